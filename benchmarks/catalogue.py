@@ -88,12 +88,13 @@ def _means(found: Sequence[Standing]) -> str:
         " and ".join(f"{_mean_gap([one for one in some if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
         for some in (found, [one for one in found if not one.is_baseline])
     )
-    return f"{section}\n\nOver the whole catalogue the mean gap is {whole}. Without the baselines it is {own}."
+    gaps = f"Over the catalogue the mean gap is {_mean_gap(found, 2)}: {whole}. Without the baselines it is {own}."
+    return f"{section}\n\n{gaps}"
 
 
-def _mean_gap(found: Sequence[Standing]) -> str:
+def _mean_gap(found: Sequence[Standing], decimals: int = 1) -> str:
     mean = mean_ratio(1 + one.record.figures.gap for one in found)
-    return f"{mean - 1:.1%}" if mean else "-"
+    return f"{mean - 1:.{decimals}%}" if mean else "-"
 
 
 def _cycles(found: Sequence[Standing]) -> str:

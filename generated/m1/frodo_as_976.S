@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 154492; 158865 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 154492; 158862 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1643 +58,1659 @@ ENTRY:
 
 RAW_ENTRY:
 0:
-  add x5, x2, #3940
-  movk x5, #0x2500, lsl #48
-  .inst 0x00201085 //     0 ldz z37, [s_t+3940]                          layout.py:33
-  add x6, x2, #34
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //     1 ldz z17, [s_t+34]                            layout.py:33
-  add x7, x2, #1984
-  movk x7, #0x300, lsl #48
-  .inst 0x00201087 //     2 ldz z3, [s_t+1984]                           layout.py:33
-  .inst 0x00201082 //     3 ldz z0, [s_t]                                layout.py:33
-  add x8, x2, #1952
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    14 ldz z2, [s_t+1952]                           layout.py:33
-  add x9, x2, #1606
-  add x9, x9, #2, lsl #12
-  movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //     8 ldz z59, [s_t+9798]                          layout.py:33
-  add x10, x2, #3904
-  movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    22 ldz z4, [s_t+3904]                           layout.py:33
-  add x11, x5, #1916
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b //     9 ldz z6, [s_t+5856]                           layout.py:33
-  add x12, x5, #3868
-  movk x12, #0x800, lsl #48
-  .inst 0x0020108c //    15 ldz z8, [s_t+7808]                           layout.py:33
-  add x13, x9, #3866
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    16 ldz z14, [s_t+13664]                         layout.py:33
-  add x14, x2, #2
-  movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //    17 ldz z16, [s_t+2]                             layout.py:33
-  add x15, x2, #1954
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    23 ldz z18, [s_t+1954]                          layout.py:33
-  add x16, x2, #3906
-  movk x16, #0x1400, lsl #48
-  .inst 0x00201090 //    24 ldz z20, [s_t+3906]                          layout.py:33
-  add x5, x5, #1918
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //    25 ldz z22, [s_t+5858]                          layout.py:33
-  sub x6, x9, #38
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //    26 ldz z10, [s_t+9760]                          layout.py:33
-  add x7, x2, #32
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //    27 ldz z1, [s_t+32]                             layout.py:33
-  add x8, x9, #3872
-  movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    28 ldz z62, [s_t+13670]                         layout.py:33
-  add x9, x10, #3906
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    29 ldz z24, [s_t+7810]                          layout.py:33
-  add x10, x9, #3904
-  movk x10, #0x1c00, lsl #48
-  .inst 0x0020108a //    30 ldz z28, [s_t+11714]                         layout.py:33
-  add x11, x6, #3906
-  movk x11, #0x1e00, lsl #48
-  .inst 0x0020108b //    31 ldz z30, [s_t+13666]                         layout.py:33
-  add x12, x2, #4
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //    32 ldz z32, [s_t+4]                             layout.py:33
-  add x13, x16, #3906
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //    33 ldz z40, [s_t+7812]                          layout.py:33
-  add x14, x9, #3902
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //    34 ldz z12, [s_t+11712]                         layout.py:33
-  add x15, x5, #3906
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    35 ldz z42, [s_t+9764]                          layout.py:33
-  add x16, x6, #3908
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    36 ldz z46, [s_t+13668]                         layout.py:33
-  add x5, x2, #1958
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    37 ldz z50, [s_t+1958]                          layout.py:33
-  add x6, x9, #3938
-  movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //    38 ldz z45, [s_t+11748]                         layout.py:33
-  add x7, x2, #3910
-  movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //    39 ldz z52, [s_t+3910]                          layout.py:33
-  add x8, x2, #6
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //    40 ldz z48, [s_t+6]                             layout.py:33
-  add x9, x7, #3904
-  movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    41 ldz z56, [s_t+7814]                          layout.py:33
-  add x10, x9, #1948
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //    42 ldz z26, [s_t+9762]                          layout.py:33
-  add x11, x9, #1952
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //    43 ldz z58, [s_t+9766]                          layout.py:33
-  add x12, x9, #3904
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    44 ldz z60, [s_t+11718]                         layout.py:33
-  add x13, x9, #3902
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //    45 ldz z44, [s_t+11716]                         layout.py:33
-  add x14, x9, #3932
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    46 ldz z29, [s_t+11746]                         layout.py:33
-  add x15, x5, #3904
-  movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    47 ldz z54, [s_t+5862]                          layout.py:33
-  add x16, x2, #3936
-  movk x16, #0x500, lsl #48
-  .inst 0x00201090 //    48 ldz z5, [s_t+3936]                           layout.py:33
-  add x5, x9, #1982
-  movk x5, #0x2b00, lsl #48
-  .inst 0x00201085 //    49 ldz z43, [s_t+9796]                          layout.py:33
-  add x6, x9, #1978
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    50 ldz z11, [s_t+9792]                          layout.py:33
-  add x7, x7, #1978
-  movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    51 ldz z7, [s_t+5888]                           layout.py:33
-  add x8, x9, #3930
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    52 ldz z13, [s_t+11744]                         layout.py:33
+  add x5, x2, #3556
+  add x5, x5, #2, lsl #12
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 //     0 ldz z45, [s_t+11748]                         layout.py:33
+  add x6, x2, #32
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //     1 ldz z1, [s_t+32]                             layout.py:33
+  sub x7, x5, #1952
+  movk x7, #0x2b00, lsl #48
+  .inst 0x00201087 //     2 ldz z43, [s_t+9796]                          layout.py:33
+  add x8, x2, #38
+  movk x8, #0x3100, lsl #48
+  .inst 0x00201088 //     3 ldz z49, [s_t+38]                            layout.py:33
   add x9, x2, #36
   movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //    53 ldz z33, [s_t+36]                            layout.py:33
-  add x10, x16, #1924
-  movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //    54 ldz z38, [s_t+5860]                          layout.py:33
-  add x11, x2, #1956
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    55 ldz z34, [s_t+1956]                          layout.py:33
-  add x12, x5, #3904
-  movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //    56 ldz z47, [s_t+13700]                         layout.py:33
-  add x13, x16, #3904
+  .inst 0x00201089 //     8 ldz z33, [s_t+36]                            layout.py:33
+  sub x10, x7, #3908
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //     9 ldz z7, [s_t+5888]                           layout.py:33
+  sub x11, x5, #4
+  movk x11, #0xd00, lsl #48
+  .inst 0x0020108b //    14 ldz z13, [s_t+11744]                         layout.py:33
+  add x12, x2, #1988
+  movk x12, #0x2300, lsl #48
+  .inst 0x0020108c //    15 ldz z35, [s_t+1988]                          layout.py:33
+  sub x13, x5, #3906
+  movk x13, #0x1900, lsl #48
+  .inst 0x0020108d //    16 ldz z25, [s_t+7842]                          layout.py:33
+  add x14, x2, #1986
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //    17 ldz z19, [s_t+1986]                          layout.py:33
+  add x15, x5, #2
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //    22 ldz z61, [s_t+11750]                         layout.py:33
+  add x16, x2, #3938
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //    23 ldz z21, [s_t+3938]                          layout.py:33
+  add x5, x16, #3908
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //    24 ldz z57, [s_t+7846]                          layout.py:33
+  add x6, x5, #1952
+  movk x6, #0x3b00, lsl #48
+  .inst 0x00201086 //    25 ldz z59, [s_t+9798]                          layout.py:33
+  add x7, x2, #34
+  movk x7, #0x1100, lsl #48
+  .inst 0x00201087 //    26 ldz z17, [s_t+34]                            layout.py:33
+  add x8, x2, #3940
+  movk x8, #0x2500, lsl #48
+  .inst 0x00201088 //    27 ldz z37, [s_t+3940]                          layout.py:33
+  add x9, x11, #1952
+  movk x9, #0xf00, lsl #48
+  .inst 0x00201089 //    28 ldz z15, [s_t+13696]                         layout.py:33
+  add x10, x2, #1990
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //    29 ldz z51, [s_t+1990]                          layout.py:33
+  add x11, x2, #3936
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //    30 ldz z5, [s_t+3936]                           layout.py:33
+  add x12, x15, #1948
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //    31 ldz z31, [s_t+13698]                         layout.py:33
+  add x13, x8, #3900
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //    57 ldz z9, [s_t+7840]                           layout.py:33
-  add x14, x5, #3900
-  movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    58 ldz z15, [s_t+13696]                         layout.py:33
-  add x15, x2, #1986
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //    59 ldz z19, [s_t+1986]                          layout.py:33
-  add x16, x16, #3906
-  movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    60 ldz z25, [s_t+7842]                          layout.py:33
-  add x5, x2, #3938
-  movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //    61 ldz z21, [s_t+3938]                          layout.py:33
-  add x6, x7, #3906
-  movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //    62 ldz z27, [s_t+9794]                          layout.py:33
-  add x7, x6, #3904
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //    63 ldz z31, [s_t+13698]                         layout.py:33
+  .inst 0x0020108d //    32 ldz z9, [s_t+7840]                           layout.py:33
+  add x14, x15, #1952
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e //    33 ldz z63, [s_t+13702]                         layout.py:33
+  add x15, x8, #1952
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //    34 ldz z39, [s_t+5892]                          layout.py:33
+  add x16, x8, #1954
+  movk x16, #0x3700, lsl #48
+  .inst 0x00201090 //    35 ldz z55, [s_t+5894]                          layout.py:33
+  add x5, x5, #1946
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //    36 ldz z11, [s_t+9792]                          layout.py:33
+  add x6, x8, #3904
+  movk x6, #0x2900, lsl #48
+  .inst 0x00201086 //    37 ldz z41, [s_t+7844]                          layout.py:33
+  add x7, x6, #1950
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 //    38 ldz z27, [s_t+9794]                          layout.py:33
+  add x8, x6, #3902
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //    39 ldz z29, [s_t+11746]                         layout.py:33
+  add x9, x10, #3900
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //    40 ldz z23, [s_t+5890]                          layout.py:33
+  add x10, x5, #3908
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //    41 ldz z47, [s_t+13700]                         layout.py:33
+  add x11, x2, #3942
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //    42 ldz z53, [s_t+3942]                          layout.py:33
+  add x12, x2, #1984
+  movk x12, #0x300, lsl #48
+  .inst 0x0020108c //    43 ldz z3, [s_t+1984]                           layout.py:33
+  movz x13, #0x14c0
+  movk x13, #0x790, lsl #16
+  .inst 0x0020112d //    47 extrv y[192] = z[1::2, 28]                   layout.py:35
+  add x14, x6, #1916
+  movk x14, #0xa00, lsl #48
+  .inst 0x0020108e //    44 ldz z10, [s_t+9760]                          layout.py:33
+  add x15, x2, #1956
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    45 ldz z34, [s_t+1956]                          layout.py:33
+  add x16, x11, #1916
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //    46 ldz z22, [s_t+5858]                          layout.py:33
+  .inst 0x00201082 //    48 ldz z0, [s_t]                                layout.py:33
+  add x5, x6, #3872
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    49 ldz z44, [s_t+11716]                         layout.py:33
+  movz x6, #0x1080
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //    50 extrv x[128] = z[1::2, 8]                    layout.py:35
+  add x7, x2, #2
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //    51 ldz z16, [s_t+2]                             layout.py:33
+  add x8, x11, #3866
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //    52 ldz z8, [s_t+7808]                           layout.py:33
+  add x9, x2, #3908
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //    53 ldz z36, [s_t+3908]                          layout.py:33
+  add x10, x9, #1948
+  movk x10, #0x600, lsl #48
+  .inst 0x0020108a //    54 ldz z6, [s_t+5856]                           layout.py:33
+  add x11, x5, #1952
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //    55 ldz z46, [s_t+13668]                         layout.py:33
+  add x12, x8, #3906
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    56 ldz z28, [s_t+11714]                         layout.py:33
+  add x13, x2, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    57 ldz z4, [s_t+3904]                           layout.py:33
+  movz x14, #0x1040
+  movk x14, #0x490, lsl #16
+  .inst 0x0020112e //    58 extrv x[64] = z[1::2, 4]                     layout.py:35
+  movz x15, #0x1400
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //    59 extrv y[0] = z[1::2, 16]                     layout.py:35
+  add x16, x2, #1954
+  movk x16, #0x1200, lsl #48
+  .inst 0x00201090 //    60 ldz z18, [s_t+1954]                          layout.py:33
+  add x5, x8, #3910
+  movk x5, #0x3c00, lsl #48
+  .inst 0x00201085 //    61 ldz z60, [s_t+11718]                         layout.py:33
+  add x6, x2, #6
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 //    62 ldz z48, [s_t+6]                             layout.py:33
+  add x7, x8, #1956
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //    63 ldz z42, [s_t+9764]                          layout.py:33
+  movz x8, #0x1000
+  movk x8, #0x410, lsl #16
+  .inst 0x00201128 //    64 extrv x[0] = z[1::2, 0]                      layout.py:35
+  add x9, x9, #3906
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //    65 ldz z56, [s_t+7814]                          layout.py:33
+  movz x10, #0x1440
+  movk x10, #0x690, lsl #16
+  .inst 0x0020112a //    66 extrv y[64] = z[1::2, 20]                    layout.py:35
+  add x11, x2, #1958
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //    67 ldz z50, [s_t+1958]                          layout.py:33
+  add x12, x2, #3910
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //    68 ldz z52, [s_t+3910]                          layout.py:33
+  add x13, x12, #3900
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    69 ldz z24, [s_t+7810]                          layout.py:33
+  add x14, x9, #1952
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e //    70 ldz z58, [s_t+9766]                          layout.py:33
+  add x15, x9, #3898
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f //    71 ldz z12, [s_t+11712]                         layout.py:33
+  add x16, x9, #1948
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 //    72 ldz z26, [s_t+9762]                          layout.py:33
+  add x5, x2, #3906
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //    73 ldz z20, [s_t+3906]                          layout.py:33
+  add x6, x7, #3900
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //    74 ldz z14, [s_t+13664]                         layout.py:33
+  add x7, x5, #1954
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //    75 ldz z38, [s_t+5860]                          layout.py:33
   add x8, x5, #1956
-  movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //    64 ldz z55, [s_t+5894]                          layout.py:33
-  add x9, x5, #3908
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //    65 ldz z57, [s_t+7846]                          layout.py:33
-  add x10, x2, #1988
-  movk x10, #0x2300, lsl #48
-  .inst 0x0020108a //    66 ldz z35, [s_t+1988]                          layout.py:33
-  add x11, x2, #3908
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    67 ldz z36, [s_t+3908]                          layout.py:33
-  movz x12, #0x1040
-  movk x12, #0x480, lsl #16
-  .inst 0x0020112c //    71 extrv x[64] = z[0::2, 4]                     layout.py:35
-  add x13, x5, #1954
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    68 ldz z39, [s_t+5892]                          layout.py:33
-  add x14, x5, #1952
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    69 ldz z23, [s_t+5890]                          layout.py:33
-  add x15, x2, #1990
-  movk x15, #0x3300, lsl #48
-  .inst 0x0020108f //    70 ldz z51, [s_t+1990]                          layout.py:33
-  add x16, x2, #3942
-  movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //    72 ldz z53, [s_t+3942]                          layout.py:33
-  add x5, x2, #38
-  movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //    73 ldz z49, [s_t+38]                            layout.py:33
-  add x6, x6, #3908
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    74 ldz z63, [s_t+13702]                         layout.py:33
-  add x7, x11, #3936
-  movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //    75 ldz z41, [s_t+7844]                          layout.py:33
-  add x8, x7, #3906
-  movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //    76 ldz z61, [s_t+11750]                         layout.py:33
-  movz x9, #0x1000
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    77 extrv x[0] = z[0::2, 0]                      layout.py:35
-  add x10, x4, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    89 stx x0,x1, [scratch]                         layout.py:35
-  add x11, x9, #256, lsl #12
-  .inst 0x0020112b //    80 extrv x[0] = z[1::2, 0]                      layout.py:35
+  movk x8, #0x3600, lsl #48
+  .inst 0x00201088 //    76 ldz z54, [s_t+5862]                          layout.py:33
+  add x9, x2, #4
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //    77 ldz z32, [s_t+4]                             layout.py:33
+  add x10, x14, #3900
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //    78 ldz z30, [s_t+13666]                         layout.py:33
+  movz x11, #0x1480
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //    79 extrv y[128] = z[1::2, 24]                   layout.py:35
+  add x12, x14, #3904
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //    80 ldz z62, [s_t+13670]                         layout.py:33
+  add x13, x2, #1952
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //    81 ldz z2, [s_t+1952]                           layout.py:33
+  add x14, x5, #3906
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //    82 ldz z40, [s_t+7812]                          layout.py:33
+  movz x15, #0x1100
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    86 extrv x[256] = z[0::2, 0]                    layout.py:35
+  movz x16, #0x1140
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    87 extrv x[320] = z[0::2, 4]                    layout.py:35
+  movz x5, #0x11c0
+  movk x5, #0x580, lsl #16
+  .inst 0x00201125 //    88 extrv x[448] = z[0::2, 12]                   layout.py:35
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201126 //    83 extrv x[192] = z[1::2, 12]                   layout.py:35
+  movz x7, #0x1180
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 //    89 extrv x[384] = z[0::2, 8]                    layout.py:35
+  add x8, x4, #128
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201048 //   101 stx x6,x7, [scratch+128]                     layout.py:35
+  add x9, x4, #0
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201049 //    99 stx x4,x5, [scratch]                         layout.py:35
+  add x10, x2, #4004
+  movk x10, #0x2500, lsl #48
+  add x11, x4, #512
+  movk x11, #0x4000, lsl #48
   movz x12, #0x1440
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //    81 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x13, #0x1400
-  movk x13, #0x610, lsl #16
-  .inst 0x0020112d //    82 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x14, #0x1080
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    78 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    79 extrv x[192] = z[0::2, 12]                   layout.py:35
-  add x16, x4, #128
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //    91 stx x2,x3, [scratch+128]                     layout.py:35
-  add x5, x14, #256, lsl #12
-  .inst 0x00201125 //    83 extrv x[128] = z[1::2, 8]                    layout.py:35
-  add x6, x15, #256, lsl #12
-  .inst 0x00201126 //    84 extrv x[192] = z[1::2, 12]                   layout.py:35
-  movz x7, #0x1480
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //    85 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x8, #0x14c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201128 //    86 extrv y[192] = z[1::2, 28]                   layout.py:35
-  movz x9, #0x1040
-  movk x9, #0x490, lsl #16
-  .inst 0x00201129 //    87 extrv x[64] = z[1::2, 4]                     layout.py:35
-  add x10, x2, #100
-  movk x10, #0x2100, lsl #48
-  add x11, x16, #256
-  movz x12, #0x1d
+  movz x13, #0x1000
+  movk x13, #0x410, lsl #16
+  movz x14, #0x1400
+  movk x14, #0x610, lsl #16
+  movz x15, #0x1080
+  movk x15, #0x510, lsl #16
+  movz x16, #0x1d
   1: // for i0 < 29
-    .inst 0x0020108a //    88 ldz z33, [s_t+64*i0+100]                     layout.py:33
-    add x14, x10, #2
-    movk x14, #0x3100, lsl #48
-    .inst 0x0020108e //    89 ldz z49, [s_t+64*i0+102]                     layout.py:33
-    add x15, x10, #1950
-    movk x15, #0x1300, lsl #48
-    .inst 0x0020108f //    90 ldz z19, [s_t+64*i0+2050]                    layout.py:33
-    add x16, x10, #3714
-    add x16, x16, #1, lsl #12
-    movk x16, #0x3900, lsl #48
-    .inst 0x00201090 //    91 ldz z57, [s_t+64*i0+7910]                    layout.py:33
-    add x5, x10, #1376
-    add x5, x5, #3, lsl #12
-    movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 //    92 ldz z47, [s_t+64*i0+13764]                   layout.py:33
-    add x9, x10, #1948
+    .inst 0x0020108a //    84 ldz z37, [s_t+64*i0+4004]                    layout.py:33
+    add x5, x10, #3904
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //    85 ldz z41, [s_t+64*i0+7908]                    layout.py:33
+    add x6, x10, #3906
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 //    90 ldz z57, [s_t+64*i0+7910]                    layout.py:33
+    add x7, x10, #1570
+    add x7, x7, #2, lsl #12
+    movk x7, #0x3f00, lsl #48
+    .inst 0x00201087 //    91 ldz z63, [s_t+64*i0+13766]                   layout.py:33
+    add x8, x5, #1954
+    movk x8, #0x3b00, lsl #48
+    .inst 0x00201088 //    92 ldz z59, [s_t+64*i0+9862]                    layout.py:33
+    sub x9, x10, #1956
     movk x9, #0x300, lsl #48
     .inst 0x00201089 //    93 ldz z3, [s_t+64*i0+2048]                     layout.py:33
-    add x14, x9, #3908
-    movk x14, #0x2700, lsl #48
-    .inst 0x0020108e //    94 ldz z39, [s_t+64*i0+5956]                    layout.py:33
-    add x15, x10, #3900
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //    95 ldz z5, [s_t+64*i0+4000]                     layout.py:33
-    add x16, x15, #3904
-    movk x16, #0x900, lsl #48
-    .inst 0x00201090 //    96 ldz z9, [s_t+64*i0+7904]                     layout.py:33
-    sub x5, x5, #3908
-    movk x5, #0xb00, lsl #48
-    .inst 0x00201085 //    97 ldz z11, [s_t+64*i0+9856]                    layout.py:33
-    sub x9, x10, #4
-    movk x9, #0x100, lsl #48
-    .inst 0x00201089 //    98 ldz z1, [s_t+64*i0+96]                       layout.py:33
-    add x14, x16, #3904
-    movk x14, #0xd00, lsl #48
-    .inst 0x0020108e //    99 ldz z13, [s_t+64*i0+11808]                   layout.py:33
-    add x15, x5, #3904
-    movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //   100 ldz z15, [s_t+64*i0+13760]                   layout.py:33
-    add x16, x16, #3910
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //   101 ldz z61, [s_t+64*i0+11814]                   layout.py:33
-    sub x5, x10, #2
-    movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //   102 ldz z17, [s_t+64*i0+98]                      layout.py:33
-    sub x9, x14, #3900
-    movk x9, #0x2900, lsl #48
-    .inst 0x00201089 //   103 ldz z41, [s_t+64*i0+7908]                    layout.py:33
-    add x14, x10, #3902
-    movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //   104 ldz z21, [s_t+64*i0+4002]                    layout.py:33
-    add x15, x14, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   105 ldz z25, [s_t+64*i0+7906]                    layout.py:33
-    add x16, x14, #1952
-    movk x16, #0x1700, lsl #48
-    .inst 0x00201090 //   106 ldz z23, [s_t+64*i0+5954]                    layout.py:33
-    add x5, x15, #1952
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //   107 ldz z27, [s_t+64*i0+9858]                    layout.py:33
-    add x9, x5, #3904
-    movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 //   108 ldz z31, [s_t+64*i0+13762]                   layout.py:33
-    add x14, x10, #3904
-    movk x14, #0x2500, lsl #48
-    .inst 0x0020108e //   109 ldz z37, [s_t+64*i0+4004]                    layout.py:33
-    add x15, x15, #1954
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //   110 ldz z43, [s_t+64*i0+9860]                    layout.py:33
-    add x16, x10, #3906
-    movk x16, #0x3500, lsl #48
-    .inst 0x00201090 //   111 ldz z53, [s_t+64*i0+4006]                    layout.py:33
-    add x5, x10, #1952
-    movk x5, #0x2300, lsl #48
-    .inst 0x00201085 //   112 ldz z35, [s_t+64*i0+2052]                    layout.py:33
-    add x9, x10, #1954
+    add x5, x5, #3900
+    movk x5, #0xd00, lsl #48
+    .inst 0x00201085 //    94 ldz z13, [s_t+64*i0+11808]                   layout.py:33
+    add x6, x10, #1950
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //    95 ldz z23, [s_t+64*i0+5954]                    layout.py:33
+    sub x7, x10, #2
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //    96 ldz z21, [s_t+64*i0+4002]                    layout.py:33
+    sub x8, x10, #4
+    movk x8, #0x500, lsl #48
+    .inst 0x00201088 //    97 ldz z5, [s_t+64*i0+4000]                     layout.py:33
+    add x9, x5, #1956
+    movk x9, #0x2f00, lsl #48
+    .inst 0x00201089 //    98 ldz z47, [s_t+64*i0+13764]                   layout.py:33
+    add x5, x10, #2
+    movk x5, #0x3500, lsl #48
+    .inst 0x00201085 //    99 ldz z53, [s_t+64*i0+4006]                    layout.py:33
+    add x6, x6, #3906
+    movk x6, #0x2b00, lsl #48
+    .inst 0x00201086 //   100 ldz z43, [s_t+64*i0+9860]                    layout.py:33
+    add x7, x6, #1954
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   101 ldz z61, [s_t+64*i0+11814]                   layout.py:33
+    add x8, x6, #3902
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //   102 ldz z31, [s_t+64*i0+13762]                   layout.py:33
+    sub x9, x6, #4
+    movk x9, #0xb00, lsl #48
+    .inst 0x00201089 //   103 ldz z11, [s_t+64*i0+9856]                    layout.py:33
+    sub x5, x10, #3908
+    movk x5, #0x100, lsl #48
+    .inst 0x00201085 //   104 ldz z1, [s_t+64*i0+96]                       layout.py:33
+    add x6, x6, #1950
+    movk x6, #0x1d00, lsl #48
+    .inst 0x00201086 //   105 ldz z29, [s_t+64*i0+11810]                   layout.py:33
+    sub x7, x10, #3902
+    movk x7, #0x3100, lsl #48
+    .inst 0x00201087 //   106 ldz z49, [s_t+64*i0+102]                     layout.py:33
+    add x8, x10, #3900
+    movk x8, #0x900, lsl #48
+    .inst 0x00201088 //   107 ldz z9, [s_t+64*i0+7904]                     layout.py:33
+    add x9, x8, #1954
+    movk x9, #0x1b00, lsl #48
+    .inst 0x00201089 //   108 ldz z27, [s_t+64*i0+9858]                    layout.py:33
+    add x5, x8, #3908
+    movk x5, #0x2d00, lsl #48
+    .inst 0x00201085 //   109 ldz z45, [s_t+64*i0+11812]                   layout.py:33
+    add x6, x10, #1952
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //   110 ldz z39, [s_t+64*i0+5956]                    layout.py:33
+    add x7, x10, #3902
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //   111 ldz z25, [s_t+64*i0+7906]                    layout.py:33
+    sub x8, x10, #3904
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //   112 ldz z33, [s_t+64*i0+100]                     layout.py:33
+    sub x9, x10, #1950
     movk x9, #0x3300, lsl #48
     .inst 0x00201089 //   113 ldz z51, [s_t+64*i0+2054]                    layout.py:33
-    add x14, x5, #3900
-    movk x14, #0x700, lsl #48
-    .inst 0x0020108e //   114 ldz z7, [s_t+64*i0+5952]                     layout.py:33
-    add x15, x15, #1952
-    movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //   115 ldz z45, [s_t+64*i0+11812]                   layout.py:33
-    add x16, x5, #3906
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   116 ldz z55, [s_t+64*i0+5958]                    layout.py:33
-    add x5, x15, #1954
-    movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 //   117 ldz z63, [s_t+64*i0+13766]                   layout.py:33
-    add x9, x14, #3910
-    movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //   118 ldz z59, [s_t+64*i0+9862]                    layout.py:33
-    add x14, x9, #1948
-    movk x14, #0x1d00, lsl #48
-    .inst 0x0020108e //   119 ldz z29, [s_t+64*i0+11810]                   layout.py:33
-    .inst 0x0020104b //   100 stx x2,x3, [scratch+512*i0+384]              layout.py:35
-    .inst 0x00201126 //   123 extrv x[192] = z[1::2, 12]                   layout.py:35
-    add x15, x11, #256
-    .inst 0x0020106f //   102 sty y2,y3, [scratch+512*i0+640]              layout.py:35
-    sub x16, x11, #128
-    movk x16, #0x4000, lsl #48
-    .inst 0x00201050 //   104 stx x0,x1, [scratch+512*i0+256]              layout.py:35
-    .inst 0x00201127 //   124 extrv y[128] = z[1::2, 24]                   layout.py:35
-    .inst 0x00201128 //   125 extrv y[192] = z[1::2, 28]                   layout.py:35
-    add x5, x16, #256
-    .inst 0x00201065 //   106 sty y0,y1, [scratch+512*i0+512]              layout.py:35
-    .inst 0x0020112d //   126 extrv y[0] = z[1::2, 16]                     layout.py:35
-    movz x9, #0x1440
-    movk x9, #0x690, lsl #16
-    .inst 0x00201129 //   127 extrv y[64] = z[1::2, 20]                    layout.py:35
-    movz x14, #0x1080
-    movk x14, #0x510, lsl #16
-    .inst 0x0020112e //   128 extrv x[128] = z[1::2, 8]                    layout.py:35
-    movz x15, #0x1000
-    movk x15, #0x410, lsl #16
-    .inst 0x0020112f //   129 extrv x[0] = z[1::2, 0]                      layout.py:35
-    movz x16, #0x1040
-    movk x16, #0x490, lsl #16
-    .inst 0x00201130 //   130 extrv x[64] = z[1::2, 4]                     layout.py:35
+    add x5, x10, #1954
+    movk x5, #0x3700, lsl #48
+    .inst 0x00201085 //   114 ldz z55, [s_t+64*i0+5958]                    layout.py:33
+    add x6, x10, #1948
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 //   115 ldz z7, [s_t+64*i0+5952]                     layout.py:33
+    add x7, x10, #1564
+    add x7, x7, #2, lsl #12
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //   116 ldz z15, [s_t+64*i0+13760]                   layout.py:33
+    sub x8, x10, #1954
+    movk x8, #0x1300, lsl #48
+    .inst 0x00201088 //   117 ldz z19, [s_t+64*i0+2050]                    layout.py:33
+    sub x9, x10, #1952
+    movk x9, #0x2300, lsl #48
+    .inst 0x00201089 //   118 ldz z35, [s_t+64*i0+2052]                    layout.py:33
+    sub x5, x10, #3906
+    movk x5, #0x1100, lsl #48
+    .inst 0x00201085 //   119 ldz z17, [s_t+64*i0+98]                      layout.py:33
+    .inst 0x0020106b //   103 sty y0,y1, [scratch+512*i0+512]              layout.py:35
+    .inst 0x0020112c //   123 extrv y[64] = z[1::2, 20]                    layout.py:35
+    sub x6, x11, #128
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201046 //   105 stx x2,x3, [scratch+512*i0+384]              layout.py:35
+    sub x7, x11, #256
+    .inst 0x00201047 //   107 stx x0,x1, [scratch+512*i0+256]              layout.py:35
+    .inst 0x0020112d //   124 extrv x[0] = z[1::2, 0]                      layout.py:35
+    .inst 0x0020112e //   125 extrv y[0] = z[1::2, 16]                     layout.py:35
+    add x8, x6, #256
+    .inst 0x00201068 //   109 sty y2,y3, [scratch+512*i0+640]              layout.py:35
+    .inst 0x0020112f //   126 extrv x[128] = z[1::2, 8]                    layout.py:35
+    movz x9, #0x1480
+    movk x9, #0x710, lsl #16
+    .inst 0x00201129 //   127 extrv y[128] = z[1::2, 24]                   layout.py:35
+    movz x5, #0x1040
+    movk x5, #0x490, lsl #16
+    .inst 0x00201125 //   128 extrv x[64] = z[1::2, 4]                     layout.py:35
+    movz x6, #0x14c0
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   129 extrv y[192] = z[1::2, 28]                   layout.py:35
+    movz x7, #0x10c0
+    movk x7, #0x590, lsl #16
+    .inst 0x00201127 //   130 extrv x[192] = z[1::2, 12]                   layout.py:35
     add x10, x10, #64
     add x11, x11, #512
-  subs x12, x12, #1
+  subs x16, x16, #1
   b.ne 1b
-  add x12, x4, #2816
-  add x12, x12, #3, lsl #12
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //  1356 stx x0,x1, [scratch+15104]                   layout.py:35
-  add x10, x1, #0
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1345 ldz z16, [a]                                 a_times_s.py:34
-  add x11, x1, #1952
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //  1346 ldz z18, [a+1952]                            a_times_s.py:34
-  add x6, x12, #128
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //  1354 stx x2,x3, [scratch+15232]                   layout.py:35
-  add x7, x1, #3904
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //  1348 ldz z20, [a+3904]                            a_times_s.py:34
-  add x8, x7, #1952
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //  1349 ldz z22, [a+5856]                            a_times_s.py:34
-  add x5, x12, #256
-  .inst 0x00201065 //  1352 sty y0,y1, [scratch+15360]                   layout.py:35
-  add x13, x7, #3904
-  movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //  1351 ldz z24, [a+7808]                            a_times_s.py:34
-  add x9, x8, #3904
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  1352 ldz z26, [a+9760]                            a_times_s.py:34
-  add x14, x6, #256
-  .inst 0x0020106e //  1358 sty y2,y3, [scratch+15488]                   layout.py:35
-  add x15, x13, #3904
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //  1354 ldz z28, [a+11712]                           a_times_s.py:34
-  add x16, x9, #3904
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //  1355 ldz z30, [a+13664]                           a_times_s.py:34
-  add x12, x15, #3904
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //  1356 ldz z32, [a+15616]                           a_times_s.py:34
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1360 ldx x1, [scratch]                            a_times_s.py:37
-  add x11, x12, #1952
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //  1358 ldz z34, [a+17568]                           a_times_s.py:34
-  add x6, x12, #3904
+  add x16, x1, #800
+  add x16, x16, #6, lsl #12
+  movk x16, #0x2a00, lsl #48
+  .inst 0x00201090 //  1344 ldz z42, [a+25376]                           a_times_s.py:34
+  add x10, x1, #1568
+  add x10, x10, #2, lsl #12
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //  1345 ldz z26, [a+9760]                            a_times_s.py:34
+  add x11, x10, #3904
+  movk x11, #0x1e00, lsl #48
+  .inst 0x0020108b //  1346 ldz z30, [a+13664]                           a_times_s.py:34
+  add x12, x11, #3904
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //  1347 ldz z34, [a+17568]                           a_times_s.py:34
+  add x13, x1, #0
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //  1348 ldz z16, [a]                                 a_times_s.py:34
+  add x14, x11, #1952
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e //  1349 ldz z32, [a+15616]                           a_times_s.py:34
+  add x8, x10, #1952
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //  1350 ldz z28, [a+11712]                           a_times_s.py:34
+  sub x15, x16, #1952
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //  1351 ldz z40, [a+23424]                           a_times_s.py:34
+  add x9, x1, #1952
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //  1352 ldz z18, [a+1952]                            a_times_s.py:34
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1353 ldx x5, [scratch]                            a_times_s.py:37
+  sub x6, x15, #3904
   movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  1359 ldz z36, [a+19520]                           a_times_s.py:34
-  add x7, x10, #16
-  .inst 0x00201027 //  1362 ldy y1, [scratch+16]                         a_times_s.py:36
-  add x8, x6, #1952
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //  1361 ldz z38, [a+21472]                           a_times_s.py:34
-  add x5, x6, #3904
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //  1362 ldz z40, [a+23424]                           a_times_s.py:34
-  add x13, x4, #32
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1364 ldx x3, [scratch+32]                         a_times_s.py:37
-  add x9, x5, #1952
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //  1364 ldz z42, [a+25376]                           a_times_s.py:34
-  add x14, x5, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //  1365 ldz z44, [a+27328]                           a_times_s.py:34
-  add x15, x13, #16
-  .inst 0x0020102f //  1366 ldy y3, [scratch+48]                         a_times_s.py:36
+  .inst 0x00201086 //  1354 ldz z36, [a+19520]                           a_times_s.py:34
+  sub x7, x16, #3904
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //  1355 ldz z38, [a+21472]                           a_times_s.py:34
   add x16, x9, #3904
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //  1367 ldz z46, [a+29280]                           a_times_s.py:34
-  add x12, x4, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1368 ldx x5, [scratch+64]                         a_times_s.py:37
-  add x10, x12, #16
-  .inst 0x0020102a //  1370 ldy y5, [scratch+80]                         a_times_s.py:36
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //  1371 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  movz x6, #0x1400
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //  1372 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  add x7, x4, #96
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1372 ldx x7, [scratch+96]                         a_times_s.py:37
-  movz x8, #0x1080
-  movk x8, #0x460, lsl #16
-  .inst 0x00201128 //  1373 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x5, #0x1480
-  movk x5, #0x440, lsl #16
-  .inst 0x00201125 //  1374 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  add x13, x7, #16
-  .inst 0x0020102d //  1375 ldy y7, [scratch+112]                        a_times_s.py:36
-  movz x9, #0x1100
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //  1376 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //  1356 ldz z22, [a+5856]                            a_times_s.py:34
+  sub x10, x10, #1952
+  movk x10, #0x1800, lsl #48
+  .inst 0x0020108a //  1357 ldz z24, [a+7808]                            a_times_s.py:34
+  add x11, x1, #3904
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //  1358 ldz z20, [a+3904]                            a_times_s.py:34
+  add x12, x1, #608
+  add x12, x12, #7, lsl #12
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c //  1359 ldz z46, [a+29280]                           a_times_s.py:34
+  sub x13, x12, #1952
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //  1360 ldz z44, [a+27328]                           a_times_s.py:34
   movz x14, #0x1500
-  movk x14, #0x480, lsl #16
-  .inst 0x0020112e //  1377 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  movz x15, #0x1180
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //  1378 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  movz x16, #0x1580
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //  1379 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  movz x12, #0x4010
-  movk x12, #0x810, lsl #16
-  .inst 0x002011cc //  1384 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-  add x10, x4, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1381 ldx x1, [scratch+128]                        a_times_s.py:37
-  add x11, x10, #16
-  .inst 0x0020102b //  1383 ldy y1, [scratch+144]                        a_times_s.py:36
-  movz x6, #0x4090
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1388 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x7, x4, #160
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1385 ldx x3, [scratch+160]                        a_times_s.py:37
-  add x8, x7, #16
-  .inst 0x00201028 //  1387 ldy y3, [scratch+176]                        a_times_s.py:36
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //  1364 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+  add x8, x4, #16
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1362 ldy y7, [scratch+16]                         a_times_s.py:36
+  add x15, x5, #48
+  .inst 0x0020102f //  1364 ldy y5, [scratch+48]                         a_times_s.py:36
+  add x9, x4, #32
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1366 ldx x6, [scratch+32]                         a_times_s.py:37
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //  1365 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  movz x6, #0x1580
+  movk x6, #0x400, lsl #16
+  .inst 0x00201126 //  1366 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  movz x7, #0x4190
+  movk x7, #0x814, lsl #16
+  .inst 0x002011c7 //  1384 mac16 z[1::2] = x[272] (*) y[400]            a_times_s.py:38
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201130 //  1368 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  movz x10, #0x1140
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //  1369 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020112b //  1370 extrv y[384] = z[0::2, 4]                    a_times_s.py:36
+  movz x12, #0x4110
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1388 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  add x13, x8, #64
+  .inst 0x0020102d //  1372 ldy y7, [scratch+80]                         a_times_s.py:36
+  add x14, x4, #3072
+  add x14, x14, #3, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020106e //  1374 sty y0,y1, [scratch+15360]                   layout.py:35
+  add x8, x15, #16
+  .inst 0x00201008 //  1376 ldx x5, [scratch+64]                         a_times_s.py:37
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1398 mac16 z[1::2] += x[272] (*) y[400]           a_times_s.py:38
+  add x15, x9, #192
+  .inst 0x0020100f //  1378 ldx x6, [scratch+224]                        a_times_s.py:37
+  add x9, x5, #3072, lsl #12
+  .inst 0x00201129 //  1377 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+  movz x5, #0x1500
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //  1378 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  sub x6, x14, #256
+  .inst 0x00201046 //  1380 stx x0,x1, [scratch+15104]                   layout.py:35
+  movz x16, #0x1040
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //  1380 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  sub x10, x14, #128
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020104a //  1382 stx x2,x3, [scratch+15232]                   layout.py:35
+  add x11, x4, #160
+  .inst 0x0020100b //  1384 ldx x0, [scratch+160]                        a_times_s.py:37
+  add x12, x8, #32
+  .inst 0x0020100c //  1386 ldx x5, [scratch+96]                         a_times_s.py:37
+  movz x13, #0x11c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020112d //  1392 extrv x[448] = z[0::2, 11]                   a_times_s.py:37
+  add x14, x8, #48
+  .inst 0x0020102e //  1388 ldy y5, [scratch+112]                        a_times_s.py:36
+  sub x8, x7, #128
+  .inst 0x002011c8 //  1410 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  add x7, x4, #128
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1390 ldx x2, [scratch+128]                        a_times_s.py:37
+  movz x15, #0x10c0
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //  1393 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+  add x9, x4, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1392 ldx x4, [scratch+192]                        a_times_s.py:37
+  movz x5, #0x1140
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201125 //  1394 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+  add x6, x4, #176
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1394 ldy y1, [scratch+176]                        a_times_s.py:36
+  add x16, x10, #256
+  .inst 0x00201070 //  1396 sty y2,y3, [scratch+15488]                   layout.py:35
+  add x10, x4, #240
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1398 ldy y3, [scratch+240]                        a_times_s.py:36
+  movz x11, #0x1580
+  movk x11, #0x500, lsl #16
+  .inst 0x0020112b //  1395 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  add x12, x12, #112
+  .inst 0x0020102c //  1400 ldy y5, [scratch+208]                        a_times_s.py:36
+  movz x13, #0x1480
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020112d //  1396 extrv y[128] = z[0::2, 14]                   a_times_s.py:36
+  add x14, x4, #144
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1402 ldy y7, [scratch+144]                        a_times_s.py:36
+  movz x8, #0x4190
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1424 mac16 z[1::2] += x[80] (*) y[400]            a_times_s.py:38
+  movz x7, #0x1500
+  movk x7, #0x580, lsl #16
+  .inst 0x00201127 //  1402 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  movz x15, #0x1400
+  movk x15, #0x540, lsl #16
+  .inst 0x0020112f //  1403 extrv y[0] = z[0::2, 10]                     a_times_s.py:36
+  movz x9, #0x4010
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1428 mac16 z[1::2] += x[464] (*) y[16]            a_times_s.py:38
   movz x5, #0x4110
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1392 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x13, x4, #192
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1389 ldx x5, [scratch+192]                        a_times_s.py:37
-  add x9, x13, #16
-  .inst 0x00201029 //  1391 ldy y5, [scratch+208]                        a_times_s.py:36
-  movz x14, #0x4190
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1397 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x15, x4, #224
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1393 ldx x7, [scratch+224]                        a_times_s.py:37
-  add x16, x15, #16
-  .inst 0x00201030 //  1395 ldy y7, [scratch+240]                        a_times_s.py:36
-  movz x12, #0x1000
-  movk x12, #0x520, lsl #16
-  .inst 0x0020112c //  1396 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  movz x10, #0x1400
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  1401 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  movz x11, #0x1080
-  movk x11, #0x560, lsl #16
-  .inst 0x0020112b //  1402 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  movz x7, #0x1480
-  movk x7, #0x540, lsl #16
-  .inst 0x00201127 //  1403 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  movz x8, #0x1100
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201128 //  1404 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  movz x13, #0x1500
-  movk x13, #0x580, lsl #16
-  .inst 0x0020112d //  1405 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  movz x9, #0x1180
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201129 //  1406 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  movz x15, #0x1580
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020112f //  1407 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  movz x16, #0x4010
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1413 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c6 //  1417 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011c5 //  1421 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011ce //  1425 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  movz x12, #0x1e
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1432 mac16 z[1::2] += x[208] (*) y[272]           a_times_s.py:38
+  movz x6, #0x4090
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1436 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  movz x16, #0x1e
   2: // for i0 < 30
     movz x11, #0x7a0
     movk x11, #0x1000, lsl #48
     add x10, x1, x11
-    movz x7, #0x40
-    msub x10, x12, x7, x10
-    .inst 0x0020108a //  1408 ldz z16, [a+64*i0+32]                        a_times_s.py:34
-    add x8, x10, #1952
-    movk x8, #0x1200, lsl #48
-    .inst 0x00201088 //  1409 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
-    add x13, x10, #3904
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //  1410 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //  1411 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
-    add x15, x13, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  1412 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
-    add x6, x9, #3904
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //  1429 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
-    add x5, x15, #3904
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  1430 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
-    movz x11, #0x3d00
-    movk x11, #0x100, lsl #48
-    add x14, x4, x11
-    movz x7, #0x200
-    msub x14, x12, x7, x14
-    .inst 0x0020100e //  1411 ldx x1, [scratch+512*i0+256]                 a_times_s.py:37
-    add x10, x5, #1952
-    movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //  1431 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
-    add x8, x5, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  1432 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
-    add x13, x14, #16
+    movz x12, #0x40
+    msub x10, x16, x12, x10
+    .inst 0x0020108a //  1404 ldz z16, [a+64*i0+32]                        a_times_s.py:34
+    add x13, x10, #1952
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //  1405 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
+    add x14, x10, #3904
+    movk x14, #0x1400, lsl #48
+    .inst 0x0020108e //  1406 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
+    add x8, x13, #3904
+    movk x8, #0x1600, lsl #48
+    .inst 0x00201088 //  1407 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
+    add x7, x14, #3904
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 //  1408 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
+    add x15, x7, #1952
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f //  1409 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
+    add x9, x7, #3904
+    movk x9, #0x1c00, lsl #48
+    .inst 0x00201089 //  1414 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
+    movz x6, #0x3d00
+    movk x6, #0x100, lsl #48
+    add x5, x4, x6
+    movz x11, #0x200
+    msub x5, x16, x11, x5
+    .inst 0x00201005 //  1411 ldx x1, [scratch+512*i0+256]                 a_times_s.py:37
+    add x12, x9, #1952
+    movk x12, #0x1e00, lsl #48
+    .inst 0x0020108c //  1415 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
+    add x10, x9, #3904
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a //  1416 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
+    add x13, x5, #16
     .inst 0x0020102d //  1414 ldy y1, [scratch+512*i0+272]                 a_times_s.py:36
-    add x9, x8, #1952
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1433 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
-    add x15, x8, #3904
-    movk x15, #0x2400, lsl #48
-    .inst 0x0020108f //  1434 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
-    add x6, x14, #32
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1417 ldx x3, [scratch+512*i0+288]                 a_times_s.py:37
+    add x14, x10, #1952
+    movk x14, #0x2200, lsl #48
+    .inst 0x0020108e //  1417 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
+    add x8, x10, #3904
+    movk x8, #0x2400, lsl #48
+    .inst 0x00201088 //  1418 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
+    add x7, x5, #32
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1417 ldx x3, [scratch+512*i0+288]                 a_times_s.py:37
+    add x15, x8, #1952
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //  1419 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
+    add x9, x8, #3904
+    movk x9, #0x2800, lsl #48
+    .inst 0x00201089 //  1420 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
+    add x6, x7, #16
+    .inst 0x00201026 //  1420 ldy y3, [scratch+512*i0+304]                 a_times_s.py:36
+    add x11, x9, #1952
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  1421 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
     add x5, x9, #3904
-    movk x5, #0x2600, lsl #48
-    .inst 0x00201085 //  1435 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
-    add x11, x15, #3904
-    movk x11, #0x2800, lsl #48
-    .inst 0x0020108b //  1436 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
-    add x7, x6, #16
-    .inst 0x00201027 //  1420 ldy y3, [scratch+512*i0+304]                 a_times_s.py:36
-    add x14, x5, #3904
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  1437 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
-    add x10, x11, #3904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  1438 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    movk x5, #0x2c00, lsl #48
+    .inst 0x00201085 //  1422 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    add x12, x5, #1952
+    movk x12, #0x2e00, lsl #48
+    .inst 0x0020108c //  1423 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
+    movz x10, #0x1000
+    movk x10, #0x420, lsl #16
+    .inst 0x0020112a //  1440 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    movz x13, #0x1400
+    movk x13, #0x400, lsl #16
+    .inst 0x0020112d //  1441 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    movz x14, #0x1080
+    movk x14, #0x460, lsl #16
+    .inst 0x0020112e //  1442 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    movz x8, #0x1480
+    movk x8, #0x440, lsl #16
+    .inst 0x00201128 //  1443 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    add x7, x10, #2048, lsl #12
+    add x15, x6, #16
+    movk x15, #0x100, lsl #48
+    movz x9, #0x4010
+    movk x9, #0x10, lsl #16
+    movz x6, #0x4090
+    movk x6, #0x12, lsl #16
+    movz x11, #0x7
+    3: // for i1 < 7
+      .inst 0x002011c9 //  1453 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      .inst 0x00201127 //  1444 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
+      .inst 0x0020100f //  1430 ldx x1, [scratch+512*i0+64*i1+320]           a_times_s.py:37
+      sub x5, x7, #3072
+      sub x5, x5, #511, lsl #12
+      .inst 0x00201125 //  1445 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
+      add x12, x15, #16
+      .inst 0x0020102c //  1432 ldy y1, [scratch+512*i0+64*i1+336]           a_times_s.py:36
+      .inst 0x002011c6 //  1457 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      add x10, x7, #128
+      add x10, x10, #1024, lsl #12
+      .inst 0x0020112a //  1446 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
+      add x13, x15, #32
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  1435 ldx x3, [scratch+512*i0+64*i1+352]           a_times_s.py:37
+      add x14, x7, #1152
+      add x14, x14, #512, lsl #12
+      .inst 0x0020112e //  1447 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
+      add x8, x13, #16
+      .inst 0x00201028 //  1437 ldy y3, [scratch+512*i0+64*i1+368]           a_times_s.py:36
+      add x7, x7, #2048, lsl #12
+      add x15, x15, #64
+    subs x11, x11, #1
+    b.ne 3b
+    .inst 0x002011c9 //  1529 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c6 //  1533 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  subs x16, x16, #1
+  b.ne 2b
+  movz x16, #0x1000
+  movk x16, #0x730, lsl #16
+  .inst 0x00201130 //  4882 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020112b //  4883 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  movz x7, #0x1080
+  movk x7, #0x770, lsl #16
+  .inst 0x00201127 //  4884 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  movz x15, #0x1400
+  movk x15, #0x790, lsl #16
+  .inst 0x0020112f //  4885 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  movz x5, #0x1440
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201125 //  4886 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  movz x12, #0x1480
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020112c //  4887 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  movz x10, #0x14c0
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020112a //  4888 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  movz x13, #0x10c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020112d //  4889 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  movz x14, #0x330, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  4894 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  add x8, x14, #528, lsl #12
+  .inst 0x00201248 //  4895 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  add x9, x14, #1056, lsl #12
+  .inst 0x00201249 //  4896 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  movk x14, #0x390, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //  4897 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  add x6, x14, #64
+  add x6, x6, #512, lsl #12
+  .inst 0x00201246 //  4898 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  add x16, x14, #128
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //  4899 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  add x11, x14, #192
+  add x11, x11, #1536, lsl #12
+  .inst 0x0020124b //  4900 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  sub x7, x8, #992, lsl #12
+  .inst 0x00201247 //  4901 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  add x15, x4, #1376
+  add x15, x15, #4, lsl #12
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //  4908 stz z51, [scratch+17760]                     a_times_s.py:48
+  add x5, x15, #2016
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //  4909 stz z53, [scratch+19776]                     a_times_s.py:48
+  add x12, x15, #4032
+  movk x12, #0x3700, lsl #48
+  .inst 0x002010ac //  4910 stz z55, [scratch+21792]                     a_times_s.py:48
+  add x10, x5, #4032
+  movk x10, #0x3900, lsl #48
+  .inst 0x002010aa //  4911 stz z57, [scratch+23808]                     a_times_s.py:48
+  add x13, x12, #4032
+  movk x13, #0x3b00, lsl #48
+  .inst 0x002010ad //  4912 stz z59, [scratch+25824]                     a_times_s.py:48
+  add x8, x10, #4032
+  movk x8, #0x3d00, lsl #48
+  .inst 0x002010a8 //  4913 stz z61, [scratch+27840]                     a_times_s.py:48
+  add x9, x13, #4032
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //  4914 stz z63, [scratch+29856]                     a_times_s.py:48
+  sub x14, x15, #2016
+  movk x14, #0x3100, lsl #48
+  .inst 0x002010ae //  4915 stz z49, [scratch+15744]                     a_times_s.py:48
+  movz x6, #0x28
+  4: // for i0 < 40
+    movz x11, #0x1200
+    movk x11, #0x1d, lsl #16
+    movk x11, #0x1000, lsl #48
+    add x16, x1, x11
+    movz x7, #0xb700
+    msub x16, x6, x7, x16
+    .inst 0x00201090 //  4890 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
+    add x15, x16, #1952
+    movk x15, #0x1200, lsl #48
+    .inst 0x0020108f //  4891 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
+    add x5, x16, #3904
+    movk x5, #0x1400, lsl #48
+    .inst 0x00201085 //  4892 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
+    add x12, x5, #1952
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c //  4893 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
+    add x10, x5, #3904
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //  4902 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
+    add x13, x10, #1952
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d //  4903 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
+    add x8, x10, #3904
+    movk x8, #0x1c00, lsl #48
+    .inst 0x00201088 //  4904 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
+    add x9, x8, #1952
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //  4905 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
+    add x14, x8, #3904
+    movk x14, #0x2000, lsl #48
+    .inst 0x0020108e //  4906 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
+    add x11, x9, #3904
+    movk x11, #0x2200, lsl #48
+    .inst 0x0020108b //  4907 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
+    add x7, x14, #3904
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 //  4916 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
+    add x16, x7, #1952
+    movk x16, #0x2600, lsl #48
+    .inst 0x00201090 //  4917 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
+    add x15, x7, #3904
+    movk x15, #0x2800, lsl #48
+    .inst 0x0020108f //  4918 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
+    add x5, x15, #1952
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 //  4919 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
+    add x12, x15, #3904
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //  4920 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
+    add x10, x4, #0
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  4899 ldx x1, [scratch]                            a_times_s.py:37
+    add x13, x5, #3904
+    movk x13, #0x2e00, lsl #48
+    .inst 0x0020108d //  4921 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
+    add x8, x12, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //  4922 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
+    add x9, x10, #16
+    .inst 0x00201029 //  4902 ldy y1, [scratch+16]                         a_times_s.py:36
+    add x14, x8, #1952
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e //  4923 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
+    add x11, x8, #3904
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //  4924 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
+    add x7, x4, #32
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  4905 ldx x3, [scratch+32]                         a_times_s.py:37
+    add x16, x11, #1952
+    movk x16, #0x3600, lsl #48
+    .inst 0x00201090 //  4925 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
+    add x15, x11, #3904
+    movk x15, #0x3800, lsl #48
+    .inst 0x0020108f //  4926 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
+    add x5, x7, #16
+    .inst 0x00201025 //  4908 ldy y3, [scratch+48]                         a_times_s.py:36
+    add x12, x15, #1952
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //  4927 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
+    add x10, x15, #3904
+    movk x10, #0x3c00, lsl #48
+    .inst 0x0020108a //  4928 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
+    add x13, x4, #64
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  4911 ldx x5, [scratch+64]                         a_times_s.py:37
     add x8, x10, #1952
-    movk x8, #0x2e00, lsl #48
-    .inst 0x00201088 //  1439 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
-    movz x13, #0x1000
-    movk x13, #0x420, lsl #16
-    .inst 0x0020112d //  1443 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x9, #0x1400
-    movk x9, #0x400, lsl #16
-    .inst 0x00201129 //  1444 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    movk x8, #0x3e00, lsl #48
+    .inst 0x00201088 //  4929 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
+    add x9, x13, #16
+    .inst 0x00201029 //  4913 ldy y5, [scratch+80]                         a_times_s.py:36
+    add x14, x4, #96
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  4915 ldx x7, [scratch+96]                         a_times_s.py:37
+    movz x11, #0x1000
+    movk x11, #0x420, lsl #16
+    .inst 0x0020112b //  4933 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    movz x7, #0x1400
+    movk x7, #0x400, lsl #16
+    .inst 0x00201127 //  4934 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    add x16, x14, #16
+    .inst 0x00201030 //  4917 ldy y7, [scratch+112]                        a_times_s.py:36
     movz x15, #0x1080
     movk x15, #0x460, lsl #16
-    .inst 0x0020112f //  1445 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x440, lsl #16
-    .inst 0x00201126 //  1446 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    add x16, x13, #2048, lsl #12
-    add x5, x7, #16
-    movk x5, #0x100, lsl #48
-    movz x11, #0x4010
-    movk x11, #0x10, lsl #16
+    .inst 0x0020112f //  4935 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    movz x5, #0x1480
+    movk x5, #0x440, lsl #16
+    .inst 0x00201125 //  4936 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    movz x12, #0x1100
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020112c //  4937 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    movz x10, #0x1500
+    movk x10, #0x480, lsl #16
+    .inst 0x0020112a //  4938 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    movz x13, #0x1180
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020112d //  4939 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    movz x8, #0x1580
+    movk x8, #0x4c0, lsl #16
+    .inst 0x00201128 //  4940 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    movz x9, #0x4010
+    movk x9, #0x810, lsl #16
+    .inst 0x002011c9 //  4946 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+    add x14, x4, #128
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  4925 ldx x1, [scratch+128]                        a_times_s.py:37
+    add x11, x14, #16
+    .inst 0x0020102b //  4927 ldy y1, [scratch+144]                        a_times_s.py:36
     movz x7, #0x4090
     movk x7, #0x12, lsl #16
-    movz x14, #0x7
-    3: // for i1 < 7
-      .inst 0x002011cb //  1456 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x00201130 //  1447 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
-      .inst 0x00201005 //  1430 ldx x1, [scratch+512*i0+64*i1+320]           a_times_s.py:37
-      sub x10, x16, #3072
-      sub x10, x10, #511, lsl #12
-      .inst 0x0020112a //  1448 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
-      add x8, x5, #16
-      .inst 0x00201028 //  1432 ldy y1, [scratch+512*i0+64*i1+336]           a_times_s.py:36
-      .inst 0x002011c7 //  1460 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      add x13, x16, #128
-      add x13, x13, #1024, lsl #12
-      .inst 0x0020112d //  1449 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
-      add x9, x5, #32
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  1435 ldx x3, [scratch+512*i0+64*i1+352]           a_times_s.py:37
-      add x15, x16, #1152
-      add x15, x15, #512, lsl #12
-      .inst 0x0020112f //  1450 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
-      add x6, x9, #16
-      .inst 0x00201026 //  1437 ldy y3, [scratch+512*i0+64*i1+368]           a_times_s.py:36
-      add x16, x16, #2048, lsl #12
-      add x5, x5, #64
-    subs x14, x14, #1
-    b.ne 3b
-    .inst 0x002011cb //  1532 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011c7 //  1536 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  subs x12, x12, #1
-  b.ne 2b
-  movz x12, #0x1000
-  movk x12, #0x730, lsl #16
-  .inst 0x0020112c //  4885 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  movz x14, #0x1040
-  movk x14, #0x750, lsl #16
-  .inst 0x0020112e //  4886 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  movz x16, #0x1080
-  movk x16, #0x770, lsl #16
-  .inst 0x00201130 //  4887 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  movz x5, #0x1400
-  movk x5, #0x790, lsl #16
-  .inst 0x00201125 //  4888 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  movz x10, #0x1440
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //  4889 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  movz x8, #0x1480
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  4890 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  movz x13, #0x14c0
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //  4891 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  movz x9, #0x10c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  4892 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  movz x15, #0x330, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  4897 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  add x6, x15, #528, lsl #12
-  .inst 0x00201246 //  4898 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  add x11, x15, #1056, lsl #12
-  .inst 0x0020124b //  4899 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  movk x15, #0x390, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //  4900 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  add x7, x15, #64
-  add x7, x7, #512, lsl #12
-  .inst 0x00201247 //  4901 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  add x12, x15, #128
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //  4902 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  add x14, x15, #192
-  add x14, x14, #1536, lsl #12
-  .inst 0x0020124e //  4903 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  sub x16, x6, #992, lsl #12
-  .inst 0x00201250 //  4904 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  add x5, x4, #1376
-  add x5, x5, #4, lsl #12
-  movk x5, #0x3300, lsl #48
-  .inst 0x002010a5 //  4911 stz z51, [scratch+17760]                     a_times_s.py:48
-  add x10, x5, #2016
-  movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //  4912 stz z53, [scratch+19776]                     a_times_s.py:48
-  add x8, x5, #4032
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  4913 stz z55, [scratch+21792]                     a_times_s.py:48
-  add x13, x8, #2016
-  movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //  4914 stz z57, [scratch+23808]                     a_times_s.py:48
-  add x9, x8, #4032
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  4915 stz z59, [scratch+25824]                     a_times_s.py:48
-  add x6, x9, #2016
-  movk x6, #0x3d00, lsl #48
-  .inst 0x002010a6 //  4916 stz z61, [scratch+27840]                     a_times_s.py:48
-  add x11, x9, #4032
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  4917 stz z63, [scratch+29856]                     a_times_s.py:48
-  sub x15, x5, #2016
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //  4918 stz z49, [scratch+15744]                     a_times_s.py:48
-  movz x7, #0x28
-  4: // for i0 < 40
-    movz x14, #0x1200
-    movk x14, #0x1d, lsl #16
-    movk x14, #0x1000, lsl #48
-    add x12, x1, x14
-    movz x16, #0xb700
-    msub x12, x7, x16, x12
-    .inst 0x0020108c //  4893 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
-    add x5, x12, #1952
-    movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //  4894 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
-    add x10, x12, #3904
-    movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //  4895 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
-    add x8, x5, #3904
-    movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  4896 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
-    add x13, x10, #3904
-    movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //  4905 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  4906 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
-    add x6, x13, #3904
-    movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 //  4907 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
-    add x11, x6, #1952
-    movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b //  4908 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
-    add x15, x6, #3904
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  4909 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
-    add x14, x11, #3904
-    movk x14, #0x2200, lsl #48
-    .inst 0x0020108e //  4910 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
-    add x16, x15, #3904
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //  4919 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
-    add x12, x14, #3904
-    movk x12, #0x2600, lsl #48
-    .inst 0x0020108c //  4920 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
-    add x5, x16, #3904
-    movk x5, #0x2800, lsl #48
-    .inst 0x00201085 //  4921 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
-    add x10, x5, #1952
-    movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a //  4922 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
-    add x8, x5, #3904
-    movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //  4923 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
-    add x13, x4, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  4902 ldx x1, [scratch]                            a_times_s.py:37
-    add x9, x8, #1952
-    movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 //  4924 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
-    add x6, x8, #3904
-    movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //  4925 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
-    add x11, x13, #16
-    .inst 0x0020102b //  4905 ldy y1, [scratch+16]                         a_times_s.py:36
-    add x15, x6, #1952
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //  4926 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
-    add x14, x6, #3904
-    movk x14, #0x3400, lsl #48
-    .inst 0x0020108e //  4927 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
-    add x16, x4, #32
+    .inst 0x002011c7 //  4950 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    add x16, x4, #160
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4908 ldx x3, [scratch+32]                         a_times_s.py:37
-    add x12, x14, #1952
-    movk x12, #0x3600, lsl #48
-    .inst 0x0020108c //  4928 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
-    add x5, x14, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //  4929 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
-    add x10, x16, #16
-    .inst 0x0020102a //  4911 ldy y3, [scratch+48]                         a_times_s.py:36
-    add x8, x5, #1952
-    movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //  4930 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
-    add x13, x5, #3904
-    movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //  4931 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
-    add x9, x4, #64
-    movk x9, #0x500, lsl #48
-    .inst 0x00201009 //  4914 ldx x5, [scratch+64]                         a_times_s.py:37
-    add x6, x8, #3904
-    movk x6, #0x3e00, lsl #48
-    .inst 0x00201086 //  4932 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
-    add x11, x9, #16
-    .inst 0x0020102b //  4916 ldy y5, [scratch+80]                         a_times_s.py:36
-    add x15, x4, #96
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  4918 ldx x7, [scratch+96]                         a_times_s.py:37
+    .inst 0x00201010 //  4929 ldx x3, [scratch+160]                        a_times_s.py:37
+    add x15, x16, #16
+    .inst 0x0020102f //  4931 ldy y3, [scratch+176]                        a_times_s.py:36
+    movz x5, #0x4110
+    movk x5, #0x14, lsl #16
+    .inst 0x002011c5 //  4954 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x12, x4, #192
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  4933 ldx x5, [scratch+192]                        a_times_s.py:37
+    add x10, x12, #16
+    .inst 0x0020102a //  4935 ldy y5, [scratch+208]                        a_times_s.py:36
+    movz x13, #0x4190
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  4958 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    add x8, x4, #224
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  4937 ldx x7, [scratch+224]                        a_times_s.py:37
+    add x9, x8, #16
+    .inst 0x00201029 //  4939 ldy y7, [scratch+240]                        a_times_s.py:36
     movz x14, #0x1000
-    movk x14, #0x420, lsl #16
-    .inst 0x0020112e //  4936 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x16, #0x1400
-    movk x16, #0x400, lsl #16
-    .inst 0x00201130 //  4937 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    add x12, x15, #16
-    .inst 0x0020102c //  4920 ldy y7, [scratch+112]                        a_times_s.py:36
-    movz x5, #0x1080
-    movk x5, #0x460, lsl #16
-    .inst 0x00201125 //  4938 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    movz x10, #0x1480
-    movk x10, #0x440, lsl #16
-    .inst 0x0020112a //  4939 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    movz x8, #0x1100
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201128 //  4940 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x13, #0x1500
-    movk x13, #0x480, lsl #16
-    .inst 0x0020112d //  4941 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    movz x9, #0x1180
-    movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //  4942 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    movz x6, #0x1580
-    movk x6, #0x4c0, lsl #16
-    .inst 0x00201126 //  4943 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    movz x11, #0x4010
-    movk x11, #0x810, lsl #16
-    .inst 0x002011cb //  4949 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-    add x15, x4, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  4928 ldx x1, [scratch+128]                        a_times_s.py:37
-    add x14, x15, #16
-    .inst 0x0020102e //  4930 ldy y1, [scratch+144]                        a_times_s.py:36
-    movz x16, #0x4090
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  4953 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x12, x4, #160
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  4932 ldx x3, [scratch+160]                        a_times_s.py:37
-    add x5, x12, #16
-    .inst 0x00201025 //  4934 ldy y3, [scratch+176]                        a_times_s.py:36
-    movz x10, #0x4110
-    movk x10, #0x14, lsl #16
-    .inst 0x002011ca //  4957 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x8, x4, #192
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  4936 ldx x5, [scratch+192]                        a_times_s.py:37
-    add x13, x8, #16
-    .inst 0x0020102d //  4938 ldy y5, [scratch+208]                        a_times_s.py:36
-    movz x9, #0x4190
-    movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  4961 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x6, x4, #224
-    movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  4940 ldx x7, [scratch+224]                        a_times_s.py:37
-    add x11, x6, #16
-    .inst 0x0020102b //  4942 ldy y7, [scratch+240]                        a_times_s.py:36
-    movz x15, #0x1000
-    movk x15, #0x520, lsl #16
-    .inst 0x0020112f //  4944 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    movz x14, #0x1400
-    movk x14, #0x500, lsl #16
-    .inst 0x0020112e //  4945 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    movz x12, #0x1080
-    movk x12, #0x560, lsl #16
-    .inst 0x0020112c //  4946 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    movz x5, #0x1480
-    movk x5, #0x540, lsl #16
-    .inst 0x00201125 //  4947 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    movz x8, #0x1100
-    movk x8, #0x5a0, lsl #16
-    .inst 0x00201128 //  4948 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    movz x13, #0x1500
-    movk x13, #0x580, lsl #16
-    .inst 0x0020112d //  4965 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    movz x6, #0x1180
-    movk x6, #0x5e0, lsl #16
-    .inst 0x00201126 //  4966 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    movz x11, #0x1580
-    movk x11, #0x5c0, lsl #16
-    .inst 0x0020112b //  4967 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    movz x15, #0x4010
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  4968 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011d0 //  4972 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x002011ca //  4977 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    .inst 0x002011c9 //  4981 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x14, #0x1e
-    5: // for i1 < 30
-      movz x5, #0x19a0
-      movk x5, #0x1d, lsl #16
-      movk x5, #0x1000, lsl #48
-      add x12, x1, x5
-      movz x8, #0xb700
-      msub x12, x7, x8, x12
-      movz x13, #0x40
-      msub x12, x14, x13, x12
-      .inst 0x0020108c //  4976 ldz z16, [a+46848*i0+64*i1+31264]            a_times_s.py:34
-      add x6, x12, #1952
-      movk x6, #0x1200, lsl #48
-      .inst 0x00201086 //  4985 ldz z18, [a+46848*i0+64*i1+33216]            a_times_s.py:34
-      add x11, x12, #3904
-      movk x11, #0x1400, lsl #48
-      .inst 0x0020108b //  4986 ldz z20, [a+46848*i0+64*i1+35168]            a_times_s.py:34
-      add x15, x6, #3904
-      movk x15, #0x1600, lsl #48
-      .inst 0x0020108f //  4987 ldz z22, [a+46848*i0+64*i1+37120]            a_times_s.py:34
-      add x16, x11, #3904
-      movk x16, #0x1800, lsl #48
-      .inst 0x00201090 //  4988 ldz z24, [a+46848*i0+64*i1+39072]            a_times_s.py:34
-      add x10, x15, #3904
-      movk x10, #0x1a00, lsl #48
-      .inst 0x0020108a //  4989 ldz z26, [a+46848*i0+64*i1+41024]            a_times_s.py:34
-      add x9, x16, #3904
-      movk x9, #0x1c00, lsl #48
-      .inst 0x00201089 //  4990 ldz z28, [a+46848*i0+64*i1+42976]            a_times_s.py:34
-      add x5, x9, #1952
-      movk x5, #0x1e00, lsl #48
-      .inst 0x00201085 //  4991 ldz z30, [a+46848*i0+64*i1+44928]            a_times_s.py:34
-      add x8, x9, #3904
-      movk x8, #0x2000, lsl #48
-      .inst 0x00201088 //  4992 ldz z32, [a+46848*i0+64*i1+46880]            a_times_s.py:34
-      add x13, x5, #3904
-      movk x13, #0x2200, lsl #48
-      .inst 0x0020108d //  4993 ldz z34, [a+46848*i0+64*i1+48832]            a_times_s.py:34
-      add x12, x8, #3904
-      movk x12, #0x2400, lsl #48
-      .inst 0x0020108c //  4994 ldz z36, [a+46848*i0+64*i1+50784]            a_times_s.py:34
-      add x6, x12, #1952
-      movk x6, #0x2600, lsl #48
-      .inst 0x00201086 //  4995 ldz z38, [a+46848*i0+64*i1+52736]            a_times_s.py:34
-      add x11, x12, #3904
-      movk x11, #0x2800, lsl #48
-      .inst 0x0020108b //  4996 ldz z40, [a+46848*i0+64*i1+54688]            a_times_s.py:34
-      add x15, x6, #3904
-      movk x15, #0x2a00, lsl #48
-      .inst 0x0020108f //  4997 ldz z42, [a+46848*i0+64*i1+56640]            a_times_s.py:34
-      add x16, x11, #3904
-      movk x16, #0x2c00, lsl #48
-      .inst 0x00201090 //  4998 ldz z44, [a+46848*i0+64*i1+58592]            a_times_s.py:34
-      movz x9, #0x3d00
-      movk x9, #0x100, lsl #48
-      add x10, x4, x9
-      movz x5, #0x200
-      msub x10, x14, x5, x10
-      .inst 0x0020100a //  4966 ldx x1, [scratch+512*i1+256]                 a_times_s.py:37
-      add x8, x15, #3904
-      movk x8, #0x2e00, lsl #48
-      .inst 0x00201088 //  4999 ldz z46, [a+46848*i0+64*i1+60544]            a_times_s.py:34
-      add x13, x16, #3904
-      movk x13, #0x3000, lsl #48
-      .inst 0x0020108d //  5000 ldz z48, [a+46848*i0+64*i1+62496]            a_times_s.py:34
-      add x12, x10, #16
-      .inst 0x0020102c //  4969 ldy y1, [scratch+512*i1+272]                 a_times_s.py:36
-      add x6, x8, #3904
-      movk x6, #0x3200, lsl #48
-      .inst 0x00201086 //  5001 ldz z50, [a+46848*i0+64*i1+64448]            a_times_s.py:34
-      add x11, x13, #3904
-      movk x11, #0x3400, lsl #48
-      .inst 0x0020108b //  5002 ldz z52, [a+46848*i0+64*i1+66400]            a_times_s.py:34
-      add x15, x6, #3904
-      movk x15, #0x3600, lsl #48
-      .inst 0x0020108f //  5003 ldz z54, [a+46848*i0+64*i1+68352]            a_times_s.py:34
-      add x16, x11, #3904
-      movk x16, #0x3800, lsl #48
-      .inst 0x00201090 //  5004 ldz z56, [a+46848*i0+64*i1+70304]            a_times_s.py:34
-      add x9, x15, #3904
-      movk x9, #0x3a00, lsl #48
-      .inst 0x00201089 //  5005 ldz z58, [a+46848*i0+64*i1+72256]            a_times_s.py:34
-      add x5, x16, #3904
-      movk x5, #0x3c00, lsl #48
-      .inst 0x00201085 //  5006 ldz z60, [a+46848*i0+64*i1+74208]            a_times_s.py:34
-      add x10, x5, #1952
-      movk x10, #0x3e00, lsl #48
-      .inst 0x0020108a //  5007 ldz z62, [a+46848*i0+64*i1+76160]            a_times_s.py:34
-      add x8, x12, #16
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  4986 ldx x3, [scratch+512*i1+288]                 a_times_s.py:37
-      add x13, x8, #16
-      .inst 0x0020102d //  4988 ldy y3, [scratch+512*i1+304]                 a_times_s.py:36
-      movz x12, #0x1000
-      movk x12, #0x420, lsl #16
-      .inst 0x0020112c //  5011 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-      movz x6, #0x1400
-      movk x6, #0x400, lsl #16
-      .inst 0x00201126 //  5012 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-      movz x11, #0x1080
-      movk x11, #0x460, lsl #16
-      .inst 0x0020112b //  5013 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-      movz x15, #0x1480
-      movk x15, #0x440, lsl #16
-      .inst 0x0020112f //  5014 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-      add x16, x12, #2048, lsl #12
-      add x9, x8, #32
-      movk x9, #0x100, lsl #48
-      movz x5, #0x4010
-      movk x5, #0x10, lsl #16
-      movz x10, #0x4090
-      movk x10, #0x12, lsl #16
-      movz x8, #0x7
-      6: // for i2 < 7
-        .inst 0x002011c5 //  5024 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-        .inst 0x00201130 //  5015 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
-        .inst 0x00201009 //  4994 ldx x1, [scratch+512*i1+64*i2+320]           a_times_s.py:37
-        sub x13, x16, #3072
-        sub x13, x13, #511, lsl #12
-        .inst 0x0020112d //  5016 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
-        add x12, x9, #16
-        .inst 0x0020102c //  4996 ldy y1, [scratch+512*i1+64*i2+336]           a_times_s.py:36
-        .inst 0x002011ca //  5028 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-        add x6, x16, #128
-        add x6, x6, #1024, lsl #12
-        .inst 0x00201126 //  5017 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
-        add x11, x9, #32
-        movk x11, #0x300, lsl #48
-        .inst 0x0020100b //  4999 ldx x3, [scratch+512*i1+64*i2+352]           a_times_s.py:37
-        add x15, x16, #1152
-        add x15, x15, #512, lsl #12
-        .inst 0x0020112f //  5018 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
-        add x13, x11, #16
-        .inst 0x0020102d //  5001 ldy y3, [scratch+512*i1+64*i2+368]           a_times_s.py:36
-        add x16, x16, #2048, lsl #12
-        add x9, x9, #64
-      subs x8, x8, #1
-      b.ne 6b
-      .inst 0x002011c5 //  5100 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x002011ca //  5104 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    subs x14, x14, #1
-    b.ne 5b
-    movz x14, #0x1000
-    movk x14, #0x730, lsl #16
-    .inst 0x0020112e //  8685 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-    movz x8, #0x1040
-    movk x8, #0x750, lsl #16
-    .inst 0x00201128 //  8686 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    movk x14, #0x520, lsl #16
+    .inst 0x0020112e //  4941 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    movz x11, #0x1400
+    movk x11, #0x500, lsl #16
+    .inst 0x0020112b //  4942 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
     movz x16, #0x1080
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 //  8687 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-    movz x9, #0x1400
-    movk x9, #0x790, lsl #16
-    .inst 0x00201129 //  8688 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-    movz x12, #0x1440
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020112c //  8689 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-    movz x6, #0x1480
-    movk x6, #0x7d0, lsl #16
-    .inst 0x00201126 //  8690 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-    movz x11, #0x14c0
-    movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b //  8691 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-    movz x15, #0x10c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f //  8692 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-    movz x13, #0x330, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  8697 vecint z[51] += x[0] + 0                     a_times_s.py:39
-    add x5, x13, #528, lsl #12
-    .inst 0x00201245 //  8698 vecint z[53] += x[64] + 0                    a_times_s.py:39
-    add x10, x13, #1056, lsl #12
-    .inst 0x0020124a //  8699 vecint z[55] += x[128] + 0                   a_times_s.py:39
-    movk x13, #0x390, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  8700 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-    add x14, x13, #64
-    add x14, x14, #512, lsl #12
-    .inst 0x0020124e //  8701 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-    add x8, x13, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201248 //  8702 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-    add x16, x13, #192
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201250 //  8703 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-    sub x9, x5, #992, lsl #12
-    .inst 0x00201249 //  8704 vecint z[49] += x[192] + 0                   a_times_s.py:39
-    movz x6, #0x4d00
-    movk x6, #0x3300, lsl #48
-    add x12, x4, x6
-    movz x11, #0x30
-    msub x12, x7, x11, x12
-    .inst 0x002010ac //  8711 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
-    add x15, x12, #2016
-    movk x15, #0x3500, lsl #48
-    .inst 0x002010af //  8712 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
-    add x5, x12, #4032
-    movk x5, #0x3700, lsl #48
-    .inst 0x002010a5 //  8713 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
-    add x10, x5, #2016
-    movk x10, #0x3900, lsl #48
-    .inst 0x002010aa //  8714 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
-    add x13, x5, #4032
-    movk x13, #0x3b00, lsl #48
-    .inst 0x002010ad //  8715 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
-    add x14, x10, #4032
-    movk x14, #0x3d00, lsl #48
-    .inst 0x002010ae //  8716 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
-    add x8, x13, #4032
-    movk x8, #0x3f00, lsl #48
-    .inst 0x002010a8 //  8717 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
-    sub x16, x12, #2016
-    movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 //  8718 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
-  subs x7, x7, #1
+    movk x16, #0x560, lsl #16
+    .inst 0x00201130 //  4943 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    movz x15, #0x1480
+    movk x15, #0x540, lsl #16
+    .inst 0x0020112f //  4944 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    movz x12, #0x1100
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020112c //  4945 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    movz x10, #0x1500
+    movk x10, #0x580, lsl #16
+    .inst 0x0020112a //  4962 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    movz x8, #0x1180
+    movk x8, #0x5e0, lsl #16
+    .inst 0x00201128 //  4963 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    movz x9, #0x1580
+    movk x9, #0x5c0, lsl #16
+    .inst 0x00201129 //  4964 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    movz x14, #0x4010
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  4965 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c7 //  4969 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c5 //  4974 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011cd //  4978 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x11, #0x1e
+    5: // for i1 < 30
+      movz x15, #0x19a0
+      movk x15, #0x1d, lsl #16
+      movk x15, #0x1000, lsl #48
+      add x16, x1, x15
+      movz x12, #0xb700
+      msub x16, x6, x12, x16
+      movz x10, #0x40
+      msub x16, x11, x10, x16
+      .inst 0x00201090 //  4973 ldz z16, [a+46848*i0+64*i1+31264]            a_times_s.py:34
+      add x8, x16, #1952
+      movk x8, #0x1200, lsl #48
+      .inst 0x00201088 //  4982 ldz z18, [a+46848*i0+64*i1+33216]            a_times_s.py:34
+      add x9, x16, #3904
+      movk x9, #0x1400, lsl #48
+      .inst 0x00201089 //  4983 ldz z20, [a+46848*i0+64*i1+35168]            a_times_s.py:34
+      add x14, x8, #3904
+      movk x14, #0x1600, lsl #48
+      .inst 0x0020108e //  4984 ldz z22, [a+46848*i0+64*i1+37120]            a_times_s.py:34
+      add x7, x9, #3904
+      movk x7, #0x1800, lsl #48
+      .inst 0x00201087 //  4985 ldz z24, [a+46848*i0+64*i1+39072]            a_times_s.py:34
+      add x5, x7, #1952
+      movk x5, #0x1a00, lsl #48
+      .inst 0x00201085 //  4986 ldz z26, [a+46848*i0+64*i1+41024]            a_times_s.py:34
+      add x13, x7, #3904
+      movk x13, #0x1c00, lsl #48
+      .inst 0x0020108d //  4987 ldz z28, [a+46848*i0+64*i1+42976]            a_times_s.py:34
+      add x15, x5, #3904
+      movk x15, #0x1e00, lsl #48
+      .inst 0x0020108f //  4988 ldz z30, [a+46848*i0+64*i1+44928]            a_times_s.py:34
+      add x12, x13, #3904
+      movk x12, #0x2000, lsl #48
+      .inst 0x0020108c //  4989 ldz z32, [a+46848*i0+64*i1+46880]            a_times_s.py:34
+      add x10, x12, #1952
+      movk x10, #0x2200, lsl #48
+      .inst 0x0020108a //  4990 ldz z34, [a+46848*i0+64*i1+48832]            a_times_s.py:34
+      add x16, x12, #3904
+      movk x16, #0x2400, lsl #48
+      .inst 0x00201090 //  4991 ldz z36, [a+46848*i0+64*i1+50784]            a_times_s.py:34
+      add x8, x10, #3904
+      movk x8, #0x2600, lsl #48
+      .inst 0x00201088 //  4992 ldz z38, [a+46848*i0+64*i1+52736]            a_times_s.py:34
+      add x9, x16, #3904
+      movk x9, #0x2800, lsl #48
+      .inst 0x00201089 //  4993 ldz z40, [a+46848*i0+64*i1+54688]            a_times_s.py:34
+      add x14, x8, #3904
+      movk x14, #0x2a00, lsl #48
+      .inst 0x0020108e //  4994 ldz z42, [a+46848*i0+64*i1+56640]            a_times_s.py:34
+      add x7, x9, #3904
+      movk x7, #0x2c00, lsl #48
+      .inst 0x00201087 //  4995 ldz z44, [a+46848*i0+64*i1+58592]            a_times_s.py:34
+      movz x13, #0x3d00
+      movk x13, #0x100, lsl #48
+      add x5, x4, x13
+      movz x15, #0x200
+      msub x5, x11, x15, x5
+      .inst 0x00201005 //  4963 ldx x1, [scratch+512*i1+256]                 a_times_s.py:37
+      add x12, x7, #1952
+      movk x12, #0x2e00, lsl #48
+      .inst 0x0020108c //  4996 ldz z46, [a+46848*i0+64*i1+60544]            a_times_s.py:34
+      add x10, x7, #3904
+      movk x10, #0x3000, lsl #48
+      .inst 0x0020108a //  4997 ldz z48, [a+46848*i0+64*i1+62496]            a_times_s.py:34
+      add x16, x5, #16
+      .inst 0x00201030 //  4966 ldy y1, [scratch+512*i1+272]                 a_times_s.py:36
+      add x8, x10, #1952
+      movk x8, #0x3200, lsl #48
+      .inst 0x00201088 //  4998 ldz z50, [a+46848*i0+64*i1+64448]            a_times_s.py:34
+      add x9, x10, #3904
+      movk x9, #0x3400, lsl #48
+      .inst 0x00201089 //  4999 ldz z52, [a+46848*i0+64*i1+66400]            a_times_s.py:34
+      add x14, x8, #3904
+      movk x14, #0x3600, lsl #48
+      .inst 0x0020108e //  5000 ldz z54, [a+46848*i0+64*i1+68352]            a_times_s.py:34
+      add x7, x9, #3904
+      movk x7, #0x3800, lsl #48
+      .inst 0x00201087 //  5001 ldz z56, [a+46848*i0+64*i1+70304]            a_times_s.py:34
+      add x13, x7, #1952
+      movk x13, #0x3a00, lsl #48
+      .inst 0x0020108d //  5002 ldz z58, [a+46848*i0+64*i1+72256]            a_times_s.py:34
+      add x15, x7, #3904
+      movk x15, #0x3c00, lsl #48
+      .inst 0x0020108f //  5003 ldz z60, [a+46848*i0+64*i1+74208]            a_times_s.py:34
+      add x5, x13, #3904
+      movk x5, #0x3e00, lsl #48
+      .inst 0x00201085 //  5004 ldz z62, [a+46848*i0+64*i1+76160]            a_times_s.py:34
+      add x12, x16, #16
+      movk x12, #0x300, lsl #48
+      .inst 0x0020100c //  4983 ldx x3, [scratch+512*i1+288]                 a_times_s.py:37
+      add x10, x12, #16
+      .inst 0x0020102a //  4985 ldy y3, [scratch+512*i1+304]                 a_times_s.py:36
+      movz x16, #0x1000
+      movk x16, #0x420, lsl #16
+      .inst 0x00201130 //  5008 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+      movz x8, #0x1400
+      movk x8, #0x400, lsl #16
+      .inst 0x00201128 //  5009 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+      movz x9, #0x1080
+      movk x9, #0x460, lsl #16
+      .inst 0x00201129 //  5010 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+      movz x14, #0x1480
+      movk x14, #0x440, lsl #16
+      .inst 0x0020112e //  5011 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+      add x7, x16, #2048, lsl #12
+      add x13, x12, #32
+      movk x13, #0x100, lsl #48
+      movz x15, #0x4010
+      movk x15, #0x10, lsl #16
+      movz x5, #0x4090
+      movk x5, #0x12, lsl #16
+      movz x12, #0x7
+      6: // for i2 < 7
+        .inst 0x002011cf //  5021 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+        .inst 0x00201127 //  5012 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
+        .inst 0x0020100d //  4991 ldx x1, [scratch+512*i1+64*i2+320]           a_times_s.py:37
+        sub x10, x7, #3072
+        sub x10, x10, #511, lsl #12
+        .inst 0x0020112a //  5013 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
+        add x16, x13, #16
+        .inst 0x00201030 //  4993 ldy y1, [scratch+512*i1+64*i2+336]           a_times_s.py:36
+        .inst 0x002011c5 //  5025 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+        add x8, x7, #128
+        add x8, x8, #1024, lsl #12
+        .inst 0x00201128 //  5014 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
+        add x9, x13, #32
+        movk x9, #0x300, lsl #48
+        .inst 0x00201009 //  4996 ldx x3, [scratch+512*i1+64*i2+352]           a_times_s.py:37
+        add x14, x7, #1152
+        add x14, x14, #512, lsl #12
+        .inst 0x0020112e //  5015 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
+        add x10, x9, #16
+        .inst 0x0020102a //  4998 ldy y3, [scratch+512*i1+64*i2+368]           a_times_s.py:36
+        add x7, x7, #2048, lsl #12
+        add x13, x13, #64
+      subs x12, x12, #1
+      b.ne 6b
+      .inst 0x002011cf //  5097 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      .inst 0x002011c5 //  5101 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    subs x11, x11, #1
+    b.ne 5b
+    movz x11, #0x1000
+    movk x11, #0x730, lsl #16
+    .inst 0x0020112b //  8682 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    movz x12, #0x1040
+    movk x12, #0x750, lsl #16
+    .inst 0x0020112c //  8683 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    movz x7, #0x1080
+    movk x7, #0x770, lsl #16
+    .inst 0x00201127 //  8684 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    movz x13, #0x1400
+    movk x13, #0x790, lsl #16
+    .inst 0x0020112d //  8685 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    movz x16, #0x1440
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201130 //  8686 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    movz x8, #0x1480
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201128 //  8687 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    movz x9, #0x14c0
+    movk x9, #0x7f0, lsl #16
+    .inst 0x00201129 //  8688 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    movz x14, #0x10c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020112e //  8689 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    movz x10, #0x330, lsl #16
+    movk x10, #0x5, lsl #32
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  8694 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    add x15, x10, #528, lsl #12
+    .inst 0x0020124f //  8695 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    add x5, x10, #1056, lsl #12
+    .inst 0x00201245 //  8696 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    movk x10, #0x390, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a //  8697 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    add x11, x10, #64
+    add x11, x11, #512, lsl #12
+    .inst 0x0020124b //  8698 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    add x12, x10, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020124c //  8699 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    add x7, x10, #192
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201247 //  8700 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    sub x13, x5, #1520, lsl #12
+    .inst 0x0020124d //  8701 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    movz x8, #0x4d00
+    movk x8, #0x3300, lsl #48
+    add x16, x4, x8
+    movz x9, #0x30
+    msub x16, x6, x9, x16
+    .inst 0x002010b0 //  8708 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
+    add x14, x16, #2016
+    movk x14, #0x3500, lsl #48
+    .inst 0x002010ae //  8709 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
+    add x15, x16, #4032
+    movk x15, #0x3700, lsl #48
+    .inst 0x002010af //  8710 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
+    add x5, x14, #4032
+    movk x5, #0x3900, lsl #48
+    .inst 0x002010a5 //  8711 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
+    add x10, x15, #4032
+    movk x10, #0x3b00, lsl #48
+    .inst 0x002010aa //  8712 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
+    add x11, x5, #4032
+    movk x11, #0x3d00, lsl #48
+    .inst 0x002010ab //  8713 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
+    add x12, x10, #4032
+    movk x12, #0x3f00, lsl #48
+    .inst 0x002010ac //  8714 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
+    sub x7, x16, #2016
+    movk x7, #0x3100, lsl #48
+    .inst 0x002010a7 //  8715 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
+  subs x6, x6, #1
   b.ne 4b
-  add x7, x4, #3456
-  add x7, x7, #3, lsl #12
-  .inst 0x00201087 // 156893 ldz z0, [scratch+15744]                      layout.py:33
-  add x9, x7, #2016
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 // 156894 ldz z2, [scratch+17760]                      layout.py:33
-  add x6, x7, #4032
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 // 156895 ldz z4, [scratch+19776]                      layout.py:33
-  add x11, x6, #2016
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b // 156896 ldz z6, [scratch+21792]                      layout.py:33
-  add x12, x6, #4032
-  movk x12, #0x800, lsl #48
-  .inst 0x0020108c // 156905 ldz z8, [scratch+23808]                      layout.py:33
-  add x15, x11, #4032
-  movk x15, #0xa00, lsl #48
-  .inst 0x0020108f // 156906 ldz z10, [scratch+25824]                     layout.py:33
-  add x5, x12, #4032
-  movk x5, #0xc00, lsl #48
-  .inst 0x00201085 // 156907 ldz z12, [scratch+27840]                     layout.py:33
-  add x10, x5, #2016
-  movk x10, #0xe00, lsl #48
-  .inst 0x0020108a // 156908 ldz z14, [scratch+29856]                     layout.py:33
-  add x13, x7, #2
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d // 156909 ldz z16, [scratch+15746]                     layout.py:33
-  add x14, x7, #2018
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e // 156910 ldz z18, [scratch+17762]                     layout.py:33
-  add x8, x7, #4034
-  movk x8, #0x1400, lsl #48
-  .inst 0x00201088 // 156919 ldz z20, [scratch+19778]                     layout.py:33
-  add x16, x6, #2018
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 // 156920 ldz z22, [scratch+21794]                     layout.py:33
-  add x7, x6, #4034
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 // 156921 ldz z24, [scratch+23810]                     layout.py:33
-  add x9, x7, #2016
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 // 156922 ldz z26, [scratch+25826]                     layout.py:33
-  add x6, x7, #4032
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 // 156923 ldz z28, [scratch+27842]                     layout.py:33
-  add x11, x5, #2018
-  movk x11, #0x1e00, lsl #48
-  .inst 0x0020108b // 156924 ldz z30, [scratch+29858]                     layout.py:33
-  sub x12, x8, #4030
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c // 156925 ldz z32, [scratch+15748]                     layout.py:33
-  sub x15, x8, #2014
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f // 156926 ldz z34, [scratch+17764]                     layout.py:33
-  add x5, x8, #2
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 // 156927 ldz z36, [scratch+19780]                     layout.py:33
-  add x10, x8, #2018
-  movk x10, #0x2600, lsl #48
-  .inst 0x0020108a // 156928 ldz z38, [scratch+21796]                     layout.py:33
-  add x13, x8, #4034
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d // 156929 ldz z40, [scratch+23812]                     layout.py:33
-  add x14, x7, #2018
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e // 156930 ldz z42, [scratch+25828]                     layout.py:33
-  add x8, x7, #4034
-  movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 // 156931 ldz z44, [scratch+27844]                     layout.py:33
-  add x16, x6, #2018
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 // 156932 ldz z46, [scratch+29860]                     layout.py:33
-  sub x7, x5, #4030
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 // 156933 ldz z48, [scratch+15750]                     layout.py:33
-  sub x9, x5, #2014
-  movk x9, #0x3200, lsl #48
-  .inst 0x00201089 // 156934 ldz z50, [scratch+17766]                     layout.py:33
-  add x6, x5, #2
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 // 156935 ldz z52, [scratch+19782]                     layout.py:33
-  add x11, x5, #2018
-  movk x11, #0x3600, lsl #48
-  .inst 0x0020108b // 156936 ldz z54, [scratch+21798]                     layout.py:33
-  add x12, x5, #4034
-  movk x12, #0x3800, lsl #48
-  .inst 0x0020108c // 156937 ldz z56, [scratch+23814]                     layout.py:33
-  add x15, x10, #4034
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f // 156938 ldz z58, [scratch+25830]                     layout.py:33
-  add x5, x13, #4034
-  movk x5, #0x3c00, lsl #48
-  .inst 0x00201085 // 156939 ldz z60, [scratch+27846]                     layout.py:33
-  add x10, x5, #2016
-  movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a // 156940 ldz z62, [scratch+29862]                     layout.py:33
-  add x13, x3, #0
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d // 156941 ldz z49, [e]                                 layout.py:35
-  add x14, x3, #64
-  movk x14, #0x3500, lsl #48
-  .inst 0x0020108e // 156942 ldz z53, [e+64]                              layout.py:35
-  add x8, x3, #128
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 // 156943 ldz z57, [e+128]                             layout.py:35
-  movz x16, #0x1000
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 // 156944 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x7, #0x1040
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 // 156945 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 // 156946 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201126 // 156947 extrv x[192] = z[0::2, 12]                   layout.py:35
-  add x11, x3, #192
-  .inst 0x0020108b // 156948 ldz z0, [e+192]                              layout.py:35
-  add x12, x4, #3488
-  add x12, x12, #3, lsl #12
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c // 156949 ldz z1, [scratch+15776]                      layout.py:33
-  add x15, x12, #2016
-  movk x15, #0x300, lsl #48
-  .inst 0x0020108f // 156950 ldz z3, [scratch+17792]                      layout.py:33
-  add x5, x12, #4032
-  movk x5, #0x500, lsl #48
-  .inst 0x00201085 // 156951 ldz z5, [scratch+19808]                      layout.py:33
-  add x10, x5, #2016
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a // 156952 ldz z7, [scratch+21824]                      layout.py:33
-  add x13, x5, #4032
-  movk x13, #0x900, lsl #48
-  .inst 0x0020108d // 156953 ldz z9, [scratch+23840]                      layout.py:33
-  add x14, x10, #4032
-  movk x14, #0xb00, lsl #48
-  .inst 0x0020108e // 156954 ldz z11, [scratch+25856]                     layout.py:33
-  add x8, x13, #4032
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 // 156955 ldz z13, [scratch+27872]                     layout.py:33
-  movz x16, #0x310, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 // 156956 vecint z[49] += x[0] + 0                     layout.py:35
-  add x7, x16, #1040, lsl #12
-  .inst 0x00201247 // 156957 vecint z[53] += x[64] + 0                    layout.py:35
-  add x9, x16, #2080, lsl #12
-  .inst 0x00201249 // 156958 vecint z[57] += x[128] + 0                   layout.py:35
-  movk x16, #0x3, lsl #16
-  .inst 0x00201250 // 156959 vecint z[0] += x[192] + 0                    layout.py:35
-  add x6, x8, #2016
-  movk x6, #0xf00, lsl #48
-  .inst 0x00201086 // 156960 ldz z15, [scratch+29888]                     layout.py:33
-  add x11, x12, #2
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b // 156961 ldz z17, [scratch+15778]                     layout.py:33
-  add x12, x12, #2018
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c // 156962 ldz z19, [scratch+17794]                     layout.py:33
-  add x15, x5, #2
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f // 156963 ldz z21, [scratch+19810]                     layout.py:33
-  add x5, x5, #2018
-  movk x5, #0x1700, lsl #48
-  .inst 0x00201085 // 156964 ldz z23, [scratch+21826]                     layout.py:33
-  add x10, x5, #2016
-  movk x10, #0x1900, lsl #48
-  .inst 0x0020108a // 156965 ldz z25, [scratch+23842]                     layout.py:33
-  add x13, x5, #4032
-  movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d // 156966 ldz z27, [scratch+25858]                     layout.py:33
-  add x14, x8, #2
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e // 156967 ldz z29, [scratch+27874]                     layout.py:33
-  add x8, x8, #2018
-  movk x8, #0x1f00, lsl #48
-  .inst 0x00201088 // 156968 ldz z31, [scratch+29890]                     layout.py:33
-  add x7, x11, #2
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 // 156969 ldz z33, [scratch+15780]                     layout.py:33
-  add x9, x0, #0
-  movk x9, #0x3100, lsl #48
-  .inst 0x002010a9 // 156970 stz z49, [out]                               layout.py:35
-  add x16, x0, #64
-  movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 // 156971 stz z53, [out+64]                            layout.py:35
-  add x6, x0, #128
-  movk x6, #0x3900, lsl #48
-  .inst 0x002010a6 // 156972 stz z57, [out+128]                           layout.py:35
-  add x11, x0, #192
-  .inst 0x002010ab // 156973 stz z0, [out+192]                            layout.py:35
-  add x12, x12, #2
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c // 156974 ldz z35, [scratch+17796]                     layout.py:33
-  sub x15, x5, #2014
-  movk x15, #0x2500, lsl #48
-  .inst 0x0020108f // 156975 ldz z37, [scratch+19812]                     layout.py:33
-  add x5, x5, #2
-  movk x5, #0x2700, lsl #48
-  .inst 0x00201085 // 156976 ldz z39, [scratch+21828]                     layout.py:33
-  add x10, x5, #2016
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a // 156977 ldz z41, [scratch+23844]                     layout.py:33
-  add x13, x5, #4032
-  movk x13, #0x2b00, lsl #48
-  .inst 0x0020108d // 156978 ldz z43, [scratch+25860]                     layout.py:33
-  sub x14, x8, #2014
-  movk x14, #0x2d00, lsl #48
-  .inst 0x0020108e // 156979 ldz z45, [scratch+27876]                     layout.py:33
-  add x8, x8, #2
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 // 156980 ldz z47, [scratch+29892]                     layout.py:33
-  add x7, x7, #2
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 // 156981 ldz z49, [scratch+15782]                     layout.py:33
-  add x9, x12, #2
-  movk x9, #0x3300, lsl #48
-  .inst 0x00201089 // 156982 ldz z51, [scratch+17798]                     layout.py:33
-  add x16, x12, #2018
-  movk x16, #0x3500, lsl #48
-  .inst 0x00201090 // 156983 ldz z53, [scratch+19814]                     layout.py:33
-  add x6, x12, #4034
-  movk x6, #0x3700, lsl #48
-  .inst 0x00201086 // 156984 ldz z55, [scratch+21830]                     layout.py:33
-  add x11, x5, #2018
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b // 156985 ldz z57, [scratch+23846]                     layout.py:33
-  add x12, x5, #4034
-  movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c // 156986 ldz z59, [scratch+25862]                     layout.py:33
-  add x15, x10, #4034
-  movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f // 156987 ldz z61, [scratch+27878]                     layout.py:33
-  add x5, x12, #4032
-  movk x5, #0x3f00, lsl #48
-  .inst 0x00201085 // 156988 ldz z63, [scratch+29894]                     layout.py:33
-  add x10, x3, #256
+  add x6, x4, #3456
+  add x6, x6, #3, lsl #12
+  .inst 0x00201086 // 156890 ldz z0, [scratch+15744]                      layout.py:33
+  add x13, x6, #2016
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d // 156891 ldz z2, [scratch+17760]                      layout.py:33
+  add x8, x6, #4032
+  movk x8, #0x400, lsl #48
+  .inst 0x00201088 // 156892 ldz z4, [scratch+19776]                      layout.py:33
+  add x9, x8, #2016
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 // 156893 ldz z6, [scratch+21792]                      layout.py:33
+  add x16, x8, #4032
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 // 156902 ldz z8, [scratch+23808]                      layout.py:33
+  add x14, x9, #4032
+  movk x14, #0xa00, lsl #48
+  .inst 0x0020108e // 156903 ldz z10, [scratch+25824]                     layout.py:33
+  add x15, x16, #4032
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f // 156904 ldz z12, [scratch+27840]                     layout.py:33
+  add x5, x14, #4032
+  movk x5, #0xe00, lsl #48
+  .inst 0x00201085 // 156905 ldz z14, [scratch+29856]                     layout.py:33
+  add x10, x6, #2
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a // 156989 ldz z16, [e+256]                             layout.py:35
-  add x13, x3, #320
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d // 156990 ldz z32, [e+320]                             layout.py:35
-  add x14, x3, #384
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e // 156991 ldz z48, [e+384]                             layout.py:35
-  add x8, x3, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 // 156992 ldz z2, [e+448]                              layout.py:35
-  movz x7, #0x1000
-  movk x7, #0x410, lsl #16
-  .inst 0x00201127 // 156993 extrv x[0] = z[1::2, 0]                      layout.py:35
-  movz x9, #0x1040
-  movk x9, #0x490, lsl #16
-  .inst 0x00201129 // 156994 extrv x[64] = z[1::2, 4]                     layout.py:35
-  movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201130 // 156995 extrv x[128] = z[1::2, 8]                    layout.py:35
-  movz x6, #0x10c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 // 156996 extrv x[192] = z[1::2, 12]                   layout.py:35
-  add x11, x3, #512
+  .inst 0x0020108a // 156906 ldz z16, [scratch+15746]                     layout.py:33
+  add x11, x6, #2018
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b // 156997 ldz z18, [e+512]                             layout.py:35
-  add x12, x3, #576
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c // 156998 ldz z34, [e+576]                             layout.py:35
-  add x15, x3, #640
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f // 156999 ldz z50, [e+640]                             layout.py:35
-  add x5, x3, #704
-  movk x5, #0x400, lsl #48
-  .inst 0x00201085 // 157000 ldz z4, [e+704]                              layout.py:35
-  movz x10, #0x1400
-  movk x10, #0x610, lsl #16
-  .inst 0x0020112a // 157001 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x13, #0x1440
-  movk x13, #0x690, lsl #16
-  .inst 0x0020112d // 157002 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x14, #0x1480
-  movk x14, #0x710, lsl #16
-  .inst 0x0020112e // 157003 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x8, #0x14c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201128 // 157004 extrv y[192] = z[1::2, 28]                   layout.py:35
-  movz x7, #0x100, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 // 157005 vecint z[16] += x[0] + 0                     layout.py:35
-  movk x7, #0x201, lsl #16
-  .inst 0x00201247 // 157006 vecint z[32] += x[64] + 0                    layout.py:35
-  movk x7, #0x302, lsl #16
-  .inst 0x00201247 // 157007 vecint z[48] += x[128] + 0                   layout.py:35
-  movk x7, #0x23, lsl #16
-  .inst 0x00201247 // 157008 vecint z[2] += x[192] + 0                    layout.py:35
-  movk x7, #0x120, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 // 157013 vecint z[18] += 0 + y[0]                     layout.py:35
-  movk x7, #0x40
-  movk x7, #0x220, lsl #16
-  .inst 0x00201247 // 157014 vecint z[34] += 0 + y[64]                    layout.py:35
-  add x9, x0, #256
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 // 157019 stz z16, [out+256]                           layout.py:35
-  add x16, x4, #3552
+  .inst 0x0020108b // 156907 ldz z18, [scratch+17762]                     layout.py:33
+  add x12, x6, #4034
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c // 156916 ldz z20, [scratch+19778]                     layout.py:33
+  add x7, x8, #2018
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 // 156917 ldz z22, [scratch+21794]                     layout.py:33
+  add x6, x8, #4034
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 // 156918 ldz z24, [scratch+23810]                     layout.py:33
+  add x13, x6, #2016
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d // 156919 ldz z26, [scratch+25826]                     layout.py:33
+  add x8, x6, #4032
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 // 156920 ldz z28, [scratch+27842]                     layout.py:33
+  add x9, x8, #2016
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 // 156921 ldz z30, [scratch+29858]                     layout.py:33
+  add x16, x10, #2
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 // 156922 ldz z32, [scratch+15748]                     layout.py:33
+  add x14, x10, #2018
+  movk x14, #0x2200, lsl #48
+  .inst 0x0020108e // 156923 ldz z34, [scratch+17764]                     layout.py:33
+  add x15, x10, #4034
+  movk x15, #0x2400, lsl #48
+  .inst 0x0020108f // 156924 ldz z36, [scratch+19780]                     layout.py:33
+  add x5, x11, #4034
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 // 156925 ldz z38, [scratch+21796]                     layout.py:33
+  add x10, x12, #4034
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a // 156926 ldz z40, [scratch+23812]                     layout.py:33
+  add x11, x5, #4032
+  movk x11, #0x2a00, lsl #48
+  .inst 0x0020108b // 156927 ldz z42, [scratch+25828]                     layout.py:33
+  add x12, x6, #4034
+  movk x12, #0x2c00, lsl #48
+  .inst 0x0020108c // 156928 ldz z44, [scratch+27844]                     layout.py:33
+  add x7, x8, #2018
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 // 156929 ldz z46, [scratch+29860]                     layout.py:33
+  sub x6, x14, #2014
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 // 156930 ldz z48, [scratch+15750]                     layout.py:33
+  sub x13, x5, #4030
+  movk x13, #0x3200, lsl #48
+  .inst 0x0020108d // 156931 ldz z50, [scratch+17766]                     layout.py:33
+  sub x8, x5, #2014
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 // 156932 ldz z52, [scratch+19782]                     layout.py:33
+  add x9, x5, #2
+  movk x9, #0x3600, lsl #48
+  .inst 0x00201089 // 156933 ldz z54, [scratch+21798]                     layout.py:33
+  add x16, x5, #2018
+  movk x16, #0x3800, lsl #48
+  .inst 0x00201090 // 156934 ldz z56, [scratch+23814]                     layout.py:33
+  add x14, x5, #4034
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e // 156935 ldz z58, [scratch+25830]                     layout.py:33
+  add x15, x10, #4034
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f // 156936 ldz z60, [scratch+27846]                     layout.py:33
+  add x5, x11, #4034
+  movk x5, #0x3e00, lsl #48
+  .inst 0x00201085 // 156937 ldz z62, [scratch+29862]                     layout.py:33
+  add x10, x3, #0
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a // 156938 ldz z49, [e]                                 layout.py:35
+  add x11, x3, #64
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b // 156939 ldz z53, [e+64]                              layout.py:35
+  add x12, x3, #128
+  movk x12, #0x3900, lsl #48
+  .inst 0x0020108c // 156940 ldz z57, [e+128]                             layout.py:35
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 // 156941 extrv x[0] = z[0::2, 0]                      layout.py:35
+  movz x6, #0x1040
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 // 156942 extrv x[64] = z[0::2, 4]                     layout.py:35
+  movz x13, #0x1080
+  movk x13, #0x500, lsl #16
+  .inst 0x0020112d // 156943 extrv x[128] = z[0::2, 8]                    layout.py:35
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 // 156944 extrv x[192] = z[0::2, 12]                   layout.py:35
+  add x9, x3, #192
+  .inst 0x00201089 // 156945 ldz z0, [e+192]                              layout.py:35
+  add x16, x4, #3488
   add x16, x16, #3, lsl #12
   movk x16, #0x100, lsl #48
-  add x6, x0, #320
-  movk x6, #0x2000, lsl #48
-  add x11, x3, #768
-  movk x11, #0x1000, lsl #48
-  movk x7, #0x80
-  movk x7, #0x320, lsl #16
-  add x12, x7, #64
-  movk x12, #0x40, lsl #16
-  movz x15, #0x1000
-  movk x15, #0x410, lsl #16
-  movz x5, #0x1d
-  7: // for i0 < 29
-    .inst 0x00201090 // 157009 ldz z1, [scratch+64*i0+15840]                layout.py:33
-    .inst 0x002010a6 // 157020 stz z32, [out+512*i0+320]                    layout.py:35
-    .inst 0x00201247 // 157015 vecint z[50] += 0 + y[128]                   layout.py:35
-    add x10, x16, #2016
-    movk x10, #0x300, lsl #48
-    .inst 0x0020108a // 157010 ldz z3, [scratch+64*i0+17856]                layout.py:33
-    add x13, x16, #4032
-    movk x13, #0x500, lsl #48
-    .inst 0x0020108d // 157011 ldz z5, [scratch+64*i0+19872]                layout.py:33
-    add x14, x6, #64
-    movk x14, #0x3000, lsl #48
-    .inst 0x002010ae // 157021 stz z48, [out+512*i0+384]                    layout.py:35
-    .inst 0x0020124c // 157016 vecint z[4] += 0 + y[192]                    layout.py:35
-    add x8, x10, #4032
-    movk x8, #0x700, lsl #48
-    .inst 0x00201088 // 157012 ldz z7, [scratch+64*i0+21888]                layout.py:33
-    add x9, x13, #4032
-    movk x9, #0x900, lsl #48
-    .inst 0x00201089 // 157017 ldz z9, [scratch+64*i0+23904]                layout.py:33
-    add x10, x6, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x002010aa // 157022 stz z2, [out+512*i0+448]                     layout.py:35
-    add x13, x8, #4032
-    movk x13, #0xb00, lsl #48
-    .inst 0x0020108d // 157018 ldz z11, [scratch+64*i0+25920]               layout.py:33
-    add x14, x9, #4032
-    movk x14, #0xd00, lsl #48
-    .inst 0x0020108e // 157023 ldz z13, [scratch+64*i0+27936]               layout.py:33
-    add x8, x13, #4032
-    movk x8, #0xf00, lsl #48
-    .inst 0x00201088 // 157024 ldz z15, [scratch+64*i0+29952]               layout.py:33
-    add x9, x16, #2
-    movk x9, #0x1100, lsl #48
-    .inst 0x00201089 // 157025 ldz z17, [scratch+64*i0+15842]               layout.py:33
-    add x10, x16, #2018
-    movk x10, #0x1300, lsl #48
-    .inst 0x0020108a // 157026 ldz z19, [scratch+64*i0+17858]               layout.py:33
-    add x13, x16, #4034
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d // 157027 ldz z21, [scratch+64*i0+19874]               layout.py:33
-    add x14, x6, #192
-    movk x14, #0x1200, lsl #48
-    .inst 0x002010ae // 157028 stz z18, [out+512*i0+512]                    layout.py:35
-    add x8, x10, #4032
-    movk x8, #0x1700, lsl #48
-    .inst 0x00201088 // 157029 ldz z23, [scratch+64*i0+21890]               layout.py:33
-    add x9, x13, #4032
-    movk x9, #0x1900, lsl #48
-    .inst 0x00201089 // 157030 ldz z25, [scratch+64*i0+23906]               layout.py:33
-    add x10, x6, #256
-    movk x10, #0x2200, lsl #48
-    .inst 0x002010aa // 157031 stz z34, [out+512*i0+576]                    layout.py:35
-    add x13, x8, #4032
-    movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d // 157032 ldz z27, [scratch+64*i0+25922]               layout.py:33
-    add x14, x9, #4032
-    movk x14, #0x1d00, lsl #48
-    .inst 0x0020108e // 157033 ldz z29, [scratch+64*i0+27938]               layout.py:33
-    add x8, x6, #320
-    movk x8, #0x3200, lsl #48
-    .inst 0x002010a8 // 157034 stz z50, [out+512*i0+640]                    layout.py:35
-    add x9, x13, #4032
-    movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 // 157035 ldz z31, [scratch+64*i0+29954]               layout.py:33
-    add x10, x16, #4
-    movk x10, #0x2100, lsl #48
-    .inst 0x0020108a // 157036 ldz z33, [scratch+64*i0+15844]               layout.py:33
-    add x13, x6, #384
-    movk x13, #0x400, lsl #48
-    .inst 0x002010ad // 157037 stz z4, [out+512*i0+704]                     layout.py:35
-    add x14, x16, #2020
-    movk x14, #0x2300, lsl #48
-    .inst 0x0020108e // 157038 ldz z35, [scratch+64*i0+17860]               layout.py:33
-    add x8, x16, #4036
-    movk x8, #0x2500, lsl #48
-    .inst 0x00201088 // 157039 ldz z37, [scratch+64*i0+19876]               layout.py:33
-    add x9, x8, #2016
-    movk x9, #0x2700, lsl #48
-    .inst 0x00201089 // 157040 ldz z39, [scratch+64*i0+21892]               layout.py:33
-    add x10, x8, #4032
-    movk x10, #0x2900, lsl #48
-    .inst 0x0020108a // 157041 ldz z41, [scratch+64*i0+23908]               layout.py:33
-    add x13, x9, #4032
-    movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d // 157042 ldz z43, [scratch+64*i0+25924]               layout.py:33
-    add x14, x10, #4032
-    movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e // 157043 ldz z45, [scratch+64*i0+27940]               layout.py:33
-    add x8, x13, #4032
-    movk x8, #0x2f00, lsl #48
-    .inst 0x00201088 // 157044 ldz z47, [scratch+64*i0+29956]               layout.py:33
-    add x9, x16, #6
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 // 157045 ldz z49, [scratch+64*i0+15846]               layout.py:33
-    add x10, x16, #2022
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a // 157046 ldz z51, [scratch+64*i0+17862]               layout.py:33
-    add x13, x16, #4038
-    movk x13, #0x3500, lsl #48
-    .inst 0x0020108d // 157047 ldz z53, [scratch+64*i0+19878]               layout.py:33
-    add x14, x10, #4032
-    movk x14, #0x3700, lsl #48
-    .inst 0x0020108e // 157048 ldz z55, [scratch+64*i0+21894]               layout.py:33
-    add x8, x13, #4032
-    movk x8, #0x3900, lsl #48
-    .inst 0x00201088 // 157049 ldz z57, [scratch+64*i0+23910]               layout.py:33
-    add x9, x8, #2016
-    movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 // 157050 ldz z59, [scratch+64*i0+25926]               layout.py:33
-    add x10, x8, #4032
-    movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a // 157051 ldz z61, [scratch+64*i0+27942]               layout.py:33
-    add x13, x9, #4032
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d // 157052 ldz z63, [scratch+64*i0+29958]               layout.py:33
-    .inst 0x0020108b // 157053 ldz z16, [e+512*i0+768]                      layout.py:35
-    add x14, x11, #64
-    movk x14, #0x2000, lsl #48
-    .inst 0x0020108e // 157054 ldz z32, [e+512*i0+832]                      layout.py:35
-    add x8, x11, #128
-    movk x8, #0x3000, lsl #48
-    .inst 0x00201088 // 157055 ldz z48, [e+512*i0+896]                      layout.py:35
-    add x9, x11, #192
-    movk x9, #0x200, lsl #48
-    .inst 0x00201089 // 157056 ldz z2, [e+512*i0+960]                       layout.py:35
-    .inst 0x0020112f // 157057 extrv x[0] = z[1::2, 0]                      layout.py:35
-    movz x10, #0x1040
-    movk x10, #0x490, lsl #16
-    .inst 0x0020112a // 157058 extrv x[64] = z[1::2, 4]                     layout.py:35
-    movz x13, #0x1080
-    movk x13, #0x510, lsl #16
-    .inst 0x0020112d // 157059 extrv x[128] = z[1::2, 8]                    layout.py:35
-    movz x14, #0x10c0
-    movk x14, #0x590, lsl #16
-    .inst 0x0020112e // 157060 extrv x[192] = z[1::2, 12]                   layout.py:35
-    add x8, x11, #256
-    movk x8, #0x1200, lsl #48
-    .inst 0x00201088 // 157061 ldz z18, [e+512*i0+1024]                     layout.py:35
-    add x9, x11, #320
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 // 157062 ldz z34, [e+512*i0+1088]                     layout.py:35
-    add x10, x11, #384
-    movk x10, #0x3200, lsl #48
-    .inst 0x0020108a // 157063 ldz z50, [e+512*i0+1152]                     layout.py:35
-    add x13, x11, #448
-    movk x13, #0x400, lsl #48
-    .inst 0x0020108d // 157064 ldz z4, [e+512*i0+1216]                      layout.py:35
-    movz x14, #0x100, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e // 157069 vecint z[16] += x[0] + 0                     layout.py:35
-    movz x8, #0x1400
-    movk x8, #0x610, lsl #16
-    .inst 0x00201128 // 157065 extrv y[0] = z[1::2, 16]                     layout.py:35
-    movk x14, #0x201, lsl #16
-    .inst 0x0020124e // 157070 vecint z[32] += x[64] + 0                    layout.py:35
-    movz x9, #0x1440
-    movk x9, #0x690, lsl #16
-    .inst 0x00201129 // 157066 extrv y[64] = z[1::2, 20]                    layout.py:35
-    movk x14, #0x302, lsl #16
-    .inst 0x0020124e // 157071 vecint z[48] += x[128] + 0                   layout.py:35
-    movz x10, #0x1480
-    movk x10, #0x710, lsl #16
-    .inst 0x0020112a // 157067 extrv y[128] = z[1::2, 24]                   layout.py:35
-    movk x14, #0x23, lsl #16
-    .inst 0x0020124e // 157072 vecint z[2] += x[192] + 0                    layout.py:35
-    movz x13, #0x14c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d // 157068 extrv y[192] = z[1::2, 28]                   layout.py:35
-    sub x8, x7, #128
-    movk x8, #0x120, lsl #16
-    .inst 0x00201248 // 157077 vecint z[18] += 0 + y[0]                     layout.py:35
-    add x9, x6, #448
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 // 157083 stz z16, [out+512*i0+768]                    layout.py:35
-    sub x10, x7, #64
-    movk x10, #0x220, lsl #16
-    .inst 0x0020124a // 157078 vecint z[34] += 0 + y[64]                    layout.py:35
-    add x16, x16, #64
-    add x6, x6, #512
-    add x11, x11, #512
-  subs x5, x5, #1
-  b.ne 7b
-  add x5, x0, #2880
-  add x5, x5, #3, lsl #12
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 // 158876 stz z32, [out+15168]                         layout.py:35
-  .inst 0x00201247 // 158871 vecint z[50] += 0 + y[128]                   layout.py:35
-  add x16, x5, #64
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 // 158877 stz z48, [out+15232]                         layout.py:35
-  .inst 0x0020124c // 158872 vecint z[4] += 0 + y[192]                    layout.py:35
-  add x6, x5, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x002010a6 // 158878 stz z2, [out+15296]                          layout.py:35
-  add x11, x5, #192
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab // 158883 stz z18, [out+15360]                         layout.py:35
-  add x15, x5, #256
-  movk x15, #0x2200, lsl #48
-  .inst 0x002010af // 158884 stz z34, [out+15424]                         layout.py:35
-  add x14, x5, #320
+  .inst 0x00201090 // 156946 ldz z1, [scratch+15776]                      layout.py:33
+  add x14, x16, #2016
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e // 156947 ldz z3, [scratch+17792]                      layout.py:33
+  add x15, x16, #4032
+  movk x15, #0x500, lsl #48
+  .inst 0x0020108f // 156948 ldz z5, [scratch+19808]                      layout.py:33
+  add x5, x14, #4032
+  movk x5, #0x700, lsl #48
+  .inst 0x00201085 // 156949 ldz z7, [scratch+21824]                      layout.py:33
+  add x10, x15, #4032
+  movk x10, #0x900, lsl #48
+  .inst 0x0020108a // 156950 ldz z9, [scratch+23840]                      layout.py:33
+  add x11, x5, #4032
+  movk x11, #0xb00, lsl #48
+  .inst 0x0020108b // 156951 ldz z11, [scratch+25856]                     layout.py:33
+  add x12, x10, #4032
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c // 156952 ldz z13, [scratch+27872]                     layout.py:33
+  movz x7, #0x310, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 // 156953 vecint z[49] += x[0] + 0                     layout.py:35
+  add x6, x7, #1040, lsl #12
+  .inst 0x00201246 // 156954 vecint z[53] += x[64] + 0                    layout.py:35
+  add x13, x7, #2080, lsl #12
+  .inst 0x0020124d // 156955 vecint z[57] += x[128] + 0                   layout.py:35
+  movk x7, #0x3, lsl #16
+  .inst 0x00201247 // 156956 vecint z[0] += x[192] + 0                    layout.py:35
+  add x8, x11, #4032
+  movk x8, #0xf00, lsl #48
+  .inst 0x00201088 // 156957 ldz z15, [scratch+29888]                     layout.py:33
+  add x9, x16, #2
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 // 156958 ldz z17, [scratch+15778]                     layout.py:33
+  add x16, x16, #2018
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 // 156959 ldz z19, [scratch+17794]                     layout.py:33
+  add x14, x9, #4032
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e // 156960 ldz z21, [scratch+19810]                     layout.py:33
+  add x15, x15, #2018
+  movk x15, #0x1700, lsl #48
+  .inst 0x0020108f // 156961 ldz z23, [scratch+21826]                     layout.py:33
+  add x5, x5, #2018
+  movk x5, #0x1900, lsl #48
+  .inst 0x00201085 // 156962 ldz z25, [scratch+23842]                     layout.py:33
+  add x10, x10, #2018
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a // 156963 ldz z27, [scratch+25858]                     layout.py:33
+  add x11, x5, #4032
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b // 156964 ldz z29, [scratch+27874]                     layout.py:33
+  add x12, x10, #4032
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c // 156965 ldz z31, [scratch+29890]                     layout.py:33
+  add x6, x9, #2
+  movk x6, #0x2100, lsl #48
+  .inst 0x00201086 // 156966 ldz z33, [scratch+15780]                     layout.py:33
+  add x13, x0, #0
+  movk x13, #0x3100, lsl #48
+  .inst 0x002010ad // 156967 stz z49, [out]                               layout.py:35
+  add x7, x0, #64
+  movk x7, #0x3500, lsl #48
+  .inst 0x002010a7 // 156968 stz z53, [out+64]                            layout.py:35
+  add x8, x0, #128
+  movk x8, #0x3900, lsl #48
+  .inst 0x002010a8 // 156969 stz z57, [out+128]                           layout.py:35
+  add x9, x0, #192
+  .inst 0x002010a9 // 156970 stz z0, [out+192]                            layout.py:35
+  add x16, x16, #2
+  movk x16, #0x2300, lsl #48
+  .inst 0x00201090 // 156971 ldz z35, [scratch+17796]                     layout.py:33
+  add x14, x6, #4032
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e // 156972 ldz z37, [scratch+19812]                     layout.py:33
+  add x15, x15, #2
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f // 156973 ldz z39, [scratch+21828]                     layout.py:33
+  add x5, x5, #2
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 // 156974 ldz z41, [scratch+23844]                     layout.py:33
+  add x10, x10, #2
+  movk x10, #0x2b00, lsl #48
+  .inst 0x0020108a // 156975 ldz z43, [scratch+25860]                     layout.py:33
+  add x11, x5, #4032
+  movk x11, #0x2d00, lsl #48
+  .inst 0x0020108b // 156976 ldz z45, [scratch+27876]                     layout.py:33
+  add x12, x10, #4032
+  movk x12, #0x2f00, lsl #48
+  .inst 0x0020108c // 156977 ldz z47, [scratch+29892]                     layout.py:33
+  add x6, x6, #2
+  movk x6, #0x3100, lsl #48
+  .inst 0x00201086 // 156978 ldz z49, [scratch+15782]                     layout.py:33
+  add x13, x16, #2
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d // 156979 ldz z51, [scratch+17798]                     layout.py:33
+  add x7, x16, #2018
+  movk x7, #0x3500, lsl #48
+  .inst 0x00201087 // 156980 ldz z53, [scratch+19814]                     layout.py:33
+  add x8, x16, #4034
+  movk x8, #0x3700, lsl #48
+  .inst 0x00201088 // 156981 ldz z55, [scratch+21830]                     layout.py:33
+  add x9, x7, #4032
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 // 156982 ldz z57, [scratch+23846]                     layout.py:33
+  add x16, x8, #4032
+  movk x16, #0x3b00, lsl #48
+  .inst 0x00201090 // 156983 ldz z59, [scratch+25862]                     layout.py:33
+  add x14, x5, #4034
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e // 156984 ldz z61, [scratch+27878]                     layout.py:33
+  add x15, x10, #4034
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f // 156985 ldz z63, [scratch+29894]                     layout.py:33
+  add x5, x3, #256
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 // 156986 ldz z16, [e+256]                             layout.py:35
+  add x10, x3, #320
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a // 156987 ldz z32, [e+320]                             layout.py:35
+  add x11, x3, #384
+  movk x11, #0x3000, lsl #48
+  .inst 0x0020108b // 156988 ldz z48, [e+384]                             layout.py:35
+  add x12, x3, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c // 156989 ldz z2, [e+448]                              layout.py:35
+  movz x6, #0x1000
+  movk x6, #0x410, lsl #16
+  .inst 0x00201126 // 156990 extrv x[0] = z[1::2, 0]                      layout.py:35
+  movz x13, #0x1040
+  movk x13, #0x490, lsl #16
+  .inst 0x0020112d // 156991 extrv x[64] = z[1::2, 4]                     layout.py:35
+  movz x7, #0x1080
+  movk x7, #0x510, lsl #16
+  .inst 0x00201127 // 156992 extrv x[128] = z[1::2, 8]                    layout.py:35
+  movz x8, #0x10c0
+  movk x8, #0x590, lsl #16
+  .inst 0x00201128 // 156993 extrv x[192] = z[1::2, 12]                   layout.py:35
+  add x9, x3, #512
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 // 156994 ldz z18, [e+512]                             layout.py:35
+  add x16, x3, #576
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 // 156995 ldz z34, [e+576]                             layout.py:35
+  add x14, x3, #640
   movk x14, #0x3200, lsl #48
-  .inst 0x002010ae // 158885 stz z50, [out+15488]                         layout.py:35
-  add x13, x5, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad // 158886 stz z4, [out+15552]                          layout.py:35
+  .inst 0x0020108e // 156996 ldz z50, [e+640]                             layout.py:35
+  add x15, x3, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f // 156997 ldz z4, [e+704]                              layout.py:35
+  movz x5, #0x1400
+  movk x5, #0x610, lsl #16
+  .inst 0x00201125 // 156998 extrv y[0] = z[1::2, 16]                     layout.py:35
+  movz x10, #0x1440
+  movk x10, #0x690, lsl #16
+  .inst 0x0020112a // 156999 extrv y[64] = z[1::2, 20]                    layout.py:35
+  movz x11, #0x1480
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b // 157000 extrv y[128] = z[1::2, 24]                   layout.py:35
+  movz x12, #0x14c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020112c // 157001 extrv y[192] = z[1::2, 28]                   layout.py:35
+  movz x6, #0x100, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 // 157002 vecint z[16] += x[0] + 0                     layout.py:35
+  movk x6, #0x201, lsl #16
+  .inst 0x00201246 // 157003 vecint z[32] += x[64] + 0                    layout.py:35
+  movk x6, #0x302, lsl #16
+  .inst 0x00201246 // 157004 vecint z[48] += x[128] + 0                   layout.py:35
+  movk x6, #0x23, lsl #16
+  .inst 0x00201246 // 157005 vecint z[2] += x[192] + 0                    layout.py:35
+  movk x6, #0x120, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 // 157010 vecint z[18] += 0 + y[0]                     layout.py:35
+  movk x6, #0x40
+  movk x6, #0x220, lsl #16
+  .inst 0x00201246 // 157011 vecint z[34] += 0 + y[64]                    layout.py:35
+  add x13, x0, #256
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad // 157016 stz z16, [out+256]                           layout.py:35
+  add x7, x4, #3552
+  add x7, x7, #3, lsl #12
+  movk x7, #0x100, lsl #48
+  add x8, x0, #320
+  movk x8, #0x2000, lsl #48
+  add x9, x3, #768
+  movk x9, #0x1000, lsl #48
+  movk x6, #0x80
+  movk x6, #0x320, lsl #16
+  add x16, x6, #64
+  movk x16, #0x40, lsl #16
+  movz x14, #0x1000
+  movk x14, #0x410, lsl #16
+  movz x15, #0x1d
+  7: // for i0 < 29
+    .inst 0x00201087 // 157006 ldz z1, [scratch+64*i0+15840]                layout.py:33
+    .inst 0x002010a8 // 157017 stz z32, [out+512*i0+320]                    layout.py:35
+    .inst 0x00201246 // 157012 vecint z[50] += 0 + y[128]                   layout.py:35
+    add x5, x7, #2016
+    movk x5, #0x300, lsl #48
+    .inst 0x00201085 // 157007 ldz z3, [scratch+64*i0+17856]                layout.py:33
+    add x10, x7, #4032
+    movk x10, #0x500, lsl #48
+    .inst 0x0020108a // 157008 ldz z5, [scratch+64*i0+19872]                layout.py:33
+    add x11, x8, #64
+    movk x11, #0x3000, lsl #48
+    .inst 0x002010ab // 157018 stz z48, [out+512*i0+384]                    layout.py:35
+    .inst 0x00201250 // 157013 vecint z[4] += 0 + y[192]                    layout.py:35
+    add x12, x5, #4032
+    movk x12, #0x700, lsl #48
+    .inst 0x0020108c // 157009 ldz z7, [scratch+64*i0+21888]                layout.py:33
+    add x13, x10, #4032
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d // 157014 ldz z9, [scratch+64*i0+23904]                layout.py:33
+    add x5, x8, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x002010a5 // 157019 stz z2, [out+512*i0+448]                     layout.py:35
+    add x10, x12, #4032
+    movk x10, #0xb00, lsl #48
+    .inst 0x0020108a // 157015 ldz z11, [scratch+64*i0+25920]               layout.py:33
+    add x11, x13, #4032
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b // 157020 ldz z13, [scratch+64*i0+27936]               layout.py:33
+    add x12, x10, #4032
+    movk x12, #0xf00, lsl #48
+    .inst 0x0020108c // 157021 ldz z15, [scratch+64*i0+29952]               layout.py:33
+    add x13, x7, #2
+    movk x13, #0x1100, lsl #48
+    .inst 0x0020108d // 157022 ldz z17, [scratch+64*i0+15842]               layout.py:33
+    add x5, x7, #2018
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 // 157023 ldz z19, [scratch+64*i0+17858]               layout.py:33
+    add x10, x7, #4034
+    movk x10, #0x1500, lsl #48
+    .inst 0x0020108a // 157024 ldz z21, [scratch+64*i0+19874]               layout.py:33
+    add x11, x8, #192
+    movk x11, #0x1200, lsl #48
+    .inst 0x002010ab // 157025 stz z18, [out+512*i0+512]                    layout.py:35
+    add x12, x5, #4032
+    movk x12, #0x1700, lsl #48
+    .inst 0x0020108c // 157026 ldz z23, [scratch+64*i0+21890]               layout.py:33
+    add x13, x10, #4032
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d // 157027 ldz z25, [scratch+64*i0+23906]               layout.py:33
+    add x5, x8, #256
+    movk x5, #0x2200, lsl #48
+    .inst 0x002010a5 // 157028 stz z34, [out+512*i0+576]                    layout.py:35
+    add x10, x12, #4032
+    movk x10, #0x1b00, lsl #48
+    .inst 0x0020108a // 157029 ldz z27, [scratch+64*i0+25922]               layout.py:33
+    add x11, x13, #4032
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b // 157030 ldz z29, [scratch+64*i0+27938]               layout.py:33
+    add x12, x8, #320
+    movk x12, #0x3200, lsl #48
+    .inst 0x002010ac // 157031 stz z50, [out+512*i0+640]                    layout.py:35
+    add x13, x10, #4032
+    movk x13, #0x1f00, lsl #48
+    .inst 0x0020108d // 157032 ldz z31, [scratch+64*i0+29954]               layout.py:33
+    add x5, x7, #4
+    movk x5, #0x2100, lsl #48
+    .inst 0x00201085 // 157033 ldz z33, [scratch+64*i0+15844]               layout.py:33
+    add x10, x8, #384
+    movk x10, #0x400, lsl #48
+    .inst 0x002010aa // 157034 stz z4, [out+512*i0+704]                     layout.py:35
+    add x11, x7, #2020
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b // 157035 ldz z35, [scratch+64*i0+17860]               layout.py:33
+    add x12, x7, #4036
+    movk x12, #0x2500, lsl #48
+    .inst 0x0020108c // 157036 ldz z37, [scratch+64*i0+19876]               layout.py:33
+    add x13, x11, #4032
+    movk x13, #0x2700, lsl #48
+    .inst 0x0020108d // 157037 ldz z39, [scratch+64*i0+21892]               layout.py:33
+    add x5, x12, #4032
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 // 157038 ldz z41, [scratch+64*i0+23908]               layout.py:33
+    add x10, x5, #2016
+    movk x10, #0x2b00, lsl #48
+    .inst 0x0020108a // 157039 ldz z43, [scratch+64*i0+25924]               layout.py:33
+    add x11, x5, #4032
+    movk x11, #0x2d00, lsl #48
+    .inst 0x0020108b // 157040 ldz z45, [scratch+64*i0+27940]               layout.py:33
+    add x12, x10, #4032
+    movk x12, #0x2f00, lsl #48
+    .inst 0x0020108c // 157041 ldz z47, [scratch+64*i0+29956]               layout.py:33
+    add x13, x7, #6
+    movk x13, #0x3100, lsl #48
+    .inst 0x0020108d // 157042 ldz z49, [scratch+64*i0+15846]               layout.py:33
+    add x5, x7, #2022
+    movk x5, #0x3300, lsl #48
+    .inst 0x00201085 // 157043 ldz z51, [scratch+64*i0+17862]               layout.py:33
+    add x10, x7, #4038
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a // 157044 ldz z53, [scratch+64*i0+19878]               layout.py:33
+    add x11, x5, #4032
+    movk x11, #0x3700, lsl #48
+    .inst 0x0020108b // 157045 ldz z55, [scratch+64*i0+21894]               layout.py:33
+    add x12, x10, #4032
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c // 157046 ldz z57, [scratch+64*i0+23910]               layout.py:33
+    add x13, x11, #4032
+    movk x13, #0x3b00, lsl #48
+    .inst 0x0020108d // 157047 ldz z59, [scratch+64*i0+25926]               layout.py:33
+    add x5, x12, #4032
+    movk x5, #0x3d00, lsl #48
+    .inst 0x00201085 // 157048 ldz z61, [scratch+64*i0+27942]               layout.py:33
+    add x10, x5, #2016
+    movk x10, #0x3f00, lsl #48
+    .inst 0x0020108a // 157049 ldz z63, [scratch+64*i0+29958]               layout.py:33
+    .inst 0x00201089 // 157050 ldz z16, [e+512*i0+768]                      layout.py:35
+    add x11, x9, #64
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b // 157051 ldz z32, [e+512*i0+832]                      layout.py:35
+    add x12, x9, #128
+    movk x12, #0x3000, lsl #48
+    .inst 0x0020108c // 157052 ldz z48, [e+512*i0+896]                      layout.py:35
+    add x13, x9, #192
+    movk x13, #0x200, lsl #48
+    .inst 0x0020108d // 157053 ldz z2, [e+512*i0+960]                       layout.py:35
+    .inst 0x0020112e // 157054 extrv x[0] = z[1::2, 0]                      layout.py:35
+    movz x5, #0x1040
+    movk x5, #0x490, lsl #16
+    .inst 0x00201125 // 157055 extrv x[64] = z[1::2, 4]                     layout.py:35
+    movz x10, #0x1080
+    movk x10, #0x510, lsl #16
+    .inst 0x0020112a // 157056 extrv x[128] = z[1::2, 8]                    layout.py:35
+    movz x11, #0x10c0
+    movk x11, #0x590, lsl #16
+    .inst 0x0020112b // 157057 extrv x[192] = z[1::2, 12]                   layout.py:35
+    add x12, x9, #256
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c // 157058 ldz z18, [e+512*i0+1024]                     layout.py:35
+    add x13, x9, #320
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d // 157059 ldz z34, [e+512*i0+1088]                     layout.py:35
+    add x5, x9, #384
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 // 157060 ldz z50, [e+512*i0+1152]                     layout.py:35
+    add x10, x9, #448
+    movk x10, #0x400, lsl #48
+    .inst 0x0020108a // 157061 ldz z4, [e+512*i0+1216]                      layout.py:35
+    movz x11, #0x100, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b // 157066 vecint z[16] += x[0] + 0                     layout.py:35
+    movz x12, #0x1400
+    movk x12, #0x610, lsl #16
+    .inst 0x0020112c // 157062 extrv y[0] = z[1::2, 16]                     layout.py:35
+    movk x11, #0x201, lsl #16
+    .inst 0x0020124b // 157067 vecint z[32] += x[64] + 0                    layout.py:35
+    movz x13, #0x1440
+    movk x13, #0x690, lsl #16
+    .inst 0x0020112d // 157063 extrv y[64] = z[1::2, 20]                    layout.py:35
+    movk x11, #0x302, lsl #16
+    .inst 0x0020124b // 157068 vecint z[48] += x[128] + 0                   layout.py:35
+    movz x5, #0x1480
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 // 157064 extrv y[128] = z[1::2, 24]                   layout.py:35
+    movk x11, #0x23, lsl #16
+    .inst 0x0020124b // 157069 vecint z[2] += x[192] + 0                    layout.py:35
+    movz x10, #0x14c0
+    movk x10, #0x790, lsl #16
+    .inst 0x0020112a // 157065 extrv y[192] = z[1::2, 28]                   layout.py:35
+    sub x12, x6, #128
+    movk x12, #0x120, lsl #16
+    .inst 0x0020124c // 157074 vecint z[18] += 0 + y[0]                     layout.py:35
+    add x13, x8, #448
+    movk x13, #0x1000, lsl #48
+    .inst 0x002010ad // 157080 stz z16, [out+512*i0+768]                    layout.py:35
+    sub x5, x6, #64
+    movk x5, #0x220, lsl #16
+    .inst 0x00201245 // 157075 vecint z[34] += 0 + y[64]                    layout.py:35
+    add x7, x7, #64
+    add x8, x8, #512
+    add x9, x9, #512
+  subs x15, x15, #1
+  b.ne 7b
+  add x15, x0, #2880
+  add x15, x15, #3, lsl #12
+  movk x15, #0x2000, lsl #48
+  .inst 0x002010af // 158873 stz z32, [out+15168]                         layout.py:35
+  .inst 0x00201246 // 158868 vecint z[50] += 0 + y[128]                   layout.py:35
+  add x7, x15, #64
+  movk x7, #0x3000, lsl #48
+  .inst 0x002010a7 // 158874 stz z48, [out+15232]                         layout.py:35
+  .inst 0x00201250 // 158869 vecint z[4] += 0 + y[192]                    layout.py:35
+  add x8, x15, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x002010a8 // 158875 stz z2, [out+15296]                          layout.py:35
+  add x9, x15, #192
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 // 158880 stz z18, [out+15360]                         layout.py:35
+  add x14, x15, #256
+  movk x14, #0x2200, lsl #48
+  .inst 0x002010ae // 158881 stz z34, [out+15424]                         layout.py:35
+  add x11, x15, #320
+  movk x11, #0x3200, lsl #48
+  .inst 0x002010ab // 158882 stz z50, [out+15488]                         layout.py:35
+  add x10, x15, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x002010aa // 158883 stz z4, [out+15552]                          layout.py:35
   ret
 
 #ifndef __APPLE__

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 154492; 158865 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 154492; 158862 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,1636 +44,1652 @@ __attribute__((noinline)) static void amx_frodo_as_976_m1_body(uint64_t x0, uint
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
-  ADD(x5, x2, 3940);
-  MOVK(x5, 0x2500, 48);
-  AMX(4, x5); //     0 ldz z37, [s_t+3940]                          layout.py:33
-  ADD(x6, x2, 34);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //     1 ldz z17, [s_t+34]                            layout.py:33
-  ADD(x7, x2, 1984);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //     2 ldz z3, [s_t+1984]                           layout.py:33
-  AMX(4, x2); //     3 ldz z0, [s_t]                                layout.py:33
-  ADD(x8, x2, 1952);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //    14 ldz z2, [s_t+1952]                           layout.py:33
-  ADD(x9, x2, 1606);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //     8 ldz z59, [s_t+9798]                          layout.py:33
-  ADD(x10, x2, 3904);
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    22 ldz z4, [s_t+3904]                           layout.py:33
-  ADD(x11, x5, 1916);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //     9 ldz z6, [s_t+5856]                           layout.py:33
-  ADD(x12, x5, 3868);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    15 ldz z8, [s_t+7808]                           layout.py:33
-  ADD(x13, x9, 3866);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    16 ldz z14, [s_t+13664]                         layout.py:33
-  ADD(x14, x2, 2);
-  MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //    17 ldz z16, [s_t+2]                             layout.py:33
-  ADD(x15, x2, 1954);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    23 ldz z18, [s_t+1954]                          layout.py:33
-  ADD(x16, x2, 3906);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //    24 ldz z20, [s_t+3906]                          layout.py:33
-  ADD(x5, x5, 1918);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    25 ldz z22, [s_t+5858]                          layout.py:33
-  ADD(x6, x9, -38);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //    26 ldz z10, [s_t+9760]                          layout.py:33
-  ADD(x7, x2, 32);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //    27 ldz z1, [s_t+32]                             layout.py:33
-  ADD(x8, x9, 3872);
-  MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    28 ldz z62, [s_t+13670]                         layout.py:33
-  ADD(x9, x10, 3906);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    29 ldz z24, [s_t+7810]                          layout.py:33
-  ADD(x10, x9, 3904);
-  MOVK(x10, 0x1c00, 48);
-  AMX(4, x10); //    30 ldz z28, [s_t+11714]                         layout.py:33
-  ADD(x11, x6, 3906);
-  MOVK(x11, 0x1e00, 48);
-  AMX(4, x11); //    31 ldz z30, [s_t+13666]                         layout.py:33
-  ADD(x12, x2, 4);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //    32 ldz z32, [s_t+4]                             layout.py:33
-  ADD(x13, x16, 3906);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //    33 ldz z40, [s_t+7812]                          layout.py:33
-  ADD(x14, x9, 3902);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    34 ldz z12, [s_t+11712]                         layout.py:33
-  ADD(x15, x5, 3906);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    35 ldz z42, [s_t+9764]                          layout.py:33
-  ADD(x16, x6, 3908);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //    36 ldz z46, [s_t+13668]                         layout.py:33
-  ADD(x5, x2, 1958);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    37 ldz z50, [s_t+1958]                          layout.py:33
-  ADD(x6, x9, 3938);
-  MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //    38 ldz z45, [s_t+11748]                         layout.py:33
-  ADD(x7, x2, 3910);
-  MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //    39 ldz z52, [s_t+3910]                          layout.py:33
-  ADD(x8, x2, 6);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //    40 ldz z48, [s_t+6]                             layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    41 ldz z56, [s_t+7814]                          layout.py:33
-  ADD(x10, x9, 1948);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //    42 ldz z26, [s_t+9762]                          layout.py:33
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //    43 ldz z58, [s_t+9766]                          layout.py:33
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //    44 ldz z60, [s_t+11718]                         layout.py:33
-  ADD(x13, x9, 3902);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //    45 ldz z44, [s_t+11716]                         layout.py:33
-  ADD(x14, x9, 3932);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    46 ldz z29, [s_t+11746]                         layout.py:33
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    47 ldz z54, [s_t+5862]                          layout.py:33
-  ADD(x16, x2, 3936);
-  MOVK(x16, 0x500, 48);
-  AMX(4, x16); //    48 ldz z5, [s_t+3936]                           layout.py:33
-  ADD(x5, x9, 1982);
-  MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //    49 ldz z43, [s_t+9796]                          layout.py:33
-  ADD(x6, x9, 1978);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    50 ldz z11, [s_t+9792]                          layout.py:33
-  ADD(x7, x7, 1978);
-  MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    51 ldz z7, [s_t+5888]                           layout.py:33
-  ADD(x8, x9, 3930);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    52 ldz z13, [s_t+11744]                         layout.py:33
+  ADD(x5, x2, 3556);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //     0 ldz z45, [s_t+11748]                         layout.py:33
+  ADD(x6, x2, 32);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //     1 ldz z1, [s_t+32]                             layout.py:33
+  ADD(x7, x5, -1952);
+  MOVK(x7, 0x2b00, 48);
+  AMX(4, x7); //     2 ldz z43, [s_t+9796]                          layout.py:33
+  ADD(x8, x2, 38);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //     3 ldz z49, [s_t+38]                            layout.py:33
   ADD(x9, x2, 36);
   MOVK(x9, 0x2100, 48);
-  AMX(4, x9); //    53 ldz z33, [s_t+36]                            layout.py:33
-  ADD(x10, x16, 1924);
-  MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //    54 ldz z38, [s_t+5860]                          layout.py:33
-  ADD(x11, x2, 1956);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    55 ldz z34, [s_t+1956]                          layout.py:33
-  ADD(x12, x5, 3904);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //    56 ldz z47, [s_t+13700]                         layout.py:33
-  ADD(x13, x16, 3904);
+  AMX(4, x9); //     8 ldz z33, [s_t+36]                            layout.py:33
+  ADD(x10, x7, -3908);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //     9 ldz z7, [s_t+5888]                           layout.py:33
+  ADD(x11, x5, -4);
+  MOVK(x11, 0xd00, 48);
+  AMX(4, x11); //    14 ldz z13, [s_t+11744]                         layout.py:33
+  ADD(x12, x2, 1988);
+  MOVK(x12, 0x2300, 48);
+  AMX(4, x12); //    15 ldz z35, [s_t+1988]                          layout.py:33
+  ADD(x13, x5, -3906);
+  MOVK(x13, 0x1900, 48);
+  AMX(4, x13); //    16 ldz z25, [s_t+7842]                          layout.py:33
+  ADD(x14, x2, 1986);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //    17 ldz z19, [s_t+1986]                          layout.py:33
+  ADD(x15, x5, 2);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    22 ldz z61, [s_t+11750]                         layout.py:33
+  ADD(x16, x2, 3938);
+  MOVK(x16, 0x1500, 48);
+  AMX(4, x16); //    23 ldz z21, [s_t+3938]                          layout.py:33
+  ADD(x5, x16, 3908);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //    24 ldz z57, [s_t+7846]                          layout.py:33
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x3b00, 48);
+  AMX(4, x6); //    25 ldz z59, [s_t+9798]                          layout.py:33
+  ADD(x7, x2, 34);
+  MOVK(x7, 0x1100, 48);
+  AMX(4, x7); //    26 ldz z17, [s_t+34]                            layout.py:33
+  ADD(x8, x2, 3940);
+  MOVK(x8, 0x2500, 48);
+  AMX(4, x8); //    27 ldz z37, [s_t+3940]                          layout.py:33
+  ADD(x9, x11, 1952);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //    28 ldz z15, [s_t+13696]                         layout.py:33
+  ADD(x10, x2, 1990);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //    29 ldz z51, [s_t+1990]                          layout.py:33
+  ADD(x11, x2, 3936);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //    30 ldz z5, [s_t+3936]                           layout.py:33
+  ADD(x12, x15, 1948);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //    31 ldz z31, [s_t+13698]                         layout.py:33
+  ADD(x13, x8, 3900);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //    57 ldz z9, [s_t+7840]                           layout.py:33
-  ADD(x14, x5, 3900);
-  MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    58 ldz z15, [s_t+13696]                         layout.py:33
-  ADD(x15, x2, 1986);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //    59 ldz z19, [s_t+1986]                          layout.py:33
-  ADD(x16, x16, 3906);
-  MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //    60 ldz z25, [s_t+7842]                          layout.py:33
-  ADD(x5, x2, 3938);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //    61 ldz z21, [s_t+3938]                          layout.py:33
-  ADD(x6, x7, 3906);
-  MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //    62 ldz z27, [s_t+9794]                          layout.py:33
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //    63 ldz z31, [s_t+13698]                         layout.py:33
+  AMX(4, x13); //    32 ldz z9, [s_t+7840]                           layout.py:33
+  ADD(x14, x15, 1952);
+  MOVK(x14, 0x3f00, 48);
+  AMX(4, x14); //    33 ldz z63, [s_t+13702]                         layout.py:33
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //    34 ldz z39, [s_t+5892]                          layout.py:33
+  ADD(x16, x8, 1954);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    35 ldz z55, [s_t+5894]                          layout.py:33
+  ADD(x5, x5, 1946);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //    36 ldz z11, [s_t+9792]                          layout.py:33
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //    37 ldz z41, [s_t+7844]                          layout.py:33
+  ADD(x7, x6, 1950);
+  MOVK(x7, 0x1b00, 48);
+  AMX(4, x7); //    38 ldz z27, [s_t+9794]                          layout.py:33
+  ADD(x8, x6, 3902);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //    39 ldz z29, [s_t+11746]                         layout.py:33
+  ADD(x9, x10, 3900);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //    40 ldz z23, [s_t+5890]                          layout.py:33
+  ADD(x10, x5, 3908);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //    41 ldz z47, [s_t+13700]                         layout.py:33
+  ADD(x11, x2, 3942);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    42 ldz z53, [s_t+3942]                          layout.py:33
+  ADD(x12, x2, 1984);
+  MOVK(x12, 0x300, 48);
+  AMX(4, x12); //    43 ldz z3, [s_t+1984]                           layout.py:33
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //    47 extrv y[192] = z[1::2, 28]                   layout.py:35
+  ADD(x14, x6, 1916);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //    44 ldz z10, [s_t+9760]                          layout.py:33
+  ADD(x15, x2, 1956);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    45 ldz z34, [s_t+1956]                          layout.py:33
+  ADD(x16, x11, 1916);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //    46 ldz z22, [s_t+5858]                          layout.py:33
+  AMX(4, x2); //    48 ldz z0, [s_t]                                layout.py:33
+  ADD(x5, x6, 3872);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    49 ldz z44, [s_t+11716]                         layout.py:33
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //    50 extrv x[128] = z[1::2, 8]                    layout.py:35
+  ADD(x7, x2, 2);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //    51 ldz z16, [s_t+2]                             layout.py:33
+  ADD(x8, x11, 3866);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //    52 ldz z8, [s_t+7808]                           layout.py:33
+  ADD(x9, x2, 3908);
+  MOVK(x9, 0x2400, 48);
+  AMX(4, x9); //    53 ldz z36, [s_t+3908]                          layout.py:33
+  ADD(x10, x9, 1948);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //    54 ldz z6, [s_t+5856]                           layout.py:33
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    55 ldz z46, [s_t+13668]                         layout.py:33
+  ADD(x12, x8, 3906);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    56 ldz z28, [s_t+11714]                         layout.py:33
+  ADD(x13, x2, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    57 ldz z4, [s_t+3904]                           layout.py:33
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(9, x14); //    58 extrv x[64] = z[1::2, 4]                     layout.py:35
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //    59 extrv y[0] = z[1::2, 16]                     layout.py:35
+  ADD(x16, x2, 1954);
+  MOVK(x16, 0x1200, 48);
+  AMX(4, x16); //    60 ldz z18, [s_t+1954]                          layout.py:33
+  ADD(x5, x8, 3910);
+  MOVK(x5, 0x3c00, 48);
+  AMX(4, x5); //    61 ldz z60, [s_t+11718]                         layout.py:33
+  ADD(x6, x2, 6);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); //    62 ldz z48, [s_t+6]                             layout.py:33
+  ADD(x7, x8, 1956);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    63 ldz z42, [s_t+9764]                          layout.py:33
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(9, x8); //    64 extrv x[0] = z[1::2, 0]                      layout.py:35
+  ADD(x9, x9, 3906);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    65 ldz z56, [s_t+7814]                          layout.py:33
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(9, x10); //    66 extrv y[64] = z[1::2, 20]                    layout.py:35
+  ADD(x11, x2, 1958);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    67 ldz z50, [s_t+1958]                          layout.py:33
+  ADD(x12, x2, 3910);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    68 ldz z52, [s_t+3910]                          layout.py:33
+  ADD(x13, x12, 3900);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    69 ldz z24, [s_t+7810]                          layout.py:33
+  ADD(x14, x9, 1952);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //    70 ldz z58, [s_t+9766]                          layout.py:33
+  ADD(x15, x9, 3898);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //    71 ldz z12, [s_t+11712]                         layout.py:33
+  ADD(x16, x9, 1948);
+  MOVK(x16, 0x1a00, 48);
+  AMX(4, x16); //    72 ldz z26, [s_t+9762]                          layout.py:33
+  ADD(x5, x2, 3906);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //    73 ldz z20, [s_t+3906]                          layout.py:33
+  ADD(x6, x7, 3900);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //    74 ldz z14, [s_t+13664]                         layout.py:33
+  ADD(x7, x5, 1954);
+  MOVK(x7, 0x2600, 48);
+  AMX(4, x7); //    75 ldz z38, [s_t+5860]                          layout.py:33
   ADD(x8, x5, 1956);
-  MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //    64 ldz z55, [s_t+5894]                          layout.py:33
-  ADD(x9, x5, 3908);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //    65 ldz z57, [s_t+7846]                          layout.py:33
-  ADD(x10, x2, 1988);
-  MOVK(x10, 0x2300, 48);
-  AMX(4, x10); //    66 ldz z35, [s_t+1988]                          layout.py:33
-  ADD(x11, x2, 3908);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    67 ldz z36, [s_t+3908]                          layout.py:33
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(9, x12); //    71 extrv x[64] = z[0::2, 4]                     layout.py:35
-  ADD(x13, x5, 1954);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    68 ldz z39, [s_t+5892]                          layout.py:33
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    69 ldz z23, [s_t+5890]                          layout.py:33
-  ADD(x15, x2, 1990);
-  MOVK(x15, 0x3300, 48);
-  AMX(4, x15); //    70 ldz z51, [s_t+1990]                          layout.py:33
-  ADD(x16, x2, 3942);
-  MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //    72 ldz z53, [s_t+3942]                          layout.py:33
-  ADD(x5, x2, 38);
-  MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //    73 ldz z49, [s_t+38]                            layout.py:33
-  ADD(x6, x6, 3908);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    74 ldz z63, [s_t+13702]                         layout.py:33
-  ADD(x7, x11, 3936);
-  MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //    75 ldz z41, [s_t+7844]                          layout.py:33
-  ADD(x8, x7, 3906);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //    76 ldz z61, [s_t+11750]                         layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    77 extrv x[0] = z[0::2, 0]                      layout.py:35
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    89 stx x0,x1, [scratch]                         layout.py:35
-  ADD(x11, x9, 1048576);
-  AMX(9, x11); //    80 extrv x[0] = z[1::2, 0]                      layout.py:35
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    76 ldz z54, [s_t+5862]                          layout.py:33
+  ADD(x9, x2, 4);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //    77 ldz z32, [s_t+4]                             layout.py:33
+  ADD(x10, x14, 3900);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //    78 ldz z30, [s_t+13666]                         layout.py:33
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //    79 extrv y[128] = z[1::2, 24]                   layout.py:35
+  ADD(x12, x14, 3904);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    80 ldz z62, [s_t+13670]                         layout.py:33
+  ADD(x13, x2, 1952);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //    81 ldz z2, [s_t+1952]                           layout.py:33
+  ADD(x14, x5, 3906);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //    82 ldz z40, [s_t+7812]                          layout.py:33
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    86 extrv x[256] = z[0::2, 0]                    layout.py:35
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    87 extrv x[320] = z[0::2, 4]                    layout.py:35
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //    88 extrv x[448] = z[0::2, 12]                   layout.py:35
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(9, x6); //    83 extrv x[192] = z[1::2, 12]                   layout.py:35
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); //    89 extrv x[384] = z[0::2, 8]                    layout.py:35
+  ADD(x8, x4, 128);
+  MOVK(x8, 0x4600, 48);
+  AMX(2, x8); //   101 stx x6,x7, [scratch+128]                     layout.py:35
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //    99 stx x4,x5, [scratch]                         layout.py:35
+  ADD(x10, x2, 4004);
+  MOVK(x10, 0x2500, 48);
+  ADD(x11, x4, 512);
+  MOVK(x11, 0x4000, 48);
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //    81 extrv y[64] = z[1::2, 20]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(9, x13); //    82 extrv y[0] = z[1::2, 16]                     layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    78 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    79 extrv x[192] = z[0::2, 12]                   layout.py:35
-  ADD(x16, x4, 128);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //    91 stx x2,x3, [scratch+128]                     layout.py:35
-  ADD(x5, x14, 1048576);
-  AMX(9, x5); //    83 extrv x[128] = z[1::2, 8]                    layout.py:35
-  ADD(x6, x15, 1048576);
-  AMX(9, x6); //    84 extrv x[192] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //    85 extrv y[128] = z[1::2, 24]                   layout.py:35
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(9, x8); //    86 extrv y[192] = z[1::2, 28]                   layout.py:35
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(9, x9); //    87 extrv x[64] = z[1::2, 4]                     layout.py:35
-  ADD(x10, x2, 100);
-  MOVK(x10, 0x2100, 48);
-  ADD(x11, x16, 256);
-  MOVZ(x12, 0x1d, 0);
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x410, 16);
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x610, 16);
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x510, 16);
+  MOVZ(x16, 0x1d, 0);
   do { // for i0 < 29
-    AMX(4, x10); //    88 ldz z33, [s_t+64*i0+100]                     layout.py:33
-    ADD(x14, x10, 2);
-    MOVK(x14, 0x3100, 48);
-    AMX(4, x14); //    89 ldz z49, [s_t+64*i0+102]                     layout.py:33
-    ADD(x15, x10, 1950);
-    MOVK(x15, 0x1300, 48);
-    AMX(4, x15); //    90 ldz z19, [s_t+64*i0+2050]                    layout.py:33
-    ADD(x16, x10, 3714);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x3900, 48);
-    AMX(4, x16); //    91 ldz z57, [s_t+64*i0+7910]                    layout.py:33
-    ADD(x5, x10, 1376);
-    ADD(x5, x5, 12288);
-    MOVK(x5, 0x2f00, 48);
-    AMX(4, x5); //    92 ldz z47, [s_t+64*i0+13764]                   layout.py:33
-    ADD(x9, x10, 1948);
+    AMX(4, x10); //    84 ldz z37, [s_t+64*i0+4004]                    layout.py:33
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //    85 ldz z41, [s_t+64*i0+7908]                    layout.py:33
+    ADD(x6, x10, 3906);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); //    90 ldz z57, [s_t+64*i0+7910]                    layout.py:33
+    ADD(x7, x10, 1570);
+    ADD(x7, x7, 8192);
+    MOVK(x7, 0x3f00, 48);
+    AMX(4, x7); //    91 ldz z63, [s_t+64*i0+13766]                   layout.py:33
+    ADD(x8, x5, 1954);
+    MOVK(x8, 0x3b00, 48);
+    AMX(4, x8); //    92 ldz z59, [s_t+64*i0+9862]                    layout.py:33
+    ADD(x9, x10, -1956);
     MOVK(x9, 0x300, 48);
     AMX(4, x9); //    93 ldz z3, [s_t+64*i0+2048]                     layout.py:33
-    ADD(x14, x9, 3908);
-    MOVK(x14, 0x2700, 48);
-    AMX(4, x14); //    94 ldz z39, [s_t+64*i0+5956]                    layout.py:33
-    ADD(x15, x10, 3900);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //    95 ldz z5, [s_t+64*i0+4000]                     layout.py:33
-    ADD(x16, x15, 3904);
-    MOVK(x16, 0x900, 48);
-    AMX(4, x16); //    96 ldz z9, [s_t+64*i0+7904]                     layout.py:33
-    ADD(x5, x5, -3908);
-    MOVK(x5, 0xb00, 48);
-    AMX(4, x5); //    97 ldz z11, [s_t+64*i0+9856]                    layout.py:33
-    ADD(x9, x10, -4);
-    MOVK(x9, 0x100, 48);
-    AMX(4, x9); //    98 ldz z1, [s_t+64*i0+96]                       layout.py:33
-    ADD(x14, x16, 3904);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //    99 ldz z13, [s_t+64*i0+11808]                   layout.py:33
-    ADD(x15, x5, 3904);
-    MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //   100 ldz z15, [s_t+64*i0+13760]                   layout.py:33
-    ADD(x16, x16, 3910);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //   101 ldz z61, [s_t+64*i0+11814]                   layout.py:33
-    ADD(x5, x10, -2);
-    MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //   102 ldz z17, [s_t+64*i0+98]                      layout.py:33
-    ADD(x9, x14, -3900);
-    MOVK(x9, 0x2900, 48);
-    AMX(4, x9); //   103 ldz z41, [s_t+64*i0+7908]                    layout.py:33
-    ADD(x14, x10, 3902);
-    MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //   104 ldz z21, [s_t+64*i0+4002]                    layout.py:33
-    ADD(x15, x14, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   105 ldz z25, [s_t+64*i0+7906]                    layout.py:33
-    ADD(x16, x14, 1952);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //   106 ldz z23, [s_t+64*i0+5954]                    layout.py:33
-    ADD(x5, x15, 1952);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //   107 ldz z27, [s_t+64*i0+9858]                    layout.py:33
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); //   108 ldz z31, [s_t+64*i0+13762]                   layout.py:33
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x2500, 48);
-    AMX(4, x14); //   109 ldz z37, [s_t+64*i0+4004]                    layout.py:33
-    ADD(x15, x15, 1954);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   110 ldz z43, [s_t+64*i0+9860]                    layout.py:33
-    ADD(x16, x10, 3906);
-    MOVK(x16, 0x3500, 48);
-    AMX(4, x16); //   111 ldz z53, [s_t+64*i0+4006]                    layout.py:33
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x2300, 48);
-    AMX(4, x5); //   112 ldz z35, [s_t+64*i0+2052]                    layout.py:33
-    ADD(x9, x10, 1954);
+    ADD(x5, x5, 3900);
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); //    94 ldz z13, [s_t+64*i0+11808]                   layout.py:33
+    ADD(x6, x10, 1950);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //    95 ldz z23, [s_t+64*i0+5954]                    layout.py:33
+    ADD(x7, x10, -2);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //    96 ldz z21, [s_t+64*i0+4002]                    layout.py:33
+    ADD(x8, x10, -4);
+    MOVK(x8, 0x500, 48);
+    AMX(4, x8); //    97 ldz z5, [s_t+64*i0+4000]                     layout.py:33
+    ADD(x9, x5, 1956);
+    MOVK(x9, 0x2f00, 48);
+    AMX(4, x9); //    98 ldz z47, [s_t+64*i0+13764]                   layout.py:33
+    ADD(x5, x10, 2);
+    MOVK(x5, 0x3500, 48);
+    AMX(4, x5); //    99 ldz z53, [s_t+64*i0+4006]                    layout.py:33
+    ADD(x6, x6, 3906);
+    MOVK(x6, 0x2b00, 48);
+    AMX(4, x6); //   100 ldz z43, [s_t+64*i0+9860]                    layout.py:33
+    ADD(x7, x6, 1954);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   101 ldz z61, [s_t+64*i0+11814]                   layout.py:33
+    ADD(x8, x6, 3902);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //   102 ldz z31, [s_t+64*i0+13762]                   layout.py:33
+    ADD(x9, x6, -4);
+    MOVK(x9, 0xb00, 48);
+    AMX(4, x9); //   103 ldz z11, [s_t+64*i0+9856]                    layout.py:33
+    ADD(x5, x10, -3908);
+    MOVK(x5, 0x100, 48);
+    AMX(4, x5); //   104 ldz z1, [s_t+64*i0+96]                       layout.py:33
+    ADD(x6, x6, 1950);
+    MOVK(x6, 0x1d00, 48);
+    AMX(4, x6); //   105 ldz z29, [s_t+64*i0+11810]                   layout.py:33
+    ADD(x7, x10, -3902);
+    MOVK(x7, 0x3100, 48);
+    AMX(4, x7); //   106 ldz z49, [s_t+64*i0+102]                     layout.py:33
+    ADD(x8, x10, 3900);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); //   107 ldz z9, [s_t+64*i0+7904]                     layout.py:33
+    ADD(x9, x8, 1954);
+    MOVK(x9, 0x1b00, 48);
+    AMX(4, x9); //   108 ldz z27, [s_t+64*i0+9858]                    layout.py:33
+    ADD(x5, x8, 3908);
+    MOVK(x5, 0x2d00, 48);
+    AMX(4, x5); //   109 ldz z45, [s_t+64*i0+11812]                   layout.py:33
+    ADD(x6, x10, 1952);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   110 ldz z39, [s_t+64*i0+5956]                    layout.py:33
+    ADD(x7, x10, 3902);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //   111 ldz z25, [s_t+64*i0+7906]                    layout.py:33
+    ADD(x8, x10, -3904);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //   112 ldz z33, [s_t+64*i0+100]                     layout.py:33
+    ADD(x9, x10, -1950);
     MOVK(x9, 0x3300, 48);
     AMX(4, x9); //   113 ldz z51, [s_t+64*i0+2054]                    layout.py:33
-    ADD(x14, x5, 3900);
-    MOVK(x14, 0x700, 48);
-    AMX(4, x14); //   114 ldz z7, [s_t+64*i0+5952]                     layout.py:33
-    ADD(x15, x15, 1952);
-    MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //   115 ldz z45, [s_t+64*i0+11812]                   layout.py:33
-    ADD(x16, x5, 3906);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   116 ldz z55, [s_t+64*i0+5958]                    layout.py:33
-    ADD(x5, x15, 1954);
-    MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); //   117 ldz z63, [s_t+64*i0+13766]                   layout.py:33
-    ADD(x9, x14, 3910);
-    MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); //   118 ldz z59, [s_t+64*i0+9862]                    layout.py:33
-    ADD(x14, x9, 1948);
-    MOVK(x14, 0x1d00, 48);
-    AMX(4, x14); //   119 ldz z29, [s_t+64*i0+11810]                   layout.py:33
-    AMX(2, x11); //   100 stx x2,x3, [scratch+512*i0+384]              layout.py:35
-    AMX(9, x6); //   123 extrv x[192] = z[1::2, 12]                   layout.py:35
-    ADD(x15, x11, 256);
-    AMX(3, x15); //   102 sty y2,y3, [scratch+512*i0+640]              layout.py:35
-    ADD(x16, x11, -128);
-    MOVK(x16, 0x4000, 48);
-    AMX(2, x16); //   104 stx x0,x1, [scratch+512*i0+256]              layout.py:35
-    AMX(9, x7); //   124 extrv y[128] = z[1::2, 24]                   layout.py:35
-    AMX(9, x8); //   125 extrv y[192] = z[1::2, 28]                   layout.py:35
-    ADD(x5, x16, 256);
-    AMX(3, x5); //   106 sty y0,y1, [scratch+512*i0+512]              layout.py:35
-    AMX(9, x13); //   126 extrv y[0] = z[1::2, 16]                     layout.py:35
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x690, 16);
-    AMX(9, x9); //   127 extrv y[64] = z[1::2, 20]                    layout.py:35
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x510, 16);
-    AMX(9, x14); //   128 extrv x[128] = z[1::2, 8]                    layout.py:35
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x410, 16);
-    AMX(9, x15); //   129 extrv x[0] = z[1::2, 0]                      layout.py:35
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(9, x16); //   130 extrv x[64] = z[1::2, 4]                     layout.py:35
+    ADD(x5, x10, 1954);
+    MOVK(x5, 0x3700, 48);
+    AMX(4, x5); //   114 ldz z55, [s_t+64*i0+5958]                    layout.py:33
+    ADD(x6, x10, 1948);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); //   115 ldz z7, [s_t+64*i0+5952]                     layout.py:33
+    ADD(x7, x10, 1564);
+    ADD(x7, x7, 8192);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //   116 ldz z15, [s_t+64*i0+13760]                   layout.py:33
+    ADD(x8, x10, -1954);
+    MOVK(x8, 0x1300, 48);
+    AMX(4, x8); //   117 ldz z19, [s_t+64*i0+2050]                    layout.py:33
+    ADD(x9, x10, -1952);
+    MOVK(x9, 0x2300, 48);
+    AMX(4, x9); //   118 ldz z35, [s_t+64*i0+2052]                    layout.py:33
+    ADD(x5, x10, -3906);
+    MOVK(x5, 0x1100, 48);
+    AMX(4, x5); //   119 ldz z17, [s_t+64*i0+98]                      layout.py:33
+    AMX(3, x11); //   103 sty y0,y1, [scratch+512*i0+512]              layout.py:35
+    AMX(9, x12); //   123 extrv y[64] = z[1::2, 20]                    layout.py:35
+    ADD(x6, x11, -128);
+    MOVK(x6, 0x4200, 48);
+    AMX(2, x6); //   105 stx x2,x3, [scratch+512*i0+384]              layout.py:35
+    ADD(x7, x11, -256);
+    AMX(2, x7); //   107 stx x0,x1, [scratch+512*i0+256]              layout.py:35
+    AMX(9, x13); //   124 extrv x[0] = z[1::2, 0]                      layout.py:35
+    AMX(9, x14); //   125 extrv y[0] = z[1::2, 16]                     layout.py:35
+    ADD(x8, x6, 256);
+    AMX(3, x8); //   109 sty y2,y3, [scratch+512*i0+640]              layout.py:35
+    AMX(9, x15); //   126 extrv x[128] = z[1::2, 8]                    layout.py:35
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x710, 16);
+    AMX(9, x9); //   127 extrv y[128] = z[1::2, 24]                   layout.py:35
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); //   128 extrv x[64] = z[1::2, 4]                     layout.py:35
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   129 extrv y[192] = z[1::2, 28]                   layout.py:35
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(9, x7); //   130 extrv x[192] = z[1::2, 12]                   layout.py:35
     ADD(x10, x10, 64);
     ADD(x11, x11, 512);
-  } while (AGAIN(x12));
-  ADD(x12, x4, 2816);
-  ADD(x12, x12, 12288);
-  MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //  1356 stx x0,x1, [scratch+15104]                   layout.py:35
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //  1345 ldz z16, [a]                                 a_times_s.py:34
-  ADD(x11, x1, 1952);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //  1346 ldz z18, [a+1952]                            a_times_s.py:34
-  ADD(x6, x12, 128);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //  1354 stx x2,x3, [scratch+15232]                   layout.py:35
-  ADD(x7, x1, 3904);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //  1348 ldz z20, [a+3904]                            a_times_s.py:34
-  ADD(x8, x7, 1952);
-  MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //  1349 ldz z22, [a+5856]                            a_times_s.py:34
-  ADD(x5, x12, 256);
-  AMX(3, x5); //  1352 sty y0,y1, [scratch+15360]                   layout.py:35
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //  1351 ldz z24, [a+7808]                            a_times_s.py:34
-  ADD(x9, x8, 3904);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //  1352 ldz z26, [a+9760]                            a_times_s.py:34
-  ADD(x14, x6, 256);
-  AMX(3, x14); //  1358 sty y2,y3, [scratch+15488]                   layout.py:35
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //  1354 ldz z28, [a+11712]                           a_times_s.py:34
-  ADD(x16, x9, 3904);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //  1355 ldz z30, [a+13664]                           a_times_s.py:34
-  ADD(x12, x15, 3904);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //  1356 ldz z32, [a+15616]                           a_times_s.py:34
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1360 ldx x1, [scratch]                            a_times_s.py:37
-  ADD(x11, x12, 1952);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //  1358 ldz z34, [a+17568]                           a_times_s.py:34
-  ADD(x6, x12, 3904);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 800);
+  ADD(x16, x16, 24576);
+  MOVK(x16, 0x2a00, 48);
+  AMX(4, x16); //  1344 ldz z42, [a+25376]                           a_times_s.py:34
+  ADD(x10, x1, 1568);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //  1345 ldz z26, [a+9760]                            a_times_s.py:34
+  ADD(x11, x10, 3904);
+  MOVK(x11, 0x1e00, 48);
+  AMX(4, x11); //  1346 ldz z30, [a+13664]                           a_times_s.py:34
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //  1347 ldz z34, [a+17568]                           a_times_s.py:34
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //  1348 ldz z16, [a]                                 a_times_s.py:34
+  ADD(x14, x11, 1952);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); //  1349 ldz z32, [a+15616]                           a_times_s.py:34
+  ADD(x8, x10, 1952);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //  1350 ldz z28, [a+11712]                           a_times_s.py:34
+  ADD(x15, x16, -1952);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //  1351 ldz z40, [a+23424]                           a_times_s.py:34
+  ADD(x9, x1, 1952);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //  1352 ldz z18, [a+1952]                            a_times_s.py:34
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1353 ldx x5, [scratch]                            a_times_s.py:37
+  ADD(x6, x15, -3904);
   MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //  1359 ldz z36, [a+19520]                           a_times_s.py:34
-  ADD(x7, x10, 16);
-  AMX(1, x7); //  1362 ldy y1, [scratch+16]                         a_times_s.py:36
-  ADD(x8, x6, 1952);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //  1361 ldz z38, [a+21472]                           a_times_s.py:34
-  ADD(x5, x6, 3904);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //  1362 ldz z40, [a+23424]                           a_times_s.py:34
-  ADD(x13, x4, 32);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1364 ldx x3, [scratch+32]                         a_times_s.py:37
-  ADD(x9, x5, 1952);
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //  1364 ldz z42, [a+25376]                           a_times_s.py:34
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //  1365 ldz z44, [a+27328]                           a_times_s.py:34
-  ADD(x15, x13, 16);
-  AMX(1, x15); //  1366 ldy y3, [scratch+48]                         a_times_s.py:36
+  AMX(4, x6); //  1354 ldz z36, [a+19520]                           a_times_s.py:34
+  ADD(x7, x16, -3904);
+  MOVK(x7, 0x2600, 48);
+  AMX(4, x7); //  1355 ldz z38, [a+21472]                           a_times_s.py:34
   ADD(x16, x9, 3904);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //  1367 ldz z46, [a+29280]                           a_times_s.py:34
-  ADD(x12, x4, 64);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1368 ldx x5, [scratch+64]                         a_times_s.py:37
-  ADD(x10, x12, 16);
-  AMX(1, x10); //  1370 ldy y5, [scratch+80]                         a_times_s.py:36
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //  1371 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //  1372 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  ADD(x7, x4, 96);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1372 ldx x7, [scratch+96]                         a_times_s.py:37
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(9, x8); //  1373 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(9, x5); //  1374 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  ADD(x13, x7, 16);
-  AMX(1, x13); //  1375 ldy y7, [scratch+112]                        a_times_s.py:36
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //  1376 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //  1356 ldz z22, [a+5856]                            a_times_s.py:34
+  ADD(x10, x10, -1952);
+  MOVK(x10, 0x1800, 48);
+  AMX(4, x10); //  1357 ldz z24, [a+7808]                            a_times_s.py:34
+  ADD(x11, x1, 3904);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //  1358 ldz z20, [a+3904]                            a_times_s.py:34
+  ADD(x12, x1, 608);
+  ADD(x12, x12, 28672);
+  MOVK(x12, 0x2e00, 48);
+  AMX(4, x12); //  1359 ldz z46, [a+29280]                           a_times_s.py:34
+  ADD(x13, x12, -1952);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //  1360 ldz z44, [a+27328]                           a_times_s.py:34
   MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(9, x14); //  1377 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //  1378 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(9, x16); //  1379 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  MOVZ(x12, 0x4010, 0);
-  MOVK(x12, 0x810, 16);
-  AMX(14, x12); //  1384 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-  ADD(x10, x4, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1381 ldx x1, [scratch+128]                        a_times_s.py:37
-  ADD(x11, x10, 16);
-  AMX(1, x11); //  1383 ldy y1, [scratch+144]                        a_times_s.py:36
-  MOVZ(x6, 0x4090, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  1388 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  ADD(x7, x4, 160);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1385 ldx x3, [scratch+160]                        a_times_s.py:37
-  ADD(x8, x7, 16);
-  AMX(1, x8); //  1387 ldy y3, [scratch+176]                        a_times_s.py:36
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //  1364 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+  ADD(x8, x4, 16);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1362 ldy y7, [scratch+16]                         a_times_s.py:36
+  ADD(x15, x5, 48);
+  AMX(1, x15); //  1364 ldy y5, [scratch+48]                         a_times_s.py:36
+  ADD(x9, x4, 32);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1366 ldx x6, [scratch+32]                         a_times_s.py:37
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //  1365 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(9, x6); //  1366 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  MOVZ(x7, 0x4190, 0);
+  MOVK(x7, 0x814, 16);
+  AMX(14, x7); //  1384 mac16 z[1::2] = x[272] (*) y[400]            a_times_s.py:38
+  ADD(x16, x5, 8388608);
+  AMX(9, x16); //  1368 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //  1369 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+  ADD(x11, x6, 8388608);
+  AMX(9, x11); //  1370 extrv y[384] = z[0::2, 4]                    a_times_s.py:36
+  MOVZ(x12, 0x4110, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1388 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  ADD(x13, x8, 64);
+  AMX(1, x13); //  1372 ldy y7, [scratch+80]                         a_times_s.py:36
+  ADD(x14, x4, 3072);
+  ADD(x14, x14, 12288);
+  MOVK(x14, 0x4000, 48);
+  AMX(3, x14); //  1374 sty y0,y1, [scratch+15360]                   layout.py:35
+  ADD(x8, x15, 16);
+  AMX(0, x8); //  1376 ldx x5, [scratch+64]                         a_times_s.py:37
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1398 mac16 z[1::2] += x[272] (*) y[400]           a_times_s.py:38
+  ADD(x15, x9, 192);
+  AMX(0, x15); //  1378 ldx x6, [scratch+224]                        a_times_s.py:37
+  ADD(x9, x5, 12582912);
+  AMX(9, x9); //  1377 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //  1378 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  ADD(x6, x14, -256);
+  AMX(2, x6); //  1380 stx x0,x1, [scratch+15104]                   layout.py:35
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //  1380 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  ADD(x10, x14, -128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //  1382 stx x2,x3, [scratch+15232]                   layout.py:35
+  ADD(x11, x4, 160);
+  AMX(0, x11); //  1384 ldx x0, [scratch+160]                        a_times_s.py:37
+  ADD(x12, x8, 32);
+  AMX(0, x12); //  1386 ldx x5, [scratch+96]                         a_times_s.py:37
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(9, x13); //  1392 extrv x[448] = z[0::2, 11]                   a_times_s.py:37
+  ADD(x14, x8, 48);
+  AMX(1, x14); //  1388 ldy y5, [scratch+112]                        a_times_s.py:36
+  ADD(x8, x7, -128);
+  AMX(14, x8); //  1410 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x7, x4, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1390 ldx x2, [scratch+128]                        a_times_s.py:37
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //  1393 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+  ADD(x9, x4, 192);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1392 ldx x4, [scratch+192]                        a_times_s.py:37
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(9, x5); //  1394 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+  ADD(x6, x4, 176);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1394 ldy y1, [scratch+176]                        a_times_s.py:36
+  ADD(x16, x10, 256);
+  AMX(3, x16); //  1396 sty y2,y3, [scratch+15488]                   layout.py:35
+  ADD(x10, x4, 240);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1398 ldy y3, [scratch+240]                        a_times_s.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //  1395 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  ADD(x12, x12, 112);
+  AMX(1, x12); //  1400 ldy y5, [scratch+208]                        a_times_s.py:36
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(9, x13); //  1396 extrv y[128] = z[0::2, 14]                   a_times_s.py:36
+  ADD(x14, x4, 144);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1402 ldy y7, [scratch+144]                        a_times_s.py:36
+  MOVZ(x8, 0x4190, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1424 mac16 z[1::2] += x[80] (*) y[400]            a_times_s.py:38
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(9, x7); //  1402 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(9, x15); //  1403 extrv y[0] = z[0::2, 10]                     a_times_s.py:36
+  MOVZ(x9, 0x4010, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1428 mac16 z[1::2] += x[464] (*) y[16]            a_times_s.py:38
   MOVZ(x5, 0x4110, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1392 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  ADD(x13, x4, 192);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1389 ldx x5, [scratch+192]                        a_times_s.py:37
-  ADD(x9, x13, 16);
-  AMX(1, x9); //  1391 ldy y5, [scratch+208]                        a_times_s.py:36
-  MOVZ(x14, 0x4190, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1397 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x15, x4, 224);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1393 ldx x7, [scratch+224]                        a_times_s.py:37
-  ADD(x16, x15, 16);
-  AMX(1, x16); //  1395 ldy y7, [scratch+240]                        a_times_s.py:36
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(9, x12); //  1396 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(9, x10); //  1401 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(9, x11); //  1402 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(9, x7); //  1403 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(9, x8); //  1404 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(9, x13); //  1405 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(9, x9); //  1406 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(9, x15); //  1407 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  MOVZ(x16, 0x4010, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1413 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x6); //  1417 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  AMX(14, x5); //  1421 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  AMX(14, x14); //  1425 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  MOVZ(x12, 0x1e, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1432 mac16 z[1::2] += x[208] (*) y[272]           a_times_s.py:38
+  MOVZ(x6, 0x4090, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1436 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  MOVZ(x16, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x11, 0x7a0, 0);
     MOVK(x11, 0x1000, 48);
     ADD_REGISTER(x10, x1, x11);
-    MOVZ(x7, 0x40, 0);
-    MSUB(x10, x12, x7, x10);
-    AMX(4, x10); //  1408 ldz z16, [a+64*i0+32]                        a_times_s.py:34
-    ADD(x8, x10, 1952);
-    MOVK(x8, 0x1200, 48);
-    AMX(4, x8); //  1409 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //  1410 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x1600, 48);
-    AMX(4, x9); //  1411 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //  1412 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //  1429 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  1430 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
-    MOVZ(x11, 0x3d00, 0);
-    MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x14, x4, x11);
-    MOVZ(x7, 0x200, 0);
-    MSUB(x14, x12, x7, x14);
-    AMX(0, x14); //  1411 ldx x1, [scratch+512*i0+256]                 a_times_s.py:37
-    ADD(x10, x5, 1952);
-    MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //  1431 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  1432 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
-    ADD(x13, x14, 16);
+    MOVZ(x12, 0x40, 0);
+    MSUB(x10, x16, x12, x10);
+    AMX(4, x10); //  1404 ldz z16, [a+64*i0+32]                        a_times_s.py:34
+    ADD(x13, x10, 1952);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); //  1405 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1400, 48);
+    AMX(4, x14); //  1406 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
+    ADD(x8, x13, 3904);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //  1407 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
+    ADD(x7, x14, 3904);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); //  1408 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); //  1409 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
+    ADD(x9, x7, 3904);
+    MOVK(x9, 0x1c00, 48);
+    AMX(4, x9); //  1414 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
+    MOVZ(x6, 0x3d00, 0);
+    MOVK(x6, 0x100, 48);
+    ADD_REGISTER(x5, x4, x6);
+    MOVZ(x11, 0x200, 0);
+    MSUB(x5, x16, x11, x5);
+    AMX(0, x5); //  1411 ldx x1, [scratch+512*i0+256]                 a_times_s.py:37
+    ADD(x12, x9, 1952);
+    MOVK(x12, 0x1e00, 48);
+    AMX(4, x12); //  1415 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //  1416 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
+    ADD(x13, x5, 16);
     AMX(1, x13); //  1414 ldy y1, [scratch+512*i0+272]                 a_times_s.py:36
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  1433 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
-    ADD(x15, x8, 3904);
-    MOVK(x15, 0x2400, 48);
-    AMX(4, x15); //  1434 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
-    ADD(x6, x14, 32);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1417 ldx x3, [scratch+512*i0+288]                 a_times_s.py:37
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2200, 48);
+    AMX(4, x14); //  1417 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
+    ADD(x8, x10, 3904);
+    MOVK(x8, 0x2400, 48);
+    AMX(4, x8); //  1418 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
+    ADD(x7, x5, 32);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1417 ldx x3, [scratch+512*i0+288]                 a_times_s.py:37
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //  1419 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
+    ADD(x9, x8, 3904);
+    MOVK(x9, 0x2800, 48);
+    AMX(4, x9); //  1420 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
+    ADD(x6, x7, 16);
+    AMX(1, x6); //  1420 ldy y3, [scratch+512*i0+304]                 a_times_s.py:36
+    ADD(x11, x9, 1952);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  1421 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
     ADD(x5, x9, 3904);
-    MOVK(x5, 0x2600, 48);
-    AMX(4, x5); //  1435 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x2800, 48);
-    AMX(4, x11); //  1436 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
-    ADD(x7, x6, 16);
-    AMX(1, x7); //  1420 ldy y3, [scratch+512*i0+304]                 a_times_s.py:36
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x2a00, 48);
-    AMX(4, x14); //  1437 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  1438 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    MOVK(x5, 0x2c00, 48);
+    AMX(4, x5); //  1422 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    ADD(x12, x5, 1952);
+    MOVK(x12, 0x2e00, 48);
+    AMX(4, x12); //  1423 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x420, 16);
+    AMX(9, x10); //  1440 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(9, x13); //  1441 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(9, x14); //  1442 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x440, 16);
+    AMX(9, x8); //  1443 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    ADD(x7, x10, 8388608);
+    ADD(x15, x6, 16);
+    MOVK(x15, 0x100, 48);
+    MOVZ(x9, 0x4010, 0);
+    MOVK(x9, 0x10, 16);
+    MOVZ(x6, 0x4090, 0);
+    MOVK(x6, 0x12, 16);
+    MOVZ(x11, 0x7, 0);
+    do { // for i1 < 7
+      AMX(14, x9); //  1453 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      AMX(9, x7); //  1444 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
+      AMX(0, x15); //  1430 ldx x1, [scratch+512*i0+64*i1+320]           a_times_s.py:37
+      ADD(x5, x7, -3072);
+      ADD(x5, x5, -2093056);
+      AMX(9, x5); //  1445 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
+      ADD(x12, x15, 16);
+      AMX(1, x12); //  1432 ldy y1, [scratch+512*i0+64*i1+336]           a_times_s.py:36
+      AMX(14, x6); //  1457 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      ADD(x10, x7, 128);
+      ADD(x10, x10, 4194304);
+      AMX(9, x10); //  1446 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
+      ADD(x13, x15, 32);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  1435 ldx x3, [scratch+512*i0+64*i1+352]           a_times_s.py:37
+      ADD(x14, x7, 1152);
+      ADD(x14, x14, 2097152);
+      AMX(9, x14); //  1447 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
+      ADD(x8, x13, 16);
+      AMX(1, x8); //  1437 ldy y3, [scratch+512*i0+64*i1+368]           a_times_s.py:36
+      ADD(x7, x7, 8388608);
+      ADD(x15, x15, 64);
+    } while (AGAIN(x11));
+    AMX(14, x9); //  1529 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x6); //  1533 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(9, x16); //  4882 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(9, x11); //  4883 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(9, x7); //  4884 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //  4885 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(9, x5); //  4886 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(9, x12); //  4887 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(9, x10); //  4888 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //  4889 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  MOVZ(x14, 0x330, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  4894 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  ADD(x8, x14, 2162688);
+  AMX(18, x8); //  4895 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  ADD(x9, x14, 4325376);
+  AMX(18, x9); //  4896 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  MOVK(x14, 0x390, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  4897 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  ADD(x6, x14, 64);
+  ADD(x6, x6, 2097152);
+  AMX(18, x6); //  4898 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  ADD(x16, x14, 128);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //  4899 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  ADD(x11, x14, 192);
+  ADD(x11, x11, 6291456);
+  AMX(18, x11); //  4900 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  ADD(x7, x8, -4063232);
+  AMX(18, x7); //  4901 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  ADD(x15, x4, 1376);
+  ADD(x15, x15, 16384);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //  4908 stz z51, [scratch+17760]                     a_times_s.py:48
+  ADD(x5, x15, 2016);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //  4909 stz z53, [scratch+19776]                     a_times_s.py:48
+  ADD(x12, x15, 4032);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //  4910 stz z55, [scratch+21792]                     a_times_s.py:48
+  ADD(x10, x5, 4032);
+  MOVK(x10, 0x3900, 48);
+  AMX(5, x10); //  4911 stz z57, [scratch+23808]                     a_times_s.py:48
+  ADD(x13, x12, 4032);
+  MOVK(x13, 0x3b00, 48);
+  AMX(5, x13); //  4912 stz z59, [scratch+25824]                     a_times_s.py:48
+  ADD(x8, x10, 4032);
+  MOVK(x8, 0x3d00, 48);
+  AMX(5, x8); //  4913 stz z61, [scratch+27840]                     a_times_s.py:48
+  ADD(x9, x13, 4032);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //  4914 stz z63, [scratch+29856]                     a_times_s.py:48
+  ADD(x14, x15, -2016);
+  MOVK(x14, 0x3100, 48);
+  AMX(5, x14); //  4915 stz z49, [scratch+15744]                     a_times_s.py:48
+  MOVZ(x6, 0x28, 0);
+  do { // for i0 < 40
+    MOVZ(x11, 0x1200, 0);
+    MOVK(x11, 0x1d, 16);
+    MOVK(x11, 0x1000, 48);
+    ADD_REGISTER(x16, x1, x11);
+    MOVZ(x7, 0xb700, 0);
+    MSUB(x16, x6, x7, x16);
+    AMX(4, x16); //  4890 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
+    ADD(x15, x16, 1952);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); //  4891 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
+    ADD(x5, x16, 3904);
+    MOVK(x5, 0x1400, 48);
+    AMX(4, x5); //  4892 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
+    ADD(x12, x5, 1952);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); //  4893 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
+    ADD(x10, x5, 3904);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //  4902 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
+    ADD(x13, x10, 1952);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); //  4903 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
+    ADD(x8, x10, 3904);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //  4904 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
+    ADD(x9, x8, 1952);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); //  4905 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x2000, 48);
+    AMX(4, x14); //  4906 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2200, 48);
+    AMX(4, x11); //  4907 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
+    ADD(x7, x14, 3904);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); //  4916 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
+    ADD(x16, x7, 1952);
+    MOVK(x16, 0x2600, 48);
+    AMX(4, x16); //  4917 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
+    ADD(x15, x7, 3904);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); //  4918 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
+    ADD(x5, x15, 1952);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); //  4919 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
+    ADD(x12, x15, 3904);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); //  4920 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
+    ADD(x10, x4, 0);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  4899 ldx x1, [scratch]                            a_times_s.py:37
+    ADD(x13, x5, 3904);
+    MOVK(x13, 0x2e00, 48);
+    AMX(4, x13); //  4921 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
+    ADD(x8, x12, 3904);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); //  4922 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
+    ADD(x9, x10, 16);
+    AMX(1, x9); //  4902 ldy y1, [scratch+16]                         a_times_s.py:36
+    ADD(x14, x8, 1952);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //  4923 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); //  4924 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
+    ADD(x7, x4, 32);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  4905 ldx x3, [scratch+32]                         a_times_s.py:37
+    ADD(x16, x11, 1952);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //  4925 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x3800, 48);
+    AMX(4, x15); //  4926 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
+    ADD(x5, x7, 16);
+    AMX(1, x5); //  4908 ldy y3, [scratch+48]                         a_times_s.py:36
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //  4927 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0x3c00, 48);
+    AMX(4, x10); //  4928 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
+    ADD(x13, x4, 64);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  4911 ldx x5, [scratch+64]                         a_times_s.py:37
     ADD(x8, x10, 1952);
-    MOVK(x8, 0x2e00, 48);
-    AMX(4, x8); //  1439 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(9, x13); //  1443 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x400, 16);
-    AMX(9, x9); //  1444 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    MOVK(x8, 0x3e00, 48);
+    AMX(4, x8); //  4929 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
+    ADD(x9, x13, 16);
+    AMX(1, x9); //  4913 ldy y5, [scratch+80]                         a_times_s.py:36
+    ADD(x14, x4, 96);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  4915 ldx x7, [scratch+96]                         a_times_s.py:37
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(9, x11); //  4933 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x400, 16);
+    AMX(9, x7); //  4934 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    ADD(x16, x14, 16);
+    AMX(1, x16); //  4917 ldy y7, [scratch+112]                        a_times_s.py:36
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x460, 16);
-    AMX(9, x15); //  1445 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x440, 16);
-    AMX(9, x6); //  1446 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    ADD(x16, x13, 8388608);
-    ADD(x5, x7, 16);
-    MOVK(x5, 0x100, 48);
-    MOVZ(x11, 0x4010, 0);
-    MOVK(x11, 0x10, 16);
+    AMX(9, x15); //  4935 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x440, 16);
+    AMX(9, x5); //  4936 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(9, x12); //  4937 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x480, 16);
+    AMX(9, x10); //  4938 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(9, x13); //  4939 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    MOVZ(x8, 0x1580, 0);
+    MOVK(x8, 0x4c0, 16);
+    AMX(9, x8); //  4940 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    MOVZ(x9, 0x4010, 0);
+    MOVK(x9, 0x810, 16);
+    AMX(14, x9); //  4946 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+    ADD(x14, x4, 128);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  4925 ldx x1, [scratch+128]                        a_times_s.py:37
+    ADD(x11, x14, 16);
+    AMX(1, x11); //  4927 ldy y1, [scratch+144]                        a_times_s.py:36
     MOVZ(x7, 0x4090, 0);
     MOVK(x7, 0x12, 16);
-    MOVZ(x14, 0x7, 0);
-    do { // for i1 < 7
-      AMX(14, x11); //  1456 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(9, x16); //  1447 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
-      AMX(0, x5); //  1430 ldx x1, [scratch+512*i0+64*i1+320]           a_times_s.py:37
-      ADD(x10, x16, -3072);
-      ADD(x10, x10, -2093056);
-      AMX(9, x10); //  1448 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
-      ADD(x8, x5, 16);
-      AMX(1, x8); //  1432 ldy y1, [scratch+512*i0+64*i1+336]           a_times_s.py:36
-      AMX(14, x7); //  1460 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      ADD(x13, x16, 128);
-      ADD(x13, x13, 4194304);
-      AMX(9, x13); //  1449 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
-      ADD(x9, x5, 32);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  1435 ldx x3, [scratch+512*i0+64*i1+352]           a_times_s.py:37
-      ADD(x15, x16, 1152);
-      ADD(x15, x15, 2097152);
-      AMX(9, x15); //  1450 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
-      ADD(x6, x9, 16);
-      AMX(1, x6); //  1437 ldy y3, [scratch+512*i0+64*i1+368]           a_times_s.py:36
-      ADD(x16, x16, 8388608);
-      ADD(x5, x5, 64);
-    } while (AGAIN(x14));
-    AMX(14, x11); //  1532 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x7); //  1536 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  } while (AGAIN(x12));
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(9, x12); //  4885 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(9, x14); //  4886 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(9, x16); //  4887 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //  4888 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); //  4889 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //  4890 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //  4891 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //  4892 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  MOVZ(x15, 0x330, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  4897 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  ADD(x6, x15, 2162688);
-  AMX(18, x6); //  4898 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  ADD(x11, x15, 4325376);
-  AMX(18, x11); //  4899 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  MOVK(x15, 0x390, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //  4900 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  ADD(x7, x15, 64);
-  ADD(x7, x7, 2097152);
-  AMX(18, x7); //  4901 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  ADD(x12, x15, 128);
-  ADD(x12, x12, 4194304);
-  AMX(18, x12); //  4902 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  ADD(x14, x15, 192);
-  ADD(x14, x14, 6291456);
-  AMX(18, x14); //  4903 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  ADD(x16, x6, -4063232);
-  AMX(18, x16); //  4904 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  ADD(x5, x4, 1376);
-  ADD(x5, x5, 16384);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //  4911 stz z51, [scratch+17760]                     a_times_s.py:48
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //  4912 stz z53, [scratch+19776]                     a_times_s.py:48
-  ADD(x8, x5, 4032);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //  4913 stz z55, [scratch+21792]                     a_times_s.py:48
-  ADD(x13, x8, 2016);
-  MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //  4914 stz z57, [scratch+23808]                     a_times_s.py:48
-  ADD(x9, x8, 4032);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //  4915 stz z59, [scratch+25824]                     a_times_s.py:48
-  ADD(x6, x9, 2016);
-  MOVK(x6, 0x3d00, 48);
-  AMX(5, x6); //  4916 stz z61, [scratch+27840]                     a_times_s.py:48
-  ADD(x11, x9, 4032);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  4917 stz z63, [scratch+29856]                     a_times_s.py:48
-  ADD(x15, x5, -2016);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //  4918 stz z49, [scratch+15744]                     a_times_s.py:48
-  MOVZ(x7, 0x28, 0);
-  do { // for i0 < 40
-    MOVZ(x14, 0x1200, 0);
-    MOVK(x14, 0x1d, 16);
-    MOVK(x14, 0x1000, 48);
-    ADD_REGISTER(x12, x1, x14);
-    MOVZ(x16, 0xb700, 0);
-    MSUB(x12, x7, x16, x12);
-    AMX(4, x12); //  4893 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
-    ADD(x5, x12, 1952);
-    MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //  4894 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
-    ADD(x10, x12, 3904);
-    MOVK(x10, 0x1400, 48);
-    AMX(4, x10); //  4895 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //  4896 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //  4905 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x1a00, 48);
-    AMX(4, x9); //  4906 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
-    ADD(x6, x13, 3904);
-    MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); //  4907 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
-    ADD(x11, x6, 1952);
-    MOVK(x11, 0x1e00, 48);
-    AMX(4, x11); //  4908 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //  4909 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
-    ADD(x14, x11, 3904);
-    MOVK(x14, 0x2200, 48);
-    AMX(4, x14); //  4910 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
-    ADD(x16, x15, 3904);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //  4919 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
-    ADD(x12, x14, 3904);
-    MOVK(x12, 0x2600, 48);
-    AMX(4, x12); //  4920 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x2800, 48);
-    AMX(4, x5); //  4921 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
-    ADD(x10, x5, 1952);
-    MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); //  4922 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //  4923 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  4902 ldx x1, [scratch]                            a_times_s.py:37
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); //  4924 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //  4925 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
-    ADD(x11, x13, 16);
-    AMX(1, x11); //  4905 ldy y1, [scratch+16]                         a_times_s.py:36
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //  4926 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x3400, 48);
-    AMX(4, x14); //  4927 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
-    ADD(x16, x4, 32);
+    AMX(14, x7); //  4950 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    ADD(x16, x4, 160);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4908 ldx x3, [scratch+32]                         a_times_s.py:37
-    ADD(x12, x14, 1952);
-    MOVK(x12, 0x3600, 48);
-    AMX(4, x12); //  4928 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
-    ADD(x5, x14, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //  4929 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
-    ADD(x10, x16, 16);
-    AMX(1, x10); //  4911 ldy y3, [scratch+48]                         a_times_s.py:36
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //  4930 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
-    ADD(x13, x5, 3904);
-    MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //  4931 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
-    ADD(x9, x4, 64);
-    MOVK(x9, 0x500, 48);
-    AMX(0, x9); //  4914 ldx x5, [scratch+64]                         a_times_s.py:37
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); //  4932 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
-    ADD(x11, x9, 16);
-    AMX(1, x11); //  4916 ldy y5, [scratch+80]                         a_times_s.py:36
-    ADD(x15, x4, 96);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  4918 ldx x7, [scratch+96]                         a_times_s.py:37
+    AMX(0, x16); //  4929 ldx x3, [scratch+160]                        a_times_s.py:37
+    ADD(x15, x16, 16);
+    AMX(1, x15); //  4931 ldy y3, [scratch+176]                        a_times_s.py:36
+    MOVZ(x5, 0x4110, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  4954 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x12, x4, 192);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  4933 ldx x5, [scratch+192]                        a_times_s.py:37
+    ADD(x10, x12, 16);
+    AMX(1, x10); //  4935 ldy y5, [scratch+208]                        a_times_s.py:36
+    MOVZ(x13, 0x4190, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  4958 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x8, x4, 224);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  4937 ldx x7, [scratch+224]                        a_times_s.py:37
+    ADD(x9, x8, 16);
+    AMX(1, x9); //  4939 ldy y7, [scratch+240]                        a_times_s.py:36
     MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(9, x14); //  4936 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x400, 16);
-    AMX(9, x16); //  4937 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    ADD(x12, x15, 16);
-    AMX(1, x12); //  4920 ldy y7, [scratch+112]                        a_times_s.py:36
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x460, 16);
-    AMX(9, x5); //  4938 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x440, 16);
-    AMX(9, x10); //  4939 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x4a0, 16);
-    AMX(9, x8); //  4940 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(9, x13); //  4941 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //  4942 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x4c0, 16);
-    AMX(9, x6); //  4943 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    MOVZ(x11, 0x4010, 0);
-    MOVK(x11, 0x810, 16);
-    AMX(14, x11); //  4949 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-    ADD(x15, x4, 128);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  4928 ldx x1, [scratch+128]                        a_times_s.py:37
-    ADD(x14, x15, 16);
-    AMX(1, x14); //  4930 ldy y1, [scratch+144]                        a_times_s.py:36
-    MOVZ(x16, 0x4090, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  4953 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x12, x4, 160);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  4932 ldx x3, [scratch+160]                        a_times_s.py:37
-    ADD(x5, x12, 16);
-    AMX(1, x5); //  4934 ldy y3, [scratch+176]                        a_times_s.py:36
-    MOVZ(x10, 0x4110, 0);
-    MOVK(x10, 0x14, 16);
-    AMX(14, x10); //  4957 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x8, x4, 192);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  4936 ldx x5, [scratch+192]                        a_times_s.py:37
-    ADD(x13, x8, 16);
-    AMX(1, x13); //  4938 ldy y5, [scratch+208]                        a_times_s.py:36
-    MOVZ(x9, 0x4190, 0);
-    MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  4961 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    ADD(x6, x4, 224);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  4940 ldx x7, [scratch+224]                        a_times_s.py:37
-    ADD(x11, x6, 16);
-    AMX(1, x11); //  4942 ldy y7, [scratch+240]                        a_times_s.py:36
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(9, x15); //  4944 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(9, x14); //  4945 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(9, x12); //  4946 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x540, 16);
-    AMX(9, x5); //  4947 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x5a0, 16);
-    AMX(9, x8); //  4948 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(9, x13); //  4965 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x5e0, 16);
-    AMX(9, x6); //  4966 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x5c0, 16);
-    AMX(9, x11); //  4967 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    MOVZ(x15, 0x4010, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  4968 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x16); //  4972 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    AMX(14, x10); //  4977 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    AMX(14, x9); //  4981 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x14, 0x1e, 0);
-    do { // for i1 < 30
-      MOVZ(x5, 0x19a0, 0);
-      MOVK(x5, 0x1d, 16);
-      MOVK(x5, 0x1000, 48);
-      ADD_REGISTER(x12, x1, x5);
-      MOVZ(x8, 0xb700, 0);
-      MSUB(x12, x7, x8, x12);
-      MOVZ(x13, 0x40, 0);
-      MSUB(x12, x14, x13, x12);
-      AMX(4, x12); //  4976 ldz z16, [a+46848*i0+64*i1+31264]            a_times_s.py:34
-      ADD(x6, x12, 1952);
-      MOVK(x6, 0x1200, 48);
-      AMX(4, x6); //  4985 ldz z18, [a+46848*i0+64*i1+33216]            a_times_s.py:34
-      ADD(x11, x12, 3904);
-      MOVK(x11, 0x1400, 48);
-      AMX(4, x11); //  4986 ldz z20, [a+46848*i0+64*i1+35168]            a_times_s.py:34
-      ADD(x15, x6, 3904);
-      MOVK(x15, 0x1600, 48);
-      AMX(4, x15); //  4987 ldz z22, [a+46848*i0+64*i1+37120]            a_times_s.py:34
-      ADD(x16, x11, 3904);
-      MOVK(x16, 0x1800, 48);
-      AMX(4, x16); //  4988 ldz z24, [a+46848*i0+64*i1+39072]            a_times_s.py:34
-      ADD(x10, x15, 3904);
-      MOVK(x10, 0x1a00, 48);
-      AMX(4, x10); //  4989 ldz z26, [a+46848*i0+64*i1+41024]            a_times_s.py:34
-      ADD(x9, x16, 3904);
-      MOVK(x9, 0x1c00, 48);
-      AMX(4, x9); //  4990 ldz z28, [a+46848*i0+64*i1+42976]            a_times_s.py:34
-      ADD(x5, x9, 1952);
-      MOVK(x5, 0x1e00, 48);
-      AMX(4, x5); //  4991 ldz z30, [a+46848*i0+64*i1+44928]            a_times_s.py:34
-      ADD(x8, x9, 3904);
-      MOVK(x8, 0x2000, 48);
-      AMX(4, x8); //  4992 ldz z32, [a+46848*i0+64*i1+46880]            a_times_s.py:34
-      ADD(x13, x5, 3904);
-      MOVK(x13, 0x2200, 48);
-      AMX(4, x13); //  4993 ldz z34, [a+46848*i0+64*i1+48832]            a_times_s.py:34
-      ADD(x12, x8, 3904);
-      MOVK(x12, 0x2400, 48);
-      AMX(4, x12); //  4994 ldz z36, [a+46848*i0+64*i1+50784]            a_times_s.py:34
-      ADD(x6, x12, 1952);
-      MOVK(x6, 0x2600, 48);
-      AMX(4, x6); //  4995 ldz z38, [a+46848*i0+64*i1+52736]            a_times_s.py:34
-      ADD(x11, x12, 3904);
-      MOVK(x11, 0x2800, 48);
-      AMX(4, x11); //  4996 ldz z40, [a+46848*i0+64*i1+54688]            a_times_s.py:34
-      ADD(x15, x6, 3904);
-      MOVK(x15, 0x2a00, 48);
-      AMX(4, x15); //  4997 ldz z42, [a+46848*i0+64*i1+56640]            a_times_s.py:34
-      ADD(x16, x11, 3904);
-      MOVK(x16, 0x2c00, 48);
-      AMX(4, x16); //  4998 ldz z44, [a+46848*i0+64*i1+58592]            a_times_s.py:34
-      MOVZ(x9, 0x3d00, 0);
-      MOVK(x9, 0x100, 48);
-      ADD_REGISTER(x10, x4, x9);
-      MOVZ(x5, 0x200, 0);
-      MSUB(x10, x14, x5, x10);
-      AMX(0, x10); //  4966 ldx x1, [scratch+512*i1+256]                 a_times_s.py:37
-      ADD(x8, x15, 3904);
-      MOVK(x8, 0x2e00, 48);
-      AMX(4, x8); //  4999 ldz z46, [a+46848*i0+64*i1+60544]            a_times_s.py:34
-      ADD(x13, x16, 3904);
-      MOVK(x13, 0x3000, 48);
-      AMX(4, x13); //  5000 ldz z48, [a+46848*i0+64*i1+62496]            a_times_s.py:34
-      ADD(x12, x10, 16);
-      AMX(1, x12); //  4969 ldy y1, [scratch+512*i1+272]                 a_times_s.py:36
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x3200, 48);
-      AMX(4, x6); //  5001 ldz z50, [a+46848*i0+64*i1+64448]            a_times_s.py:34
-      ADD(x11, x13, 3904);
-      MOVK(x11, 0x3400, 48);
-      AMX(4, x11); //  5002 ldz z52, [a+46848*i0+64*i1+66400]            a_times_s.py:34
-      ADD(x15, x6, 3904);
-      MOVK(x15, 0x3600, 48);
-      AMX(4, x15); //  5003 ldz z54, [a+46848*i0+64*i1+68352]            a_times_s.py:34
-      ADD(x16, x11, 3904);
-      MOVK(x16, 0x3800, 48);
-      AMX(4, x16); //  5004 ldz z56, [a+46848*i0+64*i1+70304]            a_times_s.py:34
-      ADD(x9, x15, 3904);
-      MOVK(x9, 0x3a00, 48);
-      AMX(4, x9); //  5005 ldz z58, [a+46848*i0+64*i1+72256]            a_times_s.py:34
-      ADD(x5, x16, 3904);
-      MOVK(x5, 0x3c00, 48);
-      AMX(4, x5); //  5006 ldz z60, [a+46848*i0+64*i1+74208]            a_times_s.py:34
-      ADD(x10, x5, 1952);
-      MOVK(x10, 0x3e00, 48);
-      AMX(4, x10); //  5007 ldz z62, [a+46848*i0+64*i1+76160]            a_times_s.py:34
-      ADD(x8, x12, 16);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  4986 ldx x3, [scratch+512*i1+288]                 a_times_s.py:37
-      ADD(x13, x8, 16);
-      AMX(1, x13); //  4988 ldy y3, [scratch+512*i1+304]                 a_times_s.py:36
-      MOVZ(x12, 0x1000, 0);
-      MOVK(x12, 0x420, 16);
-      AMX(9, x12); //  5011 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-      MOVZ(x6, 0x1400, 0);
-      MOVK(x6, 0x400, 16);
-      AMX(9, x6); //  5012 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-      MOVZ(x11, 0x1080, 0);
-      MOVK(x11, 0x460, 16);
-      AMX(9, x11); //  5013 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-      MOVZ(x15, 0x1480, 0);
-      MOVK(x15, 0x440, 16);
-      AMX(9, x15); //  5014 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-      ADD(x16, x12, 8388608);
-      ADD(x9, x8, 32);
-      MOVK(x9, 0x100, 48);
-      MOVZ(x5, 0x4010, 0);
-      MOVK(x5, 0x10, 16);
-      MOVZ(x10, 0x4090, 0);
-      MOVK(x10, 0x12, 16);
-      MOVZ(x8, 0x7, 0);
-      do { // for i2 < 7
-        AMX(14, x5); //  5024 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-        AMX(9, x16); //  5015 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
-        AMX(0, x9); //  4994 ldx x1, [scratch+512*i1+64*i2+320]           a_times_s.py:37
-        ADD(x13, x16, -3072);
-        ADD(x13, x13, -2093056);
-        AMX(9, x13); //  5016 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
-        ADD(x12, x9, 16);
-        AMX(1, x12); //  4996 ldy y1, [scratch+512*i1+64*i2+336]           a_times_s.py:36
-        AMX(14, x10); //  5028 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-        ADD(x6, x16, 128);
-        ADD(x6, x6, 4194304);
-        AMX(9, x6); //  5017 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
-        ADD(x11, x9, 32);
-        MOVK(x11, 0x300, 48);
-        AMX(0, x11); //  4999 ldx x3, [scratch+512*i1+64*i2+352]           a_times_s.py:37
-        ADD(x15, x16, 1152);
-        ADD(x15, x15, 2097152);
-        AMX(9, x15); //  5018 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
-        ADD(x13, x11, 16);
-        AMX(1, x13); //  5001 ldy y3, [scratch+512*i1+64*i2+368]           a_times_s.py:36
-        ADD(x16, x16, 8388608);
-        ADD(x9, x9, 64);
-      } while (AGAIN(x8));
-      AMX(14, x5); //  5100 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(14, x10); //  5104 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    } while (AGAIN(x14));
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(9, x14); //  8685 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x750, 16);
-    AMX(9, x8); //  8686 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    MOVK(x14, 0x520, 16);
+    AMX(9, x14); //  4941 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x500, 16);
+    AMX(9, x11); //  4942 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
     MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); //  8687 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(9, x9); //  8688 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(9, x12); //  8689 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x7d0, 16);
-    AMX(9, x6); //  8690 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); //  8691 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); //  8692 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-    MOVZ(x13, 0x330, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  8697 vecint z[51] += x[0] + 0                     a_times_s.py:39
-    ADD(x5, x13, 2162688);
-    AMX(18, x5); //  8698 vecint z[53] += x[64] + 0                    a_times_s.py:39
-    ADD(x10, x13, 4325376);
-    AMX(18, x10); //  8699 vecint z[55] += x[128] + 0                   a_times_s.py:39
-    MOVK(x13, 0x390, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  8700 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 2097152);
-    AMX(18, x14); //  8701 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-    ADD(x8, x13, 128);
-    ADD(x8, x8, 4194304);
-    AMX(18, x8); //  8702 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-    ADD(x16, x13, 192);
-    ADD(x16, x16, 6291456);
-    AMX(18, x16); //  8703 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-    ADD(x9, x5, -4063232);
-    AMX(18, x9); //  8704 vecint z[49] += x[192] + 0                   a_times_s.py:39
-    MOVZ(x6, 0x4d00, 0);
-    MOVK(x6, 0x3300, 48);
-    ADD_REGISTER(x12, x4, x6);
-    MOVZ(x11, 0x30, 0);
-    MSUB(x12, x7, x11, x12);
-    AMX(5, x12); //  8711 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
-    ADD(x15, x12, 2016);
-    MOVK(x15, 0x3500, 48);
-    AMX(5, x15); //  8712 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
-    ADD(x5, x12, 4032);
-    MOVK(x5, 0x3700, 48);
-    AMX(5, x5); //  8713 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
-    ADD(x10, x5, 2016);
-    MOVK(x10, 0x3900, 48);
-    AMX(5, x10); //  8714 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
-    ADD(x13, x5, 4032);
-    MOVK(x13, 0x3b00, 48);
-    AMX(5, x13); //  8715 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
-    ADD(x14, x10, 4032);
-    MOVK(x14, 0x3d00, 48);
-    AMX(5, x14); //  8716 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
-    ADD(x8, x13, 4032);
-    MOVK(x8, 0x3f00, 48);
-    AMX(5, x8); //  8717 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
-    ADD(x16, x12, -2016);
-    MOVK(x16, 0x3100, 48);
-    AMX(5, x16); //  8718 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
-  } while (AGAIN(x7));
-  ADD(x7, x4, 3456);
-  ADD(x7, x7, 12288);
-  AMX(4, x7); // 156893 ldz z0, [scratch+15744]                      layout.py:33
-  ADD(x9, x7, 2016);
-  MOVK(x9, 0x200, 48);
-  AMX(4, x9); // 156894 ldz z2, [scratch+17760]                      layout.py:33
-  ADD(x6, x7, 4032);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); // 156895 ldz z4, [scratch+19776]                      layout.py:33
-  ADD(x11, x6, 2016);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); // 156896 ldz z6, [scratch+21792]                      layout.py:33
-  ADD(x12, x6, 4032);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); // 156905 ldz z8, [scratch+23808]                      layout.py:33
-  ADD(x15, x11, 4032);
-  MOVK(x15, 0xa00, 48);
-  AMX(4, x15); // 156906 ldz z10, [scratch+25824]                     layout.py:33
-  ADD(x5, x12, 4032);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); // 156907 ldz z12, [scratch+27840]                     layout.py:33
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0xe00, 48);
-  AMX(4, x10); // 156908 ldz z14, [scratch+29856]                     layout.py:33
-  ADD(x13, x7, 2);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); // 156909 ldz z16, [scratch+15746]                     layout.py:33
-  ADD(x14, x7, 2018);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); // 156910 ldz z18, [scratch+17762]                     layout.py:33
-  ADD(x8, x7, 4034);
-  MOVK(x8, 0x1400, 48);
-  AMX(4, x8); // 156919 ldz z20, [scratch+19778]                     layout.py:33
-  ADD(x16, x6, 2018);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); // 156920 ldz z22, [scratch+21794]                     layout.py:33
-  ADD(x7, x6, 4034);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); // 156921 ldz z24, [scratch+23810]                     layout.py:33
-  ADD(x9, x7, 2016);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); // 156922 ldz z26, [scratch+25826]                     layout.py:33
-  ADD(x6, x7, 4032);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); // 156923 ldz z28, [scratch+27842]                     layout.py:33
-  ADD(x11, x5, 2018);
-  MOVK(x11, 0x1e00, 48);
-  AMX(4, x11); // 156924 ldz z30, [scratch+29858]                     layout.py:33
-  ADD(x12, x8, -4030);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); // 156925 ldz z32, [scratch+15748]                     layout.py:33
-  ADD(x15, x8, -2014);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); // 156926 ldz z34, [scratch+17764]                     layout.py:33
-  ADD(x5, x8, 2);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); // 156927 ldz z36, [scratch+19780]                     layout.py:33
-  ADD(x10, x8, 2018);
-  MOVK(x10, 0x2600, 48);
-  AMX(4, x10); // 156928 ldz z38, [scratch+21796]                     layout.py:33
-  ADD(x13, x8, 4034);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); // 156929 ldz z40, [scratch+23812]                     layout.py:33
-  ADD(x14, x7, 2018);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); // 156930 ldz z42, [scratch+25828]                     layout.py:33
-  ADD(x8, x7, 4034);
-  MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); // 156931 ldz z44, [scratch+27844]                     layout.py:33
-  ADD(x16, x6, 2018);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); // 156932 ldz z46, [scratch+29860]                     layout.py:33
-  ADD(x7, x5, -4030);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); // 156933 ldz z48, [scratch+15750]                     layout.py:33
-  ADD(x9, x5, -2014);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); // 156934 ldz z50, [scratch+17766]                     layout.py:33
-  ADD(x6, x5, 2);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); // 156935 ldz z52, [scratch+19782]                     layout.py:33
-  ADD(x11, x5, 2018);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); // 156936 ldz z54, [scratch+21798]                     layout.py:33
-  ADD(x12, x5, 4034);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); // 156937 ldz z56, [scratch+23814]                     layout.py:33
-  ADD(x15, x10, 4034);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); // 156938 ldz z58, [scratch+25830]                     layout.py:33
-  ADD(x5, x13, 4034);
-  MOVK(x5, 0x3c00, 48);
-  AMX(4, x5); // 156939 ldz z60, [scratch+27846]                     layout.py:33
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); // 156940 ldz z62, [scratch+29862]                     layout.py:33
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); // 156941 ldz z49, [e]                                 layout.py:35
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x3500, 48);
-  AMX(4, x14); // 156942 ldz z53, [e+64]                              layout.py:35
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); // 156943 ldz z57, [e+128]                             layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); // 156944 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); // 156945 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); // 156946 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); // 156947 extrv x[192] = z[0::2, 12]                   layout.py:35
-  ADD(x11, x3, 192);
-  AMX(4, x11); // 156948 ldz z0, [e+192]                              layout.py:35
-  ADD(x12, x4, 3488);
-  ADD(x12, x12, 12288);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); // 156949 ldz z1, [scratch+15776]                      layout.py:33
-  ADD(x15, x12, 2016);
-  MOVK(x15, 0x300, 48);
-  AMX(4, x15); // 156950 ldz z3, [scratch+17792]                      layout.py:33
-  ADD(x5, x12, 4032);
-  MOVK(x5, 0x500, 48);
-  AMX(4, x5); // 156951 ldz z5, [scratch+19808]                      layout.py:33
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); // 156952 ldz z7, [scratch+21824]                      layout.py:33
-  ADD(x13, x5, 4032);
-  MOVK(x13, 0x900, 48);
-  AMX(4, x13); // 156953 ldz z9, [scratch+23840]                      layout.py:33
-  ADD(x14, x10, 4032);
-  MOVK(x14, 0xb00, 48);
-  AMX(4, x14); // 156954 ldz z11, [scratch+25856]                     layout.py:33
-  ADD(x8, x13, 4032);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); // 156955 ldz z13, [scratch+27872]                     layout.py:33
-  MOVZ(x16, 0x310, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); // 156956 vecint z[49] += x[0] + 0                     layout.py:35
-  ADD(x7, x16, 4259840);
-  AMX(18, x7); // 156957 vecint z[53] += x[64] + 0                    layout.py:35
-  ADD(x9, x16, 8519680);
-  AMX(18, x9); // 156958 vecint z[57] += x[128] + 0                   layout.py:35
-  MOVK(x16, 0x3, 16);
-  AMX(18, x16); // 156959 vecint z[0] += x[192] + 0                    layout.py:35
-  ADD(x6, x8, 2016);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); // 156960 ldz z15, [scratch+29888]                     layout.py:33
-  ADD(x11, x12, 2);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); // 156961 ldz z17, [scratch+15778]                     layout.py:33
-  ADD(x12, x12, 2018);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); // 156962 ldz z19, [scratch+17794]                     layout.py:33
-  ADD(x15, x5, 2);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); // 156963 ldz z21, [scratch+19810]                     layout.py:33
-  ADD(x5, x5, 2018);
-  MOVK(x5, 0x1700, 48);
-  AMX(4, x5); // 156964 ldz z23, [scratch+21826]                     layout.py:33
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0x1900, 48);
-  AMX(4, x10); // 156965 ldz z25, [scratch+23842]                     layout.py:33
-  ADD(x13, x5, 4032);
-  MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); // 156966 ldz z27, [scratch+25858]                     layout.py:33
-  ADD(x14, x8, 2);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); // 156967 ldz z29, [scratch+27874]                     layout.py:33
-  ADD(x8, x8, 2018);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); // 156968 ldz z31, [scratch+29890]                     layout.py:33
-  ADD(x7, x11, 2);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); // 156969 ldz z33, [scratch+15780]                     layout.py:33
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x3100, 48);
-  AMX(5, x9); // 156970 stz z49, [out]                               layout.py:35
-  ADD(x16, x0, 64);
-  MOVK(x16, 0x3500, 48);
-  AMX(5, x16); // 156971 stz z53, [out+64]                            layout.py:35
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x3900, 48);
-  AMX(5, x6); // 156972 stz z57, [out+128]                           layout.py:35
-  ADD(x11, x0, 192);
-  AMX(5, x11); // 156973 stz z0, [out+192]                            layout.py:35
-  ADD(x12, x12, 2);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); // 156974 ldz z35, [scratch+17796]                     layout.py:33
-  ADD(x15, x5, -2014);
-  MOVK(x15, 0x2500, 48);
-  AMX(4, x15); // 156975 ldz z37, [scratch+19812]                     layout.py:33
-  ADD(x5, x5, 2);
-  MOVK(x5, 0x2700, 48);
-  AMX(4, x5); // 156976 ldz z39, [scratch+21828]                     layout.py:33
-  ADD(x10, x5, 2016);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); // 156977 ldz z41, [scratch+23844]                     layout.py:33
-  ADD(x13, x5, 4032);
-  MOVK(x13, 0x2b00, 48);
-  AMX(4, x13); // 156978 ldz z43, [scratch+25860]                     layout.py:33
-  ADD(x14, x8, -2014);
-  MOVK(x14, 0x2d00, 48);
-  AMX(4, x14); // 156979 ldz z45, [scratch+27876]                     layout.py:33
-  ADD(x8, x8, 2);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); // 156980 ldz z47, [scratch+29892]                     layout.py:33
-  ADD(x7, x7, 2);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); // 156981 ldz z49, [scratch+15782]                     layout.py:33
-  ADD(x9, x12, 2);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); // 156982 ldz z51, [scratch+17798]                     layout.py:33
-  ADD(x16, x12, 2018);
-  MOVK(x16, 0x3500, 48);
-  AMX(4, x16); // 156983 ldz z53, [scratch+19814]                     layout.py:33
-  ADD(x6, x12, 4034);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); // 156984 ldz z55, [scratch+21830]                     layout.py:33
-  ADD(x11, x5, 2018);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); // 156985 ldz z57, [scratch+23846]                     layout.py:33
-  ADD(x12, x5, 4034);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); // 156986 ldz z59, [scratch+25862]                     layout.py:33
-  ADD(x15, x10, 4034);
-  MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); // 156987 ldz z61, [scratch+27878]                     layout.py:33
-  ADD(x5, x12, 4032);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); // 156988 ldz z63, [scratch+29894]                     layout.py:33
-  ADD(x10, x3, 256);
+    MOVK(x16, 0x560, 16);
+    AMX(9, x16); //  4943 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(9, x15); //  4944 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(9, x12); //  4945 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x580, 16);
+    AMX(9, x10); //  4962 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x5e0, 16);
+    AMX(9, x8); //  4963 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x5c0, 16);
+    AMX(9, x9); //  4964 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    MOVZ(x14, 0x4010, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  4965 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x7); //  4969 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x5); //  4974 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(14, x13); //  4978 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x11, 0x1e, 0);
+    do { // for i1 < 30
+      MOVZ(x15, 0x19a0, 0);
+      MOVK(x15, 0x1d, 16);
+      MOVK(x15, 0x1000, 48);
+      ADD_REGISTER(x16, x1, x15);
+      MOVZ(x12, 0xb700, 0);
+      MSUB(x16, x6, x12, x16);
+      MOVZ(x10, 0x40, 0);
+      MSUB(x16, x11, x10, x16);
+      AMX(4, x16); //  4973 ldz z16, [a+46848*i0+64*i1+31264]            a_times_s.py:34
+      ADD(x8, x16, 1952);
+      MOVK(x8, 0x1200, 48);
+      AMX(4, x8); //  4982 ldz z18, [a+46848*i0+64*i1+33216]            a_times_s.py:34
+      ADD(x9, x16, 3904);
+      MOVK(x9, 0x1400, 48);
+      AMX(4, x9); //  4983 ldz z20, [a+46848*i0+64*i1+35168]            a_times_s.py:34
+      ADD(x14, x8, 3904);
+      MOVK(x14, 0x1600, 48);
+      AMX(4, x14); //  4984 ldz z22, [a+46848*i0+64*i1+37120]            a_times_s.py:34
+      ADD(x7, x9, 3904);
+      MOVK(x7, 0x1800, 48);
+      AMX(4, x7); //  4985 ldz z24, [a+46848*i0+64*i1+39072]            a_times_s.py:34
+      ADD(x5, x7, 1952);
+      MOVK(x5, 0x1a00, 48);
+      AMX(4, x5); //  4986 ldz z26, [a+46848*i0+64*i1+41024]            a_times_s.py:34
+      ADD(x13, x7, 3904);
+      MOVK(x13, 0x1c00, 48);
+      AMX(4, x13); //  4987 ldz z28, [a+46848*i0+64*i1+42976]            a_times_s.py:34
+      ADD(x15, x5, 3904);
+      MOVK(x15, 0x1e00, 48);
+      AMX(4, x15); //  4988 ldz z30, [a+46848*i0+64*i1+44928]            a_times_s.py:34
+      ADD(x12, x13, 3904);
+      MOVK(x12, 0x2000, 48);
+      AMX(4, x12); //  4989 ldz z32, [a+46848*i0+64*i1+46880]            a_times_s.py:34
+      ADD(x10, x12, 1952);
+      MOVK(x10, 0x2200, 48);
+      AMX(4, x10); //  4990 ldz z34, [a+46848*i0+64*i1+48832]            a_times_s.py:34
+      ADD(x16, x12, 3904);
+      MOVK(x16, 0x2400, 48);
+      AMX(4, x16); //  4991 ldz z36, [a+46848*i0+64*i1+50784]            a_times_s.py:34
+      ADD(x8, x10, 3904);
+      MOVK(x8, 0x2600, 48);
+      AMX(4, x8); //  4992 ldz z38, [a+46848*i0+64*i1+52736]            a_times_s.py:34
+      ADD(x9, x16, 3904);
+      MOVK(x9, 0x2800, 48);
+      AMX(4, x9); //  4993 ldz z40, [a+46848*i0+64*i1+54688]            a_times_s.py:34
+      ADD(x14, x8, 3904);
+      MOVK(x14, 0x2a00, 48);
+      AMX(4, x14); //  4994 ldz z42, [a+46848*i0+64*i1+56640]            a_times_s.py:34
+      ADD(x7, x9, 3904);
+      MOVK(x7, 0x2c00, 48);
+      AMX(4, x7); //  4995 ldz z44, [a+46848*i0+64*i1+58592]            a_times_s.py:34
+      MOVZ(x13, 0x3d00, 0);
+      MOVK(x13, 0x100, 48);
+      ADD_REGISTER(x5, x4, x13);
+      MOVZ(x15, 0x200, 0);
+      MSUB(x5, x11, x15, x5);
+      AMX(0, x5); //  4963 ldx x1, [scratch+512*i1+256]                 a_times_s.py:37
+      ADD(x12, x7, 1952);
+      MOVK(x12, 0x2e00, 48);
+      AMX(4, x12); //  4996 ldz z46, [a+46848*i0+64*i1+60544]            a_times_s.py:34
+      ADD(x10, x7, 3904);
+      MOVK(x10, 0x3000, 48);
+      AMX(4, x10); //  4997 ldz z48, [a+46848*i0+64*i1+62496]            a_times_s.py:34
+      ADD(x16, x5, 16);
+      AMX(1, x16); //  4966 ldy y1, [scratch+512*i1+272]                 a_times_s.py:36
+      ADD(x8, x10, 1952);
+      MOVK(x8, 0x3200, 48);
+      AMX(4, x8); //  4998 ldz z50, [a+46848*i0+64*i1+64448]            a_times_s.py:34
+      ADD(x9, x10, 3904);
+      MOVK(x9, 0x3400, 48);
+      AMX(4, x9); //  4999 ldz z52, [a+46848*i0+64*i1+66400]            a_times_s.py:34
+      ADD(x14, x8, 3904);
+      MOVK(x14, 0x3600, 48);
+      AMX(4, x14); //  5000 ldz z54, [a+46848*i0+64*i1+68352]            a_times_s.py:34
+      ADD(x7, x9, 3904);
+      MOVK(x7, 0x3800, 48);
+      AMX(4, x7); //  5001 ldz z56, [a+46848*i0+64*i1+70304]            a_times_s.py:34
+      ADD(x13, x7, 1952);
+      MOVK(x13, 0x3a00, 48);
+      AMX(4, x13); //  5002 ldz z58, [a+46848*i0+64*i1+72256]            a_times_s.py:34
+      ADD(x15, x7, 3904);
+      MOVK(x15, 0x3c00, 48);
+      AMX(4, x15); //  5003 ldz z60, [a+46848*i0+64*i1+74208]            a_times_s.py:34
+      ADD(x5, x13, 3904);
+      MOVK(x5, 0x3e00, 48);
+      AMX(4, x5); //  5004 ldz z62, [a+46848*i0+64*i1+76160]            a_times_s.py:34
+      ADD(x12, x16, 16);
+      MOVK(x12, 0x300, 48);
+      AMX(0, x12); //  4983 ldx x3, [scratch+512*i1+288]                 a_times_s.py:37
+      ADD(x10, x12, 16);
+      AMX(1, x10); //  4985 ldy y3, [scratch+512*i1+304]                 a_times_s.py:36
+      MOVZ(x16, 0x1000, 0);
+      MOVK(x16, 0x420, 16);
+      AMX(9, x16); //  5008 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+      MOVZ(x8, 0x1400, 0);
+      MOVK(x8, 0x400, 16);
+      AMX(9, x8); //  5009 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+      MOVZ(x9, 0x1080, 0);
+      MOVK(x9, 0x460, 16);
+      AMX(9, x9); //  5010 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+      MOVZ(x14, 0x1480, 0);
+      MOVK(x14, 0x440, 16);
+      AMX(9, x14); //  5011 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+      ADD(x7, x16, 8388608);
+      ADD(x13, x12, 32);
+      MOVK(x13, 0x100, 48);
+      MOVZ(x15, 0x4010, 0);
+      MOVK(x15, 0x10, 16);
+      MOVZ(x5, 0x4090, 0);
+      MOVK(x5, 0x12, 16);
+      MOVZ(x12, 0x7, 0);
+      do { // for i2 < 7
+        AMX(14, x15); //  5021 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+        AMX(9, x7); //  5012 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
+        AMX(0, x13); //  4991 ldx x1, [scratch+512*i1+64*i2+320]           a_times_s.py:37
+        ADD(x10, x7, -3072);
+        ADD(x10, x10, -2093056);
+        AMX(9, x10); //  5013 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
+        ADD(x16, x13, 16);
+        AMX(1, x16); //  4993 ldy y1, [scratch+512*i1+64*i2+336]           a_times_s.py:36
+        AMX(14, x5); //  5025 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+        ADD(x8, x7, 128);
+        ADD(x8, x8, 4194304);
+        AMX(9, x8); //  5014 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
+        ADD(x9, x13, 32);
+        MOVK(x9, 0x300, 48);
+        AMX(0, x9); //  4996 ldx x3, [scratch+512*i1+64*i2+352]           a_times_s.py:37
+        ADD(x14, x7, 1152);
+        ADD(x14, x14, 2097152);
+        AMX(9, x14); //  5015 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
+        ADD(x10, x9, 16);
+        AMX(1, x10); //  4998 ldy y3, [scratch+512*i1+64*i2+368]           a_times_s.py:36
+        ADD(x7, x7, 8388608);
+        ADD(x13, x13, 64);
+      } while (AGAIN(x12));
+      AMX(14, x15); //  5097 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      AMX(14, x5); //  5101 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    } while (AGAIN(x11));
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(9, x11); //  8682 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(9, x12); //  8683 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(9, x7); //  8684 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(9, x13); //  8685 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(9, x16); //  8686 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(9, x8); //  8687 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x7f0, 16);
+    AMX(9, x9); //  8688 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(9, x14); //  8689 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    MOVZ(x10, 0x330, 16);
+    MOVK(x10, 0x5, 32);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  8694 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    ADD(x15, x10, 2162688);
+    AMX(18, x15); //  8695 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    ADD(x5, x10, 4325376);
+    AMX(18, x5); //  8696 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    MOVK(x10, 0x390, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); //  8697 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    ADD(x11, x10, 64);
+    ADD(x11, x11, 2097152);
+    AMX(18, x11); //  8698 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    ADD(x12, x10, 128);
+    ADD(x12, x12, 4194304);
+    AMX(18, x12); //  8699 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    ADD(x7, x10, 192);
+    ADD(x7, x7, 6291456);
+    AMX(18, x7); //  8700 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    ADD(x13, x5, -6225920);
+    AMX(18, x13); //  8701 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    MOVZ(x8, 0x4d00, 0);
+    MOVK(x8, 0x3300, 48);
+    ADD_REGISTER(x16, x4, x8);
+    MOVZ(x9, 0x30, 0);
+    MSUB(x16, x6, x9, x16);
+    AMX(5, x16); //  8708 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
+    ADD(x14, x16, 2016);
+    MOVK(x14, 0x3500, 48);
+    AMX(5, x14); //  8709 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
+    ADD(x15, x16, 4032);
+    MOVK(x15, 0x3700, 48);
+    AMX(5, x15); //  8710 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
+    ADD(x5, x14, 4032);
+    MOVK(x5, 0x3900, 48);
+    AMX(5, x5); //  8711 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
+    ADD(x10, x15, 4032);
+    MOVK(x10, 0x3b00, 48);
+    AMX(5, x10); //  8712 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
+    ADD(x11, x5, 4032);
+    MOVK(x11, 0x3d00, 48);
+    AMX(5, x11); //  8713 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
+    ADD(x12, x10, 4032);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //  8714 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
+    ADD(x7, x16, -2016);
+    MOVK(x7, 0x3100, 48);
+    AMX(5, x7); //  8715 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
+  } while (AGAIN(x6));
+  ADD(x6, x4, 3456);
+  ADD(x6, x6, 12288);
+  AMX(4, x6); // 156890 ldz z0, [scratch+15744]                      layout.py:33
+  ADD(x13, x6, 2016);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); // 156891 ldz z2, [scratch+17760]                      layout.py:33
+  ADD(x8, x6, 4032);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); // 156892 ldz z4, [scratch+19776]                      layout.py:33
+  ADD(x9, x8, 2016);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); // 156893 ldz z6, [scratch+21792]                      layout.py:33
+  ADD(x16, x8, 4032);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); // 156902 ldz z8, [scratch+23808]                      layout.py:33
+  ADD(x14, x9, 4032);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); // 156903 ldz z10, [scratch+25824]                     layout.py:33
+  ADD(x15, x16, 4032);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); // 156904 ldz z12, [scratch+27840]                     layout.py:33
+  ADD(x5, x14, 4032);
+  MOVK(x5, 0xe00, 48);
+  AMX(4, x5); // 156905 ldz z14, [scratch+29856]                     layout.py:33
+  ADD(x10, x6, 2);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); // 156989 ldz z16, [e+256]                             layout.py:35
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); // 156990 ldz z32, [e+320]                             layout.py:35
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); // 156991 ldz z48, [e+384]                             layout.py:35
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); // 156992 ldz z2, [e+448]                              layout.py:35
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(9, x7); // 156993 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(9, x9); // 156994 extrv x[64] = z[1::2, 4]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(9, x16); // 156995 extrv x[128] = z[1::2, 8]                    layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); // 156996 extrv x[192] = z[1::2, 12]                   layout.py:35
-  ADD(x11, x3, 512);
+  AMX(4, x10); // 156906 ldz z16, [scratch+15746]                     layout.py:33
+  ADD(x11, x6, 2018);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); // 156997 ldz z18, [e+512]                             layout.py:35
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); // 156998 ldz z34, [e+576]                             layout.py:35
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); // 156999 ldz z50, [e+640]                             layout.py:35
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x400, 48);
-  AMX(4, x5); // 157000 ldz z4, [e+704]                              layout.py:35
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(9, x10); // 157001 extrv y[0] = z[1::2, 16]                     layout.py:35
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(9, x13); // 157002 extrv y[64] = z[1::2, 20]                    layout.py:35
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(9, x14); // 157003 extrv y[128] = z[1::2, 24]                   layout.py:35
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(9, x8); // 157004 extrv y[192] = z[1::2, 28]                   layout.py:35
-  MOVZ(x7, 0x100, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); // 157005 vecint z[16] += x[0] + 0                     layout.py:35
-  MOVK(x7, 0x201, 16);
-  AMX(18, x7); // 157006 vecint z[32] += x[64] + 0                    layout.py:35
-  MOVK(x7, 0x302, 16);
-  AMX(18, x7); // 157007 vecint z[48] += x[128] + 0                   layout.py:35
-  MOVK(x7, 0x23, 16);
-  AMX(18, x7); // 157008 vecint z[2] += x[192] + 0                    layout.py:35
-  MOVK(x7, 0x120, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); // 157013 vecint z[18] += 0 + y[0]                     layout.py:35
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x220, 16);
-  AMX(18, x7); // 157014 vecint z[34] += 0 + y[64]                    layout.py:35
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); // 157019 stz z16, [out+256]                           layout.py:35
-  ADD(x16, x4, 3552);
+  AMX(4, x11); // 156907 ldz z18, [scratch+17762]                     layout.py:33
+  ADD(x12, x6, 4034);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); // 156916 ldz z20, [scratch+19778]                     layout.py:33
+  ADD(x7, x8, 2018);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); // 156917 ldz z22, [scratch+21794]                     layout.py:33
+  ADD(x6, x8, 4034);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); // 156918 ldz z24, [scratch+23810]                     layout.py:33
+  ADD(x13, x6, 2016);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); // 156919 ldz z26, [scratch+25826]                     layout.py:33
+  ADD(x8, x6, 4032);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); // 156920 ldz z28, [scratch+27842]                     layout.py:33
+  ADD(x9, x8, 2016);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); // 156921 ldz z30, [scratch+29858]                     layout.py:33
+  ADD(x16, x10, 2);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); // 156922 ldz z32, [scratch+15748]                     layout.py:33
+  ADD(x14, x10, 2018);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); // 156923 ldz z34, [scratch+17764]                     layout.py:33
+  ADD(x15, x10, 4034);
+  MOVK(x15, 0x2400, 48);
+  AMX(4, x15); // 156924 ldz z36, [scratch+19780]                     layout.py:33
+  ADD(x5, x11, 4034);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); // 156925 ldz z38, [scratch+21796]                     layout.py:33
+  ADD(x10, x12, 4034);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); // 156926 ldz z40, [scratch+23812]                     layout.py:33
+  ADD(x11, x5, 4032);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); // 156927 ldz z42, [scratch+25828]                     layout.py:33
+  ADD(x12, x6, 4034);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); // 156928 ldz z44, [scratch+27844]                     layout.py:33
+  ADD(x7, x8, 2018);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); // 156929 ldz z46, [scratch+29860]                     layout.py:33
+  ADD(x6, x14, -2014);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); // 156930 ldz z48, [scratch+15750]                     layout.py:33
+  ADD(x13, x5, -4030);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); // 156931 ldz z50, [scratch+17766]                     layout.py:33
+  ADD(x8, x5, -2014);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); // 156932 ldz z52, [scratch+19782]                     layout.py:33
+  ADD(x9, x5, 2);
+  MOVK(x9, 0x3600, 48);
+  AMX(4, x9); // 156933 ldz z54, [scratch+21798]                     layout.py:33
+  ADD(x16, x5, 2018);
+  MOVK(x16, 0x3800, 48);
+  AMX(4, x16); // 156934 ldz z56, [scratch+23814]                     layout.py:33
+  ADD(x14, x5, 4034);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); // 156935 ldz z58, [scratch+25830]                     layout.py:33
+  ADD(x15, x10, 4034);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); // 156936 ldz z60, [scratch+27846]                     layout.py:33
+  ADD(x5, x11, 4034);
+  MOVK(x5, 0x3e00, 48);
+  AMX(4, x5); // 156937 ldz z62, [scratch+29862]                     layout.py:33
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); // 156938 ldz z49, [e]                                 layout.py:35
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); // 156939 ldz z53, [e+64]                              layout.py:35
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x3900, 48);
+  AMX(4, x12); // 156940 ldz z57, [e+128]                             layout.py:35
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); // 156941 extrv x[0] = z[0::2, 0]                      layout.py:35
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); // 156942 extrv x[64] = z[0::2, 4]                     layout.py:35
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); // 156943 extrv x[128] = z[0::2, 8]                    layout.py:35
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); // 156944 extrv x[192] = z[0::2, 12]                   layout.py:35
+  ADD(x9, x3, 192);
+  AMX(4, x9); // 156945 ldz z0, [e+192]                              layout.py:35
+  ADD(x16, x4, 3488);
   ADD(x16, x16, 12288);
   MOVK(x16, 0x100, 48);
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x2000, 48);
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x1000, 48);
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x320, 16);
-  ADD(x12, x7, 64);
-  MOVK(x12, 0x40, 16);
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x410, 16);
-  MOVZ(x5, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(4, x16); // 157009 ldz z1, [scratch+64*i0+15840]                layout.py:33
-    AMX(5, x6); // 157020 stz z32, [out+512*i0+320]                    layout.py:35
-    AMX(18, x7); // 157015 vecint z[50] += 0 + y[128]                   layout.py:35
-    ADD(x10, x16, 2016);
-    MOVK(x10, 0x300, 48);
-    AMX(4, x10); // 157010 ldz z3, [scratch+64*i0+17856]                layout.py:33
-    ADD(x13, x16, 4032);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); // 157011 ldz z5, [scratch+64*i0+19872]                layout.py:33
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x3000, 48);
-    AMX(5, x14); // 157021 stz z48, [out+512*i0+384]                    layout.py:35
-    AMX(18, x12); // 157016 vecint z[4] += 0 + y[192]                    layout.py:35
-    ADD(x8, x10, 4032);
-    MOVK(x8, 0x700, 48);
-    AMX(4, x8); // 157012 ldz z7, [scratch+64*i0+21888]                layout.py:33
-    ADD(x9, x13, 4032);
-    MOVK(x9, 0x900, 48);
-    AMX(4, x9); // 157017 ldz z9, [scratch+64*i0+23904]                layout.py:33
-    ADD(x10, x6, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(5, x10); // 157022 stz z2, [out+512*i0+448]                     layout.py:35
-    ADD(x13, x8, 4032);
-    MOVK(x13, 0xb00, 48);
-    AMX(4, x13); // 157018 ldz z11, [scratch+64*i0+25920]               layout.py:33
-    ADD(x14, x9, 4032);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); // 157023 ldz z13, [scratch+64*i0+27936]               layout.py:33
-    ADD(x8, x13, 4032);
-    MOVK(x8, 0xf00, 48);
-    AMX(4, x8); // 157024 ldz z15, [scratch+64*i0+29952]               layout.py:33
-    ADD(x9, x16, 2);
-    MOVK(x9, 0x1100, 48);
-    AMX(4, x9); // 157025 ldz z17, [scratch+64*i0+15842]               layout.py:33
-    ADD(x10, x16, 2018);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); // 157026 ldz z19, [scratch+64*i0+17858]               layout.py:33
-    ADD(x13, x16, 4034);
-    MOVK(x13, 0x1500, 48);
-    AMX(4, x13); // 157027 ldz z21, [scratch+64*i0+19874]               layout.py:33
-    ADD(x14, x6, 192);
-    MOVK(x14, 0x1200, 48);
-    AMX(5, x14); // 157028 stz z18, [out+512*i0+512]                    layout.py:35
-    ADD(x8, x10, 4032);
-    MOVK(x8, 0x1700, 48);
-    AMX(4, x8); // 157029 ldz z23, [scratch+64*i0+21890]               layout.py:33
-    ADD(x9, x13, 4032);
-    MOVK(x9, 0x1900, 48);
-    AMX(4, x9); // 157030 ldz z25, [scratch+64*i0+23906]               layout.py:33
-    ADD(x10, x6, 256);
-    MOVK(x10, 0x2200, 48);
-    AMX(5, x10); // 157031 stz z34, [out+512*i0+576]                    layout.py:35
-    ADD(x13, x8, 4032);
-    MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); // 157032 ldz z27, [scratch+64*i0+25922]               layout.py:33
-    ADD(x14, x9, 4032);
-    MOVK(x14, 0x1d00, 48);
-    AMX(4, x14); // 157033 ldz z29, [scratch+64*i0+27938]               layout.py:33
-    ADD(x8, x6, 320);
-    MOVK(x8, 0x3200, 48);
-    AMX(5, x8); // 157034 stz z50, [out+512*i0+640]                    layout.py:35
-    ADD(x9, x13, 4032);
-    MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); // 157035 ldz z31, [scratch+64*i0+29954]               layout.py:33
-    ADD(x10, x16, 4);
-    MOVK(x10, 0x2100, 48);
-    AMX(4, x10); // 157036 ldz z33, [scratch+64*i0+15844]               layout.py:33
-    ADD(x13, x6, 384);
-    MOVK(x13, 0x400, 48);
-    AMX(5, x13); // 157037 stz z4, [out+512*i0+704]                     layout.py:35
-    ADD(x14, x16, 2020);
-    MOVK(x14, 0x2300, 48);
-    AMX(4, x14); // 157038 ldz z35, [scratch+64*i0+17860]               layout.py:33
-    ADD(x8, x16, 4036);
-    MOVK(x8, 0x2500, 48);
-    AMX(4, x8); // 157039 ldz z37, [scratch+64*i0+19876]               layout.py:33
-    ADD(x9, x8, 2016);
-    MOVK(x9, 0x2700, 48);
-    AMX(4, x9); // 157040 ldz z39, [scratch+64*i0+21892]               layout.py:33
-    ADD(x10, x8, 4032);
-    MOVK(x10, 0x2900, 48);
-    AMX(4, x10); // 157041 ldz z41, [scratch+64*i0+23908]               layout.py:33
-    ADD(x13, x9, 4032);
-    MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); // 157042 ldz z43, [scratch+64*i0+25924]               layout.py:33
-    ADD(x14, x10, 4032);
-    MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); // 157043 ldz z45, [scratch+64*i0+27940]               layout.py:33
-    ADD(x8, x13, 4032);
-    MOVK(x8, 0x2f00, 48);
-    AMX(4, x8); // 157044 ldz z47, [scratch+64*i0+29956]               layout.py:33
-    ADD(x9, x16, 6);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); // 157045 ldz z49, [scratch+64*i0+15846]               layout.py:33
-    ADD(x10, x16, 2022);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); // 157046 ldz z51, [scratch+64*i0+17862]               layout.py:33
-    ADD(x13, x16, 4038);
-    MOVK(x13, 0x3500, 48);
-    AMX(4, x13); // 157047 ldz z53, [scratch+64*i0+19878]               layout.py:33
-    ADD(x14, x10, 4032);
-    MOVK(x14, 0x3700, 48);
-    AMX(4, x14); // 157048 ldz z55, [scratch+64*i0+21894]               layout.py:33
-    ADD(x8, x13, 4032);
-    MOVK(x8, 0x3900, 48);
-    AMX(4, x8); // 157049 ldz z57, [scratch+64*i0+23910]               layout.py:33
-    ADD(x9, x8, 2016);
-    MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); // 157050 ldz z59, [scratch+64*i0+25926]               layout.py:33
-    ADD(x10, x8, 4032);
-    MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); // 157051 ldz z61, [scratch+64*i0+27942]               layout.py:33
-    ADD(x13, x9, 4032);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); // 157052 ldz z63, [scratch+64*i0+29958]               layout.py:33
-    AMX(4, x11); // 157053 ldz z16, [e+512*i0+768]                      layout.py:35
-    ADD(x14, x11, 64);
-    MOVK(x14, 0x2000, 48);
-    AMX(4, x14); // 157054 ldz z32, [e+512*i0+832]                      layout.py:35
-    ADD(x8, x11, 128);
-    MOVK(x8, 0x3000, 48);
-    AMX(4, x8); // 157055 ldz z48, [e+512*i0+896]                      layout.py:35
-    ADD(x9, x11, 192);
-    MOVK(x9, 0x200, 48);
-    AMX(4, x9); // 157056 ldz z2, [e+512*i0+960]                       layout.py:35
-    AMX(9, x15); // 157057 extrv x[0] = z[1::2, 0]                      layout.py:35
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x490, 16);
-    AMX(9, x10); // 157058 extrv x[64] = z[1::2, 4]                     layout.py:35
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(9, x13); // 157059 extrv x[128] = z[1::2, 8]                    layout.py:35
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); // 157060 extrv x[192] = z[1::2, 12]                   layout.py:35
-    ADD(x8, x11, 256);
-    MOVK(x8, 0x1200, 48);
-    AMX(4, x8); // 157061 ldz z18, [e+512*i0+1024]                     layout.py:35
-    ADD(x9, x11, 320);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); // 157062 ldz z34, [e+512*i0+1088]                     layout.py:35
-    ADD(x10, x11, 384);
-    MOVK(x10, 0x3200, 48);
-    AMX(4, x10); // 157063 ldz z50, [e+512*i0+1152]                     layout.py:35
-    ADD(x13, x11, 448);
-    MOVK(x13, 0x400, 48);
-    AMX(4, x13); // 157064 ldz z4, [e+512*i0+1216]                      layout.py:35
-    MOVZ(x14, 0x100, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); // 157069 vecint z[16] += x[0] + 0                     layout.py:35
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x610, 16);
-    AMX(9, x8); // 157065 extrv y[0] = z[1::2, 16]                     layout.py:35
-    MOVK(x14, 0x201, 16);
-    AMX(18, x14); // 157070 vecint z[32] += x[64] + 0                    layout.py:35
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x690, 16);
-    AMX(9, x9); // 157066 extrv y[64] = z[1::2, 20]                    layout.py:35
-    MOVK(x14, 0x302, 16);
-    AMX(18, x14); // 157071 vecint z[48] += x[128] + 0                   layout.py:35
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x710, 16);
-    AMX(9, x10); // 157067 extrv y[128] = z[1::2, 24]                   layout.py:35
-    MOVK(x14, 0x23, 16);
-    AMX(18, x14); // 157072 vecint z[2] += x[192] + 0                    layout.py:35
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); // 157068 extrv y[192] = z[1::2, 28]                   layout.py:35
-    ADD(x8, x7, -128);
-    MOVK(x8, 0x120, 16);
-    AMX(18, x8); // 157077 vecint z[18] += 0 + y[0]                     layout.py:35
-    ADD(x9, x6, 448);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); // 157083 stz z16, [out+512*i0+768]                    layout.py:35
-    ADD(x10, x7, -64);
-    MOVK(x10, 0x220, 16);
-    AMX(18, x10); // 157078 vecint z[34] += 0 + y[64]                    layout.py:35
-    ADD(x16, x16, 64);
-    ADD(x6, x6, 512);
-    ADD(x11, x11, 512);
-  } while (AGAIN(x5));
-  ADD(x5, x0, 2880);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); // 158876 stz z32, [out+15168]                         layout.py:35
-  AMX(18, x7); // 158871 vecint z[50] += 0 + y[128]                   layout.py:35
-  ADD(x16, x5, 64);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); // 158877 stz z48, [out+15232]                         layout.py:35
-  AMX(18, x12); // 158872 vecint z[4] += 0 + y[192]                    layout.py:35
-  ADD(x6, x5, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(5, x6); // 158878 stz z2, [out+15296]                          layout.py:35
-  ADD(x11, x5, 192);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); // 158883 stz z18, [out+15360]                         layout.py:35
-  ADD(x15, x5, 256);
-  MOVK(x15, 0x2200, 48);
-  AMX(5, x15); // 158884 stz z34, [out+15424]                         layout.py:35
-  ADD(x14, x5, 320);
+  AMX(4, x16); // 156946 ldz z1, [scratch+15776]                      layout.py:33
+  ADD(x14, x16, 2016);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); // 156947 ldz z3, [scratch+17792]                      layout.py:33
+  ADD(x15, x16, 4032);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); // 156948 ldz z5, [scratch+19808]                      layout.py:33
+  ADD(x5, x14, 4032);
+  MOVK(x5, 0x700, 48);
+  AMX(4, x5); // 156949 ldz z7, [scratch+21824]                      layout.py:33
+  ADD(x10, x15, 4032);
+  MOVK(x10, 0x900, 48);
+  AMX(4, x10); // 156950 ldz z9, [scratch+23840]                      layout.py:33
+  ADD(x11, x5, 4032);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); // 156951 ldz z11, [scratch+25856]                     layout.py:33
+  ADD(x12, x10, 4032);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); // 156952 ldz z13, [scratch+27872]                     layout.py:33
+  MOVZ(x7, 0x310, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); // 156953 vecint z[49] += x[0] + 0                     layout.py:35
+  ADD(x6, x7, 4259840);
+  AMX(18, x6); // 156954 vecint z[53] += x[64] + 0                    layout.py:35
+  ADD(x13, x7, 8519680);
+  AMX(18, x13); // 156955 vecint z[57] += x[128] + 0                   layout.py:35
+  MOVK(x7, 0x3, 16);
+  AMX(18, x7); // 156956 vecint z[0] += x[192] + 0                    layout.py:35
+  ADD(x8, x11, 4032);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); // 156957 ldz z15, [scratch+29888]                     layout.py:33
+  ADD(x9, x16, 2);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); // 156958 ldz z17, [scratch+15778]                     layout.py:33
+  ADD(x16, x16, 2018);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); // 156959 ldz z19, [scratch+17794]                     layout.py:33
+  ADD(x14, x9, 4032);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); // 156960 ldz z21, [scratch+19810]                     layout.py:33
+  ADD(x15, x15, 2018);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); // 156961 ldz z23, [scratch+21826]                     layout.py:33
+  ADD(x5, x5, 2018);
+  MOVK(x5, 0x1900, 48);
+  AMX(4, x5); // 156962 ldz z25, [scratch+23842]                     layout.py:33
+  ADD(x10, x10, 2018);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); // 156963 ldz z27, [scratch+25858]                     layout.py:33
+  ADD(x11, x5, 4032);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); // 156964 ldz z29, [scratch+27874]                     layout.py:33
+  ADD(x12, x10, 4032);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); // 156965 ldz z31, [scratch+29890]                     layout.py:33
+  ADD(x6, x9, 2);
+  MOVK(x6, 0x2100, 48);
+  AMX(4, x6); // 156966 ldz z33, [scratch+15780]                     layout.py:33
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); // 156967 stz z49, [out]                               layout.py:35
+  ADD(x7, x0, 64);
+  MOVK(x7, 0x3500, 48);
+  AMX(5, x7); // 156968 stz z53, [out+64]                            layout.py:35
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x3900, 48);
+  AMX(5, x8); // 156969 stz z57, [out+128]                           layout.py:35
+  ADD(x9, x0, 192);
+  AMX(5, x9); // 156970 stz z0, [out+192]                            layout.py:35
+  ADD(x16, x16, 2);
+  MOVK(x16, 0x2300, 48);
+  AMX(4, x16); // 156971 ldz z35, [scratch+17796]                     layout.py:33
+  ADD(x14, x6, 4032);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); // 156972 ldz z37, [scratch+19812]                     layout.py:33
+  ADD(x15, x15, 2);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); // 156973 ldz z39, [scratch+21828]                     layout.py:33
+  ADD(x5, x5, 2);
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); // 156974 ldz z41, [scratch+23844]                     layout.py:33
+  ADD(x10, x10, 2);
+  MOVK(x10, 0x2b00, 48);
+  AMX(4, x10); // 156975 ldz z43, [scratch+25860]                     layout.py:33
+  ADD(x11, x5, 4032);
+  MOVK(x11, 0x2d00, 48);
+  AMX(4, x11); // 156976 ldz z45, [scratch+27876]                     layout.py:33
+  ADD(x12, x10, 4032);
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); // 156977 ldz z47, [scratch+29892]                     layout.py:33
+  ADD(x6, x6, 2);
+  MOVK(x6, 0x3100, 48);
+  AMX(4, x6); // 156978 ldz z49, [scratch+15782]                     layout.py:33
+  ADD(x13, x16, 2);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); // 156979 ldz z51, [scratch+17798]                     layout.py:33
+  ADD(x7, x16, 2018);
+  MOVK(x7, 0x3500, 48);
+  AMX(4, x7); // 156980 ldz z53, [scratch+19814]                     layout.py:33
+  ADD(x8, x16, 4034);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); // 156981 ldz z55, [scratch+21830]                     layout.py:33
+  ADD(x9, x7, 4032);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); // 156982 ldz z57, [scratch+23846]                     layout.py:33
+  ADD(x16, x8, 4032);
+  MOVK(x16, 0x3b00, 48);
+  AMX(4, x16); // 156983 ldz z59, [scratch+25862]                     layout.py:33
+  ADD(x14, x5, 4034);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); // 156984 ldz z61, [scratch+27878]                     layout.py:33
+  ADD(x15, x10, 4034);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); // 156985 ldz z63, [scratch+29894]                     layout.py:33
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); // 156986 ldz z16, [e+256]                             layout.py:35
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); // 156987 ldz z32, [e+320]                             layout.py:35
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x3000, 48);
+  AMX(4, x11); // 156988 ldz z48, [e+384]                             layout.py:35
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); // 156989 ldz z2, [e+448]                              layout.py:35
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(9, x6); // 156990 extrv x[0] = z[1::2, 0]                      layout.py:35
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); // 156991 extrv x[64] = z[1::2, 4]                     layout.py:35
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(9, x7); // 156992 extrv x[128] = z[1::2, 8]                    layout.py:35
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); // 156993 extrv x[192] = z[1::2, 12]                   layout.py:35
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); // 156994 ldz z18, [e+512]                             layout.py:35
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); // 156995 ldz z34, [e+576]                             layout.py:35
+  ADD(x14, x3, 640);
   MOVK(x14, 0x3200, 48);
-  AMX(5, x14); // 158885 stz z50, [out+15488]                         layout.py:35
-  ADD(x13, x5, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); // 158886 stz z4, [out+15552]                          layout.py:35
+  AMX(4, x14); // 156996 ldz z50, [e+640]                             layout.py:35
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); // 156997 ldz z4, [e+704]                              layout.py:35
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(9, x5); // 156998 extrv y[0] = z[1::2, 16]                     layout.py:35
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(9, x10); // 156999 extrv y[64] = z[1::2, 20]                    layout.py:35
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); // 157000 extrv y[128] = z[1::2, 24]                   layout.py:35
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(9, x12); // 157001 extrv y[192] = z[1::2, 28]                   layout.py:35
+  MOVZ(x6, 0x100, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); // 157002 vecint z[16] += x[0] + 0                     layout.py:35
+  MOVK(x6, 0x201, 16);
+  AMX(18, x6); // 157003 vecint z[32] += x[64] + 0                    layout.py:35
+  MOVK(x6, 0x302, 16);
+  AMX(18, x6); // 157004 vecint z[48] += x[128] + 0                   layout.py:35
+  MOVK(x6, 0x23, 16);
+  AMX(18, x6); // 157005 vecint z[2] += x[192] + 0                    layout.py:35
+  MOVK(x6, 0x120, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); // 157010 vecint z[18] += 0 + y[0]                     layout.py:35
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x220, 16);
+  AMX(18, x6); // 157011 vecint z[34] += 0 + y[64]                    layout.py:35
+  ADD(x13, x0, 256);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); // 157016 stz z16, [out+256]                           layout.py:35
+  ADD(x7, x4, 3552);
+  ADD(x7, x7, 12288);
+  MOVK(x7, 0x100, 48);
+  ADD(x8, x0, 320);
+  MOVK(x8, 0x2000, 48);
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x1000, 48);
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x320, 16);
+  ADD(x16, x6, 64);
+  MOVK(x16, 0x40, 16);
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x410, 16);
+  MOVZ(x15, 0x1d, 0);
+  do { // for i0 < 29
+    AMX(4, x7); // 157006 ldz z1, [scratch+64*i0+15840]                layout.py:33
+    AMX(5, x8); // 157017 stz z32, [out+512*i0+320]                    layout.py:35
+    AMX(18, x6); // 157012 vecint z[50] += 0 + y[128]                   layout.py:35
+    ADD(x5, x7, 2016);
+    MOVK(x5, 0x300, 48);
+    AMX(4, x5); // 157007 ldz z3, [scratch+64*i0+17856]                layout.py:33
+    ADD(x10, x7, 4032);
+    MOVK(x10, 0x500, 48);
+    AMX(4, x10); // 157008 ldz z5, [scratch+64*i0+19872]                layout.py:33
+    ADD(x11, x8, 64);
+    MOVK(x11, 0x3000, 48);
+    AMX(5, x11); // 157018 stz z48, [out+512*i0+384]                    layout.py:35
+    AMX(18, x16); // 157013 vecint z[4] += 0 + y[192]                    layout.py:35
+    ADD(x12, x5, 4032);
+    MOVK(x12, 0x700, 48);
+    AMX(4, x12); // 157009 ldz z7, [scratch+64*i0+21888]                layout.py:33
+    ADD(x13, x10, 4032);
+    MOVK(x13, 0x900, 48);
+    AMX(4, x13); // 157014 ldz z9, [scratch+64*i0+23904]                layout.py:33
+    ADD(x5, x8, 128);
+    MOVK(x5, 0x200, 48);
+    AMX(5, x5); // 157019 stz z2, [out+512*i0+448]                     layout.py:35
+    ADD(x10, x12, 4032);
+    MOVK(x10, 0xb00, 48);
+    AMX(4, x10); // 157015 ldz z11, [scratch+64*i0+25920]               layout.py:33
+    ADD(x11, x13, 4032);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); // 157020 ldz z13, [scratch+64*i0+27936]               layout.py:33
+    ADD(x12, x10, 4032);
+    MOVK(x12, 0xf00, 48);
+    AMX(4, x12); // 157021 ldz z15, [scratch+64*i0+29952]               layout.py:33
+    ADD(x13, x7, 2);
+    MOVK(x13, 0x1100, 48);
+    AMX(4, x13); // 157022 ldz z17, [scratch+64*i0+15842]               layout.py:33
+    ADD(x5, x7, 2018);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); // 157023 ldz z19, [scratch+64*i0+17858]               layout.py:33
+    ADD(x10, x7, 4034);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); // 157024 ldz z21, [scratch+64*i0+19874]               layout.py:33
+    ADD(x11, x8, 192);
+    MOVK(x11, 0x1200, 48);
+    AMX(5, x11); // 157025 stz z18, [out+512*i0+512]                    layout.py:35
+    ADD(x12, x5, 4032);
+    MOVK(x12, 0x1700, 48);
+    AMX(4, x12); // 157026 ldz z23, [scratch+64*i0+21890]               layout.py:33
+    ADD(x13, x10, 4032);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); // 157027 ldz z25, [scratch+64*i0+23906]               layout.py:33
+    ADD(x5, x8, 256);
+    MOVK(x5, 0x2200, 48);
+    AMX(5, x5); // 157028 stz z34, [out+512*i0+576]                    layout.py:35
+    ADD(x10, x12, 4032);
+    MOVK(x10, 0x1b00, 48);
+    AMX(4, x10); // 157029 ldz z27, [scratch+64*i0+25922]               layout.py:33
+    ADD(x11, x13, 4032);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); // 157030 ldz z29, [scratch+64*i0+27938]               layout.py:33
+    ADD(x12, x8, 320);
+    MOVK(x12, 0x3200, 48);
+    AMX(5, x12); // 157031 stz z50, [out+512*i0+640]                    layout.py:35
+    ADD(x13, x10, 4032);
+    MOVK(x13, 0x1f00, 48);
+    AMX(4, x13); // 157032 ldz z31, [scratch+64*i0+29954]               layout.py:33
+    ADD(x5, x7, 4);
+    MOVK(x5, 0x2100, 48);
+    AMX(4, x5); // 157033 ldz z33, [scratch+64*i0+15844]               layout.py:33
+    ADD(x10, x8, 384);
+    MOVK(x10, 0x400, 48);
+    AMX(5, x10); // 157034 stz z4, [out+512*i0+704]                     layout.py:35
+    ADD(x11, x7, 2020);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); // 157035 ldz z35, [scratch+64*i0+17860]               layout.py:33
+    ADD(x12, x7, 4036);
+    MOVK(x12, 0x2500, 48);
+    AMX(4, x12); // 157036 ldz z37, [scratch+64*i0+19876]               layout.py:33
+    ADD(x13, x11, 4032);
+    MOVK(x13, 0x2700, 48);
+    AMX(4, x13); // 157037 ldz z39, [scratch+64*i0+21892]               layout.py:33
+    ADD(x5, x12, 4032);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); // 157038 ldz z41, [scratch+64*i0+23908]               layout.py:33
+    ADD(x10, x5, 2016);
+    MOVK(x10, 0x2b00, 48);
+    AMX(4, x10); // 157039 ldz z43, [scratch+64*i0+25924]               layout.py:33
+    ADD(x11, x5, 4032);
+    MOVK(x11, 0x2d00, 48);
+    AMX(4, x11); // 157040 ldz z45, [scratch+64*i0+27940]               layout.py:33
+    ADD(x12, x10, 4032);
+    MOVK(x12, 0x2f00, 48);
+    AMX(4, x12); // 157041 ldz z47, [scratch+64*i0+29956]               layout.py:33
+    ADD(x13, x7, 6);
+    MOVK(x13, 0x3100, 48);
+    AMX(4, x13); // 157042 ldz z49, [scratch+64*i0+15846]               layout.py:33
+    ADD(x5, x7, 2022);
+    MOVK(x5, 0x3300, 48);
+    AMX(4, x5); // 157043 ldz z51, [scratch+64*i0+17862]               layout.py:33
+    ADD(x10, x7, 4038);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); // 157044 ldz z53, [scratch+64*i0+19878]               layout.py:33
+    ADD(x11, x5, 4032);
+    MOVK(x11, 0x3700, 48);
+    AMX(4, x11); // 157045 ldz z55, [scratch+64*i0+21894]               layout.py:33
+    ADD(x12, x10, 4032);
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); // 157046 ldz z57, [scratch+64*i0+23910]               layout.py:33
+    ADD(x13, x11, 4032);
+    MOVK(x13, 0x3b00, 48);
+    AMX(4, x13); // 157047 ldz z59, [scratch+64*i0+25926]               layout.py:33
+    ADD(x5, x12, 4032);
+    MOVK(x5, 0x3d00, 48);
+    AMX(4, x5); // 157048 ldz z61, [scratch+64*i0+27942]               layout.py:33
+    ADD(x10, x5, 2016);
+    MOVK(x10, 0x3f00, 48);
+    AMX(4, x10); // 157049 ldz z63, [scratch+64*i0+29958]               layout.py:33
+    AMX(4, x9); // 157050 ldz z16, [e+512*i0+768]                      layout.py:35
+    ADD(x11, x9, 64);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); // 157051 ldz z32, [e+512*i0+832]                      layout.py:35
+    ADD(x12, x9, 128);
+    MOVK(x12, 0x3000, 48);
+    AMX(4, x12); // 157052 ldz z48, [e+512*i0+896]                      layout.py:35
+    ADD(x13, x9, 192);
+    MOVK(x13, 0x200, 48);
+    AMX(4, x13); // 157053 ldz z2, [e+512*i0+960]                       layout.py:35
+    AMX(9, x14); // 157054 extrv x[0] = z[1::2, 0]                      layout.py:35
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); // 157055 extrv x[64] = z[1::2, 4]                     layout.py:35
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); // 157056 extrv x[128] = z[1::2, 8]                    layout.py:35
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x590, 16);
+    AMX(9, x11); // 157057 extrv x[192] = z[1::2, 12]                   layout.py:35
+    ADD(x12, x9, 256);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); // 157058 ldz z18, [e+512*i0+1024]                     layout.py:35
+    ADD(x13, x9, 320);
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); // 157059 ldz z34, [e+512*i0+1088]                     layout.py:35
+    ADD(x5, x9, 384);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); // 157060 ldz z50, [e+512*i0+1152]                     layout.py:35
+    ADD(x10, x9, 448);
+    MOVK(x10, 0x400, 48);
+    AMX(4, x10); // 157061 ldz z4, [e+512*i0+1216]                      layout.py:35
+    MOVZ(x11, 0x100, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); // 157066 vecint z[16] += x[0] + 0                     layout.py:35
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(9, x12); // 157062 extrv y[0] = z[1::2, 16]                     layout.py:35
+    MOVK(x11, 0x201, 16);
+    AMX(18, x11); // 157067 vecint z[32] += x[64] + 0                    layout.py:35
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(9, x13); // 157063 extrv y[64] = z[1::2, 20]                    layout.py:35
+    MOVK(x11, 0x302, 16);
+    AMX(18, x11); // 157068 vecint z[48] += x[128] + 0                   layout.py:35
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); // 157064 extrv y[128] = z[1::2, 24]                   layout.py:35
+    MOVK(x11, 0x23, 16);
+    AMX(18, x11); // 157069 vecint z[2] += x[192] + 0                    layout.py:35
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); // 157065 extrv y[192] = z[1::2, 28]                   layout.py:35
+    ADD(x12, x6, -128);
+    MOVK(x12, 0x120, 16);
+    AMX(18, x12); // 157074 vecint z[18] += 0 + y[0]                     layout.py:35
+    ADD(x13, x8, 448);
+    MOVK(x13, 0x1000, 48);
+    AMX(5, x13); // 157080 stz z16, [out+512*i0+768]                    layout.py:35
+    ADD(x5, x6, -64);
+    MOVK(x5, 0x220, 16);
+    AMX(18, x5); // 157075 vecint z[34] += 0 + y[64]                    layout.py:35
+    ADD(x7, x7, 64);
+    ADD(x8, x8, 512);
+    ADD(x9, x9, 512);
+  } while (AGAIN(x15));
+  ADD(x15, x0, 2880);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x2000, 48);
+  AMX(5, x15); // 158873 stz z32, [out+15168]                         layout.py:35
+  AMX(18, x6); // 158868 vecint z[50] += 0 + y[128]                   layout.py:35
+  ADD(x7, x15, 64);
+  MOVK(x7, 0x3000, 48);
+  AMX(5, x7); // 158874 stz z48, [out+15232]                         layout.py:35
+  AMX(18, x16); // 158869 vecint z[4] += 0 + y[192]                    layout.py:35
+  ADD(x8, x15, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(5, x8); // 158875 stz z2, [out+15296]                          layout.py:35
+  ADD(x9, x15, 192);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); // 158880 stz z18, [out+15360]                         layout.py:35
+  ADD(x14, x15, 256);
+  MOVK(x14, 0x2200, 48);
+  AMX(5, x14); // 158881 stz z34, [out+15424]                         layout.py:35
+  ADD(x11, x15, 320);
+  MOVK(x11, 0x3200, 48);
+  AMX(5, x11); // 158882 stz z50, [out+15488]                         layout.py:35
+  ADD(x10, x15, 384);
+  MOVK(x10, 0x400, 48);
+  AMX(5, x10); // 158883 stz z4, [out+15552]                          layout.py:35
   if (switches) SET_OR_CLR(1);
 }
 

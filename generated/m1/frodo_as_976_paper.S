@@ -57,753 +57,749 @@ ENTRY:
 
 RAW_ENTRY:
 0:
-  add x4, x3, #80
-  movk x4, #0xa00, lsl #48
-  .inst 0x00201084 //     0 ldz z10, [e+80]                              frodo.py:38
-  add x5, x1, #1376
-  add x5, x5, #3, lsl #12
-  movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //     2 ldz z15, [a+13664]                           frodo.py:40
-  add x6, x5, #3904
-  movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //     4 ldz z19, [a+17568]                           frodo.py:40
-  add x7, x2, #128
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //     3 ldx x2,x3, [s+128]                           frodo.py:26
-  add x8, x6, #3904
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //     6 ldz z23, [a+21472]                           frodo.py:40
-  add x9, x1, #3904
-  movk x9, #0x500, lsl #48
-  .inst 0x00201089 //     8 ldz z5, [a+3904]                             frodo.py:40
+  add x4, x3, #160
+  movk x4, #0x1400, lsl #48
+  .inst 0x00201084 //     0 ldz z20, [e+160]                             frodo.py:38
+  add x5, x3, #128
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //     2 ldz z16, [e+128]                             frodo.py:38
+  add x6, x1, #3520
+  add x6, x6, #2, lsl #12
+  movk x6, #0xd00, lsl #48
+  .inst 0x00201086 //     4 ldz z13, [a+11712]                           frodo.py:40
+  add x7, x1, #2752
+  add x7, x7, #6, lsl #12
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 //    10 ldz z29, [a+27328]                           frodo.py:40
+  sub x8, x7, #3904
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //     6 ldz z25, [a+23424]                           frodo.py:40
+  add x9, x3, #192
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //     8 ldz z24, [e+192]                             frodo.py:38
   add x10, x1, #0
   movk x10, #0x100, lsl #48
-  .inst 0x0020108a //    10 ldz z1, [a]                                  frodo.py:40
-  add x11, x6, #1952
-  movk x11, #0x1500, lsl #48
-  .inst 0x0020108b //    12 ldz z21, [a+19520]                           frodo.py:40
-  add x12, x3, #192
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //    14 ldz z24, [e+192]                             frodo.py:38
-  sub x13, x5, #3904
-  movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //    16 ldz z11, [a+9760]                            frodo.py:40
-  add x14, x8, #3904
+  .inst 0x0020108a //    12 ldz z1, [a]                                  frodo.py:40
+  add x11, x6, #3904
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //    14 ldz z17, [a+15616]                           frodo.py:40
+  sub x12, x6, #3904
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //    16 ldz z9, [a+7808]                             frodo.py:40
+  add x13, x3, #32
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    18 ldz z4, [e+32]                               frodo.py:38
+  sub x14, x7, #1952
   movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //    18 ldz z27, [a+25376]                           frodo.py:40
-  add x15, x3, #96
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    20 ldz z12, [e+96]                              frodo.py:38
-  add x16, x2, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    12 ldx x4, [s]                                  frodo.py:26
-  add x4, x3, #128
-  movk x4, #0x1000, lsl #48
-  .inst 0x00201084 //    22 ldz z16, [e+128]                             frodo.py:38
-  add x5, x1, #1952
-  movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    24 ldz z3, [a+1952]                             frodo.py:40
-  add x6, x14, #3904
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //    26 ldz z31, [a+29280]                           frodo.py:40
-  add x7, x3, #224
-  movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //    28 ldz z28, [e+224]                             frodo.py:38
-  sub x8, x11, #3904
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    30 ldz z17, [a+15616]                           frodo.py:40
-  add x9, x3, #48
-  movk x9, #0x600, lsl #48
-  .inst 0x00201089 //    32 ldz z6, [e+48]                               frodo.py:38
-  add x10, x3, #176
-  movk x10, #0x1600, lsl #48
-  .inst 0x0020108a //    34 ldz z22, [e+176]                             frodo.py:38
-  add x11, x5, #3904
-  movk x11, #0x700, lsl #48
-  .inst 0x0020108b //    36 ldz z7, [a+5856]                             frodo.py:40
-  add x12, x13, #1952
-  movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //    38 ldz z13, [a+11712]                           frodo.py:40
-  sub x13, x14, #1952
-  movk x13, #0x1900, lsl #48
-  .inst 0x0020108d //    40 ldz z25, [a+23424]                           frodo.py:40
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //    23 ldx x0,x1, [s]                               frodo.py:26
-  add x14, x3, #32
-  movk x14, #0x400, lsl #48
-  .inst 0x0020108e //    42 ldz z4, [e+32]                               frodo.py:38
-  add x15, x3, #64
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    44 ldz z8, [e+64]                               frodo.py:38
-  sub x4, x6, #1952
-  movk x4, #0x1d00, lsl #48
-  .inst 0x00201084 //    45 ldz z29, [a+27328]                           frodo.py:40
-  add x5, x3, #144
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    46 ldz z18, [e+144]                             frodo.py:38
+  .inst 0x0020108e //    20 ldz z27, [a+25376]                           frodo.py:40
+  add x15, x1, #1952
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //    22 ldz z3, [a+1952]                             frodo.py:40
+  add x16, x11, #1952
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 //    24 ldz z19, [a+17568]                           frodo.py:40
+  add x4, x1, #3904
+  movk x4, #0x500, lsl #48
+  .inst 0x00201084 //    26 ldz z5, [a+3904]                             frodo.py:40
+  add x5, x7, #1952
+  movk x5, #0x1f00, lsl #48
+  .inst 0x00201085 //    28 ldz z31, [a+29280]                           frodo.py:40
+  add x6, x4, #1952
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //    30 ldz z7, [a+5856]                             frodo.py:40
+  sub x7, x8, #3904
+  movk x7, #0x1500, lsl #48
+  .inst 0x00201087 //    32 ldz z21, [a+19520]                           frodo.py:40
+  add x8, x6, #3904
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 //    34 ldz z11, [a+9760]                            frodo.py:40
+  sub x9, x11, #1952
+  movk x9, #0xf00, lsl #48
+  .inst 0x00201089 //    36 ldz z15, [a+13664]                           frodo.py:40
+  sub x10, x14, #3904
+  movk x10, #0x1700, lsl #48
+  .inst 0x0020108a //    38 ldz z23, [a+21472]                           frodo.py:40
+  movz x11, #0x1400
+  movk x11, #0x510, lsl #16
+  .inst 0x0020112b //    42 extrv y[0] = z[1::2, 8]                      frodo.py:42
+  add x12, x3, #48
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //    40 ldz z6, [e+48]                               frodo.py:38
+  add x13, x3, #16
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //    44 ldz z2, [e+16]                               frodo.py:38
+  add x14, x3, #240
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    45 ldz z30, [e+240]                             frodo.py:38
+  add x15, x3, #144
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //    46 ldz z18, [e+144]                             frodo.py:38
+  add x16, x3, #176
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //    47 ldz z22, [e+176]                             frodo.py:38
+  .inst 0x00201083 //    48 ldz z0, [e]                                  frodo.py:38
+  add x4, x2, #0
+  movk x4, #0x4000, lsl #48
+  .inst 0x00201004 //    27 ldx x0,x1, [s]                               frodo.py:26
+  add x5, x3, #64
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //    49 ldz z8, [e+64]                               frodo.py:38
   add x6, x3, #208
   movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    47 ldz z26, [e+208]                             frodo.py:38
-  add x7, x11, #1952
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //    48 ldz z9, [a+7808]                             frodo.py:40
-  movz x8, #0x1580
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //    52 extrv y[384] = z[1::2, 6]                    frodo.py:42
-  movz x9, #0x1480
-  movk x9, #0x450, lsl #16
-  .inst 0x00201129 //    53 extrv y[128] = z[1::2, 2]                    frodo.py:42
-  movz x10, #0x14c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020112a //    54 extrv y[192] = z[1::2, 3]                    frodo.py:42
-  movz x11, #0x1400
+  .inst 0x00201086 //    50 ldz z26, [e+208]                             frodo.py:38
+  add x7, x3, #96
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //    51 ldz z12, [e+96]                              frodo.py:38
+  add x8, x3, #224
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //    52 ldz z28, [e+224]                             frodo.py:38
+  add x9, x3, #112
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 //    53 ldz z14, [e+112]                             frodo.py:38
+  add x10, x3, #80
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    54 ldz z10, [e+80]                              frodo.py:38
+  movz x11, #0x14c0
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    55 extrv y[0] = z[1::2, 0]                      frodo.py:42
-  add x12, x3, #240
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    49 ldz z30, [e+240]                             frodo.py:38
-  add x13, x3, #160
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    50 ldz z20, [e+160]                             frodo.py:38
-  .inst 0x00201083 //    51 ldz z0, [e]                                  frodo.py:38
-  movz x16, #0x15c0
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201130 //    56 extrv y[448] = z[1::2, 7]                    frodo.py:42
-  add x14, x3, #112
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //    57 ldz z14, [e+112]                             frodo.py:38
-  movz x15, #0x1540
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020112f //    58 extrv y[320] = z[1::2, 5]                    frodo.py:42
-  movz x4, #0x1500
-  movk x4, #0x490, lsl #16
-  .inst 0x00201124 //    59 extrv y[256] = z[1::2, 4]                    frodo.py:42
-  movz x5, #0x1440
-  movk x5, #0x430, lsl #16
-  .inst 0x00201125 //    60 extrv y[64] = z[1::2, 1]                     frodo.py:42
-  add x6, x3, #16
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    61 ldz z2, [e+16]                               frodo.py:38
-  movz x7, #0x0
-  .inst 0x002011c7 //    67 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
-  movz x8, #0x4040
-  .inst 0x002011c8 //    72 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
-  movz x9, #0x8080
-  .inst 0x002011c9 //    76 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
-  movz x10, #0x1480
-  movk x10, #0x550, lsl #16
-  .inst 0x0020112a //    62 extrv y[128] = z[1::2, 10]                   frodo.py:42
-  movz x11, #0xc0c0
-  .inst 0x002011cb //    80 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
-  movz x12, #0x100
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //    84 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
-  movk x12, #0x4140
-  .inst 0x002011cc //    88 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
-  movk x12, #0x8180
-  .inst 0x002011cc //    92 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
-  movk x12, #0xc1c0
-  .inst 0x002011cc //    96 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020112f //    63 extrv y[320] = z[1::2, 13]                   frodo.py:42
-  movz x13, #0x1580
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020112d //    64 extrv y[384] = z[1::2, 14]                   frodo.py:42
-  movk x5, #0x530, lsl #16
-  .inst 0x00201125 //    65 extrv y[64] = z[1::2, 9]                     frodo.py:42
-  movk x4, #0x590, lsl #16
-  .inst 0x00201124 //    66 extrv y[256] = z[1::2, 12]                   frodo.py:42
+  .inst 0x0020112b //    55 extrv y[192] = z[1::2, 0]                    frodo.py:42
+  movz x12, #0xc0
+  .inst 0x002011cc //    67 mac16 z[0::2] += x[0] (*) y[192]             frodo.py:42
+  movz x13, #0x1540
+  movk x13, #0x490, lsl #16
+  .inst 0x0020112d //    56 extrv y[320] = z[1::2, 4]                    frodo.py:42
+  movz x14, #0x1480
+  movk x14, #0x430, lsl #16
+  .inst 0x0020112e //    57 extrv y[128] = z[1::2, 1]                    frodo.py:42
+  add x15, x2, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //    38 ldx x2,x3, [s+128]                           frodo.py:26
+  movz x16, #0x4080
+  .inst 0x002011d0 //    71 mac16 z[0::2] += x[16] (*) y[128]            frodo.py:42
+  movz x4, #0x1580
+  movk x4, #0x4b0, lsl #16
+  .inst 0x00201124 //    58 extrv y[384] = z[1::2, 5]                    frodo.py:42
+  movz x5, #0x15c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201125 //    59 extrv y[448] = z[1::2, 3]                    frodo.py:42
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201126 //    60 extrv y[192] = z[1::2, 2]                    frodo.py:42
+  movz x7, #0x1440
+  movk x7, #0x550, lsl #16
+  .inst 0x00201127 //    61 extrv y[64] = z[1::2, 10]                    frodo.py:42
+  add x8, x14, #2560, lsl #12
+  .inst 0x00201128 //    62 extrv y[128] = z[1::2, 6]                    frodo.py:42
+  movz x9, #0x1500
+  movk x9, #0x530, lsl #16
+  .inst 0x00201129 //    63 extrv y[256] = z[1::2, 9]                    frodo.py:42
+  movz x10, #0x80c0
+  .inst 0x002011ca //    75 mac16 z[0::2] += x[32] (*) y[192]            frodo.py:42
+  add x11, x11, #3584, lsl #12
+  .inst 0x0020112b //    64 extrv y[192] = z[1::2, 7]                    frodo.py:42
+  movz x12, #0xc1c0
+  .inst 0x002011cc //    79 mac16 z[0::2] += x[48] (*) y[448]            frodo.py:42
+  movz x13, #0x140
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //    83 mac16 z[0::2] += x[64] (*) y[320]            frodo.py:42
+  movk x13, #0x4180
+  .inst 0x002011cd //    87 mac16 z[0::2] += x[80] (*) y[384]            frodo.py:42
+  add x14, x16, #20, lsl #12
+  .inst 0x002011ce //    91 mac16 z[0::2] += x[96] (*) y[128]            frodo.py:42
+  add x15, x10, #20, lsl #12
+  .inst 0x002011cf //    95 mac16 z[0::2] += x[112] (*) y[192]           frodo.py:42
+  movk x5, #0x570, lsl #16
+  .inst 0x00201125 //    65 extrv y[448] = z[1::2, 11]                   frodo.py:42
+  add x16, x4, #3584, lsl #12
+  .inst 0x00201130 //    66 extrv y[384] = z[1::2, 12]                   frodo.py:42
+  movz x4, #0x2, lsl #16
+  .inst 0x002011c4 //    99 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+  movk x4, #0x4100
+  .inst 0x002011c4 //   103 mac16 z[0::2] += x[144] (*) y[256]           frodo.py:42
+  movk x4, #0x8040
+  .inst 0x002011c4 //   107 mac16 z[0::2] += x[160] (*) y[64]            frodo.py:42
+  add x6, x12, #32, lsl #12
+  .inst 0x002011c6 //   111 mac16 z[0::2] += x[176] (*) y[448]           frodo.py:42
+  add x7, x13, #28, lsl #12
+  .inst 0x002011c7 //   115 mac16 z[0::2] += x[192] (*) y[384]           frodo.py:42
+  movz x8, #0x1440
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201128 //   119 extrv y[64] = z[1::2, 15]                    frodo.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201129 //   120 extrv y[256] = z[1::2, 13]                   frodo.py:42
+  add x10, x2, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    62 ldx x4, [s]                                  frodo.py:26
+  movk x7, #0x4100
+  .inst 0x002011c7 //   132 mac16 z[0::2] += x[208] (*) y[256]           frodo.py:42
+  movz x11, #0x1540
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020112b //   121 extrv y[320] = z[1::2, 14]                   frodo.py:42
+  movk x7, #0x8140
+  .inst 0x002011c7 //   136 mac16 z[0::2] += x[224] (*) y[320]           frodo.py:42
+  add x12, x4, #20, lsl #12
+  .inst 0x002011cc //   140 mac16 z[0::2] += x[240] (*) y[64]            frodo.py:42
+  add x13, x1, #32
+  movk x13, #0x100, lsl #48
+  add x14, x2, #256
+  movk x14, #0x4000, lsl #48
+  movz x15, #0x1400
+  movk x15, #0x410, lsl #16
+  movk x8, #0x430, lsl #16
+  movz x5, #0x1480
+  movk x5, #0x450, lsl #16
   movz x16, #0x14c0
-  movk x16, #0x570, lsl #16
-  .inst 0x00201130 //    71 extrv y[192] = z[1::2, 11]                   frodo.py:42
-  movz x14, #0x15c0
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020112e //   100 extrv y[448] = z[1::2, 15]                   frodo.py:42
-  movz x6, #0x1400
-  movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   101 extrv y[0] = z[1::2, 8]                      frodo.py:42
-  movz x7, #0x2, lsl #16
-  .inst 0x002011c7 //   113 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
-  movk x7, #0x4040
-  .inst 0x002011c7 //   117 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
-  add x8, x9, #32, lsl #12
-  .inst 0x002011c8 //   121 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
-  add x9, x11, #32, lsl #12
-  .inst 0x002011c9 //   125 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
-  movz x10, #0x100
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   129 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
-  movk x10, #0x4140
-  .inst 0x002011ca //   133 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
-  movk x10, #0x8180
-  .inst 0x002011ca //   137 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
-  movk x10, #0xc1c0
-  .inst 0x002011ca //   141 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
-  add x11, x1, #32
-  movk x11, #0x100, lsl #48
-  add x12, x2, #256
-  movk x12, #0x4000, lsl #48
-  movk x6, #0x410, lsl #16
-  movk x5, #0x430, lsl #16
-  movz x15, #0x1480
-  movk x15, #0x450, lsl #16
   movk x16, #0x470, lsl #16
-  movk x4, #0x490, lsl #16
-  movz x13, #0x1e
+  movk x9, #0x490, lsl #16
+  movz x4, #0x1e
   1: // for i0 < 30
-    .inst 0x0020108b //   102 ldz z1, [a+64*i0+32]                         frodo.py:40
-    add x14, x11, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e //   103 ldz z3, [a+64*i0+1984]                       frodo.py:40
-    add x7, x11, #3904
-    movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   104 ldz z5, [a+64*i0+3936]                       frodo.py:40
-    add x8, x7, #1952
-    movk x8, #0x700, lsl #48
-    .inst 0x00201088 //   105 ldz z7, [a+64*i0+5888]                       frodo.py:40
-    add x9, x7, #3904
-    movk x9, #0x900, lsl #48
-    .inst 0x00201089 //   106 ldz z9, [a+64*i0+7840]                       frodo.py:40
-    add x10, x8, #3904
-    movk x10, #0xb00, lsl #48
-    .inst 0x0020108a //   107 ldz z11, [a+64*i0+9792]                      frodo.py:40
-    add x14, x9, #3904
-    movk x14, #0xd00, lsl #48
-    .inst 0x0020108e //   108 ldz z13, [a+64*i0+11744]                     frodo.py:40
-    .inst 0x0020100c //    77 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    .inst 0x0020108d //   122 ldz z1, [a+64*i0+32]                         frodo.py:40
+    add x6, x13, #1952
+    movk x6, #0x300, lsl #48
+    .inst 0x00201086 //   123 ldz z3, [a+64*i0+1984]                       frodo.py:40
+    add x10, x13, #3904
+    movk x10, #0x500, lsl #48
+    .inst 0x0020108a //   124 ldz z5, [a+64*i0+3936]                       frodo.py:40
+    add x11, x6, #3904
+    movk x11, #0x700, lsl #48
+    .inst 0x0020108b //   125 ldz z7, [a+64*i0+5888]                       frodo.py:40
     add x7, x10, #3904
-    movk x7, #0xf00, lsl #48
-    .inst 0x00201087 //   109 ldz z15, [a+64*i0+13696]                     frodo.py:40
-    add x8, x14, #3904
-    movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //   110 ldz z17, [a+64*i0+15648]                     frodo.py:40
-    add x9, x7, #3904
-    movk x9, #0x1300, lsl #48
-    .inst 0x00201089 //   111 ldz z19, [a+64*i0+17600]                     frodo.py:40
-    add x10, x8, #3904
-    movk x10, #0x1500, lsl #48
-    .inst 0x0020108a //   112 ldz z21, [a+64*i0+19552]                     frodo.py:40
-    add x14, x12, #128
-    movk x14, #0x4200, lsl #48
-    .inst 0x0020100e //    93 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
-    add x7, x9, #3904
-    movk x7, #0x1700, lsl #48
-    .inst 0x00201087 //   145 ldz z23, [a+64*i0+21504]                     frodo.py:40
-    add x8, x10, #3904
-    movk x8, #0x1900, lsl #48
-    .inst 0x00201088 //   146 ldz z25, [a+64*i0+23456]                     frodo.py:40
-    add x9, x7, #3904
-    movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 //   147 ldz z27, [a+64*i0+25408]                     frodo.py:40
-    add x10, x8, #3904
-    movk x10, #0x1d00, lsl #48
-    .inst 0x0020108a //   148 ldz z29, [a+64*i0+27360]                     frodo.py:40
-    add x14, x12, #256
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020100e //   103 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
-    add x7, x9, #3904
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //   149 ldz z31, [a+64*i0+29312]                     frodo.py:40
-    add x8, x12, #384
-    movk x8, #0x4600, lsl #48
-    .inst 0x00201008 //   107 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
-    .inst 0x00201126 //   153 extrv y[0] = z[1::2, 0]                      frodo.py:42
-    .inst 0x00201125 //   154 extrv y[64] = z[1::2, 1]                     frodo.py:42
-    .inst 0x0020112f //   155 extrv y[128] = z[1::2, 2]                    frodo.py:42
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //   126 ldz z9, [a+64*i0+7840]                       frodo.py:40
+    add x12, x7, #1952
+    movk x12, #0xb00, lsl #48
+    .inst 0x0020108c //   127 ldz z11, [a+64*i0+9792]                      frodo.py:40
+    add x6, x7, #3904
+    movk x6, #0xd00, lsl #48
+    .inst 0x00201086 //   128 ldz z13, [a+64*i0+11744]                     frodo.py:40
+    .inst 0x0020100e //    80 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    add x10, x6, #1952
+    movk x10, #0xf00, lsl #48
+    .inst 0x0020108a //   129 ldz z15, [a+64*i0+13696]                     frodo.py:40
+    add x11, x6, #3904
+    movk x11, #0x1100, lsl #48
+    .inst 0x0020108b //   130 ldz z17, [a+64*i0+15648]                     frodo.py:40
+    add x7, x10, #3904
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //   131 ldz z19, [a+64*i0+17600]                     frodo.py:40
+    add x12, x11, #3904
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //   144 ldz z21, [a+64*i0+19552]                     frodo.py:40
+    add x6, x14, #128
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201006 //    96 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
+    add x10, x7, #3904
+    movk x10, #0x1700, lsl #48
+    .inst 0x0020108a //   145 ldz z23, [a+64*i0+21504]                     frodo.py:40
+    add x11, x12, #3904
+    movk x11, #0x1900, lsl #48
+    .inst 0x0020108b //   146 ldz z25, [a+64*i0+23456]                     frodo.py:40
+    add x7, x10, #3904
+    movk x7, #0x1b00, lsl #48
+    .inst 0x00201087 //   147 ldz z27, [a+64*i0+25408]                     frodo.py:40
+    add x12, x11, #3904
+    movk x12, #0x1d00, lsl #48
+    .inst 0x0020108c //   148 ldz z29, [a+64*i0+27360]                     frodo.py:40
+    add x6, x14, #256
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201006 //   112 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
+    add x10, x7, #3904
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a //   149 ldz z31, [a+64*i0+29312]                     frodo.py:40
+    add x11, x14, #384
+    movk x11, #0x4600, lsl #48
+    .inst 0x0020100b //   116 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
+    .inst 0x0020112f //   153 extrv y[0] = z[1::2, 0]                      frodo.py:42
+    .inst 0x00201128 //   154 extrv y[64] = z[1::2, 1]                     frodo.py:42
+    .inst 0x00201125 //   155 extrv y[128] = z[1::2, 2]                    frodo.py:42
     .inst 0x00201130 //   156 extrv y[192] = z[1::2, 3]                    frodo.py:42
-    .inst 0x00201124 //   157 extrv y[256] = z[1::2, 4]                    frodo.py:42
-    movz x9, #0x1540
-    movk x9, #0x4b0, lsl #16
-    .inst 0x00201129 //   158 extrv y[320] = z[1::2, 5]                    frodo.py:42
-    movz x10, #0x1580
-    movk x10, #0x4d0, lsl #16
-    .inst 0x0020112a //   159 extrv y[384] = z[1::2, 6]                    frodo.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020112e //   160 extrv y[448] = z[1::2, 7]                    frodo.py:42
-    movz x7, #0x0
-    .inst 0x002011c7 //   165 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
-    movz x8, #0x4040
-    .inst 0x002011c8 //   169 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
-    movz x9, #0x8080
-    .inst 0x002011c9 //   173 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
-    movz x10, #0xc0c0
-    .inst 0x002011ca //   177 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
-    movz x14, #0x100
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //   181 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
-    movk x14, #0x4140
-    .inst 0x002011ce //   185 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
-    movk x14, #0x8180
-    .inst 0x002011ce //   189 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
-    movk x14, #0xc1c0
-    .inst 0x002011ce //   193 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
-    movz x7, #0x1400
-    movk x7, #0x510, lsl #16
-    .inst 0x00201127 //   161 extrv y[0] = z[1::2, 8]                      frodo.py:42
-    movz x8, #0x1440
-    movk x8, #0x530, lsl #16
-    .inst 0x00201128 //   162 extrv y[64] = z[1::2, 9]                     frodo.py:42
-    movz x9, #0x1480
-    movk x9, #0x550, lsl #16
-    .inst 0x00201129 //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
-    movz x10, #0x14c0
-    movk x10, #0x570, lsl #16
-    .inst 0x0020112a //   164 extrv y[192] = z[1::2, 11]                   frodo.py:42
-    movz x14, #0x1500
-    movk x14, #0x590, lsl #16
-    .inst 0x0020112e //   197 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    .inst 0x00201129 //   157 extrv y[256] = z[1::2, 4]                    frodo.py:42
     movz x7, #0x1540
-    movk x7, #0x5b0, lsl #16
-    .inst 0x00201127 //   198 extrv y[320] = z[1::2, 13]                   frodo.py:42
-    movz x8, #0x1580
-    movk x8, #0x5d0, lsl #16
-    .inst 0x00201128 //   199 extrv y[384] = z[1::2, 14]                   frodo.py:42
-    movz x9, #0x15c0
-    movk x9, #0x5f0, lsl #16
-    .inst 0x00201129 //   200 extrv y[448] = z[1::2, 15]                   frodo.py:42
-    movz x10, #0x2, lsl #16
-    .inst 0x002011ca //   201 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
-    movk x10, #0x4040
-    .inst 0x002011ca //   205 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
-    movk x10, #0x8080
-    .inst 0x002011ca //   209 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
-    movk x10, #0xc0c0
-    .inst 0x002011ca //   213 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
-    movz x14, #0x100
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   217 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
-    movk x14, #0x4140
-    .inst 0x002011ce //   221 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
-    movk x14, #0x8180
-    .inst 0x002011ce //   225 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
-    movk x14, #0xc1c0
-    .inst 0x002011ce //   229 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
-    movz x7, #0x1400
-    movk x7, #0x610, lsl #16
-    .inst 0x00201127 //   233 extrv y[0] = z[1::2, 16]                     frodo.py:42
-    movz x8, #0x1440
-    movk x8, #0x630, lsl #16
-    .inst 0x00201128 //   234 extrv y[64] = z[1::2, 17]                    frodo.py:42
-    movz x9, #0x1480
-    movk x9, #0x650, lsl #16
-    .inst 0x00201129 //   235 extrv y[128] = z[1::2, 18]                   frodo.py:42
-    movz x10, #0x14c0
-    movk x10, #0x670, lsl #16
-    .inst 0x0020112a //   236 extrv y[192] = z[1::2, 19]                   frodo.py:42
-    movz x14, #0x1500
-    movk x14, #0x690, lsl #16
-    .inst 0x0020112e //   237 extrv y[256] = z[1::2, 20]                   frodo.py:42
-    movz x7, #0x1540
-    movk x7, #0x6b0, lsl #16
-    .inst 0x00201127 //   238 extrv y[320] = z[1::2, 21]                   frodo.py:42
-    movz x8, #0x1580
-    movk x8, #0x6d0, lsl #16
-    .inst 0x00201128 //   239 extrv y[384] = z[1::2, 22]                   frodo.py:42
-    movz x9, #0x15c0
-    movk x9, #0x6f0, lsl #16
-    .inst 0x00201129 //   240 extrv y[448] = z[1::2, 23]                   frodo.py:42
-    movz x10, #0x4, lsl #16
-    .inst 0x002011ca //   245 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
-    movk x10, #0x4040
-    .inst 0x002011ca //   249 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
-    movk x10, #0x8080
-    .inst 0x002011ca //   253 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
-    movk x10, #0xc0c0
-    .inst 0x002011ca //   257 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
-    movz x14, #0x100
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //   261 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
-    movk x14, #0x4140
-    .inst 0x002011ce //   265 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
-    movk x14, #0x8180
-    .inst 0x002011ce //   269 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
-    movk x14, #0xc1c0
-    .inst 0x002011ce //   273 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
-    movz x7, #0x1400
-    movk x7, #0x710, lsl #16
-    .inst 0x00201127 //   241 extrv y[0] = z[1::2, 24]                     frodo.py:42
-    movz x8, #0x1440
-    movk x8, #0x730, lsl #16
-    .inst 0x00201128 //   242 extrv y[64] = z[1::2, 25]                    frodo.py:42
-    movz x9, #0x1480
-    movk x9, #0x750, lsl #16
-    .inst 0x00201129 //   243 extrv y[128] = z[1::2, 26]                   frodo.py:42
-    movz x10, #0x14c0
-    movk x10, #0x770, lsl #16
-    .inst 0x0020112a //   244 extrv y[192] = z[1::2, 27]                   frodo.py:42
-    movz x14, #0x1500
-    movk x14, #0x790, lsl #16
-    .inst 0x0020112e //   277 extrv y[256] = z[1::2, 28]                   frodo.py:42
-    movz x7, #0x1540
-    movk x7, #0x7b0, lsl #16
-    .inst 0x00201127 //   278 extrv y[320] = z[1::2, 29]                   frodo.py:42
-    movz x8, #0x1580
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 //   279 extrv y[384] = z[1::2, 30]                   frodo.py:42
-    movz x9, #0x15c0
-    movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   280 extrv y[448] = z[1::2, 31]                   frodo.py:42
-    movz x10, #0x6, lsl #16
-    .inst 0x002011ca //   281 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
-    movk x10, #0x4040
-    .inst 0x002011ca //   285 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
-    movk x10, #0x8080
-    .inst 0x002011ca //   289 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
-    movk x10, #0xc0c0
-    .inst 0x002011ca //   293 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
-    movz x14, #0x100
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   297 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
-    movk x14, #0x4140
-    .inst 0x002011ce //   301 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    movk x14, #0x8180
-    .inst 0x002011ce //   305 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-    movk x14, #0xc1c0
-    .inst 0x002011ce //   309 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-    add x11, x11, #64
-    add x12, x12, #512
-  subs x13, x13, #1
+    movk x7, #0x4b0, lsl #16
+    .inst 0x00201127 //   158 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    movz x12, #0x1580
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020112c //   159 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    movz x6, #0x15c0
+    movk x6, #0x4f0, lsl #16
+    .inst 0x00201126 //   160 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    movz x10, #0x0
+    .inst 0x002011ca //   165 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    movz x11, #0x4040
+    .inst 0x002011cb //   169 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    movz x7, #0x8080
+    .inst 0x002011c7 //   173 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    movz x12, #0xc0c0
+    .inst 0x002011cc //   177 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+    movz x6, #0x100
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //   181 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+    movk x6, #0x4140
+    .inst 0x002011c6 //   185 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    movk x6, #0x8180
+    .inst 0x002011c6 //   189 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    movk x6, #0xc1c0
+    .inst 0x002011c6 //   193 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    movz x10, #0x1400
+    movk x10, #0x510, lsl #16
+    .inst 0x0020112a //   161 extrv y[0] = z[1::2, 8]                      frodo.py:42
+    movz x11, #0x1440
+    movk x11, #0x530, lsl #16
+    .inst 0x0020112b //   162 extrv y[64] = z[1::2, 9]                     frodo.py:42
+    movz x7, #0x1480
+    movk x7, #0x550, lsl #16
+    .inst 0x00201127 //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    movz x12, #0x14c0
+    movk x12, #0x570, lsl #16
+    .inst 0x0020112c //   164 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    movz x6, #0x1500
+    movk x6, #0x590, lsl #16
+    .inst 0x00201126 //   197 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    movz x10, #0x1540
+    movk x10, #0x5b0, lsl #16
+    .inst 0x0020112a //   198 extrv y[320] = z[1::2, 13]                   frodo.py:42
+    movz x11, #0x1580
+    movk x11, #0x5d0, lsl #16
+    .inst 0x0020112b //   199 extrv y[384] = z[1::2, 14]                   frodo.py:42
+    movz x7, #0x15c0
+    movk x7, #0x5f0, lsl #16
+    .inst 0x00201127 //   200 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    movz x12, #0x2, lsl #16
+    .inst 0x002011cc //   201 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+    movk x12, #0x4040
+    .inst 0x002011cc //   205 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+    movk x12, #0x8080
+    .inst 0x002011cc //   209 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    movk x12, #0xc0c0
+    .inst 0x002011cc //   213 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    movz x6, #0x100
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //   217 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+    movk x6, #0x4140
+    .inst 0x002011c6 //   221 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+    movk x6, #0x8180
+    .inst 0x002011c6 //   225 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+    movk x6, #0xc1c0
+    .inst 0x002011c6 //   229 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    movz x10, #0x1400
+    movk x10, #0x610, lsl #16
+    .inst 0x0020112a //   233 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    movz x11, #0x1440
+    movk x11, #0x630, lsl #16
+    .inst 0x0020112b //   234 extrv y[64] = z[1::2, 17]                    frodo.py:42
+    movz x7, #0x1480
+    movk x7, #0x650, lsl #16
+    .inst 0x00201127 //   235 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    movz x12, #0x14c0
+    movk x12, #0x670, lsl #16
+    .inst 0x0020112c //   236 extrv y[192] = z[1::2, 19]                   frodo.py:42
+    movz x6, #0x1500
+    movk x6, #0x690, lsl #16
+    .inst 0x00201126 //   237 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    movz x10, #0x1540
+    movk x10, #0x6b0, lsl #16
+    .inst 0x0020112a //   238 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    movz x11, #0x1580
+    movk x11, #0x6d0, lsl #16
+    .inst 0x0020112b //   239 extrv y[384] = z[1::2, 22]                   frodo.py:42
+    movz x7, #0x15c0
+    movk x7, #0x6f0, lsl #16
+    .inst 0x00201127 //   240 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    movz x12, #0x4, lsl #16
+    .inst 0x002011cc //   245 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    movk x12, #0x4040
+    .inst 0x002011cc //   249 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+    movk x12, #0x8080
+    .inst 0x002011cc //   253 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    movk x12, #0xc0c0
+    .inst 0x002011cc //   257 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+    movz x6, #0x100
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //   261 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    movk x6, #0x4140
+    .inst 0x002011c6 //   265 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    movk x6, #0x8180
+    .inst 0x002011c6 //   269 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+    movk x6, #0xc1c0
+    .inst 0x002011c6 //   273 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    movz x10, #0x1400
+    movk x10, #0x710, lsl #16
+    .inst 0x0020112a //   241 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    movz x11, #0x1440
+    movk x11, #0x730, lsl #16
+    .inst 0x0020112b //   242 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    movz x7, #0x1480
+    movk x7, #0x750, lsl #16
+    .inst 0x00201127 //   243 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    movz x12, #0x14c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020112c //   244 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    movz x6, #0x1500
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   277 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    movz x10, #0x1540
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a //   278 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    movz x11, #0x1580
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b //   279 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    movz x7, #0x15c0
+    movk x7, #0x7f0, lsl #16
+    .inst 0x00201127 //   280 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    movz x12, #0x6, lsl #16
+    .inst 0x002011cc //   281 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    movk x12, #0x4040
+    .inst 0x002011cc //   285 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    movk x12, #0x8080
+    .inst 0x002011cc //   289 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    movk x12, #0xc0c0
+    .inst 0x002011cc //   293 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    movz x6, #0x100
+    movk x6, #0x7, lsl #16
+    .inst 0x002011c6 //   297 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    movk x6, #0x4140
+    .inst 0x002011c6 //   301 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+    movk x6, #0x8180
+    .inst 0x002011c6 //   305 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    movk x6, #0xc1c0
+    .inst 0x002011c6 //   309 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    add x13, x13, #64
+    add x14, x14, #512
+  subs x4, x4, #1
   b.ne 1b
   .inst 0x002010a0 //  5514 stz z0, [out]                                frodo.py:44
-  add x13, x0, #16
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  5516 stz z2, [out+16]                             frodo.py:44
-  add x11, x0, #32
-  movk x11, #0x400, lsl #48
-  .inst 0x002010ab //  5518 stz z4, [out+32]                             frodo.py:44
-  add x12, x0, #48
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  5520 stz z6, [out+48]                             frodo.py:44
-  add x6, x0, #64
-  movk x6, #0x800, lsl #48
-  .inst 0x002010a6 //  5522 stz z8, [out+64]                             frodo.py:44
-  add x5, x0, #80
-  movk x5, #0xa00, lsl #48
-  .inst 0x002010a5 //  5524 stz z10, [out+80]                            frodo.py:44
-  add x15, x0, #96
-  movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  5526 stz z12, [out+96]                            frodo.py:44
+  add x4, x0, #16
+  movk x4, #0x200, lsl #48
+  .inst 0x002010a4 //  5516 stz z2, [out+16]                             frodo.py:44
+  add x13, x0, #32
+  movk x13, #0x400, lsl #48
+  .inst 0x002010ad //  5518 stz z4, [out+32]                             frodo.py:44
+  add x14, x0, #48
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  5520 stz z6, [out+48]                             frodo.py:44
+  add x15, x0, #64
+  movk x15, #0x800, lsl #48
+  .inst 0x002010af //  5522 stz z8, [out+64]                             frodo.py:44
+  add x8, x0, #80
+  movk x8, #0xa00, lsl #48
+  .inst 0x002010a8 //  5524 stz z10, [out+80]                            frodo.py:44
+  add x5, x0, #96
+  movk x5, #0xc00, lsl #48
+  .inst 0x002010a5 //  5526 stz z12, [out+96]                            frodo.py:44
   add x16, x0, #112
   movk x16, #0xe00, lsl #48
   .inst 0x002010b0 //  5528 stz z14, [out+112]                           frodo.py:44
-  add x4, x0, #128
-  movk x4, #0x1000, lsl #48
-  .inst 0x002010a4 //  5530 stz z16, [out+128]                           frodo.py:44
-  add x7, x0, #144
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //  5532 stz z18, [out+144]                           frodo.py:44
-  add x8, x0, #160
-  movk x8, #0x1400, lsl #48
-  .inst 0x002010a8 //  5534 stz z20, [out+160]                           frodo.py:44
-  add x9, x0, #176
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  5536 stz z22, [out+176]                           frodo.py:44
-  add x10, x0, #192
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //  5538 stz z24, [out+192]                           frodo.py:44
-  add x14, x0, #208
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae //  5540 stz z26, [out+208]                           frodo.py:44
-  add x13, x0, #224
-  movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //  5542 stz z28, [out+224]                           frodo.py:44
-  add x11, x0, #240
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //  5544 stz z30, [out+240]                           frodo.py:44
-  movz x12, #0x1e
+  add x9, x0, #128
+  movk x9, #0x1000, lsl #48
+  .inst 0x002010a9 //  5530 stz z16, [out+128]                           frodo.py:44
+  add x10, x0, #144
+  movk x10, #0x1200, lsl #48
+  .inst 0x002010aa //  5532 stz z18, [out+144]                           frodo.py:44
+  add x11, x0, #160
+  movk x11, #0x1400, lsl #48
+  .inst 0x002010ab //  5534 stz z20, [out+160]                           frodo.py:44
+  add x7, x0, #176
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //  5536 stz z22, [out+176]                           frodo.py:44
+  add x12, x0, #192
+  movk x12, #0x1800, lsl #48
+  .inst 0x002010ac //  5538 stz z24, [out+192]                           frodo.py:44
+  add x6, x0, #208
+  movk x6, #0x1a00, lsl #48
+  .inst 0x002010a6 //  5540 stz z26, [out+208]                           frodo.py:44
+  add x4, x0, #224
+  movk x4, #0x1c00, lsl #48
+  .inst 0x002010a4 //  5542 stz z28, [out+224]                           frodo.py:44
+  add x13, x0, #240
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  5544 stz z30, [out+240]                           frodo.py:44
+  movz x14, #0x1e
   2: // for i0 < 30
-    movz x5, #0x3d80
-    movk x5, #0x1100, lsl #48
-    add x6, x3, x5
-    movz x15, #0x200
-    msub x6, x12, x15, x6
-    .inst 0x00201086 //  5504 ldz z17, [e+512*i0+384]                      frodo.py:38
-    movz x4, #0x5e40
-    movk x4, #0x1d, lsl #16
-    movk x4, #0x1400, lsl #48
-    add x16, x1, x4
-    movz x7, #0xf400
-    msub x16, x12, x7, x16
-    .inst 0x00201090 //  5535 ldz z20, [a+62464*i0+50752]                  frodo.py:40
-    add x8, x16, #3520
-    add x8, x8, #2, lsl #12
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  5505 ldz z32, [a+62464*i0+62464]                  frodo.py:40
-    add x9, x16, #1184
-    add x9, x9, #4, lsl #12
-    movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //  5506 ldz z38, [a+62464*i0+68320]                  frodo.py:40
-    add x10, x6, #96
-    movk x10, #0x1d00, lsl #48
-    .inst 0x0020108a //  5507 ldz z29, [e+512*i0+480]                      frodo.py:38
-    sub x14, x6, #128
-    movk x14, #0x100, lsl #48
-    .inst 0x0020108e //  5508 ldz z1, [e+512*i0+256]                       frodo.py:38
-    add x13, x8, #3904
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  5509 ldz z36, [a+62464*i0+66368]                  frodo.py:40
-    sub x11, x6, #48
-    movk x11, #0xb00, lsl #48
-    .inst 0x0020108b //  5510 ldz z11, [e+512*i0+336]                      frodo.py:38
-    add x5, x2, #0
-    movk x5, #0x4000, lsl #48
-    .inst 0x00201005 //  5506 ldx x0,x1, [s]                               frodo.py:26
-    sub x15, x16, #1760
-    sub x15, x15, #1, lsl #12
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  5529 ldz z14, [a+62464*i0+44896]                  frodo.py:40
-    add x6, x16, #2752
-    add x6, x6, #6, lsl #12
-    movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //  5511 ldz z48, [a+62464*i0+78080]                  frodo.py:40
-    sub x4, x8, #3904
-    movk x4, #0x1c00, lsl #48
-    .inst 0x00201084 //  5543 ldz z28, [a+62464*i0+58560]                  frodo.py:40
-    add x7, x10, #176
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //  5512 ldz z51, [e+512*i0+656]                      frodo.py:38
-    add x16, x8, #1952
-    movk x16, #0x2200, lsl #48
-    .inst 0x00201090 //  5513 ldz z34, [a+62464*i0+64416]                  frodo.py:40
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  5512 ldx x4, [s]                                  frodo.py:26
-    sub x8, x6, #1792
-    sub x8, x8, #11, lsl #12
-    movk x8, #0x0, lsl #48
-    .inst 0x00201088 //  5515 ldz z0, [a+62464*i0+31232]                   frodo.py:40
-    add x9, x4, #1952
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //  5545 ldz z30, [a+62464*i0+60512]                  frodo.py:40
-    sub x10, x4, #3904
-    movk x10, #0x1800, lsl #48
-    .inst 0x0020108a //  5539 ldz z24, [a+62464*i0+54656]                  frodo.py:40
-    add x14, x11, #96
-    movk x14, #0x1700, lsl #48
-    .inst 0x0020108e //  5517 ldz z23, [e+512*i0+432]                      frodo.py:38
-    add x13, x6, #1376
-    add x13, x13, #3, lsl #12
-    movk x13, #0x3e00, lsl #48
-    .inst 0x0020108d //  5519 ldz z62, [a+62464*i0+91744]                  frodo.py:40
-    sub x11, x4, #1952
-    movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //  5541 ldz z26, [a+62464*i0+56608]                  frodo.py:40
-    sub x15, x7, #336
-    movk x15, #0x900, lsl #48
-    .inst 0x0020108f //  5521 ldz z9, [e+512*i0+320]                       frodo.py:38
-    sub x6, x7, #16
-    movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //  5523 ldz z49, [e+512*i0+640]                      frodo.py:38
-    sub x4, x13, #3904
-    movk x4, #0x3a00, lsl #48
-    .inst 0x00201084 //  5525 ldz z58, [a+62464*i0+87840]                  frodo.py:40
-    add x7, x7, #64
-    movk x7, #0x3b00, lsl #48
-    .inst 0x00201087 //  5527 ldz z59, [e+512*i0+720]                      frodo.py:38
-    sub x16, x16, #1184
-    sub x16, x16, #4, lsl #12
-    movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //  5531 ldz z16, [a+62464*i0+46848]                  frodo.py:40
-    add x5, x8, #3936
-    add x5, x5, #10, lsl #12
-    movk x5, #0x2e00, lsl #48
-    .inst 0x00201085 //  5533 ldz z46, [a+62464*i0+76128]                  frodo.py:40
-    add x8, x14, #240
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //  5537 ldz z53, [e+512*i0+672]                      frodo.py:38
-    add x9, x14, #320
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //  5546 ldz z63, [e+512*i0+752]                      frodo.py:38
-    sub x10, x13, #992
-    sub x10, x10, #5, lsl #12
-    movk x10, #0x2800, lsl #48
-    .inst 0x0020108a //  5547 ldz z40, [a+62464*i0+70272]                  frodo.py:40
-    add x14, x14, #192
-    movk x14, #0x2f00, lsl #48
-    .inst 0x0020108e //  5548 ldz z47, [e+512*i0+624]                      frodo.py:38
-    sub x13, x13, #1216
-    sub x13, x13, #14, lsl #12
-    movk x13, #0x200, lsl #48
-    .inst 0x0020108d //  5549 ldz z2, [a+62464*i0+33184]                   frodo.py:40
-    add x11, x4, #1952
-    movk x11, #0x3c00, lsl #48
-    .inst 0x0020108b //  5550 ldz z60, [a+62464*i0+89792]                  frodo.py:40
-    sub x15, x4, #3744
-    sub x15, x15, #11, lsl #12
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //  5551 ldz z8, [a+62464*i0+39040]                   frodo.py:40
-    sub x6, x5, #3904
-    movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //  5552 ldz z42, [a+62464*i0+72224]                  frodo.py:40
-    sub x4, x4, #3904
-    movk x4, #0x3600, lsl #48
-    .inst 0x00201084 //  5553 ldz z54, [a+62464*i0+83936]                  frodo.py:40
-    add x7, x4, #1952
-    movk x7, #0x3800, lsl #48
-    .inst 0x00201087 //  5554 ldz z56, [a+62464*i0+85888]                  frodo.py:40
-    add x16, x15, #1952
-    movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //  5555 ldz z10, [a+62464*i0+40992]                  frodo.py:40
-    add x5, x5, #3904
-    movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //  5556 ldz z50, [a+62464*i0+80032]                  frodo.py:40
-    add x8, x13, #1952
-    movk x8, #0x400, lsl #48
-    .inst 0x00201088 //  5557 ldz z4, [a+62464*i0+35136]                   frodo.py:40
-    add x9, x15, #3904
-    movk x9, #0xc00, lsl #48
-    .inst 0x00201089 //  5558 ldz z12, [a+62464*i0+42944]                  frodo.py:40
-    add x10, x13, #3904
-    movk x10, #0x600, lsl #48
-    .inst 0x0020108a //  5559 ldz z6, [a+62464*i0+37088]                   frodo.py:40
-    sub x14, x4, #1952
-    movk x14, #0x3400, lsl #48
-    .inst 0x0020108e //  5560 ldz z52, [a+62464*i0+81984]                  frodo.py:40
-    movz x11, #0x3d10
-    movk x11, #0x300, lsl #48
-    add x13, x3, x11
-    movz x15, #0x200
-    msub x13, x12, x15, x13
-    .inst 0x0020108d //  5561 ldz z3, [e+512*i0+272]                       frodo.py:38
-    sub x6, x4, #2368
-    sub x6, x6, #8, lsl #12
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //  5562 ldz z18, [a+62464*i0+48800]                  frodo.py:40
-    add x4, x6, #3904
-    movk x4, #0x1600, lsl #48
-    .inst 0x00201084 //  5563 ldz z22, [a+62464*i0+52704]                  frodo.py:40
-    sub x7, x5, #1760
-    sub x7, x7, #1, lsl #12
-    movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //  5564 ldz z44, [a+62464*i0+74176]                  frodo.py:40
-    movz x16, #0x1440
-    movk x16, #0x420, lsl #16
-    .inst 0x00201130 //  5568 extrv y[64] = z[0::2, 1]                     frodo.py:42
-    add x5, x13, #416
-    movk x5, #0x3700, lsl #48
-    .inst 0x00201085 //  5565 ldz z55, [e+512*i0+688]                      frodo.py:38
-    add x8, x13, #272
-    movk x8, #0x2500, lsl #48
-    .inst 0x00201088 //  5566 ldz z37, [e+512*i0+544]                      frodo.py:38
-    add x9, x13, #432
-    movk x9, #0x3900, lsl #48
-    .inst 0x00201089 //  5567 ldz z57, [e+512*i0+704]                      frodo.py:38
-    add x10, x13, #256
-    movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //  5569 ldz z35, [e+512*i0+528]                      frodo.py:38
-    add x14, x13, #176
-    movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //  5570 ldz z25, [e+512*i0+448]                      frodo.py:38
-    add x11, x13, #464
-    movk x11, #0x3d00, lsl #48
-    .inst 0x0020108b //  5571 ldz z61, [e+512*i0+736]                      frodo.py:38
-    add x15, x13, #336
-    movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //  5572 ldz z45, [e+512*i0+608]                      frodo.py:38
-    add x13, x13, #128
-    movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //  5573 ldz z19, [e+512*i0+400]                      frodo.py:38
-    sub x6, x5, #128
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //  5574 ldz z39, [e+512*i0+560]                      frodo.py:38
-    sub x4, x5, #400
-    movk x4, #0x500, lsl #48
-    .inst 0x00201084 //  5575 ldz z5, [e+512*i0+288]                       frodo.py:38
-    sub x7, x5, #192
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //  5576 ldz z31, [e+512*i0+496]                      frodo.py:38
-    sub x16, x5, #272
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 //  5577 ldz z21, [e+512*i0+416]                      frodo.py:38
-    sub x5, x5, #384
-    movk x5, #0x700, lsl #48
-    .inst 0x00201085 //  5578 ldz z7, [e+512*i0+304]                       frodo.py:38
-    add x8, x8, #32
-    movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //  5579 ldz z41, [e+512*i0+576]                      frodo.py:38
-    sub x9, x9, #192
-    movk x9, #0x2100, lsl #48
-    .inst 0x00201089 //  5580 ldz z33, [e+512*i0+512]                      frodo.py:38
-    movz x10, #0x15c0
-    movk x10, #0x4e0, lsl #16
-    .inst 0x0020112a //  5581 extrv y[448] = z[0::2, 7]                    frodo.py:42
-    sub x14, x11, #368
-    movk x14, #0xf00, lsl #48
-    .inst 0x0020108e //  5582 ldz z15, [e+512*i0+368]                      frodo.py:38
-    movz x11, #0x1480
-    movk x11, #0x440, lsl #16
-    .inst 0x0020112b //  5583 extrv y[128] = z[0::2, 2]                    frodo.py:42
-    add x15, x13, #64
+    movz x8, #0x3d80
+    movk x8, #0x1100, lsl #48
+    add x15, x3, x8
+    movz x5, #0x200
+    msub x15, x14, x5, x15
+    .inst 0x0020108f //  5504 ldz z17, [e+512*i0+384]                      frodo.py:38
+    sub x16, x15, #112
+    movk x16, #0x300, lsl #48
+    .inst 0x00201090 //  5505 ldz z3, [e+512*i0+272]                       frodo.py:38
+    sub x9, x15, #96
+    movk x9, #0x500, lsl #48
+    .inst 0x00201089 //  5506 ldz z5, [e+512*i0+288]                       frodo.py:38
+    add x10, x15, #272
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //  5507 ldz z51, [e+512*i0+656]                      frodo.py:38
+    sub x11, x15, #80
+    movk x11, #0x700, lsl #48
+    .inst 0x0020108b //  5508 ldz z7, [e+512*i0+304]                       frodo.py:38
+    sub x7, x15, #64
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //  5509 ldz z9, [e+512*i0+320]                       frodo.py:38
+    sub x12, x15, #32
+    movk x12, #0xd00, lsl #48
+    .inst 0x0020108c //  5510 ldz z13, [e+512*i0+352]                      frodo.py:38
+    sub x6, x15, #48
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 //  5511 ldz z11, [e+512*i0+336]                      frodo.py:38
+    add x4, x15, #304
+    movk x4, #0x3700, lsl #48
+    .inst 0x00201084 //  5512 ldz z55, [e+512*i0+688]                      frodo.py:38
+    sub x13, x15, #16
+    movk x13, #0xf00, lsl #48
+    .inst 0x0020108d //  5513 ldz z15, [e+512*i0+368]                      frodo.py:38
+    add x8, x15, #176
+    movk x8, #0x2700, lsl #48
+    .inst 0x00201088 //  5515 ldz z39, [e+512*i0+560]                      frodo.py:38
+    add x5, x15, #32
+    movk x5, #0x1500, lsl #48
+    .inst 0x00201085 //  5517 ldz z21, [e+512*i0+416]                      frodo.py:38
+    add x15, x15, #80
     movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //  5584 ldz z27, [e+512*i0+464]                      frodo.py:38
-    add x13, x13, #192
-    movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d //  5585 ldz z43, [e+512*i0+592]                      frodo.py:38
-    movz x6, #0x1540
-    movk x6, #0x4a0, lsl #16
-    .inst 0x00201126 //  5586 extrv y[320] = z[0::2, 5]                    frodo.py:42
-    movz x4, #0x1400
-    movk x4, #0x400, lsl #16
-    .inst 0x00201124 //  5587 extrv y[0] = z[0::2, 0]                      frodo.py:42
-    movz x7, #0x1500
-    movk x7, #0x480, lsl #16
-    .inst 0x00201127 //  5588 extrv y[256] = z[0::2, 4]                    frodo.py:42
+    .inst 0x0020108f //  5519 ldz z27, [e+512*i0+464]                      frodo.py:38
+    sub x16, x4, #192
+    movk x16, #0x1f00, lsl #48
+    .inst 0x00201090 //  5521 ldz z31, [e+512*i0+496]                      frodo.py:38
+    sub x9, x4, #176
+    movk x9, #0x2100, lsl #48
+    .inst 0x00201089 //  5523 ldz z33, [e+512*i0+512]                      frodo.py:38
+    sub x10, x4, #160
+    movk x10, #0x2300, lsl #48
+    .inst 0x0020108a //  5525 ldz z35, [e+512*i0+528]                      frodo.py:38
+    movz x7, #0x65e0
+    movk x7, #0x1d, lsl #16
+    movk x7, #0x1600, lsl #48
+    add x11, x1, x7
+    movz x12, #0xf400
+    msub x11, x14, x12, x11
+    .inst 0x0020108b //  5537 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    add x6, x11, #416
+    add x6, x6, #8, lsl #12
+    movk x6, #0x3800, lsl #48
+    .inst 0x00201086 //  5527 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    add x4, x6, #3904
+    movk x4, #0x3c00, lsl #48
+    .inst 0x00201084 //  5529 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    add x13, x11, #3520
+    add x13, x13, #2, lsl #12
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //  5531 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    sub x8, x11, #1568
+    sub x8, x8, #2, lsl #12
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //  5533 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    sub x5, x11, #3328
+    sub x5, x5, #3, lsl #12
+    movk x5, #0x600, lsl #48
+    .inst 0x00201085 //  5535 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    sub x15, x6, #3904
+    movk x15, #0x3400, lsl #48
+    .inst 0x0020108f //  5539 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    sub x16, x5, #1952
+    movk x16, #0x400, lsl #48
+    .inst 0x00201090 //  5541 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    sub x9, x16, #3904
+    movk x9, #0x0, lsl #48
+    .inst 0x00201089 //  5543 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    sub x10, x5, #3904
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //  5545 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    add x7, x8, #1952
+    movk x7, #0xe00, lsl #48
+    .inst 0x00201087 //  5546 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    add x12, x8, #3904
+    movk x12, #0x1000, lsl #48
+    .inst 0x0020108c //  5547 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    add x11, x5, #1952
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //  5548 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    add x6, x5, #3904
+    movk x6, #0xa00, lsl #48
+    .inst 0x00201086 //  5549 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    add x4, x5, #1184
+    add x4, x4, #4, lsl #12
+    movk x4, #0x1800, lsl #48
+    .inst 0x00201084 //  5550 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    add x13, x4, #1952
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d //  5551 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    add x8, x5, #224
+    add x8, x8, #9, lsl #12
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 //  5552 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    add x5, x4, #3904
+    movk x5, #0x1c00, lsl #48
+    .inst 0x00201085 //  5553 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    add x15, x5, #1952
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  5554 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    add x16, x5, #3904
+    movk x16, #0x2000, lsl #48
+    .inst 0x00201090 //  5555 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    add x9, x6, #2752
+    add x9, x9, #6, lsl #12
+    movk x9, #0x2600, lsl #48
+    .inst 0x00201089 //  5556 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    add x10, x8, #3904
+    movk x10, #0x3000, lsl #48
+    .inst 0x0020108a //  5557 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    sub x7, x9, #1952
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 //  5558 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    sub x12, x8, #3904
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //  5559 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    sub x11, x8, #1952
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  5560 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    add x6, x8, #1952
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 //  5561 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    add x4, x6, #3904
+    movk x4, #0x3200, lsl #48
+    .inst 0x00201084 //  5562 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    add x13, x4, #3904
+    movk x13, #0x3600, lsl #48
+    .inst 0x0020108d //  5563 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    sub x8, x8, #2944
+    sub x8, x8, #5, lsl #12
+    movk x8, #0x1400, lsl #48
+    .inst 0x00201088 //  5564 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    sub x5, x8, #1952
+    movk x5, #0x1200, lsl #48
+    .inst 0x00201085 //  5565 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    add x15, x6, #3328
+    add x15, x15, #3, lsl #12
+    movk x15, #0x3e00, lsl #48
+    .inst 0x0020108f //  5566 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    sub x16, x15, #3904
+    movk x16, #0x3a00, lsl #48
+    .inst 0x00201090 //  5567 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    movz x9, #0x1400
+    movk x9, #0x400, lsl #16
+    .inst 0x00201129 //  5571 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    movz x7, #0x3d90
+    movk x7, #0x1300, lsl #48
+    add x10, x3, x7
+    movz x12, #0x200
+    msub x10, x14, x12, x10
+    .inst 0x0020108a //  5568 ldz z19, [e+512*i0+400]                      frodo.py:38
+    add x11, x10, #176
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b //  5569 ldz z41, [e+512*i0+576]                      frodo.py:38
+    add x6, x10, #144
+    movk x6, #0x2500, lsl #48
+    .inst 0x00201086 //  5570 ldz z37, [e+512*i0+544]                      frodo.py:38
+    add x4, x10, #192
+    movk x4, #0x2b00, lsl #48
+    .inst 0x00201084 //  5572 ldz z43, [e+512*i0+592]                      frodo.py:38
+    sub x13, x10, #144
+    movk x13, #0x100, lsl #48
+    .inst 0x0020108d //  5573 ldz z1, [e+512*i0+256]                       frodo.py:38
+    add x8, x10, #224
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //  5574 ldz z47, [e+512*i0+624]                      frodo.py:38
+    add x5, x10, #240
+    movk x5, #0x3100, lsl #48
+    .inst 0x00201085 //  5575 ldz z49, [e+512*i0+640]                      frodo.py:38
+    add x15, x10, #272
+    movk x15, #0x3500, lsl #48
+    .inst 0x0020108f //  5576 ldz z53, [e+512*i0+672]                      frodo.py:38
+    add x16, x10, #304
+    movk x16, #0x3900, lsl #48
+    .inst 0x00201090 //  5577 ldz z57, [e+512*i0+704]                      frodo.py:38
+    add x9, x10, #208
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //  5578 ldz z45, [e+512*i0+608]                      frodo.py:38
+    add x7, x10, #336
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //  5579 ldz z61, [e+512*i0+736]                      frodo.py:38
+    add x12, x10, #352
+    movk x12, #0x3f00, lsl #48
+    .inst 0x0020108c //  5580 ldz z63, [e+512*i0+752]                      frodo.py:38
+    add x10, x10, #32
+    movk x10, #0x1700, lsl #48
+    .inst 0x0020108a //  5581 ldz z23, [e+512*i0+432]                      frodo.py:38
+    sub x11, x4, #112
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //  5582 ldz z29, [e+512*i0+480]                      frodo.py:38
+    sub x6, x4, #144
+    movk x6, #0x1900, lsl #48
+    .inst 0x00201086 //  5583 ldz z25, [e+512*i0+448]                      frodo.py:38
+    add x4, x2, #0
+    movk x4, #0x4000, lsl #48
+    .inst 0x00201004 //  5562 ldx x0,x1, [s]                               frodo.py:26
+    add x13, x5, #80
+    movk x13, #0x3b00, lsl #48
+    .inst 0x0020108d //  5584 ldz z59, [e+512*i0+720]                      frodo.py:38
+    movz x8, #0x1440
+    movk x8, #0x420, lsl #16
+    .inst 0x00201128 //  5585 extrv y[64] = z[0::2, 1]                     frodo.py:42
+    movz x5, #0x10, lsl #16
+    .inst 0x002011c5 //  5588 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+    movk x5, #0x4040
+    .inst 0x002011c5 //  5597 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+    movz x15, #0x1500
+    movk x15, #0x480, lsl #16
+    .inst 0x0020112f //  5586 extrv y[256] = z[0::2, 4]                    frodo.py:42
     add x16, x2, #128
     movk x16, #0x4200, lsl #48
-    .inst 0x00201010 //  5569 ldx x2,x3, [s+128]                           frodo.py:26
-    add x5, x5, #48
-    movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //  5589 ldz z13, [e+512*i0+352]                      frodo.py:38
-    movz x8, #0x10, lsl #16
-    .inst 0x002011c8 //  5599 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-    movk x8, #0x4040
-    .inst 0x002011c8 //  5603 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-    movz x9, #0x1440
-    movk x9, #0x520, lsl #16
-    .inst 0x00201129 //  5590 extrv y[64] = z[0::2, 9]                     frodo.py:42
-    movz x10, #0x14c0
-    movk x10, #0x460, lsl #16
-    .inst 0x0020112a //  5591 extrv y[192] = z[0::2, 3]                    frodo.py:42
-    movz x14, #0x1580
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020112e //  5592 extrv y[384] = z[0::2, 6]                    frodo.py:42
-    movk x8, #0x8080
-    .inst 0x002011c8 //  5607 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-    movk x8, #0xc0c0
-    .inst 0x002011c8 //  5611 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-    movz x11, #0x100
-    movk x11, #0x11, lsl #16
-    .inst 0x002011cb //  5615 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-    movk x7, #0x580, lsl #16
-    .inst 0x00201127 //  5593 extrv y[256] = z[0::2, 12]                   frodo.py:42
-    movk x11, #0x4140
-    .inst 0x002011cb //  5619 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-    movk x11, #0x8180
-    .inst 0x002011cb //  5623 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-    movk x11, #0xc1c0
-    .inst 0x002011cb //  5627 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-    movz x15, #0x15c0
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //  5594 extrv y[448] = z[0::2, 15]                   frodo.py:42
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020112e //  5595 extrv y[384] = z[0::2, 14]                   frodo.py:42
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201126 //  5596 extrv y[320] = z[0::2, 13]                   frodo.py:42
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //  5597 extrv y[192] = z[0::2, 11]                   frodo.py:42
-    movz x13, #0x1480
-    movk x13, #0x540, lsl #16
-    .inst 0x0020112d //  5598 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    .inst 0x00201010 //  5568 ldx x2,x3, [s+128]                           frodo.py:26
+    movz x9, #0x1480
+    movk x9, #0x440, lsl #16
+    .inst 0x00201129 //  5587 extrv y[128] = z[0::2, 2]                    frodo.py:42
+    movk x5, #0x8080
+    .inst 0x002011c5 //  5601 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+    movz x7, #0x14c0
+    movk x7, #0x460, lsl #16
+    .inst 0x00201127 //  5592 extrv y[192] = z[0::2, 3]                    frodo.py:42
+    movk x5, #0xc0c0
+    .inst 0x002011c5 //  5605 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+    movz x12, #0x100
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  5609 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+    movz x10, #0x1540
+    movk x10, #0x4a0, lsl #16
+    .inst 0x0020112a //  5593 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    movz x11, #0x1580
+    movk x11, #0x4c0, lsl #16
+    .inst 0x0020112b //  5594 extrv y[384] = z[0::2, 6]                    frodo.py:42
+    movz x6, #0x15c0
+    movk x6, #0x4e0, lsl #16
+    .inst 0x00201126 //  5595 extrv y[448] = z[0::2, 7]                    frodo.py:42
+    movz x4, #0x1400
     movk x4, #0x500, lsl #16
-    .inst 0x00201124 //  5631 extrv y[0] = z[0::2, 8]                      frodo.py:42
-    movz x16, #0x12, lsl #16
-    .inst 0x002011d0 //  5643 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-    movk x16, #0x4040
-    .inst 0x002011d0 //  5647 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-    movk x16, #0x8080
-    .inst 0x002011d0 //  5651 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-    movk x16, #0xc0c0
-    .inst 0x002011d0 //  5655 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    .inst 0x00201124 //  5596 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    add x13, x2, #0
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  5578 ldx x4, [s]                                  frodo.py:26
+    movk x7, #0x560, lsl #16
+    .inst 0x00201127 //  5613 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    movk x15, #0x580, lsl #16
+    .inst 0x0020112f //  5614 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    movk x12, #0x4140
+    .inst 0x002011cc //  5615 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+    movk x12, #0x8180
+    .inst 0x002011cc //  5619 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    movk x12, #0xc1c0
+    .inst 0x002011cc //  5623 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+    movk x6, #0x5e0, lsl #16
+    .inst 0x00201126 //  5627 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    movz x8, #0x12, lsl #16
+    .inst 0x002011c8 //  5628 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    movk x11, #0x5c0, lsl #16
+    .inst 0x0020112b //  5632 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    movk x10, #0x5a0, lsl #16
+    .inst 0x0020112a //  5633 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    movk x9, #0x540, lsl #16
+    .inst 0x00201129 //  5634 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    movz x16, #0x1440
+    movk x16, #0x520, lsl #16
+    .inst 0x00201130 //  5635 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    movk x8, #0x4040
+    .inst 0x002011c8 //  5647 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+    movk x8, #0x8080
+    .inst 0x002011c8 //  5651 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+    movk x8, #0xc0c0
+    .inst 0x002011c8 //  5655 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
     movz x5, #0x100
     movk x5, #0x13, lsl #16
     .inst 0x002011c5 //  5659 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
@@ -813,144 +809,145 @@ RAW_ENTRY:
     .inst 0x002011c5 //  5667 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
     movk x5, #0xc1c0
     .inst 0x002011c5 //  5671 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-    add x9, x1, #544
-    add x9, x9, #465, lsl #12
-    movz x8, #0xf400
-    msub x9, x12, x8, x9
+    add x4, x1, #544
+    add x4, x4, #465, lsl #12
+    movz x13, #0xf400
+    msub x4, x14, x13, x4
     add x7, x2, #256
     movk x7, #0x4000, lsl #48
-    movk x4, #0x400, lsl #16
-    movz x11, #0x1440
-    movk x11, #0x420, lsl #16
-    movk x13, #0x440, lsl #16
-    movk x10, #0x460, lsl #16
-    movz x15, #0x1e
+    movz x15, #0x1400
+    movk x15, #0x400, lsl #16
+    movk x16, #0x420, lsl #16
+    movk x9, #0x440, lsl #16
+    movz x12, #0x14c0
+    movk x12, #0x460, lsl #16
+    movz x6, #0x1e
     3: // for i1 < 30
-      .inst 0x00201089 //  5632 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
-      add x14, x9, #1952
-      movk x14, #0x200, lsl #48
-      .inst 0x0020108e //  5633 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
-      add x6, x9, #3904
-      movk x6, #0x400, lsl #48
-      .inst 0x00201086 //  5634 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
-      add x16, x6, #1952
-      movk x16, #0x600, lsl #48
-      .inst 0x00201090 //  5635 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
-      add x5, x6, #3904
+      .inst 0x00201084 //  5636 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      add x11, x4, #1952
+      movk x11, #0x200, lsl #48
+      .inst 0x0020108b //  5637 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      add x10, x4, #3904
+      movk x10, #0x400, lsl #48
+      .inst 0x0020108a //  5638 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      add x8, x10, #1952
+      movk x8, #0x600, lsl #48
+      .inst 0x00201088 //  5639 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      add x5, x10, #3904
       movk x5, #0x800, lsl #48
-      .inst 0x00201085 //  5636 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
-      add x8, x5, #1952
-      movk x8, #0xa00, lsl #48
-      .inst 0x00201088 //  5637 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0xc00, lsl #48
-      .inst 0x0020108e //  5638 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
-      add x6, x8, #3904
-      movk x6, #0xe00, lsl #48
-      .inst 0x00201086 //  5639 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
-      add x16, x14, #3904
-      movk x16, #0x1000, lsl #48
-      .inst 0x00201090 //  5640 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
-      add x5, x6, #3904
+      .inst 0x00201085 //  5640 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      add x13, x5, #1952
+      movk x13, #0xa00, lsl #48
+      .inst 0x0020108d //  5641 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0xc00, lsl #48
+      .inst 0x0020108b //  5642 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      add x10, x11, #1952
+      movk x10, #0xe00, lsl #48
+      .inst 0x0020108a //  5643 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      add x8, x11, #3904
+      movk x8, #0x1000, lsl #48
+      .inst 0x00201088 //  5644 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      add x5, x8, #1952
       movk x5, #0x1200, lsl #48
-      .inst 0x00201085 //  5641 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
-      add x8, x16, #3904
-      movk x8, #0x1400, lsl #48
-      .inst 0x00201088 //  5642 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0x1600, lsl #48
-      .inst 0x0020108e //  5675 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
-      add x6, x8, #3904
-      movk x6, #0x1800, lsl #48
-      .inst 0x00201086 //  5676 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
-      add x16, x6, #1952
-      movk x16, #0x1a00, lsl #48
-      .inst 0x00201090 //  5677 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
-      add x5, x6, #3904
+      .inst 0x00201085 //  5645 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      add x13, x8, #3904
+      movk x13, #0x1400, lsl #48
+      .inst 0x0020108d //  5646 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0x1600, lsl #48
+      .inst 0x0020108b //  5675 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      add x10, x13, #3904
+      movk x10, #0x1800, lsl #48
+      .inst 0x0020108a //  5676 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      add x8, x10, #1952
+      movk x8, #0x1a00, lsl #48
+      .inst 0x00201088 //  5677 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      add x5, x10, #3904
       movk x5, #0x1c00, lsl #48
       .inst 0x00201085 //  5678 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
-      add x8, x5, #1952
-      movk x8, #0x1e00, lsl #48
-      .inst 0x00201088 //  5679 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0x2000, lsl #48
-      .inst 0x0020108e //  5680 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
-      add x6, x8, #3904
-      movk x6, #0x2200, lsl #48
-      .inst 0x00201086 //  5681 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
-      add x16, x14, #3904
-      movk x16, #0x2400, lsl #48
-      .inst 0x00201090 //  5682 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
-      add x5, x6, #3904
+      add x13, x5, #1952
+      movk x13, #0x1e00, lsl #48
+      .inst 0x0020108d //  5679 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0x2000, lsl #48
+      .inst 0x0020108b //  5680 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      add x10, x11, #1952
+      movk x10, #0x2200, lsl #48
+      .inst 0x0020108a //  5681 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
+      add x8, x11, #3904
+      movk x8, #0x2400, lsl #48
+      .inst 0x00201088 //  5682 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      add x5, x8, #1952
       movk x5, #0x2600, lsl #48
       .inst 0x00201085 //  5683 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
-      add x8, x16, #3904
-      movk x8, #0x2800, lsl #48
-      .inst 0x00201088 //  5684 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0x2a00, lsl #48
-      .inst 0x0020108e //  5685 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
-      add x6, x8, #3904
-      movk x6, #0x2c00, lsl #48
-      .inst 0x00201086 //  5686 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      .inst 0x00201007 //  5641 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
-      add x16, x6, #1952
-      movk x16, #0x2e00, lsl #48
-      .inst 0x00201090 //  5687 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
-      add x5, x6, #3904
+      add x13, x8, #3904
+      movk x13, #0x2800, lsl #48
+      .inst 0x0020108d //  5684 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0x2a00, lsl #48
+      .inst 0x0020108b //  5685 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      add x10, x13, #3904
+      movk x10, #0x2c00, lsl #48
+      .inst 0x0020108a //  5686 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
+      .inst 0x00201007 //  5644 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
+      add x8, x10, #1952
+      movk x8, #0x2e00, lsl #48
+      .inst 0x00201088 //  5687 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      add x5, x10, #3904
       movk x5, #0x3000, lsl #48
       .inst 0x00201085 //  5688 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
-      add x8, x5, #1952
-      movk x8, #0x3200, lsl #48
-      .inst 0x00201088 //  5689 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0x3400, lsl #48
-      .inst 0x0020108e //  5690 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
-      add x6, x7, #128
-      movk x6, #0x4200, lsl #48
-      .inst 0x00201006 //  5648 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
-      add x16, x8, #3904
-      movk x16, #0x3600, lsl #48
-      .inst 0x00201090 //  5691 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
-      add x5, x14, #3904
+      add x13, x5, #1952
+      movk x13, #0x3200, lsl #48
+      .inst 0x0020108d //  5689 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0x3400, lsl #48
+      .inst 0x0020108b //  5690 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      add x10, x7, #128
+      movk x10, #0x4200, lsl #48
+      .inst 0x0020100a //  5649 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
+      add x8, x11, #1952
+      movk x8, #0x3600, lsl #48
+      .inst 0x00201088 //  5691 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
+      add x5, x11, #3904
       movk x5, #0x3800, lsl #48
       .inst 0x00201085 //  5692 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
-      add x8, x5, #1952
-      movk x8, #0x3a00, lsl #48
-      .inst 0x00201088 //  5693 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
-      add x14, x5, #3904
-      movk x14, #0x3c00, lsl #48
-      .inst 0x0020108e //  5694 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
-      add x6, x8, #3904
-      movk x6, #0x3e00, lsl #48
-      .inst 0x00201086 //  5695 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      add x16, x7, #384
-      movk x16, #0x4600, lsl #48
-      .inst 0x00201010 //  5668 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
-      .inst 0x00201124 //  5699 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      .inst 0x0020112b //  5700 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      .inst 0x0020112d //  5701 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      .inst 0x0020112a //  5702 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      add x13, x5, #1952
+      movk x13, #0x3a00, lsl #48
+      .inst 0x0020108d //  5693 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      add x11, x5, #3904
+      movk x11, #0x3c00, lsl #48
+      .inst 0x0020108b //  5694 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      add x10, x11, #1952
+      movk x10, #0x3e00, lsl #48
+      .inst 0x0020108a //  5695 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
+      add x8, x7, #384
+      movk x8, #0x4600, lsl #48
+      .inst 0x00201008 //  5668 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
+      .inst 0x0020112f //  5699 extrv y[0] = z[0::2, 0]                      frodo.py:42
+      .inst 0x00201130 //  5700 extrv y[64] = z[0::2, 1]                     frodo.py:42
+      .inst 0x00201129 //  5701 extrv y[128] = z[0::2, 2]                    frodo.py:42
+      .inst 0x0020112c //  5702 extrv y[192] = z[0::2, 3]                    frodo.py:42
       movz x5, #0x1500
       movk x5, #0x480, lsl #16
       .inst 0x00201125 //  5703 extrv y[256] = z[0::2, 4]                    frodo.py:42
-      movz x8, #0x1540
-      movk x8, #0x4a0, lsl #16
-      .inst 0x00201128 //  5704 extrv y[320] = z[0::2, 5]                    frodo.py:42
-      movz x14, #0x1580
-      movk x14, #0x4c0, lsl #16
-      .inst 0x0020112e //  5705 extrv y[384] = z[0::2, 6]                    frodo.py:42
-      movz x6, #0x15c0
-      movk x6, #0x4e0, lsl #16
-      .inst 0x00201126 //  5706 extrv y[448] = z[0::2, 7]                    frodo.py:42
-      movz x16, #0x10, lsl #16
-      .inst 0x002011d0 //  5711 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-      movk x16, #0x4040
-      .inst 0x002011d0 //  5715 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-      movk x16, #0x8080
-      .inst 0x002011d0 //  5719 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-      movk x16, #0xc0c0
-      .inst 0x002011d0 //  5723 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+      movz x13, #0x1540
+      movk x13, #0x4a0, lsl #16
+      .inst 0x0020112d //  5704 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      movz x11, #0x1580
+      movk x11, #0x4c0, lsl #16
+      .inst 0x0020112b //  5705 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      movz x10, #0x15c0
+      movk x10, #0x4e0, lsl #16
+      .inst 0x0020112a //  5706 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      movz x8, #0x10, lsl #16
+      .inst 0x002011c8 //  5711 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+      movk x8, #0x4040
+      .inst 0x002011c8 //  5715 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+      movk x8, #0x8080
+      .inst 0x002011c8 //  5719 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+      movk x8, #0xc0c0
+      .inst 0x002011c8 //  5723 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
       movz x5, #0x100
       movk x5, #0x11, lsl #16
       .inst 0x002011c5 //  5727 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
@@ -958,43 +955,43 @@ RAW_ENTRY:
       .inst 0x002011c5 //  5731 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
       movk x5, #0x8180
       .inst 0x002011c5 //  5735 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-      add x8, x7, #256
-      movk x8, #0x4400, lsl #48
-      .inst 0x00201008 //  5689 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
+      add x13, x7, #256
+      movk x13, #0x4400, lsl #48
+      .inst 0x0020100d //  5689 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
       movk x5, #0xc1c0
       .inst 0x002011c5 //  5739 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-      movz x14, #0x1400
-      movk x14, #0x500, lsl #16
-      .inst 0x0020112e //  5707 extrv y[0] = z[0::2, 8]                      frodo.py:42
-      movz x6, #0x1440
-      movk x6, #0x520, lsl #16
-      .inst 0x00201126 //  5708 extrv y[64] = z[0::2, 9]                     frodo.py:42
-      movz x16, #0x1480
-      movk x16, #0x540, lsl #16
-      .inst 0x00201130 //  5709 extrv y[128] = z[0::2, 10]                   frodo.py:42
-      movz x8, #0x14c0
-      movk x8, #0x560, lsl #16
-      .inst 0x00201128 //  5710 extrv y[192] = z[0::2, 11]                   frodo.py:42
+      movz x11, #0x1400
+      movk x11, #0x500, lsl #16
+      .inst 0x0020112b //  5707 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      movz x10, #0x1440
+      movk x10, #0x520, lsl #16
+      .inst 0x0020112a //  5708 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      movz x8, #0x1480
+      movk x8, #0x540, lsl #16
+      .inst 0x00201128 //  5709 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      movz x13, #0x14c0
+      movk x13, #0x560, lsl #16
+      .inst 0x0020112d //  5710 extrv y[192] = z[0::2, 11]                   frodo.py:42
       movz x5, #0x1500
       movk x5, #0x580, lsl #16
       .inst 0x00201125 //  5743 extrv y[256] = z[0::2, 12]                   frodo.py:42
-      movz x14, #0x1540
-      movk x14, #0x5a0, lsl #16
-      .inst 0x0020112e //  5744 extrv y[320] = z[0::2, 13]                   frodo.py:42
-      movz x6, #0x1580
-      movk x6, #0x5c0, lsl #16
-      .inst 0x00201126 //  5745 extrv y[384] = z[0::2, 14]                   frodo.py:42
-      movz x16, #0x15c0
-      movk x16, #0x5e0, lsl #16
-      .inst 0x00201130 //  5746 extrv y[448] = z[0::2, 15]                   frodo.py:42
-      movz x8, #0x12, lsl #16
-      .inst 0x002011c8 //  5747 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-      movk x8, #0x4040
-      .inst 0x002011c8 //  5751 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-      movk x8, #0x8080
-      .inst 0x002011c8 //  5755 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-      movk x8, #0xc0c0
-      .inst 0x002011c8 //  5759 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+      movz x11, #0x1540
+      movk x11, #0x5a0, lsl #16
+      .inst 0x0020112b //  5744 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      movz x10, #0x1580
+      movk x10, #0x5c0, lsl #16
+      .inst 0x0020112a //  5745 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      movz x8, #0x15c0
+      movk x8, #0x5e0, lsl #16
+      .inst 0x00201128 //  5746 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      movz x13, #0x12, lsl #16
+      .inst 0x002011cd //  5747 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+      movk x13, #0x4040
+      .inst 0x002011cd //  5751 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+      movk x13, #0x8080
+      .inst 0x002011cd //  5755 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+      movk x13, #0xc0c0
+      .inst 0x002011cd //  5759 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
       movz x5, #0x100
       movk x5, #0x13, lsl #16
       .inst 0x002011c5 //  5763 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
@@ -1004,38 +1001,38 @@ RAW_ENTRY:
       .inst 0x002011c5 //  5771 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
       movk x5, #0xc1c0
       .inst 0x002011c5 //  5775 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-      movz x14, #0x1400
-      movk x14, #0x600, lsl #16
-      .inst 0x0020112e //  5779 extrv y[0] = z[0::2, 16]                     frodo.py:42
-      movz x6, #0x1440
-      movk x6, #0x620, lsl #16
-      .inst 0x00201126 //  5780 extrv y[64] = z[0::2, 17]                    frodo.py:42
-      movz x16, #0x1480
-      movk x16, #0x640, lsl #16
-      .inst 0x00201130 //  5781 extrv y[128] = z[0::2, 18]                   frodo.py:42
-      movz x8, #0x14c0
-      movk x8, #0x660, lsl #16
-      .inst 0x00201128 //  5782 extrv y[192] = z[0::2, 19]                   frodo.py:42
+      movz x11, #0x1400
+      movk x11, #0x600, lsl #16
+      .inst 0x0020112b //  5779 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      movz x10, #0x1440
+      movk x10, #0x620, lsl #16
+      .inst 0x0020112a //  5780 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      movz x8, #0x1480
+      movk x8, #0x640, lsl #16
+      .inst 0x00201128 //  5781 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      movz x13, #0x14c0
+      movk x13, #0x660, lsl #16
+      .inst 0x0020112d //  5782 extrv y[192] = z[0::2, 19]                   frodo.py:42
       movz x5, #0x1500
       movk x5, #0x680, lsl #16
       .inst 0x00201125 //  5783 extrv y[256] = z[0::2, 20]                   frodo.py:42
-      movz x14, #0x1540
-      movk x14, #0x6a0, lsl #16
-      .inst 0x0020112e //  5784 extrv y[320] = z[0::2, 21]                   frodo.py:42
-      movz x6, #0x1580
-      movk x6, #0x6c0, lsl #16
-      .inst 0x00201126 //  5785 extrv y[384] = z[0::2, 22]                   frodo.py:42
-      movz x16, #0x15c0
-      movk x16, #0x6e0, lsl #16
-      .inst 0x00201130 //  5786 extrv y[448] = z[0::2, 23]                   frodo.py:42
-      movz x8, #0x14, lsl #16
-      .inst 0x002011c8 //  5791 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
-      movk x8, #0x4040
-      .inst 0x002011c8 //  5795 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
-      movk x8, #0x8080
-      .inst 0x002011c8 //  5799 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
-      movk x8, #0xc0c0
-      .inst 0x002011c8 //  5803 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
+      movz x11, #0x1540
+      movk x11, #0x6a0, lsl #16
+      .inst 0x0020112b //  5784 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      movz x10, #0x1580
+      movk x10, #0x6c0, lsl #16
+      .inst 0x0020112a //  5785 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      movz x8, #0x15c0
+      movk x8, #0x6e0, lsl #16
+      .inst 0x00201128 //  5786 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      movz x13, #0x14, lsl #16
+      .inst 0x002011cd //  5791 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
+      movk x13, #0x4040
+      .inst 0x002011cd //  5795 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+      movk x13, #0x8080
+      .inst 0x002011cd //  5799 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
+      movk x13, #0xc0c0
+      .inst 0x002011cd //  5803 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
       movz x5, #0x100
       movk x5, #0x15, lsl #16
       .inst 0x002011c5 //  5807 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
@@ -1045,38 +1042,38 @@ RAW_ENTRY:
       .inst 0x002011c5 //  5815 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
       movk x5, #0xc1c0
       .inst 0x002011c5 //  5819 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
-      movz x14, #0x1400
-      movk x14, #0x700, lsl #16
-      .inst 0x0020112e //  5787 extrv y[0] = z[0::2, 24]                     frodo.py:42
-      movz x6, #0x1440
-      movk x6, #0x720, lsl #16
-      .inst 0x00201126 //  5788 extrv y[64] = z[0::2, 25]                    frodo.py:42
-      movz x16, #0x1480
-      movk x16, #0x740, lsl #16
-      .inst 0x00201130 //  5789 extrv y[128] = z[0::2, 26]                   frodo.py:42
-      movz x8, #0x14c0
-      movk x8, #0x760, lsl #16
-      .inst 0x00201128 //  5790 extrv y[192] = z[0::2, 27]                   frodo.py:42
+      movz x11, #0x1400
+      movk x11, #0x700, lsl #16
+      .inst 0x0020112b //  5787 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      movz x10, #0x1440
+      movk x10, #0x720, lsl #16
+      .inst 0x0020112a //  5788 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      movz x8, #0x1480
+      movk x8, #0x740, lsl #16
+      .inst 0x00201128 //  5789 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      movz x13, #0x14c0
+      movk x13, #0x760, lsl #16
+      .inst 0x0020112d //  5790 extrv y[192] = z[0::2, 27]                   frodo.py:42
       movz x5, #0x1500
       movk x5, #0x780, lsl #16
       .inst 0x00201125 //  5823 extrv y[256] = z[0::2, 28]                   frodo.py:42
-      movz x14, #0x1540
-      movk x14, #0x7a0, lsl #16
-      .inst 0x0020112e //  5824 extrv y[320] = z[0::2, 29]                   frodo.py:42
-      movz x6, #0x1580
-      movk x6, #0x7c0, lsl #16
-      .inst 0x00201126 //  5825 extrv y[384] = z[0::2, 30]                   frodo.py:42
-      movz x16, #0x15c0
-      movk x16, #0x7e0, lsl #16
-      .inst 0x00201130 //  5826 extrv y[448] = z[0::2, 31]                   frodo.py:42
-      movz x8, #0x16, lsl #16
-      .inst 0x002011c8 //  5827 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
-      movk x8, #0x4040
-      .inst 0x002011c8 //  5831 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
-      movk x8, #0x8080
-      .inst 0x002011c8 //  5835 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
-      movk x8, #0xc0c0
-      .inst 0x002011c8 //  5839 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
+      movz x11, #0x1540
+      movk x11, #0x7a0, lsl #16
+      .inst 0x0020112b //  5824 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      movz x10, #0x1580
+      movk x10, #0x7c0, lsl #16
+      .inst 0x0020112a //  5825 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      movz x8, #0x15c0
+      movk x8, #0x7e0, lsl #16
+      .inst 0x00201128 //  5826 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      movz x13, #0x16, lsl #16
+      .inst 0x002011cd //  5827 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+      movk x13, #0x4040
+      .inst 0x002011cd //  5831 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+      movk x13, #0x8080
+      .inst 0x002011cd //  5835 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
+      movk x13, #0xc0c0
+      .inst 0x002011cd //  5839 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
       movz x5, #0x100
       movk x5, #0x17, lsl #16
       .inst 0x002011c5 //  5843 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
@@ -1086,110 +1083,110 @@ RAW_ENTRY:
       .inst 0x002011c5 //  5851 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
       movk x5, #0xc1c0
       .inst 0x002011c5 //  5855 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      add x9, x9, #64
+      add x4, x4, #64
       add x7, x7, #512
-    subs x15, x15, #1
+    subs x6, x6, #1
     b.ne 3b
-    movz x9, #0x3d00
-    movk x9, #0x100, lsl #48
-    add x15, x0, x9
+    movz x4, #0x3d00
+    movk x4, #0x100, lsl #48
+    add x6, x0, x4
     movz x7, #0x200
-    msub x15, x12, x7, x15
-    .inst 0x002010af // 11524 stz z1, [out+512*i0+256]                     frodo.py:44
-    add x4, x15, #16
-    movk x4, #0x300, lsl #48
-    .inst 0x002010a4 // 11526 stz z3, [out+512*i0+272]                     frodo.py:44
-    add x11, x15, #32
-    movk x11, #0x500, lsl #48
-    .inst 0x002010ab // 11528 stz z5, [out+512*i0+288]                     frodo.py:44
-    add x13, x15, #48
-    movk x13, #0x700, lsl #48
-    .inst 0x002010ad // 11530 stz z7, [out+512*i0+304]                     frodo.py:44
-    add x10, x15, #64
-    movk x10, #0x900, lsl #48
-    .inst 0x002010aa // 11532 stz z9, [out+512*i0+320]                     frodo.py:44
-    add x14, x15, #80
-    movk x14, #0xb00, lsl #48
-    .inst 0x002010ae // 11534 stz z11, [out+512*i0+336]                    frodo.py:44
-    add x6, x15, #96
-    movk x6, #0xd00, lsl #48
-    .inst 0x002010a6 // 11536 stz z13, [out+512*i0+352]                    frodo.py:44
-    add x16, x15, #112
-    movk x16, #0xf00, lsl #48
-    .inst 0x002010b0 // 11538 stz z15, [out+512*i0+368]                    frodo.py:44
-    add x8, x15, #128
-    movk x8, #0x1100, lsl #48
-    .inst 0x002010a8 // 11540 stz z17, [out+512*i0+384]                    frodo.py:44
-    add x5, x15, #144
+    msub x6, x14, x7, x6
+    .inst 0x002010a6 // 11524 stz z1, [out+512*i0+256]                     frodo.py:44
+    add x15, x6, #16
+    movk x15, #0x300, lsl #48
+    .inst 0x002010af // 11526 stz z3, [out+512*i0+272]                     frodo.py:44
+    add x16, x6, #32
+    movk x16, #0x500, lsl #48
+    .inst 0x002010b0 // 11528 stz z5, [out+512*i0+288]                     frodo.py:44
+    add x9, x6, #48
+    movk x9, #0x700, lsl #48
+    .inst 0x002010a9 // 11530 stz z7, [out+512*i0+304]                     frodo.py:44
+    add x12, x6, #64
+    movk x12, #0x900, lsl #48
+    .inst 0x002010ac // 11532 stz z9, [out+512*i0+320]                     frodo.py:44
+    add x11, x6, #80
+    movk x11, #0xb00, lsl #48
+    .inst 0x002010ab // 11534 stz z11, [out+512*i0+336]                    frodo.py:44
+    add x10, x6, #96
+    movk x10, #0xd00, lsl #48
+    .inst 0x002010aa // 11536 stz z13, [out+512*i0+352]                    frodo.py:44
+    add x8, x6, #112
+    movk x8, #0xf00, lsl #48
+    .inst 0x002010a8 // 11538 stz z15, [out+512*i0+368]                    frodo.py:44
+    add x13, x6, #128
+    movk x13, #0x1100, lsl #48
+    .inst 0x002010ad // 11540 stz z17, [out+512*i0+384]                    frodo.py:44
+    add x5, x6, #144
     movk x5, #0x1300, lsl #48
     .inst 0x002010a5 // 11542 stz z19, [out+512*i0+400]                    frodo.py:44
-    add x9, x15, #160
-    movk x9, #0x1500, lsl #48
-    .inst 0x002010a9 // 11544 stz z21, [out+512*i0+416]                    frodo.py:44
-    add x7, x15, #176
+    add x4, x6, #160
+    movk x4, #0x1500, lsl #48
+    .inst 0x002010a4 // 11544 stz z21, [out+512*i0+416]                    frodo.py:44
+    add x7, x6, #176
     movk x7, #0x1700, lsl #48
     .inst 0x002010a7 // 11546 stz z23, [out+512*i0+432]                    frodo.py:44
-    add x15, x15, #192
-    movk x15, #0x1900, lsl #48
-    .inst 0x002010af // 11548 stz z25, [out+512*i0+448]                    frodo.py:44
-    add x4, x4, #192
-    movk x4, #0x1b00, lsl #48
-    .inst 0x002010a4 // 11550 stz z27, [out+512*i0+464]                    frodo.py:44
-    add x11, x5, #80
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab // 11552 stz z29, [out+512*i0+480]                    frodo.py:44
-    add x13, x5, #96
-    movk x13, #0x1f00, lsl #48
-    .inst 0x002010ad // 11554 stz z31, [out+512*i0+496]                    frodo.py:44
-    add x10, x5, #112
-    movk x10, #0x2100, lsl #48
-    .inst 0x002010aa // 11556 stz z33, [out+512*i0+512]                    frodo.py:44
-    add x14, x5, #128
-    movk x14, #0x2300, lsl #48
-    .inst 0x002010ae // 11558 stz z35, [out+512*i0+528]                    frodo.py:44
-    add x6, x5, #144
-    movk x6, #0x2500, lsl #48
-    .inst 0x002010a6 // 11560 stz z37, [out+512*i0+544]                    frodo.py:44
-    add x16, x5, #160
-    movk x16, #0x2700, lsl #48
-    .inst 0x002010b0 // 11562 stz z39, [out+512*i0+560]                    frodo.py:44
-    add x8, x5, #176
-    movk x8, #0x2900, lsl #48
-    .inst 0x002010a8 // 11564 stz z41, [out+512*i0+576]                    frodo.py:44
-    add x5, x5, #192
+    add x6, x6, #192
+    movk x6, #0x1900, lsl #48
+    .inst 0x002010a6 // 11548 stz z25, [out+512*i0+448]                    frodo.py:44
+    add x15, x4, #48
+    movk x15, #0x1b00, lsl #48
+    .inst 0x002010af // 11550 stz z27, [out+512*i0+464]                    frodo.py:44
+    add x16, x4, #64
+    movk x16, #0x1d00, lsl #48
+    .inst 0x002010b0 // 11552 stz z29, [out+512*i0+480]                    frodo.py:44
+    add x9, x4, #80
+    movk x9, #0x1f00, lsl #48
+    .inst 0x002010a9 // 11554 stz z31, [out+512*i0+496]                    frodo.py:44
+    add x12, x4, #96
+    movk x12, #0x2100, lsl #48
+    .inst 0x002010ac // 11556 stz z33, [out+512*i0+512]                    frodo.py:44
+    add x11, x4, #112
+    movk x11, #0x2300, lsl #48
+    .inst 0x002010ab // 11558 stz z35, [out+512*i0+528]                    frodo.py:44
+    add x10, x4, #128
+    movk x10, #0x2500, lsl #48
+    .inst 0x002010aa // 11560 stz z37, [out+512*i0+544]                    frodo.py:44
+    add x8, x4, #144
+    movk x8, #0x2700, lsl #48
+    .inst 0x002010a8 // 11562 stz z39, [out+512*i0+560]                    frodo.py:44
+    add x13, x4, #160
+    movk x13, #0x2900, lsl #48
+    .inst 0x002010ad // 11564 stz z41, [out+512*i0+576]                    frodo.py:44
+    add x5, x4, #176
     movk x5, #0x2b00, lsl #48
     .inst 0x002010a5 // 11566 stz z43, [out+512*i0+592]                    frodo.py:44
-    add x9, x7, #176
-    movk x9, #0x2d00, lsl #48
-    .inst 0x002010a9 // 11568 stz z45, [out+512*i0+608]                    frodo.py:44
-    add x7, x7, #192
+    add x4, x4, #192
+    movk x4, #0x2d00, lsl #48
+    .inst 0x002010a4 // 11568 stz z45, [out+512*i0+608]                    frodo.py:44
+    add x7, x6, #176
     movk x7, #0x2f00, lsl #48
     .inst 0x002010a7 // 11570 stz z47, [out+512*i0+624]                    frodo.py:44
-    add x15, x15, #192
-    movk x15, #0x3100, lsl #48
-    .inst 0x002010af // 11572 stz z49, [out+512*i0+640]                    frodo.py:44
-    add x4, x4, #192
-    movk x4, #0x3300, lsl #48
-    .inst 0x002010a4 // 11574 stz z51, [out+512*i0+656]                    frodo.py:44
-    add x11, x5, #80
-    movk x11, #0x3500, lsl #48
-    .inst 0x002010ab // 11576 stz z53, [out+512*i0+672]                    frodo.py:44
-    add x13, x5, #96
-    movk x13, #0x3700, lsl #48
-    .inst 0x002010ad // 11578 stz z55, [out+512*i0+688]                    frodo.py:44
-    add x10, x5, #112
-    movk x10, #0x3900, lsl #48
-    .inst 0x002010aa // 11580 stz z57, [out+512*i0+704]                    frodo.py:44
-    add x14, x5, #128
-    movk x14, #0x3b00, lsl #48
-    .inst 0x002010ae // 11582 stz z59, [out+512*i0+720]                    frodo.py:44
-    add x6, x5, #144
-    movk x6, #0x3d00, lsl #48
-    .inst 0x002010a6 // 11584 stz z61, [out+512*i0+736]                    frodo.py:44
-    add x16, x5, #160
-    movk x16, #0x3f00, lsl #48
-    .inst 0x002010b0 // 11586 stz z63, [out+512*i0+752]                    frodo.py:44
-  subs x12, x12, #1
+    add x6, x6, #192
+    movk x6, #0x3100, lsl #48
+    .inst 0x002010a6 // 11572 stz z49, [out+512*i0+640]                    frodo.py:44
+    add x15, x4, #48
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af // 11574 stz z51, [out+512*i0+656]                    frodo.py:44
+    add x16, x4, #64
+    movk x16, #0x3500, lsl #48
+    .inst 0x002010b0 // 11576 stz z53, [out+512*i0+672]                    frodo.py:44
+    add x9, x4, #80
+    movk x9, #0x3700, lsl #48
+    .inst 0x002010a9 // 11578 stz z55, [out+512*i0+688]                    frodo.py:44
+    add x12, x4, #96
+    movk x12, #0x3900, lsl #48
+    .inst 0x002010ac // 11580 stz z57, [out+512*i0+704]                    frodo.py:44
+    add x11, x4, #112
+    movk x11, #0x3b00, lsl #48
+    .inst 0x002010ab // 11582 stz z59, [out+512*i0+720]                    frodo.py:44
+    add x10, x4, #128
+    movk x10, #0x3d00, lsl #48
+    .inst 0x002010aa // 11584 stz z61, [out+512*i0+736]                    frodo.py:44
+    add x8, x4, #144
+    movk x8, #0x3f00, lsl #48
+    .inst 0x002010a8 // 11586 stz z63, [out+512*i0+752]                    frodo.py:44
+  subs x14, x14, #1
   b.ne 2b
   ret
 

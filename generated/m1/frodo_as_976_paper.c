@@ -43,752 +43,748 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
-  ADD(x4, x3, 80);
-  MOVK(x4, 0xa00, 48);
-  AMX(4, x4); //     0 ldz z10, [e+80]                              frodo.py:38
-  ADD(x5, x1, 1376);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //     2 ldz z15, [a+13664]                           frodo.py:40
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //     4 ldz z19, [a+17568]                           frodo.py:40
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //     3 ldx x2,x3, [s+128]                           frodo.py:26
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //     6 ldz z23, [a+21472]                           frodo.py:40
-  ADD(x9, x1, 3904);
-  MOVK(x9, 0x500, 48);
-  AMX(4, x9); //     8 ldz z5, [a+3904]                             frodo.py:40
+  ADD(x4, x3, 160);
+  MOVK(x4, 0x1400, 48);
+  AMX(4, x4); //     0 ldz z20, [e+160]                             frodo.py:38
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //     2 ldz z16, [e+128]                             frodo.py:38
+  ADD(x6, x1, 3520);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0xd00, 48);
+  AMX(4, x6); //     4 ldz z13, [a+11712]                           frodo.py:40
+  ADD(x7, x1, 2752);
+  ADD(x7, x7, 24576);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //    10 ldz z29, [a+27328]                           frodo.py:40
+  ADD(x8, x7, -3904);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //     6 ldz z25, [a+23424]                           frodo.py:40
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //     8 ldz z24, [e+192]                             frodo.py:38
   ADD(x10, x1, 0);
   MOVK(x10, 0x100, 48);
-  AMX(4, x10); //    10 ldz z1, [a]                                  frodo.py:40
-  ADD(x11, x6, 1952);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //    12 ldz z21, [a+19520]                           frodo.py:40
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //    14 ldz z24, [e+192]                             frodo.py:38
-  ADD(x13, x5, -3904);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //    16 ldz z11, [a+9760]                            frodo.py:40
-  ADD(x14, x8, 3904);
+  AMX(4, x10); //    12 ldz z1, [a]                                  frodo.py:40
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //    14 ldz z17, [a+15616]                           frodo.py:40
+  ADD(x12, x6, -3904);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //    16 ldz z9, [a+7808]                             frodo.py:40
+  ADD(x13, x3, 32);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    18 ldz z4, [e+32]                               frodo.py:38
+  ADD(x14, x7, -1952);
   MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //    18 ldz z27, [a+25376]                           frodo.py:40
-  ADD(x15, x3, 96);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    20 ldz z12, [e+96]                              frodo.py:38
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    12 ldx x4, [s]                                  frodo.py:26
-  ADD(x4, x3, 128);
-  MOVK(x4, 0x1000, 48);
-  AMX(4, x4); //    22 ldz z16, [e+128]                             frodo.py:38
-  ADD(x5, x1, 1952);
-  MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    24 ldz z3, [a+1952]                             frodo.py:40
-  ADD(x6, x14, 3904);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //    26 ldz z31, [a+29280]                           frodo.py:40
-  ADD(x7, x3, 224);
-  MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //    28 ldz z28, [e+224]                             frodo.py:38
-  ADD(x8, x11, -3904);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    30 ldz z17, [a+15616]                           frodo.py:40
-  ADD(x9, x3, 48);
-  MOVK(x9, 0x600, 48);
-  AMX(4, x9); //    32 ldz z6, [e+48]                               frodo.py:38
-  ADD(x10, x3, 176);
-  MOVK(x10, 0x1600, 48);
-  AMX(4, x10); //    34 ldz z22, [e+176]                             frodo.py:38
-  ADD(x11, x5, 3904);
-  MOVK(x11, 0x700, 48);
-  AMX(4, x11); //    36 ldz z7, [a+5856]                             frodo.py:40
-  ADD(x12, x13, 1952);
-  MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //    38 ldz z13, [a+11712]                           frodo.py:40
-  ADD(x13, x14, -1952);
-  MOVK(x13, 0x1900, 48);
-  AMX(4, x13); //    40 ldz z25, [a+23424]                           frodo.py:40
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //    23 ldx x0,x1, [s]                               frodo.py:26
-  ADD(x14, x3, 32);
-  MOVK(x14, 0x400, 48);
-  AMX(4, x14); //    42 ldz z4, [e+32]                               frodo.py:38
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //    44 ldz z8, [e+64]                               frodo.py:38
-  ADD(x4, x6, -1952);
-  MOVK(x4, 0x1d00, 48);
-  AMX(4, x4); //    45 ldz z29, [a+27328]                           frodo.py:40
-  ADD(x5, x3, 144);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    46 ldz z18, [e+144]                             frodo.py:38
+  AMX(4, x14); //    20 ldz z27, [a+25376]                           frodo.py:40
+  ADD(x15, x1, 1952);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //    22 ldz z3, [a+1952]                             frodo.py:40
+  ADD(x16, x11, 1952);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //    24 ldz z19, [a+17568]                           frodo.py:40
+  ADD(x4, x1, 3904);
+  MOVK(x4, 0x500, 48);
+  AMX(4, x4); //    26 ldz z5, [a+3904]                             frodo.py:40
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x1f00, 48);
+  AMX(4, x5); //    28 ldz z31, [a+29280]                           frodo.py:40
+  ADD(x6, x4, 1952);
+  MOVK(x6, 0x700, 48);
+  AMX(4, x6); //    30 ldz z7, [a+5856]                             frodo.py:40
+  ADD(x7, x8, -3904);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //    32 ldz z21, [a+19520]                           frodo.py:40
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); //    34 ldz z11, [a+9760]                            frodo.py:40
+  ADD(x9, x11, -1952);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //    36 ldz z15, [a+13664]                           frodo.py:40
+  ADD(x10, x14, -3904);
+  MOVK(x10, 0x1700, 48);
+  AMX(4, x10); //    38 ldz z23, [a+21472]                           frodo.py:40
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //    42 extrv y[0] = z[1::2, 8]                      frodo.py:42
+  ADD(x12, x3, 48);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //    40 ldz z6, [e+48]                               frodo.py:38
+  ADD(x13, x3, 16);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //    44 ldz z2, [e+16]                               frodo.py:38
+  ADD(x14, x3, 240);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    45 ldz z30, [e+240]                             frodo.py:38
+  ADD(x15, x3, 144);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    46 ldz z18, [e+144]                             frodo.py:38
+  ADD(x16, x3, 176);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //    47 ldz z22, [e+176]                             frodo.py:38
+  AMX(4, x3); //    48 ldz z0, [e]                                  frodo.py:38
+  ADD(x4, x2, 0);
+  MOVK(x4, 0x4000, 48);
+  AMX(0, x4); //    27 ldx x0,x1, [s]                               frodo.py:26
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //    49 ldz z8, [e+64]                               frodo.py:38
   ADD(x6, x3, 208);
   MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    47 ldz z26, [e+208]                             frodo.py:38
-  ADD(x7, x11, 1952);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //    48 ldz z9, [a+7808]                             frodo.py:40
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //    52 extrv y[384] = z[1::2, 6]                    frodo.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(9, x9); //    53 extrv y[128] = z[1::2, 2]                    frodo.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(9, x10); //    54 extrv y[192] = z[1::2, 3]                    frodo.py:42
-  MOVZ(x11, 0x1400, 0);
+  AMX(4, x6); //    50 ldz z26, [e+208]                             frodo.py:38
+  ADD(x7, x3, 96);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //    51 ldz z12, [e+96]                              frodo.py:38
+  ADD(x8, x3, 224);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    52 ldz z28, [e+224]                             frodo.py:38
+  ADD(x9, x3, 112);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //    53 ldz z14, [e+112]                             frodo.py:38
+  ADD(x10, x3, 80);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    54 ldz z10, [e+80]                              frodo.py:38
+  MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    55 extrv y[0] = z[1::2, 0]                      frodo.py:42
-  ADD(x12, x3, 240);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    49 ldz z30, [e+240]                             frodo.py:38
-  ADD(x13, x3, 160);
-  MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    50 ldz z20, [e+160]                             frodo.py:38
-  AMX(4, x3); //    51 ldz z0, [e]                                  frodo.py:38
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //    56 extrv y[448] = z[1::2, 7]                    frodo.py:42
-  ADD(x14, x3, 112);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //    57 ldz z14, [e+112]                             frodo.py:38
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(9, x15); //    58 extrv y[320] = z[1::2, 5]                    frodo.py:42
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x490, 16);
-  AMX(9, x4); //    59 extrv y[256] = z[1::2, 4]                    frodo.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //    60 extrv y[64] = z[1::2, 1]                     frodo.py:42
-  ADD(x6, x3, 16);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    61 ldz z2, [e+16]                               frodo.py:38
-  MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //    67 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
-  MOVZ(x8, 0x4040, 0);
-  AMX(14, x8); //    72 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
-  MOVZ(x9, 0x8080, 0);
-  AMX(14, x9); //    76 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(9, x10); //    62 extrv y[128] = z[1::2, 10]                   frodo.py:42
-  MOVZ(x11, 0xc0c0, 0);
-  AMX(14, x11); //    80 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //    84 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
-  MOVK(x12, 0x4140, 0);
-  AMX(14, x12); //    88 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
-  MOVK(x12, 0x8180, 0);
-  AMX(14, x12); //    92 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
-  MOVK(x12, 0xc1c0, 0);
-  AMX(14, x12); //    96 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
-  MOVK(x15, 0x5b0, 16);
-  AMX(9, x15); //    63 extrv y[320] = z[1::2, 13]                   frodo.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(9, x13); //    64 extrv y[384] = z[1::2, 14]                   frodo.py:42
-  MOVK(x5, 0x530, 16);
-  AMX(9, x5); //    65 extrv y[64] = z[1::2, 9]                     frodo.py:42
-  MOVK(x4, 0x590, 16);
-  AMX(9, x4); //    66 extrv y[256] = z[1::2, 12]                   frodo.py:42
+  AMX(9, x11); //    55 extrv y[192] = z[1::2, 0]                    frodo.py:42
+  MOVZ(x12, 0xc0, 0);
+  AMX(14, x12); //    67 mac16 z[0::2] += x[0] (*) y[192]             frodo.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); //    56 extrv y[320] = z[1::2, 4]                    frodo.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(9, x14); //    57 extrv y[128] = z[1::2, 1]                    frodo.py:42
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //    38 ldx x2,x3, [s+128]                           frodo.py:26
+  MOVZ(x16, 0x4080, 0);
+  AMX(14, x16); //    71 mac16 z[0::2] += x[16] (*) y[128]            frodo.py:42
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x4b0, 16);
+  AMX(9, x4); //    58 extrv y[384] = z[1::2, 5]                    frodo.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(9, x5); //    59 extrv y[448] = z[1::2, 3]                    frodo.py:42
+  ADD(x6, x11, 4194304);
+  AMX(9, x6); //    60 extrv y[192] = z[1::2, 2]                    frodo.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(9, x7); //    61 extrv y[64] = z[1::2, 10]                    frodo.py:42
+  ADD(x8, x14, 10485760);
+  AMX(9, x8); //    62 extrv y[128] = z[1::2, 6]                    frodo.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(9, x9); //    63 extrv y[256] = z[1::2, 9]                    frodo.py:42
+  MOVZ(x10, 0x80c0, 0);
+  AMX(14, x10); //    75 mac16 z[0::2] += x[32] (*) y[192]            frodo.py:42
+  ADD(x11, x11, 14680064);
+  AMX(9, x11); //    64 extrv y[192] = z[1::2, 7]                    frodo.py:42
+  MOVZ(x12, 0xc1c0, 0);
+  AMX(14, x12); //    79 mac16 z[0::2] += x[48] (*) y[448]            frodo.py:42
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //    83 mac16 z[0::2] += x[64] (*) y[320]            frodo.py:42
+  MOVK(x13, 0x4180, 0);
+  AMX(14, x13); //    87 mac16 z[0::2] += x[80] (*) y[384]            frodo.py:42
+  ADD(x14, x16, 81920);
+  AMX(14, x14); //    91 mac16 z[0::2] += x[96] (*) y[128]            frodo.py:42
+  ADD(x15, x10, 81920);
+  AMX(14, x15); //    95 mac16 z[0::2] += x[112] (*) y[192]           frodo.py:42
+  MOVK(x5, 0x570, 16);
+  AMX(9, x5); //    65 extrv y[448] = z[1::2, 11]                   frodo.py:42
+  ADD(x16, x4, 14680064);
+  AMX(9, x16); //    66 extrv y[384] = z[1::2, 12]                   frodo.py:42
+  MOVZ(x4, 0x2, 16);
+  AMX(14, x4); //    99 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+  MOVK(x4, 0x4100, 0);
+  AMX(14, x4); //   103 mac16 z[0::2] += x[144] (*) y[256]           frodo.py:42
+  MOVK(x4, 0x8040, 0);
+  AMX(14, x4); //   107 mac16 z[0::2] += x[160] (*) y[64]            frodo.py:42
+  ADD(x6, x12, 131072);
+  AMX(14, x6); //   111 mac16 z[0::2] += x[176] (*) y[448]           frodo.py:42
+  ADD(x7, x13, 114688);
+  AMX(14, x7); //   115 mac16 z[0::2] += x[192] (*) y[384]           frodo.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(9, x8); //   119 extrv y[64] = z[1::2, 15]                    frodo.py:42
+  ADD(x9, x9, 8388608);
+  AMX(9, x9); //   120 extrv y[256] = z[1::2, 13]                   frodo.py:42
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    62 ldx x4, [s]                                  frodo.py:26
+  MOVK(x7, 0x4100, 0);
+  AMX(14, x7); //   132 mac16 z[0::2] += x[208] (*) y[256]           frodo.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(9, x11); //   121 extrv y[320] = z[1::2, 14]                   frodo.py:42
+  MOVK(x7, 0x8140, 0);
+  AMX(14, x7); //   136 mac16 z[0::2] += x[224] (*) y[320]           frodo.py:42
+  ADD(x12, x4, 81920);
+  AMX(14, x12); //   140 mac16 z[0::2] += x[240] (*) y[64]            frodo.py:42
+  ADD(x13, x1, 32);
+  MOVK(x13, 0x100, 48);
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4000, 48);
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x410, 16);
+  MOVK(x8, 0x430, 16);
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x450, 16);
   MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(9, x16); //    71 extrv y[192] = z[1::2, 11]                   frodo.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(9, x14); //   100 extrv y[448] = z[1::2, 15]                   frodo.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   101 extrv y[0] = z[1::2, 8]                      frodo.py:42
-  MOVZ(x7, 0x2, 16);
-  AMX(14, x7); //   113 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
-  MOVK(x7, 0x4040, 0);
-  AMX(14, x7); //   117 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
-  ADD(x8, x9, 131072);
-  AMX(14, x8); //   121 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
-  ADD(x9, x11, 131072);
-  AMX(14, x9); //   125 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   129 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
-  MOVK(x10, 0x4140, 0);
-  AMX(14, x10); //   133 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
-  MOVK(x10, 0x8180, 0);
-  AMX(14, x10); //   137 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
-  MOVK(x10, 0xc1c0, 0);
-  AMX(14, x10); //   141 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
-  ADD(x11, x1, 32);
-  MOVK(x11, 0x100, 48);
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x4000, 48);
-  MOVK(x6, 0x410, 16);
-  MOVK(x5, 0x430, 16);
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x450, 16);
   MOVK(x16, 0x470, 16);
-  MOVK(x4, 0x490, 16);
-  MOVZ(x13, 0x1e, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x4, 0x1e, 0);
   do { // for i0 < 30
-    AMX(4, x11); //   102 ldz z1, [a+64*i0+32]                         frodo.py:40
-    ADD(x14, x11, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); //   103 ldz z3, [a+64*i0+1984]                       frodo.py:40
-    ADD(x7, x11, 3904);
-    MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   104 ldz z5, [a+64*i0+3936]                       frodo.py:40
-    ADD(x8, x7, 1952);
-    MOVK(x8, 0x700, 48);
-    AMX(4, x8); //   105 ldz z7, [a+64*i0+5888]                       frodo.py:40
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x900, 48);
-    AMX(4, x9); //   106 ldz z9, [a+64*i0+7840]                       frodo.py:40
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0xb00, 48);
-    AMX(4, x10); //   107 ldz z11, [a+64*i0+9792]                      frodo.py:40
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //   108 ldz z13, [a+64*i0+11744]                     frodo.py:40
-    AMX(0, x12); //    77 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    AMX(4, x13); //   122 ldz z1, [a+64*i0+32]                         frodo.py:40
+    ADD(x6, x13, 1952);
+    MOVK(x6, 0x300, 48);
+    AMX(4, x6); //   123 ldz z3, [a+64*i0+1984]                       frodo.py:40
+    ADD(x10, x13, 3904);
+    MOVK(x10, 0x500, 48);
+    AMX(4, x10); //   124 ldz z5, [a+64*i0+3936]                       frodo.py:40
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x700, 48);
+    AMX(4, x11); //   125 ldz z7, [a+64*i0+5888]                       frodo.py:40
     ADD(x7, x10, 3904);
-    MOVK(x7, 0xf00, 48);
-    AMX(4, x7); //   109 ldz z15, [a+64*i0+13696]                     frodo.py:40
-    ADD(x8, x14, 3904);
-    MOVK(x8, 0x1100, 48);
-    AMX(4, x8); //   110 ldz z17, [a+64*i0+15648]                     frodo.py:40
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x1300, 48);
-    AMX(4, x9); //   111 ldz z19, [a+64*i0+17600]                     frodo.py:40
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x1500, 48);
-    AMX(4, x10); //   112 ldz z21, [a+64*i0+19552]                     frodo.py:40
-    ADD(x14, x12, 128);
-    MOVK(x14, 0x4200, 48);
-    AMX(0, x14); //    93 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x1700, 48);
-    AMX(4, x7); //   145 ldz z23, [a+64*i0+21504]                     frodo.py:40
-    ADD(x8, x10, 3904);
-    MOVK(x8, 0x1900, 48);
-    AMX(4, x8); //   146 ldz z25, [a+64*i0+23456]                     frodo.py:40
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x1b00, 48);
-    AMX(4, x9); //   147 ldz z27, [a+64*i0+25408]                     frodo.py:40
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x1d00, 48);
-    AMX(4, x10); //   148 ldz z29, [a+64*i0+27360]                     frodo.py:40
-    ADD(x14, x12, 256);
-    MOVK(x14, 0x4400, 48);
-    AMX(0, x14); //   103 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //   149 ldz z31, [a+64*i0+29312]                     frodo.py:40
-    ADD(x8, x12, 384);
-    MOVK(x8, 0x4600, 48);
-    AMX(0, x8); //   107 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
-    AMX(9, x6); //   153 extrv y[0] = z[1::2, 0]                      frodo.py:42
-    AMX(9, x5); //   154 extrv y[64] = z[1::2, 1]                     frodo.py:42
-    AMX(9, x15); //   155 extrv y[128] = z[1::2, 2]                    frodo.py:42
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //   126 ldz z9, [a+64*i0+7840]                       frodo.py:40
+    ADD(x12, x7, 1952);
+    MOVK(x12, 0xb00, 48);
+    AMX(4, x12); //   127 ldz z11, [a+64*i0+9792]                      frodo.py:40
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0xd00, 48);
+    AMX(4, x6); //   128 ldz z13, [a+64*i0+11744]                     frodo.py:40
+    AMX(0, x14); //    80 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0xf00, 48);
+    AMX(4, x10); //   129 ldz z15, [a+64*i0+13696]                     frodo.py:40
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x1100, 48);
+    AMX(4, x11); //   130 ldz z17, [a+64*i0+15648]                     frodo.py:40
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   131 ldz z19, [a+64*i0+17600]                     frodo.py:40
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //   144 ldz z21, [a+64*i0+19552]                     frodo.py:40
+    ADD(x6, x14, 128);
+    MOVK(x6, 0x4200, 48);
+    AMX(0, x6); //    96 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //   145 ldz z23, [a+64*i0+21504]                     frodo.py:40
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x1900, 48);
+    AMX(4, x11); //   146 ldz z25, [a+64*i0+23456]                     frodo.py:40
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1b00, 48);
+    AMX(4, x7); //   147 ldz z27, [a+64*i0+25408]                     frodo.py:40
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x1d00, 48);
+    AMX(4, x12); //   148 ldz z29, [a+64*i0+27360]                     frodo.py:40
+    ADD(x6, x14, 256);
+    MOVK(x6, 0x4400, 48);
+    AMX(0, x6); //   112 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); //   149 ldz z31, [a+64*i0+29312]                     frodo.py:40
+    ADD(x11, x14, 384);
+    MOVK(x11, 0x4600, 48);
+    AMX(0, x11); //   116 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
+    AMX(9, x15); //   153 extrv y[0] = z[1::2, 0]                      frodo.py:42
+    AMX(9, x8); //   154 extrv y[64] = z[1::2, 1]                     frodo.py:42
+    AMX(9, x5); //   155 extrv y[128] = z[1::2, 2]                    frodo.py:42
     AMX(9, x16); //   156 extrv y[192] = z[1::2, 3]                    frodo.py:42
-    AMX(9, x4); //   157 extrv y[256] = z[1::2, 4]                    frodo.py:42
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x4b0, 16);
-    AMX(9, x9); //   158 extrv y[320] = z[1::2, 5]                    frodo.py:42
-    MOVZ(x10, 0x1580, 0);
-    MOVK(x10, 0x4d0, 16);
-    AMX(9, x10); //   159 extrv y[384] = z[1::2, 6]                    frodo.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(9, x14); //   160 extrv y[448] = z[1::2, 7]                    frodo.py:42
-    MOVZ(x7, 0x0, 0);
-    AMX(14, x7); //   165 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
-    MOVZ(x8, 0x4040, 0);
-    AMX(14, x8); //   169 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
-    MOVZ(x9, 0x8080, 0);
-    AMX(14, x9); //   173 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
-    MOVZ(x10, 0xc0c0, 0);
-    AMX(14, x10); //   177 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //   181 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
-    MOVK(x14, 0x4140, 0);
-    AMX(14, x14); //   185 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
-    MOVK(x14, 0x8180, 0);
-    AMX(14, x14); //   189 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
-    MOVK(x14, 0xc1c0, 0);
-    AMX(14, x14); //   193 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x510, 16);
-    AMX(9, x7); //   161 extrv y[0] = z[1::2, 8]                      frodo.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x530, 16);
-    AMX(9, x8); //   162 extrv y[64] = z[1::2, 9]                     frodo.py:42
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x550, 16);
-    AMX(9, x9); //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x570, 16);
-    AMX(9, x10); //   164 extrv y[192] = z[1::2, 11]                   frodo.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   197 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    AMX(9, x9); //   157 extrv y[256] = z[1::2, 4]                    frodo.py:42
     MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x5b0, 16);
-    AMX(9, x7); //   198 extrv y[320] = z[1::2, 13]                   frodo.py:42
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x5d0, 16);
-    AMX(9, x8); //   199 extrv y[384] = z[1::2, 14]                   frodo.py:42
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x5f0, 16);
-    AMX(9, x9); //   200 extrv y[448] = z[1::2, 15]                   frodo.py:42
-    MOVZ(x10, 0x2, 16);
-    AMX(14, x10); //   201 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
-    MOVK(x10, 0x4040, 0);
-    AMX(14, x10); //   205 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
-    MOVK(x10, 0x8080, 0);
-    AMX(14, x10); //   209 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
-    MOVK(x10, 0xc0c0, 0);
-    AMX(14, x10); //   213 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   217 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
-    MOVK(x14, 0x4140, 0);
-    AMX(14, x14); //   221 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
-    MOVK(x14, 0x8180, 0);
-    AMX(14, x14); //   225 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
-    MOVK(x14, 0xc1c0, 0);
-    AMX(14, x14); //   229 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x610, 16);
-    AMX(9, x7); //   233 extrv y[0] = z[1::2, 16]                     frodo.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x630, 16);
-    AMX(9, x8); //   234 extrv y[64] = z[1::2, 17]                    frodo.py:42
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x650, 16);
-    AMX(9, x9); //   235 extrv y[128] = z[1::2, 18]                   frodo.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x670, 16);
-    AMX(9, x10); //   236 extrv y[192] = z[1::2, 19]                   frodo.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(9, x14); //   237 extrv y[256] = z[1::2, 20]                   frodo.py:42
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x6b0, 16);
-    AMX(9, x7); //   238 extrv y[320] = z[1::2, 21]                   frodo.py:42
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x6d0, 16);
-    AMX(9, x8); //   239 extrv y[384] = z[1::2, 22]                   frodo.py:42
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x6f0, 16);
-    AMX(9, x9); //   240 extrv y[448] = z[1::2, 23]                   frodo.py:42
-    MOVZ(x10, 0x4, 16);
-    AMX(14, x10); //   245 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
-    MOVK(x10, 0x4040, 0);
-    AMX(14, x10); //   249 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
-    MOVK(x10, 0x8080, 0);
-    AMX(14, x10); //   253 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
-    MOVK(x10, 0xc0c0, 0);
-    AMX(14, x10); //   257 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //   261 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
-    MOVK(x14, 0x4140, 0);
-    AMX(14, x14); //   265 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
-    MOVK(x14, 0x8180, 0);
-    AMX(14, x14); //   269 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
-    MOVK(x14, 0xc1c0, 0);
-    AMX(14, x14); //   273 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(9, x7); //   241 extrv y[0] = z[1::2, 24]                     frodo.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(9, x8); //   242 extrv y[64] = z[1::2, 25]                    frodo.py:42
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //   243 extrv y[128] = z[1::2, 26]                   frodo.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x770, 16);
-    AMX(9, x10); //   244 extrv y[192] = z[1::2, 27]                   frodo.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(9, x14); //   277 extrv y[256] = z[1::2, 28]                   frodo.py:42
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); //   278 extrv y[320] = z[1::2, 29]                   frodo.py:42
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(9, x8); //   279 extrv y[384] = z[1::2, 30]                   frodo.py:42
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //   280 extrv y[448] = z[1::2, 31]                   frodo.py:42
-    MOVZ(x10, 0x6, 16);
-    AMX(14, x10); //   281 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
-    MOVK(x10, 0x4040, 0);
-    AMX(14, x10); //   285 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
-    MOVK(x10, 0x8080, 0);
-    AMX(14, x10); //   289 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
-    MOVK(x10, 0xc0c0, 0);
-    AMX(14, x10); //   293 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   297 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
-    MOVK(x14, 0x4140, 0);
-    AMX(14, x14); //   301 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    MOVK(x14, 0x8180, 0);
-    AMX(14, x14); //   305 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-    MOVK(x14, 0xc1c0, 0);
-    AMX(14, x14); //   309 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-    ADD(x11, x11, 64);
-    ADD(x12, x12, 512);
-  } while (AGAIN(x13));
+    MOVK(x7, 0x4b0, 16);
+    AMX(9, x7); //   158 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(9, x12); //   159 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x4f0, 16);
+    AMX(9, x6); //   160 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    MOVZ(x10, 0x0, 0);
+    AMX(14, x10); //   165 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    MOVZ(x11, 0x4040, 0);
+    AMX(14, x11); //   169 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    MOVZ(x7, 0x8080, 0);
+    AMX(14, x7); //   173 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    MOVZ(x12, 0xc0c0, 0);
+    AMX(14, x12); //   177 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //   181 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+    MOVK(x6, 0x4140, 0);
+    AMX(14, x6); //   185 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    MOVK(x6, 0x8180, 0);
+    AMX(14, x6); //   189 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    MOVK(x6, 0xc1c0, 0);
+    AMX(14, x6); //   193 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); //   161 extrv y[0] = z[1::2, 8]                      frodo.py:42
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x530, 16);
+    AMX(9, x11); //   162 extrv y[64] = z[1::2, 9]                     frodo.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x550, 16);
+    AMX(9, x7); //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(9, x12); //   164 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(9, x6); //   197 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x5b0, 16);
+    AMX(9, x10); //   198 extrv y[320] = z[1::2, 13]                   frodo.py:42
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x5d0, 16);
+    AMX(9, x11); //   199 extrv y[384] = z[1::2, 14]                   frodo.py:42
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x5f0, 16);
+    AMX(9, x7); //   200 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    MOVZ(x12, 0x2, 16);
+    AMX(14, x12); //   201 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+    MOVK(x12, 0x4040, 0);
+    AMX(14, x12); //   205 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+    MOVK(x12, 0x8080, 0);
+    AMX(14, x12); //   209 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    MOVK(x12, 0xc0c0, 0);
+    AMX(14, x12); //   213 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //   217 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+    MOVK(x6, 0x4140, 0);
+    AMX(14, x6); //   221 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+    MOVK(x6, 0x8180, 0);
+    AMX(14, x6); //   225 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+    MOVK(x6, 0xc1c0, 0);
+    AMX(14, x6); //   229 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x610, 16);
+    AMX(9, x10); //   233 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x630, 16);
+    AMX(9, x11); //   234 extrv y[64] = z[1::2, 17]                    frodo.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x650, 16);
+    AMX(9, x7); //   235 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(9, x12); //   236 extrv y[192] = z[1::2, 19]                   frodo.py:42
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x690, 16);
+    AMX(9, x6); //   237 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x6b0, 16);
+    AMX(9, x10); //   238 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x6d0, 16);
+    AMX(9, x11); //   239 extrv y[384] = z[1::2, 22]                   frodo.py:42
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x6f0, 16);
+    AMX(9, x7); //   240 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    MOVZ(x12, 0x4, 16);
+    AMX(14, x12); //   245 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    MOVK(x12, 0x4040, 0);
+    AMX(14, x12); //   249 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+    MOVK(x12, 0x8080, 0);
+    AMX(14, x12); //   253 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    MOVK(x12, 0xc0c0, 0);
+    AMX(14, x12); //   257 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //   261 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    MOVK(x6, 0x4140, 0);
+    AMX(14, x6); //   265 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    MOVK(x6, 0x8180, 0);
+    AMX(14, x6); //   269 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+    MOVK(x6, 0xc1c0, 0);
+    AMX(14, x6); //   273 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x710, 16);
+    AMX(9, x10); //   241 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(9, x11); //   242 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x750, 16);
+    AMX(9, x7); //   243 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(9, x12); //   244 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   277 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); //   278 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(9, x11); //   279 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x7f0, 16);
+    AMX(9, x7); //   280 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    MOVZ(x12, 0x6, 16);
+    AMX(14, x12); //   281 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    MOVK(x12, 0x4040, 0);
+    AMX(14, x12); //   285 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    MOVK(x12, 0x8080, 0);
+    AMX(14, x12); //   289 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    MOVK(x12, 0xc0c0, 0);
+    AMX(14, x12); //   293 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //   297 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    MOVK(x6, 0x4140, 0);
+    AMX(14, x6); //   301 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+    MOVK(x6, 0x8180, 0);
+    AMX(14, x6); //   305 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    MOVK(x6, 0xc1c0, 0);
+    AMX(14, x6); //   309 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    ADD(x13, x13, 64);
+    ADD(x14, x14, 512);
+  } while (AGAIN(x4));
   AMX(5, x0); //  5514 stz z0, [out]                                frodo.py:44
-  ADD(x13, x0, 16);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  5516 stz z2, [out+16]                             frodo.py:44
-  ADD(x11, x0, 32);
-  MOVK(x11, 0x400, 48);
-  AMX(5, x11); //  5518 stz z4, [out+32]                             frodo.py:44
-  ADD(x12, x0, 48);
-  MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  5520 stz z6, [out+48]                             frodo.py:44
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x800, 48);
-  AMX(5, x6); //  5522 stz z8, [out+64]                             frodo.py:44
-  ADD(x5, x0, 80);
-  MOVK(x5, 0xa00, 48);
-  AMX(5, x5); //  5524 stz z10, [out+80]                            frodo.py:44
-  ADD(x15, x0, 96);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  5526 stz z12, [out+96]                            frodo.py:44
+  ADD(x4, x0, 16);
+  MOVK(x4, 0x200, 48);
+  AMX(5, x4); //  5516 stz z2, [out+16]                             frodo.py:44
+  ADD(x13, x0, 32);
+  MOVK(x13, 0x400, 48);
+  AMX(5, x13); //  5518 stz z4, [out+32]                             frodo.py:44
+  ADD(x14, x0, 48);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  5520 stz z6, [out+48]                             frodo.py:44
+  ADD(x15, x0, 64);
+  MOVK(x15, 0x800, 48);
+  AMX(5, x15); //  5522 stz z8, [out+64]                             frodo.py:44
+  ADD(x8, x0, 80);
+  MOVK(x8, 0xa00, 48);
+  AMX(5, x8); //  5524 stz z10, [out+80]                            frodo.py:44
+  ADD(x5, x0, 96);
+  MOVK(x5, 0xc00, 48);
+  AMX(5, x5); //  5526 stz z12, [out+96]                            frodo.py:44
   ADD(x16, x0, 112);
   MOVK(x16, 0xe00, 48);
   AMX(5, x16); //  5528 stz z14, [out+112]                           frodo.py:44
-  ADD(x4, x0, 128);
-  MOVK(x4, 0x1000, 48);
-  AMX(5, x4); //  5530 stz z16, [out+128]                           frodo.py:44
-  ADD(x7, x0, 144);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //  5532 stz z18, [out+144]                           frodo.py:44
-  ADD(x8, x0, 160);
-  MOVK(x8, 0x1400, 48);
-  AMX(5, x8); //  5534 stz z20, [out+160]                           frodo.py:44
-  ADD(x9, x0, 176);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  5536 stz z22, [out+176]                           frodo.py:44
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //  5538 stz z24, [out+192]                           frodo.py:44
-  ADD(x14, x0, 208);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //  5540 stz z26, [out+208]                           frodo.py:44
-  ADD(x13, x0, 224);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //  5542 stz z28, [out+224]                           frodo.py:44
-  ADD(x11, x0, 240);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //  5544 stz z30, [out+240]                           frodo.py:44
-  MOVZ(x12, 0x1e, 0);
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1000, 48);
+  AMX(5, x9); //  5530 stz z16, [out+128]                           frodo.py:44
+  ADD(x10, x0, 144);
+  MOVK(x10, 0x1200, 48);
+  AMX(5, x10); //  5532 stz z18, [out+144]                           frodo.py:44
+  ADD(x11, x0, 160);
+  MOVK(x11, 0x1400, 48);
+  AMX(5, x11); //  5534 stz z20, [out+160]                           frodo.py:44
+  ADD(x7, x0, 176);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //  5536 stz z22, [out+176]                           frodo.py:44
+  ADD(x12, x0, 192);
+  MOVK(x12, 0x1800, 48);
+  AMX(5, x12); //  5538 stz z24, [out+192]                           frodo.py:44
+  ADD(x6, x0, 208);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //  5540 stz z26, [out+208]                           frodo.py:44
+  ADD(x4, x0, 224);
+  MOVK(x4, 0x1c00, 48);
+  AMX(5, x4); //  5542 stz z28, [out+224]                           frodo.py:44
+  ADD(x13, x0, 240);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  5544 stz z30, [out+240]                           frodo.py:44
+  MOVZ(x14, 0x1e, 0);
   do { // for i0 < 30
-    MOVZ(x5, 0x3d80, 0);
-    MOVK(x5, 0x1100, 48);
-    ADD_REGISTER(x6, x3, x5);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x6, x12, x15, x6);
-    AMX(4, x6); //  5504 ldz z17, [e+512*i0+384]                      frodo.py:38
-    MOVZ(x4, 0x5e40, 0);
-    MOVK(x4, 0x1d, 16);
-    MOVK(x4, 0x1400, 48);
-    ADD_REGISTER(x16, x1, x4);
-    MOVZ(x7, 0xf400, 0);
-    MSUB(x16, x12, x7, x16);
-    AMX(4, x16); //  5535 ldz z20, [a+62464*i0+50752]                  frodo.py:40
-    ADD(x8, x16, 3520);
-    ADD(x8, x8, 8192);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  5505 ldz z32, [a+62464*i0+62464]                  frodo.py:40
-    ADD(x9, x16, 1184);
-    ADD(x9, x9, 16384);
-    MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //  5506 ldz z38, [a+62464*i0+68320]                  frodo.py:40
-    ADD(x10, x6, 96);
-    MOVK(x10, 0x1d00, 48);
-    AMX(4, x10); //  5507 ldz z29, [e+512*i0+480]                      frodo.py:38
-    ADD(x14, x6, -128);
-    MOVK(x14, 0x100, 48);
-    AMX(4, x14); //  5508 ldz z1, [e+512*i0+256]                       frodo.py:38
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  5509 ldz z36, [a+62464*i0+66368]                  frodo.py:40
-    ADD(x11, x6, -48);
-    MOVK(x11, 0xb00, 48);
-    AMX(4, x11); //  5510 ldz z11, [e+512*i0+336]                      frodo.py:38
-    ADD(x5, x2, 0);
-    MOVK(x5, 0x4000, 48);
-    AMX(0, x5); //  5506 ldx x0,x1, [s]                               frodo.py:26
-    ADD(x15, x16, -1760);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  5529 ldz z14, [a+62464*i0+44896]                  frodo.py:40
-    ADD(x6, x16, 2752);
-    ADD(x6, x6, 24576);
-    MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //  5511 ldz z48, [a+62464*i0+78080]                  frodo.py:40
-    ADD(x4, x8, -3904);
-    MOVK(x4, 0x1c00, 48);
-    AMX(4, x4); //  5543 ldz z28, [a+62464*i0+58560]                  frodo.py:40
-    ADD(x7, x10, 176);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //  5512 ldz z51, [e+512*i0+656]                      frodo.py:38
-    ADD(x16, x8, 1952);
-    MOVK(x16, 0x2200, 48);
-    AMX(4, x16); //  5513 ldz z34, [a+62464*i0+64416]                  frodo.py:40
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  5512 ldx x4, [s]                                  frodo.py:26
-    ADD(x8, x6, -1792);
-    ADD(x8, x8, -45056);
-    MOVK(x8, 0x0, 48);
-    AMX(4, x8); //  5515 ldz z0, [a+62464*i0+31232]                   frodo.py:40
-    ADD(x9, x4, 1952);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //  5545 ldz z30, [a+62464*i0+60512]                  frodo.py:40
-    ADD(x10, x4, -3904);
-    MOVK(x10, 0x1800, 48);
-    AMX(4, x10); //  5539 ldz z24, [a+62464*i0+54656]                  frodo.py:40
-    ADD(x14, x11, 96);
-    MOVK(x14, 0x1700, 48);
-    AMX(4, x14); //  5517 ldz z23, [e+512*i0+432]                      frodo.py:38
-    ADD(x13, x6, 1376);
-    ADD(x13, x13, 12288);
-    MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //  5519 ldz z62, [a+62464*i0+91744]                  frodo.py:40
-    ADD(x11, x4, -1952);
-    MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); //  5541 ldz z26, [a+62464*i0+56608]                  frodo.py:40
-    ADD(x15, x7, -336);
-    MOVK(x15, 0x900, 48);
-    AMX(4, x15); //  5521 ldz z9, [e+512*i0+320]                       frodo.py:38
-    ADD(x6, x7, -16);
-    MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //  5523 ldz z49, [e+512*i0+640]                      frodo.py:38
-    ADD(x4, x13, -3904);
-    MOVK(x4, 0x3a00, 48);
-    AMX(4, x4); //  5525 ldz z58, [a+62464*i0+87840]                  frodo.py:40
-    ADD(x7, x7, 64);
-    MOVK(x7, 0x3b00, 48);
-    AMX(4, x7); //  5527 ldz z59, [e+512*i0+720]                      frodo.py:38
-    ADD(x16, x16, -1184);
-    ADD(x16, x16, -16384);
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //  5531 ldz z16, [a+62464*i0+46848]                  frodo.py:40
-    ADD(x5, x8, 3936);
-    ADD(x5, x5, 40960);
-    MOVK(x5, 0x2e00, 48);
-    AMX(4, x5); //  5533 ldz z46, [a+62464*i0+76128]                  frodo.py:40
-    ADD(x8, x14, 240);
-    MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //  5537 ldz z53, [e+512*i0+672]                      frodo.py:38
-    ADD(x9, x14, 320);
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //  5546 ldz z63, [e+512*i0+752]                      frodo.py:38
-    ADD(x10, x13, -992);
-    ADD(x10, x10, -20480);
-    MOVK(x10, 0x2800, 48);
-    AMX(4, x10); //  5547 ldz z40, [a+62464*i0+70272]                  frodo.py:40
-    ADD(x14, x14, 192);
-    MOVK(x14, 0x2f00, 48);
-    AMX(4, x14); //  5548 ldz z47, [e+512*i0+624]                      frodo.py:38
-    ADD(x13, x13, -1216);
-    ADD(x13, x13, -57344);
-    MOVK(x13, 0x200, 48);
-    AMX(4, x13); //  5549 ldz z2, [a+62464*i0+33184]                   frodo.py:40
-    ADD(x11, x4, 1952);
-    MOVK(x11, 0x3c00, 48);
-    AMX(4, x11); //  5550 ldz z60, [a+62464*i0+89792]                  frodo.py:40
-    ADD(x15, x4, -3744);
-    ADD(x15, x15, -45056);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //  5551 ldz z8, [a+62464*i0+39040]                   frodo.py:40
-    ADD(x6, x5, -3904);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //  5552 ldz z42, [a+62464*i0+72224]                  frodo.py:40
-    ADD(x4, x4, -3904);
-    MOVK(x4, 0x3600, 48);
-    AMX(4, x4); //  5553 ldz z54, [a+62464*i0+83936]                  frodo.py:40
-    ADD(x7, x4, 1952);
-    MOVK(x7, 0x3800, 48);
-    AMX(4, x7); //  5554 ldz z56, [a+62464*i0+85888]                  frodo.py:40
-    ADD(x16, x15, 1952);
-    MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //  5555 ldz z10, [a+62464*i0+40992]                  frodo.py:40
-    ADD(x5, x5, 3904);
-    MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //  5556 ldz z50, [a+62464*i0+80032]                  frodo.py:40
-    ADD(x8, x13, 1952);
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //  5557 ldz z4, [a+62464*i0+35136]                   frodo.py:40
-    ADD(x9, x15, 3904);
-    MOVK(x9, 0xc00, 48);
-    AMX(4, x9); //  5558 ldz z12, [a+62464*i0+42944]                  frodo.py:40
-    ADD(x10, x13, 3904);
-    MOVK(x10, 0x600, 48);
-    AMX(4, x10); //  5559 ldz z6, [a+62464*i0+37088]                   frodo.py:40
-    ADD(x14, x4, -1952);
-    MOVK(x14, 0x3400, 48);
-    AMX(4, x14); //  5560 ldz z52, [a+62464*i0+81984]                  frodo.py:40
-    MOVZ(x11, 0x3d10, 0);
-    MOVK(x11, 0x300, 48);
-    ADD_REGISTER(x13, x3, x11);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //  5561 ldz z3, [e+512*i0+272]                       frodo.py:38
-    ADD(x6, x4, -2368);
-    ADD(x6, x6, -32768);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //  5562 ldz z18, [a+62464*i0+48800]                  frodo.py:40
-    ADD(x4, x6, 3904);
-    MOVK(x4, 0x1600, 48);
-    AMX(4, x4); //  5563 ldz z22, [a+62464*i0+52704]                  frodo.py:40
-    ADD(x7, x5, -1760);
-    ADD(x7, x7, -4096);
-    MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //  5564 ldz z44, [a+62464*i0+74176]                  frodo.py:40
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(9, x16); //  5568 extrv y[64] = z[0::2, 1]                     frodo.py:42
-    ADD(x5, x13, 416);
-    MOVK(x5, 0x3700, 48);
-    AMX(4, x5); //  5565 ldz z55, [e+512*i0+688]                      frodo.py:38
-    ADD(x8, x13, 272);
-    MOVK(x8, 0x2500, 48);
-    AMX(4, x8); //  5566 ldz z37, [e+512*i0+544]                      frodo.py:38
-    ADD(x9, x13, 432);
-    MOVK(x9, 0x3900, 48);
-    AMX(4, x9); //  5567 ldz z57, [e+512*i0+704]                      frodo.py:38
-    ADD(x10, x13, 256);
-    MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //  5569 ldz z35, [e+512*i0+528]                      frodo.py:38
-    ADD(x14, x13, 176);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //  5570 ldz z25, [e+512*i0+448]                      frodo.py:38
-    ADD(x11, x13, 464);
-    MOVK(x11, 0x3d00, 48);
-    AMX(4, x11); //  5571 ldz z61, [e+512*i0+736]                      frodo.py:38
-    ADD(x15, x13, 336);
-    MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //  5572 ldz z45, [e+512*i0+608]                      frodo.py:38
-    ADD(x13, x13, 128);
-    MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //  5573 ldz z19, [e+512*i0+400]                      frodo.py:38
-    ADD(x6, x5, -128);
-    MOVK(x6, 0x2700, 48);
-    AMX(4, x6); //  5574 ldz z39, [e+512*i0+560]                      frodo.py:38
-    ADD(x4, x5, -400);
-    MOVK(x4, 0x500, 48);
-    AMX(4, x4); //  5575 ldz z5, [e+512*i0+288]                       frodo.py:38
-    ADD(x7, x5, -192);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //  5576 ldz z31, [e+512*i0+496]                      frodo.py:38
-    ADD(x16, x5, -272);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); //  5577 ldz z21, [e+512*i0+416]                      frodo.py:38
-    ADD(x5, x5, -384);
-    MOVK(x5, 0x700, 48);
-    AMX(4, x5); //  5578 ldz z7, [e+512*i0+304]                       frodo.py:38
-    ADD(x8, x8, 32);
-    MOVK(x8, 0x2900, 48);
-    AMX(4, x8); //  5579 ldz z41, [e+512*i0+576]                      frodo.py:38
-    ADD(x9, x9, -192);
-    MOVK(x9, 0x2100, 48);
-    AMX(4, x9); //  5580 ldz z33, [e+512*i0+512]                      frodo.py:38
-    MOVZ(x10, 0x15c0, 0);
-    MOVK(x10, 0x4e0, 16);
-    AMX(9, x10); //  5581 extrv y[448] = z[0::2, 7]                    frodo.py:42
-    ADD(x14, x11, -368);
-    MOVK(x14, 0xf00, 48);
-    AMX(4, x14); //  5582 ldz z15, [e+512*i0+368]                      frodo.py:38
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x440, 16);
-    AMX(9, x11); //  5583 extrv y[128] = z[0::2, 2]                    frodo.py:42
-    ADD(x15, x13, 64);
+    MOVZ(x8, 0x3d80, 0);
+    MOVK(x8, 0x1100, 48);
+    ADD_REGISTER(x15, x3, x8);
+    MOVZ(x5, 0x200, 0);
+    MSUB(x15, x14, x5, x15);
+    AMX(4, x15); //  5504 ldz z17, [e+512*i0+384]                      frodo.py:38
+    ADD(x16, x15, -112);
+    MOVK(x16, 0x300, 48);
+    AMX(4, x16); //  5505 ldz z3, [e+512*i0+272]                       frodo.py:38
+    ADD(x9, x15, -96);
+    MOVK(x9, 0x500, 48);
+    AMX(4, x9); //  5506 ldz z5, [e+512*i0+288]                       frodo.py:38
+    ADD(x10, x15, 272);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //  5507 ldz z51, [e+512*i0+656]                      frodo.py:38
+    ADD(x11, x15, -80);
+    MOVK(x11, 0x700, 48);
+    AMX(4, x11); //  5508 ldz z7, [e+512*i0+304]                       frodo.py:38
+    ADD(x7, x15, -64);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //  5509 ldz z9, [e+512*i0+320]                       frodo.py:38
+    ADD(x12, x15, -32);
+    MOVK(x12, 0xd00, 48);
+    AMX(4, x12); //  5510 ldz z13, [e+512*i0+352]                      frodo.py:38
+    ADD(x6, x15, -48);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); //  5511 ldz z11, [e+512*i0+336]                      frodo.py:38
+    ADD(x4, x15, 304);
+    MOVK(x4, 0x3700, 48);
+    AMX(4, x4); //  5512 ldz z55, [e+512*i0+688]                      frodo.py:38
+    ADD(x13, x15, -16);
+    MOVK(x13, 0xf00, 48);
+    AMX(4, x13); //  5513 ldz z15, [e+512*i0+368]                      frodo.py:38
+    ADD(x8, x15, 176);
+    MOVK(x8, 0x2700, 48);
+    AMX(4, x8); //  5515 ldz z39, [e+512*i0+560]                      frodo.py:38
+    ADD(x5, x15, 32);
+    MOVK(x5, 0x1500, 48);
+    AMX(4, x5); //  5517 ldz z21, [e+512*i0+416]                      frodo.py:38
+    ADD(x15, x15, 80);
     MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //  5584 ldz z27, [e+512*i0+464]                      frodo.py:38
-    ADD(x13, x13, 192);
-    MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //  5585 ldz z43, [e+512*i0+592]                      frodo.py:38
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x4a0, 16);
-    AMX(9, x6); //  5586 extrv y[320] = z[0::2, 5]                    frodo.py:42
-    MOVZ(x4, 0x1400, 0);
-    MOVK(x4, 0x400, 16);
-    AMX(9, x4); //  5587 extrv y[0] = z[0::2, 0]                      frodo.py:42
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x480, 16);
-    AMX(9, x7); //  5588 extrv y[256] = z[0::2, 4]                    frodo.py:42
+    AMX(4, x15); //  5519 ldz z27, [e+512*i0+464]                      frodo.py:38
+    ADD(x16, x4, -192);
+    MOVK(x16, 0x1f00, 48);
+    AMX(4, x16); //  5521 ldz z31, [e+512*i0+496]                      frodo.py:38
+    ADD(x9, x4, -176);
+    MOVK(x9, 0x2100, 48);
+    AMX(4, x9); //  5523 ldz z33, [e+512*i0+512]                      frodo.py:38
+    ADD(x10, x4, -160);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); //  5525 ldz z35, [e+512*i0+528]                      frodo.py:38
+    MOVZ(x7, 0x65e0, 0);
+    MOVK(x7, 0x1d, 16);
+    MOVK(x7, 0x1600, 48);
+    ADD_REGISTER(x11, x1, x7);
+    MOVZ(x12, 0xf400, 0);
+    MSUB(x11, x14, x12, x11);
+    AMX(4, x11); //  5537 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    ADD(x6, x11, 416);
+    ADD(x6, x6, 32768);
+    MOVK(x6, 0x3800, 48);
+    AMX(4, x6); //  5527 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    ADD(x4, x6, 3904);
+    MOVK(x4, 0x3c00, 48);
+    AMX(4, x4); //  5529 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    ADD(x13, x11, 3520);
+    ADD(x13, x13, 8192);
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); //  5531 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    ADD(x8, x11, -1568);
+    ADD(x8, x8, -8192);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //  5533 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    ADD(x5, x11, -3328);
+    ADD(x5, x5, -12288);
+    MOVK(x5, 0x600, 48);
+    AMX(4, x5); //  5535 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    ADD(x15, x6, -3904);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //  5539 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    ADD(x16, x5, -1952);
+    MOVK(x16, 0x400, 48);
+    AMX(4, x16); //  5541 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    ADD(x9, x16, -3904);
+    MOVK(x9, 0x0, 48);
+    AMX(4, x9); //  5543 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    ADD(x10, x5, -3904);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //  5545 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    ADD(x7, x8, 1952);
+    MOVK(x7, 0xe00, 48);
+    AMX(4, x7); //  5546 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x1000, 48);
+    AMX(4, x12); //  5547 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //  5548 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0xa00, 48);
+    AMX(4, x6); //  5549 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    ADD(x4, x5, 1184);
+    ADD(x4, x4, 16384);
+    MOVK(x4, 0x1800, 48);
+    AMX(4, x4); //  5550 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    ADD(x13, x4, 1952);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); //  5551 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    ADD(x8, x5, 224);
+    ADD(x8, x8, 36864);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //  5552 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    ADD(x5, x4, 3904);
+    MOVK(x5, 0x1c00, 48);
+    AMX(4, x5); //  5553 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    ADD(x15, x5, 1952);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //  5554 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    ADD(x16, x5, 3904);
+    MOVK(x16, 0x2000, 48);
+    AMX(4, x16); //  5555 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    ADD(x9, x6, 2752);
+    ADD(x9, x9, 24576);
+    MOVK(x9, 0x2600, 48);
+    AMX(4, x9); //  5556 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); //  5557 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    ADD(x7, x9, -1952);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); //  5558 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    ADD(x12, x8, -3904);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  5559 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    ADD(x11, x8, -1952);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  5560 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    ADD(x6, x8, 1952);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); //  5561 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    ADD(x4, x6, 3904);
+    MOVK(x4, 0x3200, 48);
+    AMX(4, x4); //  5562 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    ADD(x13, x4, 3904);
+    MOVK(x13, 0x3600, 48);
+    AMX(4, x13); //  5563 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    ADD(x8, x8, -2944);
+    ADD(x8, x8, -20480);
+    MOVK(x8, 0x1400, 48);
+    AMX(4, x8); //  5564 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    ADD(x5, x8, -1952);
+    MOVK(x5, 0x1200, 48);
+    AMX(4, x5); //  5565 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    ADD(x15, x6, 3328);
+    ADD(x15, x15, 12288);
+    MOVK(x15, 0x3e00, 48);
+    AMX(4, x15); //  5566 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    ADD(x16, x15, -3904);
+    MOVK(x16, 0x3a00, 48);
+    AMX(4, x16); //  5567 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x400, 16);
+    AMX(9, x9); //  5571 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    MOVZ(x7, 0x3d90, 0);
+    MOVK(x7, 0x1300, 48);
+    ADD_REGISTER(x10, x3, x7);
+    MOVZ(x12, 0x200, 0);
+    MSUB(x10, x14, x12, x10);
+    AMX(4, x10); //  5568 ldz z19, [e+512*i0+400]                      frodo.py:38
+    ADD(x11, x10, 176);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); //  5569 ldz z41, [e+512*i0+576]                      frodo.py:38
+    ADD(x6, x10, 144);
+    MOVK(x6, 0x2500, 48);
+    AMX(4, x6); //  5570 ldz z37, [e+512*i0+544]                      frodo.py:38
+    ADD(x4, x10, 192);
+    MOVK(x4, 0x2b00, 48);
+    AMX(4, x4); //  5572 ldz z43, [e+512*i0+592]                      frodo.py:38
+    ADD(x13, x10, -144);
+    MOVK(x13, 0x100, 48);
+    AMX(4, x13); //  5573 ldz z1, [e+512*i0+256]                       frodo.py:38
+    ADD(x8, x10, 224);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //  5574 ldz z47, [e+512*i0+624]                      frodo.py:38
+    ADD(x5, x10, 240);
+    MOVK(x5, 0x3100, 48);
+    AMX(4, x5); //  5575 ldz z49, [e+512*i0+640]                      frodo.py:38
+    ADD(x15, x10, 272);
+    MOVK(x15, 0x3500, 48);
+    AMX(4, x15); //  5576 ldz z53, [e+512*i0+672]                      frodo.py:38
+    ADD(x16, x10, 304);
+    MOVK(x16, 0x3900, 48);
+    AMX(4, x16); //  5577 ldz z57, [e+512*i0+704]                      frodo.py:38
+    ADD(x9, x10, 208);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //  5578 ldz z45, [e+512*i0+608]                      frodo.py:38
+    ADD(x7, x10, 336);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //  5579 ldz z61, [e+512*i0+736]                      frodo.py:38
+    ADD(x12, x10, 352);
+    MOVK(x12, 0x3f00, 48);
+    AMX(4, x12); //  5580 ldz z63, [e+512*i0+752]                      frodo.py:38
+    ADD(x10, x10, 32);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //  5581 ldz z23, [e+512*i0+432]                      frodo.py:38
+    ADD(x11, x4, -112);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); //  5582 ldz z29, [e+512*i0+480]                      frodo.py:38
+    ADD(x6, x4, -144);
+    MOVK(x6, 0x1900, 48);
+    AMX(4, x6); //  5583 ldz z25, [e+512*i0+448]                      frodo.py:38
+    ADD(x4, x2, 0);
+    MOVK(x4, 0x4000, 48);
+    AMX(0, x4); //  5562 ldx x0,x1, [s]                               frodo.py:26
+    ADD(x13, x5, 80);
+    MOVK(x13, 0x3b00, 48);
+    AMX(4, x13); //  5584 ldz z59, [e+512*i0+720]                      frodo.py:38
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(9, x8); //  5585 extrv y[64] = z[0::2, 1]                     frodo.py:42
+    MOVZ(x5, 0x10, 16);
+    AMX(14, x5); //  5588 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+    MOVK(x5, 0x4040, 0);
+    AMX(14, x5); //  5597 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(9, x15); //  5586 extrv y[256] = z[0::2, 4]                    frodo.py:42
     ADD(x16, x2, 128);
     MOVK(x16, 0x4200, 48);
-    AMX(0, x16); //  5569 ldx x2,x3, [s+128]                           frodo.py:26
-    ADD(x5, x5, 48);
-    MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //  5589 ldz z13, [e+512*i0+352]                      frodo.py:38
-    MOVZ(x8, 0x10, 16);
-    AMX(14, x8); //  5599 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-    MOVK(x8, 0x4040, 0);
-    AMX(14, x8); //  5603 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x520, 16);
-    AMX(9, x9); //  5590 extrv y[64] = z[0::2, 9]                     frodo.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x460, 16);
-    AMX(9, x10); //  5591 extrv y[192] = z[0::2, 3]                    frodo.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(9, x14); //  5592 extrv y[384] = z[0::2, 6]                    frodo.py:42
-    MOVK(x8, 0x8080, 0);
-    AMX(14, x8); //  5607 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-    MOVK(x8, 0xc0c0, 0);
-    AMX(14, x8); //  5611 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-    MOVZ(x11, 0x100, 0);
-    MOVK(x11, 0x11, 16);
-    AMX(14, x11); //  5615 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-    MOVK(x7, 0x580, 16);
-    AMX(9, x7); //  5593 extrv y[256] = z[0::2, 12]                   frodo.py:42
-    MOVK(x11, 0x4140, 0);
-    AMX(14, x11); //  5619 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-    MOVK(x11, 0x8180, 0);
-    AMX(14, x11); //  5623 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-    MOVK(x11, 0xc1c0, 0);
-    AMX(14, x11); //  5627 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //  5594 extrv y[448] = z[0::2, 15]                   frodo.py:42
-    MOVK(x14, 0x5c0, 16);
-    AMX(9, x14); //  5595 extrv y[384] = z[0::2, 14]                   frodo.py:42
-    MOVK(x6, 0x5a0, 16);
-    AMX(9, x6); //  5596 extrv y[320] = z[0::2, 13]                   frodo.py:42
-    MOVK(x10, 0x560, 16);
-    AMX(9, x10); //  5597 extrv y[192] = z[0::2, 11]                   frodo.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(9, x13); //  5598 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    AMX(0, x16); //  5568 ldx x2,x3, [s+128]                           frodo.py:26
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x440, 16);
+    AMX(9, x9); //  5587 extrv y[128] = z[0::2, 2]                    frodo.py:42
+    MOVK(x5, 0x8080, 0);
+    AMX(14, x5); //  5601 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x460, 16);
+    AMX(9, x7); //  5592 extrv y[192] = z[0::2, 3]                    frodo.py:42
+    MOVK(x5, 0xc0c0, 0);
+    AMX(14, x5); //  5605 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  5609 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x4a0, 16);
+    AMX(9, x10); //  5593 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x4c0, 16);
+    AMX(9, x11); //  5594 extrv y[384] = z[0::2, 6]                    frodo.py:42
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x4e0, 16);
+    AMX(9, x6); //  5595 extrv y[448] = z[0::2, 7]                    frodo.py:42
+    MOVZ(x4, 0x1400, 0);
     MOVK(x4, 0x500, 16);
-    AMX(9, x4); //  5631 extrv y[0] = z[0::2, 8]                      frodo.py:42
-    MOVZ(x16, 0x12, 16);
-    AMX(14, x16); //  5643 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-    MOVK(x16, 0x4040, 0);
-    AMX(14, x16); //  5647 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-    MOVK(x16, 0x8080, 0);
-    AMX(14, x16); //  5651 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-    MOVK(x16, 0xc0c0, 0);
-    AMX(14, x16); //  5655 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    AMX(9, x4); //  5596 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    ADD(x13, x2, 0);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  5578 ldx x4, [s]                                  frodo.py:26
+    MOVK(x7, 0x560, 16);
+    AMX(9, x7); //  5613 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    MOVK(x15, 0x580, 16);
+    AMX(9, x15); //  5614 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    MOVK(x12, 0x4140, 0);
+    AMX(14, x12); //  5615 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+    MOVK(x12, 0x8180, 0);
+    AMX(14, x12); //  5619 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    MOVK(x12, 0xc1c0, 0);
+    AMX(14, x12); //  5623 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+    MOVK(x6, 0x5e0, 16);
+    AMX(9, x6); //  5627 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    MOVZ(x8, 0x12, 16);
+    AMX(14, x8); //  5628 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    MOVK(x11, 0x5c0, 16);
+    AMX(9, x11); //  5632 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    MOVK(x10, 0x5a0, 16);
+    AMX(9, x10); //  5633 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    MOVK(x9, 0x540, 16);
+    AMX(9, x9); //  5634 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(9, x16); //  5635 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    MOVK(x8, 0x4040, 0);
+    AMX(14, x8); //  5647 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+    MOVK(x8, 0x8080, 0);
+    AMX(14, x8); //  5651 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+    MOVK(x8, 0xc0c0, 0);
+    AMX(14, x8); //  5655 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
     MOVZ(x5, 0x100, 0);
     MOVK(x5, 0x13, 16);
     AMX(14, x5); //  5659 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
@@ -798,144 +794,145 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
     AMX(14, x5); //  5667 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
     MOVK(x5, 0xc1c0, 0);
     AMX(14, x5); //  5671 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-    ADD(x9, x1, 544);
-    ADD(x9, x9, 1904640);
-    MOVZ(x8, 0xf400, 0);
-    MSUB(x9, x12, x8, x9);
+    ADD(x4, x1, 544);
+    ADD(x4, x4, 1904640);
+    MOVZ(x13, 0xf400, 0);
+    MSUB(x4, x14, x13, x4);
     ADD(x7, x2, 256);
     MOVK(x7, 0x4000, 48);
-    MOVK(x4, 0x400, 16);
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x420, 16);
-    MOVK(x13, 0x440, 16);
-    MOVK(x10, 0x460, 16);
-    MOVZ(x15, 0x1e, 0);
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x400, 16);
+    MOVK(x16, 0x420, 16);
+    MOVK(x9, 0x440, 16);
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x460, 16);
+    MOVZ(x6, 0x1e, 0);
     do { // for i1 < 30
-      AMX(4, x9); //  5632 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
-      ADD(x14, x9, 1952);
-      MOVK(x14, 0x200, 48);
-      AMX(4, x14); //  5633 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
-      ADD(x6, x9, 3904);
-      MOVK(x6, 0x400, 48);
-      AMX(4, x6); //  5634 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
-      ADD(x16, x6, 1952);
-      MOVK(x16, 0x600, 48);
-      AMX(4, x16); //  5635 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
-      ADD(x5, x6, 3904);
+      AMX(4, x4); //  5636 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      ADD(x11, x4, 1952);
+      MOVK(x11, 0x200, 48);
+      AMX(4, x11); //  5637 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      ADD(x10, x4, 3904);
+      MOVK(x10, 0x400, 48);
+      AMX(4, x10); //  5638 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      ADD(x8, x10, 1952);
+      MOVK(x8, 0x600, 48);
+      AMX(4, x8); //  5639 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      ADD(x5, x10, 3904);
       MOVK(x5, 0x800, 48);
-      AMX(4, x5); //  5636 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
-      ADD(x8, x5, 1952);
-      MOVK(x8, 0xa00, 48);
-      AMX(4, x8); //  5637 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0xc00, 48);
-      AMX(4, x14); //  5638 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0xe00, 48);
-      AMX(4, x6); //  5639 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
-      ADD(x16, x14, 3904);
-      MOVK(x16, 0x1000, 48);
-      AMX(4, x16); //  5640 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
-      ADD(x5, x6, 3904);
+      AMX(4, x5); //  5640 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0xa00, 48);
+      AMX(4, x13); //  5641 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0xc00, 48);
+      AMX(4, x11); //  5642 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      ADD(x10, x11, 1952);
+      MOVK(x10, 0xe00, 48);
+      AMX(4, x10); //  5643 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      ADD(x8, x11, 3904);
+      MOVK(x8, 0x1000, 48);
+      AMX(4, x8); //  5644 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      ADD(x5, x8, 1952);
       MOVK(x5, 0x1200, 48);
-      AMX(4, x5); //  5641 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
-      ADD(x8, x16, 3904);
-      MOVK(x8, 0x1400, 48);
-      AMX(4, x8); //  5642 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0x1600, 48);
-      AMX(4, x14); //  5675 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x1800, 48);
-      AMX(4, x6); //  5676 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
-      ADD(x16, x6, 1952);
-      MOVK(x16, 0x1a00, 48);
-      AMX(4, x16); //  5677 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
-      ADD(x5, x6, 3904);
+      AMX(4, x5); //  5645 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      ADD(x13, x8, 3904);
+      MOVK(x13, 0x1400, 48);
+      AMX(4, x13); //  5646 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0x1600, 48);
+      AMX(4, x11); //  5675 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      ADD(x10, x13, 3904);
+      MOVK(x10, 0x1800, 48);
+      AMX(4, x10); //  5676 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      ADD(x8, x10, 1952);
+      MOVK(x8, 0x1a00, 48);
+      AMX(4, x8); //  5677 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      ADD(x5, x10, 3904);
       MOVK(x5, 0x1c00, 48);
       AMX(4, x5); //  5678 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
-      ADD(x8, x5, 1952);
-      MOVK(x8, 0x1e00, 48);
-      AMX(4, x8); //  5679 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0x2000, 48);
-      AMX(4, x14); //  5680 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x2200, 48);
-      AMX(4, x6); //  5681 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
-      ADD(x16, x14, 3904);
-      MOVK(x16, 0x2400, 48);
-      AMX(4, x16); //  5682 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
-      ADD(x5, x6, 3904);
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0x1e00, 48);
+      AMX(4, x13); //  5679 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0x2000, 48);
+      AMX(4, x11); //  5680 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      ADD(x10, x11, 1952);
+      MOVK(x10, 0x2200, 48);
+      AMX(4, x10); //  5681 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
+      ADD(x8, x11, 3904);
+      MOVK(x8, 0x2400, 48);
+      AMX(4, x8); //  5682 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      ADD(x5, x8, 1952);
       MOVK(x5, 0x2600, 48);
       AMX(4, x5); //  5683 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
-      ADD(x8, x16, 3904);
-      MOVK(x8, 0x2800, 48);
-      AMX(4, x8); //  5684 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0x2a00, 48);
-      AMX(4, x14); //  5685 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x2c00, 48);
-      AMX(4, x6); //  5686 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      AMX(0, x7); //  5641 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
-      ADD(x16, x6, 1952);
-      MOVK(x16, 0x2e00, 48);
-      AMX(4, x16); //  5687 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
-      ADD(x5, x6, 3904);
+      ADD(x13, x8, 3904);
+      MOVK(x13, 0x2800, 48);
+      AMX(4, x13); //  5684 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0x2a00, 48);
+      AMX(4, x11); //  5685 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      ADD(x10, x13, 3904);
+      MOVK(x10, 0x2c00, 48);
+      AMX(4, x10); //  5686 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
+      AMX(0, x7); //  5644 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
+      ADD(x8, x10, 1952);
+      MOVK(x8, 0x2e00, 48);
+      AMX(4, x8); //  5687 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      ADD(x5, x10, 3904);
       MOVK(x5, 0x3000, 48);
       AMX(4, x5); //  5688 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
-      ADD(x8, x5, 1952);
-      MOVK(x8, 0x3200, 48);
-      AMX(4, x8); //  5689 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0x3400, 48);
-      AMX(4, x14); //  5690 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
-      ADD(x6, x7, 128);
-      MOVK(x6, 0x4200, 48);
-      AMX(0, x6); //  5648 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
-      ADD(x16, x8, 3904);
-      MOVK(x16, 0x3600, 48);
-      AMX(4, x16); //  5691 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
-      ADD(x5, x14, 3904);
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0x3200, 48);
+      AMX(4, x13); //  5689 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0x3400, 48);
+      AMX(4, x11); //  5690 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      ADD(x10, x7, 128);
+      MOVK(x10, 0x4200, 48);
+      AMX(0, x10); //  5649 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
+      ADD(x8, x11, 1952);
+      MOVK(x8, 0x3600, 48);
+      AMX(4, x8); //  5691 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
+      ADD(x5, x11, 3904);
       MOVK(x5, 0x3800, 48);
       AMX(4, x5); //  5692 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
-      ADD(x8, x5, 1952);
-      MOVK(x8, 0x3a00, 48);
-      AMX(4, x8); //  5693 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
-      ADD(x14, x5, 3904);
-      MOVK(x14, 0x3c00, 48);
-      AMX(4, x14); //  5694 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x3e00, 48);
-      AMX(4, x6); //  5695 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      ADD(x16, x7, 384);
-      MOVK(x16, 0x4600, 48);
-      AMX(0, x16); //  5668 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
-      AMX(9, x4); //  5699 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      AMX(9, x11); //  5700 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      AMX(9, x13); //  5701 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      AMX(9, x10); //  5702 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0x3a00, 48);
+      AMX(4, x13); //  5693 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      ADD(x11, x5, 3904);
+      MOVK(x11, 0x3c00, 48);
+      AMX(4, x11); //  5694 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      ADD(x10, x11, 1952);
+      MOVK(x10, 0x3e00, 48);
+      AMX(4, x10); //  5695 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
+      ADD(x8, x7, 384);
+      MOVK(x8, 0x4600, 48);
+      AMX(0, x8); //  5668 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
+      AMX(9, x15); //  5699 extrv y[0] = z[0::2, 0]                      frodo.py:42
+      AMX(9, x16); //  5700 extrv y[64] = z[0::2, 1]                     frodo.py:42
+      AMX(9, x9); //  5701 extrv y[128] = z[0::2, 2]                    frodo.py:42
+      AMX(9, x12); //  5702 extrv y[192] = z[0::2, 3]                    frodo.py:42
       MOVZ(x5, 0x1500, 0);
       MOVK(x5, 0x480, 16);
       AMX(9, x5); //  5703 extrv y[256] = z[0::2, 4]                    frodo.py:42
-      MOVZ(x8, 0x1540, 0);
-      MOVK(x8, 0x4a0, 16);
-      AMX(9, x8); //  5704 extrv y[320] = z[0::2, 5]                    frodo.py:42
-      MOVZ(x14, 0x1580, 0);
-      MOVK(x14, 0x4c0, 16);
-      AMX(9, x14); //  5705 extrv y[384] = z[0::2, 6]                    frodo.py:42
-      MOVZ(x6, 0x15c0, 0);
-      MOVK(x6, 0x4e0, 16);
-      AMX(9, x6); //  5706 extrv y[448] = z[0::2, 7]                    frodo.py:42
-      MOVZ(x16, 0x10, 16);
-      AMX(14, x16); //  5711 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-      MOVK(x16, 0x4040, 0);
-      AMX(14, x16); //  5715 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-      MOVK(x16, 0x8080, 0);
-      AMX(14, x16); //  5719 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-      MOVK(x16, 0xc0c0, 0);
-      AMX(14, x16); //  5723 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+      MOVZ(x13, 0x1540, 0);
+      MOVK(x13, 0x4a0, 16);
+      AMX(9, x13); //  5704 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      MOVZ(x11, 0x1580, 0);
+      MOVK(x11, 0x4c0, 16);
+      AMX(9, x11); //  5705 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      MOVZ(x10, 0x15c0, 0);
+      MOVK(x10, 0x4e0, 16);
+      AMX(9, x10); //  5706 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      MOVZ(x8, 0x10, 16);
+      AMX(14, x8); //  5711 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+      MOVK(x8, 0x4040, 0);
+      AMX(14, x8); //  5715 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+      MOVK(x8, 0x8080, 0);
+      AMX(14, x8); //  5719 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+      MOVK(x8, 0xc0c0, 0);
+      AMX(14, x8); //  5723 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
       MOVZ(x5, 0x100, 0);
       MOVK(x5, 0x11, 16);
       AMX(14, x5); //  5727 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
@@ -943,43 +940,43 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
       AMX(14, x5); //  5731 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
       MOVK(x5, 0x8180, 0);
       AMX(14, x5); //  5735 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-      ADD(x8, x7, 256);
-      MOVK(x8, 0x4400, 48);
-      AMX(0, x8); //  5689 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
+      ADD(x13, x7, 256);
+      MOVK(x13, 0x4400, 48);
+      AMX(0, x13); //  5689 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
       MOVK(x5, 0xc1c0, 0);
       AMX(14, x5); //  5739 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-      MOVZ(x14, 0x1400, 0);
-      MOVK(x14, 0x500, 16);
-      AMX(9, x14); //  5707 extrv y[0] = z[0::2, 8]                      frodo.py:42
-      MOVZ(x6, 0x1440, 0);
-      MOVK(x6, 0x520, 16);
-      AMX(9, x6); //  5708 extrv y[64] = z[0::2, 9]                     frodo.py:42
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x540, 16);
-      AMX(9, x16); //  5709 extrv y[128] = z[0::2, 10]                   frodo.py:42
-      MOVZ(x8, 0x14c0, 0);
-      MOVK(x8, 0x560, 16);
-      AMX(9, x8); //  5710 extrv y[192] = z[0::2, 11]                   frodo.py:42
+      MOVZ(x11, 0x1400, 0);
+      MOVK(x11, 0x500, 16);
+      AMX(9, x11); //  5707 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      MOVZ(x10, 0x1440, 0);
+      MOVK(x10, 0x520, 16);
+      AMX(9, x10); //  5708 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      MOVZ(x8, 0x1480, 0);
+      MOVK(x8, 0x540, 16);
+      AMX(9, x8); //  5709 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      MOVZ(x13, 0x14c0, 0);
+      MOVK(x13, 0x560, 16);
+      AMX(9, x13); //  5710 extrv y[192] = z[0::2, 11]                   frodo.py:42
       MOVZ(x5, 0x1500, 0);
       MOVK(x5, 0x580, 16);
       AMX(9, x5); //  5743 extrv y[256] = z[0::2, 12]                   frodo.py:42
-      MOVZ(x14, 0x1540, 0);
-      MOVK(x14, 0x5a0, 16);
-      AMX(9, x14); //  5744 extrv y[320] = z[0::2, 13]                   frodo.py:42
-      MOVZ(x6, 0x1580, 0);
-      MOVK(x6, 0x5c0, 16);
-      AMX(9, x6); //  5745 extrv y[384] = z[0::2, 14]                   frodo.py:42
-      MOVZ(x16, 0x15c0, 0);
-      MOVK(x16, 0x5e0, 16);
-      AMX(9, x16); //  5746 extrv y[448] = z[0::2, 15]                   frodo.py:42
-      MOVZ(x8, 0x12, 16);
-      AMX(14, x8); //  5747 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-      MOVK(x8, 0x4040, 0);
-      AMX(14, x8); //  5751 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-      MOVK(x8, 0x8080, 0);
-      AMX(14, x8); //  5755 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-      MOVK(x8, 0xc0c0, 0);
-      AMX(14, x8); //  5759 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+      MOVZ(x11, 0x1540, 0);
+      MOVK(x11, 0x5a0, 16);
+      AMX(9, x11); //  5744 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      MOVZ(x10, 0x1580, 0);
+      MOVK(x10, 0x5c0, 16);
+      AMX(9, x10); //  5745 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      MOVZ(x8, 0x15c0, 0);
+      MOVK(x8, 0x5e0, 16);
+      AMX(9, x8); //  5746 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      MOVZ(x13, 0x12, 16);
+      AMX(14, x13); //  5747 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+      MOVK(x13, 0x4040, 0);
+      AMX(14, x13); //  5751 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+      MOVK(x13, 0x8080, 0);
+      AMX(14, x13); //  5755 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+      MOVK(x13, 0xc0c0, 0);
+      AMX(14, x13); //  5759 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
       MOVZ(x5, 0x100, 0);
       MOVK(x5, 0x13, 16);
       AMX(14, x5); //  5763 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
@@ -989,38 +986,38 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
       AMX(14, x5); //  5771 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
       MOVK(x5, 0xc1c0, 0);
       AMX(14, x5); //  5775 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-      MOVZ(x14, 0x1400, 0);
-      MOVK(x14, 0x600, 16);
-      AMX(9, x14); //  5779 extrv y[0] = z[0::2, 16]                     frodo.py:42
-      MOVZ(x6, 0x1440, 0);
-      MOVK(x6, 0x620, 16);
-      AMX(9, x6); //  5780 extrv y[64] = z[0::2, 17]                    frodo.py:42
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x640, 16);
-      AMX(9, x16); //  5781 extrv y[128] = z[0::2, 18]                   frodo.py:42
-      MOVZ(x8, 0x14c0, 0);
-      MOVK(x8, 0x660, 16);
-      AMX(9, x8); //  5782 extrv y[192] = z[0::2, 19]                   frodo.py:42
+      MOVZ(x11, 0x1400, 0);
+      MOVK(x11, 0x600, 16);
+      AMX(9, x11); //  5779 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      MOVZ(x10, 0x1440, 0);
+      MOVK(x10, 0x620, 16);
+      AMX(9, x10); //  5780 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      MOVZ(x8, 0x1480, 0);
+      MOVK(x8, 0x640, 16);
+      AMX(9, x8); //  5781 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      MOVZ(x13, 0x14c0, 0);
+      MOVK(x13, 0x660, 16);
+      AMX(9, x13); //  5782 extrv y[192] = z[0::2, 19]                   frodo.py:42
       MOVZ(x5, 0x1500, 0);
       MOVK(x5, 0x680, 16);
       AMX(9, x5); //  5783 extrv y[256] = z[0::2, 20]                   frodo.py:42
-      MOVZ(x14, 0x1540, 0);
-      MOVK(x14, 0x6a0, 16);
-      AMX(9, x14); //  5784 extrv y[320] = z[0::2, 21]                   frodo.py:42
-      MOVZ(x6, 0x1580, 0);
-      MOVK(x6, 0x6c0, 16);
-      AMX(9, x6); //  5785 extrv y[384] = z[0::2, 22]                   frodo.py:42
-      MOVZ(x16, 0x15c0, 0);
-      MOVK(x16, 0x6e0, 16);
-      AMX(9, x16); //  5786 extrv y[448] = z[0::2, 23]                   frodo.py:42
-      MOVZ(x8, 0x14, 16);
-      AMX(14, x8); //  5791 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
-      MOVK(x8, 0x4040, 0);
-      AMX(14, x8); //  5795 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
-      MOVK(x8, 0x8080, 0);
-      AMX(14, x8); //  5799 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
-      MOVK(x8, 0xc0c0, 0);
-      AMX(14, x8); //  5803 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
+      MOVZ(x11, 0x1540, 0);
+      MOVK(x11, 0x6a0, 16);
+      AMX(9, x11); //  5784 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      MOVZ(x10, 0x1580, 0);
+      MOVK(x10, 0x6c0, 16);
+      AMX(9, x10); //  5785 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      MOVZ(x8, 0x15c0, 0);
+      MOVK(x8, 0x6e0, 16);
+      AMX(9, x8); //  5786 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      MOVZ(x13, 0x14, 16);
+      AMX(14, x13); //  5791 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
+      MOVK(x13, 0x4040, 0);
+      AMX(14, x13); //  5795 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+      MOVK(x13, 0x8080, 0);
+      AMX(14, x13); //  5799 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
+      MOVK(x13, 0xc0c0, 0);
+      AMX(14, x13); //  5803 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
       MOVZ(x5, 0x100, 0);
       MOVK(x5, 0x15, 16);
       AMX(14, x5); //  5807 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
@@ -1030,38 +1027,38 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
       AMX(14, x5); //  5815 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
       MOVK(x5, 0xc1c0, 0);
       AMX(14, x5); //  5819 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
-      MOVZ(x14, 0x1400, 0);
-      MOVK(x14, 0x700, 16);
-      AMX(9, x14); //  5787 extrv y[0] = z[0::2, 24]                     frodo.py:42
-      MOVZ(x6, 0x1440, 0);
-      MOVK(x6, 0x720, 16);
-      AMX(9, x6); //  5788 extrv y[64] = z[0::2, 25]                    frodo.py:42
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x740, 16);
-      AMX(9, x16); //  5789 extrv y[128] = z[0::2, 26]                   frodo.py:42
-      MOVZ(x8, 0x14c0, 0);
-      MOVK(x8, 0x760, 16);
-      AMX(9, x8); //  5790 extrv y[192] = z[0::2, 27]                   frodo.py:42
+      MOVZ(x11, 0x1400, 0);
+      MOVK(x11, 0x700, 16);
+      AMX(9, x11); //  5787 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      MOVZ(x10, 0x1440, 0);
+      MOVK(x10, 0x720, 16);
+      AMX(9, x10); //  5788 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      MOVZ(x8, 0x1480, 0);
+      MOVK(x8, 0x740, 16);
+      AMX(9, x8); //  5789 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      MOVZ(x13, 0x14c0, 0);
+      MOVK(x13, 0x760, 16);
+      AMX(9, x13); //  5790 extrv y[192] = z[0::2, 27]                   frodo.py:42
       MOVZ(x5, 0x1500, 0);
       MOVK(x5, 0x780, 16);
       AMX(9, x5); //  5823 extrv y[256] = z[0::2, 28]                   frodo.py:42
-      MOVZ(x14, 0x1540, 0);
-      MOVK(x14, 0x7a0, 16);
-      AMX(9, x14); //  5824 extrv y[320] = z[0::2, 29]                   frodo.py:42
-      MOVZ(x6, 0x1580, 0);
-      MOVK(x6, 0x7c0, 16);
-      AMX(9, x6); //  5825 extrv y[384] = z[0::2, 30]                   frodo.py:42
-      MOVZ(x16, 0x15c0, 0);
-      MOVK(x16, 0x7e0, 16);
-      AMX(9, x16); //  5826 extrv y[448] = z[0::2, 31]                   frodo.py:42
-      MOVZ(x8, 0x16, 16);
-      AMX(14, x8); //  5827 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
-      MOVK(x8, 0x4040, 0);
-      AMX(14, x8); //  5831 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
-      MOVK(x8, 0x8080, 0);
-      AMX(14, x8); //  5835 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
-      MOVK(x8, 0xc0c0, 0);
-      AMX(14, x8); //  5839 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
+      MOVZ(x11, 0x1540, 0);
+      MOVK(x11, 0x7a0, 16);
+      AMX(9, x11); //  5824 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      MOVZ(x10, 0x1580, 0);
+      MOVK(x10, 0x7c0, 16);
+      AMX(9, x10); //  5825 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      MOVZ(x8, 0x15c0, 0);
+      MOVK(x8, 0x7e0, 16);
+      AMX(9, x8); //  5826 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      MOVZ(x13, 0x16, 16);
+      AMX(14, x13); //  5827 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+      MOVK(x13, 0x4040, 0);
+      AMX(14, x13); //  5831 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+      MOVK(x13, 0x8080, 0);
+      AMX(14, x13); //  5835 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
+      MOVK(x13, 0xc0c0, 0);
+      AMX(14, x13); //  5839 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
       MOVZ(x5, 0x100, 0);
       MOVK(x5, 0x17, 16);
       AMX(14, x5); //  5843 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
@@ -1071,109 +1068,109 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
       AMX(14, x5); //  5851 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
       MOVK(x5, 0xc1c0, 0);
       AMX(14, x5); //  5855 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      ADD(x9, x9, 64);
+      ADD(x4, x4, 64);
       ADD(x7, x7, 512);
-    } while (AGAIN(x15));
-    MOVZ(x9, 0x3d00, 0);
-    MOVK(x9, 0x100, 48);
-    ADD_REGISTER(x15, x0, x9);
+    } while (AGAIN(x6));
+    MOVZ(x4, 0x3d00, 0);
+    MOVK(x4, 0x100, 48);
+    ADD_REGISTER(x6, x0, x4);
     MOVZ(x7, 0x200, 0);
-    MSUB(x15, x12, x7, x15);
-    AMX(5, x15); // 11524 stz z1, [out+512*i0+256]                     frodo.py:44
-    ADD(x4, x15, 16);
-    MOVK(x4, 0x300, 48);
-    AMX(5, x4); // 11526 stz z3, [out+512*i0+272]                     frodo.py:44
-    ADD(x11, x15, 32);
-    MOVK(x11, 0x500, 48);
-    AMX(5, x11); // 11528 stz z5, [out+512*i0+288]                     frodo.py:44
-    ADD(x13, x15, 48);
-    MOVK(x13, 0x700, 48);
-    AMX(5, x13); // 11530 stz z7, [out+512*i0+304]                     frodo.py:44
-    ADD(x10, x15, 64);
-    MOVK(x10, 0x900, 48);
-    AMX(5, x10); // 11532 stz z9, [out+512*i0+320]                     frodo.py:44
-    ADD(x14, x15, 80);
-    MOVK(x14, 0xb00, 48);
-    AMX(5, x14); // 11534 stz z11, [out+512*i0+336]                    frodo.py:44
-    ADD(x6, x15, 96);
-    MOVK(x6, 0xd00, 48);
-    AMX(5, x6); // 11536 stz z13, [out+512*i0+352]                    frodo.py:44
-    ADD(x16, x15, 112);
-    MOVK(x16, 0xf00, 48);
-    AMX(5, x16); // 11538 stz z15, [out+512*i0+368]                    frodo.py:44
-    ADD(x8, x15, 128);
-    MOVK(x8, 0x1100, 48);
-    AMX(5, x8); // 11540 stz z17, [out+512*i0+384]                    frodo.py:44
-    ADD(x5, x15, 144);
+    MSUB(x6, x14, x7, x6);
+    AMX(5, x6); // 11524 stz z1, [out+512*i0+256]                     frodo.py:44
+    ADD(x15, x6, 16);
+    MOVK(x15, 0x300, 48);
+    AMX(5, x15); // 11526 stz z3, [out+512*i0+272]                     frodo.py:44
+    ADD(x16, x6, 32);
+    MOVK(x16, 0x500, 48);
+    AMX(5, x16); // 11528 stz z5, [out+512*i0+288]                     frodo.py:44
+    ADD(x9, x6, 48);
+    MOVK(x9, 0x700, 48);
+    AMX(5, x9); // 11530 stz z7, [out+512*i0+304]                     frodo.py:44
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x900, 48);
+    AMX(5, x12); // 11532 stz z9, [out+512*i0+320]                     frodo.py:44
+    ADD(x11, x6, 80);
+    MOVK(x11, 0xb00, 48);
+    AMX(5, x11); // 11534 stz z11, [out+512*i0+336]                    frodo.py:44
+    ADD(x10, x6, 96);
+    MOVK(x10, 0xd00, 48);
+    AMX(5, x10); // 11536 stz z13, [out+512*i0+352]                    frodo.py:44
+    ADD(x8, x6, 112);
+    MOVK(x8, 0xf00, 48);
+    AMX(5, x8); // 11538 stz z15, [out+512*i0+368]                    frodo.py:44
+    ADD(x13, x6, 128);
+    MOVK(x13, 0x1100, 48);
+    AMX(5, x13); // 11540 stz z17, [out+512*i0+384]                    frodo.py:44
+    ADD(x5, x6, 144);
     MOVK(x5, 0x1300, 48);
     AMX(5, x5); // 11542 stz z19, [out+512*i0+400]                    frodo.py:44
-    ADD(x9, x15, 160);
-    MOVK(x9, 0x1500, 48);
-    AMX(5, x9); // 11544 stz z21, [out+512*i0+416]                    frodo.py:44
-    ADD(x7, x15, 176);
+    ADD(x4, x6, 160);
+    MOVK(x4, 0x1500, 48);
+    AMX(5, x4); // 11544 stz z21, [out+512*i0+416]                    frodo.py:44
+    ADD(x7, x6, 176);
     MOVK(x7, 0x1700, 48);
     AMX(5, x7); // 11546 stz z23, [out+512*i0+432]                    frodo.py:44
-    ADD(x15, x15, 192);
-    MOVK(x15, 0x1900, 48);
-    AMX(5, x15); // 11548 stz z25, [out+512*i0+448]                    frodo.py:44
-    ADD(x4, x4, 192);
-    MOVK(x4, 0x1b00, 48);
-    AMX(5, x4); // 11550 stz z27, [out+512*i0+464]                    frodo.py:44
-    ADD(x11, x5, 80);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); // 11552 stz z29, [out+512*i0+480]                    frodo.py:44
-    ADD(x13, x5, 96);
-    MOVK(x13, 0x1f00, 48);
-    AMX(5, x13); // 11554 stz z31, [out+512*i0+496]                    frodo.py:44
-    ADD(x10, x5, 112);
-    MOVK(x10, 0x2100, 48);
-    AMX(5, x10); // 11556 stz z33, [out+512*i0+512]                    frodo.py:44
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x2300, 48);
-    AMX(5, x14); // 11558 stz z35, [out+512*i0+528]                    frodo.py:44
-    ADD(x6, x5, 144);
-    MOVK(x6, 0x2500, 48);
-    AMX(5, x6); // 11560 stz z37, [out+512*i0+544]                    frodo.py:44
-    ADD(x16, x5, 160);
-    MOVK(x16, 0x2700, 48);
-    AMX(5, x16); // 11562 stz z39, [out+512*i0+560]                    frodo.py:44
-    ADD(x8, x5, 176);
-    MOVK(x8, 0x2900, 48);
-    AMX(5, x8); // 11564 stz z41, [out+512*i0+576]                    frodo.py:44
-    ADD(x5, x5, 192);
+    ADD(x6, x6, 192);
+    MOVK(x6, 0x1900, 48);
+    AMX(5, x6); // 11548 stz z25, [out+512*i0+448]                    frodo.py:44
+    ADD(x15, x4, 48);
+    MOVK(x15, 0x1b00, 48);
+    AMX(5, x15); // 11550 stz z27, [out+512*i0+464]                    frodo.py:44
+    ADD(x16, x4, 64);
+    MOVK(x16, 0x1d00, 48);
+    AMX(5, x16); // 11552 stz z29, [out+512*i0+480]                    frodo.py:44
+    ADD(x9, x4, 80);
+    MOVK(x9, 0x1f00, 48);
+    AMX(5, x9); // 11554 stz z31, [out+512*i0+496]                    frodo.py:44
+    ADD(x12, x4, 96);
+    MOVK(x12, 0x2100, 48);
+    AMX(5, x12); // 11556 stz z33, [out+512*i0+512]                    frodo.py:44
+    ADD(x11, x4, 112);
+    MOVK(x11, 0x2300, 48);
+    AMX(5, x11); // 11558 stz z35, [out+512*i0+528]                    frodo.py:44
+    ADD(x10, x4, 128);
+    MOVK(x10, 0x2500, 48);
+    AMX(5, x10); // 11560 stz z37, [out+512*i0+544]                    frodo.py:44
+    ADD(x8, x4, 144);
+    MOVK(x8, 0x2700, 48);
+    AMX(5, x8); // 11562 stz z39, [out+512*i0+560]                    frodo.py:44
+    ADD(x13, x4, 160);
+    MOVK(x13, 0x2900, 48);
+    AMX(5, x13); // 11564 stz z41, [out+512*i0+576]                    frodo.py:44
+    ADD(x5, x4, 176);
     MOVK(x5, 0x2b00, 48);
     AMX(5, x5); // 11566 stz z43, [out+512*i0+592]                    frodo.py:44
-    ADD(x9, x7, 176);
-    MOVK(x9, 0x2d00, 48);
-    AMX(5, x9); // 11568 stz z45, [out+512*i0+608]                    frodo.py:44
-    ADD(x7, x7, 192);
+    ADD(x4, x4, 192);
+    MOVK(x4, 0x2d00, 48);
+    AMX(5, x4); // 11568 stz z45, [out+512*i0+608]                    frodo.py:44
+    ADD(x7, x6, 176);
     MOVK(x7, 0x2f00, 48);
     AMX(5, x7); // 11570 stz z47, [out+512*i0+624]                    frodo.py:44
-    ADD(x15, x15, 192);
-    MOVK(x15, 0x3100, 48);
-    AMX(5, x15); // 11572 stz z49, [out+512*i0+640]                    frodo.py:44
-    ADD(x4, x4, 192);
-    MOVK(x4, 0x3300, 48);
-    AMX(5, x4); // 11574 stz z51, [out+512*i0+656]                    frodo.py:44
-    ADD(x11, x5, 80);
-    MOVK(x11, 0x3500, 48);
-    AMX(5, x11); // 11576 stz z53, [out+512*i0+672]                    frodo.py:44
-    ADD(x13, x5, 96);
-    MOVK(x13, 0x3700, 48);
-    AMX(5, x13); // 11578 stz z55, [out+512*i0+688]                    frodo.py:44
-    ADD(x10, x5, 112);
-    MOVK(x10, 0x3900, 48);
-    AMX(5, x10); // 11580 stz z57, [out+512*i0+704]                    frodo.py:44
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x3b00, 48);
-    AMX(5, x14); // 11582 stz z59, [out+512*i0+720]                    frodo.py:44
-    ADD(x6, x5, 144);
-    MOVK(x6, 0x3d00, 48);
-    AMX(5, x6); // 11584 stz z61, [out+512*i0+736]                    frodo.py:44
-    ADD(x16, x5, 160);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); // 11586 stz z63, [out+512*i0+752]                    frodo.py:44
-  } while (AGAIN(x12));
+    ADD(x6, x6, 192);
+    MOVK(x6, 0x3100, 48);
+    AMX(5, x6); // 11572 stz z49, [out+512*i0+640]                    frodo.py:44
+    ADD(x15, x4, 48);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); // 11574 stz z51, [out+512*i0+656]                    frodo.py:44
+    ADD(x16, x4, 64);
+    MOVK(x16, 0x3500, 48);
+    AMX(5, x16); // 11576 stz z53, [out+512*i0+672]                    frodo.py:44
+    ADD(x9, x4, 80);
+    MOVK(x9, 0x3700, 48);
+    AMX(5, x9); // 11578 stz z55, [out+512*i0+688]                    frodo.py:44
+    ADD(x12, x4, 96);
+    MOVK(x12, 0x3900, 48);
+    AMX(5, x12); // 11580 stz z57, [out+512*i0+704]                    frodo.py:44
+    ADD(x11, x4, 112);
+    MOVK(x11, 0x3b00, 48);
+    AMX(5, x11); // 11582 stz z59, [out+512*i0+720]                    frodo.py:44
+    ADD(x10, x4, 128);
+    MOVK(x10, 0x3d00, 48);
+    AMX(5, x10); // 11584 stz z61, [out+512*i0+736]                    frodo.py:44
+    ADD(x8, x4, 144);
+    MOVK(x8, 0x3f00, 48);
+    AMX(5, x8); // 11586 stz z63, [out+512*i0+752]                    frodo.py:44
+  } while (AGAIN(x14));
   if (switches) SET_OR_CLR(1);
 }
 

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45814 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 44448; 45815 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -71,131 +71,131 @@ RAW_ENTRY:
     .inst 0x00201089 //     1 ldz z2, [s+64*i0+1280]                       layout.py:53
     add x10, x7, #2560
     movk x10, #0x400, lsl #48
-    .inst 0x0020108a //     2 ldz z4, [s+64*i0+2560]                       layout.py:53
+    .inst 0x0020108a //     3 ldz z4, [s+64*i0+2560]                       layout.py:53
     add x11, x7, #3840
     movk x11, #0x600, lsl #48
-    .inst 0x0020108b //     3 ldz z6, [s+64*i0+3840]                       layout.py:53
+    .inst 0x0020108b //     9 ldz z6, [s+64*i0+3840]                       layout.py:53
     add x12, x9, #3840
     movk x12, #0x800, lsl #48
-    .inst 0x0020108c //     4 ldz z8, [s+64*i0+5120]                       layout.py:53
+    .inst 0x0020108c //    10 ldz z8, [s+64*i0+5120]                       layout.py:53
     add x13, x10, #3840
     movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //     5 ldz z10, [s+64*i0+6400]                      layout.py:53
+    .inst 0x0020108d //    11 ldz z10, [s+64*i0+6400]                      layout.py:53
     add x14, x11, #3840
     movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //     6 ldz z12, [s+64*i0+7680]                      layout.py:53
+    .inst 0x0020108e //    12 ldz z12, [s+64*i0+7680]                      layout.py:53
     add x15, x12, #3840
     movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //     7 ldz z14, [s+64*i0+8960]                      layout.py:53
+    .inst 0x0020108f //    13 ldz z14, [s+64*i0+8960]                      layout.py:53
     add x16, x7, #320
     movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //     8 ldz z16, [s+64*i0+320]                       layout.py:53
+    .inst 0x00201090 //    14 ldz z16, [s+64*i0+320]                       layout.py:53
     add x8, x7, #1600
     movk x8, #0x1200, lsl #48
-    .inst 0x00201088 //     9 ldz z18, [s+64*i0+1600]                      layout.py:53
+    .inst 0x00201088 //    15 ldz z18, [s+64*i0+1600]                      layout.py:53
     add x7, x7, #2880
     movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //    10 ldz z20, [s+64*i0+2880]                      layout.py:53
+    .inst 0x00201087 //    16 ldz z20, [s+64*i0+2880]                      layout.py:53
     add x9, x7, #1280
     movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //    11 ldz z22, [s+64*i0+4160]                      layout.py:53
+    .inst 0x00201089 //    17 ldz z22, [s+64*i0+4160]                      layout.py:53
     add x10, x7, #2560
     movk x10, #0x1800, lsl #48
-    .inst 0x0020108a //    12 ldz z24, [s+64*i0+5440]                      layout.py:53
+    .inst 0x0020108a //    18 ldz z24, [s+64*i0+5440]                      layout.py:53
     add x11, x7, #3840
     movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //    13 ldz z26, [s+64*i0+6720]                      layout.py:53
+    .inst 0x0020108b //    19 ldz z26, [s+64*i0+6720]                      layout.py:53
     add x12, x9, #3840
     movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c //    14 ldz z28, [s+64*i0+8000]                      layout.py:53
+    .inst 0x0020108c //    20 ldz z28, [s+64*i0+8000]                      layout.py:53
     add x13, x10, #3840
     movk x13, #0x1e00, lsl #48
-    .inst 0x0020108d //    15 ldz z30, [s+64*i0+9280]                      layout.py:53
+    .inst 0x0020108d //    21 ldz z30, [s+64*i0+9280]                      layout.py:53
     sub x14, x7, #2240
     movk x14, #0x2000, lsl #48
-    .inst 0x0020108e //    16 ldz z32, [s+64*i0+640]                       layout.py:53
+    .inst 0x0020108e //    22 ldz z32, [s+64*i0+640]                       layout.py:53
     sub x15, x7, #960
     movk x15, #0x2200, lsl #48
-    .inst 0x0020108f //    17 ldz z34, [s+64*i0+1920]                      layout.py:53
+    .inst 0x0020108f //    23 ldz z34, [s+64*i0+1920]                      layout.py:53
     add x16, x7, #320
     movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //    18 ldz z36, [s+64*i0+3200]                      layout.py:53
+    .inst 0x00201090 //    24 ldz z36, [s+64*i0+3200]                      layout.py:53
     add x8, x7, #1600
     movk x8, #0x2600, lsl #48
-    .inst 0x00201088 //    19 ldz z38, [s+64*i0+4480]                      layout.py:53
+    .inst 0x00201088 //    25 ldz z38, [s+64*i0+4480]                      layout.py:53
     add x7, x7, #2880
     movk x7, #0x2800, lsl #48
-    .inst 0x00201087 //    20 ldz z40, [s+64*i0+5760]                      layout.py:53
+    .inst 0x00201087 //    26 ldz z40, [s+64*i0+5760]                      layout.py:53
     add x9, x7, #1280
     movk x9, #0x2a00, lsl #48
-    .inst 0x00201089 //    21 ldz z42, [s+64*i0+7040]                      layout.py:53
+    .inst 0x00201089 //    27 ldz z42, [s+64*i0+7040]                      layout.py:53
     add x10, x7, #2560
     movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //    22 ldz z44, [s+64*i0+8320]                      layout.py:53
+    .inst 0x0020108a //    28 ldz z44, [s+64*i0+8320]                      layout.py:53
     add x11, x7, #3840
     movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //    23 ldz z46, [s+64*i0+9600]                      layout.py:53
+    .inst 0x0020108b //    29 ldz z46, [s+64*i0+9600]                      layout.py:53
     sub x12, x8, #3520
     movk x12, #0x3000, lsl #48
-    .inst 0x0020108c //    24 ldz z48, [s+64*i0+960]                       layout.py:53
+    .inst 0x0020108c //    30 ldz z48, [s+64*i0+960]                       layout.py:53
     sub x13, x7, #3520
     movk x13, #0x3200, lsl #48
-    .inst 0x0020108d //    25 ldz z50, [s+64*i0+2240]                      layout.py:53
+    .inst 0x0020108d //    31 ldz z50, [s+64*i0+2240]                      layout.py:53
     sub x14, x7, #2240
     movk x14, #0x3400, lsl #48
-    .inst 0x0020108e //    26 ldz z52, [s+64*i0+3520]                      layout.py:53
+    .inst 0x0020108e //    32 ldz z52, [s+64*i0+3520]                      layout.py:53
     sub x15, x7, #960
     movk x15, #0x3600, lsl #48
-    .inst 0x0020108f //    27 ldz z54, [s+64*i0+4800]                      layout.py:53
+    .inst 0x0020108f //    33 ldz z54, [s+64*i0+4800]                      layout.py:53
     add x16, x7, #320
     movk x16, #0x3800, lsl #48
-    .inst 0x00201090 //    28 ldz z56, [s+64*i0+6080]                      layout.py:53
+    .inst 0x00201090 //    34 ldz z56, [s+64*i0+6080]                      layout.py:53
     add x8, x7, #1600
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //    29 ldz z58, [s+64*i0+7360]                      layout.py:53
+    .inst 0x00201088 //    35 ldz z58, [s+64*i0+7360]                      layout.py:53
     add x7, x7, #2880
     movk x7, #0x3c00, lsl #48
-    .inst 0x00201087 //    30 ldz z60, [s+64*i0+8640]                      layout.py:53
+    .inst 0x00201087 //    36 ldz z60, [s+64*i0+8640]                      layout.py:53
     add x9, x7, #1280
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //    31 ldz z62, [s+64*i0+9920]                      layout.py:53
+    .inst 0x00201089 //    37 ldz z62, [s+64*i0+9920]                      layout.py:53
     movz x10, #0x1080
     movk x10, #0x440, lsl #16
-    .inst 0x0020112a //    35 extrv x[128] = z[0::2, 2]                    layout.py:55
+    .inst 0x0020112a //    41 extrv x[128] = z[0::2, 2]                    layout.py:55
     movz x11, #0x10c0
     movk x11, #0x460, lsl #16
-    .inst 0x0020112b //    36 extrv x[192] = z[0::2, 3]                    layout.py:55
+    .inst 0x0020112b //    42 extrv x[192] = z[0::2, 3]                    layout.py:55
     movz x12, #0x1000
     movk x12, #0x400, lsl #16
-    .inst 0x0020112c //    37 extrv x[0] = z[0::2, 0]                      layout.py:55
+    .inst 0x0020112c //    43 extrv x[0] = z[0::2, 0]                      layout.py:55
     movz x13, #0x1040
     movk x13, #0x420, lsl #16
-    .inst 0x0020112d //    38 extrv x[64] = z[0::2, 1]                     layout.py:55
+    .inst 0x0020112d //    44 extrv x[64] = z[0::2, 1]                     layout.py:55
     movz x15, #0x2880
     movk x15, #0x4200, lsl #48
     add x14, x4, x15
     movz x16, #0x800
     msub x14, x6, x16, x14
-    .inst 0x0020104e //    48 stx x2,x3, [scratch+2048*i0+128]             layout.py:55
+    .inst 0x0020104e //    54 stx x2,x3, [scratch+2048*i0+128]             layout.py:55
     add x8, x10, #2048, lsl #12
     sub x7, x14, #128
     movk x7, #0x4000, lsl #48
     movz x9, #0x7
     2: // for i1 < 7
-      .inst 0x00201128 //    39 extrv x[128] = z[0::2, 6] ...                layout.py:55
+      .inst 0x00201128 //    45 extrv x[128] = z[0::2, 6] ...                layout.py:55
       add x10, x8, #64
       add x10, x10, #512, lsl #12
-      .inst 0x0020112a //    40 extrv x[192] = z[0::2, 7] ...                layout.py:55
-      .inst 0x00201047 //    50 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:55
+      .inst 0x0020112a //    46 extrv x[192] = z[0::2, 7] ...                layout.py:55
+      .inst 0x00201047 //    56 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:55
       sub x11, x8, #128
       sub x11, x11, #1024, lsl #12
-      .inst 0x0020112b //    41 extrv x[0] = z[0::2, 4] ...                  layout.py:55
+      .inst 0x0020112b //    47 extrv x[0] = z[0::2, 4] ...                  layout.py:55
       sub x12, x8, #64
       sub x12, x12, #512, lsl #12
-      .inst 0x0020112c //    42 extrv x[64] = z[0::2, 5] ...                 layout.py:55
+      .inst 0x0020112c //    48 extrv x[64] = z[0::2, 5] ...                 layout.py:55
       add x13, x7, #384
       movk x13, #0x4200, lsl #48
-      .inst 0x0020104d //    52 stx x2,x3, [scratch+2048*i0+256*i1+384]      layout.py:55
+      .inst 0x0020104d //    58 stx x2,x3, [scratch+2048*i0+256*i1+384]      layout.py:55
       add x8, x8, #2048, lsl #12
       add x7, x7, #256
     subs x9, x9, #1
@@ -205,13 +205,13 @@ RAW_ENTRY:
     add x15, x4, x16
     movz x14, #0x800
     msub x15, x6, x14, x15
-    .inst 0x0020104f //    78 stx x0,x1, [scratch+2048*i0+1792]            layout.py:55
+    .inst 0x0020104f //    84 stx x0,x1, [scratch+2048*i0+1792]            layout.py:55
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   383 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c6 //   389 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   movz x9, #0x3800, lsl #16
-  .inst 0x002011c9 //   387 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c9 //   393 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   movz x8, #0x4
   3: // for i0 < 4
     add x10, x2, #200, lsl #12
@@ -227,19 +227,19 @@ RAW_ENTRY:
     movk x16, #0x1, lsl #16
     movz x14, #0xa0
     4: // for i1 < 160
-      .inst 0x0020100a //   385 ldx x0, [a+204800*i0+1280*i1]                s_times_a.py:58
-      .inst 0x0020102b //   391 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
+      .inst 0x0020100a //   391 ldx x0, [a+204800*i0+1280*i1]                s_times_a.py:58
+      .inst 0x0020102b //   397 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
       add x15, x10, #96
       movk x15, #0x100, lsl #48
-      .inst 0x0020100f //   395 ldx x1, [a+204800*i0+1280*i1+96]             s_times_a.py:26
+      .inst 0x0020100f //   401 ldx x1, [a+204800*i0+1280*i1+96]             s_times_a.py:26
       add x6, x11, #0
       movk x6, #0x200, lsl #48
-      .inst 0x00201006 //   397 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
+      .inst 0x00201006 //   403 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
       add x9, x10, #48
       movk x9, #0x700, lsl #48
-      .inst 0x00201029 //   399 ldy y7, [a+204800*i0+1280*i1+48]             s_times_a.py:26
-      .inst 0x002011cd //   413 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011d0 //   421 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
+      .inst 0x00201029 //   405 ldy y7, [a+204800*i0+1280*i1+48]             s_times_a.py:26
+      .inst 0x002011cd //   419 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      .inst 0x002011d0 //   427 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
       add x10, x10, #1280
       add x11, x11, #64
     subs x14, x14, #1
@@ -248,627 +248,648 @@ RAW_ENTRY:
   b.ne 3b
   add x8, x3, #64
   movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //  6769 ldz z17, [e+64]                              s_times_a.py:21
+  .inst 0x00201088 //  6775 ldz z17, [e+64]                              s_times_a.py:21
   add x7, x3, #1344
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //  6770 ldz z33, [e+1344]                            s_times_a.py:21
+  .inst 0x00201087 //  6776 ldz z33, [e+1344]                            s_times_a.py:21
   add x12, x3, #2624
   movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //  6779 ldz z49, [e+2624]                            s_times_a.py:21
+  .inst 0x0020108c //  6785 ldz z49, [e+2624]                            s_times_a.py:21
   add x14, x3, #3904
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //  6780 ldz z19, [e+3904]                            s_times_a.py:21
+  .inst 0x0020108e //  6786 ldz z19, [e+3904]                            s_times_a.py:21
   add x10, x7, #3840
   movk x10, #0x2300, lsl #48
-  .inst 0x0020108a //  6789 ldz z35, [e+5184]                            s_times_a.py:21
+  .inst 0x0020108a //  6795 ldz z35, [e+5184]                            s_times_a.py:21
   add x11, x12, #3840
   movk x11, #0x3300, lsl #48
-  .inst 0x0020108b //  6790 ldz z51, [e+6464]                            s_times_a.py:21
+  .inst 0x0020108b //  6796 ldz z51, [e+6464]                            s_times_a.py:21
   add x15, x14, #3840
   movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //  6799 ldz z21, [e+7744]                            s_times_a.py:21
-  .inst 0x00201003 //  6791 ldx x0, [e]                                  s_times_a.py:21
+  .inst 0x0020108f //  6805 ldz z21, [e+7744]                            s_times_a.py:21
+  .inst 0x00201003 //  6797 ldx x0, [e]                                  s_times_a.py:21
   add x6, x10, #3840
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //  6800 ldz z37, [e+9024]                            s_times_a.py:21
+  .inst 0x00201086 //  6806 ldz z37, [e+9024]                            s_times_a.py:21
   add x9, x3, #112
   movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //  6809 ldz z53, [e+112]                             s_times_a.py:21
+  .inst 0x00201089 //  6815 ldz z53, [e+112]                             s_times_a.py:21
   add x13, x3, #1280
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  6793 ldx x1, [e+1280]                             s_times_a.py:21
+  .inst 0x0020100d //  6799 ldx x1, [e+1280]                             s_times_a.py:21
   add x16, x3, #1392
   movk x16, #0x1700, lsl #48
-  .inst 0x00201090 //  6810 ldz z23, [e+1392]                            s_times_a.py:21
+  .inst 0x00201090 //  6816 ldz z23, [e+1392]                            s_times_a.py:21
   add x8, x3, #2672
   movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //  6815 ldz z39, [e+2672]                            s_times_a.py:21
+  .inst 0x00201088 //  6821 ldz z39, [e+2672]                            s_times_a.py:21
   add x7, x3, #2560
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  6795 ldx x2, [e+2560]                             s_times_a.py:21
+  .inst 0x00201007 //  6801 ldx x2, [e+2560]                             s_times_a.py:21
   add x12, x3, #3952
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //  6816 ldz z55, [e+3952]                            s_times_a.py:21
+  .inst 0x0020108c //  6822 ldz z55, [e+3952]                            s_times_a.py:21
   add x14, x7, #2672
   movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //  6817 ldz z25, [e+5232]                            s_times_a.py:21
+  .inst 0x0020108e //  6823 ldz z25, [e+5232]                            s_times_a.py:21
   add x10, x3, #3840
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  6797 ldx x3, [e+3840]                             s_times_a.py:21
+  .inst 0x0020100a //  6803 ldx x3, [e+3840]                             s_times_a.py:21
   add x11, x7, #3952
   movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //  6818 ldz z41, [e+6512]                            s_times_a.py:21
+  .inst 0x0020108b //  6824 ldz z41, [e+6512]                            s_times_a.py:21
   add x15, x10, #3952
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //  6819 ldz z57, [e+7792]                            s_times_a.py:21
+  .inst 0x0020108f //  6825 ldz z57, [e+7792]                            s_times_a.py:21
   add x6, x3, #1024
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //  6799 ldy y0, [e+5120]                             s_times_a.py:21
+  .inst 0x00201026 //  6805 ldy y0, [e+5120]                             s_times_a.py:21
   add x9, x6, #3952
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //  6820 ldz z27, [e+9072]                            s_times_a.py:21
+  .inst 0x00201089 //  6826 ldz z27, [e+9072]                            s_times_a.py:21
   add x13, x6, #1280
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  6801 ldy y1, [e+6400]                             s_times_a.py:21
+  .inst 0x0020102d //  6807 ldy y1, [e+6400]                             s_times_a.py:21
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //  6825 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
+  .inst 0x00201130 //  6831 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
   movz x8, #0x1140
   movk x8, #0x720, lsl #16
-  .inst 0x00201128 //  6826 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
+  .inst 0x00201128 //  6832 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
   add x7, x6, #2560
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  6803 ldy y2, [e+7680]                             s_times_a.py:21
+  .inst 0x00201027 //  6809 ldy y2, [e+7680]                             s_times_a.py:21
   movz x12, #0x1180
   movk x12, #0x740, lsl #16
-  .inst 0x0020112c //  6827 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
+  .inst 0x0020112c //  6833 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
   movz x14, #0x11c0
   movk x14, #0x760, lsl #16
-  .inst 0x0020112e //  6828 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
+  .inst 0x0020112e //  6834 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
   add x10, x6, #3840
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  6805 ldy y3, [e+8960]                             s_times_a.py:21
+  .inst 0x0020102a //  6811 ldy y3, [e+8960]                             s_times_a.py:21
   add x11, x5, #0
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  6807 ldy y4, [constants]                          s_times_a.py:21
+  .inst 0x0020102b //  6813 ldy y4, [constants]                          s_times_a.py:21
   movz x15, #0x10, lsl #16
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  6821 vecint z[1] += x[0] + 0                      s_times_a.py:21
+  .inst 0x0020124f //  6827 vecint z[1] += x[0] + 0                      s_times_a.py:21
   add x6, x15, #528, lsl #12
-  .inst 0x00201246 //  6822 vecint z[3] += x[64] + 0                     s_times_a.py:21
+  .inst 0x00201246 //  6828 vecint z[3] += x[64] + 0                     s_times_a.py:21
   add x9, x15, #1056, lsl #12
-  .inst 0x00201249 //  6823 vecint z[5] += x[128] + 0                    s_times_a.py:21
+  .inst 0x00201249 //  6829 vecint z[5] += x[128] + 0                    s_times_a.py:21
   add x13, x15, #1584, lsl #12
-  .inst 0x0020124d //  6824 vecint z[7] += x[192] + 0                    s_times_a.py:21
+  .inst 0x0020124d //  6830 vecint z[7] += x[192] + 0                    s_times_a.py:21
   movk x15, #0x90, lsl #16
   movk x15, #0x4, lsl #32
-  .inst 0x0020124f //  6829 vecint z[9] += 0 + y[0]                      s_times_a.py:21
+  .inst 0x0020124f //  6835 vecint z[9] += 0 + y[0]                      s_times_a.py:21
   add x7, x15, #64
   add x7, x7, #512, lsl #12
-  .inst 0x00201247 //  6830 vecint z[11] += 0 + y[64]                    s_times_a.py:21
+  .inst 0x00201247 //  6836 vecint z[11] += 0 + y[64]                    s_times_a.py:21
   add x12, x15, #128
   add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //  6831 vecint z[13] += 0 + y[128]                   s_times_a.py:21
+  .inst 0x0020124c //  6837 vecint z[13] += 0 + y[128]                   s_times_a.py:21
   movz x14, #0x1000
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e //  6832 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
+  .inst 0x0020112e //  6838 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
   add x10, x0, #0
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  6835 stz z1, [out]                                s_times_a.py:21
+  .inst 0x002010aa //  6841 stz z1, [out]                                s_times_a.py:21
   add x11, x15, #192
   add x11, x11, #1536, lsl #12
-  .inst 0x0020124b //  6833 vecint z[15] += 0 + y[192]                   s_times_a.py:21
+  .inst 0x0020124b //  6839 vecint z[15] += 0 + y[192]                   s_times_a.py:21
   add x6, x0, #1280
   movk x6, #0x300, lsl #48
-  .inst 0x002010a6 //  6836 stz z3, [out+1280]                           s_times_a.py:21
+  .inst 0x002010a6 //  6842 stz z3, [out+1280]                           s_times_a.py:21
   movk x9, #0x100
   movk x9, #0x114, lsl #16
   movk x9, #0x98, lsl #32
-  .inst 0x00201249 //  6837 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
+  .inst 0x00201249 //  6843 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
   add x13, x0, #2560
   movk x13, #0x500, lsl #48
-  .inst 0x002010ad //  6838 stz z5, [out+2560]                           s_times_a.py:21
+  .inst 0x002010ad //  6844 stz z5, [out+2560]                           s_times_a.py:21
   movk x9, #0x215, lsl #16
-  .inst 0x00201249 //  6839 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
+  .inst 0x00201249 //  6845 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
   add x15, x0, #3840
   movk x15, #0x700, lsl #48
-  .inst 0x002010af //  6840 stz z7, [out+3840]                           s_times_a.py:21
+  .inst 0x002010af //  6846 stz z7, [out+3840]                           s_times_a.py:21
   movk x9, #0x316, lsl #16
-  .inst 0x00201249 //  6841 vecint z[49]{:24} += x[384] + y[256]         s_times_a.py:21
+  .inst 0x00201249 //  6847 vecint z[49]{:24} += x[384] + y[256]         s_times_a.py:21
   movk x9, #0x137, lsl #16
-  .inst 0x00201249 //  6842 vecint z[19]{:24} += x[448] + y[256]         s_times_a.py:21
+  .inst 0x00201249 //  6848 vecint z[19]{:24} += x[448] + y[256]         s_times_a.py:21
   movz x7, #0x1040
   movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //  6834 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
+  .inst 0x00201127 //  6840 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
   movz x12, #0x1080
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //  6843 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
+  .inst 0x0020112c //  6849 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
   add x10, x9, #3984, lsl #12
-  .inst 0x0020124a //  6844 vecint z[35]{:24} += x[0] + y[256]           s_times_a.py:21
+  .inst 0x0020124a //  6850 vecint z[35]{:24} += x[0] + y[256]           s_times_a.py:21
   movz x11, #0x10c0
   movk x11, #0x7e0, lsl #16
-  .inst 0x0020112b //  6845 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
+  .inst 0x0020112b //  6851 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
   add x6, x6, #3840
   movk x6, #0x900, lsl #48
-  .inst 0x002010a6 //  6846 stz z9, [out+5120]                           s_times_a.py:21
+  .inst 0x002010a6 //  6852 stz z9, [out+5120]                           s_times_a.py:21
   add x13, x13, #3840
   movk x13, #0xb00, lsl #48
-  .inst 0x002010ad //  6847 stz z11, [out+6400]                          s_times_a.py:21
-  .inst 0x00201110 //  6848 extrh x[256] = z[48]                         s_times_a.py:20
+  .inst 0x002010ad //  6853 stz z11, [out+6400]                          s_times_a.py:21
+  .inst 0x00201110 //  6854 extrh x[256] = z[48]                         s_times_a.py:20
   add x15, x15, #3840
   movk x15, #0xd00, lsl #48
-  .inst 0x002010af //  6849 stz z13, [out+7680]                          s_times_a.py:21
+  .inst 0x002010af //  6855 stz z13, [out+7680]                          s_times_a.py:21
   add x9, x6, #3840
   movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //  6850 stz z15, [out+8960]                          s_times_a.py:21
+  .inst 0x002010a9 //  6856 stz z15, [out+8960]                          s_times_a.py:21
   add x10, x0, #64
   movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //  6851 stz z17, [out+64]                            s_times_a.py:21
+  .inst 0x002010aa //  6857 stz z17, [out+64]                            s_times_a.py:21
   add x6, x0, #1344
   movk x6, #0x2100, lsl #48
-  .inst 0x002010a6 //  6853 stz z33, [out+1344]                          s_times_a.py:21
-  .inst 0x00201108 //  6852 extrh x[320] = z[50]                         s_times_a.py:20
+  .inst 0x002010a6 //  6859 stz z33, [out+1344]                          s_times_a.py:21
+  .inst 0x00201108 //  6858 extrh x[320] = z[50]                         s_times_a.py:20
   movz x13, #0x100
   movk x13, #0x331, lsl #16
   movk x13, #0x98, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  6854 vecint z[51]{:24} += x[64] + y[256]          s_times_a.py:21
+  .inst 0x0020124d //  6860 vecint z[51]{:24} += x[64] + y[256]          s_times_a.py:21
   movk x13, #0x152, lsl #16
-  .inst 0x0020124d //  6855 vecint z[21]{:24} += x[128] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6861 vecint z[21]{:24} += x[128] + y[256]         s_times_a.py:21
   add x16, x0, #2624
   movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 //  6856 stz z49, [out+2624]                          s_times_a.py:21
+  .inst 0x002010b0 //  6862 stz z49, [out+2624]                          s_times_a.py:21
   movk x13, #0x253, lsl #16
-  .inst 0x0020124d //  6857 vecint z[37]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6863 vecint z[37]{:24} += x[192] + y[256]         s_times_a.py:21
   add x15, x0, #3904
   movk x15, #0x1300, lsl #48
-  .inst 0x002010af //  6858 stz z19, [out+3904]                          s_times_a.py:21
+  .inst 0x002010af //  6864 stz z19, [out+3904]                          s_times_a.py:21
   add x9, x6, #3840
   movk x9, #0x2300, lsl #48
-  .inst 0x002010a9 //  6859 stz z35, [out+5184]                          s_times_a.py:21
+  .inst 0x002010a9 //  6865 stz z35, [out+5184]                          s_times_a.py:21
   movk x13, #0x354, lsl #16
-  .inst 0x0020124d //  6860 vecint z[53]{:24} += x[256] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6866 vecint z[53]{:24} += x[256] + y[256]         s_times_a.py:21
   movz x10, #0x1180
   movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  6861 extrh x[384] = z[52]                         s_times_a.py:20
+  .inst 0x0020110a //  6867 extrh x[384] = z[52]                         s_times_a.py:20
   movz x6, #0x11c0
   movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  6862 extrh x[448] = z[54]                         s_times_a.py:20
-  .inst 0x0020110e //  6863 extrh x[0] = z[56]                           s_times_a.py:20
-  .inst 0x00201107 //  6864 extrh x[64] = z[58]                          s_times_a.py:20
+  .inst 0x00201106 //  6868 extrh x[448] = z[54]                         s_times_a.py:20
+  .inst 0x0020110e //  6869 extrh x[0] = z[56]                           s_times_a.py:20
+  .inst 0x00201107 //  6870 extrh x[64] = z[58]                          s_times_a.py:20
   movk x13, #0x175, lsl #16
-  .inst 0x0020124d //  6865 vecint z[23]{:24} += x[320] + y[256]         s_times_a.py:21
-  .inst 0x0020110c //  6866 extrh x[128] = z[60]                         s_times_a.py:20
-  .inst 0x0020110b //  6867 extrh x[192] = z[62]                         s_times_a.py:20
+  .inst 0x0020124d //  6871 vecint z[23]{:24} += x[320] + y[256]         s_times_a.py:21
+  .inst 0x0020110c //  6872 extrh x[128] = z[60]                         s_times_a.py:20
+  .inst 0x0020110b //  6873 extrh x[192] = z[62]                         s_times_a.py:20
   add x8, x15, #2560
   movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //  6868 stz z51, [out+6464]                          s_times_a.py:21
+  .inst 0x002010a8 //  6874 stz z51, [out+6464]                          s_times_a.py:21
   add x16, x15, #3840
   movk x16, #0x1500, lsl #48
-  .inst 0x002010b0 //  6869 stz z21, [out+7744]                          s_times_a.py:21
+  .inst 0x002010b0 //  6875 stz z21, [out+7744]                          s_times_a.py:21
   add x15, x8, #2560
   movk x15, #0x2500, lsl #48
-  .inst 0x002010af //  6874 stz z37, [out+9024]                          s_times_a.py:21
+  .inst 0x002010af //  6880 stz z37, [out+9024]                          s_times_a.py:21
   movk x13, #0x276, lsl #16
-  .inst 0x0020124d //  6875 vecint z[39]{:24} += x[384] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6881 vecint z[39]{:24} += x[384] + y[256]         s_times_a.py:21
   add x9, x0, #112
   movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //  6876 stz z53, [out+112]                           s_times_a.py:21
+  .inst 0x002010a9 //  6882 stz z53, [out+112]                           s_times_a.py:21
   movk x13, #0x377, lsl #16
-  .inst 0x0020124d //  6877 vecint z[55]{:24} += x[448] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6883 vecint z[55]{:24} += x[448] + y[256]         s_times_a.py:21
   movk x13, #0x190, lsl #16
-  .inst 0x0020124d //  6878 vecint z[25]{:24} += x[0] + y[256]           s_times_a.py:21
+  .inst 0x0020124d //  6884 vecint z[25]{:24} += x[0] + y[256]           s_times_a.py:21
   movk x13, #0x291, lsl #16
-  .inst 0x0020124d //  6879 vecint z[41]{:24} += x[64] + y[256]          s_times_a.py:21
+  .inst 0x0020124d //  6885 vecint z[41]{:24} += x[64] + y[256]          s_times_a.py:21
   movk x13, #0x392, lsl #16
-  .inst 0x0020124d //  6880 vecint z[57]{:24} += x[128] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6886 vecint z[57]{:24} += x[128] + y[256]         s_times_a.py:21
   movk x13, #0x1b3, lsl #16
-  .inst 0x0020124d //  6881 vecint z[27]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x0020124d //  6887 vecint z[27]{:24} += x[192] + y[256]         s_times_a.py:21
   add x10, x0, #1392
   movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //  6882 stz z23, [out+1392]                          s_times_a.py:21
+  .inst 0x002010aa //  6888 stz z23, [out+1392]                          s_times_a.py:21
   add x6, x0, #2672
   movk x6, #0x2700, lsl #48
-  .inst 0x002010a6 //  6889 stz z39, [out+2672]                          s_times_a.py:21
+  .inst 0x002010a6 //  6895 stz z39, [out+2672]                          s_times_a.py:21
   add x14, x0, #3952
   movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //  6891 stz z55, [out+3952]                          s_times_a.py:21
+  .inst 0x002010ae //  6897 stz z55, [out+3952]                          s_times_a.py:21
   add x7, x6, #2560
   movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 //  6892 stz z25, [out+5232]                          s_times_a.py:21
+  .inst 0x002010a7 //  6898 stz z25, [out+5232]                          s_times_a.py:21
   add x12, x6, #3840
   movk x12, #0x2900, lsl #48
-  .inst 0x002010ac //  6893 stz z41, [out+6512]                          s_times_a.py:21
+  .inst 0x002010ac //  6899 stz z41, [out+6512]                          s_times_a.py:21
   add x11, x14, #3840
   movk x11, #0x3900, lsl #48
-  .inst 0x002010ab //  6894 stz z57, [out+7792]                          s_times_a.py:21
+  .inst 0x002010ab //  6900 stz z57, [out+7792]                          s_times_a.py:21
   add x8, x7, #3840
   movk x8, #0x1b00, lsl #48
-  .inst 0x002010a8 //  6895 stz z27, [out+9072]                          s_times_a.py:21
+  .inst 0x002010a8 //  6901 stz z27, [out+9072]                          s_times_a.py:21
   movz x16, #0x5
   5: // for i0 < 5
     movz x15, #0x3810, lsl #16
-    .inst 0x002011cf //  6896 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011cf //  6902 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     movz x9, #0x3800, lsl #16
-    .inst 0x002011c9 //  6870 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011c9 //  6876 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     movz x13, #0x4
     6: // for i1 < 4
-      add x10, x4, #64
-      movz x6, #0x10
-      msub x10, x13, x6, x10
-      add x14, x2, #1280
-      add x14, x14, #200, lsl #12
-      movz x7, #0xe0
-      msub x14, x16, x7, x14
-      movz x12, #0x2000
-      movk x12, #0x3, lsl #16
-      msub x14, x13, x12, x14
-      movz x11, #0x10, lsl #16
-      movk x11, #0x48, lsl #32
-      movz x8, #0x1d0
-      movk x8, #0x13, lsl #16
-      movk x8, #0x68, lsl #32
+      add x10, x2, #1280
+      add x10, x10, #200, lsl #12
+      movz x6, #0xe0
+      msub x10, x16, x6, x10
+      movz x14, #0x2000
+      movk x14, #0x3, lsl #16
+      msub x10, x13, x14, x10
+      add x7, x4, #64
+      movz x12, #0x10
+      msub x7, x13, x12, x7
+      movz x11, #0x1d0
+      movk x11, #0x13, lsl #16
+      movk x11, #0x68, lsl #32
+      movz x8, #0x10, lsl #16
+      movk x8, #0x48, lsl #32
       movz x15, #0x41d0
       movk x15, #0x1, lsl #16
       movz x9, #0xa0
       7: // for i2 < 160
-        .inst 0x0020102a //  6865 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        .inst 0x0020100e //  6867 ldx x0, [a+224*i0+204800*i1+1280*i2+160]     s_times_a.py:58
-        .inst 0x002011cb //  6900 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        add x6, x14, #160
-        movk x6, #0x300, lsl #48
-        .inst 0x00201006 //  6869 ldx x3, [a+224*i0+204800*i1+1280*i2+320]     s_times_a.py:61
-        add x7, x14, #48
-        movk x7, #0x700, lsl #48
-        .inst 0x00201027 //  6871 ldy y7, [a+224*i0+204800*i1+1280*i2+208]     s_times_a.py:26
-        add x12, x14, #96
-        movk x12, #0x100, lsl #48
-        .inst 0x0020100c //  6873 ldx x1, [a+224*i0+204800*i1+1280*i2+256]     s_times_a.py:26
-        add x6, x10, #0
-        movk x6, #0x200, lsl #48
-        .inst 0x00201006 //  6875 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        .inst 0x002011c8 //  6904 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        .inst 0x002011cf //  6908 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
-        add x10, x10, #64
-        add x14, x14, #1280
+        .inst 0x0020100a //  6871 ldx x0, [a+224*i0+204800*i1+1280*i2+160]     s_times_a.py:58
+        .inst 0x00201027 //  6873 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
+        add x6, x10, #48
+        movk x6, #0x700, lsl #48
+        .inst 0x00201026 //  6875 ldy y7, [a+224*i0+204800*i1+1280*i2+208]     s_times_a.py:26
+        add x14, x10, #160
+        movk x14, #0x300, lsl #48
+        .inst 0x0020100e //  6877 ldx x3, [a+224*i0+204800*i1+1280*i2+320]     s_times_a.py:61
+        .inst 0x002011cb //  6906 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+        .inst 0x002011c8 //  6910 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+        add x12, x7, #0
+        movk x12, #0x200, lsl #48
+        .inst 0x0020100c //  6879 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
+        add x6, x10, #96
+        movk x6, #0x100, lsl #48
+        .inst 0x00201006 //  6881 ldx x1, [a+224*i0+204800*i1+1280*i2+256]     s_times_a.py:26
+        .inst 0x002011cf //  6914 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
+        add x10, x10, #1280
+        add x7, x7, #64
       subs x9, x9, #1
       b.ne 7b
     subs x13, x13, #1
     b.ne 6b
-    movz x9, #0xaa0
-    movk x9, #0x600, lsl #48
+    movz x9, #0x1ea0
+    movk x9, #0x700, lsl #48
     add x13, x3, x9
     movz x10, #0xe0
     msub x13, x16, x10, x13
-    .inst 0x0020102d // 14545 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
-    movz x14, #0x180
-    movk x14, #0x330, lsl #16
-    movk x14, #0x4, lsl #32
+    .inst 0x0020102d // 14551 ldy y7, [e+224*i0+6720]                      s_times_a.py:21
+    sub x7, x13, #2720
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 // 14553 ldx x0, [e+224*i0+4000]                      s_times_a.py:21
+    movz x14, #0x70, lsl #16
+    movk x14, #0x5, lsl #32
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e // 14580 vecint z[51] += 0 + y[384]                   s_times_a.py:21
-    add x11, x13, #3792
-    movk x11, #0x1d00, lsl #48
-    .inst 0x0020108b // 14581 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
-    add x7, x13, #2464
-    movk x7, #0x2300, lsl #48
-    .inst 0x00201087 // 14582 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
-    add x12, x13, #3680
-    movk x12, #0x0, lsl #48
-    .inst 0x0020102c // 14547 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
-    sub x6, x13, #1280
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 // 14549 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    add x8, x7, #2496
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 // 14551 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
-    movz x15, #0x1140
-    movk x15, #0x720, lsl #16
-    .inst 0x0020112f // 14590 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
-    add x9, x13, #2400
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 // 14553 ldx x3, [e+224*i0+4000]                      s_times_a.py:21
-    movz x10, #0x11c0
-    movk x10, #0x760, lsl #16
-    .inst 0x0020112a // 14591 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
-    add x13, x13, #1280
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d // 14555 ldy y7, [e+224*i0+2880]                      s_times_a.py:21
-    add x14, x6, #2400
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e // 14557 ldx x2, [e+224*i0+2720]                      s_times_a.py:21
-    add x11, x5, #0
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b // 14559 ldy y4, [constants]                          s_times_a.py:21
-    add x7, x7, #3840
-    movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 14583 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
-    add x12, x9, #1344
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c // 14584 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
-    add x6, x6, #1120
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 // 14561 ldx x1, [e+224*i0+1440]                      s_times_a.py:21
-    sub x8, x9, #2496
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 // 14585 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
-    sub x15, x9, #3840
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f // 14563 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    movz x9, #0x140
-    movk x9, #0x310, lsl #16
-    movk x9, #0x4, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 // 14586 vecint z[49] += 0 + y[320]                   s_times_a.py:21
-    movz x10, #0x73, lsl #16
-    movk x10, #0x5, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 14587 vecint z[7] += x[192] + 0                    s_times_a.py:21
-    sub x13, x7, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d // 14565 ldy y2, [e+224*i0+7840]                      s_times_a.py:21
-    add x14, x7, #1216
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e // 14567 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
-    sub x11, x6, #1216
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b // 14588 ldz z17, [e+224*i0+224]                      s_times_a.py:21
-    sub x7, x10, #1584, lsl #12
-    .inst 0x00201247 // 14589 vecint z[1] += x[0] + 0                      s_times_a.py:21
-    movk x10, #0x90, lsl #16
-    movk x10, #0x4, lsl #32
-    .inst 0x0020124a // 14592 vecint z[9] += 0 + y[0]                      s_times_a.py:21
-    add x12, x15, #4000
-    .inst 0x0020102c // 14569 ldy y0, [e+224*i0+4160]                      s_times_a.py:21
-    movk x9, #0xc0
-    movk x9, #0xf0, lsl #16
-    .inst 0x00201249 // 14593 vecint z[15] += 0 + y[192]                   s_times_a.py:21
-    add x6, x10, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201246 // 14594 vecint z[13] += 0 + y[128]                   s_times_a.py:21
-    add x8, x12, #2512
-    movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 // 14595 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
-    sub x15, x13, #1120
-    .inst 0x0020102f // 14571 ldy y2, [e+224*i0+6720]                      s_times_a.py:21
-    add x13, x10, #64
-    add x13, x13, #512, lsl #12
-    .inst 0x0020124d // 14596 vecint z[11] += 0 + y[64]                    s_times_a.py:21
-    add x14, x7, #528, lsl #12
-    .inst 0x0020124e // 14597 vecint z[3] += x[64] + 0                     s_times_a.py:21
-    add x11, x7, #1056, lsl #12
-    .inst 0x0020124b // 14598 vecint z[5] += x[128] + 0                    s_times_a.py:21
-    movz x7, #0x1080
-    movk x7, #0x7c0, lsl #16
-    .inst 0x00201127 // 14599 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
-    movk x10, #0x100
-    movk x10, #0x172, lsl #16
-    movk x10, #0x98, lsl #32
-    .inst 0x0020124a // 14611 vecint z[23]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x00201107 // 14600 extrh x[128] = z[60]                         s_times_a.py:20
-    movz x12, #0x1040
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020112c // 14601 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
-    sub x9, x8, #1232
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 // 14581 ldy y1, [e+224*i0+5440]                      s_times_a.py:21
-    movz x6, #0x10c0
-    movk x6, #0x7e0, lsl #16
-    .inst 0x00201126 // 14602 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
-    movz x15, #0x500
-    movk x15, #0x100, lsl #48
-    add x8, x0, x15
-    movz x13, #0xe0
-    msub x8, x16, x13, x8
-    .inst 0x002010a8 // 14603 stz z1, [out+224*i0+160]                     s_times_a.py:21
-    add x14, x9, #1184
-    movk x14, #0x2500, lsl #48
-    .inst 0x0020108e // 14604 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
-    sub x11, x9, #2608
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b // 14605 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
-    add x10, x9, #2560
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a // 14586 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
-    movz x7, #0xc0
-    movk x7, #0x3d0, lsl #16
-    movk x7, #0x4, lsl #32
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 // 14608 vecint z[61] += 0 + y[192]                   s_times_a.py:21
-    add x12, x8, #768
-    add x12, x12, #2, lsl #12
-    movk x12, #0xf00, lsl #48
-    .inst 0x002010ac // 14607 stz z15, [out+224*i0+9120]                   s_times_a.py:21
-    movk x7, #0x100
-    movk x7, #0x215, lsl #16
-    movk x7, #0x98, lsl #32
-    .inst 0x00201247 // 14606 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x9, x9, #3792
-    movk x9, #0x2f00, lsl #48
-    .inst 0x00201089 // 14609 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
-    sub x6, x11, #48
-    movk x6, #0x1300, lsl #48
-    .inst 0x00201086 // 14610 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
-    movz x15, #0x1140
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f // 14612 extrh x[320] = z[50]                         s_times_a.py:20
-    sub x13, x11, #1280
-    movk x13, #0x2900, lsl #48
-    .inst 0x0020108d // 14613 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
+    .inst 0x0020124e // 14586 vecint z[7] += x[0] + 0                      s_times_a.py:21
+    sub x11, x7, #2448
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b // 14587 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
     movz x8, #0x1180
-    movk x8, #0x740, lsl #16
-    .inst 0x00201128 // 14614 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
-    sub x14, x7, #3568, lsl #12
-    .inst 0x0020124e // 14626 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x11, x7, #2048, lsl #12
-    .inst 0x0020124b // 14624 vecint z[41]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x10, x7, #544, lsl #12
-    .inst 0x0020124a // 14615 vecint z[35]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x12, #0x11c0
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c // 14616 extrh x[448] = z[54]                         s_times_a.py:20
-    add x7, x7, #960, lsl #12
-    .inst 0x00201247 // 14617 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x9, x9, #1280
-    movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 // 14618 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
-    sub x6, x6, #2512
-    movk x6, #0x1900, lsl #48
-    .inst 0x00201086 // 14619 ldz z25, [e+224*i0+272]                      s_times_a.py:21
-    movz x15, #0x1100
-    movk x15, #0x700, lsl #16
-    .inst 0x0020112f // 14620 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
-    movk x7, #0x114, lsl #16
-    .inst 0x00201247 // 14632 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x0020110f // 14621 extrh x[256] = z[48]                         s_times_a.py:20
-    sub x13, x10, #2608, lsl #12
-    .inst 0x0020124d // 14633 vecint z[25]{:24} += x[256] + y[256]         s_times_a.py:21
-    sub x14, x9, #3840
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e // 14622 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
-    add x11, x10, #2048, lsl #12
-    .inst 0x0020124b // 14628 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x10, #0x1000
-    movk x10, #0x780, lsl #16
-    .inst 0x0020112a // 14623 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
-    add x12, x7, #960, lsl #12
-    .inst 0x0020124c // 14635 vecint z[21]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x0020110a // 14625 extrh x[0] = z[56]                           s_times_a.py:20
-    add x9, x7, #3008, lsl #12
-    .inst 0x00201249 // 14637 vecint z[29]{:24} += x[0] + y[256]           s_times_a.py:21
+    movk x8, #0x760, lsl #16
+    .inst 0x00201128 // 14596 extrv x[384] = z[0::2, 27]                   s_times_a.py:20
+    movz x12, #0x1140
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c // 14597 extrh x[320] = z[48]                         s_times_a.py:20
+    add x6, x5, #0
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 // 14555 ldy y4, [constants]                          s_times_a.py:21
+    movz x15, #0x1080
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f // 14598 extrh x[128] = z[50]                         s_times_a.py:20
+    sub x9, x13, #3840
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 // 14557 ldy y6, [e+224*i0+2880]                      s_times_a.py:21
+    movk x14, #0x180
+    movk x14, #0x350, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e // 14588 vecint z[53] += 0 + y[384]                   s_times_a.py:21
+    add x10, x7, #1280
+    .inst 0x0020102a // 14559 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
+    movk x14, #0x0
+    movk x14, #0x90, lsl #16
+    .inst 0x0020124e // 14589 vecint z[9] += 0 + y[0]                      s_times_a.py:21
+    add x13, x10, #4000
+    .inst 0x0020102d // 14561 ldy y0, [e+224*i0+9280]                      s_times_a.py:21
+    sub x7, x7, #3728
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 // 14590 ldz z25, [e+224*i0+272]                      s_times_a.py:21
+    add x11, x10, #3840
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b // 14563 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
+    movk x14, #0x100
+    movk x14, #0x195, lsl #16
+    movk x14, #0x98, lsl #32
+    .inst 0x0020124e // 14609 vecint z[25]{:24} += x[320] + y[256]         s_times_a.py:21
+    sub x8, x9, #2720
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 // 14565 ldx x7, [e+224*i0+160]                       s_times_a.py:21
+    movz x12, #0x17, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c // 14591 vecint z[1] += x[448] + 0                    s_times_a.py:21
     movz x6, #0x1040
-    movk x6, #0x7a0, lsl #16
-    .inst 0x00201106 // 14627 extrh x[64] = z[58]                          s_times_a.py:20
-    add x7, x14, #976
-    add x7, x7, #1, lsl #12
-    movk x7, #0x2700, lsl #48
-    .inst 0x00201087 // 14629 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
-    sub x15, x11, #1088, lsl #12
-    .inst 0x0020124f // 14634 vecint z[39]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x13, x11, #416, lsl #12
-    .inst 0x0020124d // 14639 vecint z[45]{:24} += x[64] + y[256]          s_times_a.py:21
-    movz x14, #0x10c0
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e // 14630 extrh x[192] = z[62]                         s_times_a.py:20
-    add x11, x11, #960, lsl #12
-    .inst 0x0020124b // 14642 vecint z[47]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x12, x9, #544, lsl #12
-    .inst 0x0020124c // 14631 vecint z[31]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x00201108 // 14636 extrh x[384] = z[52]                         s_times_a.py:20
-    sub x10, x9, #416, lsl #12
-    .inst 0x0020124a // 14648 vecint z[27]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x9, x7, #96
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 // 14621 ldy y4, [e+224*i0+9280]                      s_times_a.py:21
-    movz x6, #0x370, lsl #16
-    movk x6, #0x4, lsl #32
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 14638 vecint z[55] += 0 + y[0]                     s_times_a.py:21
-    movz x15, #0x1400
-    movk x15, #0x700, lsl #48
-    add x7, x0, x15
-    movz x13, #0xe0
-    msub x7, x16, x13, x7
-    .inst 0x002010a7 // 14640 stz z7, [out+224*i0+4000]                    s_times_a.py:21
-    add x14, x7, #3840
-    movk x14, #0xd00, lsl #48
-    .inst 0x002010ae // 14641 stz z13, [out+224*i0+7840]                   s_times_a.py:21
-    sub x11, x7, #1280
-    movk x11, #0x500, lsl #48
-    .inst 0x002010ab // 14643 stz z5, [out+224*i0+2720]                    s_times_a.py:21
-    sub x12, x6, #3648
-    sub x12, x12, #511, lsl #12
-    .inst 0x0020124c // 14644 vecint z[53] += 0 + y[448]                   s_times_a.py:21
-    sub x8, x7, #2560
-    movk x8, #0x300, lsl #48
-    .inst 0x002010a8 // 14645 stz z3, [out+224*i0+1440]                    s_times_a.py:21
-    sub x10, x7, #2496
-    movk x10, #0x2100, lsl #48
-    .inst 0x002010aa // 14647 stz z33, [out+224*i0+1504]                   s_times_a.py:21
-    add x9, x14, #1344
-    movk x9, #0x2700, lsl #48
-    .inst 0x002010a9 // 14649 stz z39, [out+224*i0+9184]                   s_times_a.py:21
-    add x6, x14, #1392
-    movk x6, #0x2f00, lsl #48
-    .inst 0x002010a6 // 14656 stz z47, [out+224*i0+9232]                   s_times_a.py:21
-    sub x15, x7, #2448
-    movk x15, #0x2900, lsl #48
-    .inst 0x002010af // 14650 stz z41, [out+224*i0+1552]                   s_times_a.py:21
-    add x13, x7, #1280
-    movk x13, #0x900, lsl #48
-    .inst 0x002010ad // 14646 stz z9, [out+224*i0+5280]                    s_times_a.py:21
-    add x7, x12, #3776
-    add x7, x7, #1535, lsl #12
-    .inst 0x00201247 // 14651 vecint z[59] += 0 + y[128]                   s_times_a.py:21
-    sub x14, x8, #1216
-    movk x14, #0x1100, lsl #48
-    .inst 0x002010ae // 14652 stz z17, [out+224*i0+224]                    s_times_a.py:21
-    add x11, x8, #2624
-    movk x11, #0x2300, lsl #48
-    .inst 0x002010ab // 14653 stz z35, [out+224*i0+4064]                   s_times_a.py:21
-    add x12, x8, #3904
-    movk x12, #0x1500, lsl #48
-    .inst 0x002010ac // 14654 stz z21, [out+224*i0+5344]                   s_times_a.py:21
-    add x8, x8, #3952
-    movk x8, #0x1d00, lsl #48
-    .inst 0x002010a8 // 14657 stz z29, [out+224*i0+5392]                   s_times_a.py:21
-    sub x10, x7, #64
-    sub x10, x10, #512, lsl #12
-    .inst 0x0020124a // 14655 vecint z[57] += 0 + y[64]                    s_times_a.py:21
-    sub x9, x13, #1168
-    movk x9, #0x2b00, lsl #48
-    .inst 0x002010a9 // 14658 stz z43, [out+224*i0+4112]                   s_times_a.py:21
-    add x6, x13, #1280
-    movk x6, #0xb00, lsl #48
-    .inst 0x002010a6 // 14659 stz z11, [out+224*i0+6560]                   s_times_a.py:21
-    add x15, x13, #1344
+    movk x6, #0x7c0, lsl #16
+    .inst 0x00201126 // 14599 extrv x[64] = z[0::2, 30]                    s_times_a.py:20
+    add x15, x9, #3744
     movk x15, #0x2500, lsl #48
-    .inst 0x002010af // 14661 stz z37, [out+224*i0+6624]                   s_times_a.py:21
-    add x13, x7, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020124d // 14660 vecint z[63] += 0 + y[256]                   s_times_a.py:21
-    add x7, x6, #1344
+    .inst 0x0020108f // 14592 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
+    add x9, x9, #2464
+    movk x9, #0x1500, lsl #48
+    .inst 0x00201089 // 14593 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
+    movk x12, #0x3f0, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c // 14594 vecint z[63] += 0 + y[0]                     s_times_a.py:21
+    sub x10, x10, #1216
+    movk x10, #0x2300, lsl #48
+    .inst 0x0020108a // 14595 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
+    movz x13, #0x11c0
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d // 14600 extrh x[448] = z[54]                         s_times_a.py:20
+    add x7, x7, #1168
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 // 14567 ldx x5, [e+224*i0+1440]                      s_times_a.py:21
+    add x11, x8, #160
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b // 14569 ldy y0, [e+224*i0+320]                       s_times_a.py:21
+    add x14, x9, #2560
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e // 14601 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
+    movk x12, #0x100
+    movk x12, #0x171, lsl #16
+    movk x12, #0x98, lsl #32
+    .inst 0x0020124c // 14611 vecint z[23]{:24} += x[64] + y[256]          s_times_a.py:21
+    movz x8, #0x1100
+    movk x8, #0x780, lsl #16
+    .inst 0x00201108 // 14602 extrh x[256] = z[56]                         s_times_a.py:20
+    add x6, x9, #1216
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 // 14571 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
+    add x15, x9, #2496
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f // 14573 ldy y5, [e+224*i0+7840]                      s_times_a.py:21
+    add x9, x11, #2400
+    .inst 0x00201009 // 14575 ldx x0, [e+224*i0+2720]                      s_times_a.py:21
+    movz x10, #0x10c0
+    movk x10, #0x7c0, lsl #16
+    .inst 0x0020110a // 14603 extrh x[192] = z[60]                         s_times_a.py:20
+    add x13, x12, #3152, lsl #12
+    .inst 0x0020124d // 14608 vecint z[35]{:24} += x[384] + y[256]         s_times_a.py:21
+    add x7, x7, #64
+    movk x7, #0x2100, lsl #48
+    .inst 0x00201087 // 14604 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
+    movz x11, #0x35, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b // 14605 vecint z[3] += x[320] + 0                    s_times_a.py:21
+    movz x12, #0xa00
+    movk x12, #0x300, lsl #48
+    add x14, x0, x12
+    movz x8, #0xe0
+    msub x14, x16, x8, x14
+    .inst 0x002010ae // 14619 stz z3, [out+224*i0+1440]                    s_times_a.py:21
+    sub x6, x6, #2448
+    movk x6, #0x2b00, lsl #48
+    .inst 0x00201086 // 14606 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
+    add x15, x15, #1344
+    movk x15, #0x2700, lsl #48
+    .inst 0x0020108f // 14607 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
+    movz x9, #0x1180
+    movk x9, #0x740, lsl #16
+    .inst 0x00201129 // 14610 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
+    sub x10, x6, #3888
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a // 14612 ldz z17, [e+224*i0+224]                      s_times_a.py:21
+    sub x13, x9, #64
+    .inst 0x0020110d // 14613 extrh x[320] = z[52]                         s_times_a.py:20
+    sub x7, x6, #2512
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 // 14593 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
+    add x11, x14, #3840
+    movk x11, #0x900, lsl #48
+    .inst 0x002010ab // 14614 stz z9, [out+224*i0+5280]                    s_times_a.py:21
+    movz x12, #0x100
+    movk x12, #0x2b7, lsl #16
+    movk x12, #0x98, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c // 14615 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
+    movz x8, #0x11c0
+    movk x8, #0x7e0, lsl #16
+    .inst 0x00201128 // 14616 extrv x[448] = z[0::2, 31]                   s_times_a.py:20
+    sub x14, x6, #1280
+    movk x14, #0x1b00, lsl #48
+    .inst 0x0020108e // 14617 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
+    sub x6, x12, #1024, lsl #12
+    .inst 0x00201246 // 14628 vecint z[39]{:24} += x[448] + y[256]         s_times_a.py:21
+    sub x15, x8, #3584, lsl #12
+    .inst 0x0020112f // 14618 extrv x[448] = z[0::2, 24]                   s_times_a.py:20
+    movk x12, #0xc0
+    movk x12, #0xf0, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c // 14620 vecint z[15] += 0 + y[192]                   s_times_a.py:21
+    movk x12, #0x0
+    movk x12, #0x310, lsl #16
+    .inst 0x0020124c // 14621 vecint z[49] += 0 + y[0]                     s_times_a.py:21
+    add x9, x6, #432, lsl #12
+    .inst 0x00201249 // 14622 vecint z[41]{:24} += x[128] + y[256]         s_times_a.py:21
+    sub x10, x8, #320
+    .inst 0x0020110a // 14623 extrh x[128] = z[62]                         s_times_a.py:20
+    sub x13, x11, #1280
+    movk x13, #0x700, lsl #48
+    .inst 0x002010ad // 14624 stz z7, [out+224*i0+4000]                    s_times_a.py:21
+    movk x6, #0x117, lsl #16
+    .inst 0x00201246 // 14630 vecint z[17]{:24} += x[448] + y[256]         s_times_a.py:21
+    add x7, x7, #2256
+    add x7, x7, #1, lsl #12
+    movk x7, #0x1f00, lsl #48
+    .inst 0x00201087 // 14625 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
+    add x11, x14, #2560
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b // 14626 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
+    add x8, x13, #1024
+    add x8, x8, #1, lsl #12
+    movk x8, #0xf00, lsl #48
+    .inst 0x002010a8 // 14634 stz z15, [out+224*i0+9120]                   s_times_a.py:21
+    sub x14, x14, #48
+    movk x14, #0x1300, lsl #48
+    .inst 0x0020108e // 14627 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
+    add x15, x15, #2048, lsl #12
+    .inst 0x0020112f // 14629 extrv x[448] = z[0::2, 28]                   s_times_a.py:20
+    add x12, x6, #1024, lsl #12
+    .inst 0x0020124c // 14641 vecint z[21]{:24} += x[448] + y[256]         s_times_a.py:21
+    movk x6, #0x140
+    movk x6, #0xd0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 14631 vecint z[13] += 0 + y[320]                   s_times_a.py:21
+    add x9, x11, #1280
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 // 14632 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
+    add x10, x11, #48
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a // 14614 ldy y2, [e+224*i0+5440]                      s_times_a.py:21
+    sub x13, x11, #1232
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d // 14616 ldy y5, [e+224*i0+4160]                      s_times_a.py:21
+    movz x7, #0x1040
+    movk x7, #0x720, lsl #16
+    .inst 0x00201127 // 14633 extrv x[64] = z[0::2, 25]                    s_times_a.py:20
+    add x11, x12, #2976, lsl #12
+    .inst 0x0020124b // 14645 vecint z[33]{:24} += x[64] + y[256]          s_times_a.py:21
+    add x8, x7, #2048, lsl #12
+    .inst 0x00201128 // 14635 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
+    movz x15, #0xa40
+    movk x15, #0x2100, lsl #48
+    add x14, x0, x15
+    movz x12, #0xe0
+    msub x14, x16, x12, x14
+    .inst 0x002010ae // 14659 stz z33, [out+224*i0+1504]                   s_times_a.py:21
+    movz x6, #0x50, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 // 14636 vecint z[5] += x[0] + 0                      s_times_a.py:21
+    sub x9, x11, #1472, lsl #12
+    .inst 0x00201249 // 14637 vecint z[27]{:24} += x[320] + y[256]         s_times_a.py:21
+    sub x10, x14, #1344
+    movk x10, #0x100, lsl #48
+    .inst 0x002010aa // 14638 stz z1, [out+224*i0+160]                     s_times_a.py:21
+    add x13, x14, #48
+    movk x13, #0x2900, lsl #48
+    .inst 0x002010ad // 14661 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    movz x11, #0x23a0
+    movk x11, #0x300, lsl #48
+    add x7, x3, x11
+    movz x8, #0xe0
+    msub x7, x16, x8, x7
+    .inst 0x00201027 // 14624 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
+    sub x15, x14, #1280
+    movk x15, #0x1100, lsl #48
+    .inst 0x002010af // 14644 stz z17, [out+224*i0+224]                    s_times_a.py:21
+    movk x6, #0x40
+    movk x6, #0xb0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 14639 vecint z[11] += 0 + y[64]                    s_times_a.py:21
+    movz x12, #0x1140
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c // 14640 extrh x[320] = z[58]                         s_times_a.py:20
+    movk x9, #0x2d5, lsl #16
+    .inst 0x00201249 // 14652 vecint z[45]{:24} += x[320] + y[256]         s_times_a.py:21
+    movk x9, #0x1d4, lsl #16
+    .inst 0x00201249 // 14642 vecint z[29]{:24} += x[256] + y[256]         s_times_a.py:21
+    movk x6, #0x180
+    movk x6, #0x330, lsl #16
+    .inst 0x00201246 // 14643 vecint z[51] += 0 + y[384]                   s_times_a.py:21
+    add x14, x14, #96
+    movk x14, #0x3300, lsl #48
+    .inst 0x002010ae // 14663 stz z51, [out+224*i0+1600]                   s_times_a.py:21
+    add x10, x10, #832
+    add x10, x10, #2, lsl #12
+    movk x10, #0x2700, lsl #48
+    .inst 0x002010aa // 14646 stz z39, [out+224*i0+9184]                   s_times_a.py:21
+    add x13, x6, #3904
+    add x13, x13, #2559, lsl #12
+    .inst 0x0020124d // 14647 vecint z[61] += 0 + y[192]                   s_times_a.py:21
+    sub x11, x10, #2624
+    movk x11, #0xb00, lsl #48
+    .inst 0x002010ab // 14653 stz z11, [out+224*i0+6560]                   s_times_a.py:21
+    sub x8, x10, #1344
+    movk x8, #0xd00, lsl #48
+    .inst 0x002010a8 // 14648 stz z13, [out+224*i0+7840]                   s_times_a.py:21
+    sub x7, x10, #1280
     movk x7, #0x1700, lsl #48
-    .inst 0x002010a7 // 14662 stz z23, [out+224*i0+7904]                   s_times_a.py:21
-    sub x14, x6, #2400
-    movk x14, #0x3700, lsl #48
-    .inst 0x002010ae // 14663 stz z55, [out+224*i0+4160]                   s_times_a.py:21
-    sub x11, x6, #3776
-    movk x11, #0x1300, lsl #48
-    .inst 0x002010ab // 14664 stz z19, [out+224*i0+2784]                   s_times_a.py:21
-    add x12, x6, #112
-    movk x12, #0x2d00, lsl #48
-    .inst 0x002010ac // 14665 stz z45, [out+224*i0+6672]                   s_times_a.py:21
-    sub x8, x6, #3728
-    movk x8, #0x1b00, lsl #48
-    .inst 0x002010a8 // 14666 stz z27, [out+224*i0+2832]                   s_times_a.py:21
-    sub x10, x6, #3680
-    movk x10, #0x3500, lsl #48
-    .inst 0x002010aa // 14668 stz z53, [out+224*i0+2880]                   s_times_a.py:21
-    sub x9, x9, #3840
-    movk x9, #0x1900, lsl #48
-    .inst 0x002010a9 // 14667 stz z25, [out+224*i0+272]                    s_times_a.py:21
-    sub x6, x8, #2512
-    movk x6, #0x3100, lsl #48
-    .inst 0x002010a6 // 14669 stz z49, [out+224*i0+320]                    s_times_a.py:21
-    add x15, x15, #1328
-    movk x15, #0x1f00, lsl #48
-    .inst 0x002010af // 14670 stz z31, [out+224*i0+7952]                   s_times_a.py:21
-    sub x13, x8, #1232
-    movk x13, #0x3300, lsl #48
-    .inst 0x002010ad // 14671 stz z51, [out+224*i0+1600]                   s_times_a.py:21
-    add x7, x7, #96
+    .inst 0x002010a7 // 14650 stz z23, [out+224*i0+7904]                   s_times_a.py:21
+    sub x15, x14, #1328
+    movk x15, #0x1900, lsl #48
+    .inst 0x002010af // 14649 stz z25, [out+224*i0+272]                    s_times_a.py:21
+    movz x9, #0x2870
+    movk x9, #0x2f00, lsl #48
+    add x12, x3, x9
+    movz x6, #0xe0
+    msub x12, x16, x6, x12
+    .inst 0x0020108c // 14651 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
+    movk x13, #0x100
+    movk x13, #0x2f2, lsl #16
+    movk x13, #0x98, lsl #32
+    .inst 0x0020124d // 14655 vecint z[47]{:24} += x[128] + y[256]         s_times_a.py:21
+    add x14, x10, #48
+    movk x14, #0x2f00, lsl #48
+    .inst 0x002010ae // 14669 stz z47, [out+224*i0+9232]                   s_times_a.py:21
+    movk x13, #0x136, lsl #16
+    .inst 0x0020124d // 14654 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
+    add x10, x10, #96
+    movk x10, #0x3f00, lsl #48
+    .inst 0x002010aa // 14671 stz z63, [out+224*i0+9280]                   s_times_a.py:21
+    movk x13, #0x1c0
+    movk x13, #0x3b0, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d // 14656 vecint z[59] += 0 + y[448]                   s_times_a.py:21
+    sub x11, x13, #320
+    sub x11, x11, #512, lsl #12
+    .inst 0x0020124b // 14657 vecint z[57] += 0 + y[128]                   s_times_a.py:21
+    add x8, x15, #2448
+    movk x8, #0x500, lsl #48
+    .inst 0x002010a8 // 14658 stz z5, [out+224*i0+2720]                    s_times_a.py:21
+    add x7, x8, #2624
+    movk x7, #0x1500, lsl #48
+    .inst 0x002010a7 // 14660 stz z21, [out+224*i0+5344]                   s_times_a.py:21
+    add x15, x8, #2672
+    movk x15, #0x1d00, lsl #48
+    .inst 0x002010af // 14662 stz z29, [out+224*i0+5392]                   s_times_a.py:21
+    add x9, x8, #64
+    movk x9, #0x1300, lsl #48
+    .inst 0x002010a9 // 14668 stz z19, [out+224*i0+2784]                   s_times_a.py:21
+    movk x13, #0x100
+    movk x13, #0x251, lsl #16
+    movk x13, #0x98, lsl #32
+    .inst 0x0020124d // 14664 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
+    add x6, x8, #3904
+    movk x6, #0x2500, lsl #48
+    .inst 0x002010a6 // 14680 stz z37, [out+224*i0+6624]                   s_times_a.py:21
+    add x12, x8, #112
+    movk x12, #0x1b00, lsl #48
+    .inst 0x002010ac // 14670 stz z27, [out+224*i0+2832]                   s_times_a.py:21
+    add x14, x8, #160
+    movk x14, #0x3500, lsl #48
+    .inst 0x002010ae // 14672 stz z53, [out+224*i0+2880]                   s_times_a.py:21
+    add x10, x8, #1344
+    movk x10, #0x2300, lsl #48
+    .inst 0x002010aa // 14665 stz z35, [out+224*i0+4064]                   s_times_a.py:21
+    sub x11, x13, #1504, lsl #12
+    .inst 0x0020124b // 14666 vecint z[31]{:24} += x[192] + y[256]         s_times_a.py:21
+    add x8, x6, #1328
+    movk x8, #0x1f00, lsl #48
+    .inst 0x002010a8 // 14681 stz z31, [out+224*i0+7952]                   s_times_a.py:21
+    movk x13, #0x140
+    movk x13, #0x370, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d // 14667 vecint z[55] += 0 + y[320]                   s_times_a.py:21
+    add x7, x6, #1376
     movk x7, #0x3d00, lsl #48
-    .inst 0x002010a7 // 14672 stz z61, [out+224*i0+8000]                   s_times_a.py:21
-    add x14, x12, #2608
-    movk x14, #0x3f00, lsl #48
-    .inst 0x002010ae // 14674 stz z63, [out+224*i0+9280]                   s_times_a.py:21
-    add x11, x8, #3888
-    movk x11, #0x3b00, lsl #48
-    .inst 0x002010ab // 14673 stz z59, [out+224*i0+6720]                   s_times_a.py:21
-    add x12, x8, #2608
-    movk x12, #0x3900, lsl #48
-    .inst 0x002010ac // 14675 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    .inst 0x002010a7 // 14683 stz z61, [out+224*i0+8000]                   s_times_a.py:21
+    add x15, x6, #48
+    movk x15, #0x2d00, lsl #48
+    .inst 0x002010af // 14682 stz z45, [out+224*i0+6672]                   s_times_a.py:21
+    sub x9, x6, #2512
+    movk x9, #0x2b00, lsl #48
+    .inst 0x002010a9 // 14673 stz z43, [out+224*i0+4112]                   s_times_a.py:21
+    sub x6, x10, #3744
+    movk x6, #0x3100, lsl #48
+    .inst 0x002010a6 // 14674 stz z49, [out+224*i0+320]                    s_times_a.py:21
+    add x12, x10, #2656
+    movk x12, #0x3b00, lsl #48
+    .inst 0x002010ac // 14684 stz z59, [out+224*i0+6720]                   s_times_a.py:21
+    add x14, x10, #1376
+    movk x14, #0x3900, lsl #48
+    .inst 0x002010ae // 14675 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    add x10, x10, #96
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa // 14685 stz z55, [out+224*i0+4160]                   s_times_a.py:21
   subs x16, x16, #1
   b.ne 5b
   ret

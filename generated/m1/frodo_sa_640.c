@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45814 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 44448; 45815 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,131 +63,131 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m1_body(uint64_t x0, uint
     AMX(4, x9); //     1 ldz z2, [s+64*i0+1280]                       layout.py:53
     ADD(x10, x7, 2560);
     MOVK(x10, 0x400, 48);
-    AMX(4, x10); //     2 ldz z4, [s+64*i0+2560]                       layout.py:53
+    AMX(4, x10); //     3 ldz z4, [s+64*i0+2560]                       layout.py:53
     ADD(x11, x7, 3840);
     MOVK(x11, 0x600, 48);
-    AMX(4, x11); //     3 ldz z6, [s+64*i0+3840]                       layout.py:53
+    AMX(4, x11); //     9 ldz z6, [s+64*i0+3840]                       layout.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0x800, 48);
-    AMX(4, x12); //     4 ldz z8, [s+64*i0+5120]                       layout.py:53
+    AMX(4, x12); //    10 ldz z8, [s+64*i0+5120]                       layout.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //     5 ldz z10, [s+64*i0+6400]                      layout.py:53
+    AMX(4, x13); //    11 ldz z10, [s+64*i0+6400]                      layout.py:53
     ADD(x14, x11, 3840);
     MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //     6 ldz z12, [s+64*i0+7680]                      layout.py:53
+    AMX(4, x14); //    12 ldz z12, [s+64*i0+7680]                      layout.py:53
     ADD(x15, x12, 3840);
     MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //     7 ldz z14, [s+64*i0+8960]                      layout.py:53
+    AMX(4, x15); //    13 ldz z14, [s+64*i0+8960]                      layout.py:53
     ADD(x16, x7, 320);
     MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //     8 ldz z16, [s+64*i0+320]                       layout.py:53
+    AMX(4, x16); //    14 ldz z16, [s+64*i0+320]                       layout.py:53
     ADD(x8, x7, 1600);
     MOVK(x8, 0x1200, 48);
-    AMX(4, x8); //     9 ldz z18, [s+64*i0+1600]                      layout.py:53
+    AMX(4, x8); //    15 ldz z18, [s+64*i0+1600]                      layout.py:53
     ADD(x7, x7, 2880);
     MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //    10 ldz z20, [s+64*i0+2880]                      layout.py:53
+    AMX(4, x7); //    16 ldz z20, [s+64*i0+2880]                      layout.py:53
     ADD(x9, x7, 1280);
     MOVK(x9, 0x1600, 48);
-    AMX(4, x9); //    11 ldz z22, [s+64*i0+4160]                      layout.py:53
+    AMX(4, x9); //    17 ldz z22, [s+64*i0+4160]                      layout.py:53
     ADD(x10, x7, 2560);
     MOVK(x10, 0x1800, 48);
-    AMX(4, x10); //    12 ldz z24, [s+64*i0+5440]                      layout.py:53
+    AMX(4, x10); //    18 ldz z24, [s+64*i0+5440]                      layout.py:53
     ADD(x11, x7, 3840);
     MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); //    13 ldz z26, [s+64*i0+6720]                      layout.py:53
+    AMX(4, x11); //    19 ldz z26, [s+64*i0+6720]                      layout.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0x1c00, 48);
-    AMX(4, x12); //    14 ldz z28, [s+64*i0+8000]                      layout.py:53
+    AMX(4, x12); //    20 ldz z28, [s+64*i0+8000]                      layout.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); //    15 ldz z30, [s+64*i0+9280]                      layout.py:53
+    AMX(4, x13); //    21 ldz z30, [s+64*i0+9280]                      layout.py:53
     ADD(x14, x7, -2240);
     MOVK(x14, 0x2000, 48);
-    AMX(4, x14); //    16 ldz z32, [s+64*i0+640]                       layout.py:53
+    AMX(4, x14); //    22 ldz z32, [s+64*i0+640]                       layout.py:53
     ADD(x15, x7, -960);
     MOVK(x15, 0x2200, 48);
-    AMX(4, x15); //    17 ldz z34, [s+64*i0+1920]                      layout.py:53
+    AMX(4, x15); //    23 ldz z34, [s+64*i0+1920]                      layout.py:53
     ADD(x16, x7, 320);
     MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //    18 ldz z36, [s+64*i0+3200]                      layout.py:53
+    AMX(4, x16); //    24 ldz z36, [s+64*i0+3200]                      layout.py:53
     ADD(x8, x7, 1600);
     MOVK(x8, 0x2600, 48);
-    AMX(4, x8); //    19 ldz z38, [s+64*i0+4480]                      layout.py:53
+    AMX(4, x8); //    25 ldz z38, [s+64*i0+4480]                      layout.py:53
     ADD(x7, x7, 2880);
     MOVK(x7, 0x2800, 48);
-    AMX(4, x7); //    20 ldz z40, [s+64*i0+5760]                      layout.py:53
+    AMX(4, x7); //    26 ldz z40, [s+64*i0+5760]                      layout.py:53
     ADD(x9, x7, 1280);
     MOVK(x9, 0x2a00, 48);
-    AMX(4, x9); //    21 ldz z42, [s+64*i0+7040]                      layout.py:53
+    AMX(4, x9); //    27 ldz z42, [s+64*i0+7040]                      layout.py:53
     ADD(x10, x7, 2560);
     MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //    22 ldz z44, [s+64*i0+8320]                      layout.py:53
+    AMX(4, x10); //    28 ldz z44, [s+64*i0+8320]                      layout.py:53
     ADD(x11, x7, 3840);
     MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //    23 ldz z46, [s+64*i0+9600]                      layout.py:53
+    AMX(4, x11); //    29 ldz z46, [s+64*i0+9600]                      layout.py:53
     ADD(x12, x8, -3520);
     MOVK(x12, 0x3000, 48);
-    AMX(4, x12); //    24 ldz z48, [s+64*i0+960]                       layout.py:53
+    AMX(4, x12); //    30 ldz z48, [s+64*i0+960]                       layout.py:53
     ADD(x13, x7, -3520);
     MOVK(x13, 0x3200, 48);
-    AMX(4, x13); //    25 ldz z50, [s+64*i0+2240]                      layout.py:53
+    AMX(4, x13); //    31 ldz z50, [s+64*i0+2240]                      layout.py:53
     ADD(x14, x7, -2240);
     MOVK(x14, 0x3400, 48);
-    AMX(4, x14); //    26 ldz z52, [s+64*i0+3520]                      layout.py:53
+    AMX(4, x14); //    32 ldz z52, [s+64*i0+3520]                      layout.py:53
     ADD(x15, x7, -960);
     MOVK(x15, 0x3600, 48);
-    AMX(4, x15); //    27 ldz z54, [s+64*i0+4800]                      layout.py:53
+    AMX(4, x15); //    33 ldz z54, [s+64*i0+4800]                      layout.py:53
     ADD(x16, x7, 320);
     MOVK(x16, 0x3800, 48);
-    AMX(4, x16); //    28 ldz z56, [s+64*i0+6080]                      layout.py:53
+    AMX(4, x16); //    34 ldz z56, [s+64*i0+6080]                      layout.py:53
     ADD(x8, x7, 1600);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //    29 ldz z58, [s+64*i0+7360]                      layout.py:53
+    AMX(4, x8); //    35 ldz z58, [s+64*i0+7360]                      layout.py:53
     ADD(x7, x7, 2880);
     MOVK(x7, 0x3c00, 48);
-    AMX(4, x7); //    30 ldz z60, [s+64*i0+8640]                      layout.py:53
+    AMX(4, x7); //    36 ldz z60, [s+64*i0+8640]                      layout.py:53
     ADD(x9, x7, 1280);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //    31 ldz z62, [s+64*i0+9920]                      layout.py:53
+    AMX(4, x9); //    37 ldz z62, [s+64*i0+9920]                      layout.py:53
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x440, 16);
-    AMX(9, x10); //    35 extrv x[128] = z[0::2, 2]                    layout.py:55
+    AMX(9, x10); //    41 extrv x[128] = z[0::2, 2]                    layout.py:55
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x460, 16);
-    AMX(9, x11); //    36 extrv x[192] = z[0::2, 3]                    layout.py:55
+    AMX(9, x11); //    42 extrv x[192] = z[0::2, 3]                    layout.py:55
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x400, 16);
-    AMX(9, x12); //    37 extrv x[0] = z[0::2, 0]                      layout.py:55
+    AMX(9, x12); //    43 extrv x[0] = z[0::2, 0]                      layout.py:55
     MOVZ(x13, 0x1040, 0);
     MOVK(x13, 0x420, 16);
-    AMX(9, x13); //    38 extrv x[64] = z[0::2, 1]                     layout.py:55
+    AMX(9, x13); //    44 extrv x[64] = z[0::2, 1]                     layout.py:55
     MOVZ(x15, 0x2880, 0);
     MOVK(x15, 0x4200, 48);
     ADD_REGISTER(x14, x4, x15);
     MOVZ(x16, 0x800, 0);
     MSUB(x14, x6, x16, x14);
-    AMX(2, x14); //    48 stx x2,x3, [scratch+2048*i0+128]             layout.py:55
+    AMX(2, x14); //    54 stx x2,x3, [scratch+2048*i0+128]             layout.py:55
     ADD(x8, x10, 8388608);
     ADD(x7, x14, -128);
     MOVK(x7, 0x4000, 48);
     MOVZ(x9, 0x7, 0);
     do { // for i1 < 7
-      AMX(9, x8); //    39 extrv x[128] = z[0::2, 6] ...                layout.py:55
+      AMX(9, x8); //    45 extrv x[128] = z[0::2, 6] ...                layout.py:55
       ADD(x10, x8, 64);
       ADD(x10, x10, 2097152);
-      AMX(9, x10); //    40 extrv x[192] = z[0::2, 7] ...                layout.py:55
-      AMX(2, x7); //    50 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:55
+      AMX(9, x10); //    46 extrv x[192] = z[0::2, 7] ...                layout.py:55
+      AMX(2, x7); //    56 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:55
       ADD(x11, x8, -128);
       ADD(x11, x11, -4194304);
-      AMX(9, x11); //    41 extrv x[0] = z[0::2, 4] ...                  layout.py:55
+      AMX(9, x11); //    47 extrv x[0] = z[0::2, 4] ...                  layout.py:55
       ADD(x12, x8, -64);
       ADD(x12, x12, -2097152);
-      AMX(9, x12); //    42 extrv x[64] = z[0::2, 5] ...                 layout.py:55
+      AMX(9, x12); //    48 extrv x[64] = z[0::2, 5] ...                 layout.py:55
       ADD(x13, x7, 384);
       MOVK(x13, 0x4200, 48);
-      AMX(2, x13); //    52 stx x2,x3, [scratch+2048*i0+256*i1+384]      layout.py:55
+      AMX(2, x13); //    58 stx x2,x3, [scratch+2048*i0+256*i1+384]      layout.py:55
       ADD(x8, x8, 8388608);
       ADD(x7, x7, 256);
     } while (AGAIN(x9));
@@ -196,12 +196,12 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m1_body(uint64_t x0, uint
     ADD_REGISTER(x15, x4, x16);
     MOVZ(x14, 0x800, 0);
     MSUB(x15, x6, x14, x15);
-    AMX(2, x15); //    78 stx x0,x1, [scratch+2048*i0+1792]            layout.py:55
+    AMX(2, x15); //    84 stx x0,x1, [scratch+2048*i0+1792]            layout.py:55
   } while (AGAIN(x6));
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   383 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x6); //   389 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   MOVZ(x9, 0x3800, 16);
-  AMX(14, x9); //   387 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x9); //   393 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   MOVZ(x8, 0x4, 0);
   do { // for i0 < 4
     ADD(x10, x2, 819200);
@@ -217,644 +217,665 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m1_body(uint64_t x0, uint
     MOVK(x16, 0x1, 16);
     MOVZ(x14, 0xa0, 0);
     do { // for i1 < 160
-      AMX(0, x10); //   385 ldx x0, [a+204800*i0+1280*i1]                s_times_a.py:58
-      AMX(1, x11); //   391 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
+      AMX(0, x10); //   391 ldx x0, [a+204800*i0+1280*i1]                s_times_a.py:58
+      AMX(1, x11); //   397 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
       ADD(x15, x10, 96);
       MOVK(x15, 0x100, 48);
-      AMX(0, x15); //   395 ldx x1, [a+204800*i0+1280*i1+96]             s_times_a.py:26
+      AMX(0, x15); //   401 ldx x1, [a+204800*i0+1280*i1+96]             s_times_a.py:26
       ADD(x6, x11, 0);
       MOVK(x6, 0x200, 48);
-      AMX(0, x6); //   397 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
+      AMX(0, x6); //   403 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
       ADD(x9, x10, 48);
       MOVK(x9, 0x700, 48);
-      AMX(1, x9); //   399 ldy y7, [a+204800*i0+1280*i1+48]             s_times_a.py:26
-      AMX(14, x13); //   413 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x16); //   421 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
+      AMX(1, x9); //   405 ldy y7, [a+204800*i0+1280*i1+48]             s_times_a.py:26
+      AMX(14, x13); //   419 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      AMX(14, x16); //   427 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
       ADD(x10, x10, 1280);
       ADD(x11, x11, 64);
     } while (AGAIN(x14));
   } while (AGAIN(x8));
   ADD(x8, x3, 64);
   MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //  6769 ldz z17, [e+64]                              s_times_a.py:21
+  AMX(4, x8); //  6775 ldz z17, [e+64]                              s_times_a.py:21
   ADD(x7, x3, 1344);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //  6770 ldz z33, [e+1344]                            s_times_a.py:21
+  AMX(4, x7); //  6776 ldz z33, [e+1344]                            s_times_a.py:21
   ADD(x12, x3, 2624);
   MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //  6779 ldz z49, [e+2624]                            s_times_a.py:21
+  AMX(4, x12); //  6785 ldz z49, [e+2624]                            s_times_a.py:21
   ADD(x14, x3, 3904);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //  6780 ldz z19, [e+3904]                            s_times_a.py:21
+  AMX(4, x14); //  6786 ldz z19, [e+3904]                            s_times_a.py:21
   ADD(x10, x7, 3840);
   MOVK(x10, 0x2300, 48);
-  AMX(4, x10); //  6789 ldz z35, [e+5184]                            s_times_a.py:21
+  AMX(4, x10); //  6795 ldz z35, [e+5184]                            s_times_a.py:21
   ADD(x11, x12, 3840);
   MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //  6790 ldz z51, [e+6464]                            s_times_a.py:21
+  AMX(4, x11); //  6796 ldz z51, [e+6464]                            s_times_a.py:21
   ADD(x15, x14, 3840);
   MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //  6799 ldz z21, [e+7744]                            s_times_a.py:21
-  AMX(0, x3); //  6791 ldx x0, [e]                                  s_times_a.py:21
+  AMX(4, x15); //  6805 ldz z21, [e+7744]                            s_times_a.py:21
+  AMX(0, x3); //  6797 ldx x0, [e]                                  s_times_a.py:21
   ADD(x6, x10, 3840);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //  6800 ldz z37, [e+9024]                            s_times_a.py:21
+  AMX(4, x6); //  6806 ldz z37, [e+9024]                            s_times_a.py:21
   ADD(x9, x3, 112);
   MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //  6809 ldz z53, [e+112]                             s_times_a.py:21
+  AMX(4, x9); //  6815 ldz z53, [e+112]                             s_times_a.py:21
   ADD(x13, x3, 1280);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  6793 ldx x1, [e+1280]                             s_times_a.py:21
+  AMX(0, x13); //  6799 ldx x1, [e+1280]                             s_times_a.py:21
   ADD(x16, x3, 1392);
   MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //  6810 ldz z23, [e+1392]                            s_times_a.py:21
+  AMX(4, x16); //  6816 ldz z23, [e+1392]                            s_times_a.py:21
   ADD(x8, x3, 2672);
   MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //  6815 ldz z39, [e+2672]                            s_times_a.py:21
+  AMX(4, x8); //  6821 ldz z39, [e+2672]                            s_times_a.py:21
   ADD(x7, x3, 2560);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  6795 ldx x2, [e+2560]                             s_times_a.py:21
+  AMX(0, x7); //  6801 ldx x2, [e+2560]                             s_times_a.py:21
   ADD(x12, x3, 3952);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //  6816 ldz z55, [e+3952]                            s_times_a.py:21
+  AMX(4, x12); //  6822 ldz z55, [e+3952]                            s_times_a.py:21
   ADD(x14, x7, 2672);
   MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //  6817 ldz z25, [e+5232]                            s_times_a.py:21
+  AMX(4, x14); //  6823 ldz z25, [e+5232]                            s_times_a.py:21
   ADD(x10, x3, 3840);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  6797 ldx x3, [e+3840]                             s_times_a.py:21
+  AMX(0, x10); //  6803 ldx x3, [e+3840]                             s_times_a.py:21
   ADD(x11, x7, 3952);
   MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //  6818 ldz z41, [e+6512]                            s_times_a.py:21
+  AMX(4, x11); //  6824 ldz z41, [e+6512]                            s_times_a.py:21
   ADD(x15, x10, 3952);
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //  6819 ldz z57, [e+7792]                            s_times_a.py:21
+  AMX(4, x15); //  6825 ldz z57, [e+7792]                            s_times_a.py:21
   ADD(x6, x3, 1024);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //  6799 ldy y0, [e+5120]                             s_times_a.py:21
+  AMX(1, x6); //  6805 ldy y0, [e+5120]                             s_times_a.py:21
   ADD(x9, x6, 3952);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //  6820 ldz z27, [e+9072]                            s_times_a.py:21
+  AMX(4, x9); //  6826 ldz z27, [e+9072]                            s_times_a.py:21
   ADD(x13, x6, 1280);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  6801 ldy y1, [e+6400]                             s_times_a.py:21
+  AMX(1, x13); //  6807 ldy y1, [e+6400]                             s_times_a.py:21
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //  6825 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
+  AMX(9, x16); //  6831 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x720, 16);
-  AMX(9, x8); //  6826 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
+  AMX(9, x8); //  6832 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
   ADD(x7, x6, 2560);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  6803 ldy y2, [e+7680]                             s_times_a.py:21
+  AMX(1, x7); //  6809 ldy y2, [e+7680]                             s_times_a.py:21
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x740, 16);
-  AMX(9, x12); //  6827 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
+  AMX(9, x12); //  6833 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x760, 16);
-  AMX(9, x14); //  6828 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
+  AMX(9, x14); //  6834 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
   ADD(x10, x6, 3840);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  6805 ldy y3, [e+8960]                             s_times_a.py:21
+  AMX(1, x10); //  6811 ldy y3, [e+8960]                             s_times_a.py:21
   ADD(x11, x5, 0);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  6807 ldy y4, [constants]                          s_times_a.py:21
+  AMX(1, x11); //  6813 ldy y4, [constants]                          s_times_a.py:21
   MOVZ(x15, 0x10, 16);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  6821 vecint z[1] += x[0] + 0                      s_times_a.py:21
+  AMX(18, x15); //  6827 vecint z[1] += x[0] + 0                      s_times_a.py:21
   ADD(x6, x15, 2162688);
-  AMX(18, x6); //  6822 vecint z[3] += x[64] + 0                     s_times_a.py:21
+  AMX(18, x6); //  6828 vecint z[3] += x[64] + 0                     s_times_a.py:21
   ADD(x9, x15, 4325376);
-  AMX(18, x9); //  6823 vecint z[5] += x[128] + 0                    s_times_a.py:21
+  AMX(18, x9); //  6829 vecint z[5] += x[128] + 0                    s_times_a.py:21
   ADD(x13, x15, 6488064);
-  AMX(18, x13); //  6824 vecint z[7] += x[192] + 0                    s_times_a.py:21
+  AMX(18, x13); //  6830 vecint z[7] += x[192] + 0                    s_times_a.py:21
   MOVK(x15, 0x90, 16);
   MOVK(x15, 0x4, 32);
-  AMX(18, x15); //  6829 vecint z[9] += 0 + y[0]                      s_times_a.py:21
+  AMX(18, x15); //  6835 vecint z[9] += 0 + y[0]                      s_times_a.py:21
   ADD(x7, x15, 64);
   ADD(x7, x7, 2097152);
-  AMX(18, x7); //  6830 vecint z[11] += 0 + y[64]                    s_times_a.py:21
+  AMX(18, x7); //  6836 vecint z[11] += 0 + y[64]                    s_times_a.py:21
   ADD(x12, x15, 128);
   ADD(x12, x12, 4194304);
-  AMX(18, x12); //  6831 vecint z[13] += 0 + y[128]                   s_times_a.py:21
+  AMX(18, x12); //  6837 vecint z[13] += 0 + y[128]                   s_times_a.py:21
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x780, 16);
-  AMX(9, x14); //  6832 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
+  AMX(9, x14); //  6838 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
   ADD(x10, x0, 0);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  6835 stz z1, [out]                                s_times_a.py:21
+  AMX(5, x10); //  6841 stz z1, [out]                                s_times_a.py:21
   ADD(x11, x15, 192);
   ADD(x11, x11, 6291456);
-  AMX(18, x11); //  6833 vecint z[15] += 0 + y[192]                   s_times_a.py:21
+  AMX(18, x11); //  6839 vecint z[15] += 0 + y[192]                   s_times_a.py:21
   ADD(x6, x0, 1280);
   MOVK(x6, 0x300, 48);
-  AMX(5, x6); //  6836 stz z3, [out+1280]                           s_times_a.py:21
+  AMX(5, x6); //  6842 stz z3, [out+1280]                           s_times_a.py:21
   MOVK(x9, 0x100, 0);
   MOVK(x9, 0x114, 16);
   MOVK(x9, 0x98, 32);
-  AMX(18, x9); //  6837 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
+  AMX(18, x9); //  6843 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
   ADD(x13, x0, 2560);
   MOVK(x13, 0x500, 48);
-  AMX(5, x13); //  6838 stz z5, [out+2560]                           s_times_a.py:21
+  AMX(5, x13); //  6844 stz z5, [out+2560]                           s_times_a.py:21
   MOVK(x9, 0x215, 16);
-  AMX(18, x9); //  6839 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
+  AMX(18, x9); //  6845 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
   ADD(x15, x0, 3840);
   MOVK(x15, 0x700, 48);
-  AMX(5, x15); //  6840 stz z7, [out+3840]                           s_times_a.py:21
+  AMX(5, x15); //  6846 stz z7, [out+3840]                           s_times_a.py:21
   MOVK(x9, 0x316, 16);
-  AMX(18, x9); //  6841 vecint z[49]{:24} += x[384] + y[256]         s_times_a.py:21
+  AMX(18, x9); //  6847 vecint z[49]{:24} += x[384] + y[256]         s_times_a.py:21
   MOVK(x9, 0x137, 16);
-  AMX(18, x9); //  6842 vecint z[19]{:24} += x[448] + y[256]         s_times_a.py:21
+  AMX(18, x9); //  6848 vecint z[19]{:24} += x[448] + y[256]         s_times_a.py:21
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //  6834 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
+  AMX(9, x7); //  6840 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //  6843 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
+  AMX(9, x12); //  6849 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
   ADD(x10, x9, 16318464);
-  AMX(18, x10); //  6844 vecint z[35]{:24} += x[0] + y[256]           s_times_a.py:21
+  AMX(18, x10); //  6850 vecint z[35]{:24} += x[0] + y[256]           s_times_a.py:21
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x7e0, 16);
-  AMX(9, x11); //  6845 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
+  AMX(9, x11); //  6851 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
   ADD(x6, x6, 3840);
   MOVK(x6, 0x900, 48);
-  AMX(5, x6); //  6846 stz z9, [out+5120]                           s_times_a.py:21
+  AMX(5, x6); //  6852 stz z9, [out+5120]                           s_times_a.py:21
   ADD(x13, x13, 3840);
   MOVK(x13, 0xb00, 48);
-  AMX(5, x13); //  6847 stz z11, [out+6400]                          s_times_a.py:21
-  AMX(8, x16); //  6848 extrh x[256] = z[48]                         s_times_a.py:20
+  AMX(5, x13); //  6853 stz z11, [out+6400]                          s_times_a.py:21
+  AMX(8, x16); //  6854 extrh x[256] = z[48]                         s_times_a.py:20
   ADD(x15, x15, 3840);
   MOVK(x15, 0xd00, 48);
-  AMX(5, x15); //  6849 stz z13, [out+7680]                          s_times_a.py:21
+  AMX(5, x15); //  6855 stz z13, [out+7680]                          s_times_a.py:21
   ADD(x9, x6, 3840);
   MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //  6850 stz z15, [out+8960]                          s_times_a.py:21
+  AMX(5, x9); //  6856 stz z15, [out+8960]                          s_times_a.py:21
   ADD(x10, x0, 64);
   MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //  6851 stz z17, [out+64]                            s_times_a.py:21
+  AMX(5, x10); //  6857 stz z17, [out+64]                            s_times_a.py:21
   ADD(x6, x0, 1344);
   MOVK(x6, 0x2100, 48);
-  AMX(5, x6); //  6853 stz z33, [out+1344]                          s_times_a.py:21
-  AMX(8, x8); //  6852 extrh x[320] = z[50]                         s_times_a.py:20
+  AMX(5, x6); //  6859 stz z33, [out+1344]                          s_times_a.py:21
+  AMX(8, x8); //  6858 extrh x[320] = z[50]                         s_times_a.py:20
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x331, 16);
   MOVK(x13, 0x98, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  6854 vecint z[51]{:24} += x[64] + y[256]          s_times_a.py:21
+  AMX(18, x13); //  6860 vecint z[51]{:24} += x[64] + y[256]          s_times_a.py:21
   MOVK(x13, 0x152, 16);
-  AMX(18, x13); //  6855 vecint z[21]{:24} += x[128] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6861 vecint z[21]{:24} += x[128] + y[256]         s_times_a.py:21
   ADD(x16, x0, 2624);
   MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //  6856 stz z49, [out+2624]                          s_times_a.py:21
+  AMX(5, x16); //  6862 stz z49, [out+2624]                          s_times_a.py:21
   MOVK(x13, 0x253, 16);
-  AMX(18, x13); //  6857 vecint z[37]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6863 vecint z[37]{:24} += x[192] + y[256]         s_times_a.py:21
   ADD(x15, x0, 3904);
   MOVK(x15, 0x1300, 48);
-  AMX(5, x15); //  6858 stz z19, [out+3904]                          s_times_a.py:21
+  AMX(5, x15); //  6864 stz z19, [out+3904]                          s_times_a.py:21
   ADD(x9, x6, 3840);
   MOVK(x9, 0x2300, 48);
-  AMX(5, x9); //  6859 stz z35, [out+5184]                          s_times_a.py:21
+  AMX(5, x9); //  6865 stz z35, [out+5184]                          s_times_a.py:21
   MOVK(x13, 0x354, 16);
-  AMX(18, x13); //  6860 vecint z[53]{:24} += x[256] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6866 vecint z[53]{:24} += x[256] + y[256]         s_times_a.py:21
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  6861 extrh x[384] = z[52]                         s_times_a.py:20
+  AMX(8, x10); //  6867 extrh x[384] = z[52]                         s_times_a.py:20
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  6862 extrh x[448] = z[54]                         s_times_a.py:20
-  AMX(8, x14); //  6863 extrh x[0] = z[56]                           s_times_a.py:20
-  AMX(8, x7); //  6864 extrh x[64] = z[58]                          s_times_a.py:20
+  AMX(8, x6); //  6868 extrh x[448] = z[54]                         s_times_a.py:20
+  AMX(8, x14); //  6869 extrh x[0] = z[56]                           s_times_a.py:20
+  AMX(8, x7); //  6870 extrh x[64] = z[58]                          s_times_a.py:20
   MOVK(x13, 0x175, 16);
-  AMX(18, x13); //  6865 vecint z[23]{:24} += x[320] + y[256]         s_times_a.py:21
-  AMX(8, x12); //  6866 extrh x[128] = z[60]                         s_times_a.py:20
-  AMX(8, x11); //  6867 extrh x[192] = z[62]                         s_times_a.py:20
+  AMX(18, x13); //  6871 vecint z[23]{:24} += x[320] + y[256]         s_times_a.py:21
+  AMX(8, x12); //  6872 extrh x[128] = z[60]                         s_times_a.py:20
+  AMX(8, x11); //  6873 extrh x[192] = z[62]                         s_times_a.py:20
   ADD(x8, x15, 2560);
   MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //  6868 stz z51, [out+6464]                          s_times_a.py:21
+  AMX(5, x8); //  6874 stz z51, [out+6464]                          s_times_a.py:21
   ADD(x16, x15, 3840);
   MOVK(x16, 0x1500, 48);
-  AMX(5, x16); //  6869 stz z21, [out+7744]                          s_times_a.py:21
+  AMX(5, x16); //  6875 stz z21, [out+7744]                          s_times_a.py:21
   ADD(x15, x8, 2560);
   MOVK(x15, 0x2500, 48);
-  AMX(5, x15); //  6874 stz z37, [out+9024]                          s_times_a.py:21
+  AMX(5, x15); //  6880 stz z37, [out+9024]                          s_times_a.py:21
   MOVK(x13, 0x276, 16);
-  AMX(18, x13); //  6875 vecint z[39]{:24} += x[384] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6881 vecint z[39]{:24} += x[384] + y[256]         s_times_a.py:21
   ADD(x9, x0, 112);
   MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //  6876 stz z53, [out+112]                           s_times_a.py:21
+  AMX(5, x9); //  6882 stz z53, [out+112]                           s_times_a.py:21
   MOVK(x13, 0x377, 16);
-  AMX(18, x13); //  6877 vecint z[55]{:24} += x[448] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6883 vecint z[55]{:24} += x[448] + y[256]         s_times_a.py:21
   MOVK(x13, 0x190, 16);
-  AMX(18, x13); //  6878 vecint z[25]{:24} += x[0] + y[256]           s_times_a.py:21
+  AMX(18, x13); //  6884 vecint z[25]{:24} += x[0] + y[256]           s_times_a.py:21
   MOVK(x13, 0x291, 16);
-  AMX(18, x13); //  6879 vecint z[41]{:24} += x[64] + y[256]          s_times_a.py:21
+  AMX(18, x13); //  6885 vecint z[41]{:24} += x[64] + y[256]          s_times_a.py:21
   MOVK(x13, 0x392, 16);
-  AMX(18, x13); //  6880 vecint z[57]{:24} += x[128] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6886 vecint z[57]{:24} += x[128] + y[256]         s_times_a.py:21
   MOVK(x13, 0x1b3, 16);
-  AMX(18, x13); //  6881 vecint z[27]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(18, x13); //  6887 vecint z[27]{:24} += x[192] + y[256]         s_times_a.py:21
   ADD(x10, x0, 1392);
   MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //  6882 stz z23, [out+1392]                          s_times_a.py:21
+  AMX(5, x10); //  6888 stz z23, [out+1392]                          s_times_a.py:21
   ADD(x6, x0, 2672);
   MOVK(x6, 0x2700, 48);
-  AMX(5, x6); //  6889 stz z39, [out+2672]                          s_times_a.py:21
+  AMX(5, x6); //  6895 stz z39, [out+2672]                          s_times_a.py:21
   ADD(x14, x0, 3952);
   MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //  6891 stz z55, [out+3952]                          s_times_a.py:21
+  AMX(5, x14); //  6897 stz z55, [out+3952]                          s_times_a.py:21
   ADD(x7, x6, 2560);
   MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //  6892 stz z25, [out+5232]                          s_times_a.py:21
+  AMX(5, x7); //  6898 stz z25, [out+5232]                          s_times_a.py:21
   ADD(x12, x6, 3840);
   MOVK(x12, 0x2900, 48);
-  AMX(5, x12); //  6893 stz z41, [out+6512]                          s_times_a.py:21
+  AMX(5, x12); //  6899 stz z41, [out+6512]                          s_times_a.py:21
   ADD(x11, x14, 3840);
   MOVK(x11, 0x3900, 48);
-  AMX(5, x11); //  6894 stz z57, [out+7792]                          s_times_a.py:21
+  AMX(5, x11); //  6900 stz z57, [out+7792]                          s_times_a.py:21
   ADD(x8, x7, 3840);
   MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //  6895 stz z27, [out+9072]                          s_times_a.py:21
+  AMX(5, x8); //  6901 stz z27, [out+9072]                          s_times_a.py:21
   MOVZ(x16, 0x5, 0);
   do { // for i0 < 5
     MOVZ(x15, 0x3810, 16);
-    AMX(14, x15); //  6896 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x15); //  6902 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     MOVZ(x9, 0x3800, 16);
-    AMX(14, x9); //  6870 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x9); //  6876 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     MOVZ(x13, 0x4, 0);
     do { // for i1 < 4
-      ADD(x10, x4, 64);
-      MOVZ(x6, 0x10, 0);
-      MSUB(x10, x13, x6, x10);
-      ADD(x14, x2, 1280);
-      ADD(x14, x14, 819200);
-      MOVZ(x7, 0xe0, 0);
-      MSUB(x14, x16, x7, x14);
-      MOVZ(x12, 0x2000, 0);
-      MOVK(x12, 0x3, 16);
-      MSUB(x14, x13, x12, x14);
-      MOVZ(x11, 0x10, 16);
-      MOVK(x11, 0x48, 32);
-      MOVZ(x8, 0x1d0, 0);
-      MOVK(x8, 0x13, 16);
-      MOVK(x8, 0x68, 32);
+      ADD(x10, x2, 1280);
+      ADD(x10, x10, 819200);
+      MOVZ(x6, 0xe0, 0);
+      MSUB(x10, x16, x6, x10);
+      MOVZ(x14, 0x2000, 0);
+      MOVK(x14, 0x3, 16);
+      MSUB(x10, x13, x14, x10);
+      ADD(x7, x4, 64);
+      MOVZ(x12, 0x10, 0);
+      MSUB(x7, x13, x12, x7);
+      MOVZ(x11, 0x1d0, 0);
+      MOVK(x11, 0x13, 16);
+      MOVK(x11, 0x68, 32);
+      MOVZ(x8, 0x10, 16);
+      MOVK(x8, 0x48, 32);
       MOVZ(x15, 0x41d0, 0);
       MOVK(x15, 0x1, 16);
       MOVZ(x9, 0xa0, 0);
       do { // for i2 < 160
-        AMX(1, x10); //  6865 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        AMX(0, x14); //  6867 ldx x0, [a+224*i0+204800*i1+1280*i2+160]     s_times_a.py:58
-        AMX(14, x11); //  6900 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        ADD(x6, x14, 160);
-        MOVK(x6, 0x300, 48);
-        AMX(0, x6); //  6869 ldx x3, [a+224*i0+204800*i1+1280*i2+320]     s_times_a.py:61
-        ADD(x7, x14, 48);
-        MOVK(x7, 0x700, 48);
-        AMX(1, x7); //  6871 ldy y7, [a+224*i0+204800*i1+1280*i2+208]     s_times_a.py:26
-        ADD(x12, x14, 96);
-        MOVK(x12, 0x100, 48);
-        AMX(0, x12); //  6873 ldx x1, [a+224*i0+204800*i1+1280*i2+256]     s_times_a.py:26
-        ADD(x6, x10, 0);
-        MOVK(x6, 0x200, 48);
-        AMX(0, x6); //  6875 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        AMX(14, x8); //  6904 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        AMX(14, x15); //  6908 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
-        ADD(x10, x10, 64);
-        ADD(x14, x14, 1280);
+        AMX(0, x10); //  6871 ldx x0, [a+224*i0+204800*i1+1280*i2+160]     s_times_a.py:58
+        AMX(1, x7); //  6873 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
+        ADD(x6, x10, 48);
+        MOVK(x6, 0x700, 48);
+        AMX(1, x6); //  6875 ldy y7, [a+224*i0+204800*i1+1280*i2+208]     s_times_a.py:26
+        ADD(x14, x10, 160);
+        MOVK(x14, 0x300, 48);
+        AMX(0, x14); //  6877 ldx x3, [a+224*i0+204800*i1+1280*i2+320]     s_times_a.py:61
+        AMX(14, x11); //  6906 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+        AMX(14, x8); //  6910 mac16 z[1::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+        ADD(x12, x7, 0);
+        MOVK(x12, 0x200, 48);
+        AMX(0, x12); //  6879 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
+        ADD(x6, x10, 96);
+        MOVK(x6, 0x100, 48);
+        AMX(0, x6); //  6881 ldx x1, [a+224*i0+204800*i1+1280*i2+256]     s_times_a.py:26
+        AMX(14, x15); //  6914 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
+        ADD(x10, x10, 1280);
+        ADD(x7, x7, 64);
       } while (AGAIN(x9));
     } while (AGAIN(x13));
-    MOVZ(x9, 0xaa0, 0);
-    MOVK(x9, 0x600, 48);
+    MOVZ(x9, 0x1ea0, 0);
+    MOVK(x9, 0x700, 48);
     ADD_REGISTER(x13, x3, x9);
     MOVZ(x10, 0xe0, 0);
     MSUB(x13, x16, x10, x13);
-    AMX(1, x13); // 14545 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x330, 16);
-    MOVK(x14, 0x4, 32);
+    AMX(1, x13); // 14551 ldy y7, [e+224*i0+6720]                      s_times_a.py:21
+    ADD(x7, x13, -2720);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); // 14553 ldx x0, [e+224*i0+4000]                      s_times_a.py:21
+    MOVZ(x14, 0x70, 16);
+    MOVK(x14, 0x5, 32);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); // 14580 vecint z[51] += 0 + y[384]                   s_times_a.py:21
-    ADD(x11, x13, 3792);
-    MOVK(x11, 0x1d00, 48);
-    AMX(4, x11); // 14581 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
-    ADD(x7, x13, 2464);
-    MOVK(x7, 0x2300, 48);
-    AMX(4, x7); // 14582 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
-    ADD(x12, x13, 3680);
-    MOVK(x12, 0x0, 48);
-    AMX(1, x12); // 14547 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
-    ADD(x6, x13, -1280);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); // 14549 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    ADD(x8, x7, 2496);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); // 14551 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(9, x15); // 14590 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
-    ADD(x9, x13, 2400);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); // 14553 ldx x3, [e+224*i0+4000]                      s_times_a.py:21
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x760, 16);
-    AMX(9, x10); // 14591 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
-    ADD(x13, x13, 1280);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); // 14555 ldy y7, [e+224*i0+2880]                      s_times_a.py:21
-    ADD(x14, x6, 2400);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); // 14557 ldx x2, [e+224*i0+2720]                      s_times_a.py:21
-    ADD(x11, x5, 0);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); // 14559 ldy y4, [constants]                          s_times_a.py:21
-    ADD(x7, x7, 3840);
-    MOVK(x7, 0x1700, 48);
-    AMX(4, x7); // 14583 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
-    ADD(x12, x9, 1344);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); // 14584 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
-    ADD(x6, x6, 1120);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); // 14561 ldx x1, [e+224*i0+1440]                      s_times_a.py:21
-    ADD(x8, x9, -2496);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); // 14585 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
-    ADD(x15, x9, -3840);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); // 14563 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    MOVZ(x9, 0x140, 0);
-    MOVK(x9, 0x310, 16);
-    MOVK(x9, 0x4, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); // 14586 vecint z[49] += 0 + y[320]                   s_times_a.py:21
-    MOVZ(x10, 0x73, 16);
-    MOVK(x10, 0x5, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 14587 vecint z[7] += x[192] + 0                    s_times_a.py:21
-    ADD(x13, x7, -64);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); // 14565 ldy y2, [e+224*i0+7840]                      s_times_a.py:21
-    ADD(x14, x7, 1216);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); // 14567 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
-    ADD(x11, x6, -1216);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); // 14588 ldz z17, [e+224*i0+224]                      s_times_a.py:21
-    ADD(x7, x10, -6488064);
-    AMX(18, x7); // 14589 vecint z[1] += x[0] + 0                      s_times_a.py:21
-    MOVK(x10, 0x90, 16);
-    MOVK(x10, 0x4, 32);
-    AMX(18, x10); // 14592 vecint z[9] += 0 + y[0]                      s_times_a.py:21
-    ADD(x12, x15, 4000);
-    AMX(1, x12); // 14569 ldy y0, [e+224*i0+4160]                      s_times_a.py:21
-    MOVK(x9, 0xc0, 0);
-    MOVK(x9, 0xf0, 16);
-    AMX(18, x9); // 14593 vecint z[15] += 0 + y[192]                   s_times_a.py:21
-    ADD(x6, x10, 128);
-    ADD(x6, x6, 4194304);
-    AMX(18, x6); // 14594 vecint z[13] += 0 + y[128]                   s_times_a.py:21
-    ADD(x8, x12, 2512);
-    MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); // 14595 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
-    ADD(x15, x13, -1120);
-    AMX(1, x15); // 14571 ldy y2, [e+224*i0+6720]                      s_times_a.py:21
-    ADD(x13, x10, 64);
-    ADD(x13, x13, 2097152);
-    AMX(18, x13); // 14596 vecint z[11] += 0 + y[64]                    s_times_a.py:21
-    ADD(x14, x7, 2162688);
-    AMX(18, x14); // 14597 vecint z[3] += x[64] + 0                     s_times_a.py:21
-    ADD(x11, x7, 4325376);
-    AMX(18, x11); // 14598 vecint z[5] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x7c0, 16);
-    AMX(9, x7); // 14599 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
-    MOVK(x10, 0x100, 0);
-    MOVK(x10, 0x172, 16);
-    MOVK(x10, 0x98, 32);
-    AMX(18, x10); // 14611 vecint z[23]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(8, x7); // 14600 extrh x[128] = z[60]                         s_times_a.py:20
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(9, x12); // 14601 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
-    ADD(x9, x8, -1232);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); // 14581 ldy y1, [e+224*i0+5440]                      s_times_a.py:21
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x7e0, 16);
-    AMX(9, x6); // 14602 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
-    MOVZ(x15, 0x500, 0);
-    MOVK(x15, 0x100, 48);
-    ADD_REGISTER(x8, x0, x15);
-    MOVZ(x13, 0xe0, 0);
-    MSUB(x8, x16, x13, x8);
-    AMX(5, x8); // 14603 stz z1, [out+224*i0+160]                     s_times_a.py:21
-    ADD(x14, x9, 1184);
-    MOVK(x14, 0x2500, 48);
-    AMX(4, x14); // 14604 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
-    ADD(x11, x9, -2608);
-    MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); // 14605 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
-    ADD(x10, x9, 2560);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); // 14586 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
-    MOVZ(x7, 0xc0, 0);
-    MOVK(x7, 0x3d0, 16);
-    MOVK(x7, 0x4, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); // 14608 vecint z[61] += 0 + y[192]                   s_times_a.py:21
-    ADD(x12, x8, 768);
-    ADD(x12, x12, 8192);
-    MOVK(x12, 0xf00, 48);
-    AMX(5, x12); // 14607 stz z15, [out+224*i0+9120]                   s_times_a.py:21
-    MOVK(x7, 0x100, 0);
-    MOVK(x7, 0x215, 16);
-    MOVK(x7, 0x98, 32);
-    AMX(18, x7); // 14606 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x9, x9, 3792);
-    MOVK(x9, 0x2f00, 48);
-    AMX(4, x9); // 14609 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
-    ADD(x6, x11, -48);
-    MOVK(x6, 0x1300, 48);
-    AMX(4, x6); // 14610 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); // 14612 extrh x[320] = z[50]                         s_times_a.py:20
-    ADD(x13, x11, -1280);
-    MOVK(x13, 0x2900, 48);
-    AMX(4, x13); // 14613 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
+    AMX(18, x14); // 14586 vecint z[7] += x[0] + 0                      s_times_a.py:21
+    ADD(x11, x7, -2448);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); // 14587 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
     MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x740, 16);
-    AMX(9, x8); // 14614 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
-    ADD(x14, x7, -14614528);
-    AMX(18, x14); // 14626 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x11, x7, 8388608);
-    AMX(18, x11); // 14624 vecint z[41]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x10, x7, 2228224);
-    AMX(18, x10); // 14615 vecint z[35]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); // 14616 extrh x[448] = z[54]                         s_times_a.py:20
-    ADD(x7, x7, 3932160);
-    AMX(18, x7); // 14617 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x9, x9, -1280);
-    MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); // 14618 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
-    ADD(x6, x6, -2512);
-    MOVK(x6, 0x1900, 48);
-    AMX(4, x6); // 14619 ldz z25, [e+224*i0+272]                      s_times_a.py:21
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(9, x15); // 14620 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
-    MOVK(x7, 0x114, 16);
-    AMX(18, x7); // 14632 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(8, x15); // 14621 extrh x[256] = z[48]                         s_times_a.py:20
-    ADD(x13, x10, -10682368);
-    AMX(18, x13); // 14633 vecint z[25]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x14, x9, -3840);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); // 14622 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
-    ADD(x11, x10, 8388608);
-    AMX(18, x11); // 14628 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x780, 16);
-    AMX(9, x10); // 14623 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
-    ADD(x12, x7, 3932160);
-    AMX(18, x12); // 14635 vecint z[21]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(8, x10); // 14625 extrh x[0] = z[56]                           s_times_a.py:20
-    ADD(x9, x7, 12320768);
-    AMX(18, x9); // 14637 vecint z[29]{:24} += x[0] + y[256]           s_times_a.py:21
+    MOVK(x8, 0x760, 16);
+    AMX(9, x8); // 14596 extrv x[384] = z[0::2, 27]                   s_times_a.py:20
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); // 14597 extrh x[320] = z[48]                         s_times_a.py:20
+    ADD(x6, x5, 0);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); // 14555 ldy y4, [constants]                          s_times_a.py:21
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); // 14598 extrh x[128] = z[50]                         s_times_a.py:20
+    ADD(x9, x13, -3840);
+    MOVK(x9, 0x600, 48);
+    AMX(1, x9); // 14557 ldy y6, [e+224*i0+2880]                      s_times_a.py:21
+    MOVK(x14, 0x180, 0);
+    MOVK(x14, 0x350, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); // 14588 vecint z[53] += 0 + y[384]                   s_times_a.py:21
+    ADD(x10, x7, 1280);
+    AMX(1, x10); // 14559 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
+    MOVK(x14, 0x0, 0);
+    MOVK(x14, 0x90, 16);
+    AMX(18, x14); // 14589 vecint z[9] += 0 + y[0]                      s_times_a.py:21
+    ADD(x13, x10, 4000);
+    AMX(1, x13); // 14561 ldy y0, [e+224*i0+9280]                      s_times_a.py:21
+    ADD(x7, x7, -3728);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); // 14590 ldz z25, [e+224*i0+272]                      s_times_a.py:21
+    ADD(x11, x10, 3840);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); // 14563 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
+    MOVK(x14, 0x100, 0);
+    MOVK(x14, 0x195, 16);
+    MOVK(x14, 0x98, 32);
+    AMX(18, x14); // 14609 vecint z[25]{:24} += x[320] + y[256]         s_times_a.py:21
+    ADD(x8, x9, -2720);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); // 14565 ldx x7, [e+224*i0+160]                       s_times_a.py:21
+    MOVZ(x12, 0x17, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); // 14591 vecint z[1] += x[448] + 0                    s_times_a.py:21
     MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x7a0, 16);
-    AMX(8, x6); // 14627 extrh x[64] = z[58]                          s_times_a.py:20
-    ADD(x7, x14, 976);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x2700, 48);
-    AMX(4, x7); // 14629 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
-    ADD(x15, x11, -4456448);
-    AMX(18, x15); // 14634 vecint z[39]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x13, x11, 1703936);
-    AMX(18, x13); // 14639 vecint z[45]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); // 14630 extrh x[192] = z[62]                         s_times_a.py:20
-    ADD(x11, x11, 3932160);
-    AMX(18, x11); // 14642 vecint z[47]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x12, x9, 2228224);
-    AMX(18, x12); // 14631 vecint z[31]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(8, x8); // 14636 extrh x[384] = z[52]                         s_times_a.py:20
-    ADD(x10, x9, -1703936);
-    AMX(18, x10); // 14648 vecint z[27]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x9, x7, 96);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); // 14621 ldy y4, [e+224*i0+9280]                      s_times_a.py:21
-    MOVZ(x6, 0x370, 16);
-    MOVK(x6, 0x4, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); // 14638 vecint z[55] += 0 + y[0]                     s_times_a.py:21
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x700, 48);
-    ADD_REGISTER(x7, x0, x15);
-    MOVZ(x13, 0xe0, 0);
-    MSUB(x7, x16, x13, x7);
-    AMX(5, x7); // 14640 stz z7, [out+224*i0+4000]                    s_times_a.py:21
-    ADD(x14, x7, 3840);
-    MOVK(x14, 0xd00, 48);
-    AMX(5, x14); // 14641 stz z13, [out+224*i0+7840]                   s_times_a.py:21
-    ADD(x11, x7, -1280);
-    MOVK(x11, 0x500, 48);
-    AMX(5, x11); // 14643 stz z5, [out+224*i0+2720]                    s_times_a.py:21
-    ADD(x12, x6, -3648);
-    ADD(x12, x12, -2093056);
-    AMX(18, x12); // 14644 vecint z[53] += 0 + y[448]                   s_times_a.py:21
-    ADD(x8, x7, -2560);
-    MOVK(x8, 0x300, 48);
-    AMX(5, x8); // 14645 stz z3, [out+224*i0+1440]                    s_times_a.py:21
-    ADD(x10, x7, -2496);
-    MOVK(x10, 0x2100, 48);
-    AMX(5, x10); // 14647 stz z33, [out+224*i0+1504]                   s_times_a.py:21
-    ADD(x9, x14, 1344);
-    MOVK(x9, 0x2700, 48);
-    AMX(5, x9); // 14649 stz z39, [out+224*i0+9184]                   s_times_a.py:21
-    ADD(x6, x14, 1392);
-    MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); // 14656 stz z47, [out+224*i0+9232]                   s_times_a.py:21
-    ADD(x15, x7, -2448);
-    MOVK(x15, 0x2900, 48);
-    AMX(5, x15); // 14650 stz z41, [out+224*i0+1552]                   s_times_a.py:21
-    ADD(x13, x7, 1280);
-    MOVK(x13, 0x900, 48);
-    AMX(5, x13); // 14646 stz z9, [out+224*i0+5280]                    s_times_a.py:21
-    ADD(x7, x12, 3776);
-    ADD(x7, x7, 6287360);
-    AMX(18, x7); // 14651 vecint z[59] += 0 + y[128]                   s_times_a.py:21
-    ADD(x14, x8, -1216);
-    MOVK(x14, 0x1100, 48);
-    AMX(5, x14); // 14652 stz z17, [out+224*i0+224]                    s_times_a.py:21
-    ADD(x11, x8, 2624);
-    MOVK(x11, 0x2300, 48);
-    AMX(5, x11); // 14653 stz z35, [out+224*i0+4064]                   s_times_a.py:21
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x1500, 48);
-    AMX(5, x12); // 14654 stz z21, [out+224*i0+5344]                   s_times_a.py:21
-    ADD(x8, x8, 3952);
-    MOVK(x8, 0x1d00, 48);
-    AMX(5, x8); // 14657 stz z29, [out+224*i0+5392]                   s_times_a.py:21
-    ADD(x10, x7, -64);
-    ADD(x10, x10, -2097152);
-    AMX(18, x10); // 14655 vecint z[57] += 0 + y[64]                    s_times_a.py:21
-    ADD(x9, x13, -1168);
-    MOVK(x9, 0x2b00, 48);
-    AMX(5, x9); // 14658 stz z43, [out+224*i0+4112]                   s_times_a.py:21
-    ADD(x6, x13, 1280);
-    MOVK(x6, 0xb00, 48);
-    AMX(5, x6); // 14659 stz z11, [out+224*i0+6560]                   s_times_a.py:21
-    ADD(x15, x13, 1344);
+    MOVK(x6, 0x7c0, 16);
+    AMX(9, x6); // 14599 extrv x[64] = z[0::2, 30]                    s_times_a.py:20
+    ADD(x15, x9, 3744);
     MOVK(x15, 0x2500, 48);
-    AMX(5, x15); // 14661 stz z37, [out+224*i0+6624]                   s_times_a.py:21
-    ADD(x13, x7, 128);
-    ADD(x13, x13, 4194304);
-    AMX(18, x13); // 14660 vecint z[63] += 0 + y[256]                   s_times_a.py:21
-    ADD(x7, x6, 1344);
+    AMX(4, x15); // 14592 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
+    ADD(x9, x9, 2464);
+    MOVK(x9, 0x1500, 48);
+    AMX(4, x9); // 14593 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
+    MOVK(x12, 0x3f0, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); // 14594 vecint z[63] += 0 + y[0]                     s_times_a.py:21
+    ADD(x10, x10, -1216);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); // 14595 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); // 14600 extrh x[448] = z[54]                         s_times_a.py:20
+    ADD(x7, x7, 1168);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); // 14567 ldx x5, [e+224*i0+1440]                      s_times_a.py:21
+    ADD(x11, x8, 160);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); // 14569 ldy y0, [e+224*i0+320]                       s_times_a.py:21
+    ADD(x14, x9, 2560);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); // 14601 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
+    MOVK(x12, 0x100, 0);
+    MOVK(x12, 0x171, 16);
+    MOVK(x12, 0x98, 32);
+    AMX(18, x12); // 14611 vecint z[23]{:24} += x[64] + y[256]          s_times_a.py:21
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x780, 16);
+    AMX(8, x8); // 14602 extrh x[256] = z[56]                         s_times_a.py:20
+    ADD(x6, x9, 1216);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); // 14571 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
+    ADD(x15, x9, 2496);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); // 14573 ldy y5, [e+224*i0+7840]                      s_times_a.py:21
+    ADD(x9, x11, 2400);
+    AMX(0, x9); // 14575 ldx x0, [e+224*i0+2720]                      s_times_a.py:21
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x7c0, 16);
+    AMX(8, x10); // 14603 extrh x[192] = z[60]                         s_times_a.py:20
+    ADD(x13, x12, 12910592);
+    AMX(18, x13); // 14608 vecint z[35]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x7, x7, 64);
+    MOVK(x7, 0x2100, 48);
+    AMX(4, x7); // 14604 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
+    MOVZ(x11, 0x35, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); // 14605 vecint z[3] += x[320] + 0                    s_times_a.py:21
+    MOVZ(x12, 0xa00, 0);
+    MOVK(x12, 0x300, 48);
+    ADD_REGISTER(x14, x0, x12);
+    MOVZ(x8, 0xe0, 0);
+    MSUB(x14, x16, x8, x14);
+    AMX(5, x14); // 14619 stz z3, [out+224*i0+1440]                    s_times_a.py:21
+    ADD(x6, x6, -2448);
+    MOVK(x6, 0x2b00, 48);
+    AMX(4, x6); // 14606 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
+    ADD(x15, x15, 1344);
+    MOVK(x15, 0x2700, 48);
+    AMX(4, x15); // 14607 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x740, 16);
+    AMX(9, x9); // 14610 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
+    ADD(x10, x6, -3888);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); // 14612 ldz z17, [e+224*i0+224]                      s_times_a.py:21
+    ADD(x13, x9, -64);
+    AMX(8, x13); // 14613 extrh x[320] = z[52]                         s_times_a.py:20
+    ADD(x7, x6, -2512);
+    MOVK(x7, 0x600, 48);
+    AMX(1, x7); // 14593 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
+    ADD(x11, x14, 3840);
+    MOVK(x11, 0x900, 48);
+    AMX(5, x11); // 14614 stz z9, [out+224*i0+5280]                    s_times_a.py:21
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x2b7, 16);
+    MOVK(x12, 0x98, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); // 14615 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x7e0, 16);
+    AMX(9, x8); // 14616 extrv x[448] = z[0::2, 31]                   s_times_a.py:20
+    ADD(x14, x6, -1280);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); // 14617 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
+    ADD(x6, x12, -4194304);
+    AMX(18, x6); // 14628 vecint z[39]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x15, x8, -14680064);
+    AMX(9, x15); // 14618 extrv x[448] = z[0::2, 24]                   s_times_a.py:20
+    MOVK(x12, 0xc0, 0);
+    MOVK(x12, 0xf0, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); // 14620 vecint z[15] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x12, 0x0, 0);
+    MOVK(x12, 0x310, 16);
+    AMX(18, x12); // 14621 vecint z[49] += 0 + y[0]                     s_times_a.py:21
+    ADD(x9, x6, 1769472);
+    AMX(18, x9); // 14622 vecint z[41]{:24} += x[128] + y[256]         s_times_a.py:21
+    ADD(x10, x8, -320);
+    AMX(8, x10); // 14623 extrh x[128] = z[62]                         s_times_a.py:20
+    ADD(x13, x11, -1280);
+    MOVK(x13, 0x700, 48);
+    AMX(5, x13); // 14624 stz z7, [out+224*i0+4000]                    s_times_a.py:21
+    MOVK(x6, 0x117, 16);
+    AMX(18, x6); // 14630 vecint z[17]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x7, x7, 2256);
+    ADD(x7, x7, 4096);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); // 14625 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
+    ADD(x11, x14, 2560);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); // 14626 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
+    ADD(x8, x13, 1024);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0xf00, 48);
+    AMX(5, x8); // 14634 stz z15, [out+224*i0+9120]                   s_times_a.py:21
+    ADD(x14, x14, -48);
+    MOVK(x14, 0x1300, 48);
+    AMX(4, x14); // 14627 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
+    ADD(x15, x15, 8388608);
+    AMX(9, x15); // 14629 extrv x[448] = z[0::2, 28]                   s_times_a.py:20
+    ADD(x12, x6, 4194304);
+    AMX(18, x12); // 14641 vecint z[21]{:24} += x[448] + y[256]         s_times_a.py:21
+    MOVK(x6, 0x140, 0);
+    MOVK(x6, 0xd0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 14631 vecint z[13] += 0 + y[320]                   s_times_a.py:21
+    ADD(x9, x11, 1280);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); // 14632 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
+    ADD(x10, x11, 48);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); // 14614 ldy y2, [e+224*i0+5440]                      s_times_a.py:21
+    ADD(x13, x11, -1232);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); // 14616 ldy y5, [e+224*i0+4160]                      s_times_a.py:21
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x720, 16);
+    AMX(9, x7); // 14633 extrv x[64] = z[0::2, 25]                    s_times_a.py:20
+    ADD(x11, x12, 12189696);
+    AMX(18, x11); // 14645 vecint z[33]{:24} += x[64] + y[256]          s_times_a.py:21
+    ADD(x8, x7, 8388608);
+    AMX(9, x8); // 14635 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
+    MOVZ(x15, 0xa40, 0);
+    MOVK(x15, 0x2100, 48);
+    ADD_REGISTER(x14, x0, x15);
+    MOVZ(x12, 0xe0, 0);
+    MSUB(x14, x16, x12, x14);
+    AMX(5, x14); // 14659 stz z33, [out+224*i0+1504]                   s_times_a.py:21
+    MOVZ(x6, 0x50, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); // 14636 vecint z[5] += x[0] + 0                      s_times_a.py:21
+    ADD(x9, x11, -6029312);
+    AMX(18, x9); // 14637 vecint z[27]{:24} += x[320] + y[256]         s_times_a.py:21
+    ADD(x10, x14, -1344);
+    MOVK(x10, 0x100, 48);
+    AMX(5, x10); // 14638 stz z1, [out+224*i0+160]                     s_times_a.py:21
+    ADD(x13, x14, 48);
+    MOVK(x13, 0x2900, 48);
+    AMX(5, x13); // 14661 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    MOVZ(x11, 0x23a0, 0);
+    MOVK(x11, 0x300, 48);
+    ADD_REGISTER(x7, x3, x11);
+    MOVZ(x8, 0xe0, 0);
+    MSUB(x7, x16, x8, x7);
+    AMX(1, x7); // 14624 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
+    ADD(x15, x14, -1280);
+    MOVK(x15, 0x1100, 48);
+    AMX(5, x15); // 14644 stz z17, [out+224*i0+224]                    s_times_a.py:21
+    MOVK(x6, 0x40, 0);
+    MOVK(x6, 0xb0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 14639 vecint z[11] += 0 + y[64]                    s_times_a.py:21
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); // 14640 extrh x[320] = z[58]                         s_times_a.py:20
+    MOVK(x9, 0x2d5, 16);
+    AMX(18, x9); // 14652 vecint z[45]{:24} += x[320] + y[256]         s_times_a.py:21
+    MOVK(x9, 0x1d4, 16);
+    AMX(18, x9); // 14642 vecint z[29]{:24} += x[256] + y[256]         s_times_a.py:21
+    MOVK(x6, 0x180, 0);
+    MOVK(x6, 0x330, 16);
+    AMX(18, x6); // 14643 vecint z[51] += 0 + y[384]                   s_times_a.py:21
+    ADD(x14, x14, 96);
+    MOVK(x14, 0x3300, 48);
+    AMX(5, x14); // 14663 stz z51, [out+224*i0+1600]                   s_times_a.py:21
+    ADD(x10, x10, 832);
+    ADD(x10, x10, 8192);
+    MOVK(x10, 0x2700, 48);
+    AMX(5, x10); // 14646 stz z39, [out+224*i0+9184]                   s_times_a.py:21
+    ADD(x13, x6, 3904);
+    ADD(x13, x13, 10481664);
+    AMX(18, x13); // 14647 vecint z[61] += 0 + y[192]                   s_times_a.py:21
+    ADD(x11, x10, -2624);
+    MOVK(x11, 0xb00, 48);
+    AMX(5, x11); // 14653 stz z11, [out+224*i0+6560]                   s_times_a.py:21
+    ADD(x8, x10, -1344);
+    MOVK(x8, 0xd00, 48);
+    AMX(5, x8); // 14648 stz z13, [out+224*i0+7840]                   s_times_a.py:21
+    ADD(x7, x10, -1280);
     MOVK(x7, 0x1700, 48);
-    AMX(5, x7); // 14662 stz z23, [out+224*i0+7904]                   s_times_a.py:21
-    ADD(x14, x6, -2400);
-    MOVK(x14, 0x3700, 48);
-    AMX(5, x14); // 14663 stz z55, [out+224*i0+4160]                   s_times_a.py:21
-    ADD(x11, x6, -3776);
-    MOVK(x11, 0x1300, 48);
-    AMX(5, x11); // 14664 stz z19, [out+224*i0+2784]                   s_times_a.py:21
-    ADD(x12, x6, 112);
-    MOVK(x12, 0x2d00, 48);
-    AMX(5, x12); // 14665 stz z45, [out+224*i0+6672]                   s_times_a.py:21
-    ADD(x8, x6, -3728);
-    MOVK(x8, 0x1b00, 48);
-    AMX(5, x8); // 14666 stz z27, [out+224*i0+2832]                   s_times_a.py:21
-    ADD(x10, x6, -3680);
-    MOVK(x10, 0x3500, 48);
-    AMX(5, x10); // 14668 stz z53, [out+224*i0+2880]                   s_times_a.py:21
-    ADD(x9, x9, -3840);
-    MOVK(x9, 0x1900, 48);
-    AMX(5, x9); // 14667 stz z25, [out+224*i0+272]                    s_times_a.py:21
-    ADD(x6, x8, -2512);
-    MOVK(x6, 0x3100, 48);
-    AMX(5, x6); // 14669 stz z49, [out+224*i0+320]                    s_times_a.py:21
-    ADD(x15, x15, 1328);
-    MOVK(x15, 0x1f00, 48);
-    AMX(5, x15); // 14670 stz z31, [out+224*i0+7952]                   s_times_a.py:21
-    ADD(x13, x8, -1232);
-    MOVK(x13, 0x3300, 48);
-    AMX(5, x13); // 14671 stz z51, [out+224*i0+1600]                   s_times_a.py:21
-    ADD(x7, x7, 96);
+    AMX(5, x7); // 14650 stz z23, [out+224*i0+7904]                   s_times_a.py:21
+    ADD(x15, x14, -1328);
+    MOVK(x15, 0x1900, 48);
+    AMX(5, x15); // 14649 stz z25, [out+224*i0+272]                    s_times_a.py:21
+    MOVZ(x9, 0x2870, 0);
+    MOVK(x9, 0x2f00, 48);
+    ADD_REGISTER(x12, x3, x9);
+    MOVZ(x6, 0xe0, 0);
+    MSUB(x12, x16, x6, x12);
+    AMX(4, x12); // 14651 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
+    MOVK(x13, 0x100, 0);
+    MOVK(x13, 0x2f2, 16);
+    MOVK(x13, 0x98, 32);
+    AMX(18, x13); // 14655 vecint z[47]{:24} += x[128] + y[256]         s_times_a.py:21
+    ADD(x14, x10, 48);
+    MOVK(x14, 0x2f00, 48);
+    AMX(5, x14); // 14669 stz z47, [out+224*i0+9232]                   s_times_a.py:21
+    MOVK(x13, 0x136, 16);
+    AMX(18, x13); // 14654 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x10, x10, 96);
+    MOVK(x10, 0x3f00, 48);
+    AMX(5, x10); // 14671 stz z63, [out+224*i0+9280]                   s_times_a.py:21
+    MOVK(x13, 0x1c0, 0);
+    MOVK(x13, 0x3b0, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); // 14656 vecint z[59] += 0 + y[448]                   s_times_a.py:21
+    ADD(x11, x13, -320);
+    ADD(x11, x11, -2097152);
+    AMX(18, x11); // 14657 vecint z[57] += 0 + y[128]                   s_times_a.py:21
+    ADD(x8, x15, 2448);
+    MOVK(x8, 0x500, 48);
+    AMX(5, x8); // 14658 stz z5, [out+224*i0+2720]                    s_times_a.py:21
+    ADD(x7, x8, 2624);
+    MOVK(x7, 0x1500, 48);
+    AMX(5, x7); // 14660 stz z21, [out+224*i0+5344]                   s_times_a.py:21
+    ADD(x15, x8, 2672);
+    MOVK(x15, 0x1d00, 48);
+    AMX(5, x15); // 14662 stz z29, [out+224*i0+5392]                   s_times_a.py:21
+    ADD(x9, x8, 64);
+    MOVK(x9, 0x1300, 48);
+    AMX(5, x9); // 14668 stz z19, [out+224*i0+2784]                   s_times_a.py:21
+    MOVK(x13, 0x100, 0);
+    MOVK(x13, 0x251, 16);
+    MOVK(x13, 0x98, 32);
+    AMX(18, x13); // 14664 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x2500, 48);
+    AMX(5, x6); // 14680 stz z37, [out+224*i0+6624]                   s_times_a.py:21
+    ADD(x12, x8, 112);
+    MOVK(x12, 0x1b00, 48);
+    AMX(5, x12); // 14670 stz z27, [out+224*i0+2832]                   s_times_a.py:21
+    ADD(x14, x8, 160);
+    MOVK(x14, 0x3500, 48);
+    AMX(5, x14); // 14672 stz z53, [out+224*i0+2880]                   s_times_a.py:21
+    ADD(x10, x8, 1344);
+    MOVK(x10, 0x2300, 48);
+    AMX(5, x10); // 14665 stz z35, [out+224*i0+4064]                   s_times_a.py:21
+    ADD(x11, x13, -6160384);
+    AMX(18, x11); // 14666 vecint z[31]{:24} += x[192] + y[256]         s_times_a.py:21
+    ADD(x8, x6, 1328);
+    MOVK(x8, 0x1f00, 48);
+    AMX(5, x8); // 14681 stz z31, [out+224*i0+7952]                   s_times_a.py:21
+    MOVK(x13, 0x140, 0);
+    MOVK(x13, 0x370, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); // 14667 vecint z[55] += 0 + y[320]                   s_times_a.py:21
+    ADD(x7, x6, 1376);
     MOVK(x7, 0x3d00, 48);
-    AMX(5, x7); // 14672 stz z61, [out+224*i0+8000]                   s_times_a.py:21
-    ADD(x14, x12, 2608);
-    MOVK(x14, 0x3f00, 48);
-    AMX(5, x14); // 14674 stz z63, [out+224*i0+9280]                   s_times_a.py:21
-    ADD(x11, x8, 3888);
-    MOVK(x11, 0x3b00, 48);
-    AMX(5, x11); // 14673 stz z59, [out+224*i0+6720]                   s_times_a.py:21
-    ADD(x12, x8, 2608);
-    MOVK(x12, 0x3900, 48);
-    AMX(5, x12); // 14675 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    AMX(5, x7); // 14683 stz z61, [out+224*i0+8000]                   s_times_a.py:21
+    ADD(x15, x6, 48);
+    MOVK(x15, 0x2d00, 48);
+    AMX(5, x15); // 14682 stz z45, [out+224*i0+6672]                   s_times_a.py:21
+    ADD(x9, x6, -2512);
+    MOVK(x9, 0x2b00, 48);
+    AMX(5, x9); // 14673 stz z43, [out+224*i0+4112]                   s_times_a.py:21
+    ADD(x6, x10, -3744);
+    MOVK(x6, 0x3100, 48);
+    AMX(5, x6); // 14674 stz z49, [out+224*i0+320]                    s_times_a.py:21
+    ADD(x12, x10, 2656);
+    MOVK(x12, 0x3b00, 48);
+    AMX(5, x12); // 14684 stz z59, [out+224*i0+6720]                   s_times_a.py:21
+    ADD(x14, x10, 1376);
+    MOVK(x14, 0x3900, 48);
+    AMX(5, x14); // 14675 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    ADD(x10, x10, 96);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); // 14685 stz z55, [out+224*i0+4160]                   s_times_a.py:21
   } while (AGAIN(x16));
   if (switches) SET_OR_CLR(1);
 }

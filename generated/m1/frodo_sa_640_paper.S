@@ -100,179 +100,177 @@ RAW_ENTRY:
       .inst 0x0020102e //     0 ldy y0, [s_t+512*i1]                         frodo.py:26
       .inst 0x0020100f //     2 ldx x0, [a+64*i0+40960*i1]                   frodo.py:54
       .inst 0x002011c6 //    56 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-      add x10, x14, #64
+      add x10, x15, #1280
       movk x10, #0x100, lsl #48
-      .inst 0x0020102a //     4 ldy y1, [s_t+512*i1+64]                      frodo.py:26
-      add x11, x15, #1280
+      .inst 0x0020100a //     4 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
+      add x11, x14, #64
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //     6 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
-      add x12, x15, #2560
-      movk x12, #0x200, lsl #48
-      .inst 0x0020100c //     8 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
-      add x13, x15, #3840
-      movk x13, #0x300, lsl #48
-      .inst 0x0020100d //    10 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
-      add x16, x11, #3840
+      .inst 0x0020102b //     6 ldy y1, [s_t+512*i1+64]                      frodo.py:26
+      .inst 0x002011c5 //    60 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+      add x12, x15, #3840
+      movk x12, #0x300, lsl #48
+      .inst 0x0020100c //     8 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
+      add x13, x15, #2560
+      movk x13, #0x200, lsl #48
+      .inst 0x0020100d //    10 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
+      .inst 0x002011c7 //    64 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+      add x16, x10, #3840
       movk x16, #0x400, lsl #48
       .inst 0x00201010 //    12 ldx x4, [a+64*i0+40960*i1+5120]              frodo.py:54
       add x10, x14, #128
       movk x10, #0x200, lsl #48
       .inst 0x0020102a //    14 ldy y2, [s_t+512*i1+128]                     frodo.py:26
-      add x11, x12, #3840
+      add x11, x12, #2560
       movk x11, #0x500, lsl #48
       .inst 0x0020100b //    16 ldx x5, [a+64*i0+40960*i1+6400]              frodo.py:54
-      .inst 0x002011c5 //    60 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
-      .inst 0x002011c7 //    64 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
-      add x12, x13, #3840
+      .inst 0x002011c8 //    68 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+      add x12, x15, #1536
+      add x12, x12, #4, lsl #12
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //    18 ldx x6, [a+64*i0+40960*i1+7680]              frodo.py:54
+      .inst 0x0020100c //    18 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
       add x13, x15, #2048
       add x13, x13, #2, lsl #12
       .inst 0x0020100d //    20 ldx x0, [a+64*i0+40960*i1+10240]             frodo.py:54
-      add x16, x14, #192
-      movk x16, #0x300, lsl #48
-      .inst 0x00201030 //    22 ldy y3, [s_t+512*i1+192]                     frodo.py:26
-      sub x10, x13, #1280
-      movk x10, #0x700, lsl #48
-      .inst 0x0020100a //    24 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
-      .inst 0x002011c8 //    68 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
-      movz x11, #0x40
-      movk x11, #0x4, lsl #16
-      .inst 0x002011cb //    72 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
-      add x12, x13, #1280
-      movk x12, #0x100, lsl #48
-      .inst 0x0020100c //    26 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
-      movz x13, #0x50
-      movk x13, #0x5, lsl #16
-      .inst 0x002011cd //    76 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
-      movz x16, #0x60
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //    80 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
-      movz x10, #0x70
-      movk x10, #0x7, lsl #16
+      sub x16, x13, #2560
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //    22 ldx x7, [a+64*i0+40960*i1+7680]              frodo.py:54
+      movz x10, #0x40
+      movk x10, #0x4, lsl #16
+      .inst 0x002011ca //    72 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+      movz x11, #0x50
+      movk x11, #0x5, lsl #16
+      .inst 0x002011cb //    76 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+      add x12, x13, #3840
+      movk x12, #0x300, lsl #48
+      .inst 0x0020100c //    24 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
+      movz x13, #0x60
+      movk x13, #0x7, lsl #16
+      .inst 0x002011cd //    80 mac16 z[0::2] += x[448] (*) y[96]            frodo.py:54
+      add x16, x16, #1280
+      .inst 0x00201010 //    38 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
+      add x10, x13, #16
       .inst 0x002011ca //    84 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
       movz x11, #0x80
       .inst 0x002011cb //    88 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
-      add x12, x5, #128
-      .inst 0x002011cc //    92 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
-      add x13, x15, #512
-      add x13, x13, #3, lsl #12
-      movk x13, #0x200, lsl #48
-      .inst 0x0020100d //    41 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      add x12, x14, #320
+      movk x12, #0x500, lsl #48
+      .inst 0x0020102c //    41 ldy y5, [s_t+512*i1+320]                     frodo.py:26
+      add x13, x16, #2560
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //    43 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
+      add x16, x14, #192
+      movk x16, #0x300, lsl #48
+      .inst 0x00201030 //    45 ldy y3, [s_t+512*i1+192]                     frodo.py:26
+      add x10, x5, #128
+      .inst 0x002011ca //    92 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+      add x11, x13, #1280
+      movk x11, #0x200, lsl #48
+      .inst 0x0020100b //    47 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      add x12, x7, #128
+      .inst 0x002011cc //    96 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+      add x13, x13, #3840
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //    49 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
+      add x16, x11, #3840
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //    51 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
+      add x10, x8, #128
+      .inst 0x002011ca //   100 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+      movz x11, #0xc0
+      movk x11, #0x4, lsl #16
+      .inst 0x002011cb //   104 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+      add x12, x13, #3840
+      movk x12, #0x700, lsl #48
+      .inst 0x0020100c //    53 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
+      add x13, x12, #2560
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //    55 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
       add x16, x14, #256
       movk x16, #0x400, lsl #48
-      .inst 0x00201030 //    43 ldy y4, [s_t+512*i1+256]                     frodo.py:26
-      add x10, x13, #2560
-      movk x10, #0x400, lsl #48
-      .inst 0x0020100a //    45 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
-      add x11, x10, #3840
-      movk x11, #0x700, lsl #48
-      .inst 0x0020100b //    47 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
-      add x12, x13, #1280
-      movk x12, #0x300, lsl #48
-      .inst 0x0020100c //    49 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
-      add x13, x7, #128
-      .inst 0x002011cd //    96 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
-      add x16, x8, #128
-      .inst 0x002011d0 //   100 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
-      movz x10, #0xc0
-      movk x10, #0x4, lsl #16
-      .inst 0x002011ca //   104 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
-      add x11, x12, #3840
-      movk x11, #0x600, lsl #48
-      .inst 0x0020100b //    51 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
-      add x12, x12, #2560
-      movk x12, #0x500, lsl #48
-      .inst 0x0020100c //    53 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
-      movz x13, #0xd0
-      movk x13, #0x5, lsl #16
-      .inst 0x002011cd //   108 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
-      movz x16, #0xe0
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //   112 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
-      add x10, x11, #2048
-      add x10, x10, #2, lsl #12
-      .inst 0x0020100a //    55 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
-      add x11, x14, #384
-      movk x11, #0x600, lsl #48
-      .inst 0x0020102b //    57 ldy y6, [s_t+512*i1+384]                     frodo.py:26
-      add x12, x14, #448
-      movk x12, #0x700, lsl #48
-      .inst 0x0020102c //    59 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      .inst 0x00201030 //    57 ldy y4, [s_t+512*i1+256]                     frodo.py:26
+      movz x10, #0xd0
+      movk x10, #0x5, lsl #16
+      .inst 0x002011ca //   108 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+      add x11, x15, #5, lsl #12
+      .inst 0x0020100b //    59 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
+      movz x12, #0xe0
+      movk x12, #0x6, lsl #16
+      .inst 0x002011cc //   112 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
       movz x13, #0xf0
       movk x13, #0x7, lsl #16
       .inst 0x002011cd //   116 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
-      add x16, x15, #1280
-      add x16, x16, #5, lsl #12
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //    61 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
-      add x10, x16, #1280
-      movk x10, #0x200, lsl #48
-      .inst 0x0020100a //    63 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
-      add x11, x15, #5, lsl #12
-      .inst 0x0020100b //    65 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
-      movz x12, #0x100
-      .inst 0x002011cc //   120 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
-      add x13, x15, #2048
-      add x13, x13, #7, lsl #12
-      .inst 0x0020100d //    67 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
-      add x16, x14, #320
-      movk x16, #0x500, lsl #48
-      .inst 0x00201030 //    69 ldy y5, [s_t+512*i1+320]                     frodo.py:26
-      add x10, x11, #3840
-      movk x10, #0x300, lsl #48
-      .inst 0x0020100a //    71 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
-      add x11, x5, #256
-      .inst 0x002011cb //   124 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
-      add x12, x13, #1280
-      movk x12, #0x100, lsl #48
-      .inst 0x0020100c //    73 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
-      add x13, x7, #256
-      .inst 0x002011cd //   128 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
-      add x16, x8, #256
-      .inst 0x002011d0 //   132 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
-      add x10, x12, #1280
-      movk x10, #0x200, lsl #48
-      .inst 0x0020100a //    75 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
-      add x11, x12, #2560
+      movz x16, #0x100
+      .inst 0x002011d0 //   120 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+      add x10, x5, #256
+      .inst 0x002011ca //   124 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+      add x11, x11, #3840
       movk x11, #0x300, lsl #48
-      .inst 0x0020100b //    77 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
-      add x12, x15, #1024
-      add x12, x12, #6, lsl #12
+      .inst 0x0020100b //    61 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
+      add x12, x11, #1280
       movk x12, #0x400, lsl #48
-      .inst 0x0020100c //    79 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      .inst 0x0020100c //    63 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      add x13, x11, #2560
+      movk x13, #0x500, lsl #48
+      .inst 0x0020100d //    65 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
+      add x16, x14, #384
+      movk x16, #0x600, lsl #48
+      .inst 0x00201030 //    67 ldy y6, [s_t+512*i1+384]                     frodo.py:26
+      sub x10, x11, #1280
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //    69 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
+      add x11, x7, #256
+      .inst 0x002011cb //   128 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+      add x12, x8, #256
+      .inst 0x002011cc //   132 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
       movz x13, #0x140
       movk x13, #0x4, lsl #16
       .inst 0x002011cd //   136 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
-      add x16, x12, #2048
-      add x16, x16, #2, lsl #12
-      .inst 0x00201010 //    81 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
-      add x10, x12, #3840
-      movk x10, #0x700, lsl #48
-      .inst 0x0020100a //    83 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
-      add x11, x12, #1280
-      movk x11, #0x500, lsl #48
-      .inst 0x0020100b //    85 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
-      movz x12, #0x150
-      movk x12, #0x5, lsl #16
-      .inst 0x002011cc //   140 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
-      add x13, x11, #2048
-      add x13, x13, #2, lsl #12
-      .inst 0x0020100d //    87 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
-      movz x16, #0x160
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //   144 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
-      add x10, x13, #1280
+      movz x16, #0x150
+      movk x16, #0x5, lsl #16
+      .inst 0x002011d0 //   140 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+      add x10, x15, #3584
+      add x10, x10, #6, lsl #12
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //    89 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
-      movz x11, #0x170
-      movk x11, #0x7, lsl #16
-      .inst 0x002011cb //   148 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
-      add x12, x13, #2560
+      .inst 0x0020100a //    71 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
+      movz x11, #0x160
+      movk x11, #0x6, lsl #16
+      .inst 0x002011cb //   144 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+      add x12, x10, #1280
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //    91 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
-      movz x13, #0x180
-      .inst 0x002011cd //   152 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      .inst 0x0020100c //    73 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
+      add x13, x15, #1792
+      add x13, x13, #8, lsl #12
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //    75 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
+      movz x16, #0x170
+      movk x16, #0x7, lsl #16
+      .inst 0x002011d0 //   148 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+      add x10, x10, #3840
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //    77 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
+      add x11, x15, #2048
+      add x11, x11, #7, lsl #12
+      .inst 0x0020100b //    79 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
+      movz x12, #0x180
+      .inst 0x002011cc //   152 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      add x13, x14, #448
+      movk x13, #0x700, lsl #48
+      .inst 0x0020102d //    81 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      add x16, x11, #2560
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //    83 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
+      add x10, x16, #2560
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //    85 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
+      add x11, x10, #3840
+      movk x11, #0x700, lsl #48
+      .inst 0x0020100b //    87 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
+      add x12, x16, #3840
+      movk x12, #0x500, lsl #48
+      .inst 0x0020100c //    89 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
+      add x13, x10, #2560
+      movk x13, #0x600, lsl #48
+      .inst 0x0020100d //    91 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
       add x16, x5, #384
       .inst 0x002011d0 //   156 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
       add x10, x7, #384

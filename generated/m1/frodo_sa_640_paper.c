@@ -86,179 +86,177 @@ __attribute__((noinline)) static void amx_frodo_sa_640_paper_m1_body(uint64_t x0
       AMX(1, x14); //     0 ldy y0, [s_t+512*i1]                         frodo.py:26
       AMX(0, x15); //     2 ldx x0, [a+64*i0+40960*i1]                   frodo.py:54
       AMX(14, x6); //    56 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-      ADD(x10, x14, 64);
+      ADD(x10, x15, 1280);
       MOVK(x10, 0x100, 48);
-      AMX(1, x10); //     4 ldy y1, [s_t+512*i1+64]                      frodo.py:26
-      ADD(x11, x15, 1280);
+      AMX(0, x10); //     4 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
+      ADD(x11, x14, 64);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //     6 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
-      ADD(x12, x15, 2560);
-      MOVK(x12, 0x200, 48);
-      AMX(0, x12); //     8 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
-      ADD(x13, x15, 3840);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); //    10 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
-      ADD(x16, x11, 3840);
+      AMX(1, x11); //     6 ldy y1, [s_t+512*i1+64]                      frodo.py:26
+      AMX(14, x5); //    60 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+      ADD(x12, x15, 3840);
+      MOVK(x12, 0x300, 48);
+      AMX(0, x12); //     8 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
+      ADD(x13, x15, 2560);
+      MOVK(x13, 0x200, 48);
+      AMX(0, x13); //    10 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
+      AMX(14, x7); //    64 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+      ADD(x16, x10, 3840);
       MOVK(x16, 0x400, 48);
       AMX(0, x16); //    12 ldx x4, [a+64*i0+40960*i1+5120]              frodo.py:54
       ADD(x10, x14, 128);
       MOVK(x10, 0x200, 48);
       AMX(1, x10); //    14 ldy y2, [s_t+512*i1+128]                     frodo.py:26
-      ADD(x11, x12, 3840);
+      ADD(x11, x12, 2560);
       MOVK(x11, 0x500, 48);
       AMX(0, x11); //    16 ldx x5, [a+64*i0+40960*i1+6400]              frodo.py:54
-      AMX(14, x5); //    60 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
-      AMX(14, x7); //    64 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
-      ADD(x12, x13, 3840);
+      AMX(14, x8); //    68 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+      ADD(x12, x15, 1536);
+      ADD(x12, x12, 16384);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    18 ldx x6, [a+64*i0+40960*i1+7680]              frodo.py:54
+      AMX(0, x12); //    18 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
       ADD(x13, x15, 2048);
       ADD(x13, x13, 8192);
       AMX(0, x13); //    20 ldx x0, [a+64*i0+40960*i1+10240]             frodo.py:54
-      ADD(x16, x14, 192);
-      MOVK(x16, 0x300, 48);
-      AMX(1, x16); //    22 ldy y3, [s_t+512*i1+192]                     frodo.py:26
-      ADD(x10, x13, -1280);
-      MOVK(x10, 0x700, 48);
-      AMX(0, x10); //    24 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
-      AMX(14, x8); //    68 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
-      MOVZ(x11, 0x40, 0);
-      MOVK(x11, 0x4, 16);
-      AMX(14, x11); //    72 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
-      ADD(x12, x13, 1280);
-      MOVK(x12, 0x100, 48);
-      AMX(0, x12); //    26 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
-      MOVZ(x13, 0x50, 0);
-      MOVK(x13, 0x5, 16);
-      AMX(14, x13); //    76 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
-      MOVZ(x16, 0x60, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //    80 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
-      MOVZ(x10, 0x70, 0);
-      MOVK(x10, 0x7, 16);
+      ADD(x16, x13, -2560);
+      MOVK(x16, 0x700, 48);
+      AMX(0, x16); //    22 ldx x7, [a+64*i0+40960*i1+7680]              frodo.py:54
+      MOVZ(x10, 0x40, 0);
+      MOVK(x10, 0x4, 16);
+      AMX(14, x10); //    72 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+      MOVZ(x11, 0x50, 0);
+      MOVK(x11, 0x5, 16);
+      AMX(14, x11); //    76 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+      ADD(x12, x13, 3840);
+      MOVK(x12, 0x300, 48);
+      AMX(0, x12); //    24 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
+      MOVZ(x13, 0x60, 0);
+      MOVK(x13, 0x7, 16);
+      AMX(14, x13); //    80 mac16 z[0::2] += x[448] (*) y[96]            frodo.py:54
+      ADD(x16, x16, 1280);
+      AMX(0, x16); //    38 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
+      ADD(x10, x13, 16);
       AMX(14, x10); //    84 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
       MOVZ(x11, 0x80, 0);
       AMX(14, x11); //    88 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
-      ADD(x12, x5, 128);
-      AMX(14, x12); //    92 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
-      ADD(x13, x15, 512);
-      ADD(x13, x13, 12288);
-      MOVK(x13, 0x200, 48);
-      AMX(0, x13); //    41 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      ADD(x12, x14, 320);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //    41 ldy y5, [s_t+512*i1+320]                     frodo.py:26
+      ADD(x13, x16, 2560);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //    43 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
+      ADD(x16, x14, 192);
+      MOVK(x16, 0x300, 48);
+      AMX(1, x16); //    45 ldy y3, [s_t+512*i1+192]                     frodo.py:26
+      ADD(x10, x5, 128);
+      AMX(14, x10); //    92 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+      ADD(x11, x13, 1280);
+      MOVK(x11, 0x200, 48);
+      AMX(0, x11); //    47 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      ADD(x12, x7, 128);
+      AMX(14, x12); //    96 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+      ADD(x13, x13, 3840);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //    49 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
+      ADD(x16, x11, 3840);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //    51 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
+      ADD(x10, x8, 128);
+      AMX(14, x10); //   100 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+      MOVZ(x11, 0xc0, 0);
+      MOVK(x11, 0x4, 16);
+      AMX(14, x11); //   104 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+      ADD(x12, x13, 3840);
+      MOVK(x12, 0x700, 48);
+      AMX(0, x12); //    53 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
+      ADD(x13, x12, 2560);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //    55 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
       ADD(x16, x14, 256);
       MOVK(x16, 0x400, 48);
-      AMX(1, x16); //    43 ldy y4, [s_t+512*i1+256]                     frodo.py:26
-      ADD(x10, x13, 2560);
-      MOVK(x10, 0x400, 48);
-      AMX(0, x10); //    45 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
-      ADD(x11, x10, 3840);
-      MOVK(x11, 0x700, 48);
-      AMX(0, x11); //    47 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
-      ADD(x12, x13, 1280);
-      MOVK(x12, 0x300, 48);
-      AMX(0, x12); //    49 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
-      ADD(x13, x7, 128);
-      AMX(14, x13); //    96 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
-      ADD(x16, x8, 128);
-      AMX(14, x16); //   100 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
-      MOVZ(x10, 0xc0, 0);
-      MOVK(x10, 0x4, 16);
-      AMX(14, x10); //   104 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
-      ADD(x11, x12, 3840);
-      MOVK(x11, 0x600, 48);
-      AMX(0, x11); //    51 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
-      ADD(x12, x12, 2560);
-      MOVK(x12, 0x500, 48);
-      AMX(0, x12); //    53 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
-      MOVZ(x13, 0xd0, 0);
-      MOVK(x13, 0x5, 16);
-      AMX(14, x13); //   108 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
-      MOVZ(x16, 0xe0, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //   112 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
-      ADD(x10, x11, 2048);
-      ADD(x10, x10, 8192);
-      AMX(0, x10); //    55 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
-      ADD(x11, x14, 384);
-      MOVK(x11, 0x600, 48);
-      AMX(1, x11); //    57 ldy y6, [s_t+512*i1+384]                     frodo.py:26
-      ADD(x12, x14, 448);
-      MOVK(x12, 0x700, 48);
-      AMX(1, x12); //    59 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      AMX(1, x16); //    57 ldy y4, [s_t+512*i1+256]                     frodo.py:26
+      MOVZ(x10, 0xd0, 0);
+      MOVK(x10, 0x5, 16);
+      AMX(14, x10); //   108 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+      ADD(x11, x15, 20480);
+      AMX(0, x11); //    59 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
+      MOVZ(x12, 0xe0, 0);
+      MOVK(x12, 0x6, 16);
+      AMX(14, x12); //   112 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
       MOVZ(x13, 0xf0, 0);
       MOVK(x13, 0x7, 16);
       AMX(14, x13); //   116 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
-      ADD(x16, x15, 1280);
-      ADD(x16, x16, 20480);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //    61 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
-      ADD(x10, x16, 1280);
-      MOVK(x10, 0x200, 48);
-      AMX(0, x10); //    63 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
-      ADD(x11, x15, 20480);
-      AMX(0, x11); //    65 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
-      MOVZ(x12, 0x100, 0);
-      AMX(14, x12); //   120 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
-      ADD(x13, x15, 2048);
-      ADD(x13, x13, 28672);
-      AMX(0, x13); //    67 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
-      ADD(x16, x14, 320);
-      MOVK(x16, 0x500, 48);
-      AMX(1, x16); //    69 ldy y5, [s_t+512*i1+320]                     frodo.py:26
-      ADD(x10, x11, 3840);
-      MOVK(x10, 0x300, 48);
-      AMX(0, x10); //    71 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
-      ADD(x11, x5, 256);
-      AMX(14, x11); //   124 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
-      ADD(x12, x13, 1280);
-      MOVK(x12, 0x100, 48);
-      AMX(0, x12); //    73 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
-      ADD(x13, x7, 256);
-      AMX(14, x13); //   128 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
-      ADD(x16, x8, 256);
-      AMX(14, x16); //   132 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
-      ADD(x10, x12, 1280);
-      MOVK(x10, 0x200, 48);
-      AMX(0, x10); //    75 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
-      ADD(x11, x12, 2560);
+      MOVZ(x16, 0x100, 0);
+      AMX(14, x16); //   120 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+      ADD(x10, x5, 256);
+      AMX(14, x10); //   124 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+      ADD(x11, x11, 3840);
       MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    77 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
-      ADD(x12, x15, 1024);
-      ADD(x12, x12, 24576);
+      AMX(0, x11); //    61 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
+      ADD(x12, x11, 1280);
       MOVK(x12, 0x400, 48);
-      AMX(0, x12); //    79 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      AMX(0, x12); //    63 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      ADD(x13, x11, 2560);
+      MOVK(x13, 0x500, 48);
+      AMX(0, x13); //    65 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
+      ADD(x16, x14, 384);
+      MOVK(x16, 0x600, 48);
+      AMX(1, x16); //    67 ldy y6, [s_t+512*i1+384]                     frodo.py:26
+      ADD(x10, x11, -1280);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //    69 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
+      ADD(x11, x7, 256);
+      AMX(14, x11); //   128 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+      ADD(x12, x8, 256);
+      AMX(14, x12); //   132 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
       MOVZ(x13, 0x140, 0);
       MOVK(x13, 0x4, 16);
       AMX(14, x13); //   136 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
-      ADD(x16, x12, 2048);
-      ADD(x16, x16, 8192);
-      AMX(0, x16); //    81 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
-      ADD(x10, x12, 3840);
-      MOVK(x10, 0x700, 48);
-      AMX(0, x10); //    83 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
-      ADD(x11, x12, 1280);
-      MOVK(x11, 0x500, 48);
-      AMX(0, x11); //    85 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
-      MOVZ(x12, 0x150, 0);
-      MOVK(x12, 0x5, 16);
-      AMX(14, x12); //   140 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
-      ADD(x13, x11, 2048);
-      ADD(x13, x13, 8192);
-      AMX(0, x13); //    87 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
-      MOVZ(x16, 0x160, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //   144 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
-      ADD(x10, x13, 1280);
+      MOVZ(x16, 0x150, 0);
+      MOVK(x16, 0x5, 16);
+      AMX(14, x16); //   140 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+      ADD(x10, x15, 3584);
+      ADD(x10, x10, 24576);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //    89 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
-      MOVZ(x11, 0x170, 0);
-      MOVK(x11, 0x7, 16);
-      AMX(14, x11); //   148 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
-      ADD(x12, x13, 2560);
+      AMX(0, x10); //    71 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
+      MOVZ(x11, 0x160, 0);
+      MOVK(x11, 0x6, 16);
+      AMX(14, x11); //   144 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+      ADD(x12, x10, 1280);
       MOVK(x12, 0x700, 48);
-      AMX(0, x12); //    91 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
-      MOVZ(x13, 0x180, 0);
-      AMX(14, x13); //   152 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      AMX(0, x12); //    73 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
+      ADD(x13, x15, 1792);
+      ADD(x13, x13, 32768);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //    75 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
+      MOVZ(x16, 0x170, 0);
+      MOVK(x16, 0x7, 16);
+      AMX(14, x16); //   148 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+      ADD(x10, x10, 3840);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //    77 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
+      ADD(x11, x15, 2048);
+      ADD(x11, x11, 28672);
+      AMX(0, x11); //    79 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
+      MOVZ(x12, 0x180, 0);
+      AMX(14, x12); //   152 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      ADD(x13, x14, 448);
+      MOVK(x13, 0x700, 48);
+      AMX(1, x13); //    81 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      ADD(x16, x11, 2560);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //    83 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
+      ADD(x10, x16, 2560);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //    85 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
+      ADD(x11, x10, 3840);
+      MOVK(x11, 0x700, 48);
+      AMX(0, x11); //    87 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
+      ADD(x12, x16, 3840);
+      MOVK(x12, 0x500, 48);
+      AMX(0, x12); //    89 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
+      ADD(x13, x10, 2560);
+      MOVK(x13, 0x600, 48);
+      AMX(0, x13); //    91 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
       ADD(x16, x5, 384);
       AMX(14, x16); //   156 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
       ADD(x10, x7, 384);

@@ -63,117 +63,117 @@ RAW_ENTRY:
   .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:53
   add x6, x1, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     2 ldz z2, [s+1952]                             layout.py:53
+  .inst 0x00201086 //    14 ldz z2, [s+1952]                             layout.py:53
   add x7, x1, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     3 ldz z4, [s+3904]                             layout.py:53
+  .inst 0x00201087 //    15 ldz z4, [s+3904]                             layout.py:53
   add x8, x6, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //     4 ldz z6, [s+5856]                             layout.py:53
+  .inst 0x00201088 //    16 ldz z6, [s+5856]                             layout.py:53
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     5 ldz z8, [s+7808]                             layout.py:53
+  .inst 0x00201089 //    17 ldz z8, [s+7808]                             layout.py:53
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //     6 ldz z10, [s+9760]                            layout.py:53
+  .inst 0x0020108a //    18 ldz z10, [s+9760]                            layout.py:53
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //     7 ldz z12, [s+11712]                           layout.py:53
+  .inst 0x0020108b //    19 ldz z12, [s+11712]                           layout.py:53
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //     8 ldz z14, [s+13664]                           layout.py:53
+  .inst 0x0020108c //    20 ldz z14, [s+13664]                           layout.py:53
   add x13, x1, #488
   movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //     9 ldz z16, [s+488]                             layout.py:53
+  .inst 0x0020108d //    21 ldz z16, [s+488]                             layout.py:53
   add x14, x1, #2440
   movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    10 ldz z18, [s+2440]                            layout.py:53
+  .inst 0x0020108e //    22 ldz z18, [s+2440]                            layout.py:53
   add x15, x6, #2440
   movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    11 ldz z20, [s+4392]                            layout.py:53
+  .inst 0x0020108f //    23 ldz z20, [s+4392]                            layout.py:53
   add x16, x7, #2440
   movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    12 ldz z22, [s+6344]                            layout.py:53
+  .inst 0x00201090 //    24 ldz z22, [s+6344]                            layout.py:53
   add x6, x8, #2440
   movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    13 ldz z24, [s+8296]                            layout.py:53
+  .inst 0x00201086 //    25 ldz z24, [s+8296]                            layout.py:53
   add x7, x9, #2440
   movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    14 ldz z26, [s+10248]                           layout.py:53
+  .inst 0x00201087 //    26 ldz z26, [s+10248]                           layout.py:53
   add x8, x6, #3904
   movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    15 ldz z28, [s+12200]                           layout.py:53
+  .inst 0x00201088 //    27 ldz z28, [s+12200]                           layout.py:53
   add x9, x7, #3904
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    16 ldz z30, [s+14152]                           layout.py:53
+  .inst 0x00201089 //    28 ldz z30, [s+14152]                           layout.py:53
   add x10, x1, #976
   movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    17 ldz z32, [s+976]                             layout.py:53
+  .inst 0x0020108a //    29 ldz z32, [s+976]                             layout.py:53
   add x11, x1, #2928
   movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    18 ldz z34, [s+2928]                            layout.py:53
+  .inst 0x0020108b //    30 ldz z34, [s+2928]                            layout.py:53
   add x12, x10, #3904
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    19 ldz z36, [s+4880]                            layout.py:53
+  .inst 0x0020108c //    31 ldz z36, [s+4880]                            layout.py:53
   add x13, x11, #3904
   movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    20 ldz z38, [s+6832]                            layout.py:53
+  .inst 0x0020108d //    32 ldz z38, [s+6832]                            layout.py:53
   add x14, x12, #3904
   movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    21 ldz z40, [s+8784]                            layout.py:53
+  .inst 0x0020108e //    33 ldz z40, [s+8784]                            layout.py:53
   add x15, x13, #3904
   movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    22 ldz z42, [s+10736]                           layout.py:53
+  .inst 0x0020108f //    34 ldz z42, [s+10736]                           layout.py:53
   add x16, x7, #2440
   movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    23 ldz z44, [s+12688]                           layout.py:53
+  .inst 0x00201090 //    35 ldz z44, [s+12688]                           layout.py:53
   add x6, x15, #3904
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //    24 ldz z46, [s+14640]                           layout.py:53
+  .inst 0x00201086 //    36 ldz z46, [s+14640]                           layout.py:53
   add x7, x1, #1464
   movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    25 ldz z48, [s+1464]                            layout.py:53
+  .inst 0x00201087 //    37 ldz z48, [s+1464]                            layout.py:53
   add x8, x1, #3416
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    26 ldz z50, [s+3416]                            layout.py:53
+  .inst 0x00201088 //    38 ldz z50, [s+3416]                            layout.py:53
   add x9, x7, #3904
   movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    27 ldz z52, [s+5368]                            layout.py:53
+  .inst 0x00201089 //    39 ldz z52, [s+5368]                            layout.py:53
   add x10, x8, #3904
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    28 ldz z54, [s+7320]                            layout.py:53
+  .inst 0x0020108a //    40 ldz z54, [s+7320]                            layout.py:53
   add x11, x9, #3904
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    29 ldz z56, [s+9272]                            layout.py:53
+  .inst 0x0020108b //    41 ldz z56, [s+9272]                            layout.py:53
   add x12, x10, #3904
   movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //    30 ldz z58, [s+11224]                           layout.py:53
+  .inst 0x0020108c //    42 ldz z58, [s+11224]                           layout.py:53
   add x13, x11, #3904
   movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //    31 ldz z60, [s+13176]                           layout.py:53
+  .inst 0x0020108d //    43 ldz z60, [s+13176]                           layout.py:53
   add x14, x12, #3904
   movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //    32 ldz z62, [s+15128]                           layout.py:53
+  .inst 0x0020108e //    44 ldz z62, [s+15128]                           layout.py:53
   movz x15, #0x1000
   movk x15, #0x400, lsl #16
   add x16, x4, #0
   movk x16, #0x4000, lsl #48
   movz x6, #0x5
   1: // for i0 < 5
-    .inst 0x0020112f //    36 extrv x[0] = z[0::2, 0] ...                  layout.py:55
+    .inst 0x0020112f //    48 extrv x[0] = z[0::2, 0] ...                  layout.py:55
     add x7, x15, #64
     add x7, x7, #512, lsl #12
-    .inst 0x00201127 //    37 extrv x[64] = z[0::2, 1] ...                 layout.py:55
+    .inst 0x00201127 //    49 extrv x[64] = z[0::2, 1] ...                 layout.py:55
     add x8, x15, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201128 //    38 extrv x[128] = z[0::2, 2] ...                layout.py:55
+    .inst 0x00201128 //    50 extrv x[128] = z[0::2, 2] ...                layout.py:55
     add x9, x15, #192
     add x9, x9, #1536, lsl #12
-    .inst 0x00201129 //    39 extrv x[192] = z[0::2, 3] ...                layout.py:55
-    .inst 0x00201050 //    49 stx x0,x1, [scratch+256*i0]                  layout.py:55
+    .inst 0x00201129 //    51 extrv x[192] = z[0::2, 3] ...                layout.py:55
+    .inst 0x00201050 //    61 stx x0,x1, [scratch+256*i0]                  layout.py:55
     add x10, x16, #128
     movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //    51 stx x2,x3, [scratch+256*i0+128]              layout.py:55
+    .inst 0x0020104a //    63 stx x2,x3, [scratch+256*i0+128]              layout.py:55
     add x15, x15, #2048, lsl #12
     add x16, x16, #256
   subs x6, x6, #1
@@ -185,137 +185,137 @@ RAW_ENTRY:
     add x12, x1, x13
     movz x14, #0x40
     msub x12, x11, x14, x12
-    .inst 0x0020108c //    56 ldz z1, [s+64*i0+40]                         layout.py:53
+    .inst 0x0020108c //    68 ldz z1, [s+64*i0+40]                         layout.py:53
     add x6, x12, #1952
     movk x6, #0x300, lsl #48
-    .inst 0x00201086 //    57 ldz z3, [s+64*i0+1992]                       layout.py:53
+    .inst 0x00201086 //    69 ldz z3, [s+64*i0+1992]                       layout.py:53
     add x15, x12, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x0020108f //    58 ldz z5, [s+64*i0+3944]                       layout.py:53
+    .inst 0x0020108f //    70 ldz z5, [s+64*i0+3944]                       layout.py:53
     add x7, x6, #3904
     movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    59 ldz z7, [s+64*i0+5896]                       layout.py:53
+    .inst 0x00201087 //    71 ldz z7, [s+64*i0+5896]                       layout.py:53
     add x8, x15, #3904
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    60 ldz z9, [s+64*i0+7848]                       layout.py:53
+    .inst 0x00201088 //    72 ldz z9, [s+64*i0+7848]                       layout.py:53
     add x9, x7, #3904
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //    61 ldz z11, [s+64*i0+9800]                      layout.py:53
+    .inst 0x00201089 //    73 ldz z11, [s+64*i0+9800]                      layout.py:53
     add x16, x8, #3904
     movk x16, #0xd00, lsl #48
-    .inst 0x00201090 //    62 ldz z13, [s+64*i0+11752]                     layout.py:53
+    .inst 0x00201090 //    74 ldz z13, [s+64*i0+11752]                     layout.py:53
     add x10, x9, #3904
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    63 ldz z15, [s+64*i0+13704]                     layout.py:53
+    .inst 0x0020108a //    75 ldz z15, [s+64*i0+13704]                     layout.py:53
     add x13, x12, #488
     movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //    64 ldz z17, [s+64*i0+528]                       layout.py:53
+    .inst 0x0020108d //    76 ldz z17, [s+64*i0+528]                       layout.py:53
     add x14, x12, #2440
     movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    65 ldz z19, [s+64*i0+2480]                      layout.py:53
+    .inst 0x0020108e //    77 ldz z19, [s+64*i0+2480]                      layout.py:53
     add x12, x6, #2440
     movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //    66 ldz z21, [s+64*i0+4432]                      layout.py:53
+    .inst 0x0020108c //    78 ldz z21, [s+64*i0+4432]                      layout.py:53
     add x6, x14, #3904
     movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //    67 ldz z23, [s+64*i0+6384]                      layout.py:53
+    .inst 0x00201086 //    79 ldz z23, [s+64*i0+6384]                      layout.py:53
     add x15, x6, #1952
     movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //    68 ldz z25, [s+64*i0+8336]                      layout.py:53
+    .inst 0x0020108f //    80 ldz z25, [s+64*i0+8336]                      layout.py:53
     add x7, x6, #3904
     movk x7, #0x1b00, lsl #48
-    .inst 0x00201087 //    69 ldz z27, [s+64*i0+10288]                     layout.py:53
+    .inst 0x00201087 //    81 ldz z27, [s+64*i0+10288]                     layout.py:53
     add x8, x7, #1952
     movk x8, #0x1d00, lsl #48
-    .inst 0x00201088 //    70 ldz z29, [s+64*i0+12240]                     layout.py:53
+    .inst 0x00201088 //    82 ldz z29, [s+64*i0+12240]                     layout.py:53
     add x9, x7, #3904
     movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 //    71 ldz z31, [s+64*i0+14192]                     layout.py:53
+    .inst 0x00201089 //    83 ldz z31, [s+64*i0+14192]                     layout.py:53
     add x16, x13, #488
     movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //    72 ldz z33, [s+64*i0+1016]                      layout.py:53
+    .inst 0x00201090 //    84 ldz z33, [s+64*i0+1016]                      layout.py:53
     add x10, x13, #2440
     movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //    73 ldz z35, [s+64*i0+2968]                      layout.py:53
+    .inst 0x0020108a //    85 ldz z35, [s+64*i0+2968]                      layout.py:53
     add x13, x14, #2440
     movk x13, #0x2500, lsl #48
-    .inst 0x0020108d //    74 ldz z37, [s+64*i0+4920]                      layout.py:53
+    .inst 0x0020108d //    86 ldz z37, [s+64*i0+4920]                      layout.py:53
     add x14, x6, #488
     movk x14, #0x2700, lsl #48
-    .inst 0x0020108e //    75 ldz z39, [s+64*i0+6872]                      layout.py:53
+    .inst 0x0020108e //    87 ldz z39, [s+64*i0+6872]                      layout.py:53
     add x12, x6, #2440
     movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //    76 ldz z41, [s+64*i0+8824]                      layout.py:53
+    .inst 0x0020108c //    88 ldz z41, [s+64*i0+8824]                      layout.py:53
     add x6, x7, #488
     movk x6, #0x2b00, lsl #48
-    .inst 0x00201086 //    77 ldz z43, [s+64*i0+10776]                     layout.py:53
+    .inst 0x00201086 //    89 ldz z43, [s+64*i0+10776]                     layout.py:53
     add x15, x7, #2440
     movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //    78 ldz z45, [s+64*i0+12728]                     layout.py:53
+    .inst 0x0020108f //    90 ldz z45, [s+64*i0+12728]                     layout.py:53
     add x7, x6, #3904
     movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //    79 ldz z47, [s+64*i0+14680]                     layout.py:53
+    .inst 0x00201087 //    91 ldz z47, [s+64*i0+14680]                     layout.py:53
     sub x8, x10, #1464
     movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    80 ldz z49, [s+64*i0+1504]                      layout.py:53
+    .inst 0x00201088 //    92 ldz z49, [s+64*i0+1504]                      layout.py:53
     add x9, x10, #488
     movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //    81 ldz z51, [s+64*i0+3456]                      layout.py:53
+    .inst 0x00201089 //    93 ldz z51, [s+64*i0+3456]                      layout.py:53
     add x16, x10, #2440
     movk x16, #0x3500, lsl #48
-    .inst 0x00201090 //    82 ldz z53, [s+64*i0+5408]                      layout.py:53
+    .inst 0x00201090 //    94 ldz z53, [s+64*i0+5408]                      layout.py:53
     add x10, x13, #2440
     movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //    83 ldz z55, [s+64*i0+7360]                      layout.py:53
+    .inst 0x0020108a //    95 ldz z55, [s+64*i0+7360]                      layout.py:53
     add x13, x10, #1952
     movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    84 ldz z57, [s+64*i0+9312]                      layout.py:53
+    .inst 0x0020108d //    96 ldz z57, [s+64*i0+9312]                      layout.py:53
     add x14, x10, #3904
     movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //    85 ldz z59, [s+64*i0+11264]                     layout.py:53
+    .inst 0x0020108e //    97 ldz z59, [s+64*i0+11264]                     layout.py:53
     add x12, x6, #2440
     movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //    86 ldz z61, [s+64*i0+13216]                     layout.py:53
+    .inst 0x0020108c //    98 ldz z61, [s+64*i0+13216]                     layout.py:53
     add x6, x14, #3904
     movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    87 ldz z63, [s+64*i0+15168]                     layout.py:53
+    .inst 0x00201086 //    99 ldz z63, [s+64*i0+15168]                     layout.py:53
     movz x15, #0x1080
     movk x15, #0x450, lsl #16
-    .inst 0x0020112f //    91 extrv x[128] = z[1::2, 2]                    layout.py:55
+    .inst 0x0020112f //   103 extrv x[128] = z[1::2, 2]                    layout.py:55
     movz x7, #0x10c0
     movk x7, #0x470, lsl #16
-    .inst 0x00201127 //    92 extrv x[192] = z[1::2, 3]                    layout.py:55
+    .inst 0x00201127 //   104 extrv x[192] = z[1::2, 3]                    layout.py:55
     movz x8, #0x1000
     movk x8, #0x410, lsl #16
-    .inst 0x00201128 //    93 extrv x[0] = z[1::2, 0]                      layout.py:55
+    .inst 0x00201128 //   105 extrv x[0] = z[1::2, 0]                      layout.py:55
     movz x9, #0x1040
     movk x9, #0x430, lsl #16
-    .inst 0x00201129 //    94 extrv x[64] = z[1::2, 1]                     layout.py:55
+    .inst 0x00201129 //   106 extrv x[64] = z[1::2, 1]                     layout.py:55
     movz x10, #0x3d80
     movk x10, #0x4200, lsl #48
     add x16, x4, x10
     movz x13, #0x800
     msub x16, x11, x13, x16
-    .inst 0x00201050 //   104 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
+    .inst 0x00201050 //   116 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
     add x14, x15, #2048, lsl #12
     sub x12, x16, #128
     movk x12, #0x4000, lsl #48
     movz x6, #0x7
     3: // for i1 < 7
-      .inst 0x0020112e //    95 extrv x[128] = z[1::2, 6] ...                layout.py:55
+      .inst 0x0020112e //   107 extrv x[128] = z[1::2, 6] ...                layout.py:55
       add x15, x14, #64
       add x15, x15, #512, lsl #12
-      .inst 0x0020112f //    96 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      .inst 0x0020104c //   106 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
+      .inst 0x0020112f //   108 extrv x[192] = z[1::2, 7] ...                layout.py:55
+      .inst 0x0020104c //   118 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
       sub x7, x14, #128
       sub x7, x7, #1024, lsl #12
-      .inst 0x00201127 //    97 extrv x[0] = z[1::2, 4] ...                  layout.py:55
+      .inst 0x00201127 //   109 extrv x[0] = z[1::2, 4] ...                  layout.py:55
       sub x8, x14, #64
       sub x8, x8, #512, lsl #12
-      .inst 0x00201128 //    98 extrv x[64] = z[1::2, 5] ...                 layout.py:55
+      .inst 0x00201128 //   110 extrv x[64] = z[1::2, 5] ...                 layout.py:55
       add x9, x12, #384
       movk x9, #0x4200, lsl #48
-      .inst 0x00201049 //   108 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
+      .inst 0x00201049 //   120 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
       add x14, x14, #2048, lsl #12
       add x12, x12, #256
     subs x6, x6, #1
@@ -325,13 +325,13 @@ RAW_ENTRY:
     add x10, x4, x13
     movz x16, #0x800
     msub x10, x11, x16, x10
-    .inst 0x0020104a //   135 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
+    .inst 0x0020104a //   147 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
   subs x11, x11, #1
   b.ne 2b
   movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   606 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011cb //   618 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   610 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c6 //   622 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   movz x14, #0x4
   4: // for i0 < 4
     add x15, x2, #512
@@ -347,19 +347,19 @@ RAW_ENTRY:
     movk x13, #0x11, lsl #16
     movz x16, #0xf4
     5: // for i1 < 244
-      .inst 0x0020100f //   608 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
-      .inst 0x00201027 //   614 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
+      .inst 0x0020100f //   620 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
+      .inst 0x00201027 //   626 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
       add x10, x15, #96
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //   618 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
+      .inst 0x0020100a //   630 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
       add x11, x7, #0
       movk x11, #0x200, lsl #48
-      .inst 0x0020100b //   620 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
+      .inst 0x0020100b //   632 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
       add x6, x15, #48
       movk x6, #0x700, lsl #48
-      .inst 0x00201026 //   622 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
-      .inst 0x002011c9 //   636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011cd //   644 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      .inst 0x00201026 //   634 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
+      .inst 0x002011c9 //   648 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      .inst 0x002011cd //   656 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
       add x15, x15, #1952
       add x7, x7, #64
     subs x16, x16, #1
@@ -368,629 +368,630 @@ RAW_ENTRY:
   b.ne 4b
   add x14, x3, #64
   movk x14, #0x1000, lsl #48
-  .inst 0x0020108e // 10352 ldz z16, [e+64]                              s_times_a.py:21
+  .inst 0x0020108e // 10364 ldz z16, [e+64]                              s_times_a.py:21
   add x12, x3, #2016
   movk x12, #0x2000, lsl #48
-  .inst 0x0020108c // 10353 ldz z32, [e+2016]                            s_times_a.py:21
+  .inst 0x0020108c // 10365 ldz z32, [e+2016]                            s_times_a.py:21
   add x8, x3, #3968
   movk x8, #0x3000, lsl #48
-  .inst 0x00201088 // 10362 ldz z48, [e+3968]                            s_times_a.py:21
+  .inst 0x00201088 // 10374 ldz z48, [e+3968]                            s_times_a.py:21
   add x16, x8, #1952
   movk x16, #0x1200, lsl #48
-  .inst 0x00201090 // 10363 ldz z18, [e+5920]                            s_times_a.py:21
+  .inst 0x00201090 // 10375 ldz z18, [e+5920]                            s_times_a.py:21
   add x15, x8, #3904
   movk x15, #0x2200, lsl #48
-  .inst 0x0020108f // 10372 ldz z34, [e+7872]                            s_times_a.py:21
+  .inst 0x0020108f // 10384 ldz z34, [e+7872]                            s_times_a.py:21
   add x7, x15, #1952
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 // 10373 ldz z50, [e+9824]                            s_times_a.py:21
+  .inst 0x00201087 // 10385 ldz z50, [e+9824]                            s_times_a.py:21
   add x10, x15, #3904
   movk x10, #0x1400, lsl #48
-  .inst 0x0020108a // 10382 ldz z20, [e+11776]                           s_times_a.py:21
-  .inst 0x00201003 // 10374 ldx x0, [e]                                  s_times_a.py:21
+  .inst 0x0020108a // 10394 ldz z20, [e+11776]                           s_times_a.py:21
+  .inst 0x00201003 // 10386 ldx x0, [e]                                  s_times_a.py:21
   add x11, x7, #3904
   movk x11, #0x2400, lsl #48
-  .inst 0x0020108b // 10383 ldz z36, [e+13728]                           s_times_a.py:21
+  .inst 0x0020108b // 10395 ldz z36, [e+13728]                           s_times_a.py:21
   add x6, x3, #112
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 // 10392 ldz z52, [e+112]                             s_times_a.py:21
+  .inst 0x00201086 // 10404 ldz z52, [e+112]                             s_times_a.py:21
   add x9, x3, #1952
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 // 10376 ldx x1, [e+1952]                             s_times_a.py:21
+  .inst 0x00201009 // 10388 ldx x1, [e+1952]                             s_times_a.py:21
   add x13, x3, #2064
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d // 10393 ldz z22, [e+2064]                            s_times_a.py:21
+  .inst 0x0020108d // 10405 ldz z22, [e+2064]                            s_times_a.py:21
   add x14, x3, #4016
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e // 10398 ldz z38, [e+4016]                            s_times_a.py:21
+  .inst 0x0020108e // 10410 ldz z38, [e+4016]                            s_times_a.py:21
   add x12, x3, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c // 10378 ldx x2, [e+3904]                             s_times_a.py:21
+  .inst 0x0020100c // 10390 ldx x2, [e+3904]                             s_times_a.py:21
   add x8, x8, #2000
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 // 10399 ldz z54, [e+5968]                            s_times_a.py:21
+  .inst 0x00201088 // 10411 ldz z54, [e+5968]                            s_times_a.py:21
   add x16, x12, #4016
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 // 10400 ldz z24, [e+7920]                            s_times_a.py:21
+  .inst 0x00201090 // 10412 ldz z24, [e+7920]                            s_times_a.py:21
   add x15, x9, #3904
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f // 10380 ldx x3, [e+5856]                             s_times_a.py:21
+  .inst 0x0020100f // 10392 ldx x3, [e+5856]                             s_times_a.py:21
   add x7, x8, #3904
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 // 10401 ldz z40, [e+9872]                            s_times_a.py:21
+  .inst 0x00201087 // 10413 ldz z40, [e+9872]                            s_times_a.py:21
   add x10, x16, #3904
   movk x10, #0x3800, lsl #48
-  .inst 0x0020108a // 10402 ldz z56, [e+11824]                           s_times_a.py:21
+  .inst 0x0020108a // 10414 ldz z56, [e+11824]                           s_times_a.py:21
   add x11, x3, #3712
   add x11, x11, #1, lsl #12
-  .inst 0x0020102b // 10382 ldy y0, [e+7808]                             s_times_a.py:21
+  .inst 0x0020102b // 10394 ldy y0, [e+7808]                             s_times_a.py:21
   add x6, x7, #3904
   movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 // 10403 ldz z26, [e+13776]                           s_times_a.py:21
+  .inst 0x00201086 // 10415 ldz z26, [e+13776]                           s_times_a.py:21
   add x9, x9, #3712
   add x9, x9, #1, lsl #12
-  .inst 0x00201029 // 10384 ldy y1, [e+9760]                             s_times_a.py:21
+  .inst 0x00201029 // 10396 ldy y1, [e+9760]                             s_times_a.py:21
   movz x13, #0x1100
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d // 10408 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+  .inst 0x0020112d // 10420 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
   movz x14, #0x1140
   movk x14, #0x730, lsl #16
-  .inst 0x0020112e // 10409 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
+  .inst 0x0020112e // 10421 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
   add x12, x11, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c // 10386 ldy y2, [e+11712]                            s_times_a.py:21
+  .inst 0x0020102c // 10398 ldy y2, [e+11712]                            s_times_a.py:21
   movz x8, #0x1180
   movk x8, #0x750, lsl #16
-  .inst 0x00201128 // 10410 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+  .inst 0x00201128 // 10422 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
   movz x16, #0x11c0
   movk x16, #0x770, lsl #16
-  .inst 0x00201130 // 10411 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+  .inst 0x00201130 // 10423 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
   add x15, x9, #3904
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f // 10388 ldy y3, [e+13664]                            s_times_a.py:21
+  .inst 0x0020102f // 10400 ldy y3, [e+13664]                            s_times_a.py:21
   add x7, x5, #0
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 // 10390 ldy y4, [constants]                          s_times_a.py:21
+  .inst 0x00201027 // 10402 ldy y4, [constants]                          s_times_a.py:21
   movz x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a // 10404 vecint z[0] += x[0] + 0                      s_times_a.py:21
+  .inst 0x0020124a // 10416 vecint z[0] += x[0] + 0                      s_times_a.py:21
   add x11, x10, #528, lsl #12
-  .inst 0x0020124b // 10405 vecint z[2] += x[64] + 0                     s_times_a.py:21
+  .inst 0x0020124b // 10417 vecint z[2] += x[64] + 0                     s_times_a.py:21
   add x6, x10, #1056, lsl #12
-  .inst 0x00201246 // 10406 vecint z[4] += x[128] + 0                    s_times_a.py:21
+  .inst 0x00201246 // 10418 vecint z[4] += x[128] + 0                    s_times_a.py:21
   add x9, x10, #1584, lsl #12
-  .inst 0x00201249 // 10407 vecint z[6] += x[192] + 0                    s_times_a.py:21
+  .inst 0x00201249 // 10419 vecint z[6] += x[192] + 0                    s_times_a.py:21
   movk x10, #0x80, lsl #16
   movk x10, #0x4, lsl #32
-  .inst 0x0020124a // 10412 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  .inst 0x0020124a // 10424 vecint z[8] += 0 + y[0]                      s_times_a.py:21
   add x12, x10, #64
   add x12, x12, #512, lsl #12
-  .inst 0x0020124c // 10413 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  .inst 0x0020124c // 10425 vecint z[10] += 0 + y[64]                    s_times_a.py:21
   add x8, x10, #128
   add x8, x8, #1024, lsl #12
-  .inst 0x00201248 // 10414 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+  .inst 0x00201248 // 10426 vecint z[12] += 0 + y[128]                   s_times_a.py:21
   movz x16, #0x1000
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 // 10415 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  .inst 0x002010a0 // 10418 stz z0, [out]                                s_times_a.py:21
+  .inst 0x00201130 // 10427 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
+  .inst 0x002010a0 // 10430 stz z0, [out]                                s_times_a.py:21
   add x15, x10, #192
   add x15, x15, #1536, lsl #12
-  .inst 0x0020124f // 10416 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+  .inst 0x0020124f // 10428 vecint z[14] += 0 + y[192]                   s_times_a.py:21
   add x7, x0, #1952
   movk x7, #0x200, lsl #48
-  .inst 0x002010a7 // 10419 stz z2, [out+1952]                           s_times_a.py:21
+  .inst 0x002010a7 // 10431 stz z2, [out+1952]                           s_times_a.py:21
   movk x6, #0x100
   movk x6, #0x104, lsl #16
   movk x6, #0x98, lsl #32
-  .inst 0x00201246 // 10420 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
+  .inst 0x00201246 // 10432 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
   add x11, x0, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x002010ab // 10421 stz z4, [out+3904]                           s_times_a.py:21
+  .inst 0x002010ab // 10433 stz z4, [out+3904]                           s_times_a.py:21
   movk x6, #0x205, lsl #16
-  .inst 0x00201246 // 10422 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
+  .inst 0x00201246 // 10434 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
   add x9, x7, #3904
   movk x9, #0x600, lsl #48
-  .inst 0x002010a9 // 10423 stz z6, [out+5856]                           s_times_a.py:21
+  .inst 0x002010a9 // 10435 stz z6, [out+5856]                           s_times_a.py:21
   movk x6, #0x306, lsl #16
-  .inst 0x00201246 // 10424 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
+  .inst 0x00201246 // 10436 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
   movk x6, #0x127, lsl #16
-  .inst 0x00201246 // 10425 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
+  .inst 0x00201246 // 10437 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
   movz x10, #0x1040
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a // 10417 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+  .inst 0x0020112a // 10429 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
   movz x12, #0x1080
   movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c // 10426 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
+  .inst 0x0020112c // 10438 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
   add x8, x6, #3984, lsl #12
-  .inst 0x00201248 // 10427 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
+  .inst 0x00201248 // 10439 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
   movz x15, #0x10c0
   movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f // 10428 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
+  .inst 0x0020112f // 10440 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
   add x7, x11, #3904
   movk x7, #0x800, lsl #48
-  .inst 0x002010a7 // 10429 stz z8, [out+7808]                           s_times_a.py:21
+  .inst 0x002010a7 // 10441 stz z8, [out+7808]                           s_times_a.py:21
   add x11, x7, #1952
   movk x11, #0xa00, lsl #48
-  .inst 0x002010ab // 10430 stz z10, [out+9760]                          s_times_a.py:21
-  .inst 0x0020110d // 10431 extrh x[256] = z[49]                         s_times_a.py:20
+  .inst 0x002010ab // 10442 stz z10, [out+9760]                          s_times_a.py:21
+  .inst 0x0020110d // 10443 extrh x[256] = z[49]                         s_times_a.py:20
   add x9, x7, #3904
   movk x9, #0xc00, lsl #48
-  .inst 0x002010a9 // 10432 stz z12, [out+11712]                         s_times_a.py:21
+  .inst 0x002010a9 // 10444 stz z12, [out+11712]                         s_times_a.py:21
   add x6, x9, #1952
   movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 // 10433 stz z14, [out+13664]                         s_times_a.py:21
+  .inst 0x002010a6 // 10445 stz z14, [out+13664]                         s_times_a.py:21
   add x8, x0, #64
   movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 // 10434 stz z16, [out+64]                            s_times_a.py:21
+  .inst 0x002010a8 // 10446 stz z16, [out+64]                            s_times_a.py:21
   add x7, x0, #2016
   movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 // 10436 stz z32, [out+2016]                          s_times_a.py:21
-  .inst 0x0020110e // 10435 extrh x[320] = z[51]                         s_times_a.py:20
+  .inst 0x002010a7 // 10448 stz z32, [out+2016]                          s_times_a.py:21
+  .inst 0x0020110e // 10447 extrh x[320] = z[51]                         s_times_a.py:20
   movz x11, #0x100
   movk x11, #0x321, lsl #16
   movk x11, #0x98, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b // 10437 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
+  .inst 0x0020124b // 10449 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
   movk x11, #0x142, lsl #16
-  .inst 0x0020124b // 10438 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10450 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
   add x13, x0, #3968
   movk x13, #0x3000, lsl #48
-  .inst 0x002010ad // 10439 stz z48, [out+3968]                          s_times_a.py:21
+  .inst 0x002010ad // 10451 stz z48, [out+3968]                          s_times_a.py:21
   movk x11, #0x243, lsl #16
-  .inst 0x0020124b // 10440 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10452 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
   add x9, x7, #3904
   movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 // 10441 stz z18, [out+5920]                          s_times_a.py:21
+  .inst 0x002010a9 // 10453 stz z18, [out+5920]                          s_times_a.py:21
   add x6, x13, #3904
   movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 // 10442 stz z34, [out+7872]                          s_times_a.py:21
+  .inst 0x002010a6 // 10454 stz z34, [out+7872]                          s_times_a.py:21
   movk x11, #0x344, lsl #16
-  .inst 0x0020124b // 10443 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10455 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
   movz x8, #0x1180
   movk x8, #0x750, lsl #16
-  .inst 0x00201108 // 10444 extrh x[384] = z[53]                         s_times_a.py:20
+  .inst 0x00201108 // 10456 extrh x[384] = z[53]                         s_times_a.py:20
   movz x7, #0x11c0
   movk x7, #0x770, lsl #16
-  .inst 0x00201107 // 10445 extrh x[448] = z[55]                         s_times_a.py:20
-  .inst 0x00201110 // 10446 extrh x[0] = z[57]                           s_times_a.py:20
-  .inst 0x0020110a // 10447 extrh x[64] = z[59]                          s_times_a.py:20
+  .inst 0x00201107 // 10457 extrh x[448] = z[55]                         s_times_a.py:20
+  .inst 0x00201110 // 10458 extrh x[0] = z[57]                           s_times_a.py:20
+  .inst 0x0020110a // 10459 extrh x[64] = z[59]                          s_times_a.py:20
   movk x11, #0x165, lsl #16
-  .inst 0x0020124b // 10448 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  .inst 0x0020110c // 10449 extrh x[128] = z[61]                         s_times_a.py:20
-  .inst 0x0020110f // 10450 extrh x[192] = z[63]                         s_times_a.py:20
+  .inst 0x0020124b // 10460 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
+  .inst 0x0020110c // 10461 extrh x[128] = z[61]                         s_times_a.py:20
+  .inst 0x0020110f // 10462 extrh x[192] = z[63]                         s_times_a.py:20
   add x14, x6, #1952
   movk x14, #0x3200, lsl #48
-  .inst 0x002010ae // 10451 stz z50, [out+9824]                          s_times_a.py:21
+  .inst 0x002010ae // 10463 stz z50, [out+9824]                          s_times_a.py:21
   add x13, x6, #3904
   movk x13, #0x1400, lsl #48
-  .inst 0x002010ad // 10452 stz z20, [out+11776]                         s_times_a.py:21
+  .inst 0x002010ad // 10464 stz z20, [out+11776]                         s_times_a.py:21
   add x9, x13, #1952
   movk x9, #0x2400, lsl #48
-  .inst 0x002010a9 // 10457 stz z36, [out+13728]                         s_times_a.py:21
+  .inst 0x002010a9 // 10469 stz z36, [out+13728]                         s_times_a.py:21
   movk x11, #0x266, lsl #16
-  .inst 0x0020124b // 10458 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10470 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
   add x6, x0, #112
   movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 // 10459 stz z52, [out+112]                           s_times_a.py:21
+  .inst 0x002010a6 // 10471 stz z52, [out+112]                           s_times_a.py:21
   movk x11, #0x367, lsl #16
-  .inst 0x0020124b // 10460 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10472 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
   movk x11, #0x180, lsl #16
-  .inst 0x0020124b // 10461 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
+  .inst 0x0020124b // 10473 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
   movk x11, #0x281, lsl #16
-  .inst 0x0020124b // 10462 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
+  .inst 0x0020124b // 10474 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
   movk x11, #0x382, lsl #16
-  .inst 0x0020124b // 10463 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10475 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
   movk x11, #0x1a3, lsl #16
-  .inst 0x0020124b // 10464 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x0020124b // 10476 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
   add x8, x0, #2064
   movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 // 10465 stz z22, [out+2064]                          s_times_a.py:21
+  .inst 0x002010a8 // 10477 stz z22, [out+2064]                          s_times_a.py:21
   add x7, x0, #4016
   movk x7, #0x2600, lsl #48
-  .inst 0x002010a7 // 10472 stz z38, [out+4016]                          s_times_a.py:21
+  .inst 0x002010a7 // 10484 stz z38, [out+4016]                          s_times_a.py:21
   add x16, x7, #1952
   movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 // 10474 stz z54, [out+5968]                          s_times_a.py:21
+  .inst 0x002010b0 // 10486 stz z54, [out+5968]                          s_times_a.py:21
   add x10, x7, #3904
   movk x10, #0x1800, lsl #48
-  .inst 0x002010aa // 10475 stz z24, [out+7920]                          s_times_a.py:21
+  .inst 0x002010aa // 10487 stz z24, [out+7920]                          s_times_a.py:21
   add x12, x10, #1952
   movk x12, #0x2800, lsl #48
-  .inst 0x002010ac // 10476 stz z40, [out+9872]                          s_times_a.py:21
+  .inst 0x002010ac // 10488 stz z40, [out+9872]                          s_times_a.py:21
   add x15, x10, #3904
   movk x15, #0x3800, lsl #48
-  .inst 0x002010af // 10477 stz z56, [out+11824]                         s_times_a.py:21
+  .inst 0x002010af // 10489 stz z56, [out+11824]                         s_times_a.py:21
   add x14, x12, #3904
   movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae // 10478 stz z26, [out+13776]                         s_times_a.py:21
+  .inst 0x002010ae // 10490 stz z26, [out+13776]                         s_times_a.py:21
   movz x13, #0x8
   6: // for i0 < 8
     movz x9, #0x3800, lsl #16
-    .inst 0x002011c9 // 10479 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011c9 // 10491 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     movz x6, #0x3810, lsl #16
-    .inst 0x002011c6 // 10453 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011c6 // 10465 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     movz x11, #0x4
     7: // for i1 < 4
-      add x8, x4, #64
-      movz x7, #0x10
-      msub x8, x11, x7, x8
-      add x16, x2, #2464
-      add x16, x16, #465, lsl #12
-      movz x10, #0xe0
-      msub x16, x13, x10, x16
-      movz x12, #0x4480
-      movk x12, #0x7, lsl #16
-      msub x16, x11, x12, x16
-      movz x15, #0x48, lsl #32
-      movz x14, #0x1d0
-      movk x14, #0x3, lsl #16
-      movk x14, #0x68, lsl #32
+      add x8, x2, #2464
+      add x8, x8, #465, lsl #12
+      movz x7, #0xe0
+      msub x8, x13, x7, x8
+      movz x16, #0x4480
+      movk x16, #0x7, lsl #16
+      msub x8, x11, x16, x8
+      add x10, x4, #64
+      movz x12, #0x10
+      msub x10, x11, x12, x10
+      movz x15, #0x1d0
+      movk x15, #0x3, lsl #16
+      movk x15, #0x68, lsl #32
+      movz x14, #0x48, lsl #32
       movz x9, #0x41d0
       movk x9, #0x11, lsl #16
       movz x6, #0xf4
       8: // for i2 < 244
-        .inst 0x00201028 // 10448 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        .inst 0x00201010 // 10450 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
-        .inst 0x002011cf // 10483 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        add x7, x16, #160
-        movk x7, #0x300, lsl #48
-        .inst 0x00201007 // 10452 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
-        add x10, x16, #48
-        movk x10, #0x700, lsl #48
-        .inst 0x0020102a // 10454 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
-        add x12, x16, #96
-        movk x12, #0x100, lsl #48
-        .inst 0x0020100c // 10456 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
-        add x7, x8, #0
-        movk x7, #0x200, lsl #48
-        .inst 0x00201007 // 10458 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        .inst 0x002011ce // 10487 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        .inst 0x002011c9 // 10491 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        add x8, x8, #64
-        add x16, x16, #1952
+        .inst 0x00201008 // 10460 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
+        .inst 0x0020102a // 10462 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
+        add x7, x8, #48
+        movk x7, #0x700, lsl #48
+        .inst 0x00201027 // 10464 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
+        add x16, x8, #160
+        movk x16, #0x300, lsl #48
+        .inst 0x00201010 // 10466 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
+        .inst 0x002011cf // 10495 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+        .inst 0x002011ce // 10499 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+        add x12, x10, #0
+        movk x12, #0x200, lsl #48
+        .inst 0x0020100c // 10468 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
+        add x7, x8, #96
+        movk x7, #0x100, lsl #48
+        .inst 0x00201007 // 10470 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
+        .inst 0x002011c9 // 10503 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+        add x8, x8, #1952
+        add x10, x10, #64
       subs x6, x6, #1
       b.ne 8b
     subs x11, x11, #1
     b.ne 7b
-    movz x6, #0x3d00
-    movk x6, #0x300, lsl #48
+    movz x6, #0x2dc0
+    movk x6, #0x100, lsl #48
     add x11, x3, x6
     movz x8, #0xe0
     msub x11, x13, x8, x11
-    .inst 0x0020102b // 22160 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    movz x16, #0xc0
-    movk x16, #0xe0, lsl #16
-    movk x16, #0x4, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 22195 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    sub x15, x11, #1760
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f // 22162 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    sub x10, x11, #1792
-    .inst 0x0020102a // 22164 ldy y3, [e+224*i0+12032]                     s_times_a.py:21
-    sub x12, x16, #192
-    sub x12, x12, #1536, lsl #12
-    .inst 0x0020124c // 22196 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    sub x7, x15, #3744
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 // 22166 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    sub x14, x7, #2048
-    movk x14, #0x2000, lsl #48
-    .inst 0x0020108e // 22197 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    add x9, x5, #0
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 // 22168 ldy y4, [constants]                          s_times_a.py:21
-    movz x6, #0x1140
-    movk x6, #0x730, lsl #16
-    .inst 0x00201126 // 22205 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    sub x8, x15, #3904
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 // 22170 ldx x2, [e+224*i0+4064]                      s_times_a.py:21
-    movz x11, #0x11c0
+    .inst 0x0020102b // 22172 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
+    movz x10, #0x40
+    movk x10, #0xa0, lsl #16
+    movk x10, #0x4, lsl #32
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a // 22207 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    sub x16, x11, #1760
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 // 22174 ldx x5, [e+224*i0+4064]                      s_times_a.py:21
+    movz x15, #0x45, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f // 22208 vecint z[4] += x[320] + 0                    s_times_a.py:21
+    movz x14, #0x1140
+    movk x14, #0x730, lsl #16
+    .inst 0x0020110e // 22217 extrh x[320] = z[51]                         s_times_a.py:20
+    movz x12, #0x1100
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020112c // 22218 extrv x[256] = z[1::2, 31]                   s_times_a.py:20
+    sub x7, x11, #1952
+    movk x7, #0x0, lsl #48
+    .inst 0x00201027 // 22176 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
+    sub x9, x11, #1568
+    sub x9, x9, #2, lsl #12
+    .inst 0x00201009 // 22178 ldx x1, [e+224*i0+160]                       s_times_a.py:21
+    sub x6, x7, #3840
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 // 22209 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
+    add x8, x16, #4064
+    .inst 0x00201028 // 22180 ldy y5, [e+224*i0+8128]                      s_times_a.py:21
+    sub x11, x11, #3904
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b // 22182 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
+    add x10, x15, #544, lsl #12
+    .inst 0x0020124a // 22210 vecint z[6] += x[448] + 0                    s_times_a.py:21
+    add x16, x9, #2112
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 // 22184 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
+    add x15, x7, #64
+    movk x15, #0x1400, lsl #48
+    .inst 0x0020108f // 22211 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
+    add x14, x7, #4016
+    movk x14, #0x1e00, lsl #48
+    .inst 0x0020108e // 22212 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
+    add x12, x7, #4064
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c // 22186 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
+    sub x7, x7, #1760
+    sub x7, x7, #1, lsl #12
+    .inst 0x00201007 // 22188 ldx x0, [e+224*i0+2112]                      s_times_a.py:21
+    sub x9, x10, #1136, lsl #12
+    .inst 0x00201249 // 22213 vecint z[2] += x[0] + 0                      s_times_a.py:21
+    add x6, x11, #3968
+    movk x6, #0x2400, lsl #48
+    .inst 0x00201086 // 22214 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
+    add x8, x11, #3872
+    add x8, x8, #1, lsl #12
+    .inst 0x00201028 // 22190 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
+    movz x11, #0x1180
     movk x11, #0x770, lsl #16
-    .inst 0x0020112b // 22206 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201130 // 22207 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movk x12, #0x100
-    movk x12, #0x205, lsl #16
-    movk x12, #0x98, lsl #32
-    .inst 0x0020124c // 22217 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    movz x15, #0x1100
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f // 22208 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x10, x7, #2112
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a // 22172 ldx x1, [e+224*i0+2112]                      s_times_a.py:21
-    movz x7, #0x21, lsl #16
+    .inst 0x0020112b // 22219 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
+    add x10, x6, #3840
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a // 22192 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
+    add x16, x6, #1888
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 // 22194 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
+    movk x9, #0x80
+    movk x9, #0xc0, lsl #16
+    movk x9, #0x4, lsl #32
+    .inst 0x00201249 // 22216 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    sub x15, x16, #1792
+    .inst 0x0020102f // 22196 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
+    add x14, x5, #0
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e // 22198 ldy y4, [constants]                          s_times_a.py:21
+    movk x9, #0x3a0, lsl #16
+    .inst 0x00201249 // 22220 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    sub x12, x7, #1888
+    movk x12, #0x1000, lsl #48
+    .inst 0x0020108c // 22215 ldz z16, [e+224*i0+224]                      s_times_a.py:21
+    movz x6, #0x3560
+    movk x6, #0xc00, lsl #48
+    add x7, x0, x6
+    movz x8, #0xe0
+    msub x7, x13, x8, x7
+    .inst 0x002010a7 // 22230 stz z12, [out+224*i0+11872]                  s_times_a.py:21
+    add x11, x12, #1952
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b // 22221 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
+    sub x10, x10, #1888
+    movk x10, #0x1600, lsl #48
+    .inst 0x0020108a // 22222 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
+    add x16, x16, #2016
+    movk x16, #0x2600, lsl #48
+    .inst 0x00201090 // 22223 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
+    sub x15, x7, #3712
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x400, lsl #48
+    .inst 0x002010af // 22224 stz z4, [out+224*i0+4064]                    s_times_a.py:21
+    movz x14, #0x1000
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020112e // 22225 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
+    movk x9, #0x100
+    movk x9, #0x240, lsl #16
+    movk x9, #0x98, lsl #32
+    .inst 0x00201249 // 22237 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
+    add x12, x12, #2000
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c // 22226 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
+    add x6, x9, #1104, lsl #12
+    .inst 0x00201246 // 22231 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
+    movz x8, #0x10c0
+    movk x8, #0x710, lsl #16
+    .inst 0x00201128 // 22227 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+    movk x9, #0x103, lsl #16
+    .inst 0x00201249 // 22239 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+    movz x7, #0x1, lsl #16
     movk x7, #0x5, lsl #32
     movk x7, #0x1, lsl #48
-    .inst 0x00201247 // 22198 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    sub x14, x8, #3744
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e // 22174 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    movk x7, #0x140
-    movk x7, #0x300, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 22199 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    sub x9, x8, #3904
-    movk x9, #0x0, lsl #48
-    .inst 0x00201009 // 22176 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    add x6, x8, #3712
-    add x6, x6, #1, lsl #12
-    .inst 0x00201026 // 22178 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    add x8, x8, #112
-    movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 // 22200 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    movk x7, #0x80
-    movk x7, #0xc0, lsl #16
-    .inst 0x00201247 // 22201 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    movz x16, #0x5, lsl #32
+    .inst 0x00201247 // 22228 vecint z[0] += x[64] + 0                     s_times_a.py:21
+    sub x11, x15, #1952
+    movk x11, #0x200, lsl #48
+    .inst 0x002010ab // 22229 stz z2, [out+224*i0+2112]                    s_times_a.py:21
+    add x10, x12, #3904
+    movk x10, #0x2a00, lsl #48
+    .inst 0x0020108a // 22232 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
+    movz x16, #0x1080
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 // 22233 extrh x[128] = z[57]                         s_times_a.py:20
+    movz x15, #0x1140
+    movk x15, #0x730, lsl #16
+    .inst 0x0020112f // 22234 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
+    sub x14, x6, #528, lsl #12
+    .inst 0x0020124e // 22235 vecint z[38]{:24} += x[256] + y[256]         s_times_a.py:21
+    add x12, x11, #3712
+    add x12, x12, #1, lsl #12
+    movk x12, #0xa00, lsl #48
+    .inst 0x002010ac // 22236 stz z10, [out+224*i0+9920]                   s_times_a.py:21
+    sub x6, x10, #48
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 // 22238 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
+    add x8, x8, #3584, lsl #12
+    .inst 0x00201108 // 22240 extrh x[192] = z[63]                         s_times_a.py:20
+    movk x9, #0x226, lsl #16
+    .inst 0x00201249 // 22242 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+    movz x7, #0x1180
+    movk x7, #0x750, lsl #16
+    .inst 0x00201127 // 22241 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    movz x11, #0x11c0
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b // 22243 extrv x[448] = z[1::2, 30]                   s_times_a.py:20
+    movk x9, #0x126, lsl #16
+    .inst 0x00201249 // 22253 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
+    add x10, x16, #128
+    .inst 0x0020112a // 22244 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+    movk x14, #0x144, lsl #16
+    .inst 0x0020124e // 22256 vecint z[20]{:24} += x[256] + y[256]         s_times_a.py:21
+    movz x16, #0x80, lsl #16
+    movk x16, #0x4, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 22202 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    movz x10, #0xf80
-    movk x10, #0x2000, lsl #48
-    add x12, x0, x10
-    movz x14, #0xe0
-    msub x12, x13, x14, x12
-    .inst 0x002010ac // 22231 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    sub x9, x8, #3904
-    movk x9, #0x1800, lsl #48
-    .inst 0x00201089 // 22203 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    sub x6, x8, #3952
-    movk x6, #0x1000, lsl #48
-    .inst 0x00201086 // 22204 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    add x8, x8, #1648
-    add x8, x8, #1, lsl #12
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 // 22180 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    add x7, x8, #2016
-    movk x7, #0x1600, lsl #48
-    .inst 0x00201087 // 22209 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    add x16, x6, #2048
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 // 22182 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    sub x10, x12, #2016
-    movk x10, #0x0, lsl #48
-    .inst 0x002010aa // 22216 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    movz x14, #0x1000
-    movk x14, #0x790, lsl #16
-    .inst 0x0020112e // 22210 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    sub x12, x8, #3744
-    movk x12, #0x0, lsl #48
-    .inst 0x0020102c // 22184 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    movz x9, #0x360, lsl #16
-    movk x9, #0x4, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 // 22211 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    add x6, x8, #160
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 // 22186 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    sub x8, x8, #3904
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 // 22188 ldx x3, [e+224*i0+6016]                      s_times_a.py:21
-    add x7, x16, #3808
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 // 22212 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    movk x9, #0x100
-    movk x9, #0x227, lsl #16
-    movk x9, #0x98, lsl #32
-    .inst 0x00201249 // 22218 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x0020110b // 22213 extrh x[448] = z[55]                         s_times_a.py:20
-    add x16, x6, #1904
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 // 22214 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    movk x9, #0x80
-    movk x9, #0x3a0, lsl #16
-    movk x9, #0x4, lsl #32
-    .inst 0x00201249 // 22215 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    add x10, x9, #64
-    add x10, x10, #512, lsl #12
-    .inst 0x0020124a // 22219 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    movk x9, #0x40
-    movk x9, #0xa0, lsl #16
-    .inst 0x00201249 // 22220 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    sub x12, x6, #1952
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c // 22200 ldy y1, [e+224*i0+8128]                      s_times_a.py:21
-    sub x6, x6, #48
-    movk x6, #0x2c00, lsl #48
-    .inst 0x00201086 // 22221 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    add x8, x6, #3904
-    movk x8, #0x2e00, lsl #48
-    .inst 0x00201088 // 22222 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    movk x9, #0x100
-    movk x9, #0x104, lsl #16
-    movk x9, #0x98, lsl #32
-    .inst 0x00201249 // 22223 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x0020110f // 22224 extrh x[256] = z[49]                         s_times_a.py:20
-    add x7, x9, #2048, lsl #12
-    .inst 0x00201247 // 22236 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    sub x11, x12, #4000
-    movk x11, #0x1200, lsl #48
-    .inst 0x0020108b // 22225 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    sub x16, x6, #48
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 // 22226 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    movz x10, #0x63, lsl #16
-    movk x10, #0x5, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 22227 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    sub x12, x6, #3904
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c // 22228 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    sub x6, x6, #2000
-    movk x6, #0x1400, lsl #48
-    .inst 0x00201086 // 22229 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    add x8, x9, #960, lsl #12
-    .inst 0x00201248 // 22233 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    sub x9, x10, #528, lsl #12
-    .inst 0x00201249 // 22230 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    movz x15, #0x1040
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020112f // 22232 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    movz x7, #0x1140
-    movk x7, #0x730, lsl #16
-    .inst 0x00201107 // 22234 extrh x[320] = z[51]                         s_times_a.py:20
-    add x11, x16, #3904
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b // 22235 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    movk x8, #0x241, lsl #16
-    .inst 0x00201248 // 22244 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    .inst 0x0020110e // 22237 extrh x[0] = z[57]                           s_times_a.py:20
-    sub x16, x12, #3904
-    movk x16, #0x2800, lsl #48
-    .inst 0x00201090 // 22238 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    .inst 0x0020110f // 22239 extrh x[64] = z[59]                          s_times_a.py:20
-    movz x10, #0x1080
-    movk x10, #0x7d0, lsl #16
-    .inst 0x0020112a // 22240 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    movk x8, #0x126, lsl #16
-    .inst 0x00201248 // 22241 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x12, x8, #960, lsl #12
-    .inst 0x0020124c // 22252 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x0020110a // 22242 extrh x[128] = z[61]                         s_times_a.py:20
-    add x6, x8, #3008, lsl #12
-    .inst 0x00201246 // 22254 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    movz x9, #0x1180
-    movk x9, #0x750, lsl #16
-    .inst 0x00201109 // 22243 extrh x[384] = z[53]                         s_times_a.py:20
-    add x7, x8, #2048, lsl #12
-    .inst 0x00201247 // 22255 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    movk x8, #0x285, lsl #16
-    .inst 0x00201248 // 22246 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    sub x11, x11, #1712
-    sub x11, x11, #1, lsl #12
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b // 22245 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    sub x14, x6, #544, lsl #12
-    .inst 0x0020124e // 22249 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x16, x6, #3568, lsl #12
-    .inst 0x00201250 // 22251 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    movz x12, #0x3d00
-    movk x12, #0xe00, lsl #48
-    add x15, x0, x12
+    .inst 0x00201250 // 22245 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    sub x15, x12, #1952
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af // 22259 stz z8, [out+224*i0+7968]                    s_times_a.py:21
+    sub x12, x12, #1888
+    movk x12, #0x1400, lsl #48
+    .inst 0x002010ac // 22270 stz z20, [out+224*i0+8032]                   s_times_a.py:21
+    .inst 0x00201107 // 22246 extrh x[384] = z[53]                         s_times_a.py:20
+    sub x6, x12, #1952
+    movk x6, #0x2200, lsl #48
+    .inst 0x002010a6 // 22257 stz z34, [out+224*i0+6080]                   s_times_a.py:21
+    movz x9, #0x1750
+    movk x9, #0x1a00, lsl #48
+    add x8, x3, x9
     movz x10, #0xe0
-    msub x15, x13, x10, x15
-    .inst 0x002010af // 22247 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    add x6, x6, #3152, lsl #12
-    .inst 0x00201246 // 22248 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x9, #0x10c0
-    movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 // 22250 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    add x7, x7, #3024, lsl #12
-    .inst 0x00201247 // 22262 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    .inst 0x00201109 // 22253 extrh x[192] = z[63]                         s_times_a.py:20
-    add x8, x8, #1504, lsl #12
-    .inst 0x00201248 // 22265 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x11, x15, #64
-    movk x11, #0x2600, lsl #48
-    .inst 0x002010ab // 22276 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    movz x16, #0x3da0
-    movk x16, #0x400, lsl #48
-    add x14, x3, x16
-    movz x12, #0xe0
-    msub x14, x13, x12, x14
-    .inst 0x0020102e // 22238 ldy y4, [e+224*i0+13984]                     s_times_a.py:21
-    sub x10, x15, #3904
-    movk x10, #0xa00, lsl #48
-    .inst 0x002010aa // 22256 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    sub x15, x15, #1952
-    movk x15, #0xc00, lsl #48
-    .inst 0x002010af // 22257 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    sub x6, x10, #3600
-    sub x6, x6, #1, lsl #12
-    movk x6, #0x2800, lsl #48
-    .inst 0x002010a6 // 22260 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    add x7, x10, #2016
-    movk x7, #0x1600, lsl #48
-    .inst 0x002010a7 // 22266 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    add x9, x10, #2064
-    movk x9, #0x1e00, lsl #48
-    .inst 0x002010a9 // 22268 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    movk x8, #0x1c0
-    movk x8, #0x340, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 // 22258 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    add x11, x10, #64
-    movk x11, #0x2400, lsl #48
-    .inst 0x002010ab // 22259 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    add x16, x6, #1840
-    movk x16, #0x400, lsl #48
-    .inst 0x002010b0 // 22261 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    add x12, x6, #1904
-    movk x12, #0x1200, lsl #48
-    .inst 0x002010ac // 22263 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    add x14, x10, #2112
-    movk x14, #0x3c00, lsl #48
-    .inst 0x002010ae // 22270 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-    add x10, x8, #3712
-    add x10, x10, #1023, lsl #12
-    .inst 0x0020124a // 22264 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    sub x15, x6, #2000
-    movk x15, #0x1000, lsl #48
-    .inst 0x002010af // 22267 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    sub x6, x11, #3968
-    movk x6, #0x600, lsl #48
-    .inst 0x002010a6 // 22269 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    sub x7, x11, #3904
-    movk x7, #0x2200, lsl #48
-    .inst 0x002010a7 // 22271 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    add x9, x9, #1952
-    movk x9, #0x2e00, lsl #48
-    .inst 0x002010a9 // 22279 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    add x8, x8, #3904
-    add x8, x8, #2559, lsl #12
-    .inst 0x00201248 // 22272 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    sub x11, x12, #3856
-    movk x11, #0x1800, lsl #48
-    .inst 0x002010ab // 22273 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    sub x16, x12, #3808
-    movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 // 22275 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    sub x12, x8, #3968
-    sub x12, x12, #3071, lsl #12
-    .inst 0x0020124c // 22274 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    sub x14, x6, #1840
-    movk x14, #0x1a00, lsl #48
-    .inst 0x002010ae // 22277 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    add x10, x6, #4016
-    movk x10, #0x2c00, lsl #48
-    .inst 0x002010aa // 22278 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    add x15, x6, #4064
-    movk x15, #0x3a00, lsl #48
-    .inst 0x002010af // 22280 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    sub x6, x6, #1792
-    movk x6, #0x3400, lsl #48
-    .inst 0x002010a6 // 22281 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    add x7, x7, #48
+    msub x8, x13, x10, x8
+    .inst 0x00201088 // 22247 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
+    movk x16, #0x180
+    movk x16, #0x320, lsl #16
+    .inst 0x00201250 // 22248 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    movz x14, #0x1100
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e // 22249 extrh x[256] = z[49]                         s_times_a.py:20
+    add x15, x16, #64
+    add x15, x15, #3072, lsl #12
+    .inst 0x0020124f // 22250 vecint z[62] += 0 + y[448]                   s_times_a.py:21
+    sub x12, x12, #3776
+    sub x12, x12, #1, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x002010ac // 22251 stz z0, [out+224*i0+160]                     s_times_a.py:21
+    add x7, x12, #64
+    movk x7, #0x1000, lsl #48
+    .inst 0x002010a7 // 22254 stz z16, [out+224*i0+224]                    s_times_a.py:21
+    sub x6, x6, #1952
+    movk x6, #0x1200, lsl #48
+    .inst 0x002010a6 // 22267 stz z18, [out+224*i0+4128]                   s_times_a.py:21
+    movz x9, #0x1000
+    movk x9, #0x770, lsl #16
+    .inst 0x00201109 // 22252 extrh x[0] = z[55]                           s_times_a.py:20
+    movk x16, #0x100
+    movk x16, #0x2a0, lsl #16
+    movk x16, #0x98, lsl #32
+    .inst 0x00201250 // 22264 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
+    movk x15, #0xc0
+    movk x15, #0xe0, lsl #16
+    .inst 0x0020124f // 22255 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+    movk x16, #0x167, lsl #16
+    .inst 0x00201250 // 22258 vecint z[22]{:24} += x[448] + y[256]         s_times_a.py:21
+    add x10, x12, #1440
+    add x10, x10, #3, lsl #12
+    movk x10, #0x2600, lsl #48
+    .inst 0x002010aa // 22260 stz z38, [out+224*i0+13888]                  s_times_a.py:21
+    sub x8, x8, #3904
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 // 22261 ldz z24, [e+224*i0+272]                      s_times_a.py:21
+    .inst 0x0020110b // 22262 extrh x[448] = z[61]                         s_times_a.py:20
+    add x14, x16, #2048, lsl #12
+    .inst 0x0020124e // 22274 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
+    add x12, x8, #1568
+    add x12, x12, #2, lsl #12
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c // 22263 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
+    add x7, x6, #2000
     movk x7, #0x2a00, lsl #48
-    .inst 0x002010a7 // 22282 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    add x9, x6, #1952
-    movk x9, #0x3600, lsl #48
-    .inst 0x002010a9 // 22284 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    sub x8, x6, #2112
-    movk x8, #0x200, lsl #48
-    .inst 0x002010a8 // 22283 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    add x11, x10, #3952
-    movk x11, #0x3e00, lsl #48
-    .inst 0x002010ab // 22286 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    sub x16, x6, #1952
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 // 22288 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    add x12, x6, #3744
-    movk x12, #0x800, lsl #48
-    .inst 0x002010ac // 22285 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    add x14, x6, #3808
-    movk x14, #0x1400, lsl #48
-    .inst 0x002010ae // 22287 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    add x10, x6, #3856
-    movk x10, #0x1c00, lsl #48
-    .inst 0x002010aa // 22289 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    add x15, x6, #3904
-    movk x15, #0x3800, lsl #48
-    .inst 0x002010af // 22294 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    .inst 0x002010a7 // 22278 stz z42, [out+224*i0+6128]                   s_times_a.py:21
+    add x6, x12, #3904
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 // 22265 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
+    add x9, x8, #3952
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 // 22248 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
+    movk x15, #0x140
+    movk x15, #0x380, lsl #16
+    .inst 0x0020124f // 22266 vecint z[56] += 0 + y[320]                   s_times_a.py:21
+    add x16, x7, #3856
+    movk x16, #0x2400, lsl #48
+    .inst 0x002010b0 // 22268 stz z36, [out+224*i0+9984]                   s_times_a.py:21
+    sub x10, x11, #512, lsl #12
+    .inst 0x0020110a // 22269 extrh x[448] = z[59]                         s_times_a.py:20
+    add x8, x16, #3840
+    movk x8, #0xe00, lsl #48
+    .inst 0x002010a8 // 22271 stz z14, [out+224*i0+13824]                  s_times_a.py:21
+    sub x11, x14, #1584, lsl #12
+    .inst 0x0020124b // 22272 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
+    add x14, x9, #1952
+    movk x14, #0x0, lsl #48
+    .inst 0x0020102e // 22254 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
+    movk x11, #0x2c7, lsl #16
+    .inst 0x0020124b // 22281 vecint z[44]{:24} += x[448] + y[256]         s_times_a.py:21
+    sub x12, x15, #3968
+    sub x12, x12, #1023, lsl #12
+    .inst 0x0020124c // 22273 vecint z[52] += 0 + y[448]                   s_times_a.py:21
+    movk x11, #0x1a6, lsl #16
+    .inst 0x0020124b // 22275 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
+    sub x7, x7, #1760
+    sub x7, x7, #1, lsl #12
+    movk x7, #0x1800, lsl #48
+    .inst 0x002010a7 // 22286 stz z24, [out+224*i0+272]                    s_times_a.py:21
+    add x6, x9, #3856
+    movk x6, #0x1c00, lsl #48
+    .inst 0x00201086 // 22276 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
+    add x9, x11, #448, lsl #12
+    .inst 0x00201249 // 22280 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
+    sub x15, x16, #1904
+    movk x15, #0x1c00, lsl #48
+    .inst 0x002010af // 22294 stz z28, [out+224*i0+8080]                   s_times_a.py:21
+    sub x16, x6, #3664
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 // 22262 ldy y5, [e+224*i0+320]                       s_times_a.py:21
+    add x10, x12, #3712
+    add x10, x10, #2047, lsl #12
+    .inst 0x0020124a // 22277 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    sub x8, x8, #1888
+    movk x8, #0x1600, lsl #48
+    .inst 0x002010a8 // 22279 stz z22, [out+224*i0+11936]                  s_times_a.py:21
+    add x14, x11, #1520, lsl #12
+    .inst 0x0020124e // 22282 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
+    add x12, x15, #3904
+    movk x12, #0x1e00, lsl #48
+    .inst 0x002010ac // 22288 stz z30, [out+224*i0+11984]                  s_times_a.py:21
+    add x11, x15, #1952
+    movk x11, #0x2c00, lsl #48
+    .inst 0x002010ab // 22295 stz z44, [out+224*i0+10032]                  s_times_a.py:21
+    movk x9, #0x2e3, lsl #16
+    .inst 0x00201249 // 22283 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
+    sub x7, x10, #64
+    sub x7, x7, #1536, lsl #12
+    .inst 0x00201247 // 22284 vecint z[54] += 0 + y[0]                     s_times_a.py:21
+    sub x6, x15, #2064
+    movk x6, #0x600, lsl #48
+    .inst 0x002010a6 // 22285 stz z6, [out+224*i0+6016]                    s_times_a.py:21
+    add x15, x15, #2000
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af // 22297 stz z58, [out+224*i0+10080]                  s_times_a.py:21
+    sub x16, x6, #3840
+    movk x16, #0x2000, lsl #48
+    .inst 0x002010b0 // 22296 stz z32, [out+224*i0+2176]                   s_times_a.py:21
+    sub x10, x6, #3792
+    movk x10, #0x2800, lsl #48
+    .inst 0x002010aa // 22298 stz z40, [out+224*i0+2224]                   s_times_a.py:21
+    add x8, x6, #160
+    movk x8, #0x3600, lsl #48
+    .inst 0x002010a8 // 22299 stz z54, [out+224*i0+6176]                   s_times_a.py:21
+    sub x14, x6, #3744
+    movk x14, #0x3200, lsl #48
+    .inst 0x002010ae // 22300 stz z50, [out+224*i0+2272]                   s_times_a.py:21
+    add x12, x11, #3904
+    movk x12, #0x2e00, lsl #48
+    .inst 0x002010ac // 22301 stz z46, [out+224*i0+13936]                  s_times_a.py:21
+    add x11, x6, #2112
+    movk x11, #0x3800, lsl #48
+    .inst 0x002010ab // 22302 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    sub x9, x6, #1840
+    movk x9, #0x1a00, lsl #48
+    .inst 0x002010a9 // 22289 stz z26, [out+224*i0+4176]                   s_times_a.py:21
+    sub x7, x6, #1792
+    movk x7, #0x3400, lsl #48
+    .inst 0x002010a7 // 22303 stz z52, [out+224*i0+4224]                   s_times_a.py:21
+    add x6, x15, #3904
+    movk x6, #0x3e00, lsl #48
+    .inst 0x002010a6 // 22304 stz z62, [out+224*i0+13984]                  s_times_a.py:21
+    movz x15, #0x140
+    movk x15, #0x300, lsl #16
+    movk x15, #0x4, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f // 22287 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    sub x16, x7, #3904
+    movk x16, #0x3000, lsl #48
+    .inst 0x002010b0 // 22305 stz z48, [out+224*i0+320]                    s_times_a.py:21
+    sub x10, x6, #1952
+    movk x10, #0x3c00, lsl #48
+    .inst 0x002010aa // 22306 stz z60, [out+224*i0+12032]                  s_times_a.py:21
   subs x13, x13, #1
   b.ne 6b
   ret

@@ -55,117 +55,117 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
   AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:53
   ADD(x6, x1, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     2 ldz z2, [s+1952]                             layout.py:53
+  AMX(4, x6); //    14 ldz z2, [s+1952]                             layout.py:53
   ADD(x7, x1, 3904);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     3 ldz z4, [s+3904]                             layout.py:53
+  AMX(4, x7); //    15 ldz z4, [s+3904]                             layout.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //     4 ldz z6, [s+5856]                             layout.py:53
+  AMX(4, x8); //    16 ldz z6, [s+5856]                             layout.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     5 ldz z8, [s+7808]                             layout.py:53
+  AMX(4, x9); //    17 ldz z8, [s+7808]                             layout.py:53
   ADD(x10, x8, 3904);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //     6 ldz z10, [s+9760]                            layout.py:53
+  AMX(4, x10); //    18 ldz z10, [s+9760]                            layout.py:53
   ADD(x11, x9, 3904);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //     7 ldz z12, [s+11712]                           layout.py:53
+  AMX(4, x11); //    19 ldz z12, [s+11712]                           layout.py:53
   ADD(x12, x10, 3904);
   MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //     8 ldz z14, [s+13664]                           layout.py:53
+  AMX(4, x12); //    20 ldz z14, [s+13664]                           layout.py:53
   ADD(x13, x1, 488);
   MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //     9 ldz z16, [s+488]                             layout.py:53
+  AMX(4, x13); //    21 ldz z16, [s+488]                             layout.py:53
   ADD(x14, x1, 2440);
   MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    10 ldz z18, [s+2440]                            layout.py:53
+  AMX(4, x14); //    22 ldz z18, [s+2440]                            layout.py:53
   ADD(x15, x6, 2440);
   MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    11 ldz z20, [s+4392]                            layout.py:53
+  AMX(4, x15); //    23 ldz z20, [s+4392]                            layout.py:53
   ADD(x16, x7, 2440);
   MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    12 ldz z22, [s+6344]                            layout.py:53
+  AMX(4, x16); //    24 ldz z22, [s+6344]                            layout.py:53
   ADD(x6, x8, 2440);
   MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    13 ldz z24, [s+8296]                            layout.py:53
+  AMX(4, x6); //    25 ldz z24, [s+8296]                            layout.py:53
   ADD(x7, x9, 2440);
   MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    14 ldz z26, [s+10248]                           layout.py:53
+  AMX(4, x7); //    26 ldz z26, [s+10248]                           layout.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    15 ldz z28, [s+12200]                           layout.py:53
+  AMX(4, x8); //    27 ldz z28, [s+12200]                           layout.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    16 ldz z30, [s+14152]                           layout.py:53
+  AMX(4, x9); //    28 ldz z30, [s+14152]                           layout.py:53
   ADD(x10, x1, 976);
   MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    17 ldz z32, [s+976]                             layout.py:53
+  AMX(4, x10); //    29 ldz z32, [s+976]                             layout.py:53
   ADD(x11, x1, 2928);
   MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    18 ldz z34, [s+2928]                            layout.py:53
+  AMX(4, x11); //    30 ldz z34, [s+2928]                            layout.py:53
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    19 ldz z36, [s+4880]                            layout.py:53
+  AMX(4, x12); //    31 ldz z36, [s+4880]                            layout.py:53
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    20 ldz z38, [s+6832]                            layout.py:53
+  AMX(4, x13); //    32 ldz z38, [s+6832]                            layout.py:53
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    21 ldz z40, [s+8784]                            layout.py:53
+  AMX(4, x14); //    33 ldz z40, [s+8784]                            layout.py:53
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    22 ldz z42, [s+10736]                           layout.py:53
+  AMX(4, x15); //    34 ldz z42, [s+10736]                           layout.py:53
   ADD(x16, x7, 2440);
   MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //    23 ldz z44, [s+12688]                           layout.py:53
+  AMX(4, x16); //    35 ldz z44, [s+12688]                           layout.py:53
   ADD(x6, x15, 3904);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //    24 ldz z46, [s+14640]                           layout.py:53
+  AMX(4, x6); //    36 ldz z46, [s+14640]                           layout.py:53
   ADD(x7, x1, 1464);
   MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    25 ldz z48, [s+1464]                            layout.py:53
+  AMX(4, x7); //    37 ldz z48, [s+1464]                            layout.py:53
   ADD(x8, x1, 3416);
   MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    26 ldz z50, [s+3416]                            layout.py:53
+  AMX(4, x8); //    38 ldz z50, [s+3416]                            layout.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    27 ldz z52, [s+5368]                            layout.py:53
+  AMX(4, x9); //    39 ldz z52, [s+5368]                            layout.py:53
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    28 ldz z54, [s+7320]                            layout.py:53
+  AMX(4, x10); //    40 ldz z54, [s+7320]                            layout.py:53
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    29 ldz z56, [s+9272]                            layout.py:53
+  AMX(4, x11); //    41 ldz z56, [s+9272]                            layout.py:53
   ADD(x12, x10, 3904);
   MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //    30 ldz z58, [s+11224]                           layout.py:53
+  AMX(4, x12); //    42 ldz z58, [s+11224]                           layout.py:53
   ADD(x13, x11, 3904);
   MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //    31 ldz z60, [s+13176]                           layout.py:53
+  AMX(4, x13); //    43 ldz z60, [s+13176]                           layout.py:53
   ADD(x14, x12, 3904);
   MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //    32 ldz z62, [s+15128]                           layout.py:53
+  AMX(4, x14); //    44 ldz z62, [s+15128]                           layout.py:53
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x400, 16);
   ADD(x16, x4, 0);
   MOVK(x16, 0x4000, 48);
   MOVZ(x6, 0x5, 0);
   do { // for i0 < 5
-    AMX(9, x15); //    36 extrv x[0] = z[0::2, 0] ...                  layout.py:55
+    AMX(9, x15); //    48 extrv x[0] = z[0::2, 0] ...                  layout.py:55
     ADD(x7, x15, 64);
     ADD(x7, x7, 2097152);
-    AMX(9, x7); //    37 extrv x[64] = z[0::2, 1] ...                 layout.py:55
+    AMX(9, x7); //    49 extrv x[64] = z[0::2, 1] ...                 layout.py:55
     ADD(x8, x15, 128);
     ADD(x8, x8, 4194304);
-    AMX(9, x8); //    38 extrv x[128] = z[0::2, 2] ...                layout.py:55
+    AMX(9, x8); //    50 extrv x[128] = z[0::2, 2] ...                layout.py:55
     ADD(x9, x15, 192);
     ADD(x9, x9, 6291456);
-    AMX(9, x9); //    39 extrv x[192] = z[0::2, 3] ...                layout.py:55
-    AMX(2, x16); //    49 stx x0,x1, [scratch+256*i0]                  layout.py:55
+    AMX(9, x9); //    51 extrv x[192] = z[0::2, 3] ...                layout.py:55
+    AMX(2, x16); //    61 stx x0,x1, [scratch+256*i0]                  layout.py:55
     ADD(x10, x16, 128);
     MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //    51 stx x2,x3, [scratch+256*i0+128]              layout.py:55
+    AMX(2, x10); //    63 stx x2,x3, [scratch+256*i0+128]              layout.py:55
     ADD(x15, x15, 8388608);
     ADD(x16, x16, 256);
   } while (AGAIN(x6));
@@ -176,137 +176,137 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     ADD_REGISTER(x12, x1, x13);
     MOVZ(x14, 0x40, 0);
     MSUB(x12, x11, x14, x12);
-    AMX(4, x12); //    56 ldz z1, [s+64*i0+40]                         layout.py:53
+    AMX(4, x12); //    68 ldz z1, [s+64*i0+40]                         layout.py:53
     ADD(x6, x12, 1952);
     MOVK(x6, 0x300, 48);
-    AMX(4, x6); //    57 ldz z3, [s+64*i0+1992]                       layout.py:53
+    AMX(4, x6); //    69 ldz z3, [s+64*i0+1992]                       layout.py:53
     ADD(x15, x12, 3904);
     MOVK(x15, 0x500, 48);
-    AMX(4, x15); //    58 ldz z5, [s+64*i0+3944]                       layout.py:53
+    AMX(4, x15); //    70 ldz z5, [s+64*i0+3944]                       layout.py:53
     ADD(x7, x6, 3904);
     MOVK(x7, 0x700, 48);
-    AMX(4, x7); //    59 ldz z7, [s+64*i0+5896]                       layout.py:53
+    AMX(4, x7); //    71 ldz z7, [s+64*i0+5896]                       layout.py:53
     ADD(x8, x15, 3904);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); //    60 ldz z9, [s+64*i0+7848]                       layout.py:53
+    AMX(4, x8); //    72 ldz z9, [s+64*i0+7848]                       layout.py:53
     ADD(x9, x7, 3904);
     MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //    61 ldz z11, [s+64*i0+9800]                      layout.py:53
+    AMX(4, x9); //    73 ldz z11, [s+64*i0+9800]                      layout.py:53
     ADD(x16, x8, 3904);
     MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //    62 ldz z13, [s+64*i0+11752]                     layout.py:53
+    AMX(4, x16); //    74 ldz z13, [s+64*i0+11752]                     layout.py:53
     ADD(x10, x9, 3904);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    63 ldz z15, [s+64*i0+13704]                     layout.py:53
+    AMX(4, x10); //    75 ldz z15, [s+64*i0+13704]                     layout.py:53
     ADD(x13, x12, 488);
     MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //    64 ldz z17, [s+64*i0+528]                       layout.py:53
+    AMX(4, x13); //    76 ldz z17, [s+64*i0+528]                       layout.py:53
     ADD(x14, x12, 2440);
     MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    65 ldz z19, [s+64*i0+2480]                      layout.py:53
+    AMX(4, x14); //    77 ldz z19, [s+64*i0+2480]                      layout.py:53
     ADD(x12, x6, 2440);
     MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //    66 ldz z21, [s+64*i0+4432]                      layout.py:53
+    AMX(4, x12); //    78 ldz z21, [s+64*i0+4432]                      layout.py:53
     ADD(x6, x14, 3904);
     MOVK(x6, 0x1700, 48);
-    AMX(4, x6); //    67 ldz z23, [s+64*i0+6384]                      layout.py:53
+    AMX(4, x6); //    79 ldz z23, [s+64*i0+6384]                      layout.py:53
     ADD(x15, x6, 1952);
     MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //    68 ldz z25, [s+64*i0+8336]                      layout.py:53
+    AMX(4, x15); //    80 ldz z25, [s+64*i0+8336]                      layout.py:53
     ADD(x7, x6, 3904);
     MOVK(x7, 0x1b00, 48);
-    AMX(4, x7); //    69 ldz z27, [s+64*i0+10288]                     layout.py:53
+    AMX(4, x7); //    81 ldz z27, [s+64*i0+10288]                     layout.py:53
     ADD(x8, x7, 1952);
     MOVK(x8, 0x1d00, 48);
-    AMX(4, x8); //    70 ldz z29, [s+64*i0+12240]                     layout.py:53
+    AMX(4, x8); //    82 ldz z29, [s+64*i0+12240]                     layout.py:53
     ADD(x9, x7, 3904);
     MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); //    71 ldz z31, [s+64*i0+14192]                     layout.py:53
+    AMX(4, x9); //    83 ldz z31, [s+64*i0+14192]                     layout.py:53
     ADD(x16, x13, 488);
     MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //    72 ldz z33, [s+64*i0+1016]                      layout.py:53
+    AMX(4, x16); //    84 ldz z33, [s+64*i0+1016]                      layout.py:53
     ADD(x10, x13, 2440);
     MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //    73 ldz z35, [s+64*i0+2968]                      layout.py:53
+    AMX(4, x10); //    85 ldz z35, [s+64*i0+2968]                      layout.py:53
     ADD(x13, x14, 2440);
     MOVK(x13, 0x2500, 48);
-    AMX(4, x13); //    74 ldz z37, [s+64*i0+4920]                      layout.py:53
+    AMX(4, x13); //    86 ldz z37, [s+64*i0+4920]                      layout.py:53
     ADD(x14, x6, 488);
     MOVK(x14, 0x2700, 48);
-    AMX(4, x14); //    75 ldz z39, [s+64*i0+6872]                      layout.py:53
+    AMX(4, x14); //    87 ldz z39, [s+64*i0+6872]                      layout.py:53
     ADD(x12, x6, 2440);
     MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //    76 ldz z41, [s+64*i0+8824]                      layout.py:53
+    AMX(4, x12); //    88 ldz z41, [s+64*i0+8824]                      layout.py:53
     ADD(x6, x7, 488);
     MOVK(x6, 0x2b00, 48);
-    AMX(4, x6); //    77 ldz z43, [s+64*i0+10776]                     layout.py:53
+    AMX(4, x6); //    89 ldz z43, [s+64*i0+10776]                     layout.py:53
     ADD(x15, x7, 2440);
     MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //    78 ldz z45, [s+64*i0+12728]                     layout.py:53
+    AMX(4, x15); //    90 ldz z45, [s+64*i0+12728]                     layout.py:53
     ADD(x7, x6, 3904);
     MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //    79 ldz z47, [s+64*i0+14680]                     layout.py:53
+    AMX(4, x7); //    91 ldz z47, [s+64*i0+14680]                     layout.py:53
     ADD(x8, x10, -1464);
     MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    80 ldz z49, [s+64*i0+1504]                      layout.py:53
+    AMX(4, x8); //    92 ldz z49, [s+64*i0+1504]                      layout.py:53
     ADD(x9, x10, 488);
     MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //    81 ldz z51, [s+64*i0+3456]                      layout.py:53
+    AMX(4, x9); //    93 ldz z51, [s+64*i0+3456]                      layout.py:53
     ADD(x16, x10, 2440);
     MOVK(x16, 0x3500, 48);
-    AMX(4, x16); //    82 ldz z53, [s+64*i0+5408]                      layout.py:53
+    AMX(4, x16); //    94 ldz z53, [s+64*i0+5408]                      layout.py:53
     ADD(x10, x13, 2440);
     MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //    83 ldz z55, [s+64*i0+7360]                      layout.py:53
+    AMX(4, x10); //    95 ldz z55, [s+64*i0+7360]                      layout.py:53
     ADD(x13, x10, 1952);
     MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    84 ldz z57, [s+64*i0+9312]                      layout.py:53
+    AMX(4, x13); //    96 ldz z57, [s+64*i0+9312]                      layout.py:53
     ADD(x14, x10, 3904);
     MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //    85 ldz z59, [s+64*i0+11264]                     layout.py:53
+    AMX(4, x14); //    97 ldz z59, [s+64*i0+11264]                     layout.py:53
     ADD(x12, x6, 2440);
     MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //    86 ldz z61, [s+64*i0+13216]                     layout.py:53
+    AMX(4, x12); //    98 ldz z61, [s+64*i0+13216]                     layout.py:53
     ADD(x6, x14, 3904);
     MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    87 ldz z63, [s+64*i0+15168]                     layout.py:53
+    AMX(4, x6); //    99 ldz z63, [s+64*i0+15168]                     layout.py:53
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x450, 16);
-    AMX(9, x15); //    91 extrv x[128] = z[1::2, 2]                    layout.py:55
+    AMX(9, x15); //   103 extrv x[128] = z[1::2, 2]                    layout.py:55
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x470, 16);
-    AMX(9, x7); //    92 extrv x[192] = z[1::2, 3]                    layout.py:55
+    AMX(9, x7); //   104 extrv x[192] = z[1::2, 3]                    layout.py:55
     MOVZ(x8, 0x1000, 0);
     MOVK(x8, 0x410, 16);
-    AMX(9, x8); //    93 extrv x[0] = z[1::2, 0]                      layout.py:55
+    AMX(9, x8); //   105 extrv x[0] = z[1::2, 0]                      layout.py:55
     MOVZ(x9, 0x1040, 0);
     MOVK(x9, 0x430, 16);
-    AMX(9, x9); //    94 extrv x[64] = z[1::2, 1]                     layout.py:55
+    AMX(9, x9); //   106 extrv x[64] = z[1::2, 1]                     layout.py:55
     MOVZ(x10, 0x3d80, 0);
     MOVK(x10, 0x4200, 48);
     ADD_REGISTER(x16, x4, x10);
     MOVZ(x13, 0x800, 0);
     MSUB(x16, x11, x13, x16);
-    AMX(2, x16); //   104 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
+    AMX(2, x16); //   116 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
     ADD(x14, x15, 8388608);
     ADD(x12, x16, -128);
     MOVK(x12, 0x4000, 48);
     MOVZ(x6, 0x7, 0);
     do { // for i1 < 7
-      AMX(9, x14); //    95 extrv x[128] = z[1::2, 6] ...                layout.py:55
+      AMX(9, x14); //   107 extrv x[128] = z[1::2, 6] ...                layout.py:55
       ADD(x15, x14, 64);
       ADD(x15, x15, 2097152);
-      AMX(9, x15); //    96 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      AMX(2, x12); //   106 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
+      AMX(9, x15); //   108 extrv x[192] = z[1::2, 7] ...                layout.py:55
+      AMX(2, x12); //   118 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
       ADD(x7, x14, -128);
       ADD(x7, x7, -4194304);
-      AMX(9, x7); //    97 extrv x[0] = z[1::2, 4] ...                  layout.py:55
+      AMX(9, x7); //   109 extrv x[0] = z[1::2, 4] ...                  layout.py:55
       ADD(x8, x14, -64);
       ADD(x8, x8, -2097152);
-      AMX(9, x8); //    98 extrv x[64] = z[1::2, 5] ...                 layout.py:55
+      AMX(9, x8); //   110 extrv x[64] = z[1::2, 5] ...                 layout.py:55
       ADD(x9, x12, 384);
       MOVK(x9, 0x4200, 48);
-      AMX(2, x9); //   108 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
+      AMX(2, x9); //   120 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
       ADD(x14, x14, 8388608);
       ADD(x12, x12, 256);
     } while (AGAIN(x6));
@@ -315,12 +315,12 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     ADD_REGISTER(x10, x4, x13);
     MOVZ(x16, 0x800, 0);
     MSUB(x10, x11, x16, x10);
-    AMX(2, x10); //   135 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
+    AMX(2, x10); //   147 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
   } while (AGAIN(x11));
   MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   606 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x11); //   618 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   610 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x6); //   622 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   MOVZ(x14, 0x4, 0);
   do { // for i0 < 4
     ADD(x15, x2, 512);
@@ -336,646 +336,647 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     MOVK(x13, 0x11, 16);
     MOVZ(x16, 0xf4, 0);
     do { // for i1 < 244
-      AMX(0, x15); //   608 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
-      AMX(1, x7); //   614 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
+      AMX(0, x15); //   620 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
+      AMX(1, x7); //   626 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
       ADD(x10, x15, 96);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //   618 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
+      AMX(0, x10); //   630 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
       ADD(x11, x7, 0);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //   620 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
+      AMX(0, x11); //   632 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
       ADD(x6, x15, 48);
       MOVK(x6, 0x700, 48);
-      AMX(1, x6); //   622 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
-      AMX(14, x9); //   636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x13); //   644 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      AMX(1, x6); //   634 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
+      AMX(14, x9); //   648 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      AMX(14, x13); //   656 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
       ADD(x15, x15, 1952);
       ADD(x7, x7, 64);
     } while (AGAIN(x16));
   } while (AGAIN(x14));
   ADD(x14, x3, 64);
   MOVK(x14, 0x1000, 48);
-  AMX(4, x14); // 10352 ldz z16, [e+64]                              s_times_a.py:21
+  AMX(4, x14); // 10364 ldz z16, [e+64]                              s_times_a.py:21
   ADD(x12, x3, 2016);
   MOVK(x12, 0x2000, 48);
-  AMX(4, x12); // 10353 ldz z32, [e+2016]                            s_times_a.py:21
+  AMX(4, x12); // 10365 ldz z32, [e+2016]                            s_times_a.py:21
   ADD(x8, x3, 3968);
   MOVK(x8, 0x3000, 48);
-  AMX(4, x8); // 10362 ldz z48, [e+3968]                            s_times_a.py:21
+  AMX(4, x8); // 10374 ldz z48, [e+3968]                            s_times_a.py:21
   ADD(x16, x8, 1952);
   MOVK(x16, 0x1200, 48);
-  AMX(4, x16); // 10363 ldz z18, [e+5920]                            s_times_a.py:21
+  AMX(4, x16); // 10375 ldz z18, [e+5920]                            s_times_a.py:21
   ADD(x15, x8, 3904);
   MOVK(x15, 0x2200, 48);
-  AMX(4, x15); // 10372 ldz z34, [e+7872]                            s_times_a.py:21
+  AMX(4, x15); // 10384 ldz z34, [e+7872]                            s_times_a.py:21
   ADD(x7, x15, 1952);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); // 10373 ldz z50, [e+9824]                            s_times_a.py:21
+  AMX(4, x7); // 10385 ldz z50, [e+9824]                            s_times_a.py:21
   ADD(x10, x15, 3904);
   MOVK(x10, 0x1400, 48);
-  AMX(4, x10); // 10382 ldz z20, [e+11776]                           s_times_a.py:21
-  AMX(0, x3); // 10374 ldx x0, [e]                                  s_times_a.py:21
+  AMX(4, x10); // 10394 ldz z20, [e+11776]                           s_times_a.py:21
+  AMX(0, x3); // 10386 ldx x0, [e]                                  s_times_a.py:21
   ADD(x11, x7, 3904);
   MOVK(x11, 0x2400, 48);
-  AMX(4, x11); // 10383 ldz z36, [e+13728]                           s_times_a.py:21
+  AMX(4, x11); // 10395 ldz z36, [e+13728]                           s_times_a.py:21
   ADD(x6, x3, 112);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); // 10392 ldz z52, [e+112]                             s_times_a.py:21
+  AMX(4, x6); // 10404 ldz z52, [e+112]                             s_times_a.py:21
   ADD(x9, x3, 1952);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); // 10376 ldx x1, [e+1952]                             s_times_a.py:21
+  AMX(0, x9); // 10388 ldx x1, [e+1952]                             s_times_a.py:21
   ADD(x13, x3, 2064);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); // 10393 ldz z22, [e+2064]                            s_times_a.py:21
+  AMX(4, x13); // 10405 ldz z22, [e+2064]                            s_times_a.py:21
   ADD(x14, x3, 4016);
   MOVK(x14, 0x2600, 48);
-  AMX(4, x14); // 10398 ldz z38, [e+4016]                            s_times_a.py:21
+  AMX(4, x14); // 10410 ldz z38, [e+4016]                            s_times_a.py:21
   ADD(x12, x3, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); // 10378 ldx x2, [e+3904]                             s_times_a.py:21
+  AMX(0, x12); // 10390 ldx x2, [e+3904]                             s_times_a.py:21
   ADD(x8, x8, 2000);
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); // 10399 ldz z54, [e+5968]                            s_times_a.py:21
+  AMX(4, x8); // 10411 ldz z54, [e+5968]                            s_times_a.py:21
   ADD(x16, x12, 4016);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); // 10400 ldz z24, [e+7920]                            s_times_a.py:21
+  AMX(4, x16); // 10412 ldz z24, [e+7920]                            s_times_a.py:21
   ADD(x15, x9, 3904);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); // 10380 ldx x3, [e+5856]                             s_times_a.py:21
+  AMX(0, x15); // 10392 ldx x3, [e+5856]                             s_times_a.py:21
   ADD(x7, x8, 3904);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); // 10401 ldz z40, [e+9872]                            s_times_a.py:21
+  AMX(4, x7); // 10413 ldz z40, [e+9872]                            s_times_a.py:21
   ADD(x10, x16, 3904);
   MOVK(x10, 0x3800, 48);
-  AMX(4, x10); // 10402 ldz z56, [e+11824]                           s_times_a.py:21
+  AMX(4, x10); // 10414 ldz z56, [e+11824]                           s_times_a.py:21
   ADD(x11, x3, 3712);
   ADD(x11, x11, 4096);
-  AMX(1, x11); // 10382 ldy y0, [e+7808]                             s_times_a.py:21
+  AMX(1, x11); // 10394 ldy y0, [e+7808]                             s_times_a.py:21
   ADD(x6, x7, 3904);
   MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); // 10403 ldz z26, [e+13776]                           s_times_a.py:21
+  AMX(4, x6); // 10415 ldz z26, [e+13776]                           s_times_a.py:21
   ADD(x9, x9, 3712);
   ADD(x9, x9, 4096);
-  AMX(1, x9); // 10384 ldy y1, [e+9760]                             s_times_a.py:21
+  AMX(1, x9); // 10396 ldy y1, [e+9760]                             s_times_a.py:21
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); // 10408 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+  AMX(9, x13); // 10420 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x730, 16);
-  AMX(9, x14); // 10409 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
+  AMX(9, x14); // 10421 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
   ADD(x12, x11, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); // 10386 ldy y2, [e+11712]                            s_times_a.py:21
+  AMX(1, x12); // 10398 ldy y2, [e+11712]                            s_times_a.py:21
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x750, 16);
-  AMX(9, x8); // 10410 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+  AMX(9, x8); // 10422 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x770, 16);
-  AMX(9, x16); // 10411 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+  AMX(9, x16); // 10423 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
   ADD(x15, x9, 3904);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); // 10388 ldy y3, [e+13664]                            s_times_a.py:21
+  AMX(1, x15); // 10400 ldy y3, [e+13664]                            s_times_a.py:21
   ADD(x7, x5, 0);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); // 10390 ldy y4, [constants]                          s_times_a.py:21
+  AMX(1, x7); // 10402 ldy y4, [constants]                          s_times_a.py:21
   MOVZ(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); // 10404 vecint z[0] += x[0] + 0                      s_times_a.py:21
+  AMX(18, x10); // 10416 vecint z[0] += x[0] + 0                      s_times_a.py:21
   ADD(x11, x10, 2162688);
-  AMX(18, x11); // 10405 vecint z[2] += x[64] + 0                     s_times_a.py:21
+  AMX(18, x11); // 10417 vecint z[2] += x[64] + 0                     s_times_a.py:21
   ADD(x6, x10, 4325376);
-  AMX(18, x6); // 10406 vecint z[4] += x[128] + 0                    s_times_a.py:21
+  AMX(18, x6); // 10418 vecint z[4] += x[128] + 0                    s_times_a.py:21
   ADD(x9, x10, 6488064);
-  AMX(18, x9); // 10407 vecint z[6] += x[192] + 0                    s_times_a.py:21
+  AMX(18, x9); // 10419 vecint z[6] += x[192] + 0                    s_times_a.py:21
   MOVK(x10, 0x80, 16);
   MOVK(x10, 0x4, 32);
-  AMX(18, x10); // 10412 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  AMX(18, x10); // 10424 vecint z[8] += 0 + y[0]                      s_times_a.py:21
   ADD(x12, x10, 64);
   ADD(x12, x12, 2097152);
-  AMX(18, x12); // 10413 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  AMX(18, x12); // 10425 vecint z[10] += 0 + y[64]                    s_times_a.py:21
   ADD(x8, x10, 128);
   ADD(x8, x8, 4194304);
-  AMX(18, x8); // 10414 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+  AMX(18, x8); // 10426 vecint z[12] += 0 + y[128]                   s_times_a.py:21
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); // 10415 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  AMX(5, x0); // 10418 stz z0, [out]                                s_times_a.py:21
+  AMX(9, x16); // 10427 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
+  AMX(5, x0); // 10430 stz z0, [out]                                s_times_a.py:21
   ADD(x15, x10, 192);
   ADD(x15, x15, 6291456);
-  AMX(18, x15); // 10416 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+  AMX(18, x15); // 10428 vecint z[14] += 0 + y[192]                   s_times_a.py:21
   ADD(x7, x0, 1952);
   MOVK(x7, 0x200, 48);
-  AMX(5, x7); // 10419 stz z2, [out+1952]                           s_times_a.py:21
+  AMX(5, x7); // 10431 stz z2, [out+1952]                           s_times_a.py:21
   MOVK(x6, 0x100, 0);
   MOVK(x6, 0x104, 16);
   MOVK(x6, 0x98, 32);
-  AMX(18, x6); // 10420 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
+  AMX(18, x6); // 10432 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
   ADD(x11, x0, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(5, x11); // 10421 stz z4, [out+3904]                           s_times_a.py:21
+  AMX(5, x11); // 10433 stz z4, [out+3904]                           s_times_a.py:21
   MOVK(x6, 0x205, 16);
-  AMX(18, x6); // 10422 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
+  AMX(18, x6); // 10434 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
   ADD(x9, x7, 3904);
   MOVK(x9, 0x600, 48);
-  AMX(5, x9); // 10423 stz z6, [out+5856]                           s_times_a.py:21
+  AMX(5, x9); // 10435 stz z6, [out+5856]                           s_times_a.py:21
   MOVK(x6, 0x306, 16);
-  AMX(18, x6); // 10424 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
+  AMX(18, x6); // 10436 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
   MOVK(x6, 0x127, 16);
-  AMX(18, x6); // 10425 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
+  AMX(18, x6); // 10437 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); // 10417 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+  AMX(9, x10); // 10429 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); // 10426 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
+  AMX(9, x12); // 10438 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
   ADD(x8, x6, 16318464);
-  AMX(18, x8); // 10427 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
+  AMX(18, x8); // 10439 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x7f0, 16);
-  AMX(9, x15); // 10428 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
+  AMX(9, x15); // 10440 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
   ADD(x7, x11, 3904);
   MOVK(x7, 0x800, 48);
-  AMX(5, x7); // 10429 stz z8, [out+7808]                           s_times_a.py:21
+  AMX(5, x7); // 10441 stz z8, [out+7808]                           s_times_a.py:21
   ADD(x11, x7, 1952);
   MOVK(x11, 0xa00, 48);
-  AMX(5, x11); // 10430 stz z10, [out+9760]                          s_times_a.py:21
-  AMX(8, x13); // 10431 extrh x[256] = z[49]                         s_times_a.py:20
+  AMX(5, x11); // 10442 stz z10, [out+9760]                          s_times_a.py:21
+  AMX(8, x13); // 10443 extrh x[256] = z[49]                         s_times_a.py:20
   ADD(x9, x7, 3904);
   MOVK(x9, 0xc00, 48);
-  AMX(5, x9); // 10432 stz z12, [out+11712]                         s_times_a.py:21
+  AMX(5, x9); // 10444 stz z12, [out+11712]                         s_times_a.py:21
   ADD(x6, x9, 1952);
   MOVK(x6, 0xe00, 48);
-  AMX(5, x6); // 10433 stz z14, [out+13664]                         s_times_a.py:21
+  AMX(5, x6); // 10445 stz z14, [out+13664]                         s_times_a.py:21
   ADD(x8, x0, 64);
   MOVK(x8, 0x1000, 48);
-  AMX(5, x8); // 10434 stz z16, [out+64]                            s_times_a.py:21
+  AMX(5, x8); // 10446 stz z16, [out+64]                            s_times_a.py:21
   ADD(x7, x0, 2016);
   MOVK(x7, 0x2000, 48);
-  AMX(5, x7); // 10436 stz z32, [out+2016]                          s_times_a.py:21
-  AMX(8, x14); // 10435 extrh x[320] = z[51]                         s_times_a.py:20
+  AMX(5, x7); // 10448 stz z32, [out+2016]                          s_times_a.py:21
+  AMX(8, x14); // 10447 extrh x[320] = z[51]                         s_times_a.py:20
   MOVZ(x11, 0x100, 0);
   MOVK(x11, 0x321, 16);
   MOVK(x11, 0x98, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); // 10437 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
+  AMX(18, x11); // 10449 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
   MOVK(x11, 0x142, 16);
-  AMX(18, x11); // 10438 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10450 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
   ADD(x13, x0, 3968);
   MOVK(x13, 0x3000, 48);
-  AMX(5, x13); // 10439 stz z48, [out+3968]                          s_times_a.py:21
+  AMX(5, x13); // 10451 stz z48, [out+3968]                          s_times_a.py:21
   MOVK(x11, 0x243, 16);
-  AMX(18, x11); // 10440 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10452 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1200, 48);
-  AMX(5, x9); // 10441 stz z18, [out+5920]                          s_times_a.py:21
+  AMX(5, x9); // 10453 stz z18, [out+5920]                          s_times_a.py:21
   ADD(x6, x13, 3904);
   MOVK(x6, 0x2200, 48);
-  AMX(5, x6); // 10442 stz z34, [out+7872]                          s_times_a.py:21
+  AMX(5, x6); // 10454 stz z34, [out+7872]                          s_times_a.py:21
   MOVK(x11, 0x344, 16);
-  AMX(18, x11); // 10443 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10455 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x750, 16);
-  AMX(8, x8); // 10444 extrh x[384] = z[53]                         s_times_a.py:20
+  AMX(8, x8); // 10456 extrh x[384] = z[53]                         s_times_a.py:20
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x770, 16);
-  AMX(8, x7); // 10445 extrh x[448] = z[55]                         s_times_a.py:20
-  AMX(8, x16); // 10446 extrh x[0] = z[57]                           s_times_a.py:20
-  AMX(8, x10); // 10447 extrh x[64] = z[59]                          s_times_a.py:20
+  AMX(8, x7); // 10457 extrh x[448] = z[55]                         s_times_a.py:20
+  AMX(8, x16); // 10458 extrh x[0] = z[57]                           s_times_a.py:20
+  AMX(8, x10); // 10459 extrh x[64] = z[59]                          s_times_a.py:20
   MOVK(x11, 0x165, 16);
-  AMX(18, x11); // 10448 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  AMX(8, x12); // 10449 extrh x[128] = z[61]                         s_times_a.py:20
-  AMX(8, x15); // 10450 extrh x[192] = z[63]                         s_times_a.py:20
+  AMX(18, x11); // 10460 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
+  AMX(8, x12); // 10461 extrh x[128] = z[61]                         s_times_a.py:20
+  AMX(8, x15); // 10462 extrh x[192] = z[63]                         s_times_a.py:20
   ADD(x14, x6, 1952);
   MOVK(x14, 0x3200, 48);
-  AMX(5, x14); // 10451 stz z50, [out+9824]                          s_times_a.py:21
+  AMX(5, x14); // 10463 stz z50, [out+9824]                          s_times_a.py:21
   ADD(x13, x6, 3904);
   MOVK(x13, 0x1400, 48);
-  AMX(5, x13); // 10452 stz z20, [out+11776]                         s_times_a.py:21
+  AMX(5, x13); // 10464 stz z20, [out+11776]                         s_times_a.py:21
   ADD(x9, x13, 1952);
   MOVK(x9, 0x2400, 48);
-  AMX(5, x9); // 10457 stz z36, [out+13728]                         s_times_a.py:21
+  AMX(5, x9); // 10469 stz z36, [out+13728]                         s_times_a.py:21
   MOVK(x11, 0x266, 16);
-  AMX(18, x11); // 10458 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10470 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
   ADD(x6, x0, 112);
   MOVK(x6, 0x3400, 48);
-  AMX(5, x6); // 10459 stz z52, [out+112]                           s_times_a.py:21
+  AMX(5, x6); // 10471 stz z52, [out+112]                           s_times_a.py:21
   MOVK(x11, 0x367, 16);
-  AMX(18, x11); // 10460 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10472 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
   MOVK(x11, 0x180, 16);
-  AMX(18, x11); // 10461 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
+  AMX(18, x11); // 10473 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
   MOVK(x11, 0x281, 16);
-  AMX(18, x11); // 10462 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
+  AMX(18, x11); // 10474 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
   MOVK(x11, 0x382, 16);
-  AMX(18, x11); // 10463 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10475 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
   MOVK(x11, 0x1a3, 16);
-  AMX(18, x11); // 10464 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(18, x11); // 10476 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
   ADD(x8, x0, 2064);
   MOVK(x8, 0x1600, 48);
-  AMX(5, x8); // 10465 stz z22, [out+2064]                          s_times_a.py:21
+  AMX(5, x8); // 10477 stz z22, [out+2064]                          s_times_a.py:21
   ADD(x7, x0, 4016);
   MOVK(x7, 0x2600, 48);
-  AMX(5, x7); // 10472 stz z38, [out+4016]                          s_times_a.py:21
+  AMX(5, x7); // 10484 stz z38, [out+4016]                          s_times_a.py:21
   ADD(x16, x7, 1952);
   MOVK(x16, 0x3600, 48);
-  AMX(5, x16); // 10474 stz z54, [out+5968]                          s_times_a.py:21
+  AMX(5, x16); // 10486 stz z54, [out+5968]                          s_times_a.py:21
   ADD(x10, x7, 3904);
   MOVK(x10, 0x1800, 48);
-  AMX(5, x10); // 10475 stz z24, [out+7920]                          s_times_a.py:21
+  AMX(5, x10); // 10487 stz z24, [out+7920]                          s_times_a.py:21
   ADD(x12, x10, 1952);
   MOVK(x12, 0x2800, 48);
-  AMX(5, x12); // 10476 stz z40, [out+9872]                          s_times_a.py:21
+  AMX(5, x12); // 10488 stz z40, [out+9872]                          s_times_a.py:21
   ADD(x15, x10, 3904);
   MOVK(x15, 0x3800, 48);
-  AMX(5, x15); // 10477 stz z56, [out+11824]                         s_times_a.py:21
+  AMX(5, x15); // 10489 stz z56, [out+11824]                         s_times_a.py:21
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); // 10478 stz z26, [out+13776]                         s_times_a.py:21
+  AMX(5, x14); // 10490 stz z26, [out+13776]                         s_times_a.py:21
   MOVZ(x13, 0x8, 0);
   do { // for i0 < 8
     MOVZ(x9, 0x3800, 16);
-    AMX(14, x9); // 10479 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x9); // 10491 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     MOVZ(x6, 0x3810, 16);
-    AMX(14, x6); // 10453 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x6); // 10465 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     MOVZ(x11, 0x4, 0);
     do { // for i1 < 4
-      ADD(x8, x4, 64);
-      MOVZ(x7, 0x10, 0);
-      MSUB(x8, x11, x7, x8);
-      ADD(x16, x2, 2464);
-      ADD(x16, x16, 1904640);
-      MOVZ(x10, 0xe0, 0);
-      MSUB(x16, x13, x10, x16);
-      MOVZ(x12, 0x4480, 0);
-      MOVK(x12, 0x7, 16);
-      MSUB(x16, x11, x12, x16);
-      MOVZ(x15, 0x48, 32);
-      MOVZ(x14, 0x1d0, 0);
-      MOVK(x14, 0x3, 16);
-      MOVK(x14, 0x68, 32);
+      ADD(x8, x2, 2464);
+      ADD(x8, x8, 1904640);
+      MOVZ(x7, 0xe0, 0);
+      MSUB(x8, x13, x7, x8);
+      MOVZ(x16, 0x4480, 0);
+      MOVK(x16, 0x7, 16);
+      MSUB(x8, x11, x16, x8);
+      ADD(x10, x4, 64);
+      MOVZ(x12, 0x10, 0);
+      MSUB(x10, x11, x12, x10);
+      MOVZ(x15, 0x1d0, 0);
+      MOVK(x15, 0x3, 16);
+      MOVK(x15, 0x68, 32);
+      MOVZ(x14, 0x48, 32);
       MOVZ(x9, 0x41d0, 0);
       MOVK(x9, 0x11, 16);
       MOVZ(x6, 0xf4, 0);
       do { // for i2 < 244
-        AMX(1, x8); // 10448 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        AMX(0, x16); // 10450 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
-        AMX(14, x15); // 10483 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        ADD(x7, x16, 160);
-        MOVK(x7, 0x300, 48);
-        AMX(0, x7); // 10452 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
-        ADD(x10, x16, 48);
-        MOVK(x10, 0x700, 48);
-        AMX(1, x10); // 10454 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
-        ADD(x12, x16, 96);
-        MOVK(x12, 0x100, 48);
-        AMX(0, x12); // 10456 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
-        ADD(x7, x8, 0);
-        MOVK(x7, 0x200, 48);
-        AMX(0, x7); // 10458 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        AMX(14, x14); // 10487 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        AMX(14, x9); // 10491 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        ADD(x8, x8, 64);
-        ADD(x16, x16, 1952);
+        AMX(0, x8); // 10460 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
+        AMX(1, x10); // 10462 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
+        ADD(x7, x8, 48);
+        MOVK(x7, 0x700, 48);
+        AMX(1, x7); // 10464 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
+        ADD(x16, x8, 160);
+        MOVK(x16, 0x300, 48);
+        AMX(0, x16); // 10466 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
+        AMX(14, x15); // 10495 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+        AMX(14, x14); // 10499 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+        ADD(x12, x10, 0);
+        MOVK(x12, 0x200, 48);
+        AMX(0, x12); // 10468 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
+        ADD(x7, x8, 96);
+        MOVK(x7, 0x100, 48);
+        AMX(0, x7); // 10470 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
+        AMX(14, x9); // 10503 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+        ADD(x8, x8, 1952);
+        ADD(x10, x10, 64);
       } while (AGAIN(x6));
     } while (AGAIN(x11));
-    MOVZ(x6, 0x3d00, 0);
-    MOVK(x6, 0x300, 48);
+    MOVZ(x6, 0x2dc0, 0);
+    MOVK(x6, 0x100, 48);
     ADD_REGISTER(x11, x3, x6);
     MOVZ(x8, 0xe0, 0);
     MSUB(x11, x13, x8, x11);
-    AMX(1, x11); // 22160 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0xe0, 16);
-    MOVK(x16, 0x4, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 22195 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    ADD(x15, x11, -1760);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); // 22162 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    ADD(x10, x11, -1792);
-    AMX(1, x10); // 22164 ldy y3, [e+224*i0+12032]                     s_times_a.py:21
-    ADD(x12, x16, -192);
-    ADD(x12, x12, -6291456);
-    AMX(18, x12); // 22196 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x7, x15, -3744);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); // 22166 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    ADD(x14, x7, -2048);
-    MOVK(x14, 0x2000, 48);
-    AMX(4, x14); // 22197 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    ADD(x9, x5, 0);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); // 22168 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(9, x6); // 22205 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x8, x15, -3904);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); // 22170 ldx x2, [e+224*i0+4064]                      s_times_a.py:21
-    MOVZ(x11, 0x11c0, 0);
+    AMX(1, x11); // 22172 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
+    MOVZ(x10, 0x40, 0);
+    MOVK(x10, 0xa0, 16);
+    MOVK(x10, 0x4, 32);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); // 22207 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    ADD(x16, x11, -1760);
+    ADD(x16, x16, -4096);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); // 22174 ldx x5, [e+224*i0+4064]                      s_times_a.py:21
+    MOVZ(x15, 0x45, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); // 22208 vecint z[4] += x[320] + 0                    s_times_a.py:21
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(8, x14); // 22217 extrh x[320] = z[51]                         s_times_a.py:20
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(9, x12); // 22218 extrv x[256] = z[1::2, 31]                   s_times_a.py:20
+    ADD(x7, x11, -1952);
+    MOVK(x7, 0x0, 48);
+    AMX(1, x7); // 22176 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
+    ADD(x9, x11, -1568);
+    ADD(x9, x9, -8192);
+    AMX(0, x9); // 22178 ldx x1, [e+224*i0+160]                       s_times_a.py:21
+    ADD(x6, x7, -3840);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); // 22209 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
+    ADD(x8, x16, 4064);
+    AMX(1, x8); // 22180 ldy y5, [e+224*i0+8128]                      s_times_a.py:21
+    ADD(x11, x11, -3904);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); // 22182 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
+    ADD(x10, x15, 2228224);
+    AMX(18, x10); // 22210 vecint z[6] += x[448] + 0                    s_times_a.py:21
+    ADD(x16, x9, 2112);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); // 22184 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
+    ADD(x15, x7, 64);
+    MOVK(x15, 0x1400, 48);
+    AMX(4, x15); // 22211 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
+    ADD(x14, x7, 4016);
+    MOVK(x14, 0x1e00, 48);
+    AMX(4, x14); // 22212 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
+    ADD(x12, x7, 4064);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); // 22186 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
+    ADD(x7, x7, -1760);
+    ADD(x7, x7, -4096);
+    AMX(0, x7); // 22188 ldx x0, [e+224*i0+2112]                      s_times_a.py:21
+    ADD(x9, x10, -4653056);
+    AMX(18, x9); // 22213 vecint z[2] += x[0] + 0                      s_times_a.py:21
+    ADD(x6, x11, 3968);
+    MOVK(x6, 0x2400, 48);
+    AMX(4, x6); // 22214 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
+    ADD(x8, x11, 3872);
+    ADD(x8, x8, 4096);
+    AMX(1, x8); // 22190 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
+    MOVZ(x11, 0x1180, 0);
     MOVK(x11, 0x770, 16);
-    AMX(9, x11); // 22206 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(9, x16); // 22207 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVK(x12, 0x100, 0);
-    MOVK(x12, 0x205, 16);
-    MOVK(x12, 0x98, 32);
-    AMX(18, x12); // 22217 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); // 22208 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x10, x7, -2112);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); // 22172 ldx x1, [e+224*i0+2112]                      s_times_a.py:21
-    MOVZ(x7, 0x21, 16);
+    AMX(9, x11); // 22219 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); // 22192 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
+    ADD(x16, x6, 1888);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); // 22194 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
+    MOVK(x9, 0x80, 0);
+    MOVK(x9, 0xc0, 16);
+    MOVK(x9, 0x4, 32);
+    AMX(18, x9); // 22216 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    ADD(x15, x16, -1792);
+    AMX(1, x15); // 22196 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
+    ADD(x14, x5, 0);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); // 22198 ldy y4, [constants]                          s_times_a.py:21
+    MOVK(x9, 0x3a0, 16);
+    AMX(18, x9); // 22220 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    ADD(x12, x7, -1888);
+    MOVK(x12, 0x1000, 48);
+    AMX(4, x12); // 22215 ldz z16, [e+224*i0+224]                      s_times_a.py:21
+    MOVZ(x6, 0x3560, 0);
+    MOVK(x6, 0xc00, 48);
+    ADD_REGISTER(x7, x0, x6);
+    MOVZ(x8, 0xe0, 0);
+    MSUB(x7, x13, x8, x7);
+    AMX(5, x7); // 22230 stz z12, [out+224*i0+11872]                  s_times_a.py:21
+    ADD(x11, x12, 1952);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); // 22221 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
+    ADD(x10, x10, -1888);
+    MOVK(x10, 0x1600, 48);
+    AMX(4, x10); // 22222 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
+    ADD(x16, x16, 2016);
+    MOVK(x16, 0x2600, 48);
+    AMX(4, x16); // 22223 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
+    ADD(x15, x7, -3712);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x400, 48);
+    AMX(5, x15); // 22224 stz z4, [out+224*i0+4064]                    s_times_a.py:21
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(9, x14); // 22225 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
+    MOVK(x9, 0x100, 0);
+    MOVK(x9, 0x240, 16);
+    MOVK(x9, 0x98, 32);
+    AMX(18, x9); // 22237 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
+    ADD(x12, x12, 2000);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); // 22226 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
+    ADD(x6, x9, 4521984);
+    AMX(18, x6); // 22231 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x710, 16);
+    AMX(9, x8); // 22227 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+    MOVK(x9, 0x103, 16);
+    AMX(18, x9); // 22239 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+    MOVZ(x7, 0x1, 16);
     MOVK(x7, 0x5, 32);
     MOVK(x7, 0x1, 48);
-    AMX(18, x7); // 22198 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x14, x8, -3744);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); // 22174 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    MOVK(x7, 0x140, 0);
-    MOVK(x7, 0x300, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 22199 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x9, x8, -3904);
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); // 22176 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    ADD(x6, x8, 3712);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); // 22178 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    ADD(x8, x8, 112);
-    MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); // 22200 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    MOVK(x7, 0x80, 0);
-    MOVK(x7, 0xc0, 16);
-    AMX(18, x7); // 22201 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    MOVZ(x16, 0x5, 32);
+    AMX(18, x7); // 22228 vecint z[0] += x[64] + 0                     s_times_a.py:21
+    ADD(x11, x15, -1952);
+    MOVK(x11, 0x200, 48);
+    AMX(5, x11); // 22229 stz z2, [out+224*i0+2112]                    s_times_a.py:21
+    ADD(x10, x12, 3904);
+    MOVK(x10, 0x2a00, 48);
+    AMX(4, x10); // 22232 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); // 22233 extrh x[128] = z[57]                         s_times_a.py:20
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(9, x15); // 22234 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
+    ADD(x14, x6, -2162688);
+    AMX(18, x14); // 22235 vecint z[38]{:24} += x[256] + y[256]         s_times_a.py:21
+    ADD(x12, x11, 3712);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0xa00, 48);
+    AMX(5, x12); // 22236 stz z10, [out+224*i0+9920]                   s_times_a.py:21
+    ADD(x6, x10, -48);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); // 22238 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
+    ADD(x8, x8, 14680064);
+    AMX(8, x8); // 22240 extrh x[192] = z[63]                         s_times_a.py:20
+    MOVK(x9, 0x226, 16);
+    AMX(18, x9); // 22242 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x750, 16);
+    AMX(9, x7); // 22241 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(9, x11); // 22243 extrv x[448] = z[1::2, 30]                   s_times_a.py:20
+    MOVK(x9, 0x126, 16);
+    AMX(18, x9); // 22253 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x10, x16, 128);
+    AMX(9, x10); // 22244 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+    MOVK(x14, 0x144, 16);
+    AMX(18, x14); // 22256 vecint z[20]{:24} += x[256] + y[256]         s_times_a.py:21
+    MOVZ(x16, 0x80, 16);
+    MOVK(x16, 0x4, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 22202 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    MOVZ(x10, 0xf80, 0);
-    MOVK(x10, 0x2000, 48);
-    ADD_REGISTER(x12, x0, x10);
-    MOVZ(x14, 0xe0, 0);
-    MSUB(x12, x13, x14, x12);
-    AMX(5, x12); // 22231 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    ADD(x9, x8, -3904);
-    MOVK(x9, 0x1800, 48);
-    AMX(4, x9); // 22203 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    ADD(x6, x8, -3952);
-    MOVK(x6, 0x1000, 48);
-    AMX(4, x6); // 22204 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    ADD(x8, x8, 1648);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); // 22180 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    ADD(x7, x8, 2016);
-    MOVK(x7, 0x1600, 48);
-    AMX(4, x7); // 22209 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    ADD(x16, x6, 2048);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); // 22182 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    ADD(x10, x12, -2016);
-    MOVK(x10, 0x0, 48);
-    AMX(5, x10); // 22216 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(9, x14); // 22210 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x12, x8, -3744);
-    MOVK(x12, 0x0, 48);
-    AMX(1, x12); // 22184 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    MOVZ(x9, 0x360, 16);
-    MOVK(x9, 0x4, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); // 22211 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x6, x8, 160);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); // 22186 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    ADD(x8, x8, -3904);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); // 22188 ldx x3, [e+224*i0+6016]                      s_times_a.py:21
-    ADD(x7, x16, 3808);
-    MOVK(x7, 0x2200, 48);
-    AMX(4, x7); // 22212 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    MOVK(x9, 0x100, 0);
-    MOVK(x9, 0x227, 16);
-    MOVK(x9, 0x98, 32);
-    AMX(18, x9); // 22218 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(8, x11); // 22213 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x16, x6, 1904);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); // 22214 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    MOVK(x9, 0x80, 0);
-    MOVK(x9, 0x3a0, 16);
-    MOVK(x9, 0x4, 32);
-    AMX(18, x9); // 22215 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x10, x9, 64);
-    ADD(x10, x10, 2097152);
-    AMX(18, x10); // 22219 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x9, 0x40, 0);
-    MOVK(x9, 0xa0, 16);
-    AMX(18, x9); // 22220 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x12, x6, -1952);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); // 22200 ldy y1, [e+224*i0+8128]                      s_times_a.py:21
-    ADD(x6, x6, -48);
-    MOVK(x6, 0x2c00, 48);
-    AMX(4, x6); // 22221 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2e00, 48);
-    AMX(4, x8); // 22222 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    MOVK(x9, 0x100, 0);
-    MOVK(x9, 0x104, 16);
-    MOVK(x9, 0x98, 32);
-    AMX(18, x9); // 22223 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(8, x15); // 22224 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x7, x9, 8388608);
-    AMX(18, x7); // 22236 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x11, x12, -4000);
-    MOVK(x11, 0x1200, 48);
-    AMX(4, x11); // 22225 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    ADD(x16, x6, -48);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); // 22226 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    MOVZ(x10, 0x63, 16);
-    MOVK(x10, 0x5, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 22227 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    ADD(x12, x6, -3904);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); // 22228 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    ADD(x6, x6, -2000);
-    MOVK(x6, 0x1400, 48);
-    AMX(4, x6); // 22229 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    ADD(x8, x9, 3932160);
-    AMX(18, x8); // 22233 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x9, x10, -2162688);
-    AMX(18, x9); // 22230 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(9, x15); // 22232 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x730, 16);
-    AMX(8, x7); // 22234 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x11, x16, 3904);
-    MOVK(x11, 0x2600, 48);
-    AMX(4, x11); // 22235 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    MOVK(x8, 0x241, 16);
-    AMX(18, x8); // 22244 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    AMX(8, x14); // 22237 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x16, x12, -3904);
-    MOVK(x16, 0x2800, 48);
-    AMX(4, x16); // 22238 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    AMX(8, x15); // 22239 extrh x[64] = z[59]                          s_times_a.py:20
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x7d0, 16);
-    AMX(9, x10); // 22240 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    MOVK(x8, 0x126, 16);
-    AMX(18, x8); // 22241 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x12, x8, 3932160);
-    AMX(18, x12); // 22252 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(8, x10); // 22242 extrh x[128] = z[61]                         s_times_a.py:20
-    ADD(x6, x8, 12320768);
-    AMX(18, x6); // 22254 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(8, x9); // 22243 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x7, x8, 8388608);
-    AMX(18, x7); // 22255 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVK(x8, 0x285, 16);
-    AMX(18, x8); // 22246 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x11, x11, -1712);
-    ADD(x11, x11, -4096);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); // 22245 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    ADD(x14, x6, -2228224);
-    AMX(18, x14); // 22249 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x16, x6, 14614528);
-    AMX(18, x16); // 22251 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVZ(x12, 0x3d00, 0);
-    MOVK(x12, 0xe00, 48);
-    ADD_REGISTER(x15, x0, x12);
+    AMX(18, x16); // 22245 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    ADD(x15, x12, -1952);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); // 22259 stz z8, [out+224*i0+7968]                    s_times_a.py:21
+    ADD(x12, x12, -1888);
+    MOVK(x12, 0x1400, 48);
+    AMX(5, x12); // 22270 stz z20, [out+224*i0+8032]                   s_times_a.py:21
+    AMX(8, x7); // 22246 extrh x[384] = z[53]                         s_times_a.py:20
+    ADD(x6, x12, -1952);
+    MOVK(x6, 0x2200, 48);
+    AMX(5, x6); // 22257 stz z34, [out+224*i0+6080]                   s_times_a.py:21
+    MOVZ(x9, 0x1750, 0);
+    MOVK(x9, 0x1a00, 48);
+    ADD_REGISTER(x8, x3, x9);
     MOVZ(x10, 0xe0, 0);
-    MSUB(x15, x13, x10, x15);
-    AMX(5, x15); // 22247 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    ADD(x6, x6, 12910592);
-    AMX(18, x6); // 22248 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); // 22250 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x7, x7, 12386304);
-    AMX(18, x7); // 22262 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    AMX(8, x9); // 22253 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x8, x8, 6160384);
-    AMX(18, x8); // 22265 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x11, x15, 64);
-    MOVK(x11, 0x2600, 48);
-    AMX(5, x11); // 22276 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    MOVZ(x16, 0x3da0, 0);
-    MOVK(x16, 0x400, 48);
-    ADD_REGISTER(x14, x3, x16);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x14, x13, x12, x14);
-    AMX(1, x14); // 22238 ldy y4, [e+224*i0+13984]                     s_times_a.py:21
-    ADD(x10, x15, -3904);
-    MOVK(x10, 0xa00, 48);
-    AMX(5, x10); // 22256 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    ADD(x15, x15, -1952);
-    MOVK(x15, 0xc00, 48);
-    AMX(5, x15); // 22257 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    ADD(x6, x10, -3600);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x2800, 48);
-    AMX(5, x6); // 22260 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    ADD(x7, x10, 2016);
-    MOVK(x7, 0x1600, 48);
-    AMX(5, x7); // 22266 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    ADD(x9, x10, 2064);
-    MOVK(x9, 0x1e00, 48);
-    AMX(5, x9); // 22268 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    MOVK(x8, 0x1c0, 0);
-    MOVK(x8, 0x340, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); // 22258 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    ADD(x11, x10, 64);
-    MOVK(x11, 0x2400, 48);
-    AMX(5, x11); // 22259 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    ADD(x16, x6, 1840);
-    MOVK(x16, 0x400, 48);
-    AMX(5, x16); // 22261 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    ADD(x12, x6, 1904);
-    MOVK(x12, 0x1200, 48);
-    AMX(5, x12); // 22263 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    ADD(x14, x10, 2112);
-    MOVK(x14, 0x3c00, 48);
-    AMX(5, x14); // 22270 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-    ADD(x10, x8, 3712);
-    ADD(x10, x10, 4190208);
-    AMX(18, x10); // 22264 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x15, x6, -2000);
-    MOVK(x15, 0x1000, 48);
-    AMX(5, x15); // 22267 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    ADD(x6, x11, -3968);
-    MOVK(x6, 0x600, 48);
-    AMX(5, x6); // 22269 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    ADD(x7, x11, -3904);
-    MOVK(x7, 0x2200, 48);
-    AMX(5, x7); // 22271 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    ADD(x9, x9, 1952);
-    MOVK(x9, 0x2e00, 48);
-    AMX(5, x9); // 22279 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    ADD(x8, x8, 3904);
-    ADD(x8, x8, 10481664);
-    AMX(18, x8); // 22272 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x11, x12, -3856);
-    MOVK(x11, 0x1800, 48);
-    AMX(5, x11); // 22273 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    ADD(x16, x12, -3808);
-    MOVK(x16, 0x3000, 48);
-    AMX(5, x16); // 22275 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    ADD(x12, x8, -3968);
-    ADD(x12, x12, -12578816);
-    AMX(18, x12); // 22274 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    ADD(x14, x6, -1840);
-    MOVK(x14, 0x1a00, 48);
-    AMX(5, x14); // 22277 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    ADD(x10, x6, 4016);
-    MOVK(x10, 0x2c00, 48);
-    AMX(5, x10); // 22278 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    ADD(x15, x6, 4064);
-    MOVK(x15, 0x3a00, 48);
-    AMX(5, x15); // 22280 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    ADD(x6, x6, -1792);
-    MOVK(x6, 0x3400, 48);
-    AMX(5, x6); // 22281 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    ADD(x7, x7, 48);
+    MSUB(x8, x13, x10, x8);
+    AMX(4, x8); // 22247 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
+    MOVK(x16, 0x180, 0);
+    MOVK(x16, 0x320, 16);
+    AMX(18, x16); // 22248 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); // 22249 extrh x[256] = z[49]                         s_times_a.py:20
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 12582912);
+    AMX(18, x15); // 22250 vecint z[62] += 0 + y[448]                   s_times_a.py:21
+    ADD(x12, x12, -3776);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x0, 48);
+    AMX(5, x12); // 22251 stz z0, [out+224*i0+160]                     s_times_a.py:21
+    ADD(x7, x12, 64);
+    MOVK(x7, 0x1000, 48);
+    AMX(5, x7); // 22254 stz z16, [out+224*i0+224]                    s_times_a.py:21
+    ADD(x6, x6, -1952);
+    MOVK(x6, 0x1200, 48);
+    AMX(5, x6); // 22267 stz z18, [out+224*i0+4128]                   s_times_a.py:21
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x770, 16);
+    AMX(8, x9); // 22252 extrh x[0] = z[55]                           s_times_a.py:20
+    MOVK(x16, 0x100, 0);
+    MOVK(x16, 0x2a0, 16);
+    MOVK(x16, 0x98, 32);
+    AMX(18, x16); // 22264 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
+    MOVK(x15, 0xc0, 0);
+    MOVK(x15, 0xe0, 16);
+    AMX(18, x15); // 22255 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x16, 0x167, 16);
+    AMX(18, x16); // 22258 vecint z[22]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x10, x12, 1440);
+    ADD(x10, x10, 12288);
+    MOVK(x10, 0x2600, 48);
+    AMX(5, x10); // 22260 stz z38, [out+224*i0+13888]                  s_times_a.py:21
+    ADD(x8, x8, -3904);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); // 22261 ldz z24, [e+224*i0+272]                      s_times_a.py:21
+    AMX(8, x11); // 22262 extrh x[448] = z[61]                         s_times_a.py:20
+    ADD(x14, x16, 8388608);
+    AMX(18, x14); // 22274 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x12, x8, 1568);
+    ADD(x12, x12, 8192);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); // 22263 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
+    ADD(x7, x6, 2000);
     MOVK(x7, 0x2a00, 48);
-    AMX(5, x7); // 22282 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    ADD(x9, x6, 1952);
-    MOVK(x9, 0x3600, 48);
-    AMX(5, x9); // 22284 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    ADD(x8, x6, -2112);
-    MOVK(x8, 0x200, 48);
-    AMX(5, x8); // 22283 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    ADD(x11, x10, 3952);
-    MOVK(x11, 0x3e00, 48);
-    AMX(5, x11); // 22286 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    ADD(x16, x6, -1952);
-    MOVK(x16, 0x3200, 48);
-    AMX(5, x16); // 22288 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    ADD(x12, x6, 3744);
-    MOVK(x12, 0x800, 48);
-    AMX(5, x12); // 22285 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    ADD(x14, x6, 3808);
-    MOVK(x14, 0x1400, 48);
-    AMX(5, x14); // 22287 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    ADD(x10, x6, 3856);
-    MOVK(x10, 0x1c00, 48);
-    AMX(5, x10); // 22289 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3800, 48);
-    AMX(5, x15); // 22294 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    AMX(5, x7); // 22278 stz z42, [out+224*i0+6128]                   s_times_a.py:21
+    ADD(x6, x12, 3904);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); // 22265 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
+    ADD(x9, x8, 3952);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); // 22248 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
+    MOVK(x15, 0x140, 0);
+    MOVK(x15, 0x380, 16);
+    AMX(18, x15); // 22266 vecint z[56] += 0 + y[320]                   s_times_a.py:21
+    ADD(x16, x7, 3856);
+    MOVK(x16, 0x2400, 48);
+    AMX(5, x16); // 22268 stz z36, [out+224*i0+9984]                   s_times_a.py:21
+    ADD(x10, x11, -2097152);
+    AMX(8, x10); // 22269 extrh x[448] = z[59]                         s_times_a.py:20
+    ADD(x8, x16, 3840);
+    MOVK(x8, 0xe00, 48);
+    AMX(5, x8); // 22271 stz z14, [out+224*i0+13824]                  s_times_a.py:21
+    ADD(x11, x14, -6488064);
+    AMX(18, x11); // 22272 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
+    ADD(x14, x9, 1952);
+    MOVK(x14, 0x0, 48);
+    AMX(1, x14); // 22254 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
+    MOVK(x11, 0x2c7, 16);
+    AMX(18, x11); // 22281 vecint z[44]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x12, x15, -3968);
+    ADD(x12, x12, -4190208);
+    AMX(18, x12); // 22273 vecint z[52] += 0 + y[448]                   s_times_a.py:21
+    MOVK(x11, 0x1a6, 16);
+    AMX(18, x11); // 22275 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x7, x7, -1760);
+    ADD(x7, x7, -4096);
+    MOVK(x7, 0x1800, 48);
+    AMX(5, x7); // 22286 stz z24, [out+224*i0+272]                    s_times_a.py:21
+    ADD(x6, x9, 3856);
+    MOVK(x6, 0x1c00, 48);
+    AMX(4, x6); // 22276 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
+    ADD(x9, x11, 1835008);
+    AMX(18, x9); // 22280 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
+    ADD(x15, x16, -1904);
+    MOVK(x15, 0x1c00, 48);
+    AMX(5, x15); // 22294 stz z28, [out+224*i0+8080]                   s_times_a.py:21
+    ADD(x16, x6, -3664);
+    ADD(x16, x16, -4096);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); // 22262 ldy y5, [e+224*i0+320]                       s_times_a.py:21
+    ADD(x10, x12, 3712);
+    ADD(x10, x10, 8384512);
+    AMX(18, x10); // 22277 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    ADD(x8, x8, -1888);
+    MOVK(x8, 0x1600, 48);
+    AMX(5, x8); // 22279 stz z22, [out+224*i0+11936]                  s_times_a.py:21
+    ADD(x14, x11, 6225920);
+    AMX(18, x14); // 22282 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
+    ADD(x12, x15, 3904);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); // 22288 stz z30, [out+224*i0+11984]                  s_times_a.py:21
+    ADD(x11, x15, 1952);
+    MOVK(x11, 0x2c00, 48);
+    AMX(5, x11); // 22295 stz z44, [out+224*i0+10032]                  s_times_a.py:21
+    MOVK(x9, 0x2e3, 16);
+    AMX(18, x9); // 22283 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
+    ADD(x7, x10, -64);
+    ADD(x7, x7, -6291456);
+    AMX(18, x7); // 22284 vecint z[54] += 0 + y[0]                     s_times_a.py:21
+    ADD(x6, x15, -2064);
+    MOVK(x6, 0x600, 48);
+    AMX(5, x6); // 22285 stz z6, [out+224*i0+6016]                    s_times_a.py:21
+    ADD(x15, x15, 2000);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); // 22297 stz z58, [out+224*i0+10080]                  s_times_a.py:21
+    ADD(x16, x6, -3840);
+    MOVK(x16, 0x2000, 48);
+    AMX(5, x16); // 22296 stz z32, [out+224*i0+2176]                   s_times_a.py:21
+    ADD(x10, x6, -3792);
+    MOVK(x10, 0x2800, 48);
+    AMX(5, x10); // 22298 stz z40, [out+224*i0+2224]                   s_times_a.py:21
+    ADD(x8, x6, 160);
+    MOVK(x8, 0x3600, 48);
+    AMX(5, x8); // 22299 stz z54, [out+224*i0+6176]                   s_times_a.py:21
+    ADD(x14, x6, -3744);
+    MOVK(x14, 0x3200, 48);
+    AMX(5, x14); // 22300 stz z50, [out+224*i0+2272]                   s_times_a.py:21
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x2e00, 48);
+    AMX(5, x12); // 22301 stz z46, [out+224*i0+13936]                  s_times_a.py:21
+    ADD(x11, x6, 2112);
+    MOVK(x11, 0x3800, 48);
+    AMX(5, x11); // 22302 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    ADD(x9, x6, -1840);
+    MOVK(x9, 0x1a00, 48);
+    AMX(5, x9); // 22289 stz z26, [out+224*i0+4176]                   s_times_a.py:21
+    ADD(x7, x6, -1792);
+    MOVK(x7, 0x3400, 48);
+    AMX(5, x7); // 22303 stz z52, [out+224*i0+4224]                   s_times_a.py:21
+    ADD(x6, x15, 3904);
+    MOVK(x6, 0x3e00, 48);
+    AMX(5, x6); // 22304 stz z62, [out+224*i0+13984]                  s_times_a.py:21
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x300, 16);
+    MOVK(x15, 0x4, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); // 22287 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    ADD(x16, x7, -3904);
+    MOVK(x16, 0x3000, 48);
+    AMX(5, x16); // 22305 stz z48, [out+224*i0+320]                    s_times_a.py:21
+    ADD(x10, x6, -1952);
+    MOVK(x10, 0x3c00, 48);
+    AMX(5, x10); // 22306 stz z60, [out+224*i0+12032]                  s_times_a.py:21
   } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29544 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 28896; 29496 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,409 +62,392 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x3, #0xc
   1: // for i0 < 12
-    movz x5, #0x3810, lsl #16
-    .inst 0x002011c5 //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x6, x1, #0
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //     3 ldx x1, [s]                                  layout.py:70
-    add x7, x2, #2784
+    add x5, x1, #0
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //     5 ldx x1, [s]                                  layout.py:70
+    movz x7, #0xab0
+    movk x7, #0x700, lsl #48
+    add x6, x2, x7
     movz x8, #0xe0
-    msub x7, x3, x8, x7
-    .inst 0x00201007 //     5 ldx x0, [a+224*i0+96]                        s_times_a.py:26
-    sub x9, x7, #48
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 //    17 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    .inst 0x00201021 //    19 ldy y0, [s]                                  layout.py:70
-    movz x10, #0x41d0
-    movk x10, #0x10, lsl #16
-    .inst 0x002011ca //    41 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
-    add x11, x7, #2688
-    movk x11, #0x600, lsl #48
-    .inst 0x0020100b //    21 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
-    sub x12, x7, #96
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    23 ldx x5, [a+224*i0]                           s_times_a.py:58
+    msub x6, x3, x8, x6
+    .inst 0x00201026 //     7 ldy y7, [a+224*i0+48]                        s_times_a.py:26
+    add x9, x6, #48
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //     9 ldx x0, [a+224*i0+96]                        s_times_a.py:26
+    movz x10, #0x3810, lsl #16
+    .inst 0x002011ca //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x00201021 //    11 ldy y0, [s]                                  layout.py:70
+    movz x11, #0x41d0
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //    34 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
+    add x12, x6, #112
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //    13 ldx x2, [a+224*i0+160]                       s_times_a.py:61
     movz x13, #0x3800, lsl #16
-    .inst 0x002011cd //    53 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    add x14, x7, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    25 ldx x2, [a+224*i0+160]                       s_times_a.py:61
-    movz x15, #0x5, lsl #16
-    movk x15, #0x48, lsl #32
-    .inst 0x002011cf //    57 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    add x16, x12, #2688
-    add x5, x1, #16
-    sub x6, x10, #228, lsl #12
-    movk x6, #0x68, lsl #32
-    add x8, x10, #96, lsl #12
-    movz x7, #0xbe
+    .inst 0x002011cd //    41 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    add x14, x6, #2736
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    15 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
+    sub x15, x6, #48
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    17 ldx x5, [a+224*i0]                           s_times_a.py:58
+    movz x16, #0x5, lsl #16
+    movk x16, #0x48, lsl #32
+    .inst 0x002011d0 //    45 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
+    add x5, x15, #2688
+    add x7, x1, #16
+    sub x8, x11, #228, lsl #12
+    movk x8, #0x68, lsl #32
+    add x6, x11, #96, lsl #12
+    movz x9, #0xbe
     2: // for i1 < 190
-      .inst 0x00201010 //    27 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      .inst 0x002011c6 //    61 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-      .inst 0x00201025 //    29 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x9, x16, #48
-      movk x9, #0x700, lsl #48
-      .inst 0x00201029 //    31 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      add x10, x5, #0
+      .inst 0x00201005 //    19 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
+      .inst 0x002011c8 //    49 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
+      .inst 0x00201027 //    21 ldy y0, [s+16*i1+16]                         layout.py:70
+      add x10, x5, #48
       movk x10, #0x700, lsl #48
-      .inst 0x0020100a //    33 ldx x7, [s+16*i1+16]                         layout.py:70
-      add x11, x16, #160
-      movk x11, #0x200, lsl #48
-      .inst 0x0020100b //    35 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      .inst 0x002011cf //    65 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-      .inst 0x002011c8 //    69 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-      add x12, x16, #2784
-      movk x12, #0x600, lsl #48
-      .inst 0x0020100c //    37 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
-      add x16, x16, #2688
-      add x5, x5, #16
-    subs x7, x7, #1
+      .inst 0x0020102a //    23 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
+      add x11, x7, #0
+      movk x11, #0x700, lsl #48
+      .inst 0x0020100b //    25 ldx x7, [s+16*i1+16]                         layout.py:70
+      add x12, x5, #160
+      movk x12, #0x200, lsl #48
+      .inst 0x0020100c //    27 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
+      .inst 0x002011d0 //    53 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
+      .inst 0x002011c6 //    57 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
+      add x13, x5, #2784
+      movk x13, #0x600, lsl #48
+      .inst 0x0020100d //    29 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
+      add x5, x5, #2688
+      add x7, x7, #16
+    subs x9, x9, #1
     b.ne 2b
-    movz x14, #0x1fc0
-    movk x14, #0x1200, lsl #48
-    add x13, x0, x14
+    movz x15, #0x2a40
+    movk x15, #0x2200, lsl #48
+    add x14, x0, x15
+    movz x9, #0xe0
+    msub x14, x3, x9, x14
+    .inst 0x0020108e //  2329 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    movz x8, #0xe030
+    movk x8, #0x7, lsl #16
+    movk x8, #0x300, lsl #48
+    add x5, x2, x8
     movz x7, #0xe0
-    msub x13, x3, x7, x13
-    .inst 0x0020108d //  2341 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    .inst 0x002011c6 //  2342 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    add x16, x13, #1280
-    add x16, x16, #1, lsl #12
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //  2346 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    movz x9, #0xe030
-    movk x9, #0x7, lsl #16
-    movk x9, #0x700, lsl #48
-    add x5, x2, x9
-    movz x10, #0xe0
-    msub x5, x3, x10, x5
-    .inst 0x00201025 //  2307 ldy y7, [a+224*i0+513456]                    s_times_a.py:26
-    add x11, x1, #3056
-    .inst 0x0020102b //  2309 ldy y0, [s+3056]                             layout.py:70
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  2311 ldx x7, [s+3056]                             layout.py:70
-    sub x12, x5, #48
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  2313 ldx x5, [a+224*i0+513408]                    s_times_a.py:58
-    .inst 0x002011c8 //  2347 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-    .inst 0x002011cf //  2351 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    sub x14, x13, #1344
-    sub x14, x14, #1, lsl #12
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  2315 ldx x0, [acc+224*i0]                         s_times_a.py:21
-    movz x7, #0x5, lsl #32
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //  2355 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x13, x4, #0
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  2317 ldy y4, [constants]                          s_times_a.py:21
+    msub x5, x3, x7, x5
+    .inst 0x00201025 //  2299 ldy y3, [a+224*i0+513456]                    s_times_a.py:26
+    add x10, x1, #3056
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //  2301 ldy y4, [s+3056]                             layout.py:70
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  2303 ldx x7, [s+3056]                             layout.py:70
+    sub x11, x6, #256
+    .inst 0x002011cb //  2330 mac16 z[1::2] += x[400] (*) y[208]           s_times_a.py:59
+    add x12, x4, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2305 ldy y1, [constants]                          s_times_a.py:21
+    movz x16, #0x11c0
+    movk x16, #0x710, lsl #16
+    .inst 0x00201130 //  2344 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
     movz x6, #0x1000
-    movk x6, #0x790, lsl #16
-    .inst 0x00201126 //  2361 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    movk x7, #0x100
-    movk x7, #0x140, lsl #16
-    movk x7, #0x98, lsl #32
-    .inst 0x00201247 //  2373 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x16, x16, #2688
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //  2356 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    add x9, x14, #2496
-    add x9, x9, #4, lsl #12
-    movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //  2357 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    add x10, x14, #3968
-    add x10, x10, #1, lsl #12
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2319 ldx x3, [acc+224*i0+8064]                    s_times_a.py:21
-    add x5, x14, #64
-    movk x5, #0x1000, lsl #48
-    .inst 0x00201085 //  2358 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    movz x11, #0x1140
-    movk x11, #0x730, lsl #16
-    .inst 0x0020112b //  2362 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    add x12, x14, #2752
-    movk x12, #0x2000, lsl #48
-    .inst 0x0020108c //  2359 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    add x8, x7, #3152, lsl #12
-    .inst 0x00201248 //  2374 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    movz x15, #0x63, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2360 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movz x14, #0x10c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //  2363 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    movz x13, #0x1180
-    movk x13, #0x750, lsl #16
-    .inst 0x0020112d //  2364 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movz x7, #0x1100
-    movk x7, #0x710, lsl #16
-    .inst 0x00201127 //  2365 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    movz x9, #0x11c0
-    movk x9, #0x770, lsl #16
-    .inst 0x00201129 //  2366 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x10, x16, #2624
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2326 ldy y2, [acc+224*i0+16128]                   s_times_a.py:21
-    .inst 0x00201106 //  2367 extrh x[0] = z[57]                           s_times_a.py:20
-    add x5, x10, #2688
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  2330 ldy y3, [acc+224*i0+18816]                   s_times_a.py:21
-    sub x11, x16, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2332 ldy y1, [acc+224*i0+13440]                   s_times_a.py:21
-    add x8, x12, #1280
-    add x8, x8, #1, lsl #12
-    movk x8, #0x2200, lsl #48
-    .inst 0x00201088 //  2368 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    movk x15, #0x100
-    movk x15, #0x104, lsl #16
-    movk x15, #0x98, lsl #32
-    .inst 0x0020124f //  2377 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    movk x15, #0x227, lsl #16
-    .inst 0x0020124f //  2378 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x002010a8 //  2395 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    add x14, x8, #48
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  2423 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    .inst 0x002010ac //  2388 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    add x9, x12, #48
-    movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //  2416 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    add x10, x16, #2688
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a //  2369 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    sub x6, x12, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  2356 ldx x1, [acc+224*i0+2688]                    s_times_a.py:21
-    movz x5, #0x21, lsl #16
-    movk x5, #0x5, lsl #32
+    movk x6, #0x730, lsl #16
+    .inst 0x00201126 //  2345 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+    sub x13, x14, #2688
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //  2334 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    sub x15, x5, #48
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  2307 ldx x1, [a+224*i0+513408]                    s_times_a.py:58
+    sub x9, x13, #2688
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 //  2335 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    movz x8, #0x1180
+    movk x8, #0x790, lsl #16
+    .inst 0x00201128 //  2346 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
+    add x7, x14, #2688
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //  2336 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    movz x5, #0x40
+    movk x5, #0x146, lsl #16
+    movk x5, #0x98, lsl #32
     movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  2379 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    movz x11, #0x1040
-    movk x11, #0x7b0, lsl #16
-    .inst 0x0020112b //  2370 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    add x15, x15, #960, lsl #12
-    .inst 0x0020124f //  2375 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x8, x15, #544, lsl #12
-    .inst 0x00201248 //  2382 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    movk x15, #0x126, lsl #16
-    .inst 0x0020124f //  2376 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x14, x12, #2688
-    movk x14, #0x1200, lsl #48
-    .inst 0x002010ae //  2390 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    .inst 0x0020110d //  2371 extrh x[384] = z[53]                         s_times_a.py:20
-    .inst 0x002010b0 //  2396 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    add x12, x12, #2736
-    movk x12, #0x1a00, lsl #48
-    .inst 0x0020108c //  2418 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    sub x9, x8, #2480, lsl #12
-    .inst 0x00201249 //  2422 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x6, x16, #48
-    movk x6, #0x2c00, lsl #48
-    .inst 0x00201086 //  2424 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    movz x11, #0xe0a0
-    movk x11, #0x7, lsl #16
-    movk x11, #0x200, lsl #48
-    add x5, x2, x11
-    movz x8, #0xe0
-    msub x5, x3, x8, x5
-    .inst 0x00201005 //  2368 ldx x2, [a+224*i0+513568]                    s_times_a.py:61
+    .inst 0x00201245 //  2358 vecint z[20]{:24} += x[384] + y[64]          s_times_a.py:21
+    movz x10, #0x1140
+    movk x10, #0x770, lsl #16
+    .inst 0x0020112a //  2347 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
+    add x11, x5, #3568, lsl #12
+    .inst 0x0020124b //  2359 vecint z[34]{:24} += x[320] + y[64]          s_times_a.py:21
+    movz x12, #0x100
+    movk x12, #0x1, lsl #16
+    movk x12, #0x48, lsl #32
+    .inst 0x002011cc //  2337 mac16 z[0::2] += x[64] (*) y[256]{:8}        s_times_a.py:58
+    add x16, x14, #2624
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  2309 ldy y5, [acc+224*i0+10752]                   s_times_a.py:21
+    add x6, x14, #3968
+    add x6, x6, #1, lsl #12
+    movk x6, #0x1600, lsl #48
+    .inst 0x00201086 //  2341 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    movz x15, #0x10c0
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020112f //  2348 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
+    sub x8, x13, #2752
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //  2311 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
+    add x5, x5, #2976, lsl #12
+    .inst 0x00201245 //  2357 vecint z[32]{:24} += x[0] + y[64]            s_times_a.py:21
+    movz x10, #0x1180
+    movk x10, #0x750, lsl #16
+    .inst 0x0020112a //  2349 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    add x11, x6, #2688
+    movk x11, #0x2600, lsl #48
+    .inst 0x0020108b //  2342 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    movk x5, #0x140
+    movk x5, #0x80, lsl #16
+    movk x5, #0x4, lsl #32
+    .inst 0x00201245 //  2343 vecint z[8] += 0 + y[320]                    s_times_a.py:21
+    movz x12, #0x1000
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020112c //  2350 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    add x16, x6, #2624
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  2314 ldy y6, [acc+224*i0+18816]                   s_times_a.py:21
+    .inst 0x002010a9 //  2371 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
     movz x15, #0x1d0
     movk x15, #0x2, lsl #16
     movk x15, #0x68, lsl #32
-    .inst 0x002011cf //  2391 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    sub x14, x12, #112
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2370 ldx x2, [acc+224*i0+5376]                    s_times_a.py:21
-    movz x13, #0x42, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2397 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    movz x16, #0x1080
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201130 //  2372 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    movz x12, #0x1140
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  2380 extrh x[320] = z[51]                         s_times_a.py:20
-    sub x9, x6, #1200
-    sub x9, x9, #3, lsl #12
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    sub x6, x6, #2736
-    movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 //  2387 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    .inst 0x00201107 //  2381 extrh x[256] = z[49]                         s_times_a.py:20
-    movk x13, #0x100
-    movk x13, #0x162, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  2384 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x2600, lsl #48
-    .inst 0x002010ab //  2389 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    movk x13, #0xc0
-    movk x13, #0xe0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  2383 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    add x8, x10, #2624
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 //  2399 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    .inst 0x002011cf //  2351 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
+    movk x5, #0x40
+    movk x5, #0x126, lsl #16
+    movk x5, #0x98, lsl #32
+    .inst 0x00201245 //  2361 vecint z[18]{:24} += x[384] + y[64]          s_times_a.py:21
+    .inst 0x002010ad //  2375 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    add x8, x12, #64
+    .inst 0x00201108 //  2355 extrh x[64] = z[63]                          s_times_a.py:20
+    movz x10, #0x1080
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a //  2356 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
+    movz x16, #0xe0a0
+    movk x16, #0x7, lsl #16
+    movk x16, #0x600, lsl #48
+    add x12, x2, x16
+    movz x9, #0xe0
+    msub x12, x3, x9, x12
+    .inst 0x0020100c //  2335 ldx x6, [a+224*i0+513568]                    s_times_a.py:61
+    .inst 0x002010ae //  2373 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    .inst 0x002010a7 //  2372 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    movk x5, #0x260, lsl #16
+    .inst 0x00201245 //  2362 vecint z[38]{:24} += x[0] + y[64]            s_times_a.py:21
+    .inst 0x002010ab //  2376 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    sub x15, x14, #3968
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  2360 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
+    movk x5, #0x107, lsl #16
+    .inst 0x00201245 //  2364 vecint z[16]{:24} += x[448] + y[64]          s_times_a.py:21
+    add x13, x7, #2688
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //  2363 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    movk x5, #0x242, lsl #16
+    .inst 0x00201245 //  2368 vecint z[36]{:24} += x[128] + y[64]          s_times_a.py:21
+    sub x8, x10, #1536, lsl #12
+    .inst 0x00201108 //  2365 extrh x[128] = z[53]                         s_times_a.py:20
+    sub x10, x10, #128
+    .inst 0x0020110a //  2366 extrh x[0] = z[59]                           s_times_a.py:20
+    add x16, x14, #2736
+    movk x16, #0x1c00, lsl #48
+    .inst 0x00201090 //  2400 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    add x9, x15, #2736
+    movk x9, #0x2800, lsl #48
+    .inst 0x00201089 //  2399 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    add x12, x14, #48
+    movk x12, #0x2a00, lsl #48
+    .inst 0x0020108c //  2401 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    movz x14, #0x11c0
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //  2367 extrh x[448] = z[55]                         s_times_a.py:20
+    sub x7, x5, #3568, lsl #12
+    .inst 0x00201247 //  2369 vecint z[22]{:24} += x[192] + y[64]          s_times_a.py:21
+    add x11, x5, #1616, lsl #12
+    .inst 0x0020124b //  2405 vecint z[42]{:24} += x[448] + y[64]          s_times_a.py:21
+    .inst 0x002010a6 //  2384 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
     add x5, x6, #48
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  2415 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    movz x15, #0x11c0
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  2385 extrh x[448] = z[55]                         s_times_a.py:20
-    sub x14, x9, #64
+    movk x5, #0x1e00, lsl #48
+    .inst 0x00201085 //  2412 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    .inst 0x002010ad //  2385 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    sub x8, x12, #2688
+    movk x8, #0x1a00, lsl #48
+    .inst 0x00201088 //  2403 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    add x10, x7, #1008, lsl #12
+    .inst 0x0020124a //  2407 vecint z[26]{:24} += x[128] + y[64]          s_times_a.py:21
+    movz x14, #0x1080
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //  2370 extrh x[128] = z[57]                         s_times_a.py:20
+    .inst 0x002010af //  2378 stz z16, [acc+224*i0+64]                     s_times_a.py:21
+    add x7, x15, #48
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 //  2406 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
+    add x11, x6, #2736
+    movk x11, #0x2e00, lsl #48
+    .inst 0x0020108b //  2404 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    movk x10, #0x2e1, lsl #16
+    .inst 0x0020124a //  2408 vecint z[46]{:24} += x[64] + y[64]           s_times_a.py:21
+    movz x6, #0x10c0
+    movk x6, #0x7d0, lsl #16
+    .inst 0x00201106 //  2374 extrh x[192] = z[61]                         s_times_a.py:20
+    sub x13, x10, #4064, lsl #12
+    .inst 0x0020124d //  2416 vecint z[30]{:24} += x[192] + y[64]          s_times_a.py:21
+    .inst 0x002010a8 //  2421 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    sub x14, x12, #2640
     movk x14, #0x0, lsl #48
-    .inst 0x002010ae //  2386 stz z0, [acc+224*i0]                         s_times_a.py:21
-    sub x12, x10, #2624
-    sub x12, x12, #2, lsl #12
-    movk x12, #0x400, lsl #48
-    .inst 0x002010ac //  2411 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    sub x9, x6, #64
-    movk x9, #0x0, lsl #48
-    .inst 0x00201029 //  2385 ldy y0, [acc+224*i0+10752]                   s_times_a.py:21
-    sub x6, x13, #192
-    sub x6, x6, #1536, lsl #12
-    .inst 0x00201246 //  2407 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    .inst 0x002010aa //  2400 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    add x7, x10, #48
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //  2428 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    movk x9, #0x800, lsl #48
-    .inst 0x002010a9 //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    add x11, x12, #2688
-    movk x11, #0x600, lsl #48
-    .inst 0x002010ab //  2401 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    movk x13, #0x100
-    movk x13, #0x2a7, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  2427 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x8, x12, #2800
-    movk x8, #0x2a00, lsl #48
-    .inst 0x002010a8 //  2441 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    add x15, x12, #2848
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f //  2469 ldy y0, [acc+224*i0+8224]                    s_times_a.py:21
-    movk x6, #0x360, lsl #16
-    .inst 0x00201246 //  2491 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    movz x14, #0x1040
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  2402 extrh x[64] = z[59]                          s_times_a.py:20
-    movz x12, #0x10c0
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //  2403 extrh x[192] = z[63]                         s_times_a.py:20
-    .inst 0x00201110 //  2404 extrh x[128] = z[61]                         s_times_a.py:20
-    add x10, x10, #2736
-    movk x10, #0x2e00, lsl #48
-    .inst 0x0020108a //  2417 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    add x9, x13, #960, lsl #12
-    .inst 0x00201249 //  2425 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x11, x13, #544, lsl #12
-    .inst 0x0020124b //  2420 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    movk x6, #0x80
-    movk x6, #0xc0, lsl #16
-    .inst 0x00201246 //  2405 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    sub x13, x6, #64
-    sub x13, x13, #512, lsl #12
-    .inst 0x0020124d //  2406 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    sub x8, x7, #3840
-    sub x8, x8, #3, lsl #12
-    movk x8, #0x1800, lsl #48
-    .inst 0x00201088 //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    movk x9, #0x184, lsl #16
-    .inst 0x00201249 //  2430 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    sub x15, x11, #3152, lsl #12
-    .inst 0x0020124f //  2419 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010a5 //  2433 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    add x14, x11, #960, lsl #12
-    .inst 0x0020124e //  2429 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    add x12, x8, #2576
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  2408 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    sub x16, x7, #112
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  2431 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    sub x11, x7, #2688
-    movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab //  2443 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    add x6, x9, #1504, lsl #12
-    .inst 0x00201246 //  2432 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010a7 //  2446 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    add x13, x8, #2688
-    movk x13, #0x2800, lsl #48
-    .inst 0x002010ad //  2434 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    add x9, x8, #2736
+    .inst 0x0020102e //  2449 ldy y0, [acc+224*i0+5536]                    s_times_a.py:21
+    movz x15, #0x1140
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //  2377 extrh x[320] = z[51]                         s_times_a.py:20
+    sub x10, x10, #1472, lsl #12
+    .inst 0x0020124a //  2409 vecint z[40]{:24} += x[320] + y[64]          s_times_a.py:21
+    sub x6, x15, #512, lsl #12
+    .inst 0x00201106 //  2379 extrh x[320] = z[49]                         s_times_a.py:20
+    movk x10, #0x185, lsl #16
+    .inst 0x0020124a //  2410 vecint z[24]{:24} += x[320] + y[64]          s_times_a.py:21
+    .inst 0x002010a7 //  2424 stz z24, [acc+224*i0+112]                    s_times_a.py:21
+    .inst 0x002010a9 //  2423 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    movz x13, #0xd0
+    movk x13, #0x6, lsl #16
+    movk x13, #0x68, lsl #32
+    .inst 0x002011cd //  2380 mac16 z[0::2] += x[384] (*) y[208]{24:}      s_times_a.py:61
+    add x8, x10, #976, lsl #12
+    .inst 0x00201248 //  2411 vecint z[28]{:24} += x[128] + y[64]          s_times_a.py:21
+    .inst 0x002010ab //  2422 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    movk x10, #0x180
+    movk x10, #0xe0, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a //  2386 vecint z[14] += 0 + y[384]                   s_times_a.py:21
+    .inst 0x002010b0 //  2425 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    add x14, x16, #2688
+    movk x14, #0x2c00, lsl #48
+    .inst 0x0020108e //  2413 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    .inst 0x002010ac //  2419 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    add x15, x8, #4064, lsl #12
+    .inst 0x0020124f //  2417 vecint z[44]{:24} += x[0] + y[64]            s_times_a.py:21
+    .inst 0x002010a5 //  2430 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    add x6, x5, #2736
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  2451 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
+    add x7, x14, #2576
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2402 ldy y7, [acc+224*i0+16128]                   s_times_a.py:21
+    add x9, x12, #2736
     movk x9, #0x600, lsl #48
-    .inst 0x00201029 //  2463 ldy y6, [acc+224*i0+2848]                    s_times_a.py:21
-    add x15, x7, #48
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2475 ldy y3, [acc+224*i0+16288]                   s_times_a.py:21
-    movk x14, #0xc0
-    movk x14, #0x3c0, lsl #16
-    movk x14, #0x4, lsl #32
-    .inst 0x0020124e //  2497 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    sub x5, x7, #2640
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  2471 ldy y2, [acc+224*i0+13600]                   s_times_a.py:21
-    sub x12, x14, #64
+    .inst 0x00201029 //  2453 ldy y6, [acc+224*i0+10912]                   s_times_a.py:21
+    movk x10, #0x380, lsl #16
+    .inst 0x0020124a //  2475 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    movk x9, #0x3800, lsl #48
+    .inst 0x002010a9 //  2489 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
+    movk x10, #0x1c0
+    movk x10, #0xc0, lsl #16
+    .inst 0x0020124a //  2426 vecint z[12] += 0 + y[448]                   s_times_a.py:21
+    movk x7, #0xc00, lsl #48
+    .inst 0x002010a7 //  2440 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
+    add x13, x14, #2736
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //  2459 ldy y7, [acc+224*i0+16288]                   s_times_a.py:21
+    sub x8, x12, #2800
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  2409 ldx x1, [acc+224*i0+5376]                    s_times_a.py:21
+    movz x11, #0x41, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  2431 vecint z[4] += x[64] + 0                     s_times_a.py:21
+    add x16, x16, #2576
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  2411 ldy y5, [acc+224*i0+13440]                   s_times_a.py:21
+    sub x12, x10, #128
     sub x12, x12, #512, lsl #12
-    .inst 0x0020124c //  2493 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    movk x5, #0x3a00, lsl #48
-    .inst 0x002010a5 //  2510 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    sub x16, x11, #2640
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2461 ldy y1, [acc+224*i0+10912]                   s_times_a.py:21
-    add x11, x9, #2640
-    movk x11, #0x1a00, lsl #48
-    .inst 0x002010ab //  2436 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    add x6, x9, #2688
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2465 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    sub x7, x14, #3840
-    sub x7, x7, #2047, lsl #12
-    .inst 0x00201247 //  2487 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    movk x6, #0x3400, lsl #48
-    .inst 0x002010a6 //  2501 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    sub x13, x14, #128
-    sub x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  2483 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    sub x9, x15, #2848
-    movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 //  2435 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    sub x15, x14, #3904
-    sub x15, x15, #2559, lsl #12
-    .inst 0x0020124f //  2485 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    add x14, x8, #2736
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //  2499 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    .inst 0x002010a8 //  2444 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    add x12, x8, #48
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  2473 ldy y5, [acc+224*i0+160]                     s_times_a.py:21
-    sub x5, x7, #128
-    sub x5, x5, #1024, lsl #12
-    .inst 0x00201245 //  2495 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    movk x12, #0x3000, lsl #48
-    .inst 0x002010ac //  2511 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    .inst 0x002010aa //  2439 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    add x16, x10, #48
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  2467 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    add x11, x7, #3904
-    add x11, x11, #2559, lsl #12
-    .inst 0x0020124b //  2489 vecint z[62] += 0 + y[256]                   s_times_a.py:21
+    .inst 0x0020124c //  2433 vecint z[10] += 0 + y[320]                   s_times_a.py:21
+    add x15, x8, #2848
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2447 ldy y2, [acc+224*i0+8224]                    s_times_a.py:21
+    .inst 0x002010ae //  2432 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    movk x8, #0x400, lsl #48
+    .inst 0x002010a8 //  2445 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
+    movk x16, #0xa00, lsl #48
+    .inst 0x002010b0 //  2447 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
+    sub x5, x11, #464, lsl #12
+    .inst 0x00201245 //  2418 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    sub x6, x14, #1264
+    sub x6, x6, #3, lsl #12
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //  2418 ldx x5, [acc+224*i0]                         s_times_a.py:21
+    sub x9, x11, #960, lsl #12
+    .inst 0x00201249 //  2441 vecint z[0] += x[320] + 0                    s_times_a.py:21
+    sub x10, x15, #160
+    .inst 0x0020100a //  2420 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
+    movk x6, #0x0, lsl #48
+    .inst 0x002010a6 //  2455 stz z0, [acc+224*i0]                         s_times_a.py:21
+    movk x12, #0x80
+    movk x12, #0x360, lsl #16
+    .inst 0x0020124c //  2469 vecint z[54] += 0 + y[128]                   s_times_a.py:21
+    movk x11, #0x340, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b //  2471 vecint z[52] += 0 + y[0]                     s_times_a.py:21
+    sub x7, x8, #2528
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //  2455 ldy y5, [acc+224*i0+2848]                    s_times_a.py:21
+    add x13, x5, #992, lsl #12
+    .inst 0x0020124d //  2442 vecint z[6] += x[128] + 0                    s_times_a.py:21
+    sub x15, x14, #2800
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af //  2427 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
+    add x14, x11, #256
+    add x14, x14, #2560, lsl #12
+    .inst 0x0020124e //  2473 vecint z[62] += 0 + y[256]                   s_times_a.py:21
+    add x8, x8, #2848
+    movk x8, #0x3600, lsl #48
+    .inst 0x002010a8 //  2483 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    add x16, x16, #1440
+    add x16, x16, #1, lsl #12
     movk x16, #0x3e00, lsl #48
-    .inst 0x002010b0 //  2503 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    sub x7, x10, #2640
-    movk x7, #0x3c00, lsl #48
-    .inst 0x002010a7 //  2512 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    sub x6, x9, #2528
-    movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 //  2498 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    sub x13, x6, #2688
-    movk x13, #0x3600, lsl #48
-    .inst 0x002010ad //  2505 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    .inst 0x002010b0 //  2487 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    sub x5, x7, #160
+    movk x5, #0x200, lsl #48
+    .inst 0x002010a5 //  2434 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
+    sub x9, x16, #160
+    movk x9, #0xe00, lsl #48
+    .inst 0x002010a9 //  2435 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    sub x10, x7, #2688
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  2457 ldy y3, [acc+224*i0+160]                     s_times_a.py:21
+    sub x6, x15, #2688
+    movk x6, #0x600, lsl #48
+    .inst 0x002010a6 //  2456 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
+    add x12, x15, #2848
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2461 ldy y1, [acc+224*i0+13600]                   s_times_a.py:21
+    add x11, x7, #2688
+    movk x11, #0x3400, lsl #48
+    .inst 0x002010ab //  2485 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
+    sub x7, x14, #4032
+    sub x7, x7, #3071, lsl #12
+    .inst 0x00201247 //  2477 vecint z[50] += 0 + y[320]                   s_times_a.py:21
+    sub x13, x14, #192
+    sub x13, x13, #1024, lsl #12
+    .inst 0x0020124d //  2484 vecint z[58] += 0 + y[64]                    s_times_a.py:21
+    movk x12, #0x3a00, lsl #48
+    .inst 0x002010ac //  2498 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
+    sub x15, x14, #64
+    sub x15, x15, #3584, lsl #12
+    .inst 0x0020124f //  2479 vecint z[48] += 0 + y[192]                   s_times_a.py:21
+    movk x10, #0x3000, lsl #48
+    .inst 0x002010aa //  2496 stz z48, [acc+224*i0+160]                    s_times_a.py:21
+    sub x14, x14, #3904
+    sub x14, x14, #511, lsl #12
+    .inst 0x0020124e //  2481 vecint z[60] += 0 + y[448]                   s_times_a.py:21
+    sub x8, x16, #2688
+    movk x8, #0x3c00, lsl #48
+    .inst 0x002010a8 //  2497 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
+    add x16, x5, #160
+    movk x16, #0x3200, lsl #48
+    .inst 0x002010b0 //  2491 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
   subs x3, x3, #1
   b.ne 1b
   ret

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29544 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 28896; 29496 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -54,408 +54,391 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m1_body(uint64_t x0
   x4 = (uintptr_t)constants;
   MOVZ(x3, 0xc, 0);
   do { // for i0 < 12
-    MOVZ(x5, 0x3810, 16);
-    AMX(14, x5); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x6, x1, 0);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //     3 ldx x1, [s]                                  layout.py:70
-    ADD(x7, x2, 2784);
+    ADD(x5, x1, 0);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //     5 ldx x1, [s]                                  layout.py:70
+    MOVZ(x7, 0xab0, 0);
+    MOVK(x7, 0x700, 48);
+    ADD_REGISTER(x6, x2, x7);
     MOVZ(x8, 0xe0, 0);
-    MSUB(x7, x3, x8, x7);
-    AMX(0, x7); //     5 ldx x0, [a+224*i0+96]                        s_times_a.py:26
-    ADD(x9, x7, -48);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //    17 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    AMX(1, x1); //    19 ldy y0, [s]                                  layout.py:70
-    MOVZ(x10, 0x41d0, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //    41 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //    21 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
-    ADD(x12, x7, -96);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    23 ldx x5, [a+224*i0]                           s_times_a.py:58
+    MSUB(x6, x3, x8, x6);
+    AMX(1, x6); //     7 ldy y7, [a+224*i0+48]                        s_times_a.py:26
+    ADD(x9, x6, 48);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //     9 ldx x0, [a+224*i0+96]                        s_times_a.py:26
+    MOVZ(x10, 0x3810, 16);
+    AMX(14, x10); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(1, x1); //    11 ldy y0, [s]                                  layout.py:70
+    MOVZ(x11, 0x41d0, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //    34 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
+    ADD(x12, x6, 112);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //    13 ldx x2, [a+224*i0+160]                       s_times_a.py:61
     MOVZ(x13, 0x3800, 16);
-    AMX(14, x13); //    53 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x14, x7, 64);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    25 ldx x2, [a+224*i0+160]                       s_times_a.py:61
-    MOVZ(x15, 0x5, 16);
-    MOVK(x15, 0x48, 32);
-    AMX(14, x15); //    57 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    ADD(x16, x12, 2688);
-    ADD(x5, x1, 16);
-    ADD(x6, x10, -933888);
-    MOVK(x6, 0x68, 32);
-    ADD(x8, x10, 393216);
-    MOVZ(x7, 0xbe, 0);
+    AMX(14, x13); //    41 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x14, x6, 2736);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //    15 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
+    ADD(x15, x6, -48);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    17 ldx x5, [a+224*i0]                           s_times_a.py:58
+    MOVZ(x16, 0x5, 16);
+    MOVK(x16, 0x48, 32);
+    AMX(14, x16); //    45 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
+    ADD(x5, x15, 2688);
+    ADD(x7, x1, 16);
+    ADD(x8, x11, -933888);
+    MOVK(x8, 0x68, 32);
+    ADD(x6, x11, 393216);
+    MOVZ(x9, 0xbe, 0);
     do { // for i1 < 190
-      AMX(0, x16); //    27 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      AMX(14, x6); //    61 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-      AMX(1, x5); //    29 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x9, x16, 48);
-      MOVK(x9, 0x700, 48);
-      AMX(1, x9); //    31 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      ADD(x10, x5, 0);
+      AMX(0, x5); //    19 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
+      AMX(14, x8); //    49 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
+      AMX(1, x7); //    21 ldy y0, [s+16*i1+16]                         layout.py:70
+      ADD(x10, x5, 48);
       MOVK(x10, 0x700, 48);
-      AMX(0, x10); //    33 ldx x7, [s+16*i1+16]                         layout.py:70
-      ADD(x11, x16, 160);
-      MOVK(x11, 0x200, 48);
-      AMX(0, x11); //    35 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      AMX(14, x15); //    65 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-      AMX(14, x8); //    69 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-      ADD(x12, x16, 2784);
-      MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    37 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
-      ADD(x16, x16, 2688);
-      ADD(x5, x5, 16);
-    } while (AGAIN(x7));
-    MOVZ(x14, 0x1fc0, 0);
-    MOVK(x14, 0x1200, 48);
-    ADD_REGISTER(x13, x0, x14);
+      AMX(1, x10); //    23 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
+      ADD(x11, x7, 0);
+      MOVK(x11, 0x700, 48);
+      AMX(0, x11); //    25 ldx x7, [s+16*i1+16]                         layout.py:70
+      ADD(x12, x5, 160);
+      MOVK(x12, 0x200, 48);
+      AMX(0, x12); //    27 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
+      AMX(14, x16); //    53 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
+      AMX(14, x6); //    57 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
+      ADD(x13, x5, 2784);
+      MOVK(x13, 0x600, 48);
+      AMX(0, x13); //    29 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
+      ADD(x5, x5, 2688);
+      ADD(x7, x7, 16);
+    } while (AGAIN(x9));
+    MOVZ(x15, 0x2a40, 0);
+    MOVK(x15, 0x2200, 48);
+    ADD_REGISTER(x14, x0, x15);
+    MOVZ(x9, 0xe0, 0);
+    MSUB(x14, x3, x9, x14);
+    AMX(4, x14); //  2329 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    MOVZ(x8, 0xe030, 0);
+    MOVK(x8, 0x7, 16);
+    MOVK(x8, 0x300, 48);
+    ADD_REGISTER(x5, x2, x8);
     MOVZ(x7, 0xe0, 0);
-    MSUB(x13, x3, x7, x13);
-    AMX(4, x13); //  2341 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    AMX(14, x6); //  2342 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x16, x13, 1280);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //  2346 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    MOVZ(x9, 0xe030, 0);
-    MOVK(x9, 0x7, 16);
-    MOVK(x9, 0x700, 48);
-    ADD_REGISTER(x5, x2, x9);
-    MOVZ(x10, 0xe0, 0);
-    MSUB(x5, x3, x10, x5);
-    AMX(1, x5); //  2307 ldy y7, [a+224*i0+513456]                    s_times_a.py:26
-    ADD(x11, x1, 3056);
-    AMX(1, x11); //  2309 ldy y0, [s+3056]                             layout.py:70
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  2311 ldx x7, [s+3056]                             layout.py:70
-    ADD(x12, x5, -48);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  2313 ldx x5, [a+224*i0+513408]                    s_times_a.py:58
-    AMX(14, x8); //  2347 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-    AMX(14, x15); //  2351 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    ADD(x14, x13, -1344);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  2315 ldx x0, [acc+224*i0]                         s_times_a.py:21
-    MOVZ(x7, 0x5, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  2355 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  2317 ldy y4, [constants]                          s_times_a.py:21
+    MSUB(x5, x3, x7, x5);
+    AMX(1, x5); //  2299 ldy y3, [a+224*i0+513456]                    s_times_a.py:26
+    ADD(x10, x1, 3056);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //  2301 ldy y4, [s+3056]                             layout.py:70
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  2303 ldx x7, [s+3056]                             layout.py:70
+    ADD(x11, x6, -256);
+    AMX(14, x11); //  2330 mac16 z[1::2] += x[400] (*) y[208]           s_times_a.py:59
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2305 ldy y1, [constants]                          s_times_a.py:21
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); //  2344 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
     MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(9, x6); //  2361 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    MOVK(x7, 0x100, 0);
-    MOVK(x7, 0x140, 16);
-    MOVK(x7, 0x98, 32);
-    AMX(18, x7); //  2373 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x16, x16, 2688);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //  2356 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x9, x14, 2496);
-    ADD(x9, x9, 16384);
-    MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //  2357 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    ADD(x10, x14, 3968);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2319 ldx x3, [acc+224*i0+8064]                    s_times_a.py:21
-    ADD(x5, x14, 64);
-    MOVK(x5, 0x1000, 48);
-    AMX(4, x5); //  2358 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    MOVZ(x11, 0x1140, 0);
-    MOVK(x11, 0x730, 16);
-    AMX(9, x11); //  2362 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x12, x14, 2752);
-    MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //  2359 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x8, x7, 12910592);
-    AMX(18, x8); //  2374 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVZ(x15, 0x63, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2360 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //  2363 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(9, x13); //  2364 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(9, x7); //  2365 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    MOVZ(x9, 0x11c0, 0);
-    MOVK(x9, 0x770, 16);
-    AMX(9, x9); //  2366 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x10, x16, 2624);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2326 ldy y2, [acc+224*i0+16128]                   s_times_a.py:21
-    AMX(8, x6); //  2367 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x5, x10, 2688);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  2330 ldy y3, [acc+224*i0+18816]                   s_times_a.py:21
-    ADD(x11, x16, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2332 ldy y1, [acc+224*i0+13440]                   s_times_a.py:21
-    ADD(x8, x12, 1280);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); //  2368 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    MOVK(x15, 0x100, 0);
-    MOVK(x15, 0x104, 16);
-    MOVK(x15, 0x98, 32);
-    AMX(18, x15); //  2377 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVK(x15, 0x227, 16);
-    AMX(18, x15); //  2378 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(5, x8); //  2395 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x14, x8, 48);
-    MOVK(x14, 0x2a00, 48);
-    AMX(4, x14); //  2423 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    AMX(5, x12); //  2388 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x9, x12, 48);
-    MOVK(x9, 0x2800, 48);
-    AMX(4, x9); //  2416 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    ADD(x10, x16, 2688);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); //  2369 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x6, x12, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  2356 ldx x1, [acc+224*i0+2688]                    s_times_a.py:21
-    MOVZ(x5, 0x21, 16);
-    MOVK(x5, 0x5, 32);
+    MOVK(x6, 0x730, 16);
+    AMX(9, x6); //  2345 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+    ADD(x13, x14, -2688);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); //  2334 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    ADD(x15, x5, -48);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  2307 ldx x1, [a+224*i0+513408]                    s_times_a.py:58
+    ADD(x9, x13, -2688);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //  2335 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(9, x8); //  2346 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
+    ADD(x7, x14, 2688);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //  2336 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    MOVZ(x5, 0x40, 0);
+    MOVK(x5, 0x146, 16);
+    MOVK(x5, 0x98, 32);
     MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2379 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    MOVZ(x11, 0x1040, 0);
-    MOVK(x11, 0x7b0, 16);
-    AMX(9, x11); //  2370 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x15, x15, 3932160);
-    AMX(18, x15); //  2375 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x8, x15, -2228224);
-    AMX(18, x8); //  2382 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVK(x15, 0x126, 16);
-    AMX(18, x15); //  2376 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0x1200, 48);
-    AMX(5, x14); //  2390 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    AMX(8, x13); //  2371 extrh x[384] = z[53]                         s_times_a.py:20
-    AMX(5, x16); //  2396 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x12, x12, 2736);
-    MOVK(x12, 0x1a00, 48);
-    AMX(4, x12); //  2418 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x9, x8, -10158080);
-    AMX(18, x9); //  2422 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x6, x16, 48);
-    MOVK(x6, 0x2c00, 48);
-    AMX(4, x6); //  2424 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    MOVZ(x11, 0xe0a0, 0);
-    MOVK(x11, 0x7, 16);
-    MOVK(x11, 0x200, 48);
-    ADD_REGISTER(x5, x2, x11);
-    MOVZ(x8, 0xe0, 0);
-    MSUB(x5, x3, x8, x5);
-    AMX(0, x5); //  2368 ldx x2, [a+224*i0+513568]                    s_times_a.py:61
+    AMX(18, x5); //  2358 vecint z[20]{:24} += x[384] + y[64]          s_times_a.py:21
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x770, 16);
+    AMX(9, x10); //  2347 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
+    ADD(x11, x5, 14614528);
+    AMX(18, x11); //  2359 vecint z[34]{:24} += x[320] + y[64]          s_times_a.py:21
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x48, 32);
+    AMX(14, x12); //  2337 mac16 z[0::2] += x[64] (*) y[256]{:8}        s_times_a.py:58
+    ADD(x16, x14, 2624);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  2309 ldy y5, [acc+224*i0+10752]                   s_times_a.py:21
+    ADD(x6, x14, 3968);
+    ADD(x6, x6, 4096);
+    MOVK(x6, 0x1600, 48);
+    AMX(4, x6); //  2341 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(9, x15); //  2348 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
+    ADD(x8, x13, -2752);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //  2311 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
+    ADD(x5, x5, 12189696);
+    AMX(18, x5); //  2357 vecint z[32]{:24} += x[0] + y[64]            s_times_a.py:21
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x750, 16);
+    AMX(9, x10); //  2349 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x2600, 48);
+    AMX(4, x11); //  2342 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    MOVK(x5, 0x140, 0);
+    MOVK(x5, 0x80, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  2343 vecint z[8] += 0 + y[320]                    s_times_a.py:21
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(9, x12); //  2350 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    ADD(x16, x6, 2624);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  2314 ldy y6, [acc+224*i0+18816]                   s_times_a.py:21
+    AMX(5, x9); //  2371 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
     MOVZ(x15, 0x1d0, 0);
     MOVK(x15, 0x2, 16);
     MOVK(x15, 0x68, 32);
-    AMX(14, x15); //  2391 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x14, x12, -112);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2370 ldx x2, [acc+224*i0+5376]                    s_times_a.py:21
-    MOVZ(x13, 0x42, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  2397 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(9, x16); //  2372 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  2380 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x9, x6, -1200);
-    ADD(x9, x9, -12288);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    ADD(x6, x6, -2736);
-    MOVK(x6, 0x1400, 48);
-    AMX(5, x6); //  2387 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    AMX(8, x7); //  2381 extrh x[256] = z[49]                         s_times_a.py:20
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x162, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  2384 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x2600, 48);
-    AMX(5, x11); //  2389 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    MOVK(x13, 0xc0, 0);
-    MOVK(x13, 0xe0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  2383 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    ADD(x8, x10, 2624);
-    MOVK(x8, 0xe00, 48);
-    AMX(5, x8); //  2399 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    AMX(14, x15); //  2351 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
+    MOVK(x5, 0x40, 0);
+    MOVK(x5, 0x126, 16);
+    MOVK(x5, 0x98, 32);
+    AMX(18, x5); //  2361 vecint z[18]{:24} += x[384] + y[64]          s_times_a.py:21
+    AMX(5, x13); //  2375 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    ADD(x8, x12, 64);
+    AMX(8, x8); //  2355 extrh x[64] = z[63]                          s_times_a.py:20
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); //  2356 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
+    MOVZ(x16, 0xe0a0, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x600, 48);
+    ADD_REGISTER(x12, x2, x16);
+    MOVZ(x9, 0xe0, 0);
+    MSUB(x12, x3, x9, x12);
+    AMX(0, x12); //  2335 ldx x6, [a+224*i0+513568]                    s_times_a.py:61
+    AMX(5, x14); //  2373 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    AMX(5, x7); //  2372 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    MOVK(x5, 0x260, 16);
+    AMX(18, x5); //  2362 vecint z[38]{:24} += x[0] + y[64]            s_times_a.py:21
+    AMX(5, x11); //  2376 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    ADD(x15, x14, -3968);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  2360 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
+    MOVK(x5, 0x107, 16);
+    AMX(18, x5); //  2364 vecint z[16]{:24} += x[448] + y[64]          s_times_a.py:21
+    ADD(x13, x7, 2688);
+    MOVK(x13, 0x2400, 48);
+    AMX(4, x13); //  2363 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    MOVK(x5, 0x242, 16);
+    AMX(18, x5); //  2368 vecint z[36]{:24} += x[128] + y[64]          s_times_a.py:21
+    ADD(x8, x10, -6291456);
+    AMX(8, x8); //  2365 extrh x[128] = z[53]                         s_times_a.py:20
+    ADD(x10, x10, -128);
+    AMX(8, x10); //  2366 extrh x[0] = z[59]                           s_times_a.py:20
+    ADD(x16, x14, 2736);
+    MOVK(x16, 0x1c00, 48);
+    AMX(4, x16); //  2400 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    ADD(x9, x15, 2736);
+    MOVK(x9, 0x2800, 48);
+    AMX(4, x9); //  2399 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    ADD(x12, x14, 48);
+    MOVK(x12, 0x2a00, 48);
+    AMX(4, x12); //  2401 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //  2367 extrh x[448] = z[55]                         s_times_a.py:20
+    ADD(x7, x5, -14614528);
+    AMX(18, x7); //  2369 vecint z[22]{:24} += x[192] + y[64]          s_times_a.py:21
+    ADD(x11, x5, 6619136);
+    AMX(18, x11); //  2405 vecint z[42]{:24} += x[448] + y[64]          s_times_a.py:21
+    AMX(5, x6); //  2384 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
     ADD(x5, x6, 48);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  2415 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  2385 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x14, x9, -64);
+    MOVK(x5, 0x1e00, 48);
+    AMX(4, x5); //  2412 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    AMX(5, x13); //  2385 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    ADD(x8, x12, -2688);
+    MOVK(x8, 0x1a00, 48);
+    AMX(4, x8); //  2403 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    ADD(x10, x7, 4128768);
+    AMX(18, x10); //  2407 vecint z[26]{:24} += x[128] + y[64]          s_times_a.py:21
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //  2370 extrh x[128] = z[57]                         s_times_a.py:20
+    AMX(5, x15); //  2378 stz z16, [acc+224*i0+64]                     s_times_a.py:21
+    ADD(x7, x15, 48);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); //  2406 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
+    ADD(x11, x6, 2736);
+    MOVK(x11, 0x2e00, 48);
+    AMX(4, x11); //  2404 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    MOVK(x10, 0x2e1, 16);
+    AMX(18, x10); //  2408 vecint z[46]{:24} += x[64] + y[64]           s_times_a.py:21
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x7d0, 16);
+    AMX(8, x6); //  2374 extrh x[192] = z[61]                         s_times_a.py:20
+    ADD(x13, x10, -16646144);
+    AMX(18, x13); //  2416 vecint z[30]{:24} += x[192] + y[64]          s_times_a.py:21
+    AMX(5, x8); //  2421 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    ADD(x14, x12, -2640);
     MOVK(x14, 0x0, 48);
-    AMX(5, x14); //  2386 stz z0, [acc+224*i0]                         s_times_a.py:21
-    ADD(x12, x10, -2624);
-    ADD(x12, x12, -8192);
-    MOVK(x12, 0x400, 48);
-    AMX(5, x12); //  2411 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    ADD(x9, x6, -64);
-    MOVK(x9, 0x0, 48);
-    AMX(1, x9); //  2385 ldy y0, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x6, x13, -192);
-    ADD(x6, x6, -6291456);
-    AMX(18, x6); //  2407 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    AMX(5, x10); //  2400 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x7, x10, 48);
-    MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //  2428 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    MOVK(x9, 0x800, 48);
-    AMX(5, x9); //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x11, x12, 2688);
-    MOVK(x11, 0x600, 48);
-    AMX(5, x11); //  2401 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x2a7, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  2427 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x8, x12, 2800);
-    MOVK(x8, 0x2a00, 48);
-    AMX(5, x8); //  2441 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    ADD(x15, x12, 2848);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); //  2469 ldy y0, [acc+224*i0+8224]                    s_times_a.py:21
-    MOVK(x6, 0x360, 16);
-    AMX(18, x6); //  2491 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  2402 extrh x[64] = z[59]                          s_times_a.py:20
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //  2403 extrh x[192] = z[63]                         s_times_a.py:20
-    AMX(8, x16); //  2404 extrh x[128] = z[61]                         s_times_a.py:20
-    ADD(x10, x10, 2736);
-    MOVK(x10, 0x2e00, 48);
-    AMX(4, x10); //  2417 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    ADD(x9, x13, 3932160);
-    AMX(18, x9); //  2425 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x11, x13, -2228224);
-    AMX(18, x11); //  2420 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVK(x6, 0x80, 0);
-    MOVK(x6, 0xc0, 16);
-    AMX(18, x6); //  2405 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x13, x6, -64);
-    ADD(x13, x13, -2097152);
-    AMX(18, x13); //  2406 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x8, x7, -3840);
-    ADD(x8, x8, -12288);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    MOVK(x9, 0x184, 16);
-    AMX(18, x9); //  2430 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x15, x11, -12910592);
-    AMX(18, x15); //  2419 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x5); //  2433 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    ADD(x14, x11, 3932160);
-    AMX(18, x14); //  2429 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x12, x8, 2576);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  2408 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    ADD(x16, x7, -112);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); //  2431 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    ADD(x11, x7, -2688);
-    MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); //  2443 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    ADD(x6, x9, 6160384);
-    AMX(18, x6); //  2432 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x7); //  2446 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x2800, 48);
-    AMX(5, x13); //  2434 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    ADD(x9, x8, 2736);
+    AMX(1, x14); //  2449 ldy y0, [acc+224*i0+5536]                    s_times_a.py:21
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //  2377 extrh x[320] = z[51]                         s_times_a.py:20
+    ADD(x10, x10, -6029312);
+    AMX(18, x10); //  2409 vecint z[40]{:24} += x[320] + y[64]          s_times_a.py:21
+    ADD(x6, x15, -2097152);
+    AMX(8, x6); //  2379 extrh x[320] = z[49]                         s_times_a.py:20
+    MOVK(x10, 0x185, 16);
+    AMX(18, x10); //  2410 vecint z[24]{:24} += x[320] + y[64]          s_times_a.py:21
+    AMX(5, x7); //  2424 stz z24, [acc+224*i0+112]                    s_times_a.py:21
+    AMX(5, x9); //  2423 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    MOVZ(x13, 0xd0, 0);
+    MOVK(x13, 0x6, 16);
+    MOVK(x13, 0x68, 32);
+    AMX(14, x13); //  2380 mac16 z[0::2] += x[384] (*) y[208]{24:}      s_times_a.py:61
+    ADD(x8, x10, 3997696);
+    AMX(18, x8); //  2411 vecint z[28]{:24} += x[128] + y[64]          s_times_a.py:21
+    AMX(5, x11); //  2422 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    MOVK(x10, 0x180, 0);
+    MOVK(x10, 0xe0, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); //  2386 vecint z[14] += 0 + y[384]                   s_times_a.py:21
+    AMX(5, x16); //  2425 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x2c00, 48);
+    AMX(4, x14); //  2413 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    AMX(5, x12); //  2419 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    ADD(x15, x8, 16646144);
+    AMX(18, x15); //  2417 vecint z[44]{:24} += x[0] + y[64]            s_times_a.py:21
+    AMX(5, x5); //  2430 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    ADD(x6, x5, 2736);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  2451 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
+    ADD(x7, x14, 2576);
+    MOVK(x7, 0x700, 48);
+    AMX(1, x7); //  2402 ldy y7, [acc+224*i0+16128]                   s_times_a.py:21
+    ADD(x9, x12, 2736);
     MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2463 ldy y6, [acc+224*i0+2848]                    s_times_a.py:21
-    ADD(x15, x7, 48);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2475 ldy y3, [acc+224*i0+16288]                   s_times_a.py:21
-    MOVK(x14, 0xc0, 0);
-    MOVK(x14, 0x3c0, 16);
-    MOVK(x14, 0x4, 32);
-    AMX(18, x14); //  2497 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    ADD(x5, x7, -2640);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  2471 ldy y2, [acc+224*i0+13600]                   s_times_a.py:21
-    ADD(x12, x14, -64);
+    AMX(1, x9); //  2453 ldy y6, [acc+224*i0+10912]                   s_times_a.py:21
+    MOVK(x10, 0x380, 16);
+    AMX(18, x10); //  2475 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    MOVK(x9, 0x3800, 48);
+    AMX(5, x9); //  2489 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
+    MOVK(x10, 0x1c0, 0);
+    MOVK(x10, 0xc0, 16);
+    AMX(18, x10); //  2426 vecint z[12] += 0 + y[448]                   s_times_a.py:21
+    MOVK(x7, 0xc00, 48);
+    AMX(5, x7); //  2440 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
+    ADD(x13, x14, 2736);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  2459 ldy y7, [acc+224*i0+16288]                   s_times_a.py:21
+    ADD(x8, x12, -2800);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  2409 ldx x1, [acc+224*i0+5376]                    s_times_a.py:21
+    MOVZ(x11, 0x41, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2431 vecint z[4] += x[64] + 0                     s_times_a.py:21
+    ADD(x16, x16, 2576);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  2411 ldy y5, [acc+224*i0+13440]                   s_times_a.py:21
+    ADD(x12, x10, -128);
     ADD(x12, x12, -2097152);
-    AMX(18, x12); //  2493 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x5, 0x3a00, 48);
-    AMX(5, x5); //  2510 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    ADD(x16, x11, -2640);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2461 ldy y1, [acc+224*i0+10912]                   s_times_a.py:21
-    ADD(x11, x9, 2640);
-    MOVK(x11, 0x1a00, 48);
-    AMX(5, x11); //  2436 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x6, x9, 2688);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2465 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    ADD(x7, x14, -3840);
-    ADD(x7, x7, -8384512);
-    AMX(18, x7); //  2487 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    MOVK(x6, 0x3400, 48);
-    AMX(5, x6); //  2501 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    ADD(x13, x14, -128);
-    ADD(x13, x13, -4194304);
-    AMX(18, x13); //  2483 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x9, x15, -2848);
-    MOVK(x9, 0xa00, 48);
-    AMX(5, x9); //  2435 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    ADD(x15, x14, -3904);
-    ADD(x15, x15, -10481664);
-    AMX(18, x15); //  2485 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    ADD(x14, x8, 2736);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //  2499 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    AMX(5, x8); //  2444 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x12, x8, 48);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  2473 ldy y5, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x5, x7, -128);
-    ADD(x5, x5, -4194304);
-    AMX(18, x5); //  2495 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    MOVK(x12, 0x3000, 48);
-    AMX(5, x12); //  2511 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    AMX(5, x10); //  2439 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    ADD(x16, x10, 48);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  2467 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    ADD(x11, x7, 3904);
-    ADD(x11, x11, 10481664);
-    AMX(18, x11); //  2489 vecint z[62] += 0 + y[256]                   s_times_a.py:21
+    AMX(18, x12); //  2433 vecint z[10] += 0 + y[320]                   s_times_a.py:21
+    ADD(x15, x8, 2848);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2447 ldy y2, [acc+224*i0+8224]                    s_times_a.py:21
+    AMX(5, x14); //  2432 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    MOVK(x8, 0x400, 48);
+    AMX(5, x8); //  2445 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
+    MOVK(x16, 0xa00, 48);
+    AMX(5, x16); //  2447 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
+    ADD(x5, x11, -1900544);
+    AMX(18, x5); //  2418 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    ADD(x6, x14, -1264);
+    ADD(x6, x6, -12288);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //  2418 ldx x5, [acc+224*i0]                         s_times_a.py:21
+    ADD(x9, x11, -3932160);
+    AMX(18, x9); //  2441 vecint z[0] += x[320] + 0                    s_times_a.py:21
+    ADD(x10, x15, -160);
+    AMX(0, x10); //  2420 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
+    MOVK(x6, 0x0, 48);
+    AMX(5, x6); //  2455 stz z0, [acc+224*i0]                         s_times_a.py:21
+    MOVK(x12, 0x80, 0);
+    MOVK(x12, 0x360, 16);
+    AMX(18, x12); //  2469 vecint z[54] += 0 + y[128]                   s_times_a.py:21
+    MOVK(x11, 0x340, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); //  2471 vecint z[52] += 0 + y[0]                     s_times_a.py:21
+    ADD(x7, x8, -2528);
+    MOVK(x7, 0x500, 48);
+    AMX(1, x7); //  2455 ldy y5, [acc+224*i0+2848]                    s_times_a.py:21
+    ADD(x13, x5, 4063232);
+    AMX(18, x13); //  2442 vecint z[6] += x[128] + 0                    s_times_a.py:21
+    ADD(x15, x14, -2800);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); //  2427 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
+    ADD(x14, x11, 256);
+    ADD(x14, x14, 10485760);
+    AMX(18, x14); //  2473 vecint z[62] += 0 + y[256]                   s_times_a.py:21
+    ADD(x8, x8, 2848);
+    MOVK(x8, 0x3600, 48);
+    AMX(5, x8); //  2483 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    ADD(x16, x16, 1440);
+    ADD(x16, x16, 4096);
     MOVK(x16, 0x3e00, 48);
-    AMX(5, x16); //  2503 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    ADD(x7, x10, -2640);
-    MOVK(x7, 0x3c00, 48);
-    AMX(5, x7); //  2512 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    ADD(x6, x9, -2528);
-    MOVK(x6, 0x3800, 48);
-    AMX(5, x6); //  2498 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    ADD(x13, x6, -2688);
-    MOVK(x13, 0x3600, 48);
-    AMX(5, x13); //  2505 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    AMX(5, x16); //  2487 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    ADD(x5, x7, -160);
+    MOVK(x5, 0x200, 48);
+    AMX(5, x5); //  2434 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
+    ADD(x9, x16, -160);
+    MOVK(x9, 0xe00, 48);
+    AMX(5, x9); //  2435 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    ADD(x10, x7, -2688);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  2457 ldy y3, [acc+224*i0+160]                     s_times_a.py:21
+    ADD(x6, x15, -2688);
+    MOVK(x6, 0x600, 48);
+    AMX(5, x6); //  2456 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
+    ADD(x12, x15, 2848);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2461 ldy y1, [acc+224*i0+13600]                   s_times_a.py:21
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x3400, 48);
+    AMX(5, x11); //  2485 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
+    ADD(x7, x14, -4032);
+    ADD(x7, x7, -12578816);
+    AMX(18, x7); //  2477 vecint z[50] += 0 + y[320]                   s_times_a.py:21
+    ADD(x13, x14, -192);
+    ADD(x13, x13, -4194304);
+    AMX(18, x13); //  2484 vecint z[58] += 0 + y[64]                    s_times_a.py:21
+    MOVK(x12, 0x3a00, 48);
+    AMX(5, x12); //  2498 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -14680064);
+    AMX(18, x15); //  2479 vecint z[48] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x10, 0x3000, 48);
+    AMX(5, x10); //  2496 stz z48, [acc+224*i0+160]                    s_times_a.py:21
+    ADD(x14, x14, -3904);
+    ADD(x14, x14, -2093056);
+    AMX(18, x14); //  2481 vecint z[60] += 0 + y[448]                   s_times_a.py:21
+    ADD(x8, x16, -2688);
+    MOVK(x8, 0x3c00, 48);
+    AMX(5, x8); //  2497 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
+    ADD(x16, x5, 160);
+    MOVK(x16, 0x3200, 48);
+    AMX(5, x16); //  2491 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 }

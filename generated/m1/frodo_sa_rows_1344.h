@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29544 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 28896; 29496 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_ROWS_1344_M1_H
 #define AMX_FRODO_SA_ROWS_1344_M1_H

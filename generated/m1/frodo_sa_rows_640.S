@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 12102 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 11488; 12106 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,16 +60,16 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0x3810, lsl #16
-  .inst 0x002011c3 //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  add x3, x2, #48
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //     0 ldy y2, [a+48]                               s_times_a.py:26
   add x5, x1, #0
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     5 ldx x5, [s]                                  layout.py:70
-  add x6, x2, #48
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    11 ldy y2, [a+48]                               s_times_a.py:26
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //    60 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x00201005 //     2 ldx x5, [s]                                  layout.py:70
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //    55 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   movk x5, #0x300, lsl #48
   add x8, x2, #96
   movk x8, #0x400, lsl #48
@@ -80,593 +80,603 @@ RAW_ENTRY:
   movk x10, #0x48, lsl #32
   movz x11, #0x9f
   1: // for i0 < 159
-    .inst 0x00201025 //    13 ldy y3, [s+16*i0]                            layout.py:70
-    .inst 0x00201008 //    15 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
+    .inst 0x00201025 //     8 ldy y3, [s+16*i0]                            layout.py:70
+    .inst 0x00201008 //    10 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
     sub x12, x8, #96
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    19 ldx x2, [a+1280*i0]                          s_times_a.py:58
-    .inst 0x002011c9 //    38 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+    .inst 0x0020100c //    16 ldx x2, [a+1280*i0]                          s_times_a.py:58
+    .inst 0x002011c9 //    33 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
     add x13, x12, #1328
-    .inst 0x0020102d //    21 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
+    .inst 0x0020102d //    20 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
     add x14, x5, #16
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    25 ldx x5, [s+16*i0+16]                         layout.py:70
-    .inst 0x002011ca //    64 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
+    .inst 0x0020100e //    22 ldx x5, [s+16*i0+16]                         layout.py:70
+    .inst 0x002011ca //    59 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
     add x5, x5, #16
     add x8, x8, #1280
   subs x11, x11, #1
   b.ne 1b
-  add x15, x0, #64
-  movk x15, #0x1000, lsl #48
-  .inst 0x0020108f //  1589 ldz z16, [acc+64]                            s_times_a.py:21
-  add x16, x0, #2368
-  add x16, x16, #1, lsl #12
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //  1590 ldz z50, [acc+6464]                          s_times_a.py:21
-  add x3, x1, #2544
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1607 ldy y3, [s+2544]                             layout.py:70
-  add x6, x2, #2912
-  add x6, x6, #49, lsl #12
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1609 ldx x4, [a+203616]                           s_times_a.py:26
-  .inst 0x002011c9 //  1631 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  sub x7, x6, #96
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1611 ldx x2, [a+203520]                           s_times_a.py:58
-  .inst 0x002011ca //  1635 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-  add x11, x0, #3840
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1613 ldx x3, [acc+3840]                           s_times_a.py:21
-  movz x5, #0x63, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1639 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  movz x8, #0x10c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //  1645 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  movz x12, #0x11c0
-  movk x12, #0x770, lsl #16
-  .inst 0x0020112c //  1646 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  add x13, x16, #2560
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //  1599 ldz z36, [acc+9024]                          s_times_a.py:21
-  add x14, x0, #2624
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //  1600 ldz z48, [acc+2624]                          s_times_a.py:21
-  movz x15, #0x1140
-  movk x15, #0x730, lsl #16
-  .inst 0x0020112f //  1647 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  .inst 0x00201000 //  1615 ldx x0, [acc]                                s_times_a.py:21
-  sub x16, x5, #1584, lsl #12
-  .inst 0x00201250 //  1640 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  movz x3, #0x1000
-  movk x3, #0x790, lsl #16
-  .inst 0x00201123 //  1648 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  add x6, x0, #3904
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  1609 ldz z18, [acc+3904]                          s_times_a.py:21
-  add x9, x6, #3840
-  movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //  1610 ldz z20, [acc+7744]                          s_times_a.py:21
-  add x7, x0, #2560
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1617 ldx x2, [acc+2560]                           s_times_a.py:21
-  add x10, x0, #1280
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1619 ldx x1, [acc+1280]                           s_times_a.py:21
-  add x11, x0, #1344
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //  1619 ldz z32, [acc+1344]                          s_times_a.py:21
-  add x5, x0, #1024
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1621 ldy y0, [acc+5120]                           s_times_a.py:21
-  movk x16, #0x80, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //  1643 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  add x8, x5, #64
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //  1620 ldz z34, [acc+5184]                          s_times_a.py:21
-  add x12, x4, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1623 ldy y4, [constants]                          s_times_a.py:21
-  add x15, x5, #3840
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1625 ldy y3, [acc+8960]                           s_times_a.py:21
-  .inst 0x002010a0 //  1654 stz z0, [acc]                                s_times_a.py:21
-  movk x16, #0x100
-  movk x16, #0x220, lsl #16
-  movk x16, #0x98, lsl #32
-  .inst 0x00201250 //  1660 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  movz x3, #0x1180
-  movk x3, #0x750, lsl #16
-  .inst 0x00201123 //  1649 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  add x6, x16, #3680, lsl #12
-  .inst 0x00201246 //  1661 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  movk x16, #0xc0
-  movk x16, #0xe0, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //  1650 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  add x7, x5, #1280
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1627 ldy y1, [acc+6400]                           s_times_a.py:21
-  add x10, x5, #2560
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1629 ldy y2, [acc+7680]                           s_times_a.py:21
-  movz x5, #0x42, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1641 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  sub x12, x16, #64
-  sub x12, x12, #512, lsl #12
-  .inst 0x0020124c //  1651 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  movz x15, #0x1080
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020112f //  1652 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  movk x6, #0x142, lsl #16
-  .inst 0x00201246 //  1664 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  .inst 0x002010a9 //  1678 stz z20, [acc+7744]                          s_times_a.py:21
-  .inst 0x002010a8 //  1674 stz z34, [acc+5184]                          s_times_a.py:21
-  movk x6, #0x243, lsl #16
-  .inst 0x00201246 //  1657 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  sub x3, x5, #528, lsl #12
-  .inst 0x00201243 //  1642 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  movz x16, #0x1040
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //  1653 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //  1665 stz z12, [acc+7680]                          s_times_a.py:21
-  sub x7, x6, #992, lsl #12
-  .inst 0x00201247 //  1659 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  add x5, x6, #3552, lsl #12
-  .inst 0x00201245 //  1666 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  .inst 0x002010ad //  1671 stz z36, [acc+9024]                          s_times_a.py:21
-  .inst 0x002010ae //  1675 stz z48, [acc+2624]                          s_times_a.py:21
-  add x12, x8, #3888
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //  1699 ldz z26, [acc+9072]                          s_times_a.py:21
-  .inst 0x0020110f //  1655 extrh x[128] = z[61]                         s_times_a.py:20
-  movz x9, #0x1100
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  1656 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  movk x6, #0x127, lsl #16
-  .inst 0x00201246 //  1658 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x8, x0, #1280
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  1662 stz z2, [acc+1280]                           s_times_a.py:21
-  movk x5, #0x104, lsl #16
-  .inst 0x00201245 //  1668 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  add x3, x14, #3840
+  add x15, x2, #2912
+  add x15, x15, #49, lsl #12
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1604 ldx x4, [a+203616]                           s_times_a.py:26
+  add x16, x1, #2544
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1606 ldy y3, [s+2544]                             layout.py:70
+  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+  add x3, x0, #2368
+  add x3, x3, #1, lsl #12
   movk x3, #0x3200, lsl #48
-  .inst 0x002010a3 //  1680 stz z50, [acc+6464]                          s_times_a.py:21
-  add x10, x0, #3904
-  movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //  1672 stz z18, [acc+3904]                          s_times_a.py:21
-  add x7, x8, #3952
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  1702 ldz z24, [acc+5232]                          s_times_a.py:21
-  .inst 0x002010ab //  1673 stz z32, [acc+1344]                          s_times_a.py:21
-  movz x13, #0x1140
+  .inst 0x00201083 //  1586 ldz z50, [acc+6464]                          s_times_a.py:21
+  movz x6, #0x1040
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201126 //  1642 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1608 ldy y4, [constants]                          s_times_a.py:21
+  movz x11, #0x100
+  movk x11, #0x321, lsl #16
+  movk x11, #0x98, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1654 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
+  sub x5, x3, #1280
+  movk x5, #0x2200, lsl #48
+  .inst 0x00201085 //  1596 ldz z34, [acc+5184]                          s_times_a.py:21
+  add x8, x0, #2624
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //  1597 ldz z48, [acc+2624]                          s_times_a.py:21
+  add x12, x3, #2560
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //  1606 ldz z36, [acc+9024]                          s_times_a.py:21
+  movz x13, #0x1000
   movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  1663 extrh x[320] = z[51]                         s_times_a.py:20
-  add x14, x0, #1392
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //  1701 ldz z22, [acc+1392]                          s_times_a.py:21
-  add x15, x6, #992, lsl #12
-  .inst 0x0020124f //  1705 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  .inst 0x002010ae //  1719 stz z22, [acc+1392]                          s_times_a.py:21
-  add x6, x0, #64
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //  1682 stz z16, [acc+64]                            s_times_a.py:21
+  .inst 0x0020112d //  1643 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+  movz x14, #0x1180
+  movk x14, #0x750, lsl #16
+  .inst 0x0020112e //  1644 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+  add x10, x0, #1344
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a //  1607 ldz z32, [acc+1344]                          s_times_a.py:21
+  sub x15, x15, #96
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1610 ldx x7, [a+203520]                           s_times_a.py:58
+  movz x16, #0xc0
+  movk x16, #0x7, lsl #16
+  movk x16, #0x48, lsl #32
+  .inst 0x002011d0 //  1632 mac16 z[0::2] += x[448] (*) y[192]{:8}       s_times_a.py:58
+  add x9, x0, #2560
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1612 ldx x3, [acc+2560]                           s_times_a.py:21
+  sub x6, x11, #432, lsl #12
+  .inst 0x00201246 //  1656 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
+  movz x7, #0x1140
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201127 //  1645 extrv x[320] = z[1::2, 30]                   s_times_a.py:20
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020112b //  1646 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
+  add x5, x3, #1280
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //  1616 ldz z20, [acc+7744]                          s_times_a.py:21
+  movk x6, #0x145, lsl #16
+  .inst 0x00201246 //  1657 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
+  movz x13, #0x11c0
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  1647 extrh x[448] = z[55]                         s_times_a.py:20
+  add x14, x6, #2992, lsl #12
+  .inst 0x0020124e //  1655 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
+  add x15, x0, #1280
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1614 ldx x1, [acc+1280]                           s_times_a.py:21
+  add x16, x3, #2496
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1616 ldy y5, [acc+8960]                           s_times_a.py:21
+  sub x9, x7, #192
+  .inst 0x00201109 //  1648 extrh x[128] = z[61]                         s_times_a.py:20
+  movz x7, #0x1000
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201127 //  1649 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+  add x11, x0, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1618 ldx x5, [acc]                                s_times_a.py:21
+  movz x5, #0x43, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1636 vecint z[4] += x[192] + 0                    s_times_a.py:21
+  add x6, x6, #4016, lsl #12
+  .inst 0x00201246 //  1661 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
+  .inst 0x002010ac //  1675 stz z36, [acc+9024]                          s_times_a.py:21
+  .inst 0x002010aa //  1669 stz z32, [acc+1344]                          s_times_a.py:21
+  sub x13, x13, #192
+  .inst 0x0020112d //  1650 extrv x[256] = z[1::2, 27]                   s_times_a.py:20
+  add x14, x0, #3904
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //  1626 ldz z18, [acc+3904]                          s_times_a.py:21
+  .inst 0x002010a3 //  1668 stz z50, [acc+6464]                          s_times_a.py:21
+  add x15, x14, #3776
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1620 ldy y6, [acc+7680]                           s_times_a.py:21
+  add x16, x0, #2560
+  movk x16, #0x400, lsl #48
+  .inst 0x002010b0 //  1651 stz z4, [acc+2560]                           s_times_a.py:21
+  add x9, x0, #1024
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //  1623 ldy y0, [acc+5120]                           s_times_a.py:21
+  .inst 0x002010a8 //  1670 stz z48, [acc+2624]                          s_times_a.py:21
+  movk x5, #0x80, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  1652 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  movz x7, #0x10c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //  1653 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+  add x11, x0, #64
+  movk x11, #0x1000, lsl #48
+  .inst 0x0020108b //  1637 ldz z16, [acc+64]                            s_times_a.py:21
+  movk x6, #0x124, lsl #16
+  .inst 0x00201246 //  1662 vecint z[18]{:24} += x[256] + y[256]         s_times_a.py:21
+  add x12, x8, #3888
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //  1696 ldz z40, [acc+6512]                          s_times_a.py:21
+  movk x6, #0x226, lsl #16
+  .inst 0x00201246 //  1658 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+  movz x10, #0x1180
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1659 extrh x[384] = z[59]                         s_times_a.py:20
+  movk x6, #0x103, lsl #16
+  .inst 0x00201246 //  1665 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x002010ab //  1679 stz z16, [acc+64]                            s_times_a.py:21
+  add x13, x0, #112
+  movk x13, #0x3400, lsl #48
+  .inst 0x0020108d //  1707 ldz z52, [acc+112]                           s_times_a.py:21
+  movk x6, #0x286, lsl #16
+  .inst 0x00201246 //  1700 vecint z[40]{:24} += x[384] + y[256]         s_times_a.py:21
+  add x3, x7, #192
+  .inst 0x00201103 //  1660 extrh x[384] = z[49]                         s_times_a.py:20
+  add x15, x16, #1280
+  .inst 0x0020100f //  1650 ldx x4, [acc+3840]                           s_times_a.py:21
+  movk x5, #0x64, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1672 vecint z[6] += x[256] + 0                    s_times_a.py:21
+  add x16, x8, #3776
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1652 ldy y1, [acc+6400]                           s_times_a.py:21
+  .inst 0x002010ae //  1676 stz z18, [acc+3904]                          s_times_a.py:21
+  add x9, x0, #2672
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 //  1698 ldz z38, [acc+2672]                          s_times_a.py:21
+  sub x8, x5, #1072, lsl #12
+  .inst 0x00201248 //  1663 vecint z[2] += x[64] + 0                     s_times_a.py:21
+  add x7, x14, #3840
+  movk x7, #0x1400, lsl #48
+  .inst 0x002010a7 //  1671 stz z20, [acc+7744]                          s_times_a.py:21
   movk x5, #0x40
   movk x5, #0xa0, lsl #16
   movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  1667 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  movz x8, #0x10c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1669 extrh x[192] = z[63]                         s_times_a.py:20
-  add x3, x15, #992, lsl #12
-  .inst 0x00201243 //  1703 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010ac //  1720 stz z26, [acc+9072]                          s_times_a.py:21
-  add x10, x0, #3952
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  1700 ldz z54, [acc+3952]                          s_times_a.py:21
-  movz x11, #0x11c0
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1670 extrh x[448] = z[55]                         s_times_a.py:20
-  .inst 0x00201109 //  1676 extrh x[256] = z[49]                         s_times_a.py:20
-  add x13, x10, #2448
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //  1681 stz z10, [acc+6400]                          s_times_a.py:21
-  movz x15, #0x1180
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1677 extrh x[384] = z[53]                         s_times_a.py:20
-  add x14, x0, #112
-  movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //  1710 ldz z52, [acc+112]                           s_times_a.py:21
-  .inst 0x00201110 //  1679 extrh x[64] = z[59]                          s_times_a.py:20
-  add x6, x0, #2672
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //  1704 ldz z38, [acc+2672]                          s_times_a.py:21
-  movz x5, #0x1000
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //  1683 extrh x[0] = z[57]                           s_times_a.py:20
-  add x8, x3, #3120, lsl #12
-  .inst 0x00201248 //  1708 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x3, x6, #3840
-  movk x3, #0x2800, lsl #48
-  .inst 0x00201083 //  1709 ldz z40, [acc+6512]                          s_times_a.py:21
-  add x12, x10, #3840
-  movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //  1706 ldz z56, [acc+7792]                          s_times_a.py:21
-  .inst 0x002010a6 //  1722 stz z38, [acc+2672]                          s_times_a.py:21
-  add x11, x0, #3840
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  1684 stz z6, [acc+3840]                           s_times_a.py:21
-  add x9, x8, #3552, lsl #12
-  .inst 0x00201249 //  1714 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  movk x8, #0x367, lsl #16
-  .inst 0x00201248 //  1707 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x13, x3, #2448
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //  1685 stz z14, [acc+8960]                          s_times_a.py:21
-  add x15, x6, #2448
-  movk x15, #0x800, lsl #48
-  .inst 0x002010af //  1686 stz z8, [acc+5120]                           s_times_a.py:21
-  sub x16, x8, #3680, lsl #12
-  .inst 0x00201250 //  1713 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  movk x8, #0x180, lsl #16
-  .inst 0x00201248 //  1711 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  .inst 0x002010a7 //  1725 stz z24, [acc+5232]                          s_times_a.py:21
-  .inst 0x002010a3 //  1727 stz z40, [acc+6512]                          s_times_a.py:21
-  add x5, x0, #2560
-  movk x5, #0x400, lsl #48
-  .inst 0x002010a5 //  1687 stz z4, [acc+2560]                           s_times_a.py:21
-  add x6, x9, #992, lsl #12
-  .inst 0x00201246 //  1712 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  .inst 0x002010ac //  1726 stz z56, [acc+7792]                          s_times_a.py:21
-  .inst 0x002010ae //  1728 stz z52, [acc+112]                           s_times_a.py:21
-  .inst 0x002010aa //  1721 stz z54, [acc+3952]                          s_times_a.py:21
-  movz x11, #0x5
+  .inst 0x00201245 //  1674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  add x12, x5, #256
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020124c //  1664 vecint z[14] += 0 + y[320]                   s_times_a.py:21
+  add x10, x9, #2512
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //  1673 stz z34, [acc+5184]                          s_times_a.py:21
+  add x11, x9, #2448
+  movk x11, #0x800, lsl #48
+  .inst 0x002010ab //  1666 stz z8, [acc+5120]                           s_times_a.py:21
+  add x6, x0, #1392
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //  1697 ldz z22, [acc+1392]                          s_times_a.py:21
+  movz x3, #0x10c0
+  movk x3, #0x730, lsl #16
+  .inst 0x00201103 //  1667 extrh x[192] = z[51]                         s_times_a.py:20
+  movk x8, #0x100
+  movk x8, #0x163, lsl #16
+  movk x8, #0x98, lsl #32
+  .inst 0x00201248 //  1701 vecint z[22]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x002010a6 //  1716 stz z22, [acc+1392]                          s_times_a.py:21
+  add x15, x14, #3888
+  movk x15, #0x3800, lsl #48
+  .inst 0x0020108f //  1699 ldz z56, [acc+7792]                          s_times_a.py:21
+  movz x16, #0x5, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1677 vecint z[0] += x[320] + 0                    s_times_a.py:21
+  add x14, x5, #320
+  add x14, x14, #512, lsl #12
+  .inst 0x0020124e //  1678 vecint z[12] += 0 + y[384]                   s_times_a.py:21
+  add x7, x0, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x002010a7 //  1680 stz z2, [acc+1280]                           s_times_a.py:21
+  add x5, x10, #2496
+  movk x5, #0xc00, lsl #48
+  .inst 0x002010a5 //  1692 stz z12, [acc+7680]                          s_times_a.py:21
+  add x12, x10, #3888
+  movk x12, #0x1a00, lsl #48
+  .inst 0x0020108c //  1703 ldz z26, [acc+9072]                          s_times_a.py:21
+  add x10, x10, #3776
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  1681 stz z14, [acc+8960]                          s_times_a.py:21
+  add x11, x3, #512, lsl #12
+  .inst 0x0020110b //  1682 extrh x[192] = z[53]                         s_times_a.py:20
+  add x3, x9, #3728
+  movk x3, #0xa00, lsl #48
+  .inst 0x002010a3 //  1688 stz z10, [acc+6400]                          s_times_a.py:21
+  .inst 0x002010a0 //  1691 stz z0, [acc]                                s_times_a.py:21
+  add x8, x0, #3840
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //  1686 stz z6, [acc+3840]                           s_times_a.py:21
+  movk x16, #0x100
+  movk x16, #0x263, lsl #16
+  movk x16, #0x98, lsl #32
+  .inst 0x00201250 //  1702 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
+  add x6, x0, #3952
+  movk x6, #0x3600, lsl #48
+  .inst 0x00201086 //  1704 ldz z54, [acc+3952]                          s_times_a.py:21
+  add x14, x16, #3632, lsl #12
+  .inst 0x0020124e //  1711 vecint z[52]{:24} += x[384] + y[256]         s_times_a.py:21
+  .inst 0x002010ad //  1725 stz z52, [acc+112]                           s_times_a.py:21
+  movk x16, #0x367, lsl #16
+  .inst 0x00201250 //  1708 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
+  add x7, x11, #2560, lsl #12
+  .inst 0x00201107 //  1683 extrh x[192] = z[63]                         s_times_a.py:20
+  add x5, x6, #1280
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
+  .inst 0x002010a9 //  1717 stz z38, [acc+2672]                          s_times_a.py:21
+  .inst 0x002010a6 //  1722 stz z54, [acc+3952]                          s_times_a.py:21
+  add x10, x6, #2560
+  movk x10, #0x2800, lsl #48
+  .inst 0x002010aa //  1718 stz z40, [acc+6512]                          s_times_a.py:21
+  add x11, x14, #960, lsl #12
+  .inst 0x0020124b //  1706 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
+  movz x3, #0x1000
+  movk x3, #0x790, lsl #16
+  .inst 0x00201103 //  1687 extrh x[0] = z[57]                           s_times_a.py:20
+  movk x14, #0x180, lsl #16
+  .inst 0x0020124e //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
+  movk x16, #0x1a3, lsl #16
+  .inst 0x00201250 //  1710 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
+  .inst 0x002010af //  1720 stz z56, [acc+7792]                          s_times_a.py:21
+  .inst 0x002010ac //  1724 stz z26, [acc+9072]                          s_times_a.py:21
+  .inst 0x002010a5 //  1723 stz z24, [acc+5232]                          s_times_a.py:21
+  movz x8, #0x5
   2: // for i0 < 5
-    movz x9, #0x3800, lsl #16
-    .inst 0x002011c9 //  1729 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x13, #0x3810, lsl #16
-    .inst 0x002011cd //  1715 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x15, x2, #1280
-    movz x16, #0xe0
-    msub x15, x11, x16, x15
-    add x8, x1, #0
-    movz x7, #0x48, lsl #32
+    movz x13, #0x3800, lsl #16
+    .inst 0x002011cd //  1726 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    movz x7, #0x3810, lsl #16
+    .inst 0x002011c7 //  1712 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    add x9, x2, #1280
+    movz x6, #0xe0
+    msub x9, x8, x6, x9
+    add x10, x1, #0
+    movz x11, #0x48, lsl #32
     movz x3, #0x41d0
     movk x3, #0x11, lsl #16
-    sub x5, x3, #228, lsl #12
-    movk x5, #0x68, lsl #32
-    movz x6, #0xa0
+    sub x14, x3, #228, lsl #12
+    movk x14, #0x68, lsl #32
+    movz x16, #0xa0
     3: // for i1 < 160
-      .inst 0x0020100f //  1703 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
-      .inst 0x00201028 //  1705 ldy y0, [s+16*i1]                            layout.py:70
-      .inst 0x002011c7 //  1733 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      add x12, x15, #96
-      movk x12, #0x100, lsl #48
-      .inst 0x0020100c //  1707 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
-      add x14, x8, #0
-      movk x14, #0x200, lsl #48
-      .inst 0x0020100e //  1709 ldx x2, [s+16*i1]                            layout.py:70
-      add x10, x15, #48
-      movk x10, #0x700, lsl #48
-      .inst 0x0020102a //  1711 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
-      .inst 0x002011c3 //  1737 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      add x9, x15, #160
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  1713 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
-      .inst 0x002011c5 //  1741 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x15, x15, #1280
-      add x8, x8, #16
-    subs x6, x6, #1
+      .inst 0x00201009 //  1700 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
+      .inst 0x0020102a //  1702 ldy y0, [s+16*i1]                            layout.py:70
+      .inst 0x002011cb //  1730 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      add x15, x9, #96
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  1704 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
+      add x12, x10, #0
+      movk x12, #0x200, lsl #48
+      .inst 0x0020100c //  1706 ldx x2, [s+16*i1]                            layout.py:70
+      add x5, x9, #48
+      movk x5, #0x700, lsl #48
+      .inst 0x00201025 //  1708 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
+      .inst 0x002011c3 //  1734 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      add x13, x9, #160
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  1710 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
+      .inst 0x002011ce //  1738 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      add x9, x9, #1280
+      add x10, x10, #16
+    subs x16, x16, #1
     b.ne 3b
-    movz x16, #0x1e40
-    movk x16, #0x2400, lsl #48
-    add x13, x0, x16
-    movz x6, #0xe0
-    msub x13, x11, x6, x13
-    .inst 0x0020108d //  3653 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    sub x15, x13, #2368
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  3623 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    sub x8, x13, #3904
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3625 ldx x2, [acc+224*i0+2720]                    s_times_a.py:21
-    sub x7, x13, #3840
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    sub x12, x7, #1280
-    movk x12, #0x2000, lsl #48
-    .inst 0x0020108c //  3655 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    add x14, x4, #0
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  3627 ldy y4, [constants]                          s_times_a.py:21
-    movz x10, #0x1180
-    movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  3659 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    add x3, x13, #2496
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  3629 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
-    movz x9, #0xc0
-    movk x9, #0xe0, lsl #16
-    movk x9, #0x4, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 //  3656 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movz x5, #0x1100
-    movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  3660 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x16, x13, #1280
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //  3657 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    movz x6, #0x11c0
-    movk x6, #0x770, lsl #16
-    .inst 0x00201126 //  3661 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    sub x13, x7, #2560
-    movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  3658 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x8, x3, #3840
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 //  3631 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    sub x12, x3, #1024
-    sub x12, x12, #1, lsl #12
-    .inst 0x0020100c //  3633 ldx x3, [acc+224*i0+4000]                    s_times_a.py:21
-    movz x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  3662 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    movz x10, #0x1140
-    movk x10, #0x730, lsl #16
-    .inst 0x0020112a //  3663 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    movk x14, #0x100
-    movk x14, #0x104, lsl #16
-    movk x14, #0x98, lsl #32
-    .inst 0x0020124e //  3672 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x3, x14, #544, lsl #12
-    .inst 0x00201243 //  3671 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    movz x9, #0x1000
-    movk x9, #0x790, lsl #16
-    .inst 0x00201129 //  3664 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    .inst 0x002010af //  3676 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    add x5, x14, #960, lsl #12
-    .inst 0x00201245 //  3677 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x16, x7, #1280
-    movk x16, #0x2200, lsl #48
-    .inst 0x00201090 //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    add x6, x8, #2560
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  3635 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    add x8, x8, #2624
-    movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  3666 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    movk x14, #0x205, lsl #16
-    .inst 0x0020124e //  3675 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    sub x12, x7, #1344
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3638 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    add x10, x7, #3776
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  3640 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    movz x3, #0x42, lsl #16
-    movk x3, #0x5, lsl #32
-    movk x3, #0x1, lsl #48
-    .inst 0x00201243 //  3667 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    sub x9, x7, #64
-    movk x9, #0x400, lsl #48
-    .inst 0x002010a9 //  3681 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    movz x15, #0x1080
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //  3668 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    .inst 0x002010a7 //  3685 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    add x5, x7, #48
-    movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 //  3713 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    add x6, x3, #528, lsl #12
-    .inst 0x00201246 //  3669 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movk x3, #0x80, lsl #16
-    movk x3, #0x4, lsl #32
-    .inst 0x00201243 //  3670 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x14, x14, #544, lsl #12
-    .inst 0x0020124e //  3673 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x12, #0x10c0
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c //  3674 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    add x10, x7, #1216
-    movk x10, #0x600, lsl #48
-    .inst 0x002010aa //  3683 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    .inst 0x002010b0 //  3687 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    add x9, x3, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201249 //  3678 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    sub x7, x6, #1056, lsl #12
-    .inst 0x00201247 //  3679 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    sub x5, x14, #3152, lsl #12
-    .inst 0x00201245 //  3680 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010ad //  3686 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x6, x10, #3728
-    movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  3714 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x3, x10, #3840
-    movk x3, #0xc00, lsl #48
-    .inst 0x002010a3 //  3692 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    movz x14, #0x1040
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020112e //  3682 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    sub x12, x10, #2560
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  3693 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    add x10, x3, #1344
-    movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //  3684 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    add x16, x16, #1216
-    movk x16, #0x800, lsl #48
-    .inst 0x002010b0 //  3688 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    .inst 0x0020110f //  3689 extrh x[128] = z[61]                         s_times_a.py:20
-    .inst 0x002010a8 //  3694 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    movk x5, #0x263, lsl #16
-    .inst 0x00201245 //  3690 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x9, x3, #2496
-    movk x9, #0x1400, lsl #48
-    .inst 0x002010a9 //  3691 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    movk x7, #0x40
-    movk x7, #0xa0, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 //  3695 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x13, x13, #1280
-    movk x13, #0x2000, lsl #48
-    .inst 0x002010ad //  3696 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    sub x6, x3, #1280
-    movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 //  3709 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    add x3, x12, #112
-    movk x3, #0x2800, lsl #48
-    .inst 0x00201083 //  3724 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    sub x12, x5, #544, lsl #12
-    .inst 0x0020124c //  3697 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x16, x8, #1280
-    movk x16, #0x2400, lsl #48
-    .inst 0x002010b0 //  3711 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    .inst 0x0020110e //  3698 extrh x[64] = z[59]                          s_times_a.py:20
-    movz x15, #0x1140
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //  3699 extrh x[320] = z[51]                         s_times_a.py:20
-    movz x8, #0x1180
-    movk x8, #0x750, lsl #16
-    .inst 0x00201108 //  3700 extrh x[384] = z[53]                         s_times_a.py:20
-    sub x5, x5, #3024, lsl #12
-    .inst 0x00201245 //  3717 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x9, x6, #112
-    movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 //  3739 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    add x7, x6, #2560
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  3701 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    movz x13, #0x1000
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //  3702 extrh x[0] = z[57]                           s_times_a.py:20
-    add x6, x3, #3840
-    movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 //  3719 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    .inst 0x002010aa //  3704 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    add x12, x10, #48
-    movk x12, #0x2e00, lsl #48
-    .inst 0x0020108c //  3732 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    movz x16, #0x1100
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //  3703 extrh x[256] = z[49]                         s_times_a.py:20
-    add x14, x3, #2560
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  3715 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    movz x15, #0x11c0
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  3705 extrh x[448] = z[55]                         s_times_a.py:20
-    movk x5, #0x2a7, lsl #16
-    .inst 0x00201245 //  3720 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x8, x5, #3696, lsl #12
-    .inst 0x00201248 //  3723 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010a6 //  3737 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    .inst 0x002010ae //  3734 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    add x7, x5, #416, lsl #12
-    .inst 0x00201247 //  3743 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x13, x5, #544, lsl #12
-    .inst 0x0020124d //  3728 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x10, x3, #1280
-    movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa //  3731 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    add x16, x3, #1328
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  3759 ldy y7, [acc+224*i0+2880]                    s_times_a.py:21
-    movz x15, #0x10c0
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //  3706 extrh x[192] = z[63]                         s_times_a.py:20
-    .inst 0x002010a3 //  3742 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    add x5, x3, #48
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  3771 ldy y6, [acc+224*i0+1600]                    s_times_a.py:21
-    movk x7, #0x180
-    movk x7, #0x320, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 //  3793 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    sub x8, x8, #960, lsl #12
-    .inst 0x00201248 //  3718 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x6, x6, #2560
-    movk x6, #0x1e00, lsl #48
-    .inst 0x00201086 //  3722 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    sub x14, x13, #2608, lsl #12
-    .inst 0x0020124e //  3726 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x13, x3, #3888
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  3765 ldy y1, [acc+224*i0+5440]                    s_times_a.py:21
-    .inst 0x002010a6 //  3740 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    add x10, x9, #1328
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3769 ldy y3, [acc+224*i0+8000]                    s_times_a.py:21
-    sub x16, x3, #1280
-    movk x16, #0x1800, lsl #48
-    .inst 0x002010b0 //  3733 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x15, x3, #2608
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f //  3763 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    .inst 0x002010a9 //  3757 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    add x3, x9, #48
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  3785 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    add x5, x7, #3840
-    add x5, x5, #2047, lsl #12
-    .inst 0x00201245 //  3807 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    movk x3, #0x3a00, lsl #48
-    .inst 0x002010a3 //  3821 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    add x7, x7, #3712
-    add x7, x7, #1023, lsl #12
-    .inst 0x00201247 //  3785 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    movk x8, #0x2e3, lsl #16
-    .inst 0x00201248 //  3736 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x14, x15, #3840
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  3761 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    sub x13, x5, #3776
-    sub x13, x13, #1535, lsl #12
-    .inst 0x0020124d //  3781 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    .inst 0x002010ac //  3750 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    add x6, x9, #2608
+    movz x6, #0xf00
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  3779 ldy y4, [acc+224*i0+9280]                    s_times_a.py:21
-    add x10, x5, #64
-    add x10, x10, #512, lsl #12
-    .inst 0x0020124a //  3791 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    add x16, x9, #1328
-    movk x16, #0x3c00, lsl #48
-    .inst 0x002010b0 //  3808 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af //  3799 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    movk x8, #0x3e0, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  3801 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    sub x9, x15, #2560
-    movk x9, #0x3200, lsl #48
-    .inst 0x002010a9 //  3809 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    movk x6, #0x3e00, lsl #48
-    .inst 0x002010a6 //  3815 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    sub x5, x8, #192
-    sub x5, x5, #1536, lsl #12
-    .inst 0x00201245 //  3787 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    sub x3, x12, #3792
-    movk x3, #0x3800, lsl #48
-    .inst 0x002010a3 //  3802 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    sub x7, x15, #1280
-    movk x7, #0x3400, lsl #48
-    .inst 0x002010a7 //  3795 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    sub x14, x8, #4032
-    sub x14, x14, #3583, lsl #12
-    .inst 0x0020124e //  3783 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    sub x13, x15, #3840
-    movk x13, #0x3000, lsl #48
-    .inst 0x002010ad //  3797 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  subs x11, x11, #1
+    add x7, x0, x6
+    movz x16, #0xe0
+    msub x7, x8, x16, x7
+    .inst 0x00201007 //  3620 ldx x4, [acc+224*i0+2720]                    s_times_a.py:21
+    movz x9, #0x44, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  3650 vecint z[4] += x[256] + 0                    s_times_a.py:21
+    add x10, x7, #1024
+    add x10, x10, #1, lsl #12
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  3622 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
+    add x11, x7, #2624
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //  3651 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    sub x15, x7, #2496
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  3652 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    add x12, x4, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  3624 ldy y7, [constants]                          s_times_a.py:21
+    sub x5, x7, #2560
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  3626 ldx x5, [acc+224*i0+160]                     s_times_a.py:21
+    add x3, x7, #3840
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  3628 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
+    sub x13, x7, #1280
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  3630 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
+    add x14, x7, #1280
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  3632 ldx x0, [acc+224*i0+4000]                    s_times_a.py:21
+    sub x6, x7, #1216
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //  3653 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    add x16, x7, #64
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    add x9, x7, #3904
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //  3655 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    movz x10, #0x1080
+    movk x10, #0x750, lsl #16
+    .inst 0x0020112a //  3656 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
+    movz x11, #0x10c0
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b //  3657 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
+    movz x15, #0x1c0
+    movk x15, #0x122, lsl #16
+    movk x15, #0x98, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  3668 vecint z[18]{:24} += x[128] + y[448]         s_times_a.py:21
+    add x12, x10, #1536, lsl #12
+    .inst 0x0020112c //  3658 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
+    movk x15, #0x242, lsl #16
+    .inst 0x0020124f //  3670 vecint z[36]{:24} += x[128] + y[448]         s_times_a.py:21
+    movz x5, #0x1180
+    movk x5, #0x730, lsl #16
+    .inst 0x00201125 //  3659 extrv x[384] = z[1::2, 25]                   s_times_a.py:20
+    movz x3, #0x11c0
+    movk x3, #0x770, lsl #16
+    .inst 0x00201123 //  3660 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    add x13, x9, #1280
+    movk x13, #0x1600, lsl #48
+    .inst 0x0020108d //  3661 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    movz x14, #0x60, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  3662 vecint z[6] += x[0] + 0                      s_times_a.py:21
+    movk x14, #0x80
+    movk x14, #0xc0, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e //  3663 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    movz x16, #0x21, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  3664 vecint z[2] += x[64] + 0                     s_times_a.py:21
+    sub x9, x15, #960, lsl #12
+    .inst 0x00201249 //  3671 vecint z[32]{:24} += x[384] + y[448]         s_times_a.py:21
+    add x10, x7, #1344
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    add x11, x7, #1280
+    movk x11, #0x600, lsl #48
+    .inst 0x002010ab //  3676 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
+    sub x12, x7, #1280
+    movk x12, #0x200, lsl #48
+    .inst 0x002010ac //  3678 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
+    add x15, x13, #1280
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //  3666 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    sub x5, x9, #2608, lsl #12
+    .inst 0x00201245 //  3669 vecint z[22]{:24} += x[192] + y[448]         s_times_a.py:21
+    movz x3, #0x1100
+    movk x3, #0x710, lsl #16
+    .inst 0x00201123 //  3667 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+    movz x14, #0x10c0
+    movk x14, #0x790, lsl #16
+    .inst 0x0020112e //  3672 extrv x[192] = z[1::2, 28]                   s_times_a.py:20
+    .inst 0x002010a7 //  3673 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
+    movk x16, #0x40
+    movk x16, #0xa0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 //  3674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    .inst 0x002010a6 //  3685 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    movk x9, #0x104, lsl #16
+    .inst 0x00201249 //  3679 vecint z[16]{:24} += x[256] + y[448]         s_times_a.py:21
+    add x11, x7, #3840
+    movk x11, #0xa00, lsl #48
+    .inst 0x002010ab //  3688 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
+    add x12, x10, #3776
+    movk x12, #0xc00, lsl #48
+    .inst 0x002010ac //  3677 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
+    .inst 0x002010ad //  3683 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    movz x5, #0x1000
+    movk x5, #0x7f0, lsl #16
+    .inst 0x00201125 //  3675 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    add x3, x11, #2560
+    movk x3, #0x300, lsl #48
+    .inst 0x00201023 //  3661 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
+    add x14, x16, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020124e //  3684 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+    movk x9, #0x227, lsl #16
+    .inst 0x00201249 //  3680 vecint z[34]{:24} += x[448] + y[448]         s_times_a.py:21
+    movk x3, #0xe00, lsl #48
+    .inst 0x002010a3 //  3698 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
+    sub x7, x9, #3648, lsl #12
+    .inst 0x00201247 //  3686 vecint z[20]{:24} += x[192] + y[448]         s_times_a.py:21
+    add x16, x6, #3776
+    movk x16, #0x0, lsl #48
+    .inst 0x00201030 //  3666 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
+    sub x6, x14, #192
+    sub x6, x6, #1536, lsl #12
+    .inst 0x00201246 //  3689 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    movk x16, #0x800, lsl #48
+    .inst 0x002010b0 //  3703 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
+    movk x6, #0x5, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  3681 vecint z[0] += x[320] + 0                    s_times_a.py:21
+    sub x11, x10, #3904
+    movk x11, #0x0, lsl #48
+    .inst 0x002010ab //  3695 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    sub x12, x10, #2512
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //  3713 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    sub x13, x10, #1280
+    movk x13, #0x1200, lsl #48
+    .inst 0x002010ad //  3682 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    sub x5, x10, #1232
+    movk x5, #0x1a00, lsl #48
+    .inst 0x00201085 //  3710 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    add x14, x9, #912, lsl #12
+    .inst 0x0020124e //  3687 vecint z[38]{:24} += x[0] + y[448]           s_times_a.py:21
+    movz x9, #0x1100
+    movk x9, #0x7f0, lsl #16
+    .inst 0x00201109 //  3690 extrh x[256] = z[63]                         s_times_a.py:20
+    add x3, x10, #2560
+    movk x3, #0x2400, lsl #48
+    .inst 0x002010a3 //  3691 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    .inst 0x002010af //  3701 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    add x7, x3, #2608
+    movk x7, #0x2e00, lsl #48
+    .inst 0x00201087 //  3729 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    add x16, x14, #2112, lsl #12
+    .inst 0x00201250 //  3733 vecint z[46]{:24} += x[256] + y[448]         s_times_a.py:21
+    .inst 0x002010aa //  3694 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    movz x6, #0x11c0
+    movk x6, #0x7d0, lsl #16
+    .inst 0x00201106 //  3692 extrh x[448] = z[61]                         s_times_a.py:20
+    add x11, x10, #3888
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //  3711 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    sub x13, x14, #1936, lsl #12
+    .inst 0x0020124d //  3715 vecint z[30]{:24} += x[448] + y[448]         s_times_a.py:21
+    .inst 0x002010ab //  3730 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    movz x14, #0x1000
+    movk x14, #0x730, lsl #16
+    .inst 0x0020110e //  3693 extrh x[0] = z[51]                           s_times_a.py:20
+    add x9, x10, #1280
+    movk x9, #0x1400, lsl #48
+    .inst 0x002010a9 //  3705 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    add x3, x13, #2448, lsl #12
+    .inst 0x00201243 //  3717 vecint z[40]{:24} += x[0] + y[448]           s_times_a.py:21
+    add x15, x10, #2608
+    movk x15, #0x2c00, lsl #48
+    .inst 0x0020108f //  3719 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    sub x16, x10, #3840
+    movk x16, #0x1000, lsl #48
+    .inst 0x002010b0 //  3697 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    sub x10, x10, #3792
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //  3725 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    .inst 0x002010ac //  3731 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    movz x6, #0x10c0
+    movk x6, #0x770, lsl #16
+    .inst 0x00201106 //  3696 extrh x[192] = z[55]                         s_times_a.py:20
+    movz x13, #0x1180
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //  3699 extrh x[384] = z[59]                         s_times_a.py:20
+    sub x11, x5, #1232
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  3760 ldy y1, [acc+224*i0+1600]                    s_times_a.py:21
+    add x14, x5, #1280
+    movk x14, #0x2a00, lsl #48
+    .inst 0x0020108e //  3722 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    movz x9, #0x1080
+    movk x9, #0x750, lsl #16
+    .inst 0x00201109 //  3700 extrh x[128] = z[53]                         s_times_a.py:20
+    sub x3, x3, #3552, lsl #12
+    .inst 0x00201243 //  3714 vecint z[26]{:24} += x[128] + y[448]         s_times_a.py:21
+    add x16, x15, #1328
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  3758 ldy y4, [acc+224*i0+8000]                    s_times_a.py:21
+    .inst 0x002010a5 //  3728 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    movz x12, #0x1040
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  3702 extrh x[64] = z[57]                          s_times_a.py:20
+    add x6, x5, #48
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  3756 ldy y3, [acc+224*i0+2880]                    s_times_a.py:21
+    movk x3, #0x2a3, lsl #16
+    .inst 0x00201243 //  3726 vecint z[42]{:24} += x[192] + y[448]         s_times_a.py:21
+    .inst 0x002010ae //  3740 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    add x13, x3, #560, lsl #12
+    .inst 0x0020124d //  3723 vecint z[44]{:24} += x[384] + y[448]         s_times_a.py:21
+    .inst 0x002010af //  3737 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    add x11, x5, #3888
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  3766 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
+    add x9, x5, #2560
+    movk x9, #0x1c00, lsl #48
+    .inst 0x00201089 //  3734 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    movz x16, #0x1140
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //  3712 extrh x[320] = z[49]                         s_times_a.py:20
+    .inst 0x002010a7 //  3747 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    movk x3, #0x40
+    movk x3, #0x320, lsl #16
+    movk x3, #0x4, lsl #32
+    .inst 0x00201243 //  3782 vecint z[50] += 0 + y[64]                    s_times_a.py:21
+    movk x13, #0x185, lsl #16
+    .inst 0x0020124d //  3732 vecint z[24]{:24} += x[320] + y[448]         s_times_a.py:21
+    sub x5, x5, #1232
+    movk x5, #0x3200, lsl #48
+    .inst 0x002010a5 //  3796 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
+    .inst 0x002010aa //  3746 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    add x12, x13, #960, lsl #12
+    .inst 0x0020124c //  3738 vecint z[28]{:24} += x[64] + y[448]          s_times_a.py:21
+    add x6, x10, #3888
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //  3768 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
+    add x14, x3, #4032
+    add x14, x14, #1023, lsl #12
+    .inst 0x0020124e //  3790 vecint z[54] += 0 + y[0]                     s_times_a.py:21
+    .inst 0x002010a9 //  3752 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    add x15, x10, #48
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  3774 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
+    add x11, x7, #48
+    movk x11, #0x600, lsl #48
+    .inst 0x0020102b //  3776 ldy y6, [acc+224*i0+9280]                    s_times_a.py:21
+    add x16, x3, #320
+    add x16, x16, #3072, lsl #12
+    .inst 0x00201250 //  3798 vecint z[62] += 0 + y[384]                   s_times_a.py:21
+    sub x7, x11, #3840
+    .inst 0x00201027 //  3780 ldy y6, [acc+224*i0+5440]                    s_times_a.py:21
+    add x3, x3, #64
+    add x3, x3, #2048, lsl #12
+    .inst 0x00201243 //  3788 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    sub x13, x16, #1536, lsl #12
+    .inst 0x0020124d //  3804 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    add x5, x3, #128
+    add x5, x5, #512, lsl #12
+    .inst 0x00201245 //  3780 vecint z[60] += 0 + y[256]                   s_times_a.py:21
+    add x10, x6, #3840
+    movk x10, #0x3c00, lsl #48
+    .inst 0x002010aa //  3794 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    sub x12, x3, #3904
+    sub x12, x12, #2559, lsl #12
+    .inst 0x0020124c //  3797 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    movk x7, #0x3800, lsl #48
+    .inst 0x002010a7 //  3818 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
+    movk x11, #0x3e00, lsl #48
+    .inst 0x002010ab //  3812 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
+    movk x15, #0x3000, lsl #48
+    .inst 0x002010af //  3811 stz z48, [acc+224*i0+320]                    s_times_a.py:21
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 //  3805 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
+    add x14, x9, #1328
+    movk x14, #0x3a00, lsl #48
+    .inst 0x002010ae //  3806 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
+    sub x9, x3, #4032
+    sub x9, x9, #1535, lsl #12
+    .inst 0x00201249 //  3778 vecint z[52] += 0 + y[192]                   s_times_a.py:21
+    sub x16, x6, #1280
+    movk x16, #0x3400, lsl #48
+    .inst 0x002010b0 //  3792 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
+  subs x8, x8, #1
   b.ne 2b
   ret
 

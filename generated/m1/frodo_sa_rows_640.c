@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 12102 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 11488; 12106 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -52,16 +52,16 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m1_body(uint64_t x0,
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x3, 0x3810, 16);
-  AMX(14, x3); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  ADD(x3, x2, 48);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //     0 ldy y2, [a+48]                               s_times_a.py:26
   ADD(x5, x1, 0);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     5 ldx x5, [s]                                  layout.py:70
-  ADD(x6, x2, 48);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    11 ldy y2, [a+48]                               s_times_a.py:26
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //    60 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(0, x5); //     2 ldx x5, [s]                                  layout.py:70
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //    55 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   MOVK(x5, 0x300, 48);
   ADD(x8, x2, 96);
   MOVK(x8, 0x400, 48);
@@ -72,591 +72,601 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m1_body(uint64_t x0,
   MOVK(x10, 0x48, 32);
   MOVZ(x11, 0x9f, 0);
   do { // for i0 < 159
-    AMX(1, x5); //    13 ldy y3, [s+16*i0]                            layout.py:70
-    AMX(0, x8); //    15 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
+    AMX(1, x5); //     8 ldy y3, [s+16*i0]                            layout.py:70
+    AMX(0, x8); //    10 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
     ADD(x12, x8, -96);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    19 ldx x2, [a+1280*i0]                          s_times_a.py:58
-    AMX(14, x9); //    38 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+    AMX(0, x12); //    16 ldx x2, [a+1280*i0]                          s_times_a.py:58
+    AMX(14, x9); //    33 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
     ADD(x13, x12, 1328);
-    AMX(1, x13); //    21 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
+    AMX(1, x13); //    20 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
     ADD(x14, x5, 16);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    25 ldx x5, [s+16*i0+16]                         layout.py:70
-    AMX(14, x10); //    64 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
+    AMX(0, x14); //    22 ldx x5, [s+16*i0+16]                         layout.py:70
+    AMX(14, x10); //    59 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
     ADD(x5, x5, 16);
     ADD(x8, x8, 1280);
   } while (AGAIN(x11));
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x1000, 48);
-  AMX(4, x15); //  1589 ldz z16, [acc+64]                            s_times_a.py:21
-  ADD(x16, x0, 2368);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //  1590 ldz z50, [acc+6464]                          s_times_a.py:21
-  ADD(x3, x1, 2544);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1607 ldy y3, [s+2544]                             layout.py:70
-  ADD(x6, x2, 2912);
-  ADD(x6, x6, 200704);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1609 ldx x4, [a+203616]                           s_times_a.py:26
-  AMX(14, x9); //  1631 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  ADD(x7, x6, -96);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1611 ldx x2, [a+203520]                           s_times_a.py:58
-  AMX(14, x10); //  1635 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-  ADD(x11, x0, 3840);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1613 ldx x3, [acc+3840]                           s_times_a.py:21
-  MOVZ(x5, 0x63, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1639 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //  1645 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(9, x12); //  1646 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x13, x16, 2560);
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //  1599 ldz z36, [acc+9024]                          s_times_a.py:21
-  ADD(x14, x0, 2624);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //  1600 ldz z48, [acc+2624]                          s_times_a.py:21
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //  1647 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  AMX(0, x0); //  1615 ldx x0, [acc]                                s_times_a.py:21
-  ADD(x16, x5, -6488064);
-  AMX(18, x16); //  1640 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x790, 16);
-  AMX(9, x3); //  1648 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  ADD(x6, x0, 3904);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //  1609 ldz z18, [acc+3904]                          s_times_a.py:21
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //  1610 ldz z20, [acc+7744]                          s_times_a.py:21
-  ADD(x7, x0, 2560);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1617 ldx x2, [acc+2560]                           s_times_a.py:21
-  ADD(x10, x0, 1280);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1619 ldx x1, [acc+1280]                           s_times_a.py:21
-  ADD(x11, x0, 1344);
-  MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //  1619 ldz z32, [acc+1344]                          s_times_a.py:21
-  ADD(x5, x0, 1024);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //  1621 ldy y0, [acc+5120]                           s_times_a.py:21
-  MOVK(x16, 0x80, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //  1643 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  ADD(x8, x5, 64);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //  1620 ldz z34, [acc+5184]                          s_times_a.py:21
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1623 ldy y4, [constants]                          s_times_a.py:21
-  ADD(x15, x5, 3840);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1625 ldy y3, [acc+8960]                           s_times_a.py:21
-  AMX(5, x0); //  1654 stz z0, [acc]                                s_times_a.py:21
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x220, 16);
-  MOVK(x16, 0x98, 32);
-  AMX(18, x16); //  1660 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x750, 16);
-  AMX(9, x3); //  1649 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  ADD(x6, x16, 15073280);
-  AMX(18, x6); //  1661 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0xe0, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //  1650 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1627 ldy y1, [acc+6400]                           s_times_a.py:21
-  ADD(x10, x5, 2560);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1629 ldy y2, [acc+7680]                           s_times_a.py:21
-  MOVZ(x5, 0x42, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1641 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  ADD(x12, x16, -64);
-  ADD(x12, x12, -2097152);
-  AMX(18, x12); //  1651 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(9, x15); //  1652 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  MOVK(x6, 0x142, 16);
-  AMX(18, x6); //  1664 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  AMX(5, x9); //  1678 stz z20, [acc+7744]                          s_times_a.py:21
-  AMX(5, x8); //  1674 stz z34, [acc+5184]                          s_times_a.py:21
-  MOVK(x6, 0x243, 16);
-  AMX(18, x6); //  1657 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  ADD(x3, x5, -2162688);
-  AMX(18, x3); //  1642 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //  1653 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //  1665 stz z12, [acc+7680]                          s_times_a.py:21
-  ADD(x7, x6, -4063232);
-  AMX(18, x7); //  1659 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  ADD(x5, x6, 14548992);
-  AMX(18, x5); //  1666 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  AMX(5, x13); //  1671 stz z36, [acc+9024]                          s_times_a.py:21
-  AMX(5, x14); //  1675 stz z48, [acc+2624]                          s_times_a.py:21
-  ADD(x12, x8, 3888);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //  1699 ldz z26, [acc+9072]                          s_times_a.py:21
-  AMX(8, x15); //  1655 extrh x[128] = z[61]                         s_times_a.py:20
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //  1656 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  MOVK(x6, 0x127, 16);
-  AMX(18, x6); //  1658 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x8, x0, 1280);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  1662 stz z2, [acc+1280]                           s_times_a.py:21
-  MOVK(x5, 0x104, 16);
-  AMX(18, x5); //  1668 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  ADD(x3, x14, 3840);
+  ADD(x15, x2, 2912);
+  ADD(x15, x15, 200704);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1604 ldx x4, [a+203616]                           s_times_a.py:26
+  ADD(x16, x1, 2544);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1606 ldy y3, [s+2544]                             layout.py:70
+  AMX(14, x9); //  1628 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+  ADD(x3, x0, 2368);
+  ADD(x3, x3, 4096);
   MOVK(x3, 0x3200, 48);
-  AMX(5, x3); //  1680 stz z50, [acc+6464]                          s_times_a.py:21
-  ADD(x10, x0, 3904);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //  1672 stz z18, [acc+3904]                          s_times_a.py:21
-  ADD(x7, x8, 3952);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //  1702 ldz z24, [acc+5232]                          s_times_a.py:21
-  AMX(5, x11); //  1673 stz z32, [acc+1344]                          s_times_a.py:21
-  MOVZ(x13, 0x1140, 0);
+  AMX(4, x3); //  1586 ldz z50, [acc+6464]                          s_times_a.py:21
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(9, x6); //  1642 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1608 ldy y4, [constants]                          s_times_a.py:21
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x321, 16);
+  MOVK(x11, 0x98, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1654 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
+  ADD(x5, x3, -1280);
+  MOVK(x5, 0x2200, 48);
+  AMX(4, x5); //  1596 ldz z34, [acc+5184]                          s_times_a.py:21
+  ADD(x8, x0, 2624);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //  1597 ldz z48, [acc+2624]                          s_times_a.py:21
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //  1606 ldz z36, [acc+9024]                          s_times_a.py:21
+  MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  1663 extrh x[320] = z[51]                         s_times_a.py:20
-  ADD(x14, x0, 1392);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //  1701 ldz z22, [acc+1392]                          s_times_a.py:21
-  ADD(x15, x6, 4063232);
-  AMX(18, x15); //  1705 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  AMX(5, x14); //  1719 stz z22, [acc+1392]                          s_times_a.py:21
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //  1682 stz z16, [acc+64]                            s_times_a.py:21
+  AMX(9, x13); //  1643 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(9, x14); //  1644 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+  ADD(x10, x0, 1344);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); //  1607 ldz z32, [acc+1344]                          s_times_a.py:21
+  ADD(x15, x15, -96);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1610 ldx x7, [a+203520]                           s_times_a.py:58
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x48, 32);
+  AMX(14, x16); //  1632 mac16 z[0::2] += x[448] (*) y[192]{:8}       s_times_a.py:58
+  ADD(x9, x0, 2560);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1612 ldx x3, [acc+2560]                           s_times_a.py:21
+  ADD(x6, x11, -1769472);
+  AMX(18, x6); //  1656 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(9, x7); //  1645 extrv x[320] = z[1::2, 30]                   s_times_a.py:20
+  ADD(x11, x14, 4194304);
+  AMX(9, x11); //  1646 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //  1616 ldz z20, [acc+7744]                          s_times_a.py:21
+  MOVK(x6, 0x145, 16);
+  AMX(18, x6); //  1657 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  1647 extrh x[448] = z[55]                         s_times_a.py:20
+  ADD(x14, x6, 12255232);
+  AMX(18, x14); //  1655 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
+  ADD(x15, x0, 1280);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1614 ldx x1, [acc+1280]                           s_times_a.py:21
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1616 ldy y5, [acc+8960]                           s_times_a.py:21
+  ADD(x9, x7, -192);
+  AMX(8, x9); //  1648 extrh x[128] = z[61]                         s_times_a.py:20
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(9, x7); //  1649 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1618 ldx x5, [acc]                                s_times_a.py:21
+  MOVZ(x5, 0x43, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1636 vecint z[4] += x[192] + 0                    s_times_a.py:21
+  ADD(x6, x6, 16449536);
+  AMX(18, x6); //  1661 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
+  AMX(5, x12); //  1675 stz z36, [acc+9024]                          s_times_a.py:21
+  AMX(5, x10); //  1669 stz z32, [acc+1344]                          s_times_a.py:21
+  ADD(x13, x13, -192);
+  AMX(9, x13); //  1650 extrv x[256] = z[1::2, 27]                   s_times_a.py:20
+  ADD(x14, x0, 3904);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //  1626 ldz z18, [acc+3904]                          s_times_a.py:21
+  AMX(5, x3); //  1668 stz z50, [acc+6464]                          s_times_a.py:21
+  ADD(x15, x14, 3776);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1620 ldy y6, [acc+7680]                           s_times_a.py:21
+  ADD(x16, x0, 2560);
+  MOVK(x16, 0x400, 48);
+  AMX(5, x16); //  1651 stz z4, [acc+2560]                           s_times_a.py:21
+  ADD(x9, x0, 1024);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //  1623 ldy y0, [acc+5120]                           s_times_a.py:21
+  AMX(5, x8); //  1670 stz z48, [acc+2624]                          s_times_a.py:21
+  MOVK(x5, 0x80, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  1652 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //  1653 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+  ADD(x11, x0, 64);
+  MOVK(x11, 0x1000, 48);
+  AMX(4, x11); //  1637 ldz z16, [acc+64]                            s_times_a.py:21
+  MOVK(x6, 0x124, 16);
+  AMX(18, x6); //  1662 vecint z[18]{:24} += x[256] + y[256]         s_times_a.py:21
+  ADD(x12, x8, 3888);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //  1696 ldz z40, [acc+6512]                          s_times_a.py:21
+  MOVK(x6, 0x226, 16);
+  AMX(18, x6); //  1658 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1659 extrh x[384] = z[59]                         s_times_a.py:20
+  MOVK(x6, 0x103, 16);
+  AMX(18, x6); //  1665 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(5, x11); //  1679 stz z16, [acc+64]                            s_times_a.py:21
+  ADD(x13, x0, 112);
+  MOVK(x13, 0x3400, 48);
+  AMX(4, x13); //  1707 ldz z52, [acc+112]                           s_times_a.py:21
+  MOVK(x6, 0x286, 16);
+  AMX(18, x6); //  1700 vecint z[40]{:24} += x[384] + y[256]         s_times_a.py:21
+  ADD(x3, x7, 192);
+  AMX(8, x3); //  1660 extrh x[384] = z[49]                         s_times_a.py:20
+  ADD(x15, x16, 1280);
+  AMX(0, x15); //  1650 ldx x4, [acc+3840]                           s_times_a.py:21
+  MOVK(x5, 0x64, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1672 vecint z[6] += x[256] + 0                    s_times_a.py:21
+  ADD(x16, x8, 3776);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1652 ldy y1, [acc+6400]                           s_times_a.py:21
+  AMX(5, x14); //  1676 stz z18, [acc+3904]                          s_times_a.py:21
+  ADD(x9, x0, 2672);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //  1698 ldz z38, [acc+2672]                          s_times_a.py:21
+  ADD(x8, x5, -4390912);
+  AMX(18, x8); //  1663 vecint z[2] += x[64] + 0                     s_times_a.py:21
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1400, 48);
+  AMX(5, x7); //  1671 stz z20, [acc+7744]                          s_times_a.py:21
   MOVK(x5, 0x40, 0);
   MOVK(x5, 0xa0, 16);
   MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  1667 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  1669 extrh x[192] = z[63]                         s_times_a.py:20
-  ADD(x3, x15, 4063232);
-  AMX(18, x3); //  1703 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x12); //  1720 stz z26, [acc+9072]                          s_times_a.py:21
-  ADD(x10, x0, 3952);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //  1700 ldz z54, [acc+3952]                          s_times_a.py:21
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  1670 extrh x[448] = z[55]                         s_times_a.py:20
-  AMX(8, x9); //  1676 extrh x[256] = z[49]                         s_times_a.py:20
-  ADD(x13, x10, 2448);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //  1681 stz z10, [acc+6400]                          s_times_a.py:21
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1677 extrh x[384] = z[53]                         s_times_a.py:20
-  ADD(x14, x0, 112);
-  MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //  1710 ldz z52, [acc+112]                           s_times_a.py:21
-  AMX(8, x16); //  1679 extrh x[64] = z[59]                          s_times_a.py:20
-  ADD(x6, x0, 2672);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //  1704 ldz z38, [acc+2672]                          s_times_a.py:21
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //  1683 extrh x[0] = z[57]                           s_times_a.py:20
-  ADD(x8, x3, 12779520);
-  AMX(18, x8); //  1708 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x3, x6, 3840);
-  MOVK(x3, 0x2800, 48);
-  AMX(4, x3); //  1709 ldz z40, [acc+6512]                          s_times_a.py:21
-  ADD(x12, x10, 3840);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //  1706 ldz z56, [acc+7792]                          s_times_a.py:21
-  AMX(5, x6); //  1722 stz z38, [acc+2672]                          s_times_a.py:21
-  ADD(x11, x0, 3840);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  1684 stz z6, [acc+3840]                           s_times_a.py:21
-  ADD(x9, x8, 14548992);
-  AMX(18, x9); //  1714 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVK(x8, 0x367, 16);
-  AMX(18, x8); //  1707 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x13, x3, 2448);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //  1685 stz z14, [acc+8960]                          s_times_a.py:21
-  ADD(x15, x6, 2448);
-  MOVK(x15, 0x800, 48);
-  AMX(5, x15); //  1686 stz z8, [acc+5120]                           s_times_a.py:21
-  ADD(x16, x8, -15073280);
-  AMX(18, x16); //  1713 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  MOVK(x8, 0x180, 16);
-  AMX(18, x8); //  1711 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  AMX(5, x7); //  1725 stz z24, [acc+5232]                          s_times_a.py:21
-  AMX(5, x3); //  1727 stz z40, [acc+6512]                          s_times_a.py:21
-  ADD(x5, x0, 2560);
-  MOVK(x5, 0x400, 48);
-  AMX(5, x5); //  1687 stz z4, [acc+2560]                           s_times_a.py:21
-  ADD(x6, x9, 4063232);
-  AMX(18, x6); //  1712 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  AMX(5, x12); //  1726 stz z56, [acc+7792]                          s_times_a.py:21
-  AMX(5, x14); //  1728 stz z52, [acc+112]                           s_times_a.py:21
-  AMX(5, x10); //  1721 stz z54, [acc+3952]                          s_times_a.py:21
-  MOVZ(x11, 0x5, 0);
+  AMX(18, x5); //  1674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  ADD(x12, x5, 256);
+  ADD(x12, x12, 4194304);
+  AMX(18, x12); //  1664 vecint z[14] += 0 + y[320]                   s_times_a.py:21
+  ADD(x10, x9, 2512);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //  1673 stz z34, [acc+5184]                          s_times_a.py:21
+  ADD(x11, x9, 2448);
+  MOVK(x11, 0x800, 48);
+  AMX(5, x11); //  1666 stz z8, [acc+5120]                           s_times_a.py:21
+  ADD(x6, x0, 1392);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //  1697 ldz z22, [acc+1392]                          s_times_a.py:21
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(8, x3); //  1667 extrh x[192] = z[51]                         s_times_a.py:20
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x163, 16);
+  MOVK(x8, 0x98, 32);
+  AMX(18, x8); //  1701 vecint z[22]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(5, x6); //  1716 stz z22, [acc+1392]                          s_times_a.py:21
+  ADD(x15, x14, 3888);
+  MOVK(x15, 0x3800, 48);
+  AMX(4, x15); //  1699 ldz z56, [acc+7792]                          s_times_a.py:21
+  MOVZ(x16, 0x5, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1677 vecint z[0] += x[320] + 0                    s_times_a.py:21
+  ADD(x14, x5, 320);
+  ADD(x14, x14, 2097152);
+  AMX(18, x14); //  1678 vecint z[12] += 0 + y[384]                   s_times_a.py:21
+  ADD(x7, x0, 1280);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //  1680 stz z2, [acc+1280]                           s_times_a.py:21
+  ADD(x5, x10, 2496);
+  MOVK(x5, 0xc00, 48);
+  AMX(5, x5); //  1692 stz z12, [acc+7680]                          s_times_a.py:21
+  ADD(x12, x10, 3888);
+  MOVK(x12, 0x1a00, 48);
+  AMX(4, x12); //  1703 ldz z26, [acc+9072]                          s_times_a.py:21
+  ADD(x10, x10, 3776);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  1681 stz z14, [acc+8960]                          s_times_a.py:21
+  ADD(x11, x3, 2097152);
+  AMX(8, x11); //  1682 extrh x[192] = z[53]                         s_times_a.py:20
+  ADD(x3, x9, 3728);
+  MOVK(x3, 0xa00, 48);
+  AMX(5, x3); //  1688 stz z10, [acc+6400]                          s_times_a.py:21
+  AMX(5, x0); //  1691 stz z0, [acc]                                s_times_a.py:21
+  ADD(x8, x0, 3840);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  1686 stz z6, [acc+3840]                           s_times_a.py:21
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x263, 16);
+  MOVK(x16, 0x98, 32);
+  AMX(18, x16); //  1702 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
+  ADD(x6, x0, 3952);
+  MOVK(x6, 0x3600, 48);
+  AMX(4, x6); //  1704 ldz z54, [acc+3952]                          s_times_a.py:21
+  ADD(x14, x16, 14876672);
+  AMX(18, x14); //  1711 vecint z[52]{:24} += x[384] + y[256]         s_times_a.py:21
+  AMX(5, x13); //  1725 stz z52, [acc+112]                           s_times_a.py:21
+  MOVK(x16, 0x367, 16);
+  AMX(18, x16); //  1708 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
+  ADD(x7, x11, 10485760);
+  AMX(8, x7); //  1683 extrh x[192] = z[63]                         s_times_a.py:20
+  ADD(x5, x6, 1280);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
+  AMX(5, x9); //  1717 stz z38, [acc+2672]                          s_times_a.py:21
+  AMX(5, x6); //  1722 stz z54, [acc+3952]                          s_times_a.py:21
+  ADD(x10, x6, 2560);
+  MOVK(x10, 0x2800, 48);
+  AMX(5, x10); //  1718 stz z40, [acc+6512]                          s_times_a.py:21
+  ADD(x11, x14, 3932160);
+  AMX(18, x11); //  1706 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x790, 16);
+  AMX(8, x3); //  1687 extrh x[0] = z[57]                           s_times_a.py:20
+  MOVK(x14, 0x180, 16);
+  AMX(18, x14); //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
+  MOVK(x16, 0x1a3, 16);
+  AMX(18, x16); //  1710 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
+  AMX(5, x15); //  1720 stz z56, [acc+7792]                          s_times_a.py:21
+  AMX(5, x12); //  1724 stz z26, [acc+9072]                          s_times_a.py:21
+  AMX(5, x5); //  1723 stz z24, [acc+5232]                          s_times_a.py:21
+  MOVZ(x8, 0x5, 0);
   do { // for i0 < 5
-    MOVZ(x9, 0x3800, 16);
-    AMX(14, x9); //  1729 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x13, 0x3810, 16);
-    AMX(14, x13); //  1715 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x15, x2, 1280);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x15, x11, x16, x15);
-    ADD(x8, x1, 0);
-    MOVZ(x7, 0x48, 32);
+    MOVZ(x13, 0x3800, 16);
+    AMX(14, x13); //  1726 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    MOVZ(x7, 0x3810, 16);
+    AMX(14, x7); //  1712 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x9, x2, 1280);
+    MOVZ(x6, 0xe0, 0);
+    MSUB(x9, x8, x6, x9);
+    ADD(x10, x1, 0);
+    MOVZ(x11, 0x48, 32);
     MOVZ(x3, 0x41d0, 0);
     MOVK(x3, 0x11, 16);
-    ADD(x5, x3, -933888);
-    MOVK(x5, 0x68, 32);
-    MOVZ(x6, 0xa0, 0);
+    ADD(x14, x3, -933888);
+    MOVK(x14, 0x68, 32);
+    MOVZ(x16, 0xa0, 0);
     do { // for i1 < 160
-      AMX(0, x15); //  1703 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
-      AMX(1, x8); //  1705 ldy y0, [s+16*i1]                            layout.py:70
-      AMX(14, x7); //  1733 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      ADD(x12, x15, 96);
-      MOVK(x12, 0x100, 48);
-      AMX(0, x12); //  1707 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
-      ADD(x14, x8, 0);
-      MOVK(x14, 0x200, 48);
-      AMX(0, x14); //  1709 ldx x2, [s+16*i1]                            layout.py:70
-      ADD(x10, x15, 48);
-      MOVK(x10, 0x700, 48);
-      AMX(1, x10); //  1711 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
-      AMX(14, x3); //  1737 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      ADD(x9, x15, 160);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  1713 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
-      AMX(14, x5); //  1741 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x15, x15, 1280);
-      ADD(x8, x8, 16);
-    } while (AGAIN(x6));
-    MOVZ(x16, 0x1e40, 0);
-    MOVK(x16, 0x2400, 48);
-    ADD_REGISTER(x13, x0, x16);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x13, x11, x6, x13);
-    AMX(4, x13); //  3653 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    ADD(x15, x13, -2368);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  3623 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x8, x13, -3904);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3625 ldx x2, [acc+224*i0+2720]                    s_times_a.py:21
-    ADD(x7, x13, -3840);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x12, x7, -1280);
-    MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //  3655 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  3627 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(9, x10); //  3659 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x3, x13, 2496);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  3629 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
-    MOVZ(x9, 0xc0, 0);
-    MOVK(x9, 0xe0, 16);
-    MOVK(x9, 0x4, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  3656 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  3660 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x16, x13, -1280);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //  3657 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(9, x6); //  3661 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x13, x7, -2560);
-    MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //  3658 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x8, x3, -3840);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); //  3631 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    ADD(x12, x3, -1024);
-    ADD(x12, x12, -4096);
-    AMX(0, x12); //  3633 ldx x3, [acc+224*i0+4000]                    s_times_a.py:21
-    MOVZ(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  3662 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x730, 16);
-    AMX(9, x10); //  3663 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    MOVK(x14, 0x100, 0);
-    MOVK(x14, 0x104, 16);
-    MOVK(x14, 0x98, 32);
-    AMX(18, x14); //  3672 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x3, x14, 2228224);
-    AMX(18, x3); //  3671 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(9, x9); //  3664 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    AMX(5, x15); //  3676 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x5, x14, 3932160);
-    AMX(18, x5); //  3677 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x16, x7, 1280);
-    MOVK(x16, 0x2200, 48);
-    AMX(4, x16); //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x6, x8, 2560);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  3635 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    ADD(x8, x8, 2624);
-    MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //  3666 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    MOVK(x14, 0x205, 16);
-    AMX(18, x14); //  3675 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x12, x7, -1344);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3638 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x10, x7, 3776);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  3640 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    MOVZ(x3, 0x42, 16);
-    MOVK(x3, 0x5, 32);
-    MOVK(x3, 0x1, 48);
-    AMX(18, x3); //  3667 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x400, 48);
-    AMX(5, x9); //  3681 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //  3668 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    AMX(5, x7); //  3685 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x5, x7, 48);
-    MOVK(x5, 0x1a00, 48);
-    AMX(4, x5); //  3713 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    ADD(x6, x3, 2162688);
-    AMX(18, x6); //  3669 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVK(x3, 0x80, 16);
-    MOVK(x3, 0x4, 32);
-    AMX(18, x3); //  3670 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x14, x14, 2228224);
-    AMX(18, x14); //  3673 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(9, x12); //  3674 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x10, x7, 1216);
-    MOVK(x10, 0x600, 48);
-    AMX(5, x10); //  3683 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    AMX(5, x16); //  3687 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x9, x3, 128);
-    ADD(x9, x9, 4194304);
-    AMX(18, x9); //  3678 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x7, x6, -4325376);
-    AMX(18, x7); //  3679 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x5, x14, -12910592);
-    AMX(18, x5); //  3680 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x13); //  3686 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x6, x10, -3728);
-    MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //  3714 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x3, x10, 3840);
-    MOVK(x3, 0xc00, 48);
-    AMX(5, x3); //  3692 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); //  3682 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x12, x10, -2560);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  3693 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x10, x3, 1344);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //  3684 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x16, x16, 1216);
-    MOVK(x16, 0x800, 48);
-    AMX(5, x16); //  3688 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    AMX(8, x15); //  3689 extrh x[128] = z[61]                         s_times_a.py:20
-    AMX(5, x8); //  3694 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    MOVK(x5, 0x263, 16);
-    AMX(18, x5); //  3690 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x9, x3, -2496);
-    MOVK(x9, 0x1400, 48);
-    AMX(5, x9); //  3691 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    MOVK(x7, 0x40, 0);
-    MOVK(x7, 0xa0, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); //  3695 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x13, x13, 1280);
-    MOVK(x13, 0x2000, 48);
-    AMX(5, x13); //  3696 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x6, x3, -1280);
-    MOVK(x6, 0xa00, 48);
-    AMX(5, x6); //  3709 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    ADD(x3, x12, 112);
-    MOVK(x3, 0x2800, 48);
-    AMX(4, x3); //  3724 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x12, x5, -2228224);
-    AMX(18, x12); //  3697 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x16, x8, -1280);
-    MOVK(x16, 0x2400, 48);
-    AMX(5, x16); //  3711 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    AMX(8, x14); //  3698 extrh x[64] = z[59]                          s_times_a.py:20
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //  3699 extrh x[320] = z[51]                         s_times_a.py:20
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x750, 16);
-    AMX(8, x8); //  3700 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x5, x5, -12386304);
-    AMX(18, x5); //  3717 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x9, x6, 112);
-    MOVK(x9, 0x2c00, 48);
-    AMX(4, x9); //  3739 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x7, x6, 2560);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  3701 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //  3702 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x6, x3, 3840);
-    MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); //  3719 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    AMX(5, x10); //  3704 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x12, x10, 48);
-    MOVK(x12, 0x2e00, 48);
-    AMX(4, x12); //  3732 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  3703 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x2a00, 48);
-    AMX(4, x14); //  3715 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  3705 extrh x[448] = z[55]                         s_times_a.py:20
-    MOVK(x5, 0x2a7, 16);
-    AMX(18, x5); //  3720 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x8, x5, -15138816);
-    AMX(18, x8); //  3723 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x6); //  3737 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    AMX(5, x14); //  3734 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    ADD(x7, x5, 1703936);
-    AMX(18, x7); //  3743 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x13, x5, -2228224);
-    AMX(18, x13); //  3728 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x10, x3, 1280);
-    MOVK(x10, 0x1a00, 48);
-    AMX(5, x10); //  3731 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    ADD(x16, x3, 1328);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  3759 ldy y7, [acc+224*i0+2880]                    s_times_a.py:21
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //  3706 extrh x[192] = z[63]                         s_times_a.py:20
-    AMX(5, x3); //  3742 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x5, x3, 48);
-    MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  3771 ldy y6, [acc+224*i0+1600]                    s_times_a.py:21
-    MOVK(x7, 0x180, 0);
-    MOVK(x7, 0x320, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); //  3793 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    ADD(x8, x8, -3932160);
-    AMX(18, x8); //  3718 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x6, x6, 2560);
-    MOVK(x6, 0x1e00, 48);
-    AMX(4, x6); //  3722 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    ADD(x14, x13, -10682368);
-    AMX(18, x14); //  3726 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x13, x3, 3888);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  3765 ldy y1, [acc+224*i0+5440]                    s_times_a.py:21
-    AMX(5, x6); //  3740 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    ADD(x10, x9, 1328);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  3769 ldy y3, [acc+224*i0+8000]                    s_times_a.py:21
-    ADD(x16, x3, -1280);
-    MOVK(x16, 0x1800, 48);
-    AMX(5, x16); //  3733 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x15, x3, 2608);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); //  3763 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    AMX(5, x9); //  3757 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x3, x9, 48);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  3785 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    ADD(x5, x7, 3840);
-    ADD(x5, x5, 8384512);
-    AMX(18, x5); //  3807 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x3, 0x3a00, 48);
-    AMX(5, x3); //  3821 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    ADD(x7, x7, 3712);
-    ADD(x7, x7, 4190208);
-    AMX(18, x7); //  3785 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    MOVK(x8, 0x2e3, 16);
-    AMX(18, x8); //  3736 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x14, x15, -3840);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  3761 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x13, x5, -3776);
-    ADD(x13, x13, -6287360);
-    AMX(18, x13); //  3781 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    AMX(5, x12); //  3750 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    ADD(x6, x9, 2608);
+      AMX(0, x9); //  1700 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
+      AMX(1, x10); //  1702 ldy y0, [s+16*i1]                            layout.py:70
+      AMX(14, x11); //  1730 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      ADD(x15, x9, 96);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  1704 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
+      ADD(x12, x10, 0);
+      MOVK(x12, 0x200, 48);
+      AMX(0, x12); //  1706 ldx x2, [s+16*i1]                            layout.py:70
+      ADD(x5, x9, 48);
+      MOVK(x5, 0x700, 48);
+      AMX(1, x5); //  1708 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
+      AMX(14, x3); //  1734 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      ADD(x13, x9, 160);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  1710 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
+      AMX(14, x14); //  1738 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      ADD(x9, x9, 1280);
+      ADD(x10, x10, 16);
+    } while (AGAIN(x16));
+    MOVZ(x6, 0xf00, 0);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  3779 ldy y4, [acc+224*i0+9280]                    s_times_a.py:21
-    ADD(x10, x5, 64);
-    ADD(x10, x10, 2097152);
-    AMX(18, x10); //  3791 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    ADD(x16, x9, 1328);
-    MOVK(x16, 0x3c00, 48);
-    AMX(5, x16); //  3808 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  3799 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    MOVK(x8, 0x3e0, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  3801 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x9, x15, -2560);
-    MOVK(x9, 0x3200, 48);
-    AMX(5, x9); //  3809 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    MOVK(x6, 0x3e00, 48);
-    AMX(5, x6); //  3815 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    ADD(x5, x8, -192);
-    ADD(x5, x5, -6291456);
-    AMX(18, x5); //  3787 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x3, x12, -3792);
-    MOVK(x3, 0x3800, 48);
-    AMX(5, x3); //  3802 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x7, x15, -1280);
-    MOVK(x7, 0x3400, 48);
-    AMX(5, x7); //  3795 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    ADD(x14, x8, -4032);
-    ADD(x14, x14, -14675968);
-    AMX(18, x14); //  3783 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x13, x15, -3840);
-    MOVK(x13, 0x3000, 48);
-    AMX(5, x13); //  3797 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  } while (AGAIN(x11));
+    ADD_REGISTER(x7, x0, x6);
+    MOVZ(x16, 0xe0, 0);
+    MSUB(x7, x8, x16, x7);
+    AMX(0, x7); //  3620 ldx x4, [acc+224*i0+2720]                    s_times_a.py:21
+    MOVZ(x9, 0x44, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  3650 vecint z[4] += x[256] + 0                    s_times_a.py:21
+    ADD(x10, x7, 1024);
+    ADD(x10, x10, 4096);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  3622 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
+    ADD(x11, x7, 2624);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //  3651 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    ADD(x15, x7, -2496);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  3652 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  3624 ldy y7, [constants]                          s_times_a.py:21
+    ADD(x5, x7, -2560);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  3626 ldx x5, [acc+224*i0+160]                     s_times_a.py:21
+    ADD(x3, x7, 3840);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  3628 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
+    ADD(x13, x7, -1280);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  3630 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
+    ADD(x14, x7, 1280);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  3632 ldx x0, [acc+224*i0+4000]                    s_times_a.py:21
+    ADD(x6, x7, -1216);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //  3653 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    ADD(x16, x7, 64);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    ADD(x9, x7, 3904);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //  3655 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x750, 16);
+    AMX(9, x10); //  3656 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(9, x11); //  3657 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x122, 16);
+    MOVK(x15, 0x98, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  3668 vecint z[18]{:24} += x[128] + y[448]         s_times_a.py:21
+    ADD(x12, x10, 6291456);
+    AMX(9, x12); //  3658 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
+    MOVK(x15, 0x242, 16);
+    AMX(18, x15); //  3670 vecint z[36]{:24} += x[128] + y[448]         s_times_a.py:21
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x730, 16);
+    AMX(9, x5); //  3659 extrv x[384] = z[1::2, 25]                   s_times_a.py:20
+    MOVZ(x3, 0x11c0, 0);
+    MOVK(x3, 0x770, 16);
+    AMX(9, x3); //  3660 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    ADD(x13, x9, 1280);
+    MOVK(x13, 0x1600, 48);
+    AMX(4, x13); //  3661 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    MOVZ(x14, 0x60, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  3662 vecint z[6] += x[0] + 0                      s_times_a.py:21
+    MOVK(x14, 0x80, 0);
+    MOVK(x14, 0xc0, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //  3663 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    MOVZ(x16, 0x21, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  3664 vecint z[2] += x[64] + 0                     s_times_a.py:21
+    ADD(x9, x15, -3932160);
+    AMX(18, x9); //  3671 vecint z[32]{:24} += x[384] + y[448]         s_times_a.py:21
+    ADD(x10, x7, 1344);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    ADD(x11, x7, 1280);
+    MOVK(x11, 0x600, 48);
+    AMX(5, x11); //  3676 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
+    ADD(x12, x7, -1280);
+    MOVK(x12, 0x200, 48);
+    AMX(5, x12); //  3678 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
+    ADD(x15, x13, 1280);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //  3666 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    ADD(x5, x9, -10682368);
+    AMX(18, x5); //  3669 vecint z[22]{:24} += x[192] + y[448]         s_times_a.py:21
+    MOVZ(x3, 0x1100, 0);
+    MOVK(x3, 0x710, 16);
+    AMX(9, x3); //  3667 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(9, x14); //  3672 extrv x[192] = z[1::2, 28]                   s_times_a.py:20
+    AMX(5, x7); //  3673 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
+    MOVK(x16, 0x40, 0);
+    MOVK(x16, 0xa0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); //  3674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    AMX(5, x6); //  3685 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    MOVK(x9, 0x104, 16);
+    AMX(18, x9); //  3679 vecint z[16]{:24} += x[256] + y[448]         s_times_a.py:21
+    ADD(x11, x7, 3840);
+    MOVK(x11, 0xa00, 48);
+    AMX(5, x11); //  3688 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
+    ADD(x12, x10, 3776);
+    MOVK(x12, 0xc00, 48);
+    AMX(5, x12); //  3677 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
+    AMX(5, x13); //  3683 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x7f0, 16);
+    AMX(9, x5); //  3675 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    ADD(x3, x11, 2560);
+    MOVK(x3, 0x300, 48);
+    AMX(1, x3); //  3661 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
+    ADD(x14, x16, 128);
+    ADD(x14, x14, 4194304);
+    AMX(18, x14); //  3684 vecint z[14] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x9, 0x227, 16);
+    AMX(18, x9); //  3680 vecint z[34]{:24} += x[448] + y[448]         s_times_a.py:21
+    MOVK(x3, 0xe00, 48);
+    AMX(5, x3); //  3698 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
+    ADD(x7, x9, -14942208);
+    AMX(18, x7); //  3686 vecint z[20]{:24} += x[192] + y[448]         s_times_a.py:21
+    ADD(x16, x6, 3776);
+    MOVK(x16, 0x0, 48);
+    AMX(1, x16); //  3666 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
+    ADD(x6, x14, -192);
+    ADD(x6, x6, -6291456);
+    AMX(18, x6); //  3689 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    MOVK(x16, 0x800, 48);
+    AMX(5, x16); //  3703 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
+    MOVK(x6, 0x5, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  3681 vecint z[0] += x[320] + 0                    s_times_a.py:21
+    ADD(x11, x10, -3904);
+    MOVK(x11, 0x0, 48);
+    AMX(5, x11); //  3695 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    ADD(x12, x10, -2512);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  3713 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    ADD(x13, x10, -1280);
+    MOVK(x13, 0x1200, 48);
+    AMX(5, x13); //  3682 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    ADD(x5, x10, -1232);
+    MOVK(x5, 0x1a00, 48);
+    AMX(4, x5); //  3710 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    ADD(x14, x9, 3735552);
+    AMX(18, x14); //  3687 vecint z[38]{:24} += x[0] + y[448]           s_times_a.py:21
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x7f0, 16);
+    AMX(8, x9); //  3690 extrh x[256] = z[63]                         s_times_a.py:20
+    ADD(x3, x10, 2560);
+    MOVK(x3, 0x2400, 48);
+    AMX(5, x3); //  3691 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    AMX(5, x15); //  3701 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    ADD(x7, x3, 2608);
+    MOVK(x7, 0x2e00, 48);
+    AMX(4, x7); //  3729 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    ADD(x16, x14, 8650752);
+    AMX(18, x16); //  3733 vecint z[46]{:24} += x[256] + y[448]         s_times_a.py:21
+    AMX(5, x10); //  3694 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x7d0, 16);
+    AMX(8, x6); //  3692 extrh x[448] = z[61]                         s_times_a.py:20
+    ADD(x11, x10, 3888);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //  3711 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    ADD(x13, x14, -7929856);
+    AMX(18, x13); //  3715 vecint z[30]{:24} += x[448] + y[448]         s_times_a.py:21
+    AMX(5, x11); //  3730 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(8, x14); //  3693 extrh x[0] = z[51]                           s_times_a.py:20
+    ADD(x9, x10, 1280);
+    MOVK(x9, 0x1400, 48);
+    AMX(5, x9); //  3705 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    ADD(x3, x13, 10027008);
+    AMX(18, x3); //  3717 vecint z[40]{:24} += x[0] + y[448]           s_times_a.py:21
+    ADD(x15, x10, 2608);
+    MOVK(x15, 0x2c00, 48);
+    AMX(4, x15); //  3719 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    ADD(x16, x10, -3840);
+    MOVK(x16, 0x1000, 48);
+    AMX(5, x16); //  3697 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x10, x10, -3792);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //  3725 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    AMX(5, x12); //  3731 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(8, x6); //  3696 extrh x[192] = z[55]                         s_times_a.py:20
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //  3699 extrh x[384] = z[59]                         s_times_a.py:20
+    ADD(x11, x5, -1232);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  3760 ldy y1, [acc+224*i0+1600]                    s_times_a.py:21
+    ADD(x14, x5, 1280);
+    MOVK(x14, 0x2a00, 48);
+    AMX(4, x14); //  3722 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x750, 16);
+    AMX(8, x9); //  3700 extrh x[128] = z[53]                         s_times_a.py:20
+    ADD(x3, x3, -14548992);
+    AMX(18, x3); //  3714 vecint z[26]{:24} += x[128] + y[448]         s_times_a.py:21
+    ADD(x16, x15, 1328);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  3758 ldy y4, [acc+224*i0+8000]                    s_times_a.py:21
+    AMX(5, x5); //  3728 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  3702 extrh x[64] = z[57]                          s_times_a.py:20
+    ADD(x6, x5, 48);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  3756 ldy y3, [acc+224*i0+2880]                    s_times_a.py:21
+    MOVK(x3, 0x2a3, 16);
+    AMX(18, x3); //  3726 vecint z[42]{:24} += x[192] + y[448]         s_times_a.py:21
+    AMX(5, x14); //  3740 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    ADD(x13, x3, 2293760);
+    AMX(18, x13); //  3723 vecint z[44]{:24} += x[384] + y[448]         s_times_a.py:21
+    AMX(5, x15); //  3737 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    ADD(x11, x5, 3888);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  3766 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
+    ADD(x9, x5, 2560);
+    MOVK(x9, 0x1c00, 48);
+    AMX(4, x9); //  3734 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //  3712 extrh x[320] = z[49]                         s_times_a.py:20
+    AMX(5, x7); //  3747 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    MOVK(x3, 0x40, 0);
+    MOVK(x3, 0x320, 16);
+    MOVK(x3, 0x4, 32);
+    AMX(18, x3); //  3782 vecint z[50] += 0 + y[64]                    s_times_a.py:21
+    MOVK(x13, 0x185, 16);
+    AMX(18, x13); //  3732 vecint z[24]{:24} += x[320] + y[448]         s_times_a.py:21
+    ADD(x5, x5, -1232);
+    MOVK(x5, 0x3200, 48);
+    AMX(5, x5); //  3796 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
+    AMX(5, x10); //  3746 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x12, x13, 3932160);
+    AMX(18, x12); //  3738 vecint z[28]{:24} += x[64] + y[448]          s_times_a.py:21
+    ADD(x6, x10, 3888);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //  3768 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
+    ADD(x14, x3, 4032);
+    ADD(x14, x14, 4190208);
+    AMX(18, x14); //  3790 vecint z[54] += 0 + y[0]                     s_times_a.py:21
+    AMX(5, x9); //  3752 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    ADD(x15, x10, 48);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  3774 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
+    ADD(x11, x7, 48);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  3776 ldy y6, [acc+224*i0+9280]                    s_times_a.py:21
+    ADD(x16, x3, 320);
+    ADD(x16, x16, 12582912);
+    AMX(18, x16); //  3798 vecint z[62] += 0 + y[384]                   s_times_a.py:21
+    ADD(x7, x11, -3840);
+    AMX(1, x7); //  3780 ldy y6, [acc+224*i0+5440]                    s_times_a.py:21
+    ADD(x3, x3, 64);
+    ADD(x3, x3, 8388608);
+    AMX(18, x3); //  3788 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    ADD(x13, x16, -6291456);
+    AMX(18, x13); //  3804 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    ADD(x5, x3, 128);
+    ADD(x5, x5, 2097152);
+    AMX(18, x5); //  3780 vecint z[60] += 0 + y[256]                   s_times_a.py:21
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x3c00, 48);
+    AMX(5, x10); //  3794 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    ADD(x12, x3, -3904);
+    ADD(x12, x12, -10481664);
+    AMX(18, x12); //  3797 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    MOVK(x7, 0x3800, 48);
+    AMX(5, x7); //  3818 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
+    MOVK(x11, 0x3e00, 48);
+    AMX(5, x11); //  3812 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
+    MOVK(x15, 0x3000, 48);
+    AMX(5, x15); //  3811 stz z48, [acc+224*i0+320]                    s_times_a.py:21
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); //  3805 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
+    ADD(x14, x9, 1328);
+    MOVK(x14, 0x3a00, 48);
+    AMX(5, x14); //  3806 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
+    ADD(x9, x3, -4032);
+    ADD(x9, x9, -6287360);
+    AMX(18, x9); //  3778 vecint z[52] += 0 + y[192]                   s_times_a.py:21
+    ADD(x16, x6, -1280);
+    MOVK(x16, 0x3400, 48);
+    AMX(5, x16); //  3792 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
+  } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 }
 

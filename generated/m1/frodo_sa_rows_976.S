@@ -60,17 +60,17 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0x3810, lsl #16
-  .inst 0x002011c3 //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  add x5, x1, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    13 ldx x5, [s]                                  layout.py:70
+  add x3, x1, #0
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //     7 ldx x5, [s]                                  layout.py:70
+  movz x5, #0x3800, lsl #16
+  .inst 0x002011c5 //    43 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   add x6, x2, #48
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    15 ldy y2, [a+48]                               s_times_a.py:26
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //    49 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  movk x5, #0x300, lsl #48
+  .inst 0x00201026 //     9 ldy y2, [a+48]                               s_times_a.py:26
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  movk x3, #0x300, lsl #48
   add x8, x2, #96
   movk x8, #0x400, lsl #48
   movz x9, #0x4090
@@ -80,602 +80,607 @@ RAW_ENTRY:
   movk x10, #0x48, lsl #32
   movz x11, #0xf3
   1: // for i0 < 243
-    .inst 0x00201025 //    17 ldy y3, [s+16*i0]                            layout.py:70
-    .inst 0x00201008 //    19 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
+    .inst 0x00201023 //    11 ldy y3, [s+16*i0]                            layout.py:70
+    .inst 0x00201008 //    13 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
     sub x12, x8, #96
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    21 ldx x2, [a+1952*i0]                          s_times_a.py:58
-    .inst 0x002011c9 //    42 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+    .inst 0x0020100c //    15 ldx x2, [a+1952*i0]                          s_times_a.py:58
+    .inst 0x002011c9 //    36 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
     add x13, x12, #2000
-    .inst 0x0020102d //    23 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
-    add x14, x5, #16
+    .inst 0x0020102d //    17 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
+    add x14, x3, #16
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    25 ldx x5, [s+16*i0+16]                         layout.py:70
-    .inst 0x002011ca //    53 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    add x5, x5, #16
+    .inst 0x0020100e //    19 ldx x5, [s+16*i0+16]                         layout.py:70
+    .inst 0x002011ca //    47 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
+    add x3, x3, #16
     add x8, x8, #1952
   subs x11, x11, #1
   b.ne 1b
-  add x15, x0, #1632
-  add x15, x15, #2, lsl #12
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //  2429 ldz z50, [acc+9824]                          s_times_a.py:21
-  add x16, x2, #3392
-  add x16, x16, #115, lsl #12
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2447 ldx x4, [a+474432]                           s_times_a.py:26
-  add x3, x1, #3888
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2449 ldy y3, [s+3888]                             layout.py:70
-  .inst 0x002011c9 //  2471 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  movz x6, #0x11c0
-  movk x6, #0x770, lsl #16
-  .inst 0x00201126 //  2485 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  add x7, x0, #3968
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //  2430 ldz z48, [acc+3968]                          s_times_a.py:21
-  sub x11, x16, #96
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2451 ldx x2, [a+474336]                           s_times_a.py:58
-  .inst 0x002011ca //  2475 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-  add x5, x7, #1888
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2453 ldx x3, [acc+5856]                           s_times_a.py:21
-  movz x8, #0x63, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2479 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  add x12, x0, #2016
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //  2439 ldz z32, [acc+2016]                          s_times_a.py:21
-  movz x13, #0x1180
-  movk x13, #0x750, lsl #16
-  .inst 0x0020112d //  2486 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  add x14, x15, #3840
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2455 ldy y3, [acc+13664]                          s_times_a.py:21
-  movz x15, #0x1140
-  movk x15, #0x730, lsl #16
-  .inst 0x0020112f //  2487 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  add x16, x14, #64
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //  2440 ldz z36, [acc+13728]                         s_times_a.py:21
-  sub x3, x14, #1888
-  movk x3, #0x1400, lsl #48
-  .inst 0x00201083 //  2449 ldz z20, [acc+11776]                         s_times_a.py:21
-  add x9, x0, #1952
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2457 ldx x1, [acc+1952]                           s_times_a.py:21
-  add x6, x0, #64
-  movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //  2450 ldz z16, [acc+64]                            s_times_a.py:21
-  add x11, x0, #3712
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  2459 ldy y0, [acc+7808]                           s_times_a.py:21
-  add x10, x7, #1952
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //  2459 ldz z18, [acc+5920]                          s_times_a.py:21
-  add x5, x11, #3904
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2461 ldy y2, [acc+11712]                          s_times_a.py:21
-  add x8, x7, #1888
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  2493 stz z6, [acc+5856]                           s_times_a.py:21
-  add x12, x7, #3904
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //  2460 ldz z34, [acc+7872]                          s_times_a.py:21
-  movz x13, #0xc0
-  movk x13, #0xe0, lsl #16
-  movk x13, #0x4, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2480 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  add x14, x9, #3712
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  2463 ldy y1, [acc+9760]                           s_times_a.py:21
-  add x15, x4, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2465 ldy y4, [constants]                          s_times_a.py:21
-  add x3, x5, #1952
-  movk x3, #0xe00, lsl #48
-  .inst 0x002010a3 //  2494 stz z14, [acc+13664]                         s_times_a.py:21
-  .inst 0x00201000 //  2467 ldx x0, [acc]                                s_times_a.py:21
-  movk x13, #0x100
-  movk x13, #0x306, lsl #16
-  movk x13, #0x98, lsl #32
-  .inst 0x0020124d //  2498 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  .inst 0x002010a7 //  2512 stz z48, [acc+3968]                          s_times_a.py:21
-  add x9, x0, #3904
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2469 ldx x2, [acc+3904]                           s_times_a.py:21
-  movz x11, #0x42, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2491 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201125 //  2488 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  movz x8, #0x10c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //  2489 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  sub x12, x13, #3120, lsl #12
-  .inst 0x0020124c //  2501 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010b0 //  2515 stz z36, [acc+13728]                         s_times_a.py:21
-  sub x14, x11, #1056, lsl #12
-  .inst 0x0020124e //  2490 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  sub x15, x11, #528, lsl #12
-  .inst 0x0020124f //  2481 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  movk x9, #0x400, lsl #48
-  .inst 0x002010a9 //  2505 stz z4, [acc+3904]                           s_times_a.py:21
-  movz x3, #0x1000
-  movk x3, #0x790, lsl #16
-  .inst 0x00201123 //  2492 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  movk x13, #0x205, lsl #16
-  .inst 0x0020124d //  2499 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  movk x12, #0x104, lsl #16
-  .inst 0x0020124c //  2500 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  .inst 0x002010a6 //  2514 stz z16, [acc+64]                            s_times_a.py:21
-  sub x7, x13, #3552, lsl #12
-  .inst 0x00201247 //  2497 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  .inst 0x002010aa //  2511 stz z18, [acc+5920]                          s_times_a.py:21
-  movk x11, #0x80
-  movk x11, #0xc0, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //  2483 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  movz x8, #0x1080
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  2495 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  movk x14, #0x80, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  2482 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  movz x16, #0x1040
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //  2496 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  movk x13, #0x321, lsl #16
-  .inst 0x0020124d //  2508 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  add x15, x7, #432, lsl #12
-  .inst 0x0020124f //  2507 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  sub x9, x11, #64
-  sub x9, x9, #512, lsl #12
-  .inst 0x00201249 //  2502 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  add x3, x0, #1952
-  movk x3, #0x200, lsl #48
-  .inst 0x002010a3 //  2503 stz z2, [acc+1952]                           s_times_a.py:21
-  movz x12, #0x1140
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  2504 extrh x[320] = z[51]                         s_times_a.py:20
-  add x6, x7, #3984, lsl #12
-  .inst 0x00201246 //  2506 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x7, x0, #3584
+  add x15, x1, #3888
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2441 ldy y3, [s+3888]                             layout.py:70
+  add x16, x0, #2016
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //  2423 ldz z32, [acc+2016]                          s_times_a.py:21
+  add x5, x2, #3392
+  add x5, x5, #115, lsl #12
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2443 ldx x4, [a+474432]                           s_times_a.py:26
+  .inst 0x002011c9 //  2465 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+  movz x6, #0x1100
+  movk x6, #0x790, lsl #16
+  .inst 0x00201126 //  2479 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+  add x7, x0, #1632
   add x7, x7, #2, lsl #12
-  movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //  2521 stz z20, [acc+11776]                         s_times_a.py:21
-  sub x10, x7, #2016
-  movk x10, #0xa00, lsl #48
-  .inst 0x002010aa //  2516 stz z10, [acc+9760]                          s_times_a.py:21
-  add x11, x7, #48
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //  2549 ldz z56, [acc+11824]                         s_times_a.py:21
-  sub x14, x7, #1952
-  movk x14, #0x3200, lsl #48
-  .inst 0x002010ae //  2522 stz z50, [acc+9824]                          s_times_a.py:21
-  .inst 0x00201105 //  2509 extrh x[256] = z[49]                         s_times_a.py:20
-  add x13, x0, #2016
-  movk x13, #0x2000, lsl #48
-  .inst 0x002010ad //  2513 stz z32, [acc+2016]                          s_times_a.py:21
-  add x15, x3, #4016
-  movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //  2539 ldz z54, [acc+5968]                          s_times_a.py:21
-  movz x9, #0x1180
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  2510 extrh x[384] = z[53]                         s_times_a.py:20
-  movz x3, #0x11c0
-  movk x3, #0x770, lsl #16
-  .inst 0x00201103 //  2517 extrh x[448] = z[55]                         s_times_a.py:20
-  add x12, x0, #112
-  movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //  2542 ldz z52, [acc+112]                           s_times_a.py:21
-  .inst 0x00201108 //  2518 extrh x[128] = z[61]                         s_times_a.py:20
-  movk x6, #0x382, lsl #16
-  .inst 0x00201246 //  2553 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  .inst 0x00201110 //  2519 extrh x[64] = z[59]                          s_times_a.py:20
-  add x7, x0, #4016
-  movk x7, #0x2600, lsl #48
-  .inst 0x00201087 //  2540 ldz z38, [acc+4016]                          s_times_a.py:21
-  movk x6, #0x266, lsl #16
-  .inst 0x00201246 //  2544 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x10, x7, #3856
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  2520 stz z34, [acc+7872]                          s_times_a.py:21
-  add x14, x0, #2064
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
-  movk x6, #0x165, lsl #16
-  .inst 0x00201246 //  2545 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  .inst 0x002010ae //  2559 stz z22, [acc+2064]                          s_times_a.py:21
-  add x5, x7, #3904
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //  2548 ldz z24, [acc+7920]                          s_times_a.py:21
-  .inst 0x002010a7 //  2560 stz z38, [acc+4016]                          s_times_a.py:21
+  movk x7, #0x3200, lsl #48
+  .inst 0x00201087 //  2424 ldz z50, [acc+9824]                          s_times_a.py:21
+  sub x11, x7, #1952
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //  2433 ldz z34, [acc+7872]                          s_times_a.py:21
+  sub x3, x5, #96
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  2445 ldx x6, [a+474336]                           s_times_a.py:58
+  add x8, x7, #3840
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2447 ldy y4, [acc+13664]                          s_times_a.py:21
+  add x12, x16, #3840
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2449 ldx x3, [acc+5856]                           s_times_a.py:21
   movz x13, #0x1000
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  2523 extrh x[0] = z[57]                           s_times_a.py:20
-  .inst 0x002010a0 //  2524 stz z0, [acc]                                s_times_a.py:21
-  add x9, x7, #3792
-  movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //  2525 stz z8, [acc+7808]                           s_times_a.py:21
-  add x3, x5, #1952
-  movk x3, #0x2800, lsl #48
-  .inst 0x00201083 //  2550 ldz z40, [acc+9872]                          s_times_a.py:21
-  movk x6, #0x281, lsl #16
-  .inst 0x00201246 //  2554 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  .inst 0x002010a3 //  2568 stz z40, [acc+9872]                          s_times_a.py:21
-  add x8, x5, #3792
-  movk x8, #0xc00, lsl #48
-  .inst 0x002010a8 //  2526 stz z12, [acc+11712]                         s_times_a.py:21
-  add x16, x6, #3120, lsl #12
-  .inst 0x00201250 //  2546 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  .inst 0x002010ac //  2561 stz z52, [acc+112]                           s_times_a.py:21
-  add x10, x11, #1952
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
-  movz x14, #0x10c0
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  2527 extrh x[192] = z[63]                         s_times_a.py:20
-  .inst 0x002010ab //  2567 stz z56, [acc+11824]                         s_times_a.py:21
-  add x7, x6, #3680, lsl #12
-  .inst 0x00201247 //  2547 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  sub x13, x6, #3552, lsl #12
-  .inst 0x0020124d //  2551 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010aa //  2565 stz z26, [acc+13776]                         s_times_a.py:21
-  .inst 0x002010af //  2562 stz z54, [acc+5968]                          s_times_a.py:21
-  movk x6, #0x180, lsl #16
-  .inst 0x00201246 //  2552 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  .inst 0x002010a5 //  2566 stz z24, [acc+7920]                          s_times_a.py:21
-  movz x9, #0x8
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020112d //  2480 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
+  sub x14, x7, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2451 ldy y1, [acc+9760]                           s_times_a.py:21
+  movz x10, #0x1040
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //  2481 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+  add x15, x4, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2453 ldy y7, [constants]                          s_times_a.py:21
+  add x16, x7, #1952
+  movk x16, #0x1400, lsl #48
+  .inst 0x00201090 //  2434 ldz z20, [acc+11776]                         s_times_a.py:21
+  movz x5, #0x1c0
+  movk x5, #0x141, lsl #16
+  movk x5, #0x98, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  2493 vecint z[20]{:24} += x[64] + y[448]          s_times_a.py:21
+  add x9, x0, #3968
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //  2443 ldz z48, [acc+3968]                          s_times_a.py:21
+  add x6, x0, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  2455 ldx x5, [acc]                                s_times_a.py:21
+  movz x3, #0xc0
+  movk x3, #0x6, lsl #16
+  movk x3, #0x48, lsl #32
+  .inst 0x002011c3 //  2469 mac16 z[0::2] += x[384] (*) y[192]{:8}       s_times_a.py:58
+  movz x8, #0x11c0
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //  2482 extrv x[448] = z[1::2, 26]                   s_times_a.py:20
+  movz x12, #0x63, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2473 vecint z[6] += x[192] + 0                    s_times_a.py:21
+  add x13, x0, #3712
+  add x13, x13, #1, lsl #12
+  .inst 0x0020102d //  2457 ldy y0, [acc+7808]                           s_times_a.py:21
+  movk x12, #0x40
+  movk x12, #0xa0, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //  2474 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae //  2488 stz z10, [acc+9760]                          s_times_a.py:21
+  movk x5, #0x320, lsl #16
+  .inst 0x00201245 //  2492 vecint z[50]{:24} += x[0] + y[448]           s_times_a.py:21
+  movz x10, #0x10c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020112a //  2483 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+  add x15, x9, #1952
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //  2453 ldz z18, [acc+5920]                          s_times_a.py:21
+  add x6, x7, #3904
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //  2454 ldz z36, [acc+13728]                         s_times_a.py:21
+  add x3, x9, #1888
+  movk x3, #0x600, lsl #48
+  .inst 0x002010a3 //  2487 stz z6, [acc+5856]                           s_times_a.py:21
+  add x8, x0, #1952
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  2459 ldx x2, [acc+1952]                           s_times_a.py:21
+  movz x13, #0x22, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2484 vecint z[2] += x[128] + 0                    s_times_a.py:21
+  movz x12, #0x1000
+  movk x12, #0x770, lsl #16
+  .inst 0x0020112c //  2485 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
+  sub x14, x5, #400, lsl #12
+  .inst 0x0020124e //  2494 vecint z[48]{:24} += x[448] + y[448]         s_times_a.py:21
+  movk x5, #0x120, lsl #16
+  .inst 0x00201245 //  2497 vecint z[18]{:24} += x[0] + y[448]           s_times_a.py:21
+  .inst 0x002010a8 //  2498 stz z2, [acc+1952]                           s_times_a.py:21
+  movk x5, #0x224, lsl #16
+  .inst 0x00201245 //  2491 vecint z[34]{:24} += x[256] + y[448]         s_times_a.py:21
+  .inst 0x002010ab //  2505 stz z34, [acc+7872]                          s_times_a.py:21
+  .inst 0x002010a7 //  2506 stz z50, [acc+9824]                          s_times_a.py:21
+  add x10, x0, #64
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //  2463 ldz z16, [acc+64]                            s_times_a.py:21
+  movk x14, #0x103, lsl #16
+  .inst 0x0020124e //  2495 vecint z[16]{:24} += x[192] + y[448]         s_times_a.py:21
+  .inst 0x002010b0 //  2507 stz z20, [acc+11776]                         s_times_a.py:21
+  add x3, x7, #2000
+  movk x3, #0x3800, lsl #48
+  .inst 0x00201083 //  2535 ldz z56, [acc+11824]                         s_times_a.py:21
+  movz x13, #0x1040
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //  2486 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+  movk x5, #0x100
+  movk x5, #0xe0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  2475 vecint z[14] += 0 + y[256]                   s_times_a.py:21
+  .inst 0x002010a9 //  2508 stz z48, [acc+3968]                          s_times_a.py:21
+  movz x12, #0x11c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020112c //  2489 extrv x[448] = z[1::2, 31]                   s_times_a.py:20
+  add x8, x14, #4064, lsl #12
+  .inst 0x00201248 //  2499 vecint z[32]{:24} += x[64] + y[448]          s_times_a.py:21
+  add x11, x7, #1888
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2481 ldy y5, [acc+11712]                          s_times_a.py:21
+  add x7, x0, #3904
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  2483 ldx x4, [acc+3904]                           s_times_a.py:21
+  add x14, x0, #2016
+  movk x14, #0x2000, lsl #48
+  .inst 0x002010ae //  2513 stz z32, [acc+2016]                          s_times_a.py:21
+  add x16, x7, #4016
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //  2533 ldz z24, [acc+7920]                          s_times_a.py:21
+  add x3, x8, #1120, lsl #12
+  .inst 0x00201243 //  2501 vecint z[36]{:24} += x[448] + y[448]         s_times_a.py:21
+  .inst 0x002010aa //  2509 stz z16, [acc+64]                            s_times_a.py:21
+  sub x5, x6, #64
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  2490 stz z14, [acc+13664]                         s_times_a.py:21
+  .inst 0x002010af //  2511 stz z18, [acc+5920]                          s_times_a.py:21
+  .inst 0x002010a6 //  2515 stz z36, [acc+13728]                         s_times_a.py:21
+  movz x9, #0x5, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2496 vecint z[0] += x[320] + 0                    s_times_a.py:21
+  movz x8, #0x1000
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  2500 extrh x[0] = z[57]                           s_times_a.py:20
+  add x11, x0, #2064
+  movk x11, #0x1600, lsl #48
+  .inst 0x0020108b //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
+  movz x14, #0x1080
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  2502 extrh x[128] = z[59]                         s_times_a.py:20
+  movz x16, #0x1140
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  2503 extrh x[320] = z[61]                         s_times_a.py:20
+  movk x9, #0x140
+  movk x9, #0xc0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //  2504 vecint z[12] += 0 + y[320]                   s_times_a.py:21
+  movz x3, #0x44, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2510 vecint z[4] += x[256] + 0                    s_times_a.py:21
+  movz x10, #0x1100
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  2512 extrh x[256] = z[53]                         s_times_a.py:20
+  add x5, x0, #4016
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //  2536 ldz z38, [acc+4016]                          s_times_a.py:21
+  .inst 0x002010a0 //  2514 stz z0, [acc]                                s_times_a.py:21
+  .inst 0x0020110c //  2516 extrh x[448] = z[63]                         s_times_a.py:20
+  add x15, x6, #48
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
+  movk x3, #0x1c0
+  movk x3, #0x1a7, lsl #16
+  movk x3, #0x98, lsl #32
+  .inst 0x00201243 //  2547 vecint z[26]{:24} += x[448] + y[448]         s_times_a.py:21
+  movk x3, #0x385, lsl #16
+  .inst 0x00201243 //  2539 vecint z[56]{:24} += x[320] + y[448]         s_times_a.py:21
+  sub x6, x6, #2016
+  movk x6, #0xc00, lsl #48
+  .inst 0x002010a6 //  2518 stz z12, [acc+11712]                         s_times_a.py:21
+  sub x8, x9, #320
+  sub x8, x8, #1024, lsl #12
+  .inst 0x00201248 //  2517 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  movz x14, #0x1180
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  2519 extrh x[384] = z[55]                         s_times_a.py:20
+  movk x3, #0x180, lsl #16
+  .inst 0x00201243 //  2537 vecint z[24]{:24} += x[0] + y[448]           s_times_a.py:21
+  add x16, x3, #3648, lsl #12
+  .inst 0x00201250 //  2540 vecint z[38]{:24} += x[256] + y[448]         s_times_a.py:21
+  .inst 0x002010a7 //  2524 stz z4, [acc+3904]                           s_times_a.py:21
+  .inst 0x0020110d //  2520 extrh x[64] = z[51]                          s_times_a.py:20
+  sub x9, x6, #1840
+  movk x9, #0x2800, lsl #48
+  .inst 0x00201089 //  2534 ldz z40, [acc+9872]                          s_times_a.py:21
+  sub x10, x3, #496, lsl #12
+  .inst 0x0020124a //  2545 vecint z[22]{:24} += x[64] + y[448]          s_times_a.py:21
+  add x12, x5, #1952
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //  2542 ldz z54, [acc+5968]                          s_times_a.py:21
+  add x6, x6, #112
+  movk x6, #0x3800, lsl #48
+  .inst 0x002010a6 //  2553 stz z56, [acc+11824]                         s_times_a.py:21
+  movk x3, #0x366, lsl #16
+  .inst 0x00201243 //  2546 vecint z[54]{:24} += x[384] + y[448]         s_times_a.py:21
+  sub x8, x3, #3648, lsl #12
+  .inst 0x00201248 //  2538 vecint z[40]{:24} += x[128] + y[448]         s_times_a.py:21
+  add x14, x0, #112
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //  2544 ldz z52, [acc+112]                           s_times_a.py:21
+  add x16, x5, #3792
+  movk x16, #0x800, lsl #48
+  .inst 0x002010b0 //  2531 stz z8, [acc+7808]                           s_times_a.py:21
+  movz x7, #0x10c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //  2521 extrh x[192] = z[49]                         s_times_a.py:20
+  .inst 0x002010a9 //  2554 stz z40, [acc+9872]                          s_times_a.py:21
+  .inst 0x002010af //  2561 stz z26, [acc+13776]                         s_times_a.py:21
+  sub x13, x3, #560, lsl #12
+  .inst 0x0020124d //  2548 vecint z[52]{:24} += x[192] + y[448]         s_times_a.py:21
+  .inst 0x002010ae //  2562 stz z52, [acc+112]                           s_times_a.py:21
+  .inst 0x002010ac //  2560 stz z54, [acc+5968]                          s_times_a.py:21
+  add x10, x5, #3904
+  movk x10, #0x1800, lsl #48
+  .inst 0x002010aa //  2555 stz z24, [acc+7920]                          s_times_a.py:21
+  .inst 0x002010ab //  2559 stz z22, [acc+2064]                          s_times_a.py:21
+  .inst 0x002010a5 //  2556 stz z38, [acc+4016]                          s_times_a.py:21
+  movz x6, #0x8
   2: // for i0 < 8
     movz x3, #0x3800, lsl #16
-    .inst 0x002011c3 //  2569 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011c3 //  2563 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     movz x8, #0x3810, lsl #16
-    .inst 0x002011c8 //  2555 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    .inst 0x002011c8 //  2549 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     add x16, x2, #1952
-    movz x12, #0xe0
-    msub x16, x9, x12, x16
-    add x14, x1, #0
-    movz x11, #0x48, lsl #32
-    movz x7, #0x41d0
-    movk x7, #0x11, lsl #16
-    sub x13, x7, #228, lsl #12
-    movk x13, #0x68, lsl #32
-    movz x10, #0xf4
+    movz x7, #0xe0
+    msub x16, x6, x7, x16
+    add x9, x1, #0
+    movz x15, #0x48, lsl #32
+    movz x13, #0x41d0
+    movk x13, #0x11, lsl #16
+    sub x14, x13, #228, lsl #12
+    movk x14, #0x68, lsl #32
+    movz x12, #0xf4
     3: // for i1 < 244
-      .inst 0x00201010 //  2543 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
-      .inst 0x0020102e //  2545 ldy y0, [s+16*i1]                            layout.py:70
-      .inst 0x002011cb //  2573 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      add x15, x16, #96
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  2547 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
-      add x6, x14, #0
-      movk x6, #0x200, lsl #48
-      .inst 0x00201006 //  2549 ldx x2, [s+16*i1]                            layout.py:70
+      .inst 0x00201010 //  2537 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
+      .inst 0x00201029 //  2539 ldy y0, [s+16*i1]                            layout.py:70
+      .inst 0x002011cf //  2567 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      add x10, x16, #96
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //  2541 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
+      add x11, x9, #0
+      movk x11, #0x200, lsl #48
+      .inst 0x0020100b //  2543 ldx x2, [s+16*i1]                            layout.py:70
       add x5, x16, #48
       movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  2551 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
-      .inst 0x002011c7 //  2577 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      .inst 0x00201025 //  2545 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
+      .inst 0x002011cd //  2571 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
       add x3, x16, #160
       movk x3, #0x300, lsl #48
-      .inst 0x00201003 //  2553 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
-      .inst 0x002011cd //  2581 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      .inst 0x00201003 //  2547 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
+      .inst 0x002011ce //  2575 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
       add x16, x16, #1952
-      add x14, x14, #16
-    subs x10, x10, #1
+      add x9, x9, #16
+    subs x12, x12, #1
     b.ne 3b
-    add x8, x4, #0
-    movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  5471 ldy y4, [constants]                          s_times_a.py:21
-    movz x10, #0x3d00
-    movk x10, #0x300, lsl #48
-    add x12, x0, x10
-    movz x16, #0xe0
-    msub x12, x9, x16, x12
-    .inst 0x0020102c //  5473 ldy y3, [acc+224*i0+13824]                   s_times_a.py:21
-    sub x14, x12, #1760
-    sub x14, x14, #1, lsl #12
-    movk x14, #0x0, lsl #48
-    .inst 0x0020102e //  5475 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    sub x11, x12, #3520
-    sub x11, x11, #2, lsl #12
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  5477 ldx x1, [acc+224*i0+2112]                    s_times_a.py:21
-    sub x15, x12, #3712
-    sub x15, x15, #1, lsl #12
-    .inst 0x0020100f //  5479 ldx x3, [acc+224*i0+6016]                    s_times_a.py:21
-    add x6, x15, #2016
-    movk x6, #0x1400, lsl #48
-    .inst 0x00201086 //  5501 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    sub x5, x11, #1952
-    movk x5, #0x0, lsl #48
-    .inst 0x00201005 //  5481 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    sub x7, x15, #3840
-    movk x7, #0x2000, lsl #48
-    .inst 0x00201087 //  5502 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    sub x3, x12, #3904
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  5483 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    movz x13, #0x21, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  5503 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    movz x8, #0x1040
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201128 //  5507 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    sub x10, x12, #3840
-    movk x10, #0x2400, lsl #48
-    .inst 0x0020108a //  5504 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    movk x13, #0x100
-    movk x13, #0x241, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  5519 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x16, x3, #3840
-    movk x16, #0x2200, lsl #48
-    .inst 0x00201090 //  5505 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    sub x12, x11, #1888
-    movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    movz x14, #0x1140
-    movk x14, #0x730, lsl #16
-    .inst 0x0020112e //  5508 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    movz x11, #0x1100
-    movk x11, #0x710, lsl #16
-    .inst 0x0020112b //  5509 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x15, x13, #960, lsl #12
-    .inst 0x0020124f //  5520 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    movz x6, #0x11c0
-    movk x6, #0x770, lsl #16
-    .inst 0x00201126 //  5510 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    movz x5, #0x5, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  5511 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x3, x7, #1952
-    movk x3, #0x1200, lsl #48
-    .inst 0x00201083 //  5512 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    add x8, x10, #3904
-    movk x8, #0x2600, lsl #48
-    .inst 0x00201088 //  5513 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    movz x10, #0x1180
-    movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  5514 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    add x13, x5, #1584, lsl #12
-    .inst 0x0020124d //  5515 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movz x12, #0x10c0
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c //  5516 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    sub x11, x15, #3568, lsl #12
-    .inst 0x0020124b //  5526 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x15, x8, #2016
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  5486 ldy y2, [acc+224*i0+11872]                   s_times_a.py:21
-    movz x6, #0x1000
-    movk x6, #0x790, lsl #16
-    .inst 0x00201126 //  5517 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    add x5, x11, #416, lsl #12
-    .inst 0x00201245 //  5529 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    movk x11, #0x227, lsl #16
-    .inst 0x0020124b //  5522 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x10, x5, #960, lsl #12
-    .inst 0x0020124a //  5521 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x13, x7, #1888
+    movz x7, #0x3d40
+    movk x7, #0x2600, lsl #48
+    add x8, x0, x7
+    movz x12, #0xe0
+    msub x8, x6, x12, x8
+    .inst 0x00201088 //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    sub x16, x8, #1568
+    sub x16, x16, #2, lsl #12
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //  5496 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    add x9, x4, #0
+    movk x9, #0x400, lsl #48
+    .inst 0x00201029 //  5465 ldy y4, [constants]                          s_times_a.py:21
+    sub x15, x16, #3968
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  5467 ldx x6, [acc+224*i0+160]                     s_times_a.py:21
+    sub x10, x8, #1952
+    movk x10, #0x1600, lsl #48
+    .inst 0x0020108a //  5497 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    sub x11, x8, #2016
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  5469 ldy y3, [acc+224*i0+11872]                   s_times_a.py:21
+    add x5, x16, #1952
+    movk x5, #0x2200, lsl #48
+    .inst 0x00201085 //  5498 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    sub x13, x16, #64
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  5502 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    .inst 0x002010b0 //  5536 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    movz x12, #0x42, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  5524 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    movz x15, #0x1080
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //  5518 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    sub x6, x8, #1952
-    movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //  5523 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    add x5, x5, #544, lsl #12
-    .inst 0x00201245 //  5530 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x11, x11, #960, lsl #12
-    .inst 0x0020124b //  5528 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    movk x12, #0x80, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c //  5525 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x10, x12, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020124a //  5527 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    .inst 0x002010a7 //  5534 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    .inst 0x002010a8 //  5542 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    .inst 0x0020110e //  5531 extrh x[320] = z[51]                         s_times_a.py:20
+    .inst 0x0020100d //  5471 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
+    movz x3, #0x1140
+    movk x3, #0x7b0, lsl #16
+    .inst 0x00201123 //  5501 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
+    movz x14, #0x10c0
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020112e //  5502 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
+    movz x7, #0x100
+    movk x7, #0x263, lsl #16
+    movk x7, #0x98, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  5514 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
+    sub x12, x10, #3968
+    movk x12, #0x0, lsl #48
+    .inst 0x0020102c //  5473 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
+    movz x16, #0x42, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  5499 vecint z[4] += x[128] + 0                    s_times_a.py:21
+    movz x9, #0x1040
+    movk x9, #0x750, lsl #16
+    .inst 0x00201129 //  5503 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
+    .inst 0x002010a8 //  5528 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    add x15, x8, #48
+    movk x15, #0x2e00, lsl #48
+    .inst 0x0020108f //  5556 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    movz x11, #0x1000
+    movk x11, #0x770, lsl #16
+    .inst 0x0020112b //  5504 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
+    sub x13, x8, #3904
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //  5500 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    sub x3, x7, #480, lsl #12
+    .inst 0x00201243 //  5513 vecint z[36]{:24} += x[320] + y[256]         s_times_a.py:21
+    .inst 0x002010ad //  5527 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    movk x16, #0xc0
+    movk x16, #0xc0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 //  5505 vecint z[12] += 0 + y[192]                   s_times_a.py:21
+    sub x14, x7, #1072, lsl #12
+    .inst 0x0020124e //  5516 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
+    sub x7, x8, #1376
+    sub x7, x7, #3, lsl #12
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    movz x12, #0x1080
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020112c //  5507 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
+    movk x3, #0x121, lsl #16
+    .inst 0x00201243 //  5515 vecint z[18]{:24} += x[64] + y[256]          s_times_a.py:21
+    movz x9, #0x1140
+    movk x9, #0x790, lsl #16
+    .inst 0x00201129 //  5508 extrv x[320] = z[1::2, 28]                   s_times_a.py:20
+    sub x8, x11, #1024, lsl #12
+    .inst 0x00201128 //  5509 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+    add x15, x7, #1952
+    movk x15, #0x2000, lsl #48
+    .inst 0x0020108f //  5510 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    .inst 0x002010a5 //  5530 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    sub x13, x14, #3040, lsl #12
+    .inst 0x0020124d //  5519 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
+    sub x16, x14, #512, lsl #12
+    .inst 0x00201250 //  5521 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
+    movz x14, #0x10c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020112e //  5511 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+    sub x12, x10, #3904
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c //  5512 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    movz x3, #0x6, lsl #16
+    movk x3, #0x5, lsl #32
+    movk x3, #0x1, lsl #48
+    .inst 0x00201243 //  5517 vecint z[0] += x[384] + 0                    s_times_a.py:21
+    movk x3, #0x80, lsl #16
+    movk x3, #0x4, lsl #32
+    .inst 0x00201243 //  5518 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    sub x9, x10, #1904
+    movk x9, #0x2c00, lsl #48
+    .inst 0x00201089 //  5555 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    sub x8, x10, #64
+    movk x8, #0xc00, lsl #48
+    .inst 0x002010a8 //  5520 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
+    sub x5, x10, #3968
+    movk x5, #0x800, lsl #48
+    .inst 0x002010a5 //  5532 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
+    add x13, x7, #3840
+    movk x13, #0x400, lsl #48
+    .inst 0x002010ad //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
+    .inst 0x002010aa //  5533 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    add x16, x13, #1952
+    .inst 0x00201010 //  5508 ldx x4, [acc+224*i0+6016]                    s_times_a.py:21
+    sub x14, x7, #64
+    movk x14, #0x0, lsl #48
+    .inst 0x002010ae //  5531 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    movz x3, #0x1040
+    movk x3, #0x7d0, lsl #16
+    .inst 0x00201103 //  5523 extrh x[64] = z[61]                          s_times_a.py:20
+    movz x9, #0x1080
+    movk x9, #0x710, lsl #16
+    .inst 0x00201109 //  5524 extrh x[128] = z[49]                         s_times_a.py:20
+    movz x8, #0x100
+    movk x8, #0x103, lsl #16
+    movk x8, #0x98, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  5525 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+    sub x5, x5, #1840
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 //  5558 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    .inst 0x002010a7 //  5539 stz z16, [acc+224*i0+224]                    s_times_a.py:21
     add x13, x7, #48
-    movk x13, #0x2800, lsl #48
-    .inst 0x0020108d //  5562 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    movk x5, #0x285, lsl #16
-    .inst 0x00201245 //  5566 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    sub x16, x8, #2016
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  5541 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    sub x15, x8, #3904
-    movk x15, #0x2400, lsl #48
-    .inst 0x002010af //  5533 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    add x11, x7, #1888
-    movk x11, #0x400, lsl #48
-    .inst 0x002010ab //  5538 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    .inst 0x002010a3 //  5540 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    add x12, x7, #2000
-    movk x12, #0x1a00, lsl #48
-    .inst 0x0020108c //  5568 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    add x10, x3, #3840
-    movk x10, #0x800, lsl #48
-    .inst 0x002010aa //  5539 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    sub x7, x7, #2016
-    movk x7, #0x0, lsl #48
-    .inst 0x002010a7 //  5532 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    sub x8, x3, #3904
-    movk x8, #0x1000, lsl #48
-    .inst 0x002010a8 //  5535 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    add x14, x3, #3904
-    movk x14, #0x1400, lsl #48
-    .inst 0x002010ae //  5543 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    movz x13, #0x1040
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  5537 extrh x[64] = z[59]                          s_times_a.py:20
-    .inst 0x002010a6 //  5544 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    add x5, x6, #48
-    movk x5, #0x1e00, lsl #48
-    .inst 0x00201085 //  5572 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    sub x16, x6, #1904
-    movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //  5561 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    movz x15, #0x100
-    movk x15, #0x2c1, lsl #16
-    movk x15, #0x98, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  5565 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x11, x3, #3856
-    movk x11, #0x1800, lsl #48
-    .inst 0x0020108b //  5563 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    movk x15, #0xc0
-    movk x15, #0xe0, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  5545 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movz x3, #0x10c0
-    movk x3, #0x7f0, lsl #16
-    .inst 0x00201103 //  5546 extrh x[192] = z[63]                         s_times_a.py:20
-    movz x10, #0x11c0
-    movk x10, #0x770, lsl #16
-    .inst 0x0020110a //  5547 extrh x[448] = z[55]                         s_times_a.py:20
-    add x7, x7, #1952
-    movk x7, #0x200, lsl #48
-    .inst 0x002010a7 //  5548 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    movz x8, #0x1100
-    movk x8, #0x710, lsl #16
-    .inst 0x00201108 //  5549 extrh x[256] = z[49]                         s_times_a.py:20
-    sub x14, x15, #128
-    sub x14, x14, #1024, lsl #12
-    .inst 0x0020124e //  5550 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x13, x6, #2000
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  5570 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    add x6, x12, #1952
-    movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //  5564 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    movk x13, #0x1800, lsl #48
+    .inst 0x0020108d //  5567 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    add x10, x8, #2032, lsl #12
+    .inst 0x0020124a //  5571 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
+    add x16, x8, #1056, lsl #12
+    .inst 0x00201250 //  5526 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
+    add x14, x7, #3904
+    movk x14, #0x1200, lsl #48
+    .inst 0x002010ae //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    .inst 0x0020110b //  5534 extrh x[0] = z[55]                           s_times_a.py:20
+    add x3, x7, #3952
+    movk x3, #0x1a00, lsl #48
+    .inst 0x00201083 //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    add x9, x12, #3952
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //  5561 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    .inst 0x002010ac //  5540 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    add x8, x12, #1888
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  5523 ldy y2, [acc+224*i0+9920]                    s_times_a.py:21
+    add x7, x7, #1888
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  5525 ldx x7, [acc+224*i0+2112]                    s_times_a.py:21
+    .inst 0x002010af //  5535 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    movk x10, #0x2a0, lsl #16
+    .inst 0x0020124a //  5562 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
+    add x13, x11, #2048, lsl #12
+    .inst 0x0020110d //  5536 extrh x[0] = z[63]                           s_times_a.py:20
+    .inst 0x002010a5 //  5576 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    movk x16, #0x80
+    movk x16, #0xa0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 //  5545 vecint z[10] += 0 + y[128]                   s_times_a.py:21
+    sub x14, x3, #1952
+    movk x14, #0x2800, lsl #48
+    .inst 0x0020108e //  5563 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    sub x11, x10, #3056, lsl #12
+    .inst 0x0020124b //  5565 vecint z[30]{:24} += x[64] + y[256]          s_times_a.py:21
+    .inst 0x002010a9 //  5579 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    add x12, x10, #1024, lsl #12
+    .inst 0x0020124c //  5560 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
+    movz x8, #0x1140
+    movk x8, #0x790, lsl #16
+    .inst 0x00201108 //  5537 extrh x[320] = z[57]                         s_times_a.py:20
+    add x7, x9, #1840
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  5535 ldy y1, [acc+224*i0+13824]                   s_times_a.py:21
     movz x15, #0x1180
     movk x15, #0x750, lsl #16
-    .inst 0x0020110f //  5551 extrh x[384] = z[53]                         s_times_a.py:20
-    movz x3, #0x1000
-    movk x3, #0x790, lsl #16
-    .inst 0x00201103 //  5552 extrh x[0] = z[57]                           s_times_a.py:20
-    add x10, x12, #1840
-    movk x10, #0x600, lsl #48
-    .inst 0x002010aa //  5553 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    movk x14, #0x100
-    movk x14, #0x2a7, lsl #16
-    movk x14, #0x98, lsl #32
-    .inst 0x0020124e //  5569 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x002010a6 //  5583 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    movk x14, #0x1a6, lsl #16
-    .inst 0x0020124e //  5573 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    .inst 0x002010ac //  5587 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    add x7, x12, #48
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  5615 ldy y7, [acc+224*i0+4224]                    s_times_a.py:21
-    movk x14, #0x2e3, lsl #16
-    .inst 0x0020124e //  5574 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x8, x5, #1840
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 //  5559 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    movz x15, #0x1080
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //  5554 extrh x[128] = z[61]                         s_times_a.py:20
-    movk x14, #0x1e2, lsl #16
-    .inst 0x0020124e //  5576 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x3, x12, #2000
-    movk x3, #0x0, lsl #48
-    .inst 0x00201023 //  5611 ldy y0, [acc+224*i0+6176]                    s_times_a.py:21
-    movz x10, #0x360, lsl #16
-    movk x10, #0x4, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  5633 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    sub x6, x14, #1504, lsl #12
-    .inst 0x00201246 //  5567 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x12, x12, #3904
-    movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c //  5571 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    sub x7, x14, #544, lsl #12
-    .inst 0x00201247 //  5575 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010ab //  5581 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    .inst 0x002010a5 //  5590 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    .inst 0x002010ac //  5589 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    add x8, x3, #1952
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  5617 ldy y1, [acc+224*i0+8128]                    s_times_a.py:21
-    add x15, x10, #64
-    add x15, x15, #512, lsl #12
-    .inst 0x0020124f //  5639 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    .inst 0x002010b0 //  5579 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    add x14, x3, #3744
-    movk x14, #0xa00, lsl #48
-    .inst 0x002010ae //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    .inst 0x002010ad //  5588 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    add x3, x5, #2000
-    movk x3, #0x400, lsl #48
-    .inst 0x00201023 //  5619 ldy y4, [acc+224*i0+13984]                   s_times_a.py:21
-    movk x8, #0x3800, lsl #48
-    .inst 0x002010a8 //  5653 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    add x10, x10, #256
-    add x10, x10, #2048, lsl #12
-    .inst 0x0020124a //  5641 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    movk x3, #0x3e00, lsl #48
-    .inst 0x002010a3 //  5658 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    sub x6, x12, #1904
-    movk x6, #0x3600, lsl #48
-    .inst 0x002010a6 //  5647 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    sub x7, x5, #1904
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  5607 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    add x11, x11, #1952
-    movk x11, #0x2800, lsl #48
-    .inst 0x002010ab //  5580 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    sub x5, x6, #3904
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  5609 ldy y6, [acc+224*i0+2272]                    s_times_a.py:21
-    sub x12, x10, #3968
-    sub x12, x12, #3071, lsl #12
-    .inst 0x0020124c //  5631 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    .inst 0x0020110f //  5538 extrh x[384] = z[53]                         s_times_a.py:20
+    sub x10, x10, #4000, lsl #12
+    .inst 0x0020124a //  5564 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
+    add x13, x9, #1952
+    movk x13, #0x2e00, lsl #48
+    .inst 0x002010ad //  5574 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    add x5, x15, #1536, lsl #12
+    .inst 0x00201105 //  5541 extrh x[384] = z[59]                         s_times_a.py:20
+    movk x10, #0x2c6, lsl #16
+    .inst 0x0020124a //  5559 vecint z[44]{:24} += x[384] + y[256]         s_times_a.py:21
+    sub x16, x9, #1952
+    movk x16, #0x2c00, lsl #48
+    .inst 0x002010b0 //  5573 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    add x11, x3, #3904
+    movk x11, #0x1c00, lsl #48
+    .inst 0x0020108b //  5568 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    movz x9, #0x10c0
+    movk x9, #0x730, lsl #16
+    .inst 0x00201109 //  5543 extrh x[192] = z[51]                         s_times_a.py:20
+    sub x12, x12, #1488, lsl #12
+    .inst 0x0020124c //  5569 vecint z[40]{:24} += x[192] + y[256]         s_times_a.py:21
+    movk x10, #0x1c5, lsl #16
+    .inst 0x0020124a //  5572 vecint z[28]{:24} += x[320] + y[256]         s_times_a.py:21
+    add x8, x7, #160
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  5603 ldy y5, [acc+224*i0+13984]                   s_times_a.py:21
+    .inst 0x002010ab //  5586 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    add x7, x3, #3952
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  5615 ldy y6, [acc+224*i0+8128]                    s_times_a.py:21
+    movk x12, #0x180
+    movk x12, #0x380, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c //  5637 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    add x15, x7, #3904
+    .inst 0x0020102f //  5607 ldy y6, [acc+224*i0+12032]                   s_times_a.py:21
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020124d //  5629 vecint z[60] += 0 + y[384]                   s_times_a.py:21
+    .inst 0x002010a3 //  5578 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    movk x12, #0x40
+    movk x12, #0xe0, lsl #16
+    .inst 0x0020124c //  5566 vecint z[14] += 0 + y[64]                    s_times_a.py:21
+    add x5, x7, #1952
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  5601 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
+    sub x16, x13, #256
+    sub x16, x16, #512, lsl #12
+    .inst 0x00201250 //  5623 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    movz x9, #0x64, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  5570 vecint z[6] += x[256] + 0                    s_times_a.py:21
+    sub x10, x3, #3904
+    movk x10, #0x1800, lsl #48
+    .inst 0x002010aa //  5585 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    sub x8, x3, #3856
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  5613 ldy y7, [acc+224*i0+320]                     s_times_a.py:21
+    .inst 0x002010ae //  5583 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    sub x11, x3, #1904
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  5611 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
+    add x7, x13, #4032
+    add x7, x7, #511, lsl #12
+    .inst 0x00201247 //  5625 vecint z[62] += 0 + y[320]                   s_times_a.py:21
+    add x15, x3, #2000
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  5605 ldy y5, [acc+224*i0+6176]                    s_times_a.py:21
+    sub x13, x7, #2048, lsl #12
+    .inst 0x0020124d //  5627 vecint z[54] += 0 + y[320]                   s_times_a.py:21
+    sub x3, x9, #976, lsl #12
+    .inst 0x00201243 //  5575 vecint z[2] += x[448] + 0                    s_times_a.py:21
+    add x12, x8, #1792
+    movk x12, #0x200, lsl #48
+    .inst 0x002010ac //  5589 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
+    add x5, x5, #3904
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 //  5639 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    add x16, x8, #3904
+    movk x16, #0x0, lsl #48
+    .inst 0x00201030 //  5609 ldy y0, [acc+224*i0+4224]                    s_times_a.py:21
+    sub x9, x7, #3968
+    sub x9, x9, #3583, lsl #12
+    .inst 0x00201249 //  5635 vecint z[48] += 0 + y[448]                   s_times_a.py:21
+    add x10, x15, #3744
+    movk x10, #0xa00, lsl #48
+    .inst 0x002010aa //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
+    movk x3, #0x340, lsl #16
+    movk x3, #0x4, lsl #32
+    .inst 0x00201243 //  5631 vecint z[52] += 0 + y[0]                     s_times_a.py:21
+    add x8, x11, #3744
+    movk x8, #0x600, lsl #48
+    .inst 0x002010a8 //  5584 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
+    add x14, x10, #3904
+    movk x14, #0xe00, lsl #48
+    .inst 0x002010ae //  5580 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
+    sub x11, x3, #3904
+    sub x11, x11, #511, lsl #12
+    .inst 0x0020124b //  5633 vecint z[50] += 0 + y[192]                   s_times_a.py:21
+    movk x15, #0x3600, lsl #48
+    .inst 0x002010af //  5641 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
+    add x7, x15, #1952
+    movk x7, #0x3800, lsl #48
+    .inst 0x002010a7 //  5652 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
+    add x13, x15, #3904
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad //  5638 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
+    sub x12, x12, #1792
+    movk x12, #0x3000, lsl #48
+    .inst 0x002010ac //  5653 stz z48, [acc+224*i0+320]                    s_times_a.py:21
+    sub x5, x15, #3904
     movk x5, #0x3200, lsl #48
-    .inst 0x002010a5 //  5645 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    sub x15, x10, #128
-    sub x15, x15, #1024, lsl #12
-    .inst 0x0020124f //  5629 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    movk x7, #0x3a00, lsl #48
-    .inst 0x002010a7 //  5643 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    sub x16, x10, #3904
-    sub x16, x16, #2559, lsl #12
-    .inst 0x00201250 //  5637 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    sub x14, x6, #1952
-    movk x14, #0x3400, lsl #48
-    .inst 0x002010ae //  5651 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    sub x13, x11, #1904
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  5613 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    sub x8, x10, #4032
-    sub x8, x8, #3583, lsl #12
-    .inst 0x00201248 //  5635 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    movk x13, #0x3000, lsl #48
-    .inst 0x002010ad //  5649 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    sub x10, x3, #1952
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  5621 ldy y3, [acc+224*i0+12032]                   s_times_a.py:21
-    add x3, x8, #3968
-    add x3, x3, #3071, lsl #12
-    .inst 0x00201243 //  5644 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa //  5659 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-  subs x9, x9, #1
+    .inst 0x002010a5 //  5647 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
+    movk x16, #0x3400, lsl #48
+    .inst 0x002010b0 //  5645 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
+    add x9, x10, #2112
+    movk x9, #0x3c00, lsl #48
+    .inst 0x002010a9 //  5643 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
+  subs x6, x6, #1
   b.ne 2b
   ret
 

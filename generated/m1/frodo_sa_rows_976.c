@@ -52,17 +52,17 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m1_body(uint64_t x0,
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x3, 0x3810, 16);
-  AMX(14, x3); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    13 ldx x5, [s]                                  layout.py:70
+  ADD(x3, x1, 0);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //     7 ldx x5, [s]                                  layout.py:70
+  MOVZ(x5, 0x3800, 16);
+  AMX(14, x5); //    43 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   ADD(x6, x2, 48);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    15 ldy y2, [a+48]                               s_times_a.py:26
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //    49 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  MOVK(x5, 0x300, 48);
+  AMX(1, x6); //     9 ldy y2, [a+48]                               s_times_a.py:26
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  MOVK(x3, 0x300, 48);
   ADD(x8, x2, 96);
   MOVK(x8, 0x400, 48);
   MOVZ(x9, 0x4090, 0);
@@ -72,600 +72,605 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m1_body(uint64_t x0,
   MOVK(x10, 0x48, 32);
   MOVZ(x11, 0xf3, 0);
   do { // for i0 < 243
-    AMX(1, x5); //    17 ldy y3, [s+16*i0]                            layout.py:70
-    AMX(0, x8); //    19 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
+    AMX(1, x3); //    11 ldy y3, [s+16*i0]                            layout.py:70
+    AMX(0, x8); //    13 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
     ADD(x12, x8, -96);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    21 ldx x2, [a+1952*i0]                          s_times_a.py:58
-    AMX(14, x9); //    42 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+    AMX(0, x12); //    15 ldx x2, [a+1952*i0]                          s_times_a.py:58
+    AMX(14, x9); //    36 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
     ADD(x13, x12, 2000);
-    AMX(1, x13); //    23 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
-    ADD(x14, x5, 16);
+    AMX(1, x13); //    17 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
+    ADD(x14, x3, 16);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    25 ldx x5, [s+16*i0+16]                         layout.py:70
-    AMX(14, x10); //    53 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    ADD(x5, x5, 16);
+    AMX(0, x14); //    19 ldx x5, [s+16*i0+16]                         layout.py:70
+    AMX(14, x10); //    47 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
+    ADD(x3, x3, 16);
     ADD(x8, x8, 1952);
   } while (AGAIN(x11));
-  ADD(x15, x0, 1632);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //  2429 ldz z50, [acc+9824]                          s_times_a.py:21
-  ADD(x16, x2, 3392);
-  ADD(x16, x16, 471040);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2447 ldx x4, [a+474432]                           s_times_a.py:26
-  ADD(x3, x1, 3888);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2449 ldy y3, [s+3888]                             layout.py:70
-  AMX(14, x9); //  2471 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(9, x6); //  2485 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x7, x0, 3968);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //  2430 ldz z48, [acc+3968]                          s_times_a.py:21
-  ADD(x11, x16, -96);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2451 ldx x2, [a+474336]                           s_times_a.py:58
-  AMX(14, x10); //  2475 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-  ADD(x5, x7, 1888);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2453 ldx x3, [acc+5856]                           s_times_a.py:21
-  MOVZ(x8, 0x63, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2479 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  ADD(x12, x0, 2016);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //  2439 ldz z32, [acc+2016]                          s_times_a.py:21
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(9, x13); //  2486 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  ADD(x14, x15, 3840);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2455 ldy y3, [acc+13664]                          s_times_a.py:21
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //  2487 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  ADD(x16, x14, 64);
-  MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //  2440 ldz z36, [acc+13728]                         s_times_a.py:21
-  ADD(x3, x14, -1888);
-  MOVK(x3, 0x1400, 48);
-  AMX(4, x3); //  2449 ldz z20, [acc+11776]                         s_times_a.py:21
-  ADD(x9, x0, 1952);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2457 ldx x1, [acc+1952]                           s_times_a.py:21
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //  2450 ldz z16, [acc+64]                            s_times_a.py:21
-  ADD(x11, x0, 3712);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  2459 ldy y0, [acc+7808]                           s_times_a.py:21
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //  2459 ldz z18, [acc+5920]                          s_times_a.py:21
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2461 ldy y2, [acc+11712]                          s_times_a.py:21
-  ADD(x8, x7, 1888);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  2493 stz z6, [acc+5856]                           s_times_a.py:21
-  ADD(x12, x7, 3904);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  2460 ldz z34, [acc+7872]                          s_times_a.py:21
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0xe0, 16);
-  MOVK(x13, 0x4, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2480 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  ADD(x14, x9, 3712);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  2463 ldy y1, [acc+9760]                           s_times_a.py:21
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2465 ldy y4, [constants]                          s_times_a.py:21
-  ADD(x3, x5, 1952);
-  MOVK(x3, 0xe00, 48);
-  AMX(5, x3); //  2494 stz z14, [acc+13664]                         s_times_a.py:21
-  AMX(0, x0); //  2467 ldx x0, [acc]                                s_times_a.py:21
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x306, 16);
-  MOVK(x13, 0x98, 32);
-  AMX(18, x13); //  2498 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  AMX(5, x7); //  2512 stz z48, [acc+3968]                          s_times_a.py:21
-  ADD(x9, x0, 3904);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2469 ldx x2, [acc+3904]                           s_times_a.py:21
-  MOVZ(x11, 0x42, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2491 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //  2488 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //  2489 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  ADD(x12, x13, -12779520);
-  AMX(18, x12); //  2501 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x16); //  2515 stz z36, [acc+13728]                         s_times_a.py:21
-  ADD(x14, x11, -4325376);
-  AMX(18, x14); //  2490 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  ADD(x15, x11, -2162688);
-  AMX(18, x15); //  2481 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  MOVK(x9, 0x400, 48);
-  AMX(5, x9); //  2505 stz z4, [acc+3904]                           s_times_a.py:21
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x790, 16);
-  AMX(9, x3); //  2492 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  MOVK(x13, 0x205, 16);
-  AMX(18, x13); //  2499 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  MOVK(x12, 0x104, 16);
-  AMX(18, x12); //  2500 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  AMX(5, x6); //  2514 stz z16, [acc+64]                            s_times_a.py:21
-  ADD(x7, x13, -14548992);
-  AMX(18, x7); //  2497 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  AMX(5, x10); //  2511 stz z18, [acc+5920]                          s_times_a.py:21
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0xc0, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  2483 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //  2495 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  MOVK(x14, 0x80, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  2482 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //  2496 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  MOVK(x13, 0x321, 16);
-  AMX(18, x13); //  2508 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  ADD(x15, x7, 1769472);
-  AMX(18, x15); //  2507 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  ADD(x9, x11, -64);
-  ADD(x9, x9, -2097152);
-  AMX(18, x9); //  2502 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  ADD(x3, x0, 1952);
-  MOVK(x3, 0x200, 48);
-  AMX(5, x3); //  2503 stz z2, [acc+1952]                           s_times_a.py:21
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  2504 extrh x[320] = z[51]                         s_times_a.py:20
-  ADD(x6, x7, 16318464);
-  AMX(18, x6); //  2506 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x7, x0, 3584);
+  ADD(x15, x1, 3888);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2441 ldy y3, [s+3888]                             layout.py:70
+  ADD(x16, x0, 2016);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //  2423 ldz z32, [acc+2016]                          s_times_a.py:21
+  ADD(x5, x2, 3392);
+  ADD(x5, x5, 471040);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2443 ldx x4, [a+474432]                           s_times_a.py:26
+  AMX(14, x9); //  2465 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //  2479 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+  ADD(x7, x0, 1632);
   ADD(x7, x7, 8192);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //  2521 stz z20, [acc+11776]                         s_times_a.py:21
-  ADD(x10, x7, -2016);
-  MOVK(x10, 0xa00, 48);
-  AMX(5, x10); //  2516 stz z10, [acc+9760]                          s_times_a.py:21
-  ADD(x11, x7, 48);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //  2549 ldz z56, [acc+11824]                         s_times_a.py:21
-  ADD(x14, x7, -1952);
-  MOVK(x14, 0x3200, 48);
-  AMX(5, x14); //  2522 stz z50, [acc+9824]                          s_times_a.py:21
-  AMX(8, x5); //  2509 extrh x[256] = z[49]                         s_times_a.py:20
-  ADD(x13, x0, 2016);
-  MOVK(x13, 0x2000, 48);
-  AMX(5, x13); //  2513 stz z32, [acc+2016]                          s_times_a.py:21
-  ADD(x15, x3, 4016);
-  MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //  2539 ldz z54, [acc+5968]                          s_times_a.py:21
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  2510 extrh x[384] = z[53]                         s_times_a.py:20
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x770, 16);
-  AMX(8, x3); //  2517 extrh x[448] = z[55]                         s_times_a.py:20
-  ADD(x12, x0, 112);
-  MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //  2542 ldz z52, [acc+112]                           s_times_a.py:21
-  AMX(8, x8); //  2518 extrh x[128] = z[61]                         s_times_a.py:20
-  MOVK(x6, 0x382, 16);
-  AMX(18, x6); //  2553 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  AMX(8, x16); //  2519 extrh x[64] = z[59]                          s_times_a.py:20
-  ADD(x7, x0, 4016);
-  MOVK(x7, 0x2600, 48);
-  AMX(4, x7); //  2540 ldz z38, [acc+4016]                          s_times_a.py:21
-  MOVK(x6, 0x266, 16);
-  AMX(18, x6); //  2544 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x10, x7, 3856);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  2520 stz z34, [acc+7872]                          s_times_a.py:21
-  ADD(x14, x0, 2064);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
-  MOVK(x6, 0x165, 16);
-  AMX(18, x6); //  2545 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  AMX(5, x14); //  2559 stz z22, [acc+2064]                          s_times_a.py:21
-  ADD(x5, x7, 3904);
-  MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //  2548 ldz z24, [acc+7920]                          s_times_a.py:21
-  AMX(5, x7); //  2560 stz z38, [acc+4016]                          s_times_a.py:21
+  MOVK(x7, 0x3200, 48);
+  AMX(4, x7); //  2424 ldz z50, [acc+9824]                          s_times_a.py:21
+  ADD(x11, x7, -1952);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //  2433 ldz z34, [acc+7872]                          s_times_a.py:21
+  ADD(x3, x5, -96);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  2445 ldx x6, [a+474336]                           s_times_a.py:58
+  ADD(x8, x7, 3840);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2447 ldy y4, [acc+13664]                          s_times_a.py:21
+  ADD(x12, x16, 3840);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2449 ldx x3, [acc+5856]                           s_times_a.py:21
   MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  2523 extrh x[0] = z[57]                           s_times_a.py:20
-  AMX(5, x0); //  2524 stz z0, [acc]                                s_times_a.py:21
-  ADD(x9, x7, 3792);
-  MOVK(x9, 0x800, 48);
-  AMX(5, x9); //  2525 stz z8, [acc+7808]                           s_times_a.py:21
-  ADD(x3, x5, 1952);
-  MOVK(x3, 0x2800, 48);
-  AMX(4, x3); //  2550 ldz z40, [acc+9872]                          s_times_a.py:21
-  MOVK(x6, 0x281, 16);
-  AMX(18, x6); //  2554 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  AMX(5, x3); //  2568 stz z40, [acc+9872]                          s_times_a.py:21
-  ADD(x8, x5, 3792);
-  MOVK(x8, 0xc00, 48);
-  AMX(5, x8); //  2526 stz z12, [acc+11712]                         s_times_a.py:21
-  ADD(x16, x6, 12779520);
-  AMX(18, x16); //  2546 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  AMX(5, x12); //  2561 stz z52, [acc+112]                           s_times_a.py:21
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //  2527 extrh x[192] = z[63]                         s_times_a.py:20
-  AMX(5, x11); //  2567 stz z56, [acc+11824]                         s_times_a.py:21
-  ADD(x7, x6, 15073280);
-  AMX(18, x7); //  2547 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x13, x6, -14548992);
-  AMX(18, x13); //  2551 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x10); //  2565 stz z26, [acc+13776]                         s_times_a.py:21
-  AMX(5, x15); //  2562 stz z54, [acc+5968]                          s_times_a.py:21
-  MOVK(x6, 0x180, 16);
-  AMX(18, x6); //  2552 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  AMX(5, x5); //  2566 stz z24, [acc+7920]                          s_times_a.py:21
-  MOVZ(x9, 0x8, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //  2480 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
+  ADD(x14, x7, -64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2451 ldy y1, [acc+9760]                           s_times_a.py:21
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //  2481 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2453 ldy y7, [constants]                          s_times_a.py:21
+  ADD(x16, x7, 1952);
+  MOVK(x16, 0x1400, 48);
+  AMX(4, x16); //  2434 ldz z20, [acc+11776]                         s_times_a.py:21
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x141, 16);
+  MOVK(x5, 0x98, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  2493 vecint z[20]{:24} += x[64] + y[448]          s_times_a.py:21
+  ADD(x9, x0, 3968);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //  2443 ldz z48, [acc+3968]                          s_times_a.py:21
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2455 ldx x5, [acc]                                s_times_a.py:21
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x6, 16);
+  MOVK(x3, 0x48, 32);
+  AMX(14, x3); //  2469 mac16 z[0::2] += x[384] (*) y[192]{:8}       s_times_a.py:58
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //  2482 extrv x[448] = z[1::2, 26]                   s_times_a.py:20
+  MOVZ(x12, 0x63, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2473 vecint z[6] += x[192] + 0                    s_times_a.py:21
+  ADD(x13, x0, 3712);
+  ADD(x13, x13, 4096);
+  AMX(1, x13); //  2457 ldy y0, [acc+7808]                           s_times_a.py:21
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0xa0, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //  2474 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); //  2488 stz z10, [acc+9760]                          s_times_a.py:21
+  MOVK(x5, 0x320, 16);
+  AMX(18, x5); //  2492 vecint z[50]{:24} += x[0] + y[448]           s_times_a.py:21
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(9, x10); //  2483 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+  ADD(x15, x9, 1952);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //  2453 ldz z18, [acc+5920]                          s_times_a.py:21
+  ADD(x6, x7, 3904);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //  2454 ldz z36, [acc+13728]                         s_times_a.py:21
+  ADD(x3, x9, 1888);
+  MOVK(x3, 0x600, 48);
+  AMX(5, x3); //  2487 stz z6, [acc+5856]                           s_times_a.py:21
+  ADD(x8, x0, 1952);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  2459 ldx x2, [acc+1952]                           s_times_a.py:21
+  MOVZ(x13, 0x22, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2484 vecint z[2] += x[128] + 0                    s_times_a.py:21
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(9, x12); //  2485 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
+  ADD(x14, x5, -1638400);
+  AMX(18, x14); //  2494 vecint z[48]{:24} += x[448] + y[448]         s_times_a.py:21
+  MOVK(x5, 0x120, 16);
+  AMX(18, x5); //  2497 vecint z[18]{:24} += x[0] + y[448]           s_times_a.py:21
+  AMX(5, x8); //  2498 stz z2, [acc+1952]                           s_times_a.py:21
+  MOVK(x5, 0x224, 16);
+  AMX(18, x5); //  2491 vecint z[34]{:24} += x[256] + y[448]         s_times_a.py:21
+  AMX(5, x11); //  2505 stz z34, [acc+7872]                          s_times_a.py:21
+  AMX(5, x7); //  2506 stz z50, [acc+9824]                          s_times_a.py:21
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //  2463 ldz z16, [acc+64]                            s_times_a.py:21
+  MOVK(x14, 0x103, 16);
+  AMX(18, x14); //  2495 vecint z[16]{:24} += x[192] + y[448]         s_times_a.py:21
+  AMX(5, x16); //  2507 stz z20, [acc+11776]                         s_times_a.py:21
+  ADD(x3, x7, 2000);
+  MOVK(x3, 0x3800, 48);
+  AMX(4, x3); //  2535 ldz z56, [acc+11824]                         s_times_a.py:21
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //  2486 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0xe0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  2475 vecint z[14] += 0 + y[256]                   s_times_a.py:21
+  AMX(5, x9); //  2508 stz z48, [acc+3968]                          s_times_a.py:21
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(9, x12); //  2489 extrv x[448] = z[1::2, 31]                   s_times_a.py:20
+  ADD(x8, x14, 16646144);
+  AMX(18, x8); //  2499 vecint z[32]{:24} += x[64] + y[448]          s_times_a.py:21
+  ADD(x11, x7, 1888);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2481 ldy y5, [acc+11712]                          s_times_a.py:21
+  ADD(x7, x0, 3904);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  2483 ldx x4, [acc+3904]                           s_times_a.py:21
+  ADD(x14, x0, 2016);
+  MOVK(x14, 0x2000, 48);
+  AMX(5, x14); //  2513 stz z32, [acc+2016]                          s_times_a.py:21
+  ADD(x16, x7, 4016);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //  2533 ldz z24, [acc+7920]                          s_times_a.py:21
+  ADD(x3, x8, 4587520);
+  AMX(18, x3); //  2501 vecint z[36]{:24} += x[448] + y[448]         s_times_a.py:21
+  AMX(5, x10); //  2509 stz z16, [acc+64]                            s_times_a.py:21
+  ADD(x5, x6, -64);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  2490 stz z14, [acc+13664]                         s_times_a.py:21
+  AMX(5, x15); //  2511 stz z18, [acc+5920]                          s_times_a.py:21
+  AMX(5, x6); //  2515 stz z36, [acc+13728]                         s_times_a.py:21
+  MOVZ(x9, 0x5, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2496 vecint z[0] += x[320] + 0                    s_times_a.py:21
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  2500 extrh x[0] = z[57]                           s_times_a.py:20
+  ADD(x11, x0, 2064);
+  MOVK(x11, 0x1600, 48);
+  AMX(4, x11); //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  2502 extrh x[128] = z[59]                         s_times_a.py:20
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  2503 extrh x[320] = z[61]                         s_times_a.py:20
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0xc0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //  2504 vecint z[12] += 0 + y[320]                   s_times_a.py:21
+  MOVZ(x3, 0x44, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2510 vecint z[4] += x[256] + 0                    s_times_a.py:21
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //  2512 extrh x[256] = z[53]                         s_times_a.py:20
+  ADD(x5, x0, 4016);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //  2536 ldz z38, [acc+4016]                          s_times_a.py:21
+  AMX(5, x0); //  2514 stz z0, [acc]                                s_times_a.py:21
+  AMX(8, x12); //  2516 extrh x[448] = z[63]                         s_times_a.py:20
+  ADD(x15, x6, 48);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0x1a7, 16);
+  MOVK(x3, 0x98, 32);
+  AMX(18, x3); //  2547 vecint z[26]{:24} += x[448] + y[448]         s_times_a.py:21
+  MOVK(x3, 0x385, 16);
+  AMX(18, x3); //  2539 vecint z[56]{:24} += x[320] + y[448]         s_times_a.py:21
+  ADD(x6, x6, -2016);
+  MOVK(x6, 0xc00, 48);
+  AMX(5, x6); //  2518 stz z12, [acc+11712]                         s_times_a.py:21
+  ADD(x8, x9, -320);
+  ADD(x8, x8, -4194304);
+  AMX(18, x8); //  2517 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  2519 extrh x[384] = z[55]                         s_times_a.py:20
+  MOVK(x3, 0x180, 16);
+  AMX(18, x3); //  2537 vecint z[24]{:24} += x[0] + y[448]           s_times_a.py:21
+  ADD(x16, x3, 14942208);
+  AMX(18, x16); //  2540 vecint z[38]{:24} += x[256] + y[448]         s_times_a.py:21
+  AMX(5, x7); //  2524 stz z4, [acc+3904]                           s_times_a.py:21
+  AMX(8, x13); //  2520 extrh x[64] = z[51]                          s_times_a.py:20
+  ADD(x9, x6, -1840);
+  MOVK(x9, 0x2800, 48);
+  AMX(4, x9); //  2534 ldz z40, [acc+9872]                          s_times_a.py:21
+  ADD(x10, x3, -2031616);
+  AMX(18, x10); //  2545 vecint z[22]{:24} += x[64] + y[448]          s_times_a.py:21
+  ADD(x12, x5, 1952);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //  2542 ldz z54, [acc+5968]                          s_times_a.py:21
+  ADD(x6, x6, 112);
+  MOVK(x6, 0x3800, 48);
+  AMX(5, x6); //  2553 stz z56, [acc+11824]                         s_times_a.py:21
+  MOVK(x3, 0x366, 16);
+  AMX(18, x3); //  2546 vecint z[54]{:24} += x[384] + y[448]         s_times_a.py:21
+  ADD(x8, x3, -14942208);
+  AMX(18, x8); //  2538 vecint z[40]{:24} += x[128] + y[448]         s_times_a.py:21
+  ADD(x14, x0, 112);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //  2544 ldz z52, [acc+112]                           s_times_a.py:21
+  ADD(x16, x5, 3792);
+  MOVK(x16, 0x800, 48);
+  AMX(5, x16); //  2531 stz z8, [acc+7808]                           s_times_a.py:21
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //  2521 extrh x[192] = z[49]                         s_times_a.py:20
+  AMX(5, x9); //  2554 stz z40, [acc+9872]                          s_times_a.py:21
+  AMX(5, x15); //  2561 stz z26, [acc+13776]                         s_times_a.py:21
+  ADD(x13, x3, -2293760);
+  AMX(18, x13); //  2548 vecint z[52]{:24} += x[192] + y[448]         s_times_a.py:21
+  AMX(5, x14); //  2562 stz z52, [acc+112]                           s_times_a.py:21
+  AMX(5, x12); //  2560 stz z54, [acc+5968]                          s_times_a.py:21
+  ADD(x10, x5, 3904);
+  MOVK(x10, 0x1800, 48);
+  AMX(5, x10); //  2555 stz z24, [acc+7920]                          s_times_a.py:21
+  AMX(5, x11); //  2559 stz z22, [acc+2064]                          s_times_a.py:21
+  AMX(5, x5); //  2556 stz z38, [acc+4016]                          s_times_a.py:21
+  MOVZ(x6, 0x8, 0);
   do { // for i0 < 8
     MOVZ(x3, 0x3800, 16);
-    AMX(14, x3); //  2569 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x3); //  2563 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
     MOVZ(x8, 0x3810, 16);
-    AMX(14, x8); //  2555 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    AMX(14, x8); //  2549 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
     ADD(x16, x2, 1952);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x16, x9, x12, x16);
-    ADD(x14, x1, 0);
-    MOVZ(x11, 0x48, 32);
-    MOVZ(x7, 0x41d0, 0);
-    MOVK(x7, 0x11, 16);
-    ADD(x13, x7, -933888);
-    MOVK(x13, 0x68, 32);
-    MOVZ(x10, 0xf4, 0);
+    MOVZ(x7, 0xe0, 0);
+    MSUB(x16, x6, x7, x16);
+    ADD(x9, x1, 0);
+    MOVZ(x15, 0x48, 32);
+    MOVZ(x13, 0x41d0, 0);
+    MOVK(x13, 0x11, 16);
+    ADD(x14, x13, -933888);
+    MOVK(x14, 0x68, 32);
+    MOVZ(x12, 0xf4, 0);
     do { // for i1 < 244
-      AMX(0, x16); //  2543 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
-      AMX(1, x14); //  2545 ldy y0, [s+16*i1]                            layout.py:70
-      AMX(14, x11); //  2573 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      ADD(x15, x16, 96);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  2547 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
-      ADD(x6, x14, 0);
-      MOVK(x6, 0x200, 48);
-      AMX(0, x6); //  2549 ldx x2, [s+16*i1]                            layout.py:70
+      AMX(0, x16); //  2537 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
+      AMX(1, x9); //  2539 ldy y0, [s+16*i1]                            layout.py:70
+      AMX(14, x15); //  2567 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      ADD(x10, x16, 96);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //  2541 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
+      ADD(x11, x9, 0);
+      MOVK(x11, 0x200, 48);
+      AMX(0, x11); //  2543 ldx x2, [s+16*i1]                            layout.py:70
       ADD(x5, x16, 48);
       MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  2551 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
-      AMX(14, x7); //  2577 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      AMX(1, x5); //  2545 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
+      AMX(14, x13); //  2571 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
       ADD(x3, x16, 160);
       MOVK(x3, 0x300, 48);
-      AMX(0, x3); //  2553 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
-      AMX(14, x13); //  2581 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      AMX(0, x3); //  2547 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
+      AMX(14, x14); //  2575 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
       ADD(x16, x16, 1952);
-      ADD(x14, x14, 16);
-    } while (AGAIN(x10));
-    ADD(x8, x4, 0);
-    MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  5471 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x10, 0x3d00, 0);
-    MOVK(x10, 0x300, 48);
-    ADD_REGISTER(x12, x0, x10);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x12, x9, x16, x12);
-    AMX(1, x12); //  5473 ldy y3, [acc+224*i0+13824]                   s_times_a.py:21
-    ADD(x14, x12, -1760);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x0, 48);
-    AMX(1, x14); //  5475 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    ADD(x11, x12, -3520);
-    ADD(x11, x11, -8192);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  5477 ldx x1, [acc+224*i0+2112]                    s_times_a.py:21
-    ADD(x15, x12, -3712);
-    ADD(x15, x15, -4096);
-    AMX(0, x15); //  5479 ldx x3, [acc+224*i0+6016]                    s_times_a.py:21
-    ADD(x6, x15, 2016);
-    MOVK(x6, 0x1400, 48);
-    AMX(4, x6); //  5501 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    ADD(x5, x11, -1952);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //  5481 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x7, x15, -3840);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); //  5502 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    ADD(x3, x12, -3904);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  5483 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    MOVZ(x13, 0x21, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  5503 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(9, x8); //  5507 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x10, x12, -3840);
-    MOVK(x10, 0x2400, 48);
-    AMX(4, x10); //  5504 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x241, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  5519 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x16, x3, -3840);
-    MOVK(x16, 0x2200, 48);
-    AMX(4, x16); //  5505 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x12, x11, -1888);
-    MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(9, x14); //  5508 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(9, x11); //  5509 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x15, x13, -3932160);
-    AMX(18, x15); //  5520 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(9, x6); //  5510 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    MOVZ(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  5511 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x3, x7, 1952);
-    MOVK(x3, 0x1200, 48);
-    AMX(4, x3); //  5512 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    ADD(x8, x10, 3904);
-    MOVK(x8, 0x2600, 48);
-    AMX(4, x8); //  5513 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(9, x10); //  5514 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x13, x5, 6488064);
-    AMX(18, x13); //  5515 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(9, x12); //  5516 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x11, x15, -14614528);
-    AMX(18, x11); //  5526 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x15, x8, -2016);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  5486 ldy y2, [acc+224*i0+11872]                   s_times_a.py:21
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(9, x6); //  5517 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x5, x11, 1703936);
-    AMX(18, x5); //  5529 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVK(x11, 0x227, 16);
-    AMX(18, x11); //  5522 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x10, x5, -3932160);
-    AMX(18, x10); //  5521 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x13, x7, 1888);
+      ADD(x9, x9, 16);
+    } while (AGAIN(x12));
+    MOVZ(x7, 0x3d40, 0);
+    MOVK(x7, 0x2600, 48);
+    ADD_REGISTER(x8, x0, x7);
+    MOVZ(x12, 0xe0, 0);
+    MSUB(x8, x6, x12, x8);
+    AMX(4, x8); //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    ADD(x16, x8, -1568);
+    ADD(x16, x16, -8192);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  5496 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    ADD(x9, x4, 0);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //  5465 ldy y4, [constants]                          s_times_a.py:21
+    ADD(x15, x16, -3968);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  5467 ldx x6, [acc+224*i0+160]                     s_times_a.py:21
+    ADD(x10, x8, -1952);
+    MOVK(x10, 0x1600, 48);
+    AMX(4, x10); //  5497 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    ADD(x11, x8, -2016);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  5469 ldy y3, [acc+224*i0+11872]                   s_times_a.py:21
+    ADD(x5, x16, 1952);
+    MOVK(x5, 0x2200, 48);
+    AMX(4, x5); //  5498 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    ADD(x13, x16, -64);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  5502 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    AMX(5, x16); //  5536 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    MOVZ(x12, 0x42, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  5524 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //  5518 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x6, x8, -1952);
-    MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //  5523 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x5, x5, 2228224);
-    AMX(18, x5); //  5530 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x11, x11, 3932160);
-    AMX(18, x11); //  5528 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    MOVK(x12, 0x80, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); //  5525 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x10, x12, 128);
-    ADD(x10, x10, 4194304);
-    AMX(18, x10); //  5527 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    AMX(5, x7); //  5534 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    AMX(5, x8); //  5542 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    AMX(8, x14); //  5531 extrh x[320] = z[51]                         s_times_a.py:20
+    AMX(0, x13); //  5471 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
+    MOVZ(x3, 0x1140, 0);
+    MOVK(x3, 0x7b0, 16);
+    AMX(9, x3); //  5501 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(9, x14); //  5502 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
+    MOVZ(x7, 0x100, 0);
+    MOVK(x7, 0x263, 16);
+    MOVK(x7, 0x98, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //  5514 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
+    ADD(x12, x10, -3968);
+    MOVK(x12, 0x0, 48);
+    AMX(1, x12); //  5473 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
+    MOVZ(x16, 0x42, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  5499 vecint z[4] += x[128] + 0                    s_times_a.py:21
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x750, 16);
+    AMX(9, x9); //  5503 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
+    AMX(5, x8); //  5528 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    ADD(x15, x8, 48);
+    MOVK(x15, 0x2e00, 48);
+    AMX(4, x15); //  5556 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x770, 16);
+    AMX(9, x11); //  5504 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
+    ADD(x13, x8, -3904);
+    MOVK(x13, 0x2400, 48);
+    AMX(4, x13); //  5500 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    ADD(x3, x7, -1966080);
+    AMX(18, x3); //  5513 vecint z[36]{:24} += x[320] + y[256]         s_times_a.py:21
+    AMX(5, x13); //  5527 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    MOVK(x16, 0xc0, 0);
+    MOVK(x16, 0xc0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); //  5505 vecint z[12] += 0 + y[192]                   s_times_a.py:21
+    ADD(x14, x7, -4390912);
+    AMX(18, x14); //  5516 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
+    ADD(x7, x8, -1376);
+    ADD(x7, x7, -12288);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(9, x12); //  5507 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
+    MOVK(x3, 0x121, 16);
+    AMX(18, x3); //  5515 vecint z[18]{:24} += x[64] + y[256]          s_times_a.py:21
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x790, 16);
+    AMX(9, x9); //  5508 extrv x[320] = z[1::2, 28]                   s_times_a.py:20
+    ADD(x8, x11, -4194304);
+    AMX(9, x8); //  5509 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x2000, 48);
+    AMX(4, x15); //  5510 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    AMX(5, x5); //  5530 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    ADD(x13, x14, -12451840);
+    AMX(18, x13); //  5519 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
+    ADD(x16, x14, -2097152);
+    AMX(18, x16); //  5521 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(9, x14); //  5511 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
+    ADD(x12, x10, -3904);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //  5512 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    MOVZ(x3, 0x6, 16);
+    MOVK(x3, 0x5, 32);
+    MOVK(x3, 0x1, 48);
+    AMX(18, x3); //  5517 vecint z[0] += x[384] + 0                    s_times_a.py:21
+    MOVK(x3, 0x80, 16);
+    MOVK(x3, 0x4, 32);
+    AMX(18, x3); //  5518 vecint z[8] += 0 + y[0]                      s_times_a.py:21
+    ADD(x9, x10, -1904);
+    MOVK(x9, 0x2c00, 48);
+    AMX(4, x9); //  5555 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    ADD(x8, x10, -64);
+    MOVK(x8, 0xc00, 48);
+    AMX(5, x8); //  5520 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
+    ADD(x5, x10, -3968);
+    MOVK(x5, 0x800, 48);
+    AMX(5, x5); //  5532 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
+    ADD(x13, x7, 3840);
+    MOVK(x13, 0x400, 48);
+    AMX(5, x13); //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
+    AMX(5, x10); //  5533 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    ADD(x16, x13, 1952);
+    AMX(0, x16); //  5508 ldx x4, [acc+224*i0+6016]                    s_times_a.py:21
+    ADD(x14, x7, -64);
+    MOVK(x14, 0x0, 48);
+    AMX(5, x14); //  5531 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    MOVZ(x3, 0x1040, 0);
+    MOVK(x3, 0x7d0, 16);
+    AMX(8, x3); //  5523 extrh x[64] = z[61]                          s_times_a.py:20
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x710, 16);
+    AMX(8, x9); //  5524 extrh x[128] = z[49]                         s_times_a.py:20
+    MOVZ(x8, 0x100, 0);
+    MOVK(x8, 0x103, 16);
+    MOVK(x8, 0x98, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  5525 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
+    ADD(x5, x5, -1840);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); //  5558 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    AMX(5, x7); //  5539 stz z16, [acc+224*i0+224]                    s_times_a.py:21
     ADD(x13, x7, 48);
-    MOVK(x13, 0x2800, 48);
-    AMX(4, x13); //  5562 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    MOVK(x5, 0x285, 16);
-    AMX(18, x5); //  5566 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x16, x8, -2016);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); //  5541 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    ADD(x15, x8, -3904);
-    MOVK(x15, 0x2400, 48);
-    AMX(5, x15); //  5533 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    ADD(x11, x7, 1888);
-    MOVK(x11, 0x400, 48);
-    AMX(5, x11); //  5538 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    AMX(5, x3); //  5540 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    ADD(x12, x7, 2000);
-    MOVK(x12, 0x1a00, 48);
-    AMX(4, x12); //  5568 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x10, x3, 3840);
-    MOVK(x10, 0x800, 48);
-    AMX(5, x10); //  5539 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    ADD(x7, x7, -2016);
-    MOVK(x7, 0x0, 48);
-    AMX(5, x7); //  5532 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x8, x3, -3904);
-    MOVK(x8, 0x1000, 48);
-    AMX(5, x8); //  5535 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x14, x3, 3904);
-    MOVK(x14, 0x1400, 48);
-    AMX(5, x14); //  5543 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  5537 extrh x[64] = z[59]                          s_times_a.py:20
-    AMX(5, x6); //  5544 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x5, x6, 48);
-    MOVK(x5, 0x1e00, 48);
-    AMX(4, x5); //  5572 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    ADD(x16, x6, -1904);
-    MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //  5561 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x2c1, 16);
-    MOVK(x15, 0x98, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  5565 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x11, x3, -3856);
-    MOVK(x11, 0x1800, 48);
-    AMX(4, x11); //  5563 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    MOVK(x15, 0xc0, 0);
-    MOVK(x15, 0xe0, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //  5545 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVZ(x3, 0x10c0, 0);
-    MOVK(x3, 0x7f0, 16);
-    AMX(8, x3); //  5546 extrh x[192] = z[63]                         s_times_a.py:20
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x770, 16);
-    AMX(8, x10); //  5547 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x7, x7, 1952);
-    MOVK(x7, 0x200, 48);
-    AMX(5, x7); //  5548 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x710, 16);
-    AMX(8, x8); //  5549 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x14, x15, -128);
-    ADD(x14, x14, -4194304);
-    AMX(18, x14); //  5550 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x13, x6, 2000);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //  5570 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x6, x12, 1952);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //  5564 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    MOVK(x13, 0x1800, 48);
+    AMX(4, x13); //  5567 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x10, x8, 8323072);
+    AMX(18, x10); //  5571 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
+    ADD(x16, x8, 4325376);
+    AMX(18, x16); //  5526 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
+    ADD(x14, x7, 3904);
+    MOVK(x14, 0x1200, 48);
+    AMX(5, x14); //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    AMX(8, x11); //  5534 extrh x[0] = z[55]                           s_times_a.py:20
+    ADD(x3, x7, 3952);
+    MOVK(x3, 0x1a00, 48);
+    AMX(4, x3); //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    ADD(x9, x12, 3952);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); //  5561 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    AMX(5, x12); //  5540 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    ADD(x8, x12, 1888);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  5523 ldy y2, [acc+224*i0+9920]                    s_times_a.py:21
+    ADD(x7, x7, 1888);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  5525 ldx x7, [acc+224*i0+2112]                    s_times_a.py:21
+    AMX(5, x15); //  5535 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    MOVK(x10, 0x2a0, 16);
+    AMX(18, x10); //  5562 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
+    ADD(x13, x11, 8388608);
+    AMX(8, x13); //  5536 extrh x[0] = z[63]                           s_times_a.py:20
+    AMX(5, x5); //  5576 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    MOVK(x16, 0x80, 0);
+    MOVK(x16, 0xa0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); //  5545 vecint z[10] += 0 + y[128]                   s_times_a.py:21
+    ADD(x14, x3, -1952);
+    MOVK(x14, 0x2800, 48);
+    AMX(4, x14); //  5563 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    ADD(x11, x10, -12517376);
+    AMX(18, x11); //  5565 vecint z[30]{:24} += x[64] + y[256]          s_times_a.py:21
+    AMX(5, x9); //  5579 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    ADD(x12, x10, 4194304);
+    AMX(18, x12); //  5560 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(8, x8); //  5537 extrh x[320] = z[57]                         s_times_a.py:20
+    ADD(x7, x9, 1840);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  5535 ldy y1, [acc+224*i0+13824]                   s_times_a.py:21
     MOVZ(x15, 0x1180, 0);
     MOVK(x15, 0x750, 16);
-    AMX(8, x15); //  5551 extrh x[384] = z[53]                         s_times_a.py:20
-    MOVZ(x3, 0x1000, 0);
-    MOVK(x3, 0x790, 16);
-    AMX(8, x3); //  5552 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x10, x12, 1840);
-    MOVK(x10, 0x600, 48);
-    AMX(5, x10); //  5553 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    MOVK(x14, 0x100, 0);
-    MOVK(x14, 0x2a7, 16);
-    MOVK(x14, 0x98, 32);
-    AMX(18, x14); //  5569 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(5, x6); //  5583 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    MOVK(x14, 0x1a6, 16);
-    AMX(18, x14); //  5573 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    AMX(5, x12); //  5587 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x7, x12, 48);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  5615 ldy y7, [acc+224*i0+4224]                    s_times_a.py:21
-    MOVK(x14, 0x2e3, 16);
-    AMX(18, x14); //  5574 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x8, x5, 1840);
-    MOVK(x8, 0xe00, 48);
-    AMX(5, x8); //  5559 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //  5554 extrh x[128] = z[61]                         s_times_a.py:20
-    MOVK(x14, 0x1e2, 16);
-    AMX(18, x14); //  5576 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x3, x12, 2000);
-    MOVK(x3, 0x0, 48);
-    AMX(1, x3); //  5611 ldy y0, [acc+224*i0+6176]                    s_times_a.py:21
-    MOVZ(x10, 0x360, 16);
-    MOVK(x10, 0x4, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  5633 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x6, x14, -6160384);
-    AMX(18, x6); //  5567 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x12, x12, 3904);
-    MOVK(x12, 0x1c00, 48);
-    AMX(4, x12); //  5571 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x7, x14, -2228224);
-    AMX(18, x7); //  5575 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x11); //  5581 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    AMX(5, x5); //  5590 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    AMX(5, x12); //  5589 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x8, x3, 1952);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  5617 ldy y1, [acc+224*i0+8128]                    s_times_a.py:21
-    ADD(x15, x10, 64);
-    ADD(x15, x15, 2097152);
-    AMX(18, x15); //  5639 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    AMX(5, x16); //  5579 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    ADD(x14, x3, 3744);
-    MOVK(x14, 0xa00, 48);
-    AMX(5, x14); //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    AMX(5, x13); //  5588 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x3, x5, 2000);
-    MOVK(x3, 0x400, 48);
-    AMX(1, x3); //  5619 ldy y4, [acc+224*i0+13984]                   s_times_a.py:21
-    MOVK(x8, 0x3800, 48);
-    AMX(5, x8); //  5653 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x10, x10, 256);
-    ADD(x10, x10, 8388608);
-    AMX(18, x10); //  5641 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    MOVK(x3, 0x3e00, 48);
-    AMX(5, x3); //  5658 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    ADD(x6, x12, -1904);
-    MOVK(x6, 0x3600, 48);
-    AMX(5, x6); //  5647 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    ADD(x7, x5, -1904);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  5607 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    ADD(x11, x11, 1952);
-    MOVK(x11, 0x2800, 48);
-    AMX(5, x11); //  5580 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    ADD(x5, x6, -3904);
-    MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  5609 ldy y6, [acc+224*i0+2272]                    s_times_a.py:21
-    ADD(x12, x10, -3968);
-    ADD(x12, x12, -12578816);
-    AMX(18, x12); //  5631 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    AMX(8, x15); //  5538 extrh x[384] = z[53]                         s_times_a.py:20
+    ADD(x10, x10, -16384000);
+    AMX(18, x10); //  5564 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x13, x9, 1952);
+    MOVK(x13, 0x2e00, 48);
+    AMX(5, x13); //  5574 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    ADD(x5, x15, 6291456);
+    AMX(8, x5); //  5541 extrh x[384] = z[59]                         s_times_a.py:20
+    MOVK(x10, 0x2c6, 16);
+    AMX(18, x10); //  5559 vecint z[44]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x16, x9, -1952);
+    MOVK(x16, 0x2c00, 48);
+    AMX(5, x16); //  5573 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    ADD(x11, x3, 3904);
+    MOVK(x11, 0x1c00, 48);
+    AMX(4, x11); //  5568 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x730, 16);
+    AMX(8, x9); //  5543 extrh x[192] = z[51]                         s_times_a.py:20
+    ADD(x12, x12, -6094848);
+    AMX(18, x12); //  5569 vecint z[40]{:24} += x[192] + y[256]         s_times_a.py:21
+    MOVK(x10, 0x1c5, 16);
+    AMX(18, x10); //  5572 vecint z[28]{:24} += x[320] + y[256]         s_times_a.py:21
+    ADD(x8, x7, 160);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  5603 ldy y5, [acc+224*i0+13984]                   s_times_a.py:21
+    AMX(5, x11); //  5586 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    ADD(x7, x3, 3952);
+    MOVK(x7, 0x600, 48);
+    AMX(1, x7); //  5615 ldy y6, [acc+224*i0+8128]                    s_times_a.py:21
+    MOVK(x12, 0x180, 0);
+    MOVK(x12, 0x380, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); //  5637 vecint z[56] += 0 + y[384]                   s_times_a.py:21
+    ADD(x15, x7, 3904);
+    AMX(1, x15); //  5607 ldy y6, [acc+224*i0+12032]                   s_times_a.py:21
+    ADD(x13, x12, 4194304);
+    AMX(18, x13); //  5629 vecint z[60] += 0 + y[384]                   s_times_a.py:21
+    AMX(5, x3); //  5578 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    MOVK(x12, 0x40, 0);
+    MOVK(x12, 0xe0, 16);
+    AMX(18, x12); //  5566 vecint z[14] += 0 + y[64]                    s_times_a.py:21
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  5601 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
+    ADD(x16, x13, -256);
+    ADD(x16, x16, -2097152);
+    AMX(18, x16); //  5623 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    MOVZ(x9, 0x64, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  5570 vecint z[6] += x[256] + 0                    s_times_a.py:21
+    ADD(x10, x3, -3904);
+    MOVK(x10, 0x1800, 48);
+    AMX(5, x10); //  5585 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x8, x3, -3856);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  5613 ldy y7, [acc+224*i0+320]                     s_times_a.py:21
+    AMX(5, x14); //  5583 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    ADD(x11, x3, -1904);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  5611 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
+    ADD(x7, x13, 4032);
+    ADD(x7, x7, 2093056);
+    AMX(18, x7); //  5625 vecint z[62] += 0 + y[320]                   s_times_a.py:21
+    ADD(x15, x3, 2000);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  5605 ldy y5, [acc+224*i0+6176]                    s_times_a.py:21
+    ADD(x13, x7, -8388608);
+    AMX(18, x13); //  5627 vecint z[54] += 0 + y[320]                   s_times_a.py:21
+    ADD(x3, x9, -3997696);
+    AMX(18, x3); //  5575 vecint z[2] += x[448] + 0                    s_times_a.py:21
+    ADD(x12, x8, 1792);
+    MOVK(x12, 0x200, 48);
+    AMX(5, x12); //  5589 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
+    ADD(x5, x5, 3904);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  5639 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x0, 48);
+    AMX(1, x16); //  5609 ldy y0, [acc+224*i0+4224]                    s_times_a.py:21
+    ADD(x9, x7, -3968);
+    ADD(x9, x9, -14675968);
+    AMX(18, x9); //  5635 vecint z[48] += 0 + y[448]                   s_times_a.py:21
+    ADD(x10, x15, 3744);
+    MOVK(x10, 0xa00, 48);
+    AMX(5, x10); //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
+    MOVK(x3, 0x340, 16);
+    MOVK(x3, 0x4, 32);
+    AMX(18, x3); //  5631 vecint z[52] += 0 + y[0]                     s_times_a.py:21
+    ADD(x8, x11, 3744);
+    MOVK(x8, 0x600, 48);
+    AMX(5, x8); //  5584 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0xe00, 48);
+    AMX(5, x14); //  5580 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
+    ADD(x11, x3, -3904);
+    ADD(x11, x11, -2093056);
+    AMX(18, x11); //  5633 vecint z[50] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x15, 0x3600, 48);
+    AMX(5, x15); //  5641 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
+    ADD(x7, x15, 1952);
+    MOVK(x7, 0x3800, 48);
+    AMX(5, x7); //  5652 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
+    ADD(x13, x15, 3904);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); //  5638 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
+    ADD(x12, x12, -1792);
+    MOVK(x12, 0x3000, 48);
+    AMX(5, x12); //  5653 stz z48, [acc+224*i0+320]                    s_times_a.py:21
+    ADD(x5, x15, -3904);
     MOVK(x5, 0x3200, 48);
-    AMX(5, x5); //  5645 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    ADD(x15, x10, -128);
-    ADD(x15, x15, -4194304);
-    AMX(18, x15); //  5629 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x7, 0x3a00, 48);
-    AMX(5, x7); //  5643 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    ADD(x16, x10, -3904);
-    ADD(x16, x16, -10481664);
-    AMX(18, x16); //  5637 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    ADD(x14, x6, -1952);
-    MOVK(x14, 0x3400, 48);
-    AMX(5, x14); //  5651 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    ADD(x13, x11, -1904);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  5613 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x8, x10, -4032);
-    ADD(x8, x8, -14675968);
-    AMX(18, x8); //  5635 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    MOVK(x13, 0x3000, 48);
-    AMX(5, x13); //  5649 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    ADD(x10, x3, -1952);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  5621 ldy y3, [acc+224*i0+12032]                   s_times_a.py:21
-    ADD(x3, x8, 3968);
-    ADD(x3, x3, 12578816);
-    AMX(18, x3); //  5644 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); //  5659 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-  } while (AGAIN(x9));
+    AMX(5, x5); //  5647 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
+    MOVK(x16, 0x3400, 48);
+    AMX(5, x16); //  5645 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
+    ADD(x9, x10, 2112);
+    MOVK(x9, 0x3c00, 48);
+    AMX(5, x9); //  5643 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
+  } while (AGAIN(x6));
   if (switches) SET_OR_CLR(1);
 }
 

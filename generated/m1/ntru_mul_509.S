@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1227; 1274 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1227; 1245 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1059 +61,1061 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #954
-  .inst 0x00201025 //     0 ldy y0, [a+954]                              pieces.py:79
-  add x6, x1, #224
-  movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //    14 ldz z14, [a+224]                             pieces.py:79
-  add x7, x2, #192
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //     2 ldx x4, [b+192]                              pieces.py:86
-  add x8, x2, #954
-  .inst 0x00201008 //     4 ldx x0, [b+954]                              pieces.py:79
-  add x9, x2, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //     6 ldx x1, [b]                                  pieces.py:86
-  add x10, x1, #320
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //    15 ldz z20, [a+320]                             pieces.py:79
-  add x11, x1, #32
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //    26 ldz z2, [a+32]                               pieces.py:79
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    16 ldz z4, [a+64]                               pieces.py:79
-  add x13, x1, #736
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //     8 ldy y5, [a+736]                              pieces.py:79
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    18 ldz z46, [a+736]                             pieces.py:79
-  add x14, x1, #128
-  movk x14, #0x800, lsl #48
-  .inst 0x0020108e //    19 ldz z8, [a+128]                              pieces.py:79
-  add x15, x1, #160
-  movk x15, #0xa00, lsl #48
-  .inst 0x0020108f //    20 ldz z10, [a+160]                             pieces.py:79
-  add x16, x1, #672
-  movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //    21 ldz z42, [a+672]                             pieces.py:79
-  add x5, x1, #256
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //    27 ldz z16, [a+256]                             pieces.py:79
-  add x6, x11, #896
-  .inst 0x00201026 //    14 ldy y2, [a+928]                              pieces.py:79
-  add x7, x1, #800
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //    39 ldz z50, [a+800]                             pieces.py:79
-  add x8, x1, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    16 ldy y1, [a]                                  pieces.py:79
-  add x9, x2, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    18 ldx x3, [b+128]                              pieces.py:86
-  add x10, x1, #544
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //    32 ldz z34, [a+544]                             pieces.py:79
-  movz x11, #0x6
-  movk x11, #0x2bc0, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    40 mac16 z[60] = y[6]                           pieces.py:79
-  add x12, x1, #416
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    28 ldz z26, [a+416]                             pieces.py:79
-  add x13, x1, #864
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //    21 ldy y3, [a+864]                              pieces.py:79
-  add x14, x1, #192
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //    29 ldz z12, [a+192]                             pieces.py:79
-  add x15, x2, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    23 ldx x2, [b+64]                               pieces.py:86
-  add x16, x1, #576
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //    30 ldz z36, [a+576]                             pieces.py:79
-  .inst 0x00201081 //    33 ldz z0, [a]                                  pieces.py:79
-  add x5, x1, #96
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //    34 ldz z6, [a+96]                               pieces.py:79
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    27 ldy y4, [a+800]                              pieces.py:79
-  add x6, x1, #352
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //    35 ldz z22, [a+352]                             pieces.py:79
+  add x5, x2, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //     0 ldx x5, [b+128]                              pieces.py:86
+  add x6, x1, #864
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //     2 ldy y3, [a+864]                              pieces.py:79
+  add x7, x1, #480
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    23 ldz z30, [a+480]                             pieces.py:79
   add x8, x1, #896
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    36 ldz z56, [a+896]                             pieces.py:79
+  .inst 0x00201088 //    10 ldz z56, [a+896]                             pieces.py:79
+  add x9, x2, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //     4 ldx x3, [b]                                  pieces.py:86
+  add x10, x2, #954
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //     6 ldx x2, [b+954]                              pieces.py:79
+  movk x6, #0x3600, lsl #48
+  .inst 0x00201086 //    12 ldz z54, [a+864]                             pieces.py:79
+  add x11, x1, #544
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //     8 ldy y4, [a+544]                              pieces.py:79
+  add x12, x1, #640
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    15 ldz z40, [a+640]                             pieces.py:79
+  add x13, x1, #736
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    10 ldy y5, [a+736]                              pieces.py:79
+  add x14, x1, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //    12 ldy y1, [a]                                  pieces.py:79
+  add x15, x1, #512
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    16 ldz z32, [a+512]                             pieces.py:79
+  add x16, x1, #160
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    17 ldz z10, [a+160]                             pieces.py:79
+  add x5, x1, #672
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //    14 ldy y6, [a+672]                              pieces.py:79
+  add x7, x2, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    16 ldx x7, [b+256]                              pieces.py:86
+  add x8, x1, #928
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //    18 ldy y2, [a+928]                              pieces.py:79
   add x9, x1, #832
   movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    37 ldz z52, [a+832]                             pieces.py:79
-  add x10, x1, #704
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //    41 ldz z44, [a+704]                             pieces.py:79
-  add x11, x1, #608
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    42 ldz z38, [a+608]                             pieces.py:79
-  movz x12, #0x26
-  movk x12, #0x2be0, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    43 mac16 z[62] = y[38]                          pieces.py:79
-  add x13, x1, #640
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //    44 ldz z40, [a+640]                             pieces.py:79
-  add x14, x1, #864
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    45 ldz z54, [a+864]                             pieces.py:79
-  add x15, x1, #768
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //    46 ldz z48, [a+768]                             pieces.py:79
-  add x16, x1, #480
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    47 ldz z30, [a+480]                             pieces.py:79
-  add x5, x1, #928
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    48 ldz z58, [a+928]                             pieces.py:79
-  add x7, x1, #384
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    49 ldz z24, [a+384]                             pieces.py:79
-  add x6, x1, #512
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    50 ldz z32, [a+512]                             pieces.py:79
-  movz x8, #0x8826
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //    51 mac16 z[1::2] = x[34] (*) y[38]              ntru.py:52
-  add x9, x1, #672
-  .inst 0x00201029 //    42 ldy y0, [a+672]                              pieces.py:79
-  add x10, x1, #448
-  movk x10, #0x1c00, lsl #48
-  .inst 0x0020108a //    55 ldz z28, [a+448]                             pieces.py:79
-  add x11, x1, #288
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    56 ldz z18, [a+288]                             pieces.py:79
-  movz x12, #0x11c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    61 extrv x[448] = z[0::2, 3]                    matrices.py:65
-  movz x13, #0x8880
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //    57 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  movz x14, #0x88c0
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //    62 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
-  movz x15, #0x1080
-  movk x15, #0x420, lsl #16
-  .inst 0x0020112f //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  movz x16, #0x15c0
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //    67 extrv y[448] = z[0::2, 5]                    matrices.py:65
-  movz x5, #0x1180
-  movk x5, #0x440, lsl #16
-  .inst 0x00201125 //    68 extrv x[384] = z[0::2, 2]                    matrices.py:65
-  add x7, x2, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    51 ldx x1, [b+320]                              pieces.py:86
-  add x6, x2, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    53 ldx x5, [b+256]                              pieces.py:86
-  add x8, x2, #256
-  .inst 0x00201008 //    55 ldx x0, [b+256]                              pieces.py:86
-  add x9, x1, #608
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    57 ldy y1, [a+608]                              pieces.py:79
-  movz x10, #0x8900
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //    69 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
-  add x11, x1, #416
+  .inst 0x00201089 //    24 ldz z52, [a+832]                             pieces.py:79
+  add x10, x1, #416
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    20 ldy y7, [a+416]                              pieces.py:79
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //    25 ldz z26, [a+416]                             pieces.py:79
+  add x6, x1, #192
+  movk x6, #0xc00, lsl #48
+  .inst 0x00201086 //    26 ldz z12, [a+192]                             pieces.py:79
+  add x11, x2, #64
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    59 ldy y4, [a+416]                              pieces.py:79
-  add x12, x3, #1342
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //    78 stx x2, [scratch+1342]                       matrices.py:67
-  add x13, x2, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    61 ldx x2, [b+512]                              pieces.py:86
-  add x14, x3, #1982
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    73 stx x7, [scratch+1982]                       matrices.py:67
-  movz x15, #0x8940
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //    75 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
-  add x16, x1, #480
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //    63 ldy y3, [a+480]                              pieces.py:79
-  movz x5, #0x8800
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //    79 mac16 z[1::2] += x[34] (*) y[0]              ntru.py:52
-  add x7, x7, #64
-  .inst 0x00201007 //    65 ldx x1, [b+384]                              pieces.py:86
-  add x6, x2, #320
-  .inst 0x00201006 //    67 ldx x0, [b+320]                              pieces.py:86
-  add x8, x5, #64
-  .inst 0x002011c8 //    89 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
-  movz x9, #0x1100
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    73 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  add x10, x3, #1662
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //    81 stx x6, [scratch+1662]                       matrices.py:67
-  add x11, x7, #64
-  .inst 0x0020100b //    69 ldx x1, [b+448]                              pieces.py:86
-  add x12, x10, #3326
-  .inst 0x0020104c //    82 stx x6, [scratch+4988]                       matrices.py:67
-  movz x13, #0x10c0
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //    74 extrv x[192] = z[0::2, 7]                    matrices.py:65
-  add x14, x10, #2686
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    86 stx x4, [scratch+4348]                       matrices.py:67
-  add x15, x3, #1726
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //    83 sty y7, [scratch+1726]                       matrices.py:67
-  movz x16, #0x1400
-  movk x16, #0x540, lsl #16
-  .inst 0x00201130 //    83 extrv y[0] = z[0::2, 10]                     matrices.py:65
-  add x5, x3, #126
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //    87 stx x4, [scratch+126]                        matrices.py:67
-  add x7, x3, #3262
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    88 stx x3, [scratch+3262]                       matrices.py:67
-  add x6, x2, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    76 ldx x3, [b+576]                              pieces.py:86
-  movz x8, #0x1580
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    84 extrv y[384] = z[0::2, 4]                    matrices.py:65
-  add x9, x1, #352
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    79 ldy y5, [a+352]                              pieces.py:79
-  add x10, x1, #544
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    84 ldy y2, [a+544]                              pieces.py:79
-  sub x11, x12, #3582
-  .inst 0x0020106b //    96 sty y6, [scratch+1406]                       matrices.py:67
-  add x12, x5, #896
-  .inst 0x0020104c //    89 stx x4, [scratch+1022]                       matrices.py:67
-  add x13, x2, #384
-  .inst 0x0020100d //    90 ldx x0, [b+384]                              pieces.py:86
-  add x14, x3, #126
-  add x14, x14, #1, lsl #12
-  .inst 0x0020106e //    95 sty y0, [scratch+4222]                       matrices.py:67
-  movz x15, #0x1100
-  movk x15, #0x420, lsl #16
-  .inst 0x0020112f //    85 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  add x16, x12, #3646
-  .inst 0x00201050 //    97 stx x4, [scratch+4668]                       matrices.py:67
-  movz x5, #0x1140
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    86 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  add x7, x3, #2942
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //    98 stx x5, [scratch+2942]                       matrices.py:67
-  sub x6, x11, #640
-  .inst 0x00201046 //    92 stx x6, [scratch+766]                        matrices.py:67
-  add x8, x3, #3326
-  .inst 0x00201068 //    99 sty y0, [scratch+3326]                       matrices.py:67
-  add x9, x3, #1086
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //    93 stx x7, [scratch+1086]                       matrices.py:67
-  add x10, x11, #896
-  .inst 0x0020106a //   100 sty y6, [scratch+2302]                       matrices.py:67
-  movz x11, #0x1180
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //    93 extrv x[384] = z[0::2, 7]                    matrices.py:65
-  add x12, x6, #1600
-  .inst 0x0020104c //   105 stx x6, [scratch+2366]                       matrices.py:67
-  add x13, x9, #1536
-  .inst 0x0020106d //    94 sty y7, [scratch+2622]                       matrices.py:67
-  movz x14, #0x8880
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   112 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
-  movz x15, #0x88c0
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   116 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
-  add x16, x2, #640
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   101 ldx x1, [b+640]                              pieces.py:86
-  sub x5, x7, #896
-  .inst 0x00201045 //   103 stx x5, [scratch+2046]                       matrices.py:67
-  add x7, x3, #446
+  .inst 0x0020100b //    22 ldx x4, [b+64]                               pieces.py:86
+  add x12, x1, #954
+  .inst 0x0020102c //    24 ldy y0, [a+954]                              pieces.py:79
+  add x13, x1, #576
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //    28 ldz z36, [a+576]                             pieces.py:79
+  add x14, x1, #800
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    29 ldz z50, [a+800]                             pieces.py:79
+  add x15, x1, #352
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    34 ldz z22, [a+352]                             pieces.py:79
+  sub x16, x5, #576
+  .inst 0x00201090 //    30 ldz z6, [a+96]                               pieces.py:79
+  add x5, x1, #768
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //    31 ldz z48, [a+768]                             pieces.py:79
+  add x7, x1, #64
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   104 stx x4, [scratch+446]                        matrices.py:67
-  movz x6, #0x1140
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
-  add x8, x1, #288
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   106 ldy y1, [a+288]                              pieces.py:79
-  sub x9, x5, #1342
-  .inst 0x00201049 //   112 stx x5, [scratch+704]                        matrices.py:67
-  add x10, x2, #704
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   108 ldx x4, [b+704]                              pieces.py:86
-  add x11, x2, #576
-  .inst 0x0020100b //   110 ldx x0, [b+576]                              pieces.py:86
-  movz x12, #0x1580
-  movk x12, #0x560, lsl #16
-  .inst 0x0020112c //   105 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  movz x13, #0x8900
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   120 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
-  movz x14, #0x1080
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //   107 extrv x[128] = z[0::2, 8]                    matrices.py:65
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   113 ldx x3, [b+640]                              pieces.py:86
-  movz x15, #0x15c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   109 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  add x5, x1, #160
-  .inst 0x00201025 //   115 ldy y0, [a+160]                              pieces.py:79
-  movz x7, #0x14c0
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   111 extrv y[192] = z[0::2, 13]                   matrices.py:65
-  add x6, x3, #3646
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   117 sty y6, [scratch+3646]                       matrices.py:67
-  movz x8, #0x1180
-  movk x8, #0x520, lsl #16
-  .inst 0x00201128 //   124 extrv x[384] = z[0::2, 9]                    matrices.py:65
-  sub x9, x6, #640
-  .inst 0x00201049 //   136 stx x6, [scratch+3006]                       matrices.py:67
-  add x10, x1, #224
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   118 ldy y2, [a+224]                              pieces.py:79
-  add x11, x6, #1216
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   122 sty y7, [scratch+4862]                       matrices.py:67
-  add x12, x6, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   125 stx x5, [scratch+4926]                       matrices.py:67
-  add x13, x2, #768
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   120 ldx x5, [b+768]                              pieces.py:86
-  add x14, x6, #256
-  .inst 0x0020104e //   137 stx x6, [scratch+3902]                       matrices.py:67
-  add x16, x2, #832
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   123 ldx x6, [b+832]                              pieces.py:86
-  add x15, x6, #896
-  .inst 0x0020106f //   126 sty y6, [scratch+4542]                       matrices.py:67
-  add x5, x1, #96
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   127 ldy y6, [a+96]                               pieces.py:79
-  movz x7, #0x11c0
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201127 //   125 extrv x[448] = z[0::2, 14]                   matrices.py:65
-  add x6, x3, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   138 stx x7, [scratch+384]                        matrices.py:67
-  sub x8, x11, #256
-  .inst 0x00201048 //   139 stx x7, [scratch+4606]                       matrices.py:67
-  add x9, x2, #896
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   129 ldx x7, [b+896]                              pieces.py:86
-  add x10, x1, #32
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   131 ldy y4, [a+32]                               pieces.py:79
-  add x11, x3, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   133 sty y3, [scratch+64]                         matrices.py:67
-  movz x12, #0x8940
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   132 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
-  add x13, x2, #960
-  .inst 0x0020100d //   134 ldx x0, [b+960]                              pieces.py:86
-  movz x14, #0x8840
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   136 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
-  movz x16, #0x8880
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   144 mac16 z[1::2] += x[290] (*) y[128]           ntru.py:52
-  add x15, x3, #2686
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   140 stx x2, [scratch+2686]                       matrices.py:67
-  add x5, x2, #128
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   141 ldx x3, [b+128]                              pieces.py:86
-  movz x7, #0x8800
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   148 mac16 z[1::2] += x[354] (*) y[0]             ntru.py:52
-  movz x6, #0x8980
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   152 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
-  movz x8, #0x8900
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   156 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
-  movz x9, #0x1480
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   170 extrh y[128] = z[5]                          ntru.py:53
-  movz x10, #0x1040
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   171 extrh x[64] = z[1]                           ntru.py:53
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   140 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
-  add x12, x3, #98
-  .inst 0x0020102c //   161 ldy y0, [scratch+98]                         matrices.py:25
-  add x13, x4, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   143 ldy y1, [constants]                          ntru.py:50
-  .inst 0x00201004 //   145 ldx x0, [constants]                          ntru.py:50
-  movz x14, #0xf800
-  movk x14, #0x1a10, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   183 mac16 z[33] = x[62]                          ntru.py:53
-  add x16, x2, #192
+  .inst 0x00201087 //    32 ldz z4, [a+64]                               pieces.py:79
+  add x8, x1, #448
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //    37 ldz z28, [a+448]                             pieces.py:79
+  add x9, x1, #384
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //    38 ldz z24, [a+384]                             pieces.py:79
+  add x10, x2, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    30 ldx x6, [b+192]                              pieces.py:86
+  add x6, x2, #320
+  .inst 0x00201006 //    32 ldx x0, [b+320]                              pieces.py:86
+  movz x11, #0x8826
+  movk x11, #0x812, lsl #16
+  .inst 0x002011cb //    46 mac16 z[1::2] = x[162] (*) y[38]             ntru.py:52
+  movz x12, #0x8880
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //    50 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  movz x13, #0x88c0
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //    54 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
+  add x14, x1, #224
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    39 ldz z14, [a+224]                             pieces.py:79
+  add x15, x1, #928
+  movk x15, #0x3a00, lsl #48
+  .inst 0x0020108f //    40 ldz z58, [a+928]                             pieces.py:79
+  add x16, x2, #256
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   147 ldx x4, [b+192]                              pieces.py:86
-  add x15, x2, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   149 ldx x7, [b+384]                              pieces.py:86
-  add x5, x10, #512, lsl #12
-  .inst 0x00201105 //   172 extrh x[64] = z[3]                           ntru.py:53
-  movz x7, #0xf07a
-  movk x7, #0x210, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   187 vecint z[33] += x[60] + y[122]               ntru.py:53
-  add x6, x10, #1536, lsl #12
-  .inst 0x00201106 //   173 extrh x[64] = z[7]                           ntru.py:53
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   174 extrh y[128] = z[9]                          ntru.py:53
-  movk x7, #0xe076
-  .inst 0x00201247 //   191 vecint z[33] += x[56] + y[118]               ntru.py:53
-  add x9, x10, #2560, lsl #12
-  .inst 0x00201109 //   175 extrh x[64] = z[11]                          ntru.py:53
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   176 extrh y[128] = z[13]                         ntru.py:53
-  movk x7, #0xd072
-  .inst 0x00201247 //   195 vecint z[33] += x[52] + y[114]               ntru.py:53
-  add x11, x5, #3072, lsl #12
-  .inst 0x0020110b //   177 extrh x[64] = z[15]                          ntru.py:53
-  add x12, x8, #2048, lsl #12
-  .inst 0x0020110c //   178 extrh y[128] = z[17]                         ntru.py:53
-  movk x7, #0xc06e
-  .inst 0x00201247 //   200 vecint z[33] += x[48] + y[110]               ntru.py:53
-  add x13, x8, #3072, lsl #12
-  .inst 0x0020110d //   179 extrh y[128] = z[21]                         ntru.py:53
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   180 extrh x[64] = z[19]                          ntru.py:53
-  movk x7, #0xb06a
-  .inst 0x00201247 //   205 vecint z[33] += x[44] + y[106]               ntru.py:53
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   181 extrh y[128] = z[25]                         ntru.py:53
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   182 extrh x[64] = z[23]                          ntru.py:53
-  movk x7, #0xa066
-  .inst 0x00201247 //   210 vecint z[33] += x[40] + y[102]               ntru.py:53
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   184 extrh y[128] = z[29]                         ntru.py:53
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //   185 extrh x[64] = z[27]                          ntru.py:53
-  movk x7, #0x9062
-  .inst 0x00201247 //   215 vecint z[33] += x[36] + y[98]                ntru.py:53
+  .inst 0x00201010 //    37 ldx x4, [b+256]                              pieces.py:86
+  add x5, x1, #288
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    41 ldz z18, [a+288]                             pieces.py:79
+  add x7, x1, #800
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    39 ldy y3, [a+800]                              pieces.py:79
+  add x8, x1, #256
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //    42 ldz z16, [a+256]                             pieces.py:79
+  add x9, x1, #736
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //    43 ldz z46, [a+736]                             pieces.py:79
+  add x10, x2, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    42 ldx x3, [b+448]                              pieces.py:86
+  .inst 0x00201081 //    44 ldz z0, [a]                                  pieces.py:79
+  add x6, x2, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //    44 ldx x1, [b+384]                              pieces.py:86
+  add x11, x1, #704
+  movk x11, #0x2c00, lsl #48
+  .inst 0x0020108b //    45 ldz z44, [a+704]                             pieces.py:79
+  add x13, x1, #608
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d //    58 ldz z38, [a+608]                             pieces.py:79
+  movz x14, #0x88c0
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //    61 mac16 z[1::2] += x[354] (*) y[192]           ntru.py:52
+  movz x15, #0x8940
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //    65 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  add x16, x1, #672
+  movk x16, #0x2a00, lsl #48
+  .inst 0x00201090 //    59 ldz z42, [a+672]                             pieces.py:79
+  add x5, x1, #32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    60 ldz z2, [a+32]                               pieces.py:79
+  movz x7, #0x26
+  movk x7, #0x2be0, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    69 mac16 z[62] = y[38]                          pieces.py:79
+  add x8, x2, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    52 ldx x5, [b+320]                              pieces.py:86
+  add x9, x1, #544
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    70 ldz z34, [a+544]                             pieces.py:79
+  add x10, x5, #576
+  .inst 0x0020102a //    54 ldy y2, [a+608]                              pieces.py:79
+  add x6, x1, #128
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //    71 ldz z8, [a+128]                              pieces.py:79
+  add x11, x1, #320
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //    72 ldz z20, [a+320]                             pieces.py:79
+  add x13, x1, #288
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    57 ldy y5, [a+288]                              pieces.py:79
+  movz x14, #0x8980
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //    74 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
+  add x15, x1, #224
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //    59 ldy y6, [a+224]                              pieces.py:79
+  add x16, x2, #384
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    61 ldx x2, [b+384]                              pieces.py:86
+  add x5, x2, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    63 ldx x4, [b+512]                              pieces.py:86
+  sub x7, x12, #48, lsl #12
+  .inst 0x002011c7 //    78 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
+  movz x8, #0x8900
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //    83 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
+  movz x9, #0x6
+  movk x9, #0x2bc0, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //    73 mac16 z[60] = y[6]                           pieces.py:79
+  add x10, x2, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    65 ldx x5, [b+576]                              pieces.py:86
+  add x6, x1, #480
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //    67 ldy y2, [a+480]                              pieces.py:79
+  .inst 0x002011cc //    89 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  add x11, x14, #64
+  .inst 0x002011cb //    93 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
+  add x13, x1, #352
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    69 ldy y7, [a+352]                              pieces.py:79
+  add x14, x2, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //    71 ldx x1, [b+640]                              pieces.py:86
+  add x15, x2, #576
+  .inst 0x0020100f //    73 ldx x0, [b+576]                              pieces.py:86
+  add x16, x7, #320
+  .inst 0x002011d0 //    97 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
+  movz x5, #0x1100
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //    87 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  add x7, x3, #126
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //    99 stx x4, [scratch+126]                        matrices.py:67
+  add x8, x2, #128
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    75 ldx x3, [b+128]                              pieces.py:86
+  add x9, x7, #896
+  .inst 0x00201049 //   100 stx x4, [scratch+1022]                       matrices.py:67
+  add x10, x2, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    77 ldx x7, [b+768]                              pieces.py:86
+  add x6, x1, #32
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //    79 ldy y3, [a+32]                               pieces.py:79
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    81 ldx x5, [b+640]                              pieces.py:86
+  add x12, x3, #162
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   127 ldy y7, [scratch+162]                        matrices.py:25
+  add x11, x2, #960
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //    83 ldx x2, [b+960]                              pieces.py:86
+  add x13, x2, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //    85 ldx x6, [b+704]                              pieces.py:86
+  movz x15, #0x1400
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //    88 extrv y[0] = z[0::2, 13]                     matrices.py:65
+  movz x16, #0x8940
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   107 mac16 z[1::2] += x[354] (*) y[320]           ntru.py:52
+  movz x5, #0x8980
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   111 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
+  add x7, x2, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //    87 ldx x1, [b+896]                              pieces.py:86
+  add x8, x1, #96
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //    89 ldy y1, [a+96]                               pieces.py:79
+  add x9, x2, #832
+  .inst 0x00201009 //    91 ldx x0, [b+832]                              pieces.py:86
+  add x10, x1, #160
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //    93 ldy y6, [a+160]                              pieces.py:79
+  movz x6, #0x1180
+  movk x6, #0x420, lsl #16
+  .inst 0x00201126 //   101 extrv x[384] = z[0::2, 1]                    matrices.py:65
+  add x14, x3, #572
+  add x14, x14, #1, lsl #12
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   114 stx x6, [scratch+4668]                       matrices.py:67
+  movz x12, #0x1140
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //   102 extrv x[320] = z[0::2, 14]                   matrices.py:65
+  add x11, x5, #16, lsl #12
+  .inst 0x002011cb //   115 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  movz x13, #0x8840
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   119 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
+  movz x15, #0x1000
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //   103 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  add x16, x3, #3902
+  .inst 0x00201050 //   115 stx x0, [scratch+3902]                       matrices.py:67
+  add x5, x3, #446
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   116 stx x6, [scratch+446]                        matrices.py:67
+  add x7, x3, #64
+  .inst 0x00201067 //   101 sty y0, [scratch+64]                         matrices.py:67
+  sub x8, x5, #348
+  .inst 0x00201028 //   129 ldy y6, [scratch+98]                         matrices.py:25
+  movz x9, #0x88c0
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   123 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
+  movz x10, #0x11c0
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //   137 extrh x[448] = z[1]                          ntru.py:53
+  sub x6, x6, #256
+  .inst 0x00201126 //   104 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  movz x14, #0x1180
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   105 extrv x[384] = z[0::2, 15]                   matrices.py:65
+  movz x12, #0x14c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //   106 extrv y[192] = z[0::2, 12]                   matrices.py:65
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020112b //   127 extrv x[64] = z[0::2, 2]                     matrices.py:65
+  add x13, x3, #1342
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   117 stx x2, [scratch+1342]                       matrices.py:67
+  add x15, x16, #1086
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   139 stx x1, [scratch+4988]                       matrices.py:67
+  add x16, x16, #446
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   108 stx x4, [scratch+4348]                       matrices.py:67
+  add x5, x13, #3520
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   118 sty y3, [scratch+4862]                       matrices.py:67
+  add x7, x2, #192
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   110 ldx x4, [b+192]                              pieces.py:86
+  add x8, x13, #3584
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   141 stx x6, [scratch+4926]                       matrices.py:67
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   112 ldy y4, [constants]                          ntru.py:50
+  movz x10, #0x1540
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   138 extrh y[320] = z[5]                          ntru.py:53
+  add x6, x3, #766
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   140 stx x1, [scratch+766]                        matrices.py:67
+  add x14, x3, #704
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   142 stx x6, [scratch+704]                        matrices.py:67
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   119 ldx x6, [constants]                          ntru.py:50
+  movz x12, #0xf800
+  movk x12, #0x1a16, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   149 mac16 z[33] = x[446]                         ntru.py:53
+  movz x11, #0x11c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   139 extrh x[448] = z[3]                          ntru.py:53
+  movz x13, #0xf13a
+  movk x13, #0x216, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   153 vecint z[33] += x[444] + y[314]              ntru.py:53
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   140 extrh x[448] = z[7]                          ntru.py:53
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   141 extrh y[320] = z[9]                          ntru.py:53
+  movk x13, #0xe136
+  .inst 0x0020124d //   157 vecint z[33] += x[440] + y[310]              ntru.py:53
+  add x5, x10, #2048, lsl #12
+  .inst 0x00201105 //   142 extrh y[320] = z[13]                         ntru.py:53
+  movz x7, #0x1080
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //   128 extrv x[128] = z[0::2, 3]                    matrices.py:65
+  add x8, x6, #896
+  .inst 0x00201048 //   143 stx x1, [scratch+1662]                       matrices.py:67
+  add x10, x3, #3966
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   126 sty y3, [scratch+3966]                       matrices.py:67
+  add x6, x3, #1982
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   144 stx x2, [scratch+1982]                       matrices.py:67
+  movz x14, #0x14c0
+  movk x14, #0x560, lsl #16
+  .inst 0x0020112e //   129 extrv y[192] = z[0::2, 11]                   matrices.py:65
+  sub x9, x6, #896
+  .inst 0x00201049 //   145 stx x2, [scratch+1086]                       matrices.py:67
+  add x12, x7, #1536, lsl #12
+  .inst 0x0020112c //   130 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  add x11, x6, #960
+  .inst 0x0020104b //   146 stx x2, [scratch+2942]                       matrices.py:67
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   143 extrh x[448] = z[11]                         ntru.py:53
   add x16, x2, #0
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   171 ldx x1, [b]                                  pieces.py:86
-  add x15, x8, #1536, lsl #12
-  .inst 0x0020110f //   186 extrh y[128] = z[31]                         ntru.py:53
-  movk x7, #0x60
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   220 vecint z[33] += 0 + y[96]                    ntru.py:53
-  add x10, x3, #162
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   174 ldy y1, [scratch+162]                        matrices.py:25
-  movz x11, #0x1a
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   196 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  add x12, x3, #418
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   176 ldy y2, [scratch+418]                        matrices.py:25
-  add x13, x12, #3164
-  .inst 0x0020104d //   178 stx x2, [scratch+3582]                       matrices.py:67
-  add x5, x2, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   179 ldx x2, [b+64]                               pieces.py:86
-  movz x8, #0x16
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   201 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  add x6, x12, #3868
+  .inst 0x00201010 //   133 ldx x1, [b]                                  pieces.py:86
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020112d //   134 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  add x5, x6, #64
+  .inst 0x00201045 //   147 stx x2, [scratch+2046]                       matrices.py:67
+  sub x7, x10, #320
+  .inst 0x00201067 //   148 sty y3, [scratch+3646]                       matrices.py:67
+  add x8, x3, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   137 stx x5, [scratch+384]                        matrices.py:67
+  movz x10, #0xd132
+  movk x10, #0x216, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   162 vecint z[33] += x[436] + y[306]              ntru.py:53
+  add x6, x2, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   149 ldx x2, [b+64]                               pieces.py:86
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   144 extrh x[448] = z[15]                         ntru.py:53
+  movz x9, #0x1480
+  movk x9, #0x480, lsl #16
+  .inst 0x00201129 //   145 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  add x12, x5, #256
+  .inst 0x0020106c //   157 sty y2, [scratch+2302]                       matrices.py:67
+  sub x11, x5, #640
+  .inst 0x0020106b //   158 sty y2, [scratch+1406]                       matrices.py:67
+  add x15, x9, #3072, lsl #12
+  .inst 0x0020112f //   146 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  movz x16, #0x1540
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   147 extrh y[320] = z[17]                         ntru.py:53
+  add x13, x3, #3006
+  .inst 0x0020104d //   151 stx x0, [scratch+3006]                       matrices.py:67
+  movk x10, #0xc12e
+  .inst 0x0020124a //   166 vecint z[33] += x[432] + y[302]              ntru.py:53
+  sub x5, x14, #256, lsl #12
+  .inst 0x00201125 //   148 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  add x7, x3, #2366
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   160 stx x7, [scratch+2366]                       matrices.py:67
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   150 extrh y[320] = z[21]                         ntru.py:53
+  add x6, x13, #1536
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   181 sty y3, [scratch+4286]                       matrices.py:67
+  .inst 0x00201066 //   152 sty y3, [scratch+4542]                       matrices.py:67
+  movz x14, #0x1000
+  movk x14, #0x500, lsl #16
+  .inst 0x0020112e //   152 extrv x[0] = z[0::2, 8]                      matrices.py:65
+  add x9, x5, #1280, lsl #12
+  .inst 0x00201109 //   154 extrh x[448] = z[19]                         ntru.py:53
+  movk x10, #0xb12a
+  .inst 0x0020124a //   171 vecint z[33] += x[428] + y[298]              ntru.py:53
+  .inst 0x00201125 //   155 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  add x12, x16, #2048, lsl #12
+  .inst 0x0020110c //   156 extrh y[320] = z[25]                         ntru.py:53
+  add x11, x7, #896
+  .inst 0x0020104b //   168 stx x7, [scratch+3262]                       matrices.py:67
+  movz x15, #0x3800, lsl #16
+  .inst 0x002011cf //   158 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
+  add x16, x13, #1600
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   159 stx x5, [scratch+4606]                       matrices.py:67
+  add x13, x5, #2304, lsl #12
+  .inst 0x0020110d //   163 extrh x[448] = z[23]                         ntru.py:53
+  movk x10, #0xa126
+  .inst 0x0020124a //   177 vecint z[33] += x[424] + y[294]              ntru.py:53
+  add x7, x2, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   162 ldx x5, [b+256]                              pieces.py:86
+  add x8, x5, #3328, lsl #12
+  .inst 0x00201108 //   164 extrh x[448] = z[27]                         ntru.py:53
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   165 extrh y[320] = z[29]                         ntru.py:53
+  movk x10, #0x9122
+  .inst 0x0020124a //   182 vecint z[33] += x[420] + y[290]              ntru.py:53
   add x14, x2, #320
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   182 ldx x6, [b+320]                              pieces.py:86
-  add x9, x2, #256
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   184 ldx x5, [b+256]                              pieces.py:86
-  movz x16, #0x12
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   206 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x15, #0xe
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   211 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  movz x7, #0xa
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   216 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  add x10, x2, #954
-  .inst 0x0020100a //   186 ldx x0, [b+954]                              pieces.py:79
-  sub x11, x6, #3804
-  .inst 0x0020102b //   188 ldy y3, [scratch+482]                        matrices.py:25
-  add x12, x3, #3966
+  .inst 0x0020100e //   166 ldx x6, [b+320]                              pieces.py:86
+  movz x9, #0x19a
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   167 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  add x5, x3, #2622
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   169 sty y1, [scratch+2622]                       matrices.py:67
+  add x12, x2, #384
   movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   190 sty y7, [scratch+3966]                       matrices.py:67
-  add x13, x12, #1282
-  movk x13, #0x2100, lsl #48
-  .inst 0x002010ad //   237 stz z33, [scratch+5248]                      ntru.py:53
-  movz x5, #0x6
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   221 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  movz x8, #0x2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   225 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  movz x6, #0xf89a
-  .inst 0x002011c6 //   229 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  movz x14, #0xf896
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   233 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x9, x3, #738
-  sub x16, x16, #1920
-  movz x15, #0x7
-  1: // for i0 < 7
-    .inst 0x00201029 //   194 ldy y0, [scratch+640*i0+738]                 matrices.py:25
-    add x7, x9, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   196 ldy y1, [scratch+640*i0+802]                 matrices.py:25
-    .inst 0x002011d0 //   238 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    add x10, x16, #4092
-    add x10, x10, #15, lsl #12
-    .inst 0x002011ca //   242 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x11, x16, #4088
-    add x11, x11, #31, lsl #12
-    .inst 0x002011cb //   246 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x12, x16, #4084
-    add x12, x12, #47, lsl #12
-    .inst 0x002011cc //   250 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x13, x16, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   254 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    sub x5, x16, #2168
-    sub x5, x5, #32, lsl #12
-    .inst 0x002011c5 //   258 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    sub x8, x16, #2172
-    sub x8, x8, #16, lsl #12
-    .inst 0x002011c8 //   262 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x6, x9, #320
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //   203 ldy y2, [scratch+640*i0+1058]                matrices.py:25
-    add x14, x9, #384
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   205 ldy y3, [scratch+640*i0+1122]                matrices.py:25
-    sub x7, x16, #2176
-    .inst 0x002011c7 //   266 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    sub x10, x10, #2176
-    .inst 0x002011ca //   270 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    sub x11, x11, #2176
-    .inst 0x002011cb //   274 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    sub x12, x12, #2176
-    .inst 0x002011cc //   278 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    sub x13, x13, #2176
-    .inst 0x002011cd //   282 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x5, x5, #1920
-    .inst 0x002011c5 //   286 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x8, x8, #1920
-    .inst 0x002011c8 //   290 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x9, x9, #640
-    sub x16, x16, #1, lsl #12
-  subs x15, x15, #1
-  b.ne 1b
-  movz x15, #0x8892
+  .inst 0x0020100c //   170 ldx x7, [b+384]                              pieces.py:86
+  add x11, x6, #512, lsl #12
+  .inst 0x0020110b //   172 extrh y[320] = z[31]                         ntru.py:53
+  movz x15, #0x196
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   630 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x9, x2, #384
-  .inst 0x00201009 //   543 ldx x0, [b+384]                              pieces.py:86
-  add x16, x2, #448
+  .inst 0x002011cf //   173 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
+  add x16, x3, #482
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   172 ldy y3, [scratch+482]                        matrices.py:25
+  movz x13, #0x192
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   178 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  add x7, x3, #2686
+  .inst 0x00201047 //   174 stx x0, [scratch+2686]                       matrices.py:67
+  add x8, x7, #1536
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   175 sty y2, [scratch+4222]                       matrices.py:67
+  sub x6, x8, #896
+  .inst 0x00201066 //   176 sty y2, [scratch+3326]                       matrices.py:67
+  add x10, x3, #3582
+  .inst 0x0020104a //   177 stx x0, [scratch+3582]                       matrices.py:67
+  add x14, x2, #954
+  .inst 0x0020100e //   178 ldx x0, [b+954]                              pieces.py:79
+  sub x9, x8, #3804
+  .inst 0x00201029 //   180 ldy y2, [scratch+418]                        matrices.py:25
+  movz x5, #0x120
+  movk x5, #0x210, lsl #16
+  movk x5, #0x4, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   187 vecint z[33] += 0 + y[288]                   ntru.py:53
+  movz x12, #0x18e
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   183 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
+  movz x11, #0x18a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   188 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  movz x15, #0x186
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   192 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
+  add x16, x3, #1726
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   545 ldx x1, [b+448]                              pieces.py:86
+  .inst 0x00201070 //   184 sty y1, [scratch+1726]                       matrices.py:67
+  add x13, x7, #2562
+  movk x13, #0x2100, lsl #48
+  .inst 0x002010ad //   201 stz z33, [scratch+5248]                      ntru.py:53
+  movz x7, #0x182
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   196 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  movz x8, #0xf89a
+  .inst 0x002011c8 //   202 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  movz x6, #0xf896
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   206 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  add x10, x10, #704
+  .inst 0x0020106a //   189 sty y0, [scratch+4286]                       matrices.py:67
+  add x14, x3, #738
+  movz x9, #0xf892
+  movk x9, #0x2, lsl #16
+  movz x5, #0x7
+  1: // for i0 < 7
+    .inst 0x0020102e //   190 ldy y0, [scratch+640*i0+738]                 matrices.py:25
+    add x12, x14, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   192 ldy y1, [scratch+640*i0+802]                 matrices.py:25
+    .inst 0x002011c9 //   210 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    add x11, x9, #4092
+    add x11, x11, #15, lsl #12
+    .inst 0x002011cb //   214 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    add x15, x9, #4088
+    add x15, x15, #31, lsl #12
+    .inst 0x002011cf //   218 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    add x16, x9, #4084
+    add x16, x16, #47, lsl #12
+    .inst 0x002011d0 //   222 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    add x13, x9, #4080
+    add x13, x13, #63, lsl #12
+    .inst 0x002011cd //   226 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    sub x7, x9, #2168
+    sub x7, x7, #32, lsl #12
+    .inst 0x002011c7 //   230 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    sub x8, x9, #2172
+    sub x8, x8, #16, lsl #12
+    .inst 0x002011c8 //   234 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    add x6, x14, #320
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   199 ldy y2, [scratch+640*i0+1058]                matrices.py:25
+    add x10, x14, #384
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   201 ldy y3, [scratch+640*i0+1122]                matrices.py:25
+    sub x12, x9, #2176
+    .inst 0x002011cc //   238 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    sub x11, x11, #2176
+    .inst 0x002011cb //   242 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    sub x15, x15, #2176
+    .inst 0x002011cf //   246 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    sub x16, x16, #2176
+    .inst 0x002011d0 //   250 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    sub x13, x13, #2176
+    .inst 0x002011cd //   254 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    sub x7, x7, #1920
+    .inst 0x002011c7 //   258 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    sub x8, x8, #1920
+    .inst 0x002011c8 //   262 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    add x14, x14, #640
+    sub x9, x9, #1, lsl #12
+  subs x5, x5, #1
+  b.ne 1b
+  movz x5, #0x8892
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   602 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  add x14, x2, #384
+  .inst 0x0020100e //   515 ldx x0, [b+384]                              pieces.py:86
+  add x9, x2, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   517 ldx x1, [b+448]                              pieces.py:86
   movz x6, #0x888e
   movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   634 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x14, x2, #512
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   547 ldx x2, [b+512]                              pieces.py:86
-  add x7, x2, #576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   549 ldx x3, [b+576]                              pieces.py:86
-  movz x10, #0x888a
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   638 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x11, x2, #640
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   551 ldx x4, [b+640]                              pieces.py:86
-  add x12, x3, #70
-  .inst 0x0020102c //   553 ldy y0, [scratch+70]                         matrices.py:25
+  .inst 0x002011c6 //   606 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  add x10, x2, #512
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   519 ldx x2, [b+512]                              pieces.py:86
+  add x12, x2, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   521 ldx x3, [b+576]                              pieces.py:86
+  movz x11, #0x888a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   610 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  add x15, x2, #640
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   523 ldx x4, [b+640]                              pieces.py:86
+  add x16, x3, #70
+  .inst 0x00201030 //   525 ldy y0, [scratch+70]                         matrices.py:25
   movz x13, #0x8886
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   642 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x5, x2, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   555 ldx x5, [b+704]                              pieces.py:86
+  .inst 0x002011cd //   614 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  add x7, x2, #704
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   527 ldx x5, [b+704]                              pieces.py:86
   add x8, x3, #134
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   557 ldy y1, [scratch+134]                        matrices.py:25
-  movz x15, #0x8882
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   646 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x9, x2, #768
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   559 ldx x6, [b+768]                              pieces.py:86
-  add x16, x2, #832
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   561 ldx x7, [b+832]                              pieces.py:86
+  .inst 0x00201028 //   529 ldy y1, [scratch+134]                        matrices.py:25
+  movz x5, #0x8882
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   618 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  add x14, x2, #768
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   531 ldx x6, [b+768]                              pieces.py:86
+  add x9, x2, #832
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   533 ldx x7, [b+832]                              pieces.py:86
   add x6, x3, #390
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   563 ldy y2, [scratch+390]                        matrices.py:25
-  add x14, x3, #454
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   565 ldy y3, [scratch+454]                        matrices.py:25
-  movz x7, #0x1a
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   650 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  movz x10, #0x16
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   654 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  movz x11, #0x12
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   658 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x12, #0xe
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   662 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
+  .inst 0x00201026 //   535 ldy y2, [scratch+390]                        matrices.py:25
+  add x10, x3, #454
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   537 ldy y3, [scratch+454]                        matrices.py:25
+  movz x12, #0x1a
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   622 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
+  movz x11, #0x16
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   626 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
+  movz x15, #0x12
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   630 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
+  movz x16, #0xe
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   634 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
   movk x13, #0xa
-  .inst 0x002011cd //   666 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  movk x15, #0x6
-  .inst 0x002011cf //   670 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  movz x5, #0x2
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   674 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  .inst 0x002011cd //   638 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  movk x5, #0x6
+  .inst 0x002011c5 //   642 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
+  movz x7, #0x2
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   646 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
   movz x8, #0xf89a
-  .inst 0x002011c8 //   678 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  movk x7, #0xf896
-  .inst 0x002011c7 //   682 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  .inst 0x002011c8 //   650 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //   654 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
   add x9, x3, #710
-  movk x10, #0xf892
-  movz x16, #0x7
+  movk x11, #0xf892
+  movz x6, #0x7
   2: // for i0 < 7
-    .inst 0x00201029 //   595 ldy y0, [scratch+640*i0+710]                 matrices.py:25
-    add x6, x9, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   597 ldy y1, [scratch+640*i0+774]                 matrices.py:25
-    .inst 0x002011ca //   686 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    add x14, x10, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   690 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x11, x10, #4088
-    add x11, x11, #31, lsl #12
-    .inst 0x002011cb //   694 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x12, x10, #4084
-    add x12, x12, #47, lsl #12
-    .inst 0x002011cc //   698 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x13, x10, #4080
+    .inst 0x00201029 //   567 ldy y0, [scratch+640*i0+710]                 matrices.py:25
+    add x10, x9, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   569 ldy y1, [scratch+640*i0+774]                 matrices.py:25
+    .inst 0x002011cb //   658 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    add x12, x11, #4092
+    add x12, x12, #15, lsl #12
+    .inst 0x002011cc //   662 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    add x15, x11, #4088
+    add x15, x15, #31, lsl #12
+    .inst 0x002011cf //   666 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    add x16, x11, #4084
+    add x16, x16, #47, lsl #12
+    .inst 0x002011d0 //   670 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    add x13, x11, #4080
     add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   702 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    sub x15, x10, #2168
-    sub x15, x15, #32, lsl #12
-    .inst 0x002011cf //   706 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    sub x5, x10, #2172
-    sub x5, x5, #16, lsl #12
-    .inst 0x002011c5 //   710 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    .inst 0x002011cd //   674 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    sub x5, x11, #2168
+    sub x5, x5, #32, lsl #12
+    .inst 0x002011c5 //   678 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    sub x7, x11, #2172
+    sub x7, x7, #16, lsl #12
+    .inst 0x002011c7 //   682 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
     add x8, x9, #320
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   623 ldy y2, [scratch+640*i0+1030]                matrices.py:25
-    add x7, x9, #384
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //   625 ldy y3, [scratch+640*i0+1094]                matrices.py:25
-    sub x6, x10, #2176
-    .inst 0x002011c6 //   714 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    sub x14, x14, #2176
-    .inst 0x002011ce //   718 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    sub x11, x11, #2176
-    .inst 0x002011cb //   722 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    .inst 0x00201028 //   595 ldy y2, [scratch+640*i0+1030]                matrices.py:25
+    add x14, x9, #384
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   597 ldy y3, [scratch+640*i0+1094]                matrices.py:25
+    sub x10, x11, #2176
+    .inst 0x002011ca //   686 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
     sub x12, x12, #2176
-    .inst 0x002011cc //   726 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    .inst 0x002011cc //   690 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    sub x15, x15, #2176
+    .inst 0x002011cf //   694 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    sub x16, x16, #2176
+    .inst 0x002011d0 //   698 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
     sub x13, x13, #2176
-    .inst 0x002011cd //   730 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x15, x15, #1920
-    .inst 0x002011cf //   734 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    .inst 0x002011cd //   702 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
     sub x5, x5, #1920
-    .inst 0x002011c5 //   738 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    .inst 0x002011c5 //   706 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    sub x7, x7, #1920
+    .inst 0x002011c7 //   710 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
     add x9, x9, #640
-    sub x10, x10, #1, lsl #12
-  subs x16, x16, #1
+    sub x11, x11, #1, lsl #12
+  subs x6, x6, #1
   b.ne 2b
-  add x16, x2, #960
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   987 ldx x1, [b+960]                              pieces.py:86
-  add x9, x3, #66
-  .inst 0x00201029 //   989 ldy y0, [scratch+66]                         matrices.py:25
+  movz x6, #0x8892
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1050 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  movz x9, #0x888e
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1054 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  movz x11, #0x888a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1058 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  add x8, x3, #66
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   971 ldy y7, [scratch+66]                         matrices.py:25
+  add x14, x3, #130
+  .inst 0x0020102e //   973 ldy y0, [scratch+130]                        matrices.py:25
   add x10, x2, #896
-  .inst 0x0020100a //   991 ldx x0, [b+896]                              pieces.py:86
-  add x8, x3, #1026
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   993 ldy y6, [scratch+1026]                       matrices.py:25
-  add x7, x3, #130
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   995 ldy y1, [scratch+130]                        matrices.py:25
-  add x6, x3, #1090
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   997 ldy y7, [scratch+1090]                       matrices.py:25
-  add x14, x3, #770
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   999 ldy y5, [scratch+770]                        matrices.py:25
-  add x11, x3, #706
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1001 ldy y4, [scratch+706]                        matrices.py:25
-  movz x12, #0x8892
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1078 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  movz x13, #0x888e
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1082 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  movz x15, #0x888a
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1086 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  movz x5, #0x8886
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1090 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   975 ldx x1, [b+896]                              pieces.py:86
+  add x12, x3, #1090
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   977 ldy y6, [scratch+1090]                       matrices.py:25
+  movz x15, #0x8886
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1062 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
   movz x16, #0x8882
   movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1094 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x9, x3, #450
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1007 ldy y3, [scratch+450]                        matrices.py:25
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1009 ldx x7, [b+896]                              pieces.py:86
-  movz x8, #0x2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1098 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x7, x2, #832
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1011 ldx x6, [b+832]                              pieces.py:86
-  add x6, x3, #1410
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1013 ldy y1, [scratch+1410]                       matrices.py:25
-  add x14, x3, #1346
-  .inst 0x0020102e //  1015 ldy y0, [scratch+1346]                       matrices.py:25
-  add x11, x3, #386
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1017 ldy y2, [scratch+386]                        matrices.py:25
-  sub x12, x8, #1920
-  .inst 0x002011cc //  1102 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  add x13, x11, #1280
-  .inst 0x0020102d //  1019 ldy y2, [scratch+1666]                       matrices.py:25
-  sub x15, x8, #3840
-  .inst 0x002011cf //  1106 mac16 z[0::2] += x[444] (*) y[258]           toeplitz.py:42
-  add x5, x3, #1986
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1021 ldy y4, [scratch+1986]                       matrices.py:25
-  add x16, x3, #2050
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1023 ldy y5, [scratch+2050]                       matrices.py:25
-  add x9, x9, #1280
-  .inst 0x00201029 //  1025 ldy y3, [scratch+1730]                       matrices.py:25
-  sub x10, x12, #3840
-  .inst 0x002011ca //  1110 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  add x8, x3, #2370
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1027 ldy y7, [scratch+2370]                       matrices.py:25
-  movk x12, #0xe002
-  .inst 0x002011cc //  1114 mac16 z[0::2] += x[440] (*) y[2]             toeplitz.py:42
-  add x7, x3, #2306
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1029 ldy y6, [scratch+2306]                       matrices.py:25
-  add x6, x3, #2626
-  .inst 0x00201026 //  1031 ldy y0, [scratch+2626]                       matrices.py:25
-  add x14, x3, #2690
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1033 ldy y1, [scratch+2690]                       matrices.py:25
-  movk x15, #0xd882
-  .inst 0x002011cf //  1118 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  add x11, x11, #2560
-  .inst 0x0020102b //  1035 ldy y2, [scratch+2946]                       matrices.py:25
-  add x13, x9, #1280
-  .inst 0x0020102d //  1037 ldy y3, [scratch+3010]                       matrices.py:25
-  movk x10, #0xd102
-  .inst 0x002011ca //  1122 mac16 z[0::2] += x[436] (*) y[258]           toeplitz.py:42
-  movk x12, #0xc982
-  .inst 0x002011cc //  1126 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  add x5, x16, #1280
-  .inst 0x00201025 //  1039 ldy y5, [scratch+3330]                       matrices.py:25
-  add x16, x7, #1280
-  .inst 0x00201030 //  1041 ldy y6, [scratch+3586]                       matrices.py:25
-  add x9, x3, #3266
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1043 ldy y4, [scratch+3266]                       matrices.py:25
-  add x8, x8, #1280
-  .inst 0x00201028 //  1045 ldy y7, [scratch+3650]                       matrices.py:25
-  movk x15, #0xc002
-  .inst 0x002011cf //  1130 mac16 z[0::2] += x[432] (*) y[2]             toeplitz.py:42
-  add x7, x3, #3906
-  .inst 0x00201027 //  1047 ldy y0, [scratch+3906]                       matrices.py:25
-  movk x10, #0xb882
-  .inst 0x002011ca //  1134 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
-  add x6, x13, #1280
-  .inst 0x00201026 //  1049 ldy y3, [scratch+4290]                       matrices.py:25
-  add x14, x11, #1280
-  .inst 0x0020102e //  1051 ldy y2, [scratch+4226]                       matrices.py:25
-  movk x12, #0xb102
-  .inst 0x002011cc //  1138 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
-  add x11, x5, #1280
-  .inst 0x0020102b //  1053 ldy y5, [scratch+4610]                       matrices.py:25
-  movk x15, #0xa982
-  .inst 0x002011cf //  1142 mac16 z[0::2] += x[426] (*) y[386]           toeplitz.py:42
-  add x13, x8, #1280
-  .inst 0x0020102d //  1055 ldy y7, [scratch+4930]                       matrices.py:25
-  add x5, x16, #1280
-  .inst 0x00201025 //  1057 ldy y6, [scratch+4866]                       matrices.py:25
-  add x16, x9, #1280
-  .inst 0x00201030 //  1059 ldy y4, [scratch+4546]                       matrices.py:25
-  add x9, x3, #3970
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1061 ldy y1, [scratch+3970]                       matrices.py:25
-  movk x10, #0xa002
-  .inst 0x002011ca //  1146 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
-  movk x12, #0x9882
-  .inst 0x002011cc //  1150 mac16 z[0::2] += x[422] (*) y[130]           toeplitz.py:42
-  sub x8, x6, #386
-  .inst 0x00201028 //  1063 ldy y3, [scratch+3904]                       matrices.py:25
-  sub x7, x14, #2
-  .inst 0x00201027 //  1065 ldy y2, [scratch+4224]                       matrices.py:25
-  add x6, x9, #574
-  .inst 0x00201026 //  1067 ldy y1, [scratch+4544]                       matrices.py:25
-  movk x15, #0x9102
-  .inst 0x002011cf //  1154 mac16 z[0::2] += x[420] (*) y[258]           toeplitz.py:42
-  sub x14, x11, #1346
-  .inst 0x0020102e //  1069 ldy y5, [scratch+3264]                       matrices.py:25
-  sub x11, x16, #962
-  .inst 0x0020102b //  1071 ldy y4, [scratch+3584]                       matrices.py:25
-  movk x10, #0x8982
-  .inst 0x002011ca //  1158 mac16 z[0::2] += x[418] (*) y[386]           toeplitz.py:42
-  sub x13, x5, #1922
-  .inst 0x0020102d //  1073 ldy y6, [scratch+2944]                       matrices.py:25
-  add x5, x3, #2624
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1075 ldy y7, [scratch+2624]                       matrices.py:25
-  add x16, x3, #768
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1077 ldy y0, [scratch+4864]                       matrices.py:25
-  movz x9, #0x8800
-  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[34] (*) y[0]              toeplitz.py:47
-  add x12, x3, #2304
-  .inst 0x0020102c //  1079 ldy y0, [scratch+2304]                       matrices.py:25
-  movz x8, #0x9040
-  .inst 0x002011c8 //  1166 mac16 z[0::2] += x[36] (*) y[64]             toeplitz.py:47
-  movz x7, #0x9880
-  .inst 0x002011c7 //  1170 mac16 z[0::2] += x[38] (*) y[128]            toeplitz.py:47
-  add x6, x3, #1664
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1083 ldy y2, [scratch+1664]                       matrices.py:25
-  add x15, x3, #1984
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1085 ldy y1, [scratch+1984]                       matrices.py:25
-  movz x14, #0xa0c0
-  .inst 0x002011ce //  1174 mac16 z[0::2] += x[40] (*) y[192]            toeplitz.py:47
-  add x11, x3, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1087 ldy y3, [scratch+1344]                       matrices.py:25
-  movz x10, #0xa900
-  .inst 0x002011ca //  1178 mac16 z[0::2] += x[42] (*) y[256]            toeplitz.py:47
-  add x13, x3, #1024
+  .inst 0x002011d0 //  1066 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  add x13, x3, #450
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1091 ldy y4, [scratch+1024]                       matrices.py:25
-  movz x5, #0xb140
-  .inst 0x002011c5 //  1182 mac16 z[0::2] += x[44] (*) y[320]            toeplitz.py:47
-  add x16, x3, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1095 ldy y5, [scratch+704]                        matrices.py:25
-  movz x9, #0xb980
-  .inst 0x002011c9 //  1186 mac16 z[0::2] += x[46] (*) y[384]            toeplitz.py:47
-  add x12, x3, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1099 ldy y6, [scratch+384]                        matrices.py:25
-  movz x8, #0xc1c0
-  .inst 0x002011c8 //  1190 mac16 z[0::2] += x[48] (*) y[448]            toeplitz.py:47
-  add x7, x3, #64
+  .inst 0x0020102d //   979 ldy y4, [scratch+450]                        matrices.py:25
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   981 ldx x7, [b+896]                              pieces.py:86
+  add x5, x2, #832
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   983 ldx x6, [b+832]                              pieces.py:86
+  add x7, x3, #1026
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   985 ldy y5, [scratch+1026]                       matrices.py:25
+  movz x6, #0x1c2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1070 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
+  add x9, x3, #770
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   987 ldy y2, [scratch+770]                        matrices.py:25
+  add x11, x3, #386
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   989 ldy y3, [scratch+386]                        matrices.py:25
+  add x8, x3, #706
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   991 ldy y1, [scratch+706]                        matrices.py:25
+  sub x14, x6, #2304
+  .inst 0x002011ce //  1074 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
+  movk x16, #0xf042
+  .inst 0x002011d0 //  1078 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  sub x12, x14, #3968
+  .inst 0x002011cc //  1082 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  add x15, x3, #2370
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   995 ldy y6, [scratch+2370]                       matrices.py:25
+  add x13, x13, #896
+  .inst 0x0020102d //   997 ldy y4, [scratch+1346]                       matrices.py:25
+  add x10, x3, #1730
+  .inst 0x0020102a //   999 ldy y0, [scratch+1730]                       matrices.py:25
+  add x5, x11, #2624
+  .inst 0x00201025 //  1001 ldy y3, [scratch+3010]                       matrices.py:25
+  add x7, x3, #1666
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1103 ldy y7, [scratch+64]                         matrices.py:25
-  movz x6, #0xc800
-  .inst 0x002011c6 //  1194 mac16 z[0::2] += x[50] (*) y[0]              toeplitz.py:47
-  .inst 0x00201024 //  1107 ldy y0, [constants]                          ntru.py:54
-  movz x15, #0xd040
-  .inst 0x002011cf //  1198 mac16 z[0::2] += x[52] (*) y[64]             toeplitz.py:47
-  movz x14, #0xd880
-  .inst 0x002011ce //  1202 mac16 z[0::2] += x[54] (*) y[128]            toeplitz.py:47
-  movz x11, #0xe0c0
-  .inst 0x002011cb //  1206 mac16 z[0::2] += x[56] (*) y[192]            toeplitz.py:47
-  movz x10, #0xe900
-  .inst 0x002011ca //  1210 mac16 z[0::2] += x[58] (*) y[256]            toeplitz.py:47
-  movz x13, #0xf140
-  movk x13, #0xa000, lsl #32
-  .inst 0x002011cd //  1214 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
-  add x5, x13, #2112
-  .inst 0x002011c5 //  1218 mac16 z[0::2] += x[62]{:16} (*) y[384]       toeplitz.py:47
-  add x16, x5, #2112
-  .inst 0x002011d0 //  1222 mac16 z[0::2] += x[64]{:16} (*) y[448]       toeplitz.py:47
-  movz x9, #0x1040
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1236 extrh x[64] = z[32]                          toeplitz.py:56
-  movz x12, #0x1000
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1237 extrh x[0] = z[24]                           toeplitz.py:56
-  movz x8, #0x11c0
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1238 extrh x[448] = z[20]                         toeplitz.py:56
+  .inst 0x00201027 //  1003 ldy y7, [scratch+1666]                       matrices.py:25
+  add x6, x3, #1410
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1005 ldy y5, [scratch+1410]                       matrices.py:25
+  add x9, x9, #1280
+  .inst 0x00201029 //  1007 ldy y2, [scratch+2050]                       matrices.py:25
+  movk x14, #0xe102
+  .inst 0x002011ce //  1086 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  add x11, x8, #1280
+  .inst 0x0020102b //  1009 ldy y1, [scratch+1986]                       matrices.py:25
+  movk x16, #0xd9c2
+  .inst 0x002011d0 //  1090 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
+  add x8, x13, #1920
+  .inst 0x00201028 //  1011 ldy y4, [scratch+3266]                       matrices.py:25
+  add x12, x6, #896
+  .inst 0x0020102c //  1013 ldy y5, [scratch+2306]                       matrices.py:25
+  add x15, x3, #2690
+  .inst 0x0020102f //  1015 ldy y0, [scratch+2690]                       matrices.py:25
+  add x13, x7, #960
+  .inst 0x0020102d //  1017 ldy y7, [scratch+2626]                       matrices.py:25
+  movk x14, #0xd042
+  .inst 0x002011ce //  1094 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
+  movk x16, #0xc942
+  .inst 0x002011d0 //  1098 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
+  add x10, x9, #896
+  .inst 0x0020102a //  1019 ldy y2, [scratch+2946]                       matrices.py:25
+  sub x5, x14, #3712
+  .inst 0x002011c5 //  1102 mac16 z[0::2] += x[432] (*) y[450]           toeplitz.py:42
+  movk x14, #0xb882
+  .inst 0x002011ce //  1106 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
+  add x7, x6, #1920
+  .inst 0x00201027 //  1021 ldy y5, [scratch+3330]                       matrices.py:25
+  add x6, x11, #1984
+  .inst 0x00201026 //  1023 ldy y1, [scratch+3970]                       matrices.py:25
+  add x9, x3, #3906
+  .inst 0x00201029 //  1025 ldy y0, [scratch+3906]                       matrices.py:25
+  add x11, x3, #3650
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1027 ldy y3, [scratch+3650]                       matrices.py:25
+  add x8, x10, #640
+  .inst 0x00201028 //  1029 ldy y2, [scratch+3586]                       matrices.py:25
+  movk x16, #0xb102
+  .inst 0x002011d0 //  1110 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
+  movk x5, #0xa882
+  .inst 0x002011c5 //  1114 mac16 z[0::2] += x[426] (*) y[130]           toeplitz.py:42
+  movk x14, #0xa002
+  .inst 0x002011ce //  1118 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
+  add x12, x6, #896
+  .inst 0x0020102c //  1031 ldy y1, [scratch+4866]                       matrices.py:25
+  add x15, x2, #960
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1033 ldx x2, [b+960]                              pieces.py:86
+  add x13, x9, #320
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1035 ldy y6, [scratch+4226]                       matrices.py:25
+  add x10, x9, #384
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1037 ldy y7, [scratch+4290]                       matrices.py:25
+  add x7, x9, #704
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1039 ldy y4, [scratch+4610]                       matrices.py:25
+  movk x16, #0x9982
+  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[422] (*) y[386]           toeplitz.py:42
+  add x6, x8, #1344
+  .inst 0x00201026 //  1041 ldy y2, [scratch+4930]                       matrices.py:25
+  add x9, x11, #896
+  .inst 0x00201029 //  1043 ldy y3, [scratch+4546]                       matrices.py:25
+  movk x5, #0x90c2
+  .inst 0x002011c5 //  1126 mac16 z[0::2] += x[420] (*) y[194]           toeplitz.py:42
+  movk x14, #0x8842
+  .inst 0x002011ce //  1130 mac16 z[0::2] += x[418] (*) y[66]            toeplitz.py:42
+  add x11, x11, #894
+  .inst 0x0020102b //  1045 ldy y3, [scratch+4544]                       matrices.py:25
+  sub x8, x13, #2
+  .inst 0x00201028 //  1047 ldy y6, [scratch+4224]                       matrices.py:25
+  add x12, x7, #254
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1049 ldy y5, [scratch+4864]                       matrices.py:25
+  movz x15, #0x8940
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1134 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
+  add x13, x15, #1920
+  .inst 0x002011cd //  1138 mac16 z[0::2] += x[100] (*) y[192]           toeplitz.py:47
+  movk x15, #0x9980
+  .inst 0x002011cf //  1142 mac16 z[0::2] += x[102] (*) y[384]           toeplitz.py:47
+  sub x10, x7, #706
+  .inst 0x0020102a //  1055 ldy y4, [scratch+3904]                       matrices.py:25
+  movk x13, #0xa100
+  .inst 0x002011cd //  1146 mac16 z[0::2] += x[104] (*) y[256]           toeplitz.py:47
+  sub x7, x7, #1026
+  .inst 0x00201027 //  1059 ldy y4, [scratch+3584]                       matrices.py:25
+  add x16, x3, #3264
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1061 ldy y7, [scratch+3264]                       matrices.py:25
+  sub x6, x6, #1986
+  .inst 0x00201026 //  1063 ldy y2, [scratch+2944]                       matrices.py:25
+  add x9, x15, #3968
+  .inst 0x002011c9 //  1150 mac16 z[0::2] += x[106] (*) y[256]           toeplitz.py:47
+  movk x15, #0xb1c0
+  .inst 0x002011cf //  1154 mac16 z[0::2] += x[108] (*) y[448]           toeplitz.py:47
+  add x5, x9, #3968
+  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[110] (*) y[128]           toeplitz.py:47
+  sub x14, x6, #1600
+  .inst 0x0020102e //  1071 ldy y2, [scratch+1344]                       matrices.py:25
+  add x11, x3, #384
+  .inst 0x0020102b //  1073 ldy y0, [scratch+384]                        matrices.py:25
+  add x8, x3, #2624
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1075 ldy y1, [scratch+2624]                       matrices.py:25
+  sub x12, x12, #2880
+  .inst 0x0020102c //  1077 ldy y5, [scratch+1984]                       matrices.py:25
+  movk x9, #0xc040
+  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[112] (*) y[64]            toeplitz.py:47
+  add x10, x3, #2304
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1079 ldy y3, [scratch+2304]                       matrices.py:25
+  movk x13, #0xc8c0
+  .inst 0x002011cd //  1166 mac16 z[0::2] += x[114] (*) y[192]           toeplitz.py:47
+  movk x15, #0xd140
+  .inst 0x002011cf //  1170 mac16 z[0::2] += x[116] (*) y[320]           toeplitz.py:47
+  sub x7, x12, #320
+  .inst 0x00201027 //  1083 ldy y5, [scratch+1664]                       matrices.py:25
+  movk x5, #0xd940
+  .inst 0x002011c5 //  1174 mac16 z[0::2] += x[118] (*) y[320]           toeplitz.py:47
+  movk x9, #0xe080
+  .inst 0x002011c9 //  1178 mac16 z[0::2] += x[120] (*) y[128]           toeplitz.py:47
+  add x16, x4, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1091 ldx x4, [constants]                          toeplitz.py:55
+  sub x6, x12, #1920
+  .inst 0x00201026 //  1093 ldy y5, [scratch+64]                         matrices.py:25
+  add x14, x3, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1095 ldy y4, [scratch+704]                        matrices.py:25
+  add x11, x3, #1024
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1097 ldy y6, [scratch+1024]                       matrices.py:25
+  movk x13, #0xe980
+  .inst 0x002011cd //  1182 mac16 z[0::2] += x[122] (*) y[384]           toeplitz.py:47
+  movk x15, #0xf100
+  movk x15, #0xa000, lsl #32
+  .inst 0x002011cf //  1186 mac16 z[0::2] += x[124]{:16} (*) y[256]      toeplitz.py:47
+  add x8, x15, #1792
+  .inst 0x002011c8 //  1190 mac16 z[0::2] += x[126]{:16} (*) y[0]        toeplitz.py:47
+  add x12, x8, #2368
+  .inst 0x002011cc //  1194 mac16 z[0::2] += x[128]{:16} (*) y[320]      toeplitz.py:47
+  movz x10, #0x10c0
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  1208 extrh x[192] = z[60]                         toeplitz.py:56
   movz x7, #0x8000
-  movk x7, #0x167, lsl #16
+  movk x7, #0x3e3, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1250 vecint z[22] += x[480] + 0                   toeplitz.py:69
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1239 extrh x[0] = z[28]                           toeplitz.py:56
-  add x15, x7, #1936, lsl #12
-  .inst 0x0020124f //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  add x14, x12, #3072, lsl #12
-  .inst 0x0020110e //  1240 extrh x[0] = z[36]                           toeplitz.py:56
-  add x11, x9, #2048, lsl #12
-  .inst 0x0020110b //  1241 extrh x[64] = z[40]                          toeplitz.py:56
-  add x10, x7, #3984, lsl #12
-  .inst 0x0020124a //  1253 vecint z[38] += x[32] + 0                    toeplitz.py:69
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  1242 extrh x[64] = z[48]                          toeplitz.py:56
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  1243 extrh x[0] = z[44]                           toeplitz.py:56
-  movk x7, #0x2e0, lsl #16
-  .inst 0x00201247 //  1255 vecint z[46] += x[32] + 0                    toeplitz.py:69
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1244 extrh x[0] = z[52]                           toeplitz.py:56
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1245 extrh x[64] = z[56]                          toeplitz.py:56
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201245 //  1257 vecint z[54] += x[32] + 0                    toeplitz.py:69
-  movz x16, #0x1140
+  .inst 0x00201247 //  1220 vecint z[62] += x[224] + 0                   ntru.py:91
+  add x5, x3, #1152
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  1115 ldx x0, [scratch+5248]                       ntru.py:54
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1117 ldy y7, [constants]                          ntru.py:54
+  movz x9, #0x1080
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1209 extrh x[128] = z[56]                         toeplitz.py:56
+  sub x6, x7, #1040, lsl #12
+  .inst 0x00201246 //  1221 vecint z[58] += x[160] + 0                   toeplitz.py:69
+  movk x7, #0x1c0
+  movk x7, #0x3e0, lsl #16
+  movk x7, #0xd0, lsl #32
+  .inst 0x00201247 //  1224 vecint z[62]{16:} += x[0] + y[448]           ntru.py:91
+  movz x14, #0x1000
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1210 extrh x[0] = z[52]                           toeplitz.py:56
+  sub x11, x9, #64
+  .inst 0x0020110b //  1211 extrh x[64] = z[56]                          toeplitz.py:56
+  sub x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  1212 extrh x[128] = z[48]                         toeplitz.py:56
+  sub x15, x6, #1056, lsl #12
+  .inst 0x0020124f //  1223 vecint z[54] += x[32] + 0                    toeplitz.py:69
+  sub x8, x11, #3072, lsl #12
+  .inst 0x00201108 //  1213 extrh x[64] = z[44]                          toeplitz.py:56
+  sub x12, x6, #3088, lsl #12
+  .inst 0x0020124c //  1225 vecint z[46] += x[96] + 0                    toeplitz.py:69
+  add x10, x13, #192
+  .inst 0x0020110a //  1214 extrh x[320] = z[48]                         toeplitz.py:56
+  add x5, x14, #384
+  .inst 0x00201105 //  1215 extrh x[384] = z[52]                         toeplitz.py:56
+  movz x16, #0x11c0
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  1246 extrh x[320] = z[12]                         toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1199 ldx x1, [constants]                          toeplitz.py:55
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  1247 extrh x[0] = z[60]                           toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1248 extrh x[384] = z[16]                         toeplitz.py:56
-  movk x7, #0x126, lsl #16
-  .inst 0x00201247 //  1260 vecint z[18] += x[416] + 0                   toeplitz.py:69
-  movz x14, #0x11c0
+  .inst 0x00201110 //  1216 extrh x[448] = z[12]                         toeplitz.py:56
+  sub x9, x6, #2000, lsl #12
+  .inst 0x00201249 //  1227 vecint z[50] += x[352] + 0                   toeplitz.py:69
+  movz x6, #0x10c0
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1217 extrh x[192] = z[40]                         toeplitz.py:56
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1218 extrh x[384] = z[8]                          toeplitz.py:56
+  add x7, x0, #960
+  movk x7, #0x3e00, lsl #48
+  .inst 0x002010a7 //  1238 stz z62, [c+960]                             ntru.py:91
+  movz x14, #0x1100
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //  1219 extrh x[256] = z[0]                          toeplitz.py:56
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  1222 extrh x[320] = z[4]                          toeplitz.py:56
+  movk x9, #0x24, lsl #16
+  .inst 0x00201249 //  1234 vecint z[2] += x[288] + 0                    toeplitz.py:69
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //  1226 extrh x[128] = z[24]                         toeplitz.py:56
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1249 extrh x[448] = z[44]                         toeplitz.py:56
-  movk x10, #0x3e0, lsl #16
-  .inst 0x0020124a //  1259 vecint z[62] += x[32] + 0                    ntru.py:91
-  movk x5, #0xe5, lsl #16
-  .inst 0x00201245 //  1261 vecint z[14] += x[352] + 0                   toeplitz.py:69
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1252 extrh x[384] = z[40]                         toeplitz.py:56
-  add x11, x0, #448
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //  1265 stz z30, [c+448]                             ntru.py:91
-  movk x7, #0x2a6, lsl #16
-  .inst 0x00201247 //  1264 vecint z[42] += x[416] + 0                   toeplitz.py:69
-  add x9, x14, #3072, lsl #12
-  .inst 0x00201109 //  1254 extrh x[448] = z[56]                         toeplitz.py:56
-  sub x6, x10, #912, lsl #12
-  .inst 0x00201246 //  1266 vecint z[58] += x[480] + 0                   toeplitz.py:69
-  add x13, x3, #1152
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //  1241 ldx x0, [scratch+5248]                       ntru.py:54
-  movk x10, #0x0
-  movk x10, #0xd0, lsl #32
-  .inst 0x0020124a //  1263 vecint z[62]{16:} += x[0] + y[0]             ntru.py:91
-  add x16, x0, #960
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 //  1277 stz z62, [c+960]                             ntru.py:91
-  movz x8, #0x1100
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1256 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //  1258 extrh x[128] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  1262 ldz z0, [constants]                          toeplitz.py:55
-  add x14, x0, #640
-  movk x14, #0x2a00, lsl #48
-  .inst 0x002010ae //  1278 stz z42, [c+640]                             ntru.py:91
-  sub x5, x5, #1040, lsl #12
-  .inst 0x00201245 //  1268 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  .inst 0x0020110e //  1228 extrh x[256] = z[44]                         toeplitz.py:56
+  sub x11, x12, #992, lsl #12
+  .inst 0x0020124b //  1240 vecint z[42] += x[224] + 0                   toeplitz.py:69
+  add x15, x0, #896
+  movk x15, #0x3a00, lsl #48
+  .inst 0x002010af //  1235 stz z58, [c+896]                             ntru.py:91
+  sub x8, x6, #128
+  .inst 0x00201108 //  1229 extrh x[64] = z[40]                          toeplitz.py:56
+  movz x12, #0x1000
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  1230 extrh x[0] = z[36]                           toeplitz.py:56
+  movk x9, #0x260, lsl #16
+  .inst 0x00201249 //  1242 vecint z[38] += x[32] + 0                    toeplitz.py:69
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1231 extrh x[256] = z[24]                         toeplitz.py:56
+  sub x16, x6, #2048, lsl #12
+  .inst 0x00201110 //  1232 extrh x[192] = z[32]                         toeplitz.py:56
+  movk x11, #0x65, lsl #16
+  .inst 0x0020124b //  1236 vecint z[6] += x[352] + 0                    toeplitz.py:69
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //  1233 extrh x[320] = z[28]                         toeplitz.py:56
+  sub x6, x12, #2048, lsl #12
+  .inst 0x00201106 //  1237 extrh x[0] = z[28]                           toeplitz.py:56
+  sub x5, x8, #2048, lsl #12
+  .inst 0x00201105 //  1239 extrh x[64] = z[32]                          toeplitz.py:56
+  .inst 0x00201084 //  1241 ldz z0, [constants]                          toeplitz.py:55
+  sub x7, x9, #2048, lsl #12
+  .inst 0x00201247 //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
+  add x13, x0, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //  1248 stz z2, [c]                                  ntru.py:91
   add x15, x0, #576
   movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  1267 stz z38, [c+576]                             ntru.py:91
-  add x11, x0, #192
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1275 stz z14, [c+192]                             ntru.py:91
-  add x7, x0, #256
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //  1274 stz z18, [c+256]                             ntru.py:91
-  add x9, x0, #320
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  1269 stz z22, [c+320]                             ntru.py:91
-  add x6, x0, #896
-  movk x6, #0x3a00, lsl #48
-  .inst 0x002010a6 //  1280 stz z58, [c+896]                             ntru.py:91
-  movz x13, #0x10c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1270 extrh x[192] = z[4]                          toeplitz.py:56
-  sub x10, x5, #1040, lsl #12
-  .inst 0x0020124a //  1282 vecint z[6] += x[224] + 0                    toeplitz.py:69
-  add x16, x0, #832
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //  1271 stz z54, [c+832]                             ntru.py:91
-  sub x8, x5, #2080, lsl #12
-  .inst 0x00201248 //  1283 vecint z[2] += x[160] + 0                    toeplitz.py:69
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1272 extrh x[128] = z[24]                         toeplitz.py:56
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  1273 extrh x[192] = z[28]                         toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1276 extrh x[320] = z[36]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1279 extrh x[256] = z[32]                         toeplitz.py:56
-  add x15, x0, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //  1296 stz z6, [c+64]                               ntru.py:91
-  add x11, x0, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  1297 stz z2, [c]                                  ntru.py:91
-  movk x8, #0x224, lsl #16
-  .inst 0x00201248 //  1291 vecint z[34] += x[288] + 0                   toeplitz.py:69
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //  1281 extrh x[256] = z[52]                         toeplitz.py:56
-  add x7, x0, #512
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 //  1305 stz z34, [c+512]                             ntru.py:91
-  movk x10, #0x1a2, lsl #16
-  .inst 0x0020124a //  1285 vecint z[26] += x[160] + 0                   toeplitz.py:69
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1284 extrh x[192] = z[48]                         toeplitz.py:56
+  .inst 0x002010af //  1256 stz z38, [c+576]                             ntru.py:91
+  add x8, x0, #640
+  movk x8, #0x2a00, lsl #48
+  .inst 0x002010a8 //  1254 stz z42, [c+640]                             ntru.py:91
+  add x12, x0, #768
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //  1243 stz z50, [c+768]                             ntru.py:91
   add x9, x0, #704
   movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  1286 stz z46, [c+704]                             ntru.py:91
-  add x6, x0, #128
-  movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //  1287 stz z10, [c+128]                             ntru.py:91
-  add x16, x0, #384
-  movk x16, #0x1a00, lsl #48
-  .inst 0x002010b0 //  1299 stz z26, [c+384]                             ntru.py:91
-  add x12, x8, #4080, lsl #12
-  .inst 0x0020124c //  1298 vecint z[50] += x[224] + 0                   toeplitz.py:69
-  add x14, x0, #768
-  movk x14, #0x3200, lsl #48
-  .inst 0x002010ae //  1312 stz z50, [c+768]                             ntru.py:91
+  .inst 0x002010a9 //  1244 stz z46, [c+704]                             ntru.py:91
+  add x14, x11, #1040, lsl #12
+  .inst 0x0020124e //  1245 vecint z[10] += x[416] + 0                   toeplitz.py:69
+  add x16, x0, #128
+  movk x16, #0xa00, lsl #48
+  .inst 0x002010b0 //  1259 stz z10, [c+128]                             ntru.py:91
+  sub x11, x6, #3072, lsl #12
+  .inst 0x0020110b //  1246 extrh x[0] = z[16]                           toeplitz.py:56
+  add x10, x0, #832
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //  1247 stz z54, [c+832]                             ntru.py:91
+  sub x6, x7, #960, lsl #12
+  .inst 0x00201246 //  1249 vecint z[26] += x[288] + 0                   toeplitz.py:69
+  add x5, x0, #448
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1265 stz z30, [c+448]                             ntru.py:91
+  add x7, x0, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x002010a7 //  1250 stz z6, [c+64]                               ntru.py:91
+  movz x13, #0x1040
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1252 extrh x[64] = z[20]                          toeplitz.py:56
+  add x15, x14, #2992, lsl #12
+  .inst 0x0020124f //  1264 vecint z[22] += x[96] + 0                    toeplitz.py:69
+  add x8, x0, #320
+  movk x8, #0x1600, lsl #48
+  .inst 0x002010a8 //  1278 stz z22, [c+320]                             ntru.py:91
+  add x12, x14, #1952, lsl #12
+  .inst 0x0020124c //  1266 vecint z[18] += x[32] + 0                    toeplitz.py:69
+  add x9, x0, #256
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //  1280 stz z18, [c+256]                             ntru.py:91
+  add x14, x0, #384
+  movk x14, #0x1a00, lsl #48
+  .inst 0x002010ae //  1263 stz z26, [c+384]                             ntru.py:91
+  movz x16, #0x1100
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1253 extrh x[256] = z[36]                         toeplitz.py:56
+  add x11, x6, #2032, lsl #12
+  .inst 0x0020124b //  1267 vecint z[34] += x[224] + 0                   toeplitz.py:69
+  add x10, x0, #512
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //  1281 stz z34, [c+512]                             ntru.py:91
+  sub x6, x6, #3024, lsl #12
+  .inst 0x00201246 //  1258 vecint z[14] += x[480] + 0                   toeplitz.py:69
+  add x5, x0, #192
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  1272 stz z14, [c+192]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1227; 1274 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1227; 1245 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,1057 +53,1059 @@ __attribute__((noinline)) static void amx_ntru_mul_509_m1_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 954);
-  AMX(1, x5); //     0 ldy y0, [a+954]                              pieces.py:79
-  ADD(x6, x1, 224);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //    14 ldz z14, [a+224]                             pieces.py:79
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //     2 ldx x4, [b+192]                              pieces.py:86
-  ADD(x8, x2, 954);
-  AMX(0, x8); //     4 ldx x0, [b+954]                              pieces.py:79
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //     6 ldx x1, [b]                                  pieces.py:86
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x1400, 48);
-  AMX(4, x10); //    15 ldz z20, [a+320]                             pieces.py:79
-  ADD(x11, x1, 32);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //    26 ldz z2, [a+32]                               pieces.py:79
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    16 ldz z4, [a+64]                               pieces.py:79
-  ADD(x13, x1, 736);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //     8 ldy y5, [a+736]                              pieces.py:79
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //    18 ldz z46, [a+736]                             pieces.py:79
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x800, 48);
-  AMX(4, x14); //    19 ldz z8, [a+128]                              pieces.py:79
-  ADD(x15, x1, 160);
-  MOVK(x15, 0xa00, 48);
-  AMX(4, x15); //    20 ldz z10, [a+160]                             pieces.py:79
-  ADD(x16, x1, 672);
-  MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //    21 ldz z42, [a+672]                             pieces.py:79
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //    27 ldz z16, [a+256]                             pieces.py:79
-  ADD(x6, x11, 896);
-  AMX(1, x6); //    14 ldy y2, [a+928]                              pieces.py:79
-  ADD(x7, x1, 800);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //    39 ldz z50, [a+800]                             pieces.py:79
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    16 ldy y1, [a]                                  pieces.py:79
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    18 ldx x3, [b+128]                              pieces.py:86
-  ADD(x10, x1, 544);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //    32 ldz z34, [a+544]                             pieces.py:79
-  MOVZ(x11, 0x6, 0);
-  MOVK(x11, 0x2bc0, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    40 mac16 z[60] = y[6]                           pieces.py:79
-  ADD(x12, x1, 416);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    28 ldz z26, [a+416]                             pieces.py:79
-  ADD(x13, x1, 864);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //    21 ldy y3, [a+864]                              pieces.py:79
-  ADD(x14, x1, 192);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    29 ldz z12, [a+192]                             pieces.py:79
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    23 ldx x2, [b+64]                               pieces.py:86
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //    30 ldz z36, [a+576]                             pieces.py:79
-  AMX(4, x1); //    33 ldz z0, [a]                                  pieces.py:79
-  ADD(x5, x1, 96);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //    34 ldz z6, [a+96]                               pieces.py:79
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    27 ldy y4, [a+800]                              pieces.py:79
-  ADD(x6, x1, 352);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //    35 ldz z22, [a+352]                             pieces.py:79
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //     0 ldx x5, [b+128]                              pieces.py:86
+  ADD(x6, x1, 864);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //     2 ldy y3, [a+864]                              pieces.py:79
+  ADD(x7, x1, 480);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    23 ldz z30, [a+480]                             pieces.py:79
   ADD(x8, x1, 896);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    36 ldz z56, [a+896]                             pieces.py:79
+  AMX(4, x8); //    10 ldz z56, [a+896]                             pieces.py:79
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //     4 ldx x3, [b]                                  pieces.py:86
+  ADD(x10, x2, 954);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //     6 ldx x2, [b+954]                              pieces.py:79
+  MOVK(x6, 0x3600, 48);
+  AMX(4, x6); //    12 ldz z54, [a+864]                             pieces.py:79
+  ADD(x11, x1, 544);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //     8 ldy y4, [a+544]                              pieces.py:79
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    15 ldz z40, [a+640]                             pieces.py:79
+  ADD(x13, x1, 736);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    10 ldy y5, [a+736]                              pieces.py:79
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //    12 ldy y1, [a]                                  pieces.py:79
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    16 ldz z32, [a+512]                             pieces.py:79
+  ADD(x16, x1, 160);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    17 ldz z10, [a+160]                             pieces.py:79
+  ADD(x5, x1, 672);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //    14 ldy y6, [a+672]                              pieces.py:79
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    16 ldx x7, [b+256]                              pieces.py:86
+  ADD(x8, x1, 928);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    18 ldy y2, [a+928]                              pieces.py:79
   ADD(x9, x1, 832);
   MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    37 ldz z52, [a+832]                             pieces.py:79
-  ADD(x10, x1, 704);
-  MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //    41 ldz z44, [a+704]                             pieces.py:79
-  ADD(x11, x1, 608);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    42 ldz z38, [a+608]                             pieces.py:79
-  MOVZ(x12, 0x26, 0);
-  MOVK(x12, 0x2be0, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    43 mac16 z[62] = y[38]                          pieces.py:79
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //    44 ldz z40, [a+640]                             pieces.py:79
-  ADD(x14, x1, 864);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    45 ldz z54, [a+864]                             pieces.py:79
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //    46 ldz z48, [a+768]                             pieces.py:79
-  ADD(x16, x1, 480);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    47 ldz z30, [a+480]                             pieces.py:79
-  ADD(x5, x1, 928);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    48 ldz z58, [a+928]                             pieces.py:79
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    49 ldz z24, [a+384]                             pieces.py:79
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    50 ldz z32, [a+512]                             pieces.py:79
-  MOVZ(x8, 0x8826, 0);
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //    51 mac16 z[1::2] = x[34] (*) y[38]              ntru.py:52
-  ADD(x9, x1, 672);
-  AMX(1, x9); //    42 ldy y0, [a+672]                              pieces.py:79
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x1c00, 48);
-  AMX(4, x10); //    55 ldz z28, [a+448]                             pieces.py:79
-  ADD(x11, x1, 288);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    56 ldz z18, [a+288]                             pieces.py:79
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //    61 extrv x[448] = z[0::2, 3]                    matrices.py:65
-  MOVZ(x13, 0x8880, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //    57 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  MOVZ(x14, 0x88c0, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //    62 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //    67 extrv y[448] = z[0::2, 5]                    matrices.py:65
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    68 extrv x[384] = z[0::2, 2]                    matrices.py:65
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    51 ldx x1, [b+320]                              pieces.py:86
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    53 ldx x5, [b+256]                              pieces.py:86
-  ADD(x8, x2, 256);
-  AMX(0, x8); //    55 ldx x0, [b+256]                              pieces.py:86
-  ADD(x9, x1, 608);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //    57 ldy y1, [a+608]                              pieces.py:79
-  MOVZ(x10, 0x8900, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //    69 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
-  ADD(x11, x1, 416);
+  AMX(4, x9); //    24 ldz z52, [a+832]                             pieces.py:79
+  ADD(x10, x1, 416);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    20 ldy y7, [a+416]                              pieces.py:79
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //    25 ldz z26, [a+416]                             pieces.py:79
+  ADD(x6, x1, 192);
+  MOVK(x6, 0xc00, 48);
+  AMX(4, x6); //    26 ldz z12, [a+192]                             pieces.py:79
+  ADD(x11, x2, 64);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    59 ldy y4, [a+416]                              pieces.py:79
-  ADD(x12, x3, 1342);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //    78 stx x2, [scratch+1342]                       matrices.py:67
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    61 ldx x2, [b+512]                              pieces.py:86
-  ADD(x14, x3, 1982);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    73 stx x7, [scratch+1982]                       matrices.py:67
-  MOVZ(x15, 0x8940, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //    75 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
-  ADD(x16, x1, 480);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    63 ldy y3, [a+480]                              pieces.py:79
-  MOVZ(x5, 0x8800, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //    79 mac16 z[1::2] += x[34] (*) y[0]              ntru.py:52
-  ADD(x7, x7, 64);
-  AMX(0, x7); //    65 ldx x1, [b+384]                              pieces.py:86
-  ADD(x6, x2, 320);
-  AMX(0, x6); //    67 ldx x0, [b+320]                              pieces.py:86
-  ADD(x8, x5, 64);
-  AMX(14, x8); //    89 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    73 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  ADD(x10, x3, 1662);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //    81 stx x6, [scratch+1662]                       matrices.py:67
-  ADD(x11, x7, 64);
-  AMX(0, x11); //    69 ldx x1, [b+448]                              pieces.py:86
-  ADD(x12, x10, 3326);
-  AMX(2, x12); //    82 stx x6, [scratch+4988]                       matrices.py:67
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //    74 extrv x[192] = z[0::2, 7]                    matrices.py:65
-  ADD(x14, x10, 2686);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    86 stx x4, [scratch+4348]                       matrices.py:67
-  ADD(x15, x3, 1726);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //    83 sty y7, [scratch+1726]                       matrices.py:67
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(9, x16); //    83 extrv y[0] = z[0::2, 10]                     matrices.py:65
-  ADD(x5, x3, 126);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //    87 stx x4, [scratch+126]                        matrices.py:67
-  ADD(x7, x3, 3262);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //    88 stx x3, [scratch+3262]                       matrices.py:67
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    76 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    84 extrv y[384] = z[0::2, 4]                    matrices.py:65
-  ADD(x9, x1, 352);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    79 ldy y5, [a+352]                              pieces.py:79
-  ADD(x10, x1, 544);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    84 ldy y2, [a+544]                              pieces.py:79
-  ADD(x11, x12, -3582);
-  AMX(3, x11); //    96 sty y6, [scratch+1406]                       matrices.py:67
-  ADD(x12, x5, 896);
-  AMX(2, x12); //    89 stx x4, [scratch+1022]                       matrices.py:67
-  ADD(x13, x2, 384);
-  AMX(0, x13); //    90 ldx x0, [b+384]                              pieces.py:86
-  ADD(x14, x3, 126);
-  ADD(x14, x14, 4096);
-  AMX(3, x14); //    95 sty y0, [scratch+4222]                       matrices.py:67
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //    85 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  ADD(x16, x12, 3646);
-  AMX(2, x16); //    97 stx x4, [scratch+4668]                       matrices.py:67
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //    86 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  ADD(x7, x3, 2942);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //    98 stx x5, [scratch+2942]                       matrices.py:67
-  ADD(x6, x11, -640);
-  AMX(2, x6); //    92 stx x6, [scratch+766]                        matrices.py:67
-  ADD(x8, x3, 3326);
-  AMX(3, x8); //    99 sty y0, [scratch+3326]                       matrices.py:67
-  ADD(x9, x3, 1086);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //    93 stx x7, [scratch+1086]                       matrices.py:67
-  ADD(x10, x11, 896);
-  AMX(3, x10); //   100 sty y6, [scratch+2302]                       matrices.py:67
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    93 extrv x[384] = z[0::2, 7]                    matrices.py:65
-  ADD(x12, x6, 1600);
-  AMX(2, x12); //   105 stx x6, [scratch+2366]                       matrices.py:67
-  ADD(x13, x9, 1536);
-  AMX(3, x13); //    94 sty y7, [scratch+2622]                       matrices.py:67
-  MOVZ(x14, 0x8880, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   112 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
-  MOVZ(x15, 0x88c0, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   116 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   101 ldx x1, [b+640]                              pieces.py:86
-  ADD(x5, x7, -896);
-  AMX(2, x5); //   103 stx x5, [scratch+2046]                       matrices.py:67
-  ADD(x7, x3, 446);
+  AMX(0, x11); //    22 ldx x4, [b+64]                               pieces.py:86
+  ADD(x12, x1, 954);
+  AMX(1, x12); //    24 ldy y0, [a+954]                              pieces.py:79
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //    28 ldz z36, [a+576]                             pieces.py:79
+  ADD(x14, x1, 800);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    29 ldz z50, [a+800]                             pieces.py:79
+  ADD(x15, x1, 352);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    34 ldz z22, [a+352]                             pieces.py:79
+  ADD(x16, x5, -576);
+  AMX(4, x16); //    30 ldz z6, [a+96]                               pieces.py:79
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //    31 ldz z48, [a+768]                             pieces.py:79
+  ADD(x7, x1, 64);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   104 stx x4, [scratch+446]                        matrices.py:67
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
-  ADD(x8, x1, 288);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   106 ldy y1, [a+288]                              pieces.py:79
-  ADD(x9, x5, -1342);
-  AMX(2, x9); //   112 stx x5, [scratch+704]                        matrices.py:67
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   108 ldx x4, [b+704]                              pieces.py:86
-  ADD(x11, x2, 576);
-  AMX(0, x11); //   110 ldx x0, [b+576]                              pieces.py:86
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(9, x12); //   105 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  MOVZ(x13, 0x8900, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   120 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //   107 extrv x[128] = z[0::2, 8]                    matrices.py:65
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   113 ldx x3, [b+640]                              pieces.py:86
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   109 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  ADD(x5, x1, 160);
-  AMX(1, x5); //   115 ldy y0, [a+160]                              pieces.py:79
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   111 extrv y[192] = z[0::2, 13]                   matrices.py:65
-  ADD(x6, x3, 3646);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   117 sty y6, [scratch+3646]                       matrices.py:67
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //   124 extrv x[384] = z[0::2, 9]                    matrices.py:65
-  ADD(x9, x6, -640);
-  AMX(2, x9); //   136 stx x6, [scratch+3006]                       matrices.py:67
-  ADD(x10, x1, 224);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   118 ldy y2, [a+224]                              pieces.py:79
-  ADD(x11, x6, 1216);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   122 sty y7, [scratch+4862]                       matrices.py:67
-  ADD(x12, x6, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   125 stx x5, [scratch+4926]                       matrices.py:67
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   120 ldx x5, [b+768]                              pieces.py:86
-  ADD(x14, x6, 256);
-  AMX(2, x14); //   137 stx x6, [scratch+3902]                       matrices.py:67
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   123 ldx x6, [b+832]                              pieces.py:86
-  ADD(x15, x6, 896);
-  AMX(3, x15); //   126 sty y6, [scratch+4542]                       matrices.py:67
-  ADD(x5, x1, 96);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   127 ldy y6, [a+96]                               pieces.py:79
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(9, x7); //   125 extrv x[448] = z[0::2, 14]                   matrices.py:65
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   138 stx x7, [scratch+384]                        matrices.py:67
-  ADD(x8, x11, -256);
-  AMX(2, x8); //   139 stx x7, [scratch+4606]                       matrices.py:67
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   129 ldx x7, [b+896]                              pieces.py:86
-  ADD(x10, x1, 32);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   131 ldy y4, [a+32]                               pieces.py:79
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   133 sty y3, [scratch+64]                         matrices.py:67
-  MOVZ(x12, 0x8940, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   132 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
-  ADD(x13, x2, 960);
-  AMX(0, x13); //   134 ldx x0, [b+960]                              pieces.py:86
-  MOVZ(x14, 0x8840, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   136 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
-  MOVZ(x16, 0x8880, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   144 mac16 z[1::2] += x[290] (*) y[128]           ntru.py:52
-  ADD(x15, x3, 2686);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   140 stx x2, [scratch+2686]                       matrices.py:67
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   141 ldx x3, [b+128]                              pieces.py:86
-  MOVZ(x7, 0x8800, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   148 mac16 z[1::2] += x[354] (*) y[0]             ntru.py:52
-  MOVZ(x6, 0x8980, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   152 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
-  MOVZ(x8, 0x8900, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   156 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   170 extrh y[128] = z[5]                          ntru.py:53
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   171 extrh x[64] = z[1]                           ntru.py:53
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   140 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x12, x3, 98);
-  AMX(1, x12); //   161 ldy y0, [scratch+98]                         matrices.py:25
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   143 ldy y1, [constants]                          ntru.py:50
-  AMX(0, x4); //   145 ldx x0, [constants]                          ntru.py:50
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x1a10, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   183 mac16 z[33] = x[62]                          ntru.py:53
-  ADD(x16, x2, 192);
+  AMX(4, x7); //    32 ldz z4, [a+64]                               pieces.py:79
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    37 ldz z28, [a+448]                             pieces.py:79
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //    38 ldz z24, [a+384]                             pieces.py:79
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    30 ldx x6, [b+192]                              pieces.py:86
+  ADD(x6, x2, 320);
+  AMX(0, x6); //    32 ldx x0, [b+320]                              pieces.py:86
+  MOVZ(x11, 0x8826, 0);
+  MOVK(x11, 0x812, 16);
+  AMX(14, x11); //    46 mac16 z[1::2] = x[162] (*) y[38]             ntru.py:52
+  MOVZ(x12, 0x8880, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //    50 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  MOVZ(x13, 0x88c0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //    54 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
+  ADD(x14, x1, 224);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    39 ldz z14, [a+224]                             pieces.py:79
+  ADD(x15, x1, 928);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    40 ldz z58, [a+928]                             pieces.py:79
+  ADD(x16, x2, 256);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   147 ldx x4, [b+192]                              pieces.py:86
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   149 ldx x7, [b+384]                              pieces.py:86
-  ADD(x5, x10, 2097152);
-  AMX(8, x5); //   172 extrh x[64] = z[3]                           ntru.py:53
-  MOVZ(x7, 0xf07a, 0);
-  MOVK(x7, 0x210, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   187 vecint z[33] += x[60] + y[122]               ntru.py:53
-  ADD(x6, x10, 6291456);
-  AMX(8, x6); //   173 extrh x[64] = z[7]                           ntru.py:53
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   174 extrh y[128] = z[9]                          ntru.py:53
-  MOVK(x7, 0xe076, 0);
-  AMX(18, x7); //   191 vecint z[33] += x[56] + y[118]               ntru.py:53
-  ADD(x9, x10, 10485760);
-  AMX(8, x9); //   175 extrh x[64] = z[11]                          ntru.py:53
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   176 extrh y[128] = z[13]                         ntru.py:53
-  MOVK(x7, 0xd072, 0);
-  AMX(18, x7); //   195 vecint z[33] += x[52] + y[114]               ntru.py:53
-  ADD(x11, x5, 12582912);
-  AMX(8, x11); //   177 extrh x[64] = z[15]                          ntru.py:53
-  ADD(x12, x8, 8388608);
-  AMX(8, x12); //   178 extrh y[128] = z[17]                         ntru.py:53
-  MOVK(x7, 0xc06e, 0);
-  AMX(18, x7); //   200 vecint z[33] += x[48] + y[110]               ntru.py:53
-  ADD(x13, x8, 12582912);
-  AMX(8, x13); //   179 extrh y[128] = z[21]                         ntru.py:53
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   180 extrh x[64] = z[19]                          ntru.py:53
-  MOVK(x7, 0xb06a, 0);
-  AMX(18, x7); //   205 vecint z[33] += x[44] + y[106]               ntru.py:53
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   181 extrh y[128] = z[25]                         ntru.py:53
-  MOVK(x6, 0x570, 16);
-  AMX(8, x6); //   182 extrh x[64] = z[23]                          ntru.py:53
-  MOVK(x7, 0xa066, 0);
-  AMX(18, x7); //   210 vecint z[33] += x[40] + y[102]               ntru.py:53
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   184 extrh y[128] = z[29]                         ntru.py:53
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //   185 extrh x[64] = z[27]                          ntru.py:53
-  MOVK(x7, 0x9062, 0);
-  AMX(18, x7); //   215 vecint z[33] += x[36] + y[98]                ntru.py:53
+  AMX(0, x16); //    37 ldx x4, [b+256]                              pieces.py:86
+  ADD(x5, x1, 288);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    41 ldz z18, [a+288]                             pieces.py:79
+  ADD(x7, x1, 800);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    39 ldy y3, [a+800]                              pieces.py:79
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //    42 ldz z16, [a+256]                             pieces.py:79
+  ADD(x9, x1, 736);
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    43 ldz z46, [a+736]                             pieces.py:79
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    42 ldx x3, [b+448]                              pieces.py:86
+  AMX(4, x1); //    44 ldz z0, [a]                                  pieces.py:79
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //    44 ldx x1, [b+384]                              pieces.py:86
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x2c00, 48);
+  AMX(4, x11); //    45 ldz z44, [a+704]                             pieces.py:79
+  ADD(x13, x1, 608);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //    58 ldz z38, [a+608]                             pieces.py:79
+  MOVZ(x14, 0x88c0, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //    61 mac16 z[1::2] += x[354] (*) y[192]           ntru.py:52
+  MOVZ(x15, 0x8940, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //    65 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  ADD(x16, x1, 672);
+  MOVK(x16, 0x2a00, 48);
+  AMX(4, x16); //    59 ldz z42, [a+672]                             pieces.py:79
+  ADD(x5, x1, 32);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //    60 ldz z2, [a+32]                               pieces.py:79
+  MOVZ(x7, 0x26, 0);
+  MOVK(x7, 0x2be0, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    69 mac16 z[62] = y[38]                          pieces.py:79
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    52 ldx x5, [b+320]                              pieces.py:86
+  ADD(x9, x1, 544);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    70 ldz z34, [a+544]                             pieces.py:79
+  ADD(x10, x5, 576);
+  AMX(1, x10); //    54 ldy y2, [a+608]                              pieces.py:79
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x800, 48);
+  AMX(4, x6); //    71 ldz z8, [a+128]                              pieces.py:79
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    72 ldz z20, [a+320]                             pieces.py:79
+  ADD(x13, x1, 288);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    57 ldy y5, [a+288]                              pieces.py:79
+  MOVZ(x14, 0x8980, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //    74 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
+  ADD(x15, x1, 224);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    59 ldy y6, [a+224]                              pieces.py:79
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    61 ldx x2, [b+384]                              pieces.py:86
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    63 ldx x4, [b+512]                              pieces.py:86
+  ADD(x7, x12, -196608);
+  AMX(14, x7); //    78 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
+  MOVZ(x8, 0x8900, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //    83 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
+  MOVZ(x9, 0x6, 0);
+  MOVK(x9, 0x2bc0, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    73 mac16 z[60] = y[6]                           pieces.py:79
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    65 ldx x5, [b+576]                              pieces.py:86
+  ADD(x6, x1, 480);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //    67 ldy y2, [a+480]                              pieces.py:79
+  AMX(14, x12); //    89 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  ADD(x11, x14, 64);
+  AMX(14, x11); //    93 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
+  ADD(x13, x1, 352);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    69 ldy y7, [a+352]                              pieces.py:79
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //    71 ldx x1, [b+640]                              pieces.py:86
+  ADD(x15, x2, 576);
+  AMX(0, x15); //    73 ldx x0, [b+576]                              pieces.py:86
+  ADD(x16, x7, 320);
+  AMX(14, x16); //    97 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //    87 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  ADD(x7, x3, 126);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    99 stx x4, [scratch+126]                        matrices.py:67
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    75 ldx x3, [b+128]                              pieces.py:86
+  ADD(x9, x7, 896);
+  AMX(2, x9); //   100 stx x4, [scratch+1022]                       matrices.py:67
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    77 ldx x7, [b+768]                              pieces.py:86
+  ADD(x6, x1, 32);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    79 ldy y3, [a+32]                               pieces.py:79
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    81 ldx x5, [b+640]                              pieces.py:86
+  ADD(x12, x3, 162);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   127 ldy y7, [scratch+162]                        matrices.py:25
+  ADD(x11, x2, 960);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //    83 ldx x2, [b+960]                              pieces.py:86
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //    85 ldx x6, [b+704]                              pieces.py:86
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //    88 extrv y[0] = z[0::2, 13]                     matrices.py:65
+  MOVZ(x16, 0x8940, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   107 mac16 z[1::2] += x[354] (*) y[320]           ntru.py:52
+  MOVZ(x5, 0x8980, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   111 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //    87 ldx x1, [b+896]                              pieces.py:86
+  ADD(x8, x1, 96);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //    89 ldy y1, [a+96]                               pieces.py:79
+  ADD(x9, x2, 832);
+  AMX(0, x9); //    91 ldx x0, [b+832]                              pieces.py:86
+  ADD(x10, x1, 160);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //    93 ldy y6, [a+160]                              pieces.py:79
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(9, x6); //   101 extrv x[384] = z[0::2, 1]                    matrices.py:65
+  ADD(x14, x3, 572);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   114 stx x6, [scratch+4668]                       matrices.py:67
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //   102 extrv x[320] = z[0::2, 14]                   matrices.py:65
+  ADD(x11, x5, 65536);
+  AMX(14, x11); //   115 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  MOVZ(x13, 0x8840, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   119 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //   103 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  ADD(x16, x3, 3902);
+  AMX(2, x16); //   115 stx x0, [scratch+3902]                       matrices.py:67
+  ADD(x5, x3, 446);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   116 stx x6, [scratch+446]                        matrices.py:67
+  ADD(x7, x3, 64);
+  AMX(3, x7); //   101 sty y0, [scratch+64]                         matrices.py:67
+  ADD(x8, x5, -348);
+  AMX(1, x8); //   129 ldy y6, [scratch+98]                         matrices.py:25
+  MOVZ(x9, 0x88c0, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   123 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //   137 extrh x[448] = z[1]                          ntru.py:53
+  ADD(x6, x6, -256);
+  AMX(9, x6); //   104 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   105 extrv x[384] = z[0::2, 15]                   matrices.py:65
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //   106 extrv y[192] = z[0::2, 12]                   matrices.py:65
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //   127 extrv x[64] = z[0::2, 2]                     matrices.py:65
+  ADD(x13, x3, 1342);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   117 stx x2, [scratch+1342]                       matrices.py:67
+  ADD(x15, x16, 1086);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   139 stx x1, [scratch+4988]                       matrices.py:67
+  ADD(x16, x16, 446);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   108 stx x4, [scratch+4348]                       matrices.py:67
+  ADD(x5, x13, 3520);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   118 sty y3, [scratch+4862]                       matrices.py:67
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   110 ldx x4, [b+192]                              pieces.py:86
+  ADD(x8, x13, 3584);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   141 stx x6, [scratch+4926]                       matrices.py:67
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   112 ldy y4, [constants]                          ntru.py:50
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   138 extrh y[320] = z[5]                          ntru.py:53
+  ADD(x6, x3, 766);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   140 stx x1, [scratch+766]                        matrices.py:67
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   142 stx x6, [scratch+704]                        matrices.py:67
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   119 ldx x6, [constants]                          ntru.py:50
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x1a16, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   149 mac16 z[33] = x[446]                         ntru.py:53
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   139 extrh x[448] = z[3]                          ntru.py:53
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x216, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   153 vecint z[33] += x[444] + y[314]              ntru.py:53
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   140 extrh x[448] = z[7]                          ntru.py:53
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   141 extrh y[320] = z[9]                          ntru.py:53
+  MOVK(x13, 0xe136, 0);
+  AMX(18, x13); //   157 vecint z[33] += x[440] + y[310]              ntru.py:53
+  ADD(x5, x10, 8388608);
+  AMX(8, x5); //   142 extrh y[320] = z[13]                         ntru.py:53
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //   128 extrv x[128] = z[0::2, 3]                    matrices.py:65
+  ADD(x8, x6, 896);
+  AMX(2, x8); //   143 stx x1, [scratch+1662]                       matrices.py:67
+  ADD(x10, x3, 3966);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   126 sty y3, [scratch+3966]                       matrices.py:67
+  ADD(x6, x3, 1982);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   144 stx x2, [scratch+1982]                       matrices.py:67
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //   129 extrv y[192] = z[0::2, 11]                   matrices.py:65
+  ADD(x9, x6, -896);
+  AMX(2, x9); //   145 stx x2, [scratch+1086]                       matrices.py:67
+  ADD(x12, x7, 6291456);
+  AMX(9, x12); //   130 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  ADD(x11, x6, 960);
+  AMX(2, x11); //   146 stx x2, [scratch+2942]                       matrices.py:67
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   143 extrh x[448] = z[11]                         ntru.py:53
   ADD(x16, x2, 0);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   171 ldx x1, [b]                                  pieces.py:86
-  ADD(x15, x8, 6291456);
-  AMX(8, x15); //   186 extrh y[128] = z[31]                         ntru.py:53
-  MOVK(x7, 0x60, 0);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   220 vecint z[33] += 0 + y[96]                    ntru.py:53
-  ADD(x10, x3, 162);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   174 ldy y1, [scratch+162]                        matrices.py:25
-  MOVZ(x11, 0x1a, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   196 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  ADD(x12, x3, 418);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   176 ldy y2, [scratch+418]                        matrices.py:25
-  ADD(x13, x12, 3164);
-  AMX(2, x13); //   178 stx x2, [scratch+3582]                       matrices.py:67
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   179 ldx x2, [b+64]                               pieces.py:86
-  MOVZ(x8, 0x16, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   201 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  ADD(x6, x12, 3868);
+  AMX(0, x16); //   133 ldx x1, [b]                                  pieces.py:86
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   134 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  ADD(x5, x6, 64);
+  AMX(2, x5); //   147 stx x2, [scratch+2046]                       matrices.py:67
+  ADD(x7, x10, -320);
+  AMX(3, x7); //   148 sty y3, [scratch+3646]                       matrices.py:67
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   137 stx x5, [scratch+384]                        matrices.py:67
+  MOVZ(x10, 0xd132, 0);
+  MOVK(x10, 0x216, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   162 vecint z[33] += x[436] + y[306]              ntru.py:53
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   149 ldx x2, [b+64]                               pieces.py:86
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   144 extrh x[448] = z[15]                         ntru.py:53
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(9, x9); //   145 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  ADD(x12, x5, 256);
+  AMX(3, x12); //   157 sty y2, [scratch+2302]                       matrices.py:67
+  ADD(x11, x5, -640);
+  AMX(3, x11); //   158 sty y2, [scratch+1406]                       matrices.py:67
+  ADD(x15, x9, 12582912);
+  AMX(9, x15); //   146 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   147 extrh y[320] = z[17]                         ntru.py:53
+  ADD(x13, x3, 3006);
+  AMX(2, x13); //   151 stx x0, [scratch+3006]                       matrices.py:67
+  MOVK(x10, 0xc12e, 0);
+  AMX(18, x10); //   166 vecint z[33] += x[432] + y[302]              ntru.py:53
+  ADD(x5, x14, -1048576);
+  AMX(9, x5); //   148 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  ADD(x7, x3, 2366);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   160 stx x7, [scratch+2366]                       matrices.py:67
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   150 extrh y[320] = z[21]                         ntru.py:53
+  ADD(x6, x13, 1536);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   181 sty y3, [scratch+4286]                       matrices.py:67
+  AMX(3, x6); //   152 sty y3, [scratch+4542]                       matrices.py:67
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(9, x14); //   152 extrv x[0] = z[0::2, 8]                      matrices.py:65
+  ADD(x9, x5, 5242880);
+  AMX(8, x9); //   154 extrh x[448] = z[19]                         ntru.py:53
+  MOVK(x10, 0xb12a, 0);
+  AMX(18, x10); //   171 vecint z[33] += x[428] + y[298]              ntru.py:53
+  AMX(9, x5); //   155 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  ADD(x12, x16, 8388608);
+  AMX(8, x12); //   156 extrh y[320] = z[25]                         ntru.py:53
+  ADD(x11, x7, 896);
+  AMX(2, x11); //   168 stx x7, [scratch+3262]                       matrices.py:67
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //   158 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
+  ADD(x16, x13, 1600);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   159 stx x5, [scratch+4606]                       matrices.py:67
+  ADD(x13, x5, 9437184);
+  AMX(8, x13); //   163 extrh x[448] = z[23]                         ntru.py:53
+  MOVK(x10, 0xa126, 0);
+  AMX(18, x10); //   177 vecint z[33] += x[424] + y[294]              ntru.py:53
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   162 ldx x5, [b+256]                              pieces.py:86
+  ADD(x8, x5, 13631488);
+  AMX(8, x8); //   164 extrh x[448] = z[27]                         ntru.py:53
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   165 extrh y[320] = z[29]                         ntru.py:53
+  MOVK(x10, 0x9122, 0);
+  AMX(18, x10); //   182 vecint z[33] += x[420] + y[290]              ntru.py:53
   ADD(x14, x2, 320);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   182 ldx x6, [b+320]                              pieces.py:86
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   184 ldx x5, [b+256]                              pieces.py:86
-  MOVZ(x16, 0x12, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   206 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0xe, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   211 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  MOVZ(x7, 0xa, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   216 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  ADD(x10, x2, 954);
-  AMX(0, x10); //   186 ldx x0, [b+954]                              pieces.py:79
-  ADD(x11, x6, -3804);
-  AMX(1, x11); //   188 ldy y3, [scratch+482]                        matrices.py:25
-  ADD(x12, x3, 3966);
+  AMX(0, x14); //   166 ldx x6, [b+320]                              pieces.py:86
+  MOVZ(x9, 0x19a, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   167 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  ADD(x5, x3, 2622);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   169 sty y1, [scratch+2622]                       matrices.py:67
+  ADD(x12, x2, 384);
   MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   190 sty y7, [scratch+3966]                       matrices.py:67
-  ADD(x13, x12, 1282);
-  MOVK(x13, 0x2100, 48);
-  AMX(5, x13); //   237 stz z33, [scratch+5248]                      ntru.py:53
-  MOVZ(x5, 0x6, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   221 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   225 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  MOVZ(x6, 0xf89a, 0);
-  AMX(14, x6); //   229 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  MOVZ(x14, 0xf896, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   233 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x9, x3, 738);
-  ADD(x16, x16, -1920);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x9); //   194 ldy y0, [scratch+640*i0+738]                 matrices.py:25
-    ADD(x7, x9, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   196 ldy y1, [scratch+640*i0+802]                 matrices.py:25
-    AMX(14, x16); //   238 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    ADD(x10, x16, 4092);
-    ADD(x10, x10, 61440);
-    AMX(14, x10); //   242 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x11, x16, 4088);
-    ADD(x11, x11, 126976);
-    AMX(14, x11); //   246 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x12, x16, 4084);
-    ADD(x12, x12, 192512);
-    AMX(14, x12); //   250 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x13, x16, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //   254 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x5, x16, -2168);
-    ADD(x5, x5, -131072);
-    AMX(14, x5); //   258 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x8, x16, -2172);
-    ADD(x8, x8, -65536);
-    AMX(14, x8); //   262 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x6, x9, 320);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //   203 ldy y2, [scratch+640*i0+1058]                matrices.py:25
-    ADD(x14, x9, 384);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   205 ldy y3, [scratch+640*i0+1122]                matrices.py:25
-    ADD(x7, x16, -2176);
-    AMX(14, x7); //   266 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x10, x10, -2176);
-    AMX(14, x10); //   270 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x11, x11, -2176);
-    AMX(14, x11); //   274 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x12, x12, -2176);
-    AMX(14, x12); //   278 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x13, x13, -2176);
-    AMX(14, x13); //   282 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x5, x5, -1920);
-    AMX(14, x5); //   286 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x8, x8, -1920);
-    AMX(14, x8); //   290 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x9, x9, 640);
-    ADD(x16, x16, -4096);
-  } while (AGAIN(x15));
-  MOVZ(x15, 0x8892, 0);
+  AMX(0, x12); //   170 ldx x7, [b+384]                              pieces.py:86
+  ADD(x11, x6, 2097152);
+  AMX(8, x11); //   172 extrh y[320] = z[31]                         ntru.py:53
+  MOVZ(x15, 0x196, 0);
   MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   630 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x9, x2, 384);
-  AMX(0, x9); //   543 ldx x0, [b+384]                              pieces.py:86
-  ADD(x16, x2, 448);
+  AMX(14, x15); //   173 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
+  ADD(x16, x3, 482);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   172 ldy y3, [scratch+482]                        matrices.py:25
+  MOVZ(x13, 0x192, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   178 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  ADD(x7, x3, 2686);
+  AMX(2, x7); //   174 stx x0, [scratch+2686]                       matrices.py:67
+  ADD(x8, x7, 1536);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   175 sty y2, [scratch+4222]                       matrices.py:67
+  ADD(x6, x8, -896);
+  AMX(3, x6); //   176 sty y2, [scratch+3326]                       matrices.py:67
+  ADD(x10, x3, 3582);
+  AMX(2, x10); //   177 stx x0, [scratch+3582]                       matrices.py:67
+  ADD(x14, x2, 954);
+  AMX(0, x14); //   178 ldx x0, [b+954]                              pieces.py:79
+  ADD(x9, x8, -3804);
+  AMX(1, x9); //   180 ldy y2, [scratch+418]                        matrices.py:25
+  MOVZ(x5, 0x120, 0);
+  MOVK(x5, 0x210, 16);
+  MOVK(x5, 0x4, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   187 vecint z[33] += 0 + y[288]                   ntru.py:53
+  MOVZ(x12, 0x18e, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   183 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
+  MOVZ(x11, 0x18a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   188 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  MOVZ(x15, 0x186, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   192 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
+  ADD(x16, x3, 1726);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   545 ldx x1, [b+448]                              pieces.py:86
+  AMX(3, x16); //   184 sty y1, [scratch+1726]                       matrices.py:67
+  ADD(x13, x7, 2562);
+  MOVK(x13, 0x2100, 48);
+  AMX(5, x13); //   201 stz z33, [scratch+5248]                      ntru.py:53
+  MOVZ(x7, 0x182, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   196 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  MOVZ(x8, 0xf89a, 0);
+  AMX(14, x8); //   202 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  MOVZ(x6, 0xf896, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   206 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  ADD(x10, x10, 704);
+  AMX(3, x10); //   189 sty y0, [scratch+4286]                       matrices.py:67
+  ADD(x14, x3, 738);
+  MOVZ(x9, 0xf892, 0);
+  MOVK(x9, 0x2, 16);
+  MOVZ(x5, 0x7, 0);
+  do { // for i0 < 7
+    AMX(1, x14); //   190 ldy y0, [scratch+640*i0+738]                 matrices.py:25
+    ADD(x12, x14, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   192 ldy y1, [scratch+640*i0+802]                 matrices.py:25
+    AMX(14, x9); //   210 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    ADD(x11, x9, 4092);
+    ADD(x11, x11, 61440);
+    AMX(14, x11); //   214 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    ADD(x15, x9, 4088);
+    ADD(x15, x15, 126976);
+    AMX(14, x15); //   218 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    ADD(x16, x9, 4084);
+    ADD(x16, x16, 192512);
+    AMX(14, x16); //   222 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    ADD(x13, x9, 4080);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //   226 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    ADD(x7, x9, -2168);
+    ADD(x7, x7, -131072);
+    AMX(14, x7); //   230 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    ADD(x8, x9, -2172);
+    ADD(x8, x8, -65536);
+    AMX(14, x8); //   234 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    ADD(x6, x14, 320);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   199 ldy y2, [scratch+640*i0+1058]                matrices.py:25
+    ADD(x10, x14, 384);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   201 ldy y3, [scratch+640*i0+1122]                matrices.py:25
+    ADD(x12, x9, -2176);
+    AMX(14, x12); //   238 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    ADD(x11, x11, -2176);
+    AMX(14, x11); //   242 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    ADD(x15, x15, -2176);
+    AMX(14, x15); //   246 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    ADD(x16, x16, -2176);
+    AMX(14, x16); //   250 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    ADD(x13, x13, -2176);
+    AMX(14, x13); //   254 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    ADD(x7, x7, -1920);
+    AMX(14, x7); //   258 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    ADD(x8, x8, -1920);
+    AMX(14, x8); //   262 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    ADD(x14, x14, 640);
+    ADD(x9, x9, -4096);
+  } while (AGAIN(x5));
+  MOVZ(x5, 0x8892, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   602 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  ADD(x14, x2, 384);
+  AMX(0, x14); //   515 ldx x0, [b+384]                              pieces.py:86
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   517 ldx x1, [b+448]                              pieces.py:86
   MOVZ(x6, 0x888e, 0);
   MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   634 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   547 ldx x2, [b+512]                              pieces.py:86
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   549 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x10, 0x888a, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   638 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   551 ldx x4, [b+640]                              pieces.py:86
-  ADD(x12, x3, 70);
-  AMX(1, x12); //   553 ldy y0, [scratch+70]                         matrices.py:25
+  AMX(14, x6); //   606 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   519 ldx x2, [b+512]                              pieces.py:86
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   521 ldx x3, [b+576]                              pieces.py:86
+  MOVZ(x11, 0x888a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   610 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   523 ldx x4, [b+640]                              pieces.py:86
+  ADD(x16, x3, 70);
+  AMX(1, x16); //   525 ldy y0, [scratch+70]                         matrices.py:25
   MOVZ(x13, 0x8886, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   642 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   555 ldx x5, [b+704]                              pieces.py:86
+  AMX(14, x13); //   614 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   527 ldx x5, [b+704]                              pieces.py:86
   ADD(x8, x3, 134);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   557 ldy y1, [scratch+134]                        matrices.py:25
-  MOVZ(x15, 0x8882, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   646 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   559 ldx x6, [b+768]                              pieces.py:86
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   561 ldx x7, [b+832]                              pieces.py:86
+  AMX(1, x8); //   529 ldy y1, [scratch+134]                        matrices.py:25
+  MOVZ(x5, 0x8882, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   618 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   531 ldx x6, [b+768]                              pieces.py:86
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   533 ldx x7, [b+832]                              pieces.py:86
   ADD(x6, x3, 390);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   563 ldy y2, [scratch+390]                        matrices.py:25
-  ADD(x14, x3, 454);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   565 ldy y3, [scratch+454]                        matrices.py:25
-  MOVZ(x7, 0x1a, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   650 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  MOVZ(x10, 0x16, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   654 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  MOVZ(x11, 0x12, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   658 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x12, 0xe, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   662 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
+  AMX(1, x6); //   535 ldy y2, [scratch+390]                        matrices.py:25
+  ADD(x10, x3, 454);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   537 ldy y3, [scratch+454]                        matrices.py:25
+  MOVZ(x12, 0x1a, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   622 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
+  MOVZ(x11, 0x16, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   626 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
+  MOVZ(x15, 0x12, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   630 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
+  MOVZ(x16, 0xe, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   634 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
   MOVK(x13, 0xa, 0);
-  AMX(14, x13); //   666 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVK(x15, 0x6, 0);
-  AMX(14, x15); //   670 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  MOVZ(x5, 0x2, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   674 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  AMX(14, x13); //   638 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  MOVK(x5, 0x6, 0);
+  AMX(14, x5); //   642 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
+  MOVZ(x7, 0x2, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   646 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
   MOVZ(x8, 0xf89a, 0);
-  AMX(14, x8); //   678 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  MOVK(x7, 0xf896, 0);
-  AMX(14, x7); //   682 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  AMX(14, x8); //   650 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   654 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
   ADD(x9, x3, 710);
-  MOVK(x10, 0xf892, 0);
-  MOVZ(x16, 0x7, 0);
+  MOVK(x11, 0xf892, 0);
+  MOVZ(x6, 0x7, 0);
   do { // for i0 < 7
-    AMX(1, x9); //   595 ldy y0, [scratch+640*i0+710]                 matrices.py:25
-    ADD(x6, x9, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   597 ldy y1, [scratch+640*i0+774]                 matrices.py:25
-    AMX(14, x10); //   686 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    ADD(x14, x10, 4092);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //   690 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x11, x10, 4088);
-    ADD(x11, x11, 126976);
-    AMX(14, x11); //   694 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x12, x10, 4084);
-    ADD(x12, x12, 192512);
-    AMX(14, x12); //   698 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x13, x10, 4080);
+    AMX(1, x9); //   567 ldy y0, [scratch+640*i0+710]                 matrices.py:25
+    ADD(x10, x9, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   569 ldy y1, [scratch+640*i0+774]                 matrices.py:25
+    AMX(14, x11); //   658 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    ADD(x12, x11, 4092);
+    ADD(x12, x12, 61440);
+    AMX(14, x12); //   662 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    ADD(x15, x11, 4088);
+    ADD(x15, x15, 126976);
+    AMX(14, x15); //   666 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    ADD(x16, x11, 4084);
+    ADD(x16, x16, 192512);
+    AMX(14, x16); //   670 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    ADD(x13, x11, 4080);
     ADD(x13, x13, 258048);
-    AMX(14, x13); //   702 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x15, x10, -2168);
-    ADD(x15, x15, -131072);
-    AMX(14, x15); //   706 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x5, x10, -2172);
-    ADD(x5, x5, -65536);
-    AMX(14, x5); //   710 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    AMX(14, x13); //   674 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    ADD(x5, x11, -2168);
+    ADD(x5, x5, -131072);
+    AMX(14, x5); //   678 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    ADD(x7, x11, -2172);
+    ADD(x7, x7, -65536);
+    AMX(14, x7); //   682 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
     ADD(x8, x9, 320);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   623 ldy y2, [scratch+640*i0+1030]                matrices.py:25
-    ADD(x7, x9, 384);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //   625 ldy y3, [scratch+640*i0+1094]                matrices.py:25
-    ADD(x6, x10, -2176);
-    AMX(14, x6); //   714 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x14, x14, -2176);
-    AMX(14, x14); //   718 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x11, x11, -2176);
-    AMX(14, x11); //   722 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    AMX(1, x8); //   595 ldy y2, [scratch+640*i0+1030]                matrices.py:25
+    ADD(x14, x9, 384);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //   597 ldy y3, [scratch+640*i0+1094]                matrices.py:25
+    ADD(x10, x11, -2176);
+    AMX(14, x10); //   686 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
     ADD(x12, x12, -2176);
-    AMX(14, x12); //   726 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    AMX(14, x12); //   690 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    ADD(x15, x15, -2176);
+    AMX(14, x15); //   694 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    ADD(x16, x16, -2176);
+    AMX(14, x16); //   698 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
     ADD(x13, x13, -2176);
-    AMX(14, x13); //   730 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x15, x15, -1920);
-    AMX(14, x15); //   734 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    AMX(14, x13); //   702 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
     ADD(x5, x5, -1920);
-    AMX(14, x5); //   738 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    AMX(14, x5); //   706 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    ADD(x7, x7, -1920);
+    AMX(14, x7); //   710 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
     ADD(x9, x9, 640);
-    ADD(x10, x10, -4096);
-  } while (AGAIN(x16));
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   987 ldx x1, [b+960]                              pieces.py:86
-  ADD(x9, x3, 66);
-  AMX(1, x9); //   989 ldy y0, [scratch+66]                         matrices.py:25
+    ADD(x11, x11, -4096);
+  } while (AGAIN(x6));
+  MOVZ(x6, 0x8892, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1050 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  MOVZ(x9, 0x888e, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1054 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  MOVZ(x11, 0x888a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1058 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  ADD(x8, x3, 66);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   971 ldy y7, [scratch+66]                         matrices.py:25
+  ADD(x14, x3, 130);
+  AMX(1, x14); //   973 ldy y0, [scratch+130]                        matrices.py:25
   ADD(x10, x2, 896);
-  AMX(0, x10); //   991 ldx x0, [b+896]                              pieces.py:86
-  ADD(x8, x3, 1026);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   993 ldy y6, [scratch+1026]                       matrices.py:25
-  ADD(x7, x3, 130);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   995 ldy y1, [scratch+130]                        matrices.py:25
-  ADD(x6, x3, 1090);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   997 ldy y7, [scratch+1090]                       matrices.py:25
-  ADD(x14, x3, 770);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   999 ldy y5, [scratch+770]                        matrices.py:25
-  ADD(x11, x3, 706);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1001 ldy y4, [scratch+706]                        matrices.py:25
-  MOVZ(x12, 0x8892, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1078 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  MOVZ(x13, 0x888e, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1082 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  MOVZ(x15, 0x888a, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1086 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  MOVZ(x5, 0x8886, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1090 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   975 ldx x1, [b+896]                              pieces.py:86
+  ADD(x12, x3, 1090);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   977 ldy y6, [scratch+1090]                       matrices.py:25
+  MOVZ(x15, 0x8886, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1062 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
   MOVZ(x16, 0x8882, 0);
   MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1094 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 450);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1007 ldy y3, [scratch+450]                        matrices.py:25
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1009 ldx x7, [b+896]                              pieces.py:86
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1098 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x7, x2, 832);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1011 ldx x6, [b+832]                              pieces.py:86
-  ADD(x6, x3, 1410);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1013 ldy y1, [scratch+1410]                       matrices.py:25
-  ADD(x14, x3, 1346);
-  AMX(1, x14); //  1015 ldy y0, [scratch+1346]                       matrices.py:25
-  ADD(x11, x3, 386);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1017 ldy y2, [scratch+386]                        matrices.py:25
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //  1102 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  ADD(x13, x11, 1280);
-  AMX(1, x13); //  1019 ldy y2, [scratch+1666]                       matrices.py:25
-  ADD(x15, x8, -3840);
-  AMX(14, x15); //  1106 mac16 z[0::2] += x[444] (*) y[258]           toeplitz.py:42
-  ADD(x5, x3, 1986);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1021 ldy y4, [scratch+1986]                       matrices.py:25
-  ADD(x16, x3, 2050);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1023 ldy y5, [scratch+2050]                       matrices.py:25
-  ADD(x9, x9, 1280);
-  AMX(1, x9); //  1025 ldy y3, [scratch+1730]                       matrices.py:25
-  ADD(x10, x12, -3840);
-  AMX(14, x10); //  1110 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 2370);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1027 ldy y7, [scratch+2370]                       matrices.py:25
-  MOVK(x12, 0xe002, 0);
-  AMX(14, x12); //  1114 mac16 z[0::2] += x[440] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 2306);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1029 ldy y6, [scratch+2306]                       matrices.py:25
-  ADD(x6, x3, 2626);
-  AMX(1, x6); //  1031 ldy y0, [scratch+2626]                       matrices.py:25
-  ADD(x14, x3, 2690);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1033 ldy y1, [scratch+2690]                       matrices.py:25
-  MOVK(x15, 0xd882, 0);
-  AMX(14, x15); //  1118 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  ADD(x11, x11, 2560);
-  AMX(1, x11); //  1035 ldy y2, [scratch+2946]                       matrices.py:25
-  ADD(x13, x9, 1280);
-  AMX(1, x13); //  1037 ldy y3, [scratch+3010]                       matrices.py:25
-  MOVK(x10, 0xd102, 0);
-  AMX(14, x10); //  1122 mac16 z[0::2] += x[436] (*) y[258]           toeplitz.py:42
-  MOVK(x12, 0xc982, 0);
-  AMX(14, x12); //  1126 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  ADD(x5, x16, 1280);
-  AMX(1, x5); //  1039 ldy y5, [scratch+3330]                       matrices.py:25
-  ADD(x16, x7, 1280);
-  AMX(1, x16); //  1041 ldy y6, [scratch+3586]                       matrices.py:25
-  ADD(x9, x3, 3266);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1043 ldy y4, [scratch+3266]                       matrices.py:25
-  ADD(x8, x8, 1280);
-  AMX(1, x8); //  1045 ldy y7, [scratch+3650]                       matrices.py:25
-  MOVK(x15, 0xc002, 0);
-  AMX(14, x15); //  1130 mac16 z[0::2] += x[432] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 3906);
-  AMX(1, x7); //  1047 ldy y0, [scratch+3906]                       matrices.py:25
-  MOVK(x10, 0xb882, 0);
-  AMX(14, x10); //  1134 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
-  ADD(x6, x13, 1280);
-  AMX(1, x6); //  1049 ldy y3, [scratch+4290]                       matrices.py:25
-  ADD(x14, x11, 1280);
-  AMX(1, x14); //  1051 ldy y2, [scratch+4226]                       matrices.py:25
-  MOVK(x12, 0xb102, 0);
-  AMX(14, x12); //  1138 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
-  ADD(x11, x5, 1280);
-  AMX(1, x11); //  1053 ldy y5, [scratch+4610]                       matrices.py:25
-  MOVK(x15, 0xa982, 0);
-  AMX(14, x15); //  1142 mac16 z[0::2] += x[426] (*) y[386]           toeplitz.py:42
-  ADD(x13, x8, 1280);
-  AMX(1, x13); //  1055 ldy y7, [scratch+4930]                       matrices.py:25
-  ADD(x5, x16, 1280);
-  AMX(1, x5); //  1057 ldy y6, [scratch+4866]                       matrices.py:25
-  ADD(x16, x9, 1280);
-  AMX(1, x16); //  1059 ldy y4, [scratch+4546]                       matrices.py:25
-  ADD(x9, x3, 3970);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1061 ldy y1, [scratch+3970]                       matrices.py:25
-  MOVK(x10, 0xa002, 0);
-  AMX(14, x10); //  1146 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
-  MOVK(x12, 0x9882, 0);
-  AMX(14, x12); //  1150 mac16 z[0::2] += x[422] (*) y[130]           toeplitz.py:42
-  ADD(x8, x6, -386);
-  AMX(1, x8); //  1063 ldy y3, [scratch+3904]                       matrices.py:25
-  ADD(x7, x14, -2);
-  AMX(1, x7); //  1065 ldy y2, [scratch+4224]                       matrices.py:25
-  ADD(x6, x9, 574);
-  AMX(1, x6); //  1067 ldy y1, [scratch+4544]                       matrices.py:25
-  MOVK(x15, 0x9102, 0);
-  AMX(14, x15); //  1154 mac16 z[0::2] += x[420] (*) y[258]           toeplitz.py:42
-  ADD(x14, x11, -1346);
-  AMX(1, x14); //  1069 ldy y5, [scratch+3264]                       matrices.py:25
-  ADD(x11, x16, -962);
-  AMX(1, x11); //  1071 ldy y4, [scratch+3584]                       matrices.py:25
-  MOVK(x10, 0x8982, 0);
-  AMX(14, x10); //  1158 mac16 z[0::2] += x[418] (*) y[386]           toeplitz.py:42
-  ADD(x13, x5, -1922);
-  AMX(1, x13); //  1073 ldy y6, [scratch+2944]                       matrices.py:25
-  ADD(x5, x3, 2624);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1075 ldy y7, [scratch+2624]                       matrices.py:25
-  ADD(x16, x3, 768);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //  1077 ldy y0, [scratch+4864]                       matrices.py:25
-  MOVZ(x9, 0x8800, 0);
-  AMX(14, x9); //  1162 mac16 z[0::2] += x[34] (*) y[0]              toeplitz.py:47
-  ADD(x12, x3, 2304);
-  AMX(1, x12); //  1079 ldy y0, [scratch+2304]                       matrices.py:25
-  MOVZ(x8, 0x9040, 0);
-  AMX(14, x8); //  1166 mac16 z[0::2] += x[36] (*) y[64]             toeplitz.py:47
-  MOVZ(x7, 0x9880, 0);
-  AMX(14, x7); //  1170 mac16 z[0::2] += x[38] (*) y[128]            toeplitz.py:47
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1083 ldy y2, [scratch+1664]                       matrices.py:25
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1085 ldy y1, [scratch+1984]                       matrices.py:25
-  MOVZ(x14, 0xa0c0, 0);
-  AMX(14, x14); //  1174 mac16 z[0::2] += x[40] (*) y[192]            toeplitz.py:47
-  ADD(x11, x3, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1087 ldy y3, [scratch+1344]                       matrices.py:25
-  MOVZ(x10, 0xa900, 0);
-  AMX(14, x10); //  1178 mac16 z[0::2] += x[42] (*) y[256]            toeplitz.py:47
-  ADD(x13, x3, 1024);
+  AMX(14, x16); //  1066 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 450);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1091 ldy y4, [scratch+1024]                       matrices.py:25
-  MOVZ(x5, 0xb140, 0);
-  AMX(14, x5); //  1182 mac16 z[0::2] += x[44] (*) y[320]            toeplitz.py:47
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1095 ldy y5, [scratch+704]                        matrices.py:25
-  MOVZ(x9, 0xb980, 0);
-  AMX(14, x9); //  1186 mac16 z[0::2] += x[46] (*) y[384]            toeplitz.py:47
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1099 ldy y6, [scratch+384]                        matrices.py:25
-  MOVZ(x8, 0xc1c0, 0);
-  AMX(14, x8); //  1190 mac16 z[0::2] += x[48] (*) y[448]            toeplitz.py:47
-  ADD(x7, x3, 64);
+  AMX(1, x13); //   979 ldy y4, [scratch+450]                        matrices.py:25
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   981 ldx x7, [b+896]                              pieces.py:86
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   983 ldx x6, [b+832]                              pieces.py:86
+  ADD(x7, x3, 1026);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   985 ldy y5, [scratch+1026]                       matrices.py:25
+  MOVZ(x6, 0x1c2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1070 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 770);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   987 ldy y2, [scratch+770]                        matrices.py:25
+  ADD(x11, x3, 386);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   989 ldy y3, [scratch+386]                        matrices.py:25
+  ADD(x8, x3, 706);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   991 ldy y1, [scratch+706]                        matrices.py:25
+  ADD(x14, x6, -2304);
+  AMX(14, x14); //  1074 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
+  MOVK(x16, 0xf042, 0);
+  AMX(14, x16); //  1078 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x12, x14, -3968);
+  AMX(14, x12); //  1082 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  ADD(x15, x3, 2370);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   995 ldy y6, [scratch+2370]                       matrices.py:25
+  ADD(x13, x13, 896);
+  AMX(1, x13); //   997 ldy y4, [scratch+1346]                       matrices.py:25
+  ADD(x10, x3, 1730);
+  AMX(1, x10); //   999 ldy y0, [scratch+1730]                       matrices.py:25
+  ADD(x5, x11, 2624);
+  AMX(1, x5); //  1001 ldy y3, [scratch+3010]                       matrices.py:25
+  ADD(x7, x3, 1666);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1103 ldy y7, [scratch+64]                         matrices.py:25
-  MOVZ(x6, 0xc800, 0);
-  AMX(14, x6); //  1194 mac16 z[0::2] += x[50] (*) y[0]              toeplitz.py:47
-  AMX(1, x4); //  1107 ldy y0, [constants]                          ntru.py:54
-  MOVZ(x15, 0xd040, 0);
-  AMX(14, x15); //  1198 mac16 z[0::2] += x[52] (*) y[64]             toeplitz.py:47
-  MOVZ(x14, 0xd880, 0);
-  AMX(14, x14); //  1202 mac16 z[0::2] += x[54] (*) y[128]            toeplitz.py:47
-  MOVZ(x11, 0xe0c0, 0);
-  AMX(14, x11); //  1206 mac16 z[0::2] += x[56] (*) y[192]            toeplitz.py:47
-  MOVZ(x10, 0xe900, 0);
-  AMX(14, x10); //  1210 mac16 z[0::2] += x[58] (*) y[256]            toeplitz.py:47
-  MOVZ(x13, 0xf140, 0);
-  MOVK(x13, 0xa000, 32);
-  AMX(14, x13); //  1214 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
-  ADD(x5, x13, 2112);
-  AMX(14, x5); //  1218 mac16 z[0::2] += x[62]{:16} (*) y[384]       toeplitz.py:47
-  ADD(x16, x5, 2112);
-  AMX(14, x16); //  1222 mac16 z[0::2] += x[64]{:16} (*) y[448]       toeplitz.py:47
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1236 extrh x[64] = z[32]                          toeplitz.py:56
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1237 extrh x[0] = z[24]                           toeplitz.py:56
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1238 extrh x[448] = z[20]                         toeplitz.py:56
+  AMX(1, x7); //  1003 ldy y7, [scratch+1666]                       matrices.py:25
+  ADD(x6, x3, 1410);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1005 ldy y5, [scratch+1410]                       matrices.py:25
+  ADD(x9, x9, 1280);
+  AMX(1, x9); //  1007 ldy y2, [scratch+2050]                       matrices.py:25
+  MOVK(x14, 0xe102, 0);
+  AMX(14, x14); //  1086 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  ADD(x11, x8, 1280);
+  AMX(1, x11); //  1009 ldy y1, [scratch+1986]                       matrices.py:25
+  MOVK(x16, 0xd9c2, 0);
+  AMX(14, x16); //  1090 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
+  ADD(x8, x13, 1920);
+  AMX(1, x8); //  1011 ldy y4, [scratch+3266]                       matrices.py:25
+  ADD(x12, x6, 896);
+  AMX(1, x12); //  1013 ldy y5, [scratch+2306]                       matrices.py:25
+  ADD(x15, x3, 2690);
+  AMX(1, x15); //  1015 ldy y0, [scratch+2690]                       matrices.py:25
+  ADD(x13, x7, 960);
+  AMX(1, x13); //  1017 ldy y7, [scratch+2626]                       matrices.py:25
+  MOVK(x14, 0xd042, 0);
+  AMX(14, x14); //  1094 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
+  MOVK(x16, 0xc942, 0);
+  AMX(14, x16); //  1098 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
+  ADD(x10, x9, 896);
+  AMX(1, x10); //  1019 ldy y2, [scratch+2946]                       matrices.py:25
+  ADD(x5, x14, -3712);
+  AMX(14, x5); //  1102 mac16 z[0::2] += x[432] (*) y[450]           toeplitz.py:42
+  MOVK(x14, 0xb882, 0);
+  AMX(14, x14); //  1106 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
+  ADD(x7, x6, 1920);
+  AMX(1, x7); //  1021 ldy y5, [scratch+3330]                       matrices.py:25
+  ADD(x6, x11, 1984);
+  AMX(1, x6); //  1023 ldy y1, [scratch+3970]                       matrices.py:25
+  ADD(x9, x3, 3906);
+  AMX(1, x9); //  1025 ldy y0, [scratch+3906]                       matrices.py:25
+  ADD(x11, x3, 3650);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1027 ldy y3, [scratch+3650]                       matrices.py:25
+  ADD(x8, x10, 640);
+  AMX(1, x8); //  1029 ldy y2, [scratch+3586]                       matrices.py:25
+  MOVK(x16, 0xb102, 0);
+  AMX(14, x16); //  1110 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
+  MOVK(x5, 0xa882, 0);
+  AMX(14, x5); //  1114 mac16 z[0::2] += x[426] (*) y[130]           toeplitz.py:42
+  MOVK(x14, 0xa002, 0);
+  AMX(14, x14); //  1118 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
+  ADD(x12, x6, 896);
+  AMX(1, x12); //  1031 ldy y1, [scratch+4866]                       matrices.py:25
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1033 ldx x2, [b+960]                              pieces.py:86
+  ADD(x13, x9, 320);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1035 ldy y6, [scratch+4226]                       matrices.py:25
+  ADD(x10, x9, 384);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1037 ldy y7, [scratch+4290]                       matrices.py:25
+  ADD(x7, x9, 704);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1039 ldy y4, [scratch+4610]                       matrices.py:25
+  MOVK(x16, 0x9982, 0);
+  AMX(14, x16); //  1122 mac16 z[0::2] += x[422] (*) y[386]           toeplitz.py:42
+  ADD(x6, x8, 1344);
+  AMX(1, x6); //  1041 ldy y2, [scratch+4930]                       matrices.py:25
+  ADD(x9, x11, 896);
+  AMX(1, x9); //  1043 ldy y3, [scratch+4546]                       matrices.py:25
+  MOVK(x5, 0x90c2, 0);
+  AMX(14, x5); //  1126 mac16 z[0::2] += x[420] (*) y[194]           toeplitz.py:42
+  MOVK(x14, 0x8842, 0);
+  AMX(14, x14); //  1130 mac16 z[0::2] += x[418] (*) y[66]            toeplitz.py:42
+  ADD(x11, x11, 894);
+  AMX(1, x11); //  1045 ldy y3, [scratch+4544]                       matrices.py:25
+  ADD(x8, x13, -2);
+  AMX(1, x8); //  1047 ldy y6, [scratch+4224]                       matrices.py:25
+  ADD(x12, x7, 254);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1049 ldy y5, [scratch+4864]                       matrices.py:25
+  MOVZ(x15, 0x8940, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1134 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
+  ADD(x13, x15, 1920);
+  AMX(14, x13); //  1138 mac16 z[0::2] += x[100] (*) y[192]           toeplitz.py:47
+  MOVK(x15, 0x9980, 0);
+  AMX(14, x15); //  1142 mac16 z[0::2] += x[102] (*) y[384]           toeplitz.py:47
+  ADD(x10, x7, -706);
+  AMX(1, x10); //  1055 ldy y4, [scratch+3904]                       matrices.py:25
+  MOVK(x13, 0xa100, 0);
+  AMX(14, x13); //  1146 mac16 z[0::2] += x[104] (*) y[256]           toeplitz.py:47
+  ADD(x7, x7, -1026);
+  AMX(1, x7); //  1059 ldy y4, [scratch+3584]                       matrices.py:25
+  ADD(x16, x3, 3264);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1061 ldy y7, [scratch+3264]                       matrices.py:25
+  ADD(x6, x6, -1986);
+  AMX(1, x6); //  1063 ldy y2, [scratch+2944]                       matrices.py:25
+  ADD(x9, x15, 3968);
+  AMX(14, x9); //  1150 mac16 z[0::2] += x[106] (*) y[256]           toeplitz.py:47
+  MOVK(x15, 0xb1c0, 0);
+  AMX(14, x15); //  1154 mac16 z[0::2] += x[108] (*) y[448]           toeplitz.py:47
+  ADD(x5, x9, 3968);
+  AMX(14, x5); //  1158 mac16 z[0::2] += x[110] (*) y[128]           toeplitz.py:47
+  ADD(x14, x6, -1600);
+  AMX(1, x14); //  1071 ldy y2, [scratch+1344]                       matrices.py:25
+  ADD(x11, x3, 384);
+  AMX(1, x11); //  1073 ldy y0, [scratch+384]                        matrices.py:25
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1075 ldy y1, [scratch+2624]                       matrices.py:25
+  ADD(x12, x12, -2880);
+  AMX(1, x12); //  1077 ldy y5, [scratch+1984]                       matrices.py:25
+  MOVK(x9, 0xc040, 0);
+  AMX(14, x9); //  1162 mac16 z[0::2] += x[112] (*) y[64]            toeplitz.py:47
+  ADD(x10, x3, 2304);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1079 ldy y3, [scratch+2304]                       matrices.py:25
+  MOVK(x13, 0xc8c0, 0);
+  AMX(14, x13); //  1166 mac16 z[0::2] += x[114] (*) y[192]           toeplitz.py:47
+  MOVK(x15, 0xd140, 0);
+  AMX(14, x15); //  1170 mac16 z[0::2] += x[116] (*) y[320]           toeplitz.py:47
+  ADD(x7, x12, -320);
+  AMX(1, x7); //  1083 ldy y5, [scratch+1664]                       matrices.py:25
+  MOVK(x5, 0xd940, 0);
+  AMX(14, x5); //  1174 mac16 z[0::2] += x[118] (*) y[320]           toeplitz.py:47
+  MOVK(x9, 0xe080, 0);
+  AMX(14, x9); //  1178 mac16 z[0::2] += x[120] (*) y[128]           toeplitz.py:47
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1091 ldx x4, [constants]                          toeplitz.py:55
+  ADD(x6, x12, -1920);
+  AMX(1, x6); //  1093 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1095 ldy y4, [scratch+704]                        matrices.py:25
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1097 ldy y6, [scratch+1024]                       matrices.py:25
+  MOVK(x13, 0xe980, 0);
+  AMX(14, x13); //  1182 mac16 z[0::2] += x[122] (*) y[384]           toeplitz.py:47
+  MOVK(x15, 0xf100, 0);
+  MOVK(x15, 0xa000, 32);
+  AMX(14, x15); //  1186 mac16 z[0::2] += x[124]{:16} (*) y[256]      toeplitz.py:47
+  ADD(x8, x15, 1792);
+  AMX(14, x8); //  1190 mac16 z[0::2] += x[126]{:16} (*) y[0]        toeplitz.py:47
+  ADD(x12, x8, 2368);
+  AMX(14, x12); //  1194 mac16 z[0::2] += x[128]{:16} (*) y[320]      toeplitz.py:47
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1208 extrh x[192] = z[60]                         toeplitz.py:56
   MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x167, 16);
+  MOVK(x7, 0x3e3, 16);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1250 vecint z[22] += x[480] + 0                   toeplitz.py:69
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1239 extrh x[0] = z[28]                           toeplitz.py:56
-  ADD(x15, x7, 7929856);
-  AMX(18, x15); //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  ADD(x14, x12, 12582912);
-  AMX(8, x14); //  1240 extrh x[0] = z[36]                           toeplitz.py:56
-  ADD(x11, x9, 8388608);
-  AMX(8, x11); //  1241 extrh x[64] = z[40]                          toeplitz.py:56
-  ADD(x10, x7, 16318464);
-  AMX(18, x10); //  1253 vecint z[38] += x[32] + 0                    toeplitz.py:69
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  1242 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  1243 extrh x[0] = z[44]                           toeplitz.py:56
-  MOVK(x7, 0x2e0, 16);
-  AMX(18, x7); //  1255 vecint z[46] += x[32] + 0                    toeplitz.py:69
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //  1244 extrh x[0] = z[52]                           toeplitz.py:56
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  1245 extrh x[64] = z[56]                          toeplitz.py:56
-  ADD(x5, x7, 8388608);
-  AMX(18, x5); //  1257 vecint z[54] += x[32] + 0                    toeplitz.py:69
-  MOVZ(x16, 0x1140, 0);
+  AMX(18, x7); //  1220 vecint z[62] += x[224] + 0                   ntru.py:91
+  ADD(x5, x3, 1152);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  1115 ldx x0, [scratch+5248]                       ntru.py:54
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1117 ldy y7, [constants]                          ntru.py:54
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  1209 extrh x[128] = z[56]                         toeplitz.py:56
+  ADD(x6, x7, -4259840);
+  AMX(18, x6); //  1221 vecint z[58] += x[160] + 0                   toeplitz.py:69
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x3e0, 16);
+  MOVK(x7, 0xd0, 32);
+  AMX(18, x7); //  1224 vecint z[62]{16:} += x[0] + y[448]           ntru.py:91
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1210 extrh x[0] = z[52]                           toeplitz.py:56
+  ADD(x11, x9, -64);
+  AMX(8, x11); //  1211 extrh x[64] = z[56]                          toeplitz.py:56
+  ADD(x13, x9, -8388608);
+  AMX(8, x13); //  1212 extrh x[128] = z[48]                         toeplitz.py:56
+  ADD(x15, x6, -4325376);
+  AMX(18, x15); //  1223 vecint z[54] += x[32] + 0                    toeplitz.py:69
+  ADD(x8, x11, -12582912);
+  AMX(8, x8); //  1213 extrh x[64] = z[44]                          toeplitz.py:56
+  ADD(x12, x6, -12648448);
+  AMX(18, x12); //  1225 vecint z[46] += x[96] + 0                    toeplitz.py:69
+  ADD(x10, x13, 192);
+  AMX(8, x10); //  1214 extrh x[320] = z[48]                         toeplitz.py:56
+  ADD(x5, x14, 384);
+  AMX(8, x5); //  1215 extrh x[384] = z[52]                         toeplitz.py:56
+  MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  1246 extrh x[320] = z[12]                         toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1199 ldx x1, [constants]                          toeplitz.py:55
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  1247 extrh x[0] = z[60]                           toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1248 extrh x[384] = z[16]                         toeplitz.py:56
-  MOVK(x7, 0x126, 16);
-  AMX(18, x7); //  1260 vecint z[18] += x[416] + 0                   toeplitz.py:69
-  MOVZ(x14, 0x11c0, 0);
+  AMX(8, x16); //  1216 extrh x[448] = z[12]                         toeplitz.py:56
+  ADD(x9, x6, -8192000);
+  AMX(18, x9); //  1227 vecint z[50] += x[352] + 0                   toeplitz.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1217 extrh x[192] = z[40]                         toeplitz.py:56
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1218 extrh x[384] = z[8]                          toeplitz.py:56
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x3e00, 48);
+  AMX(5, x7); //  1238 stz z62, [c+960]                             ntru.py:91
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //  1219 extrh x[256] = z[0]                          toeplitz.py:56
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  1222 extrh x[320] = z[4]                          toeplitz.py:56
+  MOVK(x9, 0x24, 16);
+  AMX(18, x9); //  1234 vecint z[2] += x[288] + 0                    toeplitz.py:69
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //  1226 extrh x[128] = z[24]                         toeplitz.py:56
   MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1249 extrh x[448] = z[44]                         toeplitz.py:56
-  MOVK(x10, 0x3e0, 16);
-  AMX(18, x10); //  1259 vecint z[62] += x[32] + 0                    ntru.py:91
-  MOVK(x5, 0xe5, 16);
-  AMX(18, x5); //  1261 vecint z[14] += x[352] + 0                   toeplitz.py:69
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1252 extrh x[384] = z[40]                         toeplitz.py:56
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //  1265 stz z30, [c+448]                             ntru.py:91
-  MOVK(x7, 0x2a6, 16);
-  AMX(18, x7); //  1264 vecint z[42] += x[416] + 0                   toeplitz.py:69
-  ADD(x9, x14, 12582912);
-  AMX(8, x9); //  1254 extrh x[448] = z[56]                         toeplitz.py:56
-  ADD(x6, x10, -3735552);
-  AMX(18, x6); //  1266 vecint z[58] += x[480] + 0                   toeplitz.py:69
-  ADD(x13, x3, 1152);
-  ADD(x13, x13, 4096);
-  AMX(0, x13); //  1241 ldx x0, [scratch+5248]                       ntru.py:54
-  MOVK(x10, 0x0, 0);
-  MOVK(x10, 0xd0, 32);
-  AMX(18, x10); //  1263 vecint z[62]{16:} += x[0] + y[0]             ntru.py:91
-  ADD(x16, x0, 960);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //  1277 stz z62, [c+960]                             ntru.py:91
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1256 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //  1258 extrh x[128] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  1262 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x14, x0, 640);
-  MOVK(x14, 0x2a00, 48);
-  AMX(5, x14); //  1278 stz z42, [c+640]                             ntru.py:91
-  ADD(x5, x5, -4259840);
-  AMX(18, x5); //  1268 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  AMX(8, x14); //  1228 extrh x[256] = z[44]                         toeplitz.py:56
+  ADD(x11, x12, -4063232);
+  AMX(18, x11); //  1240 vecint z[42] += x[224] + 0                   toeplitz.py:69
+  ADD(x15, x0, 896);
+  MOVK(x15, 0x3a00, 48);
+  AMX(5, x15); //  1235 stz z58, [c+896]                             ntru.py:91
+  ADD(x8, x6, -128);
+  AMX(8, x8); //  1229 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1230 extrh x[0] = z[36]                           toeplitz.py:56
+  MOVK(x9, 0x260, 16);
+  AMX(18, x9); //  1242 vecint z[38] += x[32] + 0                    toeplitz.py:69
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1231 extrh x[256] = z[24]                         toeplitz.py:56
+  ADD(x16, x6, -8388608);
+  AMX(8, x16); //  1232 extrh x[192] = z[32]                         toeplitz.py:56
+  MOVK(x11, 0x65, 16);
+  AMX(18, x11); //  1236 vecint z[6] += x[352] + 0                    toeplitz.py:69
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //  1233 extrh x[320] = z[28]                         toeplitz.py:56
+  ADD(x6, x12, -8388608);
+  AMX(8, x6); //  1237 extrh x[0] = z[28]                           toeplitz.py:56
+  ADD(x5, x8, -8388608);
+  AMX(8, x5); //  1239 extrh x[64] = z[32]                          toeplitz.py:56
+  AMX(4, x4); //  1241 ldz z0, [constants]                          toeplitz.py:55
+  ADD(x7, x9, -8388608);
+  AMX(18, x7); //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //  1248 stz z2, [c]                                  ntru.py:91
   ADD(x15, x0, 576);
   MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  1267 stz z38, [c+576]                             ntru.py:91
-  ADD(x11, x0, 192);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1275 stz z14, [c+192]                             ntru.py:91
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //  1274 stz z18, [c+256]                             ntru.py:91
-  ADD(x9, x0, 320);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  1269 stz z22, [c+320]                             ntru.py:91
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x3a00, 48);
-  AMX(5, x6); //  1280 stz z58, [c+896]                             ntru.py:91
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1270 extrh x[192] = z[4]                          toeplitz.py:56
-  ADD(x10, x5, -4259840);
-  AMX(18, x10); //  1282 vecint z[6] += x[224] + 0                    toeplitz.py:69
-  ADD(x16, x0, 832);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //  1271 stz z54, [c+832]                             ntru.py:91
-  ADD(x8, x5, -8519680);
-  AMX(18, x8); //  1283 vecint z[2] += x[160] + 0                    toeplitz.py:69
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1272 extrh x[128] = z[24]                         toeplitz.py:56
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  1273 extrh x[192] = z[28]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  1276 extrh x[320] = z[36]                         toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  1279 extrh x[256] = z[32]                         toeplitz.py:56
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  1296 stz z6, [c+64]                               ntru.py:91
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  1297 stz z2, [c]                                  ntru.py:91
-  MOVK(x8, 0x224, 16);
-  AMX(18, x8); //  1291 vecint z[34] += x[288] + 0                   toeplitz.py:69
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //  1281 extrh x[256] = z[52]                         toeplitz.py:56
-  ADD(x7, x0, 512);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //  1305 stz z34, [c+512]                             ntru.py:91
-  MOVK(x10, 0x1a2, 16);
-  AMX(18, x10); //  1285 vecint z[26] += x[160] + 0                   toeplitz.py:69
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1284 extrh x[192] = z[48]                         toeplitz.py:56
+  AMX(5, x15); //  1256 stz z38, [c+576]                             ntru.py:91
+  ADD(x8, x0, 640);
+  MOVK(x8, 0x2a00, 48);
+  AMX(5, x8); //  1254 stz z42, [c+640]                             ntru.py:91
+  ADD(x12, x0, 768);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //  1243 stz z50, [c+768]                             ntru.py:91
   ADD(x9, x0, 704);
   MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  1286 stz z46, [c+704]                             ntru.py:91
-  ADD(x6, x0, 128);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //  1287 stz z10, [c+128]                             ntru.py:91
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x1a00, 48);
-  AMX(5, x16); //  1299 stz z26, [c+384]                             ntru.py:91
-  ADD(x12, x8, 16711680);
-  AMX(18, x12); //  1298 vecint z[50] += x[224] + 0                   toeplitz.py:69
-  ADD(x14, x0, 768);
-  MOVK(x14, 0x3200, 48);
-  AMX(5, x14); //  1312 stz z50, [c+768]                             ntru.py:91
+  AMX(5, x9); //  1244 stz z46, [c+704]                             ntru.py:91
+  ADD(x14, x11, 4259840);
+  AMX(18, x14); //  1245 vecint z[10] += x[416] + 0                   toeplitz.py:69
+  ADD(x16, x0, 128);
+  MOVK(x16, 0xa00, 48);
+  AMX(5, x16); //  1259 stz z10, [c+128]                             ntru.py:91
+  ADD(x11, x6, -12582912);
+  AMX(8, x11); //  1246 extrh x[0] = z[16]                           toeplitz.py:56
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //  1247 stz z54, [c+832]                             ntru.py:91
+  ADD(x6, x7, -3932160);
+  AMX(18, x6); //  1249 vecint z[26] += x[288] + 0                   toeplitz.py:69
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1265 stz z30, [c+448]                             ntru.py:91
+  ADD(x7, x0, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(5, x7); //  1250 stz z6, [c+64]                               ntru.py:91
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  1252 extrh x[64] = z[20]                          toeplitz.py:56
+  ADD(x15, x14, 12255232);
+  AMX(18, x15); //  1264 vecint z[22] += x[96] + 0                    toeplitz.py:69
+  ADD(x8, x0, 320);
+  MOVK(x8, 0x1600, 48);
+  AMX(5, x8); //  1278 stz z22, [c+320]                             ntru.py:91
+  ADD(x12, x14, 7995392);
+  AMX(18, x12); //  1266 vecint z[18] += x[32] + 0                    toeplitz.py:69
+  ADD(x9, x0, 256);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //  1280 stz z18, [c+256]                             ntru.py:91
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x1a00, 48);
+  AMX(5, x14); //  1263 stz z26, [c+384]                             ntru.py:91
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1253 extrh x[256] = z[36]                         toeplitz.py:56
+  ADD(x11, x6, 8323072);
+  AMX(18, x11); //  1267 vecint z[34] += x[224] + 0                   toeplitz.py:69
+  ADD(x10, x0, 512);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //  1281 stz z34, [c+512]                             ntru.py:91
+  ADD(x6, x6, -12386304);
+  AMX(18, x6); //  1258 vecint z[14] += x[480] + 0                   toeplitz.py:69
+  ADD(x5, x0, 192);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  1272 stz z14, [c+192]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

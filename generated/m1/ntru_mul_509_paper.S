@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1975; 2176 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1975; 2135 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4712 +59,4974 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     2 ldy y0, [b]                                  scanning.py:56
-  add x5, x2, #64
+  add x5, x1, #0
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //     4 ldy y1, [b+64]                               scanning.py:58
-  add x6, x1, #954
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     6 ldx x2, [a+954]                              scanning.py:58
-  add x7, x2, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //     8 ldy y2, [b+128]                              scanning.py:58
-  add x8, x1, #890
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    10 ldx x3, [a+890]                              scanning.py:58
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //    12 ldy y3, [b+192]                              scanning.py:58
-  add x10, x1, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    14 ldx x1, [a+64]                               scanning.py:56
-  movz x11, #0x811, lsl #16
-  .inst 0x002011cb //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //    46 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  movz x14, #0xc0
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //    50 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    16 ldy y4, [b+256]                              scanning.py:58
-  movz x16, #0x800, lsl #16
-  .inst 0x002011d0 //    24 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x5, x1, #826
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    18 ldx x4, [a+826]                              scanning.py:58
-  add x6, x2, #320
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //    20 ldy y5, [b+320]                              scanning.py:58
-  add x7, x1, #698
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    22 ldx x6, [a+698]                              scanning.py:58
-  add x8, x1, #762
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    24 ldx x5, [a+762]                              scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //    54 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  sub x10, x12, #224, lsl #12
-  .inst 0x002011ca //    30 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  sub x11, x13, #240, lsl #12
-  .inst 0x002011cb //    34 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  sub x12, x14, #240, lsl #12
-  .inst 0x002011cc //    58 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  sub x13, x9, #240, lsl #12
-  .inst 0x002011cd //    62 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  movz x15, #0x140
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //    66 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  add x16, x2, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //    26 ldy y4, [b+512]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    28 ldy y6, [b+384]                              scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //    30 ldy y1, [b+704]                              scanning.py:58
-  add x7, x1, #634
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //    32 ldx x7, [a+634]                              scanning.py:58
-  movz x8, #0x180
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //    70 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  add x10, x1, #506
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    34 ldx x3, [a+506]                              scanning.py:58
-  add x11, x2, #448
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //    36 ldy y7, [b+448]                              scanning.py:58
-  add x12, x1, #570
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    38 ldx x4, [a+570]                              scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //    74 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  sub x15, x9, #272, lsl #12
-  .inst 0x002011cf //    78 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  movz x16, #0x140
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //    82 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    40 ldy y5, [constants]                          scanning.py:32
-  add x6, x8, #240, lsl #12
-  .inst 0x002011c6 //    86 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x7, x1, #378
-  .inst 0x00201007 //    42 ldx x0, [a+378]                              scanning.py:58
-  add x8, x2, #768
-  .inst 0x00201028 //    44 ldy y0, [b+768]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    46 ldy y2, [b+640]                              scanning.py:58
-  add x11, x1, #442
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    48 ldx x2, [a+442]                              scanning.py:58
-  add x12, x1, #314
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    50 ldx x1, [a+314]                              scanning.py:58
-  add x13, x13, #304, lsl #12
-  .inst 0x002011cd //    90 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  .inst 0x002011c9 //    94 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  add x15, x2, #576
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //    52 ldy y3, [b+576]                              scanning.py:58
-  sub x16, x14, #272, lsl #12
-  .inst 0x002011d0 //    98 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  .inst 0x002011ce //   102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  movz x5, #0x80
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   106 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  movz x6, #0x40
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   110 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    54 ldx x6, [constants]                          scanning.py:32
-  movz x8, #0x80
-  .inst 0x002011c8 //   114 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  sub x10, x6, #240, lsl #12
-  .inst 0x002011ca //   118 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  add x11, x1, #314
-  .inst 0x0020100b //    56 ldx x0, [a+314]                              scanning.py:58
-  add x12, x2, #768
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    58 ldy y1, [b+768]                              scanning.py:58
-  .inst 0x002011c6 //   122 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x13, x12, #64
-  .inst 0x0020102d //    60 ldy y1, [b+832]                              scanning.py:58
-  add x9, x1, #250
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    62 ldx x1, [a+250]                              scanning.py:58
-  movz x15, #0x1, lsl #16
-  .inst 0x002011cf //   126 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  sub x16, x9, #64
-  .inst 0x00201010 //    64 ldx x1, [a+186]                              scanning.py:58
-  add x14, x2, #832
-  .inst 0x0020102e //    66 ldy y0, [b+832]                              scanning.py:58
-  .inst 0x002011cf //   130 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  add x5, x2, #896
-  .inst 0x00201025 //    68 ldy y0, [b+896]                              scanning.py:58
-  sub x8, x9, #128
-  .inst 0x00201008 //    70 ldx x1, [a+122]                              scanning.py:58
-  .inst 0x002011cf //   134 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  add x10, x2, #960
-  .inst 0x0020102a //    72 ldy y0, [b+960]                              scanning.py:58
-  add x11, x1, #250
-  .inst 0x0020100b //    74 ldx x0, [a+250]                              scanning.py:58
-  sub x12, x9, #192
-  .inst 0x0020100c //    76 ldx x1, [a+58]                               scanning.py:58
-  movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //   138 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   154 extrh x[64] = z[2]                           scanning.py:32
-  .inst 0x00201027 //    78 ldy y6, [constants]                          scanning.py:32
-  movz x9, #0x14c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   155 extrh y[192] = z[10]                         scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   156 extrh y[448] = z[14]                         scanning.py:32
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    80 ldx x3, [constants]                          scanning.py:32
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //    82 ldy y2, [constants]                          scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   157 extrh x[256] = z[8]                          scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   158 extrh x[448] = z[12]                         scanning.py:32
-  .inst 0x002011c6 //   142 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x8, x2, #896
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    84 ldy y1, [b+896]                              scanning.py:58
-  add x10, x1, #186
-  .inst 0x0020100a //    86 ldx x0, [a+186]                              scanning.py:58
-  .inst 0x002011c6 //   146 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x11, x1, #122
-  .inst 0x0020100b //    88 ldx x0, [a+122]                              scanning.py:58
-  add x12, x15, #240, lsl #12
-  .inst 0x002011cc //   150 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
-  .inst 0x00201004 //    90 ldx x0, [constants]                          scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   159 extrh y[64] = z[6]                           scanning.py:32
-  .inst 0x00201024 //    92 ldy y0, [constants]                          scanning.py:32
-  movz x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   166 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   164 extrh x[128] = z[3]                          scanning.py:32
-  add x16, x13, #272, lsl #12
-  .inst 0x00201250 //   176 vecint z[1] += x[126] + 0                    scanning.py:23
-  movz x7, #0x1040
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   160 extrh x[64] = z[4]                           scanning.py:32
-  movz x14, #0xf03a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   172 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  add x5, x14, #124
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   177 vecint z[0] += x[248] + y[182]               scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   165 extrh y[128] = z[7]                          scanning.py:32
-  add x10, x3, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   176 stx x2, [scratch]                            scanning.py:32
-  add x6, x9, #512, lsl #12
-  .inst 0x00201106 //   167 extrh x[128] = z[5]                          scanning.py:32
-  add x11, x14, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   180 vecint z[1] += x[124] + y[122]               scanning.py:26
-  add x12, x10, #128
-  .inst 0x0020104c //   179 stx x2, [scratch+128]                        scanning.py:32
-  add x15, x9, #3584, lsl #12
-  .inst 0x0020110f //   168 extrh x[128] = z[17]                         scanning.py:32
-  movz x13, #0x1140
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   169 extrh x[320] = z[9]                          scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   170 extrh y[256] = z[11]                         scanning.py:32
-  add x16, x14, #376
-  add x16, x16, #94, lsl #12
-  .inst 0x00201250 //   181 vecint z[0] += x[436] + y[434]               scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   161 extrh y[64] = z[18]                          scanning.py:32
-  movz x14, #0x1040
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   162 extrh x[64] = z[16]                          scanning.py:32
-  movz x5, #0xc02e
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   185 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   171 extrh y[0] = z[15]                           scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   173 extrh x[0] = z[13]                           scanning.py:32
-  add x6, x5, #200
-  add x6, x6, #322, lsl #12
-  .inst 0x00201246 //   184 vecint z[1] += x[312] + y[246]               scanning.py:26
-  add x11, x5, #452
-  add x11, x11, #369, lsl #12
-  .inst 0x0020124b //   188 vecint z[1] += x[500] + y[498]               scanning.py:26
-  add x12, x3, #512
-  .inst 0x0020106c //   183 sty y0, [scratch+512]                        scanning.py:32
-  .inst 0x00201024 //   161 ldy y0, [constants]                          scanning.py:32
-  add x15, x3, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   177 sty y2, [scratch+256]                        scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   163 extrh y[384] = z[22]                         scanning.py:32
-  add x9, x3, #384
-  .inst 0x00201049 //   185 stx x0, [scratch+384]                        scanning.py:32
-  .inst 0x00201004 //   165 ldx x0, [constants]                          scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   174 extrh x[256] = z[20]                         scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   175 extrh x[448] = z[24]                         scanning.py:32
-  movz x14, #0x1480
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   178 extrh y[128] = z[19]                         scanning.py:32
-  add x5, x5, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   192 vecint z[1] += x[112] + y[110]               scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   179 extrh x[64] = z[28]                          scanning.py:32
-  movz x10, #0x1440
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   182 extrh y[64] = z[30]                          scanning.py:32
-  add x6, x3, #640
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   181 stx x5, [scratch+640]                        scanning.py:32
-  movz x11, #0x1140
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   183 extrh x[320] = z[21]                         scanning.py:32
-  sub x12, x5, #3844
-  sub x12, x12, #224, lsl #12
-  .inst 0x0020124c //   189 vecint z[0] += x[236] + y[362]               scanning.py:26
-  add x15, x15, #640
-  .inst 0x0020104f //   180 stx x2, [scratch+896]                        scanning.py:32
-  movz x13, #0x1080
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   186 extrh x[128] = z[29]                         scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   187 extrh y[448] = z[22]                         scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   190 extrh y[384] = z[26]                         scanning.py:32
-  sub x7, x5, #3848
-  sub x7, x7, #177, lsl #12
-  .inst 0x00201247 //   202 vecint z[0] += x[424] + y[358]               scanning.py:26
-  movz x14, #0x9022
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   206 vecint z[0] += x[36] + y[34]                 scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   191 extrh y[0] = z[23]                           scanning.py:32
-  add x8, x3, #768
-  .inst 0x00201068 //   203 sty y0, [scratch+768]                        scanning.py:32
-  add x10, x6, #640
-  .inst 0x0020104a //   195 stx x5, [scratch+1280]                       scanning.py:32
-  add x6, x14, #456
-  add x6, x6, #322, lsl #12
-  .inst 0x00201246 //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //   193 extrh x[320] = z[33]                         scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   194 extrh x[0] = z[25]                           scanning.py:32
-  add x15, x3, #1152
-  .inst 0x0020104f //   206 stx x0, [scratch+1152]                       scanning.py:32
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   190 sty y2, [scratch+1024]                       scanning.py:32
-  movz x9, #0x1480
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   195 extrh y[128] = z[31]                         scanning.py:32
-  add x16, x4, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   191 ldy y7, [constants]                          scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   196 extrh x[256] = z[32]                         scanning.py:32
-  add x14, x5, #2816, lsl #12
-  .inst 0x0020110e //   197 extrh y[0] = z[34]                           scanning.py:32
-  sub x5, x6, #12
-  sub x5, x5, #275, lsl #12
-  .inst 0x00201245 //   213 vecint z[0] += x[224] + y[478]               scanning.py:26
-  movz x8, #0x15c0
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   198 extrh y[448] = z[27]                         scanning.py:32
-  add x10, x6, #4028
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //   210 vecint z[1] += x[488] + y[422]               scanning.py:26
-  .inst 0x00201004 //   196 ldx x0, [constants]                          scanning.py:32
-  sub x6, x6, #392
-  sub x6, x6, #50, lsl #12
-  .inst 0x00201246 //   214 vecint z[1] += x[100] + y[98]                scanning.py:26
-  add x11, x13, #640
-  .inst 0x0020104b //   198 stx x2, [scratch+1664]                       scanning.py:32
-  movz x12, #0x14c0
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   199 extrh y[192] = z[39]                         scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   200 extrh x[448] = z[36]                         scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   201 extrh y[384] = z[38]                         scanning.py:32
-  add x9, x5, #3964
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //   217 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   204 extrh y[384] = z[42]                         scanning.py:32
-  sub x7, x11, #128
-  .inst 0x00201067 //   207 sty y2, [scratch+1536]                       scanning.py:32
-  add x14, x3, #1984
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   205 stx x5, [scratch+1984]                       scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   207 extrh y[64] = z[35]                          scanning.py:32
-  add x8, x6, #4028
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   219 vecint z[1] += x[288] + y[30]                scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   208 extrh x[64] = z[40]                          scanning.py:32
-  .inst 0x00201024 //   209 ldy y0, [constants]                          scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   211 extrh x[128] = z[41]                         scanning.py:32
-  sub x11, x13, #256
-  .inst 0x0020110b //   212 extrh y[128] = z[38]                         scanning.py:32
-  movz x12, #0x6156
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   221 vecint z[0] += x[24] + y[342]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   215 extrh x[0] = z[37]                           scanning.py:32
-  add x13, x3, #1920
-  .inst 0x0020104d //   228 stx x0, [scratch+1920]                       scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   216 extrh x[256] = z[44]                         scanning.py:32
-  add x16, x3, #1792
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   216 sty y7, [scratch+1792]                       scanning.py:32
-  movz x7, #0x15c0
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   218 extrh y[448] = z[43]                         scanning.py:32
-  add x14, x3, #1408
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   219 sty y1, [scratch+1408]                       scanning.py:32
-  add x5, x5, #2816, lsl #12
-  .inst 0x00201105 //   220 extrh y[64] = z[46]                          scanning.py:32
-  add x8, x12, #3772
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   232 vecint z[0] += x[212] + y[18]                scanning.py:26
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   222 extrh y[64] = z[50]                          scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   223 extrh x[320] = z[45]                         scanning.py:32
-  add x11, x12, #3908
-  add x11, x11, #368, lsl #12
-  .inst 0x0020124b //   227 vecint z[1] += x[476] + y[154]               scanning.py:26
-  add x12, x12, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   231 vecint z[1] += x[88] + y[406]                scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //   225 extrh x[64] = z[52]                          scanning.py:32
-  .inst 0x00201004 //   226 ldx x0, [constants]                          scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   228 extrh y[384] = z[54]                         scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   229 extrh x[448] = z[48]                         scanning.py:32
-  add x16, x5, #64
-  .inst 0x00201110 //   230 extrh y[128] = z[46]                         scanning.py:32
-  add x7, x3, #2048
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   230 sty y3, [scratch+2048]                       scanning.py:32
-  movz x14, #0x14c0
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   233 extrh y[192] = z[47]                         scanning.py:32
-  add x5, x8, #128
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   245 vecint z[1] += x[276] + y[146]               scanning.py:26
-  add x8, x3, #2176
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   233 sty y7, [scratch+2176]                       scanning.py:32
-  add x10, x13, #64
-  .inst 0x0020110a //   234 extrh y[448] = z[54]                         scanning.py:32
-  add x6, x3, #2112
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   235 stx x2, [scratch+2112]                       scanning.py:32
-  movz x11, #0x1080
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   236 extrh x[128] = z[53]                         scanning.py:32
-  add x12, x16, #1280, lsl #12
-  .inst 0x0020110c //   237 extrh y[128] = z[51]                         scanning.py:32
-  movz x15, #0x1100
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   238 extrh x[256] = z[56]                         scanning.py:32
-  add x13, x3, #2240
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   239 stx x5, [scratch+2240]                       scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   240 extrh x[320] = z[57]                         scanning.py:32
-  sub x16, x5, #132
-  sub x16, x16, #225, lsl #12
-  .inst 0x00201250 //   241 vecint z[0] += x[400] + y[14]                scanning.py:26
-  movz x7, #0x314a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   248 vecint z[0] += x[12] + y[330]                scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   243 extrh y[384] = z[58]                         scanning.py:32
-  movz x5, #0x1000
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   244 extrh x[0] = z[49]                           scanning.py:32
-  add x8, x7, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   255 vecint z[0] += x[200] + y[326]               scanning.py:26
-  add x10, x7, #3844
-  add x10, x10, #368, lsl #12
-  .inst 0x0020124a //   256 vecint z[1] += x[464] + y[78]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   247 extrh y[64] = z[62]                          scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   249 extrh x[448] = z[60]                         scanning.py:32
-  movk x16, #0x1002
-  .inst 0x00201250 //   261 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  movz x12, #0x1400
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //   250 extrh y[0] = z[55]                           scanning.py:32
-  add x15, x7, #128
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   262 vecint z[1] += x[76] + y[458]                scanning.py:26
-  movz x13, #0x15c0
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   252 extrh y[448] = z[59]                         scanning.py:32
-  add x9, x7, #60
-  add x9, x9, #319, lsl #12
-  .inst 0x00201249 //   266 vecint z[1] += x[264] + y[390]               scanning.py:26
-  add x7, x3, #2368
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   254 sty y2, [scratch+2368]                       scanning.py:32
-  add x14, x1, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   255 ldx x1, [a+128]                              scanning.py:56
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   257 ldy y6, [b]                                  scanning.py:56
-  add x8, x3, #2304
-  .inst 0x00201048 //   259 stx x0, [scratch+2304]                       scanning.py:32
-  add x10, x1, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   260 ldx x4, [a+64]                               scanning.py:56
-  movz x6, #0x1000
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   259 extrh x[0] = z[61]                           scanning.py:32
-  movz x11, #0x1480
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //   260 extrh y[128] = z[63]                         scanning.py:32
-  add x16, x9, #3772
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //   272 vecint z[1] += x[452] + y[66]                scanning.py:26
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   262 ldy y1, [b+64]                               scanning.py:58
-  add x15, x1, #192
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   264 ldx x6, [a+192]                              scanning.py:56
-  .inst 0x002010a0 //   275 stz z0, [c]                                  scanning.py:33
-  add x13, x1, #954
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   266 ldx x3, [a+954]                              scanning.py:58
-  add x9, x0, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   288 stz z1, [c+64]                               scanning.py:33
-  add x7, x2, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   268 ldy y5, [b+128]                              scanning.py:58
-  add x14, x1, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   270 ldx x7, [a]                                  scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x816, lsl #16
-  .inst 0x002011c5 //   289 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  add x8, x15, #698
-  .inst 0x00201008 //   272 ldx x6, [a+890]                              scanning.py:58
-  sub x10, x5, #336, lsl #12
-  .inst 0x002011ca //   279 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   293 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x11, x3, #1856
-  .inst 0x0020104b //   274 stx x0, [scratch+1856]                       scanning.py:32
-  add x16, x1, #826
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   275 ldx x1, [a+826]                              scanning.py:58
-  add x12, x2, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   277 ldy y6, [b+256]                              scanning.py:58
-  sub x15, x6, #208, lsl #12
-  .inst 0x002011cf //   284 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   297 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x9, x7, #64
-  .inst 0x00201029 //   279 ldy y5, [b+192]                              scanning.py:58
-  sub x7, x13, #64, lsl #12
-  .inst 0x002011c7 //   301 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  add x14, x3, #1344
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   281 stx x5, [scratch+1344]                       scanning.py:32
-  add x5, x3, #576
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   282 stx x2, [scratch+576]                        scanning.py:32
-  add x8, x3, #1600
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   283 sty y7, [scratch+1600]                       scanning.py:32
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   305 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  add x11, x2, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   284 ldy y1, [b+320]                              scanning.py:58
-  sub x16, x6, #256, lsl #12
-  .inst 0x002011d0 //   309 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  sub x12, x11, #192
-  .inst 0x0020102c //   286 ldy y1, [b+128]                              scanning.py:58
-  add x9, x6, #48, lsl #12
-  .inst 0x002011c9 //   313 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x7, x11, #64
-  .inst 0x00201027 //   288 ldy y1, [b+384]                              scanning.py:58
-  add x14, x1, #762
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   290 ldx x4, [a+762]                              scanning.py:58
-  add x5, x13, #256, lsl #12
-  .inst 0x002011c5 //   317 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x8, x1, #698
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   292 ldx x7, [a+698]                              scanning.py:58
-  add x11, x10, #208, lsl #12
-  .inst 0x002011cb //   321 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  add x12, x2, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   294 ldy y5, [b+448]                              scanning.py:58
-  add x9, x1, #634
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   296 ldx x3, [a+634]                              scanning.py:58
-  add x7, x2, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   298 ldy y6, [b+512]                              scanning.py:58
-  .inst 0x002011cf //   325 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  .inst 0x002011cd //   329 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  sub x14, x10, #48, lsl #12
-  .inst 0x002011ce //   333 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
-  sub x8, x7, #192
-  .inst 0x00201028 //   300 ldy y6, [b+320]                              scanning.py:58
-  add x11, x10, #256, lsl #12
-  .inst 0x002011cb //   337 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x12, x1, #570
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   302 ldx x6, [a+570]                              scanning.py:58
-  .inst 0x002011c6 //   341 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  add x9, x2, #640
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   304 ldy y1, [b+640]                              scanning.py:58
-  add x7, x1, #506
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   306 ldx x1, [a+506]                              scanning.py:58
-  add x15, x13, #208, lsl #12
-  .inst 0x002011cf //   345 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
-  add x14, x2, #704
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   308 ldy y5, [b+704]                              scanning.py:58
-  add x8, x1, #442
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   310 ldx x4, [a+442]                              scanning.py:58
-  add x11, x2, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   312 ldy y6, [b+576]                              scanning.py:58
-  .inst 0x002011ca //   349 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  .inst 0x002011d0 //   353 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  sub x6, x13, #48, lsl #12
-  .inst 0x002011c6 //   357 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  sub x9, x14, #192
-  .inst 0x00201029 //   314 ldy y5, [b+512]                              scanning.py:58
-  .inst 0x002011c5 //   361 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  add x7, x1, #378
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   316 ldx x7, [a+378]                              scanning.py:58
-  add x15, x14, #64
-  .inst 0x0020102f //   318 ldy y5, [b+768]                              scanning.py:58
-  .inst 0x002011cd //   365 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x14, x14, #128
-  .inst 0x0020102e //   320 ldy y5, [b+832]                              scanning.py:58
-  sub x8, x7, #64
-  .inst 0x00201008 //   322 ldx x7, [a+314]                              scanning.py:58
-  .inst 0x002011cd //   369 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x11, x9, #384
-  .inst 0x0020102b //   324 ldy y5, [b+896]                              scanning.py:58
-  sub x10, x7, #128
-  .inst 0x0020100a //   326 ldx x7, [a+250]                              scanning.py:58
-  .inst 0x002011cd //   373 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x16, x9, #448
-  .inst 0x00201030 //   328 ldy y5, [b+960]                              scanning.py:58
-  sub x6, x7, #192
-  .inst 0x00201006 //   330 ldx x7, [a+186]                              scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   377 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  movz x9, #0x11c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   393 extrh x[448] = z[2]                          scanning.py:42
-  movz x5, #0x180
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   381 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  add x7, x3, #128
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   332 ldx x3, [scratch+128]                        scanning.py:32
-  add x15, x3, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   334 ldx x6, [scratch]                            scanning.py:32
-  movz x14, #0x1580
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   394 extrh y[384] = z[6]                          scanning.py:42
-  sub x8, x13, #2368
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   405 vecint z[0] += x[446] + 0                    scanning.py:23
-  .inst 0x0020100c //   336 ldx x6, [a+570]                              scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   385 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
-  add x10, x15, #384
-  .inst 0x0020100a //   338 ldx x6, [scratch+384]                        scanning.py:32
-  add x16, x3, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   340 ldy y5, [scratch+256]                        scanning.py:32
-  add x6, x2, #704
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   342 ldy y1, [b+704]                              scanning.py:58
-  sub x13, x11, #80, lsl #12
-  .inst 0x002011cd //   389 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  add x9, x6, #64
-  .inst 0x00201029 //   344 ldy y1, [b+768]                              scanning.py:58
-  add x5, x1, #314
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   346 ldx x1, [a+314]                              scanning.py:58
-  sub x7, x11, #32, lsl #12
-  .inst 0x002011c7 //   395 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  add x15, x1, #378
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   348 ldx x4, [a+378]                              scanning.py:58
-  add x14, x6, #128
-  .inst 0x0020102e //   350 ldy y1, [b+832]                              scanning.py:58
-  .inst 0x002011c7 //   399 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  add x8, x6, #192
-  .inst 0x00201028 //   352 ldy y1, [b+896]                              scanning.py:58
-  movz x12, #0x1100
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   403 extrh x[256] = z[4]                          scanning.py:42
-  movz x11, #0xf17a
-  movk x11, #0x3, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   416 vecint z[0] += x[252] + y[378]               scanning.py:26
-  add x10, x3, #640
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   354 ldx x3, [scratch+640]                        scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   404 extrh x[256] = z[8]                          scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   406 extrh y[320] = z[10]                         scanning.py:42
-  .inst 0x002011cd //   407 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  sub x9, x5, #64
-  .inst 0x00201009 //   356 ldx x1, [a+250]                              scanning.py:58
-  add x5, x8, #64
-  .inst 0x00201025 //   358 ldy y1, [b+960]                              scanning.py:58
-  movk x11, #0xe136
-  .inst 0x0020124b //   420 vecint z[0] += x[248] + y[310]               scanning.py:26
-  add x15, x3, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   360 ldy y4, [scratch+512]                        scanning.py:32
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   411 extrh y[320] = z[14]                         scanning.py:42
-  add x7, x10, #1024
-  .inst 0x00201007 //   362 ldx x3, [scratch+1664]                       scanning.py:32
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   412 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  movz x8, #0x1040
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   417 extrh x[64] = z[16]                          scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   426 extrh x[0] = z[3]                            scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   427 extrh y[448] = z[7]                          scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   428 extrh x[320] = z[9]                          scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   429 extrh x[128] = z[25]                         scanning.py:42
-  movk x11, #0xf800
-  movk x11, #0x17, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   438 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x9, x3, #1728
-  .inst 0x00201049 //   438 stx x0, [scratch+1728]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   418 extrh x[448] = z[12]                         scanning.py:42
-  add x15, x3, #896
-  .inst 0x0020100f //   386 ldx x0, [scratch+896]                        scanning.py:32
-  add x14, x3, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   441 stx x2, [scratch+448]                        scanning.py:42
-  movz x7, #0xd132
-  movk x7, #0x6, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   430 vecint z[0] += x[436] + y[306]               scanning.py:26
-  add x13, x3, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   394 ldy y4, [scratch+1024]                       scanning.py:32
-  movz x8, #0x1540
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   419 extrh y[320] = z[18]                         scanning.py:42
-  add x12, x3, #1984
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   396 ldx x6, [scratch+1984]                       scanning.py:32
-  movz x10, #0x1440
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   421 extrh y[64] = z[54]                          scanning.py:42
-  movz x16, #0xc12e
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   434 vecint z[0] += x[48] + y[302]                scanning.py:26
-  add x6, x3, #1280
-  .inst 0x00201006 //   400 ldx x0, [scratch+1280]                       scanning.py:32
-  movz x11, #0x1040
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   422 extrh x[64] = z[20]                          scanning.py:42
-  sub x9, x13, #256
-  .inst 0x00201029 //   404 ldy y4, [scratch+768]                        scanning.py:32
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   423 extrh y[320] = z[22]                         scanning.py:42
-  movk x16, #0xb12a
-  .inst 0x00201250 //   439 vecint z[0] += x[44] + y[298]                scanning.py:26
-  add x15, x13, #768
-  .inst 0x0020102f //   407 ldy y4, [scratch+1792]                       scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   424 extrh x[0] = z[4]                            scanning.py:42
-  sub x7, x11, #3840, lsl #12
-  .inst 0x00201107 //   431 extrh x[64] = z[5]                           scanning.py:42
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //   425 extrh y[320] = z[26]                         scanning.py:42
-  add x8, x16, #144
-  add x8, x8, #260, lsl #12
-  .inst 0x00201248 //   443 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x12, x2, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   413 ldy y6, [b+64]                               scanning.py:58
-  add x10, x3, #1152
-  .inst 0x0020100a //   415 ldx x0, [scratch+1152]                       scanning.py:32
-  add x6, x3, #1472
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   443 stx x1, [scratch+1472]                       scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   432 extrh x[64] = z[24]                          scanning.py:42
-  movk x16, #0xa126
-  .inst 0x00201250 //   444 vecint z[0] += x[40] + y[294]                scanning.py:26
-  add x9, x14, #2304, lsl #12
-  .inst 0x00201109 //   433 extrh x[0] = z[13]                           scanning.py:42
-  sub x5, x5, #2816, lsl #12
-  .inst 0x00201105 //   435 extrh y[320] = z[11]                         scanning.py:42
-  add x15, x3, #1216
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   448 sty y5, [scratch+1216]                       scanning.py:42
-  add x14, x3, #640
-  .inst 0x0020104e //   445 stx x0, [scratch+640]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   436 extrh y[256] = z[10]                         scanning.py:42
-  add x13, x16, #16
-  add x13, x13, #324, lsl #12
-  .inst 0x0020124d //   448 vecint z[1] += x[312] + y[310]               scanning.py:26
-  add x8, x3, #1536
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   425 ldy y4, [scratch+1536]                       scanning.py:32
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   437 extrh y[320] = z[30]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   440 extrh x[256] = z[28]                         scanning.py:42
-  add x10, x16, #4092
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //   452 vecint z[0] += x[228] + y[290]               scanning.py:26
-  sub x6, x12, #2816, lsl #12
-  .inst 0x00201106 //   441 extrh x[256] = z[17]                         scanning.py:42
-  sub x11, x5, #3840, lsl #12
-  .inst 0x0020110b //   442 extrh y[320] = z[15]                         scanning.py:42
-  sub x16, x15, #128
-  .inst 0x00201070 //   454 sty y5, [scratch+1088]                       scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   445 extrh y[256] = z[14]                         scanning.py:42
-  add x15, x10, #16
-  add x15, x15, #324, lsl #12
-  .inst 0x0020124f //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   446 extrh y[320] = z[34]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   447 extrh x[448] = z[32]                         scanning.py:42
-  sub x13, x8, #128
-  .inst 0x0020102d //   436 ldy y4, [scratch+1408]                       scanning.py:32
-  add x8, x10, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   459 vecint z[0] += x[416] + y[286]               scanning.py:26
-  add x5, x3, #1920
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   439 ldx x6, [scratch+1920]                       scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   449 extrh x[192] = z[16]                         scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   450 extrh y[256] = z[18]                         scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   451 extrh x[448] = z[36]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   453 extrh y[320] = z[19]                         scanning.py:42
-  add x16, x8, #16
-  add x16, x16, #212, lsl #12
-  .inst 0x00201250 //   465 vecint z[1] += x[240] + y[302]               scanning.py:26
-  add x9, x3, #960
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   465 sty y5, [scratch+960]                        scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   454 extrh y[320] = z[38]                         scanning.py:42
-  add x14, x13, #640
-  .inst 0x0020102e //   446 ldy y4, [scratch+2048]                       scanning.py:32
-  movk x8, #0x711a
-  .inst 0x00201248 //   468 vecint z[0] += x[412] + y[282]               scanning.py:26
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   455 extrh y[320] = z[23]                         scanning.py:42
-  sub x13, x13, #576
-  .inst 0x0020104d //   453 stx x4, [scratch+832]                        scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   456 extrh y[256] = z[22]                         scanning.py:42
-  add x12, x3, #2112
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   451 ldx x6, [scratch+2112]                       scanning.py:32
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   458 extrh x[448] = z[40]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   460 extrh x[256] = z[21]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   461 extrh x[192] = z[20]                         scanning.py:42
-  movk x16, #0xb12a
-  .inst 0x00201250 //   473 vecint z[1] += x[236] + y[298]               scanning.py:26
-  add x9, x13, #1344
-  .inst 0x00201029 //   456 ldy y4, [scratch+2176]                       scanning.py:32
-  add x15, x3, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   467 sty y5, [scratch+704]                        scanning.py:42
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   462 extrh y[320] = z[42]                         scanning.py:42
-  movk x8, #0x6116
-  .inst 0x00201248 //   478 vecint z[0] += x[408] + y[278]               scanning.py:26
-  sub x14, x7, #3840, lsl #12
-  .inst 0x0020110e //   463 extrh y[320] = z[27]                         scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   464 extrh y[256] = z[26]                         scanning.py:42
-  add x5, x8, #16
-  add x5, x5, #180, lsl #12
-  .inst 0x00201245 //   477 vecint z[1] += x[104] + y[294]               scanning.py:26
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   466 extrh y[256] = z[46]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   467 extrh x[64] = z[28]                          scanning.py:42
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   469 extrh x[192] = z[44]                         scanning.py:42
-  sub x10, x9, #1792
-  .inst 0x0020104a //   472 stx x4, [scratch+384]                        scanning.py:42
-  add x6, x3, #2240
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   468 ldx x2, [scratch+2240]                       scanning.py:32
-  sub x16, x8, #68
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //   490 vecint z[0] += x[148] + y[210]               scanning.py:26
-  movz x9, #0x1080
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   470 extrh x[128] = z[29]                         scanning.py:42
-  sub x15, x13, #3840, lsl #12
-  .inst 0x0020110f //   471 extrh y[256] = z[31]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //   472 extrh y[192] = z[30]                         scanning.py:42
-  add x8, x3, #1152
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   476 sty y5, [scratch+1152]                       scanning.py:42
-  movk x5, #0x90e2
-  .inst 0x00201245 //   484 vecint z[1] += x[100] + y[226]               scanning.py:26
-  add x14, x3, #2304
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   474 ldx x1, [scratch+2304]                       scanning.py:32
-  add x13, x3, #2368
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   477 ldy y3, [scratch+2368]                       scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   476 extrh x[0] = z[41]                           scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   479 extrh y[320] = z[59]                         scanning.py:42
-  sub x10, x10, #192
-  .inst 0x0020106a //   483 sty y4, [scratch+192]                        scanning.py:42
-  add x6, x3, #1856
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   479 ldx x6, [scratch+1856]                       scanning.py:32
-  add x16, x3, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   482 stx x2, [scratch+320]                        scanning.py:42
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   481 extrh y[256] = z[50]                         scanning.py:42
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   482 extrh x[128] = z[48]                         scanning.py:42
-  sub x7, x5, #20
-  sub x7, x7, #261, lsl #12
-  .inst 0x00201247 //   499 vecint z[0] += x[80] + y[206]                scanning.py:26
-  sub x8, x15, #3840, lsl #12
-  .inst 0x00201108 //   485 extrh y[256] = z[35]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   486 extrh y[192] = z[34]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   487 extrh x[64] = z[32]                          scanning.py:42
-  sub x13, x9, #3840, lsl #12
-  .inst 0x0020110d //   488 extrh x[128] = z[33]                         scanning.py:42
-  sub x12, x16, #256
-  .inst 0x0020104c //   500 stx x2, [scratch+64]                         scanning.py:42
-  add x11, x7, #16
-  add x11, x11, #260, lsl #12
-  .inst 0x0020124b //   500 vecint z[1] += x[96] + y[222]                scanning.py:26
-  add x10, x3, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   490 ldx x1, [scratch+576]                        scanning.py:32
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   491 extrh x[128] = z[52]                         scanning.py:42
-  movk x7, #0x300a
-  .inst 0x00201247 //   512 vecint z[0] += x[76] + y[10]                 scanning.py:26
-  sub x16, x9, #2816, lsl #12
-  .inst 0x00201110 //   493 extrh x[128] = z[37]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   494 extrh y[192] = z[38]                         scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   495 extrh x[64] = z[36]                          scanning.py:42
-  add x8, x3, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   497 sty y4, [scratch]                            scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //   497 extrh y[256] = z[39]                         scanning.py:42
-  add x14, x3, #1792
-  .inst 0x0020104e //   498 stx x0, [scratch+1792]                       scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   501 extrh x[256] = z[45]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   502 extrh y[64] = z[43]                          scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   503 extrh y[0] = z[42]                           scanning.py:42
-  add x10, x8, #256
-  .inst 0x0020106a //   510 sty y4, [scratch+256]                        scanning.py:42
-  add x6, x3, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   505 stx x2, [scratch+128]                        scanning.py:42
-  add x7, x7, #208
-  add x7, x7, #260, lsl #12
-  .inst 0x00201247 //   509 vecint z[1] += x[92] + y[218]                scanning.py:26
-  add x16, x3, #1600
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   506 ldy y3, [scratch+1600]                       scanning.py:32
-  add x15, x7, #3900
-  add x15, x15, #94, lsl #12
-  .inst 0x0020124f //   515 vecint z[1] += x[472] + y[22]                scanning.py:26
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   507 extrh y[256] = z[58]                         scanning.py:42
-  add x9, x3, #1344
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   508 ldx x1, [scratch+1344]                       scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   510 extrh x[448] = z[60]                         scanning.py:42
-  add x14, x10, #640
-  .inst 0x0020104e //   513 stx x4, [scratch+896]                        scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   511 extrh x[128] = z[56]                         scanning.py:42
-  sub x12, x7, #20
-  sub x12, x12, #261, lsl #12
-  .inst 0x0020124c //   530 vecint z[0] += x[72] + y[198]                scanning.py:26
-  add x11, x1, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   514 ldx x1, [a+256]                              scanning.py:56
-  movz x10, #0x1400
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   514 extrh y[0] = z[46]                           scanning.py:42
-  sub x6, x9, #832
-  .inst 0x00201066 //   516 sty y1, [scratch+512]                        scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //   516 extrh y[64] = z[47]                          scanning.py:42
-  add x16, x12, #3916
-  add x16, x16, #290, lsl #12
-  .inst 0x00201250 //   528 vecint z[1] += x[212] + y[18]                scanning.py:26
-  sub x15, x9, #320
-  .inst 0x0020106f //   528 sty y1, [scratch+1024]                       scanning.py:42
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   519 extrh y[64] = z[51]                          scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   520 extrh x[256] = z[49]                         scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   521 extrh x[0] = z[61]                           scanning.py:42
-  add x14, x14, #384
-  .inst 0x0020104e //   532 stx x4, [scratch+1280]                       scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   523 extrh y[192] = z[62]                         scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   524 extrh y[0] = z[50]                           scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   525 extrh x[192] = z[48]                         scanning.py:42
-  movk x16, #0x400e
-  .inst 0x00201250 //   537 vecint z[1] += x[208] + y[14]                scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   527 extrh y[0] = z[54]                           scanning.py:42
-  add x6, x6, #256
-  .inst 0x00201066 //   531 sty y1, [scratch+768]                        scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   529 extrh x[192] = z[52]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   531 extrh y[64] = z[55]                          scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   532 extrh x[256] = z[53]                         scanning.py:42
-  sub x9, x16, #3980
-  sub x9, x9, #210, lsl #12
-  .inst 0x00201249 //   535 vecint z[0] += x[388] + y[130]               scanning.py:26
-  add x8, x2, #0
+  .inst 0x00201005 //     0 ldx x1, [a]                                  scanning.py:56
+  add x6, x2, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //     2 ldy y7, [b]                                  scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //     4 ldy y4, [b+64]                               scanning.py:58
+  add x8, x1, #954
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   533 ldy y2, [b]                                  scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   535 ldx x6, [a+128]                              scanning.py:56
-  movk x16, #0x300a
-  .inst 0x00201250 //   544 vecint z[1] += x[204] + y[10]                scanning.py:26
-  add x13, x11, #2304, lsl #12
-  .inst 0x0020110d //   536 extrh x[192] = z[57]                         scanning.py:42
-  sub x12, x16, #3844
-  sub x12, x12, #16, lsl #12
-  .inst 0x0020124c //   548 vecint z[1] += x[136] + y[262]               scanning.py:26
-  add x11, x1, #192
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   538 ldx x2, [a+192]                              scanning.py:56
-  movz x10, #0x1500
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   539 extrh y[256] = z[63]                         scanning.py:42
-  add x6, x2, #192
-  .inst 0x00201026 //   540 ldy y0, [b+192]                              scanning.py:58
-  add x7, x16, #184
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   552 vecint z[1] += x[452] + y[194]               scanning.py:26
-  add x15, x2, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   542 ldy y3, [b+128]                              scanning.py:58
-  add x5, x0, #128
-  .inst 0x002010a5 //   549 stz z0, [c+128]                              scanning.py:37
+  .inst 0x00201008 //     6 ldx x2, [a+954]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //     8 ldy y6, [b+128]                              scanning.py:58
+  add x10, x1, #890
+  .inst 0x0020100a //    10 ldx x0, [a+890]                              scanning.py:58
+  add x11, x1, #826
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    12 ldx x4, [a+826]                              scanning.py:58
+  add x12, x2, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //    14 ldy y2, [b+192]                              scanning.py:58
+  add x13, x2, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    16 ldy y5, [b+256]                              scanning.py:58
+  add x14, x1, #762
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //    18 ldx x3, [a+762]                              scanning.py:58
+  add x15, x1, #698
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //    20 ldx x5, [a+698]                              scanning.py:58
+  add x16, x2, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //    22 ldy y1, [b+320]                              scanning.py:58
+  add x5, x2, #384
+  .inst 0x00201025 //    24 ldy y0, [b+384]                              scanning.py:58
+  add x6, x1, #634
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    26 ldx x6, [a+634]                              scanning.py:58
+  movz x7, #0x1c0
+  movk x7, #0x801, lsl #16
+  .inst 0x002011c7 //    24 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //    28 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
   add x9, x1, #64
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   544 ldx x7, [a+64]                               scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x801, lsl #16
-  .inst 0x002011c8 //   555 mac16 z[0::2] = x[64] (*) y[128]             scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   560 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  .inst 0x00201009 //    28 ldx x7, [a+64]                               scanning.py:56
+  add x10, x7, #352, lsl #12
+  .inst 0x002011ca //    50 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  add x11, x8, #240, lsl #12
+  .inst 0x002011cb //    54 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //    58 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
+  movz x13, #0x80
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //    62 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  movz x14, #0x140
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //    66 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
+  movz x15, #0x40
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //    70 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x16, x1, #506
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    30 ldx x2, [a+506]                              scanning.py:58
+  movz x5, #0x15, lsl #16
+  .inst 0x002011c5 //    74 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  add x6, x2, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    32 ldy y7, [b+448]                              scanning.py:58
+  add x7, x2, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    34 ldy y3, [b+704]                              scanning.py:58
+  add x8, x1, #570
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //    36 ldx x1, [a+570]                              scanning.py:58
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //    78 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  add x9, x2, #960
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    38 ldy y4, [b+960]                              scanning.py:58
+  add x11, x1, #314
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    40 ldx x7, [a+314]                              scanning.py:58
+  movz x12, #0x180
+  .inst 0x002011cc //    34 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  sub x13, x13, #192, lsl #12
+  .inst 0x002011cd //    38 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  sub x14, x14, #272, lsl #12
+  .inst 0x002011ce //    42 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  sub x15, x15, #224, lsl #12
+  .inst 0x002011cf //    46 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  add x16, x1, #122
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //    42 ldx x5, [a+122]                              scanning.py:58
+  movz x5, #0x6, lsl #16
+  .inst 0x002011c5 //    82 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  add x6, x2, #576
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //    44 ldy y2, [b+576]                              scanning.py:58
+  add x7, x2, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    46 ldy y5, [b+512]                              scanning.py:58
+  add x8, x14, #224, lsl #12
+  .inst 0x002011c8 //    86 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  add x10, x1, #250
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    48 ldx x4, [a+250]                              scanning.py:58
+  add x9, x2, #768
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    50 ldy y6, [b+768]                              scanning.py:58
+  add x11, x13, #224, lsl #12
+  .inst 0x002011cb //    90 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  add x12, x1, #378
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    52 ldx x3, [a+378]                              scanning.py:58
+  add x13, x1, #442
+  .inst 0x0020100d //    54 ldx x0, [a+442]                              scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //    56 ldy y1, [b+640]                              scanning.py:58
+  add x15, x15, #176, lsl #12
+  .inst 0x002011cf //    94 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
   movz x16, #0xc0
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   564 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  movz x13, #0x7, lsl #16
-  .inst 0x002011cd //   568 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x12, x2, #256
-  .inst 0x0020102c //   549 ldy y0, [b+256]                              scanning.py:58
-  sub x11, x9, #64
-  .inst 0x0020100b //   551 ldx x7, [a]                                  scanning.py:56
-  .inst 0x002011cd //   573 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x10, x9, #890
-  .inst 0x0020100a //   553 ldx x7, [a+954]                              scanning.py:58
-  add x6, x2, #320
-  .inst 0x00201026 //   555 ldy y0, [b+320]                              scanning.py:58
-  .inst 0x002011cd //   577 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  add x7, x9, #826
-  .inst 0x00201007 //   557 ldx x7, [a+890]                              scanning.py:58
-  add x15, x2, #384
-  .inst 0x0020102f //   559 ldy y0, [b+384]                              scanning.py:58
-  .inst 0x002011cd //   581 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  add x5, x9, #256
-  .inst 0x00201005 //   561 ldx x7, [a+320]                              scanning.py:56
-  add x9, x0, #192
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //    98 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  add x5, x2, #768
+  .inst 0x00201025 //    58 ldy y0, [b+768]                              scanning.py:58
+  movz x6, #0x17, lsl #16
+  .inst 0x002011c6 //   102 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  add x7, x2, #832
+  .inst 0x00201027 //    60 ldy y0, [b+832]                              scanning.py:58
+  movz x8, #0x14, lsl #16
+  .inst 0x002011c8 //   106 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
+  movz x10, #0x1c0
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   110 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  add x9, x1, #186
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   572 stz z1, [c+192]                              scanning.py:37
-  add x8, x8, #352, lsl #12
-  .inst 0x002011c8 //   585 mac16 z[1::2] = x[448] (*) y[128]            scanning.py:56
-  add x14, x14, #240, lsl #12
-  .inst 0x002011ce //   589 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x12, x3, #1664
-  .inst 0x0020104c //   563 stx x0, [scratch+1664]                       scanning.py:42
-  add x11, x3, #1984
+  .inst 0x00201009 //    62 ldx x1, [a+186]                              scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //    64 ldy y7, [b+896]                              scanning.py:58
+  add x12, x10, #256, lsl #12
+  .inst 0x002011cc //   114 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
+  movz x13, #0x100
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   118 mac16 z[1::2] += x[320] (*) y[256]{:29}      scanning.py:62
+  movz x14, #0x15c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   134 extrh y[448] = z[15]                         scanning.py:32
+  movz x15, #0x1180
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   135 extrh x[384] = z[9]                          scanning.py:32
+  movz x16, #0x140
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  movz x5, #0x80
+  .inst 0x002011c5 //   126 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  movz x6, #0x1480
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   136 extrh y[128] = z[7]                          scanning.py:32
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    66 ldy y5, [b+832]                              scanning.py:58
+  add x8, x1, #250
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    68 ldx x2, [a+250]                              scanning.py:58
+  .inst 0x00201024 //    70 ldy y0, [constants]                          scanning.py:32
+  add x10, x1, #122
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    72 ldx x4, [a+122]                              scanning.py:58
+  add x9, x1, #314
+  .inst 0x00201009 //    74 ldx x0, [a+314]                              scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   130 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  movz x12, #0xc0
+  .inst 0x002011cc //   137 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
+  add x13, x16, #64
+  .inst 0x002011cd //   141 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   145 extrh x[192] = z[3]                          scanning.py:32
+  add x15, x1, #58
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    76 ldx x1, [a+58]                               scanning.py:58
+  add x16, x1, #186
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //    78 ldx x7, [a+186]                              scanning.py:58
+  add x5, x2, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    80 ldy y1, [b+896]                              scanning.py:58
+  movz x6, #0x140
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   146 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  add x7, x3, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   157 stx x3, [scratch]                            scanning.py:32
+  add x8, x3, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   148 sty y2, [scratch+256]                        scanning.py:32
+  add x10, x11, #16, lsl #12
+  .inst 0x002011ca //   150 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  movz x9, #0x100
+  movk x9, #0x1, lsl #16
+  movk x9, #0x5d, lsl #32
+  .inst 0x002011c9 //   154 mac16 z[0::2] += x[64] (*) y[256]{:29}       scanning.py:62
+  add x11, x4, #0
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   564 sty y1, [scratch+1984]                       scanning.py:42
-  add x10, x5, #506
-  .inst 0x0020100a //   565 ldx x7, [a+826]                              scanning.py:58
-  add x6, x3, #1536
+  .inst 0x0020100b //    87 ldx x1, [constants]                          scanning.py:32
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   168 extrh x[128] = z[2]                          scanning.py:32
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    91 ldy y5, [constants]                          scanning.py:32
+  movk x9, #0xf800
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   180 vecint z[0] += x[126] + 0                    scanning.py:23
+  add x13, x9, #272, lsl #12
+  .inst 0x0020124d //   181 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x14, #0x1440
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   169 extrh y[64] = z[6]                           scanning.py:32
+  add x15, x12, #512, lsl #12
+  .inst 0x0020110f //   170 extrh x[128] = z[4]                          scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   158 extrh x[192] = z[5]                          scanning.py:32
+  movk x13, #0xf07a
+  movk x13, #0x0, lsl #32
+  .inst 0x0020124d //   185 vecint z[1] += x[188] + y[122]               scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   115 ldx x4, [constants]                          scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   159 extrh y[256] = z[11]                         scanning.py:32
+  add x7, x3, #640
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   147 stx x6, [scratch+640]                        scanning.py:32
+  add x8, x3, #512
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   146 sty y7, [scratch+512]                        scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //   171 extrh x[0] = z[12]                           scanning.py:32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   131 ldy y2, [constants]                          scanning.py:32
+  movk x9, #0xf03a
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   184 vecint z[0] += x[124] + y[58]                scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   172 extrh x[320] = z[8]                          scanning.py:32
+  add x14, x15, #3072, lsl #12
+  .inst 0x0020110e //   173 extrh x[128] = z[16]                         scanning.py:32
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   137 ldx x7, [constants]                          scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   174 extrh y[192] = z[10]                         scanning.py:32
+  add x16, x9, #124
+  add x16, x16, #47, lsl #12
+  .inst 0x00201250 //   188 vecint z[0] += x[312] + y[182]               scanning.py:26
+  add x13, x9, #188
+  add x13, x13, #319, lsl #12
+  .inst 0x0020124d //   189 vecint z[1] += x[376] + y[246]               scanning.py:26
+  add x6, x3, #128
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   567 stx x3, [scratch+1536]                       scanning.py:42
-  add x7, x2, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   568 ldy y2, [b+448]                              scanning.py:58
-  add x15, x2, #512
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   570 ldy y6, [b+512]                              scanning.py:58
+  .inst 0x00201046 //   170 stx x3, [scratch+128]                        scanning.py:32
+  movz x7, #0x1440
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   175 extrh y[64] = z[18]                          scanning.py:32
+  movz x8, #0x1580
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   176 extrh y[384] = z[14]                         scanning.py:32
+  add x10, x9, #312
+  add x10, x10, #94, lsl #12
+  .inst 0x0020124a //   192 vecint z[0] += x[500] + y[370]               scanning.py:26
+  movk x9, #0xc02e
+  .inst 0x00201249 //   196 vecint z[0] += x[112] + y[46]                scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   160 extrh x[64] = z[13]                          scanning.py:32
+  .inst 0x0020102b //   155 ldy y5, [constants]                          scanning.py:32
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   161 extrh y[192] = z[39]                         scanning.py:32
+  movz x14, #0x1180
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   162 extrh x[384] = z[21]                         scanning.py:32
+  add x5, x3, #384
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   172 stx x1, [scratch+384]                        scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   163 extrh x[192] = z[17]                         scanning.py:32
+  .inst 0x00201024 //   161 ldy y0, [constants]                          scanning.py:32
+  add x13, x9, #388
+  add x13, x13, #241, lsl #12
+  .inst 0x0020124d //   193 vecint z[1] += x[52] + y[434]                scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   164 extrh y[128] = z[19]                         scanning.py:32
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   164 ldx x1, [constants]                          scanning.py:32
+  add x7, x9, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   197 vecint z[1] += x[176] + y[110]               scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   166 extrh y[448] = z[23]                         scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //   177 extrh y[384] = z[22]                         scanning.py:32
+  add x9, x3, #768
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   178 sty y7, [scratch+768]                        scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   178 extrh x[0] = z[24]                           scanning.py:32
+  movz x15, #0x1440
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   179 extrh y[64] = z[30]                          scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   182 extrh x[320] = z[20]                         scanning.py:32
+  add x5, x7, #316
+  add x5, x5, #47, lsl #12
+  .inst 0x00201245 //   201 vecint z[1] += x[364] + y[426]               scanning.py:26
+  add x16, x3, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   175 stx x3, [scratch+896]                        scanning.py:32
+  .inst 0x0020110a //   183 extrh y[384] = z[22]                         scanning.py:32
+  sub x13, x7, #3844
+  sub x13, x13, #224, lsl #12
+  .inst 0x0020124d //   200 vecint z[0] += x[300] + y[362]               scanning.py:26
+  movz x6, #0x1080
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   186 extrh x[128] = z[28]                         scanning.py:32
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   187 extrh y[384] = z[26]                         scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   190 extrh y[448] = z[27]                         scanning.py:32
+  sub x9, x5, #68
+  sub x9, x9, #225, lsl #12
+  .inst 0x00201249 //   204 vecint z[0] += x[488] + y[358]               scanning.py:26
+  sub x12, x5, #392
+  sub x12, x12, #322, lsl #12
+  .inst 0x0020124c //   208 vecint z[0] += x[100] + y[34]                scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   191 extrh x[64] = z[25]                          scanning.py:32
+  sub x14, x5, #4
+  sub x14, x14, #81, lsl #12
+  .inst 0x0020124e //   205 vecint z[1] += x[40] + y[422]                scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   194 extrh x[0] = z[36]                           scanning.py:32
+  add x16, x3, #1280
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   184 stx x6, [scratch+1280]                       scanning.py:32
+  add x10, x3, #1024
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   185 sty y2, [scratch+1024]                       scanning.py:32
+  movz x13, #0x1480
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //   195 extrh y[128] = z[31]                         scanning.py:32
+  movz x6, #0x10c0
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   198 extrh x[192] = z[29]                         scanning.py:32
+  add x7, x10, #512
+  .inst 0x00201067 //   207 sty y2, [scratch+1536]                       scanning.py:32
+  movz x8, #0x1180
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   199 extrh x[384] = z[33]                         scanning.py:32
+  movz x9, #0x1140
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   202 extrh x[320] = z[32]                         scanning.py:32
+  add x12, x3, #1792
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   202 sty y7, [scratch+1792]                       scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   203 extrh y[0] = z[34]                           scanning.py:32
+  add x14, x4, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   193 ldy y7, [constants]                          scanning.py:32
+  movz x5, #0x81de
+  movk x5, #0x4, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   215 vecint z[0] += x[288] + y[478]               scanning.py:26
+  add x16, x3, #1152
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   203 stx x1, [scratch+1152]                       scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   206 extrh y[384] = z[38]                         scanning.py:32
+  add x13, x5, #3964
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   219 vecint z[0] += x[476] + y[346]               scanning.py:26
+  .inst 0x0020100b //   198 ldx x1, [constants]                          scanning.py:32
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   207 extrh y[384] = z[42]                         scanning.py:32
+  add x7, x3, #2048
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   200 sty y3, [scratch+2048]                       scanning.py:32
+  sub x8, x7, #384
+  .inst 0x00201048 //   210 stx x3, [scratch+1664]                       scanning.py:32
+  add x9, x5, #3716
+  add x9, x9, #224, lsl #12
+  .inst 0x00201249 //   210 vecint z[1] += x[164] + y[98]                scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   209 extrh y[64] = z[35]                          scanning.py:32
+  add x15, x5, #3648
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //   221 vecint z[1] += x[352] + y[30]                scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //   211 extrh x[128] = z[40]                         scanning.py:32
+  sub x5, x10, #256
+  .inst 0x00201105 //   212 extrh y[128] = z[38]                         scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   213 extrh x[192] = z[41]                         scanning.py:32
+  add x10, x7, #64
+  .inst 0x0020104a //   225 stx x3, [scratch+2112]                       scanning.py:32
+  add x13, x3, #1984
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   211 stx x6, [scratch+1984]                       scanning.py:32
+  movz x6, #0x15c0
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   214 extrh y[448] = z[43]                         scanning.py:32
+  add x7, x3, #2176
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   226 sty y7, [scratch+2176]                       scanning.py:32
+  sub x8, x9, #3852
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   223 vecint z[0] += x[88] + y[342]                scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   216 extrh x[64] = z[37]                          scanning.py:32
+  sub x12, x15, #3972
+  sub x12, x12, #80, lsl #12
+  .inst 0x0020124c //   228 vecint z[1] += x[28] + y[154]                scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //   217 extrh y[192] = z[47]                         scanning.py:32
+  add x14, x3, #1920
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   228 stx x1, [scratch+1920]                       scanning.py:32
+  .inst 0x0020100b //   217 ldx x1, [constants]                          scanning.py:32
+  movz x5, #0x1140
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   218 extrh x[320] = z[44]                         scanning.py:32
+  sub x16, x14, #512
+  .inst 0x00201070 //   222 sty y1, [scratch+1408]                       scanning.py:32
+  .inst 0x00201024 //   220 ldy y0, [constants]                          scanning.py:32
+  movz x10, #0x1440
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   222 extrh y[64] = z[46]                          scanning.py:32
+  add x13, x8, #3772
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   242 vecint z[0] += x[276] + y[18]                scanning.py:26
+  movz x6, #0x1180
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //   224 extrh x[384] = z[45]                         scanning.py:32
+  movz x7, #0x1000
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   225 extrh x[0] = z[48]                           scanning.py:32
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   226 extrh y[64] = z[50]                          scanning.py:32
+  sub x9, x12, #140
+  sub x9, x9, #147, lsl #12
+  .inst 0x00201249 //   246 vecint z[0] += x[464] + y[14]                scanning.py:26
+  add x12, x12, #252
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //   232 vecint z[1] += x[152] + y[406]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   229 extrh y[384] = z[54]                         scanning.py:32
+  add x14, x15, #64
+  .inst 0x0020110e //   230 extrh y[448] = z[54]                         scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //   231 extrh x[192] = z[53]                         scanning.py:32
+  add x5, x10, #64
+  .inst 0x00201105 //   233 extrh y[128] = z[46]                         scanning.py:32
+  add x16, x3, #2240
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   236 stx x6, [scratch+2240]                       scanning.py:32
+  add x10, x9, #132
+  add x10, x10, #225, lsl #12
+  .inst 0x0020124a //   245 vecint z[1] += x[340] + y[146]               scanning.py:26
+  add x13, x5, #1280, lsl #12
+  .inst 0x0020110d //   234 extrh y[128] = z[51]                         scanning.py:32
+  movz x6, #0x1140
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   235 extrh x[320] = z[56]                         scanning.py:32
+  movz x7, #0x1180
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   236 extrh x[384] = z[57]                         scanning.py:32
+  add x8, x3, #2368
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   246 sty y2, [scratch+2368]                       scanning.py:32
+  movz x9, #0x1080
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   238 extrh x[128] = z[52]                         scanning.py:32
+  sub x12, x12, #76
+  sub x12, x12, #275, lsl #12
+  .inst 0x0020124c //   250 vecint z[0] += x[76] + y[330]                scanning.py:26
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   240 extrh y[384] = z[58]                         scanning.py:32
+  movz x14, #0x1040
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   241 extrh x[64] = z[49]                          scanning.py:32
+  sub x11, x10, #68
+  sub x11, x11, #81, lsl #12
+  .inst 0x0020124b //   253 vecint z[1] += x[16] + y[78]                 scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   243 extrh x[0] = z[60]                           scanning.py:32
+  sub x16, x10, #3916
+  sub x16, x16, #274, lsl #12
+  .inst 0x00201250 //   254 vecint z[0] += x[264] + y[326]               scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   247 extrh y[64] = z[62]                          scanning.py:32
+  add x13, x1, #64
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   247 ldx x4, [a+64]                               scanning.py:56
+  add x6, x12, #3768
+  add x6, x6, #93, lsl #12
+  .inst 0x00201246 //   259 vecint z[0] += x[452] + y[2]                 scanning.py:26
+  add x7, x1, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   249 ldx x7, [a+128]                              scanning.py:56
+  movz x8, #0x1400
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   249 extrh y[0] = z[55]                           scanning.py:32
+  add x9, x12, #128
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   261 vecint z[1] += x[140] + y[458]               scanning.py:26
+  add x12, x2, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   251 ldy y5, [b]                                  scanning.py:56
+  movz x15, #0x15c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   252 extrh y[448] = z[59]                         scanning.py:32
+  add x14, x6, #388
+  add x14, x14, #225, lsl #12
+  .inst 0x0020124e //   265 vecint z[1] += x[328] + y[390]               scanning.py:26
+  add x11, x2, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   254 ldy y6, [b+64]                               scanning.py:58
+  add x5, x3, #2304
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   256 stx x1, [scratch+2304]                       scanning.py:32
+  movz x16, #0x1040
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   256 extrh x[64] = z[61]                          scanning.py:32
+  movz x10, #0x1480
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   257 extrh y[128] = z[63]                         scanning.py:32
+  add x13, x6, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //   269 vecint z[1] += x[4] + y[66]                  scanning.py:26
+  add x6, x1, #192
+  .inst 0x00201006 //   259 ldx x0, [a+192]                              scanning.py:56
+  add x7, x2, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   261 ldy y1, [b+128]                              scanning.py:58
+  add x8, x0, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //   283 stz z1, [c+64]                               scanning.py:33
+  movz x9, #0x140
+  movk x9, #0x810, lsl #16
+  .inst 0x002011c9 //   284 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   288 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   292 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  .inst 0x002010a0 //   273 stz z0, [c]                                  scanning.py:33
+  add x14, x1, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   266 ldx x2, [a]                                  scanning.py:56
+  sub x11, x9, #144, lsl #12
+  .inst 0x002011cb //   274 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   268 ldy y5, [b+128]                              scanning.py:58
+  add x5, x2, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   270 ldy y1, [b+192]                              scanning.py:58
+  add x16, x1, #954
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   272 ldx x7, [a+954]                              scanning.py:58
+  sub x10, x12, #304, lsl #12
+  .inst 0x002011ca //   278 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   296 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  sub x13, x15, #208, lsl #12
+  .inst 0x002011cd //   300 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  sub x6, x15, #32, lsl #12
+  .inst 0x002011c6 //   304 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   275 ldy y6, [b+256]                              scanning.py:58
+  .inst 0x002011cc //   308 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  sub x15, x16, #128
+  .inst 0x0020100f //   277 ldx x7, [a+826]                              scanning.py:58
+  add x14, x5, #192
+  .inst 0x0020102e //   279 ldy y1, [b+384]                              scanning.py:58
+  add x11, x3, #1600
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //   281 sty y7, [scratch+1600]                       scanning.py:32
+  add x7, x1, #890
+  .inst 0x00201007 //   282 ldx x0, [a+890]                              scanning.py:58
+  add x5, x2, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   284 ldy y7, [b+320]                              scanning.py:58
+  add x16, x2, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   286 ldy y5, [b+448]                              scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   312 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
   add x13, x1, #762
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   572 ldx x1, [a+762]                              scanning.py:58
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   593 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  sub x5, x14, #256, lsl #12
-  .inst 0x002011c5 //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  add x9, x16, #192, lsl #12
-  .inst 0x002011c9 //   601 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x14, x2, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   574 ldy y3, [b+576]                              scanning.py:58
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   288 ldx x5, [a+762]                              scanning.py:58
+  sub x6, x12, #320
+  .inst 0x002011c6 //   316 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
+  add x8, x1, #634
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   290 ldx x4, [a+634]                              scanning.py:58
   add x12, x1, #698
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   576 ldx x2, [a+698]                              scanning.py:58
-  sub x11, x16, #64, lsl #12
-  .inst 0x002011cb //   605 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  sub x10, x14, #384
-  .inst 0x0020102a //   578 ldy y3, [b+192]                              scanning.py:58
-  add x6, x16, #256, lsl #12
-  .inst 0x002011c6 //   609 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x7, x1, #634
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   580 ldx x6, [a+634]                              scanning.py:58
-  add x15, x14, #64
-  .inst 0x0020102f //   582 ldy y3, [b+640]                              scanning.py:58
-  .inst 0x002011d0 //   613 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  sub x13, x14, #320
-  .inst 0x0020102d //   584 ldy y3, [b+256]                              scanning.py:58
-  sub x8, x7, #570
-  .inst 0x00201008 //   586 ldx x6, [a+64]                               scanning.py:56
-  .inst 0x002011c6 //   617 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x5, x14, #128
-  .inst 0x00201025 //   588 ldy y3, [b+704]                              scanning.py:58
-  sub x9, x7, #64
-  .inst 0x00201009 //   590 ldx x6, [a+570]                              scanning.py:58
-  .inst 0x002011d0 //   621 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  sub x14, x7, #634
-  .inst 0x0020100e //   592 ldx x6, [a]                                  scanning.py:56
-  sub x12, x5, #384
-  .inst 0x0020102c //   594 ldy y3, [b+320]                              scanning.py:58
-  .inst 0x002011c6 //   625 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x11, x5, #64
-  .inst 0x0020102b //   596 ldy y3, [b+768]                              scanning.py:58
-  sub x10, x7, #128
-  .inst 0x0020100a //   598 ldx x6, [a+506]                              scanning.py:58
-  .inst 0x002011d0 //   629 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  add x7, x7, #320
-  .inst 0x00201007 //   600 ldx x6, [a+954]                              scanning.py:58
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //   633 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  add x13, x2, #832
-  .inst 0x0020102d //   602 ldy y0, [b+832]                              scanning.py:58
-  sub x8, x7, #512
-  .inst 0x00201008 //   604 ldx x6, [a+442]                              scanning.py:58
-  movz x5, #0x6, lsl #16
-  .inst 0x002011c5 //   637 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  add x9, x2, #896
-  .inst 0x00201029 //   606 ldy y0, [b+896]                              scanning.py:58
-  sub x14, x7, #576
-  .inst 0x0020100e //   608 ldx x6, [a+378]                              scanning.py:58
-  .inst 0x002011c5 //   641 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  add x12, x2, #960
-  .inst 0x0020102c //   610 ldy y0, [b+960]                              scanning.py:58
-  sub x6, x7, #640
-  .inst 0x00201006 //   612 ldx x6, [a+314]                              scanning.py:58
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   645 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
-  sub x11, x7, #64
-  .inst 0x0020100b //   614 ldx x6, [a+890]                              scanning.py:58
-  add x10, x15, #128
-  .inst 0x002011ca //   649 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  movz x16, #0x11c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   661 extrh x[448] = z[2]                          scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   662 extrh y[0] = z[6]                            scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   616 ldy y2, [scratch+1088]                       scanning.py:42
-  add x13, x3, #1728
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   618 ldx x6, [scratch+1728]                       scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   673 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x8, x6, #512
-  .inst 0x00201008 //   620 ldx x6, [a+826]                              scanning.py:58
-  add x9, x10, #256
-  .inst 0x002011c9 //   653 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x14, x2, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   622 ldy y6, [b+576]                              scanning.py:58
-  movz x12, #0x1180
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   663 extrh x[384] = z[8]                          scanning.py:42
-  sub x6, x9, #80, lsl #12
-  .inst 0x002011c6 //   657 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  add x11, x14, #64
-  .inst 0x0020102b //   624 ldy y6, [b+640]                              scanning.py:58
-  add x10, x3, #1472
+  .inst 0x0020100c //   292 ldx x2, [a+698]                              scanning.py:58
+  .inst 0x00201025 //   294 ldy y7, [b+320]                              scanning.py:58
+  movz x15, #0x180
+  .inst 0x002011cf //   320 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  add x14, x1, #570
+  .inst 0x0020100e //   296 ldx x0, [a+570]                              scanning.py:58
+  sub x11, x10, #144, lsl #12
+  .inst 0x002011cb //   324 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  sub x7, x6, #288, lsl #12
+  .inst 0x002011c7 //   328 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  .inst 0x002011c9 //   332 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  add x16, x5, #192
+  .inst 0x00201030 //   298 ldy y7, [b+512]                              scanning.py:58
+  add x10, x2, #576
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   626 ldx x1, [scratch+1472]                       scanning.py:42
-  sub x16, x9, #64, lsl #12
-  .inst 0x002011d0 //   664 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  add x7, x1, #634
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   628 ldx x2, [a+634]                              scanning.py:58
-  add x15, x14, #128
-  .inst 0x0020102f //   630 ldy y6, [b+704]                              scanning.py:58
-  .inst 0x002011d0 //   668 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  sub x13, x13, #512
-  .inst 0x0020102d //   632 ldy y6, [scratch+1216]                       scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   672 extrh x[128] = z[4]                          scanning.py:42
-  movz x8, #0xf1fa
-  movk x8, #0x1, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   684 vecint z[0] += x[124] + y[506]               scanning.py:26
-  add x9, x1, #570
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   634 ldx x1, [a+570]                              scanning.py:58
-  add x14, x2, #832
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   636 ldy y7, [b+832]                              scanning.py:58
-  sub x12, x6, #192
-  .inst 0x002011cc //   674 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
-  sub x11, x9, #64
-  .inst 0x0020100b //   638 ldx x1, [a+506]                              scanning.py:58
-  movz x10, #0x14c0
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   678 extrh y[192] = z[14]                         scanning.py:42
-  add x7, x6, #64
-  .inst 0x002011c7 //   679 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  sub x15, x9, #128
-  .inst 0x0020100f //   640 ldx x1, [a+442]                              scanning.py:58
-  movz x16, #0x15c0
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   683 extrh y[448] = z[10]                         scanning.py:42
-  add x13, x8, #4028
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //   696 vecint z[0] += x[376] + y[438]               scanning.py:26
-  add x5, x2, #896
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   642 ldy y6, [b+896]                              scanning.py:58
-  movz x8, #0x1180
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   685 extrh x[384] = z[12]                         scanning.py:42
-  add x9, x3, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   644 ldx x5, [scratch+640]                        scanning.py:42
-  .inst 0x002011c6 //   686 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  sub x14, x11, #128
-  .inst 0x0020100e //   646 ldx x1, [a+378]                              scanning.py:58
-  add x12, x5, #64
-  .inst 0x0020102c //   648 ldy y6, [b+960]                              scanning.py:58
-  movk x13, #0xd0b2
-  .inst 0x0020124d //   700 vecint z[0] += x[372] + y[178]               scanning.py:26
-  add x11, x9, #192
-  .inst 0x0020100b //   650 ldx x5, [scratch+832]                        scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   690 extrh x[384] = z[16]                         scanning.py:42
-  add x7, x3, #960
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   652 ldy y2, [scratch+960]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x520, lsl #16
-  .inst 0x0020110f //   691 extrh y[192] = z[18]                         scanning.py:42
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //   692 mac16 z[1::2] += x[64] (*) y[384]{:29}       scanning.py:62
-  add x16, x3, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   654 ldx x1, [scratch+320]                        scanning.py:42
-  add x5, x3, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   656 ldy y6, [scratch]                            scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //   704 vecint z[0] += x[368] + y[174]               scanning.py:26
-  sub x8, x9, #256
-  .inst 0x00201008 //   658 ldx x5, [scratch+384]                        scanning.py:42
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   697 extrh x[384] = z[20]                         scanning.py:42
-  sub x14, x7, #256
-  .inst 0x0020102e //   660 ldy y2, [scratch+704]                        scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   698 extrh y[192] = z[22]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   706 extrh x[0] = z[3]                            scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   707 extrh x[192] = z[5]                          scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   708 extrh y[64] = z[7]                           scanning.py:42
-  movk x13, #0xf800
+  .inst 0x0020102a //   300 ldy y1, [b+576]                              scanning.py:58
+  sub x13, x11, #48, lsl #12
+  .inst 0x002011cd //   336 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
+  movz x6, #0x40
+  .inst 0x002011c6 //   340 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  add x8, x9, #304, lsl #12
+  .inst 0x002011c8 //   344 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  add x12, x3, #1856
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   302 stx x1, [scratch+1856]                       scanning.py:32
+  add x5, x3, #576
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   303 stx x3, [scratch+576]                        scanning.py:32
+  .inst 0x00201030 //   304 ldy y7, [b+512]                              scanning.py:58
+  add x15, x11, #176, lsl #12
+  .inst 0x002011cf //   348 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  add x14, x16, #192
+  .inst 0x0020102e //   306 ldy y7, [b+704]                              scanning.py:58
+  add x7, x1, #442
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   308 ldx x3, [a+442]                              scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   310 ldy y6, [b+832]                              scanning.py:58
+  add x10, x1, #314
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   312 ldx x5, [a+314]                              scanning.py:58
+  add x13, x1, #506
+  .inst 0x0020100d //   314 ldx x0, [a+506]                              scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   316 ldy y5, [b+640]                              scanning.py:58
+  movz x8, #0x140
+  .inst 0x002011c8 //   352 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  add x12, x3, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   318 stx x6, [scratch+1344]                       scanning.py:32
+  movz x5, #0x40
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   356 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  sub x16, x11, #64, lsl #12
+  .inst 0x002011d0 //   360 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  add x15, x14, #192
+  .inst 0x0020102f //   319 ldy y7, [b+896]                              scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   321 ldy y1, [b+768]                              scanning.py:58
+  add x9, x1, #378
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   323 ldx x6, [a+378]                              scanning.py:58
+  sub x10, x5, #224, lsl #12
+  .inst 0x002011ca //   364 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  movz x13, #0x180
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   368 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
+  add x6, x1, #250
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   325 ldx x7, [a+250]                              scanning.py:58
+  .inst 0x002011cb //   372 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  add x8, x14, #256
+  .inst 0x00201028 //   327 ldy y7, [b+960]                              scanning.py:58
+  add x12, x1, #186
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   329 ldx x2, [a+186]                              scanning.py:58
+  movk x11, #0x2, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //   376 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
+  movz x5, #0x11c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   392 extrh x[448] = z[2]                          scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   331 ldx x6, [scratch]                            scanning.py:32
+  movk x10, #0xf800
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   406 vecint z[0] += x[446] + 0                    scanning.py:23
+  sub x9, x9, #64
+  .inst 0x00201009 //   333 ldx x6, [a+314]                              scanning.py:58
+  movz x13, #0x1140
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   393 extrh x[320] = z[4]                          scanning.py:42
+  add x6, x1, #570
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   335 ldx x1, [a+570]                              scanning.py:58
+  .inst 0x0020102e //   337 ldy y7, [b+704]                              scanning.py:58
+  movz x8, #0x1580
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   394 extrh y[384] = z[6]                          scanning.py:42
+  movz x12, #0x140
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  movz x11, #0x1c0
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   384 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
+  .inst 0x0020102f //   339 ldy y7, [b+896]                              scanning.py:58
+  .inst 0x00201027 //   341 ldy y1, [b+768]                              scanning.py:58
+  add x5, x3, #256
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   343 ldy y5, [scratch+256]                        scanning.py:32
+  add x16, x3, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   345 ldx x4, [scratch+128]                        scanning.py:32
+  movz x10, #0xf17a
+  movk x10, #0x4, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   411 vecint z[0] += x[316] + y[378]               scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   395 extrh x[256] = z[8]                          scanning.py:42
+  sub x13, x6, #320
+  .inst 0x0020100d //   347 ldx x1, [a+250]                              scanning.py:58
+  add x6, x1, #378
+  .inst 0x00201006 //   349 ldx x0, [a+378]                              scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   388 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x8, x7, #64
+  .inst 0x00201028 //   351 ldy y1, [b+832]                              scanning.py:58
+  sub x12, x11, #384
+  .inst 0x002011cc //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  movz x11, #0x1540
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   400 extrh y[320] = z[10]                         scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   401 extrh x[128] = z[20]                         scanning.py:42
+  add x7, x5, #640
+  .inst 0x00201007 //   353 ldx x5, [scratch+896]                        scanning.py:32
+  add x5, x8, #128
+  .inst 0x00201025 //   355 ldy y1, [b+960]                              scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   402 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  movk x14, #0x11, lsl #16
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //   407 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  add x10, x3, #1280
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   357 ldx x1, [scratch+1280]                       scanning.py:32
+  movz x9, #0x1000
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   421 extrh x[0] = z[3]                            scanning.py:42
+  movz x13, #0xf800
   movk x13, #0x17, lsl #16
   movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   718 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x15, #0xb0aa
-  movk x15, #0x5, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   710 vecint z[0] += x[364] + y[170]               scanning.py:26
-  add x6, x8, #64
-  .inst 0x00201006 //   669 ldx x5, [scratch+448]                        scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   699 extrh x[384] = z[24]                         scanning.py:42
-  add x5, x14, #448
-  .inst 0x00201025 //   673 ldy y2, [scratch+1152]                       scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   701 extrh y[192] = z[26]                         scanning.py:42
-  add x9, x15, #3984
-  add x9, x9, #211, lsl #12
-  .inst 0x00201249 //   722 vecint z[1] += x[188] + y[58]                scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   702 extrh x[128] = z[28]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   709 extrh y[0] = z[11]                           scanning.py:42
-  movk x15, #0xa0a6
-  .inst 0x0020124f //   714 vecint z[0] += x[360] + y[166]               scanning.py:26
-  sub x11, x5, #960
-  .inst 0x0020102b //   684 ldy y2, [scratch+192]                        scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   703 extrh y[192] = z[30]                         scanning.py:42
-  sub x7, x15, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   719 vecint z[0] += x[100] + y[162]               scanning.py:26
-  sub x13, x5, #896
-  .inst 0x0020102d //   687 ldy y2, [scratch+256]                        scanning.py:42
-  add x6, x3, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   689 ldx x1, [scratch+64]                         scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   705 extrh x[128] = z[32]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   711 extrh x[384] = z[9]                          scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   712 extrh x[320] = z[8]                          scanning.py:42
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   713 extrh y[192] = z[38]                         scanning.py:42
-  add x14, x15, #336
-  add x14, x14, #260, lsl #12
-  .inst 0x0020124e //   726 vecint z[1] += x[376] + y[502]               scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //   715 extrh y[448] = z[34]                         scanning.py:42
-  sub x15, x7, #3844
-  .inst 0x0020124f //   727 vecint z[0] += x[96] + y[414]                scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   716 extrh y[384] = z[14]                         scanning.py:42
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   717 extrh x[128] = z[13]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   720 extrh x[64] = z[12]                          scanning.py:42
-  add x7, x13, #1152
-  .inst 0x00201047 //   729 stx x2, [scratch+1408]                       scanning.py:42
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   721 extrh y[448] = z[15]                         scanning.py:42
-  sub x13, x14, #68
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //   733 vecint z[1] += x[116] + y[434]               scanning.py:26
-  add x6, x6, #64
-  .inst 0x00201006 //   705 ldx x1, [scratch+128]                        scanning.py:42
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   723 extrh x[128] = z[36]                         scanning.py:42
-  movk x15, #0x709a
-  .inst 0x0020124f //   735 vecint z[0] += x[92] + y[154]                scanning.py:26
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   724 extrh x[128] = z[17]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   725 extrh y[128] = z[18]                         scanning.py:42
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //   728 extrh y[192] = z[19]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   729 extrh x[64] = z[16]                          scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //   741 vecint z[1] += x[112] + y[174]               scanning.py:26
-  sub x14, x7, #896
-  .inst 0x0020102e //   713 ldy y2, [scratch+512]                        scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   740 sty y3, [scratch+2048]                       scanning.py:42
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //   730 extrh y[192] = z[42]                         scanning.py:42
-  add x10, x6, #1664
-  .inst 0x0020100a //   716 ldx x1, [scratch+1792]                       scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   723 stx x6, [scratch+1728]                       scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   731 extrh x[448] = z[41]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   732 extrh x[320] = z[52]                         scanning.py:42
-  add x15, x14, #1408
-  .inst 0x0020104f //   736 stx x2, [scratch+1920]                       scanning.py:42
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   734 extrh x[128] = z[40]                         scanning.py:42
-  sub x5, x13, #24
-  sub x5, x5, #262, lsl #12
-  .inst 0x00201245 //   746 vecint z[0] += x[88] + y[150]                scanning.py:26
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   736 extrh x[64] = z[20]                          scanning.py:42
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   737 extrh x[128] = z[21]                         scanning.py:42
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //   738 extrh y[192] = z[23]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   739 extrh y[128] = z[22]                         scanning.py:42
-  add x14, x14, #1600
-  .inst 0x0020104e //   749 stx x2, [scratch+2112]                       scanning.py:42
-  add x11, x5, #20
-  add x11, x11, #261, lsl #12
-  .inst 0x0020124b //   751 vecint z[1] += x[108] + y[170]               scanning.py:26
-  add x10, x3, #2176
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   750 sty y3, [scratch+2176]                       scanning.py:42
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   740 extrh x[128] = z[44]                         scanning.py:42
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   742 extrh y[192] = z[46]                         scanning.py:42
-  add x7, x3, #896
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   732 ldx x1, [scratch+896]                        scanning.py:42
-  sub x12, x14, #1088
-  .inst 0x0020102c //   734 ldy y2, [scratch+1024]                       scanning.py:42
-  movk x5, #0x5092
-  .inst 0x00201245 //   756 vecint z[0] += x[84] + y[146]                scanning.py:26
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   743 extrh x[128] = z[25]                         scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   744 extrh y[128] = z[26]                         scanning.py:42
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //   745 extrh y[192] = z[27]                         scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   747 extrh x[64] = z[24]                          scanning.py:42
-  movk x11, #0xa0a6
-  .inst 0x0020124b //   759 vecint z[1] += x[104] + y[166]               scanning.py:26
-  sub x8, x14, #1344
-  .inst 0x00201028 //   741 ldy y2, [scratch+768]                        scanning.py:42
-  add x13, x7, #384
-  .inst 0x0020100d //   743 ldx x1, [scratch+1280]                       scanning.py:42
-  add x14, x14, #128
-  .inst 0x0020104e //   755 stx x2, [scratch+2240]                       scanning.py:42
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   748 extrh x[128] = z[48]                         scanning.py:42
-  add x10, x10, #128
-  .inst 0x0020106a //   757 sty y3, [scratch+2304]                       scanning.py:42
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   749 extrh y[192] = z[50]                         scanning.py:42
-  movk x5, #0x408e
-  .inst 0x00201245 //   765 vecint z[0] += x[80] + y[142]                scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   750 extrh y[128] = z[30]                         scanning.py:42
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   752 extrh x[128] = z[29]                         scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   753 extrh x[64] = z[28]                          scanning.py:42
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   754 extrh y[192] = z[31]                         scanning.py:42
-  movk x11, #0x90a2
-  .inst 0x0020124b //   766 vecint z[1] += x[100] + y[162]               scanning.py:26
-  add x6, x8, #1216
-  .inst 0x00201026 //   752 ldy y2, [scratch+1984]                       scanning.py:42
-  add x15, x10, #64
-  .inst 0x0020106f //   767 sty y3, [scratch+2368]                       scanning.py:42
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //   755 extrh y[192] = z[54]                         scanning.py:42
-  add x8, x5, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   774 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   757 extrh y[128] = z[34]                         scanning.py:42
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //   758 extrh y[192] = z[35]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   760 extrh x[256] = z[32]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   761 extrh x[320] = z[33]                         scanning.py:42
-  add x5, x5, #16
-  add x5, x5, #308, lsl #12
-  .inst 0x00201245 //   773 vecint z[1] += x[288] + y[158]               scanning.py:26
-  sub x7, x15, #768
-  .inst 0x00201067 //   770 sty y3, [scratch+1600]                       scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   762 extrh y[192] = z[39]                         scanning.py:42
-  sub x12, x6, #640
-  .inst 0x0020104c //   764 stx x2, [scratch+1344]                       scanning.py:42
-  add x11, x3, #1536
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   765 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   767 extrh x[64] = z[36]                          scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   768 extrh x[128] = z[37]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   769 extrh x[384] = z[40]                         scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   770 extrh y[128] = z[38]                         scanning.py:42
-  sub x9, x5, #4
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   782 vecint z[1] += x[92] + y[154]                scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   771 extrh y[128] = z[42]                         scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //   772 extrh y[384] = z[58]                         scanning.py:42
-  add x5, x3, #576
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   773 stx x5, [scratch+576]                        scanning.py:42
-  add x7, x12, #512
-  .inst 0x00201047 //   780 stx x2, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   775 extrh x[320] = z[56]                         scanning.py:42
-  sub x12, x9, #3924
-  sub x12, x12, #212, lsl #12
-  .inst 0x0020124c //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
-  add x11, x1, #384
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   776 ldx x4, [a+384]                              scanning.py:56
-  movz x6, #0x1540
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   777 extrh y[320] = z[62]                         scanning.py:42
-  add x15, x3, #1216
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   778 stx x7, [scratch+1216]                       scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   779 extrh x[128] = z[60]                         scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   781 ldx x1, [scratch+1664]                       scanning.py:42
-  add x9, x3, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   783 stx x3, [scratch+448]                        scanning.py:42
-  add x14, x9, #1024
-  .inst 0x0020106e //   784 sty y3, [scratch+1472]                       scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   783 extrh y[192] = z[43]                         scanning.py:42
-  add x5, x12, #3920
-  add x5, x5, #291, lsl #12
-  .inst 0x00201245 //   795 vecint z[1] += x[408] + y[150]               scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   785 extrh x[448] = z[45]                         scanning.py:42
-  sub x16, x15, #128
-  .inst 0x00201050 //   797 stx x7, [scratch+1088]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   788 extrh x[384] = z[44]                         scanning.py:42
-  add x11, x9, #192
-  .inst 0x0020106b //   795 sty y3, [scratch+640]                        scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   789 extrh y[192] = z[47]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   790 extrh y[128] = z[46]                         scanning.py:42
-  movk x5, #0x5092
-  .inst 0x00201245 //   802 vecint z[1] += x[404] + y[146]               scanning.py:26
-  add x8, x9, #384
-  .inst 0x00201068 //   801 sty y3, [scratch+832]                        scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   793 extrh y[192] = z[51]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   794 extrh x[448] = z[49]                         scanning.py:42
-  sub x14, x16, #384
-  .inst 0x0020106e //   796 sty y7, [scratch+704]                        scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   796 extrh y[448] = z[59]                         scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   797 extrh x[384] = z[48]                         scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   798 extrh y[128] = z[50]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   799 extrh x[192] = z[61]                         scanning.py:42
-  movk x5, #0x408e
-  .inst 0x00201245 //   810 vecint z[1] += x[400] + y[142]               scanning.py:26
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   801 extrh y[128] = z[54]                         scanning.py:42
-  sub x6, x5, #3980
-  sub x6, x6, #338, lsl #12
-  .inst 0x00201246 //   803 vecint z[0] += x[68] + y[258]                scanning.py:26
-  add x15, x14, #256
-  .inst 0x0020104f //   807 stx x7, [scratch+960]                        scanning.py:42
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   804 extrh x[448] = z[53]                         scanning.py:42
-  add x13, x1, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   805 ldx x1, [a+320]                              scanning.py:56
-  add x9, x2, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   808 ldy y4, [b]                                  scanning.py:56
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   433 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x6, x3, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   359 ldx x6, [scratch+384]                        scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   412 extrh x[448] = z[12]                         scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   361 ldx x3, [scratch+640]                        scanning.py:32
+  movz x11, #0xe136
+  movk x11, #0x3, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   415 vecint z[0] += x[248] + y[310]               scanning.py:26
+  add x15, x3, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   363 ldy y4, [scratch+512]                        scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   413 extrh y[320] = z[14]                         scanning.py:42
+  add x5, x11, #4092
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   425 vecint z[0] += x[436] + y[306]               scanning.py:26
+  add x16, x15, #512
+  .inst 0x00201030 //   369 ldy y4, [scratch+1024]                       scanning.py:32
   add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   807 extrh x[384] = z[52]                         scanning.py:42
+  .inst 0x0020110e //   414 extrh y[320] = z[18]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   416 extrh x[384] = z[16]                         scanning.py:42
+  add x9, x11, #4088
+  add x9, x9, #29, lsl #12
+  .inst 0x00201249 //   429 vecint z[0] += x[368] + y[302]               scanning.py:26
+  add x13, x3, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   381 ldx x5, [scratch+1664]                       scanning.py:32
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   417 extrh x[192] = z[24]                         scanning.py:42
+  add x8, x15, #256
+  .inst 0x00201028 //   385 ldy y4, [scratch+768]                        scanning.py:32
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   418 extrh y[320] = z[22]                         scanning.py:42
+  sub x11, x11, #12
+  sub x11, x11, #35, lsl #12
+  .inst 0x0020124b //   434 vecint z[0] += x[108] + y[298]               scanning.py:26
+  add x15, x15, #1280
+  .inst 0x0020102f //   393 ldy y4, [scratch+1792]                       scanning.py:32
+  add x7, x3, #1920
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   395 ldx x1, [scratch+1920]                       scanning.py:32
+  add x5, x10, #3072, lsl #12
+  .inst 0x00201105 //   419 extrh x[384] = z[28]                         scanning.py:42
+  add x16, x3, #1152
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   397 ldx x2, [scratch+1152]                       scanning.py:32
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   420 extrh y[320] = z[26]                         scanning.py:42
+  sub x10, x9, #8
+  sub x10, x10, #50, lsl #12
+  .inst 0x0020124a //   438 vecint z[0] += x[168] + y[294]               scanning.py:26
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   422 extrh y[320] = z[30]                         scanning.py:42
+  add x13, x8, #768
+  .inst 0x0020102d //   400 ldy y4, [scratch+1536]                       scanning.py:32
+  add x6, x11, #4088
+  add x6, x6, #61, lsl #12
+  .inst 0x00201246 //   442 vecint z[0] += x[356] + y[290]               scanning.py:26
+  add x8, x8, #640
+  .inst 0x00201028 //   402 ldy y4, [scratch+1408]                       scanning.py:32
+  add x12, x3, #1984
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   404 ldx x5, [scratch+1984]                       scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   423 extrh y[320] = z[34]                         scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   424 extrh x[384] = z[32]                         scanning.py:42
+  movk x6, #0x811e
+  .inst 0x00201246 //   446 vecint z[0] += x[352] + y[286]               scanning.py:26
+  add x7, x8, #640
+  .inst 0x00201027 //   407 ldy y4, [scratch+2048]                       scanning.py:32
+  add x5, x3, #2112
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   409 ldx x6, [scratch+2112]                       scanning.py:32
+  movz x16, #0x1440
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   426 extrh y[64] = z[54]                          scanning.py:42
+  add x14, x3, #1728
+  .inst 0x0020104e //   433 stx x0, [scratch+1728]                       scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   427 extrh x[128] = z[36]                         scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   428 extrh x[0] = z[13]                           scanning.py:42
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   430 extrh y[320] = z[38]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   431 extrh x[320] = z[9]                          scanning.py:42
+  add x12, x3, #640
+  .inst 0x0020104c //   440 stx x0, [scratch+640]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   432 extrh y[448] = z[7]                          scanning.py:42
+  sub x15, x6, #4
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   450 vecint z[0] += x[92] + y[282]                scanning.py:26
+  movz x6, #0x1040
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   435 extrh x[64] = z[4]                           scanning.py:42
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   436 extrh y[320] = z[10]                         scanning.py:42
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   437 extrh x[128] = z[5]                          scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   439 extrh y[256] = z[14]                         scanning.py:42
+  add x5, x15, #160
+  add x5, x5, #264, lsl #12
+  .inst 0x00201245 //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
+  add x16, x3, #1472
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   449 stx x2, [scratch+1472]                       scanning.py:42
+  add x14, x16, #768
+  .inst 0x0020100e //   425 ldx x2, [scratch+2240]                       scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   440 extrh y[384] = z[11]                         scanning.py:42
+  add x8, x15, #92
+  add x8, x8, #311, lsl #12
+  .inst 0x00201248 //   453 vecint z[1] += x[312] + y[374]               scanning.py:26
+  add x12, x6, #3328, lsl #12
+  .inst 0x0020110c //   441 extrh x[64] = z[17]                          scanning.py:42
+  add x11, x13, #1280, lsl #12
+  .inst 0x0020110b //   443 extrh y[320] = z[15]                         scanning.py:42
+  add x15, x3, #1088
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   455 sty y5, [scratch+1088]                       scanning.py:42
+  add x6, x5, #3960
+  add x6, x6, #93, lsl #12
+  .inst 0x00201246 //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   444 extrh x[448] = z[40]                         scanning.py:42
+  add x10, x3, #2176
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   434 ldy y4, [scratch+2176]                       scanning.py:32
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   445 extrh y[320] = z[42]                         scanning.py:42
+  sub x7, x5, #164
+  sub x7, x7, #185, lsl #12
+  .inst 0x00201247 //   458 vecint z[0] += x[408] + y[278]               scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   447 extrh x[0] = z[16]                           scanning.py:42
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   448 extrh y[320] = z[19]                         scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //   451 extrh y[256] = z[18]                         scanning.py:42
+  sub x14, x8, #72
+  sub x14, x14, #66, lsl #12
+  .inst 0x0020124e //   463 vecint z[1] += x[48] + y[302]                scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   452 extrh y[256] = z[22]                         scanning.py:42
+  sub x8, x15, #128
+  .inst 0x00201068 //   461 sty y5, [scratch+960]                        scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   454 extrh y[320] = z[23]                         scanning.py:42
+  add x15, x3, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   453 stx x1, [scratch+832]                        scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   455 extrh x[256] = z[25]                         scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   456 extrh x[64] = z[21]                          scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   452 sty y6, [scratch+1216]                       scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   459 extrh y[384] = z[27]                         scanning.py:42
+  sub x5, x8, #256
+  .inst 0x00201065 //   466 sty y5, [scratch+704]                        scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   460 extrh x[0] = z[20]                           scanning.py:42
+  movk x14, #0xb12a
+  .inst 0x0020124e //   472 vecint z[1] += x[44] + y[298]                scanning.py:26
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   461 extrh y[256] = z[46]                         scanning.py:42
+  add x9, x12, #768, lsl #12
+  .inst 0x00201109 //   462 extrh y[320] = z[26]                         scanning.py:42
+  add x8, x14, #60
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   476 vecint z[1] += x[232] + y[358]               scanning.py:26
+  movz x12, #0x10c0
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   464 extrh x[192] = z[44]                         scanning.py:42
+  sub x15, x14, #88
+  sub x15, x15, #230, lsl #12
+  .inst 0x0020124f //   477 vecint z[0] += x[148] + y[210]               scanning.py:26
+  add x6, x3, #2368
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   456 ldy y4, [scratch+2368]                       scanning.py:32
+  sub x13, x6, #1920
+  .inst 0x0020104d //   467 stx x4, [scratch+448]                        scanning.py:42
+  add x10, x3, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //   468 stx x1, [scratch+384]                        scanning.py:42
+  add x7, x3, #2304
+  .inst 0x00201007 //   459 ldx x0, [scratch+2304]                       scanning.py:32
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   465 extrh y[320] = z[50]                         scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   466 extrh x[64] = z[48]                          scanning.py:42
+  movz x11, #0x410e
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   481 vecint z[0] += x[16] + y[270]                scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   467 extrh x[64] = z[52]                          scanning.py:42
+  add x16, x3, #576
+  .inst 0x00201010 //   464 ldx x0, [scratch+576]                        scanning.py:32
+  movk x11, #0x300a
+  .inst 0x0020124b //   486 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  add x8, x3, #1152
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   471 sty y6, [scratch+1152]                       scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   468 extrh y[384] = z[31]                         scanning.py:42
+  sub x15, x8, #960
+  .inst 0x0020106f //   480 sty y6, [scratch+192]                        scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   469 extrh x[128] = z[29]                         scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   481 stx x2, [scratch+320]                        scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   471 extrh y[192] = z[34]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   473 extrh x[256] = z[45]                         scanning.py:42
+  add x9, x1, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   473 ldx x6, [a+192]                              scanning.py:56
+  add x5, x3, #896
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   485 stx x4, [scratch+896]                        scanning.py:42
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //   475 extrh x[64] = z[28]                          scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   478 extrh y[256] = z[35]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x5e0, lsl #16
+  .inst 0x0020110b //   479 extrh y[320] = z[30]                         scanning.py:42
+  movz x8, #0x9162
+  movk x8, #0x11, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   491 vecint z[1] += x[100] + y[354]               scanning.py:26
+  add x12, x14, #1280, lsl #12
+  .inst 0x0020110c //   480 extrh x[64] = z[33]                          scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   482 extrh x[0] = z[32]                           scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   483 extrh y[0] = z[38]                           scanning.py:42
+  add x13, x3, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   492 stx x1, [scratch+64]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //   484 extrh x[128] = z[37]                         scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //   485 extrh y[64] = z[39]                          scanning.py:42
+  add x9, x13, #192
+  .inst 0x00201069 //   497 sty y1, [scratch+256]                        scanning.py:42
+  sub x5, x8, #132
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //   495 vecint z[1] += x[32] + y[222]                scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   487 extrh x[64] = z[36]                          scanning.py:42
+  movk x8, #0x701a
+  .inst 0x00201248 //   499 vecint z[1] += x[92] + y[26]                 scanning.py:26
+  add x16, x7, #2048, lsl #12
+  .inst 0x00201110 //   489 extrh y[64] = z[47]                          scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //   490 extrh y[384] = z[43]                         scanning.py:42
+  add x12, x3, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   491 sty y4, [scratch]                            scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   492 extrh y[320] = z[42]                         scanning.py:42
+  add x6, x3, #512
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   503 sty y6, [scratch+512]                        scanning.py:42
+  add x13, x3, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   496 stx x2, [scratch+128]                        scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   496 extrh x[0] = z[41]                           scanning.py:42
+  add x7, x3, #1600
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   498 ldy y3, [scratch+1600]                       scanning.py:32
+  movz x9, #0x1500
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   497 extrh y[256] = z[58]                         scanning.py:42
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //   498 extrh x[64] = z[56]                          scanning.py:42
+  add x5, x3, #1792
+  .inst 0x00201045 //   509 stx x0, [scratch+1792]                       scanning.py:42
+  add x8, x8, #316
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   508 vecint z[1] += x[472] + y[342]               scanning.py:26
+  add x16, x3, #1344
+  .inst 0x00201010 //   501 ldx x0, [scratch+1344]                       scanning.py:32
+  add x11, x3, #1856
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   504 ldx x7, [scratch+1856]                       scanning.py:32
+  movz x12, #0x20c6
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   523 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   504 extrh y[192] = z[62]                         scanning.py:42
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   505 extrh x[0] = z[60]                           scanning.py:42
+  add x6, x12, #4028
+  add x6, x6, #110, lsl #12
+  .inst 0x00201246 //   527 vecint z[0] += x[452] + y[130]               scanning.py:26
+  add x13, x1, #256
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   507 ldx x7, [a+256]                              scanning.py:56
+  movz x7, #0x1080
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   509 extrh x[128] = z[48]                         scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   510 extrh y[320] = z[50]                         scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //   511 extrh y[0] = z[46]                           scanning.py:42
+  add x5, x12, #3916
+  add x5, x5, #306, lsl #12
+  .inst 0x00201245 //   524 vecint z[1] += x[212] + y[18]                scanning.py:26
+  add x8, x2, #64
+  .inst 0x00201028 //   512 ldy y0, [b+64]                               scanning.py:58
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   513 extrh x[256] = z[53]                         scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   514 extrh y[384] = z[51]                         scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   515 extrh x[192] = z[49]                         scanning.py:42
+  sub x15, x5, #3780
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020124f //   528 vecint z[1] += x[144] + y[334]               scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   517 extrh y[320] = z[54]                         scanning.py:42
+  add x6, x3, #768
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   526 sty y6, [scratch+768]                        scanning.py:42
+  add x13, x3, #1280
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   527 stx x3, [scratch+1280]                       scanning.py:42
+  add x7, x3, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   520 sty y1, [scratch+1024]                       scanning.py:42
+  add x9, x12, #768, lsl #12
+  .inst 0x00201109 //   521 extrh x[192] = z[52]                         scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   522 extrh y[384] = z[55]                         scanning.py:42
+  add x5, x2, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   523 ldy y1, [b]                                  scanning.py:56
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   525 extrh x[128] = z[57]                         scanning.py:42
+  add x16, x15, #4092
+  add x16, x16, #14, lsl #12
+  .inst 0x00201250 //   534 vecint z[1] += x[204] + y[330]               scanning.py:26
+  add x11, x10, #1280, lsl #12
+  .inst 0x0020110b //   526 extrh y[320] = z[59]                         scanning.py:42
+  add x12, x1, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   528 ldx x3, [a+128]                              scanning.py:56
+  sub x15, x15, #72
+  sub x15, x15, #18, lsl #12
+  .inst 0x0020124f //   538 vecint z[1] += x[72] + y[262]                scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   529 extrh x[64] = z[61]                          scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   530 extrh y[256] = z[63]                         scanning.py:42
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   531 ldy y2, [b+128]                              scanning.py:58
+  sub x7, x15, #68
+  sub x7, x7, #17, lsl #12
+  .inst 0x00201247 //   542 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  add x9, x1, #320
+  .inst 0x00201009 //   533 ldx x0, [a+320]                              scanning.py:56
+  add x14, x0, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   557 stz z1, [c+192]                              scanning.py:37
+  add x5, x10, #1023, lsl #12
+  .inst 0x002011c5 //   558 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
+  add x8, x0, #128
+  .inst 0x002010a8 //   541 stz z0, [c+128]                              scanning.py:37
+  add x16, x10, #879, lsl #12
+  .inst 0x002011d0 //   545 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
+  add x11, x1, #64
+  .inst 0x0020100b //   538 ldx x0, [a+64]                               scanning.py:56
+  add x12, x2, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   540 ldy y1, [b+192]                              scanning.py:58
+  movz x15, #0x6, lsl #16
+  .inst 0x002011cf //   549 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   553 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  movz x6, #0x40
+  .inst 0x002011c6 //   562 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x13, x1, #954
+  .inst 0x0020100d //   543 ldx x0, [a+954]                              scanning.py:58
+  movz x7, #0x17, lsl #16
+  .inst 0x002011c7 //   566 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   545 ldx x7, [a]                                  scanning.py:56
+  add x14, x12, #64
+  .inst 0x0020102e //   547 ldy y1, [b+256]                              scanning.py:58
+  add x5, x6, #112, lsl #12
+  .inst 0x002011c5 //   570 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  add x8, x12, #128
+  .inst 0x00201028 //   549 ldy y1, [b+320]                              scanning.py:58
+  .inst 0x002011c6 //   574 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  add x16, x10, #304, lsl #12
+  .inst 0x002011d0 //   578 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  .inst 0x0020102c //   551 ldy y1, [b+192]                              scanning.py:58
+  add x11, x6, #304, lsl #12
+  .inst 0x002011cb //   582 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x15, x12, #384
+  .inst 0x0020102f //   553 ldy y1, [b+576]                              scanning.py:58
+  add x10, x1, #762
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   555 ldx x3, [a+762]                              scanning.py:58
+  add x13, x1, #698
+  .inst 0x0020100d //   557 ldx x0, [a+698]                              scanning.py:58
+  add x7, x1, #890
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   559 ldx x6, [a+890]                              scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   561 ldy y2, [b+384]                              scanning.py:58
+  sub x14, x16, #256, lsl #12
+  .inst 0x002011ce //   586 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
+  add x8, x2, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   563 ldy y3, [b+448]                              scanning.py:58
+  add x16, x1, #826
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   565 ldx x7, [a+826]                              scanning.py:58
+  add x12, x5, #128
+  .inst 0x002011cc //   590 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
+  add x11, x2, #512
+  .inst 0x0020102b //   567 ldy y0, [b+512]                              scanning.py:58
+  movz x15, #0x3, lsl #16
+  .inst 0x002011cf //   594 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  .inst 0x002011c6 //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  add x10, x2, #640
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   569 ldy y1, [b+640]                              scanning.py:58
+  sub x13, x7, #320
+  .inst 0x0020100d //   571 ldx x6, [a+570]                              scanning.py:58
+  sub x7, x16, #192
+  .inst 0x00201007 //   573 ldx x7, [a+634]                              scanning.py:58
+  .inst 0x002011c5 //   602 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  add x9, x10, #64
+  .inst 0x00201029 //   575 ldy y1, [b+704]                              scanning.py:58
+  sub x14, x16, #320
+  .inst 0x0020100e //   577 ldx x7, [a+506]                              scanning.py:58
+  add x8, x6, #96, lsl #12
+  .inst 0x002011c8 //   606 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  add x16, x10, #128
+  .inst 0x00201030 //   579 ldy y1, [b+768]                              scanning.py:58
+  .inst 0x002011c5 //   610 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  add x12, x3, #1984
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   581 sty y6, [scratch+1984]                       scanning.py:42
+  add x11, x2, #256
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   582 ldy y6, [b+256]                              scanning.py:58
+  add x15, x3, #1536
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   584 stx x2, [scratch+1536]                       scanning.py:42
+  sub x6, x13, #570
+  .inst 0x00201006 //   585 ldx x6, [a]                                  scanning.py:56
+  sub x10, x7, #570
+  .inst 0x0020100a //   587 ldx x7, [a+64]                               scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   614 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x7, x1, #314
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   589 ldx x2, [a+314]                              scanning.py:58
+  add x9, x11, #64
+  .inst 0x00201029 //   591 ldy y6, [b+320]                              scanning.py:58
+  add x14, x14, #448
+  .inst 0x0020100e //   593 ldx x7, [a+954]                              scanning.py:58
+  sub x8, x13, #16, lsl #12
+  .inst 0x002011c8 //   618 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  sub x16, x13, #256
+  .inst 0x002011d0 //   622 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:62
+  add x5, x10, #378
+  .inst 0x00201005 //   595 ldx x7, [a+442]                              scanning.py:58
+  sub x12, x12, #256
+  .inst 0x0020100c //   597 ldx x6, [scratch+1728]                       scanning.py:42
+  add x11, x2, #832
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   599 ldy y2, [b+832]                              scanning.py:58
+  sub x15, x16, #256, lsl #12
+  .inst 0x002011cf //   626 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
+  add x6, x11, #64
+  .inst 0x00201026 //   601 ldy y2, [b+896]                              scanning.py:58
+  add x10, x10, #314
+  .inst 0x0020100a //   603 ldx x7, [a+378]                              scanning.py:58
+  .inst 0x002011cf //   630 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
+  add x13, x11, #128
+  .inst 0x0020102d //   605 ldy y2, [b+960]                              scanning.py:58
+  movk x16, #0x2, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //   634 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   650 extrh x[448] = z[2]                          scanning.py:42
+  sub x9, x15, #2176
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   663 vecint z[0] += x[446] + 0                    scanning.py:23
+  add x14, x1, #826
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   607 ldx x6, [a+826]                              scanning.py:58
+  add x8, x3, #1664
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   609 stx x1, [scratch+1664]                       scanning.py:42
+  sub x5, x11, #192
+  .inst 0x00201025 //   610 ldy y2, [b+640]                              scanning.py:58
+  sub x12, x12, #512
+  .inst 0x0020102c //   612 ldy y6, [scratch+1216]                       scanning.py:42
+  sub x11, x8, #192
+  .inst 0x0020100b //   614 ldx x1, [scratch+1472]                       scanning.py:42
+  add x6, x1, #890
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   616 ldx x2, [a+890]                              scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   638 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
+  movz x15, #0x16, lsl #16
+  .inst 0x002011cf //   642 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
+  sub x13, x14, #192
+  .inst 0x0020100d //   618 ldx x6, [a+634]                              scanning.py:58
+  movz x16, #0x1080
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   651 extrh x[128] = z[4]                          scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   652 extrh y[0] = z[6]                            scanning.py:42
+  movz x9, #0xf1fa
+  movk x9, #0x1, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   669 vecint z[0] += x[124] + y[506]               scanning.py:26
+  add x14, x2, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   620 ldy y3, [b+576]                              scanning.py:58
+  add x8, x10, #16, lsl #12
+  .inst 0x002011c8 //   646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  movz x5, #0x80
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   653 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  add x12, x3, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   622 ldy y2, [scratch+1088]                       scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   657 extrh y[448] = z[10]                         scanning.py:42
+  add x6, x14, #128
+  .inst 0x00201026 //   624 ldy y3, [b+704]                              scanning.py:58
+  add x10, x1, #570
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   626 ldx x3, [a+570]                              scanning.py:58
+  movz x15, #0x1040
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //   658 extrh x[64] = z[12]                          scanning.py:42
+  add x13, x8, #48, lsl #12
+  .inst 0x002011cd //   659 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:62
+  movz x16, #0x1180
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   664 extrh x[384] = z[8]                          scanning.py:42
+  add x7, x1, #506
+  .inst 0x00201007 //   628 ldx x0, [a+506]                              scanning.py:58
+  add x9, x9, #4028
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   676 vecint z[0] += x[376] + y[438]               scanning.py:26
+  sub x14, x8, #128
+  .inst 0x002011ce //   665 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x8, x2, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   630 ldy y1, [b+832]                              scanning.py:58
+  add x5, x16, #3072, lsl #12
+  .inst 0x00201105 //   670 extrh x[384] = z[20]                         scanning.py:42
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   632 ldy y6, [b+896]                              scanning.py:58
+  add x11, x3, #384
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   634 ldx x5, [scratch+384]                        scanning.py:42
+  sub x6, x14, #48, lsl #12
+  .inst 0x002011c6 //   671 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  add x10, x3, #640
+  .inst 0x0020100a //   636 ldx x0, [scratch+640]                        scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   675 extrh y[192] = z[14]                         scanning.py:42
+  movz x13, #0xd0b2
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   687 vecint z[0] += x[52] + y[178]                scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   677 extrh y[192] = z[18]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   678 extrh x[64] = z[16]                          scanning.py:42
+  add x9, x3, #960
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   638 ldy y2, [scratch+960]                        scanning.py:42
+  add x14, x3, #832
+  .inst 0x0020100e //   640 ldx x0, [scratch+832]                        scanning.py:42
+  movk x13, #0xc0ae
+  .inst 0x0020124d //   691 vecint z[0] += x[48] + y[174]                scanning.py:26
+  sub x8, x9, #256
+  .inst 0x00201028 //   642 ldy y2, [scratch+704]                        scanning.py:42
+  add x5, x1, #442
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   644 ldx x1, [a+442]                              scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   679 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  add x11, x1, #378
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   646 ldx x3, [a+378]                              scanning.py:58
+  add x6, x2, #960
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   648 ldy y6, [b+960]                              scanning.py:58
+  add x10, x3, #448
+  .inst 0x0020100a //   650 ldx x0, [scratch+448]                        scanning.py:42
+  add x15, x3, #1152
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   652 ldy y1, [scratch+1152]                       scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   683 extrh y[192] = z[22]                         scanning.py:42
+  add x7, x13, #4092
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   695 vecint z[0] += x[364] + y[170]               scanning.py:26
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //   684 extrh y[192] = z[30]                         scanning.py:42
+  add x14, x3, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   654 ldx x5, [scratch+320]                        scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   685 extrh y[128] = z[26]                         scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   686 extrh x[64] = z[24]                          scanning.py:42
+  movz x5, #0xa066
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   699 vecint z[0] += x[40] + y[102]                scanning.py:26
+  sub x12, x15, #1152
+  .inst 0x0020102c //   657 ldy y1, [scratch]                            scanning.py:42
+  add x11, x3, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   659 ldy y2, [scratch+192]                        scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   688 extrh x[384] = z[28]                         scanning.py:42
+  movk x7, #0x90a2
+  .inst 0x00201247 //   706 vecint z[0] += x[356] + y[162]               scanning.py:26
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   689 extrh y[128] = z[34]                         scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   690 extrh x[384] = z[32]                         scanning.py:42
+  add x16, x3, #128
+  .inst 0x00201010 //   664 ldx x0, [scratch+128]                        scanning.py:42
+  sub x9, x14, #256
+  .inst 0x00201009 //   666 ldx x5, [scratch+64]                         scanning.py:42
+  add x14, x8, #3072, lsl #12
+  .inst 0x0020110e //   692 extrh x[64] = z[36]                          scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   693 extrh y[192] = z[38]                         scanning.py:42
+  movk x7, #0x805e
+  .inst 0x00201247 //   710 vecint z[0] += x[352] + y[94]                scanning.py:26
+  add x8, x11, #64
+  .inst 0x00201028 //   670 ldy y2, [scratch+256]                        scanning.py:42
+  movk x5, #0x709a
+  .inst 0x00201245 //   714 vecint z[0] += x[28] + y[154]                scanning.py:26
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   694 extrh x[64] = z[40]                          scanning.py:42
+  add x11, x3, #1792
+  .inst 0x0020100b //   673 ldx x0, [scratch+1792]                       scanning.py:42
+  add x6, x10, #2048, lsl #12
+  .inst 0x00201106 //   696 extrh y[128] = z[42]                         scanning.py:42
+  add x10, x3, #512
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   676 ldy y1, [scratch+512]                        scanning.py:42
+  movk x5, #0x6056
+  .inst 0x00201245 //   718 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  add x15, x8, #768
+  .inst 0x0020102f //   678 ldy y2, [scratch+1024]                       scanning.py:42
+  add x16, x9, #832
+  .inst 0x00201010 //   680 ldx x5, [scratch+896]                        scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //   697 extrh x[384] = z[44]                         scanning.py:42
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //   698 extrh y[192] = z[46]                         scanning.py:42
+  movk x7, #0x5092
+  .inst 0x00201247 //   722 vecint z[0] += x[340] + y[146]               scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   700 extrh x[320] = z[52]                         scanning.py:42
+  add x8, x6, #2048, lsl #12
+  .inst 0x00201108 //   701 extrh y[128] = z[50]                         scanning.py:42
+  movz x12, #0x180
+  movk x12, #0x13, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //   702 mac16 z[1::2] += x[192] (*) y[384]{:29}      scanning.py:62
+  movz x11, #0x1040
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //   707 extrh x[64] = z[48]                          scanning.py:42
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   708 extrh x[384] = z[8]                          scanning.py:42
+  add x6, x3, #1280
+  .inst 0x00201006 //   688 ldx x0, [scratch+1280]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   709 extrh y[384] = z[14]                         scanning.py:42
+  add x5, x3, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   690 ldy y1, [scratch+768]                        scanning.py:42
+  movz x15, #0x404e
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   726 vecint z[0] += x[16] + y[78]                 scanning.py:26
+  add x16, x3, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   692 ldy y2, [scratch+1984]                       scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   716 extrh x[192] = z[5]                          scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   717 extrh y[64] = z[7]                           scanning.py:42
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   711 extrh x[64] = z[12]                          scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   719 extrh x[0] = z[3]                            scanning.py:42
+  movk x15, #0xf800
+  movk x15, #0x17, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   731 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x8, #0xf03a
+  movk x8, #0x12, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   735 vecint z[1] += x[188] + y[58]                scanning.py:26
+  movz x12, #0x11c0
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   720 extrh x[448] = z[9]                          scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   721 extrh x[128] = z[13]                         scanning.py:42
+  sub x6, x16, #576
+  .inst 0x00201046 //   733 stx x2, [scratch+1408]                       scanning.py:42
+  add x10, x3, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   728 stx x3, [scratch+448]                        scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   712 extrh y[192] = z[54]                         scanning.py:42
+  sub x16, x8, #4016
+  sub x16, x16, #235, lsl #12
+  .inst 0x00201250 //   730 vecint z[0] += x[268] + y[138]               scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   723 extrh y[0] = z[11]                           scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   713 extrh x[192] = z[24]                         scanning.py:42
+  add x11, x8, #444
+  add x11, x11, #63, lsl #12
+  .inst 0x0020124b //   739 vecint z[1] += x[440] + y[502]               scanning.py:26
+  add x13, x3, #1728
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   732 stx x7, [scratch+1728]                       scanning.py:42
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   724 extrh x[448] = z[17]                         scanning.py:42
+  add x8, x13, #192
+  .inst 0x00201048 //   736 stx x7, [scratch+1920]                       scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   715 extrh y[128] = z[18]                         scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //   725 extrh x[320] = z[20]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   727 extrh x[256] = z[25]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   728 extrh x[384] = z[16]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   729 extrh y[448] = z[15]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   732 extrh y[192] = z[19]                         scanning.py:42
+  add x14, x3, #2048
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   744 sty y3, [scratch+2048]                       scanning.py:42
+  sub x7, x11, #68
+  sub x7, x7, #81, lsl #12
+  .inst 0x00201247 //   743 vecint z[1] += x[116] + y[434]               scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   733 extrh y[384] = z[26]                         scanning.py:42
+  add x13, x7, #3836
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //   747 vecint z[1] += x[432] + y[174]               scanning.py:26
+  add x15, x10, #1280, lsl #12
+  .inst 0x0020110f //   734 extrh x[384] = z[21]                         scanning.py:42
+  sub x8, x8, #1216
+  .inst 0x00201068 //   741 sty y7, [scratch+704]                        scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //   736 extrh x[448] = z[29]                         scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   737 extrh y[192] = z[23]                         scanning.py:42
+  add x6, x5, #3072, lsl #12
+  .inst 0x00201106 //   738 extrh y[448] = z[27]                         scanning.py:42
+  add x10, x8, #1600
+  .inst 0x0020106a //   750 sty y7, [scratch+2304]                       scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   740 extrh x[64] = z[36]                          scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   746 stx x6, [scratch+2112]                       scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   741 extrh y[128] = z[22]                         scanning.py:42
+  add x7, x7, #3832
+  add x7, x7, #61, lsl #12
+  .inst 0x00201247 //   753 vecint z[1] += x[364] + y[170]               scanning.py:26
+  sub x11, x7, #3844
+  sub x11, x11, #32, lsl #12
+  .inst 0x0020124b //   757 vecint z[1] += x[232] + y[422]               scanning.py:26
+  movz x13, #0x1580
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //   742 extrh y[384] = z[30]                         scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   744 extrh y[448] = z[31]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   745 extrh x[384] = z[28]                         scanning.py:42
+  add x12, x7, #248
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //   761 vecint z[1] += x[420] + y[418]               scanning.py:26
+  add x9, x10, #64
+  .inst 0x00201069 //   756 sty y7, [scratch+2368]                       scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   746 extrh y[448] = z[39]                         scanning.py:42
+  sub x10, x10, #832
+  .inst 0x0020106a //   758 sty y7, [scratch+1472]                       scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   748 extrh x[128] = z[37]                         scanning.py:42
+  add x16, x3, #2176
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   749 sty y3, [scratch+2176]                       scanning.py:42
+  add x14, x3, #1856
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   760 stx x2, [scratch+1856]                       scanning.py:42
+  sub x7, x9, #1024
+  .inst 0x00201047 //   748 stx x7, [scratch+1344]                       scanning.py:42
+  add x11, x3, #2240
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   743 stx x4, [scratch+2240]                       scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   749 extrh y[192] = z[35]                         scanning.py:42
+  sub x15, x16, #576
+  .inst 0x0020106f //   761 sty y3, [scratch+1600]                       scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   750 extrh x[320] = z[33]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   751 extrh x[256] = z[32]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   752 extrh y[128] = z[34]                         scanning.py:42
+  movz x6, #0x809e
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   765 vecint z[1] += x[288] + y[158]               scanning.py:26
+  sub x10, x11, #704
+  .inst 0x0020100a //   751 ldx x4, [scratch+1536]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //   754 extrh x[192] = z[41]                         scanning.py:42
+  sub x16, x16, #960
+  .inst 0x00201050 //   766 stx x3, [scratch+1216]                       scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   762 stx x5, [scratch+576]                        scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //   755 extrh x[384] = z[52]                         scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //   756 extrh x[448] = z[53]                         scanning.py:42
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //   758 extrh y[128] = z[42]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   759 extrh y[192] = z[43]                         scanning.py:42
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   760 extrh x[320] = z[56]                         scanning.py:42
+  sub x12, x16, #576
+  .inst 0x0020106c //   771 sty y3, [scratch+640]                        scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //   762 extrh y[384] = z[38]                         scanning.py:42
+  sub x6, x6, #3844
+  sub x6, x6, #48, lsl #12
+  .inst 0x00201246 //   774 vecint z[1] += x[92] + y[410]                scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //   763 extrh y[448] = z[47]                         scanning.py:42
+  add x5, x3, #832
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   776 sty y7, [scratch+832]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   764 extrh x[64] = z[44]                          scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //   766 extrh x[128] = z[40]                         scanning.py:42
+  add x7, x6, #3836
+  add x7, x7, #14, lsl #12
+  .inst 0x00201247 //   778 vecint z[1] += x[152] + y[150]               scanning.py:26
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //   767 extrh y[192] = z[51]                         scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   768 extrh y[128] = z[50]                         scanning.py:42
+  add x15, x14, #1280, lsl #12
+  .inst 0x0020110f //   769 extrh x[128] = z[45]                         scanning.py:42
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   770 extrh y[384] = z[46]                         scanning.py:42
+  movk x6, #0x5192
+  .inst 0x00201246 //   782 vecint z[1] += x[84] + y[402]                scanning.py:26
+  add x12, x3, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   782 stx x2, [scratch+1088]                       scanning.py:42
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //   773 extrh x[128] = z[48]                         scanning.py:42
+  add x10, x3, #1664
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   774 ldx x1, [scratch+1664]                       scanning.py:42
+  add x5, x8, #3072, lsl #12
+  .inst 0x00201105 //   775 extrh y[384] = z[58]                         scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   776 extrh y[448] = z[59]                         scanning.py:42
+  sub x14, x6, #76
+  sub x14, x14, #211, lsl #12
+  .inst 0x0020124e //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   779 extrh x[192] = z[49]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   780 extrh y[320] = z[62]                         scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   780 ldx x4, [a+384]                              scanning.py:56
+  add x15, x6, #3836
+  add x15, x15, #14, lsl #12
+  .inst 0x0020124f //   791 vecint z[1] += x[144] + y[142]               scanning.py:26
+  add x8, x9, #3072, lsl #12
+  .inst 0x00201108 //   783 extrh x[128] = z[60]                         scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   784 extrh y[128] = z[54]                         scanning.py:42
+  sub x12, x14, #68
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   796 vecint z[0] += x[68] + y[258]                scanning.py:26
+  add x9, x1, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   785 ldx x1, [a+320]                              scanning.py:56
   add x10, x3, #384
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   810 sty y3, [scratch+384]                        scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   809 extrh y[192] = z[55]                         scanning.py:42
-  movk x5, #0x308a
-  .inst 0x00201245 //   821 vecint z[1] += x[396] + y[138]               scanning.py:26
-  add x16, x14, #1280, lsl #12
-  .inst 0x00201110 //   811 extrh x[384] = z[57]                         scanning.py:42
-  sub x12, x5, #3844
-  sub x12, x12, #16, lsl #12
-  .inst 0x0020124c //   825 vecint z[1] += x[328] + y[390]               scanning.py:26
-  add x11, x2, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   813 ldy y2, [b+64]                               scanning.py:58
+  .inst 0x0020106a //   787 sty y3, [scratch+384]                        scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   788 extrh y[192] = z[55]                         scanning.py:42
+  add x16, x2, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   788 ldy y4, [b]                                  scanning.py:56
+  add x14, x14, #3908
+  add x14, x14, #288, lsl #12
+  .inst 0x0020124e //   800 vecint z[1] += x[396] + y[138]               scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   790 extrh x[384] = z[57]                         scanning.py:42
+  add x11, x10, #576
+  .inst 0x0020104b //   791 stx x3, [scratch+960]                        scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   792 extrh x[192] = z[61]                         scanning.py:42
+  add x15, x15, #248
+  add x15, x15, #46, lsl #12
+  .inst 0x0020124f //   804 vecint z[1] += x[328] + y[390]               scanning.py:26
+  add x8, x2, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   794 ldy y2, [b+64]                               scanning.py:58
   add x6, x1, #256
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   815 ldx x5, [a+256]                              scanning.py:56
-  movz x15, #0x1580
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   815 extrh y[384] = z[63]                         scanning.py:42
-  sub x8, x5, #3912
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   829 vecint z[1] += x[132] + y[322]               scanning.py:26
-  add x13, x0, #256
-  .inst 0x002010ad //   817 stz z0, [c+256]                              scanning.py:37
-  add x9, x2, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   818 ldy y5, [b+128]                              scanning.py:58
-  add x14, x1, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   820 ldx x2, [a+192]                              scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x804, lsl #16
-  .inst 0x002011ca //   830 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   835 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  .inst 0x00201006 //   796 ldx x5, [a+256]                              scanning.py:56
+  movz x12, #0x1580
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   797 extrh y[384] = z[63]                         scanning.py:42
+  sub x9, x14, #3912
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   809 vecint z[1] += x[132] + y[322]               scanning.py:26
+  add x10, x2, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   798 ldy y5, [b+128]                              scanning.py:58
+  add x5, x1, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   800 ldx x2, [a+448]                              scanning.py:56
+  add x16, x0, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   824 stz z1, [c+320]                              scanning.py:37
+  movz x14, #0x100
+  movk x14, #0x812, lsl #16
+  .inst 0x002011ce //   825 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
+  add x7, x0, #256
+  .inst 0x002010a7 //   810 stz z0, [c+256]                              scanning.py:37
+  sub x11, x14, #224, lsl #12
+  .inst 0x002011cb //   811 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
+  add x13, x2, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   804 ldy y4, [b+192]                              scanning.py:58
+  movz x15, #0x80
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   829 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  sub x8, x15, #304, lsl #12
+  .inst 0x002011c8 //   816 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  sub x6, x5, #256
+  .inst 0x00201006 //   807 ldx x2, [a+192]                              scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   809 ldx x4, [a+128]                              scanning.py:56
+  add x9, x2, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   811 ldy y2, [b+256]                              scanning.py:58
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   840 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c5 //   820 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   833 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x16, x13, #192
+  .inst 0x00201030 //   813 ldy y4, [b+384]                              scanning.py:58
+  sub x7, x6, #192
+  .inst 0x00201007 //   815 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020102a //   817 ldy y5, [b+128]                              scanning.py:58
+  add x11, x5, #192, lsl #12
+  .inst 0x002011cb //   841 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  add x13, x10, #64
+  .inst 0x0020102d //   819 ldy y5, [b+192]                              scanning.py:58
+  add x15, x5, #256, lsl #12
+  .inst 0x002011cf //   845 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x8, x8, #48, lsl #12
+  .inst 0x002011c8 //   837 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  sub x5, x12, #64
+  .inst 0x00201005 //   821 ldx x4, [a+64]                               scanning.py:56
   add x16, x9, #64
-  .inst 0x00201030 //   823 ldy y5, [b+192]                              scanning.py:58
-  sub x12, x5, #48, lsl #12
-  .inst 0x002011cc //   845 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x11, x14, #64
-  .inst 0x0020100b //   825 ldx x2, [a+128]                              scanning.py:56
-  add x6, x9, #128
-  .inst 0x00201026 //   827 ldy y5, [b+256]                              scanning.py:58
-  .inst 0x002011cc //   849 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x15, x9, #192
-  .inst 0x0020102f //   829 ldy y5, [b+320]                              scanning.py:58
-  sub x8, x14, #128
-  .inst 0x00201008 //   831 ldx x2, [a+64]                               scanning.py:56
-  add x13, x0, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   844 stz z1, [c+320]                              scanning.py:37
-  .inst 0x002011cc //   853 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x9, x9, #256
-  .inst 0x00201029 //   833 ldy y5, [b+384]                              scanning.py:58
-  sub x14, x14, #192
-  .inst 0x0020100e //   835 ldx x2, [a]                                  scanning.py:56
-  .inst 0x002011cc //   857 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x10, x3, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   837 stx x6, [scratch]                            scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   838 sty y3, [scratch+1152]                       scanning.py:42
-  add x16, x8, #384
-  .inst 0x00201010 //   839 ldx x2, [a+448]                              scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x812, lsl #16
-  .inst 0x002011cb //   861 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
-  add x6, x2, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   841 ldy y4, [b+448]                              scanning.py:58
-  add x15, x8, #890
-  .inst 0x0020100f //   843 ldx x2, [a+954]                              scanning.py:58
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   865 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x8, x7, #304, lsl #12
-  .inst 0x002011c8 //   869 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x13, x2, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   845 ldy y2, [b+512]                              scanning.py:58
-  add x9, x1, #890
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   847 ldx x4, [a+890]                              scanning.py:58
-  add x14, x7, #48, lsl #12
-  .inst 0x002011ce //   873 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  sub x12, x13, #384
-  .inst 0x0020102c //   849 ldy y2, [b+128]                              scanning.py:58
-  add x10, x7, #256, lsl #12
-  .inst 0x002011ca //   877 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x5, x1, #826
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   851 ldx x1, [a+826]                              scanning.py:58
-  add x16, x13, #64
-  .inst 0x00201030 //   853 ldy y2, [b+576]                              scanning.py:58
-  .inst 0x002011c7 //   881 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  sub x6, x13, #320
-  .inst 0x00201026 //   855 ldy y2, [b+192]                              scanning.py:58
-  add x15, x7, #320, lsl #12
-  .inst 0x002011cf //   885 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x11, x1, #762
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   857 ldx x5, [a+762]                              scanning.py:58
-  add x8, x13, #128
-  .inst 0x00201028 //   859 ldy y2, [b+640]                              scanning.py:58
-  add x13, x7, #64, lsl #12
-  .inst 0x002011cd //   889 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  add x9, x6, #64
-  .inst 0x00201029 //   861 ldy y2, [b+256]                              scanning.py:58
-  sub x14, x11, #570
-  .inst 0x0020100e //   863 ldx x5, [a+192]                              scanning.py:56
-  .inst 0x002011cf //   893 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x12, x11, #64
-  .inst 0x0020100c //   865 ldx x5, [a+698]                              scanning.py:58
-  add x10, x6, #512
-  .inst 0x0020102a //   867 ldy y2, [b+704]                              scanning.py:58
-  .inst 0x002011cd //   897 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  sub x5, x11, #634
-  .inst 0x00201005 //   869 ldx x5, [a+128]                              scanning.py:56
-  add x16, x6, #128
-  .inst 0x00201030 //   871 ldy y2, [b+320]                              scanning.py:58
-  .inst 0x002011cf //   901 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x7, x11, #128
-  .inst 0x00201007 //   873 ldx x5, [a+634]                              scanning.py:58
-  add x6, x6, #576
-  .inst 0x00201026 //   875 ldy y2, [b+768]                              scanning.py:58
-  .inst 0x002011cd //   905 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  sub x11, x11, #192
-  .inst 0x0020100b //   877 ldx x5, [a+570]                              scanning.py:58
-  add x8, x8, #192
-  .inst 0x00201028 //   879 ldy y2, [b+832]                              scanning.py:58
-  .inst 0x002011cd //   909 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  add x9, x6, #128
-  .inst 0x00201029 //   881 ldy y2, [b+896]                              scanning.py:58
-  add x14, x5, #378
-  .inst 0x0020100e //   883 ldx x5, [a+506]                              scanning.py:58
-  .inst 0x002011cd //   913 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  add x12, x5, #314
-  .inst 0x0020100c //   885 ldx x5, [a+442]                              scanning.py:58
-  add x10, x6, #192
-  .inst 0x0020102a //   887 ldy y2, [b+960]                              scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   917 mac16 z[0::2] += x[320] (*) y[128]{:29}      scanning.py:62
-  sub x5, x5, #64
-  .inst 0x00201005 //   889 ldx x5, [a+64]                               scanning.py:56
-  add x16, x15, #192
-  .inst 0x002011d0 //   921 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  movz x15, #0x1540
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   933 extrh y[320] = z[14]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   934 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201030 //   823 ldy y2, [b+320]                              scanning.py:58
+  add x7, x1, #890
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   825 ldx x5, [a+890]                              scanning.py:58
+  add x10, x10, #192
+  .inst 0x0020102a //   827 ldy y5, [b+320]                              scanning.py:58
+  add x11, x1, #954
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   829 ldx x1, [a+954]                              scanning.py:58
+  .inst 0x002011c8 //   849 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //   853 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  .inst 0x00201006 //   831 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x00201029 //   833 ldy y2, [b+256]                              scanning.py:58
+  .inst 0x0020100c //   835 ldx x4, [a+128]                              scanning.py:56
+  add x13, x8, #224, lsl #12
+  .inst 0x002011cd //   857 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   837 ldx x2, [a+64]                               scanning.py:56
+  sub x15, x15, #16, lsl #12
+  .inst 0x002011cf //   861 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x16, x10, #128
+  .inst 0x00201030 //   839 ldy y5, [b+448]                              scanning.py:58
+  sub x7, x15, #304, lsl #12
+  .inst 0x002011c7 //   865 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  add x10, x14, #256, lsl #12
+  .inst 0x002011ca //   869 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x11, x2, #512
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   841 ldy y4, [b+512]                              scanning.py:58
+  add x6, x6, #634
+  .inst 0x00201006 //   843 ldx x2, [a+826]                              scanning.py:58
+  add x9, x14, #48, lsl #12
+  .inst 0x002011c9 //   873 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  add x12, x2, #640
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   845 ldy y2, [b+640]                              scanning.py:58
+  add x13, x11, #64
+  .inst 0x0020102d //   847 ldy y4, [b+576]                              scanning.py:58
+  .inst 0x002011ce //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  add x5, x1, #762
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   849 ldx x4, [a+762]                              scanning.py:58
+  sub x16, x6, #128
+  .inst 0x00201010 //   851 ldx x2, [a+698]                              scanning.py:58
+  .inst 0x002011c8 //   881 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  add x7, x11, #192
+  .inst 0x00201027 //   853 ldy y4, [b+704]                              scanning.py:58
+  .inst 0x002011ce //   885 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  sub x10, x5, #762
+  .inst 0x0020100a //   855 ldx x4, [a]                                  scanning.py:56
+  .inst 0x002011cf //   889 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x11, x11, #320
+  .inst 0x0020102b //   857 ldy y4, [b+832]                              scanning.py:58
+  add x6, x12, #128
+  .inst 0x00201026 //   859 ldy y2, [b+768]                              scanning.py:58
+  sub x9, x16, #64
+  .inst 0x00201009 //   861 ldx x2, [a+634]                              scanning.py:58
+  sub x12, x14, #128
+  .inst 0x002011cc //   893 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  add x5, x2, #896
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   863 ldy y5, [b+896]                              scanning.py:58
+  add x16, x10, #570
+  .inst 0x00201010 //   865 ldx x4, [a+570]                              scanning.py:58
+  add x8, x14, #32, lsl #12
+  .inst 0x002011c8 //   897 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  add x14, x10, #506
+  .inst 0x0020100e //   867 ldx x4, [a+506]                              scanning.py:58
+  add x10, x8, #64
+  .inst 0x002011ca //   901 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  sub x15, x9, #192
+  .inst 0x0020100f //   869 ldx x2, [a+442]                              scanning.py:58
+  add x11, x3, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   871 sty y3, [scratch+1152]                       scanning.py:42
+  sub x6, x5, #384
+  .inst 0x00201026 //   872 ldy y5, [b+512]                              scanning.py:58
+  add x12, x3, #1408
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   874 ldx x4, [scratch+1408]                       scanning.py:42
+  add x5, x10, #208, lsl #12
+  .inst 0x002011c5 //   905 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  add x16, x3, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   876 stx x6, [scratch]                            scanning.py:42
+  add x8, x1, #762
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   877 ldx x6, [a+762]                              scanning.py:58
+  add x14, x2, #960
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   879 ldy y2, [b+960]                              scanning.py:58
+  movz x10, #0x80
+  movk x10, #0x2, lsl #16
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //   909 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   925 extrh x[64] = z[2]                           scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   926 extrh y[128] = z[6]                          scanning.py:42
   movz x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   946 vecint z[0] += x[62] + 0                     scanning.py:23
-  .inst 0x00201001 //   891 ldx x0, [a]                                  scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   925 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   935 extrh y[128] = z[6]                          scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   936 extrh x[320] = z[4]                          scanning.py:42
-  add x14, x2, #512
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   893 ldy y4, [b+512]                              scanning.py:58
+  .inst 0x00201246 //   938 vecint z[0] += x[62] + 0                     scanning.py:23
   add x12, x3, #2112
-  .inst 0x0020100c //   895 ldx x0, [scratch+2112]                       scanning.py:42
-  add x10, x11, #32, lsl #12
-  .inst 0x002011ca //   929 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  add x13, x14, #64
-  .inst 0x0020102d //   897 ldy y4, [b+576]                              scanning.py:58
-  add x5, x11, #64, lsl #12
-  .inst 0x002011c5 //   937 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  add x16, x1, #826
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   899 ldx x4, [a+826]                              scanning.py:58
-  add x15, x14, #128
-  .inst 0x0020102f //   901 ldy y4, [b+640]                              scanning.py:58
-  .inst 0x002011c5 //   941 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  add x7, x3, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   903 ldx x4, [scratch+448]                        scanning.py:42
-  add x6, x7, #256
-  .inst 0x00201026 //   905 ldy y4, [scratch+704]                        scanning.py:42
-  movz x11, #0xf07a
-  movk x11, #0x4, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   951 vecint z[0] += x[316] + y[122]               scanning.py:26
-  sub x8, x16, #64
-  .inst 0x00201008 //   907 ldx x4, [a+762]                              scanning.py:58
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   945 extrh x[320] = z[8]                          scanning.py:42
-  add x14, x2, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   909 ldy y1, [b+704]                              scanning.py:58
-  sub x12, x5, #192
-  .inst 0x002011cc //   947 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  sub x10, x16, #128
-  .inst 0x0020100a //   911 ldx x4, [a+698]                              scanning.py:58
-  add x13, x14, #64
-  .inst 0x0020102d //   913 ldy y1, [b+768]                              scanning.py:58
-  .inst 0x002011cc //   952 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  add x16, x7, #1280
-  .inst 0x00201010 //   915 ldx x4, [scratch+1728]                       scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   956 extrh y[64] = z[10]                          scanning.py:42
-  movk x11, #0xe036
-  .inst 0x0020124b //   968 vecint z[0] += x[312] + y[54]                scanning.py:26
-  sub x5, x8, #128
-  .inst 0x00201005 //   917 ldx x4, [a+634]                              scanning.py:58
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   957 extrh x[320] = z[12]                         scanning.py:42
-  add x6, x2, #832
-  .inst 0x00201026 //   919 ldy y0, [b+832]                              scanning.py:58
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //   958 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  sub x9, x10, #128
-  .inst 0x00201009 //   921 ldx x4, [a+570]                              scanning.py:58
-  add x14, x2, #896
-  .inst 0x0020102e //   923 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011c8 //   962 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  sub x10, x16, #320
-  .inst 0x0020100a //   925 ldx x4, [scratch+1408]                       scanning.py:42
-  add x13, x3, #1472
-  .inst 0x0020102d //   927 ldy y0, [scratch+1472]                       scanning.py:42
-  sub x12, x11, #3844
-  .inst 0x0020124c //   973 vecint z[0] += x[308] + y[306]               scanning.py:26
-  sub x16, x5, #128
-  .inst 0x00201010 //   929 ldx x4, [a+506]                              scanning.py:58
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   966 extrh x[320] = z[16]                         scanning.py:42
-  add x11, x2, #960
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   931 ldy y4, [b+960]                              scanning.py:58
-  movz x5, #0x1540
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   967 extrh y[320] = z[18]                         scanning.py:42
-  movk x8, #0x100
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //   969 mac16 z[1::2] += x[256] (*) y[256]{:29}      scanning.py:62
-  add x7, x10, #512
-  .inst 0x00201007 //   933 ldx x4, [scratch+1920]                       scanning.py:42
-  add x6, x10, #640
-  .inst 0x00201026 //   935 ldy y4, [scratch+2048]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   983 extrh x[128] = z[3]                          scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   984 extrh y[192] = z[7]                          scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   985 extrh x[384] = z[17]                         scanning.py:42
-  movk x12, #0xc12e
-  .inst 0x0020124c //   979 vecint z[0] += x[304] + y[302]               scanning.py:26
-  add x13, x6, #128
-  .inst 0x0020102d //   937 ldy y4, [scratch+2176]                       scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   974 extrh y[320] = z[22]                         scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x11, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   995 vecint z[1] += x[126] + 0                    scanning.py:23
-  sub x15, x6, #960
-  .inst 0x0020100f //   940 ldx x4, [scratch+1088]                       scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   975 extrh x[64] = z[20]                          scanning.py:42
-  add x5, x3, #1280
+  .inst 0x0020100c //   881 ldx x0, [scratch+2112]                       scanning.py:42
+  add x5, x3, #704
   movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   996 sty y3, [scratch+1280]                       scanning.py:42
-  add x8, x3, #768
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   997 stx x6, [scratch+768]                        scanning.py:42
-  movz x7, #0xb12a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   987 vecint z[0] += x[44] + y[298]                scanning.py:26
-  add x6, x3, #2240
-  .inst 0x00201006 //   947 ldx x0, [scratch+2240]                       scanning.py:42
-  add x9, x13, #128
-  .inst 0x00201029 //   949 ldy y4, [scratch+2304]                       scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   976 extrh y[320] = z[26]                         scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   977 extrh x[64] = z[24]                          scanning.py:42
-  movk x7, #0xa126
-  .inst 0x00201247 //   991 vecint z[0] += x[40] + y[294]                scanning.py:26
-  add x13, x3, #1344
-  .inst 0x0020100d //   953 ldx x0, [scratch+1344]                       scanning.py:42
-  add x16, x15, #1280
-  .inst 0x00201030 //   955 ldy y4, [scratch+2368]                       scanning.py:42
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //   978 extrh x[64] = z[28]                          scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   980 extrh y[320] = z[30]                         scanning.py:42
-  movk x7, #0x9122
-  .inst 0x00201247 //   996 vecint z[0] += x[36] + y[290]                scanning.py:26
-  sub x11, x11, #3840, lsl #12
-  .inst 0x0020110b //   986 extrh x[64] = z[5]                           scanning.py:42
-  add x5, x3, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   998 stx x1, [scratch+320]                        scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   981 extrh x[0] = z[4]                            scanning.py:42
-  add x6, x7, #3992
-  add x6, x6, #261, lsl #12
-  .inst 0x00201246 //   999 vecint z[1] += x[60] + y[186]                scanning.py:26
-  add x9, x3, #576
-  .inst 0x00201009 //   969 ldx x0, [scratch+576]                        scanning.py:42
-  sub x14, x16, #768
-  .inst 0x0020102e //   971 ldy y4, [scratch+1600]                       scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   982 extrh x[64] = z[32]                          scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   988 extrh y[320] = z[34]                         scanning.py:42
-  movk x7, #0x811e
-  .inst 0x00201247 //  1000 vecint z[0] += x[32] + y[286]                scanning.py:26
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   989 extrh x[64] = z[9]                           scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   990 extrh y[128] = z[11]                         scanning.py:42
-  sub x15, x14, #960
-  .inst 0x0020102f //   977 ldy y4, [scratch+640]                        scanning.py:42
-  sub x11, x5, #128
-  .inst 0x0020104b //  1001 stx x1, [scratch+192]                        scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   992 extrh x[0] = z[8]                            scanning.py:42
-  movk x6, #0xe076
-  .inst 0x00201246 //  1004 vecint z[1] += x[56] + y[118]                scanning.py:26
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   993 extrh x[64] = z[36]                          scanning.py:42
-  add x9, x3, #1856
-  .inst 0x00201009 //   982 ldx x0, [scratch+1856]                       scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   994 extrh y[64] = z[38]                          scanning.py:42
-  movk x7, #0x701a
-  .inst 0x00201247 //  1006 vecint z[0] += x[28] + y[26]                 scanning.py:26
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   997 extrh y[64] = z[15]                          scanning.py:42
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   998 extrh x[64] = z[13]                          scanning.py:42
-  sub x13, x11, #128
-  .inst 0x0020104d //  1010 stx x1, [scratch+64]                         scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1001 extrh x[0] = z[12]                           scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  1002 extrh y[0] = z[14]                           scanning.py:42
-  movk x6, #0xd032
-  .inst 0x00201246 //  1014 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  1003 extrh x[64] = z[40]                          scanning.py:42
-  add x11, x3, #1216
-  .inst 0x0020100b //   992 ldx x0, [scratch+1216]                       scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1005 extrh y[192] = z[30]                         scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   995 stx x2, [scratch+2048]                       scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  1007 extrh y[320] = z[42]                         scanning.py:42
-  sub x7, x7, #3844
-  .inst 0x00201247 //  1019 vecint z[0] += x[24] + y[278]                scanning.py:26
-  add x14, x12, #3072, lsl #12
-  .inst 0x0020110e //  1008 extrh y[0] = z[26]                           scanning.py:42
-  add x10, x3, #960
-  .inst 0x0020100a //   999 ldx x0, [scratch+960]                        scanning.py:42
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1009 extrh y[320] = z[19]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1010 extrh y[256] = z[18]                         scanning.py:42
-  add x16, x7, #24
-  add x16, x16, #342, lsl #12
-  .inst 0x00201250 //  1022 vecint z[1] += x[368] + y[302]               scanning.py:26
-  add x12, x3, #832
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1002 ldy y4, [scratch+832]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1011 extrh x[320] = z[44]                         scanning.py:42
-  add x15, x3, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //  1011 sty y1, [scratch+512]                        scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1012 extrh y[64] = z[27]                          scanning.py:42
-  add x5, x15, #384
-  .inst 0x00201065 //  1024 sty y1, [scratch+896]                        scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1013 extrh x[64] = z[48]                          scanning.py:42
-  add x7, x3, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1008 ldx x6, [scratch]                            scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1015 extrh x[128] = z[49]                         scanning.py:42
-  add x10, x3, #128
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //  1021 sty y5, [scratch+128]                        scanning.py:42
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //  1016 extrh y[320] = z[46]                         scanning.py:42
-  sub x13, x16, #28
-  sub x13, x13, #279, lsl #12
-  .inst 0x0020124d //  1028 vecint z[0] += x[276] + y[274]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  1017 extrh x[256] = z[20]                         scanning.py:42
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  1018 extrh x[320] = z[21]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  1020 extrh y[256] = z[22]                         scanning.py:42
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //  1021 extrh y[320] = z[23]                         scanning.py:42
-  add x15, x13, #24
-  add x15, x15, #262, lsl #12
-  .inst 0x0020124f //  1033 vecint z[1] += x[300] + y[298]               scanning.py:26
-  add x11, x3, #384
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1018 ldy y4, [scratch+384]                        scanning.py:42
-  add x5, x10, #128
-  .inst 0x00201065 //  1033 sty y5, [scratch+256]                        scanning.py:42
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1023 extrh y[320] = z[50]                         scanning.py:42
-  movz x8, #0x410e
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1040 vecint z[0] += x[16] + y[270]                scanning.py:26
-  add x7, x12, #2304, lsl #12
-  .inst 0x00201107 //  1024 extrh y[256] = z[31]                         scanning.py:42
-  add x14, x10, #1664
-  .inst 0x0020104e //  1030 stx x5, [scratch+1792]                       scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1025 extrh x[320] = z[25]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  1026 extrh x[0] = z[52]                           scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1027 extrh x[256] = z[24]                         scanning.py:42
-  movk x15, #0xa026
-  .inst 0x0020124f //  1039 vecint z[1] += x[296] + y[38]                scanning.py:26
-  add x6, x3, #1152
-  .inst 0x00201026 //  1028 ldy y0, [scratch+1152]                       scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1029 extrh x[256] = z[28]                         scanning.py:42
-  add x11, x11, #1152
-  .inst 0x0020106b //  1036 sty y4, [scratch+1536]                       scanning.py:42
-  add x5, x5, #768
-  .inst 0x00201045 //  1037 stx x5, [scratch+1024]                       scanning.py:42
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1032 extrh x[320] = z[29]                         scanning.py:42
-  sub x8, x15, #3908
-  .inst 0x00201248 //  1044 vecint z[1] += x[292] + y[226]               scanning.py:26
-  movz x7, #0x14c0
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  1034 extrh y[192] = z[34]                         scanning.py:42
-  add x14, x14, #192
-  .inst 0x0020104e //  1044 stx x5, [scratch+1984]                       scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  1036 extrh x[320] = z[33]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1037 extrh y[256] = z[35]                         scanning.py:42
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1038 extrh x[256] = z[32]                         scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1039 sty y2, [scratch+2112]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //  1041 extrh y[128] = z[55]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1042 extrh y[64] = z[54]                          scanning.py:42
-  sub x11, x8, #216
-  sub x11, x11, #214, lsl #12
-  .inst 0x0020124b //  1054 vecint z[0] += x[460] + y[10]                scanning.py:26
-  add x5, x5, #640
-  .inst 0x00201045 //  1048 stx x5, [scratch+1664]                       scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1045 extrh x[448] = z[56]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1046 extrh y[0] = z[58]                           scanning.py:42
-  sub x7, x11, #3652
-  sub x7, x7, #16, lsl #12
-  .inst 0x00201247 //  1058 vecint z[0] += x[392] + y[454]               scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1047 extrh x[384] = z[37]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  1048 extrh y[448] = z[62]                         scanning.py:42
-  add x13, x3, #448
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //  1049 sty y4, [scratch+448]                        scanning.py:42
-  add x16, x11, #212
-  add x16, x16, #213, lsl #12
-  .inst 0x00201250 //  1050 vecint z[1] += x[288] + y[222]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  1051 extrh x[256] = z[60]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  1052 extrh y[192] = z[38]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1053 extrh x[320] = z[36]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1055 extrh y[256] = z[39]                         scanning.py:42
-  add x5, x7, #3860
-  add x5, x5, #244, lsl #12
-  .inst 0x00201245 //  1067 vecint z[1] += x[348] + y[218]               scanning.py:26
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1056 extrh x[320] = z[40]                         scanning.py:42
-  add x8, x3, #1728
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1059 stx x6, [scratch+1728]                       scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1059 extrh x[384] = z[41]                         scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1060 extrh y[192] = z[42]                         scanning.py:42
-  add x10, x13, #960
-  .inst 0x0020106a //  1068 sty y4, [scratch+1408]                       scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1061 extrh y[256] = z[43]                         scanning.py:42
-  movk x5, #0x60d6
-  .inst 0x00201245 //  1073 vecint z[1] += x[344] + y[214]               scanning.py:26
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //  1063 extrh y[192] = z[46]                         scanning.py:42
-  sub x15, x5, #3924
-  sub x15, x15, #292, lsl #12
-  .inst 0x0020124f //  1064 vecint z[0] += x[196] + y[386]               scanning.py:26
-  sub x6, x8, #1024
-  .inst 0x00201046 //  1071 stx x6, [scratch+704]                        scanning.py:42
-  add x12, x1, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1066 ldx x3, [a+512]                              scanning.py:56
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1068 extrh x[320] = z[44]                         scanning.py:42
-  add x9, x2, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1069 ldy y6, [b]                                  scanning.py:56
-  add x8, x0, #384
-  .inst 0x002010a8 //  1078 stz z0, [c+384]                              scanning.py:37
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1070 extrh x[384] = z[45]                         scanning.py:42
-  add x14, x10, #512
-  .inst 0x0020106e //  1073 sty y4, [scratch+1920]                       scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1072 extrh y[256] = z[47]                         scanning.py:42
-  movz x13, #0x180
-  movk x13, #0x803, lsl #16
-  .inst 0x002011cd //  1091 mac16 z[0::2] = x[192] (*) y[384]            scanning.py:56
-  movz x5, #0x1580
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1074 extrh y[384] = z[51]                         scanning.py:42
-  add x16, x15, #3920
-  add x16, x16, #291, lsl #12
-  .inst 0x00201250 //  1084 vecint z[1] += x[340] + y[210]               scanning.py:26
-  add x15, x15, #4044
-  add x15, x15, #226, lsl #12
-  .inst 0x0020124f //  1088 vecint z[1] += x[80] + y[334]                scanning.py:26
-  add x6, x2, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1077 ldy y5, [b+64]                               scanning.py:58
-  add x12, x1, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1079 ldx x1, [a+448]                              scanning.py:56
-  add x11, x1, #384
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1081 ldx x5, [a+384]                              scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1083 ldy y3, [b+192]                              scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1101 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x7, #0x1040
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //  1082 extrh x[64] = z[53]                          scanning.py:42
-  sub x14, x15, #260
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1095 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  add x10, x2, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1085 ldy y1, [b+128]                              scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1107 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  movz x5, #0x1000
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //  1086 extrh x[0] = z[57]                           scanning.py:42
+  .inst 0x00201025 //   883 ldy y3, [scratch+704]                        scanning.py:42
+  .inst 0x00201009 //   885 ldx x2, [a+634]                              scanning.py:58
+  .inst 0x0020102d //   887 ldy y4, [b+576]                              scanning.py:58
+  movz x16, #0x100
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   913 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  add x8, x1, #826
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   889 ldx x5, [a+826]                              scanning.py:58
+  .inst 0x00201027 //   891 ldy y4, [b+704]                              scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   893 ldy y5, [b+640]                              scanning.py:58
+  add x10, x16, #64
+  .inst 0x002011ca //   917 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  add x15, x3, #448
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   895 ldx x5, [scratch+448]                        scanning.py:42
+  add x11, x14, #128
+  .inst 0x0020102b //   897 ldy y5, [b+768]                              scanning.py:58
+  add x6, x16, #16, lsl #12
+  .inst 0x002011c6 //   921 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:62
+  movz x12, #0x1180
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //   927 extrh x[384] = z[4]                          scanning.py:42
+  movz x5, #0xf07a
+  movk x5, #0x5, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   943 vecint z[0] += x[380] + y[122]               scanning.py:26
+  sub x9, x8, #128
+  .inst 0x00201009 //   899 ldx x5, [a+698]                              scanning.py:58
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   928 extrh x[384] = z[8]                          scanning.py:42
   movz x16, #0x1440
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //  1087 extrh y[64] = z[59]                          scanning.py:42
-  add x15, x15, #3768
-  add x15, x15, #93, lsl #12
-  .inst 0x0020124f //  1099 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //  1089 extrh y[0] = z[63]                           scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1090 extrh x[320] = z[61]                         scanning.py:42
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   929 extrh y[64] = z[10]                          scanning.py:42
+  add x8, x7, #128
+  .inst 0x00201028 //   901 ldy y4, [b+832]                              scanning.py:58
+  .inst 0x002011ca //   930 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  sub x7, x6, #64, lsl #12
+  .inst 0x002011c7 //   934 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  add x14, x1, #570
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   903 ldx x2, [a+570]                              scanning.py:58
+  add x15, x15, #1280
+  .inst 0x0020100f //   905 ldx x5, [scratch+1728]                       scanning.py:42
+  movk x5, #0xe036
+  .inst 0x00201245 //   949 vecint z[0] += x[376] + y[54]                scanning.py:26
+  add x11, x11, #128
+  .inst 0x0020102b //   907 ldy y5, [b+896]                              scanning.py:58
+  sub x6, x10, #48, lsl #12
+  .inst 0x002011c6 //   939 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:62
+  add x12, x2, #960
+  .inst 0x0020102c //   909 ldy y0, [b+960]                              scanning.py:58
+  sub x9, x14, #64
+  .inst 0x00201009 //   911 ldx x2, [a+506]                              scanning.py:58
+  movz x13, #0x1140
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   944 extrh x[320] = z[12]                         scanning.py:42
+  movz x16, #0x12, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //   945 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  movz x8, #0x1540
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   950 extrh y[320] = z[18]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   959 extrh x[128] = z[3]                          scanning.py:42
+  sub x7, x16, #2048
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   971 vecint z[1] += x[126] + 0                    scanning.py:23
+  movz x14, #0x1500
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   951 extrh y[256] = z[14]                         scanning.py:42
+  sub x15, x5, #3908
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020124f //   963 vecint z[0] += x[308] + y[242]               scanning.py:26
+  add x5, x3, #1920
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   913 ldx x4, [scratch+1920]                       scanning.py:42
+  add x11, x5, #128
+  .inst 0x0020102b //   915 ldy y4, [scratch+2048]                       scanning.py:42
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   952 extrh x[320] = z[16]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   953 extrh x[64] = z[20]                          scanning.py:42
+  add x9, x3, #2304
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   917 ldy y3, [scratch+2304]                       scanning.py:42
+  add x13, x3, #640
+  .inst 0x0020102d //   919 ldy y0, [scratch+640]                        scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   960 extrh x[384] = z[17]                         scanning.py:42
+  sub x8, x15, #4036
+  .inst 0x00201248 //   967 vecint z[0] += x[304] + y[302]               scanning.py:26
+  add x10, x5, #256
+  .inst 0x0020102a //   922 ldy y4, [scratch+2176]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   954 extrh y[320] = z[22]                         scanning.py:42
+  movz x14, #0xb12a
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   972 vecint z[0] += x[44] + y[298]                scanning.py:26
+  add x15, x3, #2240
+  .inst 0x0020100f //   927 ldx x0, [scratch+2240]                       scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   955 extrh y[256] = z[26]                         scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   956 extrh x[64] = z[24]                          scanning.py:42
+  movk x14, #0xa0e6
+  .inst 0x0020124e //   976 vecint z[0] += x[40] + y[230]                scanning.py:26
+  sub x6, x10, #1088
+  .inst 0x00201006 //   931 ldx x4, [scratch+1088]                       scanning.py:42
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   957 extrh y[320] = z[30]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   958 extrh x[64] = z[28]                          scanning.py:42
+  add x13, x3, #1600
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   935 ldy y3, [scratch+1600]                       scanning.py:42
+  add x16, x10, #192
+  .inst 0x00201030 //   937 ldy y4, [scratch+2368]                       scanning.py:42
+  add x8, x3, #1344
+  .inst 0x00201008 //   939 ldx x0, [scratch+1344]                       scanning.py:42
+  sub x10, x14, #4036
+  .inst 0x0020124a //   980 vecint z[0] += x[36] + y[290]                scanning.py:26
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //   961 extrh y[256] = z[34]                         scanning.py:42
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //   962 extrh x[64] = z[32]                          scanning.py:42
+  add x5, x3, #576
+  .inst 0x00201005 //   944 ldx x0, [scratch+576]                        scanning.py:42
+  movk x14, #0x80de
+  .inst 0x0020124e //   984 vecint z[0] += x[32] + y[222]                scanning.py:26
+  add x11, x6, #384
+  .inst 0x0020102b //   946 ldy y4, [scratch+1472]                       scanning.py:42
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //   964 extrh y[320] = z[38]                         scanning.py:42
+  add x12, x3, #1856
+  .inst 0x0020100c //   948 ldx x0, [scratch+1856]                       scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   965 extrh x[64] = z[36]                          scanning.py:42
+  movk x10, #0x711a
+  .inst 0x0020124a //   988 vecint z[0] += x[28] + y[282]                scanning.py:26
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   966 extrh y[320] = z[15]                         scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   968 extrh y[192] = z[7]                          scanning.py:42
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   969 extrh x[64] = z[4]                           scanning.py:42
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   970 extrh y[256] = z[14]                         scanning.py:42
+  add x16, x3, #1280
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   980 sty y3, [scratch+1280]                       scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   973 extrh x[0] = z[12]                           scanning.py:42
+  add x5, x3, #2048
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   971 stx x2, [scratch+2048]                       scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   974 extrh x[128] = z[5]                          scanning.py:42
+  sub x11, x5, #1728
+  .inst 0x0020104b //   986 stx x2, [scratch+320]                        scanning.py:42
+  add x12, x10, #4000
+  add x12, x12, #279, lsl #12
+  .inst 0x0020124c //   986 vecint z[1] += x[124] + y[186]               scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   975 extrh x[128] = z[9]                          scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   977 extrh y[128] = z[11]                         scanning.py:42
+  add x6, x5, #64
+  .inst 0x00201066 //   989 sty y2, [scratch+2112]                       scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   978 extrh x[64] = z[8]                           scanning.py:42
+  movk x12, #0xe076
+  .inst 0x0020124c //   990 vecint z[1] += x[120] + y[118]               scanning.py:26
+  add x15, x15, #2304, lsl #12
+  .inst 0x0020110f //   979 extrh x[64] = z[13]                          scanning.py:42
+  add x7, x10, #3072, lsl #12
+  .inst 0x00201107 //   981 extrh y[128] = z[23]                         scanning.py:42
+  sub x16, x12, #3908
+  sub x16, x16, #16, lsl #12
+  .inst 0x00201250 //   994 vecint z[1] += x[52] + y[306]                scanning.py:26
+  movz x8, #0x1440
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //   982 extrh y[64] = z[42]                          scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   983 extrh y[192] = z[18]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   985 extrh y[256] = z[19]                         scanning.py:42
+  add x11, x12, #120
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   998 vecint z[1] += x[368] + y[238]               scanning.py:26
+  add x9, x3, #1216
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   973 ldx x5, [scratch+1216]                       scanning.py:42
+  add x10, x3, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   975 stx x6, [scratch+768]                        scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //   987 extrh x[0] = z[20]                           scanning.py:42
+  add x13, x3, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   991 stx x1, [scratch+64]                         scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   989 extrh x[384] = z[40]                         scanning.py:42
+  sub x15, x11, #216
+  sub x15, x15, #262, lsl #12
+  .inst 0x0020124f //  1001 vecint z[0] += x[344] + y[22]                scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   991 extrh y[64] = z[46]                          scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   992 extrh x[320] = z[44]                         scanning.py:42
+  add x8, x3, #832
+  .inst 0x00201028 //   981 ldy y0, [scratch+832]                        scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   993 extrh x[64] = z[21]                          scanning.py:42
+  sub x14, x11, #220
+  sub x14, x14, #279, lsl #12
+  .inst 0x0020124e //  1005 vecint z[0] += x[276] + y[18]                scanning.py:26
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   995 extrh y[64] = z[22]                          scanning.py:42
+  sub x11, x12, #3840, lsl #12
+  .inst 0x0020110b //   996 extrh x[384] = z[25]                         scanning.py:42
+  add x9, x14, #88
+  add x9, x9, #198, lsl #12
+  .inst 0x00201249 //  1007 vecint z[1] += x[44] + y[106]                scanning.py:26
+  add x10, x13, #1728
+  .inst 0x0020104a //  1005 stx x1, [scratch+1792]                       scanning.py:42
+  add x6, x3, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   997 sty y4, [scratch+128]                        scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //   997 extrh y[256] = z[31]                         scanning.py:42
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   999 extrh x[64] = z[29]                          scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1000 extrh y[0] = z[26]                           scanning.py:42
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //  1002 extrh x[320] = z[24]                         scanning.py:42
+  add x8, x7, #1280, lsl #12
+  .inst 0x00201108 //  1003 extrh y[64] = z[27]                          scanning.py:42
+  add x5, x14, #20
+  add x5, x5, #277, lsl #12
+  .inst 0x00201245 //  1015 vecint z[1] += x[360] + y[38]                scanning.py:26
+  add x14, x16, #2304, lsl #12
+  .inst 0x0020110e //  1004 extrh x[320] = z[33]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1006 extrh x[0] = z[28]                           scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1008 extrh x[256] = z[32]                         scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  1009 extrh y[192] = z[30]                         scanning.py:42
+  sub x10, x5, #3908
+  sub x10, x10, #80, lsl #12
+  .inst 0x0020124a //  1021 vecint z[1] += x[36] + y[226]                scanning.py:26
+  add x6, x9, #1280, lsl #12
+  .inst 0x00201106 //  1010 extrh y[192] = z[35]                         scanning.py:42
+  add x13, x3, #1024
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  1008 stx x6, [scratch+1024]                       scanning.py:42
+  add x12, x3, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //  1002 sty y2, [scratch+256]                        scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //  1011 extrh y[128] = z[34]                         scanning.py:42
+  sub x16, x5, #3976
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //  1025 vecint z[1] += x[288] + y[158]               scanning.py:26
+  sub x8, x12, #64
+  .inst 0x00201048 //  1006 stx x2, [scratch+192]                        scanning.py:42
+  add x5, x3, #512
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //  1007 sty y5, [scratch+512]                        scanning.py:42
+  add x14, x3, #1536
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1009 sty y4, [scratch+1536]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  1012 extrh y[320] = z[50]                         scanning.py:42
+  sub x11, x14, #1152
+  .inst 0x0020102b //  1010 ldy y4, [scratch+384]                        scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //  1013 extrh x[128] = z[37]                         scanning.py:42
+  add x10, x3, #896
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //  1015 sty y1, [scratch+896]                        scanning.py:42
+  add x6, x10, #1088
+  .inst 0x00201046 //  1012 stx x1, [scratch+1984]                       scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //  1014 extrh y[64] = z[38]                          scanning.py:42
+  add x12, x12, #1472
+  .inst 0x0020104c //  1025 stx x2, [scratch+1728]                       scanning.py:42
+  add x15, x3, #1152
+  .inst 0x0020102f //  1016 ldy y0, [scratch+1152]                       scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1018 ldx x6, [scratch]                            scanning.py:42
+  add x8, x5, #1152
+  .inst 0x00201048 //  1020 stx x5, [scratch+1664]                       scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //  1018 extrh x[64] = z[36]                          scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //  1019 extrh y[128] = z[39]                         scanning.py:42
+  movz x7, #0x705a
+  movk x7, #0x11, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1031 vecint z[1] += x[92] + y[90]                 scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1022 extrh x[320] = z[40]                         scanning.py:42
+  add x9, x3, #960
+  .inst 0x00201009 //  1022 ldx x0, [scratch+960]                        scanning.py:42
+  add x10, x5, #3072, lsl #12
+  .inst 0x0020110a //  1023 extrh x[64] = z[48]                          scanning.py:42
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1024 extrh y[64] = z[54]                          scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1026 extrh x[128] = z[49]                         scanning.py:42
+  movz x12, #0x410e
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1044 vecint z[0] += x[16] + y[270]                scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1027 extrh x[0] = z[52]                           scanning.py:42
+  add x16, x12, #3836
+  add x16, x16, #110, lsl #12
+  .inst 0x00201250 //  1048 vecint z[0] += x[460] + y[10]                scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1029 extrh x[256] = z[60]                         scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1030 extrh x[448] = z[56]                         scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1032 extrh y[0] = z[58]                           scanning.py:42
+  add x7, x12, #184
+  add x7, x7, #94, lsl #12
+  .inst 0x00201247 //  1052 vecint z[0] += x[392] + y[454]               scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //  1033 extrh y[448] = z[62]                         scanning.py:42
+  add x9, x12, #116
+  add x9, x9, #45, lsl #12
+  .inst 0x00201249 //  1056 vecint z[0] += x[196] + y[386]               scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //  1035 extrh x[384] = z[41]                         scanning.py:42
+  add x13, x3, #448
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1036 sty y3, [scratch+448]                        scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  1037 extrh y[192] = z[42]                         scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1038 extrh y[256] = z[43]                         scanning.py:42
+  add x15, x7, #3856
+  add x15, x15, #243, lsl #12
+  .inst 0x0020124f //  1050 vecint z[1] += x[344] + y[214]               scanning.py:26
+  add x16, x3, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  1047 stx x6, [scratch+704]                        scanning.py:42
+  add x8, x1, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1041 ldx x3, [a+512]                              scanning.py:56
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1042 extrh x[384] = z[45]                         scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1043 extrh y[192] = z[46]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  1045 extrh y[384] = z[51]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //  1046 extrh x[320] = z[44]                         scanning.py:42
+  add x9, x3, #1408
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //  1046 sty y2, [scratch+1408]                       scanning.py:42
+  add x10, x3, #1920
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1051 sty y4, [scratch+1920]                       scanning.py:42
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //  1049 extrh y[256] = z[47]                         scanning.py:42
+  add x6, x2, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1049 ldy y2, [b]                                  scanning.py:56
+  movk x15, #0x50d2
+  .inst 0x0020124f //  1061 vecint z[1] += x[340] + y[210]               scanning.py:26
+  sub x12, x15, #3972
+  sub x12, x12, #64, lsl #12
+  .inst 0x0020124c //  1065 vecint z[1] += x[80] + y[334]                scanning.py:26
+  add x16, x0, #384
+  .inst 0x002010b0 //  1070 stz z0, [c+384]                              scanning.py:37
+  add x8, x1, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1053 ldx x5, [a+448]                              scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1055 ldy y3, [b+64]                               scanning.py:58
+  movz x14, #0x1040
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1055 extrh x[64] = z[53]                          scanning.py:42
+  add x7, x2, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1057 ldy y5, [b+128]                              scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x803, lsl #16
+  .inst 0x002011cb //  1071 mac16 z[0::2] = x[192] (*) y[128]            scanning.py:56
+  movz x9, #0x1480
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1058 extrh y[128] = z[55]                         scanning.py:42
+  sub x10, x15, #136
+  sub x10, x10, #82, lsl #12
+  .inst 0x0020124a //  1075 vecint z[1] += x[12] + y[74]                 scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1060 extrh x[0] = z[57]                           scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1062 extrh y[64] = z[59]                          scanning.py:42
+  add x15, x15, #3892
+  add x15, x15, #28, lsl #12
+  .inst 0x0020124f //  1081 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  movz x12, #0xc0
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1077 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  sub x16, x8, #64
+  .inst 0x00201010 //  1064 ldx x5, [a+384]                              scanning.py:56
+  add x8, x12, #128
+  .inst 0x002011c8 //  1086 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x7, #64
+  .inst 0x00201025 //  1066 ldy y5, [b+192]                              scanning.py:58
+  movz x14, #0x1140
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1067 extrh x[320] = z[61]                         scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  1068 extrh y[0] = z[63]                           scanning.py:42
   add x11, x1, #320
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1091 ldx x7, [a+320]                              scanning.py:56
-  add x9, x14, #376
+  .inst 0x0020100b //  1069 ldx x7, [a+320]                              scanning.py:56
+  add x9, x10, #376
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1105 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x8, x1, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1093 ldx x4, [a+256]                              scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1095 ldy y7, [b+256]                              scanning.py:58
-  movz x14, #0xc0
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1113 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  movz x10, #0x1c0
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1117 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x13, x8, #64
-  .inst 0x0020100d //  1097 ldx x4, [a+192]                              scanning.py:56
-  add x5, x7, #64
-  .inst 0x00201025 //  1099 ldy y7, [b+320]                              scanning.py:58
-  add x16, x0, #448
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  1121 stz z1, [c+448]                              scanning.py:37
-  add x15, x3, #2176
-  .inst 0x0020106f //  1101 sty y0, [scratch+2176]                       scanning.py:42
-  .inst 0x002011ca //  1122 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x6, x7, #128
-  .inst 0x00201026 //  1102 ldy y7, [b+384]                              scanning.py:58
-  sub x12, x8, #128
-  .inst 0x0020100c //  1104 ldx x4, [a+128]                              scanning.py:56
-  .inst 0x002011ca //  1126 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x11, x8, #192
-  .inst 0x0020100b //  1106 ldx x4, [a+64]                               scanning.py:56
-  add x9, x7, #192
-  .inst 0x00201029 //  1108 ldy y7, [b+448]                              scanning.py:58
-  .inst 0x002011ca //  1130 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x8, x7, #256
-  .inst 0x00201028 //  1110 ldy y7, [b+512]                              scanning.py:58
-  sub x7, x11, #64
-  .inst 0x00201007 //  1112 ldx x4, [a]                                  scanning.py:56
-  .inst 0x002011ca //  1134 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x14, x11, #512
-  .inst 0x0020100e //  1114 ldx x4, [a+576]                              scanning.py:56
-  sub x13, x5, #320
-  .inst 0x0020102d //  1116 ldy y7, [b]                                  scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x814, lsl #16
-  .inst 0x002011c5 //  1138 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  add x16, x6, #192
-  .inst 0x00201030 //  1118 ldy y7, [b+576]                              scanning.py:58
-  add x15, x11, #890
-  .inst 0x0020100f //  1120 ldx x4, [a+954]                              scanning.py:58
-  .inst 0x002011ca //  1142 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  movz x6, #0x140
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1146 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x12, x2, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1122 ldy y5, [b+640]                              scanning.py:58
-  add x11, x1, #890
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1124 ldx x3, [a+890]                              scanning.py:58
-  sub x9, x6, #256, lsl #12
-  .inst 0x002011c9 //  1150 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  sub x8, x12, #512
-  .inst 0x00201028 //  1126 ldy y5, [b+128]                              scanning.py:58
-  sub x7, x11, #442
-  .inst 0x00201007 //  1128 ldx x3, [a+448]                              scanning.py:56
-  .inst 0x002011c6 //  1154 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  sub x14, x11, #64
-  .inst 0x0020100e //  1130 ldx x3, [a+826]                              scanning.py:58
-  add x13, x12, #64
-  .inst 0x0020102d //  1132 ldy y5, [b+704]                              scanning.py:58
-  .inst 0x002011c9 //  1158 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  sub x5, x11, #506
-  .inst 0x00201005 //  1134 ldx x3, [a+384]                              scanning.py:56
-  sub x16, x6, #128
-  .inst 0x002011d0 //  1162 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x15, x2, #768
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1136 ldy y3, [b+768]                              scanning.py:58
-  sub x10, x11, #128
-  .inst 0x0020100a //  1138 ldx x3, [a+762]                              scanning.py:58
-  sub x12, x9, #128
-  .inst 0x002011cc //  1166 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  sub x11, x15, #512
-  .inst 0x0020102b //  1140 ldy y3, [b+256]                              scanning.py:58
-  add x8, x16, #64, lsl #12
-  .inst 0x002011c8 //  1170 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x7, x1, #698
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1142 ldx x7, [a+698]                              scanning.py:58
-  add x6, x3, #2048
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1144 ldx x3, [scratch+2048]                       scanning.py:42
-  add x14, x15, #64
-  .inst 0x0020102e //  1146 ldy y3, [b+832]                              scanning.py:58
-  sub x13, x16, #192, lsl #12
-  .inst 0x002011cd //  1174 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  add x9, x15, #128
-  .inst 0x00201029 //  1148 ldy y3, [b+896]                              scanning.py:58
-  sub x5, x7, #64
-  .inst 0x00201005 //  1150 ldx x7, [a+634]                              scanning.py:58
-  .inst 0x002011cd //  1178 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  add x15, x15, #192
-  .inst 0x0020102f //  1152 ldy y3, [b+960]                              scanning.py:58
-  sub x10, x7, #128
-  .inst 0x0020100a //  1154 ldx x7, [a+570]                              scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  1182 mac16 z[0::2] += x[448] (*) y[192]{:29}      scanning.py:62
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1198 extrh x[256] = z[2]                          scanning.py:42
-  sub x11, x7, #442
-  .inst 0x0020100b //  1156 ldx x7, [a+256]                              scanning.py:56
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1199 extrh y[0] = z[6]                            scanning.py:42
-  sub x6, x9, #576
-  .inst 0x00201026 //  1158 ldy y3, [b+320]                              scanning.py:58
-  movz x14, #0xf800
-  movk x14, #0x3, lsl #16
+  .inst 0x00201249 //  1085 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x10, x2, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1071 ldy y7, [b+256]                              scanning.py:58
+  add x13, x8, #32, lsl #12
+  .inst 0x002011cd //  1091 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x6, x1, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1073 ldx x4, [a+256]                              scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1095 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x12, x10, #64
+  .inst 0x0020102c //  1075 ldy y7, [b+320]                              scanning.py:58
+  sub x16, x6, #64
+  .inst 0x00201010 //  1077 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x002011cf //  1099 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x8, x0, #448
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1103 stz z1, [c+448]                              scanning.py:37
+  sub x5, x10, #256
+  .inst 0x00201025 //  1079 ldy y7, [b]                                  scanning.py:56
+  add x14, x6, #320
+  .inst 0x0020100e //  1081 ldx x4, [a+576]                              scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x814, lsl #16
+  .inst 0x002011c7 //  1104 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1108 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x9, x1, #448
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1083 ldx x3, [a+448]                              scanning.py:56
+  sub x10, x10, #128
+  .inst 0x0020102a //  1085 ldy y7, [b+128]                              scanning.py:58
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1112 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  sub x13, x9, #64
+  .inst 0x0020100d //  1087 ldx x3, [a+384]                              scanning.py:56
+  add x12, x11, #128
+  .inst 0x002011cc //  1116 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x16, x2, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1089 ldy y3, [b+320]                              scanning.py:58
+  add x8, x2, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1091 ldy y5, [b+256]                              scanning.py:58
+  .inst 0x00201006 //  1093 ldx x4, [a+256]                              scanning.py:56
+  add x5, x12, #64, lsl #12
+  .inst 0x002011c5 //  1120 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x14, x1, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1095 ldx x7, [a+192]                              scanning.py:56
+  add x11, x8, #128
+  .inst 0x0020102b //  1097 ldy y5, [b+384]                              scanning.py:58
+  movz x9, #0xc0
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1124 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  .inst 0x002011c5 //  1128 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  sub x10, x13, #256
+  .inst 0x0020100a //  1099 ldx x3, [a+128]                              scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1101 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x002011c7 //  1132 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  sub x12, x6, #128
+  .inst 0x0020100c //  1103 ldx x4, [a+128]                              scanning.py:56
+  sub x16, x13, #64
+  .inst 0x00201030 //  1105 ldy y7, [b+384]                              scanning.py:58
+  .inst 0x002011cf //  1136 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  .inst 0x0020102d //  1107 ldy y7, [b+448]                              scanning.py:58
+  sub x8, x6, #192
+  .inst 0x00201008 //  1109 ldx x4, [a+64]                               scanning.py:56
+  .inst 0x002011cf //  1140 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  sub x6, x6, #256
+  .inst 0x00201006 //  1111 ldx x4, [a]                                  scanning.py:56
+  add x14, x13, #64
+  .inst 0x0020102e //  1113 ldy y7, [b+512]                              scanning.py:58
+  .inst 0x002011cf //  1144 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x6, #890
+  .inst 0x0020100b //  1115 ldx x4, [a+890]                              scanning.py:58
+  add x9, x13, #128
+  .inst 0x00201029 //  1117 ldy y7, [b+576]                              scanning.py:58
+  add x10, x10, #826
+  .inst 0x0020100a //  1119 ldx x3, [a+954]                              scanning.py:58
+  sub x7, x15, #16, lsl #12
+  .inst 0x002011c7 //  1148 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1121 ldy y5, [b+512]                              scanning.py:58
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1123 ldx x7, [a+64]                               scanning.py:56
+  .inst 0x002011c5 //  1152 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x12, x3, #2176
+  .inst 0x0020106c //  1125 sty y0, [scratch+2176]                       scanning.py:42
+  add x16, x2, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1126 ldy y3, [b+640]                              scanning.py:58
+  sub x13, x15, #256
+  .inst 0x002011cd //  1156 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  add x6, x16, #64
+  .inst 0x00201026 //  1128 ldy y3, [b+704]                              scanning.py:58
+  sub x15, x10, #128
+  .inst 0x0020100f //  1130 ldx x3, [a+826]                              scanning.py:58
+  add x11, x14, #256
+  .inst 0x0020102b //  1132 ldy y5, [b+768]                              scanning.py:58
+  add x9, x8, #506
+  .inst 0x00201009 //  1134 ldx x7, [a+570]                              scanning.py:58
+  add x7, x2, #832
+  .inst 0x00201027 //  1136 ldy y0, [b+832]                              scanning.py:58
+  add x14, x1, #698
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1138 ldx x4, [a+698]                              scanning.py:58
+  sub x8, x13, #16, lsl #12
+  .inst 0x002011c8 //  1160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  sub x5, x10, #192
+  .inst 0x00201005 //  1140 ldx x3, [a+762]                              scanning.py:58
+  add x12, x8, #128
+  .inst 0x002011cc //  1164 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  sub x16, x10, #320
+  .inst 0x00201010 //  1142 ldx x3, [a+634]                              scanning.py:58
+  movz x13, #0x4, lsl #16
+  .inst 0x002011cd //  1168 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
+  add x6, x11, #128
+  .inst 0x00201026 //  1144 ldy y5, [b+896]                              scanning.py:58
+  .inst 0x002011cc //  1172 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  add x15, x11, #192
+  .inst 0x0020102f //  1146 ldy y5, [b+960]                              scanning.py:58
+  add x9, x3, #2048
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1148 ldx x3, [scratch+2048]                       scanning.py:42
+  movk x12, #0x7, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  1176 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
+  movz x7, #0x1100
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1192 extrh x[256] = z[2]                          scanning.py:42
+  sub x14, x13, #2048
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1210 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x9, x12, #512, lsl #12
-  .inst 0x00201109 //  1200 extrh x[256] = z[4]                          scanning.py:42
-  .inst 0x002011c8 //  1186 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1160 ldx x3, [a+192]                              scanning.py:56
-  sub x15, x15, #576
-  .inst 0x0020102f //  1162 ldy y3, [b+384]                              scanning.py:58
-  .inst 0x002011d0 //  1190 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x10, x6, #128
-  .inst 0x0020102a //  1164 ldy y3, [b+448]                              scanning.py:58
-  sub x13, x5, #64
-  .inst 0x0020100d //  1166 ldx x3, [a+128]                              scanning.py:56
-  .inst 0x002011d0 //  1194 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x12, x5, #128
-  .inst 0x0020100c //  1168 ldx x3, [a+64]                               scanning.py:56
-  add x11, x6, #192
-  .inst 0x0020102b //  1170 ldy y3, [b+512]                              scanning.py:58
-  .inst 0x002011d0 //  1201 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x7, x5, #192
-  .inst 0x00201007 //  1172 ldx x3, [a]                                  scanning.py:56
-  add x6, x16, #256
-  .inst 0x002011c6 //  1205 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  .inst 0x0020124e //  1204 vecint z[0] += x[254] + 0                    scanning.py:23
+  add x8, x7, #512, lsl #12
+  .inst 0x00201108 //  1193 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020102b //  1150 ldy y5, [b+768]                              scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1152 ldx x7, [a]                                  scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1180 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x13, x5, #890
+  .inst 0x0020100d //  1154 ldx x7, [a+890]                              scanning.py:58
+  add x15, x3, #1280
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1156 ldy y7, [scratch+1280]                       scanning.py:42
+  .inst 0x0020100a //  1158 ldx x3, [a+954]                              scanning.py:58
+  add x9, x2, #640
+  .inst 0x00201029 //  1160 ldy y0, [b+640]                              scanning.py:58
+  movz x12, #0x13, lsl #16
+  .inst 0x002011cc //  1184 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  movz x7, #0x1400
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1194 extrh y[0] = z[6]                            scanning.py:42
   add x14, x3, #320
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1174 ldx x3, [scratch+320]                        scanning.py:42
-  add x9, x3, #1280
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1176 ldy y7, [scratch+1280]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1209 extrh x[448] = z[44]                         scanning.py:42
-  movz x5, #0xf1fa
-  movk x5, #0x3, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1214 vecint z[0] += x[252] + y[506]               scanning.py:26
-  add x15, x7, #954
-  .inst 0x0020100f //  1178 ldx x3, [a+954]                              scanning.py:58
-  movz x10, #0x1100
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1211 extrh x[256] = z[8]                          scanning.py:42
-  add x13, x2, #640
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1180 ldy y7, [b+640]                              scanning.py:58
-  movz x12, #0x1400
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1212 extrh y[0] = z[10]                           scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1213 extrh y[192] = z[22]                         scanning.py:42
-  .inst 0x002011c6 //  1215 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  add x16, x7, #890
-  .inst 0x00201010 //  1182 ldx x3, [a+890]                              scanning.py:58
-  add x7, x9, #832
-  .inst 0x00201027 //  1184 ldy y7, [scratch+2112]                       scanning.py:42
-  sub x14, x6, #128
-  .inst 0x002011ce //  1219 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  add x9, x3, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1186 ldx x3, [scratch+192]                        scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  1223 extrh y[320] = z[46]                         scanning.py:42
-  movk x5, #0xe1f6
-  .inst 0x00201245 //  1224 vecint z[0] += x[248] + y[502]               scanning.py:26
-  sub x15, x15, #128
-  .inst 0x0020100f //  1188 ldx x3, [a+826]                              scanning.py:58
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  1225 extrh x[256] = z[12]                         scanning.py:42
-  add x13, x13, #128
-  .inst 0x0020102d //  1190 ldy y7, [b+768]                              scanning.py:58
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1226 extrh y[0] = z[14]                           scanning.py:42
-  .inst 0x002011c6 //  1227 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  sub x11, x16, #128
-  .inst 0x0020100b //  1192 ldx x3, [a+762]                              scanning.py:58
-  add x16, x13, #64
-  .inst 0x00201030 //  1194 ldy y7, [b+832]                              scanning.py:58
-  .inst 0x002011c6 //  1231 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  sub x7, x9, #128
-  .inst 0x00201007 //  1196 ldx x3, [scratch+64]                         scanning.py:42
-  add x14, x3, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1198 ldy y7, [scratch+512]                        scanning.py:42
-  movk x5, #0xd1f2
-  .inst 0x00201245 //  1241 vecint z[0] += x[244] + y[498]               scanning.py:26
-  sub x9, x11, #64
-  .inst 0x00201009 //  1200 ldx x3, [a+698]                              scanning.py:58
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1235 extrh x[256] = z[16]                         scanning.py:42
-  add x15, x13, #128
-  .inst 0x0020102f //  1202 ldy y7, [b+896]                              scanning.py:58
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  1236 extrh y[0] = z[18]                           scanning.py:42
-  .inst 0x002011c6 //  1237 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  sub x13, x11, #128
-  .inst 0x0020100d //  1204 ldx x3, [a+634]                              scanning.py:58
-  add x12, x15, #64
-  .inst 0x0020102c //  1206 ldy y7, [b+960]                              scanning.py:58
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1242 mac16 z[1::2] += x[192] (*) y[448]{:29}      scanning.py:62
-  add x11, x7, #704
-  .inst 0x0020100b //  1208 ldx x3, [scratch+768]                        scanning.py:42
-  sub x16, x14, #384
-  .inst 0x00201030 //  1210 ldy y7, [scratch+128]                        scanning.py:42
-  movk x5, #0xc1ee
-  .inst 0x00201245 //  1248 vecint z[0] += x[240] + y[494]               scanning.py:26
-  sub x7, x14, #256
-  .inst 0x00201027 //  1212 ldy y7, [scratch+256]                        scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1246 extrh x[192] = z[2]                          scanning.py:42
-  sub x9, x8, #3328, lsl #12
-  .inst 0x00201109 //  1256 extrh x[256] = z[3]                          scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1247 extrh y[0] = z[22]                           scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1268 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x15, x11, #1024
-  .inst 0x0020100f //  1214 ldx x3, [scratch+1792]                       scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //  1269 stx x4, [scratch+2240]                       scanning.py:42
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1249 extrh x[256] = z[20]                         scanning.py:42
-  movk x5, #0xb1ea
-  .inst 0x00201245 //  1261 vecint z[0] += x[236] + y[490]               scanning.py:26
-  add x13, x11, #256
-  .inst 0x0020100d //  1217 ldx x3, [scratch+1024]                       scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1250 extrh y[0] = z[26]                           scanning.py:42
-  add x11, x7, #640
-  .inst 0x0020102b //  1219 ldy y7, [scratch+896]                        scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1251 extrh x[256] = z[24]                         scanning.py:42
-  movk x5, #0xa1e6
-  .inst 0x00201245 //  1265 vecint z[0] += x[232] + y[486]               scanning.py:26
-  add x7, x7, #1280
-  .inst 0x00201027 //  1222 ldy y7, [scratch+1536]                       scanning.py:42
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //  1252 extrh y[0] = z[30]                           scanning.py:42
-  add x8, x13, #960
-  .inst 0x00201008 //  1224 ldx x3, [scratch+1984]                       scanning.py:42
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //  1253 extrh x[256] = z[28]                         scanning.py:42
-  movk x5, #0x91e2
-  .inst 0x00201245 //  1269 vecint z[0] += x[228] + y[482]               scanning.py:26
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1257 extrh y[0] = z[7]                            scanning.py:42
-  sub x15, x9, #3840, lsl #12
-  .inst 0x0020110f //  1258 extrh x[256] = z[5]                          scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  1254 extrh y[448] = z[6]                          scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1255 extrh x[192] = z[4]                          scanning.py:42
-  add x13, x5, #24
-  add x13, x13, #262, lsl #12
-  .inst 0x0020124d //  1272 vecint z[1] += x[252] + y[506]               scanning.py:26
-  sub x11, x7, #1088
-  .inst 0x0020102b //  1237 ldy y7, [scratch+448]                        scanning.py:42
-  add x16, x3, #2304
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //  1270 stx x4, [scratch+2304]                       scanning.py:42
-  sub x7, x8, #320
-  .inst 0x00201007 //  1239 ldx x3, [scratch+1664]                       scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1259 extrh x[256] = z[32]                         scanning.py:42
-  add x8, x3, #1344
-  .inst 0x00201068 //  1271 sty y0, [scratch+1344]                       scanning.py:42
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1260 extrh y[0] = z[34]                           scanning.py:42
-  movk x5, #0x81de
-  .inst 0x00201245 //  1273 vecint z[0] += x[224] + y[478]               scanning.py:26
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1262 extrh x[256] = z[9]                          scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1263 extrh y[448] = z[10]                         scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1264 extrh x[192] = z[8]                          scanning.py:42
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1266 extrh y[0] = z[11]                           scanning.py:42
-  movk x13, #0xe1f6
-  .inst 0x0020124d //  1278 vecint z[1] += x[248] + y[502]               scanning.py:26
-  add x9, x7, #64
-  .inst 0x00201009 //  1253 ldx x3, [scratch+1728]                       scanning.py:42
-  add x11, x3, #576
-  .inst 0x0020106b //  1278 sty y0, [scratch+576]                        scanning.py:42
-  add x16, x16, #64
-  .inst 0x00201050 //  1274 stx x4, [scratch+2368]                       scanning.py:42
-  add x7, x3, #1408
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1256 ldy y7, [scratch+1408]                       scanning.py:42
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1267 extrh x[256] = z[36]                         scanning.py:42
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //  1270 extrh y[0] = z[38]                           scanning.py:42
-  movk x5, #0x71da
-  .inst 0x00201245 //  1282 vecint z[0] += x[220] + y[474]               scanning.py:26
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  1271 extrh y[0] = z[15]                           scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  1274 extrh x[192] = z[12]                         scanning.py:42
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1275 extrh x[256] = z[13]                         scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1276 extrh y[448] = z[14]                         scanning.py:42
-  movk x13, #0xd1f2
-  .inst 0x0020124d //  1288 vecint z[1] += x[244] + y[498]               scanning.py:26
-  sub x15, x9, #1024
-  .inst 0x0020100f //  1265 ldx x3, [scratch+704]                        scanning.py:42
-  add x10, x7, #512
-  .inst 0x0020102a //  1267 ldy y7, [scratch+1920]                       scanning.py:42
-  sub x9, x16, #768
-  .inst 0x00201049 //  1287 stx x4, [scratch+1600]                       scanning.py:42
-  add x11, x3, #1856
-  .inst 0x0020106b //  1283 sty y0, [scratch+1856]                       scanning.py:42
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1277 extrh x[256] = z[40]                         scanning.py:42
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1279 extrh y[0] = z[42]                           scanning.py:42
-  movk x5, #0x61d6
-  .inst 0x00201245 //  1291 vecint z[0] += x[216] + y[470]               scanning.py:26
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  1280 extrh y[448] = z[18]                         scanning.py:42
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //  1281 extrh x[256] = z[17]                         scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1283 extrh x[192] = z[16]                         scanning.py:42
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1284 extrh y[0] = z[19]                           scanning.py:42
-  add x14, x5, #3900
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //  1295 vecint z[0] += x[404] + y[274]               scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1285 extrh x[384] = z[20]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  1286 extrh y[256] = z[23]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //  1287 extrh x[448] = z[21]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1289 extrh y[320] = z[26]                         scanning.py:42
-  add x9, x5, #24
-  add x9, x9, #262, lsl #12
-  .inst 0x00201249 //  1296 vecint z[1] += x[240] + y[494]               scanning.py:26
-  add x11, x5, #3860
-  add x11, x11, #308, lsl #12
-  .inst 0x0020124b //  1300 vecint z[1] += x[428] + y[234]               scanning.py:26
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //  1290 extrh y[448] = z[50]                         scanning.py:42
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  1292 extrh x[192] = z[48]                         scanning.py:42
-  sub x5, x5, #72
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //  1304 vecint z[0] += x[144] + y[398]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1293 extrh y[384] = z[27]                         scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //  1299 stx x7, [scratch+1472]                       scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1294 extrh x[448] = z[25]                         scanning.py:42
-  sub x8, x12, #256
-  .inst 0x00201048 //  1306 stx x7, [scratch+1216]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1297 extrh x[384] = z[24]                         scanning.py:42
-  sub x15, x11, #3972
-  .inst 0x0020124f //  1309 vecint z[1] += x[424] + y[358]               scanning.py:26
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  1298 extrh x[448] = z[29]                         scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1299 extrh x[384] = z[28]                         scanning.py:42
-  add x11, x3, #960
-  .inst 0x0020106b //  1297 sty y0, [scratch+960]                        scanning.py:42
-  add x16, x3, #2176
-  .inst 0x00201030 //  1295 ldy y0, [scratch+2176]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  1301 extrh y[320] = z[30]                         scanning.py:42
-  add x5, x3, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //  1305 sty y6, [scratch+640]                        scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1302 extrh y[384] = z[31]                         scanning.py:42
-  movk x15, #0x9162
-  .inst 0x0020124f //  1314 vecint z[1] += x[420] + y[354]               scanning.py:26
-  sub x12, x12, #384
-  .inst 0x0020104c //  1310 stx x7, [scratch+1088]                       scanning.py:42
-  add x14, x3, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  1301 stx x4, [scratch+192]                        scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1303 extrh x[256] = z[49]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1305 extrh x[448] = z[33]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  1306 extrh x[128] = z[52]                         scanning.py:42
-  add x9, x14, #1920
-  .inst 0x00201069 //  1307 sty y4, [scratch+2112]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1307 extrh x[384] = z[32]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //  1308 extrh y[192] = z[54]                         scanning.py:42
-  add x7, x5, #192
-  .inst 0x00201067 //  1314 sty y6, [scratch+832]                        scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1310 extrh y[384] = z[35]                         scanning.py:42
-  sub x6, x15, #216
-  sub x6, x6, #342, lsl #12
-  .inst 0x00201246 //  1320 vecint z[0] += x[76] + y[138]                scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  1311 extrh x[64] = z[56]                          scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1312 extrh y[320] = z[34]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1313 extrh y[128] = z[58]                         scanning.py:42
-  movz x8, #0x2046
+  .inst 0x0020100e //  1162 ldx x3, [scratch+320]                        scanning.py:42
+  movz x8, #0xf1fa
+  movk x8, #0x3, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1325 vecint z[0] += x[8] + y[70]                  scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1315 extrh y[256] = z[55]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //  1316 extrh x[0] = z[37]                           scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //  1317 extrh y[64] = z[62]                          scanning.py:42
-  add x11, x7, #320
-  .inst 0x0020106b //  1322 sty y6, [scratch+1152]                       scanning.py:42
-  add x16, x3, #384
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //  1319 stx x7, [scratch+384]                        scanning.py:42
-  add x7, x8, #280
-  add x7, x7, #358, lsl #12
-  .inst 0x00201247 //  1324 vecint z[1] += x[416] + y[350]               scanning.py:26
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1321 extrh y[384] = z[39]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1322 extrh x[384] = z[60]                         scanning.py:42
-  add x15, x8, #4028
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //  1334 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  add x12, x1, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1324 ldx x5, [a+640]                              scanning.py:56
-  add x14, x11, #896
-  .inst 0x0020106e //  1333 sty y6, [scratch+2048]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //  1326 extrh x[448] = z[36]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1327 extrh y[320] = z[38]                         scanning.py:42
-  add x10, x7, #4092
-  add x10, x10, #14, lsl #12
-  .inst 0x0020124a //  1339 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1329 extrh y[320] = z[42]                         scanning.py:42
-  .inst 0x00201043 //  1330 stx x0, [scratch]                            scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  1331 extrh x[448] = z[40]                         scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1332 extrh y[384] = z[43]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1333 extrh x[0] = z[41]                           scanning.py:42
-  movk x10, #0x6156
-  .inst 0x0020124a //  1345 vecint z[1] += x[472] + y[342]               scanning.py:26
-  sub x5, x14, #768
-  .inst 0x00201065 //  1344 sty y6, [scratch+1280]                       scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  1336 extrh y[384] = z[47]                         scanning.py:42
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //  1337 extrh x[448] = z[44]                         scanning.py:42
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //  1338 extrh y[320] = z[46]                         scanning.py:42
-  .inst 0x00201022 //  1339 ldy y0, [b]                                  scanning.py:56
-  add x14, x3, #320
-  .inst 0x0020104e //  1345 stx x0, [scratch+320]                        scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1341 extrh x[0] = z[45]                           scanning.py:42
-  movk x10, #0x5152
-  .inst 0x0020124a //  1353 vecint z[1] += x[468] + y[338]               scanning.py:26
-  add x13, x0, #512
-  .inst 0x002010ad //  1348 stz z0, [c+512]                              scanning.py:37
-  movz x9, #0x805, lsl #16
-  .inst 0x002011c9 //  1361 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  movz x11, #0x1400
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1346 extrh y[0] = z[51]                           scanning.py:42
-  sub x16, x10, #3972
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //  1358 vecint z[1] += x[208] + y[462]               scanning.py:26
-  add x7, x1, #576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1347 ldx x3, [a+576]                              scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1349 ldy y7, [b+64]                               scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1371 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  movz x15, #0x10c0
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1350 extrh x[192] = z[53]                         scanning.py:42
-  add x12, x1, #512
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1351 ldx x7, [a+512]                              scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1353 ldy y5, [b+192]                              scanning.py:58
-  sub x8, x10, #136
-  sub x8, x8, #82, lsl #12
-  .inst 0x00201248 //  1365 vecint z[1] += x[140] + y[202]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1354 extrh x[128] = z[57]                         scanning.py:42
-  add x13, x2, #128
+  .inst 0x00201248 //  1209 vecint z[0] += x[252] + y[506]               scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1195 extrh x[256] = z[8]                          scanning.py:42
+  sub x5, x16, #256
+  .inst 0x002011c5 //  1188 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  sub x16, x13, #64
+  .inst 0x00201010 //  1164 ldx x7, [a+826]                              scanning.py:58
+  add x13, x2, #832
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1355 ldy y3, [b+128]                              scanning.py:58
-  movz x9, #0xc0
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1377 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  movz x11, #0x14c0
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //  1357 extrh y[192] = z[59]                         scanning.py:42
-  sub x16, x8, #68
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //  1369 vecint z[1] += x[72] + y[134]                scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1359 extrh x[448] = z[61]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  1360 extrh y[128] = z[63]                         scanning.py:42
-  add x6, x1, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1361 ldx x1, [a+448]                              scanning.py:56
-  add x15, x8, #3960
-  add x15, x15, #61, lsl #12
-  .inst 0x0020124f //  1375 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x12, x1, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1363 ldx x6, [a+384]                              scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1365 ldy y1, [b+256]                              scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1383 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1387 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x13, x14, #64
-  .inst 0x0020102d //  1367 ldy y1, [b+320]                              scanning.py:58
-  sub x9, x12, #64
-  .inst 0x00201009 //  1369 ldx x6, [a+320]                              scanning.py:56
-  add x11, x0, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1391 stz z1, [c+576]                              scanning.py:37
-  .inst 0x002011ca //  1392 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  .inst 0x0020102d //  1166 ldy y3, [b+832]                              scanning.py:58
+  add x15, x5, #128
+  .inst 0x002011cf //  1196 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
+  add x10, x3, #2112
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1168 ldy y7, [scratch+2112]                       scanning.py:42
+  sub x9, x16, #64
+  .inst 0x00201009 //  1170 ldx x7, [a+762]                              scanning.py:58
+  .inst 0x002011c5 //  1200 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  sub x12, x14, #128
+  .inst 0x0020100c //  1172 ldx x3, [scratch+192]                        scanning.py:42
+  .inst 0x00201026 //  1174 ldy y5, [b+896]                              scanning.py:58
+  sub x7, x16, #128
+  .inst 0x00201007 //  1176 ldx x7, [a+698]                              scanning.py:58
+  add x14, x13, #128
+  .inst 0x0020102e //  1178 ldy y3, [b+960]                              scanning.py:58
+  .inst 0x002011cf //  1205 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
+  movz x8, #0x1400
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1210 extrh y[0] = z[10]                           scanning.py:42
+  movz x11, #0xe1f6
+  movk x11, #0x3, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1222 vecint z[0] += x[248] + y[502]               scanning.py:26
   sub x16, x12, #128
-  .inst 0x00201010 //  1371 ldx x6, [a+256]                              scanning.py:56
-  add x7, x14, #128
-  .inst 0x00201027 //  1373 ldy y1, [b+384]                              scanning.py:58
-  .inst 0x002011ca //  1396 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x5, x14, #192
-  .inst 0x00201025 //  1375 ldy y1, [b+448]                              scanning.py:58
-  add x6, x3, #64
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //  1377 sty y2, [scratch+64]                         scanning.py:42
-  sub x15, x12, #192
-  .inst 0x0020100f //  1378 ldx x6, [a+192]                              scanning.py:56
-  .inst 0x002011ca //  1400 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x12, x14, #256
-  .inst 0x0020102c //  1380 ldy y1, [b+512]                              scanning.py:58
-  sub x14, x9, #192
-  .inst 0x0020100e //  1382 ldx x6, [a+128]                              scanning.py:56
-  .inst 0x002011ca //  1404 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  sub x8, x5, #448
-  .inst 0x00201028 //  1384 ldy y1, [b]                                  scanning.py:56
-  add x13, x9, #384
-  .inst 0x0020100d //  1386 ldx x6, [a+704]                              scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x816, lsl #16
-  .inst 0x002011c9 //  1408 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  sub x11, x15, #128
-  .inst 0x0020100b //  1388 ldx x6, [a+64]                               scanning.py:56
-  add x16, x5, #128
-  .inst 0x00201030 //  1390 ldy y1, [b+576]                              scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1412 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  .inst 0x002011ca //  1416 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x5, x2, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1392 ldy y7, [b+640]                              scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1394 ldx x5, [a]                                  scanning.py:56
-  sub x15, x7, #256, lsl #12
-  .inst 0x002011cf //  1420 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x6, #576
-  .inst 0x0020100c //  1396 ldx x5, [a+576]                              scanning.py:56
-  sub x14, x5, #512
-  .inst 0x0020102e //  1398 ldy y7, [b+128]                              scanning.py:58
-  .inst 0x002011c7 //  1424 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x8, x6, #954
-  .inst 0x00201008 //  1400 ldx x5, [a+954]                              scanning.py:58
-  add x13, x5, #64
-  .inst 0x0020102d //  1402 ldy y7, [b+704]                              scanning.py:58
-  .inst 0x002011cf //  1428 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  add x9, x6, #512
-  .inst 0x00201009 //  1404 ldx x5, [a+512]                              scanning.py:56
-  sub x11, x7, #128
-  .inst 0x002011cb //  1432 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x16, x6, #890
-  .inst 0x00201010 //  1406 ldx x5, [a+890]                              scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1408 ldy y5, [b+768]                              scanning.py:58
-  sub x5, x11, #256, lsl #12
-  .inst 0x002011c5 //  1436 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  add x6, x3, #2240
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1410 ldx x5, [scratch+2240]                       scanning.py:42
-  sub x12, x10, #512
-  .inst 0x0020102c //  1412 ldy y5, [b+256]                              scanning.py:58
-  sub x14, x11, #64, lsl #12
-  .inst 0x002011ce //  1440 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x7, x1, #826
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1414 ldx x1, [a+826]                              scanning.py:58
-  add x8, x10, #64
-  .inst 0x00201028 //  1416 ldy y5, [b+832]                              scanning.py:58
-  sub x13, x11, #320, lsl #12
-  .inst 0x002011cd //  1444 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x15, x10, #128
-  .inst 0x0020102f //  1418 ldy y5, [b+896]                              scanning.py:58
-  sub x9, x7, #64
-  .inst 0x00201009 //  1420 ldx x1, [a+762]                              scanning.py:58
-  .inst 0x002011cd //  1448 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x16, x10, #192
-  .inst 0x00201030 //  1422 ldy y5, [b+960]                              scanning.py:58
-  sub x10, x7, #128
-  .inst 0x0020100a //  1424 ldx x1, [a+698]                              scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  1452 mac16 z[0::2] += x[64] (*) y[320]{:29}       scanning.py:62
-  sub x5, x7, #442
-  .inst 0x00201005 //  1426 ldx x1, [a+384]                              scanning.py:56
-  sub x6, x8, #512
-  .inst 0x00201026 //  1428 ldy y5, [b+320]                              scanning.py:58
-  movz x12, #0x1180
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1468 extrh x[384] = z[2]                          scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x5, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1480 vecint z[0] += x[382] + 0                    scanning.py:23
-  add x8, x1, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1430 ldx x5, [a+320]                              scanning.py:56
-  .inst 0x002011ce //  1456 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x15, x15, #512
-  .inst 0x0020102f //  1432 ldy y5, [b+384]                              scanning.py:58
-  .inst 0x002011cb //  1460 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x9, x16, #512
-  .inst 0x00201029 //  1434 ldy y5, [b+448]                              scanning.py:58
-  add x16, x12, #512, lsl #12
-  .inst 0x00201110 //  1469 extrh x[384] = z[4]                          scanning.py:42
-  sub x10, x8, #64
-  .inst 0x0020100a //  1436 ldx x5, [a+256]                              scanning.py:56
-  movz x13, #0x1480
+  .inst 0x00201010 //  1180 ldx x3, [scratch+64]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //  1211 extrh x[256] = z[12]                         scanning.py:42
+  sub x10, x10, #1600
+  .inst 0x0020102a //  1182 ldy y7, [scratch+512]                        scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1212 extrh y[0] = z[14]                           scanning.py:42
+  movk x11, #0xd1f2
+  .inst 0x0020124b //  1226 vecint z[0] += x[244] + y[498]               scanning.py:26
+  add x5, x1, #634
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1184 ldx x4, [a+634]                              scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x14, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  1213 mac16 z[1::2] += x[256] (*) y[192]{:29}      scanning.py:62
+  add x6, x16, #704
+  .inst 0x00201006 //  1186 ldx x3, [scratch+768]                        scanning.py:42
+  sub x7, x10, #384
+  .inst 0x00201027 //  1188 ldy y7, [scratch+128]                        scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  1217 extrh x[256] = z[16]                         scanning.py:42
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  1218 extrh y[0] = z[18]                           scanning.py:42
+  movk x11, #0xc1ee
+  .inst 0x0020124b //  1230 vecint z[0] += x[240] + y[494]               scanning.py:26
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //  1219 extrh x[256] = z[20]                         scanning.py:42
+  sub x16, x10, #256
+  .inst 0x00201030 //  1190 ldy y7, [scratch+256]                        scanning.py:42
+  add x13, x6, #1024
+  .inst 0x0020100d //  1192 ldx x3, [scratch+1792]                       scanning.py:42
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //  1220 extrh y[0] = z[22]                           scanning.py:42
+  movk x11, #0xb1ea
+  .inst 0x0020124b //  1234 vecint z[0] += x[236] + y[490]               scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1221 extrh x[256] = z[24]                         scanning.py:42
+  add x5, x7, #768
+  .inst 0x00201025 //  1194 ldy y7, [scratch+896]                        scanning.py:42
+  add x12, x15, #2048, lsl #12
+  .inst 0x0020110c //  1223 extrh y[0] = z[26]                           scanning.py:42
+  add x6, x6, #256
+  .inst 0x00201006 //  1196 ldx x3, [scratch+1024]                       scanning.py:42
+  movk x11, #0xa1e6
+  .inst 0x0020124b //  1238 vecint z[0] += x[232] + y[486]               scanning.py:26
+  add x7, x15, #3072, lsl #12
+  .inst 0x00201107 //  1224 extrh y[0] = z[30]                           scanning.py:42
+  add x14, x16, #1280
+  .inst 0x0020102e //  1198 ldy y7, [scratch+1536]                       scanning.py:42
+  add x15, x6, #960
+  .inst 0x0020100f //  1200 ldx x3, [scratch+1984]                       scanning.py:42
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1225 extrh x[256] = z[28]                         scanning.py:42
+  movk x11, #0x91e2
+  .inst 0x0020124b //  1242 vecint z[0] += x[228] + y[482]               scanning.py:26
+  add x16, x6, #640
+  .inst 0x00201010 //  1202 ldx x3, [scratch+1664]                       scanning.py:42
+  sub x13, x5, #448
+  .inst 0x0020102d //  1204 ldy y7, [scratch+448]                        scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1227 extrh x[256] = z[32]                         scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1228 extrh y[0] = z[34]                           scanning.py:42
+  movk x11, #0x81de
+  .inst 0x0020124b //  1246 vecint z[0] += x[224] + y[478]               scanning.py:26
+  add x5, x6, #704
+  .inst 0x00201005 //  1207 ldx x3, [scratch+1728]                       scanning.py:42
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //  1229 extrh y[0] = z[38]                           scanning.py:42
+  sub x6, x14, #128
+  .inst 0x00201026 //  1210 ldy y7, [scratch+1408]                       scanning.py:42
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //  1231 extrh x[256] = z[36]                         scanning.py:42
+  movk x11, #0x71da
+  .inst 0x0020124b //  1250 vecint z[0] += x[220] + y[474]               scanning.py:26
+  add x14, x8, #3072, lsl #12
+  .inst 0x0020110e //  1232 extrh x[256] = z[40]                         scanning.py:42
+  add x15, x6, #512
+  .inst 0x0020102f //  1214 ldy y7, [scratch+1920]                       scanning.py:42
+  sub x8, x5, #1024
+  .inst 0x00201008 //  1216 ldx x3, [scratch+704]                        scanning.py:42
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //  1233 extrh y[0] = z[42]                           scanning.py:42
+  movk x11, #0x61d6
+  .inst 0x0020124b //  1254 vecint z[0] += x[216] + y[470]               scanning.py:26
+  movz x13, #0x15c0
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1470 extrh y[128] = z[6]                          scanning.py:42
-  .inst 0x002011cb //  1464 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x5, x8, #128
-  .inst 0x00201005 //  1438 ldx x5, [a+192]                              scanning.py:56
+  .inst 0x0020110d //  1235 extrh y[448] = z[6]                          scanning.py:42
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1236 extrh x[256] = z[3]                          scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1237 extrh x[192] = z[2]                          scanning.py:42
+  movk x11, #0xf800
+  movk x11, #0x13, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  1249 vecint z[1] += x[254] + 0                    scanning.py:23
+  add x9, x10, #1536, lsl #12
+  .inst 0x00201109 //  1239 extrh x[192] = z[8]                          scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //  1240 extrh y[320] = z[46]                         scanning.py:42
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1241 extrh y[0] = z[7]                            scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //  1243 extrh x[448] = z[44]                         scanning.py:42
+  movz x14, #0x5112
+  movk x14, #0x6, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1258 vecint z[0] += x[404] + y[274]               scanning.py:26
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1244 extrh x[448] = z[5]                          scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1245 extrh x[384] = z[4]                          scanning.py:42
+  add x8, x3, #1344
+  .inst 0x00201068 //  1253 sty y0, [scratch+1344]                       scanning.py:42
+  add x16, x14, #232
+  add x16, x16, #266, lsl #12
+  .inst 0x00201250 //  1257 vecint z[1] += x[444] + y[506]               scanning.py:26
+  add x13, x3, #2240
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //  1248 stx x4, [scratch+2240]                       scanning.py:42
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //  1247 extrh y[320] = z[15]                         scanning.py:42
+  add x7, x7, #1536, lsl #12
+  .inst 0x00201107 //  1248 extrh x[256] = z[9]                          scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //  1251 extrh y[0] = z[11]                           scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1252 extrh y[448] = z[10]                         scanning.py:42
+  add x9, x13, #128
+  .inst 0x00201049 //  1260 stx x4, [scratch+2368]                       scanning.py:42
+  add x12, x14, #228
+  add x12, x12, #217, lsl #12
+  .inst 0x0020124c //  1264 vecint z[1] += x[248] + y[502]               scanning.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  1253 extrh x[256] = z[13]                         scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1255 extrh x[192] = z[12]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //  1256 extrh y[256] = z[14]                         scanning.py:42
+  movk x12, #0xd132
+  .inst 0x0020124c //  1268 vecint z[1] += x[244] + y[306]               scanning.py:26
+  add x8, x6, #2048, lsl #12
+  .inst 0x00201108 //  1259 extrh x[192] = z[20]                         scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  1260 extrh x[384] = z[16]                         scanning.py:42
+  add x13, x3, #2304
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //  1256 stx x7, [scratch+2304]                       scanning.py:42
+  add x5, x3, #576
+  .inst 0x00201065 //  1263 sty y0, [scratch+576]                        scanning.py:42
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201107 //  1261 extrh y[0] = z[19]                           scanning.py:42
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //  1262 extrh y[448] = z[18]                         scanning.py:42
+  add x11, x3, #960
+  .inst 0x0020106b //  1273 sty y0, [scratch+960]                        scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1263 extrh x[448] = z[17]                         scanning.py:42
+  add x14, x12, #188
+  add x14, x14, #47, lsl #12
+  .inst 0x0020124e //  1275 vecint z[1] += x[432] + y[494]               scanning.py:26
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  1265 extrh y[0] = z[23]                           scanning.py:42
+  sub x15, x13, #2112
+  .inst 0x0020104f //  1275 stx x7, [scratch+192]                        scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //  1259 sty y5, [scratch+1856]                       scanning.py:42
+  add x8, x3, #1600
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //  1265 stx x4, [scratch+1600]                       scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //  1266 extrh x[256] = z[21]                         scanning.py:42
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  1267 extrh x[448] = z[25]                         scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1269 extrh y[448] = z[22]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1270 extrh x[384] = z[24]                         scanning.py:42
+  sub x10, x14, #4
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //  1281 vecint z[1] += x[236] + y[490]               scanning.py:26
+  movz x11, #0x1540
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1271 extrh y[320] = z[27]                         scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //  1272 extrh y[256] = z[26]                         scanning.py:42
+  movk x14, #0xa126
+  .inst 0x0020124e //  1285 vecint z[1] += x[424] + y[294]               scanning.py:26
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //  1273 extrh x[384] = z[32]                         scanning.py:42
+  add x15, x15, #1024
+  .inst 0x0020104f //  1279 stx x7, [scratch+1216]                       scanning.py:42
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //  1274 extrh x[448] = z[33]                         scanning.py:42
+  sub x8, x8, #128
+  .inst 0x00201048 //  1278 stx x4, [scratch+1472]                       scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //  1276 extrh x[192] = z[28]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1277 extrh x[256] = z[29]                         scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1278 extrh y[448] = z[30]                         scanning.py:42
+  add x7, x3, #2112
+  .inst 0x00201067 //  1277 sty y0, [scratch+2112]                       scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020110a //  1279 extrh y[0] = z[31]                           scanning.py:42
+  sub x11, x14, #3908
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020124b //  1291 vecint z[1] += x[228] + y[482]               scanning.py:26
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1280 extrh x[192] = z[48]                         scanning.py:42
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1282 extrh y[448] = z[50]                         scanning.py:42
+  sub x9, x14, #3992
+  sub x9, x9, #325, lsl #12
+  .inst 0x00201249 //  1294 vecint z[0] += x[144] + y[398]               scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //  1283 extrh y[384] = z[39]                         scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1284 extrh y[256] = z[35]                         scanning.py:42
+  sub x15, x8, #384
+  .inst 0x0020104f //  1289 stx x4, [scratch+1088]                       scanning.py:42
+  add x12, x3, #2048
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //  1295 sty y6, [scratch+2048]                       scanning.py:42
+  sub x8, x8, #320
+  .inst 0x00201068 //  1296 sty y4, [scratch+1152]                       scanning.py:42
+  add x13, x3, #640
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1283 sty y5, [scratch+640]                        scanning.py:42
+  add x7, x3, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  1286 stx x7, [scratch+384]                        scanning.py:42
+  add x10, x3, #832
+  .inst 0x0020106a //  1292 sty y0, [scratch+832]                        scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1286 extrh y[192] = z[34]                         scanning.py:42
+  add x16, x9, #3920
+  add x16, x16, #323, lsl #12
+  .inst 0x00201250 //  1298 vecint z[1] += x[416] + y[222]               scanning.py:26
+  add x5, x6, #1792, lsl #12
+  .inst 0x00201105 //  1287 extrh y[256] = z[42]                         scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //  1288 extrh y[320] = z[38]                         scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1289 extrh x[256] = z[49]                         scanning.py:42
+  add x6, x3, #2176
+  .inst 0x00201026 //  1290 ldy y0, [scratch+2176]                       scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1290 extrh x[128] = z[52]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1292 extrh x[448] = z[37]                         scanning.py:42
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  1293 extrh y[192] = z[54]                         scanning.py:42
+  sub x8, x16, #84
+  sub x8, x8, #341, lsl #12
+  .inst 0x00201248 //  1305 vecint z[0] += x[76] + y[138]                scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1295 extrh y[128] = z[58]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1296 extrh x[64] = z[56]                          scanning.py:42
+  movz x10, #0x2046
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1309 vecint z[0] += x[8] + y[70]                  scanning.py:26
+  add x16, x3, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //  1304 stx x7, [scratch]                            scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1299 extrh y[64] = z[62]                          scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1300 extrh x[0] = z[41]                           scanning.py:42
+  add x14, x3, #320
+  .inst 0x0020104e //  1312 stx x0, [scratch+320]                        scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1301 extrh x[384] = z[36]                         scanning.py:42
+  add x15, x10, #276
+  add x15, x15, #357, lsl #12
+  .inst 0x0020124f //  1313 vecint z[1] += x[412] + y[346]               scanning.py:26
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1303 extrh x[384] = z[60]                         scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //  1304 extrh y[384] = z[47]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //  1306 extrh y[320] = z[43]                         scanning.py:42
+  add x8, x3, #1280
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1318 sty y5, [scratch+1280]                       scanning.py:42
+  add x13, x10, #4028
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1315 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  add x7, x1, #640
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1308 ldx x5, [a+640]                              scanning.py:56
+  movz x10, #0x11c0
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1310 extrh x[448] = z[40]                         scanning.py:42
+  add x16, x13, #276
+  add x16, x16, #293, lsl #12
+  .inst 0x00201250 //  1322 vecint z[1] += x[472] + y[278]               scanning.py:26
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1311 extrh x[448] = z[44]                         scanning.py:42
+  add x9, x11, #768, lsl #12
+  .inst 0x00201109 //  1312 extrh y[320] = z[46]                         scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1314 extrh y[0] = z[51]                           scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  1316 extrh x[0] = z[45]                           scanning.py:42
+  add x6, x2, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1315 ldy y4, [b]                                  scanning.py:56
+  sub x12, x16, #4036
+  .inst 0x0020124c //  1328 vecint z[1] += x[468] + y[338]               scanning.py:26
+  add x11, x0, #512
+  .inst 0x002010ab //  1329 stz z0, [c+512]                              scanning.py:37
+  add x8, x1, #576
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1319 ldx x7, [a+576]                              scanning.py:56
+  add x13, x13, #460
+  add x13, x13, #227, lsl #12
+  .inst 0x0020124d //  1332 vecint z[1] += x[208] + y[462]               scanning.py:26
+  add x7, x2, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1321 ldy y7, [b+64]                               scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x805, lsl #16
+  .inst 0x002011ca //  1337 mac16 z[0::2] = x[320] (*) y[256]            scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1343 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1323 extrh y[256] = z[55]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  1324 extrh x[192] = z[53]                         scanning.py:42
+  sub x14, x13, #260
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  1336 vecint z[1] += x[140] + y[202]               scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1326 extrh x[128] = z[57]                         scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1327 extrh y[192] = z[59]                         scanning.py:42
+  sub x12, x13, #328
+  sub x12, x12, #34, lsl #12
+  .inst 0x0020124c //  1341 vecint z[1] += x[72] + y[134]                scanning.py:26
+  sub x11, x8, #64
+  .inst 0x0020100b //  1329 ldx x7, [a+512]                              scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1331 ldy y5, [b+128]                              scanning.py:58
+  sub x13, x16, #128
+  .inst 0x002011cd //  1353 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x7, x8, #64
+  .inst 0x00201027 //  1333 ldy y5, [b+192]                              scanning.py:58
+  movz x10, #0x11c0
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1333 extrh x[448] = z[61]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1334 extrh y[128] = z[63]                         scanning.py:42
+  add x5, x1, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1335 ldx x1, [a+448]                              scanning.py:56
+  add x9, x12, #4028
+  add x9, x9, #78, lsl #12
+  .inst 0x00201249 //  1347 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x14, x1, #704
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1337 ldx x6, [a+704]                              scanning.py:56
+  add x15, x0, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1361 stz z1, [c+576]                              scanning.py:37
+  add x6, x2, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1339 ldy y1, [b]                                  scanning.py:56
+  sub x12, x13, #96, lsl #12
+  .inst 0x002011cc //  1357 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //  1362 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1366 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1343 ldy y7, [b+128]                              scanning.py:58
+  add x7, x1, #576
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1345 ldx x5, [a+576]                              scanning.py:56
+  .inst 0x002011c8 //  1370 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  sub x10, x7, #64
+  .inst 0x0020100a //  1347 ldx x5, [a+512]                              scanning.py:56
+  add x16, x6, #320
+  .inst 0x00201030 //  1349 ldy y1, [b+320]                              scanning.py:58
+  add x5, x13, #128
+  .inst 0x00201025 //  1351 ldy y7, [b+256]                              scanning.py:58
+  sub x9, x14, #320
+  .inst 0x00201009 //  1353 ldx x6, [a+384]                              scanning.py:56
+  sub x14, x8, #128
+  .inst 0x002011ce //  1374 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  sub x15, x8, #64, lsl #12
+  .inst 0x002011cf //  1378 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1382 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  add x6, x13, #256
+  .inst 0x00201026 //  1355 ldy y7, [b+384]                              scanning.py:58
+  sub x12, x7, #256
+  .inst 0x0020100c //  1357 ldx x5, [a+320]                              scanning.py:56
+  .inst 0x002011c8 //  1386 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x13, x16, #192
+  .inst 0x0020102d //  1359 ldy y1, [b+512]                              scanning.py:58
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1361 ldy y5, [b+256]                              scanning.py:58
+  .inst 0x00201009 //  1363 ldx x6, [a+384]                              scanning.py:56
+  sub x7, x14, #240, lsl #12
+  .inst 0x002011c7 //  1390 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1365 ldy y5, [b+320]                              scanning.py:58
+  sub x10, x9, #64
+  .inst 0x0020100a //  1367 ldx x6, [a+320]                              scanning.py:56
+  .inst 0x002011c7 //  1394 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  .inst 0x00201026 //  1369 ldy y7, [b+384]                              scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1371 ldx x1, [a+256]                              scanning.py:56
+  sub x11, x8, #320, lsl #12
+  .inst 0x002011cb //  1398 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x12, x5, #192
+  .inst 0x0020102c //  1373 ldy y5, [b+448]                              scanning.py:58
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1375 ldx x5, [a+256]                              scanning.py:56
+  .inst 0x002011ce //  1402 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  sub x8, x9, #384
+  .inst 0x00201008 //  1377 ldx x6, [a]                                  scanning.py:56
+  .inst 0x0020102c //  1379 ldy y5, [b+448]                              scanning.py:58
+  sub x13, x15, #64
+  .inst 0x0020100d //  1381 ldx x5, [a+192]                              scanning.py:56
+  sub x5, x14, #256, lsl #12
+  .inst 0x002011c5 //  1406 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x9, x1, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1383 ldx x1, [a+128]                              scanning.py:56
+  sub x16, x11, #384
+  .inst 0x002011d0 //  1410 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x10, x12, #256
+  .inst 0x0020102a //  1385 ldy y5, [b+704]                              scanning.py:58
+  sub x7, x15, #192
+  .inst 0x00201007 //  1387 ldx x5, [a+64]                               scanning.py:56
   add x6, x6, #192
-  .inst 0x00201026 //  1440 ldy y5, [b+512]                              scanning.py:58
-  .inst 0x002011cb //  1471 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x12, x8, #192
-  .inst 0x0020100c //  1442 ldx x5, [a+128]                              scanning.py:56
-  sub x7, x11, #256
-  .inst 0x002011c7 //  1475 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  .inst 0x00201026 //  1389 ldy y7, [b+576]                              scanning.py:58
+  add x11, x2, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1391 ldy y1, [b+640]                              scanning.py:58
+  add x15, x5, #128
+  .inst 0x002011cf //  1414 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x14, x16, #80, lsl #12
+  .inst 0x002011ce //  1418 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  add x8, x9, #826
+  .inst 0x00201008 //  1393 ldx x1, [a+954]                              scanning.py:58
+  add x12, x11, #128
+  .inst 0x0020102c //  1395 ldy y1, [b+768]                              scanning.py:58
+  sub x5, x5, #64, lsl #12
+  .inst 0x002011c5 //  1422 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  add x10, x1, #826
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1397 ldx x6, [a+826]                              scanning.py:58
+  add x7, x7, #826
+  .inst 0x00201007 //  1399 ldx x5, [a+890]                              scanning.py:58
+  add x6, x16, #64, lsl #12
+  .inst 0x002011c6 //  1426 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  add x11, x9, #634
+  .inst 0x0020100b //  1401 ldx x1, [a+762]                              scanning.py:58
+  add x15, x12, #64
+  .inst 0x0020102f //  1403 ldy y1, [b+832]                              scanning.py:58
+  .inst 0x002011ce //  1430 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  add x8, x12, #128
+  .inst 0x00201028 //  1405 ldy y1, [b+896]                              scanning.py:58
+  .inst 0x002011d0 //  1434 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  add x12, x12, #192
+  .inst 0x0020102c //  1407 ldy y1, [b+960]                              scanning.py:58
+  sub x5, x10, #128
+  .inst 0x00201005 //  1409 ldx x6, [a+698]                              scanning.py:58
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //  1438 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
+  movz x10, #0x1180
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1454 extrh x[384] = z[2]                          scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //  1411 sty y2, [scratch+64]                         scanning.py:42
+  add x6, x2, #512
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1412 ldy y2, [b+512]                              scanning.py:58
+  .inst 0x00201009 //  1414 ldx x1, [a+128]                              scanning.py:56
+  add x11, x3, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1416 ldy y1, [scratch+1344]                       scanning.py:42
+  add x15, x3, #2240
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1418 ldx x5, [scratch+2240]                       scanning.py:42
+  sub x8, x14, #2112
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1466 vecint z[0] += x[382] + 0                    scanning.py:23
+  .inst 0x0020100d //  1420 ldx x5, [a+192]                              scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1442 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  sub x12, x13, #192
+  .inst 0x0020100c //  1422 ldx x5, [a]                                  scanning.py:56
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1455 extrh y[128] = z[6]                          scanning.py:42
+  movz x14, #0x1c0
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1446 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x10, x10, #512, lsl #12
+  .inst 0x0020110a //  1456 extrh x[384] = z[4]                          scanning.py:42
+  sub x7, x9, #64
+  .inst 0x00201007 //  1424 ldx x1, [a+64]                               scanning.py:56
+  add x6, x2, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1426 ldy y7, [b+640]                              scanning.py:58
+  .inst 0x002011ce //  1450 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x9, x16, #192
+  .inst 0x002011c9 //  1457 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x11, x6, #128
+  .inst 0x0020102b //  1428 ldy y7, [b+768]                              scanning.py:58
+  add x15, x7, #826
+  .inst 0x0020100f //  1430 ldx x1, [a+890]                              scanning.py:58
   add x8, x3, #2304
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1444 ldx x5, [scratch+2304]                       scanning.py:42
-  add x14, x3, #1344
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1446 ldy y1, [scratch+1344]                       scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  1479 extrh x[64] = z[44]                          scanning.py:42
-  movz x9, #0xf07a
-  movk x9, #0x5, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1484 vecint z[0] += x[380] + y[122]               scanning.py:26
-  sub x16, x5, #128
-  .inst 0x00201010 //  1448 ldx x5, [a+64]                               scanning.py:56
-  movz x10, #0x1180
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1481 extrh x[384] = z[8]                          scanning.py:42
-  add x13, x2, #640
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1450 ldy y1, [b+640]                              scanning.py:58
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1482 extrh y[128] = z[10]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //  1483 extrh y[320] = z[22]                         scanning.py:42
-  .inst 0x002011c7 //  1485 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  sub x11, x12, #128
-  .inst 0x0020100b //  1452 ldx x5, [a]                                  scanning.py:56
-  sub x12, x14, #768
-  .inst 0x0020102c //  1454 ldy y1, [scratch+576]                        scanning.py:42
-  add x8, x7, #384
-  .inst 0x002011c8 //  1489 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x14, x3, #2368
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1456 ldx x5, [scratch+2368]                       scanning.py:42
+  .inst 0x00201008 //  1432 ldx x5, [scratch+2304]                       scanning.py:42
+  movz x13, #0xf07a
+  movk x13, #0x5, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1471 vecint z[0] += x[380] + y[122]               scanning.py:26
+  add x16, x3, #576
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1434 ldy y1, [scratch+576]                        scanning.py:42
+  add x12, x2, #896
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1436 ldy y5, [b+896]                              scanning.py:58
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1461 extrh y[128] = z[10]                         scanning.py:42
+  add x10, x1, #954
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1438 ldx x5, [a+954]                              scanning.py:58
+  add x7, x14, #64, lsl #12
+  .inst 0x002011c7 //  1462 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  add x6, x6, #192
+  .inst 0x00201026 //  1440 ldy y7, [b+832]                              scanning.py:58
+  .inst 0x002011ce //  1467 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
+  add x9, x8, #64
+  .inst 0x00201009 //  1442 ldx x5, [scratch+2368]                       scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1472 extrh x[384] = z[8]                          scanning.py:42
+  movk x13, #0xe076
+  .inst 0x0020124d //  1484 vecint z[0] += x[376] + y[118]               scanning.py:26
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //  1473 extrh x[384] = z[12]                         scanning.py:42
+  add x8, x16, #1280
+  .inst 0x00201028 //  1444 ldy y1, [scratch+1856]                       scanning.py:42
+  add x16, x6, #128
+  .inst 0x00201030 //  1446 ldy y7, [b+960]                              scanning.py:58
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1474 extrh y[128] = z[14]                         scanning.py:42
+  sub x5, x9, #768
+  .inst 0x00201005 //  1448 ldx x5, [scratch+1600]                       scanning.py:42
+  add x10, x1, #826
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1450 ldx x1, [a+826]                              scanning.py:58
+  movk x13, #0xd072
+  .inst 0x0020124d //  1488 vecint z[0] += x[372] + y[114]               scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1475 extrh y[128] = z[18]                         scanning.py:42
+  sub x6, x14, #128
+  .inst 0x002011c6 //  1476 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  sub x14, x10, #64
+  .inst 0x0020100e //  1452 ldx x1, [a+762]                              scanning.py:58
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //  1480 extrh x[384] = z[16]                         scanning.py:42
+  sub x11, x8, #896
+  .inst 0x0020102b //  1454 ldy y1, [scratch+960]                        scanning.py:42
+  sub x15, x5, #1408
+  .inst 0x0020100f //  1456 ldx x5, [scratch+192]                        scanning.py:42
+  movk x13, #0xc06e
+  .inst 0x0020124d //  1492 vecint z[0] += x[368] + y[110]               scanning.py:26
+  sub x8, x5, #128
+  .inst 0x00201008 //  1458 ldx x5, [scratch+1472]                       scanning.py:42
+  add x16, x11, #1152
+  .inst 0x00201030 //  1460 ldy y1, [scratch+2112]                       scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1481 extrh y[128] = z[22]                         scanning.py:42
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //  1482 extrh x[384] = z[20]                         scanning.py:42
+  movk x13, #0xb06a
+  .inst 0x0020124d //  1496 vecint z[0] += x[364] + y[106]               scanning.py:26
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //  1483 extrh x[384] = z[24]                         scanning.py:42
+  sub x7, x8, #256
+  .inst 0x00201007 //  1462 ldx x5, [scratch+1216]                       scanning.py:42
+  sub x6, x11, #320
+  .inst 0x00201026 //  1464 ldy y1, [scratch+640]                        scanning.py:42
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //  1485 extrh y[128] = z[26]                         scanning.py:42
+  movk x13, #0xa066
+  .inst 0x0020124d //  1501 vecint z[0] += x[360] + y[102]               scanning.py:26
+  sub x9, x8, #384
+  .inst 0x00201009 //  1466 ldx x5, [scratch+1088]                       scanning.py:42
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  1486 extrh y[128] = z[30]                         scanning.py:42
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //  1487 extrh x[384] = z[28]                         scanning.py:42
+  add x8, x6, #192
+  .inst 0x00201028 //  1468 ldy y1, [scratch+832]                        scanning.py:42
+  movk x13, #0x9062
+  .inst 0x0020124d //  1505 vecint z[0] += x[356] + y[98]                scanning.py:26
+  add x16, x5, #3072, lsl #12
+  .inst 0x00201110 //  1489 extrh x[384] = z[32]                         scanning.py:42
+  sub x12, x7, #832
+  .inst 0x0020100c //  1470 ldx x5, [scratch+384]                        scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1490 extrh y[128] = z[34]                         scanning.py:42
+  add x10, x6, #512
+  .inst 0x0020102a //  1472 ldy y1, [scratch+1152]                       scanning.py:42
+  movk x13, #0x805e
+  .inst 0x0020124d //  1509 vecint z[0] += x[352] + y[94]                scanning.py:26
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //  1491 extrh x[384] = z[36]                         scanning.py:42
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //  1493 extrh y[128] = z[38]                         scanning.py:42
+  add x14, x8, #1216
+  .inst 0x0020102e //  1474 ldy y1, [scratch+2048]                       scanning.py:42
+  sub x9, x9, #1088
+  .inst 0x00201009 //  1476 ldx x5, [scratch]                            scanning.py:42
+  movk x13, #0x705a
+  .inst 0x0020124d //  1513 vecint z[0] += x[348] + y[90]                scanning.py:26
+  add x11, x15, #3072, lsl #12
+  .inst 0x0020110b //  1494 extrh x[384] = z[40]                         scanning.py:42
+  add x15, x9, #320
+  .inst 0x0020100f //  1478 ldx x5, [scratch+320]                        scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  1495 extrh y[128] = z[42]                         scanning.py:42
+  add x16, x10, #128
+  .inst 0x00201030 //  1480 ldy y1, [scratch+1280]                       scanning.py:42
+  movk x13, #0x6056
+  .inst 0x0020124d //  1517 vecint z[0] += x[344] + y[86]                scanning.py:26
+  movz x12, #0x1c0
+  movk x12, #0x11, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  1497 mac16 z[1::2] += x[64] (*) y[448]{:29}       scanning.py:62
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1511 extrh x[384] = z[3]                          scanning.py:42
+  add x5, x3, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //  1523 stx x6, [scratch+512]                        scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1502 extrh y[64] = z[6]                           scanning.py:42
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1512 extrh y[128] = z[7]                          scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1503 extrh x[320] = z[2]                          scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  1523 vecint z[1] += x[382] + 0                    scanning.py:23
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1514 extrh x[384] = z[5]                          scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1504 extrh x[64] = z[44]                          scanning.py:42
   movz x15, #0x15c0
   movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  1493 extrh y[448] = z[46]                         scanning.py:42
-  movk x9, #0xe076
-  .inst 0x00201249 //  1494 vecint z[0] += x[376] + y[118]               scanning.py:26
-  add x16, x11, #954
-  .inst 0x00201010 //  1458 ldx x5, [a+954]                              scanning.py:58
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  1495 extrh x[384] = z[12]                         scanning.py:42
-  add x13, x13, #128
-  .inst 0x0020102d //  1460 ldy y1, [b+768]                              scanning.py:58
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1496 extrh y[128] = z[14]                         scanning.py:42
-  .inst 0x002011c7 //  1497 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  add x6, x11, #890
-  .inst 0x00201006 //  1462 ldx x5, [a+890]                              scanning.py:58
-  add x11, x13, #64
-  .inst 0x0020102b //  1464 ldy y1, [b+832]                              scanning.py:58
-  .inst 0x002011c7 //  1501 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  sub x12, x14, #768
-  .inst 0x0020100c //  1466 ldx x5, [scratch+1600]                       scanning.py:42
-  add x8, x3, #1856
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1468 ldy y1, [scratch+1856]                       scanning.py:42
-  movk x9, #0xd072
-  .inst 0x00201249 //  1511 vecint z[0] += x[372] + y[114]               scanning.py:26
-  sub x14, x6, #64
-  .inst 0x0020100e //  1470 ldx x5, [a+826]                              scanning.py:58
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1505 extrh x[384] = z[16]                         scanning.py:42
-  add x16, x13, #128
-  .inst 0x00201030 //  1472 ldy y1, [b+896]                              scanning.py:58
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  1506 extrh y[128] = z[18]                         scanning.py:42
-  .inst 0x002011c7 //  1507 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  sub x13, x6, #128
-  .inst 0x0020100d //  1474 ldx x5, [a+762]                              scanning.py:58
-  add x5, x11, #128
-  .inst 0x00201025 //  1476 ldy y1, [b+960]                              scanning.py:58
-  movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  1512 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  sub x6, x12, #1408
-  .inst 0x00201006 //  1478 ldx x5, [scratch+192]                        scanning.py:42
-  sub x11, x8, #896
-  .inst 0x0020102b //  1480 ldy y1, [scratch+960]                        scanning.py:42
-  movk x9, #0xc06e
-  .inst 0x00201249 //  1518 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x12, x8, #256
-  .inst 0x0020102c //  1482 ldy y1, [scratch+2112]                       scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1516 extrh x[320] = z[2]                          scanning.py:42
-  sub x14, x15, #3328, lsl #12
-  .inst 0x0020110e //  1526 extrh x[384] = z[3]                          scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1517 extrh y[128] = z[22]                         scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1538 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x16, x6, #1280
-  .inst 0x00201010 //  1484 ldx x5, [scratch+1472]                       scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1538 stx x6, [scratch+512]                        scanning.py:42
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  1519 extrh x[384] = z[20]                         scanning.py:42
-  movk x9, #0xb06a
-  .inst 0x00201249 //  1531 vecint z[0] += x[364] + y[106]               scanning.py:26
-  add x13, x6, #1024
-  .inst 0x0020100d //  1487 ldx x5, [scratch+1216]                       scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1520 extrh x[384] = z[24]                         scanning.py:42
-  sub x6, x11, #320
-  .inst 0x00201026 //  1489 ldy y1, [scratch+640]                        scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1521 extrh y[128] = z[26]                         scanning.py:42
-  movk x9, #0xa066
-  .inst 0x00201249 //  1535 vecint z[0] += x[360] + y[102]               scanning.py:26
-  sub x12, x13, #128
-  .inst 0x0020100c //  1492 ldx x5, [scratch+1088]                       scanning.py:42
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //  1522 extrh x[384] = z[28]                         scanning.py:42
-  add x15, x6, #192
-  .inst 0x0020102f //  1494 ldy y1, [scratch+832]                        scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1523 extrh y[128] = z[30]                         scanning.py:42
-  movk x9, #0x9062
-  .inst 0x00201249 //  1539 vecint z[0] += x[356] + y[98]                scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1524 extrh x[320] = z[4]                          scanning.py:42
-  sub x10, x14, #3840, lsl #12
-  .inst 0x0020110a //  1527 extrh x[384] = z[5]                          scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1525 extrh y[64] = z[6]                           scanning.py:42
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1528 extrh y[128] = z[7]                          scanning.py:42
-  add x13, x3, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1539 stx x6, [scratch+768]                        scanning.py:42
-  add x5, x9, #24
-  add x5, x5, #262, lsl #12
-  .inst 0x00201245 //  1542 vecint z[1] += x[380] + y[122]               scanning.py:26
-  sub x6, x12, #704
-  .inst 0x00201006 //  1508 ldx x5, [scratch+384]                        scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1529 extrh x[384] = z[32]                         scanning.py:42
-  add x8, x15, #320
-  .inst 0x00201028 //  1512 ldy y1, [scratch+1152]                       scanning.py:42
-  add x15, x3, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1540 sty y2, [scratch+128]                        scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1530 extrh y[128] = z[34]                         scanning.py:42
-  movk x9, #0x805e
-  .inst 0x00201249 //  1543 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1532 extrh x[320] = z[8]                          scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  1533 extrh x[384] = z[9]                          scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  1534 extrh y[64] = z[10]                          scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1536 extrh y[128] = z[11]                         scanning.py:42
-  add x13, x13, #1024
-  .inst 0x0020104d //  1545 stx x6, [scratch+1792]                       scanning.py:42
-  movk x5, #0xe076
-  .inst 0x00201245 //  1548 vecint z[1] += x[376] + y[118]               scanning.py:26
-  sub x6, x6, #384
-  .inst 0x00201006 //  1524 ldx x5, [scratch]                            scanning.py:42
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1537 extrh x[384] = z[36]                         scanning.py:42
-  add x12, x8, #896
-  .inst 0x0020102c //  1526 ldy y1, [scratch+2048]                       scanning.py:42
-  add x8, x15, #128
-  .inst 0x00201068 //  1548 sty y2, [scratch+256]                        scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1540 extrh y[128] = z[38]                         scanning.py:42
-  movk x9, #0x705a
-  .inst 0x00201249 //  1552 vecint z[0] += x[348] + y[90]                scanning.py:26
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1541 extrh x[320] = z[12]                         scanning.py:42
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1544 extrh x[384] = z[13]                         scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //  1545 extrh y[64] = z[14]                          scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  1546 extrh y[128] = z[15]                         scanning.py:42
-  sub x11, x13, #768
-  .inst 0x0020104b //  1556 stx x6, [scratch+1024]                       scanning.py:42
-  movk x5, #0xd072
-  .inst 0x00201245 //  1558 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x13, x6, #320
-  .inst 0x0020100d //  1536 ldx x5, [scratch+320]                        scanning.py:42
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1547 extrh x[384] = z[40]                         scanning.py:42
-  sub x6, x12, #768
-  .inst 0x00201026 //  1541 ldy y1, [scratch+1280]                       scanning.py:42
-  add x12, x8, #640
-  .inst 0x0020106c //  1558 sty y2, [scratch+896]                        scanning.py:42
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //  1549 extrh y[128] = z[42]                         scanning.py:42
-  movk x9, #0x6056
-  .inst 0x00201249 //  1563 vecint z[0] += x[344] + y[86]                scanning.py:26
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1550 extrh x[320] = z[16]                         scanning.py:42
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //  1551 extrh x[384] = z[17]                         scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  1553 extrh y[64] = z[18]                          scanning.py:42
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  1554 extrh y[128] = z[19]                         scanning.py:42
-  movz x7, #0x5192
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1567 vecint z[0] += x[20] + y[402]                scanning.py:26
+  .inst 0x0020110f //  1506 extrh y[448] = z[46]                         scanning.py:42
+  movz x8, #0x5192
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1521 vecint z[0] += x[20] + y[402]                scanning.py:26
   movz x16, #0x1000
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  1555 extrh x[0] = z[20]                           scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1556 extrh x[64] = z[21]                          scanning.py:42
-  movk x5, #0xc06e
-  .inst 0x00201245 //  1566 vecint z[1] += x[368] + y[110]               scanning.py:26
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  1557 extrh y[64] = z[50]                          scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  1559 extrh y[384] = z[23]                         scanning.py:42
-  add x6, x7, #4056
-  add x6, x6, #261, lsl #12
-  .inst 0x00201246 //  1571 vecint z[1] += x[44] + y[362]                scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1560 extrh y[448] = z[26]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  1561 extrh x[0] = z[24]                           scanning.py:42
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1562 extrh x[320] = z[48]                         scanning.py:42
-  add x10, x7, #3708
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1574 vecint z[0] += x[272] + y[14]                scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1564 extrh y[0] = z[27]                           scanning.py:42
-  add x7, x3, #1984
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1568 stx x1, [scratch+1984]                       scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  1565 extrh x[64] = z[25]                          scanning.py:42
-  sub x11, x6, #3972
-  .inst 0x0020124b //  1577 vecint z[1] += x[40] + y[486]                scanning.py:26
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1568 extrh y[448] = z[30]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1569 extrh x[0] = z[28]                           scanning.py:42
-  add x13, x3, #1664
-  .inst 0x0020106d //  1576 sty y0, [scratch+1664]                       scanning.py:42
-  sub x6, x7, #448
-  .inst 0x00201046 //  1577 stx x1, [scratch+1536]                       scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  1570 extrh y[0] = z[31]                           scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  1572 extrh x[64] = z[29]                          scanning.py:42
-  add x8, x3, #1728
-  .inst 0x00201068 //  1582 sty y0, [scratch+1728]                       scanning.py:42
-  movk x11, #0x91e2
-  .inst 0x0020124b //  1584 vecint z[1] += x[36] + y[482]                scanning.py:26
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //  1573 extrh y[0] = z[35]                           scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1575 extrh x[256] = z[52]                         scanning.py:42
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //  1576 extrh x[0] = z[32]                           scanning.py:42
-  sub x16, x6, #1088
-  .inst 0x00201050 //  1584 stx x1, [scratch+448]                        scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1578 extrh y[320] = z[54]                         scanning.py:42
-  sub x15, x11, #216
-  sub x15, x15, #214, lsl #12
-  .inst 0x0020124f //  1590 vecint z[0] += x[204] + y[266]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1579 extrh x[192] = z[56]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  1580 extrh x[64] = z[33]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1581 extrh y[448] = z[34]                         scanning.py:42
-  movk x11, #0x81de
-  .inst 0x0020124b //  1593 vecint z[1] += x[32] + y[478]                scanning.py:26
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1582 extrh y[448] = z[38]                         scanning.py:42
-  add x8, x3, #1920
-  .inst 0x00201068 //  1585 sty y0, [scratch+1920]                       scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  1583 extrh y[0] = z[39]                           scanning.py:42
-  add x14, x16, #256
-  .inst 0x0020104e //  1592 stx x1, [scratch+704]                        scanning.py:42
-  add x7, x6, #768, lsl #12
-  .inst 0x00201107 //  1585 extrh x[64] = z[36]                          scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  1586 extrh y[256] = z[58]                         scanning.py:42
-  sub x5, x11, #280
-  sub x5, x5, #230, lsl #12
-  .inst 0x00201245 //  1598 vecint z[0] += x[136] + y[198]               scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  1587 extrh x[128] = z[37]                         scanning.py:42
-  add x13, x11, #4092
-  add x13, x13, #14, lsl #12
-  .inst 0x0020124d //  1599 vecint z[1] += x[92] + y[474]                scanning.py:26
-  add x6, x3, #2240
-  .inst 0x00201066 //  1596 sty y0, [scratch+2240]                       scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1589 extrh y[0] = z[43]                           scanning.py:42
-  add x11, x3, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //  1590 sty y6, [scratch+576]                        scanning.py:42
-  add x9, x11, #1792
-  .inst 0x00201049 //  1591 stx x6, [scratch+2368]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1592 extrh x[0] = z[60]                           scanning.py:42
-  add x10, x3, #1408
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //  1593 sty y2, [scratch+1408]                       scanning.py:42
-  sub x14, x10, #1344
-  .inst 0x0020102e //  1594 ldy y2, [scratch+64]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1595 extrh y[384] = z[55]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //  1596 extrh x[384] = z[49]                         scanning.py:42
-  add x5, x10, #768
-  .inst 0x00201045 //  1599 stx x2, [scratch+2176]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1600 extrh x[128] = z[41]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //  1601 extrh y[448] = z[42]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1602 extrh x[64] = z[40]                          scanning.py:42
-  add x12, x3, #1344
-  .inst 0x0020106c //  1601 sty y0, [scratch+1344]                       scanning.py:42
-  movz x11, #0x61d6
-  movk x11, #0x11, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1614 vecint z[1] += x[88] + y[470]                scanning.py:26
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1603 extrh x[64] = z[44]                          scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //  1604 extrh y[0] = z[47]                           scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1605 extrh y[448] = z[46]                         scanning.py:42
-  add x14, x5, #128
-  .inst 0x0020104e //  1612 stx x2, [scratch+2304]                       scanning.py:42
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //  1607 extrh x[128] = z[45]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  1608 extrh y[192] = z[62]                         scanning.py:42
-  sub x5, x11, #340
-  sub x5, x5, #165, lsl #12
-  .inst 0x00201245 //  1620 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x15, x2, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1610 ldy y2, [b]                                  scanning.py:56
-  add x13, x1, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1613 ldx x7, [a+768]                              scanning.py:56
-  add x6, x0, #640
-  .inst 0x002010a6 //  1634 stz z0, [c+640]                              scanning.py:37
-  movz x12, #0x80
-  movk x12, #0x807, lsl #16
-  .inst 0x002011cc //  1635 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-  movz x11, #0x1480
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1615 extrh y[128] = z[51]                         scanning.py:42
-  add x9, x5, #336
-  add x9, x9, #164, lsl #12
-  .inst 0x00201249 //  1619 vecint z[1] += x[84] + y[466]                scanning.py:26
-  add x8, x1, #640
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1616 ldx x1, [a+640]                              scanning.py:56
-  add x10, x5, #4044
-  add x10, x10, #226, lsl #12
-  .inst 0x0020124a //  1627 vecint z[1] += x[336] + y[78]                scanning.py:26
-  add x14, x1, #704
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1618 ldx x5, [a+704]                              scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1620 ldy y1, [b+64]                               scanning.py:58
-  movz x16, #0x40
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1642 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  movz x5, #0x1140
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //  1621 extrh x[320] = z[53]                         scanning.py:42
-  add x15, x2, #192
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1622 ldy y7, [b+192]                              scanning.py:58
-  add x13, x9, #3960
-  add x13, x13, #45, lsl #12
-  .inst 0x0020124d //  1633 vecint z[1] += x[268] + y[330]               scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //  1624 extrh x[256] = z[57]                         scanning.py:42
-  add x12, x2, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1625 ldy y5, [b+128]                              scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1647 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1628 extrh y[320] = z[59]                         scanning.py:42
-  sub x8, x10, #3912
-  sub x8, x8, #33, lsl #12
-  .inst 0x00201248 //  1640 vecint z[1] += x[200] + y[262]               scanning.py:26
-  add x10, x1, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1629 ldx x3, [a+576]                              scanning.py:56
-  movz x14, #0x1040
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1630 extrh x[64] = z[61]                          scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1631 extrh y[256] = z[63]                         scanning.py:42
-  sub x16, x8, #68
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //  1646 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x5, x2, #256
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1633 ldy y3, [b+256]                              scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1651 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x13, x1, #512
-  .inst 0x0020100d //  1635 ldx x0, [a+512]                              scanning.py:56
-  movz x6, #0xc0
-  .inst 0x002011c6 //  1657 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x12, x1, #448
-  .inst 0x0020100c //  1637 ldx x0, [a+448]                              scanning.py:56
-  add x11, x3, #1600
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  1643 sty y4, [scratch+1600]                       scanning.py:42
-  add x9, x5, #64
-  .inst 0x00201029 //  1639 ldy y3, [b+320]                              scanning.py:58
-  .inst 0x002011c6 //  1661 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x8, x5, #128
-  .inst 0x00201028 //  1641 ldy y3, [b+384]                              scanning.py:58
-  add x10, x1, #384
-  .inst 0x0020100a //  1644 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x002011c6 //  1666 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x14, x0, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1665 stz z1, [c+704]                              scanning.py:37
-  add x7, x1, #320
-  .inst 0x00201007 //  1646 ldx x0, [a+320]                              scanning.py:56
-  add x16, x5, #192
-  .inst 0x00201030 //  1648 ldy y3, [b+448]                              scanning.py:58
-  .inst 0x002011c6 //  1670 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x5, x5, #256
-  .inst 0x00201025 //  1650 ldy y3, [b+512]                              scanning.py:58
-  add x15, x1, #256
-  .inst 0x0020100f //  1652 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x002011c6 //  1674 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x13, x1, #832
-  .inst 0x0020100d //  1654 ldx x0, [a+832]                              scanning.py:56
-  sub x12, x5, #512
-  .inst 0x0020102c //  1656 ldy y3, [b]                                  scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x810, lsl #16
-  .inst 0x002011cb //  1678 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1682 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1658 ldx x7, [a+128]                              scanning.py:56
-  add x10, x1, #192
-  .inst 0x0020100a //  1660 ldx x0, [a+192]                              scanning.py:56
-  add x14, x2, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1662 ldy y1, [b+640]                              scanning.py:58
-  add x7, x5, #64
-  .inst 0x00201027 //  1664 ldy y3, [b+576]                              scanning.py:58
-  .inst 0x002011c6 //  1686 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x16, x9, #256, lsl #12
-  .inst 0x002011d0 //  1690 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x5, x8, #576
-  .inst 0x00201005 //  1666 ldx x7, [a+704]                              scanning.py:56
-  sub x15, x14, #512
-  .inst 0x0020102f //  1668 ldy y1, [b+128]                              scanning.py:58
-  .inst 0x002011c9 //  1694 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x13, x14, #64
-  .inst 0x0020102d //  1670 ldy y1, [b+704]                              scanning.py:58
-  sub x12, x8, #64
-  .inst 0x0020100c //  1672 ldx x7, [a+64]                               scanning.py:56
-  .inst 0x002011d0 //  1698 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x11, x8, #512
-  .inst 0x0020100b //  1674 ldx x7, [a+640]                              scanning.py:56
-  add x8, x9, #384
-  .inst 0x002011c8 //  1702 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x10, x5, #704
-  .inst 0x0020100a //  1676 ldx x7, [a]                                  scanning.py:56
-  add x14, x2, #768
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1678 ldy y7, [b+768]                              scanning.py:58
-  sub x7, x8, #256, lsl #12
-  .inst 0x002011c7 //  1706 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  sub x6, x14, #512
-  .inst 0x00201026 //  1680 ldy y7, [b+256]                              scanning.py:58
-  add x5, x3, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1682 ldx x7, [scratch+512]                        scanning.py:42
-  sub x15, x8, #64, lsl #12
-  .inst 0x002011cf //  1710 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x9, x1, #954
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1684 ldx x3, [a+954]                              scanning.py:58
-  add x13, x14, #64
-  .inst 0x0020102d //  1686 ldy y7, [b+832]                              scanning.py:58
-  sub x12, x8, #320, lsl #12
-  .inst 0x002011cc //  1714 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  sub x16, x9, #64
-  .inst 0x00201010 //  1688 ldx x3, [a+890]                              scanning.py:58
-  add x11, x14, #128
-  .inst 0x0020102b //  1690 ldy y7, [b+896]                              scanning.py:58
-  .inst 0x002011cc //  1718 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  sub x10, x9, #128
-  .inst 0x0020100a //  1692 ldx x3, [a+826]                              scanning.py:58
-  add x14, x14, #192
-  .inst 0x0020102e //  1694 ldy y7, [b+960]                              scanning.py:58
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  1722 mac16 z[0::2] += x[192] (*) y[448]{:29}      scanning.py:62
-  sub x7, x9, #442
-  .inst 0x00201007 //  1696 ldx x3, [a+512]                              scanning.py:56
-  add x6, x6, #64
-  .inst 0x00201026 //  1698 ldy y7, [b+320]                              scanning.py:58
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1738 extrh x[0] = z[2]                            scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1739 extrh y[256] = z[6]                          scanning.py:42
-  .inst 0x002011cf //  1726 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x13, x11, #512
-  .inst 0x0020102d //  1700 ldy y7, [b+384]                              scanning.py:58
-  movz x16, #0xf800
-  movk x16, #0x7, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1750 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x11, x1, #448
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1702 ldx x7, [a+448]                              scanning.py:56
-  add x10, x5, #512, lsl #12
-  .inst 0x0020110a //  1740 extrh x[0] = z[4]                            scanning.py:42
-  .inst 0x002011c8 //  1730 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x14, x11, #64
-  .inst 0x0020100e //  1704 ldx x7, [a+384]                              scanning.py:56
-  add x12, x6, #128
-  .inst 0x0020102c //  1706 ldy y7, [b+448]                              scanning.py:58
-  .inst 0x002011c8 //  1734 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x7, x11, #128
-  .inst 0x00201007 //  1708 ldx x7, [a+320]                              scanning.py:56
-  add x6, x6, #192
-  .inst 0x00201026 //  1710 ldy y7, [b+512]                              scanning.py:58
-  .inst 0x002011c8 //  1741 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x5, x11, #192
-  .inst 0x00201005 //  1712 ldx x7, [a+256]                              scanning.py:56
-  sub x9, x8, #256
-  .inst 0x002011c9 //  1745 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x15, x3, #768
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1714 ldx x7, [scratch+768]                        scanning.py:42
-  add x13, x3, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1716 ldy y3, [scratch+128]                        scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1749 extrh x[192] = z[44]                         scanning.py:42
-  movz x11, #0xf0fa
-  movk x11, #0x7, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1754 vecint z[0] += x[508] + y[250]               scanning.py:26
-  sub x10, x5, #64
-  .inst 0x0020100a //  1718 ldx x7, [a+192]                              scanning.py:56
-  movz x14, #0x1000
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  1751 extrh x[0] = z[8]                            scanning.py:42
-  add x12, x2, #640
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1720 ldy y3, [b+640]                              scanning.py:58
-  movz x7, #0x1500
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //  1752 extrh y[256] = z[10]                         scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //  1753 extrh y[448] = z[22]                         scanning.py:42
-  .inst 0x002011c9 //  1755 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x8, x5, #128
-  .inst 0x00201008 //  1722 ldx x7, [a+128]                              scanning.py:56
-  add x5, x13, #128
-  .inst 0x00201025 //  1724 ldy y3, [scratch+256]                        scanning.py:42
-  sub x15, x9, #128
-  .inst 0x002011cf //  1759 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x13, x3, #1792
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1726 ldx x7, [scratch+1792]                       scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  1763 extrh y[64] = z[46]                          scanning.py:42
-  movk x11, #0xe0f6
-  .inst 0x0020124b //  1764 vecint z[0] += x[504] + y[246]               scanning.py:26
-  sub x10, x8, #64
-  .inst 0x0020100a //  1728 ldx x7, [a+64]                               scanning.py:56
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  1765 extrh x[0] = z[12]                           scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020102c //  1730 ldy y3, [b+768]                              scanning.py:58
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1766 extrh y[256] = z[14]                         scanning.py:42
-  .inst 0x002011c9 //  1767 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x6, x8, #128
-  .inst 0x00201006 //  1732 ldx x7, [a]                                  scanning.py:56
-  add x8, x12, #64
-  .inst 0x00201028 //  1734 ldy y3, [b+832]                              scanning.py:58
-  .inst 0x002011c9 //  1771 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x5, x13, #768
-  .inst 0x00201005 //  1736 ldx x7, [scratch+1024]                       scanning.py:42
-  add x15, x3, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1738 ldy y3, [scratch+896]                        scanning.py:42
-  movk x11, #0xd0f2
-  .inst 0x0020124b //  1781 vecint z[0] += x[500] + y[242]               scanning.py:26
-  add x13, x6, #954
-  .inst 0x0020100d //  1740 ldx x7, [a+954]                              scanning.py:58
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //  1775 extrh x[0] = z[16]                           scanning.py:42
-  add x10, x12, #128
-  .inst 0x0020102a //  1742 ldy y3, [b+896]                              scanning.py:58
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1776 extrh y[256] = z[18]                         scanning.py:42
-  .inst 0x002011c9 //  1777 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  add x12, x6, #890
-  .inst 0x0020100c //  1744 ldx x7, [a+890]                              scanning.py:58
-  add x7, x8, #128
-  .inst 0x00201027 //  1746 ldy y3, [b+960]                              scanning.py:58
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1782 mac16 z[1::2] += x[448] (*) y[192]{:29}      scanning.py:62
-  add x6, x5, #1344
-  .inst 0x00201006 //  1748 ldx x7, [scratch+2368]                       scanning.py:42
-  add x8, x15, #512
-  .inst 0x00201028 //  1750 ldy y3, [scratch+1408]                       scanning.py:42
-  movk x11, #0xc0ee
-  .inst 0x0020124b //  1788 vecint z[0] += x[496] + y[238]               scanning.py:26
-  sub x5, x15, #320
-  .inst 0x00201025 //  1752 ldy y3, [scratch+576]                        scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1786 extrh x[448] = z[2]                          scanning.py:42
-  sub x13, x16, #3328, lsl #12
-  .inst 0x0020110d //  1796 extrh x[0] = z[3]                            scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //  1787 extrh y[256] = z[22]                         scanning.py:42
-  add x10, x3, #1856
-  .inst 0x0020104a //  1809 stx x0, [scratch+1856]                       scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1808 vecint z[1] += x[510] + 0                    scanning.py:23
-  sub x14, x6, #384
-  .inst 0x0020100e //  1754 ldx x7, [scratch+1984]                       scanning.py:42
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1789 extrh x[0] = z[20]                           scanning.py:42
-  movk x11, #0xb0ea
-  .inst 0x0020124b //  1801 vecint z[0] += x[492] + y[234]               scanning.py:26
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1790 extrh y[256] = z[26]                         scanning.py:42
-  add x7, x5, #1088
-  .inst 0x00201027 //  1758 ldy y3, [scratch+1664]                       scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1791 extrh x[0] = z[24]                           scanning.py:42
-  sub x8, x14, #448
-  .inst 0x00201008 //  1760 ldx x7, [scratch+1536]                       scanning.py:42
-  movk x11, #0xa0e6
-  .inst 0x0020124b //  1805 vecint z[0] += x[488] + y[230]               scanning.py:26
-  add x5, x5, #1152
-  .inst 0x00201025 //  1762 ldy y3, [scratch+1728]                       scanning.py:42
-  sub x15, x14, #1536
-  .inst 0x0020100f //  1764 ldx x7, [scratch+448]                        scanning.py:42
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //  1792 extrh x[0] = z[28]                           scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  1793 extrh y[256] = z[30]                         scanning.py:42
-  movk x11, #0x90e2
-  .inst 0x0020124b //  1809 vecint z[0] += x[484] + y[226]               scanning.py:26
-  sub x9, x13, #3840, lsl #12
-  .inst 0x00201109 //  1797 extrh x[0] = z[5]                            scanning.py:42
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1798 extrh y[256] = z[7]                          scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1794 extrh y[192] = z[6]                          scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1795 extrh x[448] = z[4]                          scanning.py:42
-  add x7, x11, #24
-  add x7, x7, #262, lsl #12
-  .inst 0x00201247 //  1812 vecint z[1] += x[508] + y[250]               scanning.py:26
-  add x6, x5, #192
-  .inst 0x00201026 //  1777 ldy y3, [scratch+1920]                       scanning.py:42
-  add x8, x3, #960
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1810 sty y4, [scratch+960]                        scanning.py:42
-  add x5, x15, #256
-  .inst 0x00201005 //  1779 ldx x7, [scratch+704]                        scanning.py:42
-  add x15, x3, #192
-  .inst 0x0020104f //  1811 stx x0, [scratch+192]                        scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1799 extrh y[256] = z[34]                         scanning.py:42
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1800 extrh x[0] = z[32]                           scanning.py:42
-  movk x11, #0x80de
-  .inst 0x0020124b //  1813 vecint z[0] += x[480] + y[222]               scanning.py:26
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1802 extrh x[448] = z[8]                          scanning.py:42
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //  1507 extrh x[0] = z[8]                            scanning.py:42
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //  1515 extrh y[448] = z[11]                         scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1508 extrh y[384] = z[10]                         scanning.py:42
+  add x7, x14, #512, lsl #12
+  .inst 0x00201107 //  1510 extrh x[320] = z[4]                          scanning.py:42
+  add x5, x8, #3816
+  add x5, x5, #345, lsl #12
+  .inst 0x00201245 //  1527 vecint z[1] += x[380] + y[122]               scanning.py:26
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1803 extrh x[0] = z[9]                            scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  1804 extrh y[192] = z[10]                         scanning.py:42
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  1806 extrh y[256] = z[11]                         scanning.py:42
-  add x14, x8, #1152
-  .inst 0x0020106e //  1818 sty y4, [scratch+2112]                       scanning.py:42
-  movk x7, #0xe0f6
-  .inst 0x00201247 //  1818 vecint z[1] += x[504] + y[246]               scanning.py:26
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //  1807 extrh y[256] = z[38]                         scanning.py:42
-  add x13, x5, #1472
-  .inst 0x0020100d //  1795 ldx x7, [scratch+2176]                       scanning.py:42
-  add x6, x6, #320
-  .inst 0x00201026 //  1797 ldy y3, [scratch+2240]                       scanning.py:42
-  add x8, x3, #1472
-  .inst 0x00201048 //  1815 stx x0, [scratch+1472]                       scanning.py:42
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1810 extrh x[0] = z[36]                           scanning.py:42
-  movk x11, #0x70da
-  .inst 0x0020124b //  1822 vecint z[0] += x[476] + y[218]               scanning.py:26
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  1811 extrh x[0] = z[13]                           scanning.py:42
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1814 extrh y[256] = z[15]                         scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1815 extrh y[192] = z[14]                         scanning.py:42
-  sub x15, x14, #1472
-  .inst 0x0020106f //  1826 sty y4, [scratch+640]                        scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  1816 extrh x[448] = z[12]                         scanning.py:42
-  movk x7, #0xd0f2
-  .inst 0x00201247 //  1828 vecint z[1] += x[500] + y[242]               scanning.py:26
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1817 extrh y[256] = z[42]                         scanning.py:42
-  sub x12, x6, #896
-  .inst 0x0020102c //  1807 ldy y3, [scratch+1344]                       scanning.py:42
-  add x14, x13, #128
-  .inst 0x0020100e //  1812 ldx x7, [scratch+2304]                       scanning.py:42
-  add x13, x3, #1216
-  .inst 0x0020104d //  1823 stx x0, [scratch+1216]                       scanning.py:42
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1819 extrh x[0] = z[40]                           scanning.py:42
-  movk x11, #0x60d6
-  .inst 0x0020124b //  1834 vecint z[0] += x[472] + y[214]               scanning.py:26
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  1820 extrh y[256] = z[19]                         scanning.py:42
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1821 extrh x[0] = z[17]                           scanning.py:42
-  sub x6, x11, #196
-  sub x6, x6, #81, lsl #12
-  .inst 0x00201246 //  1838 vecint z[0] += x[148] + y[18]                scanning.py:26
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1823 extrh y[192] = z[18]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1824 extrh x[448] = z[16]                         scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1825 extrh y[0] = z[23]                           scanning.py:42
-  movk x7, #0xc0ee
-  .inst 0x00201247 //  1836 vecint z[1] += x[496] + y[238]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1826 extrh x[128] = z[20]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1827 extrh x[192] = z[21]                         scanning.py:42
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  1829 extrh x[448] = z[48]                         scanning.py:42
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //  1830 extrh y[192] = z[50]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1839 stx x3, [scratch+1088]                       scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  1831 extrh y[64] = z[26]                          scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  1832 sty y4, [scratch+2048]                       scanning.py:42
-  add x16, x6, #472
-  add x16, x16, #262, lsl #12
-  .inst 0x00201250 //  1840 vecint z[1] += x[172] + y[490]               scanning.py:26
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1832 extrh x[128] = z[24]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1833 extrh x[192] = z[25]                         scanning.py:42
-  sub x15, x14, #256
-  .inst 0x0020104f //  1845 stx x3, [scratch+832]                        scanning.py:42
-  sub x7, x7, #96
-  sub x7, x7, #280, lsl #12
-  .inst 0x00201247 //  1842 vecint z[0] += x[400] + y[142]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  1835 extrh y[128] = z[27]                         scanning.py:42
-  movk x16, #0xa066
-  .inst 0x00201250 //  1847 vecint z[1] += x[168] + y[102]               scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1837 extrh x[192] = z[29]                         scanning.py:42
-  add x5, x3, #384
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //  1847 sty y2, [scratch+384]                        scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1839 extrh y[64] = z[30]                          scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  1841 extrh y[128] = z[31]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1843 extrh x[128] = z[28]                         scanning.py:42
-  movk x16, #0x9062
-  .inst 0x00201250 //  1855 vecint z[1] += x[164] + y[98]                scanning.py:26
-  add x11, x9, #2048, lsl #12
-  .inst 0x0020110b //  1844 extrh x[128] = z[32]                         scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  1845 extrh y[448] = z[54]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1846 extrh x[384] = z[52]                         scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1842 ldy y4, [scratch+1600]                       scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1848 extrh y[64] = z[34]                          scanning.py:42
-  add x10, x3, #1152
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //  1849 stx x3, [scratch+1152]                       scanning.py:42
-  sub x12, x5, #384
-  .inst 0x0020106c //  1853 sty y2, [scratch]                            scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1849 extrh y[128] = z[35]                         scanning.py:42
-  sub x8, x16, #3800
-  sub x8, x8, #213, lsl #12
-  .inst 0x00201248 //  1858 vecint z[0] += x[332] + y[394]               scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1850 extrh y[384] = z[58]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1851 extrh x[320] = z[56]                         scanning.py:42
-  sub x16, x16, #3868
-  sub x16, x16, #230, lsl #12
-  .inst 0x00201250 //  1863 vecint z[0] += x[264] + y[326]               scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  1852 extrh y[320] = z[62]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1853 extrh x[192] = z[33]                         scanning.py:42
-  add x6, x8, #3796
-  add x6, x6, #212, lsl #12
-  .inst 0x00201246 //  1865 vecint z[1] += x[160] + y[94]                scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  1854 extrh x[128] = z[60]                         scanning.py:42
-  sub x7, x8, #136
-  sub x7, x7, #66, lsl #12
-  .inst 0x00201247 //  1867 vecint z[0] += x[68] + y[258]                scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1856 ldy y4, [b]                                  scanning.py:56
-  add x12, x12, #1280
-  .inst 0x0020106c //  1861 sty y2, [scratch+1280]                       scanning.py:42
-  add x5, x3, #1792
-  .inst 0x00201045 //  1858 stx x0, [scratch+1792]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1859 extrh x[0] = z[49]                           scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1860 extrh x[256] = z[37]                         scanning.py:42
-  add x13, x3, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1872 stx x4, [scratch+64]                         scanning.py:42
-  add x16, x1, #896
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1862 ldx x1, [a+896]                              scanning.py:56
-  movz x11, #0x1480
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1864 extrh y[128] = z[39]                         scanning.py:42
-  add x9, x3, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1865 stx x3, [scratch+320]                        scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  1866 extrh y[64] = z[38]                          scanning.py:42
-  sub x15, x12, #768
-  .inst 0x0020106f //  1876 sty y2, [scratch+512]                        scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1868 extrh x[192] = z[36]                         scanning.py:42
-  movz x10, #0x705a
-  movk x10, #0x13, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1880 vecint z[1] += x[220] + y[90]                scanning.py:26
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1869 extrh y[128] = z[43]                         scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1870 extrh y[64] = z[42]                          scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1871 extrh x[192] = z[40]                         scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  1872 extrh x[256] = z[41]                         scanning.py:42
-  movk x10, #0x6056
-  .inst 0x0020124a //  1884 vecint z[1] += x[216] + y[86]                scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  1874 extrh y[64] = z[46]                          scanning.py:42
-  sub x16, x15, #384
-  .inst 0x00201070 //  1881 sty y2, [scratch+128]                        scanning.py:42
-  add x11, x3, #768
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //  1884 stx x4, [scratch+768]                        scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1877 extrh x[256] = z[45]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1878 extrh y[128] = z[47]                         scanning.py:42
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1879 extrh x[192] = z[44]                         scanning.py:42
-  add x7, x0, #768
-  .inst 0x002010a7 //  1881 stz z0, [c+768]                              scanning.py:37
-  movz x12, #0x100
-  movk x12, #0x801, lsl #16
-  .inst 0x002011cc //  1885 mac16 z[0::2] = x[64] (*) y[256]             scanning.py:56
-  movz x5, #0x1500
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1882 extrh y[256] = z[51]                         scanning.py:42
-  movk x10, #0x5052
-  .inst 0x0020124a //  1891 vecint z[1] += x[212] + y[82]                scanning.py:26
-  add x8, x10, #124
-  add x8, x8, #63, lsl #12
-  .inst 0x00201248 //  1895 vecint z[1] += x[464] + y[206]               scanning.py:26
-  add x14, x3, #256
-  .inst 0x0020106e //  1885 sty y0, [scratch+256]                        scanning.py:42
-  add x13, x1, #832
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1886 ldx x7, [a+832]                              scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1888 ldy y3, [b+64]                               scanning.py:58
-  movz x11, #0xc0
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1910 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  movz x9, #0x11c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1889 extrh x[448] = z[53]                         scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //  1890 extrh y[0] = z[55]                           scanning.py:42
-  add x15, x10, #376
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //  1902 vecint z[1] += x[396] + y[458]               scanning.py:26
-  add x7, x2, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1892 ldy y7, [b+128]                              scanning.py:58
-  movz x12, #0x1180
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1893 extrh x[384] = z[57]                         scanning.py:42
-  add x5, x2, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1894 ldy y1, [b+192]                              scanning.py:58
-  add x10, x1, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1896 ldx x3, [a+768]                              scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1918 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  movz x14, #0x15c0
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  1897 extrh y[448] = z[59]                         scanning.py:42
-  sub x13, x15, #68
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1909 vecint z[1] += x[328] + y[390]               scanning.py:26
-  movz x16, #0x1580
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1899 extrh y[384] = z[63]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //  1900 extrh x[192] = z[61]                         scanning.py:42
-  add x9, x1, #704
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1901 ldx x5, [a+704]                              scanning.py:56
-  sub x6, x15, #136
-  sub x6, x6, #66, lsl #12
-  .inst 0x00201246 //  1914 vecint z[1] += x[132] + y[322]               scanning.py:26
-  add x15, x2, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1903 ldy y5, [b+256]                              scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1923 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x12, x1, #640
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1905 ldx x2, [a+640]                              scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1927 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x10, x15, #64
-  .inst 0x0020102a //  1907 ldy y5, [b+320]                              scanning.py:58
-  sub x8, x12, #64
-  .inst 0x00201008 //  1909 ldx x2, [a+576]                              scanning.py:56
+  .inst 0x00201109 //  1516 extrh x[64] = z[9]                           scanning.py:42
+  add x10, x8, #36
+  add x10, x10, #265, lsl #12
+  .inst 0x0020124a //  1531 vecint z[1] += x[56] + y[438]                scanning.py:26
+  add x6, x12, #1280, lsl #12
+  .inst 0x00201106 //  1518 extrh y[384] = z[15]                         scanning.py:42
   add x14, x3, #896
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  1911 sty y6, [scratch+896]                        scanning.py:42
-  add x13, x3, #2368
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  1912 stx x3, [scratch+2368]                       scanning.py:42
-  add x16, x0, #832
+  .inst 0x0020106e //  1530 sty y6, [scratch+896]                        scanning.py:42
+  add x13, x3, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1524 sty y2, [scratch+128]                        scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1519 extrh y[320] = z[14]                         scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1528 stx x1, [scratch+1792]                       scanning.py:42
+  sub x16, x14, #128
+  .inst 0x00201050 //  1526 stx x6, [scratch+768]                        scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1520 extrh x[64] = z[13]                          scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1522 extrh x[0] = z[12]                           scanning.py:42
+  movk x10, #0xd172
+  .inst 0x0020124a //  1535 vecint z[1] += x[52] + y[370]                scanning.py:26
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //  1524 extrh x[320] = z[16]                         scanning.py:42
+  add x5, x6, #1792, lsl #12
+  .inst 0x00201105 //  1525 extrh y[384] = z[22]                         scanning.py:42
+  add x9, x3, #256
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //  1527 sty y7, [scratch+256]                        scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1526 extrh y[128] = z[19]                         scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  1528 extrh y[64] = z[18]                          scanning.py:42
+  sub x13, x8, #768
+  .inst 0x0020104d //  1532 stx x1, [scratch+1024]                       scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //  1529 extrh x[384] = z[17]                         scanning.py:42
+  add x8, x10, #3836
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //  1541 vecint z[1] += x[368] + y[110]               scanning.py:26
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //  1530 extrh x[0] = z[20]                           scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1532 extrh y[448] = z[23]                         scanning.py:42
+  add x12, x9, #320
+  .inst 0x0020106c //  1544 sty y7, [scratch+576]                        scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  1533 extrh x[64] = z[21]                          scanning.py:42
+  sub x7, x8, #3780
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201247 //  1545 vecint z[1] += x[44] + y[426]                scanning.py:26
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //  1534 extrh y[448] = z[39]                         scanning.py:42
+  add x5, x3, #1408
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //  1538 sty y2, [scratch+1408]                       scanning.py:42
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1536 extrh y[128] = z[35]                         scanning.py:42
+  add x9, x3, #2368
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1541 stx x6, [scratch+2368]                       scanning.py:42
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //  1537 extrh x[384] = z[25]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1538 extrh y[64] = z[34]                          scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  1539 extrh x[320] = z[24]                         scanning.py:42
+  add x8, x12, #1664
+  .inst 0x00201068 //  1546 sty y7, [scratch+2240]                       scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //  1540 extrh y[384] = z[27]                         scanning.py:42
+  sub x12, x9, #704
+  .inst 0x0020106c //  1552 sty y6, [scratch+1664]                       scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1542 extrh y[320] = z[26]                         scanning.py:42
+  add x7, x7, #4028
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //  1554 vecint z[1] += x[360] + y[358]               scanning.py:26
+  sub x15, x9, #832
+  .inst 0x0020104f //  1549 stx x6, [scratch+1536]                       scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  1543 extrh y[384] = z[31]                         scanning.py:42
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //  1544 extrh x[384] = z[33]                         scanning.py:42
+  add x9, x3, #1984
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //  1545 stx x1, [scratch+1984]                       scanning.py:42
+  add x14, x12, #64
+  .inst 0x0020106e //  1555 sty y6, [scratch+1728]                       scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  1546 extrh x[0] = z[28]                           scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //  1547 extrh x[64] = z[29]                          scanning.py:42
+  sub x8, x9, #1536
+  .inst 0x00201048 //  1559 stx x1, [scratch+448]                        scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //  1548 extrh x[320] = z[32]                         scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1549 extrh y[320] = z[30]                         scanning.py:42
+  sub x10, x7, #4
+  sub x10, x10, #81, lsl #12
+  .inst 0x0020124a //  1561 vecint z[1] += x[36] + y[354]                scanning.py:26
+  movk x7, #0x805e
+  .inst 0x00201247 //  1565 vecint z[1] += x[352] + y[94]                scanning.py:26
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1550 extrh y[320] = z[54]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1551 extrh y[64] = z[50]                          scanning.py:42
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1552 extrh x[320] = z[48]                         scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  1553 extrh x[64] = z[37]                          scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //  1555 extrh y[384] = z[38]                         scanning.py:42
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //  1556 extrh x[0] = z[36]                           scanning.py:42
+  movk x10, #0x719a
+  .inst 0x0020124a //  1569 vecint z[1] += x[28] + y[410]                scanning.py:26
+  add x14, x8, #1728
+  .inst 0x0020104e //  1565 stx x1, [scratch+2176]                       scanning.py:42
+  sub x13, x7, #80
+  sub x13, x13, #276, lsl #12
+  .inst 0x0020124d //  1564 vecint z[0] += x[272] + y[14]                scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1557 extrh x[256] = z[52]                         scanning.py:42
+  sub x8, x7, #3924
+  sub x8, x8, #292, lsl #12
+  .inst 0x00201248 //  1570 vecint z[0] += x[204] + y[266]               scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1558 extrh x[192] = z[56]                         scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1559 extrh x[64] = z[41]                          scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1560 stx x6, [scratch+704]                        scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //  1562 extrh y[0] = z[43]                           scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //  1563 extrh y[448] = z[42]                         scanning.py:42
+  add x6, x3, #1920
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //  1563 sty y2, [scratch+1920]                       scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1566 extrh y[256] = z[58]                         scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1567 extrh x[0] = z[40]                           scanning.py:42
+  add x14, x8, #204
+  add x14, x14, #211, lsl #12
+  .inst 0x0020124e //  1579 vecint z[1] += x[24] + y[470]                scanning.py:26
+  sub x13, x6, #1856
+  .inst 0x0020102d //  1567 ldy y2, [scratch+64]                         scanning.py:42
+  sub x11, x8, #68
+  sub x11, x11, #17, lsl #12
+  .inst 0x0020124b //  1578 vecint z[0] += x[136] + y[198]               scanning.py:26
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  1571 extrh x[0] = z[60]                           scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1572 extrh y[192] = z[62]                         scanning.py:42
+  add x7, x11, #4028
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //  1589 vecint z[0] += x[452] + y[130]               scanning.py:26
+  add x12, x3, #2304
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1572 stx x1, [scratch+2304]                       scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1573 extrh x[384] = z[49]                         scanning.py:42
+  add x16, x2, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1574 ldy y6, [b]                                  scanning.py:56
+  add x5, x3, #1344
+  .inst 0x00201065 //  1576 sty y0, [scratch+1344]                       scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //  1576 extrh y[448] = z[46]                         scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1577 extrh x[64] = z[44]                          scanning.py:42
+  add x14, x0, #640
+  .inst 0x002010ae //  1603 stz z0, [c+640]                              scanning.py:37
+  add x13, x1, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1579 ldx x7, [a+768]                              scanning.py:56
+  movz x11, #0x1480
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1580 extrh y[128] = z[51]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1581 extrh x[128] = z[45]                         scanning.py:42
+  add x8, x15, #3951, lsl #12
+  .inst 0x002011c8 //  1604 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  movz x7, #0x1400
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201107 //  1583 extrh y[0] = z[47]                           scanning.py:42
+  movz x12, #0x51d2
+  movk x12, #0x11, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1595 vecint z[1] += x[84] + y[466]                scanning.py:26
+  add x15, x12, #3708
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1599 vecint z[1] += x[336] + y[78]                scanning.py:26
+  add x16, x1, #704
   movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  1931 stz z1, [c+832]                              scanning.py:37
-  add x11, x4, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1913 ldx x3, [constants]                          scanning.py:32
-  add x9, x3, #1408
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //  1915 sty y7, [scratch+1408]                       scanning.py:42
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  1932 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  .inst 0x002011c5 //  1936 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x15, x15, #128
-  .inst 0x0020102f //  1916 ldy y5, [b+384]                              scanning.py:58
-  sub x7, x12, #128
-  .inst 0x00201007 //  1918 ldx x2, [a+512]                              scanning.py:56
-  .inst 0x002011c5 //  1940 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x12, x12, #192
-  .inst 0x0020100c //  1920 ldx x2, [a+448]                              scanning.py:56
-  add x10, x10, #128
-  .inst 0x0020102a //  1922 ldy y5, [b+448]                              scanning.py:58
-  .inst 0x002011c5 //  1944 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x8, x15, #128
-  .inst 0x00201028 //  1924 ldy y5, [b+512]                              scanning.py:58
-  sub x14, x7, #128
-  .inst 0x0020100e //  1926 ldx x2, [a+384]                              scanning.py:56
-  .inst 0x002011c5 //  1948 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x13, x15, #192
-  .inst 0x0020102d //  1928 ldy y5, [b+576]                              scanning.py:58
-  sub x16, x7, #192
-  .inst 0x00201010 //  1930 ldx x2, [a+320]                              scanning.py:56
-  .inst 0x002011c5 //  1952 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x11, x15, #384
-  .inst 0x0020102b //  1932 ldy y5, [b]                                  scanning.py:56
-  add x9, x7, #448
-  .inst 0x00201009 //  1934 ldx x2, [a+960]                              scanning.py:56
-  add x6, x3, #1024
-  .inst 0x00201066 //  1936 sty y0, [scratch+1024]                       scanning.py:42
-  add x15, x3, #960
-  .inst 0x0020102f //  1937 ldy y0, [scratch+960]                        scanning.py:42
-  add x7, x5, #256, lsl #12
-  movk x7, #0xba00, lsl #32
-  .inst 0x002011c7 //  1956 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  sub x12, x7, #128
-  sub x12, x12, #16, lsl #12
-  .inst 0x002011cc //  1960 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  add x10, x8, #128
-  .inst 0x0020102a //  1939 ldy y5, [b+640]                              scanning.py:58
-  sub x8, x9, #704
-  .inst 0x00201008 //  1941 ldx x2, [a+256]                              scanning.py:56
-  .inst 0x002011c5 //  1964 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x14, x2, #704
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1943 ldy y3, [b+704]                              scanning.py:58
-  add x13, x1, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1945 ldx x1, [a+192]                              scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1968 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x11, x13, #640
-  .inst 0x0020100b //  1947 ldx x1, [a+832]                              scanning.py:56
-  sub x9, x14, #576
-  .inst 0x00201029 //  1949 ldy y3, [b+128]                              scanning.py:58
-  .inst 0x002011cc //  1972 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  sub x6, x13, #64
-  .inst 0x00201006 //  1951 ldx x1, [a+128]                              scanning.py:56
-  add x15, x14, #64
-  .inst 0x0020102f //  1953 ldy y3, [b+768]                              scanning.py:58
-  .inst 0x002011d0 //  1976 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x7, x13, #576
-  .inst 0x00201007 //  1955 ldx x1, [a+768]                              scanning.py:56
-  sub x10, x12, #128
-  .inst 0x002011ca //  1980 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
-  sub x8, x13, #128
-  .inst 0x00201008 //  1957 ldx x1, [a+64]                               scanning.py:56
-  add x5, x2, #832
+  .inst 0x00201010 //  1586 ldx x1, [a+704]                              scanning.py:56
+  add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1959 ldy y1, [b+832]                              scanning.py:58
-  sub x14, x16, #128
-  .inst 0x002011ce //  1984 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  sub x13, x13, #192
-  .inst 0x0020100d //  1961 ldx x1, [a]                                  scanning.py:56
-  add x11, x5, #64
-  .inst 0x0020102b //  1963 ldy y1, [b+896]                              scanning.py:58
-  add x9, x4, #0
+  .inst 0x00201025 //  1588 ldy y1, [b+64]                               scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1610 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x9, x2, #128
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1965 ldy y7, [constants]                          scanning.py:32
-  .inst 0x002011ce //  1988 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x12, x5, #128
-  .inst 0x0020102c //  1967 ldy y1, [b+960]                              scanning.py:58
-  add x6, x6, #826
-  .inst 0x00201006 //  1969 ldx x1, [a+954]                              scanning.py:58
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  1992 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  add x15, x3, #1856
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1971 ldx x1, [scratch+1856]                       scanning.py:42
-  sub x16, x5, #576
-  .inst 0x00201030 //  1973 ldy y1, [b+256]                              scanning.py:58
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2009 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201029 //  1590 ldy y7, [b+128]                              scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1592 ldx x5, [a+640]                              scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1614 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  movz x11, #0x1140
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  1592 extrh x[320] = z[53]                         scanning.py:42
   movz x10, #0x1580
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //  2010 extrh y[384] = z[34]                         scanning.py:42
-  movk x14, #0x15, lsl #16
-  movk x14, #0xba00, lsl #32
-  .inst 0x002011ce //  1996 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1975 ldx x5, [a+640]                              scanning.py:56
-  sub x5, x5, #512
-  .inst 0x00201025 //  1977 ldy y1, [b+320]                              scanning.py:58
-  movz x13, #0xf800
-  movk x13, #0x1, lsl #16
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1593 extrh y[384] = z[55]                         scanning.py:42
+  add x8, x12, #3960
+  add x8, x8, #45, lsl #12
+  .inst 0x00201248 //  1608 vecint z[1] += x[268] + y[330]               scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1596 extrh y[320] = z[59]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  1597 extrh x[64] = z[61]                          scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1598 extrh x[256] = z[57]                         scanning.py:42
+  add x16, x9, #64
+  .inst 0x00201030 //  1598 ldy y7, [b+192]                              scanning.py:58
+  sub x5, x8, #68
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //  1618 vecint z[1] += x[200] + y[262]               scanning.py:26
+  add x6, x1, #576
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1600 ldx x3, [a+576]                              scanning.py:56
+  movz x9, #0x1500
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1601 extrh y[256] = z[63]                         scanning.py:42
+  sub x14, x8, #136
+  sub x14, x14, #66, lsl #12
+  .inst 0x0020124e //  1622 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  add x13, x2, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1603 ldy y3, [b+256]                              scanning.py:58
+  add x11, x1, #512
+  .inst 0x0020100b //  1605 ldx x0, [a+512]                              scanning.py:56
+  movz x10, #0x1c0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1623 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  movz x8, #0xc0
+  .inst 0x002011c8 //  1627 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x7, x13, #64
+  .inst 0x00201027 //  1607 ldy y3, [b+320]                              scanning.py:58
+  add x12, x1, #448
+  .inst 0x0020100c //  1609 ldx x0, [a+448]                              scanning.py:56
+  .inst 0x002011c8 //  1631 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x15, x13, #128
+  .inst 0x0020102f //  1611 ldy y3, [b+384]                              scanning.py:58
+  add x16, x1, #384
+  .inst 0x00201010 //  1613 ldx x0, [a+384]                              scanning.py:56
+  add x5, x0, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1639 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002011c8 //  1635 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x6, x13, #192
+  .inst 0x00201026 //  1615 ldy y3, [b+448]                              scanning.py:58
+  add x9, x1, #320
+  .inst 0x00201009 //  1617 ldx x0, [a+320]                              scanning.py:56
+  .inst 0x002011c8 //  1640 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x14, x13, #256
+  .inst 0x0020102e //  1619 ldy y3, [b+512]                              scanning.py:58
+  add x13, x1, #256
+  .inst 0x0020100d //  1621 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x002011c8 //  1644 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  sub x11, x6, #448
+  .inst 0x0020102b //  1623 ldy y3, [b]                                  scanning.py:56
+  add x10, x1, #832
+  .inst 0x0020100a //  1625 ldx x0, [a+832]                              scanning.py:56
+  movk x8, #0x810, lsl #16
+  .inst 0x002011c8 //  1648 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  add x7, x1, #704
+  .inst 0x00201007 //  1627 ldx x0, [a+704]                              scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1652 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  sub x15, x6, #320
+  .inst 0x0020102f //  1629 ldy y3, [b+128]                              scanning.py:58
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1656 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x16, x1, #128
+  .inst 0x00201010 //  1631 ldx x0, [a+128]                              scanning.py:56
+  add x5, x1, #640
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1633 ldx x7, [a+640]                              scanning.py:56
+  add x6, x12, #384
+  .inst 0x002011c6 //  1660 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x9, x2, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1635 ldy y1, [b+256]                              scanning.py:58
+  sub x14, x5, #448
+  .inst 0x0020100e //  1637 ldx x7, [a+192]                              scanning.py:56
+  add x13, x11, #576
+  .inst 0x0020102d //  1639 ldy y3, [b+576]                              scanning.py:58
+  add x11, x2, #640
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1641 ldy y7, [b+640]                              scanning.py:58
+  sub x10, x12, #64, lsl #12
+  .inst 0x002011ca //  1664 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  sub x7, x8, #144, lsl #12
+  .inst 0x002011c7 //  1668 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  movz x15, #0x1c0
+  .inst 0x002011cf //  1672 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  sub x8, x11, #256
+  .inst 0x00201028 //  1643 ldy y7, [b+384]                              scanning.py:58
+  add x16, x9, #64
+  .inst 0x00201030 //  1645 ldy y1, [b+320]                              scanning.py:58
+  sub x5, x5, #128
+  .inst 0x00201005 //  1647 ldx x7, [a+512]                              scanning.py:56
+  add x9, x1, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1649 ldx x3, [a+384]                              scanning.py:56
+  .inst 0x002011cc //  1676 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  sub x14, x5, #64
+  .inst 0x0020100e //  1651 ldx x7, [a+448]                              scanning.py:56
+  .inst 0x002011c6 //  1680 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  sub x13, x11, #192
+  .inst 0x0020102d //  1653 ldy y7, [b+448]                              scanning.py:58
+  add x11, x15, #304, lsl #12
+  .inst 0x002011cb //  1684 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  add x10, x16, #384
+  .inst 0x0020102a //  1655 ldy y1, [b+704]                              scanning.py:58
+  sub x7, x9, #320
+  .inst 0x00201007 //  1657 ldx x3, [a+64]                               scanning.py:56
+  sub x8, x12, #320, lsl #12
+  .inst 0x002011c8 //  1688 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x16, x13, #320
+  .inst 0x00201030 //  1659 ldy y7, [b+768]                              scanning.py:58
+  add x5, x1, #954
+  .inst 0x00201005 //  1661 ldx x0, [a+954]                              scanning.py:58
+  sub x9, x14, #448
+  .inst 0x00201009 //  1663 ldx x7, [a]                                  scanning.py:56
+  add x12, x15, #112, lsl #12
+  .inst 0x002011cc //  1692 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  add x14, x13, #384
+  .inst 0x0020102e //  1665 ldy y7, [b+832]                              scanning.py:58
+  .inst 0x002011cf //  1696 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  add x13, x13, #448
+  .inst 0x0020102d //  1667 ldy y7, [b+896]                              scanning.py:58
+  add x10, x3, #1600
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1669 sty y4, [scratch+1600]                       scanning.py:42
+  add x7, x7, #826
+  .inst 0x00201007 //  1670 ldx x3, [a+890]                              scanning.py:58
+  add x8, x15, #48, lsl #12
+  .inst 0x002011c8 //  1700 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  sub x5, x13, #384
+  .inst 0x00201025 //  1672 ldy y7, [b+512]                              scanning.py:58
+  sub x9, x7, #634
+  .inst 0x00201009 //  1674 ldx x3, [a+256]                              scanning.py:56
+  add x12, x1, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1676 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x002011c6 //  1704 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x14, x2, #960
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1678 ldy y4, [b+960]                              scanning.py:58
+  add x15, x12, #506
+  .inst 0x0020100f //  1680 ldx x7, [a+826]                              scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x7, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  1708 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
+  movz x10, #0x1000
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1724 extrh x[0] = z[2]                            scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1682 ldx x7, [scratch+512]                        scanning.py:42
+  movk x13, #0xf800
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2021 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x11, x15, #1664
-  .inst 0x0020100b //  1979 ldx x1, [scratch+192]                        scanning.py:42
-  add x9, x7, #512, lsl #12
-  .inst 0x00201109 //  2011 extrh x[128] = z[4]                          scanning.py:42
-  .inst 0x002011ce //  2000 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  sub x12, x8, #64
-  .inst 0x0020100c //  1981 ldx x5, [a+576]                              scanning.py:56
-  add x6, x5, #64
-  .inst 0x00201026 //  1983 ldy y1, [b+384]                              scanning.py:58
-  .inst 0x002011ce //  2005 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  sub x15, x8, #128
-  .inst 0x0020100f //  1985 ldx x5, [a+512]                              scanning.py:56
-  add x16, x5, #128
-  .inst 0x00201030 //  1987 ldy y1, [b+448]                              scanning.py:58
-  .inst 0x002011ce //  2012 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  sub x7, x8, #192
-  .inst 0x00201007 //  1989 ldx x5, [a+448]                              scanning.py:56
-  add x10, x5, #192
-  .inst 0x0020102a //  1991 ldy y1, [b+512]                              scanning.py:58
-  .inst 0x002011ce //  2016 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  sub x8, x8, #256
-  .inst 0x00201008 //  1993 ldx x5, [a+384]                              scanning.py:56
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  2020 extrh y[64] = z[6]                           scanning.py:42
-  movk x13, #0xf03a
+  .inst 0x0020124d //  1737 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x8, x10, #512, lsl #12
+  .inst 0x00201108 //  1725 extrh x[0] = z[4]                            scanning.py:42
+  sub x5, x16, #128
+  .inst 0x00201025 //  1684 ldy y7, [b+640]                              scanning.py:58
+  sub x9, x11, #256
+  .inst 0x002011c9 //  1712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x12, x3, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1686 ldy y3, [scratch+128]                        scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  1726 extrh y[256] = z[6]                          scanning.py:42
+  add x14, x1, #192
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1688 ldx x3, [a+192]                              scanning.py:56
+  add x15, x7, #256
+  .inst 0x0020100f //  1690 ldx x7, [scratch+768]                        scanning.py:42
+  movk x13, #0xf0fa
   movk x13, #0x0, lsl #32
-  .inst 0x0020124d //  2032 vecint z[0] += x[124] + y[58]                scanning.py:26
-  add x11, x2, #576
-  .inst 0x0020102b //  1995 ldy y0, [b+576]                              scanning.py:58
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  2022 extrh x[128] = z[8]                          scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1997 ldx x1, [scratch+1472]                       scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  2023 extrh y[64] = z[10]                          scanning.py:42
-  sub x15, x14, #64
-  .inst 0x002011cf //  2024 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  sub x16, x7, #128
-  .inst 0x00201010 //  1999 ldx x5, [a+320]                              scanning.py:56
-  add x7, x3, #2112
-  .inst 0x00201027 //  2001 ldy y0, [scratch+2112]                       scanning.py:42
-  add x10, x14, #256
-  .inst 0x002011ca //  2028 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  sub x14, x8, #128
-  .inst 0x0020100e //  2003 ldx x5, [a+256]                              scanning.py:56
-  add x8, x2, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  2005 ldy y5, [b+704]                              scanning.py:58
-  movk x13, #0xe036
-  .inst 0x0020124d //  2039 vecint z[0] += x[120] + y[54]                scanning.py:26
-  sub x5, x12, #256
-  .inst 0x00201005 //  2007 ldx x1, [scratch+1216]                       scanning.py:42
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  2033 extrh x[128] = z[12]                         scanning.py:42
-  add x9, x3, #640
-  .inst 0x00201029 //  2009 ldy y0, [scratch+640]                        scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  2034 extrh y[64] = z[14]                          scanning.py:42
-  .inst 0x002011ca //  2035 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  sub x6, x14, #64
-  .inst 0x00201006 //  2011 ldx x5, [a+192]                              scanning.py:56
-  add x15, x8, #192
-  .inst 0x0020102f //  2013 ldy y5, [b+896]                              scanning.py:58
-  movk x13, #0xd032
-  .inst 0x0020124d //  2046 vecint z[0] += x[116] + y[50]                scanning.py:26
-  add x16, x5, #576
-  .inst 0x00201010 //  2015 ldx x1, [scratch+1792]                       scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  2040 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x3, #2048
-  .inst 0x0020102e //  2017 ldy y0, [scratch+2048]                       scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  2041 extrh y[64] = z[18]                          scanning.py:42
-  sub x5, x10, #128
-  .inst 0x002011c5 //  2042 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  sub x11, x6, #64
-  .inst 0x0020100b //  2019 ldx x5, [a+128]                              scanning.py:56
-  add x9, x2, #832
+  .inst 0x0020124d //  1742 vecint z[0] += x[508] + y[250]               scanning.py:26
+  add x10, x12, #128
+  .inst 0x0020102a //  1692 ldy y3, [scratch+256]                        scanning.py:42
+  .inst 0x002011cb //  1716 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  .inst 0x00201030 //  1694 ldy y7, [b+768]                              scanning.py:58
+  sub x7, x14, #64
+  .inst 0x00201007 //  1696 ldx x3, [a+128]                              scanning.py:56
+  sub x8, x11, #384
+  .inst 0x002011c8 //  1720 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  sub x5, x14, #192
+  .inst 0x00201005 //  1698 ldx x3, [a]                                  scanning.py:56
+  add x9, x1, #64
+  .inst 0x00201009 //  1700 ldx x0, [a+64]                               scanning.py:56
+  sub x12, x11, #48, lsl #12
+  .inst 0x002011cc //  1727 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1731 extrh x[0] = z[8]                            scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1732 extrh y[256] = z[10]                         scanning.py:42
+  add x15, x2, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1702 ldy y1, [b+832]                              scanning.py:58
+  add x13, x3, #1792
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1704 ldx x7, [scratch+1792]                       scanning.py:42
+  add x10, x16, #128
+  .inst 0x0020102a //  1706 ldy y7, [b+896]                              scanning.py:58
+  .inst 0x002011c8 //  1733 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x16, x5, #954
+  .inst 0x00201010 //  1708 ldx x3, [a+954]                              scanning.py:58
+  add x7, x15, #128
+  .inst 0x00201027 //  1710 ldy y1, [b+960]                              scanning.py:58
+  .inst 0x002011cb //  1738 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  movz x5, #0xe0f6
+  movk x5, #0x7, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1746 vecint z[0] += x[504] + y[246]               scanning.py:26
+  add x9, x3, #896
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  2021 ldy y3, [b+832]                              scanning.py:58
-  movk x13, #0xc02e
-  .inst 0x0020124d //  2053 vecint z[0] += x[112] + y[46]                scanning.py:26
-  sub x12, x16, #704
-  .inst 0x0020100c //  2023 ldx x1, [scratch+1088]                       scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  2047 extrh x[128] = z[20]                         scanning.py:42
-  add x15, x3, #256
-  .inst 0x0020102f //  2025 ldy y0, [scratch+256]                        scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  2048 extrh y[64] = z[22]                          scanning.py:42
-  .inst 0x002011c5 //  2049 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  sub x7, x11, #64
-  .inst 0x00201007 //  2027 ldx x5, [a+64]                               scanning.py:56
-  add x14, x9, #128
-  .inst 0x0020102e //  2029 ldy y3, [b+960]                              scanning.py:58
+  .inst 0x00201029 //  1712 ldy y3, [scratch+896]                        scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  1743 extrh x[0] = z[12]                           scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  1744 extrh y[256] = z[14]                         scanning.py:42
+  sub x14, x16, #64
+  .inst 0x0020100e //  1714 ldx x3, [a+890]                              scanning.py:58
+  sub x15, x13, #768
+  .inst 0x0020100f //  1716 ldx x7, [scratch+1024]                       scanning.py:42
+  movk x5, #0xd0f2
+  .inst 0x00201245 //  1756 vecint z[0] += x[500] + y[242]               scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1745 extrh y[256] = z[18]                         scanning.py:42
+  add x10, x15, #1344
+  .inst 0x0020100a //  1718 ldx x7, [scratch+2368]                       scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1747 extrh x[0] = z[16]                           scanning.py:42
+  add x16, x9, #512
+  .inst 0x00201030 //  1720 ldy y3, [scratch+1408]                       scanning.py:42
+  movk x5, #0xc0ee
+  .inst 0x00201245 //  1760 vecint z[0] += x[496] + y[238]               scanning.py:26
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1748 extrh x[0] = z[20]                           scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //  1749 extrh y[256] = z[22]                         scanning.py:42
+  sub x9, x9, #320
+  .inst 0x00201029 //  1722 ldy y3, [scratch+576]                        scanning.py:42
+  add x12, x15, #960
+  .inst 0x0020100c //  1724 ldx x7, [scratch+1984]                       scanning.py:42
+  movk x5, #0xb0ea
+  .inst 0x00201245 //  1766 vecint z[0] += x[492] + y[234]               scanning.py:26
+  add x6, x15, #512
+  .inst 0x00201006 //  1726 ldx x7, [scratch+1536]                       scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  1750 extrh x[0] = z[24]                           scanning.py:42
+  add x15, x9, #1088
+  .inst 0x0020102f //  1728 ldy y3, [scratch+1664]                       scanning.py:42
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //  1751 extrh y[256] = z[26]                         scanning.py:42
+  movk x5, #0xa0e6
+  .inst 0x00201245 //  1770 vecint z[0] += x[488] + y[230]               scanning.py:26
+  add x10, x9, #1152
+  .inst 0x0020102a //  1730 ldy y3, [scratch+1728]                       scanning.py:42
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //  1752 extrh x[0] = z[28]                           scanning.py:42
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //  1753 extrh y[256] = z[30]                         scanning.py:42
+  sub x7, x6, #1088
+  .inst 0x00201007 //  1732 ldx x7, [scratch+448]                        scanning.py:42
+  movk x5, #0x90e2
+  .inst 0x00201245 //  1774 vecint z[0] += x[484] + y[226]               scanning.py:26
+  add x11, x9, #1344
+  .inst 0x0020102b //  1734 ldy y3, [scratch+1920]                       scanning.py:42
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //  1754 extrh y[256] = z[34]                         scanning.py:42
+  sub x12, x6, #832
+  .inst 0x0020100c //  1736 ldx x7, [scratch+704]                        scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1755 extrh x[0] = z[32]                           scanning.py:42
+  movk x5, #0x80de
+  .inst 0x00201245 //  1778 vecint z[0] += x[480] + y[222]               scanning.py:26
+  add x14, x13, #3072, lsl #12
+  .inst 0x0020110e //  1757 extrh y[256] = z[38]                         scanning.py:42
+  add x15, x10, #512
+  .inst 0x0020102f //  1739 ldy y3, [scratch+2240]                       scanning.py:42
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //  1758 extrh x[0] = z[36]                           scanning.py:42
+  add x10, x7, #1728
+  .inst 0x0020100a //  1741 ldx x7, [scratch+2176]                       scanning.py:42
+  movk x5, #0x70da
+  .inst 0x00201245 //  1782 vecint z[0] += x[476] + y[218]               scanning.py:26
+  add x8, x16, #3072, lsl #12
+  .inst 0x00201108 //  1759 extrh y[256] = z[42]                         scanning.py:42
+  sub x16, x11, #576
+  .inst 0x00201030 //  1744 ldy y3, [scratch+1344]                       scanning.py:42
+  add x7, x7, #1856
+  .inst 0x00201007 //  1746 ldx x7, [scratch+2304]                       scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //  1761 extrh x[0] = z[40]                           scanning.py:42
+  movk x5, #0x60d6
+  .inst 0x00201245 //  1786 vecint z[0] += x[472] + y[214]               scanning.py:26
+  movz x9, #0x40
+  movk x9, #0x13, lsl #16
+  movk x9, #0x5d, lsl #32
+  .inst 0x002011c9 //  1762 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1776 extrh x[0] = z[3]                            scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1767 extrh x[448] = z[2]                          scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x17, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1788 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x14, x12, #512, lsl #12
+  .inst 0x0020110e //  1768 extrh x[448] = z[4]                          scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //  1769 extrh y[64] = z[46]                          scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //  1771 extrh x[192] = z[44]                         scanning.py:42
+  movz x10, #0x5012
+  movk x10, #0x2, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1790 vecint z[0] += x[148] + y[18]                scanning.py:26
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //  1777 extrh y[64] = z[15]                          scanning.py:42
+  add x8, x3, #1856
+  .inst 0x00201048 //  1788 stx x0, [scratch+1856]                       scanning.py:42
+  add x16, x6, #512, lsl #12
+  .inst 0x00201110 //  1779 extrh x[0] = z[5]                            scanning.py:42
+  add x7, x3, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1789 sty y1, [scratch+640]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1772 extrh y[448] = z[10]                         scanning.py:42
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1780 extrh x[192] = z[9]                          scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1781 extrh y[0] = z[11]                           scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  1773 extrh y[192] = z[6]                          scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1792 stx x3, [scratch+1472]                       scanning.py:42
+  add x5, x3, #2112
+  .inst 0x00201065 //  1793 sty y0, [scratch+2112]                       scanning.py:42
+  add x14, x3, #192
+  .inst 0x0020104e //  1791 stx x0, [scratch+192]                        scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  1783 extrh y[256] = z[7]                          scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1795 sty y4, [scratch+960]                        scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  1775 extrh x[128] = z[8]                          scanning.py:42
+  movz x16, #0xf0fa
+  movk x16, #0x17, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1795 vecint z[1] += x[508] + y[250]               scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //  1784 extrh x[0] = z[13]                           scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  1785 extrh x[448] = z[12]                         scanning.py:42
+  sub x13, x16, #3844
+  sub x13, x13, #80, lsl #12
+  .inst 0x0020124d //  1799 vecint z[1] += x[184] + y[502]               scanning.py:26
+  movz x9, #0x10c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1787 extrh x[192] = z[17]                         scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1789 extrh y[192] = z[18]                         scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  1791 extrh y[0] = z[14]                           scanning.py:42
+  movk x16, #0xd032
+  .inst 0x00201250 //  1803 vecint z[1] += x[500] + y[50]                scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //  1792 extrh x[128] = z[16]                         scanning.py:42
+  add x14, x10, #3072, lsl #12
+  .inst 0x0020110e //  1793 extrh y[256] = z[19]                         scanning.py:42
+  movk x13, #0xc0ee
+  .inst 0x0020124d //  1807 vecint z[1] += x[176] + y[238]               scanning.py:26
+  add x10, x3, #1792
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1799 stx x3, [scratch+1792]                       scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1794 extrh x[192] = z[21]                         scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  1796 extrh y[64] = z[23]                          scanning.py:42
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //  1797 extrh x[128] = z[20]                         scanning.py:42
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  1798 extrh y[0] = z[22]                           scanning.py:42
   movk x13, #0xb02a
-  .inst 0x0020124d //  2060 vecint z[0] += x[108] + y[42]                scanning.py:26
-  add x8, x3, #384
-  .inst 0x00201028 //  2031 ldy y0, [scratch+384]                        scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2054 extrh x[64] = z[2]                           scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  2055 extrh y[64] = z[26]                          scanning.py:42
-  .inst 0x002011ca //  2056 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  sub x12, x7, #64
-  .inst 0x0020100c //  2033 ldx x5, [a]                                  scanning.py:56
-  add x6, x0, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2035 ldy y5, [c]                                  scanning.py:69
-  movk x5, #0xba5d, lsl #32
-  .inst 0x002011c5 //  2061 mac16 z[1::2] += x[320]{:29} (*) y[192]{:29} scanning.py:56
-  movz x15, #0x1140
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  2065 extrh x[320] = z[44]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  2066 extrh y[192] = z[46]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  2075 extrh x[128] = z[3]                          scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x11, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  2087 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x14, x3, #832
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2037 ldx x1, [scratch+832]                        scanning.py:42
+  .inst 0x0020124d //  1811 vecint z[1] += x[172] + y[42]                scanning.py:26
+  sub x9, x10, #704
+  .inst 0x00201049 //  1806 stx x3, [scratch+1088]                       scanning.py:42
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1800 extrh y[0] = z[31]                           scanning.py:42
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //  1801 extrh x[192] = z[29]                         scanning.py:42
+  add x16, x3, #2048
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1805 sty y4, [scratch+2048]                       scanning.py:42
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201105 //  1802 extrh y[256] = z[27]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //  1804 extrh y[192] = z[26]                         scanning.py:42
+  .inst 0x00201063 //  1812 sty y0, [scratch]                            scanning.py:42
+  sub x10, x16, #1664
+  .inst 0x0020106a //  1814 sty y4, [scratch+384]                        scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //  1808 sty y1, [scratch+256]                        scanning.py:42
+  add x8, x8, #2816, lsl #12
+  .inst 0x00201108 //  1805 extrh y[64] = z[34]                          scanning.py:42
+  movz x7, #0x11c0
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  2067 extrh x[128] = z[24]                         scanning.py:42
+  .inst 0x00201107 //  1806 extrh x[448] = z[24]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //  1808 extrh x[128] = z[28]                         scanning.py:42
+  add x13, x9, #64
+  .inst 0x0020104d //  1813 stx x3, [scratch+1152]                       scanning.py:42
+  add x9, x3, #1216
+  .inst 0x00201049 //  1801 stx x0, [scratch+1216]                       scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //  1809 extrh y[448] = z[30]                         scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1810 extrh x[0] = z[25]                           scanning.py:42
+  movz x16, #0xa0e6
+  movk x16, #0x17, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1822 vecint z[1] += x[488] + y[230]               scanning.py:26
+  sub x5, x16, #3844
+  sub x5, x5, #80, lsl #12
+  .inst 0x00201245 //  1826 vecint z[1] += x[164] + y[482]               scanning.py:26
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1812 extrh x[448] = z[48]                         scanning.py:42
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  1813 extrh y[192] = z[50]                         scanning.py:42
+  sub x10, x16, #88
+  sub x10, x10, #278, lsl #12
+  .inst 0x0020124a //  1825 vecint z[0] += x[400] + y[142]               scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  1814 extrh y[128] = z[35]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1815 extrh x[384] = z[52]                         scanning.py:42
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1816 extrh y[448] = z[54]                         scanning.py:42
+  sub x11, x16, #3932
+  sub x11, x11, #294, lsl #12
+  .inst 0x0020124b //  1829 vecint z[0] += x[332] + y[394]               scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1817 extrh x[320] = z[56]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1818 extrh y[384] = z[58]                         scanning.py:42
+  sub x6, x16, #4000
+  sub x6, x6, #311, lsl #12
+  .inst 0x00201246 //  1833 vecint z[0] += x[264] + y[326]               scanning.py:26
+  add x16, x3, #1600
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1816 ldy y4, [scratch+1600]                       scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1819 extrh y[320] = z[62]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  1820 extrh x[256] = z[41]                         scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1821 extrh x[128] = z[32]                         scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1823 extrh y[0] = z[42]                           scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1824 extrh x[192] = z[33]                         scanning.py:42
+  add x8, x6, #3864
+  add x8, x8, #229, lsl #12
+  .inst 0x00201248 //  1836 vecint z[1] += x[160] + y[94]                scanning.py:26
+  add x12, x3, #1280
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //  1826 sty y2, [scratch+1280]                       scanning.py:42
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1827 extrh x[128] = z[60]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //  1828 extrh y[128] = z[39]                         scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1836 stx x3, [scratch+320]                        scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //  1830 extrh y[64] = z[38]                          scanning.py:42
+  sub x6, x12, #768
+  .inst 0x00201066 //  1841 sty y2, [scratch+512]                        scanning.py:42
+  add x16, x15, #1792, lsl #12
+  .inst 0x00201110 //  1831 extrh x[192] = z[40]                         scanning.py:42
+  sub x5, x8, #3932
+  sub x5, x5, #278, lsl #12
+  .inst 0x00201245 //  1839 vecint z[0] += x[68] + y[258]                scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1832 extrh x[64] = z[37]                          scanning.py:42
+  add x10, x3, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  1844 stx x1, [scratch+64]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1834 extrh y[256] = z[51]                         scanning.py:42
+  add x8, x3, #768
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //  1834 stx x4, [scratch+768]                        scanning.py:42
+  add x12, x3, #832
+  .inst 0x0020104c //  1835 stx x0, [scratch+832]                        scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //  1837 extrh x[0] = z[36]                           scanning.py:42
+  add x11, x5, #3928
+  add x11, x11, #245, lsl #12
+  .inst 0x0020124b //  1849 vecint z[1] += x[28] + y[90]                 scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //  1838 extrh y[128] = z[47]                         scanning.py:42
+  add x9, x1, #896
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1839 ldx x1, [a+896]                              scanning.py:56
+  movz x6, #0x1440
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1840 extrh y[64] = z[43]                          scanning.py:42
+  add x16, x5, #3860
+  add x16, x16, #292, lsl #12
+  .inst 0x00201250 //  1853 vecint z[1] += x[216] + y[22]                scanning.py:26
+  add x5, x10, #64
+  .inst 0x00201065 //  1852 sty y1, [scratch+128]                        scanning.py:42
+  add x7, x6, #768, lsl #12
+  .inst 0x00201107 //  1843 extrh y[64] = z[46]                          scanning.py:42
+  .inst 0x00201022 //  1845 ldy y0, [b]                                  scanning.py:56
+  movz x10, #0x10c0
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1845 extrh x[192] = z[44]                         scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  1846 extrh x[256] = z[45]                         scanning.py:42
+  sub x8, x16, #4036
+  .inst 0x00201248 //  1858 vecint z[1] += x[212] + y[82]                scanning.py:26
+  add x12, x14, #3328, lsl #12
+  .inst 0x0020110c //  1848 extrh x[0] = z[49]                           scanning.py:42
+  add x14, x11, #116
+  add x14, x14, #109, lsl #12
+  .inst 0x0020124e //  1862 vecint z[1] += x[464] + y[206]               scanning.py:26
+  add x11, x1, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1850 ldx x3, [a+832]                              scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1853 ldy y3, [b+64]                               scanning.py:58
+  movz x9, #0x11c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  1852 extrh x[448] = z[53]                         scanning.py:42
+  add x6, x2, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1855 ldy y1, [b+128]                              scanning.py:58
+  add x16, x0, #768
+  .inst 0x002010b0 //  1854 stz z0, [c+768]                              scanning.py:37
+  movz x5, #0x801, lsl #16
+  .inst 0x002011c5 //  1867 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
+  movz x7, #0x1400
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  1856 extrh y[0] = z[55]                           scanning.py:42
+  add x10, x8, #376
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //  1871 vecint z[1] += x[396] + y[458]               scanning.py:26
+  add x15, x1, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1858 ldx x6, [a+768]                              scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1875 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1880 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  movz x14, #0x15c0
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1861 extrh y[448] = z[59]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  1863 extrh x[384] = z[57]                         scanning.py:42
+  sub x13, x10, #68
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //  1879 vecint z[1] += x[328] + y[390]               scanning.py:26
+  add x9, x1, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1864 ldx x5, [a+704]                              scanning.py:56
+  add x6, x6, #64
+  .inst 0x00201026 //  1866 ldy y1, [b+192]                              scanning.py:58
+  sub x16, x12, #16, lsl #12
+  .inst 0x002011d0 //  1888 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  add x5, x1, #640
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1868 ldx x3, [a+640]                              scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1870 ldy y6, [b+256]                              scanning.py:58
+  add x10, x8, #192
+  .inst 0x002011ca //  1892 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  add x15, x7, #64
+  .inst 0x0020102f //  1872 ldy y6, [b+320]                              scanning.py:58
+  sub x8, x5, #64
+  .inst 0x00201008 //  1874 ldx x3, [a+576]                              scanning.py:56
+  .inst 0x002011ca //  1896 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  movz x12, #0x1580
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //  1873 extrh y[384] = z[63]                         scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1874 extrh x[192] = z[61]                         scanning.py:42
+  sub x11, x13, #68
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //  1886 vecint z[1] += x[132] + y[322]               scanning.py:26
+  add x13, x2, #384
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1876 ldy y5, [b+384]                              scanning.py:58
+  add x9, x1, #512
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1878 ldx x2, [a+512]                              scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1900 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x16, x13, #64
+  .inst 0x00201030 //  1880 ldy y5, [b+448]                              scanning.py:58
+  sub x5, x9, #64
+  .inst 0x00201005 //  1882 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x002011c6 //  1904 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x7, x13, #128
+  .inst 0x00201027 //  1884 ldy y5, [b+512]                              scanning.py:58
+  sub x15, x9, #128
+  .inst 0x0020100f //  1886 ldx x2, [a+384]                              scanning.py:56
+  .inst 0x002011c6 //  1908 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x8, x13, #192
+  .inst 0x00201028 //  1888 ldy y5, [b+576]                              scanning.py:58
+  add x10, x0, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1912 stz z1, [c+832]                              scanning.py:37
+  movz x12, #0x3810, lsl #16
+  .inst 0x002011cc //  1913 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  sub x14, x9, #192
+  .inst 0x0020100e //  1890 ldx x2, [a+320]                              scanning.py:56
+  .inst 0x002011c6 //  1917 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  sub x11, x13, #384
+  .inst 0x0020102b //  1892 ldy y5, [b]                                  scanning.py:56
+  add x13, x9, #448
+  .inst 0x0020100d //  1894 ldx x2, [a+960]                              scanning.py:56
+  movk x6, #0x12, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1921 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
+  add x9, x7, #256
+  .inst 0x00201029 //  1896 ldy y5, [b+768]                              scanning.py:58
+  sub x16, x6, #128
+  sub x16, x16, #16, lsl #12
+  .inst 0x002011d0 //  1925 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  sub x5, x5, #192
+  .inst 0x00201005 //  1898 ldx x2, [a+256]                              scanning.py:56
+  add x7, x1, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1900 ldx x1, [a+128]                              scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1902 ldy y3, [b+640]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1929 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x10, x3, #1024
+  .inst 0x0020106a //  1904 sty y0, [scratch+1024]                       scanning.py:42
+  add x12, x2, #704
+  .inst 0x0020102c //  1905 ldy y0, [b+704]                              scanning.py:58
+  sub x14, x13, #768
+  .inst 0x0020100e //  1907 ldx x2, [a+192]                              scanning.py:56
+  movz x11, #0x2, lsl #16
+  .inst 0x002011cb //  1933 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1937 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  add x6, x2, #832
+  .inst 0x00201026 //  1909 ldy y0, [b+832]                              scanning.py:58
+  sub x9, x5, #192
+  .inst 0x00201009 //  1911 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x002011cb //  1941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x16, x2, #896
+  .inst 0x00201030 //  1913 ldy y0, [b+896]                              scanning.py:58
+  sub x5, x7, #128
+  .inst 0x00201005 //  1915 ldx x1, [a]                                  scanning.py:56
+  add x7, x3, #1408
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //  1917 sty y7, [scratch+1408]                       scanning.py:42
+  add x15, x2, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1918 ldy y7, [b+128]                              scanning.py:58
+  movz x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1945 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x10, x5, #954
+  .inst 0x0020100a //  1920 ldx x1, [a+954]                              scanning.py:58
+  add x12, x2, #960
+  .inst 0x0020102c //  1922 ldy y0, [b+960]                              scanning.py:58
+  add x14, x14, #640
+  .inst 0x0020100e //  1924 ldx x2, [a+832]                              scanning.py:56
+  add x13, x3, #2368
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1926 stx x3, [scratch+2368]                       scanning.py:42
+  movz x6, #0x1c0
+  movk x6, #0x12, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1949 mac16 z[1::2] += x[128]{:29} (*) y[448]      scanning.py:56
+  add x9, x3, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //  1927 sty y6, [scratch+896]                        scanning.py:42
+  add x11, x2, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1928 ldy y6, [b+384]                              scanning.py:58
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1953 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
+  add x16, x3, #1856
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1930 ldx x1, [scratch+1856]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1969 extrh x[192] = z[8]                          scanning.py:42
+  add x7, x2, #320
+  .inst 0x00201027 //  1932 ldy y0, [b+320]                              scanning.py:58
+  movz x15, #0x15c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1970 extrh y[448] = z[6]                          scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1971 extrh x[128] = z[2]                          scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1983 vecint z[0] += x[126] + 0                    scanning.py:23
+  sub x12, x14, #64
+  .inst 0x0020100c //  1934 ldx x2, [a+768]                              scanning.py:56
+  sub x14, x16, #1664
+  .inst 0x0020100e //  1936 ldx x1, [scratch+192]                        scanning.py:42
+  sub x13, x6, #384
+  .inst 0x002011cd //  1957 mac16 z[1::2] += x[128]{:29} (*) y[64]       scanning.py:56
+  add x6, x10, #512, lsl #12
+  .inst 0x00201106 //  1972 extrh x[128] = z[4]                          scanning.py:42
+  add x9, x2, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1938 ldy y1, [b+256]                              scanning.py:58
+  add x11, x13, #48, lsl #12
+  .inst 0x002011cb //  1961 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  add x16, x9, #192
+  .inst 0x00201030 //  1940 ldy y1, [b+448]                              scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1942 ldx x5, [a+640]                              scanning.py:56
+  sub x7, x11, #64
+  .inst 0x002011c7 //  1965 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
+  sub x15, x5, #64
+  .inst 0x0020100f //  1944 ldx x5, [a+576]                              scanning.py:56
+  add x10, x11, #320
+  .inst 0x002011ca //  1973 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
+  add x8, x3, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1946 ldy y6, [scratch+960]                        scanning.py:42
+  movz x12, #0xf1ba
+  movk x12, #0x1, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1990 vecint z[0] += x[124] + y[442]               scanning.py:26
+  add x14, x14, #1024
+  .inst 0x0020100e //  1948 ldx x1, [scratch+1216]                       scanning.py:42
+  add x13, x3, #1472
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1950 ldx x2, [scratch+1472]                       scanning.py:42
+  sub x6, x5, #128
+  .inst 0x00201006 //  1952 ldx x5, [a+512]                              scanning.py:56
+  .inst 0x002011cb //  1977 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  add x9, x9, #448
+  .inst 0x00201029 //  1954 ldy y1, [b+704]                              scanning.py:58
+  add x16, x3, #2112
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1956 ldy y7, [scratch+2112]                       scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1981 extrh y[0] = z[10]                           scanning.py:42
+  sub x7, x8, #320
+  .inst 0x00201027 //  1958 ldy y6, [scratch+640]                        scanning.py:42
+  add x15, x12, #60
+  add x15, x15, #15, lsl #12
+  .inst 0x0020124f //  1994 vecint z[0] += x[184] + y[502]               scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1982 extrh x[128] = z[12]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  1984 extrh y[448] = z[14]                         scanning.py:42
+  movk x12, #0xd1b2
+  .inst 0x0020124c //  2001 vecint z[0] += x[116] + y[434]               scanning.py:26
+  sub x14, x16, #64
+  .inst 0x0020102e //  1960 ldy y7, [scratch+2048]                       scanning.py:42
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //  1985 extrh y[0] = z[18]                           scanning.py:42
+  add x6, x2, #512
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1962 ldy y6, [b+512]                              scanning.py:58
+  add x11, x1, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1964 ldx x2, [a+448]                              scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x12, lsl #16
+  movk x9, #0xba00, lsl #32
+  .inst 0x002011c9 //  1986 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  1991 extrh x[128] = z[16]                         scanning.py:42
+  sub x5, x7, #384
+  .inst 0x00201025 //  1966 ldy y6, [scratch+256]                        scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //  1992 extrh x[192] = z[20]                         scanning.py:42
+  add x15, x3, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1968 ldx x1, [scratch+1792]                       scanning.py:42
+  sub x10, x12, #4036
+  .inst 0x0020124a //  2006 vecint z[0] += x[112] + y[494]               scanning.py:26
+  add x8, x2, #576
+  .inst 0x00201028 //  1970 ldy y0, [b+576]                              scanning.py:58
+  movz x12, #0x15c0
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //  1993 extrh y[448] = z[22]                         scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1972 ldx x2, [scratch+1088]                       scanning.py:42
+  add x13, x10, #4028
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //  2011 vecint z[0] += x[172] + y[426]               scanning.py:26
+  add x6, x1, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1974 ldx x1, [a+384]                              scanning.py:56
+  add x11, x1, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1976 ldx x3, [a+320]                              scanning.py:56
+  add x9, x1, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1978 ldx x2, [a+192]                              scanning.py:56
+  movz x16, #0x1140
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1995 extrh x[320] = z[44]                         scanning.py:42
+  add x5, x5, #1024
+  .inst 0x00201025 //  1980 ldy y6, [scratch+1280]                       scanning.py:42
+  add x7, x12, #3072, lsl #12
+  .inst 0x00201107 //  1996 extrh y[448] = z[34]                         scanning.py:42
+  movz x15, #0x11, lsl #16
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1997 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
+  sub x10, x6, #128
+  .inst 0x0020100a //  1982 ldx x1, [a+256]                              scanning.py:56
+  add x8, x15, #192
+  add x8, x8, #32, lsl #12
+  .inst 0x002011c8 //  2002 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+  add x12, x15, #64
+  .inst 0x002011cc //  2007 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+  add x14, x15, #320
+  add x14, x14, #16, lsl #12
+  .inst 0x002011ce //  2012 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
+  add x13, x2, #896
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1984 ldy y5, [b+896]                              scanning.py:58
+  add x6, x3, #384
+  .inst 0x00201026 //  1986 ldy y0, [scratch+384]                        scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  2016 extrh y[64] = z[26]                          scanning.py:42
+  add x9, x3, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1988 ldx x1, [scratch+832]                        scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //  2017 extrh x[192] = z[28]                         scanning.py:42
+  add x5, x2, #832
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1990 ldy y3, [b+832]                              scanning.py:58
+  add x7, x1, #128
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1992 ldx x2, [a+128]                              scanning.py:56
+  sub x15, x8, #16, lsl #12
+  .inst 0x002011cf //  2018 mac16 z[1::2] += x[128]{:29} (*) y[192]      scanning.py:56
+  movz x10, #0x1080
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  2022 extrh x[128] = z[24]                         scanning.py:42
   movz x8, #0xa026
   movk x8, #0x1, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2079 vecint z[0] += x[104] + y[38]                scanning.py:26
-  add x11, x14, #320
-  .inst 0x0020100b //  2039 ldx x1, [scratch+1152]                       scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  2068 extrh x[128] = z[28]                         scanning.py:42
-  .inst 0x00201023 //  2041 ldy y0, [scratch]                            scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  2069 extrh y[64] = z[30]                          scanning.py:42
-  movk x8, #0x9022
-  .inst 0x00201248 //  2083 vecint z[0] += x[100] + y[34]                scanning.py:26
+  .inst 0x00201248 //  2035 vecint z[0] += x[104] + y[38]                scanning.py:26
+  .inst 0x00201023 //  1994 ldy y0, [scratch]                            scanning.py:42
+  add x12, x3, #1152
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1996 ldx x2, [scratch+1152]                       scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //  2023 extrh y[64] = z[30]                          scanning.py:42
+  sub x13, x9, #512
+  .inst 0x0020100d //  1998 ldx x1, [scratch+320]                        scanning.py:42
+  add x6, x8, #4092
+  add x6, x6, #14, lsl #12
+  .inst 0x00201246 //  2039 vecint z[0] += x[164] + y[34]                scanning.py:26
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //  2024 extrh x[128] = z[32]                         scanning.py:42
+  movk x8, #0x819e
+  .inst 0x00201248 //  2043 vecint z[0] += x[96] + y[414]                scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //  2025 extrh y[192] = z[46]                         scanning.py:42
+  add x16, x1, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2000 ldx x1, [a+64]                               scanning.py:56
+  add x5, x3, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2002 ldy y6, [scratch+512]                        scanning.py:42
+  add x7, x10, #3072, lsl #12
+  .inst 0x00201107 //  2026 extrh x[128] = z[36]                         scanning.py:42
+  add x15, x2, #960
+  .inst 0x0020102f //  2004 ldy y0, [b+960]                              scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x11, lsl #16
+  movk x10, #0xba00, lsl #32
+  .inst 0x002011ca //  2027 mac16 z[1::2] += x[64]{:29} (*) y[320]       scanning.py:56
+  add x12, x1, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2006 ldx x3, [a]                                  scanning.py:56
+  sub x14, x13, #256
+  .inst 0x0020100e //  2008 ldx x1, [scratch+64]                         scanning.py:42
+  add x13, x3, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2010 ldy y5, [scratch+128]                        scanning.py:42
+  movz x6, #0x13, lsl #16
+  movk x6, #0xba5d, lsl #32
+  .inst 0x002011c6 //  2031 mac16 z[1::2] += x[192]{:29} (*) y[0]{:29}   scanning.py:56
+  movz x11, #0x10c0
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  2036 extrh x[192] = z[40]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  2037 extrh y[448] = z[38]                         scanning.py:42
+  add x9, x3, #1408
+  .inst 0x00201029 //  2012 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x16, #0x719a
+  movk x16, #0x1, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2049 vecint z[0] += x[92] + y[410]                scanning.py:26
+  add x5, x3, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2014 ldx x2, [scratch+768]                        scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  2038 extrh y[384] = z[42]                         scanning.py:42
+  add x15, x16, #4028
+  add x15, x15, #14, lsl #12
+  .inst 0x0020124f //  2053 vecint z[0] += x[152] + y[342]               scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  2040 extrh x[64] = z[48]                          scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  2041 extrh y[320] = z[50]                         scanning.py:42
+  add x14, x16, #3832
+  add x14, x14, #45, lsl #12
+  .inst 0x0020124e //  2057 vecint z[0] += x[276] + y[146]               scanning.py:26
+  movz x13, #0x410e
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2061 vecint z[0] += x[16] + y[270]                scanning.py:26
+  add x6, x3, #1024
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2018 ldy y4, [scratch+1024]                       scanning.py:42
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  2020 ldx x5, [constants]                          scanning.py:32
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  2042 extrh y[448] = z[59]                         scanning.py:42
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2022 ldy y3, [constants]                          scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  2044 extrh x[192] = z[2]                          scanning.py:42
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  2045 extrh y[320] = z[6]                          scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  2046 extrh x[0] = z[52]                           scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //  2054 sty y7, [scratch+1984]                       scanning.py:42
+  add x7, x0, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2026 ldy y6, [c]                                  scanning.py:69
+  add x15, x4, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2028 ldy y7, [constants]                          scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  2047 extrh x[256] = z[3]                          scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x13, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  2059 vecint z[1] += x[254] + 0                    scanning.py:23
+  .inst 0x0020100b //  2030 ldx x3, [constants]                          scanning.py:32
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2032 ldx x4, [constants]                          scanning.py:32
+  sub x14, x10, #128
+  .inst 0x0020110e //  2048 extrh x[128] = z[3]                          scanning.py:42
+  movz x6, #0xe180
+  movk x6, #0x3b2, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2060 vecint z[59] += x[184] + y[384]              scanning.py:69
+  add x8, x14, #256, lsl #12
+  .inst 0x00201108 //  2050 extrh x[128] = z[4]                          scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2051 extrh y[384] = z[7]                          scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  2052 extrh x[192] = z[5]                          scanning.py:42
+  movk x6, #0xf17a
+  movk x6, #0x12, lsl #16
+  .inst 0x00201246 //  2064 vecint z[1] += x[188] + y[378]               scanning.py:26
+  movk x6, #0xd9b4
+  movk x6, #0x3b3, lsl #16
+  .inst 0x00201246 //  2065 vecint z[59] += x[246] + y[436]              scanning.py:69
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //  2054 extrh x[192] = z[9]                          scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  2055 extrh y[320] = z[54]                         scanning.py:42
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  2056 extrh y[384] = z[11]                         scanning.py:42
+  add x10, x14, #1280, lsl #12
+  .inst 0x0020110a //  2058 extrh x[128] = z[8]                          scanning.py:42
+  movk x6, #0x310a
+  movk x6, #0x7, lsl #16
+  .inst 0x00201246 //  2067 vecint z[0] += x[460] + y[266]               scanning.py:26
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  2062 extrh y[320] = z[10]                         scanning.py:42
+  movk x6, #0xc9b0
+  movk x6, #0x3b3, lsl #16
+  .inst 0x00201246 //  2069 vecint z[59] += x[242] + y[432]              scanning.py:69
+  movk x6, #0xe176
+  movk x6, #0x12, lsl #16
+  .inst 0x00201246 //  2074 vecint z[1] += x[184] + y[374]               scanning.py:26
+  add x13, x14, #2304, lsl #12
+  .inst 0x0020110d //  2063 extrh x[128] = z[12]                         scanning.py:42
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  2066 extrh x[192] = z[13]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //  2068 extrh y[256] = z[22]                         scanning.py:42
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //  2070 extrh y[384] = z[15]                         scanning.py:42
+  movk x6, #0xb9ac
+  movk x6, #0x3b3, lsl #16
+  .inst 0x00201246 //  2082 vecint z[59] += x[238] + y[428]              scanning.py:69
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  2071 extrh y[320] = z[14]                         scanning.py:42
+  movk x6, #0xd172
+  movk x6, #0x12, lsl #16
+  .inst 0x00201246 //  2083 vecint z[1] += x[180] + y[370]               scanning.py:26
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //  2072 extrh y[384] = z[19]                         scanning.py:42
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  2073 extrh x[128] = z[16]                         scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  2075 extrh x[192] = z[17]                         scanning.py:42
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //  2076 extrh y[320] = z[18]                         scanning.py:42
+  movk x6, #0xc16e
+  .inst 0x00201246 //  2088 vecint z[1] += x[176] + y[366]               scanning.py:26
+  movk x6, #0xa9a8
+  movk x6, #0x3b3, lsl #16
+  .inst 0x00201246 //  2087 vecint z[59] += x[234] + y[424]              scanning.py:69
+  movz x10, #0x1100
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  2077 extrh x[256] = z[21]                         scanning.py:42
+  add x5, x5, #3328, lsl #12
+  .inst 0x00201105 //  2078 extrh y[320] = z[23]                         scanning.py:42
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2062 ldy y6, [constants]                          scanning.py:32
+  add x11, x11, #1792, lsl #12
+  .inst 0x0020110b //  2079 extrh x[192] = z[20]                         scanning.py:42
+  movk x6, #0xb12a
+  movk x6, #0x13, lsl #16
+  .inst 0x00201246 //  2092 vecint z[1] += x[236] + y[298]               scanning.py:26
+  movk x6, #0x9964
+  movk x6, #0x3b4, lsl #16
+  .inst 0x00201246 //  2091 vecint z[59] += x[294] + y[356]              scanning.py:69
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  2080 extrh y[320] = z[27]                         scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  2081 extrh x[256] = z[25]                         scanning.py:42
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  2068 ldy y7, [constants]                          scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  2084 extrh y[256] = z[26]                         scanning.py:42
+  movk x6, #0x8960
+  .inst 0x00201246 //  2095 vecint z[59] += x[290] + y[352]              scanning.py:69
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  2085 extrh x[192] = z[24]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  2086 extrh y[128] = z[31]                         scanning.py:42
+  movk x6, #0xa126
+  movk x6, #0x13, lsl #16
+  .inst 0x00201246 //  2097 vecint z[1] += x[232] + y[294]               scanning.py:26
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //  2089 extrh x[256] = z[29]                         scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //  2090 extrh x[192] = z[28]                         scanning.py:42
+  movk x6, #0x9062
+  .inst 0x00201246 //  2102 vecint z[1] += x[228] + y[98]                scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //  2093 extrh y[384] = z[35]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  2094 extrh x[128] = z[32]                         scanning.py:42
+  movk x6, #0x789c
+  movk x6, #0x3b4, lsl #16
+  .inst 0x00201246 //  2101 vecint z[59] += x[286] + y[156]              scanning.py:69
+  add x11, x15, #1792, lsl #12
+  .inst 0x0020110b //  2096 extrh y[320] = z[34]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //  2098 extrh x[320] = z[60]                         scanning.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2082 ldx x4, [constants]                          scanning.py:32
+  add x14, x7, #1280, lsl #12
+  .inst 0x0020110e //  2099 extrh x[192] = z[33]                         scanning.py:42
+  sub x8, x6, #3844
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201248 //  2111 vecint z[59] += x[218] + y[408]              scanning.py:69
+  movz x9, #0x11c0
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  2100 extrh x[448] = z[56]                         scanning.py:42
+  movk x6, #0x815e
+  movk x6, #0x12, lsl #16
+  .inst 0x00201246 //  2112 vecint z[1] += x[160] + y[350]               scanning.py:26
+  add x12, x7, #2304, lsl #12
+  .inst 0x0020110c //  2103 extrh x[192] = z[37]                         scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  2104 extrh y[384] = z[39]                         scanning.py:42
+  movk x8, #0x5994
+  .inst 0x00201248 //  2116 vecint z[59] += x[214] + y[404]              scanning.py:69
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //  2105 extrh x[128] = z[36]                         scanning.py:42
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  2106 extrh y[320] = z[38]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  2107 extrh y[64] = z[58]                          scanning.py:42
+  sub x11, x6, #344
+  sub x11, x11, #198, lsl #12
+  .inst 0x0020124b //  2119 vecint z[0] += x[392] + y[6]                 scanning.py:26
+  movk x6, #0x715a
+  .inst 0x00201246 //  2118 vecint z[1] += x[156] + y[346]               scanning.py:26
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  2108 extrh y[384] = z[43]                         scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  2109 extrh y[320] = z[42]                         scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  2110 extrh x[128] = z[40]                         scanning.py:42
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //  2113 extrh x[192] = z[41]                         scanning.py:42
+  movk x6, #0x6156
+  .inst 0x00201246 //  2125 vecint z[1] += x[152] + y[342]               scanning.py:26
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  2114 extrh y[320] = z[46]                         scanning.py:42
+  movk x8, #0x4990
+  .inst 0x00201248 //  2126 vecint z[59] += x[210] + y[400]              scanning.py:69
+  add x16, x3, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2102 ldy y3, [scratch+896]                        scanning.py:42
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  2115 extrh x[128] = z[44]                         scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  2117 extrh y[384] = z[47]                         scanning.py:42
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //  2120 extrh x[192] = z[45]                         scanning.py:42
+  movk x6, #0x5152
+  .inst 0x00201246 //  2132 vecint z[1] += x[148] + y[338]               scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  2121 extrh y[320] = z[50]                         scanning.py:42
+  add x15, x7, #1280, lsl #12
+  .inst 0x0020110f //  2122 extrh x[128] = z[49]                         scanning.py:42
+  movk x8, #0x398c
+  .inst 0x00201248 //  2133 vecint z[59] += x[206] + y[396]              scanning.py:69
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  2123 extrh y[384] = z[51]                         scanning.py:42
+  add x14, x15, #64
+  .inst 0x0020110e //  2124 extrh x[192] = z[49]                         scanning.py:42
+  movk x8, #0x2988
+  .inst 0x00201248 //  2137 vecint z[59] += x[202] + y[392]              scanning.py:69
+  sub x9, x6, #4
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //  2136 vecint z[1] += x[80] + y[334]                scanning.py:26
   add x12, x4, #0
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2043 ldx x2, [constants]                          scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  2070 extrh y[0] = z[59]                           scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2076 extrh x[64] = z[3]                           scanning.py:42
-  add x15, x3, #1984
-  .inst 0x0020106f //  2082 sty y0, [scratch+1984]                       scanning.py:42
-  .inst 0x00201024 //  2046 ldy y0, [constants]                          scanning.py:32
-  movk x8, #0xe140
-  movk x8, #0x3b1, lsl #16
-  .inst 0x00201248 //  2088 vecint z[59] += x[120] + y[320]              scanning.py:69
-  sub x16, x14, #512
-  .inst 0x00201010 //  2048 ldx x1, [scratch+320]                        scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  2071 extrh x[128] = z[32]                         scanning.py:42
-  add x14, x3, #1280
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2050 ldy y5, [scratch+1280]                       scanning.py:42
-  movk x8, #0x815e
-  movk x8, #0x1, lsl #16
-  .inst 0x00201248 //  2089 vecint z[0] += x[96] + y[350]                scanning.py:26
-  add x7, x5, #256, lsl #12
-  .inst 0x00201107 //  2072 extrh x[64] = z[4]                           scanning.py:42
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  2077 extrh x[128] = z[5]                          scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2073 extrh y[320] = z[6]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2078 extrh y[384] = z[7]                          scanning.py:42
-  add x12, x8, #28
-  add x12, x12, #263, lsl #12
-  .inst 0x0020124c //  2091 vecint z[1] += x[124] + y[378]               scanning.py:26
-  sub x6, x16, #256
-  .inst 0x00201006 //  2057 ldx x1, [scratch+64]                         scanning.py:42
-  movk x8, #0xd9b4
-  movk x8, #0x3b2, lsl #16
-  .inst 0x00201248 //  2092 vecint z[59] += x[182] + y[436]              scanning.py:69
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  2074 extrh x[128] = z[36]                         scanning.py:42
-  sub x15, x14, #768
-  .inst 0x0020102f //  2062 ldy y5, [scratch+512]                        scanning.py:42
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  2080 extrh y[384] = z[38]                         scanning.py:42
-  movk x8, #0x715a
-  movk x8, #0x1, lsl #16
-  .inst 0x00201248 //  2093 vecint z[0] += x[92] + y[346]                scanning.py:26
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  2081 extrh x[64] = z[8]                           scanning.py:42
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  2082 extrh x[128] = z[9]                          scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  2084 extrh y[320] = z[10]                         scanning.py:42
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  2085 extrh y[384] = z[11]                         scanning.py:42
-  movk x12, #0xe176
-  .inst 0x0020124c //  2097 vecint z[1] += x[120] + y[374]               scanning.py:26
-  add x7, x6, #704
-  .inst 0x00201007 //  2072 ldx x1, [scratch+768]                        scanning.py:42
-  movk x12, #0xc9b0
-  movk x12, #0x3b2, lsl #16
-  .inst 0x0020124c //  2098 vecint z[59] += x[178] + y[432]              scanning.py:69
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  2086 extrh x[128] = z[40]                         scanning.py:42
-  sub x11, x15, #384
-  .inst 0x0020102b //  2075 ldy y5, [scratch+128]                        scanning.py:42
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //  2090 extrh y[384] = z[42]                         scanning.py:42
-  movk x8, #0x6156
-  .inst 0x00201248 //  2102 vecint z[0] += x[88] + y[342]                scanning.py:26
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  2094 extrh x[64] = z[12]                          scanning.py:42
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  2095 extrh x[128] = z[13]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  2096 extrh y[320] = z[14]                         scanning.py:42
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  2099 extrh y[384] = z[15]                         scanning.py:42
-  add x16, x8, #3900
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //  2106 vecint z[0] += x[276] + y[146]               scanning.py:26
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2083 ldx x5, [constants]                          scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2100 extrh x[256] = z[21]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  2101 extrh y[128] = z[31]                         scanning.py:42
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2086 ldy y3, [constants]                          scanning.py:32
-  add x12, x8, #28
-  add x12, x12, #263, lsl #12
-  .inst 0x0020124c //  2111 vecint z[1] += x[116] + y[370]               scanning.py:26
-  movk x8, #0xb9ac
-  movk x8, #0x3b2, lsl #16
-  .inst 0x00201248 //  2112 vecint z[59] += x[174] + y[428]              scanning.py:69
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  2103 extrh x[64] = z[16]                          scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  2104 extrh x[128] = z[17]                         scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //  2105 extrh y[320] = z[18]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  2107 extrh y[384] = z[19]                         scanning.py:42
-  movk x12, #0xc16e
-  .inst 0x0020124c //  2119 vecint z[1] += x[112] + y[366]               scanning.py:26
-  movk x8, #0xa9a8
-  .inst 0x00201248 //  2120 vecint z[59] += x[170] + y[424]              scanning.py:69
-  add x15, x3, #2368
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2095 ldx x2, [scratch+2368]                       scanning.py:42
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  2108 extrh x[64] = z[48]                          scanning.py:42
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  2109 extrh y[320] = z[50]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  2110 extrh x[192] = z[20]                         scanning.py:42
-  add x16, x5, #768, lsl #12
-  .inst 0x00201110 //  2113 extrh y[384] = z[22]                         scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  2114 extrh y[448] = z[23]                         scanning.py:42
-  movz x7, #0x410e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2121 vecint z[0] += x[16] + y[270]                scanning.py:26
-  add x13, x3, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2102 ldy y4, [scratch+1024]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  2115 extrh x[0] = z[52]                           scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  2116 extrh y[320] = z[54]                         scanning.py:42
-  add x12, x7, #156
-  add x12, x12, #311, lsl #12
-  .inst 0x0020124c //  2126 vecint z[1] += x[236] + y[426]               scanning.py:26
-  movk x7, #0x99e4
-  movk x7, #0x3b4, lsl #16
-  .inst 0x00201247 //  2127 vecint z[59] += x[294] + y[484]              scanning.py:69
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  2117 extrh x[192] = z[24]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  2118 extrh x[256] = z[25]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  2122 extrh y[384] = z[26]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //  2123 extrh y[448] = z[27]                         scanning.py:42
-  movk x12, #0xa1a6
-  .inst 0x0020124c //  2135 vecint z[1] += x[232] + y[422]               scanning.py:26
-  add x10, x3, #1408
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2112 ldy y6, [scratch+1408]                       scanning.py:42
-  movk x7, #0x89e0
-  .inst 0x00201247 //  2136 vecint z[59] += x[290] + y[480]              scanning.py:69
-  movk x7, #0x310a
-  movk x7, #0x7, lsl #16
-  .inst 0x00201247 //  2128 vecint z[0] += x[460] + y[266]               scanning.py:26
-  add x16, x3, #896
-  .inst 0x00201030 //  2115 ldy y0, [scratch+896]                        scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  2124 extrh x[448] = z[56]                         scanning.py:42
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  2125 extrh y[448] = z[58]                         scanning.py:42
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2118 ldy y5, [constants]                          scanning.py:32
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  2129 extrh x[192] = z[28]                         scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  2130 extrh x[256] = z[29]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  2131 extrh y[256] = z[35]                         scanning.py:42
-  movk x12, #0x9062
-  .inst 0x0020124c //  2142 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  2132 extrh x[192] = z[60]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  2133 extrh y[64] = z[62]                          scanning.py:42
-  movk x12, #0x789c
-  movk x12, #0x3b4, lsl #16
-  .inst 0x0020124c //  2143 vecint z[59] += x[286] + y[156]              scanning.py:69
-  sub x9, x7, #3972
-  sub x9, x9, #16, lsl #12
-  .inst 0x00201249 //  2137 vecint z[0] += x[392] + y[390]               scanning.py:26
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2127 ldx x7, [constants]                          scanning.py:32
-  movz x10, #0x1140
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  2134 extrh x[320] = z[32]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  2138 extrh x[384] = z[33]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  2139 extrh y[192] = z[34]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  2140 extrh y[128] = z[63]                         scanning.py:42
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  2141 extrh x[256] = z[61]                         scanning.py:42
-  movk x12, #0x1002
-  movk x12, #0x2, lsl #16
-  .inst 0x0020124c //  2145 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  add x6, x3, #1984
-  .inst 0x00201026 //  2134 ldy y0, [scratch+1984]                       scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  2144 extrh x[128] = z[49]                         scanning.py:42
-  add x11, x9, #3928
-  add x11, x11, #245, lsl #12
-  .inst 0x0020124b //  2151 vecint z[1] += x[352] + y[222]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  2146 extrh x[320] = z[36]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  2147 extrh y[192] = z[38]                         scanning.py:42
-  movk x12, #0x6918
-  movk x12, #0x3b6, lsl #16
-  .inst 0x0020124c //  2150 vecint z[59] += x[410] + y[280]              scanning.py:69
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  2148 extrh x[384] = z[37]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //  2149 extrh y[256] = z[39]                         scanning.py:42
-  add x7, x0, #896
-  .inst 0x002010a7 //  2159 stz z0, [c+896]                              scanning.py:37
-  movk x11, #0x70da
-  .inst 0x0020124b //  2161 vecint z[1] += x[348] + y[218]               scanning.py:26
-  movk x12, #0x5914
-  .inst 0x0020124c //  2162 vecint z[59] += x[406] + y[276]              scanning.py:69
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //  2152 extrh x[320] = z[40]                         scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  2153 extrh x[384] = z[41]                         scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //  2154 extrh y[192] = z[42]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  2155 extrh y[256] = z[43]                         scanning.py:42
-  movk x11, #0x60d6
-  .inst 0x0020124b //  2167 vecint z[1] += x[344] + y[214]               scanning.py:26
-  movk x12, #0x4910
-  .inst 0x0020124c //  2168 vecint z[59] += x[402] + y[272]              scanning.py:69
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //  2156 extrh x[320] = z[44]                         scanning.py:42
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //  2157 extrh x[384] = z[45]                         scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  2158 extrh y[192] = z[46]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  2160 extrh y[256] = z[47]                         scanning.py:42
-  movk x11, #0x50d2
-  .inst 0x0020124b //  2172 vecint z[1] += x[340] + y[210]               scanning.py:26
-  movk x12, #0x390c
-  .inst 0x0020124c //  2173 vecint z[59] += x[398] + y[268]              scanning.py:69
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //  2163 extrh y[192] = z[50]                         scanning.py:42
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  2164 extrh y[256] = z[51]                         scanning.py:42
-  add x16, x14, #2048, lsl #12
-  .inst 0x00201110 //  2165 extrh x[384] = z[49]                         scanning.py:42
-  sub x14, x11, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  2176 vecint z[1] += x[80] + y[206]                scanning.py:26
-  add x5, x4, #0
+  .inst 0x0020100c //  2114 ldx x2, [constants]                          scanning.py:32
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //  2127 extrh y[384] = z[55]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  2128 extrh y[256] = z[62]                         scanning.py:42
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  2129 extrh y[320] = z[54]                         scanning.py:42
+  add x5, x3, #1984
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2161 ldx x2, [constants]                          scanning.py:32
-  movk x12, #0x2908
-  .inst 0x0020124c //  2177 vecint z[59] += x[394] + y[264]              scanning.py:69
-  movz x6, #0x1040
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  2166 extrh x[64] = z[53]                          scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //  2169 extrh y[192] = z[54]                         scanning.py:42
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //  2170 extrh y[256] = z[55]                         scanning.py:42
-  sub x9, x11, #8
-  sub x9, x9, #82, lsl #12
-  .inst 0x00201249 //  2182 vecint z[1] += x[12] + y[202]                scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  2171 extrh x[0] = z[56]                           scanning.py:42
-  movk x11, #0x1904
-  movk x11, #0x3b1, lsl #16
-  .inst 0x0020124b //  2183 vecint z[59] += x[70] + y[260]               scanning.py:69
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  2174 extrh x[64] = z[57]                          scanning.py:42
-  sub x7, x9, #3844
-  .inst 0x00201247 //  2186 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  movk x11, #0x87c
-  .inst 0x0020124b //  2187 vecint z[59] += x[66] + y[124]               scanning.py:69
-  add x16, x9, #3960
-  add x16, x16, #45, lsl #12
-  .inst 0x00201250 //  2190 vecint z[1] += x[196] + y[66]                scanning.py:26
-  movk x9, #0xf800
-  movk x9, #0x3b3, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //  2191 vecint z[59] += x[254] + 0                   scanning.py:69
-  add x14, x0, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  2204 stz z1, [c+960]                              scanning.py:37
+  .inst 0x00201025 //  2118 ldy y2, [scratch+1984]                       scanning.py:42
+  add x6, x3, #2368
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2120 ldx x4, [scratch+2368]                       scanning.py:42
+  movk x8, #0x10c2
+  movk x8, #0x4, lsl #16
+  .inst 0x00201248 //  2142 vecint z[0] += x[260] + y[194]               scanning.py:26
+  add x11, x0, #896
+  .inst 0x002010ab //  2156 stz z0, [c+896]                              scanning.py:37
+  movz x15, #0x1040
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //  2130 extrh x[64] = z[53]                          scanning.py:42
+  sub x13, x9, #4
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //  2143 vecint z[1] += x[12] + y[330]                scanning.py:26
+  movk x9, #0x1984
+  movk x9, #0x3b1, lsl #16
+  .inst 0x00201249 //  2144 vecint z[59] += x[70] + y[388]               scanning.py:69
+  movz x14, #0x1180
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  2131 extrh x[384] = z[61]                         scanning.py:42
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  2134 extrh x[64] = z[57]                          scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //  2135 extrh x[0] = z[56]                           scanning.py:42
+  movk x13, #0x2046
+  .inst 0x0020124d //  2147 vecint z[1] += x[8] + y[70]                  scanning.py:26
+  add x7, x10, #2304, lsl #12
+  .inst 0x00201107 //  2138 extrh y[320] = z[63]                         scanning.py:42
+  movk x9, #0x93c
+  .inst 0x00201249 //  2150 vecint z[59] += x[66] + y[316]               scanning.py:69
+  movk x8, #0xf800
+  movk x8, #0x3b5, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  2154 vecint z[59] += x[382] + 0                   scanning.py:69
+  movk x9, #0x1102
+  movk x9, #0x15, lsl #16
+  .inst 0x00201249 //  2151 vecint z[1] += x[324] + y[258]               scanning.py:26
+  add x10, x0, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2167 stz z1, [c+960]                              scanning.py:37
   add x5, x0, #0
   movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  2205 stz z59, [c]                                 scanning.py:69
+  .inst 0x002010a5 //  2168 stz z59, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

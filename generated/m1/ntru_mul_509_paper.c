@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1975; 2176 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1975; 2135 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,4712 +51,4974 @@ __attribute__((noinline)) static void amx_ntru_mul_509_paper_m1_body(uint64_t x0
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                                  scanning.py:56
-  AMX(1, x2); //     2 ldy y0, [b]                                  scanning.py:56
-  ADD(x5, x2, 64);
+  ADD(x5, x1, 0);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //     4 ldy y1, [b+64]                               scanning.py:58
-  ADD(x6, x1, 954);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     6 ldx x2, [a+954]                              scanning.py:58
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //     8 ldy y2, [b+128]                              scanning.py:58
-  ADD(x8, x1, 890);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //    10 ldx x3, [a+890]                              scanning.py:58
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //    12 ldy y3, [b+192]                              scanning.py:58
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //    14 ldx x1, [a+64]                               scanning.py:56
-  MOVZ(x11, 0x811, 16);
-  AMX(14, x11); //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //    46 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //    50 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    16 ldy y4, [b+256]                              scanning.py:58
-  MOVZ(x16, 0x800, 16);
-  AMX(14, x16); //    24 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x5, x1, 826);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    18 ldx x4, [a+826]                              scanning.py:58
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //    20 ldy y5, [b+320]                              scanning.py:58
-  ADD(x7, x1, 698);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    22 ldx x6, [a+698]                              scanning.py:58
-  ADD(x8, x1, 762);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    24 ldx x5, [a+762]                              scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //    54 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x10, x12, -917504);
-  AMX(14, x10); //    30 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  ADD(x11, x13, -983040);
-  AMX(14, x11); //    34 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x12, x14, -983040);
-  AMX(14, x12); //    58 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x13, x9, -983040);
-  AMX(14, x13); //    62 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //    66 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //    26 ldy y4, [b+512]                              scanning.py:58
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    28 ldy y6, [b+384]                              scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    30 ldy y1, [b+704]                              scanning.py:58
-  ADD(x7, x1, 634);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //    32 ldx x7, [a+634]                              scanning.py:58
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //    70 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  ADD(x10, x1, 506);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    34 ldx x3, [a+506]                              scanning.py:58
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    36 ldy y7, [b+448]                              scanning.py:58
-  ADD(x12, x1, 570);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    38 ldx x4, [a+570]                              scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //    74 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  ADD(x15, x9, -1114112);
-  AMX(14, x15); //    78 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //    82 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    40 ldy y5, [constants]                          scanning.py:32
-  ADD(x6, x8, 983040);
-  AMX(14, x6); //    86 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x7, x1, 378);
-  AMX(0, x7); //    42 ldx x0, [a+378]                              scanning.py:58
-  ADD(x8, x2, 768);
-  AMX(1, x8); //    44 ldy y0, [b+768]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    46 ldy y2, [b+640]                              scanning.py:58
-  ADD(x11, x1, 442);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    48 ldx x2, [a+442]                              scanning.py:58
-  ADD(x12, x1, 314);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    50 ldx x1, [a+314]                              scanning.py:58
-  ADD(x13, x13, 1245184);
-  AMX(14, x13); //    90 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  AMX(14, x9); //    94 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //    52 ldy y3, [b+576]                              scanning.py:58
-  ADD(x16, x14, -1114112);
-  AMX(14, x16); //    98 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  AMX(14, x14); //   102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   106 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   110 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    54 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x8, 0x80, 0);
-  AMX(14, x8); //   114 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x10, x6, -983040);
-  AMX(14, x10); //   118 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x11, x1, 314);
-  AMX(0, x11); //    56 ldx x0, [a+314]                              scanning.py:58
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    58 ldy y1, [b+768]                              scanning.py:58
-  AMX(14, x6); //   122 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x13, x12, 64);
-  AMX(1, x13); //    60 ldy y1, [b+832]                              scanning.py:58
-  ADD(x9, x1, 250);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    62 ldx x1, [a+250]                              scanning.py:58
-  MOVZ(x15, 0x1, 16);
-  AMX(14, x15); //   126 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  ADD(x16, x9, -64);
-  AMX(0, x16); //    64 ldx x1, [a+186]                              scanning.py:58
-  ADD(x14, x2, 832);
-  AMX(1, x14); //    66 ldy y0, [b+832]                              scanning.py:58
-  AMX(14, x15); //   130 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  ADD(x5, x2, 896);
-  AMX(1, x5); //    68 ldy y0, [b+896]                              scanning.py:58
-  ADD(x8, x9, -128);
-  AMX(0, x8); //    70 ldx x1, [a+122]                              scanning.py:58
-  AMX(14, x15); //   134 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  ADD(x10, x2, 960);
-  AMX(1, x10); //    72 ldy y0, [b+960]                              scanning.py:58
-  ADD(x11, x1, 250);
-  AMX(0, x11); //    74 ldx x0, [a+250]                              scanning.py:58
-  ADD(x12, x9, -192);
-  AMX(0, x12); //    76 ldx x1, [a+58]                               scanning.py:58
-  MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //   138 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   154 extrh x[64] = z[2]                           scanning.py:32
-  AMX(1, x7); //    78 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   155 extrh y[192] = z[10]                         scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   156 extrh y[448] = z[14]                         scanning.py:32
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    80 ldx x3, [constants]                          scanning.py:32
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //    82 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   157 extrh x[256] = z[8]                          scanning.py:32
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   158 extrh x[448] = z[12]                         scanning.py:32
-  AMX(14, x6); //   142 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    84 ldy y1, [b+896]                              scanning.py:58
-  ADD(x10, x1, 186);
-  AMX(0, x10); //    86 ldx x0, [a+186]                              scanning.py:58
-  AMX(14, x6); //   146 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x11, x1, 122);
-  AMX(0, x11); //    88 ldx x0, [a+122]                              scanning.py:58
-  ADD(x12, x15, 983040);
-  AMX(14, x12); //   150 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
-  AMX(0, x4); //    90 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   159 extrh y[64] = z[6]                           scanning.py:32
-  AMX(1, x4); //    92 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   166 vecint z[0] += x[62] + 0                     scanning.py:23
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   164 extrh x[128] = z[3]                          scanning.py:32
-  ADD(x16, x13, 1114112);
-  AMX(18, x16); //   176 vecint z[1] += x[126] + 0                    scanning.py:23
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   160 extrh x[64] = z[4]                           scanning.py:32
-  MOVZ(x14, 0xf03a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   172 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  ADD(x5, x14, 124);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //   177 vecint z[0] += x[248] + y[182]               scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   165 extrh y[128] = z[7]                          scanning.py:32
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   176 stx x2, [scratch]                            scanning.py:32
-  ADD(x6, x9, 2097152);
-  AMX(8, x6); //   167 extrh x[128] = z[5]                          scanning.py:32
-  ADD(x11, x14, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   180 vecint z[1] += x[124] + y[122]               scanning.py:26
-  ADD(x12, x10, 128);
-  AMX(2, x12); //   179 stx x2, [scratch+128]                        scanning.py:32
-  ADD(x15, x9, 14680064);
-  AMX(8, x15); //   168 extrh x[128] = z[17]                         scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   169 extrh x[320] = z[9]                          scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   170 extrh y[256] = z[11]                         scanning.py:32
-  ADD(x16, x14, 376);
-  ADD(x16, x16, 385024);
-  AMX(18, x16); //   181 vecint z[0] += x[436] + y[434]               scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   161 extrh y[64] = z[18]                          scanning.py:32
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   162 extrh x[64] = z[16]                          scanning.py:32
-  MOVZ(x5, 0xc02e, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   185 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   171 extrh y[0] = z[15]                           scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   173 extrh x[0] = z[13]                           scanning.py:32
-  ADD(x6, x5, 200);
-  ADD(x6, x6, 1318912);
-  AMX(18, x6); //   184 vecint z[1] += x[312] + y[246]               scanning.py:26
-  ADD(x11, x5, 452);
-  ADD(x11, x11, 1511424);
-  AMX(18, x11); //   188 vecint z[1] += x[500] + y[498]               scanning.py:26
-  ADD(x12, x3, 512);
-  AMX(3, x12); //   183 sty y0, [scratch+512]                        scanning.py:32
-  AMX(1, x4); //   161 ldy y0, [constants]                          scanning.py:32
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   177 sty y2, [scratch+256]                        scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   163 extrh y[384] = z[22]                         scanning.py:32
-  ADD(x9, x3, 384);
-  AMX(2, x9); //   185 stx x0, [scratch+384]                        scanning.py:32
-  AMX(0, x4); //   165 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   174 extrh x[256] = z[20]                         scanning.py:32
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   175 extrh x[448] = z[24]                         scanning.py:32
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   178 extrh y[128] = z[19]                         scanning.py:32
-  ADD(x5, x5, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   192 vecint z[1] += x[112] + y[110]               scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   179 extrh x[64] = z[28]                          scanning.py:32
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   182 extrh y[64] = z[30]                          scanning.py:32
-  ADD(x6, x3, 640);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   181 stx x5, [scratch+640]                        scanning.py:32
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   183 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x12, x5, -3844);
-  ADD(x12, x12, -917504);
-  AMX(18, x12); //   189 vecint z[0] += x[236] + y[362]               scanning.py:26
-  ADD(x15, x15, 640);
-  AMX(2, x15); //   180 stx x2, [scratch+896]                        scanning.py:32
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   186 extrh x[128] = z[29]                         scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   187 extrh y[448] = z[22]                         scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   190 extrh y[384] = z[26]                         scanning.py:32
-  ADD(x7, x5, -3848);
-  ADD(x7, x7, -724992);
-  AMX(18, x7); //   202 vecint z[0] += x[424] + y[358]               scanning.py:26
-  MOVZ(x14, 0x9022, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   206 vecint z[0] += x[36] + y[34]                 scanning.py:26
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   191 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x8, x3, 768);
-  AMX(3, x8); //   203 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x10, x6, 640);
-  AMX(2, x10); //   195 stx x5, [scratch+1280]                       scanning.py:32
-  ADD(x6, x14, 456);
-  ADD(x6, x6, 1318912);
-  AMX(18, x6); //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //   193 extrh x[320] = z[33]                         scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   194 extrh x[0] = z[25]                           scanning.py:32
-  ADD(x15, x3, 1152);
-  AMX(2, x15); //   206 stx x0, [scratch+1152]                       scanning.py:32
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   190 sty y2, [scratch+1024]                       scanning.py:32
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   195 extrh y[128] = z[31]                         scanning.py:32
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   191 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   196 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x14, x5, 11534336);
-  AMX(8, x14); //   197 extrh y[0] = z[34]                           scanning.py:32
-  ADD(x5, x6, -12);
-  ADD(x5, x5, -1126400);
-  AMX(18, x5); //   213 vecint z[0] += x[224] + y[478]               scanning.py:26
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   198 extrh y[448] = z[27]                         scanning.py:32
-  ADD(x10, x6, 4028);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //   210 vecint z[1] += x[488] + y[422]               scanning.py:26
-  AMX(0, x4); //   196 ldx x0, [constants]                          scanning.py:32
-  ADD(x6, x6, -392);
-  ADD(x6, x6, -204800);
-  AMX(18, x6); //   214 vecint z[1] += x[100] + y[98]                scanning.py:26
-  ADD(x11, x13, 640);
-  AMX(2, x11); //   198 stx x2, [scratch+1664]                       scanning.py:32
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   199 extrh y[192] = z[39]                         scanning.py:32
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   200 extrh x[448] = z[36]                         scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   201 extrh y[384] = z[38]                         scanning.py:32
-  ADD(x9, x5, 3964);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //   217 vecint z[0] += x[412] + y[346]               scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   204 extrh y[384] = z[42]                         scanning.py:32
-  ADD(x7, x11, -128);
-  AMX(3, x7); //   207 sty y2, [scratch+1536]                       scanning.py:32
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   205 stx x5, [scratch+1984]                       scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   207 extrh y[64] = z[35]                          scanning.py:32
-  ADD(x8, x6, 4028);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   219 vecint z[1] += x[288] + y[30]                scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   208 extrh x[64] = z[40]                          scanning.py:32
-  AMX(1, x4); //   209 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   211 extrh x[128] = z[41]                         scanning.py:32
-  ADD(x11, x13, -256);
-  AMX(8, x11); //   212 extrh y[128] = z[38]                         scanning.py:32
-  MOVZ(x12, 0x6156, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   221 vecint z[0] += x[24] + y[342]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   215 extrh x[0] = z[37]                           scanning.py:32
-  ADD(x13, x3, 1920);
-  AMX(2, x13); //   228 stx x0, [scratch+1920]                       scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   216 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   216 sty y7, [scratch+1792]                       scanning.py:32
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //   218 extrh y[448] = z[43]                         scanning.py:32
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   219 sty y1, [scratch+1408]                       scanning.py:32
-  ADD(x5, x5, 11534336);
-  AMX(8, x5); //   220 extrh y[64] = z[46]                          scanning.py:32
-  ADD(x8, x12, 3772);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   232 vecint z[0] += x[212] + y[18]                scanning.py:26
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   222 extrh y[64] = z[50]                          scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   223 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x11, x12, 3908);
-  ADD(x11, x11, 1507328);
-  AMX(18, x11); //   227 vecint z[1] += x[476] + y[154]               scanning.py:26
-  ADD(x12, x12, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   231 vecint z[1] += x[88] + y[406]                scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //   225 extrh x[64] = z[52]                          scanning.py:32
-  AMX(0, x4); //   226 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   228 extrh y[384] = z[54]                         scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   229 extrh x[448] = z[48]                         scanning.py:32
-  ADD(x16, x5, 64);
-  AMX(8, x16); //   230 extrh y[128] = z[46]                         scanning.py:32
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   230 sty y3, [scratch+2048]                       scanning.py:32
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   233 extrh y[192] = z[47]                         scanning.py:32
-  ADD(x5, x8, 128);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   245 vecint z[1] += x[276] + y[146]               scanning.py:26
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   233 sty y7, [scratch+2176]                       scanning.py:32
-  ADD(x10, x13, 64);
-  AMX(8, x10); //   234 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   235 stx x2, [scratch+2112]                       scanning.py:32
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   236 extrh x[128] = z[53]                         scanning.py:32
-  ADD(x12, x16, 5242880);
-  AMX(8, x12); //   237 extrh y[128] = z[51]                         scanning.py:32
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   238 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   239 stx x5, [scratch+2240]                       scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   240 extrh x[320] = z[57]                         scanning.py:32
-  ADD(x16, x5, -132);
-  ADD(x16, x16, -921600);
-  AMX(18, x16); //   241 vecint z[0] += x[400] + y[14]                scanning.py:26
-  MOVZ(x7, 0x314a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   248 vecint z[0] += x[12] + y[330]                scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   243 extrh y[384] = z[58]                         scanning.py:32
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   244 extrh x[0] = z[49]                           scanning.py:32
-  ADD(x8, x7, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   255 vecint z[0] += x[200] + y[326]               scanning.py:26
-  ADD(x10, x7, 3844);
-  ADD(x10, x10, 1507328);
-  AMX(18, x10); //   256 vecint z[1] += x[464] + y[78]                scanning.py:26
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   247 extrh y[64] = z[62]                          scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   249 extrh x[448] = z[60]                         scanning.py:32
-  MOVK(x16, 0x1002, 0);
-  AMX(18, x16); //   261 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   250 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x15, x7, 128);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   262 vecint z[1] += x[76] + y[458]                scanning.py:26
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   252 extrh y[448] = z[59]                         scanning.py:32
-  ADD(x9, x7, 60);
-  ADD(x9, x9, 1306624);
-  AMX(18, x9); //   266 vecint z[1] += x[264] + y[390]               scanning.py:26
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   254 sty y2, [scratch+2368]                       scanning.py:32
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   255 ldx x1, [a+128]                              scanning.py:56
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   257 ldy y6, [b]                                  scanning.py:56
-  ADD(x8, x3, 2304);
-  AMX(2, x8); //   259 stx x0, [scratch+2304]                       scanning.py:32
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   260 ldx x4, [a+64]                               scanning.py:56
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   259 extrh x[0] = z[61]                           scanning.py:32
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //   260 extrh y[128] = z[63]                         scanning.py:32
-  ADD(x16, x9, 3772);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //   272 vecint z[1] += x[452] + y[66]                scanning.py:26
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   262 ldy y1, [b+64]                               scanning.py:58
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   264 ldx x6, [a+192]                              scanning.py:56
-  AMX(5, x0); //   275 stz z0, [c]                                  scanning.py:33
-  ADD(x13, x1, 954);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   266 ldx x3, [a+954]                              scanning.py:58
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   288 stz z1, [c+64]                               scanning.py:33
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   268 ldy y5, [b+128]                              scanning.py:58
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   270 ldx x7, [a]                                  scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x816, 16);
-  AMX(14, x5); //   289 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x8, x15, 698);
-  AMX(0, x8); //   272 ldx x6, [a+890]                              scanning.py:58
-  ADD(x10, x5, -1376256);
-  AMX(14, x10); //   279 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   293 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x11, x3, 1856);
-  AMX(2, x11); //   274 stx x0, [scratch+1856]                       scanning.py:32
-  ADD(x16, x1, 826);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   275 ldx x1, [a+826]                              scanning.py:58
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   277 ldy y6, [b+256]                              scanning.py:58
-  ADD(x15, x6, -851968);
-  AMX(14, x15); //   284 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   297 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x7, 64);
-  AMX(1, x9); //   279 ldy y5, [b+192]                              scanning.py:58
-  ADD(x7, x13, -262144);
-  AMX(14, x7); //   301 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   281 stx x5, [scratch+1344]                       scanning.py:32
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   282 stx x2, [scratch+576]                        scanning.py:32
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   283 sty y7, [scratch+1600]                       scanning.py:32
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   305 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   284 ldy y1, [b+320]                              scanning.py:58
-  ADD(x16, x6, -1048576);
-  AMX(14, x16); //   309 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x12, x11, -192);
-  AMX(1, x12); //   286 ldy y1, [b+128]                              scanning.py:58
-  ADD(x9, x6, 196608);
-  AMX(14, x9); //   313 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x7, x11, 64);
-  AMX(1, x7); //   288 ldy y1, [b+384]                              scanning.py:58
-  ADD(x14, x1, 762);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   290 ldx x4, [a+762]                              scanning.py:58
-  ADD(x5, x13, 1048576);
-  AMX(14, x5); //   317 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x8, x1, 698);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   292 ldx x7, [a+698]                              scanning.py:58
-  ADD(x11, x10, 851968);
-  AMX(14, x11); //   321 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   294 ldy y5, [b+448]                              scanning.py:58
-  ADD(x9, x1, 634);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   296 ldx x3, [a+634]                              scanning.py:58
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   298 ldy y6, [b+512]                              scanning.py:58
-  AMX(14, x15); //   325 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  AMX(14, x13); //   329 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x14, x10, -196608);
-  AMX(14, x14); //   333 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x8, x7, -192);
-  AMX(1, x8); //   300 ldy y6, [b+320]                              scanning.py:58
-  ADD(x11, x10, 1048576);
-  AMX(14, x11); //   337 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x12, x1, 570);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   302 ldx x6, [a+570]                              scanning.py:58
-  AMX(14, x6); //   341 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   304 ldy y1, [b+640]                              scanning.py:58
-  ADD(x7, x1, 506);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   306 ldx x1, [a+506]                              scanning.py:58
-  ADD(x15, x13, 851968);
-  AMX(14, x15); //   345 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   308 ldy y5, [b+704]                              scanning.py:58
-  ADD(x8, x1, 442);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   310 ldx x4, [a+442]                              scanning.py:58
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   312 ldy y6, [b+576]                              scanning.py:58
-  AMX(14, x10); //   349 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  AMX(14, x16); //   353 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x6, x13, -196608);
-  AMX(14, x6); //   357 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  ADD(x9, x14, -192);
-  AMX(1, x9); //   314 ldy y5, [b+512]                              scanning.py:58
-  AMX(14, x5); //   361 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x7, x1, 378);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   316 ldx x7, [a+378]                              scanning.py:58
-  ADD(x15, x14, 64);
-  AMX(1, x15); //   318 ldy y5, [b+768]                              scanning.py:58
-  AMX(14, x13); //   365 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x14, x14, 128);
-  AMX(1, x14); //   320 ldy y5, [b+832]                              scanning.py:58
-  ADD(x8, x7, -64);
-  AMX(0, x8); //   322 ldx x7, [a+314]                              scanning.py:58
-  AMX(14, x13); //   369 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x11, x9, 384);
-  AMX(1, x11); //   324 ldy y5, [b+896]                              scanning.py:58
-  ADD(x10, x7, -128);
-  AMX(0, x10); //   326 ldx x7, [a+250]                              scanning.py:58
-  AMX(14, x13); //   373 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x16, x9, 448);
-  AMX(1, x16); //   328 ldy y5, [b+960]                              scanning.py:58
-  ADD(x6, x7, -192);
-  AMX(0, x6); //   330 ldx x7, [a+186]                              scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   377 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   393 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   381 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   332 ldx x3, [scratch+128]                        scanning.py:32
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   334 ldx x6, [scratch]                            scanning.py:32
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   394 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x8, x13, -2368);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   405 vecint z[0] += x[446] + 0                    scanning.py:23
-  AMX(0, x12); //   336 ldx x6, [a+570]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   385 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
-  ADD(x10, x15, 384);
-  AMX(0, x10); //   338 ldx x6, [scratch+384]                        scanning.py:32
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   340 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   342 ldy y1, [b+704]                              scanning.py:58
-  ADD(x13, x11, -327680);
-  AMX(14, x13); //   389 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x9, x6, 64);
-  AMX(1, x9); //   344 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x1, 314);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   346 ldx x1, [a+314]                              scanning.py:58
-  ADD(x7, x11, -131072);
-  AMX(14, x7); //   395 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x15, x1, 378);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   348 ldx x4, [a+378]                              scanning.py:58
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   350 ldy y1, [b+832]                              scanning.py:58
-  AMX(14, x7); //   399 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x8, x6, 192);
-  AMX(1, x8); //   352 ldy y1, [b+896]                              scanning.py:58
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   403 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x11, 0xf17a, 0);
-  MOVK(x11, 0x3, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   416 vecint z[0] += x[252] + y[378]               scanning.py:26
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   354 ldx x3, [scratch+640]                        scanning.py:32
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   404 extrh x[256] = z[8]                          scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   406 extrh y[320] = z[10]                         scanning.py:42
-  AMX(14, x13); //   407 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x9, x5, -64);
-  AMX(0, x9); //   356 ldx x1, [a+250]                              scanning.py:58
-  ADD(x5, x8, 64);
-  AMX(1, x5); //   358 ldy y1, [b+960]                              scanning.py:58
-  MOVK(x11, 0xe136, 0);
-  AMX(18, x11); //   420 vecint z[0] += x[248] + y[310]               scanning.py:26
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   360 ldy y4, [scratch+512]                        scanning.py:32
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   411 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x7, x10, 1024);
-  AMX(0, x7); //   362 ldx x3, [scratch+1664]                       scanning.py:32
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   412 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   417 extrh x[64] = z[16]                          scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   426 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   427 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   428 extrh x[320] = z[9]                          scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   429 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x17, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   438 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x9, x3, 1728);
-  AMX(2, x9); //   438 stx x0, [scratch+1728]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   418 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x15, x3, 896);
-  AMX(0, x15); //   386 ldx x0, [scratch+896]                        scanning.py:32
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   441 stx x2, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0xd132, 0);
-  MOVK(x7, 0x6, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   430 vecint z[0] += x[436] + y[306]               scanning.py:26
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   394 ldy y4, [scratch+1024]                       scanning.py:32
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   419 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   396 ldx x6, [scratch+1984]                       scanning.py:32
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   421 extrh y[64] = z[54]                          scanning.py:42
-  MOVZ(x16, 0xc12e, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   434 vecint z[0] += x[48] + y[302]                scanning.py:26
-  ADD(x6, x3, 1280);
-  AMX(0, x6); //   400 ldx x0, [scratch+1280]                       scanning.py:32
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   422 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x9, x13, -256);
-  AMX(1, x9); //   404 ldy y4, [scratch+768]                        scanning.py:32
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   423 extrh y[320] = z[22]                         scanning.py:42
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //   439 vecint z[0] += x[44] + y[298]                scanning.py:26
-  ADD(x15, x13, 768);
-  AMX(1, x15); //   407 ldy y4, [scratch+1792]                       scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   424 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x7, x11, -15728640);
-  AMX(8, x7); //   431 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //   425 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x8, x16, 144);
-  ADD(x8, x8, 1064960);
-  AMX(18, x8); //   443 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   413 ldy y6, [b+64]                               scanning.py:58
-  ADD(x10, x3, 1152);
-  AMX(0, x10); //   415 ldx x0, [scratch+1152]                       scanning.py:32
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   443 stx x1, [scratch+1472]                       scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   432 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x16, 0xa126, 0);
-  AMX(18, x16); //   444 vecint z[0] += x[40] + y[294]                scanning.py:26
-  ADD(x9, x14, 9437184);
-  AMX(8, x9); //   433 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x5, x5, -11534336);
-  AMX(8, x5); //   435 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   448 sty y5, [scratch+1216]                       scanning.py:42
-  ADD(x14, x3, 640);
-  AMX(2, x14); //   445 stx x0, [scratch+640]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   436 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x13, x16, 16);
-  ADD(x13, x13, 1327104);
-  AMX(18, x13); //   448 vecint z[1] += x[312] + y[310]               scanning.py:26
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   425 ldy y4, [scratch+1536]                       scanning.py:32
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   437 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   440 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x10, x16, 4092);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //   452 vecint z[0] += x[228] + y[290]               scanning.py:26
-  ADD(x6, x12, -11534336);
-  AMX(8, x6); //   441 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x11, x5, -15728640);
-  AMX(8, x11); //   442 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x16, x15, -128);
-  AMX(3, x16); //   454 sty y5, [scratch+1088]                       scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   445 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x15, x10, 16);
-  ADD(x15, x15, 1327104);
-  AMX(18, x15); //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   446 extrh y[320] = z[34]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   447 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x13, x8, -128);
-  AMX(1, x13); //   436 ldy y4, [scratch+1408]                       scanning.py:32
-  ADD(x8, x10, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   459 vecint z[0] += x[416] + y[286]               scanning.py:26
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   439 ldx x6, [scratch+1920]                       scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   449 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   450 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   451 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   453 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x16, x8, 16);
-  ADD(x16, x16, 868352);
-  AMX(18, x16); //   465 vecint z[1] += x[240] + y[302]               scanning.py:26
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   465 sty y5, [scratch+960]                        scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   454 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x14, x13, 640);
-  AMX(1, x14); //   446 ldy y4, [scratch+2048]                       scanning.py:32
-  MOVK(x8, 0x711a, 0);
-  AMX(18, x8); //   468 vecint z[0] += x[412] + y[282]               scanning.py:26
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   455 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x13, x13, -576);
-  AMX(2, x13); //   453 stx x4, [scratch+832]                        scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   456 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   451 ldx x6, [scratch+2112]                       scanning.py:32
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   458 extrh x[448] = z[40]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   460 extrh x[256] = z[21]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   461 extrh x[192] = z[20]                         scanning.py:42
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //   473 vecint z[1] += x[236] + y[298]               scanning.py:26
-  ADD(x9, x13, 1344);
-  AMX(1, x9); //   456 ldy y4, [scratch+2176]                       scanning.py:32
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   467 sty y5, [scratch+704]                        scanning.py:42
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   462 extrh y[320] = z[42]                         scanning.py:42
-  MOVK(x8, 0x6116, 0);
-  AMX(18, x8); //   478 vecint z[0] += x[408] + y[278]               scanning.py:26
-  ADD(x14, x7, -15728640);
-  AMX(8, x14); //   463 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   464 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x5, x8, 16);
-  ADD(x5, x5, 737280);
-  AMX(18, x5); //   477 vecint z[1] += x[104] + y[294]               scanning.py:26
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   466 extrh y[256] = z[46]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   467 extrh x[64] = z[28]                          scanning.py:42
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   469 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x10, x9, -1792);
-  AMX(2, x10); //   472 stx x4, [scratch+384]                        scanning.py:42
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   468 ldx x2, [scratch+2240]                       scanning.py:32
-  ADD(x16, x8, -68);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //   490 vecint z[0] += x[148] + y[210]               scanning.py:26
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //   470 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x15, x13, -15728640);
-  AMX(8, x15); //   471 extrh y[256] = z[31]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //   472 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   476 sty y5, [scratch+1152]                       scanning.py:42
-  MOVK(x5, 0x90e2, 0);
-  AMX(18, x5); //   484 vecint z[1] += x[100] + y[226]               scanning.py:26
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   474 ldx x1, [scratch+2304]                       scanning.py:32
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   477 ldy y3, [scratch+2368]                       scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   476 extrh x[0] = z[41]                           scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   479 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x10, x10, -192);
-  AMX(3, x10); //   483 sty y4, [scratch+192]                        scanning.py:42
-  ADD(x6, x3, 1856);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   479 ldx x6, [scratch+1856]                       scanning.py:32
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   482 stx x2, [scratch+320]                        scanning.py:42
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   481 extrh y[256] = z[50]                         scanning.py:42
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   482 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x7, x5, -20);
-  ADD(x7, x7, -1069056);
-  AMX(18, x7); //   499 vecint z[0] += x[80] + y[206]                scanning.py:26
-  ADD(x8, x15, -15728640);
-  AMX(8, x8); //   485 extrh y[256] = z[35]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   486 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   487 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x13, x9, -15728640);
-  AMX(8, x13); //   488 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x12, x16, -256);
-  AMX(2, x12); //   500 stx x2, [scratch+64]                         scanning.py:42
-  ADD(x11, x7, 16);
-  ADD(x11, x11, 1064960);
-  AMX(18, x11); //   500 vecint z[1] += x[96] + y[222]                scanning.py:26
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   490 ldx x1, [scratch+576]                        scanning.py:32
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   491 extrh x[128] = z[52]                         scanning.py:42
-  MOVK(x7, 0x300a, 0);
-  AMX(18, x7); //   512 vecint z[0] += x[76] + y[10]                 scanning.py:26
-  ADD(x16, x9, -11534336);
-  AMX(8, x16); //   493 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   494 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   495 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   497 sty y4, [scratch]                            scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //   497 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x14, x3, 1792);
-  AMX(2, x14); //   498 stx x0, [scratch+1792]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   501 extrh x[256] = z[45]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   502 extrh y[64] = z[43]                          scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   503 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x10, x8, 256);
-  AMX(3, x10); //   510 sty y4, [scratch+256]                        scanning.py:42
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   505 stx x2, [scratch+128]                        scanning.py:42
-  ADD(x7, x7, 208);
-  ADD(x7, x7, 1064960);
-  AMX(18, x7); //   509 vecint z[1] += x[92] + y[218]                scanning.py:26
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   506 ldy y3, [scratch+1600]                       scanning.py:32
-  ADD(x15, x7, 3900);
-  ADD(x15, x15, 385024);
-  AMX(18, x15); //   515 vecint z[1] += x[472] + y[22]                scanning.py:26
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   507 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   508 ldx x1, [scratch+1344]                       scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   510 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x14, x10, 640);
-  AMX(2, x14); //   513 stx x4, [scratch+896]                        scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   511 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x12, x7, -20);
-  ADD(x12, x12, -1069056);
-  AMX(18, x12); //   530 vecint z[0] += x[72] + y[198]                scanning.py:26
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   514 ldx x1, [a+256]                              scanning.py:56
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   514 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x6, x9, -832);
-  AMX(3, x6); //   516 sty y1, [scratch+512]                        scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //   516 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x16, x12, 3916);
-  ADD(x16, x16, 1187840);
-  AMX(18, x16); //   528 vecint z[1] += x[212] + y[18]                scanning.py:26
-  ADD(x15, x9, -320);
-  AMX(3, x15); //   528 sty y1, [scratch+1024]                       scanning.py:42
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   519 extrh y[64] = z[51]                          scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   520 extrh x[256] = z[49]                         scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   521 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x14, x14, 384);
-  AMX(2, x14); //   532 stx x4, [scratch+1280]                       scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   523 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   524 extrh y[0] = z[50]                           scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   525 extrh x[192] = z[48]                         scanning.py:42
-  MOVK(x16, 0x400e, 0);
-  AMX(18, x16); //   537 vecint z[1] += x[208] + y[14]                scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   527 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x6, x6, 256);
-  AMX(3, x6); //   531 sty y1, [scratch+768]                        scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   529 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   531 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   532 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x9, x16, -3980);
-  ADD(x9, x9, -860160);
-  AMX(18, x9); //   535 vecint z[0] += x[388] + y[130]               scanning.py:26
-  ADD(x8, x2, 0);
+  AMX(0, x5); //     0 ldx x1, [a]                                  scanning.py:56
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //     2 ldy y7, [b]                                  scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //     4 ldy y4, [b+64]                               scanning.py:58
+  ADD(x8, x1, 954);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   533 ldy y2, [b]                                  scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   535 ldx x6, [a+128]                              scanning.py:56
-  MOVK(x16, 0x300a, 0);
-  AMX(18, x16); //   544 vecint z[1] += x[204] + y[10]                scanning.py:26
-  ADD(x13, x11, 9437184);
-  AMX(8, x13); //   536 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x12, x16, -3844);
-  ADD(x12, x12, -65536);
-  AMX(18, x12); //   548 vecint z[1] += x[136] + y[262]               scanning.py:26
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   538 ldx x2, [a+192]                              scanning.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   539 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x6, x2, 192);
-  AMX(1, x6); //   540 ldy y0, [b+192]                              scanning.py:58
-  ADD(x7, x16, 184);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   552 vecint z[1] += x[452] + y[194]               scanning.py:26
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   542 ldy y3, [b+128]                              scanning.py:58
-  ADD(x5, x0, 128);
-  AMX(5, x5); //   549 stz z0, [c+128]                              scanning.py:37
+  AMX(0, x8); //     6 ldx x2, [a+954]                              scanning.py:58
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //     8 ldy y6, [b+128]                              scanning.py:58
+  ADD(x10, x1, 890);
+  AMX(0, x10); //    10 ldx x0, [a+890]                              scanning.py:58
+  ADD(x11, x1, 826);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    12 ldx x4, [a+826]                              scanning.py:58
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //    14 ldy y2, [b+192]                              scanning.py:58
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    16 ldy y5, [b+256]                              scanning.py:58
+  ADD(x14, x1, 762);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    18 ldx x3, [a+762]                              scanning.py:58
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    20 ldx x5, [a+698]                              scanning.py:58
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    22 ldy y1, [b+320]                              scanning.py:58
+  ADD(x5, x2, 384);
+  AMX(1, x5); //    24 ldy y0, [b+384]                              scanning.py:58
+  ADD(x6, x1, 634);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    26 ldx x6, [a+634]                              scanning.py:58
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x801, 16);
+  AMX(14, x7); //    24 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //    28 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
   ADD(x9, x1, 64);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   544 ldx x7, [a+64]                               scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x801, 16);
-  AMX(14, x8); //   555 mac16 z[0::2] = x[64] (*) y[128]             scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   560 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  AMX(0, x9); //    28 ldx x7, [a+64]                               scanning.py:56
+  ADD(x10, x7, 1441792);
+  AMX(14, x10); //    50 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  ADD(x11, x8, 983040);
+  AMX(14, x11); //    54 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //    58 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //    62 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //    66 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //    70 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x16, x1, 506);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    30 ldx x2, [a+506]                              scanning.py:58
+  MOVZ(x5, 0x15, 16);
+  AMX(14, x5); //    74 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //    32 ldy y7, [b+448]                              scanning.py:58
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    34 ldy y3, [b+704]                              scanning.py:58
+  ADD(x8, x1, 570);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //    36 ldx x1, [a+570]                              scanning.py:58
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //    78 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    38 ldy y4, [b+960]                              scanning.py:58
+  ADD(x11, x1, 314);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    40 ldx x7, [a+314]                              scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  AMX(14, x12); //    34 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x13, x13, -786432);
+  AMX(14, x13); //    38 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x14, x14, -1114112);
+  AMX(14, x14); //    42 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x15, x15, -917504);
+  AMX(14, x15); //    46 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  ADD(x16, x1, 122);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //    42 ldx x5, [a+122]                              scanning.py:58
+  MOVZ(x5, 0x6, 16);
+  AMX(14, x5); //    82 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //    44 ldy y2, [b+576]                              scanning.py:58
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    46 ldy y5, [b+512]                              scanning.py:58
+  ADD(x8, x14, 917504);
+  AMX(14, x8); //    86 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x10, x1, 250);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    48 ldx x4, [a+250]                              scanning.py:58
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    50 ldy y6, [b+768]                              scanning.py:58
+  ADD(x11, x13, 917504);
+  AMX(14, x11); //    90 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x12, x1, 378);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    52 ldx x3, [a+378]                              scanning.py:58
+  ADD(x13, x1, 442);
+  AMX(0, x13); //    54 ldx x0, [a+442]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //    56 ldy y1, [b+640]                              scanning.py:58
+  ADD(x15, x15, 720896);
+  AMX(14, x15); //    94 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
   MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   564 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  MOVZ(x13, 0x7, 16);
-  AMX(14, x13); //   568 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 256);
-  AMX(1, x12); //   549 ldy y0, [b+256]                              scanning.py:58
-  ADD(x11, x9, -64);
-  AMX(0, x11); //   551 ldx x7, [a]                                  scanning.py:56
-  AMX(14, x13); //   573 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x10, x9, 890);
-  AMX(0, x10); //   553 ldx x7, [a+954]                              scanning.py:58
-  ADD(x6, x2, 320);
-  AMX(1, x6); //   555 ldy y0, [b+320]                              scanning.py:58
-  AMX(14, x13); //   577 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  ADD(x7, x9, 826);
-  AMX(0, x7); //   557 ldx x7, [a+890]                              scanning.py:58
-  ADD(x15, x2, 384);
-  AMX(1, x15); //   559 ldy y0, [b+384]                              scanning.py:58
-  AMX(14, x13); //   581 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  ADD(x5, x9, 256);
-  AMX(0, x5); //   561 ldx x7, [a+320]                              scanning.py:56
-  ADD(x9, x0, 192);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //    98 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  ADD(x5, x2, 768);
+  AMX(1, x5); //    58 ldy y0, [b+768]                              scanning.py:58
+  MOVZ(x6, 0x17, 16);
+  AMX(14, x6); //   102 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  ADD(x7, x2, 832);
+  AMX(1, x7); //    60 ldy y0, [b+832]                              scanning.py:58
+  MOVZ(x8, 0x14, 16);
+  AMX(14, x8); //   106 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   110 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  ADD(x9, x1, 186);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   572 stz z1, [c+192]                              scanning.py:37
-  ADD(x8, x8, 1441792);
-  AMX(14, x8); //   585 mac16 z[1::2] = x[448] (*) y[128]            scanning.py:56
-  ADD(x14, x14, 983040);
-  AMX(14, x14); //   589 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x12, x3, 1664);
-  AMX(2, x12); //   563 stx x0, [scratch+1664]                       scanning.py:42
-  ADD(x11, x3, 1984);
+  AMX(0, x9); //    62 ldx x1, [a+186]                              scanning.py:58
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //    64 ldy y7, [b+896]                              scanning.py:58
+  ADD(x12, x10, 1048576);
+  AMX(14, x12); //   114 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //   118 mac16 z[1::2] += x[320] (*) y[256]{:29}      scanning.py:62
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   134 extrh y[448] = z[15]                         scanning.py:32
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   135 extrh x[384] = z[9]                          scanning.py:32
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  MOVZ(x5, 0x80, 0);
+  AMX(14, x5); //   126 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   136 extrh y[128] = z[7]                          scanning.py:32
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    66 ldy y5, [b+832]                              scanning.py:58
+  ADD(x8, x1, 250);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    68 ldx x2, [a+250]                              scanning.py:58
+  AMX(1, x4); //    70 ldy y0, [constants]                          scanning.py:32
+  ADD(x10, x1, 122);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    72 ldx x4, [a+122]                              scanning.py:58
+  ADD(x9, x1, 314);
+  AMX(0, x9); //    74 ldx x0, [a+314]                              scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   130 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  MOVZ(x12, 0xc0, 0);
+  AMX(14, x12); //   137 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
+  ADD(x13, x16, 64);
+  AMX(14, x13); //   141 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   145 extrh x[192] = z[3]                          scanning.py:32
+  ADD(x15, x1, 58);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    76 ldx x1, [a+58]                               scanning.py:58
+  ADD(x16, x1, 186);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    78 ldx x7, [a+186]                              scanning.py:58
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    80 ldy y1, [b+896]                              scanning.py:58
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   146 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   157 stx x3, [scratch]                            scanning.py:32
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   148 sty y2, [scratch+256]                        scanning.py:32
+  ADD(x10, x11, 65536);
+  AMX(14, x10); //   150 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x1, 16);
+  MOVK(x9, 0x5d, 32);
+  AMX(14, x9); //   154 mac16 z[0::2] += x[64] (*) y[256]{:29}       scanning.py:62
+  ADD(x11, x4, 0);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   564 sty y1, [scratch+1984]                       scanning.py:42
-  ADD(x10, x5, 506);
-  AMX(0, x10); //   565 ldx x7, [a+826]                              scanning.py:58
-  ADD(x6, x3, 1536);
+  AMX(0, x11); //    87 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   168 extrh x[128] = z[2]                          scanning.py:32
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    91 ldy y5, [constants]                          scanning.py:32
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   180 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x13, x9, 1114112);
+  AMX(18, x13); //   181 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   169 extrh y[64] = z[6]                           scanning.py:32
+  ADD(x15, x12, 2097152);
+  AMX(8, x15); //   170 extrh x[128] = z[4]                          scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   158 extrh x[192] = z[5]                          scanning.py:32
+  MOVK(x13, 0xf07a, 0);
+  MOVK(x13, 0x0, 32);
+  AMX(18, x13); //   185 vecint z[1] += x[188] + y[122]               scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   115 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   159 extrh y[256] = z[11]                         scanning.py:32
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   147 stx x6, [scratch+640]                        scanning.py:32
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   146 sty y7, [scratch+512]                        scanning.py:32
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //   171 extrh x[0] = z[12]                           scanning.py:32
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   131 ldy y2, [constants]                          scanning.py:32
+  MOVK(x9, 0xf03a, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   184 vecint z[0] += x[124] + y[58]                scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   172 extrh x[320] = z[8]                          scanning.py:32
+  ADD(x14, x15, 12582912);
+  AMX(8, x14); //   173 extrh x[128] = z[16]                         scanning.py:32
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   137 ldx x7, [constants]                          scanning.py:32
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   174 extrh y[192] = z[10]                         scanning.py:32
+  ADD(x16, x9, 124);
+  ADD(x16, x16, 192512);
+  AMX(18, x16); //   188 vecint z[0] += x[312] + y[182]               scanning.py:26
+  ADD(x13, x9, 188);
+  ADD(x13, x13, 1306624);
+  AMX(18, x13); //   189 vecint z[1] += x[376] + y[246]               scanning.py:26
+  ADD(x6, x3, 128);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   567 stx x3, [scratch+1536]                       scanning.py:42
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   568 ldy y2, [b+448]                              scanning.py:58
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   570 ldy y6, [b+512]                              scanning.py:58
+  AMX(2, x6); //   170 stx x3, [scratch+128]                        scanning.py:32
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //   175 extrh y[64] = z[18]                          scanning.py:32
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   176 extrh y[384] = z[14]                         scanning.py:32
+  ADD(x10, x9, 312);
+  ADD(x10, x10, 385024);
+  AMX(18, x10); //   192 vecint z[0] += x[500] + y[370]               scanning.py:26
+  MOVK(x9, 0xc02e, 0);
+  AMX(18, x9); //   196 vecint z[0] += x[112] + y[46]                scanning.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   160 extrh x[64] = z[13]                          scanning.py:32
+  AMX(1, x11); //   155 ldy y5, [constants]                          scanning.py:32
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   161 extrh y[192] = z[39]                         scanning.py:32
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   162 extrh x[384] = z[21]                         scanning.py:32
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   172 stx x1, [scratch+384]                        scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   163 extrh x[192] = z[17]                         scanning.py:32
+  AMX(1, x4); //   161 ldy y0, [constants]                          scanning.py:32
+  ADD(x13, x9, 388);
+  ADD(x13, x13, 987136);
+  AMX(18, x13); //   193 vecint z[1] += x[52] + y[434]                scanning.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   164 extrh y[128] = z[19]                         scanning.py:32
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   164 ldx x1, [constants]                          scanning.py:32
+  ADD(x7, x9, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   197 vecint z[1] += x[176] + y[110]               scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //   166 extrh y[448] = z[23]                         scanning.py:32
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //   177 extrh y[384] = z[22]                         scanning.py:32
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   178 sty y7, [scratch+768]                        scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   178 extrh x[0] = z[24]                           scanning.py:32
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   179 extrh y[64] = z[30]                          scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   182 extrh x[320] = z[20]                         scanning.py:32
+  ADD(x5, x7, 316);
+  ADD(x5, x5, 192512);
+  AMX(18, x5); //   201 vecint z[1] += x[364] + y[426]               scanning.py:26
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   175 stx x3, [scratch+896]                        scanning.py:32
+  AMX(8, x10); //   183 extrh y[384] = z[22]                         scanning.py:32
+  ADD(x13, x7, -3844);
+  ADD(x13, x13, -917504);
+  AMX(18, x13); //   200 vecint z[0] += x[300] + y[362]               scanning.py:26
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   186 extrh x[128] = z[28]                         scanning.py:32
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   187 extrh y[384] = z[26]                         scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   190 extrh y[448] = z[27]                         scanning.py:32
+  ADD(x9, x5, -68);
+  ADD(x9, x9, -921600);
+  AMX(18, x9); //   204 vecint z[0] += x[488] + y[358]               scanning.py:26
+  ADD(x12, x5, -392);
+  ADD(x12, x12, -1318912);
+  AMX(18, x12); //   208 vecint z[0] += x[100] + y[34]                scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   191 extrh x[64] = z[25]                          scanning.py:32
+  ADD(x14, x5, -4);
+  ADD(x14, x14, -331776);
+  AMX(18, x14); //   205 vecint z[1] += x[40] + y[422]                scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   194 extrh x[0] = z[36]                           scanning.py:32
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   184 stx x6, [scratch+1280]                       scanning.py:32
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   185 sty y2, [scratch+1024]                       scanning.py:32
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5f0, 16);
+  AMX(8, x13); //   195 extrh y[128] = z[31]                         scanning.py:32
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //   198 extrh x[192] = z[29]                         scanning.py:32
+  ADD(x7, x10, 512);
+  AMX(3, x7); //   207 sty y2, [scratch+1536]                       scanning.py:32
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   199 extrh x[384] = z[33]                         scanning.py:32
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   202 extrh x[320] = z[32]                         scanning.py:32
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   202 sty y7, [scratch+1792]                       scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   203 extrh y[0] = z[34]                           scanning.py:32
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   193 ldy y7, [constants]                          scanning.py:32
+  MOVZ(x5, 0x81de, 0);
+  MOVK(x5, 0x4, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   215 vecint z[0] += x[288] + y[478]               scanning.py:26
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   203 stx x1, [scratch+1152]                       scanning.py:32
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   206 extrh y[384] = z[38]                         scanning.py:32
+  ADD(x13, x5, 3964);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   219 vecint z[0] += x[476] + y[346]               scanning.py:26
+  AMX(0, x11); //   198 ldx x1, [constants]                          scanning.py:32
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   207 extrh y[384] = z[42]                         scanning.py:32
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   200 sty y3, [scratch+2048]                       scanning.py:32
+  ADD(x8, x7, -384);
+  AMX(2, x8); //   210 stx x3, [scratch+1664]                       scanning.py:32
+  ADD(x9, x5, 3716);
+  ADD(x9, x9, 917504);
+  AMX(18, x9); //   210 vecint z[1] += x[164] + y[98]                scanning.py:26
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   209 extrh y[64] = z[35]                          scanning.py:32
+  ADD(x15, x5, 3648);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //   221 vecint z[1] += x[352] + y[30]                scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   211 extrh x[128] = z[40]                         scanning.py:32
+  ADD(x5, x10, -256);
+  AMX(8, x5); //   212 extrh y[128] = z[38]                         scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   213 extrh x[192] = z[41]                         scanning.py:32
+  ADD(x10, x7, 64);
+  AMX(2, x10); //   225 stx x3, [scratch+2112]                       scanning.py:32
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   211 stx x6, [scratch+1984]                       scanning.py:32
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   214 extrh y[448] = z[43]                         scanning.py:32
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   226 sty y7, [scratch+2176]                       scanning.py:32
+  ADD(x8, x9, -3852);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   223 vecint z[0] += x[88] + y[342]                scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   216 extrh x[64] = z[37]                          scanning.py:32
+  ADD(x12, x15, -3972);
+  ADD(x12, x12, -327680);
+  AMX(18, x12); //   228 vecint z[1] += x[28] + y[154]                scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //   217 extrh y[192] = z[47]                         scanning.py:32
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   228 stx x1, [scratch+1920]                       scanning.py:32
+  AMX(0, x11); //   217 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   218 extrh x[320] = z[44]                         scanning.py:32
+  ADD(x16, x14, -512);
+  AMX(3, x16); //   222 sty y1, [scratch+1408]                       scanning.py:32
+  AMX(1, x4); //   220 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   222 extrh y[64] = z[46]                          scanning.py:32
+  ADD(x13, x8, 3772);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   242 vecint z[0] += x[276] + y[18]                scanning.py:26
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //   224 extrh x[384] = z[45]                         scanning.py:32
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   225 extrh x[0] = z[48]                           scanning.py:32
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   226 extrh y[64] = z[50]                          scanning.py:32
+  ADD(x9, x12, -140);
+  ADD(x9, x9, -602112);
+  AMX(18, x9); //   246 vecint z[0] += x[464] + y[14]                scanning.py:26
+  ADD(x12, x12, 252);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //   232 vecint z[1] += x[152] + y[406]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //   229 extrh y[384] = z[54]                         scanning.py:32
+  ADD(x14, x15, 64);
+  AMX(8, x14); //   230 extrh y[448] = z[54]                         scanning.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //   231 extrh x[192] = z[53]                         scanning.py:32
+  ADD(x5, x10, 64);
+  AMX(8, x5); //   233 extrh y[128] = z[46]                         scanning.py:32
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   236 stx x6, [scratch+2240]                       scanning.py:32
+  ADD(x10, x9, 132);
+  ADD(x10, x10, 921600);
+  AMX(18, x10); //   245 vecint z[1] += x[340] + y[146]               scanning.py:26
+  ADD(x13, x5, 5242880);
+  AMX(8, x13); //   234 extrh y[128] = z[51]                         scanning.py:32
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   235 extrh x[320] = z[56]                         scanning.py:32
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   236 extrh x[384] = z[57]                         scanning.py:32
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   246 sty y2, [scratch+2368]                       scanning.py:32
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   238 extrh x[128] = z[52]                         scanning.py:32
+  ADD(x12, x12, -76);
+  ADD(x12, x12, -1126400);
+  AMX(18, x12); //   250 vecint z[0] += x[76] + y[330]                scanning.py:26
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   240 extrh y[384] = z[58]                         scanning.py:32
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   241 extrh x[64] = z[49]                          scanning.py:32
+  ADD(x11, x10, -68);
+  ADD(x11, x11, -331776);
+  AMX(18, x11); //   253 vecint z[1] += x[16] + y[78]                 scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   243 extrh x[0] = z[60]                           scanning.py:32
+  ADD(x16, x10, -3916);
+  ADD(x16, x16, -1122304);
+  AMX(18, x16); //   254 vecint z[0] += x[264] + y[326]               scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   247 extrh y[64] = z[62]                          scanning.py:32
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   247 ldx x4, [a+64]                               scanning.py:56
+  ADD(x6, x12, 3768);
+  ADD(x6, x6, 380928);
+  AMX(18, x6); //   259 vecint z[0] += x[452] + y[2]                 scanning.py:26
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   249 ldx x7, [a+128]                              scanning.py:56
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   249 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x9, x12, 128);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   261 vecint z[1] += x[140] + y[458]               scanning.py:26
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   251 ldy y5, [b]                                  scanning.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   252 extrh y[448] = z[59]                         scanning.py:32
+  ADD(x14, x6, 388);
+  ADD(x14, x14, 921600);
+  AMX(18, x14); //   265 vecint z[1] += x[328] + y[390]               scanning.py:26
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   254 ldy y6, [b+64]                               scanning.py:58
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   256 stx x1, [scratch+2304]                       scanning.py:32
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   256 extrh x[64] = z[61]                          scanning.py:32
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   257 extrh y[128] = z[63]                         scanning.py:32
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //   269 vecint z[1] += x[4] + y[66]                  scanning.py:26
+  ADD(x6, x1, 192);
+  AMX(0, x6); //   259 ldx x0, [a+192]                              scanning.py:56
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   261 ldy y1, [b+128]                              scanning.py:58
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //   283 stz z1, [c+64]                               scanning.py:33
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x810, 16);
+  AMX(14, x9); //   284 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   288 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   292 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  AMX(5, x0); //   273 stz z0, [c]                                  scanning.py:33
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   266 ldx x2, [a]                                  scanning.py:56
+  ADD(x11, x9, -589824);
+  AMX(14, x11); //   274 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   268 ldy y5, [b+128]                              scanning.py:58
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   270 ldy y1, [b+192]                              scanning.py:58
+  ADD(x16, x1, 954);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   272 ldx x7, [a+954]                              scanning.py:58
+  ADD(x10, x12, -1245184);
+  AMX(14, x10); //   278 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   296 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x13, x15, -851968);
+  AMX(14, x13); //   300 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  ADD(x6, x15, -131072);
+  AMX(14, x6); //   304 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   275 ldy y6, [b+256]                              scanning.py:58
+  AMX(14, x12); //   308 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  ADD(x15, x16, -128);
+  AMX(0, x15); //   277 ldx x7, [a+826]                              scanning.py:58
+  ADD(x14, x5, 192);
+  AMX(1, x14); //   279 ldy y1, [b+384]                              scanning.py:58
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //   281 sty y7, [scratch+1600]                       scanning.py:32
+  ADD(x7, x1, 890);
+  AMX(0, x7); //   282 ldx x0, [a+890]                              scanning.py:58
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   284 ldy y7, [b+320]                              scanning.py:58
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   286 ldy y5, [b+448]                              scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   312 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
   ADD(x13, x1, 762);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   572 ldx x1, [a+762]                              scanning.py:58
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   593 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  ADD(x5, x14, -1048576);
-  AMX(14, x5); //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x9, x16, 786432);
-  AMX(14, x9); //   601 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   574 ldy y3, [b+576]                              scanning.py:58
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   288 ldx x5, [a+762]                              scanning.py:58
+  ADD(x6, x12, -320);
+  AMX(14, x6); //   316 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
+  ADD(x8, x1, 634);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   290 ldx x4, [a+634]                              scanning.py:58
   ADD(x12, x1, 698);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   576 ldx x2, [a+698]                              scanning.py:58
-  ADD(x11, x16, -262144);
-  AMX(14, x11); //   605 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  ADD(x10, x14, -384);
-  AMX(1, x10); //   578 ldy y3, [b+192]                              scanning.py:58
-  ADD(x6, x16, 1048576);
-  AMX(14, x6); //   609 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x7, x1, 634);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   580 ldx x6, [a+634]                              scanning.py:58
-  ADD(x15, x14, 64);
-  AMX(1, x15); //   582 ldy y3, [b+640]                              scanning.py:58
-  AMX(14, x16); //   613 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  ADD(x13, x14, -320);
-  AMX(1, x13); //   584 ldy y3, [b+256]                              scanning.py:58
-  ADD(x8, x7, -570);
-  AMX(0, x8); //   586 ldx x6, [a+64]                               scanning.py:56
-  AMX(14, x6); //   617 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x5, x14, 128);
-  AMX(1, x5); //   588 ldy y3, [b+704]                              scanning.py:58
-  ADD(x9, x7, -64);
-  AMX(0, x9); //   590 ldx x6, [a+570]                              scanning.py:58
-  AMX(14, x16); //   621 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  ADD(x14, x7, -634);
-  AMX(0, x14); //   592 ldx x6, [a]                                  scanning.py:56
-  ADD(x12, x5, -384);
-  AMX(1, x12); //   594 ldy y3, [b+320]                              scanning.py:58
-  AMX(14, x6); //   625 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x11, x5, 64);
-  AMX(1, x11); //   596 ldy y3, [b+768]                              scanning.py:58
-  ADD(x10, x7, -128);
-  AMX(0, x10); //   598 ldx x6, [a+506]                              scanning.py:58
-  AMX(14, x16); //   629 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  ADD(x7, x7, 320);
-  AMX(0, x7); //   600 ldx x6, [a+954]                              scanning.py:58
-  MOVZ(x15, 0x16, 16);
-  AMX(14, x15); //   633 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x13, x2, 832);
-  AMX(1, x13); //   602 ldy y0, [b+832]                              scanning.py:58
-  ADD(x8, x7, -512);
-  AMX(0, x8); //   604 ldx x6, [a+442]                              scanning.py:58
-  MOVZ(x5, 0x6, 16);
-  AMX(14, x5); //   637 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x9, x2, 896);
-  AMX(1, x9); //   606 ldy y0, [b+896]                              scanning.py:58
-  ADD(x14, x7, -576);
-  AMX(0, x14); //   608 ldx x6, [a+378]                              scanning.py:58
-  AMX(14, x5); //   641 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x12, x2, 960);
-  AMX(1, x12); //   610 ldy y0, [b+960]                              scanning.py:58
-  ADD(x6, x7, -640);
-  AMX(0, x6); //   612 ldx x6, [a+314]                              scanning.py:58
-  MOVK(x5, 0x5d, 32);
-  AMX(14, x5); //   645 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
-  ADD(x11, x7, -64);
-  AMX(0, x11); //   614 ldx x6, [a+890]                              scanning.py:58
-  ADD(x10, x15, 128);
-  AMX(14, x10); //   649 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   661 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   662 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   616 ldy y2, [scratch+1088]                       scanning.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   618 ldx x6, [scratch+1728]                       scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   673 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x8, x6, 512);
-  AMX(0, x8); //   620 ldx x6, [a+826]                              scanning.py:58
-  ADD(x9, x10, 256);
-  AMX(14, x9); //   653 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   622 ldy y6, [b+576]                              scanning.py:58
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   663 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x6, x9, -327680);
-  AMX(14, x6); //   657 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x11, x14, 64);
-  AMX(1, x11); //   624 ldy y6, [b+640]                              scanning.py:58
-  ADD(x10, x3, 1472);
+  AMX(0, x12); //   292 ldx x2, [a+698]                              scanning.py:58
+  AMX(1, x5); //   294 ldy y7, [b+320]                              scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  AMX(14, x15); //   320 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x14, x1, 570);
+  AMX(0, x14); //   296 ldx x0, [a+570]                              scanning.py:58
+  ADD(x11, x10, -589824);
+  AMX(14, x11); //   324 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  ADD(x7, x6, -1179648);
+  AMX(14, x7); //   328 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  AMX(14, x9); //   332 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  ADD(x16, x5, 192);
+  AMX(1, x16); //   298 ldy y7, [b+512]                              scanning.py:58
+  ADD(x10, x2, 576);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   626 ldx x1, [scratch+1472]                       scanning.py:42
-  ADD(x16, x9, -262144);
-  AMX(14, x16); //   664 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  ADD(x7, x1, 634);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   628 ldx x2, [a+634]                              scanning.py:58
-  ADD(x15, x14, 128);
-  AMX(1, x15); //   630 ldy y6, [b+704]                              scanning.py:58
-  AMX(14, x16); //   668 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  ADD(x13, x13, -512);
-  AMX(1, x13); //   632 ldy y6, [scratch+1216]                       scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   672 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x8, 0xf1fa, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   684 vecint z[0] += x[124] + y[506]               scanning.py:26
-  ADD(x9, x1, 570);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   634 ldx x1, [a+570]                              scanning.py:58
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   636 ldy y7, [b+832]                              scanning.py:58
-  ADD(x12, x6, -192);
-  AMX(14, x12); //   674 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
-  ADD(x11, x9, -64);
-  AMX(0, x11); //   638 ldx x1, [a+506]                              scanning.py:58
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   678 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x7, x6, 64);
-  AMX(14, x7); //   679 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  ADD(x15, x9, -128);
-  AMX(0, x15); //   640 ldx x1, [a+442]                              scanning.py:58
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   683 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x13, x8, 4028);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //   696 vecint z[0] += x[376] + y[438]               scanning.py:26
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   642 ldy y6, [b+896]                              scanning.py:58
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   685 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   644 ldx x5, [scratch+640]                        scanning.py:42
-  AMX(14, x6); //   686 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x14, x11, -128);
-  AMX(0, x14); //   646 ldx x1, [a+378]                              scanning.py:58
-  ADD(x12, x5, 64);
-  AMX(1, x12); //   648 ldy y6, [b+960]                              scanning.py:58
-  MOVK(x13, 0xd0b2, 0);
-  AMX(18, x13); //   700 vecint z[0] += x[372] + y[178]               scanning.py:26
-  ADD(x11, x9, 192);
-  AMX(0, x11); //   650 ldx x5, [scratch+832]                        scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   690 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   652 ldy y2, [scratch+960]                        scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(8, x15); //   691 extrh y[192] = z[18]                         scanning.py:42
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //   692 mac16 z[1::2] += x[64] (*) y[384]{:29}       scanning.py:62
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   654 ldx x1, [scratch+320]                        scanning.py:42
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   656 ldy y6, [scratch]                            scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //   704 vecint z[0] += x[368] + y[174]               scanning.py:26
-  ADD(x8, x9, -256);
-  AMX(0, x8); //   658 ldx x5, [scratch+384]                        scanning.py:42
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   697 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x14, x7, -256);
-  AMX(1, x14); //   660 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   698 extrh y[192] = z[22]                         scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   706 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   707 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   708 extrh y[64] = z[7]                           scanning.py:42
-  MOVK(x13, 0xf800, 0);
+  AMX(1, x10); //   300 ldy y1, [b+576]                              scanning.py:58
+  ADD(x13, x11, -196608);
+  AMX(14, x13); //   336 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
+  MOVZ(x6, 0x40, 0);
+  AMX(14, x6); //   340 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x8, x9, 1245184);
+  AMX(14, x8); //   344 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   302 stx x1, [scratch+1856]                       scanning.py:32
+  ADD(x5, x3, 576);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   303 stx x3, [scratch+576]                        scanning.py:32
+  AMX(1, x16); //   304 ldy y7, [b+512]                              scanning.py:58
+  ADD(x15, x11, 720896);
+  AMX(14, x15); //   348 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  ADD(x14, x16, 192);
+  AMX(1, x14); //   306 ldy y7, [b+704]                              scanning.py:58
+  ADD(x7, x1, 442);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   308 ldx x3, [a+442]                              scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   310 ldy y6, [b+832]                              scanning.py:58
+  ADD(x10, x1, 314);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   312 ldx x5, [a+314]                              scanning.py:58
+  ADD(x13, x1, 506);
+  AMX(0, x13); //   314 ldx x0, [a+506]                              scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   316 ldy y5, [b+640]                              scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  AMX(14, x8); //   352 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   318 stx x6, [scratch+1344]                       scanning.py:32
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   356 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  ADD(x16, x11, -262144);
+  AMX(14, x16); //   360 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x15, x14, 192);
+  AMX(1, x15); //   319 ldy y7, [b+896]                              scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   321 ldy y1, [b+768]                              scanning.py:58
+  ADD(x9, x1, 378);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   323 ldx x6, [a+378]                              scanning.py:58
+  ADD(x10, x5, -917504);
+  AMX(14, x10); //   364 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   368 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
+  ADD(x6, x1, 250);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   325 ldx x7, [a+250]                              scanning.py:58
+  AMX(14, x11); //   372 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  ADD(x8, x14, 256);
+  AMX(1, x8); //   327 ldy y7, [b+960]                              scanning.py:58
+  ADD(x12, x1, 186);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   329 ldx x2, [a+186]                              scanning.py:58
+  MOVK(x11, 0x2, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //   376 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   392 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   331 ldx x6, [scratch]                            scanning.py:32
+  MOVK(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   406 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x9, x9, -64);
+  AMX(0, x9); //   333 ldx x6, [a+314]                              scanning.py:58
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   393 extrh x[320] = z[4]                          scanning.py:42
+  ADD(x6, x1, 570);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   335 ldx x1, [a+570]                              scanning.py:58
+  AMX(1, x14); //   337 ldy y7, [b+704]                              scanning.py:58
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   394 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   384 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
+  AMX(1, x15); //   339 ldy y7, [b+896]                              scanning.py:58
+  AMX(1, x7); //   341 ldy y1, [b+768]                              scanning.py:58
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   343 ldy y5, [scratch+256]                        scanning.py:32
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   345 ldx x4, [scratch+128]                        scanning.py:32
+  MOVZ(x10, 0xf17a, 0);
+  MOVK(x10, 0x4, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   411 vecint z[0] += x[316] + y[378]               scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   395 extrh x[256] = z[8]                          scanning.py:42
+  ADD(x13, x6, -320);
+  AMX(0, x13); //   347 ldx x1, [a+250]                              scanning.py:58
+  ADD(x6, x1, 378);
+  AMX(0, x6); //   349 ldx x0, [a+378]                              scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   388 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x8, x7, 64);
+  AMX(1, x8); //   351 ldy y1, [b+832]                              scanning.py:58
+  ADD(x12, x11, -384);
+  AMX(14, x12); //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   400 extrh y[320] = z[10]                         scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   401 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x7, x5, 640);
+  AMX(0, x7); //   353 ldx x5, [scratch+896]                        scanning.py:32
+  ADD(x5, x8, 128);
+  AMX(1, x5); //   355 ldy y1, [b+960]                              scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   402 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  MOVK(x14, 0x11, 16);
+  MOVK(x14, 0x5d, 32);
+  AMX(14, x14); //   407 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   357 ldx x1, [scratch+1280]                       scanning.py:32
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   421 extrh x[0] = z[3]                            scanning.py:42
+  MOVZ(x13, 0xf800, 0);
   MOVK(x13, 0x17, 16);
   MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   718 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x15, 0xb0aa, 0);
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   710 vecint z[0] += x[364] + y[170]               scanning.py:26
-  ADD(x6, x8, 64);
-  AMX(0, x6); //   669 ldx x5, [scratch+448]                        scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   699 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x5, x14, 448);
-  AMX(1, x5); //   673 ldy y2, [scratch+1152]                       scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   701 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x9, x15, 3984);
-  ADD(x9, x9, 864256);
-  AMX(18, x9); //   722 vecint z[1] += x[188] + y[58]                scanning.py:26
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   702 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   709 extrh y[0] = z[11]                           scanning.py:42
-  MOVK(x15, 0xa0a6, 0);
-  AMX(18, x15); //   714 vecint z[0] += x[360] + y[166]               scanning.py:26
-  ADD(x11, x5, -960);
-  AMX(1, x11); //   684 ldy y2, [scratch+192]                        scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   703 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x7, x15, -4);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //   719 vecint z[0] += x[100] + y[162]               scanning.py:26
-  ADD(x13, x5, -896);
-  AMX(1, x13); //   687 ldy y2, [scratch+256]                        scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   689 ldx x1, [scratch+64]                         scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   705 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   711 extrh x[384] = z[9]                          scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   712 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   713 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x14, x15, 336);
-  ADD(x14, x14, 1064960);
-  AMX(18, x14); //   726 vecint z[1] += x[376] + y[502]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //   715 extrh y[448] = z[34]                         scanning.py:42
-  ADD(x15, x7, -3844);
-  AMX(18, x15); //   727 vecint z[0] += x[96] + y[414]                scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   716 extrh y[384] = z[14]                         scanning.py:42
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   717 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   720 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x7, x13, 1152);
-  AMX(2, x7); //   729 stx x2, [scratch+1408]                       scanning.py:42
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   721 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x13, x14, -68);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //   733 vecint z[1] += x[116] + y[434]               scanning.py:26
-  ADD(x6, x6, 64);
-  AMX(0, x6); //   705 ldx x1, [scratch+128]                        scanning.py:42
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   723 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x15, 0x709a, 0);
-  AMX(18, x15); //   735 vecint z[0] += x[92] + y[154]                scanning.py:26
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   724 extrh x[128] = z[17]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   725 extrh y[128] = z[18]                         scanning.py:42
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //   728 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   729 extrh x[64] = z[16]                          scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //   741 vecint z[1] += x[112] + y[174]               scanning.py:26
-  ADD(x14, x7, -896);
-  AMX(1, x14); //   713 ldy y2, [scratch+512]                        scanning.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   740 sty y3, [scratch+2048]                       scanning.py:42
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //   730 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x10, x6, 1664);
-  AMX(0, x10); //   716 ldx x1, [scratch+1792]                       scanning.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   723 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   731 extrh x[448] = z[41]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   732 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x15, x14, 1408);
-  AMX(2, x15); //   736 stx x2, [scratch+1920]                       scanning.py:42
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   734 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x5, x13, -24);
-  ADD(x5, x5, -1073152);
-  AMX(18, x5); //   746 vecint z[0] += x[88] + y[150]                scanning.py:26
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   736 extrh x[64] = z[20]                          scanning.py:42
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   737 extrh x[128] = z[21]                         scanning.py:42
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //   738 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   739 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x14, x14, 1600);
-  AMX(2, x14); //   749 stx x2, [scratch+2112]                       scanning.py:42
-  ADD(x11, x5, 20);
-  ADD(x11, x11, 1069056);
-  AMX(18, x11); //   751 vecint z[1] += x[108] + y[170]               scanning.py:26
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   750 sty y3, [scratch+2176]                       scanning.py:42
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   740 extrh x[128] = z[44]                         scanning.py:42
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   742 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   732 ldx x1, [scratch+896]                        scanning.py:42
-  ADD(x12, x14, -1088);
-  AMX(1, x12); //   734 ldy y2, [scratch+1024]                       scanning.py:42
-  MOVK(x5, 0x5092, 0);
-  AMX(18, x5); //   756 vecint z[0] += x[84] + y[146]                scanning.py:26
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   743 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   744 extrh y[128] = z[26]                         scanning.py:42
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //   745 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   747 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x11, 0xa0a6, 0);
-  AMX(18, x11); //   759 vecint z[1] += x[104] + y[166]               scanning.py:26
-  ADD(x8, x14, -1344);
-  AMX(1, x8); //   741 ldy y2, [scratch+768]                        scanning.py:42
-  ADD(x13, x7, 384);
-  AMX(0, x13); //   743 ldx x1, [scratch+1280]                       scanning.py:42
-  ADD(x14, x14, 128);
-  AMX(2, x14); //   755 stx x2, [scratch+2240]                       scanning.py:42
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   748 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x10, x10, 128);
-  AMX(3, x10); //   757 sty y3, [scratch+2304]                       scanning.py:42
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   749 extrh y[192] = z[50]                         scanning.py:42
-  MOVK(x5, 0x408e, 0);
-  AMX(18, x5); //   765 vecint z[0] += x[80] + y[142]                scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   750 extrh y[128] = z[30]                         scanning.py:42
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   752 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   753 extrh x[64] = z[28]                          scanning.py:42
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   754 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x11, 0x90a2, 0);
-  AMX(18, x11); //   766 vecint z[1] += x[100] + y[162]               scanning.py:26
-  ADD(x6, x8, 1216);
-  AMX(1, x6); //   752 ldy y2, [scratch+1984]                       scanning.py:42
-  ADD(x15, x10, 64);
-  AMX(3, x15); //   767 sty y3, [scratch+2368]                       scanning.py:42
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //   755 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x8, x5, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   774 vecint z[0] += x[268] + y[138]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   757 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //   758 extrh y[192] = z[35]                         scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   760 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //   761 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x5, x5, 16);
-  ADD(x5, x5, 1261568);
-  AMX(18, x5); //   773 vecint z[1] += x[288] + y[158]               scanning.py:26
-  ADD(x7, x15, -768);
-  AMX(3, x7); //   770 sty y3, [scratch+1600]                       scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   762 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x12, x6, -640);
-  AMX(2, x12); //   764 stx x2, [scratch+1344]                       scanning.py:42
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   765 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   767 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   768 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   769 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   770 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x9, x5, -4);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   782 vecint z[1] += x[92] + y[154]                scanning.py:26
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   771 extrh y[128] = z[42]                         scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //   772 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   773 stx x5, [scratch+576]                        scanning.py:42
-  ADD(x7, x12, 512);
-  AMX(2, x7); //   780 stx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   775 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x12, x9, -3924);
-  ADD(x12, x12, -868352);
-  AMX(18, x12); //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   776 ldx x4, [a+384]                              scanning.py:56
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   777 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   778 stx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   779 extrh x[128] = z[60]                         scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   781 ldx x1, [scratch+1664]                       scanning.py:42
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   783 stx x3, [scratch+448]                        scanning.py:42
-  ADD(x14, x9, 1024);
-  AMX(3, x14); //   784 sty y3, [scratch+1472]                       scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   783 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x5, x12, 3920);
-  ADD(x5, x5, 1191936);
-  AMX(18, x5); //   795 vecint z[1] += x[408] + y[150]               scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   785 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x16, x15, -128);
-  AMX(2, x16); //   797 stx x7, [scratch+1088]                       scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //   788 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x11, x9, 192);
-  AMX(3, x11); //   795 sty y3, [scratch+640]                        scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   789 extrh y[192] = z[47]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   790 extrh y[128] = z[46]                         scanning.py:42
-  MOVK(x5, 0x5092, 0);
-  AMX(18, x5); //   802 vecint z[1] += x[404] + y[146]               scanning.py:26
-  ADD(x8, x9, 384);
-  AMX(3, x8); //   801 sty y3, [scratch+832]                        scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   793 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   794 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x14, x16, -384);
-  AMX(3, x14); //   796 sty y7, [scratch+704]                        scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   796 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   797 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   798 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   799 extrh x[192] = z[61]                         scanning.py:42
-  MOVK(x5, 0x408e, 0);
-  AMX(18, x5); //   810 vecint z[1] += x[400] + y[142]               scanning.py:26
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   801 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x6, x5, -3980);
-  ADD(x6, x6, -1384448);
-  AMX(18, x6); //   803 vecint z[0] += x[68] + y[258]                scanning.py:26
-  ADD(x15, x14, 256);
-  AMX(2, x15); //   807 stx x7, [scratch+960]                        scanning.py:42
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   804 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   805 ldx x1, [a+320]                              scanning.py:56
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   808 ldy y4, [b]                                  scanning.py:56
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   433 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   359 ldx x6, [scratch+384]                        scanning.py:32
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   412 extrh x[448] = z[12]                         scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   361 ldx x3, [scratch+640]                        scanning.py:32
+  MOVZ(x11, 0xe136, 0);
+  MOVK(x11, 0x3, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   415 vecint z[0] += x[248] + y[310]               scanning.py:26
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   363 ldy y4, [scratch+512]                        scanning.py:32
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   413 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x5, x11, 4092);
+  ADD(x5, x5, 188416);
+  AMX(18, x5); //   425 vecint z[0] += x[436] + y[306]               scanning.py:26
+  ADD(x16, x15, 512);
+  AMX(1, x16); //   369 ldy y4, [scratch+1024]                       scanning.py:32
   ADD(x14, x7, 4194304);
-  AMX(8, x14); //   807 extrh x[384] = z[52]                         scanning.py:42
+  AMX(8, x14); //   414 extrh y[320] = z[18]                         scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   416 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x9, x11, 4088);
+  ADD(x9, x9, 118784);
+  AMX(18, x9); //   429 vecint z[0] += x[368] + y[302]               scanning.py:26
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   381 ldx x5, [scratch+1664]                       scanning.py:32
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //   417 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x8, x15, 256);
+  AMX(1, x8); //   385 ldy y4, [scratch+768]                        scanning.py:32
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   418 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x11, x11, -12);
+  ADD(x11, x11, -143360);
+  AMX(18, x11); //   434 vecint z[0] += x[108] + y[298]               scanning.py:26
+  ADD(x15, x15, 1280);
+  AMX(1, x15); //   393 ldy y4, [scratch+1792]                       scanning.py:32
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   395 ldx x1, [scratch+1920]                       scanning.py:32
+  ADD(x5, x10, 12582912);
+  AMX(8, x5); //   419 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   397 ldx x2, [scratch+1152]                       scanning.py:32
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   420 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x10, x9, -8);
+  ADD(x10, x10, -204800);
+  AMX(18, x10); //   438 vecint z[0] += x[168] + y[294]               scanning.py:26
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   422 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x13, x8, 768);
+  AMX(1, x13); //   400 ldy y4, [scratch+1536]                       scanning.py:32
+  ADD(x6, x11, 4088);
+  ADD(x6, x6, 249856);
+  AMX(18, x6); //   442 vecint z[0] += x[356] + y[290]               scanning.py:26
+  ADD(x8, x8, 640);
+  AMX(1, x8); //   402 ldy y4, [scratch+1408]                       scanning.py:32
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   404 ldx x5, [scratch+1984]                       scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   423 extrh y[320] = z[34]                         scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   424 extrh x[384] = z[32]                         scanning.py:42
+  MOVK(x6, 0x811e, 0);
+  AMX(18, x6); //   446 vecint z[0] += x[352] + y[286]               scanning.py:26
+  ADD(x7, x8, 640);
+  AMX(1, x7); //   407 ldy y4, [scratch+2048]                       scanning.py:32
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   409 ldx x6, [scratch+2112]                       scanning.py:32
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   426 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x14, x3, 1728);
+  AMX(2, x14); //   433 stx x0, [scratch+1728]                       scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   427 extrh x[128] = z[36]                         scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //   428 extrh x[0] = z[13]                           scanning.py:42
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   430 extrh y[320] = z[38]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   431 extrh x[320] = z[9]                          scanning.py:42
+  ADD(x12, x3, 640);
+  AMX(2, x12); //   440 stx x0, [scratch+640]                        scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   432 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x15, x6, -4);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   450 vecint z[0] += x[92] + y[282]                scanning.py:26
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   435 extrh x[64] = z[4]                           scanning.py:42
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   436 extrh y[320] = z[10]                         scanning.py:42
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   437 extrh x[128] = z[5]                          scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   439 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x5, x15, 160);
+  ADD(x5, x5, 1081344);
+  AMX(18, x5); //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   449 stx x2, [scratch+1472]                       scanning.py:42
+  ADD(x14, x16, 768);
+  AMX(0, x14); //   425 ldx x2, [scratch+2240]                       scanning.py:32
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   440 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x8, x15, 92);
+  ADD(x8, x8, 1273856);
+  AMX(18, x8); //   453 vecint z[1] += x[312] + y[374]               scanning.py:26
+  ADD(x12, x6, 13631488);
+  AMX(8, x12); //   441 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x11, x13, 5242880);
+  AMX(8, x11); //   443 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //   455 sty y5, [scratch+1088]                       scanning.py:42
+  ADD(x6, x5, 3960);
+  ADD(x6, x6, 380928);
+  AMX(18, x6); //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   444 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   434 ldy y4, [scratch+2176]                       scanning.py:32
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   445 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x7, x5, -164);
+  ADD(x7, x7, -757760);
+  AMX(18, x7); //   458 vecint z[0] += x[408] + y[278]               scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   447 extrh x[0] = z[16]                           scanning.py:42
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   448 extrh y[320] = z[19]                         scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //   451 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x14, x8, -72);
+  ADD(x14, x14, -270336);
+  AMX(18, x14); //   463 vecint z[1] += x[48] + y[302]                scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   452 extrh y[256] = z[22]                         scanning.py:42
+  ADD(x8, x15, -128);
+  AMX(3, x8); //   461 sty y5, [scratch+960]                        scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   454 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   453 stx x1, [scratch+832]                        scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   455 extrh x[256] = z[25]                         scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //   456 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   452 sty y6, [scratch+1216]                       scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   459 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x5, x8, -256);
+  AMX(3, x5); //   466 sty y5, [scratch+704]                        scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   460 extrh x[0] = z[20]                           scanning.py:42
+  MOVK(x14, 0xb12a, 0);
+  AMX(18, x14); //   472 vecint z[1] += x[44] + y[298]                scanning.py:26
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   461 extrh y[256] = z[46]                         scanning.py:42
+  ADD(x9, x12, 3145728);
+  AMX(8, x9); //   462 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x8, x14, 60);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   476 vecint z[1] += x[232] + y[358]               scanning.py:26
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   464 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x15, x14, -88);
+  ADD(x15, x15, -942080);
+  AMX(18, x15); //   477 vecint z[0] += x[148] + y[210]               scanning.py:26
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   456 ldy y4, [scratch+2368]                       scanning.py:32
+  ADD(x13, x6, -1920);
+  AMX(2, x13); //   467 stx x4, [scratch+448]                        scanning.py:42
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   468 stx x1, [scratch+384]                        scanning.py:42
+  ADD(x7, x3, 2304);
+  AMX(0, x7); //   459 ldx x0, [scratch+2304]                       scanning.py:32
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   465 extrh y[320] = z[50]                         scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   466 extrh x[64] = z[48]                          scanning.py:42
+  MOVZ(x11, 0x410e, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   481 vecint z[0] += x[16] + y[270]                scanning.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   467 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x16, x3, 576);
+  AMX(0, x16); //   464 ldx x0, [scratch+576]                        scanning.py:32
+  MOVK(x11, 0x300a, 0);
+  AMX(18, x11); //   486 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   471 sty y6, [scratch+1152]                       scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //   468 extrh y[384] = z[31]                         scanning.py:42
+  ADD(x15, x8, -960);
+  AMX(3, x15); //   480 sty y6, [scratch+192]                        scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //   469 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   481 stx x2, [scratch+320]                        scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   471 extrh y[192] = z[34]                         scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   473 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   473 ldx x6, [a+192]                              scanning.py:56
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   485 stx x4, [scratch+896]                        scanning.py:42
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //   475 extrh x[64] = z[28]                          scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   478 extrh y[256] = z[35]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(8, x11); //   479 extrh y[320] = z[30]                         scanning.py:42
+  MOVZ(x8, 0x9162, 0);
+  MOVK(x8, 0x11, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   491 vecint z[1] += x[100] + y[354]               scanning.py:26
+  ADD(x12, x14, 5242880);
+  AMX(8, x12); //   480 extrh x[64] = z[33]                          scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   482 extrh x[0] = z[32]                           scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(8, x6); //   483 extrh y[0] = z[38]                           scanning.py:42
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   492 stx x1, [scratch+64]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //   484 extrh x[128] = z[37]                         scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //   485 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x9, x13, 192);
+  AMX(3, x9); //   497 sty y1, [scratch+256]                        scanning.py:42
+  ADD(x5, x8, -132);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //   495 vecint z[1] += x[32] + y[222]                scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   487 extrh x[64] = z[36]                          scanning.py:42
+  MOVK(x8, 0x701a, 0);
+  AMX(18, x8); //   499 vecint z[1] += x[92] + y[26]                 scanning.py:26
+  ADD(x16, x7, 8388608);
+  AMX(8, x16); //   489 extrh y[64] = z[47]                          scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //   490 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   491 sty y4, [scratch]                            scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //   492 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   503 sty y6, [scratch+512]                        scanning.py:42
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   496 stx x2, [scratch+128]                        scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   496 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   498 ldy y3, [scratch+1600]                       scanning.py:32
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   497 extrh y[256] = z[58]                         scanning.py:42
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //   498 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x5, x3, 1792);
+  AMX(2, x5); //   509 stx x0, [scratch+1792]                       scanning.py:42
+  ADD(x8, x8, 316);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   508 vecint z[1] += x[472] + y[342]               scanning.py:26
+  ADD(x16, x3, 1344);
+  AMX(0, x16); //   501 ldx x0, [scratch+1344]                       scanning.py:32
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   504 ldx x7, [scratch+1856]                       scanning.py:32
+  MOVZ(x12, 0x20c6, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   523 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   504 extrh y[192] = z[62]                         scanning.py:42
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   505 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x6, x12, 4028);
+  ADD(x6, x6, 450560);
+  AMX(18, x6); //   527 vecint z[0] += x[452] + y[130]               scanning.py:26
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   507 ldx x7, [a+256]                              scanning.py:56
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   509 extrh x[128] = z[48]                         scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   510 extrh y[320] = z[50]                         scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //   511 extrh y[0] = z[46]                           scanning.py:42
+  ADD(x5, x12, 3916);
+  ADD(x5, x5, 1253376);
+  AMX(18, x5); //   524 vecint z[1] += x[212] + y[18]                scanning.py:26
+  ADD(x8, x2, 64);
+  AMX(1, x8); //   512 ldy y0, [b+64]                               scanning.py:58
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   513 extrh x[256] = z[53]                         scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //   514 extrh y[384] = z[51]                         scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   515 extrh x[192] = z[49]                         scanning.py:42
+  ADD(x15, x5, -3780);
+  ADD(x15, x15, -65536);
+  AMX(18, x15); //   528 vecint z[1] += x[144] + y[334]               scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   517 extrh y[320] = z[54]                         scanning.py:42
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   526 sty y6, [scratch+768]                        scanning.py:42
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   527 stx x3, [scratch+1280]                       scanning.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   520 sty y1, [scratch+1024]                       scanning.py:42
+  ADD(x9, x12, 3145728);
+  AMX(8, x9); //   521 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   522 extrh y[384] = z[55]                         scanning.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   523 ldy y1, [b]                                  scanning.py:56
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   525 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x16, x15, 4092);
+  ADD(x16, x16, 57344);
+  AMX(18, x16); //   534 vecint z[1] += x[204] + y[330]               scanning.py:26
+  ADD(x11, x10, 5242880);
+  AMX(8, x11); //   526 extrh y[320] = z[59]                         scanning.py:42
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   528 ldx x3, [a+128]                              scanning.py:56
+  ADD(x15, x15, -72);
+  ADD(x15, x15, -73728);
+  AMX(18, x15); //   538 vecint z[1] += x[72] + y[262]                scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //   529 extrh x[64] = z[61]                          scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   530 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   531 ldy y2, [b+128]                              scanning.py:58
+  ADD(x7, x15, -68);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   542 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  ADD(x9, x1, 320);
+  AMX(0, x9); //   533 ldx x0, [a+320]                              scanning.py:56
+  ADD(x14, x0, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   557 stz z1, [c+192]                              scanning.py:37
+  ADD(x5, x10, 4190208);
+  AMX(14, x5); //   558 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   541 stz z0, [c+128]                              scanning.py:37
+  ADD(x16, x10, 3600384);
+  AMX(14, x16); //   545 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
+  ADD(x11, x1, 64);
+  AMX(0, x11); //   538 ldx x0, [a+64]                               scanning.py:56
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   540 ldy y1, [b+192]                              scanning.py:58
+  MOVZ(x15, 0x6, 16);
+  AMX(14, x15); //   549 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   553 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  AMX(14, x6); //   562 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x13, x1, 954);
+  AMX(0, x13); //   543 ldx x0, [a+954]                              scanning.py:58
+  MOVZ(x7, 0x17, 16);
+  AMX(14, x7); //   566 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   545 ldx x7, [a]                                  scanning.py:56
+  ADD(x14, x12, 64);
+  AMX(1, x14); //   547 ldy y1, [b+256]                              scanning.py:58
+  ADD(x5, x6, 458752);
+  AMX(14, x5); //   570 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x8, x12, 128);
+  AMX(1, x8); //   549 ldy y1, [b+320]                              scanning.py:58
+  AMX(14, x6); //   574 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x16, x10, 1245184);
+  AMX(14, x16); //   578 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  AMX(1, x12); //   551 ldy y1, [b+192]                              scanning.py:58
+  ADD(x11, x6, 1245184);
+  AMX(14, x11); //   582 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x15, x12, 384);
+  AMX(1, x15); //   553 ldy y1, [b+576]                              scanning.py:58
+  ADD(x10, x1, 762);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   555 ldx x3, [a+762]                              scanning.py:58
+  ADD(x13, x1, 698);
+  AMX(0, x13); //   557 ldx x0, [a+698]                              scanning.py:58
+  ADD(x7, x1, 890);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   559 ldx x6, [a+890]                              scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   561 ldy y2, [b+384]                              scanning.py:58
+  ADD(x14, x16, -1048576);
+  AMX(14, x14); //   586 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   563 ldy y3, [b+448]                              scanning.py:58
+  ADD(x16, x1, 826);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   565 ldx x7, [a+826]                              scanning.py:58
+  ADD(x12, x5, 128);
+  AMX(14, x12); //   590 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
+  ADD(x11, x2, 512);
+  AMX(1, x11); //   567 ldy y0, [b+512]                              scanning.py:58
+  MOVZ(x15, 0x3, 16);
+  AMX(14, x15); //   594 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  AMX(14, x6); //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   569 ldy y1, [b+640]                              scanning.py:58
+  ADD(x13, x7, -320);
+  AMX(0, x13); //   571 ldx x6, [a+570]                              scanning.py:58
+  ADD(x7, x16, -192);
+  AMX(0, x7); //   573 ldx x7, [a+634]                              scanning.py:58
+  AMX(14, x5); //   602 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  ADD(x9, x10, 64);
+  AMX(1, x9); //   575 ldy y1, [b+704]                              scanning.py:58
+  ADD(x14, x16, -320);
+  AMX(0, x14); //   577 ldx x7, [a+506]                              scanning.py:58
+  ADD(x8, x6, 393216);
+  AMX(14, x8); //   606 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  ADD(x16, x10, 128);
+  AMX(1, x16); //   579 ldy y1, [b+768]                              scanning.py:58
+  AMX(14, x5); //   610 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   581 sty y6, [scratch+1984]                       scanning.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   582 ldy y6, [b+256]                              scanning.py:58
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   584 stx x2, [scratch+1536]                       scanning.py:42
+  ADD(x6, x13, -570);
+  AMX(0, x6); //   585 ldx x6, [a]                                  scanning.py:56
+  ADD(x10, x7, -570);
+  AMX(0, x10); //   587 ldx x7, [a+64]                               scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   614 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x7, x1, 314);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   589 ldx x2, [a+314]                              scanning.py:58
+  ADD(x9, x11, 64);
+  AMX(1, x9); //   591 ldy y6, [b+320]                              scanning.py:58
+  ADD(x14, x14, 448);
+  AMX(0, x14); //   593 ldx x7, [a+954]                              scanning.py:58
+  ADD(x8, x13, -65536);
+  AMX(14, x8); //   618 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x16, x13, -256);
+  AMX(14, x16); //   622 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:62
+  ADD(x5, x10, 378);
+  AMX(0, x5); //   595 ldx x7, [a+442]                              scanning.py:58
+  ADD(x12, x12, -256);
+  AMX(0, x12); //   597 ldx x6, [scratch+1728]                       scanning.py:42
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   599 ldy y2, [b+832]                              scanning.py:58
+  ADD(x15, x16, -1048576);
+  AMX(14, x15); //   626 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
+  ADD(x6, x11, 64);
+  AMX(1, x6); //   601 ldy y2, [b+896]                              scanning.py:58
+  ADD(x10, x10, 314);
+  AMX(0, x10); //   603 ldx x7, [a+378]                              scanning.py:58
+  AMX(14, x15); //   630 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
+  ADD(x13, x11, 128);
+  AMX(1, x13); //   605 ldy y2, [b+960]                              scanning.py:58
+  MOVK(x16, 0x2, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //   634 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   650 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x9, x15, -2176);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   663 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x14, x1, 826);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   607 ldx x6, [a+826]                              scanning.py:58
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   609 stx x1, [scratch+1664]                       scanning.py:42
+  ADD(x5, x11, -192);
+  AMX(1, x5); //   610 ldy y2, [b+640]                              scanning.py:58
+  ADD(x12, x12, -512);
+  AMX(1, x12); //   612 ldy y6, [scratch+1216]                       scanning.py:42
+  ADD(x11, x8, -192);
+  AMX(0, x11); //   614 ldx x1, [scratch+1472]                       scanning.py:42
+  ADD(x6, x1, 890);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   616 ldx x2, [a+890]                              scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   638 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
+  MOVZ(x15, 0x16, 16);
+  AMX(14, x15); //   642 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
+  ADD(x13, x14, -192);
+  AMX(0, x13); //   618 ldx x6, [a+634]                              scanning.py:58
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   651 extrh x[128] = z[4]                          scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   652 extrh y[0] = z[6]                            scanning.py:42
+  MOVZ(x9, 0xf1fa, 0);
+  MOVK(x9, 0x1, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   669 vecint z[0] += x[124] + y[506]               scanning.py:26
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   620 ldy y3, [b+576]                              scanning.py:58
+  ADD(x8, x10, 65536);
+  AMX(14, x8); //   646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   653 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   622 ldy y2, [scratch+1088]                       scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   657 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x6, x14, 128);
+  AMX(1, x6); //   624 ldy y3, [b+704]                              scanning.py:58
+  ADD(x10, x1, 570);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   626 ldx x3, [a+570]                              scanning.py:58
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //   658 extrh x[64] = z[12]                          scanning.py:42
+  ADD(x13, x8, 196608);
+  AMX(14, x13); //   659 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:62
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   664 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x7, x1, 506);
+  AMX(0, x7); //   628 ldx x0, [a+506]                              scanning.py:58
+  ADD(x9, x9, 4028);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //   676 vecint z[0] += x[376] + y[438]               scanning.py:26
+  ADD(x14, x8, -128);
+  AMX(14, x14); //   665 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   630 ldy y1, [b+832]                              scanning.py:58
+  ADD(x5, x16, 12582912);
+  AMX(8, x5); //   670 extrh x[384] = z[20]                         scanning.py:42
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   632 ldy y6, [b+896]                              scanning.py:58
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   634 ldx x5, [scratch+384]                        scanning.py:42
+  ADD(x6, x14, -196608);
+  AMX(14, x6); //   671 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x10, x3, 640);
+  AMX(0, x10); //   636 ldx x0, [scratch+640]                        scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   675 extrh y[192] = z[14]                         scanning.py:42
+  MOVZ(x13, 0xd0b2, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   687 vecint z[0] += x[52] + y[178]                scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   677 extrh y[192] = z[18]                         scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //   678 extrh x[64] = z[16]                          scanning.py:42
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   638 ldy y2, [scratch+960]                        scanning.py:42
+  ADD(x14, x3, 832);
+  AMX(0, x14); //   640 ldx x0, [scratch+832]                        scanning.py:42
+  MOVK(x13, 0xc0ae, 0);
+  AMX(18, x13); //   691 vecint z[0] += x[48] + y[174]                scanning.py:26
+  ADD(x8, x9, -256);
+  AMX(1, x8); //   642 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x5, x1, 442);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   644 ldx x1, [a+442]                              scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   679 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  ADD(x11, x1, 378);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   646 ldx x3, [a+378]                              scanning.py:58
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   648 ldy y6, [b+960]                              scanning.py:58
+  ADD(x10, x3, 448);
+  AMX(0, x10); //   650 ldx x0, [scratch+448]                        scanning.py:42
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   652 ldy y1, [scratch+1152]                       scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   683 extrh y[192] = z[22]                         scanning.py:42
+  ADD(x7, x13, 4092);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   695 vecint z[0] += x[364] + y[170]               scanning.py:26
+  ADD(x9, x16, 8388608);
+  AMX(8, x9); //   684 extrh y[192] = z[30]                         scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   654 ldx x5, [scratch+320]                        scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   685 extrh y[128] = z[26]                         scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   686 extrh x[64] = z[24]                          scanning.py:42
+  MOVZ(x5, 0xa066, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   699 vecint z[0] += x[40] + y[102]                scanning.py:26
+  ADD(x12, x15, -1152);
+  AMX(1, x12); //   657 ldy y1, [scratch]                            scanning.py:42
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   659 ldy y2, [scratch+192]                        scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   688 extrh x[384] = z[28]                         scanning.py:42
+  MOVK(x7, 0x90a2, 0);
+  AMX(18, x7); //   706 vecint z[0] += x[356] + y[162]               scanning.py:26
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   689 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   690 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x16, x3, 128);
+  AMX(0, x16); //   664 ldx x0, [scratch+128]                        scanning.py:42
+  ADD(x9, x14, -256);
+  AMX(0, x9); //   666 ldx x5, [scratch+64]                         scanning.py:42
+  ADD(x14, x8, 12582912);
+  AMX(8, x14); //   692 extrh x[64] = z[36]                          scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   693 extrh y[192] = z[38]                         scanning.py:42
+  MOVK(x7, 0x805e, 0);
+  AMX(18, x7); //   710 vecint z[0] += x[352] + y[94]                scanning.py:26
+  ADD(x8, x11, 64);
+  AMX(1, x8); //   670 ldy y2, [scratch+256]                        scanning.py:42
+  MOVK(x5, 0x709a, 0);
+  AMX(18, x5); //   714 vecint z[0] += x[28] + y[154]                scanning.py:26
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   694 extrh x[64] = z[40]                          scanning.py:42
+  ADD(x11, x3, 1792);
+  AMX(0, x11); //   673 ldx x0, [scratch+1792]                       scanning.py:42
+  ADD(x6, x10, 8388608);
+  AMX(8, x6); //   696 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   676 ldy y1, [scratch+512]                        scanning.py:42
+  MOVK(x5, 0x6056, 0);
+  AMX(18, x5); //   718 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  ADD(x15, x8, 768);
+  AMX(1, x15); //   678 ldy y2, [scratch+1024]                       scanning.py:42
+  ADD(x16, x9, 832);
+  AMX(0, x16); //   680 ldx x5, [scratch+896]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //   697 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //   698 extrh y[192] = z[46]                         scanning.py:42
+  MOVK(x7, 0x5092, 0);
+  AMX(18, x7); //   722 vecint z[0] += x[340] + y[146]               scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   700 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x8, x6, 8388608);
+  AMX(8, x8); //   701 extrh y[128] = z[50]                         scanning.py:42
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x13, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //   702 mac16 z[1::2] += x[192] (*) y[384]{:29}      scanning.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //   707 extrh x[64] = z[48]                          scanning.py:42
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   708 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x6, x3, 1280);
+  AMX(0, x6); //   688 ldx x0, [scratch+1280]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   709 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   690 ldy y1, [scratch+768]                        scanning.py:42
+  MOVZ(x15, 0x404e, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   726 vecint z[0] += x[16] + y[78]                 scanning.py:26
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   692 ldy y2, [scratch+1984]                       scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   716 extrh x[192] = z[5]                          scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   717 extrh y[64] = z[7]                           scanning.py:42
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   711 extrh x[64] = z[12]                          scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   719 extrh x[0] = z[3]                            scanning.py:42
+  MOVK(x15, 0xf800, 0);
+  MOVK(x15, 0x17, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   731 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x8, 0xf03a, 0);
+  MOVK(x8, 0x12, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   735 vecint z[1] += x[188] + y[58]                scanning.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   720 extrh x[448] = z[9]                          scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //   721 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x6, x16, -576);
+  AMX(2, x6); //   733 stx x2, [scratch+1408]                       scanning.py:42
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   728 stx x3, [scratch+448]                        scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   712 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x16, x8, -4016);
+  ADD(x16, x16, -962560);
+  AMX(18, x16); //   730 vecint z[0] += x[268] + y[138]               scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   723 extrh y[0] = z[11]                           scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   713 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x11, x8, 444);
+  ADD(x11, x11, 258048);
+  AMX(18, x11); //   739 vecint z[1] += x[440] + y[502]               scanning.py:26
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   732 stx x7, [scratch+1728]                       scanning.py:42
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   724 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x8, x13, 192);
+  AMX(2, x8); //   736 stx x7, [scratch+1920]                       scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   715 extrh y[128] = z[18]                         scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //   725 extrh x[320] = z[20]                         scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   727 extrh x[256] = z[25]                         scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   728 extrh x[384] = z[16]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   729 extrh y[448] = z[15]                         scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   732 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   744 sty y3, [scratch+2048]                       scanning.py:42
+  ADD(x7, x11, -68);
+  ADD(x7, x7, -331776);
+  AMX(18, x7); //   743 vecint z[1] += x[116] + y[434]               scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   733 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x13, x7, 3836);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //   747 vecint z[1] += x[432] + y[174]               scanning.py:26
+  ADD(x15, x10, 5242880);
+  AMX(8, x15); //   734 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x8, x8, -1216);
+  AMX(3, x8); //   741 sty y7, [scratch+704]                        scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //   736 extrh x[448] = z[29]                         scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   737 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x6, x5, 12582912);
+  AMX(8, x6); //   738 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x10, x8, 1600);
+  AMX(3, x10); //   750 sty y7, [scratch+2304]                       scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   740 extrh x[64] = z[36]                          scanning.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   746 stx x6, [scratch+2112]                       scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   741 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x7, x7, 3832);
+  ADD(x7, x7, 249856);
+  AMX(18, x7); //   753 vecint z[1] += x[364] + y[170]               scanning.py:26
+  ADD(x11, x7, -3844);
+  ADD(x11, x11, -131072);
+  AMX(18, x11); //   757 vecint z[1] += x[232] + y[422]               scanning.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //   742 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   744 extrh y[448] = z[31]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   745 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x12, x7, 248);
+  ADD(x12, x12, 57344);
+  AMX(18, x12); //   761 vecint z[1] += x[420] + y[418]               scanning.py:26
+  ADD(x9, x10, 64);
+  AMX(3, x9); //   756 sty y7, [scratch+2368]                       scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   746 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x10, x10, -832);
+  AMX(3, x10); //   758 sty y7, [scratch+1472]                       scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   748 extrh x[128] = z[37]                         scanning.py:42
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   749 sty y3, [scratch+2176]                       scanning.py:42
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   760 stx x2, [scratch+1856]                       scanning.py:42
+  ADD(x7, x9, -1024);
+  AMX(2, x7); //   748 stx x7, [scratch+1344]                       scanning.py:42
+  ADD(x11, x3, 2240);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   743 stx x4, [scratch+2240]                       scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   749 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x15, x16, -576);
+  AMX(3, x15); //   761 sty y3, [scratch+1600]                       scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   750 extrh x[320] = z[33]                         scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   751 extrh x[256] = z[32]                         scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //   752 extrh y[128] = z[34]                         scanning.py:42
+  MOVZ(x6, 0x809e, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   765 vecint z[1] += x[288] + y[158]               scanning.py:26
+  ADD(x10, x11, -704);
+  AMX(0, x10); //   751 ldx x4, [scratch+1536]                       scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //   754 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x16, x16, -960);
+  AMX(2, x16); //   766 stx x3, [scratch+1216]                       scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   762 stx x5, [scratch+576]                        scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //   755 extrh x[384] = z[52]                         scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //   756 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //   758 extrh y[128] = z[42]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   759 extrh y[192] = z[43]                         scanning.py:42
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   760 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x12, x16, -576);
+  AMX(3, x12); //   771 sty y3, [scratch+640]                        scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //   762 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x6, x6, -3844);
+  ADD(x6, x6, -196608);
+  AMX(18, x6); //   774 vecint z[1] += x[92] + y[410]                scanning.py:26
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(8, x10); //   763 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   776 sty y7, [scratch+832]                        scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   764 extrh x[64] = z[44]                          scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   766 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x7, x6, 3836);
+  ADD(x7, x7, 57344);
+  AMX(18, x7); //   778 vecint z[1] += x[152] + y[150]               scanning.py:26
+  ADD(x11, x15, 8388608);
+  AMX(8, x11); //   767 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   768 extrh y[128] = z[50]                         scanning.py:42
+  ADD(x15, x14, 5242880);
+  AMX(8, x15); //   769 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //   770 extrh y[384] = z[46]                         scanning.py:42
+  MOVK(x6, 0x5192, 0);
+  AMX(18, x6); //   782 vecint z[1] += x[84] + y[402]                scanning.py:26
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   782 stx x2, [scratch+1088]                       scanning.py:42
+  ADD(x9, x14, 8388608);
+  AMX(8, x9); //   773 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   774 ldx x1, [scratch+1664]                       scanning.py:42
+  ADD(x5, x8, 12582912);
+  AMX(8, x5); //   775 extrh y[384] = z[58]                         scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   776 extrh y[448] = z[59]                         scanning.py:42
+  ADD(x14, x6, -76);
+  ADD(x14, x14, -864256);
+  AMX(18, x14); //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   779 extrh x[192] = z[49]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   780 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   780 ldx x4, [a+384]                              scanning.py:56
+  ADD(x15, x6, 3836);
+  ADD(x15, x15, 57344);
+  AMX(18, x15); //   791 vecint z[1] += x[144] + y[142]               scanning.py:26
+  ADD(x8, x9, 12582912);
+  AMX(8, x8); //   783 extrh x[128] = z[60]                         scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   784 extrh y[128] = z[54]                         scanning.py:42
+  ADD(x12, x14, -68);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   796 vecint z[0] += x[68] + y[258]                scanning.py:26
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   785 ldx x1, [a+320]                              scanning.py:56
   ADD(x10, x3, 384);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   810 sty y3, [scratch+384]                        scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //   809 extrh y[192] = z[55]                         scanning.py:42
-  MOVK(x5, 0x308a, 0);
-  AMX(18, x5); //   821 vecint z[1] += x[396] + y[138]               scanning.py:26
-  ADD(x16, x14, 5242880);
-  AMX(8, x16); //   811 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x12, x5, -3844);
-  ADD(x12, x12, -65536);
-  AMX(18, x12); //   825 vecint z[1] += x[328] + y[390]               scanning.py:26
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   813 ldy y2, [b+64]                               scanning.py:58
+  AMX(3, x10); //   787 sty y3, [scratch+384]                        scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   788 extrh y[192] = z[55]                         scanning.py:42
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   788 ldy y4, [b]                                  scanning.py:56
+  ADD(x14, x14, 3908);
+  ADD(x14, x14, 1179648);
+  AMX(18, x14); //   800 vecint z[1] += x[396] + y[138]               scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   790 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x11, x10, 576);
+  AMX(2, x11); //   791 stx x3, [scratch+960]                        scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   792 extrh x[192] = z[61]                         scanning.py:42
+  ADD(x15, x15, 248);
+  ADD(x15, x15, 188416);
+  AMX(18, x15); //   804 vecint z[1] += x[328] + y[390]               scanning.py:26
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   794 ldy y2, [b+64]                               scanning.py:58
   ADD(x6, x1, 256);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   815 ldx x5, [a+256]                              scanning.py:56
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   815 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x8, x5, -3912);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   829 vecint z[1] += x[132] + y[322]               scanning.py:26
-  ADD(x13, x0, 256);
-  AMX(5, x13); //   817 stz z0, [c+256]                              scanning.py:37
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   818 ldy y5, [b+128]                              scanning.py:58
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   820 ldx x2, [a+192]                              scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x804, 16);
-  AMX(14, x10); //   830 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   835 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  AMX(0, x6); //   796 ldx x5, [a+256]                              scanning.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   797 extrh y[384] = z[63]                         scanning.py:42
+  ADD(x9, x14, -3912);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   809 vecint z[1] += x[132] + y[322]               scanning.py:26
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   798 ldy y5, [b+128]                              scanning.py:58
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   800 ldx x2, [a+448]                              scanning.py:56
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   824 stz z1, [c+320]                              scanning.py:37
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x812, 16);
+  AMX(14, x14); //   825 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
+  ADD(x7, x0, 256);
+  AMX(5, x7); //   810 stz z0, [c+256]                              scanning.py:37
+  ADD(x11, x14, -917504);
+  AMX(14, x11); //   811 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   804 ldy y4, [b+192]                              scanning.py:58
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   829 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x8, x15, -1245184);
+  AMX(14, x8); //   816 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x6, x5, -256);
+  AMX(0, x6); //   807 ldx x2, [a+192]                              scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   809 ldx x4, [a+128]                              scanning.py:56
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   811 ldy y2, [b+256]                              scanning.py:58
   MOVZ(x5, 0x140, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   840 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x5); //   820 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   833 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x16, x13, 192);
+  AMX(1, x16); //   813 ldy y4, [b+384]                              scanning.py:58
+  ADD(x7, x6, -192);
+  AMX(0, x7); //   815 ldx x2, [a]                                  scanning.py:56
+  AMX(1, x10); //   817 ldy y5, [b+128]                              scanning.py:58
+  ADD(x11, x5, 786432);
+  AMX(14, x11); //   841 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x13, x10, 64);
+  AMX(1, x13); //   819 ldy y5, [b+192]                              scanning.py:58
+  ADD(x15, x5, 1048576);
+  AMX(14, x15); //   845 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x8, 196608);
+  AMX(14, x8); //   837 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x5, x12, -64);
+  AMX(0, x5); //   821 ldx x4, [a+64]                               scanning.py:56
   ADD(x16, x9, 64);
-  AMX(1, x16); //   823 ldy y5, [b+192]                              scanning.py:58
-  ADD(x12, x5, -196608);
-  AMX(14, x12); //   845 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x11, x14, -64);
-  AMX(0, x11); //   825 ldx x2, [a+128]                              scanning.py:56
-  ADD(x6, x9, 128);
-  AMX(1, x6); //   827 ldy y5, [b+256]                              scanning.py:58
-  AMX(14, x12); //   849 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x15, x9, 192);
-  AMX(1, x15); //   829 ldy y5, [b+320]                              scanning.py:58
-  ADD(x8, x14, -128);
-  AMX(0, x8); //   831 ldx x2, [a+64]                               scanning.py:56
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   844 stz z1, [c+320]                              scanning.py:37
-  AMX(14, x12); //   853 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x9, x9, 256);
-  AMX(1, x9); //   833 ldy y5, [b+384]                              scanning.py:58
-  ADD(x14, x14, -192);
-  AMX(0, x14); //   835 ldx x2, [a]                                  scanning.py:56
-  AMX(14, x12); //   857 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   837 stx x6, [scratch]                            scanning.py:42
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   838 sty y3, [scratch+1152]                       scanning.py:42
-  ADD(x16, x8, 384);
-  AMX(0, x16); //   839 ldx x2, [a+448]                              scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x812, 16);
-  AMX(14, x11); //   861 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   841 ldy y4, [b+448]                              scanning.py:58
-  ADD(x15, x8, 890);
-  AMX(0, x15); //   843 ldx x2, [a+954]                              scanning.py:58
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   865 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x8, x7, 1245184);
-  AMX(14, x8); //   869 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   845 ldy y2, [b+512]                              scanning.py:58
-  ADD(x9, x1, 890);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   847 ldx x4, [a+890]                              scanning.py:58
-  ADD(x14, x7, 196608);
-  AMX(14, x14); //   873 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x12, x13, -384);
-  AMX(1, x12); //   849 ldy y2, [b+128]                              scanning.py:58
-  ADD(x10, x7, 1048576);
-  AMX(14, x10); //   877 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x5, x1, 826);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   851 ldx x1, [a+826]                              scanning.py:58
-  ADD(x16, x13, 64);
-  AMX(1, x16); //   853 ldy y2, [b+576]                              scanning.py:58
-  AMX(14, x7); //   881 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  ADD(x6, x13, -320);
-  AMX(1, x6); //   855 ldy y2, [b+192]                              scanning.py:58
-  ADD(x15, x7, 1310720);
-  AMX(14, x15); //   885 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x1, 762);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   857 ldx x5, [a+762]                              scanning.py:58
-  ADD(x8, x13, 128);
-  AMX(1, x8); //   859 ldy y2, [b+640]                              scanning.py:58
-  ADD(x13, x7, 262144);
-  AMX(14, x13); //   889 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x9, x6, 64);
-  AMX(1, x9); //   861 ldy y2, [b+256]                              scanning.py:58
-  ADD(x14, x11, -570);
-  AMX(0, x14); //   863 ldx x5, [a+192]                              scanning.py:56
-  AMX(14, x15); //   893 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x12, x11, -64);
-  AMX(0, x12); //   865 ldx x5, [a+698]                              scanning.py:58
-  ADD(x10, x6, 512);
-  AMX(1, x10); //   867 ldy y2, [b+704]                              scanning.py:58
-  AMX(14, x13); //   897 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x5, x11, -634);
-  AMX(0, x5); //   869 ldx x5, [a+128]                              scanning.py:56
-  ADD(x16, x6, 128);
-  AMX(1, x16); //   871 ldy y2, [b+320]                              scanning.py:58
-  AMX(14, x15); //   901 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x7, x11, -128);
-  AMX(0, x7); //   873 ldx x5, [a+634]                              scanning.py:58
-  ADD(x6, x6, 576);
-  AMX(1, x6); //   875 ldy y2, [b+768]                              scanning.py:58
-  AMX(14, x13); //   905 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x11, x11, -192);
-  AMX(0, x11); //   877 ldx x5, [a+570]                              scanning.py:58
-  ADD(x8, x8, 192);
-  AMX(1, x8); //   879 ldy y2, [b+832]                              scanning.py:58
-  AMX(14, x13); //   909 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x9, x6, 128);
-  AMX(1, x9); //   881 ldy y2, [b+896]                              scanning.py:58
-  ADD(x14, x5, 378);
-  AMX(0, x14); //   883 ldx x5, [a+506]                              scanning.py:58
-  AMX(14, x13); //   913 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x12, x5, 314);
-  AMX(0, x12); //   885 ldx x5, [a+442]                              scanning.py:58
-  ADD(x10, x6, 192);
-  AMX(1, x10); //   887 ldy y2, [b+960]                              scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   917 mac16 z[0::2] += x[320] (*) y[128]{:29}      scanning.py:62
-  ADD(x5, x5, -64);
-  AMX(0, x5); //   889 ldx x5, [a+64]                               scanning.py:56
-  ADD(x16, x15, 192);
-  AMX(14, x16); //   921 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   933 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   934 extrh x[64] = z[2]                           scanning.py:42
+  AMX(1, x16); //   823 ldy y2, [b+320]                              scanning.py:58
+  ADD(x7, x1, 890);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   825 ldx x5, [a+890]                              scanning.py:58
+  ADD(x10, x10, 192);
+  AMX(1, x10); //   827 ldy y5, [b+320]                              scanning.py:58
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   829 ldx x1, [a+954]                              scanning.py:58
+  AMX(14, x8); //   849 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  AMX(14, x14); //   853 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  AMX(0, x6); //   831 ldx x2, [a+192]                              scanning.py:56
+  AMX(1, x9); //   833 ldy y2, [b+256]                              scanning.py:58
+  AMX(0, x12); //   835 ldx x4, [a+128]                              scanning.py:56
+  ADD(x13, x8, 917504);
+  AMX(14, x13); //   857 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   837 ldx x2, [a+64]                               scanning.py:56
+  ADD(x15, x15, -65536);
+  AMX(14, x15); //   861 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x16, x10, 128);
+  AMX(1, x16); //   839 ldy y5, [b+448]                              scanning.py:58
+  ADD(x7, x15, -1245184);
+  AMX(14, x7); //   865 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x10, x14, 1048576);
+  AMX(14, x10); //   869 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   841 ldy y4, [b+512]                              scanning.py:58
+  ADD(x6, x6, 634);
+  AMX(0, x6); //   843 ldx x2, [a+826]                              scanning.py:58
+  ADD(x9, x14, 196608);
+  AMX(14, x9); //   873 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   845 ldy y2, [b+640]                              scanning.py:58
+  ADD(x13, x11, 64);
+  AMX(1, x13); //   847 ldy y4, [b+576]                              scanning.py:58
+  AMX(14, x14); //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  ADD(x5, x1, 762);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   849 ldx x4, [a+762]                              scanning.py:58
+  ADD(x16, x6, -128);
+  AMX(0, x16); //   851 ldx x2, [a+698]                              scanning.py:58
+  AMX(14, x8); //   881 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x7, x11, 192);
+  AMX(1, x7); //   853 ldy y4, [b+704]                              scanning.py:58
+  AMX(14, x14); //   885 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  ADD(x10, x5, -762);
+  AMX(0, x10); //   855 ldx x4, [a]                                  scanning.py:56
+  AMX(14, x15); //   889 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x11, x11, 320);
+  AMX(1, x11); //   857 ldy y4, [b+832]                              scanning.py:58
+  ADD(x6, x12, 128);
+  AMX(1, x6); //   859 ldy y2, [b+768]                              scanning.py:58
+  ADD(x9, x16, -64);
+  AMX(0, x9); //   861 ldx x2, [a+634]                              scanning.py:58
+  ADD(x12, x14, -128);
+  AMX(14, x12); //   893 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   863 ldy y5, [b+896]                              scanning.py:58
+  ADD(x16, x10, 570);
+  AMX(0, x16); //   865 ldx x4, [a+570]                              scanning.py:58
+  ADD(x8, x14, 131072);
+  AMX(14, x8); //   897 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  ADD(x14, x10, 506);
+  AMX(0, x14); //   867 ldx x4, [a+506]                              scanning.py:58
+  ADD(x10, x8, 64);
+  AMX(14, x10); //   901 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  ADD(x15, x9, -192);
+  AMX(0, x15); //   869 ldx x2, [a+442]                              scanning.py:58
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   871 sty y3, [scratch+1152]                       scanning.py:42
+  ADD(x6, x5, -384);
+  AMX(1, x6); //   872 ldy y5, [b+512]                              scanning.py:58
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   874 ldx x4, [scratch+1408]                       scanning.py:42
+  ADD(x5, x10, 851968);
+  AMX(14, x5); //   905 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   876 stx x6, [scratch]                            scanning.py:42
+  ADD(x8, x1, 762);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   877 ldx x6, [a+762]                              scanning.py:58
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   879 ldy y2, [b+960]                              scanning.py:58
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //   909 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   925 extrh x[64] = z[2]                           scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   926 extrh y[128] = z[6]                          scanning.py:42
   MOVZ(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   946 vecint z[0] += x[62] + 0                     scanning.py:23
-  AMX(0, x1); //   891 ldx x0, [a]                                  scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   925 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   935 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   936 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   893 ldy y4, [b+512]                              scanning.py:58
+  AMX(18, x6); //   938 vecint z[0] += x[62] + 0                     scanning.py:23
   ADD(x12, x3, 2112);
-  AMX(0, x12); //   895 ldx x0, [scratch+2112]                       scanning.py:42
-  ADD(x10, x11, 131072);
-  AMX(14, x10); //   929 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x13, x14, 64);
-  AMX(1, x13); //   897 ldy y4, [b+576]                              scanning.py:58
-  ADD(x5, x11, 262144);
-  AMX(14, x5); //   937 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x16, x1, 826);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   899 ldx x4, [a+826]                              scanning.py:58
-  ADD(x15, x14, 128);
-  AMX(1, x15); //   901 ldy y4, [b+640]                              scanning.py:58
-  AMX(14, x5); //   941 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   903 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x6, x7, 256);
-  AMX(1, x6); //   905 ldy y4, [scratch+704]                        scanning.py:42
-  MOVZ(x11, 0xf07a, 0);
-  MOVK(x11, 0x4, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   951 vecint z[0] += x[316] + y[122]               scanning.py:26
-  ADD(x8, x16, -64);
-  AMX(0, x8); //   907 ldx x4, [a+762]                              scanning.py:58
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   945 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   909 ldy y1, [b+704]                              scanning.py:58
-  ADD(x12, x5, -192);
-  AMX(14, x12); //   947 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x10, x16, -128);
-  AMX(0, x10); //   911 ldx x4, [a+698]                              scanning.py:58
-  ADD(x13, x14, 64);
-  AMX(1, x13); //   913 ldy y1, [b+768]                              scanning.py:58
-  AMX(14, x12); //   952 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x16, x7, 1280);
-  AMX(0, x16); //   915 ldx x4, [scratch+1728]                       scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   956 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x11, 0xe036, 0);
-  AMX(18, x11); //   968 vecint z[0] += x[312] + y[54]                scanning.py:26
-  ADD(x5, x8, -128);
-  AMX(0, x5); //   917 ldx x4, [a+634]                              scanning.py:58
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   957 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x6, x2, 832);
-  AMX(1, x6); //   919 ldy y0, [b+832]                              scanning.py:58
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //   958 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  ADD(x9, x10, -128);
-  AMX(0, x9); //   921 ldx x4, [a+570]                              scanning.py:58
-  ADD(x14, x2, 896);
-  AMX(1, x14); //   923 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x8); //   962 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  ADD(x10, x16, -320);
-  AMX(0, x10); //   925 ldx x4, [scratch+1408]                       scanning.py:42
-  ADD(x13, x3, 1472);
-  AMX(1, x13); //   927 ldy y0, [scratch+1472]                       scanning.py:42
-  ADD(x12, x11, -3844);
-  AMX(18, x12); //   973 vecint z[0] += x[308] + y[306]               scanning.py:26
-  ADD(x16, x5, -128);
-  AMX(0, x16); //   929 ldx x4, [a+506]                              scanning.py:58
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   966 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   931 ldy y4, [b+960]                              scanning.py:58
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   967 extrh y[320] = z[18]                         scanning.py:42
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //   969 mac16 z[1::2] += x[256] (*) y[256]{:29}      scanning.py:62
-  ADD(x7, x10, 512);
-  AMX(0, x7); //   933 ldx x4, [scratch+1920]                       scanning.py:42
-  ADD(x6, x10, 640);
-  AMX(1, x6); //   935 ldy y4, [scratch+2048]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   983 extrh x[128] = z[3]                          scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   984 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   985 extrh x[384] = z[17]                         scanning.py:42
-  MOVK(x12, 0xc12e, 0);
-  AMX(18, x12); //   979 vecint z[0] += x[304] + y[302]               scanning.py:26
-  ADD(x13, x6, 128);
-  AMX(1, x13); //   937 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   974 extrh y[320] = z[22]                         scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x11, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   995 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x15, x6, -960);
-  AMX(0, x15); //   940 ldx x4, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   975 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x5, x3, 1280);
+  AMX(0, x12); //   881 ldx x0, [scratch+2112]                       scanning.py:42
+  ADD(x5, x3, 704);
   MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   996 sty y3, [scratch+1280]                       scanning.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   997 stx x6, [scratch+768]                        scanning.py:42
-  MOVZ(x7, 0xb12a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   987 vecint z[0] += x[44] + y[298]                scanning.py:26
-  ADD(x6, x3, 2240);
-  AMX(0, x6); //   947 ldx x0, [scratch+2240]                       scanning.py:42
-  ADD(x9, x13, 128);
-  AMX(1, x9); //   949 ldy y4, [scratch+2304]                       scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   976 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   977 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x7, 0xa126, 0);
-  AMX(18, x7); //   991 vecint z[0] += x[40] + y[294]                scanning.py:26
-  ADD(x13, x3, 1344);
-  AMX(0, x13); //   953 ldx x0, [scratch+1344]                       scanning.py:42
-  ADD(x16, x15, 1280);
-  AMX(1, x16); //   955 ldy y4, [scratch+2368]                       scanning.py:42
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //   978 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   980 extrh y[320] = z[30]                         scanning.py:42
-  MOVK(x7, 0x9122, 0);
-  AMX(18, x7); //   996 vecint z[0] += x[36] + y[290]                scanning.py:26
-  ADD(x11, x11, -15728640);
-  AMX(8, x11); //   986 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   998 stx x1, [scratch+320]                        scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   981 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x6, x7, 3992);
-  ADD(x6, x6, 1069056);
-  AMX(18, x6); //   999 vecint z[1] += x[60] + y[186]                scanning.py:26
-  ADD(x9, x3, 576);
-  AMX(0, x9); //   969 ldx x0, [scratch+576]                        scanning.py:42
-  ADD(x14, x16, -768);
-  AMX(1, x14); //   971 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   982 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   988 extrh y[320] = z[34]                         scanning.py:42
-  MOVK(x7, 0x811e, 0);
-  AMX(18, x7); //  1000 vecint z[0] += x[32] + y[286]                scanning.py:26
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //   989 extrh x[64] = z[9]                           scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   990 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x15, x14, -960);
-  AMX(1, x15); //   977 ldy y4, [scratch+640]                        scanning.py:42
-  ADD(x11, x5, -128);
-  AMX(2, x11); //  1001 stx x1, [scratch+192]                        scanning.py:42
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   992 extrh x[0] = z[8]                            scanning.py:42
-  MOVK(x6, 0xe076, 0);
-  AMX(18, x6); //  1004 vecint z[1] += x[56] + y[118]                scanning.py:26
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   993 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x9, x3, 1856);
-  AMX(0, x9); //   982 ldx x0, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   994 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x7, 0x701a, 0);
-  AMX(18, x7); //  1006 vecint z[0] += x[28] + y[26]                 scanning.py:26
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   997 extrh y[64] = z[15]                          scanning.py:42
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   998 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x13, x11, -128);
-  AMX(2, x13); //  1010 stx x1, [scratch+64]                         scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1001 extrh x[0] = z[12]                           scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  1002 extrh y[0] = z[14]                           scanning.py:42
-  MOVK(x6, 0xd032, 0);
-  AMX(18, x6); //  1014 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  1003 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x11, x3, 1216);
-  AMX(0, x11); //   992 ldx x0, [scratch+1216]                       scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1005 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   995 stx x2, [scratch+2048]                       scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //  1007 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x7, x7, -3844);
-  AMX(18, x7); //  1019 vecint z[0] += x[24] + y[278]                scanning.py:26
-  ADD(x14, x12, 12582912);
-  AMX(8, x14); //  1008 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x10, x3, 960);
-  AMX(0, x10); //   999 ldx x0, [scratch+960]                        scanning.py:42
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1009 extrh y[320] = z[19]                         scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  1010 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x16, x7, 24);
-  ADD(x16, x16, 1400832);
-  AMX(18, x16); //  1022 vecint z[1] += x[368] + y[302]               scanning.py:26
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1002 ldy y4, [scratch+832]                        scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //  1011 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //  1011 sty y1, [scratch+512]                        scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1012 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x5, x15, 384);
-  AMX(3, x5); //  1024 sty y1, [scratch+896]                        scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1013 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1008 ldx x6, [scratch]                            scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1015 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //  1021 sty y5, [scratch+128]                        scanning.py:42
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //  1016 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x13, x16, -28);
-  ADD(x13, x13, -1142784);
-  AMX(18, x13); //  1028 vecint z[0] += x[276] + y[274]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  1017 extrh x[256] = z[20]                         scanning.py:42
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1018 extrh x[320] = z[21]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  1020 extrh y[256] = z[22]                         scanning.py:42
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //  1021 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x15, x13, 24);
-  ADD(x15, x15, 1073152);
-  AMX(18, x15); //  1033 vecint z[1] += x[300] + y[298]               scanning.py:26
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1018 ldy y4, [scratch+384]                        scanning.py:42
-  ADD(x5, x10, 128);
-  AMX(3, x5); //  1033 sty y5, [scratch+256]                        scanning.py:42
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1023 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x8, 0x410e, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1040 vecint z[0] += x[16] + y[270]                scanning.py:26
-  ADD(x7, x12, 9437184);
-  AMX(8, x7); //  1024 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x14, x10, 1664);
-  AMX(2, x14); //  1030 stx x5, [scratch+1792]                       scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1025 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  1026 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1027 extrh x[256] = z[24]                         scanning.py:42
-  MOVK(x15, 0xa026, 0);
-  AMX(18, x15); //  1039 vecint z[1] += x[296] + y[38]                scanning.py:26
-  ADD(x6, x3, 1152);
-  AMX(1, x6); //  1028 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1029 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x11, x11, 1152);
-  AMX(3, x11); //  1036 sty y4, [scratch+1536]                       scanning.py:42
-  ADD(x5, x5, 768);
-  AMX(2, x5); //  1037 stx x5, [scratch+1024]                       scanning.py:42
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1032 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x8, x15, -3908);
-  AMX(18, x8); //  1044 vecint z[1] += x[292] + y[226]               scanning.py:26
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  1034 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x14, x14, 192);
-  AMX(2, x14); //  1044 stx x5, [scratch+1984]                       scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  1036 extrh x[320] = z[33]                         scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  1037 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1038 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1039 sty y2, [scratch+2112]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //  1041 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1042 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x11, x8, -216);
-  ADD(x11, x11, -876544);
-  AMX(18, x11); //  1054 vecint z[0] += x[460] + y[10]                scanning.py:26
-  ADD(x5, x5, 640);
-  AMX(2, x5); //  1048 stx x5, [scratch+1664]                       scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1045 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1046 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x7, x11, -3652);
-  ADD(x7, x7, -65536);
-  AMX(18, x7); //  1058 vecint z[0] += x[392] + y[454]               scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //  1047 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  1048 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //  1049 sty y4, [scratch+448]                        scanning.py:42
-  ADD(x16, x11, 212);
-  ADD(x16, x16, 872448);
-  AMX(18, x16); //  1050 vecint z[1] += x[288] + y[222]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  1051 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  1052 extrh y[192] = z[38]                         scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1053 extrh x[320] = z[36]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  1055 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x5, x7, 3860);
-  ADD(x5, x5, 999424);
-  AMX(18, x5); //  1067 vecint z[1] += x[348] + y[218]               scanning.py:26
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  1056 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  1059 stx x6, [scratch+1728]                       scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1059 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1060 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x10, x13, 960);
-  AMX(3, x10); //  1068 sty y4, [scratch+1408]                       scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1061 extrh y[256] = z[43]                         scanning.py:42
-  MOVK(x5, 0x60d6, 0);
-  AMX(18, x5); //  1073 vecint z[1] += x[344] + y[214]               scanning.py:26
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //  1063 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x15, x5, -3924);
-  ADD(x15, x15, -1196032);
-  AMX(18, x15); //  1064 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x6, x8, -1024);
-  AMX(2, x6); //  1071 stx x6, [scratch+704]                        scanning.py:42
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1066 ldx x3, [a+512]                              scanning.py:56
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1068 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1069 ldy y6, [b]                                  scanning.py:56
-  ADD(x8, x0, 384);
-  AMX(5, x8); //  1078 stz z0, [c+384]                              scanning.py:37
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1070 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x14, x10, 512);
-  AMX(3, x14); //  1073 sty y4, [scratch+1920]                       scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //  1072 extrh y[256] = z[47]                         scanning.py:42
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x803, 16);
-  AMX(14, x13); //  1091 mac16 z[0::2] = x[192] (*) y[384]            scanning.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1074 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x16, x15, 3920);
-  ADD(x16, x16, 1191936);
-  AMX(18, x16); //  1084 vecint z[1] += x[340] + y[210]               scanning.py:26
-  ADD(x15, x15, 4044);
-  ADD(x15, x15, 925696);
-  AMX(18, x15); //  1088 vecint z[1] += x[80] + y[334]                scanning.py:26
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1077 ldy y5, [b+64]                               scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1079 ldx x1, [a+448]                              scanning.py:56
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1081 ldx x5, [a+384]                              scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1083 ldy y3, [b+192]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1101 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  1082 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x14, x15, -260);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1095 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1085 ldy y1, [b+128]                              scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1107 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //  1086 extrh x[0] = z[57]                           scanning.py:42
+  AMX(1, x5); //   883 ldy y3, [scratch+704]                        scanning.py:42
+  AMX(0, x9); //   885 ldx x2, [a+634]                              scanning.py:58
+  AMX(1, x13); //   887 ldy y4, [b+576]                              scanning.py:58
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   913 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  ADD(x8, x1, 826);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   889 ldx x5, [a+826]                              scanning.py:58
+  AMX(1, x7); //   891 ldy y4, [b+704]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   893 ldy y5, [b+640]                              scanning.py:58
+  ADD(x10, x16, 64);
+  AMX(14, x10); //   917 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   895 ldx x5, [scratch+448]                        scanning.py:42
+  ADD(x11, x14, 128);
+  AMX(1, x11); //   897 ldy y5, [b+768]                              scanning.py:58
+  ADD(x6, x16, 65536);
+  AMX(14, x6); //   921 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:62
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //   927 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x5, 0xf07a, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   943 vecint z[0] += x[380] + y[122]               scanning.py:26
+  ADD(x9, x8, -128);
+  AMX(0, x9); //   899 ldx x5, [a+698]                              scanning.py:58
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   928 extrh x[384] = z[8]                          scanning.py:42
   MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  1087 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x15, x15, 3768);
-  ADD(x15, x15, 380928);
-  AMX(18, x15); //  1099 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //  1089 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  1090 extrh x[320] = z[61]                         scanning.py:42
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   929 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x8, x7, 128);
+  AMX(1, x8); //   901 ldy y4, [b+832]                              scanning.py:58
+  AMX(14, x10); //   930 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x7, x6, -262144);
+  AMX(14, x7); //   934 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  ADD(x14, x1, 570);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   903 ldx x2, [a+570]                              scanning.py:58
+  ADD(x15, x15, 1280);
+  AMX(0, x15); //   905 ldx x5, [scratch+1728]                       scanning.py:42
+  MOVK(x5, 0xe036, 0);
+  AMX(18, x5); //   949 vecint z[0] += x[376] + y[54]                scanning.py:26
+  ADD(x11, x11, 128);
+  AMX(1, x11); //   907 ldy y5, [b+896]                              scanning.py:58
+  ADD(x6, x10, -196608);
+  AMX(14, x6); //   939 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:62
+  ADD(x12, x2, 960);
+  AMX(1, x12); //   909 ldy y0, [b+960]                              scanning.py:58
+  ADD(x9, x14, -64);
+  AMX(0, x9); //   911 ldx x2, [a+506]                              scanning.py:58
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   944 extrh x[320] = z[12]                         scanning.py:42
+  MOVZ(x16, 0x12, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //   945 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   950 extrh y[320] = z[18]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   959 extrh x[128] = z[3]                          scanning.py:42
+  ADD(x7, x16, -2048);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   971 vecint z[1] += x[126] + 0                    scanning.py:23
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   951 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x15, x5, -3908);
+  ADD(x15, x15, -65536);
+  AMX(18, x15); //   963 vecint z[0] += x[308] + y[242]               scanning.py:26
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   913 ldx x4, [scratch+1920]                       scanning.py:42
+  ADD(x11, x5, 128);
+  AMX(1, x11); //   915 ldy y4, [scratch+2048]                       scanning.py:42
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   952 extrh x[320] = z[16]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   953 extrh x[64] = z[20]                          scanning.py:42
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   917 ldy y3, [scratch+2304]                       scanning.py:42
+  ADD(x13, x3, 640);
+  AMX(1, x13); //   919 ldy y0, [scratch+640]                        scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   960 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x8, x15, -4036);
+  AMX(18, x8); //   967 vecint z[0] += x[304] + y[302]               scanning.py:26
+  ADD(x10, x5, 256);
+  AMX(1, x10); //   922 ldy y4, [scratch+2176]                       scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   954 extrh y[320] = z[22]                         scanning.py:42
+  MOVZ(x14, 0xb12a, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   972 vecint z[0] += x[44] + y[298]                scanning.py:26
+  ADD(x15, x3, 2240);
+  AMX(0, x15); //   927 ldx x0, [scratch+2240]                       scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   955 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   956 extrh x[64] = z[24]                          scanning.py:42
+  MOVK(x14, 0xa0e6, 0);
+  AMX(18, x14); //   976 vecint z[0] += x[40] + y[230]                scanning.py:26
+  ADD(x6, x10, -1088);
+  AMX(0, x6); //   931 ldx x4, [scratch+1088]                       scanning.py:42
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   957 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   958 extrh x[64] = z[28]                          scanning.py:42
+  ADD(x13, x3, 1600);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   935 ldy y3, [scratch+1600]                       scanning.py:42
+  ADD(x16, x10, 192);
+  AMX(1, x16); //   937 ldy y4, [scratch+2368]                       scanning.py:42
+  ADD(x8, x3, 1344);
+  AMX(0, x8); //   939 ldx x0, [scratch+1344]                       scanning.py:42
+  ADD(x10, x14, -4036);
+  AMX(18, x10); //   980 vecint z[0] += x[36] + y[290]                scanning.py:26
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //   961 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x15, x11, 8388608);
+  AMX(8, x15); //   962 extrh x[64] = z[32]                          scanning.py:42
+  ADD(x5, x3, 576);
+  AMX(0, x5); //   944 ldx x0, [scratch+576]                        scanning.py:42
+  MOVK(x14, 0x80de, 0);
+  AMX(18, x14); //   984 vecint z[0] += x[32] + y[222]                scanning.py:26
+  ADD(x11, x6, 384);
+  AMX(1, x11); //   946 ldy y4, [scratch+1472]                       scanning.py:42
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //   964 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x12, x3, 1856);
+  AMX(0, x12); //   948 ldx x0, [scratch+1856]                       scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   965 extrh x[64] = z[36]                          scanning.py:42
+  MOVK(x10, 0x711a, 0);
+  AMX(18, x10); //   988 vecint z[0] += x[28] + y[282]                scanning.py:26
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   966 extrh y[320] = z[15]                         scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //   968 extrh y[192] = z[7]                          scanning.py:42
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   969 extrh x[64] = z[4]                           scanning.py:42
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   970 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   980 sty y3, [scratch+1280]                       scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   973 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   971 stx x2, [scratch+2048]                       scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   974 extrh x[128] = z[5]                          scanning.py:42
+  ADD(x11, x5, -1728);
+  AMX(2, x11); //   986 stx x2, [scratch+320]                        scanning.py:42
+  ADD(x12, x10, 4000);
+  ADD(x12, x12, 1142784);
+  AMX(18, x12); //   986 vecint z[1] += x[124] + y[186]               scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   975 extrh x[128] = z[9]                          scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   977 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x6, x5, 64);
+  AMX(3, x6); //   989 sty y2, [scratch+2112]                       scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   978 extrh x[64] = z[8]                           scanning.py:42
+  MOVK(x12, 0xe076, 0);
+  AMX(18, x12); //   990 vecint z[1] += x[120] + y[118]               scanning.py:26
+  ADD(x15, x15, 9437184);
+  AMX(8, x15); //   979 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x7, x10, 12582912);
+  AMX(8, x7); //   981 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x16, x12, -3908);
+  ADD(x16, x16, -65536);
+  AMX(18, x16); //   994 vecint z[1] += x[52] + y[306]                scanning.py:26
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //   982 extrh y[64] = z[42]                          scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   983 extrh y[192] = z[18]                         scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   985 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x11, x12, 120);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   998 vecint z[1] += x[368] + y[238]               scanning.py:26
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   973 ldx x5, [scratch+1216]                       scanning.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   975 stx x6, [scratch+768]                        scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //   987 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   991 stx x1, [scratch+64]                         scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   989 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x15, x11, -216);
+  ADD(x15, x15, -1073152);
+  AMX(18, x15); //  1001 vecint z[0] += x[344] + y[22]                scanning.py:26
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   991 extrh y[64] = z[46]                          scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   992 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x8, x3, 832);
+  AMX(1, x8); //   981 ldy y0, [scratch+832]                        scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //   993 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x14, x11, -220);
+  ADD(x14, x14, -1142784);
+  AMX(18, x14); //  1005 vecint z[0] += x[276] + y[18]                scanning.py:26
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   995 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x11, x12, -15728640);
+  AMX(8, x11); //   996 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x9, x14, 88);
+  ADD(x9, x9, 811008);
+  AMX(18, x9); //  1007 vecint z[1] += x[44] + y[106]                scanning.py:26
+  ADD(x10, x13, 1728);
+  AMX(2, x10); //  1005 stx x1, [scratch+1792]                       scanning.py:42
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   997 sty y4, [scratch+128]                        scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5f0, 16);
+  AMX(8, x13); //   997 extrh y[256] = z[31]                         scanning.py:42
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   999 extrh x[64] = z[29]                          scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  1000 extrh y[0] = z[26]                           scanning.py:42
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //  1002 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x8, x7, 5242880);
+  AMX(8, x8); //  1003 extrh y[64] = z[27]                          scanning.py:42
+  ADD(x5, x14, 20);
+  ADD(x5, x5, 1134592);
+  AMX(18, x5); //  1015 vecint z[1] += x[360] + y[38]                scanning.py:26
+  ADD(x14, x16, 9437184);
+  AMX(8, x14); //  1004 extrh x[320] = z[33]                         scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1006 extrh x[0] = z[28]                           scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  1008 extrh x[256] = z[32]                         scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  1009 extrh y[192] = z[30]                         scanning.py:42
+  ADD(x10, x5, -3908);
+  ADD(x10, x10, -327680);
+  AMX(18, x10); //  1021 vecint z[1] += x[36] + y[226]                scanning.py:26
+  ADD(x6, x9, 5242880);
+  AMX(8, x6); //  1010 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //  1008 stx x6, [scratch+1024]                       scanning.py:42
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //  1002 sty y2, [scratch+256]                        scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //  1011 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x16, x5, -3976);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //  1025 vecint z[1] += x[288] + y[158]               scanning.py:26
+  ADD(x8, x12, -64);
+  AMX(2, x8); //  1006 stx x2, [scratch+192]                        scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //  1007 sty y5, [scratch+512]                        scanning.py:42
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1009 sty y4, [scratch+1536]                       scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  1012 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x11, x14, -1152);
+  AMX(1, x11); //  1010 ldy y4, [scratch+384]                        scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //  1013 extrh x[128] = z[37]                         scanning.py:42
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //  1015 sty y1, [scratch+896]                        scanning.py:42
+  ADD(x6, x10, 1088);
+  AMX(2, x6); //  1012 stx x1, [scratch+1984]                       scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //  1014 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x12, x12, 1472);
+  AMX(2, x12); //  1025 stx x2, [scratch+1728]                       scanning.py:42
+  ADD(x15, x3, 1152);
+  AMX(1, x15); //  1016 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1018 ldx x6, [scratch]                            scanning.py:42
+  ADD(x8, x5, 1152);
+  AMX(2, x8); //  1020 stx x5, [scratch+1664]                       scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //  1018 extrh x[64] = z[36]                          scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //  1019 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x7, 0x705a, 0);
+  MOVK(x7, 0x11, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1031 vecint z[1] += x[92] + y[90]                 scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1022 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x9, x3, 960);
+  AMX(0, x9); //  1022 ldx x0, [scratch+960]                        scanning.py:42
+  ADD(x10, x5, 12582912);
+  AMX(8, x10); //  1023 extrh x[64] = z[48]                          scanning.py:42
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //  1024 extrh y[64] = z[54]                          scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1026 extrh x[128] = z[49]                         scanning.py:42
+  MOVZ(x12, 0x410e, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1044 vecint z[0] += x[16] + y[270]                scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  1027 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x16, x12, 3836);
+  ADD(x16, x16, 450560);
+  AMX(18, x16); //  1048 vecint z[0] += x[460] + y[10]                scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1029 extrh x[256] = z[60]                         scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1030 extrh x[448] = z[56]                         scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1032 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x7, x12, 184);
+  ADD(x7, x7, 385024);
+  AMX(18, x7); //  1052 vecint z[0] += x[392] + y[454]               scanning.py:26
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //  1033 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x9, x12, 116);
+  ADD(x9, x9, 184320);
+  AMX(18, x9); //  1056 vecint z[0] += x[196] + y[386]               scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //  1035 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1036 sty y3, [scratch+448]                        scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //  1037 extrh y[192] = z[42]                         scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1038 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x15, x7, 3856);
+  ADD(x15, x15, 995328);
+  AMX(18, x15); //  1050 vecint z[1] += x[344] + y[214]               scanning.py:26
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //  1047 stx x6, [scratch+704]                        scanning.py:42
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1041 ldx x3, [a+512]                              scanning.py:56
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1042 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1043 extrh y[192] = z[46]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  1045 extrh y[384] = z[51]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //  1046 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //  1046 sty y2, [scratch+1408]                       scanning.py:42
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1051 sty y4, [scratch+1920]                       scanning.py:42
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //  1049 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1049 ldy y2, [b]                                  scanning.py:56
+  MOVK(x15, 0x50d2, 0);
+  AMX(18, x15); //  1061 vecint z[1] += x[340] + y[210]               scanning.py:26
+  ADD(x12, x15, -3972);
+  ADD(x12, x12, -262144);
+  AMX(18, x12); //  1065 vecint z[1] += x[80] + y[334]                scanning.py:26
+  ADD(x16, x0, 384);
+  AMX(5, x16); //  1070 stz z0, [c+384]                              scanning.py:37
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1053 ldx x5, [a+448]                              scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1055 ldy y3, [b+64]                               scanning.py:58
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1055 extrh x[64] = z[53]                          scanning.py:42
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1057 ldy y5, [b+128]                              scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x803, 16);
+  AMX(14, x11); //  1071 mac16 z[0::2] = x[192] (*) y[128]            scanning.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1058 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x10, x15, -136);
+  ADD(x10, x10, -335872);
+  AMX(18, x10); //  1075 vecint z[1] += x[12] + y[74]                 scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  1060 extrh x[0] = z[57]                           scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1062 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x15, x15, 3892);
+  ADD(x15, x15, 114688);
+  AMX(18, x15); //  1081 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1077 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x16, x8, -64);
+  AMX(0, x16); //  1064 ldx x5, [a+384]                              scanning.py:56
+  ADD(x8, x12, 128);
+  AMX(14, x8); //  1086 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x5, x7, 64);
+  AMX(1, x5); //  1066 ldy y5, [b+192]                              scanning.py:58
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1067 extrh x[320] = z[61]                         scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  1068 extrh y[0] = z[63]                           scanning.py:42
   ADD(x11, x1, 320);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1091 ldx x7, [a+320]                              scanning.py:56
-  ADD(x9, x14, 376);
+  AMX(0, x11); //  1069 ldx x7, [a+320]                              scanning.py:56
+  ADD(x9, x10, 376);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //  1105 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1093 ldx x4, [a+256]                              scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1095 ldy y7, [b+256]                              scanning.py:58
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1113 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1117 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x13, x8, -64);
-  AMX(0, x13); //  1097 ldx x4, [a+192]                              scanning.py:56
-  ADD(x5, x7, 64);
-  AMX(1, x5); //  1099 ldy y7, [b+320]                              scanning.py:58
-  ADD(x16, x0, 448);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  1121 stz z1, [c+448]                              scanning.py:37
-  ADD(x15, x3, 2176);
-  AMX(3, x15); //  1101 sty y0, [scratch+2176]                       scanning.py:42
-  AMX(14, x10); //  1122 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x6, x7, 128);
-  AMX(1, x6); //  1102 ldy y7, [b+384]                              scanning.py:58
-  ADD(x12, x8, -128);
-  AMX(0, x12); //  1104 ldx x4, [a+128]                              scanning.py:56
-  AMX(14, x10); //  1126 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x8, -192);
-  AMX(0, x11); //  1106 ldx x4, [a+64]                               scanning.py:56
-  ADD(x9, x7, 192);
-  AMX(1, x9); //  1108 ldy y7, [b+448]                              scanning.py:58
-  AMX(14, x10); //  1130 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x8, x7, 256);
-  AMX(1, x8); //  1110 ldy y7, [b+512]                              scanning.py:58
-  ADD(x7, x11, -64);
-  AMX(0, x7); //  1112 ldx x4, [a]                                  scanning.py:56
-  AMX(14, x10); //  1134 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x14, x11, 512);
-  AMX(0, x14); //  1114 ldx x4, [a+576]                              scanning.py:56
-  ADD(x13, x5, -320);
-  AMX(1, x13); //  1116 ldy y7, [b]                                  scanning.py:56
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x814, 16);
-  AMX(14, x5); //  1138 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  ADD(x16, x6, 192);
-  AMX(1, x16); //  1118 ldy y7, [b+576]                              scanning.py:58
-  ADD(x15, x11, 890);
-  AMX(0, x15); //  1120 ldx x4, [a+954]                              scanning.py:58
-  AMX(14, x10); //  1142 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1146 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1122 ldy y5, [b+640]                              scanning.py:58
-  ADD(x11, x1, 890);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1124 ldx x3, [a+890]                              scanning.py:58
-  ADD(x9, x6, -1048576);
-  AMX(14, x9); //  1150 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x8, x12, -512);
-  AMX(1, x8); //  1126 ldy y5, [b+128]                              scanning.py:58
-  ADD(x7, x11, -442);
-  AMX(0, x7); //  1128 ldx x3, [a+448]                              scanning.py:56
-  AMX(14, x6); //  1154 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x14, x11, -64);
-  AMX(0, x14); //  1130 ldx x3, [a+826]                              scanning.py:58
-  ADD(x13, x12, 64);
-  AMX(1, x13); //  1132 ldy y5, [b+704]                              scanning.py:58
-  AMX(14, x9); //  1158 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x5, x11, -506);
-  AMX(0, x5); //  1134 ldx x3, [a+384]                              scanning.py:56
-  ADD(x16, x6, -128);
-  AMX(14, x16); //  1162 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1136 ldy y3, [b+768]                              scanning.py:58
-  ADD(x10, x11, -128);
-  AMX(0, x10); //  1138 ldx x3, [a+762]                              scanning.py:58
-  ADD(x12, x9, -128);
-  AMX(14, x12); //  1166 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x11, x15, -512);
-  AMX(1, x11); //  1140 ldy y3, [b+256]                              scanning.py:58
-  ADD(x8, x16, 262144);
-  AMX(14, x8); //  1170 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x7, x1, 698);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1142 ldx x7, [a+698]                              scanning.py:58
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1144 ldx x3, [scratch+2048]                       scanning.py:42
-  ADD(x14, x15, 64);
-  AMX(1, x14); //  1146 ldy y3, [b+832]                              scanning.py:58
-  ADD(x13, x16, -786432);
-  AMX(14, x13); //  1174 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x9, x15, 128);
-  AMX(1, x9); //  1148 ldy y3, [b+896]                              scanning.py:58
-  ADD(x5, x7, -64);
-  AMX(0, x5); //  1150 ldx x7, [a+634]                              scanning.py:58
-  AMX(14, x13); //  1178 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x15, x15, 192);
-  AMX(1, x15); //  1152 ldy y3, [b+960]                              scanning.py:58
-  ADD(x10, x7, -128);
-  AMX(0, x10); //  1154 ldx x7, [a+570]                              scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  1182 mac16 z[0::2] += x[448] (*) y[192]{:29}      scanning.py:62
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1198 extrh x[256] = z[2]                          scanning.py:42
-  ADD(x11, x7, -442);
-  AMX(0, x11); //  1156 ldx x7, [a+256]                              scanning.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1199 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x6, x9, -576);
-  AMX(1, x6); //  1158 ldy y3, [b+320]                              scanning.py:58
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x3, 16);
+  AMX(18, x9); //  1085 vecint z[1] += x[260] + y[450]               scanning.py:26
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1071 ldy y7, [b+256]                              scanning.py:58
+  ADD(x13, x8, 131072);
+  AMX(14, x13); //  1091 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1073 ldx x4, [a+256]                              scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1095 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x12, x10, 64);
+  AMX(1, x12); //  1075 ldy y7, [b+320]                              scanning.py:58
+  ADD(x16, x6, -64);
+  AMX(0, x16); //  1077 ldx x4, [a+192]                              scanning.py:56
+  AMX(14, x15); //  1099 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1103 stz z1, [c+448]                              scanning.py:37
+  ADD(x5, x10, -256);
+  AMX(1, x5); //  1079 ldy y7, [b]                                  scanning.py:56
+  ADD(x14, x6, 320);
+  AMX(0, x14); //  1081 ldx x4, [a+576]                              scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x814, 16);
+  AMX(14, x7); //  1104 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1108 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1083 ldx x3, [a+448]                              scanning.py:56
+  ADD(x10, x10, -128);
+  AMX(1, x10); //  1085 ldy y7, [b+128]                              scanning.py:58
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1112 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x13, x9, -64);
+  AMX(0, x13); //  1087 ldx x3, [a+384]                              scanning.py:56
+  ADD(x12, x11, 128);
+  AMX(14, x12); //  1116 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1089 ldy y3, [b+320]                              scanning.py:58
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1091 ldy y5, [b+256]                              scanning.py:58
+  AMX(0, x6); //  1093 ldx x4, [a+256]                              scanning.py:56
+  ADD(x5, x12, 262144);
+  AMX(14, x5); //  1120 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1095 ldx x7, [a+192]                              scanning.py:56
+  ADD(x11, x8, 128);
+  AMX(1, x11); //  1097 ldy y5, [b+384]                              scanning.py:58
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1124 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  AMX(14, x5); //  1128 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x10, x13, -256);
+  AMX(0, x10); //  1099 ldx x3, [a+128]                              scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1101 ldy y7, [b+448]                              scanning.py:58
+  AMX(14, x7); //  1132 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x12, x6, -128);
+  AMX(0, x12); //  1103 ldx x4, [a+128]                              scanning.py:56
+  ADD(x16, x13, -64);
+  AMX(1, x16); //  1105 ldy y7, [b+384]                              scanning.py:58
+  AMX(14, x15); //  1136 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  AMX(1, x13); //  1107 ldy y7, [b+448]                              scanning.py:58
+  ADD(x8, x6, -192);
+  AMX(0, x8); //  1109 ldx x4, [a+64]                               scanning.py:56
+  AMX(14, x15); //  1140 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x6, x6, -256);
+  AMX(0, x6); //  1111 ldx x4, [a]                                  scanning.py:56
+  ADD(x14, x13, 64);
+  AMX(1, x14); //  1113 ldy y7, [b+512]                              scanning.py:58
+  AMX(14, x15); //  1144 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x11, x6, 890);
+  AMX(0, x11); //  1115 ldx x4, [a+890]                              scanning.py:58
+  ADD(x9, x13, 128);
+  AMX(1, x9); //  1117 ldy y7, [b+576]                              scanning.py:58
+  ADD(x10, x10, 826);
+  AMX(0, x10); //  1119 ldx x3, [a+954]                              scanning.py:58
+  ADD(x7, x15, -65536);
+  AMX(14, x7); //  1148 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1121 ldy y5, [b+512]                              scanning.py:58
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1123 ldx x7, [a+64]                               scanning.py:56
+  AMX(14, x5); //  1152 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x12, x3, 2176);
+  AMX(3, x12); //  1125 sty y0, [scratch+2176]                       scanning.py:42
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1126 ldy y3, [b+640]                              scanning.py:58
+  ADD(x13, x15, -256);
+  AMX(14, x13); //  1156 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  ADD(x6, x16, 64);
+  AMX(1, x6); //  1128 ldy y3, [b+704]                              scanning.py:58
+  ADD(x15, x10, -128);
+  AMX(0, x15); //  1130 ldx x3, [a+826]                              scanning.py:58
+  ADD(x11, x14, 256);
+  AMX(1, x11); //  1132 ldy y5, [b+768]                              scanning.py:58
+  ADD(x9, x8, 506);
+  AMX(0, x9); //  1134 ldx x7, [a+570]                              scanning.py:58
+  ADD(x7, x2, 832);
+  AMX(1, x7); //  1136 ldy y0, [b+832]                              scanning.py:58
+  ADD(x14, x1, 698);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1138 ldx x4, [a+698]                              scanning.py:58
+  ADD(x8, x13, -65536);
+  AMX(14, x8); //  1160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  ADD(x5, x10, -192);
+  AMX(0, x5); //  1140 ldx x3, [a+762]                              scanning.py:58
+  ADD(x12, x8, 128);
+  AMX(14, x12); //  1164 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x16, x10, -320);
+  AMX(0, x16); //  1142 ldx x3, [a+634]                              scanning.py:58
+  MOVZ(x13, 0x4, 16);
+  AMX(14, x13); //  1168 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
+  ADD(x6, x11, 128);
+  AMX(1, x6); //  1144 ldy y5, [b+896]                              scanning.py:58
+  AMX(14, x12); //  1172 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x15, x11, 192);
+  AMX(1, x15); //  1146 ldy y5, [b+960]                              scanning.py:58
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1148 ldx x3, [scratch+2048]                       scanning.py:42
+  MOVK(x12, 0x7, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  1176 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1192 extrh x[256] = z[2]                          scanning.py:42
+  ADD(x14, x13, -2048);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1210 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x9, x12, 2097152);
-  AMX(8, x9); //  1200 extrh x[256] = z[4]                          scanning.py:42
-  AMX(14, x8); //  1186 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1160 ldx x3, [a+192]                              scanning.py:56
-  ADD(x15, x15, -576);
-  AMX(1, x15); //  1162 ldy y3, [b+384]                              scanning.py:58
-  AMX(14, x16); //  1190 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x10, x6, 128);
-  AMX(1, x10); //  1164 ldy y3, [b+448]                              scanning.py:58
-  ADD(x13, x5, -64);
-  AMX(0, x13); //  1166 ldx x3, [a+128]                              scanning.py:56
-  AMX(14, x16); //  1194 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x12, x5, -128);
-  AMX(0, x12); //  1168 ldx x3, [a+64]                               scanning.py:56
-  ADD(x11, x6, 192);
-  AMX(1, x11); //  1170 ldy y3, [b+512]                              scanning.py:58
-  AMX(14, x16); //  1201 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x7, x5, -192);
-  AMX(0, x7); //  1172 ldx x3, [a]                                  scanning.py:56
-  ADD(x6, x16, 256);
-  AMX(14, x6); //  1205 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  AMX(18, x14); //  1204 vecint z[0] += x[254] + 0                    scanning.py:23
+  ADD(x8, x7, 2097152);
+  AMX(8, x8); //  1193 extrh x[256] = z[4]                          scanning.py:42
+  AMX(1, x11); //  1150 ldy y5, [b+768]                              scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1152 ldx x7, [a]                                  scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1180 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x13, x5, 890);
+  AMX(0, x13); //  1154 ldx x7, [a+890]                              scanning.py:58
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1156 ldy y7, [scratch+1280]                       scanning.py:42
+  AMX(0, x10); //  1158 ldx x3, [a+954]                              scanning.py:58
+  ADD(x9, x2, 640);
+  AMX(1, x9); //  1160 ldy y0, [b+640]                              scanning.py:58
+  MOVZ(x12, 0x13, 16);
+  AMX(14, x12); //  1184 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1194 extrh y[0] = z[6]                            scanning.py:42
   ADD(x14, x3, 320);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1174 ldx x3, [scratch+320]                        scanning.py:42
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1176 ldy y7, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1209 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x5, 0xf1fa, 0);
-  MOVK(x5, 0x3, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1214 vecint z[0] += x[252] + y[506]               scanning.py:26
-  ADD(x15, x7, 954);
-  AMX(0, x15); //  1178 ldx x3, [a+954]                              scanning.py:58
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1211 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1180 ldy y7, [b+640]                              scanning.py:58
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1212 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1213 extrh y[192] = z[22]                         scanning.py:42
-  AMX(14, x6); //  1215 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x16, x7, 890);
-  AMX(0, x16); //  1182 ldx x3, [a+890]                              scanning.py:58
-  ADD(x7, x9, 832);
-  AMX(1, x7); //  1184 ldy y7, [scratch+2112]                       scanning.py:42
-  ADD(x14, x6, -128);
-  AMX(14, x14); //  1219 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1186 ldx x3, [scratch+192]                        scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  1223 extrh y[320] = z[46]                         scanning.py:42
-  MOVK(x5, 0xe1f6, 0);
-  AMX(18, x5); //  1224 vecint z[0] += x[248] + y[502]               scanning.py:26
-  ADD(x15, x15, -128);
-  AMX(0, x15); //  1188 ldx x3, [a+826]                              scanning.py:58
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1225 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x13, x13, 128);
-  AMX(1, x13); //  1190 ldy y7, [b+768]                              scanning.py:58
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1226 extrh y[0] = z[14]                           scanning.py:42
-  AMX(14, x6); //  1227 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x11, x16, -128);
-  AMX(0, x11); //  1192 ldx x3, [a+762]                              scanning.py:58
-  ADD(x16, x13, 64);
-  AMX(1, x16); //  1194 ldy y7, [b+832]                              scanning.py:58
-  AMX(14, x6); //  1231 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x7, x9, -128);
-  AMX(0, x7); //  1196 ldx x3, [scratch+64]                         scanning.py:42
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1198 ldy y7, [scratch+512]                        scanning.py:42
-  MOVK(x5, 0xd1f2, 0);
-  AMX(18, x5); //  1241 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x9, x11, -64);
-  AMX(0, x9); //  1200 ldx x3, [a+698]                              scanning.py:58
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //  1235 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x15, x13, 128);
-  AMX(1, x15); //  1202 ldy y7, [b+896]                              scanning.py:58
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  1236 extrh y[0] = z[18]                           scanning.py:42
-  AMX(14, x6); //  1237 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x13, x11, -128);
-  AMX(0, x13); //  1204 ldx x3, [a+634]                              scanning.py:58
-  ADD(x12, x15, 64);
-  AMX(1, x12); //  1206 ldy y7, [b+960]                              scanning.py:58
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //  1242 mac16 z[1::2] += x[192] (*) y[448]{:29}      scanning.py:62
-  ADD(x11, x7, 704);
-  AMX(0, x11); //  1208 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x16, x14, -384);
-  AMX(1, x16); //  1210 ldy y7, [scratch+128]                        scanning.py:42
-  MOVK(x5, 0xc1ee, 0);
-  AMX(18, x5); //  1248 vecint z[0] += x[240] + y[494]               scanning.py:26
-  ADD(x7, x14, -256);
-  AMX(1, x7); //  1212 ldy y7, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1246 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x9, x8, -13631488);
-  AMX(8, x9); //  1256 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //  1247 extrh y[0] = z[22]                           scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1268 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x15, x11, 1024);
-  AMX(0, x15); //  1214 ldx x3, [scratch+1792]                       scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //  1269 stx x4, [scratch+2240]                       scanning.py:42
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1249 extrh x[256] = z[20]                         scanning.py:42
-  MOVK(x5, 0xb1ea, 0);
-  AMX(18, x5); //  1261 vecint z[0] += x[236] + y[490]               scanning.py:26
-  ADD(x13, x11, 256);
-  AMX(0, x13); //  1217 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  1250 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x11, x7, 640);
-  AMX(1, x11); //  1219 ldy y7, [scratch+896]                        scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1251 extrh x[256] = z[24]                         scanning.py:42
-  MOVK(x5, 0xa1e6, 0);
-  AMX(18, x5); //  1265 vecint z[0] += x[232] + y[486]               scanning.py:26
-  ADD(x7, x7, 1280);
-  AMX(1, x7); //  1222 ldy y7, [scratch+1536]                       scanning.py:42
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //  1252 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x8, x13, 960);
-  AMX(0, x8); //  1224 ldx x3, [scratch+1984]                       scanning.py:42
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //  1253 extrh x[256] = z[28]                         scanning.py:42
-  MOVK(x5, 0x91e2, 0);
-  AMX(18, x5); //  1269 vecint z[0] += x[228] + y[482]               scanning.py:26
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1257 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x15, x9, -15728640);
-  AMX(8, x15); //  1258 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  1254 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1255 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x13, x5, 24);
-  ADD(x13, x13, 1073152);
-  AMX(18, x13); //  1272 vecint z[1] += x[252] + y[506]               scanning.py:26
-  ADD(x11, x7, -1088);
-  AMX(1, x11); //  1237 ldy y7, [scratch+448]                        scanning.py:42
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //  1270 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x7, x8, -320);
-  AMX(0, x7); //  1239 ldx x3, [scratch+1664]                       scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1259 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x8, x3, 1344);
-  AMX(3, x8); //  1271 sty y0, [scratch+1344]                       scanning.py:42
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //  1260 extrh y[0] = z[34]                           scanning.py:42
-  MOVK(x5, 0x81de, 0);
-  AMX(18, x5); //  1273 vecint z[0] += x[224] + y[478]               scanning.py:26
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1262 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1263 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //  1264 extrh x[192] = z[8]                          scanning.py:42
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1266 extrh y[0] = z[11]                           scanning.py:42
-  MOVK(x13, 0xe1f6, 0);
-  AMX(18, x13); //  1278 vecint z[1] += x[248] + y[502]               scanning.py:26
-  ADD(x9, x7, 64);
-  AMX(0, x9); //  1253 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x11, x3, 576);
-  AMX(3, x11); //  1278 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x16, x16, 64);
-  AMX(2, x16); //  1274 stx x4, [scratch+2368]                       scanning.py:42
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1256 ldy y7, [scratch+1408]                       scanning.py:42
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1267 extrh x[256] = z[36]                         scanning.py:42
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //  1270 extrh y[0] = z[38]                           scanning.py:42
-  MOVK(x5, 0x71da, 0);
-  AMX(18, x5); //  1282 vecint z[0] += x[220] + y[474]               scanning.py:26
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //  1271 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  1274 extrh x[192] = z[12]                         scanning.py:42
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1275 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1276 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x13, 0xd1f2, 0);
-  AMX(18, x13); //  1288 vecint z[1] += x[244] + y[498]               scanning.py:26
-  ADD(x15, x9, -1024);
-  AMX(0, x15); //  1265 ldx x3, [scratch+704]                        scanning.py:42
-  ADD(x10, x7, 512);
-  AMX(1, x10); //  1267 ldy y7, [scratch+1920]                       scanning.py:42
-  ADD(x9, x16, -768);
-  AMX(2, x9); //  1287 stx x4, [scratch+1600]                       scanning.py:42
-  ADD(x11, x3, 1856);
-  AMX(3, x11); //  1283 sty y0, [scratch+1856]                       scanning.py:42
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1277 extrh x[256] = z[40]                         scanning.py:42
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  1279 extrh y[0] = z[42]                           scanning.py:42
-  MOVK(x5, 0x61d6, 0);
-  AMX(18, x5); //  1291 vecint z[0] += x[216] + y[470]               scanning.py:26
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //  1280 extrh y[448] = z[18]                         scanning.py:42
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //  1281 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1283 extrh x[192] = z[16]                         scanning.py:42
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  1284 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x14, x5, 3900);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //  1295 vecint z[0] += x[404] + y[274]               scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1285 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  1286 extrh y[256] = z[23]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //  1287 extrh x[448] = z[21]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1289 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x9, x5, 24);
-  ADD(x9, x9, 1073152);
-  AMX(18, x9); //  1296 vecint z[1] += x[240] + y[494]               scanning.py:26
-  ADD(x11, x5, 3860);
-  ADD(x11, x11, 1261568);
-  AMX(18, x11); //  1300 vecint z[1] += x[428] + y[234]               scanning.py:26
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //  1290 extrh y[448] = z[50]                         scanning.py:42
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1292 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x5, x5, -72);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //  1304 vecint z[0] += x[144] + y[398]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  1293 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //  1299 stx x7, [scratch+1472]                       scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1294 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x8, x12, -256);
-  AMX(2, x8); //  1306 stx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1297 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x15, x11, -3972);
-  AMX(18, x15); //  1309 vecint z[1] += x[424] + y[358]               scanning.py:26
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  1298 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1299 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x11, x3, 960);
-  AMX(3, x11); //  1297 sty y0, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 2176);
-  AMX(1, x16); //  1295 ldy y0, [scratch+2176]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  1301 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //  1305 sty y6, [scratch+640]                        scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1302 extrh y[384] = z[31]                         scanning.py:42
-  MOVK(x15, 0x9162, 0);
-  AMX(18, x15); //  1314 vecint z[1] += x[420] + y[354]               scanning.py:26
-  ADD(x12, x12, -384);
-  AMX(2, x12); //  1310 stx x7, [scratch+1088]                       scanning.py:42
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  1301 stx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1303 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1305 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  1306 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x9, x14, 1920);
-  AMX(3, x9); //  1307 sty y4, [scratch+2112]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1307 extrh x[384] = z[32]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //  1308 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x7, x5, 192);
-  AMX(3, x7); //  1314 sty y6, [scratch+832]                        scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1310 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x6, x15, -216);
-  ADD(x6, x6, -1400832);
-  AMX(18, x6); //  1320 vecint z[0] += x[76] + y[138]                scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  1311 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //  1312 extrh y[320] = z[34]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1313 extrh y[128] = z[58]                         scanning.py:42
-  MOVZ(x8, 0x2046, 0);
+  AMX(0, x14); //  1162 ldx x3, [scratch+320]                        scanning.py:42
+  MOVZ(x8, 0xf1fa, 0);
+  MOVK(x8, 0x3, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1325 vecint z[0] += x[8] + y[70]                  scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  1315 extrh y[256] = z[55]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //  1316 extrh x[0] = z[37]                           scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //  1317 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x11, x7, 320);
-  AMX(3, x11); //  1322 sty y6, [scratch+1152]                       scanning.py:42
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //  1319 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x7, x8, 280);
-  ADD(x7, x7, 1466368);
-  AMX(18, x7); //  1324 vecint z[1] += x[416] + y[350]               scanning.py:26
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1321 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1322 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x15, x8, 4028);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //  1334 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  ADD(x12, x1, 640);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1324 ldx x5, [a+640]                              scanning.py:56
-  ADD(x14, x11, 896);
-  AMX(3, x14); //  1333 sty y6, [scratch+2048]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //  1326 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1327 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x10, x7, 4092);
-  ADD(x10, x10, 57344);
-  AMX(18, x10); //  1339 vecint z[1] += x[476] + y[346]               scanning.py:26
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1329 extrh y[320] = z[42]                         scanning.py:42
-  AMX(2, x3); //  1330 stx x0, [scratch]                            scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1331 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1332 extrh y[384] = z[43]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1333 extrh x[0] = z[41]                           scanning.py:42
-  MOVK(x10, 0x6156, 0);
-  AMX(18, x10); //  1345 vecint z[1] += x[472] + y[342]               scanning.py:26
-  ADD(x5, x14, -768);
-  AMX(3, x5); //  1344 sty y6, [scratch+1280]                       scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  1336 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //  1337 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //  1338 extrh y[320] = z[46]                         scanning.py:42
-  AMX(1, x2); //  1339 ldy y0, [b]                                  scanning.py:56
-  ADD(x14, x3, 320);
-  AMX(2, x14); //  1345 stx x0, [scratch+320]                        scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1341 extrh x[0] = z[45]                           scanning.py:42
-  MOVK(x10, 0x5152, 0);
-  AMX(18, x10); //  1353 vecint z[1] += x[468] + y[338]               scanning.py:26
-  ADD(x13, x0, 512);
-  AMX(5, x13); //  1348 stz z0, [c+512]                              scanning.py:37
-  MOVZ(x9, 0x805, 16);
-  AMX(14, x9); //  1361 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1346 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x16, x10, -3972);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //  1358 vecint z[1] += x[208] + y[462]               scanning.py:26
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1347 ldx x3, [a+576]                              scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1349 ldy y7, [b+64]                               scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1371 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1350 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1351 ldx x7, [a+512]                              scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1353 ldy y5, [b+192]                              scanning.py:58
-  ADD(x8, x10, -136);
-  ADD(x8, x8, -335872);
-  AMX(18, x8); //  1365 vecint z[1] += x[140] + y[202]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1354 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x13, x2, 128);
+  AMX(18, x8); //  1209 vecint z[0] += x[252] + y[506]               scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1195 extrh x[256] = z[8]                          scanning.py:42
+  ADD(x5, x16, -256);
+  AMX(14, x5); //  1188 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  ADD(x16, x13, -64);
+  AMX(0, x16); //  1164 ldx x7, [a+826]                              scanning.py:58
+  ADD(x13, x2, 832);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1355 ldy y3, [b+128]                              scanning.py:58
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1377 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //  1357 extrh y[192] = z[59]                         scanning.py:42
-  ADD(x16, x8, -68);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1369 vecint z[1] += x[72] + y[134]                scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1359 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  1360 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1361 ldx x1, [a+448]                              scanning.py:56
-  ADD(x15, x8, 3960);
-  ADD(x15, x15, 249856);
-  AMX(18, x15); //  1375 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1363 ldx x6, [a+384]                              scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1365 ldy y1, [b+256]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1383 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1387 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x13, x14, 64);
-  AMX(1, x13); //  1367 ldy y1, [b+320]                              scanning.py:58
-  ADD(x9, x12, -64);
-  AMX(0, x9); //  1369 ldx x6, [a+320]                              scanning.py:56
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1391 stz z1, [c+576]                              scanning.py:37
-  AMX(14, x10); //  1392 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  AMX(1, x13); //  1166 ldy y3, [b+832]                              scanning.py:58
+  ADD(x15, x5, 128);
+  AMX(14, x15); //  1196 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1168 ldy y7, [scratch+2112]                       scanning.py:42
+  ADD(x9, x16, -64);
+  AMX(0, x9); //  1170 ldx x7, [a+762]                              scanning.py:58
+  AMX(14, x5); //  1200 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  ADD(x12, x14, -128);
+  AMX(0, x12); //  1172 ldx x3, [scratch+192]                        scanning.py:42
+  AMX(1, x6); //  1174 ldy y5, [b+896]                              scanning.py:58
+  ADD(x7, x16, -128);
+  AMX(0, x7); //  1176 ldx x7, [a+698]                              scanning.py:58
+  ADD(x14, x13, 128);
+  AMX(1, x14); //  1178 ldy y3, [b+960]                              scanning.py:58
+  AMX(14, x15); //  1205 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  1210 extrh y[0] = z[10]                           scanning.py:42
+  MOVZ(x11, 0xe1f6, 0);
+  MOVK(x11, 0x3, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1222 vecint z[0] += x[248] + y[502]               scanning.py:26
   ADD(x16, x12, -128);
-  AMX(0, x16); //  1371 ldx x6, [a+256]                              scanning.py:56
-  ADD(x7, x14, 128);
-  AMX(1, x7); //  1373 ldy y1, [b+384]                              scanning.py:58
-  AMX(14, x10); //  1396 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x5, x14, 192);
-  AMX(1, x5); //  1375 ldy y1, [b+448]                              scanning.py:58
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //  1377 sty y2, [scratch+64]                         scanning.py:42
-  ADD(x15, x12, -192);
-  AMX(0, x15); //  1378 ldx x6, [a+192]                              scanning.py:56
-  AMX(14, x10); //  1400 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x12, x14, 256);
-  AMX(1, x12); //  1380 ldy y1, [b+512]                              scanning.py:58
-  ADD(x14, x9, -192);
-  AMX(0, x14); //  1382 ldx x6, [a+128]                              scanning.py:56
-  AMX(14, x10); //  1404 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x8, x5, -448);
-  AMX(1, x8); //  1384 ldy y1, [b]                                  scanning.py:56
-  ADD(x13, x9, 384);
-  AMX(0, x13); //  1386 ldx x6, [a+704]                              scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x816, 16);
-  AMX(14, x9); //  1408 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  ADD(x11, x15, -128);
-  AMX(0, x11); //  1388 ldx x6, [a+64]                               scanning.py:56
-  ADD(x16, x5, 128);
-  AMX(1, x16); //  1390 ldy y1, [b+576]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1412 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  AMX(14, x10); //  1416 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1392 ldy y7, [b+640]                              scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1394 ldx x5, [a]                                  scanning.py:56
-  ADD(x15, x7, -1048576);
-  AMX(14, x15); //  1420 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x12, x6, 576);
-  AMX(0, x12); //  1396 ldx x5, [a+576]                              scanning.py:56
-  ADD(x14, x5, -512);
-  AMX(1, x14); //  1398 ldy y7, [b+128]                              scanning.py:58
-  AMX(14, x7); //  1424 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x8, x6, 954);
-  AMX(0, x8); //  1400 ldx x5, [a+954]                              scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(1, x13); //  1402 ldy y7, [b+704]                              scanning.py:58
-  AMX(14, x15); //  1428 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x9, x6, 512);
-  AMX(0, x9); //  1404 ldx x5, [a+512]                              scanning.py:56
-  ADD(x11, x7, -128);
-  AMX(14, x11); //  1432 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x16, x6, 890);
-  AMX(0, x16); //  1406 ldx x5, [a+890]                              scanning.py:58
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1408 ldy y5, [b+768]                              scanning.py:58
-  ADD(x5, x11, -1048576);
-  AMX(14, x5); //  1436 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1410 ldx x5, [scratch+2240]                       scanning.py:42
-  ADD(x12, x10, -512);
-  AMX(1, x12); //  1412 ldy y5, [b+256]                              scanning.py:58
-  ADD(x14, x11, -262144);
-  AMX(14, x14); //  1440 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x1, 826);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1414 ldx x1, [a+826]                              scanning.py:58
-  ADD(x8, x10, 64);
-  AMX(1, x8); //  1416 ldy y5, [b+832]                              scanning.py:58
-  ADD(x13, x11, -1310720);
-  AMX(14, x13); //  1444 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x15, x10, 128);
-  AMX(1, x15); //  1418 ldy y5, [b+896]                              scanning.py:58
-  ADD(x9, x7, -64);
-  AMX(0, x9); //  1420 ldx x1, [a+762]                              scanning.py:58
-  AMX(14, x13); //  1448 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x16, x10, 192);
-  AMX(1, x16); //  1422 ldy y5, [b+960]                              scanning.py:58
-  ADD(x10, x7, -128);
-  AMX(0, x10); //  1424 ldx x1, [a+698]                              scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  1452 mac16 z[0::2] += x[64] (*) y[320]{:29}       scanning.py:62
-  ADD(x5, x7, -442);
-  AMX(0, x5); //  1426 ldx x1, [a+384]                              scanning.py:56
-  ADD(x6, x8, -512);
-  AMX(1, x6); //  1428 ldy y5, [b+320]                              scanning.py:58
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1468 extrh x[384] = z[2]                          scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1480 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1430 ldx x5, [a+320]                              scanning.py:56
-  AMX(14, x14); //  1456 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x15, -512);
-  AMX(1, x15); //  1432 ldy y5, [b+384]                              scanning.py:58
-  AMX(14, x11); //  1460 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x9, x16, -512);
-  AMX(1, x9); //  1434 ldy y5, [b+448]                              scanning.py:58
-  ADD(x16, x12, 2097152);
-  AMX(8, x16); //  1469 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x10, x8, -64);
-  AMX(0, x10); //  1436 ldx x5, [a+256]                              scanning.py:56
-  MOVZ(x13, 0x1480, 0);
+  AMX(0, x16); //  1180 ldx x3, [scratch+64]                         scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //  1211 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x10, x10, -1600);
+  AMX(1, x10); //  1182 ldy y7, [scratch+512]                        scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1212 extrh y[0] = z[14]                           scanning.py:42
+  MOVK(x11, 0xd1f2, 0);
+  AMX(18, x11); //  1226 vecint z[0] += x[244] + y[498]               scanning.py:26
+  ADD(x5, x1, 634);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1184 ldx x4, [a+634]                              scanning.py:58
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x14, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  1213 mac16 z[1::2] += x[256] (*) y[192]{:29}      scanning.py:62
+  ADD(x6, x16, 704);
+  AMX(0, x6); //  1186 ldx x3, [scratch+768]                        scanning.py:42
+  ADD(x7, x10, -384);
+  AMX(1, x7); //  1188 ldy y7, [scratch+128]                        scanning.py:42
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  1217 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  1218 extrh y[0] = z[18]                           scanning.py:42
+  MOVK(x11, 0xc1ee, 0);
+  AMX(18, x11); //  1230 vecint z[0] += x[240] + y[494]               scanning.py:26
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //  1219 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x16, x10, -256);
+  AMX(1, x16); //  1190 ldy y7, [scratch+256]                        scanning.py:42
+  ADD(x13, x6, 1024);
+  AMX(0, x13); //  1192 ldx x3, [scratch+1792]                       scanning.py:42
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //  1220 extrh y[0] = z[22]                           scanning.py:42
+  MOVK(x11, 0xb1ea, 0);
+  AMX(18, x11); //  1234 vecint z[0] += x[236] + y[490]               scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1221 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x5, x7, 768);
+  AMX(1, x5); //  1194 ldy y7, [scratch+896]                        scanning.py:42
+  ADD(x12, x15, 8388608);
+  AMX(8, x12); //  1223 extrh y[0] = z[26]                           scanning.py:42
+  ADD(x6, x6, 256);
+  AMX(0, x6); //  1196 ldx x3, [scratch+1024]                       scanning.py:42
+  MOVK(x11, 0xa1e6, 0);
+  AMX(18, x11); //  1238 vecint z[0] += x[232] + y[486]               scanning.py:26
+  ADD(x7, x15, 12582912);
+  AMX(8, x7); //  1224 extrh y[0] = z[30]                           scanning.py:42
+  ADD(x14, x16, 1280);
+  AMX(1, x14); //  1198 ldy y7, [scratch+1536]                       scanning.py:42
+  ADD(x15, x6, 960);
+  AMX(0, x15); //  1200 ldx x3, [scratch+1984]                       scanning.py:42
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1225 extrh x[256] = z[28]                         scanning.py:42
+  MOVK(x11, 0x91e2, 0);
+  AMX(18, x11); //  1242 vecint z[0] += x[228] + y[482]               scanning.py:26
+  ADD(x16, x6, 640);
+  AMX(0, x16); //  1202 ldx x3, [scratch+1664]                       scanning.py:42
+  ADD(x13, x5, -448);
+  AMX(1, x13); //  1204 ldy y7, [scratch+448]                        scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1227 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1228 extrh y[0] = z[34]                           scanning.py:42
+  MOVK(x11, 0x81de, 0);
+  AMX(18, x11); //  1246 vecint z[0] += x[224] + y[478]               scanning.py:26
+  ADD(x5, x6, 704);
+  AMX(0, x5); //  1207 ldx x3, [scratch+1728]                       scanning.py:42
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //  1229 extrh y[0] = z[38]                           scanning.py:42
+  ADD(x6, x14, -128);
+  AMX(1, x6); //  1210 ldy y7, [scratch+1408]                       scanning.py:42
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //  1231 extrh x[256] = z[36]                         scanning.py:42
+  MOVK(x11, 0x71da, 0);
+  AMX(18, x11); //  1250 vecint z[0] += x[220] + y[474]               scanning.py:26
+  ADD(x14, x8, 12582912);
+  AMX(8, x14); //  1232 extrh x[256] = z[40]                         scanning.py:42
+  ADD(x15, x6, 512);
+  AMX(1, x15); //  1214 ldy y7, [scratch+1920]                       scanning.py:42
+  ADD(x8, x5, -1024);
+  AMX(0, x8); //  1216 ldx x3, [scratch+704]                        scanning.py:42
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //  1233 extrh y[0] = z[42]                           scanning.py:42
+  MOVK(x11, 0x61d6, 0);
+  AMX(18, x11); //  1254 vecint z[0] += x[216] + y[470]               scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1470 extrh y[128] = z[6]                          scanning.py:42
-  AMX(14, x11); //  1464 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x8, -128);
-  AMX(0, x5); //  1438 ldx x5, [a+192]                              scanning.py:56
+  AMX(8, x13); //  1235 extrh y[448] = z[6]                          scanning.py:42
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1236 extrh x[256] = z[3]                          scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1237 extrh x[192] = z[2]                          scanning.py:42
+  MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x13, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  1249 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x9, x10, 6291456);
+  AMX(8, x9); //  1239 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //  1240 extrh y[320] = z[46]                         scanning.py:42
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1241 extrh y[0] = z[7]                            scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //  1243 extrh x[448] = z[44]                         scanning.py:42
+  MOVZ(x14, 0x5112, 0);
+  MOVK(x14, 0x6, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1258 vecint z[0] += x[404] + y[274]               scanning.py:26
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  1244 extrh x[448] = z[5]                          scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1245 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x8, x3, 1344);
+  AMX(3, x8); //  1253 sty y0, [scratch+1344]                       scanning.py:42
+  ADD(x16, x14, 232);
+  ADD(x16, x16, 1089536);
+  AMX(18, x16); //  1257 vecint z[1] += x[444] + y[506]               scanning.py:26
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //  1248 stx x4, [scratch+2240]                       scanning.py:42
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //  1247 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x7, x7, 6291456);
+  AMX(8, x7); //  1248 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //  1251 extrh y[0] = z[11]                           scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1252 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x9, x13, 128);
+  AMX(2, x9); //  1260 stx x4, [scratch+2368]                       scanning.py:42
+  ADD(x12, x14, 228);
+  ADD(x12, x12, 888832);
+  AMX(18, x12); //  1264 vecint z[1] += x[248] + y[502]               scanning.py:26
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  1253 extrh x[256] = z[13]                         scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1255 extrh x[192] = z[12]                         scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //  1256 extrh y[256] = z[14]                         scanning.py:42
+  MOVK(x12, 0xd132, 0);
+  AMX(18, x12); //  1268 vecint z[1] += x[244] + y[306]               scanning.py:26
+  ADD(x8, x6, 8388608);
+  AMX(8, x8); //  1259 extrh x[192] = z[20]                         scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  1260 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //  1256 stx x7, [scratch+2304]                       scanning.py:42
+  ADD(x5, x3, 576);
+  AMX(3, x5); //  1263 sty y0, [scratch+576]                        scanning.py:42
+  ADD(x7, x10, 8388608);
+  AMX(8, x7); //  1261 extrh y[0] = z[19]                           scanning.py:42
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //  1262 extrh y[448] = z[18]                         scanning.py:42
+  ADD(x11, x3, 960);
+  AMX(3, x11); //  1273 sty y0, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1263 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x14, x12, 188);
+  ADD(x14, x14, 192512);
+  AMX(18, x14); //  1275 vecint z[1] += x[432] + y[494]               scanning.py:26
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //  1265 extrh y[0] = z[23]                           scanning.py:42
+  ADD(x15, x13, -2112);
+  AMX(2, x15); //  1275 stx x7, [scratch+192]                        scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //  1259 sty y5, [scratch+1856]                       scanning.py:42
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //  1265 stx x4, [scratch+1600]                       scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //  1266 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //  1267 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1269 extrh y[448] = z[22]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1270 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x10, x14, -4);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //  1281 vecint z[1] += x[236] + y[490]               scanning.py:26
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  1271 extrh y[320] = z[27]                         scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //  1272 extrh y[256] = z[26]                         scanning.py:42
+  MOVK(x14, 0xa126, 0);
+  AMX(18, x14); //  1285 vecint z[1] += x[424] + y[294]               scanning.py:26
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //  1273 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x15, x15, 1024);
+  AMX(2, x15); //  1279 stx x7, [scratch+1216]                       scanning.py:42
+  ADD(x12, x13, 8388608);
+  AMX(8, x12); //  1274 extrh x[448] = z[33]                         scanning.py:42
+  ADD(x8, x8, -128);
+  AMX(2, x8); //  1278 stx x4, [scratch+1472]                       scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //  1276 extrh x[192] = z[28]                         scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1277 extrh x[256] = z[29]                         scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1278 extrh y[448] = z[30]                         scanning.py:42
+  ADD(x7, x3, 2112);
+  AMX(3, x7); //  1277 sty y0, [scratch+2112]                       scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(8, x10); //  1279 extrh y[0] = z[31]                           scanning.py:42
+  ADD(x11, x14, -3908);
+  ADD(x11, x11, -196608);
+  AMX(18, x11); //  1291 vecint z[1] += x[228] + y[482]               scanning.py:26
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1280 extrh x[192] = z[48]                         scanning.py:42
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1282 extrh y[448] = z[50]                         scanning.py:42
+  ADD(x9, x14, -3992);
+  ADD(x9, x9, -1331200);
+  AMX(18, x9); //  1294 vecint z[0] += x[144] + y[398]               scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //  1283 extrh y[384] = z[39]                         scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1284 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x15, x8, -384);
+  AMX(2, x15); //  1289 stx x4, [scratch+1088]                       scanning.py:42
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //  1295 sty y6, [scratch+2048]                       scanning.py:42
+  ADD(x8, x8, -320);
+  AMX(3, x8); //  1296 sty y4, [scratch+1152]                       scanning.py:42
+  ADD(x13, x3, 640);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //  1283 sty y5, [scratch+640]                        scanning.py:42
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  1286 stx x7, [scratch+384]                        scanning.py:42
+  ADD(x10, x3, 832);
+  AMX(3, x10); //  1292 sty y0, [scratch+832]                        scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1286 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x16, x9, 3920);
+  ADD(x16, x16, 1323008);
+  AMX(18, x16); //  1298 vecint z[1] += x[416] + y[222]               scanning.py:26
+  ADD(x5, x6, 7340032);
+  AMX(8, x5); //  1287 extrh y[256] = z[42]                         scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //  1288 extrh y[320] = z[38]                         scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1289 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x6, x3, 2176);
+  AMX(1, x6); //  1290 ldy y0, [scratch+2176]                       scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  1290 extrh x[128] = z[52]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1292 extrh x[448] = z[37]                         scanning.py:42
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //  1293 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x8, x16, -84);
+  ADD(x8, x8, -1396736);
+  AMX(18, x8); //  1305 vecint z[0] += x[76] + y[138]                scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1295 extrh y[128] = z[58]                         scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1296 extrh x[64] = z[56]                          scanning.py:42
+  MOVZ(x10, 0x2046, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1309 vecint z[0] += x[8] + y[70]                  scanning.py:26
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //  1304 stx x7, [scratch]                            scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1299 extrh y[64] = z[62]                          scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1300 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x14, x3, 320);
+  AMX(2, x14); //  1312 stx x0, [scratch+320]                        scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  1301 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x15, x10, 276);
+  ADD(x15, x15, 1462272);
+  AMX(18, x15); //  1313 vecint z[1] += x[412] + y[346]               scanning.py:26
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1303 extrh x[384] = z[60]                         scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //  1304 extrh y[384] = z[47]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //  1306 extrh y[320] = z[43]                         scanning.py:42
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1318 sty y5, [scratch+1280]                       scanning.py:42
+  ADD(x13, x10, 4028);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1315 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1308 ldx x5, [a+640]                              scanning.py:56
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1310 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x16, x13, 276);
+  ADD(x16, x16, 1200128);
+  AMX(18, x16); //  1322 vecint z[1] += x[472] + y[278]               scanning.py:26
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1311 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x9, x11, 3145728);
+  AMX(8, x9); //  1312 extrh y[320] = z[46]                         scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1314 extrh y[0] = z[51]                           scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  1316 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1315 ldy y4, [b]                                  scanning.py:56
+  ADD(x12, x16, -4036);
+  AMX(18, x12); //  1328 vecint z[1] += x[468] + y[338]               scanning.py:26
+  ADD(x11, x0, 512);
+  AMX(5, x11); //  1329 stz z0, [c+512]                              scanning.py:37
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1319 ldx x7, [a+576]                              scanning.py:56
+  ADD(x13, x13, 460);
+  ADD(x13, x13, 929792);
+  AMX(18, x13); //  1332 vecint z[1] += x[208] + y[462]               scanning.py:26
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1321 ldy y7, [b+64]                               scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x805, 16);
+  AMX(14, x10); //  1337 mac16 z[0::2] = x[320] (*) y[256]            scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1343 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //  1323 extrh y[256] = z[55]                         scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1324 extrh x[192] = z[53]                         scanning.py:42
+  ADD(x14, x13, -260);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //  1336 vecint z[1] += x[140] + y[202]               scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1326 extrh x[128] = z[57]                         scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1327 extrh y[192] = z[59]                         scanning.py:42
+  ADD(x12, x13, -328);
+  ADD(x12, x12, -139264);
+  AMX(18, x12); //  1341 vecint z[1] += x[72] + y[134]                scanning.py:26
+  ADD(x11, x8, -64);
+  AMX(0, x11); //  1329 ldx x7, [a+512]                              scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1331 ldy y5, [b+128]                              scanning.py:58
+  ADD(x13, x16, -128);
+  AMX(14, x13); //  1353 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x7, x8, 64);
+  AMX(1, x7); //  1333 ldy y5, [b+192]                              scanning.py:58
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1333 extrh x[448] = z[61]                         scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  1334 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1335 ldx x1, [a+448]                              scanning.py:56
+  ADD(x9, x12, 4028);
+  ADD(x9, x9, 319488);
+  AMX(18, x9); //  1347 vecint z[1] += x[388] + y[66]                scanning.py:26
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1337 ldx x6, [a+704]                              scanning.py:56
+  ADD(x15, x0, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1361 stz z1, [c+576]                              scanning.py:37
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1339 ldy y1, [b]                                  scanning.py:56
+  ADD(x12, x13, -393216);
+  AMX(14, x12); //  1357 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //  1362 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1366 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1343 ldy y7, [b+128]                              scanning.py:58
+  ADD(x7, x1, 576);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1345 ldx x5, [a+576]                              scanning.py:56
+  AMX(14, x8); //  1370 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x10, x7, -64);
+  AMX(0, x10); //  1347 ldx x5, [a+512]                              scanning.py:56
+  ADD(x16, x6, 320);
+  AMX(1, x16); //  1349 ldy y1, [b+320]                              scanning.py:58
+  ADD(x5, x13, 128);
+  AMX(1, x5); //  1351 ldy y7, [b+256]                              scanning.py:58
+  ADD(x9, x14, -320);
+  AMX(0, x9); //  1353 ldx x6, [a+384]                              scanning.py:56
+  ADD(x14, x8, -128);
+  AMX(14, x14); //  1374 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x15, x8, -262144);
+  AMX(14, x15); //  1378 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1382 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x6, x13, 256);
+  AMX(1, x6); //  1355 ldy y7, [b+384]                              scanning.py:58
+  ADD(x12, x7, -256);
+  AMX(0, x12); //  1357 ldx x5, [a+320]                              scanning.py:56
+  AMX(14, x8); //  1386 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x13, x16, 192);
+  AMX(1, x13); //  1359 ldy y1, [b+512]                              scanning.py:58
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1361 ldy y5, [b+256]                              scanning.py:58
+  AMX(0, x9); //  1363 ldx x6, [a+384]                              scanning.py:56
+  ADD(x7, x14, -983040);
+  AMX(14, x7); //  1390 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1365 ldy y5, [b+320]                              scanning.py:58
+  ADD(x10, x9, -64);
+  AMX(0, x10); //  1367 ldx x6, [a+320]                              scanning.py:56
+  AMX(14, x7); //  1394 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  AMX(1, x6); //  1369 ldy y7, [b+384]                              scanning.py:58
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1371 ldx x1, [a+256]                              scanning.py:56
+  ADD(x11, x8, -1310720);
+  AMX(14, x11); //  1398 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x12, x5, 192);
+  AMX(1, x12); //  1373 ldy y5, [b+448]                              scanning.py:58
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1375 ldx x5, [a+256]                              scanning.py:56
+  AMX(14, x14); //  1402 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x9, -384);
+  AMX(0, x8); //  1377 ldx x6, [a]                                  scanning.py:56
+  AMX(1, x12); //  1379 ldy y5, [b+448]                              scanning.py:58
+  ADD(x13, x15, -64);
+  AMX(0, x13); //  1381 ldx x5, [a+192]                              scanning.py:56
+  ADD(x5, x14, -1048576);
+  AMX(14, x5); //  1406 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1383 ldx x1, [a+128]                              scanning.py:56
+  ADD(x16, x11, -384);
+  AMX(14, x16); //  1410 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x10, x12, 256);
+  AMX(1, x10); //  1385 ldy y5, [b+704]                              scanning.py:58
+  ADD(x7, x15, -192);
+  AMX(0, x7); //  1387 ldx x5, [a+64]                               scanning.py:56
   ADD(x6, x6, 192);
-  AMX(1, x6); //  1440 ldy y5, [b+512]                              scanning.py:58
-  AMX(14, x11); //  1471 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x12, x8, -192);
-  AMX(0, x12); //  1442 ldx x5, [a+128]                              scanning.py:56
-  ADD(x7, x11, -256);
-  AMX(14, x7); //  1475 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  AMX(1, x6); //  1389 ldy y7, [b+576]                              scanning.py:58
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1391 ldy y1, [b+640]                              scanning.py:58
+  ADD(x15, x5, 128);
+  AMX(14, x15); //  1414 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x14, x16, 327680);
+  AMX(14, x14); //  1418 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x8, x9, 826);
+  AMX(0, x8); //  1393 ldx x1, [a+954]                              scanning.py:58
+  ADD(x12, x11, 128);
+  AMX(1, x12); //  1395 ldy y1, [b+768]                              scanning.py:58
+  ADD(x5, x5, -262144);
+  AMX(14, x5); //  1422 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x10, x1, 826);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1397 ldx x6, [a+826]                              scanning.py:58
+  ADD(x7, x7, 826);
+  AMX(0, x7); //  1399 ldx x5, [a+890]                              scanning.py:58
+  ADD(x6, x16, 262144);
+  AMX(14, x6); //  1426 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  ADD(x11, x9, 634);
+  AMX(0, x11); //  1401 ldx x1, [a+762]                              scanning.py:58
+  ADD(x15, x12, 64);
+  AMX(1, x15); //  1403 ldy y1, [b+832]                              scanning.py:58
+  AMX(14, x14); //  1430 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  ADD(x8, x12, 128);
+  AMX(1, x8); //  1405 ldy y1, [b+896]                              scanning.py:58
+  AMX(14, x16); //  1434 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  ADD(x12, x12, 192);
+  AMX(1, x12); //  1407 ldy y1, [b+960]                              scanning.py:58
+  ADD(x5, x10, -128);
+  AMX(0, x5); //  1409 ldx x6, [a+698]                              scanning.py:58
+  MOVK(x14, 0x5d, 32);
+  AMX(14, x14); //  1438 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1454 extrh x[384] = z[2]                          scanning.py:42
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //  1411 sty y2, [scratch+64]                         scanning.py:42
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1412 ldy y2, [b+512]                              scanning.py:58
+  AMX(0, x9); //  1414 ldx x1, [a+128]                              scanning.py:56
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1416 ldy y1, [scratch+1344]                       scanning.py:42
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1418 ldx x5, [scratch+2240]                       scanning.py:42
+  ADD(x8, x14, -2112);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1466 vecint z[0] += x[382] + 0                    scanning.py:23
+  AMX(0, x13); //  1420 ldx x5, [a+192]                              scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1442 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x12, x13, -192);
+  AMX(0, x12); //  1422 ldx x5, [a]                                  scanning.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1455 extrh y[128] = z[6]                          scanning.py:42
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1446 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x10, x10, 2097152);
+  AMX(8, x10); //  1456 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x7, x9, -64);
+  AMX(0, x7); //  1424 ldx x1, [a+64]                               scanning.py:56
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1426 ldy y7, [b+640]                              scanning.py:58
+  AMX(14, x14); //  1450 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x9, x16, 192);
+  AMX(14, x9); //  1457 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x11, x6, 128);
+  AMX(1, x11); //  1428 ldy y7, [b+768]                              scanning.py:58
+  ADD(x15, x7, 826);
+  AMX(0, x15); //  1430 ldx x1, [a+890]                              scanning.py:58
   ADD(x8, x3, 2304);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1444 ldx x5, [scratch+2304]                       scanning.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1446 ldy y1, [scratch+1344]                       scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  1479 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x9, 0xf07a, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1484 vecint z[0] += x[380] + y[122]               scanning.py:26
-  ADD(x16, x5, -128);
-  AMX(0, x16); //  1448 ldx x5, [a+64]                               scanning.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1481 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1450 ldy y1, [b+640]                              scanning.py:58
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1482 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //  1483 extrh y[320] = z[22]                         scanning.py:42
-  AMX(14, x7); //  1485 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x11, x12, -128);
-  AMX(0, x11); //  1452 ldx x5, [a]                                  scanning.py:56
-  ADD(x12, x14, -768);
-  AMX(1, x12); //  1454 ldy y1, [scratch+576]                        scanning.py:42
-  ADD(x8, x7, 384);
-  AMX(14, x8); //  1489 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1456 ldx x5, [scratch+2368]                       scanning.py:42
+  AMX(0, x8); //  1432 ldx x5, [scratch+2304]                       scanning.py:42
+  MOVZ(x13, 0xf07a, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1471 vecint z[0] += x[380] + y[122]               scanning.py:26
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1434 ldy y1, [scratch+576]                        scanning.py:42
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1436 ldy y5, [b+896]                              scanning.py:58
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  1461 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x10, x1, 954);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1438 ldx x5, [a+954]                              scanning.py:58
+  ADD(x7, x14, 262144);
+  AMX(14, x7); //  1462 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  ADD(x6, x6, 192);
+  AMX(1, x6); //  1440 ldy y7, [b+832]                              scanning.py:58
+  AMX(14, x14); //  1467 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
+  ADD(x9, x8, 64);
+  AMX(0, x9); //  1442 ldx x5, [scratch+2368]                       scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1472 extrh x[384] = z[8]                          scanning.py:42
+  MOVK(x13, 0xe076, 0);
+  AMX(18, x13); //  1484 vecint z[0] += x[376] + y[118]               scanning.py:26
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //  1473 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x8, x16, 1280);
+  AMX(1, x8); //  1444 ldy y1, [scratch+1856]                       scanning.py:42
+  ADD(x16, x6, 128);
+  AMX(1, x16); //  1446 ldy y7, [b+960]                              scanning.py:58
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1474 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x5, x9, -768);
+  AMX(0, x5); //  1448 ldx x5, [scratch+1600]                       scanning.py:42
+  ADD(x10, x1, 826);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1450 ldx x1, [a+826]                              scanning.py:58
+  MOVK(x13, 0xd072, 0);
+  AMX(18, x13); //  1488 vecint z[0] += x[372] + y[114]               scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1475 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x6, x14, -128);
+  AMX(14, x6); //  1476 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x14, x10, -64);
+  AMX(0, x14); //  1452 ldx x1, [a+762]                              scanning.py:58
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //  1480 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x11, x8, -896);
+  AMX(1, x11); //  1454 ldy y1, [scratch+960]                        scanning.py:42
+  ADD(x15, x5, -1408);
+  AMX(0, x15); //  1456 ldx x5, [scratch+192]                        scanning.py:42
+  MOVK(x13, 0xc06e, 0);
+  AMX(18, x13); //  1492 vecint z[0] += x[368] + y[110]               scanning.py:26
+  ADD(x8, x5, -128);
+  AMX(0, x8); //  1458 ldx x5, [scratch+1472]                       scanning.py:42
+  ADD(x16, x11, 1152);
+  AMX(1, x16); //  1460 ldy y1, [scratch+2112]                       scanning.py:42
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1481 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //  1482 extrh x[384] = z[20]                         scanning.py:42
+  MOVK(x13, 0xb06a, 0);
+  AMX(18, x13); //  1496 vecint z[0] += x[364] + y[106]               scanning.py:26
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //  1483 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x7, x8, -256);
+  AMX(0, x7); //  1462 ldx x5, [scratch+1216]                       scanning.py:42
+  ADD(x6, x11, -320);
+  AMX(1, x6); //  1464 ldy y1, [scratch+640]                        scanning.py:42
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //  1485 extrh y[128] = z[26]                         scanning.py:42
+  MOVK(x13, 0xa066, 0);
+  AMX(18, x13); //  1501 vecint z[0] += x[360] + y[102]               scanning.py:26
+  ADD(x9, x8, -384);
+  AMX(0, x9); //  1466 ldx x5, [scratch+1088]                       scanning.py:42
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //  1486 extrh y[128] = z[30]                         scanning.py:42
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //  1487 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x8, x6, 192);
+  AMX(1, x8); //  1468 ldy y1, [scratch+832]                        scanning.py:42
+  MOVK(x13, 0x9062, 0);
+  AMX(18, x13); //  1505 vecint z[0] += x[356] + y[98]                scanning.py:26
+  ADD(x16, x5, 12582912);
+  AMX(8, x16); //  1489 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x12, x7, -832);
+  AMX(0, x12); //  1470 ldx x5, [scratch+384]                        scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1490 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x10, x6, 512);
+  AMX(1, x10); //  1472 ldy y1, [scratch+1152]                       scanning.py:42
+  MOVK(x13, 0x805e, 0);
+  AMX(18, x13); //  1509 vecint z[0] += x[352] + y[94]                scanning.py:26
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //  1491 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //  1493 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x14, x8, 1216);
+  AMX(1, x14); //  1474 ldy y1, [scratch+2048]                       scanning.py:42
+  ADD(x9, x9, -1088);
+  AMX(0, x9); //  1476 ldx x5, [scratch]                            scanning.py:42
+  MOVK(x13, 0x705a, 0);
+  AMX(18, x13); //  1513 vecint z[0] += x[348] + y[90]                scanning.py:26
+  ADD(x11, x15, 12582912);
+  AMX(8, x11); //  1494 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x15, x9, 320);
+  AMX(0, x15); //  1478 ldx x5, [scratch+320]                        scanning.py:42
+  ADD(x8, x5, 8388608);
+  AMX(8, x8); //  1495 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x16, x10, 128);
+  AMX(1, x16); //  1480 ldy y1, [scratch+1280]                       scanning.py:42
+  MOVK(x13, 0x6056, 0);
+  AMX(18, x13); //  1517 vecint z[0] += x[344] + y[86]                scanning.py:26
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x11, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  1497 mac16 z[1::2] += x[64] (*) y[448]{:29}       scanning.py:62
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1511 extrh x[384] = z[3]                          scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //  1523 stx x6, [scratch+512]                        scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1502 extrh y[64] = z[6]                           scanning.py:42
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  1512 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1503 extrh x[320] = z[2]                          scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  1523 vecint z[1] += x[382] + 0                    scanning.py:23
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1514 extrh x[384] = z[5]                          scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1504 extrh x[64] = z[44]                          scanning.py:42
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //  1493 extrh y[448] = z[46]                         scanning.py:42
-  MOVK(x9, 0xe076, 0);
-  AMX(18, x9); //  1494 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x16, x11, 954);
-  AMX(0, x16); //  1458 ldx x5, [a+954]                              scanning.py:58
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1495 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x13, x13, 128);
-  AMX(1, x13); //  1460 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1496 extrh y[128] = z[14]                         scanning.py:42
-  AMX(14, x7); //  1497 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x6, x11, 890);
-  AMX(0, x6); //  1462 ldx x5, [a+890]                              scanning.py:58
-  ADD(x11, x13, 64);
-  AMX(1, x11); //  1464 ldy y1, [b+832]                              scanning.py:58
-  AMX(14, x7); //  1501 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x12, x14, -768);
-  AMX(0, x12); //  1466 ldx x5, [scratch+1600]                       scanning.py:42
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1468 ldy y1, [scratch+1856]                       scanning.py:42
-  MOVK(x9, 0xd072, 0);
-  AMX(18, x9); //  1511 vecint z[0] += x[372] + y[114]               scanning.py:26
-  ADD(x14, x6, -64);
-  AMX(0, x14); //  1470 ldx x5, [a+826]                              scanning.py:58
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1505 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x16, x13, 128);
-  AMX(1, x16); //  1472 ldy y1, [b+896]                              scanning.py:58
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1506 extrh y[128] = z[18]                         scanning.py:42
-  AMX(14, x7); //  1507 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x13, x6, -128);
-  AMX(0, x13); //  1474 ldx x5, [a+762]                              scanning.py:58
-  ADD(x5, x11, 128);
-  AMX(1, x5); //  1476 ldy y1, [b+960]                              scanning.py:58
-  MOVK(x7, 0x5d, 32);
-  AMX(14, x7); //  1512 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  ADD(x6, x12, -1408);
-  AMX(0, x6); //  1478 ldx x5, [scratch+192]                        scanning.py:42
-  ADD(x11, x8, -896);
-  AMX(1, x11); //  1480 ldy y1, [scratch+960]                        scanning.py:42
-  MOVK(x9, 0xc06e, 0);
-  AMX(18, x9); //  1518 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x12, x8, 256);
-  AMX(1, x12); //  1482 ldy y1, [scratch+2112]                       scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1516 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x14, x15, -13631488);
-  AMX(8, x14); //  1526 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1517 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1538 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x16, x6, 1280);
-  AMX(0, x16); //  1484 ldx x5, [scratch+1472]                       scanning.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //  1538 stx x6, [scratch+512]                        scanning.py:42
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  1519 extrh x[384] = z[20]                         scanning.py:42
-  MOVK(x9, 0xb06a, 0);
-  AMX(18, x9); //  1531 vecint z[0] += x[364] + y[106]               scanning.py:26
-  ADD(x13, x6, 1024);
-  AMX(0, x13); //  1487 ldx x5, [scratch+1216]                       scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1520 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x6, x11, -320);
-  AMX(1, x6); //  1489 ldy y1, [scratch+640]                        scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1521 extrh y[128] = z[26]                         scanning.py:42
-  MOVK(x9, 0xa066, 0);
-  AMX(18, x9); //  1535 vecint z[0] += x[360] + y[102]               scanning.py:26
-  ADD(x12, x13, -128);
-  AMX(0, x12); //  1492 ldx x5, [scratch+1088]                       scanning.py:42
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //  1522 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x15, x6, 192);
-  AMX(1, x15); //  1494 ldy y1, [scratch+832]                        scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1523 extrh y[128] = z[30]                         scanning.py:42
-  MOVK(x9, 0x9062, 0);
-  AMX(18, x9); //  1539 vecint z[0] += x[356] + y[98]                scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1524 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x10, x14, -15728640);
-  AMX(8, x10); //  1527 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1525 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1528 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1539 stx x6, [scratch+768]                        scanning.py:42
-  ADD(x5, x9, 24);
-  ADD(x5, x5, 1073152);
-  AMX(18, x5); //  1542 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x6, x12, -704);
-  AMX(0, x6); //  1508 ldx x5, [scratch+384]                        scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  1529 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x8, x15, 320);
-  AMX(1, x8); //  1512 ldy y1, [scratch+1152]                       scanning.py:42
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1540 sty y2, [scratch+128]                        scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1530 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x9, 0x805e, 0);
-  AMX(18, x9); //  1543 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1532 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1533 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  1534 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1536 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x13, x13, 1024);
-  AMX(2, x13); //  1545 stx x6, [scratch+1792]                       scanning.py:42
-  MOVK(x5, 0xe076, 0);
-  AMX(18, x5); //  1548 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x6, x6, -384);
-  AMX(0, x6); //  1524 ldx x5, [scratch]                            scanning.py:42
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //  1537 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x12, x8, 896);
-  AMX(1, x12); //  1526 ldy y1, [scratch+2048]                       scanning.py:42
-  ADD(x8, x15, 128);
-  AMX(3, x8); //  1548 sty y2, [scratch+256]                        scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1540 extrh y[128] = z[38]                         scanning.py:42
-  MOVK(x9, 0x705a, 0);
-  AMX(18, x9); //  1552 vecint z[0] += x[348] + y[90]                scanning.py:26
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1541 extrh x[320] = z[12]                         scanning.py:42
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1544 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //  1545 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //  1546 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x11, x13, -768);
-  AMX(2, x11); //  1556 stx x6, [scratch+1024]                       scanning.py:42
-  MOVK(x5, 0xd072, 0);
-  AMX(18, x5); //  1558 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x13, x6, 320);
-  AMX(0, x13); //  1536 ldx x5, [scratch+320]                        scanning.py:42
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1547 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x6, x12, -768);
-  AMX(1, x6); //  1541 ldy y1, [scratch+1280]                       scanning.py:42
-  ADD(x12, x8, 640);
-  AMX(3, x12); //  1558 sty y2, [scratch+896]                        scanning.py:42
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //  1549 extrh y[128] = z[42]                         scanning.py:42
-  MOVK(x9, 0x6056, 0);
-  AMX(18, x9); //  1563 vecint z[0] += x[344] + y[86]                scanning.py:26
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1550 extrh x[320] = z[16]                         scanning.py:42
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //  1551 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //  1553 extrh y[64] = z[18]                          scanning.py:42
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  1554 extrh y[128] = z[19]                         scanning.py:42
-  MOVZ(x7, 0x5192, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1567 vecint z[0] += x[20] + y[402]                scanning.py:26
+  AMX(8, x15); //  1506 extrh y[448] = z[46]                         scanning.py:42
+  MOVZ(x8, 0x5192, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1521 vecint z[0] += x[20] + y[402]                scanning.py:26
   MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  1555 extrh x[0] = z[20]                           scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1556 extrh x[64] = z[21]                          scanning.py:42
-  MOVK(x5, 0xc06e, 0);
-  AMX(18, x5); //  1566 vecint z[1] += x[368] + y[110]               scanning.py:26
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  1557 extrh y[64] = z[50]                          scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  1559 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x6, x7, 4056);
-  ADD(x6, x6, 1069056);
-  AMX(18, x6); //  1571 vecint z[1] += x[44] + y[362]                scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1560 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  1561 extrh x[0] = z[24]                           scanning.py:42
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1562 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x10, x7, 3708);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1574 vecint z[0] += x[272] + y[14]                scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1564 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1568 stx x1, [scratch+1984]                       scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  1565 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x11, x6, -3972);
-  AMX(18, x11); //  1577 vecint z[1] += x[40] + y[486]                scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1568 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1569 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x13, x3, 1664);
-  AMX(3, x13); //  1576 sty y0, [scratch+1664]                       scanning.py:42
-  ADD(x6, x7, -448);
-  AMX(2, x6); //  1577 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  1570 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  1572 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x8, x3, 1728);
-  AMX(3, x8); //  1582 sty y0, [scratch+1728]                       scanning.py:42
-  MOVK(x11, 0x91e2, 0);
-  AMX(18, x11); //  1584 vecint z[1] += x[36] + y[482]                scanning.py:26
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //  1573 extrh y[0] = z[35]                           scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1575 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //  1576 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x16, x6, -1088);
-  AMX(2, x16); //  1584 stx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1578 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x15, x11, -216);
-  ADD(x15, x15, -876544);
-  AMX(18, x15); //  1590 vecint z[0] += x[204] + y[266]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1579 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  1580 extrh x[64] = z[33]                          scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //  1581 extrh y[448] = z[34]                         scanning.py:42
-  MOVK(x11, 0x81de, 0);
-  AMX(18, x11); //  1593 vecint z[1] += x[32] + y[478]                scanning.py:26
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  1582 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x8, x3, 1920);
-  AMX(3, x8); //  1585 sty y0, [scratch+1920]                       scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1583 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x14, x16, 256);
-  AMX(2, x14); //  1592 stx x1, [scratch+704]                        scanning.py:42
-  ADD(x7, x6, 3145728);
-  AMX(8, x7); //  1585 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1586 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x5, x11, -280);
-  ADD(x5, x5, -942080);
-  AMX(18, x5); //  1598 vecint z[0] += x[136] + y[198]               scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  1587 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x13, x11, 4092);
-  ADD(x13, x13, 57344);
-  AMX(18, x13); //  1599 vecint z[1] += x[92] + y[474]                scanning.py:26
-  ADD(x6, x3, 2240);
-  AMX(3, x6); //  1596 sty y0, [scratch+2240]                       scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1589 extrh y[0] = z[43]                           scanning.py:42
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //  1590 sty y6, [scratch+576]                        scanning.py:42
-  ADD(x9, x11, 1792);
-  AMX(2, x9); //  1591 stx x6, [scratch+2368]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1592 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //  1593 sty y2, [scratch+1408]                       scanning.py:42
-  ADD(x14, x10, -1344);
-  AMX(1, x14); //  1594 ldy y2, [scratch+64]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  1595 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //  1596 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x5, x10, 768);
-  AMX(2, x5); //  1599 stx x2, [scratch+2176]                       scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //  1600 extrh x[128] = z[41]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //  1601 extrh y[448] = z[42]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1602 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x12, x3, 1344);
-  AMX(3, x12); //  1601 sty y0, [scratch+1344]                       scanning.py:42
-  MOVZ(x11, 0x61d6, 0);
-  MOVK(x11, 0x11, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1614 vecint z[1] += x[88] + y[470]                scanning.py:26
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1603 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //  1604 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //  1605 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x14, x5, 128);
-  AMX(2, x14); //  1612 stx x2, [scratch+2304]                       scanning.py:42
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //  1607 extrh x[128] = z[45]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  1608 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x5, x11, -340);
-  ADD(x5, x5, -675840);
-  AMX(18, x5); //  1620 vecint z[0] += x[452] + y[130]               scanning.py:26
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1610 ldy y2, [b]                                  scanning.py:56
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1613 ldx x7, [a+768]                              scanning.py:56
-  ADD(x6, x0, 640);
-  AMX(5, x6); //  1634 stz z0, [c+640]                              scanning.py:37
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x807, 16);
-  AMX(14, x12); //  1635 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1615 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x9, x5, 336);
-  ADD(x9, x9, 671744);
-  AMX(18, x9); //  1619 vecint z[1] += x[84] + y[466]                scanning.py:26
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1616 ldx x1, [a+640]                              scanning.py:56
-  ADD(x10, x5, 4044);
-  ADD(x10, x10, 925696);
-  AMX(18, x10); //  1627 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1618 ldx x5, [a+704]                              scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1620 ldy y1, [b+64]                               scanning.py:58
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1642 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //  1621 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1622 ldy y7, [b+192]                              scanning.py:58
-  ADD(x13, x9, 3960);
-  ADD(x13, x13, 184320);
-  AMX(18, x13); //  1633 vecint z[1] += x[268] + y[330]               scanning.py:26
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //  1624 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1625 ldy y5, [b+128]                              scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1647 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1628 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x8, x10, -3912);
-  ADD(x8, x8, -135168);
-  AMX(18, x8); //  1640 vecint z[1] += x[200] + y[262]               scanning.py:26
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1629 ldx x3, [a+576]                              scanning.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1630 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //  1631 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x16, x8, -68);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //  1646 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1633 ldy y3, [b+256]                              scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1651 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x13, x1, 512);
-  AMX(0, x13); //  1635 ldx x0, [a+512]                              scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  AMX(14, x6); //  1657 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x12, x1, 448);
-  AMX(0, x12); //  1637 ldx x0, [a+448]                              scanning.py:56
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  1643 sty y4, [scratch+1600]                       scanning.py:42
-  ADD(x9, x5, 64);
-  AMX(1, x9); //  1639 ldy y3, [b+320]                              scanning.py:58
-  AMX(14, x6); //  1661 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x5, 128);
-  AMX(1, x8); //  1641 ldy y3, [b+384]                              scanning.py:58
-  ADD(x10, x1, 384);
-  AMX(0, x10); //  1644 ldx x0, [a+384]                              scanning.py:56
-  AMX(14, x6); //  1666 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1665 stz z1, [c+704]                              scanning.py:37
-  ADD(x7, x1, 320);
-  AMX(0, x7); //  1646 ldx x0, [a+320]                              scanning.py:56
-  ADD(x16, x5, 192);
-  AMX(1, x16); //  1648 ldy y3, [b+448]                              scanning.py:58
-  AMX(14, x6); //  1670 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x5, x5, 256);
-  AMX(1, x5); //  1650 ldy y3, [b+512]                              scanning.py:58
-  ADD(x15, x1, 256);
-  AMX(0, x15); //  1652 ldx x0, [a+256]                              scanning.py:56
-  AMX(14, x6); //  1674 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x13, x1, 832);
-  AMX(0, x13); //  1654 ldx x0, [a+832]                              scanning.py:56
-  ADD(x12, x5, -512);
-  AMX(1, x12); //  1656 ldy y3, [b]                                  scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x810, 16);
-  AMX(14, x11); //  1678 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1682 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1658 ldx x7, [a+128]                              scanning.py:56
-  ADD(x10, x1, 192);
-  AMX(0, x10); //  1660 ldx x0, [a+192]                              scanning.py:56
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1662 ldy y1, [b+640]                              scanning.py:58
-  ADD(x7, x5, 64);
-  AMX(1, x7); //  1664 ldy y3, [b+576]                              scanning.py:58
-  AMX(14, x6); //  1686 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x16, x9, -1048576);
-  AMX(14, x16); //  1690 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x5, x8, 576);
-  AMX(0, x5); //  1666 ldx x7, [a+704]                              scanning.py:56
-  ADD(x15, x14, -512);
-  AMX(1, x15); //  1668 ldy y1, [b+128]                              scanning.py:58
-  AMX(14, x9); //  1694 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x13, x14, 64);
-  AMX(1, x13); //  1670 ldy y1, [b+704]                              scanning.py:58
-  ADD(x12, x8, -64);
-  AMX(0, x12); //  1672 ldx x7, [a+64]                               scanning.py:56
-  AMX(14, x16); //  1698 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x11, x8, 512);
-  AMX(0, x11); //  1674 ldx x7, [a+640]                              scanning.py:56
-  ADD(x8, x9, 384);
-  AMX(14, x8); //  1702 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x10, x5, -704);
-  AMX(0, x10); //  1676 ldx x7, [a]                                  scanning.py:56
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1678 ldy y7, [b+768]                              scanning.py:58
-  ADD(x7, x8, -1048576);
-  AMX(14, x7); //  1706 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x6, x14, -512);
-  AMX(1, x6); //  1680 ldy y7, [b+256]                              scanning.py:58
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1682 ldx x7, [scratch+512]                        scanning.py:42
-  ADD(x15, x8, -262144);
-  AMX(14, x15); //  1710 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x9, x1, 954);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1684 ldx x3, [a+954]                              scanning.py:58
-  ADD(x13, x14, 64);
-  AMX(1, x13); //  1686 ldy y7, [b+832]                              scanning.py:58
-  ADD(x12, x8, -1310720);
-  AMX(14, x12); //  1714 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x16, x9, -64);
-  AMX(0, x16); //  1688 ldx x3, [a+890]                              scanning.py:58
-  ADD(x11, x14, 128);
-  AMX(1, x11); //  1690 ldy y7, [b+896]                              scanning.py:58
-  AMX(14, x12); //  1718 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x10, x9, -128);
-  AMX(0, x10); //  1692 ldx x3, [a+826]                              scanning.py:58
-  ADD(x14, x14, 192);
-  AMX(1, x14); //  1694 ldy y7, [b+960]                              scanning.py:58
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //  1722 mac16 z[0::2] += x[192] (*) y[448]{:29}      scanning.py:62
-  ADD(x7, x9, -442);
-  AMX(0, x7); //  1696 ldx x3, [a+512]                              scanning.py:56
-  ADD(x6, x6, 64);
-  AMX(1, x6); //  1698 ldy y7, [b+320]                              scanning.py:58
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1738 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1739 extrh y[256] = z[6]                          scanning.py:42
-  AMX(14, x15); //  1726 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x13, x11, -512);
-  AMX(1, x13); //  1700 ldy y7, [b+384]                              scanning.py:58
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x7, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1750 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1702 ldx x7, [a+448]                              scanning.py:56
-  ADD(x10, x5, 2097152);
-  AMX(8, x10); //  1740 extrh x[0] = z[4]                            scanning.py:42
-  AMX(14, x8); //  1730 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x11, -64);
-  AMX(0, x14); //  1704 ldx x7, [a+384]                              scanning.py:56
-  ADD(x12, x6, 128);
-  AMX(1, x12); //  1706 ldy y7, [b+448]                              scanning.py:58
-  AMX(14, x8); //  1734 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x7, x11, -128);
-  AMX(0, x7); //  1708 ldx x7, [a+320]                              scanning.py:56
-  ADD(x6, x6, 192);
-  AMX(1, x6); //  1710 ldy y7, [b+512]                              scanning.py:58
-  AMX(14, x8); //  1741 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x5, x11, -192);
-  AMX(0, x5); //  1712 ldx x7, [a+256]                              scanning.py:56
-  ADD(x9, x8, -256);
-  AMX(14, x9); //  1745 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1714 ldx x7, [scratch+768]                        scanning.py:42
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1716 ldy y3, [scratch+128]                        scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1749 extrh x[192] = z[44]                         scanning.py:42
-  MOVZ(x11, 0xf0fa, 0);
-  MOVK(x11, 0x7, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1754 vecint z[0] += x[508] + y[250]               scanning.py:26
-  ADD(x10, x5, -64);
-  AMX(0, x10); //  1718 ldx x7, [a+192]                              scanning.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  1751 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1720 ldy y3, [b+640]                              scanning.py:58
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //  1752 extrh y[256] = z[10]                         scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //  1753 extrh y[448] = z[22]                         scanning.py:42
-  AMX(14, x9); //  1755 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x8, x5, -128);
-  AMX(0, x8); //  1722 ldx x7, [a+128]                              scanning.py:56
-  ADD(x5, x13, 128);
-  AMX(1, x5); //  1724 ldy y3, [scratch+256]                        scanning.py:42
-  ADD(x15, x9, -128);
-  AMX(14, x15); //  1759 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1726 ldx x7, [scratch+1792]                       scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  1763 extrh y[64] = z[46]                          scanning.py:42
-  MOVK(x11, 0xe0f6, 0);
-  AMX(18, x11); //  1764 vecint z[0] += x[504] + y[246]               scanning.py:26
-  ADD(x10, x8, -64);
-  AMX(0, x10); //  1728 ldx x7, [a+64]                               scanning.py:56
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  1765 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x12, x12, 128);
-  AMX(1, x12); //  1730 ldy y3, [b+768]                              scanning.py:58
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1766 extrh y[256] = z[14]                         scanning.py:42
-  AMX(14, x9); //  1767 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x6, x8, -128);
-  AMX(0, x6); //  1732 ldx x7, [a]                                  scanning.py:56
-  ADD(x8, x12, 64);
-  AMX(1, x8); //  1734 ldy y3, [b+832]                              scanning.py:58
-  AMX(14, x9); //  1771 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x5, x13, -768);
-  AMX(0, x5); //  1736 ldx x7, [scratch+1024]                       scanning.py:42
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1738 ldy y3, [scratch+896]                        scanning.py:42
-  MOVK(x11, 0xd0f2, 0);
-  AMX(18, x11); //  1781 vecint z[0] += x[500] + y[242]               scanning.py:26
-  ADD(x13, x6, 954);
-  AMX(0, x13); //  1740 ldx x7, [a+954]                              scanning.py:58
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //  1775 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x10, x12, 128);
-  AMX(1, x10); //  1742 ldy y3, [b+896]                              scanning.py:58
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1776 extrh y[256] = z[18]                         scanning.py:42
-  AMX(14, x9); //  1777 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x12, x6, 890);
-  AMX(0, x12); //  1744 ldx x7, [a+890]                              scanning.py:58
-  ADD(x7, x8, 128);
-  AMX(1, x7); //  1746 ldy y3, [b+960]                              scanning.py:58
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //  1782 mac16 z[1::2] += x[448] (*) y[192]{:29}      scanning.py:62
-  ADD(x6, x5, 1344);
-  AMX(0, x6); //  1748 ldx x7, [scratch+2368]                       scanning.py:42
-  ADD(x8, x15, 512);
-  AMX(1, x8); //  1750 ldy y3, [scratch+1408]                       scanning.py:42
-  MOVK(x11, 0xc0ee, 0);
-  AMX(18, x11); //  1788 vecint z[0] += x[496] + y[238]               scanning.py:26
-  ADD(x5, x15, -320);
-  AMX(1, x5); //  1752 ldy y3, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1786 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x13, x16, -13631488);
-  AMX(8, x13); //  1796 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //  1787 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x10, x3, 1856);
-  AMX(2, x10); //  1809 stx x0, [scratch+1856]                       scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1808 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x14, x6, -384);
-  AMX(0, x14); //  1754 ldx x7, [scratch+1984]                       scanning.py:42
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1789 extrh x[0] = z[20]                           scanning.py:42
-  MOVK(x11, 0xb0ea, 0);
-  AMX(18, x11); //  1801 vecint z[0] += x[492] + y[234]               scanning.py:26
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1790 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x7, x5, 1088);
-  AMX(1, x7); //  1758 ldy y3, [scratch+1664]                       scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //  1791 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x8, x14, -448);
-  AMX(0, x8); //  1760 ldx x7, [scratch+1536]                       scanning.py:42
-  MOVK(x11, 0xa0e6, 0);
-  AMX(18, x11); //  1805 vecint z[0] += x[488] + y[230]               scanning.py:26
-  ADD(x5, x5, 1152);
-  AMX(1, x5); //  1762 ldy y3, [scratch+1728]                       scanning.py:42
-  ADD(x15, x14, -1536);
-  AMX(0, x15); //  1764 ldx x7, [scratch+448]                        scanning.py:42
-  ADD(x16, x13, 8388608);
-  AMX(8, x16); //  1792 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  1793 extrh y[256] = z[30]                         scanning.py:42
-  MOVK(x11, 0x90e2, 0);
-  AMX(18, x11); //  1809 vecint z[0] += x[484] + y[226]               scanning.py:26
-  ADD(x9, x13, -15728640);
-  AMX(8, x9); //  1797 extrh x[0] = z[5]                            scanning.py:42
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1798 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1794 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1795 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x7, x11, 24);
-  ADD(x7, x7, 1073152);
-  AMX(18, x7); //  1812 vecint z[1] += x[508] + y[250]               scanning.py:26
-  ADD(x6, x5, 192);
-  AMX(1, x6); //  1777 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1810 sty y4, [scratch+960]                        scanning.py:42
-  ADD(x5, x15, 256);
-  AMX(0, x5); //  1779 ldx x7, [scratch+704]                        scanning.py:42
-  ADD(x15, x3, 192);
-  AMX(2, x15); //  1811 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1799 extrh y[256] = z[34]                         scanning.py:42
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1800 extrh x[0] = z[32]                           scanning.py:42
-  MOVK(x11, 0x80de, 0);
-  AMX(18, x11); //  1813 vecint z[0] += x[480] + y[222]               scanning.py:26
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //  1802 extrh x[448] = z[8]                          scanning.py:42
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //  1507 extrh x[0] = z[8]                            scanning.py:42
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //  1515 extrh y[448] = z[11]                         scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  1508 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x7, x14, 2097152);
+  AMX(8, x7); //  1510 extrh x[320] = z[4]                          scanning.py:42
+  ADD(x5, x8, 3816);
+  ADD(x5, x5, 1413120);
+  AMX(18, x5); //  1527 vecint z[1] += x[380] + y[122]               scanning.py:26
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1803 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  1804 extrh y[192] = z[10]                         scanning.py:42
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  1806 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x14, x8, 1152);
-  AMX(3, x14); //  1818 sty y4, [scratch+2112]                       scanning.py:42
-  MOVK(x7, 0xe0f6, 0);
-  AMX(18, x7); //  1818 vecint z[1] += x[504] + y[246]               scanning.py:26
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //  1807 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x13, x5, 1472);
-  AMX(0, x13); //  1795 ldx x7, [scratch+2176]                       scanning.py:42
-  ADD(x6, x6, 320);
-  AMX(1, x6); //  1797 ldy y3, [scratch+2240]                       scanning.py:42
-  ADD(x8, x3, 1472);
-  AMX(2, x8); //  1815 stx x0, [scratch+1472]                       scanning.py:42
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  1810 extrh x[0] = z[36]                           scanning.py:42
-  MOVK(x11, 0x70da, 0);
-  AMX(18, x11); //  1822 vecint z[0] += x[476] + y[218]               scanning.py:26
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  1811 extrh x[0] = z[13]                           scanning.py:42
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1814 extrh y[256] = z[15]                         scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1815 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x15, x14, -1472);
-  AMX(3, x15); //  1826 sty y4, [scratch+640]                        scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1816 extrh x[448] = z[12]                         scanning.py:42
-  MOVK(x7, 0xd0f2, 0);
-  AMX(18, x7); //  1828 vecint z[1] += x[500] + y[242]               scanning.py:26
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1817 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x12, x6, -896);
-  AMX(1, x12); //  1807 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x14, x13, 128);
-  AMX(0, x14); //  1812 ldx x7, [scratch+2304]                       scanning.py:42
-  ADD(x13, x3, 1216);
-  AMX(2, x13); //  1823 stx x0, [scratch+1216]                       scanning.py:42
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1819 extrh x[0] = z[40]                           scanning.py:42
-  MOVK(x11, 0x60d6, 0);
-  AMX(18, x11); //  1834 vecint z[0] += x[472] + y[214]               scanning.py:26
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  1820 extrh y[256] = z[19]                         scanning.py:42
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1821 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x6, x11, -196);
-  ADD(x6, x6, -331776);
-  AMX(18, x6); //  1838 vecint z[0] += x[148] + y[18]                scanning.py:26
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1823 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1824 extrh x[448] = z[16]                         scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1825 extrh y[0] = z[23]                           scanning.py:42
-  MOVK(x7, 0xc0ee, 0);
-  AMX(18, x7); //  1836 vecint z[1] += x[496] + y[238]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  1826 extrh x[128] = z[20]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1827 extrh x[192] = z[21]                         scanning.py:42
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  1829 extrh x[448] = z[48]                         scanning.py:42
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //  1830 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1839 stx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  1831 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  1832 sty y4, [scratch+2048]                       scanning.py:42
-  ADD(x16, x6, 472);
-  ADD(x16, x16, 1073152);
-  AMX(18, x16); //  1840 vecint z[1] += x[172] + y[490]               scanning.py:26
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1832 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1833 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x15, x14, -256);
-  AMX(2, x15); //  1845 stx x3, [scratch+832]                        scanning.py:42
-  ADD(x7, x7, -96);
-  ADD(x7, x7, -1146880);
-  AMX(18, x7); //  1842 vecint z[0] += x[400] + y[142]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  1835 extrh y[128] = z[27]                         scanning.py:42
-  MOVK(x16, 0xa066, 0);
-  AMX(18, x16); //  1847 vecint z[1] += x[168] + y[102]               scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1837 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //  1847 sty y2, [scratch+384]                        scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1839 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  1841 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //  1843 extrh x[128] = z[28]                         scanning.py:42
-  MOVK(x16, 0x9062, 0);
-  AMX(18, x16); //  1855 vecint z[1] += x[164] + y[98]                scanning.py:26
-  ADD(x11, x9, 8388608);
-  AMX(8, x11); //  1844 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //  1845 extrh y[448] = z[54]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //  1846 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1842 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1848 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //  1849 stx x3, [scratch+1152]                       scanning.py:42
-  ADD(x12, x5, -384);
-  AMX(3, x12); //  1853 sty y2, [scratch]                            scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1849 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x8, x16, -3800);
-  ADD(x8, x8, -872448);
-  AMX(18, x8); //  1858 vecint z[0] += x[332] + y[394]               scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1850 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1851 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x16, x16, -3868);
-  ADD(x16, x16, -942080);
-  AMX(18, x16); //  1863 vecint z[0] += x[264] + y[326]               scanning.py:26
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //  1852 extrh y[320] = z[62]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1853 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x6, x8, 3796);
-  ADD(x6, x6, 868352);
-  AMX(18, x6); //  1865 vecint z[1] += x[160] + y[94]                scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  1854 extrh x[128] = z[60]                         scanning.py:42
-  ADD(x7, x8, -136);
-  ADD(x7, x7, -270336);
-  AMX(18, x7); //  1867 vecint z[0] += x[68] + y[258]                scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1856 ldy y4, [b]                                  scanning.py:56
-  ADD(x12, x12, 1280);
-  AMX(3, x12); //  1861 sty y2, [scratch+1280]                       scanning.py:42
-  ADD(x5, x3, 1792);
-  AMX(2, x5); //  1858 stx x0, [scratch+1792]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1859 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //  1860 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1872 stx x4, [scratch+64]                         scanning.py:42
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1862 ldx x1, [a+896]                              scanning.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  1864 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x9, x3, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1865 stx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  1866 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x15, x12, -768);
-  AMX(3, x15); //  1876 sty y2, [scratch+512]                        scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1868 extrh x[192] = z[36]                         scanning.py:42
-  MOVZ(x10, 0x705a, 0);
-  MOVK(x10, 0x13, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1880 vecint z[1] += x[220] + y[90]                scanning.py:26
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1869 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1870 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1871 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  1872 extrh x[256] = z[41]                         scanning.py:42
-  MOVK(x10, 0x6056, 0);
-  AMX(18, x10); //  1884 vecint z[1] += x[216] + y[86]                scanning.py:26
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  1874 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x16, x15, -384);
-  AMX(3, x16); //  1881 sty y2, [scratch+128]                        scanning.py:42
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //  1884 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1877 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1878 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1879 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x7, x0, 768);
-  AMX(5, x7); //  1881 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x801, 16);
-  AMX(14, x12); //  1885 mac16 z[0::2] = x[64] (*) y[256]             scanning.py:56
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1882 extrh y[256] = z[51]                         scanning.py:42
-  MOVK(x10, 0x5052, 0);
-  AMX(18, x10); //  1891 vecint z[1] += x[212] + y[82]                scanning.py:26
-  ADD(x8, x10, 124);
-  ADD(x8, x8, 258048);
-  AMX(18, x8); //  1895 vecint z[1] += x[464] + y[206]               scanning.py:26
-  ADD(x14, x3, 256);
-  AMX(3, x14); //  1885 sty y0, [scratch+256]                        scanning.py:42
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1886 ldx x7, [a+832]                              scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1888 ldy y3, [b+64]                               scanning.py:58
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1910 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1889 extrh x[448] = z[53]                         scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //  1890 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x15, x10, 376);
-  ADD(x15, x15, 188416);
-  AMX(18, x15); //  1902 vecint z[1] += x[396] + y[458]               scanning.py:26
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1892 ldy y7, [b+128]                              scanning.py:58
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1893 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1894 ldy y1, [b+192]                              scanning.py:58
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1896 ldx x3, [a+768]                              scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  1918 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  1897 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x13, x15, -68);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1909 vecint z[1] += x[328] + y[390]               scanning.py:26
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1899 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //  1900 extrh x[192] = z[61]                         scanning.py:42
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1901 ldx x5, [a+704]                              scanning.py:56
-  ADD(x6, x15, -136);
-  ADD(x6, x6, -270336);
-  AMX(18, x6); //  1914 vecint z[1] += x[132] + y[322]               scanning.py:26
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1903 ldy y5, [b+256]                              scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1923 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x1, 640);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1905 ldx x2, [a+640]                              scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1927 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x15, 64);
-  AMX(1, x10); //  1907 ldy y5, [b+320]                              scanning.py:58
-  ADD(x8, x12, -64);
-  AMX(0, x8); //  1909 ldx x2, [a+576]                              scanning.py:56
+  AMX(8, x9); //  1516 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x10, x8, 36);
+  ADD(x10, x10, 1085440);
+  AMX(18, x10); //  1531 vecint z[1] += x[56] + y[438]                scanning.py:26
+  ADD(x6, x12, 5242880);
+  AMX(8, x6); //  1518 extrh y[384] = z[15]                         scanning.py:42
   ADD(x14, x3, 896);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  1911 sty y6, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  1912 stx x3, [scratch+2368]                       scanning.py:42
-  ADD(x16, x0, 832);
+  AMX(3, x14); //  1530 sty y6, [scratch+896]                        scanning.py:42
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //  1524 sty y2, [scratch+128]                        scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //  1519 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //  1528 stx x1, [scratch+1792]                       scanning.py:42
+  ADD(x16, x14, -128);
+  AMX(2, x16); //  1526 stx x6, [scratch+768]                        scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1520 extrh x[64] = z[13]                          scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  1522 extrh x[0] = z[12]                           scanning.py:42
+  MOVK(x10, 0xd172, 0);
+  AMX(18, x10); //  1535 vecint z[1] += x[52] + y[370]                scanning.py:26
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //  1524 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x5, x6, 7340032);
+  AMX(8, x5); //  1525 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //  1527 sty y7, [scratch+256]                        scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //  1526 extrh y[128] = z[19]                         scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  1528 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x13, x8, -768);
+  AMX(2, x13); //  1532 stx x1, [scratch+1024]                       scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //  1529 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x8, x10, 3836);
+  ADD(x8, x8, 319488);
+  AMX(18, x8); //  1541 vecint z[1] += x[368] + y[110]               scanning.py:26
+  ADD(x16, x12, 8388608);
+  AMX(8, x16); //  1530 extrh x[0] = z[20]                           scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1532 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x12, x9, 320);
+  AMX(3, x12); //  1544 sty y7, [scratch+576]                        scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  1533 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x7, x8, -3780);
+  ADD(x7, x7, -327680);
+  AMX(18, x7); //  1545 vecint z[1] += x[44] + y[426]                scanning.py:26
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //  1534 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //  1538 sty y2, [scratch+1408]                       scanning.py:42
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1536 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1541 stx x6, [scratch+2368]                       scanning.py:42
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //  1537 extrh x[384] = z[25]                         scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //  1538 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //  1539 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x8, x12, 1664);
+  AMX(3, x8); //  1546 sty y7, [scratch+2240]                       scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //  1540 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x12, x9, -704);
+  AMX(3, x12); //  1552 sty y6, [scratch+1664]                       scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  1542 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x7, x7, 4028);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //  1554 vecint z[1] += x[360] + y[358]               scanning.py:26
+  ADD(x15, x9, -832);
+  AMX(2, x15); //  1549 stx x6, [scratch+1536]                       scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1543 extrh y[384] = z[31]                         scanning.py:42
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //  1544 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //  1545 stx x1, [scratch+1984]                       scanning.py:42
+  ADD(x14, x12, 64);
+  AMX(3, x14); //  1555 sty y6, [scratch+1728]                       scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  1546 extrh x[0] = z[28]                           scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //  1547 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x8, x9, -1536);
+  AMX(2, x8); //  1559 stx x1, [scratch+448]                        scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //  1548 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1549 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x10, x7, -4);
+  ADD(x10, x10, -331776);
+  AMX(18, x10); //  1561 vecint z[1] += x[36] + y[354]                scanning.py:26
+  MOVK(x7, 0x805e, 0);
+  AMX(18, x7); //  1565 vecint z[1] += x[352] + y[94]                scanning.py:26
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1550 extrh y[320] = z[54]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1551 extrh y[64] = z[50]                          scanning.py:42
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1552 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  1553 extrh x[64] = z[37]                          scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(8, x6); //  1555 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //  1556 extrh x[0] = z[36]                           scanning.py:42
+  MOVK(x10, 0x719a, 0);
+  AMX(18, x10); //  1569 vecint z[1] += x[28] + y[410]                scanning.py:26
+  ADD(x14, x8, 1728);
+  AMX(2, x14); //  1565 stx x1, [scratch+2176]                       scanning.py:42
+  ADD(x13, x7, -80);
+  ADD(x13, x13, -1130496);
+  AMX(18, x13); //  1564 vecint z[0] += x[272] + y[14]                scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1557 extrh x[256] = z[52]                         scanning.py:42
+  ADD(x8, x7, -3924);
+  ADD(x8, x8, -1196032);
+  AMX(18, x8); //  1570 vecint z[0] += x[204] + y[266]               scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1558 extrh x[192] = z[56]                         scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1559 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //  1560 stx x6, [scratch+704]                        scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //  1562 extrh y[0] = z[43]                           scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //  1563 extrh y[448] = z[42]                         scanning.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //  1563 sty y2, [scratch+1920]                       scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  1566 extrh y[256] = z[58]                         scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1567 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x14, x8, 204);
+  ADD(x14, x14, 864256);
+  AMX(18, x14); //  1579 vecint z[1] += x[24] + y[470]                scanning.py:26
+  ADD(x13, x6, -1856);
+  AMX(1, x13); //  1567 ldy y2, [scratch+64]                         scanning.py:42
+  ADD(x11, x8, -68);
+  ADD(x11, x11, -69632);
+  AMX(18, x11); //  1578 vecint z[0] += x[136] + y[198]               scanning.py:26
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1571 extrh x[0] = z[60]                           scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1572 extrh y[192] = z[62]                         scanning.py:42
+  ADD(x7, x11, 4028);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //  1589 vecint z[0] += x[452] + y[130]               scanning.py:26
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1572 stx x1, [scratch+2304]                       scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1573 extrh x[384] = z[49]                         scanning.py:42
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1574 ldy y6, [b]                                  scanning.py:56
+  ADD(x5, x3, 1344);
+  AMX(3, x5); //  1576 sty y0, [scratch+1344]                       scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //  1576 extrh y[448] = z[46]                         scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1577 extrh x[64] = z[44]                          scanning.py:42
+  ADD(x14, x0, 640);
+  AMX(5, x14); //  1603 stz z0, [c+640]                              scanning.py:37
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1579 ldx x7, [a+768]                              scanning.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1580 extrh y[128] = z[51]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1581 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x8, x15, 16183296);
+  AMX(14, x8); //  1604 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x6f0, 16);
+  AMX(8, x7); //  1583 extrh y[0] = z[47]                           scanning.py:42
+  MOVZ(x12, 0x51d2, 0);
+  MOVK(x12, 0x11, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1595 vecint z[1] += x[84] + y[466]                scanning.py:26
+  ADD(x15, x12, 3708);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  1599 vecint z[1] += x[336] + y[78]                scanning.py:26
+  ADD(x16, x1, 704);
   MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  1931 stz z1, [c+832]                              scanning.py:37
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1913 ldx x3, [constants]                          scanning.py:32
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //  1915 sty y7, [scratch+1408]                       scanning.py:42
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  1932 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  AMX(14, x5); //  1936 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x15, x15, 128);
-  AMX(1, x15); //  1916 ldy y5, [b+384]                              scanning.py:58
-  ADD(x7, x12, -128);
-  AMX(0, x7); //  1918 ldx x2, [a+512]                              scanning.py:56
-  AMX(14, x5); //  1940 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x12, x12, -192);
-  AMX(0, x12); //  1920 ldx x2, [a+448]                              scanning.py:56
-  ADD(x10, x10, 128);
-  AMX(1, x10); //  1922 ldy y5, [b+448]                              scanning.py:58
-  AMX(14, x5); //  1944 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x8, x15, 128);
-  AMX(1, x8); //  1924 ldy y5, [b+512]                              scanning.py:58
-  ADD(x14, x7, -128);
-  AMX(0, x14); //  1926 ldx x2, [a+384]                              scanning.py:56
-  AMX(14, x5); //  1948 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x13, x15, 192);
-  AMX(1, x13); //  1928 ldy y5, [b+576]                              scanning.py:58
-  ADD(x16, x7, -192);
-  AMX(0, x16); //  1930 ldx x2, [a+320]                              scanning.py:56
-  AMX(14, x5); //  1952 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x11, x15, -384);
-  AMX(1, x11); //  1932 ldy y5, [b]                                  scanning.py:56
-  ADD(x9, x7, 448);
-  AMX(0, x9); //  1934 ldx x2, [a+960]                              scanning.py:56
-  ADD(x6, x3, 1024);
-  AMX(3, x6); //  1936 sty y0, [scratch+1024]                       scanning.py:42
-  ADD(x15, x3, 960);
-  AMX(1, x15); //  1937 ldy y0, [scratch+960]                        scanning.py:42
-  ADD(x7, x5, 1048576);
-  MOVK(x7, 0xba00, 32);
-  AMX(14, x7); //  1956 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  ADD(x12, x7, -128);
-  ADD(x12, x12, -65536);
-  AMX(14, x12); //  1960 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x10, x8, 128);
-  AMX(1, x10); //  1939 ldy y5, [b+640]                              scanning.py:58
-  ADD(x8, x9, -704);
-  AMX(0, x8); //  1941 ldx x2, [a+256]                              scanning.py:56
-  AMX(14, x5); //  1964 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1943 ldy y3, [b+704]                              scanning.py:58
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1945 ldx x1, [a+192]                              scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1968 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x11, x13, 640);
-  AMX(0, x11); //  1947 ldx x1, [a+832]                              scanning.py:56
-  ADD(x9, x14, -576);
-  AMX(1, x9); //  1949 ldy y3, [b+128]                              scanning.py:58
-  AMX(14, x12); //  1972 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x6, x13, -64);
-  AMX(0, x6); //  1951 ldx x1, [a+128]                              scanning.py:56
-  ADD(x15, x14, 64);
-  AMX(1, x15); //  1953 ldy y3, [b+768]                              scanning.py:58
-  AMX(14, x16); //  1976 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x7, x13, 576);
-  AMX(0, x7); //  1955 ldx x1, [a+768]                              scanning.py:56
-  ADD(x10, x12, -128);
-  AMX(14, x10); //  1980 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
-  ADD(x8, x13, -128);
-  AMX(0, x8); //  1957 ldx x1, [a+64]                               scanning.py:56
-  ADD(x5, x2, 832);
+  AMX(0, x16); //  1586 ldx x1, [a+704]                              scanning.py:56
+  ADD(x5, x2, 64);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1959 ldy y1, [b+832]                              scanning.py:58
-  ADD(x14, x16, -128);
-  AMX(14, x14); //  1984 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x13, x13, -192);
-  AMX(0, x13); //  1961 ldx x1, [a]                                  scanning.py:56
-  ADD(x11, x5, 64);
-  AMX(1, x11); //  1963 ldy y1, [b+896]                              scanning.py:58
-  ADD(x9, x4, 0);
+  AMX(1, x5); //  1588 ldy y1, [b+64]                               scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1610 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x9, x2, 128);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1965 ldy y7, [constants]                          scanning.py:32
-  AMX(14, x14); //  1988 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x12, x5, 128);
-  AMX(1, x12); //  1967 ldy y1, [b+960]                              scanning.py:58
-  ADD(x6, x6, 826);
-  AMX(0, x6); //  1969 ldx x1, [a+954]                              scanning.py:58
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  1992 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1971 ldx x1, [scratch+1856]                       scanning.py:42
-  ADD(x16, x5, -576);
-  AMX(1, x16); //  1973 ldy y1, [b+256]                              scanning.py:58
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2009 extrh x[128] = z[2]                          scanning.py:42
+  AMX(1, x9); //  1590 ldy y7, [b+128]                              scanning.py:58
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1592 ldx x5, [a+640]                              scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1614 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  1592 extrh x[320] = z[53]                         scanning.py:42
   MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //  2010 extrh y[384] = z[34]                         scanning.py:42
-  MOVK(x14, 0x15, 16);
-  MOVK(x14, 0xba00, 32);
-  AMX(14, x14); //  1996 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1975 ldx x5, [a+640]                              scanning.py:56
-  ADD(x5, x5, -512);
-  AMX(1, x5); //  1977 ldy y1, [b+320]                              scanning.py:58
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x1, 16);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  1593 extrh y[384] = z[55]                         scanning.py:42
+  ADD(x8, x12, 3960);
+  ADD(x8, x8, 184320);
+  AMX(18, x8); //  1608 vecint z[1] += x[268] + y[330]               scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1596 extrh y[320] = z[59]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  1597 extrh x[64] = z[61]                          scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1598 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x16, x9, 64);
+  AMX(1, x16); //  1598 ldy y7, [b+192]                              scanning.py:58
+  ADD(x5, x8, -68);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //  1618 vecint z[1] += x[200] + y[262]               scanning.py:26
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1600 ldx x3, [a+576]                              scanning.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1601 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x14, x8, -136);
+  ADD(x14, x14, -270336);
+  AMX(18, x14); //  1622 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1603 ldy y3, [b+256]                              scanning.py:58
+  ADD(x11, x1, 512);
+  AMX(0, x11); //  1605 ldx x0, [a+512]                              scanning.py:56
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1623 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  AMX(14, x8); //  1627 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x7, x13, 64);
+  AMX(1, x7); //  1607 ldy y3, [b+320]                              scanning.py:58
+  ADD(x12, x1, 448);
+  AMX(0, x12); //  1609 ldx x0, [a+448]                              scanning.py:56
+  AMX(14, x8); //  1631 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x15, x13, 128);
+  AMX(1, x15); //  1611 ldy y3, [b+384]                              scanning.py:58
+  ADD(x16, x1, 384);
+  AMX(0, x16); //  1613 ldx x0, [a+384]                              scanning.py:56
+  ADD(x5, x0, 704);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  1639 stz z1, [c+704]                              scanning.py:37
+  AMX(14, x8); //  1635 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x6, x13, 192);
+  AMX(1, x6); //  1615 ldy y3, [b+448]                              scanning.py:58
+  ADD(x9, x1, 320);
+  AMX(0, x9); //  1617 ldx x0, [a+320]                              scanning.py:56
+  AMX(14, x8); //  1640 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x14, x13, 256);
+  AMX(1, x14); //  1619 ldy y3, [b+512]                              scanning.py:58
+  ADD(x13, x1, 256);
+  AMX(0, x13); //  1621 ldx x0, [a+256]                              scanning.py:56
+  AMX(14, x8); //  1644 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x11, x6, -448);
+  AMX(1, x11); //  1623 ldy y3, [b]                                  scanning.py:56
+  ADD(x10, x1, 832);
+  AMX(0, x10); //  1625 ldx x0, [a+832]                              scanning.py:56
+  MOVK(x8, 0x810, 16);
+  AMX(14, x8); //  1648 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  ADD(x7, x1, 704);
+  AMX(0, x7); //  1627 ldx x0, [a+704]                              scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1652 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x15, x6, -320);
+  AMX(1, x15); //  1629 ldy y3, [b+128]                              scanning.py:58
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1656 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x16, x1, 128);
+  AMX(0, x16); //  1631 ldx x0, [a+128]                              scanning.py:56
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1633 ldx x7, [a+640]                              scanning.py:56
+  ADD(x6, x12, 384);
+  AMX(14, x6); //  1660 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1635 ldy y1, [b+256]                              scanning.py:58
+  ADD(x14, x5, -448);
+  AMX(0, x14); //  1637 ldx x7, [a+192]                              scanning.py:56
+  ADD(x13, x11, 576);
+  AMX(1, x13); //  1639 ldy y3, [b+576]                              scanning.py:58
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1641 ldy y7, [b+640]                              scanning.py:58
+  ADD(x10, x12, -262144);
+  AMX(14, x10); //  1664 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x7, x8, -589824);
+  AMX(14, x7); //  1668 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  AMX(14, x15); //  1672 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x8, x11, -256);
+  AMX(1, x8); //  1643 ldy y7, [b+384]                              scanning.py:58
+  ADD(x16, x9, 64);
+  AMX(1, x16); //  1645 ldy y1, [b+320]                              scanning.py:58
+  ADD(x5, x5, -128);
+  AMX(0, x5); //  1647 ldx x7, [a+512]                              scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1649 ldx x3, [a+384]                              scanning.py:56
+  AMX(14, x12); //  1676 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x14, x5, -64);
+  AMX(0, x14); //  1651 ldx x7, [a+448]                              scanning.py:56
+  AMX(14, x6); //  1680 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x13, x11, -192);
+  AMX(1, x13); //  1653 ldy y7, [b+448]                              scanning.py:58
+  ADD(x11, x15, 1245184);
+  AMX(14, x11); //  1684 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x10, x16, 384);
+  AMX(1, x10); //  1655 ldy y1, [b+704]                              scanning.py:58
+  ADD(x7, x9, -320);
+  AMX(0, x7); //  1657 ldx x3, [a+64]                               scanning.py:56
+  ADD(x8, x12, -1310720);
+  AMX(14, x8); //  1688 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x16, x13, 320);
+  AMX(1, x16); //  1659 ldy y7, [b+768]                              scanning.py:58
+  ADD(x5, x1, 954);
+  AMX(0, x5); //  1661 ldx x0, [a+954]                              scanning.py:58
+  ADD(x9, x14, -448);
+  AMX(0, x9); //  1663 ldx x7, [a]                                  scanning.py:56
+  ADD(x12, x15, 458752);
+  AMX(14, x12); //  1692 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x14, x13, 384);
+  AMX(1, x14); //  1665 ldy y7, [b+832]                              scanning.py:58
+  AMX(14, x15); //  1696 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  ADD(x13, x13, 448);
+  AMX(1, x13); //  1667 ldy y7, [b+896]                              scanning.py:58
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1669 sty y4, [scratch+1600]                       scanning.py:42
+  ADD(x7, x7, 826);
+  AMX(0, x7); //  1670 ldx x3, [a+890]                              scanning.py:58
+  ADD(x8, x15, 196608);
+  AMX(14, x8); //  1700 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x5, x13, -384);
+  AMX(1, x5); //  1672 ldy y7, [b+512]                              scanning.py:58
+  ADD(x9, x7, -634);
+  AMX(0, x9); //  1674 ldx x3, [a+256]                              scanning.py:56
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1676 ldx x7, [a+320]                              scanning.py:56
+  AMX(14, x6); //  1704 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1678 ldy y4, [b+960]                              scanning.py:58
+  ADD(x15, x12, 506);
+  AMX(0, x15); //  1680 ldx x7, [a+826]                              scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  1708 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1724 extrh x[0] = z[2]                            scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1682 ldx x7, [scratch+512]                        scanning.py:42
+  MOVK(x13, 0xf800, 0);
   MOVK(x13, 0x5, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2021 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x11, x15, -1664);
-  AMX(0, x11); //  1979 ldx x1, [scratch+192]                        scanning.py:42
-  ADD(x9, x7, 2097152);
-  AMX(8, x9); //  2011 extrh x[128] = z[4]                          scanning.py:42
-  AMX(14, x14); //  2000 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x12, x8, -64);
-  AMX(0, x12); //  1981 ldx x5, [a+576]                              scanning.py:56
-  ADD(x6, x5, 64);
-  AMX(1, x6); //  1983 ldy y1, [b+384]                              scanning.py:58
-  AMX(14, x14); //  2005 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x15, x8, -128);
-  AMX(0, x15); //  1985 ldx x5, [a+512]                              scanning.py:56
-  ADD(x16, x5, 128);
-  AMX(1, x16); //  1987 ldy y1, [b+448]                              scanning.py:58
-  AMX(14, x14); //  2012 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x7, x8, -192);
-  AMX(0, x7); //  1989 ldx x5, [a+448]                              scanning.py:56
-  ADD(x10, x5, 192);
-  AMX(1, x10); //  1991 ldy y1, [b+512]                              scanning.py:58
-  AMX(14, x14); //  2016 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x8, x8, -256);
-  AMX(0, x8); //  1993 ldx x5, [a+384]                              scanning.py:56
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  2020 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x13, 0xf03a, 0);
+  AMX(18, x13); //  1737 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x8, x10, 2097152);
+  AMX(8, x8); //  1725 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x5, x16, -128);
+  AMX(1, x5); //  1684 ldy y7, [b+640]                              scanning.py:58
+  ADD(x9, x11, -256);
+  AMX(14, x9); //  1712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1686 ldy y3, [scratch+128]                        scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  1726 extrh y[256] = z[6]                          scanning.py:42
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1688 ldx x3, [a+192]                              scanning.py:56
+  ADD(x15, x7, 256);
+  AMX(0, x15); //  1690 ldx x7, [scratch+768]                        scanning.py:42
+  MOVK(x13, 0xf0fa, 0);
   MOVK(x13, 0x0, 32);
-  AMX(18, x13); //  2032 vecint z[0] += x[124] + y[58]                scanning.py:26
-  ADD(x11, x2, 576);
-  AMX(1, x11); //  1995 ldy y0, [b+576]                              scanning.py:58
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  2022 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1997 ldx x1, [scratch+1472]                       scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  2023 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x15, x14, -64);
-  AMX(14, x15); //  2024 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  ADD(x16, x7, -128);
-  AMX(0, x16); //  1999 ldx x5, [a+320]                              scanning.py:56
-  ADD(x7, x3, 2112);
-  AMX(1, x7); //  2001 ldy y0, [scratch+2112]                       scanning.py:42
-  ADD(x10, x14, 256);
-  AMX(14, x10); //  2028 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  ADD(x14, x8, -128);
-  AMX(0, x14); //  2003 ldx x5, [a+256]                              scanning.py:56
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  2005 ldy y5, [b+704]                              scanning.py:58
-  MOVK(x13, 0xe036, 0);
-  AMX(18, x13); //  2039 vecint z[0] += x[120] + y[54]                scanning.py:26
-  ADD(x5, x12, -256);
-  AMX(0, x5); //  2007 ldx x1, [scratch+1216]                       scanning.py:42
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  2033 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x9, x3, 640);
-  AMX(1, x9); //  2009 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  2034 extrh y[64] = z[14]                          scanning.py:42
-  AMX(14, x10); //  2035 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  ADD(x6, x14, -64);
-  AMX(0, x6); //  2011 ldx x5, [a+192]                              scanning.py:56
-  ADD(x15, x8, 192);
-  AMX(1, x15); //  2013 ldy y5, [b+896]                              scanning.py:58
-  MOVK(x13, 0xd032, 0);
-  AMX(18, x13); //  2046 vecint z[0] += x[116] + y[50]                scanning.py:26
-  ADD(x16, x5, 576);
-  AMX(0, x16); //  2015 ldx x1, [scratch+1792]                       scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //  2040 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x3, 2048);
-  AMX(1, x14); //  2017 ldy y0, [scratch+2048]                       scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  2041 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x5, x10, -128);
-  AMX(14, x5); //  2042 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  ADD(x11, x6, -64);
-  AMX(0, x11); //  2019 ldx x5, [a+128]                              scanning.py:56
-  ADD(x9, x2, 832);
+  AMX(18, x13); //  1742 vecint z[0] += x[508] + y[250]               scanning.py:26
+  ADD(x10, x12, 128);
+  AMX(1, x10); //  1692 ldy y3, [scratch+256]                        scanning.py:42
+  AMX(14, x11); //  1716 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  AMX(1, x16); //  1694 ldy y7, [b+768]                              scanning.py:58
+  ADD(x7, x14, -64);
+  AMX(0, x7); //  1696 ldx x3, [a+128]                              scanning.py:56
+  ADD(x8, x11, -384);
+  AMX(14, x8); //  1720 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x5, x14, -192);
+  AMX(0, x5); //  1698 ldx x3, [a]                                  scanning.py:56
+  ADD(x9, x1, 64);
+  AMX(0, x9); //  1700 ldx x0, [a+64]                               scanning.py:56
+  ADD(x12, x11, -196608);
+  AMX(14, x12); //  1727 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1731 extrh x[0] = z[8]                            scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //  1732 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1702 ldy y1, [b+832]                              scanning.py:58
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1704 ldx x7, [scratch+1792]                       scanning.py:42
+  ADD(x10, x16, 128);
+  AMX(1, x10); //  1706 ldy y7, [b+896]                              scanning.py:58
+  AMX(14, x8); //  1733 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x16, x5, 954);
+  AMX(0, x16); //  1708 ldx x3, [a+954]                              scanning.py:58
+  ADD(x7, x15, 128);
+  AMX(1, x7); //  1710 ldy y1, [b+960]                              scanning.py:58
+  AMX(14, x11); //  1738 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  MOVZ(x5, 0xe0f6, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1746 vecint z[0] += x[504] + y[246]               scanning.py:26
+  ADD(x9, x3, 896);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  2021 ldy y3, [b+832]                              scanning.py:58
-  MOVK(x13, 0xc02e, 0);
-  AMX(18, x13); //  2053 vecint z[0] += x[112] + y[46]                scanning.py:26
-  ADD(x12, x16, -704);
-  AMX(0, x12); //  2023 ldx x1, [scratch+1088]                       scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  2047 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x15, x3, 256);
-  AMX(1, x15); //  2025 ldy y0, [scratch+256]                        scanning.py:42
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //  2048 extrh y[64] = z[22]                          scanning.py:42
-  AMX(14, x5); //  2049 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  ADD(x7, x11, -64);
-  AMX(0, x7); //  2027 ldx x5, [a+64]                               scanning.py:56
-  ADD(x14, x9, 128);
-  AMX(1, x14); //  2029 ldy y3, [b+960]                              scanning.py:58
+  AMX(1, x9); //  1712 ldy y3, [scratch+896]                        scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  1743 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //  1744 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x14, x16, -64);
+  AMX(0, x14); //  1714 ldx x3, [a+890]                              scanning.py:58
+  ADD(x15, x13, -768);
+  AMX(0, x15); //  1716 ldx x7, [scratch+1024]                       scanning.py:42
+  MOVK(x5, 0xd0f2, 0);
+  AMX(18, x5); //  1756 vecint z[0] += x[500] + y[242]               scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1745 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x10, x15, 1344);
+  AMX(0, x10); //  1718 ldx x7, [scratch+2368]                       scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1747 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x16, x9, 512);
+  AMX(1, x16); //  1720 ldy y3, [scratch+1408]                       scanning.py:42
+  MOVK(x5, 0xc0ee, 0);
+  AMX(18, x5); //  1760 vecint z[0] += x[496] + y[238]               scanning.py:26
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //  1748 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //  1749 extrh y[256] = z[22]                         scanning.py:42
+  ADD(x9, x9, -320);
+  AMX(1, x9); //  1722 ldy y3, [scratch+576]                        scanning.py:42
+  ADD(x12, x15, 960);
+  AMX(0, x12); //  1724 ldx x7, [scratch+1984]                       scanning.py:42
+  MOVK(x5, 0xb0ea, 0);
+  AMX(18, x5); //  1766 vecint z[0] += x[492] + y[234]               scanning.py:26
+  ADD(x6, x15, 512);
+  AMX(0, x6); //  1726 ldx x7, [scratch+1536]                       scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  1750 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x15, x9, 1088);
+  AMX(1, x15); //  1728 ldy y3, [scratch+1664]                       scanning.py:42
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //  1751 extrh y[256] = z[26]                         scanning.py:42
+  MOVK(x5, 0xa0e6, 0);
+  AMX(18, x5); //  1770 vecint z[0] += x[488] + y[230]               scanning.py:26
+  ADD(x10, x9, 1152);
+  AMX(1, x10); //  1730 ldy y3, [scratch+1728]                       scanning.py:42
+  ADD(x8, x7, 8388608);
+  AMX(8, x8); //  1752 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x16, x11, 8388608);
+  AMX(8, x16); //  1753 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x7, x6, -1088);
+  AMX(0, x7); //  1732 ldx x7, [scratch+448]                        scanning.py:42
+  MOVK(x5, 0x90e2, 0);
+  AMX(18, x5); //  1774 vecint z[0] += x[484] + y[226]               scanning.py:26
+  ADD(x11, x9, 1344);
+  AMX(1, x11); //  1734 ldy y3, [scratch+1920]                       scanning.py:42
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //  1754 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x12, x6, -832);
+  AMX(0, x12); //  1736 ldx x7, [scratch+704]                        scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1755 extrh x[0] = z[32]                           scanning.py:42
+  MOVK(x5, 0x80de, 0);
+  AMX(18, x5); //  1778 vecint z[0] += x[480] + y[222]               scanning.py:26
+  ADD(x14, x13, 12582912);
+  AMX(8, x14); //  1757 extrh y[256] = z[38]                         scanning.py:42
+  ADD(x15, x10, 512);
+  AMX(1, x15); //  1739 ldy y3, [scratch+2240]                       scanning.py:42
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //  1758 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x10, x7, 1728);
+  AMX(0, x10); //  1741 ldx x7, [scratch+2176]                       scanning.py:42
+  MOVK(x5, 0x70da, 0);
+  AMX(18, x5); //  1782 vecint z[0] += x[476] + y[218]               scanning.py:26
+  ADD(x8, x16, 12582912);
+  AMX(8, x8); //  1759 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x16, x11, -576);
+  AMX(1, x16); //  1744 ldy y3, [scratch+1344]                       scanning.py:42
+  ADD(x7, x7, 1856);
+  AMX(0, x7); //  1746 ldx x7, [scratch+2304]                       scanning.py:42
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //  1761 extrh x[0] = z[40]                           scanning.py:42
+  MOVK(x5, 0x60d6, 0);
+  AMX(18, x5); //  1786 vecint z[0] += x[472] + y[214]               scanning.py:26
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x13, 16);
+  MOVK(x9, 0x5d, 32);
+  AMX(14, x9); //  1762 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1776 extrh x[0] = z[3]                            scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1767 extrh x[448] = z[2]                          scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x17, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1788 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x14, x12, 2097152);
+  AMX(8, x14); //  1768 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //  1769 extrh y[64] = z[46]                          scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //  1771 extrh x[192] = z[44]                         scanning.py:42
+  MOVZ(x10, 0x5012, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1790 vecint z[0] += x[148] + y[18]                scanning.py:26
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //  1777 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x8, x3, 1856);
+  AMX(2, x8); //  1788 stx x0, [scratch+1856]                       scanning.py:42
+  ADD(x16, x6, 2097152);
+  AMX(8, x16); //  1779 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //  1789 sty y1, [scratch+640]                        scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1772 extrh y[448] = z[10]                         scanning.py:42
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1780 extrh x[192] = z[9]                          scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1781 extrh y[0] = z[11]                           scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  1773 extrh y[192] = z[6]                          scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1792 stx x3, [scratch+1472]                       scanning.py:42
+  ADD(x5, x3, 2112);
+  AMX(3, x5); //  1793 sty y0, [scratch+2112]                       scanning.py:42
+  ADD(x14, x3, 192);
+  AMX(2, x14); //  1791 stx x0, [scratch+192]                        scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  1783 extrh y[256] = z[7]                          scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //  1795 sty y4, [scratch+960]                        scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  1775 extrh x[128] = z[8]                          scanning.py:42
+  MOVZ(x16, 0xf0fa, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1795 vecint z[1] += x[508] + y[250]               scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //  1784 extrh x[0] = z[13]                           scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  1785 extrh x[448] = z[12]                         scanning.py:42
+  ADD(x13, x16, -3844);
+  ADD(x13, x13, -327680);
+  AMX(18, x13); //  1799 vecint z[1] += x[184] + y[502]               scanning.py:26
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1787 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1789 extrh y[192] = z[18]                         scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //  1791 extrh y[0] = z[14]                           scanning.py:42
+  MOVK(x16, 0xd032, 0);
+  AMX(18, x16); //  1803 vecint z[1] += x[500] + y[50]                scanning.py:26
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //  1792 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x14, x10, 12582912);
+  AMX(8, x14); //  1793 extrh y[256] = z[19]                         scanning.py:42
+  MOVK(x13, 0xc0ee, 0);
+  AMX(18, x13); //  1807 vecint z[1] += x[176] + y[238]               scanning.py:26
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //  1799 stx x3, [scratch+1792]                       scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1794 extrh x[192] = z[21]                         scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //  1796 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1797 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //  1798 extrh y[0] = z[22]                           scanning.py:42
   MOVK(x13, 0xb02a, 0);
-  AMX(18, x13); //  2060 vecint z[0] += x[108] + y[42]                scanning.py:26
-  ADD(x8, x3, 384);
-  AMX(1, x8); //  2031 ldy y0, [scratch+384]                        scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2054 extrh x[64] = z[2]                           scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  2055 extrh y[64] = z[26]                          scanning.py:42
-  AMX(14, x10); //  2056 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  ADD(x12, x7, -64);
-  AMX(0, x12); //  2033 ldx x5, [a]                                  scanning.py:56
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2035 ldy y5, [c]                                  scanning.py:69
-  MOVK(x5, 0xba5d, 32);
-  AMX(14, x5); //  2061 mac16 z[1::2] += x[320]{:29} (*) y[192]{:29} scanning.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  2065 extrh x[320] = z[44]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  2066 extrh y[192] = z[46]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  2075 extrh x[128] = z[3]                          scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x11, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  2087 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x14, x3, 832);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2037 ldx x1, [scratch+832]                        scanning.py:42
+  AMX(18, x13); //  1811 vecint z[1] += x[172] + y[42]                scanning.py:26
+  ADD(x9, x10, -704);
+  AMX(2, x9); //  1806 stx x3, [scratch+1088]                       scanning.py:42
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1800 extrh y[0] = z[31]                           scanning.py:42
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //  1801 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x16, x3, 2048);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1805 sty y4, [scratch+2048]                       scanning.py:42
+  ADD(x5, x14, 8388608);
+  AMX(8, x5); //  1802 extrh y[256] = z[27]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //  1804 extrh y[192] = z[26]                         scanning.py:42
+  AMX(3, x3); //  1812 sty y0, [scratch]                            scanning.py:42
+  ADD(x10, x16, -1664);
+  AMX(3, x10); //  1814 sty y4, [scratch+384]                        scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //  1808 sty y1, [scratch+256]                        scanning.py:42
+  ADD(x8, x8, 11534336);
+  AMX(8, x8); //  1805 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  2067 extrh x[128] = z[24]                         scanning.py:42
+  AMX(8, x7); //  1806 extrh x[448] = z[24]                         scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  1808 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x13, x9, 64);
+  AMX(2, x13); //  1813 stx x3, [scratch+1152]                       scanning.py:42
+  ADD(x9, x3, 1216);
+  AMX(2, x9); //  1801 stx x0, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //  1809 extrh y[448] = z[30]                         scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1810 extrh x[0] = z[25]                           scanning.py:42
+  MOVZ(x16, 0xa0e6, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1822 vecint z[1] += x[488] + y[230]               scanning.py:26
+  ADD(x5, x16, -3844);
+  ADD(x5, x5, -327680);
+  AMX(18, x5); //  1826 vecint z[1] += x[164] + y[482]               scanning.py:26
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  1812 extrh x[448] = z[48]                         scanning.py:42
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //  1813 extrh y[192] = z[50]                         scanning.py:42
+  ADD(x10, x16, -88);
+  ADD(x10, x10, -1138688);
+  AMX(18, x10); //  1825 vecint z[0] += x[400] + y[142]               scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //  1814 extrh y[128] = z[35]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1815 extrh x[384] = z[52]                         scanning.py:42
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1816 extrh y[448] = z[54]                         scanning.py:42
+  ADD(x11, x16, -3932);
+  ADD(x11, x11, -1204224);
+  AMX(18, x11); //  1829 vecint z[0] += x[332] + y[394]               scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1817 extrh x[320] = z[56]                         scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  1818 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x6, x16, -4000);
+  ADD(x6, x6, -1273856);
+  AMX(18, x6); //  1833 vecint z[0] += x[264] + y[326]               scanning.py:26
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1816 ldy y4, [scratch+1600]                       scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1819 extrh y[320] = z[62]                         scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  1820 extrh x[256] = z[41]                         scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //  1821 extrh x[128] = z[32]                         scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1823 extrh y[0] = z[42]                           scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1824 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x8, x6, 3864);
+  ADD(x8, x8, 937984);
+  AMX(18, x8); //  1836 vecint z[1] += x[160] + y[94]                scanning.py:26
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //  1826 sty y2, [scratch+1280]                       scanning.py:42
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1827 extrh x[128] = z[60]                         scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //  1828 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  1836 stx x3, [scratch+320]                        scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //  1830 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x6, x12, -768);
+  AMX(3, x6); //  1841 sty y2, [scratch+512]                        scanning.py:42
+  ADD(x16, x15, 7340032);
+  AMX(8, x16); //  1831 extrh x[192] = z[40]                         scanning.py:42
+  ADD(x5, x8, -3932);
+  ADD(x5, x5, -1138688);
+  AMX(18, x5); //  1839 vecint z[0] += x[68] + y[258]                scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1832 extrh x[64] = z[37]                          scanning.py:42
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  1844 stx x1, [scratch+64]                         scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1834 extrh y[256] = z[51]                         scanning.py:42
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //  1834 stx x4, [scratch+768]                        scanning.py:42
+  ADD(x12, x3, 832);
+  AMX(2, x12); //  1835 stx x0, [scratch+832]                        scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //  1837 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x11, x5, 3928);
+  ADD(x11, x11, 1003520);
+  AMX(18, x11); //  1849 vecint z[1] += x[28] + y[90]                 scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //  1838 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1839 ldx x1, [a+896]                              scanning.py:56
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //  1840 extrh y[64] = z[43]                          scanning.py:42
+  ADD(x16, x5, 3860);
+  ADD(x16, x16, 1196032);
+  AMX(18, x16); //  1853 vecint z[1] += x[216] + y[22]                scanning.py:26
+  ADD(x5, x10, 64);
+  AMX(3, x5); //  1852 sty y1, [scratch+128]                        scanning.py:42
+  ADD(x7, x6, 3145728);
+  AMX(8, x7); //  1843 extrh y[64] = z[46]                          scanning.py:42
+  AMX(1, x2); //  1845 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1845 extrh x[192] = z[44]                         scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  1846 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x8, x16, -4036);
+  AMX(18, x8); //  1858 vecint z[1] += x[212] + y[82]                scanning.py:26
+  ADD(x12, x14, 13631488);
+  AMX(8, x12); //  1848 extrh x[0] = z[49]                           scanning.py:42
+  ADD(x14, x11, 116);
+  ADD(x14, x14, 446464);
+  AMX(18, x14); //  1862 vecint z[1] += x[464] + y[206]               scanning.py:26
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1850 ldx x3, [a+832]                              scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1853 ldy y3, [b+64]                               scanning.py:58
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1852 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1855 ldy y1, [b+128]                              scanning.py:58
+  ADD(x16, x0, 768);
+  AMX(5, x16); //  1854 stz z0, [c+768]                              scanning.py:37
+  MOVZ(x5, 0x801, 16);
+  AMX(14, x5); //  1867 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1856 extrh y[0] = z[55]                           scanning.py:42
+  ADD(x10, x8, 376);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //  1871 vecint z[1] += x[396] + y[458]               scanning.py:26
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1858 ldx x6, [a+768]                              scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  1875 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1880 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1861 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  1863 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x13, x10, -68);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //  1879 vecint z[1] += x[328] + y[390]               scanning.py:26
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1864 ldx x5, [a+704]                              scanning.py:56
+  ADD(x6, x6, 64);
+  AMX(1, x6); //  1866 ldy y1, [b+192]                              scanning.py:58
+  ADD(x16, x12, -65536);
+  AMX(14, x16); //  1888 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1868 ldx x3, [a+640]                              scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1870 ldy y6, [b+256]                              scanning.py:58
+  ADD(x10, x8, 192);
+  AMX(14, x10); //  1892 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x15, x7, 64);
+  AMX(1, x15); //  1872 ldy y6, [b+320]                              scanning.py:58
+  ADD(x8, x5, -64);
+  AMX(0, x8); //  1874 ldx x3, [a+576]                              scanning.py:56
+  AMX(14, x10); //  1896 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //  1873 extrh y[384] = z[63]                         scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1874 extrh x[192] = z[61]                         scanning.py:42
+  ADD(x11, x13, -68);
+  ADD(x11, x11, -200704);
+  AMX(18, x11); //  1886 vecint z[1] += x[132] + y[322]               scanning.py:26
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1876 ldy y5, [b+384]                              scanning.py:58
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1878 ldx x2, [a+512]                              scanning.py:56
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1900 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x16, x13, 64);
+  AMX(1, x16); //  1880 ldy y5, [b+448]                              scanning.py:58
+  ADD(x5, x9, -64);
+  AMX(0, x5); //  1882 ldx x2, [a+448]                              scanning.py:56
+  AMX(14, x6); //  1904 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x7, x13, 128);
+  AMX(1, x7); //  1884 ldy y5, [b+512]                              scanning.py:58
+  ADD(x15, x9, -128);
+  AMX(0, x15); //  1886 ldx x2, [a+384]                              scanning.py:56
+  AMX(14, x6); //  1908 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x8, x13, 192);
+  AMX(1, x8); //  1888 ldy y5, [b+576]                              scanning.py:58
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1912 stz z1, [c+832]                              scanning.py:37
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //  1913 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  ADD(x14, x9, -192);
+  AMX(0, x14); //  1890 ldx x2, [a+320]                              scanning.py:56
+  AMX(14, x6); //  1917 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x11, x13, -384);
+  AMX(1, x11); //  1892 ldy y5, [b]                                  scanning.py:56
+  ADD(x13, x9, 448);
+  AMX(0, x13); //  1894 ldx x2, [a+960]                              scanning.py:56
+  MOVK(x6, 0x12, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  1921 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
+  ADD(x9, x7, 256);
+  AMX(1, x9); //  1896 ldy y5, [b+768]                              scanning.py:58
+  ADD(x16, x6, -128);
+  ADD(x16, x16, -65536);
+  AMX(14, x16); //  1925 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  ADD(x5, x5, -192);
+  AMX(0, x5); //  1898 ldx x2, [a+256]                              scanning.py:56
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1900 ldx x1, [a+128]                              scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1902 ldy y3, [b+640]                              scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1929 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x10, x3, 1024);
+  AMX(3, x10); //  1904 sty y0, [scratch+1024]                       scanning.py:42
+  ADD(x12, x2, 704);
+  AMX(1, x12); //  1905 ldy y0, [b+704]                              scanning.py:58
+  ADD(x14, x13, -768);
+  AMX(0, x14); //  1907 ldx x2, [a+192]                              scanning.py:56
+  MOVZ(x11, 0x2, 16);
+  AMX(14, x11); //  1933 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1937 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x6, x2, 832);
+  AMX(1, x6); //  1909 ldy y0, [b+832]                              scanning.py:58
+  ADD(x9, x5, -192);
+  AMX(0, x9); //  1911 ldx x2, [a+64]                               scanning.py:56
+  AMX(14, x11); //  1941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x16, x2, 896);
+  AMX(1, x16); //  1913 ldy y0, [b+896]                              scanning.py:58
+  ADD(x5, x7, -128);
+  AMX(0, x5); //  1915 ldx x1, [a]                                  scanning.py:56
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //  1917 sty y7, [scratch+1408]                       scanning.py:42
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1918 ldy y7, [b+128]                              scanning.py:58
+  MOVZ(x8, 0x1, 16);
+  AMX(14, x8); //  1945 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x10, x5, 954);
+  AMX(0, x10); //  1920 ldx x1, [a+954]                              scanning.py:58
+  ADD(x12, x2, 960);
+  AMX(1, x12); //  1922 ldy y0, [b+960]                              scanning.py:58
+  ADD(x14, x14, 640);
+  AMX(0, x14); //  1924 ldx x2, [a+832]                              scanning.py:56
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  1926 stx x3, [scratch+2368]                       scanning.py:42
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x12, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  1949 mac16 z[1::2] += x[128]{:29} (*) y[448]      scanning.py:56
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //  1927 sty y6, [scratch+896]                        scanning.py:42
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1928 ldy y6, [b+384]                              scanning.py:58
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //  1953 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1930 ldx x1, [scratch+1856]                       scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1969 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x7, x2, 320);
+  AMX(1, x7); //  1932 ldy y0, [b+320]                              scanning.py:58
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1970 extrh y[448] = z[6]                          scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1971 extrh x[128] = z[2]                          scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1983 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x12, x14, -64);
+  AMX(0, x12); //  1934 ldx x2, [a+768]                              scanning.py:56
+  ADD(x14, x16, -1664);
+  AMX(0, x14); //  1936 ldx x1, [scratch+192]                        scanning.py:42
+  ADD(x13, x6, -384);
+  AMX(14, x13); //  1957 mac16 z[1::2] += x[128]{:29} (*) y[64]       scanning.py:56
+  ADD(x6, x10, 2097152);
+  AMX(8, x6); //  1972 extrh x[128] = z[4]                          scanning.py:42
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1938 ldy y1, [b+256]                              scanning.py:58
+  ADD(x11, x13, 196608);
+  AMX(14, x11); //  1961 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  ADD(x16, x9, 192);
+  AMX(1, x16); //  1940 ldy y1, [b+448]                              scanning.py:58
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1942 ldx x5, [a+640]                              scanning.py:56
+  ADD(x7, x11, -64);
+  AMX(14, x7); //  1965 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
+  ADD(x15, x5, -64);
+  AMX(0, x15); //  1944 ldx x5, [a+576]                              scanning.py:56
+  ADD(x10, x11, 320);
+  AMX(14, x10); //  1973 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1946 ldy y6, [scratch+960]                        scanning.py:42
+  MOVZ(x12, 0xf1ba, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1990 vecint z[0] += x[124] + y[442]               scanning.py:26
+  ADD(x14, x14, 1024);
+  AMX(0, x14); //  1948 ldx x1, [scratch+1216]                       scanning.py:42
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1950 ldx x2, [scratch+1472]                       scanning.py:42
+  ADD(x6, x5, -128);
+  AMX(0, x6); //  1952 ldx x5, [a+512]                              scanning.py:56
+  AMX(14, x11); //  1977 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  ADD(x9, x9, 448);
+  AMX(1, x9); //  1954 ldy y1, [b+704]                              scanning.py:58
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1956 ldy y7, [scratch+2112]                       scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  1981 extrh y[0] = z[10]                           scanning.py:42
+  ADD(x7, x8, -320);
+  AMX(1, x7); //  1958 ldy y6, [scratch+640]                        scanning.py:42
+  ADD(x15, x12, 60);
+  ADD(x15, x15, 61440);
+  AMX(18, x15); //  1994 vecint z[0] += x[184] + y[502]               scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1982 extrh x[128] = z[12]                         scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  1984 extrh y[448] = z[14]                         scanning.py:42
+  MOVK(x12, 0xd1b2, 0);
+  AMX(18, x12); //  2001 vecint z[0] += x[116] + y[434]               scanning.py:26
+  ADD(x14, x16, -64);
+  AMX(1, x14); //  1960 ldy y7, [scratch+2048]                       scanning.py:42
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //  1985 extrh y[0] = z[18]                           scanning.py:42
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1962 ldy y6, [b+512]                              scanning.py:58
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1964 ldx x2, [a+448]                              scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x12, 16);
+  MOVK(x9, 0xba00, 32);
+  AMX(14, x9); //  1986 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  1991 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x5, x7, -384);
+  AMX(1, x5); //  1966 ldy y6, [scratch+256]                        scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //  1992 extrh x[192] = z[20]                         scanning.py:42
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1968 ldx x1, [scratch+1792]                       scanning.py:42
+  ADD(x10, x12, -4036);
+  AMX(18, x10); //  2006 vecint z[0] += x[112] + y[494]               scanning.py:26
+  ADD(x8, x2, 576);
+  AMX(1, x8); //  1970 ldy y0, [b+576]                              scanning.py:58
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //  1993 extrh y[448] = z[22]                         scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1972 ldx x2, [scratch+1088]                       scanning.py:42
+  ADD(x13, x10, 4028);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //  2011 vecint z[0] += x[172] + y[426]               scanning.py:26
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1974 ldx x1, [a+384]                              scanning.py:56
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1976 ldx x3, [a+320]                              scanning.py:56
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1978 ldx x2, [a+192]                              scanning.py:56
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1995 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x5, x5, 1024);
+  AMX(1, x5); //  1980 ldy y6, [scratch+1280]                       scanning.py:42
+  ADD(x7, x12, 12582912);
+  AMX(8, x7); //  1996 extrh y[448] = z[34]                         scanning.py:42
+  MOVZ(x15, 0x11, 16);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1997 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
+  ADD(x10, x6, -128);
+  AMX(0, x10); //  1982 ldx x1, [a+256]                              scanning.py:56
+  ADD(x8, x15, 192);
+  ADD(x8, x8, 131072);
+  AMX(14, x8); //  2002 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+  ADD(x12, x15, 64);
+  AMX(14, x12); //  2007 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+  ADD(x14, x15, 320);
+  ADD(x14, x14, 65536);
+  AMX(14, x14); //  2012 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1984 ldy y5, [b+896]                              scanning.py:58
+  ADD(x6, x3, 384);
+  AMX(1, x6); //  1986 ldy y0, [scratch+384]                        scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  2016 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1988 ldx x1, [scratch+832]                        scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //  2017 extrh x[192] = z[28]                         scanning.py:42
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1990 ldy y3, [b+832]                              scanning.py:58
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1992 ldx x2, [a+128]                              scanning.py:56
+  ADD(x15, x8, -65536);
+  AMX(14, x15); //  2018 mac16 z[1::2] += x[128]{:29} (*) y[192]      scanning.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  2022 extrh x[128] = z[24]                         scanning.py:42
   MOVZ(x8, 0xa026, 0);
   MOVK(x8, 0x1, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2079 vecint z[0] += x[104] + y[38]                scanning.py:26
-  ADD(x11, x14, 320);
-  AMX(0, x11); //  2039 ldx x1, [scratch+1152]                       scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  2068 extrh x[128] = z[28]                         scanning.py:42
-  AMX(1, x3); //  2041 ldy y0, [scratch]                            scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  2069 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x8, 0x9022, 0);
-  AMX(18, x8); //  2083 vecint z[0] += x[100] + y[34]                scanning.py:26
+  AMX(18, x8); //  2035 vecint z[0] += x[104] + y[38]                scanning.py:26
+  AMX(1, x3); //  1994 ldy y0, [scratch]                            scanning.py:42
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1996 ldx x2, [scratch+1152]                       scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //  2023 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x13, x9, -512);
+  AMX(0, x13); //  1998 ldx x1, [scratch+320]                        scanning.py:42
+  ADD(x6, x8, 4092);
+  ADD(x6, x6, 57344);
+  AMX(18, x6); //  2039 vecint z[0] += x[164] + y[34]                scanning.py:26
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //  2024 extrh x[128] = z[32]                         scanning.py:42
+  MOVK(x8, 0x819e, 0);
+  AMX(18, x8); //  2043 vecint z[0] += x[96] + y[414]                scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //  2025 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2000 ldx x1, [a+64]                               scanning.py:56
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2002 ldy y6, [scratch+512]                        scanning.py:42
+  ADD(x7, x10, 12582912);
+  AMX(8, x7); //  2026 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x15, x2, 960);
+  AMX(1, x15); //  2004 ldy y0, [b+960]                              scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x11, 16);
+  MOVK(x10, 0xba00, 32);
+  AMX(14, x10); //  2027 mac16 z[1::2] += x[64]{:29} (*) y[320]       scanning.py:56
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2006 ldx x3, [a]                                  scanning.py:56
+  ADD(x14, x13, -256);
+  AMX(0, x14); //  2008 ldx x1, [scratch+64]                         scanning.py:42
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2010 ldy y5, [scratch+128]                        scanning.py:42
+  MOVZ(x6, 0x13, 16);
+  MOVK(x6, 0xba5d, 32);
+  AMX(14, x6); //  2031 mac16 z[1::2] += x[192]{:29} (*) y[0]{:29}   scanning.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  2036 extrh x[192] = z[40]                         scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  2037 extrh y[448] = z[38]                         scanning.py:42
+  ADD(x9, x3, 1408);
+  AMX(1, x9); //  2012 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x16, 0x719a, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2049 vecint z[0] += x[92] + y[410]                scanning.py:26
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2014 ldx x2, [scratch+768]                        scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //  2038 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x15, x16, 4028);
+  ADD(x15, x15, 57344);
+  AMX(18, x15); //  2053 vecint z[0] += x[152] + y[342]               scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  2040 extrh x[64] = z[48]                          scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //  2041 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x14, x16, 3832);
+  ADD(x14, x14, 184320);
+  AMX(18, x14); //  2057 vecint z[0] += x[276] + y[146]               scanning.py:26
+  MOVZ(x13, 0x410e, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2061 vecint z[0] += x[16] + y[270]                scanning.py:26
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2018 ldy y4, [scratch+1024]                       scanning.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2020 ldx x5, [constants]                          scanning.py:32
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  2042 extrh y[448] = z[59]                         scanning.py:42
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2022 ldy y3, [constants]                          scanning.py:32
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  2044 extrh x[192] = z[2]                          scanning.py:42
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  2045 extrh y[320] = z[6]                          scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  2046 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //  2054 sty y7, [scratch+1984]                       scanning.py:42
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2026 ldy y6, [c]                                  scanning.py:69
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2028 ldy y7, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  2047 extrh x[256] = z[3]                          scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x13, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  2059 vecint z[1] += x[254] + 0                    scanning.py:23
+  AMX(0, x11); //  2030 ldx x3, [constants]                          scanning.py:32
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2032 ldx x4, [constants]                          scanning.py:32
+  ADD(x14, x10, -128);
+  AMX(8, x14); //  2048 extrh x[128] = z[3]                          scanning.py:42
+  MOVZ(x6, 0xe180, 0);
+  MOVK(x6, 0x3b2, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2060 vecint z[59] += x[184] + y[384]              scanning.py:69
+  ADD(x8, x14, 1048576);
+  AMX(8, x8); //  2050 extrh x[128] = z[4]                          scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2051 extrh y[384] = z[7]                          scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  2052 extrh x[192] = z[5]                          scanning.py:42
+  MOVK(x6, 0xf17a, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(18, x6); //  2064 vecint z[1] += x[188] + y[378]               scanning.py:26
+  MOVK(x6, 0xd9b4, 0);
+  MOVK(x6, 0x3b3, 16);
+  AMX(18, x6); //  2065 vecint z[59] += x[246] + y[436]              scanning.py:69
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //  2054 extrh x[192] = z[9]                          scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  2055 extrh y[320] = z[54]                         scanning.py:42
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  2056 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x10, x14, 5242880);
+  AMX(8, x10); //  2058 extrh x[128] = z[8]                          scanning.py:42
+  MOVK(x6, 0x310a, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(18, x6); //  2067 vecint z[0] += x[460] + y[266]               scanning.py:26
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  2062 extrh y[320] = z[10]                         scanning.py:42
+  MOVK(x6, 0xc9b0, 0);
+  MOVK(x6, 0x3b3, 16);
+  AMX(18, x6); //  2069 vecint z[59] += x[242] + y[432]              scanning.py:69
+  MOVK(x6, 0xe176, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(18, x6); //  2074 vecint z[1] += x[184] + y[374]               scanning.py:26
+  ADD(x13, x14, 9437184);
+  AMX(8, x13); //  2063 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //  2066 extrh x[192] = z[13]                         scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  2068 extrh y[256] = z[22]                         scanning.py:42
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //  2070 extrh y[384] = z[15]                         scanning.py:42
+  MOVK(x6, 0xb9ac, 0);
+  MOVK(x6, 0x3b3, 16);
+  AMX(18, x6); //  2082 vecint z[59] += x[238] + y[428]              scanning.py:69
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  2071 extrh y[320] = z[14]                         scanning.py:42
+  MOVK(x6, 0xd172, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(18, x6); //  2083 vecint z[1] += x[180] + y[370]               scanning.py:26
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //  2072 extrh y[384] = z[19]                         scanning.py:42
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  2073 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  2075 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //  2076 extrh y[320] = z[18]                         scanning.py:42
+  MOVK(x6, 0xc16e, 0);
+  AMX(18, x6); //  2088 vecint z[1] += x[176] + y[366]               scanning.py:26
+  MOVK(x6, 0xa9a8, 0);
+  MOVK(x6, 0x3b3, 16);
+  AMX(18, x6); //  2087 vecint z[59] += x[234] + y[424]              scanning.py:69
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  2077 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x5, x5, 13631488);
+  AMX(8, x5); //  2078 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2062 ldy y6, [constants]                          scanning.py:32
+  ADD(x11, x11, 7340032);
+  AMX(8, x11); //  2079 extrh x[192] = z[20]                         scanning.py:42
+  MOVK(x6, 0xb12a, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(18, x6); //  2092 vecint z[1] += x[236] + y[298]               scanning.py:26
+  MOVK(x6, 0x9964, 0);
+  MOVK(x6, 0x3b4, 16);
+  AMX(18, x6); //  2091 vecint z[59] += x[294] + y[356]              scanning.py:69
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  2080 extrh y[320] = z[27]                         scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  2081 extrh x[256] = z[25]                         scanning.py:42
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  2068 ldy y7, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  2084 extrh y[256] = z[26]                         scanning.py:42
+  MOVK(x6, 0x8960, 0);
+  AMX(18, x6); //  2095 vecint z[59] += x[290] + y[352]              scanning.py:69
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  2085 extrh x[192] = z[24]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  2086 extrh y[128] = z[31]                         scanning.py:42
+  MOVK(x6, 0xa126, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(18, x6); //  2097 vecint z[1] += x[232] + y[294]               scanning.py:26
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //  2089 extrh x[256] = z[29]                         scanning.py:42
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //  2090 extrh x[192] = z[28]                         scanning.py:42
+  MOVK(x6, 0x9062, 0);
+  AMX(18, x6); //  2102 vecint z[1] += x[228] + y[98]                scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //  2093 extrh y[384] = z[35]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  2094 extrh x[128] = z[32]                         scanning.py:42
+  MOVK(x6, 0x789c, 0);
+  MOVK(x6, 0x3b4, 16);
+  AMX(18, x6); //  2101 vecint z[59] += x[286] + y[156]              scanning.py:69
+  ADD(x11, x15, 7340032);
+  AMX(8, x11); //  2096 extrh y[320] = z[34]                         scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //  2098 extrh x[320] = z[60]                         scanning.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2082 ldx x4, [constants]                          scanning.py:32
+  ADD(x14, x7, 5242880);
+  AMX(8, x14); //  2099 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x8, x6, -3844);
+  ADD(x8, x8, -65536);
+  AMX(18, x8); //  2111 vecint z[59] += x[218] + y[408]              scanning.py:69
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  2100 extrh x[448] = z[56]                         scanning.py:42
+  MOVK(x6, 0x815e, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(18, x6); //  2112 vecint z[1] += x[160] + y[350]               scanning.py:26
+  ADD(x12, x7, 9437184);
+  AMX(8, x12); //  2103 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  2104 extrh y[384] = z[39]                         scanning.py:42
+  MOVK(x8, 0x5994, 0);
+  AMX(18, x8); //  2116 vecint z[59] += x[214] + y[404]              scanning.py:69
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  2105 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  2106 extrh y[320] = z[38]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  2107 extrh y[64] = z[58]                          scanning.py:42
+  ADD(x11, x6, -344);
+  ADD(x11, x11, -811008);
+  AMX(18, x11); //  2119 vecint z[0] += x[392] + y[6]                 scanning.py:26
+  MOVK(x6, 0x715a, 0);
+  AMX(18, x6); //  2118 vecint z[1] += x[156] + y[346]               scanning.py:26
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  2108 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  2109 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  2110 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //  2113 extrh x[192] = z[41]                         scanning.py:42
+  MOVK(x6, 0x6156, 0);
+  AMX(18, x6); //  2125 vecint z[1] += x[152] + y[342]               scanning.py:26
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  2114 extrh y[320] = z[46]                         scanning.py:42
+  MOVK(x8, 0x4990, 0);
+  AMX(18, x8); //  2126 vecint z[59] += x[210] + y[400]              scanning.py:69
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2102 ldy y3, [scratch+896]                        scanning.py:42
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  2115 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  2117 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //  2120 extrh x[192] = z[45]                         scanning.py:42
+  MOVK(x6, 0x5152, 0);
+  AMX(18, x6); //  2132 vecint z[1] += x[148] + y[338]               scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  2121 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x15, x7, 5242880);
+  AMX(8, x15); //  2122 extrh x[128] = z[49]                         scanning.py:42
+  MOVK(x8, 0x398c, 0);
+  AMX(18, x8); //  2133 vecint z[59] += x[206] + y[396]              scanning.py:69
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  2123 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x14, x15, 64);
+  AMX(8, x14); //  2124 extrh x[192] = z[49]                         scanning.py:42
+  MOVK(x8, 0x2988, 0);
+  AMX(18, x8); //  2137 vecint z[59] += x[202] + y[392]              scanning.py:69
+  ADD(x9, x6, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //  2136 vecint z[1] += x[80] + y[334]                scanning.py:26
   ADD(x12, x4, 0);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2043 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  2070 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2076 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x15, x3, 1984);
-  AMX(3, x15); //  2082 sty y0, [scratch+1984]                       scanning.py:42
-  AMX(1, x4); //  2046 ldy y0, [constants]                          scanning.py:32
-  MOVK(x8, 0xe140, 0);
-  MOVK(x8, 0x3b1, 16);
-  AMX(18, x8); //  2088 vecint z[59] += x[120] + y[320]              scanning.py:69
-  ADD(x16, x14, -512);
-  AMX(0, x16); //  2048 ldx x1, [scratch+320]                        scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  2071 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2050 ldy y5, [scratch+1280]                       scanning.py:42
-  MOVK(x8, 0x815e, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(18, x8); //  2089 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x7, x5, 1048576);
-  AMX(8, x7); //  2072 extrh x[64] = z[4]                           scanning.py:42
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  2077 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2073 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  2078 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x12, x8, 28);
-  ADD(x12, x12, 1077248);
-  AMX(18, x12); //  2091 vecint z[1] += x[124] + y[378]               scanning.py:26
-  ADD(x6, x16, -256);
-  AMX(0, x6); //  2057 ldx x1, [scratch+64]                         scanning.py:42
-  MOVK(x8, 0xd9b4, 0);
-  MOVK(x8, 0x3b2, 16);
-  AMX(18, x8); //  2092 vecint z[59] += x[182] + y[436]              scanning.py:69
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  2074 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x15, x14, -768);
-  AMX(1, x15); //  2062 ldy y5, [scratch+512]                        scanning.py:42
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  2080 extrh y[384] = z[38]                         scanning.py:42
-  MOVK(x8, 0x715a, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(18, x8); //  2093 vecint z[0] += x[92] + y[346]                scanning.py:26
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //  2081 extrh x[64] = z[8]                           scanning.py:42
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  2082 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //  2084 extrh y[320] = z[10]                         scanning.py:42
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  2085 extrh y[384] = z[11]                         scanning.py:42
-  MOVK(x12, 0xe176, 0);
-  AMX(18, x12); //  2097 vecint z[1] += x[120] + y[374]               scanning.py:26
-  ADD(x7, x6, 704);
-  AMX(0, x7); //  2072 ldx x1, [scratch+768]                        scanning.py:42
-  MOVK(x12, 0xc9b0, 0);
-  MOVK(x12, 0x3b2, 16);
-  AMX(18, x12); //  2098 vecint z[59] += x[178] + y[432]              scanning.py:69
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  2086 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x11, x15, -384);
-  AMX(1, x11); //  2075 ldy y5, [scratch+128]                        scanning.py:42
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //  2090 extrh y[384] = z[42]                         scanning.py:42
-  MOVK(x8, 0x6156, 0);
-  AMX(18, x8); //  2102 vecint z[0] += x[88] + y[342]                scanning.py:26
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  2094 extrh x[64] = z[12]                          scanning.py:42
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  2095 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  2096 extrh y[320] = z[14]                         scanning.py:42
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  2099 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x16, x8, 3900);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //  2106 vecint z[0] += x[276] + y[146]               scanning.py:26
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2083 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  2100 extrh x[256] = z[21]                         scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  2101 extrh y[128] = z[31]                         scanning.py:42
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2086 ldy y3, [constants]                          scanning.py:32
-  ADD(x12, x8, 28);
-  ADD(x12, x12, 1077248);
-  AMX(18, x12); //  2111 vecint z[1] += x[116] + y[370]               scanning.py:26
-  MOVK(x8, 0xb9ac, 0);
-  MOVK(x8, 0x3b2, 16);
-  AMX(18, x8); //  2112 vecint z[59] += x[174] + y[428]              scanning.py:69
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  2103 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  2104 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //  2105 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  2107 extrh y[384] = z[19]                         scanning.py:42
-  MOVK(x12, 0xc16e, 0);
-  AMX(18, x12); //  2119 vecint z[1] += x[112] + y[366]               scanning.py:26
-  MOVK(x8, 0xa9a8, 0);
-  AMX(18, x8); //  2120 vecint z[59] += x[170] + y[424]              scanning.py:69
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2095 ldx x2, [scratch+2368]                       scanning.py:42
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  2108 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  2109 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  2110 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x16, x5, 3145728);
-  AMX(8, x16); //  2113 extrh y[384] = z[22]                         scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  2114 extrh y[448] = z[23]                         scanning.py:42
-  MOVZ(x7, 0x410e, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2121 vecint z[0] += x[16] + y[270]                scanning.py:26
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2102 ldy y4, [scratch+1024]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  2115 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  2116 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x12, x7, 156);
-  ADD(x12, x12, 1273856);
-  AMX(18, x12); //  2126 vecint z[1] += x[236] + y[426]               scanning.py:26
-  MOVK(x7, 0x99e4, 0);
-  MOVK(x7, 0x3b4, 16);
-  AMX(18, x7); //  2127 vecint z[59] += x[294] + y[484]              scanning.py:69
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //  2117 extrh x[192] = z[24]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  2118 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  2122 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  2123 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x12, 0xa1a6, 0);
-  AMX(18, x12); //  2135 vecint z[1] += x[232] + y[422]               scanning.py:26
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2112 ldy y6, [scratch+1408]                       scanning.py:42
-  MOVK(x7, 0x89e0, 0);
-  AMX(18, x7); //  2136 vecint z[59] += x[290] + y[480]              scanning.py:69
-  MOVK(x7, 0x310a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(18, x7); //  2128 vecint z[0] += x[460] + y[266]               scanning.py:26
-  ADD(x16, x3, 896);
-  AMX(1, x16); //  2115 ldy y0, [scratch+896]                        scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //  2124 extrh x[448] = z[56]                         scanning.py:42
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  2125 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2118 ldy y5, [constants]                          scanning.py:32
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  2129 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  2130 extrh x[256] = z[29]                         scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  2131 extrh y[256] = z[35]                         scanning.py:42
-  MOVK(x12, 0x9062, 0);
-  AMX(18, x12); //  2142 vecint z[1] += x[228] + y[98]                scanning.py:26
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  2132 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  2133 extrh y[64] = z[62]                          scanning.py:42
-  MOVK(x12, 0x789c, 0);
-  MOVK(x12, 0x3b4, 16);
-  AMX(18, x12); //  2143 vecint z[59] += x[286] + y[156]              scanning.py:69
-  ADD(x9, x7, -3972);
-  ADD(x9, x9, -65536);
-  AMX(18, x9); //  2137 vecint z[0] += x[392] + y[390]               scanning.py:26
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2127 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  2134 extrh x[320] = z[32]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  2138 extrh x[384] = z[33]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  2139 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //  2140 extrh y[128] = z[63]                         scanning.py:42
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  2141 extrh x[256] = z[61]                         scanning.py:42
-  MOVK(x12, 0x1002, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(18, x12); //  2145 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  ADD(x6, x3, 1984);
-  AMX(1, x6); //  2134 ldy y0, [scratch+1984]                       scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  2144 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x11, x9, 3928);
-  ADD(x11, x11, 1003520);
-  AMX(18, x11); //  2151 vecint z[1] += x[352] + y[222]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  2146 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  2147 extrh y[192] = z[38]                         scanning.py:42
-  MOVK(x12, 0x6918, 0);
-  MOVK(x12, 0x3b6, 16);
-  AMX(18, x12); //  2150 vecint z[59] += x[410] + y[280]              scanning.py:69
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //  2148 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //  2149 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x7, x0, 896);
-  AMX(5, x7); //  2159 stz z0, [c+896]                              scanning.py:37
-  MOVK(x11, 0x70da, 0);
-  AMX(18, x11); //  2161 vecint z[1] += x[348] + y[218]               scanning.py:26
-  MOVK(x12, 0x5914, 0);
-  AMX(18, x12); //  2162 vecint z[59] += x[406] + y[276]              scanning.py:69
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //  2152 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  2153 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  2154 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  2155 extrh y[256] = z[43]                         scanning.py:42
-  MOVK(x11, 0x60d6, 0);
-  AMX(18, x11); //  2167 vecint z[1] += x[344] + y[214]               scanning.py:26
-  MOVK(x12, 0x4910, 0);
-  AMX(18, x12); //  2168 vecint z[59] += x[402] + y[272]              scanning.py:69
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //  2156 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //  2157 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //  2158 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  2160 extrh y[256] = z[47]                         scanning.py:42
-  MOVK(x11, 0x50d2, 0);
-  AMX(18, x11); //  2172 vecint z[1] += x[340] + y[210]               scanning.py:26
-  MOVK(x12, 0x390c, 0);
-  AMX(18, x12); //  2173 vecint z[59] += x[398] + y[268]              scanning.py:69
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //  2163 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //  2164 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x16, x14, 8388608);
-  AMX(8, x16); //  2165 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x14, x11, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  2176 vecint z[1] += x[80] + y[206]                scanning.py:26
-  ADD(x5, x4, 0);
+  AMX(0, x12); //  2114 ldx x2, [constants]                          scanning.py:32
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //  2127 extrh y[384] = z[55]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  2128 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  2129 extrh y[320] = z[54]                         scanning.py:42
+  ADD(x5, x3, 1984);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2161 ldx x2, [constants]                          scanning.py:32
-  MOVK(x12, 0x2908, 0);
-  AMX(18, x12); //  2177 vecint z[59] += x[394] + y[264]              scanning.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  2166 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //  2169 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //  2170 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x9, x11, -8);
-  ADD(x9, x9, -335872);
-  AMX(18, x9); //  2182 vecint z[1] += x[12] + y[202]                scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  2171 extrh x[0] = z[56]                           scanning.py:42
-  MOVK(x11, 0x1904, 0);
-  MOVK(x11, 0x3b1, 16);
-  AMX(18, x11); //  2183 vecint z[59] += x[70] + y[260]               scanning.py:69
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  2174 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x7, x9, -3844);
-  AMX(18, x7); //  2186 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  MOVK(x11, 0x87c, 0);
-  AMX(18, x11); //  2187 vecint z[59] += x[66] + y[124]               scanning.py:69
-  ADD(x16, x9, 3960);
-  ADD(x16, x16, 184320);
-  AMX(18, x16); //  2190 vecint z[1] += x[196] + y[66]                scanning.py:26
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x3b3, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //  2191 vecint z[59] += x[254] + 0                   scanning.py:69
-  ADD(x14, x0, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  2204 stz z1, [c+960]                              scanning.py:37
+  AMX(1, x5); //  2118 ldy y2, [scratch+1984]                       scanning.py:42
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2120 ldx x4, [scratch+2368]                       scanning.py:42
+  MOVK(x8, 0x10c2, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(18, x8); //  2142 vecint z[0] += x[260] + y[194]               scanning.py:26
+  ADD(x11, x0, 896);
+  AMX(5, x11); //  2156 stz z0, [c+896]                              scanning.py:37
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //  2130 extrh x[64] = z[53]                          scanning.py:42
+  ADD(x13, x9, -4);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //  2143 vecint z[1] += x[12] + y[330]                scanning.py:26
+  MOVK(x9, 0x1984, 0);
+  MOVK(x9, 0x3b1, 16);
+  AMX(18, x9); //  2144 vecint z[59] += x[70] + y[388]               scanning.py:69
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  2131 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  2134 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  2135 extrh x[0] = z[56]                           scanning.py:42
+  MOVK(x13, 0x2046, 0);
+  AMX(18, x13); //  2147 vecint z[1] += x[8] + y[70]                  scanning.py:26
+  ADD(x7, x10, 9437184);
+  AMX(8, x7); //  2138 extrh y[320] = z[63]                         scanning.py:42
+  MOVK(x9, 0x93c, 0);
+  AMX(18, x9); //  2150 vecint z[59] += x[66] + y[316]               scanning.py:69
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x3b5, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  2154 vecint z[59] += x[382] + 0                   scanning.py:69
+  MOVK(x9, 0x1102, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(18, x9); //  2151 vecint z[1] += x[324] + y[258]               scanning.py:26
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2167 stz z1, [c+960]                              scanning.py:37
   ADD(x5, x0, 0);
   MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  2205 stz z59, [c]                                 scanning.py:69
+  AMX(5, x5); //  2168 stz z59, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

@@ -1473,229 +1473,215 @@ RAW_ENTRY:
     sub x7, x7, #1, lsl #12
   subs x5, x5, #1
   b.ne 61b
-  add x16, x0, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  3811 stz z1, [c+1344]                             scanning.py:37
-  .inst 0x00201000 //  3768 ldx x0, [c]                                  scanning.py:69
-  movz x8, #0x1400
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  3786 extrh y[0] = z[3]                            scanning.py:68
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3770 ldy y1, [constants]                          scanning.py:68
-  movz x10, #0x8
-  movk x10, #0xb0, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3798 vecint z[11] += x[0] + y[8]                  scanning.py:69
-  movz x15, #0x1040
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  3788 extrh x[64] = z[5]                           scanning.py:68
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3773 ldx x2, [constants]                          scanning.py:68
-  add x3, x8, #1024, lsl #12
-  .inst 0x00201103 //  3789 extrh y[0] = z[7]                            scanning.py:68
-  add x11, x10, #2044
-  add x11, x11, #17, lsl #12
-  .inst 0x0020124b //  3802 vecint z[11] += x[70] + y[4]                 scanning.py:69
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  3790 extrh x[64] = z[9]                           scanning.py:68
-  movz x13, #0x1480
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  3791 extrh y[128] = z[12]                         scanning.py:68
-  movz x9, #0x14c0
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  3793 extrh y[192] = z[13]                         scanning.py:68
-  sub x14, x11, #3910
-  .inst 0x0020124e //  3806 vecint z[11] += x[66] + y[190]               scanning.py:69
-  movz x12, #0x10c0
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  3794 extrh x[192] = z[14]                         scanning.py:68
-  movz x7, #0x1100
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3795 extrh x[256] = z[15]                         scanning.py:68
-  movz x16, #0x1500
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  3796 extrh y[256] = z[16]                         scanning.py:68
-  movz x8, #0x1540
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  3799 extrh y[320] = z[17]                         scanning.py:68
-  add x10, x10, #306
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //  3812 vecint z[11] += x[252] + y[314]              scanning.py:69
-  movz x15, #0x1140
-  movk x15, #0x520, lsl #16
-  .inst 0x0020110f //  3800 extrh x[320] = z[18]                         scanning.py:68
-  movz x6, #0x1180
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  3801 extrh x[384] = z[19]                         scanning.py:68
-  movz x3, #0x1580
-  movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  3803 extrh y[384] = z[20]                         scanning.py:68
-  movz x11, #0x15c0
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  3804 extrh y[448] = z[21]                         scanning.py:68
-  add x5, x10, #124
-  add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  3816 vecint z[11] += x[376] + y[438]              scanning.py:69
-  movz x13, #0x11c0
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //  3805 extrh x[448] = z[22]                         scanning.py:68
-  movz x9, #0x1000
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //  3807 extrh x[0] = z[23]                           scanning.py:68
-  movz x14, #0x1440
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  3808 extrh y[64] = z[24]                          scanning.py:68
-  movz x12, #0x1480
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  3809 extrh y[128] = z[25]                         scanning.py:68
-  add x7, x10, #3896
-  add x7, x7, #61, lsl #12
-  .inst 0x00201247 //  3821 vecint z[11] += x[500] + y[114]              scanning.py:69
-  movz x16, #0x1080
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  3810 extrh x[128] = z[26]                         scanning.py:68
-  movz x8, #0x10c0
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  3813 extrh x[192] = z[27]                         scanning.py:68
-  movz x10, #0x1400
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  3814 extrh y[0] = z[28]                           scanning.py:68
-  add x15, x14, #1280, lsl #12
-  .inst 0x0020110f //  3815 extrh y[64] = z[29]                          scanning.py:68
-  sub x6, x5, #392
-  sub x6, x6, #50, lsl #12
-  .inst 0x00201246 //  3827 vecint z[11] += x[176] + y[46]               scanning.py:69
-  movz x3, #0x1040
-  movk x3, #0x5e0, lsl #16
-  .inst 0x00201103 //  3817 extrh x[64] = z[30]                          scanning.py:68
-  add x11, x16, #1280, lsl #12
-  .inst 0x0020110b //  3818 extrh x[128] = z[31]                         scanning.py:68
-  movz x5, #0x14c0
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  3819 extrh y[192] = z[32]                         scanning.py:68
-  movz x13, #0x1500
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  3820 extrh y[256] = z[33]                         scanning.py:68
-  sub x9, x7, #3976
-  sub x9, x9, #97, lsl #12
-  .inst 0x00201249 //  3832 vecint z[11] += x[108] + y[234]              scanning.py:69
-  movz x14, #0x1100
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //  3822 extrh x[256] = z[34]                         scanning.py:68
-  movz x12, #0x1140
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  3823 extrh x[320] = z[35]                         scanning.py:68
-  movz x7, #0x1540
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  3824 extrh y[320] = z[36]                         scanning.py:68
   movz x16, #0x1580
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  3825 extrh y[384] = z[37]                         scanning.py:68
-  add x8, x6, #312
-  add x8, x8, #30, lsl #12
-  .inst 0x00201248 //  3837 vecint z[11] += x[296] + y[358]              scanning.py:69
-  movz x10, #0x1180
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  3826 extrh x[384] = z[38]                         scanning.py:68
-  movz x15, #0x11c0
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //  3828 extrh x[448] = z[39]                         scanning.py:68
-  movz x6, #0x15c0
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  3829 extrh y[448] = z[40]                         scanning.py:68
-  movz x3, #0x1400
-  movk x3, #0x690, lsl #16
-  .inst 0x00201103 //  3830 extrh y[0] = z[41]                           scanning.py:68
-  add x11, x9, #248
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //  3842 vecint z[11] += x[420] + y[482]              scanning.py:69
-  movz x5, #0x1000
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  3831 extrh x[0] = z[42]                           scanning.py:68
-  movz x13, #0x1040
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  3786 extrh y[384] = z[16]                         scanning.py:68
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3768 ldy y1, [constants]                          scanning.py:68
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  3788 extrh y[128] = z[12]                         scanning.py:68
+  movz x10, #0x14c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  3789 extrh y[192] = z[13]                         scanning.py:68
+  movz x15, #0x1400
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3790 extrh y[0] = z[3]                            scanning.py:68
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  3772 ldx x2, [constants]                          scanning.py:68
+  .inst 0x00201000 //  3774 ldx x0, [c]                                  scanning.py:69
+  movz x3, #0x8
+  movk x3, #0xb0, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3802 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  movz x11, #0x1040
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  3791 extrh x[64] = z[5]                           scanning.py:68
+  movz x5, #0x15c0
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  3793 extrh y[448] = z[17]                         scanning.py:68
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  3794 extrh y[0] = z[7]                            scanning.py:68
+  add x9, x3, #2044
+  add x9, x9, #17, lsl #12
+  .inst 0x00201249 //  3806 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  movz x14, #0x10c0
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  3795 extrh x[192] = z[14]                         scanning.py:68
+  movz x12, #0x1100
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //  3796 extrh x[256] = z[15]                         scanning.py:68
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //  3798 extrh x[64] = z[9]                           scanning.py:68
+  sub x16, x9, #3910
+  .inst 0x00201250 //  3810 vecint z[11] += x[66] + y[190]               scanning.py:69
+  add x6, x3, #434
+  add x6, x6, #63, lsl #12
+  .inst 0x00201246 //  3814 vecint z[11] += x[252] + y[442]              scanning.py:69
+  add x10, x5, #2816, lsl #12
+  .inst 0x0020110a //  3799 extrh y[448] = z[28]                         scanning.py:68
+  movz x15, #0x1000
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //  3800 extrh x[0] = z[22]                           scanning.py:68
+  add x8, x13, #3328, lsl #12
+  .inst 0x00201108 //  3801 extrh y[0] = z[20]                           scanning.py:68
+  movz x3, #0x1440
+  movk x3, #0x550, lsl #16
+  .inst 0x00201103 //  3803 extrh y[64] = z[21]                          scanning.py:68
+  add x11, x14, #1280, lsl #12
+  .inst 0x0020110b //  3804 extrh x[192] = z[19]                         scanning.py:68
+  movz x5, #0x1480
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  3805 extrh y[128] = z[25]                         scanning.py:68
+  add x13, x7, #3584, lsl #12
+  .inst 0x0020110d //  3807 extrh x[64] = z[23]                          scanning.py:68
+  movz x9, #0x1080
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  3808 extrh x[128] = z[18]                         scanning.py:68
+  sub x14, x6, #388
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  3820 vecint z[11] += x[184] + y[54]               scanning.py:69
+  add x12, x3, #768, lsl #12
+  .inst 0x0020110c //  3809 extrh y[64] = z[24]                          scanning.py:68
+  sub x7, x6, #328
+  sub x7, x7, #50, lsl #12
+  .inst 0x00201247 //  3824 vecint z[11] += x[52] + y[114]               scanning.py:69
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //  3811 extrh x[192] = z[27]                         scanning.py:68
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //  3812 extrh x[128] = z[26]                         scanning.py:68
+  add x10, x8, #2304, lsl #12
+  .inst 0x0020110a //  3813 extrh y[0] = z[29]                           scanning.py:68
+  movk x14, #0xc1ee
+  .inst 0x0020124e //  3828 vecint z[11] += x[176] + y[494]              scanning.py:69
+  movz x15, #0x1500
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //  3815 extrh y[256] = z[36]                         scanning.py:68
+  movz x8, #0x1180
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //  3816 extrh x[384] = z[30]                         scanning.py:68
+  movz x3, #0x1540
+  movk x3, #0x600, lsl #16
+  .inst 0x00201103 //  3817 extrh y[320] = z[32]                         scanning.py:68
+  movz x11, #0x1580
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //  3818 extrh y[384] = z[33]                         scanning.py:68
+  movz x5, #0x11c0
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //  3819 extrh x[448] = z[31]                         scanning.py:68
+  add x13, x7, #248
+  add x13, x13, #94, lsl #12
+  .inst 0x0020124d //  3832 vecint z[11] += x[428] + y[362]              scanning.py:69
+  add x9, x3, #1280, lsl #12
+  .inst 0x00201109 //  3821 extrh y[320] = z[37]                         scanning.py:68
+  movz x12, #0x1040
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //  3822 extrh x[64] = z[34]                          scanning.py:68
+  movz x7, #0x15c0
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  3823 extrh y[448] = z[40]                         scanning.py:68
+  add x16, x6, #2304, lsl #12
+  .inst 0x00201110 //  3825 extrh x[128] = z[35]                         scanning.py:68
+  sub x6, x14, #200
+  sub x6, x6, #18, lsl #12
+  .inst 0x00201246 //  3837 vecint z[11] += x[104] + y[294]              scanning.py:69
+  movz x10, #0x1100
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //  3826 extrh x[256] = z[39]                         scanning.py:68
+  movz x14, #0x1400
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  3827 extrh y[0] = z[41]                           scanning.py:68
+  movz x15, #0x10c0
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  3829 extrh x[192] = z[38]                         scanning.py:68
+  sub x8, x13, #3976
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //  3841 vecint z[11] += x[228] + y[482]              scanning.py:69
+  add x3, x10, #2048, lsl #12
+  .inst 0x00201103 //  3830 extrh x[256] = z[47]                         scanning.py:68
+  add x11, x5, #2816, lsl #12
+  .inst 0x0020110b //  3831 extrh x[448] = z[42]                         scanning.py:68
+  movz x5, #0x14c0
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  3833 extrh y[192] = z[45]                         scanning.py:68
+  movz x13, #0x1000
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //  3833 extrh x[64] = z[43]                          scanning.py:68
-  movz x9, #0x1480
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  3834 extrh y[128] = z[44]                         scanning.py:68
-  movz x14, #0x14c0
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  3835 extrh y[192] = z[45]                         scanning.py:68
-  sub x12, x8, #200
-  sub x12, x12, #66, lsl #12
-  .inst 0x0020124c //  3847 vecint z[11] += x[32] + y[158]               scanning.py:69
-  movz x7, #0x10c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  3836 extrh x[192] = z[46]                         scanning.py:68
-  movz x16, #0x1100
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  3838 extrh x[256] = z[47]                         scanning.py:68
-  movz x8, #0x1440
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  3839 extrh y[64] = z[48]                          scanning.py:68
-  add x10, x9, #1280, lsl #12
-  .inst 0x0020110a //  3840 extrh y[128] = z[49]                         scanning.py:68
-  sub x15, x11, #392
-  sub x15, x15, #50, lsl #12
-  .inst 0x0020124f //  3852 vecint z[11] += x[220] + y[90]               scanning.py:69
+  .inst 0x0020110d //  3834 extrh x[0] = z[43]                           scanning.py:68
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201109 //  3835 extrh x[192] = z[46]                         scanning.py:68
+  movz x12, #0x1480
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  3836 extrh y[128] = z[44]                         scanning.py:68
+  add x7, x6, #3960
+  add x7, x7, #93, lsl #12
+  .inst 0x00201247 //  3848 vecint z[11] += x[480] + y[158]              scanning.py:69
+  movz x16, #0x1540
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  3838 extrh y[320] = z[53]                         scanning.py:68
   movz x6, #0x1080
   movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  3841 extrh x[128] = z[50]                         scanning.py:68
-  add x3, x7, #1280, lsl #12
-  .inst 0x00201103 //  3843 extrh x[192] = z[51]                         scanning.py:68
-  movz x11, #0x1500
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  3844 extrh y[256] = z[52]                         scanning.py:68
-  movz x5, #0x1540
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //  3845 extrh y[320] = z[53]                         scanning.py:68
-  add x13, x12, #120
-  add x13, x13, #30, lsl #12
-  .inst 0x0020124d //  3857 vecint z[11] += x[152] + y[278]              scanning.py:69
-  movz x9, #0x1140
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  3846 extrh x[320] = z[54]                         scanning.py:68
-  movz x14, #0x1180
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  3848 extrh x[384] = z[55]                         scanning.py:68
+  .inst 0x00201106 //  3839 extrh x[128] = z[50]                         scanning.py:68
+  movz x10, #0x1440
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  3840 extrh y[64] = z[48]                          scanning.py:68
+  add x14, x12, #1280, lsl #12
+  .inst 0x0020110e //  3842 extrh y[128] = z[49]                         scanning.py:68
+  movk x8, #0x705a
+  .inst 0x00201248 //  3854 vecint z[11] += x[220] + y[90]               scanning.py:69
+  add x15, x15, #3328, lsl #12
+  .inst 0x0020110f //  3843 extrh x[192] = z[51]                         scanning.py:68
+  movz x3, #0x1500
+  movk x3, #0x740, lsl #16
+  .inst 0x00201103 //  3844 extrh y[256] = z[52]                         scanning.py:68
+  sub x11, x7, #3976
+  sub x11, x11, #81, lsl #12
+  .inst 0x0020124b //  3858 vecint z[11] += x[152] + y[278]              scanning.py:69
+  movz x5, #0x1140
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  3845 extrh x[320] = z[54]                         scanning.py:68
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  3846 extrh x[0] = z[59]                           scanning.py:68
+  movz x9, #0x1180
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  3847 extrh x[384] = z[55]                         scanning.py:68
   movz x12, #0x1580
   movk x12, #0x780, lsl #16
   .inst 0x0020110c //  3849 extrh y[384] = z[56]                         scanning.py:68
   movz x7, #0x15c0
   movk x7, #0x790, lsl #16
   .inst 0x00201107 //  3850 extrh y[448] = z[57]                         scanning.py:68
-  add x16, x15, #312
+  add x16, x8, #312
   add x16, x16, #30, lsl #12
   .inst 0x00201250 //  3862 vecint z[11] += x[340] + y[402]              scanning.py:69
-  movz x8, #0x11c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  3851 extrh x[448] = z[58]                         scanning.py:68
-  movz x10, #0x1000
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  3853 extrh x[0] = z[59]                           scanning.py:68
-  movz x15, #0x1400
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  3854 extrh y[0] = z[60]                           scanning.py:68
-  movz x6, #0x1440
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  3855 extrh y[64] = z[61]                          scanning.py:68
-  add x3, x13, #3832
-  add x3, x3, #77, lsl #12
-  .inst 0x00201243 //  3867 vecint z[11] += x[464] + y[14]               scanning.py:69
-  movz x11, #0x1040
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  3856 extrh x[64] = z[62]                          scanning.py:68
-  movz x5, #0x1080
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  3858 extrh x[128] = z[63]                         scanning.py:68
-  movk x13, #0x3000
-  movk x13, #0xb1, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  3872 vecint z[11] += x[76] + 0                    scanning.py:69
-  add x9, x0, #0
-  movk x9, #0xb00, lsl #48
-  .inst 0x002010a9 //  3889 stz z11, [c]                                 scanning.py:69
+  movz x6, #0x11c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  3851 extrh x[448] = z[58]                         scanning.py:68
+  movz x10, #0x1400
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  3852 extrh y[0] = z[60]                           scanning.py:68
+  movz x14, #0x1440
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  3853 extrh y[64] = z[61]                          scanning.py:68
+  add x8, x8, #4020
+  add x8, x8, #60, lsl #12
+  .inst 0x00201248 //  3866 vecint z[11] += x[464] + y[14]               scanning.py:69
+  movz x15, #0x1040
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //  3855 extrh x[64] = z[62]                          scanning.py:68
+  movz x3, #0x1080
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  3856 extrh x[128] = z[63]                         scanning.py:68
+  movk x8, #0x3000
+  movk x8, #0xb1, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  3872 vecint z[11] += x[76] + 0                    scanning.py:69
+  add x11, x0, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  3857 stz z1, [c+1344]                             scanning.py:37
+  add x5, x0, #0
+  movk x5, #0xb00, lsl #48
+  .inst 0x002010a5 //  3889 stz z11, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

@@ -1404,229 +1404,215 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m1_body(uint64_t x0
     ADD(x7, x7, -4);
     ADD(x7, x7, -4096);
   } while (AGAIN(x5));
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  3811 stz z1, [c+1344]                             scanning.py:37
-  AMX(0, x0); //  3768 ldx x0, [c]                                  scanning.py:69
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  3786 extrh y[0] = z[3]                            scanning.py:68
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3770 ldy y1, [constants]                          scanning.py:68
-  MOVZ(x10, 0x8, 0);
-  MOVK(x10, 0xb0, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3798 vecint z[11] += x[0] + y[8]                  scanning.py:69
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  3788 extrh x[64] = z[5]                           scanning.py:68
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3773 ldx x2, [constants]                          scanning.py:68
-  ADD(x3, x8, 4194304);
-  AMX(8, x3); //  3789 extrh y[0] = z[7]                            scanning.py:68
-  ADD(x11, x10, 2044);
-  ADD(x11, x11, 69632);
-  AMX(18, x11); //  3802 vecint z[11] += x[70] + y[4]                 scanning.py:69
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  3790 extrh x[64] = z[9]                           scanning.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  3791 extrh y[128] = z[12]                         scanning.py:68
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  3793 extrh y[192] = z[13]                         scanning.py:68
-  ADD(x14, x11, -3910);
-  AMX(18, x14); //  3806 vecint z[11] += x[66] + y[190]               scanning.py:69
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  3794 extrh x[192] = z[14]                         scanning.py:68
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3795 extrh x[256] = z[15]                         scanning.py:68
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  3796 extrh y[256] = z[16]                         scanning.py:68
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  3799 extrh y[320] = z[17]                         scanning.py:68
-  ADD(x10, x10, 306);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //  3812 vecint z[11] += x[252] + y[314]              scanning.py:69
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(8, x15); //  3800 extrh x[320] = z[18]                         scanning.py:68
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  3801 extrh x[384] = z[19]                         scanning.py:68
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  3803 extrh y[384] = z[20]                         scanning.py:68
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  3804 extrh y[448] = z[21]                         scanning.py:68
-  ADD(x5, x10, 124);
-  ADD(x5, x5, 126976);
-  AMX(18, x5); //  3816 vecint z[11] += x[376] + y[438]              scanning.py:69
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //  3805 extrh x[448] = z[22]                         scanning.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //  3807 extrh x[0] = z[23]                           scanning.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  3808 extrh y[64] = z[24]                          scanning.py:68
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  3809 extrh y[128] = z[25]                         scanning.py:68
-  ADD(x7, x10, 3896);
-  ADD(x7, x7, 249856);
-  AMX(18, x7); //  3821 vecint z[11] += x[500] + y[114]              scanning.py:69
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  3810 extrh x[128] = z[26]                         scanning.py:68
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  3813 extrh x[192] = z[27]                         scanning.py:68
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  3814 extrh y[0] = z[28]                           scanning.py:68
-  ADD(x15, x14, 5242880);
-  AMX(8, x15); //  3815 extrh y[64] = z[29]                          scanning.py:68
-  ADD(x6, x5, -392);
-  ADD(x6, x6, -204800);
-  AMX(18, x6); //  3827 vecint z[11] += x[176] + y[46]               scanning.py:69
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x5e0, 16);
-  AMX(8, x3); //  3817 extrh x[64] = z[30]                          scanning.py:68
-  ADD(x11, x16, 5242880);
-  AMX(8, x11); //  3818 extrh x[128] = z[31]                         scanning.py:68
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  3819 extrh y[192] = z[32]                         scanning.py:68
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  3820 extrh y[256] = z[33]                         scanning.py:68
-  ADD(x9, x7, -3976);
-  ADD(x9, x9, -397312);
-  AMX(18, x9); //  3832 vecint z[11] += x[108] + y[234]              scanning.py:69
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //  3822 extrh x[256] = z[34]                         scanning.py:68
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  3823 extrh x[320] = z[35]                         scanning.py:68
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  3824 extrh y[320] = z[36]                         scanning.py:68
   MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //  3825 extrh y[384] = z[37]                         scanning.py:68
-  ADD(x8, x6, 312);
-  ADD(x8, x8, 122880);
-  AMX(18, x8); //  3837 vecint z[11] += x[296] + y[358]              scanning.py:69
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  3826 extrh x[384] = z[38]                         scanning.py:68
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //  3828 extrh x[448] = z[39]                         scanning.py:68
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  3829 extrh y[448] = z[40]                         scanning.py:68
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x690, 16);
-  AMX(8, x3); //  3830 extrh y[0] = z[41]                           scanning.py:68
-  ADD(x11, x9, 248);
-  ADD(x11, x11, 319488);
-  AMX(18, x11); //  3842 vecint z[11] += x[420] + y[482]              scanning.py:69
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  3831 extrh x[0] = z[42]                           scanning.py:68
-  MOVZ(x13, 0x1040, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  3786 extrh y[384] = z[16]                         scanning.py:68
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3768 ldy y1, [constants]                          scanning.py:68
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  3788 extrh y[128] = z[12]                         scanning.py:68
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  3789 extrh y[192] = z[13]                         scanning.py:68
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3790 extrh y[0] = z[3]                            scanning.py:68
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  3772 ldx x2, [constants]                          scanning.py:68
+  AMX(0, x0); //  3774 ldx x0, [c]                                  scanning.py:69
+  MOVZ(x3, 0x8, 0);
+  MOVK(x3, 0xb0, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3802 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  3791 extrh x[64] = z[5]                           scanning.py:68
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  3793 extrh y[448] = z[17]                         scanning.py:68
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  3794 extrh y[0] = z[7]                            scanning.py:68
+  ADD(x9, x3, 2044);
+  ADD(x9, x9, 69632);
+  AMX(18, x9); //  3806 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  3795 extrh x[192] = z[14]                         scanning.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //  3796 extrh x[256] = z[15]                         scanning.py:68
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //  3798 extrh x[64] = z[9]                           scanning.py:68
+  ADD(x16, x9, -3910);
+  AMX(18, x16); //  3810 vecint z[11] += x[66] + y[190]               scanning.py:69
+  ADD(x6, x3, 434);
+  ADD(x6, x6, 258048);
+  AMX(18, x6); //  3814 vecint z[11] += x[252] + y[442]              scanning.py:69
+  ADD(x10, x5, 11534336);
+  AMX(8, x10); //  3799 extrh y[448] = z[28]                         scanning.py:68
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  3800 extrh x[0] = z[22]                           scanning.py:68
+  ADD(x8, x13, 13631488);
+  AMX(8, x8); //  3801 extrh y[0] = z[20]                           scanning.py:68
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(8, x3); //  3803 extrh y[64] = z[21]                          scanning.py:68
+  ADD(x11, x14, 5242880);
+  AMX(8, x11); //  3804 extrh x[192] = z[19]                         scanning.py:68
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  3805 extrh y[128] = z[25]                         scanning.py:68
+  ADD(x13, x7, 14680064);
+  AMX(8, x13); //  3807 extrh x[64] = z[23]                          scanning.py:68
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  3808 extrh x[128] = z[18]                         scanning.py:68
+  ADD(x14, x6, -388);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //  3820 vecint z[11] += x[184] + y[54]               scanning.py:69
+  ADD(x12, x3, 3145728);
+  AMX(8, x12); //  3809 extrh y[64] = z[24]                          scanning.py:68
+  ADD(x7, x6, -328);
+  ADD(x7, x7, -204800);
+  AMX(18, x7); //  3824 vecint z[11] += x[52] + y[114]               scanning.py:69
+  ADD(x16, x11, 8388608);
+  AMX(8, x16); //  3811 extrh x[192] = z[27]                         scanning.py:68
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //  3812 extrh x[128] = z[26]                         scanning.py:68
+  ADD(x10, x8, 9437184);
+  AMX(8, x10); //  3813 extrh y[0] = z[29]                           scanning.py:68
+  MOVK(x14, 0xc1ee, 0);
+  AMX(18, x14); //  3828 vecint z[11] += x[176] + y[494]              scanning.py:69
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //  3815 extrh y[256] = z[36]                         scanning.py:68
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //  3816 extrh x[384] = z[30]                         scanning.py:68
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x600, 16);
+  AMX(8, x3); //  3817 extrh y[320] = z[32]                         scanning.py:68
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //  3818 extrh y[384] = z[33]                         scanning.py:68
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(8, x5); //  3819 extrh x[448] = z[31]                         scanning.py:68
+  ADD(x13, x7, 248);
+  ADD(x13, x13, 385024);
+  AMX(18, x13); //  3832 vecint z[11] += x[428] + y[362]              scanning.py:69
+  ADD(x9, x3, 5242880);
+  AMX(8, x9); //  3821 extrh y[320] = z[37]                         scanning.py:68
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //  3822 extrh x[64] = z[34]                          scanning.py:68
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  3823 extrh y[448] = z[40]                         scanning.py:68
+  ADD(x16, x6, 9437184);
+  AMX(8, x16); //  3825 extrh x[128] = z[35]                         scanning.py:68
+  ADD(x6, x14, -200);
+  ADD(x6, x6, -73728);
+  AMX(18, x6); //  3837 vecint z[11] += x[104] + y[294]              scanning.py:69
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //  3826 extrh x[256] = z[39]                         scanning.py:68
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  3827 extrh y[0] = z[41]                           scanning.py:68
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  3829 extrh x[192] = z[38]                         scanning.py:68
+  ADD(x8, x13, -3976);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //  3841 vecint z[11] += x[228] + y[482]              scanning.py:69
+  ADD(x3, x10, 8388608);
+  AMX(8, x3); //  3830 extrh x[256] = z[47]                         scanning.py:68
+  ADD(x11, x5, 11534336);
+  AMX(8, x11); //  3831 extrh x[448] = z[42]                         scanning.py:68
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  3833 extrh y[192] = z[45]                         scanning.py:68
+  MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //  3833 extrh x[64] = z[43]                          scanning.py:68
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  3834 extrh y[128] = z[44]                         scanning.py:68
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  3835 extrh y[192] = z[45]                         scanning.py:68
-  ADD(x12, x8, -200);
-  ADD(x12, x12, -270336);
-  AMX(18, x12); //  3847 vecint z[11] += x[32] + y[158]               scanning.py:69
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //  3836 extrh x[192] = z[46]                         scanning.py:68
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //  3838 extrh x[256] = z[47]                         scanning.py:68
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  3839 extrh y[64] = z[48]                          scanning.py:68
-  ADD(x10, x9, 5242880);
-  AMX(8, x10); //  3840 extrh y[128] = z[49]                         scanning.py:68
-  ADD(x15, x11, -392);
-  ADD(x15, x15, -204800);
-  AMX(18, x15); //  3852 vecint z[11] += x[220] + y[90]               scanning.py:69
+  AMX(8, x13); //  3834 extrh x[0] = z[43]                           scanning.py:68
+  ADD(x9, x15, 8388608);
+  AMX(8, x9); //  3835 extrh x[192] = z[46]                         scanning.py:68
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //  3836 extrh y[128] = z[44]                         scanning.py:68
+  ADD(x7, x6, 3960);
+  ADD(x7, x7, 380928);
+  AMX(18, x7); //  3848 vecint z[11] += x[480] + y[158]              scanning.py:69
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  3838 extrh y[320] = z[53]                         scanning.py:68
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  3841 extrh x[128] = z[50]                         scanning.py:68
-  ADD(x3, x7, 5242880);
-  AMX(8, x3); //  3843 extrh x[192] = z[51]                         scanning.py:68
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  3844 extrh y[256] = z[52]                         scanning.py:68
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //  3845 extrh y[320] = z[53]                         scanning.py:68
-  ADD(x13, x12, 120);
-  ADD(x13, x13, 122880);
-  AMX(18, x13); //  3857 vecint z[11] += x[152] + y[278]              scanning.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //  3846 extrh x[320] = z[54]                         scanning.py:68
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  3848 extrh x[384] = z[55]                         scanning.py:68
+  AMX(8, x6); //  3839 extrh x[128] = z[50]                         scanning.py:68
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  3840 extrh y[64] = z[48]                          scanning.py:68
+  ADD(x14, x12, 5242880);
+  AMX(8, x14); //  3842 extrh y[128] = z[49]                         scanning.py:68
+  MOVK(x8, 0x705a, 0);
+  AMX(18, x8); //  3854 vecint z[11] += x[220] + y[90]               scanning.py:69
+  ADD(x15, x15, 13631488);
+  AMX(8, x15); //  3843 extrh x[192] = z[51]                         scanning.py:68
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x740, 16);
+  AMX(8, x3); //  3844 extrh y[256] = z[52]                         scanning.py:68
+  ADD(x11, x7, -3976);
+  ADD(x11, x11, -331776);
+  AMX(18, x11); //  3858 vecint z[11] += x[152] + y[278]              scanning.py:69
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  3845 extrh x[320] = z[54]                         scanning.py:68
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  3846 extrh x[0] = z[59]                           scanning.py:68
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  3847 extrh x[384] = z[55]                         scanning.py:68
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x780, 16);
   AMX(8, x12); //  3849 extrh y[384] = z[56]                         scanning.py:68
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x790, 16);
   AMX(8, x7); //  3850 extrh y[448] = z[57]                         scanning.py:68
-  ADD(x16, x15, 312);
+  ADD(x16, x8, 312);
   ADD(x16, x16, 122880);
   AMX(18, x16); //  3862 vecint z[11] += x[340] + y[402]              scanning.py:69
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  3851 extrh x[448] = z[58]                         scanning.py:68
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  3853 extrh x[0] = z[59]                           scanning.py:68
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  3854 extrh y[0] = z[60]                           scanning.py:68
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  3855 extrh y[64] = z[61]                          scanning.py:68
-  ADD(x3, x13, 3832);
-  ADD(x3, x3, 315392);
-  AMX(18, x3); //  3867 vecint z[11] += x[464] + y[14]               scanning.py:69
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //  3856 extrh x[64] = z[62]                          scanning.py:68
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  3858 extrh x[128] = z[63]                         scanning.py:68
-  MOVK(x13, 0x3000, 0);
-  MOVK(x13, 0xb1, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  3872 vecint z[11] += x[76] + 0                    scanning.py:69
-  ADD(x9, x0, 0);
-  MOVK(x9, 0xb00, 48);
-  AMX(5, x9); //  3889 stz z11, [c]                                 scanning.py:69
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  3851 extrh x[448] = z[58]                         scanning.py:68
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  3852 extrh y[0] = z[60]                           scanning.py:68
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  3853 extrh y[64] = z[61]                          scanning.py:68
+  ADD(x8, x8, 4020);
+  ADD(x8, x8, 245760);
+  AMX(18, x8); //  3866 vecint z[11] += x[464] + y[14]               scanning.py:69
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //  3855 extrh x[64] = z[62]                          scanning.py:68
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  3856 extrh x[128] = z[63]                         scanning.py:68
+  MOVK(x8, 0x3000, 0);
+  MOVK(x8, 0xb1, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  3872 vecint z[11] += x[76] + 0                    scanning.py:69
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  3857 stz z1, [c+1344]                             scanning.py:37
+  ADD(x5, x0, 0);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); //  3889 stz z11, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

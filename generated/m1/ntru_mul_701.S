@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2203 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2098; 2152 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3975 +61,4100 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1024
-  .inst 0x00201085 //     0 ldz z0, [a+1024]                             pieces.py:79
-  add x6, x1, #1040
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     4 ldz z2, [a+1040]                             pieces.py:79
-  add x7, x1, #1056
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     6 ldz z4, [a+1056]                             pieces.py:79
-  add x8, x1, #1072
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //    10 ldz z6, [a+1072]                             pieces.py:79
-  add x9, x1, #1088
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    11 ldz z8, [a+1088]                             pieces.py:79
-  add x10, x1, #1104
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    12 ldz z10, [a+1104]                            pieces.py:79
-  add x11, x1, #1120
-  movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //    13 ldz z12, [a+1120]                            pieces.py:79
-  add x12, x1, #1136
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    14 ldz z14, [a+1136]                            pieces.py:79
-  add x13, x1, #1152
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //    15 ldz z16, [a+1152]                            pieces.py:79
-  add x14, x1, #1168
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    16 ldz z18, [a+1168]                            pieces.py:79
-  add x15, x1, #1184
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    18 ldz z20, [a+1184]                            pieces.py:79
-  add x16, x1, #1338
-  .inst 0x00201010 //    11 ldx x0, [a+1338]                             pieces.py:79
-  add x5, x1, #1200
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //    20 ldz z22, [a+1200]                            pieces.py:79
-  add x6, x1, #1216
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    22 ldz z24, [a+1216]                            pieces.py:79
-  add x7, x1, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    14 ldx x1, [a]                                  pieces.py:79
-  add x8, x1, #1232
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //    23 ldz z26, [a+1232]                            pieces.py:79
-  add x9, x1, #1248
-  movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //    24 ldz z28, [a+1248]                            pieces.py:79
-  add x10, x1, #1264
-  movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a //    25 ldz z30, [a+1264]                            pieces.py:79
-  add x11, x1, #1280
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //    26 ldz z32, [a+1280]                            pieces.py:79
-  add x12, x1, #1296
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //    27 ldz z34, [a+1296]                            pieces.py:79
-  add x13, x1, #1312
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //    28 ldz z36, [a+1312]                            pieces.py:79
-  add x14, x1, #1328
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //    29 ldz z38, [a+1328]                            pieces.py:79
-  add x15, x7, #512
-  .inst 0x0020108f //    30 ldz z1, [a+512]                              pieces.py:79
-  add x16, x1, #528
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //    31 ldz z3, [a+528]                              pieces.py:79
-  add x5, x1, #544
-  movk x5, #0x500, lsl #48
-  .inst 0x00201085 //    32 ldz z5, [a+544]                              pieces.py:79
-  add x6, x1, #560
-  movk x6, #0x700, lsl #48
-  .inst 0x00201086 //    33 ldz z7, [a+560]                              pieces.py:79
-  add x7, x1, #576
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //    34 ldz z9, [a+576]                              pieces.py:79
-  add x8, x1, #592
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //    35 ldz z11, [a+592]                             pieces.py:79
-  add x9, x1, #608
-  movk x9, #0xd00, lsl #48
-  .inst 0x00201089 //    36 ldz z13, [a+608]                             pieces.py:79
-  add x10, x1, #624
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //    37 ldz z15, [a+624]                             pieces.py:79
-  add x11, x1, #640
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //    38 ldz z17, [a+640]                             pieces.py:79
-  add x12, x1, #656
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //    39 ldz z19, [a+656]                             pieces.py:79
-  add x13, x1, #672
-  movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //    40 ldz z21, [a+672]                             pieces.py:79
-  add x14, x1, #688
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    41 ldz z23, [a+688]                             pieces.py:79
-  add x15, x1, #704
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //    42 ldz z25, [a+704]                             pieces.py:79
-  add x16, x1, #720
-  movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //    43 ldz z27, [a+720]                             pieces.py:79
-  movz x5, #0x1800
-  movk x5, #0x1a80, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    44 mac16 z[40] = x[6]                           pieces.py:79
-  add x6, x5, #516, lsl #12
-  .inst 0x002011c6 //    45 mac16 z[42] = x[22]                          pieces.py:79
-  add x7, x5, #1032, lsl #12
-  .inst 0x002011c7 //    46 mac16 z[44] = x[38]                          pieces.py:79
-  add x8, x5, #1548, lsl #12
-  .inst 0x002011c8 //    47 mac16 z[46] = x[54]                          pieces.py:79
-  add x9, x1, #736
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    48 ldz z29, [a+736]                             pieces.py:79
-  add x10, x1, #752
-  movk x10, #0x1f00, lsl #48
-  .inst 0x0020108a //    49 ldz z31, [a+752]                             pieces.py:79
-  add x11, x1, #768
-  movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //    50 ldz z33, [a+768]                             pieces.py:79
-  add x12, x1, #784
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //    51 ldz z35, [a+784]                             pieces.py:79
-  add x13, x1, #800
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //    52 ldz z37, [a+800]                             pieces.py:79
-  add x14, x1, #816
-  movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //    53 ldz z39, [a+816]                             pieces.py:79
-  add x15, x1, #832
-  movk x15, #0x2900, lsl #48
-  .inst 0x0020108f //    54 ldz z41, [a+832]                             pieces.py:79
-  add x16, x1, #848
-  movk x16, #0x2b00, lsl #48
-  .inst 0x00201090 //    55 ldz z43, [a+848]                             pieces.py:79
-  add x5, x1, #864
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //    56 ldz z45, [a+864]                             pieces.py:79
-  add x6, x1, #880
-  movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //    57 ldz z47, [a+880]                             pieces.py:79
-  add x7, x1, #896
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //    58 ldz z49, [a+896]                             pieces.py:79
-  add x8, x1, #912
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //    59 ldz z51, [a+912]                             pieces.py:79
-  add x9, x1, #928
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //    60 ldz z53, [a+928]                             pieces.py:79
-  movz x10, #0x1080
-  movk x10, #0x400, lsl #16
-  .inst 0x0020112a //    61 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  movz x11, #0x10c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //    62 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  movz x12, #0x1400
-  movk x12, #0x440, lsl #16
-  .inst 0x0020112c //    63 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020112d //    64 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  add x14, x3, #3486
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //    73 stx x2, [scratch+3486]                       matrices.py:67
-  sub x15, x14, #1552
-  .inst 0x0020104f //    74 stx x2, [scratch+1934]                       matrices.py:67
-  sub x16, x14, #3104
-  .inst 0x00201050 //    75 stx x2, [scratch+382]                        matrices.py:67
-  movz x5, #0x1480
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    65 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x6, x3, #4062
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    76 stx x3, [scratch+4062]                       matrices.py:67
-  sub x7, x6, #1552
-  .inst 0x00201047 //    77 stx x3, [scratch+2510]                       matrices.py:67
-  sub x8, x6, #3104
-  .inst 0x00201048 //    78 stx x3, [scratch+958]                        matrices.py:67
-  movz x9, #0x14c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //    66 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  add x10, x3, #32
-  .inst 0x0020106a //    79 sty y0, [scratch+32]                         matrices.py:67
-  add x11, x3, #3086
-  .inst 0x0020106b //    80 sty y0, [scratch+3086]                       matrices.py:67
-  add x12, x3, #1534
-  .inst 0x0020106c //    81 sty y0, [scratch+1534]                       matrices.py:67
-  movz x13, #0x1100
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //    68 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x14, x3, #608
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //    82 sty y1, [scratch+608]                        matrices.py:67
-  add x15, x14, #3054
-  .inst 0x0020106f //    83 sty y1, [scratch+3662]                       matrices.py:67
-  add x16, x14, #1502
-  .inst 0x00201070 //    84 sty y1, [scratch+2110]                       matrices.py:67
-  movz x5, #0x1140
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //    72 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  add x6, x3, #1184
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //    85 sty y2, [scratch+1184]                       matrices.py:67
-  add x7, x6, #3054
-  .inst 0x00201067 //    86 sty y2, [scratch+4238]                       matrices.py:67
-  add x8, x6, #1502
-  .inst 0x00201068 //    87 sty y2, [scratch+2686]                       matrices.py:67
-  add x9, x1, #944
-  movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    76 ldz z55, [a+944]                             pieces.py:79
-  add x10, x3, #1760
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //    88 sty y3, [scratch+1760]                       matrices.py:67
-  add x11, x1, #960
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //    78 ldz z57, [a+960]                             pieces.py:79
-  sub x12, x10, #1552
-  .inst 0x0020106c //    89 sty y3, [scratch+208]                        matrices.py:67
-  add x13, x1, #976
-  movk x13, #0x3b00, lsl #48
-  .inst 0x0020108d //    80 ldz z59, [a+976]                             pieces.py:79
-  add x14, x10, #1502
-  .inst 0x0020106e //    90 sty y3, [scratch+3262]                       matrices.py:67
-  add x15, x1, #992
-  movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f //    82 ldz z61, [a+992]                             pieces.py:79
-  add x16, x3, #2336
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //    91 stx x4, [scratch+2336]                       matrices.py:67
-  add x5, x1, #1008
-  movk x5, #0x3f00, lsl #48
-  .inst 0x00201085 //    84 ldz z63, [a+1008]                            pieces.py:79
-  sub x6, x16, #1552
-  .inst 0x00201046 //    92 stx x4, [scratch+784]                        matrices.py:67
-  add x7, x16, #1502
-  .inst 0x00201047 //    93 stx x4, [scratch+3838]                       matrices.py:67
-  add x8, x3, #2912
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //    94 stx x5, [scratch+2912]                       matrices.py:67
-  sub x9, x8, #1552
-  .inst 0x00201049 //    95 stx x5, [scratch+1360]                       matrices.py:67
-  movz x10, #0x1180
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //    89 extrv x[384] = z[1::2, 0]                    matrices.py:65
-  add x11, x8, #1502
-  .inst 0x0020104b //    96 stx x5, [scratch+4414]                       matrices.py:67
-  movz x12, #0x11c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020112c //    91 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  movz x13, #0x1500
-  movk x13, #0x450, lsl #16
-  .inst 0x0020112d //    92 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  movz x14, #0x1540
-  movk x14, #0x470, lsl #16
-  .inst 0x0020112e //    93 extrv y[320] = z[1::2, 3]                    matrices.py:65
-  movz x15, #0x1580
-  movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    94 extrv y[384] = z[1::2, 4]                    matrices.py:65
-  add x16, x3, #1870
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   101 stx x6, [scratch+1870]                       matrices.py:67
-  movz x5, #0x15c0
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    96 extrv y[448] = z[1::2, 5]                    matrices.py:65
-  sub x6, x16, #1552
-  .inst 0x00201046 //   102 stx x6, [scratch+318]                        matrices.py:67
-  add x7, x3, #2446
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   103 stx x7, [scratch+2446]                       matrices.py:67
-  movz x8, #0x1000
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //    99 extrv x[0] = z[1::2, 6]                      matrices.py:65
-  sub x9, x7, #1552
-  .inst 0x00201049 //   104 stx x7, [scratch+894]                        matrices.py:67
-  add x10, x3, #3022
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //   105 sty y4, [scratch+3022]                       matrices.py:67
-  movz x11, #0x1040
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020112b //   102 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  sub x12, x10, #1552
-  .inst 0x0020106c //   106 sty y4, [scratch+1470]                       matrices.py:67
-  add x13, x3, #3598
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   107 sty y5, [scratch+3598]                       matrices.py:67
-  .inst 0x00201081 //   105 ldz z0, [a]                                  pieces.py:79
-  sub x14, x13, #1552
-  .inst 0x0020106e //   108 sty y5, [scratch+2046]                       matrices.py:67
-  add x15, x1, #16
-  movk x15, #0x200, lsl #48
-  .inst 0x0020108f //   107 ldz z2, [a+16]                               pieces.py:79
-  add x16, x16, #2304
-  .inst 0x00201070 //   109 sty y6, [scratch+4174]                       matrices.py:67
-  add x5, x1, #32
-  movk x5, #0x400, lsl #48
-  .inst 0x00201085 //   109 ldz z4, [a+32]                               pieces.py:79
-  add x6, x6, #2304
-  .inst 0x00201066 //   110 sty y6, [scratch+2622]                       matrices.py:67
-  add x7, x1, #48
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   111 ldz z6, [a+48]                               pieces.py:79
-  add x8, x1, #64
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   112 ldz z8, [a+64]                               pieces.py:79
-  add x9, x1, #80
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //   113 ldz z10, [a+80]                              pieces.py:79
-  add x10, x3, #144
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   114 sty y7, [scratch+144]                        matrices.py:67
-  add x11, x1, #96
-  movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //   115 ldz z12, [a+96]                              pieces.py:79
-  add x12, x10, #3054
-  .inst 0x0020106c //   116 sty y7, [scratch+3198]                       matrices.py:67
-  add x13, x1, #112
+  add x5, x1, #1184
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //     0 ldz z20, [a+1184]                            pieces.py:79
+  add x6, x1, #1312
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //     1 ldz z36, [a+1312]                            pieces.py:79
+  add x7, x1, #1120
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //     4 ldz z12, [a+1120]                            pieces.py:79
+  add x8, x1, #1248
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //     7 ldz z28, [a+1248]                            pieces.py:79
+  add x9, x1, #1152
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //     9 ldz z16, [a+1152]                            pieces.py:79
+  add x10, x1, #800
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //    10 ldz z37, [a+800]                             pieces.py:79
+  add x11, x1, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //     6 ldx x2, [a]                                  pieces.py:79
+  add x12, x1, #1088
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //    12 ldz z8, [a+1088]                             pieces.py:79
+  add x13, x1, #1136
   movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //   117 ldz z14, [a+112]                             pieces.py:79
-  add x14, x1, #288
-  movk x14, #0x2400, lsl #48
-  .inst 0x0020108e //   118 ldz z36, [a+288]                             pieces.py:79
-  add x15, x1, #336
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //   119 ldz z42, [a+336]                             pieces.py:79
-  add x16, x1, #400
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   120 ldz z50, [a+400]                             pieces.py:79
-  add x5, x1, #368
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   121 ldz z46, [a+368]                             pieces.py:79
-  add x6, x2, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   122 ldx x7, [b+1024]                             pieces.py:92
-  add x7, x1, #208
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //   123 ldz z26, [a+208]                             pieces.py:79
-  add x8, x1, #384
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //   124 ldz z48, [a+384]                             pieces.py:79
-  add x9, x1, #160
-  movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //   125 ldz z20, [a+160]                             pieces.py:79
-  add x10, x1, #128
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //   126 ldz z16, [a+128]                             pieces.py:79
-  add x11, x2, #576
-  movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //   127 ldz z33, [b+576]                             pieces.py:92
-  add x12, x2, #1088
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   128 ldy y4, [b+1088]                             pieces.py:92
-  add x13, x1, #192
-  movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //   129 ldz z24, [a+192]                             pieces.py:79
-  add x14, x1, #496
-  movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //   130 ldz z62, [a+496]                             pieces.py:79
-  add x15, x2, #960
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   131 ldx x6, [b+960]                              pieces.py:92
-  add x16, x1, #256
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //   132 ldz z32, [a+256]                             pieces.py:79
-  add x5, x1, #272
-  movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //   133 ldz z34, [a+272]                             pieces.py:79
-  add x6, x1, #176
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //   134 ldz z22, [a+176]                             pieces.py:79
-  add x7, x1, #480
-  movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //   135 ldz z60, [a+480]                             pieces.py:79
-  add x8, x1, #320
-  movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //   136 ldz z40, [a+320]                             pieces.py:79
-  add x9, x1, #352
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //   137 ldz z44, [a+352]                             pieces.py:79
-  add x10, x1, #144
+  .inst 0x0020108d //    14 ldz z14, [a+1136]                            pieces.py:79
+  add x14, x1, #1280
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e //    17 ldz z32, [a+1280]                            pieces.py:79
+  add x15, x1, #1200
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    23 ldz z22, [a+1200]                            pieces.py:79
+  add x16, x1, #1232
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 //    18 ldz z26, [a+1232]                            pieces.py:79
+  add x5, x1, #1216
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //    19 ldz z24, [a+1216]                            pieces.py:79
+  add x6, x1, #1024
+  .inst 0x00201086 //    24 ldz z0, [a+1024]                             pieces.py:79
+  add x7, x1, #1264
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    25 ldz z30, [a+1264]                            pieces.py:79
+  add x8, x1, #1296
+  movk x8, #0x2200, lsl #48
+  .inst 0x00201088 //    26 ldz z34, [a+1296]                            pieces.py:79
+  add x9, x1, #1328
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 //    27 ldz z38, [a+1328]                            pieces.py:79
+  add x10, x1, #1168
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //   138 ldz z18, [a+144]                             pieces.py:79
-  add x11, x1, #224
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //   139 ldz z28, [a+224]                             pieces.py:79
-  add x12, x1, #432
-  movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   140 ldz z54, [a+432]                             pieces.py:79
-  add x13, x1, #416
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //   141 ldz z52, [a+416]                             pieces.py:79
-  add x14, x1, #464
-  movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //   142 ldz z58, [a+464]                             pieces.py:79
-  add x15, x1, #448
-  movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //   143 ldz z56, [a+448]                             pieces.py:79
-  add x16, x1, #304
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   144 ldz z38, [a+304]                             pieces.py:79
+  .inst 0x0020108a //    28 ldz z18, [a+1168]                            pieces.py:79
+  add x11, x1, #1072
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //    30 ldz z6, [a+1072]                             pieces.py:79
+  add x12, x1, #1056
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    31 ldz z4, [a+1056]                             pieces.py:79
+  add x13, x1, #1338
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //    20 ldx x1, [a+1338]                             pieces.py:79
+  movz x14, #0x1800
+  movk x14, #0x1a81, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //    42 mac16 z[40] = x[70]                          pieces.py:79
+  add x15, x1, #1104
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //    32 ldz z10, [a+1104]                            pieces.py:79
+  add x16, x14, #1548, lsl #12
+  .inst 0x002011d0 //    43 mac16 z[46] = x[118]                         pieces.py:79
+  add x5, x1, #1040
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    33 ldz z2, [a+1040]                             pieces.py:79
+  add x6, x14, #516, lsl #12
+  .inst 0x002011c6 //    44 mac16 z[42] = x[86]                          pieces.py:79
+  add x7, x1, #752
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //    34 ldz z31, [a+752]                             pieces.py:79
+  add x8, x1, #736
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //    36 ldz z29, [a+736]                             pieces.py:79
+  add x9, x1, #960
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //    37 ldz z57, [a+960]                             pieces.py:79
+  add x10, x1, #880
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //    38 ldz z47, [a+880]                             pieces.py:79
+  add x11, x1, #656
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //    39 ldz z19, [a+656]                             pieces.py:79
+  add x12, x14, #1032, lsl #12
+  .inst 0x002011cc //    45 mac16 z[44] = x[102]                         pieces.py:79
+  movz x13, #0x11c0
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020112d //    59 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  movz x14, #0x1400
+  movk x14, #0x460, lsl #16
+  .inst 0x0020112e //    60 extrv y[0] = z[0::2, 3]                      matrices.py:65
+  add x15, x1, #544
+  movk x15, #0x500, lsl #48
+  .inst 0x0020108f //    40 ldz z5, [a+544]                              pieces.py:79
+  add x16, x1, #608
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 //    41 ldz z13, [a+608]                             pieces.py:79
+  add x5, x1, #624
+  movk x5, #0xf00, lsl #48
+  .inst 0x00201085 //    46 ldz z15, [a+624]                             pieces.py:79
+  add x6, x1, #928
+  movk x6, #0x3500, lsl #48
+  .inst 0x00201086 //    47 ldz z53, [a+928]                             pieces.py:79
+  add x7, x1, #912
+  movk x7, #0x3300, lsl #48
+  .inst 0x00201087 //    48 ldz z51, [a+912]                             pieces.py:79
+  add x8, x1, #560
+  movk x8, #0x700, lsl #48
+  .inst 0x00201088 //    49 ldz z7, [a+560]                              pieces.py:79
+  add x9, x1, #528
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //    50 ldz z3, [a+528]                              pieces.py:79
+  add x10, x1, #976
+  movk x10, #0x3b00, lsl #48
+  .inst 0x0020108a //    51 ldz z59, [a+976]                             pieces.py:79
+  add x11, x1, #832
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //    52 ldz z41, [a+832]                             pieces.py:79
+  add x12, x1, #720
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //    53 ldz z27, [a+720]                             pieces.py:79
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //    61 extrv x[64] = z[0::2, 1]                     matrices.py:65
+  add x14, x1, #672
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //    54 ldz z21, [a+672]                             pieces.py:79
+  add x15, x1, #784
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //    55 ldz z35, [a+784]                             pieces.py:79
+  add x16, x1, #688
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //    56 ldz z23, [a+688]                             pieces.py:79
+  add x5, x1, #896
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //    57 ldz z49, [a+896]                             pieces.py:79
+  movz x6, #0x1540
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201126 //    62 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  add x7, x1, #704
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //    58 ldz z25, [a+704]                             pieces.py:79
+  movz x8, #0x1080
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201128 //    63 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  movz x9, #0x1480
+  movk x9, #0x440, lsl #16
+  .inst 0x00201129 //    64 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  add x10, x1, #864
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    65 ldz z45, [a+864]                             pieces.py:79
+  movz x11, #0x1180
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //    66 extrv x[384] = z[0::2, 0]                    matrices.py:65
+  movz x12, #0x1440
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //    67 extrv y[64] = z[0::2, 4]                     matrices.py:65
+  add x13, x1, #432
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    68 ldz z54, [a+432]                             pieces.py:79
+  add x14, x1, #640
+  movk x14, #0x1100, lsl #48
+  .inst 0x0020108e //    69 ldz z17, [a+640]                             pieces.py:79
+  add x15, x1, #848
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f //    70 ldz z43, [a+848]                             pieces.py:79
+  add x16, x1, #576
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //    71 ldz z9, [a+576]                              pieces.py:79
   add x5, x1, #240
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //   145 ldz z30, [a+240]                             pieces.py:79
-  movz x6, #0x10c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201126 //   149 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  add x7, x3, #1296
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   147 stx x1, [scratch+1296]                       matrices.py:67
-  add x8, x2, #0
-  movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //   148 ldz z55, [b]                                 pieces.py:92
-  movz x9, #0x1400
-  movk x9, #0x440, lsl #16
-  .inst 0x00201129 //   150 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  add x10, x3, #1406
-  .inst 0x0020106a //   162 sty y0, [scratch+1406]                       matrices.py:67
-  add x11, x2, #64
-  movk x11, #0x1500, lsl #48
-  .inst 0x0020108b //   151 ldz z21, [b+64]                              pieces.py:92
-  movz x12, #0x100
-  movk x12, #0x150, lsl #16
-  movk x12, #0x8004, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   155 vecint z[21] -= 0 + y[256]                   pieces.py:32
-  add x13, x2, #1152
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //   153 ldy y5,y6, [b+1152]                          pieces.py:92
-  movz x14, #0x1100
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   154 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x15, x2, #1280
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   157 ldy y7, [b+1280]                             pieces.py:92
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   156 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  sub x5, x15, #1024
-  .inst 0x00201085 //   157 ldz z7, [b+256]                              pieces.py:92
-  add x6, x3, #720
-  .inst 0x00201046 //   159 stx x0, [scratch+720]                        matrices.py:67
-  movz x7, #0x1140
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   159 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  add x8, x3, #1232
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   171 stx x5, [scratch+1232]                       matrices.py:67
-  add x9, x2, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201089 //   161 ldz z5, [b]                                  pieces.py:92
-  movz x10, #0x14c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //   162 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  add x11, x3, #3884
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   163 stx x3, [scratch+3884]                       matrices.py:67
-  sub x12, x11, #1502
-  .inst 0x0020104c //   164 stx x3, [scratch+2382]                       matrices.py:67
-  add x13, x3, #3774
-  .inst 0x0020104d //   165 stx x0, [scratch+3774]                       matrices.py:67
-  movz x14, #0x1080
-  movk x14, #0x400, lsl #16
-  .inst 0x0020112e //   166 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  add x15, x3, #3534
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   168 sty y1, [scratch+3534]                       matrices.py:67
-  add x16, x3, #656
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   169 stx x4, [scratch+656]                        matrices.py:67
-  add x5, x2, #192
-  movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //   169 ldz z53, [b+192]                             pieces.py:92
-  add x6, x2, #384
-  movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //   170 ldz z27, [b+384]                             pieces.py:92
-  add x7, x13, #1474
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   172 stx x6, [scratch+5248]                       pieces.py:50
-  movz x8, #0x57, lsl #16
-  movk x8, #0x8005, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   172 vecint z[5] -= x[448] + 0                    pieces.py:32
-  add x9, x13, #686
-  .inst 0x00201069 //   173 sty y0, [scratch+4460]                       matrices.py:67
-  add x10, x16, #3054
-  .inst 0x0020104a //   174 stx x4, [scratch+3710]                       matrices.py:67
-  add x11, x2, #896
-  .inst 0x0020100b //   175 ldx x0, [b+896]                              pieces.py:92
-  sub x12, x12, #2302
-  .inst 0x0020106c //   177 sty y3, [scratch+80]                         matrices.py:67
-  movk x8, #0x180
-  movk x8, #0x350, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   177 vecint z[53] -= 0 + y[384]                   pieces.py:32
-  add x13, x3, #254
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   178 stx x2, [scratch+254]                        matrices.py:67
-  add x14, x2, #512
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //   179 ldz z17, [b+512]                             pieces.py:92
-  add x15, x3, #2958
-  .inst 0x0020106f //   180 sty y0, [scratch+2958]                       matrices.py:67
-  add x16, x2, #640
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //   181 ldz z49, [b+640]                             pieces.py:92
-  movz x5, #0x117, lsl #16
-  movk x5, #0x8005, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   183 vecint z[17] -= x[448] + 0                   pieces.py:32
-  sub x6, x8, #64
-  sub x6, x6, #1024, lsl #12
-  .inst 0x00201246 //   185 vecint z[49] -= 0 + y[320]                   pieces.py:32
-  add x7, x2, #128
-  movk x7, #0x2500, lsl #48
-  .inst 0x00201087 //   184 ldz z37, [b+128]                             pieces.py:92
-  add x9, x2, #704
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   186 ldz z3, [b+704]                              pieces.py:92
-  sub x10, x6, #3072, lsl #12
-  .inst 0x0020124a //   188 vecint z[37] -= 0 + y[320]                   pieces.py:32
-  add x11, x15, #2482
+  .inst 0x00201085 //    72 ldz z30, [a+240]                             pieces.py:79
+  add x6, x1, #1008
+  movk x6, #0x3f00, lsl #48
+  .inst 0x00201086 //    73 ldz z63, [a+1008]                            pieces.py:79
+  add x7, x1, #192
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //    74 ldz z24, [a+192]                             pieces.py:79
+  add x8, x1, #592
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 //    75 ldz z11, [a+592]                             pieces.py:79
+  add x9, x1, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //    76 ldz z1, [a+512]                              pieces.py:79
+  add x10, x1, #768
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //    77 ldz z33, [a+768]                             pieces.py:79
+  add x11, x1, #944
+  movk x11, #0x3700, lsl #48
+  .inst 0x0020108b //    78 ldz z55, [a+944]                             pieces.py:79
+  add x12, x1, #32
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    79 ldz z4, [a+32]                               pieces.py:79
+  add x13, x1, #816
+  movk x13, #0x2700, lsl #48
+  .inst 0x0020108d //    80 ldz z39, [a+816]                             pieces.py:79
+  add x14, x3, #1934
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //    78 stx x6, [scratch+1934]                       matrices.py:67
+  add x15, x1, #64
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //    81 ldz z8, [a+64]                               pieces.py:79
+  add x16, x1, #224
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //    82 ldz z28, [a+224]                             pieces.py:79
+  add x5, x1, #992
+  movk x5, #0x3d00, lsl #48
+  .inst 0x00201085 //    83 ldz z61, [a+992]                             pieces.py:79
+  add x6, x3, #3262
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //    74 sty y5, [scratch+3262]                       matrices.py:67
+  add x7, x1, #208
+  movk x7, #0x1a00, lsl #48
+  .inst 0x00201087 //    84 ldz z26, [a+208]                             pieces.py:79
+  add x8, x3, #2110
+  .inst 0x00201068 //    75 sty y0, [scratch+2110]                       matrices.py:67
+  add x9, x1, #16
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //    85 ldz z2, [a+16]                               pieces.py:79
+  movz x10, #0x1580
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020112a //    87 extrv y[384] = z[1::2, 5]                    matrices.py:65
+  movz x11, #0x1500
+  movk x11, #0x490, lsl #16
+  .inst 0x0020112b //    88 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  sub x12, x6, #1502
+  .inst 0x0020106c //    79 sty y5, [scratch+1760]                       matrices.py:67
+  add x13, x1, #48
+  movk x13, #0x600, lsl #48
+  .inst 0x0020108d //    86 ldz z6, [a+48]                               pieces.py:79
+  add x14, x1, #176
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //    89 ldz z22, [a+176]                             pieces.py:79
+  add x15, x3, #3486
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //    82 stx x6, [scratch+3486]                       matrices.py:67
+  add x16, x3, #2686
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //    83 sty y1, [scratch+2686]                       matrices.py:67
+  movz x5, #0x1000
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  add x6, x1, #464
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //    91 ldz z58, [a+464]                             pieces.py:79
+  add x7, x1, #384
+  movk x7, #0x3000, lsl #48
+  .inst 0x00201087 //    92 ldz z48, [a+384]                             pieces.py:79
+  add x8, x3, #1360
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    87 stx x7, [scratch+1360]                       matrices.py:67
+  add x9, x3, #3086
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //    88 sty y2, [scratch+3086]                       matrices.py:67
+  add x10, x1, #336
+  movk x10, #0x2a00, lsl #48
+  .inst 0x0020108a //    93 ldz z42, [a+336]                             pieces.py:79
+  add x11, x1, #288
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    94 ldz z36, [a+288]                             pieces.py:79
+  add x12, x1, #400
+  movk x12, #0x3200, lsl #48
+  .inst 0x0020108c //    95 ldz z50, [a+400]                             pieces.py:79
+  add x13, x1, #80
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    96 ldz z10, [a+80]                              pieces.py:79
+  add x14, x1, #416
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //    97 ldz z52, [a+416]                             pieces.py:79
+  movz x15, #0x1140
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //    98 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  movz x16, #0x14c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201130 //    99 extrv y[192] = z[1::2, 3]                    matrices.py:65
+  sub x5, x9, #3054
+  .inst 0x00201065 //    96 sty y2, [scratch+32]                         matrices.py:67
+  add x6, x1, #272
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //   100 ldz z34, [a+272]                             pieces.py:79
+  add x7, x3, #208
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //    98 sty y5, [scratch+208]                        matrices.py:67
+  add x8, x3, #144
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   100 sty y6, [scratch+144]                        matrices.py:67
+  add x9, x9, #1328
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   101 stx x7, [scratch+4414]                       matrices.py:67
+  movz x10, #0x1100
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020112a //   101 extrv x[256] = z[1::2, 6]                    matrices.py:65
+  .inst 0x00201081 //   102 ldz z0, [a]                                  pieces.py:79
+  movz x11, #0x15c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020112b //   103 extrv y[448] = z[1::2, 2]                    matrices.py:65
+  add x12, x1, #128
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //   104 ldz z16, [a+128]                             pieces.py:79
+  sub x13, x9, #1502
+  .inst 0x0020104d //   105 stx x7, [scratch+2912]                       matrices.py:67
+  add x14, x1, #304
+  movk x14, #0x2600, lsl #48
+  .inst 0x0020108e //   106 ldz z38, [a+304]                             pieces.py:79
+  add x15, x1, #496
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   107 ldz z62, [a+496]                             pieces.py:79
+  add x16, x3, #958
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   108 stx x1, [scratch+958]                        matrices.py:67
+  add x5, x8, #3054
+  .inst 0x00201065 //   109 sty y6, [scratch+3198]                       matrices.py:67
+  add x6, x1, #480
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //   110 ldz z60, [a+480]                             pieces.py:79
+  add x7, x16, #3280
+  .inst 0x00201067 //   111 sty y1, [scratch+4238]                       matrices.py:67
+  add x8, x1, #112
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //   112 ldz z14, [a+112]                             pieces.py:79
+  movz x9, #0x10c0
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //   113 extrv x[192] = z[1::2, 0]                    matrices.py:65
+  add x10, x2, #64
+  movk x10, #0x1500, lsl #48
+  .inst 0x0020108a //   114 ldz z21, [b+64]                              pieces.py:92
+  add x11, x2, #0
   movk x11, #0x500, lsl #48
-  .inst 0x002010ab //   187 stz z5, [scratch+5440]                       pieces.py:50
-  add x12, x15, #1392
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   188 stx x1, [scratch+4350]                       matrices.py:67
-  sub x8, x12, #2368
-  .inst 0x00201068 //   189 sty y1, [scratch+1982]                       matrices.py:67
-  add x13, x2, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   190 ldx x1, [b+1344]                             pieces.py:92
-  movk x6, #0x100
-  movk x6, #0x210, lsl #16
-  .inst 0x00201246 //   191 vecint z[33] -= 0 + y[256]                   pieces.py:32
-  add x14, x15, #2674
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //   192 stz z53, [scratch+5632]                      pieces.py:50
-  movz x15, #0x1480
-  movk x15, #0x480, lsl #16
-  .inst 0x0020112f //   193 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x16, x2, #768
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //   194 ldz z19, [b+768]                             pieces.py:92
-  add x5, x4, #0
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201025 //   195 ldy y0,y1, [constants]                       pieces.py:93
-  add x7, x3, #1088
-  add x7, x7, #1, lsl #12
-  .inst 0x00201047 //   199 stx x0, [scratch+5184]                       pieces.py:50
-  add x9, x2, #64
-  movk x9, #0x900, lsl #48
-  .inst 0x00201089 //   197 ldz z9, [b+64]                               pieces.py:92
-  add x10, x3, #830
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   200 stx x3, [scratch+830]                        matrices.py:67
-  sub x11, x7, #256
-  movk x11, #0x3100, lsl #48
-  .inst 0x002010ab //   199 stz z49, [scratch+4928]                      pieces.py:50
-  add x12, x7, #384
-  movk x12, #0x2500, lsl #48
-  .inst 0x002010ac //   202 stz z37, [scratch+5568]                      pieces.py:50
-  add x8, x10, #2304
-  .inst 0x00201068 //   201 sty y3, [scratch+3134]                       matrices.py:67
-  sub x13, x7, #898
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   202 stx x5, [scratch+4286]                       matrices.py:67
-  movz x6, #0x1b0, lsl #16
+  .inst 0x0020108b //   115 ldz z5, [b]                                  pieces.py:92
+  add x12, x1, #144
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   116 ldz z18, [a+144]                             pieces.py:79
+  add x13, x1, #368
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //   117 ldz z46, [a+368]                             pieces.py:79
+  add x14, x16, #1552
+  .inst 0x0020104e //   118 stx x1, [scratch+2510]                       matrices.py:67
+  add x15, x1, #320
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //   119 ldz z40, [a+320]                             pieces.py:79
+  add x16, x3, #784
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   120 stx x2, [scratch+784]                        matrices.py:67
+  sub x5, x7, #3054
+  .inst 0x00201065 //   121 sty y1, [scratch+1184]                       matrices.py:67
+  add x6, x2, #1088
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   122 ldy y1, [b+1088]                             pieces.py:92
+  add x7, x1, #96
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //   123 ldz z12, [a+96]                              pieces.py:79
+  add x8, x2, #640
+  movk x8, #0x3100, lsl #48
+  .inst 0x00201088 //   124 ldz z49, [b+640]                             pieces.py:92
+  add x9, x2, #512
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   125 ldz z17, [b+512]                             pieces.py:92
+  add x10, x3, #1296
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   126 stx x5, [scratch+1296]                       matrices.py:67
+  add x11, x2, #1152
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //   127 ldy y5,y6, [b+1152]                          pieces.py:92
+  add x12, x2, #1024
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   131 ldx x7, [b+1024]                             pieces.py:92
+  add x13, x10, #2878
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   133 sty y4, [scratch+4174]                       matrices.py:67
+  add x14, x3, #2446
+  .inst 0x0020104e //   134 stx x0, [scratch+2446]                       matrices.py:67
+  add x15, x1, #256
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //   131 ldz z32, [a+256]                             pieces.py:79
+  add x16, x2, #128
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //   132 ldz z37, [b+128]                             pieces.py:92
+  add x5, x1, #160
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //   133 ldz z20, [a+160]                             pieces.py:79
+  sub x6, x13, #1552
+  .inst 0x00201066 //   135 sty y4, [scratch+2622]                       matrices.py:67
+  add x7, x3, #382
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   136 stx x6, [scratch+382]                        matrices.py:67
+  add x8, x1, #352
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //   136 ldz z44, [a+352]                             pieces.py:79
+  add x9, x2, #1280
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   137 ldy y4, [b+1280]                             pieces.py:92
+  add x10, x10, #3054
+  .inst 0x0020104a //   139 stx x5, [scratch+4350]                       matrices.py:67
+  add x11, x1, #448
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //   139 ldz z56, [a+448]                             pieces.py:79
+  add x12, x3, #894
+  .inst 0x0020104c //   140 stx x0, [scratch+894]                        matrices.py:67
+  add x13, x3, #3662
+  .inst 0x0020106d //   141 sty y0, [scratch+3662]                       matrices.py:67
+  add x14, x3, #4062
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   142 stx x1, [scratch+4062]                       matrices.py:67
+  add x15, x2, #960
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   143 ldx x6, [b+960]                              pieces.py:92
+  add x16, x2, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201090 //   144 ldz z7, [b+256]                              pieces.py:92
+  add x5, x2, #64
+  movk x5, #0x900, lsl #48
+  .inst 0x00201085 //   145 ldz z9, [b+64]                               pieces.py:92
+  movz x6, #0x57, lsl #16
   movk x6, #0x8005, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   203 vecint z[27] -= x[0] + 0                     pieces.py:32
-  movk x6, #0x180
-  movk x6, #0x30, lsl #16
+  .inst 0x00201246 //   153 vecint z[5] -= x[448] + 0                    pieces.py:32
+  movz x7, #0x1040
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //   147 extrv x[64] = z[0::2, 0]                     matrices.py:65
+  movk x6, #0x140
+  movk x6, #0x250, lsl #16
   movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   204 vecint z[3] -= 0 + y[384]                    pieces.py:32
-  add x14, x7, #320
-  movk x14, #0x1500, lsl #48
-  .inst 0x002010ae //   205 stz z21, [scratch+5504]                      pieces.py:50
-  add x15, x3, #3308
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   206 stx x2, [scratch+3308]                       matrices.py:67
-  movk x6, #0x1c0
-  movk x6, #0x130, lsl #16
-  .inst 0x00201246 //   207 vecint z[19] -= 0 + y[448]                   pieces.py:32
-  add x16, x3, #262
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   208 ldy y6, [scratch+262]                        matrices.py:25
-  sub x5, x15, #750
-  .inst 0x00201065 //   210 sty y2, [scratch+2558]                       matrices.py:67
-  add x7, x2, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //   210 ldz z1, [b+448]                              pieces.py:92
-  movz x9, #0x16, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   214 vecint z[1] -= x[384] + 0                    pieces.py:33
-  sub x10, x13, #4088
-  .inst 0x0020102a //   212 ldy y5, [scratch+198]                        matrices.py:25
-  add x11, x15, #1556
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //   213 stz z33, [scratch+4864]                      pieces.py:50
-  add x12, x2, #640
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   214 ldx x4,x5, [b+640]                           pieces.py:92
-  add x8, x15, #1492
-  movk x8, #0x1100, lsl #48
-  .inst 0x002010a8 //   215 stz z17, [scratch+4800]                      pieces.py:50
-  movz x13, #0x40
-  movk x13, #0xb36, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   219 mac16 z[51] = x[384] * y[64]                 pieces.py:33
-  add x14, x15, #802
-  .inst 0x0020106e //   218 sty y2, [scratch+4110]                       matrices.py:67
-  sub x15, x15, #1502
-  .inst 0x0020104f //   219 stx x2, [scratch+1806]                       matrices.py:67
-  add x6, x3, #1344
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //   220 ldx x0, [scratch+5440]                       pieces.py:51
-  movk x9, #0x1c0
-  movk x9, #0x70, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   220 vecint z[7] -= 0 + y[448]                    pieces.py:32
-  add x16, x2, #832
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //   221 ldz z35, [b+832]                             pieces.py:92
-  sub x5, x6, #384
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   222 stz z19, [scratch+5056]                      pieces.py:50
-  add x7, x2, #768
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //   223 ldx x6,x7, [b+768]                           pieces.py:92
-  add x10, x2, #512
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //   227 ldy y2,y3, [b+512]                           pieces.py:92
-  movz x11, #0x231, lsl #16
-  movk x11, #0x809d, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   225 vecint z[35]{:29} -= x[64] + y[0]            pieces.py:32
-  sub x12, x6, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x002010ac //   226 stz z3, [scratch+4992]                       pieces.py:50
-  add x8, x2, #192
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //   227 ldz z41, [b+192]                             pieces.py:92
-  add x13, x2, #320
-  movk x13, #0x1700, lsl #48
-  .inst 0x0020108d //   228 ldz z23, [b+320]                             pieces.py:92
-  sub x14, x10, #128
-  .inst 0x0020100e //   231 ldx x2,x3, [b+384]                           pieces.py:92
-  add x15, x15, #4018
-  .inst 0x0020104f //   255 stx x2, [scratch+5824]                       pieces.py:50
-  movk x11, #0x295, lsl #16
-  movk x11, #0x8005, lsl #32
-  .inst 0x0020124b //   238 vecint z[41] -= x[320] + 0                   pieces.py:32
-  add x6, x2, #128
-  movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //   232 ldz z25, [b+128]                             pieces.py:92
-  add x9, x5, #320
-  movk x9, #0x3300, lsl #48
-  .inst 0x002010a9 //   233 stz z51, [scratch+5376]                      pieces.py:50
-  movk x11, #0x171, lsl #16
-  movk x11, #0x809d, lsl #32
-  .inst 0x0020124b //   234 vecint z[23]{:29} -= x[64] + y[0]            pieces.py:32
-  add x16, x5, #448
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //   235 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  add x5, x5, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //   236 stz z7, [scratch+5696]                       pieces.py:50
-  movz x7, #0x1500
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //   237 extrh y[256] = z[1]                          pieces.py:33
-  add x10, x12, #128
-  movk x10, #0x2300, lsl #48
-  .inst 0x002010aa //   239 stz z35, [scratch+5120]                      pieces.py:50
-  add x12, x12, #1536
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   249 sty y4, [scratch+6528]                       pieces.py:50
-  add x8, x3, #134
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   240 ldy y4, [scratch+134]                        matrices.py:25
-  movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //   241 ldz z11, [b+320]                             pieces.py:92
-  add x14, x2, #256
-  movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   242 ldz z57, [b+256]                             pieces.py:92
-  movz x15, #0x172
-  movk x15, #0x800, lsl #16
-  .inst 0x002011cf //   243 mac16 z[0::2] = x[0] (*) y[370]              toeplitz.py:42
-  sub x6, x5, #896
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   244 ldx x5, [scratch+4800]                       pieces.py:51
-  movk x11, #0x396, lsl #16
-  movk x11, #0x8005, lsl #32
-  .inst 0x0020124b //   247 vecint z[57] -= x[384] + 0                   pieces.py:32
-  movk x11, #0xb7, lsl #16
-  .inst 0x0020124b //   248 vecint z[11] -= x[448] + 0                   pieces.py:32
-  sub x9, x5, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   249 stz z1, [scratch+4736]                       pieces.py:50
-  add x16, x5, #64
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //   250 stz z23, [scratch+5760]                      pieces.py:50
-  sub x5, x5, #832
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   250 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  add x7, x10, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   256 stx x3, [scratch+5888]                       pieces.py:50
-  movk x11, #0xc0
-  movk x11, #0x90, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   251 vecint z[9] -= 0 + y[192]                    pieces.py:32
-  movz x10, #0x40
-  movk x10, #0xa73, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   255 mac16 z[39] = x[192] * y[64]                 pieces.py:33
-  sub x12, x12, #64
-  movk x12, #0x1b00, lsl #48
-  .inst 0x002010ac //   253 stz z27, [scratch+6464]                      pieces.py:50
-  add x8, x5, #1408
-  movk x8, #0x2900, lsl #48
-  .inst 0x002010a8 //   254 stz z41, [scratch+6272]                      pieces.py:50
-  movk x11, #0x80
-  movk x11, #0x370, lsl #16
-  .inst 0x0020124b //   256 vecint z[55] -= 0 + y[128]                   pieces.py:32
-  add x13, x3, #774
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   257 ldy y7, [scratch+774]                        matrices.py:25
-  add x14, x5, #1536
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //   263 stz z11, [scratch+6400]                      pieces.py:50
-  movz x15, #0x194, lsl #16
-  movk x15, #0x8005, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   258 vecint z[25] -= x[256] + 0                   pieces.py:32
-  movz x6, #0x16a
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   259 mac16 z[0::2] += x[64] (*) y[362]            toeplitz.py:42
-  add x9, x5, #128
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   260 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x16, #0x162
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   264 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  add x5, x5, #768
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //   264 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  add x7, x7, #256
-  movk x7, #0x900, lsl #48
-  .inst 0x002010a7 //   268 stz z9, [scratch+6144]                       pieces.py:50
-  sub x10, x12, #448
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //   269 stz z39, [scratch+6016]                      pieces.py:50
-  add x12, x3, #838
-  .inst 0x0020102c //   268 ldy y0, [scratch+838]                        matrices.py:25
-  add x8, x5, #448
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //   270 stz z55, [scratch+6080]                      pieces.py:50
-  add x11, x5, #576
-  movk x11, #0x1900, lsl #48
-  .inst 0x002010ab //   272 stz z25, [scratch+6208]                      pieces.py:50
-  movz x13, #0x15a
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   289 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
-  add x14, x5, #704
-  movk x14, #0x3900, lsl #48
-  .inst 0x002010ae //   271 stz z57, [scratch+6336]                      pieces.py:50
-  add x15, x3, #1350
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   270 ldy y1, [scratch+1350]                       matrices.py:25
-  add x6, x15, #3770
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   272 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  add x9, x3, #1926
+  .inst 0x00201246 //   151 vecint z[37] -= 0 + y[320]                   pieces.py:32
+  add x8, x2, #576
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 //   149 ldz z33, [b+576]                             pieces.py:92
+  add x9, x2, #704
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   276 ldy y3, [scratch+1926]                       matrices.py:25
-  movz x16, #0x132
-  movk x16, #0x815, lsl #16
-  .inst 0x002011d0 //   273 mac16 z[1::2] = x[320] (*) y[306]            toeplitz.py:42
-  add x7, x3, #1414
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   278 ldy y2, [scratch+1414]                       matrices.py:25
-  movz x10, #0x12a
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   277 mac16 z[1::2] += x[384] (*) y[298]           toeplitz.py:42
-  add x12, x9, #3834
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020100c //   284 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x8, #0x122
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   281 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
-  movz x11, #0x11a
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   285 mac16 z[1::2] += x[0] (*) y[282]             toeplitz.py:42
-  add x13, x7, #3962
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //   280 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  movz x14, #0x112
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   293 mac16 z[1::2] += x[64] (*) y[274]            toeplitz.py:42
-  movz x15, #0x10a
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   297 mac16 z[1::2] += x[128] (*) y[266]           toeplitz.py:42
-  movz x9, #0x152
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   301 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  movz x16, #0x14a
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   309 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
-  movz x7, #0x142
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   313 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-  movz x10, #0x102
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   305 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  add x8, x3, #1990
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   288 ldy y4, [scratch+1990]                       matrices.py:25
-  movz x11, #0xf9f2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   317 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
-  add x13, x8, #2746
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   290 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  add x14, x3, #710
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   294 ldy y6, [scratch+710]                        matrices.py:25
-  add x15, x8, #2874
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //   296 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  add x9, x3, #2502
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   300 ldy y5, [scratch+2502]                       matrices.py:25
-  movz x16, #0xf9b2
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   321 mac16 z[1::2] += x[318] (*) y[434]           toeplitz.py:42
-  .inst 0x00201005 //   302 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x7, #0xf9aa
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   325 mac16 z[1::2] += x[382] (*) y[426]           toeplitz.py:42
-  movz x10, #0xf9a2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   329 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
-  add x8, x8, #3514
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //   306 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  movz x11, #0xf9ea
-  .inst 0x002011cb //   333 mac16 z[0::2] += x[62] (*) y[490]            toeplitz.py:42
-  movz x14, #0xf9e2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   337 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  add x9, x9, #2490
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   310 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x16, #0xf99a
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   341 mac16 z[1::2] += x[510] (*) y[410]           toeplitz.py:42
-  movz x7, #0xf992
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   345 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  .inst 0x0020100c //   314 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x10, #0xf9da
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   349 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  movz x11, #0xf9d2
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   353 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   318 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x14, #0xf98a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   357 mac16 z[1::2] += x[126] (*) y[394]           toeplitz.py:42
-  movz x16, #0xf982
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   361 mac16 z[1::2] += x[190] (*) y[386]           toeplitz.py:42
-  movz x7, #0xf9ca
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   365 mac16 z[0::2] += x[318] (*) y[458]           toeplitz.py:42
-  movz x10, #0xf9c2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   369 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-  add x11, x3, #3078
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   322 ldy y7, [scratch+3078]                       matrices.py:25
-  add x14, x3, #1286
-  .inst 0x0020102e //   324 ldy y0, [scratch+1286]                       matrices.py:25
-  add x16, x14, #4090
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   326 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  add x7, x3, #2566
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   330 ldy y6, [scratch+2566]                       matrices.py:25
-  movz x10, #0xf072
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   373 mac16 z[0::2] += x[508] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100f //   332 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  .inst 0x00201008 //   336 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  .inst 0x0020100d //   340 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  movz x11, #0xf032
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   377 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  .inst 0x00201005 //   344 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x14, #0xf06a
-  .inst 0x002011ce //   381 mac16 z[0::2] += x[60] (*) y[106]            toeplitz.py:42
-  movz x7, #0xf062
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   385 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  .inst 0x00201009 //   348 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x10, #0xf02a
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   389 mac16 z[1::2] += x[380] (*) y[42]            toeplitz.py:42
-  movz x11, #0xf022
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   393 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100c //   352 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x14, #0xf05a
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   397 mac16 z[0::2] += x[188] (*) y[90]            toeplitz.py:42
-  movz x7, #0xf052
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   401 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  .inst 0x00201006 //   356 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x10, #0xf01a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   405 mac16 z[1::2] += x[508] (*) y[26]            toeplitz.py:42
-  movz x11, #0xf012
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   409 mac16 z[1::2] += x[60] (*) y[18]             toeplitz.py:42
-  .inst 0x00201010 //   360 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  movz x14, #0xf04a
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   413 mac16 z[0::2] += x[316] (*) y[74]            toeplitz.py:42
-  movz x7, #0xf042
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   417 mac16 z[0::2] += x[380] (*) y[66]            toeplitz.py:42
-  .inst 0x0020100d //   364 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  movz x10, #0xf00a
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   421 mac16 z[1::2] += x[124] (*) y[10]            toeplitz.py:42
-  add x11, x3, #1862
+  .inst 0x00201089 //   150 ldz z3, [b+704]                              pieces.py:92
+  movk x6, #0x100
+  movk x6, #0x70, lsl #16
+  .inst 0x00201246 //   159 vecint z[7] -= 0 + y[256]                    pieces.py:32
+  add x10, x2, #192
+  movk x10, #0x3500, lsl #48
+  .inst 0x0020108a //   152 ldz z53, [b+192]                             pieces.py:92
+  add x11, x3, #1534
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   368 ldy y2, [scratch+1862]                       matrices.py:25
-  movz x14, #0xf002
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   425 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
-  .inst 0x00201008 //   370 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  add x7, x3, #3142
-  .inst 0x00201027 //   374 ldy y0, [scratch+3142]                       matrices.py:25
-  add x10, x3, #3654
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   376 ldy y1, [scratch+3654]                       matrices.py:25
-  movz x11, #0xe8f2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   429 mac16 z[0::2] += x[506] (*) y[242]           toeplitz.py:42
-  .inst 0x0020100f //   378 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movz x14, #0xe8b2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   433 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  .inst 0x00201005 //   382 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x7, #0xe8ea
-  .inst 0x002011c7 //   437 mac16 z[0::2] += x[58] (*) y[234]            toeplitz.py:42
-  movz x10, #0xe8e2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   441 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
-  .inst 0x00201009 //   386 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x11, #0xe8aa
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   445 mac16 z[1::2] += x[378] (*) y[170]           toeplitz.py:42
-  movz x14, #0xe8a2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   449 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100c //   390 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x7, #0xe8da
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   453 mac16 z[0::2] += x[186] (*) y[218]           toeplitz.py:42
-  movz x10, #0xe8d2
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   457 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  .inst 0x00201006 //   394 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x9, #0xe89a
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   461 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  movz x11, #0xe892
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   465 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
-  .inst 0x00201010 //   398 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  movz x14, #0xe8ca
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   469 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
-  movz x7, #0xe8c2
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   473 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
-  .inst 0x0020100d //   402 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  add x10, x3, #2438
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   406 ldy y4, [scratch+2438]                       matrices.py:25
-  movz x9, #0xe88a
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   477 mac16 z[1::2] += x[122] (*) y[138]           toeplitz.py:42
-  movz x11, #0xe882
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   481 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  .inst 0x00201008 //   408 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  add x14, x3, #3718
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   412 ldy y2, [scratch+3718]                       matrices.py:25
-  movz x7, #0xe172
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   485 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  .inst 0x0020100f //   414 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movz x10, #0xe132
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   489 mac16 z[1::2] += x[312] (*) y[306]           toeplitz.py:42
-  .inst 0x00201005 //   418 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x9, #0xe16a
-  .inst 0x002011c9 //   493 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
-  movz x11, #0xe162
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   497 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
-  movz x14, #0xe15a
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   501 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
-  movz x7, #0xe12a
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   505 mac16 z[1::2] += x[376] (*) y[298]           toeplitz.py:42
-  movz x10, #0xe122
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   509 mac16 z[1::2] += x[440] (*) y[290]           toeplitz.py:42
-  sub x9, x16, #1146
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   422 ldy y3, [scratch+4230]                       matrices.py:25
-  .inst 0x0020100c //   424 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x11, #0xe152
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   513 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
-  movz x14, #0xe14a
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   517 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
-  sub x7, x16, #384
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   430 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x10, #0xe11a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   521 mac16 z[1::2] += x[504] (*) y[282]           toeplitz.py:42
-  movz x9, #0xe112
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   525 mac16 z[1::2] += x[56] (*) y[274]            toeplitz.py:42
-  .inst 0x00201006 //   438 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x11, #0xe10a
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   529 mac16 z[1::2] += x[120] (*) y[266]           toeplitz.py:42
-  movz x14, #0xe102
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   533 mac16 z[1::2] += x[184] (*) y[258]           toeplitz.py:42
-  sub x10, x16, #1082
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   446 ldy y4, [scratch+4294]                       matrices.py:25
-  movz x9, #0xe142
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   537 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
-  add x11, x3, #3014
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   450 ldy y6, [scratch+3014]                       matrices.py:25
-  .inst 0x00201010 //   452 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  .inst 0x0020100d //   456 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  .inst 0x00201008 //   460 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  movz x14, #0xd9b2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   541 mac16 z[1::2] += x[310] (*) y[434]           toeplitz.py:42
-  add x10, x3, #190
+  .inst 0x0020106b //   153 sty y2, [scratch+1534]                       matrices.py:67
+  add x12, x2, #832
+  movk x12, #0x2300, lsl #48
+  .inst 0x0020108c //   154 ldz z35, [b+832]                             pieces.py:92
+  movk x6, #0x140
+  movk x6, #0x310, lsl #16
+  .inst 0x00201246 //   155 vecint z[49] -= 0 + y[320]                   pieces.py:32
+  add x13, x3, #1870
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   156 stx x3, [scratch+1870]                       matrices.py:67
+  movk x6, #0x40
+  movk x6, #0x150, lsl #16
+  .inst 0x00201246 //   157 vecint z[21] -= 0 + y[64]                    pieces.py:32
+  add x14, x2, #768
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //   158 ldz z19, [b+768]                             pieces.py:92
+  add x15, x2, #320
+  movk x15, #0x1700, lsl #48
+  .inst 0x0020108f //   160 ldz z23, [b+320]                             pieces.py:92
+  movz x16, #0x117, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   161 vecint z[17] -= x[448] + 0                   pieces.py:32
+  add x5, x2, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   162 ldz z1, [b+448]                              pieces.py:92
+  movk x6, #0x180
+  movk x6, #0x350, lsl #16
+  .inst 0x00201246 //   163 vecint z[53] -= 0 + y[384]                   pieces.py:32
+  add x7, x11, #3970
+  movk x7, #0x1500, lsl #48
+  .inst 0x002010a7 //   171 stz z21, [scratch+5504]                      pieces.py:50
+  sub x8, x13, #1552
+  .inst 0x00201048 //   164 stx x3, [scratch+318]                        matrices.py:67
+  add x9, x3, #608
+  .inst 0x00201069 //   165 sty y0, [scratch+608]                        matrices.py:67
+  add x10, x2, #1344
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   464 ldy y5, [scratch+190]                        matrices.py:25
-  .inst 0x00201005 //   466 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x9, #0xd9f2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   545 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
-  .inst 0x0020100f //   470 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movz x11, #0xd9aa
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   549 mac16 z[1::2] += x[374] (*) y[426]           toeplitz.py:42
-  movz x14, #0xd9ea
-  .inst 0x002011ce //   553 mac16 z[0::2] += x[54] (*) y[490]            toeplitz.py:42
-  movz x10, #0xd9e2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   557 mac16 z[0::2] += x[118] (*) y[482]           toeplitz.py:42
-  .inst 0x00201007 //   474 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x9, #0xd9da
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   561 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  movz x11, #0xd9a2
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   565 mac16 z[1::2] += x[438] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100c //   478 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x14, #0xd9d2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   569 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   482 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x10, #0xd9ca
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   573 mac16 z[0::2] += x[310] (*) y[458]           toeplitz.py:42
-  movz x9, #0xd9c2
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   577 mac16 z[0::2] += x[374] (*) y[450]           toeplitz.py:42
-  .inst 0x0020100d //   490 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  add x11, x3, #3590
-  .inst 0x0020102b //   494 ldy y0, [scratch+3590]                       matrices.py:25
-  movz x14, #0xd99a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   581 mac16 z[1::2] += x[502] (*) y[410]           toeplitz.py:42
-  movz x10, #0xd992
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   585 mac16 z[1::2] += x[54] (*) y[402]            toeplitz.py:42
-  .inst 0x00201010 //   498 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  movz x9, #0xd072
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   589 mac16 z[0::2] += x[500] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100f //   502 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movz x13, #0xd98a
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   593 mac16 z[1::2] += x[118] (*) y[394]           toeplitz.py:42
-  movz x11, #0xd982
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   597 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
-  .inst 0x00201008 //   510 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  .inst 0x0020100a //   166 ldx x5, [b+1344]                             pieces.py:92
+  add x11, x2, #128
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //   167 ldz z25, [b+128]                             pieces.py:92
+  movz x12, #0x1480
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //   168 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  movk x6, #0x100
+  movk x6, #0x130, lsl #16
+  .inst 0x00201246 //   169 vecint z[19] -= 0 + y[256]                   pieces.py:32
+  add x13, x4, #0
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //   170 ldy y4,y5, [constants]                       pieces.py:93
   add x14, x3, #254
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   514 ldy y6, [scratch+254]                        matrices.py:25
-  movz x10, #0xd032
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   601 mac16 z[1::2] += x[308] (*) y[50]            toeplitz.py:42
-  .inst 0x00201005 //   516 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x9, #0xd02a
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   605 mac16 z[1::2] += x[372] (*) y[42]            toeplitz.py:42
-  add x15, x3, #766
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   520 ldy y7, [scratch+766]                        matrices.py:25
-  movz x13, #0xd022
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   609 mac16 z[1::2] += x[436] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100c //   522 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x11, #0xd06a
-  .inst 0x002011cb //   613 mac16 z[0::2] += x[52] (*) y[106]            toeplitz.py:42
-  movz x8, #0xd062
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   617 mac16 z[0::2] += x[116] (*) y[98]            toeplitz.py:42
-  movz x14, #0xd05a
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   621 mac16 z[0::2] += x[180] (*) y[90]            toeplitz.py:42
-  movz x10, #0xd052
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   625 mac16 z[0::2] += x[244] (*) y[82]            toeplitz.py:42
-  .inst 0x00201007 //   538 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x5, #0xd01a
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   629 mac16 z[1::2] += x[500] (*) y[26]            toeplitz.py:42
-  movz x9, #0xd012
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   633 mac16 z[1::2] += x[52] (*) y[18]             toeplitz.py:42
-  .inst 0x00201006 //   546 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x15, #0xd00a
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   637 mac16 z[1::2] += x[116] (*) y[10]            toeplitz.py:42
-  movz x13, #0xd002
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   641 mac16 z[1::2] += x[180] (*) y[2]             toeplitz.py:42
-  add x12, x16, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   554 ldx x2, [scratch+5440]                       pieces.py:51
-  add x11, x3, #830
-  .inst 0x0020102b //   556 ldy y0, [scratch+830]                        matrices.py:25
-  movz x8, #0xd04a
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   645 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
-  movz x14, #0xd042
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   649 mac16 z[0::2] += x[372] (*) y[66]            toeplitz.py:42
-  sub x10, x12, #1274
-  .inst 0x0020102a //   562 ldy y2, [scratch+4166]                       matrices.py:25
-  add x7, x3, #1342
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   564 ldy y1, [scratch+1342]                       matrices.py:25
-  add x5, x16, #128
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //   566 ldx x3,x4, [scratch+5504]                    pieces.py:51
-  .inst 0x00201010 //   570 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  movz x9, #0xc8f2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   653 mac16 z[0::2] += x[498] (*) y[242]           toeplitz.py:42
-  movz x6, #0xc8ea
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   657 mac16 z[0::2] += x[178] (*) y[234]           toeplitz.py:42
-  add x15, x11, #4034
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //   574 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  movz x13, #0xc8e2
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   661 mac16 z[0::2] += x[242] (*) y[226]           toeplitz.py:42
-  sub x12, x16, #640
-  .inst 0x0020100c //   578 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  movz x11, #0xc8b2
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   665 mac16 z[1::2] += x[498] (*) y[178]           toeplitz.py:42
-  movz x8, #0xc8aa
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   669 mac16 z[1::2] += x[50] (*) y[170]            toeplitz.py:42
-  add x14, x16, #384
-  .inst 0x0020100e //   582 ldx x7,x0, [scratch+5760]                    pieces.py:51
-  movz x10, #0xc8a2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   673 mac16 z[1::2] += x[114] (*) y[162]           toeplitz.py:42
-  add x7, x7, #450
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   586 ldx x1, [scratch+5888]                       pieces.py:51
-  add x5, x15, #768
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   588 ldx x5,x6, [scratch+5632]                    pieces.py:51
-  movz x16, #0xc8da
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   677 mac16 z[0::2] += x[306] (*) y[218]           toeplitz.py:42
-  movz x9, #0xc8d2
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   681 mac16 z[0::2] += x[370] (*) y[210]           toeplitz.py:42
-  movz x6, #0xc8ca
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   685 mac16 z[0::2] += x[434] (*) y[202]           toeplitz.py:42
-  movz x15, #0xc8c2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   689 mac16 z[0::2] += x[498] (*) y[194]           toeplitz.py:42
-  add x13, x3, #126
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   602 ldy y4, [scratch+126]                        matrices.py:25
-  movz x12, #0x142
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   693 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  sub x11, x7, #640
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   606 ldx x7, [scratch+5248]                       pieces.py:51
-  sub x8, x5, #512
-  .inst 0x00201008 //   608 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  sub x14, x7, #896
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //   612 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  movz x10, #0xc89a
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   697 mac16 z[1::2] += x[178] (*) y[154]           toeplitz.py:42
-  movz x7, #0xc892
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   701 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
-  movz x5, #0xf9c2
-  .inst 0x002011c5 //   705 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  add x16, x3, #1278
-  .inst 0x00201030 //   618 ldy y0, [scratch+1278]                       matrices.py:25
-  add x9, x3, #702
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   620 ldy y6, [scratch+702]                        matrices.py:25
-  movz x6, #0xc88a
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   709 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
-  movz x15, #0xc882
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   713 mac16 z[1::2] += x[370] (*) y[130]           toeplitz.py:42
-  add x13, x3, #1406
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   626 ldy y2, [scratch+1406]                       matrices.py:25
-  add x12, x3, #1918
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   628 ldy y3, [scratch+1918]                       matrices.py:25
-  movz x11, #0x102
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   717 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  add x8, x3, #3582
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   630 ldy y5, [scratch+3582]                       matrices.py:25
-  sub x14, x11, #1920
-  .inst 0x002011ce //   721 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  add x10, x9, #2944
-  .inst 0x0020102a //   634 ldy y6, [scratch+3646]                       matrices.py:25
-  add x7, x3, #2430
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   636 ldy y7, [scratch+2430]                       matrices.py:25
-  sub x5, x14, #2432
-  .inst 0x002011c5 //   725 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x16, x3, #1982
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   638 ldy y4, [scratch+1982]                       matrices.py:25
-  add x9, x3, #2494
-  .inst 0x00201029 //   640 ldy y0, [scratch+2494]                       matrices.py:25
-  movz x6, #0xf042
-  .inst 0x002011c6 //   729 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x15, x13, #448
-  .inst 0x0020102f //   642 ldy y2, [scratch+1854]                       matrices.py:25
-  add x13, x3, #2558
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   174 stx x1, [scratch+254]                        matrices.py:67
+  sub x15, x7, #64
+  movk x15, #0x500, lsl #48
+  .inst 0x002010af //   172 stz z5, [scratch+5440]                       pieces.py:50
+  add x16, x3, #2336
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   175 stx x2, [scratch+2336]                       matrices.py:67
+  add x5, x3, #720
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   176 stx x4, [scratch+720]                        matrices.py:67
+  add x7, x16, #1502
+  .inst 0x00201047 //   177 stx x2, [scratch+3838]                       matrices.py:67
+  add x8, x16, #3296
+  movk x8, #0x3500, lsl #48
+  .inst 0x002010a8 //   177 stz z53, [scratch+5632]                      pieces.py:50
+  add x9, x5, #3054
+  .inst 0x00201049 //   179 stx x4, [scratch+3774]                       matrices.py:67
+  sub x10, x6, #3968
+  sub x10, x10, #4095, lsl #12
+  .inst 0x0020124a //   178 vecint z[3] -= 0 + y[384]                    pieces.py:32
+  add x11, x16, #2592
+  movk x11, #0x3100, lsl #48
+  .inst 0x002010ab //   179 stz z49, [scratch+4928]                      pieces.py:50
+  add x12, x2, #384
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020100c //   180 ldx x3,x4, [b+384]                           pieces.py:92
+  add x6, x16, #3232
+  movk x6, #0x2500, lsl #48
+  .inst 0x002010a6 //   181 stz z37, [scratch+5568]                      pieces.py:50
+  add x13, x16, #3360
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //   182 stz z7, [scratch+5696]                       pieces.py:50
+  movz x14, #0x140
+  movk x14, #0xb36, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   194 mac16 z[51] = x[384] * y[320]                pieces.py:33
+  add x15, x2, #768
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020100f //   184 ldx x7,x0, [b+768]                           pieces.py:92
+  add x16, x2, #896
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   188 ldx x2, [b+896]                              pieces.py:92
+  movk x10, #0x100
+  movk x10, #0x235, lsl #16
+  movk x10, #0x809d, lsl #32
+  .inst 0x0020124a //   195 vecint z[35]{:29} -= x[320] + y[256]         pieces.py:32
+  sub x5, x14, #3104, lsl #12
+  .inst 0x002011c5 //   204 mac16 z[39] = x[256] * y[320]                pieces.py:33
+  add x7, x7, #1346
+  .inst 0x00201047 //   210 stx x2, [scratch+5184]                       pieces.py:50
+  sub x8, x10, #3072, lsl #12
+  .inst 0x00201248 //   196 vecint z[23]{:29} -= x[320] + y[256]         pieces.py:32
+  movk x10, #0x40
+  movk x10, #0x210, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   190 vecint z[33] -= 0 + y[64]                    pieces.py:32
+  add x9, x9, #2114
+  .inst 0x00201049 //   204 stx x4, [scratch+5888]                       pieces.py:50
+  add x11, x2, #512
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //   192 ldy y4,y5, [b+512]                           pieces.py:92
+  sub x12, x6, #768
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac //   193 stz z17, [scratch+4800]                      pieces.py:50
+  sub x6, x6, #704
+  movk x6, #0x2100, lsl #48
+  .inst 0x002010a6 //   205 stz z33, [scratch+4864]                      pieces.py:50
+  add x13, x3, #262
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   644 ldy y1, [scratch+2558]                       matrices.py:25
-  movk x14, #0xe882
-  .inst 0x002011ce //   733 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  add x12, x15, #1216
-  .inst 0x0020102c //   646 ldy y2, [scratch+3070]                       matrices.py:25
-  sub x11, x5, #3648
-  .inst 0x002011cb //   737 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  add x8, x7, #1280
-  .inst 0x00201028 //   650 ldy y7, [scratch+3710]                       matrices.py:25
-  movz x10, #0xe8c2
-  .inst 0x002011ca //   741 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-  add x7, x3, #3134
+  .inst 0x0020102d //   202 ldy y1, [scratch+262]                        matrices.py:25
+  add x14, x11, #128
+  .inst 0x0020100e //   196 ldx x4,x5, [b+640]                           pieces.py:92
+  add x15, x2, #256
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   197 ldz z57, [b+256]                             pieces.py:92
+  movz x16, #0x194, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   220 vecint z[25] -= x[256] + 0                   pieces.py:32
+  add x5, x2, #320
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //   199 ldz z11, [b+320]                             pieces.py:92
+  movk x16, #0x16, lsl #16
+  .inst 0x00201250 //   200 vecint z[1] -= x[384] + 0                    pieces.py:33
+  add x7, x16, #2464, lsl #12
+  .inst 0x00201247 //   208 vecint z[11] -= x[0] + 0                     pieces.py:32
+  sub x8, x9, #832
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //   202 stz z19, [scratch+5056]                      pieces.py:50
+  movk x16, #0x397, lsl #16
+  .inst 0x00201250 //   209 vecint z[57] -= x[448] + 0                   pieces.py:32
+  add x10, x3, #80
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   205 sty y2, [scratch+80]                         matrices.py:67
+  movz x9, #0x1100
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //   206 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  movz x11, #0x11c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020112b //   207 extrv x[448] = z[0::2, 6]                    matrices.py:65
+  add x12, x6, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   207 stx x3, [scratch+5824]                       pieces.py:50
+  add x6, x3, #198
+  .inst 0x00201026 //   208 ldy y0, [scratch+198]                        matrices.py:25
+  add x13, x3, #1344
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   211 ldx x0, [scratch+5440]                       pieces.py:51
+  add x14, x2, #384
+  movk x14, #0x1b00, lsl #48
+  .inst 0x0020108e //   210 ldz z27, [b+384]                             pieces.py:92
+  movk x7, #0x1b2, lsl #16
+  .inst 0x00201247 //   214 vecint z[27] -= x[128] + 0                   pieces.py:32
+  add x15, x13, #320
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   212 stz z23, [scratch+5760]                      pieces.py:50
+  add x5, x13, #64
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //   213 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  add x8, x3, #656
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   219 stx x7, [scratch+656]                        matrices.py:67
+  sub x16, x13, #192
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   217 stx x6, [scratch+5248]                       pieces.py:50
+  movk x7, #0x140
+  movk x7, #0x90, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   216 vecint z[9] -= 0 + y[320]                    pieces.py:32
+  add x10, x2, #0
+  movk x10, #0x3700, lsl #48
+  .inst 0x0020108a //   217 ldz z55, [b]                                 pieces.py:92
+  add x9, x13, #896
+  movk x9, #0x3900, lsl #48
+  .inst 0x002010a9 //   223 stz z57, [scratch+6336]                      pieces.py:50
+  sub x11, x12, #832
+  .inst 0x002010ab //   219 stz z3, [scratch+4992]                       pieces.py:50
+  movz x12, #0x1540
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //   221 extrv y[320] = z[0::2, 4]                    matrices.py:65
+  sub x6, x11, #1394
+  .inst 0x00201066 //   221 sty y3, [scratch+3598]                       matrices.py:67
+  add x13, x8, #3054
+  .inst 0x0020104d //   223 stx x7, [scratch+3710]                       matrices.py:67
+  add x14, x13, #1922
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   224 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  add x15, x2, #192
+  movk x15, #0x2900, lsl #48
+  .inst 0x0020108f //   224 ldz z41, [b+192]                             pieces.py:92
+  movz x5, #0x295, lsl #16
+  movk x5, #0x8005, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   228 vecint z[41] -= x[320] + 0                   pieces.py:32
+  add x8, x13, #1410
+  movk x8, #0x2300, lsl #48
+  .inst 0x002010a8 //   226 stz z35, [scratch+5120]                      pieces.py:50
+  add x16, x3, #830
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   228 stx x4, [scratch+830]                        matrices.py:67
+  movz x7, #0x1140
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   229 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //   230 extrv y[384] = z[0::2, 3]                    matrices.py:65
+  add x9, x16, #3906
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   231 stz z1, [scratch+4736]                       pieces.py:50
+  sub x11, x13, #2240
+  .inst 0x0020106b //   231 sty y7, [scratch+1470]                       matrices.py:67
+  movk x5, #0x100
+  movk x5, #0x370, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   232 vecint z[55] -= 0 + y[256]                   pieces.py:32
+  movz x12, #0x1500
+  movk x12, #0x440, lsl #16
+  .inst 0x0020112c //   233 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  movz x6, #0x32
+  movk x6, #0x800, lsl #16
+  .inst 0x002011c6 //   234 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  movz x13, #0x2a
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   238 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
+  movz x14, #0x22
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   242 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
+  add x15, x3, #704
+  add x15, x15, #1, lsl #12
+  .inst 0x0020100f //   237 ldx x0, [scratch+4800]                       pieces.py:51
+  add x8, x11, #1552
+  .inst 0x00201068 //   239 sty y7, [scratch+3022]                       matrices.py:67
+  add x16, x15, #1408
+  movk x16, #0x1900, lsl #48
+  .inst 0x002010b0 //   246 stz z25, [scratch+6208]                      pieces.py:50
+  add x7, x15, #1600
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 //   247 stz z11, [scratch+6400]                      pieces.py:50
+  sub x10, x11, #1336
+  .inst 0x0020102a //   241 ldy y7, [scratch+134]                        matrices.py:25
+  add x9, x15, #64
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   243 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  add x11, x3, #1806
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   247 stx x1, [scratch+1806]                       matrices.py:67
+  add x5, x11, #3570
+  movk x5, #0x3300, lsl #48
+  .inst 0x002010a5 //   248 stz z51, [scratch+5376]                      pieces.py:50
+  add x12, x3, #2046
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   248 sty y3, [scratch+2046]                       matrices.py:67
+  movz x6, #0x1a
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   249 mac16 z[0::2] += x[384] (*) y[26]            toeplitz.py:42
+  movz x13, #0x12
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   253 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
+  add x14, x11, #3954
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   249 ldx x6,x7, [scratch+5760]                    pieces.py:51
+  add x15, x15, #1664
+  movk x15, #0x1b00, lsl #48
+  .inst 0x002010af //   257 stz z27, [scratch+6464]                      pieces.py:50
+  add x8, x3, #1232
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   253 stx x5, [scratch+1232]                       matrices.py:67
+  add x16, x5, #768
+  movk x16, #0x900, lsl #48
+  .inst 0x002010b0 //   258 stz z9, [scratch+6144]                       pieces.py:50
+  add x7, x12, #3970
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //   259 stz z39, [scratch+6016]                      pieces.py:50
+  add x10, x12, #4034
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   260 stz z55, [scratch+6080]                      pieces.py:50
+  add x9, x3, #3534
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   254 sty y6, [scratch+3534]                       matrices.py:67
+  add x11, x3, #1406
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //   255 sty y4, [scratch+1406]                       matrices.py:67
+  add x5, x9, #2738
+  movk x5, #0x2900, lsl #48
+  .inst 0x002010a5 //   261 stz z41, [scratch+6272]                      pieces.py:50
+  sub x12, x6, #16
+  .inst 0x002011cc //   275 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
+  sub x6, x13, #16
+  .inst 0x002011c6 //   279 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  sub x13, x14, #768
+  .inst 0x0020100d //   259 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  movz x14, #0x14c0
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //   262 extrh y[192] = z[1]                          pieces.py:33
+  movz x15, #0x1f2
+  movk x15, #0x810, lsl #16
+  .inst 0x002011cf //   263 mac16 z[1::2] = x[0] (*) y[498]              toeplitz.py:42
+  sub x8, x9, #1552
+  .inst 0x00201068 //   263 sty y6, [scratch+1982]                       matrices.py:67
+  sub x16, x9, #2824
+  .inst 0x00201030 //   264 ldy y6, [scratch+710]                        matrices.py:25
+  movz x7, #0x1ea
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   267 mac16 z[1::2] += x[128] (*) y[490]           toeplitz.py:42
+  movz x10, #0x1e2
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   271 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  add x9, x9, #1586
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   266 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  add x11, x11, #976
+  .inst 0x0020104b //   270 stx x4, [scratch+2382]                       matrices.py:67
+  add x5, x11, #1502
+  .inst 0x00201045 //   271 stx x4, [scratch+3884]                       matrices.py:67
+  movz x12, #0x1da
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   283 mac16 z[1::2] += x[384] (*) y[474]           toeplitz.py:42
+  movz x6, #0x1d2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   287 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  sub x13, x7, #32
+  .inst 0x002011cd //   291 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
+  add x14, x8, #2754
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   272 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  sub x15, x10, #32
+  .inst 0x002011cf //   295 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  add x8, x3, #3308
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   276 stx x1, [scratch+3308]                       matrices.py:67
+  add x16, x3, #774
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   277 ldy y7, [scratch+774]                        matrices.py:25
+  add x7, x8, #1556
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //   279 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  add x10, x8, #978
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   283 stx x5, [scratch+4286]                       matrices.py:67
+  sub x9, x6, #2080
+  .inst 0x002011c9 //   299 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
+  movk x6, #0xf9aa
+  .inst 0x002011c6 //   303 mac16 z[1::2] += x[510] (*) y[426]           toeplitz.py:42
+  add x11, x8, #1684
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   284 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  movz x5, #0xf9a2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   307 mac16 z[1::2] += x[62] (*) y[418]            toeplitz.py:42
+  add x12, x8, #1812
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //   288 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  sub x13, x13, #2096
+  .inst 0x002011cd //   311 mac16 z[1::2] += x[126] (*) y[410]           toeplitz.py:42
+  sub x14, x15, #2096
+  .inst 0x002011ce //   315 mac16 z[1::2] += x[190] (*) y[402]           toeplitz.py:42
+  add x15, x8, #2068
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020100f //   292 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  movz x8, #0xf98a
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   319 mac16 z[1::2] += x[254] (*) y[394]           toeplitz.py:42
+  add x16, x3, #838
+  .inst 0x00201030 //   296 ldy y0, [scratch+838]                        matrices.py:25
+  movz x7, #0xf9f2
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   323 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
+  add x10, x16, #3622
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   298 sty y4, [scratch+4460]                       matrices.py:67
+  add x9, x10, #1044
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   299 ldx x0,x1, [scratch+5504]                    pieces.py:51
+  movz x6, #0xf9ea
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   327 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
+  movz x11, #0xf982
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   331 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
+  movz x5, #0xf9e2
+  .inst 0x002011c5 //   335 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
+  add x12, x16, #3898
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   303 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  add x13, x10, #1172
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //   307 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  add x14, x16, #3272
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //   311 sty y5, [scratch+4110]                       matrices.py:67
+  sub x15, x14, #1552
+  .inst 0x0020106f //   312 sty y5, [scratch+2558]                       matrices.py:67
+  sub x8, x14, #2824
+  .inst 0x00201028 //   313 ldy y5, [scratch+1286]                       matrices.py:25
+  add x16, x3, #3134
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   315 sty y2, [scratch+3134]                       matrices.py:67
+  add x7, x16, #2626
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //   316 ldx x4,x5, [scratch+5760]                    pieces.py:51
+  movz x10, #0xf9da
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   339 mac16 z[0::2] += x[126] (*) y[474]           toeplitz.py:42
+  movz x9, #0xf9d2
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   343 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
+  movz x6, #0xf9ca
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   347 mac16 z[0::2] += x[254] (*) y[458]           toeplitz.py:42
+  movz x11, #0xf9c2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   351 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  add x5, x3, #1350
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   320 ldy y6, [scratch+1350]                       matrices.py:25
+  movz x12, #0xf172
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   355 mac16 z[1::2] += x[508] (*) y[370]           toeplitz.py:42
+  add x13, x3, #1414
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   322 ldy y7, [scratch+1414]                       matrices.py:25
+  add x14, x5, #4026
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   324 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  sub x15, x7, #256
+  .inst 0x0020100f //   328 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  sub x8, x9, #2080
+  .inst 0x002011c8 //   359 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  sub x16, x6, #2080
+  .inst 0x002011d0 //   363 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  sub x7, x11, #2080
+  .inst 0x002011c7 //   367 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  add x10, x3, #1862
+  .inst 0x0020102a //   332 ldy y0, [scratch+1862]                       matrices.py:25
+  add x9, x3, #1990
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   334 ldy y2, [scratch+1990]                       matrices.py:25
+  add x6, x10, #3002
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201006 //   336 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  add x11, x10, #3130
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //   340 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x5, #0xf16a
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   371 mac16 z[1::2] += x[60] (*) y[362]            toeplitz.py:42
+  movz x12, #0xf162
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   375 mac16 z[1::2] += x[124] (*) y[354]           toeplitz.py:42
+  add x13, x3, #1926
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   344 ldy y1, [scratch+1926]                       matrices.py:25
+  movz x14, #0xf15a
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   379 mac16 z[1::2] += x[188] (*) y[346]           toeplitz.py:42
+  add x15, x3, #2958
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   346 sty y4, [scratch+2958]                       matrices.py:67
+  movz x8, #0xf152
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   383 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
+  add x16, x10, #3770
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //   347 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  movz x7, #0xf19a
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   387 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  movz x10, #0xf192
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   391 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  add x9, x9, #3130
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   351 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x6, #0xf14a
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   395 mac16 z[1::2] += x[316] (*) y[330]           toeplitz.py:42
+  movz x11, #0xf142
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   399 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  add x5, x13, #3450
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //   355 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  add x12, x13, #3066
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //   359 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  add x13, x13, #3834
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //   363 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  movz x14, #0xf18a
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   403 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  movz x15, #0xf182
+  .inst 0x002011cf //   407 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  sub x8, x16, #896
+  .inst 0x00201008 //   367 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  sub x16, x13, #896
+  .inst 0x00201010 //   371 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  movz x7, #0xe832
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   411 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
+  movz x10, #0xe82a
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   415 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
+  movz x9, #0xe822
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   419 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
+  movz x6, #0xe81a
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   423 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
+  movz x11, #0xe812
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   427 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
+  movz x5, #0xe872
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   431 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  add x12, x8, #768
+  .inst 0x0020100c //   375 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  movz x13, #0xe86a
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   435 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  add x14, x8, #384
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //   379 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  movz x15, #0xe80a
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   439 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
+  movz x8, #0xe802
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   443 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  add x16, x3, #2438
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   383 ldy y5, [scratch+2438]                       matrices.py:25
+  add x7, x3, #2502
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   385 ldy y6, [scratch+2502]                       matrices.py:25
+  add x10, x7, #2234
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //   387 ldx x1,x2, [scratch+4736]                    pieces.py:51
+  sub x9, x6, #1704
+  .inst 0x002011c9 //   447 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
+  add x6, x7, #3130
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //   391 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  add x11, x7, #2362
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //   395 ldx x3,x4, [scratch+4864]                    pieces.py:51
+  add x5, x7, #4026
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   399 sty y3, [scratch+6528]                       pieces.py:50
+  movz x12, #0xe862
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   451 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  movz x13, #0xe85a
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   455 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  movz x14, #0xe852
+  .inst 0x002011ce //   459 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  add x15, x3, #2566
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   400 ldy y7, [scratch+2566]                       matrices.py:25
+  sub x8, x5, #3450
+  .inst 0x00201028 //   402 ldy y3, [scratch+3078]                       matrices.py:25
+  add x16, x7, #2490
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   404 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  add x7, x7, #2618
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   408 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  movz x10, #0xe16a
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   463 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
+  movz x9, #0xe162
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   467 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
+  add x6, x15, #3194
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //   412 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x11, #0xe84a
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   471 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  movz x5, #0xe842
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   475 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201006 //   416 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  movz x12, #0xe15a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   479 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  movz x13, #0xe152
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   483 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
+  add x14, x15, #2810
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //   420 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  add x15, x3, #3142
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   424 ldy y4, [scratch+3142]                       matrices.py:25
+  add x8, x15, #1152
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   426 ldy y1, [scratch+4294]                       matrices.py:25
+  add x16, x3, #134
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   428 ldy y0, [scratch+4230]                       matrices.py:25
+  add x7, x3, #3014
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   430 ldy y2, [scratch+3014]                       matrices.py:25
+  movz x10, #0xe1b2
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   487 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
+  movz x9, #0xe14a
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   491 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
+  add x11, x7, #2490
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020100b //   432 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  movz x5, #0xe142
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   495 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
+  add x6, x7, #2618
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201006 //   436 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  add x12, x3, #3654
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   440 ldy y5, [scratch+3654]                       matrices.py:25
+  movz x13, #0xe1aa
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   499 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
+  movz x14, #0xe1a2
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   503 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
+  movz x15, #0xe19a
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   507 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
+  movz x8, #0xe192
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   511 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
+  movz x16, #0xe18a
+  .inst 0x002011d0 //   515 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
+  movz x7, #0xe182
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   519 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  add x10, x12, #2106
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //   442 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  add x9, x12, #1722
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   446 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   450 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  movz x11, #0xd8f2
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   523 mac16 z[0::2] += x[182] (*) y[242]           toeplitz.py:42
+  add x5, x12, #1850
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //   454 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  movz x12, #0xd8ea
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   527 mac16 z[0::2] += x[246] (*) y[234]           toeplitz.py:42
+  sub x13, x13, #2248
+  .inst 0x002011cd //   531 mac16 z[0::2] += x[310] (*) y[226]           toeplitz.py:42
+  sub x14, x14, #2248
+  .inst 0x002011ce //   535 mac16 z[0::2] += x[374] (*) y[218]           toeplitz.py:42
+  sub x15, x15, #2248
+  .inst 0x002011cf //   539 mac16 z[0::2] += x[438] (*) y[210]           toeplitz.py:42
+  sub x8, x8, #2248
+  .inst 0x002011c8 //   543 mac16 z[0::2] += x[502] (*) y[202]           toeplitz.py:42
+  add x16, x3, #3718
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   458 ldy y6, [scratch+3718]                       matrices.py:25
+  add x7, x9, #384
+  .inst 0x00201007 //   460 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  add x10, x16, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   464 ldy y7, [scratch+4166]                       matrices.py:25
+  sub x9, x5, #128
+  .inst 0x00201009 //   466 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //   470 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  movz x6, #0xd8c2
+  .inst 0x002011c6 //   547 mac16 z[0::2] += x[54] (*) y[194]            toeplitz.py:42
+  add x11, x16, #1914
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //   474 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  add x12, x3, #3590
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   478 ldy y4, [scratch+3590]                       matrices.py:25
+  sub x13, x13, #1904
+  .inst 0x002011cd //   551 mac16 z[0::2] += x[308] (*) y[370]           toeplitz.py:42
+  sub x14, x14, #1904
+  .inst 0x002011ce //   555 mac16 z[0::2] += x[372] (*) y[362]           toeplitz.py:42
+  sub x15, x15, #1904
+  .inst 0x002011cf //   559 mac16 z[0::2] += x[436] (*) y[354]           toeplitz.py:42
+  sub x8, x8, #1904
+  .inst 0x002011c8 //   563 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
+  movz x16, #0xd152
+  .inst 0x002011d0 //   567 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
+  movz x7, #0xd14a
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   571 mac16 z[0::2] += x[116] (*) y[330]           toeplitz.py:42
+  sub x10, x9, #640
+  .inst 0x0020100a //   484 ldx x4,x5, [scratch+4736]                    pieces.py:51
+  movz x9, #0xd8b2
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   575 mac16 z[1::2] += x[310] (*) y[178]           toeplitz.py:42
+  sub x5, x11, #256
+  .inst 0x00201005 //   488 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  add x6, x12, #1274
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   492 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  movz x11, #0xd8aa
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   579 mac16 z[1::2] += x[374] (*) y[170]           toeplitz.py:42
+  movz x12, #0xd8a2
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   583 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //   496 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  movz x13, #0xd142
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   587 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
+  movz x14, #0xc832
+  .inst 0x002011ce //   591 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
+  sub x15, x5, #384
+  .inst 0x0020100f //   504 ldx x0,x1, [scratch+4992]                    pieces.py:51
+  movz x8, #0xd89a
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   595 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020100f //   508 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  sub x16, x5, #256
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   512 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  movz x7, #0xd892
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   599 mac16 z[1::2] += x[54] (*) y[146]            toeplitz.py:42
+  movz x10, #0xd88a
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   603 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
+  movz x9, #0xd882
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   607 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
+  sub x5, x16, #384
+  .inst 0x00201005 //   520 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  sub x11, x9, #1872
+  .inst 0x002011cb //   611 mac16 z[1::2] += x[180] (*) y[306]           toeplitz.py:42
+  movz x12, #0xd12a
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   615 mac16 z[1::2] += x[244] (*) y[298]           toeplitz.py:42
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   528 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  movz x13, #0xd122
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   619 mac16 z[1::2] += x[308] (*) y[290]           toeplitz.py:42
+  movz x14, #0xd11a
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   623 mac16 z[1::2] += x[372] (*) y[282]           toeplitz.py:42
+  movz x8, #0xd112
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   627 mac16 z[1::2] += x[436] (*) y[274]           toeplitz.py:42
+  movz x7, #0xd10a
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   631 mac16 z[1::2] += x[500] (*) y[266]           toeplitz.py:42
+  movz x10, #0xd102
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   635 mac16 z[1::2] += x[52] (*) y[258]            toeplitz.py:42
+  add x9, x3, #126
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   548 ldy y3, [scratch+126]                        matrices.py:25
+  add x11, x3, #190
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   550 ldy y4, [scratch+190]                        matrices.py:25
+  add x12, x3, #254
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   552 ldy y5, [scratch+254]                        matrices.py:25
+  .inst 0x00201005 //   554 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  .inst 0x00201006 //   558 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  .inst 0x0020100f //   562 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  movz x13, #0xc9f2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   639 mac16 z[1::2] += x[178] (*) y[498]           toeplitz.py:42
+  movz x14, #0xc9ea
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   643 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
+  add x8, x3, #1344
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //   566 ldx x0, [scratch+5440]                       pieces.py:51
+  add x7, x8, #64
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //   568 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  movz x10, #0xc82a
+  .inst 0x002011ca //   647 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
+  movz x9, #0xc822
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   651 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
+  .inst 0x00201010 //   572 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  movz x11, #0xc9e2
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   655 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
+  movz x12, #0xc9da
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   659 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
+  add x5, x8, #192
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201005 //   576 ldx x3,x4, [scratch+5632]                    pieces.py:51
+  movz x6, #0xc81a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   663 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
+  movz x15, #0xc9d2
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   667 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
+  movz x13, #0xc812
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   671 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
+  sub x14, x8, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   584 ldx x2, [scratch+5248]                       pieces.py:51
+  add x8, x8, #320
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201008 //   586 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  movz x7, #0xc9ca
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   675 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
+  movz x10, #0xc9c2
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   679 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
+  movz x9, #0xc2
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   683 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  add x16, x5, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   596 ldx x7, [scratch+5888]                       pieces.py:51
+  movz x11, #0xc80a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   687 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
+  movz x12, #0xc802
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   691 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
+  movz x5, #0x102
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   695 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
+  add x6, x3, #1406
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   608 ldy y4, [scratch+1406]                       matrices.py:25
+  add x15, x3, #766
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   610 ldy y2, [scratch+766]                        matrices.py:25
+  add x13, x3, #1854
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   612 ldy y6, [scratch+1854]                       matrices.py:25
+  add x14, x3, #702
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   614 ldy y1, [scratch+702]                        matrices.py:25
+  sub x8, x9, #2176
+  .inst 0x002011c8 //   699 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  add x7, x3, #830
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   654 ldy y3, [scratch+3134]                       matrices.py:25
-  movz x5, #0xe002
-  .inst 0x002011c5 //   745 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  add x16, x13, #448
-  .inst 0x00201030 //   658 ldy y1, [scratch+3006]                       matrices.py:25
-  add x9, x9, #1728
-  .inst 0x00201029 //   660 ldy y0, [scratch+4222]                       matrices.py:25
-  movz x6, #0xd882
-  .inst 0x002011c6 //   749 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  movz x15, #0xd182
-  .inst 0x002011cf //   753 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  add x13, x8, #448
-  .inst 0x0020102d //   666 ldy y7, [scratch+4158]                       matrices.py:25
-  movk x14, #0xd842
-  .inst 0x002011ce //   757 mac16 z[1::2] += x[438] (*) y[66]            toeplitz.py:42
-  add x12, x16, #1280
-  .inst 0x0020102c //   670 ldy y1, [scratch+4286]                       matrices.py:25
-  movz x11, #0xc802
-  .inst 0x002011cb //   761 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  sub x8, x14, #1792
-  .inst 0x002011c8 //   765 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
-  sub x10, x14, #3712
-  .inst 0x002011ca //   769 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  .inst 0x00201024 //   682 ldy y0, [constants]                          pieces.py:91
-  add x7, x4, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   684 ldx x7, [constants]                          pieces.py:91
-  movz x5, #0x1440
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   775 extrh y[64] = z[2]                           toeplitz.py:56
-  movz x16, #0x1040
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   776 extrh x[64] = z[8]                           toeplitz.py:56
+  .inst 0x00201027 //   616 ldy y3, [scratch+830]                        matrices.py:25
+  sub x10, x5, #2176
+  .inst 0x002011ca //   703 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
+  add x9, x7, #512
+  .inst 0x00201029 //   618 ldy y3, [scratch+1342]                       matrices.py:25
+  add x16, x15, #512
+  .inst 0x00201030 //   620 ldy y2, [scratch+1278]                       matrices.py:25
+  sub x11, x8, #1984
+  .inst 0x002011cb //   707 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
+  sub x12, x10, #1984
+  .inst 0x002011cc //   711 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
+  add x5, x6, #1088
+  .inst 0x00201025 //   624 ldy y4, [scratch+2494]                       matrices.py:25
+  add x6, x7, #1600
+  .inst 0x00201026 //   626 ldy y3, [scratch+2430]                       matrices.py:25
+  add x15, x3, #1918
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   628 ldy y7, [scratch+1918]                       matrices.py:25
+  sub x13, x8, #3776
+  .inst 0x002011cd //   715 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
+  movk x8, #0xe0c2
+  .inst 0x002011c8 //   719 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  add x14, x16, #1728
+  .inst 0x0020102e //   632 ldy y2, [scratch+3006]                       matrices.py:25
+  add x7, x7, #2240
+  .inst 0x00201027 //   634 ldy y3, [scratch+3070]                       matrices.py:25
+  add x10, x10, #174, lsl #12
+  .inst 0x002011ca //   723 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  add x9, x16, #2944
+  .inst 0x00201029 //   636 ldy y2, [scratch+4222]                       matrices.py:25
+  add x16, x15, #2240
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   638 ldy y1, [scratch+4158]                       matrices.py:25
+  add x11, x3, #1982
+  .inst 0x0020102b //   640 ldy y0, [scratch+1982]                       matrices.py:25
+  add x12, x3, #2558
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   642 ldy y5, [scratch+2558]                       matrices.py:25
+  movz x5, #0xe9c2
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   727 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
+  add x6, x3, #3710
+  .inst 0x00201026 //   644 ldy y0, [scratch+3710]                       matrices.py:25
+  add x15, x15, #1728
+  .inst 0x0020102f //   646 ldy y7, [scratch+3646]                       matrices.py:25
+  add x13, x3, #3582
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   648 ldy y6, [scratch+3582]                       matrices.py:25
+  sub x8, x8, #3904
+  .inst 0x002011c8 //   731 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
+  movk x10, #0xc842
+  .inst 0x002011ca //   735 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
+  movz x14, #0x1580
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   751 extrh y[384] = z[43]                         toeplitz.py:56
+  sub x7, x5, #2240
+  .inst 0x002011c7 //   739 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  add x9, x3, #3134
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   656 ldy y4, [scratch+3134]                       matrices.py:25
+  movk x5, #0xd8c2
+  .inst 0x002011c5 //   743 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
+  add x16, x6, #576
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   660 ldy y3, [scratch+4286]                       matrices.py:25
+  sub x11, x5, #1792
+  .inst 0x002011cb //   747 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  .inst 0x00201024 //   664 ldy y0, [constants]                          pieces.py:91
+  movk x5, #0xc882
+  .inst 0x002011c5 //   752 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
+  movz x12, #0x14c0
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   766 extrh y[192] = z[18]                         toeplitz.py:56
+  movz x6, #0x1080
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   767 extrh x[128] = z[16]                         toeplitz.py:56
+  movz x15, #0x10c0
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   768 extrh x[192] = z[24]                         toeplitz.py:56
+  movz x13, #0x1480
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   769 extrh y[128] = z[10]                         toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   770 extrh x[64] = z[8]                           toeplitz.py:56
+  movz x10, #0xc0a0
+  movk x10, #0xe1, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   782 vecint z[14] += x[112] + y[160]              toeplitz.py:68
+  movz x14, #0x1440
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   771 extrh y[64] = z[2]                           toeplitz.py:56
+  add x7, x3, #62
+  movk x7, #0x800, lsl #48
+  .inst 0x00201087 //   772 ldz z8, [scratch+62]                         matrices.py:25
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   777 extrh x[0] = z[0]                            toeplitz.py:56
-  movz x6, #0x1480
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   778 extrh y[128] = z[10]                         toeplitz.py:56
-  .inst 0x00201084 //   779 ldz z0, [constants]                          pieces.py:91
-  movz x15, #0xc020
-  movk x15, #0x7, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   789 vecint z[0] += x[496] + y[32]                toeplitz.py:68
-  add x13, x15, #64
-  add x13, x13, #1424, lsl #12
-  .inst 0x0020124d //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  add x14, x9, #256, lsl #12
-  .inst 0x0020110e //   783 extrh x[0] = z[1]                            toeplitz.py:56
-  movz x12, #0x1500
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   780 extrh y[256] = z[26]                         toeplitz.py:56
-  movz x11, #0x14c0
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   781 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   782 extrh x[128] = z[16]                         toeplitz.py:56
-  add x10, x15, #128
-  add x10, x10, #3488, lsl #12
-  .inst 0x0020124a //   794 vecint z[14] += x[112] + y[160]              toeplitz.py:68
-  add x7, x6, #256, lsl #12
-  .inst 0x00201107 //   784 extrh y[128] = z[11]                         toeplitz.py:56
-  add x5, x16, #256, lsl #12
-  .inst 0x00201105 //   785 extrh x[64] = z[9]                           toeplitz.py:56
+  .inst 0x00201109 //   773 extrh x[0] = z[0]                            toeplitz.py:56
+  .inst 0x00201084 //   774 ldz z0, [constants]                          pieces.py:91
   movz x16, #0x1540
   movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   786 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   787 extrh x[192] = z[24]                         toeplitz.py:56
+  .inst 0x00201110 //   775 extrh y[320] = z[34]                         toeplitz.py:56
+  add x11, x4, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   712 ldx x7, [constants]                          pieces.py:91
+  movz x5, #0x1500
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   776 extrh y[256] = z[26]                         toeplitz.py:56
+  add x12, x10, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //   788 vecint z[22] += x[176] + y[224]              toeplitz.py:68
+  movz x6, #0x14c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   756 extrh y[192] = z[19]                         toeplitz.py:56
+  movz x15, #0x1100
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   777 extrh x[256] = z[32]                         toeplitz.py:56
+  movk x10, #0xc120
+  movk x10, #0x1e3, lsl #16
+  .inst 0x0020124a //   789 vecint z[30] += x[240] + y[288]              toeplitz.py:68
+  movz x13, #0x15c0
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   757 extrh y[448] = z[51]                         toeplitz.py:56
+  add x8, x16, #256, lsl #12
+  .inst 0x00201108 //   758 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x14, #0x10c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   759 extrh x[192] = z[25]                         toeplitz.py:56
+  add x7, x5, #256, lsl #12
+  .inst 0x00201107 //   760 extrh y[256] = z[27]                         toeplitz.py:56
+  add x9, x15, #256, lsl #12
+  .inst 0x00201109 //   761 extrh x[256] = z[33]                         toeplitz.py:56
+  add x11, x10, #256, lsl #12
+  .inst 0x0020124b //   778 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  movz x5, #0x1140
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //   762 extrh x[320] = z[41]                         toeplitz.py:56
+  add x12, x10, #64
+  add x12, x12, #2320, lsl #12
+  .inst 0x0020124c //   779 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  movz x6, #0x1080
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //   763 extrh x[128] = z[17]                         toeplitz.py:56
+  sub x10, x10, #64
+  sub x10, x10, #1808, lsl #12
+  .inst 0x0020124a //   780 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  movz x13, #0x1180
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   764 extrh x[384] = z[49]                         toeplitz.py:56
+  movk x11, #0xc1a0
+  movk x11, #0x2f5, lsl #16
+  .inst 0x0020124b //   781 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  sub x8, x15, #768, lsl #12
+  .inst 0x00201108 //   765 extrh x[256] = z[29]                         toeplitz.py:56
+  sub x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   783 extrh x[192] = z[21]                         toeplitz.py:56
+  movk x10, #0x4000
+  movk x10, #0x173, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //   795 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  sub x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   784 extrh x[320] = z[37]                         toeplitz.py:56
+  add x9, x10, #2064, lsl #12
+  .inst 0x00201249 //   796 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  .inst 0x0020110f //   785 extrh x[256] = z[32]                         toeplitz.py:56
+  add x5, x3, #382
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //   786 ldz z32, [scratch+382]                       matrices.py:25
+  .inst 0x00201110 //   787 extrh y[320] = z[34]                         toeplitz.py:56
+  movk x12, #0xc060
+  movk x12, #0x60, lsl #16
+  .inst 0x0020124c //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
+  movk x11, #0xc020
+  movk x11, #0x7, lsl #16
+  .inst 0x0020124b //   791 vecint z[0] += x[496] + y[32]                toeplitz.py:68
   add x6, x3, #190
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //   788 ldz z24, [scratch+190]                       matrices.py:25
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //   791 ldz z1, [constants]                          pieces.py:91
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   772 ldy y4, [scratch+190]                        matrices.py:25
   movz x13, #0x1440
   movk x13, #0x430, lsl #16
   .inst 0x0020110d //   792 extrh y[64] = z[3]                           toeplitz.py:56
-  sub x14, x10, #128
-  sub x14, x14, #3232, lsl #12
-  .inst 0x0020124e //   804 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  add x12, x10, #64
-  add x12, x12, #2064, lsl #12
-  .inst 0x0020124c //   799 vecint z[22] += x[176] + y[224]              toeplitz.py:68
-  sub x11, x10, #64
-  sub x11, x11, #1808, lsl #12
-  .inst 0x0020124b //   805 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  .inst 0x0020102f //   770 ldy y1, [constants]                          pieces.py:91
-  .inst 0x00201004 //   772 ldx x0, [constants]                          pieces.py:91
-  movz x8, #0x1100
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   793 extrh x[256] = z[32]                         toeplitz.py:56
-  movz x10, #0x1080
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   795 extrh x[128] = z[17]                         toeplitz.py:56
-  movz x7, #0x14c0
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   796 extrh y[192] = z[19]                         toeplitz.py:56
-  movz x5, #0x1140
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   797 extrh x[320] = z[41]                         toeplitz.py:56
-  add x16, x11, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   808 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   798 extrh x[64] = z[5]                           toeplitz.py:56
-  add x6, x3, #62
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //   800 ldz z8, [scratch+62]                         matrices.py:25
-  add x13, x3, #126
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //   801 ldz z16, [scratch+126]                       matrices.py:25
-  add x14, x3, #262
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   783 ldy y2, [scratch+262]                        matrices.py:25
-  movk x11, #0xc120
-  movk x11, #0x1e3, lsl #16
-  .inst 0x0020124b //   806 vecint z[30] += x[240] + y[288]              toeplitz.py:68
-  movz x12, #0x1400
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   802 extrh y[0] = z[59]                           toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   803 extrh y[384] = z[43]                         toeplitz.py:56
-  movk x11, #0x4000
-  movk x11, #0x10, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   810 vecint z[1] += x[16] + 0                     toeplitz.py:69
-  movz x10, #0x11c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   807 extrh x[448] = z[57]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   809 extrh y[256] = z[27]                         toeplitz.py:56
-  movz x5, #0x10c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   811 extrh x[192] = z[25]                         toeplitz.py:56
-  add x16, x16, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   823 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  add x9, x3, #326
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   792 ldy y3, [scratch+326]                        matrices.py:25
-  movz x6, #0x1180
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   812 extrh x[384] = z[49]                         toeplitz.py:56
-  movz x13, #0x15c0
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   813 extrh y[448] = z[51]                         toeplitz.py:56
-  movk x16, #0xc020
-  movk x16, #0x3f7, lsl #16
-  .inst 0x00201250 //   819 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  sub x14, x16, #3648
-  sub x14, x14, #2063, lsl #12
-  .inst 0x0020124e //   825 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  movz x12, #0x1000
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   814 extrh x[0] = z[61]                           toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   815 extrh x[128] = z[13]                         toeplitz.py:56
-  add x11, x11, #1552, lsl #12
-  .inst 0x0020124b //   827 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  sub x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   816 extrh x[448] = z[53]                         toeplitz.py:56
-  movk x11, #0x377, lsl #16
-  .inst 0x0020124b //   829 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  .inst 0x0020100f //   802 ldx x1, [constants]                          pieces.py:91
-  add x7, x11, #1936, lsl #12
-  .inst 0x00201247 //   826 vecint z[63] += x[16] + 0                    toeplitz.py:69
-  .inst 0x00201004 //   804 ldx x0, [constants]                          pieces.py:91
-  movz x5, #0x1100
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   817 extrh x[256] = z[33]                         toeplitz.py:56
-  movk x16, #0xc1a0
-  movk x16, #0x2f5, lsl #16
-  .inst 0x00201250 //   828 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-  movz x9, #0x1540
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //   818 extrh y[320] = z[35]                         toeplitz.py:56
-  movk x14, #0xc120
-  movk x14, #0x1f3, lsl #16
-  .inst 0x0020124e //   830 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  movz x6, #0x10c0
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   820 extrh x[192] = z[21]                         toeplitz.py:56
-  movk x11, #0xf2, lsl #16
-  .inst 0x0020124b //   832 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  sub x13, x8, #2304, lsl #12
-  .inst 0x0020110d //   821 extrh x[128] = z[4]                          toeplitz.py:56
-  movk x7, #0x1, lsl #16
-  .inst 0x00201247 //   833 vecint z[0] += x[80] + 0                     toeplitz.py:69
-  add x12, x3, #2560
-  add x12, x12, #1, lsl #12
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   824 stz z1, [scratch+6656]                       pieces.py:50
-  sub x8, x16, #64
-  sub x8, x8, #2064, lsl #12
-  .inst 0x00201248 //   831 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  sub x10, x9, #256, lsl #12
-  .inst 0x0020110a //   822 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x15, #0x1140
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   834 extrh x[320] = z[37]                         toeplitz.py:56
-  movz x5, #0x1180
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   835 extrh x[384] = z[45]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   836 extrh x[256] = z[29]                         toeplitz.py:56
-  movk x11, #0x1f4, lsl #16
-  .inst 0x0020124b //   848 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  movk x7, #0x173, lsl #16
-  .inst 0x00201247 //   849 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  add x9, x11, #2064, lsl #12
-  .inst 0x00201249 //   847 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  add x14, x15, #768, lsl #12
-  .inst 0x0020110e //   837 extrh x[320] = z[40]                         toeplitz.py:56
-  add x6, x12, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //   841 stz z7, [scratch+6720]                       pieces.py:50
-  movz x13, #0x10c0
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   838 extrh x[192] = z[12]                         toeplitz.py:56
-  movk x11, #0x62, lsl #16
-  .inst 0x0020124b //   850 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  movz x12, #0x1400
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   839 extrh y[0] = z[58]                           toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   827 ldx x2, [constants]                          pieces.py:91
-  movk x7, #0x2f6, lsl #16
-  .inst 0x00201247 //   851 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  movz x8, #0x1000
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //   793 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x14, #0x1040
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   794 extrh x[64] = z[9]                           toeplitz.py:56
   movz x10, #0x1580
   movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   840 extrh y[384] = z[42]                         toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   842 extrh y[448] = z[50]                         toeplitz.py:56
-  add x5, x16, #768, lsl #12
-  .inst 0x00201105 //   843 extrh x[256] = z[32]                         toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   844 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x9, #0xc1a0
-  movk x9, #0x2e5, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   856 vecint z[46] += x[368] + y[416]              toeplitz.py:68
-  movz x14, #0x11c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   845 extrh x[448] = z[56]                         toeplitz.py:56
-  add x6, x9, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   857 vecint z[54] += x[432] + y[480]              toeplitz.py:68
-  movk x9, #0xc020
-  movk x9, #0x3e7, lsl #16
-  .inst 0x00201249 //   858 vecint z[62] += x[496] + y[32]               toeplitz.py:68
-  movz x13, #0x1000
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   846 extrh x[0] = z[52]                           toeplitz.py:56
-  movk x6, #0xc160
-  movk x6, #0x264, lsl #16
-  .inst 0x00201246 //   855 vecint z[38] += x[304] + y[352]              toeplitz.py:68
-  add x11, x3, #318
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   839 ldy y6, [scratch+318]                        matrices.py:25
-  movz x12, #0x1040
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   852 extrh x[64] = z[60]                          toeplitz.py:56
-  add x8, x7, #3760, lsl #12
-  .inst 0x00201248 //   864 vecint z[62] += x[80] + 0                    toeplitz.py:69
-  add x7, x7, #1696, lsl #12
-  .inst 0x00201247 //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  add x10, x3, #254
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   843 ldy y5, [scratch+254]                        matrices.py:25
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   845 ldx x1, [scratch+254]                        matrices.py:25
-  sub x15, x5, #3072, lsl #12
-  .inst 0x0020110f //   853 extrh x[256] = z[20]                         toeplitz.py:56
-  add x5, x3, #766
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   847 ldy y7, [scratch+766]                        matrices.py:25
-  movk x7, #0xe3, lsl #16
-  .inst 0x00201247 //   866 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  add x16, x3, #1984
-  add x16, x16, #1, lsl #12
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   849 ldx x3, [scratch+6080]                       pieces.py:51
-  movz x14, #0x1140
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   854 extrh x[320] = z[28]                         toeplitz.py:56
-  movz x9, #0x1180
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   859 extrh x[384] = z[36]                         toeplitz.py:56
-  add x13, x3, #382
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //   860 ldz z32, [scratch+382]                       matrices.py:25
-  movz x6, #0x11c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   861 extrh x[448] = z[44]                         toeplitz.py:56
-  add x11, x3, #830
-  .inst 0x0020102b //   853 ldy y0, [scratch+830]                        matrices.py:25
-  add x12, x16, #704
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //   862 stz z15, [scratch+6784]                      pieces.py:50
-  movk x8, #0x1e5, lsl #16
-  .inst 0x00201248 //   871 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  add x10, x7, #2064, lsl #12
-  .inst 0x0020124a //   867 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  add x15, x3, #190
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   857 ldy y4, [scratch+190]                        matrices.py:25
-  add x5, x16, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   859 ldx x2, [scratch+6400]                       pieces.py:51
-  movk x7, #0x2e7, lsl #16
-  .inst 0x00201247 //   873 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  add x16, x16, #1088
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //   863 stz z63, [scratch+7168]                      pieces.py:50
-  add x14, x5, #576
-  movk x14, #0x2700, lsl #48
-  .inst 0x002010ae //   868 stz z39, [scratch+6976]                      pieces.py:50
-  add x9, x8, #2064, lsl #12
-  .inst 0x00201249 //   874 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  sub x13, x5, #192
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   863 ldx x7, [scratch+6208]                       pieces.py:51
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   865 ldx x6, [scratch+190]                        matrices.py:25
-  add x6, x5, #1088
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //   881 stz z22, [scratch+7488]                      pieces.py:50
-  add x11, x3, #126
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   867 ldx x5, [scratch+126]                        matrices.py:25
-  add x12, x15, #3074
-  add x12, x12, #1, lsl #12
-  .inst 0x002010ac //   869 stz z6, [scratch+7360]                       pieces.py:50
-  add x8, x5, #448
-  movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //   870 stz z23, [scratch+6848]                      pieces.py:50
-  movz x10, #0x180
-  movk x10, #0x181, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   872 vecint z[24] += x[64] + y[384]               matrices.py:41
-  add x5, x3, #766
-  movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //   875 ldz z56, [scratch+766]                       matrices.py:25
-  sub x7, x12, #1216
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   871 ldx x4, [scratch+6144]                       pieces.py:51
-  add x16, x3, #2176
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //   873 ldx x0, [scratch+6272]                       pieces.py:51
-  add x14, x16, #1408
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //   888 stz z46, [scratch+7680]                      pieces.py:50
-  add x9, x16, #1152
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //   880 stz z14, [scratch+7424]                      pieces.py:50
-  add x13, x3, #702
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   876 ldz z48, [scratch+702]                       matrices.py:25
-  add x15, x16, #640
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //   877 stz z31, [scratch+6912]                      pieces.py:50
-  add x6, x3, #638
-  movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //   878 ldz z40, [scratch+638]                       matrices.py:25
-  add x11, x16, #832
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //   879 stz z55, [scratch+7104]                      pieces.py:50
-  add x12, x16, #1024
-  .inst 0x002010ac //   882 stz z0, [scratch+7296]                       pieces.py:50
-  sub x8, x10, #128
-  sub x8, x8, #4032, lsl #12
-  .inst 0x00201248 //   889 vecint z[8] += x[320] + y[256]               matrices.py:41
-  add x10, x16, #768
-  movk x10, #0x2f00, lsl #48
-  .inst 0x002010aa //   883 stz z47, [scratch+7040]                      pieces.py:50
-  movz x5, #0xb2
-  movk x5, #0x813, lsl #16
-  .inst 0x002011c5 //   884 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  movz x7, #0xaa
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   893 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  movz x16, #0xa2
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   897 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
-  add x14, x3, #894
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   885 ldy y4, [scratch+894]                        matrices.py:25
-  sub x9, x12, #960
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   887 ldx x5, [scratch+6336]                       pieces.py:51
-  add x13, x8, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //   890 vecint z[16] += x[384] + y[320]              matrices.py:41
-  movk x8, #0x180
-  movk x8, #0x201, lsl #16
-  .inst 0x00201248 //   891 vecint z[32] += x[64] + y[384]               matrices.py:41
-  movz x15, #0x9a
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   901 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
+  .inst 0x0020110a //   797 extrh y[384] = z[42]                         toeplitz.py:56
+  add x7, x4, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201087 //   798 ldz z1, [constants]                          pieces.py:91
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   799 extrh y[128] = z[11]                         toeplitz.py:56
+  add x15, x12, #64
+  add x15, x15, #2320, lsl #12
+  .inst 0x0020124f //   811 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  movz x5, #0x1080
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //   800 extrh x[128] = z[13]                         toeplitz.py:56
+  movk x12, #0x4000
+  movk x12, #0xf2, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   815 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  add x16, x11, #256, lsl #12
+  .inst 0x00201250 //   805 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  movz x11, #0x11c0
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   801 extrh x[448] = z[57]                         toeplitz.py:56
+  add x6, x3, #326
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   784 ldy y3, [scratch+326]                        matrices.py:25
+  movz x13, #0x10c0
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   802 extrh x[192] = z[12]                         toeplitz.py:56
+  add x8, x3, #2688
+  add x8, x8, #1, lsl #12
+  movk x8, #0xf00, lsl #48
+  .inst 0x002010a8 //   829 stz z15, [scratch+6784]                      pieces.py:50
+  movz x14, #0x1400
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   803 extrh y[0] = z[59]                           toeplitz.py:56
+  movk x15, #0xc1e0
+  movk x15, #0x376, lsl #16
+  .inst 0x0020124f //   816 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  movz x10, #0x1180
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   804 extrh x[384] = z[45]                         toeplitz.py:56
+  movk x12, #0x275, lsl #16
+  .inst 0x0020124c //   817 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  movz x9, #0x1140
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   806 extrh x[320] = z[40]                         toeplitz.py:56
+  add x5, x8, #128
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //   810 stz z31, [scratch+6912]                      pieces.py:50
+  movk x16, #0xc160
+  movk x16, #0x264, lsl #16
+  .inst 0x00201250 //   818 vecint z[38] += x[304] + y[352]              toeplitz.py:68
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   807 extrh x[256] = z[20]                         toeplitz.py:56
+  movk x12, #0xe3, lsl #16
+  .inst 0x0020124c //   819 vecint z[14] += x[208] + 0                   toeplitz.py:69
+  movz x6, #0x15c0
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   808 extrh y[448] = z[50]                         toeplitz.py:56
+  add x13, x3, #254
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   797 ldy y5, [scratch+254]                        matrices.py:25
+  movk x15, #0xc060
+  movk x15, #0x70, lsl #16
+  .inst 0x0020124f //   812 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  movz x8, #0x1040
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   809 extrh x[64] = z[5]                           toeplitz.py:56
+  add x14, x3, #262
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   800 ldy y2, [scratch+262]                        matrices.py:25
+  sub x10, x5, #64
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //   813 stz z23, [scratch+6848]                      pieces.py:50
+  .inst 0x00201027 //   802 ldy y1, [constants]                          pieces.py:91
+  .inst 0x00201004 //   804 ldx x0, [constants]                          pieces.py:91
+  movk x16, #0xc020
+  movk x16, #0x3f7, lsl #16
+  .inst 0x00201250 //   826 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  movz x9, #0x11c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   814 extrh x[448] = z[53]                         toeplitz.py:56
+  movk x12, #0x2f6, lsl #16
+  .inst 0x0020124c //   827 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  movz x5, #0x1180
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   820 extrh x[384] = z[48]                         toeplitz.py:56
+  movk x12, #0x71, lsl #16
+  .inst 0x0020124c //   821 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  add x11, x3, #638
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //   822 ldz z40, [scratch+638]                       matrices.py:25
   add x6, x3, #702
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   890 ldx x6, [scratch+702]                        matrices.py:25
-  add x11, x3, #958
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //   892 ldz z2, [scratch+958]                        matrices.py:25
-  movz x12, #0x92
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   909 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
-  sub x10, x10, #576
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 //   823 ldz z48, [scratch+702]                       matrices.py:25
+  movk x15, #0xc1a0
+  movk x15, #0x2e5, lsl #16
+  .inst 0x0020124f //   832 vecint z[46] += x[368] + y[416]              toeplitz.py:68
+  add x13, x3, #318
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   812 ldy y6, [scratch+318]                        matrices.py:25
+  add x8, x3, #126
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //   824 ldz z16, [scratch+126]                       matrices.py:25
+  sub x14, x12, #1552, lsl #12
+  .inst 0x0020124e //   828 vecint z[1] += x[16] + 0                     toeplitz.py:69
+  sub x10, x10, #192
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   893 ldx x1, [scratch+6464]                       pieces.py:51
-  movz x5, #0x8a
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   913 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
-  add x7, x11, #962
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   895 ldx x2, [scratch+6016]                       pieces.py:51
-  add x16, x8, #64
-  add x16, x16, #2128, lsl #12
-  .inst 0x00201250 //   917 vecint z[40] += x[384] + y[448]              matrices.py:41
-  add x14, x6, #64
-  .inst 0x0020100e //   897 ldx x6, [scratch+766]                        matrices.py:25
-  movz x9, #0x306, lsl #16
+  .inst 0x002010aa //   842 stz z1, [scratch+6656]                       pieces.py:50
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   825 extrh x[0] = z[61]                           toeplitz.py:56
+  movk x12, #0x377, lsl #16
+  .inst 0x0020124c //   837 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  .inst 0x00201007 //   818 ldx x1, [constants]                          pieces.py:91
+  add x9, x12, #1936, lsl #12
+  .inst 0x00201249 //   840 vecint z[63] += x[16] + 0                    toeplitz.py:69
+  add x5, x10, #448
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //   851 stz z55, [scratch+7104]                      pieces.py:50
+  movz x11, #0x11c0
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   830 extrh x[448] = z[56]                         toeplitz.py:56
+  add x6, x3, #766
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //   831 ldz z56, [scratch+766]                       matrices.py:25
+  .inst 0x00201004 //   823 ldx x0, [constants]                          pieces.py:91
+  movz x15, #0x1080
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   833 extrh x[128] = z[4]                          toeplitz.py:56
+  add x13, x10, #512
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   854 stz z63, [scratch+7168]                      pieces.py:50
+  add x8, x10, #320
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //   834 stz z39, [scratch+6976]                      pieces.py:50
+  add x14, x10, #384
+  movk x14, #0x2f00, lsl #48
+  .inst 0x002010ae //   841 stz z47, [scratch+7040]                      pieces.py:50
+  movz x10, #0x1140
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   835 extrh x[320] = z[28]                         toeplitz.py:56
+  add x16, x3, #190
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //   836 ldz z24, [scratch+190]                       matrices.py:25
+  sub x12, x5, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x002010ac //   838 stz z7, [scratch+6720]                       pieces.py:50
+  movz x7, #0x1400
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   839 extrh y[0] = z[58]                           toeplitz.py:56
+  movz x9, #0xc020
+  movk x9, #0x3e7, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   922 vecint z[48] += x[384] + y[0]                matrices.py:41
-  add x13, x6, #128
-  .inst 0x0020100d //   899 ldx x6, [scratch+830]                        matrices.py:25
-  add x8, x7, #2688
-  movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //   905 stz z24, [scratch+8704]                      matrices.py:51
-  add x15, x9, #256
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020124f //   923 vecint z[56] += x[384] + y[256]              matrices.py:41
-  movz x6, #0x82
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   918 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  add x11, x7, #1600
-  movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //   906 stz z38, [scratch+7616]                      pieces.py:50
-  add x12, x3, #838
+  .inst 0x00201249 //   852 vecint z[62] += x[496] + y[32]               toeplitz.py:68
+  movk x9, #0x4000
+  movk x9, #0x62, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   845 vecint z[6] += x[144] + 0                    toeplitz.py:69
+  sub x5, x5, #1024
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   834 ldx x3, [scratch+6080]                       pieces.py:51
+  movz x11, #0xb2
+  movk x11, #0x813, lsl #16
+  .inst 0x002011cb //   856 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
+  movk x9, #0x164, lsl #16
+  .inst 0x00201249 //   847 vecint z[22] += x[272] + 0                   toeplitz.py:69
+  sub x6, x8, #832
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   837 ldx x4, [scratch+6144]                       pieces.py:51
+  movz x15, #0xaa
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   860 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
+  movk x9, #0x1, lsl #16
+  .inst 0x00201249 //   846 vecint z[0] += x[80] + 0                     toeplitz.py:69
+  movz x13, #0xc1e0
+  movk x13, #0x366, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   853 vecint z[54] += x[432] + y[480]              toeplitz.py:68
+  movz x8, #0x1040
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   843 extrh x[64] = z[60]                          toeplitz.py:56
+  add x14, x3, #1982
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //   844 ldz z50, [scratch+1982]                      matrices.py:25
+  movz x10, #0x1000
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   848 extrh x[0] = z[52]                           toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   849 extrh x[384] = z[36]                         toeplitz.py:56
+  add x12, x3, #958
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   904 ldy y2, [scratch+838]                        matrices.py:25
-  add x10, x3, #902
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   906 ldy y3, [scratch+902]                        matrices.py:25
-  add x5, x7, #2752
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //   907 stz z32, [scratch+8768]                      matrices.py:51
-  add x7, x7, #1792
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //   908 stz z62, [scratch+7808]                      pieces.py:50
-  add x16, x3, #1982
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   908 ldy y7, [scratch+1982]                       matrices.py:25
-  add x14, x3, #2046
-  .inst 0x0020102e //   910 ldy y0, [scratch+2046]                       matrices.py:25
-  movk x15, #0x26, lsl #16
-  .inst 0x0020124f //   924 vecint z[2] += x[384] + y[256]               matrices.py:41
-  add x9, x13, #1218
-  add x9, x9, #1, lsl #12
-  .inst 0x00201009 //   912 ldx x6, [scratch+6144]                       pieces.py:51
-  add x13, x9, #2880
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //   936 stz z48, [scratch+9024]                      matrices.py:51
-  add x8, x9, #2432
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //   925 stz z8, [scratch+8576]                       matrices.py:51
-  add x6, x9, #1600
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //   926 stz z54, [scratch+7744]                      pieces.py:50
-  movz x11, #0xf8b2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   928 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
-  movz x12, #0xf8aa
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   932 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
-  movz x10, #0xf8a2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   937 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  add x5, x9, #256
-  .inst 0x00201005 //   918 ldx x6, [scratch+6400]                       pieces.py:51
-  add x7, x9, #1408
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //   927 stz z30, [scratch+7552]                      pieces.py:50
-  add x16, x9, #2496
-  movk x16, #0x1000, lsl #48
-  .inst 0x002010b0 //   941 stz z16, [scratch+8640]                      matrices.py:51
+  .inst 0x0020108c //   850 ldz z2, [scratch+958]                        matrices.py:25
+  movz x7, #0x11c0
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   855 extrh x[448] = z[44]                         toeplitz.py:56
+  movk x9, #0x2e7, lsl #16
+  .inst 0x00201249 //   867 vecint z[46] += x[464] + 0                   toeplitz.py:69
+  sub x5, x9, #2064, lsl #12
+  .inst 0x00201245 //   868 vecint z[38] += x[400] + 0                   toeplitz.py:69
+  add x11, x6, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   849 ldx x7, [scratch+6208]                       pieces.py:51
+  add x6, x3, #3200
+  add x6, x6, #1, lsl #12
+  .inst 0x002010a6 //   864 stz z0, [scratch+7296]                       pieces.py:50
+  movz x15, #0xa2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   871 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
+  add x13, x9, #1936, lsl #12
+  .inst 0x0020124d //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  sub x8, x6, #1024
+  .inst 0x00201008 //   853 ldx x0, [scratch+6272]                       pieces.py:51
+  movk x9, #0x1e5, lsl #16
+  .inst 0x00201249 //   866 vecint z[30] += x[336] + 0                   toeplitz.py:69
+  add x14, x4, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   855 ldx x2, [constants]                          pieces.py:91
+  add x10, x6, #192
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //   869 stz z22, [scratch+7488]                      pieces.py:50
+  movk x5, #0x3e1, lsl #16
+  .inst 0x00201245 //   879 vecint z[62] += x[80] + 0                    toeplitz.py:69
+  add x16, x6, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   870 stz z6, [scratch+7360]                       pieces.py:50
+  sub x12, x6, #960
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   859 ldx x5, [scratch+6336]                       pieces.py:51
+  movz x7, #0x9a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   875 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
+  add x11, x6, #384
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //   881 stz z46, [scratch+7680]                      pieces.py:50
+  add x6, x3, #1406
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //   880 ldz z34, [scratch+1406]                      matrices.py:25
+  movz x15, #0x92
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   882 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
+  add x13, x8, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   864 ldx x2, [scratch+6400]                       pieces.py:51
+  movz x8, #0x8a
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   886 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
+  add x9, x3, #1414
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   866 ldy y7, [scratch+1414]                       matrices.py:25
+  sub x14, x13, #384
+  .inst 0x0020100e //   868 ldx x2, [scratch+6016]                       pieces.py:51
+  sub x10, x10, #1024
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   870 ldx x1, [scratch+6464]                       pieces.py:51
+  add x5, x11, #128
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //   896 stz z62, [scratch+7808]                      pieces.py:50
+  movz x16, #0x82
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   892 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
+  add x12, x3, #902
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   872 ldy y3, [scratch+902]                        matrices.py:25
+  add x7, x3, #838
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   874 ldy y2, [scratch+838]                        matrices.py:25
+  sub x11, x11, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   876 ldx x6, [scratch+6144]                       pieces.py:51
+  add x6, x13, #1216
+  movk x6, #0x2600, lsl #48
+  .inst 0x002010a6 //   890 stz z38, [scratch+7616]                      pieces.py:50
+  movk x8, #0xf8b2
+  .inst 0x002011c8 //   897 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
+  movz x15, #0xf8aa
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   901 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
+  movz x13, #0xf8a2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   905 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
+  add x9, x11, #256
+  .inst 0x00201009 //   878 ldx x6, [scratch+6400]                       pieces.py:51
   movz x14, #0xf89a
   movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   942 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
-  add x15, x3, #2304
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   922 ldx x0, [scratch+6400]                       pieces.py:51
-  sub x13, x15, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   924 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x8, #0xf892
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   946 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
-  sub x6, x13, #128
-  .inst 0x00201006 //   926 ldx x4, [scratch+6144]                       pieces.py:51
-  movz x11, #0xf88a
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   950 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
-  movz x12, #0xf882
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   954 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x10, x3, #1478
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   928 ldy y3, [scratch+1478]                       matrices.py:25
-  add x7, x3, #1414
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   930 ldy y2, [scratch+1414]                       matrices.py:25
-  .inst 0x00201009 //   932 ldx x6, [scratch+6144]                       pieces.py:51
-  add x16, x15, #2560
-  movk x16, #0x2800, lsl #48
-  .inst 0x002010b0 //   958 stz z40, [scratch+8960]                      matrices.py:51
-  sub x14, x15, #128
-  .inst 0x0020100e //   934 ldx x0, [scratch+6272]                       pieces.py:51
-  movz x8, #0xf0b2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   959 mac16 z[1::2] += x[188] (*) y[178]           toeplitz.py:42
-  movz x11, #0xf0aa
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   963 mac16 z[1::2] += x[252] (*) y[170]           toeplitz.py:42
-  movz x12, #0xf0a2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   967 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  .inst 0x00201005 //   936 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x10, #0xf09a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   971 mac16 z[1::2] += x[508] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100f //   938 ldx x0, [scratch+6400]                       pieces.py:51
-  .inst 0x0020100d //   940 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x7, #0xf092
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   975 mac16 z[1::2] += x[316] (*) y[146]           toeplitz.py:42
-  .inst 0x00201006 //   942 ldx x4, [scratch+6144]                       pieces.py:51
-  movz x16, #0xf08a
+  .inst 0x002011ce //   909 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
+  sub x10, x5, #1536
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   880 ldx x4, [scratch+6272]                       pieces.py:51
+  movz x5, #0xf892
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   913 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  movz x16, #0xf88a
   movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   979 mac16 z[1::2] += x[380] (*) y[138]           toeplitz.py:42
-  movz x8, #0xf082
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   983 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
-  add x11, x3, #2054
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   944 ldy y3, [scratch+2054]                       matrices.py:25
-  .inst 0x0020100e //   946 ldx x0, [scratch+6272]                       pieces.py:51
-  .inst 0x00201009 //   948 ldx x6, [scratch+6144]                       pieces.py:51
-  add x12, x3, #1990
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   950 ldy y2, [scratch+1990]                       matrices.py:25
-  movz x10, #0xe8b2
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   987 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  movz x7, #0xe8aa
+  .inst 0x002011d0 //   917 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
+  add x12, x3, #2304
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //   883 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x7, #0xf882
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   921 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x6, x3, #1990
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   885 ldy y2, [scratch+1990]                       matrices.py:25
+  add x8, x3, #1478
+  .inst 0x00201028 //   887 ldy y0, [scratch+1478]                       matrices.py:25
+  sub x15, x10, #128
+  .inst 0x0020100f //   889 ldx x4, [scratch+6144]                       pieces.py:51
+  add x13, x3, #1790
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //   891 ldz z42, [scratch+1790]                      matrices.py:25
+  .inst 0x0020100b //   891 ldx x6, [scratch+6144]                       pieces.py:51
+  add x14, x3, #2054
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   893 ldy y3, [scratch+2054]                       matrices.py:25
+  sub x5, x12, #128
+  .inst 0x00201005 //   895 ldx x0, [scratch+6272]                       pieces.py:51
+  movz x16, #0xf1f2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   925 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  movz x7, #0xf1ea
   movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   991 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
-  movz x16, #0xe8a2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   995 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  .inst 0x00201005 //   952 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x8, #0xe89a
+  .inst 0x002011c7 //   929 mac16 z[1::2] += x[252] (*) y[490]           toeplitz.py:42
+  movz x6, #0xf1e2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   933 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100a //   897 ldx x4, [scratch+6272]                       pieces.py:51
+  movz x8, #0xf1da
   movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   999 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100d //   954 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x11, #0xe892
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1003 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  movz x12, #0xe88a
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1007 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
-  .inst 0x00201009 //   956 ldx x6, [scratch+6144]                       pieces.py:51
-  .inst 0x00201006 //   958 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100f //   960 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x10, #0xe882
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1011 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x7, x3, #2566
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   962 ldy y2, [scratch+2566]                       matrices.py:25
-  add x16, x3, #2630
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   964 ldy y3, [scratch+2630]                       matrices.py:25
-  .inst 0x0020100e //   966 ldx x0, [scratch+6272]                       pieces.py:51
-  movz x8, #0xe0b2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1015 mac16 z[1::2] += x[184] (*) y[178]           toeplitz.py:42
-  movz x11, #0xe0aa
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1019 mac16 z[1::2] += x[248] (*) y[170]           toeplitz.py:42
-  movz x12, #0xe0a2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1023 mac16 z[1::2] += x[440] (*) y[162]           toeplitz.py:42
-  movz x10, #0xe09a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1027 mac16 z[1::2] += x[504] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100d //   968 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x7, #0xe092
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1031 mac16 z[1::2] += x[312] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100f //   970 ldx x0, [scratch+6400]                       pieces.py:51
-  .inst 0x00201005 //   972 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x16, #0xe08a
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1035 mac16 z[1::2] += x[376] (*) y[138]           toeplitz.py:42
-  movz x8, #0xe082
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1039 mac16 z[1::2] += x[56] (*) y[130]            toeplitz.py:42
-  .inst 0x00201006 //   974 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100e //   976 ldx x0, [scratch+6272]                       pieces.py:51
-  add x11, x3, #3142
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   978 ldy y2, [scratch+3142]                       matrices.py:25
-  add x12, x3, #3206
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   980 ldy y3, [scratch+3206]                       matrices.py:25
-  movz x10, #0xd8b2
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1043 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
-  .inst 0x00201009 //   982 ldx x6, [scratch+6144]                       pieces.py:51
-  movz x7, #0xd8aa
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1047 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
-  movz x16, #0xd8a2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1051 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  movz x8, #0xd89a
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1055 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100d //   984 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x11, #0xd892
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1059 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
-  .inst 0x00201005 //   986 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x12, #0xd88a
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1063 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
-  .inst 0x00201006 //   988 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100f //   990 ldx x0, [scratch+6400]                       pieces.py:51
-  .inst 0x00201009 //   992 ldx x6, [scratch+6144]                       pieces.py:51
-  movz x10, #0xd882
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1067 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x7, x3, #3782
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   994 ldy y3, [scratch+3782]                       matrices.py:25
-  add x16, x3, #3718
+  .inst 0x002011c8 //   937 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
+  movz x13, #0xf1d2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   941 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  .inst 0x00201009 //   899 ldx x6, [scratch+6400]                       pieces.py:51
+  movz x14, #0xf1ca
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   945 mac16 z[1::2] += x[380] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100b //   901 ldx x6, [scratch+6144]                       pieces.py:51
+  .inst 0x0020100f //   903 ldx x4, [scratch+6144]                       pieces.py:51
+  .inst 0x0020100c //   905 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x16, #0xf1c2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   949 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
+  movz x7, #0xe8b2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   953 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  movz x6, #0xe8aa
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   957 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
+  .inst 0x0020100a //   907 ldx x4, [scratch+6272]                       pieces.py:51
+  .inst 0x00201005 //   909 ldx x0, [scratch+6272]                       pieces.py:51
+  add x8, x3, #2566
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   911 ldy y7, [scratch+2566]                       matrices.py:25
+  movz x13, #0xe8a2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   961 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
+  .inst 0x00201009 //   913 ldx x6, [scratch+6400]                       pieces.py:51
+  movz x14, #0xe89a
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   965 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100c //   915 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x16, #0xe892
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   969 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  movz x7, #0xe88a
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   973 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
+  movz x6, #0xe882
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   977 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
+  add x8, x3, #2630
+  .inst 0x00201028 //   917 ldy y0, [scratch+2630]                       matrices.py:25
+  movz x13, #0xe1f2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   981 mac16 z[1::2] += x[184] (*) y[498]           toeplitz.py:42
+  .inst 0x0020100f //   919 ldx x4, [scratch+6144]                       pieces.py:51
+  movz x14, #0xe1ea
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   985 mac16 z[1::2] += x[248] (*) y[490]           toeplitz.py:42
+  .inst 0x00201005 //   921 ldx x0, [scratch+6272]                       pieces.py:51
+  .inst 0x0020100b //   923 ldx x6, [scratch+6144]                       pieces.py:51
+  add x16, x3, #3142
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   996 ldy y2, [scratch+3718]                       matrices.py:25
-  movz x8, #0xd0b2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1071 mac16 z[1::2] += x[180] (*) y[178]           toeplitz.py:42
-  movz x11, #0xd0aa
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1075 mac16 z[1::2] += x[244] (*) y[170]           toeplitz.py:42
-  movz x12, #0xd0a2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1079 mac16 z[1::2] += x[436] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100e //   998 ldx x0, [scratch+6272]                       pieces.py:51
-  .inst 0x0020100d //  1000 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x10, #0xd09a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1083 mac16 z[1::2] += x[500] (*) y[154]           toeplitz.py:42
-  movz x7, #0xd092
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1087 mac16 z[1::2] += x[308] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100f //  1002 ldx x0, [scratch+6400]                       pieces.py:51
-  .inst 0x00201006 //  1004 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x00201005 //  1006 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x16, #0xd08a
+  .inst 0x00201030 //   925 ldy y2, [scratch+3142]                       matrices.py:25
+  movz x7, #0xe1e2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   989 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
+  movz x6, #0xe1da
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   993 mac16 z[1::2] += x[504] (*) y[474]           toeplitz.py:42
+  .inst 0x0020100a //   927 ldx x4, [scratch+6272]                       pieces.py:51
+  .inst 0x0020100c //   929 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x8, #0xe1d2
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   997 mac16 z[1::2] += x[312] (*) y[466]           toeplitz.py:42
+  .inst 0x00201009 //   931 ldx x6, [scratch+6400]                       pieces.py:51
+  movz x13, #0xe1ca
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1001 mac16 z[1::2] += x[376] (*) y[458]           toeplitz.py:42
+  movz x14, #0xe1c2
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1005 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
+  add x16, x3, #3206
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   933 ldy y3, [scratch+3206]                       matrices.py:25
+  add x7, x3, #3782
+  .inst 0x00201027 //   935 ldy y0, [scratch+3782]                       matrices.py:25
+  .inst 0x00201005 //   937 ldx x0, [scratch+6272]                       pieces.py:51
+  add x6, x3, #3718
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   939 ldy y7, [scratch+3718]                       matrices.py:25
+  add x8, x3, #1406
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //  1009 ldz z26, [scratch+1406]                      matrices.py:25
+  add x13, x3, #1982
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //  1010 ldz z4, [scratch+1982]                       matrices.py:25
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //  1011 ldz z18, [scratch+1406]                      matrices.py:25
+  movz x14, #0xd8b2
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1012 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
+  .inst 0x0020100b //   941 ldx x6, [scratch+6144]                       pieces.py:51
+  .inst 0x0020100f //   943 ldx x4, [scratch+6144]                       pieces.py:51
+  movz x16, #0xd8aa
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1016 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
+  .inst 0x0020100a //   945 ldx x4, [scratch+6272]                       pieces.py:51
+  movz x7, #0xd8a2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1020 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
+  movz x6, #0xd89a
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1024 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
+  movz x13, #0xd892
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1028 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
+  .inst 0x00201009 //   950 ldx x6, [scratch+6400]                       pieces.py:51
+  movz x8, #0xd88a
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1032 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
+  .inst 0x0020100f //   954 ldx x4, [scratch+6144]                       pieces.py:51
+  .inst 0x0020100c //   956 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x14, #0xd882
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1036 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
+  movz x16, #0xd1f2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1040 mac16 z[1::2] += x[180] (*) y[498]           toeplitz.py:42
+  movz x7, #0xd1ea
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1044 mac16 z[1::2] += x[244] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //   966 ldx x6, [scratch+6144]                       pieces.py:51
+  .inst 0x00201005 //   968 ldx x0, [scratch+6272]                       pieces.py:51
+  movz x6, #0xd1e2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1048 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
+  movz x13, #0xd1da
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1052 mac16 z[1::2] += x[500] (*) y[474]           toeplitz.py:42
+  .inst 0x0020100a //   974 ldx x4, [scratch+6272]                       pieces.py:51
+  .inst 0x00201009 //   976 ldx x6, [scratch+6400]                       pieces.py:51
+  sub x8, x12, #2042
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   978 ldy y3, [scratch+4358]                       matrices.py:25
+  movz x14, #0xd1d2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1056 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100c //   980 ldx x0, [scratch+6400]                       pieces.py:51
+  movz x16, #0xd1ca
   movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1091 mac16 z[1::2] += x[372] (*) y[138]           toeplitz.py:42
-  .inst 0x00201009 //  1008 ldx x6, [scratch+6144]                       pieces.py:51
-  movz x8, #0xd082
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1095 mac16 z[1::2] += x[52] (*) y[130]            toeplitz.py:42
-  .inst 0x0020100e //  1010 ldx x0, [scratch+6272]                       pieces.py:51
-  sub x11, x15, #2106
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1012 ldy y2, [scratch+4294]                       matrices.py:25
-  sub x12, x15, #2042
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1014 ldy y3, [scratch+4358]                       matrices.py:25
+  .inst 0x002011d0 //  1060 mac16 z[1::2] += x[372] (*) y[458]           toeplitz.py:42
+  movz x7, #0xd1c2
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1064 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
+  .inst 0x0020100f //   986 ldx x4, [scratch+6144]                       pieces.py:51
+  .inst 0x0020100b //   988 ldx x6, [scratch+6144]                       pieces.py:51
+  sub x6, x12, #2106
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   990 ldy y2, [scratch+4294]                       matrices.py:25
   movz x13, #0xc8b2
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1099 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
+  .inst 0x002011cd //  1068 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
   movz x10, #0xc8aa
   movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1103 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //  1016 ldx x2,x3, [scratch+6272]                    pieces.py:51
+  .inst 0x002011ca //  1072 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
+  sub x9, x12, #128
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201009 //   994 ldx x3,x4, [scratch+6272]                    pieces.py:51
+  add x8, x3, #894
+  .inst 0x00201028 //   998 ldy y0, [scratch+894]                        matrices.py:25
+  add x14, x3, #830
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1000 ldy y7, [scratch+830]                        matrices.py:25
+  add x16, x3, #126
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1002 ldx x2, [scratch+126]                        matrices.py:25
   movz x7, #0xc8a2
   movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1107 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
-  movz x6, #0xc89a
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1111 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  1024 ldx x4,x5, [scratch+6400]                    pieces.py:51
-  add x16, x9, #384
-  .inst 0x00201010 //  1028 ldx x6, [scratch+6528]                       pieces.py:51
-  .inst 0x0020100f //  1030 ldx x0, [scratch+6400]                       pieces.py:51
-  sub x9, x13, #32
-  .inst 0x002011c9 //  1115 mac16 z[1::2] += x[178] (*) y[146]           toeplitz.py:42
-  sub x8, x10, #32
-  .inst 0x002011c8 //  1119 mac16 z[1::2] += x[242] (*) y[138]           toeplitz.py:42
-  movz x11, #0xc882
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1123 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  movk x7, #0x142
-  .inst 0x002011c7 //  1127 mac16 z[1::2] += x[384] (*) y[322]           toeplitz.py:42
-  sub x12, x12, #3528
-  .inst 0x0020102c //  1040 ldy y3, [scratch+830]                        matrices.py:25
-  sub x13, x7, #2176
-  .inst 0x002011cd //  1131 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  add x10, x3, #1470
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1044 ldy y6, [scratch+1470]                       matrices.py:25
-  add x14, x3, #1406
+  .inst 0x002011c7 //  1076 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
+  .inst 0x00201005 //  1004 ldx x0, [scratch+6272]                       pieces.py:51
+  movz x15, #0xc89a
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1080 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100c //  1006 ldx x0, [scratch+6400]                       pieces.py:51
+  sub x11, x10, #24
+  .inst 0x002011cb //  1084 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020100c //  1008 ldx x5,x6, [scratch+6400]                    pieces.py:51
+  movz x6, #0xc88a
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1088 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
+  movz x13, #0xc882
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1092 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
+  add x10, x14, #1602
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1012 ldx x7, [scratch+6528]                       pieces.py:51
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1046 ldy y5, [scratch+1406]                       matrices.py:25
-  sub x6, x7, #1, lsl #12
-  .inst 0x002011c6 //  1135 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //  1139 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-  add x16, x3, #3774
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1052 ldy y7, [scratch+3774]                       matrices.py:25
-  add x15, x3, #2558
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1054 ldy y4, [scratch+2558]                       matrices.py:25
-  add x9, x3, #3134
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1056 ldy y2, [scratch+3134]                       matrices.py:25
-  add x8, x12, #2368
-  .inst 0x00201028 //  1058 ldy y3, [scratch+3198]                       matrices.py:25
-  add x11, x14, #1216
-  .inst 0x0020102b //  1060 ldy y5, [scratch+2622]                       matrices.py:25
-  movk x6, #0xe102
-  .inst 0x002011c6 //  1143 mac16 z[1::2] += x[376] (*) y[258]           toeplitz.py:42
-  add x7, x14, #2944
-  .inst 0x00201027 //  1062 ldy y5, [scratch+4350]                       matrices.py:25
-  add x12, x15, #1728
-  .inst 0x0020102c //  1064 ldy y4, [scratch+4286]                       matrices.py:25
-  add x13, x10, #2240
-  .inst 0x0020102d //  1066 ldy y6, [scratch+3710]                       matrices.py:25
-  movk x5, #0xd882
-  .inst 0x002011c5 //  1147 mac16 z[1::2] += x[374] (*) y[130]           toeplitz.py:42
-  sub x10, x6, #3968
-  .inst 0x002011ca //  1151 mac16 z[1::2] += x[372] (*) y[386]           toeplitz.py:42
-  movk x6, #0xc902
-  .inst 0x002011c6 //  1155 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1169 extrh y[192] = z[11]                         toeplitz.py:56
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1072 ldx x6, [constants]                          pieces.py:91
-  movz x15, #0x1540
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  1170 extrh y[320] = z[27]                         toeplitz.py:56
-  movz x9, #0x11c0
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //  1171 extrh x[448] = z[1]                          toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1172 extrh x[64] = z[17]                          toeplitz.py:56
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //  1173 ldz z1, [constants]                          pieces.py:91
-  movz x11, #0x1480
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1174 extrh y[128] = z[3]                          toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1175 extrh x[0] = z[9]                            toeplitz.py:56
-  movz x12, #0xc0a0
-  movk x12, #0x77, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1187 vecint z[7] += x[496] + y[160]               toeplitz.py:68
-  sub x13, x12, #64
-  sub x13, x13, #1552, lsl #12
-  .inst 0x0020124d //  1186 vecint z[1] += x[432] + y[96]                toeplitz.py:68
-  movz x5, #0x1080
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1176 extrh x[128] = z[25]                         toeplitz.py:56
-  movz x10, #0x1500
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //  1177 extrh y[256] = z[19]                         toeplitz.py:56
-  add x6, x12, #64
-  add x6, x6, #1936, lsl #12
-  .inst 0x00201246 //  1189 vecint z[15] += x[48] + y[224]               toeplitz.py:68
-  add x14, x12, #128
-  add x14, x14, #4000, lsl #12
-  .inst 0x0020124e //  1190 vecint z[23] += x[112] + y[288]              toeplitz.py:68
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1178 extrh x[0] = z[57]                           toeplitz.py:56
-  .inst 0x00201010 //  1124 ldx x1, [constants]                          pieces.py:91
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1126 ldy y2, [constants]                          pieces.py:91
-  movz x15, #0x1440
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1179 extrh y[64] = z[59]                          toeplitz.py:56
-  movk x13, #0x3f0, lsl #16
-  .inst 0x0020124d //  1191 vecint z[63] += x[48] + y[96]                toeplitz.py:68
-  add x9, x3, #1918
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1132 ldy y2, [scratch+1918]                       matrices.py:25
-  add x8, x3, #2110
+  .inst 0x0020100e //  1014 ldx x5, [scratch+830]                        matrices.py:25
+  movz x9, #0x100
+  movk x9, #0x82, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1096 vecint z[8] += x[128] + y[256]               matrices.py:41
+  add x8, x3, #1470
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1134 ldy y3, [scratch+2110]                       matrices.py:25
-  add x11, x3, #1982
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //  1159 ldz z50, [scratch+1982]                      matrices.py:25
-  add x12, x7, #384
-  .inst 0x0020110c //  1180 extrh x[384] = z[57]                         toeplitz.py:56
-  add x5, x9, #3138
-  add x5, x5, #1, lsl #12
-  .inst 0x002010a5 //  1160 stz z2, [scratch+9152]                       matrices.py:51
+  .inst 0x00201028 //  1016 ldy y3, [scratch+1470]                       matrices.py:25
+  add x16, x3, #254
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1018 ldx x1, [scratch+254]                        matrices.py:25
+  add x7, x9, #128
+  add x7, x7, #4080, lsl #12
+  .inst 0x00201247 //  1097 vecint z[24] += x[64] + y[384]               matrices.py:41
+  movz x5, #0x25, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1098 vecint z[2] += x[320] + y[0]                 matrices.py:41
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1020 ldx x2, [scratch+1470]                       matrices.py:25
+  add x15, x3, #766
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1022 ldx x3, [scratch+766]                        matrices.py:25
+  add x11, x3, #1278
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //  1161 ldz z4, [scratch+1982]                       matrices.py:25
-  movz x10, #0x1580
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //  1181 extrh y[384] = z[35]                         toeplitz.py:56
-  add x6, x3, #1406
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  1162 ldz z18, [scratch+1406]                      matrices.py:25
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //  1163 ldz z34, [scratch+1406]                      matrices.py:25
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //  1164 ldz z58, [scratch+1982]                      matrices.py:25
-  movz x14, #0x1400
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1182 extrh y[0] = z[51]                           toeplitz.py:56
-  movz x7, #0x1100
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1183 extrh x[256] = z[41]                         toeplitz.py:56
+  .inst 0x0020100b //  1024 ldx x4, [scratch+1278]                       matrices.py:25
+  movz x12, #0x142
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1099 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+  sub x6, x12, #1920
+  .inst 0x002011c6 //  1103 mac16 z[1::2] += x[446] (*) y[450]           toeplitz.py:42
+  movk x5, #0x385, lsl #16
+  .inst 0x00201245 //  1107 vecint z[56] += x[320] + y[0]                matrices.py:41
+  add x13, x3, #830
+  .inst 0x0020102d //  1029 ldy y0, [scratch+830]                        matrices.py:25
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020124a //  1108 vecint z[32] += x[64] + y[384]               matrices.py:41
+  add x14, x3, #3198
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1033 ldy y6, [scratch+3198]                       matrices.py:25
+  add x9, x3, #190
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1035 ldx x5, [scratch+190]                        matrices.py:25
+  movk x5, #0x140
+  movk x5, #0x105, lsl #16
+  .inst 0x00201245 //  1109 vecint z[16] += x[320] + y[320]              matrices.py:41
+  add x16, x9, #2944
+  .inst 0x00201030 //  1037 ldy y5, [scratch+3134]                       matrices.py:25
+  sub x7, x8, #64
+  .inst 0x00201027 //  1039 ldy y2, [scratch+1406]                       matrices.py:25
+  add x8, x11, #256
+  .inst 0x00201028 //  1041 ldy y4, [scratch+1534]                       matrices.py:25
+  sub x15, x6, #2368
+  .inst 0x002011cf //  1110 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
+  add x11, x3, #2046
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1043 ldy y3, [scratch+2046]                       matrices.py:25
+  add x12, x7, #576
+  .inst 0x0020102c //  1045 ldy y2, [scratch+1982]                       matrices.py:25
+  movk x6, #0xe882
+  .inst 0x002011c6 //  1114 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
+  add x13, x11, #576
+  .inst 0x0020102d //  1047 ldy y3, [scratch+2622]                       matrices.py:25
+  add x10, x7, #1152
+  .inst 0x0020102a //  1049 ldy y2, [scratch+2558]                       matrices.py:25
+  movk x5, #0x100
+  movk x5, #0x222, lsl #16
+  .inst 0x00201245 //  1118 vecint z[34] += x[128] + y[256]              matrices.py:41
+  add x14, x3, #3648
+  add x14, x14, #1, lsl #12
+  movk x14, #0x3600, lsl #48
+  .inst 0x002010ae //  1119 stz z54, [scratch+7744]                      pieces.py:50
+  movz x9, #0x303, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1120 vecint z[48] += x[192] + y[0]                matrices.py:41
+  add x16, x11, #2304
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1057 ldy y7, [scratch+4350]                       matrices.py:25
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
+  sub x8, x11, #704
+  .inst 0x00201028 //  1061 ldy y3, [scratch+1342]                       matrices.py:25
+  sub x15, x6, #3904
+  .inst 0x002011cf //  1125 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
+  add x11, x3, #3774
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1065 ldy y6, [scratch+3774]                       matrices.py:25
+  movk x9, #0xc0
+  movk x9, #0x1a2, lsl #16
+  .inst 0x00201249 //  1129 vecint z[26] += x[128] + y[192]              matrices.py:41
+  add x12, x3, #3710
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1069 ldy y5, [scratch+3710]                       matrices.py:25
+  movk x6, #0xd142
+  .inst 0x002011c6 //  1130 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
+  add x13, x11, #512
+  .inst 0x0020102d //  1073 ldy y6, [scratch+4286]                       matrices.py:25
+  sub x10, x6, #1984
+  .inst 0x002011ca //  1134 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
+  movz x5, #0x1180
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //  1148 extrh x[384] = z[1]                          toeplitz.py:56
+  add x14, x4, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //  1149 ldz z1, [constants]                          pieces.py:91
   add x16, x3, #1214
   movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //  1165 ldz z10, [scratch+1214]                      matrices.py:25
-  add x15, x3, #1790
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //  1166 ldz z42, [scratch+1790]                      matrices.py:25
-  sub x13, x5, #64
-  movk x13, #0x3800, lsl #48
-  .inst 0x002010ad //  1167 stz z56, [scratch+9088]                      matrices.py:51
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //  1168 ldz z26, [scratch+1406]                      matrices.py:25
-  movz x9, #0x1140
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //  1184 extrh x[320] = z[49]                         toeplitz.py:56
-  movz x8, #0xc020
-  movk x8, #0x375, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1196 vecint z[55] += x[368] + y[32]               toeplitz.py:68
-  movz x12, #0x10c0
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //  1185 extrh x[192] = z[33]                         toeplitz.py:56
-  add x5, x3, #1534
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1170 ldy y1, [scratch+1534]                       matrices.py:25
-  movk x8, #0xc160
-  movk x8, #0x1f2, lsl #16
-  .inst 0x00201248 //  1197 vecint z[31] += x[176] + y[352]              toeplitz.py:68
-  movz x10, #0x15c0
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //  1188 extrh y[448] = z[43]                         toeplitz.py:56
-  movk x8, #0xc1e0
-  movk x8, #0x2f4, lsl #16
-  .inst 0x00201248 //  1200 vecint z[47] += x[304] + y[480]              toeplitz.py:68
-  sub x11, x8, #64
-  sub x11, x11, #2064, lsl #12
-  .inst 0x0020124b //  1201 vecint z[39] += x[240] + y[416]              toeplitz.py:68
-  add x14, x3, #1342
-  .inst 0x0020102e //  1175 ldy y0, [scratch+1342]                       matrices.py:25
-  movz x7, #0x1080
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1192 extrh x[128] = z[5]                          toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1193 extrh x[448] = z[45]                         toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1194 extrh x[0] = z[53]                           toeplitz.py:56
-  movk x8, #0x4000
-  movk x8, #0x11, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  1204 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  movz x13, #0x1040
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //  1195 extrh x[64] = z[61]                          toeplitz.py:56
-  movk x8, #0x2f7, lsl #16
-  .inst 0x00201248 //  1206 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  add x6, x8, #1936, lsl #12
-  .inst 0x00201246 //  1207 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  add x9, x3, #1278
-  .inst 0x00201009 //  1183 ldx x0, [scratch+1278]                       matrices.py:25
-  movz x12, #0x1100
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1198 extrh x[256] = z[21]                         toeplitz.py:56
-  movz x5, #0x10c0
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1199 extrh x[192] = z[13]                         toeplitz.py:56
-  movk x8, #0x72, lsl #16
-  .inst 0x00201248 //  1211 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1187 ldx x2, [constants]                          pieces.py:91
-  add x11, x6, #2064, lsl #12
-  .inst 0x0020124b //  1209 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  add x14, x3, #1470
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1189 ldx x1, [scratch+1470]                       matrices.py:25
-  movz x7, #0x120, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1205 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  movk x7, #0x40
-  movk x7, #0x221, lsl #16
-  .inst 0x00201247 //  1212 vecint z[34] += x[64] + y[64]                matrices.py:41
-  movk x6, #0xf3, lsl #16
-  .inst 0x00201246 //  1213 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  add x16, x3, #1854
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1193 ldx x2, [scratch+1854]                       matrices.py:25
-  movz x15, #0xa0, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1208 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  add x13, x3, #1216
-  add x13, x13, #2, lsl #12
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //  1219 stz z18, [scratch+9408]                      matrices.py:51
-  add x9, x3, #2046
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1196 ldx x3, [scratch+2046]                       matrices.py:25
-  sub x12, x15, #3904
-  sub x12, x12, #1487, lsl #12
-  .inst 0x0020124c //  1218 vecint z[4] += x[192] + y[192]               matrices.py:41
-  add x5, x15, #128
-  movk x5, #0x322, lsl #16
-  .inst 0x00201245 //  1215 vecint z[50] += x[128] + y[128]              matrices.py:41
-  add x8, x3, #2430
-  .inst 0x00201008 //  1199 ldx x0, [scratch+2430]                       matrices.py:25
-  movz x10, #0x1a1, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1214 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  add x11, x3, #2494
-  .inst 0x0020102b //  1201 ldy y0, [scratch+2494]                       matrices.py:25
-  movz x14, #0x1140
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  1202 extrh x[320] = z[29]                         toeplitz.py:56
-  add x7, x9, #1216
-  .inst 0x00201027 //  1203 ldy y3, [scratch+3262]                       matrices.py:25
-  add x6, x3, #2686
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1205 ldy y1, [scratch+2686]                       matrices.py:25
-  sub x16, x6, #64
-  .inst 0x00201010 //  1207 ldx x1, [scratch+2622]                       matrices.py:25
-  sub x13, x5, #2048, lsl #12
-  .inst 0x0020124d //  1216 vecint z[42] += x[128] + y[128]              matrices.py:41
-  add x9, x3, #1152
-  add x9, x9, #2, lsl #12
-  movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //  1222 stz z10, [scratch+9344]                      matrices.py:51
-  movz x12, #0x1180
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1210 extrh x[384] = z[37]                         toeplitz.py:56
-  add x5, x3, #2366
-  movk x5, #0xa00, lsl #48
-  .inst 0x00201085 //  1223 ldz z10, [scratch+2366]                      matrices.py:25
-  sub x8, x10, #716, lsl #12
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  1217 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  movk x13, #0x3a3, lsl #16
-  .inst 0x0020124d //  1220 vecint z[58] += x[192] + y[128]              matrices.py:41
-  add x11, x3, #3006
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1212 ldx x2, [scratch+3006]                       matrices.py:25
-  .inst 0x0020124f //  1227 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  add x14, x9, #128
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae //  1228 stz z26, [scratch+9472]                      matrices.py:51
-  sub x7, x9, #696
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1215 ldy y7, [scratch+8648]                       matrices.py:25
-  add x6, x3, #2558
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  1221 ldz z18, [scratch+2558]                      matrices.py:25
-  add x16, x11, #64
-  .inst 0x00201030 //  1217 ldy y2, [scratch+3070]                       matrices.py:25
-  add x9, x3, #3198
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1219 ldx x3, [scratch+3198]                       matrices.py:25
-  sub x12, x10, #2064, lsl #12
-  .inst 0x0020124c //  1225 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //  1229 ldz z26, [scratch+2558]                      matrices.py:25
-  .inst 0x0020124a //  1233 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  add x5, x3, #3646
-  .inst 0x00201025 //  1222 ldy y0, [scratch+3646]                       matrices.py:25
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1224 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  add x11, x7, #1080
-  movk x11, #0x2a00, lsl #48
-  .inst 0x002010ab //  1230 stz z42, [scratch+9728]                      matrices.py:51
-  add x15, x8, #2064, lsl #12
-  .inst 0x0020124f //  1226 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  add x14, x7, #888
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae //  1231 stz z34, [scratch+9536]                      matrices.py:51
-  add x7, x3, #3582
-  .inst 0x00201007 //  1227 ldx x0, [scratch+3582]                       matrices.py:25
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //  1232 ldz z34, [scratch+2558]                      matrices.py:25
-  add x16, x10, #64
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201250 //  1236 vecint z[34] += x[64] + y[64]                matrices.py:41
-  add x9, x3, #3774
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1230 ldx x1, [scratch+3774]                       matrices.py:25
-  add x5, x11, #512
-  movk x5, #0x1a00, lsl #48
-  .inst 0x002010a5 //  1247 stz z26, [scratch+10240]                     matrices.py:51
-  add x8, x11, #448
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //  1239 stz z18, [scratch+10176]                     matrices.py:51
-  add x11, x9, #64
-  .inst 0x0020102b //  1233 ldy y1, [scratch+3838]                       matrices.py:25
-  add x15, x14, #256
-  movk x15, #0x3200, lsl #48
-  .inst 0x002010af //  1234 stz z50, [scratch+9792]                      matrices.py:51
-  add x14, x3, #3710
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  1240 ldz z18, [scratch+3710]                      matrices.py:25
-  add x7, x3, #3134
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //  1237 ldz z50, [scratch+3134]                      matrices.py:25
-  add x6, x2, #512
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  1237 ldx x4,x5, [b+512]                           pieces.py:92
-  sub x16, x5, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x002010b0 //  1238 stz z4, [scratch+9920]                       matrices.py:51
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //  1241 ldz z4, [scratch+3134]                       matrices.py:25
-  sub x9, x5, #128
-  movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //  1242 stz z10, [scratch+10112]                     matrices.py:51
-  sub x5, x13, #2064, lsl #12
-  .inst 0x00201245 //  1243 vecint z[50] += x[128] + y[128]              matrices.py:41
-  add x8, x3, #2942
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  1244 ldz z42, [scratch+2942]                      matrices.py:25
-  sub x11, x5, #2048, lsl #12
-  .inst 0x0020124b //  1248 vecint z[42] += x[128] + y[128]              matrices.py:41
-  .inst 0x0020124c //  1249 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  add x15, x15, #64
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  1245 stz z58, [scratch+9856]                      matrices.py:51
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //  1246 ldz z58, [scratch+3134]                      matrices.py:25
-  .inst 0x0020124d //  1250 vecint z[58] += x[192] + y[128]              matrices.py:41
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //  1251 ldz z26, [scratch+3710]                      matrices.py:25
-  .inst 0x0020124a //  1255 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  add x6, x3, #3518
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //  1252 ldz z10, [scratch+3518]                      matrices.py:25
-  sub x16, x9, #1664
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  1253 stz z63, [scratch+8448]                      pieces.py:50
-  movk x10, #0xa0, lsl #16
-  .inst 0x0020124a //  1256 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  add x9, x8, #3458
-  add x9, x9, #1, lsl #12
-  .inst 0x002010a9 //  1262 stz z42, [scratch+10496]                     matrices.py:51
-  sub x5, x9, #2112
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  1254 stz z55, [scratch+8384]                      pieces.py:50
-  add x8, x8, #1152
-  .inst 0x00201088 //  1263 ldz z42, [scratch+4094]                      matrices.py:25
-  add x11, x3, #2, lsl #12
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //  1257 stz z31, [scratch+8192]                      pieces.py:50
-  add x12, x3, #520
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  1257 ldy y0, [scratch+8712]                       matrices.py:25
-  sub x15, x10, #3904
-  sub x15, x15, #1487, lsl #12
-  .inst 0x0020124f //  1258 vecint z[4] += x[192] + y[192]               matrices.py:41
-  sub x7, x11, #128
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1259 stz z15, [scratch+8064]                      pieces.py:50
-  add x13, x11, #2112
-  movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //  1260 stz z34, [scratch+10304]                     matrices.py:51
-  add x14, x6, #640
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1261 ldx x2, [scratch+4158]                       matrices.py:25
-  sub x6, x11, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //  1264 stz z7, [scratch+8000]                       pieces.py:50
-  add x16, x11, #64
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  1265 stz z39, [scratch+8256]                      pieces.py:50
-  sub x10, x11, #3778
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1264 ldy y3, [scratch+4414]                       matrices.py:25
-  add x9, x14, #64
-  .inst 0x00201029 //  1266 ldy y2, [scratch+4222]                       matrices.py:25
-  sub x5, x10, #64
-  .inst 0x00201005 //  1268 ldx x3, [scratch+4350]                       matrices.py:25
-  sub x8, x11, #256
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1267 stz z1, [scratch+7936]                       pieces.py:50
-  add x11, x2, #640
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1270 ldx x6,x7, [b+640]                           pieces.py:92
-  add x12, x3, #3710
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //  1269 ldz z34, [scratch+3710]                      matrices.py:25
-  add x7, x6, #320
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  1270 stz z47, [scratch+8320]                      pieces.py:50
-  add x13, x6, #2624
-  movk x13, #0x3a00, lsl #48
-  .inst 0x002010ad //  1271 stz z58, [scratch+10624]                     matrices.py:51
-  add x14, x6, #2560
-  movk x14, #0x3200, lsl #48
-  .inst 0x002010ae //  1272 stz z50, [scratch+10560]                     matrices.py:51
-  add x6, x12, #576
-  movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //  1273 ldz z50, [scratch+4286]                      matrices.py:25
-  sub x16, x15, #128
-  movk x16, #0x221, lsl #16
-  .inst 0x00201250 //  1274 vecint z[34] += x[64] + y[64]                matrices.py:41
-  add x10, x2, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //  1275 ldx x0,x1, [b]                               pieces.py:92
-  add x9, x8, #2752
-  movk x9, #0x400, lsl #48
-  .inst 0x002010a9 //  1276 stz z4, [scratch+10688]                      matrices.py:51
-  add x5, x6, #3842
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //  1277 stz z23, [scratch+8128]                      pieces.py:50
-  movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //  1278 ldz z58, [scratch+4286]                      matrices.py:25
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //  1279 ldz z4, [scratch+4286]                       matrices.py:25
-  sub x8, x15, #64
-  movk x8, #0x322, lsl #16
-  .inst 0x00201248 //  1289 vecint z[50] += x[128] + y[128]              matrices.py:41
-  movz x11, #0x1f2
-  movk x11, #0x814, lsl #16
-  .inst 0x002011cb //  1281 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
-  add x12, x5, #648
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1282 ldy y1, [scratch+8776]                       matrices.py:25
-  movz x7, #0x1ea
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1285 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  add x13, x5, #1736
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1284 ldy y6, [scratch+9864]                       matrices.py:25
-  add x14, x2, #256
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //  1286 ldx x4,x5, [b+256]                           pieces.py:92
-  add x16, x8, #2064, lsl #12
-  .inst 0x00201250 //  1290 vecint z[58] += x[192] + y[128]              matrices.py:41
-  movz x10, #0x1e2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1294 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  sub x9, x8, #2048, lsl #12
-  .inst 0x00201249 //  1291 vecint z[42] += x[128] + y[128]              matrices.py:41
-  .inst 0x0020124f //  1292 vecint z[4] += x[192] + y[192]               matrices.py:41
-  movz x5, #0x1da
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1298 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1291 ldx x7, [constants]                          pieces.py:91
-  add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //  1293 ldx x2,x3, [b+128]                           pieces.py:92
-  add x11, x12, #2104
-  movk x11, #0xa00, lsl #48
-  .inst 0x002010ab //  1293 stz z10, [scratch+10880]                     matrices.py:51
-  add x12, x12, #320
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1297 ldy y2, [scratch+9096]                       matrices.py:25
-  add x7, x13, #1400
-  movk x7, #0x2a00, lsl #48
-  .inst 0x002010a7 //  1305 stz z42, [scratch+11264]                     matrices.py:51
-  add x13, x13, #1144
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //  1302 stz z26, [scratch+11008]                     matrices.py:51
-  add x14, x7, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x002010ae //  1306 stz z4, [scratch+11456]                      matrices.py:51
-  sub x16, x14, #1976
-  .inst 0x00201030 //  1299 ldy y4, [scratch+9480]                       matrices.py:25
-  sub x10, x7, #1720
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1301 ldy y5, [scratch+9544]                       matrices.py:25
-  add x9, x7, #64
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 //  1303 stz z50, [scratch+11328]                     matrices.py:51
-  sub x15, x7, #320
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //  1304 stz z18, [scratch+10944]                     matrices.py:51
-  add x5, x7, #128
-  movk x5, #0x3a00, lsl #48
-  .inst 0x002010a5 //  1307 stz z58, [scratch+11392]                     matrices.py:51
-  sub x6, x7, #192
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //  1308 stz z34, [scratch+11072]                     matrices.py:51
-  sub x11, x7, #2104
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1304 ldy y3, [scratch+9160]                       matrices.py:25
-  movz x12, #0x32
-  movk x12, #0x800, lsl #16
-  .inst 0x002011cc //  1309 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  movz x7, #0x2a
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1313 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  add x13, x2, #768
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //  1307 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x14, #0x22
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1317 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  movz x16, #0x1a
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1321 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  add x10, x8, #256
-  .inst 0x0020100a //  1311 ldx x2,x3, [b+384]                           pieces.py:92
-  movz x9, #0x1d2
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1333 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  movz x15, #0x12
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1325 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  movz x5, #0xa
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1329 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  add x6, x2, #512
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  1315 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x11, #0x1ca
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1337 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
-  sub x12, x13, #768
-  .inst 0x0020100c //  1319 ldx x0,x1, [b]                               pieces.py:92
-  sub x7, x14, #32
-  .inst 0x002011c7 //  1341 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  add x14, x2, #896
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1323 ldx x2, [b+896]                              pieces.py:92
-  add x16, x3, #840
-  add x16, x16, #2, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1325 ldy y1, [scratch+9032]                       matrices.py:25
-  movz x10, #0xf8b2
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1345 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  add x9, x2, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1327 ldx x7, [b+704]                              pieces.py:92
-  movz x15, #0x1c2
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1349 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x5, x16, #896
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1329 ldy y7, [scratch+9928]                       matrices.py:25
-  add x11, x3, #2056
-  add x11, x11, #2, lsl #12
-  .inst 0x0020102b //  1331 ldy y0, [scratch+10248]                      matrices.py:25
-  movz x7, #0xf872
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1353 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  .inst 0x00201008 //  1333 ldx x2,x3, [b+128]                           pieces.py:92
-  movz x16, #0xf8aa
-  .inst 0x002011d0 //  1357 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  movz x10, #0xf86a
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1361 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
-  movz x9, #0xf862
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1365 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  sub x15, x6, #256
-  .inst 0x0020100f //  1337 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x5, #0xf85a
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1369 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1341 ldx x6, [b+384]                              pieces.py:92
-  movz x7, #0xf8a2
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1373 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100d //  1343 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x16, #0xf89a
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1377 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100e //  1347 ldx x2, [b+896]                              pieces.py:92
-  movz x10, #0xf892
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1381 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  add x9, x2, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1349 ldx x3, [b+448]                              pieces.py:92
-  movz x5, #0xf88a
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1385 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  movz x7, #0xf882
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1389 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  .inst 0x00201006 //  1351 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x16, #0xf852
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1393 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1355 ldx x7, [constants]                          pieces.py:91
-  add x9, x3, #1224
-  add x9, x9, #2, lsl #12
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1357 ldy y3, [scratch+9416]                       matrices.py:25
-  movz x5, #0xf84a
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1397 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
-  movz x7, #0xf842
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1401 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  .inst 0x0020100c //  1359 ldx x0,x1, [b]                               pieces.py:92
-  add x16, x9, #896
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1363 ldy y1, [scratch+10312]                      matrices.py:25
-  add x9, x9, #1216
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1365 ldy y2, [scratch+10632]                      matrices.py:25
-  movz x5, #0xf0f2
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1405 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  .inst 0x00201008 //  1367 ldx x2,x3, [b+128]                           pieces.py:92
-  movz x7, #0xf0ea
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1409 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
-  movz x16, #0xf132
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1413 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  add x9, x2, #640
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //  1371 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x5, #0xf12a
-  .inst 0x002011c5 //  1417 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  movz x8, #0xf122
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1421 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  .inst 0x0020100d //  1375 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x7, #0xf11a
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1425 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  .inst 0x0020100e //  1379 ldx x2, [b+896]                              pieces.py:92
-  movz x16, #0xf0e2
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1429 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  .inst 0x0020100f //  1381 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x5, #0xf0da
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1433 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
-  .inst 0x0020100b //  1385 ldx x6, [b+384]                              pieces.py:92
-  movz x8, #0xf0d2
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1437 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
-  .inst 0x0020100a //  1387 ldx x7, [constants]                          pieces.py:91
-  movz x7, #0xf0ca
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1441 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
-  movz x16, #0xf112
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1445 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  add x5, x2, #448
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1389 ldx x3, [b+448]                              pieces.py:92
-  movz x8, #0xf10a
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1449 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  movz x10, #0xf102
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1453 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  .inst 0x00201006 //  1391 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x7, #0xf0c2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1457 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  .inst 0x0020100c //  1395 ldx x0,x1, [b]                               pieces.py:92
-  add x16, x3, #1608
-  add x16, x16, #2, lsl #12
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1399 ldy y5, [scratch+9800]                       matrices.py:25
-  add x8, x16, #896
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1401 ldy y3, [scratch+10696]                      matrices.py:25
-  add x10, x16, #1216
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1403 ldy y4, [scratch+11016]                      matrices.py:25
-  movz x7, #0xe9b2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1461 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  .inst 0x00201009 //  1405 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x16, #0xe972
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1465 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //  1409 ldx x2,x3, [b+128]                           pieces.py:92
-  movz x10, #0xe9aa
-  .inst 0x002011ca //  1469 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  movz x7, #0xe96a
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1473 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  movz x9, #0xe962
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1477 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  .inst 0x0020100f //  1413 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x16, #0xe9a2
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1481 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100d //  1417 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x8, #0xe99a
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1485 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  .inst 0x0020100e //  1421 ldx x2, [b+896]                              pieces.py:92
-  movz x10, #0xe95a
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1489 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  .inst 0x0020100b //  1423 ldx x6, [b+384]                              pieces.py:92
-  movz x7, #0xe992
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1493 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  .inst 0x00201005 //  1425 ldx x3, [b+448]                              pieces.py:92
-  movz x9, #0xe952
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1497 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  add x16, x4, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1427 ldx x7, [constants]                          pieces.py:91
-  movz x8, #0xe98a
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1501 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  movz x10, #0xe94a
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1505 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  movz x7, #0xe982
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1509 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  .inst 0x00201006 //  1429 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x9, #0xe942
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1513 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  .inst 0x0020100c //  1433 ldx x0,x1, [b]                               pieces.py:92
-  add x16, x3, #1992
-  add x16, x16, #2, lsl #12
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1437 ldy y7, [scratch+10184]                      matrices.py:25
-  movz x8, #0xe1f2
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1517 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  movz x10, #0xe032
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1521 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
-  movz x7, #0xe02a
-  .inst 0x002011c7 //  1525 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
-  movz x9, #0xe1ea
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1529 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  add x16, x16, #896
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1442 ldy y5, [scratch+11080]                      matrices.py:25
-  add x8, x2, #640
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1444 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x10, #0xe1e2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1533 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  add x7, x16, #320
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1448 ldy y6, [scratch+11400]                      matrices.py:25
-  movz x9, #0xe1da
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1537 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  .inst 0x0020100b //  1450 ldx x6, [b+384]                              pieces.py:92
-  add x16, x2, #128
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //  1452 ldx x2,x3, [b+128]                           pieces.py:92
-  movz x10, #0xe022
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1541 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
-  movz x7, #0xe01a
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1545 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
-  .inst 0x0020100e //  1458 ldx x2, [b+896]                              pieces.py:92
-  .inst 0x0020100d //  1460 ldx x0,x1, [b+768]                           pieces.py:92
-  .inst 0x0020100f //  1464 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x9, #0xe012
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1549 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  .inst 0x00201005 //  1468 ldx x3, [b+448]                              pieces.py:92
-  movz x10, #0xe00a
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1553 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
-  movz x7, #0xe002
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1557 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
-  .inst 0x00201006 //  1470 ldx x4,x5, [b+512]                           pieces.py:92
-  add x9, x3, #2376
-  add x9, x9, #2, lsl #12
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1474 ldy y1, [scratch+10568]                      matrices.py:25
-  movz x5, #0xe1d2
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1561 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  movz x10, #0xe1ca
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1565 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  movz x7, #0xe1c2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1569 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  .inst 0x0020100c //  1482 ldx x0,x1, [b]                               pieces.py:92
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1486 ldx x7, [constants]                          pieces.py:91
-  movz x9, #0xd872
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1573 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
-  movz x5, #0xd8b2
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1577 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
-  movz x10, #0xd8aa
-  .inst 0x002011ca //  1581 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
-  .inst 0x00201010 //  1494 ldx x2,x3, [b+128]                           pieces.py:92
-  add x7, x3, #3272
-  add x7, x7, #2, lsl #12
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1498 ldy y7, [scratch+11464]                      matrices.py:25
-  .inst 0x00201008 //  1500 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x9, #0xd86a
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1585 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
-  movz x5, #0xd862
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1589 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100f //  1504 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x10, #0xd85a
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1593 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
-  .inst 0x0020100b //  1508 ldx x6, [b+384]                              pieces.py:92
-  movz x7, #0xd8a2
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1597 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100d //  1510 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x9, #0xd852
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1601 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
-  movz x5, #0xd84a
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1605 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
-  movz x10, #0xd89a
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1609 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  .inst 0x00201006 //  1522 ldx x7, [constants]                          pieces.py:91
-  .inst 0x0020100e //  1524 ldx x2, [b+896]                              pieces.py:92
-  movz x7, #0xd842
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1613 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
-  add x9, x3, #512
-  add x9, x9, #2, lsl #12
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //  1526 ldy y0,y1, [scratch+8704]                    matrices.py:25
-  .inst 0x0020100c //  1530 ldx x0,x1, [b]                               pieces.py:92
-  movz x5, #0xd892
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1617 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
-  add x10, x2, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1534 ldx x3, [b+448]                              pieces.py:92
-  movz x7, #0xd88a
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1621 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
-  movz x9, #0xd882
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1625 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
-  add x12, x15, #256
-  .inst 0x0020100c //  1538 ldx x4,x5, [b+512]                           pieces.py:92
-  add x5, x3, #2760
-  add x5, x5, #2, lsl #12
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1542 ldy y3, [scratch+10952]                      matrices.py:25
-  movz x10, #0xd0f2
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1629 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
-  .inst 0x00201010 //  1544 ldx x2,x3, [b+128]                           pieces.py:92
-  movz x7, #0xd0ea
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1633 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
-  movz x9, #0xd132
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1637 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
-  .inst 0x00201008 //  1550 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x12, #0xd0e2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1641 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
-  .inst 0x0020100f //  1554 ldx x4,x5, [b+256]                           pieces.py:92
-  movz x5, #0xd0da
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1645 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
-  .inst 0x0020100b //  1558 ldx x6, [b+384]                              pieces.py:92
-  movz x10, #0xd12a
-  .inst 0x002011ca //  1649 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
-  movz x16, #0xd122
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1653 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
-  .inst 0x0020100d //  1566 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x7, #0xd0d2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1657 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
-  .inst 0x00201006 //  1570 ldx x7, [constants]                          pieces.py:91
-  movz x9, #0xd0ca
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1661 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
-  .inst 0x00201002 //  1574 ldx x0, [b]                                  pieces.py:92
-  movz x8, #0xd11a
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1665 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
-  .inst 0x0020100e //  1578 ldx x2, [b+896]                              pieces.py:92
-  movz x12, #0xd0c2
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1669 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
-  movz x15, #0xd112
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1673 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
-  add x5, x3, #896
-  add x5, x5, #2, lsl #12
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201025 //  1586 ldy y2,y3, [scratch+9088]                    matrices.py:25
-  add x11, x2, #0
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //  1590 ldx x2,x3, [b]                               pieces.py:92
-  movz x10, #0xd10a
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1677 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
-  movz x16, #0xd102
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1681 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
-  add x13, x2, #448
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1594 ldx x6, [b+448]                              pieces.py:92
-  add x7, x5, #2248
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1596 ldy y5, [scratch+11336]                      matrices.py:25
-  add x6, x2, #128
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  1598 ldx x4,x5, [b+128]                           pieces.py:92
-  movz x9, #0xc9b2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1685 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
-  add x8, x2, #512
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //  1602 ldx x7,x0, [b+512]                           pieces.py:92
-  movz x14, #0xc9aa
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1689 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
-  sub x12, x15, #1904
-  .inst 0x002011cc //  1693 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
-  add x15, x2, #640
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  1606 ldx x1,x2, [b+640]                           pieces.py:92
-  sub x5, x10, #1904
-  .inst 0x002011c5 //  1697 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
-  add x11, x2, #768
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //  1610 ldx x3,x4, [b+768]                           pieces.py:92
-  movz x10, #0xc972
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1701 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
-  movz x16, #0xc96a
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1705 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
-  add x13, x2, #256
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //  1618 ldx x6,x7, [b+256]                           pieces.py:92
-  movz x7, #0xc992
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1709 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
-  movz x6, #0xc98a
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1713 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
-  add x9, x2, #896
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1626 ldx x5,x6, [b+896]                           pieces.py:92
-  movz x8, #0xc962
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1717 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
-  movz x14, #0xc95a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1721 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
-  add x12, x2, #384
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1634 ldx x0,x1, [b+384]                           pieces.py:92
-  movz x15, #0xc982
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1725 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
-  movz x5, #0x2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1729 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  add x11, x3, #448
-  add x11, x11, #2, lsl #12
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1642 ldy y7, [scratch+8640]                       matrices.py:25
-  add x10, x11, #384
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1644 ldy y1, [scratch+9024]                       matrices.py:25
-  movz x16, #0xf882
-  .inst 0x002011d0 //  1733 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x13, x11, #768
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1646 ldy y3, [scratch+9408]                       matrices.py:25
-  movz x7, #0xc952
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1737 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
-  movz x6, #0xc94a
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1741 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
-  movz x9, #0xc942
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1745 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
-  add x8, x11, #832
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //  1658 ldy y4,y5, [scratch+9472]                    matrices.py:25
-  movz x14, #0x1c2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1749 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  add x12, x11, #1216
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1662 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  movz x15, #0xf102
-  .inst 0x002011cf //  1753 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  movz x5, #0xe982
-  .inst 0x002011c5 //  1757 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  add x11, x11, #1536
-  .inst 0x0020102b //  1670 ldy y7, [scratch+10176]                      matrices.py:25
-  sub x10, x11, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1672 ldy y5, [scratch+9792]                       matrices.py:25
-  sub x16, x14, #2432
-  .inst 0x002011d0 //  1761 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //  1765 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  add x7, x11, #448
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //  1678 ldy y2,y3, [scratch+10624]                   matrices.py:25
-  add x6, x9, #18, lsl #12
-  .inst 0x002011c6 //  1769 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
-  add x9, x8, #1536
-  .inst 0x00201029 //  1682 ldy y4,y5, [scratch+11008]                   matrices.py:25
-  add x8, x11, #64
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //  1686 ldy y0,y1, [scratch+10240]                   matrices.py:25
-  movz x14, #0xe002
-  .inst 0x002011ce //  1773 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  add x12, x11, #384
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1690 ldy y1, [scratch+10560]                      matrices.py:25
-  movz x15, #0xd882
-  .inst 0x002011cf //  1777 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x5, x11, #768
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1692 ldy y3, [scratch+10944]                      matrices.py:25
-  movz x11, #0xd102
-  .inst 0x002011cb //  1781 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
-  add x10, x10, #1536
-  .inst 0x0020102a //  1694 ldy y5, [scratch+11328]                      matrices.py:25
-  sub x16, x6, #1920
-  .inst 0x002011d0 //  1785 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
-  add x13, x5, #448
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //  1698 ldy y6,y7, [scratch+11392]                   matrices.py:25
-  movz x7, #0xc982
-  .inst 0x002011c7 //  1789 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1702 ldx x1, [constants]                          toeplitz.py:55
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1704 ldy y7, [constants]                          toeplitz.py:55
-  sub x9, x16, #2432
-  .inst 0x002011c9 //  1793 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  movk x16, #0xd0c2
-  .inst 0x002011d0 //  1797 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  movz x8, #0x14c0
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1805 extrh y[192] = z[26]                         toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  1806 extrh x[192] = z[8]                          toeplitz.py:56
-  sub x12, x9, #3840
-  .inst 0x002011cc //  1801 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
-  movz x15, #0x1540
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1807 extrh y[320] = z[42]                         toeplitz.py:56
-  movz x5, #0x1180
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1808 extrh x[384] = z[32]                         toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1809 extrh x[320] = z[24]                         toeplitz.py:56
-  movz x10, #0x1500
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //  1810 extrh y[256] = z[34]                         toeplitz.py:56
-  movz x13, #0x1580
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  1811 extrh y[384] = z[50]                         toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  1812 extrh x[0] = z[48]                           toeplitz.py:56
-  movz x6, #0x11c0
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1813 extrh x[448] = z[40]                         toeplitz.py:56
-  movz x9, #0xc160
-  movk x9, #0x2e7, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1825 vecint z[46] += x[496] + y[352]              toeplitz.py:68
-  movk x9, #0xc0e0
-  movk x9, #0x1e5, lsl #16
-  .inst 0x00201249 //  1822 vecint z[30] += x[368] + y[224]              toeplitz.py:68
-  add x16, x9, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1826 vecint z[38] += x[432] + y[288]              toeplitz.py:68
-  add x8, x3, #2, lsl #12
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //  1762 ldy y4,y5, [scratch+8192]                    pieces.py:51
-  movz x14, #0x1100
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  1814 extrh x[256] = z[16]                         toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  1815 extrh y[128] = z[18]                         toeplitz.py:56
-  sub x15, x8, #832
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1770 ldx x6, [scratch+7360]                       pieces.py:51
-  sub x5, x9, #64
-  sub x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1827 vecint z[22] += x[304] + y[160]              toeplitz.py:68
-  movz x11, #0x1440
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1816 extrh y[64] = z[10]                          toeplitz.py:56
-  movk x9, #0xc060
-  movk x9, #0xe3, lsl #16
-  .inst 0x00201249 //  1828 vecint z[14] += x[240] + y[96]               toeplitz.py:68
-  sub x10, x8, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //  1782 ldy y2,y3, [scratch+8064]                    pieces.py:51
-  movz x13, #0x1080
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //  1817 extrh x[128] = z[0]                          toeplitz.py:56
-  movz x7, #0x1400
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1818 extrh y[0] = z[2]                            toeplitz.py:56
-  movk x5, #0xc020
-  movk x5, #0x62, lsl #16
-  .inst 0x00201245 //  1830 vecint z[6] += x[176] + y[32]                toeplitz.py:68
-  sub x6, x8, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1794 ldy y1, [scratch+8000]                       pieces.py:51
-  .inst 0x00201084 //  1819 ldz z0, [constants]                          toeplitz.py:55
-  sub x16, x9, #3712
-  sub x16, x16, #3615, lsl #12
-  .inst 0x00201250 //  1831 vecint z[0] += x[112] + y[480]               toeplitz.py:68
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1802 ldx x2, [constants]                          toeplitz.py:55
-  .inst 0x00201024 //  1804 ldy y0, [constants]                          toeplitz.py:55
-  movz x14, #0x1040
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  1820 extrh x[64] = z[56]                          toeplitz.py:56
-  movz x12, #0x15c0
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //  1821 extrh y[448] = z[58]                         toeplitz.py:56
-  movk x9, #0xc1a0
-  movk x9, #0x360, lsl #16
-  .inst 0x00201249 //  1833 vecint z[54] += x[48] + y[416]               toeplitz.py:68
-  sub x15, x6, #576
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020100f //  1808 ldx x7,x0, [scratch+7424]                    pieces.py:51
-  movz x11, #0x1140
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1823 extrh x[320] = z[20]                         toeplitz.py:56
-  movz x10, #0x1100
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1824 extrh x[256] = z[12]                         toeplitz.py:56
-  movk x5, #0x4000
-  movk x5, #0xe4, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1836 vecint z[14] += x[272] + 0                   pieces.py:32
-  movk x16, #0x3e1, lsl #16
-  .inst 0x00201250 //  1834 vecint z[62] += x[112] + y[480]              toeplitz.py:68
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1829 extrh x[128] = z[33]                         toeplitz.py:56
-  sub x7, x6, #448
-  .inst 0x00201007 //  1814 ldx x1, [scratch+7552]                       pieces.py:51
-  add x6, x6, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1816 ldy y6, [scratch+8320]                       pieces.py:51
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1832 extrh y[448] = z[11]                         toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1835 extrh x[192] = z[4]                          toeplitz.py:56
-  sub x14, x5, #2064, lsl #12
-  .inst 0x0020124e //  1847 vecint z[6] += x[208] + 0                    pieces.py:32
-  add x9, x7, #64
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1819 ldx x4, [scratch+7616]                       pieces.py:51
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //  1837 extrh x[192] = z[41]                         toeplitz.py:56
-  movk x16, #0x40
-  movk x16, #0x66, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1851 vecint z[6] -= x[384] + y[64]                pieces.py:32
-  movz x15, #0x1440
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  1838 extrh y[64] = z[27]                          toeplitz.py:56
-  movz x11, #0x1180
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1839 extrh x[384] = z[28]                         toeplitz.py:56
-  add x10, x5, #2064, lsl #12
-  .inst 0x0020124a //  1852 vecint z[22] += x[336] + 0                   pieces.py:32
-  add x5, x7, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1825 ldx x5, [scratch+7680]                       pieces.py:51
-  add x13, x16, #128
-  add x13, x13, #4000, lsl #12
-  .inst 0x0020124d //  1856 vecint z[22] -= x[0] + y[192]                pieces.py:32
-  add x7, x16, #64
-  add x7, x7, #2064, lsl #12
-  .inst 0x00201247 //  1840 vecint z[14] -= x[448] + y[128]              pieces.py:32
-  movz x6, #0x11c0
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1841 extrh x[448] = z[36]                         toeplitz.py:56
-  movz x12, #0x1400
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1842 extrh y[0] = z[19]                           toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1843 extrh x[0] = z[44]                           toeplitz.py:56
-  add x9, x10, #2064, lsl #12
-  .inst 0x00201249 //  1853 vecint z[30] += x[400] + 0                   pieces.py:32
-  movk x10, #0x267, lsl #16
-  .inst 0x0020124a //  1855 vecint z[38] += x[464] + 0                   pieces.py:32
-  movk x16, #0x140
-  movk x16, #0x264, lsl #16
-  .inst 0x00201250 //  1859 vecint z[38] -= x[256] + y[320]              pieces.py:32
-  add x8, x7, #128
-  add x8, x8, #4000, lsl #12
-  .inst 0x00201248 //  1857 vecint z[30] -= x[64] + y[256]               pieces.py:32
-  movz x15, #0x1040
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1844 extrh x[64] = z[52]                          toeplitz.py:56
-  add x11, x9, #4000, lsl #12
-  .inst 0x0020124b //  1858 vecint z[46] += x[16] + 0                    pieces.py:32
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1837 ldy y5, [constants]                          toeplitz.py:55
-  movz x13, #0x1180
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //  1845 extrh x[384] = z[1]                          toeplitz.py:56
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1846 extrh x[448] = z[9]                          toeplitz.py:56
-  movz x7, #0x1480
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  1848 extrh y[128] = z[35]                         toeplitz.py:56
-  movz x12, #0x1500
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1849 extrh y[256] = z[51]                         toeplitz.py:56
-  add x14, x16, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1862 vecint z[46] -= x[320] + y[384]              pieces.py:32
-  movz x9, #0x1000
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1850 extrh x[0] = z[17]                           toeplitz.py:56
-  .inst 0x00201005 //  1844 ldx x5, [constants]                          toeplitz.py:55
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  1854 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x10, #0xc020
-  movk x10, #0x170, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1866 vecint z[23] += x[48] + y[32]                toeplitz.py:68
-  movz x16, #0x14c0
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //  1860 extrh y[192] = z[43]                         toeplitz.py:56
-  add x8, x10, #64
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1867 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  sub x11, x15, #3072, lsl #12
-  .inst 0x0020110b //  1861 extrh x[64] = z[13]                          toeplitz.py:56
-  sub x13, x10, #3648
-  sub x13, x13, #1935, lsl #12
-  .inst 0x0020124d //  1863 vecint z[15] += x[496] + y[480]              toeplitz.py:68
-  add x6, x3, #3968
-  add x6, x6, #1, lsl #12
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //  1851 ldy y0,y1, [scratch+8064]                    pieces.py:51
-  movk x10, #0xc0a0
-  movk x10, #0x272, lsl #16
-  .inst 0x0020124a //  1872 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  movz x7, #0x1580
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1864 extrh y[384] = z[3]                          toeplitz.py:56
-  movk x8, #0xc1a0
-  movk x8, #0x76, lsl #16
-  .inst 0x00201248 //  1876 vecint z[7] += x[432] + y[416]               toeplitz.py:68
-  movz x12, #0x1080
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1865 extrh x[128] = z[21]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0xf1, lsl #16
-  .inst 0x0020124a //  1877 vecint z[15] += x[80] + y[0]                 pieces.py:32
-  sub x14, x6, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1857 ldy y7, [scratch+8000]                       pieces.py:51
-  sub x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  1868 extrh x[0] = z[5]                            toeplitz.py:56
-  sub x5, x14, #1280
-  .inst 0x00201005 //  1859 ldx x7, [scratch+6720]                       pieces.py:51
-  movz x15, #0x1100
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1869 extrh x[256] = z[49]                         toeplitz.py:56
-  movk x13, #0xc0e0
-  movk x13, #0x2f3, lsl #16
-  .inst 0x0020124d //  1881 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  movz x16, #0x10c0
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1870 extrh x[192] = z[29]                         toeplitz.py:56
-  add x11, x3, #2, lsl #12
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  1863 ldy y2,y3, [scratch+8192]                    pieces.py:51
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  1871 ldz z1, [constants]                          toeplitz.py:55
-  add x7, x3, #3200
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1867 ldy y0, [scratch+7296]                       pieces.py:51
-  add x8, x8, #3744
-  add x8, x8, #4023, lsl #12
-  .inst 0x00201248 //  1882 vecint z[23] += x[144] + y[64]               pieces.py:32
-  sub x12, x10, #3744
-  sub x12, x12, #3511, lsl #12
-  .inst 0x0020124c //  1878 vecint z[1] += x[368] + y[352]               toeplitz.py:68
-  sub x10, x7, #384
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1869 ldx x2, [scratch+6912]                       pieces.py:51
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1871 ldx x6, [constants]                          toeplitz.py:55
-  movz x14, #0x1140
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //  1873 extrh x[320] = z[57]                         toeplitz.py:56
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1874 extrh y[320] = z[59]                         toeplitz.py:56
-  .inst 0x00201026 //  1873 ldy y6, [constants]                          toeplitz.py:55
-  add x5, x13, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1886 vecint z[55] += x[304] + y[288]              toeplitz.py:68
-  sub x15, x7, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1875 ldx x4, [scratch+6784]                       pieces.py:51
-  movk x12, #0x3f5, lsl #16
-  .inst 0x0020124c //  1895 vecint z[63] += x[368] + y[352]              toeplitz.py:68
-  movz x13, #0x1440
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //  1879 extrh y[64] = z[0]                           toeplitz.py:69
-  add x16, x7, #1024
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //  1877 ldy y4,y5, [scratch+8320]                    pieces.py:51
-  movk x5, #0x41c0
-  movk x5, #0x70, lsl #16
-  .inst 0x00201245 //  1880 vecint z[7] += x[16] + y[448]                pieces.py:32
-  movz x11, #0x77, lsl #16
-  movk x11, #0x8005, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1884 vecint z[7] -= x[448] + 0                    pieces.py:32
-  .inst 0x00201004 //  1881 ldx x0, [constants]                          toeplitz.py:55
-  sub x7, x7, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1883 ldx x1, [scratch+6848]                       pieces.py:51
-  movz x8, #0x11c0
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1883 extrh x[448] = z[61]                         toeplitz.py:56
-  add x10, x11, #2000, lsl #12
-  .inst 0x0020124a //  1897 vecint z[15] -= x[256] + 0                   pieces.py:32
-  add x14, x7, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1885 ldy y7, [scratch+8448]                       pieces.py:51
-  movk x5, #0x3f7, lsl #16
-  .inst 0x00201245 //  1907 vecint z[63] += x[464] + y[448]              ntru.py:91
-  movz x9, #0x1100
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //  1887 extrh x[256] = z[37]                         toeplitz.py:56
-  movk x12, #0x4080
-  movk x12, #0x1f3, lsl #16
-  .inst 0x0020124c //  1899 vecint z[31] += x[208] + y[128]              pieces.py:32
-  movz x6, #0x1140
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //  1888 extrh x[320] = z[45]                         toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1889 extrh x[384] = z[53]                         toeplitz.py:56
-  sub x13, x5, #128
-  sub x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1901 vecint z[55] += x[400] + y[320]              pieces.py:32
-  sub x16, x14, #1344
-  .inst 0x00201010 //  1891 ldx x7, [scratch+7104]                       pieces.py:51
-  movk x11, #0x377, lsl #16
-  .inst 0x0020124b //  1913 vecint z[55] -= x[448] + 0                   pieces.py:32
-  sub x7, x14, #1280
-  .inst 0x00201007 //  1893 ldx x7, [scratch+7168]                       pieces.py:51
-  add x8, x10, #2000, lsl #12
-  .inst 0x00201248 //  1905 vecint z[23] -= x[64] + 0                    pieces.py:32
-  sub x10, x14, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1895 ldx x3, [scratch+7936]                       pieces.py:51
-  movk x11, #0x3f7, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1915 vecint z[63] -= x[448] + y[0]                ntru.py:91
-  add x14, x14, #144
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1897 ldy y2, [scratch+8592]                       matrices.py:25
-  movk x5, #0x40c0
-  movk x5, #0x274, lsl #16
-  .inst 0x00201245 //  1900 vecint z[39] += x[272] + y[192]              pieces.py:32
-  sub x9, x7, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1899 ldx x4, [scratch+6976]                       pieces.py:51
-  add x12, x10, #720
-  .inst 0x0020102c //  1901 ldy y3, [scratch+8656]                       matrices.py:25
-  add x6, x8, #2064, lsl #12
-  .inst 0x00201246 //  1903 vecint z[31] -= x[128] + 0                   pieces.py:32
-  movz x15, #0x1040
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1902 extrh x[64] = z[4]                           toeplitz.py:56
-  sub x13, x15, #1277, lsl #12
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1919 vecint z[63] += x[16] + y[64]                ntru.py:91
-  add x16, x2, #1024
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //  1904 ldx x1,x2, [b+1024]                          pieces.py:92
-  movk x8, #0x274, lsl #16
-  .inst 0x00201248 //  1921 vecint z[39] -= x[256] + 0                   pieces.py:32
-  sub x7, x13, #3904
-  sub x7, x7, #4015, lsl #12
-  .inst 0x00201247 //  1906 vecint z[47] += x[336] + y[256]              pieces.py:32
-  add x10, x0, #1344
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  1908 stz z46, [c+1344]                            ntru.py:91
-  add x11, x9, #64
-  .inst 0x0020100b //  1908 ldx x4, [scratch+7040]                       pieces.py:51
-  movz x14, #0x90, lsl #16
-  movk x14, #0x3, lsl #32
-  .inst 0x0020124e //  1909 vecint z[9] = 0                              pieces.py:93
-  add x5, x0, #1216
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1910 stz z30, [c+1216]                            ntru.py:91
-  movk x6, #0x3f3, lsl #16
-  .inst 0x00201246 //  1923 vecint z[63] -= x[192] + 0                   ntru.py:91
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201249 //  1932 vecint z[47] -= x[256] + 0                   pieces.py:32
-  add x12, x2, #1152
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //  1913 ldx x3,x4, [b+1152]                          pieces.py:92
-  add x15, x0, #1152
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //  1914 stz z22, [c+1152]                            ntru.py:91
-  add x13, x2, #1280
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1917 ldx x6, [b+1280]                             pieces.py:92
-  add x16, x0, #1088
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  1916 stz z14, [c+1088]                            ntru.py:91
-  add x8, x0, #704
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //  1917 stz z31, [c+704]                             ntru.py:91
-  add x7, x0, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //  1918 stz z7, [c+512]                              ntru.py:91
-  add x10, x0, #896
-  movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //  1927 stz z55, [c+896]                             ntru.py:91
-  add x11, x0, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  1920 stz z6, [c+1024]                             ntru.py:91
-  add x14, x4, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1921 ldy y4, [constants]                          pieces.py:93
-  add x5, x2, #1344
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1923 ldx x5, [b+1344]                             pieces.py:92
-  add x6, x0, #576
-  movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //  1924 stz z15, [c+576]                             ntru.py:91
-  add x9, x0, #640
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  1925 stz z23, [c+640]                             ntru.py:91
-  add x12, x3, #784
-  add x12, x12, #2, lsl #12
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1925 ldy y7, [scratch+8976]                       matrices.py:25
-  add x15, x0, #1280
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  1926 stz z38, [c+1280]                            ntru.py:91
-  movz x13, #0xaa
-  movk x13, #0x801, lsl #16
-  .inst 0x002011cd //  1928 mac16 z[0::2] = x[64] (*) y[170]             toeplitz.py:42
-  add x16, x2, #960
-  .inst 0x00201010 //  1928 ldx x0, [b+960]                              pieces.py:92
-  movz x8, #0xa2
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1933 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-  add x7, x12, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1930 ldy y1, [scratch+9360]                       matrices.py:25
-  add x10, x3, #848
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //  1932 ldy y0, [scratch+9040]                       matrices.py:25
-  movz x11, #0x100
-  movk x11, #0x95, lsl #16
-  movk x11, #0x9d, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1945 vecint z[9]{:29} += x[320] + y[256]          pieces.py:93
-  movz x14, #0x9a
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1937 mac16 z[0::2] += x[192] (*) y[154]           toeplitz.py:42
-  add x5, x10, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1934 ldy y4, [scratch+9808]                       matrices.py:25
-  add x6, x10, #2234
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1936 ldy y5, [scratch+11274]                      matrices.py:25
+  .inst 0x00201090 //  1138 ldz z10, [scratch+1214]                      matrices.py:25
+  add x7, x3, #766
+  .inst 0x00201027 //  1089 ldy y0, [scratch+766]                        matrices.py:25
+  add x8, x3, #448
+  add x8, x8, #2, lsl #12
+  movk x8, #0x1000, lsl #48
+  .inst 0x002010a8 //  1139 stz z16, [scratch+8640]                      matrices.py:51
+  add x15, x11, #3778
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //  1140 stz z30, [scratch+7552]                      pieces.py:50
+  sub x11, x9, #4064, lsl #12
+  .inst 0x0020124b //  1142 vecint z[10] += x[256] + y[192]              matrices.py:41
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1098 ldx x5, [constants]                          pieces.py:91
   movz x9, #0x11c0
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1962 extrh x[448] = z[9]                          pieces.py:93
-  movz x12, #0x92
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1941 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-  movz x15, #0x8a
+  .inst 0x00201109 //  1150 extrh x[448] = z[9]                          toeplitz.py:56
+  add x12, x3, #1982
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //  1141 ldz z58, [scratch+1982]                      matrices.py:25
+  add x6, x3, #2046
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1101 ldx x1, [scratch+2046]                       matrices.py:25
+  movz x13, #0x1480
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1151 extrh y[128] = z[3]                          toeplitz.py:56
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020124a //  1143 vecint z[18] += x[256] + y[192]              matrices.py:41
+  movz x5, #0x14c0
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1152 extrh y[192] = z[11]                         toeplitz.py:56
+  sub x16, x11, #96
+  sub x16, x16, #2276, lsl #12
+  .inst 0x00201250 //  1163 vecint z[1] += x[368] + y[96]                toeplitz.py:68
+  sub x7, x11, #32
+  sub x7, x7, #724, lsl #12
+  .inst 0x00201247 //  1164 vecint z[7] += x[432] + y[160]               toeplitz.py:68
+  add x8, x3, #1918
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1111 ldy y7, [scratch+1918]                       matrices.py:25
+  add x15, x3, #1854
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1113 ldx x6, [scratch+1854]                       matrices.py:25
+  movk x11, #0x1c0
+  movk x11, #0x326, lsl #16
+  .inst 0x0020124b //  1144 vecint z[50] += x[384] + y[448]              matrices.py:41
+  add x9, x3, #1280
+  add x9, x9, #2, lsl #12
+  movk x9, #0x1a00, lsl #48
+  .inst 0x002010a9 //  1145 stz z26, [scratch+9472]                      matrices.py:51
+  add x12, x11, #1968, lsl #12
+  .inst 0x0020124c //  1146 vecint z[58] += x[64] + y[448]               matrices.py:41
+  add x6, x9, #384
+  movk x6, #0x3a00, lsl #48
+  .inst 0x002010a6 //  1160 stz z58, [scratch+9856]                      matrices.py:51
+  add x13, x4, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1121 ldy y2, [constants]                          pieces.py:91
+  movz x10, #0x1000
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //  1153 extrh x[0] = z[17]                           toeplitz.py:56
+  add x5, x3, #702
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1123 ldx x4, [scratch+702]                        matrices.py:25
+  add x16, x15, #256
+  .inst 0x00201030 //  1125 ldy y6, [scratch+2110]                       matrices.py:25
+  movz x7, #0x1500
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  1154 extrh y[256] = z[19]                         toeplitz.py:56
+  .inst 0x0020100e //  1127 ldx x5, [constants]                          pieces.py:91
+  movk x11, #0x180
+  movk x11, #0x41, lsl #16
+  .inst 0x0020124b //  1147 vecint z[4] += x[64] + y[384]                matrices.py:41
+  movk x12, #0xc0e0
+  movk x12, #0xf7, lsl #16
+  .inst 0x0020124c //  1166 vecint z[15] += x[496] + y[224]              toeplitz.py:68
+  sub x8, x9, #128
+  movk x8, #0xa00, lsl #48
+  .inst 0x002010a8 //  1156 stz z10, [scratch+9344]                      matrices.py:51
+  add x15, x5, #3712
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1135 ldy y3, [scratch+4414]                       matrices.py:25
+  movz x9, #0x1540
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //  1155 extrh y[320] = z[27]                         toeplitz.py:56
+  movz x6, #0x1580
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1157 extrh y[384] = z[35]                         toeplitz.py:56
+  add x13, x8, #64
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //  1158 stz z18, [scratch+9408]                      matrices.py:51
+  movz x10, #0x1040
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1159 extrh x[64] = z[25]                          toeplitz.py:56
+  movz x5, #0x10c0
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1161 extrh x[192] = z[41]                         toeplitz.py:56
+  movk x11, #0xc120
+  movk x11, #0x170, lsl #16
+  .inst 0x0020124b //  1171 vecint z[23] += x[48] + y[288]               toeplitz.py:68
+  movz x16, #0x284, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1162 vecint z[40] += x[256] + y[0]                matrices.py:41
+  movz x7, #0x1440
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1165 extrh y[64] = z[59]                          toeplitz.py:56
+  sub x14, x8, #640
+  movk x14, #0x1800, lsl #48
+  .inst 0x002010ae //  1167 stz z24, [scratch+8704]                      matrices.py:51
+  movz x12, #0x1100
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1168 extrh x[256] = z[57]                         toeplitz.py:56
+  movk x16, #0xc060
+  movk x16, #0x3f4, lsl #16
+  .inst 0x00201250 //  1180 vecint z[63] += x[304] + y[96]               toeplitz.py:68
+  movk x16, #0x1c0
+  movk x16, #0x2a6, lsl #16
+  .inst 0x00201250 //  1169 vecint z[42] += x[384] + y[448]              matrices.py:41
+  movz x8, #0x1400
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1170 extrh y[0] = z[51]                           toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //  1172 extrh y[448] = z[43]                         toeplitz.py:56
+  add x9, x3, #2494
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1152 ldy y4, [scratch+2494]                       matrices.py:25
+  movz x6, #0x11c0
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //  1173 extrh x[448] = z[13]                         toeplitz.py:56
+  add x13, x3, #3070
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1154 ldy y2, [scratch+3070]                       matrices.py:25
+  movz x10, #0x1180
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1174 extrh x[384] = z[5]                          toeplitz.py:56
+  add x5, x3, #2558
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //  1175 ldz z18, [scratch+2558]                      matrices.py:25
+  movk x16, #0x4000
+  movk x16, #0x15, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1186 vecint z[1] += x[336] + 0                    toeplitz.py:69
+  add x11, x16, #1552, lsl #12
+  .inst 0x0020124b //  1187 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  movz x7, #0x1080
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1176 extrh x[128] = z[33]                         toeplitz.py:56
+  add x14, x12, #64
+  .inst 0x0020110e //  1177 extrh x[320] = z[57]                         toeplitz.py:56
+  movz x12, #0x1000
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //  1178 extrh x[0] = z[21]                           toeplitz.py:56
+  add x8, x3, #2366
+  movk x8, #0xa00, lsl #48
+  .inst 0x00201088 //  1179 ldz z10, [scratch+2366]                      matrices.py:25
+  add x15, x16, #3616, lsl #12
+  .inst 0x0020124f //  1190 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  add x9, x3, #2622
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1164 ldx x7, [scratch+2622]                       matrices.py:25
+  movz x6, #0xc1a0
+  movk x6, #0x272, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1188 vecint z[39] += x[176] + y[416]              toeplitz.py:68
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1166 ldx x6, [constants]                          pieces.py:91
+  sub x10, x6, #64
+  sub x10, x10, #2064, lsl #12
+  .inst 0x0020124a //  1189 vecint z[31] += x[112] + y[352]              toeplitz.py:68
+  movz x5, #0x1040
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1181 extrh x[64] = z[29]                          toeplitz.py:56
+  movk x16, #0x170, lsl #16
+  .inst 0x00201250 //  1193 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1182 extrh x[128] = z[37]                         toeplitz.py:56
+  add x7, x3, #1344
+  add x7, x7, #2, lsl #12
+  movk x7, #0x2200, lsl #48
+  .inst 0x002010a7 //  1183 stz z34, [scratch+9536]                      matrices.py:51
+  movz x14, #0x1100
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1184 extrh x[256] = z[49]                         toeplitz.py:56
+  add x12, x3, #2430
+  .inst 0x0020100c //  1173 ldx x0, [scratch+2430]                       matrices.py:25
+  movk x6, #0xc020
+  movk x6, #0x374, lsl #16
+  .inst 0x00201246 //  1196 vecint z[55] += x[304] + y[32]               toeplitz.py:68
+  sub x8, x7, #768
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 //  1185 stz z32, [scratch+8768]                      matrices.py:51
+  sub x15, x6, #3648
+  sub x15, x15, #2063, lsl #12
+  .inst 0x0020124f //  1197 vecint z[47] += x[240] + y[480]              toeplitz.py:68
+  movz x9, #0x1140
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1191 extrh x[320] = z[61]                         toeplitz.py:56
+  add x13, x3, #2686
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1178 ldy y5, [scratch+2686]                       matrices.py:25
+  movk x16, #0x3f5, lsl #16
+  .inst 0x00201250 //  1203 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  sub x10, x7, #1408
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //  1207 stz z23, [scratch+8128]                      pieces.py:50
+  sub x5, x7, #1088
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //  1217 stz z63, [scratch+8448]                      pieces.py:50
+  add x11, x3, #3262
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1182 ldy y6, [scratch+3262]                       matrices.py:25
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //  1192 extrh x[256] = z[53]                         toeplitz.py:56
+  sub x14, x11, #64
+  .inst 0x0020100e //  1184 ldx x6, [scratch+3198]                       matrices.py:25
+  movz x12, #0x10c0
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //  1194 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x16, #0x2f3, lsl #16
+  .inst 0x00201250 //  1206 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  add x6, x5, #1472
+  movk x6, #0x400, lsl #48
+  .inst 0x002010a6 //  1195 stz z4, [scratch+9920]                       matrices.py:51
+  sub x8, x5, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x002010a8 //  1201 stz z7, [scratch+8000]                       pieces.py:50
+  add x15, x3, #3134
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //  1198 ldz z4, [scratch+3134]                       matrices.py:25
+  add x9, x3, #2558
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //  1199 ldz z34, [scratch+2558]                      matrices.py:25
+  movz x13, #0x180
+  movk x13, #0x46, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1208 vecint z[4] += x[384] + y[384]               matrices.py:41
+  add x10, x11, #1290
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //  1195 ldy y6, [scratch+8648]                       matrices.py:25
+  movk x15, #0x3a00, lsl #48
+  .inst 0x0020108f //  1200 ldz z58, [scratch+3134]                      matrices.py:25
+  movk x13, #0x80
+  movk x13, #0x3a6, lsl #16
+  .inst 0x0020124d //  1209 vecint z[58] += x[384] + y[128]              matrices.py:41
+  sub x5, x16, #2064, lsl #12
+  .inst 0x00201245 //  1210 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  movk x13, #0x100
+  movk x13, #0x120, lsl #16
+  .inst 0x0020124d //  1202 vecint z[18] += x[0] + y[256]                matrices.py:41
+  add x11, x10, #1528
+  movk x11, #0x1200, lsl #48
+  .inst 0x002010ab //  1216 stz z18, [scratch+10176]                     matrices.py:51
+  add x7, x3, #3710
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //  1218 ldz z18, [scratch+3710]                      matrices.py:25
+  add x14, x8, #712
+  .inst 0x0020102e //  1216 ldy y7, [scratch+8712]                       matrices.py:25
+  sub x12, x13, #2048, lsl #12
+  .inst 0x0020124c //  1204 vecint z[10] += x[0] + y[256]                matrices.py:41
+  add x16, x10, #1464
+  movk x16, #0xa00, lsl #48
+  .inst 0x002010b0 //  1219 stz z10, [scratch+10112]                     matrices.py:51
+  add x6, x3, #3518
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //  1220 ldz z10, [scratch+3518]                      matrices.py:25
+  add x8, x3, #3582
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1203 ldx x3, [scratch+3582]                       matrices.py:25
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //  1205 ldz z26, [scratch+2558]                      matrices.py:25
+  add x10, x13, #2160, lsl #12
+  .inst 0x0020124a //  1211 vecint z[26] += x[448] + y[256]              matrices.py:41
+  add x15, x9, #3586
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //  1225 stz z26, [scratch+10240]                     matrices.py:51
+  add x5, x3, #3646
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1207 ldy y4, [scratch+3646]                       matrices.py:25
+  sub x13, x15, #2304
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1212 stz z1, [scratch+7936]                       pieces.py:50
+  sub x11, x15, #1088
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab //  1213 stz z2, [scratch+9152]                       matrices.py:51
+  sub x7, x13, #3714
+  .inst 0x00201027 //  1210 ldy y1, [scratch+4222]                       matrices.py:25
+  add x14, x10, #64
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020124e //  1214 vecint z[34] += x[448] + y[320]              matrices.py:41
+  add x12, x2, #512
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1212 ldx x7,x0, [b+512]                           pieces.py:92
+  add x16, x15, #384
+  movk x16, #0x3a00, lsl #48
+  .inst 0x002010b0 //  1223 stz z58, [scratch+10624]                     matrices.py:51
+  movk x10, #0x4000
+  movk x10, #0x1f1, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  1215 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  sub x6, x15, #512
+  movk x6, #0x2a00, lsl #48
+  .inst 0x002010a6 //  1221 stz z42, [scratch+9728]                      matrices.py:51
+  add x8, x3, #2942
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //  1222 ldz z42, [scratch+2942]                      matrices.py:25
+  movk x14, #0x100
+  movk x14, #0xa3, lsl #16
+  .inst 0x0020124e //  1229 vecint z[10] += x[192] + y[256]              matrices.py:41
+  add x9, x3, #3006
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1218 ldx x2, [scratch+3006]                       matrices.py:25
+  sub x15, x15, #1216
+  movk x15, #0x3000, lsl #48
+  .inst 0x002010af //  1224 stz z48, [scratch+9024]                      matrices.py:51
+  sub x5, x13, #3586
+  .inst 0x00201005 //  1220 ldx x1, [scratch+4350]                       matrices.py:25
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020124d //  1230 vecint z[18] += x[192] + y[256]              matrices.py:41
+  movk x10, #0x374, lsl #16
+  .inst 0x0020124a //  1226 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  sub x11, x6, #1344
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  1240 stz z55, [scratch+8384]                      pieces.py:50
+  add x7, x3, #3838
+  .inst 0x00201027 //  1224 ldy y0, [scratch+3838]                       matrices.py:25
+  add x12, x6, #64
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //  1227 stz z50, [scratch+9792]                      matrices.py:51
+  sub x16, x6, #1664
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 //  1228 stz z15, [scratch+8064]                      pieces.py:50
+  add x6, x3, #3134
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //  1231 ldz z50, [scratch+3134]                      matrices.py:25
+  movk x14, #0x80
+  movk x14, #0x322, lsl #16
+  .inst 0x0020124e //  1241 vecint z[50] += x[128] + y[128]              matrices.py:41
+  add x8, x15, #1664
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 //  1232 stz z4, [scratch+10688]                      matrices.py:51
+  sub x9, x14, #2048, lsl #12
+  .inst 0x00201249 //  1242 vecint z[42] += x[128] + y[128]              matrices.py:41
+  add x15, x3, #3710
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  1233 ldz z26, [scratch+3710]                      matrices.py:25
+  add x5, x7, #448
+  movk x5, #0x3a00, lsl #48
+  .inst 0x00201085 //  1234 ldz z58, [scratch+4286]                      matrices.py:25
+  sub x13, x8, #1600
+  movk x13, #0x3800, lsl #48
+  .inst 0x002010ad //  1235 stz z56, [scratch+9088]                      matrices.py:51
+  sub x10, x8, #384
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //  1236 stz z34, [scratch+10304]                     matrices.py:51
+  add x11, x7, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1235 ldx x3, [scratch+4158]                       matrices.py:25
+  add x7, x5, #3970
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //  1237 stz z39, [scratch+8256]                      pieces.py:50
+  add x12, x3, #3774
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1237 ldx x2, [scratch+3774]                       matrices.py:25
+  add x16, x7, #704
+  movk x16, #0x2800, lsl #48
+  .inst 0x002010b0 //  1238 stz z40, [scratch+8960]                      matrices.py:51
+  add x6, x5, #4034
+  movk x6, #0x2f00, lsl #48
+  .inst 0x002010a6 //  1239 stz z47, [scratch+8320]                      pieces.py:50
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //  1243 ldz z4, [scratch+4286]                       matrices.py:25
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //  1244 ldz z34, [scratch+3710]                      matrices.py:25
+  add x14, x3, #2, lsl #12
+  movk x14, #0x1f00, lsl #48
+  .inst 0x002010ae //  1245 stz z31, [scratch+8192]                      pieces.py:50
+  movk x9, #0xc0
+  movk x9, #0x41, lsl #16
+  .inst 0x00201249 //  1250 vecint z[4] += x[64] + y[192]                matrices.py:41
+  movz x8, #0x1b2
+  movk x8, #0x817, lsl #16
+  .inst 0x002011c8 //  1246 mac16 z[1::2] = x[448] (*) y[434]            toeplitz.py:42
+  add x13, x2, #640
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //  1245 ldx x6,x7, [b+640]                           pieces.py:92
+  add x10, x14, #2368
+  movk x10, #0x3200, lsl #48
+  .inst 0x002010aa //  1256 stz z50, [scratch+10560]                     matrices.py:51
+  movk x9, #0x40
+  movk x9, #0x3a1, lsl #16
+  .inst 0x00201249 //  1251 vecint z[58] += x[64] + y[64]                matrices.py:41
+  add x11, x14, #2304
+  movk x11, #0x2a00, lsl #48
+  .inst 0x002010ab //  1257 stz z42, [scratch+10496]                     matrices.py:51
+  add x7, x3, #4094
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //  1258 ldz z42, [scratch+4094]                      matrices.py:25
+  sub x12, x9, #4064, lsl #12
+  .inst 0x0020124c //  1262 vecint z[42] += x[192] + y[64]               matrices.py:41
+  movz x16, #0x1aa
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1252 mac16 z[1::2] += x[0] (*) y[426]             toeplitz.py:42
+  movz x6, #0x1a2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1269 mac16 z[1::2] += x[384] (*) y[418]           toeplitz.py:42
+  movz x5, #0x19a
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1273 mac16 z[1::2] += x[448] (*) y[410]           toeplitz.py:42
+  add x15, x7, #192
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //  1259 ldz z50, [scratch+4286]                      matrices.py:25
+  add x14, x14, #3264
+  movk x14, #0x400, lsl #48
+  .inst 0x002010ae //  1264 stz z4, [scratch+11456]                      matrices.py:51
+  add x8, x2, #768
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //  1256 ldx x0,x1, [b+768]                           pieces.py:92
+  movk x9, #0x100
+  movk x9, #0x1a2, lsl #16
+  .inst 0x00201249 //  1260 vecint z[26] += x[128] + y[256]              matrices.py:41
+  sub x13, x10, #1984
+  movk x13, #0x800, lsl #48
+  .inst 0x002010ad //  1261 stz z8, [scratch+8576]                       matrices.py:51
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020124a //  1263 vecint z[50] += x[192] + y[64]               matrices.py:41
+  add x11, x11, #768
+  .inst 0x002010ab //  1277 stz z42, [scratch+11264]                     matrices.py:51
+  add x7, x2, #0
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //  1261 ldx x4,x5, [b]                               pieces.py:92
+  movz x12, #0x222, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1265 vecint z[34] += x[128] + y[0]                matrices.py:41
+  sub x16, x14, #64
+  movk x16, #0x3a00, lsl #48
+  .inst 0x002010b0 //  1266 stz z58, [scratch+11392]                     matrices.py:51
+  sub x6, x14, #128
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  1278 stz z50, [scratch+11328]                     matrices.py:51
+  add x5, x3, #584
+  add x5, x5, #2, lsl #12
+  .inst 0x00201025 //  1265 ldy y0, [scratch+8776]                       matrices.py:25
+  add x15, x2, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //  1267 ldx x2,x3, [b+128]                           pieces.py:92
+  add x14, x5, #2104
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae //  1267 stz z10, [scratch+10880]                     matrices.py:51
+  sub x8, x5, #1352
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1268 stz z14, [scratch+7424]                      pieces.py:50
+  add x9, x5, #2168
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //  1279 stz z18, [scratch+10944]                     matrices.py:51
+  add x13, x5, #2232
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //  1280 stz z26, [scratch+11008]                     matrices.py:51
+  add x10, x5, #2296
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //  1281 stz z34, [scratch+11072]                     matrices.py:51
+  movz x11, #0x1f2
+  movk x11, #0x804, lsl #16
+  .inst 0x002011cb //  1290 mac16 z[0::2] = x[256] (*) y[498]            toeplitz.py:42
+  movz x7, #0x1ea
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1294 mac16 z[0::2] += x[320] (*) y[490]           toeplitz.py:42
+  movz x12, #0x1e2
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1298 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
+  movz x16, #0x1da
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1302 mac16 z[0::2] += x[192] (*) y[474]           toeplitz.py:42
+  add x6, x15, #128
+  .inst 0x00201006 //  1276 ldx x2,x3, [b+256]                           pieces.py:92
+  sub x5, x12, #16
+  .inst 0x002011c5 //  1306 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  sub x15, x16, #16
+  .inst 0x002011cf //  1310 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  add x14, x6, #128
+  .inst 0x0020100e //  1280 ldx x2,x3, [b+384]                           pieces.py:92
+  sub x8, x12, #32
+  .inst 0x002011c8 //  1314 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
+  add x9, x2, #512
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //  1284 ldx x4,x5, [b+512]                           pieces.py:92
+  movz x13, #0x192
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1282 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
+  add x10, x2, #896
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1288 ldx x7, [b+896]                              pieces.py:92
+  movz x11, #0x18a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1286 mac16 z[1::2] += x[64] (*) y[394]            toeplitz.py:42
+  add x7, x3, #2056
+  add x7, x7, #2, lsl #12
+  .inst 0x00201027 //  1290 ldy y0, [scratch+10248]                      matrices.py:25
+  sub x12, x7, #1152
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1292 ldy y2, [scratch+9096]                       matrices.py:25
+  sub x16, x7, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1294 ldy y1, [scratch+9032]                       matrices.py:25
+  movz x6, #0x182
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1318 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  sub x5, x10, #192
+  .inst 0x00201005 //  1296 ldx x7, [b+704]                              pieces.py:92
+  movz x15, #0xf872
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1322 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  movz x14, #0xf86a
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1326 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  movz x8, #0xf862
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1330 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  sub x9, x6, #2344
+  .inst 0x002011c9 //  1334 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  sub x13, x7, #1088
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1298 ldy y3, [scratch+9160]                       matrices.py:25
+  .inst 0x00201004 //  1300 ldx x0, [constants]                          pieces.py:91
+  add x10, x2, #0
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //  1302 ldx x1,x2, [b]                               pieces.py:92
+  movz x11, #0xf8b2
+  .inst 0x002011cb //  1338 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
+  add x7, x2, #128
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //  1306 ldx x3,x4, [b+128]                           pieces.py:92
+  add x12, x12, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1310 ldy y5, [scratch+9544]                       matrices.py:25
+  add x16, x13, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1312 ldy y6, [scratch+9864]                       matrices.py:25
+  movz x6, #0xf8aa
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1342 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
+  add x5, x2, #768
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //  1314 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x15, #0xf852
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1346 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  add x14, x13, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1318 ldy y4, [scratch+9480]                       matrices.py:25
+  add x8, x2, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1320 ldx x7, [b+384]                              pieces.py:92
+  add x9, x2, #256
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //  1322 ldx x5,x6, [b+256]                           pieces.py:92
+  movz x13, #0xf8a2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1350 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+  movz x10, #0xf89a
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1354 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
+  add x11, x12, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1326 ldy y7, [scratch+9928]                       matrices.py:25
+  add x7, x2, #896
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1328 ldx x2, [b+896]                              pieces.py:92
+  add x12, x2, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1330 ldx x3, [b+448]                              pieces.py:92
+  movz x16, #0xf892
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1358 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+  movz x6, #0xf88a
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1362 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
+  movz x15, #0xf882
   movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1946 mac16 z[0::2] += x[384] (*) y[138]           toeplitz.py:42
-  movz x13, #0x82
-  movk x13, #0x5, lsl #16
-  movk x13, #0xba00, lsl #32
-  .inst 0x002011cd //  1950 mac16 z[0::2] += x[320]{:29} (*) y[130]      toeplitz.py:42
-  add x16, x10, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1940 ldy y2, [scratch+9424]                       matrices.py:25
-  add x8, x10, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1942 ldy y3, [scratch+9744]                       matrices.py:25
-  movz x7, #0xf9ea
-  .inst 0x002011c7 //  1954 mac16 z[0::2] += x[62] (*) y[490]            toeplitz.py:42
-  movz x10, #0xf9e2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1958 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  sub x11, x14, #1728
-  .inst 0x002011cb //  1963 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  add x14, x2, #1216
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1945 ldx x5, [b+1216]                             pieces.py:92
-  sub x5, x12, #1728
-  .inst 0x002011c5 //  1967 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  sub x6, x15, #1728
-  .inst 0x002011c6 //  1971 mac16 z[0::2] += x[382] (*) y[458]           toeplitz.py:42
-  movk x15, #0xf9c2
-  .inst 0x002011cf //  1975 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  add x9, x3, #2000
-  add x9, x9, #2, lsl #12
-  .inst 0x00201029 //  1949 ldy y0, [scratch+10192]                      matrices.py:25
-  sub x12, x9, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1951 ldy y7, [scratch+10128]                      matrices.py:25
-  movz x13, #0xf06a
-  .inst 0x002011cd //  1979 mac16 z[0::2] += x[60] (*) y[106]            toeplitz.py:42
-  sub x16, x10, #2432
-  .inst 0x002011d0 //  1983 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  sub x8, x11, #2432
-  .inst 0x002011c8 //  1987 mac16 z[0::2] += x[188] (*) y[90]            toeplitz.py:42
-  sub x7, x5, #2432
-  .inst 0x002011c7 //  1991 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x10, x6, #2432
-  .inst 0x002011ca //  1995 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  sub x11, x15, #2432
-  .inst 0x002011cb //  1999 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x14, x9, #384
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1957 ldy y2, [scratch+10576]                      matrices.py:25
-  add x5, x9, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1959 ldy y1, [scratch+10512]                      matrices.py:25
-  movz x6, #0xe8ea
-  .inst 0x002011c6 //  2003 mac16 z[0::2] += x[58] (*) y[234]            toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2007 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
-  sub x9, x8, #1920
-  .inst 0x002011c9 //  2011 mac16 z[0::2] += x[186] (*) y[218]           toeplitz.py:42
-  sub x12, x7, #1920
-  .inst 0x002011cc //  2015 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  sub x13, x10, #1920
-  .inst 0x002011cd //  2019 mac16 z[0::2] += x[378] (*) y[202]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //  2023 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
-  add x8, x5, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1965 ldy y3, [scratch+10896]                      matrices.py:25
-  add x7, x5, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1967 ldy y4, [scratch+10960]                      matrices.py:25
-  movz x10, #0xe1ea
-  .inst 0x002011ca //  2027 mac16 z[0::2] += x[56] (*) y[490]            toeplitz.py:42
-  sub x11, x15, #1792
-  .inst 0x002011cb //  2031 mac16 z[0::2] += x[120] (*) y[482]           toeplitz.py:42
-  sub x14, x9, #1792
-  .inst 0x002011ce //  2035 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  sub x5, x12, #1792
-  .inst 0x002011c5 //  2039 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
-  sub x6, x13, #1792
-  .inst 0x002011c6 //  2043 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  sub x15, x16, #1792
-  .inst 0x002011cf //  2047 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  add x9, x3, #3152
-  add x9, x9, #2, lsl #12
-  .inst 0x00201029 //  1973 ldy y0, [scratch+11344]                      matrices.py:25
-  sub x12, x9, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1975 ldy y7, [scratch+11280]                      matrices.py:25
-  movz x13, #0xd86a
-  .inst 0x002011cd //  2051 mac16 z[0::2] += x[54] (*) y[106]            toeplitz.py:42
-  sub x16, x11, #2432
-  .inst 0x002011d0 //  2055 mac16 z[0::2] += x[118] (*) y[98]            toeplitz.py:42
-  sub x8, x14, #2432
-  .inst 0x002011c8 //  2059 mac16 z[0::2] += x[182] (*) y[90]            toeplitz.py:42
-  sub x7, x5, #2432
-  .inst 0x002011c7 //  2063 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  sub x10, x6, #2432
-  .inst 0x002011ca //  2067 mac16 z[0::2] += x[374] (*) y[74]            toeplitz.py:42
-  sub x11, x15, #2432
-  .inst 0x002011cb //  2071 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
-  sub x14, x9, #838
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1984 ldy y2, [scratch+10506]                      matrices.py:25
-  sub x5, x9, #454
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1986 ldy y1, [scratch+10890]                      matrices.py:25
-  movz x6, #0xd0ea
-  .inst 0x002011c6 //  2075 mac16 z[0::2] += x[52] (*) y[234]            toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2079 mac16 z[0::2] += x[116] (*) y[226]           toeplitz.py:42
-  sub x9, x8, #1920
-  .inst 0x002011c9 //  2083 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
-  sub x12, x7, #1920
-  .inst 0x002011cc //  2087 mac16 z[0::2] += x[244] (*) y[210]           toeplitz.py:42
-  sub x13, x10, #1920
-  .inst 0x002011cd //  2091 mac16 z[0::2] += x[372] (*) y[202]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //  2095 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
-  movz x8, #0xc9ea
-  .inst 0x002011c8 //  2099 mac16 z[0::2] += x[50] (*) y[490]            toeplitz.py:42
-  .inst 0x00201004 //  2012 ldx x0, [constants]                          pieces.py:91
-  sub x7, x5, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2014 ldy y3, [scratch+10122]                      matrices.py:25
-  sub x10, x15, #1792
-  .inst 0x002011ca //  2103 mac16 z[0::2] += x[114] (*) y[482]           toeplitz.py:42
-  sub x11, x9, #1792
-  .inst 0x002011cb //  2107 mac16 z[0::2] += x[178] (*) y[474]           toeplitz.py:42
-  add x14, x4, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2020 ldx x2, [constants]                          toeplitz.py:55
-  sub x5, x12, #1792
-  .inst 0x002011c5 //  2111 mac16 z[0::2] += x[242] (*) y[466]           toeplitz.py:42
-  sub x6, x13, #1792
-  .inst 0x002011c6 //  2115 mac16 z[0::2] += x[370] (*) y[458]           toeplitz.py:42
-  sub x15, x16, #1792
-  .inst 0x002011cf //  2119 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  movz x9, #0xc940
+  .inst 0x002011cf //  1366 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
+  sub x14, x14, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1332 ldy y3, [scratch+9416]                       matrices.py:25
+  add x8, x2, #640
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1334 ldx x6,x7, [b+640]                           pieces.py:92
+  add x9, x2, #512
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //  1338 ldx x4,x5, [b+512]                           pieces.py:92
+  movz x13, #0xf84a
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1370 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  movz x10, #0xf842
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1374 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  add x11, x4, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1342 ldx x2, [constants]                          pieces.py:91
+  movz x12, #0xf0f2
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1378 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  movz x16, #0xf0ea
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1382 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  movz x6, #0xf0e2
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1386 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  movz x15, #0xf0da
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1390 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  .inst 0x00201005 //  1344 ldx x0,x1, [b+768]                           pieces.py:92
+  add x14, x2, #0
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //  1348 ldx x3,x4, [b]                               pieces.py:92
+  movz x8, #0xf132
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1394 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  .inst 0x00201007 //  1352 ldx x2, [b+896]                              pieces.py:92
+  movz x9, #0xf12a
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1398 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  add x13, x2, #128
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1354 ldx x5,x6, [b+128]                           pieces.py:92
+  movz x10, #0xf122
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1402 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1358 ldx x4, [constants]                          pieces.py:91
+  add x12, x2, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1360 ldx x3, [b+384]                              pieces.py:92
+  movz x16, #0xf11a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1406 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  add x6, x3, #2120
+  add x6, x6, #2, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1362 ldy y1, [scratch+10312]                      matrices.py:25
+  movz x15, #0xf0d2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1410 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  movz x5, #0xf0ca
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1414 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  movz x14, #0xf0c2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1418 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  add x8, x2, #256
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //  1364 ldx x7,x0, [b+256]                           pieces.py:92
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1368 ldx x1, [b+384]                              pieces.py:92
+  movz x7, #0xf112
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1422 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  movz x9, #0xf10a
   movk x9, #0x7, lsl #16
-  movk x9, #0x9000, lsl #32
-  .inst 0x002011c9 //  2123 mac16 z[0::2] += x[498]{:8} (*) y[320]       toeplitz.py:47
-  add x12, x9, #1792
-  .inst 0x002011cc //  2127 mac16 z[0::2] += x[500]{:8} (*) y[64]        toeplitz.py:47
-  add x13, x9, #3904
-  .inst 0x002011cd //  2131 mac16 z[0::2] += x[502]{:8} (*) y[128]       toeplitz.py:47
-  movk x9, #0xe0c0
-  .inst 0x002011c9 //  2135 mac16 z[0::2] += x[504]{:8} (*) y[192]       toeplitz.py:47
-  movz x16, #0x1100
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  2149 extrh x[256] = z[8]                          toeplitz.py:56
+  .inst 0x002011c9 //  1426 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  sub x13, x13, #128
+  .inst 0x0020100d //  1370 ldx x5,x6, [b]                               pieces.py:92
+  add x10, x6, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1374 ldy y3, [scratch+10632]                      matrices.py:25
+  movz x16, #0xf102
+  .inst 0x002011d0 //  1430 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  sub x6, x8, #128
+  .inst 0x00201006 //  1376 ldx x7,x0, [b+128]                           pieces.py:92
+  movz x15, #0xe9b2
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1434 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201008 //  1380 ldx x1,x2, [b+256]                           pieces.py:92
+  movz x5, #0xe9aa
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1438 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
+  sub x14, x7, #1904
+  .inst 0x002011ce //  1442 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
+  sub x12, x9, #1904
+  .inst 0x002011cc //  1446 mac16 z[0::2] += x[506] (*) y[410]           toeplitz.py:42
+  movz x7, #0xe992
+  .inst 0x002011c7 //  1450 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
+  .inst 0x0020100b //  1384 ldx x4, [constants]                          pieces.py:91
+  movz x9, #0xe98a
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1454 mac16 z[0::2] += x[122] (*) y[394]           toeplitz.py:42
+  .inst 0x0020100d //  1386 ldx x5,x6, [b]                               pieces.py:92
+  sub x10, x10, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1390 ldy y2, [scratch+10568]                      matrices.py:25
+  movz x16, #0xe982
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1458 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  sub x15, x15, #2432
+  .inst 0x002011cf //  1462 mac16 z[0::2] += x[312] (*) y[50]            toeplitz.py:42
+  sub x5, x5, #2432
+  .inst 0x002011c5 //  1466 mac16 z[0::2] += x[376] (*) y[42]            toeplitz.py:42
+  .inst 0x00201006 //  1392 ldx x7,x0, [b+128]                           pieces.py:92
+  sub x14, x14, #2432
+  .inst 0x002011ce //  1470 mac16 z[0::2] += x[440] (*) y[34]            toeplitz.py:42
+  sub x12, x12, #2432
+  .inst 0x002011cc //  1474 mac16 z[0::2] += x[504] (*) y[26]            toeplitz.py:42
+  sub x7, x10, #768
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1396 ldy y5, [scratch+9800]                       matrices.py:25
+  add x11, x10, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1398 ldy y4, [scratch+10696]                      matrices.py:25
+  add x9, x2, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1400 ldx x3, [b+384]                              pieces.py:92
+  .inst 0x00201008 //  1402 ldx x1,x2, [b+256]                           pieces.py:92
+  movz x13, #0xe012
+  .inst 0x002011cd //  1478 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
+  movz x10, #0xe00a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1482 mac16 z[0::2] += x[120] (*) y[10]            toeplitz.py:42
+  add x16, x2, #448
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1406 ldx x4, [b+448]                              pieces.py:92
+  movz x15, #0xe002
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1486 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
+  add x5, x2, #0
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //  1408 ldx x6,x7, [b]                               pieces.py:92
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1412 ldx x5, [constants]                          pieces.py:91
+  movz x14, #0xd8f2
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1490 mac16 z[0::2] += x[374] (*) y[242]           toeplitz.py:42
+  movz x12, #0xd8ea
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1494 mac16 z[0::2] += x[438] (*) y[234]           toeplitz.py:42
+  add x7, x2, #512
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //  1414 ldx x5,x6, [b+512]                           pieces.py:92
+  movz x11, #0xe972
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1498 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
+  add x9, x2, #128
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //  1418 ldx x0,x1, [b+128]                           pieces.py:92
+  movz x8, #0xd8e2
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1502 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
+  movz x13, #0xd8da
+  .inst 0x002011cd //  1506 mac16 z[0::2] += x[54] (*) y[218]            toeplitz.py:42
+  add x10, x2, #640
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //  1422 ldx x7,x0, [b+640]                           pieces.py:92
+  movz x16, #0xe96a
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1510 mac16 z[1::2] += x[378] (*) y[362]           toeplitz.py:42
+  movz x15, #0xe962
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1514 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
+  add x5, x2, #256
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //  1427 ldx x2,x3, [b+256]                           pieces.py:92
+  add x6, x3, #1992
+  add x6, x6, #2, lsl #12
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1431 ldy y7, [scratch+10184]                      matrices.py:25
+  movz x14, #0xd8d2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1518 mac16 z[0::2] += x[118] (*) y[210]           toeplitz.py:42
+  movz x12, #0xd8ca
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1522 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
+  add x7, x2, #768
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //  1435 ldx x1,x2, [b+768]                           pieces.py:92
+  movz x11, #0xe95a
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1526 mac16 z[1::2] += x[506] (*) y[346]           toeplitz.py:42
+  add x9, x2, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1439 ldx x4, [b+384]                              pieces.py:92
+  movz x8, #0xe952
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1530 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  movz x13, #0xe94a
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1534 mac16 z[1::2] += x[122] (*) y[330]           toeplitz.py:42
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //  1447 ldx x0,x1, [b+768]                           pieces.py:92
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020100a //  1451 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x16, #0xd8c2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1538 mac16 z[0::2] += x[246] (*) y[194]           toeplitz.py:42
+  add x15, x2, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1455 ldx x3, [b+896]                              pieces.py:92
+  movz x5, #0xe942
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1542 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
+  sub x6, x15, #448
+  .inst 0x00201006 //  1457 ldx x3, [b+448]                              pieces.py:92
+  add x14, x2, #512
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //  1459 ldx x4,x5, [b+512]                           pieces.py:92
+  movz x12, #0xe1f2
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1546 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1463 ldx x2, [b+896]                              pieces.py:92
+  movz x11, #0xe1ea
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1550 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  movz x9, #0xe1e2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1554 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  movz x8, #0xe1da
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1558 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  movz x13, #0xe1d2
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1562 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  movz x7, #0xe1ca
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1566 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  movz x10, #0xe1c2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1570 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1483 ldx x6, [b+448]                              pieces.py:92
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //  1485 ldx x7,x0, [b+512]                           pieces.py:92
+  sub x16, x8, #2344
+  .inst 0x002011d0 //  1574 mac16 z[1::2] += x[438] (*) y[178]           toeplitz.py:42
+  add x5, x2, #640
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //  1489 ldx x1,x2, [b+640]                           pieces.py:92
+  add x12, x3, #3144
+  add x12, x12, #2, lsl #12
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1493 ldy y7, [scratch+11336]                      matrices.py:25
+  sub x15, x12, #256
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1495 ldy y6, [scratch+11080]                      matrices.py:25
+  add x11, x2, #768
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //  1497 ldx x3,x4, [b+768]                           pieces.py:92
+  sub x9, x12, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1501 ldy y4, [scratch+10952]                      matrices.py:25
+  sub x8, x13, #2344
+  .inst 0x002011c8 //  1578 mac16 z[1::2] += x[502] (*) y[170]           toeplitz.py:42
+  sub x13, x7, #2344
+  .inst 0x002011cd //  1582 mac16 z[1::2] += x[54] (*) y[162]            toeplitz.py:42
+  sub x7, x10, #2344
+  .inst 0x002011c7 //  1586 mac16 z[1::2] += x[118] (*) y[154]           toeplitz.py:42
+  movz x10, #0xd892
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1590 mac16 z[1::2] += x[182] (*) y[146]           toeplitz.py:42
+  sub x6, x12, #320
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1503 ldy y5, [scratch+11016]                      matrices.py:25
+  add x14, x4, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1505 ldx x1, [constants]                          pieces.py:91
+  add x16, x2, #896
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1507 ldx x5, [b+896]                              pieces.py:92
+  add x5, x12, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1509 ldy y1, [scratch+11464]                      matrices.py:25
+  add x12, x2, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1511 ldx x7, [b+448]                              pieces.py:92
+  add x15, x3, #3208
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1513 ldy y0, [scratch+11400]                      matrices.py:25
+  movz x11, #0xd88a
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1594 mac16 z[1::2] += x[246] (*) y[138]           toeplitz.py:42
+  movz x9, #0xd882
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1598 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
+  add x8, x2, #128
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //  1515 ldx x4,x5, [b+128]                           pieces.py:92
+  add x13, x2, #0
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //  1519 ldx x2,x3, [b]                               pieces.py:92
+  movz x7, #0xd172
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1602 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
+  movz x10, #0xd16a
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1606 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
+  movz x6, #0xd162
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1610 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
+  add x14, x2, #512
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020100e //  1523 ldx x0,x1, [b+512]                           pieces.py:92
+  movz x16, #0xd132
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1614 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
+  movz x5, #0xd12a
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1618 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
+  movz x12, #0xd15a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1622 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1535 ldx x4, [b]                                  pieces.py:92
+  add x15, x4, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1537 ldx x3, [constants]                          pieces.py:91
+  add x11, x2, #256
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020100b //  1539 ldx x6,x7, [b+256]                           pieces.py:92
+  movz x9, #0xd152
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1626 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
+  movz x8, #0xd14a
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1630 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
+  add x7, x2, #384
+  .inst 0x00201007 //  1543 ldx x0, [b+384]                              pieces.py:92
+  movz x10, #0xd142
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1634 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
+  sub x6, x6, #2352
+  .inst 0x002011c6 //  1638 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1551 ldx x5,x6, [b]                               pieces.py:92
+  sub x14, x9, #2344
+  .inst 0x002011ce //  1642 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
+  add x16, x2, #128
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201010 //  1555 ldx x7,x0, [b+128]                           pieces.py:92
+  add x5, x2, #768
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //  1559 ldx x4,x5, [b+768]                           pieces.py:92
+  add x12, x2, #640
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //  1563 ldx x2,x3, [b+640]                           pieces.py:92
+  movz x15, #0xd122
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1646 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
+  movz x11, #0xd11a
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  1650 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
+  add x9, x2, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1567 ldx x1, [b+448]                              pieces.py:92
+  movz x8, #0xd112
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1654 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
+  movz x7, #0xd10a
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1658 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
+  sub x10, x12, #128
+  .inst 0x0020100a //  1571 ldx x2,x3, [b+512]                           pieces.py:92
+  movz x6, #0xc822
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1662 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
+  add x13, x2, #896
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1575 ldx x6, [b+896]                              pieces.py:92
+  movz x14, #0xd102
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1666 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
+  sub x16, x15, #1840
+  .inst 0x002011d0 //  1670 mac16 z[1::2] += x[114] (*) y[498]           toeplitz.py:42
+  sub x5, x11, #1840
+  .inst 0x002011c5 //  1674 mac16 z[1::2] += x[178] (*) y[490]           toeplitz.py:42
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //  1587 ldx x4,x5, [b+640]                           pieces.py:92
+  add x15, x3, #832
+  add x15, x15, #2, lsl #12
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1591 ldy y2, [scratch+9024]                       matrices.py:25
+  sub x11, x8, #1840
+  .inst 0x002011cb //  1678 mac16 z[1::2] += x[242] (*) y[482]           toeplitz.py:42
+  sub x9, x7, #1840
+  .inst 0x002011c9 //  1682 mac16 z[1::2] += x[306] (*) y[474]           toeplitz.py:42
+  add x8, x2, #384
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201008 //  1595 ldx x3,x4, [b+384]                           pieces.py:92
+  movz x7, #0xc81a
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1686 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
+  add x10, x15, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1599 ldy y6, [scratch+9408]                       matrices.py:25
+  add x6, x2, #768
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //  1601 ldx x6,x7, [b+768]                           pieces.py:92
+  sub x13, x15, #320
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //  1605 ldy y4,y5, [scratch+8704]                    matrices.py:25
+  add x14, x2, #256
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //  1609 ldx x1,x2, [b+256]                           pieces.py:92
+  movz x16, #0xc812
+  .inst 0x002011d0 //  1690 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
+  movz x5, #0xc80a
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1694 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  movz x12, #0xc802
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1698 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  add x15, x2, #896
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1613 ldx x0,x1, [b+896]                           pieces.py:92
+  movz x11, #0x102
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1702 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+  movz x9, #0xc9d2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1706 mac16 z[1::2] += x[370] (*) y[466]           toeplitz.py:42
+  movz x8, #0xc9ca
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1710 mac16 z[1::2] += x[434] (*) y[458]           toeplitz.py:42
+  sub x7, x10, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1623 ldy y3, [scratch+8640]                       matrices.py:25
+  movz x10, #0xc9c2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1714 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
+  add x6, x13, #768
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201026 //  1627 ldy y7,y0, [scratch+9472]                    matrices.py:25
+  movz x13, #0xc2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1718 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
+  sub x14, x6, #384
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020102e //  1631 ldy y3,y4, [scratch+9088]                    matrices.py:25
+  sub x16, x11, #2112
+  .inst 0x002011d0 //  1722 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+  sub x5, x11, #3904
+  .inst 0x002011c5 //  1726 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  sub x12, x13, #2112
+  .inst 0x002011cc //  1730 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  sub x15, x13, #3904
+  .inst 0x002011cf //  1734 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
+  add x11, x6, #384
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //  1647 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1651 ldx x2, [constants]                          toeplitz.py:55
+  sub x8, x5, #2112
+  .inst 0x002011c8 //  1738 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
+  add x7, x6, #1536
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1653 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  add x10, x6, #768
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //  1657 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  movk x5, #0xe002
+  .inst 0x002011c5 //  1742 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
+  sub x6, x6, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1661 ldx x7, [scratch+7680]                       pieces.py:51
+  add x13, x6, #2944
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //  1663 ldy y1,y2, [scratch+10624]                   matrices.py:25
+  movk x16, #0xd842
+  .inst 0x002011d0 //  1746 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
+  sub x14, x5, #3840
+  .inst 0x002011ce //  1750 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
+  add x12, x6, #2112
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1667 ldy y5, [scratch+9792]                       matrices.py:25
+  add x15, x6, #3712
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020102f //  1669 ldy y2,y3, [scratch+11392]                   matrices.py:25
+  movk x5, #0xc882
+  .inst 0x002011c5 //  1754 mac16 z[0::2] += x[242] (*) y[130]           toeplitz.py:42
+  movz x11, #0xe942
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1758 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
+  movz x9, #0x1580
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1770 extrh y[384] = z[2]                          toeplitz.py:56
   movz x8, #0x10c0
   movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  2150 extrh x[192] = z[0]                          toeplitz.py:56
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2056 ldy y3, [constants]                          toeplitz.py:55
+  .inst 0x00201108 //  1771 extrh x[192] = z[0]                          toeplitz.py:56
   movz x7, #0x1140
   movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  2151 extrh x[320] = z[16]                         toeplitz.py:56
-  .inst 0x00201084 //  2152 ldz z0, [constants]                          toeplitz.py:55
-  movz x10, #0x1540
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  2153 extrh y[320] = z[10]                         toeplitz.py:56
-  movz x11, #0x1580
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  2154 extrh y[384] = z[18]                         toeplitz.py:56
-  movz x5, #0x1500
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  2155 extrh y[256] = z[2]                          toeplitz.py:56
-  movz x6, #0xc120
-  movk x6, #0x63, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2167 vecint z[6] += x[240] + y[288]               toeplitz.py:68
-  add x15, x6, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  2166 vecint z[14] += x[304] + y[352]              toeplitz.py:68
-  add x12, x3, #2624
-  add x12, x12, #1, lsl #12
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2084 ldx x4, [scratch+6720]                       pieces.py:51
-  add x13, x0, #960
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  2139 stz z63, [c+960]                             ntru.py:91
-  movz x9, #0x1180
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2156 extrh x[384] = z[24]                         toeplitz.py:56
-  movz x16, #0x15c0
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  2157 extrh y[448] = z[26]                         toeplitz.py:56
-  movk x6, #0xc1a0
-  movk x6, #0x165, lsl #16
-  .inst 0x00201246 //  2169 vecint z[22] += x[368] + y[416]              toeplitz.py:68
-  movk x6, #0xc0e0
-  movk x6, #0x2, lsl #16
-  .inst 0x00201246 //  2168 vecint z[0] += x[176] + y[224]               toeplitz.py:68
-  .inst 0x0020100e //  2104 ldx x3, [constants]                          toeplitz.py:55
-  add x8, x12, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2106 ldx x5, [scratch+6784]                       pieces.py:51
-  movz x7, #0x1440
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //  2158 extrh y[64] = z[42]                          toeplitz.py:56
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2108 ldy y4, [constants]                          toeplitz.py:55
+  .inst 0x00201107 //  1772 extrh x[320] = z[16]                         toeplitz.py:56
+  .inst 0x00201084 //  1773 ldz z0, [constants]                          toeplitz.py:55
+  add x10, x6, #2496
+  .inst 0x0020102a //  1687 ldy y7, [scratch+10176]                      matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1689 ldy y5, [constants]                          toeplitz.py:55
+  movz x13, #0xc160
+  movk x13, #0x2, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1785 vecint z[0] += x[176] + y[352]               toeplitz.py:68
+  add x16, x10, #768
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1691 ldy y3, [scratch+10944]                      matrices.py:25
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1762 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1774 extrh y[320] = z[58]                         toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //  1775 extrh y[448] = z[10]                         toeplitz.py:56
+  add x5, x3, #2368
+  add x5, x5, #2, lsl #12
+  .inst 0x00201025 //  1703 ldy y0, [scratch+10560]                      matrices.py:25
+  movk x11, #0xd802
+  .inst 0x002011cb //  1766 mac16 z[1::2] += x[54] (*) y[2]              toeplitz.py:42
+  movz x9, #0x1100
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  1776 extrh x[256] = z[8]                          toeplitz.py:56
+  movz x8, #0x1080
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1777 extrh x[128] = z[56]                         toeplitz.py:56
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1778 extrh x[384] = z[24]                         toeplitz.py:56
+  add x10, x5, #768
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1719 ldy y1, [scratch+11328]                      matrices.py:25
+  add x6, x13, #64
+  add x6, x6, #1552, lsl #12
+  .inst 0x00201246 //  1788 vecint z[6] += x[240] + y[416]               toeplitz.py:68
+  movz x13, #0x1400
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1779 extrh y[0] = z[18]                           toeplitz.py:56
+  add x16, x4, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1727 ldx x3, [constants]                          toeplitz.py:55
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1729 ldy y6, [constants]                          toeplitz.py:55
+  movk x6, #0xc160
+  movk x6, #0x3e2, lsl #16
+  .inst 0x00201246 //  1789 vecint z[62] += x[176] + y[352]              toeplitz.py:68
+  sub x14, x5, #2240
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1731 ldy y6, [scratch+8320]                       pieces.py:51
+  movk x6, #0xc1e0
+  movk x6, #0xe4, lsl #16
+  .inst 0x00201246 //  1794 vecint z[14] += x[304] + y[480]              toeplitz.py:68
+  sub x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1780 extrh x[256] = z[4]                          toeplitz.py:56
+  sub x15, x5, #3200
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1739 ldx x3, [scratch+7360]                       pieces.py:51
+  sub x5, x11, #1856
+  .inst 0x002011c5 //  1781 mac16 z[1::2] += x[52] (*) y[194]            toeplitz.py:42
+  movz x11, #0x14c0
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //  1786 extrh y[192] = z[42]                         toeplitz.py:56
+  movz x9, #0x1500
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1787 extrh y[256] = z[50]                         toeplitz.py:56
+  sub x8, x5, #2176
+  .inst 0x002011c8 //  1790 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
+  movz x7, #0x1000
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  1795 extrh x[0] = z[40]                           toeplitz.py:56
   movz x10, #0x1040
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  2159 extrh x[64] = z[48]                          toeplitz.py:56
+  .inst 0x0020110a //  1796 extrh x[64] = z[48]                          toeplitz.py:56
+  movk x6, #0xc120
+  movk x6, #0x361, lsl #16
+  .inst 0x00201246 //  1808 vecint z[54] += x[112] + y[288]              toeplitz.py:68
+  sub x13, x14, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1767 ldy y5, [scratch+8000]                       pieces.py:51
+  movz x14, #0x1080
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1797 extrh x[128] = z[52]                         toeplitz.py:56
+  sub x12, x6, #64
+  sub x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1809 vecint z[46] += x[48] + y[224]               toeplitz.py:68
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1772 ldy y7, [scratch+8000]                       pieces.py:51
+  sub x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1798 extrh x[64] = z[44]                          toeplitz.py:56
+  movk x6, #0x4000
+  movk x6, #0x2e1, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  1813 vecint z[46] += x[80] + 0                    pieces.py:32
+  movk x12, #0x180
+  movk x12, #0x2e7, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //  1817 vecint z[46] -= x[448] + y[384]              pieces.py:32
+  movz x5, #0x1480
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1799 extrh y[128] = z[34]                         toeplitz.py:56
+  .inst 0x00201030 //  1777 ldy y6, [constants]                          toeplitz.py:55
   movz x11, #0x11c0
   movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  2160 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x5, #0x1480
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  2161 extrh y[128] = z[50]                         toeplitz.py:56
-  movz x15, #0x1400
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  2162 extrh y[0] = z[34]                           toeplitz.py:56
-  movk x6, #0xc1e0
-  movk x6, #0x1e6, lsl #16
-  .inst 0x00201246 //  2174 vecint z[30] += x[432] + y[480]              toeplitz.py:68
-  add x12, x12, #640
+  .inst 0x0020110b //  1800 extrh x[448] = z[32]                         toeplitz.py:56
+  movz x9, #0xc0a0
+  movk x9, #0x267, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1812 vecint z[38] += x[496] + y[160]              toeplitz.py:68
+  add x8, x3, #2, lsl #12
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201028 //  1780 ldy y3,y4, [scratch+8192]                    pieces.py:51
+  sub x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1801 extrh x[0] = z[36]                           toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1802 extrh y[64] = z[26]                          toeplitz.py:56
+  sub x14, x9, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1814 vecint z[30] += x[432] + y[96]               toeplitz.py:68
+  sub x13, x11, #1024, lsl #12
+  .inst 0x0020110d //  1803 extrh x[448] = z[28]                         toeplitz.py:56
+  movk x9, #0xc020
+  movk x9, #0x165, lsl #16
+  .inst 0x00201249 //  1815 vecint z[22] += x[368] + y[32]               toeplitz.py:68
+  sub x15, x6, #2064, lsl #12
+  .inst 0x0020124f //  1816 vecint z[38] += x[16] + 0                    pieces.py:32
+  movz x6, #0x1140
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1804 extrh x[320] = z[12]                         toeplitz.py:56
+  sub x12, x8, #576
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2128 ldx x6, [scratch+7360]                       pieces.py:51
-  movz x13, #0x1000
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  2163 extrh x[0] = z[40]                           toeplitz.py:56
-  add x9, x0, #768
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //  2140 stz z39, [c+768]                             ntru.py:91
+  .inst 0x0020100c //  1788 ldx x6, [scratch+7616]                       pieces.py:51
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1790 ldx x2, [constants]                          toeplitz.py:55
+  movk x15, #0x64, lsl #16
+  .inst 0x0020124f //  1818 vecint z[6] += x[272] + 0                    pieces.py:32
+  movk x9, #0x100
+  movk x9, #0x266, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1820 vecint z[38] -= x[384] + y[256]              pieces.py:32
+  sub x5, x8, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1792 ldx x4, [scratch+7552]                       pieces.py:51
+  movk x9, #0x1c0
+  movk x9, #0x63, lsl #16
+  .inst 0x00201249 //  1822 vecint z[6] -= x[192] + y[448]               pieces.py:32
+  movz x11, #0x10c0
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //  1805 extrh x[192] = z[1]                          toeplitz.py:56
+  sub x8, x10, #1792, lsl #12
+  .inst 0x00201108 //  1806 extrh y[64] = z[19]                          toeplitz.py:56
+  movk x15, #0x1e7, lsl #16
+  .inst 0x0020124f //  1819 vecint z[30] += x[464] + 0                   pieces.py:32
+  movk x9, #0xc0
+  movk x9, #0x1e4, lsl #16
+  .inst 0x00201249 //  1823 vecint z[30] -= x[256] + y[192]              pieces.py:32
+  movz x7, #0x1400
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  1807 extrh y[0] = z[11]                           toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1810 extrh x[384] = z[20]                         toeplitz.py:56
+  sub x14, x15, #2064, lsl #12
+  .inst 0x0020124e //  1824 vecint z[22] += x[400] + 0                   pieces.py:32
+  movk x15, #0xe5, lsl #16
+  .inst 0x0020124f //  1825 vecint z[14] += x[336] + 0                   pieces.py:32
+  sub x13, x5, #128
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1802 ldx x5,x6, [scratch+7424]                    pieces.py:51
+  movz x6, #0x1100
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1811 extrh x[256] = z[9]                          toeplitz.py:56
+  movz x12, #0x15c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1821 extrh y[448] = z[3]                          toeplitz.py:56
+  movz x16, #0xc1e0
+  movk x16, #0x73, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1833 vecint z[7] += x[240] + y[480]               toeplitz.py:68
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //  1826 ldz z1, [constants]                          toeplitz.py:55
+  add x11, x13, #640
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //  1807 ldy y3,y4, [scratch+8064]                    pieces.py:51
+  movz x8, #0x11c0
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1827 extrh x[448] = z[33]                         toeplitz.py:56
+  sub x9, x9, #4032
+  sub x9, x9, #2015, lsl #12
+  .inst 0x00201249 //  1831 vecint z[22] -= x[384] + y[256]              pieces.py:32
+  movz x7, #0x1500
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //  1828 extrh y[256] = z[43]                         toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //  1829 extrh y[128] = z[27]                         toeplitz.py:56
+  movz x14, #0x1180
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1830 extrh x[384] = z[25]                         toeplitz.py:56
+  sub x15, x9, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1832 vecint z[14] -= x[320] + y[192]              pieces.py:32
+  movz x13, #0x1140
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  1834 extrh x[320] = z[17]                         toeplitz.py:56
+  movk x16, #0xc060
+  movk x16, #0x175, lsl #16
+  .inst 0x00201250 //  1846 vecint z[23] += x[368] + y[96]               toeplitz.py:68
+  sub x6, x16, #64
+  sub x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1847 vecint z[15] += x[304] + y[32]               toeplitz.py:68
+  movz x12, #0x1100
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1835 extrh x[256] = z[13]                         toeplitz.py:56
+  movk x16, #0xc1a0
+  movk x16, #0x12, lsl #16
+  .inst 0x00201250 //  1836 vecint z[1] += x[176] + y[416]               toeplitz.py:68
+  movz x5, #0x10c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  1837 extrh x[192] = z[5]                          toeplitz.py:56
+  sub x11, x6, #3808
+  sub x11, x11, #2071, lsl #12
+  .inst 0x0020124b //  1849 vecint z[7] += x[208] + y[320]               pieces.py:32
+  movz x8, #0x14c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1838 extrh y[192] = z[35]                         toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1839 extrh x[0] = z[41]                           toeplitz.py:56
+  movz x7, #0x1580
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1840 extrh y[384] = z[59]                         toeplitz.py:56
+  movk x6, #0xc0a0
+  movk x6, #0x1f6, lsl #16
+  .inst 0x00201246 //  1850 vecint z[31] += x[432] + y[160]              toeplitz.py:68
+  add x10, x3, #2, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //  1825 ldy y0,y1, [scratch+8192]                    pieces.py:51
+  movz x14, #0x1540
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1841 extrh y[320] = z[51]                         toeplitz.py:56
+  movz x15, #0x1180
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //  1842 extrh x[384] = z[29]                         toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1843 extrh x[128] = z[57]                         toeplitz.py:56
+  add x12, x4, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1829 ldx x3, [constants]                          toeplitz.py:55
+  add x16, x4, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1831 ldy y7, [constants]                          toeplitz.py:55
+  add x5, x6, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1851 vecint z[39] += x[496] + y[224]              toeplitz.py:68
+  movz x11, #0x11c0
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1844 extrh x[448] = z[37]                         toeplitz.py:56
+  sub x8, x10, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //  1833 ldy y2,y3, [scratch+8064]                    pieces.py:51
+  movk x6, #0x4000
+  .inst 0x00201246 //  1856 vecint z[31] += x[400] + y[0]                pieces.py:32
+  movz x9, #0x1040
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //  1845 extrh x[64] = z[49]                          toeplitz.py:56
+  movk x6, #0xc160
+  movk x6, #0x371, lsl #16
+  .inst 0x00201246 //  1857 vecint z[55] += x[112] + y[352]              toeplitz.py:68
+  add x7, x5, #64
+  add x7, x7, #1936, lsl #12
+  .inst 0x00201247 //  1858 vecint z[47] += x[48] + y[288]               toeplitz.py:68
+  add x10, x10, #128
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020102a //  1838 ldy y4,y5, [scratch+8320]                    pieces.py:51
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  1848 extrh x[64] = z[53]                          toeplitz.py:56
+  movk x5, #0xc1a0
+  movk x5, #0x3f2, lsl #16
+  .inst 0x00201245 //  1855 vecint z[63] += x[176] + y[416]              toeplitz.py:68
+  .inst 0x0020100c //  1842 ldx x3, [constants]                          toeplitz.py:55
+  movz x15, #0x1140
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  1852 extrh x[320] = z[21]                         toeplitz.py:56
+  add x13, x8, #528
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1844 ldy y7, [scratch+8592]                       matrices.py:25
+  add x16, x3, #464
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1846 ldy y0, [scratch+8656]                       matrices.py:25
+  movz x11, #0x1000
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  1853 extrh x[0] = z[45]                           toeplitz.py:56
+  movk x7, #0x4100
+  .inst 0x00201247 //  1865 vecint z[47] += x[16] + y[256]               pieces.py:32
+  sub x8, x16, #208
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1848 ldy y6, [scratch+8448]                       pieces.py:51
+  movz x9, #0x1080
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1854 extrh x[128] = z[61]                         toeplitz.py:56
+  sub x6, x6, #288
+  sub x6, x6, #4008, lsl #12
+  .inst 0x00201246 //  1866 vecint z[39] += x[464] + y[64]               pieces.py:32
+  add x10, x2, #1024
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //  1850 ldx x7,x0, [b+1024]                          pieces.py:92
+  movz x14, #0x90, lsl #16
+  movk x14, #0x3, lsl #32
+  .inst 0x0020124e //  1859 vecint z[9] = 0                              pieces.py:93
+  add x5, x0, #1216
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1860 stz z30, [c+1216]                            ntru.py:91
+  sub x15, x16, #1360
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1854 ldy y4, [scratch+7296]                       pieces.py:51
+  add x13, x6, #256
+  add x13, x13, #4000, lsl #12
+  .inst 0x0020124d //  1867 vecint z[55] += x[80] + y[320]               pieces.py:32
+  sub x16, x16, #1488
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1856 ldx x1, [scratch+7168]                       pieces.py:51
+  movk x6, #0x40c0
+  movk x6, #0x175, lsl #16
+  .inst 0x00201246 //  1864 vecint z[23] += x[336] + y[192]              pieces.py:32
+  movk x7, #0x4180
+  movk x7, #0x3f2, lsl #16
+  .inst 0x00201247 //  1870 vecint z[63] += x[144] + y[384]              ntru.py:91
+  movk x6, #0x100
+  movk x6, #0x3f1, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1878 vecint z[63] -= x[64] + y[256]               ntru.py:91
+  add x11, x0, #1088
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  1861 stz z14, [c+1088]                            ntru.py:91
+  add x8, x2, #1152
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201008 //  1860 ldx x1,x2, [b+1152]                          pieces.py:92
+  movz x9, #0x1540
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  1862 extrh y[320] = z[0]                          toeplitz.py:69
+  add x10, x0, #1152
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //  1863 stz z22, [c+1152]                            ntru.py:91
+  movk x7, #0x4080
+  movk x7, #0xf4, lsl #16
+  .inst 0x00201247 //  1868 vecint z[15] += x[272] + y[128]              pieces.py:32
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1869 extrh x[256] = z[4]                          toeplitz.py:56
+  add x5, x13, #2080, lsl #12
+  .inst 0x00201245 //  1883 vecint z[63] += x[208] + y[320]              ntru.py:91
+  add x15, x2, #1280
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1866 ldx x4, [b+1280]                             pieces.py:92
+  .inst 0x0020102c //  1868 ldy y3, [constants]                          pieces.py:93
+  sub x13, x16, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1870 ldx x3, [scratch+7104]                       pieces.py:51
+  add x16, x2, #1344
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1872 ldx x5, [b+1344]                             pieces.py:92
+  add x6, x0, #1344
+  movk x6, #0x2e00, lsl #48
+  .inst 0x002010a6 //  1871 stz z46, [c+1344]                            ntru.py:91
+  add x11, x0, #1280
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //  1872 stz z38, [c+1280]                            ntru.py:91
+  add x8, x0, #1024
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //  1873 stz z6, [c+1024]                             ntru.py:91
+  add x9, x2, #960
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1874 ldx x6, [b+960]                              pieces.py:92
+  movz x10, #0x1ea
+  movk x10, #0x807, lsl #16
+  .inst 0x002011ca //  1874 mac16 z[0::2] = x[448] (*) y[490]            toeplitz.py:42
+  movz x7, #0x1e2
+  .inst 0x002011c7 //  1879 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  add x14, x13, #1872
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1876 ldy y1, [scratch+8976]                       matrices.py:25
+  movz x5, #0x1da
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1884 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  movz x15, #0x1d2
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1888 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  movz x12, #0x1ca
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1892 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  add x13, x13, #1936
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1880 ldy y2, [scratch+9040]                       matrices.py:25
+  movz x16, #0x373, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1896 vecint z[55] -= x[192] + 0                   pieces.py:32
+  sub x6, x13, #2064
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1882 ldx x3, [scratch+6976]                       pieces.py:51
+  movk x16, #0xc0
+  movk x16, #0x95, lsl #16
+  movk x16, #0x9d, lsl #32
+  .inst 0x00201250 //  1897 vecint z[9]{:29} += x[320] + y[192]          pieces.py:93
+  movz x11, #0x1c2
+  movk x11, #0x5, lsl #16
+  movk x11, #0xba00, lsl #32
+  .inst 0x002011cb //  1898 mac16 z[0::2] += x[320]{:29} (*) y[450]      toeplitz.py:42
+  add x8, x13, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1885 ldy y5, [scratch+9424]                       matrices.py:25
+  sub x9, x8, #2704
+  .inst 0x00201009 //  1887 ldx x5, [scratch+6720]                       pieces.py:51
+  movz x10, #0x75, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1911 vecint z[7] -= x[320] + 0                    pieces.py:32
+  add x7, x13, #320
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1889 ldy y4, [scratch+9360]                       matrices.py:25
+  movz x14, #0x1140
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  1912 extrh x[320] = z[9]                          pieces.py:93
+  movz x5, #0xf86a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1902 mac16 z[0::2] += x[446] (*) y[106]           toeplitz.py:42
+  movk x10, #0x273, lsl #16
+  .inst 0x0020124a //  1906 vecint z[39] -= x[192] + 0                   pieces.py:32
+  sub x15, x6, #192
+  .inst 0x0020100f //  1892 ldx x3, [scratch+6784]                       pieces.py:51
+  movk x10, #0xf3, lsl #16
+  .inst 0x0020124a //  1917 vecint z[15] -= x[192] + 0                   pieces.py:32
+  add x12, x2, #1216
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1894 ldx x3, [b+1216]                             pieces.py:92
+  movz x13, #0xf862
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1907 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
+  movz x6, #0xf85a
+  .inst 0x002011c6 //  1913 mac16 z[0::2] += x[62] (*) y[90]             toeplitz.py:42
+  movz x16, #0xf852
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1918 mac16 z[0::2] += x[126] (*) y[82]            toeplitz.py:42
+  movz x11, #0xf84a
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1922 mac16 z[0::2] += x[254] (*) y[74]            toeplitz.py:42
+  movz x8, #0xf842
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1926 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  add x9, x7, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1900 ldy y2, [scratch+10128]                      matrices.py:25
+  add x7, x7, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1902 ldy y7, [scratch+9808]                       matrices.py:25
+  add x14, x15, #2960
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1904 ldy y6, [scratch+9744]                       matrices.py:25
+  sub x5, x5, #1856
+  .inst 0x002011c5 //  1930 mac16 z[0::2] += x[444] (*) y[298]           toeplitz.py:42
+  sub x15, x13, #1856
+  .inst 0x002011cf //  1934 mac16 z[0::2] += x[508] (*) y[290]           toeplitz.py:42
+  movz x10, #0xf11a
+  .inst 0x002011ca //  1938 mac16 z[0::2] += x[60] (*) y[282]            toeplitz.py:42
+  sub x12, x16, #1856
+  .inst 0x002011cc //  1942 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
+  sub x13, x11, #1856
+  .inst 0x002011cd //  1946 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
+  sub x6, x8, #1856
+  .inst 0x002011c6 //  1950 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
+  sub x16, x5, #1920
+  .inst 0x002011d0 //  1954 mac16 z[0::2] += x[442] (*) y[426]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //  1958 mac16 z[0::2] += x[506] (*) y[418]           toeplitz.py:42
+  movz x8, #0xe99a
+  .inst 0x002011c8 //  1962 mac16 z[0::2] += x[58] (*) y[410]            toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1966 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
+  sub x7, x13, #1920
+  .inst 0x002011c7 //  1970 mac16 z[0::2] += x[250] (*) y[394]           toeplitz.py:42
+  sub x14, x6, #1920
+  .inst 0x002011ce //  1974 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
+  add x5, x3, #2000
+  add x5, x5, #2, lsl #12
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1915 ldy y3, [scratch+10192]                      matrices.py:25
+  add x15, x3, #2320
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1917 ldy y0, [scratch+10512]                      matrices.py:25
+  add x10, x15, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1919 ldy y5, [scratch+10896]                      matrices.py:25
+  sub x12, x16, #2304
+  .inst 0x002011cc //  1978 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
+  sub x13, x11, #2304
+  .inst 0x002011cd //  1982 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
+  add x6, x15, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1921 ldy y6, [scratch+10960]                      matrices.py:25
+  movz x16, #0xe09a
+  .inst 0x002011d0 //  1986 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
+  sub x11, x9, #2304
+  .inst 0x002011cb //  1990 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
+  sub x8, x7, #2304
+  .inst 0x002011c8 //  1994 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  add x9, x15, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1924 ldy y4, [scratch+11344]                      matrices.py:25
+  sub x7, x14, #2304
+  .inst 0x002011c7 //  1998 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  add x14, x5, #1088
+  .inst 0x0020102e //  1926 ldy y3, [scratch+11280]                      matrices.py:25
+  add x5, x15, #762
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1928 ldy y2, [scratch+11274]                      matrices.py:25
+  add x15, x15, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1930 ldy y1, [scratch+10576]                      matrices.py:25
+  sub x10, x12, #2176
+  .inst 0x002011ca //  2002 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
+  sub x12, x13, #2176
+  .inst 0x002011cc //  2006 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
+  movz x13, #0xd81a
+  .inst 0x002011cd //  2010 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
+  sub x6, x11, #2176
+  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
+  sub x16, x8, #2176
+  .inst 0x002011d0 //  2018 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //  2022 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
+  sub x8, x10, #1728
+  .inst 0x002011c8 //  2026 mac16 z[0::2] += x[436] (*) y[362]           toeplitz.py:42
+  sub x9, x12, #1728
+  .inst 0x002011c9 //  2030 mac16 z[0::2] += x[500] (*) y[354]           toeplitz.py:42
+  movz x7, #0xd15a
+  .inst 0x002011c7 //  2034 mac16 z[0::2] += x[52] (*) y[346]            toeplitz.py:42
+  sub x14, x6, #1728
+  .inst 0x002011ce //  2038 mac16 z[0::2] += x[116] (*) y[338]           toeplitz.py:42
+  sub x5, x16, #1728
+  .inst 0x002011c5 //  2042 mac16 z[0::2] += x[244] (*) y[330]           toeplitz.py:42
+  sub x15, x11, #1728
+  .inst 0x002011cf //  2046 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
+  sub x10, x10, #3904
+  .inst 0x002011ca //  2050 mac16 z[0::2] += x[434] (*) y[234]           toeplitz.py:42
+  sub x12, x12, #3904
+  .inst 0x002011cc //  2054 mac16 z[0::2] += x[498] (*) y[226]           toeplitz.py:42
+  movz x13, #0xc8da
+  .inst 0x002011cd //  2058 mac16 z[0::2] += x[50] (*) y[218]            toeplitz.py:42
+  sub x6, x6, #3904
+  .inst 0x002011c6 //  2062 mac16 z[0::2] += x[114] (*) y[210]           toeplitz.py:42
+  sub x16, x16, #3904
+  .inst 0x002011d0 //  2066 mac16 z[0::2] += x[242] (*) y[202]           toeplitz.py:42
+  sub x11, x11, #3904
+  .inst 0x002011cb //  2070 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
+  add x8, x3, #2698
+  add x8, x8, #2, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1983 ldy y6, [scratch+10890]                      matrices.py:25
+  sub x9, x8, #768
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1985 ldy y1, [scratch+10122]                      matrices.py:25
+  sub x7, x8, #2954
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1987 ldy y7, [scratch+7936]                       pieces.py:51
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1989 ldx x6, [constants]                          pieces.py:91
+  movz x5, #0xc880
+  movk x5, #0x5, lsl #16
+  movk x5, #0x9000, lsl #32
+  .inst 0x002011c5 //  2074 mac16 z[0::2] += x[370]{:8} (*) y[128]       toeplitz.py:47
+  add x15, x3, #2752
+  add x15, x15, #1, lsl #12
+  .inst 0x0020100f //  1991 ldx x0, [scratch+6848]                       pieces.py:51
+  sub x10, x7, #896
+  .inst 0x0020100a //  1993 ldx x7, [scratch+7040]                       pieces.py:51
+  movz x12, #0x2f7, lsl #16
+  movk x12, #0x8005, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2078 vecint z[47] -= x[448] + 0                   pieces.py:32
+  .inst 0x00201007 //  1995 ldx x7, [scratch+7936]                       pieces.py:51
+  add x13, x5, #2304
+  .inst 0x002011cd //  2079 mac16 z[0::2] += x[372]{:8} (*) y[384]       toeplitz.py:47
+  movk x12, #0x3f7, lsl #16
+  .inst 0x0020124c //  2083 vecint z[63] -= x[448] + 0                   ntru.py:91
+  add x6, x15, #320
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1999 ldx x2, [scratch+7168]                       pieces.py:51
+  add x16, x15, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2001 ldx x4, [scratch+6912]                       pieces.py:51
+  add x11, x16, #3594
+  .inst 0x0020102b //  2003 ldy y4, [scratch+10506]                      matrices.py:25
+  movk x12, #0x1f4, lsl #16
+  .inst 0x0020124c //  2084 vecint z[31] -= x[256] + 0                   pieces.py:32
+  movk x5, #0xd900
+  .inst 0x002011c5 //  2085 mac16 z[0::2] += x[374]{:8} (*) y[256]       toeplitz.py:47
+  add x8, x5, #1856
+  .inst 0x002011c8 //  2089 mac16 z[0::2] += x[376]{:8} (*) y[64]        toeplitz.py:47
+  movz x9, #0x1580
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  2103 extrh y[384] = z[18]                         toeplitz.py:56
+  movz x14, #0x1500
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2104 extrh y[256] = z[2]                          toeplitz.py:56
+  movz x15, #0x1140
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  2105 extrh x[320] = z[0]                          toeplitz.py:56
+  movz x10, #0x1540
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  2106 extrh y[320] = z[10]                         toeplitz.py:56
+  movz x7, #0x11c0
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  2107 extrh x[448] = z[16]                         toeplitz.py:56
+  movz x13, #0x1180
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  2108 extrh x[384] = z[8]                          toeplitz.py:56
+  movz x6, #0xc120
+  movk x6, #0x65, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2120 vecint z[6] += x[368] + y[288]               toeplitz.py:68
   add x16, x0, #832
   movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  2141 stz z47, [c+832]                             ntru.py:91
-  add x8, x6, #3648
-  add x8, x8, #2063, lsl #12
-  .inst 0x00201248 //  2175 vecint z[38] += x[496] + y[32]               toeplitz.py:68
-  add x7, x12, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2141 ldx x7, [scratch+7424]                       pieces.py:51
-  add x14, x6, #3712
-  add x14, x14, #3999, lsl #12
-  .inst 0x0020124e //  2176 vecint z[46] += x[48] + y[96]                toeplitz.py:68
-  add x10, x3, #2752
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  2143 ldx x0, [scratch+6848]                       pieces.py:51
-  movz x11, #0x1580
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  2164 extrh y[384] = z[12]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  2165 extrh y[320] = z[4]                          toeplitz.py:56
-  movk x6, #0x150
-  movk x6, #0x64, lsl #16
-  .inst 0x00201246 //  2177 vecint z[6] += x[256] + y[336]               pieces.py:28
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2152 ldy y5, [constants]                          toeplitz.py:55
-  movz x12, #0x1400
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  2170 extrh y[0] = z[28]                           toeplitz.py:56
-  movz x13, #0x15c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  2171 extrh y[448] = z[20]                         toeplitz.py:56
-  add x9, x6, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  2183 vecint z[14] += x[320] + y[400]              pieces.py:28
-  movz x16, #0x1080
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  2172 extrh x[128] = z[56]                         toeplitz.py:56
-  add x8, x10, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2157 ldx x5, [scratch+7104]                       pieces.py:51
-  movz x7, #0x14c0
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //  2173 extrh y[192] = z[58]                         toeplitz.py:56
-  movz x14, #0x66, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2181 vecint z[6] += x[384] + 0                    pieces.py:28
-  add x10, x6, #128
-  add x10, x10, #4032, lsl #12
-  .inst 0x0020124a //  2184 vecint z[22] += x[0] + y[464]                pieces.py:28
-  add x11, x3, #3456
-  add x11, x11, #1, lsl #12
-  .inst 0x0020100b //  2161 ldx x0, [scratch+7552]                       pieces.py:51
-  movk x6, #0xc0e0
-  movk x6, #0x3e2, lsl #16
-  .inst 0x00201246 //  2185 vecint z[62] += x[176] + y[224]              toeplitz.py:68
-  sub x5, x6, #64
-  sub x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  2186 vecint z[54] += x[112] + y[160]              toeplitz.py:68
-  movz x15, #0x1580
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //  2178 extrh y[384] = z[1]                          toeplitz.py:69
-  sub x12, x11, #384
+  .inst 0x002010b0 //  2093 stz z47, [c+832]                             ntru.py:91
+  add x11, x6, #64
+  add x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  2121 vecint z[14] += x[432] + y[352]              toeplitz.py:68
+  add x12, x3, #3712
+  add x12, x12, #1, lsl #12
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2165 ldx x6, [scratch+7168]                       pieces.py:51
-  add x13, x11, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2167 ldy y2, [scratch+7936]                       pieces.py:51
-  sub x9, x11, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2169 ldx x1, [scratch+7488]                       pieces.py:51
-  sub x16, x7, #1536, lsl #12
-  .inst 0x00201110 //  2179 extrh y[192] = z[52]                         toeplitz.py:56
-  sub x8, x13, #1024
-  .inst 0x00201008 //  2171 ldx x2, [scratch+6912]                       pieces.py:51
-  add x7, x14, #2064, lsl #12
-  .inst 0x00201247 //  2187 vecint z[14] += x[448] + 0                   pieces.py:28
-  add x14, x11, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2173 ldx x7, [scratch+7808]                       pieces.py:51
-  movz x10, #0x1500
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  2180 extrh y[256] = z[60]                         toeplitz.py:56
-  add x11, x6, #48
-  add x11, x11, #52, lsl #12
-  .inst 0x0020124b //  2192 vecint z[62] += x[384] + y[272]              ntru.py:91
-  sub x6, x6, #16
-  sub x6, x6, #2012, lsl #12
-  .inst 0x00201246 //  2193 vecint z[54] += x[320] + y[208]              pieces.py:28
+  .inst 0x0020100c //  2047 ldx x6, [scratch+7808]                       pieces.py:51
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  2049 ldy y5, [constants]                          toeplitz.py:55
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2051 ldy y3, [constants]                          toeplitz.py:55
+  .inst 0x00201084 //  2109 ldz z0, [constants]                          toeplitz.py:55
+  sub x9, x12, #1088
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2053 ldx x3, [scratch+6720]                       pieces.py:51
+  sub x14, x12, #1152
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2055 ldx x1, [scratch+6656]                       pieces.py:51
+  movz x15, #0x1480
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //  2094 extrh y[128] = z[1]                          toeplitz.py:69
+  add x10, x0, #768
+  movk x10, #0x2700, lsl #48
+  .inst 0x002010aa //  2095 stz z39, [c+768]                             ntru.py:91
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2059 ldx x4, [constants]                          toeplitz.py:55
+  sub x7, x6, #64
+  sub x7, x7, #1552, lsl #12
+  .inst 0x00201247 //  2117 vecint z[0] += x[304] + y[224]               toeplitz.py:68
+  movz x13, #0x1100
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  2110 extrh x[256] = z[56]                         toeplitz.py:56
+  .inst 0x00201005 //  2067 ldx x5, [constants]                          toeplitz.py:55
+  movz x6, #0x1440
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  2111 extrh y[64] = z[42]                          toeplitz.py:56
+  movz x16, #0x14c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  2112 extrh y[192] = z[58]                         toeplitz.py:56
+  .inst 0x00201028 //  2075 ldy y4, [constants]                          toeplitz.py:55
+  movk x7, #0x3e4, lsl #16
+  .inst 0x00201247 //  2124 vecint z[62] += x[304] + y[224]              toeplitz.py:68
+  movz x11, #0x1500
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  2113 extrh y[256] = z[60]                         toeplitz.py:56
+  sub x12, x7, #4048
+  sub x12, x12, #43, lsl #12
+  .inst 0x0020124c //  2128 vecint z[62] += x[128] + y[272]              ntru.py:91
+  add x9, x9, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2084 ldx x2, [scratch+7360]                       pieces.py:51
+  add x14, x7, #4000
+  add x14, x14, #19, lsl #12
+  .inst 0x0020124e //  2132 vecint z[62] += x[384] + y[128]              ntru.py:91
+  movz x15, #0x1180
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  2096 extrh x[384] = z[5]                          toeplitz.py:56
+  add x10, x7, #224
+  add x10, x10, #8, lsl #12
+  .inst 0x0020124a //  2136 vecint z[62] += x[336] + y[448]              ntru.py:91
+  sub x13, x9, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2090 ldx x6, [scratch+6784]                       pieces.py:51
   add x5, x9, #256
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2175 ldx x5, [scratch+7744]                       pieces.py:51
-  add x15, x0, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //  2195 stz z6, [c]                                  ntru.py:91
-  movz x12, #0x1440
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  2182 extrh y[64] = z[36]                          toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2188 extrh x[256] = z[5]                          toeplitz.py:56
-  add x9, x7, #1952, lsl #12
-  .inst 0x00201249 //  2191 vecint z[22] += x[64] + 0                    pieces.py:28
-  sub x16, x14, #768
+  .inst 0x00201005 //  2092 ldx x5, [scratch+7616]                       pieces.py:51
+  add x6, x0, #960
+  movk x6, #0x3f00, lsl #48
+  .inst 0x002010a6 //  2097 stz z63, [c+960]                             ntru.py:91
+  movz x16, #0x15c0
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  2114 extrh y[448] = z[26]                         toeplitz.py:56
+  add x8, x0, #896
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //  2098 stz z55, [c+896]                             ntru.py:91
+  movz x7, #0x170, lsl #16
+  movk x7, #0x8005, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2099 vecint z[23] -= x[0] + 0                     pieces.py:32
+  add x11, x0, #512
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  2100 stz z7, [c+512]                              ntru.py:91
+  add x12, x0, #576
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  2101 stz z15, [c+576]                             ntru.py:91
+  movz x9, #0x1000
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //  2115 extrh x[0] = z[24]                           toeplitz.py:56
+  movk x10, #0xc1a0
+  movk x10, #0x167, lsl #16
+  .inst 0x0020124a //  2127 vecint z[22] += x[496] + y[416]              toeplitz.py:68
+  sub x14, x5, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  2101 ldx x7, [scratch+7424]                       pieces.py:51
+  movk x7, #0x3e1, lsl #16
+  .inst 0x00201247 //  2140 vecint z[62] -= x[64] + 0                    ntru.py:91
+  movz x15, #0x1040
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //  2116 extrh x[64] = z[32]                          toeplitz.py:56
+  movz x13, #0x1400
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  2118 extrh y[0] = z[34]                           toeplitz.py:56
+  add x5, x10, #64
+  add x5, x5, #1936, lsl #12
+  .inst 0x00201245 //  2130 vecint z[30] += x[48] + y[480]               toeplitz.py:68
+  movz x6, #0x1540
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  2119 extrh y[320] = z[4]                          toeplitz.py:56
+  add x16, x3, #2752
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //  2107 ldx x0, [scratch+6848]                       pieces.py:51
+  movz x8, #0x1480
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  2122 extrh y[128] = z[50]                         toeplitz.py:56
+  movz x11, #0x15c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  2123 extrh y[448] = z[20]                         toeplitz.py:56
+  movz x12, #0x1580
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  2125 extrh y[384] = z[12]                         toeplitz.py:56
+  movk x10, #0x150
+  movk x10, #0x63, lsl #16
+  .inst 0x0020124a //  2137 vecint z[6] += x[192] + y[336]               pieces.py:28
+  movk x7, #0x62, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //  2141 vecint z[6] += x[128] + 0                    pieces.py:28
+  add x9, x0, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 //  2155 stz z6, [c]                                  ntru.py:91
+  sub x14, x5, #80
+  sub x14, x14, #4012, lsl #12
+  .inst 0x0020124e //  2138 vecint z[14] += x[384] + y[400]              pieces.py:28
+  movz x15, #0x10c0
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //  2126 extrh x[192] = z[48]                         toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //  2129 extrh x[128] = z[40]                         toeplitz.py:56
+  add x5, x0, #704
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  2131 stz z31, [c+704]                             ntru.py:91
+  add x6, x16, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2118 ldx x6, [scratch+6976]                       pieces.py:51
+  movk x10, #0xc020
+  movk x10, #0x261, lsl #16
+  .inst 0x0020124a //  2142 vecint z[38] += x[112] + y[32]               toeplitz.py:68
+  add x16, x16, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2180 ldx x1, [scratch+7040]                       pieces.py:51
-  add x8, x6, #176
-  add x8, x8, #2080, lsl #12
-  .inst 0x00201248 //  2196 vecint z[62] += x[448] + y[384]              ntru.py:91
-  sub x7, x14, #832
-  .inst 0x00201007 //  2182 ldx x7, [scratch+6976]                       pieces.py:51
-  movk x6, #0x10
-  movk x6, #0x1e2, lsl #16
-  .inst 0x00201246 //  2194 vecint z[30] += x[128] + y[16]               pieces.py:28
-  sub x14, x14, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2184 ldx x2, [scratch+6656]                       pieces.py:51
-  add x10, x0, #64
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  2201 stz z14, [c+64]                              ntru.py:91
-  add x11, x7, #704
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2186 ldx x6, [scratch+7680]                       pieces.py:51
-  movk x6, #0x4080
-  movk x6, #0x3e3, lsl #16
-  .inst 0x00201246 //  2200 vecint z[62] += x[208] + y[128]              ntru.py:91
-  add x5, x7, #640
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  2188 ldx x4, [scratch+7616]                       pieces.py:51
-  movz x15, #0x1480
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  2189 extrh y[128] = z[44]                         toeplitz.py:56
-  add x12, x9, #2032, lsl #12
-  .inst 0x0020124c //  2198 vecint z[30] += x[0] + 0                     pieces.py:28
-  movk x9, #0x365, lsl #16
-  .inst 0x00201249 //  2197 vecint z[54] += x[320] + 0                   pieces.py:28
-  add x13, x0, #128
-  movk x13, #0x1600, lsl #48
-  .inst 0x002010ad //  2205 stz z22, [c+128]                             ntru.py:91
-  movk x8, #0x90
-  movk x8, #0x2e1, lsl #16
-  .inst 0x00201248 //  2202 vecint z[46] += x[64] + y[144]               pieces.py:28
-  movk x6, #0x50
-  movk x6, #0x267, lsl #16
-  .inst 0x00201246 //  2204 vecint z[38] += x[448] + y[80]               pieces.py:28
-  movk x9, #0x3e2, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //  2206 vecint z[62] -= x[128] + 0                   ntru.py:91
-  movk x12, #0x2e6, lsl #16
-  .inst 0x0020124c //  2208 vecint z[46] += x[384] + 0                   pieces.py:28
-  sub x16, x12, #2080, lsl #12
-  .inst 0x00201250 //  2210 vecint z[38] += x[256] + 0                   pieces.py:28
-  add x7, x0, #384
-  movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //  2211 stz z54, [c+384]                             ntru.py:91
-  add x14, x0, #192
-  movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  2212 stz z30, [c+192]                             ntru.py:91
-  add x10, x0, #448
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  2220 stz z62, [c+448]                             ntru.py:91
-  add x11, x0, #320
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  2222 stz z46, [c+320]                             ntru.py:91
+  .inst 0x00201010 //  2120 ldx x1, [scratch+6912]                       pieces.py:51
+  movz x8, #0x1400
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  2133 extrh y[0] = z[28]                           toeplitz.py:56
+  movk x10, #0xc0a0
+  movk x10, #0x363, lsl #16
+  .inst 0x0020124a //  2139 vecint z[54] += x[240] + y[160]              toeplitz.py:68
+  add x11, x0, #448
+  movk x11, #0x3e00, lsl #48
+  .inst 0x002010ab //  2154 stz z62, [c+448]                             ntru.py:91
+  add x12, x7, #2128, lsl #12
+  .inst 0x0020124c //  2143 vecint z[14] += x[448] + 0                   pieces.py:28
+  movk x14, #0xc060
+  movk x14, #0x2e2, lsl #16
+  .inst 0x0020124e //  2144 vecint z[46] += x[176] + y[96]               toeplitz.py:68
+  movz x7, #0x1440
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  2134 extrh y[64] = z[36]                          toeplitz.py:56
+  movz x9, #0x1480
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  2135 extrh y[128] = z[44]                         toeplitz.py:56
+  sub x15, x10, #80
+  sub x15, x15, #4060, lsl #12
+  .inst 0x0020124f //  2147 vecint z[38] += x[384] + y[80]               pieces.py:28
+  movk x12, #0x265, lsl #16
+  .inst 0x0020124c //  2151 vecint z[38] += x[320] + 0                   pieces.py:28
+  add x13, x6, #768
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2130 ldx x2, [scratch+7744]                       pieces.py:51
   add x5, x0, #256
   movk x5, #0x2600, lsl #48
-  .inst 0x002010a5 //  2224 stz z38, [c+256]                             ntru.py:91
+  .inst 0x002010a5 //  2165 stz z38, [c+256]                             ntru.py:91
+  movk x10, #0x10
+  movk x10, #0x1e1, lsl #16
+  .inst 0x0020124a //  2146 vecint z[30] += x[64] + y[16]                pieces.py:28
+  movz x6, #0x14c0
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //  2145 extrh y[192] = z[52]                         toeplitz.py:56
+  add x16, x0, #640
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //  2148 stz z23, [c+640]                             ntru.py:91
+  add x8, x0, #64
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  2157 stz z14, [c+64]                              ntru.py:91
+  sub x11, x13, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  2136 ldx x6, [scratch+7552]                       pieces.py:51
+  sub x14, x13, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  2138 ldx x5, [scratch+7488]                       pieces.py:51
+  sub x7, x10, #3648
+  sub x7, x7, #2063, lsl #12
+  .inst 0x00201247 //  2149 vecint z[22] += x[0] + y[464]                pieces.py:28
+  movk x12, #0x165, lsl #16
+  .inst 0x0020124c //  2160 vecint z[22] += x[320] + 0                   pieces.py:28
+  add x9, x0, #128
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //  2174 stz z22, [c+128]                             ntru.py:91
+  sub x15, x13, #640
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2141 ldx x3, [scratch+7104]                       pieces.py:51
+  sub x13, x13, #64
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2143 ldx x4, [scratch+7680]                       pieces.py:51
+  sub x5, x11, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2145 ldx x7, [scratch+7040]                       pieces.py:51
+  add x10, x12, #2064, lsl #12
+  .inst 0x0020124a //  2158 vecint z[30] += x[384] + 0                   pieces.py:28
+  add x6, x0, #192
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  2172 stz z30, [c+192]                             ntru.py:91
+  movk x7, #0xd0
+  movk x7, #0x363, lsl #16
+  .inst 0x00201247 //  2163 vecint z[54] += x[192] + y[208]              pieces.py:28
+  movk x12, #0x362, lsl #16
+  .inst 0x0020124c //  2167 vecint z[54] += x[128] + 0                   pieces.py:28
+  sub x16, x7, #64
+  sub x16, x16, #1984, lsl #12
+  .inst 0x00201250 //  2168 vecint z[46] += x[448] + y[144]              pieces.py:28
+  add x8, x10, #4064, lsl #12
+  .inst 0x00201248 //  2173 vecint z[46] += x[256] + 0                   pieces.py:28
+  add x11, x0, #320
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  2187 stz z46, [c+320]                             ntru.py:91
+  add x14, x0, #384
+  movk x14, #0x3600, lsl #48
+  .inst 0x002010ae //  2181 stz z54, [c+384]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

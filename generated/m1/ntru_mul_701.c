@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2203 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2098; 2152 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3975 +57,4100 @@ __attribute__((noinline)) static void amx_ntru_mul_701_m1_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1024);
-  AMX(4, x5); //     0 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x6, x1, 1040);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     4 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x7, x1, 1056);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     6 ldz z4, [a+1056]                             pieces.py:79
-  ADD(x8, x1, 1072);
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //    10 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    11 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x10, x1, 1104);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //    12 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x11, x1, 1120);
-  MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //    13 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x12, x1, 1136);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    14 ldz z14, [a+1136]                            pieces.py:79
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //    15 ldz z16, [a+1152]                            pieces.py:79
-  ADD(x14, x1, 1168);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    16 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x15, x1, 1184);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    18 ldz z20, [a+1184]                            pieces.py:79
-  ADD(x16, x1, 1338);
-  AMX(0, x16); //    11 ldx x0, [a+1338]                             pieces.py:79
-  ADD(x5, x1, 1200);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    20 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    22 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    14 ldx x1, [a]                                  pieces.py:79
-  ADD(x8, x1, 1232);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //    23 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x9, x1, 1248);
-  MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //    24 ldz z28, [a+1248]                            pieces.py:79
-  ADD(x10, x1, 1264);
-  MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); //    25 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x11, x1, 1280);
-  MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //    26 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x12, x1, 1296);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //    27 ldz z34, [a+1296]                            pieces.py:79
-  ADD(x13, x1, 1312);
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //    28 ldz z36, [a+1312]                            pieces.py:79
-  ADD(x14, x1, 1328);
-  MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //    29 ldz z38, [a+1328]                            pieces.py:79
-  ADD(x15, x7, 512);
-  AMX(4, x15); //    30 ldz z1, [a+512]                              pieces.py:79
-  ADD(x16, x1, 528);
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //    31 ldz z3, [a+528]                              pieces.py:79
-  ADD(x5, x1, 544);
-  MOVK(x5, 0x500, 48);
-  AMX(4, x5); //    32 ldz z5, [a+544]                              pieces.py:79
-  ADD(x6, x1, 560);
-  MOVK(x6, 0x700, 48);
-  AMX(4, x6); //    33 ldz z7, [a+560]                              pieces.py:79
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //    34 ldz z9, [a+576]                              pieces.py:79
-  ADD(x8, x1, 592);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //    35 ldz z11, [a+592]                             pieces.py:79
-  ADD(x9, x1, 608);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); //    36 ldz z13, [a+608]                             pieces.py:79
-  ADD(x10, x1, 624);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //    37 ldz z15, [a+624]                             pieces.py:79
-  ADD(x11, x1, 640);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //    38 ldz z17, [a+640]                             pieces.py:79
-  ADD(x12, x1, 656);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //    39 ldz z19, [a+656]                             pieces.py:79
-  ADD(x13, x1, 672);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //    40 ldz z21, [a+672]                             pieces.py:79
-  ADD(x14, x1, 688);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    41 ldz z23, [a+688]                             pieces.py:79
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //    42 ldz z25, [a+704]                             pieces.py:79
-  ADD(x16, x1, 720);
-  MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //    43 ldz z27, [a+720]                             pieces.py:79
-  MOVZ(x5, 0x1800, 0);
-  MOVK(x5, 0x1a80, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    44 mac16 z[40] = x[6]                           pieces.py:79
-  ADD(x6, x5, 2113536);
-  AMX(14, x6); //    45 mac16 z[42] = x[22]                          pieces.py:79
-  ADD(x7, x5, 4227072);
-  AMX(14, x7); //    46 mac16 z[44] = x[38]                          pieces.py:79
-  ADD(x8, x5, 6340608);
-  AMX(14, x8); //    47 mac16 z[46] = x[54]                          pieces.py:79
-  ADD(x9, x1, 736);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    48 ldz z29, [a+736]                             pieces.py:79
-  ADD(x10, x1, 752);
-  MOVK(x10, 0x1f00, 48);
-  AMX(4, x10); //    49 ldz z31, [a+752]                             pieces.py:79
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //    50 ldz z33, [a+768]                             pieces.py:79
-  ADD(x12, x1, 784);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //    51 ldz z35, [a+784]                             pieces.py:79
-  ADD(x13, x1, 800);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //    52 ldz z37, [a+800]                             pieces.py:79
-  ADD(x14, x1, 816);
-  MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //    53 ldz z39, [a+816]                             pieces.py:79
-  ADD(x15, x1, 832);
-  MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //    54 ldz z41, [a+832]                             pieces.py:79
-  ADD(x16, x1, 848);
-  MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); //    55 ldz z43, [a+848]                             pieces.py:79
-  ADD(x5, x1, 864);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    56 ldz z45, [a+864]                             pieces.py:79
-  ADD(x6, x1, 880);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    57 ldz z47, [a+880]                             pieces.py:79
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    58 ldz z49, [a+896]                             pieces.py:79
-  ADD(x8, x1, 912);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    59 ldz z51, [a+912]                             pieces.py:79
-  ADD(x9, x1, 928);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //    60 ldz z53, [a+928]                             pieces.py:79
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    61 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //    62 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(9, x12); //    63 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(9, x13); //    64 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  ADD(x14, x3, 3486);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //    73 stx x2, [scratch+3486]                       matrices.py:67
-  ADD(x15, x14, -1552);
-  AMX(2, x15); //    74 stx x2, [scratch+1934]                       matrices.py:67
-  ADD(x16, x14, -3104);
-  AMX(2, x16); //    75 stx x2, [scratch+382]                        matrices.py:67
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    65 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  ADD(x6, x3, 4062);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    76 stx x3, [scratch+4062]                       matrices.py:67
-  ADD(x7, x6, -1552);
-  AMX(2, x7); //    77 stx x3, [scratch+2510]                       matrices.py:67
-  ADD(x8, x6, -3104);
-  AMX(2, x8); //    78 stx x3, [scratch+958]                        matrices.py:67
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //    66 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x10, x3, 32);
-  AMX(3, x10); //    79 sty y0, [scratch+32]                         matrices.py:67
-  ADD(x11, x3, 3086);
-  AMX(3, x11); //    80 sty y0, [scratch+3086]                       matrices.py:67
-  ADD(x12, x3, 1534);
-  AMX(3, x12); //    81 sty y0, [scratch+1534]                       matrices.py:67
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //    68 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  ADD(x14, x3, 608);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //    82 sty y1, [scratch+608]                        matrices.py:67
-  ADD(x15, x14, 3054);
-  AMX(3, x15); //    83 sty y1, [scratch+3662]                       matrices.py:67
-  ADD(x16, x14, 1502);
-  AMX(3, x16); //    84 sty y1, [scratch+2110]                       matrices.py:67
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //    72 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  ADD(x6, x3, 1184);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //    85 sty y2, [scratch+1184]                       matrices.py:67
-  ADD(x7, x6, 3054);
-  AMX(3, x7); //    86 sty y2, [scratch+4238]                       matrices.py:67
-  ADD(x8, x6, 1502);
-  AMX(3, x8); //    87 sty y2, [scratch+2686]                       matrices.py:67
-  ADD(x9, x1, 944);
-  MOVK(x9, 0x3700, 48);
-  AMX(4, x9); //    76 ldz z55, [a+944]                             pieces.py:79
-  ADD(x10, x3, 1760);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //    88 sty y3, [scratch+1760]                       matrices.py:67
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    78 ldz z57, [a+960]                             pieces.py:79
-  ADD(x12, x10, -1552);
-  AMX(3, x12); //    89 sty y3, [scratch+208]                        matrices.py:67
-  ADD(x13, x1, 976);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //    80 ldz z59, [a+976]                             pieces.py:79
-  ADD(x14, x10, 1502);
-  AMX(3, x14); //    90 sty y3, [scratch+3262]                       matrices.py:67
-  ADD(x15, x1, 992);
-  MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); //    82 ldz z61, [a+992]                             pieces.py:79
-  ADD(x16, x3, 2336);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //    91 stx x4, [scratch+2336]                       matrices.py:67
-  ADD(x5, x1, 1008);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //    84 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x6, x16, -1552);
-  AMX(2, x6); //    92 stx x4, [scratch+784]                        matrices.py:67
-  ADD(x7, x16, 1502);
-  AMX(2, x7); //    93 stx x4, [scratch+3838]                       matrices.py:67
-  ADD(x8, x3, 2912);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //    94 stx x5, [scratch+2912]                       matrices.py:67
-  ADD(x9, x8, -1552);
-  AMX(2, x9); //    95 stx x5, [scratch+1360]                       matrices.py:67
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //    89 extrv x[384] = z[1::2, 0]                    matrices.py:65
-  ADD(x11, x8, 1502);
-  AMX(2, x11); //    96 stx x5, [scratch+4414]                       matrices.py:67
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(9, x12); //    91 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(9, x13); //    92 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(9, x14); //    93 extrv y[320] = z[1::2, 3]                    matrices.py:65
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(9, x15); //    94 extrv y[384] = z[1::2, 4]                    matrices.py:65
-  ADD(x16, x3, 1870);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   101 stx x6, [scratch+1870]                       matrices.py:67
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //    96 extrv y[448] = z[1::2, 5]                    matrices.py:65
-  ADD(x6, x16, -1552);
-  AMX(2, x6); //   102 stx x6, [scratch+318]                        matrices.py:67
-  ADD(x7, x3, 2446);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   103 stx x7, [scratch+2446]                       matrices.py:67
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //    99 extrv x[0] = z[1::2, 6]                      matrices.py:65
-  ADD(x9, x7, -1552);
-  AMX(2, x9); //   104 stx x7, [scratch+894]                        matrices.py:67
-  ADD(x10, x3, 3022);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //   105 sty y4, [scratch+3022]                       matrices.py:67
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //   102 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  ADD(x12, x10, -1552);
-  AMX(3, x12); //   106 sty y4, [scratch+1470]                       matrices.py:67
-  ADD(x13, x3, 3598);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   107 sty y5, [scratch+3598]                       matrices.py:67
-  AMX(4, x1); //   105 ldz z0, [a]                                  pieces.py:79
-  ADD(x14, x13, -1552);
-  AMX(3, x14); //   108 sty y5, [scratch+2046]                       matrices.py:67
-  ADD(x15, x1, 16);
-  MOVK(x15, 0x200, 48);
-  AMX(4, x15); //   107 ldz z2, [a+16]                               pieces.py:79
-  ADD(x16, x16, 2304);
-  AMX(3, x16); //   109 sty y6, [scratch+4174]                       matrices.py:67
-  ADD(x5, x1, 32);
-  MOVK(x5, 0x400, 48);
-  AMX(4, x5); //   109 ldz z4, [a+32]                               pieces.py:79
-  ADD(x6, x6, 2304);
-  AMX(3, x6); //   110 sty y6, [scratch+2622]                       matrices.py:67
-  ADD(x7, x1, 48);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   111 ldz z6, [a+48]                               pieces.py:79
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   112 ldz z8, [a+64]                               pieces.py:79
-  ADD(x9, x1, 80);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //   113 ldz z10, [a+80]                              pieces.py:79
-  ADD(x10, x3, 144);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   114 sty y7, [scratch+144]                        matrices.py:67
-  ADD(x11, x1, 96);
-  MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //   115 ldz z12, [a+96]                              pieces.py:79
-  ADD(x12, x10, 3054);
-  AMX(3, x12); //   116 sty y7, [scratch+3198]                       matrices.py:67
-  ADD(x13, x1, 112);
+  ADD(x5, x1, 1184);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //     0 ldz z20, [a+1184]                            pieces.py:79
+  ADD(x6, x1, 1312);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //     1 ldz z36, [a+1312]                            pieces.py:79
+  ADD(x7, x1, 1120);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     4 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x8, x1, 1248);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //     7 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x9, x1, 1152);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     9 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x10, x1, 800);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //    10 ldz z37, [a+800]                             pieces.py:79
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //     6 ldx x2, [a]                                  pieces.py:79
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //    12 ldz z8, [a+1088]                             pieces.py:79
+  ADD(x13, x1, 1136);
   MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //   117 ldz z14, [a+112]                             pieces.py:79
-  ADD(x14, x1, 288);
-  MOVK(x14, 0x2400, 48);
-  AMX(4, x14); //   118 ldz z36, [a+288]                             pieces.py:79
-  ADD(x15, x1, 336);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   119 ldz z42, [a+336]                             pieces.py:79
-  ADD(x16, x1, 400);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   120 ldz z50, [a+400]                             pieces.py:79
-  ADD(x5, x1, 368);
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   121 ldz z46, [a+368]                             pieces.py:79
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   122 ldx x7, [b+1024]                             pieces.py:92
-  ADD(x7, x1, 208);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //   123 ldz z26, [a+208]                             pieces.py:79
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   124 ldz z48, [a+384]                             pieces.py:79
-  ADD(x9, x1, 160);
-  MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //   125 ldz z20, [a+160]                             pieces.py:79
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //   126 ldz z16, [a+128]                             pieces.py:79
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //   127 ldz z33, [b+576]                             pieces.py:92
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   128 ldy y4, [b+1088]                             pieces.py:92
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //   129 ldz z24, [a+192]                             pieces.py:79
-  ADD(x14, x1, 496);
-  MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //   130 ldz z62, [a+496]                             pieces.py:79
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   131 ldx x6, [b+960]                              pieces.py:92
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //   132 ldz z32, [a+256]                             pieces.py:79
-  ADD(x5, x1, 272);
-  MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //   133 ldz z34, [a+272]                             pieces.py:79
-  ADD(x6, x1, 176);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //   134 ldz z22, [a+176]                             pieces.py:79
-  ADD(x7, x1, 480);
-  MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //   135 ldz z60, [a+480]                             pieces.py:79
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //   136 ldz z40, [a+320]                             pieces.py:79
-  ADD(x9, x1, 352);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //   137 ldz z44, [a+352]                             pieces.py:79
-  ADD(x10, x1, 144);
+  AMX(4, x13); //    14 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x14, x1, 1280);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); //    17 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x15, x1, 1200);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    23 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x16, x1, 1232);
+  MOVK(x16, 0x1a00, 48);
+  AMX(4, x16); //    18 ldz z26, [a+1232]                            pieces.py:79
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //    19 ldz z24, [a+1216]                            pieces.py:79
+  ADD(x6, x1, 1024);
+  AMX(4, x6); //    24 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x7, x1, 1264);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    25 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x8, x1, 1296);
+  MOVK(x8, 0x2200, 48);
+  AMX(4, x8); //    26 ldz z34, [a+1296]                            pieces.py:79
+  ADD(x9, x1, 1328);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //    27 ldz z38, [a+1328]                            pieces.py:79
+  ADD(x10, x1, 1168);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //   138 ldz z18, [a+144]                             pieces.py:79
-  ADD(x11, x1, 224);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //   139 ldz z28, [a+224]                             pieces.py:79
-  ADD(x12, x1, 432);
-  MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   140 ldz z54, [a+432]                             pieces.py:79
-  ADD(x13, x1, 416);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //   141 ldz z52, [a+416]                             pieces.py:79
-  ADD(x14, x1, 464);
-  MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //   142 ldz z58, [a+464]                             pieces.py:79
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //   143 ldz z56, [a+448]                             pieces.py:79
-  ADD(x16, x1, 304);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   144 ldz z38, [a+304]                             pieces.py:79
+  AMX(4, x10); //    28 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x11, x1, 1072);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    30 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x12, x1, 1056);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    31 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x13, x1, 1338);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //    20 ldx x1, [a+1338]                             pieces.py:79
+  MOVZ(x14, 0x1800, 0);
+  MOVK(x14, 0x1a81, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    42 mac16 z[40] = x[70]                          pieces.py:79
+  ADD(x15, x1, 1104);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //    32 ldz z10, [a+1104]                            pieces.py:79
+  ADD(x16, x14, 6340608);
+  AMX(14, x16); //    43 mac16 z[46] = x[118]                         pieces.py:79
+  ADD(x5, x1, 1040);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //    33 ldz z2, [a+1040]                             pieces.py:79
+  ADD(x6, x14, 2113536);
+  AMX(14, x6); //    44 mac16 z[42] = x[86]                          pieces.py:79
+  ADD(x7, x1, 752);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //    34 ldz z31, [a+752]                             pieces.py:79
+  ADD(x8, x1, 736);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //    36 ldz z29, [a+736]                             pieces.py:79
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //    37 ldz z57, [a+960]                             pieces.py:79
+  ADD(x10, x1, 880);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //    38 ldz z47, [a+880]                             pieces.py:79
+  ADD(x11, x1, 656);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //    39 ldz z19, [a+656]                             pieces.py:79
+  ADD(x12, x14, 4227072);
+  AMX(14, x12); //    45 mac16 z[44] = x[102]                         pieces.py:79
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(9, x13); //    59 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(9, x14); //    60 extrv y[0] = z[0::2, 3]                      matrices.py:65
+  ADD(x15, x1, 544);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //    40 ldz z5, [a+544]                              pieces.py:79
+  ADD(x16, x1, 608);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); //    41 ldz z13, [a+608]                             pieces.py:79
+  ADD(x5, x1, 624);
+  MOVK(x5, 0xf00, 48);
+  AMX(4, x5); //    46 ldz z15, [a+624]                             pieces.py:79
+  ADD(x6, x1, 928);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //    47 ldz z53, [a+928]                             pieces.py:79
+  ADD(x7, x1, 912);
+  MOVK(x7, 0x3300, 48);
+  AMX(4, x7); //    48 ldz z51, [a+912]                             pieces.py:79
+  ADD(x8, x1, 560);
+  MOVK(x8, 0x700, 48);
+  AMX(4, x8); //    49 ldz z7, [a+560]                              pieces.py:79
+  ADD(x9, x1, 528);
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //    50 ldz z3, [a+528]                              pieces.py:79
+  ADD(x10, x1, 976);
+  MOVK(x10, 0x3b00, 48);
+  AMX(4, x10); //    51 ldz z59, [a+976]                             pieces.py:79
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //    52 ldz z41, [a+832]                             pieces.py:79
+  ADD(x12, x1, 720);
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //    53 ldz z27, [a+720]                             pieces.py:79
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //    61 extrv x[64] = z[0::2, 1]                     matrices.py:65
+  ADD(x14, x1, 672);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //    54 ldz z21, [a+672]                             pieces.py:79
+  ADD(x15, x1, 784);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    55 ldz z35, [a+784]                             pieces.py:79
+  ADD(x16, x1, 688);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //    56 ldz z23, [a+688]                             pieces.py:79
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //    57 ldz z49, [a+896]                             pieces.py:79
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(9, x6); //    62 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //    58 ldz z25, [a+704]                             pieces.py:79
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //    63 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(9, x9); //    64 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  ADD(x10, x1, 864);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    65 ldz z45, [a+864]                             pieces.py:79
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //    66 extrv x[384] = z[0::2, 0]                    matrices.py:65
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //    67 extrv y[64] = z[0::2, 4]                     matrices.py:65
+  ADD(x13, x1, 432);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    68 ldz z54, [a+432]                             pieces.py:79
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //    69 ldz z17, [a+640]                             pieces.py:79
+  ADD(x15, x1, 848);
+  MOVK(x15, 0x2b00, 48);
+  AMX(4, x15); //    70 ldz z43, [a+848]                             pieces.py:79
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //    71 ldz z9, [a+576]                              pieces.py:79
   ADD(x5, x1, 240);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //   145 ldz z30, [a+240]                             pieces.py:79
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(9, x6); //   149 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  ADD(x7, x3, 1296);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   147 stx x1, [scratch+1296]                       matrices.py:67
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //   148 ldz z55, [b]                                 pieces.py:92
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(9, x9); //   150 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  ADD(x10, x3, 1406);
-  AMX(3, x10); //   162 sty y0, [scratch+1406]                       matrices.py:67
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //   151 ldz z21, [b+64]                              pieces.py:92
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x150, 16);
-  MOVK(x12, 0x8004, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   155 vecint z[21] -= 0 + y[256]                   pieces.py:32
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //   153 ldy y5,y6, [b+1152]                          pieces.py:92
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   154 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   157 ldy y7, [b+1280]                             pieces.py:92
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   156 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  ADD(x5, x15, -1024);
-  AMX(4, x5); //   157 ldz z7, [b+256]                              pieces.py:92
-  ADD(x6, x3, 720);
-  AMX(2, x6); //   159 stx x0, [scratch+720]                        matrices.py:67
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   159 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  ADD(x8, x3, 1232);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   171 stx x5, [scratch+1232]                       matrices.py:67
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(4, x9); //   161 ldz z5, [b]                                  pieces.py:92
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //   162 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x11, x3, 3884);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   163 stx x3, [scratch+3884]                       matrices.py:67
-  ADD(x12, x11, -1502);
-  AMX(2, x12); //   164 stx x3, [scratch+2382]                       matrices.py:67
-  ADD(x13, x3, 3774);
-  AMX(2, x13); //   165 stx x0, [scratch+3774]                       matrices.py:67
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   166 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  ADD(x15, x3, 3534);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   168 sty y1, [scratch+3534]                       matrices.py:67
-  ADD(x16, x3, 656);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   169 stx x4, [scratch+656]                        matrices.py:67
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //   169 ldz z53, [b+192]                             pieces.py:92
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //   170 ldz z27, [b+384]                             pieces.py:92
-  ADD(x7, x13, 1474);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   172 stx x6, [scratch+5248]                       pieces.py:50
-  MOVZ(x8, 0x57, 16);
-  MOVK(x8, 0x8005, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   172 vecint z[5] -= x[448] + 0                    pieces.py:32
-  ADD(x9, x13, 686);
-  AMX(3, x9); //   173 sty y0, [scratch+4460]                       matrices.py:67
-  ADD(x10, x16, 3054);
-  AMX(2, x10); //   174 stx x4, [scratch+3710]                       matrices.py:67
-  ADD(x11, x2, 896);
-  AMX(0, x11); //   175 ldx x0, [b+896]                              pieces.py:92
-  ADD(x12, x12, -2302);
-  AMX(3, x12); //   177 sty y3, [scratch+80]                         matrices.py:67
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x350, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   177 vecint z[53] -= 0 + y[384]                   pieces.py:32
-  ADD(x13, x3, 254);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   178 stx x2, [scratch+254]                        matrices.py:67
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //   179 ldz z17, [b+512]                             pieces.py:92
-  ADD(x15, x3, 2958);
-  AMX(3, x15); //   180 sty y0, [scratch+2958]                       matrices.py:67
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //   181 ldz z49, [b+640]                             pieces.py:92
-  MOVZ(x5, 0x117, 16);
-  MOVK(x5, 0x8005, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   183 vecint z[17] -= x[448] + 0                   pieces.py:32
-  ADD(x6, x8, -64);
-  ADD(x6, x6, -4194304);
-  AMX(18, x6); //   185 vecint z[49] -= 0 + y[320]                   pieces.py:32
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   184 ldz z37, [b+128]                             pieces.py:92
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   186 ldz z3, [b+704]                              pieces.py:92
-  ADD(x10, x6, -12582912);
-  AMX(18, x10); //   188 vecint z[37] -= 0 + y[320]                   pieces.py:32
-  ADD(x11, x15, 2482);
+  AMX(4, x5); //    72 ldz z30, [a+240]                             pieces.py:79
+  ADD(x6, x1, 1008);
+  MOVK(x6, 0x3f00, 48);
+  AMX(4, x6); //    73 ldz z63, [a+1008]                            pieces.py:79
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    74 ldz z24, [a+192]                             pieces.py:79
+  ADD(x8, x1, 592);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); //    75 ldz z11, [a+592]                             pieces.py:79
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //    76 ldz z1, [a+512]                              pieces.py:79
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //    77 ldz z33, [a+768]                             pieces.py:79
+  ADD(x11, x1, 944);
+  MOVK(x11, 0x3700, 48);
+  AMX(4, x11); //    78 ldz z55, [a+944]                             pieces.py:79
+  ADD(x12, x1, 32);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    79 ldz z4, [a+32]                               pieces.py:79
+  ADD(x13, x1, 816);
+  MOVK(x13, 0x2700, 48);
+  AMX(4, x13); //    80 ldz z39, [a+816]                             pieces.py:79
+  ADD(x14, x3, 1934);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //    78 stx x6, [scratch+1934]                       matrices.py:67
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //    81 ldz z8, [a+64]                               pieces.py:79
+  ADD(x16, x1, 224);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //    82 ldz z28, [a+224]                             pieces.py:79
+  ADD(x5, x1, 992);
+  MOVK(x5, 0x3d00, 48);
+  AMX(4, x5); //    83 ldz z61, [a+992]                             pieces.py:79
+  ADD(x6, x3, 3262);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //    74 sty y5, [scratch+3262]                       matrices.py:67
+  ADD(x7, x1, 208);
+  MOVK(x7, 0x1a00, 48);
+  AMX(4, x7); //    84 ldz z26, [a+208]                             pieces.py:79
+  ADD(x8, x3, 2110);
+  AMX(3, x8); //    75 sty y0, [scratch+2110]                       matrices.py:67
+  ADD(x9, x1, 16);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //    85 ldz z2, [a+16]                               pieces.py:79
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(9, x10); //    87 extrv y[384] = z[1::2, 5]                    matrices.py:65
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(9, x11); //    88 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  ADD(x12, x6, -1502);
+  AMX(3, x12); //    79 sty y5, [scratch+1760]                       matrices.py:67
+  ADD(x13, x1, 48);
+  MOVK(x13, 0x600, 48);
+  AMX(4, x13); //    86 ldz z6, [a+48]                               pieces.py:79
+  ADD(x14, x1, 176);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //    89 ldz z22, [a+176]                             pieces.py:79
+  ADD(x15, x3, 3486);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //    82 stx x6, [scratch+3486]                       matrices.py:67
+  ADD(x16, x3, 2686);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //    83 sty y1, [scratch+2686]                       matrices.py:67
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  ADD(x6, x1, 464);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //    91 ldz z58, [a+464]                             pieces.py:79
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x3000, 48);
+  AMX(4, x7); //    92 ldz z48, [a+384]                             pieces.py:79
+  ADD(x8, x3, 1360);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    87 stx x7, [scratch+1360]                       matrices.py:67
+  ADD(x9, x3, 3086);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //    88 sty y2, [scratch+3086]                       matrices.py:67
+  ADD(x10, x1, 336);
+  MOVK(x10, 0x2a00, 48);
+  AMX(4, x10); //    93 ldz z42, [a+336]                             pieces.py:79
+  ADD(x11, x1, 288);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    94 ldz z36, [a+288]                             pieces.py:79
+  ADD(x12, x1, 400);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //    95 ldz z50, [a+400]                             pieces.py:79
+  ADD(x13, x1, 80);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    96 ldz z10, [a+80]                              pieces.py:79
+  ADD(x14, x1, 416);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //    97 ldz z52, [a+416]                             pieces.py:79
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //    98 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //    99 extrv y[192] = z[1::2, 3]                    matrices.py:65
+  ADD(x5, x9, -3054);
+  AMX(3, x5); //    96 sty y2, [scratch+32]                         matrices.py:67
+  ADD(x6, x1, 272);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //   100 ldz z34, [a+272]                             pieces.py:79
+  ADD(x7, x3, 208);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //    98 sty y5, [scratch+208]                        matrices.py:67
+  ADD(x8, x3, 144);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   100 sty y6, [scratch+144]                        matrices.py:67
+  ADD(x9, x9, 1328);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   101 stx x7, [scratch+4414]                       matrices.py:67
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(9, x10); //   101 extrv x[256] = z[1::2, 6]                    matrices.py:65
+  AMX(4, x1); //   102 ldz z0, [a]                                  pieces.py:79
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(9, x11); //   103 extrv y[448] = z[1::2, 2]                    matrices.py:65
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //   104 ldz z16, [a+128]                             pieces.py:79
+  ADD(x13, x9, -1502);
+  AMX(2, x13); //   105 stx x7, [scratch+2912]                       matrices.py:67
+  ADD(x14, x1, 304);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //   106 ldz z38, [a+304]                             pieces.py:79
+  ADD(x15, x1, 496);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   107 ldz z62, [a+496]                             pieces.py:79
+  ADD(x16, x3, 958);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   108 stx x1, [scratch+958]                        matrices.py:67
+  ADD(x5, x8, 3054);
+  AMX(3, x5); //   109 sty y6, [scratch+3198]                       matrices.py:67
+  ADD(x6, x1, 480);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //   110 ldz z60, [a+480]                             pieces.py:79
+  ADD(x7, x16, 3280);
+  AMX(3, x7); //   111 sty y1, [scratch+4238]                       matrices.py:67
+  ADD(x8, x1, 112);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //   112 ldz z14, [a+112]                             pieces.py:79
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //   113 extrv x[192] = z[1::2, 0]                    matrices.py:65
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x1500, 48);
+  AMX(4, x10); //   114 ldz z21, [b+64]                              pieces.py:92
+  ADD(x11, x2, 0);
   MOVK(x11, 0x500, 48);
-  AMX(5, x11); //   187 stz z5, [scratch+5440]                       pieces.py:50
-  ADD(x12, x15, 1392);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   188 stx x1, [scratch+4350]                       matrices.py:67
-  ADD(x8, x12, -2368);
-  AMX(3, x8); //   189 sty y1, [scratch+1982]                       matrices.py:67
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   190 ldx x1, [b+1344]                             pieces.py:92
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x210, 16);
-  AMX(18, x6); //   191 vecint z[33] -= 0 + y[256]                   pieces.py:32
-  ADD(x14, x15, 2674);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //   192 stz z53, [scratch+5632]                      pieces.py:50
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //   193 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //   194 ldz z19, [b+768]                             pieces.py:92
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x4000, 48);
-  AMX(1, x5); //   195 ldy y0,y1, [constants]                       pieces.py:93
-  ADD(x7, x3, 1088);
-  ADD(x7, x7, 4096);
-  AMX(2, x7); //   199 stx x0, [scratch+5184]                       pieces.py:50
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x900, 48);
-  AMX(4, x9); //   197 ldz z9, [b+64]                               pieces.py:92
-  ADD(x10, x3, 830);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   200 stx x3, [scratch+830]                        matrices.py:67
-  ADD(x11, x7, -256);
-  MOVK(x11, 0x3100, 48);
-  AMX(5, x11); //   199 stz z49, [scratch+4928]                      pieces.py:50
-  ADD(x12, x7, 384);
-  MOVK(x12, 0x2500, 48);
-  AMX(5, x12); //   202 stz z37, [scratch+5568]                      pieces.py:50
-  ADD(x8, x10, 2304);
-  AMX(3, x8); //   201 sty y3, [scratch+3134]                       matrices.py:67
-  ADD(x13, x7, -898);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   202 stx x5, [scratch+4286]                       matrices.py:67
-  MOVZ(x6, 0x1b0, 16);
+  AMX(4, x11); //   115 ldz z5, [b]                                  pieces.py:92
+  ADD(x12, x1, 144);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //   116 ldz z18, [a+144]                             pieces.py:79
+  ADD(x13, x1, 368);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //   117 ldz z46, [a+368]                             pieces.py:79
+  ADD(x14, x16, 1552);
+  AMX(2, x14); //   118 stx x1, [scratch+2510]                       matrices.py:67
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //   119 ldz z40, [a+320]                             pieces.py:79
+  ADD(x16, x3, 784);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   120 stx x2, [scratch+784]                        matrices.py:67
+  ADD(x5, x7, -3054);
+  AMX(3, x5); //   121 sty y1, [scratch+1184]                       matrices.py:67
+  ADD(x6, x2, 1088);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   122 ldy y1, [b+1088]                             pieces.py:92
+  ADD(x7, x1, 96);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   123 ldz z12, [a+96]                              pieces.py:79
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //   124 ldz z49, [b+640]                             pieces.py:92
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   125 ldz z17, [b+512]                             pieces.py:92
+  ADD(x10, x3, 1296);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   126 stx x5, [scratch+1296]                       matrices.py:67
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //   127 ldy y5,y6, [b+1152]                          pieces.py:92
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   131 ldx x7, [b+1024]                             pieces.py:92
+  ADD(x13, x10, 2878);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   133 sty y4, [scratch+4174]                       matrices.py:67
+  ADD(x14, x3, 2446);
+  AMX(2, x14); //   134 stx x0, [scratch+2446]                       matrices.py:67
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //   131 ldz z32, [a+256]                             pieces.py:79
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //   132 ldz z37, [b+128]                             pieces.py:92
+  ADD(x5, x1, 160);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //   133 ldz z20, [a+160]                             pieces.py:79
+  ADD(x6, x13, -1552);
+  AMX(3, x6); //   135 sty y4, [scratch+2622]                       matrices.py:67
+  ADD(x7, x3, 382);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   136 stx x6, [scratch+382]                        matrices.py:67
+  ADD(x8, x1, 352);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //   136 ldz z44, [a+352]                             pieces.py:79
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   137 ldy y4, [b+1280]                             pieces.py:92
+  ADD(x10, x10, 3054);
+  AMX(2, x10); //   139 stx x5, [scratch+4350]                       matrices.py:67
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //   139 ldz z56, [a+448]                             pieces.py:79
+  ADD(x12, x3, 894);
+  AMX(2, x12); //   140 stx x0, [scratch+894]                        matrices.py:67
+  ADD(x13, x3, 3662);
+  AMX(3, x13); //   141 sty y0, [scratch+3662]                       matrices.py:67
+  ADD(x14, x3, 4062);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   142 stx x1, [scratch+4062]                       matrices.py:67
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   143 ldx x6, [b+960]                              pieces.py:92
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); //   144 ldz z7, [b+256]                              pieces.py:92
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //   145 ldz z9, [b+64]                               pieces.py:92
+  MOVZ(x6, 0x57, 16);
   MOVK(x6, 0x8005, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   203 vecint z[27] -= x[0] + 0                     pieces.py:32
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x30, 16);
+  AMX(18, x6); //   153 vecint z[5] -= x[448] + 0                    pieces.py:32
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   147 extrv x[64] = z[0::2, 0]                     matrices.py:65
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x250, 16);
   MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   204 vecint z[3] -= 0 + y[384]                    pieces.py:32
-  ADD(x14, x7, 320);
-  MOVK(x14, 0x1500, 48);
-  AMX(5, x14); //   205 stz z21, [scratch+5504]                      pieces.py:50
-  ADD(x15, x3, 3308);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   206 stx x2, [scratch+3308]                       matrices.py:67
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x130, 16);
-  AMX(18, x6); //   207 vecint z[19] -= 0 + y[448]                   pieces.py:32
-  ADD(x16, x3, 262);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   208 ldy y6, [scratch+262]                        matrices.py:25
-  ADD(x5, x15, -750);
-  AMX(3, x5); //   210 sty y2, [scratch+2558]                       matrices.py:67
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //   210 ldz z1, [b+448]                              pieces.py:92
-  MOVZ(x9, 0x16, 16);
-  MOVK(x9, 0x8005, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   214 vecint z[1] -= x[384] + 0                    pieces.py:33
-  ADD(x10, x13, -4088);
-  AMX(1, x10); //   212 ldy y5, [scratch+198]                        matrices.py:25
-  ADD(x11, x15, 1556);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //   213 stz z33, [scratch+4864]                      pieces.py:50
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   214 ldx x4,x5, [b+640]                           pieces.py:92
-  ADD(x8, x15, 1492);
-  MOVK(x8, 0x1100, 48);
-  AMX(5, x8); //   215 stz z17, [scratch+4800]                      pieces.py:50
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0xb36, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   219 mac16 z[51] = x[384] * y[64]                 pieces.py:33
-  ADD(x14, x15, 802);
-  AMX(3, x14); //   218 sty y2, [scratch+4110]                       matrices.py:67
-  ADD(x15, x15, -1502);
-  AMX(2, x15); //   219 stx x2, [scratch+1806]                       matrices.py:67
-  ADD(x6, x3, 1344);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   220 ldx x0, [scratch+5440]                       pieces.py:51
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x70, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   220 vecint z[7] -= 0 + y[448]                    pieces.py:32
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   221 ldz z35, [b+832]                             pieces.py:92
-  ADD(x5, x6, -384);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   222 stz z19, [scratch+5056]                      pieces.py:50
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   223 ldx x6,x7, [b+768]                           pieces.py:92
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //   227 ldy y2,y3, [b+512]                           pieces.py:92
-  MOVZ(x11, 0x231, 16);
-  MOVK(x11, 0x809d, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   225 vecint z[35]{:29} -= x[64] + y[0]            pieces.py:32
-  ADD(x12, x6, -448);
-  MOVK(x12, 0x300, 48);
-  AMX(5, x12); //   226 stz z3, [scratch+4992]                       pieces.py:50
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //   227 ldz z41, [b+192]                             pieces.py:92
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //   228 ldz z23, [b+320]                             pieces.py:92
-  ADD(x14, x10, -128);
-  AMX(0, x14); //   231 ldx x2,x3, [b+384]                           pieces.py:92
-  ADD(x15, x15, 4018);
-  AMX(2, x15); //   255 stx x2, [scratch+5824]                       pieces.py:50
-  MOVK(x11, 0x295, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   238 vecint z[41] -= x[320] + 0                   pieces.py:32
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //   232 ldz z25, [b+128]                             pieces.py:92
-  ADD(x9, x5, 320);
-  MOVK(x9, 0x3300, 48);
-  AMX(5, x9); //   233 stz z51, [scratch+5376]                      pieces.py:50
-  MOVK(x11, 0x171, 16);
-  MOVK(x11, 0x809d, 32);
-  AMX(18, x11); //   234 vecint z[23]{:29} -= x[64] + y[0]            pieces.py:32
-  ADD(x16, x5, 448);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //   235 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //   236 stz z7, [scratch+5696]                       pieces.py:50
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //   237 extrh y[256] = z[1]                          pieces.py:33
-  ADD(x10, x12, 128);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); //   239 stz z35, [scratch+5120]                      pieces.py:50
-  ADD(x12, x12, 1536);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   249 sty y4, [scratch+6528]                       pieces.py:50
-  ADD(x8, x3, 134);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   240 ldy y4, [scratch+134]                        matrices.py:25
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //   241 ldz z11, [b+320]                             pieces.py:92
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   242 ldz z57, [b+256]                             pieces.py:92
-  MOVZ(x15, 0x172, 0);
-  MOVK(x15, 0x800, 16);
-  AMX(14, x15); //   243 mac16 z[0::2] = x[0] (*) y[370]              toeplitz.py:42
-  ADD(x6, x5, -896);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   244 ldx x5, [scratch+4800]                       pieces.py:51
-  MOVK(x11, 0x396, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   247 vecint z[57] -= x[384] + 0                   pieces.py:32
-  MOVK(x11, 0xb7, 16);
-  AMX(18, x11); //   248 vecint z[11] -= x[448] + 0                   pieces.py:32
-  ADD(x9, x5, -960);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   249 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x16, x5, 64);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   250 stz z23, [scratch+5760]                      pieces.py:50
-  ADD(x5, x5, -832);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   250 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  ADD(x7, x10, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   256 stx x3, [scratch+5888]                       pieces.py:50
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x90, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   251 vecint z[9] -= 0 + y[192]                    pieces.py:32
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0xa73, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   255 mac16 z[39] = x[192] * y[64]                 pieces.py:33
-  ADD(x12, x12, -64);
-  MOVK(x12, 0x1b00, 48);
-  AMX(5, x12); //   253 stz z27, [scratch+6464]                      pieces.py:50
-  ADD(x8, x5, 1408);
-  MOVK(x8, 0x2900, 48);
-  AMX(5, x8); //   254 stz z41, [scratch+6272]                      pieces.py:50
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x370, 16);
-  AMX(18, x11); //   256 vecint z[55] -= 0 + y[128]                   pieces.py:32
-  ADD(x13, x3, 774);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   257 ldy y7, [scratch+774]                        matrices.py:25
-  ADD(x14, x5, 1536);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); //   263 stz z11, [scratch+6400]                      pieces.py:50
-  MOVZ(x15, 0x194, 16);
-  MOVK(x15, 0x8005, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   258 vecint z[25] -= x[256] + 0                   pieces.py:32
-  MOVZ(x6, 0x16a, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   259 mac16 z[0::2] += x[64] (*) y[362]            toeplitz.py:42
-  ADD(x9, x5, 128);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   260 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x16, 0x162, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   264 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  ADD(x5, x5, 768);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //   264 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  ADD(x7, x7, 256);
-  MOVK(x7, 0x900, 48);
-  AMX(5, x7); //   268 stz z9, [scratch+6144]                       pieces.py:50
-  ADD(x10, x12, -448);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //   269 stz z39, [scratch+6016]                      pieces.py:50
-  ADD(x12, x3, 838);
-  AMX(1, x12); //   268 ldy y0, [scratch+838]                        matrices.py:25
-  ADD(x8, x5, 448);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //   270 stz z55, [scratch+6080]                      pieces.py:50
-  ADD(x11, x5, 576);
-  MOVK(x11, 0x1900, 48);
-  AMX(5, x11); //   272 stz z25, [scratch+6208]                      pieces.py:50
-  MOVZ(x13, 0x15a, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   289 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
-  ADD(x14, x5, 704);
-  MOVK(x14, 0x3900, 48);
-  AMX(5, x14); //   271 stz z57, [scratch+6336]                      pieces.py:50
-  ADD(x15, x3, 1350);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   270 ldy y1, [scratch+1350]                       matrices.py:25
-  ADD(x6, x15, 3770);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   272 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  ADD(x9, x3, 1926);
+  AMX(18, x6); //   151 vecint z[37] -= 0 + y[320]                   pieces.py:32
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); //   149 ldz z33, [b+576]                             pieces.py:92
+  ADD(x9, x2, 704);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   276 ldy y3, [scratch+1926]                       matrices.py:25
-  MOVZ(x16, 0x132, 0);
-  MOVK(x16, 0x815, 16);
-  AMX(14, x16); //   273 mac16 z[1::2] = x[320] (*) y[306]            toeplitz.py:42
-  ADD(x7, x3, 1414);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   278 ldy y2, [scratch+1414]                       matrices.py:25
-  MOVZ(x10, 0x12a, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   277 mac16 z[1::2] += x[384] (*) y[298]           toeplitz.py:42
-  ADD(x12, x9, 3834);
-  MOVK(x12, 0x4500, 48);
-  AMX(0, x12); //   284 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x8, 0x122, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   281 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
-  MOVZ(x11, 0x11a, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   285 mac16 z[1::2] += x[0] (*) y[282]             toeplitz.py:42
-  ADD(x13, x7, 3962);
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //   280 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  MOVZ(x14, 0x112, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   293 mac16 z[1::2] += x[64] (*) y[274]            toeplitz.py:42
-  MOVZ(x15, 0x10a, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   297 mac16 z[1::2] += x[128] (*) y[266]           toeplitz.py:42
-  MOVZ(x9, 0x152, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   301 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  MOVZ(x16, 0x14a, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   309 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
-  MOVZ(x7, 0x142, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   313 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-  MOVZ(x10, 0x102, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   305 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x8, x3, 1990);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   288 ldy y4, [scratch+1990]                       matrices.py:25
-  MOVZ(x11, 0xf9f2, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   317 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
-  ADD(x13, x8, 2746);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   290 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  ADD(x14, x3, 710);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   294 ldy y6, [scratch+710]                        matrices.py:25
-  ADD(x15, x8, 2874);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   296 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  ADD(x9, x3, 2502);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   300 ldy y5, [scratch+2502]                       matrices.py:25
-  MOVZ(x16, 0xf9b2, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   321 mac16 z[1::2] += x[318] (*) y[434]           toeplitz.py:42
-  AMX(0, x5); //   302 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x7, 0xf9aa, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   325 mac16 z[1::2] += x[382] (*) y[426]           toeplitz.py:42
-  MOVZ(x10, 0xf9a2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   329 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
-  ADD(x8, x8, 3514);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //   306 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  MOVZ(x11, 0xf9ea, 0);
-  AMX(14, x11); //   333 mac16 z[0::2] += x[62] (*) y[490]            toeplitz.py:42
-  MOVZ(x14, 0xf9e2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   337 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  ADD(x9, x9, 2490);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   310 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x16, 0xf99a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   341 mac16 z[1::2] += x[510] (*) y[410]           toeplitz.py:42
-  MOVZ(x7, 0xf992, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   345 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  AMX(0, x12); //   314 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x10, 0xf9da, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   349 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  MOVZ(x11, 0xf9d2, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   353 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   318 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x14, 0xf98a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   357 mac16 z[1::2] += x[126] (*) y[394]           toeplitz.py:42
-  MOVZ(x16, 0xf982, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   361 mac16 z[1::2] += x[190] (*) y[386]           toeplitz.py:42
-  MOVZ(x7, 0xf9ca, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   365 mac16 z[0::2] += x[318] (*) y[458]           toeplitz.py:42
-  MOVZ(x10, 0xf9c2, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   369 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 3078);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   322 ldy y7, [scratch+3078]                       matrices.py:25
-  ADD(x14, x3, 1286);
-  AMX(1, x14); //   324 ldy y0, [scratch+1286]                       matrices.py:25
-  ADD(x16, x14, 4090);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   326 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  ADD(x7, x3, 2566);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   330 ldy y6, [scratch+2566]                       matrices.py:25
-  MOVZ(x10, 0xf072, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   373 mac16 z[0::2] += x[508] (*) y[114]           toeplitz.py:42
-  AMX(0, x15); //   332 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  AMX(0, x8); //   336 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  AMX(0, x13); //   340 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  MOVZ(x11, 0xf032, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   377 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  AMX(0, x5); //   344 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x14, 0xf06a, 0);
-  AMX(14, x14); //   381 mac16 z[0::2] += x[60] (*) y[106]            toeplitz.py:42
-  MOVZ(x7, 0xf062, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   385 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  AMX(0, x9); //   348 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x10, 0xf02a, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   389 mac16 z[1::2] += x[380] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0xf022, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   393 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  AMX(0, x12); //   352 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x14, 0xf05a, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   397 mac16 z[0::2] += x[188] (*) y[90]            toeplitz.py:42
-  MOVZ(x7, 0xf052, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   401 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  AMX(0, x6); //   356 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x10, 0xf01a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   405 mac16 z[1::2] += x[508] (*) y[26]            toeplitz.py:42
-  MOVZ(x11, 0xf012, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   409 mac16 z[1::2] += x[60] (*) y[18]             toeplitz.py:42
-  AMX(0, x16); //   360 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  MOVZ(x14, 0xf04a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   413 mac16 z[0::2] += x[316] (*) y[74]            toeplitz.py:42
-  MOVZ(x7, 0xf042, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   417 mac16 z[0::2] += x[380] (*) y[66]            toeplitz.py:42
-  AMX(0, x13); //   364 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  MOVZ(x10, 0xf00a, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   421 mac16 z[1::2] += x[124] (*) y[10]            toeplitz.py:42
-  ADD(x11, x3, 1862);
+  AMX(4, x9); //   150 ldz z3, [b+704]                              pieces.py:92
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x70, 16);
+  AMX(18, x6); //   159 vecint z[7] -= 0 + y[256]                    pieces.py:32
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x3500, 48);
+  AMX(4, x10); //   152 ldz z53, [b+192]                             pieces.py:92
+  ADD(x11, x3, 1534);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   368 ldy y2, [scratch+1862]                       matrices.py:25
-  MOVZ(x14, 0xf002, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   425 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
-  AMX(0, x8); //   370 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  ADD(x7, x3, 3142);
-  AMX(1, x7); //   374 ldy y0, [scratch+3142]                       matrices.py:25
-  ADD(x10, x3, 3654);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   376 ldy y1, [scratch+3654]                       matrices.py:25
-  MOVZ(x11, 0xe8f2, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   429 mac16 z[0::2] += x[506] (*) y[242]           toeplitz.py:42
-  AMX(0, x15); //   378 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVZ(x14, 0xe8b2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   433 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  AMX(0, x5); //   382 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x7, 0xe8ea, 0);
-  AMX(14, x7); //   437 mac16 z[0::2] += x[58] (*) y[234]            toeplitz.py:42
-  MOVZ(x10, 0xe8e2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   441 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
-  AMX(0, x9); //   386 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x11, 0xe8aa, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   445 mac16 z[1::2] += x[378] (*) y[170]           toeplitz.py:42
-  MOVZ(x14, 0xe8a2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   449 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  AMX(0, x12); //   390 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x7, 0xe8da, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   453 mac16 z[0::2] += x[186] (*) y[218]           toeplitz.py:42
-  MOVZ(x10, 0xe8d2, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   457 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  AMX(0, x6); //   394 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x9, 0xe89a, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   461 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0xe892, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   465 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
-  AMX(0, x16); //   398 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  MOVZ(x14, 0xe8ca, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   469 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
-  MOVZ(x7, 0xe8c2, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   473 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
-  AMX(0, x13); //   402 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  ADD(x10, x3, 2438);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   406 ldy y4, [scratch+2438]                       matrices.py:25
-  MOVZ(x9, 0xe88a, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   477 mac16 z[1::2] += x[122] (*) y[138]           toeplitz.py:42
-  MOVZ(x11, 0xe882, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   481 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  AMX(0, x8); //   408 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  ADD(x14, x3, 3718);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   412 ldy y2, [scratch+3718]                       matrices.py:25
-  MOVZ(x7, 0xe172, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   485 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  AMX(0, x15); //   414 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVZ(x10, 0xe132, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   489 mac16 z[1::2] += x[312] (*) y[306]           toeplitz.py:42
-  AMX(0, x5); //   418 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x9, 0xe16a, 0);
-  AMX(14, x9); //   493 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
-  MOVZ(x11, 0xe162, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   497 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
-  MOVZ(x14, 0xe15a, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   501 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
-  MOVZ(x7, 0xe12a, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   505 mac16 z[1::2] += x[376] (*) y[298]           toeplitz.py:42
-  MOVZ(x10, 0xe122, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   509 mac16 z[1::2] += x[440] (*) y[290]           toeplitz.py:42
-  ADD(x9, x16, -1146);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   422 ldy y3, [scratch+4230]                       matrices.py:25
-  AMX(0, x12); //   424 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x11, 0xe152, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   513 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
-  MOVZ(x14, 0xe14a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   517 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
-  ADD(x7, x16, -384);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   430 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x10, 0xe11a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   521 mac16 z[1::2] += x[504] (*) y[282]           toeplitz.py:42
-  MOVZ(x9, 0xe112, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   525 mac16 z[1::2] += x[56] (*) y[274]            toeplitz.py:42
-  AMX(0, x6); //   438 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x11, 0xe10a, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   529 mac16 z[1::2] += x[120] (*) y[266]           toeplitz.py:42
-  MOVZ(x14, 0xe102, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   533 mac16 z[1::2] += x[184] (*) y[258]           toeplitz.py:42
-  ADD(x10, x16, -1082);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   446 ldy y4, [scratch+4294]                       matrices.py:25
-  MOVZ(x9, 0xe142, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   537 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 3014);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   450 ldy y6, [scratch+3014]                       matrices.py:25
-  AMX(0, x16); //   452 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  AMX(0, x13); //   456 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  AMX(0, x8); //   460 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  MOVZ(x14, 0xd9b2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   541 mac16 z[1::2] += x[310] (*) y[434]           toeplitz.py:42
-  ADD(x10, x3, 190);
+  AMX(3, x11); //   153 sty y2, [scratch+1534]                       matrices.py:67
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x2300, 48);
+  AMX(4, x12); //   154 ldz z35, [b+832]                             pieces.py:92
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x310, 16);
+  AMX(18, x6); //   155 vecint z[49] -= 0 + y[320]                   pieces.py:32
+  ADD(x13, x3, 1870);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   156 stx x3, [scratch+1870]                       matrices.py:67
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x150, 16);
+  AMX(18, x6); //   157 vecint z[21] -= 0 + y[64]                    pieces.py:32
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //   158 ldz z19, [b+768]                             pieces.py:92
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); //   160 ldz z23, [b+320]                             pieces.py:92
+  MOVZ(x16, 0x117, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   161 vecint z[17] -= x[448] + 0                   pieces.py:32
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   162 ldz z1, [b+448]                              pieces.py:92
+  MOVK(x6, 0x180, 0);
+  MOVK(x6, 0x350, 16);
+  AMX(18, x6); //   163 vecint z[53] -= 0 + y[384]                   pieces.py:32
+  ADD(x7, x11, 3970);
+  MOVK(x7, 0x1500, 48);
+  AMX(5, x7); //   171 stz z21, [scratch+5504]                      pieces.py:50
+  ADD(x8, x13, -1552);
+  AMX(2, x8); //   164 stx x3, [scratch+318]                        matrices.py:67
+  ADD(x9, x3, 608);
+  AMX(3, x9); //   165 sty y0, [scratch+608]                        matrices.py:67
+  ADD(x10, x2, 1344);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   464 ldy y5, [scratch+190]                        matrices.py:25
-  AMX(0, x5); //   466 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x9, 0xd9f2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   545 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
-  AMX(0, x15); //   470 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVZ(x11, 0xd9aa, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   549 mac16 z[1::2] += x[374] (*) y[426]           toeplitz.py:42
-  MOVZ(x14, 0xd9ea, 0);
-  AMX(14, x14); //   553 mac16 z[0::2] += x[54] (*) y[490]            toeplitz.py:42
-  MOVZ(x10, 0xd9e2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   557 mac16 z[0::2] += x[118] (*) y[482]           toeplitz.py:42
-  AMX(0, x7); //   474 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x9, 0xd9da, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   561 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  MOVZ(x11, 0xd9a2, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   565 mac16 z[1::2] += x[438] (*) y[418]           toeplitz.py:42
-  AMX(0, x12); //   478 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x14, 0xd9d2, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   569 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   482 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x10, 0xd9ca, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   573 mac16 z[0::2] += x[310] (*) y[458]           toeplitz.py:42
-  MOVZ(x9, 0xd9c2, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   577 mac16 z[0::2] += x[374] (*) y[450]           toeplitz.py:42
-  AMX(0, x13); //   490 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  ADD(x11, x3, 3590);
-  AMX(1, x11); //   494 ldy y0, [scratch+3590]                       matrices.py:25
-  MOVZ(x14, 0xd99a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   581 mac16 z[1::2] += x[502] (*) y[410]           toeplitz.py:42
-  MOVZ(x10, 0xd992, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   585 mac16 z[1::2] += x[54] (*) y[402]            toeplitz.py:42
-  AMX(0, x16); //   498 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  MOVZ(x9, 0xd072, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   589 mac16 z[0::2] += x[500] (*) y[114]           toeplitz.py:42
-  AMX(0, x15); //   502 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVZ(x13, 0xd98a, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   593 mac16 z[1::2] += x[118] (*) y[394]           toeplitz.py:42
-  MOVZ(x11, 0xd982, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   597 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
-  AMX(0, x8); //   510 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  AMX(0, x10); //   166 ldx x5, [b+1344]                             pieces.py:92
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); //   167 ldz z25, [b+128]                             pieces.py:92
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //   168 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x130, 16);
+  AMX(18, x6); //   169 vecint z[19] -= 0 + y[256]                   pieces.py:32
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //   170 ldy y4,y5, [constants]                       pieces.py:93
   ADD(x14, x3, 254);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   514 ldy y6, [scratch+254]                        matrices.py:25
-  MOVZ(x10, 0xd032, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   601 mac16 z[1::2] += x[308] (*) y[50]            toeplitz.py:42
-  AMX(0, x5); //   516 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x9, 0xd02a, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   605 mac16 z[1::2] += x[372] (*) y[42]            toeplitz.py:42
-  ADD(x15, x3, 766);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   520 ldy y7, [scratch+766]                        matrices.py:25
-  MOVZ(x13, 0xd022, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   609 mac16 z[1::2] += x[436] (*) y[34]            toeplitz.py:42
-  AMX(0, x12); //   522 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x11, 0xd06a, 0);
-  AMX(14, x11); //   613 mac16 z[0::2] += x[52] (*) y[106]            toeplitz.py:42
-  MOVZ(x8, 0xd062, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   617 mac16 z[0::2] += x[116] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0xd05a, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   621 mac16 z[0::2] += x[180] (*) y[90]            toeplitz.py:42
-  MOVZ(x10, 0xd052, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   625 mac16 z[0::2] += x[244] (*) y[82]            toeplitz.py:42
-  AMX(0, x7); //   538 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x5, 0xd01a, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   629 mac16 z[1::2] += x[500] (*) y[26]            toeplitz.py:42
-  MOVZ(x9, 0xd012, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   633 mac16 z[1::2] += x[52] (*) y[18]             toeplitz.py:42
-  AMX(0, x6); //   546 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x15, 0xd00a, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   637 mac16 z[1::2] += x[116] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xd002, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   641 mac16 z[1::2] += x[180] (*) y[2]             toeplitz.py:42
-  ADD(x12, x16, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   554 ldx x2, [scratch+5440]                       pieces.py:51
-  ADD(x11, x3, 830);
-  AMX(1, x11); //   556 ldy y0, [scratch+830]                        matrices.py:25
-  MOVZ(x8, 0xd04a, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   645 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
-  MOVZ(x14, 0xd042, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   649 mac16 z[0::2] += x[372] (*) y[66]            toeplitz.py:42
-  ADD(x10, x12, -1274);
-  AMX(1, x10); //   562 ldy y2, [scratch+4166]                       matrices.py:25
-  ADD(x7, x3, 1342);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   564 ldy y1, [scratch+1342]                       matrices.py:25
-  ADD(x5, x16, 128);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //   566 ldx x3,x4, [scratch+5504]                    pieces.py:51
-  AMX(0, x16); //   570 ldx x7,x0, [scratch+5376]                    pieces.py:51
-  MOVZ(x9, 0xc8f2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   653 mac16 z[0::2] += x[498] (*) y[242]           toeplitz.py:42
-  MOVZ(x6, 0xc8ea, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   657 mac16 z[0::2] += x[178] (*) y[234]           toeplitz.py:42
-  ADD(x15, x11, 4034);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //   574 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  MOVZ(x13, 0xc8e2, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   661 mac16 z[0::2] += x[242] (*) y[226]           toeplitz.py:42
-  ADD(x12, x16, -640);
-  AMX(0, x12); //   578 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  MOVZ(x11, 0xc8b2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   665 mac16 z[1::2] += x[498] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xc8aa, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   669 mac16 z[1::2] += x[50] (*) y[170]            toeplitz.py:42
-  ADD(x14, x16, 384);
-  AMX(0, x14); //   582 ldx x7,x0, [scratch+5760]                    pieces.py:51
-  MOVZ(x10, 0xc8a2, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   673 mac16 z[1::2] += x[114] (*) y[162]           toeplitz.py:42
-  ADD(x7, x7, 450);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   586 ldx x1, [scratch+5888]                       pieces.py:51
-  ADD(x5, x15, 768);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //   588 ldx x5,x6, [scratch+5632]                    pieces.py:51
-  MOVZ(x16, 0xc8da, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   677 mac16 z[0::2] += x[306] (*) y[218]           toeplitz.py:42
-  MOVZ(x9, 0xc8d2, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   681 mac16 z[0::2] += x[370] (*) y[210]           toeplitz.py:42
-  MOVZ(x6, 0xc8ca, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   685 mac16 z[0::2] += x[434] (*) y[202]           toeplitz.py:42
-  MOVZ(x15, 0xc8c2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   689 mac16 z[0::2] += x[498] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 126);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   602 ldy y4, [scratch+126]                        matrices.py:25
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   693 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  ADD(x11, x7, -640);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   606 ldx x7, [scratch+5248]                       pieces.py:51
-  ADD(x8, x5, -512);
-  AMX(0, x8); //   608 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  ADD(x14, x7, -896);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //   612 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  MOVZ(x10, 0xc89a, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   697 mac16 z[1::2] += x[178] (*) y[154]           toeplitz.py:42
-  MOVZ(x7, 0xc892, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   701 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
-  MOVZ(x5, 0xf9c2, 0);
-  AMX(14, x5); //   705 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x16, x3, 1278);
-  AMX(1, x16); //   618 ldy y0, [scratch+1278]                       matrices.py:25
-  ADD(x9, x3, 702);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   620 ldy y6, [scratch+702]                        matrices.py:25
-  MOVZ(x6, 0xc88a, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   709 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
-  MOVZ(x15, 0xc882, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   713 mac16 z[1::2] += x[370] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1406);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   626 ldy y2, [scratch+1406]                       matrices.py:25
-  ADD(x12, x3, 1918);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   628 ldy y3, [scratch+1918]                       matrices.py:25
-  MOVZ(x11, 0x102, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   717 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  ADD(x8, x3, 3582);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   630 ldy y5, [scratch+3582]                       matrices.py:25
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //   721 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  ADD(x10, x9, 2944);
-  AMX(1, x10); //   634 ldy y6, [scratch+3646]                       matrices.py:25
-  ADD(x7, x3, 2430);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   636 ldy y7, [scratch+2430]                       matrices.py:25
-  ADD(x5, x14, -2432);
-  AMX(14, x5); //   725 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 1982);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   638 ldy y4, [scratch+1982]                       matrices.py:25
-  ADD(x9, x3, 2494);
-  AMX(1, x9); //   640 ldy y0, [scratch+2494]                       matrices.py:25
-  MOVZ(x6, 0xf042, 0);
-  AMX(14, x6); //   729 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x15, x13, 448);
-  AMX(1, x15); //   642 ldy y2, [scratch+1854]                       matrices.py:25
-  ADD(x13, x3, 2558);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   174 stx x1, [scratch+254]                        matrices.py:67
+  ADD(x15, x7, -64);
+  MOVK(x15, 0x500, 48);
+  AMX(5, x15); //   172 stz z5, [scratch+5440]                       pieces.py:50
+  ADD(x16, x3, 2336);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   175 stx x2, [scratch+2336]                       matrices.py:67
+  ADD(x5, x3, 720);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   176 stx x4, [scratch+720]                        matrices.py:67
+  ADD(x7, x16, 1502);
+  AMX(2, x7); //   177 stx x2, [scratch+3838]                       matrices.py:67
+  ADD(x8, x16, 3296);
+  MOVK(x8, 0x3500, 48);
+  AMX(5, x8); //   177 stz z53, [scratch+5632]                      pieces.py:50
+  ADD(x9, x5, 3054);
+  AMX(2, x9); //   179 stx x4, [scratch+3774]                       matrices.py:67
+  ADD(x10, x6, -3968);
+  ADD(x10, x10, -16773120);
+  AMX(18, x10); //   178 vecint z[3] -= 0 + y[384]                    pieces.py:32
+  ADD(x11, x16, 2592);
+  MOVK(x11, 0x3100, 48);
+  AMX(5, x11); //   179 stz z49, [scratch+4928]                      pieces.py:50
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x4300, 48);
+  AMX(0, x12); //   180 ldx x3,x4, [b+384]                           pieces.py:92
+  ADD(x6, x16, 3232);
+  MOVK(x6, 0x2500, 48);
+  AMX(5, x6); //   181 stz z37, [scratch+5568]                      pieces.py:50
+  ADD(x13, x16, 3360);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //   182 stz z7, [scratch+5696]                       pieces.py:50
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0xb36, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   194 mac16 z[51] = x[384] * y[320]                pieces.py:33
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x4700, 48);
+  AMX(0, x15); //   184 ldx x7,x0, [b+768]                           pieces.py:92
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   188 ldx x2, [b+896]                              pieces.py:92
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x235, 16);
+  MOVK(x10, 0x809d, 32);
+  AMX(18, x10); //   195 vecint z[35]{:29} -= x[320] + y[256]         pieces.py:32
+  ADD(x5, x14, -12713984);
+  AMX(14, x5); //   204 mac16 z[39] = x[256] * y[320]                pieces.py:33
+  ADD(x7, x7, 1346);
+  AMX(2, x7); //   210 stx x2, [scratch+5184]                       pieces.py:50
+  ADD(x8, x10, -12582912);
+  AMX(18, x8); //   196 vecint z[23]{:29} -= x[320] + y[256]         pieces.py:32
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x210, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   190 vecint z[33] -= 0 + y[64]                    pieces.py:32
+  ADD(x9, x9, 2114);
+  AMX(2, x9); //   204 stx x4, [scratch+5888]                       pieces.py:50
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //   192 ldy y4,y5, [b+512]                           pieces.py:92
+  ADD(x12, x6, -768);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   193 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x6, x6, -704);
+  MOVK(x6, 0x2100, 48);
+  AMX(5, x6); //   205 stz z33, [scratch+4864]                      pieces.py:50
+  ADD(x13, x3, 262);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   644 ldy y1, [scratch+2558]                       matrices.py:25
-  MOVK(x14, 0xe882, 0);
-  AMX(14, x14); //   733 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  ADD(x12, x15, 1216);
-  AMX(1, x12); //   646 ldy y2, [scratch+3070]                       matrices.py:25
-  ADD(x11, x5, -3648);
-  AMX(14, x11); //   737 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  ADD(x8, x7, 1280);
-  AMX(1, x8); //   650 ldy y7, [scratch+3710]                       matrices.py:25
-  MOVZ(x10, 0xe8c2, 0);
-  AMX(14, x10); //   741 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-  ADD(x7, x3, 3134);
+  AMX(1, x13); //   202 ldy y1, [scratch+262]                        matrices.py:25
+  ADD(x14, x11, 128);
+  AMX(0, x14); //   196 ldx x4,x5, [b+640]                           pieces.py:92
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   197 ldz z57, [b+256]                             pieces.py:92
+  MOVZ(x16, 0x194, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   220 vecint z[25] -= x[256] + 0                   pieces.py:32
+  ADD(x5, x2, 320);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //   199 ldz z11, [b+320]                             pieces.py:92
+  MOVK(x16, 0x16, 16);
+  AMX(18, x16); //   200 vecint z[1] -= x[384] + 0                    pieces.py:33
+  ADD(x7, x16, 10092544);
+  AMX(18, x7); //   208 vecint z[11] -= x[0] + 0                     pieces.py:32
+  ADD(x8, x9, -832);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //   202 stz z19, [scratch+5056]                      pieces.py:50
+  MOVK(x16, 0x397, 16);
+  AMX(18, x16); //   209 vecint z[57] -= x[448] + 0                   pieces.py:32
+  ADD(x10, x3, 80);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   205 sty y2, [scratch+80]                         matrices.py:67
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   206 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(9, x11); //   207 extrv x[448] = z[0::2, 6]                    matrices.py:65
+  ADD(x12, x6, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   207 stx x3, [scratch+5824]                       pieces.py:50
+  ADD(x6, x3, 198);
+  AMX(1, x6); //   208 ldy y0, [scratch+198]                        matrices.py:25
+  ADD(x13, x3, 1344);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   211 ldx x0, [scratch+5440]                       pieces.py:51
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   210 ldz z27, [b+384]                             pieces.py:92
+  MOVK(x7, 0x1b2, 16);
+  AMX(18, x7); //   214 vecint z[27] -= x[128] + 0                   pieces.py:32
+  ADD(x15, x13, 320);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   212 stz z23, [scratch+5760]                      pieces.py:50
+  ADD(x5, x13, 64);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //   213 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  ADD(x8, x3, 656);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   219 stx x7, [scratch+656]                        matrices.py:67
+  ADD(x16, x13, -192);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   217 stx x6, [scratch+5248]                       pieces.py:50
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x90, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   216 vecint z[9] -= 0 + y[320]                    pieces.py:32
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //   217 ldz z55, [b]                                 pieces.py:92
+  ADD(x9, x13, 896);
+  MOVK(x9, 0x3900, 48);
+  AMX(5, x9); //   223 stz z57, [scratch+6336]                      pieces.py:50
+  ADD(x11, x12, -832);
+  AMX(5, x11); //   219 stz z3, [scratch+4992]                       pieces.py:50
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   221 extrv y[320] = z[0::2, 4]                    matrices.py:65
+  ADD(x6, x11, -1394);
+  AMX(3, x6); //   221 sty y3, [scratch+3598]                       matrices.py:67
+  ADD(x13, x8, 3054);
+  AMX(2, x13); //   223 stx x7, [scratch+3710]                       matrices.py:67
+  ADD(x14, x13, 1922);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   224 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); //   224 ldz z41, [b+192]                             pieces.py:92
+  MOVZ(x5, 0x295, 16);
+  MOVK(x5, 0x8005, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   228 vecint z[41] -= x[320] + 0                   pieces.py:32
+  ADD(x8, x13, 1410);
+  MOVK(x8, 0x2300, 48);
+  AMX(5, x8); //   226 stz z35, [scratch+5120]                      pieces.py:50
+  ADD(x16, x3, 830);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   228 stx x4, [scratch+830]                        matrices.py:67
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   229 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //   230 extrv y[384] = z[0::2, 3]                    matrices.py:65
+  ADD(x9, x16, 3906);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   231 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x11, x13, -2240);
+  AMX(3, x11); //   231 sty y7, [scratch+1470]                       matrices.py:67
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x370, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   232 vecint z[55] -= 0 + y[256]                   pieces.py:32
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //   233 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  MOVZ(x6, 0x32, 0);
+  MOVK(x6, 0x800, 16);
+  AMX(14, x6); //   234 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  MOVZ(x13, 0x2a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   238 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
+  MOVZ(x14, 0x22, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   242 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
+  ADD(x15, x3, 704);
+  ADD(x15, x15, 4096);
+  AMX(0, x15); //   237 ldx x0, [scratch+4800]                       pieces.py:51
+  ADD(x8, x11, 1552);
+  AMX(3, x8); //   239 sty y7, [scratch+3022]                       matrices.py:67
+  ADD(x16, x15, 1408);
+  MOVK(x16, 0x1900, 48);
+  AMX(5, x16); //   246 stz z25, [scratch+6208]                      pieces.py:50
+  ADD(x7, x15, 1600);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //   247 stz z11, [scratch+6400]                      pieces.py:50
+  ADD(x10, x11, -1336);
+  AMX(1, x10); //   241 ldy y7, [scratch+134]                        matrices.py:25
+  ADD(x9, x15, 64);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   243 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  ADD(x11, x3, 1806);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   247 stx x1, [scratch+1806]                       matrices.py:67
+  ADD(x5, x11, 3570);
+  MOVK(x5, 0x3300, 48);
+  AMX(5, x5); //   248 stz z51, [scratch+5376]                      pieces.py:50
+  ADD(x12, x3, 2046);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   248 sty y3, [scratch+2046]                       matrices.py:67
+  MOVZ(x6, 0x1a, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   249 mac16 z[0::2] += x[384] (*) y[26]            toeplitz.py:42
+  MOVZ(x13, 0x12, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   253 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
+  ADD(x14, x11, 3954);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   249 ldx x6,x7, [scratch+5760]                    pieces.py:51
+  ADD(x15, x15, 1664);
+  MOVK(x15, 0x1b00, 48);
+  AMX(5, x15); //   257 stz z27, [scratch+6464]                      pieces.py:50
+  ADD(x8, x3, 1232);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   253 stx x5, [scratch+1232]                       matrices.py:67
+  ADD(x16, x5, 768);
+  MOVK(x16, 0x900, 48);
+  AMX(5, x16); //   258 stz z9, [scratch+6144]                       pieces.py:50
+  ADD(x7, x12, 3970);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //   259 stz z39, [scratch+6016]                      pieces.py:50
+  ADD(x10, x12, 4034);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   260 stz z55, [scratch+6080]                      pieces.py:50
+  ADD(x9, x3, 3534);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //   254 sty y6, [scratch+3534]                       matrices.py:67
+  ADD(x11, x3, 1406);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //   255 sty y4, [scratch+1406]                       matrices.py:67
+  ADD(x5, x9, 2738);
+  MOVK(x5, 0x2900, 48);
+  AMX(5, x5); //   261 stz z41, [scratch+6272]                      pieces.py:50
+  ADD(x12, x6, -16);
+  AMX(14, x12); //   275 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
+  ADD(x6, x13, -16);
+  AMX(14, x6); //   279 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  ADD(x13, x14, -768);
+  AMX(0, x13); //   259 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //   262 extrh y[192] = z[1]                          pieces.py:33
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x810, 16);
+  AMX(14, x15); //   263 mac16 z[1::2] = x[0] (*) y[498]              toeplitz.py:42
+  ADD(x8, x9, -1552);
+  AMX(3, x8); //   263 sty y6, [scratch+1982]                       matrices.py:67
+  ADD(x16, x9, -2824);
+  AMX(1, x16); //   264 ldy y6, [scratch+710]                        matrices.py:25
+  MOVZ(x7, 0x1ea, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   267 mac16 z[1::2] += x[128] (*) y[490]           toeplitz.py:42
+  MOVZ(x10, 0x1e2, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   271 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  ADD(x9, x9, 1586);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   266 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  ADD(x11, x11, 976);
+  AMX(2, x11); //   270 stx x4, [scratch+2382]                       matrices.py:67
+  ADD(x5, x11, 1502);
+  AMX(2, x5); //   271 stx x4, [scratch+3884]                       matrices.py:67
+  MOVZ(x12, 0x1da, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   283 mac16 z[1::2] += x[384] (*) y[474]           toeplitz.py:42
+  MOVZ(x6, 0x1d2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   287 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  ADD(x13, x7, -32);
+  AMX(14, x13); //   291 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
+  ADD(x14, x8, 2754);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   272 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  ADD(x15, x10, -32);
+  AMX(14, x15); //   295 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x8, x3, 3308);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   276 stx x1, [scratch+3308]                       matrices.py:67
+  ADD(x16, x3, 774);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   277 ldy y7, [scratch+774]                        matrices.py:25
+  ADD(x7, x8, 1556);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //   279 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  ADD(x10, x8, 978);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   283 stx x5, [scratch+4286]                       matrices.py:67
+  ADD(x9, x6, -2080);
+  AMX(14, x9); //   299 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
+  MOVK(x6, 0xf9aa, 0);
+  AMX(14, x6); //   303 mac16 z[1::2] += x[510] (*) y[426]           toeplitz.py:42
+  ADD(x11, x8, 1684);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //   284 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  MOVZ(x5, 0xf9a2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   307 mac16 z[1::2] += x[62] (*) y[418]            toeplitz.py:42
+  ADD(x12, x8, 1812);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //   288 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  ADD(x13, x13, -2096);
+  AMX(14, x13); //   311 mac16 z[1::2] += x[126] (*) y[410]           toeplitz.py:42
+  ADD(x14, x15, -2096);
+  AMX(14, x14); //   315 mac16 z[1::2] += x[190] (*) y[402]           toeplitz.py:42
+  ADD(x15, x8, 2068);
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //   292 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  MOVZ(x8, 0xf98a, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   319 mac16 z[1::2] += x[254] (*) y[394]           toeplitz.py:42
+  ADD(x16, x3, 838);
+  AMX(1, x16); //   296 ldy y0, [scratch+838]                        matrices.py:25
+  MOVZ(x7, 0xf9f2, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   323 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
+  ADD(x10, x16, 3622);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   298 sty y4, [scratch+4460]                       matrices.py:67
+  ADD(x9, x10, 1044);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   299 ldx x0,x1, [scratch+5504]                    pieces.py:51
+  MOVZ(x6, 0xf9ea, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   327 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
+  MOVZ(x11, 0xf982, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   331 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
+  MOVZ(x5, 0xf9e2, 0);
+  AMX(14, x5); //   335 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
+  ADD(x12, x16, 3898);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   303 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  ADD(x13, x10, 1172);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //   307 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  ADD(x14, x16, 3272);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //   311 sty y5, [scratch+4110]                       matrices.py:67
+  ADD(x15, x14, -1552);
+  AMX(3, x15); //   312 sty y5, [scratch+2558]                       matrices.py:67
+  ADD(x8, x14, -2824);
+  AMX(1, x8); //   313 ldy y5, [scratch+1286]                       matrices.py:25
+  ADD(x16, x3, 3134);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   315 sty y2, [scratch+3134]                       matrices.py:67
+  ADD(x7, x16, 2626);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //   316 ldx x4,x5, [scratch+5760]                    pieces.py:51
+  MOVZ(x10, 0xf9da, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   339 mac16 z[0::2] += x[126] (*) y[474]           toeplitz.py:42
+  MOVZ(x9, 0xf9d2, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   343 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
+  MOVZ(x6, 0xf9ca, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   347 mac16 z[0::2] += x[254] (*) y[458]           toeplitz.py:42
+  MOVZ(x11, 0xf9c2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   351 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x5, x3, 1350);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   320 ldy y6, [scratch+1350]                       matrices.py:25
+  MOVZ(x12, 0xf172, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   355 mac16 z[1::2] += x[508] (*) y[370]           toeplitz.py:42
+  ADD(x13, x3, 1414);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   322 ldy y7, [scratch+1414]                       matrices.py:25
+  ADD(x14, x5, 4026);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   324 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  ADD(x15, x7, -256);
+  AMX(0, x15); //   328 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  ADD(x8, x9, -2080);
+  AMX(14, x8); //   359 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  ADD(x16, x6, -2080);
+  AMX(14, x16); //   363 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  ADD(x7, x11, -2080);
+  AMX(14, x7); //   367 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  ADD(x10, x3, 1862);
+  AMX(1, x10); //   332 ldy y0, [scratch+1862]                       matrices.py:25
+  ADD(x9, x3, 1990);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   334 ldy y2, [scratch+1990]                       matrices.py:25
+  ADD(x6, x10, 3002);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //   336 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  ADD(x11, x10, 3130);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //   340 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x5, 0xf16a, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   371 mac16 z[1::2] += x[60] (*) y[362]            toeplitz.py:42
+  MOVZ(x12, 0xf162, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   375 mac16 z[1::2] += x[124] (*) y[354]           toeplitz.py:42
+  ADD(x13, x3, 1926);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   344 ldy y1, [scratch+1926]                       matrices.py:25
+  MOVZ(x14, 0xf15a, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   379 mac16 z[1::2] += x[188] (*) y[346]           toeplitz.py:42
+  ADD(x15, x3, 2958);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   346 sty y4, [scratch+2958]                       matrices.py:67
+  MOVZ(x8, 0xf152, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   383 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
+  ADD(x16, x10, 3770);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //   347 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  MOVZ(x7, 0xf19a, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   387 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  MOVZ(x10, 0xf192, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   391 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  ADD(x9, x9, 3130);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   351 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x6, 0xf14a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   395 mac16 z[1::2] += x[316] (*) y[330]           toeplitz.py:42
+  MOVZ(x11, 0xf142, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   399 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x5, x13, 3450);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //   355 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  ADD(x12, x13, 3066);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //   359 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  ADD(x13, x13, 3834);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //   363 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  MOVZ(x14, 0xf18a, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   403 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  MOVZ(x15, 0xf182, 0);
+  AMX(14, x15); //   407 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  ADD(x8, x16, -896);
+  AMX(0, x8); //   367 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  ADD(x16, x13, -896);
+  AMX(0, x16); //   371 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  MOVZ(x7, 0xe832, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   411 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
+  MOVZ(x10, 0xe82a, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   415 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xe822, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   419 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
+  MOVZ(x6, 0xe81a, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   423 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
+  MOVZ(x11, 0xe812, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   427 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
+  MOVZ(x5, 0xe872, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   431 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  ADD(x12, x8, 768);
+  AMX(0, x12); //   375 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  MOVZ(x13, 0xe86a, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   435 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  ADD(x14, x8, 384);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //   379 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  MOVZ(x15, 0xe80a, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   439 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
+  MOVZ(x8, 0xe802, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   443 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  ADD(x16, x3, 2438);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   383 ldy y5, [scratch+2438]                       matrices.py:25
+  ADD(x7, x3, 2502);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   385 ldy y6, [scratch+2502]                       matrices.py:25
+  ADD(x10, x7, 2234);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //   387 ldx x1,x2, [scratch+4736]                    pieces.py:51
+  ADD(x9, x6, -1704);
+  AMX(14, x9); //   447 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
+  ADD(x6, x7, 3130);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   391 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  ADD(x11, x7, 2362);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //   395 ldx x3,x4, [scratch+4864]                    pieces.py:51
+  ADD(x5, x7, 4026);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   399 sty y3, [scratch+6528]                       pieces.py:50
+  MOVZ(x12, 0xe862, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   451 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0xe85a, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   455 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  MOVZ(x14, 0xe852, 0);
+  AMX(14, x14); //   459 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  ADD(x15, x3, 2566);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   400 ldy y7, [scratch+2566]                       matrices.py:25
+  ADD(x8, x5, -3450);
+  AMX(1, x8); //   402 ldy y3, [scratch+3078]                       matrices.py:25
+  ADD(x16, x7, 2490);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   404 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  ADD(x7, x7, 2618);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //   408 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  MOVZ(x10, 0xe16a, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   463 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
+  MOVZ(x9, 0xe162, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   467 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
+  ADD(x6, x15, 3194);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //   412 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x11, 0xe84a, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   471 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  MOVZ(x5, 0xe842, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   475 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //   416 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  MOVZ(x12, 0xe15a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   479 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  MOVZ(x13, 0xe152, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   483 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
+  ADD(x14, x15, 2810);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //   420 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  ADD(x15, x3, 3142);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   424 ldy y4, [scratch+3142]                       matrices.py:25
+  ADD(x8, x15, 1152);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   426 ldy y1, [scratch+4294]                       matrices.py:25
+  ADD(x16, x3, 134);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   428 ldy y0, [scratch+4230]                       matrices.py:25
+  ADD(x7, x3, 3014);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   430 ldy y2, [scratch+3014]                       matrices.py:25
+  MOVZ(x10, 0xe1b2, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   487 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
+  MOVZ(x9, 0xe14a, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   491 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
+  ADD(x11, x7, 2490);
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //   432 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  MOVZ(x5, 0xe142, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   495 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
+  ADD(x6, x7, 2618);
+  MOVK(x6, 0x4700, 48);
+  AMX(0, x6); //   436 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  ADD(x12, x3, 3654);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   440 ldy y5, [scratch+3654]                       matrices.py:25
+  MOVZ(x13, 0xe1aa, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   499 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
+  MOVZ(x14, 0xe1a2, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   503 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
+  MOVZ(x15, 0xe19a, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   507 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
+  MOVZ(x8, 0xe192, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   511 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
+  MOVZ(x16, 0xe18a, 0);
+  AMX(14, x16); //   515 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
+  MOVZ(x7, 0xe182, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   519 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  ADD(x10, x12, 2106);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //   442 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  ADD(x9, x12, 1722);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   446 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //   450 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  MOVZ(x11, 0xd8f2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   523 mac16 z[0::2] += x[182] (*) y[242]           toeplitz.py:42
+  ADD(x5, x12, 1850);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //   454 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  MOVZ(x12, 0xd8ea, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   527 mac16 z[0::2] += x[246] (*) y[234]           toeplitz.py:42
+  ADD(x13, x13, -2248);
+  AMX(14, x13); //   531 mac16 z[0::2] += x[310] (*) y[226]           toeplitz.py:42
+  ADD(x14, x14, -2248);
+  AMX(14, x14); //   535 mac16 z[0::2] += x[374] (*) y[218]           toeplitz.py:42
+  ADD(x15, x15, -2248);
+  AMX(14, x15); //   539 mac16 z[0::2] += x[438] (*) y[210]           toeplitz.py:42
+  ADD(x8, x8, -2248);
+  AMX(14, x8); //   543 mac16 z[0::2] += x[502] (*) y[202]           toeplitz.py:42
+  ADD(x16, x3, 3718);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   458 ldy y6, [scratch+3718]                       matrices.py:25
+  ADD(x7, x9, 384);
+  AMX(0, x7); //   460 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  ADD(x10, x16, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   464 ldy y7, [scratch+4166]                       matrices.py:25
+  ADD(x9, x5, -128);
+  AMX(0, x9); //   466 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   470 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  MOVZ(x6, 0xd8c2, 0);
+  AMX(14, x6); //   547 mac16 z[0::2] += x[54] (*) y[194]            toeplitz.py:42
+  ADD(x11, x16, 1914);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //   474 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  ADD(x12, x3, 3590);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   478 ldy y4, [scratch+3590]                       matrices.py:25
+  ADD(x13, x13, -1904);
+  AMX(14, x13); //   551 mac16 z[0::2] += x[308] (*) y[370]           toeplitz.py:42
+  ADD(x14, x14, -1904);
+  AMX(14, x14); //   555 mac16 z[0::2] += x[372] (*) y[362]           toeplitz.py:42
+  ADD(x15, x15, -1904);
+  AMX(14, x15); //   559 mac16 z[0::2] += x[436] (*) y[354]           toeplitz.py:42
+  ADD(x8, x8, -1904);
+  AMX(14, x8); //   563 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
+  MOVZ(x16, 0xd152, 0);
+  AMX(14, x16); //   567 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
+  MOVZ(x7, 0xd14a, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   571 mac16 z[0::2] += x[116] (*) y[330]           toeplitz.py:42
+  ADD(x10, x9, -640);
+  AMX(0, x10); //   484 ldx x4,x5, [scratch+4736]                    pieces.py:51
+  MOVZ(x9, 0xd8b2, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   575 mac16 z[1::2] += x[310] (*) y[178]           toeplitz.py:42
+  ADD(x5, x11, -256);
+  AMX(0, x5); //   488 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  ADD(x6, x12, 1274);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //   492 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  MOVZ(x11, 0xd8aa, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   579 mac16 z[1::2] += x[374] (*) y[170]           toeplitz.py:42
+  MOVZ(x12, 0xd8a2, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   583 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //   496 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  MOVZ(x13, 0xd142, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   587 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
+  MOVZ(x14, 0xc832, 0);
+  AMX(14, x14); //   591 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
+  ADD(x15, x5, -384);
+  AMX(0, x15); //   504 ldx x0,x1, [scratch+4992]                    pieces.py:51
+  MOVZ(x8, 0xd89a, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   595 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //   508 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  ADD(x16, x5, -256);
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   512 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xd892, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   599 mac16 z[1::2] += x[54] (*) y[146]            toeplitz.py:42
+  MOVZ(x10, 0xd88a, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   603 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
+  MOVZ(x9, 0xd882, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   607 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
+  ADD(x5, x16, -384);
+  AMX(0, x5); //   520 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  ADD(x11, x9, -1872);
+  AMX(14, x11); //   611 mac16 z[1::2] += x[180] (*) y[306]           toeplitz.py:42
+  MOVZ(x12, 0xd12a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   615 mac16 z[1::2] += x[244] (*) y[298]           toeplitz.py:42
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   528 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  MOVZ(x13, 0xd122, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   619 mac16 z[1::2] += x[308] (*) y[290]           toeplitz.py:42
+  MOVZ(x14, 0xd11a, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   623 mac16 z[1::2] += x[372] (*) y[282]           toeplitz.py:42
+  MOVZ(x8, 0xd112, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   627 mac16 z[1::2] += x[436] (*) y[274]           toeplitz.py:42
+  MOVZ(x7, 0xd10a, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   631 mac16 z[1::2] += x[500] (*) y[266]           toeplitz.py:42
+  MOVZ(x10, 0xd102, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   635 mac16 z[1::2] += x[52] (*) y[258]            toeplitz.py:42
+  ADD(x9, x3, 126);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   548 ldy y3, [scratch+126]                        matrices.py:25
+  ADD(x11, x3, 190);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   550 ldy y4, [scratch+190]                        matrices.py:25
+  ADD(x12, x3, 254);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   552 ldy y5, [scratch+254]                        matrices.py:25
+  AMX(0, x5); //   554 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  AMX(0, x6); //   558 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  AMX(0, x15); //   562 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  MOVZ(x13, 0xc9f2, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   639 mac16 z[1::2] += x[178] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0xc9ea, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   643 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
+  ADD(x8, x3, 1344);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //   566 ldx x0, [scratch+5440]                       pieces.py:51
+  ADD(x7, x8, 64);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //   568 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  MOVZ(x10, 0xc82a, 0);
+  AMX(14, x10); //   647 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
+  MOVZ(x9, 0xc822, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   651 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
+  AMX(0, x16); //   572 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  MOVZ(x11, 0xc9e2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   655 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0xc9da, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   659 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
+  ADD(x5, x8, 192);
+  MOVK(x5, 0x4300, 48);
+  AMX(0, x5); //   576 ldx x3,x4, [scratch+5632]                    pieces.py:51
+  MOVZ(x6, 0xc81a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   663 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xc9d2, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   667 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
+  MOVZ(x13, 0xc812, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   671 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
+  ADD(x14, x8, -192);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   584 ldx x2, [scratch+5248]                       pieces.py:51
+  ADD(x8, x8, 320);
+  MOVK(x8, 0x4500, 48);
+  AMX(0, x8); //   586 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  MOVZ(x7, 0xc9ca, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   675 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
+  MOVZ(x10, 0xc9c2, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   679 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
+  MOVZ(x9, 0xc2, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   683 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  ADD(x16, x5, 256);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   596 ldx x7, [scratch+5888]                       pieces.py:51
+  MOVZ(x11, 0xc80a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   687 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
+  MOVZ(x12, 0xc802, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   691 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0x102, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   695 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
+  ADD(x6, x3, 1406);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   608 ldy y4, [scratch+1406]                       matrices.py:25
+  ADD(x15, x3, 766);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   610 ldy y2, [scratch+766]                        matrices.py:25
+  ADD(x13, x3, 1854);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   612 ldy y6, [scratch+1854]                       matrices.py:25
+  ADD(x14, x3, 702);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   614 ldy y1, [scratch+702]                        matrices.py:25
+  ADD(x8, x9, -2176);
+  AMX(14, x8); //   699 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x7, x3, 830);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   654 ldy y3, [scratch+3134]                       matrices.py:25
-  MOVZ(x5, 0xe002, 0);
-  AMX(14, x5); //   745 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  ADD(x16, x13, 448);
-  AMX(1, x16); //   658 ldy y1, [scratch+3006]                       matrices.py:25
-  ADD(x9, x9, 1728);
-  AMX(1, x9); //   660 ldy y0, [scratch+4222]                       matrices.py:25
-  MOVZ(x6, 0xd882, 0);
-  AMX(14, x6); //   749 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  MOVZ(x15, 0xd182, 0);
-  AMX(14, x15); //   753 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  ADD(x13, x8, 448);
-  AMX(1, x13); //   666 ldy y7, [scratch+4158]                       matrices.py:25
-  MOVK(x14, 0xd842, 0);
-  AMX(14, x14); //   757 mac16 z[1::2] += x[438] (*) y[66]            toeplitz.py:42
-  ADD(x12, x16, 1280);
-  AMX(1, x12); //   670 ldy y1, [scratch+4286]                       matrices.py:25
-  MOVZ(x11, 0xc802, 0);
-  AMX(14, x11); //   761 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  ADD(x8, x14, -1792);
-  AMX(14, x8); //   765 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
-  ADD(x10, x14, -3712);
-  AMX(14, x10); //   769 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  AMX(1, x4); //   682 ldy y0, [constants]                          pieces.py:91
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   684 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   775 extrh y[64] = z[2]                           toeplitz.py:56
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   776 extrh x[64] = z[8]                           toeplitz.py:56
+  AMX(1, x7); //   616 ldy y3, [scratch+830]                        matrices.py:25
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   703 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
+  ADD(x9, x7, 512);
+  AMX(1, x9); //   618 ldy y3, [scratch+1342]                       matrices.py:25
+  ADD(x16, x15, 512);
+  AMX(1, x16); //   620 ldy y2, [scratch+1278]                       matrices.py:25
+  ADD(x11, x8, -1984);
+  AMX(14, x11); //   707 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
+  ADD(x12, x10, -1984);
+  AMX(14, x12); //   711 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
+  ADD(x5, x6, 1088);
+  AMX(1, x5); //   624 ldy y4, [scratch+2494]                       matrices.py:25
+  ADD(x6, x7, 1600);
+  AMX(1, x6); //   626 ldy y3, [scratch+2430]                       matrices.py:25
+  ADD(x15, x3, 1918);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   628 ldy y7, [scratch+1918]                       matrices.py:25
+  ADD(x13, x8, -3776);
+  AMX(14, x13); //   715 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
+  MOVK(x8, 0xe0c2, 0);
+  AMX(14, x8); //   719 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  ADD(x14, x16, 1728);
+  AMX(1, x14); //   632 ldy y2, [scratch+3006]                       matrices.py:25
+  ADD(x7, x7, 2240);
+  AMX(1, x7); //   634 ldy y3, [scratch+3070]                       matrices.py:25
+  ADD(x10, x10, 712704);
+  AMX(14, x10); //   723 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x9, x16, 2944);
+  AMX(1, x9); //   636 ldy y2, [scratch+4222]                       matrices.py:25
+  ADD(x16, x15, 2240);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   638 ldy y1, [scratch+4158]                       matrices.py:25
+  ADD(x11, x3, 1982);
+  AMX(1, x11); //   640 ldy y0, [scratch+1982]                       matrices.py:25
+  ADD(x12, x3, 2558);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   642 ldy y5, [scratch+2558]                       matrices.py:25
+  MOVZ(x5, 0xe9c2, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   727 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
+  ADD(x6, x3, 3710);
+  AMX(1, x6); //   644 ldy y0, [scratch+3710]                       matrices.py:25
+  ADD(x15, x15, 1728);
+  AMX(1, x15); //   646 ldy y7, [scratch+3646]                       matrices.py:25
+  ADD(x13, x3, 3582);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   648 ldy y6, [scratch+3582]                       matrices.py:25
+  ADD(x8, x8, -3904);
+  AMX(14, x8); //   731 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
+  MOVK(x10, 0xc842, 0);
+  AMX(14, x10); //   735 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   751 extrh y[384] = z[43]                         toeplitz.py:56
+  ADD(x7, x5, -2240);
+  AMX(14, x7); //   739 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  ADD(x9, x3, 3134);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   656 ldy y4, [scratch+3134]                       matrices.py:25
+  MOVK(x5, 0xd8c2, 0);
+  AMX(14, x5); //   743 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
+  ADD(x16, x6, 576);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   660 ldy y3, [scratch+4286]                       matrices.py:25
+  ADD(x11, x5, -1792);
+  AMX(14, x11); //   747 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  AMX(1, x4); //   664 ldy y0, [constants]                          pieces.py:91
+  MOVK(x5, 0xc882, 0);
+  AMX(14, x5); //   752 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   766 extrh y[192] = z[18]                         toeplitz.py:56
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   767 extrh x[128] = z[16]                         toeplitz.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   768 extrh x[192] = z[24]                         toeplitz.py:56
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   769 extrh y[128] = z[10]                         toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   770 extrh x[64] = z[8]                           toeplitz.py:56
+  MOVZ(x10, 0xc0a0, 0);
+  MOVK(x10, 0xe1, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   782 vecint z[14] += x[112] + y[160]              toeplitz.py:68
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   771 extrh y[64] = z[2]                           toeplitz.py:56
+  ADD(x7, x3, 62);
+  MOVK(x7, 0x800, 48);
+  AMX(4, x7); //   772 ldz z8, [scratch+62]                         matrices.py:25
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   777 extrh x[0] = z[0]                            toeplitz.py:56
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   778 extrh y[128] = z[10]                         toeplitz.py:56
-  AMX(4, x4); //   779 ldz z0, [constants]                          pieces.py:91
-  MOVZ(x15, 0xc020, 0);
-  MOVK(x15, 0x7, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   789 vecint z[0] += x[496] + y[32]                toeplitz.py:68
-  ADD(x13, x15, 64);
-  ADD(x13, x13, 5832704);
-  AMX(18, x13); //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  ADD(x14, x9, 1048576);
-  AMX(8, x14); //   783 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   780 extrh y[256] = z[26]                         toeplitz.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   781 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   782 extrh x[128] = z[16]                         toeplitz.py:56
-  ADD(x10, x15, 128);
-  ADD(x10, x10, 14286848);
-  AMX(18, x10); //   794 vecint z[14] += x[112] + y[160]              toeplitz.py:68
-  ADD(x7, x6, 1048576);
-  AMX(8, x7); //   784 extrh y[128] = z[11]                         toeplitz.py:56
-  ADD(x5, x16, 1048576);
-  AMX(8, x5); //   785 extrh x[64] = z[9]                           toeplitz.py:56
+  AMX(8, x9); //   773 extrh x[0] = z[0]                            toeplitz.py:56
+  AMX(4, x4); //   774 ldz z0, [constants]                          pieces.py:91
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   786 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   787 extrh x[192] = z[24]                         toeplitz.py:56
+  AMX(8, x16); //   775 extrh y[320] = z[34]                         toeplitz.py:56
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   712 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   776 extrh y[256] = z[26]                         toeplitz.py:56
+  ADD(x12, x10, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //   788 vecint z[22] += x[176] + y[224]              toeplitz.py:68
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   756 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   777 extrh x[256] = z[32]                         toeplitz.py:56
+  MOVK(x10, 0xc120, 0);
+  MOVK(x10, 0x1e3, 16);
+  AMX(18, x10); //   789 vecint z[30] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   757 extrh y[448] = z[51]                         toeplitz.py:56
+  ADD(x8, x16, 1048576);
+  AMX(8, x8); //   758 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   759 extrh x[192] = z[25]                         toeplitz.py:56
+  ADD(x7, x5, 1048576);
+  AMX(8, x7); //   760 extrh y[256] = z[27]                         toeplitz.py:56
+  ADD(x9, x15, 1048576);
+  AMX(8, x9); //   761 extrh x[256] = z[33]                         toeplitz.py:56
+  ADD(x11, x10, 1048576);
+  AMX(18, x11); //   778 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //   762 extrh x[320] = z[41]                         toeplitz.py:56
+  ADD(x12, x10, 64);
+  ADD(x12, x12, 9502720);
+  AMX(18, x12); //   779 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //   763 extrh x[128] = z[17]                         toeplitz.py:56
+  ADD(x10, x10, -64);
+  ADD(x10, x10, -7405568);
+  AMX(18, x10); //   780 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   764 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVK(x11, 0xc1a0, 0);
+  MOVK(x11, 0x2f5, 16);
+  AMX(18, x11); //   781 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  ADD(x8, x15, -3145728);
+  AMX(8, x8); //   765 extrh x[256] = z[29]                         toeplitz.py:56
+  ADD(x14, x14, -4194304);
+  AMX(8, x14); //   783 extrh x[192] = z[21]                         toeplitz.py:56
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x173, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   795 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  ADD(x7, x5, -4194304);
+  AMX(8, x7); //   784 extrh x[320] = z[37]                         toeplitz.py:56
+  ADD(x9, x10, 8454144);
+  AMX(18, x9); //   796 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  AMX(8, x15); //   785 extrh x[256] = z[32]                         toeplitz.py:56
+  ADD(x5, x3, 382);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //   786 ldz z32, [scratch+382]                       matrices.py:25
+  AMX(8, x16); //   787 extrh y[320] = z[34]                         toeplitz.py:56
+  MOVK(x12, 0xc060, 0);
+  MOVK(x12, 0x60, 16);
+  AMX(18, x12); //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
+  MOVK(x11, 0xc020, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(18, x11); //   791 vecint z[0] += x[496] + y[32]                toeplitz.py:68
   ADD(x6, x3, 190);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //   788 ldz z24, [scratch+190]                       matrices.py:25
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //   791 ldz z1, [constants]                          pieces.py:91
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   772 ldy y4, [scratch+190]                        matrices.py:25
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x430, 16);
   AMX(8, x13); //   792 extrh y[64] = z[3]                           toeplitz.py:56
-  ADD(x14, x10, -128);
-  ADD(x14, x14, -13238272);
-  AMX(18, x14); //   804 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 8454144);
-  AMX(18, x12); //   799 vecint z[22] += x[176] + y[224]              toeplitz.py:68
-  ADD(x11, x10, -64);
-  ADD(x11, x11, -7405568);
-  AMX(18, x11); //   805 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  AMX(1, x15); //   770 ldy y1, [constants]                          pieces.py:91
-  AMX(0, x4); //   772 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   793 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   795 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   796 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   797 extrh x[320] = z[41]                         toeplitz.py:56
-  ADD(x16, x11, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   808 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   798 extrh x[64] = z[5]                           toeplitz.py:56
-  ADD(x6, x3, 62);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //   800 ldz z8, [scratch+62]                         matrices.py:25
-  ADD(x13, x3, 126);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   801 ldz z16, [scratch+126]                       matrices.py:25
-  ADD(x14, x3, 262);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   783 ldy y2, [scratch+262]                        matrices.py:25
-  MOVK(x11, 0xc120, 0);
-  MOVK(x11, 0x1e3, 16);
-  AMX(18, x11); //   806 vecint z[30] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   802 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   803 extrh y[384] = z[43]                         toeplitz.py:56
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   810 vecint z[1] += x[16] + 0                     toeplitz.py:69
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   807 extrh x[448] = z[57]                         toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   809 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   811 extrh x[192] = z[25]                         toeplitz.py:56
-  ADD(x16, x16, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   823 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  ADD(x9, x3, 326);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   792 ldy y3, [scratch+326]                        matrices.py:25
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   812 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   813 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVK(x16, 0xc020, 0);
-  MOVK(x16, 0x3f7, 16);
-  AMX(18, x16); //   819 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  ADD(x14, x16, -3648);
-  ADD(x14, x14, -8450048);
-  AMX(18, x14); //   825 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   814 extrh x[0] = z[61]                           toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   815 extrh x[128] = z[13]                         toeplitz.py:56
-  ADD(x11, x11, 6356992);
-  AMX(18, x11); //   827 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  ADD(x10, x10, -4194304);
-  AMX(8, x10); //   816 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x11, 0x377, 16);
-  AMX(18, x11); //   829 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  AMX(0, x15); //   802 ldx x1, [constants]                          pieces.py:91
-  ADD(x7, x11, 7929856);
-  AMX(18, x7); //   826 vecint z[63] += x[16] + 0                    toeplitz.py:69
-  AMX(0, x4); //   804 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   817 extrh x[256] = z[33]                         toeplitz.py:56
-  MOVK(x16, 0xc1a0, 0);
-  MOVK(x16, 0x2f5, 16);
-  AMX(18, x16); //   828 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //   818 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVK(x14, 0xc120, 0);
-  MOVK(x14, 0x1f3, 16);
-  AMX(18, x14); //   830 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   820 extrh x[192] = z[21]                         toeplitz.py:56
-  MOVK(x11, 0xf2, 16);
-  AMX(18, x11); //   832 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  ADD(x13, x8, -9437184);
-  AMX(8, x13); //   821 extrh x[128] = z[4]                          toeplitz.py:56
-  MOVK(x7, 0x1, 16);
-  AMX(18, x7); //   833 vecint z[0] += x[80] + 0                     toeplitz.py:69
-  ADD(x12, x3, 2560);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   824 stz z1, [scratch+6656]                       pieces.py:50
-  ADD(x8, x16, -64);
-  ADD(x8, x8, -8454144);
-  AMX(18, x8); //   831 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  ADD(x10, x9, -1048576);
-  AMX(8, x10); //   822 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   834 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //   835 extrh x[384] = z[45]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   836 extrh x[256] = z[29]                         toeplitz.py:56
-  MOVK(x11, 0x1f4, 16);
-  AMX(18, x11); //   848 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  MOVK(x7, 0x173, 16);
-  AMX(18, x7); //   849 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  ADD(x9, x11, 8454144);
-  AMX(18, x9); //   847 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  ADD(x14, x15, 3145728);
-  AMX(8, x14); //   837 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x6, x12, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //   841 stz z7, [scratch+6720]                       pieces.py:50
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   838 extrh x[192] = z[12]                         toeplitz.py:56
-  MOVK(x11, 0x62, 16);
-  AMX(18, x11); //   850 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   839 extrh y[0] = z[58]                           toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   827 ldx x2, [constants]                          pieces.py:91
-  MOVK(x7, 0x2f6, 16);
-  AMX(18, x7); //   851 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //   793 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   794 extrh x[64] = z[9]                           toeplitz.py:56
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   840 extrh y[384] = z[42]                         toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   842 extrh y[448] = z[50]                         toeplitz.py:56
-  ADD(x5, x16, 3145728);
-  AMX(8, x5); //   843 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   844 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVZ(x9, 0xc1a0, 0);
-  MOVK(x9, 0x2e5, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   856 vecint z[46] += x[368] + y[416]              toeplitz.py:68
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   845 extrh x[448] = z[56]                         toeplitz.py:56
-  ADD(x6, x9, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //   857 vecint z[54] += x[432] + y[480]              toeplitz.py:68
-  MOVK(x9, 0xc020, 0);
-  MOVK(x9, 0x3e7, 16);
-  AMX(18, x9); //   858 vecint z[62] += x[496] + y[32]               toeplitz.py:68
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   846 extrh x[0] = z[52]                           toeplitz.py:56
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x264, 16);
-  AMX(18, x6); //   855 vecint z[38] += x[304] + y[352]              toeplitz.py:68
-  ADD(x11, x3, 318);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   839 ldy y6, [scratch+318]                        matrices.py:25
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   852 extrh x[64] = z[60]                          toeplitz.py:56
-  ADD(x8, x7, 15400960);
-  AMX(18, x8); //   864 vecint z[62] += x[80] + 0                    toeplitz.py:69
-  ADD(x7, x7, 6946816);
-  AMX(18, x7); //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  ADD(x10, x3, 254);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   843 ldy y5, [scratch+254]                        matrices.py:25
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   845 ldx x1, [scratch+254]                        matrices.py:25
-  ADD(x15, x5, -12582912);
-  AMX(8, x15); //   853 extrh x[256] = z[20]                         toeplitz.py:56
-  ADD(x5, x3, 766);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   847 ldy y7, [scratch+766]                        matrices.py:25
-  MOVK(x7, 0xe3, 16);
-  AMX(18, x7); //   866 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  ADD(x16, x3, 1984);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   849 ldx x3, [scratch+6080]                       pieces.py:51
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   854 extrh x[320] = z[28]                         toeplitz.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   859 extrh x[384] = z[36]                         toeplitz.py:56
-  ADD(x13, x3, 382);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   860 ldz z32, [scratch+382]                       matrices.py:25
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   861 extrh x[448] = z[44]                         toeplitz.py:56
-  ADD(x11, x3, 830);
-  AMX(1, x11); //   853 ldy y0, [scratch+830]                        matrices.py:25
-  ADD(x12, x16, 704);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //   862 stz z15, [scratch+6784]                      pieces.py:50
-  MOVK(x8, 0x1e5, 16);
-  AMX(18, x8); //   871 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  ADD(x10, x7, 8454144);
-  AMX(18, x10); //   867 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  ADD(x15, x3, 190);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   857 ldy y4, [scratch+190]                        matrices.py:25
-  ADD(x5, x16, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   859 ldx x2, [scratch+6400]                       pieces.py:51
-  MOVK(x7, 0x2e7, 16);
-  AMX(18, x7); //   873 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  ADD(x16, x16, 1088);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //   863 stz z63, [scratch+7168]                      pieces.py:50
-  ADD(x14, x5, 576);
-  MOVK(x14, 0x2700, 48);
-  AMX(5, x14); //   868 stz z39, [scratch+6976]                      pieces.py:50
-  ADD(x9, x8, 8454144);
-  AMX(18, x9); //   874 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  ADD(x13, x5, -192);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   863 ldx x7, [scratch+6208]                       pieces.py:51
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   865 ldx x6, [scratch+190]                        matrices.py:25
-  ADD(x6, x5, 1088);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //   881 stz z22, [scratch+7488]                      pieces.py:50
-  ADD(x11, x3, 126);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   867 ldx x5, [scratch+126]                        matrices.py:25
-  ADD(x12, x15, 3074);
-  ADD(x12, x12, 4096);
-  AMX(5, x12); //   869 stz z6, [scratch+7360]                       pieces.py:50
-  ADD(x8, x5, 448);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   870 stz z23, [scratch+6848]                      pieces.py:50
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x181, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   872 vecint z[24] += x[64] + y[384]               matrices.py:41
-  ADD(x5, x3, 766);
-  MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //   875 ldz z56, [scratch+766]                       matrices.py:25
-  ADD(x7, x12, -1216);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   871 ldx x4, [scratch+6144]                       pieces.py:51
-  ADD(x16, x3, 2176);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //   873 ldx x0, [scratch+6272]                       pieces.py:51
-  ADD(x14, x16, 1408);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //   888 stz z46, [scratch+7680]                      pieces.py:50
-  ADD(x9, x16, 1152);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //   880 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x13, x3, 702);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   876 ldz z48, [scratch+702]                       matrices.py:25
-  ADD(x15, x16, 640);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //   877 stz z31, [scratch+6912]                      pieces.py:50
-  ADD(x6, x3, 638);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //   878 ldz z40, [scratch+638]                       matrices.py:25
-  ADD(x11, x16, 832);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //   879 stz z55, [scratch+7104]                      pieces.py:50
-  ADD(x12, x16, 1024);
-  AMX(5, x12); //   882 stz z0, [scratch+7296]                       pieces.py:50
-  ADD(x8, x10, -128);
-  ADD(x8, x8, -16515072);
-  AMX(18, x8); //   889 vecint z[8] += x[320] + y[256]               matrices.py:41
-  ADD(x10, x16, 768);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); //   883 stz z47, [scratch+7040]                      pieces.py:50
-  MOVZ(x5, 0xb2, 0);
-  MOVK(x5, 0x813, 16);
-  AMX(14, x5); //   884 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  MOVZ(x7, 0xaa, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   893 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  MOVZ(x16, 0xa2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   897 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
-  ADD(x14, x3, 894);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   885 ldy y4, [scratch+894]                        matrices.py:25
-  ADD(x9, x12, -960);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   887 ldx x5, [scratch+6336]                       pieces.py:51
-  ADD(x13, x8, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //   890 vecint z[16] += x[384] + y[320]              matrices.py:41
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x201, 16);
-  AMX(18, x8); //   891 vecint z[32] += x[64] + y[384]               matrices.py:41
-  MOVZ(x15, 0x9a, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   901 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
+  AMX(8, x10); //   797 extrh y[384] = z[42]                         toeplitz.py:56
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); //   798 ldz z1, [constants]                          pieces.py:91
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   799 extrh y[128] = z[11]                         toeplitz.py:56
+  ADD(x15, x12, 64);
+  ADD(x15, x15, 9502720);
+  AMX(18, x15); //   811 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //   800 extrh x[128] = z[13]                         toeplitz.py:56
+  MOVK(x12, 0x4000, 0);
+  MOVK(x12, 0xf2, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   815 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  ADD(x16, x11, 1048576);
+  AMX(18, x16); //   805 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   801 extrh x[448] = z[57]                         toeplitz.py:56
+  ADD(x6, x3, 326);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   784 ldy y3, [scratch+326]                        matrices.py:25
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   802 extrh x[192] = z[12]                         toeplitz.py:56
+  ADD(x8, x3, 2688);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //   829 stz z15, [scratch+6784]                      pieces.py:50
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   803 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVK(x15, 0xc1e0, 0);
+  MOVK(x15, 0x376, 16);
+  AMX(18, x15); //   816 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   804 extrh x[384] = z[45]                         toeplitz.py:56
+  MOVK(x12, 0x275, 16);
+  AMX(18, x12); //   817 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   806 extrh x[320] = z[40]                         toeplitz.py:56
+  ADD(x5, x8, 128);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   810 stz z31, [scratch+6912]                      pieces.py:50
+  MOVK(x16, 0xc160, 0);
+  MOVK(x16, 0x264, 16);
+  AMX(18, x16); //   818 vecint z[38] += x[304] + y[352]              toeplitz.py:68
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   807 extrh x[256] = z[20]                         toeplitz.py:56
+  MOVK(x12, 0xe3, 16);
+  AMX(18, x12); //   819 vecint z[14] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   808 extrh y[448] = z[50]                         toeplitz.py:56
+  ADD(x13, x3, 254);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   797 ldy y5, [scratch+254]                        matrices.py:25
+  MOVK(x15, 0xc060, 0);
+  MOVK(x15, 0x70, 16);
+  AMX(18, x15); //   812 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   809 extrh x[64] = z[5]                           toeplitz.py:56
+  ADD(x14, x3, 262);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   800 ldy y2, [scratch+262]                        matrices.py:25
+  ADD(x10, x5, -64);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   813 stz z23, [scratch+6848]                      pieces.py:50
+  AMX(1, x7); //   802 ldy y1, [constants]                          pieces.py:91
+  AMX(0, x4); //   804 ldx x0, [constants]                          pieces.py:91
+  MOVK(x16, 0xc020, 0);
+  MOVK(x16, 0x3f7, 16);
+  AMX(18, x16); //   826 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //   814 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVK(x12, 0x2f6, 16);
+  AMX(18, x12); //   827 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   820 extrh x[384] = z[48]                         toeplitz.py:56
+  MOVK(x12, 0x71, 16);
+  AMX(18, x12); //   821 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  ADD(x11, x3, 638);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //   822 ldz z40, [scratch+638]                       matrices.py:25
   ADD(x6, x3, 702);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   890 ldx x6, [scratch+702]                        matrices.py:25
-  ADD(x11, x3, 958);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //   892 ldz z2, [scratch+958]                        matrices.py:25
-  MOVZ(x12, 0x92, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   909 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
-  ADD(x10, x10, -576);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); //   823 ldz z48, [scratch+702]                       matrices.py:25
+  MOVK(x15, 0xc1a0, 0);
+  MOVK(x15, 0x2e5, 16);
+  AMX(18, x15); //   832 vecint z[46] += x[368] + y[416]              toeplitz.py:68
+  ADD(x13, x3, 318);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   812 ldy y6, [scratch+318]                        matrices.py:25
+  ADD(x8, x3, 126);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //   824 ldz z16, [scratch+126]                       matrices.py:25
+  ADD(x14, x12, -6356992);
+  AMX(18, x14); //   828 vecint z[1] += x[16] + 0                     toeplitz.py:69
+  ADD(x10, x10, -192);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   893 ldx x1, [scratch+6464]                       pieces.py:51
-  MOVZ(x5, 0x8a, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   913 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
-  ADD(x7, x11, 962);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   895 ldx x2, [scratch+6016]                       pieces.py:51
-  ADD(x16, x8, 64);
-  ADD(x16, x16, 8716288);
-  AMX(18, x16); //   917 vecint z[40] += x[384] + y[448]              matrices.py:41
-  ADD(x14, x6, 64);
-  AMX(0, x14); //   897 ldx x6, [scratch+766]                        matrices.py:25
-  MOVZ(x9, 0x306, 16);
+  AMX(5, x10); //   842 stz z1, [scratch+6656]                       pieces.py:50
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   825 extrh x[0] = z[61]                           toeplitz.py:56
+  MOVK(x12, 0x377, 16);
+  AMX(18, x12); //   837 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  AMX(0, x7); //   818 ldx x1, [constants]                          pieces.py:91
+  ADD(x9, x12, 7929856);
+  AMX(18, x9); //   840 vecint z[63] += x[16] + 0                    toeplitz.py:69
+  ADD(x5, x10, 448);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //   851 stz z55, [scratch+7104]                      pieces.py:50
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //   830 extrh x[448] = z[56]                         toeplitz.py:56
+  ADD(x6, x3, 766);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); //   831 ldz z56, [scratch+766]                       matrices.py:25
+  AMX(0, x4); //   823 ldx x0, [constants]                          pieces.py:91
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   833 extrh x[128] = z[4]                          toeplitz.py:56
+  ADD(x13, x10, 512);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //   854 stz z63, [scratch+7168]                      pieces.py:50
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //   834 stz z39, [scratch+6976]                      pieces.py:50
+  ADD(x14, x10, 384);
+  MOVK(x14, 0x2f00, 48);
+  AMX(5, x14); //   841 stz z47, [scratch+7040]                      pieces.py:50
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   835 extrh x[320] = z[28]                         toeplitz.py:56
+  ADD(x16, x3, 190);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //   836 ldz z24, [scratch+190]                       matrices.py:25
+  ADD(x12, x5, -384);
+  MOVK(x12, 0x700, 48);
+  AMX(5, x12); //   838 stz z7, [scratch+6720]                       pieces.py:50
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   839 extrh y[0] = z[58]                           toeplitz.py:56
+  MOVZ(x9, 0xc020, 0);
+  MOVK(x9, 0x3e7, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   922 vecint z[48] += x[384] + y[0]                matrices.py:41
-  ADD(x13, x6, 128);
-  AMX(0, x13); //   899 ldx x6, [scratch+830]                        matrices.py:25
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //   905 stz z24, [scratch+8704]                      matrices.py:51
-  ADD(x15, x9, 256);
-  ADD(x15, x15, 8388608);
-  AMX(18, x15); //   923 vecint z[56] += x[384] + y[256]              matrices.py:41
-  MOVZ(x6, 0x82, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   918 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  ADD(x11, x7, 1600);
-  MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //   906 stz z38, [scratch+7616]                      pieces.py:50
-  ADD(x12, x3, 838);
+  AMX(18, x9); //   852 vecint z[62] += x[496] + y[32]               toeplitz.py:68
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0x62, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   845 vecint z[6] += x[144] + 0                    toeplitz.py:69
+  ADD(x5, x5, -1024);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   834 ldx x3, [scratch+6080]                       pieces.py:51
+  MOVZ(x11, 0xb2, 0);
+  MOVK(x11, 0x813, 16);
+  AMX(14, x11); //   856 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
+  MOVK(x9, 0x164, 16);
+  AMX(18, x9); //   847 vecint z[22] += x[272] + 0                   toeplitz.py:69
+  ADD(x6, x8, -832);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   837 ldx x4, [scratch+6144]                       pieces.py:51
+  MOVZ(x15, 0xaa, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   860 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
+  MOVK(x9, 0x1, 16);
+  AMX(18, x9); //   846 vecint z[0] += x[80] + 0                     toeplitz.py:69
+  MOVZ(x13, 0xc1e0, 0);
+  MOVK(x13, 0x366, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   853 vecint z[54] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //   843 extrh x[64] = z[60]                          toeplitz.py:56
+  ADD(x14, x3, 1982);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   844 ldz z50, [scratch+1982]                      matrices.py:25
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   848 extrh x[0] = z[52]                           toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   849 extrh x[384] = z[36]                         toeplitz.py:56
+  ADD(x12, x3, 958);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   904 ldy y2, [scratch+838]                        matrices.py:25
-  ADD(x10, x3, 902);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   906 ldy y3, [scratch+902]                        matrices.py:25
-  ADD(x5, x7, 2752);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //   907 stz z32, [scratch+8768]                      matrices.py:51
-  ADD(x7, x7, 1792);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //   908 stz z62, [scratch+7808]                      pieces.py:50
-  ADD(x16, x3, 1982);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   908 ldy y7, [scratch+1982]                       matrices.py:25
-  ADD(x14, x3, 2046);
-  AMX(1, x14); //   910 ldy y0, [scratch+2046]                       matrices.py:25
-  MOVK(x15, 0x26, 16);
-  AMX(18, x15); //   924 vecint z[2] += x[384] + y[256]               matrices.py:41
-  ADD(x9, x13, 1218);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   912 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x13, x9, 2880);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //   936 stz z48, [scratch+9024]                      matrices.py:51
-  ADD(x8, x9, 2432);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //   925 stz z8, [scratch+8576]                       matrices.py:51
-  ADD(x6, x9, 1600);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //   926 stz z54, [scratch+7744]                      pieces.py:50
-  MOVZ(x11, 0xf8b2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   928 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
-  MOVZ(x12, 0xf8aa, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   932 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
-  MOVZ(x10, 0xf8a2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   937 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  ADD(x5, x9, 256);
-  AMX(0, x5); //   918 ldx x6, [scratch+6400]                       pieces.py:51
-  ADD(x7, x9, 1408);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //   927 stz z30, [scratch+7552]                      pieces.py:50
-  ADD(x16, x9, 2496);
-  MOVK(x16, 0x1000, 48);
-  AMX(5, x16); //   941 stz z16, [scratch+8640]                      matrices.py:51
+  AMX(4, x12); //   850 ldz z2, [scratch+958]                        matrices.py:25
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   855 extrh x[448] = z[44]                         toeplitz.py:56
+  MOVK(x9, 0x2e7, 16);
+  AMX(18, x9); //   867 vecint z[46] += x[464] + 0                   toeplitz.py:69
+  ADD(x5, x9, -8454144);
+  AMX(18, x5); //   868 vecint z[38] += x[400] + 0                   toeplitz.py:69
+  ADD(x11, x6, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   849 ldx x7, [scratch+6208]                       pieces.py:51
+  ADD(x6, x3, 3200);
+  ADD(x6, x6, 4096);
+  AMX(5, x6); //   864 stz z0, [scratch+7296]                       pieces.py:50
+  MOVZ(x15, 0xa2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   871 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
+  ADD(x13, x9, 7929856);
+  AMX(18, x13); //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  ADD(x8, x6, -1024);
+  AMX(0, x8); //   853 ldx x0, [scratch+6272]                       pieces.py:51
+  MOVK(x9, 0x1e5, 16);
+  AMX(18, x9); //   866 vecint z[30] += x[336] + 0                   toeplitz.py:69
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   855 ldx x2, [constants]                          pieces.py:91
+  ADD(x10, x6, 192);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //   869 stz z22, [scratch+7488]                      pieces.py:50
+  MOVK(x5, 0x3e1, 16);
+  AMX(18, x5); //   879 vecint z[62] += x[80] + 0                    toeplitz.py:69
+  ADD(x16, x6, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //   870 stz z6, [scratch+7360]                       pieces.py:50
+  ADD(x12, x6, -960);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   859 ldx x5, [scratch+6336]                       pieces.py:51
+  MOVZ(x7, 0x9a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   875 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
+  ADD(x11, x6, 384);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //   881 stz z46, [scratch+7680]                      pieces.py:50
+  ADD(x6, x3, 1406);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //   880 ldz z34, [scratch+1406]                      matrices.py:25
+  MOVZ(x15, 0x92, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   882 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
+  ADD(x13, x8, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   864 ldx x2, [scratch+6400]                       pieces.py:51
+  MOVZ(x8, 0x8a, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   886 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
+  ADD(x9, x3, 1414);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   866 ldy y7, [scratch+1414]                       matrices.py:25
+  ADD(x14, x13, -384);
+  AMX(0, x14); //   868 ldx x2, [scratch+6016]                       pieces.py:51
+  ADD(x10, x10, -1024);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   870 ldx x1, [scratch+6464]                       pieces.py:51
+  ADD(x5, x11, 128);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //   896 stz z62, [scratch+7808]                      pieces.py:50
+  MOVZ(x16, 0x82, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   892 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
+  ADD(x12, x3, 902);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   872 ldy y3, [scratch+902]                        matrices.py:25
+  ADD(x7, x3, 838);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   874 ldy y2, [scratch+838]                        matrices.py:25
+  ADD(x11, x11, -1536);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   876 ldx x6, [scratch+6144]                       pieces.py:51
+  ADD(x6, x13, 1216);
+  MOVK(x6, 0x2600, 48);
+  AMX(5, x6); //   890 stz z38, [scratch+7616]                      pieces.py:50
+  MOVK(x8, 0xf8b2, 0);
+  AMX(14, x8); //   897 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
+  MOVZ(x15, 0xf8aa, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   901 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
+  MOVZ(x13, 0xf8a2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   905 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
+  ADD(x9, x11, 256);
+  AMX(0, x9); //   878 ldx x6, [scratch+6400]                       pieces.py:51
   MOVZ(x14, 0xf89a, 0);
   MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   942 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
-  ADD(x15, x3, 2304);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   922 ldx x0, [scratch+6400]                       pieces.py:51
-  ADD(x13, x15, -128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   924 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x8, 0xf892, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   946 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
-  ADD(x6, x13, -128);
-  AMX(0, x6); //   926 ldx x4, [scratch+6144]                       pieces.py:51
-  MOVZ(x11, 0xf88a, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   950 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
-  MOVZ(x12, 0xf882, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   954 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x10, x3, 1478);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   928 ldy y3, [scratch+1478]                       matrices.py:25
-  ADD(x7, x3, 1414);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   930 ldy y2, [scratch+1414]                       matrices.py:25
-  AMX(0, x9); //   932 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x16, x15, 2560);
-  MOVK(x16, 0x2800, 48);
-  AMX(5, x16); //   958 stz z40, [scratch+8960]                      matrices.py:51
-  ADD(x14, x15, -128);
-  AMX(0, x14); //   934 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVZ(x8, 0xf0b2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   959 mac16 z[1::2] += x[188] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xf0aa, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   963 mac16 z[1::2] += x[252] (*) y[170]           toeplitz.py:42
-  MOVZ(x12, 0xf0a2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   967 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  AMX(0, x5); //   936 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x10, 0xf09a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   971 mac16 z[1::2] += x[508] (*) y[154]           toeplitz.py:42
-  AMX(0, x15); //   938 ldx x0, [scratch+6400]                       pieces.py:51
-  AMX(0, x13); //   940 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x7, 0xf092, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   975 mac16 z[1::2] += x[316] (*) y[146]           toeplitz.py:42
-  AMX(0, x6); //   942 ldx x4, [scratch+6144]                       pieces.py:51
-  MOVZ(x16, 0xf08a, 0);
+  AMX(14, x14); //   909 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
+  ADD(x10, x5, -1536);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   880 ldx x4, [scratch+6272]                       pieces.py:51
+  MOVZ(x5, 0xf892, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   913 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  MOVZ(x16, 0xf88a, 0);
   MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   979 mac16 z[1::2] += x[380] (*) y[138]           toeplitz.py:42
-  MOVZ(x8, 0xf082, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   983 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
-  ADD(x11, x3, 2054);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   944 ldy y3, [scratch+2054]                       matrices.py:25
-  AMX(0, x14); //   946 ldx x0, [scratch+6272]                       pieces.py:51
-  AMX(0, x9); //   948 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x12, x3, 1990);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   950 ldy y2, [scratch+1990]                       matrices.py:25
-  MOVZ(x10, 0xe8b2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   987 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  MOVZ(x7, 0xe8aa, 0);
+  AMX(14, x16); //   917 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
+  ADD(x12, x3, 2304);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   883 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x7, 0xf882, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   921 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x6, x3, 1990);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   885 ldy y2, [scratch+1990]                       matrices.py:25
+  ADD(x8, x3, 1478);
+  AMX(1, x8); //   887 ldy y0, [scratch+1478]                       matrices.py:25
+  ADD(x15, x10, -128);
+  AMX(0, x15); //   889 ldx x4, [scratch+6144]                       pieces.py:51
+  ADD(x13, x3, 1790);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //   891 ldz z42, [scratch+1790]                      matrices.py:25
+  AMX(0, x11); //   891 ldx x6, [scratch+6144]                       pieces.py:51
+  ADD(x14, x3, 2054);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   893 ldy y3, [scratch+2054]                       matrices.py:25
+  ADD(x5, x12, -128);
+  AMX(0, x5); //   895 ldx x0, [scratch+6272]                       pieces.py:51
+  MOVZ(x16, 0xf1f2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   925 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  MOVZ(x7, 0xf1ea, 0);
   MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   991 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
-  MOVZ(x16, 0xe8a2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   995 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  AMX(0, x5); //   952 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x8, 0xe89a, 0);
+  AMX(14, x7); //   929 mac16 z[1::2] += x[252] (*) y[490]           toeplitz.py:42
+  MOVZ(x6, 0xf1e2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   933 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
+  AMX(0, x10); //   897 ldx x4, [scratch+6272]                       pieces.py:51
+  MOVZ(x8, 0xf1da, 0);
   MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   999 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  AMX(0, x13); //   954 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x11, 0xe892, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1003 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  MOVZ(x12, 0xe88a, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1007 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
-  AMX(0, x9); //   956 ldx x6, [scratch+6144]                       pieces.py:51
-  AMX(0, x6); //   958 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x15); //   960 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x10, 0xe882, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1011 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x7, x3, 2566);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   962 ldy y2, [scratch+2566]                       matrices.py:25
-  ADD(x16, x3, 2630);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   964 ldy y3, [scratch+2630]                       matrices.py:25
-  AMX(0, x14); //   966 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVZ(x8, 0xe0b2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1015 mac16 z[1::2] += x[184] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xe0aa, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1019 mac16 z[1::2] += x[248] (*) y[170]           toeplitz.py:42
-  MOVZ(x12, 0xe0a2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1023 mac16 z[1::2] += x[440] (*) y[162]           toeplitz.py:42
-  MOVZ(x10, 0xe09a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1027 mac16 z[1::2] += x[504] (*) y[154]           toeplitz.py:42
-  AMX(0, x13); //   968 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x7, 0xe092, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1031 mac16 z[1::2] += x[312] (*) y[146]           toeplitz.py:42
-  AMX(0, x15); //   970 ldx x0, [scratch+6400]                       pieces.py:51
-  AMX(0, x5); //   972 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x16, 0xe08a, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1035 mac16 z[1::2] += x[376] (*) y[138]           toeplitz.py:42
-  MOVZ(x8, 0xe082, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1039 mac16 z[1::2] += x[56] (*) y[130]            toeplitz.py:42
-  AMX(0, x6); //   974 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x14); //   976 ldx x0, [scratch+6272]                       pieces.py:51
-  ADD(x11, x3, 3142);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   978 ldy y2, [scratch+3142]                       matrices.py:25
-  ADD(x12, x3, 3206);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   980 ldy y3, [scratch+3206]                       matrices.py:25
-  MOVZ(x10, 0xd8b2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1043 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
-  AMX(0, x9); //   982 ldx x6, [scratch+6144]                       pieces.py:51
-  MOVZ(x7, 0xd8aa, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1047 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
-  MOVZ(x16, 0xd8a2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1051 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  MOVZ(x8, 0xd89a, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1055 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  AMX(0, x13); //   984 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x11, 0xd892, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1059 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
-  AMX(0, x5); //   986 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x12, 0xd88a, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1063 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
-  AMX(0, x6); //   988 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x15); //   990 ldx x0, [scratch+6400]                       pieces.py:51
-  AMX(0, x9); //   992 ldx x6, [scratch+6144]                       pieces.py:51
-  MOVZ(x10, 0xd882, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1067 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x7, x3, 3782);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   994 ldy y3, [scratch+3782]                       matrices.py:25
-  ADD(x16, x3, 3718);
+  AMX(14, x8); //   937 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
+  MOVZ(x13, 0xf1d2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   941 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  AMX(0, x9); //   899 ldx x6, [scratch+6400]                       pieces.py:51
+  MOVZ(x14, 0xf1ca, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   945 mac16 z[1::2] += x[380] (*) y[458]           toeplitz.py:42
+  AMX(0, x11); //   901 ldx x6, [scratch+6144]                       pieces.py:51
+  AMX(0, x15); //   903 ldx x4, [scratch+6144]                       pieces.py:51
+  AMX(0, x12); //   905 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x16, 0xf1c2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   949 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
+  MOVZ(x7, 0xe8b2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   953 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  MOVZ(x6, 0xe8aa, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   957 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
+  AMX(0, x10); //   907 ldx x4, [scratch+6272]                       pieces.py:51
+  AMX(0, x5); //   909 ldx x0, [scratch+6272]                       pieces.py:51
+  ADD(x8, x3, 2566);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   911 ldy y7, [scratch+2566]                       matrices.py:25
+  MOVZ(x13, 0xe8a2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   961 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
+  AMX(0, x9); //   913 ldx x6, [scratch+6400]                       pieces.py:51
+  MOVZ(x14, 0xe89a, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   965 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
+  AMX(0, x12); //   915 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x16, 0xe892, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   969 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  MOVZ(x7, 0xe88a, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   973 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
+  MOVZ(x6, 0xe882, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   977 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
+  ADD(x8, x3, 2630);
+  AMX(1, x8); //   917 ldy y0, [scratch+2630]                       matrices.py:25
+  MOVZ(x13, 0xe1f2, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   981 mac16 z[1::2] += x[184] (*) y[498]           toeplitz.py:42
+  AMX(0, x15); //   919 ldx x4, [scratch+6144]                       pieces.py:51
+  MOVZ(x14, 0xe1ea, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   985 mac16 z[1::2] += x[248] (*) y[490]           toeplitz.py:42
+  AMX(0, x5); //   921 ldx x0, [scratch+6272]                       pieces.py:51
+  AMX(0, x11); //   923 ldx x6, [scratch+6144]                       pieces.py:51
+  ADD(x16, x3, 3142);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   996 ldy y2, [scratch+3718]                       matrices.py:25
-  MOVZ(x8, 0xd0b2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1071 mac16 z[1::2] += x[180] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xd0aa, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1075 mac16 z[1::2] += x[244] (*) y[170]           toeplitz.py:42
-  MOVZ(x12, 0xd0a2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1079 mac16 z[1::2] += x[436] (*) y[162]           toeplitz.py:42
-  AMX(0, x14); //   998 ldx x0, [scratch+6272]                       pieces.py:51
-  AMX(0, x13); //  1000 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x10, 0xd09a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1083 mac16 z[1::2] += x[500] (*) y[154]           toeplitz.py:42
-  MOVZ(x7, 0xd092, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1087 mac16 z[1::2] += x[308] (*) y[146]           toeplitz.py:42
-  AMX(0, x15); //  1002 ldx x0, [scratch+6400]                       pieces.py:51
-  AMX(0, x6); //  1004 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x5); //  1006 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x16, 0xd08a, 0);
+  AMX(1, x16); //   925 ldy y2, [scratch+3142]                       matrices.py:25
+  MOVZ(x7, 0xe1e2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   989 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
+  MOVZ(x6, 0xe1da, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   993 mac16 z[1::2] += x[504] (*) y[474]           toeplitz.py:42
+  AMX(0, x10); //   927 ldx x4, [scratch+6272]                       pieces.py:51
+  AMX(0, x12); //   929 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x8, 0xe1d2, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   997 mac16 z[1::2] += x[312] (*) y[466]           toeplitz.py:42
+  AMX(0, x9); //   931 ldx x6, [scratch+6400]                       pieces.py:51
+  MOVZ(x13, 0xe1ca, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1001 mac16 z[1::2] += x[376] (*) y[458]           toeplitz.py:42
+  MOVZ(x14, 0xe1c2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1005 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
+  ADD(x16, x3, 3206);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   933 ldy y3, [scratch+3206]                       matrices.py:25
+  ADD(x7, x3, 3782);
+  AMX(1, x7); //   935 ldy y0, [scratch+3782]                       matrices.py:25
+  AMX(0, x5); //   937 ldx x0, [scratch+6272]                       pieces.py:51
+  ADD(x6, x3, 3718);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   939 ldy y7, [scratch+3718]                       matrices.py:25
+  ADD(x8, x3, 1406);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); //  1009 ldz z26, [scratch+1406]                      matrices.py:25
+  ADD(x13, x3, 1982);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //  1010 ldz z4, [scratch+1982]                       matrices.py:25
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //  1011 ldz z18, [scratch+1406]                      matrices.py:25
+  MOVZ(x14, 0xd8b2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1012 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
+  AMX(0, x11); //   941 ldx x6, [scratch+6144]                       pieces.py:51
+  AMX(0, x15); //   943 ldx x4, [scratch+6144]                       pieces.py:51
+  MOVZ(x16, 0xd8aa, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //  1016 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
+  AMX(0, x10); //   945 ldx x4, [scratch+6272]                       pieces.py:51
+  MOVZ(x7, 0xd8a2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1020 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
+  MOVZ(x6, 0xd89a, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1024 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
+  MOVZ(x13, 0xd892, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1028 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
+  AMX(0, x9); //   950 ldx x6, [scratch+6400]                       pieces.py:51
+  MOVZ(x8, 0xd88a, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1032 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
+  AMX(0, x15); //   954 ldx x4, [scratch+6144]                       pieces.py:51
+  AMX(0, x12); //   956 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x14, 0xd882, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1036 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
+  MOVZ(x16, 0xd1f2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1040 mac16 z[1::2] += x[180] (*) y[498]           toeplitz.py:42
+  MOVZ(x7, 0xd1ea, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1044 mac16 z[1::2] += x[244] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //   966 ldx x6, [scratch+6144]                       pieces.py:51
+  AMX(0, x5); //   968 ldx x0, [scratch+6272]                       pieces.py:51
+  MOVZ(x6, 0xd1e2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1048 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
+  MOVZ(x13, 0xd1da, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1052 mac16 z[1::2] += x[500] (*) y[474]           toeplitz.py:42
+  AMX(0, x10); //   974 ldx x4, [scratch+6272]                       pieces.py:51
+  AMX(0, x9); //   976 ldx x6, [scratch+6400]                       pieces.py:51
+  ADD(x8, x12, -2042);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   978 ldy y3, [scratch+4358]                       matrices.py:25
+  MOVZ(x14, 0xd1d2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1056 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
+  AMX(0, x12); //   980 ldx x0, [scratch+6400]                       pieces.py:51
+  MOVZ(x16, 0xd1ca, 0);
   MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1091 mac16 z[1::2] += x[372] (*) y[138]           toeplitz.py:42
-  AMX(0, x9); //  1008 ldx x6, [scratch+6144]                       pieces.py:51
-  MOVZ(x8, 0xd082, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1095 mac16 z[1::2] += x[52] (*) y[130]            toeplitz.py:42
-  AMX(0, x14); //  1010 ldx x0, [scratch+6272]                       pieces.py:51
-  ADD(x11, x15, -2106);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1012 ldy y2, [scratch+4294]                       matrices.py:25
-  ADD(x12, x15, -2042);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1014 ldy y3, [scratch+4358]                       matrices.py:25
+  AMX(14, x16); //  1060 mac16 z[1::2] += x[372] (*) y[458]           toeplitz.py:42
+  MOVZ(x7, 0xd1c2, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1064 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
+  AMX(0, x15); //   986 ldx x4, [scratch+6144]                       pieces.py:51
+  AMX(0, x11); //   988 ldx x6, [scratch+6144]                       pieces.py:51
+  ADD(x6, x12, -2106);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   990 ldy y2, [scratch+4294]                       matrices.py:25
   MOVZ(x13, 0xc8b2, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1099 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
+  AMX(14, x13); //  1068 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
   MOVZ(x10, 0xc8aa, 0);
   MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1103 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  1016 ldx x2,x3, [scratch+6272]                    pieces.py:51
+  AMX(14, x10); //  1072 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
+  ADD(x9, x12, -128);
+  MOVK(x9, 0x4300, 48);
+  AMX(0, x9); //   994 ldx x3,x4, [scratch+6272]                    pieces.py:51
+  ADD(x8, x3, 894);
+  AMX(1, x8); //   998 ldy y0, [scratch+894]                        matrices.py:25
+  ADD(x14, x3, 830);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1000 ldy y7, [scratch+830]                        matrices.py:25
+  ADD(x16, x3, 126);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1002 ldx x2, [scratch+126]                        matrices.py:25
   MOVZ(x7, 0xc8a2, 0);
   MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1107 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
-  MOVZ(x6, 0xc89a, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1111 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //  1024 ldx x4,x5, [scratch+6400]                    pieces.py:51
-  ADD(x16, x9, 384);
-  AMX(0, x16); //  1028 ldx x6, [scratch+6528]                       pieces.py:51
-  AMX(0, x15); //  1030 ldx x0, [scratch+6400]                       pieces.py:51
-  ADD(x9, x13, -32);
-  AMX(14, x9); //  1115 mac16 z[1::2] += x[178] (*) y[146]           toeplitz.py:42
-  ADD(x8, x10, -32);
-  AMX(14, x8); //  1119 mac16 z[1::2] += x[242] (*) y[138]           toeplitz.py:42
-  MOVZ(x11, 0xc882, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1123 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  MOVK(x7, 0x142, 0);
-  AMX(14, x7); //  1127 mac16 z[1::2] += x[384] (*) y[322]           toeplitz.py:42
-  ADD(x12, x12, -3528);
-  AMX(1, x12); //  1040 ldy y3, [scratch+830]                        matrices.py:25
-  ADD(x13, x7, -2176);
-  AMX(14, x13); //  1131 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 1470);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1044 ldy y6, [scratch+1470]                       matrices.py:25
-  ADD(x14, x3, 1406);
+  AMX(14, x7); //  1076 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
+  AMX(0, x5); //  1004 ldx x0, [scratch+6272]                       pieces.py:51
+  MOVZ(x15, 0xc89a, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1080 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
+  AMX(0, x12); //  1006 ldx x0, [scratch+6400]                       pieces.py:51
+  ADD(x11, x10, -24);
+  AMX(14, x11); //  1084 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
+  MOVK(x12, 0x4500, 48);
+  AMX(0, x12); //  1008 ldx x5,x6, [scratch+6400]                    pieces.py:51
+  MOVZ(x6, 0xc88a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1088 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
+  MOVZ(x13, 0xc882, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1092 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
+  ADD(x10, x14, 1602);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //  1012 ldx x7, [scratch+6528]                       pieces.py:51
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1046 ldy y5, [scratch+1406]                       matrices.py:25
-  ADD(x6, x7, -4096);
-  AMX(14, x6); //  1135 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //  1139 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 3774);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1052 ldy y7, [scratch+3774]                       matrices.py:25
-  ADD(x15, x3, 2558);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1054 ldy y4, [scratch+2558]                       matrices.py:25
-  ADD(x9, x3, 3134);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1056 ldy y2, [scratch+3134]                       matrices.py:25
-  ADD(x8, x12, 2368);
-  AMX(1, x8); //  1058 ldy y3, [scratch+3198]                       matrices.py:25
-  ADD(x11, x14, 1216);
-  AMX(1, x11); //  1060 ldy y5, [scratch+2622]                       matrices.py:25
-  MOVK(x6, 0xe102, 0);
-  AMX(14, x6); //  1143 mac16 z[1::2] += x[376] (*) y[258]           toeplitz.py:42
-  ADD(x7, x14, 2944);
-  AMX(1, x7); //  1062 ldy y5, [scratch+4350]                       matrices.py:25
-  ADD(x12, x15, 1728);
-  AMX(1, x12); //  1064 ldy y4, [scratch+4286]                       matrices.py:25
-  ADD(x13, x10, 2240);
-  AMX(1, x13); //  1066 ldy y6, [scratch+3710]                       matrices.py:25
-  MOVK(x5, 0xd882, 0);
-  AMX(14, x5); //  1147 mac16 z[1::2] += x[374] (*) y[130]           toeplitz.py:42
-  ADD(x10, x6, -3968);
-  AMX(14, x10); //  1151 mac16 z[1::2] += x[372] (*) y[386]           toeplitz.py:42
-  MOVK(x6, 0xc902, 0);
-  AMX(14, x6); //  1155 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1169 extrh y[192] = z[11]                         toeplitz.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1072 ldx x6, [constants]                          pieces.py:91
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //  1170 extrh y[320] = z[27]                         toeplitz.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //  1171 extrh x[448] = z[1]                          toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1172 extrh x[64] = z[17]                          toeplitz.py:56
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //  1173 ldz z1, [constants]                          pieces.py:91
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1174 extrh y[128] = z[3]                          toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1175 extrh x[0] = z[9]                            toeplitz.py:56
-  MOVZ(x12, 0xc0a0, 0);
-  MOVK(x12, 0x77, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1187 vecint z[7] += x[496] + y[160]               toeplitz.py:68
-  ADD(x13, x12, -64);
-  ADD(x13, x13, -6356992);
-  AMX(18, x13); //  1186 vecint z[1] += x[432] + y[96]                toeplitz.py:68
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1176 extrh x[128] = z[25]                         toeplitz.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //  1177 extrh y[256] = z[19]                         toeplitz.py:56
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 7929856);
-  AMX(18, x6); //  1189 vecint z[15] += x[48] + y[224]               toeplitz.py:68
-  ADD(x14, x12, 128);
-  ADD(x14, x14, 16384000);
-  AMX(18, x14); //  1190 vecint z[23] += x[112] + y[288]              toeplitz.py:68
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  1178 extrh x[0] = z[57]                           toeplitz.py:56
-  AMX(0, x16); //  1124 ldx x1, [constants]                          pieces.py:91
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1126 ldy y2, [constants]                          pieces.py:91
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1179 extrh y[64] = z[59]                          toeplitz.py:56
-  MOVK(x13, 0x3f0, 16);
-  AMX(18, x13); //  1191 vecint z[63] += x[48] + y[96]                toeplitz.py:68
-  ADD(x9, x3, 1918);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1132 ldy y2, [scratch+1918]                       matrices.py:25
-  ADD(x8, x3, 2110);
+  AMX(0, x14); //  1014 ldx x5, [scratch+830]                        matrices.py:25
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x82, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1096 vecint z[8] += x[128] + y[256]               matrices.py:41
+  ADD(x8, x3, 1470);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1134 ldy y3, [scratch+2110]                       matrices.py:25
-  ADD(x11, x3, 1982);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //  1159 ldz z50, [scratch+1982]                      matrices.py:25
-  ADD(x12, x7, 384);
-  AMX(8, x12); //  1180 extrh x[384] = z[57]                         toeplitz.py:56
-  ADD(x5, x9, 3138);
-  ADD(x5, x5, 4096);
-  AMX(5, x5); //  1160 stz z2, [scratch+9152]                       matrices.py:51
+  AMX(1, x8); //  1016 ldy y3, [scratch+1470]                       matrices.py:25
+  ADD(x16, x3, 254);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1018 ldx x1, [scratch+254]                        matrices.py:25
+  ADD(x7, x9, 128);
+  ADD(x7, x7, 16711680);
+  AMX(18, x7); //  1097 vecint z[24] += x[64] + y[384]               matrices.py:41
+  MOVZ(x5, 0x25, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1098 vecint z[2] += x[320] + y[0]                 matrices.py:41
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1020 ldx x2, [scratch+1470]                       matrices.py:25
+  ADD(x15, x3, 766);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1022 ldx x3, [scratch+766]                        matrices.py:25
+  ADD(x11, x3, 1278);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //  1161 ldz z4, [scratch+1982]                       matrices.py:25
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //  1181 extrh y[384] = z[35]                         toeplitz.py:56
-  ADD(x6, x3, 1406);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //  1162 ldz z18, [scratch+1406]                      matrices.py:25
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //  1163 ldz z34, [scratch+1406]                      matrices.py:25
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //  1164 ldz z58, [scratch+1982]                      matrices.py:25
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //  1182 extrh y[0] = z[51]                           toeplitz.py:56
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1183 extrh x[256] = z[41]                         toeplitz.py:56
+  AMX(0, x11); //  1024 ldx x4, [scratch+1278]                       matrices.py:25
+  MOVZ(x12, 0x142, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1099 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //  1103 mac16 z[1::2] += x[446] (*) y[450]           toeplitz.py:42
+  MOVK(x5, 0x385, 16);
+  AMX(18, x5); //  1107 vecint z[56] += x[320] + y[0]                matrices.py:41
+  ADD(x13, x3, 830);
+  AMX(1, x13); //  1029 ldy y0, [scratch+830]                        matrices.py:25
+  ADD(x10, x7, 8388608);
+  AMX(18, x10); //  1108 vecint z[32] += x[64] + y[384]               matrices.py:41
+  ADD(x14, x3, 3198);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1033 ldy y6, [scratch+3198]                       matrices.py:25
+  ADD(x9, x3, 190);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1035 ldx x5, [scratch+190]                        matrices.py:25
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x105, 16);
+  AMX(18, x5); //  1109 vecint z[16] += x[320] + y[320]              matrices.py:41
+  ADD(x16, x9, 2944);
+  AMX(1, x16); //  1037 ldy y5, [scratch+3134]                       matrices.py:25
+  ADD(x7, x8, -64);
+  AMX(1, x7); //  1039 ldy y2, [scratch+1406]                       matrices.py:25
+  ADD(x8, x11, 256);
+  AMX(1, x8); //  1041 ldy y4, [scratch+1534]                       matrices.py:25
+  ADD(x15, x6, -2368);
+  AMX(14, x15); //  1110 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
+  ADD(x11, x3, 2046);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1043 ldy y3, [scratch+2046]                       matrices.py:25
+  ADD(x12, x7, 576);
+  AMX(1, x12); //  1045 ldy y2, [scratch+1982]                       matrices.py:25
+  MOVK(x6, 0xe882, 0);
+  AMX(14, x6); //  1114 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
+  ADD(x13, x11, 576);
+  AMX(1, x13); //  1047 ldy y3, [scratch+2622]                       matrices.py:25
+  ADD(x10, x7, 1152);
+  AMX(1, x10); //  1049 ldy y2, [scratch+2558]                       matrices.py:25
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x222, 16);
+  AMX(18, x5); //  1118 vecint z[34] += x[128] + y[256]              matrices.py:41
+  ADD(x14, x3, 3648);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x3600, 48);
+  AMX(5, x14); //  1119 stz z54, [scratch+7744]                      pieces.py:50
+  MOVZ(x9, 0x303, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1120 vecint z[48] += x[192] + y[0]                matrices.py:41
+  ADD(x16, x11, 2304);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1057 ldy y7, [scratch+4350]                       matrices.py:25
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1121 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
+  ADD(x8, x11, -704);
+  AMX(1, x8); //  1061 ldy y3, [scratch+1342]                       matrices.py:25
+  ADD(x15, x6, -3904);
+  AMX(14, x15); //  1125 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 3774);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1065 ldy y6, [scratch+3774]                       matrices.py:25
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x1a2, 16);
+  AMX(18, x9); //  1129 vecint z[26] += x[128] + y[192]              matrices.py:41
+  ADD(x12, x3, 3710);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1069 ldy y5, [scratch+3710]                       matrices.py:25
+  MOVK(x6, 0xd142, 0);
+  AMX(14, x6); //  1130 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
+  ADD(x13, x11, 512);
+  AMX(1, x13); //  1073 ldy y6, [scratch+4286]                       matrices.py:25
+  ADD(x10, x6, -1984);
+  AMX(14, x10); //  1134 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1148 extrh x[384] = z[1]                          toeplitz.py:56
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  1149 ldz z1, [constants]                          pieces.py:91
   ADD(x16, x3, 1214);
   MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //  1165 ldz z10, [scratch+1214]                      matrices.py:25
-  ADD(x15, x3, 1790);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //  1166 ldz z42, [scratch+1790]                      matrices.py:25
-  ADD(x13, x5, -64);
-  MOVK(x13, 0x3800, 48);
-  AMX(5, x13); //  1167 stz z56, [scratch+9088]                      matrices.py:51
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //  1168 ldz z26, [scratch+1406]                      matrices.py:25
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  1184 extrh x[320] = z[49]                         toeplitz.py:56
-  MOVZ(x8, 0xc020, 0);
-  MOVK(x8, 0x375, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1196 vecint z[55] += x[368] + y[32]               toeplitz.py:68
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //  1185 extrh x[192] = z[33]                         toeplitz.py:56
-  ADD(x5, x3, 1534);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1170 ldy y1, [scratch+1534]                       matrices.py:25
-  MOVK(x8, 0xc160, 0);
-  MOVK(x8, 0x1f2, 16);
-  AMX(18, x8); //  1197 vecint z[31] += x[176] + y[352]              toeplitz.py:68
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //  1188 extrh y[448] = z[43]                         toeplitz.py:56
-  MOVK(x8, 0xc1e0, 0);
-  MOVK(x8, 0x2f4, 16);
-  AMX(18, x8); //  1200 vecint z[47] += x[304] + y[480]              toeplitz.py:68
-  ADD(x11, x8, -64);
-  ADD(x11, x11, -8454144);
-  AMX(18, x11); //  1201 vecint z[39] += x[240] + y[416]              toeplitz.py:68
-  ADD(x14, x3, 1342);
-  AMX(1, x14); //  1175 ldy y0, [scratch+1342]                       matrices.py:25
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1192 extrh x[128] = z[5]                          toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1193 extrh x[448] = z[45]                         toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1194 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVK(x8, 0x4000, 0);
-  MOVK(x8, 0x11, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  1204 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //  1195 extrh x[64] = z[61]                          toeplitz.py:56
-  MOVK(x8, 0x2f7, 16);
-  AMX(18, x8); //  1206 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  ADD(x6, x8, 7929856);
-  AMX(18, x6); //  1207 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  ADD(x9, x3, 1278);
-  AMX(0, x9); //  1183 ldx x0, [scratch+1278]                       matrices.py:25
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1198 extrh x[256] = z[21]                         toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1199 extrh x[192] = z[13]                         toeplitz.py:56
-  MOVK(x8, 0x72, 16);
-  AMX(18, x8); //  1211 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1187 ldx x2, [constants]                          pieces.py:91
-  ADD(x11, x6, 8454144);
-  AMX(18, x11); //  1209 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  ADD(x14, x3, 1470);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1189 ldx x1, [scratch+1470]                       matrices.py:25
-  MOVZ(x7, 0x120, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1205 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x221, 16);
-  AMX(18, x7); //  1212 vecint z[34] += x[64] + y[64]                matrices.py:41
-  MOVK(x6, 0xf3, 16);
-  AMX(18, x6); //  1213 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  ADD(x16, x3, 1854);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1193 ldx x2, [scratch+1854]                       matrices.py:25
-  MOVZ(x15, 0xa0, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1208 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  ADD(x13, x3, 1216);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //  1219 stz z18, [scratch+9408]                      matrices.py:51
-  ADD(x9, x3, 2046);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1196 ldx x3, [scratch+2046]                       matrices.py:25
-  ADD(x12, x15, -3904);
-  ADD(x12, x12, -6090752);
-  AMX(18, x12); //  1218 vecint z[4] += x[192] + y[192]               matrices.py:41
-  ADD(x5, x15, 128);
-  MOVK(x5, 0x322, 16);
-  AMX(18, x5); //  1215 vecint z[50] += x[128] + y[128]              matrices.py:41
-  ADD(x8, x3, 2430);
-  AMX(0, x8); //  1199 ldx x0, [scratch+2430]                       matrices.py:25
-  MOVZ(x10, 0x1a1, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1214 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  ADD(x11, x3, 2494);
-  AMX(1, x11); //  1201 ldy y0, [scratch+2494]                       matrices.py:25
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  1202 extrh x[320] = z[29]                         toeplitz.py:56
-  ADD(x7, x9, 1216);
-  AMX(1, x7); //  1203 ldy y3, [scratch+3262]                       matrices.py:25
-  ADD(x6, x3, 2686);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1205 ldy y1, [scratch+2686]                       matrices.py:25
-  ADD(x16, x6, -64);
-  AMX(0, x16); //  1207 ldx x1, [scratch+2622]                       matrices.py:25
-  ADD(x13, x5, -8388608);
-  AMX(18, x13); //  1216 vecint z[42] += x[128] + y[128]              matrices.py:41
-  ADD(x9, x3, 1152);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //  1222 stz z10, [scratch+9344]                      matrices.py:51
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1210 extrh x[384] = z[37]                         toeplitz.py:56
-  ADD(x5, x3, 2366);
-  MOVK(x5, 0xa00, 48);
-  AMX(4, x5); //  1223 ldz z10, [scratch+2366]                      matrices.py:25
-  ADD(x8, x10, -2932736);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  1217 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  MOVK(x13, 0x3a3, 16);
-  AMX(18, x13); //  1220 vecint z[58] += x[192] + y[128]              matrices.py:41
-  ADD(x11, x3, 3006);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1212 ldx x2, [scratch+3006]                       matrices.py:25
-  AMX(18, x15); //  1227 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  ADD(x14, x9, 128);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //  1228 stz z26, [scratch+9472]                      matrices.py:51
-  ADD(x7, x9, -696);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1215 ldy y7, [scratch+8648]                       matrices.py:25
-  ADD(x6, x3, 2558);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //  1221 ldz z18, [scratch+2558]                      matrices.py:25
-  ADD(x16, x11, 64);
-  AMX(1, x16); //  1217 ldy y2, [scratch+3070]                       matrices.py:25
-  ADD(x9, x3, 3198);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1219 ldx x3, [scratch+3198]                       matrices.py:25
-  ADD(x12, x10, -8454144);
-  AMX(18, x12); //  1225 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //  1229 ldz z26, [scratch+2558]                      matrices.py:25
-  AMX(18, x10); //  1233 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  ADD(x5, x3, 3646);
-  AMX(1, x5); //  1222 ldy y0, [scratch+3646]                       matrices.py:25
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //  1224 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  ADD(x11, x7, 1080);
-  MOVK(x11, 0x2a00, 48);
-  AMX(5, x11); //  1230 stz z42, [scratch+9728]                      matrices.py:51
-  ADD(x15, x8, 8454144);
-  AMX(18, x15); //  1226 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  ADD(x14, x7, 888);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); //  1231 stz z34, [scratch+9536]                      matrices.py:51
-  ADD(x7, x3, 3582);
-  AMX(0, x7); //  1227 ldx x0, [scratch+3582]                       matrices.py:25
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //  1232 ldz z34, [scratch+2558]                      matrices.py:25
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 8388608);
-  AMX(18, x16); //  1236 vecint z[34] += x[64] + y[64]                matrices.py:41
-  ADD(x9, x3, 3774);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1230 ldx x1, [scratch+3774]                       matrices.py:25
-  ADD(x5, x11, 512);
-  MOVK(x5, 0x1a00, 48);
-  AMX(5, x5); //  1247 stz z26, [scratch+10240]                     matrices.py:51
-  ADD(x8, x11, 448);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  1239 stz z18, [scratch+10176]                     matrices.py:51
-  ADD(x11, x9, 64);
-  AMX(1, x11); //  1233 ldy y1, [scratch+3838]                       matrices.py:25
-  ADD(x15, x14, 256);
-  MOVK(x15, 0x3200, 48);
-  AMX(5, x15); //  1234 stz z50, [scratch+9792]                      matrices.py:51
-  ADD(x14, x3, 3710);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //  1240 ldz z18, [scratch+3710]                      matrices.py:25
-  ADD(x7, x3, 3134);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //  1237 ldz z50, [scratch+3134]                      matrices.py:25
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  1237 ldx x4,x5, [b+512]                           pieces.py:92
-  ADD(x16, x5, -320);
-  MOVK(x16, 0x400, 48);
-  AMX(5, x16); //  1238 stz z4, [scratch+9920]                       matrices.py:51
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); //  1241 ldz z4, [scratch+3134]                       matrices.py:25
-  ADD(x9, x5, -128);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //  1242 stz z10, [scratch+10112]                     matrices.py:51
-  ADD(x5, x13, -8454144);
-  AMX(18, x5); //  1243 vecint z[50] += x[128] + y[128]              matrices.py:41
-  ADD(x8, x3, 2942);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  1244 ldz z42, [scratch+2942]                      matrices.py:25
-  ADD(x11, x5, -8388608);
-  AMX(18, x11); //  1248 vecint z[42] += x[128] + y[128]              matrices.py:41
-  AMX(18, x12); //  1249 vecint z[18] += x[0] + y[0]                  matrices.py:41
-  ADD(x15, x15, 64);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  1245 stz z58, [scratch+9856]                      matrices.py:51
-  MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); //  1246 ldz z58, [scratch+3134]                      matrices.py:25
-  AMX(18, x13); //  1250 vecint z[58] += x[192] + y[128]              matrices.py:41
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //  1251 ldz z26, [scratch+3710]                      matrices.py:25
-  AMX(18, x10); //  1255 vecint z[26] += x[64] + y[0]                 matrices.py:41
-  ADD(x6, x3, 3518);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //  1252 ldz z10, [scratch+3518]                      matrices.py:25
-  ADD(x16, x9, -1664);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  1253 stz z63, [scratch+8448]                      pieces.py:50
-  MOVK(x10, 0xa0, 16);
-  AMX(18, x10); //  1256 vecint z[10] += x[0] + y[0]                  matrices.py:41
-  ADD(x9, x8, 3458);
-  ADD(x9, x9, 4096);
-  AMX(5, x9); //  1262 stz z42, [scratch+10496]                     matrices.py:51
-  ADD(x5, x9, -2112);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //  1254 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x8, x8, 1152);
-  AMX(4, x8); //  1263 ldz z42, [scratch+4094]                      matrices.py:25
-  ADD(x11, x3, 8192);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //  1257 stz z31, [scratch+8192]                      pieces.py:50
-  ADD(x12, x3, 520);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1257 ldy y0, [scratch+8712]                       matrices.py:25
-  ADD(x15, x10, -3904);
-  ADD(x15, x15, -6090752);
-  AMX(18, x15); //  1258 vecint z[4] += x[192] + y[192]               matrices.py:41
-  ADD(x7, x11, -128);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1259 stz z15, [scratch+8064]                      pieces.py:50
-  ADD(x13, x11, 2112);
-  MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //  1260 stz z34, [scratch+10304]                     matrices.py:51
-  ADD(x14, x6, 640);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1261 ldx x2, [scratch+4158]                       matrices.py:25
-  ADD(x6, x11, -192);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //  1264 stz z7, [scratch+8000]                       pieces.py:50
-  ADD(x16, x11, 64);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  1265 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x10, x11, -3778);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1264 ldy y3, [scratch+4414]                       matrices.py:25
-  ADD(x9, x14, 64);
-  AMX(1, x9); //  1266 ldy y2, [scratch+4222]                       matrices.py:25
-  ADD(x5, x10, -64);
-  AMX(0, x5); //  1268 ldx x3, [scratch+4350]                       matrices.py:25
-  ADD(x8, x11, -256);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1267 stz z1, [scratch+7936]                       pieces.py:50
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1270 ldx x6,x7, [b+640]                           pieces.py:92
-  ADD(x12, x3, 3710);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  1269 ldz z34, [scratch+3710]                      matrices.py:25
-  ADD(x7, x6, 320);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  1270 stz z47, [scratch+8320]                      pieces.py:50
-  ADD(x13, x6, 2624);
-  MOVK(x13, 0x3a00, 48);
-  AMX(5, x13); //  1271 stz z58, [scratch+10624]                     matrices.py:51
-  ADD(x14, x6, 2560);
-  MOVK(x14, 0x3200, 48);
-  AMX(5, x14); //  1272 stz z50, [scratch+10560]                     matrices.py:51
-  ADD(x6, x12, 576);
-  MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //  1273 ldz z50, [scratch+4286]                      matrices.py:25
-  ADD(x16, x15, -128);
-  MOVK(x16, 0x221, 16);
-  AMX(18, x16); //  1274 vecint z[34] += x[64] + y[64]                matrices.py:41
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //  1275 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x9, x8, 2752);
-  MOVK(x9, 0x400, 48);
-  AMX(5, x9); //  1276 stz z4, [scratch+10688]                      matrices.py:51
-  ADD(x5, x6, 3842);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //  1277 stz z23, [scratch+8128]                      pieces.py:50
-  MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //  1278 ldz z58, [scratch+4286]                      matrices.py:25
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //  1279 ldz z4, [scratch+4286]                       matrices.py:25
-  ADD(x8, x15, -64);
-  MOVK(x8, 0x322, 16);
-  AMX(18, x8); //  1289 vecint z[50] += x[128] + y[128]              matrices.py:41
-  MOVZ(x11, 0x1f2, 0);
-  MOVK(x11, 0x814, 16);
-  AMX(14, x11); //  1281 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
-  ADD(x12, x5, 648);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1282 ldy y1, [scratch+8776]                       matrices.py:25
-  MOVZ(x7, 0x1ea, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1285 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  ADD(x13, x5, 1736);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1284 ldy y6, [scratch+9864]                       matrices.py:25
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //  1286 ldx x4,x5, [b+256]                           pieces.py:92
-  ADD(x16, x8, 8454144);
-  AMX(18, x16); //  1290 vecint z[58] += x[192] + y[128]              matrices.py:41
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1294 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  ADD(x9, x8, -8388608);
-  AMX(18, x9); //  1291 vecint z[42] += x[128] + y[128]              matrices.py:41
-  AMX(18, x15); //  1292 vecint z[4] += x[192] + y[192]               matrices.py:41
-  MOVZ(x5, 0x1da, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1298 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1291 ldx x7, [constants]                          pieces.py:91
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //  1293 ldx x2,x3, [b+128]                           pieces.py:92
-  ADD(x11, x12, 2104);
-  MOVK(x11, 0xa00, 48);
-  AMX(5, x11); //  1293 stz z10, [scratch+10880]                     matrices.py:51
-  ADD(x12, x12, 320);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1297 ldy y2, [scratch+9096]                       matrices.py:25
-  ADD(x7, x13, 1400);
-  MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); //  1305 stz z42, [scratch+11264]                     matrices.py:51
-  ADD(x13, x13, 1144);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //  1302 stz z26, [scratch+11008]                     matrices.py:51
-  ADD(x14, x7, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  1306 stz z4, [scratch+11456]                      matrices.py:51
-  ADD(x16, x14, -1976);
-  AMX(1, x16); //  1299 ldy y4, [scratch+9480]                       matrices.py:25
-  ADD(x10, x7, -1720);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1301 ldy y5, [scratch+9544]                       matrices.py:25
-  ADD(x9, x7, 64);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); //  1303 stz z50, [scratch+11328]                     matrices.py:51
-  ADD(x15, x7, -320);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //  1304 stz z18, [scratch+10944]                     matrices.py:51
-  ADD(x5, x7, 128);
-  MOVK(x5, 0x3a00, 48);
-  AMX(5, x5); //  1307 stz z58, [scratch+11392]                     matrices.py:51
-  ADD(x6, x7, -192);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  1308 stz z34, [scratch+11072]                     matrices.py:51
-  ADD(x11, x7, -2104);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1304 ldy y3, [scratch+9160]                       matrices.py:25
-  MOVZ(x12, 0x32, 0);
-  MOVK(x12, 0x800, 16);
-  AMX(14, x12); //  1309 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  MOVZ(x7, 0x2a, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1313 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //  1307 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x14, 0x22, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1317 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVZ(x16, 0x1a, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1321 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  ADD(x10, x8, 256);
-  AMX(0, x10); //  1311 ldx x2,x3, [b+384]                           pieces.py:92
-  MOVZ(x9, 0x1d2, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1333 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  MOVZ(x15, 0x12, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1325 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xa, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1329 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  1315 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x11, 0x1ca, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1337 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
-  ADD(x12, x13, -768);
-  AMX(0, x12); //  1319 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x7, x14, -32);
-  AMX(14, x7); //  1341 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1323 ldx x2, [b+896]                              pieces.py:92
-  ADD(x16, x3, 840);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1325 ldy y1, [scratch+9032]                       matrices.py:25
-  MOVZ(x10, 0xf8b2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1345 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1327 ldx x7, [b+704]                              pieces.py:92
-  MOVZ(x15, 0x1c2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1349 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x5, x16, 896);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1329 ldy y7, [scratch+9928]                       matrices.py:25
-  ADD(x11, x3, 2056);
-  ADD(x11, x11, 8192);
-  AMX(1, x11); //  1331 ldy y0, [scratch+10248]                      matrices.py:25
-  MOVZ(x7, 0xf872, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1353 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  AMX(0, x8); //  1333 ldx x2,x3, [b+128]                           pieces.py:92
-  MOVZ(x16, 0xf8aa, 0);
-  AMX(14, x16); //  1357 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  MOVZ(x10, 0xf86a, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1361 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
-  MOVZ(x9, 0xf862, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1365 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  ADD(x15, x6, -256);
-  AMX(0, x15); //  1337 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x5, 0xf85a, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1369 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1341 ldx x6, [b+384]                              pieces.py:92
-  MOVZ(x7, 0xf8a2, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1373 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  AMX(0, x13); //  1343 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x16, 0xf89a, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1377 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  AMX(0, x14); //  1347 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x10, 0xf892, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1381 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1349 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x5, 0xf88a, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1385 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  MOVZ(x7, 0xf882, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1389 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  AMX(0, x6); //  1351 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x16, 0xf852, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1393 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1355 ldx x7, [constants]                          pieces.py:91
-  ADD(x9, x3, 1224);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1357 ldy y3, [scratch+9416]                       matrices.py:25
-  MOVZ(x5, 0xf84a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1397 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
-  MOVZ(x7, 0xf842, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1401 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  AMX(0, x12); //  1359 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x16, x9, 896);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1363 ldy y1, [scratch+10312]                      matrices.py:25
-  ADD(x9, x9, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1365 ldy y2, [scratch+10632]                      matrices.py:25
-  MOVZ(x5, 0xf0f2, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1405 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  AMX(0, x8); //  1367 ldx x2,x3, [b+128]                           pieces.py:92
-  MOVZ(x7, 0xf0ea, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1409 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
-  MOVZ(x16, 0xf132, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1413 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  1371 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x5, 0xf12a, 0);
-  AMX(14, x5); //  1417 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  MOVZ(x8, 0xf122, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1421 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  AMX(0, x13); //  1375 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x7, 0xf11a, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1425 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  AMX(0, x14); //  1379 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x16, 0xf0e2, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1429 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  AMX(0, x15); //  1381 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x5, 0xf0da, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1433 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
-  AMX(0, x11); //  1385 ldx x6, [b+384]                              pieces.py:92
-  MOVZ(x8, 0xf0d2, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1437 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
-  AMX(0, x10); //  1387 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x7, 0xf0ca, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1441 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
-  MOVZ(x16, 0xf112, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1445 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1389 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x8, 0xf10a, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1449 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  MOVZ(x10, 0xf102, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1453 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  AMX(0, x6); //  1391 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x7, 0xf0c2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1457 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  AMX(0, x12); //  1395 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x16, x3, 1608);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1399 ldy y5, [scratch+9800]                       matrices.py:25
-  ADD(x8, x16, 896);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1401 ldy y3, [scratch+10696]                      matrices.py:25
-  ADD(x10, x16, 1216);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1403 ldy y4, [scratch+11016]                      matrices.py:25
-  MOVZ(x7, 0xe9b2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1461 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  AMX(0, x9); //  1405 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x16, 0xe972, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1465 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //  1409 ldx x2,x3, [b+128]                           pieces.py:92
-  MOVZ(x10, 0xe9aa, 0);
-  AMX(14, x10); //  1469 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  MOVZ(x7, 0xe96a, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1473 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  MOVZ(x9, 0xe962, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1477 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  AMX(0, x15); //  1413 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x16, 0xe9a2, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1481 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  AMX(0, x13); //  1417 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x8, 0xe99a, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1485 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  AMX(0, x14); //  1421 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x10, 0xe95a, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1489 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  AMX(0, x11); //  1423 ldx x6, [b+384]                              pieces.py:92
-  MOVZ(x7, 0xe992, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1493 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  AMX(0, x5); //  1425 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x9, 0xe952, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1497 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1427 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x8, 0xe98a, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1501 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  MOVZ(x10, 0xe94a, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1505 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  MOVZ(x7, 0xe982, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1509 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  AMX(0, x6); //  1429 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x9, 0xe942, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1513 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  AMX(0, x12); //  1433 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x16, x3, 1992);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1437 ldy y7, [scratch+10184]                      matrices.py:25
-  MOVZ(x8, 0xe1f2, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1517 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  MOVZ(x10, 0xe032, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1521 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
-  MOVZ(x7, 0xe02a, 0);
-  AMX(14, x7); //  1525 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
-  MOVZ(x9, 0xe1ea, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1529 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  ADD(x16, x16, 896);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1442 ldy y5, [scratch+11080]                      matrices.py:25
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1444 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x10, 0xe1e2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1533 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  ADD(x7, x16, 320);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1448 ldy y6, [scratch+11400]                      matrices.py:25
-  MOVZ(x9, 0xe1da, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1537 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  AMX(0, x11); //  1450 ldx x6, [b+384]                              pieces.py:92
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //  1452 ldx x2,x3, [b+128]                           pieces.py:92
-  MOVZ(x10, 0xe022, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1541 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
-  MOVZ(x7, 0xe01a, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1545 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
-  AMX(0, x14); //  1458 ldx x2, [b+896]                              pieces.py:92
-  AMX(0, x13); //  1460 ldx x0,x1, [b+768]                           pieces.py:92
-  AMX(0, x15); //  1464 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x9, 0xe012, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1549 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  AMX(0, x5); //  1468 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x10, 0xe00a, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1553 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xe002, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1557 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
-  AMX(0, x6); //  1470 ldx x4,x5, [b+512]                           pieces.py:92
-  ADD(x9, x3, 2376);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1474 ldy y1, [scratch+10568]                      matrices.py:25
-  MOVZ(x5, 0xe1d2, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1561 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  MOVZ(x10, 0xe1ca, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1565 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  MOVZ(x7, 0xe1c2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1569 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  AMX(0, x12); //  1482 ldx x0,x1, [b]                               pieces.py:92
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1486 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x9, 0xd872, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1573 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
-  MOVZ(x5, 0xd8b2, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1577 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
-  MOVZ(x10, 0xd8aa, 0);
-  AMX(14, x10); //  1581 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
-  AMX(0, x16); //  1494 ldx x2,x3, [b+128]                           pieces.py:92
-  ADD(x7, x3, 3272);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1498 ldy y7, [scratch+11464]                      matrices.py:25
-  AMX(0, x8); //  1500 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x9, 0xd86a, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1585 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
-  MOVZ(x5, 0xd862, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1589 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
-  AMX(0, x15); //  1504 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x10, 0xd85a, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1593 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
-  AMX(0, x11); //  1508 ldx x6, [b+384]                              pieces.py:92
-  MOVZ(x7, 0xd8a2, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1597 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
-  AMX(0, x13); //  1510 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x9, 0xd852, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1601 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
-  MOVZ(x5, 0xd84a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1605 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
-  MOVZ(x10, 0xd89a, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1609 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  AMX(0, x6); //  1522 ldx x7, [constants]                          pieces.py:91
-  AMX(0, x14); //  1524 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x7, 0xd842, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1613 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
-  ADD(x9, x3, 512);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  1526 ldy y0,y1, [scratch+8704]                    matrices.py:25
-  AMX(0, x12); //  1530 ldx x0,x1, [b]                               pieces.py:92
-  MOVZ(x5, 0xd892, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1617 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1534 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x7, 0xd88a, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1621 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
-  MOVZ(x9, 0xd882, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1625 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
-  ADD(x12, x15, 256);
-  AMX(0, x12); //  1538 ldx x4,x5, [b+512]                           pieces.py:92
-  ADD(x5, x3, 2760);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1542 ldy y3, [scratch+10952]                      matrices.py:25
-  MOVZ(x10, 0xd0f2, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1629 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
-  AMX(0, x16); //  1544 ldx x2,x3, [b+128]                           pieces.py:92
-  MOVZ(x7, 0xd0ea, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1633 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
-  MOVZ(x9, 0xd132, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1637 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
-  AMX(0, x8); //  1550 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x12, 0xd0e2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1641 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
-  AMX(0, x15); //  1554 ldx x4,x5, [b+256]                           pieces.py:92
-  MOVZ(x5, 0xd0da, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1645 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
-  AMX(0, x11); //  1558 ldx x6, [b+384]                              pieces.py:92
-  MOVZ(x10, 0xd12a, 0);
-  AMX(14, x10); //  1649 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
-  MOVZ(x16, 0xd122, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1653 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
-  AMX(0, x13); //  1566 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x7, 0xd0d2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1657 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
-  AMX(0, x6); //  1570 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x9, 0xd0ca, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1661 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
-  AMX(0, x2); //  1574 ldx x0, [b]                                  pieces.py:92
-  MOVZ(x8, 0xd11a, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1665 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
-  AMX(0, x14); //  1578 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x12, 0xd0c2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1669 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
-  MOVZ(x15, 0xd112, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1673 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
-  ADD(x5, x3, 896);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x4200, 48);
-  AMX(1, x5); //  1586 ldy y2,y3, [scratch+9088]                    matrices.py:25
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1590 ldx x2,x3, [b]                               pieces.py:92
-  MOVZ(x10, 0xd10a, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1677 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
-  MOVZ(x16, 0xd102, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1681 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1594 ldx x6, [b+448]                              pieces.py:92
-  ADD(x7, x5, 2248);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1596 ldy y5, [scratch+11336]                      matrices.py:25
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  1598 ldx x4,x5, [b+128]                           pieces.py:92
-  MOVZ(x9, 0xc9b2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1685 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //  1602 ldx x7,x0, [b+512]                           pieces.py:92
-  MOVZ(x14, 0xc9aa, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1689 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
-  ADD(x12, x15, -1904);
-  AMX(14, x12); //  1693 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  1606 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x5, x10, -1904);
-  AMX(14, x5); //  1697 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //  1610 ldx x3,x4, [b+768]                           pieces.py:92
-  MOVZ(x10, 0xc972, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1701 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
-  MOVZ(x16, 0xc96a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1705 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1618 ldx x6,x7, [b+256]                           pieces.py:92
-  MOVZ(x7, 0xc992, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1709 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
-  MOVZ(x6, 0xc98a, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1713 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1626 ldx x5,x6, [b+896]                           pieces.py:92
-  MOVZ(x8, 0xc962, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1717 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
-  MOVZ(x14, 0xc95a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1721 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1634 ldx x0,x1, [b+384]                           pieces.py:92
-  MOVZ(x15, 0xc982, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1725 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
-  MOVZ(x5, 0x2, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1729 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  ADD(x11, x3, 448);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1642 ldy y7, [scratch+8640]                       matrices.py:25
-  ADD(x10, x11, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1644 ldy y1, [scratch+9024]                       matrices.py:25
-  MOVZ(x16, 0xf882, 0);
-  AMX(14, x16); //  1733 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x13, x11, 768);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1646 ldy y3, [scratch+9408]                       matrices.py:25
-  MOVZ(x7, 0xc952, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1737 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
-  MOVZ(x6, 0xc94a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1741 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
-  MOVZ(x9, 0xc942, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1745 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
-  ADD(x8, x11, 832);
-  MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //  1658 ldy y4,y5, [scratch+9472]                    matrices.py:25
-  MOVZ(x14, 0x1c2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1749 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x12, x11, 1216);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1662 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  MOVZ(x15, 0xf102, 0);
-  AMX(14, x15); //  1753 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  MOVZ(x5, 0xe982, 0);
-  AMX(14, x5); //  1757 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  ADD(x11, x11, 1536);
-  AMX(1, x11); //  1670 ldy y7, [scratch+10176]                      matrices.py:25
-  ADD(x10, x11, -384);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1672 ldy y5, [scratch+9792]                       matrices.py:25
-  ADD(x16, x14, -2432);
-  AMX(14, x16); //  1761 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //  1765 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  ADD(x7, x11, 448);
-  MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //  1678 ldy y2,y3, [scratch+10624]                   matrices.py:25
-  ADD(x6, x9, 73728);
-  AMX(14, x6); //  1769 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
-  ADD(x9, x8, 1536);
-  AMX(1, x9); //  1682 ldy y4,y5, [scratch+11008]                   matrices.py:25
-  ADD(x8, x11, 64);
-  MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //  1686 ldy y0,y1, [scratch+10240]                   matrices.py:25
-  MOVZ(x14, 0xe002, 0);
-  AMX(14, x14); //  1773 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  ADD(x12, x11, 384);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1690 ldy y1, [scratch+10560]                      matrices.py:25
-  MOVZ(x15, 0xd882, 0);
-  AMX(14, x15); //  1777 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x5, x11, 768);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1692 ldy y3, [scratch+10944]                      matrices.py:25
-  MOVZ(x11, 0xd102, 0);
-  AMX(14, x11); //  1781 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
-  ADD(x10, x10, 1536);
-  AMX(1, x10); //  1694 ldy y5, [scratch+11328]                      matrices.py:25
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //  1785 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
-  ADD(x13, x5, 448);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //  1698 ldy y6,y7, [scratch+11392]                   matrices.py:25
-  MOVZ(x7, 0xc982, 0);
-  AMX(14, x7); //  1789 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1702 ldx x1, [constants]                          toeplitz.py:55
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1704 ldy y7, [constants]                          toeplitz.py:55
-  ADD(x9, x16, -2432);
-  AMX(14, x9); //  1793 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  MOVK(x16, 0xd0c2, 0);
-  AMX(14, x16); //  1797 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1805 extrh y[192] = z[26]                         toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  1806 extrh x[192] = z[8]                          toeplitz.py:56
-  ADD(x12, x9, -3840);
-  AMX(14, x12); //  1801 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //  1807 extrh y[320] = z[42]                         toeplitz.py:56
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  1808 extrh x[384] = z[32]                         toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1809 extrh x[320] = z[24]                         toeplitz.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //  1810 extrh y[256] = z[34]                         toeplitz.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //  1811 extrh y[384] = z[50]                         toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1812 extrh x[0] = z[48]                           toeplitz.py:56
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1813 extrh x[448] = z[40]                         toeplitz.py:56
-  MOVZ(x9, 0xc160, 0);
-  MOVK(x9, 0x2e7, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1825 vecint z[46] += x[496] + y[352]              toeplitz.py:68
-  MOVK(x9, 0xc0e0, 0);
-  MOVK(x9, 0x1e5, 16);
-  AMX(18, x9); //  1822 vecint z[30] += x[368] + y[224]              toeplitz.py:68
-  ADD(x16, x9, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  1826 vecint z[38] += x[432] + y[288]              toeplitz.py:68
-  ADD(x8, x3, 8192);
-  MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //  1762 ldy y4,y5, [scratch+8192]                    pieces.py:51
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  1814 extrh x[256] = z[16]                         toeplitz.py:56
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //  1815 extrh y[128] = z[18]                         toeplitz.py:56
-  ADD(x15, x8, -832);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1770 ldx x6, [scratch+7360]                       pieces.py:51
-  ADD(x5, x9, -64);
-  ADD(x5, x5, -8454144);
-  AMX(18, x5); //  1827 vecint z[22] += x[304] + y[160]              toeplitz.py:68
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1816 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVK(x9, 0xc060, 0);
-  MOVK(x9, 0xe3, 16);
-  AMX(18, x9); //  1828 vecint z[14] += x[240] + y[96]               toeplitz.py:68
-  ADD(x10, x8, -128);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //  1782 ldy y2,y3, [scratch+8064]                    pieces.py:51
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //  1817 extrh x[128] = z[0]                          toeplitz.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1818 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVK(x5, 0xc020, 0);
-  MOVK(x5, 0x62, 16);
-  AMX(18, x5); //  1830 vecint z[6] += x[176] + y[32]                toeplitz.py:68
-  ADD(x6, x8, -192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1794 ldy y1, [scratch+8000]                       pieces.py:51
-  AMX(4, x4); //  1819 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x16, x9, -3712);
-  ADD(x16, x16, -14807040);
-  AMX(18, x16); //  1831 vecint z[0] += x[112] + y[480]               toeplitz.py:68
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1802 ldx x2, [constants]                          toeplitz.py:55
-  AMX(1, x4); //  1804 ldy y0, [constants]                          toeplitz.py:55
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //  1820 extrh x[64] = z[56]                          toeplitz.py:56
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //  1821 extrh y[448] = z[58]                         toeplitz.py:56
-  MOVK(x9, 0xc1a0, 0);
-  MOVK(x9, 0x360, 16);
-  AMX(18, x9); //  1833 vecint z[54] += x[48] + y[416]               toeplitz.py:68
-  ADD(x15, x6, -576);
-  MOVK(x15, 0x4700, 48);
-  AMX(0, x15); //  1808 ldx x7,x0, [scratch+7424]                    pieces.py:51
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  1823 extrh x[320] = z[20]                         toeplitz.py:56
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1824 extrh x[256] = z[12]                         toeplitz.py:56
-  MOVK(x5, 0x4000, 0);
-  MOVK(x5, 0xe4, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1836 vecint z[14] += x[272] + 0                   pieces.py:32
-  MOVK(x16, 0x3e1, 16);
-  AMX(18, x16); //  1834 vecint z[62] += x[112] + y[480]              toeplitz.py:68
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1829 extrh x[128] = z[33]                         toeplitz.py:56
-  ADD(x7, x6, -448);
-  AMX(0, x7); //  1814 ldx x1, [scratch+7552]                       pieces.py:51
-  ADD(x6, x6, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1816 ldy y6, [scratch+8320]                       pieces.py:51
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1832 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1835 extrh x[192] = z[4]                          toeplitz.py:56
-  ADD(x14, x5, -8454144);
-  AMX(18, x14); //  1847 vecint z[6] += x[208] + 0                    pieces.py:32
-  ADD(x9, x7, 64);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1819 ldx x4, [scratch+7616]                       pieces.py:51
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //  1837 extrh x[192] = z[41]                         toeplitz.py:56
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x66, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1851 vecint z[6] -= x[384] + y[64]                pieces.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //  1838 extrh y[64] = z[27]                          toeplitz.py:56
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1839 extrh x[384] = z[28]                         toeplitz.py:56
-  ADD(x10, x5, 8454144);
-  AMX(18, x10); //  1852 vecint z[22] += x[336] + 0                   pieces.py:32
-  ADD(x5, x7, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1825 ldx x5, [scratch+7680]                       pieces.py:51
-  ADD(x13, x16, 128);
-  ADD(x13, x13, 16384000);
-  AMX(18, x13); //  1856 vecint z[22] -= x[0] + y[192]                pieces.py:32
-  ADD(x7, x16, 64);
-  ADD(x7, x7, 8454144);
-  AMX(18, x7); //  1840 vecint z[14] -= x[448] + y[128]              pieces.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1841 extrh x[448] = z[36]                         toeplitz.py:56
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  1842 extrh y[0] = z[19]                           toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1843 extrh x[0] = z[44]                           toeplitz.py:56
-  ADD(x9, x10, 8454144);
-  AMX(18, x9); //  1853 vecint z[30] += x[400] + 0                   pieces.py:32
-  MOVK(x10, 0x267, 16);
-  AMX(18, x10); //  1855 vecint z[38] += x[464] + 0                   pieces.py:32
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0x264, 16);
-  AMX(18, x16); //  1859 vecint z[38] -= x[256] + y[320]              pieces.py:32
-  ADD(x8, x7, 128);
-  ADD(x8, x8, 16384000);
-  AMX(18, x8); //  1857 vecint z[30] -= x[64] + y[256]               pieces.py:32
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1844 extrh x[64] = z[52]                          toeplitz.py:56
-  ADD(x11, x9, 16384000);
-  AMX(18, x11); //  1858 vecint z[46] += x[16] + 0                    pieces.py:32
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1837 ldy y5, [constants]                          toeplitz.py:55
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //  1845 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1846 extrh x[448] = z[9]                          toeplitz.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //  1848 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  1849 extrh y[256] = z[51]                         toeplitz.py:56
-  ADD(x14, x16, 64);
-  ADD(x14, x14, 8454144);
-  AMX(18, x14); //  1862 vecint z[46] -= x[320] + y[384]              pieces.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1850 extrh x[0] = z[17]                           toeplitz.py:56
-  AMX(0, x5); //  1844 ldx x5, [constants]                          toeplitz.py:55
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  1854 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x10, 0xc020, 0);
-  MOVK(x10, 0x170, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1866 vecint z[23] += x[48] + y[32]                toeplitz.py:68
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //  1860 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //  1867 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  ADD(x11, x15, -12582912);
-  AMX(8, x11); //  1861 extrh x[64] = z[13]                          toeplitz.py:56
-  ADD(x13, x10, -3648);
-  ADD(x13, x13, -7925760);
-  AMX(18, x13); //  1863 vecint z[15] += x[496] + y[480]              toeplitz.py:68
-  ADD(x6, x3, 3968);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //  1851 ldy y0,y1, [scratch+8064]                    pieces.py:51
-  MOVK(x10, 0xc0a0, 0);
-  MOVK(x10, 0x272, 16);
-  AMX(18, x10); //  1872 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1864 extrh y[384] = z[3]                          toeplitz.py:56
-  MOVK(x8, 0xc1a0, 0);
-  MOVK(x8, 0x76, 16);
-  AMX(18, x8); //  1876 vecint z[7] += x[432] + y[416]               toeplitz.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1865 extrh x[128] = z[21]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0xf1, 16);
-  AMX(18, x10); //  1877 vecint z[15] += x[80] + y[0]                 pieces.py:32
-  ADD(x14, x6, -64);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1857 ldy y7, [scratch+8000]                       pieces.py:51
-  ADD(x9, x9, -12582912);
-  AMX(8, x9); //  1868 extrh x[0] = z[5]                            toeplitz.py:56
-  ADD(x5, x14, -1280);
-  AMX(0, x5); //  1859 ldx x7, [scratch+6720]                       pieces.py:51
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1869 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVK(x13, 0xc0e0, 0);
-  MOVK(x13, 0x2f3, 16);
-  AMX(18, x13); //  1881 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1870 extrh x[192] = z[29]                         toeplitz.py:56
-  ADD(x11, x3, 8192);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  1863 ldy y2,y3, [scratch+8192]                    pieces.py:51
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  1871 ldz z1, [constants]                          toeplitz.py:55
-  ADD(x7, x3, 3200);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //  1867 ldy y0, [scratch+7296]                       pieces.py:51
-  ADD(x8, x8, 3744);
-  ADD(x8, x8, 16478208);
-  AMX(18, x8); //  1882 vecint z[23] += x[144] + y[64]               pieces.py:32
-  ADD(x12, x10, -3744);
-  ADD(x12, x12, -14381056);
-  AMX(18, x12); //  1878 vecint z[1] += x[368] + y[352]               toeplitz.py:68
-  ADD(x10, x7, -384);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1869 ldx x2, [scratch+6912]                       pieces.py:51
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1871 ldx x6, [constants]                          toeplitz.py:55
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //  1873 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1874 extrh y[320] = z[59]                         toeplitz.py:56
-  AMX(1, x6); //  1873 ldy y6, [constants]                          toeplitz.py:55
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1886 vecint z[55] += x[304] + y[288]              toeplitz.py:68
-  ADD(x15, x7, -512);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1875 ldx x4, [scratch+6784]                       pieces.py:51
-  MOVK(x12, 0x3f5, 16);
-  AMX(18, x12); //  1895 vecint z[63] += x[368] + y[352]              toeplitz.py:68
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //  1879 extrh y[64] = z[0]                           toeplitz.py:69
-  ADD(x16, x7, 1024);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //  1877 ldy y4,y5, [scratch+8320]                    pieces.py:51
-  MOVK(x5, 0x41c0, 0);
-  MOVK(x5, 0x70, 16);
-  AMX(18, x5); //  1880 vecint z[7] += x[16] + y[448]                pieces.py:32
-  MOVZ(x11, 0x77, 16);
-  MOVK(x11, 0x8005, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1884 vecint z[7] -= x[448] + 0                    pieces.py:32
-  AMX(0, x4); //  1881 ldx x0, [constants]                          toeplitz.py:55
-  ADD(x7, x7, -448);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1883 ldx x1, [scratch+6848]                       pieces.py:51
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1883 extrh x[448] = z[61]                         toeplitz.py:56
-  ADD(x10, x11, 8192000);
-  AMX(18, x10); //  1897 vecint z[15] -= x[256] + 0                   pieces.py:32
-  ADD(x14, x7, 1600);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1885 ldy y7, [scratch+8448]                       pieces.py:51
-  MOVK(x5, 0x3f7, 16);
-  AMX(18, x5); //  1907 vecint z[63] += x[464] + y[448]              ntru.py:91
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1887 extrh x[256] = z[37]                         toeplitz.py:56
-  MOVK(x12, 0x4080, 0);
-  MOVK(x12, 0x1f3, 16);
-  AMX(18, x12); //  1899 vecint z[31] += x[208] + y[128]              pieces.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //  1888 extrh x[320] = z[45]                         toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1889 extrh x[384] = z[53]                         toeplitz.py:56
-  ADD(x13, x5, -128);
-  ADD(x13, x13, -8454144);
-  AMX(18, x13); //  1901 vecint z[55] += x[400] + y[320]              pieces.py:32
-  ADD(x16, x14, -1344);
-  AMX(0, x16); //  1891 ldx x7, [scratch+7104]                       pieces.py:51
-  MOVK(x11, 0x377, 16);
-  AMX(18, x11); //  1913 vecint z[55] -= x[448] + 0                   pieces.py:32
-  ADD(x7, x14, -1280);
-  AMX(0, x7); //  1893 ldx x7, [scratch+7168]                       pieces.py:51
-  ADD(x8, x10, 8192000);
-  AMX(18, x8); //  1905 vecint z[23] -= x[64] + 0                    pieces.py:32
-  ADD(x10, x14, -512);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1895 ldx x3, [scratch+7936]                       pieces.py:51
-  MOVK(x11, 0x3f7, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //  1915 vecint z[63] -= x[448] + y[0]                ntru.py:91
-  ADD(x14, x14, 144);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1897 ldy y2, [scratch+8592]                       matrices.py:25
-  MOVK(x5, 0x40c0, 0);
-  MOVK(x5, 0x274, 16);
-  AMX(18, x5); //  1900 vecint z[39] += x[272] + y[192]              pieces.py:32
-  ADD(x9, x7, -192);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1899 ldx x4, [scratch+6976]                       pieces.py:51
-  ADD(x12, x10, 720);
-  AMX(1, x12); //  1901 ldy y3, [scratch+8656]                       matrices.py:25
-  ADD(x6, x8, 8454144);
-  AMX(18, x6); //  1903 vecint z[31] -= x[128] + 0                   pieces.py:32
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1902 extrh x[64] = z[4]                           toeplitz.py:56
-  ADD(x13, x15, -5230592);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1919 vecint z[63] += x[16] + y[64]                ntru.py:91
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //  1904 ldx x1,x2, [b+1024]                          pieces.py:92
-  MOVK(x8, 0x274, 16);
-  AMX(18, x8); //  1921 vecint z[39] -= x[256] + 0                   pieces.py:32
-  ADD(x7, x13, -3904);
-  ADD(x7, x7, -16445440);
-  AMX(18, x7); //  1906 vecint z[47] += x[336] + y[256]              pieces.py:32
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  1908 stz z46, [c+1344]                            ntru.py:91
-  ADD(x11, x9, 64);
-  AMX(0, x11); //  1908 ldx x4, [scratch+7040]                       pieces.py:51
-  MOVZ(x14, 0x90, 16);
-  MOVK(x14, 0x3, 32);
-  AMX(18, x14); //  1909 vecint z[9] = 0                              pieces.py:93
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1910 stz z30, [c+1216]                            ntru.py:91
-  MOVK(x6, 0x3f3, 16);
-  AMX(18, x6); //  1923 vecint z[63] -= x[192] + 0                   ntru.py:91
-  ADD(x9, x8, 8388608);
-  AMX(18, x9); //  1932 vecint z[47] -= x[256] + 0                   pieces.py:32
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //  1913 ldx x3,x4, [b+1152]                          pieces.py:92
-  ADD(x15, x0, 1152);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //  1914 stz z22, [c+1152]                            ntru.py:91
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1917 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x16, x0, 1088);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  1916 stz z14, [c+1088]                            ntru.py:91
-  ADD(x8, x0, 704);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //  1917 stz z31, [c+704]                             ntru.py:91
-  ADD(x7, x0, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  1918 stz z7, [c+512]                              ntru.py:91
-  ADD(x10, x0, 896);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //  1927 stz z55, [c+896]                             ntru.py:91
-  ADD(x11, x0, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  1920 stz z6, [c+1024]                             ntru.py:91
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1921 ldy y4, [constants]                          pieces.py:93
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1923 ldx x5, [b+1344]                             pieces.py:92
-  ADD(x6, x0, 576);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //  1924 stz z15, [c+576]                             ntru.py:91
-  ADD(x9, x0, 640);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  1925 stz z23, [c+640]                             ntru.py:91
-  ADD(x12, x3, 784);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1925 ldy y7, [scratch+8976]                       matrices.py:25
-  ADD(x15, x0, 1280);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  1926 stz z38, [c+1280]                            ntru.py:91
-  MOVZ(x13, 0xaa, 0);
-  MOVK(x13, 0x801, 16);
-  AMX(14, x13); //  1928 mac16 z[0::2] = x[64] (*) y[170]             toeplitz.py:42
-  ADD(x16, x2, 960);
-  AMX(0, x16); //  1928 ldx x0, [b+960]                              pieces.py:92
-  MOVZ(x8, 0xa2, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1933 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-  ADD(x7, x12, 384);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1930 ldy y1, [scratch+9360]                       matrices.py:25
-  ADD(x10, x3, 848);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  1932 ldy y0, [scratch+9040]                       matrices.py:25
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x95, 16);
-  MOVK(x11, 0x9d, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1945 vecint z[9]{:29} += x[320] + y[256]          pieces.py:93
-  MOVZ(x14, 0x9a, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1937 mac16 z[0::2] += x[192] (*) y[154]           toeplitz.py:42
-  ADD(x5, x10, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1934 ldy y4, [scratch+9808]                       matrices.py:25
-  ADD(x6, x10, 2234);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1936 ldy y5, [scratch+11274]                      matrices.py:25
+  AMX(4, x16); //  1138 ldz z10, [scratch+1214]                      matrices.py:25
+  ADD(x7, x3, 766);
+  AMX(1, x7); //  1089 ldy y0, [scratch+766]                        matrices.py:25
+  ADD(x8, x3, 448);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //  1139 stz z16, [scratch+8640]                      matrices.py:51
+  ADD(x15, x11, 3778);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //  1140 stz z30, [scratch+7552]                      pieces.py:50
+  ADD(x11, x9, -16646144);
+  AMX(18, x11); //  1142 vecint z[10] += x[256] + y[192]              matrices.py:41
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1098 ldx x5, [constants]                          pieces.py:91
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1962 extrh x[448] = z[9]                          pieces.py:93
-  MOVZ(x12, 0x92, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1941 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-  MOVZ(x15, 0x8a, 0);
+  AMX(8, x9); //  1150 extrh x[448] = z[9]                          toeplitz.py:56
+  ADD(x12, x3, 1982);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //  1141 ldz z58, [scratch+1982]                      matrices.py:25
+  ADD(x6, x3, 2046);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1101 ldx x1, [scratch+2046]                       matrices.py:25
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1151 extrh y[128] = z[3]                          toeplitz.py:56
+  ADD(x10, x11, 8388608);
+  AMX(18, x10); //  1143 vecint z[18] += x[256] + y[192]              matrices.py:41
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //  1152 extrh y[192] = z[11]                         toeplitz.py:56
+  ADD(x16, x11, -96);
+  ADD(x16, x16, -9322496);
+  AMX(18, x16); //  1163 vecint z[1] += x[368] + y[96]                toeplitz.py:68
+  ADD(x7, x11, -32);
+  ADD(x7, x7, -2965504);
+  AMX(18, x7); //  1164 vecint z[7] += x[432] + y[160]               toeplitz.py:68
+  ADD(x8, x3, 1918);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1111 ldy y7, [scratch+1918]                       matrices.py:25
+  ADD(x15, x3, 1854);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1113 ldx x6, [scratch+1854]                       matrices.py:25
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x326, 16);
+  AMX(18, x11); //  1144 vecint z[50] += x[384] + y[448]              matrices.py:41
+  ADD(x9, x3, 1280);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x1a00, 48);
+  AMX(5, x9); //  1145 stz z26, [scratch+9472]                      matrices.py:51
+  ADD(x12, x11, 8060928);
+  AMX(18, x12); //  1146 vecint z[58] += x[64] + y[448]               matrices.py:41
+  ADD(x6, x9, 384);
+  MOVK(x6, 0x3a00, 48);
+  AMX(5, x6); //  1160 stz z58, [scratch+9856]                      matrices.py:51
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1121 ldy y2, [constants]                          pieces.py:91
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //  1153 extrh x[0] = z[17]                           toeplitz.py:56
+  ADD(x5, x3, 702);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1123 ldx x4, [scratch+702]                        matrices.py:25
+  ADD(x16, x15, 256);
+  AMX(1, x16); //  1125 ldy y6, [scratch+2110]                       matrices.py:25
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //  1154 extrh y[256] = z[19]                         toeplitz.py:56
+  AMX(0, x14); //  1127 ldx x5, [constants]                          pieces.py:91
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x41, 16);
+  AMX(18, x11); //  1147 vecint z[4] += x[64] + y[384]                matrices.py:41
+  MOVK(x12, 0xc0e0, 0);
+  MOVK(x12, 0xf7, 16);
+  AMX(18, x12); //  1166 vecint z[15] += x[496] + y[224]              toeplitz.py:68
+  ADD(x8, x9, -128);
+  MOVK(x8, 0xa00, 48);
+  AMX(5, x8); //  1156 stz z10, [scratch+9344]                      matrices.py:51
+  ADD(x15, x5, 3712);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1135 ldy y3, [scratch+4414]                       matrices.py:25
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //  1155 extrh y[320] = z[27]                         toeplitz.py:56
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1157 extrh y[384] = z[35]                         toeplitz.py:56
+  ADD(x13, x8, 64);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //  1158 stz z18, [scratch+9408]                      matrices.py:51
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1159 extrh x[64] = z[25]                          toeplitz.py:56
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1161 extrh x[192] = z[41]                         toeplitz.py:56
+  MOVK(x11, 0xc120, 0);
+  MOVK(x11, 0x170, 16);
+  AMX(18, x11); //  1171 vecint z[23] += x[48] + y[288]               toeplitz.py:68
+  MOVZ(x16, 0x284, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1162 vecint z[40] += x[256] + y[0]                matrices.py:41
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1165 extrh y[64] = z[59]                          toeplitz.py:56
+  ADD(x14, x8, -640);
+  MOVK(x14, 0x1800, 48);
+  AMX(5, x14); //  1167 stz z24, [scratch+8704]                      matrices.py:51
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1168 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVK(x16, 0xc060, 0);
+  MOVK(x16, 0x3f4, 16);
+  AMX(18, x16); //  1180 vecint z[63] += x[304] + y[96]               toeplitz.py:68
+  MOVK(x16, 0x1c0, 0);
+  MOVK(x16, 0x2a6, 16);
+  AMX(18, x16); //  1169 vecint z[42] += x[384] + y[448]              matrices.py:41
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //  1170 extrh y[0] = z[51]                           toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //  1172 extrh y[448] = z[43]                         toeplitz.py:56
+  ADD(x9, x3, 2494);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1152 ldy y4, [scratch+2494]                       matrices.py:25
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  1173 extrh x[448] = z[13]                         toeplitz.py:56
+  ADD(x13, x3, 3070);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1154 ldy y2, [scratch+3070]                       matrices.py:25
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1174 extrh x[384] = z[5]                          toeplitz.py:56
+  ADD(x5, x3, 2558);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //  1175 ldz z18, [scratch+2558]                      matrices.py:25
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x15, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1186 vecint z[1] += x[336] + 0                    toeplitz.py:69
+  ADD(x11, x16, 6356992);
+  AMX(18, x11); //  1187 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //  1176 extrh x[128] = z[33]                         toeplitz.py:56
+  ADD(x14, x12, 64);
+  AMX(8, x14); //  1177 extrh x[320] = z[57]                         toeplitz.py:56
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //  1178 extrh x[0] = z[21]                           toeplitz.py:56
+  ADD(x8, x3, 2366);
+  MOVK(x8, 0xa00, 48);
+  AMX(4, x8); //  1179 ldz z10, [scratch+2366]                      matrices.py:25
+  ADD(x15, x16, 14811136);
+  AMX(18, x15); //  1190 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  ADD(x9, x3, 2622);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1164 ldx x7, [scratch+2622]                       matrices.py:25
+  MOVZ(x6, 0xc1a0, 0);
+  MOVK(x6, 0x272, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1188 vecint z[39] += x[176] + y[416]              toeplitz.py:68
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1166 ldx x6, [constants]                          pieces.py:91
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -8454144);
+  AMX(18, x10); //  1189 vecint z[31] += x[112] + y[352]              toeplitz.py:68
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1181 extrh x[64] = z[29]                          toeplitz.py:56
+  MOVK(x16, 0x170, 16);
+  AMX(18, x16); //  1193 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1182 extrh x[128] = z[37]                         toeplitz.py:56
+  ADD(x7, x3, 1344);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x2200, 48);
+  AMX(5, x7); //  1183 stz z34, [scratch+9536]                      matrices.py:51
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1184 extrh x[256] = z[49]                         toeplitz.py:56
+  ADD(x12, x3, 2430);
+  AMX(0, x12); //  1173 ldx x0, [scratch+2430]                       matrices.py:25
+  MOVK(x6, 0xc020, 0);
+  MOVK(x6, 0x374, 16);
+  AMX(18, x6); //  1196 vecint z[55] += x[304] + y[32]               toeplitz.py:68
+  ADD(x8, x7, -768);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); //  1185 stz z32, [scratch+8768]                      matrices.py:51
+  ADD(x15, x6, -3648);
+  ADD(x15, x15, -8450048);
+  AMX(18, x15); //  1197 vecint z[47] += x[240] + y[480]              toeplitz.py:68
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //  1191 extrh x[320] = z[61]                         toeplitz.py:56
+  ADD(x13, x3, 2686);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1178 ldy y5, [scratch+2686]                       matrices.py:25
+  MOVK(x16, 0x3f5, 16);
+  AMX(18, x16); //  1203 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  ADD(x10, x7, -1408);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //  1207 stz z23, [scratch+8128]                      pieces.py:50
+  ADD(x5, x7, -1088);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //  1217 stz z63, [scratch+8448]                      pieces.py:50
+  ADD(x11, x3, 3262);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1182 ldy y6, [scratch+3262]                       matrices.py:25
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //  1192 extrh x[256] = z[53]                         toeplitz.py:56
+  ADD(x14, x11, -64);
+  AMX(0, x14); //  1184 ldx x6, [scratch+3198]                       matrices.py:25
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //  1194 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x16, 0x2f3, 16);
+  AMX(18, x16); //  1206 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  ADD(x6, x5, 1472);
+  MOVK(x6, 0x400, 48);
+  AMX(5, x6); //  1195 stz z4, [scratch+9920]                       matrices.py:51
+  ADD(x8, x5, -448);
+  MOVK(x8, 0x700, 48);
+  AMX(5, x8); //  1201 stz z7, [scratch+8000]                       pieces.py:50
+  ADD(x15, x3, 3134);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //  1198 ldz z4, [scratch+3134]                       matrices.py:25
+  ADD(x9, x3, 2558);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //  1199 ldz z34, [scratch+2558]                      matrices.py:25
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x46, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1208 vecint z[4] += x[384] + y[384]               matrices.py:41
+  ADD(x10, x11, 1290);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1195 ldy y6, [scratch+8648]                       matrices.py:25
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //  1200 ldz z58, [scratch+3134]                      matrices.py:25
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x3a6, 16);
+  AMX(18, x13); //  1209 vecint z[58] += x[384] + y[128]              matrices.py:41
+  ADD(x5, x16, -8454144);
+  AMX(18, x5); //  1210 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  MOVK(x13, 0x100, 0);
+  MOVK(x13, 0x120, 16);
+  AMX(18, x13); //  1202 vecint z[18] += x[0] + y[256]                matrices.py:41
+  ADD(x11, x10, 1528);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //  1216 stz z18, [scratch+10176]                     matrices.py:51
+  ADD(x7, x3, 3710);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //  1218 ldz z18, [scratch+3710]                      matrices.py:25
+  ADD(x14, x8, 712);
+  AMX(1, x14); //  1216 ldy y7, [scratch+8712]                       matrices.py:25
+  ADD(x12, x13, -8388608);
+  AMX(18, x12); //  1204 vecint z[10] += x[0] + y[256]                matrices.py:41
+  ADD(x16, x10, 1464);
+  MOVK(x16, 0xa00, 48);
+  AMX(5, x16); //  1219 stz z10, [scratch+10112]                     matrices.py:51
+  ADD(x6, x3, 3518);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //  1220 ldz z10, [scratch+3518]                      matrices.py:25
+  ADD(x8, x3, 3582);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1203 ldx x3, [scratch+3582]                       matrices.py:25
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //  1205 ldz z26, [scratch+2558]                      matrices.py:25
+  ADD(x10, x13, 8847360);
+  AMX(18, x10); //  1211 vecint z[26] += x[448] + y[256]              matrices.py:41
+  ADD(x15, x9, 3586);
+  ADD(x15, x15, 4096);
+  AMX(5, x15); //  1225 stz z26, [scratch+10240]                     matrices.py:51
+  ADD(x5, x3, 3646);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1207 ldy y4, [scratch+3646]                       matrices.py:25
+  ADD(x13, x15, -2304);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  1212 stz z1, [scratch+7936]                       pieces.py:50
+  ADD(x11, x15, -1088);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); //  1213 stz z2, [scratch+9152]                       matrices.py:51
+  ADD(x7, x13, -3714);
+  AMX(1, x7); //  1210 ldy y1, [scratch+4222]                       matrices.py:25
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //  1214 vecint z[34] += x[448] + y[320]              matrices.py:41
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1212 ldx x7,x0, [b+512]                           pieces.py:92
+  ADD(x16, x15, 384);
+  MOVK(x16, 0x3a00, 48);
+  AMX(5, x16); //  1223 stz z58, [scratch+10624]                     matrices.py:51
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x1f1, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  1215 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  ADD(x6, x15, -512);
+  MOVK(x6, 0x2a00, 48);
+  AMX(5, x6); //  1221 stz z42, [scratch+9728]                      matrices.py:51
+  ADD(x8, x3, 2942);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //  1222 ldz z42, [scratch+2942]                      matrices.py:25
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0xa3, 16);
+  AMX(18, x14); //  1229 vecint z[10] += x[192] + y[256]              matrices.py:41
+  ADD(x9, x3, 3006);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1218 ldx x2, [scratch+3006]                       matrices.py:25
+  ADD(x15, x15, -1216);
+  MOVK(x15, 0x3000, 48);
+  AMX(5, x15); //  1224 stz z48, [scratch+9024]                      matrices.py:51
+  ADD(x5, x13, -3586);
+  AMX(0, x5); //  1220 ldx x1, [scratch+4350]                       matrices.py:25
+  ADD(x13, x14, 8388608);
+  AMX(18, x13); //  1230 vecint z[18] += x[192] + y[256]              matrices.py:41
+  MOVK(x10, 0x374, 16);
+  AMX(18, x10); //  1226 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  ADD(x11, x6, -1344);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  1240 stz z55, [scratch+8384]                      pieces.py:50
+  ADD(x7, x3, 3838);
+  AMX(1, x7); //  1224 ldy y0, [scratch+3838]                       matrices.py:25
+  ADD(x12, x6, 64);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //  1227 stz z50, [scratch+9792]                      matrices.py:51
+  ADD(x16, x6, -1664);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //  1228 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x6, x3, 3134);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //  1231 ldz z50, [scratch+3134]                      matrices.py:25
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x322, 16);
+  AMX(18, x14); //  1241 vecint z[50] += x[128] + y[128]              matrices.py:41
+  ADD(x8, x15, 1664);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); //  1232 stz z4, [scratch+10688]                      matrices.py:51
+  ADD(x9, x14, -8388608);
+  AMX(18, x9); //  1242 vecint z[42] += x[128] + y[128]              matrices.py:41
+  ADD(x15, x3, 3710);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //  1233 ldz z26, [scratch+3710]                      matrices.py:25
+  ADD(x5, x7, 448);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //  1234 ldz z58, [scratch+4286]                      matrices.py:25
+  ADD(x13, x8, -1600);
+  MOVK(x13, 0x3800, 48);
+  AMX(5, x13); //  1235 stz z56, [scratch+9088]                      matrices.py:51
+  ADD(x10, x8, -384);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //  1236 stz z34, [scratch+10304]                     matrices.py:51
+  ADD(x11, x7, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1235 ldx x3, [scratch+4158]                       matrices.py:25
+  ADD(x7, x5, 3970);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //  1237 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x12, x3, 3774);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1237 ldx x2, [scratch+3774]                       matrices.py:25
+  ADD(x16, x7, 704);
+  MOVK(x16, 0x2800, 48);
+  AMX(5, x16); //  1238 stz z40, [scratch+8960]                      matrices.py:51
+  ADD(x6, x5, 4034);
+  MOVK(x6, 0x2f00, 48);
+  AMX(5, x6); //  1239 stz z47, [scratch+8320]                      pieces.py:50
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //  1243 ldz z4, [scratch+4286]                       matrices.py:25
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //  1244 ldz z34, [scratch+3710]                      matrices.py:25
+  ADD(x14, x3, 8192);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //  1245 stz z31, [scratch+8192]                      pieces.py:50
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x41, 16);
+  AMX(18, x9); //  1250 vecint z[4] += x[64] + y[192]                matrices.py:41
+  MOVZ(x8, 0x1b2, 0);
+  MOVK(x8, 0x817, 16);
+  AMX(14, x8); //  1246 mac16 z[1::2] = x[448] (*) y[434]            toeplitz.py:42
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //  1245 ldx x6,x7, [b+640]                           pieces.py:92
+  ADD(x10, x14, 2368);
+  MOVK(x10, 0x3200, 48);
+  AMX(5, x10); //  1256 stz z50, [scratch+10560]                     matrices.py:51
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x3a1, 16);
+  AMX(18, x9); //  1251 vecint z[58] += x[64] + y[64]                matrices.py:41
+  ADD(x11, x14, 2304);
+  MOVK(x11, 0x2a00, 48);
+  AMX(5, x11); //  1257 stz z42, [scratch+10496]                     matrices.py:51
+  ADD(x7, x3, 4094);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //  1258 ldz z42, [scratch+4094]                      matrices.py:25
+  ADD(x12, x9, -16646144);
+  AMX(18, x12); //  1262 vecint z[42] += x[192] + y[64]               matrices.py:41
+  MOVZ(x16, 0x1aa, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1252 mac16 z[1::2] += x[0] (*) y[426]             toeplitz.py:42
+  MOVZ(x6, 0x1a2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1269 mac16 z[1::2] += x[384] (*) y[418]           toeplitz.py:42
+  MOVZ(x5, 0x19a, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1273 mac16 z[1::2] += x[448] (*) y[410]           toeplitz.py:42
+  ADD(x15, x7, 192);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //  1259 ldz z50, [scratch+4286]                      matrices.py:25
+  ADD(x14, x14, 3264);
+  MOVK(x14, 0x400, 48);
+  AMX(5, x14); //  1264 stz z4, [scratch+11456]                      matrices.py:51
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //  1256 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x1a2, 16);
+  AMX(18, x9); //  1260 vecint z[26] += x[128] + y[256]              matrices.py:41
+  ADD(x13, x10, -1984);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //  1261 stz z8, [scratch+8576]                       matrices.py:51
+  ADD(x10, x12, 8388608);
+  AMX(18, x10); //  1263 vecint z[50] += x[192] + y[64]               matrices.py:41
+  ADD(x11, x11, 768);
+  AMX(5, x11); //  1277 stz z42, [scratch+11264]                     matrices.py:51
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //  1261 ldx x4,x5, [b]                               pieces.py:92
+  MOVZ(x12, 0x222, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1265 vecint z[34] += x[128] + y[0]                matrices.py:41
+  ADD(x16, x14, -64);
+  MOVK(x16, 0x3a00, 48);
+  AMX(5, x16); //  1266 stz z58, [scratch+11392]                     matrices.py:51
+  ADD(x6, x14, -128);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  1278 stz z50, [scratch+11328]                     matrices.py:51
+  ADD(x5, x3, 584);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //  1265 ldy y0, [scratch+8776]                       matrices.py:25
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //  1267 ldx x2,x3, [b+128]                           pieces.py:92
+  ADD(x14, x5, 2104);
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); //  1267 stz z10, [scratch+10880]                     matrices.py:51
+  ADD(x8, x5, -1352);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1268 stz z14, [scratch+7424]                      pieces.py:50
+  ADD(x9, x5, 2168);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //  1279 stz z18, [scratch+10944]                     matrices.py:51
+  ADD(x13, x5, 2232);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //  1280 stz z26, [scratch+11008]                     matrices.py:51
+  ADD(x10, x5, 2296);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //  1281 stz z34, [scratch+11072]                     matrices.py:51
+  MOVZ(x11, 0x1f2, 0);
+  MOVK(x11, 0x804, 16);
+  AMX(14, x11); //  1290 mac16 z[0::2] = x[256] (*) y[498]            toeplitz.py:42
+  MOVZ(x7, 0x1ea, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1294 mac16 z[0::2] += x[320] (*) y[490]           toeplitz.py:42
+  MOVZ(x12, 0x1e2, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1298 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
+  MOVZ(x16, 0x1da, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1302 mac16 z[0::2] += x[192] (*) y[474]           toeplitz.py:42
+  ADD(x6, x15, 128);
+  AMX(0, x6); //  1276 ldx x2,x3, [b+256]                           pieces.py:92
+  ADD(x5, x12, -16);
+  AMX(14, x5); //  1306 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  ADD(x15, x16, -16);
+  AMX(14, x15); //  1310 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  ADD(x14, x6, 128);
+  AMX(0, x14); //  1280 ldx x2,x3, [b+384]                           pieces.py:92
+  ADD(x8, x12, -32);
+  AMX(14, x8); //  1314 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //  1284 ldx x4,x5, [b+512]                           pieces.py:92
+  MOVZ(x13, 0x192, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1282 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1288 ldx x7, [b+896]                              pieces.py:92
+  MOVZ(x11, 0x18a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1286 mac16 z[1::2] += x[64] (*) y[394]            toeplitz.py:42
+  ADD(x7, x3, 2056);
+  ADD(x7, x7, 8192);
+  AMX(1, x7); //  1290 ldy y0, [scratch+10248]                      matrices.py:25
+  ADD(x12, x7, -1152);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1292 ldy y2, [scratch+9096]                       matrices.py:25
+  ADD(x16, x7, -1216);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1294 ldy y1, [scratch+9032]                       matrices.py:25
+  MOVZ(x6, 0x182, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1318 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  ADD(x5, x10, -192);
+  AMX(0, x5); //  1296 ldx x7, [b+704]                              pieces.py:92
+  MOVZ(x15, 0xf872, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  1322 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  MOVZ(x14, 0xf86a, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1326 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  MOVZ(x8, 0xf862, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1330 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  ADD(x9, x6, -2344);
+  AMX(14, x9); //  1334 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  ADD(x13, x7, -1088);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1298 ldy y3, [scratch+9160]                       matrices.py:25
+  AMX(0, x4); //  1300 ldx x0, [constants]                          pieces.py:91
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //  1302 ldx x1,x2, [b]                               pieces.py:92
+  MOVZ(x11, 0xf8b2, 0);
+  AMX(14, x11); //  1338 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //  1306 ldx x3,x4, [b+128]                           pieces.py:92
+  ADD(x12, x12, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1310 ldy y5, [scratch+9544]                       matrices.py:25
+  ADD(x16, x13, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1312 ldy y6, [scratch+9864]                       matrices.py:25
+  MOVZ(x6, 0xf8aa, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1342 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //  1314 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x15, 0xf852, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1346 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  ADD(x14, x13, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1318 ldy y4, [scratch+9480]                       matrices.py:25
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1320 ldx x7, [b+384]                              pieces.py:92
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //  1322 ldx x5,x6, [b+256]                           pieces.py:92
+  MOVZ(x13, 0xf8a2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1350 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+  MOVZ(x10, 0xf89a, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1354 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
+  ADD(x11, x12, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1326 ldy y7, [scratch+9928]                       matrices.py:25
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1328 ldx x2, [b+896]                              pieces.py:92
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1330 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x16, 0xf892, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1358 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+  MOVZ(x6, 0xf88a, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1362 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
+  MOVZ(x15, 0xf882, 0);
   MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1946 mac16 z[0::2] += x[384] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0x82, 0);
-  MOVK(x13, 0x5, 16);
-  MOVK(x13, 0xba00, 32);
-  AMX(14, x13); //  1950 mac16 z[0::2] += x[320]{:29} (*) y[130]      toeplitz.py:42
-  ADD(x16, x10, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1940 ldy y2, [scratch+9424]                       matrices.py:25
-  ADD(x8, x10, 704);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1942 ldy y3, [scratch+9744]                       matrices.py:25
-  MOVZ(x7, 0xf9ea, 0);
-  AMX(14, x7); //  1954 mac16 z[0::2] += x[62] (*) y[490]            toeplitz.py:42
-  MOVZ(x10, 0xf9e2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1958 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  ADD(x11, x14, -1728);
-  AMX(14, x11); //  1963 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1945 ldx x5, [b+1216]                             pieces.py:92
-  ADD(x5, x12, -1728);
-  AMX(14, x5); //  1967 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  ADD(x6, x15, -1728);
-  AMX(14, x6); //  1971 mac16 z[0::2] += x[382] (*) y[458]           toeplitz.py:42
-  MOVK(x15, 0xf9c2, 0);
-  AMX(14, x15); //  1975 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 2000);
-  ADD(x9, x9, 8192);
-  AMX(1, x9); //  1949 ldy y0, [scratch+10192]                      matrices.py:25
-  ADD(x12, x9, -64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1951 ldy y7, [scratch+10128]                      matrices.py:25
-  MOVZ(x13, 0xf06a, 0);
-  AMX(14, x13); //  1979 mac16 z[0::2] += x[60] (*) y[106]            toeplitz.py:42
-  ADD(x16, x10, -2432);
-  AMX(14, x16); //  1983 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  ADD(x8, x11, -2432);
-  AMX(14, x8); //  1987 mac16 z[0::2] += x[188] (*) y[90]            toeplitz.py:42
-  ADD(x7, x5, -2432);
-  AMX(14, x7); //  1991 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x10, x6, -2432);
-  AMX(14, x10); //  1995 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  ADD(x11, x15, -2432);
-  AMX(14, x11); //  1999 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x14, x9, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1957 ldy y2, [scratch+10576]                      matrices.py:25
-  ADD(x5, x9, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1959 ldy y1, [scratch+10512]                      matrices.py:25
-  MOVZ(x6, 0xe8ea, 0);
-  AMX(14, x6); //  2003 mac16 z[0::2] += x[58] (*) y[234]            toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2007 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
-  ADD(x9, x8, -1920);
-  AMX(14, x9); //  2011 mac16 z[0::2] += x[186] (*) y[218]           toeplitz.py:42
-  ADD(x12, x7, -1920);
-  AMX(14, x12); //  2015 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x13, x10, -1920);
-  AMX(14, x13); //  2019 mac16 z[0::2] += x[378] (*) y[202]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //  2023 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
-  ADD(x8, x5, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1965 ldy y3, [scratch+10896]                      matrices.py:25
-  ADD(x7, x5, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1967 ldy y4, [scratch+10960]                      matrices.py:25
-  MOVZ(x10, 0xe1ea, 0);
-  AMX(14, x10); //  2027 mac16 z[0::2] += x[56] (*) y[490]            toeplitz.py:42
-  ADD(x11, x15, -1792);
-  AMX(14, x11); //  2031 mac16 z[0::2] += x[120] (*) y[482]           toeplitz.py:42
-  ADD(x14, x9, -1792);
-  AMX(14, x14); //  2035 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  ADD(x5, x12, -1792);
-  AMX(14, x5); //  2039 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
-  ADD(x6, x13, -1792);
-  AMX(14, x6); //  2043 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  ADD(x15, x16, -1792);
-  AMX(14, x15); //  2047 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 3152);
-  ADD(x9, x9, 8192);
-  AMX(1, x9); //  1973 ldy y0, [scratch+11344]                      matrices.py:25
-  ADD(x12, x9, -64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1975 ldy y7, [scratch+11280]                      matrices.py:25
-  MOVZ(x13, 0xd86a, 0);
-  AMX(14, x13); //  2051 mac16 z[0::2] += x[54] (*) y[106]            toeplitz.py:42
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //  2055 mac16 z[0::2] += x[118] (*) y[98]            toeplitz.py:42
-  ADD(x8, x14, -2432);
-  AMX(14, x8); //  2059 mac16 z[0::2] += x[182] (*) y[90]            toeplitz.py:42
-  ADD(x7, x5, -2432);
-  AMX(14, x7); //  2063 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  ADD(x10, x6, -2432);
-  AMX(14, x10); //  2067 mac16 z[0::2] += x[374] (*) y[74]            toeplitz.py:42
-  ADD(x11, x15, -2432);
-  AMX(14, x11); //  2071 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
-  ADD(x14, x9, -838);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1984 ldy y2, [scratch+10506]                      matrices.py:25
-  ADD(x5, x9, -454);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1986 ldy y1, [scratch+10890]                      matrices.py:25
-  MOVZ(x6, 0xd0ea, 0);
-  AMX(14, x6); //  2075 mac16 z[0::2] += x[52] (*) y[234]            toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2079 mac16 z[0::2] += x[116] (*) y[226]           toeplitz.py:42
-  ADD(x9, x8, -1920);
-  AMX(14, x9); //  2083 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
-  ADD(x12, x7, -1920);
-  AMX(14, x12); //  2087 mac16 z[0::2] += x[244] (*) y[210]           toeplitz.py:42
-  ADD(x13, x10, -1920);
-  AMX(14, x13); //  2091 mac16 z[0::2] += x[372] (*) y[202]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //  2095 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
-  MOVZ(x8, 0xc9ea, 0);
-  AMX(14, x8); //  2099 mac16 z[0::2] += x[50] (*) y[490]            toeplitz.py:42
-  AMX(0, x4); //  2012 ldx x0, [constants]                          pieces.py:91
-  ADD(x7, x5, -768);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2014 ldy y3, [scratch+10122]                      matrices.py:25
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //  2103 mac16 z[0::2] += x[114] (*) y[482]           toeplitz.py:42
-  ADD(x11, x9, -1792);
-  AMX(14, x11); //  2107 mac16 z[0::2] += x[178] (*) y[474]           toeplitz.py:42
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2020 ldx x2, [constants]                          toeplitz.py:55
-  ADD(x5, x12, -1792);
-  AMX(14, x5); //  2111 mac16 z[0::2] += x[242] (*) y[466]           toeplitz.py:42
-  ADD(x6, x13, -1792);
-  AMX(14, x6); //  2115 mac16 z[0::2] += x[370] (*) y[458]           toeplitz.py:42
-  ADD(x15, x16, -1792);
-  AMX(14, x15); //  2119 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  MOVZ(x9, 0xc940, 0);
+  AMX(14, x15); //  1366 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
+  ADD(x14, x14, -64);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1332 ldy y3, [scratch+9416]                       matrices.py:25
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1334 ldx x6,x7, [b+640]                           pieces.py:92
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //  1338 ldx x4,x5, [b+512]                           pieces.py:92
+  MOVZ(x13, 0xf84a, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1370 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  MOVZ(x10, 0xf842, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1374 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1342 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x12, 0xf0f2, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1378 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  MOVZ(x16, 0xf0ea, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1382 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  MOVZ(x6, 0xf0e2, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1386 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  MOVZ(x15, 0xf0da, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1390 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  AMX(0, x5); //  1344 ldx x0,x1, [b+768]                           pieces.py:92
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //  1348 ldx x3,x4, [b]                               pieces.py:92
+  MOVZ(x8, 0xf132, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1394 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  AMX(0, x7); //  1352 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x9, 0xf12a, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1398 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1354 ldx x5,x6, [b+128]                           pieces.py:92
+  MOVZ(x10, 0xf122, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1402 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1358 ldx x4, [constants]                          pieces.py:91
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1360 ldx x3, [b+384]                              pieces.py:92
+  MOVZ(x16, 0xf11a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1406 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  ADD(x6, x3, 2120);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1362 ldy y1, [scratch+10312]                      matrices.py:25
+  MOVZ(x15, 0xf0d2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1410 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  MOVZ(x5, 0xf0ca, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1414 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  MOVZ(x14, 0xf0c2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1418 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //  1364 ldx x7,x0, [b+256]                           pieces.py:92
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1368 ldx x1, [b+384]                              pieces.py:92
+  MOVZ(x7, 0xf112, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1422 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  MOVZ(x9, 0xf10a, 0);
   MOVK(x9, 0x7, 16);
-  MOVK(x9, 0x9000, 32);
-  AMX(14, x9); //  2123 mac16 z[0::2] += x[498]{:8} (*) y[320]       toeplitz.py:47
-  ADD(x12, x9, 1792);
-  AMX(14, x12); //  2127 mac16 z[0::2] += x[500]{:8} (*) y[64]        toeplitz.py:47
-  ADD(x13, x9, 3904);
-  AMX(14, x13); //  2131 mac16 z[0::2] += x[502]{:8} (*) y[128]       toeplitz.py:47
-  MOVK(x9, 0xe0c0, 0);
-  AMX(14, x9); //  2135 mac16 z[0::2] += x[504]{:8} (*) y[192]       toeplitz.py:47
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  2149 extrh x[256] = z[8]                          toeplitz.py:56
+  AMX(14, x9); //  1426 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  ADD(x13, x13, -128);
+  AMX(0, x13); //  1370 ldx x5,x6, [b]                               pieces.py:92
+  ADD(x10, x6, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1374 ldy y3, [scratch+10632]                      matrices.py:25
+  MOVZ(x16, 0xf102, 0);
+  AMX(14, x16); //  1430 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x6, x8, -128);
+  AMX(0, x6); //  1376 ldx x7,x0, [b+128]                           pieces.py:92
+  MOVZ(x15, 0xe9b2, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1434 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //  1380 ldx x1,x2, [b+256]                           pieces.py:92
+  MOVZ(x5, 0xe9aa, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1438 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
+  ADD(x14, x7, -1904);
+  AMX(14, x14); //  1442 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
+  ADD(x12, x9, -1904);
+  AMX(14, x12); //  1446 mac16 z[0::2] += x[506] (*) y[410]           toeplitz.py:42
+  MOVZ(x7, 0xe992, 0);
+  AMX(14, x7); //  1450 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
+  AMX(0, x11); //  1384 ldx x4, [constants]                          pieces.py:91
+  MOVZ(x9, 0xe98a, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1454 mac16 z[0::2] += x[122] (*) y[394]           toeplitz.py:42
+  AMX(0, x13); //  1386 ldx x5,x6, [b]                               pieces.py:92
+  ADD(x10, x10, -64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1390 ldy y2, [scratch+10568]                      matrices.py:25
+  MOVZ(x16, 0xe982, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1458 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  ADD(x15, x15, -2432);
+  AMX(14, x15); //  1462 mac16 z[0::2] += x[312] (*) y[50]            toeplitz.py:42
+  ADD(x5, x5, -2432);
+  AMX(14, x5); //  1466 mac16 z[0::2] += x[376] (*) y[42]            toeplitz.py:42
+  AMX(0, x6); //  1392 ldx x7,x0, [b+128]                           pieces.py:92
+  ADD(x14, x14, -2432);
+  AMX(14, x14); //  1470 mac16 z[0::2] += x[440] (*) y[34]            toeplitz.py:42
+  ADD(x12, x12, -2432);
+  AMX(14, x12); //  1474 mac16 z[0::2] += x[504] (*) y[26]            toeplitz.py:42
+  ADD(x7, x10, -768);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1396 ldy y5, [scratch+9800]                       matrices.py:25
+  ADD(x11, x10, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1398 ldy y4, [scratch+10696]                      matrices.py:25
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1400 ldx x3, [b+384]                              pieces.py:92
+  AMX(0, x8); //  1402 ldx x1,x2, [b+256]                           pieces.py:92
+  MOVZ(x13, 0xe012, 0);
+  AMX(14, x13); //  1478 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
+  MOVZ(x10, 0xe00a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1482 mac16 z[0::2] += x[120] (*) y[10]            toeplitz.py:42
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1406 ldx x4, [b+448]                              pieces.py:92
+  MOVZ(x15, 0xe002, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1486 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //  1408 ldx x6,x7, [b]                               pieces.py:92
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1412 ldx x5, [constants]                          pieces.py:91
+  MOVZ(x14, 0xd8f2, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1490 mac16 z[0::2] += x[374] (*) y[242]           toeplitz.py:42
+  MOVZ(x12, 0xd8ea, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1494 mac16 z[0::2] += x[438] (*) y[234]           toeplitz.py:42
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //  1414 ldx x5,x6, [b+512]                           pieces.py:92
+  MOVZ(x11, 0xe972, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1498 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //  1418 ldx x0,x1, [b+128]                           pieces.py:92
+  MOVZ(x8, 0xd8e2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1502 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
+  MOVZ(x13, 0xd8da, 0);
+  AMX(14, x13); //  1506 mac16 z[0::2] += x[54] (*) y[218]            toeplitz.py:42
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //  1422 ldx x7,x0, [b+640]                           pieces.py:92
+  MOVZ(x16, 0xe96a, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1510 mac16 z[1::2] += x[378] (*) y[362]           toeplitz.py:42
+  MOVZ(x15, 0xe962, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1514 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //  1427 ldx x2,x3, [b+256]                           pieces.py:92
+  ADD(x6, x3, 1992);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1431 ldy y7, [scratch+10184]                      matrices.py:25
+  MOVZ(x14, 0xd8d2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1518 mac16 z[0::2] += x[118] (*) y[210]           toeplitz.py:42
+  MOVZ(x12, 0xd8ca, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1522 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //  1435 ldx x1,x2, [b+768]                           pieces.py:92
+  MOVZ(x11, 0xe95a, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1526 mac16 z[1::2] += x[506] (*) y[346]           toeplitz.py:42
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1439 ldx x4, [b+384]                              pieces.py:92
+  MOVZ(x8, 0xe952, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1530 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  MOVZ(x13, 0xe94a, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1534 mac16 z[1::2] += x[122] (*) y[330]           toeplitz.py:42
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //  1447 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //  1451 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x16, 0xd8c2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1538 mac16 z[0::2] += x[246] (*) y[194]           toeplitz.py:42
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1455 ldx x3, [b+896]                              pieces.py:92
+  MOVZ(x5, 0xe942, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1542 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
+  ADD(x6, x15, -448);
+  AMX(0, x6); //  1457 ldx x3, [b+448]                              pieces.py:92
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //  1459 ldx x4,x5, [b+512]                           pieces.py:92
+  MOVZ(x12, 0xe1f2, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1546 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1463 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x11, 0xe1ea, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1550 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  MOVZ(x9, 0xe1e2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1554 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0xe1da, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1558 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  MOVZ(x13, 0xe1d2, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1562 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  MOVZ(x7, 0xe1ca, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1566 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  MOVZ(x10, 0xe1c2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1570 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1483 ldx x6, [b+448]                              pieces.py:92
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //  1485 ldx x7,x0, [b+512]                           pieces.py:92
+  ADD(x16, x8, -2344);
+  AMX(14, x16); //  1574 mac16 z[1::2] += x[438] (*) y[178]           toeplitz.py:42
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //  1489 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x12, x3, 3144);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1493 ldy y7, [scratch+11336]                      matrices.py:25
+  ADD(x15, x12, -256);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1495 ldy y6, [scratch+11080]                      matrices.py:25
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //  1497 ldx x3,x4, [b+768]                           pieces.py:92
+  ADD(x9, x12, -384);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1501 ldy y4, [scratch+10952]                      matrices.py:25
+  ADD(x8, x13, -2344);
+  AMX(14, x8); //  1578 mac16 z[1::2] += x[502] (*) y[170]           toeplitz.py:42
+  ADD(x13, x7, -2344);
+  AMX(14, x13); //  1582 mac16 z[1::2] += x[54] (*) y[162]            toeplitz.py:42
+  ADD(x7, x10, -2344);
+  AMX(14, x7); //  1586 mac16 z[1::2] += x[118] (*) y[154]           toeplitz.py:42
+  MOVZ(x10, 0xd892, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1590 mac16 z[1::2] += x[182] (*) y[146]           toeplitz.py:42
+  ADD(x6, x12, -320);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1503 ldy y5, [scratch+11016]                      matrices.py:25
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1505 ldx x1, [constants]                          pieces.py:91
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1507 ldx x5, [b+896]                              pieces.py:92
+  ADD(x5, x12, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1509 ldy y1, [scratch+11464]                      matrices.py:25
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1511 ldx x7, [b+448]                              pieces.py:92
+  ADD(x15, x3, 3208);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1513 ldy y0, [scratch+11400]                      matrices.py:25
+  MOVZ(x11, 0xd88a, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1594 mac16 z[1::2] += x[246] (*) y[138]           toeplitz.py:42
+  MOVZ(x9, 0xd882, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1598 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //  1515 ldx x4,x5, [b+128]                           pieces.py:92
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //  1519 ldx x2,x3, [b]                               pieces.py:92
+  MOVZ(x7, 0xd172, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1602 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
+  MOVZ(x10, 0xd16a, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1606 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
+  MOVZ(x6, 0xd162, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1610 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //  1523 ldx x0,x1, [b+512]                           pieces.py:92
+  MOVZ(x16, 0xd132, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1614 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
+  MOVZ(x5, 0xd12a, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1618 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
+  MOVZ(x12, 0xd15a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1622 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1535 ldx x4, [b]                                  pieces.py:92
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1537 ldx x3, [constants]                          pieces.py:91
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4600, 48);
+  AMX(0, x11); //  1539 ldx x6,x7, [b+256]                           pieces.py:92
+  MOVZ(x9, 0xd152, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1626 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0xd14a, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1630 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
+  ADD(x7, x2, 384);
+  AMX(0, x7); //  1543 ldx x0, [b+384]                              pieces.py:92
+  MOVZ(x10, 0xd142, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1634 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
+  ADD(x6, x6, -2352);
+  AMX(14, x6); //  1638 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1551 ldx x5,x6, [b]                               pieces.py:92
+  ADD(x14, x9, -2344);
+  AMX(14, x14); //  1642 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x4700, 48);
+  AMX(0, x16); //  1555 ldx x7,x0, [b+128]                           pieces.py:92
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //  1559 ldx x4,x5, [b+768]                           pieces.py:92
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //  1563 ldx x2,x3, [b+640]                           pieces.py:92
+  MOVZ(x15, 0xd122, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1646 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
+  MOVZ(x11, 0xd11a, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  1650 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1567 ldx x1, [b+448]                              pieces.py:92
+  MOVZ(x8, 0xd112, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1654 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
+  MOVZ(x7, 0xd10a, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1658 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
+  ADD(x10, x12, -128);
+  AMX(0, x10); //  1571 ldx x2,x3, [b+512]                           pieces.py:92
+  MOVZ(x6, 0xc822, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1662 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1575 ldx x6, [b+896]                              pieces.py:92
+  MOVZ(x14, 0xd102, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1666 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x16, x15, -1840);
+  AMX(14, x16); //  1670 mac16 z[1::2] += x[114] (*) y[498]           toeplitz.py:42
+  ADD(x5, x11, -1840);
+  AMX(14, x5); //  1674 mac16 z[1::2] += x[178] (*) y[490]           toeplitz.py:42
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //  1587 ldx x4,x5, [b+640]                           pieces.py:92
+  ADD(x15, x3, 832);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1591 ldy y2, [scratch+9024]                       matrices.py:25
+  ADD(x11, x8, -1840);
+  AMX(14, x11); //  1678 mac16 z[1::2] += x[242] (*) y[482]           toeplitz.py:42
+  ADD(x9, x7, -1840);
+  AMX(14, x9); //  1682 mac16 z[1::2] += x[306] (*) y[474]           toeplitz.py:42
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4300, 48);
+  AMX(0, x8); //  1595 ldx x3,x4, [b+384]                           pieces.py:92
+  MOVZ(x7, 0xc81a, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1686 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
+  ADD(x10, x15, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1599 ldy y6, [scratch+9408]                       matrices.py:25
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //  1601 ldx x6,x7, [b+768]                           pieces.py:92
+  ADD(x13, x15, -320);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //  1605 ldy y4,y5, [scratch+8704]                    matrices.py:25
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //  1609 ldx x1,x2, [b+256]                           pieces.py:92
+  MOVZ(x16, 0xc812, 0);
+  AMX(14, x16); //  1690 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
+  MOVZ(x5, 0xc80a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1694 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  MOVZ(x12, 0xc802, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1698 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1613 ldx x0,x1, [b+896]                           pieces.py:92
+  MOVZ(x11, 0x102, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1702 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+  MOVZ(x9, 0xc9d2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1706 mac16 z[1::2] += x[370] (*) y[466]           toeplitz.py:42
+  MOVZ(x8, 0xc9ca, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1710 mac16 z[1::2] += x[434] (*) y[458]           toeplitz.py:42
+  ADD(x7, x10, -768);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1623 ldy y3, [scratch+8640]                       matrices.py:25
+  MOVZ(x10, 0xc9c2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1714 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
+  ADD(x6, x13, 768);
+  MOVK(x6, 0x4700, 48);
+  AMX(1, x6); //  1627 ldy y7,y0, [scratch+9472]                    matrices.py:25
+  MOVZ(x13, 0xc2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1718 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
+  ADD(x14, x6, -384);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //  1631 ldy y3,y4, [scratch+9088]                    matrices.py:25
+  ADD(x16, x11, -2112);
+  AMX(14, x16); //  1722 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+  ADD(x5, x11, -3904);
+  AMX(14, x5); //  1726 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  ADD(x12, x13, -2112);
+  AMX(14, x12); //  1730 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x15, x13, -3904);
+  AMX(14, x15); //  1734 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
+  ADD(x11, x6, 384);
+  MOVK(x11, 0x4600, 48);
+  AMX(1, x11); //  1647 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1651 ldx x2, [constants]                          toeplitz.py:55
+  ADD(x8, x5, -2112);
+  AMX(14, x8); //  1738 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
+  ADD(x7, x6, 1536);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1653 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  ADD(x10, x6, 768);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //  1657 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  MOVK(x5, 0xe002, 0);
+  AMX(14, x5); //  1742 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
+  ADD(x6, x6, -1792);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1661 ldx x7, [scratch+7680]                       pieces.py:51
+  ADD(x13, x6, 2944);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //  1663 ldy y1,y2, [scratch+10624]                   matrices.py:25
+  MOVK(x16, 0xd842, 0);
+  AMX(14, x16); //  1746 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
+  ADD(x14, x5, -3840);
+  AMX(14, x14); //  1750 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
+  ADD(x12, x6, 2112);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1667 ldy y5, [scratch+9792]                       matrices.py:25
+  ADD(x15, x6, 3712);
+  MOVK(x15, 0x4200, 48);
+  AMX(1, x15); //  1669 ldy y2,y3, [scratch+11392]                   matrices.py:25
+  MOVK(x5, 0xc882, 0);
+  AMX(14, x5); //  1754 mac16 z[0::2] += x[242] (*) y[130]           toeplitz.py:42
+  MOVZ(x11, 0xe942, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1758 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1770 extrh y[384] = z[2]                          toeplitz.py:56
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  2150 extrh x[192] = z[0]                          toeplitz.py:56
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2056 ldy y3, [constants]                          toeplitz.py:55
+  AMX(8, x8); //  1771 extrh x[192] = z[0]                          toeplitz.py:56
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  2151 extrh x[320] = z[16]                         toeplitz.py:56
-  AMX(4, x4); //  2152 ldz z0, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  2153 extrh y[320] = z[10]                         toeplitz.py:56
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  2154 extrh y[384] = z[18]                         toeplitz.py:56
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  2155 extrh y[256] = z[2]                          toeplitz.py:56
-  MOVZ(x6, 0xc120, 0);
-  MOVK(x6, 0x63, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2167 vecint z[6] += x[240] + y[288]               toeplitz.py:68
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //  2166 vecint z[14] += x[304] + y[352]              toeplitz.py:68
-  ADD(x12, x3, 2624);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2084 ldx x4, [scratch+6720]                       pieces.py:51
-  ADD(x13, x0, 960);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //  2139 stz z63, [c+960]                             ntru.py:91
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2156 extrh x[384] = z[24]                         toeplitz.py:56
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  2157 extrh y[448] = z[26]                         toeplitz.py:56
-  MOVK(x6, 0xc1a0, 0);
-  MOVK(x6, 0x165, 16);
-  AMX(18, x6); //  2169 vecint z[22] += x[368] + y[416]              toeplitz.py:68
-  MOVK(x6, 0xc0e0, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(18, x6); //  2168 vecint z[0] += x[176] + y[224]               toeplitz.py:68
-  AMX(0, x14); //  2104 ldx x3, [constants]                          toeplitz.py:55
-  ADD(x8, x12, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2106 ldx x5, [scratch+6784]                       pieces.py:51
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //  2158 extrh y[64] = z[42]                          toeplitz.py:56
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2108 ldy y4, [constants]                          toeplitz.py:55
+  AMX(8, x7); //  1772 extrh x[320] = z[16]                         toeplitz.py:56
+  AMX(4, x4); //  1773 ldz z0, [constants]                          toeplitz.py:55
+  ADD(x10, x6, 2496);
+  AMX(1, x10); //  1687 ldy y7, [scratch+10176]                      matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1689 ldy y5, [constants]                          toeplitz.py:55
+  MOVZ(x13, 0xc160, 0);
+  MOVK(x13, 0x2, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1785 vecint z[0] += x[176] + y[352]               toeplitz.py:68
+  ADD(x16, x10, 768);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1691 ldy y3, [scratch+10944]                      matrices.py:25
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1762 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1774 extrh y[320] = z[58]                         toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //  1775 extrh y[448] = z[10]                         toeplitz.py:56
+  ADD(x5, x3, 2368);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //  1703 ldy y0, [scratch+10560]                      matrices.py:25
+  MOVK(x11, 0xd802, 0);
+  AMX(14, x11); //  1766 mac16 z[1::2] += x[54] (*) y[2]              toeplitz.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  1776 extrh x[256] = z[8]                          toeplitz.py:56
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1777 extrh x[128] = z[56]                         toeplitz.py:56
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1778 extrh x[384] = z[24]                         toeplitz.py:56
+  ADD(x10, x5, 768);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1719 ldy y1, [scratch+11328]                      matrices.py:25
+  ADD(x6, x13, 64);
+  ADD(x6, x6, 6356992);
+  AMX(18, x6); //  1788 vecint z[6] += x[240] + y[416]               toeplitz.py:68
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1779 extrh y[0] = z[18]                           toeplitz.py:56
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1727 ldx x3, [constants]                          toeplitz.py:55
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1729 ldy y6, [constants]                          toeplitz.py:55
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x3e2, 16);
+  AMX(18, x6); //  1789 vecint z[62] += x[176] + y[352]              toeplitz.py:68
+  ADD(x14, x5, -2240);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1731 ldy y6, [scratch+8320]                       pieces.py:51
+  MOVK(x6, 0xc1e0, 0);
+  MOVK(x6, 0xe4, 16);
+  AMX(18, x6); //  1794 vecint z[14] += x[304] + y[480]              toeplitz.py:68
+  ADD(x12, x9, -4194304);
+  AMX(8, x12); //  1780 extrh x[256] = z[4]                          toeplitz.py:56
+  ADD(x15, x5, -3200);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1739 ldx x3, [scratch+7360]                       pieces.py:51
+  ADD(x5, x11, -1856);
+  AMX(14, x5); //  1781 mac16 z[1::2] += x[52] (*) y[194]            toeplitz.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //  1786 extrh y[192] = z[42]                         toeplitz.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1787 extrh y[256] = z[50]                         toeplitz.py:56
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //  1790 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  1795 extrh x[0] = z[40]                           toeplitz.py:56
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  2159 extrh x[64] = z[48]                          toeplitz.py:56
+  AMX(8, x10); //  1796 extrh x[64] = z[48]                          toeplitz.py:56
+  MOVK(x6, 0xc120, 0);
+  MOVK(x6, 0x361, 16);
+  AMX(18, x6); //  1808 vecint z[54] += x[112] + y[288]              toeplitz.py:68
+  ADD(x13, x14, -320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1767 ldy y5, [scratch+8000]                       pieces.py:51
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1797 extrh x[128] = z[52]                         toeplitz.py:56
+  ADD(x12, x6, -64);
+  ADD(x12, x12, -8454144);
+  AMX(18, x12); //  1809 vecint z[46] += x[48] + y[224]               toeplitz.py:68
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1772 ldy y7, [scratch+8000]                       pieces.py:51
+  ADD(x15, x10, -4194304);
+  AMX(8, x15); //  1798 extrh x[64] = z[44]                          toeplitz.py:56
+  MOVK(x6, 0x4000, 0);
+  MOVK(x6, 0x2e1, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //  1813 vecint z[46] += x[80] + 0                    pieces.py:32
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0x2e7, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  1817 vecint z[46] -= x[448] + y[384]              pieces.py:32
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //  1799 extrh y[128] = z[34]                         toeplitz.py:56
+  AMX(1, x16); //  1777 ldy y6, [constants]                          toeplitz.py:55
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  2160 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  2161 extrh y[128] = z[50]                         toeplitz.py:56
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  2162 extrh y[0] = z[34]                           toeplitz.py:56
-  MOVK(x6, 0xc1e0, 0);
-  MOVK(x6, 0x1e6, 16);
-  AMX(18, x6); //  2174 vecint z[30] += x[432] + y[480]              toeplitz.py:68
-  ADD(x12, x12, 640);
+  AMX(8, x11); //  1800 extrh x[448] = z[32]                         toeplitz.py:56
+  MOVZ(x9, 0xc0a0, 0);
+  MOVK(x9, 0x267, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1812 vecint z[38] += x[496] + y[160]              toeplitz.py:68
+  ADD(x8, x3, 8192);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //  1780 ldy y3,y4, [scratch+8192]                    pieces.py:51
+  ADD(x7, x7, -4194304);
+  AMX(8, x7); //  1801 extrh x[0] = z[36]                           toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  1802 extrh y[64] = z[26]                          toeplitz.py:56
+  ADD(x14, x9, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1814 vecint z[30] += x[432] + y[96]               toeplitz.py:68
+  ADD(x13, x11, -4194304);
+  AMX(8, x13); //  1803 extrh x[448] = z[28]                         toeplitz.py:56
+  MOVK(x9, 0xc020, 0);
+  MOVK(x9, 0x165, 16);
+  AMX(18, x9); //  1815 vecint z[22] += x[368] + y[32]               toeplitz.py:68
+  ADD(x15, x6, -8454144);
+  AMX(18, x15); //  1816 vecint z[38] += x[16] + 0                    pieces.py:32
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1804 extrh x[320] = z[12]                         toeplitz.py:56
+  ADD(x12, x8, -576);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2128 ldx x6, [scratch+7360]                       pieces.py:51
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //  2163 extrh x[0] = z[40]                           toeplitz.py:56
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //  2140 stz z39, [c+768]                             ntru.py:91
+  AMX(0, x12); //  1788 ldx x6, [scratch+7616]                       pieces.py:51
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1790 ldx x2, [constants]                          toeplitz.py:55
+  MOVK(x15, 0x64, 16);
+  AMX(18, x15); //  1818 vecint z[6] += x[272] + 0                    pieces.py:32
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x266, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1820 vecint z[38] -= x[384] + y[256]              pieces.py:32
+  ADD(x5, x8, -640);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1792 ldx x4, [scratch+7552]                       pieces.py:51
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x63, 16);
+  AMX(18, x9); //  1822 vecint z[6] -= x[192] + y[448]               pieces.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  1805 extrh x[192] = z[1]                          toeplitz.py:56
+  ADD(x8, x10, -7340032);
+  AMX(8, x8); //  1806 extrh y[64] = z[19]                          toeplitz.py:56
+  MOVK(x15, 0x1e7, 16);
+  AMX(18, x15); //  1819 vecint z[30] += x[464] + 0                   pieces.py:32
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x1e4, 16);
+  AMX(18, x9); //  1823 vecint z[30] -= x[256] + y[192]              pieces.py:32
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  1807 extrh y[0] = z[11]                           toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1810 extrh x[384] = z[20]                         toeplitz.py:56
+  ADD(x14, x15, -8454144);
+  AMX(18, x14); //  1824 vecint z[22] += x[400] + 0                   pieces.py:32
+  MOVK(x15, 0xe5, 16);
+  AMX(18, x15); //  1825 vecint z[14] += x[336] + 0                   pieces.py:32
+  ADD(x13, x5, -128);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1802 ldx x5,x6, [scratch+7424]                    pieces.py:51
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1811 extrh x[256] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1821 extrh y[448] = z[3]                          toeplitz.py:56
+  MOVZ(x16, 0xc1e0, 0);
+  MOVK(x16, 0x73, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1833 vecint z[7] += x[240] + y[480]               toeplitz.py:68
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //  1826 ldz z1, [constants]                          toeplitz.py:55
+  ADD(x11, x13, 640);
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //  1807 ldy y3,y4, [scratch+8064]                    pieces.py:51
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1827 extrh x[448] = z[33]                         toeplitz.py:56
+  ADD(x9, x9, -4032);
+  ADD(x9, x9, -8253440);
+  AMX(18, x9); //  1831 vecint z[22] -= x[384] + y[256]              pieces.py:32
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //  1828 extrh y[256] = z[43]                         toeplitz.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //  1829 extrh y[128] = z[27]                         toeplitz.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1830 extrh x[384] = z[25]                         toeplitz.py:56
+  ADD(x15, x9, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //  1832 vecint z[14] -= x[320] + y[192]              pieces.py:32
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //  1834 extrh x[320] = z[17]                         toeplitz.py:56
+  MOVK(x16, 0xc060, 0);
+  MOVK(x16, 0x175, 16);
+  AMX(18, x16); //  1846 vecint z[23] += x[368] + y[96]               toeplitz.py:68
+  ADD(x6, x16, -64);
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //  1847 vecint z[15] += x[304] + y[32]               toeplitz.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1835 extrh x[256] = z[13]                         toeplitz.py:56
+  MOVK(x16, 0xc1a0, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(18, x16); //  1836 vecint z[1] += x[176] + y[416]               toeplitz.py:68
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  1837 extrh x[192] = z[5]                          toeplitz.py:56
+  ADD(x11, x6, -3808);
+  ADD(x11, x11, -8482816);
+  AMX(18, x11); //  1849 vecint z[7] += x[208] + y[320]               pieces.py:32
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1838 extrh y[192] = z[35]                         toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1839 extrh x[0] = z[41]                           toeplitz.py:56
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1840 extrh y[384] = z[59]                         toeplitz.py:56
+  MOVK(x6, 0xc0a0, 0);
+  MOVK(x6, 0x1f6, 16);
+  AMX(18, x6); //  1850 vecint z[31] += x[432] + y[160]              toeplitz.py:68
+  ADD(x10, x3, 8192);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //  1825 ldy y0,y1, [scratch+8192]                    pieces.py:51
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1841 extrh y[320] = z[51]                         toeplitz.py:56
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //  1842 extrh x[384] = z[29]                         toeplitz.py:56
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  1843 extrh x[128] = z[57]                         toeplitz.py:56
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1829 ldx x3, [constants]                          toeplitz.py:55
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1831 ldy y7, [constants]                          toeplitz.py:55
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //  1851 vecint z[39] += x[496] + y[224]              toeplitz.py:68
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1844 extrh x[448] = z[37]                         toeplitz.py:56
+  ADD(x8, x10, -128);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //  1833 ldy y2,y3, [scratch+8064]                    pieces.py:51
+  MOVK(x6, 0x4000, 0);
+  AMX(18, x6); //  1856 vecint z[31] += x[400] + y[0]                pieces.py:32
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //  1845 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x371, 16);
+  AMX(18, x6); //  1857 vecint z[55] += x[112] + y[352]              toeplitz.py:68
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 7929856);
+  AMX(18, x7); //  1858 vecint z[47] += x[48] + y[288]               toeplitz.py:68
+  ADD(x10, x10, 128);
+  MOVK(x10, 0x4400, 48);
+  AMX(1, x10); //  1838 ldy y4,y5, [scratch+8320]                    pieces.py:51
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //  1848 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVK(x5, 0xc1a0, 0);
+  MOVK(x5, 0x3f2, 16);
+  AMX(18, x5); //  1855 vecint z[63] += x[176] + y[416]              toeplitz.py:68
+  AMX(0, x12); //  1842 ldx x3, [constants]                          toeplitz.py:55
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  1852 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x13, x8, 528);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1844 ldy y7, [scratch+8592]                       matrices.py:25
+  ADD(x16, x3, 464);
+  ADD(x16, x16, 8192);
+  AMX(1, x16); //  1846 ldy y0, [scratch+8656]                       matrices.py:25
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1853 extrh x[0] = z[45]                           toeplitz.py:56
+  MOVK(x7, 0x4100, 0);
+  AMX(18, x7); //  1865 vecint z[47] += x[16] + y[256]               pieces.py:32
+  ADD(x8, x16, -208);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1848 ldy y6, [scratch+8448]                       pieces.py:51
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //  1854 extrh x[128] = z[61]                         toeplitz.py:56
+  ADD(x6, x6, -288);
+  ADD(x6, x6, -16416768);
+  AMX(18, x6); //  1866 vecint z[39] += x[464] + y[64]               pieces.py:32
+  ADD(x10, x2, 1024);
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //  1850 ldx x7,x0, [b+1024]                          pieces.py:92
+  MOVZ(x14, 0x90, 16);
+  MOVK(x14, 0x3, 32);
+  AMX(18, x14); //  1859 vecint z[9] = 0                              pieces.py:93
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1860 stz z30, [c+1216]                            ntru.py:91
+  ADD(x15, x16, -1360);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1854 ldy y4, [scratch+7296]                       pieces.py:51
+  ADD(x13, x6, 256);
+  ADD(x13, x13, 16384000);
+  AMX(18, x13); //  1867 vecint z[55] += x[80] + y[320]               pieces.py:32
+  ADD(x16, x16, -1488);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1856 ldx x1, [scratch+7168]                       pieces.py:51
+  MOVK(x6, 0x40c0, 0);
+  MOVK(x6, 0x175, 16);
+  AMX(18, x6); //  1864 vecint z[23] += x[336] + y[192]              pieces.py:32
+  MOVK(x7, 0x4180, 0);
+  MOVK(x7, 0x3f2, 16);
+  AMX(18, x7); //  1870 vecint z[63] += x[144] + y[384]              ntru.py:91
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x3f1, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1878 vecint z[63] -= x[64] + y[256]               ntru.py:91
+  ADD(x11, x0, 1088);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  1861 stz z14, [c+1088]                            ntru.py:91
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //  1860 ldx x1,x2, [b+1152]                          pieces.py:92
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  1862 extrh y[320] = z[0]                          toeplitz.py:69
+  ADD(x10, x0, 1152);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //  1863 stz z22, [c+1152]                            ntru.py:91
+  MOVK(x7, 0x4080, 0);
+  MOVK(x7, 0xf4, 16);
+  AMX(18, x7); //  1868 vecint z[15] += x[272] + y[128]              pieces.py:32
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1869 extrh x[256] = z[4]                          toeplitz.py:56
+  ADD(x5, x13, 8519680);
+  AMX(18, x5); //  1883 vecint z[63] += x[208] + y[320]              ntru.py:91
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1866 ldx x4, [b+1280]                             pieces.py:92
+  AMX(1, x12); //  1868 ldy y3, [constants]                          pieces.py:93
+  ADD(x13, x16, -64);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1870 ldx x3, [scratch+7104]                       pieces.py:51
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1872 ldx x5, [b+1344]                             pieces.py:92
+  ADD(x6, x0, 1344);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //  1871 stz z46, [c+1344]                            ntru.py:91
+  ADD(x11, x0, 1280);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //  1872 stz z38, [c+1280]                            ntru.py:91
+  ADD(x8, x0, 1024);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  1873 stz z6, [c+1024]                             ntru.py:91
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1874 ldx x6, [b+960]                              pieces.py:92
+  MOVZ(x10, 0x1ea, 0);
+  MOVK(x10, 0x807, 16);
+  AMX(14, x10); //  1874 mac16 z[0::2] = x[448] (*) y[490]            toeplitz.py:42
+  MOVZ(x7, 0x1e2, 0);
+  AMX(14, x7); //  1879 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x14, x13, 1872);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1876 ldy y1, [scratch+8976]                       matrices.py:25
+  MOVZ(x5, 0x1da, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1884 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  MOVZ(x15, 0x1d2, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1888 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  MOVZ(x12, 0x1ca, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1892 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  ADD(x13, x13, 1936);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1880 ldy y2, [scratch+9040]                       matrices.py:25
+  MOVZ(x16, 0x373, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1896 vecint z[55] -= x[192] + 0                   pieces.py:32
+  ADD(x6, x13, -2064);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1882 ldx x3, [scratch+6976]                       pieces.py:51
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x95, 16);
+  MOVK(x16, 0x9d, 32);
+  AMX(18, x16); //  1897 vecint z[9]{:29} += x[320] + y[192]          pieces.py:93
+  MOVZ(x11, 0x1c2, 0);
+  MOVK(x11, 0x5, 16);
+  MOVK(x11, 0xba00, 32);
+  AMX(14, x11); //  1898 mac16 z[0::2] += x[320]{:29} (*) y[450]      toeplitz.py:42
+  ADD(x8, x13, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1885 ldy y5, [scratch+9424]                       matrices.py:25
+  ADD(x9, x8, -2704);
+  AMX(0, x9); //  1887 ldx x5, [scratch+6720]                       pieces.py:51
+  MOVZ(x10, 0x75, 16);
+  MOVK(x10, 0x8005, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1911 vecint z[7] -= x[320] + 0                    pieces.py:32
+  ADD(x7, x13, 320);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1889 ldy y4, [scratch+9360]                       matrices.py:25
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //  1912 extrh x[320] = z[9]                          pieces.py:93
+  MOVZ(x5, 0xf86a, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1902 mac16 z[0::2] += x[446] (*) y[106]           toeplitz.py:42
+  MOVK(x10, 0x273, 16);
+  AMX(18, x10); //  1906 vecint z[39] -= x[192] + 0                   pieces.py:32
+  ADD(x15, x6, -192);
+  AMX(0, x15); //  1892 ldx x3, [scratch+6784]                       pieces.py:51
+  MOVK(x10, 0xf3, 16);
+  AMX(18, x10); //  1917 vecint z[15] -= x[192] + 0                   pieces.py:32
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1894 ldx x3, [b+1216]                             pieces.py:92
+  MOVZ(x13, 0xf862, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1907 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
+  MOVZ(x6, 0xf85a, 0);
+  AMX(14, x6); //  1913 mac16 z[0::2] += x[62] (*) y[90]             toeplitz.py:42
+  MOVZ(x16, 0xf852, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1918 mac16 z[0::2] += x[126] (*) y[82]            toeplitz.py:42
+  MOVZ(x11, 0xf84a, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1922 mac16 z[0::2] += x[254] (*) y[74]            toeplitz.py:42
+  MOVZ(x8, 0xf842, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1926 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  ADD(x9, x7, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1900 ldy y2, [scratch+10128]                      matrices.py:25
+  ADD(x7, x7, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1902 ldy y7, [scratch+9808]                       matrices.py:25
+  ADD(x14, x15, 2960);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1904 ldy y6, [scratch+9744]                       matrices.py:25
+  ADD(x5, x5, -1856);
+  AMX(14, x5); //  1930 mac16 z[0::2] += x[444] (*) y[298]           toeplitz.py:42
+  ADD(x15, x13, -1856);
+  AMX(14, x15); //  1934 mac16 z[0::2] += x[508] (*) y[290]           toeplitz.py:42
+  MOVZ(x10, 0xf11a, 0);
+  AMX(14, x10); //  1938 mac16 z[0::2] += x[60] (*) y[282]            toeplitz.py:42
+  ADD(x12, x16, -1856);
+  AMX(14, x12); //  1942 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
+  ADD(x13, x11, -1856);
+  AMX(14, x13); //  1946 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
+  ADD(x6, x8, -1856);
+  AMX(14, x6); //  1950 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
+  ADD(x16, x5, -1920);
+  AMX(14, x16); //  1954 mac16 z[0::2] += x[442] (*) y[426]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  1958 mac16 z[0::2] += x[506] (*) y[418]           toeplitz.py:42
+  MOVZ(x8, 0xe99a, 0);
+  AMX(14, x8); //  1962 mac16 z[0::2] += x[58] (*) y[410]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  1966 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //  1970 mac16 z[0::2] += x[250] (*) y[394]           toeplitz.py:42
+  ADD(x14, x6, -1920);
+  AMX(14, x14); //  1974 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
+  ADD(x5, x3, 2000);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1915 ldy y3, [scratch+10192]                      matrices.py:25
+  ADD(x15, x3, 2320);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1917 ldy y0, [scratch+10512]                      matrices.py:25
+  ADD(x10, x15, 384);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1919 ldy y5, [scratch+10896]                      matrices.py:25
+  ADD(x12, x16, -2304);
+  AMX(14, x12); //  1978 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
+  ADD(x13, x11, -2304);
+  AMX(14, x13); //  1982 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
+  ADD(x6, x15, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1921 ldy y6, [scratch+10960]                      matrices.py:25
+  MOVZ(x16, 0xe09a, 0);
+  AMX(14, x16); //  1986 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  1990 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //  1994 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  ADD(x9, x15, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1924 ldy y4, [scratch+11344]                      matrices.py:25
+  ADD(x7, x14, -2304);
+  AMX(14, x7); //  1998 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  ADD(x14, x5, 1088);
+  AMX(1, x14); //  1926 ldy y3, [scratch+11280]                      matrices.py:25
+  ADD(x5, x15, 762);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1928 ldy y2, [scratch+11274]                      matrices.py:25
+  ADD(x15, x15, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1930 ldy y1, [scratch+10576]                      matrices.py:25
+  ADD(x10, x12, -2176);
+  AMX(14, x10); //  2002 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
+  ADD(x12, x13, -2176);
+  AMX(14, x12); //  2006 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
+  MOVZ(x13, 0xd81a, 0);
+  AMX(14, x13); //  2010 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
+  ADD(x6, x11, -2176);
+  AMX(14, x6); //  2014 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //  2018 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //  2022 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
+  ADD(x8, x10, -1728);
+  AMX(14, x8); //  2026 mac16 z[0::2] += x[436] (*) y[362]           toeplitz.py:42
+  ADD(x9, x12, -1728);
+  AMX(14, x9); //  2030 mac16 z[0::2] += x[500] (*) y[354]           toeplitz.py:42
+  MOVZ(x7, 0xd15a, 0);
+  AMX(14, x7); //  2034 mac16 z[0::2] += x[52] (*) y[346]            toeplitz.py:42
+  ADD(x14, x6, -1728);
+  AMX(14, x14); //  2038 mac16 z[0::2] += x[116] (*) y[338]           toeplitz.py:42
+  ADD(x5, x16, -1728);
+  AMX(14, x5); //  2042 mac16 z[0::2] += x[244] (*) y[330]           toeplitz.py:42
+  ADD(x15, x11, -1728);
+  AMX(14, x15); //  2046 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
+  ADD(x10, x10, -3904);
+  AMX(14, x10); //  2050 mac16 z[0::2] += x[434] (*) y[234]           toeplitz.py:42
+  ADD(x12, x12, -3904);
+  AMX(14, x12); //  2054 mac16 z[0::2] += x[498] (*) y[226]           toeplitz.py:42
+  MOVZ(x13, 0xc8da, 0);
+  AMX(14, x13); //  2058 mac16 z[0::2] += x[50] (*) y[218]            toeplitz.py:42
+  ADD(x6, x6, -3904);
+  AMX(14, x6); //  2062 mac16 z[0::2] += x[114] (*) y[210]           toeplitz.py:42
+  ADD(x16, x16, -3904);
+  AMX(14, x16); //  2066 mac16 z[0::2] += x[242] (*) y[202]           toeplitz.py:42
+  ADD(x11, x11, -3904);
+  AMX(14, x11); //  2070 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
+  ADD(x8, x3, 2698);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1983 ldy y6, [scratch+10890]                      matrices.py:25
+  ADD(x9, x8, -768);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1985 ldy y1, [scratch+10122]                      matrices.py:25
+  ADD(x7, x8, -2954);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1987 ldy y7, [scratch+7936]                       pieces.py:51
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1989 ldx x6, [constants]                          pieces.py:91
+  MOVZ(x5, 0xc880, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x9000, 32);
+  AMX(14, x5); //  2074 mac16 z[0::2] += x[370]{:8} (*) y[128]       toeplitz.py:47
+  ADD(x15, x3, 2752);
+  ADD(x15, x15, 4096);
+  AMX(0, x15); //  1991 ldx x0, [scratch+6848]                       pieces.py:51
+  ADD(x10, x7, -896);
+  AMX(0, x10); //  1993 ldx x7, [scratch+7040]                       pieces.py:51
+  MOVZ(x12, 0x2f7, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2078 vecint z[47] -= x[448] + 0                   pieces.py:32
+  AMX(0, x7); //  1995 ldx x7, [scratch+7936]                       pieces.py:51
+  ADD(x13, x5, 2304);
+  AMX(14, x13); //  2079 mac16 z[0::2] += x[372]{:8} (*) y[384]       toeplitz.py:47
+  MOVK(x12, 0x3f7, 16);
+  AMX(18, x12); //  2083 vecint z[63] -= x[448] + 0                   ntru.py:91
+  ADD(x6, x15, 320);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1999 ldx x2, [scratch+7168]                       pieces.py:51
+  ADD(x16, x15, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2001 ldx x4, [scratch+6912]                       pieces.py:51
+  ADD(x11, x16, 3594);
+  AMX(1, x11); //  2003 ldy y4, [scratch+10506]                      matrices.py:25
+  MOVK(x12, 0x1f4, 16);
+  AMX(18, x12); //  2084 vecint z[31] -= x[256] + 0                   pieces.py:32
+  MOVK(x5, 0xd900, 0);
+  AMX(14, x5); //  2085 mac16 z[0::2] += x[374]{:8} (*) y[256]       toeplitz.py:47
+  ADD(x8, x5, 1856);
+  AMX(14, x8); //  2089 mac16 z[0::2] += x[376]{:8} (*) y[64]        toeplitz.py:47
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  2103 extrh y[384] = z[18]                         toeplitz.py:56
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2104 extrh y[256] = z[2]                          toeplitz.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  2105 extrh x[320] = z[0]                          toeplitz.py:56
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  2106 extrh y[320] = z[10]                         toeplitz.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  2107 extrh x[448] = z[16]                         toeplitz.py:56
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //  2108 extrh x[384] = z[8]                          toeplitz.py:56
+  MOVZ(x6, 0xc120, 0);
+  MOVK(x6, 0x65, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2120 vecint z[6] += x[368] + y[288]               toeplitz.py:68
   ADD(x16, x0, 832);
   MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  2141 stz z47, [c+832]                             ntru.py:91
-  ADD(x8, x6, 3648);
-  ADD(x8, x8, 8450048);
-  AMX(18, x8); //  2175 vecint z[38] += x[496] + y[32]               toeplitz.py:68
-  ADD(x7, x12, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2141 ldx x7, [scratch+7424]                       pieces.py:51
-  ADD(x14, x6, 3712);
-  ADD(x14, x14, 16379904);
-  AMX(18, x14); //  2176 vecint z[46] += x[48] + y[96]                toeplitz.py:68
-  ADD(x10, x3, 2752);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  2143 ldx x0, [scratch+6848]                       pieces.py:51
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  2164 extrh y[384] = z[12]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  2165 extrh y[320] = z[4]                          toeplitz.py:56
-  MOVK(x6, 0x150, 0);
-  MOVK(x6, 0x64, 16);
-  AMX(18, x6); //  2177 vecint z[6] += x[256] + y[336]               pieces.py:28
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2152 ldy y5, [constants]                          toeplitz.py:55
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  2170 extrh y[0] = z[28]                           toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  2171 extrh y[448] = z[20]                         toeplitz.py:56
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //  2183 vecint z[14] += x[320] + y[400]              pieces.py:28
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //  2172 extrh x[128] = z[56]                         toeplitz.py:56
-  ADD(x8, x10, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2157 ldx x5, [scratch+7104]                       pieces.py:51
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //  2173 extrh y[192] = z[58]                         toeplitz.py:56
-  MOVZ(x14, 0x66, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2181 vecint z[6] += x[384] + 0                    pieces.py:28
-  ADD(x10, x6, 128);
-  ADD(x10, x10, 16515072);
-  AMX(18, x10); //  2184 vecint z[22] += x[0] + y[464]                pieces.py:28
-  ADD(x11, x3, 3456);
-  ADD(x11, x11, 4096);
-  AMX(0, x11); //  2161 ldx x0, [scratch+7552]                       pieces.py:51
-  MOVK(x6, 0xc0e0, 0);
-  MOVK(x6, 0x3e2, 16);
-  AMX(18, x6); //  2185 vecint z[62] += x[176] + y[224]              toeplitz.py:68
-  ADD(x5, x6, -64);
-  ADD(x5, x5, -8454144);
-  AMX(18, x5); //  2186 vecint z[54] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //  2178 extrh y[384] = z[1]                          toeplitz.py:69
-  ADD(x12, x11, -384);
+  AMX(5, x16); //  2093 stz z47, [c+832]                             ntru.py:91
+  ADD(x11, x6, 64);
+  ADD(x11, x11, 8454144);
+  AMX(18, x11); //  2121 vecint z[14] += x[432] + y[352]              toeplitz.py:68
+  ADD(x12, x3, 3712);
+  ADD(x12, x12, 4096);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2165 ldx x6, [scratch+7168]                       pieces.py:51
-  ADD(x13, x11, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2167 ldy y2, [scratch+7936]                       pieces.py:51
-  ADD(x9, x11, -64);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2169 ldx x1, [scratch+7488]                       pieces.py:51
-  ADD(x16, x7, -6291456);
-  AMX(8, x16); //  2179 extrh y[192] = z[52]                         toeplitz.py:56
-  ADD(x8, x13, -1024);
-  AMX(0, x8); //  2171 ldx x2, [scratch+6912]                       pieces.py:51
-  ADD(x7, x14, 8454144);
-  AMX(18, x7); //  2187 vecint z[14] += x[448] + 0                   pieces.py:28
-  ADD(x14, x11, 256);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2173 ldx x7, [scratch+7808]                       pieces.py:51
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  2180 extrh y[256] = z[60]                         toeplitz.py:56
-  ADD(x11, x6, 48);
-  ADD(x11, x11, 212992);
-  AMX(18, x11); //  2192 vecint z[62] += x[384] + y[272]              ntru.py:91
-  ADD(x6, x6, -16);
-  ADD(x6, x6, -8241152);
-  AMX(18, x6); //  2193 vecint z[54] += x[320] + y[208]              pieces.py:28
+  AMX(0, x12); //  2047 ldx x6, [scratch+7808]                       pieces.py:51
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2049 ldy y5, [constants]                          toeplitz.py:55
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2051 ldy y3, [constants]                          toeplitz.py:55
+  AMX(4, x4); //  2109 ldz z0, [constants]                          toeplitz.py:55
+  ADD(x9, x12, -1088);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2053 ldx x3, [scratch+6720]                       pieces.py:51
+  ADD(x14, x12, -1152);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2055 ldx x1, [scratch+6656]                       pieces.py:51
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //  2094 extrh y[128] = z[1]                          toeplitz.py:69
+  ADD(x10, x0, 768);
+  MOVK(x10, 0x2700, 48);
+  AMX(5, x10); //  2095 stz z39, [c+768]                             ntru.py:91
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2059 ldx x4, [constants]                          toeplitz.py:55
+  ADD(x7, x6, -64);
+  ADD(x7, x7, -6356992);
+  AMX(18, x7); //  2117 vecint z[0] += x[304] + y[224]               toeplitz.py:68
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  2110 extrh x[256] = z[56]                         toeplitz.py:56
+  AMX(0, x5); //  2067 ldx x5, [constants]                          toeplitz.py:55
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //  2111 extrh y[64] = z[42]                          toeplitz.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  2112 extrh y[192] = z[58]                         toeplitz.py:56
+  AMX(1, x8); //  2075 ldy y4, [constants]                          toeplitz.py:55
+  MOVK(x7, 0x3e4, 16);
+  AMX(18, x7); //  2124 vecint z[62] += x[304] + y[224]              toeplitz.py:68
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  2113 extrh y[256] = z[60]                         toeplitz.py:56
+  ADD(x12, x7, -4048);
+  ADD(x12, x12, -176128);
+  AMX(18, x12); //  2128 vecint z[62] += x[128] + y[272]              ntru.py:91
+  ADD(x9, x9, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2084 ldx x2, [scratch+7360]                       pieces.py:51
+  ADD(x14, x7, 4000);
+  ADD(x14, x14, 77824);
+  AMX(18, x14); //  2132 vecint z[62] += x[384] + y[128]              ntru.py:91
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  2096 extrh x[384] = z[5]                          toeplitz.py:56
+  ADD(x10, x7, 224);
+  ADD(x10, x10, 32768);
+  AMX(18, x10); //  2136 vecint z[62] += x[336] + y[448]              ntru.py:91
+  ADD(x13, x9, -576);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2090 ldx x6, [scratch+6784]                       pieces.py:51
   ADD(x5, x9, 256);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2175 ldx x5, [scratch+7744]                       pieces.py:51
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  2195 stz z6, [c]                                  ntru.py:91
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  2182 extrh y[64] = z[36]                          toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2188 extrh x[256] = z[5]                          toeplitz.py:56
-  ADD(x9, x7, 7995392);
-  AMX(18, x9); //  2191 vecint z[22] += x[64] + 0                    pieces.py:28
-  ADD(x16, x14, -768);
+  AMX(0, x5); //  2092 ldx x5, [scratch+7616]                       pieces.py:51
+  ADD(x6, x0, 960);
+  MOVK(x6, 0x3f00, 48);
+  AMX(5, x6); //  2097 stz z63, [c+960]                             ntru.py:91
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //  2114 extrh y[448] = z[26]                         toeplitz.py:56
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //  2098 stz z55, [c+896]                             ntru.py:91
+  MOVZ(x7, 0x170, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2099 vecint z[23] -= x[0] + 0                     pieces.py:32
+  ADD(x11, x0, 512);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  2100 stz z7, [c+512]                              ntru.py:91
+  ADD(x12, x0, 576);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  2101 stz z15, [c+576]                             ntru.py:91
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //  2115 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVK(x10, 0xc1a0, 0);
+  MOVK(x10, 0x167, 16);
+  AMX(18, x10); //  2127 vecint z[22] += x[496] + y[416]              toeplitz.py:68
+  ADD(x14, x5, -192);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  2101 ldx x7, [scratch+7424]                       pieces.py:51
+  MOVK(x7, 0x3e1, 16);
+  AMX(18, x7); //  2140 vecint z[62] -= x[64] + 0                    ntru.py:91
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //  2116 extrh x[64] = z[32]                          toeplitz.py:56
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //  2118 extrh y[0] = z[34]                           toeplitz.py:56
+  ADD(x5, x10, 64);
+  ADD(x5, x5, 7929856);
+  AMX(18, x5); //  2130 vecint z[30] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  2119 extrh y[320] = z[4]                          toeplitz.py:56
+  ADD(x16, x3, 2752);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //  2107 ldx x0, [scratch+6848]                       pieces.py:51
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  2122 extrh y[128] = z[50]                         toeplitz.py:56
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  2123 extrh y[448] = z[20]                         toeplitz.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  2125 extrh y[384] = z[12]                         toeplitz.py:56
+  MOVK(x10, 0x150, 0);
+  MOVK(x10, 0x63, 16);
+  AMX(18, x10); //  2137 vecint z[6] += x[192] + y[336]               pieces.py:28
+  MOVK(x7, 0x62, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  2141 vecint z[6] += x[128] + 0                    pieces.py:28
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //  2155 stz z6, [c]                                  ntru.py:91
+  ADD(x14, x5, -80);
+  ADD(x14, x14, -16433152);
+  AMX(18, x14); //  2138 vecint z[14] += x[384] + y[400]              pieces.py:28
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //  2126 extrh x[192] = z[48]                         toeplitz.py:56
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //  2129 extrh x[128] = z[40]                         toeplitz.py:56
+  ADD(x5, x0, 704);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  2131 stz z31, [c+704]                             ntru.py:91
+  ADD(x6, x16, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2118 ldx x6, [scratch+6976]                       pieces.py:51
+  MOVK(x10, 0xc020, 0);
+  MOVK(x10, 0x261, 16);
+  AMX(18, x10); //  2142 vecint z[38] += x[112] + y[32]               toeplitz.py:68
+  ADD(x16, x16, 64);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2180 ldx x1, [scratch+7040]                       pieces.py:51
-  ADD(x8, x6, 176);
-  ADD(x8, x8, 8519680);
-  AMX(18, x8); //  2196 vecint z[62] += x[448] + y[384]              ntru.py:91
-  ADD(x7, x14, -832);
-  AMX(0, x7); //  2182 ldx x7, [scratch+6976]                       pieces.py:51
-  MOVK(x6, 0x10, 0);
-  MOVK(x6, 0x1e2, 16);
-  AMX(18, x6); //  2194 vecint z[30] += x[128] + y[16]               pieces.py:28
-  ADD(x14, x14, -1152);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2184 ldx x2, [scratch+6656]                       pieces.py:51
-  ADD(x10, x0, 64);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  2201 stz z14, [c+64]                              ntru.py:91
-  ADD(x11, x7, 704);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2186 ldx x6, [scratch+7680]                       pieces.py:51
-  MOVK(x6, 0x4080, 0);
-  MOVK(x6, 0x3e3, 16);
-  AMX(18, x6); //  2200 vecint z[62] += x[208] + y[128]              ntru.py:91
-  ADD(x5, x7, 640);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  2188 ldx x4, [scratch+7616]                       pieces.py:51
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  2189 extrh y[128] = z[44]                         toeplitz.py:56
-  ADD(x12, x9, 8323072);
-  AMX(18, x12); //  2198 vecint z[30] += x[0] + 0                     pieces.py:28
-  MOVK(x9, 0x365, 16);
-  AMX(18, x9); //  2197 vecint z[54] += x[320] + 0                   pieces.py:28
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x1600, 48);
-  AMX(5, x13); //  2205 stz z22, [c+128]                             ntru.py:91
-  MOVK(x8, 0x90, 0);
-  MOVK(x8, 0x2e1, 16);
-  AMX(18, x8); //  2202 vecint z[46] += x[64] + y[144]               pieces.py:28
-  MOVK(x6, 0x50, 0);
-  MOVK(x6, 0x267, 16);
-  AMX(18, x6); //  2204 vecint z[38] += x[448] + y[80]               pieces.py:28
-  MOVK(x9, 0x3e2, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //  2206 vecint z[62] -= x[128] + 0                   ntru.py:91
-  MOVK(x12, 0x2e6, 16);
-  AMX(18, x12); //  2208 vecint z[46] += x[384] + 0                   pieces.py:28
-  ADD(x16, x12, -8519680);
-  AMX(18, x16); //  2210 vecint z[38] += x[256] + 0                   pieces.py:28
-  ADD(x7, x0, 384);
-  MOVK(x7, 0x3600, 48);
-  AMX(5, x7); //  2211 stz z54, [c+384]                             ntru.py:91
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  2212 stz z30, [c+192]                             ntru.py:91
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  2220 stz z62, [c+448]                             ntru.py:91
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  2222 stz z46, [c+320]                             ntru.py:91
+  AMX(0, x16); //  2120 ldx x1, [scratch+6912]                       pieces.py:51
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  2133 extrh y[0] = z[28]                           toeplitz.py:56
+  MOVK(x10, 0xc0a0, 0);
+  MOVK(x10, 0x363, 16);
+  AMX(18, x10); //  2139 vecint z[54] += x[240] + y[160]              toeplitz.py:68
+  ADD(x11, x0, 448);
+  MOVK(x11, 0x3e00, 48);
+  AMX(5, x11); //  2154 stz z62, [c+448]                             ntru.py:91
+  ADD(x12, x7, 8716288);
+  AMX(18, x12); //  2143 vecint z[14] += x[448] + 0                   pieces.py:28
+  MOVK(x14, 0xc060, 0);
+  MOVK(x14, 0x2e2, 16);
+  AMX(18, x14); //  2144 vecint z[46] += x[176] + y[96]               toeplitz.py:68
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  2134 extrh y[64] = z[36]                          toeplitz.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  2135 extrh y[128] = z[44]                         toeplitz.py:56
+  ADD(x15, x10, -80);
+  ADD(x15, x15, -16629760);
+  AMX(18, x15); //  2147 vecint z[38] += x[384] + y[80]               pieces.py:28
+  MOVK(x12, 0x265, 16);
+  AMX(18, x12); //  2151 vecint z[38] += x[320] + 0                   pieces.py:28
+  ADD(x13, x6, 768);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2130 ldx x2, [scratch+7744]                       pieces.py:51
   ADD(x5, x0, 256);
   MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //  2224 stz z38, [c+256]                             ntru.py:91
+  AMX(5, x5); //  2165 stz z38, [c+256]                             ntru.py:91
+  MOVK(x10, 0x10, 0);
+  MOVK(x10, 0x1e1, 16);
+  AMX(18, x10); //  2146 vecint z[30] += x[64] + y[16]                pieces.py:28
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(8, x6); //  2145 extrh y[192] = z[52]                         toeplitz.py:56
+  ADD(x16, x0, 640);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //  2148 stz z23, [c+640]                             ntru.py:91
+  ADD(x8, x0, 64);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  2157 stz z14, [c+64]                              ntru.py:91
+  ADD(x11, x13, -192);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  2136 ldx x6, [scratch+7552]                       pieces.py:51
+  ADD(x14, x13, -256);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  2138 ldx x5, [scratch+7488]                       pieces.py:51
+  ADD(x7, x10, -3648);
+  ADD(x7, x7, -8450048);
+  AMX(18, x7); //  2149 vecint z[22] += x[0] + y[464]                pieces.py:28
+  MOVK(x12, 0x165, 16);
+  AMX(18, x12); //  2160 vecint z[22] += x[320] + 0                   pieces.py:28
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //  2174 stz z22, [c+128]                             ntru.py:91
+  ADD(x15, x13, -640);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2141 ldx x3, [scratch+7104]                       pieces.py:51
+  ADD(x13, x13, -64);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2143 ldx x4, [scratch+7680]                       pieces.py:51
+  ADD(x5, x11, -512);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2145 ldx x7, [scratch+7040]                       pieces.py:51
+  ADD(x10, x12, 8454144);
+  AMX(18, x10); //  2158 vecint z[30] += x[384] + 0                   pieces.py:28
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  2172 stz z30, [c+192]                             ntru.py:91
+  MOVK(x7, 0xd0, 0);
+  MOVK(x7, 0x363, 16);
+  AMX(18, x7); //  2163 vecint z[54] += x[192] + y[208]              pieces.py:28
+  MOVK(x12, 0x362, 16);
+  AMX(18, x12); //  2167 vecint z[54] += x[128] + 0                   pieces.py:28
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -8126464);
+  AMX(18, x16); //  2168 vecint z[46] += x[448] + y[144]              pieces.py:28
+  ADD(x8, x10, 16646144);
+  AMX(18, x8); //  2173 vecint z[46] += x[256] + 0                   pieces.py:28
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  2187 stz z46, [c+320]                             ntru.py:91
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x3600, 48);
+  AMX(5, x14); //  2181 stz z54, [c+384]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

@@ -1473,125 +1473,125 @@ RAW_ENTRY:
     sub x7, x7, #1, lsl #12
   subs x5, x5, #1
   b.ne 61b
-  add x16, x0, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  3814 stz z1, [c+1344]                             scanning.py:37
-  .inst 0x00201000 //  3771 ldx x0, [c]                                  scanning.py:69
-  movz x8, #0x1400
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  3789 extrh y[0] = z[3]                            scanning.py:68
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3773 ldy y1, [constants]                          scanning.py:68
-  movz x10, #0x38
-  movk x10, #0x3b0, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3801 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  .inst 0x00201000 //  3770 ldx x0, [c]                                  scanning.py:69
+  movz x16, #0x1400
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  3789 extrh y[0] = z[3]                            scanning.py:68
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3772 ldy y1, [constants]                          scanning.py:68
+  movz x6, #0x38
+  movk x6, #0x3b0, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3801 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  3791 extrh y[0] = z[7]                            scanning.py:68
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  3775 ldx x2, [constants]                          scanning.py:68
   movz x15, #0x1040
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  3791 extrh x[64] = z[5]                           scanning.py:68
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3776 ldx x2, [constants]                          scanning.py:68
-  add x3, x8, #1024, lsl #12
-  .inst 0x00201103 //  3792 extrh y[0] = z[7]                            scanning.py:68
-  add x11, x10, #2044
-  add x11, x11, #29, lsl #12
-  .inst 0x0020124b //  3805 vecint z[59] += x[118] + y[52]               scanning.py:69
+  .inst 0x0020110f //  3792 extrh x[64] = z[5]                           scanning.py:68
+  add x3, x6, #2044
+  add x3, x3, #29, lsl #12
+  .inst 0x00201243 //  3805 vecint z[59] += x[118] + y[52]               scanning.py:69
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //  3793 extrh y[0] = z[11]                           scanning.py:68
   add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  3793 extrh x[64] = z[9]                           scanning.py:68
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  3794 extrh y[0] = z[11]                           scanning.py:68
-  movk x11, #0xc830
-  .inst 0x0020124b //  3809 vecint z[59] += x[114] + y[48]               scanning.py:69
+  .inst 0x00201105 //  3794 extrh x[64] = z[9]                           scanning.py:68
+  movk x3, #0xc830
+  .inst 0x00201243 //  3809 vecint z[59] += x[114] + y[48]               scanning.py:69
+  add x13, x16, #3072, lsl #12
+  .inst 0x0020110d //  3796 extrh y[0] = z[15]                           scanning.py:68
   add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  3796 extrh x[64] = z[13]                          scanning.py:68
-  add x14, x8, #3072, lsl #12
-  .inst 0x0020110e //  3797 extrh y[0] = z[15]                           scanning.py:68
-  movk x11, #0xb82c
-  .inst 0x0020124b //  3813 vecint z[59] += x[110] + y[44]               scanning.py:69
+  .inst 0x00201109 //  3797 extrh x[64] = z[13]                          scanning.py:68
+  movz x14, #0x14c0
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  3798 extrh y[192] = z[61]                         scanning.py:68
+  movk x3, #0xb82c
+  .inst 0x00201243 //  3813 vecint z[59] += x[110] + y[44]               scanning.py:69
   add x12, x15, #3072, lsl #12
-  .inst 0x0020110c //  3798 extrh x[64] = z[17]                          scanning.py:68
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  3799 extrh y[0] = z[19]                           scanning.py:68
-  movk x11, #0xa828
-  .inst 0x0020124b //  3817 vecint z[59] += x[106] + y[40]               scanning.py:69
+  .inst 0x0020110c //  3799 extrh x[64] = z[17]                          scanning.py:68
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  3802 extrh y[0] = z[19]                           scanning.py:68
+  movk x3, #0xa828
+  .inst 0x00201243 //  3817 vecint z[59] += x[106] + y[40]               scanning.py:69
   movk x15, #0x550, lsl #16
-  .inst 0x0020110f //  3802 extrh x[64] = z[21]                          scanning.py:68
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  3803 extrh y[0] = z[23]                           scanning.py:68
-  movk x11, #0x9824
-  .inst 0x0020124b //  3821 vecint z[59] += x[102] + y[36]               scanning.py:69
+  .inst 0x0020110f //  3803 extrh x[64] = z[21]                          scanning.py:68
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //  3804 extrh y[0] = z[23]                           scanning.py:68
+  movk x3, #0x9824
+  .inst 0x00201243 //  3821 vecint z[59] += x[102] + y[36]               scanning.py:69
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  3804 extrh x[64] = z[25]                          scanning.py:68
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //  3806 extrh y[0] = z[27]                           scanning.py:68
-  movk x11, #0x8820
-  .inst 0x0020124b //  3825 vecint z[59] += x[98] + y[32]                scanning.py:69
+  .inst 0x00201105 //  3806 extrh x[64] = z[25]                          scanning.py:68
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  3807 extrh y[0] = z[27]                           scanning.py:68
+  movk x3, #0x8820
+  .inst 0x00201243 //  3825 vecint z[59] += x[98] + y[32]                scanning.py:69
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  3807 extrh x[64] = z[29]                          scanning.py:68
-  add x16, x8, #3072, lsl #12
-  .inst 0x00201110 //  3808 extrh y[0] = z[31]                           scanning.py:68
-  movk x11, #0x781c
-  .inst 0x0020124b //  3829 vecint z[59] += x[94] + y[28]                scanning.py:69
+  .inst 0x00201109 //  3808 extrh x[64] = z[29]                          scanning.py:68
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //  3810 extrh y[0] = z[31]                           scanning.py:68
+  movk x3, #0x781c
+  .inst 0x00201243 //  3829 vecint z[59] += x[94] + y[28]                scanning.py:69
   movk x12, #0x610, lsl #16
-  .inst 0x0020110c //  3810 extrh x[64] = z[33]                          scanning.py:68
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  3811 extrh y[0] = z[35]                           scanning.py:68
-  movk x11, #0x6818
-  .inst 0x0020124b //  3833 vecint z[59] += x[90] + y[24]                scanning.py:69
+  .inst 0x0020110c //  3811 extrh x[64] = z[33]                          scanning.py:68
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  3812 extrh y[0] = z[35]                           scanning.py:68
+  movk x3, #0x6818
+  .inst 0x00201243 //  3833 vecint z[59] += x[90] + y[24]                scanning.py:69
   movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  3812 extrh x[64] = z[37]                          scanning.py:68
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  3815 extrh y[0] = z[39]                           scanning.py:68
-  movk x11, #0x5814
-  .inst 0x0020124b //  3837 vecint z[59] += x[86] + y[20]                scanning.py:69
+  .inst 0x0020110f //  3814 extrh x[64] = z[37]                          scanning.py:68
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //  3815 extrh y[0] = z[39]                           scanning.py:68
+  movk x3, #0x5814
+  .inst 0x00201243 //  3837 vecint z[59] += x[86] + y[20]                scanning.py:69
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //  3816 extrh y[0] = z[43]                           scanning.py:68
+  movz x7, #0x1100
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  3818 extrh x[256] = z[63]                         scanning.py:68
+  add x6, x0, #1344
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  3819 stz z1, [c+1344]                             scanning.py:37
+  movz x8, #0x10c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  3820 extrh x[192] = z[62]                         scanning.py:68
+  movz x14, #0x1480
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  3822 extrh y[128] = z[60]                         scanning.py:68
   movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  3816 extrh x[64] = z[41]                          scanning.py:68
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //  3818 extrh y[0] = z[43]                           scanning.py:68
-  movk x11, #0x4810
-  .inst 0x0020124b //  3841 vecint z[59] += x[82] + y[16]                scanning.py:69
+  .inst 0x00201105 //  3823 extrh x[64] = z[41]                          scanning.py:68
+  movk x3, #0x4810
+  .inst 0x00201243 //  3841 vecint z[59] += x[82] + y[16]                scanning.py:69
   movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  3819 extrh x[64] = z[45]                          scanning.py:68
-  movk x3, #0x6f0, lsl #16
-  .inst 0x00201103 //  3820 extrh y[0] = z[47]                           scanning.py:68
-  movk x11, #0x380c
-  .inst 0x0020124b //  3845 vecint z[59] += x[78] + y[12]                scanning.py:69
+  .inst 0x00201109 //  3824 extrh x[64] = z[45]                          scanning.py:68
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //  3826 extrh y[0] = z[47]                           scanning.py:68
+  movk x3, #0x380c
+  .inst 0x00201243 //  3845 vecint z[59] += x[78] + y[12]                scanning.py:69
   movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  3822 extrh x[64] = z[49]                          scanning.py:68
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  3823 extrh y[0] = z[51]                           scanning.py:68
-  movk x11, #0x2808
-  .inst 0x0020124b //  3851 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  .inst 0x0020110c //  3827 extrh x[64] = z[49]                          scanning.py:68
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  3828 extrh y[0] = z[51]                           scanning.py:68
+  movk x3, #0x2808
+  .inst 0x00201243 //  3851 vecint z[59] += x[74] + y[8]                 scanning.py:69
   movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  3824 extrh x[64] = z[53]                          scanning.py:68
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  3826 extrh y[0] = z[55]                           scanning.py:68
-  movk x11, #0x1804
-  .inst 0x0020124b //  3856 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  .inst 0x0020110f //  3830 extrh x[64] = z[53]                          scanning.py:68
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  3831 extrh y[0] = z[55]                           scanning.py:68
+  movk x3, #0x1804
+  .inst 0x00201243 //  3856 vecint z[59] += x[70] + y[4]                 scanning.py:69
   movk x5, #0x790, lsl #16
-  .inst 0x00201105 //  3827 extrh x[64] = z[57]                          scanning.py:68
-  movz x10, #0x1480
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  3828 extrh y[128] = z[60]                         scanning.py:68
-  movz x6, #0x14c0
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  3830 extrh y[192] = z[61]                         scanning.py:68
-  sub x16, x11, #3910
-  .inst 0x00201250 //  3861 vecint z[59] += x[66] + y[190]               scanning.py:69
-  movz x13, #0x10c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3831 extrh x[192] = z[62]                         scanning.py:68
-  movz x14, #0x1100
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  3832 extrh x[256] = z[63]                         scanning.py:68
-  movk x11, #0xf000
-  movk x11, #0x3b3, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  3866 vecint z[59] += x[252] + 0                   scanning.py:69
-  add x9, x0, #0
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  3883 stz z59, [c]                                 scanning.py:69
+  .inst 0x00201105 //  3832 extrh x[64] = z[57]                          scanning.py:68
+  sub x11, x3, #3910
+  .inst 0x0020124b //  3861 vecint z[59] += x[66] + y[190]               scanning.py:69
+  movk x3, #0xf000
+  movk x3, #0x3b3, lsl #16
+  movk x3, #0x5, lsl #32
+  .inst 0x00201243 //  3866 vecint z[59] += x[252] + 0                   scanning.py:69
+  add x7, x0, #0
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 //  3883 stz z59, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

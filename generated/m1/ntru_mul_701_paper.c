@@ -1404,125 +1404,125 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m1_body(uint64_t x0
     ADD(x7, x7, -4);
     ADD(x7, x7, -4096);
   } while (AGAIN(x5));
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  3814 stz z1, [c+1344]                             scanning.py:37
-  AMX(0, x0); //  3771 ldx x0, [c]                                  scanning.py:69
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  3789 extrh y[0] = z[3]                            scanning.py:68
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3773 ldy y1, [constants]                          scanning.py:68
-  MOVZ(x10, 0x38, 0);
-  MOVK(x10, 0x3b0, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3801 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  AMX(0, x0); //  3770 ldx x0, [c]                                  scanning.py:69
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  3789 extrh y[0] = z[3]                            scanning.py:68
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3772 ldy y1, [constants]                          scanning.py:68
+  MOVZ(x6, 0x38, 0);
+  MOVK(x6, 0x3b0, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  3801 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  3791 extrh y[0] = z[7]                            scanning.py:68
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  3775 ldx x2, [constants]                          scanning.py:68
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  3791 extrh x[64] = z[5]                           scanning.py:68
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3776 ldx x2, [constants]                          scanning.py:68
-  ADD(x3, x8, 4194304);
-  AMX(8, x3); //  3792 extrh y[0] = z[7]                            scanning.py:68
-  ADD(x11, x10, 2044);
-  ADD(x11, x11, 118784);
-  AMX(18, x11); //  3805 vecint z[59] += x[118] + y[52]               scanning.py:69
+  AMX(8, x15); //  3792 extrh x[64] = z[5]                           scanning.py:68
+  ADD(x3, x6, 2044);
+  ADD(x3, x3, 118784);
+  AMX(18, x3); //  3805 vecint z[59] += x[118] + y[52]               scanning.py:69
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //  3793 extrh y[0] = z[11]                           scanning.py:68
   ADD(x5, x15, 4194304);
-  AMX(8, x5); //  3793 extrh x[64] = z[9]                           scanning.py:68
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  3794 extrh y[0] = z[11]                           scanning.py:68
-  MOVK(x11, 0xc830, 0);
-  AMX(18, x11); //  3809 vecint z[59] += x[114] + y[48]               scanning.py:69
+  AMX(8, x5); //  3794 extrh x[64] = z[9]                           scanning.py:68
+  MOVK(x3, 0xc830, 0);
+  AMX(18, x3); //  3809 vecint z[59] += x[114] + y[48]               scanning.py:69
+  ADD(x13, x16, 12582912);
+  AMX(8, x13); //  3796 extrh y[0] = z[15]                           scanning.py:68
   ADD(x9, x15, 8388608);
-  AMX(8, x9); //  3796 extrh x[64] = z[13]                          scanning.py:68
-  ADD(x14, x8, 12582912);
-  AMX(8, x14); //  3797 extrh y[0] = z[15]                           scanning.py:68
-  MOVK(x11, 0xb82c, 0);
-  AMX(18, x11); //  3813 vecint z[59] += x[110] + y[44]               scanning.py:69
+  AMX(8, x9); //  3797 extrh x[64] = z[13]                          scanning.py:68
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  3798 extrh y[192] = z[61]                         scanning.py:68
+  MOVK(x3, 0xb82c, 0);
+  AMX(18, x3); //  3813 vecint z[59] += x[110] + y[44]               scanning.py:69
   ADD(x12, x15, 12582912);
-  AMX(8, x12); //  3798 extrh x[64] = z[17]                          scanning.py:68
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  3799 extrh y[0] = z[19]                           scanning.py:68
-  MOVK(x11, 0xa828, 0);
-  AMX(18, x11); //  3817 vecint z[59] += x[106] + y[40]               scanning.py:69
+  AMX(8, x12); //  3799 extrh x[64] = z[17]                          scanning.py:68
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  3802 extrh y[0] = z[19]                           scanning.py:68
+  MOVK(x3, 0xa828, 0);
+  AMX(18, x3); //  3817 vecint z[59] += x[106] + y[40]               scanning.py:69
   MOVK(x15, 0x550, 16);
-  AMX(8, x15); //  3802 extrh x[64] = z[21]                          scanning.py:68
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  3803 extrh y[0] = z[23]                           scanning.py:68
-  MOVK(x11, 0x9824, 0);
-  AMX(18, x11); //  3821 vecint z[59] += x[102] + y[36]               scanning.py:69
+  AMX(8, x15); //  3803 extrh x[64] = z[21]                          scanning.py:68
+  MOVK(x10, 0x570, 16);
+  AMX(8, x10); //  3804 extrh y[0] = z[23]                           scanning.py:68
+  MOVK(x3, 0x9824, 0);
+  AMX(18, x3); //  3821 vecint z[59] += x[102] + y[36]               scanning.py:69
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  3804 extrh x[64] = z[25]                          scanning.py:68
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //  3806 extrh y[0] = z[27]                           scanning.py:68
-  MOVK(x11, 0x8820, 0);
-  AMX(18, x11); //  3825 vecint z[59] += x[98] + y[32]                scanning.py:69
+  AMX(8, x5); //  3806 extrh x[64] = z[25]                          scanning.py:68
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  3807 extrh y[0] = z[27]                           scanning.py:68
+  MOVK(x3, 0x8820, 0);
+  AMX(18, x3); //  3825 vecint z[59] += x[98] + y[32]                scanning.py:69
   MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  3807 extrh x[64] = z[29]                          scanning.py:68
-  ADD(x16, x8, 12582912);
-  AMX(8, x16); //  3808 extrh y[0] = z[31]                           scanning.py:68
-  MOVK(x11, 0x781c, 0);
-  AMX(18, x11); //  3829 vecint z[59] += x[94] + y[28]                scanning.py:69
+  AMX(8, x9); //  3808 extrh x[64] = z[29]                          scanning.py:68
+  MOVK(x13, 0x5f0, 16);
+  AMX(8, x13); //  3810 extrh y[0] = z[31]                           scanning.py:68
+  MOVK(x3, 0x781c, 0);
+  AMX(18, x3); //  3829 vecint z[59] += x[94] + y[28]                scanning.py:69
   MOVK(x12, 0x610, 16);
-  AMX(8, x12); //  3810 extrh x[64] = z[33]                          scanning.py:68
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  3811 extrh y[0] = z[35]                           scanning.py:68
-  MOVK(x11, 0x6818, 0);
-  AMX(18, x11); //  3833 vecint z[59] += x[90] + y[24]                scanning.py:69
+  AMX(8, x12); //  3811 extrh x[64] = z[33]                          scanning.py:68
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  3812 extrh y[0] = z[35]                           scanning.py:68
+  MOVK(x3, 0x6818, 0);
+  AMX(18, x3); //  3833 vecint z[59] += x[90] + y[24]                scanning.py:69
   MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  3812 extrh x[64] = z[37]                          scanning.py:68
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  3815 extrh y[0] = z[39]                           scanning.py:68
-  MOVK(x11, 0x5814, 0);
-  AMX(18, x11); //  3837 vecint z[59] += x[86] + y[20]                scanning.py:69
+  AMX(8, x15); //  3814 extrh x[64] = z[37]                          scanning.py:68
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //  3815 extrh y[0] = z[39]                           scanning.py:68
+  MOVK(x3, 0x5814, 0);
+  AMX(18, x3); //  3837 vecint z[59] += x[86] + y[20]                scanning.py:69
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //  3816 extrh y[0] = z[43]                           scanning.py:68
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  3818 extrh x[256] = z[63]                         scanning.py:68
+  ADD(x6, x0, 1344);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  3819 stz z1, [c+1344]                             scanning.py:37
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  3820 extrh x[192] = z[62]                         scanning.py:68
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  3822 extrh y[128] = z[60]                         scanning.py:68
   MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  3816 extrh x[64] = z[41]                          scanning.py:68
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //  3818 extrh y[0] = z[43]                           scanning.py:68
-  MOVK(x11, 0x4810, 0);
-  AMX(18, x11); //  3841 vecint z[59] += x[82] + y[16]                scanning.py:69
+  AMX(8, x5); //  3823 extrh x[64] = z[41]                          scanning.py:68
+  MOVK(x3, 0x4810, 0);
+  AMX(18, x3); //  3841 vecint z[59] += x[82] + y[16]                scanning.py:69
   MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  3819 extrh x[64] = z[45]                          scanning.py:68
-  MOVK(x3, 0x6f0, 16);
-  AMX(8, x3); //  3820 extrh y[0] = z[47]                           scanning.py:68
-  MOVK(x11, 0x380c, 0);
-  AMX(18, x11); //  3845 vecint z[59] += x[78] + y[12]                scanning.py:69
+  AMX(8, x9); //  3824 extrh x[64] = z[45]                          scanning.py:68
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //  3826 extrh y[0] = z[47]                           scanning.py:68
+  MOVK(x3, 0x380c, 0);
+  AMX(18, x3); //  3845 vecint z[59] += x[78] + y[12]                scanning.py:69
   MOVK(x12, 0x710, 16);
-  AMX(8, x12); //  3822 extrh x[64] = z[49]                          scanning.py:68
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  3823 extrh y[0] = z[51]                           scanning.py:68
-  MOVK(x11, 0x2808, 0);
-  AMX(18, x11); //  3851 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  AMX(8, x12); //  3827 extrh x[64] = z[49]                          scanning.py:68
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  3828 extrh y[0] = z[51]                           scanning.py:68
+  MOVK(x3, 0x2808, 0);
+  AMX(18, x3); //  3851 vecint z[59] += x[74] + y[8]                 scanning.py:69
   MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  3824 extrh x[64] = z[53]                          scanning.py:68
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  3826 extrh y[0] = z[55]                           scanning.py:68
-  MOVK(x11, 0x1804, 0);
-  AMX(18, x11); //  3856 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  AMX(8, x15); //  3830 extrh x[64] = z[53]                          scanning.py:68
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  3831 extrh y[0] = z[55]                           scanning.py:68
+  MOVK(x3, 0x1804, 0);
+  AMX(18, x3); //  3856 vecint z[59] += x[70] + y[4]                 scanning.py:69
   MOVK(x5, 0x790, 16);
-  AMX(8, x5); //  3827 extrh x[64] = z[57]                          scanning.py:68
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  3828 extrh y[128] = z[60]                         scanning.py:68
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  3830 extrh y[192] = z[61]                         scanning.py:68
-  ADD(x16, x11, -3910);
-  AMX(18, x16); //  3861 vecint z[59] += x[66] + y[190]               scanning.py:69
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3831 extrh x[192] = z[62]                         scanning.py:68
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //  3832 extrh x[256] = z[63]                         scanning.py:68
-  MOVK(x11, 0xf000, 0);
-  MOVK(x11, 0x3b3, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  3866 vecint z[59] += x[252] + 0                   scanning.py:69
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //  3883 stz z59, [c]                                 scanning.py:69
+  AMX(8, x5); //  3832 extrh x[64] = z[57]                          scanning.py:68
+  ADD(x11, x3, -3910);
+  AMX(18, x11); //  3861 vecint z[59] += x[66] + y[190]               scanning.py:69
+  MOVK(x3, 0xf000, 0);
+  MOVK(x3, 0x3b3, 16);
+  MOVK(x3, 0x5, 32);
+  AMX(18, x3); //  3866 vecint z[59] += x[252] + 0                   scanning.py:69
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); //  3883 stz z59, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3107 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2296 +61,2324 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1536
-  movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //     5 ldz z32, [a+1536]                            pieces.py:79
-  add x6, x1, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     0 ldx x2, [a]                                  pieces.py:79
-  add x7, x1, #1578
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     2 ldx x1, [a+1578]                             pieces.py:79
-  movz x8, #0xd800
-  movk x8, #0x1a61, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    24 mac16 z[38] = x[118]                         pieces.py:79
-  sub x9, x8, #520, lsl #12
-  .inst 0x002011c9 //    25 mac16 z[36] = x[86]                          pieces.py:79
-  add x10, x1, #1472
-  movk x10, #0x1c00, lsl #48
-  .inst 0x0020108a //    21 ldz z28, [a+1472]                            pieces.py:79
-  add x11, x6, #1056
-  .inst 0x0020108b //    22 ldz z2, [a+1056]                             pieces.py:79
-  .inst 0x00201024 //     6 ldy y0, [constants]                          pieces.py:93
-  add x12, x1, #1120
-  movk x12, #0x600, lsl #48
-  .inst 0x0020108c //    23 ldz z6, [a+1120]                             pieces.py:79
-  add x13, x2, #1600
-  .inst 0x0020100d //     8 ldx x0, [b+1600]                             pieces.py:92
-  add x14, x1, #1184
-  movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //    26 ldz z10, [a+1184]                            pieces.py:79
-  add x15, x1, #1024
-  .inst 0x0020108f //    27 ldz z0, [a+1024]                             pieces.py:79
-  add x16, x1, #1408
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    28 ldz z24, [a+1408]                            pieces.py:79
-  add x5, x1, #1376
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //    29 ldz z22, [a+1376]                            pieces.py:79
-  add x6, x1, #1568
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    30 ldz z34, [a+1568]                            pieces.py:79
-  add x7, x1, #1216
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //    31 ldz z12, [a+1216]                            pieces.py:79
-  add x8, x1, #1440
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //    32 ldz z26, [a+1440]                            pieces.py:79
-  add x9, x1, #1152
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    34 ldz z8, [a+1152]                             pieces.py:79
-  add x10, x1, #1504
-  movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a //    35 ldz z30, [a+1504]                            pieces.py:79
+  add x5, x1, #1024
+  .inst 0x00201085 //     0 ldz z0, [a+1024]                             pieces.py:79
+  add x6, x1, #1408
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //    15 ldz z24, [a+1408]                            pieces.py:79
+  add x7, x1, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     2 ldx x2, [a]                                  pieces.py:79
+  add x8, x1, #1578
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //     4 ldx x1, [a+1578]                             pieces.py:79
+  add x9, x1, #1280
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //    22 ldz z16, [a+1280]                            pieces.py:79
+  add x10, x1, #736
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //    27 ldz z47, [a+736]                             pieces.py:79
   add x11, x1, #1088
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //    36 ldz z4, [a+1088]                             pieces.py:79
-  add x12, x1, #1344
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    37 ldz z20, [a+1344]                            pieces.py:79
-  add x13, x1, #1248
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    38 ldz z14, [a+1248]                            pieces.py:79
-  add x14, x1, #1280
-  movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //    39 ldz z16, [a+1280]                            pieces.py:79
-  add x15, x1, #1312
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    40 ldz z18, [a+1312]                            pieces.py:79
-  movz x16, #0x11c0
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    44 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  movz x5, #0x1140
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    45 extrv x[320] = z[0::2, 5]                    matrices.py:65
-  movz x6, #0x10c0
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    46 extrv x[192] = z[0::2, 0]                    matrices.py:65
-  add x7, x3, #362
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    58 stx x3, [scratch+362]                        matrices.py:67
-  movz x8, #0x1080
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201128 //    47 extrv x[128] = z[0::2, 14]                   matrices.py:65
-  add x9, x3, #1950
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //    59 stx x2, [scratch+1950]                       matrices.py:67
-  add x10, x3, #2602
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //    57 stx x5, [scratch+2602]                       matrices.py:67
-  add x11, x1, #128
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b //    41 ldz z9, [a+128]                              pieces.py:79
-  add x12, x1, #736
-  movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //    42 ldz z47, [a+736]                             pieces.py:79
-  movz x13, #0x1440
-  movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    48 extrv y[64] = z[0::2, 1]                     matrices.py:65
-  add x14, x9, #3684
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //    60 sty y1, [scratch+5634]                       matrices.py:67
-  movz x15, #0x1180
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //    49 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  movz x16, #0x1100
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    50 extrv x[256] = z[0::2, 4]                    matrices.py:65
-  add x5, x1, #352
-  movk x5, #0x1700, lsl #48
-  .inst 0x00201085 //    43 ldz z23, [a+352]                             pieces.py:79
-  add x6, x3, #3498
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //    56 stx x7, [scratch+3498]                       matrices.py:67
-  movz x7, #0x1580
-  movk x7, #0x540, lsl #16
-  .inst 0x00201127 //    51 extrv y[384] = z[0::2, 10]                   matrices.py:65
-  movz x8, #0x1500
-  movk x8, #0x500, lsl #16
-  .inst 0x00201128 //    52 extrv y[256] = z[0::2, 8]                    matrices.py:65
-  movz x9, #0x1480
-  movk x9, #0x440, lsl #16
-  .inst 0x00201129 //    53 extrv y[128] = z[0::2, 2]                    matrices.py:65
-  movz x10, #0x3f0, lsl #16
-  movk x10, #0x3, lsl #32
-  .inst 0x0020124a //    54 vecint z[63] = 0                             pieces.py:93
-  add x11, x6, #3480
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    62 stx x4, [scratch+6978]                       matrices.py:67
-  add x12, x3, #810
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //    61 sty y1, [scratch+810]                        matrices.py:67
-  movz x13, #0x1540
-  movk x13, #0x520, lsl #16
-  .inst 0x0020112d //    55 extrv y[320] = z[0::2, 9]                    matrices.py:65
-  add x14, x6, #1688
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //    63 stx x3, [scratch+5186]                       matrices.py:67
-  add x15, x6, #896
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //    67 sty y5, [scratch+4394]                       matrices.py:67
-  add x16, x15, #690
-  .inst 0x00201050 //    64 stx x5, [scratch+5084]                       matrices.py:67
-  add x5, x1, #32
-  movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    56 ldz z3, [a+32]                               pieces.py:79
-  add x6, x1, #160
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    57 ldz z11, [a+160]                             pieces.py:79
-  movk x10, #0x95, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    58 vecint z[63]{:21} += x[0] + y[0]             pieces.py:93
-  movz x7, #0x14c0
-  movk x7, #0x460, lsl #16
-  .inst 0x00201127 //    59 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  add x8, x3, #1258
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //    65 sty y2, [scratch+1258]                       matrices.py:67
-  add x9, x1, #640
-  movk x9, #0x2900, lsl #48
-  .inst 0x00201089 //    60 ldz z41, [a+640]                             pieces.py:79
-  add x11, x1, #672
-  movk x11, #0x2b00, lsl #48
-  .inst 0x0020108b //    61 ldz z43, [a+672]                             pieces.py:79
-  add x12, x3, #1156
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //    68 stx x7, [scratch+1156]                       matrices.py:67
-  add x13, x1, #544
-  movk x13, #0x2300, lsl #48
-  .inst 0x0020108d //    62 ldz z35, [a+544]                             pieces.py:79
-  add x14, x3, #2154
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    66 stx x4, [scratch+2154]                       matrices.py:67
-  movz x15, #0x1080
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020112f //    63 extrv x[128] = z[0::2, 15]                   matrices.py:65
-  add x16, x1, #480
-  movk x16, #0x1f00, lsl #48
-  .inst 0x00201090 //    64 ldz z31, [a+480]                             pieces.py:79
-  add x5, x3, #1706
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //    71 sty y3, [scratch+1706]                       matrices.py:67
-  add x6, x1, #320
-  movk x6, #0x1500, lsl #48
-  .inst 0x00201086 //    65 ldz z21, [a+320]                             pieces.py:79
-  add x10, x5, #1138
-  .inst 0x0020104a //    69 stx x3, [scratch+2844]                       matrices.py:67
-  add x7, x1, #96
-  movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    66 ldz z7, [a+96]                               pieces.py:79
-  add x8, x3, #260
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //    70 stx x5, [scratch+260]                        matrices.py:67
-  add x9, x1, #448
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    67 ldz z29, [a+448]                             pieces.py:79
-  add x11, x1, #256
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //    68 ldz z17, [a+256]                             pieces.py:79
-  add x12, x1, #864
-  movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //    69 ldz z55, [a+864]                             pieces.py:79
-  add x13, x3, #3050
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //    72 stx x6, [scratch+3050]                       matrices.py:67
-  add x14, x1, #576
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    70 ldz z37, [a+576]                             pieces.py:79
-  add x15, x1, #384
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //    71 ldz z25, [a+384]                             pieces.py:79
-  add x16, x3, #0
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //    72 stz z63, [scratch]                           pieces.py:93
-  add x5, x1, #832
-  movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //    73 ldz z53, [a+832]                             pieces.py:79
-  add x6, x1, #992
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    74 ldz z63, [a+992]                             pieces.py:79
-  sub x10, x13, #550
-  .inst 0x0020106a //    74 sty y6, [scratch+2500]                       matrices.py:67
-  add x7, x1, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //    75 ldz z1, [a]                                  pieces.py:79
-  add x8, x1, #512
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //    76 ldz z33, [a+512]                             pieces.py:79
-  add x9, x1, #928
-  movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //    77 ldz z59, [a+928]                             pieces.py:79
-  add x11, x1, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020108b //    78 ldz z5, [a+64]                               pieces.py:79
-  add x12, x1, #416
-  movk x12, #0x1b00, lsl #48
-  .inst 0x0020108c //    79 ldz z27, [a+416]                             pieces.py:79
-  add x13, x1, #960
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //    80 ldz z61, [a+960]                             pieces.py:79
-  add x14, x1, #224
-  movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    81 ldz z15, [a+224]                             pieces.py:79
-  add x15, x3, #3740
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //    82 sty y2, [scratch+3740]                       matrices.py:67
-  add x16, x1, #768
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //    83 ldz z49, [a+768]                             pieces.py:79
-  add x5, x15, #2342
-  .inst 0x00201065 //    84 sty y2, [scratch+6082]                       matrices.py:67
-  add x6, x1, #704
-  movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //    85 ldz z45, [a+704]                             pieces.py:79
-  add x10, x1, #608
-  movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    86 ldz z39, [a+608]                             pieces.py:79
-  add x7, x1, #192
-  movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //    87 ldz z13, [a+192]                             pieces.py:79
-  add x8, x1, #288
-  movk x8, #0x1300, lsl #48
-  .inst 0x00201088 //    88 ldz z19, [a+288]                             pieces.py:79
-  add x9, x1, #896
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //    89 ldz z57, [a+896]                             pieces.py:79
-  add x11, x1, #800
-  movk x11, #0x3300, lsl #48
-  .inst 0x0020108b //    90 ldz z51, [a+800]                             pieces.py:79
-  add x12, x15, #1102
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //    91 sty y6, [scratch+4842]                       matrices.py:67
-  add x13, x15, #1000
-  .inst 0x0020104d //    93 stx x2, [scratch+4740]                       matrices.py:67
-  movz x14, #0x10c0
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //    93 extrv x[192] = z[0::2, 14]                   matrices.py:65
-  sub x15, x15, #1342
-  .inst 0x0020104f //    94 stx x2, [scratch+2398]                       matrices.py:67
-  add x16, x5, #1000
-  .inst 0x00201050 //    95 stx x2, [scratch+7082]                       matrices.py:67
-  movz x5, #0x1480
-  movk x5, #0x430, lsl #16
-  .inst 0x00201125 //    96 extrv y[128] = z[1::2, 1]                    matrices.py:65
-  sub x6, x13, #552
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //    97 sty y3, [scratch+4188]                       matrices.py:67
-  add x10, x3, #3292
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //    98 sty y1, [scratch+3292]                       matrices.py:67
-  movz x7, #0x15c0
-  movk x7, #0x560, lsl #16
-  .inst 0x00201127 //    99 extrv y[448] = z[0::2, 11]                   matrices.py:65
-  add x8, x3, #158
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   100 sty y6, [scratch+158]                        matrices.py:67
-  add x9, x10, #1344
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   101 stx x4, [scratch+4636]                       matrices.py:67
-  add x11, x10, #3584
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   102 sty y5, [scratch+6876]                       matrices.py:67
-  movz x12, #0x1000
-  movk x12, #0x580, lsl #16
-  .inst 0x0020112c //   103 extrv x[0] = z[0::2, 12]                     matrices.py:65
-  add x13, x10, #1998
+  .inst 0x0020108b //    23 ldz z4, [a+1088]                             pieces.py:79
+  add x12, x1, #1472
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    24 ldz z28, [a+1472]                            pieces.py:79
+  add x13, x2, #1600
   movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   111 sty y7, [scratch+5290]                       matrices.py:67
-  movz x14, #0x1080
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   105 extrv x[128] = z[1::2, 14]                   matrices.py:65
-  movz x15, #0x1040
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //   106 extrv x[64] = z[0::2, 13]                    matrices.py:65
-  add x16, x8, #1278
-  add x16, x16, #1, lsl #12
-  .inst 0x00201050 //   107 stx x6, [scratch+5532]                       matrices.py:67
-  add x5, x9, #1792
-  .inst 0x00201065 //   108 sty y4, [scratch+6428]                       matrices.py:67
-  sub x6, x9, #690
-  .inst 0x00201066 //   109 sty y4, [scratch+3946]                       matrices.py:67
-  add x10, x10, #3238
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   110 sty y3, [scratch+6530]                       matrices.py:67
-  movz x7, #0x14c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201127 //   111 extrv y[192] = z[1::2, 2]                    matrices.py:65
-  add x8, x10, #104
-  .inst 0x00201048 //   112 stx x3, [scratch+6634]                       matrices.py:67
-  add x9, x3, #708
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   113 stx x6, [scratch+708]                        matrices.py:67
-  add x11, x3, #746
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   115 sty y2, [scratch+746]                        matrices.py:67
-  sub x12, x6, #2342
-  .inst 0x0020106c //   116 sty y4, [scratch+1604]                       matrices.py:67
-  movz x13, #0x1400
-  movk x13, #0x570, lsl #16
-  .inst 0x0020112d //   116 extrv y[0] = z[1::2, 11]                     matrices.py:65
-  add x14, x3, #3844
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   118 stx x1, [scratch+3844]                       matrices.py:67
-  movz x15, #0x1440
-  movk x15, #0x410, lsl #16
-  .inst 0x0020112f //   118 extrv y[64] = z[1::2, 0]                     matrices.py:65
-  add x16, x3, #2052
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   119 sty y5, [scratch+2052]                       matrices.py:67
-  movz x5, #0x1180
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //   120 extrv x[384] = z[1::2, 6]                    matrices.py:65
-  movz x6, #0x1140
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201126 //   121 extrv x[320] = z[1::2, 5]                    matrices.py:65
-  add x10, x3, #606
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   122 sty y7, [scratch+606]                        matrices.py:67
-  movz x7, #0x1500
-  movk x7, #0x470, lsl #16
-  .inst 0x00201127 //   123 extrv y[256] = z[1::2, 3]                    matrices.py:65
-  add x8, x10, #1278
-  add x8, x8, #1, lsl #12
-  .inst 0x00201048 //   124 stx x7, [scratch+5980]                       matrices.py:67
-  movz x9, #0x11c0
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   125 extrv x[448] = z[1::2, 7]                    matrices.py:65
-  add x11, x3, #1054
-  .inst 0x0020104b //   126 stx x0, [scratch+1054]                       matrices.py:67
-  add x12, x3, #1194
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   127 sty y3, [scratch+1194]                       matrices.py:67
-  add x13, x10, #486
-  .inst 0x0020104d //   137 stx x7, [scratch+1092]                       matrices.py:67
-  add x14, x3, #3396
-  .inst 0x0020104e //   129 stx x0, [scratch+3396]                       matrices.py:67
-  add x15, x3, #298
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   130 sty y1, [scratch+298]                        matrices.py:67
-  add x16, x14, #2174
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   131 sty y2, [scratch+5570]                       matrices.py:67
-  add x5, x14, #2622
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   132 sty y3, [scratch+6018]                       matrices.py:67
-  add x6, x3, #196
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   133 stx x5, [scratch+196]                        matrices.py:67
-  add x10, x14, #2342
-  .inst 0x0020104a //   134 stx x0, [scratch+5738]                       matrices.py:67
-  add x7, x3, #644
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   135 stx x6, [scratch+644]                        matrices.py:67
-  add x8, x14, #3070
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   136 sty y4, [scratch+6466]                       matrices.py:67
-  movz x9, #0x1580
-  movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   137 extrv y[384] = z[1::2, 9]                    matrices.py:65
-  add x11, x15, #1204
-  .inst 0x0020104b //   138 stx x1, [scratch+1502]                       matrices.py:67
-  movz x12, #0x1540
-  movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   139 extrv y[320] = z[1::2, 8]                    matrices.py:65
-  sub x13, x5, #1726
-  .inst 0x0020104d //   140 stx x3, [scratch+4292]                       matrices.py:67
-  add x14, x14, #2790
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   141 stx x1, [scratch+6186]                       matrices.py:67
-  add x15, x6, #2342
-  .inst 0x0020104f //   142 stx x5, [scratch+2538]                       matrices.py:67
-  movz x16, #0x1040
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201130 //   143 extrv x[64] = z[1::2, 13]                    matrices.py:65
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   144 extrv x[0] = z[1::2, 12]                     matrices.py:65
-  movz x6, #0x10c0
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //   145 extrv x[192] = z[1::2, 15]                   matrices.py:65
-  add x10, x7, #3686
-  .inst 0x0020106a //   149 sty y6, [scratch+4330]                       matrices.py:67
-  add x7, x11, #3620
-  .inst 0x00201067 //   147 sty y1, [scratch+5122]                       matrices.py:67
-  add x8, x3, #2884
-  .inst 0x00201068 //   148 sty y0, [scratch+2884]                       matrices.py:67
-  add x9, x3, #2948
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   150 sty y7, [scratch+2948]                       matrices.py:67
-  movz x11, #0x15c0
-  movk x11, #0x550, lsl #16
-  .inst 0x0020112b //   150 extrv y[448] = z[1::2, 10]                   matrices.py:65
-  add x12, x3, #1642
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   151 sty y4, [scratch+1642]                       matrices.py:67
-  sub x13, x14, #3546
-  .inst 0x0020106d //   152 sty y1, [scratch+2640]                       matrices.py:67
-  add x14, x15, #1344
-  .inst 0x0020106e //   153 sty y5, [scratch+3882]                       matrices.py:67
-  add x15, x8, #3686
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   154 stx x2, [scratch+6570]                       matrices.py:67
-  add x16, x9, #2828
-  .inst 0x00201050 //   155 stx x7, [scratch+5776]                       matrices.py:67
-  add x5, x9, #486
-  .inst 0x00201045 //   156 stx x7, [scratch+3434]                       matrices.py:67
-  sub x6, x15, #2342
-  .inst 0x00201046 //   157 stx x2, [scratch+4228]                       matrices.py:67
-  movz x10, #0x1100
-  movk x10, #0x490, lsl #16
-  .inst 0x0020112a //   158 extrv x[256] = z[1::2, 4]                    matrices.py:65
-  sub x7, x13, #1870
-  .inst 0x00201027 //   159 ldy y1, [scratch+770]                        matrices.py:25
-  add x8, x3, #3332
-  .inst 0x00201048 //   161 stx x0, [scratch+3332]                       matrices.py:67
-  add x9, x3, #374
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //   161 ldz z32, [scratch+374]                       matrices.py:25
-  sub x11, x14, #2342
-  .inst 0x0020106b //   162 sty y5, [scratch+1540]                       matrices.py:67
-  add x12, x13, #3482
-  .inst 0x0020104c //   163 stx x1, [scratch+6122]                       matrices.py:67
-  add x13, x8, #1894
-  .inst 0x0020106d //   164 sty y0, [scratch+5226]                       matrices.py:67
-  add x14, x3, #706
-  .inst 0x0020102e //   165 ldy y0, [scratch+706]                        matrices.py:25
-  sub x15, x6, #3906
-  .inst 0x0020100f //   167 ldx x2, [scratch+322]                        matrices.py:25
-  sub x16, x6, #3470
-  .inst 0x00201090 //   167 ldz z2, [scratch+758]                        matrices.py:25
-  add x5, x5, #1344
-  .inst 0x00201065 //   169 sty y7, [scratch+4778]                       matrices.py:67
-  add x6, x3, #246
-  .inst 0x00201086 //   169 ldz z0, [scratch+246]                        matrices.py:25
-  add x10, x8, #1100
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   170 stx x4, [scratch+4432]                       matrices.py:67
-  sub x7, x5, #2342
-  .inst 0x00201067 //   171 sty y7, [scratch+2436]                       matrices.py:67
-  add x8, x3, #822
+  .inst 0x0020100d //     8 ldx x7, [b+1600]                             pieces.py:92
+  add x14, x1, #1216
+  movk x14, #0xc00, lsl #48
+  .inst 0x0020108e //    25 ldz z12, [a+1216]                            pieces.py:79
+  movz x15, #0xd800
+  movk x15, #0x1a61, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //    29 mac16 z[38] = x[118]                         pieces.py:79
+  add x16, x1, #1184
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    30 ldz z10, [a+1184]                            pieces.py:79
+  add x5, x1, #640
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 //    31 ldz z41, [a+640]                             pieces.py:79
+  add x6, x1, #1376
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //    32 ldz z22, [a+1376]                            pieces.py:79
+  add x7, x4, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    14 ldy y1, [constants]                          pieces.py:93
+  add x8, x1, #1312
   movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //   172 ldz z18, [scratch+822]                       matrices.py:25
-  sub x9, x12, #2342
-  .inst 0x00201049 //   173 stx x1, [scratch+3780]                       matrices.py:67
-  add x11, x13, #102
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   174 stx x6, [scratch+5328]                       matrices.py:67
-  add x12, x10, #2482
-  .inst 0x0020104c //   175 stx x4, [scratch+6914]                       matrices.py:67
-  add x13, x13, #448
-  .inst 0x0020104d //   176 stx x0, [scratch+5674]                       matrices.py:67
-  add x14, x3, #194
-  .inst 0x0020100e //   177 ldx x0, [scratch+194]                        matrices.py:25
-  add x15, x8, #3854
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   179 stx x3, [scratch+4676]                       matrices.py:67
-  sub x16, x9, #3522
-  .inst 0x00201010 //   180 ldx x1, [scratch+258]                        matrices.py:25
-  sub x5, x10, #2342
-  .inst 0x00201045 //   182 stx x4, [scratch+2090]                       matrices.py:67
-  add x6, x10, #1792
+  .inst 0x00201088 //    33 ldz z18, [a+1312]                            pieces.py:79
+  add x9, x1, #1504
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 //    34 ldz z30, [a+1504]                            pieces.py:79
+  add x10, x1, #1152
+  movk x10, #0x800, lsl #48
+  .inst 0x0020108a //    35 ldz z8, [a+1152]                             pieces.py:79
+  add x11, x1, #1056
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //    36 ldz z2, [a+1056]                             pieces.py:79
+  sub x12, x15, #520, lsl #12
+  .inst 0x002011cc //    37 mac16 z[36] = x[86]                          pieces.py:79
+  add x13, x1, #1536
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //    38 ldz z32, [a+1536]                            pieces.py:79
+  add x14, x1, #1440
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    39 ldz z26, [a+1440]                            pieces.py:79
+  add x15, x1, #1120
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //    40 ldz z6, [a+1120]                             pieces.py:79
+  add x16, x1, #1248
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    41 ldz z14, [a+1248]                            pieces.py:79
+  add x5, x1, #1344
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //    42 ldz z20, [a+1344]                            pieces.py:79
+  add x6, x1, #1568
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //    43 ldz z34, [a+1568]                            pieces.py:79
+  movz x7, #0x1080
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201127 //    51 extrv x[128] = z[0::2, 5]                    matrices.py:65
+  add x8, x3, #2602
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //    63 stx x2, [scratch+2602]                       matrices.py:67
+  movz x9, #0x3f0, lsl #16
+  movk x9, #0x3, lsl #32
+  .inst 0x00201249 //    44 vecint z[63] = 0                             pieces.py:93
+  movz x10, #0x1100
+  movk x10, #0x400, lsl #16
+  .inst 0x0020112a //    52 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  add x11, x3, #362
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //    64 stx x4, [scratch+362]                        matrices.py:67
+  movz x12, #0x1540
+  movk x12, #0x420, lsl #16
+  .inst 0x0020112c //    53 extrv y[320] = z[0::2, 1]                    matrices.py:65
+  movz x13, #0x40
+  movk x13, #0x3f7, lsl #16
+  movk x13, #0x95, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //    48 vecint z[63]{:21} += x[448] + y[64]          pieces.py:93
+  movz x14, #0x1440
+  movk x14, #0x460, lsl #16
+  .inst 0x0020112e //    54 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  add x15, x1, #192
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //    45 ldz z13, [a+192]                             pieces.py:79
+  add x16, x1, #160
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //    46 ldz z11, [a+160]                             pieces.py:79
+  add x5, x1, #480
+  movk x5, #0x1f00, lsl #48
+  .inst 0x00201085 //    47 ldz z31, [a+480]                             pieces.py:79
+  sub x6, x8, #2342
+  .inst 0x00201046 //    66 stx x2, [scratch+260]                        matrices.py:67
+  movz x7, #0x14c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201127 //    55 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  add x8, x1, #832
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //    49 ldz z53, [a+832]                             pieces.py:79
+  add x9, x1, #704
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //    50 ldz z45, [a+704]                             pieces.py:79
+  movz x10, #0x1040
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020112a //    56 extrv x[64] = z[0::2, 14]                    matrices.py:65
+  add x11, x1, #512
+  movk x11, #0x2100, lsl #48
+  .inst 0x0020108b //    57 ldz z33, [a+512]                             pieces.py:79
+  add x12, x1, #352
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //    58 ldz z23, [a+352]                             pieces.py:79
+  add x13, x3, #2434
+  add x13, x13, #1, lsl #12
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //    67 sty y1, [scratch+6530]                       matrices.py:67
+  add x14, x3, #0
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //    62 stz z63, [scratch]                           pieces.py:93
+  add x15, x1, #128
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //    59 ldz z9, [a+128]                              pieces.py:79
+  add x16, x1, #320
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //    60 ldz z21, [a+320]                             pieces.py:79
+  add x5, x1, #288
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //    61 ldz z19, [a+288]                             pieces.py:79
+  add x6, x1, #64
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   183 sty y5, [scratch+6224]                       matrices.py:67
-  add x10, x15, #2342
-  .inst 0x0020104a //   184 stx x3, [scratch+7018]                       matrices.py:67
-  sub x7, x11, #3340
-  .inst 0x00201067 //   185 sty y6, [scratch+1988]                       matrices.py:67
-  sub x8, x15, #4034
-  .inst 0x00201008 //   186 ldx x3, [scratch+642]                        matrices.py:25
-  add x9, x5, #1894
-  .inst 0x00201069 //   188 sty y4, [scratch+3984]                       matrices.py:67
-  movz x11, #0x20, lsl #16
-  movk x11, #0x8004, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   187 vecint z[2] -= 0 + y[0]                      matrices.py:41
+  .inst 0x00201086 //    63 ldz z5, [a+64]                               pieces.py:79
+  add x7, x1, #800
+  movk x7, #0x3300, lsl #48
+  .inst 0x00201087 //    64 ldz z51, [a+800]                             pieces.py:79
+  add x8, x1, #896
+  movk x8, #0x3900, lsl #48
+  .inst 0x00201088 //    65 ldz z57, [a+896]                             pieces.py:79
+  add x9, x3, #810
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //    65 sty y5, [scratch+810]                        matrices.py:67
+  add x10, x1, #768
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a //    66 ldz z49, [a+768]                             pieces.py:79
+  add x11, x1, #576
+  movk x11, #0x2500, lsl #48
+  .inst 0x0020108b //    67 ldz z37, [a+576]                             pieces.py:79
+  movz x12, #0x11c0
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020112c //    68 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  add x13, x3, #1258
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //    68 sty y3, [scratch+1258]                       matrices.py:67
+  add x14, x3, #1156
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    80 stx x7, [scratch+1156]                       matrices.py:67
+  add x15, x1, #672
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f //    69 ldz z43, [a+672]                             pieces.py:79
+  add x16, x1, #448
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //    70 ldz z29, [a+448]                             pieces.py:79
+  movz x5, #0x1180
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //    71 extrv x[384] = z[0::2, 6]                    matrices.py:65
+  add x6, x3, #708
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //    83 stx x6, [scratch+708]                        matrices.py:67
+  movz x7, #0x1000
+  movk x7, #0x580, lsl #16
+  .inst 0x00201127 //    72 extrv x[0] = z[0::2, 12]                     matrices.py:65
+  add x8, x1, #96
+  movk x8, #0x700, lsl #48
+  .inst 0x00201088 //    73 ldz z7, [a+96]                               pieces.py:79
+  add x9, x1, #544
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 //    74 ldz z35, [a+544]                             pieces.py:79
+  add x10, x3, #1950
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //    69 stx x1, [scratch+1950]                       matrices.py:67
+  add x11, x1, #992
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //    75 ldz z63, [a+992]                             pieces.py:79
+  add x12, x13, #2482
+  .inst 0x0020106c //    70 sty y3, [scratch+3740]                       matrices.py:67
+  add x13, x1, #384
+  movk x13, #0x1900, lsl #48
+  .inst 0x0020108d //    76 ldz z25, [a+384]                             pieces.py:79
+  sub x14, x10, #244
+  .inst 0x0020106e //    71 sty y1, [scratch+1706]                       matrices.py:67
+  add x15, x1, #256
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    77 ldz z17, [a+256]                             pieces.py:79
+  add x16, x1, #224
+  movk x16, #0xf00, lsl #48
+  .inst 0x00201090 //    78 ldz z15, [a+224]                             pieces.py:79
+  movz x5, #0x1400
+  movk x5, #0x560, lsl #16
+  .inst 0x00201125 //    79 extrv y[0] = z[0::2, 11]                     matrices.py:65
+  add x6, x1, #416
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //    80 ldz z27, [a+416]                             pieces.py:79
+  add x7, x1, #928
+  movk x7, #0x3b00, lsl #48
+  .inst 0x00201087 //    81 ldz z59, [a+928]                             pieces.py:79
+  add x8, x1, #608
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //    82 ldz z39, [a+608]                             pieces.py:79
+  add x9, x3, #3292
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //    76 sty y5, [scratch+3292]                       matrices.py:67
+  add x10, x3, #3498
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //    81 stx x7, [scratch+3498]                       matrices.py:67
+  add x11, x1, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //    83 ldz z1, [a]                                  pieces.py:79
+  add x12, x1, #32
+  movk x12, #0x300, lsl #48
+  .inst 0x0020108c //    84 ldz z3, [a+32]                               pieces.py:79
+  add x13, x1, #864
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //    85 ldz z55, [a+864]                             pieces.py:79
+  add x14, x1, #960
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //    86 ldz z61, [a+960]                             pieces.py:79
+  add x15, x9, #1894
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //    82 stx x4, [scratch+5186]                       matrices.py:67
+  movz x16, #0x1040
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    87 extrv x[64] = z[0::2, 4]                     matrices.py:65
+  add x5, x9, #3686
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //    99 stx x1, [scratch+6978]                       matrices.py:67
+  add x6, x3, #2154
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   100 stx x1, [scratch+2154]                       matrices.py:67
+  sub x7, x15, #2342
+  .inst 0x00201047 //    86 stx x4, [scratch+2844]                       matrices.py:67
+  add x8, x6, #3928
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //    87 sty y3, [scratch+6082]                       matrices.py:67
+  movz x9, #0x1580
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //    88 extrv y[384] = z[0::2, 9]                    matrices.py:65
+  add x10, x6, #3480
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //    89 sty y5, [scratch+5634]                       matrices.py:67
+  movz x11, #0x1540
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //    90 extrv y[320] = z[1::2, 0]                    matrices.py:65
+  add x12, x3, #3396
+  .inst 0x0020104c //    91 stx x0, [scratch+3396]                       matrices.py:67
+  add x13, x12, #3480
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   101 sty y6, [scratch+6876]                       matrices.py:67
+  movz x14, #0x1480
+  movk x14, #0x540, lsl #16
+  .inst 0x0020112e //    93 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  add x15, x3, #298
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   102 sty y5, [scratch+298]                        matrices.py:67
+  sub x16, x13, #2482
+  .inst 0x00201070 //   103 sty y6, [scratch+4394]                       matrices.py:67
+  sub x5, x13, #3826
+  .inst 0x00201045 //    96 stx x6, [scratch+3050]                       matrices.py:67
+  add x6, x3, #158
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   105 sty y2, [scratch+158]                        matrices.py:67
+  movz x7, #0x14c0
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 //    98 extrv y[192] = z[0::2, 8]                    matrices.py:65
+  add x8, x3, #1604
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   110 sty y3, [scratch+1604]                       matrices.py:67
+  movz x9, #0x1140
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201129 //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
+  add x10, x12, #1446
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   106 sty y2, [scratch+4842]                       matrices.py:67
+  sub x11, x13, #1344
+  .inst 0x0020104b //   104 stx x6, [scratch+5532]                       matrices.py:67
+  movz x12, #0x1180
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020112c //   103 extrv x[384] = z[0::2, 13]                   matrices.py:65
+  movz x13, #0x1500
+  movk x13, #0x470, lsl #16
+  .inst 0x0020112d //   104 extrv y[256] = z[1::2, 3]                    matrices.py:65
+  sub x14, x5, #1548
+  .inst 0x0020104e //   115 stx x6, [scratch+1502]                       matrices.py:67
+  add x15, x3, #1642
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   116 sty y4, [scratch+1642]                       matrices.py:67
+  add x16, x8, #728
+  add x16, x16, #1, lsl #12
+  .inst 0x00201070 //   111 sty y3, [scratch+6428]                       matrices.py:67
+  add x5, x10, #242
+  .inst 0x00201045 //   108 stx x2, [scratch+5084]                       matrices.py:67
+  movz x6, #0x1080
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201126 //   109 extrv x[128] = z[0::2, 14]                   matrices.py:65
+  movz x7, #0x15c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201127 //   110 extrv y[448] = z[1::2, 1]                    matrices.py:65
+  add x8, x8, #2342
+  .inst 0x00201068 //   112 sty y3, [scratch+3946]                       matrices.py:67
+  add x9, x15, #3480
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   113 sty y5, [scratch+5122]                       matrices.py:67
+  movz x10, #0x1100
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020112a //   113 extrv x[256] = z[1::2, 5]                    matrices.py:65
+  sub x11, x9, #2482
+  .inst 0x0020106b //   114 sty y5, [scratch+2640]                       matrices.py:67
+  add x12, x15, #2342
+  .inst 0x0020106c //   117 sty y4, [scratch+3984]                       matrices.py:67
+  add x13, x9, #1960
+  .inst 0x0020104d //   118 stx x5, [scratch+7082]                       matrices.py:67
+  add x14, x14, #550
+  .inst 0x0020106e //   119 sty y6, [scratch+2052]                       matrices.py:67
+  movz x15, #0x14c0
+  movk x15, #0x450, lsl #16
+  .inst 0x0020112f //   118 extrv y[192] = z[1::2, 2]                    matrices.py:65
+  add x16, x3, #746
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   122 sty y7, [scratch+746]                        matrices.py:67
+  sub x5, x12, #3788
+  .inst 0x00201045 //   125 stx x4, [scratch+196]                        matrices.py:67
+  add x6, x3, #606
+  .inst 0x00201066 //   121 sty y0, [scratch+606]                        matrices.py:67
+  add x7, x14, #1792
+  .inst 0x00201047 //   123 stx x6, [scratch+3844]                       matrices.py:67
+  add x8, x7, #2342
+  .inst 0x00201048 //   124 stx x6, [scratch+6186]                       matrices.py:67
+  movz x9, #0x1580
+  movk x9, #0x570, lsl #16
+  .inst 0x00201129 //   124 extrv y[384] = z[1::2, 11]                   matrices.py:65
+  sub x10, x14, #1794
+  .inst 0x0020100a //   153 ldx x6, [scratch+258]                        matrices.py:25
+  movz x11, #0x1540
+  movk x11, #0x510, lsl #16
+  .inst 0x0020112b //   126 extrv y[320] = z[1::2, 8]                    matrices.py:65
+  add x12, x3, #3536
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   130 sty y3, [scratch+3536]                       matrices.py:67
+  add x13, x12, #2444
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   128 stx x7, [scratch+5980]                       matrices.py:67
+  add x14, x12, #2482
+  .inst 0x0020106e //   131 sty y3, [scratch+6018]                       matrices.py:67
+  sub x15, x16, #424
+  .inst 0x0020100f //   132 ldx x7, [scratch+322]                        matrices.py:25
+  add x16, x3, #1642
+  add x16, x16, #1, lsl #12
+  .inst 0x00201050 //   134 stx x0, [scratch+5738]                       matrices.py:67
+  add x5, x12, #3098
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   135 stx x2, [scratch+6634]                       matrices.py:67
+  add x6, x3, #374
+  movk x6, #0x2000, lsl #48
+  .inst 0x00201086 //   133 ldz z32, [scratch+374]                       matrices.py:25
+  add x7, x3, #2500
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   136 sty y2, [scratch+2500]                       matrices.py:67
+  add x8, x10, #2626
+  .inst 0x00201068 //   137 sty y6, [scratch+2884]                       matrices.py:67
+  movz x9, #0x207, lsl #16
+  movk x9, #0x8005, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   154 vecint z[32] -= x[448] + 0                   matrices.py:41
+  add x10, x7, #2240
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   138 stx x5, [scratch+4740]                       matrices.py:67
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020112b //   138 extrv x[448] = z[1::2, 6]                    matrices.py:65
   add x12, x3, #310
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   188 ldz z16, [scratch+310]                       matrices.py:25
-  movk x11, #0x202, lsl #16
-  movk x11, #0x8005, lsl #32
-  .inst 0x0020124b //   189 vecint z[32] -= x[128] + 0                   matrices.py:41
-  add x13, x13, #1446
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   189 sty y7, [scratch+7120]                       matrices.py:67
-  movk x11, #0x40
+  .inst 0x0020108c //   153 ldz z16, [scratch+310]                       matrices.py:25
+  movk x9, #0x106, lsl #16
+  .inst 0x00201249 //   175 vecint z[16] -= x[384] + 0                   matrices.py:41
+  movz x13, #0x1180
+  movk x13, #0x490, lsl #16
+  .inst 0x0020112d //   141 extrv x[384] = z[1::2, 4]                    matrices.py:65
+  add x14, x3, #2538
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   142 stx x4, [scratch+2538]                       matrices.py:67
+  add x15, x3, #1194
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   143 sty y3, [scratch+1194]                       matrices.py:67
+  movz x16, #0x10c0
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201130 //   144 extrv x[192] = z[1::2, 13]                   matrices.py:65
+  add x5, x7, #3622
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   156 stx x3, [scratch+6122]                       matrices.py:67
+  add x6, x14, #2342
+  .inst 0x00201046 //   146 stx x4, [scratch+4880]                       matrices.py:67
+  add x7, x3, #822
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //   150 ldz z18, [scratch+822]                       matrices.py:25
+  add x8, x3, #644
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   150 stx x7, [scratch+644]                        matrices.py:67
+  sub x10, x15, #424
+  .inst 0x0020102a //   151 ldy y3, [scratch+770]                        matrices.py:25
+  add x11, x7, #3470
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   155 stx x2, [scratch+4292]                       matrices.py:67
+  add x12, x3, #1194
+  add x12, x12, #1, lsl #12
+  .inst 0x0020106c //   157 sty y0, [scratch+5290]                       matrices.py:67
+  add x9, x3, #2948
+  .inst 0x00201069 //   158 sty y0, [scratch+2948]                       matrices.py:67
+  add x13, x3, #1054
+  .inst 0x0020104d //   159 stx x0, [scratch+1054]                       matrices.py:67
+  movz x14, #0x1000
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020112e //   155 extrv x[0] = z[1::2, 7]                      matrices.py:65
+  add x15, x3, #1540
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   160 sty y5, [scratch+1540]                       matrices.py:67
+  add x16, x3, #2090
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   161 stx x6, [scratch+2090]                       matrices.py:67
+  add x5, x3, #3434
+  .inst 0x00201045 //   167 stx x0, [scratch+3434]                       matrices.py:67
+  add x6, x5, #1202
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   162 stx x1, [scratch+4636]                       matrices.py:67
+  add x7, x3, #194
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   163 ldx x1, [scratch+194]                        matrices.py:25
+  movz x8, #0x1400
+  movk x8, #0x550, lsl #16
+  .inst 0x00201128 //   160 extrv y[0] = z[1::2, 10]                     matrices.py:65
+  add x10, x15, #858
+  .inst 0x0020104a //   165 stx x5, [scratch+2398]                       matrices.py:67
+  movz x11, #0x1140
+  movk x11, #0x590, lsl #16
+  .inst 0x0020112b //   162 extrv x[320] = z[1::2, 12]                   matrices.py:65
+  add x12, x16, #2342
+  .inst 0x0020104c //   166 stx x6, [scratch+4432]                       matrices.py:67
+  add x9, x5, #2136
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   168 sty y7, [scratch+5570]                       matrices.py:67
+  add x13, x12, #2482
+  .inst 0x0020104d //   169 stx x6, [scratch+6914]                       matrices.py:67
+  movz x14, #0x1080
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //   166 extrv x[128] = z[1::2, 15]                   matrices.py:65
+  add x15, x3, #1092
+  .inst 0x0020104f //   170 stx x0, [scratch+1092]                       matrices.py:67
+  add x16, x16, #3136
+  .inst 0x00201070 //   171 sty y6, [scratch+5226]                       matrices.py:67
+  add x5, x5, #1344
+  .inst 0x00201065 //   172 sty y0, [scratch+4778]                       matrices.py:67
+  add x6, x5, #1688
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   173 sty y4, [scratch+6466]                       matrices.py:67
+  sub x7, x9, #2584
+  .inst 0x00201047 //   174 stx x7, [scratch+2986]                       matrices.py:67
+  sub x8, x12, #3726
+  .inst 0x00201028 //   178 ldy y6, [scratch+706]                        matrices.py:25
+  movz x10, #0x1480
+  movk x10, #0x530, lsl #16
+  .inst 0x0020112a //   173 extrv y[128] = z[1::2, 9]                    matrices.py:65
+  add x11, x15, #3096
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   175 sty y1, [scratch+4188]                       matrices.py:67
+  add x12, x3, #1988
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   185 sty y2, [scratch+1988]                       matrices.py:67
+  add x9, x3, #246
+  .inst 0x00201089 //   176 ldz z0, [scratch+246]                        matrices.py:25
+  add x13, x5, #1894
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   186 sty y2, [scratch+6672]                       matrices.py:67
+  add x14, x3, #3882
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //   180 sty y5, [scratch+3882]                       matrices.py:67
+  movz x15, #0x1180
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020112f //   179 extrv x[384] = z[1::2, 14]                   matrices.py:65
+  add x16, x3, #642
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   181 ldx x4, [scratch+642]                        matrices.py:25
+  add x5, x12, #2342
+  .inst 0x00201065 //   187 sty y2, [scratch+4330]                       matrices.py:67
+  add x6, x3, #2436
+  .inst 0x00201066 //   183 sty y0, [scratch+2436]                       matrices.py:67
+  add x7, x7, #2342
+  .inst 0x00201047 //   184 stx x7, [scratch+5328]                       matrices.py:67
+  add x8, x14, #1792
+  .inst 0x00201048 //   188 stx x5, [scratch+5674]                       matrices.py:67
+  add x10, x14, #2342
+  .inst 0x0020106a //   189 sty y5, [scratch+6224]                       matrices.py:67
+  movz x11, #0xc0
   movk x11, #0x120, lsl #16
   movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   190 vecint z[18] -= 0 + y[64]                    matrices.py:41
-  movz x14, #0x101, lsl #16
-  movk x14, #0x8005, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   202 vecint z[16] -= x[64] + 0                    matrices.py:41
-  sub x15, x6, #1344
-  .inst 0x0020104f //   192 stx x5, [scratch+4880]                       matrices.py:67
-  add x16, x8, #2894
-  .inst 0x00201070 //   193 sty y3, [scratch+3536]                       matrices.py:67
-  add x5, x3, #3088
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   194 sty y2, [scratch+3088]                       matrices.py:67
-  add x6, x7, #998
-  .inst 0x00201046 //   195 stx x6, [scratch+2986]                       matrices.py:67
-  add x10, x3, #694
-  movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //   196 ldz z48, [scratch+694]                       matrices.py:25
-  add x7, x6, #3686
-  .inst 0x00201067 //   197 sty y6, [scratch+6672]                       matrices.py:67
-  movk x14, #0x303, lsl #16
-  .inst 0x0020124e //   208 vecint z[48] -= x[192] + 0                   matrices.py:41
-  movk x14, #0x0, lsl #16
-  .inst 0x0020124e //   199 vecint z[0] -= x[0] + 0                      matrices.py:41
-  add x8, x3, #1602
-  movk x8, #0x700, lsl #48
-  add x9, x9, #3568
-  movk x9, #0x2000, lsl #48
-  add x12, x11, #128
-  sub x13, x11, #3712
-  sub x13, x13, #4095, lsl #12
-  add x11, x14, #0
-  movk x11, #0x201, lsl #16
-  movz x15, #0x7
-  1: // for i0 < 7
-    .inst 0x00201028 //   200 ldy y7, [scratch+896*i0+1602]                matrices.py:25
-    add x16, x8, #64
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   202 ldy y3, [scratch+896*i0+1666]                matrices.py:25
-    .inst 0x002010a9 //   203 stz z32, [scratch+640*i0+7552]               matrices.py:51
-    add x5, x9, #256
-    movk x5, #0x200, lsl #48
-    .inst 0x002010a5 //   204 stz z2, [scratch+640*i0+7808]                matrices.py:51
-    sub x6, x8, #384
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   204 ldx x1, [scratch+896*i0+1218]                matrices.py:25
-    sub x10, x8, #332
-    movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //   205 ldz z32, [scratch+896*i0+1270]               matrices.py:25
-    sub x7, x8, #512
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   206 ldx x0, [scratch+896*i0+1090]                matrices.py:25
-    add x16, x8, #52
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 //   207 ldz z2, [scratch+896*i0+1654]                matrices.py:25
-    sub x5, x8, #448
-    .inst 0x00201005 //   208 ldx x7, [scratch+896*i0+1154]                matrices.py:25
-    add x6, x9, #320
-    movk x6, #0x1200, lsl #48
-    .inst 0x002010a6 //   209 stz z18, [scratch+640*i0+7872]               matrices.py:51
-    sub x10, x8, #64
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //   210 ldx x5, [scratch+896*i0+1538]                matrices.py:25
-    sub x7, x9, #128
-    movk x7, #0x0, lsl #48
-    .inst 0x002010a7 //   213 stz z0, [scratch+640*i0+7424]                matrices.py:51
-    sub x16, x8, #460
-    movk x16, #0x0, lsl #48
-    .inst 0x00201090 //   214 ldz z0, [scratch+896*i0+1142]                matrices.py:25
-    add x5, x8, #116
-    movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //   215 ldz z18, [scratch+896*i0+1718]               matrices.py:25
-    sub x6, x9, #64
-    movk x6, #0x1000, lsl #48
-    .inst 0x002010a6 //   216 stz z16, [scratch+640*i0+7488]               matrices.py:51
-    sub x10, x8, #396
-    movk x10, #0x1000, lsl #48
-    .inst 0x0020108a //   217 ldz z16, [scratch+896*i0+1206]               matrices.py:25
-    .inst 0x0020124c //   224 vecint z[18] -= 0 + y[192]                   matrices.py:41
-    .inst 0x0020124d //   222 vecint z[2] -= 0 + y[448]                    matrices.py:41
-    add x7, x9, #192
-    movk x7, #0x3000, lsl #48
-    .inst 0x002010a7 //   223 stz z48, [scratch+640*i0+7744]               matrices.py:51
-    .inst 0x0020124e //   228 vecint z[0] -= x[0] + 0                      matrices.py:41
-    sub x16, x8, #12
-    movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //   225 ldz z48, [scratch+896*i0+1590]               matrices.py:25
-    .inst 0x0020124b //   226 vecint z[32] -= x[64] + 0                    matrices.py:41
-    sub x5, x11, #4000, lsl #12
-    .inst 0x00201245 //   230 vecint z[16] -= x[448] + 0                   matrices.py:41
-    movk x5, #0x305, lsl #16
-    .inst 0x00201245 //   232 vecint z[48] -= x[320] + 0                   matrices.py:41
-    add x8, x8, #896
-    add x9, x9, #640
-  subs x15, x15, #1
-  b.ne 1b
-  add x15, x2, #768
-  .inst 0x0020100f //   368 ldx x0, [b+768]                              pieces.py:92
-  add x8, x2, #0
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //   370 ldx x1,x2, [b]                               pieces.py:92
-  add x9, x2, #832
-  .inst 0x00201029 //   374 ldy y0, [b+832]                              pieces.py:92
-  add x6, x8, #896
-  .inst 0x00201026 //   376 ldy y1,y2, [b+896]                           pieces.py:92
-  add x10, x2, #128
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   380 ldx x3,x4, [b+128]                           pieces.py:92
-  add x12, x3, #64
-  add x12, x12, #3, lsl #12
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //   382 stz z18, [scratch+12352]                     matrices.py:51
-  add x13, x10, #896
-  .inst 0x0020102d //   384 ldy y3,y4, [b+1024]                          pieces.py:92
-  add x7, x2, #256
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201007 //   388 ldx x5,x6, [b+256]                           pieces.py:92
-  add x14, x3, #3712
-  add x14, x14, #2, lsl #12
-  .inst 0x002010ae //   386 stz z0, [scratch+11904]                      matrices.py:51
-  movz x16, #0x3810, lsl #16
-  .inst 0x002011d0 //   377 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  add x11, x7, #896
-  .inst 0x0020102b //   392 ldy y5,y6, [b+1152]                          pieces.py:92
-  add x5, x14, #128
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //   384 stz z32, [scratch+12032]                     matrices.py:51
-  add x15, x14, #320
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af //   390 stz z48, [scratch+12224]                     matrices.py:51
-  add x8, x3, #3, lsl #12
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //   381 stz z2, [scratch+12288]                      matrices.py:51
-  sub x9, x8, #320
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   388 stz z16, [scratch+11968]                     matrices.py:51
-  movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //   391 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x10, #0x21, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   396 vecint z[2] += x[64] + y[0]                  pieces.py:62
-  movk x10, #0x1a0, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   395 vecint z[26] += x[0] + 0                     pieces.py:62
-  movk x10, #0x0, lsl #16
-  .inst 0x0020124a //   397 vecint z[0] += x[0] + 0                      pieces.py:62
-  add x12, x2, #384
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   396 ldx x7,x0, [b+384]                           pieces.py:92
-  movz x13, #0x180
-  movk x13, #0xe7, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   420 vecint z[14] += x[448] + y[384]              pieces.py:62
-  add x7, x8, #512
-  .inst 0x002010a7 //   410 stz z2, [scratch+12800]                      pieces.py:63
-  sub x14, x13, #128
-  sub x14, x14, #1056, lsl #12
-  .inst 0x0020124e //   412 vecint z[10] += x[320] + y[256]              pieces.py:62
-  add x16, x2, #1600
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   400 ldx x5, [b+1600]                             pieces.py:92
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   402 ldy y4, [constants]                          pieces.py:93
-  movk x14, #0x1a5, lsl #16
-  movk x14, #0x95, lsl #32
-  .inst 0x0020124e //   424 vecint z[26]{:21} += x[320] + y[256]         pieces.py:62
-  sub x5, x13, #320
-  sub x5, x5, #2640, lsl #12
-  .inst 0x00201245 //   400 vecint z[4] += x[128] + y[64]                pieces.py:62
-  add x15, x12, #896
-  .inst 0x0020102f //   404 ldy y7,y0, [b+1280]                          pieces.py:92
-  sub x8, x13, #64
-  sub x8, x8, #528, lsl #12
-  .inst 0x00201248 //   416 vecint z[12] += x[384] + y[320]              pieces.py:62
-  add x9, x2, #512
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201009 //   408 ldx x1,x2, [b+512]                           pieces.py:92
-  movz x6, #0x121, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   186 vecint z[18] -= 0 + y[192]                   matrices.py:41
+  add x12, x3, #3780
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   190 stx x3, [scratch+3780]                       matrices.py:67
+  add x9, x6, #1792
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   191 stx x6, [scratch+4228]                       matrices.py:67
+  add x13, x6, #3340
+  .inst 0x0020104d //   192 stx x0, [scratch+5776]                       matrices.py:67
+  sub x14, x14, #550
+  .inst 0x0020104e //   193 stx x5, [scratch+3332]                       matrices.py:67
+  add x15, x13, #1344
+  .inst 0x0020106f //   194 sty y0, [scratch+7120]                       matrices.py:67
+  sub x16, x7, #2240
+  .inst 0x00201070 //   195 sty y7, [scratch+3088]                       matrices.py:67
+  add x5, x3, #694
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //   193 ldz z48, [scratch+694]                       matrices.py:25
+  movz x6, #0x1, lsl #16
+  movk x6, #0x8005, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   432 vecint z[18] += x[64] + y[0]                 pieces.py:62
-  sub x10, x6, #3968
-  sub x10, x10, #3039, lsl #12
-  .inst 0x0020124a //   404 vecint z[6] += x[192] + y[128]               pieces.py:62
-  add x12, x9, #896
-  .inst 0x0020102c //   412 ldy y1,y2, [b+1408]                          pieces.py:92
-  add x13, x7, #128
+  .inst 0x00201246 //   194 vecint z[0] -= x[64] + 0                     matrices.py:41
+  add x7, x3, #758
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   195 ldz z2, [scratch+758]                        matrices.py:25
+  sub x8, x11, #3904
+  sub x8, x8, #4095, lsl #12
+  .inst 0x00201248 //   200 vecint z[2] -= 0 + y[384]                    matrices.py:41
+  add x10, x7, #3918
+  .inst 0x0020104a //   197 stx x2, [scratch+4676]                       matrices.py:67
+  movk x6, #0x304, lsl #16
+  .inst 0x00201246 //   203 vecint z[48] -= x[256] + 0                   matrices.py:41
+  add x12, x10, #2342
+  .inst 0x0020104c //   199 stx x2, [scratch+7018]                       matrices.py:67
+  add x9, x9, #2342
+  .inst 0x00201049 //   200 stx x6, [scratch+6570]                       matrices.py:67
+  add x13, x3, #1666
+  movk x13, #0x300, lsl #48
+  add x14, x5, #2954
+  add x14, x14, #1, lsl #12
+  add x15, x6, #16, lsl #12
+  movk x6, #0x201, lsl #16
+  movz x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  movz x5, #0x7
+  1: // for i0 < 7
+    .inst 0x0020102d //   201 ldy y3, [scratch+896*i0+1666]                matrices.py:25
+    .inst 0x002010ae //   217 stz z48, [scratch+640*i0+7744]               matrices.py:51
+    sub x7, x13, #64
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //   203 ldy y7, [scratch+896*i0+1602]                matrices.py:25
+    sub x8, x13, #448
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //   205 ldx x1, [scratch+896*i0+1218]                matrices.py:25
+    sub x10, x13, #128
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //   207 ldx x5, [scratch+896*i0+1538]                matrices.py:25
+    add x12, x14, #128
+    movk x12, #0x1200, lsl #48
+    .inst 0x002010ac //   206 stz z18, [scratch+640*i0+7872]               matrices.py:51
+    sub x9, x13, #76
+    movk x9, #0x3000, lsl #48
+    .inst 0x00201089 //   218 ldz z48, [scratch+896*i0+1590]               matrices.py:25
+    .inst 0x0020124f //   229 vecint z[48] -= x[320] + 0                   matrices.py:41
+    sub x7, x13, #576
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   209 ldx x0, [scratch+896*i0+1090]                matrices.py:25
+    sub x8, x13, #512
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   211 ldx x7, [scratch+896*i0+1154]                matrices.py:25
+    sub x10, x14, #320
+    movk x10, #0x0, lsl #48
+    .inst 0x002010aa //   211 stz z0, [scratch+640*i0+7424]                matrices.py:51
+    add x12, x13, #52
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c //   212 ldz z18, [scratch+896*i0+1718]               matrices.py:25
+    add x9, x14, #64
+    movk x9, #0x200, lsl #48
+    .inst 0x002010a9 //   214 stz z2, [scratch+640*i0+7808]                matrices.py:51
+    sub x7, x14, #192
+    movk x7, #0x2000, lsl #48
+    .inst 0x002010a7 //   215 stz z32, [scratch+640*i0+7552]               matrices.py:51
+    sub x8, x13, #396
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //   216 ldz z32, [scratch+896*i0+1270]               matrices.py:25
+    sub x10, x13, #12
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //   219 ldz z2, [scratch+896*i0+1654]                matrices.py:25
+    .inst 0x0020124b //   223 vecint z[18] -= 0 + y[192]                   matrices.py:41
+    sub x12, x14, #256
+    movk x12, #0x1000, lsl #48
+    .inst 0x002010ac //   220 stz z16, [scratch+640*i0+7488]               matrices.py:51
+    sub x9, x13, #524
+    movk x9, #0x0, lsl #48
+    .inst 0x00201089 //   221 ldz z0, [scratch+896*i0+1142]                matrices.py:25
+    .inst 0x00201246 //   227 vecint z[32] -= x[64] + 0                    matrices.py:41
+    .inst 0x00201250 //   231 vecint z[0] -= x[0] + 0                      matrices.py:41
+    sub x7, x11, #3840
+    sub x7, x7, #4095, lsl #12
+    .inst 0x00201247 //   225 vecint z[2] -= 0 + y[448]                    matrices.py:41
+    sub x8, x13, #460
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //   224 ldz z16, [scratch+896*i0+1206]               matrices.py:25
+    sub x10, x6, #4000, lsl #12
+    .inst 0x0020124a //   233 vecint z[16] -= x[448] + 0                   matrices.py:41
+    add x13, x13, #896
+    add x14, x14, #640
+  subs x5, x5, #1
+  b.ne 1b
+  add x5, x2, #832
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   369 ldy y2, [b+832]                              pieces.py:92
+  add x13, x3, #3776
+  add x13, x13, #2, lsl #12
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //   391 stz z16, [scratch+11968]                     matrices.py:51
+  add x14, x2, #0
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   371 ldx x2,x3, [b]                               pieces.py:92
+  add x15, x2, #896
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020102f //   375 ldy y3,y4, [b+896]                           pieces.py:92
+  add x11, x2, #128
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020100b //   379 ldx x7,x0, [b+128]                           pieces.py:92
+  add x12, x2, #1024
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020102c //   383 ldy y5,y6, [b+1024]                          pieces.py:92
+  add x9, x3, #3712
+  add x9, x9, #2, lsl #12
+  .inst 0x002010a9 //   389 stz z0, [scratch+11904]                      matrices.py:51
+  add x6, x9, #128
+  movk x6, #0x2000, lsl #48
+  .inst 0x002010a6 //   388 stz z32, [scratch+12032]                     matrices.py:51
+  add x16, x9, #448
+  movk x16, #0x1200, lsl #48
+  .inst 0x002010b0 //   381 stz z18, [scratch+12352]                     matrices.py:51
+  add x7, x3, #3, lsl #12
+  movk x7, #0x200, lsl #48
+  .inst 0x002010a7 //   383 stz z2, [scratch+12288]                      matrices.py:51
+  sub x8, x7, #64
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //   390 stz z48, [scratch+12224]                     matrices.py:51
+  movz x10, #0x3800, lsl #16
+  .inst 0x002011ca //   392 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movz x5, #0xc0
+  movk x5, #0x43, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   399 vecint z[4] += x[192] + y[192]               pieces.py:62
+  add x13, x7, #640
   movk x13, #0x400, lsl #48
-  .inst 0x002010ad //   414 stz z4, [scratch+12928]                      pieces.py:63
-  add x7, x7, #768
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //   434 stz z14, [scratch+13568]                     pieces.py:63
-  sub x16, x6, #3904
-  sub x16, x16, #2511, lsl #12
-  .inst 0x00201250 //   408 vecint z[8] += x[256] + y[192]               pieces.py:62
-  add x11, x3, #384
-  add x11, x11, #3, lsl #12
-  .inst 0x002010ab //   411 stz z0, [scratch+12672]                      pieces.py:63
-  add x14, x2, #640
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //   416 ldx x3,x4, [b+640]                           pieces.py:92
-  movk x10, #0x163, lsl #16
-  .inst 0x0020124a //   440 vecint z[22] += x[192] + y[128]              pieces.py:62
-  add x5, x2, #1536
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   420 ldy y3, [b+1536]                             pieces.py:92
-  add x15, x11, #512
-  movk x15, #0x800, lsl #48
-  .inst 0x002010af //   422 stz z8, [scratch+13184]                      pieces.py:63
-  add x8, x11, #384
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //   418 stz z6, [scratch+13056]                      pieces.py:63
-  add x9, x11, #640
-  movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //   426 stz z10, [scratch+13312]                     pieces.py:63
-  add x6, x11, #768
-  movk x6, #0xc00, lsl #48
-  .inst 0x002010a6 //   430 stz z12, [scratch+13440]                     pieces.py:63
-  movk x16, #0x184, lsl #16
-  .inst 0x00201250 //   442 vecint z[24] += x[256] + y[192]              pieces.py:62
-  add x12, x11, #1536
-  movk x12, #0x1800, lsl #48
-  .inst 0x002010ac //   456 stz z24, [scratch+14208]                     pieces.py:63
-  add x13, x3, #718
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   422 ldy y2, [scratch+718]                        matrices.py:25
-  add x7, x3, #782
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   424 ldy y3, [scratch+782]                        matrices.py:25
-  add x14, x11, #1152
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //   446 stz z18, [scratch+13824]                     pieces.py:63
-  add x10, x11, #1408
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //   454 stz z22, [scratch+14080]                     pieces.py:63
-  add x5, x11, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   438 ldx x1, [scratch+12800]                      pieces.py:63
-  sub x15, x16, #128
-  sub x15, x15, #1056, lsl #12
-  .inst 0x0020124f //   436 vecint z[20] += x[128] + y[64]               pieces.py:62
-  sub x8, x16, #3840
-  sub x8, x8, #2111, lsl #12
-  .inst 0x00201248 //   428 vecint z[16] += x[0] + y[448]                pieces.py:62
-  add x9, x11, #1024
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   443 stz z16, [scratch+13696]                     pieces.py:63
-  .inst 0x0020100b //   440 ldx x0, [scratch+12672]                      pieces.py:63
-  add x6, x7, #4082
-  add x6, x6, #2, lsl #12
-  .inst 0x00201006 //   446 ldx x3, [scratch+13056]                      pieces.py:63
-  add x16, x3, #270
-  .inst 0x00201030 //   426 ldy y0, [scratch+270]                        matrices.py:25
-  add x12, x3, #334
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   428 ldy y1, [scratch+334]                        matrices.py:25
-  add x13, x11, #256
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   442 ldx x2, [scratch+12928]                      pieces.py:63
-  movz x7, #0x1a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   460 mac16 z[1::2] += x[64] (*) y[26]             toeplitz.py:42
-  movz x14, #0x16
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   464 mac16 z[1::2] += x[128] (*) y[22]            toeplitz.py:42
-  movz x10, #0x12
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   468 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  add x15, x11, #896
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   462 ldx x7, [scratch+13568]                      pieces.py:63
-  add x8, x11, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   454 ldx x5, [scratch+13312]                      pieces.py:63
-  add x9, x11, #1664
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //   438 stz z26, [scratch+14336]                     pieces.py:63
-  add x16, x11, #768
+  .inst 0x002010ad //   413 stz z4, [scratch+12928]                      pieces.py:63
+  sub x14, x12, #768
+  .inst 0x0020100e //   387 ldx x5,x6, [b+256]                           pieces.py:92
+  movz x15, #0x3810, lsl #16
+  .inst 0x002011cf //   384 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  add x11, x2, #1152
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020102b //   391 ldy y0,y1, [b+1152]                          pieces.py:92
+  add x12, x5, #128
+  add x12, x12, #976, lsl #12
+  .inst 0x0020124c //   407 vecint z[8] += x[0] + y[320]                 pieces.py:62
+  sub x9, x5, #64
+  sub x9, x9, #528, lsl #12
+  .inst 0x00201249 //   396 vecint z[2] += x[128] + y[128]               pieces.py:62
+  add x6, x5, #64
+  add x6, x6, #576, lsl #12
+  .inst 0x00201246 //   403 vecint z[6] += x[448] + y[256]               pieces.py:62
+  add x16, x7, #768
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   458 ldx x6, [scratch+13440]                      pieces.py:63
-  add x12, x11, #1280
-  movk x12, #0x1400, lsl #48
-  .inst 0x002010ac //   450 stz z20, [scratch+13952]                     pieces.py:63
-  add x7, x11, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   450 ldx x4, [scratch+13184]                      pieces.py:63
-  movz x14, #0xe
+  .inst 0x002010b0 //   417 stz z6, [scratch+13056]                      pieces.py:63
+  add x7, x7, #512
+  .inst 0x002010a7 //   410 stz z2, [scratch+12800]                      pieces.py:63
+  movz x8, #0xc6, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   415 vecint z[12] += x[384] + y[0]                pieces.py:62
+  add x10, x2, #384
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //   395 ldx x3,x4, [b+384]                           pieces.py:92
+  sub x5, x8, #3712
+  sub x5, x5, #527, lsl #12
+  .inst 0x00201245 //   411 vecint z[10] += x[320] + y[384]              pieces.py:62
+  add x13, x7, #512
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //   425 stz z10, [scratch+13312]                     pieces.py:63
+  add x14, x2, #768
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   399 ldx x6, [b+768]                              pieces.py:92
+  add x15, x8, #64
+  add x15, x15, #464, lsl #12
+  .inst 0x0020124f //   419 vecint z[14] += x[192] + y[64]               pieces.py:62
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   438 ldx x1, [scratch+12800]                      pieces.py:63
+  add x11, x7, #768
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //   433 stz z14, [scratch+13568]                     pieces.py:63
+  add x12, x2, #1280
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020102c //   401 ldy y4,y5, [b+1280]                          pieces.py:92
+  movk x8, #0x6, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   421 vecint z[0] += x[384] + 0                    pieces.py:62
+  add x9, x2, #1408
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201029 //   405 ldy y7,y0, [b+1408]                          pieces.py:92
+  add x6, x2, #512
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //   409 ldx x2,x3, [b+512]                           pieces.py:92
+  add x16, x5, #64
+  add x16, x16, #2528, lsl #12
+  .inst 0x00201250 //   434 vecint z[20] += x[192] + y[448]              pieces.py:62
+  add x10, x7, #384
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //   422 stz z8, [scratch+13184]                      pieces.py:63
+  add x5, x4, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   413 ldy y2, [constants]                          pieces.py:93
+  sub x13, x9, #768
+  .inst 0x0020100d //   415 ldx x7,x0, [b+640]                           pieces.py:92
+  add x14, x7, #256
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   446 ldx x3, [scratch+13056]                      pieces.py:63
+  add x15, x2, #1600
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   419 ldx x5, [b+1600]                             pieces.py:92
+  sub x7, x16, #128
+  sub x7, x7, #528, lsl #12
+  .inst 0x00201247 //   435 vecint z[18] += x[128] + y[320]              pieces.py:62
+  add x11, x3, #782
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   421 ldy y3, [scratch+782]                        matrices.py:25
+  add x12, x2, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   423 ldy y1, [b+1536]                             pieces.py:92
+  sub x8, x10, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   441 ldx x2, [scratch+12928]                      pieces.py:63
+  add x9, x10, #256
+  movk x9, #0xc00, lsl #48
+  .inst 0x002010a9 //   429 stz z12, [scratch+13440]                     pieces.py:63
+  add x6, x3, #384
+  add x6, x6, #3, lsl #12
+  .inst 0x002010a6 //   436 stz z0, [scratch+12672]                      pieces.py:63
+  sub x16, x16, #192
+  sub x16, x16, #1008, lsl #12
+  .inst 0x00201250 //   426 vecint z[16] += x[256] + y[256]              pieces.py:62
+  add x10, x3, #334
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   425 ldy y7, [scratch+334]                        matrices.py:25
+  movz x5, #0x1a6, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   423 vecint z[26] += x[384] + 0                   pieces.py:62
+  add x13, x6, #512
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   450 ldx x4, [scratch+13184]                      pieces.py:63
+  movk x5, #0x80
+  movk x5, #0x1a5, lsl #16
+  movk x5, #0x95, lsl #32
+  .inst 0x00201245 //   441 vecint z[26]{:21} += x[320] + y[128]         pieces.py:62
+  add x14, x6, #1664
+  movk x14, #0x1a00, lsl #48
+  .inst 0x002010ae //   455 stz z26, [scratch+14336]                     pieces.py:63
+  add x15, x7, #3840
+  add x15, x15, #1503, lsl #12
+  .inst 0x0020124f //   445 vecint z[24] += x[0] + y[64]                 pieces.py:62
+  .inst 0x00201006 //   464 ldx x0, [scratch+12672]                      pieces.py:63
+  add x7, x6, #1536
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //   459 stz z24, [scratch+14208]                     pieces.py:63
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   458 ldx x6, [scratch+13440]                      pieces.py:63
+  add x11, x3, #718
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   427 ldy y2, [scratch+718]                        matrices.py:25
+  add x12, x6, #1024
+  movk x12, #0x1000, lsl #48
+  .inst 0x002010ac //   440 stz z16, [scratch+13696]                     pieces.py:63
+  add x16, x6, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   454 ldx x5, [scratch+13312]                      pieces.py:63
+  movz x10, #0x167, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   439 vecint z[22] += x[448] + y[0]                pieces.py:62
+  add x5, x6, #896
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   462 ldx x7, [scratch+13568]                      pieces.py:63
+  add x14, x6, #1408
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //   453 stz z22, [scratch+14080]                     pieces.py:63
+  add x15, x6, #1280
+  movk x15, #0x1400, lsl #48
+  .inst 0x002010af //   448 stz z20, [scratch+13952]                     pieces.py:63
+  add x7, x3, #270
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   432 ldy y6, [scratch+270]                        matrices.py:25
+  movz x11, #0x19a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   460 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  movz x12, #0x196
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   464 mac16 z[1::2] += x[128] (*) y[406]           toeplitz.py:42
+  movz x10, #0x192
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   468 mac16 z[1::2] += x[192] (*) y[402]           toeplitz.py:42
+  movz x14, #0x18e
   movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   472 mac16 z[1::2] += x[256] (*) y[14]            toeplitz.py:42
-  movz x10, #0xa
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   476 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
-  movz x9, #0x6
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   480 mac16 z[1::2] += x[384] (*) y[6]             toeplitz.py:42
-  movz x12, #0x2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   484 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  movz x14, #0xf89a
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
+  .inst 0x002011ce //   472 mac16 z[1::2] += x[256] (*) y[398]           toeplitz.py:42
+  movz x15, #0x18a
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   476 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
+  movz x7, #0x186
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   480 mac16 z[1::2] += x[384] (*) y[390]           toeplitz.py:42
+  movz x11, #0x182
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   484 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  movz x12, #0xf89a
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
   movz x10, #0xf896
   movk x10, #0x11, lsl #16
   .inst 0x002011ca //   492 mac16 z[1::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x11, x3, #1166
-  movz x9, #0xf892
-  movk x9, #0x12, lsl #16
-  add x12, x3, #384
-  add x12, x12, #3, lsl #12
-  movz x14, #0x7
+  add x14, x6, #1152
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //   449 stz z18, [scratch+13824]                     pieces.py:63
+  add x6, x3, #1166
+  movz x15, #0xf892
+  movk x15, #0x12, lsl #16
+  add x7, x3, #384
+  add x7, x7, #3, lsl #12
+  add x11, x7, #128
+  movk x11, #0x100, lsl #48
+  add x12, x7, #384
+  movk x12, #0x300, lsl #48
+  movz x10, #0x7
   2: // for i0 < 7
-    .inst 0x0020100c //   444 ldx x0, [scratch+12672]                      pieces.py:63
-    .inst 0x00201005 //   448 ldx x1, [scratch+12800]                      pieces.py:63
-    .inst 0x0020102b //   452 ldy y0, [scratch+896*i0+1166]                matrices.py:25
-    add x10, x11, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   456 ldy y1, [scratch+896*i0+1230]                matrices.py:25
-    .inst 0x002011c9 //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    .inst 0x0020100d //   460 ldx x2, [scratch+12928]                      pieces.py:63
-    add x10, x9, #4092
-    add x10, x10, #15, lsl #12
-    .inst 0x002011ca //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    .inst 0x00201006 //   464 ldx x3, [scratch+13056]                      pieces.py:63
+    .inst 0x00201007 //   466 ldx x0, [scratch+12672]                      pieces.py:63
+    .inst 0x0020100b //   444 ldx x1, [scratch+12800]                      pieces.py:63
+    .inst 0x00201026 //   448 ldy y0, [scratch+896*i0+1166]                matrices.py:25
+    add x14, x6, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   452 ldy y1, [scratch+896*i0+1230]                matrices.py:25
+    .inst 0x002011cf //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    .inst 0x00201008 //   456 ldx x2, [scratch+12928]                      pieces.py:63
+    add x14, x15, #4092
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    .inst 0x0020100c //   460 ldx x3, [scratch+13056]                      pieces.py:63
+    add x14, x15, #4088
+    add x14, x14, #31, lsl #12
+    .inst 0x002011ce //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    add x13, x7, #512
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   468 ldx x4, [scratch+13184]                      pieces.py:63
+    add x14, x15, #4084
+    add x14, x14, #47, lsl #12
+    .inst 0x002011ce //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    add x16, x7, #640
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   470 ldx x5, [scratch+13312]                      pieces.py:63
+    add x13, x15, #4080
+    add x13, x13, #63, lsl #12
+    .inst 0x002011cd //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    add x9, x7, #768
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //   472 ldx x6, [scratch+13440]                      pieces.py:63
+    sub x14, x15, #2168
+    sub x14, x14, #32, lsl #12
+    .inst 0x002011ce //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    add x5, x7, #896
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   474 ldx x7, [scratch+13568]                      pieces.py:63
+    sub x16, x15, #2172
+    sub x16, x16, #16, lsl #12
+    .inst 0x002011d0 //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    add x13, x6, #448
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   476 ldy y2, [scratch+896*i0+1614]                matrices.py:25
+    add x9, x6, #512
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //   478 ldy y3, [scratch+896*i0+1678]                matrices.py:25
+    sub x14, x15, #2176
+    .inst 0x002011ce //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    add x5, x15, #1916
+    add x5, x5, #15, lsl #12
+    .inst 0x002011c5 //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    add x16, x15, #1912
+    add x16, x16, #31, lsl #12
+    .inst 0x002011d0 //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    add x13, x15, #1908
+    add x13, x13, #47, lsl #12
+    .inst 0x002011cd //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    add x9, x15, #1904
+    add x9, x9, #63, lsl #12
+    .inst 0x002011c9 //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    sub x14, x15, #4088
+    sub x14, x14, #32, lsl #12
+    .inst 0x002011ce //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    sub x5, x15, #4092
+    sub x5, x5, #16, lsl #12
+    .inst 0x002011c5 //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    add x6, x6, #896
+    sub x15, x15, #1, lsl #12
+  subs x10, x10, #1
+  b.ne 2b
+  movz x10, #0x8892
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
+  add x7, x7, #896
+  .inst 0x00201007 //   801 ldx x0, [scratch+13568]                      pieces.py:63
+  add x11, x3, #246
+  .inst 0x0020102b //   803 ldy y0, [scratch+246]                        matrices.py:25
+  movz x6, #0x888e
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
+  add x15, x3, #310
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   805 ldy y1, [scratch+310]                        matrices.py:25
+  add x8, x8, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   807 ldx x1, [scratch+13696]                      pieces.py:63
+  movz x12, #0x888a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
+  add x16, x7, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   809 ldx x2, [scratch+13824]                      pieces.py:63
+  add x13, x7, #384
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   811 ldx x3, [scratch+13952]                      pieces.py:63
+  movz x9, #0x8886
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
+  add x14, x7, #512
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   813 ldx x4, [scratch+14080]                      pieces.py:63
+  add x5, x7, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   815 ldx x5, [scratch+14208]                      pieces.py:63
+  movz x10, #0x8882
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
+  add x7, x7, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   817 ldx x6, [scratch+14336]                      pieces.py:63
+  add x11, x3, #694
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   819 ldy y2, [scratch+694]                        matrices.py:25
+  add x6, x3, #758
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   821 ldy y3, [scratch+758]                        matrices.py:25
+  add x15, x3, #1142
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   823 ldy y4, [scratch+1142]                       matrices.py:25
+  add x8, x3, #1206
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   825 ldy y5, [scratch+1206]                       matrices.py:25
+  add x12, x3, #1590
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   827 ldy y6, [scratch+1590]                       matrices.py:25
+  movz x16, #0x16
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
+  add x13, x3, #1654
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   829 ldy y7, [scratch+1654]                       matrices.py:25
+  movz x9, #0x12
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
+  movz x14, #0xe
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
+  movz x5, #0xa
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
+  movz x10, #0x6
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
+  movz x7, #0x2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  sub x11, x16, #1920
+  .inst 0x002011cb //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
+  sub x6, x9, #1920
+  .inst 0x002011c6 //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
+  movk x9, #0xf88e
+  .inst 0x002011c9 //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
+  sub x15, x5, #1920
+  .inst 0x002011cf //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
+  movk x5, #0xf886
+  .inst 0x002011c5 //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
+  sub x12, x16, #3840
+  .inst 0x002011cc //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
+  movk x16, #0xf112
+  .inst 0x002011d0 //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  sub x13, x14, #3840
+  .inst 0x002011cd //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
+  movk x14, #0xf10a
+  .inst 0x002011ce //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
+  sub x10, x10, #3840
+  .inst 0x002011ca //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
+  sub x7, x7, #3840
+  .inst 0x002011c7 //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+  sub x11, x11, #3840
+  .inst 0x002011cb //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
+  add x6, x3, #2038
+  sub x9, x16, #1920
+  add x15, x3, #1280
+  add x15, x15, #3, lsl #12
+  add x5, x15, #128
+  movk x5, #0x100, lsl #48
+  add x8, x15, #256
+  movk x8, #0x200, lsl #48
+  add x12, x15, #384
+  movk x12, #0x300, lsl #48
+  movz x16, #0x3
+  3: // for i0 < 3
+    .inst 0x0020100f //   893 ldx x0, [scratch+13568]                      pieces.py:63
+    .inst 0x00201026 //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
+    add x13, x6, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
+    .inst 0x002011c9 //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
+    .inst 0x00201005 //   899 ldx x1, [scratch+13696]                      pieces.py:63
+    add x14, x9, #4092
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
+    .inst 0x00201008 //   901 ldx x2, [scratch+13824]                      pieces.py:63
     add x10, x9, #4088
     add x10, x10, #31, lsl #12
-    .inst 0x002011ca //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x7, x5, #384
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   466 ldx x4, [scratch+13184]                      pieces.py:63
-    add x10, x9, #4084
-    add x10, x10, #47, lsl #12
-    .inst 0x002011ca //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x8, x5, #512
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //   468 ldx x5, [scratch+13312]                      pieces.py:63
-    add x7, x9, #4080
-    add x7, x7, #63, lsl #12
-    .inst 0x002011c7 //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    add x16, x5, #640
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   470 ldx x6, [scratch+13440]                      pieces.py:63
-    sub x10, x9, #2168
-    sub x10, x10, #32, lsl #12
-    .inst 0x002011ca //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    add x15, x5, #768
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   472 ldx x7, [scratch+13568]                      pieces.py:63
-    sub x8, x9, #2172
-    sub x8, x8, #16, lsl #12
-    .inst 0x002011c8 //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x7, x11, #448
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   474 ldy y2, [scratch+896*i0+1614]                matrices.py:25
-    add x16, x11, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   476 ldy y3, [scratch+896*i0+1678]                matrices.py:25
-    sub x10, x9, #2176
-    .inst 0x002011ca //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    add x15, x9, #1916
-    add x15, x15, #15, lsl #12
-    .inst 0x002011cf //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    add x8, x9, #1912
-    add x8, x8, #31, lsl #12
-    .inst 0x002011c8 //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    add x7, x9, #1908
+    .inst 0x002011ca //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
+    .inst 0x0020100c //   905 ldx x3, [scratch+13952]                      pieces.py:63
+    add x7, x9, #4084
     add x7, x7, #47, lsl #12
-    .inst 0x002011c7 //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    add x16, x9, #1904
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x10, x9, #4088
-    sub x10, x10, #32, lsl #12
-    .inst 0x002011ca //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x15, x9, #4092
-    sub x15, x15, #16, lsl #12
-    .inst 0x002011cf //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x11, x11, #896
-    sub x9, x9, #1, lsl #12
-  subs x14, x14, #1
-  b.ne 2b
-  movz x14, #0x8892
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x12, x12, #896
-  .inst 0x0020100c //   801 ldx x0, [scratch+13568]                      pieces.py:63
-  add x5, x3, #246
-  .inst 0x00201025 //   803 ldy y0, [scratch+246]                        matrices.py:25
-  movz x11, #0x888e
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x9, x3, #310
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   805 ldy y1, [scratch+310]                        matrices.py:25
-  add x13, x6, #640
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   807 ldx x1, [scratch+13696]                      pieces.py:63
-  movz x6, #0x888a
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x8, x12, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   809 ldx x2, [scratch+13824]                      pieces.py:63
-  add x7, x12, #384
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   811 ldx x3, [scratch+13952]                      pieces.py:63
-  movz x16, #0x8886
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x10, x12, #512
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   813 ldx x4, [scratch+14080]                      pieces.py:63
-  add x15, x12, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   815 ldx x5, [scratch+14208]                      pieces.py:63
-  movz x14, #0x8882
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x12, x12, #768
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   817 ldx x6, [scratch+14336]                      pieces.py:63
-  add x5, x3, #694
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   819 ldy y2, [scratch+694]                        matrices.py:25
-  add x11, x3, #758
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   821 ldy y3, [scratch+758]                        matrices.py:25
-  add x9, x3, #1142
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   823 ldy y4, [scratch+1142]                       matrices.py:25
-  add x13, x3, #1206
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   825 ldy y5, [scratch+1206]                       matrices.py:25
-  add x6, x3, #1590
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   827 ldy y6, [scratch+1590]                       matrices.py:25
-  movz x8, #0x16
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  add x7, x3, #1654
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   829 ldy y7, [scratch+1654]                       matrices.py:25
-  movz x16, #0x12
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x10, #0xe
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  movz x15, #0xa
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  movz x14, #0x6
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
-  movz x12, #0x2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  sub x5, x8, #1920
-  .inst 0x002011c5 //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
-  movk x8, #0xf892
-  .inst 0x002011c8 //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
-  movk x10, #0xf88a
-  .inst 0x002011ca //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
-  sub x7, x16, #3840
-  .inst 0x002011c7 //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  movk x16, #0xf10e
-  .inst 0x002011d0 //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
-  sub x15, x15, #3840
-  .inst 0x002011cf //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x14, x14, #3840
-  .inst 0x002011ce //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
-  sub x12, x12, #3840
-  .inst 0x002011cc //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  sub x5, x5, #3840
-  .inst 0x002011c5 //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
-  add x8, x3, #2038
-  sub x11, x7, #1920
-  add x10, x3, #1280
-  add x10, x10, #3, lsl #12
-  add x9, x10, #128
-  movk x9, #0x100, lsl #48
-  add x13, x10, #256
-  movk x13, #0x200, lsl #48
-  add x6, x10, #384
-  movk x6, #0x300, lsl #48
-  movz x7, #0x3
-  3: // for i0 < 3
-    .inst 0x0020100a //   893 ldx x0, [scratch+13568]                      pieces.py:63
-    .inst 0x00201028 //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
-    add x16, x8, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
-    .inst 0x002011cb //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    .inst 0x00201009 //   899 ldx x1, [scratch+13696]                      pieces.py:63
-    add x15, x11, #4092
-    add x15, x15, #15, lsl #12
-    .inst 0x002011cf //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    .inst 0x0020100d //   901 ldx x2, [scratch+13824]                      pieces.py:63
-    add x14, x11, #4088
-    add x14, x14, #31, lsl #12
-    .inst 0x002011ce //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    .inst 0x00201006 //   905 ldx x3, [scratch+13952]                      pieces.py:63
-    add x12, x11, #4084
-    add x12, x12, #47, lsl #12
-    .inst 0x002011cc //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    add x5, x6, #128
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   909 ldx x4, [scratch+14080]                      pieces.py:63
-    add x16, x11, #4080
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    add x15, x6, #256
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   913 ldx x5, [scratch+14208]                      pieces.py:63
-    add x14, x6, #384
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   915 ldx x6, [scratch+14336]                      pieces.py:63
-    sub x12, x11, #2428
-    sub x12, x12, #16, lsl #12
-    .inst 0x002011cc //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    add x5, x8, #448
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
-    add x16, x8, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
-    sub x15, x11, #2432
-    .inst 0x002011cf //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    add x14, x11, #1660
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    add x12, x11, #1656
-    add x12, x12, #31, lsl #12
-    .inst 0x002011cc //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    add x5, x11, #1652
-    add x5, x5, #47, lsl #12
-    .inst 0x002011c5 //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    add x16, x11, #1648
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    sub x15, x11, #252
-    sub x15, x15, #17, lsl #12
-    .inst 0x002011cf //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    add x14, x8, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
-    add x12, x8, #960
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
-    sub x5, x11, #256
-    sub x5, x5, #1, lsl #12
-    .inst 0x002011c5 //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    add x16, x11, #3836
-    add x16, x16, #14, lsl #12
-    .inst 0x002011d0 //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    add x15, x11, #3832
-    add x15, x15, #30, lsl #12
-    .inst 0x002011cf //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    add x14, x11, #3828
-    add x14, x14, #46, lsl #12
-    .inst 0x002011ce //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    add x12, x11, #3824
-    add x12, x12, #62, lsl #12
-    .inst 0x002011cc //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    sub x5, x11, #2172
-    sub x5, x5, #17, lsl #12
-    .inst 0x002011c5 //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    add x16, x8, #1344
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
-    add x15, x8, #1408
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
-    sub x14, x11, #2176
-    sub x14, x14, #1, lsl #12
-    .inst 0x002011ce //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    add x12, x11, #1916
-    add x12, x12, #14, lsl #12
-    .inst 0x002011cc //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    add x5, x11, #1912
-    add x5, x5, #30, lsl #12
-    .inst 0x002011c5 //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    add x16, x11, #1908
-    add x16, x16, #46, lsl #12
-    .inst 0x002011d0 //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    add x15, x11, #1904
-    add x15, x15, #62, lsl #12
-    .inst 0x002011cf //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    sub x14, x11, #4092
+    .inst 0x002011c7 //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
+    add x11, x5, #384
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //   909 ldx x4, [scratch+14080]                      pieces.py:63
+    add x13, x9, #4080
+    add x13, x13, #63, lsl #12
+    .inst 0x002011cd //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
+    add x14, x5, #512
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   913 ldx x5, [scratch+14208]                      pieces.py:63
+    add x10, x5, #640
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   915 ldx x6, [scratch+14336]                      pieces.py:63
+    sub x7, x9, #2428
+    sub x7, x7, #16, lsl #12
+    .inst 0x002011c7 //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
+    add x11, x6, #448
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
+    add x13, x6, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
+    sub x14, x9, #2432
+    .inst 0x002011ce //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
+    add x10, x9, #1660
+    add x10, x10, #15, lsl #12
+    .inst 0x002011ca //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
+    add x7, x9, #1656
+    add x7, x7, #31, lsl #12
+    .inst 0x002011c7 //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
+    add x11, x9, #1652
+    add x11, x11, #47, lsl #12
+    .inst 0x002011cb //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
+    add x13, x9, #1648
+    add x13, x13, #63, lsl #12
+    .inst 0x002011cd //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
+    sub x14, x9, #252
     sub x14, x14, #17, lsl #12
-    .inst 0x002011ce //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    add x8, x8, #1792
-    sub x11, x11, #2, lsl #12
-  subs x7, x7, #1
+    .inst 0x002011ce //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
+    add x10, x6, #896
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
+    add x7, x6, #960
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
+    sub x11, x9, #256
+    sub x11, x11, #1, lsl #12
+    .inst 0x002011cb //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
+    add x13, x9, #3836
+    add x13, x13, #14, lsl #12
+    .inst 0x002011cd //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
+    add x14, x9, #3832
+    add x14, x14, #30, lsl #12
+    .inst 0x002011ce //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
+    add x10, x9, #3828
+    add x10, x10, #46, lsl #12
+    .inst 0x002011ca //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
+    add x7, x9, #3824
+    add x7, x7, #62, lsl #12
+    .inst 0x002011c7 //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
+    sub x11, x9, #2172
+    sub x11, x11, #17, lsl #12
+    .inst 0x002011cb //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
+    add x13, x6, #1344
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
+    add x14, x6, #1408
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
+    sub x10, x9, #2176
+    sub x10, x10, #1, lsl #12
+    .inst 0x002011ca //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
+    add x7, x9, #1916
+    add x7, x7, #14, lsl #12
+    .inst 0x002011c7 //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
+    add x11, x9, #1912
+    add x11, x11, #30, lsl #12
+    .inst 0x002011cb //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
+    add x13, x9, #1908
+    add x13, x13, #46, lsl #12
+    .inst 0x002011cd //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
+    add x14, x9, #1904
+    add x14, x14, #62, lsl #12
+    .inst 0x002011ce //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
+    sub x10, x9, #4092
+    sub x10, x10, #17, lsl #12
+    .inst 0x002011ca //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
+    add x6, x6, #1792
+    sub x9, x9, #2, lsl #12
+  subs x16, x16, #1
   b.ne 3b
-  sub x7, x6, #140
-  sub x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1181 ldy y3, [scratch+5620]                       matrices.py:25
-  sub x10, x13, #3660
-  sub x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1183 ldy y2, [scratch+6068]                       matrices.py:25
-  movz x8, #0x8992
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1272 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
-  add x11, x3, #2868
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  1185 ldy y0, [scratch+6964]                       matrices.py:25
-  sub x9, x9, #3084
-  sub x9, x9, #1, lsl #12
-  .inst 0x00201029 //  1187 ldy y1, [scratch+6516]                       matrices.py:25
-  movz x13, #0x898e
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1276 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
-  movz x6, #0x898a
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1280 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
-  movz x12, #0x8986
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1284 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
-  movz x5, #0x8982
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1288 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
-  movz x16, #0x1100
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //  1304 extrh x[256] = z[17]                         toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  1305 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1306 extrh x[320] = z[21]                         toeplitz.py:56
-  movz x7, #0x8000
-  movk x7, #0x175, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1318 vecint z[23] += x[352] + 0                   toeplitz.py:69
-  sub x10, x7, #1040, lsl #12
-  .inst 0x0020124a //  1319 vecint z[19] += x[288] + 0                   toeplitz.py:69
-  add x8, x3, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1221 ldx x5, [scratch]                            pieces.py:93
-  movz x11, #0x11c0
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  1307 extrh x[448] = z[29]                         toeplitz.py:56
-  add x9, x7, #1040, lsl #12
-  .inst 0x00201249 //  1320 vecint z[27] += x[416] + 0                   toeplitz.py:69
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1308 extrh x[448] = z[33]                         toeplitz.py:56
-  sub x6, x11, #64
-  .inst 0x00201106 //  1309 extrh x[384] = z[29]                         toeplitz.py:56
-  add x12, x7, #2064, lsl #12
-  .inst 0x0020124c //  1321 vecint z[31] += x[416] + 0                   toeplitz.py:69
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1241 ldx x6, [constants]                          pieces.py:91
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //  1292 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  movz x15, #0x8800
-  movk x15, #0x5, lsl #16
-  movk x15, #0xa000, lsl #32
-  .inst 0x002011cf //  1296 mac16 z[0::2] += x[354]{:16} (*) y[0]        toeplitz.py:47
-  add x14, x15, #2112
-  .inst 0x002011ce //  1300 mac16 z[0::2] += x[356]{:16} (*) y[64]       toeplitz.py:47
-  add x7, x3, #3468
-  add x7, x7, #1, lsl #12
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1253 ldy y1, [scratch+7564]                       matrices.py:25
-  add x10, x3, #3404
-  add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1255 ldy y0, [scratch+7500]                       matrices.py:25
+  add x16, x3, #1524
+  add x16, x16, #1, lsl #12
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1181 ldy y5, [scratch+5620]                       matrices.py:25
+  add x15, x3, #2868
+  add x15, x15, #1, lsl #12
+  .inst 0x0020102f //  1183 ldy y0, [scratch+6964]                       matrices.py:25
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //  1272 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1185 ldx x7, [constants]                          toeplitz.py:55
+  add x5, x5, #768
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //  1207 stx x7, [scratch+14464]                      pieces.py:50
+  sub x8, x15, #896
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1189 ldy y4, [scratch+6068]                       matrices.py:25
+  sub x12, x15, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1191 ldy y1, [scratch+6516]                       matrices.py:25
+  movz x7, #0x8992
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1276 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
+  movz x11, #0x898e
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  1280 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
+  movz x13, #0x898a
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1284 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1201 ldx x2, [constants]                          pieces.py:91
+  add x14, x3, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1203 ldx x1, [scratch]                            pieces.py:93
+  movz x10, #0x8800
+  movk x10, #0x1, lsl #16
+  movk x10, #0xa000, lsl #32
+  .inst 0x002011ca //  1288 mac16 z[0::2] += x[98]{:16} (*) y[0]         toeplitz.py:47
+  movz x16, #0x8986
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1292 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
+  movz x15, #0x8982
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1296 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
+  movz x6, #0x1180
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1312 extrh x[384] = z[25]                         toeplitz.py:56
+  movz x5, #0x11c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1313 extrh x[448] = z[29]                         toeplitz.py:56
   movz x8, #0x1000
   movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  1310 extrh x[0] = z[1]                            toeplitz.py:56
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1311 extrh x[64] = z[5]                           toeplitz.py:56
-  movz x9, #0x1080
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1312 extrh x[128] = z[9]                          toeplitz.py:56
-  movk x12, #0x30, lsl #16
-  .inst 0x0020124c //  1323 vecint z[3] += x[32] + 0                     toeplitz.py:69
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1313 extrh x[0] = z[37]                           toeplitz.py:56
-  movk x12, #0x237, lsl #16
-  .inst 0x0020124c //  1325 vecint z[35] += x[480] + 0                   toeplitz.py:69
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1277 ldx x7, [constants]                          toeplitz.py:55
-  add x13, x3, #2176
-  add x13, x13, #3, lsl #12
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //  1299 stx x7, [scratch+14464]                      pieces.py:50
-  add x6, x2, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1281 ldx x7, [b+384]                              pieces.py:92
-  movz x16, #0x10c0
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  1314 extrh x[192] = z[13]                         toeplitz.py:56
-  movk x12, #0xb2, lsl #16
-  .inst 0x0020124c //  1326 vecint z[11] += x[160] + 0                   toeplitz.py:69
-  add x15, x12, #1040, lsl #12
-  .inst 0x0020124f //  1327 vecint z[15] += x[224] + 0                   toeplitz.py:69
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //  1315 extrh x[192] = z[49]                         toeplitz.py:56
-  sub x14, x12, #1040, lsl #12
-  .inst 0x0020124e //  1324 vecint z[7] += x[96] + 0                     toeplitz.py:69
-  add x7, x13, #128
-  .inst 0x002010a7 //  1338 stz z7, [scratch+14592]                      pieces.py:50
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1316 extrh x[64] = z[41]                          toeplitz.py:56
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1317 extrh x[128] = z[45]                         toeplitz.py:56
-  movk x12, #0x270, lsl #16
-  .inst 0x0020124c //  1328 vecint z[39] += x[32] + 0                    toeplitz.py:69
-  add x10, x12, #1040, lsl #12
-  .inst 0x0020124a //  1329 vecint z[43] += x[96] + 0                    toeplitz.py:69
-  add x8, x13, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x002010a8 //  1337 stz z3, [scratch+14528]                      pieces.py:50
-  add x5, x13, #576
-  movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //  1339 stz z35, [scratch+15040]                     pieces.py:50
-  .inst 0x00201004 //  1310 ldx x0, [constants]                          pieces.py:91
-  add x13, x13, #640
-  movk x13, #0x2700, lsl #48
-  .inst 0x002010ad //  1342 stz z39, [scratch+15104]                     pieces.py:50
-  add x6, x12, #2080, lsl #12
-  .inst 0x00201246 //  1330 vecint z[47] += x[160] + 0                   toeplitz.py:69
-  movz x15, #0x1100
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1322 extrh x[256] = z[53]                         toeplitz.py:56
-  add x16, x12, #3120, lsl #12
-  .inst 0x00201250 //  1335 vecint z[51] += x[224] + 0                   toeplitz.py:69
-  add x14, x2, #128
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //  1315 ldx x3,x4, [b+128]                           pieces.py:92
-  add x7, x7, #256
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //  1336 stz z23, [scratch+14848]                     pieces.py:50
-  sub x11, x5, #128
+  .inst 0x00201108 //  1314 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x12, #0x1140
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //  1315 extrh x[320] = z[21]                         toeplitz.py:56
+  movz x7, #0x8000
+  movk x7, #0x1b6, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1325 vecint z[27] += x[416] + 0                   toeplitz.py:69
+  add x11, x3, #2624
+  add x11, x11, #3, lsl #12
   movk x11, #0x1b00, lsl #48
   .inst 0x002010ab //  1340 stz z27, [scratch+14912]                     pieces.py:50
-  movz x9, #0x9880
-  movk x9, #0x5, lsl #16
-  movk x9, #0xa000, lsl #32
-  .inst 0x002011c9 //  1331 mac16 z[0::2] += x[358]{:16} (*) y[128]      toeplitz.py:47
-  add x12, x2, #0
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //  1319 ldx x1,x2, [b]                               pieces.py:92
-  add x10, x5, #192
-  movk x10, #0x2f00, lsl #48
-  .inst 0x002010aa //  1344 stz z47, [scratch+15232]                     pieces.py:50
-  add x8, x3, #3724
-  add x8, x8, #1, lsl #12
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1323 ldy y2, [scratch+7820]                       matrices.py:25
-  sub x5, x5, #384
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  1341 stz z11, [scratch+14656]                     pieces.py:50
-  sub x13, x13, #384
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  1343 stz z15, [scratch+14720]                     pieces.py:50
-  add x6, x7, #128
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //  1345 stz z31, [scratch+14976]                     pieces.py:50
-  sub x15, x7, #64
-  movk x15, #0x1300, lsl #48
-  .inst 0x002010af //  1346 stz z19, [scratch+14784]                     pieces.py:50
-  add x16, x7, #448
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //  1352 stz z51, [scratch+15296]                     pieces.py:50
-  add x7, x7, #320
-  movk x7, #0x2b00, lsl #48
-  .inst 0x002010a7 //  1347 stz z43, [scratch+15168]                     pieces.py:50
-  add x11, x9, #2112
-  .inst 0x002011cb //  1348 mac16 z[0::2] += x[360]{:16} (*) y[192]      toeplitz.py:47
-  add x9, x8, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1329 ldy y3, [scratch+7884]                       matrices.py:25
-  add x10, x2, #256
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //  1331 ldx x5,x6, [b+256]                           pieces.py:92
-  movz x8, #0x1a
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1353 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  movz x5, #0x16
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1357 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  movz x13, #0x12
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1361 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x6, #0xe
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1365 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  movz x15, #0xa
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1369 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  movz x16, #0x6
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1373 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  movz x7, #0x2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1377 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  movz x11, #0xf89a
-  .inst 0x002011cb //  1381 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //  1385 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x8, x3, #4044
-  add x8, x8, #1, lsl #12
-  movk x5, #0xf892
-  add x13, x4, #0
-  movz x6, #0x7
-  4: // for i0 < 7
-    .inst 0x00201004 //  1340 ldx x0, [constants]                          pieces.py:91
-    .inst 0x00201028 //  1342 ldy y0, [scratch+640*i0+8140]                matrices.py:25
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1344 ldy y1, [scratch+640*i0+8204]                matrices.py:25
-    .inst 0x002011c5 //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    .inst 0x0020100c //  1346 ldx x1,x2, [b]                               pieces.py:92
-    add x16, x5, #4092
-    add x16, x16, #15, lsl #12
-    .inst 0x002011d0 //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x7, x5, #4088
-    add x7, x7, #31, lsl #12
-    .inst 0x002011c7 //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    .inst 0x0020100e //  1350 ldx x3,x4, [b+128]                           pieces.py:92
-    add x11, x5, #4084
-    add x11, x11, #47, lsl #12
-    .inst 0x002011cb //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x9, x5, #4080
-    add x9, x9, #63, lsl #12
-    .inst 0x002011c9 //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    .inst 0x0020100a //  1354 ldx x5,x6, [b+256]                           pieces.py:92
-    sub x15, x5, #2168
-    sub x15, x15, #32, lsl #12
-    .inst 0x002011cf //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    add x16, x2, #384
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1358 ldx x7, [b+384]                              pieces.py:92
-    sub x7, x5, #2172
-    sub x7, x7, #16, lsl #12
-    .inst 0x002011c7 //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x11, x8, #320
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1360 ldy y2, [scratch+640*i0+8460]                matrices.py:25
-    add x9, x8, #384
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  1362 ldy y3, [scratch+640*i0+8524]                matrices.py:25
-    sub x15, x5, #2176
-    .inst 0x002011cf //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    add x16, x5, #1916
-    add x16, x16, #15, lsl #12
-    .inst 0x002011d0 //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    add x7, x5, #1912
-    add x7, x7, #31, lsl #12
-    .inst 0x002011c7 //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    add x11, x5, #1908
-    add x11, x11, #47, lsl #12
-    .inst 0x002011cb //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    add x9, x5, #1904
-    add x9, x9, #63, lsl #12
-    .inst 0x002011c9 //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x15, x5, #4088
-    sub x15, x15, #32, lsl #12
-    .inst 0x002011cf //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x16, x5, #4092
-    sub x16, x16, #16, lsl #12
-    .inst 0x002011d0 //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x8, x8, #640
-    sub x5, x5, #1, lsl #12
-  subs x6, x6, #1
-  b.ne 4b
-  movz x6, #0x8892
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x13, x3, #3380
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1694 ldy y0, [scratch+7476]                       matrices.py:25
-  add x8, x13, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1696 ldy y1, [scratch+7540]                       matrices.py:25
-  movz x5, #0x888e
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x12, x2, #384
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1698 ldx x0,x1, [b+384]                           pieces.py:92
-  movz x14, #0x888a
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x10, x2, #512
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020100a //  1702 ldx x2,x3, [b+512]                           pieces.py:92
-  movz x7, #0x8886
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x11, x2, #640
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //  1706 ldx x4,x5, [b+640]                           pieces.py:92
-  movz x9, #0x8882
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x15, x2, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1710 ldx x6, [b+768]                              pieces.py:92
-  add x16, x13, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1712 ldy y2, [scratch+7796]                       matrices.py:25
-  add x6, x13, #384
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1714 ldy y3, [scratch+7860]                       matrices.py:25
-  add x13, x13, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1716 ldy y4, [scratch+8116]                       matrices.py:25
-  add x8, x6, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1718 ldy y5, [scratch+8180]                       matrices.py:25
-  add x5, x6, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1720 ldy y6, [scratch+8436]                       matrices.py:25
-  movz x14, #0x16
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
-  add x10, x6, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1722 ldy y7, [scratch+8500]                       matrices.py:25
-  movz x7, #0x12
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x11, #0xe
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
-  movz x9, #0xa
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
-  movz x15, #0x6
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
-  movz x16, #0x2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x6, #0xf896
-  .inst 0x002011c6 //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
-  sub x13, x7, #1920
-  .inst 0x002011cd //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  movk x7, #0xf88e
-  .inst 0x002011c7 //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
-  movk x9, #0xf886
-  .inst 0x002011c9 //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
-  movk x15, #0xf882
-  .inst 0x002011cf //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  movz x5, #0xf116
-  .inst 0x002011c5 //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
-  movk x14, #0xf112
-  .inst 0x002011ce //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  sub x10, x11, #3840
-  .inst 0x002011ca //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
-  movk x11, #0xf10a
-  .inst 0x002011cb //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
-  sub x6, x15, #1920
-  .inst 0x002011c6 //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  movz x13, #0xe996
-  .inst 0x002011cd //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
-  add x7, x3, #564
-  add x7, x7, #2, lsl #12
-  sub x8, x14, #1920
-  add x9, x2, #512
-  movk x9, #0x4200, lsl #48
-  add x15, x2, #640
-  movk x15, #0x4400, lsl #48
-  add x5, x2, #768
-  movk x5, #0x600, lsl #48
-  movz x14, #0x3
-  5: // for i0 < 3
-    .inst 0x00201027 //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
-    add x10, x7, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
-    .inst 0x002011c8 //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    .inst 0x0020100c //  1790 ldx x0,x1, [b+384]                           pieces.py:92
-    add x11, x8, #4092
-    add x11, x11, #15, lsl #12
-    .inst 0x002011cb //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    add x16, x8, #4088
-    add x16, x16, #31, lsl #12
-    .inst 0x002011d0 //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    .inst 0x00201009 //  1798 ldx x2,x3, [b+512]                           pieces.py:92
-    add x6, x8, #4084
-    add x6, x6, #47, lsl #12
-    .inst 0x002011c6 //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    add x13, x8, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    .inst 0x0020100f //  1806 ldx x4,x5, [b+640]                           pieces.py:92
-    .inst 0x00201005 //  1810 ldx x6, [b+768]                              pieces.py:92
-    sub x10, x8, #2428
-    sub x10, x10, #16, lsl #12
-    .inst 0x002011ca //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    add x11, x7, #320
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
-    add x16, x7, #384
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
-    sub x6, x8, #2432
-    .inst 0x002011c6 //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    add x13, x8, #1660
-    add x13, x13, #15, lsl #12
-    .inst 0x002011cd //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    add x10, x8, #1656
-    add x10, x10, #31, lsl #12
-    .inst 0x002011ca //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    add x11, x8, #1652
-    add x11, x11, #47, lsl #12
-    .inst 0x002011cb //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    add x16, x8, #1648
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    add x6, x7, #640
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
-    add x13, x7, #704
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
-    sub x10, x8, #252
-    sub x10, x10, #17, lsl #12
-    .inst 0x002011ca //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    sub x11, x8, #256
-    sub x11, x11, #1, lsl #12
-    .inst 0x002011cb //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    add x16, x8, #3836
-    add x16, x16, #14, lsl #12
-    .inst 0x002011d0 //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    add x6, x8, #3832
-    add x6, x6, #30, lsl #12
-    .inst 0x002011c6 //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    add x13, x8, #3828
-    add x13, x13, #46, lsl #12
-    .inst 0x002011cd //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    add x10, x8, #3824
-    add x10, x10, #62, lsl #12
-    .inst 0x002011ca //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    sub x11, x8, #2172
-    sub x11, x11, #17, lsl #12
-    .inst 0x002011cb //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    add x16, x7, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
-    add x6, x7, #1024
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
-    sub x13, x8, #2176
-    sub x13, x13, #1, lsl #12
-    .inst 0x002011cd //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    add x10, x8, #1916
-    add x10, x10, #14, lsl #12
-    .inst 0x002011ca //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    add x11, x8, #1912
-    add x11, x11, #30, lsl #12
-    .inst 0x002011cb //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    add x16, x8, #1908
-    add x16, x16, #46, lsl #12
-    .inst 0x002011d0 //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    add x6, x8, #1904
-    add x6, x6, #62, lsl #12
-    .inst 0x002011c6 //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    sub x13, x8, #4092
-    sub x13, x13, #17, lsl #12
-    .inst 0x002011cd //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    add x7, x7, #1280
-    sub x8, x8, #2, lsl #12
-  subs x14, x14, #1
-  b.ne 5b
-  add x14, x3, #2368
-  add x14, x14, #1, lsl #12
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2074 ldy y2, [scratch+6464]                       matrices.py:25
-  add x7, x3, #2816
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  2076 ldy y0, [scratch+6912]                       matrices.py:25
-  movz x8, #0x8992
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
-  sub x12, x7, #896
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2078 ldy y4, [scratch+6016]                       matrices.py:25
-  add x9, x14, #2, lsl #12
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2080 ldy y5, [scratch+14656]                      pieces.py:51
-  sub x15, x9, #64
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2082 ldy y3, [scratch+14592]                      pieces.py:51
-  .inst 0x00201003 //  2084 ldx x0, [scratch]                            pieces.py:93
-  sub x5, x9, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2086 ldy y1, [scratch+14528]                      pieces.py:51
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2088 ldx x1, [constants]                          pieces.py:91
-  movz x11, #0x898e
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
-  movz x16, #0x898a
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
-  movz x6, #0x8986
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
-  movz x13, #0x8982
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
-  movz x14, #0x3810, lsl #16
-  .inst 0x002011ce //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  movz x7, #0x8800
-  movk x7, #0x10, lsl #16
-  movk x7, #0xa000, lsl #32
-  .inst 0x002011c7 //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
-  add x8, x7, #2176
-  .inst 0x002011c8 //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
-  add x12, x9, #320
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2106 ldy y2, [scratch+14976]                      pieces.py:51
-  add x9, x3, #1472
-  add x9, x9, #1, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  2108 ldy y6, [scratch+5568]                       matrices.py:25
-  movz x15, #0x1180
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  2197 extrh x[384] = z[16]                         toeplitz.py:56
-  add x5, x5, #192
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //  2110 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  movz x10, #0x11c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  2198 extrh x[448] = z[20]                         toeplitz.py:56
-  movz x11, #0x1100
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  2199 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x16, #0x8000
-  movk x16, #0x126, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2211 vecint z[18] += x[416] + y[0]                pieces.py:28
-  movz x6, #0x10c0
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2200 extrh x[192] = z[4]                          toeplitz.py:56
-  sub x13, x16, #3904
-  sub x13, x13, #3119, lsl #12
-  .inst 0x0020124d //  2212 vecint z[6] += x[224] + y[192]               pieces.py:28
-  add x14, x12, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2130 ldy y3, [scratch+15104]                      pieces.py:51
-  movz x7, #0x1140
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  2201 extrh x[320] = z[12]                         toeplitz.py:56
-  sub x8, x16, #3776
-  sub x8, x8, #2079, lsl #12
-  .inst 0x00201248 //  2213 vecint z[10] += x[288] + y[320]              pieces.py:28
-  sub x12, x16, #3648
-  sub x12, x12, #1039, lsl #12
-  .inst 0x0020124c //  2214 vecint z[14] += x[352] + y[448]              pieces.py:28
-  add x9, x5, #320
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2142 ldy y5, [scratch+15040]                      pieces.py:51
-  movz x15, #0x1080
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  2202 extrh x[128] = z[0]                          toeplitz.py:56
-  add x5, x5, #512
-  .inst 0x00201025 //  2146 ldy y7,y0, [scratch+15232]                   pieces.py:51
-  movk x16, #0x8040
-  movk x16, #0x22, lsl #16
-  .inst 0x00201250 //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
-  sub x10, x14, #256
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2150 ldy y1, [scratch+14848]                      pieces.py:51
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //  2203 extrh x[128] = z[32]                         toeplitz.py:56
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  2204 extrh x[192] = z[36]                         toeplitz.py:56
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  2205 extrh x[256] = z[40]                         toeplitz.py:56
-  movk x13, #0x263, lsl #16
-  .inst 0x0020124d //  2217 vecint z[38] += x[224] + y[192]              pieces.py:28
-  sub x14, x14, #3176
-  sub x14, x14, #1, lsl #12
-  .inst 0x0020102e //  2166 ldy y3, [scratch+7832]                       matrices.py:25
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  2206 extrh x[320] = z[44]                         toeplitz.py:56
-  movz x8, #0x9900
-  movk x8, #0x10, lsl #16
-  movk x8, #0xa000, lsl #32
-  .inst 0x002011c8 //  2207 mac16 z[1::2] += x[38]{:16} (*) y[256]       toeplitz.py:47
-  sub x12, x5, #320
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2174 ldy y4, [scratch+14912]                      pieces.py:51
-  movk x16, #0x8140
-  movk x16, #0x222, lsl #16
-  .inst 0x00201250 //  2216 vecint z[34] += x[160] + y[320]              pieces.py:28
-  add x9, x8, #2176
-  .inst 0x002011c9 //  2218 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
-  movz x5, #0x1000
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //  2222 extrh x[0] = z[24]                           toeplitz.py:56
-  add x10, x10, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2186 ldy y6, [scratch+15168]                      pieces.py:51
-  sub x15, x13, #128
-  sub x15, x15, #4032, lsl #12
-  .inst 0x0020124f //  2234 vecint z[22] += x[480] + y[64]               pieces.py:28
-  movz x6, #0x1040
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2223 extrh x[64] = z[28]                          toeplitz.py:56
-  sub x11, x13, #64
-  sub x11, x11, #2080, lsl #12
-  .inst 0x0020124b //  2235 vecint z[30] += x[96] + y[128]               pieces.py:28
-  add x13, x13, #192
-  add x13, x13, #1040, lsl #12
-  .inst 0x0020124d //  2224 vecint z[42] += x[288] + y[384]              pieces.py:28
-  add x14, x2, #896
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //  2199 ldx x2,x3, [b+896]                           pieces.py:92
-  add x7, x0, #1472
-  movk x7, #0x2a00, lsl #48
-  .inst 0x002010a7 //  2238 stz z42, [c+1472]                            ntru.py:91
+  sub x13, x7, #1040, lsl #12
+  .inst 0x0020124d //  1327 vecint z[23] += x[352] + 0                   toeplitz.py:69
+  movz x9, #0x1100
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1316 extrh x[256] = z[17]                         toeplitz.py:56
+  sub x14, x7, #2080, lsl #12
+  .inst 0x0020124e //  1328 vecint z[19] += x[288] + 0                   toeplitz.py:69
+  sub x10, x11, #128
+  movk x10, #0x1300, lsl #48
+  .inst 0x002010aa //  1345 stz z19, [scratch+14784]                     pieces.py:50
+  add x16, x3, #3468
+  add x16, x16, #1, lsl #12
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1249 ldy y7, [scratch+7564]                       matrices.py:25
+  movz x15, #0x10c0
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1317 extrh x[192] = z[13]                         toeplitz.py:56
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  1318 extrh x[384] = z[41]                         toeplitz.py:56
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  1319 extrh x[448] = z[45]                         toeplitz.py:56
+  movk x7, #0x2b6, lsl #16
+  .inst 0x00201247 //  1331 vecint z[43] += x[416] + 0                   toeplitz.py:69
   sub x8, x16, #64
-  sub x8, x8, #2080, lsl #12
-  .inst 0x00201248 //  2236 vecint z[26] += x[32] + y[256]               pieces.py:28
-  add x12, x2, #768
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  2203 ldx x0,x1, [b+768]                           pieces.py:92
-  add x16, x0, #1408
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  2231 stz z38, [c+1408]                            ntru.py:91
-  movz x9, #0x1180
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  2225 extrh x[384] = z[48]                         toeplitz.py:56
-  movk x11, #0x81c0
-  movk x11, #0x2e5, lsl #16
-  .inst 0x0020124b //  2237 vecint z[46] += x[352] + y[448]              pieces.py:28
-  add x5, x0, #1536
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  2251 stz z46, [c+1536]                            ntru.py:91
-  add x10, x3, #3416
-  add x10, x10, #1, lsl #12
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2207 ldy y1, [scratch+7512]                       matrices.py:25
-  add x15, x0, #1088
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //  2226 stz z18, [c+1088]                            ntru.py:91
-  add x6, x0, #1280
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  2249 stz z30, [c+1280]                            ntru.py:91
-  movz x13, #0x11c0
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  2227 extrh x[448] = z[52]                         toeplitz.py:56
-  movk x8, #0x8000
-  movk x8, #0x326, lsl #16
-  .inst 0x00201248 //  2239 vecint z[50] += x[416] + y[0]                pieces.py:28
-  add x14, x3, #3352
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  2212 ldy y0, [scratch+7448]                       matrices.py:25
-  add x7, x0, #832
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //  2229 stz z2, [c+832]                              ntru.py:91
-  add x16, x14, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2214 ldy y2, [scratch+7768]                       matrices.py:25
-  add x9, x0, #1344
-  movk x9, #0x2200, lsl #48
-  .inst 0x002010a9 //  2230 stz z34, [c+1344]                            ntru.py:91
-  add x11, x0, #1152
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  2248 stz z22, [c+1152]                            ntru.py:91
-  add x5, x2, #1152
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  2217 ldx x6,x7, [b+1152]                          pieces.py:92
-  add x10, x0, #1600
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //  2256 stz z50, [c+1600]                            ntru.py:91
-  movz x15, #0x1a
-  movk x15, #0x11, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  2240 matint z[1::2] -= x[64] (*) y[26]            toeplitz.py:42
-  add x6, x15, #4092
-  add x6, x6, #15, lsl #12
-  .inst 0x00201286 //  2244 matint z[1::2] -= x[128] (*) y[22]           toeplitz.py:42
-  add x13, x0, #1216
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //  2250 stz z26, [c+1216]                            ntru.py:91
-  add x8, x2, #1024
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //  2222 ldx x4,x5, [b+1024]                          pieces.py:92
-  add x14, x15, #4088
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  2252 matint z[1::2] -= x[192] (*) y[18]           toeplitz.py:42
-  add x7, x0, #896
-  movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //  2228 stz z6, [c+896]                              ntru.py:91
-  add x16, x0, #960
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //  2232 stz z10, [c+960]                             ntru.py:91
-  add x9, x0, #1024
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  2233 stz z14, [c+1024]                            ntru.py:91
-  add x11, x15, #4084
-  add x11, x11, #47, lsl #12
-  .inst 0x0020128b //  2257 matint z[1::2] -= x[256] (*) y[14]           toeplitz.py:42
-  add x10, x15, #4080
-  add x10, x10, #63, lsl #12
-  .inst 0x0020128a //  2261 matint z[1::2] -= x[320] (*) y[10]           toeplitz.py:42
-  add x15, x15, #4076
-  add x15, x15, #79, lsl #12
-  .inst 0x0020128f //  2265 matint z[1::2] -= x[384] (*) y[6]            toeplitz.py:42
-  add x6, x6, #4076
-  add x6, x6, #79, lsl #12
-  .inst 0x00201286 //  2269 matint z[1::2] -= x[448] (*) y[2]            toeplitz.py:42
-  sub x13, x10, #1904
-  sub x13, x13, #64, lsl #12
-  .inst 0x0020128d //  2273 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
-  sub x14, x10, #1908
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020128e //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
-  add x12, x3, #3992
-  add x12, x12, #1, lsl #12
-  sub x7, x10, #1912
-  sub x7, x7, #32, lsl #12
-  add x16, x2, #768
-  movk x16, #0x4000, lsl #48
-  add x9, x2, #896
-  movk x9, #0x4200, lsl #48
-  movz x11, #0x7
-  6: // for i0 < 7
-    .inst 0x00201010 //  2233 ldx x0,x1, [b+768]                           pieces.py:92
-    .inst 0x0020102c //  2237 ldy y0, [scratch+640*i0+8088]                matrices.py:25
-    add x10, x12, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2239 ldy y1, [scratch+640*i0+8152]                matrices.py:25
-    .inst 0x00201287 //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
-    add x15, x7, #4092
-    add x15, x15, #15, lsl #12
-    .inst 0x0020128f //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
-    .inst 0x00201009 //  2241 ldx x2,x3, [b+896]                           pieces.py:92
-    add x6, x7, #4088
-    add x6, x6, #31, lsl #12
-    .inst 0x00201286 //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
-    add x13, x7, #4084
-    add x13, x13, #47, lsl #12
-    .inst 0x0020128d //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
-    .inst 0x00201008 //  2245 ldx x4,x5, [b+1024]                          pieces.py:92
-    add x14, x7, #4080
-    add x14, x14, #63, lsl #12
-    .inst 0x0020128e //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
-    .inst 0x00201005 //  2249 ldx x6,x7, [b+1152]                          pieces.py:92
-    sub x10, x7, #2168
-    sub x10, x10, #32, lsl #12
-    .inst 0x0020128a //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
-    sub x15, x7, #2172
-    sub x15, x15, #16, lsl #12
-    .inst 0x0020128f //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
-    add x6, x12, #320
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2253 ldy y2, [scratch+640*i0+8408]                matrices.py:25
-    add x13, x12, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2255 ldy y3, [scratch+640*i0+8472]                matrices.py:25
-    sub x14, x7, #2176
-    .inst 0x0020128e //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
-    add x10, x7, #1916
-    add x10, x10, #15, lsl #12
-    .inst 0x0020128a //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
-    add x15, x7, #1912
-    add x15, x15, #31, lsl #12
-    .inst 0x0020128f //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
-    add x6, x7, #1908
-    add x6, x6, #47, lsl #12
-    .inst 0x00201286 //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
-    add x13, x7, #1904
-    add x13, x13, #63, lsl #12
-    .inst 0x0020128d //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
-    sub x14, x7, #4088
-    sub x14, x14, #32, lsl #12
-    .inst 0x0020128e //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
-    sub x10, x7, #4092
-    sub x10, x10, #16, lsl #12
-    .inst 0x0020128a //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
-    add x12, x12, #640
-    sub x7, x7, #1, lsl #12
-  subs x11, x11, #1
-  b.ne 6b
-  movz x11, #0x8892
-  movk x11, #0x12, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
-  add x16, x2, #1216
-  .inst 0x00201010 //  2586 ldx x0, [b+1216]                             pieces.py:92
-  add x12, x3, #3328
-  add x12, x12, #1, lsl #12
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
-  add x7, x11, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
-  add x9, x2, #1280
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201009 //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
-  add x8, x11, #4088
-  add x8, x8, #31, lsl #12
-  .inst 0x00201288 //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
-  add x5, x2, #1408
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
-  add x15, x11, #4084
-  add x15, x15, #47, lsl #12
-  .inst 0x0020128f //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
-  add x6, x2, #1536
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2600 ldx x5, [b+1536]                             pieces.py:92
-  add x13, x11, #4080
-  add x13, x13, #63, lsl #12
-  .inst 0x0020128d //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
-  add x14, x3, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2602 ldx x6, [scratch]                            pieces.py:93
-  add x10, x12, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2604 ldy y2, [scratch+7744]                       matrices.py:25
-  add x11, x12, #384
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2606 ldy y3, [scratch+7808]                       matrices.py:25
-  add x12, x12, #640
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
-  add x7, x14, #192
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  2612 ldy y6, [scratch+8384]                       matrices.py:25
-  add x9, x7, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  2614 ldy y7, [scratch+8448]                       matrices.py:25
-  sub x8, x8, #2164
-  sub x8, x8, #56, lsl #12
-  .inst 0x00201288 //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
-  sub x5, x13, #2160
-  sub x5, x5, #72, lsl #12
-  .inst 0x00201285 //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
-  sub x15, x13, #2164
-  sub x15, x15, #56, lsl #12
-  .inst 0x0020128f //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
-  sub x6, x13, #2168
-  sub x6, x6, #40, lsl #12
-  .inst 0x00201286 //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
-  sub x13, x13, #2172
-  sub x13, x13, #24, lsl #12
-  .inst 0x0020128d //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
-  add x14, x5, #4080
-  add x14, x14, #63, lsl #12
-  .inst 0x0020128e //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x0020128a //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
-  sub x11, x5, #1920
-  .inst 0x0020128b //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
-  movk x5, #0xf88e
-  .inst 0x00201285 //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
-  sub x12, x6, #1920
-  .inst 0x0020128c //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
-  movk x6, #0xf886
-  .inst 0x00201286 //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
-  movk x13, #0xf882
-  .inst 0x0020128d //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
-  sub x7, x8, #3840
-  .inst 0x00201287 //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
-  movk x8, #0xf112
-  .inst 0x00201288 //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
-  sub x9, x15, #3840
-  .inst 0x00201289 //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
-  movk x15, #0xf10a
-  .inst 0x0020128f //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
-  sub x14, x6, #1920
-  .inst 0x0020128e //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
-  sub x10, x13, #1920
-  .inst 0x0020128a //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
-  sub x11, x7, #1920
-  .inst 0x0020128b //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
-  add x16, x3, #512
-  add x16, x16, #2, lsl #12
-  movk x16, #0x4000, lsl #48
-  sub x5, x8, #1920
-  add x12, x2, #1216
-  add x6, x3, #0
-  movk x6, #0x600, lsl #48
-  add x13, x2, #1280
-  movk x13, #0x4100, lsl #48
-  add x7, x2, #1408
-  movk x7, #0x4300, lsl #48
-  movz x8, #0x3
-  7: // for i0 < 3
-    .inst 0x0020100c //  2678 ldx x0, [b+1216]                             pieces.py:92
-    .inst 0x00201030 //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
-    .inst 0x00201285 //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
-    add x9, x5, #4092
-    add x9, x9, #15, lsl #12
-    .inst 0x00201289 //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
-    .inst 0x0020100d //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
-    add x15, x5, #4088
-    add x15, x15, #31, lsl #12
-    .inst 0x0020128f //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
-    add x14, x5, #4084
-    add x14, x14, #47, lsl #12
-    .inst 0x0020128e //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
-    .inst 0x00201007 //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
-    add x10, x5, #4080
-    add x10, x10, #63, lsl #12
-    .inst 0x0020128a //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
-    add x11, x2, #1536
-    movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  2698 ldx x5, [b+1536]                             pieces.py:92
-    .inst 0x00201006 //  2700 ldx x6, [scratch]                            pieces.py:93
-    add x9, x16, #320
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
-    add x15, x16, #384
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
-    sub x14, x5, #2428
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020128e //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
-    sub x10, x5, #2432
-    .inst 0x0020128a //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
-    add x11, x5, #1660
-    add x11, x11, #15, lsl #12
-    .inst 0x0020128b //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
-    add x9, x5, #1656
-    add x9, x9, #31, lsl #12
-    .inst 0x00201289 //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
-    add x15, x5, #1652
-    add x15, x15, #47, lsl #12
-    .inst 0x0020128f //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
-    add x14, x5, #1648
-    add x14, x14, #63, lsl #12
-    .inst 0x0020128e //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
-    add x10, x16, #640
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020102a //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
-    sub x11, x5, #252
-    sub x11, x11, #17, lsl #12
-    .inst 0x0020128b //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
-    sub x9, x5, #256
-    sub x9, x9, #1, lsl #12
-    .inst 0x00201289 //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
-    add x15, x5, #3836
-    add x15, x15, #14, lsl #12
-    .inst 0x0020128f //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
-    add x14, x5, #3832
-    add x14, x14, #30, lsl #12
-    .inst 0x0020128e //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
-    add x10, x5, #3828
-    add x10, x10, #46, lsl #12
-    .inst 0x0020128a //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
-    add x11, x5, #3824
-    add x11, x11, #62, lsl #12
-    .inst 0x0020128b //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
-    sub x9, x5, #2172
-    sub x9, x9, #17, lsl #12
-    .inst 0x00201289 //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
-    add x15, x16, #960
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
-    add x14, x16, #1024
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
-    sub x10, x5, #2176
-    sub x10, x10, #1, lsl #12
-    .inst 0x0020128a //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
-    add x11, x5, #1916
-    add x11, x11, #14, lsl #12
-    .inst 0x0020128b //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
-    add x9, x5, #1912
-    add x9, x9, #30, lsl #12
-    .inst 0x00201289 //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
-    add x15, x5, #1908
-    add x15, x15, #46, lsl #12
-    .inst 0x0020128f //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
-    add x14, x5, #1904
-    add x14, x14, #62, lsl #12
-    .inst 0x0020128e //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
-    sub x10, x5, #4092
-    sub x10, x10, #17, lsl #12
-    .inst 0x0020128a //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
-    add x16, x16, #1280
-    sub x5, x5, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 7b
-  add x8, x3, #2240
-  add x8, x8, #3, lsl #12
-  .inst 0x00201028 //  2966 ldy y0, [scratch+14528]                      pieces.py:51
-  add x12, x8, #64
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  2968 ldy y1,y2, [scratch+14592]                   pieces.py:51
-  add x16, x8, #192
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //  2972 ldy y3,y4, [scratch+14720]                   pieces.py:51
-  movz x5, #0x8992
-  movk x5, #0x11, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
-  add x13, x5, #4092
-  add x13, x13, #15, lsl #12
-  .inst 0x0020128d //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
-  add x7, x5, #4088
-  add x7, x7, #31, lsl #12
-  .inst 0x00201287 //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
-  add x6, x5, #4084
-  add x6, x6, #47, lsl #12
-  .inst 0x00201286 //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
-  add x11, x5, #4080
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
-  add x9, x8, #320
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //  2986 ldy y5,y6, [scratch+14848]                   pieces.py:51
-  movz x15, #0x1180
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  3087 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  3088 extrh x[320] = z[21]                         toeplitz.py:56
-  movz x10, #0x8140
-  movk x10, #0x175, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3100 vecint z[23] += x[352] + y[320]              pieces.py:28
-  movz x8, #0x1040
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3089 extrh x[64] = z[5]                           toeplitz.py:56
-  movz x12, #0x11c0
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  3090 extrh x[448] = z[29]                         toeplitz.py:56
-  add x16, x10, #64
-  add x16, x16, #1040, lsl #12
-  .inst 0x00201250 //  3102 vecint z[27] += x[416] + y[384]              pieces.py:28
-  sub x5, x9, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  3010 ldx x6, [scratch+14464]                      pieces.py:51
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1265 ldy y6, [scratch+7500]                       matrices.py:25
+  movz x12, #0x9040
+  movk x12, #0x1, lsl #16
+  movk x12, #0xa000, lsl #32
+  .inst 0x002011cc //  1300 mac16 z[0::2] += x[100]{:16} (*) y[64]       toeplitz.py:47
+  add x11, x12, #2240
+  .inst 0x002011cb //  1304 mac16 z[0::2] += x[102]{:16} (*) y[256]      toeplitz.py:47
+  movk x12, #0xa140
+  .inst 0x002011cc //  1308 mac16 z[0::2] += x[104]{:16} (*) y[320]      toeplitz.py:47
   movz x13, #0x1080
   movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  3091 extrh x[128] = z[9]                          toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  3092 extrh x[192] = z[13]                         toeplitz.py:56
-  sub x6, x10, #192
-  sub x6, x6, #3120, lsl #12
-  .inst 0x00201246 //  3104 vecint z[11] += x[160] + y[128]              pieces.py:28
-  movk x10, #0x8040
-  movk x10, #0x71, lsl #16
-  .inst 0x0020124a //  3103 vecint z[7] += x[96] + y[64]                 pieces.py:28
-  add x11, x9, #256
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //  3026 ldy y1,y2, [scratch+15104]                   pieces.py:51
-  movz x9, #0x1000
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //  3093 extrh x[0] = z[1]                            toeplitz.py:56
-  sub x15, x6, #128
-  sub x15, x15, #2080, lsl #12
-  .inst 0x0020124f //  3105 vecint z[3] += x[32] + y[0]                  pieces.py:28
-  add x14, x5, #512
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  3034 ldy y7,y0, [scratch+14976]                   pieces.py:51
+  .inst 0x0020110d //  1320 extrh x[128] = z[9]                          toeplitz.py:56
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1321 extrh x[64] = z[5]                           toeplitz.py:56
+  movk x7, #0x30, lsl #16
+  .inst 0x00201247 //  1333 vecint z[3] += x[32] + 0                     toeplitz.py:69
+  sub x14, x14, #3120, lsl #12
+  .inst 0x0020124e //  1334 vecint z[7] += x[96] + 0                     toeplitz.py:69
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  1322 extrh x[64] = z[53]                          toeplitz.py:56
+  movz x10, #0x1000
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1323 extrh x[0] = z[49]                           toeplitz.py:56
+  movk x7, #0x330, lsl #16
+  .inst 0x00201247 //  1335 vecint z[51] += x[32] + 0                    toeplitz.py:69
+  add x16, x14, #1040, lsl #12
+  .inst 0x00201250 //  1332 vecint z[11] += x[160] + 0                   toeplitz.py:69
+  add x15, x2, #0
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020100f //  1309 ldx x1,x2, [b]                               pieces.py:92
+  movz x6, #0x1140
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //  1324 extrh x[320] = z[37]                         toeplitz.py:56
+  movz x5, #0x19a
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1336 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  movz x8, #0x196
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1341 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
+  add x11, x3, #3788
+  add x11, x11, #1, lsl #12
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1315 ldy y3, [scratch+7884]                       matrices.py:25
+  movk x14, #0x275, lsl #16
+  .inst 0x0020124e //  1346 vecint z[39] += x[352] + 0                   toeplitz.py:69
+  sub x12, x11, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1317 ldy y2, [scratch+7820]                       matrices.py:25
+  sub x13, x7, #912, lsl #12
+  .inst 0x0020124d //  1347 vecint z[47] += x[480] + 0                   toeplitz.py:69
+  add x9, x2, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1319 ldx x7, [b+384]                              pieces.py:92
+  movk x7, #0xf3, lsl #16
+  .inst 0x00201247 //  1329 vecint z[15] += x[224] + 0                   toeplitz.py:69
+  movz x10, #0x10c0
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //  1326 extrh x[192] = z[29]                         toeplitz.py:56
+  add x16, x3, #2432
+  add x16, x16, #3, lsl #12
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 //  1348 stz z15, [scratch+14720]                     pieces.py:50
+  .inst 0x00201004 //  1323 ldx x0, [constants]                          pieces.py:91
+  add x15, x16, #128
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //  1349 stz z23, [scratch+14848]                     pieces.py:50
+  add x6, x11, #2548
+  add x6, x6, #1, lsl #12
+  .inst 0x002010a6 //  1350 stz z3, [scratch+14528]                      pieces.py:50
+  sub x5, x16, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x002010a5 //  1351 stz z7, [scratch+14592]                      pieces.py:50
   movz x8, #0x1100
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  3094 extrh x[256] = z[17]                         toeplitz.py:56
-  movz x12, #0x1040
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  3095 extrh x[64] = z[37]                          toeplitz.py:56
-  add x16, x6, #64
-  add x16, x16, #1040, lsl #12
-  .inst 0x00201250 //  3106 vecint z[15] += x[224] + y[192]              pieces.py:28
-  add x5, x6, #128
-  add x5, x5, #2080, lsl #12
-  .inst 0x00201245 //  3107 vecint z[19] += x[288] + y[256]              pieces.py:28
-  add x13, x11, #128
-  movk x13, #0x4300, lsl #48
-  .inst 0x0020102d //  3050 ldy y3,y4, [scratch+15232]                   pieces.py:51
-  movz x7, #0x1080
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  3096 extrh x[128] = z[41]                         toeplitz.py:56
-  movz x6, #0x10c0
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //  3097 extrh x[192] = z[45]                         toeplitz.py:56
-  add x10, x0, #320
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //  3114 stz z23, [c+320]                             ntru.py:91
-  add x11, x0, #256
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  3121 stz z19, [c+256]                             ntru.py:91
-  add x9, x0, #128
-  movk x9, #0xb00, lsl #48
-  .inst 0x002010a9 //  3118 stz z11, [c+128]                             ntru.py:91
-  movz x15, #0x1000
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  3098 extrh x[0] = z[33]                           toeplitz.py:56
-  add x14, x5, #3840
-  add x14, x14, #4031, lsl #12
-  .inst 0x0020124e //  3110 vecint z[35] += x[32] + y[0]                 pieces.py:28
-  add x8, x0, #192
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //  3120 stz z15, [c+192]                             ntru.py:91
-  add x12, x0, #512
-  movk x12, #0x2300, lsl #48
-  .inst 0x002010ac //  3124 stz z35, [c+512]                             ntru.py:91
-  add x16, x0, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //  3119 stz z3, [c]                                  ntru.py:91
-  movk x5, #0x8080
-  movk x5, #0x2b2, lsl #16
-  .inst 0x00201245 //  3109 vecint z[43] += x[160] + y[128]              pieces.py:28
-  movz x13, #0x1140
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3099 extrh x[320] = z[53]                         toeplitz.py:56
-  sub x7, x5, #3776
-  sub x7, x7, #2991, lsl #12
-  .inst 0x00201247 //  3111 vecint z[31] += x[480] + y[448]              pieces.py:28
-  add x6, x0, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //  3117 stz z7, [c+64]                               ntru.py:91
-  add x10, x0, #448
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //  3125 stz z31, [c+448]                             ntru.py:91
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1330 extrh x[256] = z[33]                         toeplitz.py:56
+  sub x11, x14, #1040, lsl #12
+  .inst 0x0020124b //  1352 vecint z[35] += x[288] + 0                   toeplitz.py:69
+  sub x14, x14, #2080, lsl #12
+  .inst 0x0020124e //  1353 vecint z[31] += x[224] + 0                   toeplitz.py:69
+  add x12, x2, #128
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020100c //  1330 ldx x3,x4, [b+128]                           pieces.py:92
+  movz x13, #0x192
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1354 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  movz x9, #0x18e
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1358 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
+  add x7, x2, #256
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //  1334 ldx x5,x6, [b+256]                           pieces.py:92
+  movz x10, #0x18a
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1362 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  movz x16, #0x186
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1366 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
+  movz x15, #0x182
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1370 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  movz x6, #0xf89a
+  .inst 0x002011c6 //  1374 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  add x5, x5, #448
+  movk x5, #0x2300, lsl #48
+  .inst 0x002010a5 //  1378 stz z35, [scratch+15040]                     pieces.py:50
+  sub x8, x5, #64
+  movk x8, #0x1f00, lsl #48
+  .inst 0x002010a8 //  1379 stz z31, [scratch+14976]                     pieces.py:50
+  sub x11, x5, #384
+  movk x11, #0xb00, lsl #48
+  .inst 0x002010ab //  1380 stz z11, [scratch+14656]                     pieces.py:50
+  add x14, x5, #128
+  movk x14, #0x2b00, lsl #48
+  .inst 0x002010ae //  1381 stz z43, [scratch+15168]                     pieces.py:50
+  add x13, x5, #192
+  movk x13, #0x2f00, lsl #48
+  .inst 0x002010ad //  1382 stz z47, [scratch+15232]                     pieces.py:50
+  movz x9, #0xf896
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1383 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  add x10, x5, #64
+  movk x10, #0x2700, lsl #48
+  .inst 0x002010aa //  1387 stz z39, [scratch+15104]                     pieces.py:50
+  add x16, x5, #256
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //  1388 stz z51, [scratch+15296]                     pieces.py:50
+  add x15, x3, #4044
+  add x15, x15, #1, lsl #12
+  movz x6, #0xf892
+  movk x6, #0x2, lsl #16
+  add x5, x4, #0
+  add x8, x2, #0
+  movk x8, #0x4100, lsl #48
+  movz x11, #0x7
+  4: // for i0 < 7
+    .inst 0x00201004 //  1346 ldx x0, [constants]                          pieces.py:91
+    .inst 0x0020102f //  1348 ldy y0, [scratch+640*i0+8140]                matrices.py:25
+    add x14, x15, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1350 ldy y1, [scratch+640*i0+8204]                matrices.py:25
+    .inst 0x002011c6 //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    .inst 0x00201008 //  1352 ldx x1,x2, [b]                               pieces.py:92
+    add x13, x6, #4092
+    add x13, x13, #15, lsl #12
+    .inst 0x002011cd //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    add x9, x6, #4088
+    add x9, x9, #31, lsl #12
+    .inst 0x002011c9 //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    .inst 0x0020100c //  1356 ldx x3,x4, [b+128]                           pieces.py:92
+    add x10, x6, #4084
+    add x10, x10, #47, lsl #12
+    .inst 0x002011ca //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    add x16, x6, #4080
+    add x16, x16, #63, lsl #12
+    .inst 0x002011d0 //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    .inst 0x00201007 //  1360 ldx x5,x6, [b+256]                           pieces.py:92
+    sub x14, x6, #2168
+    sub x14, x14, #32, lsl #12
+    .inst 0x002011ce //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    add x13, x2, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1364 ldx x7, [b+384]                              pieces.py:92
+    sub x9, x6, #2172
+    sub x9, x9, #16, lsl #12
+    .inst 0x002011c9 //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    add x10, x15, #320
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  1366 ldy y2, [scratch+640*i0+8460]                matrices.py:25
+    add x16, x15, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1368 ldy y3, [scratch+640*i0+8524]                matrices.py:25
+    sub x14, x6, #2176
+    .inst 0x002011ce //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    add x13, x6, #1916
+    add x13, x13, #15, lsl #12
+    .inst 0x002011cd //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    add x9, x6, #1912
+    add x9, x9, #31, lsl #12
+    .inst 0x002011c9 //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    add x10, x6, #1908
+    add x10, x10, #47, lsl #12
+    .inst 0x002011ca //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    add x16, x6, #1904
+    add x16, x16, #63, lsl #12
+    .inst 0x002011d0 //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    sub x14, x6, #4088
+    sub x14, x14, #32, lsl #12
+    .inst 0x002011ce //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    sub x13, x6, #4092
+    sub x13, x13, #16, lsl #12
+    .inst 0x002011cd //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    add x15, x15, #640
+    sub x6, x6, #1, lsl #12
+  subs x11, x11, #1
+  b.ne 4b
+  movz x5, #0x8892
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  add x11, x3, #3380
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //  1694 ldy y0, [scratch+7476]                       matrices.py:25
+  add x15, x11, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1696 ldy y1, [scratch+7540]                       matrices.py:25
+  movz x6, #0x888e
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  add x8, x2, #384
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //  1698 ldx x0,x1, [b+384]                           pieces.py:92
+  movz x12, #0x888a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  add x7, x2, #512
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //  1702 ldx x2,x3, [b+512]                           pieces.py:92
+  movz x9, #0x8886
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  add x10, x2, #640
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020100a //  1706 ldx x4,x5, [b+640]                           pieces.py:92
+  movz x16, #0x8882
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  add x14, x2, #768
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1710 ldx x6, [b+768]                              pieces.py:92
+  add x13, x11, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1712 ldy y2, [scratch+7796]                       matrices.py:25
+  add x5, x11, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1714 ldy y3, [scratch+7860]                       matrices.py:25
+  add x11, x11, #640
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1716 ldy y4, [scratch+8116]                       matrices.py:25
+  add x15, x5, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1718 ldy y5, [scratch+8180]                       matrices.py:25
+  add x6, x5, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1720 ldy y6, [scratch+8436]                       matrices.py:25
+  movz x12, #0x16
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
+  add x7, x5, #640
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1722 ldy y7, [scratch+8500]                       matrices.py:25
+  movz x9, #0x12
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
+  movz x10, #0xe
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
+  movz x16, #0xa
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
+  movz x14, #0x6
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
+  movz x13, #0x2
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+  movz x5, #0xf896
+  .inst 0x002011c5 //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
+  sub x11, x9, #1920
+  .inst 0x002011cb //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  movk x9, #0xf88e
+  .inst 0x002011c9 //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
+  movk x10, #0xf88a
+  .inst 0x002011ca //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
+  sub x15, x14, #1920
+  .inst 0x002011cf //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  movz x12, #0xf116
+  .inst 0x002011cc //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
+  sub x7, x11, #1920
+  .inst 0x002011c7 //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
+  sub x16, x9, #1920
+  .inst 0x002011d0 //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
+  sub x14, x10, #1920
+  .inst 0x002011ce //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
+  sub x13, x15, #1920
+  .inst 0x002011cd //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  movz x11, #0xe996
+  .inst 0x002011cb //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
+  add x9, x3, #564
+  add x9, x9, #2, lsl #12
+  sub x10, x7, #1920
+  add x15, x2, #512
+  movk x15, #0x4200, lsl #48
+  add x6, x2, #640
+  movk x6, #0x4400, lsl #48
+  add x12, x2, #768
+  movk x12, #0x600, lsl #48
+  movz x7, #0x3
+  5: // for i0 < 3
+    .inst 0x00201029 //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
+    add x16, x9, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
+    .inst 0x002011ca //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
+    .inst 0x00201008 //  1790 ldx x0,x1, [b+384]                           pieces.py:92
+    add x14, x10, #4092
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
+    add x13, x10, #4088
+    add x13, x13, #31, lsl #12
+    .inst 0x002011cd //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
+    .inst 0x0020100f //  1798 ldx x2,x3, [b+512]                           pieces.py:92
+    add x5, x10, #4084
+    add x5, x5, #47, lsl #12
+    .inst 0x002011c5 //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
+    add x11, x10, #4080
+    add x11, x11, #63, lsl #12
+    .inst 0x002011cb //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
+    .inst 0x00201006 //  1806 ldx x4,x5, [b+640]                           pieces.py:92
+    .inst 0x0020100c //  1810 ldx x6, [b+768]                              pieces.py:92
+    sub x16, x10, #2428
+    sub x16, x16, #16, lsl #12
+    .inst 0x002011d0 //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
+    add x14, x9, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
+    add x13, x9, #384
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
+    sub x5, x10, #2432
+    .inst 0x002011c5 //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
+    add x11, x10, #1660
+    add x11, x11, #15, lsl #12
+    .inst 0x002011cb //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
+    add x16, x10, #1656
+    add x16, x16, #31, lsl #12
+    .inst 0x002011d0 //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
+    add x14, x10, #1652
+    add x14, x14, #47, lsl #12
+    .inst 0x002011ce //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
+    add x13, x10, #1648
+    add x13, x13, #63, lsl #12
+    .inst 0x002011cd //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
+    add x5, x9, #640
+    movk x5, #0x400, lsl #48
+    .inst 0x00201025 //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
+    add x11, x9, #704
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
+    sub x16, x10, #252
+    sub x16, x16, #17, lsl #12
+    .inst 0x002011d0 //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
+    sub x14, x10, #256
+    sub x14, x14, #1, lsl #12
+    .inst 0x002011ce //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
+    add x13, x10, #3836
+    add x13, x13, #14, lsl #12
+    .inst 0x002011cd //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
+    add x5, x10, #3832
+    add x5, x5, #30, lsl #12
+    .inst 0x002011c5 //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
+    add x11, x10, #3828
+    add x11, x11, #46, lsl #12
+    .inst 0x002011cb //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
+    add x16, x10, #3824
+    add x16, x16, #62, lsl #12
+    .inst 0x002011d0 //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
+    sub x14, x10, #2172
+    sub x14, x14, #17, lsl #12
+    .inst 0x002011ce //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
+    add x13, x9, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
+    add x5, x9, #1024
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
+    sub x11, x10, #2176
+    sub x11, x11, #1, lsl #12
+    .inst 0x002011cb //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
+    add x16, x10, #1916
+    add x16, x16, #14, lsl #12
+    .inst 0x002011d0 //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
+    add x14, x10, #1912
+    add x14, x14, #30, lsl #12
+    .inst 0x002011ce //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
+    add x13, x10, #1908
+    add x13, x13, #46, lsl #12
+    .inst 0x002011cd //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
+    add x5, x10, #1904
+    add x5, x5, #62, lsl #12
+    .inst 0x002011c5 //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
+    sub x11, x10, #4092
+    sub x11, x11, #17, lsl #12
+    .inst 0x002011cb //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
+    add x9, x9, #1280
+    sub x10, x10, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 5b
+  movz x7, #0x8992
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
+  movz x9, #0x898e
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
+  movz x10, #0x898a
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
+  movz x8, #0x8986
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
+  movz x15, #0x8982
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
+  movz x6, #0x1100
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  2197 extrh x[256] = z[8]                          toeplitz.py:56
+  add x12, x3, #2304
+  add x12, x12, #3, lsl #12
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2098 ldy y3, [scratch+14592]                      pieces.py:51
+  add x16, x4, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2100 ldx x1, [constants]                          pieces.py:91
+  movz x14, #0x10c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2198 extrh x[192] = z[4]                          toeplitz.py:56
+  movz x13, #0x1180
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //  2199 extrh x[384] = z[16]                         toeplitz.py:56
+  add x5, x3, #2816
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //  2106 ldy y0, [scratch+6912]                       matrices.py:25
+  sub x11, x12, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2108 ldy y1, [scratch+14528]                      pieces.py:51
+  sub x7, x5, #896
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  2110 ldy y5, [scratch+6016]                       matrices.py:25
+  movz x9, #0x3810, lsl #16
+  .inst 0x002011c9 //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  sub x10, x5, #448
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2112 ldy y2, [scratch+6464]                       matrices.py:25
+  movz x8, #0x1080
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //  2200 extrh x[128] = z[0]                          toeplitz.py:56
+  movz x15, #0x8040
+  movk x15, #0x22, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
+  sub x6, x5, #1344
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  2118 ldy y6, [scratch+5568]                       matrices.py:25
+  .inst 0x00201003 //  2120 ldx x0, [scratch]                            pieces.py:93
+  add x12, x12, #384
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2122 ldy y4, [scratch+14976]                      pieces.py:51
+  movz x16, #0x1140
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  2201 extrh x[320] = z[12]                         toeplitz.py:56
+  add x14, x11, #320
+  .inst 0x0020102e //  2124 ldy y1, [scratch+14848]                      pieces.py:51
+  movz x13, #0x11c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  2202 extrh x[448] = z[20]                         toeplitz.py:56
+  add x5, x15, #128
+  add x5, x5, #1040, lsl #12
+  .inst 0x00201245 //  2210 vecint z[6] += x[224] + y[192]               pieces.py:28
+  add x11, x11, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2130 ldy y3, [scratch+15104]                      pieces.py:51
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //  2203 extrh x[128] = z[32]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  2204 extrh x[192] = z[36]                         toeplitz.py:56
+  movz x9, #0x8800
+  movk x9, #0x10, lsl #16
+  movk x9, #0xa000, lsl #32
+  .inst 0x002011c9 //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
+  sub x10, x12, #256
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //  2142 ldy y7,y0, [scratch+14720]                   pieces.py:51
+  add x15, x9, #2176
+  .inst 0x002011cf //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
+  movk x9, #0x9940
+  .inst 0x002011c9 //  2205 mac16 z[1::2] += x[38]{:16} (*) y[320]       toeplitz.py:47
+  add x6, x5, #3904
+  add x6, x6, #3119, lsl #12
+  .inst 0x00201246 //  2216 vecint z[18] += x[416] + y[0]                pieces.py:28
+  sub x12, x12, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2154 ldy y5, [scratch+14656]                      pieces.py:51
+  add x16, x3, #2624
+  add x16, x16, #3, lsl #12
+  .inst 0x00201030 //  2156 ldy y0, [scratch+14912]                      pieces.py:51
+  add x14, x5, #256
+  add x14, x14, #2080, lsl #12
+  .inst 0x0020124e //  2217 vecint z[14] += x[352] + y[448]              pieces.py:28
+  add x13, x3, #3672
+  add x13, x13, #1, lsl #12
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2158 ldy y2, [scratch+7768]                       matrices.py:25
+  add x5, x5, #128
+  add x5, x5, #1040, lsl #12
+  .inst 0x00201245 //  2218 vecint z[10] += x[288] + y[320]              pieces.py:28
   movz x11, #0x1100
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  3101 extrh x[256] = z[49]                         toeplitz.py:56
-  add x9, x5, #64
-  add x9, x9, #1040, lsl #12
-  .inst 0x00201249 //  3113 vecint z[47] += x[224] + y[192]              pieces.py:28
-  add x15, x0, #640
-  movk x15, #0x2b00, lsl #48
-  .inst 0x002010af //  3123 stz z43, [c+640]                             ntru.py:91
-  sub x14, x5, #64
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  2209 extrh x[256] = z[40]                         toeplitz.py:56
+  sub x8, x13, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2166 ldy y5, [scratch+7512]                       matrices.py:25
+  add x7, x9, #2112
+  .inst 0x002011c7 //  2211 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
+  movz x10, #0x1000
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  2219 extrh x[0] = z[24]                           toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  2220 extrh x[64] = z[28]                          toeplitz.py:56
+  add x9, x6, #1952, lsl #12
+  .inst 0x00201249 //  2234 vecint z[26] += x[32] + y[0]                 pieces.py:28
+  movk x5, #0x8100
+  movk x5, #0x1e1, lsl #16
+  .inst 0x00201245 //  2235 vecint z[30] += x[96] + y[256]               pieces.py:28
+  add x6, x6, #64
+  add x6, x6, #1040, lsl #12
+  .inst 0x00201246 //  2236 vecint z[22] += x[480] + y[64]               pieces.py:28
+  movz x12, #0x11c0
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  2221 extrh x[448] = z[52]                         toeplitz.py:56
+  add x16, x16, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2194 ldy y1, [scratch+15040]                      pieces.py:51
+  add x14, x2, #768
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020100e //  2196 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x13, #0x1180
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  2222 extrh x[384] = z[48]                         toeplitz.py:56
+  sub x11, x8, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2200 ldy y4, [scratch+7448]                       matrices.py:25
+  add x8, x9, #192
+  add x8, x8, #3120, lsl #12
+  .inst 0x00201248 //  2223 vecint z[38] += x[224] + y[192]              pieces.py:28
+  movz x7, #0x1140
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  2224 extrh x[320] = z[44]                         toeplitz.py:56
+  add x10, x0, #960
+  movk x10, #0xa00, lsl #48
+  .inst 0x002010aa //  2237 stz z10, [c+960]                             ntru.py:91
+  add x15, x16, #192
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //  2202 ldy y7,y0, [scratch+15232]                   pieces.py:51
+  movk x9, #0x81c0
+  movk x9, #0x2e5, lsl #16
+  .inst 0x00201249 //  2238 vecint z[46] += x[352] + y[448]              pieces.py:28
+  add x5, x6, #2992, lsl #12
+  .inst 0x00201245 //  2225 vecint z[34] += x[160] + y[64]               pieces.py:28
+  add x6, x2, #896
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //  2206 ldx x2,x3, [b+896]                           pieces.py:92
+  movz x12, #0x11a
+  movk x12, #0x11, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  2226 matint z[1::2] -= x[64] (*) y[282]           toeplitz.py:42
+  add x16, x12, #4092
+  add x16, x16, #15, lsl #12
+  .inst 0x00201290 //  2230 matint z[1::2] -= x[128] (*) y[278]          toeplitz.py:42
+  add x14, x0, #1152
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //  2250 stz z22, [c+1152]                            ntru.py:91
+  sub x13, x15, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2210 ldy y6, [scratch+15168]                      pieces.py:51
+  add x11, x5, #320
+  add x11, x11, #2080, lsl #12
+  .inst 0x0020124b //  2239 vecint z[42] += x[288] + y[384]              pieces.py:28
+  movk x5, #0x8000
+  movk x5, #0x326, lsl #16
+  .inst 0x00201245 //  2240 vecint z[50] += x[416] + y[0]                pieces.py:28
+  add x8, x2, #1152
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  2212 ldx x6,x7, [b+1152]                          pieces.py:92
+  add x7, x12, #4088
+  add x7, x7, #31, lsl #12
+  .inst 0x00201287 //  2241 matint z[1::2] -= x[192] (*) y[274]          toeplitz.py:42
+  add x10, x0, #1408
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //  2245 stz z38, [c+1408]                            ntru.py:91
+  add x15, x0, #1088
+  movk x15, #0x1200, lsl #48
+  .inst 0x002010af //  2246 stz z18, [c+1088]                            ntru.py:91
+  add x9, x0, #1216
+  movk x9, #0x1a00, lsl #48
+  .inst 0x002010a9 //  2248 stz z26, [c+1216]                            ntru.py:91
+  add x12, x3, #3736
+  add x12, x12, #1, lsl #12
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2218 ldy y3, [scratch+7832]                       matrices.py:25
+  add x16, x0, #1600
+  movk x16, #0x3200, lsl #48
+  .inst 0x002010b0 //  2255 stz z50, [c+1600]                            ntru.py:91
+  add x14, x0, #1280
+  movk x14, #0x1e00, lsl #48
+  .inst 0x002010ae //  2249 stz z30, [c+1280]                            ntru.py:91
+  add x13, x0, #1344
+  movk x13, #0x2200, lsl #48
+  .inst 0x002010ad //  2247 stz z34, [c+1344]                            ntru.py:91
+  add x11, x0, #1536
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  2256 stz z46, [c+1536]                            ntru.py:91
+  add x5, x2, #1024
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //  2223 ldx x4,x5, [b+1024]                          pieces.py:92
+  add x7, x7, #4092
+  add x7, x7, #15, lsl #12
+  .inst 0x00201287 //  2251 matint z[1::2] -= x[256] (*) y[270]          toeplitz.py:42
+  add x10, x7, #4092
+  add x10, x10, #15, lsl #12
+  .inst 0x0020128a //  2257 matint z[1::2] -= x[320] (*) y[266]          toeplitz.py:42
+  add x15, x0, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  2261 stz z2, [c+832]                              ntru.py:91
+  add x9, x0, #1024
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  2262 stz z14, [c+1024]                            ntru.py:91
+  add x12, x0, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x002010ac //  2263 stz z6, [c+896]                              ntru.py:91
+  add x16, x7, #4088
+  add x16, x16, #31, lsl #12
+  .inst 0x00201290 //  2264 matint z[1::2] -= x[384] (*) y[262]          toeplitz.py:42
+  add x14, x7, #4084
+  add x14, x14, #47, lsl #12
+  .inst 0x0020128e //  2268 matint z[1::2] -= x[448] (*) y[258]          toeplitz.py:42
+  sub x13, x7, #2164
+  sub x13, x13, #48, lsl #12
+  .inst 0x0020128d //  2272 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
+  add x11, x0, #1472
+  movk x11, #0x2a00, lsl #48
+  .inst 0x002010ab //  2276 stz z42, [c+1472]                            ntru.py:91
+  sub x7, x7, #2168
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201287 //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
+  add x10, x3, #3992
+  add x10, x10, #1, lsl #12
+  add x15, x7, #4092
+  add x15, x15, #15, lsl #12
+  add x9, x2, #768
+  movk x9, #0x4000, lsl #48
+  movz x12, #0x7
+  6: // for i0 < 7
+    .inst 0x00201009 //  2238 ldx x0,x1, [b+768]                           pieces.py:92
+    .inst 0x0020102a //  2242 ldy y0, [scratch+640*i0+8088]                matrices.py:25
+    add x16, x10, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  2244 ldy y1, [scratch+640*i0+8152]                matrices.py:25
+    .inst 0x0020128f //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
+    add x14, x15, #4092
+    add x14, x14, #15, lsl #12
+    .inst 0x0020128e //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
+    .inst 0x00201006 //  2246 ldx x2,x3, [b+896]                           pieces.py:92
+    add x13, x15, #4088
+    add x13, x13, #31, lsl #12
+    .inst 0x0020128d //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
+    add x11, x15, #4084
+    add x11, x11, #47, lsl #12
+    .inst 0x0020128b //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
+    .inst 0x00201005 //  2250 ldx x4,x5, [b+1024]                          pieces.py:92
+    add x7, x15, #4080
+    add x7, x7, #63, lsl #12
+    .inst 0x00201287 //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
+    .inst 0x00201008 //  2254 ldx x6,x7, [b+1152]                          pieces.py:92
+    sub x16, x15, #2168
+    sub x16, x16, #32, lsl #12
+    .inst 0x00201290 //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
+    sub x14, x15, #2172
+    sub x14, x14, #16, lsl #12
+    .inst 0x0020128e //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
+    add x13, x10, #320
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  2258 ldy y2, [scratch+640*i0+8408]                matrices.py:25
+    add x11, x10, #384
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  2260 ldy y3, [scratch+640*i0+8472]                matrices.py:25
+    sub x7, x15, #2176
+    .inst 0x00201287 //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
+    add x16, x15, #1916
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
+    add x14, x15, #1912
+    add x14, x14, #31, lsl #12
+    .inst 0x0020128e //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
+    add x13, x15, #1908
+    add x13, x13, #47, lsl #12
+    .inst 0x0020128d //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
+    add x11, x15, #1904
+    add x11, x11, #63, lsl #12
+    .inst 0x0020128b //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
+    sub x7, x15, #4088
+    sub x7, x7, #32, lsl #12
+    .inst 0x00201287 //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
+    sub x16, x15, #4092
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201290 //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
+    add x10, x10, #640
+    sub x15, x15, #1, lsl #12
+  subs x12, x12, #1
+  b.ne 6b
+  movz x12, #0x8892
+  movk x12, #0x12, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
+  add x9, x2, #1216
+  .inst 0x00201009 //  2586 ldx x0, [b+1216]                             pieces.py:92
+  add x10, x3, #3328
+  add x10, x10, #1, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
+  add x15, x12, #4092
+  add x15, x15, #15, lsl #12
+  .inst 0x0020128f //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
+  add x6, x2, #1280
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201006 //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
+  add x5, x12, #4088
+  add x5, x5, #31, lsl #12
+  .inst 0x00201285 //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
+  add x8, x2, #1408
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201008 //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
+  add x14, x12, #4084
+  add x14, x14, #47, lsl #12
+  .inst 0x0020128e //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
+  add x13, x2, #1536
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  2600 ldx x5, [b+1536]                             pieces.py:92
+  add x11, x12, #4080
+  add x11, x11, #63, lsl #12
+  .inst 0x0020128b //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
+  add x7, x3, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2602 ldx x6, [scratch]                            pieces.py:93
+  add x16, x10, #320
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  2604 ldy y2, [scratch+7744]                       matrices.py:25
+  add x12, x10, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2606 ldy y3, [scratch+7808]                       matrices.py:25
+  add x10, x10, #640
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020102a //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
+  add x15, x7, #192
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  2612 ldy y6, [scratch+8384]                       matrices.py:25
+  add x6, x15, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2614 ldy y7, [scratch+8448]                       matrices.py:25
+  sub x5, x5, #2164
+  sub x5, x5, #56, lsl #12
+  .inst 0x00201285 //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
+  sub x8, x11, #2160
+  sub x8, x8, #72, lsl #12
+  .inst 0x00201288 //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
+  sub x14, x11, #2164
+  sub x14, x14, #56, lsl #12
+  .inst 0x0020128e //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
+  sub x13, x11, #2168
+  sub x13, x13, #40, lsl #12
+  .inst 0x0020128d //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
+  sub x11, x11, #2172
+  sub x11, x11, #24, lsl #12
+  .inst 0x0020128b //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
+  add x7, x5, #4076
+  add x7, x7, #79, lsl #12
+  .inst 0x00201287 //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
+  sub x16, x5, #1920
+  .inst 0x00201290 //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
+  movk x5, #0xf892
+  .inst 0x00201285 //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
+  movk x8, #0xf88e
+  .inst 0x00201288 //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
+  sub x12, x13, #1920
+  .inst 0x0020128c //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
+  sub x10, x11, #1920
+  .inst 0x0020128a //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
+  movk x11, #0xf882
+  .inst 0x0020128b //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
+  sub x15, x16, #1920
+  .inst 0x0020128f //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
+  sub x6, x5, #1920
+  .inst 0x00201286 //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
+  sub x14, x14, #3840
+  .inst 0x0020128e //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
+  sub x13, x13, #3840
+  .inst 0x0020128d //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
+  sub x7, x10, #1920
+  .inst 0x00201287 //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
+  sub x16, x11, #1920
+  .inst 0x00201290 //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x00201285 //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
+  add x9, x3, #512
+  add x9, x9, #2, lsl #12
+  movk x9, #0x4000, lsl #48
+  sub x8, x6, #1920
+  add x12, x2, #1216
+  add x10, x3, #0
+  movk x10, #0x600, lsl #48
+  add x11, x2, #1280
+  movk x11, #0x4100, lsl #48
+  add x15, x2, #1408
+  movk x15, #0x4300, lsl #48
+  movz x6, #0x3
+  7: // for i0 < 3
+    .inst 0x0020100c //  2678 ldx x0, [b+1216]                             pieces.py:92
+    .inst 0x00201029 //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
+    .inst 0x00201288 //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
+    add x14, x8, #4092
+    add x14, x14, #15, lsl #12
+    .inst 0x0020128e //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
+    .inst 0x0020100b //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
+    add x13, x8, #4088
+    add x13, x13, #31, lsl #12
+    .inst 0x0020128d //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
+    add x7, x8, #4084
+    add x7, x7, #47, lsl #12
+    .inst 0x00201287 //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
+    .inst 0x0020100f //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
+    add x16, x8, #4080
+    add x16, x16, #63, lsl #12
+    .inst 0x00201290 //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
+    add x5, x2, #1536
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  2698 ldx x5, [b+1536]                             pieces.py:92
+    .inst 0x0020100a //  2700 ldx x6, [scratch]                            pieces.py:93
+    add x14, x9, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
+    add x13, x9, #384
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
+    sub x7, x8, #2428
+    sub x7, x7, #16, lsl #12
+    .inst 0x00201287 //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
+    sub x16, x8, #2432
+    .inst 0x00201290 //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
+    add x5, x8, #1660
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
+    add x14, x8, #1656
+    add x14, x14, #31, lsl #12
+    .inst 0x0020128e //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
+    add x13, x8, #1652
+    add x13, x13, #47, lsl #12
+    .inst 0x0020128d //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
+    add x7, x8, #1648
+    add x7, x7, #63, lsl #12
+    .inst 0x00201287 //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
+    add x16, x9, #640
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201030 //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
+    sub x5, x8, #252
+    sub x5, x5, #17, lsl #12
+    .inst 0x00201285 //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
+    sub x14, x8, #256
+    sub x14, x14, #1, lsl #12
+    .inst 0x0020128e //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
+    add x13, x8, #3836
+    add x13, x13, #14, lsl #12
+    .inst 0x0020128d //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
+    add x7, x8, #3832
+    add x7, x7, #30, lsl #12
+    .inst 0x00201287 //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
+    add x16, x8, #3828
+    add x16, x16, #46, lsl #12
+    .inst 0x00201290 //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
+    add x5, x8, #3824
+    add x5, x5, #62, lsl #12
+    .inst 0x00201285 //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
+    sub x14, x8, #2172
+    sub x14, x14, #17, lsl #12
+    .inst 0x0020128e //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
+    add x13, x9, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
+    add x7, x9, #1024
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
+    sub x16, x8, #2176
+    sub x16, x16, #1, lsl #12
+    .inst 0x00201290 //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
+    add x5, x8, #1916
+    add x5, x5, #14, lsl #12
+    .inst 0x00201285 //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
+    add x14, x8, #1912
+    add x14, x14, #30, lsl #12
+    .inst 0x0020128e //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
+    add x13, x8, #1908
+    add x13, x13, #46, lsl #12
+    .inst 0x0020128d //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
+    add x7, x8, #1904
+    add x7, x7, #62, lsl #12
+    .inst 0x00201287 //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
+    sub x16, x8, #4092
+    sub x16, x16, #17, lsl #12
+    .inst 0x00201290 //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
+    add x9, x9, #1280
+    sub x8, x8, #2, lsl #12
+  subs x6, x6, #1
+  b.ne 7b
+  movz x6, #0x8992
+  movk x6, #0x11, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
+  add x12, x6, #4092
+  add x12, x12, #15, lsl #12
+  .inst 0x0020128c //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
+  add x9, x6, #4088
+  add x9, x9, #31, lsl #12
+  .inst 0x00201289 //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
+  add x8, x6, #4084
+  add x8, x8, #47, lsl #12
+  .inst 0x00201288 //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
+  add x11, x6, #4080
+  add x11, x11, #63, lsl #12
+  .inst 0x0020128b //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
+  add x15, x3, #2432
+  add x15, x15, #3, lsl #12
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //  2986 ldy y7,y0, [scratch+14720]                   pieces.py:51
+  movz x10, #0x1140
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  3087 extrh x[320] = z[21]                         toeplitz.py:56
+  movz x5, #0x1100
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  3088 extrh x[256] = z[17]                         toeplitz.py:56
+  movz x14, #0x8000
+  movk x14, #0x134, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3100 vecint z[19] += x[288] + y[0]                pieces.py:28
+  movz x13, #0x10c0
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  3089 extrh x[192] = z[13]                         toeplitz.py:56
+  add x7, x15, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //  3002 ldy y2,y3, [scratch+14976]                   pieces.py:51
+  movz x16, #0x1180
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  3090 extrh x[384] = z[25]                         toeplitz.py:56
+  sub x6, x15, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  3006 ldy y6, [scratch+14528]                      pieces.py:51
+  movz x12, #0x11c0
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  3091 extrh x[448] = z[29]                         toeplitz.py:56
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  3092 extrh x[64] = z[5]                           toeplitz.py:56
+  movz x8, #0x1000
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  3093 extrh x[0] = z[1]                            toeplitz.py:56
+  add x11, x15, #128
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020102b //  3018 ldy y0,y1, [scratch+14848]                   pieces.py:51
+  sub x15, x14, #3648
+  sub x15, x15, #1039, lsl #12
+  .inst 0x0020124f //  3101 vecint z[15] += x[224] + y[448]              pieces.py:28
+  add x10, x14, #1040, lsl #12
+  .inst 0x0020124a //  3102 vecint z[23] += x[352] + y[0]                pieces.py:28
+  add x5, x14, #64
+  add x5, x5, #2080, lsl #12
+  .inst 0x00201245 //  3103 vecint z[27] += x[416] + y[64]               pieces.py:28
+  add x14, x11, #256
+  .inst 0x0020102e //  3030 ldy y0,y1, [scratch+15104]                   pieces.py:51
+  sub x13, x6, #64
+  .inst 0x0020100d //  3034 ldx x6, [scratch+14464]                      pieces.py:51
+  movz x7, #0x1100
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //  3094 extrh x[256] = z[49]                         toeplitz.py:56
+  movz x16, #0x1140
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  3095 extrh x[320] = z[53]                         toeplitz.py:56
+  movk x10, #0x8180
+  movk x10, #0x30, lsl #16
+  .inst 0x0020124a //  3105 vecint z[3] += x[32] + y[384]                pieces.py:28
+  add x6, x6, #64
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201026 //  3042 ldy y4,y5, [scratch+14592]                   pieces.py:51
+  add x12, x11, #384
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //  3046 ldy y6,y7, [scratch+15232]                   pieces.py:51
+  add x9, x0, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x002010a9 //  3119 stz z3, [c]                                  ntru.py:91
+  movk x15, #0x334, lsl #16
+  .inst 0x0020124f //  3107 vecint z[51] += x[288] + y[448]              ntru.py:91
+  movz x8, #0x336, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  3111 vecint z[51] += x[384] + 0                   ntru.py:91
+  add x11, x0, #768
+  movk x11, #0x3300, lsl #48
+  .inst 0x002010ab //  3125 stz z51, [c+768]                             ntru.py:91
+  add x5, x0, #384
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //  3117 stz z27, [c+384]                             ntru.py:91
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  3096 extrh x[0] = z[33]                           toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  3097 extrh x[128] = z[9]                          toeplitz.py:56
+  add x7, x0, #256
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //  3114 stz z19, [c+256]                             ntru.py:91
+  movk x10, #0x8080
+  movk x10, #0x1f7, lsl #16
+  .inst 0x0020124a //  3108 vecint z[31] += x[480] + y[128]              pieces.py:28
+  add x16, x0, #448
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //  3122 stz z31, [c+448]                             ntru.py:91
+  movk x15, #0x8100
+  movk x15, #0x71, lsl #16
+  .inst 0x0020124f //  3109 vecint z[7] += x[96] + y[256]                pieces.py:28
+  add x6, x0, #320
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //  3116 stz z23, [c+320]                             ntru.py:91
+  add x12, x0, #192
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  3115 stz z15, [c+192]                             ntru.py:91
+  movk x10, #0x8140
+  movk x10, #0xb2, lsl #16
+  .inst 0x0020124a //  3110 vecint z[11] += x[160] + y[320]              pieces.py:28
+  add x9, x0, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x002010a9 //  3123 stz z7, [c+64]                               ntru.py:91
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  3098 extrh x[128] = z[41]                         toeplitz.py:56
+  add x8, x0, #128
+  movk x8, #0xb00, lsl #48
+  .inst 0x002010a8 //  3124 stz z11, [c+128]                             ntru.py:91
+  movz x11, #0x1040
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  3099 extrh x[64] = z[37]                          toeplitz.py:56
+  movz x5, #0x10c0
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  3104 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x15, #0x8180
+  movk x15, #0x2f3, lsl #16
+  .inst 0x0020124f //  3118 vecint z[47] += x[224] + y[384]              pieces.py:28
+  movk x10, #0x8000
+  movk x10, #0x271, lsl #16
+  .inst 0x0020124a //  3112 vecint z[39] += x[96] + y[0]                 pieces.py:28
+  sub x14, x15, #320
   sub x14, x14, #1040, lsl #12
-  .inst 0x0020124e //  3108 vecint z[39] += x[96] + y[64]                pieces.py:28
-  add x8, x0, #576
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //  3122 stz z39, [c+576]                             ntru.py:91
-  add x12, x5, #128
-  add x12, x12, #2080, lsl #12
-  .inst 0x0020124c //  3115 vecint z[51] += x[288] + y[256]              ntru.py:91
-  add x16, x0, #384
-  movk x16, #0x1b00, lsl #48
-  .inst 0x002010b0 //  3116 stz z27, [c+384]                             ntru.py:91
-  movz x5, #0x336, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3126 vecint z[51] += x[384] + 0                   ntru.py:91
-  add x13, x0, #768
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //  3140 stz z51, [c+768]                             ntru.py:91
-  add x7, x0, #704
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  3127 stz z47, [c+704]                             ntru.py:91
+  .inst 0x0020124e //  3120 vecint z[43] += x[160] + y[64]               pieces.py:28
+  add x7, x0, #640
+  movk x7, #0x2b00, lsl #48
+  .inst 0x002010a7 //  3134 stz z43, [c+640]                             ntru.py:91
+  add x16, x0, #576
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //  3126 stz z39, [c+576]                             ntru.py:91
+  sub x6, x15, #192
+  sub x6, x6, #3120, lsl #12
+  .inst 0x00201246 //  3113 vecint z[35] += x[32] + y[192]               pieces.py:28
+  add x12, x0, #704
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  3132 stz z47, [c+704]                             ntru.py:91
+  add x9, x0, #512
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 //  3127 stz z35, [c+512]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3107 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,2289 +53,2317 @@ __attribute__((noinline)) static void amx_ntru_mul_821_m1_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //     5 ldz z32, [a+1536]                            pieces.py:79
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     0 ldx x2, [a]                                  pieces.py:79
-  ADD(x7, x1, 1578);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     2 ldx x1, [a+1578]                             pieces.py:79
-  MOVZ(x8, 0xd800, 0);
-  MOVK(x8, 0x1a61, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    24 mac16 z[38] = x[118]                         pieces.py:79
-  ADD(x9, x8, -2129920);
-  AMX(14, x9); //    25 mac16 z[36] = x[86]                          pieces.py:79
-  ADD(x10, x1, 1472);
-  MOVK(x10, 0x1c00, 48);
-  AMX(4, x10); //    21 ldz z28, [a+1472]                            pieces.py:79
-  ADD(x11, x6, 1056);
-  AMX(4, x11); //    22 ldz z2, [a+1056]                             pieces.py:79
-  AMX(1, x4); //     6 ldy y0, [constants]                          pieces.py:93
-  ADD(x12, x1, 1120);
-  MOVK(x12, 0x600, 48);
-  AMX(4, x12); //    23 ldz z6, [a+1120]                             pieces.py:79
-  ADD(x13, x2, 1600);
-  AMX(0, x13); //     8 ldx x0, [b+1600]                             pieces.py:92
-  ADD(x14, x1, 1184);
-  MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    26 ldz z10, [a+1184]                            pieces.py:79
-  ADD(x15, x1, 1024);
-  AMX(4, x15); //    27 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x16, x1, 1408);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    28 ldz z24, [a+1408]                            pieces.py:79
-  ADD(x5, x1, 1376);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    29 ldz z22, [a+1376]                            pieces.py:79
-  ADD(x6, x1, 1568);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //    30 ldz z34, [a+1568]                            pieces.py:79
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //    31 ldz z12, [a+1216]                            pieces.py:79
-  ADD(x8, x1, 1440);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //    32 ldz z26, [a+1440]                            pieces.py:79
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    34 ldz z8, [a+1152]                             pieces.py:79
-  ADD(x10, x1, 1504);
-  MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); //    35 ldz z30, [a+1504]                            pieces.py:79
+  ADD(x5, x1, 1024);
+  AMX(4, x5); //     0 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //    15 ldz z24, [a+1408]                            pieces.py:79
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     2 ldx x2, [a]                                  pieces.py:79
+  ADD(x8, x1, 1578);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //     4 ldx x1, [a+1578]                             pieces.py:79
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //    22 ldz z16, [a+1280]                            pieces.py:79
+  ADD(x10, x1, 736);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //    27 ldz z47, [a+736]                             pieces.py:79
   ADD(x11, x1, 1088);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //    36 ldz z4, [a+1088]                             pieces.py:79
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    37 ldz z20, [a+1344]                            pieces.py:79
-  ADD(x13, x1, 1248);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    38 ldz z14, [a+1248]                            pieces.py:79
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //    39 ldz z16, [a+1280]                            pieces.py:79
-  ADD(x15, x1, 1312);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    40 ldz z18, [a+1312]                            pieces.py:79
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //    44 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    45 extrv x[320] = z[0::2, 5]                    matrices.py:65
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //    46 extrv x[192] = z[0::2, 0]                    matrices.py:65
-  ADD(x7, x3, 362);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //    58 stx x3, [scratch+362]                        matrices.py:67
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(9, x8); //    47 extrv x[128] = z[0::2, 14]                   matrices.py:65
-  ADD(x9, x3, 1950);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //    59 stx x2, [scratch+1950]                       matrices.py:67
-  ADD(x10, x3, 2602);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //    57 stx x5, [scratch+2602]                       matrices.py:67
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //    41 ldz z9, [a+128]                              pieces.py:79
-  ADD(x12, x1, 736);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //    42 ldz z47, [a+736]                             pieces.py:79
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    48 extrv y[64] = z[0::2, 1]                     matrices.py:65
-  ADD(x14, x9, 3684);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //    60 sty y1, [scratch+5634]                       matrices.py:67
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //    49 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    50 extrv x[256] = z[0::2, 4]                    matrices.py:65
-  ADD(x5, x1, 352);
-  MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //    43 ldz z23, [a+352]                             pieces.py:79
-  ADD(x6, x3, 3498);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //    56 stx x7, [scratch+3498]                       matrices.py:67
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(9, x7); //    51 extrv y[384] = z[0::2, 10]                   matrices.py:65
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(9, x8); //    52 extrv y[256] = z[0::2, 8]                    matrices.py:65
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(9, x9); //    53 extrv y[128] = z[0::2, 2]                    matrices.py:65
-  MOVZ(x10, 0x3f0, 16);
-  MOVK(x10, 0x3, 32);
-  AMX(18, x10); //    54 vecint z[63] = 0                             pieces.py:93
-  ADD(x11, x6, 3480);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //    62 stx x4, [scratch+6978]                       matrices.py:67
-  ADD(x12, x3, 810);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //    61 sty y1, [scratch+810]                        matrices.py:67
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //    55 extrv y[320] = z[0::2, 9]                    matrices.py:65
-  ADD(x14, x6, 1688);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //    63 stx x3, [scratch+5186]                       matrices.py:67
-  ADD(x15, x6, 896);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //    67 sty y5, [scratch+4394]                       matrices.py:67
-  ADD(x16, x15, 690);
-  AMX(2, x16); //    64 stx x5, [scratch+5084]                       matrices.py:67
-  ADD(x5, x1, 32);
-  MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    56 ldz z3, [a+32]                               pieces.py:79
-  ADD(x6, x1, 160);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    57 ldz z11, [a+160]                             pieces.py:79
-  MOVK(x10, 0x95, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //    58 vecint z[63]{:21} += x[0] + y[0]             pieces.py:93
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    59 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  ADD(x8, x3, 1258);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //    65 sty y2, [scratch+1258]                       matrices.py:67
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //    60 ldz z41, [a+640]                             pieces.py:79
-  ADD(x11, x1, 672);
-  MOVK(x11, 0x2b00, 48);
-  AMX(4, x11); //    61 ldz z43, [a+672]                             pieces.py:79
-  ADD(x12, x3, 1156);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //    68 stx x7, [scratch+1156]                       matrices.py:67
-  ADD(x13, x1, 544);
-  MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //    62 ldz z35, [a+544]                             pieces.py:79
-  ADD(x14, x3, 2154);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    66 stx x4, [scratch+2154]                       matrices.py:67
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //    63 extrv x[128] = z[0::2, 15]                   matrices.py:65
-  ADD(x16, x1, 480);
-  MOVK(x16, 0x1f00, 48);
-  AMX(4, x16); //    64 ldz z31, [a+480]                             pieces.py:79
-  ADD(x5, x3, 1706);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //    71 sty y3, [scratch+1706]                       matrices.py:67
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x1500, 48);
-  AMX(4, x6); //    65 ldz z21, [a+320]                             pieces.py:79
-  ADD(x10, x5, 1138);
-  AMX(2, x10); //    69 stx x3, [scratch+2844]                       matrices.py:67
-  ADD(x7, x1, 96);
-  MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    66 ldz z7, [a+96]                               pieces.py:79
-  ADD(x8, x3, 260);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //    70 stx x5, [scratch+260]                        matrices.py:67
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    67 ldz z29, [a+448]                             pieces.py:79
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //    68 ldz z17, [a+256]                             pieces.py:79
-  ADD(x12, x1, 864);
-  MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //    69 ldz z55, [a+864]                             pieces.py:79
-  ADD(x13, x3, 3050);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //    72 stx x6, [scratch+3050]                       matrices.py:67
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    70 ldz z37, [a+576]                             pieces.py:79
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //    71 ldz z25, [a+384]                             pieces.py:79
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //    72 stz z63, [scratch]                           pieces.py:93
-  ADD(x5, x1, 832);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //    73 ldz z53, [a+832]                             pieces.py:79
-  ADD(x6, x1, 992);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    74 ldz z63, [a+992]                             pieces.py:79
-  ADD(x10, x13, -550);
-  AMX(3, x10); //    74 sty y6, [scratch+2500]                       matrices.py:67
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //    75 ldz z1, [a]                                  pieces.py:79
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //    76 ldz z33, [a+512]                             pieces.py:79
-  ADD(x9, x1, 928);
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //    77 ldz z59, [a+928]                             pieces.py:79
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x500, 48);
-  AMX(4, x11); //    78 ldz z5, [a+64]                               pieces.py:79
-  ADD(x12, x1, 416);
-  MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //    79 ldz z27, [a+416]                             pieces.py:79
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //    80 ldz z61, [a+960]                             pieces.py:79
-  ADD(x14, x1, 224);
-  MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    81 ldz z15, [a+224]                             pieces.py:79
-  ADD(x15, x3, 3740);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //    82 sty y2, [scratch+3740]                       matrices.py:67
-  ADD(x16, x1, 768);
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //    83 ldz z49, [a+768]                             pieces.py:79
-  ADD(x5, x15, 2342);
-  AMX(3, x5); //    84 sty y2, [scratch+6082]                       matrices.py:67
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //    85 ldz z45, [a+704]                             pieces.py:79
-  ADD(x10, x1, 608);
-  MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //    86 ldz z39, [a+608]                             pieces.py:79
-  ADD(x7, x1, 192);
-  MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //    87 ldz z13, [a+192]                             pieces.py:79
-  ADD(x8, x1, 288);
-  MOVK(x8, 0x1300, 48);
-  AMX(4, x8); //    88 ldz z19, [a+288]                             pieces.py:79
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //    89 ldz z57, [a+896]                             pieces.py:79
-  ADD(x11, x1, 800);
-  MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //    90 ldz z51, [a+800]                             pieces.py:79
-  ADD(x12, x15, 1102);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //    91 sty y6, [scratch+4842]                       matrices.py:67
-  ADD(x13, x15, 1000);
-  AMX(2, x13); //    93 stx x2, [scratch+4740]                       matrices.py:67
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //    93 extrv x[192] = z[0::2, 14]                   matrices.py:65
-  ADD(x15, x15, -1342);
-  AMX(2, x15); //    94 stx x2, [scratch+2398]                       matrices.py:67
-  ADD(x16, x5, 1000);
-  AMX(2, x16); //    95 stx x2, [scratch+7082]                       matrices.py:67
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //    96 extrv y[128] = z[1::2, 1]                    matrices.py:65
-  ADD(x6, x13, -552);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //    97 sty y3, [scratch+4188]                       matrices.py:67
-  ADD(x10, x3, 3292);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //    98 sty y1, [scratch+3292]                       matrices.py:67
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(9, x7); //    99 extrv y[448] = z[0::2, 11]                   matrices.py:65
-  ADD(x8, x3, 158);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   100 sty y6, [scratch+158]                        matrices.py:67
-  ADD(x9, x10, 1344);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   101 stx x4, [scratch+4636]                       matrices.py:67
-  ADD(x11, x10, 3584);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   102 sty y5, [scratch+6876]                       matrices.py:67
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(9, x12); //   103 extrv x[0] = z[0::2, 12]                     matrices.py:65
-  ADD(x13, x10, 1998);
+  AMX(4, x11); //    23 ldz z4, [a+1088]                             pieces.py:79
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    24 ldz z28, [a+1472]                            pieces.py:79
+  ADD(x13, x2, 1600);
   MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   111 sty y7, [scratch+5290]                       matrices.py:67
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   105 extrv x[128] = z[1::2, 14]                   matrices.py:65
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //   106 extrv x[64] = z[0::2, 13]                    matrices.py:65
-  ADD(x16, x8, 1278);
-  ADD(x16, x16, 4096);
-  AMX(2, x16); //   107 stx x6, [scratch+5532]                       matrices.py:67
-  ADD(x5, x9, 1792);
-  AMX(3, x5); //   108 sty y4, [scratch+6428]                       matrices.py:67
-  ADD(x6, x9, -690);
-  AMX(3, x6); //   109 sty y4, [scratch+3946]                       matrices.py:67
-  ADD(x10, x10, 3238);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   110 sty y3, [scratch+6530]                       matrices.py:67
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(9, x7); //   111 extrv y[192] = z[1::2, 2]                    matrices.py:65
-  ADD(x8, x10, 104);
-  AMX(2, x8); //   112 stx x3, [scratch+6634]                       matrices.py:67
-  ADD(x9, x3, 708);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   113 stx x6, [scratch+708]                        matrices.py:67
-  ADD(x11, x3, 746);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   115 sty y2, [scratch+746]                        matrices.py:67
-  ADD(x12, x6, -2342);
-  AMX(3, x12); //   116 sty y4, [scratch+1604]                       matrices.py:67
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(9, x13); //   116 extrv y[0] = z[1::2, 11]                     matrices.py:65
-  ADD(x14, x3, 3844);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   118 stx x1, [scratch+3844]                       matrices.py:67
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(9, x15); //   118 extrv y[64] = z[1::2, 0]                     matrices.py:65
-  ADD(x16, x3, 2052);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   119 sty y5, [scratch+2052]                       matrices.py:67
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //   120 extrv x[384] = z[1::2, 6]                    matrices.py:65
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(9, x6); //   121 extrv x[320] = z[1::2, 5]                    matrices.py:65
-  ADD(x10, x3, 606);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   122 sty y7, [scratch+606]                        matrices.py:67
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //   123 extrv y[256] = z[1::2, 3]                    matrices.py:65
-  ADD(x8, x10, 1278);
-  ADD(x8, x8, 4096);
-  AMX(2, x8); //   124 stx x7, [scratch+5980]                       matrices.py:67
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   125 extrv x[448] = z[1::2, 7]                    matrices.py:65
-  ADD(x11, x3, 1054);
-  AMX(2, x11); //   126 stx x0, [scratch+1054]                       matrices.py:67
-  ADD(x12, x3, 1194);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   127 sty y3, [scratch+1194]                       matrices.py:67
-  ADD(x13, x10, 486);
-  AMX(2, x13); //   137 stx x7, [scratch+1092]                       matrices.py:67
-  ADD(x14, x3, 3396);
-  AMX(2, x14); //   129 stx x0, [scratch+3396]                       matrices.py:67
-  ADD(x15, x3, 298);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   130 sty y1, [scratch+298]                        matrices.py:67
-  ADD(x16, x14, 2174);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   131 sty y2, [scratch+5570]                       matrices.py:67
-  ADD(x5, x14, 2622);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   132 sty y3, [scratch+6018]                       matrices.py:67
-  ADD(x6, x3, 196);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   133 stx x5, [scratch+196]                        matrices.py:67
-  ADD(x10, x14, 2342);
-  AMX(2, x10); //   134 stx x0, [scratch+5738]                       matrices.py:67
-  ADD(x7, x3, 644);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   135 stx x6, [scratch+644]                        matrices.py:67
-  ADD(x8, x14, 3070);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   136 sty y4, [scratch+6466]                       matrices.py:67
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   137 extrv y[384] = z[1::2, 9]                    matrices.py:65
-  ADD(x11, x15, 1204);
-  AMX(2, x11); //   138 stx x1, [scratch+1502]                       matrices.py:67
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   139 extrv y[320] = z[1::2, 8]                    matrices.py:65
-  ADD(x13, x5, -1726);
-  AMX(2, x13); //   140 stx x3, [scratch+4292]                       matrices.py:67
-  ADD(x14, x14, 2790);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   141 stx x1, [scratch+6186]                       matrices.py:67
-  ADD(x15, x6, 2342);
-  AMX(2, x15); //   142 stx x5, [scratch+2538]                       matrices.py:67
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(9, x16); //   143 extrv x[64] = z[1::2, 13]                    matrices.py:65
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   144 extrv x[0] = z[1::2, 12]                     matrices.py:65
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //   145 extrv x[192] = z[1::2, 15]                   matrices.py:65
-  ADD(x10, x7, 3686);
-  AMX(3, x10); //   149 sty y6, [scratch+4330]                       matrices.py:67
-  ADD(x7, x11, 3620);
-  AMX(3, x7); //   147 sty y1, [scratch+5122]                       matrices.py:67
-  ADD(x8, x3, 2884);
-  AMX(3, x8); //   148 sty y0, [scratch+2884]                       matrices.py:67
-  ADD(x9, x3, 2948);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   150 sty y7, [scratch+2948]                       matrices.py:67
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(9, x11); //   150 extrv y[448] = z[1::2, 10]                   matrices.py:65
-  ADD(x12, x3, 1642);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   151 sty y4, [scratch+1642]                       matrices.py:67
-  ADD(x13, x14, -3546);
-  AMX(3, x13); //   152 sty y1, [scratch+2640]                       matrices.py:67
-  ADD(x14, x15, 1344);
-  AMX(3, x14); //   153 sty y5, [scratch+3882]                       matrices.py:67
-  ADD(x15, x8, 3686);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   154 stx x2, [scratch+6570]                       matrices.py:67
-  ADD(x16, x9, 2828);
-  AMX(2, x16); //   155 stx x7, [scratch+5776]                       matrices.py:67
-  ADD(x5, x9, 486);
-  AMX(2, x5); //   156 stx x7, [scratch+3434]                       matrices.py:67
-  ADD(x6, x15, -2342);
-  AMX(2, x6); //   157 stx x2, [scratch+4228]                       matrices.py:67
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(9, x10); //   158 extrv x[256] = z[1::2, 4]                    matrices.py:65
-  ADD(x7, x13, -1870);
-  AMX(1, x7); //   159 ldy y1, [scratch+770]                        matrices.py:25
-  ADD(x8, x3, 3332);
-  AMX(2, x8); //   161 stx x0, [scratch+3332]                       matrices.py:67
-  ADD(x9, x3, 374);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //   161 ldz z32, [scratch+374]                       matrices.py:25
-  ADD(x11, x14, -2342);
-  AMX(3, x11); //   162 sty y5, [scratch+1540]                       matrices.py:67
-  ADD(x12, x13, 3482);
-  AMX(2, x12); //   163 stx x1, [scratch+6122]                       matrices.py:67
-  ADD(x13, x8, 1894);
-  AMX(3, x13); //   164 sty y0, [scratch+5226]                       matrices.py:67
-  ADD(x14, x3, 706);
-  AMX(1, x14); //   165 ldy y0, [scratch+706]                        matrices.py:25
-  ADD(x15, x6, -3906);
-  AMX(0, x15); //   167 ldx x2, [scratch+322]                        matrices.py:25
-  ADD(x16, x6, -3470);
-  AMX(4, x16); //   167 ldz z2, [scratch+758]                        matrices.py:25
-  ADD(x5, x5, 1344);
-  AMX(3, x5); //   169 sty y7, [scratch+4778]                       matrices.py:67
-  ADD(x6, x3, 246);
-  AMX(4, x6); //   169 ldz z0, [scratch+246]                        matrices.py:25
-  ADD(x10, x8, 1100);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   170 stx x4, [scratch+4432]                       matrices.py:67
-  ADD(x7, x5, -2342);
-  AMX(3, x7); //   171 sty y7, [scratch+2436]                       matrices.py:67
-  ADD(x8, x3, 822);
+  AMX(0, x13); //     8 ldx x7, [b+1600]                             pieces.py:92
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0xc00, 48);
+  AMX(4, x14); //    25 ldz z12, [a+1216]                            pieces.py:79
+  MOVZ(x15, 0xd800, 0);
+  MOVK(x15, 0x1a61, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //    29 mac16 z[38] = x[118]                         pieces.py:79
+  ADD(x16, x1, 1184);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    30 ldz z10, [a+1184]                            pieces.py:79
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); //    31 ldz z41, [a+640]                             pieces.py:79
+  ADD(x6, x1, 1376);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //    32 ldz z22, [a+1376]                            pieces.py:79
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    14 ldy y1, [constants]                          pieces.py:93
+  ADD(x8, x1, 1312);
   MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //   172 ldz z18, [scratch+822]                       matrices.py:25
-  ADD(x9, x12, -2342);
-  AMX(2, x9); //   173 stx x1, [scratch+3780]                       matrices.py:67
-  ADD(x11, x13, 102);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   174 stx x6, [scratch+5328]                       matrices.py:67
-  ADD(x12, x10, 2482);
-  AMX(2, x12); //   175 stx x4, [scratch+6914]                       matrices.py:67
-  ADD(x13, x13, 448);
-  AMX(2, x13); //   176 stx x0, [scratch+5674]                       matrices.py:67
-  ADD(x14, x3, 194);
-  AMX(0, x14); //   177 ldx x0, [scratch+194]                        matrices.py:25
-  ADD(x15, x8, 3854);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   179 stx x3, [scratch+4676]                       matrices.py:67
-  ADD(x16, x9, -3522);
-  AMX(0, x16); //   180 ldx x1, [scratch+258]                        matrices.py:25
-  ADD(x5, x10, -2342);
-  AMX(2, x5); //   182 stx x4, [scratch+2090]                       matrices.py:67
-  ADD(x6, x10, 1792);
+  AMX(4, x8); //    33 ldz z18, [a+1312]                            pieces.py:79
+  ADD(x9, x1, 1504);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //    34 ldz z30, [a+1504]                            pieces.py:79
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x800, 48);
+  AMX(4, x10); //    35 ldz z8, [a+1152]                             pieces.py:79
+  ADD(x11, x1, 1056);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //    36 ldz z2, [a+1056]                             pieces.py:79
+  ADD(x12, x15, -2129920);
+  AMX(14, x12); //    37 mac16 z[36] = x[86]                          pieces.py:79
+  ADD(x13, x1, 1536);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //    38 ldz z32, [a+1536]                            pieces.py:79
+  ADD(x14, x1, 1440);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    39 ldz z26, [a+1440]                            pieces.py:79
+  ADD(x15, x1, 1120);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //    40 ldz z6, [a+1120]                             pieces.py:79
+  ADD(x16, x1, 1248);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    41 ldz z14, [a+1248]                            pieces.py:79
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //    42 ldz z20, [a+1344]                            pieces.py:79
+  ADD(x6, x1, 1568);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    43 ldz z34, [a+1568]                            pieces.py:79
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //    51 extrv x[128] = z[0::2, 5]                    matrices.py:65
+  ADD(x8, x3, 2602);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //    63 stx x2, [scratch+2602]                       matrices.py:67
+  MOVZ(x9, 0x3f0, 16);
+  MOVK(x9, 0x3, 32);
+  AMX(18, x9); //    44 vecint z[63] = 0                             pieces.py:93
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    52 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  ADD(x11, x3, 362);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //    64 stx x4, [scratch+362]                        matrices.py:67
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //    53 extrv y[320] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x3f7, 16);
+  MOVK(x13, 0x95, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //    48 vecint z[63]{:21} += x[448] + y[64]          pieces.py:93
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(9, x14); //    54 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  ADD(x15, x1, 192);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //    45 ldz z13, [a+192]                             pieces.py:79
+  ADD(x16, x1, 160);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //    46 ldz z11, [a+160]                             pieces.py:79
+  ADD(x5, x1, 480);
+  MOVK(x5, 0x1f00, 48);
+  AMX(4, x5); //    47 ldz z31, [a+480]                             pieces.py:79
+  ADD(x6, x8, -2342);
+  AMX(2, x6); //    66 stx x2, [scratch+260]                        matrices.py:67
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(9, x7); //    55 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  ADD(x8, x1, 832);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //    49 ldz z53, [a+832]                             pieces.py:79
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //    50 ldz z45, [a+704]                             pieces.py:79
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(9, x10); //    56 extrv x[64] = z[0::2, 14]                    matrices.py:65
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x2100, 48);
+  AMX(4, x11); //    57 ldz z33, [a+512]                             pieces.py:79
+  ADD(x12, x1, 352);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //    58 ldz z23, [a+352]                             pieces.py:79
+  ADD(x13, x3, 2434);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //    67 sty y1, [scratch+6530]                       matrices.py:67
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //    62 stz z63, [scratch]                           pieces.py:93
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //    59 ldz z9, [a+128]                              pieces.py:79
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x1500, 48);
+  AMX(4, x16); //    60 ldz z21, [a+320]                             pieces.py:79
+  ADD(x5, x1, 288);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //    61 ldz z19, [a+288]                             pieces.py:79
+  ADD(x6, x1, 64);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   183 sty y5, [scratch+6224]                       matrices.py:67
-  ADD(x10, x15, 2342);
-  AMX(2, x10); //   184 stx x3, [scratch+7018]                       matrices.py:67
-  ADD(x7, x11, -3340);
-  AMX(3, x7); //   185 sty y6, [scratch+1988]                       matrices.py:67
-  ADD(x8, x15, -4034);
-  AMX(0, x8); //   186 ldx x3, [scratch+642]                        matrices.py:25
-  ADD(x9, x5, 1894);
-  AMX(3, x9); //   188 sty y4, [scratch+3984]                       matrices.py:67
-  MOVZ(x11, 0x20, 16);
-  MOVK(x11, 0x8004, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   187 vecint z[2] -= 0 + y[0]                      matrices.py:41
+  AMX(4, x6); //    63 ldz z5, [a+64]                               pieces.py:79
+  ADD(x7, x1, 800);
+  MOVK(x7, 0x3300, 48);
+  AMX(4, x7); //    64 ldz z51, [a+800]                             pieces.py:79
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); //    65 ldz z57, [a+896]                             pieces.py:79
+  ADD(x9, x3, 810);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //    65 sty y5, [scratch+810]                        matrices.py:67
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); //    66 ldz z49, [a+768]                             pieces.py:79
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //    67 ldz z37, [a+576]                             pieces.py:79
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(9, x12); //    68 extrv x[448] = z[0::2, 7]                    matrices.py:65
+  ADD(x13, x3, 1258);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //    68 sty y3, [scratch+1258]                       matrices.py:67
+  ADD(x14, x3, 1156);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    80 stx x7, [scratch+1156]                       matrices.py:67
+  ADD(x15, x1, 672);
+  MOVK(x15, 0x2b00, 48);
+  AMX(4, x15); //    69 ldz z43, [a+672]                             pieces.py:79
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //    70 ldz z29, [a+448]                             pieces.py:79
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //    71 extrv x[384] = z[0::2, 6]                    matrices.py:65
+  ADD(x6, x3, 708);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //    83 stx x6, [scratch+708]                        matrices.py:67
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(9, x7); //    72 extrv x[0] = z[0::2, 12]                     matrices.py:65
+  ADD(x8, x1, 96);
+  MOVK(x8, 0x700, 48);
+  AMX(4, x8); //    73 ldz z7, [a+96]                               pieces.py:79
+  ADD(x9, x1, 544);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //    74 ldz z35, [a+544]                             pieces.py:79
+  ADD(x10, x3, 1950);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //    69 stx x1, [scratch+1950]                       matrices.py:67
+  ADD(x11, x1, 992);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //    75 ldz z63, [a+992]                             pieces.py:79
+  ADD(x12, x13, 2482);
+  AMX(3, x12); //    70 sty y3, [scratch+3740]                       matrices.py:67
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x1900, 48);
+  AMX(4, x13); //    76 ldz z25, [a+384]                             pieces.py:79
+  ADD(x14, x10, -244);
+  AMX(3, x14); //    71 sty y1, [scratch+1706]                       matrices.py:67
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //    77 ldz z17, [a+256]                             pieces.py:79
+  ADD(x16, x1, 224);
+  MOVK(x16, 0xf00, 48);
+  AMX(4, x16); //    78 ldz z15, [a+224]                             pieces.py:79
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(9, x5); //    79 extrv y[0] = z[0::2, 11]                     matrices.py:65
+  ADD(x6, x1, 416);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //    80 ldz z27, [a+416]                             pieces.py:79
+  ADD(x7, x1, 928);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //    81 ldz z59, [a+928]                             pieces.py:79
+  ADD(x8, x1, 608);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //    82 ldz z39, [a+608]                             pieces.py:79
+  ADD(x9, x3, 3292);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //    76 sty y5, [scratch+3292]                       matrices.py:67
+  ADD(x10, x3, 3498);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //    81 stx x7, [scratch+3498]                       matrices.py:67
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //    83 ldz z1, [a]                                  pieces.py:79
+  ADD(x12, x1, 32);
+  MOVK(x12, 0x300, 48);
+  AMX(4, x12); //    84 ldz z3, [a+32]                               pieces.py:79
+  ADD(x13, x1, 864);
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //    85 ldz z55, [a+864]                             pieces.py:79
+  ADD(x14, x1, 960);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //    86 ldz z61, [a+960]                             pieces.py:79
+  ADD(x15, x9, 1894);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //    82 stx x4, [scratch+5186]                       matrices.py:67
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    87 extrv x[64] = z[0::2, 4]                     matrices.py:65
+  ADD(x5, x9, 3686);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //    99 stx x1, [scratch+6978]                       matrices.py:67
+  ADD(x6, x3, 2154);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   100 stx x1, [scratch+2154]                       matrices.py:67
+  ADD(x7, x15, -2342);
+  AMX(2, x7); //    86 stx x4, [scratch+2844]                       matrices.py:67
+  ADD(x8, x6, 3928);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //    87 sty y3, [scratch+6082]                       matrices.py:67
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //    88 extrv y[384] = z[0::2, 9]                    matrices.py:65
+  ADD(x10, x6, 3480);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //    89 sty y5, [scratch+5634]                       matrices.py:67
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //    90 extrv y[320] = z[1::2, 0]                    matrices.py:65
+  ADD(x12, x3, 3396);
+  AMX(2, x12); //    91 stx x0, [scratch+3396]                       matrices.py:67
+  ADD(x13, x12, 3480);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   101 sty y6, [scratch+6876]                       matrices.py:67
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(9, x14); //    93 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  ADD(x15, x3, 298);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //   102 sty y5, [scratch+298]                        matrices.py:67
+  ADD(x16, x13, -2482);
+  AMX(3, x16); //   103 sty y6, [scratch+4394]                       matrices.py:67
+  ADD(x5, x13, -3826);
+  AMX(2, x5); //    96 stx x6, [scratch+3050]                       matrices.py:67
+  ADD(x6, x3, 158);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //   105 sty y2, [scratch+158]                        matrices.py:67
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); //    98 extrv y[192] = z[0::2, 8]                    matrices.py:65
+  ADD(x8, x3, 1604);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   110 sty y3, [scratch+1604]                       matrices.py:67
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(9, x9); //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
+  ADD(x10, x12, 1446);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   106 sty y2, [scratch+4842]                       matrices.py:67
+  ADD(x11, x13, -1344);
+  AMX(2, x11); //   104 stx x6, [scratch+5532]                       matrices.py:67
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(9, x12); //   103 extrv x[384] = z[0::2, 13]                   matrices.py:65
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(9, x13); //   104 extrv y[256] = z[1::2, 3]                    matrices.py:65
+  ADD(x14, x5, -1548);
+  AMX(2, x14); //   115 stx x6, [scratch+1502]                       matrices.py:67
+  ADD(x15, x3, 1642);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   116 sty y4, [scratch+1642]                       matrices.py:67
+  ADD(x16, x8, 728);
+  ADD(x16, x16, 4096);
+  AMX(3, x16); //   111 sty y3, [scratch+6428]                       matrices.py:67
+  ADD(x5, x10, 242);
+  AMX(2, x5); //   108 stx x2, [scratch+5084]                       matrices.py:67
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(9, x6); //   109 extrv x[128] = z[0::2, 14]                   matrices.py:65
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(9, x7); //   110 extrv y[448] = z[1::2, 1]                    matrices.py:65
+  ADD(x8, x8, 2342);
+  AMX(3, x8); //   112 sty y3, [scratch+3946]                       matrices.py:67
+  ADD(x9, x15, 3480);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   113 sty y5, [scratch+5122]                       matrices.py:67
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(9, x10); //   113 extrv x[256] = z[1::2, 5]                    matrices.py:65
+  ADD(x11, x9, -2482);
+  AMX(3, x11); //   114 sty y5, [scratch+2640]                       matrices.py:67
+  ADD(x12, x15, 2342);
+  AMX(3, x12); //   117 sty y4, [scratch+3984]                       matrices.py:67
+  ADD(x13, x9, 1960);
+  AMX(2, x13); //   118 stx x5, [scratch+7082]                       matrices.py:67
+  ADD(x14, x14, 550);
+  AMX(3, x14); //   119 sty y6, [scratch+2052]                       matrices.py:67
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //   118 extrv y[192] = z[1::2, 2]                    matrices.py:65
+  ADD(x16, x3, 746);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   122 sty y7, [scratch+746]                        matrices.py:67
+  ADD(x5, x12, -3788);
+  AMX(2, x5); //   125 stx x4, [scratch+196]                        matrices.py:67
+  ADD(x6, x3, 606);
+  AMX(3, x6); //   121 sty y0, [scratch+606]                        matrices.py:67
+  ADD(x7, x14, 1792);
+  AMX(2, x7); //   123 stx x6, [scratch+3844]                       matrices.py:67
+  ADD(x8, x7, 2342);
+  AMX(2, x8); //   124 stx x6, [scratch+6186]                       matrices.py:67
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(9, x9); //   124 extrv y[384] = z[1::2, 11]                   matrices.py:65
+  ADD(x10, x14, -1794);
+  AMX(0, x10); //   153 ldx x6, [scratch+258]                        matrices.py:25
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //   126 extrv y[320] = z[1::2, 8]                    matrices.py:65
+  ADD(x12, x3, 3536);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   130 sty y3, [scratch+3536]                       matrices.py:67
+  ADD(x13, x12, 2444);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   128 stx x7, [scratch+5980]                       matrices.py:67
+  ADD(x14, x12, 2482);
+  AMX(3, x14); //   131 sty y3, [scratch+6018]                       matrices.py:67
+  ADD(x15, x16, -424);
+  AMX(0, x15); //   132 ldx x7, [scratch+322]                        matrices.py:25
+  ADD(x16, x3, 1642);
+  ADD(x16, x16, 4096);
+  AMX(2, x16); //   134 stx x0, [scratch+5738]                       matrices.py:67
+  ADD(x5, x12, 3098);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   135 stx x2, [scratch+6634]                       matrices.py:67
+  ADD(x6, x3, 374);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); //   133 ldz z32, [scratch+374]                       matrices.py:25
+  ADD(x7, x3, 2500);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   136 sty y2, [scratch+2500]                       matrices.py:67
+  ADD(x8, x10, 2626);
+  AMX(3, x8); //   137 sty y6, [scratch+2884]                       matrices.py:67
+  MOVZ(x9, 0x207, 16);
+  MOVK(x9, 0x8005, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   154 vecint z[32] -= x[448] + 0                   matrices.py:41
+  ADD(x10, x7, 2240);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   138 stx x5, [scratch+4740]                       matrices.py:67
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //   138 extrv x[448] = z[1::2, 6]                    matrices.py:65
   ADD(x12, x3, 310);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   188 ldz z16, [scratch+310]                       matrices.py:25
-  MOVK(x11, 0x202, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   189 vecint z[32] -= x[128] + 0                   matrices.py:41
-  ADD(x13, x13, 1446);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   189 sty y7, [scratch+7120]                       matrices.py:67
-  MOVK(x11, 0x40, 0);
+  AMX(4, x12); //   153 ldz z16, [scratch+310]                       matrices.py:25
+  MOVK(x9, 0x106, 16);
+  AMX(18, x9); //   175 vecint z[16] -= x[384] + 0                   matrices.py:41
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); //   141 extrv x[384] = z[1::2, 4]                    matrices.py:65
+  ADD(x14, x3, 2538);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   142 stx x4, [scratch+2538]                       matrices.py:67
+  ADD(x15, x3, 1194);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   143 sty y3, [scratch+1194]                       matrices.py:67
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(9, x16); //   144 extrv x[192] = z[1::2, 13]                   matrices.py:65
+  ADD(x5, x7, 3622);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   156 stx x3, [scratch+6122]                       matrices.py:67
+  ADD(x6, x14, 2342);
+  AMX(2, x6); //   146 stx x4, [scratch+4880]                       matrices.py:67
+  ADD(x7, x3, 822);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //   150 ldz z18, [scratch+822]                       matrices.py:25
+  ADD(x8, x3, 644);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   150 stx x7, [scratch+644]                        matrices.py:67
+  ADD(x10, x15, -424);
+  AMX(1, x10); //   151 ldy y3, [scratch+770]                        matrices.py:25
+  ADD(x11, x7, 3470);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   155 stx x2, [scratch+4292]                       matrices.py:67
+  ADD(x12, x3, 1194);
+  ADD(x12, x12, 4096);
+  AMX(3, x12); //   157 sty y0, [scratch+5290]                       matrices.py:67
+  ADD(x9, x3, 2948);
+  AMX(3, x9); //   158 sty y0, [scratch+2948]                       matrices.py:67
+  ADD(x13, x3, 1054);
+  AMX(2, x13); //   159 stx x0, [scratch+1054]                       matrices.py:67
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(9, x14); //   155 extrv x[0] = z[1::2, 7]                      matrices.py:65
+  ADD(x15, x3, 1540);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //   160 sty y5, [scratch+1540]                       matrices.py:67
+  ADD(x16, x3, 2090);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   161 stx x6, [scratch+2090]                       matrices.py:67
+  ADD(x5, x3, 3434);
+  AMX(2, x5); //   167 stx x0, [scratch+3434]                       matrices.py:67
+  ADD(x6, x5, 1202);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   162 stx x1, [scratch+4636]                       matrices.py:67
+  ADD(x7, x3, 194);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   163 ldx x1, [scratch+194]                        matrices.py:25
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //   160 extrv y[0] = z[1::2, 10]                     matrices.py:65
+  ADD(x10, x15, 858);
+  AMX(2, x10); //   165 stx x5, [scratch+2398]                       matrices.py:67
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(9, x11); //   162 extrv x[320] = z[1::2, 12]                   matrices.py:65
+  ADD(x12, x16, 2342);
+  AMX(2, x12); //   166 stx x6, [scratch+4432]                       matrices.py:67
+  ADD(x9, x5, 2136);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   168 sty y7, [scratch+5570]                       matrices.py:67
+  ADD(x13, x12, 2482);
+  AMX(2, x13); //   169 stx x6, [scratch+6914]                       matrices.py:67
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //   166 extrv x[128] = z[1::2, 15]                   matrices.py:65
+  ADD(x15, x3, 1092);
+  AMX(2, x15); //   170 stx x0, [scratch+1092]                       matrices.py:67
+  ADD(x16, x16, 3136);
+  AMX(3, x16); //   171 sty y6, [scratch+5226]                       matrices.py:67
+  ADD(x5, x5, 1344);
+  AMX(3, x5); //   172 sty y0, [scratch+4778]                       matrices.py:67
+  ADD(x6, x5, 1688);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   173 sty y4, [scratch+6466]                       matrices.py:67
+  ADD(x7, x9, -2584);
+  AMX(2, x7); //   174 stx x7, [scratch+2986]                       matrices.py:67
+  ADD(x8, x12, -3726);
+  AMX(1, x8); //   178 ldy y6, [scratch+706]                        matrices.py:25
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(9, x10); //   173 extrv y[128] = z[1::2, 9]                    matrices.py:65
+  ADD(x11, x15, 3096);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   175 sty y1, [scratch+4188]                       matrices.py:67
+  ADD(x12, x3, 1988);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   185 sty y2, [scratch+1988]                       matrices.py:67
+  ADD(x9, x3, 246);
+  AMX(4, x9); //   176 ldz z0, [scratch+246]                        matrices.py:25
+  ADD(x13, x5, 1894);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   186 sty y2, [scratch+6672]                       matrices.py:67
+  ADD(x14, x3, 3882);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //   180 sty y5, [scratch+3882]                       matrices.py:67
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(9, x15); //   179 extrv x[384] = z[1::2, 14]                   matrices.py:65
+  ADD(x16, x3, 642);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   181 ldx x4, [scratch+642]                        matrices.py:25
+  ADD(x5, x12, 2342);
+  AMX(3, x5); //   187 sty y2, [scratch+4330]                       matrices.py:67
+  ADD(x6, x3, 2436);
+  AMX(3, x6); //   183 sty y0, [scratch+2436]                       matrices.py:67
+  ADD(x7, x7, 2342);
+  AMX(2, x7); //   184 stx x7, [scratch+5328]                       matrices.py:67
+  ADD(x8, x14, 1792);
+  AMX(2, x8); //   188 stx x5, [scratch+5674]                       matrices.py:67
+  ADD(x10, x14, 2342);
+  AMX(3, x10); //   189 sty y5, [scratch+6224]                       matrices.py:67
+  MOVZ(x11, 0xc0, 0);
   MOVK(x11, 0x120, 16);
   MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   190 vecint z[18] -= 0 + y[64]                    matrices.py:41
-  MOVZ(x14, 0x101, 16);
-  MOVK(x14, 0x8005, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   202 vecint z[16] -= x[64] + 0                    matrices.py:41
-  ADD(x15, x6, -1344);
-  AMX(2, x15); //   192 stx x5, [scratch+4880]                       matrices.py:67
-  ADD(x16, x8, 2894);
-  AMX(3, x16); //   193 sty y3, [scratch+3536]                       matrices.py:67
-  ADD(x5, x3, 3088);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   194 sty y2, [scratch+3088]                       matrices.py:67
-  ADD(x6, x7, 998);
-  AMX(2, x6); //   195 stx x6, [scratch+2986]                       matrices.py:67
-  ADD(x10, x3, 694);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //   196 ldz z48, [scratch+694]                       matrices.py:25
-  ADD(x7, x6, 3686);
-  AMX(3, x7); //   197 sty y6, [scratch+6672]                       matrices.py:67
-  MOVK(x14, 0x303, 16);
-  AMX(18, x14); //   208 vecint z[48] -= x[192] + 0                   matrices.py:41
-  MOVK(x14, 0x0, 16);
-  AMX(18, x14); //   199 vecint z[0] -= x[0] + 0                      matrices.py:41
-  ADD(x8, x3, 1602);
-  MOVK(x8, 0x700, 48);
-  ADD(x9, x9, 3568);
-  MOVK(x9, 0x2000, 48);
-  ADD(x12, x11, 128);
-  ADD(x13, x11, -3712);
-  ADD(x13, x13, -16773120);
-  ADD(x11, x14, 0);
-  MOVK(x11, 0x201, 16);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x8); //   200 ldy y7, [scratch+896*i0+1602]                matrices.py:25
-    ADD(x16, x8, 64);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   202 ldy y3, [scratch+896*i0+1666]                matrices.py:25
-    AMX(5, x9); //   203 stz z32, [scratch+640*i0+7552]               matrices.py:51
-    ADD(x5, x9, 256);
-    MOVK(x5, 0x200, 48);
-    AMX(5, x5); //   204 stz z2, [scratch+640*i0+7808]                matrices.py:51
-    ADD(x6, x8, -384);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   204 ldx x1, [scratch+896*i0+1218]                matrices.py:25
-    ADD(x10, x8, -332);
-    MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //   205 ldz z32, [scratch+896*i0+1270]               matrices.py:25
-    ADD(x7, x8, -512);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   206 ldx x0, [scratch+896*i0+1090]                matrices.py:25
-    ADD(x16, x8, 52);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); //   207 ldz z2, [scratch+896*i0+1654]                matrices.py:25
-    ADD(x5, x8, -448);
-    AMX(0, x5); //   208 ldx x7, [scratch+896*i0+1154]                matrices.py:25
-    ADD(x6, x9, 320);
-    MOVK(x6, 0x1200, 48);
-    AMX(5, x6); //   209 stz z18, [scratch+640*i0+7872]               matrices.py:51
-    ADD(x10, x8, -64);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //   210 ldx x5, [scratch+896*i0+1538]                matrices.py:25
-    ADD(x7, x9, -128);
-    MOVK(x7, 0x0, 48);
-    AMX(5, x7); //   213 stz z0, [scratch+640*i0+7424]                matrices.py:51
-    ADD(x16, x8, -460);
-    MOVK(x16, 0x0, 48);
-    AMX(4, x16); //   214 ldz z0, [scratch+896*i0+1142]                matrices.py:25
-    ADD(x5, x8, 116);
-    MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //   215 ldz z18, [scratch+896*i0+1718]               matrices.py:25
-    ADD(x6, x9, -64);
-    MOVK(x6, 0x1000, 48);
-    AMX(5, x6); //   216 stz z16, [scratch+640*i0+7488]               matrices.py:51
-    ADD(x10, x8, -396);
-    MOVK(x10, 0x1000, 48);
-    AMX(4, x10); //   217 ldz z16, [scratch+896*i0+1206]               matrices.py:25
-    AMX(18, x12); //   224 vecint z[18] -= 0 + y[192]                   matrices.py:41
-    AMX(18, x13); //   222 vecint z[2] -= 0 + y[448]                    matrices.py:41
-    ADD(x7, x9, 192);
-    MOVK(x7, 0x3000, 48);
-    AMX(5, x7); //   223 stz z48, [scratch+640*i0+7744]               matrices.py:51
-    AMX(18, x14); //   228 vecint z[0] -= x[0] + 0                      matrices.py:41
-    ADD(x16, x8, -12);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //   225 ldz z48, [scratch+896*i0+1590]               matrices.py:25
-    AMX(18, x11); //   226 vecint z[32] -= x[64] + 0                    matrices.py:41
-    ADD(x5, x11, -16384000);
-    AMX(18, x5); //   230 vecint z[16] -= x[448] + 0                   matrices.py:41
-    MOVK(x5, 0x305, 16);
-    AMX(18, x5); //   232 vecint z[48] -= x[320] + 0                   matrices.py:41
-    ADD(x8, x8, 896);
-    ADD(x9, x9, 640);
-  } while (AGAIN(x15));
-  ADD(x15, x2, 768);
-  AMX(0, x15); //   368 ldx x0, [b+768]                              pieces.py:92
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //   370 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x9, x2, 832);
-  AMX(1, x9); //   374 ldy y0, [b+832]                              pieces.py:92
-  ADD(x6, x8, 896);
-  AMX(1, x6); //   376 ldy y1,y2, [b+896]                           pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   380 ldx x3,x4, [b+128]                           pieces.py:92
-  ADD(x12, x3, 64);
-  ADD(x12, x12, 12288);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //   382 stz z18, [scratch+12352]                     matrices.py:51
-  ADD(x13, x10, 896);
-  AMX(1, x13); //   384 ldy y3,y4, [b+1024]                          pieces.py:92
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //   388 ldx x5,x6, [b+256]                           pieces.py:92
-  ADD(x14, x3, 3712);
-  ADD(x14, x14, 8192);
-  AMX(5, x14); //   386 stz z0, [scratch+11904]                      matrices.py:51
-  MOVZ(x16, 0x3810, 16);
-  AMX(14, x16); //   377 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x11, x7, 896);
-  AMX(1, x11); //   392 ldy y5,y6, [b+1152]                          pieces.py:92
-  ADD(x5, x14, 128);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //   384 stz z32, [scratch+12032]                     matrices.py:51
-  ADD(x15, x14, 320);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); //   390 stz z48, [scratch+12224]                     matrices.py:51
-  ADD(x8, x3, 12288);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //   381 stz z2, [scratch+12288]                      matrices.py:51
-  ADD(x9, x8, -320);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   388 stz z16, [scratch+11968]                     matrices.py:51
-  MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //   391 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x10, 0x21, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   396 vecint z[2] += x[64] + y[0]                  pieces.py:62
-  MOVK(x10, 0x1a0, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   395 vecint z[26] += x[0] + 0                     pieces.py:62
-  MOVK(x10, 0x0, 16);
-  AMX(18, x10); //   397 vecint z[0] += x[0] + 0                      pieces.py:62
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   396 ldx x7,x0, [b+384]                           pieces.py:92
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0xe7, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   420 vecint z[14] += x[448] + y[384]              pieces.py:62
-  ADD(x7, x8, 512);
-  AMX(5, x7); //   410 stz z2, [scratch+12800]                      pieces.py:63
-  ADD(x14, x13, -128);
-  ADD(x14, x14, -4325376);
-  AMX(18, x14); //   412 vecint z[10] += x[320] + y[256]              pieces.py:62
-  ADD(x16, x2, 1600);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   400 ldx x5, [b+1600]                             pieces.py:92
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   402 ldy y4, [constants]                          pieces.py:93
-  MOVK(x14, 0x1a5, 16);
-  MOVK(x14, 0x95, 32);
-  AMX(18, x14); //   424 vecint z[26]{:21} += x[320] + y[256]         pieces.py:62
-  ADD(x5, x13, -320);
-  ADD(x5, x5, -10813440);
-  AMX(18, x5); //   400 vecint z[4] += x[128] + y[64]                pieces.py:62
-  ADD(x15, x12, 896);
-  AMX(1, x15); //   404 ldy y7,y0, [b+1280]                          pieces.py:92
-  ADD(x8, x13, -64);
-  ADD(x8, x8, -2162688);
-  AMX(18, x8); //   416 vecint z[12] += x[384] + y[320]              pieces.py:62
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x4100, 48);
-  AMX(0, x9); //   408 ldx x1,x2, [b+512]                           pieces.py:92
-  MOVZ(x6, 0x121, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   186 vecint z[18] -= 0 + y[192]                   matrices.py:41
+  ADD(x12, x3, 3780);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   190 stx x3, [scratch+3780]                       matrices.py:67
+  ADD(x9, x6, 1792);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   191 stx x6, [scratch+4228]                       matrices.py:67
+  ADD(x13, x6, 3340);
+  AMX(2, x13); //   192 stx x0, [scratch+5776]                       matrices.py:67
+  ADD(x14, x14, -550);
+  AMX(2, x14); //   193 stx x5, [scratch+3332]                       matrices.py:67
+  ADD(x15, x13, 1344);
+  AMX(3, x15); //   194 sty y0, [scratch+7120]                       matrices.py:67
+  ADD(x16, x7, -2240);
+  AMX(3, x16); //   195 sty y7, [scratch+3088]                       matrices.py:67
+  ADD(x5, x3, 694);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //   193 ldz z48, [scratch+694]                       matrices.py:25
+  MOVZ(x6, 0x1, 16);
+  MOVK(x6, 0x8005, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   432 vecint z[18] += x[64] + y[0]                 pieces.py:62
-  ADD(x10, x6, -3968);
-  ADD(x10, x10, -12447744);
-  AMX(18, x10); //   404 vecint z[6] += x[192] + y[128]               pieces.py:62
-  ADD(x12, x9, 896);
-  AMX(1, x12); //   412 ldy y1,y2, [b+1408]                          pieces.py:92
-  ADD(x13, x7, 128);
+  AMX(18, x6); //   194 vecint z[0] -= x[64] + 0                     matrices.py:41
+  ADD(x7, x3, 758);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   195 ldz z2, [scratch+758]                        matrices.py:25
+  ADD(x8, x11, -3904);
+  ADD(x8, x8, -16773120);
+  AMX(18, x8); //   200 vecint z[2] -= 0 + y[384]                    matrices.py:41
+  ADD(x10, x7, 3918);
+  AMX(2, x10); //   197 stx x2, [scratch+4676]                       matrices.py:67
+  MOVK(x6, 0x304, 16);
+  AMX(18, x6); //   203 vecint z[48] -= x[256] + 0                   matrices.py:41
+  ADD(x12, x10, 2342);
+  AMX(2, x12); //   199 stx x2, [scratch+7018]                       matrices.py:67
+  ADD(x9, x9, 2342);
+  AMX(2, x9); //   200 stx x6, [scratch+6570]                       matrices.py:67
+  ADD(x13, x3, 1666);
+  MOVK(x13, 0x300, 48);
+  ADD(x14, x5, 2954);
+  ADD(x14, x14, 4096);
+  ADD(x15, x6, 65536);
+  MOVK(x6, 0x201, 16);
+  MOVZ(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x5, 0x7, 0);
+  do { // for i0 < 7
+    AMX(1, x13); //   201 ldy y3, [scratch+896*i0+1666]                matrices.py:25
+    AMX(5, x14); //   217 stz z48, [scratch+640*i0+7744]               matrices.py:51
+    ADD(x7, x13, -64);
+    MOVK(x7, 0x700, 48);
+    AMX(1, x7); //   203 ldy y7, [scratch+896*i0+1602]                matrices.py:25
+    ADD(x8, x13, -448);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //   205 ldx x1, [scratch+896*i0+1218]                matrices.py:25
+    ADD(x10, x13, -128);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //   207 ldx x5, [scratch+896*i0+1538]                matrices.py:25
+    ADD(x12, x14, 128);
+    MOVK(x12, 0x1200, 48);
+    AMX(5, x12); //   206 stz z18, [scratch+640*i0+7872]               matrices.py:51
+    ADD(x9, x13, -76);
+    MOVK(x9, 0x3000, 48);
+    AMX(4, x9); //   218 ldz z48, [scratch+896*i0+1590]               matrices.py:25
+    AMX(18, x15); //   229 vecint z[48] -= x[320] + 0                   matrices.py:41
+    ADD(x7, x13, -576);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   209 ldx x0, [scratch+896*i0+1090]                matrices.py:25
+    ADD(x8, x13, -512);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   211 ldx x7, [scratch+896*i0+1154]                matrices.py:25
+    ADD(x10, x14, -320);
+    MOVK(x10, 0x0, 48);
+    AMX(5, x10); //   211 stz z0, [scratch+640*i0+7424]                matrices.py:51
+    ADD(x12, x13, 52);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); //   212 ldz z18, [scratch+896*i0+1718]               matrices.py:25
+    ADD(x9, x14, 64);
+    MOVK(x9, 0x200, 48);
+    AMX(5, x9); //   214 stz z2, [scratch+640*i0+7808]                matrices.py:51
+    ADD(x7, x14, -192);
+    MOVK(x7, 0x2000, 48);
+    AMX(5, x7); //   215 stz z32, [scratch+640*i0+7552]               matrices.py:51
+    ADD(x8, x13, -396);
+    MOVK(x8, 0x2000, 48);
+    AMX(4, x8); //   216 ldz z32, [scratch+896*i0+1270]               matrices.py:25
+    ADD(x10, x13, -12);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //   219 ldz z2, [scratch+896*i0+1654]                matrices.py:25
+    AMX(18, x11); //   223 vecint z[18] -= 0 + y[192]                   matrices.py:41
+    ADD(x12, x14, -256);
+    MOVK(x12, 0x1000, 48);
+    AMX(5, x12); //   220 stz z16, [scratch+640*i0+7488]               matrices.py:51
+    ADD(x9, x13, -524);
+    MOVK(x9, 0x0, 48);
+    AMX(4, x9); //   221 ldz z0, [scratch+896*i0+1142]                matrices.py:25
+    AMX(18, x6); //   227 vecint z[32] -= x[64] + 0                    matrices.py:41
+    AMX(18, x16); //   231 vecint z[0] -= x[0] + 0                      matrices.py:41
+    ADD(x7, x11, -3840);
+    ADD(x7, x7, -16773120);
+    AMX(18, x7); //   225 vecint z[2] -= 0 + y[448]                    matrices.py:41
+    ADD(x8, x13, -460);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //   224 ldz z16, [scratch+896*i0+1206]               matrices.py:25
+    ADD(x10, x6, -16384000);
+    AMX(18, x10); //   233 vecint z[16] -= x[448] + 0                   matrices.py:41
+    ADD(x13, x13, 896);
+    ADD(x14, x14, 640);
+  } while (AGAIN(x5));
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   369 ldy y2, [b+832]                              pieces.py:92
+  ADD(x13, x3, 3776);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //   391 stz z16, [scratch+11968]                     matrices.py:51
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   371 ldx x2,x3, [b]                               pieces.py:92
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x4300, 48);
+  AMX(1, x15); //   375 ldy y3,y4, [b+896]                           pieces.py:92
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //   379 ldx x7,x0, [b+128]                           pieces.py:92
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x4500, 48);
+  AMX(1, x12); //   383 ldy y5,y6, [b+1024]                          pieces.py:92
+  ADD(x9, x3, 3712);
+  ADD(x9, x9, 8192);
+  AMX(5, x9); //   389 stz z0, [scratch+11904]                      matrices.py:51
+  ADD(x6, x9, 128);
+  MOVK(x6, 0x2000, 48);
+  AMX(5, x6); //   388 stz z32, [scratch+12032]                     matrices.py:51
+  ADD(x16, x9, 448);
+  MOVK(x16, 0x1200, 48);
+  AMX(5, x16); //   381 stz z18, [scratch+12352]                     matrices.py:51
+  ADD(x7, x3, 12288);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //   383 stz z2, [scratch+12288]                      matrices.py:51
+  ADD(x8, x7, -64);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //   390 stz z48, [scratch+12224]                     matrices.py:51
+  MOVZ(x10, 0x3800, 16);
+  AMX(14, x10); //   392 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x43, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   399 vecint z[4] += x[192] + y[192]               pieces.py:62
+  ADD(x13, x7, 640);
   MOVK(x13, 0x400, 48);
-  AMX(5, x13); //   414 stz z4, [scratch+12928]                      pieces.py:63
-  ADD(x7, x7, 768);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //   434 stz z14, [scratch+13568]                     pieces.py:63
-  ADD(x16, x6, -3904);
-  ADD(x16, x16, -10285056);
-  AMX(18, x16); //   408 vecint z[8] += x[256] + y[192]               pieces.py:62
-  ADD(x11, x3, 384);
-  ADD(x11, x11, 12288);
-  AMX(5, x11); //   411 stz z0, [scratch+12672]                      pieces.py:63
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //   416 ldx x3,x4, [b+640]                           pieces.py:92
-  MOVK(x10, 0x163, 16);
-  AMX(18, x10); //   440 vecint z[22] += x[192] + y[128]              pieces.py:62
-  ADD(x5, x2, 1536);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   420 ldy y3, [b+1536]                             pieces.py:92
-  ADD(x15, x11, 512);
-  MOVK(x15, 0x800, 48);
-  AMX(5, x15); //   422 stz z8, [scratch+13184]                      pieces.py:63
-  ADD(x8, x11, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //   418 stz z6, [scratch+13056]                      pieces.py:63
-  ADD(x9, x11, 640);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //   426 stz z10, [scratch+13312]                     pieces.py:63
-  ADD(x6, x11, 768);
-  MOVK(x6, 0xc00, 48);
-  AMX(5, x6); //   430 stz z12, [scratch+13440]                     pieces.py:63
-  MOVK(x16, 0x184, 16);
-  AMX(18, x16); //   442 vecint z[24] += x[256] + y[192]              pieces.py:62
-  ADD(x12, x11, 1536);
-  MOVK(x12, 0x1800, 48);
-  AMX(5, x12); //   456 stz z24, [scratch+14208]                     pieces.py:63
-  ADD(x13, x3, 718);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   422 ldy y2, [scratch+718]                        matrices.py:25
-  ADD(x7, x3, 782);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   424 ldy y3, [scratch+782]                        matrices.py:25
-  ADD(x14, x11, 1152);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //   446 stz z18, [scratch+13824]                     pieces.py:63
-  ADD(x10, x11, 1408);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //   454 stz z22, [scratch+14080]                     pieces.py:63
-  ADD(x5, x11, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   438 ldx x1, [scratch+12800]                      pieces.py:63
-  ADD(x15, x16, -128);
-  ADD(x15, x15, -4325376);
-  AMX(18, x15); //   436 vecint z[20] += x[128] + y[64]               pieces.py:62
-  ADD(x8, x16, -3840);
-  ADD(x8, x8, -8646656);
-  AMX(18, x8); //   428 vecint z[16] += x[0] + y[448]                pieces.py:62
-  ADD(x9, x11, 1024);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   443 stz z16, [scratch+13696]                     pieces.py:63
-  AMX(0, x11); //   440 ldx x0, [scratch+12672]                      pieces.py:63
-  ADD(x6, x7, 4082);
-  ADD(x6, x6, 8192);
-  AMX(0, x6); //   446 ldx x3, [scratch+13056]                      pieces.py:63
-  ADD(x16, x3, 270);
-  AMX(1, x16); //   426 ldy y0, [scratch+270]                        matrices.py:25
-  ADD(x12, x3, 334);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   428 ldy y1, [scratch+334]                        matrices.py:25
-  ADD(x13, x11, 256);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   442 ldx x2, [scratch+12928]                      pieces.py:63
-  MOVZ(x7, 0x1a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   460 mac16 z[1::2] += x[64] (*) y[26]             toeplitz.py:42
-  MOVZ(x14, 0x16, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   464 mac16 z[1::2] += x[128] (*) y[22]            toeplitz.py:42
-  MOVZ(x10, 0x12, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   468 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  ADD(x15, x11, 896);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   462 ldx x7, [scratch+13568]                      pieces.py:63
-  ADD(x8, x11, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   454 ldx x5, [scratch+13312]                      pieces.py:63
-  ADD(x9, x11, 1664);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //   438 stz z26, [scratch+14336]                     pieces.py:63
-  ADD(x16, x11, 768);
+  AMX(5, x13); //   413 stz z4, [scratch+12928]                      pieces.py:63
+  ADD(x14, x12, -768);
+  AMX(0, x14); //   387 ldx x5,x6, [b+256]                           pieces.py:92
+  MOVZ(x15, 0x3810, 16);
+  AMX(14, x15); //   384 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4000, 48);
+  AMX(1, x11); //   391 ldy y0,y1, [b+1152]                          pieces.py:92
+  ADD(x12, x5, 128);
+  ADD(x12, x12, 3997696);
+  AMX(18, x12); //   407 vecint z[8] += x[0] + y[320]                 pieces.py:62
+  ADD(x9, x5, -64);
+  ADD(x9, x9, -2162688);
+  AMX(18, x9); //   396 vecint z[2] += x[128] + y[128]               pieces.py:62
+  ADD(x6, x5, 64);
+  ADD(x6, x6, 2359296);
+  AMX(18, x6); //   403 vecint z[6] += x[448] + y[256]               pieces.py:62
+  ADD(x16, x7, 768);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   458 ldx x6, [scratch+13440]                      pieces.py:63
-  ADD(x12, x11, 1280);
-  MOVK(x12, 0x1400, 48);
-  AMX(5, x12); //   450 stz z20, [scratch+13952]                     pieces.py:63
-  ADD(x7, x11, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   450 ldx x4, [scratch+13184]                      pieces.py:63
-  MOVZ(x14, 0xe, 0);
+  AMX(5, x16); //   417 stz z6, [scratch+13056]                      pieces.py:63
+  ADD(x7, x7, 512);
+  AMX(5, x7); //   410 stz z2, [scratch+12800]                      pieces.py:63
+  MOVZ(x8, 0xc6, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   415 vecint z[12] += x[384] + y[0]                pieces.py:62
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x4300, 48);
+  AMX(0, x10); //   395 ldx x3,x4, [b+384]                           pieces.py:92
+  ADD(x5, x8, -3712);
+  ADD(x5, x5, -2158592);
+  AMX(18, x5); //   411 vecint z[10] += x[320] + y[384]              pieces.py:62
+  ADD(x13, x7, 512);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //   425 stz z10, [scratch+13312]                     pieces.py:63
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   399 ldx x6, [b+768]                              pieces.py:92
+  ADD(x15, x8, 64);
+  ADD(x15, x15, 1900544);
+  AMX(18, x15); //   419 vecint z[14] += x[192] + y[64]               pieces.py:62
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   438 ldx x1, [scratch+12800]                      pieces.py:63
+  ADD(x11, x7, 768);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //   433 stz z14, [scratch+13568]                     pieces.py:63
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x4400, 48);
+  AMX(1, x12); //   401 ldy y4,y5, [b+1280]                          pieces.py:92
+  MOVK(x8, 0x6, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   421 vecint z[0] += x[384] + 0                    pieces.py:62
+  ADD(x9, x2, 1408);
+  MOVK(x9, 0x4700, 48);
+  AMX(1, x9); //   405 ldy y7,y0, [b+1408]                          pieces.py:92
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //   409 ldx x2,x3, [b+512]                           pieces.py:92
+  ADD(x16, x5, 64);
+  ADD(x16, x16, 10354688);
+  AMX(18, x16); //   434 vecint z[20] += x[192] + y[448]              pieces.py:62
+  ADD(x10, x7, 384);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //   422 stz z8, [scratch+13184]                      pieces.py:63
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   413 ldy y2, [constants]                          pieces.py:93
+  ADD(x13, x9, -768);
+  AMX(0, x13); //   415 ldx x7,x0, [b+640]                           pieces.py:92
+  ADD(x14, x7, 256);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   446 ldx x3, [scratch+13056]                      pieces.py:63
+  ADD(x15, x2, 1600);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   419 ldx x5, [b+1600]                             pieces.py:92
+  ADD(x7, x16, -128);
+  ADD(x7, x7, -2162688);
+  AMX(18, x7); //   435 vecint z[18] += x[128] + y[320]              pieces.py:62
+  ADD(x11, x3, 782);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   421 ldy y3, [scratch+782]                        matrices.py:25
+  ADD(x12, x2, 1536);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   423 ldy y1, [b+1536]                             pieces.py:92
+  ADD(x8, x10, -256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   441 ldx x2, [scratch+12928]                      pieces.py:63
+  ADD(x9, x10, 256);
+  MOVK(x9, 0xc00, 48);
+  AMX(5, x9); //   429 stz z12, [scratch+13440]                     pieces.py:63
+  ADD(x6, x3, 384);
+  ADD(x6, x6, 12288);
+  AMX(5, x6); //   436 stz z0, [scratch+12672]                      pieces.py:63
+  ADD(x16, x16, -192);
+  ADD(x16, x16, -4128768);
+  AMX(18, x16); //   426 vecint z[16] += x[256] + y[256]              pieces.py:62
+  ADD(x10, x3, 334);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   425 ldy y7, [scratch+334]                        matrices.py:25
+  MOVZ(x5, 0x1a6, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   423 vecint z[26] += x[384] + 0                   pieces.py:62
+  ADD(x13, x6, 512);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   450 ldx x4, [scratch+13184]                      pieces.py:63
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x1a5, 16);
+  MOVK(x5, 0x95, 32);
+  AMX(18, x5); //   441 vecint z[26]{:21} += x[320] + y[128]         pieces.py:62
+  ADD(x14, x6, 1664);
+  MOVK(x14, 0x1a00, 48);
+  AMX(5, x14); //   455 stz z26, [scratch+14336]                     pieces.py:63
+  ADD(x15, x7, 3840);
+  ADD(x15, x15, 6156288);
+  AMX(18, x15); //   445 vecint z[24] += x[0] + y[64]                 pieces.py:62
+  AMX(0, x6); //   464 ldx x0, [scratch+12672]                      pieces.py:63
+  ADD(x7, x6, 1536);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //   459 stz z24, [scratch+14208]                     pieces.py:63
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   458 ldx x6, [scratch+13440]                      pieces.py:63
+  ADD(x11, x3, 718);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   427 ldy y2, [scratch+718]                        matrices.py:25
+  ADD(x12, x6, 1024);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); //   440 stz z16, [scratch+13696]                     pieces.py:63
+  ADD(x16, x6, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   454 ldx x5, [scratch+13312]                      pieces.py:63
+  MOVZ(x10, 0x167, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   439 vecint z[22] += x[448] + y[0]                pieces.py:62
+  ADD(x5, x6, 896);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   462 ldx x7, [scratch+13568]                      pieces.py:63
+  ADD(x14, x6, 1408);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //   453 stz z22, [scratch+14080]                     pieces.py:63
+  ADD(x15, x6, 1280);
+  MOVK(x15, 0x1400, 48);
+  AMX(5, x15); //   448 stz z20, [scratch+13952]                     pieces.py:63
+  ADD(x7, x3, 270);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   432 ldy y6, [scratch+270]                        matrices.py:25
+  MOVZ(x11, 0x19a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   460 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  MOVZ(x12, 0x196, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   464 mac16 z[1::2] += x[128] (*) y[406]           toeplitz.py:42
+  MOVZ(x10, 0x192, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   468 mac16 z[1::2] += x[192] (*) y[402]           toeplitz.py:42
+  MOVZ(x14, 0x18e, 0);
   MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   472 mac16 z[1::2] += x[256] (*) y[14]            toeplitz.py:42
-  MOVZ(x10, 0xa, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   476 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVZ(x9, 0x6, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   480 mac16 z[1::2] += x[384] (*) y[6]             toeplitz.py:42
-  MOVZ(x12, 0x2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   484 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  MOVZ(x14, 0xf89a, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
+  AMX(14, x14); //   472 mac16 z[1::2] += x[256] (*) y[398]           toeplitz.py:42
+  MOVZ(x15, 0x18a, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   476 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
+  MOVZ(x7, 0x186, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   480 mac16 z[1::2] += x[384] (*) y[390]           toeplitz.py:42
+  MOVZ(x11, 0x182, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   484 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  MOVZ(x12, 0xf89a, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
   MOVZ(x10, 0xf896, 0);
   MOVK(x10, 0x11, 16);
   AMX(14, x10); //   492 mac16 z[1::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x11, x3, 1166);
-  MOVZ(x9, 0xf892, 0);
-  MOVK(x9, 0x12, 16);
-  ADD(x12, x3, 384);
-  ADD(x12, x12, 12288);
-  MOVZ(x14, 0x7, 0);
+  ADD(x14, x6, 1152);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //   449 stz z18, [scratch+13824]                     pieces.py:63
+  ADD(x6, x3, 1166);
+  MOVZ(x15, 0xf892, 0);
+  MOVK(x15, 0x12, 16);
+  ADD(x7, x3, 384);
+  ADD(x7, x7, 12288);
+  ADD(x11, x7, 128);
+  MOVK(x11, 0x100, 48);
+  ADD(x12, x7, 384);
+  MOVK(x12, 0x300, 48);
+  MOVZ(x10, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x12); //   444 ldx x0, [scratch+12672]                      pieces.py:63
-    AMX(0, x5); //   448 ldx x1, [scratch+12800]                      pieces.py:63
-    AMX(1, x11); //   452 ldy y0, [scratch+896*i0+1166]                matrices.py:25
-    ADD(x10, x11, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   456 ldy y1, [scratch+896*i0+1230]                matrices.py:25
-    AMX(14, x9); //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    AMX(0, x13); //   460 ldx x2, [scratch+12928]                      pieces.py:63
-    ADD(x10, x9, 4092);
-    ADD(x10, x10, 61440);
-    AMX(14, x10); //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    AMX(0, x6); //   464 ldx x3, [scratch+13056]                      pieces.py:63
+    AMX(0, x7); //   466 ldx x0, [scratch+12672]                      pieces.py:63
+    AMX(0, x11); //   444 ldx x1, [scratch+12800]                      pieces.py:63
+    AMX(1, x6); //   448 ldy y0, [scratch+896*i0+1166]                matrices.py:25
+    ADD(x14, x6, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   452 ldy y1, [scratch+896*i0+1230]                matrices.py:25
+    AMX(14, x15); //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    AMX(0, x8); //   456 ldx x2, [scratch+12928]                      pieces.py:63
+    ADD(x14, x15, 4092);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    AMX(0, x12); //   460 ldx x3, [scratch+13056]                      pieces.py:63
+    ADD(x14, x15, 4088);
+    ADD(x14, x14, 126976);
+    AMX(14, x14); //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    ADD(x13, x7, 512);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   468 ldx x4, [scratch+13184]                      pieces.py:63
+    ADD(x14, x15, 4084);
+    ADD(x14, x14, 192512);
+    AMX(14, x14); //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    ADD(x16, x7, 640);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   470 ldx x5, [scratch+13312]                      pieces.py:63
+    ADD(x13, x15, 4080);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    ADD(x9, x7, 768);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //   472 ldx x6, [scratch+13440]                      pieces.py:63
+    ADD(x14, x15, -2168);
+    ADD(x14, x14, -131072);
+    AMX(14, x14); //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    ADD(x5, x7, 896);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   474 ldx x7, [scratch+13568]                      pieces.py:63
+    ADD(x16, x15, -2172);
+    ADD(x16, x16, -65536);
+    AMX(14, x16); //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    ADD(x13, x6, 448);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   476 ldy y2, [scratch+896*i0+1614]                matrices.py:25
+    ADD(x9, x6, 512);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //   478 ldy y3, [scratch+896*i0+1678]                matrices.py:25
+    ADD(x14, x15, -2176);
+    AMX(14, x14); //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    ADD(x5, x15, 1916);
+    ADD(x5, x5, 61440);
+    AMX(14, x5); //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    ADD(x16, x15, 1912);
+    ADD(x16, x16, 126976);
+    AMX(14, x16); //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    ADD(x13, x15, 1908);
+    ADD(x13, x13, 192512);
+    AMX(14, x13); //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    ADD(x9, x15, 1904);
+    ADD(x9, x9, 258048);
+    AMX(14, x9); //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    ADD(x14, x15, -4088);
+    ADD(x14, x14, -131072);
+    AMX(14, x14); //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    ADD(x5, x15, -4092);
+    ADD(x5, x5, -65536);
+    AMX(14, x5); //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    ADD(x6, x6, 896);
+    ADD(x15, x15, -4096);
+  } while (AGAIN(x10));
+  MOVZ(x10, 0x8892, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
+  ADD(x7, x7, 896);
+  AMX(0, x7); //   801 ldx x0, [scratch+13568]                      pieces.py:63
+  ADD(x11, x3, 246);
+  AMX(1, x11); //   803 ldy y0, [scratch+246]                        matrices.py:25
+  MOVZ(x6, 0x888e, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
+  ADD(x15, x3, 310);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   805 ldy y1, [scratch+310]                        matrices.py:25
+  ADD(x8, x8, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   807 ldx x1, [scratch+13696]                      pieces.py:63
+  MOVZ(x12, 0x888a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
+  ADD(x16, x7, 256);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   809 ldx x2, [scratch+13824]                      pieces.py:63
+  ADD(x13, x7, 384);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   811 ldx x3, [scratch+13952]                      pieces.py:63
+  MOVZ(x9, 0x8886, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
+  ADD(x14, x7, 512);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   813 ldx x4, [scratch+14080]                      pieces.py:63
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   815 ldx x5, [scratch+14208]                      pieces.py:63
+  MOVZ(x10, 0x8882, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
+  ADD(x7, x7, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   817 ldx x6, [scratch+14336]                      pieces.py:63
+  ADD(x11, x3, 694);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   819 ldy y2, [scratch+694]                        matrices.py:25
+  ADD(x6, x3, 758);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   821 ldy y3, [scratch+758]                        matrices.py:25
+  ADD(x15, x3, 1142);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   823 ldy y4, [scratch+1142]                       matrices.py:25
+  ADD(x8, x3, 1206);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   825 ldy y5, [scratch+1206]                       matrices.py:25
+  ADD(x12, x3, 1590);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   827 ldy y6, [scratch+1590]                       matrices.py:25
+  MOVZ(x16, 0x16, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
+  ADD(x13, x3, 1654);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   829 ldy y7, [scratch+1654]                       matrices.py:25
+  MOVZ(x9, 0x12, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
+  MOVZ(x14, 0xe, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
+  MOVZ(x5, 0xa, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
+  MOVZ(x10, 0x6, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
+  MOVZ(x7, 0x2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
+  MOVK(x9, 0xf88e, 0);
+  AMX(14, x9); //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
+  MOVK(x5, 0xf886, 0);
+  AMX(14, x5); //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
+  ADD(x12, x16, -3840);
+  AMX(14, x12); //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
+  MOVK(x16, 0xf112, 0);
+  AMX(14, x16); //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  ADD(x13, x14, -3840);
+  AMX(14, x13); //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
+  MOVK(x14, 0xf10a, 0);
+  AMX(14, x14); //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
+  ADD(x10, x10, -3840);
+  AMX(14, x10); //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
+  ADD(x7, x7, -3840);
+  AMX(14, x7); //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+  ADD(x11, x11, -3840);
+  AMX(14, x11); //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
+  ADD(x6, x3, 2038);
+  ADD(x9, x16, -1920);
+  ADD(x15, x3, 1280);
+  ADD(x15, x15, 12288);
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x100, 48);
+  ADD(x8, x15, 256);
+  MOVK(x8, 0x200, 48);
+  ADD(x12, x15, 384);
+  MOVK(x12, 0x300, 48);
+  MOVZ(x16, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x15); //   893 ldx x0, [scratch+13568]                      pieces.py:63
+    AMX(1, x6); //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
+    AMX(14, x9); //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
+    AMX(0, x5); //   899 ldx x1, [scratch+13696]                      pieces.py:63
+    ADD(x14, x9, 4092);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
+    AMX(0, x8); //   901 ldx x2, [scratch+13824]                      pieces.py:63
     ADD(x10, x9, 4088);
     ADD(x10, x10, 126976);
-    AMX(14, x10); //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x7, x5, 384);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   466 ldx x4, [scratch+13184]                      pieces.py:63
-    ADD(x10, x9, 4084);
-    ADD(x10, x10, 192512);
-    AMX(14, x10); //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x8, x5, 512);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //   468 ldx x5, [scratch+13312]                      pieces.py:63
-    ADD(x7, x9, 4080);
-    ADD(x7, x7, 258048);
-    AMX(14, x7); //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x16, x5, 640);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   470 ldx x6, [scratch+13440]                      pieces.py:63
-    ADD(x10, x9, -2168);
-    ADD(x10, x10, -131072);
-    AMX(14, x10); //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   472 ldx x7, [scratch+13568]                      pieces.py:63
-    ADD(x8, x9, -2172);
-    ADD(x8, x8, -65536);
-    AMX(14, x8); //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x7, x11, 448);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   474 ldy y2, [scratch+896*i0+1614]                matrices.py:25
-    ADD(x16, x11, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   476 ldy y3, [scratch+896*i0+1678]                matrices.py:25
-    ADD(x10, x9, -2176);
-    AMX(14, x10); //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x15, x9, 1916);
-    ADD(x15, x15, 61440);
-    AMX(14, x15); //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x8, x9, 1912);
-    ADD(x8, x8, 126976);
-    AMX(14, x8); //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x7, x9, 1908);
+    AMX(14, x10); //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
+    AMX(0, x12); //   905 ldx x3, [scratch+13952]                      pieces.py:63
+    ADD(x7, x9, 4084);
     ADD(x7, x7, 192512);
-    AMX(14, x7); //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x16, x9, 1904);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x10, x9, -4088);
-    ADD(x10, x10, -131072);
-    AMX(14, x10); //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x15, x9, -4092);
-    ADD(x15, x15, -65536);
-    AMX(14, x15); //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x11, x11, 896);
-    ADD(x9, x9, -4096);
-  } while (AGAIN(x14));
-  MOVZ(x14, 0x8892, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x12, x12, 896);
-  AMX(0, x12); //   801 ldx x0, [scratch+13568]                      pieces.py:63
-  ADD(x5, x3, 246);
-  AMX(1, x5); //   803 ldy y0, [scratch+246]                        matrices.py:25
-  MOVZ(x11, 0x888e, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x9, x3, 310);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   805 ldy y1, [scratch+310]                        matrices.py:25
-  ADD(x13, x6, 640);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   807 ldx x1, [scratch+13696]                      pieces.py:63
-  MOVZ(x6, 0x888a, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x8, x12, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   809 ldx x2, [scratch+13824]                      pieces.py:63
-  ADD(x7, x12, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   811 ldx x3, [scratch+13952]                      pieces.py:63
-  MOVZ(x16, 0x8886, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x10, x12, 512);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   813 ldx x4, [scratch+14080]                      pieces.py:63
-  ADD(x15, x12, 640);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   815 ldx x5, [scratch+14208]                      pieces.py:63
-  MOVZ(x14, 0x8882, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 768);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   817 ldx x6, [scratch+14336]                      pieces.py:63
-  ADD(x5, x3, 694);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   819 ldy y2, [scratch+694]                        matrices.py:25
-  ADD(x11, x3, 758);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   821 ldy y3, [scratch+758]                        matrices.py:25
-  ADD(x9, x3, 1142);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   823 ldy y4, [scratch+1142]                       matrices.py:25
-  ADD(x13, x3, 1206);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   825 ldy y5, [scratch+1206]                       matrices.py:25
-  ADD(x6, x3, 1590);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   827 ldy y6, [scratch+1590]                       matrices.py:25
-  MOVZ(x8, 0x16, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  ADD(x7, x3, 1654);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   829 ldy y7, [scratch+1654]                       matrices.py:25
-  MOVZ(x16, 0x12, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xe, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  MOVZ(x15, 0xa, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  MOVZ(x14, 0x6, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
-  MOVZ(x12, 0x2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
-  MOVK(x8, 0xf892, 0);
-  AMX(14, x8); //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
-  MOVK(x10, 0xf88a, 0);
-  AMX(14, x10); //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
-  ADD(x7, x16, -3840);
-  AMX(14, x7); //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  MOVK(x16, 0xf10e, 0);
-  AMX(14, x16); //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
-  ADD(x15, x15, -3840);
-  AMX(14, x15); //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x14, x14, -3840);
-  AMX(14, x14); //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
-  ADD(x12, x12, -3840);
-  AMX(14, x12); //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x5, x5, -3840);
-  AMX(14, x5); //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
-  ADD(x8, x3, 2038);
-  ADD(x11, x7, -1920);
-  ADD(x10, x3, 1280);
-  ADD(x10, x10, 12288);
-  ADD(x9, x10, 128);
-  MOVK(x9, 0x100, 48);
-  ADD(x13, x10, 256);
-  MOVK(x13, 0x200, 48);
-  ADD(x6, x10, 384);
-  MOVK(x6, 0x300, 48);
-  MOVZ(x7, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x10); //   893 ldx x0, [scratch+13568]                      pieces.py:63
-    AMX(1, x8); //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
-    ADD(x16, x8, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
-    AMX(14, x11); //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    AMX(0, x9); //   899 ldx x1, [scratch+13696]                      pieces.py:63
-    ADD(x15, x11, 4092);
-    ADD(x15, x15, 61440);
-    AMX(14, x15); //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    AMX(0, x13); //   901 ldx x2, [scratch+13824]                      pieces.py:63
-    ADD(x14, x11, 4088);
-    ADD(x14, x14, 126976);
-    AMX(14, x14); //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    AMX(0, x6); //   905 ldx x3, [scratch+13952]                      pieces.py:63
-    ADD(x12, x11, 4084);
-    ADD(x12, x12, 192512);
-    AMX(14, x12); //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    ADD(x5, x6, 128);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   909 ldx x4, [scratch+14080]                      pieces.py:63
-    ADD(x16, x11, 4080);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    ADD(x15, x6, 256);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   913 ldx x5, [scratch+14208]                      pieces.py:63
-    ADD(x14, x6, 384);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   915 ldx x6, [scratch+14336]                      pieces.py:63
-    ADD(x12, x11, -2428);
-    ADD(x12, x12, -65536);
-    AMX(14, x12); //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    ADD(x5, x8, 448);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
-    ADD(x16, x8, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
-    ADD(x15, x11, -2432);
-    AMX(14, x15); //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    ADD(x14, x11, 1660);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    ADD(x12, x11, 1656);
-    ADD(x12, x12, 126976);
-    AMX(14, x12); //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    ADD(x5, x11, 1652);
-    ADD(x5, x5, 192512);
-    AMX(14, x5); //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    ADD(x16, x11, 1648);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    ADD(x15, x11, -252);
-    ADD(x15, x15, -69632);
-    AMX(14, x15); //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    ADD(x14, x8, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
-    ADD(x12, x8, 960);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
-    ADD(x5, x11, -256);
-    ADD(x5, x5, -4096);
-    AMX(14, x5); //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    ADD(x16, x11, 3836);
-    ADD(x16, x16, 57344);
-    AMX(14, x16); //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    ADD(x15, x11, 3832);
-    ADD(x15, x15, 122880);
-    AMX(14, x15); //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    ADD(x14, x11, 3828);
-    ADD(x14, x14, 188416);
-    AMX(14, x14); //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    ADD(x12, x11, 3824);
-    ADD(x12, x12, 253952);
-    AMX(14, x12); //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    ADD(x5, x11, -2172);
-    ADD(x5, x5, -69632);
-    AMX(14, x5); //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    ADD(x16, x8, 1344);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
-    ADD(x15, x8, 1408);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
-    ADD(x14, x11, -2176);
-    ADD(x14, x14, -4096);
-    AMX(14, x14); //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    ADD(x12, x11, 1916);
-    ADD(x12, x12, 57344);
-    AMX(14, x12); //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    ADD(x5, x11, 1912);
-    ADD(x5, x5, 122880);
-    AMX(14, x5); //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    ADD(x16, x11, 1908);
-    ADD(x16, x16, 188416);
-    AMX(14, x16); //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    ADD(x15, x11, 1904);
-    ADD(x15, x15, 253952);
-    AMX(14, x15); //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    ADD(x14, x11, -4092);
+    AMX(14, x7); //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
+    ADD(x11, x5, 384);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //   909 ldx x4, [scratch+14080]                      pieces.py:63
+    ADD(x13, x9, 4080);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
+    ADD(x14, x5, 512);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   913 ldx x5, [scratch+14208]                      pieces.py:63
+    ADD(x10, x5, 640);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //   915 ldx x6, [scratch+14336]                      pieces.py:63
+    ADD(x7, x9, -2428);
+    ADD(x7, x7, -65536);
+    AMX(14, x7); //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
+    ADD(x11, x6, 448);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
+    ADD(x13, x6, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
+    ADD(x14, x9, -2432);
+    AMX(14, x14); //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
+    ADD(x10, x9, 1660);
+    ADD(x10, x10, 61440);
+    AMX(14, x10); //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
+    ADD(x7, x9, 1656);
+    ADD(x7, x7, 126976);
+    AMX(14, x7); //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
+    ADD(x11, x9, 1652);
+    ADD(x11, x11, 192512);
+    AMX(14, x11); //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
+    ADD(x13, x9, 1648);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
+    ADD(x14, x9, -252);
     ADD(x14, x14, -69632);
-    AMX(14, x14); //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    ADD(x8, x8, 1792);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x7));
-  ADD(x7, x6, -140);
-  ADD(x7, x7, -8192);
-  AMX(1, x7); //  1181 ldy y3, [scratch+5620]                       matrices.py:25
-  ADD(x10, x13, -3660);
-  ADD(x10, x10, -4096);
-  AMX(1, x10); //  1183 ldy y2, [scratch+6068]                       matrices.py:25
-  MOVZ(x8, 0x8992, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1272 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
-  ADD(x11, x3, 2868);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  1185 ldy y0, [scratch+6964]                       matrices.py:25
-  ADD(x9, x9, -3084);
-  ADD(x9, x9, -4096);
-  AMX(1, x9); //  1187 ldy y1, [scratch+6516]                       matrices.py:25
-  MOVZ(x13, 0x898e, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1276 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
-  MOVZ(x6, 0x898a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1280 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
-  MOVZ(x12, 0x8986, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  1284 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
-  MOVZ(x5, 0x8982, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1288 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //  1304 extrh x[256] = z[17]                         toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  1305 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1306 extrh x[320] = z[21]                         toeplitz.py:56
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x175, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1318 vecint z[23] += x[352] + 0                   toeplitz.py:69
-  ADD(x10, x7, -4259840);
-  AMX(18, x10); //  1319 vecint z[19] += x[288] + 0                   toeplitz.py:69
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1221 ldx x5, [scratch]                            pieces.py:93
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  1307 extrh x[448] = z[29]                         toeplitz.py:56
-  ADD(x9, x7, 4259840);
-  AMX(18, x9); //  1320 vecint z[27] += x[416] + 0                   toeplitz.py:69
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1308 extrh x[448] = z[33]                         toeplitz.py:56
-  ADD(x6, x11, -64);
-  AMX(8, x6); //  1309 extrh x[384] = z[29]                         toeplitz.py:56
-  ADD(x12, x7, 8454144);
-  AMX(18, x12); //  1321 vecint z[31] += x[416] + 0                   toeplitz.py:69
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1241 ldx x6, [constants]                          pieces.py:91
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //  1292 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x15, 0x8800, 0);
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0xa000, 32);
-  AMX(14, x15); //  1296 mac16 z[0::2] += x[354]{:16} (*) y[0]        toeplitz.py:47
-  ADD(x14, x15, 2112);
-  AMX(14, x14); //  1300 mac16 z[0::2] += x[356]{:16} (*) y[64]       toeplitz.py:47
-  ADD(x7, x3, 3468);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1253 ldy y1, [scratch+7564]                       matrices.py:25
-  ADD(x10, x3, 3404);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //  1255 ldy y0, [scratch+7500]                       matrices.py:25
+    AMX(14, x14); //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
+    ADD(x10, x6, 896);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
+    ADD(x7, x6, 960);
+    MOVK(x7, 0x500, 48);
+    AMX(1, x7); //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
+    ADD(x11, x9, -256);
+    ADD(x11, x11, -4096);
+    AMX(14, x11); //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
+    ADD(x13, x9, 3836);
+    ADD(x13, x13, 57344);
+    AMX(14, x13); //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
+    ADD(x14, x9, 3832);
+    ADD(x14, x14, 122880);
+    AMX(14, x14); //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
+    ADD(x10, x9, 3828);
+    ADD(x10, x10, 188416);
+    AMX(14, x10); //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
+    ADD(x7, x9, 3824);
+    ADD(x7, x7, 253952);
+    AMX(14, x7); //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
+    ADD(x11, x9, -2172);
+    ADD(x11, x11, -69632);
+    AMX(14, x11); //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
+    ADD(x13, x6, 1344);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
+    ADD(x14, x6, 1408);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
+    ADD(x10, x9, -2176);
+    ADD(x10, x10, -4096);
+    AMX(14, x10); //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
+    ADD(x7, x9, 1916);
+    ADD(x7, x7, 57344);
+    AMX(14, x7); //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
+    ADD(x11, x9, 1912);
+    ADD(x11, x11, 122880);
+    AMX(14, x11); //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
+    ADD(x13, x9, 1908);
+    ADD(x13, x13, 188416);
+    AMX(14, x13); //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
+    ADD(x14, x9, 1904);
+    ADD(x14, x14, 253952);
+    AMX(14, x14); //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
+    ADD(x10, x9, -4092);
+    ADD(x10, x10, -69632);
+    AMX(14, x10); //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
+    ADD(x6, x6, 1792);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x16));
+  ADD(x16, x3, 1524);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1181 ldy y5, [scratch+5620]                       matrices.py:25
+  ADD(x15, x3, 2868);
+  ADD(x15, x15, 4096);
+  AMX(1, x15); //  1183 ldy y0, [scratch+6964]                       matrices.py:25
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //  1272 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1185 ldx x7, [constants]                          toeplitz.py:55
+  ADD(x5, x5, 768);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //  1207 stx x7, [scratch+14464]                      pieces.py:50
+  ADD(x8, x15, -896);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1189 ldy y4, [scratch+6068]                       matrices.py:25
+  ADD(x12, x15, -448);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1191 ldy y1, [scratch+6516]                       matrices.py:25
+  MOVZ(x7, 0x8992, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1276 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
+  MOVZ(x11, 0x898e, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  1280 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
+  MOVZ(x13, 0x898a, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1284 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1201 ldx x2, [constants]                          pieces.py:91
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1203 ldx x1, [scratch]                            pieces.py:93
+  MOVZ(x10, 0x8800, 0);
+  MOVK(x10, 0x1, 16);
+  MOVK(x10, 0xa000, 32);
+  AMX(14, x10); //  1288 mac16 z[0::2] += x[98]{:16} (*) y[0]         toeplitz.py:47
+  MOVZ(x16, 0x8986, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1292 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
+  MOVZ(x15, 0x8982, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1296 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1312 extrh x[384] = z[25]                         toeplitz.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1313 extrh x[448] = z[29]                         toeplitz.py:56
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  1310 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1311 extrh x[64] = z[5]                           toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1312 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVK(x12, 0x30, 16);
-  AMX(18, x12); //  1323 vecint z[3] += x[32] + 0                     toeplitz.py:69
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1313 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVK(x12, 0x237, 16);
-  AMX(18, x12); //  1325 vecint z[35] += x[480] + 0                   toeplitz.py:69
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1277 ldx x7, [constants]                          toeplitz.py:55
-  ADD(x13, x3, 2176);
-  ADD(x13, x13, 12288);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //  1299 stx x7, [scratch+14464]                      pieces.py:50
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1281 ldx x7, [b+384]                              pieces.py:92
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  1314 extrh x[192] = z[13]                         toeplitz.py:56
-  MOVK(x12, 0xb2, 16);
-  AMX(18, x12); //  1326 vecint z[11] += x[160] + 0                   toeplitz.py:69
-  ADD(x15, x12, 4259840);
-  AMX(18, x15); //  1327 vecint z[15] += x[224] + 0                   toeplitz.py:69
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //  1315 extrh x[192] = z[49]                         toeplitz.py:56
-  ADD(x14, x12, -4259840);
-  AMX(18, x14); //  1324 vecint z[7] += x[96] + 0                     toeplitz.py:69
-  ADD(x7, x13, 128);
-  AMX(5, x7); //  1338 stz z7, [scratch+14592]                      pieces.py:50
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  1316 extrh x[64] = z[41]                          toeplitz.py:56
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1317 extrh x[128] = z[45]                         toeplitz.py:56
-  MOVK(x12, 0x270, 16);
-  AMX(18, x12); //  1328 vecint z[39] += x[32] + 0                    toeplitz.py:69
-  ADD(x10, x12, 4259840);
-  AMX(18, x10); //  1329 vecint z[43] += x[96] + 0                    toeplitz.py:69
-  ADD(x8, x13, 64);
-  MOVK(x8, 0x300, 48);
-  AMX(5, x8); //  1337 stz z3, [scratch+14528]                      pieces.py:50
-  ADD(x5, x13, 576);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //  1339 stz z35, [scratch+15040]                     pieces.py:50
-  AMX(0, x4); //  1310 ldx x0, [constants]                          pieces.py:91
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //  1342 stz z39, [scratch+15104]                     pieces.py:50
-  ADD(x6, x12, 8519680);
-  AMX(18, x6); //  1330 vecint z[47] += x[160] + 0                   toeplitz.py:69
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1322 extrh x[256] = z[53]                         toeplitz.py:56
-  ADD(x16, x12, 12779520);
-  AMX(18, x16); //  1335 vecint z[51] += x[224] + 0                   toeplitz.py:69
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //  1315 ldx x3,x4, [b+128]                           pieces.py:92
-  ADD(x7, x7, 256);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //  1336 stz z23, [scratch+14848]                     pieces.py:50
-  ADD(x11, x5, -128);
+  AMX(8, x8); //  1314 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //  1315 extrh x[320] = z[21]                         toeplitz.py:56
+  MOVZ(x7, 0x8000, 0);
+  MOVK(x7, 0x1b6, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1325 vecint z[27] += x[416] + 0                   toeplitz.py:69
+  ADD(x11, x3, 2624);
+  ADD(x11, x11, 12288);
   MOVK(x11, 0x1b00, 48);
   AMX(5, x11); //  1340 stz z27, [scratch+14912]                     pieces.py:50
-  MOVZ(x9, 0x9880, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0xa000, 32);
-  AMX(14, x9); //  1331 mac16 z[0::2] += x[358]{:16} (*) y[128]      toeplitz.py:47
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  1319 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x10, x5, 192);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); //  1344 stz z47, [scratch+15232]                     pieces.py:50
-  ADD(x8, x3, 3724);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1323 ldy y2, [scratch+7820]                       matrices.py:25
-  ADD(x5, x5, -384);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  1341 stz z11, [scratch+14656]                     pieces.py:50
-  ADD(x13, x13, -384);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1343 stz z15, [scratch+14720]                     pieces.py:50
-  ADD(x6, x7, 128);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //  1345 stz z31, [scratch+14976]                     pieces.py:50
-  ADD(x15, x7, -64);
-  MOVK(x15, 0x1300, 48);
-  AMX(5, x15); //  1346 stz z19, [scratch+14784]                     pieces.py:50
-  ADD(x16, x7, 448);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //  1352 stz z51, [scratch+15296]                     pieces.py:50
-  ADD(x7, x7, 320);
-  MOVK(x7, 0x2b00, 48);
-  AMX(5, x7); //  1347 stz z43, [scratch+15168]                     pieces.py:50
-  ADD(x11, x9, 2112);
-  AMX(14, x11); //  1348 mac16 z[0::2] += x[360]{:16} (*) y[192]      toeplitz.py:47
-  ADD(x9, x8, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1329 ldy y3, [scratch+7884]                       matrices.py:25
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1331 ldx x5,x6, [b+256]                           pieces.py:92
-  MOVZ(x8, 0x1a, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1353 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  MOVZ(x5, 0x16, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1357 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  MOVZ(x13, 0x12, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1361 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x6, 0xe, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1365 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  MOVZ(x15, 0xa, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1369 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVZ(x16, 0x6, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1373 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1377 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  MOVZ(x11, 0xf89a, 0);
-  AMX(14, x11); //  1381 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //  1385 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x8, x3, 4044);
-  ADD(x8, x8, 4096);
-  MOVK(x5, 0xf892, 0);
-  ADD(x13, x4, 0);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x4); //  1340 ldx x0, [constants]                          pieces.py:91
-    AMX(1, x8); //  1342 ldy y0, [scratch+640*i0+8140]                matrices.py:25
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1344 ldy y1, [scratch+640*i0+8204]                matrices.py:25
-    AMX(14, x5); //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    AMX(0, x12); //  1346 ldx x1,x2, [b]                               pieces.py:92
-    ADD(x16, x5, 4092);
-    ADD(x16, x16, 61440);
-    AMX(14, x16); //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x7, x5, 4088);
-    ADD(x7, x7, 126976);
-    AMX(14, x7); //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    AMX(0, x14); //  1350 ldx x3,x4, [b+128]                           pieces.py:92
-    ADD(x11, x5, 4084);
-    ADD(x11, x11, 192512);
-    AMX(14, x11); //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x9, x5, 4080);
-    ADD(x9, x9, 258048);
-    AMX(14, x9); //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    AMX(0, x10); //  1354 ldx x5,x6, [b+256]                           pieces.py:92
-    ADD(x15, x5, -2168);
-    ADD(x15, x15, -131072);
-    AMX(14, x15); //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1358 ldx x7, [b+384]                              pieces.py:92
-    ADD(x7, x5, -2172);
-    ADD(x7, x7, -65536);
-    AMX(14, x7); //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x11, x8, 320);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1360 ldy y2, [scratch+640*i0+8460]                matrices.py:25
-    ADD(x9, x8, 384);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1362 ldy y3, [scratch+640*i0+8524]                matrices.py:25
-    ADD(x15, x5, -2176);
-    AMX(14, x15); //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x16, x5, 1916);
-    ADD(x16, x16, 61440);
-    AMX(14, x16); //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x7, x5, 1912);
-    ADD(x7, x7, 126976);
-    AMX(14, x7); //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x11, x5, 1908);
-    ADD(x11, x11, 192512);
-    AMX(14, x11); //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x9, x5, 1904);
-    ADD(x9, x9, 258048);
-    AMX(14, x9); //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x15, x5, -4088);
-    ADD(x15, x15, -131072);
-    AMX(14, x15); //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x16, x5, -4092);
-    ADD(x16, x16, -65536);
-    AMX(14, x16); //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x8, x8, 640);
-    ADD(x5, x5, -4096);
-  } while (AGAIN(x6));
-  MOVZ(x6, 0x8892, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x13, x3, 3380);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //  1694 ldy y0, [scratch+7476]                       matrices.py:25
-  ADD(x8, x13, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1696 ldy y1, [scratch+7540]                       matrices.py:25
-  MOVZ(x5, 0x888e, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1698 ldx x0,x1, [b+384]                           pieces.py:92
-  MOVZ(x14, 0x888a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //  1702 ldx x2,x3, [b+512]                           pieces.py:92
-  MOVZ(x7, 0x8886, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //  1706 ldx x4,x5, [b+640]                           pieces.py:92
-  MOVZ(x9, 0x8882, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1710 ldx x6, [b+768]                              pieces.py:92
-  ADD(x16, x13, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1712 ldy y2, [scratch+7796]                       matrices.py:25
-  ADD(x6, x13, 384);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1714 ldy y3, [scratch+7860]                       matrices.py:25
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1716 ldy y4, [scratch+8116]                       matrices.py:25
-  ADD(x8, x6, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1718 ldy y5, [scratch+8180]                       matrices.py:25
-  ADD(x5, x6, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1720 ldy y6, [scratch+8436]                       matrices.py:25
-  MOVZ(x14, 0x16, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
-  ADD(x10, x6, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1722 ldy y7, [scratch+8500]                       matrices.py:25
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x11, 0xe, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
-  MOVZ(x9, 0xa, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
-  MOVZ(x15, 0x6, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
-  MOVZ(x16, 0x2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x6, 0xf896, 0);
-  AMX(14, x6); //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
-  ADD(x13, x7, -1920);
-  AMX(14, x13); //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  MOVK(x7, 0xf88e, 0);
-  AMX(14, x7); //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
-  MOVK(x9, 0xf886, 0);
-  AMX(14, x9); //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
-  MOVK(x15, 0xf882, 0);
-  AMX(14, x15); //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  MOVZ(x5, 0xf116, 0);
-  AMX(14, x5); //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
-  MOVK(x14, 0xf112, 0);
-  AMX(14, x14); //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x10, x11, -3840);
-  AMX(14, x10); //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
-  MOVK(x11, 0xf10a, 0);
-  AMX(14, x11); //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
-  ADD(x6, x15, -1920);
-  AMX(14, x6); //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  MOVZ(x13, 0xe996, 0);
-  AMX(14, x13); //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
-  ADD(x7, x3, 564);
-  ADD(x7, x7, 8192);
-  ADD(x8, x14, -1920);
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x4200, 48);
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x4400, 48);
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x600, 48);
-  MOVZ(x14, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x7); //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
-    ADD(x10, x7, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
-    AMX(14, x8); //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    AMX(0, x12); //  1790 ldx x0,x1, [b+384]                           pieces.py:92
-    ADD(x11, x8, 4092);
-    ADD(x11, x11, 61440);
-    AMX(14, x11); //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    ADD(x16, x8, 4088);
-    ADD(x16, x16, 126976);
-    AMX(14, x16); //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    AMX(0, x9); //  1798 ldx x2,x3, [b+512]                           pieces.py:92
-    ADD(x6, x8, 4084);
-    ADD(x6, x6, 192512);
-    AMX(14, x6); //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    ADD(x13, x8, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    AMX(0, x15); //  1806 ldx x4,x5, [b+640]                           pieces.py:92
-    AMX(0, x5); //  1810 ldx x6, [b+768]                              pieces.py:92
-    ADD(x10, x8, -2428);
-    ADD(x10, x10, -65536);
-    AMX(14, x10); //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    ADD(x11, x7, 320);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
-    ADD(x16, x7, 384);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
-    ADD(x6, x8, -2432);
-    AMX(14, x6); //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    ADD(x13, x8, 1660);
-    ADD(x13, x13, 61440);
-    AMX(14, x13); //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    ADD(x10, x8, 1656);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    ADD(x11, x8, 1652);
-    ADD(x11, x11, 192512);
-    AMX(14, x11); //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    ADD(x16, x8, 1648);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    ADD(x6, x7, 640);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
-    ADD(x13, x7, 704);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
-    ADD(x10, x8, -252);
-    ADD(x10, x10, -69632);
-    AMX(14, x10); //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    ADD(x11, x8, -256);
-    ADD(x11, x11, -4096);
-    AMX(14, x11); //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    ADD(x16, x8, 3836);
-    ADD(x16, x16, 57344);
-    AMX(14, x16); //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    ADD(x6, x8, 3832);
-    ADD(x6, x6, 122880);
-    AMX(14, x6); //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    ADD(x13, x8, 3828);
-    ADD(x13, x13, 188416);
-    AMX(14, x13); //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    ADD(x10, x8, 3824);
-    ADD(x10, x10, 253952);
-    AMX(14, x10); //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    ADD(x11, x8, -2172);
-    ADD(x11, x11, -69632);
-    AMX(14, x11); //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    ADD(x16, x7, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
-    ADD(x6, x7, 1024);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
-    ADD(x13, x8, -2176);
-    ADD(x13, x13, -4096);
-    AMX(14, x13); //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    ADD(x10, x8, 1916);
-    ADD(x10, x10, 57344);
-    AMX(14, x10); //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    ADD(x11, x8, 1912);
-    ADD(x11, x11, 122880);
-    AMX(14, x11); //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    ADD(x16, x8, 1908);
-    ADD(x16, x16, 188416);
-    AMX(14, x16); //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    ADD(x6, x8, 1904);
-    ADD(x6, x6, 253952);
-    AMX(14, x6); //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    ADD(x13, x8, -4092);
-    ADD(x13, x13, -69632);
-    AMX(14, x13); //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    ADD(x7, x7, 1280);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x14));
-  ADD(x14, x3, 2368);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2074 ldy y2, [scratch+6464]                       matrices.py:25
-  ADD(x7, x3, 2816);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //  2076 ldy y0, [scratch+6912]                       matrices.py:25
-  MOVZ(x8, 0x8992, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
-  ADD(x12, x7, -896);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2078 ldy y4, [scratch+6016]                       matrices.py:25
-  ADD(x9, x14, 8192);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2080 ldy y5, [scratch+14656]                      pieces.py:51
-  ADD(x15, x9, -64);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2082 ldy y3, [scratch+14592]                      pieces.py:51
-  AMX(0, x3); //  2084 ldx x0, [scratch]                            pieces.py:93
-  ADD(x5, x9, -128);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2086 ldy y1, [scratch+14528]                      pieces.py:51
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2088 ldx x1, [constants]                          pieces.py:91
-  MOVZ(x11, 0x898e, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
-  MOVZ(x16, 0x898a, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
-  MOVZ(x6, 0x8986, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
-  MOVZ(x13, 0x8982, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
-  MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x7, 0x8800, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0xa000, 32);
-  AMX(14, x7); //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
-  ADD(x8, x7, 2176);
-  AMX(14, x8); //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
-  ADD(x12, x9, 320);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2106 ldy y2, [scratch+14976]                      pieces.py:51
-  ADD(x9, x3, 1472);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  2108 ldy y6, [scratch+5568]                       matrices.py:25
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  2197 extrh x[384] = z[16]                         toeplitz.py:56
-  ADD(x5, x5, 192);
-  MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //  2110 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  2198 extrh x[448] = z[20]                         toeplitz.py:56
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  2199 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x16, 0x8000, 0);
-  MOVK(x16, 0x126, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2211 vecint z[18] += x[416] + y[0]                pieces.py:28
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2200 extrh x[192] = z[4]                          toeplitz.py:56
-  ADD(x13, x16, -3904);
-  ADD(x13, x13, -12775424);
-  AMX(18, x13); //  2212 vecint z[6] += x[224] + y[192]               pieces.py:28
-  ADD(x14, x12, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2130 ldy y3, [scratch+15104]                      pieces.py:51
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  2201 extrh x[320] = z[12]                         toeplitz.py:56
-  ADD(x8, x16, -3776);
-  ADD(x8, x8, -8515584);
-  AMX(18, x8); //  2213 vecint z[10] += x[288] + y[320]              pieces.py:28
-  ADD(x12, x16, -3648);
-  ADD(x12, x12, -4255744);
-  AMX(18, x12); //  2214 vecint z[14] += x[352] + y[448]              pieces.py:28
-  ADD(x9, x5, 320);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2142 ldy y5, [scratch+15040]                      pieces.py:51
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  2202 extrh x[128] = z[0]                          toeplitz.py:56
-  ADD(x5, x5, 512);
-  AMX(1, x5); //  2146 ldy y7,y0, [scratch+15232]                   pieces.py:51
-  MOVK(x16, 0x8040, 0);
-  MOVK(x16, 0x22, 16);
-  AMX(18, x16); //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
-  ADD(x10, x14, -256);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2150 ldy y1, [scratch+14848]                      pieces.py:51
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //  2203 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  2204 extrh x[192] = z[36]                         toeplitz.py:56
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  2205 extrh x[256] = z[40]                         toeplitz.py:56
-  MOVK(x13, 0x263, 16);
-  AMX(18, x13); //  2217 vecint z[38] += x[224] + y[192]              pieces.py:28
-  ADD(x14, x14, -3176);
-  ADD(x14, x14, -4096);
-  AMX(1, x14); //  2166 ldy y3, [scratch+7832]                       matrices.py:25
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //  2206 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVZ(x8, 0x9900, 0);
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0xa000, 32);
-  AMX(14, x8); //  2207 mac16 z[1::2] += x[38]{:16} (*) y[256]       toeplitz.py:47
-  ADD(x12, x5, -320);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2174 ldy y4, [scratch+14912]                      pieces.py:51
-  MOVK(x16, 0x8140, 0);
-  MOVK(x16, 0x222, 16);
-  AMX(18, x16); //  2216 vecint z[34] += x[160] + y[320]              pieces.py:28
-  ADD(x9, x8, 2176);
-  AMX(14, x9); //  2218 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //  2222 extrh x[0] = z[24]                           toeplitz.py:56
-  ADD(x10, x10, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2186 ldy y6, [scratch+15168]                      pieces.py:51
-  ADD(x15, x13, -128);
-  ADD(x15, x15, -16515072);
-  AMX(18, x15); //  2234 vecint z[22] += x[480] + y[64]               pieces.py:28
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2223 extrh x[64] = z[28]                          toeplitz.py:56
-  ADD(x11, x13, -64);
-  ADD(x11, x11, -8519680);
-  AMX(18, x11); //  2235 vecint z[30] += x[96] + y[128]               pieces.py:28
-  ADD(x13, x13, 192);
-  ADD(x13, x13, 4259840);
-  AMX(18, x13); //  2224 vecint z[42] += x[288] + y[384]              pieces.py:28
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  2199 ldx x2,x3, [b+896]                           pieces.py:92
-  ADD(x7, x0, 1472);
-  MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); //  2238 stz z42, [c+1472]                            ntru.py:91
+  ADD(x13, x7, -4259840);
+  AMX(18, x13); //  1327 vecint z[23] += x[352] + 0                   toeplitz.py:69
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1316 extrh x[256] = z[17]                         toeplitz.py:56
+  ADD(x14, x7, -8519680);
+  AMX(18, x14); //  1328 vecint z[19] += x[288] + 0                   toeplitz.py:69
+  ADD(x10, x11, -128);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //  1345 stz z19, [scratch+14784]                     pieces.py:50
+  ADD(x16, x3, 3468);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1249 ldy y7, [scratch+7564]                       matrices.py:25
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //  1317 extrh x[192] = z[13]                         toeplitz.py:56
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1318 extrh x[384] = z[41]                         toeplitz.py:56
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  1319 extrh x[448] = z[45]                         toeplitz.py:56
+  MOVK(x7, 0x2b6, 16);
+  AMX(18, x7); //  1331 vecint z[43] += x[416] + 0                   toeplitz.py:69
   ADD(x8, x16, -64);
-  ADD(x8, x8, -8519680);
-  AMX(18, x8); //  2236 vecint z[26] += x[32] + y[256]               pieces.py:28
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  2203 ldx x0,x1, [b+768]                           pieces.py:92
-  ADD(x16, x0, 1408);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  2231 stz z38, [c+1408]                            ntru.py:91
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  2225 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVK(x11, 0x81c0, 0);
-  MOVK(x11, 0x2e5, 16);
-  AMX(18, x11); //  2237 vecint z[46] += x[352] + y[448]              pieces.py:28
-  ADD(x5, x0, 1536);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  2251 stz z46, [c+1536]                            ntru.py:91
-  ADD(x10, x3, 3416);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2207 ldy y1, [scratch+7512]                       matrices.py:25
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //  2226 stz z18, [c+1088]                            ntru.py:91
-  ADD(x6, x0, 1280);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  2249 stz z30, [c+1280]                            ntru.py:91
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  2227 extrh x[448] = z[52]                         toeplitz.py:56
-  MOVK(x8, 0x8000, 0);
-  MOVK(x8, 0x326, 16);
-  AMX(18, x8); //  2239 vecint z[50] += x[416] + y[0]                pieces.py:28
-  ADD(x14, x3, 3352);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  2212 ldy y0, [scratch+7448]                       matrices.py:25
-  ADD(x7, x0, 832);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //  2229 stz z2, [c+832]                              ntru.py:91
-  ADD(x16, x14, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2214 ldy y2, [scratch+7768]                       matrices.py:25
-  ADD(x9, x0, 1344);
-  MOVK(x9, 0x2200, 48);
-  AMX(5, x9); //  2230 stz z34, [c+1344]                            ntru.py:91
-  ADD(x11, x0, 1152);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //  2248 stz z22, [c+1152]                            ntru.py:91
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  2217 ldx x6,x7, [b+1152]                          pieces.py:92
-  ADD(x10, x0, 1600);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //  2256 stz z50, [c+1600]                            ntru.py:91
-  MOVZ(x15, 0x1a, 0);
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  2240 matint z[1::2] -= x[64] (*) y[26]            toeplitz.py:42
-  ADD(x6, x15, 4092);
-  ADD(x6, x6, 61440);
-  AMX(20, x6); //  2244 matint z[1::2] -= x[128] (*) y[22]           toeplitz.py:42
-  ADD(x13, x0, 1216);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //  2250 stz z26, [c+1216]                            ntru.py:91
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //  2222 ldx x4,x5, [b+1024]                          pieces.py:92
-  ADD(x14, x15, 4088);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2252 matint z[1::2] -= x[192] (*) y[18]           toeplitz.py:42
-  ADD(x7, x0, 896);
-  MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  2228 stz z6, [c+896]                              ntru.py:91
-  ADD(x16, x0, 960);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //  2232 stz z10, [c+960]                             ntru.py:91
-  ADD(x9, x0, 1024);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  2233 stz z14, [c+1024]                            ntru.py:91
-  ADD(x11, x15, 4084);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //  2257 matint z[1::2] -= x[256] (*) y[14]           toeplitz.py:42
-  ADD(x10, x15, 4080);
-  ADD(x10, x10, 258048);
-  AMX(20, x10); //  2261 matint z[1::2] -= x[320] (*) y[10]           toeplitz.py:42
-  ADD(x15, x15, 4076);
-  ADD(x15, x15, 323584);
-  AMX(20, x15); //  2265 matint z[1::2] -= x[384] (*) y[6]            toeplitz.py:42
-  ADD(x6, x6, 4076);
-  ADD(x6, x6, 323584);
-  AMX(20, x6); //  2269 matint z[1::2] -= x[448] (*) y[2]            toeplitz.py:42
-  ADD(x13, x10, -1904);
-  ADD(x13, x13, -262144);
-  AMX(20, x13); //  2273 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
-  ADD(x14, x10, -1908);
-  ADD(x14, x14, -196608);
-  AMX(20, x14); //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
-  ADD(x12, x3, 3992);
-  ADD(x12, x12, 4096);
-  ADD(x7, x10, -1912);
-  ADD(x7, x7, -131072);
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x4000, 48);
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x4200, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x16); //  2233 ldx x0,x1, [b+768]                           pieces.py:92
-    AMX(1, x12); //  2237 ldy y0, [scratch+640*i0+8088]                matrices.py:25
-    ADD(x10, x12, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2239 ldy y1, [scratch+640*i0+8152]                matrices.py:25
-    AMX(20, x7); //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
-    ADD(x15, x7, 4092);
-    ADD(x15, x15, 61440);
-    AMX(20, x15); //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
-    AMX(0, x9); //  2241 ldx x2,x3, [b+896]                           pieces.py:92
-    ADD(x6, x7, 4088);
-    ADD(x6, x6, 126976);
-    AMX(20, x6); //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
-    ADD(x13, x7, 4084);
-    ADD(x13, x13, 192512);
-    AMX(20, x13); //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
-    AMX(0, x8); //  2245 ldx x4,x5, [b+1024]                          pieces.py:92
-    ADD(x14, x7, 4080);
-    ADD(x14, x14, 258048);
-    AMX(20, x14); //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
-    AMX(0, x5); //  2249 ldx x6,x7, [b+1152]                          pieces.py:92
-    ADD(x10, x7, -2168);
-    ADD(x10, x10, -131072);
-    AMX(20, x10); //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
-    ADD(x15, x7, -2172);
-    ADD(x15, x15, -65536);
-    AMX(20, x15); //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
-    ADD(x6, x12, 320);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2253 ldy y2, [scratch+640*i0+8408]                matrices.py:25
-    ADD(x13, x12, 384);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2255 ldy y3, [scratch+640*i0+8472]                matrices.py:25
-    ADD(x14, x7, -2176);
-    AMX(20, x14); //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
-    ADD(x10, x7, 1916);
-    ADD(x10, x10, 61440);
-    AMX(20, x10); //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
-    ADD(x15, x7, 1912);
-    ADD(x15, x15, 126976);
-    AMX(20, x15); //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
-    ADD(x6, x7, 1908);
-    ADD(x6, x6, 192512);
-    AMX(20, x6); //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
-    ADD(x13, x7, 1904);
-    ADD(x13, x13, 258048);
-    AMX(20, x13); //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
-    ADD(x14, x7, -4088);
-    ADD(x14, x14, -131072);
-    AMX(20, x14); //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
-    ADD(x10, x7, -4092);
-    ADD(x10, x10, -65536);
-    AMX(20, x10); //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
-    ADD(x12, x12, 640);
-    ADD(x7, x7, -4096);
-  } while (AGAIN(x11));
-  MOVZ(x11, 0x8892, 0);
-  MOVK(x11, 0x12, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
-  ADD(x16, x2, 1216);
-  AMX(0, x16); //  2586 ldx x0, [b+1216]                             pieces.py:92
-  ADD(x12, x3, 3328);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
-  ADD(x7, x11, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x4100, 48);
-  AMX(0, x9); //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
-  ADD(x8, x11, 4088);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
-  ADD(x5, x2, 1408);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
-  ADD(x15, x11, 4084);
-  ADD(x15, x15, 192512);
-  AMX(20, x15); //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2600 ldx x5, [b+1536]                             pieces.py:92
-  ADD(x13, x11, 4080);
-  ADD(x13, x13, 258048);
-  AMX(20, x13); //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2602 ldx x6, [scratch]                            pieces.py:93
-  ADD(x10, x12, 320);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2604 ldy y2, [scratch+7744]                       matrices.py:25
-  ADD(x11, x12, 384);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2606 ldy y3, [scratch+7808]                       matrices.py:25
-  ADD(x12, x12, 640);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
-  ADD(x7, x14, 192);
-  ADD(x7, x7, 8192);
-  AMX(1, x7); //  2612 ldy y6, [scratch+8384]                       matrices.py:25
-  ADD(x9, x7, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  2614 ldy y7, [scratch+8448]                       matrices.py:25
-  ADD(x8, x8, -2164);
-  ADD(x8, x8, -229376);
-  AMX(20, x8); //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
-  ADD(x5, x13, -2160);
-  ADD(x5, x5, -294912);
-  AMX(20, x5); //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
-  ADD(x15, x13, -2164);
-  ADD(x15, x15, -229376);
-  AMX(20, x15); //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
-  ADD(x6, x13, -2168);
-  ADD(x6, x6, -163840);
-  AMX(20, x6); //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
-  ADD(x13, x13, -2172);
-  ADD(x13, x13, -98304);
-  AMX(20, x13); //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
-  ADD(x14, x5, 4080);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(20, x10); //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
-  ADD(x11, x5, -1920);
-  AMX(20, x11); //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
-  MOVK(x5, 0xf88e, 0);
-  AMX(20, x5); //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
-  ADD(x12, x6, -1920);
-  AMX(20, x12); //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
-  MOVK(x6, 0xf886, 0);
-  AMX(20, x6); //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
-  MOVK(x13, 0xf882, 0);
-  AMX(20, x13); //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
-  ADD(x7, x8, -3840);
-  AMX(20, x7); //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
-  MOVK(x8, 0xf112, 0);
-  AMX(20, x8); //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
-  ADD(x9, x15, -3840);
-  AMX(20, x9); //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
-  MOVK(x15, 0xf10a, 0);
-  AMX(20, x15); //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
-  ADD(x14, x6, -1920);
-  AMX(20, x14); //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
-  ADD(x10, x13, -1920);
-  AMX(20, x10); //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
-  ADD(x11, x7, -1920);
-  AMX(20, x11); //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
-  ADD(x16, x3, 512);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x4000, 48);
-  ADD(x5, x8, -1920);
-  ADD(x12, x2, 1216);
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x600, 48);
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x4100, 48);
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x4300, 48);
-  MOVZ(x8, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x12); //  2678 ldx x0, [b+1216]                             pieces.py:92
-    AMX(1, x16); //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
-    AMX(20, x5); //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
-    ADD(x9, x5, 4092);
-    ADD(x9, x9, 61440);
-    AMX(20, x9); //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
-    AMX(0, x13); //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
-    ADD(x15, x5, 4088);
-    ADD(x15, x15, 126976);
-    AMX(20, x15); //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
-    ADD(x14, x5, 4084);
-    ADD(x14, x14, 192512);
-    AMX(20, x14); //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
-    AMX(0, x7); //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
-    ADD(x10, x5, 4080);
-    ADD(x10, x10, 258048);
-    AMX(20, x10); //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
-    ADD(x11, x2, 1536);
-    MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  2698 ldx x5, [b+1536]                             pieces.py:92
-    AMX(0, x6); //  2700 ldx x6, [scratch]                            pieces.py:93
-    ADD(x9, x16, 320);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
-    ADD(x15, x16, 384);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
-    ADD(x14, x5, -2428);
-    ADD(x14, x14, -65536);
-    AMX(20, x14); //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
-    ADD(x10, x5, -2432);
-    AMX(20, x10); //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
-    ADD(x11, x5, 1660);
-    ADD(x11, x11, 61440);
-    AMX(20, x11); //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
-    ADD(x9, x5, 1656);
-    ADD(x9, x9, 126976);
-    AMX(20, x9); //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
-    ADD(x15, x5, 1652);
-    ADD(x15, x15, 192512);
-    AMX(20, x15); //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
-    ADD(x14, x5, 1648);
-    ADD(x14, x14, 258048);
-    AMX(20, x14); //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
-    ADD(x10, x16, 640);
-    MOVK(x10, 0x4400, 48);
-    AMX(1, x10); //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
-    ADD(x11, x5, -252);
-    ADD(x11, x11, -69632);
-    AMX(20, x11); //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
-    ADD(x9, x5, -256);
-    ADD(x9, x9, -4096);
-    AMX(20, x9); //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
-    ADD(x15, x5, 3836);
-    ADD(x15, x15, 57344);
-    AMX(20, x15); //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
-    ADD(x14, x5, 3832);
-    ADD(x14, x14, 122880);
-    AMX(20, x14); //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
-    ADD(x10, x5, 3828);
-    ADD(x10, x10, 188416);
-    AMX(20, x10); //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
-    ADD(x11, x5, 3824);
-    ADD(x11, x11, 253952);
-    AMX(20, x11); //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
-    ADD(x9, x5, -2172);
-    ADD(x9, x9, -69632);
-    AMX(20, x9); //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
-    ADD(x15, x16, 960);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
-    ADD(x14, x16, 1024);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
-    ADD(x10, x5, -2176);
-    ADD(x10, x10, -4096);
-    AMX(20, x10); //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
-    ADD(x11, x5, 1916);
-    ADD(x11, x11, 57344);
-    AMX(20, x11); //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
-    ADD(x9, x5, 1912);
-    ADD(x9, x9, 122880);
-    AMX(20, x9); //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
-    ADD(x15, x5, 1908);
-    ADD(x15, x15, 188416);
-    AMX(20, x15); //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
-    ADD(x14, x5, 1904);
-    ADD(x14, x14, 253952);
-    AMX(20, x14); //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
-    ADD(x10, x5, -4092);
-    ADD(x10, x10, -69632);
-    AMX(20, x10); //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
-    ADD(x16, x16, 1280);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x8));
-  ADD(x8, x3, 2240);
-  ADD(x8, x8, 12288);
-  AMX(1, x8); //  2966 ldy y0, [scratch+14528]                      pieces.py:51
-  ADD(x12, x8, 64);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //  2968 ldy y1,y2, [scratch+14592]                   pieces.py:51
-  ADD(x16, x8, 192);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //  2972 ldy y3,y4, [scratch+14720]                   pieces.py:51
-  MOVZ(x5, 0x8992, 0);
-  MOVK(x5, 0x11, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
-  ADD(x7, x5, 4088);
-  ADD(x7, x7, 126976);
-  AMX(20, x7); //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
-  ADD(x6, x5, 4084);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
-  ADD(x11, x5, 4080);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
-  ADD(x9, x8, 320);
-  MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //  2986 ldy y5,y6, [scratch+14848]                   pieces.py:51
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  3087 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  3088 extrh x[320] = z[21]                         toeplitz.py:56
-  MOVZ(x10, 0x8140, 0);
-  MOVK(x10, 0x175, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3100 vecint z[23] += x[352] + y[320]              pieces.py:28
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3089 extrh x[64] = z[5]                           toeplitz.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  3090 extrh x[448] = z[29]                         toeplitz.py:56
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 4259840);
-  AMX(18, x16); //  3102 vecint z[27] += x[416] + y[384]              pieces.py:28
-  ADD(x5, x9, -384);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  3010 ldx x6, [scratch+14464]                      pieces.py:51
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1265 ldy y6, [scratch+7500]                       matrices.py:25
+  MOVZ(x12, 0x9040, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0xa000, 32);
+  AMX(14, x12); //  1300 mac16 z[0::2] += x[100]{:16} (*) y[64]       toeplitz.py:47
+  ADD(x11, x12, 2240);
+  AMX(14, x11); //  1304 mac16 z[0::2] += x[102]{:16} (*) y[256]      toeplitz.py:47
+  MOVK(x12, 0xa140, 0);
+  AMX(14, x12); //  1308 mac16 z[0::2] += x[104]{:16} (*) y[320]      toeplitz.py:47
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  3091 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  3092 extrh x[192] = z[13]                         toeplitz.py:56
-  ADD(x6, x10, -192);
-  ADD(x6, x6, -12779520);
-  AMX(18, x6); //  3104 vecint z[11] += x[160] + y[128]              pieces.py:28
-  MOVK(x10, 0x8040, 0);
-  MOVK(x10, 0x71, 16);
-  AMX(18, x10); //  3103 vecint z[7] += x[96] + y[64]                 pieces.py:28
-  ADD(x11, x9, 256);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //  3026 ldy y1,y2, [scratch+15104]                   pieces.py:51
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //  3093 extrh x[0] = z[1]                            toeplitz.py:56
-  ADD(x15, x6, -128);
-  ADD(x15, x15, -8519680);
-  AMX(18, x15); //  3105 vecint z[3] += x[32] + y[0]                  pieces.py:28
-  ADD(x14, x5, 512);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  3034 ldy y7,y0, [scratch+14976]                   pieces.py:51
+  AMX(8, x13); //  1320 extrh x[128] = z[9]                          toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1321 extrh x[64] = z[5]                           toeplitz.py:56
+  MOVK(x7, 0x30, 16);
+  AMX(18, x7); //  1333 vecint z[3] += x[32] + 0                     toeplitz.py:69
+  ADD(x14, x14, -12779520);
+  AMX(18, x14); //  1334 vecint z[7] += x[96] + 0                     toeplitz.py:69
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1322 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1323 extrh x[0] = z[49]                           toeplitz.py:56
+  MOVK(x7, 0x330, 16);
+  AMX(18, x7); //  1335 vecint z[51] += x[32] + 0                    toeplitz.py:69
+  ADD(x16, x14, 4259840);
+  AMX(18, x16); //  1332 vecint z[11] += x[160] + 0                   toeplitz.py:69
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //  1309 ldx x1,x2, [b]                               pieces.py:92
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //  1324 extrh x[320] = z[37]                         toeplitz.py:56
+  MOVZ(x5, 0x19a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1336 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  MOVZ(x8, 0x196, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1341 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
+  ADD(x11, x3, 3788);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1315 ldy y3, [scratch+7884]                       matrices.py:25
+  MOVK(x14, 0x275, 16);
+  AMX(18, x14); //  1346 vecint z[39] += x[352] + 0                   toeplitz.py:69
+  ADD(x12, x11, -64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1317 ldy y2, [scratch+7820]                       matrices.py:25
+  ADD(x13, x7, -3735552);
+  AMX(18, x13); //  1347 vecint z[47] += x[480] + 0                   toeplitz.py:69
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1319 ldx x7, [b+384]                              pieces.py:92
+  MOVK(x7, 0xf3, 16);
+  AMX(18, x7); //  1329 vecint z[15] += x[224] + 0                   toeplitz.py:69
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1326 extrh x[192] = z[29]                         toeplitz.py:56
+  ADD(x16, x3, 2432);
+  ADD(x16, x16, 12288);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //  1348 stz z15, [scratch+14720]                     pieces.py:50
+  AMX(0, x4); //  1323 ldx x0, [constants]                          pieces.py:91
+  ADD(x15, x16, 128);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //  1349 stz z23, [scratch+14848]                     pieces.py:50
+  ADD(x6, x11, 2548);
+  ADD(x6, x6, 4096);
+  AMX(5, x6); //  1350 stz z3, [scratch+14528]                      pieces.py:50
+  ADD(x5, x16, -128);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //  1351 stz z7, [scratch+14592]                      pieces.py:50
   MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  3094 extrh x[256] = z[17]                         toeplitz.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  3095 extrh x[64] = z[37]                          toeplitz.py:56
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 4259840);
-  AMX(18, x16); //  3106 vecint z[15] += x[224] + y[192]              pieces.py:28
-  ADD(x5, x6, 128);
-  ADD(x5, x5, 8519680);
-  AMX(18, x5); //  3107 vecint z[19] += x[288] + y[256]              pieces.py:28
-  ADD(x13, x11, 128);
-  MOVK(x13, 0x4300, 48);
-  AMX(1, x13); //  3050 ldy y3,y4, [scratch+15232]                   pieces.py:51
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  3096 extrh x[128] = z[41]                         toeplitz.py:56
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //  3097 extrh x[192] = z[45]                         toeplitz.py:56
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //  3114 stz z23, [c+320]                             ntru.py:91
-  ADD(x11, x0, 256);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  3121 stz z19, [c+256]                             ntru.py:91
-  ADD(x9, x0, 128);
-  MOVK(x9, 0xb00, 48);
-  AMX(5, x9); //  3118 stz z11, [c+128]                             ntru.py:91
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //  3098 extrh x[0] = z[33]                           toeplitz.py:56
-  ADD(x14, x5, 3840);
-  ADD(x14, x14, 16510976);
-  AMX(18, x14); //  3110 vecint z[35] += x[32] + y[0]                 pieces.py:28
-  ADD(x8, x0, 192);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //  3120 stz z15, [c+192]                             ntru.py:91
-  ADD(x12, x0, 512);
-  MOVK(x12, 0x2300, 48);
-  AMX(5, x12); //  3124 stz z35, [c+512]                             ntru.py:91
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //  3119 stz z3, [c]                                  ntru.py:91
-  MOVK(x5, 0x8080, 0);
-  MOVK(x5, 0x2b2, 16);
-  AMX(18, x5); //  3109 vecint z[43] += x[160] + y[128]              pieces.py:28
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  3099 extrh x[320] = z[53]                         toeplitz.py:56
-  ADD(x7, x5, -3776);
-  ADD(x7, x7, -12251136);
-  AMX(18, x7); //  3111 vecint z[31] += x[480] + y[448]              pieces.py:28
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //  3117 stz z7, [c+64]                               ntru.py:91
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //  3125 stz z31, [c+448]                             ntru.py:91
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1330 extrh x[256] = z[33]                         toeplitz.py:56
+  ADD(x11, x14, -4259840);
+  AMX(18, x11); //  1352 vecint z[35] += x[288] + 0                   toeplitz.py:69
+  ADD(x14, x14, -8519680);
+  AMX(18, x14); //  1353 vecint z[31] += x[224] + 0                   toeplitz.py:69
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x4300, 48);
+  AMX(0, x12); //  1330 ldx x3,x4, [b+128]                           pieces.py:92
+  MOVZ(x13, 0x192, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1354 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  MOVZ(x9, 0x18e, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1358 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //  1334 ldx x5,x6, [b+256]                           pieces.py:92
+  MOVZ(x10, 0x18a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1362 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  MOVZ(x16, 0x186, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1366 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
+  MOVZ(x15, 0x182, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1370 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  MOVZ(x6, 0xf89a, 0);
+  AMX(14, x6); //  1374 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
+  ADD(x5, x5, 448);
+  MOVK(x5, 0x2300, 48);
+  AMX(5, x5); //  1378 stz z35, [scratch+15040]                     pieces.py:50
+  ADD(x8, x5, -64);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //  1379 stz z31, [scratch+14976]                     pieces.py:50
+  ADD(x11, x5, -384);
+  MOVK(x11, 0xb00, 48);
+  AMX(5, x11); //  1380 stz z11, [scratch+14656]                     pieces.py:50
+  ADD(x14, x5, 128);
+  MOVK(x14, 0x2b00, 48);
+  AMX(5, x14); //  1381 stz z43, [scratch+15168]                     pieces.py:50
+  ADD(x13, x5, 192);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  1382 stz z47, [scratch+15232]                     pieces.py:50
+  MOVZ(x9, 0xf896, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1383 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  ADD(x10, x5, 64);
+  MOVK(x10, 0x2700, 48);
+  AMX(5, x10); //  1387 stz z39, [scratch+15104]                     pieces.py:50
+  ADD(x16, x5, 256);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //  1388 stz z51, [scratch+15296]                     pieces.py:50
+  ADD(x15, x3, 4044);
+  ADD(x15, x15, 4096);
+  MOVZ(x6, 0xf892, 0);
+  MOVK(x6, 0x2, 16);
+  ADD(x5, x4, 0);
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4100, 48);
+  MOVZ(x11, 0x7, 0);
+  do { // for i0 < 7
+    AMX(0, x4); //  1346 ldx x0, [constants]                          pieces.py:91
+    AMX(1, x15); //  1348 ldy y0, [scratch+640*i0+8140]                matrices.py:25
+    ADD(x14, x15, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1350 ldy y1, [scratch+640*i0+8204]                matrices.py:25
+    AMX(14, x6); //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
+    AMX(0, x8); //  1352 ldx x1,x2, [b]                               pieces.py:92
+    ADD(x13, x6, 4092);
+    ADD(x13, x13, 61440);
+    AMX(14, x13); //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
+    ADD(x9, x6, 4088);
+    ADD(x9, x9, 126976);
+    AMX(14, x9); //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
+    AMX(0, x12); //  1356 ldx x3,x4, [b+128]                           pieces.py:92
+    ADD(x10, x6, 4084);
+    ADD(x10, x10, 192512);
+    AMX(14, x10); //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
+    ADD(x16, x6, 4080);
+    ADD(x16, x16, 258048);
+    AMX(14, x16); //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
+    AMX(0, x7); //  1360 ldx x5,x6, [b+256]                           pieces.py:92
+    ADD(x14, x6, -2168);
+    ADD(x14, x14, -131072);
+    AMX(14, x14); //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1364 ldx x7, [b+384]                              pieces.py:92
+    ADD(x9, x6, -2172);
+    ADD(x9, x9, -65536);
+    AMX(14, x9); //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
+    ADD(x10, x15, 320);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  1366 ldy y2, [scratch+640*i0+8460]                matrices.py:25
+    ADD(x16, x15, 384);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1368 ldy y3, [scratch+640*i0+8524]                matrices.py:25
+    ADD(x14, x6, -2176);
+    AMX(14, x14); //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
+    ADD(x13, x6, 1916);
+    ADD(x13, x13, 61440);
+    AMX(14, x13); //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
+    ADD(x9, x6, 1912);
+    ADD(x9, x9, 126976);
+    AMX(14, x9); //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
+    ADD(x10, x6, 1908);
+    ADD(x10, x10, 192512);
+    AMX(14, x10); //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
+    ADD(x16, x6, 1904);
+    ADD(x16, x16, 258048);
+    AMX(14, x16); //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
+    ADD(x14, x6, -4088);
+    ADD(x14, x14, -131072);
+    AMX(14, x14); //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
+    ADD(x13, x6, -4092);
+    ADD(x13, x13, -65536);
+    AMX(14, x13); //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
+    ADD(x15, x15, 640);
+    ADD(x6, x6, -4096);
+  } while (AGAIN(x11));
+  MOVZ(x5, 0x8892, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
+  ADD(x11, x3, 3380);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //  1694 ldy y0, [scratch+7476]                       matrices.py:25
+  ADD(x15, x11, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1696 ldy y1, [scratch+7540]                       matrices.py:25
+  MOVZ(x6, 0x888e, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //  1698 ldx x0,x1, [b+384]                           pieces.py:92
+  MOVZ(x12, 0x888a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //  1702 ldx x2,x3, [b+512]                           pieces.py:92
+  MOVZ(x9, 0x8886, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x4400, 48);
+  AMX(0, x10); //  1706 ldx x4,x5, [b+640]                           pieces.py:92
+  MOVZ(x16, 0x8882, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1710 ldx x6, [b+768]                              pieces.py:92
+  ADD(x13, x11, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1712 ldy y2, [scratch+7796]                       matrices.py:25
+  ADD(x5, x11, 384);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1714 ldy y3, [scratch+7860]                       matrices.py:25
+  ADD(x11, x11, 640);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1716 ldy y4, [scratch+8116]                       matrices.py:25
+  ADD(x15, x5, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1718 ldy y5, [scratch+8180]                       matrices.py:25
+  ADD(x6, x5, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1720 ldy y6, [scratch+8436]                       matrices.py:25
+  MOVZ(x12, 0x16, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
+  ADD(x7, x5, 640);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1722 ldy y7, [scratch+8500]                       matrices.py:25
+  MOVZ(x9, 0x12, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
+  MOVZ(x10, 0xe, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
+  MOVZ(x16, 0xa, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
+  MOVZ(x14, 0x6, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
+  MOVZ(x13, 0x2, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0xf896, 0);
+  AMX(14, x5); //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  MOVK(x9, 0xf88e, 0);
+  AMX(14, x9); //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
+  MOVK(x10, 0xf88a, 0);
+  AMX(14, x10); //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  MOVZ(x12, 0xf116, 0);
+  AMX(14, x12); //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
+  ADD(x14, x10, -1920);
+  AMX(14, x14); //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
+  ADD(x13, x15, -1920);
+  AMX(14, x13); //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  MOVZ(x11, 0xe996, 0);
+  AMX(14, x11); //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
+  ADD(x9, x3, 564);
+  ADD(x9, x9, 8192);
+  ADD(x10, x7, -1920);
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x4200, 48);
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x4400, 48);
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x600, 48);
+  MOVZ(x7, 0x3, 0);
+  do { // for i0 < 3
+    AMX(1, x9); //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
+    ADD(x16, x9, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
+    AMX(14, x10); //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
+    AMX(0, x8); //  1790 ldx x0,x1, [b+384]                           pieces.py:92
+    ADD(x14, x10, 4092);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
+    ADD(x13, x10, 4088);
+    ADD(x13, x13, 126976);
+    AMX(14, x13); //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
+    AMX(0, x15); //  1798 ldx x2,x3, [b+512]                           pieces.py:92
+    ADD(x5, x10, 4084);
+    ADD(x5, x5, 192512);
+    AMX(14, x5); //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
+    ADD(x11, x10, 4080);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
+    AMX(0, x6); //  1806 ldx x4,x5, [b+640]                           pieces.py:92
+    AMX(0, x12); //  1810 ldx x6, [b+768]                              pieces.py:92
+    ADD(x16, x10, -2428);
+    ADD(x16, x16, -65536);
+    AMX(14, x16); //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
+    ADD(x14, x9, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
+    ADD(x13, x9, 384);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
+    ADD(x5, x10, -2432);
+    AMX(14, x5); //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
+    ADD(x11, x10, 1660);
+    ADD(x11, x11, 61440);
+    AMX(14, x11); //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
+    ADD(x16, x10, 1656);
+    ADD(x16, x16, 126976);
+    AMX(14, x16); //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
+    ADD(x14, x10, 1652);
+    ADD(x14, x14, 192512);
+    AMX(14, x14); //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
+    ADD(x13, x10, 1648);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
+    ADD(x5, x9, 640);
+    MOVK(x5, 0x400, 48);
+    AMX(1, x5); //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
+    ADD(x11, x9, 704);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
+    ADD(x16, x10, -252);
+    ADD(x16, x16, -69632);
+    AMX(14, x16); //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
+    ADD(x14, x10, -256);
+    ADD(x14, x14, -4096);
+    AMX(14, x14); //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
+    ADD(x13, x10, 3836);
+    ADD(x13, x13, 57344);
+    AMX(14, x13); //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
+    ADD(x5, x10, 3832);
+    ADD(x5, x5, 122880);
+    AMX(14, x5); //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
+    ADD(x11, x10, 3828);
+    ADD(x11, x11, 188416);
+    AMX(14, x11); //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
+    ADD(x16, x10, 3824);
+    ADD(x16, x16, 253952);
+    AMX(14, x16); //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
+    ADD(x14, x10, -2172);
+    ADD(x14, x14, -69632);
+    AMX(14, x14); //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
+    ADD(x13, x9, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
+    ADD(x5, x9, 1024);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
+    ADD(x11, x10, -2176);
+    ADD(x11, x11, -4096);
+    AMX(14, x11); //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
+    ADD(x16, x10, 1916);
+    ADD(x16, x16, 57344);
+    AMX(14, x16); //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
+    ADD(x14, x10, 1912);
+    ADD(x14, x14, 122880);
+    AMX(14, x14); //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
+    ADD(x13, x10, 1908);
+    ADD(x13, x13, 188416);
+    AMX(14, x13); //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
+    ADD(x5, x10, 1904);
+    ADD(x5, x5, 253952);
+    AMX(14, x5); //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
+    ADD(x11, x10, -4092);
+    ADD(x11, x11, -69632);
+    AMX(14, x11); //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
+    ADD(x9, x9, 1280);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x7));
+  MOVZ(x7, 0x8992, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
+  MOVZ(x9, 0x898e, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
+  MOVZ(x10, 0x898a, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
+  MOVZ(x8, 0x8986, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
+  MOVZ(x15, 0x8982, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  2197 extrh x[256] = z[8]                          toeplitz.py:56
+  ADD(x12, x3, 2304);
+  ADD(x12, x12, 12288);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2098 ldy y3, [scratch+14592]                      pieces.py:51
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2100 ldx x1, [constants]                          pieces.py:91
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2198 extrh x[192] = z[4]                          toeplitz.py:56
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //  2199 extrh x[384] = z[16]                         toeplitz.py:56
+  ADD(x5, x3, 2816);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //  2106 ldy y0, [scratch+6912]                       matrices.py:25
+  ADD(x11, x12, -64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2108 ldy y1, [scratch+14528]                      pieces.py:51
+  ADD(x7, x5, -896);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  2110 ldy y5, [scratch+6016]                       matrices.py:25
+  MOVZ(x9, 0x3810, 16);
+  AMX(14, x9); //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x10, x5, -448);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2112 ldy y2, [scratch+6464]                       matrices.py:25
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //  2200 extrh x[128] = z[0]                          toeplitz.py:56
+  MOVZ(x15, 0x8040, 0);
+  MOVK(x15, 0x22, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
+  ADD(x6, x5, -1344);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  2118 ldy y6, [scratch+5568]                       matrices.py:25
+  AMX(0, x3); //  2120 ldx x0, [scratch]                            pieces.py:93
+  ADD(x12, x12, 384);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2122 ldy y4, [scratch+14976]                      pieces.py:51
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  2201 extrh x[320] = z[12]                         toeplitz.py:56
+  ADD(x14, x11, 320);
+  AMX(1, x14); //  2124 ldy y1, [scratch+14848]                      pieces.py:51
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  2202 extrh x[448] = z[20]                         toeplitz.py:56
+  ADD(x5, x15, 128);
+  ADD(x5, x5, 4259840);
+  AMX(18, x5); //  2210 vecint z[6] += x[224] + y[192]               pieces.py:28
+  ADD(x11, x11, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2130 ldy y3, [scratch+15104]                      pieces.py:51
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //  2203 extrh x[128] = z[32]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  2204 extrh x[192] = z[36]                         toeplitz.py:56
+  MOVZ(x9, 0x8800, 0);
+  MOVK(x9, 0x10, 16);
+  MOVK(x9, 0xa000, 32);
+  AMX(14, x9); //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
+  ADD(x10, x12, -256);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //  2142 ldy y7,y0, [scratch+14720]                   pieces.py:51
+  ADD(x15, x9, 2176);
+  AMX(14, x15); //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
+  MOVK(x9, 0x9940, 0);
+  AMX(14, x9); //  2205 mac16 z[1::2] += x[38]{:16} (*) y[320]       toeplitz.py:47
+  ADD(x6, x5, 3904);
+  ADD(x6, x6, 12775424);
+  AMX(18, x6); //  2216 vecint z[18] += x[416] + y[0]                pieces.py:28
+  ADD(x12, x12, -320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2154 ldy y5, [scratch+14656]                      pieces.py:51
+  ADD(x16, x3, 2624);
+  ADD(x16, x16, 12288);
+  AMX(1, x16); //  2156 ldy y0, [scratch+14912]                      pieces.py:51
+  ADD(x14, x5, 256);
+  ADD(x14, x14, 8519680);
+  AMX(18, x14); //  2217 vecint z[14] += x[352] + y[448]              pieces.py:28
+  ADD(x13, x3, 3672);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2158 ldy y2, [scratch+7768]                       matrices.py:25
+  ADD(x5, x5, 128);
+  ADD(x5, x5, 4259840);
+  AMX(18, x5); //  2218 vecint z[10] += x[288] + y[320]              pieces.py:28
   MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  3101 extrh x[256] = z[49]                         toeplitz.py:56
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 4259840);
-  AMX(18, x9); //  3113 vecint z[47] += x[224] + y[192]              pieces.py:28
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x2b00, 48);
-  AMX(5, x15); //  3123 stz z43, [c+640]                             ntru.py:91
-  ADD(x14, x5, -64);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  2209 extrh x[256] = z[40]                         toeplitz.py:56
+  ADD(x8, x13, -256);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2166 ldy y5, [scratch+7512]                       matrices.py:25
+  ADD(x7, x9, 2112);
+  AMX(14, x7); //  2211 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  2219 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //  2220 extrh x[64] = z[28]                          toeplitz.py:56
+  ADD(x9, x6, 7995392);
+  AMX(18, x9); //  2234 vecint z[26] += x[32] + y[0]                 pieces.py:28
+  MOVK(x5, 0x8100, 0);
+  MOVK(x5, 0x1e1, 16);
+  AMX(18, x5); //  2235 vecint z[30] += x[96] + y[256]               pieces.py:28
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 4259840);
+  AMX(18, x6); //  2236 vecint z[22] += x[480] + y[64]               pieces.py:28
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  2221 extrh x[448] = z[52]                         toeplitz.py:56
+  ADD(x16, x16, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2194 ldy y1, [scratch+15040]                      pieces.py:51
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //  2196 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  2222 extrh x[384] = z[48]                         toeplitz.py:56
+  ADD(x11, x8, -64);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2200 ldy y4, [scratch+7448]                       matrices.py:25
+  ADD(x8, x9, 192);
+  ADD(x8, x8, 12779520);
+  AMX(18, x8); //  2223 vecint z[38] += x[224] + y[192]              pieces.py:28
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  2224 extrh x[320] = z[44]                         toeplitz.py:56
+  ADD(x10, x0, 960);
+  MOVK(x10, 0xa00, 48);
+  AMX(5, x10); //  2237 stz z10, [c+960]                             ntru.py:91
+  ADD(x15, x16, 192);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //  2202 ldy y7,y0, [scratch+15232]                   pieces.py:51
+  MOVK(x9, 0x81c0, 0);
+  MOVK(x9, 0x2e5, 16);
+  AMX(18, x9); //  2238 vecint z[46] += x[352] + y[448]              pieces.py:28
+  ADD(x5, x6, 12255232);
+  AMX(18, x5); //  2225 vecint z[34] += x[160] + y[64]               pieces.py:28
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //  2206 ldx x2,x3, [b+896]                           pieces.py:92
+  MOVZ(x12, 0x11a, 0);
+  MOVK(x12, 0x11, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  2226 matint z[1::2] -= x[64] (*) y[282]           toeplitz.py:42
+  ADD(x16, x12, 4092);
+  ADD(x16, x16, 61440);
+  AMX(20, x16); //  2230 matint z[1::2] -= x[128] (*) y[278]          toeplitz.py:42
+  ADD(x14, x0, 1152);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //  2250 stz z22, [c+1152]                            ntru.py:91
+  ADD(x13, x15, -64);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2210 ldy y6, [scratch+15168]                      pieces.py:51
+  ADD(x11, x5, 320);
+  ADD(x11, x11, 8519680);
+  AMX(18, x11); //  2239 vecint z[42] += x[288] + y[384]              pieces.py:28
+  MOVK(x5, 0x8000, 0);
+  MOVK(x5, 0x326, 16);
+  AMX(18, x5); //  2240 vecint z[50] += x[416] + y[0]                pieces.py:28
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  2212 ldx x6,x7, [b+1152]                          pieces.py:92
+  ADD(x7, x12, 4088);
+  ADD(x7, x7, 126976);
+  AMX(20, x7); //  2241 matint z[1::2] -= x[192] (*) y[274]          toeplitz.py:42
+  ADD(x10, x0, 1408);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //  2245 stz z38, [c+1408]                            ntru.py:91
+  ADD(x15, x0, 1088);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //  2246 stz z18, [c+1088]                            ntru.py:91
+  ADD(x9, x0, 1216);
+  MOVK(x9, 0x1a00, 48);
+  AMX(5, x9); //  2248 stz z26, [c+1216]                            ntru.py:91
+  ADD(x12, x3, 3736);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2218 ldy y3, [scratch+7832]                       matrices.py:25
+  ADD(x16, x0, 1600);
+  MOVK(x16, 0x3200, 48);
+  AMX(5, x16); //  2255 stz z50, [c+1600]                            ntru.py:91
+  ADD(x14, x0, 1280);
+  MOVK(x14, 0x1e00, 48);
+  AMX(5, x14); //  2249 stz z30, [c+1280]                            ntru.py:91
+  ADD(x13, x0, 1344);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //  2247 stz z34, [c+1344]                            ntru.py:91
+  ADD(x11, x0, 1536);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  2256 stz z46, [c+1536]                            ntru.py:91
+  ADD(x5, x2, 1024);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //  2223 ldx x4,x5, [b+1024]                          pieces.py:92
+  ADD(x7, x7, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  2251 matint z[1::2] -= x[256] (*) y[270]          toeplitz.py:42
+  ADD(x10, x7, 4092);
+  ADD(x10, x10, 61440);
+  AMX(20, x10); //  2257 matint z[1::2] -= x[320] (*) y[266]          toeplitz.py:42
+  ADD(x15, x0, 832);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  2261 stz z2, [c+832]                              ntru.py:91
+  ADD(x9, x0, 1024);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  2262 stz z14, [c+1024]                            ntru.py:91
+  ADD(x12, x0, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(5, x12); //  2263 stz z6, [c+896]                              ntru.py:91
+  ADD(x16, x7, 4088);
+  ADD(x16, x16, 126976);
+  AMX(20, x16); //  2264 matint z[1::2] -= x[384] (*) y[262]          toeplitz.py:42
+  ADD(x14, x7, 4084);
+  ADD(x14, x14, 192512);
+  AMX(20, x14); //  2268 matint z[1::2] -= x[448] (*) y[258]          toeplitz.py:42
+  ADD(x13, x7, -2164);
+  ADD(x13, x13, -196608);
+  AMX(20, x13); //  2272 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
+  ADD(x11, x0, 1472);
+  MOVK(x11, 0x2a00, 48);
+  AMX(5, x11); //  2276 stz z42, [c+1472]                            ntru.py:91
+  ADD(x7, x7, -2168);
+  ADD(x7, x7, -131072);
+  AMX(20, x7); //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
+  ADD(x10, x3, 3992);
+  ADD(x10, x10, 4096);
+  ADD(x15, x7, 4092);
+  ADD(x15, x15, 61440);
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x4000, 48);
+  MOVZ(x12, 0x7, 0);
+  do { // for i0 < 7
+    AMX(0, x9); //  2238 ldx x0,x1, [b+768]                           pieces.py:92
+    AMX(1, x10); //  2242 ldy y0, [scratch+640*i0+8088]                matrices.py:25
+    ADD(x16, x10, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  2244 ldy y1, [scratch+640*i0+8152]                matrices.py:25
+    AMX(20, x15); //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
+    ADD(x14, x15, 4092);
+    ADD(x14, x14, 61440);
+    AMX(20, x14); //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
+    AMX(0, x6); //  2246 ldx x2,x3, [b+896]                           pieces.py:92
+    ADD(x13, x15, 4088);
+    ADD(x13, x13, 126976);
+    AMX(20, x13); //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
+    ADD(x11, x15, 4084);
+    ADD(x11, x11, 192512);
+    AMX(20, x11); //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
+    AMX(0, x5); //  2250 ldx x4,x5, [b+1024]                          pieces.py:92
+    ADD(x7, x15, 4080);
+    ADD(x7, x7, 258048);
+    AMX(20, x7); //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
+    AMX(0, x8); //  2254 ldx x6,x7, [b+1152]                          pieces.py:92
+    ADD(x16, x15, -2168);
+    ADD(x16, x16, -131072);
+    AMX(20, x16); //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
+    ADD(x14, x15, -2172);
+    ADD(x14, x14, -65536);
+    AMX(20, x14); //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
+    ADD(x13, x10, 320);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  2258 ldy y2, [scratch+640*i0+8408]                matrices.py:25
+    ADD(x11, x10, 384);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  2260 ldy y3, [scratch+640*i0+8472]                matrices.py:25
+    ADD(x7, x15, -2176);
+    AMX(20, x7); //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
+    ADD(x16, x15, 1916);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
+    ADD(x14, x15, 1912);
+    ADD(x14, x14, 126976);
+    AMX(20, x14); //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
+    ADD(x13, x15, 1908);
+    ADD(x13, x13, 192512);
+    AMX(20, x13); //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
+    ADD(x11, x15, 1904);
+    ADD(x11, x11, 258048);
+    AMX(20, x11); //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
+    ADD(x7, x15, -4088);
+    ADD(x7, x7, -131072);
+    AMX(20, x7); //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
+    ADD(x16, x15, -4092);
+    ADD(x16, x16, -65536);
+    AMX(20, x16); //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
+    ADD(x10, x10, 640);
+    ADD(x15, x15, -4096);
+  } while (AGAIN(x12));
+  MOVZ(x12, 0x8892, 0);
+  MOVK(x12, 0x12, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
+  ADD(x9, x2, 1216);
+  AMX(0, x9); //  2586 ldx x0, [b+1216]                             pieces.py:92
+  ADD(x10, x3, 3328);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
+  ADD(x15, x12, 4092);
+  ADD(x15, x15, 61440);
+  AMX(20, x15); //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
+  ADD(x5, x12, 4088);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x4300, 48);
+  AMX(0, x8); //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
+  ADD(x14, x12, 4084);
+  ADD(x14, x14, 192512);
+  AMX(20, x14); //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
+  ADD(x13, x2, 1536);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2600 ldx x5, [b+1536]                             pieces.py:92
+  ADD(x11, x12, 4080);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2602 ldx x6, [scratch]                            pieces.py:93
+  ADD(x16, x10, 320);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  2604 ldy y2, [scratch+7744]                       matrices.py:25
+  ADD(x12, x10, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2606 ldy y3, [scratch+7808]                       matrices.py:25
+  ADD(x10, x10, 640);
+  MOVK(x10, 0x4400, 48);
+  AMX(1, x10); //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
+  ADD(x15, x7, 192);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  2612 ldy y6, [scratch+8384]                       matrices.py:25
+  ADD(x6, x15, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2614 ldy y7, [scratch+8448]                       matrices.py:25
+  ADD(x5, x5, -2164);
+  ADD(x5, x5, -229376);
+  AMX(20, x5); //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
+  ADD(x8, x11, -2160);
+  ADD(x8, x8, -294912);
+  AMX(20, x8); //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
+  ADD(x14, x11, -2164);
+  ADD(x14, x14, -229376);
+  AMX(20, x14); //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
+  ADD(x13, x11, -2168);
+  ADD(x13, x13, -163840);
+  AMX(20, x13); //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
+  ADD(x11, x11, -2172);
+  ADD(x11, x11, -98304);
+  AMX(20, x11); //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
+  ADD(x7, x5, 4076);
+  ADD(x7, x7, 323584);
+  AMX(20, x7); //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
+  ADD(x16, x5, -1920);
+  AMX(20, x16); //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
+  MOVK(x5, 0xf892, 0);
+  AMX(20, x5); //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
+  MOVK(x8, 0xf88e, 0);
+  AMX(20, x8); //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
+  ADD(x12, x13, -1920);
+  AMX(20, x12); //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
+  ADD(x10, x11, -1920);
+  AMX(20, x10); //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
+  MOVK(x11, 0xf882, 0);
+  AMX(20, x11); //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
+  ADD(x15, x16, -1920);
+  AMX(20, x15); //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
+  ADD(x6, x5, -1920);
+  AMX(20, x6); //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
+  ADD(x14, x14, -3840);
+  AMX(20, x14); //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
+  ADD(x13, x13, -3840);
+  AMX(20, x13); //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
+  ADD(x7, x10, -1920);
+  AMX(20, x7); //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
+  ADD(x16, x11, -1920);
+  AMX(20, x16); //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(20, x5); //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
+  ADD(x9, x3, 512);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x4000, 48);
+  ADD(x8, x6, -1920);
+  ADD(x12, x2, 1216);
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x600, 48);
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x4100, 48);
+  ADD(x15, x2, 1408);
+  MOVK(x15, 0x4300, 48);
+  MOVZ(x6, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x12); //  2678 ldx x0, [b+1216]                             pieces.py:92
+    AMX(1, x9); //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
+    AMX(20, x8); //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
+    ADD(x14, x8, 4092);
+    ADD(x14, x14, 61440);
+    AMX(20, x14); //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
+    AMX(0, x11); //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
+    ADD(x13, x8, 4088);
+    ADD(x13, x13, 126976);
+    AMX(20, x13); //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
+    ADD(x7, x8, 4084);
+    ADD(x7, x7, 192512);
+    AMX(20, x7); //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
+    AMX(0, x15); //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
+    ADD(x16, x8, 4080);
+    ADD(x16, x16, 258048);
+    AMX(20, x16); //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
+    ADD(x5, x2, 1536);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  2698 ldx x5, [b+1536]                             pieces.py:92
+    AMX(0, x10); //  2700 ldx x6, [scratch]                            pieces.py:93
+    ADD(x14, x9, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
+    ADD(x13, x9, 384);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
+    ADD(x7, x8, -2428);
+    ADD(x7, x7, -65536);
+    AMX(20, x7); //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
+    ADD(x16, x8, -2432);
+    AMX(20, x16); //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
+    ADD(x5, x8, 1660);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
+    ADD(x14, x8, 1656);
+    ADD(x14, x14, 126976);
+    AMX(20, x14); //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
+    ADD(x13, x8, 1652);
+    ADD(x13, x13, 192512);
+    AMX(20, x13); //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
+    ADD(x7, x8, 1648);
+    ADD(x7, x7, 258048);
+    AMX(20, x7); //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
+    ADD(x16, x9, 640);
+    MOVK(x16, 0x4400, 48);
+    AMX(1, x16); //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
+    ADD(x5, x8, -252);
+    ADD(x5, x5, -69632);
+    AMX(20, x5); //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
+    ADD(x14, x8, -256);
+    ADD(x14, x14, -4096);
+    AMX(20, x14); //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
+    ADD(x13, x8, 3836);
+    ADD(x13, x13, 57344);
+    AMX(20, x13); //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
+    ADD(x7, x8, 3832);
+    ADD(x7, x7, 122880);
+    AMX(20, x7); //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
+    ADD(x16, x8, 3828);
+    ADD(x16, x16, 188416);
+    AMX(20, x16); //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
+    ADD(x5, x8, 3824);
+    ADD(x5, x5, 253952);
+    AMX(20, x5); //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
+    ADD(x14, x8, -2172);
+    ADD(x14, x14, -69632);
+    AMX(20, x14); //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
+    ADD(x13, x9, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
+    ADD(x7, x9, 1024);
+    MOVK(x7, 0x700, 48);
+    AMX(1, x7); //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
+    ADD(x16, x8, -2176);
+    ADD(x16, x16, -4096);
+    AMX(20, x16); //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
+    ADD(x5, x8, 1916);
+    ADD(x5, x5, 57344);
+    AMX(20, x5); //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
+    ADD(x14, x8, 1912);
+    ADD(x14, x14, 122880);
+    AMX(20, x14); //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
+    ADD(x13, x8, 1908);
+    ADD(x13, x13, 188416);
+    AMX(20, x13); //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
+    ADD(x7, x8, 1904);
+    ADD(x7, x7, 253952);
+    AMX(20, x7); //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
+    ADD(x16, x8, -4092);
+    ADD(x16, x16, -69632);
+    AMX(20, x16); //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
+    ADD(x9, x9, 1280);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x6));
+  MOVZ(x6, 0x8992, 0);
+  MOVK(x6, 0x11, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
+  ADD(x12, x6, 4092);
+  ADD(x12, x12, 61440);
+  AMX(20, x12); //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
+  ADD(x9, x6, 4088);
+  ADD(x9, x9, 126976);
+  AMX(20, x9); //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
+  ADD(x8, x6, 4084);
+  ADD(x8, x8, 192512);
+  AMX(20, x8); //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
+  ADD(x11, x6, 4080);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
+  ADD(x15, x3, 2432);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //  2986 ldy y7,y0, [scratch+14720]                   pieces.py:51
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  3087 extrh x[320] = z[21]                         toeplitz.py:56
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  3088 extrh x[256] = z[17]                         toeplitz.py:56
+  MOVZ(x14, 0x8000, 0);
+  MOVK(x14, 0x134, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3100 vecint z[19] += x[288] + y[0]                pieces.py:28
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  3089 extrh x[192] = z[13]                         toeplitz.py:56
+  ADD(x7, x15, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //  3002 ldy y2,y3, [scratch+14976]                   pieces.py:51
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //  3090 extrh x[384] = z[25]                         toeplitz.py:56
+  ADD(x6, x15, -192);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  3006 ldy y6, [scratch+14528]                      pieces.py:51
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  3091 extrh x[448] = z[29]                         toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  3092 extrh x[64] = z[5]                           toeplitz.py:56
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  3093 extrh x[0] = z[1]                            toeplitz.py:56
+  ADD(x11, x15, 128);
+  MOVK(x11, 0x4000, 48);
+  AMX(1, x11); //  3018 ldy y0,y1, [scratch+14848]                   pieces.py:51
+  ADD(x15, x14, -3648);
+  ADD(x15, x15, -4255744);
+  AMX(18, x15); //  3101 vecint z[15] += x[224] + y[448]              pieces.py:28
+  ADD(x10, x14, 4259840);
+  AMX(18, x10); //  3102 vecint z[23] += x[352] + y[0]                pieces.py:28
+  ADD(x5, x14, 64);
+  ADD(x5, x5, 8519680);
+  AMX(18, x5); //  3103 vecint z[27] += x[416] + y[64]               pieces.py:28
+  ADD(x14, x11, 256);
+  AMX(1, x14); //  3030 ldy y0,y1, [scratch+15104]                   pieces.py:51
+  ADD(x13, x6, -64);
+  AMX(0, x13); //  3034 ldx x6, [scratch+14464]                      pieces.py:51
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //  3094 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  3095 extrh x[320] = z[53]                         toeplitz.py:56
+  MOVK(x10, 0x8180, 0);
+  MOVK(x10, 0x30, 16);
+  AMX(18, x10); //  3105 vecint z[3] += x[32] + y[384]                pieces.py:28
+  ADD(x6, x6, 64);
+  MOVK(x6, 0x4400, 48);
+  AMX(1, x6); //  3042 ldy y4,y5, [scratch+14592]                   pieces.py:51
+  ADD(x12, x11, 384);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  3046 ldy y6,y7, [scratch+15232]                   pieces.py:51
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(5, x9); //  3119 stz z3, [c]                                  ntru.py:91
+  MOVK(x15, 0x334, 16);
+  AMX(18, x15); //  3107 vecint z[51] += x[288] + y[448]              ntru.py:91
+  MOVZ(x8, 0x336, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  3111 vecint z[51] += x[384] + 0                   ntru.py:91
+  ADD(x11, x0, 768);
+  MOVK(x11, 0x3300, 48);
+  AMX(5, x11); //  3125 stz z51, [c+768]                             ntru.py:91
+  ADD(x5, x0, 384);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //  3117 stz z27, [c+384]                             ntru.py:91
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  3096 extrh x[0] = z[33]                           toeplitz.py:56
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  3097 extrh x[128] = z[9]                          toeplitz.py:56
+  ADD(x7, x0, 256);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //  3114 stz z19, [c+256]                             ntru.py:91
+  MOVK(x10, 0x8080, 0);
+  MOVK(x10, 0x1f7, 16);
+  AMX(18, x10); //  3108 vecint z[31] += x[480] + y[128]              pieces.py:28
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //  3122 stz z31, [c+448]                             ntru.py:91
+  MOVK(x15, 0x8100, 0);
+  MOVK(x15, 0x71, 16);
+  AMX(18, x15); //  3109 vecint z[7] += x[96] + y[256]                pieces.py:28
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //  3116 stz z23, [c+320]                             ntru.py:91
+  ADD(x12, x0, 192);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  3115 stz z15, [c+192]                             ntru.py:91
+  MOVK(x10, 0x8140, 0);
+  MOVK(x10, 0xb2, 16);
+  AMX(18, x10); //  3110 vecint z[11] += x[160] + y[320]              pieces.py:28
+  ADD(x9, x0, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(5, x9); //  3123 stz z7, [c+64]                               ntru.py:91
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  3098 extrh x[128] = z[41]                         toeplitz.py:56
+  ADD(x8, x0, 128);
+  MOVK(x8, 0xb00, 48);
+  AMX(5, x8); //  3124 stz z11, [c+128]                             ntru.py:91
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  3099 extrh x[64] = z[37]                          toeplitz.py:56
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  3104 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x15, 0x8180, 0);
+  MOVK(x15, 0x2f3, 16);
+  AMX(18, x15); //  3118 vecint z[47] += x[224] + y[384]              pieces.py:28
+  MOVK(x10, 0x8000, 0);
+  MOVK(x10, 0x271, 16);
+  AMX(18, x10); //  3112 vecint z[39] += x[96] + y[0]                 pieces.py:28
+  ADD(x14, x15, -320);
   ADD(x14, x14, -4259840);
-  AMX(18, x14); //  3108 vecint z[39] += x[96] + y[64]                pieces.py:28
-  ADD(x8, x0, 576);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //  3122 stz z39, [c+576]                             ntru.py:91
-  ADD(x12, x5, 128);
-  ADD(x12, x12, 8519680);
-  AMX(18, x12); //  3115 vecint z[51] += x[288] + y[256]              ntru.py:91
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //  3116 stz z27, [c+384]                             ntru.py:91
-  MOVZ(x5, 0x336, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3126 vecint z[51] += x[384] + 0                   ntru.py:91
-  ADD(x13, x0, 768);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  3140 stz z51, [c+768]                             ntru.py:91
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  3127 stz z47, [c+704]                             ntru.py:91
+  AMX(18, x14); //  3120 vecint z[43] += x[160] + y[64]               pieces.py:28
+  ADD(x7, x0, 640);
+  MOVK(x7, 0x2b00, 48);
+  AMX(5, x7); //  3134 stz z43, [c+640]                             ntru.py:91
+  ADD(x16, x0, 576);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //  3126 stz z39, [c+576]                             ntru.py:91
+  ADD(x6, x15, -192);
+  ADD(x6, x6, -12779520);
+  AMX(18, x6); //  3113 vecint z[35] += x[32] + y[192]               pieces.py:28
+  ADD(x12, x0, 704);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  3132 stz z47, [c+704]                             ntru.py:91
+  ADD(x9, x0, 512);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); //  3127 stz z35, [c+512]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

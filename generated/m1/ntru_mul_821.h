@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3107 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_821_M1_H
 #define AMX_NTRU_MUL_821_M1_H

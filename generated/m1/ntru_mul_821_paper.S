@@ -1741,159 +1741,157 @@ RAW_ENTRY:
     sub x13, x13, #1, lsl #12
   subs x15, x15, #1
   b.ne 73b
-  add x16, x0, #1600
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  4920 stz z1, [c+1600]                             scanning.py:37
-  .inst 0x00201000 //  4877 ldx x0, [c]                                  scanning.py:69
-  movz x12, #0x1400
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  4895 extrh y[0] = z[3]                            scanning.py:68
-  add x5, x4, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  4879 ldy y1, [constants]                          scanning.py:68
-  movz x10, #0x28
-  movk x10, #0x2b0, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4907 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  .inst 0x00201000 //  4876 ldx x0, [c]                                  scanning.py:69
+  movz x16, #0x1400
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  4895 extrh y[0] = z[3]                            scanning.py:68
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  4878 ldy y1, [constants]                          scanning.py:68
+  movz x5, #0x28
+  movk x5, #0x2b0, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  4907 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  4880 ldx x2, [constants]                          scanning.py:68
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  4897 extrh y[0] = z[7]                            scanning.py:68
   movz x8, #0x1040
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  4897 extrh x[64] = z[5]                           scanning.py:68
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  4882 ldx x2, [constants]                          scanning.py:68
-  add x3, x12, #1024, lsl #12
-  .inst 0x00201103 //  4898 extrh y[0] = z[7]                            scanning.py:68
-  add x14, x10, #2044
-  add x14, x14, #25, lsl #12
-  .inst 0x0020124e //  4911 vecint z[43] += x[102] + y[36]               scanning.py:69
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  4899 extrh x[64] = z[9]                           scanning.py:68
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  4900 extrh y[0] = z[11]                           scanning.py:68
-  movk x14, #0x8820
-  .inst 0x0020124e //  4915 vecint z[43] += x[98] + y[32]                scanning.py:69
+  .inst 0x00201108 //  4898 extrh x[64] = z[5]                           scanning.py:68
+  add x3, x5, #2044
+  add x3, x3, #25, lsl #12
+  .inst 0x00201243 //  4911 vecint z[43] += x[102] + y[36]               scanning.py:69
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //  4899 extrh x[64] = z[9]                           scanning.py:68
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //  4900 extrh y[0] = z[11]                           scanning.py:68
+  movk x3, #0x8820
+  .inst 0x00201243 //  4915 vecint z[43] += x[98] + y[32]                scanning.py:69
+  add x7, x16, #3072, lsl #12
+  .inst 0x00201107 //  4902 extrh y[0] = z[15]                           scanning.py:68
   add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  4902 extrh x[64] = z[13]                          scanning.py:68
-  add x11, x12, #3072, lsl #12
-  .inst 0x0020110b //  4903 extrh y[0] = z[15]                           scanning.py:68
-  movk x14, #0x781c
-  .inst 0x0020124e //  4919 vecint z[43] += x[94] + y[28]                scanning.py:69
-  add x6, x8, #3072, lsl #12
-  .inst 0x00201106 //  4904 extrh x[64] = z[17]                          scanning.py:68
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  4905 extrh y[0] = z[19]                           scanning.py:68
-  movk x14, #0x6818
-  .inst 0x0020124e //  4923 vecint z[43] += x[90] + y[24]                scanning.py:69
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  4908 extrh x[64] = z[21]                          scanning.py:68
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  4909 extrh y[0] = z[23]                           scanning.py:68
-  movk x14, #0x5814
-  .inst 0x0020124e //  4927 vecint z[43] += x[86] + y[20]                scanning.py:69
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  4910 extrh x[64] = z[25]                          scanning.py:68
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //  4912 extrh y[0] = z[27]                           scanning.py:68
-  movk x14, #0x4810
-  .inst 0x0020124e //  4931 vecint z[43] += x[82] + y[16]                scanning.py:69
-  add x16, x6, #3072, lsl #12
-  .inst 0x00201110 //  4913 extrh x[64] = z[29]                          scanning.py:68
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //  4914 extrh y[0] = z[31]                           scanning.py:68
-  movk x14, #0x380c
-  .inst 0x0020124e //  4935 vecint z[43] += x[78] + y[12]                scanning.py:69
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //  4916 extrh x[64] = z[33]                          scanning.py:68
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  4917 extrh y[0] = z[35]                           scanning.py:68
-  movk x14, #0x2808
-  .inst 0x0020124e //  4939 vecint z[43] += x[74] + y[8]                 scanning.py:69
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  4918 extrh x[64] = z[37]                          scanning.py:68
-  movk x3, #0x670, lsl #16
-  .inst 0x00201103 //  4921 extrh y[0] = z[39]                           scanning.py:68
-  movk x14, #0x1804
-  .inst 0x0020124e //  4943 vecint z[43] += x[70] + y[4]                 scanning.py:69
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  4922 extrh x[64] = z[41]                          scanning.py:68
+  .inst 0x00201109 //  4903 extrh x[64] = z[13]                          scanning.py:68
+  movk x3, #0x781c
+  .inst 0x00201243 //  4919 vecint z[43] += x[94] + y[28]                scanning.py:69
+  add x11, x8, #3072, lsl #12
+  .inst 0x0020110b //  4904 extrh x[64] = z[17]                          scanning.py:68
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  4905 extrh y[0] = z[19]                           scanning.py:68
+  movk x3, #0x6818
+  .inst 0x00201243 //  4923 vecint z[43] += x[90] + y[24]                scanning.py:69
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //  4908 extrh y[0] = z[23]                           scanning.py:68
+  add x13, x0, #1600
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  4920 stz z1, [c+1600]                             scanning.py:37
+  movz x5, #0x1140
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  4909 extrh x[320] = z[50]                         scanning.py:68
+  movz x12, #0x1540
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  4910 extrh y[320] = z[49]                         scanning.py:68
   movz x10, #0x1480
   movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  4924 extrh y[128] = z[44]                         scanning.py:68
-  movz x5, #0x14c0
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  4925 extrh y[192] = z[45]                         scanning.py:68
-  sub x15, x14, #3910
-  .inst 0x0020124f //  4947 vecint z[43] += x[66] + y[190]               scanning.py:69
-  movz x13, #0x10c0
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  4926 extrh x[192] = z[46]                         scanning.py:68
-  movz x7, #0x1100
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //  4928 extrh x[256] = z[47]                         scanning.py:68
-  movz x16, #0x1500
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  4929 extrh y[256] = z[48]                         scanning.py:68
-  movz x11, #0x1540
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  4930 extrh y[320] = z[49]                         scanning.py:68
-  add x6, x14, #2358
-  add x6, x6, #45, lsl #12
-  .inst 0x00201246 //  4951 vecint z[43] += x[252] + y[314]              scanning.py:69
-  movz x12, #0x1140
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  4932 extrh x[320] = z[50]                         scanning.py:68
-  movz x8, #0x1180
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //  4933 extrh x[384] = z[51]                         scanning.py:68
-  movz x3, #0x1580
-  movk x3, #0x740, lsl #16
-  .inst 0x00201103 //  4934 extrh y[384] = z[52]                         scanning.py:68
-  movz x14, #0x15c0
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  4936 extrh y[448] = z[53]                         scanning.py:68
-  add x9, x15, #2296
-  add x9, x9, #77, lsl #12
-  .inst 0x00201249 //  4955 vecint z[43] += x[376] + y[438]              scanning.py:69
-  movz x10, #0x11c0
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //  4937 extrh x[448] = z[54]                         scanning.py:68
-  movz x5, #0x1000
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //  4938 extrh x[0] = z[55]                           scanning.py:68
-  movz x15, #0x1440
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  4940 extrh y[64] = z[56]                          scanning.py:68
-  movz x13, #0x1480
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  4941 extrh y[128] = z[57]                         scanning.py:68
-  add x7, x6, #3896
-  add x7, x7, #61, lsl #12
-  .inst 0x00201247 //  4959 vecint z[43] += x[500] + y[114]              scanning.py:69
-  movz x16, #0x1080
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  4942 extrh x[128] = z[58]                         scanning.py:68
-  movz x11, #0x10c0
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //  4944 extrh x[192] = z[59]                         scanning.py:68
-  movz x6, #0x1400
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  4945 extrh y[0] = z[60]                           scanning.py:68
-  add x12, x15, #1280, lsl #12
-  .inst 0x0020110c //  4946 extrh y[64] = z[61]                          scanning.py:68
-  sub x8, x9, #392
-  sub x8, x8, #50, lsl #12
-  .inst 0x00201248 //  4965 vecint z[43] += x[176] + y[46]               scanning.py:69
-  movz x3, #0x1040
-  movk x3, #0x7e0, lsl #16
-  .inst 0x00201103 //  4948 extrh x[64] = z[62]                          scanning.py:68
-  add x14, x16, #1280, lsl #12
-  .inst 0x0020110e //  4949 extrh x[128] = z[63]                         scanning.py:68
-  movk x9, #0xb000
-  movk x9, #0x2b1, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //  4970 vecint z[43] += x[108] + 0                   scanning.py:69
-  add x10, x0, #0
-  movk x10, #0x2b00, lsl #48
-  .inst 0x002010aa //  4987 stz z43, [c]                                 scanning.py:69
+  .inst 0x0020110a //  4912 extrh y[128] = z[44]                         scanning.py:68
+  movz x8, #0x14c0
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  4913 extrh y[192] = z[45]                         scanning.py:68
+  movz x14, #0x10c0
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //  4914 extrh x[192] = z[46]                         scanning.py:68
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //  4916 extrh x[64] = z[21]                          scanning.py:68
+  movk x3, #0x5814
+  .inst 0x00201243 //  4928 vecint z[43] += x[86] + y[20]                scanning.py:69
+  add x7, x9, #3072, lsl #12
+  .inst 0x00201107 //  4917 extrh x[64] = z[25]                          scanning.py:68
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //  4918 extrh y[0] = z[27]                           scanning.py:68
+  movk x3, #0x4810
+  .inst 0x00201243 //  4932 vecint z[43] += x[82] + y[16]                scanning.py:69
+  add x11, x16, #3072, lsl #12
+  .inst 0x0020110b //  4921 extrh y[0] = z[31]                           scanning.py:68
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  4922 extrh x[64] = z[29]                          scanning.py:68
+  movk x3, #0x380c
+  .inst 0x00201243 //  4936 vecint z[43] += x[78] + y[12]                scanning.py:69
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //  4924 extrh x[64] = z[33]                          scanning.py:68
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  4925 extrh y[0] = z[35]                           scanning.py:68
+  movk x3, #0x2808
+  .inst 0x00201243 //  4940 vecint z[43] += x[74] + y[8]                 scanning.py:69
+  add x5, x7, #3072, lsl #12
+  .inst 0x00201105 //  4926 extrh x[64] = z[37]                          scanning.py:68
+  add x12, x9, #3072, lsl #12
+  .inst 0x0020110c //  4927 extrh y[0] = z[39]                           scanning.py:68
+  movk x3, #0x1804
+  .inst 0x00201243 //  4944 vecint z[43] += x[70] + y[4]                 scanning.py:69
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  4929 extrh x[64] = z[41]                          scanning.py:68
+  sub x10, x3, #3910
+  .inst 0x0020124a //  4948 vecint z[43] += x[66] + y[190]               scanning.py:69
+  movz x8, #0x1100
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //  4930 extrh x[256] = z[47]                         scanning.py:68
+  movz x14, #0x1500
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  4931 extrh y[256] = z[48]                         scanning.py:68
+  add x15, x3, #2358
+  add x15, x15, #45, lsl #12
+  .inst 0x0020124f //  4952 vecint z[43] += x[252] + y[314]              scanning.py:69
+  movz x9, #0x1180
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //  4933 extrh x[384] = z[51]                         scanning.py:68
+  movz x11, #0x1580
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  4934 extrh y[384] = z[52]                         scanning.py:68
+  movz x16, #0x15c0
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  4935 extrh y[448] = z[53]                         scanning.py:68
+  add x6, x3, #2482
+  add x6, x6, #76, lsl #12
+  .inst 0x00201246 //  4956 vecint z[43] += x[376] + y[438]              scanning.py:69
+  movz x13, #0x11c0
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  4937 extrh x[448] = z[54]                         scanning.py:68
+  movz x5, #0x1440
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  4938 extrh y[64] = z[56]                          scanning.py:68
+  movz x12, #0x1480
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  4939 extrh y[128] = z[57]                         scanning.py:68
+  movz x3, #0x10c0
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //  4941 extrh x[192] = z[59]                         scanning.py:68
+  movz x7, #0x1400
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  4942 extrh y[0] = z[60]                           scanning.py:68
+  movz x10, #0x1080
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  4943 extrh x[128] = z[58]                         scanning.py:68
+  movz x8, #0x1000
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  4945 extrh x[0] = z[55]                           scanning.py:68
+  add x14, x6, #3772
+  add x14, x14, #30, lsl #12
+  .inst 0x0020124e //  4960 vecint z[43] += x[500] + y[114]              scanning.py:69
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  4946 extrh x[0] = z[63]                           scanning.py:68
+  add x9, x5, #1280, lsl #12
+  .inst 0x00201109 //  4947 extrh y[64] = z[61]                          scanning.py:68
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //  4949 extrh x[448] = z[62]                         scanning.py:68
+  sub x16, x6, #392
+  sub x16, x16, #50, lsl #12
+  .inst 0x00201250 //  4965 vecint z[43] += x[176] + y[46]               scanning.py:69
+  movk x14, #0xb000
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //  4970 vecint z[43] += x[492] + 0                   scanning.py:69
+  add x6, x0, #0
+  movk x6, #0x2b00, lsl #48
+  .inst 0x002010a6 //  4987 stz z43, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

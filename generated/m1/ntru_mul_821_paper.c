@@ -1660,159 +1660,157 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m1_body(uint64_t x0
     ADD(x13, x13, -4);
     ADD(x13, x13, -4096);
   } while (AGAIN(x15));
-  ADD(x16, x0, 1600);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  4920 stz z1, [c+1600]                             scanning.py:37
-  AMX(0, x0); //  4877 ldx x0, [c]                                  scanning.py:69
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  4895 extrh y[0] = z[3]                            scanning.py:68
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  4879 ldy y1, [constants]                          scanning.py:68
-  MOVZ(x10, 0x28, 0);
-  MOVK(x10, 0x2b0, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  4907 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  AMX(0, x0); //  4876 ldx x0, [c]                                  scanning.py:69
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  4895 extrh y[0] = z[3]                            scanning.py:68
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  4878 ldy y1, [constants]                          scanning.py:68
+  MOVZ(x5, 0x28, 0);
+  MOVK(x5, 0x2b0, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  4907 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  4880 ldx x2, [constants]                          scanning.py:68
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  4897 extrh y[0] = z[7]                            scanning.py:68
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  4897 extrh x[64] = z[5]                           scanning.py:68
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  4882 ldx x2, [constants]                          scanning.py:68
-  ADD(x3, x12, 4194304);
-  AMX(8, x3); //  4898 extrh y[0] = z[7]                            scanning.py:68
-  ADD(x14, x10, 2044);
-  ADD(x14, x14, 102400);
-  AMX(18, x14); //  4911 vecint z[43] += x[102] + y[36]               scanning.py:69
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  4899 extrh x[64] = z[9]                           scanning.py:68
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  4900 extrh y[0] = z[11]                           scanning.py:68
-  MOVK(x14, 0x8820, 0);
-  AMX(18, x14); //  4915 vecint z[43] += x[98] + y[32]                scanning.py:69
+  AMX(8, x8); //  4898 extrh x[64] = z[5]                           scanning.py:68
+  ADD(x3, x5, 2044);
+  ADD(x3, x3, 102400);
+  AMX(18, x3); //  4911 vecint z[43] += x[102] + y[36]               scanning.py:69
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //  4899 extrh x[64] = z[9]                           scanning.py:68
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //  4900 extrh y[0] = z[11]                           scanning.py:68
+  MOVK(x3, 0x8820, 0);
+  AMX(18, x3); //  4915 vecint z[43] += x[98] + y[32]                scanning.py:69
+  ADD(x7, x16, 12582912);
+  AMX(8, x7); //  4902 extrh y[0] = z[15]                           scanning.py:68
   ADD(x9, x8, 8388608);
-  AMX(8, x9); //  4902 extrh x[64] = z[13]                          scanning.py:68
-  ADD(x11, x12, 12582912);
-  AMX(8, x11); //  4903 extrh y[0] = z[15]                           scanning.py:68
-  MOVK(x14, 0x781c, 0);
-  AMX(18, x14); //  4919 vecint z[43] += x[94] + y[28]                scanning.py:69
-  ADD(x6, x8, 12582912);
-  AMX(8, x6); //  4904 extrh x[64] = z[17]                          scanning.py:68
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  4905 extrh y[0] = z[19]                           scanning.py:68
-  MOVK(x14, 0x6818, 0);
-  AMX(18, x14); //  4923 vecint z[43] += x[90] + y[24]                scanning.py:69
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  4908 extrh x[64] = z[21]                          scanning.py:68
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  4909 extrh y[0] = z[23]                           scanning.py:68
-  MOVK(x14, 0x5814, 0);
-  AMX(18, x14); //  4927 vecint z[43] += x[86] + y[20]                scanning.py:69
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  4910 extrh x[64] = z[25]                          scanning.py:68
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //  4912 extrh y[0] = z[27]                           scanning.py:68
-  MOVK(x14, 0x4810, 0);
-  AMX(18, x14); //  4931 vecint z[43] += x[82] + y[16]                scanning.py:69
-  ADD(x16, x6, 12582912);
-  AMX(8, x16); //  4913 extrh x[64] = z[29]                          scanning.py:68
-  MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //  4914 extrh y[0] = z[31]                           scanning.py:68
-  MOVK(x14, 0x380c, 0);
-  AMX(18, x14); //  4935 vecint z[43] += x[78] + y[12]                scanning.py:69
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //  4916 extrh x[64] = z[33]                          scanning.py:68
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  4917 extrh y[0] = z[35]                           scanning.py:68
-  MOVK(x14, 0x2808, 0);
-  AMX(18, x14); //  4939 vecint z[43] += x[74] + y[8]                 scanning.py:69
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  4918 extrh x[64] = z[37]                          scanning.py:68
-  MOVK(x3, 0x670, 16);
-  AMX(8, x3); //  4921 extrh y[0] = z[39]                           scanning.py:68
-  MOVK(x14, 0x1804, 0);
-  AMX(18, x14); //  4943 vecint z[43] += x[70] + y[4]                 scanning.py:69
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  4922 extrh x[64] = z[41]                          scanning.py:68
+  AMX(8, x9); //  4903 extrh x[64] = z[13]                          scanning.py:68
+  MOVK(x3, 0x781c, 0);
+  AMX(18, x3); //  4919 vecint z[43] += x[94] + y[28]                scanning.py:69
+  ADD(x11, x8, 12582912);
+  AMX(8, x11); //  4904 extrh x[64] = z[17]                          scanning.py:68
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  4905 extrh y[0] = z[19]                           scanning.py:68
+  MOVK(x3, 0x6818, 0);
+  AMX(18, x3); //  4923 vecint z[43] += x[90] + y[24]                scanning.py:69
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //  4908 extrh y[0] = z[23]                           scanning.py:68
+  ADD(x13, x0, 1600);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  4920 stz z1, [c+1600]                             scanning.py:37
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  4909 extrh x[320] = z[50]                         scanning.py:68
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  4910 extrh y[320] = z[49]                         scanning.py:68
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  4924 extrh y[128] = z[44]                         scanning.py:68
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //  4925 extrh y[192] = z[45]                         scanning.py:68
-  ADD(x15, x14, -3910);
-  AMX(18, x15); //  4947 vecint z[43] += x[66] + y[190]               scanning.py:69
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  4926 extrh x[192] = z[46]                         scanning.py:68
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //  4928 extrh x[256] = z[47]                         scanning.py:68
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  4929 extrh y[256] = z[48]                         scanning.py:68
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  4930 extrh y[320] = z[49]                         scanning.py:68
-  ADD(x6, x14, 2358);
-  ADD(x6, x6, 184320);
-  AMX(18, x6); //  4951 vecint z[43] += x[252] + y[314]              scanning.py:69
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  4932 extrh x[320] = z[50]                         scanning.py:68
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //  4933 extrh x[384] = z[51]                         scanning.py:68
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x740, 16);
-  AMX(8, x3); //  4934 extrh y[384] = z[52]                         scanning.py:68
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //  4936 extrh y[448] = z[53]                         scanning.py:68
-  ADD(x9, x15, 2296);
-  ADD(x9, x9, 315392);
-  AMX(18, x9); //  4955 vecint z[43] += x[376] + y[438]              scanning.py:69
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //  4937 extrh x[448] = z[54]                         scanning.py:68
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //  4938 extrh x[0] = z[55]                           scanning.py:68
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  4940 extrh y[64] = z[56]                          scanning.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  4941 extrh y[128] = z[57]                         scanning.py:68
-  ADD(x7, x6, 3896);
-  ADD(x7, x7, 249856);
-  AMX(18, x7); //  4959 vecint z[43] += x[500] + y[114]              scanning.py:69
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  4942 extrh x[128] = z[58]                         scanning.py:68
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //  4944 extrh x[192] = z[59]                         scanning.py:68
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  4945 extrh y[0] = z[60]                           scanning.py:68
-  ADD(x12, x15, 5242880);
-  AMX(8, x12); //  4946 extrh y[64] = z[61]                          scanning.py:68
-  ADD(x8, x9, -392);
-  ADD(x8, x8, -204800);
-  AMX(18, x8); //  4965 vecint z[43] += x[176] + y[46]               scanning.py:69
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x7e0, 16);
-  AMX(8, x3); //  4948 extrh x[64] = z[62]                          scanning.py:68
-  ADD(x14, x16, 5242880);
-  AMX(8, x14); //  4949 extrh x[128] = z[63]                         scanning.py:68
-  MOVK(x9, 0xb000, 0);
-  MOVK(x9, 0x2b1, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //  4970 vecint z[43] += x[108] + 0                   scanning.py:69
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x2b00, 48);
-  AMX(5, x10); //  4987 stz z43, [c]                                 scanning.py:69
+  AMX(8, x10); //  4912 extrh y[128] = z[44]                         scanning.py:68
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  4913 extrh y[192] = z[45]                         scanning.py:68
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //  4914 extrh x[192] = z[46]                         scanning.py:68
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //  4916 extrh x[64] = z[21]                          scanning.py:68
+  MOVK(x3, 0x5814, 0);
+  AMX(18, x3); //  4928 vecint z[43] += x[86] + y[20]                scanning.py:69
+  ADD(x7, x9, 12582912);
+  AMX(8, x7); //  4917 extrh x[64] = z[25]                          scanning.py:68
+  ADD(x9, x16, 8388608);
+  AMX(8, x9); //  4918 extrh y[0] = z[27]                           scanning.py:68
+  MOVK(x3, 0x4810, 0);
+  AMX(18, x3); //  4932 vecint z[43] += x[82] + y[16]                scanning.py:69
+  ADD(x11, x16, 12582912);
+  AMX(8, x11); //  4921 extrh y[0] = z[31]                           scanning.py:68
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  4922 extrh x[64] = z[29]                          scanning.py:68
+  MOVK(x3, 0x380c, 0);
+  AMX(18, x3); //  4936 vecint z[43] += x[78] + y[12]                scanning.py:69
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //  4924 extrh x[64] = z[33]                          scanning.py:68
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //  4925 extrh y[0] = z[35]                           scanning.py:68
+  MOVK(x3, 0x2808, 0);
+  AMX(18, x3); //  4940 vecint z[43] += x[74] + y[8]                 scanning.py:69
+  ADD(x5, x7, 12582912);
+  AMX(8, x5); //  4926 extrh x[64] = z[37]                          scanning.py:68
+  ADD(x12, x9, 12582912);
+  AMX(8, x12); //  4927 extrh y[0] = z[39]                           scanning.py:68
+  MOVK(x3, 0x1804, 0);
+  AMX(18, x3); //  4944 vecint z[43] += x[70] + y[4]                 scanning.py:69
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  4929 extrh x[64] = z[41]                          scanning.py:68
+  ADD(x10, x3, -3910);
+  AMX(18, x10); //  4948 vecint z[43] += x[66] + y[190]               scanning.py:69
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //  4930 extrh x[256] = z[47]                         scanning.py:68
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  4931 extrh y[256] = z[48]                         scanning.py:68
+  ADD(x15, x3, 2358);
+  ADD(x15, x15, 184320);
+  AMX(18, x15); //  4952 vecint z[43] += x[252] + y[314]              scanning.py:69
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //  4933 extrh x[384] = z[51]                         scanning.py:68
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  4934 extrh y[384] = z[52]                         scanning.py:68
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  4935 extrh y[448] = z[53]                         scanning.py:68
+  ADD(x6, x3, 2482);
+  ADD(x6, x6, 311296);
+  AMX(18, x6); //  4956 vecint z[43] += x[376] + y[438]              scanning.py:69
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //  4937 extrh x[448] = z[54]                         scanning.py:68
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  4938 extrh y[64] = z[56]                          scanning.py:68
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  4939 extrh y[128] = z[57]                         scanning.py:68
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //  4941 extrh x[192] = z[59]                         scanning.py:68
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  4942 extrh y[0] = z[60]                           scanning.py:68
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  4943 extrh x[128] = z[58]                         scanning.py:68
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  4945 extrh x[0] = z[55]                           scanning.py:68
+  ADD(x14, x6, 3772);
+  ADD(x14, x14, 122880);
+  AMX(18, x14); //  4960 vecint z[43] += x[500] + y[114]              scanning.py:69
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  4946 extrh x[0] = z[63]                           scanning.py:68
+  ADD(x9, x5, 5242880);
+  AMX(8, x9); //  4947 extrh y[64] = z[61]                          scanning.py:68
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //  4949 extrh x[448] = z[62]                         scanning.py:68
+  ADD(x16, x6, -392);
+  ADD(x16, x16, -204800);
+  AMX(18, x16); //  4965 vecint z[43] += x[176] + y[46]               scanning.py:69
+  MOVK(x14, 0xb000, 0);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //  4970 vecint z[43] += x[492] + 0                   scanning.py:69
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x2b00, 48);
+  AMX(5, x6); //  4987 stz z43, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1271; 1324 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1271; 1302 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2770 +59,2828 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  ntru.py:29
-  .inst 0x00201022 //     2 ldy y0, [b]                                  ntru.py:29
-  movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //    34 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
-  movz x5, #0x10c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //    48 extrh x[192] = z[2]                          scanning.py:32
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [a+64]                               ntru.py:29
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //     6 ldy y1, [b+64]                               ntru.py:29
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     8 ldx x2, [constants]                          scanning.py:32
-  .inst 0x00201028 //    10 ldy y2, [constants]                          scanning.py:32
-  movz x9, #0x14c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //    49 extrh y[192] = z[6]                          scanning.py:32
-  movz x10, #0xf800
-  movk x10, #0x2, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    60 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x11, x1, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    12 ldx x5, [a+128]                              ntru.py:29
-  add x12, x2, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    14 ldy y5, [b+128]                              ntru.py:29
-  movz x13, #0x811, lsl #16
-  .inst 0x002011cd //    38 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
-  movz x14, #0x40
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //    42 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //     0 ldy y6, [b]                                  ntru.py:29
+  add x5, x1, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //     2 ldx x7, [a]                                  ntru.py:29
+  movz x6, #0x180
+  movk x6, #0x807, lsl #16
+  .inst 0x002011c6 //    33 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  add x7, x4, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     4 ldx x2, [constants]                          scanning.py:32
+  add x8, x2, #64
+  .inst 0x00201028 //     6 ldy y0, [b+64]                               ntru.py:29
+  add x9, x1, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //     8 ldx x1, [a+64]                               ntru.py:29
+  add x10, x6, #160, lsl #12
+  .inst 0x002011ca //    38 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //    42 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  movz x12, #0x1100
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //    56 extrh x[256] = z[3]                          scanning.py:32
+  .inst 0x00201027 //    10 ldy y2, [constants]                          scanning.py:32
+  movz x13, #0x10c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //    47 extrh x[192] = z[2]                          scanning.py:32
+  movz x14, #0xf800
+  movk x14, #0x2, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //    59 vecint z[0] += x[190] + 0                    scanning.py:23
   movz x15, #0x1500
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //    56 extrh y[256] = z[7]                          scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //    57 extrh x[256] = z[3]                          scanning.py:32
-  add x3, x10, #272, lsl #12
-  .inst 0x00201243 //    69 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x5, x5, #512, lsl #12
-  .inst 0x00201105 //    50 extrh x[192] = z[4]                          scanning.py:32
-  movk x10, #0xf0ba
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //    64 vecint z[0] += x[188] + y[186]               scanning.py:26
-  add x6, x16, #512, lsl #12
-  .inst 0x00201106 //    58 extrh x[256] = z[5]                          scanning.py:32
+  .inst 0x0020110f //    57 extrh y[256] = z[7]                          scanning.py:32
+  movz x16, #0x14c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //    48 extrh y[192] = z[6]                          scanning.py:32
+  add x3, x14, #272, lsl #12
+  .inst 0x00201243 //    68 vecint z[1] += x[254] + 0                    scanning.py:23
+  add x5, x12, #512, lsl #12
+  .inst 0x00201105 //    58 extrh x[256] = z[5]                          scanning.py:32
+  add x6, x13, #512, lsl #12
+  .inst 0x00201106 //    49 extrh x[192] = z[4]                          scanning.py:32
   movk x3, #0xf0fa
   movk x3, #0x0, lsl #32
-  .inst 0x00201243 //    73 vecint z[1] += x[252] + y[250]               scanning.py:26
-  add x7, x16, #1536, lsl #12
-  .inst 0x00201107 //    59 extrh x[256] = z[9]                          scanning.py:32
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //    51 extrh y[192] = z[10]                         scanning.py:32
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //    52 extrh x[192] = z[8]                          scanning.py:32
-  movk x10, #0xe0b6
-  .inst 0x0020124a //    68 vecint z[0] += x[184] + y[182]               scanning.py:26
+  .inst 0x00201243 //    72 vecint z[1] += x[252] + y[250]               scanning.py:26
+  add x8, x12, #1536, lsl #12
+  .inst 0x00201108 //    60 extrh x[256] = z[9]                          scanning.py:32
+  movk x14, #0xf0ba
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //    63 vecint z[0] += x[188] + y[186]               scanning.py:26
+  add x9, x13, #1536, lsl #12
+  .inst 0x00201109 //    50 extrh x[192] = z[8]                          scanning.py:32
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //    51 extrh y[192] = z[10]                         scanning.py:32
   add x11, x15, #1024, lsl #12
   .inst 0x0020110b //    61 extrh y[256] = z[11]                         scanning.py:32
   movk x3, #0xe0f6
-  .inst 0x00201243 //    77 vecint z[1] += x[248] + y[246]               scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //    53 extrh y[192] = z[14]                         scanning.py:32
+  .inst 0x00201243 //    76 vecint z[1] += x[248] + y[246]               scanning.py:26
+  movk x14, #0xe0b6
+  .inst 0x0020124e //    67 vecint z[0] += x[184] + y[182]               scanning.py:26
+  add x12, x16, #2048, lsl #12
+  .inst 0x0020110c //    52 extrh y[192] = z[14]                         scanning.py:32
+  add x7, x13, #2560, lsl #12
+  .inst 0x00201107 //    53 extrh x[192] = z[12]                         scanning.py:32
   add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //    54 extrh x[192] = z[12]                         scanning.py:32
-  movk x10, #0xd0b2
-  .inst 0x0020124a //    72 vecint z[0] += x[180] + y[178]               scanning.py:26
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //    62 extrh y[256] = z[15]                         scanning.py:32
-  add x15, x16, #2560, lsl #12
-  .inst 0x0020110f //    63 extrh x[256] = z[13]                         scanning.py:32
+  .inst 0x0020110d //    62 extrh x[256] = z[13]                         scanning.py:32
+  movk x14, #0xd0b2
+  .inst 0x0020124e //    71 vecint z[0] += x[180] + y[178]               scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //    64 extrh y[256] = z[15]                         scanning.py:32
   movk x3, #0xd0f2
-  .inst 0x00201243 //    81 vecint z[1] += x[244] + y[242]               scanning.py:26
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //    65 extrh y[256] = z[19]                         scanning.py:32
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //    55 extrh x[192] = z[16]                         scanning.py:32
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //    66 extrh y[192] = z[18]                         scanning.py:32
-  movk x10, #0xc0ae
-  .inst 0x0020124a //    78 vecint z[0] += x[176] + y[174]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //    67 extrh x[256] = z[17]                         scanning.py:32
-  movk x3, #0xc0ee
-  .inst 0x00201243 //    85 vecint z[1] += x[240] + y[238]               scanning.py:26
-  add x8, x11, #3072, lsl #12
-  .inst 0x00201108 //    70 extrh y[256] = z[23]                         scanning.py:32
-  add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //    71 extrh x[256] = z[21]                         scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //    74 extrh x[192] = z[20]                         scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //    75 extrh y[192] = z[22]                         scanning.py:32
-  movk x3, #0xb0ea
-  .inst 0x00201243 //    89 vecint z[1] += x[236] + y[234]               scanning.py:26
-  add x13, x14, #3072, lsl #12
-  .inst 0x0020110d //    76 extrh y[256] = z[27]                         scanning.py:32
-  movk x10, #0xb0aa
-  .inst 0x0020124a //    87 vecint z[0] += x[172] + y[170]               scanning.py:26
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //    79 extrh y[192] = z[26]                         scanning.py:32
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //    80 extrh x[192] = z[24]                         scanning.py:32
-  movk x10, #0xa0a6
-  .inst 0x0020124a //    92 vecint z[0] += x[168] + y[166]               scanning.py:26
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //    82 extrh x[256] = z[25]                         scanning.py:32
-  movk x3, #0xa0e6
-  .inst 0x00201243 //    94 vecint z[1] += x[232] + y[230]               scanning.py:26
-  add x5, x6, #3072, lsl #12
-  .inst 0x00201105 //    83 extrh y[192] = z[30]                         scanning.py:32
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //    84 extrh x[192] = z[28]                         scanning.py:32
-  movk x10, #0x90a2
-  .inst 0x0020124a //    96 vecint z[0] += x[164] + y[162]               scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //    86 extrh x[256] = z[29]                         scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //    88 extrh y[256] = z[31]                         scanning.py:32
-  movk x3, #0x90e2
-  .inst 0x00201243 //   100 vecint z[1] += x[228] + y[226]               scanning.py:26
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //    90 extrh y[256] = z[35]                         scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //    91 extrh y[192] = z[34]                         scanning.py:32
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //    93 extrh x[192] = z[32]                         scanning.py:32
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //    95 extrh x[256] = z[33]                         scanning.py:32
-  movk x3, #0x80de
-  .inst 0x00201243 //   107 vecint z[1] += x[224] + y[222]               scanning.py:26
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //    97 extrh y[256] = z[39]                         scanning.py:32
-  movk x10, #0x809e
-  .inst 0x0020124a //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //    98 extrh x[256] = z[37]                         scanning.py:32
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //    99 extrh y[192] = z[38]                         scanning.py:32
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   101 extrh x[192] = z[36]                         scanning.py:32
-  movk x10, #0x709a
-  .inst 0x0020124a //   113 vecint z[0] += x[156] + y[154]               scanning.py:26
-  movk x3, #0x70da
-  .inst 0x00201243 //   114 vecint z[1] += x[220] + y[218]               scanning.py:26
+  .inst 0x00201243 //    80 vecint z[1] += x[244] + y[242]               scanning.py:26
+  add x16, x5, #3072, lsl #12
+  .inst 0x00201110 //    65 extrh x[256] = z[17]                         scanning.py:32
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //    66 extrh y[256] = z[19]                         scanning.py:32
   add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   102 extrh x[192] = z[40]                         scanning.py:32
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //   103 extrh y[256] = z[43]                         scanning.py:32
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   104 extrh x[256] = z[41]                         scanning.py:32
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   106 extrh y[192] = z[42]                         scanning.py:32
+  .inst 0x00201106 //    54 extrh x[192] = z[16]                         scanning.py:32
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //    55 extrh y[192] = z[18]                         scanning.py:32
+  movk x3, #0xc0ee
+  .inst 0x00201243 //    84 vecint z[1] += x[240] + y[238]               scanning.py:26
+  add x9, x11, #3072, lsl #12
+  .inst 0x00201109 //    69 extrh y[256] = z[23]                         scanning.py:32
+  movk x14, #0xc0ae
+  .inst 0x0020124e //    75 vecint z[0] += x[176] + y[174]               scanning.py:26
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020110a //    70 extrh y[192] = z[22]                         scanning.py:32
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //    73 extrh x[256] = z[21]                         scanning.py:32
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //    74 extrh x[192] = z[20]                         scanning.py:32
+  movk x3, #0xb0ea
+  .inst 0x00201243 //    88 vecint z[1] += x[236] + y[234]               scanning.py:26
+  add x7, x13, #3072, lsl #12
+  .inst 0x00201107 //    77 extrh x[256] = z[25]                         scanning.py:32
+  add x13, x15, #3072, lsl #12
+  .inst 0x0020110d //    78 extrh y[256] = z[27]                         scanning.py:32
+  movk x14, #0xb0aa
+  .inst 0x0020124e //    86 vecint z[0] += x[172] + y[170]               scanning.py:26
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //    79 extrh x[192] = z[24]                         scanning.py:32
+  add x16, x2, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    62 ldy y7, [b+128]                              ntru.py:29
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //    81 extrh y[192] = z[26]                         scanning.py:32
+  movk x3, #0xa0e6
+  .inst 0x00201243 //    93 vecint z[1] += x[232] + y[230]               scanning.py:26
+  movk x14, #0xa0a6
+  .inst 0x0020124e //    94 vecint z[0] += x[168] + y[166]               scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //    82 extrh x[192] = z[28]                         scanning.py:32
+  add x8, x1, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    67 ldx x5, [a+128]                              ntru.py:29
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //    83 extrh x[256] = z[29]                         scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //    85 extrh y[256] = z[31]                         scanning.py:32
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //    87 extrh y[192] = z[30]                         scanning.py:32
+  movk x3, #0x90e2
+  .inst 0x00201243 //    99 vecint z[1] += x[228] + y[226]               scanning.py:26
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //    89 extrh y[256] = z[35]                         scanning.py:32
+  movk x14, #0x90a2
+  .inst 0x0020124e //   100 vecint z[0] += x[164] + y[162]               scanning.py:26
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //    90 extrh y[192] = z[34]                         scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //    91 extrh x[256] = z[33]                         scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //    92 extrh x[192] = z[32]                         scanning.py:32
+  movk x3, #0x80de
+  .inst 0x00201243 //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
+  movk x14, #0x809e
+  .inst 0x0020124e //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
+  add x16, x5, #3072, lsl #12
+  .inst 0x00201110 //    95 extrh y[192] = z[38]                         scanning.py:32
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //    96 extrh x[256] = z[37]                         scanning.py:32
+  add x6, x10, #2048, lsl #12
+  .inst 0x00201106 //    97 extrh y[256] = z[39]                         scanning.py:32
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //    98 extrh x[192] = z[36]                         scanning.py:32
+  movk x14, #0x709a
+  .inst 0x0020124e //   110 vecint z[0] += x[156] + y[154]               scanning.py:26
+  movk x3, #0x70da
+  .inst 0x00201243 //   111 vecint z[1] += x[220] + y[218]               scanning.py:26
+  add x9, x10, #3072, lsl #12
+  .inst 0x00201109 //   101 extrh y[256] = z[43]                         scanning.py:32
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   102 extrh x[256] = z[41]                         scanning.py:32
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //   103 extrh x[192] = z[40]                         scanning.py:32
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   106 extrh y[192] = z[42]                         scanning.py:32
   movk x3, #0x60d6
   .inst 0x00201243 //   118 vecint z[1] += x[216] + y[214]               scanning.py:26
-  movk x10, #0x6096
-  .inst 0x0020124a //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //   108 extrh y[192] = z[46]                         scanning.py:32
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   109 extrh x[192] = z[44]                         scanning.py:32
-  movk x10, #0x5092
-  .inst 0x0020124a //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   110 extrh y[256] = z[47]                         scanning.py:32
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //   111 extrh x[256] = z[45]                         scanning.py:32
+  movk x14, #0x6096
+  .inst 0x0020124e //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //   107 extrh x[256] = z[45]                         scanning.py:32
+  add x13, x15, #3072, lsl #12
+  .inst 0x0020110d //   108 extrh x[192] = z[44]                         scanning.py:32
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //   109 extrh y[192] = z[46]                         scanning.py:32
+  movk x14, #0x5092
+  .inst 0x0020124e //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   112 extrh y[256] = z[47]                         scanning.py:32
   movk x3, #0x50d2
   .inst 0x00201243 //   124 vecint z[1] += x[212] + y[210]               scanning.py:26
-  add x15, x5, #3072, lsl #12
-  .inst 0x0020110f //   112 extrh x[192] = z[48]                         scanning.py:32
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   115 extrh y[256] = z[51]                         scanning.py:32
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   116 extrh x[256] = z[49]                         scanning.py:32
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   117 extrh y[192] = z[50]                         scanning.py:32
+  add x5, x8, #3072, lsl #12
+  .inst 0x00201105 //   113 extrh x[192] = z[48]                         scanning.py:32
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   114 extrh y[256] = z[51]                         scanning.py:32
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   115 extrh x[256] = z[49]                         scanning.py:32
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   116 extrh y[192] = z[50]                         scanning.py:32
   movk x3, #0x40ce
-  .inst 0x00201243 //   129 vecint z[1] += x[208] + y[206]               scanning.py:26
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //   120 extrh x[256] = z[53]                         scanning.py:32
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   121 extrh y[256] = z[55]                         scanning.py:32
-  movk x10, #0x408e
-  .inst 0x0020124a //   130 vecint z[0] += x[144] + y[142]               scanning.py:26
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   122 extrh y[192] = z[54]                         scanning.py:32
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   125 extrh x[192] = z[52]                         scanning.py:32
-  movk x10, #0x308a
-  .inst 0x0020124a //   137 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201243 //   128 vecint z[1] += x[208] + y[206]               scanning.py:26
+  movk x14, #0x408e
+  .inst 0x0020124e //   129 vecint z[0] += x[144] + y[142]               scanning.py:26
+  add x10, x12, #3072, lsl #12
+  .inst 0x0020110a //   117 extrh y[192] = z[54]                         scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   120 extrh y[256] = z[55]                         scanning.py:32
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   121 extrh x[256] = z[53]                         scanning.py:32
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201107 //   122 extrh x[192] = z[52]                         scanning.py:32
+  movk x14, #0x308a
+  .inst 0x0020124e //   134 vecint z[0] += x[140] + y[138]               scanning.py:26
   movk x3, #0x30ca
-  .inst 0x00201243 //   138 vecint z[1] += x[204] + y[202]               scanning.py:26
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   126 extrh x[192] = z[56]                         scanning.py:32
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   127 extrh y[192] = z[58]                         scanning.py:32
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   128 extrh y[256] = z[59]                         scanning.py:32
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   131 extrh x[256] = z[57]                         scanning.py:32
+  .inst 0x00201243 //   135 vecint z[1] += x[204] + y[202]               scanning.py:26
+  add x13, x13, #3072, lsl #12
+  .inst 0x0020110d //   125 extrh x[192] = z[56]                         scanning.py:32
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020110f //   126 extrh y[192] = z[58]                         scanning.py:32
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   127 extrh y[256] = z[59]                         scanning.py:32
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   130 extrh x[256] = z[57]                         scanning.py:32
   movk x3, #0x20c6
-  .inst 0x00201243 //   143 vecint z[1] += x[200] + y[198]               scanning.py:26
-  movk x10, #0x2086
-  .inst 0x0020124a //   141 vecint z[0] += x[136] + y[134]               scanning.py:26
-  add x16, x6, #3072, lsl #12
-  .inst 0x00201110 //   132 extrh y[192] = z[62]                         scanning.py:32
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //   133 extrh x[192] = z[60]                         scanning.py:32
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   134 extrh y[256] = z[63]                         scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   135 extrh x[256] = z[61]                         scanning.py:32
-  movk x3, #0x10c2
-  .inst 0x00201243 //   147 vecint z[1] += x[196] + y[194]               scanning.py:26
-  movk x10, #0x1082
-  .inst 0x0020124a //   145 vecint z[0] += x[132] + y[130]               scanning.py:26
-  .inst 0x002010a0 //   159 stz z0, [c]                                  scanning.py:33
-  movz x8, #0x1180
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   136 extrh x[384] = z[3]                          scanning.py:32
+  .inst 0x00201243 //   142 vecint z[1] += x[200] + y[198]               scanning.py:26
+  movk x14, #0x2086
+  .inst 0x0020124e //   138 vecint z[0] += x[136] + y[134]               scanning.py:26
+  add x6, x9, #3072, lsl #12
+  .inst 0x00201106 //   131 extrh y[192] = z[62]                         scanning.py:32
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //   132 extrh x[192] = z[60]                         scanning.py:32
+  movk x14, #0x1082
+  .inst 0x0020124e //   144 vecint z[0] += x[132] + y[130]               scanning.py:26
   movz x9, #0x1080
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   139 extrh x[128] = z[5]                          scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   140 extrh y[384] = z[7]                          scanning.py:32
-  movz x12, #0x805, lsl #16
-  .inst 0x002011cc //   160 mac16 z[0::2] = x[320] (*) y[0]              ntru.py:29
-  movz x13, #0x1140
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   142 extrh x[320] = z[17]                         scanning.py:32
-  movz x14, #0x40
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   164 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  movz x15, #0x140
-  .inst 0x002011cf //   168 mac16 z[0::2] += x[0] (*) y[320]             ntru.py:29
+  .inst 0x00201109 //   133 extrh x[128] = z[5]                          scanning.py:32
+  movz x10, #0x1180
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   136 extrh x[384] = z[3]                          scanning.py:32
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   137 extrh y[256] = z[63]                         scanning.py:32
+  .inst 0x002010a0 //   158 stz z0, [c]                                  scanning.py:33
+  movz x12, #0x180
+  movk x12, #0x805, lsl #16
+  .inst 0x002011cc //   159 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
+  movz x7, #0x1, lsl #16
+  .inst 0x002011c7 //   163 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
+  movz x13, #0x1440
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //   139 extrh y[64] = z[19]                          scanning.py:32
+  movz x15, #0x1c0
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   167 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
   movz x16, #0x11c0
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   182 extrh x[448] = z[2]                          scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   183 extrh y[448] = z[6]                          scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   184 extrh x[192] = z[4]                          scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   144 extrh x[64] = z[9]                           scanning.py:32
-  movk x10, #0xf800
-  movk x10, #0x6, lsl #16
+  .inst 0x00201110 //   181 extrh x[448] = z[2]                          scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   140 extrh x[256] = z[61]                         scanning.py:32
+  movk x3, #0x10c2
+  .inst 0x00201243 //   152 vecint z[1] += x[196] + y[194]               scanning.py:26
+  movz x6, #0x1540
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   141 extrh y[320] = z[15]                         scanning.py:32
+  movz x8, #0x1480
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //   143 extrh y[128] = z[11]                         scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   182 extrh x[192] = z[4]                          scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   183 extrh y[448] = z[6]                          scanning.py:42
+  sub x10, x15, #2496
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   194 vecint z[0] += x[446] + 0                    scanning.py:23
-  sub x3, x3, #3848
-  sub x3, x3, #257, lsl #12
-  .inst 0x00201243 //   198 vecint z[0] += x[188] + y[442]               scanning.py:26
-  movz x8, #0x14c0
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   185 extrh y[192] = z[10]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   146 extrh y[128] = z[11]                         scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   148 extrh y[320] = z[15]                         scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   149 extrh x[0] = z[13]                           scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //   186 extrh y[384] = z[14]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   187 extrh x[384] = z[16]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   150 extrh y[64] = z[19]                          scanning.py:32
-  movz x16, #0x1400
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   151 extrh y[0] = z[23]                           scanning.py:32
-  add x5, x0, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   172 stz z1, [c+64]                               scanning.py:33
-  movz x6, #0x1080
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   188 extrh x[128] = z[8]                          scanning.py:42
-  sub x7, x3, #260
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   202 vecint z[0] += x[120] + y[182]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   189 extrh x[64] = z[12]                          scanning.py:42
-  movz x3, #0xd172
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   206 vecint z[0] += x[52] + y[370]                scanning.py:26
-  add x8, x9, #1792, lsl #12
-  .inst 0x00201108 //   190 extrh y[128] = z[18]                         scanning.py:42
-  add x9, x3, #3836
-  add x9, x9, #78, lsl #12
-  .inst 0x00201249 //   210 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x11, x1, #128
-  .inst 0x0020100b //   149 ldx x0, [a+128]                              ntru.py:29
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   191 extrh x[384] = z[20]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   152 extrh x[320] = z[21]                         scanning.py:32
-  add x14, x15, #768, lsl #12
-  .inst 0x0020110e //   192 extrh y[64] = z[22]                          scanning.py:42
-  movk x9, #0xb02a
-  .inst 0x00201249 //   214 vecint z[0] += x[364] + y[42]                scanning.py:26
-  add x15, x15, #1792, lsl #12
-  .inst 0x0020110f //   193 extrh y[64] = z[26]                          scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   173 extrh y[0] = z[27]                           scanning.py:32
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   174 extrh x[320] = z[25]                         scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   195 extrh x[384] = z[24]                         scanning.py:42
-  movk x9, #0xa026
-  .inst 0x00201249 //   218 vecint z[0] += x[360] + y[38]                scanning.py:26
-  add x7, x13, #2048, lsl #12
-  .inst 0x00201107 //   175 extrh x[320] = z[29]                         scanning.py:32
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   176 extrh y[0] = z[31]                           scanning.py:32
-  add x3, x14, #2048, lsl #12
-  .inst 0x00201103 //   196 extrh y[64] = z[30]                          scanning.py:42
-  add x8, x12, #2048, lsl #12
-  .inst 0x00201108 //   197 extrh x[384] = z[28]                         scanning.py:42
-  movk x9, #0x9022
-  .inst 0x00201249 //   222 vecint z[0] += x[356] + y[34]                scanning.py:26
-  add x11, x14, #3072, lsl #12
-  .inst 0x0020110b //   199 extrh y[64] = z[34]                          scanning.py:42
-  add x12, x13, #3072, lsl #12
-  .inst 0x0020110c //   200 extrh x[320] = z[33]                         scanning.py:32
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   201 extrh x[384] = z[32]                         scanning.py:42
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   203 extrh y[0] = z[35]                           scanning.py:32
-  movk x9, #0x801e
-  .inst 0x00201249 //   226 vecint z[0] += x[352] + y[30]                scanning.py:26
-  add x15, x5, #3072, lsl #12
-  .inst 0x0020110f //   204 extrh x[320] = z[37]                         scanning.py:32
-  add x16, x6, #3072, lsl #12
-  .inst 0x00201110 //   205 extrh x[384] = z[36]                         scanning.py:42
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   207 extrh y[0] = z[39]                           scanning.py:32
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //   208 extrh y[64] = z[38]                          scanning.py:42
-  movk x9, #0x701a
-  .inst 0x00201249 //   230 vecint z[0] += x[348] + y[26]                scanning.py:26
-  add x7, x3, #3072, lsl #12
-  .inst 0x00201107 //   209 extrh y[64] = z[42]                          scanning.py:42
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   211 extrh x[320] = z[41]                         scanning.py:32
-  add x3, x14, #2048, lsl #12
-  .inst 0x00201103 //   212 extrh y[0] = z[43]                           scanning.py:32
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   213 extrh x[384] = z[40]                         scanning.py:42
-  movk x9, #0x6016
-  .inst 0x00201249 //   234 vecint z[0] += x[344] + y[22]                scanning.py:26
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   215 extrh x[384] = z[44]                         scanning.py:42
-  add x12, x14, #3072, lsl #12
-  .inst 0x0020110c //   216 extrh y[0] = z[47]                           scanning.py:32
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   217 extrh y[64] = z[46]                          scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   219 extrh x[320] = z[45]                         scanning.py:32
-  movk x9, #0x5012
-  .inst 0x00201249 //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
-  add x15, x3, #2048, lsl #12
-  .inst 0x0020110f //   220 extrh y[0] = z[51]                           scanning.py:32
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   221 extrh x[320] = z[49]                         scanning.py:32
-  add x5, x6, #3072, lsl #12
-  .inst 0x00201105 //   223 extrh y[64] = z[50]                          scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   224 extrh x[384] = z[48]                         scanning.py:42
-  movk x9, #0x400e
-  .inst 0x00201249 //   242 vecint z[0] += x[336] + y[14]                scanning.py:26
-  add x7, x3, #3072, lsl #12
-  .inst 0x00201107 //   225 extrh y[0] = z[55]                           scanning.py:32
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //   227 extrh x[320] = z[53]                         scanning.py:32
-  add x3, x8, #3072, lsl #12
-  .inst 0x00201103 //   228 extrh x[384] = z[52]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   229 extrh y[64] = z[54]                          scanning.py:42
-  movk x9, #0x300a
-  .inst 0x00201249 //   249 vecint z[0] += x[332] + y[10]                scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   231 extrh x[320] = z[57]                         scanning.py:32
-  movz x12, #0x1540
-  movk x12, #0x7e0, lsl #16
-  .inst 0x0020110c //   232 extrh y[320] = z[62]                         scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   233 extrh y[0] = z[59]                           scanning.py:32
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   235 extrh y[64] = z[58]                          scanning.py:42
-  add x15, x3, #1024, lsl #12
-  .inst 0x0020110f //   236 extrh x[384] = z[56]                         scanning.py:42
-  movk x9, #0x2006
-  .inst 0x00201249 //   254 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  add x16, x10, #1792, lsl #12
-  .inst 0x00201110 //   237 extrh x[320] = z[60]                         scanning.py:42
-  sub x5, x9, #3844
-  sub x5, x5, #16, lsl #12
-  .inst 0x00201245 //   259 vecint z[0] += x[260] + y[258]               scanning.py:26
-  add x6, x2, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   221 ldy y4, [b]                                  ntru.py:29
-  add x7, x1, #192
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   223 ldx x4, [a+192]                              ntru.py:29
-  add x10, x2, #64
-  .inst 0x0020102a //   225 ldy y0, [b+64]                               ntru.py:29
-  movz x3, #0x100
-  movk x3, #0x814, lsl #16
-  .inst 0x002011c3 //   245 mac16 z[1::2] = x[256] (*) y[256]            ntru.py:29
-  movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //   250 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  add x11, x1, #64
-  .inst 0x0020100b //   227 ldx x0, [a+64]                               ntru.py:29
-  add x12, x2, #128
-  .inst 0x0020102c //   229 ldy y0, [b+128]                              ntru.py:29
-  .inst 0x002011c8 //   255 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  add x13, x2, #192
-  .inst 0x0020102d //   231 ldy y0, [b+192]                              ntru.py:29
-  .inst 0x00201001 //   233 ldx x0, [a]                                  ntru.py:29
-  .inst 0x002011c8 //   260 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  movz x14, #0x1000
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   274 extrh x[0] = z[3]                            scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   275 extrh y[0] = z[7]                            scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   276 extrh y[256] = z[11]                         scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x17, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   286 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x16, #0x1100
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   277 extrh x[256] = z[5]                          scanning.py:42
-  movz x6, #0xf1fa
-  movk x6, #0x13, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   290 vecint z[1] += x[252] + y[506]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   278 extrh x[192] = z[9]                          scanning.py:42
-  sub x10, x6, #260
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //   294 vecint z[1] += x[184] + y[246]               scanning.py:26
-  movz x3, #0x14c0
-  movk x3, #0x530, lsl #16
-  .inst 0x00201103 //   279 extrh y[192] = z[19]                         scanning.py:42
-  movz x11, #0x1080
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   193 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x11, #0x1000
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   280 extrh x[128] = z[13]                         scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   281 extrh y[448] = z[15]                         scanning.py:42
-  sub x13, x6, #72
-  sub x13, x13, #34, lsl #12
-  .inst 0x0020124d //   298 vecint z[1] += x[116] + y[434]               scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   244 extrh x[64] = z[16]                          scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   282 extrh x[128] = z[17]                         scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //   302 vecint z[1] += x[112] + y[174]               scanning.py:26
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   283 extrh x[128] = z[21]                         scanning.py:42
-  add x9, x3, #1024, lsl #12
-  .inst 0x00201109 //   284 extrh y[192] = z[23]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   264 extrh y[128] = z[22]                         scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   265 extrh x[64] = z[20]                          scanning.py:42
-  movk x13, #0xb0aa
-  .inst 0x0020124d //   306 vecint z[1] += x[108] + y[170]               scanning.py:26
-  add x6, x11, #3072, lsl #12
-  .inst 0x00201106 //   285 extrh x[128] = z[25]                         scanning.py:42
-  add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //   287 extrh y[192] = z[27]                         scanning.py:42
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //   266 extrh x[64] = z[24]                          scanning.py:42
-  add x3, x5, #1024, lsl #12
-  .inst 0x00201103 //   267 extrh y[128] = z[26]                         scanning.py:42
-  movk x13, #0xa0a6
-  .inst 0x0020124d //   310 vecint z[1] += x[104] + y[166]               scanning.py:26
-  add x11, x8, #3072, lsl #12
-  .inst 0x0020110b //   268 extrh x[64] = z[28]                          scanning.py:42
-  add x12, x0, #128
-  .inst 0x002010ac //   273 stz z0, [c+128]                              scanning.py:37
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   288 extrh x[128] = z[29]                         scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   269 extrh y[128] = z[30]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   289 extrh y[192] = z[31]                         scanning.py:42
-  movk x13, #0x90a2
-  .inst 0x0020124d //   314 vecint z[1] += x[100] + y[162]               scanning.py:26
-  add x9, x5, #3072, lsl #12
-  .inst 0x00201109 //   291 extrh y[128] = z[34]                         scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   292 extrh y[192] = z[35]                         scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   293 extrh x[64] = z[32]                          scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   295 extrh x[128] = z[33]                         scanning.py:42
-  movk x13, #0x809e
-  .inst 0x0020124d //   318 vecint z[1] += x[96] + y[158]                scanning.py:26
-  add x7, x3, #3072, lsl #12
-  .inst 0x00201107 //   296 extrh y[128] = z[38]                         scanning.py:42
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   297 extrh y[192] = z[39]                         scanning.py:42
-  add x3, x11, #2048, lsl #12
-  .inst 0x00201103 //   299 extrh x[64] = z[36]                          scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   300 extrh x[128] = z[37]                         scanning.py:42
-  movk x13, #0x709a
-  .inst 0x0020124d //   322 vecint z[1] += x[92] + y[154]                scanning.py:26
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //   301 extrh x[128] = z[41]                         scanning.py:42
-  add x8, x3, #1024, lsl #12
-  .inst 0x00201108 //   303 extrh x[64] = z[40]                          scanning.py:42
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //   304 extrh y[128] = z[42]                         scanning.py:42
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   305 extrh y[192] = z[43]                         scanning.py:42
-  movk x13, #0x6096
-  .inst 0x0020124d //   326 vecint z[1] += x[88] + y[150]                scanning.py:26
-  add x9, x6, #3072, lsl #12
-  .inst 0x00201109 //   307 extrh x[128] = z[45]                         scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   308 extrh y[192] = z[47]                         scanning.py:42
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   309 extrh y[128] = z[46]                         scanning.py:42
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //   311 extrh x[64] = z[44]                          scanning.py:42
-  movk x13, #0x5092
-  .inst 0x0020124d //   330 vecint z[1] += x[84] + y[146]                scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   312 extrh y[128] = z[50]                         scanning.py:42
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   313 extrh y[192] = z[51]                         scanning.py:42
-  add x3, x9, #1024, lsl #12
-  .inst 0x00201103 //   315 extrh x[128] = z[49]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   316 extrh x[64] = z[48]                          scanning.py:42
-  movk x13, #0x408e
-  .inst 0x0020124d //   334 vecint z[1] += x[80] + y[142]                scanning.py:26
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //   317 extrh x[64] = z[52]                          scanning.py:42
-  add x8, x14, #3072, lsl #12
-  .inst 0x00201108 //   319 extrh y[128] = z[54]                         scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   320 extrh y[192] = z[55]                         scanning.py:42
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //   321 extrh x[128] = z[53]                         scanning.py:42
-  movk x13, #0x308a
-  .inst 0x0020124d //   339 vecint z[1] += x[76] + y[138]                scanning.py:26
-  add x9, x7, #2304, lsl #12
-  .inst 0x00201109 //   323 extrh y[128] = z[59]                         scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   324 extrh y[384] = z[63]                         scanning.py:42
-  add x16, x1, #192
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   307 ldx x1, [a+192]                              ntru.py:29
-  movz x6, #0x11c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   325 extrh x[448] = z[57]                         scanning.py:42
-  add x7, x13, #4028
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   344 vecint z[1] += x[392] + y[70]                scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //   327 extrh x[384] = z[61]                         scanning.py:42
-  add x3, x2, #0
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //   311 ldy y1, [b]                                  ntru.py:29
-  add x11, x13, #184
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   349 vecint z[1] += x[324] + y[322]               scanning.py:26
-  add x12, x1, #256
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   313 ldx x5, [a+256]                              ntru.py:29
+  .inst 0x0020110b //   145 extrh x[0] = z[13]                           scanning.py:32
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   146 extrh y[384] = z[7]                          scanning.py:32
+  sub x7, x3, #3848
+  sub x7, x7, #257, lsl #12
+  .inst 0x00201247 //   197 vecint z[0] += x[188] + y[442]               scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   147 extrh x[64] = z[9]                           scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   184 extrh y[192] = z[10]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   185 extrh x[128] = z[8]                          scanning.py:42
+  sub x5, x3, #12
+  sub x5, x5, #275, lsl #12
+  .inst 0x00201245 //   201 vecint z[0] += x[120] + y[182]               scanning.py:26
+  movz x3, #0x1400
+  movk x3, #0x570, lsl #16
+  .inst 0x00201103 //   148 extrh y[0] = z[23]                           scanning.py:32
+  add x6, x8, #1792, lsl #12
+  .inst 0x00201106 //   186 extrh y[128] = z[18]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   149 extrh x[320] = z[17]                         scanning.py:32
+  add x14, x12, #1792, lsl #12
+  .inst 0x0020110e //   187 extrh y[384] = z[14]                         scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   188 extrh x[384] = z[16]                         scanning.py:42
+  add x10, x13, #768, lsl #12
+  .inst 0x0020110a //   189 extrh x[64] = z[12]                          scanning.py:42
+  movz x11, #0xd172
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   205 vecint z[0] += x[52] + y[370]                scanning.py:26
+  add x12, x11, #3836
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //   209 vecint z[0] += x[368] + y[110]               scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   150 extrh x[320] = z[21]                         scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   190 extrh x[384] = z[20]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   191 extrh y[64] = z[22]                          scanning.py:42
+  movk x12, #0xb02a
+  .inst 0x0020124c //   213 vecint z[0] += x[364] + y[42]                scanning.py:26
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   192 extrh x[384] = z[24]                         scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   194 extrh y[64] = z[26]                          scanning.py:42
+  add x3, x8, #2048, lsl #12
+  .inst 0x00201103 //   171 extrh x[320] = z[25]                         scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   172 extrh y[0] = z[27]                           scanning.py:32
+  movk x12, #0xa026
+  .inst 0x0020124c //   217 vecint z[0] += x[360] + y[38]                scanning.py:26
   add x8, x2, #64
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   315 ldy y5, [b+64]                               ntru.py:29
-  add x14, x0, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   363 stz z1, [c+192]                              scanning.py:37
-  movz x15, #0x40
-  movk x15, #0x805, lsl #16
-  .inst 0x002011cf //   335 mac16 z[0::2] = x[320] (*) y[64]             ntru.py:29
-  movz x13, #0x140
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   340 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  sub x9, x16, #64
-  .inst 0x00201009 //   318 ldx x1, [a+128]                              ntru.py:29
-  add x5, x8, #64
-  .inst 0x00201025 //   320 ldy y5, [b+128]                              ntru.py:29
-  .inst 0x002011cd //   345 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  add x16, x8, #128
-  .inst 0x00201030 //   322 ldy y5, [b+192]                              ntru.py:29
-  sub x6, x9, #64
-  .inst 0x00201006 //   324 ldx x1, [a+64]                               ntru.py:29
-  .inst 0x002011cd //   350 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  add x7, x8, #192
-  .inst 0x00201027 //   326 ldy y5, [b+256]                              ntru.py:29
-  sub x10, x9, #128
-  .inst 0x0020100a //   328 ldx x1, [a]                                  ntru.py:29
-  .inst 0x002011cd //   354 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  movz x3, #0x1040
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //   368 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201028 //   168 ldy y5, [b+64]                               ntru.py:29
+  add x14, x3, #1024, lsl #12
+  .inst 0x0020110e //   173 extrh x[320] = z[29]                         scanning.py:32
+  add x9, x1, #192
+  .inst 0x00201009 //   172 ldx x0, [a+192]                              ntru.py:29
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   174 stz z1, [c+64]                               scanning.py:33
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //   195 extrh x[384] = z[28]                         scanning.py:42
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   196 extrh y[64] = z[30]                          scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   176 extrh y[0] = z[31]                           scanning.py:32
+  movk x12, #0x9022
+  .inst 0x0020124c //   221 vecint z[0] += x[356] + y[34]                scanning.py:26
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020110f //   198 extrh y[64] = z[34]                          scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   199 extrh y[0] = z[35]                           scanning.py:32
+  add x5, x3, #2048, lsl #12
+  .inst 0x00201105 //   200 extrh x[320] = z[33]                         scanning.py:32
+  add x3, x11, #1024, lsl #12
+  .inst 0x00201103 //   202 extrh x[384] = z[32]                         scanning.py:42
+  movk x12, #0x801e
+  .inst 0x0020124c //   225 vecint z[0] += x[352] + y[30]                scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   203 extrh y[0] = z[39]                           scanning.py:32
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201108 //   204 extrh x[384] = z[36]                         scanning.py:42
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //   206 extrh y[64] = z[38]                          scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   207 extrh x[320] = z[37]                         scanning.py:32
+  movk x12, #0x701a
+  .inst 0x0020124c //   229 vecint z[0] += x[348] + y[26]                scanning.py:26
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //   208 extrh x[320] = z[41]                         scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   210 extrh y[0] = z[43]                           scanning.py:32
+  add x7, x3, #2048, lsl #12
+  .inst 0x00201107 //   211 extrh x[384] = z[40]                         scanning.py:42
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //   212 extrh y[64] = z[42]                          scanning.py:42
+  movk x12, #0x6016
+  .inst 0x0020124c //   233 vecint z[0] += x[344] + y[22]                scanning.py:26
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //   214 extrh y[0] = z[47]                           scanning.py:32
+  add x16, x3, #3072, lsl #12
+  .inst 0x00201110 //   215 extrh x[384] = z[44]                         scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   216 extrh y[64] = z[46]                          scanning.py:42
+  add x3, x9, #2048, lsl #12
+  .inst 0x00201103 //   218 extrh x[320] = z[45]                         scanning.py:32
+  movk x12, #0x5012
+  .inst 0x0020124c //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
+  add x6, x9, #3072, lsl #12
+  .inst 0x00201106 //   219 extrh x[320] = z[49]                         scanning.py:32
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //   220 extrh x[384] = z[48]                         scanning.py:42
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //   222 extrh y[0] = z[51]                           scanning.py:32
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //   223 extrh y[64] = z[50]                          scanning.py:42
+  movk x12, #0x400e
+  .inst 0x0020124c //   243 vecint z[0] += x[336] + y[14]                scanning.py:26
+  add x10, x11, #3072, lsl #12
+  .inst 0x0020110a //   224 extrh y[0] = z[55]                           scanning.py:32
+  add x11, x13, #3072, lsl #12
+  .inst 0x0020110b //   226 extrh y[64] = z[54]                          scanning.py:42
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //   227 extrh x[384] = z[52]                         scanning.py:42
+  add x13, x3, #2048, lsl #12
+  .inst 0x0020110d //   228 extrh x[320] = z[53]                         scanning.py:32
+  movk x12, #0x300a
+  .inst 0x0020124c //   248 vecint z[0] += x[332] + y[10]                scanning.py:26
+  add x15, x2, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   212 ldy y1, [b]                                  ntru.py:29
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   230 extrh y[0] = z[59]                           scanning.py:32
+  add x5, x3, #3072, lsl #12
+  .inst 0x00201105 //   231 extrh x[320] = z[57]                         scanning.py:32
+  movz x3, #0x40
+  movk x3, #0x810, lsl #16
+  .inst 0x002011c3 //   234 mac16 z[1::2] = x[0] (*) y[64]               ntru.py:29
+  add x6, x1, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   216 ldx x6, [a+128]                              ntru.py:29
+  movz x8, #0x140
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   239 mac16 z[1::2] += x[384] (*) y[320]           ntru.py:29
+  add x14, x1, #64
+  .inst 0x0020100e //   218 ldx x0, [a+64]                               ntru.py:29
+  add x9, x15, #128
+  .inst 0x00201029 //   220 ldy y1, [b+128]                              ntru.py:29
+  add x10, x2, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   222 ldy y5, [b+192]                              ntru.py:29
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   232 extrh x[384] = z[56]                         scanning.py:42
+  movk x3, #0x10, lsl #16
+  .inst 0x002011c3 //   244 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  movz x7, #0x1440
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   249 extrh y[64] = z[58]                          scanning.py:42
+  .inst 0x00201001 //   224 ldx x0, [a]                                  ntru.py:29
+  sub x13, x8, #96, lsl #12
+  .inst 0x002011cd //   250 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
+  movk x12, #0x2006
+  .inst 0x0020124c //   261 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   264 extrh y[0] = z[7]                            scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   254 extrh y[320] = z[62]                         scanning.py:42
+  add x5, x5, #768, lsl #12
+  .inst 0x00201105 //   255 extrh x[320] = z[60]                         scanning.py:42
+  sub x6, x12, #3844
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201246 //   267 vecint z[0] += x[260] + y[258]               scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   265 extrh x[0] = z[3]                            scanning.py:42
+  movk x12, #0xf800
+  movk x12, #0x17, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   277 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   266 extrh x[256] = z[5]                          scanning.py:42
+  add x9, x6, #248
+  add x9, x9, #254, lsl #12
+  .inst 0x00201249 //   281 vecint z[1] += x[252] + y[506]               scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   268 extrh x[192] = z[9]                          scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   269 extrh y[256] = z[11]                         scanning.py:42
+  add x3, x6, #4084
+  add x3, x3, #236, lsl #12
+  .inst 0x00201243 //   285 vecint z[1] += x[184] + y[246]               scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   270 extrh y[448] = z[15]                         scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   271 extrh x[128] = z[13]                         scanning.py:42
+  add x16, x6, #176
+  add x16, x16, #220, lsl #12
+  .inst 0x00201250 //   289 vecint z[1] += x[116] + y[434]               scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   256 extrh x[64] = z[16]                          scanning.py:42
+  add x5, x1, #256
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   242 ldx x7, [a+256]                              ntru.py:29
+  movz x6, #0x14c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   272 extrh y[192] = z[19]                         scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   273 extrh x[128] = z[17]                         scanning.py:42
+  movk x16, #0xc0ae
+  .inst 0x00201250 //   293 vecint z[1] += x[112] + y[174]               scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //   257 extrh y[128] = z[22]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   258 extrh x[64] = z[20]                          scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   274 extrh y[192] = z[23]                         scanning.py:42
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   275 extrh x[128] = z[21]                         scanning.py:42
+  movk x16, #0xb0aa
+  .inst 0x00201250 //   297 vecint z[1] += x[108] + y[170]               scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   259 extrh y[128] = z[26]                         scanning.py:42
+  add x3, x15, #2048, lsl #12
+  .inst 0x00201103 //   260 extrh x[64] = z[24]                          scanning.py:42
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   276 extrh y[192] = z[27]                         scanning.py:42
+  add x13, x13, #3072, lsl #12
+  .inst 0x0020110d //   278 extrh x[128] = z[25]                         scanning.py:42
+  movk x16, #0xa0a6
+  .inst 0x00201250 //   301 vecint z[1] += x[104] + y[166]               scanning.py:26
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   262 extrh y[128] = z[30]                         scanning.py:42
+  add x5, x3, #1024, lsl #12
+  .inst 0x00201105 //   263 extrh x[64] = z[28]                          scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   279 extrh y[192] = z[31]                         scanning.py:42
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //   280 extrh x[128] = z[29]                         scanning.py:42
+  movk x16, #0x90a2
+  .inst 0x00201250 //   305 vecint z[1] += x[100] + y[162]               scanning.py:26
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   282 extrh y[192] = z[35]                         scanning.py:42
+  add x14, x3, #2048, lsl #12
+  .inst 0x0020110e //   283 extrh x[64] = z[32]                          scanning.py:42
+  add x9, x10, #3072, lsl #12
+  .inst 0x00201109 //   284 extrh x[128] = z[33]                         scanning.py:42
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //   286 extrh y[128] = z[34]                         scanning.py:42
+  movk x16, #0x809e
+  .inst 0x00201250 //   309 vecint z[1] += x[96] + y[158]                scanning.py:26
+  add x11, x13, #3072, lsl #12
+  .inst 0x0020110b //   287 extrh x[128] = z[37]                         scanning.py:42
+  add x3, x15, #2048, lsl #12
+  .inst 0x00201103 //   288 extrh y[128] = z[38]                         scanning.py:42
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   290 extrh y[192] = z[39]                         scanning.py:42
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //   291 extrh x[64] = z[36]                          scanning.py:42
+  movk x16, #0x709a
+  .inst 0x00201250 //   316 vecint z[1] += x[92] + y[154]                scanning.py:26
+  add x15, x8, #3072, lsl #12
+  .inst 0x0020110f //   292 extrh x[128] = z[41]                         scanning.py:42
+  add x5, x6, #3072, lsl #12
+  .inst 0x00201105 //   294 extrh y[192] = z[43]                         scanning.py:42
+  add x6, x3, #1024, lsl #12
+  .inst 0x00201106 //   295 extrh y[128] = z[42]                         scanning.py:42
+  add x8, x14, #2048, lsl #12
+  .inst 0x00201108 //   296 extrh x[64] = z[40]                          scanning.py:42
+  movk x16, #0x6096
+  .inst 0x00201250 //   321 vecint z[1] += x[88] + y[150]                scanning.py:26
+  add x12, x3, #2048, lsl #12
+  .inst 0x0020110c //   298 extrh y[128] = z[46]                         scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   299 extrh y[192] = z[47]                         scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //   300 extrh x[128] = z[45]                         scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   302 extrh x[64] = z[44]                          scanning.py:42
+  movk x16, #0x5092
+  .inst 0x00201250 //   326 vecint z[1] += x[84] + y[146]                scanning.py:26
+  add x11, x3, #3072, lsl #12
+  .inst 0x0020110b //   303 extrh y[128] = z[50]                         scanning.py:42
+  add x3, x5, #2048, lsl #12
+  .inst 0x00201103 //   304 extrh y[192] = z[51]                         scanning.py:42
+  add x7, x2, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   288 ldy y6, [b]                                  ntru.py:29
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   306 extrh x[128] = z[49]                         scanning.py:42
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   307 extrh x[64] = z[48]                          scanning.py:42
+  movk x16, #0x408e
+  .inst 0x00201250 //   333 vecint z[1] += x[80] + y[142]                scanning.py:26
+  add x5, x0, #128
+  .inst 0x002010a5 //   308 stz z0, [c+128]                              scanning.py:37
+  add x6, x2, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   293 ldy y3, [b+64]                               ntru.py:29
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   310 extrh y[128] = z[54]                         scanning.py:42
+  add x12, x1, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   295 ldx x2, [a+192]                              ntru.py:29
+  add x14, x10, #2048, lsl #12
+  .inst 0x0020110e //   311 extrh x[64] = z[52]                          scanning.py:42
+  movz x9, #0x180
+  movk x9, #0x807, lsl #16
+  .inst 0x002011c9 //   312 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  add x10, x7, #128
+  .inst 0x0020102a //   298 ldy y6, [b+128]                              ntru.py:29
+  movz x11, #0xc0
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   317 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
+  add x3, x1, #128
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //   300 ldx x7, [a+128]                              ntru.py:29
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   322 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  sub x7, x3, #64
+  .inst 0x00201007 //   302 ldx x7, [a+64]                               ntru.py:29
+  add x13, x10, #64
+  .inst 0x0020102d //   304 ldy y6, [b+192]                              ntru.py:29
+  movz x15, #0x14c0
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   327 extrh y[192] = z[55]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   328 extrh x[128] = z[53]                         scanning.py:42
+  .inst 0x002011c9 //   329 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  add x5, x10, #128
+  .inst 0x00201025 //   307 ldy y6, [b+256]                              ntru.py:29
+  sub x6, x3, #128
+  .inst 0x00201006 //   309 ldx x7, [a]                                  ntru.py:29
+  movz x8, #0x308a
+  movk x8, #0x11, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   340 vecint z[1] += x[76] + y[138]                scanning.py:26
+  .inst 0x002011c9 //   334 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  movz x12, #0x1580
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   338 extrh y[384] = z[63]                         scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   339 extrh x[448] = z[57]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   348 extrh x[64] = z[2]                           scanning.py:42
   movz x11, #0xf800
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   380 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x12, #0x1000
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   369 extrh x[0] = z[56]                           scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   370 extrh x[320] = z[4]                          scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   371 extrh y[320] = z[10]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   372 extrh y[64] = z[6]                           scanning.py:42
-  movz x9, #0xf03a
-  movk x9, #0x4, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   384 vecint z[0] += x[316] + y[58]                scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   373 extrh x[256] = z[8]                          scanning.py:42
-  sub x16, x9, #3844
-  sub x16, x16, #16, lsl #12
-  .inst 0x00201250 //   388 vecint z[0] += x[248] + y[310]               scanning.py:26
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   374 extrh x[256] = z[12]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   375 extrh y[0] = z[14]                           scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   358 extrh x[192] = z[13]                         scanning.py:42
-  sub x13, x16, #3908
-  .inst 0x0020124d //   392 vecint z[0] += x[244] + y[498]               scanning.py:26
-  add x3, x7, #1024, lsl #12
-  .inst 0x00201103 //   376 extrh y[0] = z[18]                           scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   359 extrh y[448] = z[19]                         scanning.py:42
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   377 extrh x[256] = z[16]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   360 extrh x[192] = z[17]                         scanning.py:42
-  movk x16, #0xc1ee
-  .inst 0x00201250 //   396 vecint z[0] += x[240] + y[494]               scanning.py:26
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   361 extrh y[448] = z[23]                         scanning.py:42
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //   362 extrh x[192] = z[21]                         scanning.py:42
-  add x9, x7, #2048, lsl #12
-  .inst 0x00201109 //   378 extrh y[0] = z[22]                           scanning.py:42
+  .inst 0x0020124b //   360 vecint z[0] += x[62] + 0                     scanning.py:23
+  movz x3, #0x1480
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //   341 extrh y[128] = z[59]                         scanning.py:42
+  add x7, x8, #4028
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   353 vecint z[1] += x[392] + y[70]                scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   349 extrh y[64] = z[6]                           scanning.py:42
+  add x15, x1, #320
+  .inst 0x0020100f //   318 ldx x0, [a+320]                              ntru.py:29
+  movz x16, #0x1180
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   342 extrh x[384] = z[61]                         scanning.py:42
+  add x5, x8, #184
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   357 vecint z[1] += x[324] + y[322]               scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   350 extrh x[320] = z[4]                          scanning.py:42
+  sub x8, x8, #80
+  sub x8, x8, #196, lsl #12
+  .inst 0x00201248 //   364 vecint z[0] += x[316] + y[58]                scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   351 extrh x[256] = z[8]                          scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   352 extrh y[320] = z[10]                         scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   354 extrh y[0] = z[14]                           scanning.py:42
+  sub x10, x5, #12
+  sub x10, x10, #275, lsl #12
+  .inst 0x0020124a //   368 vecint z[0] += x[248] + y[310]               scanning.py:26
+  add x11, x2, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   327 ldy y4, [b]                                  ntru.py:29
+  add x3, x9, #1024, lsl #12
+  .inst 0x00201103 //   355 extrh x[256] = z[12]                         scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //   343 extrh x[192] = z[13]                         scanning.py:42
+  sub x13, x10, #3908
+  .inst 0x0020124d //   372 vecint z[0] += x[244] + y[498]               scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   344 extrh y[448] = z[19]                         scanning.py:42
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   356 extrh y[0] = z[18]                           scanning.py:42
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //   358 extrh x[256] = z[16]                         scanning.py:42
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   345 extrh x[192] = z[17]                         scanning.py:42
+  movk x10, #0xc1ee
+  .inst 0x0020124a //   376 vecint z[0] += x[240] + y[494]               scanning.py:26
+  add x8, x9, #3072, lsl #12
+  .inst 0x00201108 //   359 extrh x[256] = z[20]                         scanning.py:42
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //   361 extrh y[0] = z[22]                           scanning.py:42
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   346 extrh x[192] = z[21]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   347 extrh y[448] = z[23]                         scanning.py:42
+  movk x10, #0xb1ea
+  .inst 0x0020124a //   380 vecint z[0] += x[236] + y[490]               scanning.py:26
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //   362 extrh y[448] = z[27]                         scanning.py:42
+  add x3, x7, #3072, lsl #12
+  .inst 0x00201103 //   363 extrh x[192] = z[25]                         scanning.py:42
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //   365 extrh x[256] = z[24]                         scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   366 extrh y[0] = z[26]                           scanning.py:42
+  movk x10, #0xa1e6
+  .inst 0x0020124a //   384 vecint z[0] += x[232] + y[486]               scanning.py:26
+  add x15, x3, #1024, lsl #12
+  .inst 0x0020110f //   367 extrh x[192] = z[29]                         scanning.py:42
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   369 extrh y[0] = z[30]                           scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   370 extrh y[448] = z[31]                         scanning.py:42
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //   371 extrh x[256] = z[28]                         scanning.py:42
+  movk x10, #0x91e2
+  .inst 0x0020124a //   388 vecint z[0] += x[228] + y[482]               scanning.py:26
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //   373 extrh x[256] = z[32]                         scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //   374 extrh y[0] = z[34]                           scanning.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   375 extrh y[448] = z[35]                         scanning.py:42
+  add x14, x3, #2048, lsl #12
+  .inst 0x0020110e //   377 extrh x[192] = z[33]                         scanning.py:42
+  movk x10, #0x81de
+  .inst 0x0020124a //   392 vecint z[0] += x[224] + y[478]               scanning.py:26
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   378 extrh y[0] = z[38]                           scanning.py:42
+  add x3, x6, #2048, lsl #12
+  .inst 0x00201103 //   379 extrh x[256] = z[36]                         scanning.py:42
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //   381 extrh y[448] = z[39]                         scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   382 extrh x[192] = z[37]                         scanning.py:42
+  movk x10, #0x71da
+  .inst 0x0020124a //   396 vecint z[0] += x[220] + y[474]               scanning.py:26
+  add x15, x14, #2048, lsl #12
+  .inst 0x0020110f //   383 extrh x[192] = z[41]                         scanning.py:42
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   385 extrh y[0] = z[42]                           scanning.py:42
   add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   379 extrh x[256] = z[20]                         scanning.py:42
-  movk x13, #0xb1ea
-  .inst 0x0020124d //   400 vecint z[0] += x[236] + y[490]               scanning.py:26
-  add x6, x7, #3072, lsl #12
-  .inst 0x00201106 //   381 extrh y[0] = z[26]                           scanning.py:42
-  add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //   364 extrh x[192] = z[25]                         scanning.py:42
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   382 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201105 //   386 extrh y[448] = z[43]                         scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   387 extrh x[256] = z[40]                         scanning.py:42
+  movk x10, #0x61d6
+  .inst 0x0020124a //   402 vecint z[0] += x[216] + y[470]               scanning.py:26
+  add x8, x12, #3072, lsl #12
+  .inst 0x00201108 //   389 extrh y[448] = z[47]                         scanning.py:42
+  add x9, x14, #3072, lsl #12
+  .inst 0x00201109 //   390 extrh x[192] = z[45]                         scanning.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   391 extrh y[0] = z[46]                           scanning.py:42
+  add x14, x3, #2048, lsl #12
+  .inst 0x0020110e //   393 extrh x[256] = z[44]                         scanning.py:42
+  movk x10, #0x51d2
+  .inst 0x0020124a //   407 vecint z[0] += x[212] + y[466]               scanning.py:26
+  add x11, x1, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   375 ldx x4, [a+256]                              ntru.py:29
+  add x3, x0, #192
+  movk x3, #0x100, lsl #48
+  .inst 0x002010a3 //   394 stz z1, [c+192]                              scanning.py:37
+  add x7, x2, #64
+  .inst 0x00201027 //   377 ldy y0, [b+64]                               ntru.py:29
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //   395 extrh y[448] = z[51]                         scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   397 extrh x[192] = z[49]                         scanning.py:42
+  movz x16, #0x100
+  movk x16, #0x810, lsl #16
+  .inst 0x002011d0 //   398 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
+  add x5, x1, #192
+  .inst 0x00201005 //   381 ldx x0, [a+192]                              ntru.py:29
+  add x6, x2, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   383 ldy y4, [b+128]                              ntru.py:29
+  movz x8, #0x14, lsl #16
+  .inst 0x002011c8 //   403 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   408 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  sub x9, x11, #128
+  .inst 0x00201009 //   385 ldx x4, [a+128]                              ntru.py:29
+  add x12, x6, #64
+  .inst 0x0020102c //   387 ldy y4, [b+192]                              ntru.py:29
+  add x14, x8, #256
+  .inst 0x002011ce //   412 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  movz x10, #0x1400
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   416 extrh y[0] = z[50]                           scanning.py:42
+  add x11, x1, #64
+  .inst 0x0020100b //   389 ldx x0, [a+64]                               ntru.py:29
   movz x3, #0x1500
   movk x3, #0x760, lsl #16
-  .inst 0x00201103 //   383 extrh y[256] = z[54]                         scanning.py:42
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   365 extrh y[448] = z[27]                         scanning.py:42
-  movk x16, #0xa1e6
-  .inst 0x00201250 //   404 vecint z[0] += x[232] + y[486]               scanning.py:26
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   366 extrh y[448] = z[31]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   367 extrh x[192] = z[29]                         scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   385 extrh y[0] = z[30]                           scanning.py:42
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   386 extrh x[256] = z[28]                         scanning.py:42
-  movk x13, #0x91e2
-  .inst 0x0020124d //   408 vecint z[0] += x[228] + y[482]               scanning.py:26
-  add x9, x7, #2048, lsl #12
-  .inst 0x00201109 //   387 extrh x[192] = z[33]                         scanning.py:42
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   389 extrh y[0] = z[34]                           scanning.py:42
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   390 extrh x[256] = z[32]                         scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //   391 extrh y[448] = z[35]                         scanning.py:42
-  movk x16, #0x81de
-  .inst 0x00201250 //   412 vecint z[0] += x[224] + y[478]               scanning.py:26
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //   393 extrh x[192] = z[37]                         scanning.py:42
-  add x3, x5, #1024, lsl #12
-  .inst 0x00201103 //   394 extrh y[0] = z[38]                           scanning.py:42
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //   395 extrh y[448] = z[39]                         scanning.py:42
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //   397 extrh x[256] = z[36]                         scanning.py:42
-  movk x13, #0x71da
-  .inst 0x0020124d //   416 vecint z[0] += x[220] + y[474]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   398 extrh x[192] = z[41]                         scanning.py:42
-  add x14, x15, #3072, lsl #12
-  .inst 0x0020110e //   399 extrh x[256] = z[40]                         scanning.py:42
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   401 extrh y[0] = z[42]                           scanning.py:42
-  add x9, x7, #2048, lsl #12
-  .inst 0x00201109 //   402 extrh y[448] = z[43]                         scanning.py:42
-  movk x16, #0x61d6
-  .inst 0x00201250 //   420 vecint z[0] += x[216] + y[470]               scanning.py:26
-  add x5, x7, #3072, lsl #12
-  .inst 0x00201105 //   403 extrh y[448] = z[47]                         scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   405 extrh x[192] = z[45]                         scanning.py:42
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //   406 extrh x[256] = z[44]                         scanning.py:42
+  .inst 0x00201103 //   417 extrh y[256] = z[54]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   418 extrh x[256] = z[48]                         scanning.py:42
+  movz x13, #0x41ce
+  movk x13, #0x3, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   430 vecint z[0] += x[208] + y[462]               scanning.py:26
+  add x15, x2, #256
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   393 ldy y7, [b+256]                              ntru.py:29
+  movz x5, #0x10c0
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   419 extrh x[192] = z[52]                         scanning.py:42
+  add x6, x16, #192
+  .inst 0x002011c6 //   420 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
+  sub x8, x13, #260
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //   434 vecint z[0] += x[140] + y[202]               scanning.py:26
+  add x16, x1, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   397 ldx x2, [a]                                  ntru.py:29
+  add x9, x15, #64
+  .inst 0x00201029 //   399 ldy y7, [b+320]                              ntru.py:29
+  add x12, x6, #32, lsl #12
+  .inst 0x002011cc //   424 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  movz x14, #0x1080
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   438 extrh x[128] = z[3]                          scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   428 extrh y[448] = z[62]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //   429 extrh y[192] = z[58]                         scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x11, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   450 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x3, x1, #384
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   404 ldx x1, [a+384]                              ntru.py:29
+  movz x7, #0x1000
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   431 extrh x[0] = z[56]                           scanning.py:42
+  add x15, x8, #4028
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   432 extrh x[448] = z[60]                         scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   439 extrh y[128] = z[7]                          scanning.py:42
+  add x8, x8, #184
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   447 vecint z[0] += x[388] + y[386]               scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   440 extrh x[384] = z[5]                          scanning.py:42
+  add x9, x8, #3832
+  add x9, x9, #253, lsl #12
+  .inst 0x00201249 //   454 vecint z[1] += x[380] + y[122]               scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   433 extrh x[320] = z[8]                          scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   441 extrh y[384] = z[11]                         scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   442 extrh x[384] = z[9]                          scanning.py:42
+  sub x11, x9, #3844
+  .inst 0x0020124b //   458 vecint z[1] += x[376] + y[374]               scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   435 extrh x[320] = z[12]                         scanning.py:42
+  add x3, x14, #1024, lsl #12
+  .inst 0x00201103 //   444 extrh y[384] = z[15]                         scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   436 extrh y[320] = z[14]                         scanning.py:42
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //   445 extrh x[384] = z[13]                         scanning.py:42
+  add x5, x2, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   421 ldy y1, [b]                                  ntru.py:29
+  movk x9, #0xd172
+  .inst 0x00201249 //   462 vecint z[1] += x[372] + y[370]               scanning.py:26
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   446 extrh y[384] = z[19]                         scanning.py:42
+  add x8, x12, #2048, lsl #12
+  .inst 0x00201108 //   437 extrh x[320] = z[16]                         scanning.py:42
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201110 //   448 extrh x[384] = z[17]                         scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   449 extrh y[320] = z[18]                         scanning.py:42
+  movk x9, #0xc16e
+  .inst 0x00201249 //   466 vecint z[1] += x[368] + y[366]               scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   451 extrh x[320] = z[20]                         scanning.py:42
   add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   407 extrh y[0] = z[46]                           scanning.py:42
-  movk x13, #0x51d2
-  .inst 0x0020124d //   427 vecint z[0] += x[212] + y[466]               scanning.py:26
+  .inst 0x0020110a //   452 extrh y[384] = z[23]                         scanning.py:42
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //   453 extrh x[384] = z[21]                         scanning.py:42
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   455 extrh y[320] = z[22]                         scanning.py:42
+  movk x9, #0xb16a
+  .inst 0x00201249 //   470 vecint z[1] += x[364] + y[362]               scanning.py:26
   add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   409 extrh y[0] = z[50]                           scanning.py:42
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //   410 extrh x[192] = z[49]                         scanning.py:42
+  .inst 0x00201103 //   456 extrh y[384] = z[27]                         scanning.py:42
+  add x7, x15, #3072, lsl #12
+  .inst 0x00201107 //   457 extrh x[384] = z[25]                         scanning.py:42
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   459 extrh y[320] = z[26]                         scanning.py:42
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   460 extrh x[320] = z[24]                         scanning.py:42
+  movk x9, #0xa166
+  .inst 0x00201249 //   474 vecint z[1] += x[360] + y[358]               scanning.py:26
+  add x6, x8, #3072, lsl #12
+  .inst 0x00201106 //   461 extrh x[320] = z[28]                         scanning.py:42
+  add x8, x16, #3072, lsl #12
+  .inst 0x00201108 //   463 extrh x[384] = z[29]                         scanning.py:42
+  add x16, x3, #1024, lsl #12
+  .inst 0x00201110 //   464 extrh y[384] = z[31]                         scanning.py:42
   add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   411 extrh x[256] = z[48]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   413 extrh y[448] = z[51]                         scanning.py:42
-  movk x16, #0x41ce
-  .inst 0x00201250 //   433 vecint z[0] += x[208] + y[462]               scanning.py:26
-  add x14, x6, #1792, lsl #12
-  .inst 0x0020110e //   414 extrh x[192] = z[52]                         scanning.py:42
-  sub x15, x13, #264
-  sub x15, x15, #18, lsl #12
-  .inst 0x0020124f //   438 vecint z[0] += x[140] + y[202]               scanning.py:26
-  add x9, x1, #320
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   398 ldx x2, [a+320]                              ntru.py:29
-  movz x5, #0x14c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   415 extrh y[192] = z[58]                         scanning.py:42
-  add x6, x13, #3764
-  add x6, x6, #60, lsl #12
-  .inst 0x00201246 //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x7, x2, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   401 ldy y2, [b]                                  ntru.py:29
-  add x10, x8, #2816, lsl #12
-  .inst 0x0020110a //   417 extrh y[448] = z[62]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   418 extrh x[448] = z[60]                         scanning.py:42
-  add x3, x16, #4020
-  add x3, x3, #44, lsl #12
-  .inst 0x00201243 //   448 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020110c //   465 extrh y[320] = z[30]                         scanning.py:42
+  movk x9, #0x9162
+  .inst 0x00201249 //   478 vecint z[1] += x[356] + y[354]               scanning.py:26
+  add x14, x3, #2048, lsl #12
+  .inst 0x0020110e //   467 extrh y[384] = z[35]                         scanning.py:42
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //   468 extrh x[320] = z[32]                         scanning.py:42
+  add x11, x13, #3072, lsl #12
+  .inst 0x0020110b //   469 extrh y[320] = z[34]                         scanning.py:42
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   471 extrh x[384] = z[33]                         scanning.py:42
+  movk x9, #0x815e
+  .inst 0x00201249 //   483 vecint z[1] += x[352] + y[350]               scanning.py:26
+  add x3, x7, #3072, lsl #12
+  .inst 0x00201103 //   472 extrh x[384] = z[37]                         scanning.py:42
+  add x7, x5, #3072, lsl #12
+  .inst 0x00201107 //   473 extrh x[320] = z[36]                         scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   475 extrh y[384] = z[39]                         scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   476 extrh y[320] = z[38]                         scanning.py:42
+  movk x9, #0x715a
+  .inst 0x00201249 //   490 vecint z[1] += x[348] + y[346]               scanning.py:26
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //   477 extrh y[320] = z[42]                         scanning.py:42
+  add x8, x14, #2048, lsl #12
+  .inst 0x00201108 //   479 extrh y[384] = z[43]                         scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   480 extrh x[320] = z[40]                         scanning.py:42
+  add x12, x3, #1024, lsl #12
+  .inst 0x0020110c //   481 extrh x[384] = z[41]                         scanning.py:42
+  movk x9, #0x6156
+  .inst 0x00201249 //   495 vecint z[1] += x[344] + y[342]               scanning.py:26
+  add x14, x0, #256
+  .inst 0x002010ae //   482 stz z0, [c+256]                              scanning.py:37
+  add x10, x1, #320
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   464 ldx x6, [a+320]                              ntru.py:29
   add x11, x2, #64
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   405 ldy y6, [b+64]                               ntru.py:29
-  movz x12, #0x80
-  movk x12, #0x812, lsl #16
-  .inst 0x002011cc //   423 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  add x8, x1, #256
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   407 ldx x6, [a+256]                              ntru.py:29
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   429 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  sub x14, x8, #64
-  .inst 0x0020100e //   409 ldx x6, [a+192]                              ntru.py:29
-  add x15, x11, #64
-  .inst 0x0020102f //   411 ldy y6, [b+128]                              ntru.py:29
-  .inst 0x002011d0 //   434 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  add x9, x11, #128
-  .inst 0x00201029 //   413 ldy y6, [b+192]                              ntru.py:29
-  sub x5, x8, #128
-  .inst 0x00201005 //   415 ldx x6, [a+128]                              ntru.py:29
-  .inst 0x002011d0 //   439 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  add x6, x11, #192
-  .inst 0x00201026 //   417 ldy y6, [b+256]                              ntru.py:29
-  sub x7, x8, #192
-  .inst 0x00201007 //   419 ldx x6, [a+64]                               ntru.py:29
-  .inst 0x002011d0 //   444 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  sub x10, x8, #256
-  .inst 0x0020100a //   421 ldx x6, [a]                                  ntru.py:29
-  add x13, x11, #256
-  .inst 0x0020102d //   423 ldy y6, [b+320]                              ntru.py:29
-  .inst 0x002011d0 //   449 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  movz x3, #0x1080
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //   463 extrh x[128] = z[3]                          scanning.py:42
-  movz x11, #0xf800
-  movk x11, #0x11, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   475 vecint z[1] += x[126] + 0                    scanning.py:23
-  movz x12, #0x1480
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   464 extrh y[128] = z[7]                          scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   465 extrh y[384] = z[11]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   466 extrh x[384] = z[5]                          scanning.py:42
-  movz x15, #0xf07a
-  movk x15, #0x15, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   479 vecint z[1] += x[380] + y[122]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   467 extrh x[384] = z[9]                          scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   428 extrh x[320] = z[8]                          scanning.py:42
-  sub x6, x15, #3844
-  .inst 0x00201246 //   483 vecint z[1] += x[376] + y[374]               scanning.py:26
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   468 extrh x[384] = z[13]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   453 extrh y[320] = z[14]                         scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   469 extrh y[384] = z[15]                         scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   454 extrh x[320] = z[12]                         scanning.py:42
-  movk x15, #0xd172
-  .inst 0x0020124f //   487 vecint z[1] += x[372] + y[370]               scanning.py:26
-  add x3, x5, #2048, lsl #12
-  .inst 0x00201103 //   455 extrh x[320] = z[16]                         scanning.py:42
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   456 extrh y[320] = z[18]                         scanning.py:42
-  add x12, x8, #2048, lsl #12
-  .inst 0x0020110c //   470 extrh y[384] = z[19]                         scanning.py:42
-  add x8, x14, #3072, lsl #12
-  .inst 0x00201108 //   471 extrh x[384] = z[17]                         scanning.py:42
-  movk x6, #0xc16e
-  .inst 0x00201246 //   491 vecint z[1] += x[368] + y[366]               scanning.py:26
-  add x14, x10, #2048, lsl #12
-  .inst 0x0020110e //   457 extrh y[320] = z[22]                         scanning.py:42
-  add x9, x5, #3072, lsl #12
-  .inst 0x00201109 //   458 extrh x[320] = z[20]                         scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   472 extrh x[384] = z[21]                         scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   473 extrh y[384] = z[23]                         scanning.py:42
-  movk x15, #0xb16a
-  .inst 0x0020124f //   495 vecint z[1] += x[364] + y[362]               scanning.py:26
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   459 extrh x[320] = z[24]                         scanning.py:42
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   474 extrh y[384] = z[27]                         scanning.py:42
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //   460 extrh y[320] = z[26]                         scanning.py:42
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   476 extrh x[384] = z[25]                         scanning.py:42
-  movk x6, #0xa166
-  .inst 0x00201246 //   499 vecint z[1] += x[360] + y[358]               scanning.py:26
-  add x11, x9, #2048, lsl #12
-  .inst 0x0020110b //   461 extrh x[320] = z[28]                         scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   477 extrh y[384] = z[31]                         scanning.py:42
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   478 extrh x[384] = z[29]                         scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   462 extrh y[320] = z[30]                         scanning.py:42
-  movk x15, #0x9162
-  .inst 0x0020124f //   503 vecint z[1] += x[356] + y[354]               scanning.py:26
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   480 extrh x[320] = z[32]                         scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   481 extrh y[320] = z[34]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   482 extrh y[384] = z[35]                         scanning.py:42
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   484 extrh x[384] = z[33]                         scanning.py:42
-  movk x6, #0x815e
-  .inst 0x00201246 //   507 vecint z[1] += x[352] + y[350]               scanning.py:26
-  add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //   485 extrh x[384] = z[37]                         scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   486 extrh y[64] = z[51]                          scanning.py:42
-  add x3, x9, #1024, lsl #12
-  .inst 0x00201103 //   488 extrh x[320] = z[36]                         scanning.py:42
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   489 extrh y[384] = z[39]                         scanning.py:42
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   490 extrh y[320] = z[38]                         scanning.py:42
-  movk x15, #0x715a
-  .inst 0x0020124f //   511 vecint z[1] += x[348] + y[346]               scanning.py:26
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   492 extrh x[320] = z[40]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   493 extrh y[384] = z[43]                         scanning.py:42
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //   494 extrh y[320] = z[42]                         scanning.py:42
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   496 extrh x[384] = z[41]                         scanning.py:42
-  movk x6, #0x6156
-  .inst 0x00201246 //   515 vecint z[1] += x[344] + y[342]               scanning.py:26
-  add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //   497 extrh x[384] = z[45]                         scanning.py:42
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   498 extrh y[384] = z[47]                         scanning.py:42
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   500 extrh y[320] = z[46]                         scanning.py:42
-  add x16, x3, #2048, lsl #12
-  .inst 0x00201110 //   501 extrh x[320] = z[44]                         scanning.py:42
-  movk x15, #0x5152
-  .inst 0x0020124f //   520 vecint z[1] += x[340] + y[338]               scanning.py:26
-  add x3, x3, #3328, lsl #12
-  .inst 0x00201103 //   502 extrh x[320] = z[49]                         scanning.py:42
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //   504 extrh y[320] = z[55]                         scanning.py:42
-  sub x11, x6, #328
-  sub x11, x11, #18, lsl #12
-  .inst 0x0020124b //   526 vecint z[1] += x[272] + y[14]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   505 extrh x[256] = z[53]                         scanning.py:42
-  sub x14, x6, #76
-  sub x14, x14, #35, lsl #12
-  .inst 0x0020124e //   531 vecint z[1] += x[204] + y[266]               scanning.py:26
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   490 ldx x3, [a+384]                              ntru.py:29
-  movz x5, #0x1040
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //   506 extrh x[64] = z[57]                          scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   508 extrh y[256] = z[59]                         scanning.py:42
-  sub x7, x15, #140
-  sub x7, x7, #83, lsl #12
-  .inst 0x00201247 //   536 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   494 ldy y3, [b]                                  ntru.py:29
-  movz x13, #0x1400
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   509 extrh y[0] = z[63]                           scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   510 extrh x[0] = z[61]                           scanning.py:42
-  add x15, x15, #112
-  add x15, x15, #28, lsl #12
-  .inst 0x0020124f //   541 vecint z[1] += x[452] + y[450]               scanning.py:26
-  add x3, x1, #320
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //   498 ldx x7, [a+320]                              ntru.py:29
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   500 ldy y7, [b+64]                               ntru.py:29
-  add x11, x0, #256
-  .inst 0x002010ab //   512 stz z0, [c+256]                              scanning.py:37
-  movz x8, #0xc0
-  movk x8, #0x803, lsl #16
-  .inst 0x002011c8 //   516 mac16 z[0::2] = x[192] (*) y[192]            ntru.py:29
-  movz x14, #0x1c0
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   522 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  sub x9, x3, #64
-  .inst 0x00201009 //   503 ldx x7, [a+256]                              ntru.py:29
-  add x5, x12, #64
-  .inst 0x00201025 //   505 ldy y7, [b+128]                              ntru.py:29
-  .inst 0x002011ce //   527 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  sub x6, x3, #128
-  .inst 0x00201006 //   507 ldx x7, [a+192]                              ntru.py:29
-  add x7, x12, #128
-  .inst 0x00201027 //   509 ldy y7, [b+192]                              ntru.py:29
-  .inst 0x002011ce //   532 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  add x10, x12, #192
-  .inst 0x0020102a //   511 ldy y7, [b+256]                              ntru.py:29
-  sub x13, x3, #192
-  .inst 0x0020100d //   513 ldx x7, [a+128]                              ntru.py:29
-  .inst 0x002011ce //   537 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  sub x16, x3, #256
-  .inst 0x00201010 //   515 ldx x7, [a+64]                               ntru.py:29
-  add x15, x12, #256
-  .inst 0x0020102f //   517 ldy y7, [b+320]                              ntru.py:29
-  .inst 0x002011ce //   542 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  sub x3, x3, #320
-  .inst 0x00201003 //   519 ldx x7, [a]                                  ntru.py:29
-  add x12, x12, #320
-  .inst 0x0020102c //   521 ldy y7, [b+384]                              ntru.py:29
-  .inst 0x002011ce //   546 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  movz x11, #0x10c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   560 extrh x[192] = z[2]                          scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   561 extrh y[192] = z[6]                          scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x2, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   572 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x5, #0x1080
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   521 extrh x[128] = z[5]                          scanning.py:42
-  add x6, x11, #512, lsl #12
-  .inst 0x00201106 //   562 extrh x[192] = z[4]                          scanning.py:42
-  movk x9, #0xf0ba
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   576 vecint z[0] += x[188] + y[186]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   550 extrh x[128] = z[9]                          scanning.py:42
-  add x10, x11, #1536, lsl #12
-  .inst 0x0020110a //   563 extrh x[192] = z[8]                          scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   564 extrh y[192] = z[10]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   551 extrh y[128] = z[11]                         scanning.py:42
-  movk x9, #0xe0b6
-  .inst 0x00201249 //   580 vecint z[0] += x[184] + y[182]               scanning.py:26
-  add x15, x11, #2560, lsl #12
-  .inst 0x0020110f //   565 extrh x[192] = z[12]                         scanning.py:42
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   566 extrh y[192] = z[14]                         scanning.py:42
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   552 extrh x[128] = z[13]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   553 extrh y[128] = z[15]                         scanning.py:42
-  movk x9, #0xd0b2
-  .inst 0x00201249 //   584 vecint z[0] += x[180] + y[178]               scanning.py:26
-  add x11, x11, #3584, lsl #12
-  .inst 0x0020110b //   567 extrh x[192] = z[16]                         scanning.py:42
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   554 extrh y[128] = z[19]                         scanning.py:42
-  add x5, x3, #1024, lsl #12
-  .inst 0x00201105 //   568 extrh y[192] = z[18]                         scanning.py:42
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   555 extrh x[128] = z[17]                         scanning.py:42
-  movk x9, #0xc0ae
-  .inst 0x00201249 //   588 vecint z[0] += x[176] + y[174]               scanning.py:26
-  add x7, x16, #3072, lsl #12
-  .inst 0x00201107 //   556 extrh y[128] = z[23]                         scanning.py:42
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //   569 extrh x[192] = z[20]                         scanning.py:42
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   557 extrh x[128] = z[21]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   570 extrh y[448] = z[46]                         scanning.py:42
-  add x15, x3, #2048, lsl #12
-  .inst 0x0020110f //   571 extrh y[192] = z[22]                         scanning.py:42
-  movk x9, #0xb0aa
-  .inst 0x00201249 //   592 vecint z[0] += x[172] + y[170]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   573 extrh y[192] = z[26]                         scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   558 extrh y[128] = z[27]                         scanning.py:42
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   574 extrh x[192] = z[24]                         scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   559 extrh x[128] = z[25]                         scanning.py:42
-  movk x9, #0xa0a6
-  .inst 0x00201249 //   596 vecint z[0] += x[168] + y[166]               scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   575 extrh x[192] = z[28]                         scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   577 extrh y[128] = z[31]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   578 extrh x[128] = z[29]                         scanning.py:42
-  add x7, x3, #1024, lsl #12
-  .inst 0x00201107 //   579 extrh y[192] = z[30]                         scanning.py:42
-  movk x9, #0x90a2
-  .inst 0x00201249 //   600 vecint z[0] += x[164] + y[162]               scanning.py:26
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   581 extrh y[128] = z[35]                         scanning.py:42
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //   582 extrh y[192] = z[34]                         scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   583 extrh x[128] = z[33]                         scanning.py:42
-  add x15, x14, #2048, lsl #12
-  .inst 0x0020110f //   585 extrh x[192] = z[32]                         scanning.py:42
-  movk x9, #0x809e
-  .inst 0x00201249 //   604 vecint z[0] += x[160] + y[158]               scanning.py:26
-  add x3, x14, #3072, lsl #12
-  .inst 0x00201103 //   586 extrh x[192] = z[36]                         scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   587 extrh y[192] = z[38]                         scanning.py:42
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   589 extrh x[128] = z[37]                         scanning.py:42
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //   590 extrh y[128] = z[39]                         scanning.py:42
-  movk x9, #0x709a
-  .inst 0x00201249 //   608 vecint z[0] += x[156] + y[154]               scanning.py:26
-  add x8, x6, #3072, lsl #12
-  .inst 0x00201108 //   591 extrh x[128] = z[41]                         scanning.py:42
-  add x5, x7, #3072, lsl #12
-  .inst 0x00201105 //   593 extrh y[192] = z[42]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   594 extrh x[448] = z[44]                         scanning.py:42
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //   595 extrh y[128] = z[43]                         scanning.py:42
-  add x10, x3, #1024, lsl #12
-  .inst 0x0020110a //   597 extrh x[192] = z[40]                         scanning.py:42
-  movk x9, #0x6096
-  .inst 0x00201249 //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
-  add x13, x11, #2816, lsl #12
-  .inst 0x0020110d //   598 extrh y[128] = z[50]                         scanning.py:42
-  add x16, x9, #252
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //   618 vecint z[0] += x[404] + y[402]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   599 extrh x[384] = z[48]                         scanning.py:42
-  movz x3, #0x1580
-  movk x3, #0x760, lsl #16
-  .inst 0x00201103 //   601 extrh y[384] = z[54]                         scanning.py:42
-  add x12, x9, #4024
-  add x12, x12, #45, lsl #12
-  .inst 0x0020124c //   623 vecint z[0] += x[336] + y[78]                scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   602 extrh x[320] = z[52]                         scanning.py:42
-  add x11, x9, #180
-  add x11, x11, #29, lsl #12
-  .inst 0x0020124b //   628 vecint z[0] += x[268] + y[330]               scanning.py:26
-  add x8, x1, #448
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   587 ldx x4, [a+448]                              ntru.py:29
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   603 extrh y[64] = z[62]                          scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   605 extrh y[320] = z[58]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   606 extrh x[128] = z[56]                         scanning.py:42
-  sub x10, x9, #3984
-  sub x10, x10, #19, lsl #12
-  .inst 0x0020124a //   633 vecint z[0] += x[72] + y[262]                scanning.py:26
-  add x9, x2, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   592 ldy y4, [b]                                  ntru.py:29
-  movz x13, #0x1040
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   607 extrh x[64] = z[60]                          scanning.py:42
-  movz x16, #0x1002
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   638 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  add x15, x1, #384
-  .inst 0x0020100f //   595 ldx x0, [a+384]                              ntru.py:29
-  add x3, x2, #64
-  .inst 0x00201023 //   597 ldy y0, [b+64]                               ntru.py:29
-  add x12, x0, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   609 stz z1, [c+320]                              scanning.py:37
-  movz x14, #0x100
-  movk x14, #0x814, lsl #16
-  .inst 0x002011ce //   614 mac16 z[1::2] = x[256] (*) y[256]            ntru.py:29
-  add x11, x9, #128
-  .inst 0x0020102b //   599 ldy y4, [b+128]                              ntru.py:29
-  movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //   619 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  add x5, x1, #320
-  .inst 0x00201005 //   601 ldx x0, [a+320]                              ntru.py:29
-  add x6, x8, #256
-  .inst 0x002011c6 //   624 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  add x7, x1, #256
-  .inst 0x00201007 //   603 ldx x0, [a+256]                              ntru.py:29
-  add x10, x9, #192
-  .inst 0x0020102a //   605 ldy y4, [b+192]                              ntru.py:29
-  .inst 0x002011c6 //   629 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  add x9, x1, #192
-  .inst 0x00201009 //   607 ldx x0, [a+192]                              ntru.py:29
-  add x13, x10, #64
-  .inst 0x0020102d //   609 ldy y4, [b+256]                              ntru.py:29
-  movz x16, #0x1400
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   610 extrh y[0] = z[6]                            scanning.py:42
-  .inst 0x002011c6 //   634 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  add x15, x10, #128
-  .inst 0x0020102f //   611 ldy y4, [b+320]                              ntru.py:29
-  add x3, x1, #128
-  .inst 0x00201003 //   613 ldx x0, [a+128]                              ntru.py:29
-  .inst 0x002011c6 //   639 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  add x12, x1, #64
-  .inst 0x0020100c //   615 ldx x0, [a+64]                               ntru.py:29
-  add x14, x10, #192
-  .inst 0x0020102e //   617 ldy y4, [b+384]                              ntru.py:29
-  .inst 0x002011c6 //   643 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  .inst 0x00201001 //   619 ldx x0, [a]                                  ntru.py:29
-  add x11, x10, #256
-  .inst 0x0020102b //   621 ldy y4, [b+448]                              ntru.py:29
-  .inst 0x002011c6 //   647 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  movz x8, #0x1040
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   661 extrh x[64] = z[3]                           scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   662 extrh y[64] = z[7]                           scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   651 extrh x[0] = z[2]                            scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   673 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x10, x8, #512, lsl #12
-  .inst 0x0020110a //   663 extrh x[64] = z[5]                           scanning.py:42
-  add x9, x7, #512, lsl #12
-  .inst 0x00201109 //   652 extrh x[0] = z[4]                            scanning.py:42
-  movk x6, #0xf03a
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   677 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   664 extrh y[64] = z[11]                          scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   653 extrh y[0] = z[10]                           scanning.py:42
-  add x15, x7, #1536, lsl #12
-  .inst 0x0020110f //   654 extrh x[0] = z[8]                            scanning.py:42
-  add x3, x8, #1536, lsl #12
-  .inst 0x00201103 //   665 extrh x[64] = z[9]                           scanning.py:42
-  movk x6, #0xe036
-  .inst 0x00201246 //   681 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   666 extrh y[64] = z[15]                          scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   655 extrh y[0] = z[14]                           scanning.py:42
-  add x11, x8, #2560, lsl #12
-  .inst 0x0020110b //   667 extrh x[64] = z[13]                          scanning.py:42
-  add x8, x7, #2560, lsl #12
-  .inst 0x00201108 //   656 extrh x[0] = z[12]                           scanning.py:42
-  movk x6, #0xd032
-  .inst 0x00201246 //   685 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //   668 extrh x[64] = z[17]                          scanning.py:42
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //   657 extrh y[0] = z[18]                           scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   658 extrh x[0] = z[16]                           scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   669 extrh y[64] = z[19]                          scanning.py:42
-  movk x6, #0xc02e
-  .inst 0x00201246 //   689 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   670 extrh y[64] = z[23]                          scanning.py:42
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //   659 extrh y[0] = z[22]                           scanning.py:42
-  add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //   671 extrh x[64] = z[21]                          scanning.py:42
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   660 extrh x[0] = z[20]                           scanning.py:42
-  movk x6, #0xb02a
-  .inst 0x00201246 //   693 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   672 extrh y[0] = z[26]                           scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   674 extrh x[256] = z[41]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //   675 extrh y[256] = z[43]                         scanning.py:42
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   676 extrh x[0] = z[24]                           scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   678 extrh y[64] = z[27]                          scanning.py:42
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   679 extrh x[64] = z[25]                          scanning.py:42
-  movk x6, #0xa026
-  .inst 0x00201246 //   697 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   680 extrh x[0] = z[28]                           scanning.py:42
-  add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //   682 extrh y[0] = z[30]                           scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   683 extrh y[64] = z[31]                          scanning.py:42
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //   684 extrh x[64] = z[29]                          scanning.py:42
-  movk x6, #0x9022
-  .inst 0x00201246 //   701 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   686 extrh y[64] = z[35]                          scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   687 extrh x[0] = z[32]                           scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   688 extrh x[64] = z[33]                          scanning.py:42
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //   690 extrh y[0] = z[34]                           scanning.py:42
-  movk x6, #0x801e
-  .inst 0x00201246 //   705 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  add x11, x5, #3072, lsl #12
-  .inst 0x0020110b //   691 extrh y[64] = z[39]                          scanning.py:42
-  add x8, x7, #3072, lsl #12
-  .inst 0x00201108 //   692 extrh x[64] = z[37]                          scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   694 extrh y[0] = z[38]                           scanning.py:42
-  add x7, x3, #1024, lsl #12
-  .inst 0x00201107 //   695 extrh x[0] = z[36]                           scanning.py:42
-  movk x6, #0x701a
-  .inst 0x00201246 //   709 vecint z[1] += x[28] + y[26]                 scanning.py:26
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //   696 extrh y[0] = z[47]                           scanning.py:42
-  add x10, x6, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   713 vecint z[1] += x[216] + y[214]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   698 extrh y[192] = z[51]                         scanning.py:42
-  add x16, x3, #3328, lsl #12
-  .inst 0x00201110 //   699 extrh x[0] = z[45]                           scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   700 extrh x[192] = z[57]                         scanning.py:42
-  add x3, x6, #440
-  add x3, x3, #110, lsl #12
-  .inst 0x00201243 //   718 vecint z[1] += x[468] + y[466]               scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   702 extrh x[448] = z[49]                         scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   703 extrh y[448] = z[55]                         scanning.py:42
-  add x11, x6, #116
-  add x11, x11, #93, lsl #12
-  .inst 0x0020124b //   722 vecint z[1] += x[400] + y[142]               scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   704 extrh x[384] = z[53]                         scanning.py:42
-  add x5, x6, #368
-  add x5, x5, #76, lsl #12
-  .inst 0x00201245 //   727 vecint z[1] += x[332] + y[394]               scanning.py:26
-  add x7, x1, #448
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   689 ldx x5, [a+448]                              ntru.py:29
-  movz x6, #0x1580
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   706 extrh y[384] = z[59]                         scanning.py:42
-  sub x9, x3, #140
-  sub x9, x9, #83, lsl #12
-  .inst 0x00201249 //   732 vecint z[1] += x[136] + y[326]               scanning.py:26
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   692 ldy y5, [b+64]                               ntru.py:29
-  movz x13, #0x1440
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   707 extrh y[64] = z[62]                          scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   708 extrh y[128] = z[63]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //   710 extrh x[128] = z[61]                         scanning.py:42
-  movz x3, #0x1040
-  movk x3, #0x7c0, lsl #16
-  .inst 0x00201103 //   711 extrh x[64] = z[60]                          scanning.py:42
-  sub x12, x5, #328
-  sub x12, x12, #66, lsl #12
-  .inst 0x0020124c //   737 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  add x14, x2, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   698 ldy y1, [b+128]                              ntru.py:29
-  add x11, x0, #384
-  .inst 0x002010ab //   712 stz z0, [c+384]                              scanning.py:37
-  add x8, x1, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   700 ldx x1, [a+384]                              ntru.py:29
-  movz x5, #0x140
-  movk x5, #0x805, lsl #16
-  .inst 0x002011c5 //   714 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
-  add x7, x10, #128
-  .inst 0x00201027 //   702 ldy y5, [b+192]                              ntru.py:29
-  movz x6, #0x40
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   723 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  sub x9, x8, #64
-  .inst 0x00201009 //   704 ldx x1, [a+320]                              ntru.py:29
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   728 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  sub x10, x8, #128
-  .inst 0x0020100a //   706 ldx x1, [a+256]                              ntru.py:29
-  add x13, x7, #64
-  .inst 0x0020102d //   708 ldy y5, [b+256]                              ntru.py:29
-  .inst 0x002011c5 //   733 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  sub x16, x8, #192
-  .inst 0x00201010 //   710 ldx x1, [a+192]                              ntru.py:29
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   719 extrh y[64] = z[7]                           scanning.py:42
-  add x3, x7, #128
-  .inst 0x00201023 //   712 ldy y5, [b+320]                              ntru.py:29
-  .inst 0x002011c5 //   738 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  sub x12, x8, #256
-  .inst 0x0020100c //   714 ldx x1, [a+128]                              ntru.py:29
-  add x14, x7, #192
-  .inst 0x0020102e //   716 ldy y5, [b+384]                              ntru.py:29
-  .inst 0x002011c5 //   742 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  add x11, x7, #256
-  .inst 0x0020102b //   718 ldy y5, [b+448]                              ntru.py:29
-  sub x8, x8, #320
-  .inst 0x00201008 //   720 ldx x1, [a+64]                               ntru.py:29
-  .inst 0x002011c5 //   746 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   760 extrh x[128] = z[2]                          scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   720 extrh x[64] = z[3]                           scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   761 extrh y[128] = z[6]                          scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   772 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x10, x6, #512, lsl #12
-  .inst 0x0020110a //   750 extrh x[64] = z[5]                           scanning.py:42
-  add x13, x7, #512, lsl #12
-  .inst 0x0020110d //   762 extrh x[128] = z[4]                          scanning.py:42
-  movk x5, #0xf07a
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   776 vecint z[0] += x[124] + y[122]               scanning.py:26
-  add x16, x6, #1536, lsl #12
-  .inst 0x00201110 //   751 extrh x[64] = z[9]                           scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   752 extrh y[64] = z[11]                          scanning.py:42
-  add x3, x9, #1024, lsl #12
-  .inst 0x00201103 //   763 extrh y[128] = z[10]                         scanning.py:42
-  add x12, x7, #1536, lsl #12
-  .inst 0x0020110c //   764 extrh x[128] = z[8]                          scanning.py:42
-  movk x5, #0xe076
-  .inst 0x00201245 //   780 vecint z[0] += x[120] + y[118]               scanning.py:26
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   753 extrh y[64] = z[15]                          scanning.py:42
-  add x11, x7, #2560, lsl #12
-  .inst 0x0020110b //   765 extrh x[128] = z[12]                         scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   766 extrh y[128] = z[14]                         scanning.py:42
-  add x7, x6, #2560, lsl #12
-  .inst 0x00201107 //   754 extrh x[64] = z[13]                          scanning.py:42
-  movk x5, #0xd072
-  .inst 0x00201245 //   784 vecint z[0] += x[116] + y[114]               scanning.py:26
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   755 extrh y[64] = z[19]                          scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   767 extrh x[128] = z[16]                         scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   756 extrh x[64] = z[17]                          scanning.py:42
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //   768 extrh y[128] = z[18]                         scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   769 extrh y[320] = z[42]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   770 extrh x[320] = z[40]                         scanning.py:42
-  movk x5, #0xc06e
-  .inst 0x00201245 //   788 vecint z[0] += x[112] + y[110]               scanning.py:26
-  add x3, x7, #2048, lsl #12
-  .inst 0x00201103 //   757 extrh x[64] = z[21]                          scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   758 extrh y[64] = z[23]                          scanning.py:42
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   771 extrh x[128] = z[20]                         scanning.py:42
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //   773 extrh y[128] = z[22]                         scanning.py:42
-  movk x5, #0xb06a
-  .inst 0x00201245 //   792 vecint z[0] += x[108] + y[106]               scanning.py:26
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //   759 extrh y[64] = z[27]                          scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   774 extrh y[128] = z[26]                         scanning.py:42
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   775 extrh x[128] = z[24]                         scanning.py:42
-  add x9, x3, #1024, lsl #12
-  .inst 0x00201109 //   777 extrh x[64] = z[25]                          scanning.py:42
-  movk x5, #0xa066
-  .inst 0x00201245 //   796 vecint z[0] += x[104] + y[102]               scanning.py:26
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   778 extrh x[64] = z[29]                          scanning.py:42
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   779 extrh x[128] = z[28]                         scanning.py:42
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //   781 extrh y[128] = z[30]                         scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   782 extrh y[64] = z[31]                          scanning.py:42
-  movk x5, #0x9062
-  .inst 0x00201245 //   800 vecint z[0] += x[100] + y[98]                scanning.py:26
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   783 extrh y[64] = z[35]                          scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   785 extrh x[64] = z[33]                          scanning.py:42
-  add x14, x11, #3072, lsl #12
-  .inst 0x0020110e //   786 extrh y[128] = z[34]                         scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   787 extrh x[128] = z[32]                         scanning.py:42
-  movk x5, #0x805e
-  .inst 0x00201245 //   804 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  add x8, x7, #3072, lsl #12
-  .inst 0x00201108 //   789 extrh y[128] = z[38]                         scanning.py:42
-  add x7, x6, #3072, lsl #12
-  .inst 0x00201107 //   790 extrh x[128] = z[36]                         scanning.py:42
-  add x6, x3, #1024, lsl #12
-  .inst 0x00201106 //   791 extrh y[64] = z[39]                          scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   793 extrh x[64] = z[37]                          scanning.py:42
-  movk x5, #0x705a
-  .inst 0x00201245 //   808 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  add x10, x5, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   812 vecint z[0] += x[280] + y[278]               scanning.py:26
-  add x13, x3, #2816, lsl #12
-  .inst 0x0020110d //   794 extrh y[64] = z[46]                          scanning.py:42
-  add x16, x9, #1792, lsl #12
-  .inst 0x00201110 //   795 extrh x[64] = z[44]                          scanning.py:42
-  movz x15, #0x5012
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   817 vecint z[0] += x[20] + y[18]                 scanning.py:26
-  movz x3, #0x1000
-  movk x3, #0x700, lsl #16
-  .inst 0x00201103 //   797 extrh x[0] = z[48]                           scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //   798 extrh y[256] = z[50]                         scanning.py:42
-  add x14, x15, #188
-  add x14, x14, #111, lsl #12
-  .inst 0x0020124e //   824 vecint z[0] += x[464] + y[206]               scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   799 extrh x[448] = z[52]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   801 extrh x[256] = z[56]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //   802 extrh y[0] = z[54]                           scanning.py:42
-  add x6, x15, #440
-  add x6, x6, #94, lsl #12
-  .inst 0x00201246 //   829 vecint z[0] += x[396] + y[458]               scanning.py:26
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   787 ldx x6, [a+448]                              ntru.py:29
-  movz x5, #0x15c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   803 extrh y[448] = z[58]                         scanning.py:42
-  add x10, x15, #372
-  add x10, x10, #45, lsl #12
-  .inst 0x0020124a //   834 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x13, x2, #128
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   790 ldy y6, [b+128]                              ntru.py:29
-  movz x16, #0x1480
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   805 extrh y[128] = z[63]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   806 extrh y[192] = z[62]                         scanning.py:42
-  movz x3, #0x1080
-  movk x3, #0x7d0, lsl #16
-  .inst 0x00201103 //   807 extrh x[128] = z[61]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   809 extrh x[192] = z[60]                         scanning.py:42
-  sub x14, x6, #328
-  sub x14, x14, #66, lsl #12
-  .inst 0x0020124e //   839 vecint z[0] += x[132] + y[130]               scanning.py:26
-  add x11, x2, #192
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   796 ldy y2, [b+192]                              ntru.py:29
-  add x8, x0, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   810 stz z1, [c+448]                              scanning.py:37
-  add x7, x1, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   798 ldx x2, [a+384]                              ntru.py:29
-  movz x6, #0x180
-  movk x6, #0x816, lsl #16
-  .inst 0x002011c6 //   813 mac16 z[1::2] = x[384] (*) y[384]            ntru.py:29
-  add x9, x13, #128
-  .inst 0x00201029 //   800 ldy y6, [b+256]                              ntru.py:29
-  movz x5, #0x80
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   820 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  sub x10, x7, #64
-  .inst 0x0020100a //   802 ldx x2, [a+320]                              ntru.py:29
-  add x13, x5, #256
-  .inst 0x002011cd //   825 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  add x16, x9, #64
-  .inst 0x00201030 //   804 ldy y6, [b+320]                              ntru.py:29
-  sub x15, x7, #128
-  .inst 0x0020100f //   806 ldx x2, [a+256]                              ntru.py:29
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   811 extrh y[128] = z[6]                          scanning.py:42
-  .inst 0x002011cd //   830 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  add x12, x9, #128
-  .inst 0x0020102c //   808 ldy y6, [b+384]                              ntru.py:29
-  sub x14, x7, #192
-  .inst 0x0020100e //   810 ldx x2, [a+192]                              ntru.py:29
-  .inst 0x002011cd //   835 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  sub x11, x7, #256
-  .inst 0x0020100b //   812 ldx x2, [a+128]                              ntru.py:29
-  add x8, x9, #192
-  .inst 0x00201028 //   814 ldy y6, [b+448]                              ntru.py:29
-  .inst 0x002011cd //   840 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  movz x7, #0x10c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   854 extrh x[192] = z[3]                          scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   855 extrh y[192] = z[7]                          scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   818 extrh x[128] = z[2]                          scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   866 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x10, x9, #512, lsl #12
-  .inst 0x0020110a //   819 extrh x[128] = z[4]                          scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //   856 extrh y[384] = z[43]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   857 extrh x[384] = z[41]                         scanning.py:42
-  add x3, x7, #512, lsl #12
-  .inst 0x00201103 //   858 extrh x[192] = z[5]                          scanning.py:42
-  movk x13, #0xf0ba
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   870 vecint z[1] += x[188] + y[186]               scanning.py:26
-  add x12, x7, #1536, lsl #12
-  .inst 0x0020110c //   859 extrh x[192] = z[9]                          scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   844 extrh y[128] = z[10]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   860 extrh y[192] = z[11]                         scanning.py:42
-  add x8, x9, #1536, lsl #12
-  .inst 0x00201108 //   845 extrh x[128] = z[8]                          scanning.py:42
-  movk x13, #0xe0b6
-  .inst 0x0020124d //   874 vecint z[1] += x[184] + y[182]               scanning.py:26
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   846 extrh y[128] = z[14]                         scanning.py:42
-  add x6, x9, #2560, lsl #12
-  .inst 0x00201106 //   847 extrh x[128] = z[12]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   861 extrh y[192] = z[15]                         scanning.py:42
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //   862 extrh x[192] = z[13]                         scanning.py:42
-  movk x13, #0xd0b2
-  .inst 0x0020124d //   878 vecint z[1] += x[180] + y[178]               scanning.py:26
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //   848 extrh y[128] = z[18]                         scanning.py:42
-  add x16, x3, #3072, lsl #12
-  .inst 0x00201110 //   863 extrh x[192] = z[17]                         scanning.py:42
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   864 extrh y[192] = z[19]                         scanning.py:42
-  add x3, x6, #1024, lsl #12
-  .inst 0x00201103 //   849 extrh x[128] = z[16]                         scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //   882 vecint z[1] += x[176] + y[174]               scanning.py:26
-  add x12, x11, #3072, lsl #12
-  .inst 0x0020110c //   865 extrh y[192] = z[23]                         scanning.py:42
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   850 extrh x[128] = z[20]                         scanning.py:42
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //   867 extrh x[192] = z[21]                         scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   851 extrh y[128] = z[22]                         scanning.py:42
-  movk x13, #0xb0aa
-  .inst 0x0020124d //   886 vecint z[1] += x[172] + y[170]               scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   852 extrh y[128] = z[26]                         scanning.py:42
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //   868 extrh y[192] = z[27]                         scanning.py:42
-  add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //   853 extrh x[128] = z[24]                         scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   869 extrh x[192] = z[25]                         scanning.py:42
-  movk x13, #0xa0a6
-  .inst 0x0020124d //   890 vecint z[1] += x[168] + y[166]               scanning.py:26
-  add x10, x3, #3072, lsl #12
-  .inst 0x0020110a //   871 extrh x[128] = z[28]                         scanning.py:42
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //   872 extrh x[192] = z[29]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   873 extrh y[128] = z[30]                         scanning.py:42
-  add x3, x12, #2048, lsl #12
-  .inst 0x00201103 //   875 extrh y[192] = z[31]                         scanning.py:42
-  movk x13, #0x90a2
-  .inst 0x0020124d //   894 vecint z[1] += x[164] + y[162]               scanning.py:26
-  add x12, x14, #3072, lsl #12
-  .inst 0x0020110c //   876 extrh x[128] = z[32]                         scanning.py:42
-  add x14, x3, #1024, lsl #12
-  .inst 0x0020110e //   877 extrh y[192] = z[35]                         scanning.py:42
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //   879 extrh x[192] = z[33]                         scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   880 extrh y[128] = z[34]                         scanning.py:42
-  movk x13, #0x809e
-  .inst 0x0020124d //   898 vecint z[1] += x[160] + y[158]               scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   881 extrh y[128] = z[38]                         scanning.py:42
-  add x6, x5, #3072, lsl #12
-  .inst 0x00201106 //   883 extrh x[192] = z[37]                         scanning.py:42
-  add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //   884 extrh y[192] = z[39]                         scanning.py:42
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   885 extrh x[128] = z[36]                         scanning.py:42
-  movk x13, #0x709a
-  .inst 0x0020124d //   902 vecint z[1] += x[156] + y[154]               scanning.py:26
-  add x10, x13, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   906 vecint z[1] += x[344] + y[342]               scanning.py:26
-  add x16, x12, #3328, lsl #12
-  .inst 0x00201110 //   887 extrh x[128] = z[45]                         scanning.py:42
-  add x15, x7, #2304, lsl #12
-  .inst 0x0020110f //   888 extrh y[128] = z[47]                         scanning.py:42
-  sub x3, x13, #72
-  sub x3, x3, #18, lsl #12
-  .inst 0x00201243 //   911 vecint z[1] += x[84] + y[82]                 scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   889 extrh x[64] = z[49]                          scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   891 extrh y[320] = z[51]                         scanning.py:42
-  sub x11, x13, #3980
-  sub x11, x11, #34, lsl #12
-  .inst 0x0020124b //   917 vecint z[1] += x[16] + y[270]                scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //   892 extrh y[256] = z[63]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   893 extrh x[0] = z[53]                           scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   895 extrh x[320] = z[57]                         scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   896 extrh y[64] = z[55]                          scanning.py:42
-  add x5, x13, #3952
-  add x5, x5, #75, lsl #12
-  .inst 0x00201245 //   922 vecint z[1] += x[460] + y[10]                scanning.py:26
-  add x13, x1, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   881 ldx x7, [a+448]                              ntru.py:29
-  movz x10, #0x1400
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   897 extrh y[0] = z[59]                           scanning.py:42
-  add x16, x3, #372
-  add x16, x16, #45, lsl #12
-  .inst 0x00201250 //   927 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x15, x2, #192
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   884 ldy y7, [b+192]                              ntru.py:29
-  movz x3, #0x10c0
-  movk x3, #0x7c0, lsl #16
-  .inst 0x00201103 //   899 extrh x[192] = z[60]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   900 extrh x[256] = z[61]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   901 extrh y[192] = z[62]                         scanning.py:42
-  sub x11, x5, #3912
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   932 vecint z[1] += x[196] + y[194]               scanning.py:26
-  add x8, x1, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   889 ldx x3, [a+384]                              ntru.py:29
-  add x7, x2, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   891 ldy y3, [b+256]                              ntru.py:29
-  add x6, x0, #512
-  .inst 0x002010a6 //   903 stz z0, [c+512]                              scanning.py:37
-  movz x9, #0x1c0
-  movk x9, #0x807, lsl #16
-  .inst 0x002011c9 //   907 mac16 z[0::2] = x[448] (*) y[448]            ntru.py:29
-  add x5, x15, #128
-  .inst 0x00201025 //   893 ldy y7, [b+320]                              ntru.py:29
-  movz x13, #0xc0
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   913 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  sub x10, x8, #64
-  .inst 0x0020100a //   895 ldx x3, [a+320]                              ntru.py:29
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   918 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  add x16, x15, #192
-  .inst 0x00201030 //   897 ldy y7, [b+384]                              ntru.py:29
-  sub x15, x8, #128
-  .inst 0x0020100f //   899 ldx x3, [a+256]                              ntru.py:29
-  .inst 0x002011c9 //   923 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  sub x3, x8, #192
-  .inst 0x00201003 //   901 ldx x3, [a+192]                              ntru.py:29
-  add x12, x5, #128
-  .inst 0x0020102c //   903 ldy y7, [b+448]                              ntru.py:29
-  .inst 0x002011c9 //   928 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   904 extrh x[192] = z[3]                          scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   905 extrh y[192] = z[7]                          scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   942 extrh x[256] = z[2]                          scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   954 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x7, x8, #512, lsl #12
-  .inst 0x00201107 //   943 extrh x[256] = z[4]                          scanning.py:42
-  add x6, x14, #512, lsl #12
-  .inst 0x00201106 //   912 extrh x[192] = z[5]                          scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   944 extrh y[448] = z[42]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   945 extrh y[256] = z[6]                          scanning.py:42
-  add x16, x0, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //   946 stz z1, [c+576]                              scanning.py:37
-  movz x15, #0x11c0
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   947 extrh x[448] = z[40]                         scanning.py:42
-  movk x9, #0xf0fa
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   958 vecint z[0] += x[252] + y[250]               scanning.py:26
-  add x3, x8, #1536, lsl #12
-  .inst 0x00201103 //   948 extrh x[256] = z[8]                          scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   933 extrh y[192] = z[11]                         scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   949 extrh y[256] = z[10]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   934 extrh x[192] = z[9]                          scanning.py:42
-  movk x9, #0xe0f6
-  .inst 0x00201249 //   962 vecint z[0] += x[248] + y[246]               scanning.py:26
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //   935 extrh x[192] = z[13]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   950 extrh y[256] = z[14]                         scanning.py:42
-  add x7, x3, #1024, lsl #12
-  .inst 0x00201107 //   951 extrh x[256] = z[12]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   936 extrh y[192] = z[15]                         scanning.py:42
-  movk x9, #0xd0f2
-  .inst 0x00201249 //   966 vecint z[0] += x[244] + y[242]               scanning.py:26
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //   952 extrh x[256] = z[16]                         scanning.py:42
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   937 extrh y[192] = z[19]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   953 extrh y[256] = z[18]                         scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   938 extrh x[192] = z[17]                         scanning.py:42
-  movk x9, #0xc0ee
-  .inst 0x00201249 //   970 vecint z[0] += x[240] + y[238]               scanning.py:26
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   939 extrh x[192] = z[21]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   955 extrh x[256] = z[20]                         scanning.py:42
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   940 extrh y[192] = z[23]                         scanning.py:42
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //   956 extrh y[256] = z[22]                         scanning.py:42
-  movk x9, #0xb0ea
-  .inst 0x00201249 //   974 vecint z[0] += x[236] + y[234]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   941 extrh x[192] = z[25]                         scanning.py:42
+  .inst 0x0020102b //   466 ldy y6, [b+64]                               ntru.py:29
   add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   957 extrh x[256] = z[24]                         scanning.py:42
-  add x7, x6, #3072, lsl #12
-  .inst 0x00201107 //   959 extrh y[192] = z[27]                         scanning.py:42
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   960 extrh y[256] = z[26]                         scanning.py:42
-  movk x9, #0xa0e6
-  .inst 0x00201249 //   978 vecint z[0] += x[232] + y[230]               scanning.py:26
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //   961 extrh x[192] = z[29]                         scanning.py:42
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   963 extrh x[256] = z[28]                         scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   964 extrh y[192] = z[31]                         scanning.py:42
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   965 extrh y[256] = z[30]                         scanning.py:42
-  movk x9, #0x90e2
-  .inst 0x00201249 //   982 vecint z[0] += x[228] + y[226]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   967 extrh x[192] = z[33]                         scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   968 extrh x[256] = z[32]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   969 extrh y[192] = z[35]                         scanning.py:42
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //   971 extrh y[256] = z[34]                         scanning.py:42
-  movk x9, #0x80de
-  .inst 0x00201249 //   986 vecint z[0] += x[224] + y[222]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   972 extrh x[192] = z[37]                         scanning.py:42
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //   973 extrh x[256] = z[36]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   975 extrh y[192] = z[39]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   976 extrh y[256] = z[38]                         scanning.py:42
-  movk x9, #0x70da
-  .inst 0x00201249 //   990 vecint z[0] += x[220] + y[218]               scanning.py:26
-  add x5, x3, #2816, lsl #12
-  .inst 0x00201105 //   977 extrh x[192] = z[44]                         scanning.py:42
-  add x10, x7, #1792, lsl #12
-  .inst 0x0020110a //   979 extrh y[192] = z[46]                         scanning.py:42
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   980 extrh x[256] = z[61]                         scanning.py:42
-  add x16, x9, #188
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   994 vecint z[0] += x[408] + y[406]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   981 extrh y[384] = z[50]                         scanning.py:42
-  movz x3, #0x1180
-  movk x3, #0x780, lsl #16
-  .inst 0x00201103 //   983 extrh x[384] = z[56]                         scanning.py:42
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //   984 extrh y[256] = z[63]                         scanning.py:42
-  sub x14, x9, #72
-  sub x14, x14, #18, lsl #12
-  .inst 0x0020124e //   998 vecint z[0] += x[148] + y[146]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   985 extrh x[128] = z[48]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   987 extrh y[128] = z[54]                         scanning.py:42
-  sub x7, x9, #3980
-  sub x7, x7, #34, lsl #12
-  .inst 0x00201247 //  1003 vecint z[0] += x[80] + y[334]                scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   988 extrh x[64] = z[52]                          scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   989 extrh y[320] = z[62]                         scanning.py:42
-  movz x5, #0x304a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1008 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  add x10, x1, #448
-  .inst 0x0020100a //   973 ldx x0, [a+448]                              ntru.py:29
-  movz x12, #0x1440
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   991 extrh y[64] = z[58]                          scanning.py:42
-  add x16, x5, #4028
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //  1013 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  add x15, x2, #256
-  .inst 0x0020102f //   976 ldy y0, [b+256]                              ntru.py:29
-  movz x3, #0x1140
-  movk x3, #0x7c0, lsl #16
-  .inst 0x00201103 //   992 extrh x[320] = z[60]                         scanning.py:42
-  add x11, x5, #184
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1018 vecint z[0] += x[260] + y[258]               scanning.py:26
-  add x14, x1, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   979 ldx x4, [a+384]                              ntru.py:29
-  add x8, x2, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   981 ldy y4, [b+320]                              ntru.py:29
-  movz x13, #0x810, lsl #16
-  .inst 0x002011cd //   999 mac16 z[1::2] = x[0] (*) y[0]                ntru.py:29
-  add x7, x2, #384
-  .inst 0x00201027 //   983 ldy y0, [b+384]                              ntru.py:29
-  add x6, x0, #640
-  .inst 0x002010a6 //  1032 stz z0, [c+640]                              scanning.py:37
-  movz x9, #0x100
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1004 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  sub x5, x14, #64
-  .inst 0x00201005 //   985 ldx x4, [a+320]                              ntru.py:29
-  movz x10, #0x1500
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   993 extrh y[256] = z[6]                          scanning.py:42
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //  1009 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  sub x16, x14, #128
-  .inst 0x00201010 //   988 ldx x4, [a+256]                              ntru.py:29
-  add x15, x2, #448
-  .inst 0x0020102f //   990 ldy y0, [b+448]                              ntru.py:29
-  .inst 0x002011cc //  1014 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  movz x3, #0x1100
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //   995 extrh x[256] = z[2]                          scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1028 extrh x[320] = z[3]                          scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1029 extrh y[320] = z[7]                          scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //  1030 extrh x[0] = z[41]                           scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //  1031 extrh y[0] = z[43]                           scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1040 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x7, x3, #512, lsl #12
-  .inst 0x00201107 //   997 extrh x[256] = z[4]                          scanning.py:42
-  add x6, x11, #512, lsl #12
-  .inst 0x00201106 //  1033 extrh x[320] = z[5]                          scanning.py:42
-  movk x9, #0xf13a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1045 vecint z[1] += x[316] + y[314]               scanning.py:26
-  add x5, x3, #1536, lsl #12
-  .inst 0x00201105 //  1019 extrh x[256] = z[8]                          scanning.py:42
-  add x10, x11, #1536, lsl #12
-  .inst 0x0020110a //  1034 extrh x[320] = z[9]                          scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  1020 extrh y[256] = z[10]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1035 extrh y[320] = z[11]                         scanning.py:42
-  movk x9, #0xe136
-  .inst 0x00201249 //  1049 vecint z[1] += x[312] + y[310]               scanning.py:26
-  add x3, x3, #2560, lsl #12
-  .inst 0x00201103 //  1021 extrh x[256] = z[12]                         scanning.py:42
-  add x11, x11, #2560, lsl #12
-  .inst 0x0020110b //  1036 extrh x[320] = z[13]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1022 extrh y[256] = z[14]                         scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1037 extrh y[320] = z[15]                         scanning.py:42
-  movk x9, #0xd132
-  .inst 0x00201249 //  1053 vecint z[1] += x[308] + y[306]               scanning.py:26
-  add x13, x3, #1024, lsl #12
-  .inst 0x0020110d //  1023 extrh x[256] = z[16]                         scanning.py:42
-  add x12, x6, #3072, lsl #12
-  .inst 0x0020110c //  1038 extrh x[320] = z[17]                         scanning.py:42
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  1024 extrh y[256] = z[18]                         scanning.py:42
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //  1039 extrh y[320] = z[19]                         scanning.py:42
-  movk x9, #0xc12e
-  .inst 0x00201249 //  1057 vecint z[1] += x[304] + y[302]               scanning.py:26
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //  1025 extrh x[256] = z[20]                         scanning.py:42
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  1041 extrh x[320] = z[21]                         scanning.py:42
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //  1026 extrh y[256] = z[22]                         scanning.py:42
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //  1042 extrh y[320] = z[23]                         scanning.py:42
-  movk x9, #0xb12a
-  .inst 0x00201249 //  1061 vecint z[1] += x[300] + y[298]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1027 extrh x[256] = z[24]                         scanning.py:42
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //  1043 extrh x[320] = z[25]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1044 extrh y[256] = z[26]                         scanning.py:42
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1046 extrh y[320] = z[27]                         scanning.py:42
-  movk x9, #0xa126
-  .inst 0x00201249 //  1065 vecint z[1] += x[296] + y[294]               scanning.py:26
-  add x13, x3, #1024, lsl #12
-  .inst 0x0020110d //  1047 extrh x[256] = z[28]                         scanning.py:42
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  1048 extrh x[320] = z[29]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1050 extrh y[256] = z[30]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1051 extrh y[320] = z[31]                         scanning.py:42
-  movk x9, #0x9122
-  .inst 0x00201249 //  1069 vecint z[1] += x[292] + y[290]               scanning.py:26
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //  1052 extrh x[256] = z[32]                         scanning.py:42
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  1054 extrh x[320] = z[33]                         scanning.py:42
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //  1055 extrh y[256] = z[34]                         scanning.py:42
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //  1056 extrh y[320] = z[35]                         scanning.py:42
-  movk x9, #0x811e
-  .inst 0x00201249 //  1073 vecint z[1] += x[288] + y[286]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1058 extrh x[256] = z[36]                         scanning.py:42
-  add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //  1059 extrh x[320] = z[37]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1060 extrh y[256] = z[38]                         scanning.py:42
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1062 extrh y[320] = z[39]                         scanning.py:42
-  movk x9, #0x711a
-  .inst 0x00201249 //  1077 vecint z[1] += x[284] + y[282]               scanning.py:26
-  add x13, x3, #2304, lsl #12
-  .inst 0x0020110d //  1063 extrh x[256] = z[45]                         scanning.py:42
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //  1064 extrh y[256] = z[47]                         scanning.py:42
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1066 extrh x[320] = z[60]                         scanning.py:42
-  add x12, x9, #188
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //  1081 vecint z[1] += x[472] + y[470]               scanning.py:26
-  movz x6, #0x15c0
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  1067 extrh y[448] = z[51]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //  1068 extrh x[448] = z[57]                         scanning.py:42
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  1070 extrh y[320] = z[62]                         scanning.py:42
-  sub x16, x9, #72
-  sub x16, x16, #18, lsl #12
-  .inst 0x00201250 //  1088 vecint z[1] += x[212] + y[210]               scanning.py:26
-  movz x3, #0x10c0
-  movk x3, #0x710, lsl #16
-  .inst 0x00201103 //  1071 extrh x[192] = z[49]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1072 extrh y[192] = z[55]                         scanning.py:42
-  sub x14, x9, #3980
-  sub x14, x14, #34, lsl #12
-  .inst 0x0020124e //  1093 vecint z[1] += x[144] + y[398]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1074 extrh x[128] = z[53]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201109 //  1075 extrh y[384] = z[63]                         scanning.py:42
-  sub x13, x12, #332
-  sub x13, x13, #99, lsl #12
-  .inst 0x0020124d //  1098 vecint z[1] += x[76] + y[138]                scanning.py:26
-  add x7, x1, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1059 ldx x1, [a+448]                              ntru.py:29
-  movz x10, #0x1480
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  1076 extrh y[128] = z[59]                         scanning.py:42
-  sub x12, x12, #400
-  sub x12, x12, #20, lsl #12
-  .inst 0x0020124c //  1102 vecint z[1] += x[392] + y[70]                scanning.py:26
-  add x6, x2, #320
+  .inst 0x0020110d //   484 extrh y[320] = z[46]                         scanning.py:42
+  add x3, x7, #2048, lsl #12
+  .inst 0x00201103 //   485 extrh x[320] = z[44]                         scanning.py:42
+  movz x7, #0x40
+  movk x7, #0x801, lsl #16
+  .inst 0x002011c7 //   486 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
+  add x15, x1, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   469 ldx x1, [a+256]                              ntru.py:29
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   491 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  add x6, x2, #128
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1062 ldy y1, [b+320]                              ntru.py:29
-  movz x5, #0x1180
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1078 extrh x[384] = z[61]                         scanning.py:42
-  add x15, x14, #4020
-  add x15, x15, #44, lsl #12
-  .inst 0x0020124f //  1106 vecint z[1] += x[324] + y[322]               scanning.py:26
-  add x16, x1, #384
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1065 ldx x5, [a+384]                              ntru.py:29
-  add x3, x2, #384
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1067 ldy y5, [b+384]                              ntru.py:29
-  movz x11, #0x40
-  movk x11, #0x801, lsl #16
-  .inst 0x002011cb //  1084 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  add x14, x6, #128
-  .inst 0x0020102e //  1069 ldy y1, [b+448]                              ntru.py:29
-  add x8, x0, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1120 stz z1, [c+704]                              scanning.py:37
-  movz x9, #0x140
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1089 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  sub x13, x16, #64
-  .inst 0x0020100d //  1071 ldx x5, [a+320]                              ntru.py:29
-  movz x7, #0x1540
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1079 extrh y[320] = z[7]                          scanning.py:42
-  sub x10, x9, #256
-  .inst 0x002011ca //  1094 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  movz x12, #0x1140
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1080 extrh x[320] = z[3]                          scanning.py:42
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1108 extrh x[384] = z[2]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1109 extrh y[384] = z[6]                          scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1110 extrh x[64] = z[40]                          scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1111 extrh y[64] = z[42]                          scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1121 vecint z[0] += x[382] + 0                    scanning.py:23
-  add x3, x12, #512, lsl #12
-  .inst 0x00201103 //  1082 extrh x[320] = z[5]                          scanning.py:42
-  add x11, x5, #512, lsl #12
-  .inst 0x0020110b //  1112 extrh x[384] = z[4]                          scanning.py:42
-  movk x10, #0xf17a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1125 vecint z[0] += x[380] + y[378]               scanning.py:26
-  add x14, x12, #1536, lsl #12
-  .inst 0x0020110e //  1083 extrh x[320] = z[9]                          scanning.py:42
-  add x8, x5, #1536, lsl #12
-  .inst 0x00201108 //  1113 extrh x[384] = z[8]                          scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  1099 extrh y[320] = z[11]                         scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1114 extrh y[384] = z[10]                         scanning.py:42
-  movk x10, #0xe176
-  .inst 0x0020124a //  1129 vecint z[0] += x[376] + y[374]               scanning.py:26
-  add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //  1100 extrh x[320] = z[13]                         scanning.py:42
-  add x5, x5, #2560, lsl #12
-  .inst 0x00201105 //  1115 extrh x[384] = z[12]                         scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1101 extrh y[320] = z[15]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1116 extrh y[384] = z[14]                         scanning.py:42
-  movk x10, #0xd172
-  .inst 0x0020124a //  1133 vecint z[0] += x[372] + y[370]               scanning.py:26
-  add x16, x3, #3072, lsl #12
-  .inst 0x00201110 //  1103 extrh x[320] = z[17]                         scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1117 extrh x[384] = z[16]                         scanning.py:42
-  add x3, x13, #2048, lsl #12
-  .inst 0x00201103 //  1104 extrh y[320] = z[19]                         scanning.py:42
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1118 extrh y[384] = z[18]                         scanning.py:42
-  movk x10, #0xc16e
-  .inst 0x0020124a //  1137 vecint z[0] += x[368] + y[366]               scanning.py:26
-  add x14, x12, #2048, lsl #12
-  .inst 0x0020110e //  1105 extrh x[320] = z[21]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1119 extrh x[384] = z[20]                         scanning.py:42
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //  1107 extrh y[320] = z[23]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1122 extrh y[384] = z[22]                         scanning.py:42
-  movk x10, #0xb16a
-  .inst 0x0020124a //  1141 vecint z[0] += x[364] + y[362]               scanning.py:26
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  1123 extrh x[320] = z[25]                         scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1124 extrh x[384] = z[24]                         scanning.py:42
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //  1126 extrh y[320] = z[27]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1127 extrh y[384] = z[26]                         scanning.py:42
-  movk x10, #0xa166
-  .inst 0x0020124a //  1145 vecint z[0] += x[360] + y[358]               scanning.py:26
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1128 extrh x[320] = z[29]                         scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1130 extrh x[384] = z[28]                         scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1131 extrh y[320] = z[31]                         scanning.py:42
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1132 extrh y[384] = z[30]                         scanning.py:42
-  movk x10, #0x9162
-  .inst 0x0020124a //  1149 vecint z[0] += x[356] + y[354]               scanning.py:26
-  add x14, x12, #2048, lsl #12
-  .inst 0x0020110e //  1134 extrh x[320] = z[33]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1135 extrh x[384] = z[32]                         scanning.py:42
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //  1136 extrh y[320] = z[35]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1138 extrh y[384] = z[34]                         scanning.py:42
-  movk x10, #0x815e
-  .inst 0x0020124a //  1153 vecint z[0] += x[352] + y[350]               scanning.py:26
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  1139 extrh x[320] = z[37]                         scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1140 extrh x[384] = z[36]                         scanning.py:42
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //  1142 extrh y[320] = z[39]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1143 extrh y[384] = z[38]                         scanning.py:42
-  movk x10, #0x715a
-  .inst 0x0020124a //  1157 vecint z[0] += x[348] + y[346]               scanning.py:26
-  add x16, x12, #1792, lsl #12
-  .inst 0x00201110 //  1144 extrh x[320] = z[44]                         scanning.py:42
-  add x9, x3, #3840, lsl #12
-  .inst 0x00201109 //  1146 extrh y[320] = z[46]                         scanning.py:42
-  movz x3, #0x6016
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1161 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1147 extrh y[0] = z[50]                           scanning.py:42
-  add x14, x3, #252
-  add x14, x14, #63, lsl #12
-  .inst 0x0020124e //  1165 vecint z[0] += x[276] + y[274]               scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  1148 extrh y[256] = z[54]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1150 extrh x[256] = z[48]                         scanning.py:42
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1151 extrh x[384] = z[61]                         scanning.py:42
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1152 extrh y[384] = z[63]                         scanning.py:42
-  add x12, x3, #440
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //  1170 vecint z[0] += x[208] + y[462]               scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1154 extrh x[192] = z[52]                         scanning.py:42
-  add x15, x3, #180
-  add x15, x15, #29, lsl #12
-  .inst 0x0020124f //  1175 vecint z[0] += x[140] + y[202]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1155 extrh y[192] = z[58]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  1156 extrh y[448] = z[62]                         scanning.py:42
-  add x9, x1, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1140 ldx x2, [a+448]                              ntru.py:29
-  movz x3, #0x1000
-  movk x3, #0x780, lsl #16
-  .inst 0x00201103 //  1158 extrh x[0] = z[56]                           scanning.py:42
-  add x11, x12, #3768
-  add x11, x11, #61, lsl #12
-  .inst 0x0020124b //  1179 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x14, x2, #384
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1143 ldy y2, [b+384]                              ntru.py:29
-  movz x8, #0x11c0
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1159 extrh x[448] = z[60]                         scanning.py:42
-  add x13, x12, #4020
-  add x13, x13, #44, lsl #12
-  .inst 0x0020124d //  1183 vecint z[0] += x[388] + y[386]               scanning.py:26
-  add x5, x2, #448
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1146 ldy y6, [b+448]                              ntru.py:29
-  add x7, x1, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1148 ldx x6, [a+384]                              ntru.py:29
-  movz x12, #0x80
-  movk x12, #0x812, lsl #16
-  .inst 0x002011cc //  1166 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  movz x6, #0x180
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1171 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  movz x15, #0x1180
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1160 extrh x[384] = z[2]                          scanning.py:42
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1185 extrh x[448] = z[3]                          scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1197 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x10, x8, #512, lsl #12
-  .inst 0x0020110a //  1186 extrh x[448] = z[5]                          scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1187 extrh y[192] = z[7]                          scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1162 extrh y[128] = z[6]                          scanning.py:42
-  add x3, x15, #512, lsl #12
-  .inst 0x00201103 //  1163 extrh x[384] = z[4]                          scanning.py:42
-  movk x6, #0xf0ba
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //  1201 vecint z[1] += x[444] + y[186]               scanning.py:26
-  add x11, x15, #1536, lsl #12
-  .inst 0x0020110b //  1164 extrh x[384] = z[8]                          scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1188 extrh y[192] = z[11]                         scanning.py:42
-  add x13, x8, #1536, lsl #12
-  .inst 0x0020110d //  1189 extrh x[448] = z[9]                          scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //  1176 extrh y[128] = z[10]                         scanning.py:42
-  movk x6, #0xe0b6
-  .inst 0x00201246 //  1205 vecint z[1] += x[440] + y[182]               scanning.py:26
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  1190 extrh y[192] = z[15]                         scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1177 extrh y[128] = z[14]                         scanning.py:42
-  add x15, x8, #2560, lsl #12
-  .inst 0x0020110f //  1191 extrh x[448] = z[13]                         scanning.py:42
-  add x8, x3, #2048, lsl #12
-  .inst 0x00201108 //  1178 extrh x[384] = z[12]                         scanning.py:42
-  movk x6, #0xd0b2
-  .inst 0x00201246 //  1209 vecint z[1] += x[436] + y[178]               scanning.py:26
-  add x10, x16, #3072, lsl #12
-  .inst 0x0020110a //  1192 extrh y[192] = z[19]                         scanning.py:42
-  add x16, x0, #768
-  .inst 0x002010b0 //  1198 stz z0, [c+768]                              scanning.py:37
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //  1193 extrh x[448] = z[17]                         scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1180 extrh x[384] = z[16]                         scanning.py:42
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //  1181 extrh y[128] = z[18]                         scanning.py:42
-  movk x6, #0xc0ae
-  .inst 0x00201246 //  1213 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1194 extrh y[192] = z[23]                         scanning.py:42
-  add x13, x5, #3072, lsl #12
-  .inst 0x0020110d //  1182 extrh y[128] = z[22]                         scanning.py:42
-  add x5, x15, #2048, lsl #12
-  .inst 0x00201105 //  1195 extrh x[448] = z[21]                         scanning.py:42
-  add x7, x3, #1024, lsl #12
-  .inst 0x00201107 //  1184 extrh x[384] = z[20]                         scanning.py:42
-  movk x6, #0xb0aa
-  .inst 0x00201246 //  1217 vecint z[1] += x[428] + y[170]               scanning.py:26
-  add x12, x15, #3072, lsl #12
-  .inst 0x0020110c //  1196 extrh x[448] = z[25]                         scanning.py:42
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //  1199 extrh y[128] = z[26]                         scanning.py:42
-  add x8, x3, #2048, lsl #12
-  .inst 0x00201108 //  1200 extrh x[384] = z[24]                         scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  1202 extrh y[192] = z[27]                         scanning.py:42
-  movk x6, #0xa0a6
-  .inst 0x00201246 //  1221 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x16, x11, #3072, lsl #12
-  .inst 0x00201110 //  1203 extrh y[128] = z[30]                         scanning.py:42
-  add x9, x3, #3072, lsl #12
-  .inst 0x00201109 //  1204 extrh x[384] = z[28]                         scanning.py:42
-  add x3, x5, #2048, lsl #12
-  .inst 0x00201103 //  1206 extrh x[448] = z[29]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1207 extrh x[128] = z[41]                         scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //  1208 extrh y[384] = z[47]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1210 extrh y[192] = z[31]                         scanning.py:42
-  movk x6, #0x90a2
-  .inst 0x00201246 //  1225 vecint z[1] += x[420] + y[162]               scanning.py:26
-  add x5, x15, #2048, lsl #12
-  .inst 0x00201105 //  1211 extrh y[128] = z[34]                         scanning.py:42
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //  1212 extrh y[192] = z[35]                         scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1214 extrh x[448] = z[33]                         scanning.py:42
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //  1215 extrh x[384] = z[32]                         scanning.py:42
-  movk x6, #0x809e
-  .inst 0x00201246 //  1229 vecint z[1] += x[416] + y[158]               scanning.py:26
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //  1216 extrh y[128] = z[38]                         scanning.py:42
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //  1218 extrh x[448] = z[37]                         scanning.py:42
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //  1219 extrh x[384] = z[36]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1220 extrh y[192] = z[39]                         scanning.py:42
-  movk x6, #0x709a
-  .inst 0x00201246 //  1233 vecint z[1] += x[412] + y[154]               scanning.py:26
-  add x3, x15, #3328, lsl #12
-  .inst 0x00201103 //  1222 extrh x[384] = z[45]                         scanning.py:42
-  add x11, x5, #2304, lsl #12
-  .inst 0x0020110b //  1223 extrh y[128] = z[43]                         scanning.py:42
-  sub x14, x6, #68
-  sub x14, x14, #81, lsl #12
-  .inst 0x0020124e //  1237 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  sub x13, x6, #3912
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1241 vecint z[1] += x[340] + y[338]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1224 extrh x[320] = z[49]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  1226 extrh y[64] = z[51]                          scanning.py:42
-  sub x12, x6, #140
-  sub x12, x12, #35, lsl #12
-  .inst 0x0020124c //  1248 vecint z[1] += x[272] + y[14]                scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1227 extrh x[256] = z[53]                         scanning.py:42
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1228 extrh x[448] = z[60]                         scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1230 extrh y[320] = z[55]                         scanning.py:42
-  sub x16, x6, #3984
-  sub x16, x16, #51, lsl #12
-  .inst 0x00201250 //  1252 vecint z[1] += x[204] + y[266]               scanning.py:26
-  add x9, x1, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1214 ldx x3, [a+448]                              ntru.py:29
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1231 extrh y[320] = z[59]                         scanning.py:42
+  .inst 0x00201026 //   471 ldy y1, [b+128]                              ntru.py:29
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   496 extrh x[384] = z[45]                         scanning.py:42
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   497 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  add x16, x6, #64
+  .inst 0x00201030 //   474 ldy y1, [b+192]                              ntru.py:29
+  sub x12, x15, #64
+  .inst 0x0020100c //   476 ldx x1, [a+192]                              ntru.py:29
+  movz x9, #0x1580
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   501 extrh y[384] = z[47]                         scanning.py:42
+  movz x14, #0x5152
+  movk x14, #0x15, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   513 vecint z[1] += x[340] + y[338]               scanning.py:26
+  add x10, x3, #1280, lsl #12
+  .inst 0x0020110a //   502 extrh x[320] = z[49]                         scanning.py:42
+  add x11, x2, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   479 ldy y5, [b+256]                              ntru.py:29
+  .inst 0x002011c7 //   503 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  movz x13, #0x1440
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   507 extrh y[64] = z[51]                          scanning.py:42
+  sub x3, x14, #324
+  sub x3, x3, #17, lsl #12
+  .inst 0x00201243 //   519 vecint z[1] += x[272] + y[14]                scanning.py:26
+  sub x15, x15, #128
+  .inst 0x0020100f //   483 ldx x1, [a+128]                              ntru.py:29
+  add x5, x7, #256
+  .inst 0x002011c5 //   508 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
+  sub x6, x12, #128
+  .inst 0x00201006 //   485 ldx x1, [a+64]                               ntru.py:29
+  add x8, x11, #64
+  .inst 0x00201028 //   487 ldy y5, [b+320]                              ntru.py:29
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   512 extrh x[256] = z[53]                         scanning.py:42
+  .inst 0x002011c5 //   514 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
+  add x12, x2, #384
+  .inst 0x0020102c //   489 ldy y0, [b+384]                              ntru.py:29
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   518 extrh y[320] = z[55]                         scanning.py:42
+  sub x14, x14, #72
+  sub x14, x14, #34, lsl #12
+  .inst 0x0020124e //   530 vecint z[1] += x[204] + y[266]               scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   520 extrh y[256] = z[59]                         scanning.py:42
+  add x11, x1, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   493 ldx x3, [a]                                  ntru.py:29
+  movz x7, #0x1040
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   521 extrh x[64] = z[57]                          scanning.py:42
+  movz x13, #0x3, lsl #16
+  .inst 0x002011cd //   522 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
   movz x3, #0x1400
   movk x3, #0x7f0, lsl #16
-  .inst 0x00201103 //  1232 extrh y[0] = z[63]                           scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //  1234 extrh x[64] = z[57]                          scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1235 extrh y[256] = z[58]                         scanning.py:42
-  sub x13, x12, #3848
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1256 vecint z[1] += x[8] + y[262]                 scanning.py:26
+  .inst 0x00201103 //   526 extrh y[0] = z[63]                           scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   536 extrh x[192] = z[2]                          scanning.py:42
+  sub x6, x13, #2048
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   548 vecint z[0] += x[190] + 0                    scanning.py:23
+  sub x8, x14, #68
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //   534 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   537 extrh y[192] = z[6]                          scanning.py:42
   movz x5, #0x1000
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1236 extrh x[0] = z[61]                           scanning.py:42
-  add x7, x12, #436
-  add x7, x7, #45, lsl #12
-  .inst 0x00201247 //  1260 vecint z[1] += x[452] + y[450]               scanning.py:26
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1222 ldy y7, [b+448]                              ntru.py:29
-  add x15, x10, #1071, lsl #12
-  .inst 0x002011cf //  1244 mac16 z[0::2] = x[192] (*) y[448]            ntru.py:29
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1224 ldx x1, [constants]                          scanning.py:32
-  .inst 0x0020102a //  1226 ldy y1, [constants]                          scanning.py:32
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1258 extrh x[0] = z[2]                            ntru.py:36
-  movz x8, #0x11c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1238 extrh x[448] = z[3]                          scanning.py:42
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1259 extrh y[0] = z[6]                            ntru.py:36
-  movz x16, #0x15c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1239 extrh y[448] = z[7]                          scanning.py:42
-  add x9, x0, #832
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1274 stz z1, [c+832]                              scanning.py:37
-  .inst 0x0020108a //  1275 ldz z1, [constants]                          scanning.py:32
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1279 vecint z[1] += x[62] + 0                     scanning.py:23
-  sub x6, x13, #144, lsl #12
-  .inst 0x00201246 //  1270 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x11, x8, #512, lsl #12
-  .inst 0x0020110b //  1240 extrh x[448] = z[5]                          scanning.py:42
-  add x14, x5, #512, lsl #12
-  .inst 0x0020110e //  1261 extrh x[0] = z[4]                            ntru.py:36
-  sub x7, x7, #4040
-  sub x7, x7, #241, lsl #12
-  .inst 0x00201247 //  1276 vecint z[0] += x[508] + y[506]               scanning.py:26
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1242 extrh y[448] = z[11]                         scanning.py:42
-  add x15, x8, #1536, lsl #12
-  .inst 0x0020110f //  1243 extrh x[448] = z[9]                          scanning.py:42
-  add x5, x7, #3648
-  add x5, x5, #143, lsl #12
-  .inst 0x00201245 //  1283 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  add x8, x3, #1024, lsl #12
-  .inst 0x00201108 //  1262 extrh y[0] = z[10]                           ntru.py:36
-  add x3, x14, #1024, lsl #12
-  .inst 0x00201103 //  1263 extrh x[0] = z[8]                            ntru.py:36
-  movk x7, #0xe1f6
-  .inst 0x00201247 //  1280 vecint z[0] += x[504] + y[502]               scanning.py:26
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1249 extrh y[448] = z[15]                         scanning.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  1250 extrh x[448] = z[13]                         scanning.py:42
-  movk x5, #0xe036
-  .inst 0x00201245 //  1287 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //  1264 extrh x[0] = z[12]                           ntru.py:36
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  1265 extrh y[0] = z[14]                           ntru.py:36
-  movk x5, #0xd032
-  .inst 0x00201245 //  1291 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  movk x7, #0xd1f2
-  .inst 0x00201247 //  1284 vecint z[0] += x[500] + y[498]               scanning.py:26
+  .inst 0x00201105 //   527 extrh x[0] = z[61]                           scanning.py:42
+  add x12, x14, #184
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   539 vecint z[1] += x[452] + y[450]               scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   503 ldy y7, [b]                                  ntru.py:29
+  add x14, x1, #448
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   505 ldx x7, [a+448]                              ntru.py:29
+  add x10, x15, #512, lsl #12
+  .inst 0x0020110a //   538 extrh x[192] = z[4]                          scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   528 extrh x[128] = z[5]                          scanning.py:42
+  sub x7, x13, #3910
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   552 vecint z[0] += x[188] + y[186]               scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   529 extrh x[128] = z[9]                          scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //   531 extrh y[128] = z[11]                         scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   540 extrh y[192] = z[10]                         scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   541 extrh x[192] = z[8]                          scanning.py:42
+  movk x7, #0xe0b6
+  .inst 0x00201247 //   556 vecint z[0] += x[184] + y[182]               scanning.py:26
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //   542 extrh y[192] = z[14]                         scanning.py:42
+  add x16, x3, #1024, lsl #12
+  .inst 0x00201110 //   532 extrh y[128] = z[15]                         scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   533 extrh x[128] = z[13]                         scanning.py:42
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //   543 extrh x[192] = z[12]                         scanning.py:42
+  movk x7, #0xd0b2
+  .inst 0x00201247 //   560 vecint z[0] += x[180] + y[178]               scanning.py:26
+  add x9, x11, #3072, lsl #12
+  .inst 0x00201109 //   535 extrh x[128] = z[17]                         scanning.py:42
+  add x14, x10, #3072, lsl #12
+  .inst 0x0020110e //   544 extrh x[192] = z[16]                         scanning.py:42
+  add x10, x3, #2048, lsl #12
+  .inst 0x0020110a //   545 extrh y[128] = z[19]                         scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   546 extrh y[192] = z[18]                         scanning.py:42
+  movk x7, #0xc0ae
+  .inst 0x00201247 //   564 vecint z[0] += x[176] + y[174]               scanning.py:26
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //   547 extrh x[128] = z[21]                         scanning.py:42
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //   549 extrh y[128] = z[23]                         scanning.py:42
+  add x15, x6, #3072, lsl #12
+  .inst 0x0020110f //   550 extrh x[192] = z[20]                         scanning.py:42
   add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //  1266 extrh y[0] = z[18]                           ntru.py:36
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  1251 extrh y[448] = z[19]                         scanning.py:42
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //  1253 extrh x[448] = z[17]                         scanning.py:42
-  add x12, x3, #2048, lsl #12
-  .inst 0x0020110c //  1267 extrh x[0] = z[16]                           ntru.py:36
-  movk x7, #0xc1ee
-  .inst 0x00201247 //  1288 vecint z[0] += x[496] + y[494]               scanning.py:26
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //  1255 extrh y[448] = z[23]                         scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //  1257 extrh x[448] = z[21]                         scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x660, lsl #16
-  .inst 0x00201103 //  1268 extrh y[256] = z[38]                         ntru.py:36
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1258 ldx x4, [constants]                          scanning.py:32
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1260 ldy y5, [constants]                          scanning.py:32
-  movk x5, #0xc02e
-  .inst 0x00201245 //  1295 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1269 extrh y[0] = z[22]                           ntru.py:36
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  1271 extrh x[0] = z[20]                           ntru.py:36
-  movk x7, #0xb1ea
-  .inst 0x00201247 //  1292 vecint z[0] += x[492] + y[490]               scanning.py:26
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //  1272 extrh x[448] = z[25]                         scanning.py:42
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //  1273 extrh y[448] = z[27]                         scanning.py:42
-  movk x5, #0xb02a
-  .inst 0x00201245 //  1299 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //  1277 extrh x[0] = z[24]                           ntru.py:36
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1278 extrh y[0] = z[26]                           ntru.py:36
-  movk x7, #0xa1e6
-  .inst 0x00201247 //  1296 vecint z[0] += x[488] + y[486]               scanning.py:26
-  movk x5, #0xa026
-  .inst 0x00201245 //  1303 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  add x12, x8, #2048, lsl #12
-  .inst 0x0020110c //  1281 extrh x[448] = z[29]                         scanning.py:42
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //  1282 extrh y[0] = z[30]                           ntru.py:36
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //  1285 extrh x[0] = z[28]                           ntru.py:36
-  add x3, x6, #1024, lsl #12
-  .inst 0x00201103 //  1286 extrh y[448] = z[31]                         scanning.py:42
-  movk x7, #0x91e2
-  .inst 0x00201247 //  1300 vecint z[0] += x[484] + y[482]               scanning.py:26
-  movk x5, #0x9022
-  .inst 0x00201245 //  1307 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  add x16, x9, #3072, lsl #12
-  .inst 0x00201110 //  1289 extrh y[0] = z[34]                           ntru.py:36
-  add x9, x10, #3072, lsl #12
-  .inst 0x00201109 //  1290 extrh x[0] = z[32]                           ntru.py:36
-  movk x5, #0x801e
-  .inst 0x00201245 //  1311 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020110a //  1293 extrh y[448] = z[35]                         scanning.py:42
+  .inst 0x00201106 //   551 extrh y[192] = z[22]                         scanning.py:42
+  movk x7, #0xb0aa
+  .inst 0x00201247 //   568 vecint z[0] += x[172] + y[170]               scanning.py:26
+  add x8, x5, #3072, lsl #12
+  .inst 0x00201108 //   553 extrh x[128] = z[25]                         scanning.py:42
+  add x16, x12, #3072, lsl #12
+  .inst 0x00201110 //   554 extrh x[192] = z[24]                         scanning.py:42
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   555 extrh y[192] = z[26]                         scanning.py:42
+  add x12, x3, #1024, lsl #12
+  .inst 0x0020110c //   557 extrh y[128] = z[27]                         scanning.py:42
+  movk x7, #0xa0a6
+  .inst 0x00201247 //   572 vecint z[0] += x[168] + y[166]               scanning.py:26
+  add x9, x3, #2048, lsl #12
+  .inst 0x00201109 //   558 extrh y[128] = z[31]                         scanning.py:42
+  add x14, x14, #3072, lsl #12
+  .inst 0x0020110e //   559 extrh x[192] = z[28]                         scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   561 extrh x[128] = z[29]                         scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //   562 extrh y[192] = z[30]                         scanning.py:42
+  movk x7, #0x90a2
+  .inst 0x00201247 //   576 vecint z[0] += x[164] + y[162]               scanning.py:26
+  add x13, x3, #3072, lsl #12
+  .inst 0x0020110d //   563 extrh y[128] = z[35]                         scanning.py:42
+  add x3, x8, #2048, lsl #12
+  .inst 0x00201103 //   565 extrh x[128] = z[33]                         scanning.py:42
+  add x15, x6, #3072, lsl #12
+  .inst 0x0020110f //   566 extrh y[192] = z[34]                         scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   567 extrh x[192] = z[32]                         scanning.py:42
+  movk x7, #0x809e
+  .inst 0x00201247 //   582 vecint z[0] += x[160] + y[158]               scanning.py:26
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //   569 extrh x[128] = z[37]                         scanning.py:42
+  add x16, x5, #3072, lsl #12
+  .inst 0x00201110 //   570 extrh y[192] = z[38]                         scanning.py:42
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //   571 extrh y[128] = z[39]                         scanning.py:42
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //   573 extrh x[192] = z[36]                         scanning.py:42
+  movk x7, #0x709a
+  .inst 0x00201247 //   587 vecint z[0] += x[156] + y[154]               scanning.py:26
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //   574 extrh y[128] = z[43]                         scanning.py:42
+  add x14, x1, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   556 ldx x3, [a+384]                              ntru.py:29
+  add x10, x0, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   575 stz z1, [c+320]                              scanning.py:37
+  add x11, x3, #2048, lsl #12
+  .inst 0x0020110b //   577 extrh x[128] = z[41]                         scanning.py:42
+  add x13, x2, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   559 ldy y3, [b+64]                               ntru.py:29
+  movz x3, #0x1c0
+  movk x3, #0x817, lsl #16
+  .inst 0x002011c3 //   578 mac16 z[1::2] = x[448] (*) y[448]            ntru.py:29
+  movz x15, #0xc0
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   583 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  add x6, x1, #320
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   562 ldx x7, [a+320]                              ntru.py:29
+  add x8, x2, #128
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   564 ldy y7, [b+128]                              ntru.py:29
+  movk x3, #0x17, lsl #16
+  .inst 0x002011c3 //   588 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
+  sub x16, x6, #64
+  .inst 0x00201010 //   566 ldx x7, [a+256]                              ntru.py:29
+  add x5, x8, #64
+  .inst 0x00201025 //   568 ldy y7, [b+192]                              ntru.py:29
+  .inst 0x002011c3 //   592 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
+  movz x12, #0x14c0
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   596 extrh y[192] = z[42]                         scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   597 extrh x[192] = z[40]                         scanning.py:42
+  movz x9, #0x6096
+  movk x9, #0x2, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
+  add x14, x1, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   571 ldx x2, [a+192]                              ntru.py:29
+  add x10, x2, #256
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   573 ldy y2, [b+256]                              ntru.py:29
+  movz x11, #0x11c0
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   598 extrh x[448] = z[44]                         scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   599 extrh y[448] = z[46]                         scanning.py:42
+  add x15, x9, #252
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //   617 vecint z[0] += x[404] + y[402]               scanning.py:26
+  add x6, x1, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   576 ldx x6, [a+128]                              ntru.py:29
+  add x8, x2, #448
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   578 ldy y6, [b+448]                              ntru.py:29
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   600 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
+  sub x5, x14, #128
+  .inst 0x00201005 //   580 ldx x2, [a+64]                               ntru.py:29
+  add x3, x10, #64
+  .inst 0x00201023 //   582 ldy y2, [b+320]                              ntru.py:29
+  add x12, x16, #64, lsl #12
+  .inst 0x002011cc //   604 mac16 z[1::2] += x[384] (*) y[128]           ntru.py:29
+  add x7, x10, #128
+  .inst 0x00201027 //   584 ldy y2, [b+384]                              ntru.py:29
+  .inst 0x002011d0 //   608 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
+  sub x9, x14, #192
+  .inst 0x00201009 //   586 ldx x2, [a]                                  ntru.py:29
+  add x14, x16, #256
+  .inst 0x002011ce //   613 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   618 extrh x[128] = z[56]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //   619 extrh x[384] = z[48]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   620 extrh y[384] = z[54]                         scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   621 extrh y[128] = z[50]                         scanning.py:42
+  movz x6, #0x404e
+  movk x6, #0x5, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   633 vecint z[0] += x[336] + y[78]                scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   622 extrh x[320] = z[52]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   623 extrh y[64] = z[62]                          scanning.py:42
+  sub x3, x6, #3844
+  sub x3, x3, #16, lsl #12
+  .inst 0x00201243 //   637 vecint z[0] += x[268] + y[330]               scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   624 extrh y[320] = z[58]                         scanning.py:42
+  sub x7, x6, #3912
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   641 vecint z[0] += x[72] + y[262]                scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   625 extrh x[64] = z[60]                          scanning.py:42
+  movz x9, #0x1002
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   645 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   626 extrh y[0] = z[6]                            scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   627 extrh x[0] = z[2]                            scanning.py:42
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   628 extrh x[64] = z[3]                           scanning.py:42
+  movk x9, #0xf800
+  movk x9, #0x10, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   640 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x11, x16, #512, lsl #12
+  .inst 0x0020110b //   629 extrh x[64] = z[5]                           scanning.py:42
+  add x13, x2, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   603 ldy y4, [b+192]                              ntru.py:29
+  add x15, x10, #512, lsl #12
+  .inst 0x0020110f //   630 extrh x[0] = z[4]                            scanning.py:42
+  add x6, x1, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   605 ldx x4, [a+448]                              ntru.py:29
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   631 extrh y[64] = z[7]                           scanning.py:42
+  add x8, x3, #3824
+  add x8, x8, #203, lsl #12
+  .inst 0x00201248 //   644 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  add x3, x10, #1536, lsl #12
+  .inst 0x00201103 //   632 extrh x[0] = z[8]                            scanning.py:42
+  add x12, x16, #1536, lsl #12
+  .inst 0x0020110c //   634 extrh x[64] = z[9]                           scanning.py:42
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   635 extrh y[0] = z[10]                           scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   636 extrh y[64] = z[11]                          scanning.py:42
+  movk x8, #0xe036
+  .inst 0x00201248 //   648 vecint z[1] += x[56] + y[54]                 scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   638 extrh y[0] = z[14]                           scanning.py:42
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   639 extrh y[64] = z[15]                          scanning.py:42
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   642 extrh x[64] = z[13]                          scanning.py:42
+  add x11, x3, #1024, lsl #12
+  .inst 0x0020110b //   643 extrh x[0] = z[12]                           scanning.py:42
+  movk x8, #0xd032
+  .inst 0x00201248 //   655 vecint z[1] += x[52] + y[50]                 scanning.py:26
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   646 extrh x[64] = z[17]                          scanning.py:42
+  add x15, x3, #2048, lsl #12
+  .inst 0x0020110f //   647 extrh x[0] = z[16]                           scanning.py:42
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //   649 extrh y[0] = z[18]                           scanning.py:42
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //   650 extrh y[64] = z[19]                          scanning.py:42
+  movk x8, #0xc02e
+  .inst 0x00201248 //   662 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  add x3, x7, #3072, lsl #12
+  .inst 0x00201103 //   651 extrh y[0] = z[22]                           scanning.py:42
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020110c //   652 extrh x[64] = z[21]                          scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //   653 extrh x[0] = z[20]                           scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   654 extrh y[64] = z[23]                          scanning.py:42
+  movk x8, #0xb02a
+  .inst 0x00201248 //   666 vecint z[1] += x[44] + y[42]                 scanning.py:26
+  add x10, x3, #1024, lsl #12
+  .inst 0x0020110a //   656 extrh y[0] = z[26]                           scanning.py:42
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   657 extrh y[64] = z[27]                          scanning.py:42
+  add x9, x11, #3072, lsl #12
+  .inst 0x00201109 //   658 extrh x[0] = z[24]                           scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   659 extrh x[64] = z[25]                          scanning.py:42
+  movk x8, #0xa026
+  .inst 0x00201248 //   671 vecint z[1] += x[40] + y[38]                 scanning.py:26
+  add x13, x3, #2048, lsl #12
+  .inst 0x0020110d //   660 extrh y[0] = z[30]                           scanning.py:42
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   661 extrh x[64] = z[29]                          scanning.py:42
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //   663 extrh x[0] = z[28]                           scanning.py:42
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //   664 extrh y[64] = z[31]                          scanning.py:42
+  movk x8, #0x9022
+  .inst 0x00201248 //   676 vecint z[1] += x[36] + y[34]                 scanning.py:26
+  add x3, x5, #1024, lsl #12
+  .inst 0x00201103 //   665 extrh y[64] = z[35]                          scanning.py:42
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //   667 extrh y[0] = z[34]                           scanning.py:42
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //   668 extrh x[0] = z[32]                           scanning.py:42
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //   669 extrh x[64] = z[33]                          scanning.py:42
+  movk x8, #0x801e
+  .inst 0x00201248 //   681 vecint z[1] += x[32] + y[30]                 scanning.py:26
+  add x10, x11, #3072, lsl #12
+  .inst 0x0020110a //   670 extrh x[64] = z[37]                          scanning.py:42
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   672 extrh y[64] = z[39]                          scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //   673 extrh x[0] = z[36]                           scanning.py:42
+  add x11, x0, #384
+  .inst 0x002010ab //   674 stz z0, [c+384]                              scanning.py:37
   add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  1294 extrh x[448] = z[33]                         scanning.py:42
-  movk x7, #0x81de
-  .inst 0x00201247 //  1306 vecint z[0] += x[480] + y[478]               scanning.py:26
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //  1297 extrh x[448] = z[37]                         scanning.py:42
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //  1298 extrh x[0] = z[36]                           ntru.py:36
-  movk x7, #0x70da
-  .inst 0x00201247 //  1310 vecint z[0] += x[476] + y[218]               scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //  1301 extrh y[192] = z[42]                         ntru.py:36
+  .inst 0x0020110d //   675 extrh y[0] = z[38]                           scanning.py:42
+  movk x8, #0x701a
+  .inst 0x00201248 //   690 vecint z[1] += x[28] + y[26]                 scanning.py:26
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   677 extrh y[64] = z[62]                          scanning.py:42
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   678 extrh x[64] = z[60]                          scanning.py:42
+  add x6, x2, #64
+  .inst 0x00201026 //   659 ldy y0, [b+64]                               ntru.py:29
+  movz x3, #0x804, lsl #16
+  .inst 0x002011c3 //   682 mac16 z[0::2] = x[256] (*) y[0]              ntru.py:29
+  add x12, x2, #128
+  .inst 0x0020102c //   661 ldy y0, [b+128]                              ntru.py:29
+  add x7, x1, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   663 ldx x4, [a+384]                              ntru.py:29
+  movz x14, #0x4, lsl #16
+  .inst 0x002011ce //   686 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
+  sub x10, x7, #64
+  .inst 0x0020100a //   665 ldx x4, [a+320]                              ntru.py:29
+  add x16, x14, #256
+  .inst 0x002011d0 //   691 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  movz x9, #0x1500
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   679 extrh y[256] = z[43]                         scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   680 extrh x[256] = z[41]                         scanning.py:42
+  add x13, x2, #256
+  .inst 0x0020102d //   668 ldy y0, [b+256]                              ntru.py:29
+  add x8, x1, #256
+  .inst 0x00201008 //   670 ldx x0, [a+256]                              ntru.py:29
+  movz x5, #0x0
+  .inst 0x002011c5 //   695 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
+  movz x15, #0x60d6
+  movk x15, #0x13, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   699 vecint z[1] += x[216] + y[214]               scanning.py:26
+  add x6, x2, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   672 ldy y3, [b+320]                              ntru.py:29
+  movz x3, #0x1000
+  movk x3, #0x6d0, lsl #16
+  .inst 0x00201103 //   700 extrh x[0] = z[45]                           scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //   701 extrh y[0] = z[47]                           scanning.py:42
+  add x7, x15, #252
+  add x7, x7, #63, lsl #12
+  .inst 0x00201247 //   713 vecint z[1] += x[468] + y[466]               scanning.py:26
+  add x14, x1, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   676 ldx x7, [a+128]                              ntru.py:29
+  add x10, x1, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   678 ldx x3, [a+192]                              ntru.py:29
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   702 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  add x9, x6, #64
+  .inst 0x00201029 //   680 ldy y3, [b+384]                              ntru.py:29
+  add x11, x16, #64, lsl #12
+  .inst 0x002011cb //   706 mac16 z[0::2] += x[448] (*) y[192]           ntru.py:29
+  movz x13, #0x11c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   710 extrh x[448] = z[49]                         scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //   711 extrh y[192] = z[51]                         scanning.py:42
+  add x5, x15, #4024
+  add x5, x5, #45, lsl #12
+  .inst 0x00201245 //   723 vecint z[1] += x[400] + y[142]               scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   712 extrh x[384] = z[53]                         scanning.py:42
+  sub x6, x10, #128
+  .inst 0x00201006 //   685 ldx x3, [a+64]                               ntru.py:29
+  add x3, x2, #448
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //   687 ldy y7, [b+448]                              ntru.py:29
+  add x12, x16, #256
+  .inst 0x002011cc //   714 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
+  movz x7, #0x1480
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   718 extrh y[128] = z[63]                         scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   719 extrh y[448] = z[55]                         scanning.py:42
+  sub x10, x5, #3844
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020124a //   731 vecint z[1] += x[332] + y[394]               scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   720 extrh x[192] = z[57]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   721 extrh y[384] = z[59]                         scanning.py:42
+  sub x11, x5, #3912
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   735 vecint z[1] += x[136] + y[326]               scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   722 extrh x[128] = z[61]                         scanning.py:42
+  sub x8, x5, #76
+  sub x8, x8, #83, lsl #12
+  .inst 0x00201248 //   739 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   724 extrh x[64] = z[3]                           scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   725 extrh y[64] = z[7]                           scanning.py:42
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   728 extrh x[128] = z[2]                          scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x1, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   740 vecint z[0] += x[126] + 0                    scanning.py:23
+  add x6, x5, #512, lsl #12
+  .inst 0x00201106 //   726 extrh x[64] = z[5]                           scanning.py:42
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   729 extrh y[128] = z[6]                          scanning.py:42
+  add x3, x13, #512, lsl #12
+  .inst 0x00201103 //   730 extrh x[128] = z[4]                          scanning.py:42
+  sub x12, x10, #272
+  sub x12, x12, #308, lsl #12
+  .inst 0x0020124c //   744 vecint z[0] += x[124] + y[122]               scanning.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   732 extrh y[128] = z[10]                         scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   727 extrh y[64] = z[11]                          scanning.py:42
+  add x16, x13, #1536, lsl #12
+  .inst 0x00201110 //   733 extrh x[128] = z[8]                          scanning.py:42
+  add x9, x5, #1536, lsl #12
+  .inst 0x00201109 //   734 extrh x[64] = z[9]                           scanning.py:42
+  movk x12, #0xe076
+  .inst 0x0020124c //   748 vecint z[0] += x[120] + y[118]               scanning.py:26
+  add x11, x2, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   715 ldy y5, [b+128]                              ntru.py:29
+  add x5, x1, #448
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   717 ldx x5, [a+448]                              ntru.py:29
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   736 extrh y[128] = z[14]                         scanning.py:42
+  add x13, x13, #2560, lsl #12
+  .inst 0x0020110d //   737 extrh x[128] = z[12]                         scanning.py:42
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   738 extrh y[64] = z[15]                          scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   741 extrh x[64] = z[13]                          scanning.py:42
+  movk x12, #0xd072
+  .inst 0x0020124c //   753 vecint z[0] += x[116] + y[114]               scanning.py:26
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201107 //   742 extrh y[64] = z[19]                          scanning.py:42
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //   743 extrh x[128] = z[16]                         scanning.py:42
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   745 extrh x[64] = z[17]                          scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   746 extrh y[128] = z[18]                         scanning.py:42
+  movk x12, #0xc06e
+  .inst 0x0020124c //   758 vecint z[0] += x[112] + y[110]               scanning.py:26
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   747 extrh y[64] = z[23]                          scanning.py:42
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //   749 extrh x[128] = z[20]                         scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //   750 extrh x[64] = z[21]                          scanning.py:42
+  add x5, x15, #2048, lsl #12
+  .inst 0x00201105 //   751 extrh y[128] = z[22]                         scanning.py:42
+  movk x12, #0xb06a
+  .inst 0x0020124c //   763 vecint z[0] += x[108] + y[106]               scanning.py:26
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   752 extrh y[64] = z[27]                          scanning.py:42
+  add x13, x13, #3072, lsl #12
+  .inst 0x0020110d //   754 extrh x[128] = z[24]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   755 extrh y[128] = z[26]                         scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   756 extrh x[64] = z[25]                          scanning.py:42
+  movk x12, #0xa066
+  .inst 0x0020124c //   768 vecint z[0] += x[104] + y[102]               scanning.py:26
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //   757 extrh y[64] = z[31]                          scanning.py:42
+  add x3, x14, #3072, lsl #12
+  .inst 0x00201103 //   759 extrh x[64] = z[29]                          scanning.py:42
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //   760 extrh y[128] = z[30]                         scanning.py:42
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //   761 extrh x[128] = z[28]                         scanning.py:42
+  movk x12, #0x9062
+  .inst 0x0020124c //   773 vecint z[0] += x[100] + y[98]                scanning.py:26
+  add x16, x9, #3072, lsl #12
+  .inst 0x00201110 //   762 extrh x[128] = z[32]                         scanning.py:42
+  add x9, x3, #1024, lsl #12
+  .inst 0x00201109 //   764 extrh x[64] = z[33]                          scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   765 extrh y[64] = z[35]                          scanning.py:42
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //   766 extrh y[128] = z[34]                         scanning.py:42
+  movk x12, #0x805e
+  .inst 0x0020124c //   780 vecint z[0] += x[96] + y[94]                 scanning.py:26
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   767 extrh y[64] = z[39]                          scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   769 extrh y[128] = z[38]                         scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   770 extrh x[128] = z[36]                         scanning.py:42
+  add x6, x0, #448
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   771 stz z1, [c+448]                              scanning.py:37
+  add x7, x3, #2048, lsl #12
+  .inst 0x00201107 //   772 extrh x[64] = z[37]                          scanning.py:42
+  movk x12, #0x705a
+  .inst 0x0020124c //   785 vecint z[0] += x[92] + y[90]                 scanning.py:26
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //   774 extrh y[128] = z[63]                         scanning.py:42
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   775 extrh x[128] = z[61]                         scanning.py:42
+  add x3, x1, #384
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   756 ldx x1, [a+384]                              ntru.py:29
+  add x14, x2, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   758 ldy y1, [b+192]                              ntru.py:29
+  movz x16, #0x140
+  movk x16, #0x815, lsl #16
+  .inst 0x002011d0 //   776 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
+  add x9, x1, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   760 ldx x5, [a+320]                              ntru.py:29
+  movz x11, #0x40
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   781 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  add x15, x2, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   762 ldy y5, [b+256]                              ntru.py:29
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   786 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  movz x13, #0x1540
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   790 extrh y[320] = z[42]                         scanning.py:42
+  add x8, x14, #128
+  .inst 0x00201028 //   764 ldy y1, [b+320]                              ntru.py:29
+  movz x6, #0x1140
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   791 extrh x[320] = z[40]                         scanning.py:42
+  add x7, x12, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //   803 vecint z[0] += x[280] + y[278]               scanning.py:26
+  sub x12, x3, #128
+  .inst 0x0020100c //   767 ldx x1, [a+256]                              ntru.py:29
+  .inst 0x002011cb //   792 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  movz x5, #0x1440
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   796 extrh y[64] = z[46]                          scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   797 extrh x[64] = z[44]                          scanning.py:42
+  movz x3, #0x5012
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //   809 vecint z[0] += x[20] + y[18]                 scanning.py:26
+  add x14, x1, #192
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   772 ldx x4, [a+192]                              ntru.py:29
+  movz x9, #0x1000
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   798 extrh x[0] = z[48]                           scanning.py:42
+  add x15, x2, #448
+  .inst 0x0020102f //   774 ldy y0, [b+448]                              ntru.py:29
+  add x16, x2, #384
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   776 ldy y4, [b+384]                              ntru.py:29
+  movz x13, #0x100
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   799 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  movz x8, #0x1500
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   804 extrh y[256] = z[50]                         scanning.py:42
+  add x6, x3, #188
+  add x6, x6, #111, lsl #12
+  .inst 0x00201246 //   816 vecint z[0] += x[464] + y[206]               scanning.py:26
+  add x7, x1, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   779 ldx x7, [a+128]                              ntru.py:29
+  movz x12, #0x17, lsl #16
+  .inst 0x002011cc //   805 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  movz x11, #0x1100
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   810 extrh x[256] = z[56]                         scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   811 extrh y[0] = z[54]                           scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   812 extrh x[448] = z[52]                         scanning.py:42
+  add x3, x3, #440
+  add x3, x3, #94, lsl #12
+  .inst 0x00201243 //   824 vecint z[0] += x[396] + y[458]               scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   813 extrh y[448] = z[58]                         scanning.py:42
+  sub x9, x3, #68
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   828 vecint z[0] += x[200] + y[390]               scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   814 extrh x[192] = z[60]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   815 extrh y[192] = z[62]                         scanning.py:42
+  sub x13, x3, #328
+  sub x13, x13, #66, lsl #12
+  .inst 0x0020124d //   832 vecint z[0] += x[132] + y[130]               scanning.py:26
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   819 extrh y[192] = z[7]                          scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   817 extrh x[128] = z[2]                          scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   818 extrh y[128] = z[6]                          scanning.py:42
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   820 extrh x[192] = z[3]                          scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x12, lsl #16
+  movk x3, #0x5, lsl #32
+  .inst 0x00201243 //   833 vecint z[1] += x[190] + 0                    scanning.py:23
+  add x7, x8, #512, lsl #12
+  .inst 0x00201107 //   821 extrh x[128] = z[4]                          scanning.py:42
+  add x12, x15, #512, lsl #12
+  .inst 0x0020110c //   822 extrh x[192] = z[5]                          scanning.py:42
+  add x11, x9, #3892
+  add x11, x11, #252, lsl #12
+  .inst 0x0020124b //   837 vecint z[1] += x[188] + y[186]               scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   823 extrh y[192] = z[11]                         scanning.py:42
+  add x10, x15, #1536, lsl #12
+  .inst 0x0020110a //   825 extrh x[192] = z[9]                          scanning.py:42
+  add x14, x8, #1536, lsl #12
+  .inst 0x0020110e //   826 extrh x[128] = z[8]                          scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   827 extrh y[128] = z[10]                         scanning.py:42
+  movk x11, #0xe0b6
+  .inst 0x0020124b //   841 vecint z[1] += x[184] + y[182]               scanning.py:26
+  add x13, x8, #2560, lsl #12
+  .inst 0x0020110d //   829 extrh x[128] = z[12]                         scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   830 extrh y[128] = z[14]                         scanning.py:42
+  add x8, x15, #2560, lsl #12
+  .inst 0x00201108 //   831 extrh x[192] = z[13]                         scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   834 extrh y[192] = z[15]                         scanning.py:42
+  movk x11, #0xd0b2
+  .inst 0x0020124b //   846 vecint z[1] += x[180] + y[178]               scanning.py:26
+  add x15, x15, #3584, lsl #12
+  .inst 0x0020110f //   835 extrh x[192] = z[17]                         scanning.py:42
+  add x3, x9, #2048, lsl #12
+  .inst 0x00201103 //   836 extrh y[128] = z[18]                         scanning.py:42
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //   838 extrh y[192] = z[19]                         scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   839 extrh x[128] = z[16]                         scanning.py:42
+  movk x11, #0xc0ae
+  .inst 0x0020124b //   851 vecint z[1] += x[176] + y[174]               scanning.py:26
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //   840 extrh y[192] = z[23]                         scanning.py:42
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   842 extrh x[128] = z[20]                         scanning.py:42
+  add x14, x8, #2048, lsl #12
+  .inst 0x0020110e //   843 extrh x[192] = z[21]                         scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //   844 extrh y[128] = z[22]                         scanning.py:42
+  movk x11, #0xb0aa
+  .inst 0x0020124b //   856 vecint z[1] += x[172] + y[170]               scanning.py:26
+  add x13, x16, #3072, lsl #12
+  .inst 0x0020110d //   845 extrh y[128] = z[26]                         scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   847 extrh x[128] = z[24]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   848 extrh y[192] = z[27]                         scanning.py:42
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //   849 extrh x[192] = z[25]                         scanning.py:42
+  movk x11, #0xa0a6
+  .inst 0x0020124b //   861 vecint z[1] += x[168] + y[166]               scanning.py:26
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //   850 extrh y[192] = z[31]                         scanning.py:42
+  movz x3, #0x1580
+  movk x3, #0x6b0, lsl #16
+  .inst 0x00201103 //   852 extrh y[384] = z[43]                         scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   853 extrh x[192] = z[29]                         scanning.py:42
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //   854 extrh y[128] = z[30]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //   855 extrh x[384] = z[41]                         scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   857 extrh x[128] = z[28]                         scanning.py:42
+  movk x11, #0x90a2
+  .inst 0x0020124b //   869 vecint z[1] += x[164] + y[162]               scanning.py:26
+  add x14, x8, #2048, lsl #12
+  .inst 0x0020110e //   858 extrh y[192] = z[35]                         scanning.py:42
+  add x9, x6, #2048, lsl #12
+  .inst 0x00201109 //   859 extrh x[192] = z[33]                         scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   860 extrh x[128] = z[32]                         scanning.py:42
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   862 extrh y[128] = z[34]                         scanning.py:42
+  movk x11, #0x809e
+  .inst 0x0020124b //   874 vecint z[1] += x[160] + y[158]               scanning.py:26
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //   863 extrh y[192] = z[39]                         scanning.py:42
+  add x6, x10, #2048, lsl #12
+  .inst 0x00201106 //   864 extrh x[128] = z[36]                         scanning.py:42
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   865 extrh x[192] = z[37]                         scanning.py:42
+  add x3, x12, #2048, lsl #12
+  .inst 0x00201103 //   866 extrh y[128] = z[38]                         scanning.py:42
+  movk x11, #0x709a
+  .inst 0x0020124b //   879 vecint z[1] += x[156] + y[154]               scanning.py:26
+  add x7, x11, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //   884 vecint z[1] += x[344] + y[342]               scanning.py:26
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   867 extrh x[192] = z[60]                         scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   850 ldx x5, [a+448]                              ntru.py:29
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //   868 extrh y[192] = z[62]                         scanning.py:42
+  add x5, x2, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   852 ldy y5, [b+192]                              ntru.py:29
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   870 extrh x[128] = z[45]                         scanning.py:42
+  add x14, x3, #2304, lsl #12
+  .inst 0x0020110e //   871 extrh y[128] = z[47]                         scanning.py:42
+  sub x13, x11, #72
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //   889 vecint z[1] += x[84] + y[82]                 scanning.py:26
+  add x16, x2, #256
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   856 ldy y1, [b+256]                              ntru.py:29
+  add x6, x1, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   858 ldx x1, [a+384]                              ntru.py:29
+  add x15, x0, #512
+  .inst 0x002010af //   872 stz z0, [c+512]                              scanning.py:37
+  movz x3, #0x140
+  movk x3, #0x805, lsl #16
+  .inst 0x002011c3 //   875 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   880 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  sub x7, x12, #128
+  .inst 0x00201007 //   861 ldx x5, [a+320]                              ntru.py:29
+  add x9, x5, #128
+  .inst 0x00201029 //   863 ldy y5, [b+320]                              ntru.py:29
+  movk x3, #0x5, lsl #16
+  .inst 0x002011c3 //   885 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  sub x12, x12, #192
+  .inst 0x0020100c //   865 ldx x5, [a+256]                              ntru.py:29
+  movz x8, #0x1040
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //   873 extrh x[64] = z[49]                          scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   890 extrh y[320] = z[51]                         scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   891 extrh y[64] = z[55]                          scanning.py:42
+  sub x14, x13, #3908
+  sub x14, x14, #16, lsl #12
+  .inst 0x0020124e //   902 vecint z[1] += x[16] + y[270]                scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   892 extrh x[0] = z[53]                           scanning.py:42
+  add x16, x14, #3836
+  add x16, x16, #110, lsl #12
+  .inst 0x00201250 //   906 vecint z[1] += x[460] + y[10]                scanning.py:26
+  add x6, x2, #384
+  .inst 0x00201026 //   871 ldy y0, [b+384]                              ntru.py:29
+  movz x15, #0x5, lsl #16
+  .inst 0x002011cf //   893 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  add x11, x1, #192
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   873 ldx x7, [a+192]                              ntru.py:29
+  add x7, x2, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   875 ldy y4, [b+448]                              ntru.py:29
+  movz x9, #0x100
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   897 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  movz x3, #0x1400
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //   901 extrh y[0] = z[59]                           scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //   903 extrh x[320] = z[57]                         scanning.py:42
+  add x8, x14, #184
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   915 vecint z[1] += x[264] + y[454]               scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   904 extrh x[256] = z[61]                         scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   905 extrh y[256] = z[63]                         scanning.py:42
+  add x14, x14, #4020
+  add x14, x14, #44, lsl #12
+  .inst 0x0020124e //   919 vecint z[1] += x[196] + y[194]               scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   907 extrh x[192] = z[3]                          scanning.py:42
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   911 extrh x[256] = z[2]                          scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x3, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   923 vecint z[0] += x[254] + 0                    scanning.py:23
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   912 extrh y[256] = z[6]                          scanning.py:42
+  add x16, x5, #512, lsl #12
+  .inst 0x00201110 //   913 extrh x[256] = z[4]                          scanning.py:42
+  add x6, x13, #512, lsl #12
+  .inst 0x00201106 //   908 extrh x[192] = z[5]                          scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   909 extrh y[192] = z[7]                          scanning.py:42
+  sub x11, x14, #4040
+  sub x11, x11, #241, lsl #12
+  .inst 0x0020124b //   927 vecint z[0] += x[252] + y[250]               scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   914 extrh y[256] = z[10]                         scanning.py:42
+  add x9, x13, #1536, lsl #12
+  .inst 0x00201109 //   910 extrh x[192] = z[9]                          scanning.py:42
+  add x3, x15, #1024, lsl #12
+  .inst 0x00201103 //   916 extrh y[192] = z[11]                         scanning.py:42
+  add x12, x5, #1536, lsl #12
+  .inst 0x0020110c //   917 extrh x[256] = z[8]                          scanning.py:42
+  movk x11, #0xe0f6
+  .inst 0x0020124b //   931 vecint z[0] += x[248] + y[246]               scanning.py:26
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //   918 extrh y[192] = z[15]                         scanning.py:42
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //   920 extrh y[256] = z[14]                         scanning.py:42
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //   921 extrh x[192] = z[13]                         scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   922 extrh x[256] = z[12]                         scanning.py:42
+  movk x11, #0xd0f2
+  .inst 0x0020124b //   935 vecint z[0] += x[244] + y[242]               scanning.py:26
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   924 extrh x[256] = z[16]                         scanning.py:42
+  add x16, x1, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   906 ldx x7, [a+448]                              ntru.py:29
+  add x6, x2, #320
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   908 ldy y7, [b+320]                              ntru.py:29
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   925 extrh y[256] = z[18]                         scanning.py:42
+  add x7, x3, #2048, lsl #12
+  .inst 0x00201107 //   926 extrh y[192] = z[19]                         scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   928 extrh x[192] = z[17]                         scanning.py:42
+  movk x11, #0xc0ee
+  .inst 0x0020124b //   940 vecint z[0] += x[240] + y[238]               scanning.py:26
+  add x3, x5, #2048, lsl #12
+  .inst 0x00201103 //   929 extrh x[192] = z[21]                         scanning.py:42
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020110c //   930 extrh x[256] = z[20]                         scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   932 extrh y[192] = z[23]                         scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   933 extrh y[256] = z[22]                         scanning.py:42
+  movk x11, #0xb0ea
+  .inst 0x0020124b //   945 vecint z[0] += x[236] + y[234]               scanning.py:26
+  add x5, x8, #3072, lsl #12
+  .inst 0x00201105 //   934 extrh x[256] = z[24]                         scanning.py:42
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   936 extrh x[192] = z[25]                         scanning.py:42
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   937 extrh y[256] = z[26]                         scanning.py:42
+  add x16, x7, #2048, lsl #12
+  .inst 0x00201110 //   938 extrh y[192] = z[27]                         scanning.py:42
+  movk x11, #0xa0e6
+  .inst 0x0020124b //   950 vecint z[0] += x[232] + y[230]               scanning.py:26
+  add x6, x13, #2048, lsl #12
+  .inst 0x00201106 //   939 extrh y[256] = z[30]                         scanning.py:42
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   941 extrh x[256] = z[28]                         scanning.py:42
+  add x7, x9, #3072, lsl #12
+  .inst 0x00201107 //   942 extrh x[192] = z[29]                         scanning.py:42
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //   943 extrh y[192] = z[31]                         scanning.py:42
+  movk x11, #0x90e2
+  .inst 0x0020124b //   955 vecint z[0] += x[228] + y[226]               scanning.py:26
+  add x3, x12, #3072, lsl #12
+  .inst 0x00201103 //   944 extrh x[256] = z[32]                         scanning.py:42
+  add x12, x13, #3072, lsl #12
+  .inst 0x0020110c //   946 extrh y[256] = z[34]                         scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   947 extrh x[192] = z[33]                         scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   948 extrh y[192] = z[35]                         scanning.py:42
+  movk x11, #0x80de
+  .inst 0x0020124b //   963 vecint z[0] += x[224] + y[222]               scanning.py:26
+  add x5, x3, #1024, lsl #12
+  .inst 0x00201105 //   949 extrh x[256] = z[36]                         scanning.py:42
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //   951 extrh x[192] = z[37]                         scanning.py:42
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //   952 extrh y[192] = z[39]                         scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   953 extrh y[256] = z[38]                         scanning.py:42
+  movk x11, #0x70da
+  .inst 0x0020124b //   968 vecint z[0] += x[220] + y[218]               scanning.py:26
+  add x6, x2, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   937 ldy y3, [b+256]                              ntru.py:29
+  movk x3, #0x7d0, lsl #16
+  .inst 0x00201103 //   954 extrh x[256] = z[61]                         scanning.py:42
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   956 extrh y[256] = z[63]                         scanning.py:42
+  add x15, x1, #384
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   940 ldx x3, [a+384]                              ntru.py:29
+  add x7, x0, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //   957 stz z1, [c+576]                              scanning.py:37
+  movz x9, #0xc0
+  movk x9, #0x817, lsl #16
+  .inst 0x002011c9 //   959 mac16 z[1::2] = x[448] (*) y[192]            ntru.py:29
+  add x14, x6, #128
+  .inst 0x0020102e //   943 ldy y3, [b+384]                              ntru.py:29
+  movz x13, #0x11c0
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   958 extrh x[448] = z[40]                         scanning.py:42
+  movz x5, #0x1c0
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   964 mac16 z[1::2] += x[192] (*) y[448]           ntru.py:29
+  movz x8, #0x15c0
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //   969 extrh y[448] = z[42]                         scanning.py:42
+  add x10, x11, #188
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //   981 vecint z[0] += x[408] + y[406]               scanning.py:26
+  sub x16, x15, #64
+  .inst 0x00201010 //   948 ldx x3, [a+320]                              ntru.py:29
+  sub x11, x5, #256
+  .inst 0x002011cb //   970 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  sub x6, x15, #128
+  .inst 0x00201006 //   950 ldx x3, [a+256]                              ntru.py:29
+  movz x3, #0x1580
+  movk x3, #0x720, lsl #16
+  .inst 0x00201103 //   974 extrh y[384] = z[50]                         scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //   975 extrh x[384] = z[56]                         scanning.py:42
+  add x15, x14, #64
+  .inst 0x0020102f //   953 ldy y3, [b+448]                              ntru.py:29
+  .inst 0x002011cb //   976 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  movz x7, #0x14c0
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //   980 extrh y[192] = z[46]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //   982 extrh x[192] = z[44]                         scanning.py:42
+  sub x14, x10, #260
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   994 vecint z[0] += x[148] + y[146]               scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   983 extrh x[128] = z[48]                         scanning.py:42
+  sub x5, x10, #72
+  sub x5, x5, #82, lsl #12
+  .inst 0x00201245 //   998 vecint z[0] += x[80] + y[334]                scanning.py:26
+  movz x8, #0x1540
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //   984 extrh y[320] = z[62]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x760, lsl #16
+  .inst 0x0020110a //   985 extrh y[128] = z[54]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   986 extrh x[64] = z[52]                          scanning.py:42
+  movz x6, #0x304a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1002 vecint z[0] += x[12] + y[74]                 scanning.py:26
+  movz x3, #0x1440
+  movk x3, #0x7a0, lsl #16
+  .inst 0x00201103 //   987 extrh y[64] = z[58]                          scanning.py:42
+  add x12, x6, #4028
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //  1006 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  movz x15, #0x1140
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   988 extrh x[320] = z[60]                         scanning.py:42
+  add x11, x6, #184
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  1010 vecint z[0] += x[260] + y[258]               scanning.py:26
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   990 extrh x[320] = z[3]                          scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   989 extrh x[256] = z[2]                          scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x14, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  1003 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x9, x2, #320
+  .inst 0x00201029 //   971 ldy y0, [b+320]                              ntru.py:29
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   991 extrh y[320] = z[7]                          scanning.py:42
+  add x14, x1, #448
+  .inst 0x0020100e //   973 ldx x0, [a+448]                              ntru.py:29
+  movz x13, #0x1500
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   992 extrh y[256] = z[6]                          scanning.py:42
+  add x5, x15, #512, lsl #12
+  .inst 0x00201105 //   993 extrh x[320] = z[5]                          scanning.py:42
+  add x10, x7, #512, lsl #12
+  .inst 0x0020110a //   995 extrh x[256] = z[4]                          scanning.py:42
+  add x16, x11, #56
+  add x16, x16, #270, lsl #12
+  .inst 0x00201250 //  1007 vecint z[1] += x[316] + y[314]               scanning.py:26
+  add x3, x13, #1024, lsl #12
+  .inst 0x00201103 //   996 extrh y[256] = z[10]                         scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   997 extrh y[320] = z[11]                         scanning.py:42
+  add x11, x15, #1536, lsl #12
+  .inst 0x0020110b //   999 extrh x[320] = z[9]                          scanning.py:42
+  add x15, x7, #1536, lsl #12
+  .inst 0x0020110f //  1000 extrh x[256] = z[8]                          scanning.py:42
+  movk x16, #0xe136
+  .inst 0x00201250 //  1012 vecint z[1] += x[312] + y[310]               scanning.py:26
+  add x7, x7, #2560, lsl #12
+  .inst 0x00201107 //  1001 extrh x[256] = z[12]                         scanning.py:42
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //  1004 extrh y[320] = z[15]                         scanning.py:42
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //  1005 extrh y[256] = z[14]                         scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  1008 extrh x[320] = z[13]                         scanning.py:42
+  movk x16, #0xd132
+  .inst 0x00201250 //  1020 vecint z[1] += x[308] + y[306]               scanning.py:26
+  add x14, x5, #3072, lsl #12
+  .inst 0x0020110e //  1009 extrh x[320] = z[17]                         scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1011 extrh x[256] = z[16]                         scanning.py:42
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1013 extrh y[320] = z[19]                         scanning.py:42
+  add x10, x3, #2048, lsl #12
+  .inst 0x0020110a //  1014 extrh y[256] = z[18]                         scanning.py:42
+  movk x16, #0xc12e
+  .inst 0x00201250 //  1026 vecint z[1] += x[304] + y[302]               scanning.py:26
+  add x3, x6, #2048, lsl #12
+  .inst 0x00201103 //  1015 extrh y[320] = z[23]                         scanning.py:42
+  add x12, x11, #3072, lsl #12
+  .inst 0x0020110c //  1016 extrh x[320] = z[21]                         scanning.py:42
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //  1017 extrh x[256] = z[20]                         scanning.py:42
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //  1018 extrh y[256] = z[22]                         scanning.py:42
+  movk x16, #0xb12a
+  .inst 0x00201250 //  1030 vecint z[1] += x[300] + y[298]               scanning.py:26
+  add x7, x8, #3072, lsl #12
+  .inst 0x00201107 //  1019 extrh x[320] = z[25]                         scanning.py:42
+  add x6, x9, #3072, lsl #12
+  .inst 0x00201106 //  1021 extrh y[256] = z[26]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1022 extrh x[256] = z[24]                         scanning.py:42
+  add x8, x3, #1024, lsl #12
+  .inst 0x00201108 //  1023 extrh y[320] = z[27]                         scanning.py:42
+  movk x16, #0xa126
+  .inst 0x00201250 //  1035 vecint z[1] += x[296] + y[294]               scanning.py:26
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //  1024 extrh x[256] = z[28]                         scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1025 extrh y[256] = z[30]                         scanning.py:42
+  add x5, x3, #2048, lsl #12
+  .inst 0x00201105 //  1027 extrh y[320] = z[31]                         scanning.py:42
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //  1028 extrh x[320] = z[29]                         scanning.py:42
+  movk x16, #0x9122
+  .inst 0x00201250 //  1040 vecint z[1] += x[292] + y[290]               scanning.py:26
+  add x3, x11, #3072, lsl #12
+  .inst 0x00201103 //  1029 extrh x[256] = z[32]                         scanning.py:42
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //  1031 extrh y[256] = z[34]                         scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1032 extrh y[320] = z[35]                         scanning.py:42
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //  1033 extrh x[320] = z[33]                         scanning.py:42
+  add x7, x0, #640
+  .inst 0x002010a7 //  1034 stz z0, [c+640]                              scanning.py:37
+  movk x16, #0x811e
+  .inst 0x00201250 //  1047 vecint z[1] += x[288] + y[286]               scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1036 extrh y[256] = z[38]                         scanning.py:42
+  add x9, x3, #1024, lsl #12
+  .inst 0x00201109 //  1037 extrh x[256] = z[36]                         scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //  1038 extrh x[320] = z[37]                         scanning.py:42
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //  1039 extrh y[320] = z[39]                         scanning.py:42
+  movk x16, #0x711a
+  .inst 0x00201250 //  1052 vecint z[1] += x[284] + y[282]               scanning.py:26
+  add x13, x1, #384
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1021 ldx x4, [a+384]                              ntru.py:29
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  1041 extrh x[320] = z[60]                         scanning.py:42
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1042 extrh y[320] = z[62]                         scanning.py:42
+  add x3, x2, #384
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  1024 ldy y4, [b+384]                              ntru.py:29
+  movz x12, #0x800, lsl #16
+  .inst 0x002011cc //  1043 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
+  movz x11, #0x100
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1048 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  sub x15, x13, #64
+  .inst 0x0020100f //  1027 ldx x4, [a+320]                              ntru.py:29
+  add x7, x3, #64
+  .inst 0x00201027 //  1029 ldy y4, [b+448]                              ntru.py:29
+  .inst 0x002011cb //  1053 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  movz x6, #0x1000
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  1057 extrh x[0] = z[41]                           scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  1058 extrh y[0] = z[43]                           scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1059 extrh x[256] = z[45]                         scanning.py:42
+  add x14, x16, #188
+  add x14, x14, #47, lsl #12
+  .inst 0x0020124e //  1070 vecint z[1] += x[472] + y[470]               scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  1060 extrh y[256] = z[47]                         scanning.py:42
+  sub x13, x14, #260
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1074 vecint z[1] += x[212] + y[210]               scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1061 extrh x[192] = z[49]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1062 extrh y[448] = z[51]                         scanning.py:42
+  sub x3, x14, #72
+  sub x3, x3, #82, lsl #12
+  .inst 0x00201243 //  1078 vecint z[1] += x[144] + y[398]               scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  1063 extrh y[192] = z[55]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1064 extrh x[448] = z[57]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  1065 extrh y[384] = z[63]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  1066 extrh x[128] = z[53]                         scanning.py:42
+  sub x6, x14, #332
+  sub x6, x6, #99, lsl #12
+  .inst 0x00201246 //  1082 vecint z[1] += x[76] + y[138]                scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1067 extrh y[128] = z[59]                         scanning.py:42
+  sub x8, x14, #400
+  sub x8, x8, #20, lsl #12
+  .inst 0x00201248 //  1086 vecint z[1] += x[392] + y[70]                scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1068 extrh x[384] = z[61]                         scanning.py:42
+  add x16, x3, #4020
+  add x16, x16, #44, lsl #12
+  .inst 0x00201250 //  1090 vecint z[1] += x[324] + y[322]               scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1069 extrh x[320] = z[3]                          scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  1071 extrh y[320] = z[7]                          scanning.py:42
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1072 extrh x[384] = z[2]                          scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #16
+  movk x3, #0x5, lsl #32
+  .inst 0x00201243 //  1084 vecint z[0] += x[382] + 0                    scanning.py:23
+  add x5, x14, #512, lsl #12
+  .inst 0x00201105 //  1073 extrh x[384] = z[4]                          scanning.py:42
+  add x12, x13, #512, lsl #12
+  .inst 0x0020110c //  1075 extrh x[320] = z[5]                          scanning.py:42
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1076 extrh y[384] = z[6]                          scanning.py:42
+  sub x15, x6, #3856
+  sub x15, x15, #179, lsl #12
+  .inst 0x0020124f //  1088 vecint z[0] += x[380] + y[378]               scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //  1077 extrh y[320] = z[11]                         scanning.py:42
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  1079 extrh y[384] = z[10]                         scanning.py:42
+  add x9, x13, #1536, lsl #12
+  .inst 0x00201109 //  1080 extrh x[320] = z[9]                          scanning.py:42
+  add x8, x14, #1536, lsl #12
+  .inst 0x00201108 //  1081 extrh x[384] = z[8]                          scanning.py:42
+  movk x15, #0xe176
+  .inst 0x0020124f //  1093 vecint z[0] += x[376] + y[374]               scanning.py:26
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //  1083 extrh y[320] = z[15]                         scanning.py:42
+  add x13, x13, #2560, lsl #12
+  .inst 0x0020110d //  1085 extrh x[320] = z[13]                         scanning.py:42
+  add x10, x14, #2560, lsl #12
+  .inst 0x0020110a //  1087 extrh x[384] = z[12]                         scanning.py:42
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  1089 extrh y[384] = z[14]                         scanning.py:42
+  movk x15, #0xd172
+  .inst 0x0020124f //  1101 vecint z[0] += x[372] + y[370]               scanning.py:26
+  add x3, x5, #3072, lsl #12
+  .inst 0x00201103 //  1091 extrh x[384] = z[16]                         scanning.py:42
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //  1092 extrh x[320] = z[17]                         scanning.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //  1094 extrh y[320] = z[19]                         scanning.py:42
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //  1095 extrh y[384] = z[18]                         scanning.py:42
+  movk x15, #0xc16e
+  .inst 0x0020124f //  1107 vecint z[0] += x[368] + y[366]               scanning.py:26
+  add x11, x9, #3072, lsl #12
+  .inst 0x0020110b //  1096 extrh x[320] = z[21]                         scanning.py:42
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1097 extrh y[384] = z[22]                         scanning.py:42
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //  1098 extrh y[320] = z[23]                         scanning.py:42
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //  1099 extrh x[384] = z[20]                         scanning.py:42
+  movk x15, #0xb16a
+  .inst 0x0020124f //  1111 vecint z[0] += x[364] + y[362]               scanning.py:26
+  add x16, x10, #3072, lsl #12
+  .inst 0x00201110 //  1100 extrh x[384] = z[24]                         scanning.py:42
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //  1102 extrh y[384] = z[26]                         scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1103 extrh y[320] = z[27]                         scanning.py:42
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //  1104 extrh x[320] = z[25]                         scanning.py:42
+  movk x15, #0xa166
+  .inst 0x0020124f //  1116 vecint z[0] += x[360] + y[358]               scanning.py:26
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //  1105 extrh x[384] = z[28]                         scanning.py:42
+  add x5, x7, #3072, lsl #12
+  .inst 0x00201105 //  1106 extrh y[384] = z[30]                         scanning.py:42
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //  1108 extrh y[320] = z[31]                         scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //  1109 extrh x[320] = z[29]                         scanning.py:42
+  movk x15, #0x9162
+  .inst 0x0020124f //  1121 vecint z[0] += x[356] + y[354]               scanning.py:26
+  add x11, x8, #3072, lsl #12
+  .inst 0x0020110b //  1110 extrh x[384] = z[32]                         scanning.py:42
+  add x6, x9, #3072, lsl #12
+  .inst 0x00201106 //  1112 extrh y[320] = z[35]                         scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1113 extrh x[320] = z[33]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  1114 extrh y[384] = z[34]                         scanning.py:42
+  movk x15, #0x815e
+  .inst 0x0020124f //  1126 vecint z[0] += x[352] + y[350]               scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //  1115 extrh y[384] = z[38]                         scanning.py:42
+  add x13, x3, #2048, lsl #12
+  .inst 0x0020110d //  1117 extrh x[384] = z[36]                         scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1118 extrh y[320] = z[39]                         scanning.py:42
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  1119 extrh x[320] = z[37]                         scanning.py:42
+  movk x15, #0x715a
+  .inst 0x0020124f //  1131 vecint z[0] += x[348] + y[346]               scanning.py:26
+  add x3, x7, #3840, lsl #12
+  .inst 0x00201103 //  1120 extrh x[320] = z[44]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //  1122 extrh y[64] = z[42]                          scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //  1123 extrh x[64] = z[40]                          scanning.py:42
+  add x7, x6, #2816, lsl #12
+  .inst 0x00201107 //  1124 extrh y[320] = z[46]                         scanning.py:42
+  movz x11, #0x6016
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1135 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  add x6, x11, #252
+  add x6, x6, #63, lsl #12
+  .inst 0x00201246 //  1139 vecint z[0] += x[276] + y[274]               scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  1125 extrh y[256] = z[54]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1127 extrh y[0] = z[50]                           scanning.py:42
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1128 extrh y[384] = z[63]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1129 extrh x[256] = z[48]                         scanning.py:42
+  add x10, x11, #440
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //  1143 vecint z[0] += x[208] + y[462]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1130 extrh x[192] = z[52]                         scanning.py:42
+  add x15, x11, #180
+  add x15, x15, #29, lsl #12
+  .inst 0x0020124f //  1147 vecint z[0] += x[140] + y[202]               scanning.py:26
+  movz x3, #0x14c0
+  movk x3, #0x7a0, lsl #16
+  .inst 0x00201103 //  1132 extrh y[192] = z[58]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1133 extrh y[448] = z[62]                         scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1116 ldx x2, [a+448]                              ntru.py:29
+  movz x7, #0x1180
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1134 extrh x[384] = z[61]                         scanning.py:42
+  add x11, x0, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  1136 stz z1, [c+704]                              scanning.py:37
+  movz x6, #0x1000
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1137 extrh x[0] = z[56]                           scanning.py:42
+  add x9, x10, #3768
+  add x9, x9, #61, lsl #12
+  .inst 0x00201249 //  1152 vecint z[0] += x[456] + y[134]               scanning.py:26
+  add x8, x2, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1121 ldy y3, [b+448]                              ntru.py:29
+  movz x16, #0x1480
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1138 extrh y[128] = z[6]                          scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  1140 extrh x[448] = z[60]                         scanning.py:42
+  add x10, x10, #4020
+  add x10, x10, #44, lsl #12
+  .inst 0x0020124a //  1157 vecint z[0] += x[388] + y[386]               scanning.py:26
+  add x14, x2, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1125 ldy y6, [b+384]                              ntru.py:29
+  add x15, x7, #1055, lsl #12
+  .inst 0x002011cf //  1148 mac16 z[1::2] = x[128] (*) y[384]            ntru.py:29
+  add x3, x1, #384
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  1127 ldx x7, [a+384]                              ntru.py:29
+  movz x5, #0xc0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1153 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1141 extrh x[384] = z[2]                          scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1167 extrh y[192] = z[7]                          scanning.py:42
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1168 extrh x[448] = z[3]                          scanning.py:42
+  sub x11, x5, #2240
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1180 vecint z[1] += x[446] + 0                    scanning.py:23
+  add x6, x7, #512, lsl #12
+  .inst 0x00201106 //  1142 extrh x[384] = z[4]                          scanning.py:42
+  add x9, x13, #512, lsl #12
+  .inst 0x00201109 //  1169 extrh x[448] = z[5]                          scanning.py:42
+  add x8, x0, #768
+  .inst 0x002010a8 //  1171 stz z0, [c+768]                              scanning.py:37
+  movz x16, #0x1580
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  1170 extrh y[384] = z[47]                         scanning.py:42
+  movk x11, #0xf0ba
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //  1184 vecint z[1] += x[444] + y[186]               scanning.py:26
+  add x10, x13, #1536, lsl #12
+  .inst 0x0020110a //  1172 extrh x[448] = z[9]                          scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1144 extrh y[128] = z[10]                         scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1173 extrh y[192] = z[11]                         scanning.py:42
+  add x3, x7, #1536, lsl #12
+  .inst 0x00201103 //  1145 extrh x[384] = z[8]                          scanning.py:42
+  movk x11, #0xe0b6
+  .inst 0x0020124b //  1188 vecint z[1] += x[440] + y[182]               scanning.py:26
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  1146 extrh y[128] = z[14]                         scanning.py:42
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1174 extrh y[192] = z[15]                         scanning.py:42
+  add x12, x13, #2560, lsl #12
+  .inst 0x0020110c //  1175 extrh x[448] = z[13]                         scanning.py:42
+  add x13, x3, #1024, lsl #12
+  .inst 0x0020110d //  1158 extrh x[384] = z[12]                         scanning.py:42
+  movk x11, #0xd0b2
+  .inst 0x0020124b //  1192 vecint z[1] += x[436] + y[178]               scanning.py:26
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //  1159 extrh y[128] = z[18]                         scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //  1176 extrh x[448] = z[17]                         scanning.py:42
+  add x8, x3, #2048, lsl #12
+  .inst 0x00201108 //  1160 extrh x[384] = z[16]                         scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1177 extrh y[192] = z[19]                         scanning.py:42
+  movk x11, #0xc0ae
+  .inst 0x0020124b //  1196 vecint z[1] += x[432] + y[174]               scanning.py:26
+  add x10, x14, #3072, lsl #12
+  .inst 0x0020110a //  1161 extrh y[128] = z[22]                         scanning.py:42
+  add x14, x12, #2048, lsl #12
+  .inst 0x0020110e //  1178 extrh x[448] = z[21]                         scanning.py:42
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //  1179 extrh y[192] = z[23]                         scanning.py:42
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //  1162 extrh x[384] = z[20]                         scanning.py:42
+  movk x11, #0xb0aa
+  .inst 0x0020124b //  1200 vecint z[1] += x[428] + y[170]               scanning.py:26
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //  1163 extrh y[128] = z[26]                         scanning.py:42
+  add x7, x12, #3072, lsl #12
+  .inst 0x00201107 //  1181 extrh x[448] = z[25]                         scanning.py:42
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  1182 extrh y[192] = z[27]                         scanning.py:42
+  add x13, x3, #1024, lsl #12
+  .inst 0x0020110d //  1164 extrh x[384] = z[24]                         scanning.py:42
+  movk x11, #0xa0a6
+  .inst 0x0020124b //  1204 vecint z[1] += x[424] + y[166]               scanning.py:26
+  add x6, x3, #2048, lsl #12
+  .inst 0x00201106 //  1165 extrh x[384] = z[28]                         scanning.py:42
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //  1166 extrh y[128] = z[30]                         scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1183 extrh x[448] = z[29]                         scanning.py:42
+  add x16, x15, #2048, lsl #12
+  .inst 0x00201110 //  1185 extrh y[192] = z[31]                         scanning.py:42
+  movk x11, #0x90a2
+  .inst 0x0020124b //  1208 vecint z[1] += x[420] + y[162]               scanning.py:26
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020110a //  1186 extrh y[128] = z[34]                         scanning.py:42
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  1187 extrh x[448] = z[33]                         scanning.py:42
+  add x15, x3, #3072, lsl #12
+  .inst 0x0020110f //  1189 extrh x[384] = z[32]                         scanning.py:42
+  add x3, x12, #2048, lsl #12
+  .inst 0x00201103 //  1190 extrh y[192] = z[35]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1191 extrh x[128] = z[41]                         scanning.py:42
+  movk x11, #0x809e
+  .inst 0x0020124b //  1212 vecint z[1] += x[416] + y[158]               scanning.py:26
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //  1193 extrh x[448] = z[37]                         scanning.py:42
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //  1194 extrh x[384] = z[36]                         scanning.py:42
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  1195 extrh y[128] = z[38]                         scanning.py:42
+  add x6, x16, #2048, lsl #12
+  .inst 0x00201106 //  1197 extrh y[192] = z[39]                         scanning.py:42
+  movk x11, #0x709a
+  .inst 0x0020124b //  1219 vecint z[1] += x[412] + y[154]               scanning.py:26
+  add x9, x9, #3328, lsl #12
+  .inst 0x00201109 //  1198 extrh y[128] = z[43]                         scanning.py:42
+  add x8, x15, #3328, lsl #12
+  .inst 0x00201108 //  1199 extrh x[384] = z[45]                         scanning.py:42
+  sub x16, x11, #68
+  sub x16, x16, #81, lsl #12
+  .inst 0x00201250 //  1223 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  sub x10, x11, #3912
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //  1227 vecint z[1] += x[340] + y[338]               scanning.py:26
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1201 extrh x[448] = z[60]                         scanning.py:42
+  add x14, x2, #448
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1186 ldy y5, [b+448]                              ntru.py:29
+  movz x15, #0x1140
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1202 extrh x[320] = z[49]                         scanning.py:42
+  movz x3, #0x1040
+  movk x3, #0x790, lsl #16
+  .inst 0x00201103 //  1203 extrh x[64] = z[57]                          scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1205 extrh y[64] = z[51]                          scanning.py:42
+  sub x12, x11, #140
+  sub x12, x12, #35, lsl #12
+  .inst 0x0020124c //  1231 vecint z[1] += x[272] + y[14]                scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1206 extrh y[0] = z[58]                           scanning.py:42
+  add x6, x5, #2048, lsl #12
+  .inst 0x00201106 //  1207 extrh y[64] = z[59]                          scanning.py:42
+  add x11, x1, #448
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1193 ldx x4, [a+448]                              ntru.py:29
+  add x9, x15, #3903, lsl #12
+  .inst 0x002011c9 //  1215 mac16 z[0::2] = x[256] (*) y[320]            ntru.py:29
+  movz x8, #0x1540
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  1209 extrh y[320] = z[55]                         scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  1210 extrh x[256] = z[53]                         scanning.py:42
+  sub x10, x10, #72
+  sub x10, x10, #34, lsl #12
+  .inst 0x0020124a //  1235 vecint z[1] += x[204] + y[266]               scanning.py:26
+  sub x7, x12, #8
+  sub x7, x7, #66, lsl #12
+  .inst 0x00201247 //  1239 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1211 extrh x[0] = z[61]                           scanning.py:42
+  add x15, x13, #1280, lsl #12
+  .inst 0x0020110f //  1213 extrh y[0] = z[63]                           scanning.py:42
+  add x3, x12, #436
+  add x3, x3, #45, lsl #12
+  .inst 0x00201243 //  1243 vecint z[1] += x[452] + y[450]               scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1214 extrh x[448] = z[3]                          scanning.py:42
+  add x12, x0, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  1257 stz z1, [c+832]                              scanning.py:37
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1229 extrh x[0] = z[2]                            ntru.py:36
+  add x13, x4, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1205 ldx x1, [constants]                          scanning.py:32
+  movz x6, #0x15c0
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1220 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x0020108d //  1258 ldz z1, [constants]                          scanning.py:32
+  movk x7, #0xf800
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //  1262 vecint z[1] += x[62] + 0                     scanning.py:23
+  sub x11, x7, #144, lsl #12
+  .inst 0x0020124b //  1241 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x9, x5, #512, lsl #12
+  .inst 0x00201109 //  1221 extrh x[448] = z[5]                          scanning.py:42
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1230 extrh y[0] = z[6]                            ntru.py:36
+  .inst 0x0020102d //  1212 ldy y1, [constants]                          scanning.py:32
+  add x8, x14, #512, lsl #12
+  .inst 0x00201108 //  1232 extrh x[0] = z[4]                            ntru.py:36
+  sub x16, x3, #4040
+  sub x16, x16, #241, lsl #12
+  .inst 0x00201250 //  1245 vecint z[0] += x[508] + y[506]               scanning.py:26
+  sub x10, x3, #392
+  sub x10, x10, #98, lsl #12
+  .inst 0x0020124a //  1266 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  add x3, x14, #1536, lsl #12
+  .inst 0x00201103 //  1233 extrh x[0] = z[8]                            ntru.py:36
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1222 extrh y[448] = z[11]                         scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1224 extrh x[448] = z[9]                          scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1234 extrh y[0] = z[10]                           ntru.py:36
+  movk x16, #0xe1f6
+  .inst 0x00201250 //  1249 vecint z[0] += x[504] + y[502]               scanning.py:26
+  movk x10, #0xe036
+  .inst 0x0020124a //  1270 vecint z[1] += x[56] + y[54]                 scanning.py:26
+  add x6, x3, #1024, lsl #12
+  .inst 0x00201106 //  1236 extrh x[0] = z[12]                           ntru.py:36
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //  1237 extrh y[0] = z[14]                           ntru.py:36
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1225 extrh y[448] = z[15]                         scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  1226 extrh x[448] = z[13]                         scanning.py:42
+  movk x16, #0xd1f2
+  .inst 0x00201250 //  1253 vecint z[0] += x[500] + y[498]               scanning.py:26
+  movk x10, #0xd032
+  .inst 0x0020124a //  1274 vecint z[1] += x[52] + y[50]                 scanning.py:26
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //  1228 extrh y[448] = z[19]                         scanning.py:42
+  add x13, x3, #2048, lsl #12
+  .inst 0x0020110d //  1238 extrh x[0] = z[16]                           ntru.py:36
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //  1240 extrh x[448] = z[17]                         scanning.py:42
+  add x3, x7, #1024, lsl #12
+  .inst 0x00201103 //  1242 extrh y[0] = z[18]                           ntru.py:36
+  add x5, x4, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1232 ldx x4, [constants]                          scanning.py:32
   movz x12, #0x10c0
   movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1302 extrh x[192] = z[40]                         ntru.py:36
-  sub x15, x5, #3844
-  .inst 0x0020124f //  1315 vecint z[1] += x[28] + y[282]                scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1289 ldy y4, [constants]                          scanning.py:32
-  .inst 0x00201024 //  1291 ldy y0, [constants]                          scanning.py:32
-  add x3, x13, #2816, lsl #12
-  .inst 0x00201103 //  1304 extrh x[448] = z[44]                         ntru.py:36
-  add x16, x10, #2816, lsl #12
-  .inst 0x00201110 //  1305 extrh y[448] = z[46]                         ntru.py:36
-  .inst 0x00201004 //  1293 ldx x0, [constants]                          scanning.py:32
-  add x9, x7, #4092
-  add x9, x9, #190, lsl #12
-  .inst 0x00201249 //  1319 vecint z[1] += x[216] + y[214]               scanning.py:26
-  sub x5, x7, #68
-  sub x5, x5, #81, lsl #12
-  .inst 0x00201245 //  1314 vecint z[0] += x[152] + y[150]               scanning.py:26
-  sub x10, x7, #3912
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //  1318 vecint z[0] += x[404] + y[402]               scanning.py:26
-  add x13, x7, #248
-  add x13, x13, #254, lsl #12
-  .inst 0x0020124d //  1323 vecint z[1] += x[468] + y[466]               scanning.py:26
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1298 ldx x7, [constants]                          scanning.py:32
-  movz x6, #0x1180
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  1308 extrh x[384] = z[48]                         ntru.py:36
-  movz x11, #0x1580
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1309 extrh y[384] = z[51]                         scanning.py:42
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1312 extrh y[448] = z[50]                         ntru.py:36
-  add x14, x5, #312
-  add x14, x14, #318, lsl #12
-  .inst 0x0020124e //  1327 vecint z[1] += x[400] + y[462]               scanning.py:26
-  add x12, x5, #248
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //  1324 vecint z[0] += x[336] + y[398]               scanning.py:26
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //  1313 extrh y[448] = z[54]                         ntru.py:36
-  movz x3, #0x1140
-  movk x3, #0x750, lsl #16
-  .inst 0x00201103 //  1316 extrh x[320] = z[53]                         scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  1317 extrh y[384] = z[55]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1320 extrh x[384] = z[52]                         ntru.py:36
-  movk x12, #0x318a
-  .inst 0x0020124c //  1332 vecint z[0] += x[332] + y[394]               scanning.py:26
-  add x5, x3, #1024, lsl #12
-  .inst 0x00201105 //  1321 extrh x[320] = z[57]                         scanning.py:42
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //  1322 extrh y[384] = z[59]                         scanning.py:42
-  movk x14, #0x31ca
-  .inst 0x0020124e //  1333 vecint z[1] += x[396] + y[458]               scanning.py:26
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  1325 extrh y[448] = z[58]                         ntru.py:36
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1326 extrh x[384] = z[56]                         ntru.py:36
-  movk x14, #0x21c6
-  .inst 0x0020124e //  1338 vecint z[1] += x[392] + y[454]               scanning.py:26
-  movk x12, #0x2186
-  .inst 0x0020124c //  1339 vecint z[0] += x[328] + y[390]               scanning.py:26
-  add x6, x7, #3072, lsl #12
-  .inst 0x00201106 //  1328 extrh y[448] = z[62]                         ntru.py:36
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  1329 extrh x[384] = z[60]                         ntru.py:36
+  .inst 0x0020110c //  1244 extrh x[192] = z[40]                         ntru.py:36
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1234 ldy y5, [constants]                          scanning.py:32
+  movk x16, #0xc1ee
+  .inst 0x00201250 //  1259 vecint z[0] += x[496] + y[494]               scanning.py:26
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //  1246 extrh x[448] = z[21]                         scanning.py:42
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //  1247 extrh y[448] = z[23]                         scanning.py:42
+  movk x10, #0xc02e
+  .inst 0x0020124a //  1278 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1248 extrh y[0] = z[22]                           ntru.py:36
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1250 extrh x[0] = z[20]                           ntru.py:36
+  movk x16, #0xb1ea
+  .inst 0x00201250 //  1263 vecint z[0] += x[492] + y[490]               scanning.py:26
+  movk x10, #0xb02a
+  .inst 0x0020124a //  1282 vecint z[1] += x[44] + y[42]                 scanning.py:26
+  add x9, x3, #2048, lsl #12
+  .inst 0x00201109 //  1251 extrh y[0] = z[26]                           ntru.py:36
+  add x15, x13, #2048, lsl #12
+  .inst 0x0020110f //  1252 extrh x[0] = z[24]                           ntru.py:36
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1254 extrh y[448] = z[27]                         scanning.py:42
+  movk x10, #0xa026
+  .inst 0x0020124a //  1286 vecint z[1] += x[40] + y[38]                 scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1255 extrh y[256] = z[38]                         ntru.py:36
+  add x3, x14, #1024, lsl #12
+  .inst 0x00201103 //  1256 extrh x[448] = z[25]                         scanning.py:42
+  movk x16, #0xa1e6
+  .inst 0x00201250 //  1268 vecint z[0] += x[488] + y[486]               scanning.py:26
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //  1260 extrh x[448] = z[29]                         scanning.py:42
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  1261 extrh y[448] = z[31]                         scanning.py:42
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  1264 extrh y[0] = z[30]                           ntru.py:36
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //  1265 extrh x[0] = z[28]                           ntru.py:36
+  movk x10, #0x9022
+  .inst 0x0020124a //  1290 vecint z[1] += x[36] + y[34]                 scanning.py:26
+  movk x16, #0x91e2
+  .inst 0x00201250 //  1277 vecint z[0] += x[484] + y[482]               scanning.py:26
   add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //  1330 extrh x[320] = z[61]                         scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1331 extrh y[384] = z[63]                         scanning.py:42
-  movk x14, #0x11c2
-  .inst 0x0020124e //  1342 vecint z[1] += x[388] + y[450]               scanning.py:26
-  add x3, x0, #960
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  1356 stz z1, [c+960]                              ntru.py:37
-  movk x12, #0x1182
-  .inst 0x0020124c //  1343 vecint z[0] += x[324] + y[386]               scanning.py:26
-  add x16, x0, #896
-  .inst 0x002010b0 //  1357 stz z0, [c+896]                              ntru.py:37
+  .inst 0x00201107 //  1267 extrh x[448] = z[33]                         scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1269 extrh y[448] = z[35]                         scanning.py:42
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201109 //  1271 extrh x[0] = z[32]                           ntru.py:36
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1272 extrh y[0] = z[34]                           ntru.py:36
+  movk x16, #0x81de
+  .inst 0x00201250 //  1284 vecint z[0] += x[480] + y[478]               scanning.py:26
+  add x13, x3, #3072, lsl #12
+  .inst 0x0020110d //  1273 extrh x[448] = z[37]                         scanning.py:42
+  movk x10, #0x801e
+  .inst 0x0020124a //  1294 vecint z[1] += x[32] + y[30]                 scanning.py:26
+  add x8, x6, #2048, lsl #12
+  .inst 0x00201108 //  1275 extrh x[0] = z[36]                           ntru.py:36
+  movk x16, #0x70da
+  .inst 0x00201250 //  1288 vecint z[0] += x[476] + y[218]               scanning.py:26
+  movz x3, #0x14c0
+  movk x3, #0x6a0, lsl #16
+  .inst 0x00201103 //  1276 extrh y[192] = z[42]                         ntru.py:36
+  add x12, x5, #3840, lsl #12
+  .inst 0x0020110c //  1279 extrh y[448] = z[46]                         ntru.py:36
+  .inst 0x00201024 //  1267 ldy y0, [constants]                          scanning.py:32
+  add x5, x7, #2816, lsl #12
+  .inst 0x00201105 //  1280 extrh x[448] = z[44]                         ntru.py:36
+  sub x14, x10, #3976
+  sub x14, x14, #225, lsl #12
+  .inst 0x0020124e //  1292 vecint z[0] += x[152] + y[150]               scanning.py:26
+  sub x6, x10, #3844
+  .inst 0x00201246 //  1298 vecint z[1] += x[28] + y[282]                scanning.py:26
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1271 ldy y4, [constants]                          scanning.py:32
+  add x11, x10, #184
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
+  .inst 0x00201004 //  1273 ldx x0, [constants]                          scanning.py:32
+  sub x9, x10, #3724
+  sub x9, x9, #162, lsl #12
+  .inst 0x00201249 //  1296 vecint z[0] += x[404] + y[402]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1281 extrh y[384] = z[51]                         scanning.py:42
+  add x13, x10, #436
+  add x13, x13, #109, lsl #12
+  .inst 0x0020124d //  1306 vecint z[1] += x[468] + y[466]               scanning.py:26
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1277 ldx x7, [constants]                          scanning.py:32
+  movz x10, #0x1180
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1283 extrh x[384] = z[48]                         ntru.py:36
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1285 extrh y[448] = z[50]                         ntru.py:36
+  add x16, x6, #180
+  add x16, x16, #93, lsl #12
+  .inst 0x00201250 //  1310 vecint z[1] += x[400] + y[462]               scanning.py:26
+  sub x3, x6, #3980
+  sub x3, x3, #178, lsl #12
+  .inst 0x00201243 //  1300 vecint z[0] += x[336] + y[398]               scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1287 extrh x[384] = z[52]                         ntru.py:36
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //  1289 extrh y[384] = z[55]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1291 extrh x[320] = z[53]                         scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1293 extrh y[448] = z[54]                         ntru.py:36
+  movk x3, #0x318a
+  .inst 0x00201243 //  1305 vecint z[0] += x[332] + y[394]               scanning.py:26
+  movk x16, #0x31ca
+  .inst 0x00201250 //  1314 vecint z[1] += x[396] + y[458]               scanning.py:26
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020110b //  1295 extrh y[448] = z[58]                         ntru.py:36
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201109 //  1297 extrh y[384] = z[59]                         scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1299 extrh x[320] = z[57]                         scanning.py:42
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //  1301 extrh x[384] = z[56]                         ntru.py:36
+  movk x16, #0x21c6
+  .inst 0x00201250 //  1318 vecint z[1] += x[392] + y[454]               scanning.py:26
+  movk x3, #0x2186
+  .inst 0x00201243 //  1313 vecint z[0] += x[328] + y[390]               scanning.py:26
+  add x7, x8, #3072, lsl #12
+  .inst 0x00201107 //  1303 extrh y[448] = z[62]                         ntru.py:36
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020110a //  1304 extrh x[384] = z[60]                         ntru.py:36
+  add x8, x14, #2048, lsl #12
+  .inst 0x00201108 //  1307 extrh x[320] = z[61]                         scanning.py:42
+  movk x16, #0x11c2
+  .inst 0x00201250 //  1322 vecint z[1] += x[388] + y[450]               scanning.py:26
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //  1308 extrh y[384] = z[63]                         scanning.py:42
+  movk x3, #0x1182
+  .inst 0x00201243 //  1320 vecint z[0] += x[324] + y[386]               scanning.py:26
+  add x5, x0, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1339 stz z1, [c+960]                              ntru.py:37
+  add x14, x0, #896
+  .inst 0x002010ae //  1334 stz z0, [c+896]                              ntru.py:37
   ret
 
 #ifdef __APPLE__

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1271; 1324 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1271; 1302 cycles a call, modelled and not measured.
 //
 // The same schedule as poly_mul_256_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,2770 +51,2828 @@ __attribute__((noinline)) static void amx_poly_mul_256_paper_m1_body(uint64_t x0
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                                  ntru.py:29
-  AMX(1, x2); //     2 ldy y0, [b]                                  ntru.py:29
-  MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //    34 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //    48 extrh x[192] = z[2]                          scanning.py:32
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [a+64]                               ntru.py:29
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //     6 ldy y1, [b+64]                               ntru.py:29
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [constants]                          scanning.py:32
-  AMX(1, x8); //    10 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //    49 extrh y[192] = z[6]                          scanning.py:32
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //    60 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    12 ldx x5, [a+128]                              ntru.py:29
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    14 ldy y5, [b+128]                              ntru.py:29
-  MOVZ(x13, 0x811, 16);
-  AMX(14, x13); //    38 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //    42 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //     0 ldy y6, [b]                                  ntru.py:29
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //     2 ldx x7, [a]                                  ntru.py:29
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x807, 16);
+  AMX(14, x6); //    33 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     4 ldx x2, [constants]                          scanning.py:32
+  ADD(x8, x2, 64);
+  AMX(1, x8); //     6 ldy y0, [b+64]                               ntru.py:29
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //     8 ldx x1, [a+64]                               ntru.py:29
+  ADD(x10, x6, 655360);
+  AMX(14, x10); //    38 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //    42 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //    56 extrh x[256] = z[3]                          scanning.py:32
+  AMX(1, x7); //    10 ldy y2, [constants]                          scanning.py:32
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //    47 extrh x[192] = z[2]                          scanning.py:32
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x2, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //    59 vecint z[0] += x[190] + 0                    scanning.py:23
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x470, 16);
-  AMX(8, x15); //    56 extrh y[256] = z[7]                          scanning.py:32
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //    57 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x3, x10, 1114112);
-  AMX(18, x3); //    69 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x5, x5, 2097152);
-  AMX(8, x5); //    50 extrh x[192] = z[4]                          scanning.py:32
-  MOVK(x10, 0xf0ba, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //    64 vecint z[0] += x[188] + y[186]               scanning.py:26
-  ADD(x6, x16, 2097152);
-  AMX(8, x6); //    58 extrh x[256] = z[5]                          scanning.py:32
+  AMX(8, x15); //    57 extrh y[256] = z[7]                          scanning.py:32
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //    48 extrh y[192] = z[6]                          scanning.py:32
+  ADD(x3, x14, 1114112);
+  AMX(18, x3); //    68 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x5, x12, 2097152);
+  AMX(8, x5); //    58 extrh x[256] = z[5]                          scanning.py:32
+  ADD(x6, x13, 2097152);
+  AMX(8, x6); //    49 extrh x[192] = z[4]                          scanning.py:32
   MOVK(x3, 0xf0fa, 0);
   MOVK(x3, 0x0, 32);
-  AMX(18, x3); //    73 vecint z[1] += x[252] + y[250]               scanning.py:26
-  ADD(x7, x16, 6291456);
-  AMX(8, x7); //    59 extrh x[256] = z[9]                          scanning.py:32
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //    51 extrh y[192] = z[10]                         scanning.py:32
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //    52 extrh x[192] = z[8]                          scanning.py:32
-  MOVK(x10, 0xe0b6, 0);
-  AMX(18, x10); //    68 vecint z[0] += x[184] + y[182]               scanning.py:26
+  AMX(18, x3); //    72 vecint z[1] += x[252] + y[250]               scanning.py:26
+  ADD(x8, x12, 6291456);
+  AMX(8, x8); //    60 extrh x[256] = z[9]                          scanning.py:32
+  MOVK(x14, 0xf0ba, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //    63 vecint z[0] += x[188] + y[186]               scanning.py:26
+  ADD(x9, x13, 6291456);
+  AMX(8, x9); //    50 extrh x[192] = z[8]                          scanning.py:32
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //    51 extrh y[192] = z[10]                         scanning.py:32
   ADD(x11, x15, 4194304);
   AMX(8, x11); //    61 extrh y[256] = z[11]                         scanning.py:32
   MOVK(x3, 0xe0f6, 0);
-  AMX(18, x3); //    77 vecint z[1] += x[248] + y[246]               scanning.py:26
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //    53 extrh y[192] = z[14]                         scanning.py:32
+  AMX(18, x3); //    76 vecint z[1] += x[248] + y[246]               scanning.py:26
+  MOVK(x14, 0xe0b6, 0);
+  AMX(18, x14); //    67 vecint z[0] += x[184] + y[182]               scanning.py:26
+  ADD(x12, x16, 8388608);
+  AMX(8, x12); //    52 extrh y[192] = z[14]                         scanning.py:32
+  ADD(x7, x13, 10485760);
+  AMX(8, x7); //    53 extrh x[192] = z[12]                         scanning.py:32
   ADD(x13, x5, 8388608);
-  AMX(8, x13); //    54 extrh x[192] = z[12]                         scanning.py:32
-  MOVK(x10, 0xd0b2, 0);
-  AMX(18, x10); //    72 vecint z[0] += x[180] + y[178]               scanning.py:26
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //    62 extrh y[256] = z[15]                         scanning.py:32
-  ADD(x15, x16, 10485760);
-  AMX(8, x15); //    63 extrh x[256] = z[13]                         scanning.py:32
+  AMX(8, x13); //    62 extrh x[256] = z[13]                         scanning.py:32
+  MOVK(x14, 0xd0b2, 0);
+  AMX(18, x14); //    71 vecint z[0] += x[180] + y[178]               scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //    64 extrh y[256] = z[15]                         scanning.py:32
   MOVK(x3, 0xd0f2, 0);
-  AMX(18, x3); //    81 vecint z[1] += x[244] + y[242]               scanning.py:26
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //    65 extrh y[256] = z[19]                         scanning.py:32
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //    55 extrh x[192] = z[16]                         scanning.py:32
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //    66 extrh y[192] = z[18]                         scanning.py:32
-  MOVK(x10, 0xc0ae, 0);
-  AMX(18, x10); //    78 vecint z[0] += x[176] + y[174]               scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //    67 extrh x[256] = z[17]                         scanning.py:32
-  MOVK(x3, 0xc0ee, 0);
-  AMX(18, x3); //    85 vecint z[1] += x[240] + y[238]               scanning.py:26
-  ADD(x8, x11, 12582912);
-  AMX(8, x8); //    70 extrh y[256] = z[23]                         scanning.py:32
-  ADD(x9, x15, 8388608);
-  AMX(8, x9); //    71 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //    74 extrh x[192] = z[20]                         scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //    75 extrh y[192] = z[22]                         scanning.py:32
-  MOVK(x3, 0xb0ea, 0);
-  AMX(18, x3); //    89 vecint z[1] += x[236] + y[234]               scanning.py:26
-  ADD(x13, x14, 12582912);
-  AMX(8, x13); //    76 extrh y[256] = z[27]                         scanning.py:32
-  MOVK(x10, 0xb0aa, 0);
-  AMX(18, x10); //    87 vecint z[0] += x[172] + y[170]               scanning.py:26
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //    79 extrh y[192] = z[26]                         scanning.py:32
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //    80 extrh x[192] = z[24]                         scanning.py:32
-  MOVK(x10, 0xa0a6, 0);
-  AMX(18, x10); //    92 vecint z[0] += x[168] + y[166]               scanning.py:26
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //    82 extrh x[256] = z[25]                         scanning.py:32
-  MOVK(x3, 0xa0e6, 0);
-  AMX(18, x3); //    94 vecint z[1] += x[232] + y[230]               scanning.py:26
-  ADD(x5, x6, 12582912);
-  AMX(8, x5); //    83 extrh y[192] = z[30]                         scanning.py:32
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //    84 extrh x[192] = z[28]                         scanning.py:32
-  MOVK(x10, 0x90a2, 0);
-  AMX(18, x10); //    96 vecint z[0] += x[164] + y[162]               scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //    86 extrh x[256] = z[29]                         scanning.py:32
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //    88 extrh y[256] = z[31]                         scanning.py:32
-  MOVK(x3, 0x90e2, 0);
-  AMX(18, x3); //   100 vecint z[1] += x[228] + y[226]               scanning.py:26
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //    90 extrh y[256] = z[35]                         scanning.py:32
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //    91 extrh y[192] = z[34]                         scanning.py:32
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //    93 extrh x[192] = z[32]                         scanning.py:32
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //    95 extrh x[256] = z[33]                         scanning.py:32
-  MOVK(x3, 0x80de, 0);
-  AMX(18, x3); //   107 vecint z[1] += x[224] + y[222]               scanning.py:26
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //    97 extrh y[256] = z[39]                         scanning.py:32
-  MOVK(x10, 0x809e, 0);
-  AMX(18, x10); //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //    98 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //    99 extrh y[192] = z[38]                         scanning.py:32
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   101 extrh x[192] = z[36]                         scanning.py:32
-  MOVK(x10, 0x709a, 0);
-  AMX(18, x10); //   113 vecint z[0] += x[156] + y[154]               scanning.py:26
-  MOVK(x3, 0x70da, 0);
-  AMX(18, x3); //   114 vecint z[1] += x[220] + y[218]               scanning.py:26
+  AMX(18, x3); //    80 vecint z[1] += x[244] + y[242]               scanning.py:26
+  ADD(x16, x5, 12582912);
+  AMX(8, x16); //    65 extrh x[256] = z[17]                         scanning.py:32
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //    66 extrh y[256] = z[19]                         scanning.py:32
   ADD(x6, x6, 12582912);
-  AMX(8, x6); //   102 extrh x[192] = z[40]                         scanning.py:32
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //   103 extrh y[256] = z[43]                         scanning.py:32
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   104 extrh x[256] = z[41]                         scanning.py:32
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   106 extrh y[192] = z[42]                         scanning.py:32
+  AMX(8, x6); //    54 extrh x[192] = z[16]                         scanning.py:32
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //    55 extrh y[192] = z[18]                         scanning.py:32
+  MOVK(x3, 0xc0ee, 0);
+  AMX(18, x3); //    84 vecint z[1] += x[240] + y[238]               scanning.py:26
+  ADD(x9, x11, 12582912);
+  AMX(8, x9); //    69 extrh y[256] = z[23]                         scanning.py:32
+  MOVK(x14, 0xc0ae, 0);
+  AMX(18, x14); //    75 vecint z[0] += x[176] + y[174]               scanning.py:26
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //    70 extrh y[192] = z[22]                         scanning.py:32
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //    73 extrh x[256] = z[21]                         scanning.py:32
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //    74 extrh x[192] = z[20]                         scanning.py:32
+  MOVK(x3, 0xb0ea, 0);
+  AMX(18, x3); //    88 vecint z[1] += x[236] + y[234]               scanning.py:26
+  ADD(x7, x13, 12582912);
+  AMX(8, x7); //    77 extrh x[256] = z[25]                         scanning.py:32
+  ADD(x13, x15, 12582912);
+  AMX(8, x13); //    78 extrh y[256] = z[27]                         scanning.py:32
+  MOVK(x14, 0xb0aa, 0);
+  AMX(18, x14); //    86 vecint z[0] += x[172] + y[170]               scanning.py:26
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //    79 extrh x[192] = z[24]                         scanning.py:32
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //    62 ldy y7, [b+128]                              ntru.py:29
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //    81 extrh y[192] = z[26]                         scanning.py:32
+  MOVK(x3, 0xa0e6, 0);
+  AMX(18, x3); //    93 vecint z[1] += x[232] + y[230]               scanning.py:26
+  MOVK(x14, 0xa0a6, 0);
+  AMX(18, x14); //    94 vecint z[0] += x[168] + y[166]               scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //    82 extrh x[192] = z[28]                         scanning.py:32
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    67 ldx x5, [a+128]                              ntru.py:29
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //    83 extrh x[256] = z[29]                         scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //    85 extrh y[256] = z[31]                         scanning.py:32
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //    87 extrh y[192] = z[30]                         scanning.py:32
+  MOVK(x3, 0x90e2, 0);
+  AMX(18, x3); //    99 vecint z[1] += x[228] + y[226]               scanning.py:26
+  ADD(x12, x13, 8388608);
+  AMX(8, x12); //    89 extrh y[256] = z[35]                         scanning.py:32
+  MOVK(x14, 0x90a2, 0);
+  AMX(18, x14); //   100 vecint z[0] += x[164] + y[162]               scanning.py:26
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //    90 extrh y[192] = z[34]                         scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //    91 extrh x[256] = z[33]                         scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //    92 extrh x[192] = z[32]                         scanning.py:32
+  MOVK(x3, 0x80de, 0);
+  AMX(18, x3); //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
+  MOVK(x14, 0x809e, 0);
+  AMX(18, x14); //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
+  ADD(x16, x5, 12582912);
+  AMX(8, x16); //    95 extrh y[192] = z[38]                         scanning.py:32
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //    96 extrh x[256] = z[37]                         scanning.py:32
+  ADD(x6, x10, 8388608);
+  AMX(8, x6); //    97 extrh y[256] = z[39]                         scanning.py:32
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //    98 extrh x[192] = z[36]                         scanning.py:32
+  MOVK(x14, 0x709a, 0);
+  AMX(18, x14); //   110 vecint z[0] += x[156] + y[154]               scanning.py:26
+  MOVK(x3, 0x70da, 0);
+  AMX(18, x3); //   111 vecint z[1] += x[220] + y[218]               scanning.py:26
+  ADD(x9, x10, 12582912);
+  AMX(8, x9); //   101 extrh y[256] = z[43]                         scanning.py:32
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   102 extrh x[256] = z[41]                         scanning.py:32
+  ADD(x11, x15, 8388608);
+  AMX(8, x11); //   103 extrh x[192] = z[40]                         scanning.py:32
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   106 extrh y[192] = z[42]                         scanning.py:32
   MOVK(x3, 0x60d6, 0);
   AMX(18, x3); //   118 vecint z[1] += x[216] + y[214]               scanning.py:26
-  MOVK(x10, 0x6096, 0);
-  AMX(18, x10); //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //   108 extrh y[192] = z[46]                         scanning.py:32
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   109 extrh x[192] = z[44]                         scanning.py:32
-  MOVK(x10, 0x5092, 0);
-  AMX(18, x10); //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   110 extrh y[256] = z[47]                         scanning.py:32
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //   111 extrh x[256] = z[45]                         scanning.py:32
+  MOVK(x14, 0x6096, 0);
+  AMX(18, x14); //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //   107 extrh x[256] = z[45]                         scanning.py:32
+  ADD(x13, x15, 12582912);
+  AMX(8, x13); //   108 extrh x[192] = z[44]                         scanning.py:32
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //   109 extrh y[192] = z[46]                         scanning.py:32
+  MOVK(x14, 0x5092, 0);
+  AMX(18, x14); //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   112 extrh y[256] = z[47]                         scanning.py:32
   MOVK(x3, 0x50d2, 0);
   AMX(18, x3); //   124 vecint z[1] += x[212] + y[210]               scanning.py:26
-  ADD(x15, x5, 12582912);
-  AMX(8, x15); //   112 extrh x[192] = z[48]                         scanning.py:32
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   115 extrh y[256] = z[51]                         scanning.py:32
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   116 extrh x[256] = z[49]                         scanning.py:32
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   117 extrh y[192] = z[50]                         scanning.py:32
+  ADD(x5, x8, 12582912);
+  AMX(8, x5); //   113 extrh x[192] = z[48]                         scanning.py:32
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   114 extrh y[256] = z[51]                         scanning.py:32
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   115 extrh x[256] = z[49]                         scanning.py:32
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   116 extrh y[192] = z[50]                         scanning.py:32
   MOVK(x3, 0x40ce, 0);
-  AMX(18, x3); //   129 vecint z[1] += x[208] + y[206]               scanning.py:26
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //   120 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   121 extrh y[256] = z[55]                         scanning.py:32
-  MOVK(x10, 0x408e, 0);
-  AMX(18, x10); //   130 vecint z[0] += x[144] + y[142]               scanning.py:26
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   122 extrh y[192] = z[54]                         scanning.py:32
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   125 extrh x[192] = z[52]                         scanning.py:32
-  MOVK(x10, 0x308a, 0);
-  AMX(18, x10); //   137 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x3); //   128 vecint z[1] += x[208] + y[206]               scanning.py:26
+  MOVK(x14, 0x408e, 0);
+  AMX(18, x14); //   129 vecint z[0] += x[144] + y[142]               scanning.py:26
+  ADD(x10, x12, 12582912);
+  AMX(8, x10); //   117 extrh y[192] = z[54]                         scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   120 extrh y[256] = z[55]                         scanning.py:32
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   121 extrh x[256] = z[53]                         scanning.py:32
+  ADD(x7, x13, 8388608);
+  AMX(8, x7); //   122 extrh x[192] = z[52]                         scanning.py:32
+  MOVK(x14, 0x308a, 0);
+  AMX(18, x14); //   134 vecint z[0] += x[140] + y[138]               scanning.py:26
   MOVK(x3, 0x30ca, 0);
-  AMX(18, x3); //   138 vecint z[1] += x[204] + y[202]               scanning.py:26
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   126 extrh x[192] = z[56]                         scanning.py:32
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //   127 extrh y[192] = z[58]                         scanning.py:32
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   128 extrh y[256] = z[59]                         scanning.py:32
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   131 extrh x[256] = z[57]                         scanning.py:32
+  AMX(18, x3); //   135 vecint z[1] += x[204] + y[202]               scanning.py:26
+  ADD(x13, x13, 12582912);
+  AMX(8, x13); //   125 extrh x[192] = z[56]                         scanning.py:32
+  ADD(x15, x15, 12582912);
+  AMX(8, x15); //   126 extrh y[192] = z[58]                         scanning.py:32
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   127 extrh y[256] = z[59]                         scanning.py:32
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //   130 extrh x[256] = z[57]                         scanning.py:32
   MOVK(x3, 0x20c6, 0);
-  AMX(18, x3); //   143 vecint z[1] += x[200] + y[198]               scanning.py:26
-  MOVK(x10, 0x2086, 0);
-  AMX(18, x10); //   141 vecint z[0] += x[136] + y[134]               scanning.py:26
-  ADD(x16, x6, 12582912);
-  AMX(8, x16); //   132 extrh y[192] = z[62]                         scanning.py:32
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //   133 extrh x[192] = z[60]                         scanning.py:32
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //   134 extrh y[256] = z[63]                         scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   135 extrh x[256] = z[61]                         scanning.py:32
-  MOVK(x3, 0x10c2, 0);
-  AMX(18, x3); //   147 vecint z[1] += x[196] + y[194]               scanning.py:26
-  MOVK(x10, 0x1082, 0);
-  AMX(18, x10); //   145 vecint z[0] += x[132] + y[130]               scanning.py:26
-  AMX(5, x0); //   159 stz z0, [c]                                  scanning.py:33
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   136 extrh x[384] = z[3]                          scanning.py:32
+  AMX(18, x3); //   142 vecint z[1] += x[200] + y[198]               scanning.py:26
+  MOVK(x14, 0x2086, 0);
+  AMX(18, x14); //   138 vecint z[0] += x[136] + y[134]               scanning.py:26
+  ADD(x6, x9, 12582912);
+  AMX(8, x6); //   131 extrh y[192] = z[62]                         scanning.py:32
+  ADD(x8, x7, 8388608);
+  AMX(8, x8); //   132 extrh x[192] = z[60]                         scanning.py:32
+  MOVK(x14, 0x1082, 0);
+  AMX(18, x14); //   144 vecint z[0] += x[132] + y[130]               scanning.py:26
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   139 extrh x[128] = z[5]                          scanning.py:32
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   140 extrh y[384] = z[7]                          scanning.py:32
-  MOVZ(x12, 0x805, 16);
-  AMX(14, x12); //   160 mac16 z[0::2] = x[320] (*) y[0]              ntru.py:29
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   142 extrh x[320] = z[17]                         scanning.py:32
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   164 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  MOVZ(x15, 0x140, 0);
-  AMX(14, x15); //   168 mac16 z[0::2] += x[0] (*) y[320]             ntru.py:29
+  AMX(8, x9); //   133 extrh x[128] = z[5]                          scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   136 extrh x[384] = z[3]                          scanning.py:32
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   137 extrh y[256] = z[63]                         scanning.py:32
+  AMX(5, x0); //   158 stz z0, [c]                                  scanning.py:33
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x805, 16);
+  AMX(14, x12); //   159 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
+  MOVZ(x7, 0x1, 16);
+  AMX(14, x7); //   163 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //   139 extrh y[64] = z[19]                          scanning.py:32
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   167 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   182 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   183 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   184 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   144 extrh x[64] = z[9]                           scanning.py:32
-  MOVK(x10, 0xf800, 0);
-  MOVK(x10, 0x6, 16);
+  AMX(8, x16); //   181 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   140 extrh x[256] = z[61]                         scanning.py:32
+  MOVK(x3, 0x10c2, 0);
+  AMX(18, x3); //   152 vecint z[1] += x[196] + y[194]               scanning.py:26
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   141 extrh y[320] = z[15]                         scanning.py:32
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   143 extrh y[128] = z[11]                         scanning.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   182 extrh x[192] = z[4]                          scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   183 extrh y[448] = z[6]                          scanning.py:42
+  ADD(x10, x15, -2496);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   194 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x3, x3, -3848);
-  ADD(x3, x3, -1052672);
-  AMX(18, x3); //   198 vecint z[0] += x[188] + y[442]               scanning.py:26
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   185 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   146 extrh y[128] = z[11]                         scanning.py:32
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   148 extrh y[320] = z[15]                         scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //   149 extrh x[0] = z[13]                           scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //   186 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   187 extrh x[384] = z[16]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   150 extrh y[64] = z[19]                          scanning.py:32
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   151 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   172 stz z1, [c+64]                               scanning.py:33
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   188 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x7, x3, -260);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   202 vecint z[0] += x[120] + y[182]               scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   189 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x3, 0xd172, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   206 vecint z[0] += x[52] + y[370]                scanning.py:26
-  ADD(x8, x9, 7340032);
-  AMX(8, x8); //   190 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x9, x3, 3836);
-  ADD(x9, x9, 319488);
-  AMX(18, x9); //   210 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x11, x1, 128);
-  AMX(0, x11); //   149 ldx x0, [a+128]                              ntru.py:29
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   191 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   152 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x14, x15, 3145728);
-  AMX(8, x14); //   192 extrh y[64] = z[22]                          scanning.py:42
-  MOVK(x9, 0xb02a, 0);
-  AMX(18, x9); //   214 vecint z[0] += x[364] + y[42]                scanning.py:26
-  ADD(x15, x15, 7340032);
-  AMX(8, x15); //   193 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   173 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   174 extrh x[320] = z[25]                         scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   195 extrh x[384] = z[24]                         scanning.py:42
-  MOVK(x9, 0xa026, 0);
-  AMX(18, x9); //   218 vecint z[0] += x[360] + y[38]                scanning.py:26
-  ADD(x7, x13, 8388608);
-  AMX(8, x7); //   175 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   176 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x3, x14, 8388608);
-  AMX(8, x3); //   196 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x8, x12, 8388608);
-  AMX(8, x8); //   197 extrh x[384] = z[28]                         scanning.py:42
-  MOVK(x9, 0x9022, 0);
-  AMX(18, x9); //   222 vecint z[0] += x[356] + y[34]                scanning.py:26
-  ADD(x11, x14, 12582912);
-  AMX(8, x11); //   199 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x12, x13, 12582912);
-  AMX(8, x12); //   200 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //   201 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   203 extrh y[0] = z[35]                           scanning.py:32
-  MOVK(x9, 0x801e, 0);
-  AMX(18, x9); //   226 vecint z[0] += x[352] + y[30]                scanning.py:26
-  ADD(x15, x5, 12582912);
-  AMX(8, x15); //   204 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x16, x6, 12582912);
-  AMX(8, x16); //   205 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   207 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //   208 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x9, 0x701a, 0);
-  AMX(18, x9); //   230 vecint z[0] += x[348] + y[26]                scanning.py:26
-  ADD(x7, x3, 12582912);
-  AMX(8, x7); //   209 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   211 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x3, x14, 8388608);
-  AMX(8, x3); //   212 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   213 extrh x[384] = z[40]                         scanning.py:42
-  MOVK(x9, 0x6016, 0);
-  AMX(18, x9); //   234 vecint z[0] += x[344] + y[22]                scanning.py:26
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   215 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x12, x14, 12582912);
-  AMX(8, x12); //   216 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //   217 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   219 extrh x[320] = z[45]                         scanning.py:32
-  MOVK(x9, 0x5012, 0);
-  AMX(18, x9); //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
-  ADD(x15, x3, 8388608);
-  AMX(8, x15); //   220 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   221 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x5, x6, 12582912);
-  AMX(8, x5); //   223 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //   224 extrh x[384] = z[48]                         scanning.py:42
-  MOVK(x9, 0x400e, 0);
-  AMX(18, x9); //   242 vecint z[0] += x[336] + y[14]                scanning.py:26
-  ADD(x7, x3, 12582912);
-  AMX(8, x7); //   225 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //   227 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x3, x8, 12582912);
-  AMX(8, x3); //   228 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   229 extrh y[64] = z[54]                          scanning.py:42
-  MOVK(x9, 0x300a, 0);
-  AMX(18, x9); //   249 vecint z[0] += x[332] + y[10]                scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   231 extrh x[320] = z[57]                         scanning.py:32
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7e0, 16);
-  AMX(8, x12); //   232 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   233 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   235 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x15, x3, 4194304);
-  AMX(8, x15); //   236 extrh x[384] = z[56]                         scanning.py:42
-  MOVK(x9, 0x2006, 0);
-  AMX(18, x9); //   254 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  ADD(x16, x10, 7340032);
-  AMX(8, x16); //   237 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x5, x9, -3844);
-  ADD(x5, x5, -65536);
-  AMX(18, x5); //   259 vecint z[0] += x[260] + y[258]               scanning.py:26
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   221 ldy y4, [b]                                  ntru.py:29
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   223 ldx x4, [a+192]                              ntru.py:29
-  ADD(x10, x2, 64);
-  AMX(1, x10); //   225 ldy y0, [b+64]                               ntru.py:29
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x814, 16);
-  AMX(14, x3); //   245 mac16 z[1::2] = x[256] (*) y[256]            ntru.py:29
-  MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //   250 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  ADD(x11, x1, 64);
-  AMX(0, x11); //   227 ldx x0, [a+64]                               ntru.py:29
-  ADD(x12, x2, 128);
-  AMX(1, x12); //   229 ldy y0, [b+128]                              ntru.py:29
-  AMX(14, x8); //   255 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  ADD(x13, x2, 192);
-  AMX(1, x13); //   231 ldy y0, [b+192]                              ntru.py:29
-  AMX(0, x1); //   233 ldx x0, [a]                                  ntru.py:29
-  AMX(14, x8); //   260 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   274 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   275 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   276 extrh y[256] = z[11]                         scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x17, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   286 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   277 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x6, 0xf1fa, 0);
-  MOVK(x6, 0x13, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   290 vecint z[1] += x[252] + y[506]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   278 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x10, x6, -260);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //   294 vecint z[1] += x[184] + y[246]               scanning.py:26
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x530, 16);
-  AMX(8, x3); //   279 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   193 vecint z[0] += x[446] + 0                    scanning.py:23
+  MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   280 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   281 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x13, x6, -72);
-  ADD(x13, x13, -139264);
-  AMX(18, x13); //   298 vecint z[1] += x[116] + y[434]               scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   244 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   282 extrh x[128] = z[17]                         scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //   302 vecint z[1] += x[112] + y[174]               scanning.py:26
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   283 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x9, x3, 4194304);
-  AMX(8, x9); //   284 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   264 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   265 extrh x[64] = z[20]                          scanning.py:42
-  MOVK(x13, 0xb0aa, 0);
-  AMX(18, x13); //   306 vecint z[1] += x[108] + y[170]               scanning.py:26
-  ADD(x6, x11, 12582912);
-  AMX(8, x6); //   285 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x7, x3, 8388608);
-  AMX(8, x7); //   287 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x10, x8, 8388608);
-  AMX(8, x10); //   266 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x3, x5, 4194304);
-  AMX(8, x3); //   267 extrh y[128] = z[26]                         scanning.py:42
-  MOVK(x13, 0xa0a6, 0);
-  AMX(18, x13); //   310 vecint z[1] += x[104] + y[166]               scanning.py:26
-  ADD(x11, x8, 12582912);
-  AMX(8, x11); //   268 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x12, x0, 128);
-  AMX(5, x12); //   273 stz z0, [c+128]                              scanning.py:37
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   288 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   269 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   289 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x13, 0x90a2, 0);
-  AMX(18, x13); //   314 vecint z[1] += x[100] + y[162]               scanning.py:26
-  ADD(x9, x5, 12582912);
-  AMX(8, x9); //   291 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   292 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   293 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   295 extrh x[128] = z[33]                         scanning.py:42
-  MOVK(x13, 0x809e, 0);
-  AMX(18, x13); //   318 vecint z[1] += x[96] + y[158]                scanning.py:26
-  ADD(x7, x3, 12582912);
-  AMX(8, x7); //   296 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   297 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x3, x11, 8388608);
-  AMX(8, x3); //   299 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   300 extrh x[128] = z[37]                         scanning.py:42
-  MOVK(x13, 0x709a, 0);
-  AMX(18, x13); //   322 vecint z[1] += x[92] + y[154]                scanning.py:26
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //   301 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x8, x3, 4194304);
-  AMX(8, x8); //   303 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //   304 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   305 extrh y[192] = z[43]                         scanning.py:42
-  MOVK(x13, 0x6096, 0);
-  AMX(18, x13); //   326 vecint z[1] += x[88] + y[150]                scanning.py:26
-  ADD(x9, x6, 12582912);
-  AMX(8, x9); //   307 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   308 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   309 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //   311 extrh x[64] = z[44]                          scanning.py:42
-  MOVK(x13, 0x5092, 0);
-  AMX(18, x13); //   330 vecint z[1] += x[84] + y[146]                scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   312 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   313 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x3, x9, 4194304);
-  AMX(8, x3); //   315 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   316 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x13, 0x408e, 0);
-  AMX(18, x13); //   334 vecint z[1] += x[80] + y[142]                scanning.py:26
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //   317 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x8, x14, 12582912);
-  AMX(8, x8); //   319 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   320 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //   321 extrh x[128] = z[53]                         scanning.py:42
-  MOVK(x13, 0x308a, 0);
-  AMX(18, x13); //   339 vecint z[1] += x[76] + y[138]                scanning.py:26
-  ADD(x9, x7, 9437184);
-  AMX(8, x9); //   323 extrh y[128] = z[59]                         scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   324 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   307 ldx x1, [a+192]                              ntru.py:29
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   325 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x7, x13, 4028);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   344 vecint z[1] += x[392] + y[70]                scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //   327 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x3, x2, 0);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //   311 ldy y1, [b]                                  ntru.py:29
-  ADD(x11, x13, 184);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   349 vecint z[1] += x[324] + y[322]               scanning.py:26
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   313 ldx x5, [a+256]                              ntru.py:29
+  AMX(8, x11); //   145 extrh x[0] = z[13]                           scanning.py:32
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   146 extrh y[384] = z[7]                          scanning.py:32
+  ADD(x7, x3, -3848);
+  ADD(x7, x7, -1052672);
+  AMX(18, x7); //   197 vecint z[0] += x[188] + y[442]               scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   147 extrh x[64] = z[9]                           scanning.py:32
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   184 extrh y[192] = z[10]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   185 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x5, x3, -12);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //   201 vecint z[0] += x[120] + y[182]               scanning.py:26
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x570, 16);
+  AMX(8, x3); //   148 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x6, x8, 7340032);
+  AMX(8, x6); //   186 extrh y[128] = z[18]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   149 extrh x[320] = z[17]                         scanning.py:32
+  ADD(x14, x12, 7340032);
+  AMX(8, x14); //   187 extrh y[384] = z[14]                         scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   188 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x10, x13, 3145728);
+  AMX(8, x10); //   189 extrh x[64] = z[12]                          scanning.py:42
+  MOVZ(x11, 0xd172, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   205 vecint z[0] += x[52] + y[370]                scanning.py:26
+  ADD(x12, x11, 3836);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //   209 vecint z[0] += x[368] + y[110]               scanning.py:26
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   150 extrh x[320] = z[21]                         scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   190 extrh x[384] = z[20]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   191 extrh y[64] = z[22]                          scanning.py:42
+  MOVK(x12, 0xb02a, 0);
+  AMX(18, x12); //   213 vecint z[0] += x[364] + y[42]                scanning.py:26
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //   192 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   194 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x3, x8, 8388608);
+  AMX(8, x3); //   171 extrh x[320] = z[25]                         scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   172 extrh y[0] = z[27]                           scanning.py:32
+  MOVK(x12, 0xa026, 0);
+  AMX(18, x12); //   217 vecint z[0] += x[360] + y[38]                scanning.py:26
   ADD(x8, x2, 64);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   315 ldy y5, [b+64]                               ntru.py:29
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   363 stz z1, [c+192]                              scanning.py:37
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x805, 16);
-  AMX(14, x15); //   335 mac16 z[0::2] = x[320] (*) y[64]             ntru.py:29
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   340 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x9, x16, -64);
-  AMX(0, x9); //   318 ldx x1, [a+128]                              ntru.py:29
-  ADD(x5, x8, 64);
-  AMX(1, x5); //   320 ldy y5, [b+128]                              ntru.py:29
-  AMX(14, x13); //   345 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x16, x8, 128);
-  AMX(1, x16); //   322 ldy y5, [b+192]                              ntru.py:29
-  ADD(x6, x9, -64);
-  AMX(0, x6); //   324 ldx x1, [a+64]                               ntru.py:29
-  AMX(14, x13); //   350 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x7, x8, 192);
-  AMX(1, x7); //   326 ldy y5, [b+256]                              ntru.py:29
-  ADD(x10, x9, -128);
-  AMX(0, x10); //   328 ldx x1, [a]                                  ntru.py:29
-  AMX(14, x13); //   354 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //   368 extrh x[64] = z[2]                           scanning.py:42
+  AMX(1, x8); //   168 ldy y5, [b+64]                               ntru.py:29
+  ADD(x14, x3, 4194304);
+  AMX(8, x14); //   173 extrh x[320] = z[29]                         scanning.py:32
+  ADD(x9, x1, 192);
+  AMX(0, x9); //   172 ldx x0, [a+192]                              ntru.py:29
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   174 stz z1, [c+64]                               scanning.py:33
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //   195 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //   196 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   176 extrh y[0] = z[31]                           scanning.py:32
+  MOVK(x12, 0x9022, 0);
+  AMX(18, x12); //   221 vecint z[0] += x[356] + y[34]                scanning.py:26
+  ADD(x15, x15, 12582912);
+  AMX(8, x15); //   198 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   199 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x5, x3, 8388608);
+  AMX(8, x5); //   200 extrh x[320] = z[33]                         scanning.py:32
+  ADD(x3, x11, 4194304);
+  AMX(8, x3); //   202 extrh x[384] = z[32]                         scanning.py:42
+  MOVK(x12, 0x801e, 0);
+  AMX(18, x12); //   225 vecint z[0] += x[352] + y[30]                scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   203 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x8, x11, 8388608);
+  AMX(8, x8); //   204 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //   206 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   207 extrh x[320] = z[37]                         scanning.py:32
+  MOVK(x12, 0x701a, 0);
+  AMX(18, x12); //   229 vecint z[0] += x[348] + y[26]                scanning.py:26
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //   208 extrh x[320] = z[41]                         scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   210 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x7, x3, 8388608);
+  AMX(8, x7); //   211 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x13, x15, 8388608);
+  AMX(8, x13); //   212 extrh y[64] = z[42]                          scanning.py:42
+  MOVK(x12, 0x6016, 0);
+  AMX(18, x12); //   233 vecint z[0] += x[344] + y[22]                scanning.py:26
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //   214 extrh y[0] = z[47]                           scanning.py:32
+  ADD(x16, x3, 12582912);
+  AMX(8, x16); //   215 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   216 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x3, x9, 8388608);
+  AMX(8, x3); //   218 extrh x[320] = z[45]                         scanning.py:32
+  MOVK(x12, 0x5012, 0);
+  AMX(18, x12); //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
+  ADD(x6, x9, 12582912);
+  AMX(8, x6); //   219 extrh x[320] = z[49]                         scanning.py:32
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //   220 extrh x[384] = z[48]                         scanning.py:42
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //   222 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //   223 extrh y[64] = z[50]                          scanning.py:42
+  MOVK(x12, 0x400e, 0);
+  AMX(18, x12); //   243 vecint z[0] += x[336] + y[14]                scanning.py:26
+  ADD(x10, x11, 12582912);
+  AMX(8, x10); //   224 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x11, x13, 12582912);
+  AMX(8, x11); //   226 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //   227 extrh x[384] = z[52]                         scanning.py:42
+  ADD(x13, x3, 8388608);
+  AMX(8, x13); //   228 extrh x[320] = z[53]                         scanning.py:32
+  MOVK(x12, 0x300a, 0);
+  AMX(18, x12); //   248 vecint z[0] += x[332] + y[10]                scanning.py:26
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   212 ldy y1, [b]                                  ntru.py:29
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   230 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x5, x3, 12582912);
+  AMX(8, x5); //   231 extrh x[320] = z[57]                         scanning.py:32
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x810, 16);
+  AMX(14, x3); //   234 mac16 z[1::2] = x[0] (*) y[64]               ntru.py:29
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   216 ldx x6, [a+128]                              ntru.py:29
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   239 mac16 z[1::2] += x[384] (*) y[320]           ntru.py:29
+  ADD(x14, x1, 64);
+  AMX(0, x14); //   218 ldx x0, [a+64]                               ntru.py:29
+  ADD(x9, x15, 128);
+  AMX(1, x9); //   220 ldy y1, [b+128]                              ntru.py:29
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   222 ldy y5, [b+192]                              ntru.py:29
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   232 extrh x[384] = z[56]                         scanning.py:42
+  MOVK(x3, 0x10, 16);
+  AMX(14, x3); //   244 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   249 extrh y[64] = z[58]                          scanning.py:42
+  AMX(0, x1); //   224 ldx x0, [a]                                  ntru.py:29
+  ADD(x13, x8, -393216);
+  AMX(14, x13); //   250 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
+  MOVK(x12, 0x2006, 0);
+  AMX(18, x12); //   261 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   264 extrh y[0] = z[7]                            scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   254 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x5, x5, 3145728);
+  AMX(8, x5); //   255 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x6, x12, -3844);
+  ADD(x6, x6, -65536);
+  AMX(18, x6); //   267 vecint z[0] += x[260] + y[258]               scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   265 extrh x[0] = z[3]                            scanning.py:42
+  MOVK(x12, 0xf800, 0);
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   277 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   266 extrh x[256] = z[5]                          scanning.py:42
+  ADD(x9, x6, 248);
+  ADD(x9, x9, 1040384);
+  AMX(18, x9); //   281 vecint z[1] += x[252] + y[506]               scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   268 extrh x[192] = z[9]                          scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   269 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x3, x6, 4084);
+  ADD(x3, x3, 966656);
+  AMX(18, x3); //   285 vecint z[1] += x[184] + y[246]               scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   270 extrh y[448] = z[15]                         scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   271 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x16, x6, 176);
+  ADD(x16, x16, 901120);
+  AMX(18, x16); //   289 vecint z[1] += x[116] + y[434]               scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   256 extrh x[64] = z[16]                          scanning.py:42
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   242 ldx x7, [a+256]                              ntru.py:29
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   272 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   273 extrh x[128] = z[17]                         scanning.py:42
+  MOVK(x16, 0xc0ae, 0);
+  AMX(18, x16); //   293 vecint z[1] += x[112] + y[174]               scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //   257 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   258 extrh x[64] = z[20]                          scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   274 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   275 extrh x[128] = z[21]                         scanning.py:42
+  MOVK(x16, 0xb0aa, 0);
+  AMX(18, x16); //   297 vecint z[1] += x[108] + y[170]               scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   259 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x3, x15, 8388608);
+  AMX(8, x3); //   260 extrh x[64] = z[24]                          scanning.py:42
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //   276 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x13, x13, 12582912);
+  AMX(8, x13); //   278 extrh x[128] = z[25]                         scanning.py:42
+  MOVK(x16, 0xa0a6, 0);
+  AMX(18, x16); //   301 vecint z[1] += x[104] + y[166]               scanning.py:26
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   262 extrh y[128] = z[30]                         scanning.py:42
+  ADD(x5, x3, 4194304);
+  AMX(8, x5); //   263 extrh x[64] = z[28]                          scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   279 extrh y[192] = z[31]                         scanning.py:42
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //   280 extrh x[128] = z[29]                         scanning.py:42
+  MOVK(x16, 0x90a2, 0);
+  AMX(18, x16); //   305 vecint z[1] += x[100] + y[162]               scanning.py:26
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   282 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x14, x3, 8388608);
+  AMX(8, x14); //   283 extrh x[64] = z[32]                          scanning.py:42
+  ADD(x9, x10, 12582912);
+  AMX(8, x9); //   284 extrh x[128] = z[33]                         scanning.py:42
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //   286 extrh y[128] = z[34]                         scanning.py:42
+  MOVK(x16, 0x809e, 0);
+  AMX(18, x16); //   309 vecint z[1] += x[96] + y[158]                scanning.py:26
+  ADD(x11, x13, 12582912);
+  AMX(8, x11); //   287 extrh x[128] = z[37]                         scanning.py:42
+  ADD(x3, x15, 8388608);
+  AMX(8, x3); //   288 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //   290 extrh y[192] = z[39]                         scanning.py:42
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //   291 extrh x[64] = z[36]                          scanning.py:42
+  MOVK(x16, 0x709a, 0);
+  AMX(18, x16); //   316 vecint z[1] += x[92] + y[154]                scanning.py:26
+  ADD(x15, x8, 12582912);
+  AMX(8, x15); //   292 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x5, x6, 12582912);
+  AMX(8, x5); //   294 extrh y[192] = z[43]                         scanning.py:42
+  ADD(x6, x3, 4194304);
+  AMX(8, x6); //   295 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x8, x14, 8388608);
+  AMX(8, x8); //   296 extrh x[64] = z[40]                          scanning.py:42
+  MOVK(x16, 0x6096, 0);
+  AMX(18, x16); //   321 vecint z[1] += x[88] + y[150]                scanning.py:26
+  ADD(x12, x3, 8388608);
+  AMX(8, x12); //   298 extrh y[128] = z[46]                         scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   299 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //   300 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   302 extrh x[64] = z[44]                          scanning.py:42
+  MOVK(x16, 0x5092, 0);
+  AMX(18, x16); //   326 vecint z[1] += x[84] + y[146]                scanning.py:26
+  ADD(x11, x3, 12582912);
+  AMX(8, x11); //   303 extrh y[128] = z[50]                         scanning.py:42
+  ADD(x3, x5, 8388608);
+  AMX(8, x3); //   304 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   288 ldy y6, [b]                                  ntru.py:29
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   306 extrh x[128] = z[49]                         scanning.py:42
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //   307 extrh x[64] = z[48]                          scanning.py:42
+  MOVK(x16, 0x408e, 0);
+  AMX(18, x16); //   333 vecint z[1] += x[80] + y[142]                scanning.py:26
+  ADD(x5, x0, 128);
+  AMX(5, x5); //   308 stz z0, [c+128]                              scanning.py:37
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   293 ldy y3, [b+64]                               ntru.py:29
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   310 extrh y[128] = z[54]                         scanning.py:42
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   295 ldx x2, [a+192]                              ntru.py:29
+  ADD(x14, x10, 8388608);
+  AMX(8, x14); //   311 extrh x[64] = z[52]                          scanning.py:42
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x807, 16);
+  AMX(14, x9); //   312 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  ADD(x10, x7, 128);
+  AMX(1, x10); //   298 ldy y6, [b+128]                              ntru.py:29
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   317 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
+  ADD(x3, x1, 128);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //   300 ldx x7, [a+128]                              ntru.py:29
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   322 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  ADD(x7, x3, -64);
+  AMX(0, x7); //   302 ldx x7, [a+64]                               ntru.py:29
+  ADD(x13, x10, 64);
+  AMX(1, x13); //   304 ldy y6, [b+192]                              ntru.py:29
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   327 extrh y[192] = z[55]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   328 extrh x[128] = z[53]                         scanning.py:42
+  AMX(14, x9); //   329 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  ADD(x5, x10, 128);
+  AMX(1, x5); //   307 ldy y6, [b+256]                              ntru.py:29
+  ADD(x6, x3, -128);
+  AMX(0, x6); //   309 ldx x7, [a]                                  ntru.py:29
+  MOVZ(x8, 0x308a, 0);
+  MOVK(x8, 0x11, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   340 vecint z[1] += x[76] + y[138]                scanning.py:26
+  AMX(14, x9); //   334 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   338 extrh y[384] = z[63]                         scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   339 extrh x[448] = z[57]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   348 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x11, 0xf800, 0);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   380 vecint z[0] += x[62] + 0                     scanning.py:23
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //   369 extrh x[0] = z[56]                           scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   370 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   371 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   372 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x9, 0xf03a, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   384 vecint z[0] += x[316] + y[58]                scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   373 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x16, x9, -3844);
-  ADD(x16, x16, -65536);
-  AMX(18, x16); //   388 vecint z[0] += x[248] + y[310]               scanning.py:26
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   374 extrh x[256] = z[12]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   375 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   358 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x13, x16, -3908);
-  AMX(18, x13); //   392 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x3, x7, 4194304);
-  AMX(8, x3); //   376 extrh y[0] = z[18]                           scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   359 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   377 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   360 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x16, 0xc1ee, 0);
-  AMX(18, x16); //   396 vecint z[0] += x[240] + y[494]               scanning.py:26
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   361 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //   362 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x9, x7, 8388608);
-  AMX(8, x9); //   378 extrh y[0] = z[22]                           scanning.py:42
+  AMX(18, x11); //   360 vecint z[0] += x[62] + 0                     scanning.py:23
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //   341 extrh y[128] = z[59]                         scanning.py:42
+  ADD(x7, x8, 4028);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   353 vecint z[1] += x[392] + y[70]                scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   349 extrh y[64] = z[6]                           scanning.py:42
+  ADD(x15, x1, 320);
+  AMX(0, x15); //   318 ldx x0, [a+320]                              ntru.py:29
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   342 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x5, x8, 184);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //   357 vecint z[1] += x[324] + y[322]               scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   350 extrh x[320] = z[4]                          scanning.py:42
+  ADD(x8, x8, -80);
+  ADD(x8, x8, -802816);
+  AMX(18, x8); //   364 vecint z[0] += x[316] + y[58]                scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   351 extrh x[256] = z[8]                          scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   352 extrh y[320] = z[10]                         scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   354 extrh y[0] = z[14]                           scanning.py:42
+  ADD(x10, x5, -12);
+  ADD(x10, x10, -1126400);
+  AMX(18, x10); //   368 vecint z[0] += x[248] + y[310]               scanning.py:26
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   327 ldy y4, [b]                                  ntru.py:29
+  ADD(x3, x9, 4194304);
+  AMX(8, x3); //   355 extrh x[256] = z[12]                         scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   343 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x13, x10, -3908);
+  AMX(18, x13); //   372 vecint z[0] += x[244] + y[498]               scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   344 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   356 extrh y[0] = z[18]                           scanning.py:42
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //   358 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   345 extrh x[192] = z[17]                         scanning.py:42
+  MOVK(x10, 0xc1ee, 0);
+  AMX(18, x10); //   376 vecint z[0] += x[240] + y[494]               scanning.py:26
+  ADD(x8, x9, 12582912);
+  AMX(8, x8); //   359 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x9, x14, 8388608);
+  AMX(8, x9); //   361 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   346 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   347 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x10, 0xb1ea, 0);
+  AMX(18, x10); //   380 vecint z[0] += x[236] + y[490]               scanning.py:26
+  ADD(x11, x15, 8388608);
+  AMX(8, x11); //   362 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x3, x7, 12582912);
+  AMX(8, x3); //   363 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //   365 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   366 extrh y[0] = z[26]                           scanning.py:42
+  MOVK(x10, 0xa1e6, 0);
+  AMX(18, x10); //   384 vecint z[0] += x[232] + y[486]               scanning.py:26
+  ADD(x15, x3, 4194304);
+  AMX(8, x15); //   367 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //   369 extrh y[0] = z[30]                           scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   370 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //   371 extrh x[256] = z[28]                         scanning.py:42
+  MOVK(x10, 0x91e2, 0);
+  AMX(18, x10); //   388 vecint z[0] += x[228] + y[482]               scanning.py:26
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //   373 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //   374 extrh y[0] = z[34]                           scanning.py:42
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //   375 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x14, x3, 8388608);
+  AMX(8, x14); //   377 extrh x[192] = z[33]                         scanning.py:42
+  MOVK(x10, 0x81de, 0);
+  AMX(18, x10); //   392 vecint z[0] += x[224] + y[478]               scanning.py:26
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   378 extrh y[0] = z[38]                           scanning.py:42
+  ADD(x3, x6, 8388608);
+  AMX(8, x3); //   379 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //   381 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   382 extrh x[192] = z[37]                         scanning.py:42
+  MOVK(x10, 0x71da, 0);
+  AMX(18, x10); //   396 vecint z[0] += x[220] + y[474]               scanning.py:26
+  ADD(x15, x14, 8388608);
+  AMX(8, x15); //   383 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //   385 extrh y[0] = z[42]                           scanning.py:42
   ADD(x5, x5, 12582912);
-  AMX(8, x5); //   379 extrh x[256] = z[20]                         scanning.py:42
-  MOVK(x13, 0xb1ea, 0);
-  AMX(18, x13); //   400 vecint z[0] += x[236] + y[490]               scanning.py:26
-  ADD(x6, x7, 12582912);
-  AMX(8, x6); //   381 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x7, x10, 12582912);
-  AMX(8, x7); //   364 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   382 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x5); //   386 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   387 extrh x[256] = z[40]                         scanning.py:42
+  MOVK(x10, 0x61d6, 0);
+  AMX(18, x10); //   402 vecint z[0] += x[216] + y[470]               scanning.py:26
+  ADD(x8, x12, 12582912);
+  AMX(8, x8); //   389 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x9, x14, 12582912);
+  AMX(8, x9); //   390 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //   391 extrh y[0] = z[46]                           scanning.py:42
+  ADD(x14, x3, 8388608);
+  AMX(8, x14); //   393 extrh x[256] = z[44]                         scanning.py:42
+  MOVK(x10, 0x51d2, 0);
+  AMX(18, x10); //   407 vecint z[0] += x[212] + y[466]               scanning.py:26
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   375 ldx x4, [a+256]                              ntru.py:29
+  ADD(x3, x0, 192);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //   394 stz z1, [c+192]                              scanning.py:37
+  ADD(x7, x2, 64);
+  AMX(1, x7); //   377 ldy y0, [b+64]                               ntru.py:29
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //   395 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   397 extrh x[192] = z[49]                         scanning.py:42
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x810, 16);
+  AMX(14, x16); //   398 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
+  ADD(x5, x1, 192);
+  AMX(0, x5); //   381 ldx x0, [a+192]                              ntru.py:29
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   383 ldy y4, [b+128]                              ntru.py:29
+  MOVZ(x8, 0x14, 16);
+  AMX(14, x8); //   403 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   408 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  ADD(x9, x11, -128);
+  AMX(0, x9); //   385 ldx x4, [a+128]                              ntru.py:29
+  ADD(x12, x6, 64);
+  AMX(1, x12); //   387 ldy y4, [b+192]                              ntru.py:29
+  ADD(x14, x8, 256);
+  AMX(14, x14); //   412 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   416 extrh y[0] = z[50]                           scanning.py:42
+  ADD(x11, x1, 64);
+  AMX(0, x11); //   389 ldx x0, [a+64]                               ntru.py:29
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x760, 16);
-  AMX(8, x3); //   383 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   365 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x16, 0xa1e6, 0);
-  AMX(18, x16); //   404 vecint z[0] += x[232] + y[486]               scanning.py:26
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   366 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   367 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   385 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   386 extrh x[256] = z[28]                         scanning.py:42
-  MOVK(x13, 0x91e2, 0);
-  AMX(18, x13); //   408 vecint z[0] += x[228] + y[482]               scanning.py:26
-  ADD(x9, x7, 8388608);
-  AMX(8, x9); //   387 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   389 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   390 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //   391 extrh y[448] = z[35]                         scanning.py:42
-  MOVK(x16, 0x81de, 0);
-  AMX(18, x16); //   412 vecint z[0] += x[224] + y[478]               scanning.py:26
-  ADD(x10, x8, 8388608);
-  AMX(8, x10); //   393 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x3, x5, 4194304);
-  AMX(8, x3); //   394 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //   395 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //   397 extrh x[256] = z[36]                         scanning.py:42
-  MOVK(x13, 0x71da, 0);
-  AMX(18, x13); //   416 vecint z[0] += x[220] + y[474]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   398 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x14, x15, 12582912);
-  AMX(8, x14); //   399 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   401 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x9, x7, 8388608);
-  AMX(8, x9); //   402 extrh y[448] = z[43]                         scanning.py:42
-  MOVK(x16, 0x61d6, 0);
-  AMX(18, x16); //   420 vecint z[0] += x[216] + y[470]               scanning.py:26
-  ADD(x5, x7, 12582912);
-  AMX(8, x5); //   403 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   405 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //   406 extrh x[256] = z[44]                         scanning.py:42
+  AMX(8, x3); //   417 extrh y[256] = z[54]                         scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   418 extrh x[256] = z[48]                         scanning.py:42
+  MOVZ(x13, 0x41ce, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   430 vecint z[0] += x[208] + y[462]               scanning.py:26
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   393 ldy y7, [b+256]                              ntru.py:29
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   419 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x6, x16, 192);
+  AMX(14, x6); //   420 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
+  ADD(x8, x13, -260);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //   434 vecint z[0] += x[140] + y[202]               scanning.py:26
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   397 ldx x2, [a]                                  ntru.py:29
+  ADD(x9, x15, 64);
+  AMX(1, x9); //   399 ldy y7, [b+320]                              ntru.py:29
+  ADD(x12, x6, 131072);
+  AMX(14, x12); //   424 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   438 extrh x[128] = z[3]                          scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   428 extrh y[448] = z[62]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //   429 extrh y[192] = z[58]                         scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x11, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   450 vecint z[1] += x[126] + 0                    scanning.py:23
+  ADD(x3, x1, 384);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   404 ldx x1, [a+384]                              ntru.py:29
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   431 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x15, x8, 4028);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   432 extrh x[448] = z[60]                         scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   439 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x8, x8, 184);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //   447 vecint z[0] += x[388] + y[386]               scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   440 extrh x[384] = z[5]                          scanning.py:42
+  ADD(x9, x8, 3832);
+  ADD(x9, x9, 1036288);
+  AMX(18, x9); //   454 vecint z[1] += x[380] + y[122]               scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   433 extrh x[320] = z[8]                          scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   441 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   442 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x11, x9, -3844);
+  AMX(18, x11); //   458 vecint z[1] += x[376] + y[374]               scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   435 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x3, x14, 4194304);
+  AMX(8, x3); //   444 extrh y[384] = z[15]                         scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   436 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //   445 extrh x[384] = z[13]                         scanning.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   421 ldy y1, [b]                                  ntru.py:29
+  MOVK(x9, 0xd172, 0);
+  AMX(18, x9); //   462 vecint z[1] += x[372] + y[370]               scanning.py:26
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   446 extrh y[384] = z[19]                         scanning.py:42
+  ADD(x8, x12, 8388608);
+  AMX(8, x8); //   437 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x16, x16, 12582912);
+  AMX(8, x16); //   448 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   449 extrh y[320] = z[18]                         scanning.py:42
+  MOVK(x9, 0xc16e, 0);
+  AMX(18, x9); //   466 vecint z[1] += x[368] + y[366]               scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   451 extrh x[320] = z[20]                         scanning.py:42
   ADD(x10, x3, 8388608);
-  AMX(8, x10); //   407 extrh y[0] = z[46]                           scanning.py:42
-  MOVK(x13, 0x51d2, 0);
-  AMX(18, x13); //   427 vecint z[0] += x[212] + y[466]               scanning.py:26
+  AMX(8, x10); //   452 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x11, x15, 8388608);
+  AMX(8, x11); //   453 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   455 extrh y[320] = z[22]                         scanning.py:42
+  MOVK(x9, 0xb16a, 0);
+  AMX(18, x9); //   470 vecint z[1] += x[364] + y[362]               scanning.py:26
   ADD(x3, x3, 12582912);
-  AMX(8, x3); //   409 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x11, x8, 8388608);
-  AMX(8, x11); //   410 extrh x[192] = z[49]                         scanning.py:42
+  AMX(8, x3); //   456 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x7, x15, 12582912);
+  AMX(8, x7); //   457 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   459 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //   460 extrh x[320] = z[24]                         scanning.py:42
+  MOVK(x9, 0xa166, 0);
+  AMX(18, x9); //   474 vecint z[1] += x[360] + y[358]               scanning.py:26
+  ADD(x6, x8, 12582912);
+  AMX(8, x6); //   461 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x8, x16, 12582912);
+  AMX(8, x8); //   463 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x16, x3, 4194304);
+  AMX(8, x16); //   464 extrh y[384] = z[31]                         scanning.py:42
   ADD(x12, x12, 12582912);
-  AMX(8, x12); //   411 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   413 extrh y[448] = z[51]                         scanning.py:42
-  MOVK(x16, 0x41ce, 0);
-  AMX(18, x16); //   433 vecint z[0] += x[208] + y[462]               scanning.py:26
-  ADD(x14, x6, 7340032);
-  AMX(8, x14); //   414 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x13, -264);
-  ADD(x15, x15, -73728);
-  AMX(18, x15); //   438 vecint z[0] += x[140] + y[202]               scanning.py:26
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   398 ldx x2, [a+320]                              ntru.py:29
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   415 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x6, x13, 3764);
-  ADD(x6, x6, 245760);
-  AMX(18, x6); //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   401 ldy y2, [b]                                  ntru.py:29
-  ADD(x10, x8, 11534336);
-  AMX(8, x10); //   417 extrh y[448] = z[62]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   418 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x3, x16, 4020);
-  ADD(x3, x3, 180224);
-  AMX(18, x3); //   448 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(8, x12); //   465 extrh y[320] = z[30]                         scanning.py:42
+  MOVK(x9, 0x9162, 0);
+  AMX(18, x9); //   478 vecint z[1] += x[356] + y[354]               scanning.py:26
+  ADD(x14, x3, 8388608);
+  AMX(8, x14); //   467 extrh y[384] = z[35]                         scanning.py:42
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //   468 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x11, x13, 12582912);
+  AMX(8, x11); //   469 extrh y[320] = z[34]                         scanning.py:42
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   471 extrh x[384] = z[33]                         scanning.py:42
+  MOVK(x9, 0x815e, 0);
+  AMX(18, x9); //   483 vecint z[1] += x[352] + y[350]               scanning.py:26
+  ADD(x3, x7, 12582912);
+  AMX(8, x3); //   472 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x7, x5, 12582912);
+  AMX(8, x7); //   473 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   475 extrh y[384] = z[39]                         scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   476 extrh y[320] = z[38]                         scanning.py:42
+  MOVK(x9, 0x715a, 0);
+  AMX(18, x9); //   490 vecint z[1] += x[348] + y[346]               scanning.py:26
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //   477 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x8, x14, 8388608);
+  AMX(8, x8); //   479 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   480 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x12, x3, 4194304);
+  AMX(8, x12); //   481 extrh x[384] = z[41]                         scanning.py:42
+  MOVK(x9, 0x6156, 0);
+  AMX(18, x9); //   495 vecint z[1] += x[344] + y[342]               scanning.py:26
+  ADD(x14, x0, 256);
+  AMX(5, x14); //   482 stz z0, [c+256]                              scanning.py:37
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   464 ldx x6, [a+320]                              ntru.py:29
   ADD(x11, x2, 64);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   405 ldy y6, [b+64]                               ntru.py:29
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x812, 16);
-  AMX(14, x12); //   423 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   407 ldx x6, [a+256]                              ntru.py:29
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   429 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x14, x8, -64);
-  AMX(0, x14); //   409 ldx x6, [a+192]                              ntru.py:29
-  ADD(x15, x11, 64);
-  AMX(1, x15); //   411 ldy y6, [b+128]                              ntru.py:29
-  AMX(14, x16); //   434 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x9, x11, 128);
-  AMX(1, x9); //   413 ldy y6, [b+192]                              ntru.py:29
-  ADD(x5, x8, -128);
-  AMX(0, x5); //   415 ldx x6, [a+128]                              ntru.py:29
-  AMX(14, x16); //   439 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x6, x11, 192);
-  AMX(1, x6); //   417 ldy y6, [b+256]                              ntru.py:29
-  ADD(x7, x8, -192);
-  AMX(0, x7); //   419 ldx x6, [a+64]                               ntru.py:29
-  AMX(14, x16); //   444 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x10, x8, -256);
-  AMX(0, x10); //   421 ldx x6, [a]                                  ntru.py:29
-  ADD(x13, x11, 256);
-  AMX(1, x13); //   423 ldy y6, [b+320]                              ntru.py:29
-  AMX(14, x16); //   449 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //   463 extrh x[128] = z[3]                          scanning.py:42
-  MOVZ(x11, 0xf800, 0);
-  MOVK(x11, 0x11, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   475 vecint z[1] += x[126] + 0                    scanning.py:23
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   464 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   465 extrh y[384] = z[11]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   466 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x15, 0xf07a, 0);
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   479 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   467 extrh x[384] = z[9]                          scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   428 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x6, x15, -3844);
-  AMX(18, x6); //   483 vecint z[1] += x[376] + y[374]               scanning.py:26
-  ADD(x7, x14, 8388608);
-  AMX(8, x7); //   468 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   453 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   469 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   454 extrh x[320] = z[12]                         scanning.py:42
-  MOVK(x15, 0xd172, 0);
-  AMX(18, x15); //   487 vecint z[1] += x[372] + y[370]               scanning.py:26
-  ADD(x3, x5, 8388608);
-  AMX(8, x3); //   455 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   456 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x12, x8, 8388608);
-  AMX(8, x12); //   470 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x8, x14, 12582912);
-  AMX(8, x8); //   471 extrh x[384] = z[17]                         scanning.py:42
-  MOVK(x6, 0xc16e, 0);
-  AMX(18, x6); //   491 vecint z[1] += x[368] + y[366]               scanning.py:26
-  ADD(x14, x10, 8388608);
-  AMX(8, x14); //   457 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x9, x5, 12582912);
-  AMX(8, x9); //   458 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   472 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   473 extrh y[384] = z[23]                         scanning.py:42
-  MOVK(x15, 0xb16a, 0);
-  AMX(18, x15); //   495 vecint z[1] += x[364] + y[362]               scanning.py:26
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   459 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   474 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //   460 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   476 extrh x[384] = z[25]                         scanning.py:42
-  MOVK(x6, 0xa166, 0);
-  AMX(18, x6); //   499 vecint z[1] += x[360] + y[358]               scanning.py:26
-  ADD(x11, x9, 8388608);
-  AMX(8, x11); //   461 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   477 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   478 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   462 extrh y[320] = z[30]                         scanning.py:42
-  MOVK(x15, 0x9162, 0);
-  AMX(18, x15); //   503 vecint z[1] += x[356] + y[354]               scanning.py:26
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   480 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   481 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   482 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   484 extrh x[384] = z[33]                         scanning.py:42
-  MOVK(x6, 0x815e, 0);
-  AMX(18, x6); //   507 vecint z[1] += x[352] + y[350]               scanning.py:26
-  ADD(x13, x3, 12582912);
-  AMX(8, x13); //   485 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   486 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x3, x9, 4194304);
-  AMX(8, x3); //   488 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   489 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   490 extrh y[320] = z[38]                         scanning.py:42
-  MOVK(x15, 0x715a, 0);
-  AMX(18, x15); //   511 vecint z[1] += x[348] + y[346]               scanning.py:26
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   492 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //   493 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x9, x5, 8388608);
-  AMX(8, x9); //   494 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   496 extrh x[384] = z[41]                         scanning.py:42
-  MOVK(x6, 0x6156, 0);
-  AMX(18, x6); //   515 vecint z[1] += x[344] + y[342]               scanning.py:26
-  ADD(x7, x10, 12582912);
-  AMX(8, x7); //   497 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   498 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   500 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x16, x3, 8388608);
-  AMX(8, x16); //   501 extrh x[320] = z[44]                         scanning.py:42
-  MOVK(x15, 0x5152, 0);
-  AMX(18, x15); //   520 vecint z[1] += x[340] + y[338]               scanning.py:26
-  ADD(x3, x3, 13631488);
-  AMX(8, x3); //   502 extrh x[320] = z[49]                         scanning.py:42
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   504 extrh y[320] = z[55]                         scanning.py:42
-  ADD(x11, x6, -328);
-  ADD(x11, x11, -73728);
-  AMX(18, x11); //   526 vecint z[1] += x[272] + y[14]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   505 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x14, x6, -76);
-  ADD(x14, x14, -143360);
-  AMX(18, x14); //   531 vecint z[1] += x[204] + y[266]               scanning.py:26
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   490 ldx x3, [a+384]                              ntru.py:29
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //   506 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //   508 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x7, x15, -140);
-  ADD(x7, x7, -339968);
-  AMX(18, x7); //   536 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   494 ldy y3, [b]                                  ntru.py:29
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   509 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   510 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x15, x15, 112);
-  ADD(x15, x15, 114688);
-  AMX(18, x15); //   541 vecint z[1] += x[452] + y[450]               scanning.py:26
-  ADD(x3, x1, 320);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //   498 ldx x7, [a+320]                              ntru.py:29
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   500 ldy y7, [b+64]                               ntru.py:29
-  ADD(x11, x0, 256);
-  AMX(5, x11); //   512 stz z0, [c+256]                              scanning.py:37
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x803, 16);
-  AMX(14, x8); //   516 mac16 z[0::2] = x[192] (*) y[192]            ntru.py:29
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   522 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x9, x3, -64);
-  AMX(0, x9); //   503 ldx x7, [a+256]                              ntru.py:29
-  ADD(x5, x12, 64);
-  AMX(1, x5); //   505 ldy y7, [b+128]                              ntru.py:29
-  AMX(14, x14); //   527 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x6, x3, -128);
-  AMX(0, x6); //   507 ldx x7, [a+192]                              ntru.py:29
-  ADD(x7, x12, 128);
-  AMX(1, x7); //   509 ldy y7, [b+192]                              ntru.py:29
-  AMX(14, x14); //   532 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x10, x12, 192);
-  AMX(1, x10); //   511 ldy y7, [b+256]                              ntru.py:29
-  ADD(x13, x3, -192);
-  AMX(0, x13); //   513 ldx x7, [a+128]                              ntru.py:29
-  AMX(14, x14); //   537 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x16, x3, -256);
-  AMX(0, x16); //   515 ldx x7, [a+64]                               ntru.py:29
-  ADD(x15, x12, 256);
-  AMX(1, x15); //   517 ldy y7, [b+320]                              ntru.py:29
-  AMX(14, x14); //   542 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x3, x3, -320);
-  AMX(0, x3); //   519 ldx x7, [a]                                  ntru.py:29
-  ADD(x12, x12, 320);
-  AMX(1, x12); //   521 ldy y7, [b+384]                              ntru.py:29
-  AMX(14, x14); //   546 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   560 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   561 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x2, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   572 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   521 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x6, x11, 2097152);
-  AMX(8, x6); //   562 extrh x[192] = z[4]                          scanning.py:42
-  MOVK(x9, 0xf0ba, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   576 vecint z[0] += x[188] + y[186]               scanning.py:26
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   550 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x10, x11, 6291456);
-  AMX(8, x10); //   563 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   564 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //   551 extrh y[128] = z[11]                         scanning.py:42
-  MOVK(x9, 0xe0b6, 0);
-  AMX(18, x9); //   580 vecint z[0] += x[184] + y[182]               scanning.py:26
-  ADD(x15, x11, 10485760);
-  AMX(8, x15); //   565 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   566 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   552 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   553 extrh y[128] = z[15]                         scanning.py:42
-  MOVK(x9, 0xd0b2, 0);
-  AMX(18, x9); //   584 vecint z[0] += x[180] + y[178]               scanning.py:26
-  ADD(x11, x11, 14680064);
-  AMX(8, x11); //   567 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //   554 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x5, x3, 4194304);
-  AMX(8, x5); //   568 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //   555 extrh x[128] = z[17]                         scanning.py:42
-  MOVK(x9, 0xc0ae, 0);
-  AMX(18, x9); //   588 vecint z[0] += x[176] + y[174]               scanning.py:26
-  ADD(x7, x16, 12582912);
-  AMX(8, x7); //   556 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //   569 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   557 extrh x[128] = z[21]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   570 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x15, x3, 8388608);
-  AMX(8, x15); //   571 extrh y[192] = z[22]                         scanning.py:42
-  MOVK(x9, 0xb0aa, 0);
-  AMX(18, x9); //   592 vecint z[0] += x[172] + y[170]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   573 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   558 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //   574 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //   559 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x9, 0xa0a6, 0);
-  AMX(18, x9); //   596 vecint z[0] += x[168] + y[166]               scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   575 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   577 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   578 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x7, x3, 4194304);
-  AMX(8, x7); //   579 extrh y[192] = z[30]                         scanning.py:42
-  MOVK(x9, 0x90a2, 0);
-  AMX(18, x9); //   600 vecint z[0] += x[164] + y[162]               scanning.py:26
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   581 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //   582 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   583 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x15, x14, 8388608);
-  AMX(8, x15); //   585 extrh x[192] = z[32]                         scanning.py:42
-  MOVK(x9, 0x809e, 0);
-  AMX(18, x9); //   604 vecint z[0] += x[160] + y[158]               scanning.py:26
-  ADD(x3, x14, 12582912);
-  AMX(8, x3); //   586 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   587 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //   589 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   590 extrh y[128] = z[39]                         scanning.py:42
-  MOVK(x9, 0x709a, 0);
-  AMX(18, x9); //   608 vecint z[0] += x[156] + y[154]               scanning.py:26
-  ADD(x8, x6, 12582912);
-  AMX(8, x8); //   591 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x5, x7, 12582912);
-  AMX(8, x5); //   593 extrh y[192] = z[42]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   594 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //   595 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x10, x3, 4194304);
-  AMX(8, x10); //   597 extrh x[192] = z[40]                         scanning.py:42
-  MOVK(x9, 0x6096, 0);
-  AMX(18, x9); //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x13, x11, 11534336);
-  AMX(8, x13); //   598 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x16, x9, 252);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //   618 vecint z[0] += x[404] + y[402]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   599 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(8, x3); //   601 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x12, x9, 4024);
-  ADD(x12, x12, 184320);
-  AMX(18, x12); //   623 vecint z[0] += x[336] + y[78]                scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   602 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x11, x9, 180);
-  ADD(x11, x11, 118784);
-  AMX(18, x11); //   628 vecint z[0] += x[268] + y[330]               scanning.py:26
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   587 ldx x4, [a+448]                              ntru.py:29
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   603 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   605 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   606 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x10, x9, -3984);
-  ADD(x10, x10, -77824);
-  AMX(18, x10); //   633 vecint z[0] += x[72] + y[262]                scanning.py:26
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   592 ldy y4, [b]                                  ntru.py:29
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   607 extrh x[64] = z[60]                          scanning.py:42
-  MOVZ(x16, 0x1002, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   638 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  ADD(x15, x1, 384);
-  AMX(0, x15); //   595 ldx x0, [a+384]                              ntru.py:29
-  ADD(x3, x2, 64);
-  AMX(1, x3); //   597 ldy y0, [b+64]                               ntru.py:29
-  ADD(x12, x0, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   609 stz z1, [c+320]                              scanning.py:37
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x814, 16);
-  AMX(14, x14); //   614 mac16 z[1::2] = x[256] (*) y[256]            ntru.py:29
-  ADD(x11, x9, 128);
-  AMX(1, x11); //   599 ldy y4, [b+128]                              ntru.py:29
-  MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //   619 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
-  ADD(x5, x1, 320);
-  AMX(0, x5); //   601 ldx x0, [a+320]                              ntru.py:29
-  ADD(x6, x8, 256);
-  AMX(14, x6); //   624 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x7, x1, 256);
-  AMX(0, x7); //   603 ldx x0, [a+256]                              ntru.py:29
-  ADD(x10, x9, 192);
-  AMX(1, x10); //   605 ldy y4, [b+192]                              ntru.py:29
-  AMX(14, x6); //   629 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x9, x1, 192);
-  AMX(0, x9); //   607 ldx x0, [a+192]                              ntru.py:29
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   609 ldy y4, [b+256]                              ntru.py:29
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   610 extrh y[0] = z[6]                            scanning.py:42
-  AMX(14, x6); //   634 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x15, x10, 128);
-  AMX(1, x15); //   611 ldy y4, [b+320]                              ntru.py:29
-  ADD(x3, x1, 128);
-  AMX(0, x3); //   613 ldx x0, [a+128]                              ntru.py:29
-  AMX(14, x6); //   639 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x12, x1, 64);
-  AMX(0, x12); //   615 ldx x0, [a+64]                               ntru.py:29
-  ADD(x14, x10, 192);
-  AMX(1, x14); //   617 ldy y4, [b+384]                              ntru.py:29
-  AMX(14, x6); //   643 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  AMX(0, x1); //   619 ldx x0, [a]                                  ntru.py:29
-  ADD(x11, x10, 256);
-  AMX(1, x11); //   621 ldy y4, [b+448]                              ntru.py:29
-  AMX(14, x6); //   647 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   661 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   662 extrh y[64] = z[7]                           scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   651 extrh x[0] = z[2]                            scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   673 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x10, x8, 2097152);
-  AMX(8, x10); //   663 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x9, x7, 2097152);
-  AMX(8, x9); //   652 extrh x[0] = z[4]                            scanning.py:42
-  MOVK(x6, 0xf03a, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   677 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   664 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   653 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x15, x7, 6291456);
-  AMX(8, x15); //   654 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x3, x8, 6291456);
-  AMX(8, x3); //   665 extrh x[64] = z[9]                           scanning.py:42
-  MOVK(x6, 0xe036, 0);
-  AMX(18, x6); //   681 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   666 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   655 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x11, x8, 10485760);
-  AMX(8, x11); //   667 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x8, x7, 10485760);
-  AMX(8, x8); //   656 extrh x[0] = z[12]                           scanning.py:42
-  MOVK(x6, 0xd032, 0);
-  AMX(18, x6); //   685 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //   668 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //   657 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   658 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   669 extrh y[64] = z[19]                          scanning.py:42
-  MOVK(x6, 0xc02e, 0);
-  AMX(18, x6); //   689 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   670 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //   659 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x15, x3, 12582912);
-  AMX(8, x15); //   671 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   660 extrh x[0] = z[20]                           scanning.py:42
-  MOVK(x6, 0xb02a, 0);
-  AMX(18, x6); //   693 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   672 extrh y[0] = z[26]                           scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   674 extrh x[256] = z[41]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //   675 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   676 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //   678 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   679 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x6, 0xa026, 0);
-  AMX(18, x6); //   697 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   680 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x9, x16, 8388608);
-  AMX(8, x9); //   682 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   683 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x16, x15, 8388608);
-  AMX(8, x16); //   684 extrh x[64] = z[29]                          scanning.py:42
-  MOVK(x6, 0x9022, 0);
-  AMX(18, x6); //   701 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   686 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   687 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   688 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //   690 extrh y[0] = z[34]                           scanning.py:42
-  MOVK(x6, 0x801e, 0);
-  AMX(18, x6); //   705 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  ADD(x11, x5, 12582912);
-  AMX(8, x11); //   691 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x8, x7, 12582912);
-  AMX(8, x8); //   692 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //   694 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x7, x3, 4194304);
-  AMX(8, x7); //   695 extrh x[0] = z[36]                           scanning.py:42
-  MOVK(x6, 0x701a, 0);
-  AMX(18, x6); //   709 vecint z[1] += x[28] + y[26]                 scanning.py:26
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //   696 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x10, x6, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   713 vecint z[1] += x[216] + y[214]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   698 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x16, x3, 13631488);
-  AMX(8, x16); //   699 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   700 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x3, x6, 440);
-  ADD(x3, x3, 450560);
-  AMX(18, x3); //   718 vecint z[1] += x[468] + y[466]               scanning.py:26
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   702 extrh x[448] = z[49]                         scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   703 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x11, x6, 116);
-  ADD(x11, x11, 380928);
-  AMX(18, x11); //   722 vecint z[1] += x[400] + y[142]               scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   704 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x5, x6, 368);
-  ADD(x5, x5, 311296);
-  AMX(18, x5); //   727 vecint z[1] += x[332] + y[394]               scanning.py:26
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   689 ldx x5, [a+448]                              ntru.py:29
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //   706 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x9, x3, -140);
-  ADD(x9, x9, -339968);
-  AMX(18, x9); //   732 vecint z[1] += x[136] + y[326]               scanning.py:26
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   692 ldy y5, [b+64]                               ntru.py:29
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   707 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //   708 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //   710 extrh x[128] = z[61]                         scanning.py:42
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x7c0, 16);
-  AMX(8, x3); //   711 extrh x[64] = z[60]                          scanning.py:42
-  ADD(x12, x5, -328);
-  ADD(x12, x12, -270336);
-  AMX(18, x12); //   737 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   698 ldy y1, [b+128]                              ntru.py:29
-  ADD(x11, x0, 384);
-  AMX(5, x11); //   712 stz z0, [c+384]                              scanning.py:37
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   700 ldx x1, [a+384]                              ntru.py:29
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x805, 16);
-  AMX(14, x5); //   714 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
-  ADD(x7, x10, 128);
-  AMX(1, x7); //   702 ldy y5, [b+192]                              ntru.py:29
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   723 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x9, x8, -64);
-  AMX(0, x9); //   704 ldx x1, [a+320]                              ntru.py:29
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   728 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x10, x8, -128);
-  AMX(0, x10); //   706 ldx x1, [a+256]                              ntru.py:29
-  ADD(x13, x7, 64);
-  AMX(1, x13); //   708 ldy y5, [b+256]                              ntru.py:29
-  AMX(14, x5); //   733 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x16, x8, -192);
-  AMX(0, x16); //   710 ldx x1, [a+192]                              ntru.py:29
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   719 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x3, x7, 128);
-  AMX(1, x3); //   712 ldy y5, [b+320]                              ntru.py:29
-  AMX(14, x5); //   738 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x12, x8, -256);
-  AMX(0, x12); //   714 ldx x1, [a+128]                              ntru.py:29
-  ADD(x14, x7, 192);
-  AMX(1, x14); //   716 ldy y5, [b+384]                              ntru.py:29
-  AMX(14, x5); //   742 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x11, x7, 256);
-  AMX(1, x11); //   718 ldy y5, [b+448]                              ntru.py:29
-  ADD(x8, x8, -320);
-  AMX(0, x8); //   720 ldx x1, [a+64]                               ntru.py:29
-  AMX(14, x5); //   746 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   760 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   720 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   761 extrh y[128] = z[6]                          scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   772 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x10, x6, 2097152);
-  AMX(8, x10); //   750 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x13, x7, 2097152);
-  AMX(8, x13); //   762 extrh x[128] = z[4]                          scanning.py:42
-  MOVK(x5, 0xf07a, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   776 vecint z[0] += x[124] + y[122]               scanning.py:26
-  ADD(x16, x6, 6291456);
-  AMX(8, x16); //   751 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   752 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x3, x9, 4194304);
-  AMX(8, x3); //   763 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x12, x7, 6291456);
-  AMX(8, x12); //   764 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x5, 0xe076, 0);
-  AMX(18, x5); //   780 vecint z[0] += x[120] + y[118]               scanning.py:26
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   753 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x11, x7, 10485760);
-  AMX(8, x11); //   765 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   766 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x7, x6, 10485760);
-  AMX(8, x7); //   754 extrh x[64] = z[13]                          scanning.py:42
-  MOVK(x5, 0xd072, 0);
-  AMX(18, x5); //   784 vecint z[0] += x[116] + y[114]               scanning.py:26
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //   755 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   767 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   756 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //   768 extrh y[128] = z[18]                         scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   769 extrh y[320] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   770 extrh x[320] = z[40]                         scanning.py:42
-  MOVK(x5, 0xc06e, 0);
-  AMX(18, x5); //   788 vecint z[0] += x[112] + y[110]               scanning.py:26
-  ADD(x3, x7, 8388608);
-  AMX(8, x3); //   757 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   758 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //   771 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x11, x8, 8388608);
-  AMX(8, x11); //   773 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x5, 0xb06a, 0);
-  AMX(18, x5); //   792 vecint z[0] += x[108] + y[106]               scanning.py:26
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   759 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   774 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   775 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x9, x3, 4194304);
-  AMX(8, x9); //   777 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x5, 0xa066, 0);
-  AMX(18, x5); //   796 vecint z[0] += x[104] + y[102]               scanning.py:26
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   778 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   779 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //   781 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   782 extrh y[64] = z[31]                          scanning.py:42
-  MOVK(x5, 0x9062, 0);
-  AMX(18, x5); //   800 vecint z[0] += x[100] + y[98]                scanning.py:26
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   783 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //   785 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x14, x11, 12582912);
-  AMX(8, x14); //   786 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //   787 extrh x[128] = z[32]                         scanning.py:42
-  MOVK(x5, 0x805e, 0);
-  AMX(18, x5); //   804 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  ADD(x8, x7, 12582912);
-  AMX(8, x8); //   789 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x7, x6, 12582912);
-  AMX(8, x7); //   790 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x6, x3, 4194304);
-  AMX(8, x6); //   791 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   793 extrh x[64] = z[37]                          scanning.py:42
-  MOVK(x5, 0x705a, 0);
-  AMX(18, x5); //   808 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  ADD(x10, x5, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   812 vecint z[0] += x[280] + y[278]               scanning.py:26
-  ADD(x13, x3, 11534336);
-  AMX(8, x13); //   794 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x16, x9, 7340032);
-  AMX(8, x16); //   795 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x15, 0x5012, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   817 vecint z[0] += x[20] + y[18]                 scanning.py:26
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(8, x3); //   797 extrh x[0] = z[48]                           scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //   798 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x14, x15, 188);
-  ADD(x14, x14, 454656);
-  AMX(18, x14); //   824 vecint z[0] += x[464] + y[206]               scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   799 extrh x[448] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   801 extrh x[256] = z[56]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //   802 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x6, x15, 440);
-  ADD(x6, x6, 385024);
-  AMX(18, x6); //   829 vecint z[0] += x[396] + y[458]               scanning.py:26
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   787 ldx x6, [a+448]                              ntru.py:29
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   803 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x10, x15, 372);
-  ADD(x10, x10, 184320);
-  AMX(18, x10); //   834 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   790 ldy y6, [b+128]                              ntru.py:29
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //   805 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   806 extrh y[192] = z[62]                         scanning.py:42
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x7d0, 16);
-  AMX(8, x3); //   807 extrh x[128] = z[61]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   809 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x14, x6, -328);
-  ADD(x14, x14, -270336);
-  AMX(18, x14); //   839 vecint z[0] += x[132] + y[130]               scanning.py:26
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   796 ldy y2, [b+192]                              ntru.py:29
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   810 stz z1, [c+448]                              scanning.py:37
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   798 ldx x2, [a+384]                              ntru.py:29
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x816, 16);
-  AMX(14, x6); //   813 mac16 z[1::2] = x[384] (*) y[384]            ntru.py:29
-  ADD(x9, x13, 128);
-  AMX(1, x9); //   800 ldy y6, [b+256]                              ntru.py:29
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   820 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  ADD(x10, x7, -64);
-  AMX(0, x10); //   802 ldx x2, [a+320]                              ntru.py:29
-  ADD(x13, x5, 256);
-  AMX(14, x13); //   825 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  ADD(x16, x9, 64);
-  AMX(1, x16); //   804 ldy y6, [b+320]                              ntru.py:29
-  ADD(x15, x7, -128);
-  AMX(0, x15); //   806 ldx x2, [a+256]                              ntru.py:29
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   811 extrh y[128] = z[6]                          scanning.py:42
-  AMX(14, x13); //   830 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  ADD(x12, x9, 128);
-  AMX(1, x12); //   808 ldy y6, [b+384]                              ntru.py:29
-  ADD(x14, x7, -192);
-  AMX(0, x14); //   810 ldx x2, [a+192]                              ntru.py:29
-  AMX(14, x13); //   835 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  ADD(x11, x7, -256);
-  AMX(0, x11); //   812 ldx x2, [a+128]                              ntru.py:29
-  ADD(x8, x9, 192);
-  AMX(1, x8); //   814 ldy y6, [b+448]                              ntru.py:29
-  AMX(14, x13); //   840 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   854 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   855 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   818 extrh x[128] = z[2]                          scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   866 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x10, x9, 2097152);
-  AMX(8, x10); //   819 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //   856 extrh y[384] = z[43]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   857 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x3, x7, 2097152);
-  AMX(8, x3); //   858 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x13, 0xf0ba, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   870 vecint z[1] += x[188] + y[186]               scanning.py:26
-  ADD(x12, x7, 6291456);
-  AMX(8, x12); //   859 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   844 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   860 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x8, x9, 6291456);
-  AMX(8, x8); //   845 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x13, 0xe0b6, 0);
-  AMX(18, x13); //   874 vecint z[1] += x[184] + y[182]               scanning.py:26
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   846 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x6, x9, 10485760);
-  AMX(8, x6); //   847 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   861 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //   862 extrh x[192] = z[13]                         scanning.py:42
-  MOVK(x13, 0xd0b2, 0);
-  AMX(18, x13); //   878 vecint z[1] += x[180] + y[178]               scanning.py:26
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //   848 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x16, x3, 12582912);
-  AMX(8, x16); //   863 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   864 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x3, x6, 4194304);
-  AMX(8, x3); //   849 extrh x[128] = z[16]                         scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //   882 vecint z[1] += x[176] + y[174]               scanning.py:26
-  ADD(x12, x11, 12582912);
-  AMX(8, x12); //   865 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //   850 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   867 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   851 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x13, 0xb0aa, 0);
-  AMX(18, x13); //   886 vecint z[1] += x[172] + y[170]               scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   852 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //   868 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x9, x3, 8388608);
-  AMX(8, x9); //   853 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   869 extrh x[192] = z[25]                         scanning.py:42
-  MOVK(x13, 0xa0a6, 0);
-  AMX(18, x13); //   890 vecint z[1] += x[168] + y[166]               scanning.py:26
-  ADD(x10, x3, 12582912);
-  AMX(8, x10); //   871 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //   872 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   873 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x3, x12, 8388608);
-  AMX(8, x3); //   875 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x13, 0x90a2, 0);
-  AMX(18, x13); //   894 vecint z[1] += x[164] + y[162]               scanning.py:26
-  ADD(x12, x14, 12582912);
-  AMX(8, x12); //   876 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x14, x3, 4194304);
-  AMX(8, x14); //   877 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   879 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   880 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x13, 0x809e, 0);
-  AMX(18, x13); //   898 vecint z[1] += x[160] + y[158]               scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   881 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x6, x5, 12582912);
-  AMX(8, x6); //   883 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x9, x3, 8388608);
-  AMX(8, x9); //   884 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   885 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x13, 0x709a, 0);
-  AMX(18, x13); //   902 vecint z[1] += x[156] + y[154]               scanning.py:26
-  ADD(x10, x13, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   906 vecint z[1] += x[344] + y[342]               scanning.py:26
-  ADD(x16, x12, 13631488);
-  AMX(8, x16); //   887 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x15, x7, 9437184);
-  AMX(8, x15); //   888 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x3, x13, -72);
-  ADD(x3, x3, -73728);
-  AMX(18, x3); //   911 vecint z[1] += x[84] + y[82]                 scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   889 extrh x[64] = z[49]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   891 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x11, x13, -3980);
-  ADD(x11, x11, -139264);
-  AMX(18, x11); //   917 vecint z[1] += x[16] + y[270]                scanning.py:26
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //   892 extrh y[256] = z[63]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   893 extrh x[0] = z[53]                           scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   895 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   896 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x5, x13, 3952);
-  ADD(x5, x5, 307200);
-  AMX(18, x5); //   922 vecint z[1] += x[460] + y[10]                scanning.py:26
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   881 ldx x7, [a+448]                              ntru.py:29
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   897 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x16, x3, 372);
-  ADD(x16, x16, 184320);
-  AMX(18, x16); //   927 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   884 ldy y7, [b+192]                              ntru.py:29
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x7c0, 16);
-  AMX(8, x3); //   899 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   900 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   901 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x11, x5, -3912);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   932 vecint z[1] += x[196] + y[194]               scanning.py:26
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   889 ldx x3, [a+384]                              ntru.py:29
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   891 ldy y3, [b+256]                              ntru.py:29
-  ADD(x6, x0, 512);
-  AMX(5, x6); //   903 stz z0, [c+512]                              scanning.py:37
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x807, 16);
-  AMX(14, x9); //   907 mac16 z[0::2] = x[448] (*) y[448]            ntru.py:29
-  ADD(x5, x15, 128);
-  AMX(1, x5); //   893 ldy y7, [b+320]                              ntru.py:29
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   913 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x10, x8, -64);
-  AMX(0, x10); //   895 ldx x3, [a+320]                              ntru.py:29
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   918 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  ADD(x16, x15, 192);
-  AMX(1, x16); //   897 ldy y7, [b+384]                              ntru.py:29
-  ADD(x15, x8, -128);
-  AMX(0, x15); //   899 ldx x3, [a+256]                              ntru.py:29
-  AMX(14, x9); //   923 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  ADD(x3, x8, -192);
-  AMX(0, x3); //   901 ldx x3, [a+192]                              ntru.py:29
-  ADD(x12, x5, 128);
-  AMX(1, x12); //   903 ldy y7, [b+448]                              ntru.py:29
-  AMX(14, x9); //   928 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   904 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   905 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   942 extrh x[256] = z[2]                          scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   954 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x7, x8, 2097152);
-  AMX(8, x7); //   943 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x6, x14, 2097152);
-  AMX(8, x6); //   912 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   944 extrh y[448] = z[42]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   945 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x16, x0, 576);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //   946 stz z1, [c+576]                              scanning.py:37
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   947 extrh x[448] = z[40]                         scanning.py:42
-  MOVK(x9, 0xf0fa, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   958 vecint z[0] += x[252] + y[250]               scanning.py:26
-  ADD(x3, x8, 6291456);
-  AMX(8, x3); //   948 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   933 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   949 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   934 extrh x[192] = z[9]                          scanning.py:42
-  MOVK(x9, 0xe0f6, 0);
-  AMX(18, x9); //   962 vecint z[0] += x[248] + y[246]               scanning.py:26
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   935 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   950 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x7, x3, 4194304);
-  AMX(8, x7); //   951 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   936 extrh y[192] = z[15]                         scanning.py:42
-  MOVK(x9, 0xd0f2, 0);
-  AMX(18, x9); //   966 vecint z[0] += x[244] + y[242]               scanning.py:26
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //   952 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   937 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   953 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   938 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x9, 0xc0ee, 0);
-  AMX(18, x9); //   970 vecint z[0] += x[240] + y[238]               scanning.py:26
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   939 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   955 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //   940 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x11, x13, 8388608);
-  AMX(8, x11); //   956 extrh y[256] = z[22]                         scanning.py:42
-  MOVK(x9, 0xb0ea, 0);
-  AMX(18, x9); //   974 vecint z[0] += x[236] + y[234]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   941 extrh x[192] = z[25]                         scanning.py:42
+  AMX(1, x11); //   466 ldy y6, [b+64]                               ntru.py:29
   ADD(x13, x5, 8388608);
-  AMX(8, x13); //   957 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x7, x6, 12582912);
-  AMX(8, x7); //   959 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   960 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x9, 0xa0e6, 0);
-  AMX(18, x9); //   978 vecint z[0] += x[232] + y[230]               scanning.py:26
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //   961 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   963 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   964 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   965 extrh y[256] = z[30]                         scanning.py:42
-  MOVK(x9, 0x90e2, 0);
-  AMX(18, x9); //   982 vecint z[0] += x[228] + y[226]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   967 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   968 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //   969 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //   971 extrh y[256] = z[34]                         scanning.py:42
-  MOVK(x9, 0x80de, 0);
-  AMX(18, x9); //   986 vecint z[0] += x[224] + y[222]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   972 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //   973 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   975 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   976 extrh y[256] = z[38]                         scanning.py:42
-  MOVK(x9, 0x70da, 0);
-  AMX(18, x9); //   990 vecint z[0] += x[220] + y[218]               scanning.py:26
-  ADD(x5, x3, 11534336);
-  AMX(8, x5); //   977 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x10, x7, 7340032);
-  AMX(8, x10); //   979 extrh y[192] = z[46]                         scanning.py:42
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   980 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x16, x9, 188);
-  ADD(x16, x16, 192512);
-  AMX(18, x16); //   994 vecint z[0] += x[408] + y[406]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   981 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x780, 16);
-  AMX(8, x3); //   983 extrh x[384] = z[56]                         scanning.py:42
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //   984 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x14, x9, -72);
-  ADD(x14, x14, -73728);
-  AMX(18, x14); //   998 vecint z[0] += x[148] + y[146]               scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   985 extrh x[128] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   987 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x7, x9, -3980);
-  ADD(x7, x7, -139264);
-  AMX(18, x7); //  1003 vecint z[0] += x[80] + y[334]                scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   988 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   989 extrh y[320] = z[62]                         scanning.py:42
-  MOVZ(x5, 0x304a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1008 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  ADD(x10, x1, 448);
-  AMX(0, x10); //   973 ldx x0, [a+448]                              ntru.py:29
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   991 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x16, x5, 4028);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //  1013 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  ADD(x15, x2, 256);
-  AMX(1, x15); //   976 ldy y0, [b+256]                              ntru.py:29
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x7c0, 16);
-  AMX(8, x3); //   992 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x11, x5, 184);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1018 vecint z[0] += x[260] + y[258]               scanning.py:26
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   979 ldx x4, [a+384]                              ntru.py:29
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   981 ldy y4, [b+320]                              ntru.py:29
-  MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //   999 mac16 z[1::2] = x[0] (*) y[0]                ntru.py:29
-  ADD(x7, x2, 384);
-  AMX(1, x7); //   983 ldy y0, [b+384]                              ntru.py:29
-  ADD(x6, x0, 640);
-  AMX(5, x6); //  1032 stz z0, [c+640]                              scanning.py:37
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1004 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  ADD(x5, x14, -64);
-  AMX(0, x5); //   985 ldx x4, [a+320]                              ntru.py:29
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   993 extrh y[256] = z[6]                          scanning.py:42
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //  1009 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  ADD(x16, x14, -128);
-  AMX(0, x16); //   988 ldx x4, [a+256]                              ntru.py:29
-  ADD(x15, x2, 448);
-  AMX(1, x15); //   990 ldy y0, [b+448]                              ntru.py:29
-  AMX(14, x12); //  1014 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //   995 extrh x[256] = z[2]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1028 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  1029 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //  1030 extrh x[0] = z[41]                           scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //  1031 extrh y[0] = z[43]                           scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1040 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x7, x3, 2097152);
-  AMX(8, x7); //   997 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x6, x11, 2097152);
-  AMX(8, x6); //  1033 extrh x[320] = z[5]                          scanning.py:42
-  MOVK(x9, 0xf13a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1045 vecint z[1] += x[316] + y[314]               scanning.py:26
-  ADD(x5, x3, 6291456);
-  AMX(8, x5); //  1019 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x10, x11, 6291456);
-  AMX(8, x10); //  1034 extrh x[320] = z[9]                          scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  1020 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1035 extrh y[320] = z[11]                         scanning.py:42
-  MOVK(x9, 0xe136, 0);
-  AMX(18, x9); //  1049 vecint z[1] += x[312] + y[310]               scanning.py:26
-  ADD(x3, x3, 10485760);
-  AMX(8, x3); //  1021 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x11, x11, 10485760);
-  AMX(8, x11); //  1036 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1022 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1037 extrh y[320] = z[15]                         scanning.py:42
-  MOVK(x9, 0xd132, 0);
-  AMX(18, x9); //  1053 vecint z[1] += x[308] + y[306]               scanning.py:26
-  ADD(x13, x3, 4194304);
-  AMX(8, x13); //  1023 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x12, x6, 12582912);
-  AMX(8, x12); //  1038 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //  1024 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //  1039 extrh y[320] = z[19]                         scanning.py:42
-  MOVK(x9, 0xc12e, 0);
-  AMX(18, x9); //  1057 vecint z[1] += x[304] + y[302]               scanning.py:26
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //  1025 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //  1041 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //  1026 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x15, x15, 12582912);
-  AMX(8, x15); //  1042 extrh y[320] = z[23]                         scanning.py:42
-  MOVK(x9, 0xb12a, 0);
-  AMX(18, x9); //  1061 vecint z[1] += x[300] + y[298]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1027 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //  1043 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1044 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //  1046 extrh y[320] = z[27]                         scanning.py:42
-  MOVK(x9, 0xa126, 0);
-  AMX(18, x9); //  1065 vecint z[1] += x[296] + y[294]               scanning.py:26
-  ADD(x13, x3, 4194304);
-  AMX(8, x13); //  1047 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  1048 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1050 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1051 extrh y[320] = z[31]                         scanning.py:42
-  MOVK(x9, 0x9122, 0);
-  AMX(18, x9); //  1069 vecint z[1] += x[292] + y[290]               scanning.py:26
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //  1052 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //  1054 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //  1055 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x15, x15, 12582912);
-  AMX(8, x15); //  1056 extrh y[320] = z[35]                         scanning.py:42
-  MOVK(x9, 0x811e, 0);
-  AMX(18, x9); //  1073 vecint z[1] += x[288] + y[286]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1058 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x11, x11, 12582912);
-  AMX(8, x11); //  1059 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1060 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //  1062 extrh y[320] = z[39]                         scanning.py:42
-  MOVK(x9, 0x711a, 0);
-  AMX(18, x9); //  1077 vecint z[1] += x[284] + y[282]               scanning.py:26
-  ADD(x13, x3, 9437184);
-  AMX(8, x13); //  1063 extrh x[256] = z[45]                         scanning.py:42
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //  1064 extrh y[256] = z[47]                         scanning.py:42
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  1066 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x12, x9, 188);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //  1081 vecint z[1] += x[472] + y[470]               scanning.py:26
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //  1067 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //  1068 extrh x[448] = z[57]                         scanning.py:42
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1070 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x16, x9, -72);
-  ADD(x16, x16, -73728);
-  AMX(18, x16); //  1088 vecint z[1] += x[212] + y[210]               scanning.py:26
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(8, x3); //  1071 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  1072 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x14, x9, -3980);
-  ADD(x14, x14, -139264);
-  AMX(18, x14); //  1093 vecint z[1] += x[144] + y[398]               scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1074 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(8, x9); //  1075 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x13, x12, -332);
-  ADD(x13, x13, -405504);
-  AMX(18, x13); //  1098 vecint z[1] += x[76] + y[138]                scanning.py:26
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1059 ldx x1, [a+448]                              ntru.py:29
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  1076 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x12, x12, -400);
-  ADD(x12, x12, -81920);
-  AMX(18, x12); //  1102 vecint z[1] += x[392] + y[70]                scanning.py:26
-  ADD(x6, x2, 320);
+  AMX(8, x13); //   484 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x3, x7, 8388608);
+  AMX(8, x3); //   485 extrh x[320] = z[44]                         scanning.py:42
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x801, 16);
+  AMX(14, x7); //   486 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   469 ldx x1, [a+256]                              ntru.py:29
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   491 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  ADD(x6, x2, 128);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1062 ldy y1, [b+320]                              ntru.py:29
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1078 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x15, x14, 4020);
-  ADD(x15, x15, 180224);
-  AMX(18, x15); //  1106 vecint z[1] += x[324] + y[322]               scanning.py:26
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1065 ldx x5, [a+384]                              ntru.py:29
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1067 ldy y5, [b+384]                              ntru.py:29
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x801, 16);
-  AMX(14, x11); //  1084 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  ADD(x14, x6, 128);
-  AMX(1, x14); //  1069 ldy y1, [b+448]                              ntru.py:29
-  ADD(x8, x0, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1120 stz z1, [c+704]                              scanning.py:37
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1089 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x13, x16, -64);
-  AMX(0, x13); //  1071 ldx x5, [a+320]                              ntru.py:29
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1079 extrh y[320] = z[7]                          scanning.py:42
-  ADD(x10, x9, -256);
-  AMX(14, x10); //  1094 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1080 extrh x[320] = z[3]                          scanning.py:42
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1108 extrh x[384] = z[2]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1109 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1110 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1111 extrh y[64] = z[42]                          scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1121 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x3, x12, 2097152);
-  AMX(8, x3); //  1082 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x11, x5, 2097152);
-  AMX(8, x11); //  1112 extrh x[384] = z[4]                          scanning.py:42
-  MOVK(x10, 0xf17a, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1125 vecint z[0] += x[380] + y[378]               scanning.py:26
-  ADD(x14, x12, 6291456);
-  AMX(8, x14); //  1083 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x8, x5, 6291456);
-  AMX(8, x8); //  1113 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //  1099 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  1114 extrh y[384] = z[10]                         scanning.py:42
-  MOVK(x10, 0xe176, 0);
-  AMX(18, x10); //  1129 vecint z[0] += x[376] + y[374]               scanning.py:26
-  ADD(x12, x12, 10485760);
-  AMX(8, x12); //  1100 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x5, x5, 10485760);
-  AMX(8, x5); //  1115 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //  1101 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1116 extrh y[384] = z[14]                         scanning.py:42
-  MOVK(x10, 0xd172, 0);
-  AMX(18, x10); //  1133 vecint z[0] += x[372] + y[370]               scanning.py:26
-  ADD(x16, x3, 12582912);
-  AMX(8, x16); //  1103 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1117 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x3, x13, 8388608);
-  AMX(8, x3); //  1104 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //  1118 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x10, 0xc16e, 0);
-  AMX(18, x10); //  1137 vecint z[0] += x[368] + y[366]               scanning.py:26
-  ADD(x14, x12, 8388608);
-  AMX(8, x14); //  1105 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1119 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //  1107 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1122 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x10, 0xb16a, 0);
-  AMX(18, x10); //  1141 vecint z[0] += x[364] + y[362]               scanning.py:26
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //  1123 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1124 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //  1126 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1127 extrh y[384] = z[26]                         scanning.py:42
-  MOVK(x10, 0xa166, 0);
-  AMX(18, x10); //  1145 vecint z[0] += x[360] + y[358]               scanning.py:26
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //  1128 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1130 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1131 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //  1132 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x10, 0x9162, 0);
-  AMX(18, x10); //  1149 vecint z[0] += x[356] + y[354]               scanning.py:26
-  ADD(x14, x12, 8388608);
-  AMX(8, x14); //  1134 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1135 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //  1136 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1138 extrh y[384] = z[34]                         scanning.py:42
-  MOVK(x10, 0x815e, 0);
-  AMX(18, x10); //  1153 vecint z[0] += x[352] + y[350]               scanning.py:26
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //  1139 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1140 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //  1142 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1143 extrh y[384] = z[38]                         scanning.py:42
-  MOVK(x10, 0x715a, 0);
-  AMX(18, x10); //  1157 vecint z[0] += x[348] + y[346]               scanning.py:26
-  ADD(x16, x12, 7340032);
-  AMX(8, x16); //  1144 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x9, x3, 15728640);
-  AMX(8, x9); //  1146 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x3, 0x6016, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1161 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  1147 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x14, x3, 252);
-  ADD(x14, x14, 258048);
-  AMX(18, x14); //  1165 vecint z[0] += x[276] + y[274]               scanning.py:26
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  1148 extrh y[256] = z[54]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1150 extrh x[256] = z[48]                         scanning.py:42
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1151 extrh x[384] = z[61]                         scanning.py:42
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //  1152 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x12, x3, 440);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //  1170 vecint z[0] += x[208] + y[462]               scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //  1154 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x3, 180);
-  ADD(x15, x15, 118784);
-  AMX(18, x15); //  1175 vecint z[0] += x[140] + y[202]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1155 extrh y[192] = z[58]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  1156 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1140 ldx x2, [a+448]                              ntru.py:29
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x780, 16);
-  AMX(8, x3); //  1158 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x11, x12, 3768);
-  ADD(x11, x11, 249856);
-  AMX(18, x11); //  1179 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1143 ldy y2, [b+384]                              ntru.py:29
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1159 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x13, x12, 4020);
-  ADD(x13, x13, 180224);
-  AMX(18, x13); //  1183 vecint z[0] += x[388] + y[386]               scanning.py:26
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1146 ldy y6, [b+448]                              ntru.py:29
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1148 ldx x6, [a+384]                              ntru.py:29
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x812, 16);
-  AMX(14, x12); //  1166 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1171 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1160 extrh x[384] = z[2]                          scanning.py:42
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1185 extrh x[448] = z[3]                          scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1197 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x10, x8, 2097152);
-  AMX(8, x10); //  1186 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1187 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1162 extrh y[128] = z[6]                          scanning.py:42
-  ADD(x3, x15, 2097152);
-  AMX(8, x3); //  1163 extrh x[384] = z[4]                          scanning.py:42
-  MOVK(x6, 0xf0ba, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //  1201 vecint z[1] += x[444] + y[186]               scanning.py:26
-  ADD(x11, x15, 6291456);
-  AMX(8, x11); //  1164 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1188 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x13, x8, 6291456);
-  AMX(8, x13); //  1189 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  1176 extrh y[128] = z[10]                         scanning.py:42
-  MOVK(x6, 0xe0b6, 0);
-  AMX(18, x6); //  1205 vecint z[1] += x[440] + y[182]               scanning.py:26
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //  1190 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1177 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x15, x8, 10485760);
-  AMX(8, x15); //  1191 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x8, x3, 8388608);
-  AMX(8, x8); //  1178 extrh x[384] = z[12]                         scanning.py:42
-  MOVK(x6, 0xd0b2, 0);
-  AMX(18, x6); //  1209 vecint z[1] += x[436] + y[178]               scanning.py:26
-  ADD(x10, x16, 12582912);
-  AMX(8, x10); //  1192 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x16, x0, 768);
-  AMX(5, x16); //  1198 stz z0, [c+768]                              scanning.py:37
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //  1193 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1180 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //  1181 extrh y[128] = z[18]                         scanning.py:42
-  MOVK(x6, 0xc0ae, 0);
-  AMX(18, x6); //  1213 vecint z[1] += x[432] + y[174]               scanning.py:26
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1194 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x13, x5, 12582912);
-  AMX(8, x13); //  1182 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x5, x15, 8388608);
-  AMX(8, x5); //  1195 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x7, x3, 4194304);
-  AMX(8, x7); //  1184 extrh x[384] = z[20]                         scanning.py:42
-  MOVK(x6, 0xb0aa, 0);
-  AMX(18, x6); //  1217 vecint z[1] += x[428] + y[170]               scanning.py:26
-  ADD(x12, x15, 12582912);
-  AMX(8, x12); //  1196 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //  1199 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x8, x3, 8388608);
-  AMX(8, x8); //  1200 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  1202 extrh y[192] = z[27]                         scanning.py:42
-  MOVK(x6, 0xa0a6, 0);
-  AMX(18, x6); //  1221 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x16, x11, 12582912);
-  AMX(8, x16); //  1203 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x9, x3, 12582912);
-  AMX(8, x9); //  1204 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x3, x5, 8388608);
-  AMX(8, x3); //  1206 extrh x[448] = z[29]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  1207 extrh x[128] = z[41]                         scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //  1208 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1210 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x6, 0x90a2, 0);
-  AMX(18, x6); //  1225 vecint z[1] += x[420] + y[162]               scanning.py:26
-  ADD(x5, x15, 8388608);
-  AMX(8, x5); //  1211 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //  1212 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1214 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //  1215 extrh x[384] = z[32]                         scanning.py:42
-  MOVK(x6, 0x809e, 0);
-  AMX(18, x6); //  1229 vecint z[1] += x[416] + y[158]               scanning.py:26
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //  1216 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //  1218 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //  1219 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1220 extrh y[192] = z[39]                         scanning.py:42
-  MOVK(x6, 0x709a, 0);
-  AMX(18, x6); //  1233 vecint z[1] += x[412] + y[154]               scanning.py:26
-  ADD(x3, x15, 13631488);
-  AMX(8, x3); //  1222 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x11, x5, 9437184);
-  AMX(8, x11); //  1223 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x14, x6, -68);
-  ADD(x14, x14, -331776);
-  AMX(18, x14); //  1237 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  ADD(x13, x6, -3912);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1241 vecint z[1] += x[340] + y[338]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1224 extrh x[320] = z[49]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  1226 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x12, x6, -140);
-  ADD(x12, x12, -143360);
-  AMX(18, x12); //  1248 vecint z[1] += x[272] + y[14]                scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1227 extrh x[256] = z[53]                         scanning.py:42
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  1228 extrh x[448] = z[60]                         scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1230 extrh y[320] = z[55]                         scanning.py:42
-  ADD(x16, x6, -3984);
-  ADD(x16, x16, -208896);
-  AMX(18, x16); //  1252 vecint z[1] += x[204] + y[266]               scanning.py:26
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1214 ldx x3, [a+448]                              ntru.py:29
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1231 extrh y[320] = z[59]                         scanning.py:42
+  AMX(1, x6); //   471 ldy y1, [b+128]                              ntru.py:29
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   496 extrh x[384] = z[45]                         scanning.py:42
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   497 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  ADD(x16, x6, 64);
+  AMX(1, x16); //   474 ldy y1, [b+192]                              ntru.py:29
+  ADD(x12, x15, -64);
+  AMX(0, x12); //   476 ldx x1, [a+192]                              ntru.py:29
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   501 extrh y[384] = z[47]                         scanning.py:42
+  MOVZ(x14, 0x5152, 0);
+  MOVK(x14, 0x15, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   513 vecint z[1] += x[340] + y[338]               scanning.py:26
+  ADD(x10, x3, 5242880);
+  AMX(8, x10); //   502 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   479 ldy y5, [b+256]                              ntru.py:29
+  AMX(14, x7); //   503 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   507 extrh y[64] = z[51]                          scanning.py:42
+  ADD(x3, x14, -324);
+  ADD(x3, x3, -69632);
+  AMX(18, x3); //   519 vecint z[1] += x[272] + y[14]                scanning.py:26
+  ADD(x15, x15, -128);
+  AMX(0, x15); //   483 ldx x1, [a+128]                              ntru.py:29
+  ADD(x5, x7, 256);
+  AMX(14, x5); //   508 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
+  ADD(x6, x12, -128);
+  AMX(0, x6); //   485 ldx x1, [a+64]                               ntru.py:29
+  ADD(x8, x11, 64);
+  AMX(1, x8); //   487 ldy y5, [b+320]                              ntru.py:29
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   512 extrh x[256] = z[53]                         scanning.py:42
+  AMX(14, x5); //   514 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
+  ADD(x12, x2, 384);
+  AMX(1, x12); //   489 ldy y0, [b+384]                              ntru.py:29
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   518 extrh y[320] = z[55]                         scanning.py:42
+  ADD(x14, x14, -72);
+  ADD(x14, x14, -139264);
+  AMX(18, x14); //   530 vecint z[1] += x[204] + y[266]               scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //   520 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   493 ldx x3, [a]                                  ntru.py:29
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   521 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x13, 0x3, 16);
+  AMX(14, x13); //   522 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x7f0, 16);
-  AMX(8, x3); //  1232 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //  1234 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1235 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x13, x12, -3848);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  1256 vecint z[1] += x[8] + y[262]                 scanning.py:26
+  AMX(8, x3); //   526 extrh y[0] = z[63]                           scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   536 extrh x[192] = z[2]                          scanning.py:42
+  ADD(x6, x13, -2048);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   548 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x8, x14, -68);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //   534 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   537 extrh y[192] = z[6]                          scanning.py:42
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1236 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x7, x12, 436);
-  ADD(x7, x7, 184320);
-  AMX(18, x7); //  1260 vecint z[1] += x[452] + y[450]               scanning.py:26
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1222 ldy y7, [b+448]                              ntru.py:29
-  ADD(x15, x10, 4386816);
-  AMX(14, x15); //  1244 mac16 z[0::2] = x[192] (*) y[448]            ntru.py:29
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1224 ldx x1, [constants]                          scanning.py:32
-  AMX(1, x10); //  1226 ldy y1, [constants]                          scanning.py:32
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1258 extrh x[0] = z[2]                            ntru.py:36
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1238 extrh x[448] = z[3]                          scanning.py:42
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1259 extrh y[0] = z[6]                            ntru.py:36
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1239 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1274 stz z1, [c+832]                              scanning.py:37
-  AMX(4, x10); //  1275 ldz z1, [constants]                          scanning.py:32
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1279 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x6, x13, -589824);
-  AMX(18, x6); //  1270 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x11, x8, 2097152);
-  AMX(8, x11); //  1240 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x14, x5, 2097152);
-  AMX(8, x14); //  1261 extrh x[0] = z[4]                            ntru.py:36
-  ADD(x7, x7, -4040);
-  ADD(x7, x7, -987136);
-  AMX(18, x7); //  1276 vecint z[0] += x[508] + y[506]               scanning.py:26
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1242 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x15, x8, 6291456);
-  AMX(8, x15); //  1243 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x5, x7, 3648);
-  ADD(x5, x5, 585728);
-  AMX(18, x5); //  1283 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  ADD(x8, x3, 4194304);
-  AMX(8, x8); //  1262 extrh y[0] = z[10]                           ntru.py:36
-  ADD(x3, x14, 4194304);
-  AMX(8, x3); //  1263 extrh x[0] = z[8]                            ntru.py:36
-  MOVK(x7, 0xe1f6, 0);
-  AMX(18, x7); //  1280 vecint z[0] += x[504] + y[502]               scanning.py:26
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1249 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //  1250 extrh x[448] = z[13]                         scanning.py:42
-  MOVK(x5, 0xe036, 0);
-  AMX(18, x5); //  1287 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //  1264 extrh x[0] = z[12]                           ntru.py:36
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //  1265 extrh y[0] = z[14]                           ntru.py:36
-  MOVK(x5, 0xd032, 0);
-  AMX(18, x5); //  1291 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  MOVK(x7, 0xd1f2, 0);
-  AMX(18, x7); //  1284 vecint z[0] += x[500] + y[498]               scanning.py:26
+  AMX(8, x5); //   527 extrh x[0] = z[61]                           scanning.py:42
+  ADD(x12, x14, 184);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //   539 vecint z[1] += x[452] + y[450]               scanning.py:26
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   503 ldy y7, [b]                                  ntru.py:29
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   505 ldx x7, [a+448]                              ntru.py:29
+  ADD(x10, x15, 2097152);
+  AMX(8, x10); //   538 extrh x[192] = z[4]                          scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //   528 extrh x[128] = z[5]                          scanning.py:42
+  ADD(x7, x13, -3910);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   552 vecint z[0] += x[188] + y[186]               scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   529 extrh x[128] = z[9]                          scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //   531 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   540 extrh y[192] = z[10]                         scanning.py:42
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   541 extrh x[192] = z[8]                          scanning.py:42
+  MOVK(x7, 0xe0b6, 0);
+  AMX(18, x7); //   556 vecint z[0] += x[184] + y[182]               scanning.py:26
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //   542 extrh y[192] = z[14]                         scanning.py:42
+  ADD(x16, x3, 4194304);
+  AMX(8, x16); //   532 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   533 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //   543 extrh x[192] = z[12]                         scanning.py:42
+  MOVK(x7, 0xd0b2, 0);
+  AMX(18, x7); //   560 vecint z[0] += x[180] + y[178]               scanning.py:26
+  ADD(x9, x11, 12582912);
+  AMX(8, x9); //   535 extrh x[128] = z[17]                         scanning.py:42
+  ADD(x14, x10, 12582912);
+  AMX(8, x14); //   544 extrh x[192] = z[16]                         scanning.py:42
+  ADD(x10, x3, 8388608);
+  AMX(8, x10); //   545 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   546 extrh y[192] = z[18]                         scanning.py:42
+  MOVK(x7, 0xc0ae, 0);
+  AMX(18, x7); //   564 vecint z[0] += x[176] + y[174]               scanning.py:26
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //   547 extrh x[128] = z[21]                         scanning.py:42
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //   549 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x15, x6, 12582912);
+  AMX(8, x15); //   550 extrh x[192] = z[20]                         scanning.py:42
   ADD(x6, x8, 8388608);
-  AMX(8, x6); //  1266 extrh y[0] = z[18]                           ntru.py:36
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  1251 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //  1253 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x12, x3, 8388608);
-  AMX(8, x12); //  1267 extrh x[0] = z[16]                           ntru.py:36
-  MOVK(x7, 0xc1ee, 0);
-  AMX(18, x7); //  1288 vecint z[0] += x[496] + y[494]               scanning.py:26
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //  1255 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //  1257 extrh x[448] = z[21]                         scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x660, 16);
-  AMX(8, x3); //  1268 extrh y[256] = z[38]                         ntru.py:36
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1258 ldx x4, [constants]                          scanning.py:32
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1260 ldy y5, [constants]                          scanning.py:32
-  MOVK(x5, 0xc02e, 0);
-  AMX(18, x5); //  1295 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1269 extrh y[0] = z[22]                           ntru.py:36
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  1271 extrh x[0] = z[20]                           ntru.py:36
-  MOVK(x7, 0xb1ea, 0);
-  AMX(18, x7); //  1292 vecint z[0] += x[492] + y[490]               scanning.py:26
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //  1272 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //  1273 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x5, 0xb02a, 0);
-  AMX(18, x5); //  1299 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1277 extrh x[0] = z[24]                           ntru.py:36
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1278 extrh y[0] = z[26]                           ntru.py:36
-  MOVK(x7, 0xa1e6, 0);
-  AMX(18, x7); //  1296 vecint z[0] += x[488] + y[486]               scanning.py:26
-  MOVK(x5, 0xa026, 0);
-  AMX(18, x5); //  1303 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  ADD(x12, x8, 8388608);
-  AMX(8, x12); //  1281 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //  1282 extrh y[0] = z[30]                           ntru.py:36
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //  1285 extrh x[0] = z[28]                           ntru.py:36
-  ADD(x3, x6, 4194304);
-  AMX(8, x3); //  1286 extrh y[448] = z[31]                         scanning.py:42
-  MOVK(x7, 0x91e2, 0);
-  AMX(18, x7); //  1300 vecint z[0] += x[484] + y[482]               scanning.py:26
-  MOVK(x5, 0x9022, 0);
-  AMX(18, x5); //  1307 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  ADD(x16, x9, 12582912);
-  AMX(8, x16); //  1289 extrh y[0] = z[34]                           ntru.py:36
-  ADD(x9, x10, 12582912);
-  AMX(8, x9); //  1290 extrh x[0] = z[32]                           ntru.py:36
-  MOVK(x5, 0x801e, 0);
-  AMX(18, x5); //  1311 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  ADD(x10, x6, 8388608);
-  AMX(8, x10); //  1293 extrh y[448] = z[35]                         scanning.py:42
+  AMX(8, x6); //   551 extrh y[192] = z[22]                         scanning.py:42
+  MOVK(x7, 0xb0aa, 0);
+  AMX(18, x7); //   568 vecint z[0] += x[172] + y[170]               scanning.py:26
+  ADD(x8, x5, 12582912);
+  AMX(8, x8); //   553 extrh x[128] = z[25]                         scanning.py:42
+  ADD(x16, x12, 12582912);
+  AMX(8, x16); //   554 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   555 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x12, x3, 4194304);
+  AMX(8, x12); //   557 extrh y[128] = z[27]                         scanning.py:42
+  MOVK(x7, 0xa0a6, 0);
+  AMX(18, x7); //   572 vecint z[0] += x[168] + y[166]               scanning.py:26
+  ADD(x9, x3, 8388608);
+  AMX(8, x9); //   558 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x14, x14, 12582912);
+  AMX(8, x14); //   559 extrh x[192] = z[28]                         scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   561 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //   562 extrh y[192] = z[30]                         scanning.py:42
+  MOVK(x7, 0x90a2, 0);
+  AMX(18, x7); //   576 vecint z[0] += x[164] + y[162]               scanning.py:26
+  ADD(x13, x3, 12582912);
+  AMX(8, x13); //   563 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x3, x8, 8388608);
+  AMX(8, x3); //   565 extrh x[128] = z[33]                         scanning.py:42
+  ADD(x15, x6, 12582912);
+  AMX(8, x15); //   566 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   567 extrh x[192] = z[32]                         scanning.py:42
+  MOVK(x7, 0x809e, 0);
+  AMX(18, x7); //   582 vecint z[0] += x[160] + y[158]               scanning.py:26
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //   569 extrh x[128] = z[37]                         scanning.py:42
+  ADD(x16, x5, 12582912);
+  AMX(8, x16); //   570 extrh y[192] = z[38]                         scanning.py:42
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //   571 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //   573 extrh x[192] = z[36]                         scanning.py:42
+  MOVK(x7, 0x709a, 0);
+  AMX(18, x7); //   587 vecint z[0] += x[156] + y[154]               scanning.py:26
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //   574 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   556 ldx x3, [a+384]                              ntru.py:29
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   575 stz z1, [c+320]                              scanning.py:37
+  ADD(x11, x3, 8388608);
+  AMX(8, x11); //   577 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   559 ldy y3, [b+64]                               ntru.py:29
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x817, 16);
+  AMX(14, x3); //   578 mac16 z[1::2] = x[448] (*) y[448]            ntru.py:29
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   583 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   562 ldx x7, [a+320]                              ntru.py:29
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   564 ldy y7, [b+128]                              ntru.py:29
+  MOVK(x3, 0x17, 16);
+  AMX(14, x3); //   588 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
+  ADD(x16, x6, -64);
+  AMX(0, x16); //   566 ldx x7, [a+256]                              ntru.py:29
+  ADD(x5, x8, 64);
+  AMX(1, x5); //   568 ldy y7, [b+192]                              ntru.py:29
+  AMX(14, x3); //   592 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   596 extrh y[192] = z[42]                         scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   597 extrh x[192] = z[40]                         scanning.py:42
+  MOVZ(x9, 0x6096, 0);
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   571 ldx x2, [a+192]                              ntru.py:29
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   573 ldy y2, [b+256]                              ntru.py:29
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   598 extrh x[448] = z[44]                         scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   599 extrh y[448] = z[46]                         scanning.py:42
+  ADD(x15, x9, 252);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //   617 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   576 ldx x6, [a+128]                              ntru.py:29
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   578 ldy y6, [b+448]                              ntru.py:29
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   600 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
+  ADD(x5, x14, -128);
+  AMX(0, x5); //   580 ldx x2, [a+64]                               ntru.py:29
+  ADD(x3, x10, 64);
+  AMX(1, x3); //   582 ldy y2, [b+320]                              ntru.py:29
+  ADD(x12, x16, 262144);
+  AMX(14, x12); //   604 mac16 z[1::2] += x[384] (*) y[128]           ntru.py:29
+  ADD(x7, x10, 128);
+  AMX(1, x7); //   584 ldy y2, [b+384]                              ntru.py:29
+  AMX(14, x16); //   608 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
+  ADD(x9, x14, -192);
+  AMX(0, x9); //   586 ldx x2, [a]                                  ntru.py:29
+  ADD(x14, x16, 256);
+  AMX(14, x14); //   613 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   618 extrh x[128] = z[56]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //   619 extrh x[384] = z[48]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   620 extrh y[384] = z[54]                         scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //   621 extrh y[128] = z[50]                         scanning.py:42
+  MOVZ(x6, 0x404e, 0);
+  MOVK(x6, 0x5, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   633 vecint z[0] += x[336] + y[78]                scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   622 extrh x[320] = z[52]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   623 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x3, x6, -3844);
+  ADD(x3, x3, -65536);
+  AMX(18, x3); //   637 vecint z[0] += x[268] + y[330]               scanning.py:26
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   624 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x7, x6, -3912);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   641 vecint z[0] += x[72] + y[262]                scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   625 extrh x[64] = z[60]                          scanning.py:42
+  MOVZ(x9, 0x1002, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   645 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   626 extrh y[0] = z[6]                            scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   627 extrh x[0] = z[2]                            scanning.py:42
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   628 extrh x[64] = z[3]                           scanning.py:42
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x10, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   640 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x11, x16, 2097152);
+  AMX(8, x11); //   629 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   603 ldy y4, [b+192]                              ntru.py:29
+  ADD(x15, x10, 2097152);
+  AMX(8, x15); //   630 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   605 ldx x4, [a+448]                              ntru.py:29
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   631 extrh y[64] = z[7]                           scanning.py:42
+  ADD(x8, x3, 3824);
+  ADD(x8, x8, 831488);
+  AMX(18, x8); //   644 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  ADD(x3, x10, 6291456);
+  AMX(8, x3); //   632 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x12, x16, 6291456);
+  AMX(8, x12); //   634 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   635 extrh y[0] = z[10]                           scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   636 extrh y[64] = z[11]                          scanning.py:42
+  MOVK(x8, 0xe036, 0);
+  AMX(18, x8); //   648 vecint z[1] += x[56] + y[54]                 scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   638 extrh y[0] = z[14]                           scanning.py:42
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   639 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   642 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x11, x3, 4194304);
+  AMX(8, x11); //   643 extrh x[0] = z[12]                           scanning.py:42
+  MOVK(x8, 0xd032, 0);
+  AMX(18, x8); //   655 vecint z[1] += x[52] + y[50]                 scanning.py:26
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   646 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x15, x3, 8388608);
+  AMX(8, x15); //   647 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //   649 extrh y[0] = z[18]                           scanning.py:42
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //   650 extrh y[64] = z[19]                          scanning.py:42
+  MOVK(x8, 0xc02e, 0);
+  AMX(18, x8); //   662 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  ADD(x3, x7, 12582912);
+  AMX(8, x3); //   651 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x12, x12, 12582912);
+  AMX(8, x12); //   652 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //   653 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   654 extrh y[64] = z[23]                          scanning.py:42
+  MOVK(x8, 0xb02a, 0);
+  AMX(18, x8); //   666 vecint z[1] += x[44] + y[42]                 scanning.py:26
+  ADD(x10, x3, 4194304);
+  AMX(8, x10); //   656 extrh y[0] = z[26]                           scanning.py:42
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   657 extrh y[64] = z[27]                          scanning.py:42
+  ADD(x9, x11, 12582912);
+  AMX(8, x9); //   658 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   659 extrh x[64] = z[25]                          scanning.py:42
+  MOVK(x8, 0xa026, 0);
+  AMX(18, x8); //   671 vecint z[1] += x[40] + y[38]                 scanning.py:26
+  ADD(x13, x3, 8388608);
+  AMX(8, x13); //   660 extrh y[0] = z[30]                           scanning.py:42
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   661 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //   663 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //   664 extrh y[64] = z[31]                          scanning.py:42
+  MOVK(x8, 0x9022, 0);
+  AMX(18, x8); //   676 vecint z[1] += x[36] + y[34]                 scanning.py:26
+  ADD(x3, x5, 4194304);
+  AMX(8, x3); //   665 extrh y[64] = z[35]                          scanning.py:42
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //   667 extrh y[0] = z[34]                           scanning.py:42
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //   668 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //   669 extrh x[64] = z[33]                          scanning.py:42
+  MOVK(x8, 0x801e, 0);
+  AMX(18, x8); //   681 vecint z[1] += x[32] + y[30]                 scanning.py:26
+  ADD(x10, x11, 12582912);
+  AMX(8, x10); //   670 extrh x[64] = z[37]                          scanning.py:42
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   672 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //   673 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x11, x0, 384);
+  AMX(5, x11); //   674 stz z0, [c+384]                              scanning.py:37
   ADD(x13, x13, 8388608);
-  AMX(8, x13); //  1294 extrh x[448] = z[33]                         scanning.py:42
-  MOVK(x7, 0x81de, 0);
-  AMX(18, x7); //  1306 vecint z[0] += x[480] + y[478]               scanning.py:26
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //  1297 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x11, x8, 8388608);
-  AMX(8, x11); //  1298 extrh x[0] = z[36]                           ntru.py:36
-  MOVK(x7, 0x70da, 0);
-  AMX(18, x7); //  1310 vecint z[0] += x[476] + y[218]               scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //  1301 extrh y[192] = z[42]                         ntru.py:36
+  AMX(8, x13); //   675 extrh y[0] = z[38]                           scanning.py:42
+  MOVK(x8, 0x701a, 0);
+  AMX(18, x8); //   690 vecint z[1] += x[28] + y[26]                 scanning.py:26
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   677 extrh y[64] = z[62]                          scanning.py:42
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   678 extrh x[64] = z[60]                          scanning.py:42
+  ADD(x6, x2, 64);
+  AMX(1, x6); //   659 ldy y0, [b+64]                               ntru.py:29
+  MOVZ(x3, 0x804, 16);
+  AMX(14, x3); //   682 mac16 z[0::2] = x[256] (*) y[0]              ntru.py:29
+  ADD(x12, x2, 128);
+  AMX(1, x12); //   661 ldy y0, [b+128]                              ntru.py:29
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   663 ldx x4, [a+384]                              ntru.py:29
+  MOVZ(x14, 0x4, 16);
+  AMX(14, x14); //   686 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
+  ADD(x10, x7, -64);
+  AMX(0, x10); //   665 ldx x4, [a+320]                              ntru.py:29
+  ADD(x16, x14, 256);
+  AMX(14, x16); //   691 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   679 extrh y[256] = z[43]                         scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   680 extrh x[256] = z[41]                         scanning.py:42
+  ADD(x13, x2, 256);
+  AMX(1, x13); //   668 ldy y0, [b+256]                              ntru.py:29
+  ADD(x8, x1, 256);
+  AMX(0, x8); //   670 ldx x0, [a+256]                              ntru.py:29
+  MOVZ(x5, 0x0, 0);
+  AMX(14, x5); //   695 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
+  MOVZ(x15, 0x60d6, 0);
+  MOVK(x15, 0x13, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   699 vecint z[1] += x[216] + y[214]               scanning.py:26
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   672 ldy y3, [b+320]                              ntru.py:29
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x6d0, 16);
+  AMX(8, x3); //   700 extrh x[0] = z[45]                           scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //   701 extrh y[0] = z[47]                           scanning.py:42
+  ADD(x7, x15, 252);
+  ADD(x7, x7, 258048);
+  AMX(18, x7); //   713 vecint z[1] += x[468] + y[466]               scanning.py:26
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   676 ldx x7, [a+128]                              ntru.py:29
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   678 ldx x3, [a+192]                              ntru.py:29
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   702 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  ADD(x9, x6, 64);
+  AMX(1, x9); //   680 ldy y3, [b+384]                              ntru.py:29
+  ADD(x11, x16, 262144);
+  AMX(14, x11); //   706 mac16 z[0::2] += x[448] (*) y[192]           ntru.py:29
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   710 extrh x[448] = z[49]                         scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //   711 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x5, x15, 4024);
+  ADD(x5, x5, 184320);
+  AMX(18, x5); //   723 vecint z[1] += x[400] + y[142]               scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   712 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x6, x10, -128);
+  AMX(0, x6); //   685 ldx x3, [a+64]                               ntru.py:29
+  ADD(x3, x2, 448);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //   687 ldy y7, [b+448]                              ntru.py:29
+  ADD(x12, x16, 256);
+  AMX(14, x12); //   714 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   718 extrh y[128] = z[63]                         scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   719 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x10, x5, -3844);
+  ADD(x10, x10, -65536);
+  AMX(18, x10); //   731 vecint z[1] += x[332] + y[394]               scanning.py:26
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   720 extrh x[192] = z[57]                         scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   721 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x11, x5, -3912);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   735 vecint z[1] += x[136] + y[326]               scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   722 extrh x[128] = z[61]                         scanning.py:42
+  ADD(x8, x5, -76);
+  ADD(x8, x8, -339968);
+  AMX(18, x8); //   739 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   724 extrh x[64] = z[3]                           scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   725 extrh y[64] = z[7]                           scanning.py:42
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   728 extrh x[128] = z[2]                          scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   740 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x6, x5, 2097152);
+  AMX(8, x6); //   726 extrh x[64] = z[5]                           scanning.py:42
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   729 extrh y[128] = z[6]                          scanning.py:42
+  ADD(x3, x13, 2097152);
+  AMX(8, x3); //   730 extrh x[128] = z[4]                          scanning.py:42
+  ADD(x12, x10, -272);
+  ADD(x12, x12, -1261568);
+  AMX(18, x12); //   744 vecint z[0] += x[124] + y[122]               scanning.py:26
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   732 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   727 extrh y[64] = z[11]                          scanning.py:42
+  ADD(x16, x13, 6291456);
+  AMX(8, x16); //   733 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x9, x5, 6291456);
+  AMX(8, x9); //   734 extrh x[64] = z[9]                           scanning.py:42
+  MOVK(x12, 0xe076, 0);
+  AMX(18, x12); //   748 vecint z[0] += x[120] + y[118]               scanning.py:26
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   715 ldy y5, [b+128]                              ntru.py:29
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   717 ldx x5, [a+448]                              ntru.py:29
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   736 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x13, x13, 10485760);
+  AMX(8, x13); //   737 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   738 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   741 extrh x[64] = z[13]                          scanning.py:42
+  MOVK(x12, 0xd072, 0);
+  AMX(18, x12); //   753 vecint z[0] += x[116] + y[114]               scanning.py:26
+  ADD(x7, x10, 8388608);
+  AMX(8, x7); //   742 extrh y[64] = z[19]                          scanning.py:42
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //   743 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //   745 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   746 extrh y[128] = z[18]                         scanning.py:42
+  MOVK(x12, 0xc06e, 0);
+  AMX(18, x12); //   758 vecint z[0] += x[112] + y[110]               scanning.py:26
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   747 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //   749 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //   750 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x5, x15, 8388608);
+  AMX(8, x5); //   751 extrh y[128] = z[22]                         scanning.py:42
+  MOVK(x12, 0xb06a, 0);
+  AMX(18, x12); //   763 vecint z[0] += x[108] + y[106]               scanning.py:26
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   752 extrh y[64] = z[27]                          scanning.py:42
+  ADD(x13, x13, 12582912);
+  AMX(8, x13); //   754 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   755 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   756 extrh x[64] = z[25]                          scanning.py:42
+  MOVK(x12, 0xa066, 0);
+  AMX(18, x12); //   768 vecint z[0] += x[104] + y[102]               scanning.py:26
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //   757 extrh y[64] = z[31]                          scanning.py:42
+  ADD(x3, x14, 12582912);
+  AMX(8, x3); //   759 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //   760 extrh y[128] = z[30]                         scanning.py:42
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //   761 extrh x[128] = z[28]                         scanning.py:42
+  MOVK(x12, 0x9062, 0);
+  AMX(18, x12); //   773 vecint z[0] += x[100] + y[98]                scanning.py:26
+  ADD(x16, x9, 12582912);
+  AMX(8, x16); //   762 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x9, x3, 4194304);
+  AMX(8, x9); //   764 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   765 extrh y[64] = z[35]                          scanning.py:42
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //   766 extrh y[128] = z[34]                         scanning.py:42
+  MOVK(x12, 0x805e, 0);
+  AMX(18, x12); //   780 vecint z[0] += x[96] + y[94]                 scanning.py:26
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   767 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   769 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   770 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   771 stz z1, [c+448]                              scanning.py:37
+  ADD(x7, x3, 8388608);
+  AMX(8, x7); //   772 extrh x[64] = z[37]                          scanning.py:42
+  MOVK(x12, 0x705a, 0);
+  AMX(18, x12); //   785 vecint z[0] += x[92] + y[90]                 scanning.py:26
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //   774 extrh y[128] = z[63]                         scanning.py:42
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //   775 extrh x[128] = z[61]                         scanning.py:42
+  ADD(x3, x1, 384);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   756 ldx x1, [a+384]                              ntru.py:29
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   758 ldy y1, [b+192]                              ntru.py:29
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x815, 16);
+  AMX(14, x16); //   776 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   760 ldx x5, [a+320]                              ntru.py:29
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   781 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   762 ldy y5, [b+256]                              ntru.py:29
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   786 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   790 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x8, x14, 128);
+  AMX(1, x8); //   764 ldy y1, [b+320]                              ntru.py:29
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   791 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x7, x12, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //   803 vecint z[0] += x[280] + y[278]               scanning.py:26
+  ADD(x12, x3, -128);
+  AMX(0, x12); //   767 ldx x1, [a+256]                              ntru.py:29
+  AMX(14, x11); //   792 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   796 extrh y[64] = z[46]                          scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   797 extrh x[64] = z[44]                          scanning.py:42
+  MOVZ(x3, 0x5012, 0);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //   809 vecint z[0] += x[20] + y[18]                 scanning.py:26
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   772 ldx x4, [a+192]                              ntru.py:29
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   798 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x15, x2, 448);
+  AMX(1, x15); //   774 ldy y0, [b+448]                              ntru.py:29
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   776 ldy y4, [b+384]                              ntru.py:29
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   799 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   804 extrh y[256] = z[50]                         scanning.py:42
+  ADD(x6, x3, 188);
+  ADD(x6, x6, 454656);
+  AMX(18, x6); //   816 vecint z[0] += x[464] + y[206]               scanning.py:26
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   779 ldx x7, [a+128]                              ntru.py:29
+  MOVZ(x12, 0x17, 16);
+  AMX(14, x12); //   805 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //   810 extrh x[256] = z[56]                         scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   811 extrh y[0] = z[54]                           scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   812 extrh x[448] = z[52]                         scanning.py:42
+  ADD(x3, x3, 440);
+  ADD(x3, x3, 385024);
+  AMX(18, x3); //   824 vecint z[0] += x[396] + y[458]               scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   813 extrh y[448] = z[58]                         scanning.py:42
+  ADD(x9, x3, -68);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   828 vecint z[0] += x[200] + y[390]               scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   814 extrh x[192] = z[60]                         scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   815 extrh y[192] = z[62]                         scanning.py:42
+  ADD(x13, x3, -328);
+  ADD(x13, x13, -270336);
+  AMX(18, x13); //   832 vecint z[0] += x[132] + y[130]               scanning.py:26
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   819 extrh y[192] = z[7]                          scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   817 extrh x[128] = z[2]                          scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   818 extrh y[128] = z[6]                          scanning.py:42
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   820 extrh x[192] = z[3]                          scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x12, 16);
+  MOVK(x3, 0x5, 32);
+  AMX(18, x3); //   833 vecint z[1] += x[190] + 0                    scanning.py:23
+  ADD(x7, x8, 2097152);
+  AMX(8, x7); //   821 extrh x[128] = z[4]                          scanning.py:42
+  ADD(x12, x15, 2097152);
+  AMX(8, x12); //   822 extrh x[192] = z[5]                          scanning.py:42
+  ADD(x11, x9, 3892);
+  ADD(x11, x11, 1032192);
+  AMX(18, x11); //   837 vecint z[1] += x[188] + y[186]               scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   823 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x10, x15, 6291456);
+  AMX(8, x10); //   825 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x14, x8, 6291456);
+  AMX(8, x14); //   826 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   827 extrh y[128] = z[10]                         scanning.py:42
+  MOVK(x11, 0xe0b6, 0);
+  AMX(18, x11); //   841 vecint z[1] += x[184] + y[182]               scanning.py:26
+  ADD(x13, x8, 10485760);
+  AMX(8, x13); //   829 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   830 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x8, x15, 10485760);
+  AMX(8, x8); //   831 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   834 extrh y[192] = z[15]                         scanning.py:42
+  MOVK(x11, 0xd0b2, 0);
+  AMX(18, x11); //   846 vecint z[1] += x[180] + y[178]               scanning.py:26
+  ADD(x15, x15, 14680064);
+  AMX(8, x15); //   835 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x3, x9, 8388608);
+  AMX(8, x3); //   836 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //   838 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   839 extrh x[128] = z[16]                         scanning.py:42
+  MOVK(x11, 0xc0ae, 0);
+  AMX(18, x11); //   851 vecint z[1] += x[176] + y[174]               scanning.py:26
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //   840 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   842 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x14, x8, 8388608);
+  AMX(8, x14); //   843 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //   844 extrh y[128] = z[22]                         scanning.py:42
+  MOVK(x11, 0xb0aa, 0);
+  AMX(18, x11); //   856 vecint z[1] += x[172] + y[170]               scanning.py:26
+  ADD(x13, x16, 12582912);
+  AMX(8, x13); //   845 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   847 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   848 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //   849 extrh x[192] = z[25]                         scanning.py:42
+  MOVK(x11, 0xa0a6, 0);
+  AMX(18, x11); //   861 vecint z[1] += x[168] + y[166]               scanning.py:26
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //   850 extrh y[192] = z[31]                         scanning.py:42
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x6b0, 16);
+  AMX(8, x3); //   852 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   853 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //   854 extrh y[128] = z[30]                         scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //   855 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   857 extrh x[128] = z[28]                         scanning.py:42
+  MOVK(x11, 0x90a2, 0);
+  AMX(18, x11); //   869 vecint z[1] += x[164] + y[162]               scanning.py:26
+  ADD(x14, x8, 8388608);
+  AMX(8, x14); //   858 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x9, x6, 8388608);
+  AMX(8, x9); //   859 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   860 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   862 extrh y[128] = z[34]                         scanning.py:42
+  MOVK(x11, 0x809e, 0);
+  AMX(18, x11); //   874 vecint z[1] += x[160] + y[158]               scanning.py:26
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //   863 extrh y[192] = z[39]                         scanning.py:42
+  ADD(x6, x10, 8388608);
+  AMX(8, x6); //   864 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   865 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x3, x12, 8388608);
+  AMX(8, x3); //   866 extrh y[128] = z[38]                         scanning.py:42
+  MOVK(x11, 0x709a, 0);
+  AMX(18, x11); //   879 vecint z[1] += x[156] + y[154]               scanning.py:26
+  ADD(x7, x11, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //   884 vecint z[1] += x[344] + y[342]               scanning.py:26
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   867 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   850 ldx x5, [a+448]                              ntru.py:29
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //   868 extrh y[192] = z[62]                         scanning.py:42
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   852 ldy y5, [b+192]                              ntru.py:29
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   870 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x14, x3, 9437184);
+  AMX(8, x14); //   871 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x13, x11, -72);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //   889 vecint z[1] += x[84] + y[82]                 scanning.py:26
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   856 ldy y1, [b+256]                              ntru.py:29
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   858 ldx x1, [a+384]                              ntru.py:29
+  ADD(x15, x0, 512);
+  AMX(5, x15); //   872 stz z0, [c+512]                              scanning.py:37
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x805, 16);
+  AMX(14, x3); //   875 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   880 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
+  ADD(x7, x12, -128);
+  AMX(0, x7); //   861 ldx x5, [a+320]                              ntru.py:29
+  ADD(x9, x5, 128);
+  AMX(1, x9); //   863 ldy y5, [b+320]                              ntru.py:29
+  MOVK(x3, 0x5, 16);
+  AMX(14, x3); //   885 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  ADD(x12, x12, -192);
+  AMX(0, x12); //   865 ldx x5, [a+256]                              ntru.py:29
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //   873 extrh x[64] = z[49]                          scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   890 extrh y[320] = z[51]                         scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   891 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x14, x13, -3908);
+  ADD(x14, x14, -65536);
+  AMX(18, x14); //   902 vecint z[1] += x[16] + y[270]                scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   892 extrh x[0] = z[53]                           scanning.py:42
+  ADD(x16, x14, 3836);
+  ADD(x16, x16, 450560);
+  AMX(18, x16); //   906 vecint z[1] += x[460] + y[10]                scanning.py:26
+  ADD(x6, x2, 384);
+  AMX(1, x6); //   871 ldy y0, [b+384]                              ntru.py:29
+  MOVZ(x15, 0x5, 16);
+  AMX(14, x15); //   893 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   873 ldx x7, [a+192]                              ntru.py:29
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   875 ldy y4, [b+448]                              ntru.py:29
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   897 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //   901 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //   903 extrh x[320] = z[57]                         scanning.py:42
+  ADD(x8, x14, 184);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //   915 vecint z[1] += x[264] + y[454]               scanning.py:26
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   904 extrh x[256] = z[61]                         scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   905 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x14, x14, 4020);
+  ADD(x14, x14, 180224);
+  AMX(18, x14); //   919 vecint z[1] += x[196] + y[194]               scanning.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   907 extrh x[192] = z[3]                          scanning.py:42
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   911 extrh x[256] = z[2]                          scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x3, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   923 vecint z[0] += x[254] + 0                    scanning.py:23
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   912 extrh y[256] = z[6]                          scanning.py:42
+  ADD(x16, x5, 2097152);
+  AMX(8, x16); //   913 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x6, x13, 2097152);
+  AMX(8, x6); //   908 extrh x[192] = z[5]                          scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   909 extrh y[192] = z[7]                          scanning.py:42
+  ADD(x11, x14, -4040);
+  ADD(x11, x11, -987136);
+  AMX(18, x11); //   927 vecint z[0] += x[252] + y[250]               scanning.py:26
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   914 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x9, x13, 6291456);
+  AMX(8, x9); //   910 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x3, x15, 4194304);
+  AMX(8, x3); //   916 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x12, x5, 6291456);
+  AMX(8, x12); //   917 extrh x[256] = z[8]                          scanning.py:42
+  MOVK(x11, 0xe0f6, 0);
+  AMX(18, x11); //   931 vecint z[0] += x[248] + y[246]               scanning.py:26
+  ADD(x14, x15, 8388608);
+  AMX(8, x14); //   918 extrh y[192] = z[15]                         scanning.py:42
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //   920 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //   921 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   922 extrh x[256] = z[12]                         scanning.py:42
+  MOVK(x11, 0xd0f2, 0);
+  AMX(18, x11); //   935 vecint z[0] += x[244] + y[242]               scanning.py:26
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //   924 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   906 ldx x7, [a+448]                              ntru.py:29
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   908 ldy y7, [b+320]                              ntru.py:29
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   925 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x7, x3, 8388608);
+  AMX(8, x7); //   926 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   928 extrh x[192] = z[17]                         scanning.py:42
+  MOVK(x11, 0xc0ee, 0);
+  AMX(18, x11); //   940 vecint z[0] += x[240] + y[238]               scanning.py:26
+  ADD(x3, x5, 8388608);
+  AMX(8, x3); //   929 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x12, x12, 12582912);
+  AMX(8, x12); //   930 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   932 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   933 extrh y[256] = z[22]                         scanning.py:42
+  MOVK(x11, 0xb0ea, 0);
+  AMX(18, x11); //   945 vecint z[0] += x[236] + y[234]               scanning.py:26
+  ADD(x5, x8, 12582912);
+  AMX(8, x5); //   934 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //   936 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   937 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x16, x7, 8388608);
+  AMX(8, x16); //   938 extrh y[192] = z[27]                         scanning.py:42
+  MOVK(x11, 0xa0e6, 0);
+  AMX(18, x11); //   950 vecint z[0] += x[232] + y[230]               scanning.py:26
+  ADD(x6, x13, 8388608);
+  AMX(8, x6); //   939 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   941 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x7, x9, 12582912);
+  AMX(8, x7); //   942 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x9, x14, 8388608);
+  AMX(8, x9); //   943 extrh y[192] = z[31]                         scanning.py:42
+  MOVK(x11, 0x90e2, 0);
+  AMX(18, x11); //   955 vecint z[0] += x[228] + y[226]               scanning.py:26
+  ADD(x3, x12, 12582912);
+  AMX(8, x3); //   944 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x12, x13, 12582912);
+  AMX(8, x12); //   946 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   947 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   948 extrh y[192] = z[35]                         scanning.py:42
+  MOVK(x11, 0x80de, 0);
+  AMX(18, x11); //   963 vecint z[0] += x[224] + y[222]               scanning.py:26
+  ADD(x5, x3, 4194304);
+  AMX(8, x5); //   949 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x8, x7, 8388608);
+  AMX(8, x8); //   951 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //   952 extrh y[192] = z[39]                         scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   953 extrh y[256] = z[38]                         scanning.py:42
+  MOVK(x11, 0x70da, 0);
+  AMX(18, x11); //   968 vecint z[0] += x[220] + y[218]               scanning.py:26
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   937 ldy y3, [b+256]                              ntru.py:29
+  MOVK(x3, 0x7d0, 16);
+  AMX(8, x3); //   954 extrh x[256] = z[61]                         scanning.py:42
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   956 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   940 ldx x3, [a+384]                              ntru.py:29
+  ADD(x7, x0, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //   957 stz z1, [c+576]                              scanning.py:37
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x817, 16);
+  AMX(14, x9); //   959 mac16 z[1::2] = x[448] (*) y[192]            ntru.py:29
+  ADD(x14, x6, 128);
+  AMX(1, x14); //   943 ldy y3, [b+384]                              ntru.py:29
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   958 extrh x[448] = z[40]                         scanning.py:42
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   964 mac16 z[1::2] += x[192] (*) y[448]           ntru.py:29
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //   969 extrh y[448] = z[42]                         scanning.py:42
+  ADD(x10, x11, 188);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //   981 vecint z[0] += x[408] + y[406]               scanning.py:26
+  ADD(x16, x15, -64);
+  AMX(0, x16); //   948 ldx x3, [a+320]                              ntru.py:29
+  ADD(x11, x5, -256);
+  AMX(14, x11); //   970 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  ADD(x6, x15, -128);
+  AMX(0, x6); //   950 ldx x3, [a+256]                              ntru.py:29
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(8, x3); //   974 extrh y[384] = z[50]                         scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //   975 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x15, x14, 64);
+  AMX(1, x15); //   953 ldy y3, [b+448]                              ntru.py:29
+  AMX(14, x11); //   976 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(8, x7); //   980 extrh y[192] = z[46]                         scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //   982 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x14, x10, -260);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   994 vecint z[0] += x[148] + y[146]               scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   983 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x5, x10, -72);
+  ADD(x5, x5, -335872);
+  AMX(18, x5); //   998 vecint z[0] += x[80] + y[334]                scanning.py:26
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //   984 extrh y[320] = z[62]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(8, x10); //   985 extrh y[128] = z[54]                         scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   986 extrh x[64] = z[52]                          scanning.py:42
+  MOVZ(x6, 0x304a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1002 vecint z[0] += x[12] + y[74]                 scanning.py:26
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(8, x3); //   987 extrh y[64] = z[58]                          scanning.py:42
+  ADD(x12, x6, 4028);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //  1006 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   988 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x11, x6, 184);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //  1010 vecint z[0] += x[260] + y[258]               scanning.py:26
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   990 extrh x[320] = z[3]                          scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   989 extrh x[256] = z[2]                          scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //  1003 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x9, x2, 320);
+  AMX(1, x9); //   971 ldy y0, [b+320]                              ntru.py:29
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   991 extrh y[320] = z[7]                          scanning.py:42
+  ADD(x14, x1, 448);
+  AMX(0, x14); //   973 ldx x0, [a+448]                              ntru.py:29
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   992 extrh y[256] = z[6]                          scanning.py:42
+  ADD(x5, x15, 2097152);
+  AMX(8, x5); //   993 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x10, x7, 2097152);
+  AMX(8, x10); //   995 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x16, x11, 56);
+  ADD(x16, x16, 1105920);
+  AMX(18, x16); //  1007 vecint z[1] += x[316] + y[314]               scanning.py:26
+  ADD(x3, x13, 4194304);
+  AMX(8, x3); //   996 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   997 extrh y[320] = z[11]                         scanning.py:42
+  ADD(x11, x15, 6291456);
+  AMX(8, x11); //   999 extrh x[320] = z[9]                          scanning.py:42
+  ADD(x15, x7, 6291456);
+  AMX(8, x15); //  1000 extrh x[256] = z[8]                          scanning.py:42
+  MOVK(x16, 0xe136, 0);
+  AMX(18, x16); //  1012 vecint z[1] += x[312] + y[310]               scanning.py:26
+  ADD(x7, x7, 10485760);
+  AMX(8, x7); //  1001 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //  1004 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //  1005 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x8, x5, 8388608);
+  AMX(8, x8); //  1008 extrh x[320] = z[13]                         scanning.py:42
+  MOVK(x16, 0xd132, 0);
+  AMX(18, x16); //  1020 vecint z[1] += x[308] + y[306]               scanning.py:26
+  ADD(x14, x5, 12582912);
+  AMX(8, x14); //  1009 extrh x[320] = z[17]                         scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //  1011 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //  1013 extrh y[320] = z[19]                         scanning.py:42
+  ADD(x10, x3, 8388608);
+  AMX(8, x10); //  1014 extrh y[256] = z[18]                         scanning.py:42
+  MOVK(x16, 0xc12e, 0);
+  AMX(18, x16); //  1026 vecint z[1] += x[304] + y[302]               scanning.py:26
+  ADD(x3, x6, 8388608);
+  AMX(8, x3); //  1015 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x12, x11, 12582912);
+  AMX(8, x12); //  1016 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //  1017 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //  1018 extrh y[256] = z[22]                         scanning.py:42
+  MOVK(x16, 0xb12a, 0);
+  AMX(18, x16); //  1030 vecint z[1] += x[300] + y[298]               scanning.py:26
+  ADD(x7, x8, 12582912);
+  AMX(8, x7); //  1019 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x6, x9, 12582912);
+  AMX(8, x6); //  1021 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1022 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x8, x3, 4194304);
+  AMX(8, x8); //  1023 extrh y[320] = z[27]                         scanning.py:42
+  MOVK(x16, 0xa126, 0);
+  AMX(18, x16); //  1035 vecint z[1] += x[296] + y[294]               scanning.py:26
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //  1024 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1025 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x5, x3, 8388608);
+  AMX(8, x5); //  1027 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //  1028 extrh x[320] = z[29]                         scanning.py:42
+  MOVK(x16, 0x9122, 0);
+  AMX(18, x16); //  1040 vecint z[1] += x[292] + y[290]               scanning.py:26
+  ADD(x3, x11, 12582912);
+  AMX(8, x3); //  1029 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //  1031 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1032 extrh y[320] = z[35]                         scanning.py:42
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //  1033 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x7, x0, 640);
+  AMX(5, x7); //  1034 stz z0, [c+640]                              scanning.py:37
+  MOVK(x16, 0x811e, 0);
+  AMX(18, x16); //  1047 vecint z[1] += x[288] + y[286]               scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1036 extrh y[256] = z[38]                         scanning.py:42
+  ADD(x9, x3, 4194304);
+  AMX(8, x9); //  1037 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //  1038 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //  1039 extrh y[320] = z[39]                         scanning.py:42
+  MOVK(x16, 0x711a, 0);
+  AMX(18, x16); //  1052 vecint z[1] += x[284] + y[282]               scanning.py:26
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1021 ldx x4, [a+384]                              ntru.py:29
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1041 extrh x[320] = z[60]                         scanning.py:42
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1042 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x3, x2, 384);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  1024 ldy y4, [b+384]                              ntru.py:29
+  MOVZ(x12, 0x800, 16);
+  AMX(14, x12); //  1043 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1048 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  ADD(x15, x13, -64);
+  AMX(0, x15); //  1027 ldx x4, [a+320]                              ntru.py:29
+  ADD(x7, x3, 64);
+  AMX(1, x7); //  1029 ldy y4, [b+448]                              ntru.py:29
+  AMX(14, x11); //  1053 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1057 extrh x[0] = z[41]                           scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //  1058 extrh y[0] = z[43]                           scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1059 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x14, x16, 188);
+  ADD(x14, x14, 192512);
+  AMX(18, x14); //  1070 vecint z[1] += x[472] + y[470]               scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //  1060 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x13, x14, -260);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1074 vecint z[1] += x[212] + y[210]               scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1061 extrh x[192] = z[49]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1062 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x3, x14, -72);
+  ADD(x3, x3, -335872);
+  AMX(18, x3); //  1078 vecint z[1] += x[144] + y[398]               scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //  1063 extrh y[192] = z[55]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1064 extrh x[448] = z[57]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  1065 extrh y[384] = z[63]                         scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  1066 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x6, x14, -332);
+  ADD(x6, x6, -405504);
+  AMX(18, x6); //  1082 vecint z[1] += x[76] + y[138]                scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1067 extrh y[128] = z[59]                         scanning.py:42
+  ADD(x8, x14, -400);
+  ADD(x8, x8, -81920);
+  AMX(18, x8); //  1086 vecint z[1] += x[392] + y[70]                scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1068 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x16, x3, 4020);
+  ADD(x16, x16, 180224);
+  AMX(18, x16); //  1090 vecint z[1] += x[324] + y[322]               scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1069 extrh x[320] = z[3]                          scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  1071 extrh y[320] = z[7]                          scanning.py:42
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1072 extrh x[384] = z[2]                          scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 16);
+  MOVK(x3, 0x5, 32);
+  AMX(18, x3); //  1084 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x5, x14, 2097152);
+  AMX(8, x5); //  1073 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x12, x13, 2097152);
+  AMX(8, x12); //  1075 extrh x[320] = z[5]                          scanning.py:42
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1076 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x15, x6, -3856);
+  ADD(x15, x15, -733184);
+  AMX(18, x15); //  1088 vecint z[0] += x[380] + y[378]               scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //  1077 extrh y[320] = z[11]                         scanning.py:42
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //  1079 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x9, x13, 6291456);
+  AMX(8, x9); //  1080 extrh x[320] = z[9]                          scanning.py:42
+  ADD(x8, x14, 6291456);
+  AMX(8, x8); //  1081 extrh x[384] = z[8]                          scanning.py:42
+  MOVK(x15, 0xe176, 0);
+  AMX(18, x15); //  1093 vecint z[0] += x[376] + y[374]               scanning.py:26
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //  1083 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x13, x13, 10485760);
+  AMX(8, x13); //  1085 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x10, x14, 10485760);
+  AMX(8, x10); //  1087 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  1089 extrh y[384] = z[14]                         scanning.py:42
+  MOVK(x15, 0xd172, 0);
+  AMX(18, x15); //  1101 vecint z[0] += x[372] + y[370]               scanning.py:26
+  ADD(x3, x5, 12582912);
+  AMX(8, x3); //  1091 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //  1092 extrh x[320] = z[17]                         scanning.py:42
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //  1094 extrh y[320] = z[19]                         scanning.py:42
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //  1095 extrh y[384] = z[18]                         scanning.py:42
+  MOVK(x15, 0xc16e, 0);
+  AMX(18, x15); //  1107 vecint z[0] += x[368] + y[366]               scanning.py:26
+  ADD(x11, x9, 12582912);
+  AMX(8, x11); //  1096 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1097 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x9, x16, 8388608);
+  AMX(8, x9); //  1098 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //  1099 extrh x[384] = z[20]                         scanning.py:42
+  MOVK(x15, 0xb16a, 0);
+  AMX(18, x15); //  1111 vecint z[0] += x[364] + y[362]               scanning.py:26
+  ADD(x16, x10, 12582912);
+  AMX(8, x16); //  1100 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //  1102 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  1103 extrh y[320] = z[27]                         scanning.py:42
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //  1104 extrh x[320] = z[25]                         scanning.py:42
+  MOVK(x15, 0xa166, 0);
+  AMX(18, x15); //  1116 vecint z[0] += x[360] + y[358]               scanning.py:26
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //  1105 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x5, x7, 12582912);
+  AMX(8, x5); //  1106 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //  1108 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //  1109 extrh x[320] = z[29]                         scanning.py:42
+  MOVK(x15, 0x9162, 0);
+  AMX(18, x15); //  1121 vecint z[0] += x[356] + y[354]               scanning.py:26
+  ADD(x11, x8, 12582912);
+  AMX(8, x11); //  1110 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x6, x9, 12582912);
+  AMX(8, x6); //  1112 extrh y[320] = z[35]                         scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1113 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  1114 extrh y[384] = z[34]                         scanning.py:42
+  MOVK(x15, 0x815e, 0);
+  AMX(18, x15); //  1126 vecint z[0] += x[352] + y[350]               scanning.py:26
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //  1115 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x13, x3, 8388608);
+  AMX(8, x13); //  1117 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1118 extrh y[320] = z[39]                         scanning.py:42
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  1119 extrh x[320] = z[37]                         scanning.py:42
+  MOVK(x15, 0x715a, 0);
+  AMX(18, x15); //  1131 vecint z[0] += x[348] + y[346]               scanning.py:26
+  ADD(x3, x7, 15728640);
+  AMX(8, x3); //  1120 extrh x[320] = z[44]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //  1122 extrh y[64] = z[42]                          scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //  1123 extrh x[64] = z[40]                          scanning.py:42
+  ADD(x7, x6, 11534336);
+  AMX(8, x7); //  1124 extrh y[320] = z[46]                         scanning.py:42
+  MOVZ(x11, 0x6016, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1135 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  ADD(x6, x11, 252);
+  ADD(x6, x6, 258048);
+  AMX(18, x6); //  1139 vecint z[0] += x[276] + y[274]               scanning.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  1125 extrh y[256] = z[54]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1127 extrh y[0] = z[50]                           scanning.py:42
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  1128 extrh y[384] = z[63]                         scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1129 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x10, x11, 440);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //  1143 vecint z[0] += x[208] + y[462]               scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1130 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x15, x11, 180);
+  ADD(x15, x15, 118784);
+  AMX(18, x15); //  1147 vecint z[0] += x[140] + y[202]               scanning.py:26
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(8, x3); //  1132 extrh y[192] = z[58]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1133 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1116 ldx x2, [a+448]                              ntru.py:29
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1134 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x11, x0, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  1136 stz z1, [c+704]                              scanning.py:37
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1137 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x9, x10, 3768);
+  ADD(x9, x9, 249856);
+  AMX(18, x9); //  1152 vecint z[0] += x[456] + y[134]               scanning.py:26
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1121 ldy y3, [b+448]                              ntru.py:29
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1138 extrh y[128] = z[6]                          scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  1140 extrh x[448] = z[60]                         scanning.py:42
+  ADD(x10, x10, 4020);
+  ADD(x10, x10, 180224);
+  AMX(18, x10); //  1157 vecint z[0] += x[388] + y[386]               scanning.py:26
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1125 ldy y6, [b+384]                              ntru.py:29
+  ADD(x15, x7, 4321280);
+  AMX(14, x15); //  1148 mac16 z[1::2] = x[128] (*) y[384]            ntru.py:29
+  ADD(x3, x1, 384);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  1127 ldx x7, [a+384]                              ntru.py:29
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1153 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1141 extrh x[384] = z[2]                          scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1167 extrh y[192] = z[7]                          scanning.py:42
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1168 extrh x[448] = z[3]                          scanning.py:42
+  ADD(x11, x5, -2240);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1180 vecint z[1] += x[446] + 0                    scanning.py:23
+  ADD(x6, x7, 2097152);
+  AMX(8, x6); //  1142 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x9, x13, 2097152);
+  AMX(8, x9); //  1169 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x8, x0, 768);
+  AMX(5, x8); //  1171 stz z0, [c+768]                              scanning.py:37
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //  1170 extrh y[384] = z[47]                         scanning.py:42
+  MOVK(x11, 0xf0ba, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //  1184 vecint z[1] += x[444] + y[186]               scanning.py:26
+  ADD(x10, x13, 6291456);
+  AMX(8, x10); //  1172 extrh x[448] = z[9]                          scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //  1144 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1173 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x3, x7, 6291456);
+  AMX(8, x3); //  1145 extrh x[384] = z[8]                          scanning.py:42
+  MOVK(x11, 0xe0b6, 0);
+  AMX(18, x11); //  1188 vecint z[1] += x[440] + y[182]               scanning.py:26
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //  1146 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //  1174 extrh y[192] = z[15]                         scanning.py:42
+  ADD(x12, x13, 10485760);
+  AMX(8, x12); //  1175 extrh x[448] = z[13]                         scanning.py:42
+  ADD(x13, x3, 4194304);
+  AMX(8, x13); //  1158 extrh x[384] = z[12]                         scanning.py:42
+  MOVK(x11, 0xd0b2, 0);
+  AMX(18, x11); //  1192 vecint z[1] += x[436] + y[178]               scanning.py:26
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //  1159 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //  1176 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x8, x3, 8388608);
+  AMX(8, x8); //  1160 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1177 extrh y[192] = z[19]                         scanning.py:42
+  MOVK(x11, 0xc0ae, 0);
+  AMX(18, x11); //  1196 vecint z[1] += x[432] + y[174]               scanning.py:26
+  ADD(x10, x14, 12582912);
+  AMX(8, x10); //  1161 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x14, x12, 8388608);
+  AMX(8, x14); //  1178 extrh x[448] = z[21]                         scanning.py:42
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //  1179 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //  1162 extrh x[384] = z[20]                         scanning.py:42
+  MOVK(x11, 0xb0aa, 0);
+  AMX(18, x11); //  1200 vecint z[1] += x[428] + y[170]               scanning.py:26
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //  1163 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x7, x12, 12582912);
+  AMX(8, x7); //  1181 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  1182 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x13, x3, 4194304);
+  AMX(8, x13); //  1164 extrh x[384] = z[24]                         scanning.py:42
+  MOVK(x11, 0xa0a6, 0);
+  AMX(18, x11); //  1204 vecint z[1] += x[424] + y[166]               scanning.py:26
+  ADD(x6, x3, 8388608);
+  AMX(8, x6); //  1165 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //  1166 extrh y[128] = z[30]                         scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1183 extrh x[448] = z[29]                         scanning.py:42
+  ADD(x16, x15, 8388608);
+  AMX(8, x16); //  1185 extrh y[192] = z[31]                         scanning.py:42
+  MOVK(x11, 0x90a2, 0);
+  AMX(18, x11); //  1208 vecint z[1] += x[420] + y[162]               scanning.py:26
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //  1186 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  1187 extrh x[448] = z[33]                         scanning.py:42
+  ADD(x15, x3, 12582912);
+  AMX(8, x15); //  1189 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x3, x12, 8388608);
+  AMX(8, x3); //  1190 extrh y[192] = z[35]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1191 extrh x[128] = z[41]                         scanning.py:42
+  MOVK(x11, 0x809e, 0);
+  AMX(18, x11); //  1212 vecint z[1] += x[416] + y[158]               scanning.py:26
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //  1193 extrh x[448] = z[37]                         scanning.py:42
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //  1194 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //  1195 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x6, x16, 8388608);
+  AMX(8, x6); //  1197 extrh y[192] = z[39]                         scanning.py:42
+  MOVK(x11, 0x709a, 0);
+  AMX(18, x11); //  1219 vecint z[1] += x[412] + y[154]               scanning.py:26
+  ADD(x9, x9, 13631488);
+  AMX(8, x9); //  1198 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x8, x15, 13631488);
+  AMX(8, x8); //  1199 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x16, x11, -68);
+  ADD(x16, x16, -331776);
+  AMX(18, x16); //  1223 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  ADD(x10, x11, -3912);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //  1227 vecint z[1] += x[340] + y[338]               scanning.py:26
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1201 extrh x[448] = z[60]                         scanning.py:42
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1186 ldy y5, [b+448]                              ntru.py:29
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1202 extrh x[320] = z[49]                         scanning.py:42
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x790, 16);
+  AMX(8, x3); //  1203 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1205 extrh y[64] = z[51]                          scanning.py:42
+  ADD(x12, x11, -140);
+  ADD(x12, x12, -143360);
+  AMX(18, x12); //  1231 vecint z[1] += x[272] + y[14]                scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1206 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x6, x5, 8388608);
+  AMX(8, x6); //  1207 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1193 ldx x4, [a+448]                              ntru.py:29
+  ADD(x9, x15, 15986688);
+  AMX(14, x9); //  1215 mac16 z[0::2] = x[256] (*) y[320]            ntru.py:29
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1209 extrh y[320] = z[55]                         scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  1210 extrh x[256] = z[53]                         scanning.py:42
+  ADD(x10, x10, -72);
+  ADD(x10, x10, -139264);
+  AMX(18, x10); //  1235 vecint z[1] += x[204] + y[266]               scanning.py:26
+  ADD(x7, x12, -8);
+  ADD(x7, x7, -270336);
+  AMX(18, x7); //  1239 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1211 extrh x[0] = z[61]                           scanning.py:42
+  ADD(x15, x13, 5242880);
+  AMX(8, x15); //  1213 extrh y[0] = z[63]                           scanning.py:42
+  ADD(x3, x12, 436);
+  ADD(x3, x3, 184320);
+  AMX(18, x3); //  1243 vecint z[1] += x[452] + y[450]               scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1214 extrh x[448] = z[3]                          scanning.py:42
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  1257 stz z1, [c+832]                              scanning.py:37
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1229 extrh x[0] = z[2]                            ntru.py:36
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1205 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  1220 extrh y[448] = z[7]                          scanning.py:42
+  AMX(4, x13); //  1258 ldz z1, [constants]                          scanning.py:32
+  MOVK(x7, 0xf800, 0);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1262 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x11, x7, -589824);
+  AMX(18, x11); //  1241 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x9, x5, 2097152);
+  AMX(8, x9); //  1221 extrh x[448] = z[5]                          scanning.py:42
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1230 extrh y[0] = z[6]                            ntru.py:36
+  AMX(1, x13); //  1212 ldy y1, [constants]                          scanning.py:32
+  ADD(x8, x14, 2097152);
+  AMX(8, x8); //  1232 extrh x[0] = z[4]                            ntru.py:36
+  ADD(x16, x3, -4040);
+  ADD(x16, x16, -987136);
+  AMX(18, x16); //  1245 vecint z[0] += x[508] + y[506]               scanning.py:26
+  ADD(x10, x3, -392);
+  ADD(x10, x10, -401408);
+  AMX(18, x10); //  1266 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  ADD(x3, x14, 6291456);
+  AMX(8, x3); //  1233 extrh x[0] = z[8]                            ntru.py:36
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //  1222 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1224 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1234 extrh y[0] = z[10]                           ntru.py:36
+  MOVK(x16, 0xe1f6, 0);
+  AMX(18, x16); //  1249 vecint z[0] += x[504] + y[502]               scanning.py:26
+  MOVK(x10, 0xe036, 0);
+  AMX(18, x10); //  1270 vecint z[1] += x[56] + y[54]                 scanning.py:26
+  ADD(x6, x3, 4194304);
+  AMX(8, x6); //  1236 extrh x[0] = z[12]                           ntru.py:36
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //  1237 extrh y[0] = z[14]                           ntru.py:36
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1225 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //  1226 extrh x[448] = z[13]                         scanning.py:42
+  MOVK(x16, 0xd1f2, 0);
+  AMX(18, x16); //  1253 vecint z[0] += x[500] + y[498]               scanning.py:26
+  MOVK(x10, 0xd032, 0);
+  AMX(18, x10); //  1274 vecint z[1] += x[52] + y[50]                 scanning.py:26
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //  1228 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x13, x3, 8388608);
+  AMX(8, x13); //  1238 extrh x[0] = z[16]                           ntru.py:36
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //  1240 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x3, x7, 4194304);
+  AMX(8, x3); //  1242 extrh y[0] = z[18]                           ntru.py:36
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1232 ldx x4, [constants]                          scanning.py:32
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  1302 extrh x[192] = z[40]                         ntru.py:36
-  ADD(x15, x5, -3844);
-  AMX(18, x15); //  1315 vecint z[1] += x[28] + y[282]                scanning.py:26
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1289 ldy y4, [constants]                          scanning.py:32
-  AMX(1, x4); //  1291 ldy y0, [constants]                          scanning.py:32
-  ADD(x3, x13, 11534336);
-  AMX(8, x3); //  1304 extrh x[448] = z[44]                         ntru.py:36
-  ADD(x16, x10, 11534336);
-  AMX(8, x16); //  1305 extrh y[448] = z[46]                         ntru.py:36
-  AMX(0, x4); //  1293 ldx x0, [constants]                          scanning.py:32
-  ADD(x9, x7, 4092);
-  ADD(x9, x9, 778240);
-  AMX(18, x9); //  1319 vecint z[1] += x[216] + y[214]               scanning.py:26
-  ADD(x5, x7, -68);
-  ADD(x5, x5, -331776);
-  AMX(18, x5); //  1314 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x10, x7, -3912);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //  1318 vecint z[0] += x[404] + y[402]               scanning.py:26
-  ADD(x13, x7, 248);
-  ADD(x13, x13, 1040384);
-  AMX(18, x13); //  1323 vecint z[1] += x[468] + y[466]               scanning.py:26
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1298 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  1308 extrh x[384] = z[48]                         ntru.py:36
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1309 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1312 extrh y[448] = z[50]                         ntru.py:36
-  ADD(x14, x5, 312);
-  ADD(x14, x14, 1302528);
-  AMX(18, x14); //  1327 vecint z[1] += x[400] + y[462]               scanning.py:26
-  ADD(x12, x5, 248);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //  1324 vecint z[0] += x[336] + y[398]               scanning.py:26
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //  1313 extrh y[448] = z[54]                         ntru.py:36
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x750, 16);
-  AMX(8, x3); //  1316 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  1317 extrh y[384] = z[55]                         scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1320 extrh x[384] = z[52]                         ntru.py:36
-  MOVK(x12, 0x318a, 0);
-  AMX(18, x12); //  1332 vecint z[0] += x[332] + y[394]               scanning.py:26
-  ADD(x5, x3, 4194304);
-  AMX(8, x5); //  1321 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //  1322 extrh y[384] = z[59]                         scanning.py:42
-  MOVK(x14, 0x31ca, 0);
-  AMX(18, x14); //  1333 vecint z[1] += x[396] + y[458]               scanning.py:26
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1325 extrh y[448] = z[58]                         ntru.py:36
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //  1326 extrh x[384] = z[56]                         ntru.py:36
-  MOVK(x14, 0x21c6, 0);
-  AMX(18, x14); //  1338 vecint z[1] += x[392] + y[454]               scanning.py:26
-  MOVK(x12, 0x2186, 0);
-  AMX(18, x12); //  1339 vecint z[0] += x[328] + y[390]               scanning.py:26
-  ADD(x6, x7, 12582912);
-  AMX(8, x6); //  1328 extrh y[448] = z[62]                         ntru.py:36
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1329 extrh x[384] = z[60]                         ntru.py:36
+  AMX(8, x12); //  1244 extrh x[192] = z[40]                         ntru.py:36
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1234 ldy y5, [constants]                          scanning.py:32
+  MOVK(x16, 0xc1ee, 0);
+  AMX(18, x16); //  1259 vecint z[0] += x[496] + y[494]               scanning.py:26
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //  1246 extrh x[448] = z[21]                         scanning.py:42
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //  1247 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x10, 0xc02e, 0);
+  AMX(18, x10); //  1278 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1248 extrh y[0] = z[22]                           ntru.py:36
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1250 extrh x[0] = z[20]                           ntru.py:36
+  MOVK(x16, 0xb1ea, 0);
+  AMX(18, x16); //  1263 vecint z[0] += x[492] + y[490]               scanning.py:26
+  MOVK(x10, 0xb02a, 0);
+  AMX(18, x10); //  1282 vecint z[1] += x[44] + y[42]                 scanning.py:26
+  ADD(x9, x3, 8388608);
+  AMX(8, x9); //  1251 extrh y[0] = z[26]                           ntru.py:36
+  ADD(x15, x13, 8388608);
+  AMX(8, x15); //  1252 extrh x[0] = z[24]                           ntru.py:36
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1254 extrh y[448] = z[27]                         scanning.py:42
+  MOVK(x10, 0xa026, 0);
+  AMX(18, x10); //  1286 vecint z[1] += x[40] + y[38]                 scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  1255 extrh y[256] = z[38]                         ntru.py:36
+  ADD(x3, x14, 4194304);
+  AMX(8, x3); //  1256 extrh x[448] = z[25]                         scanning.py:42
+  MOVK(x16, 0xa1e6, 0);
+  AMX(18, x16); //  1268 vecint z[0] += x[488] + y[486]               scanning.py:26
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //  1260 extrh x[448] = z[29]                         scanning.py:42
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //  1261 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  1264 extrh y[0] = z[30]                           ntru.py:36
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //  1265 extrh x[0] = z[28]                           ntru.py:36
+  MOVK(x10, 0x9022, 0);
+  AMX(18, x10); //  1290 vecint z[1] += x[36] + y[34]                 scanning.py:26
+  MOVK(x16, 0x91e2, 0);
+  AMX(18, x16); //  1277 vecint z[0] += x[484] + y[482]               scanning.py:26
   ADD(x7, x3, 8388608);
-  AMX(8, x7); //  1330 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1331 extrh y[384] = z[63]                         scanning.py:42
-  MOVK(x14, 0x11c2, 0);
-  AMX(18, x14); //  1342 vecint z[1] += x[388] + y[450]               scanning.py:26
-  ADD(x3, x0, 960);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  1356 stz z1, [c+960]                              ntru.py:37
-  MOVK(x12, 0x1182, 0);
-  AMX(18, x12); //  1343 vecint z[0] += x[324] + y[386]               scanning.py:26
-  ADD(x16, x0, 896);
-  AMX(5, x16); //  1357 stz z0, [c+896]                              ntru.py:37
+  AMX(8, x7); //  1267 extrh x[448] = z[33]                         scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1269 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x9, x15, 8388608);
+  AMX(8, x9); //  1271 extrh x[0] = z[32]                           ntru.py:36
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1272 extrh y[0] = z[34]                           ntru.py:36
+  MOVK(x16, 0x81de, 0);
+  AMX(18, x16); //  1284 vecint z[0] += x[480] + y[478]               scanning.py:26
+  ADD(x13, x3, 12582912);
+  AMX(8, x13); //  1273 extrh x[448] = z[37]                         scanning.py:42
+  MOVK(x10, 0x801e, 0);
+  AMX(18, x10); //  1294 vecint z[1] += x[32] + y[30]                 scanning.py:26
+  ADD(x8, x6, 8388608);
+  AMX(8, x8); //  1275 extrh x[0] = z[36]                           ntru.py:36
+  MOVK(x16, 0x70da, 0);
+  AMX(18, x16); //  1288 vecint z[0] += x[476] + y[218]               scanning.py:26
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6a0, 16);
+  AMX(8, x3); //  1276 extrh y[192] = z[42]                         ntru.py:36
+  ADD(x12, x5, 15728640);
+  AMX(8, x12); //  1279 extrh y[448] = z[46]                         ntru.py:36
+  AMX(1, x4); //  1267 ldy y0, [constants]                          scanning.py:32
+  ADD(x5, x7, 11534336);
+  AMX(8, x5); //  1280 extrh x[448] = z[44]                         ntru.py:36
+  ADD(x14, x10, -3976);
+  ADD(x14, x14, -921600);
+  AMX(18, x14); //  1292 vecint z[0] += x[152] + y[150]               scanning.py:26
+  ADD(x6, x10, -3844);
+  AMX(18, x6); //  1298 vecint z[1] += x[28] + y[282]                scanning.py:26
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1271 ldy y4, [constants]                          scanning.py:32
+  ADD(x11, x10, 184);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
+  AMX(0, x4); //  1273 ldx x0, [constants]                          scanning.py:32
+  ADD(x9, x10, -3724);
+  ADD(x9, x9, -663552);
+  AMX(18, x9); //  1296 vecint z[0] += x[404] + y[402]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1281 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x13, x10, 436);
+  ADD(x13, x13, 446464);
+  AMX(18, x13); //  1306 vecint z[1] += x[468] + y[466]               scanning.py:26
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1277 ldx x7, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1283 extrh x[384] = z[48]                         ntru.py:36
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1285 extrh y[448] = z[50]                         ntru.py:36
+  ADD(x16, x6, 180);
+  ADD(x16, x16, 380928);
+  AMX(18, x16); //  1310 vecint z[1] += x[400] + y[462]               scanning.py:26
+  ADD(x3, x6, -3980);
+  ADD(x3, x3, -729088);
+  AMX(18, x3); //  1300 vecint z[0] += x[336] + y[398]               scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1287 extrh x[384] = z[52]                         ntru.py:36
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //  1289 extrh y[384] = z[55]                         scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1291 extrh x[320] = z[53]                         scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1293 extrh y[448] = z[54]                         ntru.py:36
+  MOVK(x3, 0x318a, 0);
+  AMX(18, x3); //  1305 vecint z[0] += x[332] + y[394]               scanning.py:26
+  MOVK(x16, 0x31ca, 0);
+  AMX(18, x16); //  1314 vecint z[1] += x[396] + y[458]               scanning.py:26
+  ADD(x11, x8, 8388608);
+  AMX(8, x11); //  1295 extrh y[448] = z[58]                         ntru.py:36
+  ADD(x9, x15, 8388608);
+  AMX(8, x9); //  1297 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1299 extrh x[320] = z[57]                         scanning.py:42
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //  1301 extrh x[384] = z[56]                         ntru.py:36
+  MOVK(x16, 0x21c6, 0);
+  AMX(18, x16); //  1318 vecint z[1] += x[392] + y[454]               scanning.py:26
+  MOVK(x3, 0x2186, 0);
+  AMX(18, x3); //  1313 vecint z[0] += x[328] + y[390]               scanning.py:26
+  ADD(x7, x8, 12582912);
+  AMX(8, x7); //  1303 extrh y[448] = z[62]                         ntru.py:36
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //  1304 extrh x[384] = z[60]                         ntru.py:36
+  ADD(x8, x14, 8388608);
+  AMX(8, x8); //  1307 extrh x[320] = z[61]                         scanning.py:42
+  MOVK(x16, 0x11c2, 0);
+  AMX(18, x16); //  1322 vecint z[1] += x[388] + y[450]               scanning.py:26
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //  1308 extrh y[384] = z[63]                         scanning.py:42
+  MOVK(x3, 0x1182, 0);
+  AMX(18, x3); //  1320 vecint z[0] += x[324] + y[386]               scanning.py:26
+  ADD(x5, x0, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  1339 stz z1, [c+960]                              ntru.py:37
+  ADD(x14, x0, 896);
+  AMX(5, x14); //  1334 stz z0, [c+896]                              ntru.py:37
   if (switches) SET_OR_CLR(1);
 }
 

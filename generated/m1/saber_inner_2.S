@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 662; 699 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 662; 695 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,913 +61,913 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //     7 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x2, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     0 ldx x0,x1, [s]                               strides.py:19
-  add x7, x5, #512, lsl #12
-  .inst 0x00201287 //    14 matint z[2::4].32b = 0                       strides.py:19
+  add x5, x2, #384
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //     0 ldx x2,x3, [s+384]                           strides.py:19
+  movz x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  .inst 0x00201286 //     9 matint z[0::4].32b = 0                       strides.py:19
+  add x7, x2, #256
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //     4 ldx x0,x1, [s+256]                           strides.py:19
   add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //     4 ldx x2,x3, [s+128]                           strides.py:19
-  add x9, x2, #256
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //     8 ldx x4,x5, [s+256]                           strides.py:19
-  movz x10, #0x4000, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    24 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x11, x10, #1032, lsl #12
-  .inst 0x0020124b //    25 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  add x12, x2, #384
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //    12 ldx x6,x7, [s+384]                           strides.py:19
-  add x13, x10, #2064, lsl #12
-  .inst 0x0020124d //    26 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  add x14, x10, #3096, lsl #12
-  .inst 0x0020124e //    29 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  movk x10, #0x4102, lsl #16
-  .inst 0x0020124a //    30 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  add x15, x10, #1032, lsl #12
-  .inst 0x0020124f //    31 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  .inst 0x00201004 //    16 ldx x0, [constants]                          strides.py:19
-  add x16, x10, #2064, lsl #12
-  .inst 0x00201250 //    32 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  add x5, x10, #3096, lsl #12
-  .inst 0x00201245 //    33 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  add x6, x6, #512
-  .inst 0x00201026 //    18 ldy y0,y1, [s+512]                           strides.py:19
-  movk x10, #0x4204, lsl #16
-  .inst 0x0020124a //    34 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  movk x11, #0x4244, lsl #16
-  .inst 0x0020124b //    35 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  movk x13, #0x4285, lsl #16
-  .inst 0x0020124d //    36 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  add x7, x8, #512
-  .inst 0x00201027 //    22 ldy y2,y3, [s+640]                           strides.py:19
-  movk x14, #0x42c5, lsl #16
-  .inst 0x0020124e //    37 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  movk x10, #0x4306, lsl #16
-  .inst 0x0020124a //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  movk x5, #0x4346, lsl #16
-  .inst 0x00201245 //    39 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  add x8, x9, #512
-  .inst 0x00201028 //    26 ldy y4,y5, [s+768]                           strides.py:19
-  movk x13, #0x4387, lsl #16
-  .inst 0x0020124d //    40 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  movk x11, #0x43c7, lsl #16
-  .inst 0x0020124b //    41 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  movk x16, #0x1020, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //    43 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  add x9, x16, #32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201249 //    44 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  add x12, x16, #64
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    45 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  add x15, x16, #96
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    46 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  movk x16, #0x80
-  movk x16, #0x1120, lsl #16
-  .inst 0x00201250 //    47 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  movk x9, #0xa0
-  movk x9, #0x1160, lsl #16
-  .inst 0x00201249 //    48 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  movk x12, #0xc0
-  movk x12, #0x11a0, lsl #16
-  .inst 0x0020124c //    49 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  movz x6, #0x4040
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    55 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x7, #0x4080
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    56 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  movz x14, #0x40c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    57 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  movz x10, #0x4100
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    58 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  movz x5, #0x4140
-  movk x5, #0x600, lsl #16
-  .inst 0x00201125 //    59 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  movz x8, #0x4180
-  movk x8, #0x680, lsl #16
-  .inst 0x00201128 //    60 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  movz x13, #0x41c0
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    61 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movz x11, #0x4000
-  movk x11, #0x780, lsl #16
-  .inst 0x0020112b //    62 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  movk x15, #0xe0
-  movk x15, #0x11e0, lsl #16
-  .inst 0x0020124f //    50 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  add x16, x4, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //    41 ldy y0,y1, [constants]                       strides.py:19
-  add x9, x9, #96
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //    51 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  add x12, x3, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //    68 stx x1, [scratch+64]                         saber.py:70
-  add x6, x3, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //    69 stx x2, [scratch+192]                        saber.py:70
-  add x7, x3, #320
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    70 stx x3, [scratch+320]                        saber.py:70
-  add x14, x3, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    71 stx x4, [scratch+448]                        saber.py:70
-  add x10, x3, #576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //    72 stx x5, [scratch+576]                        saber.py:70
-  add x5, x3, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //    73 stx x6, [scratch+704]                        saber.py:70
-  add x8, x3, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    74 stx x7, [scratch+832]                        saber.py:70
-  add x13, x15, #64
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020124d //    52 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  add x11, x3, #960
-  .inst 0x0020104b //    75 stx x0, [scratch+960]                        saber.py:70
-  add x15, x15, #96
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    53 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  add x16, x2, #896
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //    53 ldy y6,y7, [s+896]                           strides.py:19
-  movz x9, #0x40
-  movk x9, #0x811, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    67 mac16 z[1] = x[64] * y[64]                   saber.py:70
-  movk x9, #0x912, lsl #16
-  .inst 0x002011c9 //    68 mac16 z[17] = x[128] * y[64]                 saber.py:70
-  movk x9, #0xa13, lsl #16
-  .inst 0x002011c9 //    69 mac16 z[33] = x[192] * y[64]                 saber.py:70
-  movk x9, #0xb14, lsl #16
-  .inst 0x002011c9 //    70 mac16 z[49] = x[256] * y[64]                 saber.py:70
-  movk x9, #0x835, lsl #16
-  .inst 0x002011c9 //    71 mac16 z[3] = x[320] * y[64]                  saber.py:70
-  movk x9, #0x936, lsl #16
-  .inst 0x002011c9 //    72 mac16 z[19] = x[384] * y[64]                 saber.py:70
-  movk x9, #0xa37, lsl #16
-  .inst 0x002011c9 //    73 mac16 z[35] = x[448] * y[64]                 saber.py:70
-  movk x9, #0x800, lsl #16
-  .inst 0x002011c9 //    74 mac16 z[0] = x[0] * y[64]                    saber.py:70
-  add x12, x13, #64
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    77 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  add x6, x13, #96
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201246 //    78 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  add x7, x3, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //    81 stz z1, [scratch]                            saber.py:70
-  add x14, x3, #128
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //    82 stz z17, [scratch+128]                       saber.py:70
-  add x10, x1, #448
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    66 ldx x1, [b+448]                              saber.py:56
-  add x5, x3, #256
-  movk x5, #0x2100, lsl #48
-  .inst 0x002010a5 //    83 stz z33, [scratch+256]                       saber.py:70
-  add x8, x3, #384
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 //    84 stz z49, [scratch+384]                       saber.py:70
-  add x13, x1, #960
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    76 ldx x2, [b+960]                              saber.py:56
-  add x11, x3, #512
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab //    85 stz z3, [scratch+512]                        saber.py:70
-  add x15, x3, #640
-  movk x15, #0x1300, lsl #48
-  .inst 0x002010af //    86 stz z19, [scratch+640]                       saber.py:70
-  add x16, x3, #768
-  movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //    87 stz z35, [scratch+768]                       saber.py:70
-  add x9, x3, #896
-  .inst 0x002010a9 //    88 stz z0, [scratch+896]                        saber.py:70
-  add x12, x6, #32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    79 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  add x6, x6, #64
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201246 //    80 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  add x7, x6, #32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    89 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  movz x14, #0x40
-  movk x14, #0x981, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //    90 mac16 z[24] = x[64] * y[64]                  saber.py:56
-  movz x10, #0x40c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //   103 extrv x[192] = z[2::4, 0].32b                strides.py:23
-  movk x14, #0xa82, lsl #16
-  .inst 0x002011ce //    98 mac16 z[40] = x[128] * y[64]                 saber.py:56
-  movz x5, #0x4100
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   104 extrv x[256] = z[2::4, 2].32b                strides.py:23
-  movz x8, #0x4140
-  movk x8, #0x520, lsl #16
-  .inst 0x00201128 //   105 extrv x[320] = z[2::4, 4].32b                strides.py:23
-  movz x13, #0x4180
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //   106 extrv x[384] = z[2::4, 6].32b                strides.py:23
-  movz x11, #0x41c0
-  movk x11, #0x620, lsl #16
-  .inst 0x0020112b //   107 extrv x[448] = z[2::4, 8].32b                strides.py:23
-  movz x15, #0x4000
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //   108 extrv x[0] = z[2::4, 10].32b                 strides.py:23
-  movz x16, #0x4080
-  movk x16, #0x720, lsl #16
-  .inst 0x00201130 //   109 extrv x[128] = z[2::4, 12].32b               strides.py:23
-  movz x9, #0x4040
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //   110 extrv x[64] = z[2::4, 14].32b                strides.py:23
-  movk x14, #0x903, lsl #16
-  .inst 0x002011ce //   115 mac16 z[16] = x[192] * y[64]                 saber.py:70
-  add x12, x3, #1088
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   117 stx x3, [scratch+1088]                       saber.py:70
-  movk x14, #0xa04, lsl #16
-  .inst 0x002011ce //   116 mac16 z[32] = x[256] * y[64]                 saber.py:70
-  add x6, x3, #1216
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   118 stx x4, [scratch+1216]                       saber.py:70
-  movk x14, #0xb05, lsl #16
-  .inst 0x002011ce //   117 mac16 z[48] = x[320] * y[64]                 saber.py:70
-  add x7, x3, #1344
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   119 stx x5, [scratch+1344]                       saber.py:70
-  movk x14, #0x846, lsl #16
-  .inst 0x002011ce //   118 mac16 z[4] = x[384] * y[64]                  saber.py:70
-  add x10, x3, #1472
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   120 stx x6, [scratch+1472]                       saber.py:70
-  movk x14, #0x947, lsl #16
-  .inst 0x002011ce //   119 mac16 z[20] = x[448] * y[64]                 saber.py:70
-  add x5, x3, #1600
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   121 stx x7, [scratch+1600]                       saber.py:70
-  add x8, x14, #3984, lsl #12
-  .inst 0x002011c8 //   120 mac16 z[36] = x[0] * y[64]                   saber.py:70
-  add x13, x3, #1728
-  .inst 0x0020104d //   122 stx x0, [scratch+1728]                       saber.py:70
-  movk x14, #0xb42, lsl #16
-  .inst 0x002011ce //   121 mac16 z[52] = x[128] * y[64]                 saber.py:70
-  add x11, x3, #1856
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   123 stx x2, [scratch+1856]                       saber.py:70
-  movk x8, #0x881, lsl #16
-  .inst 0x002011c8 //   122 mac16 z[8] = x[64] * y[64]                   saber.py:70
-  add x15, x3, #1984
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   124 stx x1, [scratch+1984]                       saber.py:70
-  add x16, x1, #0
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //   105 ldx x3,x4, [b]                               saber.py:56
-  sub x9, x11, #1848
-  .inst 0x00201029 //   109 ldy y2, [scratch+8]                          matrices.py:25
-  add x12, x3, #1024
-  movk x12, #0x1000, lsl #48
-  .inst 0x002010ac //   129 stz z16, [scratch+1024]                      saber.py:70
-  add x6, x3, #72
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   111 ldy y3, [scratch+72]                         matrices.py:25
-  add x7, x3, #1152
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //   130 stz z32, [scratch+1152]                      saber.py:70
-  add x10, x3, #1280
-  movk x10, #0x3000, lsl #48
-  .inst 0x002010aa //   131 stz z48, [scratch+1280]                      saber.py:70
-  add x5, x1, #128
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   113 ldx x5,x6, [b+128]                           saber.py:56
-  add x13, x3, #1408
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //   132 stz z4, [scratch+1408]                       saber.py:70
-  add x14, x3, #1536
-  movk x14, #0x1400, lsl #48
-  .inst 0x002010ae //   133 stz z20, [scratch+1536]                      saber.py:70
-  add x11, x3, #1664
-  movk x11, #0x2400, lsl #48
-  .inst 0x002010ab //   134 stz z36, [scratch+1664]                      saber.py:70
-  add x8, x3, #1792
-  movk x8, #0x3400, lsl #48
-  .inst 0x002010a8 //   135 stz z52, [scratch+1792]                      saber.py:70
-  add x15, x1, #256
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020100f //   125 ldx x7,x0, [b+256]                           saber.py:56
-  add x16, x3, #1920
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //   136 stz z8, [scratch+1920]                       saber.py:70
-  movz x9, #0x1080
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   123 extrh x[128] = z[24]                         saber.py:56
-  add x12, x1, #384
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   129 ldx x1, [b+384]                              saber.py:56
-  sub x6, x13, #1272
-  .inst 0x00201026 //   131 ldy y4, [scratch+136]                        matrices.py:25
-  add x7, x3, #200
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   133 ldy y5, [scratch+200]                        matrices.py:25
-  add x10, x3, #264
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   135 ldy y1, [scratch+264]                        matrices.py:25
-  add x5, x3, #392
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   137 ldy y6, [scratch+392]                        matrices.py:25
-  add x13, x3, #456
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   139 ldy y7, [scratch+456]                        matrices.py:25
-  movz x14, #0xb2
-  movk x14, #0x813, lsl #16
-  .inst 0x002011ce //   137 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  movz x11, #0xaa
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   141 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  movz x8, #0xa2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   145 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
-  movz x15, #0x9a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   149 mac16 z[1::2] += x[384] (*) y[154]           toeplitz.py:42
-  movz x16, #0x92
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   153 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  movz x9, #0x8a
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   157 mac16 z[1::2] += x[0] (*) y[138]             toeplitz.py:42
-  movz x12, #0x82
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   161 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  add x6, x3, #328
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   141 ldy y2, [scratch+328]                        matrices.py:25
-  add x7, x3, #520
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   143 ldy y3, [scratch+520]                        matrices.py:25
-  movz x10, #0xf932
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   165 mac16 z[1::2] += x[190] (*) y[306]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   169 mac16 z[1::2] += x[254] (*) y[298]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //   173 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  movk x8, #0xf91a
-  .inst 0x002011c8 //   177 mac16 z[1::2] += x[382] (*) y[282]           toeplitz.py:42
-  movk x15, #0xf912
-  .inst 0x002011cf //   181 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  movk x16, #0xf90a
-  .inst 0x002011d0 //   185 mac16 z[1::2] += x[510] (*) y[266]           toeplitz.py:42
-  movk x9, #0xf902
-  .inst 0x002011c9 //   189 mac16 z[1::2] += x[62] (*) y[258]            toeplitz.py:42
-  add x14, x3, #584
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   145 ldy y4, [scratch+584]                        matrices.py:25
-  add x11, x3, #648
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   147 ldy y5, [scratch+648]                        matrices.py:25
-  sub x12, x10, #2240
-  .inst 0x002011cc //   193 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  sub x6, x5, #2240
-  .inst 0x002011c6 //   197 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  sub x7, x13, #2240
-  .inst 0x002011c7 //   201 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x10, x8, #2240
-  .inst 0x002011ca //   205 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
-  sub x5, x15, #2240
-  .inst 0x002011c5 //   209 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x13, x16, #2240
-  .inst 0x002011cd //   213 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  sub x8, x9, #2240
-  .inst 0x002011c8 //   217 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x15, x3, #776
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   150 ldy y1, [scratch+776]                        matrices.py:25
-  add x16, x3, #840
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   152 ldy y2, [scratch+840]                        matrices.py:25
-  sub x9, x12, #1728
-  .inst 0x002011c9 //   221 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-  sub x14, x6, #1728
-  .inst 0x002011ce //   225 mac16 z[1::2] += x[250] (*) y[426]           toeplitz.py:42
-  sub x11, x7, #1728
-  .inst 0x002011cb //   229 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  sub x12, x10, #1728
-  .inst 0x002011cc //   233 mac16 z[1::2] += x[378] (*) y[410]           toeplitz.py:42
-  sub x6, x5, #1728
-  .inst 0x002011c6 //   237 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  sub x7, x13, #1728
-  .inst 0x002011c7 //   241 mac16 z[1::2] += x[506] (*) y[394]           toeplitz.py:42
-  sub x10, x8, #1728
-  .inst 0x002011ca //   245 mac16 z[1::2] += x[58] (*) y[386]            toeplitz.py:42
-  add x5, x3, #712
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   159 ldy y6, [scratch+712]                        matrices.py:25
-  sub x13, x9, #2240
-  .inst 0x002011cd //   249 mac16 z[1::2] += x[184] (*) y[242]           toeplitz.py:42
-  sub x8, x14, #2240
-  .inst 0x002011c8 //   253 mac16 z[1::2] += x[248] (*) y[234]           toeplitz.py:42
-  sub x15, x11, #2240
-  .inst 0x002011cf //   257 mac16 z[1::2] += x[312] (*) y[226]           toeplitz.py:42
-  sub x16, x12, #2240
-  .inst 0x002011d0 //   261 mac16 z[1::2] += x[376] (*) y[218]           toeplitz.py:42
-  sub x9, x6, #2240
-  .inst 0x002011c9 //   265 mac16 z[1::2] += x[440] (*) y[210]           toeplitz.py:42
-  sub x14, x7, #2240
-  .inst 0x002011ce //   269 mac16 z[1::2] += x[504] (*) y[202]           toeplitz.py:42
-  sub x11, x10, #2240
-  .inst 0x002011cb //   273 mac16 z[1::2] += x[56] (*) y[194]            toeplitz.py:42
-  add x12, x3, #904
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   186 ldy y3, [scratch+904]                        matrices.py:25
-  add x6, x3, #968
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   188 ldy y4, [scratch+968]                        matrices.py:25
-  sub x7, x13, #1920
-  .inst 0x002011c7 //   277 mac16 z[1::2] += x[182] (*) y[370]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //   281 mac16 z[1::2] += x[246] (*) y[362]           toeplitz.py:42
-  sub x5, x15, #1920
-  .inst 0x002011c5 //   285 mac16 z[1::2] += x[310] (*) y[354]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //   289 mac16 z[1::2] += x[374] (*) y[346]           toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //   293 mac16 z[1::2] += x[438] (*) y[338]           toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //   297 mac16 z[1::2] += x[502] (*) y[330]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //   301 mac16 z[1::2] += x[54] (*) y[322]            toeplitz.py:42
-  add x9, x3, #0
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //   214 ldy y5,y6, [scratch]                         matrices.py:25
-  sub x14, x7, #2304
-  .inst 0x002011ce //   305 mac16 z[1::2] += x[180] (*) y[114]           toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //   309 mac16 z[1::2] += x[244] (*) y[106]           toeplitz.py:42
-  sub x12, x5, #2304
-  .inst 0x002011cc //   313 mac16 z[1::2] += x[308] (*) y[98]            toeplitz.py:42
-  sub x6, x13, #2304
-  .inst 0x002011c6 //   317 mac16 z[1::2] += x[372] (*) y[90]            toeplitz.py:42
-  sub x7, x8, #2304
-  .inst 0x002011c7 //   321 mac16 z[1::2] += x[436] (*) y[82]            toeplitz.py:42
-  sub x10, x15, #2304
-  .inst 0x002011ca //   325 mac16 z[1::2] += x[500] (*) y[74]            toeplitz.py:42
-  sub x5, x16, #2304
-  .inst 0x002011c5 //   329 mac16 z[1::2] += x[52] (*) y[66]             toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //   333 mac16 z[1::2] += x[178] (*) y[242]           toeplitz.py:42
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   246 ldx x2, [b+448]                              saber.py:56
-  add x15, x3, #128
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //   248 ldy y1,y2, [scratch+128]                     matrices.py:25
-  sub x16, x11, #1920
-  .inst 0x002011d0 //   337 mac16 z[1::2] += x[242] (*) y[234]           toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //   341 mac16 z[1::2] += x[306] (*) y[226]           toeplitz.py:42
-  add x14, x1, #512
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //   254 ldx x3,x4, [b+512]                           saber.py:56
-  sub x11, x6, #1920
-  .inst 0x002011cb //   345 mac16 z[1::2] += x[370] (*) y[218]           toeplitz.py:42
-  sub x12, x7, #1920
-  .inst 0x002011cc //   349 mac16 z[1::2] += x[434] (*) y[210]           toeplitz.py:42
-  add x6, x1, #640
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201006 //   262 ldx x5,x6, [b+640]                           saber.py:56
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   353 mac16 z[1::2] += x[498] (*) y[202]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //   357 mac16 z[1::2] += x[50] (*) y[194]            toeplitz.py:42
-  add x5, x3, #256
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //   270 ldy y3,y4, [scratch+256]                     matrices.py:25
-  add x13, x1, #768
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //   274 ldx x7,x0, [b+768]                           saber.py:56
-  movz x8, #0x142
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   361 mac16 z[1::2] += x[128] (*) y[322]           toeplitz.py:42
-  add x15, x3, #384
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //   278 ldy y5,y6, [scratch+384]                     matrices.py:25
-  sub x16, x8, #2304
-  .inst 0x002011d0 //   365 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  sub x9, x16, #1920
-  .inst 0x002011c9 //   369 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  add x14, x5, #384
-  .inst 0x0020102e //   282 ldy y3,y4, [scratch+640]                     matrices.py:25
-  sub x11, x16, #3840
-  .inst 0x002011cb //   373 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  add x12, x15, #384
-  .inst 0x0020102c //   286 ldy y5,y6, [scratch+768]                     matrices.py:25
-  add x6, x3, #512
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   290 ldy y1,y2, [scratch+512]                     matrices.py:25
-  movk x16, #0xe042
-  .inst 0x002011d0 //   377 mac16 z[1::2] += x[120] (*) y[66]            toeplitz.py:42
-  movk x9, #0xd8c2
-  .inst 0x002011c9 //   381 mac16 z[1::2] += x[118] (*) y[194]           toeplitz.py:42
-  add x7, x3, #1032
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   294 ldy y3, [scratch+1032]                       matrices.py:25
-  add x10, x3, #1096
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //     8 ldx x6,x7, [s+128]                           strides.py:19
+  movz x9, #0x8000
+  movk x9, #0x42c1, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    30 vecint z[44] += x[96].zip4 + 0               strides.py:21
+  movk x9, #0x0
+  movk x9, #0x4106, lsl #16
+  .inst 0x00201249 //    32 vecint z[16] += x[384].zip4 + 0              strides.py:21
+  movk x9, #0x4383, lsl #16
+  .inst 0x00201249 //    25 vecint z[56] += x[192].zip4 + 0              strides.py:21
+  add x10, x4, #0
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   296 ldy y4, [scratch+1096]                       matrices.py:25
-  add x5, x6, #384
-  .inst 0x00201025 //   298 ldy y1,y2, [scratch+896]                     matrices.py:25
-  sub x13, x8, #3, lsl #12
-  .inst 0x002011cd //   385 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  sub x8, x13, #2304
-  .inst 0x002011c8 //   389 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
-  add x15, x3, #1160
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   302 ldy y5, [scratch+1160]                       matrices.py:25
-  add x14, x3, #1224
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   304 ldy y6, [scratch+1224]                       matrices.py:25
-  add x11, x1, #896
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   306 ldx x1, [b+896]                              saber.py:56
-  add x12, x3, #1352
+  .inst 0x0020100a //    12 ldx x4, [constants]                          strides.py:19
+  add x11, x9, #1032, lsl #12
+  .inst 0x0020124b //    34 vecint z[60] += x[224].zip4 + 0              strides.py:21
+  add x12, x2, #0
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //    14 ldx x4,x5, [s]                               strides.py:19
+  movk x9, #0x4004, lsl #16
+  .inst 0x00201249 //    38 vecint z[0] += x[256].zip4 + 0               strides.py:21
+  add x13, x5, #256
+  .inst 0x0020102d //    18 ldy y2,y3, [s+640]                           strides.py:19
+  add x14, x9, #3096, lsl #12
+  .inst 0x0020124e //    39 vecint z[12] += x[352].zip4 + 0              strides.py:21
+  add x15, x12, #768
+  .inst 0x0020102f //    22 ldy y4,y5, [s+768]                           strides.py:19
+  add x16, x6, #512, lsl #12
+  .inst 0x00201290 //    16 matint z[2::4].32b = 0                       strides.py:19
+  add x5, x7, #256
+  .inst 0x00201025 //    26 ldy y0,y1, [s+512]                           strides.py:19
+  movk x9, #0x40
+  movk x9, #0x10a0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //    50 vecint z[10] += 0 + y[64].zip4               strides.py:21
+  add x6, x9, #32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201246 //    51 vecint z[14] += 0 + y[96].zip4               strides.py:21
+  sub x7, x9, #64
+  sub x7, x7, #2048, lsl #12
+  .inst 0x00201247 //    52 vecint z[2] += 0 + y[0].zip4                 strides.py:21
+  movk x11, #0x0
+  movk x11, #0x4200, lsl #16
+  .inst 0x0020124b //    31 vecint z[32] += x[0].zip4 + 0                strides.py:21
+  sub x8, x9, #32
+  sub x8, x8, #1024, lsl #12
+  .inst 0x00201248 //    53 vecint z[6] += 0 + y[32].zip4                strides.py:21
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //    30 ldy y0,y1, [constants]                       strides.py:19
+  add x12, x14, #2064, lsl #12
+  .inst 0x0020124c //    33 vecint z[20] += x[416].zip4 + 0              strides.py:21
+  add x13, x14, #3096, lsl #12
+  .inst 0x0020124d //    35 vecint z[24] += x[448].zip4 + 0              strides.py:21
+  movk x11, #0x4302, lsl #16
+  .inst 0x0020124b //    26 vecint z[48] += x[128].zip4 + 0              strides.py:21
+  movk x14, #0x41c7, lsl #16
+  .inst 0x0020124e //    36 vecint z[28] += x[480].zip4 + 0              strides.py:21
+  movk x12, #0x4342, lsl #16
+  .inst 0x0020124c //    27 vecint z[52] += x[160].zip4 + 0              strides.py:21
+  add x15, x13, #2968, lsl #12
+  .inst 0x0020124f //    37 vecint z[36] += x[32].zip4 + 0               strides.py:21
+  movk x14, #0x4044, lsl #16
+  .inst 0x0020124e //    40 vecint z[4] += x[288].zip4 + 0               strides.py:21
+  add x16, x13, #4000, lsl #12
+  .inst 0x00201250 //    41 vecint z[40] += x[64].zip4 + 0               strides.py:21
+  movk x13, #0x4085, lsl #16
+  .inst 0x0020124d //    42 vecint z[8] += x[320].zip4 + 0               strides.py:21
+  movz x5, #0x4040
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //    56 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  add x9, x3, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //    68 stx x1, [scratch+64]                         saber.py:70
+  movz x6, #0x4140
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //    57 extrv x[320] = z[0::4, 2].32b                strides.py:23
+  movz x7, #0x40
+  movk x7, #0x811, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    68 mac16 z[1] = x[64] * y[64]                   saber.py:70
+  movz x8, #0x40c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //    58 extrv x[192] = z[0::4, 6].32b                strides.py:23
+  movk x7, #0xb13, lsl #16
+  .inst 0x002011c7 //    70 mac16 z[49] = x[192] * y[64]                 saber.py:70
+  movz x10, #0x41c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020112a //    59 extrv x[448] = z[0::4, 8].32b                strides.py:23
+  movz x11, #0x4080
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //    60 extrv x[128] = z[0::4, 12].32b               strides.py:23
+  add x12, x1, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    39 ldx x1, [b+960]                              saber.py:56
+  movz x15, #0x4100
+  movk x15, #0x500, lsl #16
+  .inst 0x0020112f //    61 extrv x[256] = z[0::4, 4].32b                strides.py:23
+  sub x14, x9, #64
+  .inst 0x002010ae //    82 stz z1, [scratch]                            saber.py:70
+  movk x13, #0xe0
+  movk x13, #0x11e0, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //    46 vecint z[30] += 0 + y[224].zip4              strides.py:21
+  movz x16, #0x4180
+  movk x16, #0x780, lsl #16
+  .inst 0x00201130 //    62 extrv x[384] = z[0::4, 14].32b               strides.py:23
+  movk x7, #0x915, lsl #16
+  .inst 0x002011c7 //    69 mac16 z[17] = x[320] * y[64]                 saber.py:70
+  add x5, x13, #32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    47 vecint z[34] += 0 + y[256].zip4              strides.py:21
+  add x9, x2, #896
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //    46 ldy y6,y7, [s+896]                           strides.py:19
+  add x6, x3, #960
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //    74 stx x6, [scratch+960]                        saber.py:70
+  movk x13, #0x1e0
+  movk x13, #0x13e0, lsl #16
+  .inst 0x0020124d //    71 vecint z[62] += 0 + y[480].zip4              strides.py:21
+  movk x5, #0x1c0
+  movk x5, #0x13a0, lsl #16
+  .inst 0x00201245 //    72 vecint z[58] += 0 + y[448].zip4              strides.py:21
+  add x8, x3, #128
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //    83 stz z17, [scratch+128]                       saber.py:70
+  movk x13, #0xc0
+  movk x13, #0x11a0, lsl #16
+  .inst 0x0020124d //    54 vecint z[26] += 0 + y[192].zip4              strides.py:21
+  movz x10, #0x4000
+  movk x10, #0x680, lsl #16
+  .inst 0x0020112a //    63 extrv x[0] = z[0::4, 10].32b                 strides.py:23
+  movk x7, #0x806, lsl #16
+  .inst 0x002011c7 //    74 mac16 z[0] = x[384] * y[64]                  saber.py:70
+  movk x5, #0x80
+  movk x5, #0x1120, lsl #16
+  .inst 0x00201245 //    55 vecint z[18] += 0 + y[128].zip4              strides.py:21
+  add x11, x13, #96
+  add x11, x11, #3072, lsl #12
+  .inst 0x0020124b //    64 vecint z[38] += 0 + y[288].zip4              strides.py:21
+  movk x13, #0x160
+  movk x13, #0x12e0, lsl #16
+  .inst 0x0020124d //    73 vecint z[46] += 0 + y[352].zip4              strides.py:21
+  add x12, x1, #448
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    57 ldx x6, [b+448]                              saber.py:56
+  movk x7, #0x986, lsl #16
+  .inst 0x002011c7 //    79 mac16 z[24] = x[384] * y[64]                 saber.py:56
+  movk x5, #0x1a0
+  movk x5, #0x1360, lsl #16
+  .inst 0x00201245 //    75 vecint z[54] += 0 + y[416].zip4              strides.py:21
+  add x15, x11, #96
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020124f //    76 vecint z[50] += 0 + y[384].zip4              strides.py:21
+  movk x11, #0xa0
+  movk x11, #0x1160, lsl #16
+  .inst 0x0020124b //    65 vecint z[22] += 0 + y[160].zip4              strides.py:21
+  sub x14, x13, #32
+  sub x14, x14, #1024, lsl #12
+  .inst 0x0020124e //    66 vecint z[42] += 0 + y[320].zip4              strides.py:21
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    90 extrv x[384] = z[2::4, 4].32b                strides.py:23
+  movk x7, #0xb06, lsl #16
+  .inst 0x002011c7 //   102 mac16 z[48] = x[384] * y[64]                 saber.py:70
+  sub x9, x7, #3872, lsl #12
+  .inst 0x002011c9 //    77 mac16 z[33] = x[256] * y[64]                 saber.py:70
+  add x6, x3, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //    70 stx x3, [scratch+448]                        saber.py:70
+  add x8, x3, #256
+  movk x8, #0x2100, lsl #48
+  .inst 0x002010a8 //    91 stz z33, [scratch+256]                       saber.py:70
+  add x10, x3, #576
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //    71 stx x7, [scratch+576]                        saber.py:70
+  movz x13, #0x40c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020112d //    92 extrv x[192] = z[2::4, 2].32b                strides.py:23
+  movk x7, #0x837, lsl #16
+  .inst 0x002011c7 //    78 mac16 z[3] = x[448] * y[64]                  saber.py:70
+  add x12, x3, #72
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   112 ldy y5, [scratch+72]                         matrices.py:25
+  movk x7, #0xa32, lsl #16
+  .inst 0x002011c7 //    80 mac16 z[35] = x[128] * y[64]                 saber.py:70
+  add x5, x3, #8
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   110 ldy y4, [scratch+8]                          matrices.py:25
+  add x15, x5, #312
+  .inst 0x0020104f //    75 stx x4, [scratch+320]                        saber.py:70
+  add x11, x12, #120
+  .inst 0x0020104b //    76 stx x5, [scratch+192]                        saber.py:70
+  add x14, x3, #384
+  movk x14, #0x3100, lsl #48
+  .inst 0x002010ae //    84 stz z49, [scratch+384]                       saber.py:70
+  add x16, x3, #896
+  .inst 0x002010b0 //    88 stz z0, [scratch+896]                        saber.py:70
+  add x9, x3, #704
+  .inst 0x00201049 //    78 stx x0, [scratch+704]                        saber.py:70
+  add x6, x3, #832
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //    79 stx x2, [scratch+832]                        saber.py:70
+  movk x7, #0x930, lsl #16
+  .inst 0x002011c7 //    81 mac16 z[19] = x[0] * y[64]                   saber.py:70
+  add x8, x3, #640
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //    95 stz z19, [scratch+640]                       saber.py:70
+  add x10, x3, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa //    93 stz z3, [scratch+512]                        saber.py:70
+  movz x13, #0x4100
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //    94 extrv x[256] = z[2::4, 12].32b               strides.py:23
+  add x12, x5, #1848
+  .inst 0x0020104c //   107 stx x4, [scratch+1856]                       saber.py:70
+  add x5, x3, #1344
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   102 stx x6, [scratch+1344]                       saber.py:70
+  movz x15, #0x4140
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //    96 extrv x[320] = z[2::4, 10].32b               strides.py:23
+  movz x11, #0x4000
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020112b //    97 extrv x[0] = z[2::4, 14].32b                 strides.py:23
+  add x14, x7, #3376, lsl #12
+  .inst 0x002011ce //   104 mac16 z[32] = x[192] * y[64]                 saber.py:70
+  sub x16, x7, #2816, lsl #12
+  .inst 0x002011d0 //   109 mac16 z[8] = x[0] * y[64]                    saber.py:70
+  add x9, x10, #704
+  .inst 0x00201049 //   108 stx x3, [scratch+1216]                       saber.py:70
+  movk x7, #0xb44, lsl #16
+  .inst 0x002011c7 //   106 mac16 z[52] = x[256] * y[64]                 saber.py:70
+  movz x6, #0x40c0
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201126 //    98 extrv x[192] = z[2::4, 6].32b                strides.py:23
+  add x8, x10, #960
+  .inst 0x00201048 //   114 stx x3, [scratch+1472]                       saber.py:70
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //    99 extrv x[256] = z[2::4, 8].32b                strides.py:23
+  movk x7, #0x843, lsl #16
+  .inst 0x002011c7 //   110 mac16 z[4] = x[192] * y[64]                  saber.py:70
+  sub x10, x14, #3056, lsl #12
+  .inst 0x002011ca //   111 mac16 z[20] = x[256] * y[64]                 saber.py:70
+  sub x12, x12, #256
+  .inst 0x0020104c //   115 stx x4, [scratch+1600]                       saber.py:70
+  add x5, x1, #256
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201005 //    98 ldx x3,x4, [b+256]                           saber.py:56
+  add x15, x3, #1984
+  .inst 0x0020104f //   109 stx x0, [scratch+1984]                       saber.py:70
+  add x11, x3, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   116 stx x5, [scratch+1728]                       saber.py:70
+  add x14, x3, #768
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //   101 stz z35, [scratch+768]                       saber.py:70
+  movz x16, #0x4180
+  movk x16, #0x420, lsl #16
+  .inst 0x00201130 //   103 extrv x[384] = z[2::4, 0].32b                strides.py:23
+  add x9, x1, #0
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   103 ldx x7,x0, [b]                               saber.py:56
+  add x6, x3, #1280
+  movk x6, #0x3000, lsl #48
+  .inst 0x002010a6 //   116 stz z48, [scratch+1280]                      saber.py:70
+  movz x8, #0x132
+  movk x8, #0x817, lsl #16
+  .inst 0x002011c8 //   134 mac16 z[1::2] = x[448] (*) y[306]            toeplitz.py:42
+  movk x7, #0xa81, lsl #16
+  .inst 0x002011c7 //   107 mac16 z[40] = x[64] * y[64]                  saber.py:56
+  add x13, x1, #128
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //   117 ldx x1,x2, [b+128]                           saber.py:56
+  add x10, x3, #1152
+  movk x10, #0x2000, lsl #48
+  .inst 0x002010aa //   118 stz z32, [scratch+1152]                      saber.py:70
+  add x12, x3, #264
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   308 ldy y2, [scratch+1352]                       matrices.py:25
-  add x6, x3, #1288
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   310 ldy y1, [scratch+1288]                       matrices.py:25
-  movz x16, #0xf2
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   393 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  movz x9, #0x1080
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   397 extrh x[128] = z[40]                         saber.py:56
-  movz x7, #0xea
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   398 mac16 z[1::2] += x[256] (*) y[234]           toeplitz.py:42
-  movz x10, #0xe2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   402 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
-  movz x5, #0xda
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   406 mac16 z[1::2] += x[384] (*) y[218]           toeplitz.py:42
-  movz x13, #0xd2
+  .inst 0x0020102c //   121 ldy y2, [scratch+264]                        matrices.py:25
+  movk x7, #0x906, lsl #16
+  .inst 0x002011c7 //   115 mac16 z[16] = x[384] * y[64]                 saber.py:70
+  movk x7, #0xa45, lsl #16
+  .inst 0x002011c7 //   112 mac16 z[36] = x[320] * y[64]                 saber.py:70
+  add x5, x3, #1792
+  movk x5, #0x3400, lsl #48
+  .inst 0x002010a5 //   120 stz z52, [scratch+1792]                      saber.py:70
+  add x15, x3, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x002010af //   124 stz z4, [scratch+1408]                       saber.py:70
+  add x11, x3, #1024
+  movk x11, #0x1000, lsl #48
+  .inst 0x002010ab //   129 stz z16, [scratch+1024]                      saber.py:70
+  add x14, x3, #1920
+  movk x14, #0x800, lsl #48
+  .inst 0x002010ae //   123 stz z8, [scratch+1920]                       saber.py:70
+  movz x16, #0x12a
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   138 mac16 z[1::2] += x[0] (*) y[298]             toeplitz.py:42
+  movz x9, #0x122
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   142 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
+  add x6, x3, #1536
+  movk x6, #0x1400, lsl #48
+  .inst 0x002010a6 //   125 stz z20, [scratch+1536]                      saber.py:70
+  add x8, x3, #1088
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   123 stx x6, [scratch+1088]                       saber.py:70
+  add x13, x1, #384
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   124 ldx x5, [b+384]                              saber.py:56
+  add x10, x3, #136
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   126 ldy y3, [scratch+136]                        matrices.py:25
+  add x12, x3, #1664
+  movk x12, #0x2400, lsl #48
+  .inst 0x002010ac //   126 stz z36, [scratch+1664]                      saber.py:70
+  sub x7, x8, #632
+  .inst 0x00201027 //   128 ldy y6, [scratch+456]                        matrices.py:25
+  movz x5, #0x1180
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   127 extrh x[384] = z[24]                         saber.py:56
+  movz x15, #0x11a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   146 mac16 z[1::2] += x[128] (*) y[282]           toeplitz.py:42
+  movz x11, #0x112
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   150 mac16 z[1::2] += x[192] (*) y[274]           toeplitz.py:42
+  movz x14, #0x10a
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   154 mac16 z[1::2] += x[256] (*) y[266]           toeplitz.py:42
+  movz x16, #0x102
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   158 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
+  add x9, x3, #392
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   130 ldy y5, [scratch+392]                        matrices.py:25
+  add x6, x3, #200
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   132 ldy y4, [scratch+200]                        matrices.py:25
+  movz x8, #0xf8f2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   162 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
+  movz x13, #0xf8ea
   movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   410 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
+  .inst 0x002011cd //   166 mac16 z[1::2] += x[510] (*) y[234]           toeplitz.py:42
+  movz x10, #0xf8e2
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   170 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  sub x12, x15, #2112
+  .inst 0x002011cc //   174 mac16 z[1::2] += x[126] (*) y[218]           toeplitz.py:42
+  sub x7, x11, #2112
+  .inst 0x002011c7 //   178 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
+  movk x11, #0xf8ca
+  .inst 0x002011cb //   182 mac16 z[1::2] += x[254] (*) y[202]           toeplitz.py:42
+  movk x14, #0xf8c2
+  .inst 0x002011ce //   186 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
+  add x5, x3, #328
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   138 ldy y3, [scratch+328]                        matrices.py:25
+  sub x15, x8, #2112
+  .inst 0x002011cf //   190 mac16 z[1::2] += x[444] (*) y[178]           toeplitz.py:42
+  sub x16, x13, #2112
+  .inst 0x002011d0 //   194 mac16 z[1::2] += x[508] (*) y[170]           toeplitz.py:42
+  add x9, x6, #384
+  .inst 0x00201029 //   141 ldy y4, [scratch+584]                        matrices.py:25
+  sub x6, x10, #2112
+  .inst 0x002011c6 //   198 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
+  sub x8, x12, #2112
+  .inst 0x002011c8 //   202 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
+  sub x13, x7, #2112
+  .inst 0x002011cd //   206 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  sub x10, x11, #2112
+  .inst 0x002011ca //   210 mac16 z[1::2] += x[252] (*) y[138]           toeplitz.py:42
+  sub x12, x14, #2112
+  .inst 0x002011cc //   214 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
+  sub x7, x15, #1856
+  .inst 0x002011c7 //   218 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
+  sub x11, x16, #1856
+  .inst 0x002011cb //   222 mac16 z[1::2] += x[506] (*) y[362]           toeplitz.py:42
+  sub x14, x6, #1856
+  .inst 0x002011ce //   226 mac16 z[1::2] += x[58] (*) y[354]            toeplitz.py:42
+  sub x5, x8, #1856
+  .inst 0x002011c5 //   230 mac16 z[1::2] += x[122] (*) y[346]           toeplitz.py:42
+  sub x15, x13, #1856
+  .inst 0x002011cf //   234 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
+  sub x16, x10, #1856
+  .inst 0x002011d0 //   238 mac16 z[1::2] += x[250] (*) y[330]           toeplitz.py:42
+  sub x9, x12, #1856
+  .inst 0x002011c9 //   242 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+  add x6, x3, #520
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   155 ldy y3, [scratch+520]                        matrices.py:25
+  sub x8, x7, #2176
+  .inst 0x002011c8 //   246 mac16 z[1::2] += x[440] (*) y[242]           toeplitz.py:42
+  add x13, x3, #648
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   159 ldy y1, [scratch+648]                        matrices.py:25
+  sub x10, x11, #2176
+  .inst 0x002011ca //   250 mac16 z[1::2] += x[504] (*) y[234]           toeplitz.py:42
+  sub x12, x14, #2176
+  .inst 0x002011cc //   254 mac16 z[1::2] += x[56] (*) y[226]            toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //   258 mac16 z[1::2] += x[120] (*) y[218]           toeplitz.py:42
+  add x11, x3, #712
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   171 ldy y2, [scratch+712]                        matrices.py:25
+  sub x14, x15, #2176
+  .inst 0x002011ce //   262 mac16 z[1::2] += x[184] (*) y[210]           toeplitz.py:42
+  sub x5, x16, #2176
+  .inst 0x002011c5 //   266 mac16 z[1::2] += x[248] (*) y[202]           toeplitz.py:42
+  sub x15, x9, #2176
+  .inst 0x002011cf //   270 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  sub x16, x8, #2176
+  .inst 0x002011d0 //   274 mac16 z[1::2] += x[438] (*) y[114]           toeplitz.py:42
+  add x9, x3, #776
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   187 ldy y5, [scratch+776]                        matrices.py:25
+  add x6, x3, #840
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   189 ldy y6, [scratch+840]                        matrices.py:25
+  sub x8, x10, #2176
+  .inst 0x002011c8 //   278 mac16 z[1::2] += x[502] (*) y[106]           toeplitz.py:42
+  sub x13, x12, #2176
+  .inst 0x002011cd //   282 mac16 z[1::2] += x[54] (*) y[98]             toeplitz.py:42
+  sub x10, x7, #2176
+  .inst 0x002011ca //   286 mac16 z[1::2] += x[118] (*) y[90]            toeplitz.py:42
+  sub x12, x14, #2176
+  .inst 0x002011cc //   290 mac16 z[1::2] += x[182] (*) y[82]            toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //   294 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
+  sub x11, x15, #2176
+  .inst 0x002011cb //   298 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
+  sub x14, x16, #1792
+  .inst 0x002011ce //   302 mac16 z[1::2] += x[436] (*) y[370]           toeplitz.py:42
+  sub x5, x8, #1792
+  .inst 0x002011c5 //   306 mac16 z[1::2] += x[500] (*) y[362]           toeplitz.py:42
+  sub x15, x13, #1792
+  .inst 0x002011cf //   310 mac16 z[1::2] += x[52] (*) y[354]            toeplitz.py:42
+  add x16, x3, #968
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   223 ldy y3, [scratch+968]                        matrices.py:25
+  add x9, x3, #904
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   225 ldy y2, [scratch+904]                        matrices.py:25
+  sub x6, x10, #1792
+  .inst 0x002011c6 //   314 mac16 z[1::2] += x[116] (*) y[346]           toeplitz.py:42
+  sub x8, x12, #1792
+  .inst 0x002011c8 //   318 mac16 z[1::2] += x[180] (*) y[338]           toeplitz.py:42
+  sub x13, x7, #1792
+  .inst 0x002011cd //   322 mac16 z[1::2] += x[244] (*) y[330]           toeplitz.py:42
+  sub x10, x11, #1792
+  .inst 0x002011ca //   326 mac16 z[1::2] += x[308] (*) y[322]           toeplitz.py:42
+  add x12, x3, #128
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020102c //   239 ldy y4,y5, [scratch+128]                     matrices.py:25
+  sub x7, x14, #2240
+  .inst 0x002011c7 //   330 mac16 z[1::2] += x[434] (*) y[178]           toeplitz.py:42
+  add x11, x3, #0
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //   243 ldy y6,y7, [scratch]                         matrices.py:25
+  add x14, x1, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   247 ldx x6, [b+448]                              saber.py:56
+  sub x5, x5, #2240
+  .inst 0x002011c5 //   334 mac16 z[1::2] += x[498] (*) y[170]           toeplitz.py:42
+  sub x15, x15, #2240
+  .inst 0x002011cf //   338 mac16 z[1::2] += x[50] (*) y[162]            toeplitz.py:42
+  sub x16, x6, #2240
+  .inst 0x002011d0 //   342 mac16 z[1::2] += x[114] (*) y[154]           toeplitz.py:42
+  sub x9, x8, #2240
+  .inst 0x002011c9 //   346 mac16 z[1::2] += x[178] (*) y[146]           toeplitz.py:42
+  sub x6, x13, #2240
+  .inst 0x002011c6 //   350 mac16 z[1::2] += x[242] (*) y[138]           toeplitz.py:42
+  add x8, x1, #768
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //   263 ldx x7,x0, [b+768]                           saber.py:56
+  sub x13, x10, #2240
+  .inst 0x002011cd //   354 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
+  add x10, x3, #768
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   267 ldy y1,y2, [scratch+768]                     matrices.py:25
+  movz x12, #0x1080
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   358 extrh x[128] = z[40]                         saber.py:56
+  movk x7, #0x182
+  .inst 0x002011c7 //   359 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //   363 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  add x14, x3, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //   279 ldy y4,y5, [scratch+256]                     matrices.py:25
+  add x5, x3, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201025 //   283 ldy y6,y7, [scratch+384]                     matrices.py:25
+  sub x15, x11, #2048
+  .inst 0x002011cf //   367 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+  add x16, x3, #512
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201030 //   287 ldy y3,y4, [scratch+512]                     matrices.py:25
+  sub x9, x11, #3968
+  .inst 0x002011c9 //   371 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
+  movk x11, #0xe0c2
+  .inst 0x002011cb //   375 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  add x6, x3, #1032
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   291 ldy y3, [scratch+1032]                       matrices.py:25
+  add x8, x3, #640
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //   293 ldy y5,y6, [scratch+640]                     matrices.py:25
+  movk x9, #0xd942
+  .inst 0x002011c9 //   379 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
+  movk x11, #0xd042
+  .inst 0x002011cb //   383 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
+  add x13, x14, #640
+  .inst 0x0020102d //   299 ldy y4,y5, [scratch+896]                     matrices.py:25
+  movk x15, #0xc902
+  .inst 0x002011cf //   387 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
+  add x10, x1, #640
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //   303 ldx x5,x6, [b+640]                           saber.py:56
+  add x12, x1, #512
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020100c //   307 ldx x3,x4, [b+512]                           saber.py:56
+  add x7, x3, #1096
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   311 ldy y4, [scratch+1096]                       matrices.py:25
+  movz x14, #0xf2
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   391 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  movz x5, #0xea
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   395 mac16 z[1::2] += x[256] (*) y[234]           toeplitz.py:42
+  movk x9, #0xe2
+  .inst 0x002011c9 //   399 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
+  movz x16, #0xda
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   403 mac16 z[1::2] += x[384] (*) y[218]           toeplitz.py:42
+  movz x6, #0xd2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   407 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
   movz x8, #0xca
   movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   414 mac16 z[1::2] += x[0] (*) y[202]             toeplitz.py:42
-  movz x15, #0xc2
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   418 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  add x14, x3, #1480
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   334 ldy y4, [scratch+1480]                       matrices.py:25
+  .inst 0x002011c8 //   411 mac16 z[1::2] += x[0] (*) y[202]             toeplitz.py:42
+  add x11, x1, #896
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   327 ldx x1, [b+896]                              saber.py:56
+  movz x13, #0xc2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   415 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
+  add x15, x7, #128
+  .inst 0x0020102f //   331 ldy y4, [scratch+1224]                       matrices.py:25
+  add x10, x3, #1160
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   333 ldy y3, [scratch+1160]                       matrices.py:25
+  sub x12, x14, #2048
+  .inst 0x002011cc //   419 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  sub x7, x5, #2048
+  .inst 0x002011c7 //   423 mac16 z[1::2] += x[254] (*) y[234]           toeplitz.py:42
+  movk x5, #0xf8e2
+  .inst 0x002011c5 //   427 mac16 z[1::2] += x[318] (*) y[226]           toeplitz.py:42
+  sub x14, x16, #2048
+  .inst 0x002011ce //   431 mac16 z[1::2] += x[382] (*) y[218]           toeplitz.py:42
+  sub x9, x6, #2048
+  .inst 0x002011c9 //   435 mac16 z[1::2] += x[446] (*) y[210]           toeplitz.py:42
+  movk x6, #0xf8ca
+  .inst 0x002011c6 //   439 mac16 z[1::2] += x[510] (*) y[202]           toeplitz.py:42
+  add x16, x3, #1288
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   355 ldy y1, [scratch+1288]                       matrices.py:25
+  add x8, x3, #1352
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   357 ldy y2, [scratch+1352]                       matrices.py:25
   add x11, x3, #1416
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   336 ldy y3, [scratch+1416]                       matrices.py:25
-  sub x12, x16, #1920
-  .inst 0x002011cc //   422 mac16 z[1::2] += x[190] (*) y[370]           toeplitz.py:42
-  sub x6, x7, #1920
-  .inst 0x002011c6 //   426 mac16 z[1::2] += x[254] (*) y[362]           toeplitz.py:42
-  movk x7, #0xf962
-  .inst 0x002011c7 //   430 mac16 z[1::2] += x[318] (*) y[354]           toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x002011d0 //   434 mac16 z[1::2] += x[382] (*) y[346]           toeplitz.py:42
-  movk x5, #0xf952
-  .inst 0x002011c5 //   438 mac16 z[1::2] += x[446] (*) y[338]           toeplitz.py:42
-  movk x13, #0xf94a
-  .inst 0x002011cd //   442 mac16 z[1::2] += x[510] (*) y[330]           toeplitz.py:42
-  movk x8, #0xf942
-  .inst 0x002011c8 //   446 mac16 z[1::2] += x[62] (*) y[322]            toeplitz.py:42
-  add x9, x3, #1608
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   362 ldy y6, [scratch+1608]                       matrices.py:25
-  add x10, x3, #1544
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   364 ldy y5, [scratch+1544]                       matrices.py:25
-  sub x15, x12, #2304
-  .inst 0x002011cf //   450 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  sub x14, x6, #2304
-  .inst 0x002011ce //   454 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  sub x11, x7, #2304
-  .inst 0x002011cb //   458 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x12, x16, #2304
-  .inst 0x002011cc //   462 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //   466 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x7, x13, #2304
-  .inst 0x002011c7 //   470 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  sub x16, x8, #2304
-  .inst 0x002011d0 //   474 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x5, x3, #1736
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   390 ldy y2, [scratch+1736]                       matrices.py:25
-  add x13, x3, #1672
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   392 ldy y1, [scratch+1672]                       matrices.py:25
-  sub x8, x15, #1920
-  .inst 0x002011c8 //   478 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //   482 mac16 z[1::2] += x[250] (*) y[234]           toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x002011ca //   486 mac16 z[1::2] += x[314] (*) y[226]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //   490 mac16 z[1::2] += x[378] (*) y[218]           toeplitz.py:42
-  sub x14, x6, #1920
-  .inst 0x002011ce //   494 mac16 z[1::2] += x[442] (*) y[210]           toeplitz.py:42
-  sub x11, x7, #1920
-  .inst 0x002011cb //   498 mac16 z[1::2] += x[506] (*) y[202]           toeplitz.py:42
-  sub x12, x16, #1920
-  .inst 0x002011cc //   502 mac16 z[1::2] += x[58] (*) y[194]            toeplitz.py:42
-  add x6, x3, #1864
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   415 ldy y4, [scratch+1864]                       matrices.py:25
-  add x7, x3, #1800
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   417 ldy y3, [scratch+1800]                       matrices.py:25
-  sub x16, x8, #1920
-  .inst 0x002011d0 //   506 mac16 z[1::2] += x[184] (*) y[370]           toeplitz.py:42
-  sub x5, x9, #1920
-  .inst 0x002011c5 //   510 mac16 z[1::2] += x[248] (*) y[362]           toeplitz.py:42
-  sub x13, x10, #1920
-  .inst 0x002011cd //   514 mac16 z[1::2] += x[312] (*) y[354]           toeplitz.py:42
-  sub x8, x15, #1920
-  .inst 0x002011c8 //   518 mac16 z[1::2] += x[376] (*) y[346]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //   522 mac16 z[1::2] += x[440] (*) y[338]           toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x002011ca //   526 mac16 z[1::2] += x[504] (*) y[330]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //   530 mac16 z[1::2] += x[56] (*) y[322]            toeplitz.py:42
-  add x14, x3, #1992
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   443 ldy y6, [scratch+1992]                       matrices.py:25
-  add x11, x3, #1928
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   445 ldy y5, [scratch+1928]                       matrices.py:25
-  sub x12, x16, #2304
-  .inst 0x002011cc //   534 mac16 z[1::2] += x[182] (*) y[114]           toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //   538 mac16 z[1::2] += x[246] (*) y[106]           toeplitz.py:42
-  sub x7, x13, #2304
-  .inst 0x002011c7 //   542 mac16 z[1::2] += x[310] (*) y[98]            toeplitz.py:42
-  sub x16, x8, #2304
-  .inst 0x002011d0 //   546 mac16 z[1::2] += x[374] (*) y[90]            toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //   550 mac16 z[1::2] += x[438] (*) y[82]            toeplitz.py:42
-  sub x13, x10, #2304
-  .inst 0x002011cd //   554 mac16 z[1::2] += x[502] (*) y[74]            toeplitz.py:42
-  sub x8, x15, #2304
-  .inst 0x002011c8 //   558 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
-  add x9, x3, #1024
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //   471 ldy y1,y2, [scratch+1024]                    matrices.py:25
-  sub x10, x12, #1920
-  .inst 0x002011ca //   562 mac16 z[1::2] += x[180] (*) y[242]           toeplitz.py:42
-  sub x15, x6, #1920
-  .inst 0x002011cf //   566 mac16 z[1::2] += x[244] (*) y[234]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //   570 mac16 z[1::2] += x[308] (*) y[226]           toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //   574 mac16 z[1::2] += x[372] (*) y[218]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //   578 mac16 z[1::2] += x[436] (*) y[210]           toeplitz.py:42
-  sub x6, x13, #1920
-  .inst 0x002011c6 //   582 mac16 z[1::2] += x[500] (*) y[202]           toeplitz.py:42
-  sub x7, x8, #1920
-  .inst 0x002011c7 //   586 mac16 z[1::2] += x[52] (*) y[194]            toeplitz.py:42
-  add x16, x3, #1152
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //   499 ldy y3,y4, [scratch+1152]                    matrices.py:25
-  sub x5, x10, #1920
-  .inst 0x002011c5 //   590 mac16 z[1::2] += x[178] (*) y[370]           toeplitz.py:42
-  add x13, x1, #960
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   503 ldx x2, [b+960]                              saber.py:56
-  sub x8, x15, #1920
-  .inst 0x002011c8 //   594 mac16 z[1::2] += x[242] (*) y[362]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //   598 mac16 z[1::2] += x[306] (*) y[354]           toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x002011ca //   602 mac16 z[1::2] += x[370] (*) y[346]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //   606 mac16 z[1::2] += x[434] (*) y[338]           toeplitz.py:42
-  sub x14, x6, #1920
-  .inst 0x002011ce //   610 mac16 z[1::2] += x[498] (*) y[330]           toeplitz.py:42
-  sub x11, x7, #1920
-  .inst 0x002011cb //   614 mac16 z[1::2] += x[50] (*) y[322]            toeplitz.py:42
-  add x12, x3, #1280
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020102c //   527 ldy y5,y6, [scratch+1280]                    matrices.py:25
-  movk x5, #0x42
-  .inst 0x002011c5 //   618 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
-  add x6, x3, #1408
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   531 ldy y1,y2, [scratch+1408]                    matrices.py:25
-  sub x7, x5, #1920
-  .inst 0x002011c7 //   622 mac16 z[1::2] += x[126] (*) y[194]           toeplitz.py:42
-  add x16, x16, #384
-  .inst 0x00201030 //   535 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  sub x13, x5, #3840
-  .inst 0x002011cd //   626 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-  add x8, x12, #384
-  .inst 0x00201028 //   539 ldy y5,y6, [scratch+1664]                    matrices.py:25
-  movk x7, #0xe842
-  .inst 0x002011c7 //   630 mac16 z[1::2] += x[122] (*) y[66]            toeplitz.py:42
-  add x9, x6, #384
-  .inst 0x00201029 //   543 ldy y1,y2, [scratch+1792]                    matrices.py:25
-  movk x13, #0xe0c2
-  .inst 0x002011cd //   634 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  add x10, x11, #17, lsl #12
-  .inst 0x002011ca //   638 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
-  sub x15, x5, #3, lsl #12
-  .inst 0x002011cf //   642 mac16 z[1::2] += x[116] (*) y[66]            toeplitz.py:42
-  add x14, x16, #384
-  .inst 0x0020102e //   555 ldy y3,y4, [scratch+1920]                    matrices.py:25
-  movk x10, #0xc8c2
-  .inst 0x002011ca //   646 mac16 z[1::2] += x[114] (*) y[194]           toeplitz.py:42
-  movz x11, #0x1180
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   660 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   661 extrh y[384] = z[19]                         toeplitz.py:56
-  movz x5, #0x15c0
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   662 extrh y[448] = z[59]                         toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   663 extrh y[192] = z[43]                         toeplitz.py:56
-  movz x16, #0x1040
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   664 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x8, #0x1000
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   665 extrh x[0] = z[41]                           toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   666 extrh x[320] = z[17]                         toeplitz.py:56
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   587 ldx x2, [constants]                          strides.py:19
-  movz x13, #0x1500
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   667 extrh y[256] = z[51]                         toeplitz.py:56
-  movz x15, #0xc0e0
-  movk x15, #0x2f0, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   679 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   668 extrh x[64] = z[57]                          toeplitz.py:56
-  movk x15, #0xc1e0
-  movk x15, #0x3f1, lsl #16
-  .inst 0x0020124f //   680 vecint z[63] += x[112] + y[480]              toeplitz.py:68
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   669 extrh y[448] = z[27]                         toeplitz.py:56
-  movk x15, #0xc1a0
-  movk x15, #0x175, lsl #16
-  .inst 0x0020124f //   681 vecint z[23] += x[368] + y[416]              toeplitz.py:68
-  movz x10, #0x1480
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   670 extrh y[128] = z[35]                         toeplitz.py:56
-  movz x11, #0x11c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   671 extrh x[448] = z[33]                         toeplitz.py:56
-  sub x12, x5, #384
-  .inst 0x0020110c //   672 extrh y[64] = z[27]                          toeplitz.py:56
-  movz x6, #0x1540
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   673 extrh y[320] = z[11]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   674 extrh x[256] = z[9]                          toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   675 extrh x[192] = z[1]                          toeplitz.py:56
-  sub x7, x15, #64
-  sub x7, x7, #2064, lsl #12
-  .inst 0x00201247 //   686 vecint z[15] += x[304] + y[352]              toeplitz.py:68
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   676 ldz z1, [constants]                          strides.py:19
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   677 extrh y[320] = z[59]                         toeplitz.py:56
-  movz x13, #0x1140
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   678 extrh x[320] = z[13]                         toeplitz.py:56
-  add x14, x15, #3776
-  add x14, x14, #2063, lsl #12
-  .inst 0x0020124e //   684 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   682 extrh y[64] = z[3]                           toeplitz.py:56
-  movz x5, #0x1180
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   683 extrh x[384] = z[21]                         toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   685 extrh y[128] = z[11]                         toeplitz.py:56
-  movk x14, #0x73, lsl #16
-  .inst 0x0020124e //   697 vecint z[7] += x[240] + y[96]                toeplitz.py:68
-  .inst 0x0020110a //   687 extrh y[128] = z[35]                         toeplitz.py:56
-  movk x7, #0xc0a0
-  movk x7, #0x277, lsl #16
-  .inst 0x00201247 //   699 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  movz x11, #0x1000
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   688 extrh x[0] = z[49]                           toeplitz.py:56
-  sub x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   689 extrh x[256] = z[5]                          toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0x74, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   701 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  add x8, x7, #128
-  add x8, x8, #3984, lsl #12
-  .inst 0x00201248 //   700 vecint z[55] += x[48] + y[288]               toeplitz.py:68
-  movz x9, #0x11c0
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   690 extrh x[448] = z[29]                         toeplitz.py:56
-  sub x6, x11, #3072, lsl #12
-  .inst 0x00201106 //   691 extrh x[0] = z[37]                           toeplitz.py:56
-  movk x14, #0x1f7, lsl #16
-  .inst 0x0020124e //   703 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  movz x13, #0x1040
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   692 extrh x[64] = z[45]                          toeplitz.py:56
-  sub x12, x14, #2064, lsl #12
-  .inst 0x0020124c //   702 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  movk x14, #0xf5, lsl #16
-  .inst 0x0020124e //   695 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  movk x7, #0xc020
-  movk x7, #0x12, lsl #16
-  .inst 0x00201247 //   694 vecint z[1] += x[176] + y[32]                toeplitz.py:68
-  add x5, x12, #4000, lsl #12
-  .inst 0x00201245 //   704 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  movz x15, #0x1080
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   693 extrh x[128] = z[53]                         toeplitz.py:56
-  movk x12, #0x2f1, lsl #16
-  .inst 0x0020124c //   705 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  movz x10, #0x1400
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   710 extrh y[0] = z[1]                            toeplitz.py:69
-  add x11, x15, #192
-  .inst 0x0020110b //   696 extrh x[320] = z[53]                         toeplitz.py:56
+  .inst 0x0020102b //   359 ldy y5, [scratch+1416]                       matrices.py:25
+  add x13, x3, #1480
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   361 ldy y6, [scratch+1480]                       matrices.py:25
+  movz x15, #0xf8c2
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   443 mac16 z[1::2] += x[62] (*) y[194]            toeplitz.py:42
+  sub x10, x12, #2176
+  .inst 0x002011ca //   447 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //   451 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //   455 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+  sub x5, x14, #2176
+  .inst 0x002011c5 //   459 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
+  sub x14, x9, #2176
+  .inst 0x002011ce //   463 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //   467 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
+  sub x6, x15, #2176
+  .inst 0x002011c6 //   471 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  sub x16, x10, #1792
+  .inst 0x002011d0 //   475 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
+  sub x8, x12, #1792
+  .inst 0x002011c8 //   479 mac16 z[1::2] += x[250] (*) y[362]           toeplitz.py:42
+  sub x11, x7, #1792
+  .inst 0x002011cb //   483 mac16 z[1::2] += x[314] (*) y[354]           toeplitz.py:42
+  sub x13, x5, #1792
+  .inst 0x002011cd //   487 mac16 z[1::2] += x[378] (*) y[346]           toeplitz.py:42
+  sub x15, x14, #1792
+  .inst 0x002011cf //   491 mac16 z[1::2] += x[442] (*) y[338]           toeplitz.py:42
+  sub x10, x9, #1792
+  .inst 0x002011ca //   495 mac16 z[1::2] += x[506] (*) y[330]           toeplitz.py:42
+  add x12, x3, #1608
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   408 ldy y4, [scratch+1608]                       matrices.py:25
+  add x7, x3, #1544
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   410 ldy y3, [scratch+1544]                       matrices.py:25
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   499 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
+  sub x14, x16, #2176
+  .inst 0x002011ce //   503 mac16 z[1::2] += x[184] (*) y[242]           toeplitz.py:42
+  sub x9, x8, #2176
+  .inst 0x002011c9 //   507 mac16 z[1::2] += x[248] (*) y[234]           toeplitz.py:42
+  add x6, x3, #1864
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   420 ldy y7, [scratch+1864]                       matrices.py:25
+  add x16, x3, #1672
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   422 ldy y1, [scratch+1672]                       matrices.py:25
+  add x8, x3, #1736
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   424 ldy y2, [scratch+1736]                       matrices.py:25
+  sub x11, x11, #2176
+  .inst 0x002011cb //   511 mac16 z[1::2] += x[312] (*) y[226]           toeplitz.py:42
+  add x13, x3, #1800
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   426 ldy y6, [scratch+1800]                       matrices.py:25
+  movz x15, #0xe0da
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   515 mac16 z[1::2] += x[376] (*) y[218]           toeplitz.py:42
+  movz x10, #0xe0d2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   519 mac16 z[1::2] += x[440] (*) y[210]           toeplitz.py:42
+  movz x12, #0xe0ca
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   523 mac16 z[1::2] += x[504] (*) y[202]           toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //   527 mac16 z[1::2] += x[56] (*) y[194]            toeplitz.py:42
+  sub x5, x14, #2176
+  .inst 0x002011c5 //   531 mac16 z[1::2] += x[182] (*) y[114]           toeplitz.py:42
+  sub x14, x9, #2176
+  .inst 0x002011ce //   535 mac16 z[1::2] += x[246] (*) y[106]           toeplitz.py:42
+  sub x9, x11, #2176
+  .inst 0x002011c9 //   539 mac16 z[1::2] += x[310] (*) y[98]            toeplitz.py:42
+  sub x6, x15, #2176
+  .inst 0x002011c6 //   543 mac16 z[1::2] += x[374] (*) y[90]            toeplitz.py:42
+  sub x16, x10, #2176
+  .inst 0x002011d0 //   547 mac16 z[1::2] += x[438] (*) y[82]            toeplitz.py:42
+  sub x8, x12, #2176
+  .inst 0x002011c8 //   551 mac16 z[1::2] += x[502] (*) y[74]            toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //   555 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
+  sub x13, x5, #1728
+  .inst 0x002011cd //   559 mac16 z[1::2] += x[180] (*) y[434]           toeplitz.py:42
+  sub x15, x14, #1728
+  .inst 0x002011cf //   563 mac16 z[1::2] += x[244] (*) y[426]           toeplitz.py:42
+  sub x10, x9, #1728
+  .inst 0x002011ca //   567 mac16 z[1::2] += x[308] (*) y[418]           toeplitz.py:42
+  sub x12, x6, #1728
+  .inst 0x002011cc //   571 mac16 z[1::2] += x[372] (*) y[410]           toeplitz.py:42
+  sub x7, x16, #1728
+  .inst 0x002011c7 //   575 mac16 z[1::2] += x[436] (*) y[402]           toeplitz.py:42
+  add x5, x3, #1992
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   488 ldy y5, [scratch+1992]                       matrices.py:25
+  sub x14, x8, #1728
+  .inst 0x002011ce //   579 mac16 z[1::2] += x[500] (*) y[394]           toeplitz.py:42
+  sub x9, x11, #1728
+  .inst 0x002011c9 //   583 mac16 z[1::2] += x[52] (*) y[386]            toeplitz.py:42
+  add x6, x3, #1928
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   496 ldy y4, [scratch+1928]                       matrices.py:25
+  sub x16, x13, #2176
+  .inst 0x002011d0 //   587 mac16 z[1::2] += x[178] (*) y[306]           toeplitz.py:42
+  sub x8, x15, #2176
+  .inst 0x002011c8 //   591 mac16 z[1::2] += x[242] (*) y[298]           toeplitz.py:42
+  sub x11, x10, #2176
+  .inst 0x002011cb //   595 mac16 z[1::2] += x[306] (*) y[290]           toeplitz.py:42
+  sub x13, x12, #2176
+  .inst 0x002011cd //   599 mac16 z[1::2] += x[370] (*) y[282]           toeplitz.py:42
+  sub x15, x7, #2176
+  .inst 0x002011cf //   603 mac16 z[1::2] += x[434] (*) y[274]           toeplitz.py:42
+  sub x10, x14, #2176
+  .inst 0x002011ca //   607 mac16 z[1::2] += x[498] (*) y[266]           toeplitz.py:42
+  sub x12, x9, #2176
+  .inst 0x002011cc //   611 mac16 z[1::2] += x[50] (*) y[258]            toeplitz.py:42
+  add x7, x1, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   524 ldx x2, [b+960]                              saber.py:56
+  add x5, x3, #1024
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201025 //   526 ldy y3,y4, [scratch+1024]                    matrices.py:25
+  movk x16, #0xc2
+  .inst 0x002011d0 //   615 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  add x14, x3, #1152
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020102e //   530 ldy y1,y2, [scratch+1152]                    matrices.py:25
+  sub x9, x16, #2176
+  .inst 0x002011c9 //   619 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  add x6, x14, #128
+  .inst 0x00201026 //   534 ldy y1,y2, [scratch+1280]                    matrices.py:25
+  sub x8, x9, #2048
+  .inst 0x002011c8 //   623 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
+  add x11, x3, #1408
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //   538 ldy y6,y7, [scratch+1408]                    matrices.py:25
+  sub x13, x9, #3776
+  .inst 0x002011cd //   627 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
+  add x15, x11, #128
+  .inst 0x0020102f //   542 ldy y6,y7, [scratch+1536]                    matrices.py:25
+  add x10, x3, #1664
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020102a //   546 ldy y4,y5, [scratch+1664]                    matrices.py:25
+  movk x9, #0xe182
+  .inst 0x002011c9 //   631 mac16 z[1::2] += x[120] (*) y[386]           toeplitz.py:42
+  add x12, x12, #17, lsl #12
+  .inst 0x002011cc //   635 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
+  add x7, x11, #384
+  .inst 0x00201027 //   550 ldy y6,y7, [scratch+1792]                    matrices.py:25
+  sub x5, x12, #1920
+  .inst 0x002011c5 //   639 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
   add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   684 ldx x3, [constants]                          strides.py:19
-  movz x8, #0x1180
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   698 extrh x[384] = z[61]                         toeplitz.py:56
-  add x9, x0, #256
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //   718 stz z39, [out+256]                           saber.py:51
-  add x6, x0, #192
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   717 stz z31, [out+192]                           saber.py:51
-  add x13, x0, #128
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //   719 stz z23, [out+128]                           saber.py:51
-  add x14, x0, #64
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   711 stz z15, [out+64]                            saber.py:51
-  add x7, x0, #320
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //   720 stz z47, [out+320]                           saber.py:51
-  add x5, x0, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //   721 stz z7, [out]                                saber.py:51
-  add x15, x12, #2112, lsl #12
-  .inst 0x0020124f //   712 vecint z[55] += x[336] + 0                   toeplitz.py:69
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   693 ldx x7, [constants]                          strides.py:19
-  movk x12, #0x3f6, lsl #16
-  .inst 0x0020124c //   722 vecint z[63] += x[400] + 0                   saber.py:74
-  add x10, x0, #384
-  movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //   726 stz z55, [out+384]                           saber.py:51
-  movk x12, #0x3f3, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   727 vecint z[63] -= x[208] + y[0]                saber.py:74
-  add x11, x0, #448
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //   741 stz z63, [out+448]                           saber.py:51
+  .inst 0x00201010 //   554 ldx x7, [constants]                          strides.py:19
+  add x14, x14, #768
+  .inst 0x0020102e //   556 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  movk x12, #0xc842
+  .inst 0x002011cc //   643 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
+  movz x6, #0x1480
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   657 extrh y[128] = z[11]                         toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   658 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x11, #0x1080
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   659 extrh x[128] = z[17]                         toeplitz.py:56
+  movz x13, #0x1000
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //   660 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x15, #0x1440
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   661 extrh y[64] = z[3]                           toeplitz.py:56
+  movz x10, #0xc060
+  movk x10, #0x70, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   673 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  movz x9, #0x1580
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //   662 extrh y[384] = z[19]                         toeplitz.py:56
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   663 extrh y[128] = z[35]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   664 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x5, #0x1540
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   665 extrh y[320] = z[11]                         toeplitz.py:56
+  add x16, x10, #256
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //   677 vecint z[15] += x[112] + y[352]              toeplitz.py:68
+  movz x14, #0x15c0
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //   666 extrh y[448] = z[27]                         toeplitz.py:56
+  movk x10, #0xc1a0
+  movk x10, #0x172, lsl #16
+  .inst 0x0020124a //   678 vecint z[23] += x[176] + y[416]              toeplitz.py:68
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   667 extrh x[128] = z[21]                         toeplitz.py:56
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   668 extrh x[64] = z[13]                          toeplitz.py:56
+  movk x16, #0x4000
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //   681 vecint z[15] += x[80] + 0                    toeplitz.py:69
+  add x11, x0, #64
+  movk x11, #0xf00, lsl #48
+  .inst 0x002010ab //   695 stz z15, [out+64]                            saber.py:51
+  sub x13, x14, #256
+  .inst 0x0020110d //   669 extrh y[192] = z[27]                         toeplitz.py:56
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   670 extrh y[320] = z[59]                         toeplitz.py:56
+  movz x15, #0x1100
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   671 extrh x[256] = z[33]                         toeplitz.py:56
+  add x9, x6, #128
+  .inst 0x00201109 //   672 extrh y[256] = z[35]                         toeplitz.py:56
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //   674 ldz z1, [constants]                          strides.py:19
+  movk x10, #0xc020
+  movk x10, #0x17, lsl #16
+  .inst 0x0020124a //   679 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  movz x7, #0x1000
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   675 extrh x[0] = z[5]                            toeplitz.py:56
+  movk x10, #0xc0e0
+  movk x10, #0x1f3, lsl #16
+  .inst 0x0020124a //   684 vecint z[31] += x[240] + y[224]              toeplitz.py:68
+  movz x14, #0x1440
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //   693 extrh y[64] = z[1]                           toeplitz.py:69
+  movz x12, #0x1140
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   676 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   680 extrh x[192] = z[29]                         toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   682 extrh x[384] = z[49]                         toeplitz.py:56
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   683 extrh y[256] = z[51]                         toeplitz.py:56
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   685 extrh y[192] = z[43]                         toeplitz.py:56
+  add x11, x10, #4032
+  add x11, x11, #2063, lsl #12
+  .inst 0x0020124b //   697 vecint z[39] += x[304] + y[160]              toeplitz.py:68
+  movk x10, #0x2f5, lsl #16
+  .inst 0x0020124a //   698 vecint z[47] += x[368] + y[224]              toeplitz.py:68
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   686 extrh x[320] = z[49]                         toeplitz.py:56
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //   687 extrh x[384] = z[57]                         toeplitz.py:56
+  add x6, x10, #64
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201246 //   699 vecint z[55] += x[368] + y[288]              toeplitz.py:68
+  movk x10, #0x4000
+  movk x10, #0x172, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //   692 vecint z[23] += x[144] + 0                   toeplitz.py:69
+  movz x7, #0x1100
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   688 extrh x[256] = z[37]                         toeplitz.py:56
+  add x14, x10, #2064, lsl #12
+  .inst 0x0020124e //   700 vecint z[31] += x[208] + 0                   toeplitz.py:69
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   689 extrh x[320] = z[45]                         toeplitz.py:56
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   690 extrh x[192] = z[61]                         toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   691 extrh x[128] = z[53]                         toeplitz.py:56
+  movz x9, #0x15c0
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   694 extrh y[448] = z[59]                         toeplitz.py:56
+  movk x10, #0x372, lsl #16
+  .inst 0x0020124a //   703 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  add x13, x0, #384
+  movk x13, #0x3700, lsl #48
+  .inst 0x002010ad //   717 stz z55, [out+384]                           saber.py:51
+  movk x11, #0xc1e0
+  movk x11, #0x3f6, lsl #16
+  .inst 0x0020124b //   708 vecint z[63] += x[432] + y[480]              toeplitz.py:68
+  add x5, x16, #256
+  .inst 0x00201105 //   696 extrh x[384] = z[53]                         toeplitz.py:56
+  sub x15, x10, #2000, lsl #12
+  .inst 0x0020124f //   709 vecint z[47] += x[336] + 0                   toeplitz.py:69
+  sub x6, x10, #4064, lsl #12
+  .inst 0x00201246 //   701 vecint z[39] += x[272] + 0                   toeplitz.py:69
+  add x7, x0, #256
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //   715 stz z39, [out+256]                           saber.py:51
+  add x14, x4, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   685 ldx x4, [constants]                          strides.py:19
+  add x12, x0, #192
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //   716 stz z31, [out+192]                           saber.py:51
+  movk x10, #0x70, lsl #16
+  .inst 0x0020124a //   702 vecint z[7] += x[16] + 0                     toeplitz.py:69
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   688 ldx x7, [constants]                          strides.py:19
+  add x8, x0, #320
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 //   723 stz z47, [out+320]                           saber.py:51
+  add x16, x0, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x002010b0 //   718 stz z7, [out]                                saber.py:51
+  add x9, x0, #128
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   710 stz z23, [out+128]                           saber.py:51
+  movk x6, #0x3f3, lsl #16
+  .inst 0x00201246 //   719 vecint z[63] += x[208] + 0                   saber.py:74
+  movk x11, #0x4040
+  movk x11, #0x3f7, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   724 vecint z[63] -= x[464] + y[64]               saber.py:74
+  add x13, x0, #448
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   738 stz z63, [out+448]                           saber.py:51
   ret
 
 #ifdef __APPLE__

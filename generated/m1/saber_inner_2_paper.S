@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 914; 1081 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 914; 1060 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,1897 +59,2020 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
+  add x5, x1, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201025 //     0 ldy y0,y1, [s]                               scanning.py:56
-  add x6, x1, #0
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  add x6, x2, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     4 ldx x0,x1, [b]                               scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //    28 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     8 ldx x2, [b+448]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //    10 ldx x4, [b+320]                              scanning.py:58
-  movz x10, #0x811, lsl #16
-  .inst 0x002011ca //    32 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x11, x2, #128
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //    12 ldy y2,y3, [s+128]                           scanning.py:58
-  add x12, x1, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    16 ldx x3, [b+384]                              scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //    18 ldy y4,y5, [s+256]                           scanning.py:58
-  add x14, x1, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    22 ldx x6, [b+192]                              scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x2, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //    36 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x16, x1, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    24 ldx x5, [b+256]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //    40 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x00201026 //     4 ldy y0,y1, [s]                               scanning.py:56
+  add x7, x1, #448
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //     8 ldx x6, [b+448]                              scanning.py:58
+  add x8, x2, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //    10 ldy y2,y3, [s+128]                           scanning.py:58
+  add x9, x1, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    14 ldx x3, [b+384]                              scanning.py:58
+  add x10, x1, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    16 ldx x4, [b+320]                              scanning.py:58
+  add x11, x2, #256
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //    18 ldy y4,y5, [s+256]                           scanning.py:58
+  movz x12, #0x811, lsl #16
+  .inst 0x002011cc //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x16, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //    36 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  sub x15, x14, #4032
+  sub x15, x15, #47, lsl #12
+  .inst 0x0020128f //    40 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  sub x16, x14, #3968
+  sub x16, x16, #31, lsl #12
+  .inst 0x00201290 //    44 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x5, x1, #256
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    22 ldx x5, [b+256]                              scanning.py:58
   add x6, x1, #128
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    26 ldx x7, [b+128]                              scanning.py:58
-  add x7, x15, #64
-  add x7, x7, #16, lsl #12
-  .inst 0x00201287 //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x8, x15, #128
-  add x8, x8, #32, lsl #12
-  .inst 0x00201288 //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x9, x15, #192
-  add x9, x9, #48, lsl #12
-  .inst 0x00201289 //    52 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x10, x15, #256
-  add x10, x10, #64, lsl #12
-  .inst 0x0020128a //    56 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x11, x7, #240, lsl #12
-  .inst 0x0020128b //    60 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x12, x8, #240, lsl #12
-  .inst 0x0020128c //    64 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x13, x9, #240, lsl #12
-  .inst 0x0020128d //    68 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x14, x10, #240, lsl #12
-  .inst 0x0020128e //    72 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x15, x16, #256
-  .inst 0x0020100f //    28 ldx x5, [b+512]                              scanning.py:56
-  add x16, x1, #576
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    30 ldx x4, [b+576]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //    32 ldy y6,y7, [s+384]                           scanning.py:58
-  add x6, x7, #256
-  add x6, x6, #64, lsl #12
-  .inst 0x00201286 //    76 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x7, x7, #3776
-  sub x7, x7, #31, lsl #12
-  .inst 0x00201287 //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x8, x6, #240, lsl #12
-  .inst 0x00201288 //    84 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x9, x7, #352, lsl #12
-  .inst 0x00201289 //    88 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x10, x2, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    36 ldy y7, [s+512]                              scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //    92 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x11, #240, lsl #12
-  .inst 0x002011cc //    96 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x13, x10, #64
-  .inst 0x0020102d //    38 ldy y7, [s+576]                              scanning.py:58
-  add x14, x11, #256, lsl #12
-  .inst 0x002011ce //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x15, x1, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    40 ldx x3, [b+960]                              scanning.py:58
-  add x16, x7, #32, lsl #12
-  .inst 0x00201290 //   104 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x5, x1, #896
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    42 ldx x5, [b+896]                              scanning.py:58
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    44 ldy y6, [constants]                          scanning.py:32
-  add x7, x10, #128
-  .inst 0x00201027 //    46 ldy y7, [s+640]                              scanning.py:58
-  sub x8, x9, #64, lsl #12
-  .inst 0x00201288 //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   112 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x9, x10, #192
-  .inst 0x00201029 //    48 ldy y7, [s+704]                              scanning.py:58
-  sub x10, x15, #128
-  .inst 0x0020100a //    50 ldx x3, [b+832]                              scanning.py:58
-  .inst 0x00201290 //   116 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x12, x11, #256, lsl #12
-  .inst 0x0020128c //   120 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x13, x7, #128
-  .inst 0x0020102d //    52 ldy y7, [s+768]                              scanning.py:58
-  sub x14, x5, #128
-  .inst 0x0020100e //    54 ldx x5, [b+768]                              scanning.py:58
-  .inst 0x0020128b //   124 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  .inst 0x00201288 //   128 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x15, x7, #192
-  .inst 0x0020102f //    56 ldy y7, [s+832]                              scanning.py:58
-  .inst 0x0020128c //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x5, x5, #256
-  .inst 0x00201005 //    58 ldx x5, [b+640]                              scanning.py:58
-  sub x6, x10, #128
-  .inst 0x00201006 //    60 ldx x3, [b+704]                              scanning.py:58
-  .inst 0x00201290 //   136 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x7, x7, #256
-  .inst 0x00201027 //    62 ldy y7, [s+896]                              scanning.py:58
-  .inst 0x00201288 //   140 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x0020128b //   144 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x9, x4, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    64 ldx x3, [constants]                          scanning.py:32
-  add x10, x7, #64
-  .inst 0x0020102a //    66 ldy y7, [s+960]                              scanning.py:58
-  sub x13, x11, #16, lsl #12
-  .inst 0x0020128d //   148 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x14, #0x1100
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   162 extrh x[256] = z[2]                          scanning.py:32
-  .inst 0x0020128c //   152 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  movz x15, #0x1140
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   166 extrh x[320] = z[3]                          scanning.py:32
-  sub x5, x13, #2496
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   174 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x6, x3, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   178 stx x5, [scratch]                            scanning.py:32
-  movz x16, #0x1400
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   167 extrh y[0] = z[7]                            scanning.py:32
-  add x7, x3, #256
-  .inst 0x00201067 //   179 sty y0, [scratch+256]                        scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   163 extrh y[448] = z[6]                          scanning.py:32
-  add x11, x5, #272, lsl #12
-  .inst 0x0020124b //   178 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x9, x14, #512, lsl #12
-  .inst 0x00201109 //   164 extrh x[256] = z[4]                          scanning.py:32
-  add x10, x15, #512, lsl #12
-  .inst 0x0020110a //   168 extrh x[320] = z[5]                          scanning.py:32
-  movk x11, #0xf1fa
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   182 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //   169 extrh y[0] = z[11]                           scanning.py:32
-  add x14, x6, #128
-  .inst 0x0020104e //   180 stx x5, [scratch+128]                        scanning.py:32
-  add x12, x15, #1536, lsl #12
-  .inst 0x0020110c //   170 extrh x[320] = z[9]                          scanning.py:32
-  add x15, x6, #384
-  .inst 0x0020104f //   182 stx x5, [scratch+384]                        scanning.py:32
-  add x5, x3, #512
-  .inst 0x00201065 //   181 sty y0, [scratch+512]                        scanning.py:32
-  sub x6, x11, #64
-  sub x6, x6, #272, lsl #12
-  .inst 0x00201246 //   179 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   165 extrh x[256] = z[8]                          scanning.py:32
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   171 extrh y[448] = z[10]                         scanning.py:32
-  movk x11, #0xe1f6
-  .inst 0x0020124b //   186 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   172 extrh x[320] = z[13]                         scanning.py:32
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   173 extrh y[0] = z[15]                           scanning.py:32
-  movk x6, #0xe1b6
-  .inst 0x00201246 //   183 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x10, x3, #768
-  .inst 0x0020106a //   185 sty y0, [scratch+768]                        scanning.py:32
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //   175 extrh x[256] = z[12]                         scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   176 extrh y[448] = z[14]                         scanning.py:32
-  add x12, x15, #256
-  .inst 0x0020104c //   184 stx x5, [scratch+640]                        scanning.py:32
-  movk x11, #0xd1f2
-  .inst 0x0020124b //   190 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   177 extrh x[320] = z[17]                         scanning.py:32
-  movk x6, #0xd1b2
-  .inst 0x00201246 //   188 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x5, x12, #256
-  .inst 0x00201045 //   189 stx x5, [scratch+896]                        scanning.py:32
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   180 extrh y[0] = z[19]                           scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   181 extrh y[448] = z[18]                         scanning.py:32
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   184 extrh x[256] = z[16]                         scanning.py:32
-  movk x11, #0xc1ee
-  .inst 0x0020124b //   196 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   185 extrh x[320] = z[21]                         scanning.py:32
-  add x10, x12, #512
-  .inst 0x0020104a //   197 stx x5, [scratch+1152]                       scanning.py:32
-  add x13, x3, #1024
-  .inst 0x0020106d //   192 sty y0, [scratch+1024]                       scanning.py:32
-  movk x6, #0xc1ae
-  .inst 0x00201246 //   197 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   187 extrh y[448] = z[22]                         scanning.py:32
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   189 extrh x[256] = z[20]                         scanning.py:32
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   191 extrh y[0] = z[23]                           scanning.py:32
-  movk x11, #0xb1ea
-  .inst 0x0020124b //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
-  movk x6, #0xb1aa
-  .inst 0x00201246 //   201 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x5, x3, #1280
-  .inst 0x00201065 //   203 sty y0, [scratch+1280]                       scanning.py:32
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   192 extrh y[448] = z[26]                         scanning.py:32
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //   193 extrh x[256] = z[24]                         scanning.py:32
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   194 extrh x[320] = z[25]                         scanning.py:32
-  movk x6, #0xa1a6
-  .inst 0x00201246 //   205 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x9, x10, #256
-  .inst 0x00201049 //   206 stx x5, [scratch+1408]                       scanning.py:32
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   195 extrh y[0] = z[27]                           scanning.py:32
-  add x13, x3, #1536
-  .inst 0x0020106d //   207 sty y0, [scratch+1536]                       scanning.py:32
-  movk x11, #0xa1e6
-  .inst 0x0020124b //   207 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //   198 extrh y[0] = z[31]                           scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   199 extrh y[448] = z[30]                         scanning.py:32
-  add x15, x3, #1792
-  .inst 0x0020106f //   210 sty y0, [scratch+1792]                       scanning.py:32
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   200 extrh x[320] = z[29]                         scanning.py:32
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   202 extrh x[256] = z[28]                         scanning.py:32
-  add x7, x9, #256
-  .inst 0x00201047 //   212 stx x5, [scratch+1664]                       scanning.py:32
-  movk x11, #0x91e2
-  .inst 0x0020124b //   214 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   204 extrh x[320] = z[33]                         scanning.py:32
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   206 extrh y[0] = z[35]                           scanning.py:32
-  add x9, x9, #512
-  .inst 0x00201049 //   216 stx x5, [scratch+1920]                       scanning.py:32
-  add x10, x3, #1984
-  .inst 0x0020106a //   218 sty y0, [scratch+1984]                       scanning.py:32
-  sub x13, x11, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   215 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   208 extrh y[448] = z[34]                         scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   209 extrh x[256] = z[32]                         scanning.py:32
-  movk x11, #0x81de
-  .inst 0x0020124b //   221 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   210 extrh x[320] = z[37]                         scanning.py:32
-  add x5, x7, #384
-  .inst 0x00201045 //   222 stx x5, [scratch+2048]                       scanning.py:32
-  movk x13, #0x819e
-  .inst 0x0020124d //   222 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   211 extrh y[448] = z[38]                         scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   212 extrh x[256] = z[36]                         scanning.py:32
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   213 extrh y[0] = z[39]                           scanning.py:32
-  movk x11, #0x71da
-  .inst 0x0020124b //   225 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movk x13, #0x719a
-  .inst 0x0020124d //   226 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //   216 extrh x[256] = z[40]                         scanning.py:32
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   217 extrh y[448] = z[42]                         scanning.py:32
-  add x10, x3, #2112
-  .inst 0x0020106a //   225 sty y0, [scratch+2112]                       scanning.py:32
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   219 extrh x[320] = z[41]                         scanning.py:32
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   220 extrh y[0] = z[43]                           scanning.py:32
-  movk x11, #0x61d6
-  .inst 0x0020124b //   232 vecint z[1] += x[280] + y[470]               scanning.py:26
-  movk x13, #0x6196
-  .inst 0x0020124d //   230 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   223 extrh x[256] = z[44]                         scanning.py:32
-  add x5, x5, #128
-  .inst 0x00201045 //   231 stx x5, [scratch+2176]                       scanning.py:32
-  add x16, x3, #2240
-  .inst 0x00201070 //   232 sty y0, [scratch+2240]                       scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   227 extrh y[448] = z[46]                         scanning.py:32
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   228 extrh x[320] = z[45]                         scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   229 extrh y[0] = z[47]                           scanning.py:32
-  movk x11, #0x51d2
-  .inst 0x0020124b //   241 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x9, x5, #128
-  .inst 0x00201049 //   240 stx x5, [scratch+2304]                       scanning.py:32
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //   231 extrh x[320] = z[49]                         scanning.py:32
-  movk x13, #0x5192
-  .inst 0x0020124d //   239 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   233 extrh x[256] = z[48]                         scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   234 extrh y[448] = z[50]                         scanning.py:32
-  movk x13, #0x418e
-  .inst 0x0020124d //   246 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x15, x3, #2368
-  .inst 0x0020106f //   241 sty y0, [scratch+2368]                       scanning.py:32
-  add x5, x5, #256
-  .inst 0x00201045 //   243 stx x5, [scratch+2432]                       scanning.py:32
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   238 extrh y[0] = z[51]                           scanning.py:32
-  movk x11, #0x41ce
-  .inst 0x0020124b //   250 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   240 extrh y[448] = z[54]                         scanning.py:32
-  add x8, x3, #2496
-  .inst 0x00201068 //   250 sty y0, [scratch+2496]                       scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   242 extrh y[0] = z[55]                           scanning.py:32
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   243 extrh x[256] = z[52]                         scanning.py:32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   244 extrh x[320] = z[53]                         scanning.py:32
-  movk x11, #0x31ca
-  .inst 0x0020124b //   256 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x14, x5, #128
-  .inst 0x0020104e //   256 stx x5, [scratch+2560]                       scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   247 extrh x[320] = z[57]                         scanning.py:32
-  movk x13, #0x318a
-  .inst 0x0020124d //   255 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   249 extrh x[256] = z[56]                         scanning.py:32
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   251 extrh y[448] = z[58]                         scanning.py:32
-  add x16, x3, #2624
-  .inst 0x00201070 //   254 sty y0, [scratch+2624]                       scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   252 extrh y[0] = z[59]                           scanning.py:32
-  add x8, x14, #128
-  .inst 0x00201048 //   259 stx x5, [scratch+2688]                       scanning.py:32
-  movk x11, #0x21c6
-  .inst 0x0020124b //   264 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   257 extrh x[320] = z[61]                         scanning.py:32
-  add x9, x3, #2752
-  .inst 0x00201069 //   264 sty y0, [scratch+2752]                       scanning.py:32
-  movk x13, #0x2186
-  .inst 0x0020124d //   263 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   258 extrh x[256] = z[60]                         scanning.py:32
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   259 extrh y[448] = z[62]                         scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   260 extrh y[0] = z[63]                           scanning.py:32
-  movk x13, #0x1182
-  .inst 0x0020124d //   271 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x15, x1, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   262 ldx x3, [b+320]                              scanning.py:58
-  movk x11, #0x11c2
-  .inst 0x0020124b //   272 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   265 ldy y6, [s]                                  scanning.py:56
-  add x16, x0, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //   286 stz z0,z1, [out]                             scanning.py:33
-  movz x7, #0x180
-  movk x7, #0x816, lsl #16
-  .inst 0x002011c7 //   288 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   267 ldx x4, [b+384]                              scanning.py:58
-  sub x6, x7, #240, lsl #12
-  .inst 0x002011c6 //   292 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   296 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   300 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x14, x9, #352, lsl #12
-  .inst 0x002011ce //   304 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x12, x1, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   272 ldx x1, [b+576]                              scanning.py:58
-  movz x13, #0x80
-  .inst 0x002011cd //   308 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   312 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x11, x5, #384
-  .inst 0x0020102b //   275 ldy y6, [s+384]                              scanning.py:58
-  add x5, x1, #704
-  .inst 0x00201005 //   277 ldx x0, [b+704]                              scanning.py:58
-  movz x16, #0x100
-  movk x16, #0x12, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   316 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  movk x15, #0x2, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   320 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  sub x7, x16, #224, lsl #12
-  .inst 0x00201287 //   324 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x8, x16, #64
-  add x8, x8, #32, lsl #12
-  .inst 0x00201288 //   328 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  add x6, x1, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   281 ldx x4, [b+256]                              scanning.py:58
-  sub x9, x8, #272, lsl #12
-  .inst 0x00201289 //   332 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x10, x1, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   283 ldx x2, [b+640]                              scanning.py:58
-  add x14, x16, #128
-  add x14, x14, #16, lsl #12
-  .inst 0x0020128e //   336 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x12, x7, #128
-  .inst 0x0020128c //   340 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x13, x11, #64
-  .inst 0x0020102d //   286 ldy y6, [s+448]                              scanning.py:58
-  add x11, x3, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   288 ldy y5, [scratch+256]                        scanning.py:32
-  add x5, x12, #32, lsl #12
-  .inst 0x00201285 //   344 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x16, x8, #64
-  .inst 0x00201290 //   348 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x15, x13, #64
-  .inst 0x0020102f //   290 ldy y6, [s+512]                              scanning.py:56
-  movz x7, #0x180
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   352 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  sub x8, x7, #224, lsl #12
-  .inst 0x002011c8 //   356 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x6, x13, #128
-  .inst 0x00201026 //   293 ldy y6, [s+576]                              scanning.py:58
-  add x9, x7, #32, lsl #12
-  .inst 0x002011c9 //   360 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  sub x10, x10, #128
-  .inst 0x0020100a //   295 ldx x2, [b+512]                              scanning.py:56
-  sub x14, x7, #240, lsl #12
-  .inst 0x002011ce //   364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x12, x13, #192
-  .inst 0x0020102c //   297 ldy y6, [s+640]                              scanning.py:58
-  add x13, x7, #16, lsl #12
-  .inst 0x002011cd //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x11, x1, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   299 ldx x1, [b+960]                              scanning.py:58
-  .inst 0x002011c8 //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x5, x6, #128
-  .inst 0x00201025 //   301 ldy y6, [s+704]                              scanning.py:58
-  .inst 0x002011c9 //   376 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x16, x10, #384
-  .inst 0x00201010 //   303 ldx x2, [b+896]                              scanning.py:58
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x15, x6, #192
-  .inst 0x0020102f //   305 ldy y6, [s+768]                              scanning.py:58
+  .inst 0x00201006 //    24 ldx x7, [b+128]                              scanning.py:58
+  sub x7, x14, #3904
+  sub x7, x7, #15, lsl #12
+  .inst 0x00201287 //    48 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x8, x2, #384
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201028 //    26 ldy y6,y7, [s+384]                           scanning.py:58
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //    52 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  movk x13, #0x6, lsl #16
   movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   384 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   388 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x7, x6, #256
-  .inst 0x00201027 //   308 ldy y6, [s+832]                              scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   392 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  sub x6, x11, #128
-  .inst 0x00201006 //   310 ldx x1, [b+832]                              scanning.py:58
-  .inst 0x0020128e //   396 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x10, x12, #256
-  .inst 0x0020102a //   312 ldy y6, [s+896]                              scanning.py:58
-  .inst 0x0020128d //   400 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x12, x16, #128
-  .inst 0x0020100c //   314 ldx x2, [b+768]                              scanning.py:58
-  .inst 0x00201288 //   404 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x11, x5, #256
-  .inst 0x0020102b //   317 ldy y6, [s+960]                              scanning.py:58
-  .inst 0x00201289 //   408 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   422 extrh y[448] = z[7]                          scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   423 extrh x[128] = z[3]                          scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   435 stx x2, [scratch+1856]                       scanning.py:42
-  sub x7, x8, #32, lsl #12
-  .inst 0x00201287 //   412 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   426 extrh y[384] = z[6]                          scanning.py:42
-  .inst 0x00201003 //   341 ldx x0, [scratch]                            scanning.py:32
-  movz x14, #0x1040
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   427 extrh x[64] = z[2]                           scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   439 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x13, x3, #128
-  .inst 0x0020100d //   349 ldx x0, [scratch+128]                        scanning.py:32
-  add x12, x10, #272, lsl #12
-  .inst 0x0020124c //   440 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x8, x16, #512, lsl #12
-  .inst 0x00201108 //   424 extrh x[128] = z[5]                          scanning.py:42
-  add x11, x14, #512, lsl #12
-  .inst 0x0020110b //   428 extrh x[64] = z[4]                           scanning.py:42
-  movz x9, #0xf17a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   443 vecint z[0] += x[60] + y[378]                scanning.py:26
-  add x5, x9, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   444 vecint z[1] += x[124] + y[442]               scanning.py:26
-  add x16, x3, #384
-  .inst 0x00201010 //   369 ldx x0, [scratch+384]                        scanning.py:32
-  add x15, x14, #1536, lsl #12
-  .inst 0x0020110f //   429 extrh x[64] = z[8]                           scanning.py:42
-  add x7, x3, #512
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   373 ldy y5, [scratch+512]                        scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   430 extrh y[384] = z[10]                         scanning.py:42
-  add x14, x3, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   434 sty y7, [scratch+1600]                       scanning.py:42
-  movk x9, #0xe176
-  .inst 0x00201249 //   447 vecint z[0] += x[56] + y[374]                scanning.py:26
-  add x10, x7, #256
-  .inst 0x0020102a //   385 ldy y5, [scratch+768]                        scanning.py:32
-  add x13, x3, #1728
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   436 stx x2, [scratch+1728]                       scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   425 extrh x[128] = z[9]                          scanning.py:42
-  add x8, x3, #640
-  .inst 0x00201008 //   393 ldx x0, [scratch+640]                        scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   431 extrh y[448] = z[11]                         scanning.py:42
-  movk x5, #0xe1b6
-  .inst 0x00201245 //   448 vecint z[1] += x[120] + y[438]               scanning.py:26
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   432 extrh y[384] = z[14]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   433 extrh x[64] = z[12]                          scanning.py:42
-  movk x9, #0xd172
-  .inst 0x00201249 //   451 vecint z[0] += x[52] + y[370]                scanning.py:26
-  add x7, x7, #512
-  .inst 0x00201027 //   413 ldy y5, [scratch+1024]                       scanning.py:32
-  add x6, x3, #896
-  .inst 0x00201006 //   415 ldx x0, [scratch+896]                        scanning.py:32
-  sub x14, x14, #256
-  .inst 0x0020106e //   444 sty y7, [scratch+1344]                       scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   434 extrh y[448] = z[15]                         scanning.py:42
-  sub x13, x13, #256
-  .inst 0x0020104d //   437 stx x2, [scratch+1472]                       scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   435 extrh x[128] = z[13]                         scanning.py:42
-  movk x5, #0xd1b2
-  .inst 0x00201245 //   452 vecint z[1] += x[116] + y[434]               scanning.py:26
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   436 extrh x[64] = z[16]                          scanning.py:42
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   437 extrh y[384] = z[18]                         scanning.py:42
-  movk x9, #0xc16e
-  .inst 0x00201249 //   455 vecint z[0] += x[48] + y[366]                scanning.py:26
-  sub x16, x14, #256
-  .inst 0x00201070 //   446 sty y7, [scratch+1088]                       scanning.py:42
-  sub x15, x13, #256
-  .inst 0x0020104f //   447 stx x2, [scratch+1216]                       scanning.py:42
-  add x7, x3, #1152
-  .inst 0x00201007 //   432 ldx x0, [scratch+1152]                       scanning.py:32
-  add x6, x3, #1280
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   438 ldy y5, [scratch+1280]                       scanning.py:32
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   438 extrh x[128] = z[17]                         scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   441 extrh y[448] = z[19]                         scanning.py:42
-  movk x5, #0xc1ae
-  .inst 0x00201245 //   456 vecint z[1] += x[112] + y[430]               scanning.py:26
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   442 extrh x[64] = z[20]                          scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   445 extrh y[384] = z[22]                         scanning.py:42
-  movk x9, #0xb16a
-  .inst 0x00201249 //   460 vecint z[0] += x[44] + y[362]                scanning.py:26
-  add x8, x6, #256
-  .inst 0x00201028 //   440 ldy y5, [scratch+1536]                       scanning.py:32
-  sub x11, x16, #256
-  .inst 0x0020106b //   454 sty y7, [scratch+832]                        scanning.py:42
-  add x16, x3, #1408
-  .inst 0x00201010 //   442 ldx x0, [scratch+1408]                       scanning.py:32
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   446 extrh y[448] = z[23]                         scanning.py:42
-  add x7, x3, #960
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   450 stx x2, [scratch+960]                        scanning.py:42
-  sub x6, x11, #256
-  .inst 0x00201066 //   458 sty y7, [scratch+576]                        scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   449 extrh x[128] = z[21]                         scanning.py:42
-  movk x5, #0xb1aa
-  .inst 0x00201245 //   461 vecint z[1] += x[108] + y[426]               scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   450 extrh y[448] = z[27]                         scanning.py:42
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   453 extrh y[384] = z[26]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   454 extrh x[64] = z[24]                          scanning.py:42
-  movk x9, #0xa166
-  .inst 0x00201249 //   466 vecint z[0] += x[40] + y[358]                scanning.py:26
-  add x8, x3, #1664
-  .inst 0x00201008 //   452 ldx x0, [scratch+1664]                       scanning.py:32
-  sub x11, x7, #256
-  .inst 0x0020104b //   461 stx x2, [scratch+704]                        scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   457 extrh x[128] = z[25]                         scanning.py:42
-  movk x5, #0xa1a6
-  .inst 0x00201245 //   469 vecint z[1] += x[104] + y[422]               scanning.py:26
-  add x15, x3, #1792
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   456 ldy y5, [scratch+1792]                       scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   458 extrh x[64] = z[28]                          scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   459 extrh y[384] = z[30]                         scanning.py:42
-  movk x9, #0x9162
-  .inst 0x00201249 //   478 vecint z[0] += x[36] + y[354]                scanning.py:26
-  sub x14, x11, #256
-  .inst 0x0020104e //   469 stx x2, [scratch+448]                        scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   462 extrh x[128] = z[29]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   462 sty y7, [scratch+320]                        scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   463 extrh y[448] = z[31]                         scanning.py:42
-  add x8, x3, #1920
-  .inst 0x00201008 //   464 ldx x0, [scratch+1920]                       scanning.py:32
-  add x11, x15, #192
-  .inst 0x0020102b //   466 ldy y5, [scratch+1984]                       scanning.py:32
-  movk x5, #0x91a2
-  .inst 0x00201245 //   475 vecint z[1] += x[100] + y[418]               scanning.py:26
-  sub x16, x13, #256
-  .inst 0x00201070 //   475 sty y7, [scratch+64]                         scanning.py:42
-  sub x15, x14, #256
-  .inst 0x0020104f //   474 stx x2, [scratch+192]                        scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   470 extrh y[448] = z[35]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   471 extrh x[64] = z[32]                          scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   472 extrh y[384] = z[34]                         scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   473 extrh x[128] = z[33]                         scanning.py:42
-  movz x10, #0x815e
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   488 vecint z[0] += x[32] + y[350]                scanning.py:26
-  add x13, x11, #128
-  .inst 0x0020102d //   476 ldy y5, [scratch+2112]                       scanning.py:32
-  movk x5, #0x819e
-  .inst 0x00201245 //   485 vecint z[1] += x[96] + y[414]                scanning.py:26
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   476 extrh x[64] = z[36]                          scanning.py:42
-  add x8, x3, #2048
-  .inst 0x00201008 //   478 ldx x0, [scratch+2048]                       scanning.py:32
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   479 extrh y[384] = z[38]                         scanning.py:42
-  sub x16, x15, #192
-  .inst 0x00201050 //   486 stx x2, [scratch]                            scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   480 extrh x[128] = z[37]                         scanning.py:42
-  add x7, x3, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   482 sty y7, [scratch+128]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   482 extrh y[448] = z[39]                         scanning.py:42
-  movk x10, #0x715a
-  .inst 0x0020124a //   500 vecint z[0] += x[28] + y[346]                scanning.py:26
-  add x9, x13, #128
-  .inst 0x00201029 //   484 ldy y5, [scratch+2240]                       scanning.py:32
-  movk x5, #0x719a
-  .inst 0x00201245 //   494 vecint z[1] += x[92] + y[410]                scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   486 extrh x[64] = z[40]                          scanning.py:42
-  add x13, x3, #2176
-  .inst 0x0020100d //   487 ldx x0, [scratch+2176]                       scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   489 extrh y[384] = z[42]                         scanning.py:42
-  movk x10, #0x6156
-  .inst 0x0020124a //   509 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x8, x16, #256
-  .inst 0x00201048 //   492 stx x2, [scratch+256]                        scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //   491 extrh x[128] = z[41]                         scanning.py:42
-  add x16, x7, #256
-  .inst 0x00201070 //   494 sty y7, [scratch+384]                        scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   493 extrh y[448] = z[43]                         scanning.py:42
-  movk x5, #0x6196
-  .inst 0x00201245 //   505 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   495 extrh x[64] = z[44]                          scanning.py:42
-  add x6, x3, #2304
-  .inst 0x00201006 //   496 ldx x0, [scratch+2304]                       scanning.py:32
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   497 extrh y[384] = z[46]                         scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   498 ldy y5, [scratch+2368]                       scanning.py:32
-  add x13, x16, #256
-  .inst 0x0020106d //   505 sty y7, [scratch+640]                        scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   501 extrh y[448] = z[47]                         scanning.py:42
-  add x10, x8, #256
-  .inst 0x0020104a //   503 stx x2, [scratch+512]                        scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   502 extrh x[128] = z[45]                         scanning.py:42
-  movk x5, #0x5192
-  .inst 0x00201245 //   514 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x11, x10, #256
-  .inst 0x0020104b //   514 stx x2, [scratch+768]                        scanning.py:42
-  movz x16, #0x5152
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   520 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x15, x3, #2432
-  .inst 0x0020100f //   506 ldx x0, [scratch+2432]                       scanning.py:32
-  add x7, x14, #128
-  .inst 0x00201027 //   508 ldy y5, [scratch+2496]                       scanning.py:32
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   508 extrh y[384] = z[50]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   510 extrh x[64] = z[48]                          scanning.py:42
-  movk x16, #0x414e
-  .inst 0x00201250 //   530 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x14, x3, #2560
-  .inst 0x0020100e //   511 ldx x0, [scratch+2560]                       scanning.py:32
-  add x13, x13, #256
-  .inst 0x0020106d //   513 sty y7, [scratch+896]                        scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   513 extrh y[448] = z[51]                         scanning.py:42
-  add x10, x7, #128
-  .inst 0x0020102a //   515 ldy y5, [scratch+2624]                       scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   515 extrh x[128] = z[49]                         scanning.py:42
-  movk x5, #0x418e
-  .inst 0x00201245 //   527 vecint z[1] += x[80] + y[398]                scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   517 extrh y[384] = z[54]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   518 extrh x[64] = z[52]                          scanning.py:42
-  movk x16, #0x314a
-  .inst 0x00201250 //   537 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x7, x3, #2688
-  .inst 0x00201007 //   520 ldx x0, [scratch+2688]                       scanning.py:32
-  add x6, x10, #128
-  .inst 0x00201026 //   522 ldy y5, [scratch+2752]                       scanning.py:32
-  add x9, x13, #256
-  .inst 0x00201069 //   525 sty y7, [scratch+1152]                       scanning.py:42
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   523 extrh y[448] = z[55]                         scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   527 stx x2, [scratch+1024]                       scanning.py:42
-  add x12, x9, #256
-  .inst 0x0020106c //   535 sty y7, [scratch+1408]                       scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   526 extrh x[128] = z[53]                         scanning.py:42
-  movk x5, #0x318a
-  .inst 0x00201245 //   538 vecint z[1] += x[76] + y[394]                scanning.py:26
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   528 extrh y[448] = z[59]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   529 extrh y[384] = z[58]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   531 extrh y[128] = z[63]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   532 extrh x[64] = z[56]                          scanning.py:42
-  add x7, x13, #256
-  .inst 0x00201047 //   538 stx x2, [scratch+1280]                       scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   533 extrh x[128] = z[57]                         scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   534 extrh y[64] = z[62]                          scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   535 extrh x[384] = z[60]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   536 extrh x[448] = z[61]                         scanning.py:42
-  movz x12, #0x2146
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   544 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x10, x12, #3772
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   548 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  .inst 0x00201022 //   539 ldy y0, [s]                                  scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   541 ldy y5, [s+64]                               scanning.py:58
-  add x8, x1, #192
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   543 ldx x5, [b+192]                              scanning.py:58
-  add x11, x12, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   545 vecint z[1] += x[72] + y[390]                scanning.py:26
-  add x15, x12, #3836
-  add x15, x15, #350, lsl #12
-  .inst 0x0020124f //   549 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x16, x0, #128
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //   563 stz z0,z1, [out+128]                         scanning.py:37
-  add x7, x2, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   545 ldy y1, [s+320]                              scanning.py:58
-  add x6, x1, #128
-  .inst 0x00201006 //   547 ldx x0, [b+128]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   549 ldy y6, [s+128]                              scanning.py:58
-  add x14, x1, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   551 ldx x1, [b+64]                               scanning.py:58
-  add x13, x1, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   553 ldx x6, [b]                                  scanning.py:56
-  movz x12, #0x813, lsl #16
-  .inst 0x002011cc //   565 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   569 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x5, #0x804, lsl #16
-  .inst 0x002011c5 //   573 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  sub x8, x10, #240, lsl #12
-  .inst 0x002011c8 //   577 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movz x11, #0x180
-  .inst 0x002011cb //   581 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   585 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   589 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x7, x11, #336, lsl #12
-  .inst 0x002011c7 //   593 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x6, x1, #704
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   558 ldx x4, [b+704]                              scanning.py:58
-  add x9, x1, #832
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   560 ldx x5, [b+832]                              scanning.py:58
-  add x14, x3, #1600
-  .inst 0x0020102e //   562 ldy y0, [scratch+1600]                       scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   564 sty y2, [scratch+1664]                       scanning.py:42
-  add x12, x15, #240, lsl #12
-  .inst 0x002011cc //   597 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x10, x16, #176, lsl #12
-  .inst 0x002011ca //   601 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x5, x1, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   565 ldx x1, [b+448]                              scanning.py:58
-  movk x15, #0x40
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   605 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  movz x8, #0x40
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   609 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   567 ldy y1, [s+384]                              scanning.py:58
-  add x16, x1, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   569 ldx x6, [b+384]                              scanning.py:58
-  add x7, x15, #256, lsl #12
-  .inst 0x00201287 //   613 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x6, x15, #80, lsl #12
-  .inst 0x00201286 //   617 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x9, x1, #768
-  .inst 0x00201009 //   571 ldx x0, [b+768]                              scanning.py:58
-  add x14, x11, #64
-  .inst 0x0020102e //   573 ldy y1, [s+448]                              scanning.py:58
-  add x13, x15, #32, lsl #12
-  .inst 0x0020128d //   621 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   625 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x12, x11, #128
-  .inst 0x0020102c //   575 ldy y1, [s+512]                              scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   629 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  movz x5, #0x40
-  .inst 0x002011c5 //   633 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x15, x11, #192
-  .inst 0x0020102f //   578 ldy y1, [s+576]                              scanning.py:58
-  add x11, x5, #64, lsl #12
-  .inst 0x002011cb //   637 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x16, x5, #256, lsl #12
-  .inst 0x002011d0 //   641 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x7, x12, #128
-  .inst 0x00201027 //   581 ldy y1, [s+640]                              scanning.py:58
-  add x6, x5, #320, lsl #12
-  .inst 0x002011c6 //   645 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x9, x1, #640
-  .inst 0x00201009 //   583 ldx x0, [b+640]                              scanning.py:58
-  .inst 0x002011c5 //   649 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x14, x12, #192
-  .inst 0x0020102e //   585 ldy y1, [s+704]                              scanning.py:58
-  .inst 0x002011d0 //   653 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x13, x1, #512
-  .inst 0x0020100d //   587 ldx x0, [b+512]                              scanning.py:56
+  .inst 0x0020128d //    56 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  sub x10, x14, #304, lsl #12
+  .inst 0x0020128a //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x11, x1, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //    30 ldx x2, [b+192]                              scanning.py:58
+  sub x12, x15, #240, lsl #12
+  .inst 0x0020128c //    64 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  sub x14, x16, #240, lsl #12
+  .inst 0x0020128e //    68 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  sub x15, x7, #304, lsl #12
+  .inst 0x0020128f //    72 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  add x16, x10, #256
+  add x16, x16, #64, lsl #12
+  .inst 0x00201290 //    76 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x5, x16, #176, lsl #12
+  .inst 0x00201285 //    80 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  add x6, x2, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //    32 ldy y6, [s+576]                              scanning.py:58
+  add x7, x2, #512
+  .inst 0x00201027 //    34 ldy y0, [s+512]                              scanning.py:56
   add x8, x1, #576
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   589 ldx x4, [b+576]                              scanning.py:58
-  .inst 0x002011cb //   657 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x12, x12, #256
-  .inst 0x0020102c //   591 ldy y1, [s+768]                              scanning.py:58
-  .inst 0x002011c5 //   661 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  .inst 0x002011c6 //   665 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x10, x8, #384
-  .inst 0x0020100a //   593 ldx x4, [b+960]                              scanning.py:58
-  add x15, x15, #256
-  .inst 0x0020102f //   595 ldy y1, [s+832]                              scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   669 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  .inst 0x002011d0 //   673 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x7, x1, #896
-  .inst 0x00201007 //   597 ldx x0, [b+896]                              scanning.py:58
-  add x9, x12, #128
-  .inst 0x00201029 //   599 ldy y1, [s+896]                              scanning.py:58
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   677 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x14, x5, #320, lsl #12
-  .inst 0x0020128e //   681 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x13, x12, #192
-  .inst 0x0020102d //   601 ldy y1, [s+960]                              scanning.py:58
-  add x8, x5, #256, lsl #12
-  .inst 0x00201288 //   685 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x12, x5, #80, lsl #12
-  .inst 0x0020128c //   689 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   703 extrh y[64] = z[6]                           scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   606 ldx x4, [scratch+1856]                       scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   704 extrh x[320] = z[2]                          scanning.py:42
-  movk x11, #0xf800
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   716 vecint z[0] += x[318] + 0                    scanning.py:23
-  sub x16, x10, #128
-  .inst 0x00201010 //   614 ldx x4, [scratch+1728]                       scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   699 extrh x[384] = z[3]                          scanning.py:42
-  add x9, x11, #272, lsl #12
-  .inst 0x00201249 //   717 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x5, x15, #512, lsl #12
-  .inst 0x00201105 //   705 extrh x[320] = z[4]                          scanning.py:42
-  movk x11, #0xf03a
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   720 vecint z[0] += x[316] + y[58]                scanning.py:26
-  sub x14, x10, #384
-  .inst 0x0020100e //   630 ldx x4, [scratch+1472]                       scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   711 stx x6, [scratch+1536]                       scanning.py:42
-  add x8, x3, #1344
-  .inst 0x00201028 //   634 ldy y0, [scratch+1344]                       scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   700 extrh y[128] = z[7]                          scanning.py:42
-  add x6, x7, #512, lsl #12
-  .inst 0x00201106 //   701 extrh x[384] = z[5]                          scanning.py:42
-  movk x9, #0xf07a
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   721 vecint z[1] += x[380] + y[122]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   706 extrh y[64] = z[10]                          scanning.py:42
-  add x15, x15, #1536, lsl #12
-  .inst 0x0020110f //   707 extrh x[320] = z[8]                          scanning.py:42
-  movk x11, #0xe036
-  .inst 0x0020124b //   724 vecint z[0] += x[312] + y[54]                scanning.py:26
-  add x16, x3, #1088
-  .inst 0x00201030 //   658 ldy y0, [scratch+1088]                       scanning.py:42
-  sub x7, x14, #256
-  .inst 0x00201007 //   660 ldx x4, [scratch+1216]                       scanning.py:42
-  add x5, x13, #256
-  .inst 0x00201045 //   713 stx x6, [scratch+1792]                       scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   702 extrh x[384] = z[9]                          scanning.py:42
-  add x13, x3, #1920
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   712 sty y2, [scratch+1920]                       scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   708 extrh y[128] = z[11]                         scanning.py:42
-  movk x9, #0xe076
-  .inst 0x00201249 //   725 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   709 extrh x[320] = z[12]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   710 extrh y[64] = z[14]                          scanning.py:42
-  movk x11, #0xd032
-  .inst 0x0020124b //   728 vecint z[0] += x[308] + y[50]                scanning.py:26
-  add x10, x3, #832
-  .inst 0x0020102a //   690 ldy y0, [scratch+832]                        scanning.py:42
-  sub x15, x7, #256
-  .inst 0x0020100f //   692 ldx x4, [scratch+960]                        scanning.py:42
-  add x16, x13, #128
-  .inst 0x00201070 //   721 sty y2, [scratch+2048]                       scanning.py:42
-  add x7, x5, #192
-  .inst 0x00201047 //   714 stx x6, [scratch+1984]                       scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   711 extrh x[384] = z[13]                         scanning.py:42
-  add x14, x7, #128
-  .inst 0x0020104e //   723 stx x6, [scratch+2112]                       scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   712 extrh y[128] = z[15]                         scanning.py:42
-  movk x9, #0xd072
-  .inst 0x00201249 //   729 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   713 extrh x[384] = z[17]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   714 extrh x[320] = z[16]                         scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   715 extrh y[64] = z[18]                          scanning.py:42
-  movk x11, #0xc02e
-  .inst 0x0020124b //   732 vecint z[0] += x[304] + y[46]                scanning.py:26
-  sub x10, x15, #256
-  .inst 0x0020100a //   709 ldx x4, [scratch+704]                        scanning.py:42
-  add x15, x16, #128
-  .inst 0x0020106f //   724 sty y2, [scratch+2176]                       scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   718 extrh y[128] = z[19]                         scanning.py:42
-  add x7, x3, #576
-  .inst 0x00201027 //   715 ldy y0, [scratch+576]                        scanning.py:42
-  movk x9, #0xc06e
-  .inst 0x00201249 //   733 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   719 extrh y[64] = z[22]                          scanning.py:42
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   722 extrh x[320] = z[20]                         scanning.py:42
-  movk x11, #0xb02a
-  .inst 0x0020124b //   737 vecint z[0] += x[300] + y[42]                scanning.py:26
-  add x13, x3, #320
-  .inst 0x0020102d //   717 ldy y0, [scratch+320]                        scanning.py:42
-  sub x8, x10, #256
-  .inst 0x00201008 //   719 ldx x4, [scratch+448]                        scanning.py:42
-  add x12, x15, #128
-  .inst 0x0020106c //   730 sty y2, [scratch+2304]                       scanning.py:42
-  add x6, x3, #2240
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   725 stx x6, [scratch+2240]                       scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   723 extrh x[384] = z[21]                         scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   726 extrh y[128] = z[23]                         scanning.py:42
-  movk x9, #0xb06a
-  .inst 0x00201249 //   738 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   727 extrh y[64] = z[26]                          scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   730 extrh x[320] = z[24]                         scanning.py:42
-  movk x11, #0xa026
-  .inst 0x0020124b //   742 vecint z[0] += x[296] + y[38]                scanning.py:26
-  add x5, x6, #128
-  .inst 0x00201045 //   735 stx x6, [scratch+2368]                       scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   731 extrh x[384] = z[25]                         scanning.py:42
-  add x13, x12, #128
-  .inst 0x0020106d //   738 sty y2, [scratch+2432]                       scanning.py:42
-  add x8, x3, #64
-  .inst 0x00201028 //   731 ldy y0, [scratch+64]                         scanning.py:42
-  add x12, x3, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   733 ldx x4, [scratch+192]                        scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   734 extrh y[128] = z[27]                         scanning.py:42
-  movk x9, #0xa066
-  .inst 0x00201249 //   746 vecint z[1] += x[360] + y[102]               scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   735 extrh x[320] = z[28]                         scanning.py:42
-  add x15, x5, #128
-  .inst 0x0020104f //   744 stx x6, [scratch+2496]                       scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   736 extrh x[384] = z[29]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //   739 extrh y[64] = z[30]                          scanning.py:42
-  movk x11, #0x9022
-  .inst 0x0020124b //   755 vecint z[0] += x[292] + y[34]                scanning.py:26
-  add x5, x3, #128
-  .inst 0x00201025 //   739 ldy y0, [scratch+128]                        scanning.py:42
-  add x14, x13, #128
-  .inst 0x0020106e //   746 sty y2, [scratch+2560]                       scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   741 extrh y[128] = z[31]                         scanning.py:42
-  sub x8, x12, #192
-  .inst 0x00201008 //   742 ldx x4, [scratch]                            scanning.py:42
-  add x12, x15, #128
-  .inst 0x0020104c //   748 stx x6, [scratch+2624]                       scanning.py:42
-  add x6, x14, #128
-  .inst 0x00201066 //   753 sty y2, [scratch+2688]                       scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   745 extrh x[192] = z[56]                         scanning.py:42
-  add x10, x11, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   753 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   747 extrh x[384] = z[33]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   748 extrh x[320] = z[32]                         scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   749 extrh y[64] = z[34]                          scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   750 extrh y[128] = z[35]                         scanning.py:42
-  sub x5, x10, #68
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   764 vecint z[0] += x[288] + y[30]                scanning.py:26
-  movk x10, #0x805e
-  .inst 0x0020124a //   762 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   754 extrh x[320] = z[36]                         scanning.py:42
-  add x13, x12, #128
-  .inst 0x0020104d //   760 stx x6, [scratch+2752]                       scanning.py:42
-  sub x8, x6, #832
-  .inst 0x00201068 //   762 sty y2, [scratch+1856]                       scanning.py:42
-  add x12, x3, #384
-  .inst 0x0020102c //   756 ldy y0, [scratch+384]                        scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   758 ldx x4, [scratch+256]                        scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //   758 extrh x[0] = z[60]                           scanning.py:42
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   759 extrh y[128] = z[39]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   760 extrh x[384] = z[37]                         scanning.py:42
-  sub x7, x13, #1024
-  .inst 0x00201047 //   772 stx x6, [scratch+1728]                       scanning.py:42
-  sub x11, x8, #256
-  .inst 0x0020106b //   771 sty y2, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   763 extrh y[64] = z[38]                          scanning.py:42
-  sub x10, x10, #68
-  sub x10, x10, #273, lsl #12
-  .inst 0x0020124a //   780 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x14, x3, #640
-  .inst 0x0020102e //   765 ldy y0, [scratch+640]                        scanning.py:42
-  add x13, x6, #256
-  .inst 0x0020100d //   767 ldx x4, [scratch+512]                        scanning.py:42
-  add x8, x10, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   775 vecint z[1] += x[348] + y[90]                scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   768 extrh x[320] = z[40]                         scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   769 extrh y[64] = z[42]                          scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   770 extrh x[384] = z[41]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   771 extrh y[128] = z[43]                         scanning.py:42
-  movk x8, #0x6056
-  .inst 0x00201248 //   783 vecint z[1] += x[344] + y[86]                scanning.py:26
-  movk x10, #0x6016
-  .inst 0x0020124a //   789 vecint z[0] += x[280] + y[22]                scanning.py:26
-  sub x16, x11, #256
-  .inst 0x00201070 //   783 sty y2, [scratch+1344]                       scanning.py:42
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   776 extrh y[128] = z[47]                         scanning.py:42
-  add x11, x3, #896
-  .inst 0x0020102b //   776 ldy y0, [scratch+896]                        scanning.py:42
-  add x5, x13, #256
-  .inst 0x00201005 //   778 ldx x4, [scratch+768]                        scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   778 extrh y[64] = z[46]                          scanning.py:42
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   779 extrh x[320] = z[44]                         scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   782 stx x6, [scratch+1472]                       scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   781 extrh x[384] = z[45]                         scanning.py:42
-  sub x9, x12, #256
-  .inst 0x00201049 //   793 stx x6, [scratch+1216]                       scanning.py:42
-  movk x10, #0x5012
-  .inst 0x0020124a //   800 vecint z[0] += x[276] + y[18]                scanning.py:26
-  movk x8, #0x5052
-  .inst 0x00201248 //   793 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   785 extrh y[64] = z[50]                          scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   786 extrh x[384] = z[49]                         scanning.py:42
-  add x7, x5, #256
-  .inst 0x00201007 //   787 ldx x4, [scratch+1024]                       scanning.py:42
-  add x11, x3, #1152
-  .inst 0x0020102b //   789 ldy y0, [scratch+1152]                       scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   790 extrh x[320] = z[48]                         scanning.py:42
-  movk x10, #0x400e
-  .inst 0x0020124a //   811 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x14, x3, #1408
-  .inst 0x0020102e //   791 ldy y0, [scratch+1408]                       scanning.py:42
-  sub x13, x12, #512
-  .inst 0x0020104d //   798 stx x6, [scratch+960]                        scanning.py:42
-  add x12, x7, #256
-  .inst 0x0020100c //   794 ldx x4, [scratch+1280]                       scanning.py:42
-  add x6, x3, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   796 sty y2, [scratch+1088]                       scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x730, lsl #16
-  .inst 0x00201109 //   795 extrh y[128] = z[51]                         scanning.py:42
-  movk x8, #0x404e
-  .inst 0x00201248 //   807 vecint z[1] += x[336] + y[78]                scanning.py:26
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   797 extrh y[64] = z[54]                          scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   798 extrh x[320] = z[52]                         scanning.py:42
-  movk x10, #0x300a
-  .inst 0x0020124a //   816 vecint z[0] += x[268] + y[10]                scanning.py:26
-  movz x7, #0x1400
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   801 extrh y[0] = z[58]                           scanning.py:42
-  sub x11, x10, #3652
-  sub x11, x11, #32, lsl #12
-  .inst 0x0020124b //   820 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x5, x3, #1664
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   802 ldy y7, [scratch+1664]                       scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   803 extrh x[384] = z[53]                         scanning.py:42
-  sub x13, x6, #256
-  .inst 0x0020106d //   807 sty y2, [scratch+832]                        scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   805 extrh y[128] = z[55]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   806 extrh x[256] = z[57]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   808 extrh x[64] = z[61]                          scanning.py:42
-  movk x8, #0x304a
-  .inst 0x00201248 //   817 vecint z[1] += x[332] + y[74]                scanning.py:26
-  add x15, x15, #1280, lsl #12
-  .inst 0x0020110f //   809 extrh y[64] = z[59]                          scanning.py:42
-  add x16, x10, #4092
-  add x16, x16, #238, lsl #12
-  .inst 0x00201250 //   821 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   812 extrh y[0] = z[62]                           scanning.py:42
-  add x7, x3, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   821 sty y1, [scratch+704]                        scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //   813 extrh y[64] = z[63]                          scanning.py:42
-  sub x5, x8, #3720
-  sub x5, x5, #225, lsl #12
-  .inst 0x00201245 //   824 vecint z[0] += x[452] + y[450]               scanning.py:26
-  add x14, x2, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   815 ldy y7, [s]                                  scanning.py:56
-  sub x13, x7, #128
-  .inst 0x0020104d //   822 stx x1, [scratch+576]                        scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   817 ldx x7, [b+448]                              scanning.py:58
-  add x6, x1, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   819 ldx x2, [b+384]                              scanning.py:58
-  add x9, x1, #256
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   823 ldx x3, [b+256]                              scanning.py:58
-  sub x8, x8, #72
-  sub x8, x8, #82, lsl #12
-  .inst 0x00201248 //   825 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x15, x1, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   825 ldx x5, [b+320]                              scanning.py:58
-  add x16, x1, #192
-  .inst 0x00201010 //   827 ldx x0, [b+192]                              scanning.py:58
-  add x10, x2, #512
-  .inst 0x0020102a //   829 ldy y0, [s+512]                              scanning.py:56
-  add x7, x0, #256
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   839 stz z0,z1, [out+256]                         scanning.py:37
-  movz x11, #0x1c0
-  movk x11, #0x802, lsl #16
-  .inst 0x002011cb //   841 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  add x5, x3, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   831 stx x6, [scratch+320]                        scanning.py:42
-  add x14, x11, #336, lsl #12
-  .inst 0x002011ce //   845 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   849 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   853 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   832 stx x4, [scratch+448]                        scanning.py:42
-  movz x9, #0xc0
-  .inst 0x002011c9 //   857 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x8, x4, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   833 ldx x6, [constants]                          scanning.py:32
-  add x15, x2, #576
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   835 ldy y7, [s+576]                              scanning.py:58
-  add x16, x13, #208, lsl #12
-  .inst 0x002011d0 //   861 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x10, x1, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   837 ldx x2, [b+128]                              scanning.py:58
-  add x7, x12, #288, lsl #12
-  .inst 0x002011c7 //   865 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x1, #64
+  .inst 0x00201008 //    36 ldx x4, [b+576]                              scanning.py:58
+  sub x9, x10, #3776
+  sub x9, x9, #31, lsl #12
+  .inst 0x00201289 //    84 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x13, x9, #352, lsl #12
+  .inst 0x0020128d //    88 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  add x10, x2, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    38 ldy y7, [s+640]                              scanning.py:58
+  add x11, x1, #960
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   839 ldx x5, [b+64]                               scanning.py:58
-  add x5, x9, #304, lsl #12
-  .inst 0x002011c5 //   869 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x14, x2, #384
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020102e //   841 ldy y5,y6, [s+384]                           scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   873 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  .inst 0x0020100b //    40 ldx x5, [b+960]                              scanning.py:58
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //    92 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x14, x1, #512
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //    42 ldx x3, [b+512]                              scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //    96 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  movz x16, #0x3, lsl #16
+  .inst 0x002011d0 //   100 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  sub x5, x5, #208, lsl #12
+  .inst 0x00201285 //   104 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x6, x2, #704
+  .inst 0x00201026 //    44 ldy y0, [s+704]                              scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //    46 ldy y6, [s+768]                              scanning.py:58
+  add x8, x14, #384
+  .inst 0x00201008 //    48 ldx x3, [b+896]                              scanning.py:58
+  add x9, x9, #32, lsl #12
+  .inst 0x00201289 //   108 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x13, x9, #288, lsl #12
+  .inst 0x0020128d //   112 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x10, x11, #128
+  .inst 0x0020100a //    50 ldx x5, [b+832]                              scanning.py:58
+  movz x11, #0x13, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   116 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  add x12, x14, #256
+  .inst 0x0020100c //    52 ldx x3, [b+768]                              scanning.py:58
+  sub x14, x11, #224, lsl #12
+  .inst 0x0020128e //   120 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x15, x2, #832
+  .inst 0x0020102f //    54 ldy y0, [s+832]                              scanning.py:58
+  add x16, x2, #896
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    56 ldy y7, [s+896]                              scanning.py:58
+  add x5, x5, #256, lsl #12
+  .inst 0x00201285 //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  sub x6, x10, #192
+  .inst 0x00201006 //    58 ldx x5, [b+640]                              scanning.py:58
+  sub x7, x9, #64
+  .inst 0x00201287 //   128 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  .inst 0x0020128b //   132 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x8, x8, #192
+  .inst 0x00201008 //    60 ldx x3, [b+704]                              scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    62 ldy y6, [s+960]                              scanning.py:58
+  add x13, x11, #448
+  .inst 0x0020128d //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x00201285 //   140 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  sub x10, x11, #256, lsl #12
+  .inst 0x0020128a //   144 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
   sub x12, x13, #224, lsl #12
-  .inst 0x002011cc //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x6, x2, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   845 ldy y3, [s+320]                              scanning.py:58
-  add x9, x9, #80, lsl #12
-  .inst 0x002011c9 //   881 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x8, x5, #16, lsl #12
-  .inst 0x002011c8 //   885 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x15, x1, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   847 ldx x3, [b]                                  scanning.py:56
-  sub x16, x16, #240, lsl #12
-  .inst 0x002011d0 //   889 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x10, x10, #704
-  .inst 0x0020100a //   849 ldx x2, [b+832]                              scanning.py:58
-  sub x7, x7, #64
-  .inst 0x002011c7 //   893 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x3, #1920
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   851 ldy y4, [scratch+1920]                       scanning.py:42
-  add x5, x5, #192
-  .inst 0x002011c5 //   897 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x14, x6, #320
-  .inst 0x0020102e //   853 ldy y3, [s+640]                              scanning.py:58
-  add x13, x1, #768
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   855 ldx x5, [b+768]                              scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   857 ldy y5, [s+704]                              scanning.py:58
-  add x6, x15, #704
-  .inst 0x00201006 //   859 ldx x3, [b+704]                              scanning.py:58
-  sub x15, x5, #192, lsl #12
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   901 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x10, x2, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   861 ldy y6, [s+768]                              scanning.py:58
-  add x11, x1, #896
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //   863 ldx x7,x0, [b+896]                           scanning.py:58
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //   905 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  movz x13, #0x7, lsl #16
-  .inst 0x002011cd //   909 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   913 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  .inst 0x002011c9 //   917 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x6, x12, #336, lsl #12
-  .inst 0x002011c6 //   921 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x15, x1, #640
+  .inst 0x0020128c //   148 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  movz x14, #0x1140
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   156 extrh x[320] = z[3]                          scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   157 extrh y[0] = z[7]                            scanning.py:32
+  add x16, x7, #16, lsl #12
+  .inst 0x00201290 //   152 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   166 extrh x[256] = z[2]                          scanning.py:32
+  add x7, x4, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //    77 ldx x3, [constants]                          scanning.py:32
+  movk x10, #0xf800
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   178 vecint z[0] += x[254] + 0                    scanning.py:23
+  add x11, x3, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   168 stx x5, [scratch]                            scanning.py:32
+  add x8, x10, #272, lsl #12
+  .inst 0x00201248 //   179 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x9, x6, #512, lsl #12
+  .inst 0x00201109 //   167 extrh x[256] = z[4]                          scanning.py:32
+  add x13, x14, #512, lsl #12
+  .inst 0x0020110d //   158 extrh x[320] = z[5]                          scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   168 extrh y[448] = z[6]                          scanning.py:32
+  movk x8, #0xf1fa
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   183 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x12, x11, #128
+  .inst 0x0020104c //   170 stx x5, [scratch+128]                        scanning.py:32
+  add x14, x14, #1536, lsl #12
+  .inst 0x0020110e //   159 extrh x[320] = z[9]                          scanning.py:32
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   113 ldy y6, [constants]                          scanning.py:32
+  add x15, x3, #256
+  .inst 0x0020106f //   169 sty y0, [scratch+256]                        scanning.py:32
+  movk x10, #0xf1ba
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //   182 vecint z[0] += x[252] + y[442]               scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   160 extrh y[0] = z[11]                           scanning.py:32
+  add x6, x3, #512
+  .inst 0x00201066 //   172 sty y0, [scratch+512]                        scanning.py:32
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   169 extrh y[448] = z[10]                         scanning.py:32
+  add x9, x12, #256
+  .inst 0x00201049 //   171 stx x5, [scratch+384]                        scanning.py:32
+  movz x13, #0x1100
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   170 extrh x[256] = z[8]                          scanning.py:32
+  movk x10, #0xe1b6
+  .inst 0x0020124a //   186 vecint z[0] += x[248] + y[438]               scanning.py:26
+  movk x8, #0xe1f6
+  .inst 0x00201248 //   187 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   161 extrh y[0] = z[15]                           scanning.py:32
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   171 extrh y[448] = z[14]                         scanning.py:32
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   162 extrh x[320] = z[13]                         scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   172 extrh x[256] = z[12]                         scanning.py:32
+  movk x8, #0xd1f2
+  .inst 0x00201248 //   191 vecint z[1] += x[308] + y[498]               scanning.py:26
+  add x15, x3, #768
+  .inst 0x0020106f //   173 sty y0, [scratch+768]                        scanning.py:32
+  add x16, x9, #256
+  .inst 0x00201050 //   174 stx x5, [scratch+640]                        scanning.py:32
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   163 extrh y[0] = z[19]                           scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   164 extrh x[320] = z[17]                         scanning.py:32
+  add x9, x9, #512
+  .inst 0x00201049 //   176 stx x5, [scratch+896]                        scanning.py:32
+  movk x10, #0xd1b2
+  .inst 0x0020124a //   190 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   173 extrh x[256] = z[16]                         scanning.py:32
+  add x5, x3, #1024
+  .inst 0x00201065 //   175 sty y0, [scratch+1024]                       scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   174 extrh y[448] = z[18]                         scanning.py:32
+  movk x8, #0xc1ee
+  .inst 0x00201248 //   195 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   175 extrh x[320] = z[21]                         scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   176 extrh y[0] = z[23]                           scanning.py:32
+  add x15, x9, #256
+  .inst 0x0020104f //   187 stx x5, [scratch+1152]                       scanning.py:32
+  add x16, x3, #1280
+  .inst 0x00201070 //   188 sty y0, [scratch+1280]                       scanning.py:32
+  movk x10, #0xc1ae
+  .inst 0x0020124a //   194 vecint z[0] += x[240] + y[430]               scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   177 extrh x[256] = z[20]                         scanning.py:32
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   180 extrh y[448] = z[22]                         scanning.py:32
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   198 vecint z[0] += x[236] + y[426]               scanning.py:26
+  movk x8, #0xb1ea
+  .inst 0x00201248 //   199 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   181 extrh y[448] = z[26]                         scanning.py:32
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   184 extrh x[320] = z[25]                         scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   185 extrh x[256] = z[24]                         scanning.py:32
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   188 extrh y[0] = z[27]                           scanning.py:32
+  movk x8, #0xa1e6
+  .inst 0x00201248 //   203 vecint z[1] += x[296] + y[486]               scanning.py:26
+  add x14, x3, #1536
+  .inst 0x0020106e //   200 sty y0, [scratch+1536]                       scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   189 extrh y[0] = z[31]                           scanning.py:32
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   202 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //   192 extrh x[256] = z[28]                         scanning.py:32
+  add x16, x3, #1408
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   196 stx x5, [scratch+1408]                       scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   193 extrh x[320] = z[29]                         scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   196 extrh y[448] = z[30]                         scanning.py:32
+  movk x8, #0x91e2
+  .inst 0x00201248 //   208 vecint z[1] += x[292] + y[482]               scanning.py:26
+  movk x10, #0x91a2
+  .inst 0x0020124a //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   197 extrh y[448] = z[34]                         scanning.py:32
+  add x13, x3, #1792
+  .inst 0x0020106d //   201 sty y0, [scratch+1792]                       scanning.py:32
+  add x5, x16, #256
+  .inst 0x00201045 //   205 stx x5, [scratch+1664]                       scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   200 extrh x[256] = z[32]                         scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   201 extrh y[0] = z[35]                           scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   204 extrh x[320] = z[33]                         scanning.py:32
+  movk x8, #0x81de
+  .inst 0x00201248 //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x15, x3, #1984
+  .inst 0x0020106f //   213 sty y0, [scratch+1984]                       scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   205 extrh y[0] = z[39]                           scanning.py:32
+  add x6, x3, #2112
+  .inst 0x00201066 //   217 sty y0, [scratch+2112]                       scanning.py:32
+  add x11, x5, #256
+  .inst 0x0020104b //   216 stx x5, [scratch+1920]                       scanning.py:32
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   206 extrh x[320] = z[37]                         scanning.py:32
+  sub x9, x8, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x13, x5, #384
+  .inst 0x0020104d //   218 stx x5, [scratch+2048]                       scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x660, lsl #16
+  .inst 0x00201105 //   210 extrh y[448] = z[38]                         scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   211 extrh x[256] = z[36]                         scanning.py:32
+  movk x8, #0x71da
+  .inst 0x00201248 //   223 vecint z[1] += x[284] + y[474]               scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //   212 extrh x[320] = z[41]                         scanning.py:32
+  movk x9, #0x719a
+  .inst 0x00201249 //   224 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   214 extrh y[448] = z[42]                         scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   215 extrh x[256] = z[40]                         scanning.py:32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   217 extrh y[0] = z[43]                           scanning.py:32
+  add x6, x11, #256
+  .inst 0x00201046 //   224 stx x5, [scratch+2176]                       scanning.py:32
+  movk x9, #0x6196
+  .inst 0x00201249 //   228 vecint z[0] += x[216] + y[406]               scanning.py:26
+  movk x8, #0x61d6
+  .inst 0x00201248 //   229 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //   219 extrh x[320] = z[45]                         scanning.py:32
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //   220 extrh y[448] = z[46]                         scanning.py:32
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   221 extrh x[256] = z[44]                         scanning.py:32
+  add x5, x3, #2240
+  .inst 0x00201065 //   229 sty y0, [scratch+2240]                       scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   225 extrh y[0] = z[47]                           scanning.py:32
+  movk x8, #0x51d2
+  .inst 0x00201248 //   237 vecint z[1] += x[276] + y[466]               scanning.py:26
+  movk x9, #0x5192
+  .inst 0x00201249 //   233 vecint z[0] += x[212] + y[402]               scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //   226 extrh y[448] = z[50]                         scanning.py:32
+  add x7, x6, #128
+  .inst 0x00201047 //   231 stx x5, [scratch+2304]                       scanning.py:32
+  add x15, x3, #2368
+  .inst 0x0020106f //   237 sty y0, [scratch+2368]                       scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   230 extrh x[256] = z[48]                         scanning.py:32
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   231 extrh x[320] = z[49]                         scanning.py:32
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   232 extrh y[0] = z[51]                           scanning.py:32
+  movk x8, #0x41ce
+  .inst 0x00201248 //   244 vecint z[1] += x[272] + y[462]               scanning.py:26
+  movk x9, #0x418e
+  .inst 0x00201249 //   242 vecint z[0] += x[208] + y[398]               scanning.py:26
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   234 extrh x[256] = z[52]                         scanning.py:32
+  add x13, x3, #2496
+  .inst 0x0020106d //   244 sty y0, [scratch+2496]                       scanning.py:32
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   236 extrh y[448] = z[54]                         scanning.py:32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   238 extrh y[0] = z[55]                           scanning.py:32
+  add x14, x7, #128
+  .inst 0x0020104e //   243 stx x5, [scratch+2432]                       scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   239 extrh x[320] = z[53]                         scanning.py:32
+  movk x8, #0x31ca
+  .inst 0x00201248 //   251 vecint z[1] += x[268] + y[458]               scanning.py:26
+  add x15, x14, #128
+  .inst 0x0020104f //   251 stx x5, [scratch+2560]                       scanning.py:32
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   243 extrh x[320] = z[57]                         scanning.py:32
+  add x6, x3, #2624
+  .inst 0x00201066 //   250 sty y0, [scratch+2624]                       scanning.py:32
+  movk x9, #0x318a
+  .inst 0x00201249 //   248 vecint z[0] += x[204] + y[394]               scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   245 extrh x[256] = z[56]                         scanning.py:32
+  add x10, x14, #256
+  .inst 0x0020104a //   255 stx x5, [scratch+2688]                       scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   247 extrh y[0] = z[59]                           scanning.py:32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   249 extrh y[448] = z[58]                         scanning.py:32
+  movk x8, #0x21c6
+  .inst 0x00201248 //   261 vecint z[1] += x[264] + y[454]               scanning.py:26
+  movk x9, #0x2186
+  .inst 0x00201249 //   262 vecint z[0] += x[200] + y[390]               scanning.py:26
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   252 extrh y[448] = z[62]                         scanning.py:32
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //   253 extrh x[320] = z[61]                         scanning.py:32
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   254 extrh x[256] = z[60]                         scanning.py:32
+  add x15, x3, #2752
+  .inst 0x0020106f //   259 sty y0, [scratch+2752]                       scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   255 extrh y[0] = z[63]                           scanning.py:32
+  movk x9, #0x1182
+  .inst 0x00201249 //   266 vecint z[0] += x[196] + y[386]               scanning.py:26
+  add x6, x2, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   257 ldy y6, [s]                                  scanning.py:56
+  movk x8, #0x11c2
+  .inst 0x00201248 //   267 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x11, x0, #0
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //   281 stz z0,z1, [out]                             scanning.py:33
+  movz x10, #0x180
+  movk x10, #0x812, lsl #16
+  .inst 0x002011ca //   283 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+  sub x13, x10, #176, lsl #12
+  .inst 0x002011cd //   287 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   291 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   263 ldx x4, [b+256]                              scanning.py:58
+  add x14, x6, #448
+  .inst 0x0020102e //   265 ldy y6, [s+448]                              scanning.py:58
+  add x7, x5, #352, lsl #12
+  .inst 0x002011c7 //   295 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x15, x2, #384
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   867 ldx x7, [b+640]                              scanning.py:58
-  .inst 0x002011c8 //   925 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   869 ldx x2, [b+576]                              scanning.py:58
-  add x11, x2, #832
-  .inst 0x0020102b //   871 ldy y0, [s+832]                              scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   873 ldy y7, [s+896]                              scanning.py:58
-  .inst 0x002011c7 //   929 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x13, x1, #512
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   875 ldx x5, [b+512]                              scanning.py:56
-  .inst 0x002011d0 //   933 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x12, x2, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   877 ldy y3, [s+960]                              scanning.py:58
-  sub x9, x5, #192, lsl #12
-  .inst 0x002011c9 //   937 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x6, #0x2, lsl #16
-  .inst 0x002011c6 //   941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x15, #0x1c0
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   945 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x0020102f //   267 ldy y7, [s+384]                              scanning.py:58
+  add x16, x1, #384
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   269 ldx x7, [b+384]                              scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   271 ldx x3, [b+320]                              scanning.py:58
+  movz x6, #0x80
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   299 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
   movz x8, #0xc0
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   303 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x16, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   307 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  movk x7, #0x140
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   311 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x10, x11, #3904
+  sub x10, x10, #47, lsl #12
+  .inst 0x0020128a //   315 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x13, x11, #3968
+  sub x13, x13, #31, lsl #12
+  .inst 0x0020128d //   319 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x5, #0x80
+  .inst 0x002011c5 //   323 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movk x8, #0x6, lsl #16
   movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   949 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  .inst 0x002011c5 //   953 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  movz x10, #0x17, lsl #16
-  .inst 0x002011ca //   957 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x11, x15, #208, lsl #12
-  .inst 0x002011cb //   961 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x14, x3, #1792
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   879 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   965 extrh x[0] = z[2]                            scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   881 ldx x7, [scratch+1536]                       scanning.py:42
-  movk x9, #0xf800
+  .inst 0x00201288 //   327 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  sub x12, x11, #240, lsl #12
+  .inst 0x0020128c //   331 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x14, x2, #512
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   278 ldy y1, [s+512]                              scanning.py:56
+  add x15, x1, #640
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   280 ldx x6, [b+640]                              scanning.py:58
+  sub x16, x7, #320, lsl #12
+  .inst 0x00201290 //   335 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  sub x9, x10, #240, lsl #12
+  .inst 0x00201289 //   339 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x6, x13, #288, lsl #12
+  .inst 0x00201286 //   343 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  add x11, x2, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   283 ldy y2, [s+576]                              scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   347 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  add x10, x1, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   285 ldx x1, [b+704]                              scanning.py:58
+  add x13, x7, #176, lsl #12
+  .inst 0x002011cd //   351 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x5, x5, #352, lsl #12
+  .inst 0x002011c5 //   355 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x8, x15, #256
+  .inst 0x00201008 //   288 ldx x6, [b+896]                              scanning.py:58
+  add x12, x1, #576
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   290 ldx x2, [b+576]                              scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   292 ldy y5, [s+896]                              scanning.py:58
+  sub x15, x5, #320, lsl #12
+  .inst 0x002011cf //   359 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x16, x2, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   294 ldy y6, [s+704]                              scanning.py:58
+  add x9, x1, #512
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   296 ldx x7, [b+512]                              scanning.py:56
+  add x6, x1, #960
+  .inst 0x00201006 //   298 ldx x0, [b+960]                              scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   300 ldy y7, [s+768]                              scanning.py:58
+  add x7, x2, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   302 ldy y1, [s+640]                              scanning.py:58
+  sub x10, x13, #160, lsl #12
+  .inst 0x002011ca //   363 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   367 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  add x5, x10, #176, lsl #12
+  .inst 0x002011c5 //   371 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   375 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x12, x13, #64
+  add x12, x12, #256, lsl #12
+  .inst 0x0020128c //   379 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  sub x14, x12, #160, lsl #12
+  .inst 0x0020128e //   383 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x15, x1, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   304 ldx x2, [b+832]                              scanning.py:58
+  add x16, x7, #320
+  .inst 0x00201030 //   306 ldy y1, [s+960]                              scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   308 ldy y2, [s+832]                              scanning.py:58
+  add x6, x13, #3840
+  add x6, x6, #31, lsl #12
+  .inst 0x00201286 //   387 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x11, x1, #768
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   310 ldx x7, [b+768]                              scanning.py:58
+  add x7, x13, #4032
+  add x7, x7, #111, lsl #12
+  .inst 0x00201287 //   391 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  add x10, x13, #3776
+  add x10, x10, #15, lsl #12
+  .inst 0x0020128a //   395 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   411 extrh x[64] = z[2]                           scanning.py:42
+  add x5, x6, #320, lsl #12
+  .inst 0x00201285 //   399 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x8, x7, #176, lsl #12
+  .inst 0x00201288 //   403 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  add x12, x10, #352, lsl #12
+  .inst 0x0020128c //   407 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  movz x14, #0x1080
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   421 extrh x[128] = z[3]                          scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   412 extrh x[448] = z[4]                          scanning.py:42
+  .inst 0x00201003 //   332 ldx x0, [scratch]                            scanning.py:32
+  movz x16, #0x1580
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   413 extrh y[384] = z[6]                          scanning.py:42
+  movz x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   977 vecint z[0] += x[510] + 0                    scanning.py:23
-  movz x16, #0x1540
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   966 extrh y[320] = z[6]                          scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   967 extrh x[192] = z[4]                          scanning.py:42
-  movk x6, #0xf13a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   981 vecint z[0] += x[188] + y[314]               scanning.py:26
-  add x15, x3, #2048
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   894 ldy y4, [scratch+2048]                       scanning.py:42
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   896 ldx x2, [constants]                          scanning.py:32
-  movz x5, #0xc0
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   968 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   982 extrh x[64] = z[3]                           scanning.py:42
-  add x11, x13, #448
-  .inst 0x0020100b //   902 ldx x7, [scratch+1984]                       scanning.py:42
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   904 ldx x5, [constants]                          scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   983 extrh x[256] = z[5]                          scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   984 extrh y[384] = z[7]                          scanning.py:42
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   910 ldy y7, [constants]                          scanning.py:32
-  add x13, x9, #144, lsl #12
-  .inst 0x0020124d //   994 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x9, x6, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   998 vecint z[1] += x[252] + y[378]               scanning.py:26
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   972 extrh y[320] = z[10]                         scanning.py:42
-  add x12, x3, #2112
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   922 ldx x3, [scratch+2112]                       scanning.py:42
+  .inst 0x00201249 //   423 vecint z[0] += x[62] + 0                     scanning.py:23
   movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   973 extrh x[0] = z[8]                            scanning.py:42
-  sub x15, x9, #68
-  sub x15, x15, #193, lsl #12
-  .inst 0x0020124f //   985 vecint z[0] += x[504] + y[310]               scanning.py:26
-  add x5, x11, #256
-  .inst 0x00201005 //   930 ldx x7, [scratch+2240]                       scanning.py:42
-  add x10, x3, #2176
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   932 ldy y4, [scratch+2176]                       scanning.py:42
-  add x11, x0, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //   974 ldz z2, [out]                                scanning.py:69
-  movk x9, #0xf9ba
-  movk x9, #0x21, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   996 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   422 extrh x[0] = z[5]                            scanning.py:42
+  add x11, x3, #1728
+  .inst 0x0020104b //   434 stx x0, [scratch+1728]                       scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   424 extrh y[448] = z[7]                          scanning.py:42
+  add x10, x3, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   352 ldx x6, [scratch+128]                        scanning.py:32
+  add x13, x3, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   354 ldy y5, [scratch+256]                        scanning.py:32
+  movz x5, #0xf17a
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   427 vecint z[0] += x[444] + y[378]               scanning.py:26
+  add x8, x13, #256
+  .inst 0x00201028 //   356 ldy y5, [scratch+512]                        scanning.py:32
+  add x12, x3, #1856
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   433 stx x2, [scratch+1856]                       scanning.py:42
+  add x14, x10, #1024
+  .inst 0x0020100e //   360 ldx x6, [scratch+1152]                       scanning.py:32
+  add x15, x3, #1600
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   436 sty y7, [scratch+1600]                       scanning.py:42
+  add x16, x9, #272, lsl #12
+  .inst 0x00201250 //   433 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x9, x5, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   437 vecint z[1] += x[508] + y[442]               scanning.py:26
+  add x6, x3, #384
+  .inst 0x00201006 //   372 ldx x0, [scratch+384]                        scanning.py:32
+  movz x11, #0x1040
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   414 extrh x[64] = z[8]                           scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   415 extrh y[384] = z[10]                         scanning.py:42
+  movz x10, #0xe176
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   431 vecint z[0] += x[56] + y[374]                scanning.py:26
+  add x13, x13, #512
+  .inst 0x0020102d //   384 ldy y5, [scratch+768]                        scanning.py:32
+  sub x5, x15, #960
+  .inst 0x00201005 //   386 ldx x7, [scratch+640]                        scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   425 extrh x[128] = z[9]                          scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   426 extrh y[448] = z[11]                         scanning.py:42
+  add x14, x10, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   441 vecint z[1] += x[120] + y[438]               scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //   416 extrh x[0] = z[12]                           scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   417 extrh y[384] = z[14]                         scanning.py:42
+  add x9, x10, #4092
+  add x9, x9, #110, lsl #12
+  .inst 0x00201249 //   435 vecint z[0] += x[500] + y[370]               scanning.py:26
+  add x6, x13, #256
+  .inst 0x00201026 //   408 ldy y5, [scratch+1024]                       scanning.py:32
+  add x11, x5, #256
+  .inst 0x0020100b //   410 ldx x7, [scratch+896]                        scanning.py:32
+  add x7, x5, #704
+  .inst 0x00201067 //   439 sty y7, [scratch+1344]                       scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   428 extrh y[448] = z[15]                         scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   429 extrh x[64] = z[13]                          scanning.py:42
+  add x5, x9, #64
+  add x5, x5, #144, lsl #12
+  .inst 0x00201245 //   445 vecint z[1] += x[52] + y[434]                scanning.py:26
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   418 extrh x[0] = z[16]                           scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   419 extrh y[384] = z[18]                         scanning.py:42
+  movk x9, #0xc16e
+  .inst 0x00201249 //   439 vecint z[0] += x[496] + y[366]               scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   420 extrh x[448] = z[20]                         scanning.py:42
+  add x15, x6, #256
+  .inst 0x0020102f //   419 ldy y5, [scratch+1280]                       scanning.py:32
+  add x16, x3, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   441 stx x1, [scratch+1216]                       scanning.py:42
+  sub x6, x7, #256
+  .inst 0x00201066 //   440 sty y7, [scratch+1088]                       scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   430 extrh x[64] = z[17]                          scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   432 extrh y[448] = z[19]                         scanning.py:42
+  movk x5, #0xc1ae
+  .inst 0x00201245 //   449 vecint z[1] += x[48] + y[430]                scanning.py:26
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   434 extrh y[384] = z[22]                         scanning.py:42
+  sub x13, x9, #4
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   446 vecint z[0] += x[428] + y[362]               scanning.py:26
+  add x8, x15, #256
+  .inst 0x00201028 //   427 ldy y5, [scratch+1536]                       scanning.py:32
+  sub x12, x16, #256
+  .inst 0x0020104c //   442 stx x1, [scratch+960]                        scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   436 extrh x[0] = z[21]                           scanning.py:42
+  sub x14, x6, #256
+  .inst 0x0020106e //   444 sty y7, [scratch+832]                        scanning.py:42
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   438 extrh y[448] = z[23]                         scanning.py:42
+  add x16, x5, #4092
+  add x16, x16, #110, lsl #12
+  .inst 0x00201250 //   453 vecint z[1] += x[492] + y[426]               scanning.py:26
+  sub x6, x6, #512
+  .inst 0x00201066 //   450 sty y7, [scratch+576]                        scanning.py:42
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //   440 extrh y[448] = z[27]                         scanning.py:42
+  sub x7, x6, #256
+  .inst 0x00201067 //   453 sty y7, [scratch+320]                        scanning.py:42
+  add x5, x3, #1408
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   437 ldx x6, [scratch+1408]                       scanning.py:32
+  movz x10, #0x11c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   442 extrh x[448] = z[24]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   443 extrh y[384] = z[26]                         scanning.py:42
+  sub x8, x16, #68
+  sub x8, x8, #273, lsl #12
+  .inst 0x00201248 //   459 vecint z[0] += x[424] + y[358]               scanning.py:26
+  add x12, x3, #704
+  .inst 0x0020104c //   448 stx x0, [scratch+704]                        scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   444 extrh x[0] = z[25]                           scanning.py:42
+  add x14, x3, #448
+  .inst 0x0020104e //   456 stx x0, [scratch+448]                        scanning.py:42
+  movk x16, #0xa1a6
+  .inst 0x00201250 //   457 vecint z[1] += x[488] + y[422]               scanning.py:26
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   447 extrh y[384] = z[30]                         scanning.py:42
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   448 extrh x[0] = z[29]                           scanning.py:42
+  add x11, x5, #256
+  .inst 0x0020100b //   446 ldx x6, [scratch+1664]                       scanning.py:32
+  movz x7, #0x15c0
+  movk x7, #0x5f0, lsl #16
+  .inst 0x00201107 //   450 extrh y[448] = z[31]                         scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   451 extrh x[448] = z[28]                         scanning.py:42
+  movk x16, #0x91a2
+  .inst 0x00201250 //   463 vecint z[1] += x[484] + y[418]               scanning.py:26
+  add x10, x3, #1792
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   451 ldy y5, [scratch+1792]                       scanning.py:32
+  add x13, x3, #1472
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   454 stx x2, [scratch+1472]                       scanning.py:42
+  movk x8, #0x9162
+  .inst 0x00201248 //   473 vecint z[0] += x[420] + y[354]               scanning.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   454 extrh y[384] = z[34]                         scanning.py:42
+  add x9, x3, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   462 sty y7, [scratch+64]                         scanning.py:42
   add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   986 extrh y[384] = z[11]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   987 extrh x[64] = z[9]                           scanning.py:42
-  add x8, x15, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //  1002 vecint z[1] += x[56] + y[374]                scanning.py:26
-  add x13, x9, #2044
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //  1000 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   988 extrh y[384] = z[15]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   975 extrh y[320] = z[14]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   976 extrh x[256] = z[12]                         scanning.py:42
-  sub x15, x15, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   989 vecint z[0] += x[244] + y[306]               scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   978 extrh x[0] = z[16]                           scanning.py:42
-  add x10, x3, #2368
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   968 ldx x3, [scratch+2368]                       scanning.py:42
-  add x11, x3, #2304
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   970 ldy y4, [scratch+2304]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   990 extrh x[320] = z[13]                         scanning.py:42
-  add x14, x8, #4092
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  1006 vecint z[1] += x[308] + y[370]               scanning.py:26
-  sub x7, x13, #4
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //  1004 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   979 extrh y[320] = z[18]                         scanning.py:42
-  add x13, x15, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //   993 vecint z[0] += x[496] + y[302]               scanning.py:26
-  add x16, x3, #2496
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   976 ldx x7, [scratch+2496]                       scanning.py:42
-  add x12, x11, #128
-  .inst 0x0020102c //   978 ldy y4, [scratch+2432]                       scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   980 extrh y[192] = z[54]                         scanning.py:42
+  .inst 0x0020110e //   455 extrh y[448] = z[35]                         scanning.py:42
   movz x15, #0x1040
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   991 extrh x[64] = z[17]                          scanning.py:42
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   456 extrh x[64] = z[32]                          scanning.py:42
+  add x6, x10, #192
+  .inst 0x00201026 //   457 ldy y5, [scratch+1984]                       scanning.py:32
+  add x11, x3, #192
+  .inst 0x0020104b //   461 stx x0, [scratch+192]                        scanning.py:42
+  add x7, x3, #1920
+  .inst 0x00201007 //   459 ldx x0, [scratch+1920]                       scanning.py:32
+  movz x5, #0x815e
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   481 vecint z[0] += x[32] + y[350]                scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   461 extrh x[0] = z[37]                           scanning.py:42
+  add x10, x3, #256
+  .inst 0x0020104a //   473 stx x0, [scratch+256]                        scanning.py:42
+  add x13, x9, #64
+  .inst 0x0020106d //   467 sty y7, [scratch+128]                        scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   464 extrh x[128] = z[33]                         scanning.py:42
+  add x12, x5, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   476 vecint z[1] += x[96] + y[414]                scanning.py:26
+  add x9, x3, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   477 stx x2, [scratch]                            scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   467 extrh y[384] = z[38]                         scanning.py:42
+  add x15, x3, #2048
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   468 ldx x6, [scratch+2048]                       scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   469 extrh x[448] = z[36]                         scanning.py:42
+  add x11, x3, #2112
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   470 ldy y5, [scratch+2112]                       scanning.py:32
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   471 extrh x[128] = z[41]                         scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   472 extrh x[64] = z[40]                          scanning.py:42
+  add x16, x9, #512
+  .inst 0x00201050 //   483 stx x2, [scratch+512]                        scanning.py:42
+  sub x10, x12, #68
+  sub x10, x10, #177, lsl #12
+  .inst 0x0020124a //   492 vecint z[0] += x[412] + y[346]               scanning.py:26
+  add x13, x11, #128
+  .inst 0x0020102d //   475 ldy y5, [scratch+2240]                       scanning.py:32
+  movz x8, #0x15c0
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //   477 extrh y[448] = z[39]                         scanning.py:42
+  add x12, x12, #4092
+  add x12, x12, #94, lsl #12
+  .inst 0x0020124c //   489 vecint z[1] += x[476] + y[410]               scanning.py:26
+  add x9, x3, #2176
+  .inst 0x00201009 //   478 ldx x0, [scratch+2176]                       scanning.py:32
+  add x14, x3, #384
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   489 sty y7, [scratch+384]                        scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   480 extrh y[448] = z[43]                         scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //   482 extrh y[384] = z[42]                         scanning.py:42
+  movz x11, #0x6156
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   500 vecint z[0] += x[24] + y[342]                scanning.py:26
+  add x7, x3, #2304
+  .inst 0x00201007 //   484 ldx x0, [scratch+2304]                       scanning.py:32
+  add x5, x11, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   494 vecint z[1] += x[88] + y[406]                scanning.py:26
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   485 extrh y[384] = z[46]                         scanning.py:42
+  add x10, x13, #128
+  .inst 0x0020102a //   486 ldy y5, [scratch+2368]                       scanning.py:32
+  movz x13, #0x1040
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   487 extrh x[64] = z[44]                          scanning.py:42
+  movk x11, #0x5152
+  .inst 0x0020124b //   508 vecint z[0] += x[20] + y[338]                scanning.py:26
+  add x8, x3, #2432
+  .inst 0x00201008 //   490 ldx x0, [scratch+2432]                       scanning.py:32
+  add x12, x14, #256
+  .inst 0x0020106c //   492 sty y7, [scratch+640]                        scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   491 extrh x[128] = z[45]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   493 extrh y[448] = z[47]                         scanning.py:42
+  add x15, x10, #128
+  .inst 0x0020102f //   493 ldy y5, [scratch+2496]                       scanning.py:32
+  movk x5, #0x5192
+  .inst 0x00201245 //   505 vecint z[1] += x[84] + y[402]                scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   495 extrh y[384] = z[50]                         scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   496 extrh x[64] = z[48]                          scanning.py:42
+  movk x11, #0x414e
+  .inst 0x0020124b //   515 vecint z[0] += x[16] + y[334]                scanning.py:26
+  add x16, x10, #256
+  .inst 0x00201030 //   498 ldy y5, [scratch+2624]                       scanning.py:32
+  add x10, x12, #256
+  .inst 0x0020106a //   506 sty y7, [scratch+896]                        scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   501 extrh y[448] = z[51]                         scanning.py:42
+  add x8, x3, #768
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   503 stx x2, [scratch+768]                        scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   502 extrh x[128] = z[49]                         scanning.py:42
+  add x9, x3, #2560
+  .inst 0x00201009 //   504 ldx x0, [scratch+2560]                       scanning.py:32
+  movk x5, #0x418e
+  .inst 0x00201245 //   514 vecint z[1] += x[80] + y[398]                scanning.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   506 extrh x[64] = z[52]                          scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   507 extrh y[384] = z[54]                         scanning.py:42
+  movk x11, #0x314a
+  .inst 0x0020124b //   526 vecint z[0] += x[12] + y[330]                scanning.py:26
+  add x6, x16, #128
+  .inst 0x00201026 //   508 ldy y5, [scratch+2752]                       scanning.py:32
+  movz x7, #0x1480
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   509 extrh y[128] = z[63]                         scanning.py:42
+  add x16, x3, #2688
+  .inst 0x00201010 //   510 ldx x0, [scratch+2688]                       scanning.py:32
+  add x10, x10, #256
+  .inst 0x0020106a //   513 sty y7, [scratch+1152]                       scanning.py:42
+  add x13, x8, #256
+  .inst 0x0020104d //   514 stx x2, [scratch+1024]                       scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   513 extrh y[448] = z[55]                         scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   516 extrh x[128] = z[53]                         scanning.py:42
+  add x9, x13, #256
+  .inst 0x00201049 //   528 stx x2, [scratch+1280]                       scanning.py:42
+  movk x5, #0x318a
+  .inst 0x00201245 //   528 vecint z[1] += x[76] + y[394]                scanning.py:26
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   517 extrh y[384] = z[58]                         scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   518 extrh x[128] = z[57]                         scanning.py:42
+  add x11, x10, #256
+  .inst 0x0020106b //   525 sty y7, [scratch+1408]                       scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   520 extrh x[64] = z[56]                          scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   521 extrh y[448] = z[59]                         scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   522 extrh y[64] = z[62]                          scanning.py:42
+  movz x10, #0x2146
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   532 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   524 extrh x[384] = z[60]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   525 extrh x[448] = z[61]                         scanning.py:42
+  add x12, x10, #3772
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //   536 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  movk x5, #0x2186
+  .inst 0x00201245 //   533 vecint z[1] += x[72] + y[390]                scanning.py:26
+  .inst 0x00201022 //   529 ldy y0, [s]                                  scanning.py:56
+  add x9, x10, #3836
+  add x9, x9, #350, lsl #12
+  .inst 0x00201249 //   537 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x14, x0, #128
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //   551 stz z0,z1, [out+128]                         scanning.py:37
+  movz x15, #0x813, lsl #16
+  .inst 0x002011cf //   553 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  add x11, x3, #1664
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   532 sty y2, [scratch+1664]                       scanning.py:42
+  add x6, x2, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   533 ldy y5, [s+64]                               scanning.py:58
+  add x7, x1, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   535 ldx x5, [b+192]                              scanning.py:58
+  add x16, x2, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   537 ldy y6, [s+128]                              scanning.py:58
+  add x10, x1, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   539 ldx x6, [b+128]                              scanning.py:58
+  movz x13, #0x804, lsl #16
+  .inst 0x002011cd //   557 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   561 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x12, x2, #384
+  .inst 0x0020102c //   541 ldy y0, [s+384]                              scanning.py:58
+  add x5, x1, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   543 ldx x1, [b+64]                               scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   545 ldy y1, [s+320]                              scanning.py:58
+  add x14, x2, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   547 ldy y2, [s+448]                              scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   565 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   549 ldx x4, [b]                                  scanning.py:56
+  add x6, x1, #448
+  .inst 0x00201006 //   551 ldx x0, [b+448]                              scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   569 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  movz x16, #0x100
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   573 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  sub x10, x8, #256
+  .inst 0x002011ca //   577 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  movz x13, #0x10, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   581 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  sub x8, x8, #240, lsl #12
+  .inst 0x002011c8 //   585 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  sub x12, x15, #240, lsl #12
+  .inst 0x002011cc //   589 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  sub x5, x7, #336, lsl #12
+  .inst 0x002011c5 //   593 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  add x9, x1, #384
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   553 ldx x5, [b+384]                              scanning.py:58
+  sub x14, x16, #208, lsl #12
+  .inst 0x002011ce //   597 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   601 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  sub x11, x13, #176, lsl #12
+  .inst 0x0020128b //   605 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  sub x6, x13, #3968
+  sub x6, x6, #207, lsl #12
+  .inst 0x00201286 //   609 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x7, x1, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   558 ldx x3, [b+768]                              scanning.py:58
+  add x16, x1, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   560 ldx x6, [b+704]                              scanning.py:58
+  add x10, x1, #640
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   562 ldx x4, [b+640]                              scanning.py:58
+  add x13, x1, #960
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   564 ldx x1, [b+960]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   566 ldy y1, [s+512]                              scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   613 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x5, x1, #832
+  .inst 0x00201005 //   568 ldx x0, [b+832]                              scanning.py:58
+  add x9, x2, #576
+  .inst 0x00201029 //   570 ldy y0, [s+576]                              scanning.py:58
+  add x14, x6, #288, lsl #12
+  .inst 0x0020128e //   617 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  add x15, x12, #208, lsl #12
+  .inst 0x002011cf //   621 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x11, #0x6, lsl #16
+  .inst 0x002011cb //   625 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x6, x2, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   572 ldy y2, [s+640]                              scanning.py:58
+  movz x7, #0x13, lsl #16
+  .inst 0x002011c7 //   629 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x16, x2, #704
+  .inst 0x00201030 //   574 ldy y0, [s+704]                              scanning.py:58
+  add x10, x1, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   576 ldx x5, [b+576]                              scanning.py:58
+  movz x13, #0x80
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   633 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x8, x1, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   578 ldx x3, [b+512]                              scanning.py:56
+  movz x5, #0x5, lsl #16
+  .inst 0x002011c5 //   637 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  add x9, x13, #288, lsl #12
+  .inst 0x002011c9 //   641 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x14, x1, #896
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   580 ldx x6, [b+896]                              scanning.py:58
+  movz x15, #0x14, lsl #16
+  .inst 0x002011cf //   645 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x11, x2, #896
+  .inst 0x0020102b //   582 ldy y0, [s+896]                              scanning.py:58
+  add x6, x2, #768
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   584 ldy y1, [s+768]                              scanning.py:58
+  .inst 0x002011cc //   649 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x7, x12, #288, lsl #12
+  .inst 0x002011c7 //   653 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x16, x6, #64
+  .inst 0x00201030 //   586 ldy y1, [s+832]                              scanning.py:58
+  movk x12, #0x1, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   657 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  add x10, x2, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   588 ldy y2, [s+960]                              scanning.py:58
+  movz x13, #0x6, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   661 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  movz x8, #0x80
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   665 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  movz x5, #0x1140
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   681 extrh x[320] = z[2]                          scanning.py:42
+  sub x9, x7, #32, lsl #12
+  .inst 0x002011c9 //   669 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x14, x13, #176, lsl #12
+  .inst 0x0020128e //   673 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  add x15, x8, #352, lsl #12
+  .inst 0x0020128f //   677 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x11, #0x1180
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   691 extrh x[384] = z[3]                          scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   703 stx x6, [scratch+1536]                       scanning.py:42
+  movk x7, #0xf800
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   703 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x16, x11, #1536, lsl #12
+  .inst 0x00201110 //   692 extrh x[384] = z[9]                          scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   610 ldx x4, [scratch+1856]                       scanning.py:42
+  sub x10, x7, #272, lsl #12
+  .inst 0x0020124a //   693 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x13, x3, #1600
+  .inst 0x0020102d //   614 ldy y0, [scratch+1600]                       scanning.py:42
+  add x8, x3, #1728
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   616 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   682 extrh y[64] = z[6]                           scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   694 extrh x[320] = z[5]                          scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   707 stx x5, [scratch+1792]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   695 extrh y[128] = z[7]                          scanning.py:42
+  add x11, x3, #1920
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   708 sty y2, [scratch+1920]                       scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   683 extrh x[256] = z[4]                          scanning.py:42
+  add x7, x3, #1280
+  .inst 0x00201007 //   638 ldx x0, [scratch+1280]                       scanning.py:42
+  movz x16, #0xf03a
+  movk x16, #0x3, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   697 vecint z[0] += x[252] + y[58]                scanning.py:26
+  add x12, x3, #1344
+  .inst 0x0020102c //   642 ldy y0, [scratch+1344]                       scanning.py:42
+  add x10, x16, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   707 vecint z[1] += x[316] + y[122]               scanning.py:26
+  add x13, x9, #768, lsl #12
+  .inst 0x0020110d //   684 extrh x[320] = z[8]                          scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   685 extrh y[64] = z[10]                          scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   654 ldx x4, [scratch+1472]                       scanning.py:42
+  add x9, x16, #4092
+  add x9, x9, #14, lsl #12
+  .inst 0x00201249 //   701 vecint z[0] += x[312] + y[54]                scanning.py:26
+  sub x14, x5, #256
+  .inst 0x0020100e //   658 ldx x4, [scratch+1216]                       scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   696 extrh y[128] = z[11]                         scanning.py:42
+  add x11, x16, #60
+  add x11, x11, #287, lsl #12
+  .inst 0x0020124b //   711 vecint z[1] += x[376] + y[118]               scanning.py:26
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   686 extrh y[64] = z[14]                          scanning.py:42
+  add x7, x3, #1088
+  .inst 0x00201027 //   670 ldy y0, [scratch+1088]                       scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   687 extrh x[320] = z[12]                         scanning.py:42
+  movk x9, #0xd032
+  .inst 0x00201249 //   705 vecint z[0] += x[308] + y[50]                scanning.py:26
+  add x12, x3, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   678 ldx x3, [scratch+960]                        scanning.py:42
+  add x10, x3, #832
+  .inst 0x0020102a //   680 ldy y0, [scratch+832]                        scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   688 extrh x[256] = z[16]                         scanning.py:42
+  add x8, x3, #2048
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   709 sty y2, [scratch+2048]                       scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   698 extrh y[128] = z[15]                         scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   689 extrh x[64] = z[52]                          scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   704 stx x6, [scratch+1984]                       scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   699 extrh x[384] = z[13]                         scanning.py:42
+  add x6, x9, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   715 vecint z[1] += x[372] + y[114]               scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   690 extrh y[64] = z[18]                          scanning.py:42
+  add x16, x8, #128
+  .inst 0x00201070 //   710 sty y2, [scratch+2176]                       scanning.py:42
+  sub x9, x9, #4
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   709 vecint z[0] += x[240] + y[46]                scanning.py:26
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   700 extrh y[128] = z[19]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   702 extrh x[320] = z[17]                         scanning.py:42
+  sub x13, x6, #4
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   719 vecint z[1] += x[304] + y[110]               scanning.py:26
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   704 extrh y[64] = z[22]                          scanning.py:42
   movz x5, #0x1100
   movk x5, #0x540, lsl #16
-  .inst 0x00201105 //   992 extrh x[256] = z[20]                         scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   995 extrh y[384] = z[19]                         scanning.py:42
-  add x11, x13, #64
-  add x11, x11, #144, lsl #12
-  .inst 0x0020124b //  1010 vecint z[1] += x[48] + y[366]                scanning.py:26
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   997 extrh y[320] = z[22]                         scanning.py:42
-  sub x14, x13, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1009 vecint z[0] += x[236] + y[298]               scanning.py:26
-  add x7, x3, #2624
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   985 ldx x3, [scratch+2624]                       scanning.py:42
-  movk x13, #0xd1ae
-  movk x13, #0x25, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1008 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  movz x8, #0x1140
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   999 extrh x[320] = z[21]                         scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1001 extrh y[384] = z[23]                         scanning.py:42
-  sub x12, x13, #4
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1013 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  add x6, x3, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   990 ldy y4, [scratch+2560]                       scanning.py:42
-  add x15, x11, #4092
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1014 vecint z[1] += x[300] + y[362]               scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //  1003 extrh x[0] = z[24]                           scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1005 extrh x[64] = z[25]                          scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1007 extrh x[256] = z[28]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  1011 extrh y[384] = z[27]                         scanning.py:42
-  movz x14, #0x1540
+  .inst 0x00201105 //   706 extrh x[256] = z[20]                         scanning.py:42
+  add x14, x16, #128
+  .inst 0x0020106e //   713 sty y2, [scratch+2304]                       scanning.py:42
+  add x15, x3, #2240
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   714 stx x5, [scratch+2240]                       scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   708 extrh y[128] = z[23]                         scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   710 extrh x[320] = z[21]                         scanning.py:42
+  movk x13, #0xb06a
+  .inst 0x0020124d //   723 vecint z[1] += x[300] + y[106]               scanning.py:26
+  add x7, x15, #128
+  .inst 0x00201047 //   722 stx x5, [scratch+2368]                       scanning.py:42
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //   712 extrh x[320] = z[25]                         scanning.py:42
+  add x9, x3, #704
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   705 ldx x3, [scratch+704]                        scanning.py:42
+  add x12, x3, #576
+  .inst 0x0020102c //   711 ldy y0, [scratch+576]                        scanning.py:42
+  sub x10, x13, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   733 vecint z[0] += x[236] + y[42]                scanning.py:26
+  sub x8, x9, #256
+  .inst 0x00201008 //   715 ldx x3, [scratch+448]                        scanning.py:42
+  add x5, x3, #320
+  .inst 0x00201025 //   717 ldy y0, [scratch+320]                        scanning.py:42
+  movz x14, #0x1440
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1012 extrh y[320] = z[26]                         scanning.py:42
-  sub x7, x15, #68
-  sub x7, x7, #209, lsl #12
-  .inst 0x00201247 //  1024 vecint z[0] += x[488] + y[294]               scanning.py:26
-  add x13, x6, #128
-  .inst 0x0020102d //   998 ldy y4, [scratch+2688]                       scanning.py:42
-  add x8, x3, #2752
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1000 ldx x7, [scratch+2752]                       scanning.py:42
-  sub x16, x15, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1025 vecint z[1] += x[40] + y[358]                scanning.py:26
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  1015 extrh y[320] = z[30]                         scanning.py:42
-  sub x6, x15, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //  1028 vecint z[0] += x[228] + y[290]               scanning.py:26
-  sub x15, x13, #832
-  .inst 0x0020102f //  1003 ldy y4, [scratch+1856]                       scanning.py:42
-  movk x6, #0xb1a6
-  movk x6, #0x25, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1023 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  movz x5, #0x1140
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1016 extrh x[320] = z[29]                         scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1006 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x11, #0x1000
+  .inst 0x0020110e //   713 extrh y[64] = z[26]                          scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   714 extrh x[256] = z[24]                         scanning.py:42
+  movk x10, #0xa026
+  .inst 0x0020124a //   739 vecint z[0] += x[232] + y[38]                scanning.py:26
+  add x11, x3, #2432
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   721 sty y2, [scratch+2432]                       scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   716 extrh y[128] = z[27]                         scanning.py:42
+  movk x13, #0xa066
+  .inst 0x0020124d //   728 vecint z[1] += x[296] + y[102]               scanning.py:26
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   717 extrh y[64] = z[30]                          scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   718 extrh x[256] = z[28]                         scanning.py:42
+  sub x9, x9, #512
+  .inst 0x00201009 //   719 ldx x3, [scratch+192]                        scanning.py:42
+  add x12, x3, #64
+  .inst 0x0020102c //   723 ldy y0, [scratch+64]                         scanning.py:42
+  movk x10, #0x9022
+  .inst 0x0020124a //   745 vecint z[0] += x[228] + y[34]                scanning.py:26
+  add x8, x3, #128
+  .inst 0x00201028 //   725 ldy y0, [scratch+128]                        scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   727 stx x5, [scratch+2496]                       scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   721 extrh x[320] = z[29]                         scanning.py:42
+  add x15, x11, #128
+  .inst 0x0020106f //   728 sty y2, [scratch+2560]                       scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   724 extrh y[128] = z[31]                         scanning.py:42
+  movk x13, #0x9062
+  .inst 0x0020124d //   736 vecint z[1] += x[292] + y[98]                scanning.py:26
+  add x6, x3, #2112
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   729 stx x6, [scratch+2112]                       scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   726 extrh x[384] = z[33]                         scanning.py:42
+  add x16, x6, #640
+  .inst 0x00201050 //   739 stx x6, [scratch+2752]                       scanning.py:42
+  add x9, x5, #128
+  .inst 0x00201049 //   733 stx x5, [scratch+2624]                       scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   729 extrh y[64] = z[34]                          scanning.py:42
+  add x10, x15, #128
+  .inst 0x0020106a //   736 sty y2, [scratch+2688]                       scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   731 extrh y[128] = z[35]                         scanning.py:42
+  sub x5, x15, #704
+  .inst 0x00201065 //   743 sty y2, [scratch+1856]                       scanning.py:42
+  add x14, x3, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   734 ldx x4, [scratch]                            scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   737 ldx x3, [scratch+256]                        scanning.py:42
+  movz x11, #0x1140
   movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1017 extrh x[0] = z[32]                           scanning.py:42
+  .inst 0x0020110b //   735 extrh x[320] = z[32]                         scanning.py:42
+  sub x13, x13, #68
+  sub x13, x13, #257, lsl #12
+  .inst 0x0020124d //   756 vecint z[0] += x[288] + y[30]                scanning.py:26
+  movz x6, #0x1100
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   737 extrh x[256] = z[36]                         scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201027 //   740 ldy y0, [scratch+384]                        scanning.py:42
+  add x16, x13, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   747 vecint z[1] += x[352] + y[94]                scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   740 extrh y[128] = z[39]                         scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   741 extrh y[64] = z[38]                          scanning.py:42
+  sub x10, x13, #4
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   762 vecint z[0] += x[220] + y[26]                scanning.py:26
+  add x8, x11, #1280, lsl #12
+  .inst 0x00201108 //   743 extrh x[320] = z[37]                         scanning.py:42
+  add x5, x13, #60
+  add x5, x5, #255, lsl #12
+  .inst 0x00201245 //   755 vecint z[1] += x[284] + y[90]                scanning.py:26
+  add x14, x15, #256
+  .inst 0x0020100e //   745 ldx x3, [scratch+512]                        scanning.py:42
+  add x15, x3, #1600
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   752 sty y2, [scratch+1600]                       scanning.py:42
+  add x11, x3, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   755 stx x5, [scratch+1728]                       scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   748 extrh x[320] = z[41]                         scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   749 extrh y[64] = z[42]                          scanning.py:42
+  add x7, x3, #640
+  .inst 0x00201027 //   750 ldy y0, [scratch+640]                        scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   751 extrh x[256] = z[40]                         scanning.py:42
+  movk x10, #0x6016
+  .inst 0x0020124a //   772 vecint z[0] += x[216] + y[22]                scanning.py:26
   add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1018 extrh y[384] = z[31]                         scanning.py:42
-  add x14, x7, #60
-  add x14, x14, #207, lsl #12
-  .inst 0x0020124e //  1030 vecint z[1] += x[292] + y[354]               scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1019 extrh y[320] = z[34]                         scanning.py:42
-  sub x13, x16, #72
-  sub x13, x13, #146, lsl #12
-  .inst 0x0020124d //  1032 vecint z[0] += x[480] + y[286]               scanning.py:26
-  sub x8, x8, #1280
-  .inst 0x00201008 //  1012 ldx x7, [scratch+1472]                       scanning.py:42
+  .inst 0x00201109 //   753 extrh y[128] = z[43]                         scanning.py:42
+  movk x5, #0x6056
+  .inst 0x00201245 //   765 vecint z[1] += x[280] + y[86]                scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   757 extrh y[64] = z[46]                          scanning.py:42
+  add x8, x3, #896
+  .inst 0x00201028 //   756 ldy y0, [scratch+896]                        scanning.py:42
+  add x14, x3, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   758 ldx x4, [scratch+768]                        scanning.py:42
+  sub x15, x15, #256
+  .inst 0x0020106f //   765 sty y2, [scratch+1344]                       scanning.py:42
+  sub x11, x11, #256
+  .inst 0x0020104b //   760 stx x5, [scratch+1472]                       scanning.py:42
+  add x13, x13, #768, lsl #12
+  .inst 0x0020110d //   760 extrh x[320] = z[44]                         scanning.py:42
+  sub x6, x5, #68
+  sub x6, x6, #257, lsl #12
+  .inst 0x00201246 //   780 vecint z[0] += x[276] + y[18]                scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   763 extrh x[384] = z[45]                         scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   764 extrh y[128] = z[47]                         scanning.py:42
+  add x10, x5, #4092
+  add x10, x10, #14, lsl #12
+  .inst 0x0020124a //   776 vecint z[1] += x[340] + y[82]                scanning.py:26
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   766 extrh y[64] = z[50]                          scanning.py:42
+  add x5, x3, #1024
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   766 ldx x3, [scratch+1024]                       scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   767 extrh x[256] = z[48]                         scanning.py:42
+  add x8, x3, #1152
+  .inst 0x00201028 //   768 ldy y0, [scratch+1152]                       scanning.py:42
+  add x14, x13, #1280, lsl #12
+  .inst 0x0020110e //   769 extrh x[320] = z[49]                         scanning.py:42
+  sub x15, x6, #4
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   790 vecint z[0] += x[208] + y[14]                scanning.py:26
+  add x11, x3, #1408
+  .inst 0x0020102b //   771 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   773 extrh x[192] = z[56]                         scanning.py:42
+  add x6, x3, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   776 sty y2, [scratch+1088]                       scanning.py:42
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   774 extrh y[128] = z[51]                         scanning.py:42
+  sub x16, x10, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   786 vecint z[1] += x[272] + y[78]                scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   777 extrh y[64] = z[54]                          scanning.py:42
+  movz x9, #0x300a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   794 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   778 extrh y[0] = z[58]                           scanning.py:42
+  add x12, x9, #444
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //   798 vecint z[0] += x[136] + y[454]               scanning.py:26
+  add x8, x3, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   780 ldy y7, [scratch+1664]                       scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   781 extrh x[128] = z[53]                         scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   782 extrh x[0] = z[60]                           scanning.py:42
+  sub x11, x6, #256
+  .inst 0x0020106b //   786 sty y2, [scratch+832]                        scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   784 extrh y[128] = z[55]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   785 extrh x[256] = z[57]                         scanning.py:42
+  add x7, x9, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   796 vecint z[1] += x[76] + y[74]                 scanning.py:26
+  add x16, x10, #1280, lsl #12
+  .inst 0x00201110 //   787 extrh y[64] = z[59]                          scanning.py:42
+  add x10, x9, #4092
+  add x10, x10, #302, lsl #12
+  .inst 0x0020124a //   800 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   789 extrh y[0] = z[62]                           scanning.py:42
+  add x5, x3, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   799 sty y1, [scratch+704]                        scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   791 extrh y[64] = z[63]                          scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   792 extrh x[64] = z[61]                          scanning.py:42
+  add x14, x1, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   793 ldx x3, [b+384]                              scanning.py:58
+  sub x15, x7, #3720
+  sub x15, x15, #161, lsl #12
+  .inst 0x0020124f //   802 vecint z[0] += x[452] + y[450]               scanning.py:26
+  add x11, x2, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   795 ldy y7, [s]                                  scanning.py:56
+  sub x13, x7, #72
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //   804 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x6, x1, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   797 ldx x7, [b+448]                              scanning.py:58
+  add x7, x0, #256
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //   818 stz z0,z1, [out+256]                         scanning.py:37
+  add x16, x3, #960
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   800 stx x5, [scratch+960]                        scanning.py:42
+  add x10, x1, #320
+  .inst 0x0020100a //   801 ldx x0, [b+320]                              scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x817, lsl #16
+  .inst 0x002011c9 //   820 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   824 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  sub x12, x9, #320, lsl #12
+  .inst 0x002011cc //   828 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
+  add x8, x3, #320
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   804 stx x2, [scratch+320]                        scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   805 stx x1, [scratch+576]                        scanning.py:42
+  add x15, x1, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   806 ldx x2, [b+256]                              scanning.py:58
+  movz x11, #0x140
+  .inst 0x002011cb //   832 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   808 ldx x1, [b]                                  scanning.py:56
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   810 stx x4, [scratch+448]                        scanning.py:42
+  add x7, x2, #384
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201027 //   811 ldy y7,y0, [s+384]                           scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   836 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x10, x1, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   815 ldx x3, [b+192]                              scanning.py:58
+  add x9, x1, #128
+  .inst 0x00201009 //   817 ldx x0, [b+128]                              scanning.py:58
+  add x5, x1, #64
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   819 ldx x4, [b+64]                               scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   840 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   844 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  sub x14, x16, #224, lsl #12
+  .inst 0x002011ce //   848 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  sub x15, x12, #240, lsl #12
+  .inst 0x002011cf //   852 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  movz x11, #0x100
+  .inst 0x002011cb //   856 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  add x13, x2, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   821 ldy y3, [s+512]                              scanning.py:56
+  add x6, x2, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   823 ldy y6, [s+576]                              scanning.py:58
+  add x7, x2, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   825 ldy y5, [s+320]                              scanning.py:58
+  sub x10, x16, #64
+  .inst 0x002011ca //   860 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   864 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  movz x5, #0x11, lsl #16
+  .inst 0x002011c5 //   868 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  sub x12, x10, #192, lsl #12
+  .inst 0x002011cc //   872 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  sub x8, x9, #304, lsl #12
+  .inst 0x002011c8 //   876 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x15, x1, #896
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //   828 ldx x0,x1, [b+896]                           scanning.py:58
+  add x11, x7, #384
+  .inst 0x0020102b //   832 ldy y5, [s+704]                              scanning.py:58
+  add x13, x5, #192
+  .inst 0x002011cd //   880 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  .inst 0x002011d0 //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  movz x6, #0x7, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   888 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+  add x7, x1, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   834 ldx x3, [b+704]                              scanning.py:58
+  add x10, x1, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   836 ldx x7, [b+832]                              scanning.py:58
+  add x9, x2, #640
+  .inst 0x00201029 //   838 ldy y0, [s+640]                              scanning.py:58
+  add x5, x1, #768
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   840 ldx x4, [b+768]                              scanning.py:58
+  movz x12, #0xc0
+  .inst 0x002011cc //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  sub x8, x16, #144, lsl #12
+  .inst 0x002011c8 //   896 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x15, x2, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   842 ldy y6, [s+768]                              scanning.py:58
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //   900 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   904 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x16, x16, #48, lsl #12
+  .inst 0x002011d0 //   908 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x6, x3, #1216
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   844 stx x6, [scratch+1216]                       scanning.py:42
+  add x7, x3, #1536
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   845 ldx x5, [scratch+1536]                       scanning.py:42
+  add x10, x1, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   847 ldx x2, [b+640]                              scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   849 ldy y7, [s+960]                              scanning.py:58
+  movz x5, #0x4, lsl #16
+  .inst 0x002011c5 //   912 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x12, x13, #272, lsl #12
+  .inst 0x002011cc //   916 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  add x8, x2, #832
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   851 ldy y3, [s+832]                              scanning.py:58
+  .inst 0x002011ce //   920 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x15, x2, #896
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   853 ldy y4, [s+896]                              scanning.py:58
+  add x11, x3, #1792
+  .inst 0x0020100b //   855 ldx x0, [scratch+1792]                       scanning.py:42
+  add x13, x7, #384
+  .inst 0x0020102d //   857 ldy y5, [scratch+1920]                       scanning.py:42
+  .inst 0x00201024 //   859 ldy y0, [constants]                          scanning.py:32
+  add x16, x1, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   861 ldx x7, [b+576]                              scanning.py:58
+  add x6, x4, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   863 ldx x4, [constants]                          scanning.py:32
+  movz x7, #0xc0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   924 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  add x10, x1, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   865 ldx x3, [b+512]                              scanning.py:56
+  sub x9, x12, #64
+  .inst 0x002011c9 //   928 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  movz x5, #0x1c0
+  movk x5, #0x1, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   932 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  movz x12, #0x1180
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   948 extrh x[384] = z[2]                          scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   949 extrh y[384] = z[6]                          scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   950 extrh x[64] = z[4]                           scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x5, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   960 vecint z[0] += x[382] + 0                    scanning.py:23
+  movz x11, #0xf17a
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   964 vecint z[0] += x[60] + y[378]                scanning.py:26
+  add x13, x7, #176, lsl #12
+  .inst 0x002011cd //   936 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x16, x9, #320, lsl #12
+  .inst 0x002011d0 //   940 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  movz x6, #0x1c0
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   944 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  movz x7, #0x11c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   958 extrh x[448] = z[3]                          scanning.py:42
+  add x10, x15, #272, lsl #12
+  .inst 0x0020124a //   970 vecint z[1] += x[446] + 0                    scanning.py:23
+  movz x9, #0x1080
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   959 extrh x[128] = z[5]                          scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   961 extrh y[448] = z[7]                          scanning.py:42
+  add x12, x11, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   974 vecint z[1] += x[124] + y[442]               scanning.py:26
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   897 ldx x3, [constants]                          scanning.py:32
+  add x14, x0, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //   951 ldz z2, [out]                                scanning.py:69
+  movz x15, #0x1180
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   952 extrh x[384] = z[8]                          scanning.py:42
+  add x11, x3, #1984
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   905 ldx x5, [scratch+1984]                       scanning.py:42
+  add x13, x11, #64
+  .inst 0x0020102d //   907 ldy y5, [scratch+2048]                       scanning.py:42
+  .inst 0x00201004 //   909 ldx x0, [constants]                          scanning.py:32
+  movz x16, #0x1580
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   953 extrh y[384] = z[10]                         scanning.py:42
+  sub x6, x12, #68
+  sub x6, x6, #193, lsl #12
+  .inst 0x00201246 //   968 vecint z[0] += x[376] + y[374]               scanning.py:26
+  add x7, x11, #256
+  .inst 0x00201007 //   913 ldx x5, [scratch+2240]                       scanning.py:42
+  add x10, x3, #2112
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   915 ldx x1, [scratch+2112]                       scanning.py:42
+  movk x12, #0xf9fa
+  movk x12, #0x27, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   973 vecint z[2] -= x[510] + y[506]               scanning.py:69
+  add x9, x11, #192
+  .inst 0x00201029 //   917 ldy y5, [scratch+2176]                       scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   962 extrh y[448] = z[11]                         scanning.py:42
+  sub x8, x12, #2052
+  sub x8, x8, #80, lsl #12
+  .inst 0x00201248 //   977 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  movz x14, #0x11c0
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   963 extrh x[448] = z[9]                          scanning.py:42
+  add x15, x6, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   978 vecint z[1] += x[440] + y[438]               scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   954 extrh x[128] = z[12]                         scanning.py:42
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   955 extrh y[384] = z[14]                         scanning.py:42
   sub x16, x6, #4
   sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1031 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1020 extrh y[384] = z[35]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  1021 extrh x[64] = z[33]                          scanning.py:42
-  add x6, x13, #64
-  add x6, x6, #144, lsl #12
-  .inst 0x00201246 //  1034 vecint z[1] += x[32] + y[350]                scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //  1022 extrh x[256] = z[36]                         scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1018 ldy y4, [scratch+1600]                       scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1026 extrh y[320] = z[38]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1027 extrh x[0] = z[40]                           scanning.py:42
-  sub x14, x13, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1040 vecint z[0] += x[220] + y[282]               scanning.py:26
-  sub x7, x10, #256
-  .inst 0x00201027 //  1022 ldy y4, [scratch+1344]                       scanning.py:42
-  add x13, x3, #1216
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1024 ldx x3, [scratch+1216]                       scanning.py:42
-  add x8, x16, #4092
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  1035 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  movz x16, #0x1140
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  1029 extrh x[320] = z[37]                         scanning.py:42
+  .inst 0x00201250 //   972 vecint z[0] += x[116] + y[370]               scanning.py:26
+  add x6, x7, #64
+  .inst 0x00201026 //   945 ldy y5, [scratch+2304]                       scanning.py:42
+  add x7, x10, #256
+  .inst 0x00201007 //   947 ldx x1, [scratch+2368]                       scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   965 extrh x[192] = z[13]                         scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   966 extrh y[448] = z[15]                         scanning.py:42
+  sub x9, x15, #4
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   982 vecint z[1] += x[180] + y[434]               scanning.py:26
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   956 extrh x[128] = z[20]                         scanning.py:42
+  add x8, x8, #4092
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //   981 vecint z[2] -= x[504] + y[498]               scanning.py:69
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   957 extrh y[384] = z[18]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //   967 extrh x[448] = z[17]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   969 extrh x[384] = z[16]                         scanning.py:42
+  add x13, x16, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   983 vecint z[0] += x[368] + y[366]               scanning.py:26
+  add x16, x6, #128
+  .inst 0x00201030 //   957 ldy y5, [scratch+2432]                       scanning.py:42
+  add x6, x6, #192
+  .inst 0x00201006 //   959 ldx x5, [scratch+2496]                       scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //   971 extrh y[192] = z[54]                         scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   975 extrh y[256] = z[55]                         scanning.py:42
   add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1033 extrh y[384] = z[39]                         scanning.py:42
-  sub x15, x8, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1045 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  movz x6, #0x1040
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1036 extrh x[64] = z[41]                          scanning.py:42
-  add x5, x14, #64
+  .inst 0x0020110c //   976 extrh y[448] = z[19]                         scanning.py:42
+  sub x9, x8, #4
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   988 vecint z[2] -= x[244] + y[494]               scanning.py:69
+  add x5, x13, #64
   add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1046 vecint z[1] += x[284] + y[346]               scanning.py:26
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1037 extrh y[320] = z[42]                         scanning.py:42
-  add x11, x14, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1049 vecint z[0] += x[472] + y[278]               scanning.py:26
-  add x9, x3, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1032 ldx x7, [scratch+960]                        scanning.py:42
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //  1038 extrh y[384] = z[43]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  1039 extrh x[256] = z[44]                         scanning.py:42
-  add x13, x3, #1088
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1035 ldy y4, [scratch+1088]                       scanning.py:42
-  movk x8, #0x7196
-  .inst 0x00201248 //  1050 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1041 extrh x[320] = z[45]                         scanning.py:42
-  sub x12, x5, #4
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1051 vecint z[1] += x[24] + y[342]                scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1042 extrh y[384] = z[47]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1043 extrh y[320] = z[46]                         scanning.py:42
-  sub x5, x5, #72
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1057 vecint z[0] += x[212] + y[274]               scanning.py:26
-  add x10, x11, #60
-  add x10, x10, #207, lsl #12
-  .inst 0x0020124a //  1055 vecint z[1] += x[276] + y[338]               scanning.py:26
-  add x11, x3, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1043 ldx x3, [scratch+320]                        scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1044 extrh y[320] = z[50]                         scanning.py:42
-  sub x14, x13, #256
-  .inst 0x0020102e //  1045 ldy y4, [scratch+832]                        scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  1047 extrh x[0] = z[48]                           scanning.py:42
-  add x13, x5, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1067 vecint z[0] += x[464] + y[270]               scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1048 extrh x[256] = z[52]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  1052 extrh y[256] = z[55]                         scanning.py:42
-  movk x5, #0x6192
-  movk x5, #0x21, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1054 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  sub x12, x10, #200
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //  1071 vecint z[0] += x[204] + y[138]               scanning.py:26
-  add x15, x3, #704
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1052 ldy y2, [scratch+704]                        scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1053 extrh x[64] = z[49]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1056 extrh y[384] = z[51]                         scanning.py:42
-  add x11, x3, #448
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1055 ldx x7, [scratch+448]                        scanning.py:42
-  add x9, x12, #196
-  add x9, x9, #209, lsl #12
-  .inst 0x00201249 //  1068 vecint z[1] += x[16] + y[334]                scanning.py:26
-  add x14, x4, #0
+  .inst 0x00201245 //   989 vecint z[1] += x[432] + y[430]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   979 extrh y[448] = z[23]                         scanning.py:42
+  add x14, x9, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //   992 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  movz x15, #0x10c0
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   980 extrh x[192] = z[21]                         scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   984 extrh y[384] = z[22]                         scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   985 extrh x[384] = z[24]                         scanning.py:42
+  sub x16, x5, #68
+  sub x16, x16, #337, lsl #12
+  .inst 0x00201250 //   996 vecint z[0] += x[108] + y[362]               scanning.py:26
+  add x6, x6, #64
+  .inst 0x00201026 //   970 ldy y5, [scratch+2560]                       scanning.py:42
+  sub x7, x5, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   997 vecint z[1] += x[172] + y[426]               scanning.py:26
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   986 extrh y[448] = z[27]                         scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   987 extrh y[384] = z[26]                         scanning.py:42
+  sub x9, x5, #72
+  sub x9, x9, #274, lsl #12
+  .inst 0x00201249 //  1000 vecint z[0] += x[360] + y[358]               scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   990 extrh x[448] = z[25]                         scanning.py:42
+  add x8, x7, #4092
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //  1002 vecint z[1] += x[424] + y[422]               scanning.py:26
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //   991 extrh y[384] = z[30]                         scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   993 extrh x[128] = z[28]                         scanning.py:42
+  add x11, x3, #2624
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   979 ldx x1, [scratch+2624]                       scanning.py:42
+  add x13, x6, #128
+  .inst 0x0020102d //   981 ldy y5, [scratch+2688]                       scanning.py:42
+  add x16, x6, #192
+  .inst 0x00201010 //   983 ldx x5, [scratch+2752]                       scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   994 extrh x[384] = z[32]                         scanning.py:42
+  sub x7, x7, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //  1005 vecint z[0] += x[100] + y[354]               scanning.py:26
+  sub x10, x13, #832
+  .inst 0x0020102a //   985 ldy y5, [scratch+1856]                       scanning.py:42
+  sub x12, x11, #896
+  .inst 0x0020100c //   987 ldx x1, [scratch+1728]                       scanning.py:42
+  movk x9, #0xb1e6
+  movk x9, #0x23, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //   998 vecint z[2] -= x[236] + y[486]               scanning.py:69
+  movz x5, #0x10c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   995 extrh x[192] = z[29]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   999 extrh y[448] = z[31]                         scanning.py:42
+  add x14, x7, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1011 vecint z[1] += x[164] + y[418]               scanning.py:26
+  add x15, x9, #4092
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1012 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  movz x11, #0x11c0
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //  1001 extrh x[448] = z[33]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1003 extrh y[384] = z[34]                         scanning.py:42
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //  1004 extrh y[448] = z[35]                         scanning.py:42
+  add x6, x7, #60
+  add x6, x6, #335, lsl #12
+  .inst 0x00201246 //  1016 vecint z[1] += x[416] + y[414]               scanning.py:26
+  movk x9, #0x91de
+  .inst 0x00201249 //  1017 vecint z[2] -= x[228] + y[478]               scanning.py:69
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //  1006 extrh y[448] = z[39]                         scanning.py:42
+  movk x15, #0x81da
+  .inst 0x0020124f //  1021 vecint z[2] -= x[480] + y[474]               scanning.py:69
+  sub x10, x6, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1015 vecint z[0] += x[352] + y[350]               scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1007 extrh y[384] = z[38]                         scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1008 extrh x[192] = z[37]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1009 extrh x[384] = z[40]                         scanning.py:42
+  add x14, x3, #1472
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1057 ldy y5, [constants]                          scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1058 extrh x[0] = z[56]                           scanning.py:42
-  add x13, x5, #4092
+  .inst 0x0020100e //  1002 ldx x5, [scratch+1472]                       scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1010 extrh x[128] = z[36]                         scanning.py:42
+  sub x13, x6, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1022 vecint z[1] += x[156] + y[410]               scanning.py:26
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1013 extrh y[448] = z[43]                         scanning.py:42
+  movk x9, #0x71d6
+  .inst 0x00201249 //  1025 vecint z[2] -= x[220] + y[470]               scanning.py:69
+  add x6, x5, #2048, lsl #12
+  .inst 0x00201106 //  1014 extrh x[192] = z[45]                         scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  1018 extrh x[448] = z[41]                         scanning.py:42
+  add x15, x14, #128
+  .inst 0x0020102f //  1009 ldy y5, [scratch+1600]                       scanning.py:42
+  sub x10, x10, #4
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  1031 vecint z[0] += x[92] + y[346]                scanning.py:26
+  add x12, x3, #1216
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1011 ldx x1, [scratch+1216]                       scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  1019 extrh x[128] = z[44]                         scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1020 extrh y[384] = z[42]                         scanning.py:42
+  sub x14, x14, #128
+  .inst 0x0020102e //  1014 ldy y5, [scratch+1344]                       scanning.py:42
+  sub x11, x13, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //  1036 vecint z[0] += x[344] + y[342]               scanning.py:26
+  add x13, x13, #4092
   add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1069 vecint z[2] -= x[340] + y[398]               scanning.py:69
-  movz x8, #0x1140
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1060 extrh x[320] = z[53]                         scanning.py:42
-  movk x5, #0x410a
-  .inst 0x00201245 //  1079 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //  1062 extrh x[64] = z[57]                          scanning.py:42
-  add x12, x12, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1072 vecint z[1] += x[268] + y[202]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1064 extrh y[256] = z[59]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1065 extrh y[192] = z[58]                         scanning.py:42
-  movk x13, #0x3106
-  .inst 0x0020124d //  1083 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  movk x9, #0x20c6
-  .inst 0x00201249 //  1077 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1068 ldy y4, [constants]                          scanning.py:32
-  add x10, x3, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1070 ldx x3, [scratch+576]                        scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1070 extrh x[256] = z[60]                         scanning.py:42
-  sub x7, x12, #68
-  sub x7, x7, #209, lsl #12
-  .inst 0x00201247 //  1078 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x8, x6, #1280, lsl #12
-  .inst 0x00201108 //  1073 extrh y[192] = z[63]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1074 extrh y[128] = z[62]                         scanning.py:42
-  sub x16, x12, #136
-  sub x16, x16, #274, lsl #12
-  .inst 0x00201250 //  1092 vecint z[0] += x[196] + y[66]                scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1075 extrh x[320] = z[61]                         scanning.py:42
-  sub x15, x13, #68
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1090 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  add x6, x9, #4028
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1087 vecint z[1] += x[260] + y[130]               scanning.py:26
-  movk x13, #0x1000
-  movk x13, #0x8005, lsl #32
-  .inst 0x0020124d //  1094 vecint z[2] -= x[324] + 0                    scanning.py:69
-  add x9, x0, #0
+  .inst 0x0020124d //  1032 vecint z[1] += x[408] + y[406]               scanning.py:26
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1023 extrh y[448] = z[47]                         scanning.py:42
+  sub x9, x14, #256
+  .inst 0x00201029 //  1018 ldy y5, [scratch+1088]                       scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1024 extrh y[384] = z[46]                         scanning.py:42
+  add x7, x10, #56
+  add x7, x7, #270, lsl #12
+  .inst 0x00201247 //  1037 vecint z[1] += x[148] + y[402]               scanning.py:26
+  movk x10, #0x5152
+  .inst 0x0020124a //  1040 vecint z[0] += x[84] + y[338]                scanning.py:26
+  movk x11, #0x61d2
+  movk x11, #0x27, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //  1035 vecint z[2] -= x[472] + y[466]               scanning.py:69
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  1026 extrh y[448] = z[51]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1027 extrh x[448] = z[49]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1028 extrh x[384] = z[48]                         scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1029 extrh x[128] = z[52]                         scanning.py:42
+  sub x14, x14, #384
+  .inst 0x0020100e //  1027 ldx x5, [scratch+960]                        scanning.py:42
+  sub x13, x9, #256
+  .inst 0x0020102d //  1029 ldy y5, [scratch+832]                        scanning.py:42
+  add x16, x3, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1031 ldx x1, [scratch+320]                        scanning.py:42
+  sub x9, x11, #4
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //  1039 vecint z[2] -= x[212] + y[462]               scanning.py:69
+  movz x6, #0x10c0
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1033 extrh x[192] = z[53]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  1034 extrh y[384] = z[50]                         scanning.py:42
+  add x10, x10, #60
+  add x10, x10, #335, lsl #12
+  .inst 0x0020124a //  1046 vecint z[1] += x[400] + y[398]               scanning.py:26
+  sub x11, x10, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1051 vecint z[0] += x[336] + y[334]               scanning.py:26
+  sub x15, x10, #260
+  sub x15, x15, #337, lsl #12
+  .inst 0x0020124f //  1055 vecint z[0] += x[76] + y[138]                scanning.py:26
+  sub x12, x10, #196
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1050 vecint z[1] += x[140] + y[202]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  1038 extrh y[192] = z[58]                         scanning.py:42
+  add x8, x4, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1038 ldy y5, [constants]                          scanning.py:32
+  movz x14, #0x1180
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1041 extrh x[384] = z[56]                         scanning.py:42
+  add x13, x9, #3900
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1060 vecint z[2] -= x[464] + y[266]               scanning.py:69
+  movz x16, #0x11c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1042 extrh x[448] = z[57]                         scanning.py:42
+  add x9, x3, #704
   movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  1108 stz z2, [out]                                scanning.py:69
-  add x14, x0, #384
-  movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //  1106 stz z0,z1, [out+384]                         scanning.py:37
+  .inst 0x00201029 //  1042 ldy y2, [scratch+704]                        scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1044 ldx x5, [scratch+448]                        scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1044 extrh y[256] = z[59]                         scanning.py:42
+  movk x10, #0x20c6
+  .inst 0x0020124a //  1056 vecint z[1] += x[392] + y[198]               scanning.py:26
+  sub x11, x13, #4
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //  1064 vecint z[2] -= x[204] + y[262]               scanning.py:69
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1047 ldy y4, [constants]                          scanning.py:32
+  add x15, x3, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1049 ldx x1, [scratch+576]                        scanning.py:42
+  sub x12, x10, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1066 vecint z[0] += x[328] + y[134]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1052 extrh x[128] = z[60]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1053 extrh y[192] = z[63]                         scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1054 extrh y[128] = z[62]                         scanning.py:42
+  sub x16, x10, #132
+  sub x16, x16, #337, lsl #12
+  .inst 0x00201250 //  1071 vecint z[0] += x[68] + y[66]                 scanning.py:26
+  add x9, x11, #4028
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  1069 vecint z[2] -= x[456] + y[194]               scanning.py:69
+  movz x6, #0x10c0
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1057 extrh x[192] = z[61]                         scanning.py:42
+  movk x11, #0x1000
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //  1073 vecint z[2] -= x[196] + 0                    scanning.py:69
+  sub x7, x10, #68
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  1070 vecint z[1] += x[132] + y[130]               scanning.py:26
+  add x10, x0, #384
+  movk x10, #0x4000, lsl #48
+  .inst 0x002010aa //  1085 stz z0,z1, [out+384]                         scanning.py:37
+  add x8, x0, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x002010a8 //  1087 stz z2, [out]                                scanning.py:69
   ret
 
 #ifdef __APPLE__

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 914; 1081 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 914; 1060 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,1897 +51,2020 @@ __attribute__((noinline)) static void amx_saber_inner_2_paper_m1_body(uint64_t x
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
+  ADD(x5, x1, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(1, x5); //     0 ldy y0,y1, [s]                               scanning.py:56
-  ADD(x6, x1, 0);
+  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  ADD(x6, x2, 0);
   MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //     4 ldx x0,x1, [b]                               scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //    28 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //    10 ldx x4, [b+320]                              scanning.py:58
-  MOVZ(x10, 0x811, 16);
-  AMX(14, x10); //    32 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //    12 ldy y2,y3, [s+128]                           scanning.py:58
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    16 ldx x3, [b+384]                              scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //    18 ldy y4,y5, [s+256]                           scanning.py:58
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    22 ldx x6, [b+192]                              scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //    36 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    24 ldx x5, [b+256]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //    40 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(1, x6); //     4 ldy y0,y1, [s]                               scanning.py:56
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //     8 ldx x6, [b+448]                              scanning.py:58
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //    10 ldy y2,y3, [s+128]                           scanning.py:58
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    14 ldx x3, [b+384]                              scanning.py:58
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    16 ldx x4, [b+320]                              scanning.py:58
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //    18 ldy y4,y5, [s+256]                           scanning.py:58
+  MOVZ(x12, 0x811, 16);
+  AMX(14, x12); //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //    36 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x15, x14, -4032);
+  ADD(x15, x15, -192512);
+  AMX(20, x15); //    40 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x16, x14, -3968);
+  ADD(x16, x16, -126976);
+  AMX(20, x16); //    44 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    22 ldx x5, [b+256]                              scanning.py:58
   ADD(x6, x1, 128);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //    26 ldx x7, [b+128]                              scanning.py:58
-  ADD(x7, x15, 64);
-  ADD(x7, x7, 65536);
-  AMX(20, x7); //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x8, x15, 128);
-  ADD(x8, x8, 131072);
-  AMX(20, x8); //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x9, x15, 192);
-  ADD(x9, x9, 196608);
-  AMX(20, x9); //    52 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x10, x15, 256);
-  ADD(x10, x10, 262144);
-  AMX(20, x10); //    56 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x11, x7, 983040);
-  AMX(20, x11); //    60 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x12, x8, 983040);
-  AMX(20, x12); //    64 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x13, x9, 983040);
-  AMX(20, x13); //    68 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x14, x10, 983040);
-  AMX(20, x14); //    72 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x15, x16, 256);
-  AMX(0, x15); //    28 ldx x5, [b+512]                              scanning.py:56
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    30 ldx x4, [b+576]                              scanning.py:58
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //    32 ldy y6,y7, [s+384]                           scanning.py:58
-  ADD(x6, x7, 256);
-  ADD(x6, x6, 262144);
-  AMX(20, x6); //    76 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x7, x7, -3776);
-  ADD(x7, x7, -126976);
-  AMX(20, x7); //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x6, 983040);
-  AMX(20, x8); //    84 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x9, x7, 1441792);
-  AMX(20, x9); //    88 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    36 ldy y7, [s+512]                              scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //    92 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x12, x11, 983040);
-  AMX(14, x12); //    96 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x13, x10, 64);
-  AMX(1, x13); //    38 ldy y7, [s+576]                              scanning.py:58
-  ADD(x14, x11, 1048576);
-  AMX(14, x14); //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    40 ldx x3, [b+960]                              scanning.py:58
-  ADD(x16, x7, 131072);
-  AMX(20, x16); //   104 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    42 ldx x5, [b+896]                              scanning.py:58
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //    44 ldy y6, [constants]                          scanning.py:32
-  ADD(x7, x10, 128);
-  AMX(1, x7); //    46 ldy y7, [s+640]                              scanning.py:58
-  ADD(x8, x9, -262144);
-  AMX(20, x8); //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   112 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x10, 192);
-  AMX(1, x9); //    48 ldy y7, [s+704]                              scanning.py:58
-  ADD(x10, x15, -128);
-  AMX(0, x10); //    50 ldx x3, [b+832]                              scanning.py:58
-  AMX(20, x16); //   116 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x12, x11, 1048576);
-  AMX(20, x12); //   120 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x13, x7, 128);
-  AMX(1, x13); //    52 ldy y7, [s+768]                              scanning.py:58
-  ADD(x14, x5, -128);
-  AMX(0, x14); //    54 ldx x5, [b+768]                              scanning.py:58
-  AMX(20, x11); //   124 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  AMX(20, x8); //   128 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x15, x7, 192);
-  AMX(1, x15); //    56 ldy y7, [s+832]                              scanning.py:58
-  AMX(20, x12); //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x5, x5, -256);
-  AMX(0, x5); //    58 ldx x5, [b+640]                              scanning.py:58
-  ADD(x6, x10, -128);
-  AMX(0, x6); //    60 ldx x3, [b+704]                              scanning.py:58
-  AMX(20, x16); //   136 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x7, x7, 256);
-  AMX(1, x7); //    62 ldy y7, [s+896]                              scanning.py:58
-  AMX(20, x8); //   140 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  AMX(20, x11); //   144 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    64 ldx x3, [constants]                          scanning.py:32
-  ADD(x10, x7, 64);
-  AMX(1, x10); //    66 ldy y7, [s+960]                              scanning.py:58
-  ADD(x13, x11, -65536);
-  AMX(20, x13); //   148 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   162 extrh x[256] = z[2]                          scanning.py:32
-  AMX(20, x12); //   152 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   166 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x5, x13, -2496);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   174 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   178 stx x5, [scratch]                            scanning.py:32
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   167 extrh y[0] = z[7]                            scanning.py:32
-  ADD(x7, x3, 256);
-  AMX(3, x7); //   179 sty y0, [scratch+256]                        scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   163 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x11, x5, 1114112);
-  AMX(18, x11); //   178 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x9, x14, 2097152);
-  AMX(8, x9); //   164 extrh x[256] = z[4]                          scanning.py:32
-  ADD(x10, x15, 2097152);
-  AMX(8, x10); //   168 extrh x[320] = z[5]                          scanning.py:32
-  MOVK(x11, 0xf1fa, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   182 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   169 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x14, x6, 128);
-  AMX(2, x14); //   180 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x12, x15, 6291456);
-  AMX(8, x12); //   170 extrh x[320] = z[9]                          scanning.py:32
-  ADD(x15, x6, 384);
-  AMX(2, x15); //   182 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x5, x3, 512);
-  AMX(3, x5); //   181 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x6, x11, -64);
-  ADD(x6, x6, -1114112);
-  AMX(18, x6); //   179 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   165 extrh x[256] = z[8]                          scanning.py:32
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   171 extrh y[448] = z[10]                         scanning.py:32
-  MOVK(x11, 0xe1f6, 0);
-  AMX(18, x11); //   186 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   172 extrh x[320] = z[13]                         scanning.py:32
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   173 extrh y[0] = z[15]                           scanning.py:32
-  MOVK(x6, 0xe1b6, 0);
-  AMX(18, x6); //   183 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x10, x3, 768);
-  AMX(3, x10); //   185 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   175 extrh x[256] = z[12]                         scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   176 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x12, x15, 256);
-  AMX(2, x12); //   184 stx x5, [scratch+640]                        scanning.py:32
-  MOVK(x11, 0xd1f2, 0);
-  AMX(18, x11); //   190 vecint z[1] += x[308] + y[498]               scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   177 extrh x[320] = z[17]                         scanning.py:32
-  MOVK(x6, 0xd1b2, 0);
-  AMX(18, x6); //   188 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x5, x12, 256);
-  AMX(2, x5); //   189 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   180 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   181 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   184 extrh x[256] = z[16]                         scanning.py:32
-  MOVK(x11, 0xc1ee, 0);
-  AMX(18, x11); //   196 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   185 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x10, x12, 512);
-  AMX(2, x10); //   197 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x13, x3, 1024);
-  AMX(3, x13); //   192 sty y0, [scratch+1024]                       scanning.py:32
-  MOVK(x6, 0xc1ae, 0);
-  AMX(18, x6); //   197 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   187 extrh y[448] = z[22]                         scanning.py:32
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   189 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   191 extrh y[0] = z[23]                           scanning.py:32
-  MOVK(x11, 0xb1ea, 0);
-  AMX(18, x11); //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
-  MOVK(x6, 0xb1aa, 0);
-  AMX(18, x6); //   201 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x5, x3, 1280);
-  AMX(3, x5); //   203 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   192 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //   193 extrh x[256] = z[24]                         scanning.py:32
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   194 extrh x[320] = z[25]                         scanning.py:32
-  MOVK(x6, 0xa1a6, 0);
-  AMX(18, x6); //   205 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x9, x10, 256);
-  AMX(2, x9); //   206 stx x5, [scratch+1408]                       scanning.py:32
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   195 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x13, x3, 1536);
-  AMX(3, x13); //   207 sty y0, [scratch+1536]                       scanning.py:32
-  MOVK(x11, 0xa1e6, 0);
-  AMX(18, x11); //   207 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //   198 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   199 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x15, x3, 1792);
-  AMX(3, x15); //   210 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   200 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   202 extrh x[256] = z[28]                         scanning.py:32
-  ADD(x7, x9, 256);
-  AMX(2, x7); //   212 stx x5, [scratch+1664]                       scanning.py:32
-  MOVK(x11, 0x91e2, 0);
-  AMX(18, x11); //   214 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   204 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   206 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x9, x9, 512);
-  AMX(2, x9); //   216 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x10, x3, 1984);
-  AMX(3, x10); //   218 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x13, x11, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   215 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   208 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   209 extrh x[256] = z[32]                         scanning.py:32
-  MOVK(x11, 0x81de, 0);
-  AMX(18, x11); //   221 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   210 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x5, x7, 384);
-  AMX(2, x5); //   222 stx x5, [scratch+2048]                       scanning.py:32
-  MOVK(x13, 0x819e, 0);
-  AMX(18, x13); //   222 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   211 extrh y[448] = z[38]                         scanning.py:32
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   212 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   213 extrh y[0] = z[39]                           scanning.py:32
-  MOVK(x11, 0x71da, 0);
-  AMX(18, x11); //   225 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVK(x13, 0x719a, 0);
-  AMX(18, x13); //   226 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //   216 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   217 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x10, x3, 2112);
-  AMX(3, x10); //   225 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   219 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   220 extrh y[0] = z[43]                           scanning.py:32
-  MOVK(x11, 0x61d6, 0);
-  AMX(18, x11); //   232 vecint z[1] += x[280] + y[470]               scanning.py:26
-  MOVK(x13, 0x6196, 0);
-  AMX(18, x13); //   230 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   223 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x5, x5, 128);
-  AMX(2, x5); //   231 stx x5, [scratch+2176]                       scanning.py:32
-  ADD(x16, x3, 2240);
-  AMX(3, x16); //   232 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   227 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   228 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   229 extrh y[0] = z[47]                           scanning.py:32
-  MOVK(x11, 0x51d2, 0);
-  AMX(18, x11); //   241 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x9, x5, 128);
-  AMX(2, x9); //   240 stx x5, [scratch+2304]                       scanning.py:32
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //   231 extrh x[320] = z[49]                         scanning.py:32
-  MOVK(x13, 0x5192, 0);
-  AMX(18, x13); //   239 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   233 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   234 extrh y[448] = z[50]                         scanning.py:32
-  MOVK(x13, 0x418e, 0);
-  AMX(18, x13); //   246 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x15, x3, 2368);
-  AMX(3, x15); //   241 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x5, x5, 256);
-  AMX(2, x5); //   243 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   238 extrh y[0] = z[51]                           scanning.py:32
-  MOVK(x11, 0x41ce, 0);
-  AMX(18, x11); //   250 vecint z[1] += x[272] + y[462]               scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   240 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x8, x3, 2496);
-  AMX(3, x8); //   250 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   242 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   243 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   244 extrh x[320] = z[53]                         scanning.py:32
-  MOVK(x11, 0x31ca, 0);
-  AMX(18, x11); //   256 vecint z[1] += x[268] + y[458]               scanning.py:26
-  ADD(x14, x5, 128);
-  AMX(2, x14); //   256 stx x5, [scratch+2560]                       scanning.py:32
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   247 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x13, 0x318a, 0);
-  AMX(18, x13); //   255 vecint z[0] += x[204] + y[394]               scanning.py:26
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   249 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   251 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x16, x3, 2624);
-  AMX(3, x16); //   254 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   252 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x8, x14, 128);
-  AMX(2, x8); //   259 stx x5, [scratch+2688]                       scanning.py:32
-  MOVK(x11, 0x21c6, 0);
-  AMX(18, x11); //   264 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   257 extrh x[320] = z[61]                         scanning.py:32
-  ADD(x9, x3, 2752);
-  AMX(3, x9); //   264 sty y0, [scratch+2752]                       scanning.py:32
-  MOVK(x13, 0x2186, 0);
-  AMX(18, x13); //   263 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   258 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   259 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   260 extrh y[0] = z[63]                           scanning.py:32
-  MOVK(x13, 0x1182, 0);
-  AMX(18, x13); //   271 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   262 ldx x3, [b+320]                              scanning.py:58
-  MOVK(x11, 0x11c2, 0);
-  AMX(18, x11); //   272 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   265 ldy y6, [s]                                  scanning.py:56
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //   286 stz z0,z1, [out]                             scanning.py:33
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x816, 16);
-  AMX(14, x7); //   288 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   267 ldx x4, [b+384]                              scanning.py:58
-  ADD(x6, x7, -983040);
-  AMX(14, x6); //   292 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   296 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   300 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x14, x9, -1441792);
-  AMX(14, x14); //   304 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   272 ldx x1, [b+576]                              scanning.py:58
-  MOVZ(x13, 0x80, 0);
-  AMX(14, x13); //   308 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   312 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x11, x5, 384);
-  AMX(1, x11); //   275 ldy y6, [s+384]                              scanning.py:58
-  ADD(x5, x1, 704);
-  AMX(0, x5); //   277 ldx x0, [b+704]                              scanning.py:58
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x12, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   316 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   320 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x7, x16, -917504);
-  AMX(20, x7); //   324 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x8, x16, 64);
-  ADD(x8, x8, 131072);
-  AMX(20, x8); //   328 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   281 ldx x4, [b+256]                              scanning.py:58
-  ADD(x9, x8, -1114112);
-  AMX(20, x9); //   332 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   283 ldx x2, [b+640]                              scanning.py:58
-  ADD(x14, x16, 128);
-  ADD(x14, x14, 65536);
-  AMX(20, x14); //   336 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x12, x7, 128);
-  AMX(20, x12); //   340 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x13, x11, 64);
-  AMX(1, x13); //   286 ldy y6, [s+448]                              scanning.py:58
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   288 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x5, x12, 131072);
-  AMX(20, x5); //   344 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x16, x8, 64);
-  AMX(20, x16); //   348 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x15, x13, 64);
-  AMX(1, x15); //   290 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   352 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x8, x7, -917504);
-  AMX(14, x8); //   356 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x6, x13, 128);
-  AMX(1, x6); //   293 ldy y6, [s+576]                              scanning.py:58
-  ADD(x9, x7, 131072);
-  AMX(14, x9); //   360 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x10, x10, -128);
-  AMX(0, x10); //   295 ldx x2, [b+512]                              scanning.py:56
-  ADD(x14, x7, -983040);
-  AMX(14, x14); //   364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x12, x13, 192);
-  AMX(1, x12); //   297 ldy y6, [s+640]                              scanning.py:58
-  ADD(x13, x7, 65536);
-  AMX(14, x13); //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   299 ldx x1, [b+960]                              scanning.py:58
-  AMX(14, x8); //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x5, x6, 128);
-  AMX(1, x5); //   301 ldy y6, [s+704]                              scanning.py:58
-  AMX(14, x9); //   376 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x16, x10, 384);
-  AMX(0, x16); //   303 ldx x2, [b+896]                              scanning.py:58
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x15, x6, 192);
-  AMX(1, x15); //   305 ldy y6, [s+768]                              scanning.py:58
+  AMX(0, x6); //    24 ldx x7, [b+128]                              scanning.py:58
+  ADD(x7, x14, -3904);
+  ADD(x7, x7, -61440);
+  AMX(20, x7); //    48 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4600, 48);
+  AMX(1, x8); //    26 ldy y6,y7, [s+384]                           scanning.py:58
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //    52 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  MOVK(x13, 0x6, 16);
   MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   384 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   388 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x7, x6, 256);
-  AMX(1, x7); //   308 ldy y6, [s+832]                              scanning.py:58
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   392 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x6, x11, -128);
-  AMX(0, x6); //   310 ldx x1, [b+832]                              scanning.py:58
-  AMX(20, x14); //   396 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x10, x12, 256);
-  AMX(1, x10); //   312 ldy y6, [s+896]                              scanning.py:58
-  AMX(20, x13); //   400 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x12, x16, -128);
-  AMX(0, x12); //   314 ldx x2, [b+768]                              scanning.py:58
-  AMX(20, x8); //   404 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x11, x5, 256);
-  AMX(1, x11); //   317 ldy y6, [s+960]                              scanning.py:58
-  AMX(20, x9); //   408 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   422 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   423 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   435 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x7, x8, -131072);
-  AMX(20, x7); //   412 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   426 extrh y[384] = z[6]                          scanning.py:42
-  AMX(0, x3); //   341 ldx x0, [scratch]                            scanning.py:32
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   427 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   439 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x13, x3, 128);
-  AMX(0, x13); //   349 ldx x0, [scratch+128]                        scanning.py:32
-  ADD(x12, x10, 1114112);
-  AMX(18, x12); //   440 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x8, x16, 2097152);
-  AMX(8, x8); //   424 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x11, x14, 2097152);
-  AMX(8, x11); //   428 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x9, 0xf17a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   443 vecint z[0] += x[60] + y[378]                scanning.py:26
-  ADD(x5, x9, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   444 vecint z[1] += x[124] + y[442]               scanning.py:26
-  ADD(x16, x3, 384);
-  AMX(0, x16); //   369 ldx x0, [scratch+384]                        scanning.py:32
-  ADD(x15, x14, 6291456);
-  AMX(8, x15); //   429 extrh x[64] = z[8]                           scanning.py:42
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   373 ldy y5, [scratch+512]                        scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   430 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   434 sty y7, [scratch+1600]                       scanning.py:42
-  MOVK(x9, 0xe176, 0);
-  AMX(18, x9); //   447 vecint z[0] += x[56] + y[374]                scanning.py:26
-  ADD(x10, x7, 256);
-  AMX(1, x10); //   385 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   436 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   425 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x8, x3, 640);
-  AMX(0, x8); //   393 ldx x0, [scratch+640]                        scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   431 extrh y[448] = z[11]                         scanning.py:42
-  MOVK(x5, 0xe1b6, 0);
-  AMX(18, x5); //   448 vecint z[1] += x[120] + y[438]               scanning.py:26
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   432 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   433 extrh x[64] = z[12]                          scanning.py:42
-  MOVK(x9, 0xd172, 0);
-  AMX(18, x9); //   451 vecint z[0] += x[52] + y[370]                scanning.py:26
-  ADD(x7, x7, 512);
-  AMX(1, x7); //   413 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x6, x3, 896);
-  AMX(0, x6); //   415 ldx x0, [scratch+896]                        scanning.py:32
-  ADD(x14, x14, -256);
-  AMX(3, x14); //   444 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   434 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x13, x13, -256);
-  AMX(2, x13); //   437 stx x2, [scratch+1472]                       scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   435 extrh x[128] = z[13]                         scanning.py:42
-  MOVK(x5, 0xd1b2, 0);
-  AMX(18, x5); //   452 vecint z[1] += x[116] + y[434]               scanning.py:26
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   436 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   437 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x9, 0xc16e, 0);
-  AMX(18, x9); //   455 vecint z[0] += x[48] + y[366]                scanning.py:26
-  ADD(x16, x14, -256);
-  AMX(3, x16); //   446 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x15, x13, -256);
-  AMX(2, x15); //   447 stx x2, [scratch+1216]                       scanning.py:42
-  ADD(x7, x3, 1152);
-  AMX(0, x7); //   432 ldx x0, [scratch+1152]                       scanning.py:32
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   438 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   438 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   441 extrh y[448] = z[19]                         scanning.py:42
-  MOVK(x5, 0xc1ae, 0);
-  AMX(18, x5); //   456 vecint z[1] += x[112] + y[430]               scanning.py:26
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   442 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   445 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x9, 0xb16a, 0);
-  AMX(18, x9); //   460 vecint z[0] += x[44] + y[362]                scanning.py:26
-  ADD(x8, x6, 256);
-  AMX(1, x8); //   440 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x11, x16, -256);
-  AMX(3, x11); //   454 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x16, x3, 1408);
-  AMX(0, x16); //   442 ldx x0, [scratch+1408]                       scanning.py:32
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   446 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   450 stx x2, [scratch+960]                        scanning.py:42
-  ADD(x6, x11, -256);
-  AMX(3, x6); //   458 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   449 extrh x[128] = z[21]                         scanning.py:42
-  MOVK(x5, 0xb1aa, 0);
-  AMX(18, x5); //   461 vecint z[1] += x[108] + y[426]               scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   450 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   453 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   454 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x9, 0xa166, 0);
-  AMX(18, x9); //   466 vecint z[0] += x[40] + y[358]                scanning.py:26
-  ADD(x8, x3, 1664);
-  AMX(0, x8); //   452 ldx x0, [scratch+1664]                       scanning.py:32
-  ADD(x11, x7, -256);
-  AMX(2, x11); //   461 stx x2, [scratch+704]                        scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   457 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x5, 0xa1a6, 0);
-  AMX(18, x5); //   469 vecint z[1] += x[104] + y[422]               scanning.py:26
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   456 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   458 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   459 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x9, 0x9162, 0);
-  AMX(18, x9); //   478 vecint z[0] += x[36] + y[354]                scanning.py:26
-  ADD(x14, x11, -256);
-  AMX(2, x14); //   469 stx x2, [scratch+448]                        scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   462 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   462 sty y7, [scratch+320]                        scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   463 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x8, x3, 1920);
-  AMX(0, x8); //   464 ldx x0, [scratch+1920]                       scanning.py:32
-  ADD(x11, x15, 192);
-  AMX(1, x11); //   466 ldy y5, [scratch+1984]                       scanning.py:32
-  MOVK(x5, 0x91a2, 0);
-  AMX(18, x5); //   475 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x16, x13, -256);
-  AMX(3, x16); //   475 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x15, x14, -256);
-  AMX(2, x15); //   474 stx x2, [scratch+192]                        scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   470 extrh y[448] = z[35]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   471 extrh x[64] = z[32]                          scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   472 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   473 extrh x[128] = z[33]                         scanning.py:42
-  MOVZ(x10, 0x815e, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   488 vecint z[0] += x[32] + y[350]                scanning.py:26
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   476 ldy y5, [scratch+2112]                       scanning.py:32
-  MOVK(x5, 0x819e, 0);
-  AMX(18, x5); //   485 vecint z[1] += x[96] + y[414]                scanning.py:26
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   476 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x8, x3, 2048);
-  AMX(0, x8); //   478 ldx x0, [scratch+2048]                       scanning.py:32
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   479 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x16, x15, -192);
-  AMX(2, x16); //   486 stx x2, [scratch]                            scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   480 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   482 sty y7, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   482 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x10, 0x715a, 0);
-  AMX(18, x10); //   500 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x9, x13, 128);
-  AMX(1, x9); //   484 ldy y5, [scratch+2240]                       scanning.py:32
-  MOVK(x5, 0x719a, 0);
-  AMX(18, x5); //   494 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   486 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x13, x3, 2176);
-  AMX(0, x13); //   487 ldx x0, [scratch+2176]                       scanning.py:32
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   489 extrh y[384] = z[42]                         scanning.py:42
-  MOVK(x10, 0x6156, 0);
-  AMX(18, x10); //   509 vecint z[0] += x[24] + y[342]                scanning.py:26
-  ADD(x8, x16, 256);
-  AMX(2, x8); //   492 stx x2, [scratch+256]                        scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //   491 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x16, x7, 256);
-  AMX(3, x16); //   494 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   493 extrh y[448] = z[43]                         scanning.py:42
-  MOVK(x5, 0x6196, 0);
-  AMX(18, x5); //   505 vecint z[1] += x[88] + y[406]                scanning.py:26
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   495 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x6, x3, 2304);
-  AMX(0, x6); //   496 ldx x0, [scratch+2304]                       scanning.py:32
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   497 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   498 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x13, x16, 256);
-  AMX(3, x13); //   505 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   501 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x10, x8, 256);
-  AMX(2, x10); //   503 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   502 extrh x[128] = z[45]                         scanning.py:42
-  MOVK(x5, 0x5192, 0);
-  AMX(18, x5); //   514 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x11, x10, 256);
-  AMX(2, x11); //   514 stx x2, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x5152, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   520 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x15, x3, 2432);
-  AMX(0, x15); //   506 ldx x0, [scratch+2432]                       scanning.py:32
-  ADD(x7, x14, 128);
-  AMX(1, x7); //   508 ldy y5, [scratch+2496]                       scanning.py:32
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   508 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   510 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x16, 0x414e, 0);
-  AMX(18, x16); //   530 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x14, x3, 2560);
-  AMX(0, x14); //   511 ldx x0, [scratch+2560]                       scanning.py:32
-  ADD(x13, x13, 256);
-  AMX(3, x13); //   513 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   513 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x10, x7, 128);
-  AMX(1, x10); //   515 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   515 extrh x[128] = z[49]                         scanning.py:42
-  MOVK(x5, 0x418e, 0);
-  AMX(18, x5); //   527 vecint z[1] += x[80] + y[398]                scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   517 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   518 extrh x[64] = z[52]                          scanning.py:42
-  MOVK(x16, 0x314a, 0);
-  AMX(18, x16); //   537 vecint z[0] += x[12] + y[330]                scanning.py:26
-  ADD(x7, x3, 2688);
-  AMX(0, x7); //   520 ldx x0, [scratch+2688]                       scanning.py:32
-  ADD(x6, x10, 128);
-  AMX(1, x6); //   522 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x9, x13, 256);
-  AMX(3, x9); //   525 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   523 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   527 stx x2, [scratch+1024]                       scanning.py:42
-  ADD(x12, x9, 256);
-  AMX(3, x12); //   535 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   526 extrh x[128] = z[53]                         scanning.py:42
-  MOVK(x5, 0x318a, 0);
-  AMX(18, x5); //   538 vecint z[1] += x[76] + y[394]                scanning.py:26
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   528 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   529 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   531 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   532 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x7, x13, 256);
-  AMX(2, x7); //   538 stx x2, [scratch+1280]                       scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   533 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   534 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   535 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   536 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x12, 0x2146, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   544 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  ADD(x10, x12, 3772);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   548 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  AMX(1, x2); //   539 ldy y0, [s]                                  scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   541 ldy y5, [s+64]                               scanning.py:58
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   543 ldx x5, [b+192]                              scanning.py:58
-  ADD(x11, x12, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   545 vecint z[1] += x[72] + y[390]                scanning.py:26
-  ADD(x15, x12, 3836);
-  ADD(x15, x15, 1433600);
-  AMX(18, x15); //   549 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //   563 stz z0,z1, [out+128]                         scanning.py:37
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   545 ldy y1, [s+320]                              scanning.py:58
-  ADD(x6, x1, 128);
-  AMX(0, x6); //   547 ldx x0, [b+128]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   549 ldy y6, [s+128]                              scanning.py:58
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   551 ldx x1, [b+64]                               scanning.py:58
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   553 ldx x6, [b]                                  scanning.py:56
-  MOVZ(x12, 0x813, 16);
-  AMX(14, x12); //   565 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   569 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x5, 0x804, 16);
-  AMX(14, x5); //   573 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x8, x10, -983040);
-  AMX(14, x8); //   577 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x11, 0x180, 0);
-  AMX(14, x11); //   581 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   585 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   589 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x7, x11, 1376256);
-  AMX(14, x7); //   593 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   558 ldx x4, [b+704]                              scanning.py:58
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   560 ldx x5, [b+832]                              scanning.py:58
-  ADD(x14, x3, 1600);
-  AMX(1, x14); //   562 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   564 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x12, x15, 983040);
-  AMX(14, x12); //   597 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x10, x16, 720896);
-  AMX(14, x10); //   601 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   565 ldx x1, [b+448]                              scanning.py:58
-  MOVK(x15, 0x40, 0);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   605 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   609 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   567 ldy y1, [s+384]                              scanning.py:58
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   569 ldx x6, [b+384]                              scanning.py:58
-  ADD(x7, x15, 1048576);
-  AMX(20, x7); //   613 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x6, x15, 327680);
-  AMX(20, x6); //   617 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x9, x1, 768);
-  AMX(0, x9); //   571 ldx x0, [b+768]                              scanning.py:58
-  ADD(x14, x11, 64);
-  AMX(1, x14); //   573 ldy y1, [s+448]                              scanning.py:58
-  ADD(x13, x15, 131072);
-  AMX(20, x13); //   621 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   625 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x12, x11, 128);
-  AMX(1, x12); //   575 ldy y1, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   629 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  AMX(14, x5); //   633 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x15, x11, 192);
-  AMX(1, x15); //   578 ldy y1, [s+576]                              scanning.py:58
-  ADD(x11, x5, 262144);
-  AMX(14, x11); //   637 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x16, x5, 1048576);
-  AMX(14, x16); //   641 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x7, x12, 128);
-  AMX(1, x7); //   581 ldy y1, [s+640]                              scanning.py:58
-  ADD(x6, x5, 1310720);
-  AMX(14, x6); //   645 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x9, x1, 640);
-  AMX(0, x9); //   583 ldx x0, [b+640]                              scanning.py:58
-  AMX(14, x5); //   649 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x14, x12, 192);
-  AMX(1, x14); //   585 ldy y1, [s+704]                              scanning.py:58
-  AMX(14, x16); //   653 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x13, x1, 512);
-  AMX(0, x13); //   587 ldx x0, [b+512]                              scanning.py:56
+  AMX(20, x13); //    56 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x10, x14, -1245184);
+  AMX(20, x10); //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //    30 ldx x2, [b+192]                              scanning.py:58
+  ADD(x12, x15, -983040);
+  AMX(20, x12); //    64 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x14, x16, -983040);
+  AMX(20, x14); //    68 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x15, x7, -1245184);
+  AMX(20, x15); //    72 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x16, x10, 256);
+  ADD(x16, x16, 262144);
+  AMX(20, x16); //    76 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x5, x16, 720896);
+  AMX(20, x5); //    80 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //    32 ldy y6, [s+576]                              scanning.py:58
+  ADD(x7, x2, 512);
+  AMX(1, x7); //    34 ldy y0, [s+512]                              scanning.py:56
   ADD(x8, x1, 576);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   589 ldx x4, [b+576]                              scanning.py:58
-  AMX(14, x11); //   657 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x12, x12, 256);
-  AMX(1, x12); //   591 ldy y1, [s+768]                              scanning.py:58
-  AMX(14, x5); //   661 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  AMX(14, x6); //   665 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x10, x8, 384);
-  AMX(0, x10); //   593 ldx x4, [b+960]                              scanning.py:58
-  ADD(x15, x15, 256);
-  AMX(1, x15); //   595 ldy y1, [s+832]                              scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   669 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  AMX(14, x16); //   673 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x7, x1, 896);
-  AMX(0, x7); //   597 ldx x0, [b+896]                              scanning.py:58
-  ADD(x9, x12, 128);
-  AMX(1, x9); //   599 ldy y1, [s+896]                              scanning.py:58
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   677 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x14, x5, 1310720);
-  AMX(20, x14); //   681 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x13, x12, 192);
-  AMX(1, x13); //   601 ldy y1, [s+960]                              scanning.py:58
-  ADD(x8, x5, 1048576);
-  AMX(20, x8); //   685 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x12, x5, 327680);
-  AMX(20, x12); //   689 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   703 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   606 ldx x4, [scratch+1856]                       scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   704 extrh x[320] = z[2]                          scanning.py:42
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   716 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x16, x10, -128);
-  AMX(0, x16); //   614 ldx x4, [scratch+1728]                       scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   699 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x9, x11, 1114112);
-  AMX(18, x9); //   717 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x5, x15, 2097152);
-  AMX(8, x5); //   705 extrh x[320] = z[4]                          scanning.py:42
-  MOVK(x11, 0xf03a, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   720 vecint z[0] += x[316] + y[58]                scanning.py:26
-  ADD(x14, x10, -384);
-  AMX(0, x14); //   630 ldx x4, [scratch+1472]                       scanning.py:42
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   711 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x8, x3, 1344);
-  AMX(1, x8); //   634 ldy y0, [scratch+1344]                       scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   700 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x6, x7, 2097152);
-  AMX(8, x6); //   701 extrh x[384] = z[5]                          scanning.py:42
-  MOVK(x9, 0xf07a, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   721 vecint z[1] += x[380] + y[122]               scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   706 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x15, x15, 6291456);
-  AMX(8, x15); //   707 extrh x[320] = z[8]                          scanning.py:42
-  MOVK(x11, 0xe036, 0);
-  AMX(18, x11); //   724 vecint z[0] += x[312] + y[54]                scanning.py:26
-  ADD(x16, x3, 1088);
-  AMX(1, x16); //   658 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x7, x14, -256);
-  AMX(0, x7); //   660 ldx x4, [scratch+1216]                       scanning.py:42
-  ADD(x5, x13, 256);
-  AMX(2, x5); //   713 stx x6, [scratch+1792]                       scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   702 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   712 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   708 extrh y[128] = z[11]                         scanning.py:42
-  MOVK(x9, 0xe076, 0);
-  AMX(18, x9); //   725 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   709 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   710 extrh y[64] = z[14]                          scanning.py:42
-  MOVK(x11, 0xd032, 0);
-  AMX(18, x11); //   728 vecint z[0] += x[308] + y[50]                scanning.py:26
-  ADD(x10, x3, 832);
-  AMX(1, x10); //   690 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x15, x7, -256);
-  AMX(0, x15); //   692 ldx x4, [scratch+960]                        scanning.py:42
-  ADD(x16, x13, 128);
-  AMX(3, x16); //   721 sty y2, [scratch+2048]                       scanning.py:42
-  ADD(x7, x5, 192);
-  AMX(2, x7); //   714 stx x6, [scratch+1984]                       scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   711 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x14, x7, 128);
-  AMX(2, x14); //   723 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   712 extrh y[128] = z[15]                         scanning.py:42
-  MOVK(x9, 0xd072, 0);
-  AMX(18, x9); //   729 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   713 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   714 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   715 extrh y[64] = z[18]                          scanning.py:42
-  MOVK(x11, 0xc02e, 0);
-  AMX(18, x11); //   732 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x10, x15, -256);
-  AMX(0, x10); //   709 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x15, x16, 128);
-  AMX(3, x15); //   724 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   718 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x7, x3, 576);
-  AMX(1, x7); //   715 ldy y0, [scratch+576]                        scanning.py:42
-  MOVK(x9, 0xc06e, 0);
-  AMX(18, x9); //   733 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   719 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   722 extrh x[320] = z[20]                         scanning.py:42
-  MOVK(x11, 0xb02a, 0);
-  AMX(18, x11); //   737 vecint z[0] += x[300] + y[42]                scanning.py:26
-  ADD(x13, x3, 320);
-  AMX(1, x13); //   717 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x8, x10, -256);
-  AMX(0, x8); //   719 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x12, x15, 128);
-  AMX(3, x12); //   730 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   725 stx x6, [scratch+2240]                       scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   723 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   726 extrh y[128] = z[23]                         scanning.py:42
-  MOVK(x9, 0xb06a, 0);
-  AMX(18, x9); //   738 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   727 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   730 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x11, 0xa026, 0);
-  AMX(18, x11); //   742 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x5, x6, 128);
-  AMX(2, x5); //   735 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   731 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x13, x12, 128);
-  AMX(3, x13); //   738 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x8, x3, 64);
-  AMX(1, x8); //   731 ldy y0, [scratch+64]                         scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   733 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   734 extrh y[128] = z[27]                         scanning.py:42
-  MOVK(x9, 0xa066, 0);
-  AMX(18, x9); //   746 vecint z[1] += x[360] + y[102]               scanning.py:26
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   735 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x15, x5, 128);
-  AMX(2, x15); //   744 stx x6, [scratch+2496]                       scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   736 extrh x[384] = z[29]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //   739 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x11, 0x9022, 0);
-  AMX(18, x11); //   755 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x5, x3, 128);
-  AMX(1, x5); //   739 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x14, x13, 128);
-  AMX(3, x14); //   746 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   741 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x8, x12, -192);
-  AMX(0, x8); //   742 ldx x4, [scratch]                            scanning.py:42
-  ADD(x12, x15, 128);
-  AMX(2, x12); //   748 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x6, x14, 128);
-  AMX(3, x6); //   753 sty y2, [scratch+2688]                       scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   745 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x10, x11, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   753 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   747 extrh x[384] = z[33]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //   748 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   749 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   750 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x5, x10, -68);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   764 vecint z[0] += x[288] + y[30]                scanning.py:26
-  MOVK(x10, 0x805e, 0);
-  AMX(18, x10); //   762 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   754 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x13, x12, 128);
-  AMX(2, x13); //   760 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x8, x6, -832);
-  AMX(3, x8); //   762 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x12, x3, 384);
-  AMX(1, x12); //   756 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   758 ldx x4, [scratch+256]                        scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //   758 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   759 extrh y[128] = z[39]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //   760 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x7, x13, -1024);
-  AMX(2, x7); //   772 stx x6, [scratch+1728]                       scanning.py:42
-  ADD(x11, x8, -256);
-  AMX(3, x11); //   771 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   763 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x10, x10, -68);
-  ADD(x10, x10, -1118208);
-  AMX(18, x10); //   780 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x14, x3, 640);
-  AMX(1, x14); //   765 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x13, x6, 256);
-  AMX(0, x13); //   767 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   775 vecint z[1] += x[348] + y[90]                scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   768 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   769 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   770 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   771 extrh y[128] = z[43]                         scanning.py:42
-  MOVK(x8, 0x6056, 0);
-  AMX(18, x8); //   783 vecint z[1] += x[344] + y[86]                scanning.py:26
-  MOVK(x10, 0x6016, 0);
-  AMX(18, x10); //   789 vecint z[0] += x[280] + y[22]                scanning.py:26
-  ADD(x16, x11, -256);
-  AMX(3, x16); //   783 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   776 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x11, x3, 896);
-  AMX(1, x11); //   776 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x5, x13, 256);
-  AMX(0, x5); //   778 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   778 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   779 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   782 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   781 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x9, x12, -256);
-  AMX(2, x9); //   793 stx x6, [scratch+1216]                       scanning.py:42
-  MOVK(x10, 0x5012, 0);
-  AMX(18, x10); //   800 vecint z[0] += x[276] + y[18]                scanning.py:26
-  MOVK(x8, 0x5052, 0);
-  AMX(18, x8); //   793 vecint z[1] += x[340] + y[82]                scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   785 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   786 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x7, x5, 256);
-  AMX(0, x7); //   787 ldx x4, [scratch+1024]                       scanning.py:42
-  ADD(x11, x3, 1152);
-  AMX(1, x11); //   789 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   790 extrh x[320] = z[48]                         scanning.py:42
-  MOVK(x10, 0x400e, 0);
-  AMX(18, x10); //   811 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x14, x3, 1408);
-  AMX(1, x14); //   791 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x13, x12, -512);
-  AMX(2, x13); //   798 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x12, x7, 256);
-  AMX(0, x12); //   794 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x6, x3, 1088);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   796 sty y2, [scratch+1088]                       scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //   795 extrh y[128] = z[51]                         scanning.py:42
-  MOVK(x8, 0x404e, 0);
-  AMX(18, x8); //   807 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   797 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   798 extrh x[320] = z[52]                         scanning.py:42
-  MOVK(x10, 0x300a, 0);
-  AMX(18, x10); //   816 vecint z[0] += x[268] + y[10]                scanning.py:26
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   801 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x11, x10, -3652);
-  ADD(x11, x11, -131072);
-  AMX(18, x11); //   820 vecint z[0] += x[136] + y[454]               scanning.py:26
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   802 ldy y7, [scratch+1664]                       scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //   803 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x13, x6, -256);
-  AMX(3, x13); //   807 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   805 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   806 extrh x[256] = z[57]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   808 extrh x[64] = z[61]                          scanning.py:42
-  MOVK(x8, 0x304a, 0);
-  AMX(18, x8); //   817 vecint z[1] += x[332] + y[74]                scanning.py:26
-  ADD(x15, x15, 5242880);
-  AMX(8, x15); //   809 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x16, x10, 4092);
-  ADD(x16, x16, 974848);
-  AMX(18, x16); //   821 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   812 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x7, x3, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   821 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //   813 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x5, x8, -3720);
-  ADD(x5, x5, -921600);
-  AMX(18, x5); //   824 vecint z[0] += x[452] + y[450]               scanning.py:26
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   815 ldy y7, [s]                                  scanning.py:56
-  ADD(x13, x7, -128);
-  AMX(2, x13); //   822 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   817 ldx x7, [b+448]                              scanning.py:58
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   819 ldx x2, [b+384]                              scanning.py:58
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   823 ldx x3, [b+256]                              scanning.py:58
-  ADD(x8, x8, -72);
-  ADD(x8, x8, -335872);
-  AMX(18, x8); //   825 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   825 ldx x5, [b+320]                              scanning.py:58
-  ADD(x16, x1, 192);
-  AMX(0, x16); //   827 ldx x0, [b+192]                              scanning.py:58
-  ADD(x10, x2, 512);
-  AMX(1, x10); //   829 ldy y0, [s+512]                              scanning.py:56
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //   839 stz z0,z1, [out+256]                         scanning.py:37
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x802, 16);
-  AMX(14, x11); //   841 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   831 stx x6, [scratch+320]                        scanning.py:42
-  ADD(x14, x11, 1376256);
-  AMX(14, x14); //   845 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   849 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   853 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   832 stx x4, [scratch+448]                        scanning.py:42
-  MOVZ(x9, 0xc0, 0);
-  AMX(14, x9); //   857 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   833 ldx x6, [constants]                          scanning.py:32
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   835 ldy y7, [s+576]                              scanning.py:58
-  ADD(x16, x13, 851968);
-  AMX(14, x16); //   861 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   837 ldx x2, [b+128]                              scanning.py:58
-  ADD(x7, x12, 1179648);
-  AMX(14, x7); //   865 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x1, 64);
+  AMX(0, x8); //    36 ldx x4, [b+576]                              scanning.py:58
+  ADD(x9, x10, -3776);
+  ADD(x9, x9, -126976);
+  AMX(20, x9); //    84 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x13, x9, 1441792);
+  AMX(20, x13); //    88 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    38 ldy y7, [s+640]                              scanning.py:58
+  ADD(x11, x1, 960);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   839 ldx x5, [b+64]                               scanning.py:58
-  ADD(x5, x9, 1245184);
-  AMX(14, x5); //   869 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   841 ldy y5,y6, [s+384]                           scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   873 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  AMX(0, x11); //    40 ldx x5, [b+960]                              scanning.py:58
+  MOVZ(x12, 0x14, 16);
+  AMX(14, x12); //    92 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    42 ldx x3, [b+512]                              scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //    96 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  MOVZ(x16, 0x3, 16);
+  AMX(14, x16); //   100 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x5, x5, -851968);
+  AMX(20, x5); //   104 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x6, x2, 704);
+  AMX(1, x6); //    44 ldy y0, [s+704]                              scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    46 ldy y6, [s+768]                              scanning.py:58
+  ADD(x8, x14, 384);
+  AMX(0, x8); //    48 ldx x3, [b+896]                              scanning.py:58
+  ADD(x9, x9, 131072);
+  AMX(20, x9); //   108 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x13, x9, 1179648);
+  AMX(20, x13); //   112 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x10, x11, -128);
+  AMX(0, x10); //    50 ldx x5, [b+832]                              scanning.py:58
+  MOVZ(x11, 0x13, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   116 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x12, x14, 256);
+  AMX(0, x12); //    52 ldx x3, [b+768]                              scanning.py:58
+  ADD(x14, x11, -917504);
+  AMX(20, x14); //   120 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x15, x2, 832);
+  AMX(1, x15); //    54 ldy y0, [s+832]                              scanning.py:58
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //    56 ldy y7, [s+896]                              scanning.py:58
+  ADD(x5, x5, 1048576);
+  AMX(20, x5); //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x6, x10, -192);
+  AMX(0, x6); //    58 ldx x5, [b+640]                              scanning.py:58
+  ADD(x7, x9, -64);
+  AMX(20, x7); //   128 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  AMX(20, x11); //   132 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x8, x8, -192);
+  AMX(0, x8); //    60 ldx x3, [b+704]                              scanning.py:58
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    62 ldy y6, [s+960]                              scanning.py:58
+  ADD(x13, x11, 448);
+  AMX(20, x13); //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(20, x5); //   140 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x10, x11, -1048576);
+  AMX(20, x10); //   144 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
   ADD(x12, x13, -917504);
-  AMX(14, x12); //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   845 ldy y3, [s+320]                              scanning.py:58
-  ADD(x9, x9, 327680);
-  AMX(14, x9); //   881 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x8, x5, -65536);
-  AMX(14, x8); //   885 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   847 ldx x3, [b]                                  scanning.py:56
-  ADD(x16, x16, -983040);
-  AMX(14, x16); //   889 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x10, x10, 704);
-  AMX(0, x10); //   849 ldx x2, [b+832]                              scanning.py:58
-  ADD(x7, x7, -64);
-  AMX(14, x7); //   893 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x11, x3, 1920);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   851 ldy y4, [scratch+1920]                       scanning.py:42
-  ADD(x5, x5, 192);
-  AMX(14, x5); //   897 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x14, x6, 320);
-  AMX(1, x14); //   853 ldy y3, [s+640]                              scanning.py:58
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   855 ldx x5, [b+768]                              scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   857 ldy y5, [s+704]                              scanning.py:58
-  ADD(x6, x15, 704);
-  AMX(0, x6); //   859 ldx x3, [b+704]                              scanning.py:58
-  ADD(x15, x5, -786432);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   901 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   861 ldy y6, [s+768]                              scanning.py:58
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //   863 ldx x7,x0, [b+896]                           scanning.py:58
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //   905 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x13, 0x7, 16);
-  AMX(14, x13); //   909 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   913 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  AMX(14, x9); //   917 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x6, x12, 1376256);
-  AMX(14, x6); //   921 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x15, x1, 640);
+  AMX(20, x12); //   148 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   156 extrh x[320] = z[3]                          scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   157 extrh y[0] = z[7]                            scanning.py:32
+  ADD(x16, x7, 65536);
+  AMX(20, x16); //   152 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   166 extrh x[256] = z[2]                          scanning.py:32
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    77 ldx x3, [constants]                          scanning.py:32
+  MOVK(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   178 vecint z[0] += x[254] + 0                    scanning.py:23
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   168 stx x5, [scratch]                            scanning.py:32
+  ADD(x8, x10, 1114112);
+  AMX(18, x8); //   179 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x9, x6, 2097152);
+  AMX(8, x9); //   167 extrh x[256] = z[4]                          scanning.py:32
+  ADD(x13, x14, 2097152);
+  AMX(8, x13); //   158 extrh x[320] = z[5]                          scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   168 extrh y[448] = z[6]                          scanning.py:32
+  MOVK(x8, 0xf1fa, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   183 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x12, x11, 128);
+  AMX(2, x12); //   170 stx x5, [scratch+128]                        scanning.py:32
+  ADD(x14, x14, 6291456);
+  AMX(8, x14); //   159 extrh x[320] = z[9]                          scanning.py:32
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   113 ldy y6, [constants]                          scanning.py:32
+  ADD(x15, x3, 256);
+  AMX(3, x15); //   169 sty y0, [scratch+256]                        scanning.py:32
+  MOVK(x10, 0xf1ba, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //   182 vecint z[0] += x[252] + y[442]               scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   160 extrh y[0] = z[11]                           scanning.py:32
+  ADD(x6, x3, 512);
+  AMX(3, x6); //   172 sty y0, [scratch+512]                        scanning.py:32
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   169 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x9, x12, 256);
+  AMX(2, x9); //   171 stx x5, [scratch+384]                        scanning.py:32
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //   170 extrh x[256] = z[8]                          scanning.py:32
+  MOVK(x10, 0xe1b6, 0);
+  AMX(18, x10); //   186 vecint z[0] += x[248] + y[438]               scanning.py:26
+  MOVK(x8, 0xe1f6, 0);
+  AMX(18, x8); //   187 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   161 extrh y[0] = z[15]                           scanning.py:32
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   171 extrh y[448] = z[14]                         scanning.py:32
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   162 extrh x[320] = z[13]                         scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   172 extrh x[256] = z[12]                         scanning.py:32
+  MOVK(x8, 0xd1f2, 0);
+  AMX(18, x8); //   191 vecint z[1] += x[308] + y[498]               scanning.py:26
+  ADD(x15, x3, 768);
+  AMX(3, x15); //   173 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x16, x9, 256);
+  AMX(2, x16); //   174 stx x5, [scratch+640]                        scanning.py:32
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   163 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   164 extrh x[320] = z[17]                         scanning.py:32
+  ADD(x9, x9, 512);
+  AMX(2, x9); //   176 stx x5, [scratch+896]                        scanning.py:32
+  MOVK(x10, 0xd1b2, 0);
+  AMX(18, x10); //   190 vecint z[0] += x[244] + y[434]               scanning.py:26
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   173 extrh x[256] = z[16]                         scanning.py:32
+  ADD(x5, x3, 1024);
+  AMX(3, x5); //   175 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   174 extrh y[448] = z[18]                         scanning.py:32
+  MOVK(x8, 0xc1ee, 0);
+  AMX(18, x8); //   195 vecint z[1] += x[304] + y[494]               scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   175 extrh x[320] = z[21]                         scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   176 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x15, x9, 256);
+  AMX(2, x15); //   187 stx x5, [scratch+1152]                       scanning.py:32
+  ADD(x16, x3, 1280);
+  AMX(3, x16); //   188 sty y0, [scratch+1280]                       scanning.py:32
+  MOVK(x10, 0xc1ae, 0);
+  AMX(18, x10); //   194 vecint z[0] += x[240] + y[430]               scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   177 extrh x[256] = z[20]                         scanning.py:32
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   180 extrh y[448] = z[22]                         scanning.py:32
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   198 vecint z[0] += x[236] + y[426]               scanning.py:26
+  MOVK(x8, 0xb1ea, 0);
+  AMX(18, x8); //   199 vecint z[1] += x[300] + y[490]               scanning.py:26
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   181 extrh y[448] = z[26]                         scanning.py:32
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   184 extrh x[320] = z[25]                         scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   185 extrh x[256] = z[24]                         scanning.py:32
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   188 extrh y[0] = z[27]                           scanning.py:32
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //   203 vecint z[1] += x[296] + y[486]               scanning.py:26
+  ADD(x14, x3, 1536);
+  AMX(3, x14); //   200 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   189 extrh y[0] = z[31]                           scanning.py:32
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   202 vecint z[0] += x[232] + y[422]               scanning.py:26
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //   192 extrh x[256] = z[28]                         scanning.py:32
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   196 stx x5, [scratch+1408]                       scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   193 extrh x[320] = z[29]                         scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   196 extrh y[448] = z[30]                         scanning.py:32
+  MOVK(x8, 0x91e2, 0);
+  AMX(18, x8); //   208 vecint z[1] += x[292] + y[482]               scanning.py:26
+  MOVK(x10, 0x91a2, 0);
+  AMX(18, x10); //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   197 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x13, x3, 1792);
+  AMX(3, x13); //   201 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x5, x16, 256);
+  AMX(2, x5); //   205 stx x5, [scratch+1664]                       scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   200 extrh x[256] = z[32]                         scanning.py:32
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   201 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   204 extrh x[320] = z[33]                         scanning.py:32
+  MOVK(x8, 0x81de, 0);
+  AMX(18, x8); //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
+  ADD(x15, x3, 1984);
+  AMX(3, x15); //   213 sty y0, [scratch+1984]                       scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   205 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x6, x3, 2112);
+  AMX(3, x6); //   217 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x11, x5, 256);
+  AMX(2, x11); //   216 stx x5, [scratch+1920]                       scanning.py:32
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   206 extrh x[320] = z[37]                         scanning.py:32
+  ADD(x9, x8, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
+  ADD(x13, x5, 384);
+  AMX(2, x13); //   218 stx x5, [scratch+2048]                       scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //   210 extrh y[448] = z[38]                         scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   211 extrh x[256] = z[36]                         scanning.py:32
+  MOVK(x8, 0x71da, 0);
+  AMX(18, x8); //   223 vecint z[1] += x[284] + y[474]               scanning.py:26
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //   212 extrh x[320] = z[41]                         scanning.py:32
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   224 vecint z[0] += x[220] + y[410]               scanning.py:26
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   214 extrh y[448] = z[42]                         scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   215 extrh x[256] = z[40]                         scanning.py:32
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   217 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x6, x11, 256);
+  AMX(2, x6); //   224 stx x5, [scratch+2176]                       scanning.py:32
+  MOVK(x9, 0x6196, 0);
+  AMX(18, x9); //   228 vecint z[0] += x[216] + y[406]               scanning.py:26
+  MOVK(x8, 0x61d6, 0);
+  AMX(18, x8); //   229 vecint z[1] += x[280] + y[470]               scanning.py:26
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //   219 extrh x[320] = z[45]                         scanning.py:32
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //   220 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   221 extrh x[256] = z[44]                         scanning.py:32
+  ADD(x5, x3, 2240);
+  AMX(3, x5); //   229 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   225 extrh y[0] = z[47]                           scanning.py:32
+  MOVK(x8, 0x51d2, 0);
+  AMX(18, x8); //   237 vecint z[1] += x[276] + y[466]               scanning.py:26
+  MOVK(x9, 0x5192, 0);
+  AMX(18, x9); //   233 vecint z[0] += x[212] + y[402]               scanning.py:26
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //   226 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x7, x6, 128);
+  AMX(2, x7); //   231 stx x5, [scratch+2304]                       scanning.py:32
+  ADD(x15, x3, 2368);
+  AMX(3, x15); //   237 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   230 extrh x[256] = z[48]                         scanning.py:32
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   231 extrh x[320] = z[49]                         scanning.py:32
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   232 extrh y[0] = z[51]                           scanning.py:32
+  MOVK(x8, 0x41ce, 0);
+  AMX(18, x8); //   244 vecint z[1] += x[272] + y[462]               scanning.py:26
+  MOVK(x9, 0x418e, 0);
+  AMX(18, x9); //   242 vecint z[0] += x[208] + y[398]               scanning.py:26
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   234 extrh x[256] = z[52]                         scanning.py:32
+  ADD(x13, x3, 2496);
+  AMX(3, x13); //   244 sty y0, [scratch+2496]                       scanning.py:32
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   236 extrh y[448] = z[54]                         scanning.py:32
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   238 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x14, x7, 128);
+  AMX(2, x14); //   243 stx x5, [scratch+2432]                       scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   239 extrh x[320] = z[53]                         scanning.py:32
+  MOVK(x8, 0x31ca, 0);
+  AMX(18, x8); //   251 vecint z[1] += x[268] + y[458]               scanning.py:26
+  ADD(x15, x14, 128);
+  AMX(2, x15); //   251 stx x5, [scratch+2560]                       scanning.py:32
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   243 extrh x[320] = z[57]                         scanning.py:32
+  ADD(x6, x3, 2624);
+  AMX(3, x6); //   250 sty y0, [scratch+2624]                       scanning.py:32
+  MOVK(x9, 0x318a, 0);
+  AMX(18, x9); //   248 vecint z[0] += x[204] + y[394]               scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   245 extrh x[256] = z[56]                         scanning.py:32
+  ADD(x10, x14, 256);
+  AMX(2, x10); //   255 stx x5, [scratch+2688]                       scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   247 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   249 extrh y[448] = z[58]                         scanning.py:32
+  MOVK(x8, 0x21c6, 0);
+  AMX(18, x8); //   261 vecint z[1] += x[264] + y[454]               scanning.py:26
+  MOVK(x9, 0x2186, 0);
+  AMX(18, x9); //   262 vecint z[0] += x[200] + y[390]               scanning.py:26
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   252 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //   253 extrh x[320] = z[61]                         scanning.py:32
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //   254 extrh x[256] = z[60]                         scanning.py:32
+  ADD(x15, x3, 2752);
+  AMX(3, x15); //   259 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   255 extrh y[0] = z[63]                           scanning.py:32
+  MOVK(x9, 0x1182, 0);
+  AMX(18, x9); //   266 vecint z[0] += x[196] + y[386]               scanning.py:26
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   257 ldy y6, [s]                                  scanning.py:56
+  MOVK(x8, 0x11c2, 0);
+  AMX(18, x8); //   267 vecint z[1] += x[260] + y[450]               scanning.py:26
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //   281 stz z0,z1, [out]                             scanning.py:33
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x812, 16);
+  AMX(14, x10); //   283 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+  ADD(x13, x10, -720896);
+  AMX(14, x13); //   287 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   291 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   263 ldx x4, [b+256]                              scanning.py:58
+  ADD(x14, x6, 448);
+  AMX(1, x14); //   265 ldy y6, [s+448]                              scanning.py:58
+  ADD(x7, x5, 1441792);
+  AMX(14, x7); //   295 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x15, x2, 384);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   867 ldx x7, [b+640]                              scanning.py:58
-  AMX(14, x8); //   925 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   869 ldx x2, [b+576]                              scanning.py:58
-  ADD(x11, x2, 832);
-  AMX(1, x11); //   871 ldy y0, [s+832]                              scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   873 ldy y7, [s+896]                              scanning.py:58
-  AMX(14, x7); //   929 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   875 ldx x5, [b+512]                              scanning.py:56
-  AMX(14, x16); //   933 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   877 ldy y3, [s+960]                              scanning.py:58
-  ADD(x9, x5, -786432);
-  AMX(14, x9); //   937 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x6, 0x2, 16);
-  AMX(14, x6); //   941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   945 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  AMX(1, x15); //   267 ldy y7, [s+384]                              scanning.py:58
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   269 ldx x7, [b+384]                              scanning.py:58
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   271 ldx x3, [b+320]                              scanning.py:58
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   299 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
   MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   303 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   307 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   311 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x10, x11, -3904);
+  ADD(x10, x10, -192512);
+  AMX(20, x10); //   315 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x13, x11, -3968);
+  ADD(x13, x13, -126976);
+  AMX(20, x13); //   319 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x5, 0x80, 0);
+  AMX(14, x5); //   323 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVK(x8, 0x6, 16);
   MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   949 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  AMX(14, x5); //   953 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x10, 0x17, 16);
-  AMX(14, x10); //   957 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x11, x15, 851968);
-  AMX(14, x11); //   961 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   879 ldx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   965 extrh x[0] = z[2]                            scanning.py:42
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   881 ldx x7, [scratch+1536]                       scanning.py:42
-  MOVK(x9, 0xf800, 0);
+  AMX(20, x8); //   327 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  ADD(x12, x11, -983040);
+  AMX(20, x12); //   331 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   278 ldy y1, [s+512]                              scanning.py:56
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   280 ldx x6, [b+640]                              scanning.py:58
+  ADD(x16, x7, -1310720);
+  AMX(20, x16); //   335 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x9, x10, -983040);
+  AMX(20, x9); //   339 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x6, x13, -1179648);
+  AMX(20, x6); //   343 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   283 ldy y2, [s+576]                              scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   347 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   285 ldx x1, [b+704]                              scanning.py:58
+  ADD(x13, x7, 720896);
+  AMX(14, x13); //   351 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x5, x5, 1441792);
+  AMX(14, x5); //   355 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x8, x15, 256);
+  AMX(0, x8); //   288 ldx x6, [b+896]                              scanning.py:58
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   290 ldx x2, [b+576]                              scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   292 ldy y5, [s+896]                              scanning.py:58
+  ADD(x15, x5, -1310720);
+  AMX(14, x15); //   359 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   294 ldy y6, [s+704]                              scanning.py:58
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   296 ldx x7, [b+512]                              scanning.py:56
+  ADD(x6, x1, 960);
+  AMX(0, x6); //   298 ldx x0, [b+960]                              scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   300 ldy y7, [s+768]                              scanning.py:58
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   302 ldy y1, [s+640]                              scanning.py:58
+  ADD(x10, x13, -655360);
+  AMX(14, x10); //   363 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   367 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x5, x10, 720896);
+  AMX(14, x5); //   371 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   375 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x12, x13, 64);
+  ADD(x12, x12, 1048576);
+  AMX(20, x12); //   379 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x14, x12, -655360);
+  AMX(20, x14); //   383 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   304 ldx x2, [b+832]                              scanning.py:58
+  ADD(x16, x7, 320);
+  AMX(1, x16); //   306 ldy y1, [s+960]                              scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   308 ldy y2, [s+832]                              scanning.py:58
+  ADD(x6, x13, 3840);
+  ADD(x6, x6, 126976);
+  AMX(20, x6); //   387 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   310 ldx x7, [b+768]                              scanning.py:58
+  ADD(x7, x13, 4032);
+  ADD(x7, x7, 454656);
+  AMX(20, x7); //   391 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x10, x13, 3776);
+  ADD(x10, x10, 61440);
+  AMX(20, x10); //   395 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   411 extrh x[64] = z[2]                           scanning.py:42
+  ADD(x5, x6, 1310720);
+  AMX(20, x5); //   399 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x8, x7, 720896);
+  AMX(20, x8); //   403 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x12, x10, 1441792);
+  AMX(20, x12); //   407 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   421 extrh x[128] = z[3]                          scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   412 extrh x[448] = z[4]                          scanning.py:42
+  AMX(0, x3); //   332 ldx x0, [scratch]                            scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   413 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   977 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   966 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   967 extrh x[192] = z[4]                          scanning.py:42
-  MOVK(x6, 0xf13a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   981 vecint z[0] += x[188] + y[314]               scanning.py:26
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   894 ldy y4, [scratch+2048]                       scanning.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   896 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   968 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   982 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x11, x13, 448);
-  AMX(0, x11); //   902 ldx x7, [scratch+1984]                       scanning.py:42
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   904 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   983 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   984 extrh y[384] = z[7]                          scanning.py:42
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   910 ldy y7, [constants]                          scanning.py:32
-  ADD(x13, x9, 589824);
-  AMX(18, x13); //   994 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   998 vecint z[1] += x[252] + y[378]               scanning.py:26
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   972 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   922 ldx x3, [scratch+2112]                       scanning.py:42
+  AMX(18, x9); //   423 vecint z[0] += x[62] + 0                     scanning.py:23
   MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   973 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x15, x9, -68);
-  ADD(x15, x15, -790528);
-  AMX(18, x15); //   985 vecint z[0] += x[504] + y[310]               scanning.py:26
-  ADD(x5, x11, 256);
-  AMX(0, x5); //   930 ldx x7, [scratch+2240]                       scanning.py:42
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   932 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //   974 ldz z2, [out]                                scanning.py:69
-  MOVK(x9, 0xf9ba, 0);
-  MOVK(x9, 0x21, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   996 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   422 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x11, x3, 1728);
+  AMX(2, x11); //   434 stx x0, [scratch+1728]                       scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   424 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   352 ldx x6, [scratch+128]                        scanning.py:32
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   354 ldy y5, [scratch+256]                        scanning.py:32
+  MOVZ(x5, 0xf17a, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   427 vecint z[0] += x[444] + y[378]               scanning.py:26
+  ADD(x8, x13, 256);
+  AMX(1, x8); //   356 ldy y5, [scratch+512]                        scanning.py:32
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   433 stx x2, [scratch+1856]                       scanning.py:42
+  ADD(x14, x10, 1024);
+  AMX(0, x14); //   360 ldx x6, [scratch+1152]                       scanning.py:32
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   436 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x16, x9, 1114112);
+  AMX(18, x16); //   433 vecint z[1] += x[126] + 0                    scanning.py:23
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   437 vecint z[1] += x[508] + y[442]               scanning.py:26
+  ADD(x6, x3, 384);
+  AMX(0, x6); //   372 ldx x0, [scratch+384]                        scanning.py:32
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   414 extrh x[64] = z[8]                           scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   415 extrh y[384] = z[10]                         scanning.py:42
+  MOVZ(x10, 0xe176, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   431 vecint z[0] += x[56] + y[374]                scanning.py:26
+  ADD(x13, x13, 512);
+  AMX(1, x13); //   384 ldy y5, [scratch+768]                        scanning.py:32
+  ADD(x5, x15, -960);
+  AMX(0, x5); //   386 ldx x7, [scratch+640]                        scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   425 extrh x[128] = z[9]                          scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   426 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   441 vecint z[1] += x[120] + y[438]               scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //   416 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   417 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x9, x10, 4092);
+  ADD(x9, x9, 450560);
+  AMX(18, x9); //   435 vecint z[0] += x[500] + y[370]               scanning.py:26
+  ADD(x6, x13, 256);
+  AMX(1, x6); //   408 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x11, x5, 256);
+  AMX(0, x11); //   410 ldx x7, [scratch+896]                        scanning.py:32
+  ADD(x7, x5, 704);
+  AMX(3, x7); //   439 sty y7, [scratch+1344]                       scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   428 extrh y[448] = z[15]                         scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   429 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x5, x9, 64);
+  ADD(x5, x5, 589824);
+  AMX(18, x5); //   445 vecint z[1] += x[52] + y[434]                scanning.py:26
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //   418 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   419 extrh y[384] = z[18]                         scanning.py:42
+  MOVK(x9, 0xc16e, 0);
+  AMX(18, x9); //   439 vecint z[0] += x[496] + y[366]               scanning.py:26
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   420 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x15, x6, 256);
+  AMX(1, x15); //   419 ldy y5, [scratch+1280]                       scanning.py:32
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   441 stx x1, [scratch+1216]                       scanning.py:42
+  ADD(x6, x7, -256);
+  AMX(3, x6); //   440 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   430 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   432 extrh y[448] = z[19]                         scanning.py:42
+  MOVK(x5, 0xc1ae, 0);
+  AMX(18, x5); //   449 vecint z[1] += x[48] + y[430]                scanning.py:26
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   434 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x13, x9, -4);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   446 vecint z[0] += x[428] + y[362]               scanning.py:26
+  ADD(x8, x15, 256);
+  AMX(1, x8); //   427 ldy y5, [scratch+1536]                       scanning.py:32
+  ADD(x12, x16, -256);
+  AMX(2, x12); //   442 stx x1, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   436 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x14, x6, -256);
+  AMX(3, x14); //   444 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   438 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x16, x5, 4092);
+  ADD(x16, x16, 450560);
+  AMX(18, x16); //   453 vecint z[1] += x[492] + y[426]               scanning.py:26
+  ADD(x6, x6, -512);
+  AMX(3, x6); //   450 sty y7, [scratch+576]                        scanning.py:42
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //   440 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x7, x6, -256);
+  AMX(3, x7); //   453 sty y7, [scratch+320]                        scanning.py:42
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   437 ldx x6, [scratch+1408]                       scanning.py:32
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   442 extrh x[448] = z[24]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   443 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x8, x16, -68);
+  ADD(x8, x8, -1118208);
+  AMX(18, x8); //   459 vecint z[0] += x[424] + y[358]               scanning.py:26
+  ADD(x12, x3, 704);
+  AMX(2, x12); //   448 stx x0, [scratch+704]                        scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   444 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x14, x3, 448);
+  AMX(2, x14); //   456 stx x0, [scratch+448]                        scanning.py:42
+  MOVK(x16, 0xa1a6, 0);
+  AMX(18, x16); //   457 vecint z[1] += x[488] + y[422]               scanning.py:26
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   447 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   448 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x11, x5, 256);
+  AMX(0, x11); //   446 ldx x6, [scratch+1664]                       scanning.py:32
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5f0, 16);
+  AMX(8, x7); //   450 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   451 extrh x[448] = z[28]                         scanning.py:42
+  MOVK(x16, 0x91a2, 0);
+  AMX(18, x16); //   463 vecint z[1] += x[484] + y[418]               scanning.py:26
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   451 ldy y5, [scratch+1792]                       scanning.py:32
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   454 stx x2, [scratch+1472]                       scanning.py:42
+  MOVK(x8, 0x9162, 0);
+  AMX(18, x8); //   473 vecint z[0] += x[420] + y[354]               scanning.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   454 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   462 sty y7, [scratch+64]                         scanning.py:42
   ADD(x14, x7, 4194304);
-  AMX(8, x14); //   986 extrh y[384] = z[11]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   987 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x8, x15, 64);
-  ADD(x8, x8, 589824);
-  AMX(18, x8); //  1002 vecint z[1] += x[56] + y[374]                scanning.py:26
-  ADD(x13, x9, 2044);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //  1000 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   988 extrh y[384] = z[15]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   975 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   976 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x15, x15, -4);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //   989 vecint z[0] += x[244] + y[306]               scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   978 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   968 ldx x3, [scratch+2368]                       scanning.py:42
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   970 ldy y4, [scratch+2304]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   990 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x14, x8, 4092);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //  1006 vecint z[1] += x[308] + y[370]               scanning.py:26
-  ADD(x7, x13, -4);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //  1004 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   979 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x13, x15, 4092);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //   993 vecint z[0] += x[496] + y[302]               scanning.py:26
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   976 ldx x7, [scratch+2496]                       scanning.py:42
-  ADD(x12, x11, 128);
-  AMX(1, x12); //   978 ldy y4, [scratch+2432]                       scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //   980 extrh y[192] = z[54]                         scanning.py:42
+  AMX(8, x14); //   455 extrh y[448] = z[35]                         scanning.py:42
   MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   991 extrh x[64] = z[17]                          scanning.py:42
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   456 extrh x[64] = z[32]                          scanning.py:42
+  ADD(x6, x10, 192);
+  AMX(1, x6); //   457 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x11, x3, 192);
+  AMX(2, x11); //   461 stx x0, [scratch+192]                        scanning.py:42
+  ADD(x7, x3, 1920);
+  AMX(0, x7); //   459 ldx x0, [scratch+1920]                       scanning.py:32
+  MOVZ(x5, 0x815e, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   481 vecint z[0] += x[32] + y[350]                scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   461 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x10, x3, 256);
+  AMX(2, x10); //   473 stx x0, [scratch+256]                        scanning.py:42
+  ADD(x13, x9, 64);
+  AMX(3, x13); //   467 sty y7, [scratch+128]                        scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   464 extrh x[128] = z[33]                         scanning.py:42
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   476 vecint z[1] += x[96] + y[414]                scanning.py:26
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   477 stx x2, [scratch]                            scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   467 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   468 ldx x6, [scratch+2048]                       scanning.py:32
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   469 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   470 ldy y5, [scratch+2112]                       scanning.py:32
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   471 extrh x[128] = z[41]                         scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   472 extrh x[64] = z[40]                          scanning.py:42
+  ADD(x16, x9, 512);
+  AMX(2, x16); //   483 stx x2, [scratch+512]                        scanning.py:42
+  ADD(x10, x12, -68);
+  ADD(x10, x10, -724992);
+  AMX(18, x10); //   492 vecint z[0] += x[412] + y[346]               scanning.py:26
+  ADD(x13, x11, 128);
+  AMX(1, x13); //   475 ldy y5, [scratch+2240]                       scanning.py:32
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   477 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x12, x12, 4092);
+  ADD(x12, x12, 385024);
+  AMX(18, x12); //   489 vecint z[1] += x[476] + y[410]               scanning.py:26
+  ADD(x9, x3, 2176);
+  AMX(0, x9); //   478 ldx x0, [scratch+2176]                       scanning.py:32
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   489 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   480 extrh y[448] = z[43]                         scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   482 extrh y[384] = z[42]                         scanning.py:42
+  MOVZ(x11, 0x6156, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   500 vecint z[0] += x[24] + y[342]                scanning.py:26
+  ADD(x7, x3, 2304);
+  AMX(0, x7); //   484 ldx x0, [scratch+2304]                       scanning.py:32
+  ADD(x5, x11, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   494 vecint z[1] += x[88] + y[406]                scanning.py:26
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   485 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x10, x13, 128);
+  AMX(1, x10); //   486 ldy y5, [scratch+2368]                       scanning.py:32
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   487 extrh x[64] = z[44]                          scanning.py:42
+  MOVK(x11, 0x5152, 0);
+  AMX(18, x11); //   508 vecint z[0] += x[20] + y[338]                scanning.py:26
+  ADD(x8, x3, 2432);
+  AMX(0, x8); //   490 ldx x0, [scratch+2432]                       scanning.py:32
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   492 sty y7, [scratch+640]                        scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   491 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   493 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x15, x10, 128);
+  AMX(1, x15); //   493 ldy y5, [scratch+2496]                       scanning.py:32
+  MOVK(x5, 0x5192, 0);
+  AMX(18, x5); //   505 vecint z[1] += x[84] + y[402]                scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   495 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   496 extrh x[64] = z[48]                          scanning.py:42
+  MOVK(x11, 0x414e, 0);
+  AMX(18, x11); //   515 vecint z[0] += x[16] + y[334]                scanning.py:26
+  ADD(x16, x10, 256);
+  AMX(1, x16); //   498 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x10, x12, 256);
+  AMX(3, x10); //   506 sty y7, [scratch+896]                        scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   501 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   503 stx x2, [scratch+768]                        scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   502 extrh x[128] = z[49]                         scanning.py:42
+  ADD(x9, x3, 2560);
+  AMX(0, x9); //   504 ldx x0, [scratch+2560]                       scanning.py:32
+  MOVK(x5, 0x418e, 0);
+  AMX(18, x5); //   514 vecint z[1] += x[80] + y[398]                scanning.py:26
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   506 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   507 extrh y[384] = z[54]                         scanning.py:42
+  MOVK(x11, 0x314a, 0);
+  AMX(18, x11); //   526 vecint z[0] += x[12] + y[330]                scanning.py:26
+  ADD(x6, x16, 128);
+  AMX(1, x6); //   508 ldy y5, [scratch+2752]                       scanning.py:32
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   509 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x16, x3, 2688);
+  AMX(0, x16); //   510 ldx x0, [scratch+2688]                       scanning.py:32
+  ADD(x10, x10, 256);
+  AMX(3, x10); //   513 sty y7, [scratch+1152]                       scanning.py:42
+  ADD(x13, x8, 256);
+  AMX(2, x13); //   514 stx x2, [scratch+1024]                       scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   513 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   516 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x9, x13, 256);
+  AMX(2, x9); //   528 stx x2, [scratch+1280]                       scanning.py:42
+  MOVK(x5, 0x318a, 0);
+  AMX(18, x5); //   528 vecint z[1] += x[76] + y[394]                scanning.py:26
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   517 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   518 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x11, x10, 256);
+  AMX(3, x11); //   525 sty y7, [scratch+1408]                       scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   520 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   521 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   522 extrh y[64] = z[62]                          scanning.py:42
+  MOVZ(x10, 0x2146, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   532 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   524 extrh x[384] = z[60]                         scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   525 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x12, x10, 3772);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //   536 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  MOVK(x5, 0x2186, 0);
+  AMX(18, x5); //   533 vecint z[1] += x[72] + y[390]                scanning.py:26
+  AMX(1, x2); //   529 ldy y0, [s]                                  scanning.py:56
+  ADD(x9, x10, 3836);
+  ADD(x9, x9, 1433600);
+  AMX(18, x9); //   537 vecint z[1] += x[388] + y[66]                scanning.py:26
+  ADD(x14, x0, 128);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //   551 stz z0,z1, [out+128]                         scanning.py:37
+  MOVZ(x15, 0x813, 16);
+  AMX(14, x15); //   553 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   532 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   533 ldy y5, [s+64]                               scanning.py:58
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   535 ldx x5, [b+192]                              scanning.py:58
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   537 ldy y6, [s+128]                              scanning.py:58
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   539 ldx x6, [b+128]                              scanning.py:58
+  MOVZ(x13, 0x804, 16);
+  AMX(14, x13); //   557 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   561 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x12, x2, 384);
+  AMX(1, x12); //   541 ldy y0, [s+384]                              scanning.py:58
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   543 ldx x1, [b+64]                               scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   545 ldy y1, [s+320]                              scanning.py:58
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   547 ldy y2, [s+448]                              scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   565 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   549 ldx x4, [b]                                  scanning.py:56
+  ADD(x6, x1, 448);
+  AMX(0, x6); //   551 ldx x0, [b+448]                              scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   569 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   573 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x10, x8, -256);
+  AMX(14, x10); //   577 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  MOVZ(x13, 0x10, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   581 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x8, x8, -983040);
+  AMX(14, x8); //   585 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x12, x15, -983040);
+  AMX(14, x12); //   589 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x5, x7, -1376256);
+  AMX(14, x5); //   593 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   553 ldx x5, [b+384]                              scanning.py:58
+  ADD(x14, x16, -851968);
+  AMX(14, x14); //   597 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   601 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x11, x13, -720896);
+  AMX(20, x11); //   605 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x6, x13, -3968);
+  ADD(x6, x6, -847872);
+  AMX(20, x6); //   609 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   558 ldx x3, [b+768]                              scanning.py:58
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   560 ldx x6, [b+704]                              scanning.py:58
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   562 ldx x4, [b+640]                              scanning.py:58
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   564 ldx x1, [b+960]                              scanning.py:58
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   566 ldy y1, [s+512]                              scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   613 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x5, x1, 832);
+  AMX(0, x5); //   568 ldx x0, [b+832]                              scanning.py:58
+  ADD(x9, x2, 576);
+  AMX(1, x9); //   570 ldy y0, [s+576]                              scanning.py:58
+  ADD(x14, x6, 1179648);
+  AMX(20, x14); //   617 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x15, x12, 851968);
+  AMX(14, x15); //   621 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x11, 0x6, 16);
+  AMX(14, x11); //   625 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   572 ldy y2, [s+640]                              scanning.py:58
+  MOVZ(x7, 0x13, 16);
+  AMX(14, x7); //   629 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x16, x2, 704);
+  AMX(1, x16); //   574 ldy y0, [s+704]                              scanning.py:58
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   576 ldx x5, [b+576]                              scanning.py:58
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   633 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   578 ldx x3, [b+512]                              scanning.py:56
+  MOVZ(x5, 0x5, 16);
+  AMX(14, x5); //   637 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x9, x13, 1179648);
+  AMX(14, x9); //   641 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   580 ldx x6, [b+896]                              scanning.py:58
+  MOVZ(x15, 0x14, 16);
+  AMX(14, x15); //   645 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x11, x2, 896);
+  AMX(1, x11); //   582 ldy y0, [s+896]                              scanning.py:58
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   584 ldy y1, [s+768]                              scanning.py:58
+  AMX(14, x12); //   649 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x7, x12, 1179648);
+  AMX(14, x7); //   653 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x16, x6, 64);
+  AMX(1, x16); //   586 ldy y1, [s+832]                              scanning.py:58
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   657 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   588 ldy y2, [s+960]                              scanning.py:58
+  MOVZ(x13, 0x6, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   661 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   665 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   681 extrh x[320] = z[2]                          scanning.py:42
+  ADD(x9, x7, -131072);
+  AMX(14, x9); //   669 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x14, x13, 720896);
+  AMX(20, x14); //   673 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x15, x8, 1441792);
+  AMX(20, x15); //   677 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   691 extrh x[384] = z[3]                          scanning.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   703 stx x6, [scratch+1536]                       scanning.py:42
+  MOVK(x7, 0xf800, 0);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   703 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x16, x11, 6291456);
+  AMX(8, x16); //   692 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   610 ldx x4, [scratch+1856]                       scanning.py:42
+  ADD(x10, x7, -1114112);
+  AMX(18, x10); //   693 vecint z[0] += x[318] + 0                    scanning.py:23
+  ADD(x13, x3, 1600);
+  AMX(1, x13); //   614 ldy y0, [scratch+1600]                       scanning.py:42
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   616 ldx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   682 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   694 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   707 stx x5, [scratch+1792]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   695 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x11, x3, 1920);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   708 sty y2, [scratch+1920]                       scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   683 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x7, x3, 1280);
+  AMX(0, x7); //   638 ldx x0, [scratch+1280]                       scanning.py:42
+  MOVZ(x16, 0xf03a, 0);
+  MOVK(x16, 0x3, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   697 vecint z[0] += x[252] + y[58]                scanning.py:26
+  ADD(x12, x3, 1344);
+  AMX(1, x12); //   642 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x10, x16, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   707 vecint z[1] += x[316] + y[122]               scanning.py:26
+  ADD(x13, x9, 3145728);
+  AMX(8, x13); //   684 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   685 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   654 ldx x4, [scratch+1472]                       scanning.py:42
+  ADD(x9, x16, 4092);
+  ADD(x9, x9, 57344);
+  AMX(18, x9); //   701 vecint z[0] += x[312] + y[54]                scanning.py:26
+  ADD(x14, x5, -256);
+  AMX(0, x14); //   658 ldx x4, [scratch+1216]                       scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   696 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x11, x16, 60);
+  ADD(x11, x11, 1175552);
+  AMX(18, x11); //   711 vecint z[1] += x[376] + y[118]               scanning.py:26
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   686 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x7, x3, 1088);
+  AMX(1, x7); //   670 ldy y0, [scratch+1088]                       scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   687 extrh x[320] = z[12]                         scanning.py:42
+  MOVK(x9, 0xd032, 0);
+  AMX(18, x9); //   705 vecint z[0] += x[308] + y[50]                scanning.py:26
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   678 ldx x3, [scratch+960]                        scanning.py:42
+  ADD(x10, x3, 832);
+  AMX(1, x10); //   680 ldy y0, [scratch+832]                        scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   688 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x8, x3, 2048);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   709 sty y2, [scratch+2048]                       scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   698 extrh y[128] = z[15]                         scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   689 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   704 stx x6, [scratch+1984]                       scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   699 extrh x[384] = z[13]                         scanning.py:42
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   715 vecint z[1] += x[372] + y[114]               scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //   690 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x16, x8, 128);
+  AMX(3, x16); //   710 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x9, x9, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   709 vecint z[0] += x[240] + y[46]                scanning.py:26
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   700 extrh y[128] = z[19]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   702 extrh x[320] = z[17]                         scanning.py:42
+  ADD(x13, x6, -4);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   719 vecint z[1] += x[304] + y[110]               scanning.py:26
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   704 extrh y[64] = z[22]                          scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x540, 16);
-  AMX(8, x5); //   992 extrh x[256] = z[20]                         scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   995 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x11, x13, 64);
-  ADD(x11, x11, 589824);
-  AMX(18, x11); //  1010 vecint z[1] += x[48] + y[366]                scanning.py:26
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   997 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x14, x13, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1009 vecint z[0] += x[236] + y[298]               scanning.py:26
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   985 ldx x3, [scratch+2624]                       scanning.py:42
-  MOVK(x13, 0xd1ae, 0);
-  MOVK(x13, 0x25, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1008 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   999 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1001 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x12, x13, -4);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //  1013 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   990 ldy y4, [scratch+2560]                       scanning.py:42
-  ADD(x15, x11, 4092);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1014 vecint z[1] += x[300] + y[362]               scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //  1003 extrh x[0] = z[24]                           scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1005 extrh x[64] = z[25]                          scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1007 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  1011 extrh y[384] = z[27]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
+  AMX(8, x5); //   706 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x14, x16, 128);
+  AMX(3, x14); //   713 sty y2, [scratch+2304]                       scanning.py:42
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   714 stx x5, [scratch+2240]                       scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   708 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   710 extrh x[320] = z[21]                         scanning.py:42
+  MOVK(x13, 0xb06a, 0);
+  AMX(18, x13); //   723 vecint z[1] += x[300] + y[106]               scanning.py:26
+  ADD(x7, x15, 128);
+  AMX(2, x7); //   722 stx x5, [scratch+2368]                       scanning.py:42
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //   712 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   705 ldx x3, [scratch+704]                        scanning.py:42
+  ADD(x12, x3, 576);
+  AMX(1, x12); //   711 ldy y0, [scratch+576]                        scanning.py:42
+  ADD(x10, x13, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   733 vecint z[0] += x[236] + y[42]                scanning.py:26
+  ADD(x8, x9, -256);
+  AMX(0, x8); //   715 ldx x3, [scratch+448]                        scanning.py:42
+  ADD(x5, x3, 320);
+  AMX(1, x5); //   717 ldy y0, [scratch+320]                        scanning.py:42
+  MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //  1012 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x7, x15, -68);
-  ADD(x7, x7, -856064);
-  AMX(18, x7); //  1024 vecint z[0] += x[488] + y[294]               scanning.py:26
-  ADD(x13, x6, 128);
-  AMX(1, x13); //   998 ldy y4, [scratch+2688]                       scanning.py:42
-  ADD(x8, x3, 2752);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1000 ldx x7, [scratch+2752]                       scanning.py:42
-  ADD(x16, x15, -4);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1025 vecint z[1] += x[40] + y[358]                scanning.py:26
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  1015 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x6, x15, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //  1028 vecint z[0] += x[228] + y[290]               scanning.py:26
-  ADD(x15, x13, -832);
-  AMX(1, x15); //  1003 ldy y4, [scratch+1856]                       scanning.py:42
-  MOVK(x6, 0xb1a6, 0);
-  MOVK(x6, 0x25, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1023 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1016 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1006 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
+  AMX(8, x14); //   713 extrh y[64] = z[26]                          scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   714 extrh x[256] = z[24]                         scanning.py:42
+  MOVK(x10, 0xa026, 0);
+  AMX(18, x10); //   739 vecint z[0] += x[232] + y[38]                scanning.py:26
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   721 sty y2, [scratch+2432]                       scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   716 extrh y[128] = z[27]                         scanning.py:42
+  MOVK(x13, 0xa066, 0);
+  AMX(18, x13); //   728 vecint z[1] += x[296] + y[102]               scanning.py:26
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   717 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   718 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x9, x9, -512);
+  AMX(0, x9); //   719 ldx x3, [scratch+192]                        scanning.py:42
+  ADD(x12, x3, 64);
+  AMX(1, x12); //   723 ldy y0, [scratch+64]                         scanning.py:42
+  MOVK(x10, 0x9022, 0);
+  AMX(18, x10); //   745 vecint z[0] += x[228] + y[34]                scanning.py:26
+  ADD(x8, x3, 128);
+  AMX(1, x8); //   725 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   727 stx x5, [scratch+2496]                       scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   721 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x15, x11, 128);
+  AMX(3, x15); //   728 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   724 extrh y[128] = z[31]                         scanning.py:42
+  MOVK(x13, 0x9062, 0);
+  AMX(18, x13); //   736 vecint z[1] += x[292] + y[98]                scanning.py:26
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   729 stx x6, [scratch+2112]                       scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   726 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x16, x6, 640);
+  AMX(2, x16); //   739 stx x6, [scratch+2752]                       scanning.py:42
+  ADD(x9, x5, 128);
+  AMX(2, x9); //   733 stx x5, [scratch+2624]                       scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   729 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x10, x15, 128);
+  AMX(3, x10); //   736 sty y2, [scratch+2688]                       scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   731 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x5, x15, -704);
+  AMX(3, x5); //   743 sty y2, [scratch+1856]                       scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   734 ldx x4, [scratch]                            scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   737 ldx x3, [scratch+256]                        scanning.py:42
+  MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1017 extrh x[0] = z[32]                           scanning.py:42
+  AMX(8, x11); //   735 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x13, x13, -68);
+  ADD(x13, x13, -1052672);
+  AMX(18, x13); //   756 vecint z[0] += x[288] + y[30]                scanning.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   737 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x7, x3, 384);
+  AMX(1, x7); //   740 ldy y0, [scratch+384]                        scanning.py:42
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   747 vecint z[1] += x[352] + y[94]                scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   740 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   741 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x10, x13, -4);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   762 vecint z[0] += x[220] + y[26]                scanning.py:26
+  ADD(x8, x11, 5242880);
+  AMX(8, x8); //   743 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x5, x13, 60);
+  ADD(x5, x5, 1044480);
+  AMX(18, x5); //   755 vecint z[1] += x[284] + y[90]                scanning.py:26
+  ADD(x14, x15, 256);
+  AMX(0, x14); //   745 ldx x3, [scratch+512]                        scanning.py:42
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   752 sty y2, [scratch+1600]                       scanning.py:42
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   755 stx x5, [scratch+1728]                       scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   748 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   749 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x7, x3, 640);
+  AMX(1, x7); //   750 ldy y0, [scratch+640]                        scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   751 extrh x[256] = z[40]                         scanning.py:42
+  MOVK(x10, 0x6016, 0);
+  AMX(18, x10); //   772 vecint z[0] += x[216] + y[22]                scanning.py:26
   ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1018 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x14, x7, 60);
-  ADD(x14, x14, 847872);
-  AMX(18, x14); //  1030 vecint z[1] += x[292] + y[354]               scanning.py:26
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1019 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x13, x16, -72);
-  ADD(x13, x13, -598016);
-  AMX(18, x13); //  1032 vecint z[0] += x[480] + y[286]               scanning.py:26
-  ADD(x8, x8, -1280);
-  AMX(0, x8); //  1012 ldx x7, [scratch+1472]                       scanning.py:42
+  AMX(8, x9); //   753 extrh y[128] = z[43]                         scanning.py:42
+  MOVK(x5, 0x6056, 0);
+  AMX(18, x5); //   765 vecint z[1] += x[280] + y[86]                scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   757 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x8, x3, 896);
+  AMX(1, x8); //   756 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   758 ldx x4, [scratch+768]                        scanning.py:42
+  ADD(x15, x15, -256);
+  AMX(3, x15); //   765 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x11, x11, -256);
+  AMX(2, x11); //   760 stx x5, [scratch+1472]                       scanning.py:42
+  ADD(x13, x13, 3145728);
+  AMX(8, x13); //   760 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x6, x5, -68);
+  ADD(x6, x6, -1052672);
+  AMX(18, x6); //   780 vecint z[0] += x[276] + y[18]                scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   763 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   764 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x10, x5, 4092);
+  ADD(x10, x10, 57344);
+  AMX(18, x10); //   776 vecint z[1] += x[340] + y[82]                scanning.py:26
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   766 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   766 ldx x3, [scratch+1024]                       scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   767 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x8, x3, 1152);
+  AMX(1, x8); //   768 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x14, x13, 5242880);
+  AMX(8, x14); //   769 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x15, x6, -4);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //   790 vecint z[0] += x[208] + y[14]                scanning.py:26
+  ADD(x11, x3, 1408);
+  AMX(1, x11); //   771 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   773 extrh x[192] = z[56]                         scanning.py:42
+  ADD(x6, x3, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //   776 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   774 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x16, x10, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   786 vecint z[1] += x[272] + y[78]                scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   777 extrh y[64] = z[54]                          scanning.py:42
+  MOVZ(x9, 0x300a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   794 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   778 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x12, x9, 444);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //   798 vecint z[0] += x[136] + y[454]               scanning.py:26
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   780 ldy y7, [scratch+1664]                       scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   781 extrh x[128] = z[53]                         scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   782 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x11, x6, -256);
+  AMX(3, x11); //   786 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   784 extrh y[128] = z[55]                         scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   785 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x7, x9, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   796 vecint z[1] += x[76] + y[74]                 scanning.py:26
+  ADD(x16, x10, 5242880);
+  AMX(8, x16); //   787 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x10, x9, 4092);
+  ADD(x10, x10, 1236992);
+  AMX(18, x10); //   800 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   789 extrh y[0] = z[62]                           scanning.py:42
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   799 sty y1, [scratch+704]                        scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   791 extrh y[64] = z[63]                          scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   792 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   793 ldx x3, [b+384]                              scanning.py:58
+  ADD(x15, x7, -3720);
+  ADD(x15, x15, -659456);
+  AMX(18, x15); //   802 vecint z[0] += x[452] + y[450]               scanning.py:26
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   795 ldy y7, [s]                                  scanning.py:56
+  ADD(x13, x7, -72);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //   804 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   797 ldx x7, [b+448]                              scanning.py:58
+  ADD(x7, x0, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //   818 stz z0,z1, [out+256]                         scanning.py:37
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   800 stx x5, [scratch+960]                        scanning.py:42
+  ADD(x10, x1, 320);
+  AMX(0, x10); //   801 ldx x0, [b+320]                              scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x817, 16);
+  AMX(14, x9); //   820 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   824 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x12, x9, -1310720);
+  AMX(14, x12); //   828 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   804 stx x2, [scratch+320]                        scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   805 stx x1, [scratch+576]                        scanning.py:42
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   806 ldx x2, [b+256]                              scanning.py:58
+  MOVZ(x11, 0x140, 0);
+  AMX(14, x11); //   832 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   808 ldx x1, [b]                                  scanning.py:56
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   810 stx x4, [scratch+448]                        scanning.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x4700, 48);
+  AMX(1, x7); //   811 ldy y7,y0, [s+384]                           scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   836 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   815 ldx x3, [b+192]                              scanning.py:58
+  ADD(x9, x1, 128);
+  AMX(0, x9); //   817 ldx x0, [b+128]                              scanning.py:58
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   819 ldx x4, [b+64]                               scanning.py:58
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   840 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   844 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x14, x16, -917504);
+  AMX(14, x14); //   848 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x15, x12, -983040);
+  AMX(14, x15); //   852 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  AMX(14, x11); //   856 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   821 ldy y3, [s+512]                              scanning.py:56
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   823 ldy y6, [s+576]                              scanning.py:58
+  ADD(x7, x2, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   825 ldy y5, [s+320]                              scanning.py:58
+  ADD(x10, x16, -64);
+  AMX(14, x10); //   860 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   864 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x5, 0x11, 16);
+  AMX(14, x5); //   868 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x12, x10, -786432);
+  AMX(14, x12); //   872 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x8, x9, -1245184);
+  AMX(14, x8); //   876 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //   828 ldx x0,x1, [b+896]                           scanning.py:58
+  ADD(x11, x7, 384);
+  AMX(1, x11); //   832 ldy y5, [s+704]                              scanning.py:58
+  ADD(x13, x5, 192);
+  AMX(14, x13); //   880 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  AMX(14, x16); //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  MOVZ(x6, 0x7, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   888 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   834 ldx x3, [b+704]                              scanning.py:58
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   836 ldx x7, [b+832]                              scanning.py:58
+  ADD(x9, x2, 640);
+  AMX(1, x9); //   838 ldy y0, [s+640]                              scanning.py:58
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   840 ldx x4, [b+768]                              scanning.py:58
+  MOVZ(x12, 0xc0, 0);
+  AMX(14, x12); //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x8, x16, -589824);
+  AMX(14, x8); //   896 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   842 ldy y6, [s+768]                              scanning.py:58
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //   900 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   904 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x16, x16, 196608);
+  AMX(14, x16); //   908 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   844 stx x6, [scratch+1216]                       scanning.py:42
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   845 ldx x5, [scratch+1536]                       scanning.py:42
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   847 ldx x2, [b+640]                              scanning.py:58
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   849 ldy y7, [s+960]                              scanning.py:58
+  MOVZ(x5, 0x4, 16);
+  AMX(14, x5); //   912 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x12, x13, -1114112);
+  AMX(14, x12); //   916 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   851 ldy y3, [s+832]                              scanning.py:58
+  AMX(14, x14); //   920 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   853 ldy y4, [s+896]                              scanning.py:58
+  ADD(x11, x3, 1792);
+  AMX(0, x11); //   855 ldx x0, [scratch+1792]                       scanning.py:42
+  ADD(x13, x7, 384);
+  AMX(1, x13); //   857 ldy y5, [scratch+1920]                       scanning.py:42
+  AMX(1, x4); //   859 ldy y0, [constants]                          scanning.py:32
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   861 ldx x7, [b+576]                              scanning.py:58
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   863 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   924 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   865 ldx x3, [b+512]                              scanning.py:56
+  ADD(x9, x12, -64);
+  AMX(14, x9); //   928 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x1, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   932 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   948 extrh x[384] = z[2]                          scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   949 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   950 extrh x[64] = z[4]                           scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x5, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   960 vecint z[0] += x[382] + 0                    scanning.py:23
+  MOVZ(x11, 0xf17a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   964 vecint z[0] += x[60] + y[378]                scanning.py:26
+  ADD(x13, x7, 720896);
+  AMX(14, x13); //   936 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x16, x9, 1310720);
+  AMX(14, x16); //   940 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   944 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   958 extrh x[448] = z[3]                          scanning.py:42
+  ADD(x10, x15, 1114112);
+  AMX(18, x10); //   970 vecint z[1] += x[446] + 0                    scanning.py:23
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   959 extrh x[128] = z[5]                          scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   961 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x12, x11, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   974 vecint z[1] += x[124] + y[442]               scanning.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   897 ldx x3, [constants]                          scanning.py:32
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //   951 ldz z2, [out]                                scanning.py:69
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   952 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x11, x3, 1984);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   905 ldx x5, [scratch+1984]                       scanning.py:42
+  ADD(x13, x11, 64);
+  AMX(1, x13); //   907 ldy y5, [scratch+2048]                       scanning.py:42
+  AMX(0, x4); //   909 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   953 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x6, x12, -68);
+  ADD(x6, x6, -790528);
+  AMX(18, x6); //   968 vecint z[0] += x[376] + y[374]               scanning.py:26
+  ADD(x7, x11, 256);
+  AMX(0, x7); //   913 ldx x5, [scratch+2240]                       scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   915 ldx x1, [scratch+2112]                       scanning.py:42
+  MOVK(x12, 0xf9fa, 0);
+  MOVK(x12, 0x27, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   973 vecint z[2] -= x[510] + y[506]               scanning.py:69
+  ADD(x9, x11, 192);
+  AMX(1, x9); //   917 ldy y5, [scratch+2176]                       scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   962 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x8, x12, -2052);
+  ADD(x8, x8, -327680);
+  AMX(18, x8); //   977 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   963 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   978 vecint z[1] += x[440] + y[438]               scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   954 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   955 extrh y[384] = z[14]                         scanning.py:42
   ADD(x16, x6, -4);
   ADD(x16, x16, -266240);
-  AMX(18, x16); //  1031 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1020 extrh y[384] = z[35]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //  1021 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x6, x13, 64);
-  ADD(x6, x6, 589824);
-  AMX(18, x6); //  1034 vecint z[1] += x[32] + y[350]                scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //  1022 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1018 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1026 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1027 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x14, x13, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1040 vecint z[0] += x[220] + y[282]               scanning.py:26
-  ADD(x7, x10, -256);
-  AMX(1, x7); //  1022 ldy y4, [scratch+1344]                       scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1024 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x8, x16, 4092);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //  1035 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //  1029 extrh x[320] = z[37]                         scanning.py:42
+  AMX(18, x16); //   972 vecint z[0] += x[116] + y[370]               scanning.py:26
+  ADD(x6, x7, 64);
+  AMX(1, x6); //   945 ldy y5, [scratch+2304]                       scanning.py:42
+  ADD(x7, x10, 256);
+  AMX(0, x7); //   947 ldx x1, [scratch+2368]                       scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   965 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   966 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x9, x15, -4);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   982 vecint z[1] += x[180] + y[434]               scanning.py:26
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   956 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x8, x8, 4092);
+  ADD(x8, x8, 319488);
+  AMX(18, x8); //   981 vecint z[2] -= x[504] + y[498]               scanning.py:69
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   957 extrh y[384] = z[18]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //   967 extrh x[448] = z[17]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   969 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x13, x16, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   983 vecint z[0] += x[368] + y[366]               scanning.py:26
+  ADD(x16, x6, 128);
+  AMX(1, x16); //   957 ldy y5, [scratch+2432]                       scanning.py:42
+  ADD(x6, x6, 192);
+  AMX(0, x6); //   959 ldx x5, [scratch+2496]                       scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   971 extrh y[192] = z[54]                         scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   975 extrh y[256] = z[55]                         scanning.py:42
   ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1033 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x15, x8, -4);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1045 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1036 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x5, x14, 64);
+  AMX(8, x12); //   976 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x9, x8, -4);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   988 vecint z[2] -= x[244] + y[494]               scanning.py:69
+  ADD(x5, x13, 64);
   ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1046 vecint z[1] += x[284] + y[346]               scanning.py:26
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1037 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x11, x14, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1049 vecint z[0] += x[472] + y[278]               scanning.py:26
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1032 ldx x7, [scratch+960]                        scanning.py:42
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //  1038 extrh y[384] = z[43]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //  1039 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1035 ldy y4, [scratch+1088]                       scanning.py:42
-  MOVK(x8, 0x7196, 0);
-  AMX(18, x8); //  1050 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1041 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x12, x5, -4);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //  1051 vecint z[1] += x[24] + y[342]                scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1042 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1043 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x5, x5, -72);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //  1057 vecint z[0] += x[212] + y[274]               scanning.py:26
-  ADD(x10, x11, 60);
-  ADD(x10, x10, 847872);
-  AMX(18, x10); //  1055 vecint z[1] += x[276] + y[338]               scanning.py:26
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1043 ldx x3, [scratch+320]                        scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1044 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x14, x13, -256);
-  AMX(1, x14); //  1045 ldy y4, [scratch+832]                        scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1047 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //  1067 vecint z[0] += x[464] + y[270]               scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1048 extrh x[256] = z[52]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  1052 extrh y[256] = z[55]                         scanning.py:42
-  MOVK(x5, 0x6192, 0);
-  MOVK(x5, 0x21, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1054 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  ADD(x12, x10, -200);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //  1071 vecint z[0] += x[204] + y[138]               scanning.py:26
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1052 ldy y2, [scratch+704]                        scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1053 extrh x[64] = z[49]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //  1056 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x11, x3, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1055 ldx x7, [scratch+448]                        scanning.py:42
-  ADD(x9, x12, 196);
-  ADD(x9, x9, 856064);
-  AMX(18, x9); //  1068 vecint z[1] += x[16] + y[334]                scanning.py:26
-  ADD(x14, x4, 0);
+  AMX(18, x5); //   989 vecint z[1] += x[432] + y[430]               scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   979 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x14, x9, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //   992 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   980 extrh x[192] = z[21]                         scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   984 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   985 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x16, x5, -68);
+  ADD(x16, x16, -1380352);
+  AMX(18, x16); //   996 vecint z[0] += x[108] + y[362]               scanning.py:26
+  ADD(x6, x6, 64);
+  AMX(1, x6); //   970 ldy y5, [scratch+2560]                       scanning.py:42
+  ADD(x7, x5, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   997 vecint z[1] += x[172] + y[426]               scanning.py:26
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //   986 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   987 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x9, x5, -72);
+  ADD(x9, x9, -1122304);
+  AMX(18, x9); //  1000 vecint z[0] += x[360] + y[358]               scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //   990 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x8, x7, 4092);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //  1002 vecint z[1] += x[424] + y[422]               scanning.py:26
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //   991 extrh y[384] = z[30]                         scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //   993 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   979 ldx x1, [scratch+2624]                       scanning.py:42
+  ADD(x13, x6, 128);
+  AMX(1, x13); //   981 ldy y5, [scratch+2688]                       scanning.py:42
+  ADD(x16, x6, 192);
+  AMX(0, x16); //   983 ldx x5, [scratch+2752]                       scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //   994 extrh x[384] = z[32]                         scanning.py:42
+  ADD(x7, x7, -72);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //  1005 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x10, x13, -832);
+  AMX(1, x10); //   985 ldy y5, [scratch+1856]                       scanning.py:42
+  ADD(x12, x11, -896);
+  AMX(0, x12); //   987 ldx x1, [scratch+1728]                       scanning.py:42
+  MOVK(x9, 0xb1e6, 0);
+  MOVK(x9, 0x23, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   998 vecint z[2] -= x[236] + y[486]               scanning.py:69
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   995 extrh x[192] = z[29]                         scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //   999 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x14, x7, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //  1011 vecint z[1] += x[164] + y[418]               scanning.py:26
+  ADD(x15, x9, 4092);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  1012 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //  1001 extrh x[448] = z[33]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //  1003 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //  1004 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x6, x7, 60);
+  ADD(x6, x6, 1372160);
+  AMX(18, x6); //  1016 vecint z[1] += x[416] + y[414]               scanning.py:26
+  MOVK(x9, 0x91de, 0);
+  AMX(18, x9); //  1017 vecint z[2] -= x[228] + y[478]               scanning.py:69
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //  1006 extrh y[448] = z[39]                         scanning.py:42
+  MOVK(x15, 0x81da, 0);
+  AMX(18, x15); //  1021 vecint z[2] -= x[480] + y[474]               scanning.py:69
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //  1015 vecint z[0] += x[352] + y[350]               scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //  1007 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1008 extrh x[192] = z[37]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1009 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x14, x3, 1472);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1057 ldy y5, [constants]                          scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1058 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x13, x5, 4092);
+  AMX(0, x14); //  1002 ldx x5, [scratch+1472]                       scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1010 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x13, x6, -4);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1022 vecint z[1] += x[156] + y[410]               scanning.py:26
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1013 extrh y[448] = z[43]                         scanning.py:42
+  MOVK(x9, 0x71d6, 0);
+  AMX(18, x9); //  1025 vecint z[2] -= x[220] + y[470]               scanning.py:69
+  ADD(x6, x5, 8388608);
+  AMX(8, x6); //  1014 extrh x[192] = z[45]                         scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  1018 extrh x[448] = z[41]                         scanning.py:42
+  ADD(x15, x14, 128);
+  AMX(1, x15); //  1009 ldy y5, [scratch+1600]                       scanning.py:42
+  ADD(x10, x10, -4);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //  1031 vecint z[0] += x[92] + y[346]                scanning.py:26
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1011 ldx x1, [scratch+1216]                       scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  1019 extrh x[128] = z[44]                         scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //  1020 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x14, x14, -128);
+  AMX(1, x14); //  1014 ldy y5, [scratch+1344]                       scanning.py:42
+  ADD(x11, x13, -68);
+  ADD(x11, x11, -856064);
+  AMX(18, x11); //  1036 vecint z[0] += x[344] + y[342]               scanning.py:26
+  ADD(x13, x13, 4092);
   ADD(x13, x13, 253952);
-  AMX(18, x13); //  1069 vecint z[2] -= x[340] + y[398]               scanning.py:69
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1060 extrh x[320] = z[53]                         scanning.py:42
-  MOVK(x5, 0x410a, 0);
-  AMX(18, x5); //  1079 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //  1062 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x12, x12, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //  1072 vecint z[1] += x[268] + y[202]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1064 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1065 extrh y[192] = z[58]                         scanning.py:42
-  MOVK(x13, 0x3106, 0);
-  AMX(18, x13); //  1083 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  MOVK(x9, 0x20c6, 0);
-  AMX(18, x9); //  1077 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1068 ldy y4, [constants]                          scanning.py:32
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1070 ldx x3, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  1070 extrh x[256] = z[60]                         scanning.py:42
-  ADD(x7, x12, -68);
-  ADD(x7, x7, -856064);
-  AMX(18, x7); //  1078 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x8, x6, 5242880);
-  AMX(8, x8); //  1073 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1074 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x16, x12, -136);
-  ADD(x16, x16, -1122304);
-  AMX(18, x16); //  1092 vecint z[0] += x[196] + y[66]                scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  1075 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x15, x13, -68);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1090 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  ADD(x6, x9, 4028);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  1087 vecint z[1] += x[260] + y[130]               scanning.py:26
-  MOVK(x13, 0x1000, 0);
-  MOVK(x13, 0x8005, 32);
-  AMX(18, x13); //  1094 vecint z[2] -= x[324] + 0                    scanning.py:69
-  ADD(x9, x0, 0);
+  AMX(18, x13); //  1032 vecint z[1] += x[408] + y[406]               scanning.py:26
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1023 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x9, x14, -256);
+  AMX(1, x9); //  1018 ldy y5, [scratch+1088]                       scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1024 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x7, x10, 56);
+  ADD(x7, x7, 1105920);
+  AMX(18, x7); //  1037 vecint z[1] += x[148] + y[402]               scanning.py:26
+  MOVK(x10, 0x5152, 0);
+  AMX(18, x10); //  1040 vecint z[0] += x[84] + y[338]                scanning.py:26
+  MOVK(x11, 0x61d2, 0);
+  MOVK(x11, 0x27, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  1035 vecint z[2] -= x[472] + y[466]               scanning.py:69
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  1026 extrh y[448] = z[51]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1027 extrh x[448] = z[49]                         scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1028 extrh x[384] = z[48]                         scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1029 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x14, x14, -384);
+  AMX(0, x14); //  1027 ldx x5, [scratch+960]                        scanning.py:42
+  ADD(x13, x9, -256);
+  AMX(1, x13); //  1029 ldy y5, [scratch+832]                        scanning.py:42
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1031 ldx x1, [scratch+320]                        scanning.py:42
+  ADD(x9, x11, -4);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //  1039 vecint z[2] -= x[212] + y[462]               scanning.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1033 extrh x[192] = z[53]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  1034 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x10, x10, 60);
+  ADD(x10, x10, 1372160);
+  AMX(18, x10); //  1046 vecint z[1] += x[400] + y[398]               scanning.py:26
+  ADD(x11, x10, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //  1051 vecint z[0] += x[336] + y[334]               scanning.py:26
+  ADD(x15, x10, -260);
+  ADD(x15, x15, -1380352);
+  AMX(18, x15); //  1055 vecint z[0] += x[76] + y[138]                scanning.py:26
+  ADD(x12, x10, -196);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1050 vecint z[1] += x[140] + y[202]               scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1038 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1038 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1041 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x13, x9, 3900);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1060 vecint z[2] -= x[464] + y[266]               scanning.py:69
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1042 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x9, x3, 704);
   MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  1108 stz z2, [out]                                scanning.py:69
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x4000, 48);
-  AMX(5, x14); //  1106 stz z0,z1, [out+384]                         scanning.py:37
+  AMX(1, x9); //  1042 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1044 ldx x5, [scratch+448]                        scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1044 extrh y[256] = z[59]                         scanning.py:42
+  MOVK(x10, 0x20c6, 0);
+  AMX(18, x10); //  1056 vecint z[1] += x[392] + y[198]               scanning.py:26
+  ADD(x11, x13, -4);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //  1064 vecint z[2] -= x[204] + y[262]               scanning.py:69
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1047 ldy y4, [constants]                          scanning.py:32
+  ADD(x15, x3, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1049 ldx x1, [scratch+576]                        scanning.py:42
+  ADD(x12, x10, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //  1066 vecint z[0] += x[328] + y[134]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1052 extrh x[128] = z[60]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1053 extrh y[192] = z[63]                         scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1054 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x16, x10, -132);
+  ADD(x16, x16, -1380352);
+  AMX(18, x16); //  1071 vecint z[0] += x[68] + y[66]                 scanning.py:26
+  ADD(x9, x11, 4028);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //  1069 vecint z[2] -= x[456] + y[194]               scanning.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1057 extrh x[192] = z[61]                         scanning.py:42
+  MOVK(x11, 0x1000, 0);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //  1073 vecint z[2] -= x[196] + 0                    scanning.py:69
+  ADD(x7, x10, -68);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  1070 vecint z[1] += x[132] + y[130]               scanning.py:26
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x4000, 48);
+  AMX(5, x10); //  1085 stz z0,z1, [out+384]                         scanning.py:37
+  ADD(x8, x0, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(5, x8); //  1087 stz z2, [out]                                scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 961; 990 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 961; 983 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,1280 +57,1299 @@ __attribute__((noinline)) static void amx_saber_inner_3_m1_body(uint64_t x0, uin
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [s]                               strides.py:19
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //     0 ldx x4,x5, [s+128]                           strides.py:19
   MOVZ(x6, 0x1003, 32);
   MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    12 matint z[0::4].32b = 0                       strides.py:19
+  AMX(20, x6); //    19 matint z[0::4].32b = 0                       strides.py:19
   MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x4040, 16);
+  MOVK(x7, 0x4144, 16);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //    25 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //     4 ldx x2,x3, [s+128]                           strides.py:19
-  ADD(x9, x7, 12681216);
-  AMX(18, x9); //    28 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  AMX(18, x7); //    25 vecint z[20] += x[288].zip4 + 0              strides.py:21
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //     4 ldx x2, [constants]                          strides.py:19
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //     6 ldx x0,x1, [s+384]                           strides.py:19
+  MOVK(x7, 0x43c1, 16);
+  AMX(18, x7); //    31 vecint z[60] += x[96].zip4 + 0               strides.py:21
   ADD(x10, x2, 256);
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //     8 ldx x4,x5, [s+256]                           strides.py:19
-  ADD(x11, x6, 2097152);
-  AMX(20, x11); //    34 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x7, 0x41c3, 16);
-  AMX(18, x7); //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //    12 ldy y6,y7, [s+896]                           strides.py:19
-  ADD(x13, x7, -8454144);
-  AMX(18, x13); //    29 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x14, x12, -512);
-  AMX(0, x14); //    16 ldx x6,x7, [s+384]                           strides.py:19
-  ADD(x15, x7, -4227072);
-  AMX(18, x15); //    30 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x16, x7, 8454144);
-  AMX(18, x16); //    38 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x5, x8, 512);
-  AMX(1, x5); //    20 ldy y2,y3, [s+640]                           strides.py:19
-  MOVK(x9, 0x4000, 16);
-  AMX(18, x9); //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  AMX(0, x4); //    24 ldx x0, [constants]                          strides.py:19
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //    26 ldy y0,y1, [s+512]                           strides.py:19
-  ADD(x8, x10, 512);
-  AMX(1, x8); //    30 ldy y4,y5, [s+768]                           strides.py:19
-  MOVK(x7, 0x160, 0);
-  MOVK(x7, 0x12e0, 16);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //    10 ldx x6,x7, [s+256]                           strides.py:19
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //    14 ldx x2,x3, [s]                               strides.py:19
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //    18 ldy y1,y2, [s+768]                           strides.py:19
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x4700, 48);
+  AMX(1, x13); //    22 ldy y7,y0, [s+640]                           strides.py:19
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //    26 ldy y3,y4, [s+896]                           strides.py:19
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x4185, 16);
+  AMX(18, x7); //    27 vecint z[24] += x[320].zip4 + 0              strides.py:21
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x4500, 48);
+  AMX(1, x15); //    30 ldy y5,y6, [s+512]                           strides.py:19
+  MOVK(x7, 0x4300, 16);
+  AMX(18, x7); //    32 vecint z[48] += x[0].zip4 + 0                strides.py:21
+  MOVK(x7, 0x4083, 16);
+  AMX(18, x7); //    38 vecint z[8] += x[192].zip4 + 0               strides.py:21
+  ADD(x16, x7, -4227072);
+  AMX(18, x16); //    39 vecint z[4] += x[160].zip4 + 0               strides.py:21
+  ADD(x5, x6, 2097152);
+  AMX(20, x5); //    45 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x6, x7, 8454144);
+  AMX(18, x6); //    29 vecint z[16] += x[256].zip4 + 0              strides.py:21
+  MOVK(x16, 0x42c7, 16);
+  AMX(18, x16); //    34 vecint z[44] += x[480].zip4 + 0              strides.py:21
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x1220, 16);
   MOVK(x7, 0x4, 32);
-  AMX(18, x7); //    54 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  MOVK(x9, 0x4306, 16);
-  AMX(18, x9); //    40 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x13, 0x4346, 16);
-  AMX(18, x13); //    41 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x10, x15, 8454144);
-  AMX(18, x10); //    39 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVK(x7, 0x60, 0);
+  AMX(18, x7); //    49 vecint z[34] += 0 + y[64].zip4               strides.py:21
+  MOVK(x7, 0x1a0, 0);
   MOVK(x7, 0x10e0, 16);
-  AMX(18, x7); //    50 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  ADD(x11, x15, -12681216);
-  AMX(18, x11); //    31 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  MOVK(x15, 0x4081, 16);
-  AMX(18, x15); //    27 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x12, x9, 8454144);
-  AMX(18, x12); //    42 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x14, x16, 8454144);
-  AMX(18, x14); //    43 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x16, 0x43c7, 16);
-  AMX(18, x16); //    46 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  ADD(x5, x9, -8454144);
-  AMX(18, x5); //    44 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  MOVZ(x6, 0x4180, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(9, x6); //    60 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  MOVK(x9, 0x1020, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    51 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  ADD(x8, x9, 32);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //    52 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  MOVK(x9, 0xe0, 0);
-  MOVK(x9, 0x11e0, 16);
-  AMX(18, x9); //    55 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  MOVZ(x13, 0x4080, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    61 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  ADD(x10, x7, -32);
+  AMX(18, x7); //    54 vecint z[14] += 0 + y[416].zip4              strides.py:21
+  ADD(x8, x7, -32);
+  ADD(x8, x8, -4194304);
+  AMX(18, x8); //    55 vecint z[10] += 0 + y[384].zip4              strides.py:21
+  MOVK(x6, 0x11a0, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //    50 vecint z[26] += 0 + y[0].zip4                strides.py:21
+  MOVK(x6, 0x160, 0);
+  MOVK(x6, 0x1060, 16);
+  AMX(18, x6); //    56 vecint z[6] += 0 + y[352].zip4               strides.py:21
+  ADD(x9, x6, 96);
+  ADD(x9, x9, 12582912);
+  AMX(18, x9); //    51 vecint z[18] += 0 + y[448].zip4              strides.py:21
+  ADD(x10, x6, -32);
   ADD(x10, x10, -4194304);
-  AMX(18, x10); //    53 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //    35 ldy y0,y1, [constants]                       strides.py:19
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //    73 stx x2, [scratch+192]                        saber.py:70
-  MOVZ(x15, 0x4140, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(9, x15); //    62 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x12, 0x4040, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    63 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x14, 0x4100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //    64 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVK(x8, 0xa0, 0);
-  MOVK(x8, 0x1160, 16);
-  AMX(18, x8); //    45 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  ADD(x16, x9, 96);
-  ADD(x16, x16, 12582912);
-  AMX(18, x16); //    56 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x1320, 16);
-  AMX(18, x9); //    47 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  MOVK(x10, 0x1a0, 0);
-  MOVK(x10, 0x1360, 16);
-  AMX(18, x10); //    48 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x976, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    73 mac16 z[23] = x[384] * y[64]                 saber.py:70
-  MOVK(x8, 0x1e0, 0);
-  MOVK(x8, 0x13e0, 16);
-  AMX(18, x8); //    59 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  ADD(x6, x9, 64);
-  ADD(x6, x6, 8388608);
-  AMX(18, x6); //    49 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //    47 ldy y6,y7, [s+1280]                          strides.py:19
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x1220, 16);
-  AMX(18, x9); //    57 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x11a0, 16);
-  AMX(18, x16); //    58 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  ADD(x7, x2, 1408);
-  AMX(1, x7); //    51 ldy y0, [s+1408]                             strides.py:19
-  MOVK(x10, 0x120, 0);
-  MOVK(x10, 0x1260, 16);
-  AMX(18, x10); //    65 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x1120, 16);
-  AMX(18, x6); //    66 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(9, x11); //    67 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  ADD(x15, x5, -4456448);
-  AMX(14, x15); //    74 mac16 z[19] = x[128] * y[64]                 saber.py:70
-  MOVZ(x12, 0x4000, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(9, x12); //    68 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  ADD(x14, x3, 960);
-  AMX(2, x14); //    80 stx x0, [scratch+960]                        saber.py:70
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //    79 stx x7, [scratch+832]                        saber.py:70
-  MOVZ(x8, 0x10, 16);
-  MOVK(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  AMX(20, x8); //    69 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //    59 ldy y4,y5, [s+1152]                          strides.py:19
-  MOVZ(x9, 0x4080, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //    80 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  MOVK(x15, 0x831, 16);
-  AMX(14, x15); //    75 mac16 z[3] = x[64] * y[64]                   saber.py:70
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //    94 stx x2, [scratch+1216]                       saber.py:70
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //    75 stx x1, [scratch+64]                         saber.py:70
-  ADD(x10, x2, 1024);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //    64 ldy y2,y3, [s+1024]                          strides.py:19
-  ADD(x6, x15, 4456448);
-  AMX(14, x6); //    76 mac16 z[7] = x[320] * y[64]                  saber.py:70
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    74 stx x5, [scratch+576]                        saber.py:70
-  MOVZ(x12, 0x4140, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(9, x12); //    81 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  MOVZ(x14, 0x4040, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    82 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  ADD(x5, x7, 1024);
-  AMX(2, x5); //    95 stx x1, [scratch+1088]                       saber.py:70
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x1010, 16);
-  MOVK(x8, 0x4, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    88 vecint z[1] += 0 + y[128].zip4               strides.py:21
-  MOVK(x8, 0x120, 0);
-  MOVK(x8, 0x1150, 16);
-  AMX(18, x8); //    83 vecint z[21] += 0 + y[288].zip4              strides.py:21
-  ADD(x13, x3, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //    72 stx x6, [scratch+704]                        saber.py:70
-  MOVK(x15, 0xa77, 16);
-  AMX(14, x15); //    79 mac16 z[39] = x[448] * y[64]                 saber.py:70
-  ADD(x9, x6, 3932160);
-  AMX(14, x9); //    94 mac16 z[11] = x[64] * y[64]                  saber.py:70
-  MOVZ(x16, 0x40c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(9, x16); //    77 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    76 stx x4, [scratch+448]                        saber.py:70
-  MOVK(x8, 0x1e0, 0);
-  MOVK(x8, 0x12d0, 16);
-  AMX(18, x8); //    78 vecint z[45] += 0 + y[480].zip4              strides.py:21
-  MOVK(x8, 0xa0, 0);
-  MOVK(x8, 0x1050, 16);
-  AMX(18, x8); //    89 vecint z[5] += 0 + y[160].zip4               strides.py:21
-  MOVK(x8, 0x160, 0);
-  MOVK(x8, 0x11d0, 16);
-  AMX(18, x8); //    84 vecint z[29] += 0 + y[352].zip4              strides.py:21
-  ADD(x10, x2, 1472);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    81 ldy y2, [s+1472]                             strides.py:19
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x1090, 16);
-  AMX(18, x8); //    90 vecint z[9] += 0 + y[192].zip4               strides.py:21
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    83 ldx x1, [b+448]                              saber.py:56
-  ADD(x11, x15, 16318464);
-  AMX(14, x11); //    85 mac16 z[55] = x[0] * y[64]                   saber.py:70
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x1190, 16);
-  AMX(18, x8); //    86 vecint z[25] += 0 + y[320].zip4              strides.py:21
-  ADD(x12, x8, -64);
-  ADD(x12, x12, -8388608);
-  AMX(18, x12); //    87 vecint z[17] += 0 + y[256].zip4              strides.py:21
-  ADD(x14, x15, -12910592);
-  AMX(14, x14); //    92 mac16 z[27] = x[128] * y[64]                 saber.py:70
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    87 ldx x2, [b+960]                              saber.py:56
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //    89 stx x3, [scratch+320]                        saber.py:70
-  ADD(x15, x8, -96);
-  ADD(x15, x15, -12582912);
-  AMX(18, x15); //    91 vecint z[13] += 0 + y[224].zip4              strides.py:21
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //    90 ldy y3,y4, [s+1408]                          strides.py:19
-  ADD(x16, x8, 64);
-  ADD(x16, x16, 8388608);
-  AMX(18, x16); //    93 vecint z[33] += 0 + y[384].zip4              strides.py:21
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x1390, 16);
-  AMX(18, x8); //   103 vecint z[57] += 0 + y[128].zip4              strides.py:21
-  MOVK(x11, 0xa33, 16);
-  AMX(14, x11); //    95 mac16 z[35] = x[192] * y[64]                 saber.py:70
-  MOVK(x8, 0x1a0, 0);
-  MOVK(x8, 0x1250, 16);
-  AMX(18, x8); //    96 vecint z[37] += 0 + y[416].zip4              strides.py:21
-  MOVK(x14, 0xb34, 16);
-  AMX(14, x14); //    97 mac16 z[51] = x[256] * y[64]                 saber.py:70
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    96 ldy y5, [constants]                          strides.py:19
-  MOVK(x11, 0x8f5, 16);
-  AMX(14, x11); //    98 mac16 z[15] = x[320] * y[64]                 saber.py:70
+  AMX(18, x10); //    57 vecint z[2] += 0 + y[320].zip4               strides.py:21
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //    34 ldy y5,y6, [constants]                       strides.py:19
+  MOVK(x6, 0x120, 0);
+  MOVK(x6, 0x13e0, 16);
+  AMX(18, x6); //    58 vecint z[62] += 0 + y[288].zip4              strides.py:21
+  MOVK(x16, 0x41c5, 16);
+  AMX(18, x16); //    35 vecint z[28] += x[352].zip4 + 0              strides.py:21
+  ADD(x12, x16, 12681216);
+  AMX(18, x12); //    36 vecint z[40] += x[448].zip4 + 0              strides.py:21
+  ADD(x13, x7, 64);
+  ADD(x13, x13, 8388608);
+  AMX(18, x13); //    52 vecint z[22] += 0 + y[480].zip4              strides.py:21
+  MOVK(x12, 0x4002, 16);
+  AMX(18, x12); //    40 vecint z[0] += x[128].zip4 + 0               strides.py:21
+  ADD(x14, x16, 8454144);
+  AMX(18, x14); //    37 vecint z[36] += x[416].zip4 + 0              strides.py:21
+  MOVK(x16, 0x4340, 16);
+  AMX(18, x16); //    33 vecint z[52] += x[32].zip4 + 0               strides.py:21
+  ADD(x15, x16, 4227072);
+  AMX(18, x15); //    41 vecint z[56] += x[64].zip4 + 0               strides.py:21
+  MOVK(x14, 0x40c3, 16);
+  AMX(18, x14); //    42 vecint z[12] += x[224].zip4 + 0              strides.py:21
+  MOVK(x12, 0x4206, 16);
+  AMX(18, x12); //    43 vecint z[32] += x[384].zip4 + 0              strides.py:21
+  MOVZ(x5, 0x4140, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //    59 extrv x[320] = z[0::4, 0].32b                strides.py:23
+  MOVZ(x7, 0x4040, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); //    60 extrv x[64] = z[0::4, 4].32b                 strides.py:23
+  MOVZ(x8, 0x4100, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //    61 extrv x[256] = z[0::4, 2].32b                strides.py:23
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x934, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    73 mac16 z[19] = x[256] * y[384]                saber.py:70
   MOVZ(x10, 0x40c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    99 extrv x[192] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x6, 0x4100, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //   100 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   112 stx x4, [scratch+1472]                       saber.py:70
-  MOVZ(x5, 0x4000, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(9, x5); //   101 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //   102 stz z23, [scratch+640]                       saber.py:70
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   109 stz z35, [scratch+256]                       saber.py:70
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   104 stz z19, [scratch+128]                       saber.py:70
-  MOVZ(x16, 0x41c0, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(9, x16); //   105 extrv x[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   106 stz z27, [scratch+1152]                      saber.py:70
-  MOVZ(x14, 0x4180, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //   107 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   119 stx x6, [scratch+1728]                       saber.py:70
-  MOVK(x11, 0xab3, 16);
-  AMX(14, x11); //   111 mac16 z[43] = x[192] * y[64]                 saber.py:70
-  ADD(x10, x3, 1984);
-  AMX(2, x10); //   113 stx x0, [scratch+1984]                       saber.py:70
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   111 stx x3, [scratch+1344]                       saber.py:70
-  MOVZ(x12, 0x1310, 16);
-  MOVK(x12, 0x4, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   112 vecint z[49] += 0 + y[0].zip4                strides.py:21
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   114 ldx x3, [b+1472]                             saber.py:56
-  MOVK(x11, 0xbf0, 16);
-  AMX(14, x11); //   114 mac16 z[63] = x[0] * y[64]                   saber.py:70
-  ADD(x13, x3, 1600);
+  MOVK(x10, 0x680, 16);
+  AMX(9, x10); //    62 extrv x[192] = z[0::4, 10].32b               strides.py:23
+  MOVZ(x11, 0x4180, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //    63 extrv x[384] = z[0::4, 14].32b               strides.py:23
+  MOVK(x6, 0x20, 0);
+  MOVK(x6, 0x11e0, 16);
+  AMX(18, x6); //    53 vecint z[30] += 0 + y[32].zip4               strides.py:21
+  ADD(x13, x3, 64);
   MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   116 stx x5, [scratch+1600]                       saber.py:70
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   117 stx x7, [scratch+1856]                       saber.py:70
-  ADD(x9, x12, -3648);
-  ADD(x9, x9, -8384512);
-  AMX(18, x9); //   117 vecint z[41] += 0 + y[448].zip4              strides.py:21
-  ADD(x16, x12, 288);
+  AMX(2, x13); //    71 stx x5, [scratch+64]                         saber.py:70
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x4700, 48);
+  AMX(1, x16); //    45 ldy y7,y0, [s+1024]                          strides.py:19
+  ADD(x15, x6, 96);
+  ADD(x15, x15, 12582912);
+  AMX(18, x15); //    64 vecint z[42] += 0 + y[128].zip4              strides.py:21
+  ADD(x14, x6, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //    65 vecint z[38] += 0 + y[96].zip4               strides.py:21
+  ADD(x12, x9, -16711680);
+  AMX(14, x12); //    71 mac16 z[3] = x[320] * y[384]                 saber.py:70
+  MOVK(x6, 0xa0, 0);
+  MOVK(x6, 0x12e0, 16);
+  AMX(18, x6); //    66 vecint z[46] += 0 + y[160].zip4              strides.py:21
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //    67 matint z[1::4].32b = 0                       strides.py:19
+  MOVK(x6, 0x1e0, 0);
+  MOVK(x6, 0x1050, 16);
+  AMX(18, x6); //    72 vecint z[5] += 0 + y[480].zip4               strides.py:21
+  ADD(x7, x9, 16580608);
+  AMX(14, x7); //    74 mac16 z[35] = x[64] * y[384]                 saber.py:70
+  ADD(x8, x2, 1472);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    53 ldy y2, [s+1472]                             strides.py:19
+  MOVZ(x9, 0x4000, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    75 extrv x[0] = z[0::4, 12].32b                 strides.py:23
+  ADD(x10, x15, 15728640);
+  AMX(18, x10); //    76 vecint z[57] += 0 + y[128].zip4              strides.py:21
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //    56 ldy y1,y2, [s+1152]                          strides.py:19
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    72 stx x1, [scratch+320]                        saber.py:70
+  MOVK(x14, 0x1150, 16);
+  AMX(18, x14); //    80 vecint z[21] += 0 + y[96].zip4               strides.py:21
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x1110, 16);
+  AMX(18, x15); //    81 vecint z[17] += 0 + y[64].zip4               strides.py:21
+  MOVZ(x16, 0x41c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //    77 extrv x[448] = z[0::4, 6].32b                strides.py:23
+  ADD(x12, x10, 128);
+  ADD(x12, x12, 1048576);
+  AMX(18, x12); //    78 vecint z[58] += 0 + y[256].zip4              strides.py:21
+  ADD(x5, x10, -4032);
+  ADD(x5, x5, -7335936);
+  AMX(18, x5); //    79 vecint z[50] += 0 + y[192].zip4              strides.py:21
+  ADD(x6, x10, -4000);
+  ADD(x6, x6, -3141632);
+  AMX(18, x6); //    82 vecint z[54] += 0 + y[224].zip4              strides.py:21
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x4300, 48);
+  AMX(1, x7); //    64 ldy y3,y4, [s+1280]                          strides.py:19
+  MOVK(x10, 0x0, 0);
+  MOVK(x10, 0x1090, 16);
+  AMX(18, x10); //    83 vecint z[9] += 0 + y[0].zip4                 strides.py:21
+  ADD(x8, x14, -64);
+  ADD(x8, x8, -8388608);
+  AMX(18, x8); //    84 vecint z[13] += 0 + y[32].zip4               strides.py:21
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //    68 ldy y1, [constants]                          strides.py:19
+  MOVZ(x11, 0x4080, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(9, x11); //    96 extrv x[128] = z[2::4, 12].32b               strides.py:23
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //    87 stz z19, [scratch+128]                       saber.py:70
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //    85 stz z3, [scratch]                            saber.py:70
+  ADD(x15, x2, 1408);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    73 ldy y5, [s+1408]                             strides.py:19
+  MOVK(x5, 0x1c0, 0);
+  MOVK(x5, 0x1010, 16);
+  AMX(18, x5); //    86 vecint z[1] += 0 + y[448].zip4               strides.py:21
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //    75 ldy y7,y0, [s+1408]                          strides.py:19
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x2300, 48);
+  AMX(5, x16); //    88 stz z35, [scratch+256]                       saber.py:70
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //    79 ldx x1, [b+1472]                             saber.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x973, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    89 mac16 z[23] = x[192] * y[384]                saber.py:70
+  ADD(x7, x3, 192);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    81 stx x4, [scratch+192]                        saber.py:70
+  ADD(x10, x3, 832);
+  AMX(2, x10); //    87 stx x0, [scratch+832]                        saber.py:70
+  ADD(x8, x14, 704);
+  AMX(2, x8); //    82 stx x3, [scratch+704]                        saber.py:70
+  MOVK(x5, 0x1e0, 0);
+  MOVK(x5, 0x1350, 16);
+  AMX(18, x5); //    99 vecint z[53] += 0 + y[480].zip4              strides.py:21
+  MOVK(x6, 0xaf2, 16);
+  AMX(14, x6); //   108 mac16 z[47] = x[128] * y[384]                saber.py:70
+  MOVZ(x9, 0x4100, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //    97 extrv x[256] = z[2::4, 2].32b                strides.py:23
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //   122 stz z47, [scratch+1792]                      saber.py:70
+  MOVK(x5, 0xa0, 0);
+  MOVK(x5, 0x11d0, 16);
+  AMX(18, x5); //    90 vecint z[29] += 0 + y[160].zip4              strides.py:21
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    85 stx x6, [scratch+960]                        saber.py:70
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x1310, 16);
+  AMX(18, x5); //    95 vecint z[49] += 0 + y[320].zip4              strides.py:21
+  ADD(x14, x6, -8519680);
+  AMX(14, x14); //    91 mac16 z[39] = x[0] * y[384]                  saber.py:70
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(9, x15); //    98 extrv x[0] = z[2::4, 8].32b                  strides.py:23
+  ADD(x16, x3, 1600);
+  AMX(2, x16); //   110 stx x0, [scratch+1600]                       saber.py:70
+  ADD(x12, x5, -64);
+  ADD(x12, x12, -8388608);
+  AMX(18, x12); //    92 vecint z[41] += 0 + y[256].zip4              strides.py:21
+  ADD(x7, x6, 8650752);
+  AMX(14, x7); //    93 mac16 z[55] = x[384] * y[384]                saber.py:70
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   109 stx x4, [scratch+1216]                       saber.py:70
+  MOVK(x6, 0x9b4, 16);
+  AMX(14, x6); //   109 mac16 z[27] = x[256] * y[384]                saber.py:70
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x1210, 16);
+  AMX(18, x5); //    94 vecint z[33] += 0 + y[192].zip4              strides.py:21
+  MOVZ(x8, 0x40c0, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(9, x8); //   100 extrv x[192] = z[0::4, 8].32b                strides.py:23
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   112 stx x3, [scratch+576]                        saber.py:70
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //   107 stz z55, [scratch+896]                       saber.py:70
+  ADD(x13, x5, -64);
+  ADD(x13, x13, -8388608);
+  AMX(18, x13); //   101 vecint z[25] += 0 + y[128].zip4              strides.py:21
+  MOVK(x6, 0x873, 16);
+  AMX(14, x6); //   112 mac16 z[7] = x[192] * y[384]                 saber.py:70
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   100 stx x7, [scratch+448]                        saber.py:70
+  MOVZ(x15, 0x4180, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(9, x15); //   102 extrv x[384] = z[2::4, 0].32b                strides.py:23
+  ADD(x16, x5, 96);
   ADD(x16, x16, 12582912);
-  AMX(18, x16); //   118 vecint z[61] += 0 + y[288].zip4              strides.py:21
-  ADD(x8, x12, 224);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //   119 vecint z[53] += 0 + y[224].zip4              strides.py:21
-  ADD(x14, x3, 72);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   132 ldy y2, [scratch+72]                         matrices.py:25
-  ADD(x7, x6, -1344);
-  AMX(5, x7); //   121 stz z3, [scratch]                            saber.py:70
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //   122 stz z39, [scratch+768]                       saber.py:70
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x3700, 48);
-  AMX(5, x6); //   123 stz z55, [scratch+896]                       saber.py:70
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //   124 stz z11, [scratch+1024]                      saber.py:70
+  AMX(18, x16); //   103 vecint z[45] += 0 + y[288].zip4              strides.py:21
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   103 ldx x3, [b+448]                              saber.py:56
+  MOVK(x5, 0x20, 0);
+  MOVK(x5, 0x13d0, 16);
+  AMX(18, x5); //   104 vecint z[61] += 0 + y[32].zip4               strides.py:21
+  MOVK(x5, 0xe0, 0);
+  MOVK(x5, 0x1250, 16);
+  AMX(18, x5); //   105 vecint z[37] += 0 + y[224].zip4              strides.py:21
+  ADD(x7, x7, -196608);
+  AMX(14, x7); //   125 mac16 z[55] = x[192] * y[384]                saber.py:56
+  ADD(x10, x8, -6291456);
+  AMX(9, x10); //   110 extrv x[192] = z[2::4, 6].32b                strides.py:23
+  ADD(x8, x3, 8);
+  AMX(1, x8); //   113 ldy y0, [scratch+8]                          matrices.py:25
+  MOVZ(x9, 0x4140, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //   119 extrv x[320] = z[1::4, 14].32b               strides.py:23
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x1b00, 48);
+  AMX(5, x11); //   123 stz z27, [scratch+1152]                      saber.py:70
+  MOVK(x6, 0x9b1, 16);
+  AMX(14, x6); //   124 mac16 z[27] = x[64] * y[384]                 saber.py:56
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   131 mac16 z[0] = x[320] * y[384]                 saber.py:70
+  ADD(x13, x6, -16449536);
+  AMX(14, x13); //   114 mac16 z[11] = x[384] * y[384]                saber.py:70
+  ADD(x14, x6, -12648448);
+  AMX(14, x14); //   115 mac16 z[15] = x[0] * y[384]                  saber.py:70
+  ADD(x15, x3, 3008);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   131 stx x5, [scratch+3008]                       saber.py:70
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   116 ldx x0,x1, [b]                               saber.py:56
+  ADD(x12, x3, 72);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   120 ldy y1, [scratch+72]                         matrices.py:25
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); //   128 stz z11, [scratch+1024]                      saber.py:70
+  MOVK(x6, 0xb37, 16);
+  AMX(14, x6); //   120 mac16 z[51] = x[448] * y[384]                saber.py:70
+  ADD(x10, x3, 1088);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   122 stx x6, [scratch+1088]                       saber.py:70
+  ADD(x8, x9, -15728640);
+  AMX(9, x8); //   121 extrv x[320] = z[2::4, 10].32b               strides.py:23
+  MOVZ(x9, 0x41c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //   126 extrv x[448] = z[2::4, 14].32b               strides.py:23
+  MOVZ(x11, 0x4100, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(9, x11); //   127 extrv x[256] = z[2::4, 4].32b                strides.py:23
+  MOVK(x7, 0xab4, 16);
+  AMX(14, x7); //   139 mac16 z[43] = x[256] * y[384]                saber.py:70
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   139 stx x4, [scratch+1344]                       saber.py:70
+  MOVK(x11, 0x690, 16);
+  AMX(9, x11); //   129 extrv x[256] = z[1::4, 10].32b               strides.py:23
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   127 stx x3, [scratch+1472]                       saber.py:70
+  MOVZ(x15, 0x4180, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   130 extrv x[384] = z[1::4, 0].32b                strides.py:23
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //   132 stz z15, [scratch+1536]                      saber.py:70
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   130 stx x2, [scratch+1856]                       saber.py:70
   ADD(x5, x3, 384);
   MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //   125 stz z51, [scratch+384]                       saber.py:70
-  ADD(x11, x11, -8323072);
-  AMX(14, x11); //   126 mac16 z[55] = x[64] * y[64]                  saber.py:56
-  MOVK(x11, 0x9f6, 16);
-  AMX(14, x11); //   127 mac16 z[31] = x[384] * y[64]                 saber.py:70
-  MOVZ(x13, 0x4140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   133 extrv x[320] = z[1::4, 2].32b                strides.py:23
-  ADD(x15, x11, -12648448);
-  AMX(14, x15); //   145 mac16 z[19] = x[320] * y[64]                 saber.py:70
-  MOVK(x11, 0xbb4, 16);
-  AMX(14, x11); //   130 mac16 z[59] = x[256] * y[64]                 saber.py:70
-  MOVK(x11, 0x8b2, 16);
-  AMX(14, x11); //   131 mac16 z[11] = x[128] * y[64]                 saber.py:56
-  MOVZ(x9, 0x4000, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(9, x9); //   134 extrv x[0] = z[1::4, 8].32b                  strides.py:23
-  MOVZ(x16, 0x4080, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   135 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  ADD(x8, x15, 8257536);
-  AMX(14, x8); //   136 mac16 z[27] = x[192] * y[64]                 saber.py:56
-  MOVZ(x14, 0x4040, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   137 extrv x[64] = z[1::4, 14].32b                strides.py:23
-  MOVK(x15, 0xaf7, 16);
-  AMX(14, x15); //   138 mac16 z[47] = x[448] * y[64]                 saber.py:70
-  MOVZ(x7, 0x41c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(9, x7); //   139 extrv x[448] = z[1::4, 6].32b                strides.py:23
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //   140 stz z7, [scratch+512]                        saber.py:70
-  MOVK(x8, 0x870, 16);
-  AMX(14, x8); //   146 mac16 z[7] = x[0] * y[64]                    saber.py:70
-  MOVZ(x6, 0x4180, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   141 extrv x[384] = z[1::4, 4].32b                strides.py:23
-  MOVZ(x12, 0x4100, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   142 extrv x[256] = z[1::4, 0].32b                strides.py:23
-  MOVZ(x5, 0x40c0, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(9, x5); //   143 extrv x[192] = z[1::4, 10].32b               strides.py:23
-  ADD(x13, x11, -8257536);
-  AMX(14, x13); //   154 mac16 z[3] = x[256] * y[64]                  saber.py:70
-  MOVK(x11, 0xa36, 16);
-  AMX(14, x11); //   153 mac16 z[35] = x[384] * y[64]                 saber.py:70
-  MOVK(x15, 0x973, 16);
-  AMX(14, x15); //   155 mac16 z[23] = x[192] * y[64]                 saber.py:70
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   154 stx x4, [scratch+2112]                       saber.py:70
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   147 stx x5, [scratch+2240]                       saber.py:70
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //   148 ldx x4,x5, [b]                               saber.py:56
-  MOVK(x8, 0xb37, 16);
-  AMX(14, x8); //   151 mac16 z[51] = x[448] * y[64]                 saber.py:70
-  ADD(x7, x11, 3932160);
-  AMX(14, x7); //   150 mac16 z[39] = x[128] * y[64]                 saber.py:70
-  MOVK(x11, 0x801, 16);
-  AMX(14, x11); //   152 mac16 z[0] = x[64] * y[64]                   saber.py:70
-  ADD(x10, x3, 8);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   152 ldy y1, [scratch+8]                          matrices.py:25
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   156 stz z31, [scratch+1664]                      saber.py:70
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x2300, 48);
-  AMX(5, x12); //   167 stz z35, [scratch+2304]                      saber.py:70
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   155 stx x7, [scratch+2496]                       saber.py:70
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   156 stx x6, [scratch+2368]                       saber.py:70
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   157 ldx x6,x7, [b+128]                           saber.py:56
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   158 stz z63, [scratch+1920]                      saber.py:70
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //   159 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x14, x10, 3000);
-  AMX(2, x14); //   161 stx x1, [scratch+3008]                       saber.py:70
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x2b00, 48);
-  AMX(5, x8); //   161 stz z43, [scratch+1280]                      saber.py:70
-  ADD(x7, x3, 2624);
-  AMX(2, x7); //   162 stx x0, [scratch+2624]                       saber.py:70
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   163 ldx x0,x1, [b+256]                           saber.py:56
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   164 stz z19, [scratch+2176]                      saber.py:70
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x3b00, 48);
-  AMX(5, x6); //   165 stz z59, [scratch+1408]                      saber.py:70
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x3300, 48);
-  AMX(5, x12); //   166 stz z51, [scratch+2432]                      saber.py:70
-  ADD(x5, x3, 2816);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   168 stz z39, [scratch+2816]                      saber.py:70
-  ADD(x13, x3, 2944);
-  AMX(5, x13); //   169 stz z0, [scratch+2944]                       saber.py:70
-  MOVZ(x15, 0x72, 0);
-  MOVK(x15, 0x804, 16);
-  AMX(14, x15); //   174 mac16 z[0::2] = x[256] (*) y[114]            toeplitz.py:42
-  MOVZ(x9, 0x6a, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   178 mac16 z[0::2] += x[320] (*) y[106]           toeplitz.py:42
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   171 stz z23, [scratch+2688]                      saber.py:70
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   172 stz z15, [scratch+1536]                      saber.py:70
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x300, 48);
-  AMX(5, x8); //   173 stz z3, [scratch+2048]                       saber.py:70
-  ADD(x7, x8, 704);
-  AMX(2, x7); //   174 stx x3, [scratch+2752]                       saber.py:70
-  ADD(x11, x3, 136);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   175 ldy y6, [scratch+136]                        matrices.py:25
-  ADD(x10, x3, 2880);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   177 stx x2, [scratch+2880]                       saber.py:70
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   178 ldx x2, [b+384]                              saber.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   182 extrh x[192] = z[55]                         saber.py:56
-  MOVZ(x5, 0x62, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   183 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  ADD(x13, x3, 200);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   180 ldy y7, [scratch+200]                        matrices.py:25
-  ADD(x15, x3, 456);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   182 ldy y4, [scratch+456]                        matrices.py:25
-  MOVZ(x9, 0x5a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   187 mac16 z[0::2] += x[448] (*) y[90]            toeplitz.py:42
-  ADD(x16, x3, 264);
-  AMX(1, x16); //   184 ldy y0, [scratch+264]                        matrices.py:25
-  ADD(x14, x8, -1656);
-  AMX(1, x14); //   186 ldy y3, [scratch+392]                        matrices.py:25
-  MOVZ(x8, 0x52, 0);
-  AMX(14, x8); //   191 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  ADD(x7, x13, 2360);
-  AMX(5, x7); //   195 stz z7, [scratch+2560]                       saber.py:70
-  MOVZ(x11, 0x4a, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   196 mac16 z[0::2] += x[64] (*) y[74]             toeplitz.py:42
-  MOVZ(x10, 0x42, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   200 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 328);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   189 ldy y1, [scratch+328]                        matrices.py:25
-  ADD(x12, x3, 520);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   191 ldy y2, [scratch+520]                        matrices.py:25
-  MOVZ(x5, 0xf9b2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   204 mac16 z[0::2] += x[254] (*) y[434]           toeplitz.py:42
-  MOVZ(x13, 0xf9aa, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   208 mac16 z[0::2] += x[318] (*) y[426]           toeplitz.py:42
-  MOVZ(x15, 0xf9a2, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   212 mac16 z[0::2] += x[382] (*) y[418]           toeplitz.py:42
-  ADD(x9, x9, -1728);
-  AMX(14, x9); //   216 mac16 z[0::2] += x[446] (*) y[410]           toeplitz.py:42
-  MOVZ(x16, 0xf992, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   220 mac16 z[0::2] += x[510] (*) y[402]           toeplitz.py:42
-  MOVZ(x14, 0xf98a, 0);
-  AMX(14, x14); //   224 mac16 z[0::2] += x[62] (*) y[394]            toeplitz.py:42
-  ADD(x8, x10, -1728);
-  AMX(14, x8); //   228 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 648);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   198 ldy y6, [scratch+648]                        matrices.py:25
-  ADD(x11, x3, 712);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   200 ldy y7, [scratch+712]                        matrices.py:25
-  ADD(x10, x5, -2432);
-  AMX(14, x10); //   232 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  ADD(x6, x13, -2432);
-  AMX(14, x6); //   236 mac16 z[0::2] += x[316] (*) y[42]            toeplitz.py:42
-  ADD(x12, x15, -2432);
-  AMX(14, x12); //   240 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-  ADD(x5, x9, -2432);
-  AMX(14, x5); //   244 mac16 z[0::2] += x[444] (*) y[26]            toeplitz.py:42
-  ADD(x13, x16, -2432);
-  AMX(14, x13); //   248 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0xf00a, 0);
-  AMX(14, x15); //   252 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
-  ADD(x9, x8, -2432);
-  AMX(14, x9); //   256 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 776);
-  AMX(1, x16); //   207 ldy y0, [scratch+776]                        matrices.py:25
-  ADD(x14, x3, 840);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   209 ldy y1, [scratch+840]                        matrices.py:25
-  ADD(x8, x10, -1856);
-  AMX(14, x8); //   260 mac16 z[0::2] += x[250] (*) y[242]           toeplitz.py:42
-  ADD(x7, x6, -1856);
-  AMX(14, x7); //   264 mac16 z[0::2] += x[314] (*) y[234]           toeplitz.py:42
-  ADD(x11, x12, -1856);
-  AMX(14, x11); //   268 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
-  ADD(x10, x5, -1856);
-  AMX(14, x10); //   272 mac16 z[0::2] += x[442] (*) y[218]           toeplitz.py:42
-  ADD(x6, x13, -1856);
-  AMX(14, x6); //   276 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xe8ca, 0);
-  AMX(14, x12); //   280 mac16 z[0::2] += x[58] (*) y[202]            toeplitz.py:42
-  ADD(x5, x9, -1856);
-  AMX(14, x5); //   284 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 584);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   216 ldy y3, [scratch+584]                        matrices.py:25
-  ADD(x15, x8, -2112);
-  AMX(14, x15); //   288 mac16 z[0::2] += x[248] (*) y[178]           toeplitz.py:42
-  ADD(x9, x7, -2112);
-  AMX(14, x9); //   292 mac16 z[0::2] += x[312] (*) y[170]           toeplitz.py:42
-  ADD(x16, x11, -2112);
-  AMX(14, x16); //   296 mac16 z[0::2] += x[376] (*) y[162]           toeplitz.py:42
-  ADD(x14, x10, -2112);
-  AMX(14, x14); //   300 mac16 z[0::2] += x[440] (*) y[154]           toeplitz.py:42
-  ADD(x8, x6, -2112);
-  AMX(14, x8); //   304 mac16 z[0::2] += x[504] (*) y[146]           toeplitz.py:42
-  MOVZ(x7, 0xe08a, 0);
-  AMX(14, x7); //   308 mac16 z[0::2] += x[56] (*) y[138]            toeplitz.py:42
-  ADD(x11, x5, -2112);
-  AMX(14, x11); //   312 mac16 z[0::2] += x[120] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 904);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   225 ldy y2, [scratch+904]                        matrices.py:25
-  ADD(x6, x13, 384);
-  AMX(1, x6); //   227 ldy y3, [scratch+968]                        matrices.py:25
-  ADD(x12, x15, -1792);
-  AMX(14, x12); //   316 mac16 z[0::2] += x[246] (*) y[434]           toeplitz.py:42
-  ADD(x5, x9, -1792);
-  AMX(14, x5); //   320 mac16 z[0::2] += x[310] (*) y[426]           toeplitz.py:42
-  ADD(x13, x16, -1792);
-  AMX(14, x13); //   324 mac16 z[0::2] += x[374] (*) y[418]           toeplitz.py:42
-  ADD(x15, x14, -1792);
-  AMX(14, x15); //   328 mac16 z[0::2] += x[438] (*) y[410]           toeplitz.py:42
-  ADD(x9, x8, -1792);
-  AMX(14, x9); //   332 mac16 z[0::2] += x[502] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0xd98a, 0);
-  AMX(14, x16); //   336 mac16 z[0::2] += x[54] (*) y[394]            toeplitz.py:42
-  ADD(x14, x11, -1792);
-  AMX(14, x14); //   340 mac16 z[0::2] += x[118] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //   253 ldy y6,y7, [scratch]                         matrices.py:25
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   344 mac16 z[0::2] += x[244] (*) y[50]            toeplitz.py:42
-  ADD(x11, x5, -2432);
-  AMX(14, x11); //   348 mac16 z[0::2] += x[308] (*) y[42]            toeplitz.py:42
-  ADD(x10, x13, -2432);
-  AMX(14, x10); //   352 mac16 z[0::2] += x[372] (*) y[34]            toeplitz.py:42
-  ADD(x6, x15, -2432);
-  AMX(14, x6); //   356 mac16 z[0::2] += x[436] (*) y[26]            toeplitz.py:42
-  ADD(x12, x9, -2432);
-  AMX(14, x12); //   360 mac16 z[0::2] += x[500] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xd00a, 0);
-  AMX(14, x5); //   364 mac16 z[0::2] += x[52] (*) y[10]             toeplitz.py:42
-  ADD(x13, x14, -2432);
-  AMX(14, x13); //   368 mac16 z[0::2] += x[116] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x4000, 48);
-  AMX(1, x15); //   281 ldy y0,y1, [scratch+128]                     matrices.py:25
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //   372 mac16 z[0::2] += x[242] (*) y[178]           toeplitz.py:42
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   285 ldx x3, [b+448]                              saber.py:56
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //   376 mac16 z[0::2] += x[306] (*) y[170]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   380 mac16 z[0::2] += x[370] (*) y[162]           toeplitz.py:42
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   293 ldx x4,x5, [b+512]                           saber.py:56
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   384 mac16 z[0::2] += x[434] (*) y[154]           toeplitz.py:42
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //   388 mac16 z[0::2] += x[498] (*) y[146]           toeplitz.py:42
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   301 ldx x6,x7, [b+640]                           saber.py:56
-  MOVZ(x12, 0xc88a, 0);
-  AMX(14, x12); //   392 mac16 z[0::2] += x[50] (*) y[138]            toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //   396 mac16 z[0::2] += x[114] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x4200, 48);
-  AMX(1, x13); //   309 ldy y2,y3, [scratch+256]                     matrices.py:25
-  MOVK(x9, 0x182, 0);
-  AMX(14, x9); //   400 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //   313 ldy y6,y7, [scratch+384]                     matrices.py:25
-  ADD(x16, x9, -2432);
-  AMX(14, x16); //   404 mac16 z[0::2] += x[190] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //   317 ldy y0,y1, [scratch+512]                     matrices.py:25
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   321 ldx x0,x1, [b+768]                           saber.py:56
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   408 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x11, x13, 384);
-  AMX(1, x11); //   325 ldy y2,y3, [scratch+640]                     matrices.py:25
-  ADD(x10, x16, -3712);
-  AMX(14, x10); //   412 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-  ADD(x6, x15, 384);
-  AMX(1, x6); //   329 ldy y6,y7, [scratch+768]                     matrices.py:25
-  MOVK(x16, 0xe002, 0);
-  AMX(14, x16); //   416 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x12, x14, 384);
-  AMX(1, x12); //   333 ldy y0,y1, [scratch+896]                     matrices.py:25
-  ADD(x5, x5, 69632);
-  AMX(14, x5); //   420 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1032);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   337 ldy y2, [scratch+1032]                       matrices.py:25
-  ADD(x9, x3, 1096);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   339 ldy y3, [scratch+1096]                       matrices.py:25
-  ADD(x15, x5, -1792);
-  AMX(14, x15); //   424 mac16 z[0::2] += x[180] (*) y[386]           toeplitz.py:42
-  ADD(x14, x3, 1160);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   341 ldy y6, [scratch+1160]                       matrices.py:25
-  ADD(x8, x3, 1224);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   343 ldy y7, [scratch+1224]                       matrices.py:25
-  MOVK(x5, 0xc802, 0);
-  AMX(14, x5); //   428 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   345 ldx x2, [b+896]                              saber.py:56
-  ADD(x11, x3, 1288);
-  AMX(1, x11); //   347 ldy y0, [scratch+1288]                       matrices.py:25
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   432 extrh x[192] = z[11]                         saber.py:56
-  ADD(x6, x3, 1352);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   349 ldy y1, [scratch+1352]                       matrices.py:25
-  MOVZ(x16, 0xb2, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   433 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-  MOVZ(x12, 0xaa, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   437 mac16 z[0::2] += x[320] (*) y[170]           toeplitz.py:42
-  MOVZ(x13, 0xa2, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   441 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
-  MOVZ(x9, 0x9a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   445 mac16 z[0::2] += x[448] (*) y[154]           toeplitz.py:42
-  MOVZ(x15, 0x92, 0);
-  AMX(14, x15); //   449 mac16 z[0::2] += x[0] (*) y[146]             toeplitz.py:42
-  MOVZ(x14, 0x8a, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   453 mac16 z[0::2] += x[64] (*) y[138]            toeplitz.py:42
-  MOVK(x5, 0x82, 0);
-  AMX(14, x5); //   457 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x8, x3, 1416);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   373 ldy y2, [scratch+1416]                       matrices.py:25
-  ADD(x7, x3, 1480);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   375 ldy y3, [scratch+1480]                       matrices.py:25
-  ADD(x11, x16, -1792);
-  AMX(14, x11); //   461 mac16 z[0::2] += x[254] (*) y[434]           toeplitz.py:42
-  ADD(x10, x12, -1792);
-  AMX(14, x10); //   465 mac16 z[0::2] += x[318] (*) y[426]           toeplitz.py:42
-  MOVK(x12, 0xf9a2, 0);
-  AMX(14, x12); //   469 mac16 z[0::2] += x[382] (*) y[418]           toeplitz.py:42
-  ADD(x6, x9, -1792);
-  AMX(14, x6); //   473 mac16 z[0::2] += x[446] (*) y[410]           toeplitz.py:42
-  MOVK(x9, 0xf992, 0);
-  AMX(14, x9); //   477 mac16 z[0::2] += x[510] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0xf98a, 0);
-  AMX(14, x16); //   481 mac16 z[0::2] += x[62] (*) y[394]            toeplitz.py:42
-  MOVK(x14, 0xf982, 0);
-  AMX(14, x14); //   485 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
-  ADD(x13, x3, 1544);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   401 ldy y6, [scratch+1544]                       matrices.py:25
-  ADD(x15, x3, 1608);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   403 ldy y7, [scratch+1608]                       matrices.py:25
-  ADD(x5, x11, -2432);
-  AMX(14, x5); //   489 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  ADD(x8, x10, -2432);
-  AMX(14, x8); //   493 mac16 z[0::2] += x[316] (*) y[42]            toeplitz.py:42
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   497 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-  ADD(x11, x6, -2432);
-  AMX(14, x11); //   501 mac16 z[0::2] += x[444] (*) y[26]            toeplitz.py:42
-  ADD(x10, x9, -2432);
-  AMX(14, x10); //   505 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  MOVZ(x12, 0xf00a, 0);
-  AMX(14, x12); //   509 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
-  ADD(x6, x14, -2432);
-  AMX(14, x6); //   513 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 1672);
-  AMX(1, x9); //   429 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x16, x3, 1736);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   431 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x14, x5, -1920);
-  AMX(14, x14); //   517 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //   521 mac16 z[0::2] += x[314] (*) y[170]           toeplitz.py:42
-  ADD(x15, x7, -1920);
-  AMX(14, x15); //   525 mac16 z[0::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //   529 mac16 z[0::2] += x[442] (*) y[154]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   533 mac16 z[0::2] += x[506] (*) y[146]           toeplitz.py:42
-  MOVZ(x7, 0xe88a, 0);
-  AMX(14, x7); //   537 mac16 z[0::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   541 mac16 z[0::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 1800);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   454 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x12, x3, 1864);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   456 ldy y3, [scratch+1864]                       matrices.py:25
-  ADD(x6, x14, -1792);
-  AMX(14, x6); //   545 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  ADD(x9, x13, -1792);
-  AMX(14, x9); //   549 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //   553 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  ADD(x14, x5, -1792);
-  AMX(14, x14); //   557 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  ADD(x13, x8, -1792);
-  AMX(14, x13); //   561 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  MOVZ(x15, 0xe18a, 0);
-  AMX(14, x15); //   565 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  ADD(x5, x11, -1792);
-  AMX(14, x5); //   569 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 1928);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   482 ldy y6, [scratch+1928]                       matrices.py:25
-  ADD(x7, x3, 1992);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   484 ldy y7, [scratch+1992]                       matrices.py:25
-  ADD(x11, x6, -2432);
-  AMX(14, x11); //   573 mac16 z[0::2] += x[246] (*) y[50]            toeplitz.py:42
-  ADD(x10, x9, -2432);
-  AMX(14, x10); //   577 mac16 z[0::2] += x[310] (*) y[42]            toeplitz.py:42
-  ADD(x12, x16, -2432);
-  AMX(14, x12); //   581 mac16 z[0::2] += x[374] (*) y[34]            toeplitz.py:42
-  ADD(x6, x14, -2432);
-  AMX(14, x6); //   585 mac16 z[0::2] += x[438] (*) y[26]            toeplitz.py:42
-  ADD(x9, x13, -2432);
-  AMX(14, x9); //   589 mac16 z[0::2] += x[502] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xd80a, 0);
-  AMX(14, x16); //   593 mac16 z[0::2] += x[54] (*) y[10]             toeplitz.py:42
-  ADD(x14, x5, -2432);
-  AMX(14, x14); //   597 mac16 z[0::2] += x[118] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x4000, 48);
-  AMX(1, x13); //   510 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  ADD(x15, x11, -1920);
-  AMX(14, x15); //   601 mac16 z[0::2] += x[244] (*) y[178]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //   605 mac16 z[0::2] += x[308] (*) y[170]           toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //   609 mac16 z[0::2] += x[372] (*) y[162]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   613 mac16 z[0::2] += x[436] (*) y[154]           toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //   617 mac16 z[0::2] += x[500] (*) y[146]           toeplitz.py:42
-  MOVZ(x10, 0xd08a, 0);
-  AMX(14, x10); //   621 mac16 z[0::2] += x[52] (*) y[138]            toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //   625 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x4200, 48);
-  AMX(1, x6); //   538 ldy y2,y3, [scratch+1152]                    matrices.py:25
-  ADD(x9, x15, -1792);
-  AMX(14, x9); //   629 mac16 z[0::2] += x[242] (*) y[434]           toeplitz.py:42
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   542 ldx x3, [b+960]                              saber.py:56
-  ADD(x14, x5, -1792);
-  AMX(14, x14); //   633 mac16 z[0::2] += x[306] (*) y[426]           toeplitz.py:42
-  ADD(x13, x8, -1792);
-  AMX(14, x13); //   637 mac16 z[0::2] += x[370] (*) y[418]           toeplitz.py:42
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //   550 ldx x4,x5, [b+1024]                          saber.py:56
-  ADD(x5, x7, -1792);
-  AMX(14, x5); //   641 mac16 z[0::2] += x[434] (*) y[410]           toeplitz.py:42
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   645 mac16 z[0::2] += x[498] (*) y[402]           toeplitz.py:42
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   558 ldx x6,x7, [b+1152]                          saber.py:56
-  MOVZ(x11, 0xc98a, 0);
-  AMX(14, x11); //   649 mac16 z[0::2] += x[50] (*) y[394]            toeplitz.py:42
-  ADD(x10, x12, -1792);
-  AMX(14, x10); //   653 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //   566 ldy y6,y7, [scratch+1280]                    matrices.py:25
-  MOVK(x9, 0x2, 0);
-  AMX(14, x9); //   657 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //   570 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   661 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //   574 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //   578 ldx x0,x1, [b+1280]                          saber.py:56
-  ADD(x15, x9, -3712);
-  AMX(14, x15); //   665 mac16 z[0::2] += x[188] (*) y[386]           toeplitz.py:42
-  ADD(x5, x12, 384);
-  AMX(1, x5); //   582 ldy y6,y7, [scratch+1664]                    matrices.py:25
-  ADD(x8, x15, -2432);
-  AMX(14, x8); //   669 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  ADD(x7, x6, 384);
-  AMX(1, x7); //   586 ldy y0,y1, [scratch+1792]                    matrices.py:25
-  MOVK(x15, 0xe082, 0);
-  AMX(14, x15); //   673 mac16 z[0::2] += x[184] (*) y[130]           toeplitz.py:42
-  ADD(x11, x14, 384);
-  AMX(1, x11); //   590 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  ADD(x10, x10, 69632);
-  AMX(14, x10); //   677 mac16 z[0::2] += x[182] (*) y[386]           toeplitz.py:42
-  ADD(x12, x3, 2056);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   594 ldy y6, [scratch+2056]                       matrices.py:25
-  ADD(x9, x3, 2120);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   596 ldy y7, [scratch+2120]                       matrices.py:25
-  ADD(x6, x10, -2432);
-  AMX(14, x6); //   681 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 2184);
-  AMX(1, x16); //   598 ldy y0, [scratch+2184]                       matrices.py:25
-  ADD(x14, x3, 2248);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   600 ldy y1, [scratch+2248]                       matrices.py:25
-  MOVK(x10, 0xc882, 0);
-  AMX(14, x10); //   685 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   602 ldx x2, [b+1408]                             saber.py:56
-  ADD(x5, x3, 2312);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   604 ldy y2, [scratch+2312]                       matrices.py:25
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   689 extrh x[192] = z[27]                         saber.py:56
-  ADD(x7, x3, 2376);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   606 ldy y3, [scratch+2376]                       matrices.py:25
-  MOVZ(x15, 0x1b2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   690 mac16 z[0::2] += x[256] (*) y[434]           toeplitz.py:42
-  MOVZ(x11, 0x1aa, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   694 mac16 z[0::2] += x[320] (*) y[426]           toeplitz.py:42
-  MOVZ(x12, 0x1a2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   698 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
-  MOVZ(x9, 0x19a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   702 mac16 z[0::2] += x[448] (*) y[410]           toeplitz.py:42
-  MOVZ(x6, 0x192, 0);
-  AMX(14, x6); //   706 mac16 z[0::2] += x[0] (*) y[402]             toeplitz.py:42
-  MOVZ(x16, 0x18a, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   710 mac16 z[0::2] += x[64] (*) y[394]            toeplitz.py:42
-  MOVK(x10, 0x182, 0);
-  AMX(14, x10); //   714 mac16 z[0::2] += x[128] (*) y[386]           toeplitz.py:42
-  ADD(x14, x3, 2440);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   630 ldy y6, [scratch+2440]                       matrices.py:25
-  ADD(x13, x3, 2504);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   632 ldy y7, [scratch+2504]                       matrices.py:25
-  ADD(x5, x15, -2432);
-  AMX(14, x5); //   718 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
-  ADD(x8, x11, -2432);
-  AMX(14, x8); //   722 mac16 z[0::2] += x[318] (*) y[42]            toeplitz.py:42
-  MOVK(x11, 0xf822, 0);
-  AMX(14, x11); //   726 mac16 z[0::2] += x[382] (*) y[34]            toeplitz.py:42
-  ADD(x7, x9, -2432);
-  AMX(14, x7); //   730 mac16 z[0::2] += x[446] (*) y[26]            toeplitz.py:42
-  MOVK(x9, 0xf812, 0);
-  AMX(14, x9); //   734 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0xf80a, 0);
-  AMX(14, x15); //   738 mac16 z[0::2] += x[62] (*) y[10]             toeplitz.py:42
-  MOVK(x16, 0xf802, 0);
-  AMX(14, x16); //   742 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 2568);
-  AMX(1, x12); //   658 ldy y0, [scratch+2568]                       matrices.py:25
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //   746 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-  ADD(x10, x3, 2632);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   662 ldy y1, [scratch+2632]                       matrices.py:25
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //   750 mac16 z[0::2] += x[316] (*) y[170]           toeplitz.py:42
-  ADD(x13, x11, -1920);
-  AMX(14, x13); //   754 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
-  ADD(x5, x7, -1920);
-  AMX(14, x5); //   758 mac16 z[0::2] += x[444] (*) y[154]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   762 mac16 z[0::2] += x[508] (*) y[146]           toeplitz.py:42
-  MOVZ(x11, 0xf08a, 0);
-  AMX(14, x11); //   766 mac16 z[0::2] += x[60] (*) y[138]            toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   770 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 2696);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   686 ldy y2, [scratch+2696]                       matrices.py:25
-  ADD(x15, x3, 2760);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   688 ldy y3, [scratch+2760]                       matrices.py:25
-  ADD(x16, x6, -1792);
-  AMX(14, x16); //   774 mac16 z[0::2] += x[250] (*) y[434]           toeplitz.py:42
-  ADD(x12, x14, -1792);
-  AMX(14, x12); //   778 mac16 z[0::2] += x[314] (*) y[426]           toeplitz.py:42
-  ADD(x6, x13, -1792);
-  AMX(14, x6); //   782 mac16 z[0::2] += x[378] (*) y[418]           toeplitz.py:42
-  ADD(x10, x5, -1792);
-  AMX(14, x10); //   786 mac16 z[0::2] += x[442] (*) y[410]           toeplitz.py:42
-  ADD(x14, x8, -1792);
-  AMX(14, x14); //   790 mac16 z[0::2] += x[506] (*) y[402]           toeplitz.py:42
-  MOVZ(x13, 0xe98a, 0);
-  AMX(14, x13); //   794 mac16 z[0::2] += x[58] (*) y[394]            toeplitz.py:42
-  ADD(x5, x7, -1792);
-  AMX(14, x5); //   798 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 2888);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   711 ldy y7, [scratch+2888]                       matrices.py:25
-  ADD(x11, x3, 2824);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   713 ldy y6, [scratch+2824]                       matrices.py:25
-  ADD(x7, x16, -2432);
-  AMX(14, x7); //   802 mac16 z[0::2] += x[248] (*) y[50]            toeplitz.py:42
-  ADD(x9, x12, -2432);
-  AMX(14, x9); //   806 mac16 z[0::2] += x[312] (*) y[42]            toeplitz.py:42
-  ADD(x15, x6, -2432);
-  AMX(14, x15); //   810 mac16 z[0::2] += x[376] (*) y[34]            toeplitz.py:42
-  ADD(x16, x10, -2432);
-  AMX(14, x16); //   814 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
-  ADD(x12, x14, -2432);
-  AMX(14, x12); //   818 mac16 z[0::2] += x[504] (*) y[18]            toeplitz.py:42
-  MOVZ(x6, 0xe00a, 0);
-  AMX(14, x6); //   822 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  ADD(x10, x5, -2432);
-  AMX(14, x10); //   826 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 3016);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   739 ldy y1, [scratch+3016]                       matrices.py:25
-  ADD(x13, x3, 2952);
-  AMX(1, x13); //   741 ldy y0, [scratch+2952]                       matrices.py:25
-  ADD(x5, x7, -1920);
-  AMX(14, x5); //   830 mac16 z[0::2] += x[246] (*) y[178]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   834 mac16 z[0::2] += x[310] (*) y[170]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //   838 mac16 z[0::2] += x[374] (*) y[162]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   842 mac16 z[0::2] += x[438] (*) y[154]           toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //   846 mac16 z[0::2] += x[502] (*) y[146]           toeplitz.py:42
-  MOVZ(x15, 0xd88a, 0);
-  AMX(14, x15); //   850 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  ADD(x16, x10, -1920);
-  AMX(14, x16); //   854 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //   767 ldy y2,y3, [scratch+2048]                    matrices.py:25
-  ADD(x6, x5, -1792);
-  AMX(14, x6); //   858 mac16 z[0::2] += x[244] (*) y[434]           toeplitz.py:42
-  ADD(x10, x8, -1792);
-  AMX(14, x10); //   862 mac16 z[0::2] += x[308] (*) y[426]           toeplitz.py:42
-  ADD(x14, x11, -1792);
-  AMX(14, x14); //   866 mac16 z[0::2] += x[372] (*) y[418]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   870 mac16 z[0::2] += x[436] (*) y[410]           toeplitz.py:42
-  ADD(x5, x9, -1792);
-  AMX(14, x5); //   874 mac16 z[0::2] += x[500] (*) y[402]           toeplitz.py:42
-  MOVZ(x8, 0xd18a, 0);
-  AMX(14, x8); //   878 mac16 z[0::2] += x[52] (*) y[394]            toeplitz.py:42
-  ADD(x11, x16, -1792);
-  AMX(14, x11); //   882 mac16 z[0::2] += x[116] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x4600, 48);
-  AMX(1, x7); //   795 ldy y6,y7, [scratch+2176]                    matrices.py:25
-  ADD(x9, x6, -2432);
-  AMX(14, x9); //   886 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
-  ADD(x15, x1, 1472);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   799 ldx x3, [b+1472]                             saber.py:56
-  ADD(x16, x10, -2432);
-  AMX(14, x16); //   890 mac16 z[0::2] += x[306] (*) y[42]            toeplitz.py:42
-  ADD(x12, x14, -2432);
-  AMX(14, x12); //   894 mac16 z[0::2] += x[370] (*) y[34]            toeplitz.py:42
-  ADD(x6, x13, -2432);
-  AMX(14, x6); //   898 mac16 z[0::2] += x[434] (*) y[26]            toeplitz.py:42
-  ADD(x10, x5, -2432);
-  AMX(14, x10); //   902 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xc80a, 0);
-  AMX(14, x14); //   906 mac16 z[0::2] += x[50] (*) y[10]             toeplitz.py:42
-  ADD(x13, x11, -2432);
-  AMX(14, x13); //   910 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x4000, 48);
-  AMX(1, x5); //   823 ldy y0,y1, [scratch+2304]                    matrices.py:25
-  MOVK(x9, 0x82, 0);
-  AMX(14, x9); //   914 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
-  ADD(x8, x3, 2432);
+  AMX(5, x5); //   134 stz z51, [scratch+384]                       saber.py:70
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x2700, 48);
+  AMX(5, x6); //   133 stz z39, [scratch+768]                       saber.py:70
+  ADD(x10, x7, 16711680);
+  AMX(14, x10); //   135 mac16 z[59] = x[192] * y[384]                saber.py:70
+  ADD(x8, x1, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //   827 ldy y2,y3, [scratch+2432]                    matrices.py:25
-  ADD(x11, x9, -1792);
-  AMX(14, x11); //   918 mac16 z[0::2] += x[190] (*) y[386]           toeplitz.py:42
-  ADD(x7, x11, -2432);
-  AMX(14, x7); //   922 mac16 z[0::2] += x[188] (*) y[2]             toeplitz.py:42
-  ADD(x15, x5, 384);
-  AMX(1, x15); //   835 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  MOVK(x11, 0xe882, 0);
-  AMX(14, x11); //   926 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   839 ldy y6,y7, [scratch+2560]                    matrices.py:25
-  ADD(x12, x7, -3712);
-  AMX(14, x12); //   930 mac16 z[0::2] += x[184] (*) y[386]           toeplitz.py:42
-  ADD(x6, x16, 384);
-  AMX(1, x6); //   843 ldy y6,y7, [scratch+2944]                    matrices.py:25
-  ADD(x10, x8, 384);
-  AMX(1, x10); //   847 ldy y2,y3, [scratch+2816]                    matrices.py:25
-  ADD(x14, x13, 69632);
-  AMX(14, x14); //   934 mac16 z[0::2] += x[182] (*) y[2]             toeplitz.py:42
-  ADD(x13, x9, -12288);
-  AMX(14, x13); //   938 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
-  ADD(x5, x14, -3712);
-  AMX(14, x5); //   942 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
-  ADD(x9, x4, 0);
+  AMX(0, x8); //   134 ldx x2,x3, [b+128]                           saber.py:56
+  ADD(x9, x7, -12517376);
+  AMX(14, x9); //   136 mac16 z[31] = x[320] * y[384]                saber.py:70
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(5, x7); //   137 stz z7, [scratch+512]                        saber.py:70
+  ADD(x13, x3, 2944);
+  AMX(5, x13); //   145 stz z0, [scratch+2944]                       saber.py:70
+  MOVK(x9, 0xbf7, 16);
+  AMX(14, x9); //   138 mac16 z[63] = x[448] * y[384]                saber.py:70
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x1700, 48);
+  AMX(5, x11); //   140 stz z23, [scratch+640]                       saber.py:70
+  MOVK(x10, 0x974, 16);
+  AMX(14, x10); //   141 mac16 z[23] = x[256] * y[384]                saber.py:70
+  MOVK(x9, 0x836, 16);
+  AMX(14, x9); //   142 mac16 z[3] = x[384] * y[384]                 saber.py:70
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   142 stx x6, [scratch+2112]                       saber.py:70
+  MOVZ(x15, 0x32, 0);
+  MOVK(x15, 0x800, 16);
+  AMX(14, x15); //   146 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   144 extrv x[384] = z[1::4, 4].32b                strides.py:23
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   145 stx x4, [scratch+2752]                       saber.py:70
+  MOVZ(x5, 0x2a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   150 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   147 stx x5, [scratch+1728]                       saber.py:70
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //   148 ldx x4,x5, [b+256]                           saber.py:56
+  ADD(x7, x7, 1472);
+  AMX(2, x7); //   152 stx x7, [scratch+1984]                       saber.py:70
+  MOVZ(x13, 0x41c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //   154 extrv x[448] = z[1::4, 12].32b               strides.py:23
+  ADD(x11, x7, 896);
+  AMX(2, x11); //   166 stx x7, [scratch+2880]                       saber.py:70
+  MOVK(x10, 0xa77, 16);
+  AMX(14, x10); //   168 mac16 z[39] = x[448] * y[384]                saber.py:70
+  MOVZ(x9, 0x22, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   158 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x1700, 48);
+  AMX(5, x14); //   155 stz z23, [scratch+2688]                      saber.py:70
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); //   156 extrv x[448] = z[1::4, 2].32b                strides.py:23
+  MOVK(x10, 0x937, 16);
+  AMX(14, x10); //   169 mac16 z[19] = x[448] * y[384]                saber.py:70
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x3f00, 48);
+  AMX(5, x15); //   157 stz z63, [scratch+1920]                      saber.py:70
+  ADD(x16, x10, 16711680);
+  AMX(14, x16); //   162 mac16 z[35] = x[384] * y[384]                saber.py:70
+  ADD(x12, x3, 136);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   159 ldy y2, [scratch+136]                        matrices.py:25
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x3b00, 48);
+  AMX(5, x5); //   163 stz z59, [scratch+1408]                      saber.py:70
+  MOVZ(x6, 0x1a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   164 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
+  ADD(x8, x7, 256);
+  AMX(2, x8); //   169 stx x7, [scratch+2240]                       saber.py:70
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   163 stx x6, [scratch+2368]                       saber.py:70
+  ADD(x11, x3, 2816);
+  MOVK(x11, 0x2700, 48);
+  AMX(5, x11); //   182 stz z39, [scratch+2816]                      saber.py:70
+  ADD(x9, x3, 2048);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   855 ldx x3, [constants]                          strides.py:19
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   956 extrh y[64] = z[18]                          toeplitz.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   957 extrh x[448] = z[24]                         toeplitz.py:56
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   958 extrh y[128] = z[26]                         toeplitz.py:56
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //   959 extrh x[256] = z[0]                          toeplitz.py:56
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   871 ldy y7, [constants]                          strides.py:19
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   960 extrh x[384] = z[16]                         toeplitz.py:56
-  MOVZ(x12, 0xc060, 0);
-  MOVK(x12, 0x166, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   972 vecint z[22] += x[432] + y[96]               toeplitz.py:68
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   961 extrh y[0] = z[10]                           toeplitz.py:56
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //   962 extrh x[320] = z[8]                          toeplitz.py:56
-  ADD(x14, x12, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //   974 vecint z[14] += x[368] + y[32]               toeplitz.py:68
-  ADD(x13, x6, -8388608);
-  AMX(8, x13); //   963 extrh y[0] = z[2]                            toeplitz.py:56
-  ADD(x5, x6, 64);
-  AMX(8, x5); //   964 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   965 extrh x[128] = z[48]                         toeplitz.py:56
-  ADD(x7, x16, -4194304);
-  AMX(8, x7); //   966 extrh x[384] = z[12]                         toeplitz.py:56
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   967 extrh y[320] = z[50]                         toeplitz.py:56
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   968 extrh y[384] = z[58]                         toeplitz.py:56
-  ADD(x9, x14, -8454144);
-  AMX(18, x9); //   976 vecint z[6] += x[304] + y[32]                toeplitz.py:68
-  AMX(4, x4); //   969 ldz z0, [constants]                          strides.py:19
-  MOVK(x12, 0xc1e0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(18, x12); //   975 vecint z[0] += x[240] + y[480]               toeplitz.py:68
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   927 ldx x4, [constants]                          strides.py:19
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   970 extrh y[192] = z[34]                         toeplitz.py:56
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   971 extrh x[0] = z[32]                           toeplitz.py:56
-  MOVK(x12, 0xc0a0, 0);
-  MOVK(x12, 0x1e7, 16);
-  AMX(18, x12); //   983 vecint z[30] += x[496] + y[160]              toeplitz.py:68
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   973 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   977 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVK(x9, 0xc0e0, 0);
-  MOVK(x9, 0x260, 16);
-  AMX(18, x9); //   989 vecint z[38] += x[48] + y[224]               toeplitz.py:68
-  ADD(x5, x12, 128);
-  ADD(x5, x5, 16384000);
-  AMX(18, x5); //   990 vecint z[46] += x[112] + y[288]              toeplitz.py:68
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   978 extrh x[128] = z[56]                         toeplitz.py:56
-  ADD(x7, x13, 8388608);
-  AMX(8, x7); //   979 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVK(x12, 0xc160, 0);
-  MOVK(x12, 0x361, 16);
-  AMX(18, x12); //   991 vecint z[54] += x[112] + y[352]              toeplitz.py:68
-  ADD(x15, x13, -4194304);
-  AMX(8, x15); //   980 extrh x[64] = z[36]                          toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   981 extrh x[448] = z[20]                         toeplitz.py:56
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0xe6, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   993 vecint z[14] += x[400] + 0                   toeplitz.py:69
-  ADD(x16, x10, -4194304);
-  AMX(8, x16); //   982 extrh x[0] = z[28]                           toeplitz.py:56
-  ADD(x6, x9, 8454144);
-  AMX(18, x6); //   994 vecint z[22] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   984 extrh x[320] = z[4]                          toeplitz.py:56
-  MOVK(x5, 0xc1a0, 0);
-  MOVK(x5, 0x3e2, 16);
-  AMX(18, x5); //   992 vecint z[62] += x[176] + y[416]              toeplitz.py:68
-  ADD(x14, x8, -12582912);
-  AMX(8, x14); //   985 extrh x[128] = z[44]                         toeplitz.py:56
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   986 extrh x[192] = z[52]                         toeplitz.py:56
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   987 extrh x[448] = z[60]                         toeplitz.py:56
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //   995 extrh y[128] = z[0]                          toeplitz.py:69
-  ADD(x7, x9, -8454144);
-  AMX(18, x7); //   996 vecint z[6] += x[336] + 0                    toeplitz.py:69
-  ADD(x12, x13, 192);
-  AMX(8, x12); //   988 extrh x[384] = z[52]                         toeplitz.py:56
-  ADD(x15, x0, 64);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  1007 stz z14, [out+64]                            saber.py:51
-  ADD(x9, x9, 16384000);
-  AMX(18, x9); //   997 vecint z[30] += x[16] + 0                    toeplitz.py:69
-  AMX(0, x4); //   977 ldx x0, [constants]                          strides.py:19
-  ADD(x16, x6, 16384000);
-  AMX(18, x16); //   998 vecint z[38] += x[80] + 0                    toeplitz.py:69
-  MOVK(x6, 0x2e2, 16);
-  AMX(18, x6); //   999 vecint z[46] += x[144] + 0                   toeplitz.py:69
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //  1008 stz z22, [out+128]                           saber.py:51
-  MOVK(x7, 0x366, 16);
-  AMX(18, x7); //  1000 vecint z[54] += x[400] + 0                   toeplitz.py:69
-  ADD(x5, x0, 0);
+  AMX(5, x9); //   170 stz z3, [scratch+2048]                       saber.py:70
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   167 ldx x6, [b+384]                              saber.py:56
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   170 ldx x7, [b+960]                              saber.py:56
+  ADD(x10, x10, -8388608);
+  AMX(14, x10); //   193 mac16 z[11] = x[448] * y[384]                saber.py:56
+  ADD(x15, x9, -1848);
+  AMX(1, x15); //   172 ldy y3, [scratch+200]                        matrices.py:25
+  MOVZ(x16, 0x41c0, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //   171 extrv x[448] = z[1::4, 8].32b                strides.py:23
+  ADD(x12, x8, 384);
+  AMX(2, x12); //   183 stx x7, [scratch+2624]                       saber.py:70
+  MOVZ(x5, 0x12, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   172 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  ADD(x6, x10, -4194304);
+  AMX(14, x6); //   183 mac16 z[7] = x[448] * y[384]                 saber.py:70
+  ADD(x8, x16, -8388608);
+  AMX(9, x8); //   176 extrv x[448] = z[1::4, 6].32b                strides.py:23
+  MOVZ(x7, 0xa, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   177 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  MOVK(x10, 0xb37, 16);
+  AMX(14, x10); //   188 mac16 z[51] = x[448] * y[384]                saber.py:70
+  ADD(x11, x12, -128);
+  AMX(2, x11); //   188 stx x7, [scratch+2496]                       saber.py:70
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   181 extrh x[448] = z[55]                         saber.py:56
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x2b00, 48);
+  AMX(5, x14); //   184 stz z43, [scratch+1280]                      saber.py:70
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //   185 stz z19, [scratch+2176]                      saber.py:70
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //   186 stz z35, [scratch+2304]                      saber.py:70
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //   187 stz z31, [scratch+1664]                      saber.py:70
+  MOVZ(x12, 0x2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   189 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 328);
   MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1010 stz z6, [out]                                saber.py:51
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  1011 stz z30, [out+192]                           saber.py:51
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x2600, 48);
-  AMX(5, x13); //  1012 stz z38, [out+256]                           saber.py:51
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  1013 stz z46, [out+320]                           saber.py:51
-  MOVK(x9, 0x3e7, 16);
-  AMX(18, x9); //  1001 vecint z[62] += x[464] + 0                   saber.py:74
-  ADD(x8, x0, 384);
-  MOVK(x8, 0x3600, 48);
-  AMX(5, x8); //  1014 stz z54, [out+384]                           saber.py:51
-  MOVK(x6, 0x4080, 0);
-  MOVK(x6, 0x3e4, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1009 vecint z[62] -= x[272] + y[128]              saber.py:74
+  AMX(1, x5); //   184 ldy y6, [scratch+328]                        matrices.py:25
+  ADD(x6, x3, 264);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   186 ldy y5, [scratch+264]                        matrices.py:25
+  MOVZ(x8, 0xf8b2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   194 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //   202 stz z51, [scratch+2432]                      saber.py:70
+  MOVZ(x10, 0xf8aa, 0);
+  AMX(14, x10); //   198 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
+  ADD(x11, x3, 648);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   189 ldy y4, [scratch+648]                        matrices.py:25
+  ADD(x9, x3, 968);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   191 ldy y1, [scratch+968]                        matrices.py:25
+  MOVZ(x14, 0xf8a2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   203 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+  MOVZ(x13, 0xf89a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   207 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
+  ADD(x15, x3, 392);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   193 ldy y7, [scratch+392]                        matrices.py:25
+  MOVZ(x16, 0xf892, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   211 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+  MOVZ(x12, 0xf88a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   215 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
+  MOVZ(x5, 0xf882, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   219 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  ADD(x6, x8, -1856);
+  AMX(14, x6); //   223 mac16 z[0::2] += x[508] (*) y[370]           toeplitz.py:42
+  MOVZ(x8, 0xf16a, 0);
+  AMX(14, x8); //   227 mac16 z[0::2] += x[60] (*) y[362]            toeplitz.py:42
+  ADD(x7, x14, -1856);
+  AMX(14, x7); //   231 mac16 z[0::2] += x[124] (*) y[354]           toeplitz.py:42
+  ADD(x10, x13, -1856);
+  AMX(14, x10); //   235 mac16 z[0::2] += x[188] (*) y[346]           toeplitz.py:42
+  ADD(x11, x16, -1856);
+  AMX(14, x11); //   239 mac16 z[0::2] += x[252] (*) y[338]           toeplitz.py:42
+  ADD(x9, x12, -1856);
+  AMX(14, x9); //   243 mac16 z[0::2] += x[316] (*) y[330]           toeplitz.py:42
+  ADD(x14, x5, -1856);
+  AMX(14, x14); //   247 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x13, x3, 712);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   204 ldy y5, [scratch+712]                        matrices.py:25
+  ADD(x15, x3, 520);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   206 ldy y2, [scratch+520]                        matrices.py:25
+  ADD(x16, x3, 584);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   208 ldy y3, [scratch+584]                        matrices.py:25
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x700, 48);
+  AMX(5, x12); //   251 stz z7, [scratch+2560]                       saber.py:70
+  ADD(x5, x3, 1160);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   210 ldy y6, [scratch+1160]                       matrices.py:25
+  ADD(x6, x3, 456);
+  AMX(1, x6); //   212 ldy y0, [scratch+456]                        matrices.py:25
+  MOVZ(x8, 0xe9f2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   252 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  MOVZ(x7, 0xe9ea, 0);
+  AMX(14, x7); //   256 mac16 z[0::2] += x[58] (*) y[490]            toeplitz.py:42
+  MOVZ(x10, 0xe9e2, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   260 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  MOVZ(x11, 0xe9da, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   264 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
+  MOVZ(x9, 0xe9d2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   268 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  MOVZ(x14, 0xe9ca, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   272 mac16 z[0::2] += x[314] (*) y[458]           toeplitz.py:42
+  MOVZ(x13, 0xe9c2, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   276 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+  ADD(x15, x8, -2368);
+  AMX(14, x15); //   280 mac16 z[0::2] += x[504] (*) y[178]           toeplitz.py:42
+  MOVZ(x16, 0xe0aa, 0);
+  AMX(14, x16); //   284 mac16 z[0::2] += x[56] (*) y[170]            toeplitz.py:42
+  ADD(x12, x10, -2368);
+  AMX(14, x12); //   288 mac16 z[0::2] += x[120] (*) y[162]           toeplitz.py:42
+  ADD(x5, x11, -2368);
+  AMX(14, x5); //   292 mac16 z[0::2] += x[184] (*) y[154]           toeplitz.py:42
+  ADD(x6, x9, -2368);
+  AMX(14, x6); //   296 mac16 z[0::2] += x[248] (*) y[146]           toeplitz.py:42
+  ADD(x8, x14, -2368);
+  AMX(14, x8); //   300 mac16 z[0::2] += x[312] (*) y[138]           toeplitz.py:42
+  ADD(x7, x13, -2368);
+  AMX(14, x7); //   304 mac16 z[0::2] += x[376] (*) y[130]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //   308 mac16 z[0::2] += x[502] (*) y[306]           toeplitz.py:42
+  MOVZ(x11, 0xd92a, 0);
+  AMX(14, x11); //   312 mac16 z[0::2] += x[54] (*) y[298]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //   316 mac16 z[0::2] += x[118] (*) y[290]           toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //   320 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   324 mac16 z[0::2] += x[246] (*) y[274]           toeplitz.py:42
+  ADD(x15, x8, -1920);
+  AMX(14, x15); //   328 mac16 z[0::2] += x[310] (*) y[266]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   332 mac16 z[0::2] += x[374] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 840);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   248 ldy y3, [scratch+840]                        matrices.py:25
+  ADD(x5, x3, 776);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   250 ldy y2, [scratch+776]                        matrices.py:25
+  ADD(x6, x10, -2176);
+  AMX(14, x6); //   336 mac16 z[0::2] += x[500] (*) y[178]           toeplitz.py:42
+  MOVZ(x8, 0xd0aa, 0);
+  AMX(14, x8); //   340 mac16 z[0::2] += x[52] (*) y[170]            toeplitz.py:42
+  ADD(x7, x9, -2176);
+  AMX(14, x7); //   344 mac16 z[0::2] += x[116] (*) y[162]           toeplitz.py:42
+  ADD(x10, x3, 904);
+  AMX(1, x10); //   257 ldy y0, [scratch+904]                        matrices.py:25
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   348 mac16 z[0::2] += x[180] (*) y[154]           toeplitz.py:42
+  ADD(x9, x13, -2176);
+  AMX(14, x9); //   352 mac16 z[0::2] += x[244] (*) y[146]           toeplitz.py:42
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //   356 mac16 z[0::2] += x[308] (*) y[138]           toeplitz.py:42
+  ADD(x13, x16, -2176);
+  AMX(14, x13); //   360 mac16 z[0::2] += x[372] (*) y[130]           toeplitz.py:42
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //   364 mac16 z[0::2] += x[498] (*) y[50]            toeplitz.py:42
+  ADD(x16, x3, 1224);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   277 ldy y7, [scratch+1224]                       matrices.py:25
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x4400, 48);
+  AMX(1, x12); //   279 ldy y4,y5, [scratch]                         matrices.py:25
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   283 ldx x7, [b+448]                              saber.py:56
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x4200, 48);
+  AMX(1, x6); //   285 ldy y2,y3, [scratch+640]                     matrices.py:25
+  MOVZ(x8, 0xc82a, 0);
+  AMX(14, x8); //   368 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
+  ADD(x7, x7, -2176);
+  AMX(14, x7); //   372 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
+  ADD(x10, x11, -2176);
+  AMX(14, x10); //   376 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //   289 ldx x0,x1, [b+640]                           saber.py:56
+  ADD(x9, x9, -2176);
+  AMX(14, x9); //   380 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //   384 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
+  ADD(x13, x13, -2176);
+  AMX(14, x13); //   388 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
+  MOVK(x15, 0x102, 0);
+  AMX(14, x15); //   392 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
+  ADD(x16, x12, 384);
+  AMX(1, x16); //   305 ldy y4,y5, [scratch+384]                     matrices.py:25
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //   309 ldy y0,y1, [scratch+128]                     matrices.py:25
+  ADD(x5, x13, 77824);
+  AMX(14, x5); //   396 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
+  ADD(x6, x12, 128);
+  AMX(1, x6); //   313 ldy y0,y1, [scratch+256]                     matrices.py:25
+  ADD(x8, x5, -2048);
+  AMX(14, x8); //   400 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
+  ADD(x7, x5, -3840);
+  AMX(14, x7); //   404 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
+  ADD(x10, x16, 128);
+  AMX(1, x10); //   317 ldy y4,y5, [scratch+512]                     matrices.py:25
+  MOVK(x5, 0xe102, 0);
+  AMX(14, x5); //   408 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  ADD(x11, x3, 1096);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   321 ldy y5, [scratch+1096]                       matrices.py:25
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   323 ldx x4, [b+896]                              saber.py:56
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   412 extrh x[320] = z[11]                         saber.py:56
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //   325 ldx x2,x3, [b+768]                           saber.py:56
+  ADD(x15, x5, -2176);
+  AMX(14, x15); //   413 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //   329 ldy y1,y2, [scratch+768]                     matrices.py:25
+  MOVK(x5, 0xd042, 0);
+  AMX(14, x5); //   417 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x4300, 48);
+  AMX(1, x12); //   333 ldy y3,y4, [scratch+896]                     matrices.py:25
+  MOVK(x7, 0xc8c2, 0);
+  AMX(14, x7); //   421 mac16 z[0::2] += x[434] (*) y[194]           toeplitz.py:42
+  ADD(x6, x3, 1032);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   337 ldy y4, [scratch+1032]                       matrices.py:25
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //   339 ldx x6,x7, [b+512]                           saber.py:56
+  MOVK(x5, 0x132, 0);
+  AMX(14, x5); //   425 mac16 z[0::2] += x[384] (*) y[306]           toeplitz.py:42
+  MOVZ(x10, 0x12a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   429 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
+  MOVZ(x11, 0x122, 0);
+  AMX(14, x11); //   433 mac16 z[0::2] += x[0] (*) y[290]             toeplitz.py:42
+  ADD(x9, x3, 1416);
+  AMX(1, x9); //   349 ldy y0, [scratch+1416]                       matrices.py:25
+  ADD(x14, x3, 1480);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   351 ldy y1, [scratch+1480]                       matrices.py:25
+  ADD(x13, x3, 1288);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   353 ldy y2, [scratch+1288]                       matrices.py:25
+  ADD(x15, x3, 1352);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   355 ldy y3, [scratch+1352]                       matrices.py:25
+  MOVZ(x16, 0x11a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   437 mac16 z[0::2] += x[64] (*) y[282]            toeplitz.py:42
+  MOVZ(x12, 0x112, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   441 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
+  MOVZ(x7, 0x10a, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   445 mac16 z[0::2] += x[192] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0x102, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   449 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   453 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //   457 mac16 z[0::2] += x[446] (*) y[426]           toeplitz.py:42
+  MOVK(x10, 0xf9a2, 0);
+  AMX(14, x10); //   461 mac16 z[0::2] += x[510] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xf99a, 0);
+  AMX(14, x11); //   465 mac16 z[0::2] += x[62] (*) y[410]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //   469 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
+  ADD(x14, x3, 1544);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   385 ldy y4, [scratch+1544]                       matrices.py:25
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   473 mac16 z[0::2] += x[190] (*) y[394]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //   477 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+  ADD(x16, x8, -2304);
+  AMX(14, x16); //   481 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
+  ADD(x12, x5, -2304);
+  AMX(14, x12); //   485 mac16 z[0::2] += x[444] (*) y[170]           toeplitz.py:42
+  ADD(x7, x10, -2304);
+  AMX(14, x7); //   489 mac16 z[0::2] += x[508] (*) y[162]           toeplitz.py:42
+  ADD(x6, x3, 1800);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   405 ldy y6, [scratch+1800]                       matrices.py:25
+  MOVZ(x8, 0xf09a, 0);
+  AMX(14, x8); //   493 mac16 z[0::2] += x[60] (*) y[154]            toeplitz.py:42
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //   497 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x10, x13, -2304);
+  AMX(14, x10); //   501 mac16 z[0::2] += x[188] (*) y[138]           toeplitz.py:42
+  ADD(x11, x3, 1864);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   414 ldy y7, [scratch+1864]                       matrices.py:25
+  ADD(x9, x15, -2304);
+  AMX(14, x9); //   505 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
+  ADD(x14, x3, 1608);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   418 ldy y5, [scratch+1608]                       matrices.py:25
+  ADD(x13, x3, 1672);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   420 ldy y2, [scratch+1672]                       matrices.py:25
+  ADD(x15, x3, 1736);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   422 ldy y3, [scratch+1736]                       matrices.py:25
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   509 mac16 z[0::2] += x[378] (*) y[50]            toeplitz.py:42
+  ADD(x12, x12, -2176);
+  AMX(14, x12); //   513 mac16 z[0::2] += x[442] (*) y[42]            toeplitz.py:42
+  ADD(x7, x7, -2176);
+  AMX(14, x7); //   517 mac16 z[0::2] += x[506] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0xe81a, 0);
+  AMX(14, x6); //   521 mac16 z[0::2] += x[58] (*) y[26]             toeplitz.py:42
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //   525 mac16 z[0::2] += x[122] (*) y[18]            toeplitz.py:42
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //   529 mac16 z[0::2] += x[186] (*) y[10]            toeplitz.py:42
+  ADD(x10, x9, -2176);
+  AMX(14, x10); //   533 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
+  ADD(x11, x16, -1792);
+  AMX(14, x11); //   537 mac16 z[0::2] += x[376] (*) y[306]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //   541 mac16 z[0::2] += x[440] (*) y[298]           toeplitz.py:42
+  ADD(x14, x7, -1792);
+  AMX(14, x14); //   545 mac16 z[0::2] += x[504] (*) y[290]           toeplitz.py:42
+  MOVZ(x13, 0xe11a, 0);
+  AMX(14, x13); //   549 mac16 z[0::2] += x[56] (*) y[282]            toeplitz.py:42
+  ADD(x15, x8, -1792);
+  AMX(14, x15); //   553 mac16 z[0::2] += x[120] (*) y[274]           toeplitz.py:42
+  ADD(x16, x5, -1792);
+  AMX(14, x16); //   557 mac16 z[0::2] += x[184] (*) y[266]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //   561 mac16 z[0::2] += x[248] (*) y[258]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //   565 mac16 z[0::2] += x[374] (*) y[178]           toeplitz.py:42
+  ADD(x6, x9, -2176);
+  AMX(14, x6); //   569 mac16 z[0::2] += x[438] (*) y[170]           toeplitz.py:42
+  ADD(x8, x14, -2176);
+  AMX(14, x8); //   573 mac16 z[0::2] += x[502] (*) y[162]           toeplitz.py:42
+  MOVZ(x5, 0xd89a, 0);
+  AMX(14, x5); //   577 mac16 z[0::2] += x[54] (*) y[154]            toeplitz.py:42
+  ADD(x10, x15, -2176);
+  AMX(14, x10); //   581 mac16 z[0::2] += x[118] (*) y[146]           toeplitz.py:42
+  ADD(x11, x16, -2176);
+  AMX(14, x11); //   585 mac16 z[0::2] += x[182] (*) y[138]           toeplitz.py:42
+  ADD(x9, x12, -2176);
+  AMX(14, x9); //   589 mac16 z[0::2] += x[246] (*) y[130]           toeplitz.py:42
+  ADD(x14, x7, -1792);
+  AMX(14, x14); //   593 mac16 z[0::2] += x[372] (*) y[434]           toeplitz.py:42
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //   597 mac16 z[0::2] += x[436] (*) y[426]           toeplitz.py:42
+  ADD(x15, x8, -1792);
+  AMX(14, x15); //   601 mac16 z[0::2] += x[500] (*) y[418]           toeplitz.py:42
+  ADD(x16, x3, 1928);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   514 ldy y4, [scratch+1928]                       matrices.py:25
+  ADD(x12, x3, 1992);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   516 ldy y5, [scratch+1992]                       matrices.py:25
+  MOVZ(x7, 0xd19a, 0);
+  AMX(14, x7); //   605 mac16 z[0::2] += x[52] (*) y[410]            toeplitz.py:42
+  ADD(x6, x10, -1792);
+  AMX(14, x6); //   609 mac16 z[0::2] += x[116] (*) y[402]           toeplitz.py:42
+  ADD(x8, x11, -1792);
+  AMX(14, x8); //   613 mac16 z[0::2] += x[180] (*) y[394]           toeplitz.py:42
+  ADD(x5, x3, 2120);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   526 ldy y1, [scratch+2120]                       matrices.py:25
+  ADD(x10, x9, -1792);
+  AMX(14, x10); //   617 mac16 z[0::2] += x[244] (*) y[386]           toeplitz.py:42
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   621 mac16 z[0::2] += x[370] (*) y[306]           toeplitz.py:42
+  ADD(x9, x13, -2176);
+  AMX(14, x9); //   625 mac16 z[0::2] += x[434] (*) y[298]           toeplitz.py:42
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //   629 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
+  MOVZ(x13, 0xc91a, 0);
+  AMX(14, x13); //   633 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   546 ldx x5, [b+960]                              saber.py:56
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x4200, 48);
+  AMX(1, x16); //   548 ldy y2,y3, [scratch+1024]                    matrices.py:25
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   637 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //   641 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
+  ADD(x6, x10, -2176);
+  AMX(14, x6); //   645 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
+  MOVK(x11, 0x82, 0);
+  AMX(14, x11); //   649 mac16 z[0::2] += x[320] (*) y[130]           toeplitz.py:42
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //   562 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x4500, 48);
+  AMX(1, x5); //   566 ldy y5,y6, [scratch+1408]                    matrices.py:25
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //   570 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  ADD(x9, x11, -1728);
+  AMX(14, x9); //   653 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x14, x10, 128);
+  AMX(1, x14); //   574 ldy y7,y0, [scratch+1280]                    matrices.py:25
+  ADD(x13, x11, -3776);
+  AMX(14, x13); //   657 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  MOVK(x9, 0xe942, 0);
+  AMX(14, x9); //   661 mac16 z[0::2] += x[314] (*) y[322]           toeplitz.py:42
+  MOVK(x13, 0xe0c2, 0);
+  AMX(14, x13); //   665 mac16 z[0::2] += x[312] (*) y[194]           toeplitz.py:42
+  ADD(x15, x3, 2184);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   578 ldy y5, [scratch+2184]                       matrices.py:25
+  ADD(x16, x10, 512);
+  AMX(1, x16); //   580 ldy y7,y0, [scratch+1664]                    matrices.py:25
+  ADD(x12, x9, -3968);
+  AMX(14, x12); //   669 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x4600, 48);
+  AMX(1, x7); //   584 ldy y6,y7, [scratch+1792]                    matrices.py:25
+  MOVK(x9, 0xd182, 0);
+  AMX(14, x9); //   673 mac16 z[0::2] += x[308] (*) y[386]           toeplitz.py:42
+  ADD(x6, x3, 2248);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   588 ldy y6, [scratch+2248]                       matrices.py:25
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x4600, 48);
+  AMX(0, x11); //   590 ldx x6,x7, [b+1280]                          saber.py:56
+  ADD(x8, x3, 2056);
+  AMX(1, x8); //   594 ldy y0, [scratch+2056]                       matrices.py:25
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x4300, 48);
+  AMX(1, x5); //   596 ldy y3,y4, [scratch+1920]                    matrices.py:25
+  MOVK(x13, 0xc8c2, 0);
+  AMX(14, x13); //   677 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
+  ADD(x10, x1, 1024);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   600 ldx x2,x3, [b+1024]                          saber.py:56
+  MOVZ(x14, 0x32, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   681 mac16 z[0::2] += x[128] (*) y[50]            toeplitz.py:42
+  ADD(x15, x1, 1408);
+  AMX(0, x15); //   604 ldx x0, [b+1408]                             saber.py:56
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   685 extrh x[64] = z[27]                          saber.py:56
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //   606 ldx x4,x5, [b+1152]                          saber.py:56
+  MOVZ(x7, 0x2a, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   686 mac16 z[0::2] += x[192] (*) y[42]            toeplitz.py:42
+  MOVK(x9, 0x22, 0);
+  AMX(14, x9); //   690 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0x1a, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   694 mac16 z[0::2] += x[320] (*) y[26]            toeplitz.py:42
+  MOVZ(x11, 0x12, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   698 mac16 z[0::2] += x[384] (*) y[18]            toeplitz.py:42
+  MOVZ(x8, 0xa, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   702 mac16 z[0::2] += x[448] (*) y[10]            toeplitz.py:42
+  MOVZ(x5, 0x2, 0);
+  AMX(14, x5); //   706 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
+  ADD(x13, x14, -1728);
+  AMX(14, x13); //   710 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+  ADD(x10, x7, -1728);
+  AMX(14, x10); //   714 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  MOVK(x7, 0xf962, 0);
+  AMX(14, x7); //   718 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  ADD(x14, x6, -1728);
+  AMX(14, x14); //   722 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
+  MOVK(x6, 0xf952, 0);
+  AMX(14, x6); //   726 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  ADD(x15, x8, -1728);
+  AMX(14, x15); //   730 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
+  ADD(x16, x3, 2376);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   646 ldy y4, [scratch+2376]                       matrices.py:25
+  MOVK(x8, 0xf942, 0);
+  AMX(14, x8); //   734 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  ADD(x12, x3, 2312);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   650 ldy y3, [scratch+2312]                       matrices.py:25
+  ADD(x9, x13, -2176);
+  AMX(14, x9); //   738 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+  ADD(x11, x10, -2176);
+  AMX(14, x11); //   742 mac16 z[0::2] += x[188] (*) y[234]           toeplitz.py:42
+  ADD(x5, x3, 2440);
+  AMX(1, x5); //   658 ldy y0, [scratch+2440]                       matrices.py:25
+  ADD(x13, x3, 2504);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   660 ldy y1, [scratch+2504]                       matrices.py:25
+  ADD(x10, x7, -2176);
+  AMX(14, x10); //   746 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
+  ADD(x7, x14, -2176);
+  AMX(14, x7); //   750 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //   754 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x6, x15, -2176);
+  AMX(14, x6); //   758 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //   762 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x16, x9, -2240);
+  AMX(14, x16); //   766 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  ADD(x8, x11, -2240);
+  AMX(14, x8); //   770 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
+  ADD(x12, x10, -2240);
+  AMX(14, x12); //   774 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  ADD(x9, x7, -2240);
+  AMX(14, x9); //   778 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  ADD(x11, x14, -2240);
+  AMX(14, x11); //   782 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  ADD(x5, x6, -2240);
+  AMX(14, x5); //   786 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
+  ADD(x13, x15, -2240);
+  AMX(14, x13); //   790 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x10, x3, 2696);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   703 ldy y1, [scratch+2696]                       matrices.py:25
+  ADD(x7, x3, 2568);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   705 ldy y5, [scratch+2568]                       matrices.py:25
+  ADD(x14, x3, 2632);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   707 ldy y6, [scratch+2632]                       matrices.py:25
+  ADD(x6, x16, -1728);
+  AMX(14, x6); //   794 mac16 z[0::2] += x[120] (*) y[370]           toeplitz.py:42
+  ADD(x15, x8, -1728);
+  AMX(14, x15); //   798 mac16 z[0::2] += x[184] (*) y[362]           toeplitz.py:42
+  ADD(x16, x12, -1728);
+  AMX(14, x16); //   802 mac16 z[0::2] += x[248] (*) y[354]           toeplitz.py:42
+  ADD(x8, x3, 2824);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   715 ldy y7, [scratch+2824]                       matrices.py:25
+  ADD(x12, x3, 2760);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   717 ldy y2, [scratch+2760]                       matrices.py:25
+  ADD(x9, x3, 2888);
+  AMX(1, x9); //   719 ldy y0, [scratch+2888]                       matrices.py:25
+  MOVZ(x11, 0xe15a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   806 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
+  MOVZ(x5, 0xe152, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   810 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0xe14a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   814 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0xe142, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   818 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  ADD(x7, x6, -2304);
+  AMX(14, x7); //   822 mac16 z[0::2] += x[118] (*) y[114]           toeplitz.py:42
+  ADD(x14, x15, -2304);
+  AMX(14, x14); //   826 mac16 z[0::2] += x[182] (*) y[106]           toeplitz.py:42
+  ADD(x6, x16, -2304);
+  AMX(14, x6); //   830 mac16 z[0::2] += x[246] (*) y[98]            toeplitz.py:42
+  ADD(x15, x11, -2304);
+  AMX(14, x15); //   834 mac16 z[0::2] += x[310] (*) y[90]            toeplitz.py:42
+  ADD(x16, x5, -2304);
+  AMX(14, x16); //   838 mac16 z[0::2] += x[374] (*) y[82]            toeplitz.py:42
+  ADD(x8, x13, -2304);
+  AMX(14, x8); //   842 mac16 z[0::2] += x[438] (*) y[74]            toeplitz.py:42
+  ADD(x12, x10, -2304);
+  AMX(14, x12); //   846 mac16 z[0::2] += x[502] (*) y[66]            toeplitz.py:42
+  ADD(x9, x3, 3016);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   759 ldy y2, [scratch+3016]                       matrices.py:25
+  ADD(x11, x3, 2952);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   761 ldy y1, [scratch+2952]                       matrices.py:25
+  ADD(x5, x7, -1664);
+  AMX(14, x5); //   850 mac16 z[0::2] += x[116] (*) y[498]           toeplitz.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x4500, 48);
+  AMX(1, x13); //   763 ldy y5,y6, [scratch+2560]                    matrices.py:25
+  ADD(x10, x14, -1664);
+  AMX(14, x10); //   854 mac16 z[0::2] += x[180] (*) y[490]           toeplitz.py:42
+  ADD(x7, x6, -1664);
+  AMX(14, x7); //   858 mac16 z[0::2] += x[244] (*) y[482]           toeplitz.py:42
+  ADD(x14, x15, -1664);
+  AMX(14, x14); //   862 mac16 z[0::2] += x[308] (*) y[474]           toeplitz.py:42
+  ADD(x6, x16, -1664);
+  AMX(14, x6); //   866 mac16 z[0::2] += x[372] (*) y[466]           toeplitz.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x4300, 48);
+  AMX(1, x15); //   779 ldy y3,y4, [scratch+2048]                    matrices.py:25
+  ADD(x16, x8, -1664);
+  AMX(14, x16); //   870 mac16 z[0::2] += x[436] (*) y[458]           toeplitz.py:42
+  ADD(x8, x12, -1664);
+  AMX(14, x8); //   874 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
+  ADD(x12, x5, -2432);
+  AMX(14, x12); //   878 mac16 z[0::2] += x[114] (*) y[114]           toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //   882 mac16 z[0::2] += x[178] (*) y[106]           toeplitz.py:42
+  ADD(x11, x7, -2432);
+  AMX(14, x11); //   886 mac16 z[0::2] += x[242] (*) y[98]            toeplitz.py:42
+  ADD(x5, x14, -2432);
+  AMX(14, x5); //   890 mac16 z[0::2] += x[306] (*) y[90]            toeplitz.py:42
+  ADD(x13, x6, -2432);
+  AMX(14, x13); //   894 mac16 z[0::2] += x[370] (*) y[82]            toeplitz.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   807 ldx x4, [constants]                          strides.py:19
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x4700, 48);
+  AMX(1, x7); //   809 ldy y7,y0, [scratch+2176]                    matrices.py:25
+  ADD(x14, x16, -2432);
+  AMX(14, x14); //   898 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
+  ADD(x6, x8, -2432);
+  AMX(14, x6); //   902 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   815 ldx x1, [b+1472]                             saber.py:56
+  MOVK(x12, 0xc2, 0);
+  AMX(14, x12); //   906 mac16 z[0::2] += x[64] (*) y[194]            toeplitz.py:42
+  MOVZ(x16, 0xf9c2, 0);
+  AMX(14, x16); //   910 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  ADD(x8, x3, 2304);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //   823 ldy y3,y4, [scratch+2304]                    matrices.py:25
+  MOVZ(x9, 0xf0c2, 0);
+  AMX(14, x9); //   914 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  ADD(x11, x7, 256);
+  AMX(1, x11); //   827 ldy y7,y0, [scratch+2432]                    matrices.py:25
+  MOVZ(x5, 0xe9c2, 0);
+  AMX(14, x5); //   918 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+  ADD(x13, x3, 2944);
+  MOVK(x13, 0x4000, 48);
+  AMX(1, x13); //   831 ldy y0,y1, [scratch+2944]                    matrices.py:25
+  MOVZ(x10, 0xe142, 0);
+  AMX(14, x10); //   922 mac16 z[0::2] += x[56] (*) y[322]            toeplitz.py:42
+  ADD(x7, x3, 2688);
+  MOVK(x7, 0x4600, 48);
+  AMX(1, x7); //   835 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   839 ldy y3, [constants]                          strides.py:19
+  MOVZ(x6, 0xd982, 0);
+  AMX(14, x6); //   926 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
+  ADD(x15, x3, 2816);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //   841 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  MOVZ(x12, 0xd102, 0);
+  AMX(14, x12); //   930 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
+  MOVZ(x16, 0xc802, 0);
+  AMX(14, x16); //   934 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   948 extrh x[64] = z[32]                          toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   949 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   950 extrh y[0] = z[42]                           toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   951 extrh y[448] = z[34]                         toeplitz.py:56
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   952 extrh x[128] = z[40]                         toeplitz.py:56
+  MOVZ(x10, 0xc1e0, 0);
+  MOVK(x10, 0x261, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   964 vecint z[38] += x[112] + y[480]              toeplitz.py:68
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //   953 extrh y[384] = z[26]                         toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   954 extrh x[448] = z[16]                         toeplitz.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //   955 extrh x[192] = z[48]                         toeplitz.py:56
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   956 extrh y[128] = z[58]                         toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //   957 extrh y[64] = z[50]                          toeplitz.py:56
+  ADD(x16, x10, 3648);
+  ADD(x16, x16, 8450048);
+  AMX(18, x16); //   969 vecint z[46] += x[176] + y[32]               toeplitz.py:68
+  ADD(x8, x6, 8388608);
+  AMX(8, x8); //   958 extrh x[192] = z[56]                         toeplitz.py:56
+  ADD(x9, x10, -64);
+  ADD(x9, x9, -8454144);
+  AMX(18, x9); //   965 vecint z[30] += x[48] + y[416]               toeplitz.py:68
+  ADD(x11, x6, -64);
+  AMX(8, x11); //   959 extrh x[128] = z[48]                         toeplitz.py:56
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   960 extrh x[64] = z[28]                          toeplitz.py:56
+  MOVK(x10, 0xc060, 0);
+  MOVK(x10, 0x362, 16);
+  AMX(18, x10); //   971 vecint z[54] += x[176] + y[96]               toeplitz.py:68
+  ADD(x13, x13, -4194304);
+  AMX(8, x13); //   961 extrh x[128] = z[36]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //   962 extrh x[320] = z[0]                          toeplitz.py:56
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0x1e1, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   973 vecint z[30] += x[80] + 0                    toeplitz.py:69
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   963 extrh y[320] = z[18]                         toeplitz.py:56
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   966 extrh x[384] = z[8]                          toeplitz.py:56
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   967 extrh y[256] = z[10]                         toeplitz.py:56
+  MOVK(x10, 0xc120, 0);
+  MOVK(x10, 0xe6, 16);
+  AMX(18, x10); //   979 vecint z[14] += x[432] + y[288]              toeplitz.py:68
+  MOVK(x16, 0xc160, 0);
+  MOVK(x16, 0x167, 16);
+  AMX(18, x16); //   975 vecint z[22] += x[496] + y[352]              toeplitz.py:68
+  ADD(x12, x14, -8388608);
+  AMX(8, x12); //   968 extrh y[320] = z[10]                         toeplitz.py:56
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //   970 extrh x[0] = z[20]                           toeplitz.py:56
+  ADD(x11, x9, -8454144);
+  AMX(18, x11); //   982 vecint z[22] += x[16] + 0                    toeplitz.py:69
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   972 extrh x[448] = z[12]                         toeplitz.py:56
+  ADD(x13, x15, -8388608);
+  AMX(8, x13); //   974 extrh y[256] = z[2]                          toeplitz.py:56
+  ADD(x7, x10, -8454144);
+  AMX(18, x7); //   986 vecint z[6] += x[368] + y[288]               toeplitz.py:68
+  MOVK(x10, 0xc0a0, 0);
+  MOVK(x10, 0x3e3, 16);
+  AMX(18, x10); //   976 vecint z[62] += x[240] + y[160]              toeplitz.py:68
+  AMX(4, x4); //   977 ldz z0, [constants]                          strides.py:19
+  ADD(x9, x9, -16384000);
+  AMX(18, x9); //   984 vecint z[14] += x[464] + 0                   toeplitz.py:69
+  MOVK(x16, 0xc0e0, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(18, x16); //   987 vecint z[0] += x[304] + y[224]               toeplitz.py:68
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //  1001 extrh y[128] = z[0]                          toeplitz.py:69
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   978 extrh x[64] = z[60]                          toeplitz.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   980 extrh x[192] = z[44]                         toeplitz.py:56
+  MOVK(x9, 0x262, 16);
+  AMX(18, x9); //   992 vecint z[38] += x[144] + 0                   toeplitz.py:69
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   981 extrh x[0] = z[52]                           toeplitz.py:56
+  MOVK(x11, 0x360, 16);
+  AMX(18, x11); //   993 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  ADD(x12, x8, 256);
+  AMX(8, x12); //   983 extrh x[256] = z[52]                         toeplitz.py:56
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   968 ldx x2, [constants]                          strides.py:19
+  ADD(x13, x9, 8454144);
+  AMX(18, x13); //   995 vecint z[46] += x[208] + 0                   toeplitz.py:69
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x1e00, 48);
+  AMX(5, x7); //   988 stz z30, [out+192]                           saber.py:51
+  ADD(x10, x0, 64);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //   998 stz z14, [out+64]                            saber.py:51
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   972 ldx x5, [constants]                          strides.py:19
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  1009 stz z46, [out+320]                           saber.py:51
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x3600, 48);
+  AMX(5, x14); //  1007 stz z54, [out+384]                           saber.py:51
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //   996 stz z22, [out+128]                           saber.py:51
+  MOVK(x9, 0x3e1, 16);
+  AMX(18, x9); //   990 vecint z[62] += x[80] + 0                    saber.py:74
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   985 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVK(x11, 0x66, 16);
+  AMX(18, x11); //   997 vecint z[6] += x[400] + 0                    toeplitz.py:69
+  ADD(x8, x0, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  1011 stz z6, [out]                                saber.py:51
+  MOVK(x9, 0x4080, 0);
+  MOVK(x9, 0x3e5, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1013 vecint z[62] -= x[336] + y[128]              saber.py:74
   ADD(x12, x0, 448);
   MOVK(x12, 0x3e00, 48);
-  AMX(5, x12); //  1023 stz z62, [out+448]                           saber.py:51
+  AMX(5, x12); //  1027 stz z62, [out+448]                           saber.py:51
+  ADD(x13, x0, 256);
+  MOVK(x13, 0x2600, 48);
+  AMX(5, x13); //  1006 stz z38, [out+256]                           saber.py:51
   if (switches) SET_OR_CLR(1);
 }
 

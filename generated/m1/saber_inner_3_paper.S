@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1232; 1327 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1232; 1306 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2767 +61,2875 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   .inst 0x00201001 //     0 ldx x0, [b]                                  scanning.py:56
   .inst 0x00201022 //     2 ldy y0, [s]                                  scanning.py:56
-  add x5, x1, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //     4 ldx x2, [b+448]                              scanning.py:58
-  add x6, x2, #64
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //    29 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  add x6, x1, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     6 ldy y1, [s+64]                               scanning.py:58
-  add x7, x2, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //     8 ldy y2, [s+128]                              scanning.py:58
-  movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    10 ldx x3, [b+384]                              scanning.py:58
+  .inst 0x00201006 //     4 ldx x1, [b+64]                               scanning.py:58
+  movz x7, #0x811, lsl #16
+  .inst 0x002011c7 //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //     6 ldx x2, [b+448]                              scanning.py:58
+  add x9, x2, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //     8 ldy y1, [s+64]                               scanning.py:58
   movz x10, #0x40
   movk x10, #0x2, lsl #16
   movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    41 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x11, x10, #64
-  add x11, x11, #16, lsl #12
-  .inst 0x0020128b //    45 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x12, x1, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    12 ldx x1, [b+64]                               scanning.py:58
-  movz x13, #0x811, lsl #16
-  .inst 0x002011cd //    49 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    14 ldy y3, [s+192]                              scanning.py:58
-  add x15, x1, #320
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    16 ldx x4, [b+320]                              scanning.py:58
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //    18 ldy y4, [s+256]                              scanning.py:58
-  add x5, x1, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    20 ldx x5, [b+256]                              scanning.py:58
-  add x6, x1, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    22 ldx x6, [b+192]                              scanning.py:58
-  add x7, x2, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    24 ldy y5, [s+320]                              scanning.py:58
-  add x8, x1, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    26 ldx x7, [b+128]                              scanning.py:58
-  add x9, x2, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    28 ldy y6, [s+384]                              scanning.py:58
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    30 ldy y7, [s+448]                              scanning.py:58
-  add x11, x2, #768
-  .inst 0x0020102b //    32 ldy y0, [s+768]                              scanning.py:58
-  movz x12, #0xc0
-  movk x12, #0x4, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    53 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x13, x12, #64
-  add x13, x13, #16, lsl #12
-  .inst 0x0020128d //    57 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x14, x12, #128
-  add x14, x14, #32, lsl #12
-  .inst 0x0020128e //    61 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x15, x12, #192
-  add x15, x15, #48, lsl #12
-  .inst 0x0020128f //    65 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x16, x12, #3840
-  sub x16, x16, #47, lsl #12
-  .inst 0x00201290 //    69 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  movz x5, #0x40
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //    73 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x6, x12, #4032
-  add x6, x6, #223, lsl #12
-  .inst 0x00201286 //    77 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x12, #240, lsl #12
-  .inst 0x00201287 //    81 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x13, #240, lsl #12
-  .inst 0x00201288 //    85 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x9, x1, #960
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    34 ldx x3, [b+960]                              scanning.py:58
-  add x10, x2, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //    36 ldy y1, [s+704]                              scanning.py:58
-  add x11, x1, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    38 ldx x2, [b+896]                              scanning.py:58
-  add x12, x1, #832
-  .inst 0x0020100c //    40 ldx x0, [b+832]                              scanning.py:58
-  add x13, x2, #640
+  .inst 0x0020128a //    33 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    10 ldx x3, [b+384]                              scanning.py:58
+  add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    42 ldy y2, [s+640]                              scanning.py:58
-  add x14, x1, #512
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    44 ldx x4, [b+512]                              scanning.py:56
-  add x15, x2, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    46 ldy y4, [s+512]                              scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //    89 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x5, x2, #576
+  .inst 0x0020102d //    12 ldy y2, [s+128]                              scanning.py:58
+  add x14, x10, #64
+  add x14, x14, #16, lsl #12
+  .inst 0x0020128e //    46 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x15, x14, #240, lsl #12
+  .inst 0x0020128f //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x16, x1, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //    14 ldx x4, [b+320]                              scanning.py:58
+  add x5, x2, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    48 ldy y3, [s+576]                              scanning.py:58
-  sub x6, x7, #256, lsl #12
-  .inst 0x00201286 //    93 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  add x7, x9, #64
-  .inst 0x00201007 //    50 ldx x3, [b+1024]                             scanning.py:56
-  add x8, x2, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    52 ldy y6, [s+1216]                             scanning.py:58
-  add x9, x14, #960
-  .inst 0x00201009 //    54 ldx x4, [b+1472]                             scanning.py:58
-  sub x10, x6, #64
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020128a //    97 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x11, x13, #320
-  .inst 0x0020102b //    56 ldy y2, [s+960]                              scanning.py:58
-  add x12, x1, #768
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    58 ldx x1, [b+768]                              scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   101 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  movz x14, #0x1, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   105 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x15, x1, #1408
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    60 ldx x7, [b+1408]                             scanning.py:58
-  add x16, x2, #832
-  .inst 0x00201030 //    62 ldy y0, [s+832]                              scanning.py:58
-  add x5, x5, #448
-  .inst 0x00201025 //    64 ldy y3, [s+1024]                             scanning.py:56
-  add x6, x1, #640
-  .inst 0x00201006 //    66 ldx x0, [b+640]                              scanning.py:58
-  add x7, x2, #896
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    68 ldy y1, [s+896]                              scanning.py:58
-  add x8, x1, #1344
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //    70 ldx x6, [b+1344]                             scanning.py:58
-  sub x9, x12, #64
-  .inst 0x00201009 //    72 ldx x1, [b+704]                              scanning.py:58
-  add x11, x2, #1088
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    74 ldy y4, [s+1088]                             scanning.py:58
-  .inst 0x0020128e //   109 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  .inst 0x0020128d //   113 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x12, x1, #576
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //    76 ldx x2, [b+576]                              scanning.py:58
-  add x15, x2, #1152
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //    78 ldy y7, [s+1152]                             scanning.py:58
-  add x16, x1, #1280
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    80 ldx x5, [b+1280]                             scanning.py:58
-  .inst 0x0020128a //   117 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  movz x5, #0xc0
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   121 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x6, x13, #192
-  add x6, x6, #64, lsl #12
-  .inst 0x00201286 //   125 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x7, x13, #384
-  add x7, x7, #112, lsl #12
-  .inst 0x00201287 //   129 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x8, x13, #320
-  add x8, x8, #96, lsl #12
-  .inst 0x00201288 //   133 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x9, x1, #1216
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    82 ldx x6, [b+1216]                             scanning.py:58
-  add x11, x2, #1280
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    84 ldy y5, [s+1280]                             scanning.py:58
-  add x14, x13, #256
-  add x14, x14, #80, lsl #12
-  .inst 0x0020128e //   137 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  sub x13, x16, #1024
-  .inst 0x0020100d //    86 ldx x5, [b+256]                              scanning.py:58
-  add x12, x11, #64
-  .inst 0x0020102c //    88 ldy y5, [s+1344]                             scanning.py:58
-  sub x15, x8, #64
-  .inst 0x0020128f //   141 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x16, x9, #64
-  .inst 0x00201010 //    90 ldx x6, [b+1152]                             scanning.py:58
-  add x10, x11, #128
-  .inst 0x0020102a //    92 ldy y5, [s+1408]                             scanning.py:58
-  .inst 0x0020128f //   145 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x5, x11, #192
-  .inst 0x00201025 //    94 ldy y5, [s+1472]                             scanning.py:58
-  sub x6, x9, #128
-  .inst 0x00201006 //    96 ldx x6, [b+1088]                             scanning.py:58
-  .inst 0x0020128f //   149 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x7, x11, #960
-  .inst 0x00201027 //    98 ldy y5, [s+320]                              scanning.py:58
-  add x8, x14, #256, lsl #12
-  .inst 0x00201288 //   153 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  sub x9, x13, #64
-  .inst 0x00201009 //   100 ldx x5, [b+192]                              scanning.py:58
-  sub x11, x11, #896
-  .inst 0x0020102b //   102 ldy y5, [s+384]                              scanning.py:58
-  .inst 0x00201288 //   157 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  sub x14, x13, #128
-  .inst 0x0020100e //   104 ldx x5, [b+128]                              scanning.py:58
-  sub x13, x5, #1024
-  .inst 0x0020102d //   106 ldy y5, [s+448]                              scanning.py:58
-  .inst 0x00201288 //   161 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  sub x12, x5, #960
-  .inst 0x0020102c //   108 ldy y5, [s+512]                              scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   165 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x10, x1, #512
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   110 ldx x2, [b+512]                              scanning.py:56
-  sub x5, x5, #896
-  .inst 0x00201025 //   112 ldy y5, [s+576]                              scanning.py:58
-  .inst 0x002011d0 //   169 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x6, x7, #320
-  .inst 0x00201026 //   114 ldy y5, [s+640]                              scanning.py:58
-  add x15, x10, #448
-  .inst 0x0020100f //   116 ldx x2, [b+960]                              scanning.py:58
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   173 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x7, x7, #384
-  .inst 0x00201027 //   118 ldy y5, [s+704]                              scanning.py:58
-  add x9, x10, #384
-  .inst 0x00201009 //   120 ldx x2, [b+896]                              scanning.py:58
-  .inst 0x00201290 //   177 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x11, x11, #384
-  .inst 0x0020102b //   122 ldy y5, [s+768]                              scanning.py:58
-  add x14, x10, #320
-  .inst 0x0020100e //   124 ldx x2, [b+832]                              scanning.py:58
-  .inst 0x00201290 //   181 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x13, x10, #256
-  .inst 0x0020100d //   126 ldx x2, [b+768]                              scanning.py:58
-  sub x8, x16, #320
-  .inst 0x00201288 //   185 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  sub x12, x16, #256
-  sub x12, x12, #16, lsl #12
-  .inst 0x0020128c //   189 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  sub x10, x16, #192
-  sub x10, x10, #32, lsl #12
-  .inst 0x0020128a //   193 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x5, #0xc0
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   197 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   128 ldx x1, [constants]                          scanning.py:32
-  .inst 0x00201026 //   130 ldy y1, [constants]                          scanning.py:32
-  movz x15, #0x100
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   201 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x7, x16, #128
-  add x7, x7, #32, lsl #12
-  .inst 0x00201287 //   205 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x9, x16, #64
-  add x9, x9, #80, lsl #12
-  .inst 0x00201289 //   209 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x11, x1, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   132 ldx x7, [b+1344]                             scanning.py:58
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   134 ldx x3, [constants]                          scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   213 extrh x[256] = z[2]                          scanning.py:32
-  add x16, x2, #1280
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   136 ldy y6, [s+1280]                             scanning.py:58
-  movz x13, #0x15c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   214 extrh y[448] = z[6]                          scanning.py:32
-  .inst 0x00201289 //   215 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x8, x16, #64
-  .inst 0x00201028 //   138 ldy y6, [s+1344]                             scanning.py:58
-  sub x12, x11, #64
-  .inst 0x0020100c //   140 ldx x7, [b+1280]                             scanning.py:58
-  .inst 0x00201289 //   219 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x10, x11, #128
-  .inst 0x0020100a //   142 ldx x7, [b+1216]                             scanning.py:58
-  add x5, x16, #128
-  .inst 0x00201025 //   144 ldy y6, [s+1408]                             scanning.py:58
-  .inst 0x00201289 //   223 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x15, x11, #192
-  .inst 0x0020100f //   146 ldx x7, [b+1152]                             scanning.py:58
-  add x7, x16, #192
-  .inst 0x00201027 //   148 ldy y6, [s+1472]                             scanning.py:58
-  .inst 0x00201289 //   227 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x11, #0x11c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   231 extrh x[448] = z[8]                          scanning.py:32
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   150 ldy y6, [constants]                          scanning.py:32
-  .inst 0x00201026 //   152 ldy y3, [constants]                          scanning.py:32
-  movz x16, #0x1400
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   241 extrh y[0] = z[7]                            scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   232 extrh y[256] = z[10]                         scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   242 extrh x[0] = z[9]                            scanning.py:32
-  .inst 0x0020100e //   162 ldx x6, [constants]                          scanning.py:32
-  movz x12, #0xf800
-  movk x12, #0x3, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   233 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x10, x3, #512
-  .inst 0x0020104a //   254 stx x0, [scratch+512]                        scanning.py:32
-  movz x5, #0x1140
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   243 extrh x[320] = z[3]                          scanning.py:32
-  add x15, x12, #272, lsl #12
-  .inst 0x0020124f //   255 vecint z[1] += x[318] + 0                    scanning.py:23
-  movz x7, #0x1100
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   234 extrh x[256] = z[4]                          scanning.py:32
-  movk x12, #0xf1ba
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   246 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x9, x3, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   255 stx x5, [scratch]                            scanning.py:32
-  add x11, x5, #512, lsl #12
-  .inst 0x0020110b //   244 extrh x[320] = z[5]                          scanning.py:32
-  movk x15, #0xf1fa
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   259 vecint z[1] += x[316] + y[506]               scanning.py:26
-  movz x6, #0x15c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   235 extrh y[448] = z[18]                         scanning.py:32
-  movz x16, #0x1080
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   236 extrh x[128] = z[12]                         scanning.py:32
-  movz x13, #0x1480
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //   237 extrh y[128] = z[14]                         scanning.py:32
-  add x8, x7, #3072, lsl #12
-  .inst 0x00201108 //   238 extrh x[256] = z[16]                         scanning.py:32
-  movz x14, #0x1540
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   245 extrh y[320] = z[11]                         scanning.py:32
-  add x10, x9, #640
-  .inst 0x0020106a //   257 sty y5, [scratch+640]                        scanning.py:32
-  add x5, x12, #3964
-  add x5, x5, #318, lsl #12
-  .inst 0x00201245 //   263 vecint z[1] += x[504] + y[310]               scanning.py:26
-  add x7, x9, #128
-  .inst 0x00201047 //   256 stx x5, [scratch+128]                        scanning.py:32
-  add x12, x11, #3072, lsl #12
-  .inst 0x0020110c //   247 extrh x[320] = z[17]                         scanning.py:32
-  sub x9, x15, #260
-  sub x9, x9, #225, lsl #12
-  .inst 0x00201249 //   250 vecint z[0] += x[440] + y[246]               scanning.py:26
-  sub x11, x15, #392
-  sub x11, x11, #306, lsl #12
-  .inst 0x0020124b //   254 vecint z[0] += x[116] + y[114]               scanning.py:26
-  add x15, x7, #768
-  .inst 0x0020104f //   259 stx x5, [scratch+896]                        scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   239 extrh y[256] = z[22]                         scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   240 extrh x[448] = z[20]                         scanning.py:32
-  sub x13, x5, #3976
-  sub x13, x13, #321, lsl #12
-  .inst 0x0020124d //   258 vecint z[0] += x[240] + y[430]               scanning.py:26
-  movz x8, #0x10c0
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   248 extrh x[192] = z[13]                         scanning.py:32
-  movk x9, #0xb0ea
-  .inst 0x00201249 //   262 vecint z[0] += x[428] + y[234]               scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   249 extrh y[192] = z[15]                         scanning.py:32
-  add x10, x3, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   261 sty y3, [scratch+768]                        scanning.py:32
-  sub x5, x5, #132
-  sub x5, x5, #81, lsl #12
-  .inst 0x00201245 //   267 vecint z[1] += x[180] + y[178]               scanning.py:26
-  add x7, x14, #3072, lsl #12
-  .inst 0x00201107 //   251 extrh y[192] = z[27]                         scanning.py:32
-  add x12, x10, #256
-  .inst 0x0020106c //   263 sty y3, [scratch+1024]                       scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   252 extrh y[320] = z[23]                         scanning.py:32
-  add x15, x3, #256
-  .inst 0x0020106f //   253 sty y0, [scratch+256]                        scanning.py:32
-  movz x6, #0x1000
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   253 extrh x[0] = z[21]                           scanning.py:32
-  movz x16, #0x1400
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   256 extrh y[0] = z[19]                           scanning.py:32
-  add x13, x3, #1408
-  .inst 0x0020106d //   268 sty y0, [scratch+1408]                       scanning.py:32
-  sub x8, x10, #384
-  .inst 0x00201048 //   260 stx x3, [scratch+384]                        scanning.py:32
-  movz x9, #0x1080
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   257 extrh x[128] = z[24]                         scanning.py:32
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   251 ldx x3, [constants]                          scanning.py:32
-  add x10, x5, #316
-  add x10, x10, #31, lsl #12
-  .inst 0x0020124a //   271 vecint z[1] += x[304] + y[494]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   260 extrh x[320] = z[29]                         scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   261 extrh x[256] = z[28]                         scanning.py:32
-  movz x12, #0x15c0
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   264 extrh y[448] = z[30]                         scanning.py:32
-  movz x11, #0x1480
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   265 extrh y[128] = z[26]                         scanning.py:32
-  sub x15, x10, #392
-  sub x15, x15, #306, lsl #12
-  .inst 0x0020124f //   277 vecint z[0] += x[104] + y[102]               scanning.py:26
-  sub x6, x10, #76
-  sub x6, x6, #275, lsl #12
-  .inst 0x00201246 //   281 vecint z[0] += x[228] + y[418]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   266 extrh x[192] = z[25]                         scanning.py:32
-  add x13, x3, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   272 stx x5, [scratch+1664]                       scanning.py:32
-  movz x8, #0x1400
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //   268 extrh y[0] = z[35]                           scanning.py:32
-  add x9, x3, #1280
-  .inst 0x00201049 //   265 stx x0, [scratch+1280]                       scanning.py:32
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   269 extrh y[448] = z[34]                         scanning.py:32
-  add x5, x3, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   278 stx x3, [scratch+1152]                       scanning.py:32
-  add x7, x3, #1984
-  .inst 0x00201067 //   281 sty y0, [scratch+1984]                       scanning.py:32
-  add x12, x6, #3976
-  add x12, x12, #321, lsl #12
-  .inst 0x0020124c //   275 vecint z[1] += x[492] + y[298]               scanning.py:26
-  add x11, x6, #3844
-  add x11, x11, #240, lsl #12
-  .inst 0x0020124b //   279 vecint z[1] += x[168] + y[166]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   270 extrh y[192] = z[30]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   272 extrh x[448] = z[32]                         scanning.py:32
-  movz x16, #0x1000
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   273 extrh x[0] = z[33]                           scanning.py:32
-  movz x13, #0x1080
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   274 extrh x[128] = z[36]                         scanning.py:32
-  sub x8, x11, #3848
-  sub x8, x8, #193, lsl #12
-  .inst 0x00201248 //   285 vecint z[0] += x[416] + y[414]               scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   276 extrh y[256] = z[31]                         scanning.py:32
-  add x10, x11, #60
-  add x10, x10, #31, lsl #12
-  .inst 0x0020124a //   288 vecint z[1] += x[292] + y[226]               scanning.py:26
-  movk x12, #0x81de
-  .inst 0x0020124c //   292 vecint z[1] += x[480] + y[478]               scanning.py:26
-  add x5, x6, #3072, lsl #12
-  .inst 0x00201105 //   278 extrh x[448] = z[44]                         scanning.py:32
-  movz x7, #0x1480
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   280 extrh y[128] = z[38]                         scanning.py:32
-  add x11, x3, #1536
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //   288 sty y4, [scratch+1536]                       scanning.py:32
-  .inst 0x0020100e //   279 ldx x3, [constants]                          scanning.py:32
-  add x15, x3, #1920
-  .inst 0x0020104f //   285 stx x0, [scratch+1920]                       scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   282 extrh x[320] = z[41]                         scanning.py:32
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //   283 extrh x[0] = z[45]                           scanning.py:32
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //   284 extrh y[256] = z[39]                         scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //   286 extrh y[448] = z[46]                         scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   287 extrh x[256] = z[40]                         scanning.py:32
-  sub x10, x12, #388
-  sub x10, x10, #353, lsl #12
-  .inst 0x0020124a //   293 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   289 extrh y[128] = z[42]                         scanning.py:32
-  add x5, x7, #64
-  .inst 0x00201105 //   290 extrh y[192] = z[38]                         scanning.py:32
-  add x7, x10, #4092
-  add x7, x7, #30, lsl #12
-  .inst 0x00201247 //   301 vecint z[0] += x[216] + y[86]                scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   291 extrh x[192] = z[37]                         scanning.py:32
-  add x15, x3, #1792
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   303 stx x3, [scratch+1792]                       scanning.py:32
+  .inst 0x00201025 //    16 ldy y3, [s+192]                              scanning.py:58
   add x6, x10, #128
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   303 vecint z[1] += x[156] + y[218]               scanning.py:26
-  add x16, x5, #1280, lsl #12
-  .inst 0x00201110 //   294 extrh y[192] = z[43]                         scanning.py:32
-  add x13, x10, #60
-  add x13, x13, #303, lsl #12
-  .inst 0x0020124d //   307 vecint z[1] += x[280] + y[150]               scanning.py:26
-  .inst 0x0020100e //   295 ldx x3, [constants]                          scanning.py:32
-  add x8, x12, #3072, lsl #12
-  .inst 0x00201108 //   296 extrh y[128] = z[54]                         scanning.py:32
-  add x9, x10, #312
-  add x9, x9, #78, lsl #12
-  .inst 0x00201249 //   305 vecint z[0] += x[404] + y[402]               scanning.py:26
+  add x6, x6, #32, lsl #12
+  .inst 0x00201286 //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  add x7, x6, #240, lsl #12
+  .inst 0x00201287 //    58 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    18 ldx x5, [b+256]                              scanning.py:58
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    20 ldy y4, [s+256]                              scanning.py:58
+  add x10, x10, #192
+  add x10, x10, #48, lsl #12
+  .inst 0x0020128a //    62 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x11, x10, #240, lsl #12
+  .inst 0x0020128b //    66 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x12, x1, #192
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    22 ldx x6, [b+192]                              scanning.py:58
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    24 ldy y5, [s+320]                              scanning.py:58
+  add x14, x6, #128
+  add x14, x14, #32, lsl #12
+  .inst 0x0020128e //    70 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  add x15, x1, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    26 ldx x7, [b+128]                              scanning.py:58
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //    28 ldy y6, [s+384]                              scanning.py:58
+  add x5, x6, #192
+  add x5, x5, #48, lsl #12
+  .inst 0x00201285 //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x6, x2, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    30 ldy y7, [s+448]                              scanning.py:58
+  sub x7, x10, #3904
+  sub x7, x7, #63, lsl #12
+  .inst 0x00201287 //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x8, x1, #512
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //    32 ldx x4, [b+512]                              scanning.py:56
+  add x9, x9, #256
+  .inst 0x00201029 //    34 ldy y4, [s+512]                              scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //    82 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x11, x1, #960
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    36 ldx x3, [b+960]                              scanning.py:58
+  add x12, x2, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //    38 ldy y3, [s+576]                              scanning.py:58
+  sub x13, x5, #192
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020128d //    86 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  add x14, x1, #896
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    40 ldx x2, [b+896]                              scanning.py:58
+  add x15, x2, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //    42 ldy y2, [s+640]                              scanning.py:58
+  sub x16, x5, #256
+  sub x16, x16, #80, lsl #12
+  .inst 0x00201290 //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x5, x1, #832
+  .inst 0x00201005 //    44 ldx x0, [b+832]                              scanning.py:58
+  add x6, x2, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //    46 ldy y1, [s+704]                              scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //    94 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  add x8, x1, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //    48 ldx x1, [b+768]                              scanning.py:58
+  add x9, x2, #768
+  .inst 0x00201029 //    50 ldy y0, [s+768]                              scanning.py:58
+  movz x10, #0x1, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //    98 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  sub x11, x8, #64
+  .inst 0x0020100b //    52 ldx x1, [b+704]                              scanning.py:58
+  add x12, x2, #832
+  .inst 0x0020102c //    54 ldy y0, [s+832]                              scanning.py:58
+  .inst 0x0020128a //   102 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x13, x1, #640
+  .inst 0x0020100d //    56 ldx x0, [b+640]                              scanning.py:58
+  add x14, x6, #192
+  .inst 0x0020102e //    58 ldy y1, [s+896]                              scanning.py:58
+  .inst 0x00201287 //   106 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  add x15, x1, #576
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //    60 ldx x2, [b+576]                              scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    62 ldy y2, [s+960]                              scanning.py:58
+  .inst 0x00201290 //   110 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x6, x1, #1024
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    64 ldx x3, [b+1024]                             scanning.py:56
+  add x8, x2, #1024
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //    66 ldy y3, [s+1024]                             scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   114 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x11, x1, #1472
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    68 ldx x4, [b+1472]                             scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //    70 ldy y4, [s+1088]                             scanning.py:58
+  add x10, x7, #192
+  add x10, x10, #64, lsl #12
+  .inst 0x0020128a //   118 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x13, x1, #1408
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    72 ldx x7, [b+1408]                             scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //    74 ldy y7, [s+1152]                             scanning.py:58
+  add x7, x1, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //    76 ldx x6, [b+192]                              scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //    78 ldx x5, [b+256]                              scanning.py:58
+  add x5, x2, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //    80 ldy y5, [s+320]                              scanning.py:58
+  add x16, x10, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201290 //   122 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //    82 ldy y6, [s+384]                              scanning.py:58
+  add x8, x10, #128
+  add x8, x8, #288, lsl #12
+  .inst 0x00201288 //   126 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  add x9, x6, #128
+  .inst 0x00201029 //    84 ldy y6, [s+512]                              scanning.py:56
+  sub x11, x15, #128
+  .inst 0x0020100b //    86 ldx x5, [b+128]                              scanning.py:58
+  add x12, x5, #128
+  .inst 0x0020102c //    88 ldy y5, [s+448]                              scanning.py:58
+  .inst 0x00201290 //   130 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  movz x10, #0x180
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   134 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  add x13, x7, #768
+  .inst 0x0020100d //    90 ldx x6, [b+960]                              scanning.py:58
+  add x14, x6, #256
+  .inst 0x0020102e //    92 ldy y6, [s+640]                              scanning.py:58
+  add x7, x5, #256
+  .inst 0x00201027 //    94 ldy y5, [s+576]                              scanning.py:58
+  add x15, x15, #256
+  .inst 0x0020100f //    96 ldx x5, [b+512]                              scanning.py:56
+  movk x16, #0x0, lsl #32
+  .inst 0x002011d0 //   138 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x5, #384
+  .inst 0x00201025 //    98 ldy y5, [s+704]                              scanning.py:58
+  add x6, x11, #704
+  .inst 0x00201006 //   100 ldx x5, [b+832]                              scanning.py:58
+  add x9, x1, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   102 ldx x2, [b+768]                              scanning.py:58
+  .inst 0x00201288 //   142 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  sub x11, x13, #64
+  .inst 0x0020100b //   104 ldx x6, [b+896]                              scanning.py:58
+  sub x12, x8, #64
+  .inst 0x0020128c //   146 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  add x10, x14, #128
+  .inst 0x0020102a //   106 ldy y6, [s+768]                              scanning.py:58
+  sub x13, x8, #16, lsl #12
+  .inst 0x0020128d //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  movz x14, #0x12, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   154 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+  sub x7, x14, #4032
+  sub x7, x7, #15, lsl #12
+  .inst 0x00201287 //   158 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  add x15, x11, #192
+  .inst 0x0020100f //   108 ldx x6, [b+1088]                             scanning.py:58
+  add x16, x5, #512
+  .inst 0x00201030 //   110 ldy y5, [s+1216]                             scanning.py:58
+  sub x5, x14, #3968
+  sub x5, x5, #31, lsl #12
+  .inst 0x00201285 //   162 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  movz x6, #0xc0
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   166 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   170 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x8, x14, #448
+  add x8, x8, #32, lsl #12
+  .inst 0x00201288 //   174 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x11, x12, #16, lsl #12
+  .inst 0x0020128b //   178 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  add x12, x2, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   112 ldy y3, [s+1280]                             scanning.py:58
+  add x10, x1, #1344
+  .inst 0x0020100a //   114 ldx x0, [b+1344]                             scanning.py:58
+  add x13, x5, #64
+  .inst 0x0020128d //   182 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  add x14, x2, #1408
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   116 ldy y2, [s+1408]                             scanning.py:58
+  add x7, x1, #1216
+  .inst 0x00201007 //   118 ldx x0, [b+1216]                             scanning.py:58
+  add x15, x2, #1344
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   120 ldy y6, [s+1344]                             scanning.py:58
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   122 ldx x4, [b+1216]                             scanning.py:58
+  add x16, x1, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   124 ldx x2, [b+1280]                             scanning.py:58
+  add x6, x5, #256
+  add x6, x6, #32, lsl #12
+  .inst 0x00201286 //   186 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  .inst 0x00201285 //   190 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  add x9, x1, #1152
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   126 ldx x1, [b+1152]                             scanning.py:58
+  add x8, x2, #1472
+  .inst 0x00201028 //   128 ldy y0, [s+1472]                             scanning.py:58
+  movz x11, #0x11, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   194 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  movz x12, #0x1400
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   210 extrh y[0] = z[7]                            scanning.py:32
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   130 ldy y3, [constants]                          scanning.py:32
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   132 ldy y4, [s+1472]                             scanning.py:58
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   134 ldy y6, [constants]                          scanning.py:32
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   211 extrh x[0] = z[9]                            scanning.py:32
+  add x7, x3, #512
+  .inst 0x00201047 //   223 stx x0, [scratch+512]                        scanning.py:32
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   136 ldx x5, [b+1280]                             scanning.py:58
+  add x6, x3, #256
+  .inst 0x00201066 //   222 sty y0, [scratch+256]                        scanning.py:32
+  add x5, x1, #1344
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   138 ldx x2, [b+1344]                             scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   140 ldy y1, [s+1280]                             scanning.py:58
+  .inst 0x0020102e //   142 ldy y2, [s+1408]                             scanning.py:58
+  sub x11, x11, #3648
+  sub x11, x11, #159, lsl #12
+  .inst 0x0020128b //   198 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  add x12, x2, #1344
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   144 ldy y7, [s+1344]                             scanning.py:58
+  add x8, x1, #1152
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   146 ldx x7, [b+1152]                             scanning.py:58
+  add x15, x4, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   148 ldx x1, [constants]                          scanning.py:32
+  sub x7, x11, #128
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201287 //   202 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  movz x16, #0x1540
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   212 extrh y[320] = z[11]                         scanning.py:32
+  add x6, x3, #640
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   224 sty y5, [scratch+640]                        scanning.py:32
+  sub x5, x11, #384
+  sub x5, x5, #32, lsl #12
+  .inst 0x00201285 //   206 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  sub x9, x11, #48, lsl #12
+  .inst 0x00201289 //   213 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x14, x11, #320
+  .inst 0x0020128e //   217 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  sub x11, x11, #192
+  sub x11, x11, #16, lsl #12
+  .inst 0x0020128b //   221 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  movz x12, #0x1100
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   235 extrh x[256] = z[2]                          scanning.py:32
+  .inst 0x0020100a //   159 ldx x3, [constants]                          scanning.py:32
+  movz x8, #0x1140
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   225 extrh x[320] = z[3]                          scanning.py:32
+  sub x7, x6, #640
+  .inst 0x00201047 //   237 stx x5, [scratch]                            scanning.py:32
+  movz x16, #0x1500
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   236 extrh y[256] = z[10]                         scanning.py:32
+  movz x6, #0x1480
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   237 extrh y[128] = z[14]                         scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   238 extrh y[448] = z[6]                          scanning.py:32
+  .inst 0x0020100d //   179 ldx x6, [constants]                          scanning.py:32
+  sub x9, x9, #2496
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   247 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x0020102f //   183 ldy y1, [constants]                          scanning.py:32
+  add x14, x9, #272, lsl #12
+  .inst 0x0020124e //   248 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x11, x12, #512, lsl #12
+  .inst 0x0020110b //   239 extrh x[256] = z[4]                          scanning.py:32
+  movz x12, #0x11c0
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   240 extrh x[448] = z[8]                          scanning.py:32
+  add x10, x8, #512, lsl #12
+  .inst 0x0020110a //   226 extrh x[320] = z[5]                          scanning.py:32
+  add x8, x7, #128
+  .inst 0x00201048 //   238 stx x5, [scratch+128]                        scanning.py:32
+  movk x14, #0xf1fa
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   252 vecint z[1] += x[316] + y[506]               scanning.py:26
+  movk x9, #0xf1ba
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   251 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x7, x9, #3900
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //   255 vecint z[0] += x[440] + y[246]               scanning.py:26
+  add x16, x11, #3072, lsl #12
+  .inst 0x00201110 //   241 extrh x[256] = z[16]                         scanning.py:32
+  add x6, x5, #3072, lsl #12
+  .inst 0x00201106 //   242 extrh y[448] = z[18]                         scanning.py:32
+  add x5, x9, #3964
+  add x5, x5, #318, lsl #12
+  .inst 0x00201245 //   256 vecint z[1] += x[504] + y[310]               scanning.py:26
+  movz x13, #0x1500
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   243 extrh y[256] = z[22]                         scanning.py:32
+  add x15, x12, #3072, lsl #12
+  .inst 0x0020110f //   244 extrh x[448] = z[20]                         scanning.py:32
+  movz x11, #0x1400
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   227 extrh y[0] = z[19]                           scanning.py:32
+  add x12, x10, #3072, lsl #12
+  .inst 0x0020110c //   228 extrh x[320] = z[17]                         scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   229 extrh x[0] = z[21]                           scanning.py:32
+  movz x8, #0x1540
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   230 extrh y[320] = z[23]                         scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   245 extrh x[128] = z[12]                         scanning.py:32
+  sub x9, x9, #328
+  sub x9, x9, #34, lsl #12
+  .inst 0x00201249 //   259 vecint z[0] += x[116] + y[114]               scanning.py:26
+  sub x7, x5, #3976
+  sub x7, x7, #321, lsl #12
+  .inst 0x00201247 //   263 vecint z[0] += x[240] + y[430]               scanning.py:26
+  sub x16, x5, #76
+  sub x16, x16, #275, lsl #12
+  .inst 0x00201250 //   267 vecint z[0] += x[428] + y[234]               scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   231 extrh x[192] = z[13]                         scanning.py:32
+  movz x5, #0x14c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   232 extrh y[192] = z[15]                         scanning.py:32
+  add x13, x9, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   260 vecint z[1] += x[180] + y[178]               scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //   246 extrh y[128] = z[26]                         scanning.py:32
+  add x11, x14, #3072, lsl #12
+  .inst 0x0020110b //   249 extrh x[128] = z[24]                         scanning.py:32
+  add x12, x9, #380
+  add x12, x12, #303, lsl #12
+  .inst 0x0020124c //   264 vecint z[1] += x[304] + y[494]               scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   250 extrh x[256] = z[28]                         scanning.py:32
+  add x8, x3, #896
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   240 stx x5, [scratch+896]                        scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   253 extrh x[320] = z[29]                         scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   254 extrh y[448] = z[30]                         scanning.py:32
+  add x7, x3, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   244 sty y3, [scratch+768]                        scanning.py:32
+  add x16, x5, #3072, lsl #12
+  .inst 0x00201110 //   257 extrh y[192] = z[27]                         scanning.py:32
+  sub x6, x7, #384
+  .inst 0x00201046 //   245 stx x3, [scratch+384]                        scanning.py:32
+  sub x5, x12, #392
+  sub x5, x5, #306, lsl #12
+  .inst 0x00201245 //   271 vecint z[0] += x[104] + y[102]               scanning.py:26
+  add x13, x4, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   247 ldx x3, [constants]                          scanning.py:32
+  sub x15, x12, #76
+  sub x15, x15, #275, lsl #12
+  .inst 0x0020124f //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   258 extrh x[192] = z[25]                         scanning.py:32
+  .inst 0x00201109 //   261 extrh y[448] = z[30]                         scanning.py:32
+  add x12, x12, #3900
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //   268 vecint z[1] += x[492] + y[298]               scanning.py:26
+  add x10, x5, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   272 vecint z[1] += x[168] + y[166]               scanning.py:26
+  add x8, x3, #1408
+  .inst 0x00201068 //   253 sty y0, [scratch+1408]                       scanning.py:32
+  movz x14, #0x1400
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   262 extrh y[0] = z[31]                           scanning.py:32
+  add x7, x3, #1536
+  .inst 0x00201067 //   274 sty y0, [scratch+1536]                       scanning.py:32
+  add x16, x5, #380
+  add x16, x16, #303, lsl #12
+  .inst 0x00201250 //   276 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   265 extrh y[0] = z[35]                           scanning.py:32
+  add x5, x3, #1984
+  .inst 0x00201065 //   277 sty y0, [scratch+1984]                       scanning.py:32
+  add x15, x3, #1280
+  .inst 0x0020104f //   259 stx x0, [scratch+1280]                       scanning.py:32
+  add x11, x3, #1024
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   269 sty y3, [scratch+1024]                       scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   266 extrh x[448] = z[32]                         scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   269 extrh x[0] = z[33]                           scanning.py:32
+  add x10, x3, #1664
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   265 stx x5, [scratch+1664]                       scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //   270 extrh y[256] = z[39]                         scanning.py:32
+  movz x14, #0x15c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   273 extrh y[448] = z[34]                         scanning.py:32
+  add x7, x16, #4092
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //   285 vecint z[1] += x[480] + y[478]               scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //   274 extrh y[128] = z[38]                         scanning.py:32
+  add x6, x11, #128
+  .inst 0x00201046 //   270 stx x3, [scratch+1152]                       scanning.py:32
+  .inst 0x0020100d //   271 ldx x3, [constants]                          scanning.py:32
+  movz x5, #0x1080
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   277 extrh x[128] = z[36]                         scanning.py:32
+  movz x15, #0x1100
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   278 extrh x[256] = z[40]                         scanning.py:32
+  add x11, x16, #64
+  .inst 0x0020110b //   279 extrh y[192] = z[38]                         scanning.py:32
+  movz x9, #0x1140
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //   280 extrh x[320] = z[41]                         scanning.py:32
+  add x12, x10, #448
+  .inst 0x0020104c //   292 stx x5, [scratch+2112]                       scanning.py:32
+  add x10, x3, #1920
+  .inst 0x0020104a //   281 stx x0, [scratch+1920]                       scanning.py:32
+  sub x8, x7, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   286 vecint z[0] += x[416] + y[414]               scanning.py:26
+  sub x14, x7, #388
+  sub x14, x14, #353, lsl #12
+  .inst 0x0020124e //   290 vecint z[0] += x[92] + y[90]                 scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   281 extrh y[128] = z[42]                         scanning.py:32
+  sub x16, x8, #328
+  sub x16, x16, #50, lsl #12
+  .inst 0x00201250 //   294 vecint z[0] += x[216] + y[86]                scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   282 extrh x[192] = z[37]                         scanning.py:32
+  add x5, x8, #3900
+  add x5, x5, #190, lsl #12
+  .inst 0x00201245 //   295 vecint z[1] += x[156] + y[218]               scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   283 extrh y[448] = z[46]                         scanning.py:32
+  add x11, x3, #1792
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   294 stx x3, [scratch+1792]                       scanning.py:32
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   284 extrh y[0] = z[50]                           scanning.py:32
+  movz x12, #0x14c0
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   287 extrh y[192] = z[43]                         scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   288 extrh x[128] = z[48]                         scanning.py:32
+  add x8, x8, #3832
+  add x8, x8, #221, lsl #12
+  .inst 0x00201248 //   299 vecint z[1] += x[280] + y[150]               scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   289 extrh x[256] = z[52]                         scanning.py:32
+  add x7, x11, #384
+  .inst 0x00201067 //   299 sty y3, [scratch+2176]                       scanning.py:32
+  .inst 0x0020100d //   290 ldx x3, [constants]                          scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   291 extrh y[192] = z[47]                         scanning.py:32
+  add x6, x11, #256
+  .inst 0x00201066 //   303 sty y3, [scratch+2048]                       scanning.py:32
+  movz x5, #0x1000
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //   293 extrh x[0] = z[45]                           scanning.py:32
+  movz x15, #0x1140
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   296 extrh x[320] = z[53]                         scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   297 extrh x[448] = z[44]                         scanning.py:32
+  movz x9, #0x1480
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   298 extrh y[128] = z[46]                         scanning.py:32
+  sub x12, x8, #3844
+  sub x12, x12, #224, lsl #12
+  .inst 0x0020124c //   309 vecint z[0] += x[404] + y[402]               scanning.py:26
   movz x10, #0x15c0
   movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   298 extrh y[448] = z[50]                         scanning.py:32
-  movz x12, #0x1080
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   299 extrh x[128] = z[48]                         scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   300 extrh x[256] = z[52]                         scanning.py:32
-  movz x7, #0x1400
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   302 extrh y[0] = z[46]                           scanning.py:32
-  sub x11, x6, #3916
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   311 vecint z[0] += x[80] + y[398]                scanning.py:26
-  sub x15, x6, #144
-  sub x15, x15, #244, lsl #12
-  .inst 0x0020124f //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //   304 extrh y[64] = z[47]                          scanning.py:32
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   306 extrh y[448] = z[58]                         scanning.py:32
-  add x13, x3, #2240
-  .inst 0x0020104d //   306 stx x0, [scratch+2240]                       scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   308 extrh x[192] = z[49]                         scanning.py:32
-  add x8, x3, #2176
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   308 sty y3, [scratch+2176]                       scanning.py:32
+  .inst 0x0020110a //   300 extrh y[448] = z[50]                         scanning.py:32
+  sub x8, x8, #3848
+  sub x8, x8, #305, lsl #12
+  .inst 0x00201248 //   313 vecint z[0] += x[80] + y[398]                scanning.py:26
+  add x14, x10, #2048, lsl #12
+  .inst 0x0020110e //   301 extrh y[448] = z[58]                         scanning.py:32
+  add x7, x8, #3844
+  add x7, x7, #352, lsl #12
+  .inst 0x00201247 //   310 vecint z[1] += x[468] + y[146]               scanning.py:26
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //   302 extrh y[128] = z[54]                         scanning.py:32
+  add x16, x8, #3772
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
+  add x6, x11, #3072, lsl #12
+  .inst 0x00201106 //   304 extrh x[448] = z[56]                         scanning.py:32
+  add x5, x3, #2240
+  .inst 0x00201045 //   305 stx x0, [scratch+2240]                       scanning.py:32
+  movz x15, #0x10c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   306 extrh x[192] = z[49]                         scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   307 extrh y[64] = z[51]                          scanning.py:32
   movz x9, #0x14c0
   movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   309 extrh y[192] = z[55]                         scanning.py:32
-  add x10, x3, #2112
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   310 stx x5, [scratch+2112]                       scanning.py:32
-  add x12, x11, #3716
-  add x12, x12, #352, lsl #12
-  .inst 0x0020124c //   316 vecint z[1] += x[468] + y[18]                scanning.py:26
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   312 extrh y[0] = z[50]                           scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   313 extrh x[448] = z[56]                         scanning.py:32
-  add x11, x11, #4088
-  add x11, x11, #77, lsl #12
-  .inst 0x0020124b //   325 vecint z[0] += x[392] + y[390]               scanning.py:26
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   315 extrh y[448] = z[62]                         scanning.py:32
-  add x6, x3, #2048
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   316 sty y1, [scratch+2048]                       scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   318 extrh y[64] = z[51]                          scanning.py:32
-  add x13, x11, #3720
-  add x13, x13, #193, lsl #12
-  .inst 0x0020124d //   330 vecint z[1] += x[144] + y[14]                scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   319 extrh x[128] = z[60]                         scanning.py:32
-  add x8, x8, #192
-  .inst 0x00201048 //   320 stx x3, [scratch+2368]                       scanning.py:32
-  movz x9, #0x10c0
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   321 extrh x[192] = z[61]                         scanning.py:32
-  add x10, x5, #3328, lsl #12
-  .inst 0x0020110a //   322 extrh y[0] = z[63]                           scanning.py:32
-  movz x12, #0x1140
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //   323 extrh x[320] = z[53]                         scanning.py:32
-  sub x5, x8, #64
-  .inst 0x00201065 //   324 sty y3, [scratch+2304]                       scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   326 extrh x[0] = z[57]                           scanning.py:32
-  add x11, x11, #3844
-  add x11, x11, #224, lsl #12
-  .inst 0x0020124b //   335 vecint z[1] += x[268] + y[138]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   327 extrh y[192] = z[59]                         scanning.py:32
-  movz x6, #0x1480
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   328 extrh y[128] = z[58]                         scanning.py:32
-  add x16, x11, #4092
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //   340 vecint z[1] += x[456] + y[134]               scanning.py:26
-  add x13, x1, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   330 ldx x4, [b+128]                              scanning.py:58
-  sub x14, x11, #3784
-  sub x14, x14, #33, lsl #12
-  .inst 0x0020124e //   344 vecint z[1] += x[132] + y[450]               scanning.py:26
-  sub x8, x11, #3848
-  sub x8, x8, #305, lsl #12
-  .inst 0x00201248 //   332 vecint z[0] += x[68] + y[386]                scanning.py:26
-  add x9, x2, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   333 ldy y7, [s]                                  scanning.py:56
-  add x10, x1, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   335 ldx x2, [b]                                  scanning.py:56
-  add x12, x1, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   337 ldx x1, [b+192]                              scanning.py:58
-  add x5, x2, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   339 ldy y2, [s+64]                               scanning.py:58
-  add x7, x0, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   359 stz z1, [out+64]                             scanning.py:33
-  movz x11, #0x1c0
-  movk x11, #0x811, lsl #16
-  .inst 0x002011cb //   360 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-  add x15, x1, #448
+  .inst 0x00201109 //   308 extrh y[192] = z[55]                         scanning.py:32
+  add x12, x8, #3712
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   319 vecint z[1] += x[144] + y[14]                scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   311 extrh x[128] = z[60]                         scanning.py:32
+  add x8, x3, #2304
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   321 sty y3, [scratch+2304]                       scanning.py:32
+  sub x14, x7, #3852
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
+  add x7, x8, #64
+  .inst 0x00201047 //   318 stx x3, [scratch+2368]                       scanning.py:32
+  movz x13, #0x1000
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   314 extrh x[0] = z[57]                           scanning.py:32
+  movz x16, #0x15c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   315 extrh y[448] = z[62]                         scanning.py:32
+  sub x6, x12, #3724
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   327 vecint z[0] += x[68] + y[386]                scanning.py:26
+  add x5, x12, #124
+  add x5, x5, #31, lsl #12
+  .inst 0x00201245 //   323 vecint z[1] += x[268] + y[138]               scanning.py:26
+  add x15, x2, #0
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   341 ldx x6, [b+448]                              scanning.py:58
-  .inst 0x002010a0 //   346 stz z0, [out]                                scanning.py:33
-  add x6, x1, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   343 ldx x7, [b+64]                               scanning.py:58
-  add x16, x2, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   345 ldy y6, [s+128]                              scanning.py:58
-  sub x13, x11, #208, lsl #12
-  .inst 0x002011cd //   355 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   368 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x8, x9, #256
-  .inst 0x00201028 //   347 ldy y7, [s+256]                              scanning.py:58
-  movz x9, #0x180
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x10, x16, #64
-  .inst 0x0020102a //   349 ldy y6, [s+192]                              scanning.py:58
-  movk x9, #0x6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   376 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x12, x15, #64
-  .inst 0x0020100c //   351 ldx x6, [b+384]                              scanning.py:58
-  add x5, x9, #64
-  .inst 0x00201285 //   380 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x7, x14, #208, lsl #12
-  .inst 0x002011c7 //   364 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   353 ldx x4, [b+320]                              scanning.py:58
-  add x15, x2, #320
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   355 ldy y2, [s+320]                              scanning.py:58
-  movk x14, #0x4, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   384 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x6, x15, #192
-  .inst 0x00201026 //   357 ldy y2, [s+128]                              scanning.py:58
-  add x16, x7, #48, lsl #12
-  .inst 0x002011d0 //   388 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   392 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   359 ldx x2, [b+448]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   361 ldx x7, [b+256]                              scanning.py:58
-  add x9, x2, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   363 ldy y6, [s+448]                              scanning.py:58
-  add x12, x5, #192, lsl #12
-  .inst 0x0020128c //   396 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  add x5, x2, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   365 ldy y7, [s+512]                              scanning.py:56
-  add x7, x15, #64
-  .inst 0x00201027 //   367 ldy y2, [s+384]                              scanning.py:58
-  add x11, x14, #48, lsl #12
-  .inst 0x0020128b //   400 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  movk x13, #0x1, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   404 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x15, x8, #192
-  .inst 0x0020100f //   369 ldx x2, [b+640]                              scanning.py:58
+  .inst 0x0020102f //   319 ldy y6, [s]                                  scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   322 ldx x6, [b+128]                              scanning.py:58
+  movz x9, #0x1480
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   320 extrh y[128] = z[58]                         scanning.py:32
+  movz x12, #0x14c0
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //   322 extrh y[192] = z[59]                         scanning.py:32
+  add x10, x1, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   324 ldx x1, [b+64]                               scanning.py:58
+  add x8, x5, #4092
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   334 vecint z[1] += x[456] + y[134]               scanning.py:26
+  add x14, x2, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   326 ldy y2, [s+64]                               scanning.py:58
+  movz x7, #0x10c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   325 extrh x[192] = z[61]                         scanning.py:32
+  movz x13, #0x1400
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   326 extrh y[0] = z[63]                           scanning.py:32
+  add x16, x1, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   328 ldx x4, [b+192]                              scanning.py:58
+  .inst 0x002010a0 //   341 stz z0, [out]                                scanning.py:33
+  sub x6, x5, #3784
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //   338 vecint z[1] += x[132] + y[450]               scanning.py:26
+  add x5, x0, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   352 stz z1, [out+64]                             scanning.py:33
+  movz x15, #0x180
+  movk x15, #0x806, lsl #16
+  .inst 0x002011cf //   344 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  add x11, x15, #224, lsl #12
+  .inst 0x002011cb //   353 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   333 ldx x2, [b]                                  scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   335 ldy y7, [s+128]                              scanning.py:58
+  movz x10, #0x80
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   348 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  add x8, x10, #336, lsl #12
+  .inst 0x002011c8 //   357 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
   movz x14, #0x1c0
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   408 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  sub x6, x5, #192
-  .inst 0x00201026 //   371 ldy y7, [s+320]                              scanning.py:58
-  add x16, x1, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   373 ldx x1, [b+576]                              scanning.py:58
-  add x8, x12, #64, lsl #12
-  .inst 0x00201288 //   412 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  add x10, x11, #208, lsl #12
-  .inst 0x0020128a //   416 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x9, x13, #352, lsl #12
-  .inst 0x00201289 //   420 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x12, x2, #704
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   375 ldy y6, [s+704]                              scanning.py:58
-  add x5, x5, #64
-  .inst 0x00201025 //   377 ldy y7, [s+576]                              scanning.py:58
-  add x7, x7, #256
-  .inst 0x00201027 //   379 ldy y2, [s+640]                              scanning.py:58
-  add x11, x1, #960
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   381 ldx x7, [b+960]                              scanning.py:58
-  add x13, x1, #704
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   383 ldx x6, [b+704]                              scanning.py:58
-  sub x15, x14, #16, lsl #12
-  .inst 0x002011cf //   424 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x14, x1, #512
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   385 ldx x4, [b+512]                              scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   428 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  sub x16, x9, #256, lsl #12
-  .inst 0x00201290 //   432 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x8, x12, #192
-  .inst 0x00201028 //   387 ldy y6, [s+512]                              scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   436 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x9, x11, #64
-  .inst 0x00201009 //   389 ldx x7, [b+896]                              scanning.py:58
-  add x12, x12, #64
-  .inst 0x0020102c //   391 ldy y6, [s+768]                              scanning.py:58
-  .inst 0x00201290 //   440 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x8, #320
-  .inst 0x00201025 //   393 ldy y6, [s+832]                              scanning.py:58
-  sub x7, x11, #128
-  .inst 0x00201007 //   395 ldx x7, [b+832]                              scanning.py:58
-  .inst 0x00201290 //   444 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x11, x11, #192
-  .inst 0x0020100b //   397 ldx x7, [b+768]                              scanning.py:58
-  add x13, x8, #384
-  .inst 0x0020102d //   399 ldy y6, [s+896]                              scanning.py:58
-  .inst 0x00201290 //   448 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x15, x7, #256
-  .inst 0x0020100f //   401 ldx x7, [b+1088]                             scanning.py:58
-  add x14, x8, #448
-  .inst 0x0020102e //   403 ldy y6, [s+960]                              scanning.py:58
-  sub x6, x16, #16, lsl #12
-  .inst 0x00201286 //   452 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x8, x1, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   405 ldx x6, [b+1152]                             scanning.py:58
-  add x10, x12, #256
-  .inst 0x0020102a //   407 ldy y6, [s+1024]                             scanning.py:56
-  movk x6, #0x0, lsl #32
-  .inst 0x002011c6 //   456 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x9, x12, #320
-  .inst 0x00201029 //   409 ldy y6, [s+1088]                             scanning.py:58
-  add x12, x6, #16, lsl #12
-  .inst 0x002011cc //   460 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x5, x7, #192
-  .inst 0x00201005 //   411 ldx x7, [b+1024]                             scanning.py:56
-  add x7, x9, #64
-  .inst 0x00201027 //   413 ldy y6, [s+1152]                             scanning.py:58
-  .inst 0x002011cc //   464 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x11, x9, #128
-  .inst 0x0020102b //   415 ldy y6, [s+1216]                             scanning.py:58
-  add x13, x5, #448
-  .inst 0x0020100d //   417 ldx x7, [b+1472]                             scanning.py:58
-  .inst 0x00201290 //   468 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x15, x9, #192
-  .inst 0x0020102f //   419 ldy y6, [s+1280]                             scanning.py:58
-  add x14, x5, #384
-  .inst 0x0020100e //   421 ldx x7, [b+1408]                             scanning.py:58
-  .inst 0x00201290 //   472 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x8, x5, #320
-  .inst 0x00201008 //   423 ldx x7, [b+1344]                             scanning.py:58
-  add x10, x9, #256
-  .inst 0x0020102a //   425 ldy y6, [s+1344]                             scanning.py:58
-  .inst 0x00201290 //   476 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x6, x5, #256
-  .inst 0x00201006 //   427 ldx x7, [b+1280]                             scanning.py:58
-  add x9, x9, #320
-  .inst 0x00201029 //   429 ldy y6, [s+1408]                             scanning.py:58
-  .inst 0x00201290 //   480 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x5, #192
-  .inst 0x00201005 //   431 ldx x7, [b+1216]                             scanning.py:58
-  add x7, x7, #320
-  .inst 0x00201027 //   433 ldy y6, [s+1472]                             scanning.py:58
-  .inst 0x00201290 //   484 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x12, #0x1c0
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   488 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x11, x3, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   435 ldx x1, [scratch]                            scanning.py:32
-  movz x13, #0x1080
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   500 extrh x[128] = z[2]                          scanning.py:42
-  movz x15, #0xf800
-  movk x15, #0x1, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   515 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x14, x1, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   437 ldx x1, [b+576]                              scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   492 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x10, x2, #704
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   439 ldy y2, [s+704]                              scanning.py:58
-  add x6, x8, #48, lsl #12
-  .inst 0x002011c6 //   496 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x9, x1, #960
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   441 ldx x4, [b+960]                              scanning.py:58
-  add x5, x10, #64
-  .inst 0x00201025 //   443 ldy y2, [s+768]                              scanning.py:58
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x7, x9, #64
-  .inst 0x00201007 //   445 ldx x4, [b+896]                              scanning.py:58
-  add x16, x10, #128
-  .inst 0x00201030 //   447 ldy y2, [s+832]                              scanning.py:58
-  .inst 0x00201286 //   505 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x12, x3, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   449 ldx x6, [scratch+128]                        scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   509 extrh x[448] = z[4]                          scanning.py:42
-  add x13, x12, #128
-  .inst 0x0020102d //   451 ldy y6, [scratch+256]                        scanning.py:32
-  movz x15, #0x15c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   510 extrh y[448] = z[6]                          scanning.py:42
-  movz x14, #0xf1ba
-  movk x14, #0x6, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   522 vecint z[0] += x[444] + y[442]               scanning.py:26
-  sub x10, x9, #128
-  .inst 0x0020100a //   453 ldx x4, [b+832]                              scanning.py:58
-  add x9, x5, #128
-  .inst 0x00201029 //   455 ldy y2, [s+896]                              scanning.py:58
-  .inst 0x00201286 //   511 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x5, x7, #128
-  .inst 0x00201005 //   457 ldx x4, [b+768]                              scanning.py:58
-  add x7, x16, #128
-  .inst 0x00201027 //   459 ldy y2, [s+960]                              scanning.py:58
-  .inst 0x00201286 //   516 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x16, x12, #384
-  .inst 0x00201010 //   461 ldx x6, [scratch+512]                        scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   520 extrh x[448] = z[8]                          scanning.py:42
-  add x11, x13, #384
-  .inst 0x0020102b //   463 ldy y6, [scratch+640]                        scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   521 extrh y[448] = z[10]                         scanning.py:42
-  movk x14, #0xe1b6
-  .inst 0x0020124e //   533 vecint z[0] += x[440] + y[438]               scanning.py:26
-  add x15, x1, #1216
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   465 ldx x1, [b+1216]                             scanning.py:58
-  add x10, x7, #64
-  .inst 0x0020102a //   467 ldy y2, [s+1024]                             scanning.py:56
-  .inst 0x002011c8 //   523 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x9, x15, #64
-  .inst 0x00201009 //   469 ldx x1, [b+1152]                             scanning.py:58
-  add x5, x7, #128
-  .inst 0x00201025 //   471 ldy y2, [s+1088]                             scanning.py:58
-  .inst 0x002011c8 //   527 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x7, x16, #128
-  .inst 0x00201007 //   473 ldx x6, [scratch+384]                        scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   531 extrh x[448] = z[12]                         scanning.py:42
-  add x16, x16, #256
-  .inst 0x00201030 //   475 ldy y6, [scratch+768]                        scanning.py:32
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   532 extrh y[448] = z[14]                         scanning.py:42
-  movk x14, #0xd1b2
-  .inst 0x0020124e //   544 vecint z[0] += x[436] + y[434]               scanning.py:26
-  sub x11, x15, #128
-  .inst 0x0020100b //   477 ldx x1, [b+1088]                             scanning.py:58
-  add x13, x5, #64
-  .inst 0x0020102d //   479 ldy y2, [s+1152]                             scanning.py:58
-  .inst 0x002011c8 //   534 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x15, x15, #192
-  .inst 0x0020100f //   481 ldx x1, [b+1024]                             scanning.py:56
-  add x10, x5, #128
-  .inst 0x0020102a //   483 ldy y2, [s+1216]                             scanning.py:58
-  .inst 0x002011c8 //   538 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x9, x7, #512
-  .inst 0x00201009 //   485 ldx x6, [scratch+896]                        scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   542 extrh x[448] = z[16]                         scanning.py:42
-  add x7, x7, #1024
-  .inst 0x00201027 //   489 ldy y6, [scratch+1408]                       scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   543 extrh y[448] = z[18]                         scanning.py:42
-  movk x14, #0xc1ae
-  .inst 0x0020124e //   555 vecint z[0] += x[432] + y[430]               scanning.py:26
-  add x16, x11, #384
-  .inst 0x00201010 //   497 ldx x1, [b+1472]                             scanning.py:58
-  add x12, x10, #64
-  .inst 0x0020102c //   499 ldy y2, [s+1280]                             scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   545 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  add x11, x11, #320
-  .inst 0x0020100b //   501 ldx x1, [b+1408]                             scanning.py:58
-  add x13, x10, #128
-  .inst 0x0020102d //   503 ldy y2, [s+1344]                             scanning.py:58
-  .inst 0x00201288 //   549 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  sub x15, x7, #128
-  .inst 0x0020100f //   505 ldx x6, [scratch+1280]                       scanning.py:32
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   553 extrh x[448] = z[20]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   554 extrh y[384] = z[22]                         scanning.py:42
-  movk x14, #0xb16a
-  .inst 0x0020124e //   566 vecint z[0] += x[428] + y[362]               scanning.py:26
-  sub x5, x11, #64
-  .inst 0x00201005 //   511 ldx x1, [b+1344]                             scanning.py:58
-  add x7, x2, #1408
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   513 ldy y5, [s+1408]                             scanning.py:58
-  add x6, x8, #192
-  .inst 0x00201286 //   556 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  sub x16, x11, #128
-  .inst 0x00201010 //   515 ldx x1, [b+1280]                             scanning.py:58
-  add x12, x7, #64
-  .inst 0x0020102c //   517 ldy y5, [s+1472]                             scanning.py:58
-  .inst 0x00201286 //   560 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  sub x11, x15, #128
-  .inst 0x0020100b //   519 ldx x6, [scratch+1152]                       scanning.py:32
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   564 extrh x[448] = z[24]                         scanning.py:42
-  add x8, x3, #1024
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   521 ldy y5, [scratch+1024]                       scanning.py:32
-  add x15, x3, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   523 stx x3, [scratch+1856]                       scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   574 extrh x[192] = z[3]                          scanning.py:42
-  movk x14, #0xf800
-  movk x14, #0x12, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   586 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x9, #0x1080
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //   565 extrh x[128] = z[28]                         scanning.py:42
-  add x5, x3, #576
-  .inst 0x00201065 //   525 sty y0, [scratch+576]                        scanning.py:32
-  add x7, x3, #1664
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   526 ldx x1, [scratch+1664]                       scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   567 extrh y[384] = z[26]                         scanning.py:42
-  movz x12, #0xa166
-  movk x12, #0x6, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   579 vecint z[0] += x[424] + y[358]               scanning.py:26
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   575 extrh x[448] = z[5]                          scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   568 extrh y[384] = z[30]                         scanning.py:42
-  add x11, x8, #512
-  .inst 0x0020102b //   533 ldy y5, [scratch+1536]                       scanning.py:32
-  add x8, x3, #1600
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   587 stx x7, [scratch+1600]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   569 extrh x[384] = z[4]                          scanning.py:42
-  sub x10, x12, #4
-  sub x10, x10, #81, lsl #12
-  .inst 0x0020124a //   583 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x14, x7, #256
-  .inst 0x0020100e //   539 ldx x1, [scratch+1920]                       scanning.py:32
-  add x9, x11, #448
-  .inst 0x00201029 //   541 ldy y5, [scratch+1984]                       scanning.py:32
-  add x5, x16, #2048, lsl #12
-  .inst 0x00201105 //   570 extrh y[384] = z[34]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   571 extrh x[128] = z[32]                         scanning.py:42
-  movk x10, #0x815e
-  .inst 0x0020124a //   587 vecint z[0] += x[96] + y[350]                scanning.py:26
-  sub x16, x14, #128
-  .inst 0x00201010 //   545 ldx x1, [scratch+1792]                       scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   572 extrh x[128] = z[36]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   573 extrh y[320] = z[38]                         scanning.py:42
-  movk x10, #0x711a
-  .inst 0x0020124a //   591 vecint z[0] += x[92] + y[282]                scanning.py:26
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   576 extrh y[320] = z[7]                          scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   577 extrh y[256] = z[6]                          scanning.py:42
-  add x11, x14, #192
-  .inst 0x0020100b //   556 ldx x1, [scratch+2112]                       scanning.py:32
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   578 extrh x[128] = z[40]                         scanning.py:42
-  sub x15, x9, #256
-  .inst 0x0020106f //   588 sty y5, [scratch+1728]                       scanning.py:42
-  add x14, x10, #32
-  add x14, x14, #344, lsl #12
-  .inst 0x0020124e //   590 vecint z[1] += x[444] + y[314]               scanning.py:26
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   580 extrh y[320] = z[42]                         scanning.py:42
-  add x9, x3, #2176
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   566 ldy y4, [scratch+2176]                       scanning.py:32
-  sub x5, x15, #256
-  .inst 0x00201065 //   592 sty y5, [scratch+1472]                       scanning.py:42
-  movk x10, #0x6116
-  .inst 0x0020124a //   595 vecint z[0] += x[88] + y[278]                scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   581 extrh y[256] = z[10]                         scanning.py:42
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   582 extrh y[320] = z[11]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   584 extrh x[384] = z[8]                          scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   585 extrh x[448] = z[9]                          scanning.py:42
-  movk x14, #0xe136
-  .inst 0x0020124e //   597 vecint z[1] += x[440] + y[310]               scanning.py:26
-  sub x6, x9, #128
-  .inst 0x00201026 //   574 ldy y4, [scratch+2048]                       scanning.py:32
-  add x11, x3, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   597 stx x7, [scratch+1344]                       scanning.py:42
-  add x8, x3, #2240
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   576 ldx x6, [scratch+2240]                       scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   588 extrh y[0] = z[19]                           scanning.py:42
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   589 extrh x[448] = z[44]                         scanning.py:42
-  sub x9, x5, #256
-  .inst 0x00201069 //   594 sty y5, [scratch+1216]                       scanning.py:42
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   592 extrh y[320] = z[46]                         scanning.py:42
-  sub x5, x5, #512
-  .inst 0x00201065 //   604 sty y5, [scratch+960]                        scanning.py:42
-  add x10, x10, #4092
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   604 vecint z[0] += x[404] + y[274]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   593 extrh x[256] = z[13]                         scanning.py:42
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   594 extrh x[384] = z[16]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   586 stx x3, [scratch+1088]                       scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   596 extrh x[192] = z[12]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   598 extrh y[256] = z[14]                         scanning.py:42
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   599 extrh y[320] = z[15]                         scanning.py:42
-  add x8, x10, #32
-  add x8, x8, #216, lsl #12
-  .inst 0x00201248 //   611 vecint z[1] += x[244] + y[306]               scanning.py:26
-  add x15, x14, #1280
-  .inst 0x0020100f //   590 ldx x3, [scratch+2368]                       scanning.py:32
-  add x12, x3, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   601 stx x7, [scratch+704]                        scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   600 extrh y[128] = z[50]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   601 extrh x[448] = z[17]                         scanning.py:42
-  add x10, x3, #448
-  .inst 0x0020106a //   600 sty y0, [scratch+448]                        scanning.py:42
-  add x7, x8, #188
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   615 vecint z[1] += x[432] + y[494]               scanning.py:26
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //   602 extrh x[384] = z[52]                         scanning.py:42
-  add x14, x3, #2304
-  .inst 0x0020102e //   598 ldy y0, [scratch+2304]                       scanning.py:32
-  add x6, x3, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   605 stx x4, [scratch+832]                        scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   603 extrh x[256] = z[48]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   605 extrh y[448] = z[22]                         scanning.py:42
-  add x8, x3, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   614 stx x6, [scratch+320]                        scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   606 extrh x[64] = z[56]                          scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   607 extrh y[384] = z[30]                         scanning.py:42
-  add x9, x3, #256
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   613 stx x7, [scratch+256]                        scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   608 extrh y[256] = z[58]                         scanning.py:42
-  sub x10, x7, #416
-  sub x10, x10, #312, lsl #12
-  .inst 0x0020124a //   616 vecint z[0] += x[208] + y[78]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //   609 extrh y[64] = z[54]                          scanning.py:42
-  add x16, x10, #4028
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   621 vecint z[0] += x[332] + y[10]                scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //   610 extrh y[0] = z[23]                           scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   612 extrh x[320] = z[20]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   613 extrh x[384] = z[21]                         scanning.py:42
-  add x13, x10, #412
-  add x13, x13, #295, lsl #12
-  .inst 0x0020124d //   625 vecint z[1] += x[364] + y[490]               scanning.py:26
-  add x8, x3, #64
-  .inst 0x00201068 //   622 sty y0, [scratch+64]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   614 extrh y[0] = z[27]                           scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   617 extrh y[448] = z[26]                         scanning.py:42
-  add x9, x3, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   625 stx x6, [scratch+192]                        scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   618 extrh x[384] = z[25]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   619 extrh x[320] = z[24]                         scanning.py:42
-  movk x13, #0xa1e6
-  .inst 0x0020124d //   631 vecint z[1] += x[360] + y[486]               scanning.py:26
-  add x7, x3, #1856
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   620 ldx x5, [scratch+1856]                       scanning.py:32
-  movz x16, #0x20c6
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   626 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   622 extrh x[0] = z[29]                           scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   623 ldy y7, [scratch+576]                        scanning.py:32
-  sub x11, x9, #192
-  .inst 0x0020104b //   630 stx x6, [scratch]                            scanning.py:42
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   627 extrh x[384] = z[60]                         scanning.py:42
-  add x8, x3, #128
-  .inst 0x00201068 //   626 sty y0, [scratch+128]                        scanning.py:42
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   628 extrh y[0] = z[62]                           scanning.py:42
-  add x12, x16, #252
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //   645 vecint z[0] += x[324] + y[450]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   629 extrh y[448] = z[31]                         scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   630 extrh x[448] = z[28]                         scanning.py:42
-  add x13, x16, #220
-  add x13, x13, #375, lsl #12
-  .inst 0x0020124d //   642 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x7, x3, #512
-  .inst 0x00201047 //   634 stx x0, [scratch+512]                        scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   633 extrh x[0] = z[33]                           scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   634 extrh y[384] = z[34]                         scanning.py:42
-  add x6, x3, #1024
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   635 sty y5, [scratch+1024]                       scanning.py:42
-  add x11, x2, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   636 ldy y3, [s]                                  scanning.py:56
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   637 extrh x[448] = z[32]                         scanning.py:42
-  add x8, x1, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   638 ldx x3, [b+256]                              scanning.py:58
-  add x15, x1, #128
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   640 ldx x5, [b+128]                              scanning.py:58
-  add x12, x3, #640
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   642 sty y7, [scratch+640]                        scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   641 extrh y[448] = z[35]                         scanning.py:42
-  add x10, x12, #128
-  .inst 0x0020106a //   653 sty y7, [scratch+768]                        scanning.py:42
-  movk x13, #0x819e
-  .inst 0x0020124d //   653 vecint z[1] += x[480] + y[414]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   644 extrh y[448] = z[39]                         scanning.py:42
-  add x16, x3, #384
-  .inst 0x00201050 //   645 stx x0, [scratch+384]                        scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   646 extrh x[448] = z[36]                         scanning.py:42
-  add x6, x0, #128
-  .inst 0x002010a6 //   659 stz z0, [out+128]                            scanning.py:37
-  movz x11, #0x1000
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   648 extrh x[0] = z[37]                           scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   649 extrh y[384] = z[38]                         scanning.py:42
-  movz x8, #0xc0
-  movk x8, #0x803, lsl #16
-  .inst 0x002011c8 //   660 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-  movk x13, #0x719a
-  .inst 0x0020124d //   664 vecint z[1] += x[476] + y[410]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   652 extrh y[192] = z[51]                         scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   654 ldy y6, [scratch+1472]                       scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   654 extrh x[192] = z[41]                         scanning.py:42
-  add x10, x10, #128
-  .inst 0x0020106a //   656 sty y7, [scratch+896]                        scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   656 extrh y[448] = z[43]                         scanning.py:42
-  sub x16, x10, #192
-  .inst 0x00201010 //   657 ldx x7, [scratch+704]                        scanning.py:42
-  sub x14, x13, #4
-  sub x14, x14, #81, lsl #12
-  .inst 0x0020124e //   676 vecint z[1] += x[152] + y[406]               scanning.py:26
-  add x6, x1, #192
+  .inst 0x002011ce //   361 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  .inst 0x0020102c //   338 ldy y7, [s+128]                              scanning.py:58
+  add x7, x14, #240, lsl #12
+  .inst 0x002011c7 //   365 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x13, x12, #64
+  .inst 0x0020102d //   340 ldy y7, [s+192]                              scanning.py:58
+  add x16, x14, #256, lsl #12
+  .inst 0x002011d0 //   369 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x6, x2, #256
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   659 ldx x2, [b+192]                              scanning.py:58
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   661 ldy y6, [s+64]                               scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   683 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  sub x8, x12, #512
-  .inst 0x00201028 //   663 ldy y6, [scratch+960]                        scanning.py:42
-  sub x13, x6, #192
-  .inst 0x0020100d //   665 ldx x2, [b]                                  scanning.py:56
-  add x15, x10, #384
-  .inst 0x0020106f //   668 sty y7, [scratch+1280]                       scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   665 extrh y[448] = z[47]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //   666 extrh y[320] = z[59]                         scanning.py:42
-  add x10, x3, #1408
-  .inst 0x0020104a //   667 stx x0, [scratch+1408]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   668 extrh x[0] = z[45]                           scanning.py:42
-  add x16, x14, #4092
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //   687 vecint z[1] += x[468] + y[402]               scanning.py:26
-  add x14, x11, #64
-  .inst 0x0020102e //   670 ldy y6, [s+128]                              scanning.py:58
-  add x6, x5, #48, lsl #12
-  .inst 0x002011c6 //   692 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  sub x11, x15, #960
-  .inst 0x0020100b //   672 ldx x7, [scratch+320]                        scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   673 extrh x[320] = z[49]                         scanning.py:42
-  sub x8, x16, #260
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
-  add x13, x1, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   675 ldx x4, [b+64]                               scanning.py:58
-  add x15, x2, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   677 ldy y2, [s+192]                              scanning.py:58
-  add x12, x3, #1152
-  .inst 0x0020104c //   680 stx x0, [scratch+1152]                       scanning.py:42
-  movz x9, #0x80
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   699 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x10, #0x1480
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   679 extrh y[128] = z[55]                         scanning.py:42
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   680 extrh x[0] = z[53]                           scanning.py:42
-  movk x16, #0x304a
-  .inst 0x00201250 //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
-  add x14, x2, #256
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   682 ldy y1, [s+256]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   704 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  movz x11, #0x1080
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   688 extrh x[128] = z[57]                         scanning.py:42
-  sub x5, x16, #3908
-  sub x5, x5, #96, lsl #12
-  .inst 0x00201245 //   703 vecint z[1] += x[72] + y[262]                scanning.py:26
-  add x8, x2, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   686 ldy y4, [s+320]                              scanning.py:58
-  movz x13, #0x11c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   689 extrh x[448] = z[61]                         scanning.py:42
-  add x15, x1, #448
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   688 ldx x1, [b+448]                              scanning.py:58
-  movz x12, #0x1440
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   690 extrh y[64] = z[63]                          scanning.py:42
-  sub x9, x16, #72
-  sub x9, x9, #18, lsl #12
-  .inst 0x00201249 //   708 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  add x10, x1, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   691 ldx x6, [b+384]                              scanning.py:58
-  add x7, x2, #384
-  .inst 0x00201027 //   693 ldy y0, [s+384]                              scanning.py:58
-  movz x16, #0x100
-  movk x16, #0x1, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   710 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  movz x14, #0x6, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   715 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x6, x2, #448
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   695 ldy y6, [s+448]                              scanning.py:58
-  sub x11, x10, #64
-  .inst 0x0020100b //   697 ldx x6, [b+320]                              scanning.py:58
-  add x5, x1, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   699 ldx x4, [b+768]                              scanning.py:58
-  add x8, x8, #192
-  .inst 0x00201028 //   701 ldy y4, [s+512]                              scanning.py:56
-  add x13, x15, #256
-  .inst 0x0020100d //   703 ldx x1, [b+704]                              scanning.py:58
-  add x15, x14, #384
-  .inst 0x0020128f //   719 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  movz x12, #0x100
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   723 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x9, x2, #576
-  .inst 0x00201029 //   705 ldy y0, [s+576]                              scanning.py:58
-  sub x10, x5, #128
-  .inst 0x0020100a //   707 ldx x4, [b+640]                              scanning.py:58
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //   727 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x16, x6, #192
-  .inst 0x00201030 //   709 ldy y6, [s+640]                              scanning.py:58
-  add x14, x8, #192
-  .inst 0x0020102e //   711 ldy y4, [s+704]                              scanning.py:58
-  sub x6, x13, #128
-  .inst 0x00201006 //   713 ldx x1, [b+576]                              scanning.py:58
-  add x11, x2, #768
-  .inst 0x0020102b //   715 ldy y0, [s+768]                              scanning.py:58
-  add x5, x0, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   731 stz z1, [out+192]                            scanning.py:37
-  add x8, x12, #128
-  .inst 0x002011c8 //   732 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x13, x7, #256
-  .inst 0x002011cd //   736 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  sub x15, x6, #64
-  .inst 0x0020100f //   717 ldx x1, [b+512]                              scanning.py:56
-  .inst 0x002011c7 //   740 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x12, x2, #832
-  .inst 0x0020102c //   719 ldy y0, [s+832]                              scanning.py:58
-  add x9, x6, #384
-  .inst 0x00201009 //   721 ldx x1, [b+960]                              scanning.py:58
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   744 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x10, x2, #896
-  .inst 0x0020102a //   723 ldy y0, [s+896]                              scanning.py:58
-  add x16, x6, #320
-  .inst 0x00201010 //   725 ldx x1, [b+896]                              scanning.py:58
-  .inst 0x00201287 //   748 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x14, x6, #256
-  .inst 0x0020100e //   727 ldx x1, [b+832]                              scanning.py:58
-  add x6, x2, #960
-  .inst 0x00201026 //   729 ldy y0, [s+960]                              scanning.py:58
-  .inst 0x00201287 //   752 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x11, x1, #1280
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   731 ldx x4, [b+1280]                             scanning.py:58
-  add x5, x2, #1024
-  .inst 0x00201025 //   733 ldy y0, [s+1024]                             scanning.py:56
-  movz x8, #0x4, lsl #16
-  .inst 0x002011c8 //   756 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x13, x2, #1088
-  .inst 0x0020102d //   735 ldy y0, [s+1088]                             scanning.py:58
-  sub x15, x11, #64
-  .inst 0x0020100f //   737 ldx x4, [b+1216]                             scanning.py:58
-  .inst 0x002011c8 //   760 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x12, x11, #128
-  .inst 0x0020100c //   739 ldx x4, [b+1152]                             scanning.py:58
-  add x9, x2, #1152
-  .inst 0x00201029 //   741 ldy y0, [s+1152]                             scanning.py:58
-  .inst 0x002011c8 //   764 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x10, x11, #192
-  .inst 0x0020100a //   743 ldx x4, [b+1088]                             scanning.py:58
-  add x16, x2, #1216
-  .inst 0x00201030 //   745 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x002011c8 //   768 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x14, x11, #256
-  .inst 0x0020100e //   747 ldx x4, [b+1024]                             scanning.py:56
-  add x6, x2, #1280
-  .inst 0x00201026 //   749 ldy y0, [s+1280]                             scanning.py:58
-  .inst 0x002011c8 //   772 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x7, x11, #192
-  .inst 0x00201007 //   751 ldx x4, [b+1472]                             scanning.py:58
-  add x11, x2, #1344
-  .inst 0x0020102b //   753 ldy y0, [s+1344]                             scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   776 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x5, x7, #64
-  .inst 0x00201005 //   755 ldx x4, [b+1408]                             scanning.py:58
-  add x13, x2, #1408
-  .inst 0x0020102d //   757 ldy y0, [s+1408]                             scanning.py:58
-  .inst 0x00201288 //   780 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x15, x7, #128
-  .inst 0x0020100f //   759 ldx x4, [b+1344]                             scanning.py:58
-  add x12, x2, #1472
-  .inst 0x0020102c //   761 ldy y0, [s+1472]                             scanning.py:58
-  .inst 0x00201288 //   784 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  .inst 0x00201022 //   763 ldy y0, [s]                                  scanning.py:56
-  movz x9, #0x816, lsl #16
-  .inst 0x002011c9 //   788 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  add x10, x3, #1088
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   765 ldx x6, [scratch+1088]                       scanning.py:42
-  add x16, x3, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   767 stx x7, [scratch+1664]                       scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   800 extrh x[448] = z[2]                          scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x6, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   812 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x7, x1, #256
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   768 ldx x6, [b+256]                              scanning.py:58
-  add x11, x2, #64
-  .inst 0x0020102b //   770 ldy y0, [s+64]                               scanning.py:58
-  movz x5, #0x16, lsl #16
-  .inst 0x002011c5 //   792 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x13, x7, #64
-  .inst 0x0020100d //   772 ldx x6, [b+192]                              scanning.py:58
-  add x15, x2, #128
-  .inst 0x0020102f //   774 ldy y0, [s+128]                              scanning.py:58
-  .inst 0x002011c5 //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x12, x7, #128
-  .inst 0x0020100c //   776 ldx x6, [b+128]                              scanning.py:58
-  add x8, x2, #192
-  .inst 0x00201028 //   778 ldy y0, [s+192]                              scanning.py:58
-  .inst 0x002011c5 //   801 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x9, x7, #192
-  .inst 0x00201009 //   780 ldx x6, [b+64]                               scanning.py:58
-  add x10, x2, #256
-  .inst 0x0020102a //   782 ldy y0, [s+256]                              scanning.py:58
-  .inst 0x002011c5 //   805 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x16, x3, #1600
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   784 ldx x6, [scratch+1600]                       scanning.py:42
-  add x14, x14, #512, lsl #12
-  .inst 0x0020110e //   809 extrh x[448] = z[4]                          scanning.py:42
-  add x6, x3, #1728
-  .inst 0x00201026 //   786 ldy y0, [scratch+1728]                       scanning.py:42
-  add x7, x3, #1536
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   788 sty y1, [scratch+1536]                       scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   810 extrh y[64] = z[6]                           scanning.py:42
-  movz x13, #0xf03a
-  movk x13, #0x6, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   822 vecint z[0] += x[444] + y[58]                scanning.py:26
-  sub x15, x9, #64
-  .inst 0x0020100f //   789 ldx x6, [b]                                  scanning.py:56
-  add x12, x2, #320
-  .inst 0x0020102c //   791 ldy y0, [s+320]                              scanning.py:58
-  .inst 0x002011c5 //   813 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x8, x9, #384
-  .inst 0x00201008 //   793 ldx x6, [b+448]                              scanning.py:58
-  add x9, x2, #384
-  .inst 0x00201029 //   795 ldy y0, [s+384]                              scanning.py:58
-  movz x10, #0x16, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   817 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x16, x16, #256
-  .inst 0x00201010 //   797 ldx x6, [scratch+1344]                       scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   811 extrh x[448] = z[8]                          scanning.py:42
-  add x6, x3, #1216
-  .inst 0x00201026 //   799 ldy y0, [scratch+1216]                       scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   821 extrh y[64] = z[10]                          scanning.py:42
-  movk x13, #0xe036
-  .inst 0x0020124d //   833 vecint z[0] += x[440] + y[54]                scanning.py:26
-  sub x11, x8, #64
-  .inst 0x0020100b //   801 ldx x6, [b+384]                              scanning.py:58
-  add x15, x2, #448
-  .inst 0x0020102f //   803 ldy y0, [s+448]                              scanning.py:58
-  .inst 0x0020128a //   825 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x12, x2, #512
-  .inst 0x0020102c //   805 ldy y0, [s+512]                              scanning.py:56
-  movz x8, #0x11, lsl #16
-  .inst 0x002011c8 //   829 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  sub x9, x16, #512
-  .inst 0x00201009 //   807 ldx x6, [scratch+832]                        scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   823 extrh x[448] = z[12]                         scanning.py:42
-  add x14, x3, #1024
-  .inst 0x0020102e //   809 ldy y0, [scratch+1024]                       scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   824 extrh y[64] = z[14]                          scanning.py:42
-  movk x13, #0xd032
-  .inst 0x0020124d //   839 vecint z[0] += x[436] + y[50]                scanning.py:26
-  add x7, x11, #384
-  .inst 0x00201007 //   811 ldx x6, [b+768]                              scanning.py:58
-  add x11, x2, #576
-  .inst 0x0020102b //   813 ldy y0, [s+576]                              scanning.py:58
-  .inst 0x002011c5 //   835 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x15, x7, #64
-  .inst 0x0020100f //   815 ldx x6, [b+704]                              scanning.py:58
-  add x10, x5, #384
-  .inst 0x002011ca //   840 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x12, x9, #576
-  .inst 0x0020100c //   817 ldx x6, [scratch+256]                        scanning.py:42
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   834 extrh x[448] = z[16]                         scanning.py:42
-  add x9, x3, #448
-  .inst 0x00201029 //   819 ldy y0, [scratch+448]                        scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   844 extrh y[64] = z[18]                          scanning.py:42
-  movk x13, #0xc02e
-  .inst 0x0020124d //   856 vecint z[0] += x[432] + y[46]                scanning.py:26
-  sub x14, x7, #128
-  .inst 0x0020100e //   821 ldx x6, [b+640]                              scanning.py:58
-  add x6, x5, #256
-  .inst 0x002011c6 //   845 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  sub x7, x7, #192
-  .inst 0x00201007 //   823 ldx x6, [b+576]                              scanning.py:58
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   849 extrh y[64] = z[22]                          scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   850 extrh x[448] = z[20]                         scanning.py:42
-  add x10, x2, #768
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   825 ldy y4, [s+768]                              scanning.py:58
-  add x12, x3, #64
-  .inst 0x0020102c //   827 ldy y0, [scratch+64]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   851 extrh y[384] = z[58]                         scanning.py:42
-  .inst 0x002011c6 //   852 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x3, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   829 ldx x6, [scratch+192]                        scanning.py:42
-  movk x13, #0xb02a
-  .inst 0x0020124d //   863 vecint z[0] += x[428] + y[42]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   857 extrh x[448] = z[24]                         scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   870 stx x7, [scratch+1920]                       scanning.py:42
-  sub x7, x7, #64
-  .inst 0x00201007 //   831 ldx x6, [b+512]                              scanning.py:56
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   858 extrh y[64] = z[26]                          scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   871 sty y1, [scratch+1984]                       scanning.py:42
-  add x10, x2, #832
-  .inst 0x0020102a //   833 ldy y0, [s+832]                              scanning.py:58
-  .inst 0x002011c5 //   859 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x12, x2, #896
-  .inst 0x0020102c //   835 ldy y0, [s+896]                              scanning.py:58
-  add x8, x7, #448
-  .inst 0x00201008 //   837 ldx x6, [b+960]                              scanning.py:58
-  movz x6, #0x16, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   864 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x9, x3, #128
-  .inst 0x00201029 //   839 ldy y0, [scratch+128]                        scanning.py:42
-  add x13, x3, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   841 ldx x6, [scratch]                            scanning.py:42
-  movz x16, #0xa026
-  movk x16, #0x6, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   870 vecint z[0] += x[424] + y[38]                scanning.py:26
-  add x14, x2, #960
-  .inst 0x0020102e //   843 ldy y0, [s+960]                              scanning.py:58
-  movz x7, #0x11c0
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   868 extrh x[448] = z[28]                         scanning.py:42
-  sub x11, x8, #64
-  .inst 0x0020100b //   845 ldx x6, [b+896]                              scanning.py:58
-  movz x15, #0x1440
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   869 extrh y[64] = z[30]                          scanning.py:42
-  .inst 0x00201286 //   871 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x10, x13, #512
-  .inst 0x0020100a //   847 ldx x6, [scratch+512]                        scanning.py:42
-  add x12, x2, #1024
-  .inst 0x0020102c //   849 ldy y0, [s+1024]                             scanning.py:56
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //   875 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x9, x3, #640
-  .inst 0x00201029 //   851 ldy y0, [scratch+640]                        scanning.py:42
-  movk x16, #0x9022
-  .inst 0x00201250 //   884 vecint z[0] += x[420] + y[34]                scanning.py:26
-  add x13, x3, #2112
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   881 sty y1, [scratch+2112]                       scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   880 stx x7, [scratch+1792]                       scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   879 extrh x[448] = z[32]                         scanning.py:42
-  add x11, x14, #384
-  .inst 0x0020104b //   892 stx x7, [scratch+2176]                       scanning.py:42
-  add x15, x1, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   853 ldx x6, [b+1280]                             scanning.py:58
-  add x6, x2, #1088
-  .inst 0x00201026 //   855 ldy y0, [s+1088]                             scanning.py:58
-  .inst 0x002011c5 //   880 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x10, x2, #1152
-  .inst 0x0020102a //   857 ldy y0, [s+1152]                             scanning.py:58
-  sub x12, x15, #64
-  .inst 0x0020100c //   859 ldx x6, [b+1216]                             scanning.py:58
-  .inst 0x002011c5 //   885 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x8, x3, #384
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   861 ldx x6, [scratch+384]                        scanning.py:42
-  add x9, x3, #768
-  .inst 0x00201029 //   863 ldy y0, [scratch+768]                        scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //   889 extrh x[64] = z[52]                          scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   890 extrh y[64] = z[34]                          scanning.py:42
-  movz x14, #0x801e
-  movk x14, #0x6, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   902 vecint z[0] += x[416] + y[30]                scanning.py:26
-  add x7, x3, #2240
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   902 sty y1, [scratch+2240]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   891 extrh y[64] = z[38]                          scanning.py:42
-  add x15, x8, #192
-  .inst 0x0020106f //   865 sty y6, [scratch+576]                        scanning.py:42
-  sub x6, x12, #64
-  .inst 0x00201006 //   866 ldx x6, [b+1152]                             scanning.py:58
-  add x10, x2, #1216
-  .inst 0x0020102a //   868 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x002011c5 //   892 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x12, x2, #1280
-  .inst 0x0020102c //   872 ldy y0, [s+1280]                             scanning.py:58
-  sub x8, x6, #64
-  .inst 0x00201008 //   874 ldx x6, [b+1088]                             scanning.py:58
-  .inst 0x002011c5 //   896 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x9, x3, #896
-  .inst 0x00201029 //   876 ldy y0, [scratch+896]                        scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   900 extrh x[256] = z[40]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   901 extrh x[448] = z[36]                         scanning.py:42
-  sub x14, x7, #192
-  .inst 0x0020106e //   903 sty y1, [scratch+2048]                       scanning.py:42
-  add x7, x15, #832
-  .inst 0x00201007 //   878 ldx x6, [scratch+1408]                       scanning.py:42
-  movz x11, #0x701a
-  movk x11, #0x6, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   914 vecint z[0] += x[412] + y[26]                scanning.py:26
-  add x15, x2, #1344
-  .inst 0x0020102f //   882 ldy y0, [s+1344]                             scanning.py:58
-  sub x6, x6, #128
-  .inst 0x00201006 //   884 ldx x6, [b+1024]                             scanning.py:56
-  .inst 0x002011c5 //   906 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x10, x2, #1408
-  .inst 0x0020102a //   886 ldy y0, [s+1408]                             scanning.py:58
-  add x12, x6, #448
-  .inst 0x0020100c //   888 ldx x6, [b+1472]                             scanning.py:58
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   910 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  movz x8, #0x1440
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   903 extrh y[64] = z[42]                          scanning.py:42
-  add x9, x3, #1280
-  .inst 0x00201029 //   890 ldy y0, [scratch+1280]                       scanning.py:42
-  sub x16, x11, #4
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   921 vecint z[0] += x[216] + y[22]                scanning.py:26
-  add x13, x1, #1408
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   893 ldx x3, [b+1408]                             scanning.py:58
-  add x14, x3, #2368
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   912 stx x4, [scratch+2368]                       scanning.py:42
-  add x7, x2, #1472
-  .inst 0x00201027 //   895 ldy y0, [s+1472]                             scanning.py:58
-  movz x11, #0x1100
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   904 extrh x[256] = z[44]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   905 extrh y[256] = z[50]                         scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   901 stx x1, [scratch+960]                        scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   915 extrh x[384] = z[48]                         scanning.py:42
-  sub x12, x14, #64
-  .inst 0x0020104c //   916 stx x4, [scratch+2304]                       scanning.py:42
-  sub x5, x5, #48, lsl #12
-  .inst 0x00201285 //   917 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x8, x3, #1152
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   897 ldx x3, [scratch+1152]                       scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   916 extrh y[0] = z[46]                           scanning.py:42
-  sub x16, x16, #3652
-  .inst 0x00201250 //   928 vecint z[0] += x[212] + y[466]               scanning.py:26
-  add x13, x16, #3836
-  add x13, x13, #30, lsl #12
-  .inst 0x0020124d //   932 vecint z[0] += x[336] + y[206]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   922 extrh x[192] = z[2]                          scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //   923 extrh y[192] = z[54]                         scanning.py:42
-  movz x11, #0x308a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   936 vecint z[0] += x[12] + y[138]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   924 extrh x[0] = z[8]                            scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   931 extrh x[256] = z[3]                          scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   933 extrh x[64] = z[9]                           scanning.py:42
-  add x12, x2, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   905 ldy y2, [s+64]                               scanning.py:58
-  add x5, x2, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   907 ldy y7, [s]                                  scanning.py:56
-  movk x11, #0xf800
-  movk x11, #0x13, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   943 vecint z[1] += x[254] + 0                    scanning.py:23
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   925 extrh x[192] = z[56]                         scanning.py:42
-  sub x8, x16, #140
-  sub x8, x8, #19, lsl #12
-  .inst 0x00201248 //   940 vecint z[0] += x[136] + y[326]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   934 extrh y[384] = z[7]                          scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   926 extrh y[320] = z[6]                          scanning.py:42
-  add x13, x1, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   913 ldx x2, [b+384]                              scanning.py:58
-  movz x7, #0x1140
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   935 extrh x[320] = z[5]                          scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   943 stx x4, [scratch+1856]                       scanning.py:42
-  add x6, x6, #256, lsl #12
-  .inst 0x00201106 //   927 extrh x[256] = z[4]                          scanning.py:42
-  add x10, x8, #52
-  add x10, x10, #301, lsl #12
-  .inst 0x0020124a //   947 vecint z[1] += x[316] + y[378]               scanning.py:26
-  sub x12, x15, #192
-  .inst 0x0020100c //   917 ldx x4, [scratch+1664]                       scanning.py:42
-  add x5, x3, #1536
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   919 ldy y5, [scratch+1536]                       scanning.py:42
-  add x11, x3, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   945 stx x1, [scratch+1088]                       scanning.py:42
-  sub x14, x5, #64
-  .inst 0x0020104e //   947 stx x5, [scratch+1472]                       scanning.py:42
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   929 extrh x[320] = z[60]                         scanning.py:42
-  add x8, x3, #704
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   946 sty y6, [scratch+704]                        scanning.py:42
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   930 extrh y[384] = z[62]                         scanning.py:42
-  sub x16, x10, #56
-  sub x16, x16, #270, lsl #12
-  .inst 0x00201250 //   944 vecint z[0] += x[260] + y[322]               scanning.py:26
-  movz x13, #0x1540
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   937 extrh y[320] = z[10]                         scanning.py:42
-  sub x15, x8, #384
-  .inst 0x0020106f //   942 sty y6, [scratch+320]                        scanning.py:42
-  add x6, x1, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   927 ldx x4, [b+320]                              scanning.py:58
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   938 extrh y[384] = z[11]                         scanning.py:42
-  add x10, x8, #896
-  .inst 0x0020106a //   950 sty y6, [scratch+1600]                       scanning.py:42
-  add x12, x16, #52
-  add x12, x12, #205, lsl #12
-  .inst 0x0020124c //   951 vecint z[1] += x[56] + y[374]                scanning.py:26
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   939 extrh y[384] = z[15]                         scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   941 extrh y[320] = z[14]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   942 extrh x[64] = z[13]                          scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   954 stx x1, [scratch+1728]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   945 extrh x[0] = z[12]                           scanning.py:42
-  movk x12, #0xd172
-  .inst 0x0020124c //   957 vecint z[1] += x[52] + y[370]                scanning.py:26
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //   946 extrh y[320] = z[18]                         scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   948 extrh x[0] = z[16]                           scanning.py:42
-  sub x15, x10, #256
-  .inst 0x0020106f //   951 sty y6, [scratch+1344]                       scanning.py:42
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   949 extrh y[384] = z[19]                         scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   950 extrh x[64] = z[17]                          scanning.py:42
-  sub x10, x7, #512
-  .inst 0x0020104a //   962 stx x1, [scratch+1216]                       scanning.py:42
-  sub x5, x15, #512
-  .inst 0x00201065 //   961 sty y6, [scratch+832]                        scanning.py:42
-  movk x12, #0xc16e
-  .inst 0x0020124c //   962 vecint z[1] += x[48] + y[366]                scanning.py:26
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //   952 extrh x[64] = z[21]                          scanning.py:42
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //   953 extrh x[0] = z[20]                           scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   954 extrh y[384] = z[23]                         scanning.py:42
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   955 extrh y[320] = z[22]                         scanning.py:42
-  movk x12, #0xb16a
-  .inst 0x0020124c //   967 vecint z[1] += x[44] + y[362]                scanning.py:26
-  add x16, x3, #1984
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   952 ldy y5, [scratch+1984]                       scanning.py:42
-  add x13, x3, #1920
-  .inst 0x0020100d //   955 ldx x0, [scratch+1920]                       scanning.py:42
-  sub x15, x10, #192
-  .inst 0x0020104f //   965 stx x1, [scratch+1024]                       scanning.py:42
-  sub x6, x5, #576
-  .inst 0x00201066 //   966 sty y6, [scratch+256]                        scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   956 extrh x[64] = z[25]                          scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   958 extrh y[384] = z[27]                         scanning.py:42
-  movk x12, #0xa166
-  .inst 0x0020124c //   977 vecint z[1] += x[40] + y[358]                scanning.py:26
-  add x5, x3, #1792
-  .inst 0x00201005 //   957 ldx x0, [scratch+1792]                       scanning.py:42
-  sub x11, x15, #576
-  .inst 0x0020104b //   969 stx x1, [scratch+448]                        scanning.py:42
-  sub x14, x6, #64
-  .inst 0x0020106e //   970 sty y6, [scratch+192]                        scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   960 extrh x[64] = z[29]                          scanning.py:42
-  add x8, x16, #128
-  .inst 0x00201028 //   963 ldy y5, [scratch+2112]                       scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   963 extrh y[384] = z[31]                         scanning.py:42
-  movk x12, #0x9162
-  .inst 0x0020124c //   985 vecint z[1] += x[36] + y[354]                scanning.py:26
-  add x13, x2, #128
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   967 ldy y5, [s+128]                              scanning.py:58
-  add x15, x3, #2176
-  .inst 0x0020100f //   971 ldx x0, [scratch+2176]                       scanning.py:42
-  add x6, x0, #256
-  .inst 0x002010a6 //   966 stz z0, [out+256]                            scanning.py:37
-  movz x9, #0x1c0
-  movk x9, #0x802, lsl #16
-  .inst 0x002011c9 //   968 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   972 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  sub x5, x14, #192
-  .inst 0x00201065 //   975 sty y6, [scratch]                            scanning.py:42
-  add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   973 ldx x4, [b+256]                              scanning.py:58
-  add x14, x10, #192
-  .inst 0x002011ce //   995 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x7, x11, #64
-  .inst 0x00201007 //   976 ldx x4, [b+192]                              scanning.py:58
-  add x8, x3, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   978 stx x1, [scratch+64]                         scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   976 extrh y[384] = z[35]                         scanning.py:42
-  add x12, x3, #2240
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   979 ldy y5, [scratch+2240]                       scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //   978 extrh x[64] = z[33]                          scanning.py:42
-  movz x15, #0x815e
-  movk x15, #0x10, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1001 vecint z[1] += x[32] + y[350]                scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   979 extrh x[0] = z[37]                           scanning.py:42
-  add x9, x5, #128
-  .inst 0x00201069 //   989 sty y6, [scratch+128]                        scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   980 extrh y[384] = z[39]                         scanning.py:42
-  add x5, x2, #192
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   981 ldy y5, [s+192]                              scanning.py:58
-  .inst 0x002011ce //  1003 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x11, x12, #192
-  .inst 0x0020102b //   983 ldy y5, [scratch+2048]                       scanning.py:42
-  add x7, x15, #4092
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //  1007 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x8, x1, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   985 ldx x7, [b+128]                              scanning.py:58
-  add x16, x5, #64
-  .inst 0x00201030 //   987 ldy y5, [s+256]                              scanning.py:58
-  add x12, x14, #48, lsl #12
-  .inst 0x002011cc //  1009 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x13, x3, #2368
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   990 ldx x7, [scratch+2368]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   989 extrh y[128] = z[43]                         scanning.py:42
-  add x6, x3, #512
-  .inst 0x00201046 //   992 stx x0, [scratch+512]                        scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   991 extrh x[0] = z[41]                           scanning.py:42
-  movk x7, #0x6056
-  .inst 0x00201247 //  1013 vecint z[1] += x[472] + y[86]                scanning.py:26
-  sub x10, x13, #64
-  .inst 0x0020100a //   993 ldx x7, [scratch+2304]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   994 extrh y[64] = z[47]                          scanning.py:42
-  add x14, x3, #640
-  .inst 0x0020104e //  1004 stx x0, [scratch+640]                        scanning.py:42
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   999 extrh x[0] = z[45]                           scanning.py:42
-  movk x7, #0x5012
-  .inst 0x00201247 //  1017 vecint z[1] += x[468] + y[18]                scanning.py:26
-  add x8, x2, #320
-  .inst 0x00201028 //   998 ldy y0, [s+320]                              scanning.py:58
-  add x16, x1, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1000 ldx x7, [b+64]                               scanning.py:58
-  movz x12, #0x7, lsl #16
-  .inst 0x002011cc //  1022 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x13, #0x1540
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  1002 extrh y[320] = z[51]                         scanning.py:42
-  add x15, x2, #384
-  .inst 0x0020102f //  1002 ldy y0, [s+384]                              scanning.py:58
-  sub x6, x16, #64
-  .inst 0x00201006 //  1005 ldx x7, [b]                                  scanning.py:56
-  .inst 0x002011cc //  1027 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x9, #0x11c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //  1008 extrh x[448] = z[49]                         scanning.py:42
-  sub x10, x7, #3844
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020124a //  1021 vecint z[1] += x[400] + y[270]               scanning.py:26
+  .inst 0x00201026 //   342 ldy y2, [s+256]                              scanning.py:58
   add x5, x1, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   344 ldx x1, [b+448]                              scanning.py:58
+  add x15, x1, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   346 ldx x7, [b+384]                              scanning.py:58
+  movk x10, #0x1c0
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   373 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1007 ldx x6, [b+448]                              scanning.py:58
-  add x14, x2, #448
-  .inst 0x0020102e //  1009 ldy y0, [s+448]                              scanning.py:58
+  .inst 0x00201005 //   348 ldx x6, [b+448]                              scanning.py:58
+  add x11, x2, #320
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   350 ldy y6, [s+320]                              scanning.py:58
+  sub x9, x8, #240, lsl #12
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   377 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  add x14, x9, #240, lsl #12
+  .inst 0x0020128e //   381 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  sub x12, x5, #128
+  .inst 0x0020100c //   352 ldx x6, [b+320]                              scanning.py:58
+  add x7, x10, #4032
+  add x7, x7, #351, lsl #12
+  .inst 0x00201287 //   385 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  .inst 0x0020102b //   354 ldy y6, [s+320]                              scanning.py:58
+  sub x13, x7, #272, lsl #12
+  .inst 0x0020128d //   389 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  add x16, x11, #64
+  .inst 0x00201030 //   356 ldy y6, [s+384]                              scanning.py:58
+  add x6, x2, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   358 ldy y7, [s+448]                              scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   360 ldx x2, [b+256]                              scanning.py:58
+  sub x5, x7, #16, lsl #12
+  .inst 0x00201285 //   393 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  add x9, x10, #272, lsl #12
+  .inst 0x00201289 //   397 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  add x14, x1, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   362 ldx x7, [b+640]                              scanning.py:58
+  sub x12, x7, #336, lsl #12
+  .inst 0x0020128c //   401 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  add x7, x10, #48, lsl #12
+  .inst 0x00201287 //   405 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x11, x11, #192
+  .inst 0x0020102b //   364 ldy y6, [s+512]                              scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   409 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x16, x11, #128
+  .inst 0x00201030 //   366 ldy y6, [s+640]                              scanning.py:58
+  add x6, x1, #704
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   368 ldx x6, [b+704]                              scanning.py:58
+  add x15, x1, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   370 ldx x1, [b+576]                              scanning.py:58
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   372 ldy y2, [s+512]                              scanning.py:56
+  add x5, x2, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   374 ldy y7, [s+576]                              scanning.py:58
+  add x9, x1, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   376 ldx x2, [b+832]                              scanning.py:58
+  movz x14, #0x1c0
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   413 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  .inst 0x002011c8 //   417 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x12, x11, #256
+  .inst 0x0020102c //   378 ldy y2, [s+768]                              scanning.py:58
+  add x7, x14, #352, lsl #12
+  .inst 0x002011c7 //   421 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x16, x1, #512
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   380 ldx x7, [b+512]                              scanning.py:56
+  add x6, x15, #384
+  .inst 0x00201006 //   382 ldx x1, [b+960]                              scanning.py:58
+  .inst 0x002011cd //   425 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x15, x5, #128
+  .inst 0x0020102f //   384 ldy y7, [s+704]                              scanning.py:58
+  .inst 0x0020128a //   429 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
   add x11, x1, #896
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1011 ldx x4, [b+896]                              scanning.py:58
-  movz x7, #0x1500
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1014 extrh y[256] = z[55]                         scanning.py:42
-  add x8, x3, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //  1021 stx x7, [scratch+384]                        scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1015 extrh x[448] = z[53]                         scanning.py:42
-  add x13, x8, #192
-  .inst 0x0020102d //  1013 ldy y7, [scratch+576]                        scanning.py:42
-  movz x15, #0x6, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1031 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x6, x3, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1015 ldx x6, [scratch+960]                        scanning.py:42
-  movk x10, #0x30ca
-  .inst 0x0020124a //  1037 vecint z[1] += x[396] + y[202]               scanning.py:26
-  add x12, x2, #512
-  .inst 0x0020102c //  1017 ldy y0, [s+512]                              scanning.py:56
-  movz x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1039 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x5, x11, #64
-  .inst 0x00201005 //  1019 ldx x4, [b+832]                              scanning.py:58
-  add x14, x2, #576
-  .inst 0x0020102e //  1022 ldy y0, [s+576]                              scanning.py:58
-  .inst 0x002011c9 //  1044 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x11, x2, #640
-  .inst 0x0020102b //  1024 ldy y0, [s+640]                              scanning.py:58
-  sub x7, x5, #64
-  .inst 0x00201007 //  1026 ldx x4, [b+768]                              scanning.py:58
-  .inst 0x002011c9 //  1048 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x8, #0x1400
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1026 extrh y[0] = z[59]                           scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1035 extrh x[256] = z[57]                         scanning.py:42
-  sub x13, x10, #3844
-  sub x13, x13, #48, lsl #12
-  .inst 0x0020124d //  1052 vecint z[1] += x[200] + y[454]               scanning.py:26
-  add x15, x2, #704
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1028 ldy y7, [s+704]                              scanning.py:58
-  add x6, x1, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1030 ldx x3, [b+704]                              scanning.py:58
-  add x10, x3, #768
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1032 sty y4, [scratch+768]                        scanning.py:42
-  movz x12, #0x1c0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1053 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  sub x5, x6, #64
-  .inst 0x00201005 //  1033 ldx x3, [b+640]                              scanning.py:58
-  add x14, x15, #64
-  .inst 0x0020102e //  1035 ldy y7, [s+768]                              scanning.py:58
-  .inst 0x002011cc //  1057 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x11, x3, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1037 ldy y3, [scratch+320]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1036 extrh y[256] = z[63]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1038 extrh x[384] = z[61]                         scanning.py:42
-  add x8, x13, #3836
-  add x8, x8, #30, lsl #12
-  .inst 0x00201248 //  1061 vecint z[1] += x[324] + y[194]               scanning.py:26
-  add x16, x1, #576
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1039 ldx x5, [b+576]                              scanning.py:58
-  add x13, x2, #832
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1041 ldy y3, [s+832]                              scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1063 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x6, x13, #64
-  .inst 0x00201026 //  1043 ldy y3, [s+896]                              scanning.py:58
-  sub x10, x16, #64
-  .inst 0x0020100a //  1045 ldx x5, [b+512]                              scanning.py:56
-  .inst 0x002011cf //  1067 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x5, x16, #384
-  .inst 0x00201005 //  1047 ldx x5, [b+960]                              scanning.py:58
-  add x14, x13, #128
-  .inst 0x0020102e //  1049 ldy y3, [s+960]                              scanning.py:58
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1071 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x12, x1, #1408
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1051 ldx x3, [b+1408]                             scanning.py:58
-  add x11, x13, #192
-  .inst 0x0020102b //  1053 ldy y3, [s+1024]                             scanning.py:56
-  add x7, x0, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  1075 stz z1, [out+320]                            scanning.py:37
-  add x9, x1, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1055 ldx x2, [b+448]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1076 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x16, x12, #64
-  .inst 0x00201010 //  1057 ldx x3, [b+1344]                             scanning.py:58
-  add x13, x13, #256
-  .inst 0x0020102d //  1059 ldy y3, [s+1088]                             scanning.py:58
-  .inst 0x002011c8 //  1081 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x6, x12, #128
-  .inst 0x00201006 //  1061 ldx x3, [b+1280]                             scanning.py:58
-  add x10, x11, #128
-  .inst 0x0020102a //  1063 ldy y3, [s+1152]                             scanning.py:58
-  .inst 0x002011c8 //  1085 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x5, x12, #192
-  .inst 0x00201005 //  1065 ldx x3, [b+1216]                             scanning.py:58
-  add x14, x11, #192
-  .inst 0x0020102e //  1067 ldy y3, [s+1216]                             scanning.py:58
-  .inst 0x002011c8 //  1089 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x15, x12, #256
-  .inst 0x0020100f //  1069 ldx x3, [b+1152]                             scanning.py:58
-  add x12, x11, #256
-  .inst 0x0020102c //  1071 ldy y3, [s+1280]                             scanning.py:58
-  .inst 0x002011c8 //  1093 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x11, x11, #320
-  .inst 0x0020102b //  1073 ldy y3, [s+1344]                             scanning.py:58
-  sub x7, x5, #128
-  .inst 0x00201007 //  1075 ldx x3, [b+1088]                             scanning.py:58
-  .inst 0x002011c8 //  1097 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x9, x5, #192
-  .inst 0x00201009 //  1077 ldx x3, [b+1024]                             scanning.py:56
-  add x16, x13, #320
-  .inst 0x00201030 //  1079 ldy y3, [s+1408]                             scanning.py:58
-  .inst 0x002011c8 //  1101 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x13, x5, #256
-  .inst 0x0020100d //  1081 ldx x3, [b+1472]                             scanning.py:58
-  add x6, x10, #320
-  .inst 0x00201026 //  1083 ldy y3, [s+1472]                             scanning.py:58
+  .inst 0x0020100b //   386 ldx x4, [b+896]                              scanning.py:58
+  add x5, x5, #256
+  .inst 0x00201025 //   388 ldy y7, [s+832]                              scanning.py:58
+  movk x8, #0x4, lsl #16
   movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1105 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x10, x10, #1152
-  .inst 0x0020102a //  1085 ldy y3, [s]                                  scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x812, lsl #16
-  .inst 0x002011c5 //  1109 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  add x14, x3, #1856
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1087 ldx x2, [scratch+1856]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1121 extrh x[192] = z[2]                          scanning.py:42
-  sub x12, x8, #2240
+  .inst 0x00201288 //   433 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x9, x10, #16, lsl #12
+  .inst 0x00201289 //   437 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x12, x5, #64
+  .inst 0x0020102c //   390 ldy y7, [s+896]                              scanning.py:58
+  sub x7, x6, #192
+  .inst 0x00201007 //   392 ldx x1, [b+768]                              scanning.py:58
+  add x16, x2, #1024
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   394 ldy y2, [s+1024]                             scanning.py:56
+  add x6, x11, #256
+  .inst 0x00201006 //   396 ldx x4, [b+1152]                             scanning.py:58
+  add x13, x1, #1344
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   398 ldx x2, [b+1344]                             scanning.py:58
+  .inst 0x0020128a //   441 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x15, x7, #320
+  .inst 0x0020100f //   400 ldx x1, [b+1088]                             scanning.py:58
+  add x11, x5, #128
+  .inst 0x0020102b //   402 ldy y7, [s+960]                              scanning.py:58
+  add x5, x10, #80, lsl #12
+  .inst 0x00201285 //   445 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  movk x8, #0x0, lsl #32
+  .inst 0x002011c8 //   449 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x9, x1, #1024
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   404 ldx x6, [b+1024]                             scanning.py:56
+  add x12, x6, #64
+  .inst 0x0020100c //   406 ldx x4, [b+1216]                             scanning.py:58
+  add x7, x16, #192
+  .inst 0x00201027 //   408 ldy y2, [s+1216]                             scanning.py:58
+  add x16, x11, #128
+  .inst 0x00201030 //   410 ldy y7, [s+1088]                             scanning.py:58
+  .inst 0x002011ce //   453 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x6, x15, #384
+  .inst 0x00201006 //   412 ldx x1, [b+1472]                             scanning.py:58
+  add x13, x11, #192
+  .inst 0x0020102d //   414 ldy y7, [s+1152]                             scanning.py:58
+  add x15, x14, #80, lsl #12
+  .inst 0x002011cf //   457 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  sub x11, x10, #320
+  .inst 0x0020128b //   461 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  sub x5, x6, #64
+  .inst 0x00201005 //   416 ldx x1, [b+1408]                             scanning.py:58
+  add x8, x7, #64
+  .inst 0x00201028 //   418 ldy y2, [s+1280]                             scanning.py:58
+  .inst 0x0020128b //   465 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x9, x7, #128
+  .inst 0x00201029 //   420 ldy y2, [s+1344]                             scanning.py:58
+  add x12, x3, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   422 ldx x6, [scratch+128]                        scanning.py:32
+  sub x7, x6, #192
+  .inst 0x00201007 //   424 ldx x1, [b+1280]                             scanning.py:58
+  add x16, x11, #16, lsl #12
+  .inst 0x00201290 //   469 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x14, x13, #256
+  .inst 0x0020102e //   426 ldy y7, [s+1408]                             scanning.py:58
+  .inst 0x0020128a //   473 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x6, x13, #320
+  .inst 0x00201026 //   428 ldy y7, [s+1472]                             scanning.py:58
+  sub x13, x5, #448
+  .inst 0x0020100d //   430 ldx x1, [b+960]                              scanning.py:58
+  add x15, x10, #48, lsl #12
+  .inst 0x0020128f //   477 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x5, x3, #576
+  .inst 0x00201065 //   432 sty y0, [scratch+576]                        scanning.py:32
+  movz x8, #0x1400
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   493 extrh y[0] = z[10]                           scanning.py:42
+  add x11, x1, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   433 ldx x2, [b+576]                              scanning.py:58
+  sub x9, x9, #640
+  .inst 0x00201029 //   435 ldy y2, [s+704]                              scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   481 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   485 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  movz x16, #0x11c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   494 extrh x[448] = z[4]                          scanning.py:42
+  add x14, x1, #896
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   437 ldx x4, [b+896]                              scanning.py:58
+  movz x10, #0x15c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   495 extrh y[448] = z[6]                          scanning.py:42
+  add x6, x9, #64
+  .inst 0x00201026 //   439 ldy y2, [s+768]                              scanning.py:58
+  movk x7, #0x11, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   489 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  add x13, x3, #1856
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   441 stx x3, [scratch+1856]                       scanning.py:32
+  add x15, x1, #1216
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   442 ldx x3, [b+1216]                             scanning.py:58
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   444 ldx x1, [scratch]                            scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   496 extrh x[128] = z[2]                          scanning.py:42
+  add x11, x9, #128
+  .inst 0x0020102b //   446 ldy y2, [s+832]                              scanning.py:58
+  add x9, x7, #48, lsl #12
+  .inst 0x00201289 //   497 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  add x12, x3, #256
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   448 ldy y6, [scratch+256]                        scanning.py:32
+  movz x16, #0xf800
+  movk x16, #0x1, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   509 vecint z[0] += x[126] + 0                    scanning.py:23
+  sub x14, x14, #64
+  .inst 0x0020100e //   450 ldx x4, [b+832]                              scanning.py:58
+  add x10, x6, #128
+  .inst 0x0020102a //   452 ldy y2, [s+896]                              scanning.py:58
+  add x6, x1, #768
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   454 ldx x1, [b+768]                              scanning.py:58
+  .inst 0x00201289 //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  movz x7, #0xf1ba
+  movk x7, #0x6, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   515 vecint z[0] += x[444] + y[442]               scanning.py:26
+  add x13, x1, #1088
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   456 ldx x7, [b+1088]                             scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   458 ldy y7, [s+960]                              scanning.py:58
+  sub x5, x9, #3776
+  sub x5, x5, #47, lsl #12
+  .inst 0x00201285 //   505 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x8, x3, #640
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   460 ldy y7, [scratch+640]                        scanning.py:32
+  movz x11, #0x1100
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   510 extrh x[256] = z[8]                          scanning.py:42
+  add x12, x10, #128
+  .inst 0x0020102c //   462 ldy y2, [s+1024]                             scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   511 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x14, x10, #192
+  .inst 0x0020102e //   464 ldy y2, [s+1088]                             scanning.py:58
+  add x10, x3, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   466 ldx x3, [scratch+512]                        scanning.py:32
+  sub x6, x7, #4036
+  sub x6, x6, #48, lsl #12
+  .inst 0x00201246 //   525 vecint z[0] += x[248] + y[502]               scanning.py:26
+  add x9, x2, #1216
+  .inst 0x00201029 //   468 ldy y0, [s+1216]                             scanning.py:58
+  sub x7, x10, #128
+  .inst 0x00201007 //   470 ldx x3, [scratch+384]                        scanning.py:32
+  add x13, x3, #768
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   472 ldy y6, [scratch+768]                        scanning.py:32
+  add x15, x13, #128
+  .inst 0x0020100f //   474 ldx x6, [scratch+896]                        scanning.py:32
+  add x5, x1, #1152
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   476 ldx x1, [b+1152]                             scanning.py:58
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   516 extrh x[256] = z[12]                         scanning.py:42
+  sub x11, x16, #32, lsl #12
+  .inst 0x002011cb //   517 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x12, x12, #128
+  .inst 0x0020102c //   478 ldy y2, [s+1152]                             scanning.py:58
+  add x16, x16, #64, lsl #12
+  .inst 0x002011d0 //   521 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  movz x14, #0x15c0
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   526 extrh y[448] = z[14]                         scanning.py:42
+  movk x6, #0xd1b2
+  .inst 0x00201246 //   539 vecint z[0] += x[244] + y[434]               scanning.py:26
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   527 extrh x[448] = z[16]                         scanning.py:42
+  add x9, x13, #640
+  .inst 0x00201029 //   480 ldy y6, [scratch+1408]                       scanning.py:32
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   528 extrh y[448] = z[18]                         scanning.py:42
+  add x13, x6, #4092
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   545 vecint z[0] += x[432] + y[430]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   529 extrh y[384] = z[22]                         scanning.py:42
+  sub x5, x9, #128
+  .inst 0x00201005 //   486 ldx x6, [scratch+1280]                       scanning.py:32
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   530 extrh x[448] = z[20]                         scanning.py:42
+  movk x13, #0xb16a
+  .inst 0x0020124d //   549 vecint z[0] += x[428] + y[362]               scanning.py:26
+  sub x11, x9, #256
+  .inst 0x0020100b //   494 ldx x6, [scratch+1152]                       scanning.py:32
+  add x12, x3, #1920
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   496 ldx x3, [scratch+1920]                       scanning.py:32
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //   531 extrh x[448] = z[24]                         scanning.py:42
+  add x14, x1, #1472
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   498 ldx x1, [b+1472]                             scanning.py:58
+  add x6, x3, #1024
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   500 ldy y5, [scratch+1024]                       scanning.py:32
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   532 extrh y[384] = z[26]                         scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   533 extrh x[256] = z[32]                         scanning.py:42
+  movk x13, #0xa166
+  .inst 0x0020124d //   553 vecint z[0] += x[424] + y[358]               scanning.py:26
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   534 extrh x[448] = z[28]                         scanning.py:42
+  add x15, x1, #1024
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   503 ldx x6, [b+1024]                             scanning.py:56
+  movz x5, #0x16, lsl #16
+  .inst 0x002011c5 //   535 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  add x8, x11, #512
+  .inst 0x00201008 //   506 ldx x6, [scratch+1664]                       scanning.py:32
+  add x11, x6, #512
+  .inst 0x0020102b //   508 ldy y5, [scratch+1536]                       scanning.py:32
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   540 extrh y[384] = z[30]                         scanning.py:42
+  movk x13, #0x9162
+  .inst 0x0020124d //   557 vecint z[0] += x[420] + y[354]               scanning.py:26
+  add x16, x2, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   511 ldy y2, [s+1280]                             scanning.py:58
+  add x14, x8, #128
+  .inst 0x0020100e //   513 ldx x6, [scratch+1792]                       scanning.py:32
+  movz x6, #0x80
+  movk x6, #0x11, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   541 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  add x10, x16, #128
+  .inst 0x0020102a //   515 ldy y2, [s+1408]                             scanning.py:58
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   546 extrh y[384] = z[34]                         scanning.py:42
+  add x7, x11, #448
+  .inst 0x00201027 //   517 ldy y5, [scratch+1984]                       scanning.py:32
+  sub x15, x13, #4
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   564 vecint z[0] += x[224] + y[350]               scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x660, lsl #16
+  .inst 0x00201105 //   547 extrh y[320] = z[38]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   548 extrh x[448] = z[36]                         scanning.py:42
+  movk x13, #0x711a
+  .inst 0x0020124d //   569 vecint z[0] += x[412] + y[282]               scanning.py:26
+  add x11, x2, #1472
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   526 ldy y6, [s+1472]                             scanning.py:58
+  add x12, x1, #1344
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   528 ldx x7, [b+1344]                             scanning.py:58
+  add x16, x1, #1280
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   530 ldx x3, [b+1280]                             scanning.py:58
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   550 extrh y[320] = z[42]                         scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   532 ldx x1, [scratch+2112]                       scanning.py:32
+  add x10, x2, #1344
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   534 ldy y4, [s+1344]                             scanning.py:58
+  add x9, x3, #2304
+  .inst 0x00201029 //   536 ldy y0, [scratch+2304]                       scanning.py:32
+  sub x7, x7, #512
+  .inst 0x00201067 //   562 sty y5, [scratch+1472]                       scanning.py:42
+  add x15, x1, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   538 ldx x4, [b+1408]                             scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x14, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   560 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  movz x8, #0x1100
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   551 extrh x[256] = z[44]                         scanning.py:42
+  add x13, x5, #3968
+  add x13, x13, #47, lsl #12
+  .inst 0x0020128d //   565 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  sub x11, x5, #3968
+  sub x11, x11, #15, lsl #12
+  .inst 0x0020128b //   570 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   584 extrh y[384] = z[7]                          scanning.py:42
+  add x16, x3, #2176
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   540 ldy y4, [scratch+2176]                       scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   585 extrh x[192] = z[3]                          scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   586 extrh x[448] = z[5]                          scanning.py:42
+  sub x10, x11, #2432
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   597 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x9, #0x1080
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   552 extrh x[128] = z[40]                         scanning.py:42
+  movz x7, #0x6116
+  movk x7, #0x1, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   574 vecint z[0] += x[88] + y[278]                scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   554 extrh x[384] = z[4]                          scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   555 extrh y[320] = z[6]                          scanning.py:42
+  add x8, x7, #100
+  add x8, x8, #345, lsl #12
+  .inst 0x00201248 //   601 vecint z[1] += x[444] + y[378]               scanning.py:26
+  add x13, x3, #1600
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   598 stx x7, [scratch+1600]                       scanning.py:42
+  add x11, x3, #1728
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   597 sty y6, [scratch+1728]                       scanning.py:42
+  sub x12, x16, #1472
+  .inst 0x0020104c //   563 stx x4, [scratch+704]                        scanning.py:42
+  sub x16, x16, #128
+  .inst 0x00201030 //   552 ldy y4, [scratch+2048]                       scanning.py:32
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   587 extrh x[448] = z[9]                          scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   556 extrh x[384] = z[8]                          scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   588 extrh y[384] = z[11]                         scanning.py:42
+  add x9, x3, #1088
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   599 stx x3, [scratch+1088]                       scanning.py:42
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   558 extrh y[320] = z[10]                         scanning.py:42
+  movk x8, #0xe176
+  .inst 0x00201248 //   605 vecint z[1] += x[440] + y[374]               scanning.py:26
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   559 extrh y[320] = z[46]                         scanning.py:42
+  add x15, x9, #1152
+  .inst 0x0020100f //   560 ldx x3, [scratch+2240]                       scanning.py:32
+  sub x13, x8, #100
+  sub x13, x13, #313, lsl #12
+  .inst 0x0020124d //   582 vecint z[0] += x[212] + y[274]               scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   589 extrh x[256] = z[13]                         scanning.py:42
+  add x12, x12, #128
+  .inst 0x0020104c //   601 stx x4, [scratch+832]                        scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   572 sty y5, [scratch+960]                        scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   575 extrh y[256] = z[14]                         scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   576 extrh x[192] = z[12]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   577 extrh y[128] = z[50]                         scanning.py:42
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   590 extrh y[320] = z[15]                         scanning.py:42
+  sub x9, x8, #68
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   609 vecint z[1] += x[244] + y[306]               scanning.py:26
+  add x7, x15, #128
+  .inst 0x00201007 //   570 ldx x3, [scratch+2368]                       scanning.py:32
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //   578 extrh x[256] = z[48]                         scanning.py:42
+  movk x13, #0x404e
+  .inst 0x0020124d //   592 vecint z[0] += x[208] + y[78]                scanning.py:26
+  add x8, x1, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   573 ldx x3, [b+256]                              scanning.py:58
+  movz x15, #0x1180
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   579 extrh x[384] = z[52]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   580 extrh y[64] = z[54]                          scanning.py:42
+  sub x16, x9, #296
+  sub x16, x16, #234, lsl #12
+  .inst 0x00201250 //   596 vecint z[0] += x[332] + y[10]                scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   581 extrh x[320] = z[16]                         scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   583 extrh y[256] = z[58]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   591 extrh x[64] = z[56]                          scanning.py:42
+  movz x5, #0x20c6
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   603 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   593 extrh x[0] = z[25]                           scanning.py:42
+  add x7, x3, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   591 stx x6, [scratch+320]                        scanning.py:42
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //   594 extrh x[384] = z[17]                         scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   595 extrh y[0] = z[19]                           scanning.py:42
+  add x13, x5, #296
+  add x13, x13, #346, lsl #12
+  .inst 0x0020124d //   613 vecint z[1] += x[368] + y[494]               scanning.py:26
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   598 extrh x[320] = z[20]                         scanning.py:42
+  add x12, x7, #896
+  .inst 0x0020106c //   600 sty y6, [scratch+1216]                       scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   602 sty y5, [scratch+1024]                       scanning.py:42
+  sub x14, x7, #64
+  .inst 0x0020104e //   606 stx x6, [scratch+256]                        scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x570, lsl #16
+  .inst 0x00201106 //   599 extrh y[384] = z[23]                         scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   600 extrh x[384] = z[21]                         scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   602 extrh y[320] = z[22]                         scanning.py:42
+  add x9, x3, #576
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   593 ldy y7, [scratch+576]                        scanning.py:32
+  movk x13, #0xb16a
+  .inst 0x0020124d //   617 vecint z[1] += x[364] + y[362]               scanning.py:26
+  add x7, x16, #832
+  .inst 0x00201007 //   595 ldx x5, [scratch+1856]                       scanning.py:32
+  sub x15, x12, #1024
+  .inst 0x0020104f //   612 stx x6, [scratch+192]                        scanning.py:42
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   604 extrh x[384] = z[60]                         scanning.py:42
+  add x11, x3, #448
+  .inst 0x0020106b //   607 sty y0, [scratch+448]                        scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //   606 extrh y[0] = z[62]                           scanning.py:42
+  sub x12, x13, #4008
+  sub x12, x12, #265, lsl #12
+  .inst 0x0020124c //   618 vecint z[0] += x[324] + y[450]               scanning.py:26
+  add x16, x0, #128
+  .inst 0x002010b0 //   632 stz z0, [out+128]                            scanning.py:37
+  add x14, x9, #768
+  .inst 0x0020104e //   603 stx x7, [scratch+1344]                       scanning.py:42
+  sub x6, x15, #128
+  .inst 0x00201066 //   613 sty y6, [scratch+64]                         scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   607 extrh y[384] = z[26]                         scanning.py:42
+  .inst 0x00201043 //   605 stx x0, [scratch]                            scanning.py:42
+  add x9, x2, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   608 ldy y3, [s]                                  scanning.py:56
+  movz x13, #0x1540
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //   608 extrh y[320] = z[30]                         scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   610 extrh y[448] = z[27]                         scanning.py:42
+  add x15, x1, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   610 ldx x5, [b+192]                              scanning.py:58
+  movz x10, #0x11c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   611 extrh x[448] = z[24]                         scanning.py:42
+  add x11, x12, #4068
+  add x11, x11, #296, lsl #12
+  .inst 0x0020124b //   623 vecint z[1] += x[488] + y[422]               scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   612 extrh x[0] = z[29]                           scanning.py:42
+  add x12, x5, #1280, lsl #12
+  .inst 0x0020110c //   614 extrh y[384] = z[31]                         scanning.py:42
+  add x16, x6, #576
+  .inst 0x00201070 //   626 sty y6, [scratch+640]                        scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   615 extrh x[448] = z[28]                         scanning.py:42
+  movk x11, #0x9162
+  .inst 0x0020124b //   627 vecint z[1] += x[484] + y[354]               scanning.py:26
+  add x6, x5, #2304, lsl #12
+  .inst 0x00201106 //   619 extrh y[384] = z[35]                         scanning.py:42
+  add x5, x10, #2048, lsl #12
+  .inst 0x00201105 //   620 extrh x[448] = z[32]                         scanning.py:42
+  add x9, x16, #128
+  .inst 0x00201069 //   632 sty y6, [scratch+768]                        scanning.py:42
+  add x13, x3, #512
+  .inst 0x0020104d //   624 stx x0, [scratch+512]                        scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   621 extrh x[0] = z[33]                           scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   622 extrh y[320] = z[34]                         scanning.py:42
+  movk x11, #0x815e
+  .inst 0x0020124b //   637 vecint z[1] += x[480] + y[350]               scanning.py:26
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   624 extrh y[320] = z[38]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   625 extrh x[448] = z[36]                         scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   626 extrh y[384] = z[39]                         scanning.py:42
+  movz x16, #0xc0
+  movk x16, #0x803, lsl #16
+  .inst 0x002011d0 //   633 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   628 ldy y3, [s+64]                               scanning.py:58
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   650 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   630 ldx x3, [b+64]                               scanning.py:58
+  add x5, x1, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   633 ldx x5, [b+128]                              scanning.py:58
+  add x9, x3, #384
+  .inst 0x00201049 //   635 stx x0, [scratch+384]                        scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   638 extrh x[0] = z[37]                           scanning.py:42
+  movk x11, #0x715a
+  .inst 0x0020124b //   654 vecint z[1] += x[476] + y[346]               scanning.py:26
+  add x7, x14, #64
+  .inst 0x00201027 //   636 ldy y3, [s+128]                              scanning.py:58
+  .inst 0x002011d0 //   658 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x15, x3, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   638 sty y6, [scratch+896]                        scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   639 extrh y[384] = z[43]                         scanning.py:42
+  add x8, x14, #128
+  .inst 0x00201028 //   639 ldy y3, [s+192]                              scanning.py:58
+  sub x12, x16, #32, lsl #12
+  .inst 0x002011cc //   662 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  movz x14, #0x10c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   641 extrh x[192] = z[41]                         scanning.py:42
+  add x6, x15, #384
+  .inst 0x00201066 //   651 sty y6, [scratch+1280]                       scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   643 ldy y5, [scratch+1472]                       scanning.py:42
+  add x9, x3, #1408
+  .inst 0x00201049 //   650 stx x0, [scratch+1408]                       scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   645 extrh x[0] = z[45]                           scanning.py:42
+  add x11, x3, #704
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   646 ldx x7, [scratch+704]                        scanning.py:42
+  movz x7, #0x6156
+  movk x7, #0x12, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   666 vecint z[1] += x[152] + y[342]               scanning.py:26
+  add x16, x15, #64
+  .inst 0x00201030 //   648 ldy y6, [scratch+960]                        scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   649 extrh y[192] = z[51]                         scanning.py:42
+  add x10, x1, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   652 ldx x2, [b]                                  scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   654 ldy y5, [s+256]                              scanning.py:58
+  sub x12, x11, #576
+  .inst 0x0020106c //   656 sty y7, [scratch+128]                        scanning.py:42
+  add x14, x3, #1152
+  .inst 0x0020104e //   657 stx x0, [scratch+1152]                       scanning.py:42
+  movz x6, #0x140
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   676 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x5, x8, #64
+  .inst 0x00201025 //   658 ldy y5, [s+320]                              scanning.py:58
+  add x9, x10, #448
+  .inst 0x00201009 //   660 ldx x2, [b+448]                              scanning.py:58
+  movz x13, #0x15c0
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   657 extrh y[448] = z[47]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   667 extrh x[320] = z[49]                         scanning.py:42
+  add x7, x7, #60
+  add x7, x7, #79, lsl #12
+  .inst 0x00201247 //   670 vecint z[1] += x[468] + y[402]               scanning.py:26
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   682 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  movz x16, #0x1540
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   668 extrh y[320] = z[59]                         scanning.py:42
+  sub x15, x7, #260
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   680 vecint z[1] += x[272] + y[142]               scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   669 extrh x[128] = z[57]                         scanning.py:42
+  add x8, x12, #192
+  .inst 0x00201008 //   664 ldx x7, [scratch+320]                        scanning.py:42
+  add x12, x1, #384
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   666 ldx x4, [b+384]                              scanning.py:58
+  movz x14, #0x1000
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   671 extrh x[0] = z[53]                           scanning.py:42
+  add x5, x2, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   668 ldy y6, [s+384]                              scanning.py:58
+  movz x9, #0x1480
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   672 extrh y[128] = z[55]                         scanning.py:42
+  movk x7, #0x304a
+  .inst 0x00201247 //   686 vecint z[1] += x[460] + y[74]                scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   673 extrh y[64] = z[63]                          scanning.py:42
+  sub x11, x7, #3908
+  sub x11, x11, #96, lsl #12
+  .inst 0x0020124b //   690 vecint z[1] += x[72] + y[262]                scanning.py:26
+  add x6, x2, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   672 ldy y4, [s+448]                              scanning.py:58
+  movz x16, #0x11c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   674 extrh x[448] = z[61]                         scanning.py:42
+  sub x15, x7, #72
+  sub x15, x15, #18, lsl #12
+  .inst 0x0020124f //   695 vecint z[1] += x[388] + y[2]                 scanning.py:26
+  add x10, x1, #320
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   675 ldx x6, [b+320]                              scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x4, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   691 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x12, x1, #768
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   677 ldx x1, [b+768]                              scanning.py:58
+  add x14, x2, #512
+  .inst 0x0020102e //   679 ldy y0, [s+512]                              scanning.py:56
+  add x5, x8, #3968
+  add x5, x5, #31, lsl #12
+  .inst 0x00201285 //   697 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  add x9, x1, #704
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   681 ldx x4, [b+704]                              scanning.py:58
+  add x7, x6, #128
+  .inst 0x00201027 //   683 ldy y4, [s+576]                              scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   685 ldy y6, [s+640]                              scanning.py:58
+  movz x11, #0x1, lsl #16
+  .inst 0x002011cb //   701 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   705 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  sub x16, x12, #128
+  .inst 0x00201010 //   687 ldx x1, [b+640]                              scanning.py:58
+  add x15, x7, #128
+  .inst 0x0020102f //   689 ldy y4, [s+704]                              scanning.py:58
+  sub x10, x9, #128
+  .inst 0x0020100a //   691 ldx x4, [b+576]                              scanning.py:58
+  add x8, x11, #384
+  .inst 0x002011c8 //   709 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x12, x2, #768
+  .inst 0x0020102c //   693 ldy y0, [s+768]                              scanning.py:58
+  sub x14, x16, #128
+  .inst 0x0020100e //   695 ldx x1, [b+512]                              scanning.py:56
+  .inst 0x002011c6 //   713 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x5, x9, #256
+  .inst 0x00201005 //   697 ldx x4, [b+960]                              scanning.py:58
+  .inst 0x002011cb //   717 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x9, x2, #832
+  .inst 0x00201029 //   699 ldy y0, [s+832]                              scanning.py:58
+  movz x7, #0x4, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   721 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x13, x2, #896
+  .inst 0x0020102d //   701 ldy y0, [s+896]                              scanning.py:58
+  add x16, x16, #256
+  .inst 0x00201010 //   703 ldx x1, [b+896]                              scanning.py:58
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   725 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x15, x14, #320
+  .inst 0x0020100f //   705 ldx x1, [b+832]                              scanning.py:58
+  add x10, x2, #960
+  .inst 0x0020102a //   707 ldy y0, [s+960]                              scanning.py:58
+  .inst 0x0020128b //   729 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x8, x2, #1024
+  .inst 0x00201028 //   709 ldy y0, [s+1024]                             scanning.py:56
+  add x12, x5, #320
+  .inst 0x0020100c //   711 ldx x4, [b+1280]                             scanning.py:58
+  movz x14, #0x4, lsl #16
+  .inst 0x002011ce //   733 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x6, x5, #256
+  .inst 0x00201006 //   713 ldx x4, [b+1216]                             scanning.py:58
+  add x5, x2, #1088
+  .inst 0x00201025 //   715 ldy y0, [s+1088]                             scanning.py:58
+  .inst 0x002011ce //   737 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x9, x6, #64
+  .inst 0x00201009 //   717 ldx x4, [b+1152]                             scanning.py:58
+  add x13, x2, #1152
+  .inst 0x0020102d //   719 ldy y0, [s+1152]                             scanning.py:58
+  .inst 0x002011ce //   741 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x16, x6, #128
+  .inst 0x00201010 //   721 ldx x4, [b+1088]                             scanning.py:58
+  add x15, x2, #1216
+  .inst 0x0020102f //   723 ldy y0, [s+1216]                             scanning.py:58
+  .inst 0x002011ce //   745 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x10, x6, #192
+  .inst 0x0020100a //   725 ldx x4, [b+1024]                             scanning.py:56
+  add x11, x2, #1280
+  .inst 0x0020102b //   727 ldy y0, [s+1280]                             scanning.py:58
+  .inst 0x002011ce //   749 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x8, x2, #1344
+  .inst 0x00201028 //   729 ldy y0, [s+1344]                             scanning.py:58
+  add x12, x6, #256
+  .inst 0x0020100c //   731 ldx x4, [b+1472]                             scanning.py:58
+  .inst 0x00201287 //   753 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x6, x2, #1408
+  .inst 0x00201026 //   733 ldy y0, [s+1408]                             scanning.py:58
+  add x5, x9, #256
+  .inst 0x00201005 //   735 ldx x4, [b+1408]                             scanning.py:58
+  .inst 0x00201287 //   757 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x9, x9, #192
+  .inst 0x00201009 //   737 ldx x4, [b+1344]                             scanning.py:58
+  add x13, x0, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   761 stz z1, [out+192]                            scanning.py:37
+  add x16, x2, #1472
+  .inst 0x00201030 //   739 ldy y0, [s+1472]                             scanning.py:58
+  .inst 0x00201287 //   762 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  .inst 0x00201022 //   741 ldy y0, [s]                                  scanning.py:56
+  movz x15, #0x816, lsl #16
+  .inst 0x002011cf //   766 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+  add x10, x1, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   743 ldx x6, [b+256]                              scanning.py:58
+  add x11, x2, #64
+  .inst 0x0020102b //   745 ldy y0, [s+64]                               scanning.py:58
+  movz x14, #0x16, lsl #16
+  .inst 0x002011ce //   770 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  sub x8, x10, #64
+  .inst 0x00201008 //   747 ldx x6, [b+192]                              scanning.py:58
+  add x12, x3, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   749 sty y1, [scratch+1536]                       scanning.py:42
+  add x6, x2, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   750 ldy y1, [s+128]                              scanning.py:58
+  add x5, x14, #64
+  .inst 0x002011c5 //   774 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  add x9, x3, #1088
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   752 ldx x6, [scratch+1088]                       scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   754 stx x7, [scratch+1664]                       scanning.py:42
+  add x16, x2, #192
+  .inst 0x00201030 //   755 ldy y0, [s+192]                              scanning.py:58
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   778 extrh x[448] = z[2]                          scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x6, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   790 vecint z[0] += x[446] + 0                    scanning.py:23
+  add x10, x1, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   757 ldx x7, [b+64]                               scanning.py:58
+  sub x11, x8, #64
+  .inst 0x0020100b //   759 ldx x6, [b+128]                              scanning.py:58
+  add x8, x6, #128
+  .inst 0x00201028 //   761 ldy y1, [s+256]                              scanning.py:58
+  .inst 0x002011ce //   781 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  add x12, x5, #16, lsl #12
+  .inst 0x002011cc //   785 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x6, x3, #1728
+  .inst 0x00201026 //   763 ldy y0, [scratch+1728]                       scanning.py:42
+  add x5, x9, #512
+  .inst 0x00201005 //   765 ldx x6, [scratch+1600]                       scanning.py:42
+  add x9, x7, #512, lsl #12
+  .inst 0x00201109 //   779 extrh x[448] = z[4]                          scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   780 extrh y[64] = z[6]                           scanning.py:42
+  movk x15, #0xf03a
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   794 vecint z[0] += x[444] + y[58]                scanning.py:26
+  add x16, x7, #1536, lsl #12
+  .inst 0x00201110 //   789 extrh x[448] = z[8]                          scanning.py:42
+  add x7, x3, #1216
+  .inst 0x00201027 //   767 ldy y0, [scratch+1216]                       scanning.py:42
+  sub x10, x5, #256
+  .inst 0x0020100a //   769 ldx x6, [scratch+1344]                       scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   791 extrh y[64] = z[10]                          scanning.py:42
+  movk x15, #0xe036
+  .inst 0x0020124f //   805 vecint z[0] += x[440] + y[54]                scanning.py:26
+  add x8, x1, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   771 ldx x7, [b]                                  scanning.py:56
+  add x14, x2, #320
+  .inst 0x0020102e //   773 ldy y0, [s+320]                              scanning.py:58
+  movz x12, #0x17, lsl #16
+  .inst 0x002011cc //   795 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x6, x1, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   775 ldx x6, [b+448]                              scanning.py:58
+  add x5, x2, #448
+  .inst 0x00201025 //   777 ldy y0, [s+448]                              scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   779 ldy y1, [s+384]                              scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x16, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   801 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x16, x8, #384
+  .inst 0x00201010 //   781 ldx x7, [b+384]                              scanning.py:58
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   806 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  add x7, x9, #128
+  .inst 0x00201027 //   783 ldy y1, [s+512]                              scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   810 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x11, x3, #832
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   785 ldx x6, [scratch+832]                        scanning.py:42
+  add x15, x3, #1024
+  .inst 0x0020102f //   787 ldy y0, [scratch+1024]                       scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   792 extrh y[64] = z[14]                          scanning.py:42
+  add x14, x1, #768
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   789 ldx x1, [b+768]                              scanning.py:58
+  movz x6, #0x11c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   793 extrh x[448] = z[12]                         scanning.py:42
+  movz x5, #0xd032
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   814 vecint z[0] += x[436] + y[50]                scanning.py:26
+  add x9, x2, #576
+  .inst 0x00201029 //   791 ldy y0, [s+576]                              scanning.py:58
+  movz x13, #0x11, lsl #16
+  .inst 0x002011cd //   815 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x16, x3, #448
+  .inst 0x00201030 //   793 ldy y0, [scratch+448]                        scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   799 extrh x[448] = z[16]                         scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   800 extrh y[64] = z[18]                          scanning.py:42
+  sub x10, x11, #576
+  .inst 0x0020100a //   795 ldx x6, [scratch+256]                        scanning.py:42
+  movk x5, #0xc02e
+  .inst 0x00201245 //   819 vecint z[0] += x[432] + y[46]                scanning.py:26
+  sub x11, x11, #640
+  .inst 0x0020100b //   797 ldx x6, [scratch+192]                        scanning.py:42
+  sub x15, x14, #64
+  .inst 0x0020100f //   799 ldx x1, [b+704]                              scanning.py:58
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   820 extrh y[64] = z[22]                          scanning.py:42
+  add x14, x13, #384
+  .inst 0x002011ce //   821 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   825 extrh x[448] = z[20]                         scanning.py:42
+  add x9, x3, #64
+  .inst 0x00201029 //   801 ldy y0, [scratch+64]                         scanning.py:42
+  movk x5, #0xb02a
+  .inst 0x00201245 //   839 vecint z[0] += x[428] + y[42]                scanning.py:26
+  sub x13, x10, #256
+  .inst 0x0020100d //   803 ldx x6, [scratch]                            scanning.py:42
+  sub x16, x15, #64
+  .inst 0x00201010 //   805 ldx x1, [b+640]                              scanning.py:58
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   826 extrh y[64] = z[26]                          scanning.py:42
+  add x7, x3, #128
+  .inst 0x00201027 //   807 ldy y0, [scratch+128]                        scanning.py:42
+  sub x10, x14, #128
+  .inst 0x002011ca //   827 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x11, x1, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   809 ldx x7, [b+576]                              scanning.py:58
+  add x15, x2, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   811 ldy y6, [s+1152]                             scanning.py:58
+  add x8, x2, #768
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   813 ldy y4, [s+768]                              scanning.py:58
+  add x14, x10, #96, lsl #12
+  .inst 0x002011ce //   835 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  add x6, x8, #64
+  .inst 0x00201026 //   815 ldy y4, [s+832]                              scanning.py:58
+  sub x9, x16, #128
+  .inst 0x00201009 //   817 ldx x1, [b+512]                              scanning.py:56
+  movz x5, #0x11c0
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   831 extrh x[448] = z[24]                         scanning.py:42
+  .inst 0x002011ca //   840 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x13, x16, #256
+  .inst 0x0020100d //   819 ldx x1, [b+896]                              scanning.py:58
+  add x16, x8, #192
+  .inst 0x00201030 //   821 ldy y4, [s+960]                              scanning.py:58
+  add x12, x3, #1920
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   844 stx x7, [scratch+1920]                       scanning.py:42
+  movz x7, #0xa026
+  movk x7, #0x6, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   844 vecint z[0] += x[424] + y[38]                scanning.py:26
+  add x11, x2, #896
+  .inst 0x0020102b //   823 ldy y0, [s+896]                              scanning.py:58
+  add x15, x1, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   825 ldx x7, [b+960]                              scanning.py:58
+  movz x8, #0x17, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   847 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  sub x14, x8, #3840
+  sub x14, x14, #95, lsl #12
+  .inst 0x0020128e //   851 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  add x6, x6, #192
+  .inst 0x00201026 //   827 ldy y4, [s+1024]                             scanning.py:56
+  add x9, x10, #48, lsl #12
+  .inst 0x002011c9 //   855 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x5, x13, #384
+  .inst 0x00201005 //   829 ldx x1, [b+1280]                             scanning.py:58
+  add x13, x3, #1984
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   839 sty y1, [scratch+1984]                       scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   832 extrh y[64] = z[30]                          scanning.py:42
+  add x12, x1, #1152
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   831 ldx x4, [b+1152]                             scanning.py:58
+  add x7, x3, #512
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   833 ldx x6, [scratch+512]                        scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   833 extrh x[448] = z[28]                         scanning.py:42
+  add x15, x6, #64
+  .inst 0x0020102f //   835 ldy y4, [s+1088]                             scanning.py:58
+  add x8, x13, #128
+  .inst 0x00201068 //   845 sty y1, [scratch+2112]                       scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   846 stx x7, [scratch+1792]                       scanning.py:42
+  add x6, x3, #640
+  .inst 0x00201026 //   837 ldy y0, [scratch+640]                        scanning.py:42
+  movz x5, #0x9022
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   859 vecint z[0] += x[420] + y[34]                scanning.py:26
+  .inst 0x002011ca //   860 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x13, x1, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   840 ldx x1, [b+1024]                             scanning.py:56
+  add x16, x15, #128
+  .inst 0x00201030 //   842 ldy y4, [s+1216]                             scanning.py:58
+  sub x12, x7, #128
+  .inst 0x0020100c //   847 ldx x6, [scratch+384]                        scanning.py:42
+  add x7, x3, #768
+  .inst 0x00201027 //   849 ldy y0, [scratch+768]                        scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   834 extrh y[64] = z[34]                          scanning.py:42
+  add x15, x8, #128
+  .inst 0x0020106f //   851 sty y1, [scratch+2240]                       scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   845 extrh x[448] = z[32]                         scanning.py:42
+  movk x5, #0x801e
+  .inst 0x00201245 //   871 vecint z[0] += x[416] + y[30]                scanning.py:26
+  add x14, x1, #1216
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   852 ldx x6, [b+1216]                             scanning.py:58
+  add x6, x3, #896
+  .inst 0x00201026 //   854 ldy y0, [scratch+896]                        scanning.py:42
+  movz x13, #0x180
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   874 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c9 //   878 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x16, x16, #128
+  .inst 0x00201030 //   856 ldy y4, [s+1344]                             scanning.py:58
+  add x12, x3, #2176
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   858 stx x7, [scratch+2176]                       scanning.py:42
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   846 extrh y[64] = z[38]                          scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   864 extrh x[448] = z[36]                         scanning.py:42
+  add x15, x2, #1280
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   859 ldy y6, [s+1280]                             scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   861 ldx x4, [b+1088]                             scanning.py:58
+  add x5, x3, #1408
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   863 ldx x6, [scratch+1408]                       scanning.py:42
+  add x14, x3, #2048
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   865 sty y1, [scratch+2048]                       scanning.py:42
+  sub x6, x13, #32, lsl #12
+  .inst 0x002011c6 //   883 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  .inst 0x002011ca //   887 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x13, x1, #1472
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   866 ldx x1, [b+1472]                             scanning.py:58
+  add x9, x15, #128
+  .inst 0x00201029 //   868 ldy y6, [s+1408]                             scanning.py:58
+  movz x16, #0x701a
+  movk x16, #0x6, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   891 vecint z[0] += x[412] + y[26]                scanning.py:26
+  movk x6, #0x11, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   892 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x12, x1, #1408
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   870 ldx x6, [b+1408]                             scanning.py:58
+  add x7, x15, #192
+  .inst 0x00201027 //   872 ldy y6, [s+1472]                             scanning.py:58
+  add x11, x6, #80, lsl #12
+  .inst 0x0020128b //   896 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  movz x15, #0x1580
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   865 extrh y[384] = z[58]                         scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   866 extrh x[256] = z[40]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   867 extrh y[64] = z[42]                          scanning.py:42
+  add x14, x3, #1280
+  .inst 0x0020102e //   874 ldy y0, [scratch+1280]                       scanning.py:42
+  sub x10, x16, #4
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   900 vecint z[0] += x[216] + y[22]                scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   868 extrh y[0] = z[46]                           scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   869 extrh x[64] = z[52]                          scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   878 stx x4, [scratch+2368]                       scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   870 extrh x[256] = z[44]                         scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //   872 extrh y[256] = z[50]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   873 extrh x[384] = z[48]                         scanning.py:42
+  add x11, x3, #576
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   879 sty y6, [scratch+576]                        scanning.py:42
+  add x15, x3, #1152
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   876 ldx x3, [scratch+1152]                       scanning.py:42
+  sub x8, x16, #64
+  .inst 0x00201048 //   882 stx x4, [scratch+2304]                       scanning.py:42
+  sub x5, x10, #3652
+  .inst 0x00201245 //   904 vecint z[0] += x[212] + y[466]               scanning.py:26
+  add x14, x3, #960
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   881 stx x1, [scratch+960]                        scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   882 extrh y[448] = z[62]                         scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   894 sty y7, [scratch+320]                        scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   901 extrh x[192] = z[56]                         scanning.py:42
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   902 extrh x[256] = z[2]                          scanning.py:42
+  add x16, x5, #3836
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //   908 vecint z[0] += x[336] + y[206]               scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   903 extrh y[192] = z[54]                         scanning.py:42
+  movz x7, #0x308a
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   915 vecint z[0] += x[12] + y[138]                scanning.py:26
+  add x11, x7, #188
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //   919 vecint z[0] += x[136] + y[326]               scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   910 extrh x[64] = z[5]                           scanning.py:42
+  add x8, x2, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   883 ldy y2, [s+64]                               scanning.py:58
+  add x5, x3, #1536
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   885 ldy y6, [scratch+1536]                       scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   911 extrh x[128] = z[13]                         scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   905 extrh x[0] = z[4]                            scanning.py:42
+  add x13, x3, #1728
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   923 stx x2, [scratch+1728]                       scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   912 extrh x[320] = z[3]                          scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   922 stx x1, [scratch+1472]                       scanning.py:42
+  movk x7, #0xf800
+  movk x7, #0x14, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //   924 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x16, x3, #1664
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   891 ldx x4, [scratch+1664]                       scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   924 stx x5, [scratch+1856]                       scanning.py:42
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   906 extrh x[320] = z[60]                         scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //   923 vecint z[0] += x[260] + y[386]               scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   913 extrh y[448] = z[7]                          scanning.py:42
+  add x8, x1, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   896 ldx x4, [b+320]                              scanning.py:58
+  movz x5, #0x1580
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   907 extrh y[384] = z[6]                          scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   925 sty y7, [scratch+704]                        scanning.py:42
+  add x10, x11, #56
+  add x10, x10, #206, lsl #12
+  .inst 0x0020124a //   928 vecint z[1] += x[60] + y[442]                scanning.py:26
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   914 extrh y[448] = z[11]                         scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   916 extrh x[64] = z[9]                           scanning.py:42
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   929 stx x1, [scratch+1088]                       scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   909 extrh x[0] = z[8]                            scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   917 extrh y[384] = z[10]                         scanning.py:42
+  movk x10, #0xe1b6
+  .inst 0x0020124a //   932 vecint z[1] += x[56] + y[438]                scanning.py:26
+  add x9, x6, #768, lsl #12
+  .inst 0x00201109 //   918 extrh x[64] = z[12]                          scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   920 extrh y[320] = z[14]                         scanning.py:42
+  add x15, x14, #896
+  .inst 0x0020106f //   926 sty y7, [scratch+1600]                       scanning.py:42
+  add x8, x2, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   909 ldy y7, [s]                                  scanning.py:56
+  add x5, x5, #2304, lsl #12
+  .inst 0x00201105 //   921 extrh y[384] = z[15]                         scanning.py:42
+  add x14, x10, #4028
+  add x14, x14, #14, lsl #12
+  .inst 0x0020124e //   936 vecint z[1] += x[116] + y[370]               scanning.py:26
+  add x13, x1, #384
+  .inst 0x0020100d //   912 ldx x0, [b+384]                              scanning.py:58
+  add x6, x3, #1344
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   934 sty y6, [scratch+1344]                       scanning.py:42
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   922 extrh x[64] = z[16]                          scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   925 extrh x[128] = z[17]                         scanning.py:42
+  add x12, x0, #256
+  .inst 0x002010ac //   937 stz z0, [out+256]                            scanning.py:37
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   926 extrh y[384] = z[19]                         scanning.py:42
+  sub x9, x6, #512
+  .inst 0x00201069 //   938 sty y6, [scratch+832]                        scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   927 extrh y[320] = z[18]                         scanning.py:42
+  movk x14, #0xc16e
+  .inst 0x0020124e //   942 vecint z[1] += x[112] + y[366]               scanning.py:26
+  add x15, x5, #1792, lsl #12
+  .inst 0x0020110f //   929 extrh y[384] = z[22]                         scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   930 extrh x[64] = z[20]                          scanning.py:42
+  movz x5, #0x1c0
+  movk x5, #0x800, lsl #16
+  .inst 0x002011c5 //   938 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
+  add x13, x1, #256
+  .inst 0x0020100d //   927 ldx x0, [b+256]                              scanning.py:58
+  add x6, x2, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   930 ldy y5, [s+128]                              scanning.py:58
+  movz x7, #0x80
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   943 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x16, x3, #1216
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   937 stx x2, [scratch+1216]                       scanning.py:42
+  movz x12, #0x140
+  .inst 0x002011cc //   952 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movz x10, #0x15c0
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //   931 extrh y[448] = z[23]                         scanning.py:42
+  add x9, x1, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   932 ldx x4, [b+192]                              scanning.py:58
+  add x11, x6, #64
+  .inst 0x0020102b //   935 ldy y5, [s+192]                              scanning.py:58
+  add x14, x1, #128
+  .inst 0x0020100e //   939 ldx x0, [b+128]                              scanning.py:58
+  movz x15, #0x1080
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   933 extrh x[128] = z[21]                         scanning.py:42
+  movz x8, #0xb1aa
+  movk x8, #0x11, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   947 vecint z[1] += x[108] + y[426]               scanning.py:26
+  add x5, x2, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   941 ldy y2, [s+256]                              scanning.py:58
+  add x13, x12, #64, lsl #12
+  .inst 0x002011cd //   957 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  movz x6, #0x80
+  .inst 0x002011c6 //   963 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x16, x5, #64
+  .inst 0x00201030 //   943 ldy y2, [s+320]                              scanning.py:58
+  add x12, x3, #1024
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   945 stx x2, [scratch+1024]                       scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   948 extrh x[128] = z[25]                         scanning.py:42
+  sub x9, x9, #128
+  .inst 0x00201009 //   946 ldx x4, [b+64]                               scanning.py:58
+  sub x11, x12, #576
+  .inst 0x0020104b //   961 stx x2, [scratch+448]                        scanning.py:42
+  add x14, x3, #2176
+  .inst 0x0020100e //   948 ldx x0, [scratch+2176]                       scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   950 ldy y5, [scratch+1984]                       scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   952 ldx x1, [scratch+1920]                       scanning.py:42
+  .inst 0x002011c7 //   968 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x5, #0x1580
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //   949 extrh y[384] = z[27]                         scanning.py:42
+  add x13, x3, #192
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   962 sty y6, [scratch+192]                        scanning.py:42
+  sub x6, x9, #64
+  .inst 0x00201006 //   954 ldx x4, [b]                                  scanning.py:56
+  add x16, x3, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   956 sty y7, [scratch+256]                        scanning.py:42
+  add x12, x2, #384
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   957 ldy y2, [s+384]                              scanning.py:58
+  .inst 0x002011c7 //   979 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x10, #0xa166
+  movk x10, #0x11, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   974 vecint z[1] += x[104] + y[358]               scanning.py:26
+  sub x9, x8, #128
+  .inst 0x00201009 //   959 ldx x1, [scratch+1792]                       scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   956 extrh y[384] = z[31]                         scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   961 extrh x[128] = z[29]                         scanning.py:42
+  add x15, x15, #128
+  .inst 0x0020102f //   963 ldy y5, [scratch+2112]                       scanning.py:42
+  movk x10, #0x9162
+  .inst 0x0020124a //   985 vecint z[1] += x[100] + y[354]               scanning.py:26
+  add x8, x15, #128
+  .inst 0x00201028 //   965 ldy y5, [scratch+2240]                       scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   962 extrh x[64] = z[33]                          scanning.py:42
+  sub x13, x13, #192
+  .inst 0x0020106d //   969 sty y6, [scratch]                            scanning.py:42
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   967 extrh y[384] = z[35]                         scanning.py:42
+  sub x16, x10, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   989 vecint z[1] += x[32] + y[350]                scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   972 extrh x[0] = z[37]                           scanning.py:42
+  add x7, x3, #512
+  .inst 0x00201047 //   984 stx x0, [scratch+512]                        scanning.py:42
+  add x9, x3, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   974 stx x2, [scratch+64]                         scanning.py:42
+  add x11, x1, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   967 ldx x2, [b+448]                              scanning.py:58
+  sub x14, x15, #64
+  .inst 0x0020102e //   970 ldy y5, [scratch+2048]                       scanning.py:42
+  add x15, x13, #128
+  .inst 0x0020106f //   979 sty y6, [scratch+128]                        scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   973 extrh y[384] = z[39]                         scanning.py:42
+  add x8, x16, #4092
+  add x8, x8, #110, lsl #12
+  .inst 0x00201248 //   993 vecint z[1] += x[476] + y[346]               scanning.py:26
+  add x5, x2, #640
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   972 ldy y7, [s+640]                              scanning.py:58
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   975 extrh x[0] = z[41]                           scanning.py:42
+  add x6, x3, #2368
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   975 ldx x7, [scratch+2368]                       scanning.py:42
+  add x16, x3, #640
+  .inst 0x00201050 //   987 stx x0, [scratch+640]                        scanning.py:42
+  add x12, x2, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   977 ldy y2, [s+448]                              scanning.py:58
+  add x7, x1, #896
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   980 ldx x4, [b+896]                              scanning.py:58
+  add x9, x2, #512
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   982 ldy y5, [s+512]                              scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   999 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  movz x14, #0x1480
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   983 extrh y[128] = z[43]                         scanning.py:42
+  add x15, x1, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   985 ldx x2, [b+832]                              scanning.py:58
+  movk x8, #0x6056
+  .inst 0x00201248 //   997 vecint z[1] += x[472] + y[86]                scanning.py:26
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   984 extrh x[0] = z[45]                           scanning.py:42
+  movz x5, #0x140
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  movz x13, #0x1440
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   986 extrh y[64] = z[47]                          scanning.py:42
+  sub x6, x6, #64
+  .inst 0x00201006 //   988 ldx x7, [scratch+2304]                       scanning.py:42
+  movk x8, #0x5012
+  .inst 0x00201248 //  1010 vecint z[1] += x[468] + y[18]                scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   988 extrh x[448] = z[49]                         scanning.py:42
+  add x12, x9, #64
+  .inst 0x0020102c //   990 ldy y5, [s+576]                              scanning.py:58
+  sub x7, x7, #128
+  .inst 0x00201007 //   992 ldx x4, [b+768]                              scanning.py:58
+  sub x9, x6, #1920
+  .inst 0x00201049 //  1000 stx x7, [scratch+384]                        scanning.py:42
+  sub x11, x5, #32, lsl #12
+  .inst 0x002011cb //  1012 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  movz x14, #0x1540
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   994 extrh y[320] = z[51]                         scanning.py:42
+  sub x15, x15, #192
+  .inst 0x0020100f //   994 ldx x2, [b+640]                              scanning.py:58
+  sub x10, x8, #3844
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020124a //  1016 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x5, x3, #960
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   996 ldx x6, [scratch+960]                        scanning.py:42
+  add x13, x2, #704
+  .inst 0x0020102d //   998 ldy y0, [s+704]                              scanning.py:58
+  movz x6, #0x1500
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //   998 extrh y[256] = z[55]                         scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //  1003 extrh x[448] = z[53]                         scanning.py:42
+  movz x16, #0x1c0
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1017 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  sub x12, x7, #64
+  .inst 0x0020100c //  1001 ldx x4, [b+704]                              scanning.py:58
+  movz x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1023 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  movz x9, #0x1400
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1008 extrh y[0] = z[59]                           scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  1009 extrh x[256] = z[57]                         scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1005 ldy y7, [scratch+576]                        scanning.py:42
+  movk x10, #0x30ca
+  .inst 0x0020124a //  1021 vecint z[1] += x[396] + y[202]               scanning.py:26
+  add x15, x2, #832
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1007 ldy y3, [s+832]                              scanning.py:58
+  sub x5, x10, #3844
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201245 //  1027 vecint z[1] += x[200] + y[454]               scanning.py:26
+  add x13, x2, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1009 ldy y7, [s+768]                              scanning.py:58
+  sub x6, x16, #32, lsl #12
+  .inst 0x002011c6 //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1011 ldx x6, [b+576]                              scanning.py:58
+  movz x16, #0xc0
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1035 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x12, x1, #512
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1013 ldx x3, [b+512]                              scanning.py:56
+  add x7, x15, #64
+  .inst 0x00201027 //  1015 ldy y3, [s+896]                              scanning.py:58
+  sub x9, x16, #48, lsl #12
+  .inst 0x002011c9 //  1039 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x11, x15, #128
+  .inst 0x0020102b //  1017 ldy y3, [s+960]                              scanning.py:58
+  add x14, x12, #448
+  .inst 0x0020100e //  1019 ldx x3, [b+960]                              scanning.py:58
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1043 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  movz x10, #0x1180
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1022 extrh x[384] = z[61]                         scanning.py:42
+  add x15, x15, #192
+  .inst 0x0020102f //  1021 ldy y3, [s+1024]                             scanning.py:56
+  add x5, x1, #1408
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1023 ldx x2, [b+1408]                             scanning.py:58
+  sub x13, x16, #64, lsl #12
+  .inst 0x002011cd //  1047 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  sub x6, x5, #64
+  .inst 0x00201006 //  1025 ldx x2, [b+1344]                             scanning.py:58
+  add x8, x3, #768
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1027 sty y4, [scratch+768]                        scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1028 extrh y[256] = z[63]                         scanning.py:42
+  add x12, x7, #192
+  .inst 0x0020102c //  1028 ldy y3, [s+1088]                             scanning.py:58
+  .inst 0x002011cd //  1051 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x7, x3, #320
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1030 ldy y3, [scratch+320]                        scanning.py:42
+  movz x11, #0x10c2
+  movk x11, #0x15, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1055 vecint z[1] += x[324] + y[194]               scanning.py:26
+  sub x14, x5, #128
+  .inst 0x0020100e //  1032 ldx x2, [b+1280]                             scanning.py:58
+  add x9, x15, #128
+  .inst 0x00201029 //  1034 ldy y3, [s+1152]                             scanning.py:58
+  .inst 0x002011cd //  1056 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x10, x15, #192
+  .inst 0x0020102a //  1036 ldy y3, [s+1216]                             scanning.py:58
+  sub x15, x5, #192
+  .inst 0x0020100f //  1038 ldx x2, [b+1216]                             scanning.py:58
+  .inst 0x002011cd //  1060 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  sub x5, x5, #256
+  .inst 0x00201005 //  1040 ldx x2, [b+1152]                             scanning.py:58
+  add x6, x9, #128
+  .inst 0x00201026 //  1042 ldy y3, [s+1280]                             scanning.py:58
+  .inst 0x002011cd //  1064 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  sub x8, x5, #64
+  .inst 0x00201008 //  1044 ldx x2, [b+1088]                             scanning.py:58
+  add x16, x9, #192
+  .inst 0x00201030 //  1046 ldy y3, [s+1344]                             scanning.py:58
+  .inst 0x002011cd //  1068 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x12, x1, #1024
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1048 ldx x5, [b+1024]                             scanning.py:56
+  add x7, x9, #256
+  .inst 0x00201027 //  1050 ldy y3, [s+1408]                             scanning.py:58
+  add x11, x13, #48, lsl #12
+  .inst 0x002011cb //  1072 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x14, x12, #448
+  .inst 0x0020100e //  1052 ldx x5, [b+1472]                             scanning.py:58
+  add x9, x9, #320
+  .inst 0x00201029 //  1054 ldy y3, [s+1472]                             scanning.py:58
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1076 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  sub x10, x10, #1216
+  .inst 0x0020102a //  1056 ldy y3, [s]                                  scanning.py:56
+  sub x15, x5, #704
+  .inst 0x0020100f //  1058 ldx x2, [b+448]                              scanning.py:58
+  sub x5, x12, #640
+  .inst 0x00201005 //  1060 ldx x5, [b+384]                              scanning.py:58
+  add x6, x0, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1080 stz z1, [out+320]                            scanning.py:37
+  movk x13, #0x812, lsl #16
+  .inst 0x002011cd //  1081 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
+  sub x8, x7, #1344
+  .inst 0x00201028 //  1062 ldy y3, [s+64]                               scanning.py:58
+  sub x16, x15, #128
+  .inst 0x00201010 //  1064 ldx x2, [b+320]                              scanning.py:58
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1085 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  sub x12, x7, #1280
+  .inst 0x0020102c //  1066 ldy y3, [s+128]                              scanning.py:58
+  sub x7, x13, #48, lsl #12
+  .inst 0x002011c7 //  1089 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  sub x14, x15, #192
+  .inst 0x0020100e //  1068 ldx x2, [b+256]                              scanning.py:58
+  sub x9, x9, #1280
+  .inst 0x00201029 //  1070 ldy y3, [s+192]                              scanning.py:58
+  .inst 0x002011c7 //  1093 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  sub x11, x15, #256
+  .inst 0x0020100b //  1072 ldx x2, [b+192]                              scanning.py:58
+  sub x10, x5, #256
+  .inst 0x0020100a //  1074 ldx x5, [b+128]                              scanning.py:58
+  add x15, x8, #192
+  .inst 0x0020102f //  1076 ldy y3, [s+256]                              scanning.py:58
+  .inst 0x002011c7 //  1098 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x5, x8, #256
+  .inst 0x00201025 //  1078 ldy y3, [s+320]                              scanning.py:58
+  .inst 0x002011cd //  1102 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  sub x6, x11, #128
+  .inst 0x00201006 //  1080 ldx x2, [b+64]                               scanning.py:58
+  add x8, x8, #320
+  .inst 0x00201028 //  1082 ldy y3, [s+384]                              scanning.py:58
+  .inst 0x002011c7 //  1106 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x16, x9, #256
+  .inst 0x00201030 //  1084 ldy y3, [s+448]                              scanning.py:58
+  sub x12, x10, #128
+  .inst 0x0020100c //  1086 ldx x5, [b]                                  scanning.py:56
+  .inst 0x002011cd //  1110 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x14, x10, #704
+  .inst 0x0020100e //  1088 ldx x5, [b+832]                              scanning.py:58
+  add x9, x9, #320
+  .inst 0x00201029 //  1090 ldy y3, [s+512]                              scanning.py:56
+  sub x11, x13, #32, lsl #12
+  .inst 0x002011cb //  1114 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x10, x5, #256
+  .inst 0x0020102a //  1092 ldy y3, [s+576]                              scanning.py:58
+  add x15, x6, #832
+  .inst 0x0020100f //  1094 ldx x2, [b+896]                              scanning.py:58
+  .inst 0x002011c7 //  1118 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x5, x3, #896
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1096 sty y4, [scratch+896]                        scanning.py:42
+  add x6, x2, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1097 ldy y4, [s+640]                              scanning.py:58
+  add x8, x13, #64
+  .inst 0x002011c8 //  1122 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x16, x9, #192
+  .inst 0x00201030 //  1099 ldy y3, [s+704]                              scanning.py:58
+  sub x12, x15, #256
+  .inst 0x0020100c //  1101 ldx x2, [b+640]                              scanning.py:58
+  movz x14, #0x10c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1097 extrh x[192] = z[2]                          scanning.py:42
+  add x9, x6, #192
+  .inst 0x00201029 //  1103 ldy y4, [s+832]                              scanning.py:58
+  add x10, x3, #1408
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1109 stx x3, [scratch+1408]                       scanning.py:42
+  add x15, x1, #768
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1105 ldx x5, [b+768]                              scanning.py:58
+  .inst 0x002011cd //  1127 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x7, x16, #192
+  .inst 0x00201027 //  1107 ldy y3, [s+896]                              scanning.py:58
+  sub x5, x15, #64
+  .inst 0x00201005 //  1110 ldx x5, [b+704]                              scanning.py:58
+  add x6, x13, #256
+  .inst 0x002011c6 //  1132 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  sub x8, x8, #48, lsl #12
+  .inst 0x002011c8 //  1136 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x16, x3, #1856
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1112 ldx x2, [scratch+1856]                       scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x2, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1133 vecint z[0] += x[190] + 0                    scanning.py:23
-  sub x11, x11, #1280
-  .inst 0x0020102b //  1089 ldy y3, [s+64]                               scanning.py:58
-  add x7, x1, #384
+  .inst 0x0020124c //  1140 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x14, x1, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1114 ldx x3, [b+576]                              scanning.py:58
+  .inst 0x002011cb //  1141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x9, x9, #320
+  .inst 0x00201029 //  1116 ldy y4, [s+1152]                             scanning.py:58
+  add x10, x15, #640
+  .inst 0x0020100a //  1118 ldx x5, [b+1408]                             scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1120 ldy y7, [s+960]                              scanning.py:58
+  add x13, x1, #512
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1122 ldx x2, [b+512]                              scanning.py:56
+  sub x7, x6, #48, lsl #12
+  .inst 0x002011c7 //  1145 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x5, x14, #896
+  .inst 0x00201005 //  1124 ldx x3, [b+1472]                             scanning.py:58
+  add x16, x13, #832
+  .inst 0x00201010 //  1126 ldx x2, [b+1344]                             scanning.py:58
+  add x12, x15, #64
+  .inst 0x0020102c //  1128 ldy y7, [s+1024]                             scanning.py:56
+  sub x14, x6, #32, lsl #12
+  .inst 0x002011ce //  1150 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  add x11, x15, #128
+  .inst 0x0020102b //  1130 ldy y7, [s+1088]                             scanning.py:58
+  .inst 0x002011c6 //  1154 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  sub x9, x10, #128
+  .inst 0x00201009 //  1132 ldx x5, [b+1280]                             scanning.py:58
+  add x10, x15, #256
+  .inst 0x0020102a //  1134 ldy y7, [s+1216]                             scanning.py:58
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1126 extrh x[192] = z[4]                          scanning.py:42
+  add x13, x3, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1136 ldy y3, [scratch+704]                        scanning.py:42
+  .inst 0x002011c8 //  1158 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x7, x3, #1472
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1091 ldx x2, [b+384]                              scanning.py:58
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1113 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x9, x3, #1408
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1134 stx x3, [scratch+1408]                       scanning.py:42
-  sub x16, x16, #1280
-  .inst 0x00201030 //  1093 ldy y3, [s+128]                              scanning.py:58
-  add x13, x15, #512, lsl #12
-  .inst 0x0020110d //  1122 extrh x[192] = z[4]                          scanning.py:42
-  sub x6, x7, #64
-  .inst 0x00201006 //  1095 ldx x2, [b+320]                              scanning.py:58
-  .inst 0x002011c5 //  1117 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x8, x10, #192
-  .inst 0x00201028 //  1097 ldy y3, [s+192]                              scanning.py:58
-  add x10, x3, #896
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1099 sty y4, [scratch+896]                        scanning.py:42
-  sub x14, x7, #128
-  .inst 0x0020100e //  1100 ldx x2, [b+256]                              scanning.py:58
-  movz x15, #0x1500
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1123 extrh y[256] = z[6]                          scanning.py:42
-  .inst 0x002011c5 //  1124 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x12, x7, #192
-  .inst 0x0020100c //  1102 ldx x2, [b+192]                              scanning.py:58
-  add x11, x11, #192
-  .inst 0x0020102b //  1104 ldy y3, [s+256]                              scanning.py:58
-  .inst 0x002011c5 //  1128 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x7, x9, #704
-  .inst 0x00201027 //  1106 ldy y3, [scratch+704]                        scanning.py:42
-  add x9, x3, #1472
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1108 ldx x2, [scratch+1472]                       scanning.py:42
+  .inst 0x00201007 //  1138 ldx x2, [scratch+1472]                       scanning.py:42
+  .inst 0x002011c6 //  1162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  movz x5, #0x1500
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1131 extrh y[256] = z[6]                          scanning.py:42
   movz x16, #0xf0fa
   movk x16, #0x2, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1138 vecint z[0] += x[188] + y[250]               scanning.py:26
-  sub x13, x6, #192
-  .inst 0x0020100d //  1110 ldx x2, [b+128]                              scanning.py:58
-  add x6, x8, #128
-  .inst 0x00201026 //  1112 ldy y3, [s+320]                              scanning.py:58
-  .inst 0x002011c5 //  1134 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x8, x8, #192
-  .inst 0x00201028 //  1114 ldy y3, [s+384]                              scanning.py:58
-  sub x10, x12, #128
-  .inst 0x0020100a //  1116 ldx x2, [b+64]                               scanning.py:58
-  .inst 0x002011c5 //  1139 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x14, x9, #384
-  .inst 0x0020100e //  1118 ldx x2, [scratch+1088]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  1132 extrh x[192] = z[8]                          scanning.py:42
-  add x12, x7, #896
-  .inst 0x0020102c //  1120 ldy y3, [scratch+1600]                       scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1143 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201250 //  1166 vecint z[0] += x[188] + y[250]               scanning.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  1149 extrh x[192] = z[8]                          scanning.py:42
+  add x14, x13, #896
+  .inst 0x0020102e //  1140 ldy y3, [scratch+1600]                       scanning.py:42
+  add x11, x10, #64
+  .inst 0x0020102b //  1142 ldy y7, [s+1280]                             scanning.py:58
+  sub x9, x7, #384
+  .inst 0x00201009 //  1144 ldx x2, [scratch+1088]                       scanning.py:42
+  add x10, x1, #1216
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1146 ldx x5, [b+1216]                             scanning.py:58
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1167 extrh y[256] = z[10]                         scanning.py:42
   movk x16, #0xe0f6
-  .inst 0x00201250 //  1155 vecint z[0] += x[184] + y[246]               scanning.py:26
+  .inst 0x00201250 //  1182 vecint z[0] += x[184] + y[246]               scanning.py:26
+  add x13, x7, #256
+  .inst 0x0020100d //  1148 ldx x2, [scratch+1728]                       scanning.py:42
+  .inst 0x002011c6 //  1168 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1172 extrh x[192] = z[12]                         scanning.py:42
   sub x7, x10, #64
-  .inst 0x00201007 //  1122 ldx x2, [b]                                  scanning.py:56
-  add x9, x6, #128
-  .inst 0x00201029 //  1124 ldy y3, [s+448]                              scanning.py:58
-  .inst 0x002011c5 //  1146 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x13, x6, #192
-  .inst 0x0020102d //  1126 ldy y3, [s+512]                              scanning.py:56
-  add x6, x5, #48, lsl #12
-  .inst 0x002011c6 //  1150 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x8, x14, #640
-  .inst 0x00201008 //  1128 ldx x2, [scratch+1728]                       scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  1144 extrh x[192] = z[12]                         scanning.py:42
-  sub x14, x12, #256
-  .inst 0x0020102e //  1130 ldy y3, [scratch+1344]                       scanning.py:42
-  add x15, x0, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  1145 ldz z2, [out]                                scanning.py:69
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1154 extrh y[256] = z[14]                         scanning.py:42
+  .inst 0x00201007 //  1150 ldx x5, [b+1152]                             scanning.py:58
+  add x5, x11, #64
+  .inst 0x00201025 //  1152 ldy y7, [s+1344]                             scanning.py:58
+  sub x12, x14, #256
+  .inst 0x0020102c //  1154 ldy y3, [scratch+1344]                       scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1173 extrh y[256] = z[14]                         scanning.py:42
   movk x16, #0xd0f2
-  .inst 0x00201250 //  1167 vecint z[0] += x[180] + y[242]               scanning.py:26
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  1156 extrh y[256] = z[18]                         scanning.py:42
-  sub x7, x8, #512
-  .inst 0x00201007 //  1132 ldx x2, [scratch+1216]                       scanning.py:42
-  add x9, x1, #896
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1135 ldx x5, [b+896]                              scanning.py:58
-  add x5, x13, #64
-  .inst 0x00201025 //  1137 ldy y3, [s+576]                              scanning.py:58
-  .inst 0x002011c6 //  1159 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x13, x9, #64
-  .inst 0x0020100d //  1139 ldx x5, [b+832]                              scanning.py:58
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1157 extrh x[192] = z[16]                         scanning.py:42
-  add x10, x5, #64
-  .inst 0x0020102a //  1141 ldy y3, [s+640]                              scanning.py:58
-  .inst 0x002011c6 //  1163 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x14, x14, #512
-  .inst 0x0020102e //  1143 ldy y3, [scratch+832]                        scanning.py:42
+  .inst 0x00201250 //  1186 vecint z[0] += x[180] + y[242]               scanning.py:26
+  add x11, x9, #128
+  .inst 0x0020100b //  1156 ldx x2, [scratch+1216]                       scanning.py:42
+  sub x9, x12, #512
+  .inst 0x00201029 //  1158 ldy y3, [scratch+832]                        scanning.py:42
+  add x10, x15, #2048, lsl #12
+  .inst 0x0020110a //  1174 extrh y[256] = z[18]                         scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1175 extrh x[192] = z[16]                         scanning.py:42
   movk x16, #0xc0ee
-  .inst 0x00201250 //  1171 vecint z[0] += x[176] + y[238]               scanning.py:26
-  sub x15, x7, #192
-  .inst 0x0020100f //  1145 ldx x2, [scratch+1024]                       scanning.py:42
-  sub x12, x9, #128
-  .inst 0x0020100c //  1147 ldx x5, [b+768]                              scanning.py:58
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1158 extrh y[256] = z[22]                         scanning.py:42
-  add x7, x5, #128
-  .inst 0x00201027 //  1149 ldy y3, [s+704]                              scanning.py:58
-  .inst 0x002011c6 //  1172 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x9, x14, #576
-  .inst 0x00201029 //  1151 ldy y3, [scratch+256]                        scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //  1168 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201250 //  1190 vecint z[0] += x[176] + y[238]               scanning.py:26
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //  1176 extrh x[192] = z[20]                         scanning.py:42
+  sub x8, x11, #192
+  .inst 0x00201008 //  1160 ldx x2, [scratch+1024]                       scanning.py:42
+  sub x7, x12, #1088
+  .inst 0x00201027 //  1162 ldy y3, [scratch+256]                        scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1177 extrh y[256] = z[22]                         scanning.py:42
+  .inst 0x002011c6 //  1178 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x12, x2, #1408
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1164 ldy y7, [s+1408]                             scanning.py:58
   movk x16, #0xb0ea
-  .inst 0x00201250 //  1183 vecint z[0] += x[172] + y[234]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1169 extrh y[256] = z[26]                         scanning.py:42
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1170 extrh x[192] = z[24]                         scanning.py:42
-  sub x10, x15, #576
-  .inst 0x0020100a //  1153 ldx x2, [scratch+448]                        scanning.py:42
-  add x14, x7, #192
-  .inst 0x0020102e //  1155 ldy y3, [s+896]                              scanning.py:58
-  sub x15, x12, #64
-  .inst 0x0020100f //  1157 ldx x5, [b+704]                              scanning.py:58
-  add x12, x6, #256
-  .inst 0x002011cc //  1179 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x11, x15, #64
-  .inst 0x0020100b //  1159 ldx x5, [b+640]                              scanning.py:58
-  add x7, x2, #832
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1161 ldy y7, [s+832]                              scanning.py:58
-  .inst 0x002011cc //  1184 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x9, x15, #128
-  .inst 0x00201009 //  1163 ldx x5, [b+576]                              scanning.py:58
-  .inst 0x002011c6 //  1188 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x5, x3, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1165 ldy y3, [scratch+192]                        scanning.py:42
+  .inst 0x00201250 //  1196 vecint z[0] += x[172] + y[234]               scanning.py:26
+  sub x14, x11, #768
+  .inst 0x0020100e //  1166 ldx x2, [scratch+448]                        scanning.py:42
+  sub x11, x7, #64
+  .inst 0x0020102b //  1168 ldy y3, [scratch+192]                        scanning.py:42
+  add x9, x1, #1088
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1170 ldx x5, [b+1088]                             scanning.py:58
+  .inst 0x002011c6 //  1192 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x10, x12, #64
+  .inst 0x0020102a //  1172 ldy y7, [s+1472]                             scanning.py:58
+  sub x15, x9, #64
+  .inst 0x0020100f //  1174 ldx x5, [b+1024]                             scanning.py:56
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1183 extrh x[192] = z[24]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  1184 extrh y[256] = z[26]                         scanning.py:42
   movk x16, #0xa0e6
-  .inst 0x00201250 //  1192 vecint z[0] += x[168] + y[230]               scanning.py:26
-  sub x13, x10, #384
-  .inst 0x0020100d //  1167 ldx x2, [scratch+64]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1176 extrh y[256] = z[30]                         scanning.py:42
-  add x10, x7, #128
-  .inst 0x0020102a //  1169 ldy y7, [s+960]                              scanning.py:58
-  movz x14, #0x10c0
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1177 extrh x[192] = z[28]                         scanning.py:42
-  add x15, x2, #1024
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1171 ldy y3, [s+1024]                             scanning.py:56
-  sub x11, x9, #64
-  .inst 0x0020100b //  1173 ldx x5, [b+512]                              scanning.py:56
-  .inst 0x002011cc //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x7, x9, #896
-  .inst 0x00201007 //  1175 ldx x5, [b+1472]                             scanning.py:58
-  .inst 0x002011c6 //  1199 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x9, x5, #192
-  .inst 0x00201029 //  1177 ldy y3, [scratch]                            scanning.py:42
-  add x5, x10, #128
-  .inst 0x00201025 //  1179 ldy y7, [s+1088]                             scanning.py:58
+  .inst 0x00201250 //  1201 vecint z[0] += x[168] + y[230]               scanning.py:26
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //  1185 extrh y[256] = z[30]                         scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  1187 extrh x[192] = z[28]                         scanning.py:42
+  sub x12, x11, #192
+  .inst 0x0020102c //  1176 ldy y3, [scratch]                            scanning.py:42
+  sub x14, x14, #384
+  .inst 0x0020100e //  1178 ldx x2, [scratch+64]                         scanning.py:42
   movk x16, #0x90e2
-  .inst 0x00201250 //  1203 vecint z[0] += x[164] + y[226]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //  1178 extrh x[128] = z[32]                         scanning.py:42
-  sub x8, x7, #64
-  .inst 0x00201008 //  1181 ldx x5, [b+1408]                             scanning.py:58
-  add x10, x15, #128
-  .inst 0x0020102a //  1183 ldy y3, [s+1152]                             scanning.py:58
-  movz x14, #0x1500
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //  1193 extrh y[256] = z[34]                         scanning.py:42
-  .inst 0x002011cc //  1204 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x15, x7, #128
-  .inst 0x0020100f //  1185 ldx x5, [b+1344]                             scanning.py:58
-  .inst 0x002011c6 //  1208 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x11, x5, #128
-  .inst 0x0020102b //  1187 ldy y7, [s+1216]                             scanning.py:58
-  sub x7, x7, #192
-  .inst 0x00201007 //  1189 ldx x5, [b+1280]                             scanning.py:58
-  add x9, x9, #128
-  .inst 0x00201029 //  1191 ldy y3, [scratch+128]                        scanning.py:42
-  .inst 0x002011cc //  1212 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x5, x7, #64
-  .inst 0x00201005 //  1193 ldx x5, [b+1216]                             scanning.py:58
-  movz x16, #0x15c0
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //  1194 extrh y[448] = z[38]                         scanning.py:42
-  movz x13, #0x80de
-  movk x13, #0x1, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1216 vecint z[0] += x[96] + y[222]                scanning.py:26
-  add x8, x3, #512
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1195 ldx x1, [scratch+512]                        scanning.py:42
-  add x10, x10, #128
-  .inst 0x0020102a //  1197 ldy y3, [s+1280]                             scanning.py:58
-  .inst 0x002011c6 //  1219 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x14, x10, #128
-  .inst 0x0020102e //  1199 ldy y3, [s+1408]                             scanning.py:58
-  sub x15, x7, #128
-  .inst 0x0020100f //  1201 ldx x5, [b+1152]                             scanning.py:58
-  add x11, x3, #768
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1203 ldy y4, [scratch+768]                        scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1217 extrh x[128] = z[36]                         scanning.py:42
-  sub x9, x13, #3908
-  .inst 0x00201249 //  1229 vecint z[0] += x[92] + y[410]                scanning.py:26
-  add x12, x8, #128
-  .inst 0x0020100c //  1205 ldx x1, [scratch+640]                        scanning.py:42
-  add x5, x2, #1344
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1207 ldy y6, [s+1344]                             scanning.py:58
-  add x16, x6, #192
-  .inst 0x002011d0 //  1230 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  sub x13, x15, #64
-  .inst 0x0020100d //  1209 ldx x5, [b+1088]                             scanning.py:58
-  .inst 0x002011c6 //  1234 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  movz x8, #0x14c0
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1218 extrh y[192] = z[42]                         scanning.py:42
-  sub x10, x15, #128
-  .inst 0x0020100a //  1211 ldx x5, [b+1024]                             scanning.py:56
-  movz x14, #0x1580
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1223 extrh y[384] = z[50]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1224 extrh x[128] = z[40]                         scanning.py:42
-  movk x9, #0x6096
-  .inst 0x00201249 //  1238 vecint z[0] += x[88] + y[150]                scanning.py:26
+  .inst 0x00201250 //  1205 vecint z[0] += x[164] + y[226]               scanning.py:26
+  sub x11, x11, #64
+  .inst 0x0020102b //  1180 ldy y3, [scratch+128]                        scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1188 extrh y[256] = z[34]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  1189 extrh x[128] = z[32]                         scanning.py:42
+  sub x15, x16, #4
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //  1209 vecint z[0] += x[96] + y[222]                scanning.py:26
+  .inst 0x002011c6 //  1197 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  movz x13, #0x15c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //  1191 extrh y[448] = z[38]                         scanning.py:42
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1202 extrh x[128] = z[36]                         scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1182 ldx x1, [scratch+512]                        scanning.py:42
+  sub x5, x15, #3908
+  .inst 0x00201245 //  1214 vecint z[0] += x[92] + y[410]                scanning.py:26
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  1203 extrh x[128] = z[40]                         scanning.py:42
+  add x14, x7, #128
+  .inst 0x0020100e //  1184 ldx x1, [scratch+640]                        scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1204 extrh y[192] = z[42]                         scanning.py:42
+  movk x15, #0x6096
+  .inst 0x0020124f //  1218 vecint z[0] += x[88] + y[150]                scanning.py:26
   movz x11, #0x1040
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //  1225 extrh x[64] = z[44]                          scanning.py:42
-  add x7, x2, #1472
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1213 ldy y2, [s+1472]                             scanning.py:58
-  sub x12, x6, #64
-  .inst 0x002011cc //  1239 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  movz x5, #0x1480
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //  1226 extrh y[128] = z[46]                         scanning.py:42
-  movz x16, #0x5052
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1243 vecint z[0] += x[20] + y[82]                 scanning.py:26
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1253 extrh x[64] = z[3]                           scanning.py:42
-  add x13, x3, #1408
-  .inst 0x0020100d //  1215 ldx x0, [scratch+1408]                       scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x10, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1265 vecint z[1] += x[62] + 0                     scanning.py:23
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  1227 extrh x[64] = z[48]                          scanning.py:42
+  .inst 0x0020110b //  1206 extrh x[64] = z[44]                          scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //  1207 extrh y[128] = z[46]                         scanning.py:42
+  movz x10, #0x5052
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1222 vecint z[0] += x[20] + y[82]                 scanning.py:26
   add x6, x3, #384
-  .inst 0x00201006 //  1217 ldx x0, [scratch+384]                        scanning.py:42
-  movz x8, #0x414e
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1247 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1219 ldx x2, [constants]                          scanning.py:32
-  movz x14, #0x14c0
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1228 extrh y[192] = z[6]                          scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //  1244 extrh y[320] = z[54]                         scanning.py:42
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1221 ldx x1, [constants]                          scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  1245 extrh x[0] = z[52]                           scanning.py:42
-  add x7, x8, #4028
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //  1257 vecint z[0] += x[460] + y[266]               scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1254 extrh x[448] = z[3]                          scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1255 extrh y[256] = z[7]                          scanning.py:42
-  .inst 0x00201004 //  1223 ldx x0, [constants]                          scanning.py:32
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1225 ldy y5, [constants]                          scanning.py:32
-  movk x8, #0xf93a
-  movk x8, #0x27, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //  1267 vecint z[2] -= x[510] + y[314]               scanning.py:69
-  add x13, x12, #256, lsl #12
-  .inst 0x0020110d //  1246 extrh x[448] = z[4]                          scanning.py:42
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1256 extrh x[0] = z[5]                            scanning.py:42
-  add x16, x7, #4080
-  add x16, x16, #267, lsl #12
-  .inst 0x00201250 //  1269 vecint z[1] += x[508] + y[250]               scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  1258 extrh y[256] = z[11]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //  1248 extrh y[192] = z[10]                         scanning.py:42
-  sub x14, x8, #2052
-  sub x14, x14, #112, lsl #12
-  .inst 0x0020124e //  1271 vecint z[2] -= x[60] + y[310]                scanning.py:69
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1259 extrh x[0] = z[9]                            scanning.py:42
-  add x7, x12, #1280, lsl #12
-  .inst 0x00201107 //  1249 extrh x[448] = z[8]                          scanning.py:42
-  movk x16, #0xe0f6
-  .inst 0x00201250 //  1273 vecint z[1] += x[504] + y[246]               scanning.py:26
-  add x12, x3, #896
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1233 ldy y3, [scratch+896]                        scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1250 extrh y[64] = z[58]                          scanning.py:42
+  .inst 0x00201006 //  1188 ldx x0, [scratch+384]                        scanning.py:42
+  add x13, x0, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //  1208 ldz z2, [out]                                scanning.py:69
   movz x8, #0x1140
   movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1251 extrh x[320] = z[56]                         scanning.py:42
-  sub x13, x16, #240
-  sub x13, x13, #316, lsl #12
-  .inst 0x0020124d //  1263 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  .inst 0x0020100a //  1240 ldx x5, [constants]                          scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  1260 extrh y[0] = z[39]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  1261 extrh x[256] = z[29]                         scanning.py:42
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1252 extrh x[448] = z[60]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  1262 extrh y[256] = z[62]                         scanning.py:42
-  sub x14, x16, #52
-  sub x14, x14, #285, lsl #12
-  .inst 0x0020124e //  1274 vecint z[0] += x[388] + y[194]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //  1264 extrh y[192] = z[14]                         scanning.py:42
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1266 extrh y[256] = z[15]                         scanning.py:42
-  movk x16, #0xe132
-  movk x16, #0x20, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1278 vecint z[2] -= x[56] + y[306]                scanning.py:69
-  movz x12, #0x1040
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1268 extrh x[64] = z[13]                          scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  1270 extrh x[0] = z[12]                           scanning.py:42
-  add x8, x13, #236
-  add x8, x8, #203, lsl #12
-  .inst 0x00201248 //  1282 vecint z[1] += x[52] + y[242]                scanning.py:26
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1272 extrh x[0] = z[16]                           scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  1275 extrh y[192] = z[18]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1276 extrh y[256] = z[19]                         scanning.py:42
-  add x11, x16, #4092
-  add x11, x11, #14, lsl #12
-  .inst 0x0020124b //  1288 vecint z[2] -= x[116] + y[302]               scanning.py:69
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1277 extrh x[64] = z[17]                          scanning.py:42
-  movk x8, #0xc0ee
-  .inst 0x00201248 //  1289 vecint z[1] += x[48] + y[238]                scanning.py:26
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //  1279 extrh y[256] = z[23]                         scanning.py:42
-  movk x11, #0xc12a
-  .inst 0x0020124b //  1292 vecint z[2] -= x[112] + y[298]               scanning.py:69
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  1280 extrh x[0] = z[20]                           scanning.py:42
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //  1281 extrh x[64] = z[21]                          scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1283 extrh y[192] = z[22]                         scanning.py:42
-  movk x8, #0xb0ea
-  .inst 0x00201248 //  1295 vecint z[1] += x[44] + y[234]                scanning.py:26
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1284 extrh y[256] = z[27]                         scanning.py:42
-  movk x11, #0xb126
-  .inst 0x0020124b //  1296 vecint z[2] -= x[108] + y[294]               scanning.py:69
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1285 extrh x[64] = z[25]                          scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  1286 extrh x[0] = z[24]                           scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  1287 extrh y[192] = z[26]                         scanning.py:42
-  movk x8, #0xa0e6
-  .inst 0x00201248 //  1299 vecint z[1] += x[40] + y[230]                scanning.py:26
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  1290 extrh y[256] = z[31]                         scanning.py:42
-  movk x11, #0xa122
-  .inst 0x0020124b //  1302 vecint z[2] -= x[104] + y[290]               scanning.py:69
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1274 ldx x1, [constants]                          scanning.py:32
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  1291 extrh y[192] = z[30]                         scanning.py:42
-  add x15, x8, #4092
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //  1303 vecint z[1] += x[228] + y[226]               scanning.py:26
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //  1293 extrh y[192] = z[34]                         scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //  1294 extrh x[192] = z[32]                         scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1297 extrh y[256] = z[35]                         scanning.py:42
-  add x5, x11, #4092
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //  1309 vecint z[2] -= x[292] + y[286]               scanning.py:69
-  movz x13, #0x1100
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1298 extrh x[256] = z[33]                         scanning.py:42
-  movk x15, #0x80de
-  .inst 0x0020124f //  1310 vecint z[1] += x[224] + y[222]               scanning.py:26
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //  1300 extrh x[192] = z[36]                         scanning.py:42
+  .inst 0x00201108 //  1210 extrh x[320] = z[56]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1211 extrh y[256] = z[54]                         scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1212 extrh y[384] = z[50]                         scanning.py:42
+  add x12, x3, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1193 ldy y3, [scratch+768]                        scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1213 extrh y[64] = z[58]                          scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1215 extrh x[64] = z[48]                          scanning.py:42
+  sub x15, x10, #3844
+  .inst 0x0020124f //  1227 vecint z[0] += x[16] + y[334]                scanning.py:26
+  add x11, x4, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1197 ldy y6, [constants]                          scanning.py:32
+  movz x9, #0x1000
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  1216 extrh x[0] = z[52]                           scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1217 extrh x[128] = z[3]                          scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1200 ldx x1, [scratch+1408]                       scanning.py:42
+  movk x15, #0xf800
+  movk x15, #0x11, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1229 vecint z[1] += x[126] + 0                    scanning.py:23
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1202 ldx x2, [constants]                          scanning.py:32
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  1219 extrh x[64] = z[5]                           scanning.py:42
+  movz x13, #0x30ca
+  movk x13, #0x7, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1231 vecint z[0] += x[460] + y[202]               scanning.py:26
+  add x8, x10, #320
+  .inst 0x00201108 //  1220 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x00201004 //  1206 ldx x0, [constants]                          scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1221 extrh y[320] = z[7]                          scanning.py:42
+  movk x13, #0xf97a
+  movk x13, #0x27, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //  1233 vecint z[2] -= x[510] + y[378]               scanning.py:69
+  movz x5, #0x1500
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1223 extrh y[256] = z[6]                          scanning.py:42
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1224 extrh x[0] = z[4]                            scanning.py:42
+  add x12, x12, #128
+  .inst 0x0020102c //  1211 ldy y3, [scratch+896]                        scanning.py:42
+  movz x14, #0x2006
+  movk x14, #0x4, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1235 vecint z[0] += x[264] + y[6]                 scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1225 extrh x[256] = z[12]                         scanning.py:42
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1226 extrh x[448] = z[60]                         scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //  1228 extrh x[320] = z[13]                         scanning.py:42
+  add x15, x14, #308
+  add x15, x15, #205, lsl #12
+  .inst 0x0020124f //  1236 vecint z[1] += x[60] + y[314]                scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //  1230 extrh y[0] = z[39]                           scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //  1232 extrh x[0] = z[8]                            scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1234 extrh y[320] = z[11]                         scanning.py:42
+  sub x13, x13, #2052
+  sub x13, x13, #96, lsl #12
+  .inst 0x0020124d //  1246 vecint z[2] -= x[124] + y[374]               scanning.py:69
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1237 extrh y[256] = z[10]                         scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1238 extrh x[64] = z[9]                           scanning.py:42
+  movk x15, #0xe136
+  .inst 0x0020124f //  1250 vecint z[1] += x[56] + y[310]                scanning.py:26
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1239 extrh y[256] = z[62]                         scanning.py:42
+  add x12, x14, #188
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //  1251 vecint z[0] += x[388] + y[194]               scanning.py:26
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //  1240 extrh y[256] = z[14]                         scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  1241 extrh y[320] = z[15]                         scanning.py:42
+  add x10, x12, #112
+  add x10, x10, #236, lsl #12
+  .inst 0x0020124a //  1254 vecint z[1] += x[308] + y[306]               scanning.py:26
+  movk x13, #0xe172
+  .inst 0x0020124d //  1253 vecint z[2] -= x[120] + y[370]               scanning.py:69
+  add x8, x4, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1230 ldx x6, [constants]                          scanning.py:32
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1242 extrh y[256] = z[18]                         scanning.py:42
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //  1243 extrh y[320] = z[19]                         scanning.py:42
+  add x16, x13, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1257 vecint z[2] -= x[372] + y[366]               scanning.py:69
+  movz x7, #0x1140
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //  1244 extrh x[320] = z[17]                         scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  1245 extrh x[256] = z[16]                         scanning.py:42
+  movk x10, #0xc12e
+  .inst 0x0020124a //  1258 vecint z[1] += x[304] + y[302]               scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1247 extrh x[256] = z[20]                         scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //  1248 extrh y[320] = z[23]                         scanning.py:42
+  movk x16, #0xc16a
+  .inst 0x00201250 //  1261 vecint z[2] -= x[368] + y[362]               scanning.py:69
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1249 extrh x[320] = z[21]                         scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1252 extrh y[256] = z[22]                         scanning.py:42
+  movk x10, #0xb12a
+  .inst 0x0020124a //  1264 vecint z[1] += x[300] + y[298]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  1255 extrh y[256] = z[26]                         scanning.py:42
   add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //  1301 extrh y[256] = z[39]                         scanning.py:42
-  movk x5, #0x811a
-  .inst 0x00201245 //  1313 vecint z[2] -= x[288] + y[282]               scanning.py:69
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1304 extrh x[256] = z[37]                         scanning.py:42
-  sub x11, x15, #3844
-  .inst 0x0020124b //  1316 vecint z[1] += x[220] + y[474]               scanning.py:26
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  1305 extrh y[192] = z[42]                         scanning.py:42
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //  1306 extrh x[192] = z[40]                         scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1307 extrh y[256] = z[43]                         scanning.py:42
-  movk x5, #0x7116
-  .inst 0x00201245 //  1319 vecint z[2] -= x[284] + y[278]               scanning.py:69
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //  1308 extrh x[256] = z[41]                         scanning.py:42
-  movk x15, #0x60d6
-  .inst 0x0020124f //  1320 vecint z[1] += x[216] + y[214]               scanning.py:26
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  1311 extrh x[192] = z[44]                         scanning.py:42
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  1312 extrh y[256] = z[47]                         scanning.py:42
-  add x10, x7, #1280, lsl #12
-  .inst 0x0020110a //  1314 extrh y[192] = z[47]                         scanning.py:42
-  movk x5, #0x6112
-  .inst 0x00201245 //  1324 vecint z[2] -= x[280] + y[274]               scanning.py:69
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  1315 extrh y[256] = z[51]                         scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  1317 extrh x[256] = z[45]                         scanning.py:42
-  movk x11, #0x5092
-  .inst 0x0020124b //  1329 vecint z[1] += x[212] + y[146]               scanning.py:26
-  movk x5, #0x510e
-  .inst 0x00201245 //  1330 vecint z[2] -= x[276] + y[270]               scanning.py:69
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  1318 extrh x[256] = z[49]                         scanning.py:42
-  add x14, x10, #768, lsl #12
-  .inst 0x0020110e //  1321 extrh y[192] = z[50]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1322 extrh x[192] = z[48]                         scanning.py:42
-  movk x15, #0x40ce
-  .inst 0x0020124f //  1334 vecint z[1] += x[208] + y[206]               scanning.py:26
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  1323 extrh y[256] = z[55]                         scanning.py:42
-  movk x5, #0x410a
-  .inst 0x00201245 //  1335 vecint z[2] -= x[272] + y[266]               scanning.py:69
-  add x12, x10, #1792, lsl #12
-  .inst 0x0020110c //  1325 extrh y[192] = z[54]                         scanning.py:42
+  .inst 0x00201108 //  1256 extrh x[256] = z[24]                         scanning.py:42
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //  1259 extrh y[320] = z[27]                         scanning.py:42
+  movk x16, #0xb166
+  .inst 0x00201250 //  1271 vecint z[2] -= x[364] + y[358]               scanning.py:69
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //  1260 extrh x[320] = z[25]                         scanning.py:42
+  movk x10, #0xa126
+  .inst 0x0020124a //  1272 vecint z[1] += x[296] + y[294]               scanning.py:26
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1262 extrh y[256] = z[30]                         scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  1263 extrh y[192] = z[47]                         scanning.py:42
+  add x15, x8, #1280, lsl #12
+  .inst 0x0020110f //  1265 extrh x[256] = z[29]                         scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  1266 extrh y[320] = z[31]                         scanning.py:42
+  movk x16, #0xa162
+  .inst 0x00201250 //  1278 vecint z[2] -= x[360] + y[354]               scanning.py:69
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1254 ldx x5, [constants]                          scanning.py:32
+  sub x14, x10, #4
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  1279 vecint z[1] += x[228] + y[290]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  1267 extrh y[320] = z[35]                         scanning.py:42
+  sub x8, x16, #4
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //  1282 vecint z[2] -= x[292] + y[350]               scanning.py:69
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1268 extrh x[256] = z[33]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1269 extrh y[256] = z[34]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  1270 extrh x[192] = z[32]                         scanning.py:42
+  movk x14, #0x811e
+  .inst 0x0020124e //  1283 vecint z[1] += x[224] + y[286]               scanning.py:26
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1273 extrh y[320] = z[39]                         scanning.py:42
+  movk x8, #0x815a
+  .inst 0x00201248 //  1286 vecint z[2] -= x[288] + y[346]               scanning.py:69
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201109 //  1274 extrh x[256] = z[37]                         scanning.py:42
+  add x15, x12, #3072, lsl #12
+  .inst 0x0020110f //  1275 extrh y[320] = z[43]                         scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1276 extrh x[192] = z[36]                         scanning.py:42
+  sub x16, x14, #3908
+  .inst 0x00201250 //  1288 vecint z[1] += x[220] + y[474]               scanning.py:26
+  movk x8, #0x7156
+  .inst 0x00201248 //  1290 vecint z[2] -= x[284] + y[342]               scanning.py:69
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  1277 extrh x[256] = z[41]                         scanning.py:42
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //  1280 extrh y[256] = z[42]                         scanning.py:42
+  add x6, x10, #2048, lsl #12
+  .inst 0x00201106 //  1281 extrh x[192] = z[40]                         scanning.py:42
+  movk x14, #0x6116
+  .inst 0x0020124e //  1293 vecint z[1] += x[216] + y[278]               scanning.py:26
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  1284 extrh y[256] = z[50]                         scanning.py:42
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1285 extrh y[320] = z[47]                         scanning.py:42
+  movk x8, #0x6152
+  .inst 0x00201248 //  1297 vecint z[2] -= x[280] + y[338]               scanning.py:69
+  add x7, x9, #2048, lsl #12
+  .inst 0x00201107 //  1287 extrh x[256] = z[45]                         scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //  1289 extrh x[192] = z[44]                         scanning.py:42
+  movk x14, #0x5092
+  .inst 0x0020124e //  1301 vecint z[1] += x[212] + y[146]               scanning.py:26
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //  1291 extrh x[192] = z[48]                         scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1292 extrh y[320] = z[51]                         scanning.py:42
+  movk x8, #0x514e
+  .inst 0x00201248 //  1304 vecint z[2] -= x[276] + y[334]               scanning.py:69
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //  1294 extrh x[256] = z[49]                         scanning.py:42
+  sub x5, x14, #3972
+  .inst 0x00201245 //  1306 vecint z[1] += x[208] + y[270]               scanning.py:26
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //  1295 extrh y[320] = z[55]                         scanning.py:42
+  movk x8, #0x414a
+  .inst 0x00201248 //  1308 vecint z[2] -= x[272] + y[330]               scanning.py:69
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1296 extrh x[192] = z[52]                         scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1298 extrh y[256] = z[54]                         scanning.py:42
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1299 extrh x[256] = z[53]                         scanning.py:42
+  movk x14, #0x310a
+  .inst 0x0020124e //  1311 vecint z[1] += x[204] + y[266]               scanning.py:26
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1300 extrh y[320] = z[59]                         scanning.py:42
+  movk x8, #0x3146
+  .inst 0x00201248 //  1312 vecint z[2] -= x[268] + y[326]               scanning.py:69
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1302 extrh x[256] = z[57]                         scanning.py:42
+  add x15, x4, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1293 ldx x1, [constants]                          scanning.py:32
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020110c //  1303 extrh y[320] = z[63]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  1305 extrh x[0] = z[61]                           scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  1307 extrh y[256] = z[62]                         scanning.py:42
   add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1326 extrh x[192] = z[52]                         scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1327 extrh x[256] = z[53]                         scanning.py:42
-  movk x11, #0x30ca
-  .inst 0x0020124b //  1339 vecint z[1] += x[204] + y[202]               scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1328 extrh y[256] = z[59]                         scanning.py:42
-  movk x5, #0x3106
-  .inst 0x00201245 //  1340 vecint z[2] -= x[268] + y[262]               scanning.py:69
-  add x9, x7, #2048, lsl #12
-  .inst 0x00201109 //  1331 extrh x[256] = z[57]                         scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1332 extrh y[256] = z[63]                         scanning.py:42
-  movk x5, #0x2102
-  .inst 0x00201245 //  1344 vecint z[2] -= x[264] + y[258]               scanning.py:69
-  sub x14, x8, #128
-  .inst 0x0020110e //  1333 extrh y[128] = z[59]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1336 extrh x[0] = z[61]                           scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //  1337 extrh x[192] = z[56]                         scanning.py:42
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //  1338 extrh y[192] = z[62]                         scanning.py:42
-  movk x6, #0x20, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1348 vecint z[2] -= x[4] + 0                      scanning.py:69
-  movk x11, #0x2046
-  .inst 0x0020124b //  1349 vecint z[1] += x[200] + y[70]                scanning.py:26
-  add x12, x0, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  1362 stz z2, [out]                                scanning.py:69
-  add x13, x0, #384
-  .inst 0x002010ad //  1341 stz z0, [out+384]                            scanning.py:37
-  add x10, x11, #124
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //  1353 vecint z[1] += x[452] + y[194]               scanning.py:26
-  add x8, x0, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1367 stz z1, [out+448]                            scanning.py:37
+  .inst 0x0020110d //  1309 extrh x[192] = z[56]                         scanning.py:42
+  sub x6, x7, #192
+  .inst 0x00201106 //  1310 extrh y[128] = z[59]                         scanning.py:42
+  add x11, x0, #384
+  .inst 0x002010ab //  1313 stz z0, [out+384]                            scanning.py:37
+  movk x8, #0x2142
+  .inst 0x00201248 //  1316 vecint z[2] -= x[264] + y[322]               scanning.py:69
+  movk x16, #0x20, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1320 vecint z[2] -= x[4] + 0                      scanning.py:69
+  movk x14, #0x2046
+  .inst 0x0020124e //  1322 vecint z[1] += x[200] + y[70]                scanning.py:26
+  add x10, x0, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x002010aa //  1334 stz z2, [out]                                scanning.py:69
+  add x7, x14, #188
+  add x7, x7, #63, lsl #12
+  .inst 0x00201247 //  1326 vecint z[1] += x[452] + y[258]               scanning.py:26
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1343 stz z1, [out+448]                            scanning.py:37
   ret
 
 #ifdef __APPLE__

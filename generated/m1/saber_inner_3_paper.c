@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1232; 1327 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1232; 1306 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,2767 +53,2875 @@ __attribute__((noinline)) static void amx_saber_inner_3_paper_m1_body(uint64_t x
   x4 = (uintptr_t)constants;
   AMX(0, x1); //     0 ldx x0, [b]                                  scanning.py:56
   AMX(1, x2); //     2 ldy y0, [s]                                  scanning.py:56
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //     4 ldx x2, [b+448]                              scanning.py:58
-  ADD(x6, x2, 64);
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //    29 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x6, x1, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     6 ldy y1, [s+64]                               scanning.py:58
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //     8 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    10 ldx x3, [b+384]                              scanning.py:58
+  AMX(0, x6); //     4 ldx x1, [b+64]                               scanning.py:58
+  MOVZ(x7, 0x811, 16);
+  AMX(14, x7); //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //     6 ldx x2, [b+448]                              scanning.py:58
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //     8 ldy y1, [s+64]                               scanning.py:58
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x2, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    41 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x11, x10, 64);
-  ADD(x11, x11, 65536);
-  AMX(20, x11); //    45 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    12 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x13, 0x811, 16);
-  AMX(14, x13); //    49 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    14 ldy y3, [s+192]                              scanning.py:58
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    16 ldx x4, [b+320]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //    18 ldy y4, [s+256]                              scanning.py:58
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    20 ldx x5, [b+256]                              scanning.py:58
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    22 ldx x6, [b+192]                              scanning.py:58
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    24 ldy y5, [s+320]                              scanning.py:58
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    26 ldx x7, [b+128]                              scanning.py:58
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    28 ldy y6, [s+384]                              scanning.py:58
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    30 ldy y7, [s+448]                              scanning.py:58
-  ADD(x11, x2, 768);
-  AMX(1, x11); //    32 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x4, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //    53 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x13, x12, 64);
-  ADD(x13, x13, 65536);
-  AMX(20, x13); //    57 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x14, x12, 128);
-  ADD(x14, x14, 131072);
-  AMX(20, x14); //    61 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x12, 192);
-  ADD(x15, x15, 196608);
-  AMX(20, x15); //    65 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x16, x12, -3840);
-  ADD(x16, x16, -192512);
-  AMX(20, x16); //    69 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //    73 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x6, x12, 4032);
-  ADD(x6, x6, 913408);
-  AMX(20, x6); //    77 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x12, 983040);
-  AMX(20, x7); //    81 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x13, 983040);
-  AMX(20, x8); //    85 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x9, x1, 960);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    34 ldx x3, [b+960]                              scanning.py:58
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //    36 ldy y1, [s+704]                              scanning.py:58
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    38 ldx x2, [b+896]                              scanning.py:58
-  ADD(x12, x1, 832);
-  AMX(0, x12); //    40 ldx x0, [b+832]                              scanning.py:58
-  ADD(x13, x2, 640);
+  AMX(20, x10); //    33 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    10 ldx x3, [b+384]                              scanning.py:58
+  ADD(x13, x2, 128);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    42 ldy y2, [s+640]                              scanning.py:58
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    44 ldx x4, [b+512]                              scanning.py:56
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    46 ldy y4, [s+512]                              scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //    89 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x5, x2, 576);
+  AMX(1, x13); //    12 ldy y2, [s+128]                              scanning.py:58
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 65536);
+  AMX(20, x14); //    46 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x15, x14, 983040);
+  AMX(20, x15); //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //    14 ldx x4, [b+320]                              scanning.py:58
+  ADD(x5, x2, 192);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    48 ldy y3, [s+576]                              scanning.py:58
-  ADD(x6, x7, -1048576);
-  AMX(20, x6); //    93 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x7, x9, 64);
-  AMX(0, x7); //    50 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    52 ldy y6, [s+1216]                             scanning.py:58
-  ADD(x9, x14, 960);
-  AMX(0, x9); //    54 ldx x4, [b+1472]                             scanning.py:58
-  ADD(x10, x6, -64);
-  ADD(x10, x10, -65536);
-  AMX(20, x10); //    97 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x11, x13, 320);
-  AMX(1, x11); //    56 ldy y2, [s+960]                              scanning.py:58
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    58 ldx x1, [b+768]                              scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   101 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  MOVZ(x14, 0x1, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   105 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    60 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x16, x2, 832);
-  AMX(1, x16); //    62 ldy y0, [s+832]                              scanning.py:58
-  ADD(x5, x5, 448);
-  AMX(1, x5); //    64 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x6, x1, 640);
-  AMX(0, x6); //    66 ldx x0, [b+640]                              scanning.py:58
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    68 ldy y1, [s+896]                              scanning.py:58
-  ADD(x8, x1, 1344);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //    70 ldx x6, [b+1344]                             scanning.py:58
-  ADD(x9, x12, -64);
-  AMX(0, x9); //    72 ldx x1, [b+704]                              scanning.py:58
-  ADD(x11, x2, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    74 ldy y4, [s+1088]                             scanning.py:58
-  AMX(20, x14); //   109 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  AMX(20, x13); //   113 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //    76 ldx x2, [b+576]                              scanning.py:58
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //    78 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    80 ldx x5, [b+1280]                             scanning.py:58
-  AMX(20, x10); //   117 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   121 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x13, 192);
-  ADD(x6, x6, 262144);
-  AMX(20, x6); //   125 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x7, x13, 384);
-  ADD(x7, x7, 458752);
-  AMX(20, x7); //   129 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x8, x13, 320);
-  ADD(x8, x8, 393216);
-  AMX(20, x8); //   133 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    82 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x11, x2, 1280);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    84 ldy y5, [s+1280]                             scanning.py:58
-  ADD(x14, x13, 256);
-  ADD(x14, x14, 327680);
-  AMX(20, x14); //   137 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x13, x16, -1024);
-  AMX(0, x13); //    86 ldx x5, [b+256]                              scanning.py:58
-  ADD(x12, x11, 64);
-  AMX(1, x12); //    88 ldy y5, [s+1344]                             scanning.py:58
-  ADD(x15, x8, -64);
-  AMX(20, x15); //   141 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x16, x9, -64);
-  AMX(0, x16); //    90 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x10, x11, 128);
-  AMX(1, x10); //    92 ldy y5, [s+1408]                             scanning.py:58
-  AMX(20, x15); //   145 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x5, x11, 192);
-  AMX(1, x5); //    94 ldy y5, [s+1472]                             scanning.py:58
-  ADD(x6, x9, -128);
-  AMX(0, x6); //    96 ldx x6, [b+1088]                             scanning.py:58
-  AMX(20, x15); //   149 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x7, x11, -960);
-  AMX(1, x7); //    98 ldy y5, [s+320]                              scanning.py:58
-  ADD(x8, x14, 1048576);
-  AMX(20, x8); //   153 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x9, x13, -64);
-  AMX(0, x9); //   100 ldx x5, [b+192]                              scanning.py:58
-  ADD(x11, x11, -896);
-  AMX(1, x11); //   102 ldy y5, [s+384]                              scanning.py:58
-  AMX(20, x8); //   157 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x14, x13, -128);
-  AMX(0, x14); //   104 ldx x5, [b+128]                              scanning.py:58
-  ADD(x13, x5, -1024);
-  AMX(1, x13); //   106 ldy y5, [s+448]                              scanning.py:58
-  AMX(20, x8); //   161 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x12, x5, -960);
-  AMX(1, x12); //   108 ldy y5, [s+512]                              scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   165 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   110 ldx x2, [b+512]                              scanning.py:56
-  ADD(x5, x5, -896);
-  AMX(1, x5); //   112 ldy y5, [s+576]                              scanning.py:58
-  AMX(14, x16); //   169 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x6, x7, 320);
-  AMX(1, x6); //   114 ldy y5, [s+640]                              scanning.py:58
-  ADD(x15, x10, 448);
-  AMX(0, x15); //   116 ldx x2, [b+960]                              scanning.py:58
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   173 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x7, x7, 384);
-  AMX(1, x7); //   118 ldy y5, [s+704]                              scanning.py:58
-  ADD(x9, x10, 384);
-  AMX(0, x9); //   120 ldx x2, [b+896]                              scanning.py:58
-  AMX(20, x16); //   177 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x11, x11, 384);
-  AMX(1, x11); //   122 ldy y5, [s+768]                              scanning.py:58
-  ADD(x14, x10, 320);
-  AMX(0, x14); //   124 ldx x2, [b+832]                              scanning.py:58
-  AMX(20, x16); //   181 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x13, x10, 256);
-  AMX(0, x13); //   126 ldx x2, [b+768]                              scanning.py:58
-  ADD(x8, x16, -320);
-  AMX(20, x8); //   185 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x12, x16, -256);
-  ADD(x12, x12, -65536);
-  AMX(20, x12); //   189 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x10, x16, -192);
-  ADD(x10, x10, -131072);
-  AMX(20, x10); //   193 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   197 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   128 ldx x1, [constants]                          scanning.py:32
-  AMX(1, x6); //   130 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   201 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x7, x16, 128);
-  ADD(x7, x7, 131072);
-  AMX(20, x7); //   205 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x9, x16, 64);
-  ADD(x9, x9, 327680);
-  AMX(20, x9); //   209 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   132 ldx x7, [b+1344]                             scanning.py:58
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   134 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   213 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   136 ldy y6, [s+1280]                             scanning.py:58
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   214 extrh y[448] = z[6]                          scanning.py:32
-  AMX(20, x9); //   215 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x16, 64);
-  AMX(1, x8); //   138 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x12, x11, -64);
-  AMX(0, x12); //   140 ldx x7, [b+1280]                             scanning.py:58
-  AMX(20, x9); //   219 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x10, x11, -128);
-  AMX(0, x10); //   142 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x5, x16, 128);
-  AMX(1, x5); //   144 ldy y6, [s+1408]                             scanning.py:58
-  AMX(20, x9); //   223 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x15, x11, -192);
-  AMX(0, x15); //   146 ldx x7, [b+1152]                             scanning.py:58
-  ADD(x7, x16, 192);
-  AMX(1, x7); //   148 ldy y6, [s+1472]                             scanning.py:58
-  AMX(20, x9); //   227 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   231 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   150 ldy y6, [constants]                          scanning.py:32
-  AMX(1, x6); //   152 ldy y3, [constants]                          scanning.py:32
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   241 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   232 extrh y[256] = z[10]                         scanning.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   242 extrh x[0] = z[9]                            scanning.py:32
-  AMX(0, x14); //   162 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x3, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   233 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x10, x3, 512);
-  AMX(2, x10); //   254 stx x0, [scratch+512]                        scanning.py:32
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   243 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x15, x12, 1114112);
-  AMX(18, x15); //   255 vecint z[1] += x[318] + 0                    scanning.py:23
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   234 extrh x[256] = z[4]                          scanning.py:32
-  MOVK(x12, 0xf1ba, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   246 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   255 stx x5, [scratch]                            scanning.py:32
-  ADD(x11, x5, 2097152);
-  AMX(8, x11); //   244 extrh x[320] = z[5]                          scanning.py:32
-  MOVK(x15, 0xf1fa, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   259 vecint z[1] += x[316] + y[506]               scanning.py:26
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   235 extrh y[448] = z[18]                         scanning.py:32
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   236 extrh x[128] = z[12]                         scanning.py:32
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //   237 extrh y[128] = z[14]                         scanning.py:32
-  ADD(x8, x7, 12582912);
-  AMX(8, x8); //   238 extrh x[256] = z[16]                         scanning.py:32
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   245 extrh y[320] = z[11]                         scanning.py:32
-  ADD(x10, x9, 640);
-  AMX(3, x10); //   257 sty y5, [scratch+640]                        scanning.py:32
-  ADD(x5, x12, 3964);
-  ADD(x5, x5, 1302528);
-  AMX(18, x5); //   263 vecint z[1] += x[504] + y[310]               scanning.py:26
-  ADD(x7, x9, 128);
-  AMX(2, x7); //   256 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x12, x11, 12582912);
-  AMX(8, x12); //   247 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x9, x15, -260);
-  ADD(x9, x9, -921600);
-  AMX(18, x9); //   250 vecint z[0] += x[440] + y[246]               scanning.py:26
-  ADD(x11, x15, -392);
-  ADD(x11, x11, -1253376);
-  AMX(18, x11); //   254 vecint z[0] += x[116] + y[114]               scanning.py:26
-  ADD(x15, x7, 768);
-  AMX(2, x15); //   259 stx x5, [scratch+896]                        scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   239 extrh y[256] = z[22]                         scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   240 extrh x[448] = z[20]                         scanning.py:32
-  ADD(x13, x5, -3976);
-  ADD(x13, x13, -1314816);
-  AMX(18, x13); //   258 vecint z[0] += x[240] + y[430]               scanning.py:26
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   248 extrh x[192] = z[13]                         scanning.py:32
-  MOVK(x9, 0xb0ea, 0);
-  AMX(18, x9); //   262 vecint z[0] += x[428] + y[234]               scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   249 extrh y[192] = z[15]                         scanning.py:32
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   261 sty y3, [scratch+768]                        scanning.py:32
-  ADD(x5, x5, -132);
-  ADD(x5, x5, -331776);
-  AMX(18, x5); //   267 vecint z[1] += x[180] + y[178]               scanning.py:26
-  ADD(x7, x14, 12582912);
-  AMX(8, x7); //   251 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x12, x10, 256);
-  AMX(3, x12); //   263 sty y3, [scratch+1024]                       scanning.py:32
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   252 extrh y[320] = z[23]                         scanning.py:32
-  ADD(x15, x3, 256);
-  AMX(3, x15); //   253 sty y0, [scratch+256]                        scanning.py:32
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   253 extrh x[0] = z[21]                           scanning.py:32
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   256 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x13, x3, 1408);
-  AMX(3, x13); //   268 sty y0, [scratch+1408]                       scanning.py:32
-  ADD(x8, x10, -384);
-  AMX(2, x8); //   260 stx x3, [scratch+384]                        scanning.py:32
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   257 extrh x[128] = z[24]                         scanning.py:32
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   251 ldx x3, [constants]                          scanning.py:32
-  ADD(x10, x5, 316);
-  ADD(x10, x10, 126976);
-  AMX(18, x10); //   271 vecint z[1] += x[304] + y[494]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   260 extrh x[320] = z[29]                         scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   261 extrh x[256] = z[28]                         scanning.py:32
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   264 extrh y[448] = z[30]                         scanning.py:32
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   265 extrh y[128] = z[26]                         scanning.py:32
-  ADD(x15, x10, -392);
-  ADD(x15, x15, -1253376);
-  AMX(18, x15); //   277 vecint z[0] += x[104] + y[102]               scanning.py:26
-  ADD(x6, x10, -76);
-  ADD(x6, x6, -1126400);
-  AMX(18, x6); //   281 vecint z[0] += x[228] + y[418]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   266 extrh x[192] = z[25]                         scanning.py:32
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   272 stx x5, [scratch+1664]                       scanning.py:32
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //   268 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x9, x3, 1280);
-  AMX(2, x9); //   265 stx x0, [scratch+1280]                       scanning.py:32
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   269 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   278 stx x3, [scratch+1152]                       scanning.py:32
-  ADD(x7, x3, 1984);
-  AMX(3, x7); //   281 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x12, x6, 3976);
-  ADD(x12, x12, 1314816);
-  AMX(18, x12); //   275 vecint z[1] += x[492] + y[298]               scanning.py:26
-  ADD(x11, x6, 3844);
-  ADD(x11, x11, 983040);
-  AMX(18, x11); //   279 vecint z[1] += x[168] + y[166]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   270 extrh y[192] = z[30]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   272 extrh x[448] = z[32]                         scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   273 extrh x[0] = z[33]                           scanning.py:32
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   274 extrh x[128] = z[36]                         scanning.py:32
-  ADD(x8, x11, -3848);
-  ADD(x8, x8, -790528);
-  AMX(18, x8); //   285 vecint z[0] += x[416] + y[414]               scanning.py:26
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   276 extrh y[256] = z[31]                         scanning.py:32
-  ADD(x10, x11, 60);
-  ADD(x10, x10, 126976);
-  AMX(18, x10); //   288 vecint z[1] += x[292] + y[226]               scanning.py:26
-  MOVK(x12, 0x81de, 0);
-  AMX(18, x12); //   292 vecint z[1] += x[480] + y[478]               scanning.py:26
-  ADD(x5, x6, 12582912);
-  AMX(8, x5); //   278 extrh x[448] = z[44]                         scanning.py:32
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   280 extrh y[128] = z[38]                         scanning.py:32
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //   288 sty y4, [scratch+1536]                       scanning.py:32
-  AMX(0, x14); //   279 ldx x3, [constants]                          scanning.py:32
-  ADD(x15, x3, 1920);
-  AMX(2, x15); //   285 stx x0, [scratch+1920]                       scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   282 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //   283 extrh x[0] = z[45]                           scanning.py:32
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //   284 extrh y[256] = z[39]                         scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //   286 extrh y[448] = z[46]                         scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   287 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x10, x12, -388);
-  ADD(x10, x10, -1445888);
-  AMX(18, x10); //   293 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   289 extrh y[128] = z[42]                         scanning.py:32
-  ADD(x5, x7, 64);
-  AMX(8, x5); //   290 extrh y[192] = z[38]                         scanning.py:32
-  ADD(x7, x10, 4092);
-  ADD(x7, x7, 122880);
-  AMX(18, x7); //   301 vecint z[0] += x[216] + y[86]                scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   291 extrh x[192] = z[37]                         scanning.py:32
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   303 stx x3, [scratch+1792]                       scanning.py:32
+  AMX(1, x5); //    16 ldy y3, [s+192]                              scanning.py:58
   ADD(x6, x10, 128);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   303 vecint z[1] += x[156] + y[218]               scanning.py:26
-  ADD(x16, x5, 5242880);
-  AMX(8, x16); //   294 extrh y[192] = z[43]                         scanning.py:32
-  ADD(x13, x10, 60);
-  ADD(x13, x13, 1241088);
-  AMX(18, x13); //   307 vecint z[1] += x[280] + y[150]               scanning.py:26
-  AMX(0, x14); //   295 ldx x3, [constants]                          scanning.py:32
-  ADD(x8, x12, 12582912);
-  AMX(8, x8); //   296 extrh y[128] = z[54]                         scanning.py:32
-  ADD(x9, x10, 312);
-  ADD(x9, x9, 319488);
-  AMX(18, x9); //   305 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x6, x6, 131072);
+  AMX(20, x6); //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x7, x6, 983040);
+  AMX(20, x7); //    58 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    18 ldx x5, [b+256]                              scanning.py:58
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    20 ldy y4, [s+256]                              scanning.py:58
+  ADD(x10, x10, 192);
+  ADD(x10, x10, 196608);
+  AMX(20, x10); //    62 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x11, x10, 983040);
+  AMX(20, x11); //    66 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    22 ldx x6, [b+192]                              scanning.py:58
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    24 ldy y5, [s+320]                              scanning.py:58
+  ADD(x14, x6, 128);
+  ADD(x14, x14, 131072);
+  AMX(20, x14); //    70 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    26 ldx x7, [b+128]                              scanning.py:58
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //    28 ldy y6, [s+384]                              scanning.py:58
+  ADD(x5, x6, 192);
+  ADD(x5, x5, 196608);
+  AMX(20, x5); //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //    30 ldy y7, [s+448]                              scanning.py:58
+  ADD(x7, x10, -3904);
+  ADD(x7, x7, -258048);
+  AMX(20, x7); //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //    32 ldx x4, [b+512]                              scanning.py:56
+  ADD(x9, x9, 256);
+  AMX(1, x9); //    34 ldy y4, [s+512]                              scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //    82 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    36 ldx x3, [b+960]                              scanning.py:58
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //    38 ldy y3, [s+576]                              scanning.py:58
+  ADD(x13, x5, -192);
+  ADD(x13, x13, -262144);
+  AMX(20, x13); //    86 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    40 ldx x2, [b+896]                              scanning.py:58
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //    42 ldy y2, [s+640]                              scanning.py:58
+  ADD(x16, x5, -256);
+  ADD(x16, x16, -327680);
+  AMX(20, x16); //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x5, x1, 832);
+  AMX(0, x5); //    44 ldx x0, [b+832]                              scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //    46 ldy y1, [s+704]                              scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //    94 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //    48 ldx x1, [b+768]                              scanning.py:58
+  ADD(x9, x2, 768);
+  AMX(1, x9); //    50 ldy y0, [s+768]                              scanning.py:58
+  MOVZ(x10, 0x1, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //    98 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x11, x8, -64);
+  AMX(0, x11); //    52 ldx x1, [b+704]                              scanning.py:58
+  ADD(x12, x2, 832);
+  AMX(1, x12); //    54 ldy y0, [s+832]                              scanning.py:58
+  AMX(20, x10); //   102 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x13, x1, 640);
+  AMX(0, x13); //    56 ldx x0, [b+640]                              scanning.py:58
+  ADD(x14, x6, 192);
+  AMX(1, x14); //    58 ldy y1, [s+896]                              scanning.py:58
+  AMX(20, x7); //   106 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //    60 ldx x2, [b+576]                              scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    62 ldy y2, [s+960]                              scanning.py:58
+  AMX(20, x16); //   110 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    64 ldx x3, [b+1024]                             scanning.py:56
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //    66 ldy y3, [s+1024]                             scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   114 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x11, x1, 1472);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    68 ldx x4, [b+1472]                             scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //    70 ldy y4, [s+1088]                             scanning.py:58
+  ADD(x10, x7, 192);
+  ADD(x10, x10, 262144);
+  AMX(20, x10); //   118 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x13, x1, 1408);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    72 ldx x7, [b+1408]                             scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //    74 ldy y7, [s+1152]                             scanning.py:58
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //    76 ldx x6, [b+192]                              scanning.py:58
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    78 ldx x5, [b+256]                              scanning.py:58
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //    80 ldy y5, [s+320]                              scanning.py:58
+  ADD(x16, x10, 64);
+  ADD(x16, x16, 1114112);
+  AMX(20, x16); //   122 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //    82 ldy y6, [s+384]                              scanning.py:58
+  ADD(x8, x10, 128);
+  ADD(x8, x8, 1179648);
+  AMX(20, x8); //   126 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x9, x6, 128);
+  AMX(1, x9); //    84 ldy y6, [s+512]                              scanning.py:56
+  ADD(x11, x15, -128);
+  AMX(0, x11); //    86 ldx x5, [b+128]                              scanning.py:58
+  ADD(x12, x5, 128);
+  AMX(1, x12); //    88 ldy y5, [s+448]                              scanning.py:58
+  AMX(20, x16); //   130 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   134 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x13, x7, 768);
+  AMX(0, x13); //    90 ldx x6, [b+960]                              scanning.py:58
+  ADD(x14, x6, 256);
+  AMX(1, x14); //    92 ldy y6, [s+640]                              scanning.py:58
+  ADD(x7, x5, 256);
+  AMX(1, x7); //    94 ldy y5, [s+576]                              scanning.py:58
+  ADD(x15, x15, 256);
+  AMX(0, x15); //    96 ldx x5, [b+512]                              scanning.py:56
+  MOVK(x16, 0x0, 32);
+  AMX(14, x16); //   138 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x5, x5, 384);
+  AMX(1, x5); //    98 ldy y5, [s+704]                              scanning.py:58
+  ADD(x6, x11, 704);
+  AMX(0, x6); //   100 ldx x5, [b+832]                              scanning.py:58
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   102 ldx x2, [b+768]                              scanning.py:58
+  AMX(20, x8); //   142 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x11, x13, -64);
+  AMX(0, x11); //   104 ldx x6, [b+896]                              scanning.py:58
+  ADD(x12, x8, -64);
+  AMX(20, x12); //   146 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x10, x14, 128);
+  AMX(1, x10); //   106 ldy y6, [s+768]                              scanning.py:58
+  ADD(x13, x8, -65536);
+  AMX(20, x13); //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  MOVZ(x14, 0x12, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   154 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+  ADD(x7, x14, -4032);
+  ADD(x7, x7, -61440);
+  AMX(20, x7); //   158 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  ADD(x15, x11, 192);
+  AMX(0, x15); //   108 ldx x6, [b+1088]                             scanning.py:58
+  ADD(x16, x5, 512);
+  AMX(1, x16); //   110 ldy y5, [s+1216]                             scanning.py:58
+  ADD(x5, x14, -3968);
+  ADD(x5, x5, -126976);
+  AMX(20, x5); //   162 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   166 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   170 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x8, x14, 448);
+  ADD(x8, x8, 131072);
+  AMX(20, x8); //   174 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x11, x12, 65536);
+  AMX(20, x11); //   178 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   112 ldy y3, [s+1280]                             scanning.py:58
+  ADD(x10, x1, 1344);
+  AMX(0, x10); //   114 ldx x0, [b+1344]                             scanning.py:58
+  ADD(x13, x5, 64);
+  AMX(20, x13); //   182 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  ADD(x14, x2, 1408);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   116 ldy y2, [s+1408]                             scanning.py:58
+  ADD(x7, x1, 1216);
+  AMX(0, x7); //   118 ldx x0, [b+1216]                             scanning.py:58
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   120 ldy y6, [s+1344]                             scanning.py:58
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   122 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   124 ldx x2, [b+1280]                             scanning.py:58
+  ADD(x6, x5, 256);
+  ADD(x6, x6, 131072);
+  AMX(20, x6); //   186 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  AMX(20, x5); //   190 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x9, x1, 1152);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   126 ldx x1, [b+1152]                             scanning.py:58
+  ADD(x8, x2, 1472);
+  AMX(1, x8); //   128 ldy y0, [s+1472]                             scanning.py:58
+  MOVZ(x11, 0x11, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   194 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   210 extrh y[0] = z[7]                            scanning.py:32
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   130 ldy y3, [constants]                          scanning.py:32
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   132 ldy y4, [s+1472]                             scanning.py:58
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   134 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   211 extrh x[0] = z[9]                            scanning.py:32
+  ADD(x7, x3, 512);
+  AMX(2, x7); //   223 stx x0, [scratch+512]                        scanning.py:32
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   136 ldx x5, [b+1280]                             scanning.py:58
+  ADD(x6, x3, 256);
+  AMX(3, x6); //   222 sty y0, [scratch+256]                        scanning.py:32
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   138 ldx x2, [b+1344]                             scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   140 ldy y1, [s+1280]                             scanning.py:58
+  AMX(1, x14); //   142 ldy y2, [s+1408]                             scanning.py:58
+  ADD(x11, x11, -3648);
+  ADD(x11, x11, -651264);
+  AMX(20, x11); //   198 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   144 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x8, x1, 1152);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   146 ldx x7, [b+1152]                             scanning.py:58
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   148 ldx x1, [constants]                          scanning.py:32
+  ADD(x7, x11, -128);
+  ADD(x7, x7, -327680);
+  AMX(20, x7); //   202 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   212 extrh y[320] = z[11]                         scanning.py:32
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   224 sty y5, [scratch+640]                        scanning.py:32
+  ADD(x5, x11, -384);
+  ADD(x5, x5, -131072);
+  AMX(20, x5); //   206 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x9, x11, -196608);
+  AMX(20, x9); //   213 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x14, x11, -320);
+  AMX(20, x14); //   217 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x11, x11, -192);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //   221 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   235 extrh x[256] = z[2]                          scanning.py:32
+  AMX(0, x10); //   159 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   225 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x7, x6, -640);
+  AMX(2, x7); //   237 stx x5, [scratch]                            scanning.py:32
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   236 extrh y[256] = z[10]                         scanning.py:32
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   237 extrh y[128] = z[14]                         scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   238 extrh y[448] = z[6]                          scanning.py:32
+  AMX(0, x13); //   179 ldx x6, [constants]                          scanning.py:32
+  ADD(x9, x9, -2496);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   247 vecint z[0] += x[254] + 0                    scanning.py:23
+  AMX(1, x15); //   183 ldy y1, [constants]                          scanning.py:32
+  ADD(x14, x9, 1114112);
+  AMX(18, x14); //   248 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x11, x12, 2097152);
+  AMX(8, x11); //   239 extrh x[256] = z[4]                          scanning.py:32
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   240 extrh x[448] = z[8]                          scanning.py:32
+  ADD(x10, x8, 2097152);
+  AMX(8, x10); //   226 extrh x[320] = z[5]                          scanning.py:32
+  ADD(x8, x7, 128);
+  AMX(2, x8); //   238 stx x5, [scratch+128]                        scanning.py:32
+  MOVK(x14, 0xf1fa, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   252 vecint z[1] += x[316] + y[506]               scanning.py:26
+  MOVK(x9, 0xf1ba, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   251 vecint z[0] += x[252] + y[442]               scanning.py:26
+  ADD(x7, x9, 3900);
+  ADD(x7, x7, 188416);
+  AMX(18, x7); //   255 vecint z[0] += x[440] + y[246]               scanning.py:26
+  ADD(x16, x11, 12582912);
+  AMX(8, x16); //   241 extrh x[256] = z[16]                         scanning.py:32
+  ADD(x6, x5, 12582912);
+  AMX(8, x6); //   242 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x5, x9, 3964);
+  ADD(x5, x5, 1302528);
+  AMX(18, x5); //   256 vecint z[1] += x[504] + y[310]               scanning.py:26
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   243 extrh y[256] = z[22]                         scanning.py:32
+  ADD(x15, x12, 12582912);
+  AMX(8, x15); //   244 extrh x[448] = z[20]                         scanning.py:32
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   227 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x12, x10, 12582912);
+  AMX(8, x12); //   228 extrh x[320] = z[17]                         scanning.py:32
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   229 extrh x[0] = z[21]                           scanning.py:32
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //   230 extrh y[320] = z[23]                         scanning.py:32
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   245 extrh x[128] = z[12]                         scanning.py:32
+  ADD(x9, x9, -328);
+  ADD(x9, x9, -139264);
+  AMX(18, x9); //   259 vecint z[0] += x[116] + y[114]               scanning.py:26
+  ADD(x7, x5, -3976);
+  ADD(x7, x7, -1314816);
+  AMX(18, x7); //   263 vecint z[0] += x[240] + y[430]               scanning.py:26
+  ADD(x16, x5, -76);
+  ADD(x16, x16, -1126400);
+  AMX(18, x16); //   267 vecint z[0] += x[428] + y[234]               scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   231 extrh x[192] = z[13]                         scanning.py:32
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   232 extrh y[192] = z[15]                         scanning.py:32
+  ADD(x13, x9, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   260 vecint z[1] += x[180] + y[178]               scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //   246 extrh y[128] = z[26]                         scanning.py:32
+  ADD(x11, x14, 12582912);
+  AMX(8, x11); //   249 extrh x[128] = z[24]                         scanning.py:32
+  ADD(x12, x9, 380);
+  ADD(x12, x12, 1241088);
+  AMX(18, x12); //   264 vecint z[1] += x[304] + y[494]               scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   250 extrh x[256] = z[28]                         scanning.py:32
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   240 stx x5, [scratch+896]                        scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   253 extrh x[320] = z[29]                         scanning.py:32
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   254 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   244 sty y3, [scratch+768]                        scanning.py:32
+  ADD(x16, x5, 12582912);
+  AMX(8, x16); //   257 extrh y[192] = z[27]                         scanning.py:32
+  ADD(x6, x7, -384);
+  AMX(2, x6); //   245 stx x3, [scratch+384]                        scanning.py:32
+  ADD(x5, x12, -392);
+  ADD(x5, x5, -1253376);
+  AMX(18, x5); //   271 vecint z[0] += x[104] + y[102]               scanning.py:26
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   247 ldx x3, [constants]                          scanning.py:32
+  ADD(x15, x12, -76);
+  ADD(x15, x15, -1126400);
+  AMX(18, x15); //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   258 extrh x[192] = z[25]                         scanning.py:32
+  AMX(8, x9); //   261 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x12, x12, 3900);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //   268 vecint z[1] += x[492] + y[298]               scanning.py:26
+  ADD(x10, x5, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   272 vecint z[1] += x[168] + y[166]               scanning.py:26
+  ADD(x8, x3, 1408);
+  AMX(3, x8); //   253 sty y0, [scratch+1408]                       scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   262 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x7, x3, 1536);
+  AMX(3, x7); //   274 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x16, x5, 380);
+  ADD(x16, x16, 1241088);
+  AMX(18, x16); //   276 vecint z[1] += x[292] + y[482]               scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   265 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x5, x3, 1984);
+  AMX(3, x5); //   277 sty y0, [scratch+1984]                       scanning.py:32
+  ADD(x15, x3, 1280);
+  AMX(2, x15); //   259 stx x0, [scratch+1280]                       scanning.py:32
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   269 sty y3, [scratch+1024]                       scanning.py:32
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   266 extrh x[448] = z[32]                         scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   269 extrh x[0] = z[33]                           scanning.py:32
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   265 stx x5, [scratch+1664]                       scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   270 extrh y[256] = z[39]                         scanning.py:32
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   273 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x7, x16, 4092);
+  ADD(x7, x7, 188416);
+  AMX(18, x7); //   285 vecint z[1] += x[480] + y[478]               scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   274 extrh y[128] = z[38]                         scanning.py:32
+  ADD(x6, x11, 128);
+  AMX(2, x6); //   270 stx x3, [scratch+1152]                       scanning.py:32
+  AMX(0, x13); //   271 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   277 extrh x[128] = z[36]                         scanning.py:32
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //   278 extrh x[256] = z[40]                         scanning.py:32
+  ADD(x11, x16, 64);
+  AMX(8, x11); //   279 extrh y[192] = z[38]                         scanning.py:32
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //   280 extrh x[320] = z[41]                         scanning.py:32
+  ADD(x12, x10, 448);
+  AMX(2, x12); //   292 stx x5, [scratch+2112]                       scanning.py:32
+  ADD(x10, x3, 1920);
+  AMX(2, x10); //   281 stx x0, [scratch+1920]                       scanning.py:32
+  ADD(x8, x7, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   286 vecint z[0] += x[416] + y[414]               scanning.py:26
+  ADD(x14, x7, -388);
+  ADD(x14, x14, -1445888);
+  AMX(18, x14); //   290 vecint z[0] += x[92] + y[90]                 scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   281 extrh y[128] = z[42]                         scanning.py:32
+  ADD(x16, x8, -328);
+  ADD(x16, x16, -204800);
+  AMX(18, x16); //   294 vecint z[0] += x[216] + y[86]                scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   282 extrh x[192] = z[37]                         scanning.py:32
+  ADD(x5, x8, 3900);
+  ADD(x5, x5, 778240);
+  AMX(18, x5); //   295 vecint z[1] += x[156] + y[218]               scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   283 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   294 stx x3, [scratch+1792]                       scanning.py:32
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   284 extrh y[0] = z[50]                           scanning.py:32
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   287 extrh y[192] = z[43]                         scanning.py:32
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   288 extrh x[128] = z[48]                         scanning.py:32
+  ADD(x8, x8, 3832);
+  ADD(x8, x8, 905216);
+  AMX(18, x8); //   299 vecint z[1] += x[280] + y[150]               scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   289 extrh x[256] = z[52]                         scanning.py:32
+  ADD(x7, x11, 384);
+  AMX(3, x7); //   299 sty y3, [scratch+2176]                       scanning.py:32
+  AMX(0, x13); //   290 ldx x3, [constants]                          scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   291 extrh y[192] = z[47]                         scanning.py:32
+  ADD(x6, x11, 256);
+  AMX(3, x6); //   303 sty y3, [scratch+2048]                       scanning.py:32
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //   293 extrh x[0] = z[45]                           scanning.py:32
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   296 extrh x[320] = z[53]                         scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   297 extrh x[448] = z[44]                         scanning.py:32
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //   298 extrh y[128] = z[46]                         scanning.py:32
+  ADD(x12, x8, -3844);
+  ADD(x12, x12, -917504);
+  AMX(18, x12); //   309 vecint z[0] += x[404] + y[402]               scanning.py:26
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   298 extrh y[448] = z[50]                         scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   299 extrh x[128] = z[48]                         scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   300 extrh x[256] = z[52]                         scanning.py:32
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   302 extrh y[0] = z[46]                           scanning.py:32
-  ADD(x11, x6, -3916);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   311 vecint z[0] += x[80] + y[398]                scanning.py:26
-  ADD(x15, x6, -144);
-  ADD(x15, x15, -999424);
-  AMX(18, x15); //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //   304 extrh y[64] = z[47]                          scanning.py:32
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   306 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x13, x3, 2240);
-  AMX(2, x13); //   306 stx x0, [scratch+2240]                       scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   308 extrh x[192] = z[49]                         scanning.py:32
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   308 sty y3, [scratch+2176]                       scanning.py:32
+  AMX(8, x10); //   300 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x8, x8, -3848);
+  ADD(x8, x8, -1249280);
+  AMX(18, x8); //   313 vecint z[0] += x[80] + y[398]                scanning.py:26
+  ADD(x14, x10, 8388608);
+  AMX(8, x14); //   301 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x7, x8, 3844);
+  ADD(x7, x7, 1441792);
+  AMX(18, x7); //   310 vecint z[1] += x[468] + y[146]               scanning.py:26
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //   302 extrh y[128] = z[54]                         scanning.py:32
+  ADD(x16, x8, 3772);
+  ADD(x16, x16, 122880);
+  AMX(18, x16); //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
+  ADD(x6, x11, 12582912);
+  AMX(8, x6); //   304 extrh x[448] = z[56]                         scanning.py:32
+  ADD(x5, x3, 2240);
+  AMX(2, x5); //   305 stx x0, [scratch+2240]                       scanning.py:32
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   306 extrh x[192] = z[49]                         scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //   307 extrh y[64] = z[51]                          scanning.py:32
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   309 extrh y[192] = z[55]                         scanning.py:32
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   310 stx x5, [scratch+2112]                       scanning.py:32
-  ADD(x12, x11, 3716);
-  ADD(x12, x12, 1441792);
-  AMX(18, x12); //   316 vecint z[1] += x[468] + y[18]                scanning.py:26
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   312 extrh y[0] = z[50]                           scanning.py:32
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   313 extrh x[448] = z[56]                         scanning.py:32
-  ADD(x11, x11, 4088);
-  ADD(x11, x11, 315392);
-  AMX(18, x11); //   325 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   315 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   316 sty y1, [scratch+2048]                       scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   318 extrh y[64] = z[51]                          scanning.py:32
-  ADD(x13, x11, 3720);
-  ADD(x13, x13, 790528);
-  AMX(18, x13); //   330 vecint z[1] += x[144] + y[14]                scanning.py:26
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   319 extrh x[128] = z[60]                         scanning.py:32
-  ADD(x8, x8, 192);
-  AMX(2, x8); //   320 stx x3, [scratch+2368]                       scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   321 extrh x[192] = z[61]                         scanning.py:32
-  ADD(x10, x5, 13631488);
-  AMX(8, x10); //   322 extrh y[0] = z[63]                           scanning.py:32
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   323 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x5, x8, -64);
-  AMX(3, x5); //   324 sty y3, [scratch+2304]                       scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   326 extrh x[0] = z[57]                           scanning.py:32
-  ADD(x11, x11, 3844);
-  ADD(x11, x11, 917504);
-  AMX(18, x11); //   335 vecint z[1] += x[268] + y[138]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //   327 extrh y[192] = z[59]                         scanning.py:32
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   328 extrh y[128] = z[58]                         scanning.py:32
-  ADD(x16, x11, 4092);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //   340 vecint z[1] += x[456] + y[134]               scanning.py:26
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   330 ldx x4, [b+128]                              scanning.py:58
-  ADD(x14, x11, -3784);
-  ADD(x14, x14, -135168);
-  AMX(18, x14); //   344 vecint z[1] += x[132] + y[450]               scanning.py:26
-  ADD(x8, x11, -3848);
-  ADD(x8, x8, -1249280);
-  AMX(18, x8); //   332 vecint z[0] += x[68] + y[386]                scanning.py:26
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   333 ldy y7, [s]                                  scanning.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   335 ldx x2, [b]                                  scanning.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   337 ldx x1, [b+192]                              scanning.py:58
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   339 ldy y2, [s+64]                               scanning.py:58
-  ADD(x7, x0, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   359 stz z1, [out+64]                             scanning.py:33
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x811, 16);
-  AMX(14, x11); //   360 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-  ADD(x15, x1, 448);
+  AMX(8, x9); //   308 extrh y[192] = z[55]                         scanning.py:32
+  ADD(x12, x8, 3712);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   319 vecint z[1] += x[144] + y[14]                scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   311 extrh x[128] = z[60]                         scanning.py:32
+  ADD(x8, x3, 2304);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   321 sty y3, [scratch+2304]                       scanning.py:32
+  ADD(x14, x7, -3852);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
+  ADD(x7, x8, 64);
+  AMX(2, x7); //   318 stx x3, [scratch+2368]                       scanning.py:32
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //   314 extrh x[0] = z[57]                           scanning.py:32
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   315 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x6, x12, -3724);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   327 vecint z[0] += x[68] + y[386]                scanning.py:26
+  ADD(x5, x12, 124);
+  ADD(x5, x5, 126976);
+  AMX(18, x5); //   323 vecint z[1] += x[268] + y[138]               scanning.py:26
+  ADD(x15, x2, 0);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   341 ldx x6, [b+448]                              scanning.py:58
-  AMX(5, x0); //   346 stz z0, [out]                                scanning.py:33
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   343 ldx x7, [b+64]                               scanning.py:58
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   345 ldy y6, [s+128]                              scanning.py:58
-  ADD(x13, x11, -851968);
-  AMX(14, x13); //   355 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   368 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x8, x9, 256);
-  AMX(1, x8); //   347 ldy y7, [s+256]                              scanning.py:58
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x10, x16, 64);
-  AMX(1, x10); //   349 ldy y6, [s+192]                              scanning.py:58
-  MOVK(x9, 0x6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   376 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x12, x15, -64);
-  AMX(0, x12); //   351 ldx x6, [b+384]                              scanning.py:58
-  ADD(x5, x9, 64);
-  AMX(20, x5); //   380 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x7, x14, 851968);
-  AMX(14, x7); //   364 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   353 ldx x4, [b+320]                              scanning.py:58
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   355 ldy y2, [s+320]                              scanning.py:58
-  MOVK(x14, 0x4, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   384 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x6, x15, -192);
-  AMX(1, x6); //   357 ldy y2, [s+128]                              scanning.py:58
-  ADD(x16, x7, 196608);
-  AMX(14, x16); //   388 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   392 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   359 ldx x2, [b+448]                              scanning.py:58
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   361 ldx x7, [b+256]                              scanning.py:58
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   363 ldy y6, [s+448]                              scanning.py:58
-  ADD(x12, x5, 786432);
-  AMX(20, x12); //   396 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   365 ldy y7, [s+512]                              scanning.py:56
-  ADD(x7, x15, 64);
-  AMX(1, x7); //   367 ldy y2, [s+384]                              scanning.py:58
-  ADD(x11, x14, 196608);
-  AMX(20, x11); //   400 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  MOVK(x13, 0x1, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   404 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x15, x8, 192);
-  AMX(0, x15); //   369 ldx x2, [b+640]                              scanning.py:58
+  AMX(1, x15); //   319 ldy y6, [s]                                  scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   322 ldx x6, [b+128]                              scanning.py:58
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   320 extrh y[128] = z[58]                         scanning.py:32
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //   322 extrh y[192] = z[59]                         scanning.py:32
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   324 ldx x1, [b+64]                               scanning.py:58
+  ADD(x8, x5, 4092);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   334 vecint z[1] += x[456] + y[134]               scanning.py:26
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   326 ldy y2, [s+64]                               scanning.py:58
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   325 extrh x[192] = z[61]                         scanning.py:32
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //   326 extrh y[0] = z[63]                           scanning.py:32
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   328 ldx x4, [b+192]                              scanning.py:58
+  AMX(5, x0); //   341 stz z0, [out]                                scanning.py:33
+  ADD(x6, x5, -3784);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //   338 vecint z[1] += x[132] + y[450]               scanning.py:26
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   352 stz z1, [out+64]                             scanning.py:33
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x806, 16);
+  AMX(14, x15); //   344 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  ADD(x11, x15, 917504);
+  AMX(14, x11); //   353 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   333 ldx x2, [b]                                  scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   335 ldy y7, [s+128]                              scanning.py:58
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   348 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x8, x10, 1376256);
+  AMX(14, x8); //   357 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
   MOVZ(x14, 0x1c0, 0);
   MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   408 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x5, -192);
-  AMX(1, x6); //   371 ldy y7, [s+320]                              scanning.py:58
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   373 ldx x1, [b+576]                              scanning.py:58
-  ADD(x8, x12, 262144);
-  AMX(20, x8); //   412 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x10, x11, 851968);
-  AMX(20, x10); //   416 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x9, x13, 1441792);
-  AMX(20, x9); //   420 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   375 ldy y6, [s+704]                              scanning.py:58
-  ADD(x5, x5, 64);
-  AMX(1, x5); //   377 ldy y7, [s+576]                              scanning.py:58
-  ADD(x7, x7, 256);
-  AMX(1, x7); //   379 ldy y2, [s+640]                              scanning.py:58
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   381 ldx x7, [b+960]                              scanning.py:58
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   383 ldx x6, [b+704]                              scanning.py:58
-  ADD(x15, x14, -65536);
-  AMX(14, x15); //   424 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   385 ldx x4, [b+512]                              scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   428 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x16, x9, -1048576);
-  AMX(20, x16); //   432 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x12, -192);
-  AMX(1, x8); //   387 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   436 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x9, x11, -64);
-  AMX(0, x9); //   389 ldx x7, [b+896]                              scanning.py:58
-  ADD(x12, x12, 64);
-  AMX(1, x12); //   391 ldy y6, [s+768]                              scanning.py:58
-  AMX(20, x16); //   440 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x8, 320);
-  AMX(1, x5); //   393 ldy y6, [s+832]                              scanning.py:58
-  ADD(x7, x11, -128);
-  AMX(0, x7); //   395 ldx x7, [b+832]                              scanning.py:58
-  AMX(20, x16); //   444 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x11, x11, -192);
-  AMX(0, x11); //   397 ldx x7, [b+768]                              scanning.py:58
-  ADD(x13, x8, 384);
-  AMX(1, x13); //   399 ldy y6, [s+896]                              scanning.py:58
-  AMX(20, x16); //   448 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x15, x7, 256);
-  AMX(0, x15); //   401 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x14, x8, 448);
-  AMX(1, x14); //   403 ldy y6, [s+960]                              scanning.py:58
-  ADD(x6, x16, -65536);
-  AMX(20, x6); //   452 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   405 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x10, x12, 256);
-  AMX(1, x10); //   407 ldy y6, [s+1024]                             scanning.py:56
-  MOVK(x6, 0x0, 32);
-  AMX(14, x6); //   456 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x9, x12, 320);
-  AMX(1, x9); //   409 ldy y6, [s+1088]                             scanning.py:58
-  ADD(x12, x6, 65536);
-  AMX(14, x12); //   460 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x5, x7, 192);
-  AMX(0, x5); //   411 ldx x7, [b+1024]                             scanning.py:56
-  ADD(x7, x9, 64);
-  AMX(1, x7); //   413 ldy y6, [s+1152]                             scanning.py:58
-  AMX(14, x12); //   464 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x11, x9, 128);
-  AMX(1, x11); //   415 ldy y6, [s+1216]                             scanning.py:58
-  ADD(x13, x5, 448);
-  AMX(0, x13); //   417 ldx x7, [b+1472]                             scanning.py:58
-  AMX(20, x16); //   468 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x15, x9, 192);
-  AMX(1, x15); //   419 ldy y6, [s+1280]                             scanning.py:58
-  ADD(x14, x5, 384);
-  AMX(0, x14); //   421 ldx x7, [b+1408]                             scanning.py:58
-  AMX(20, x16); //   472 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x5, 320);
-  AMX(0, x8); //   423 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x10, x9, 256);
-  AMX(1, x10); //   425 ldy y6, [s+1344]                             scanning.py:58
-  AMX(20, x16); //   476 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x6, x5, 256);
-  AMX(0, x6); //   427 ldx x7, [b+1280]                             scanning.py:58
-  ADD(x9, x9, 320);
-  AMX(1, x9); //   429 ldy y6, [s+1408]                             scanning.py:58
-  AMX(20, x16); //   480 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x5, 192);
-  AMX(0, x5); //   431 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x7, x7, 320);
-  AMX(1, x7); //   433 ldy y6, [s+1472]                             scanning.py:58
-  AMX(20, x16); //   484 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   488 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   435 ldx x1, [scratch]                            scanning.py:32
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   500 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   515 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   437 ldx x1, [b+576]                              scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   492 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   439 ldy y2, [s+704]                              scanning.py:58
-  ADD(x6, x8, 196608);
-  AMX(14, x6); //   496 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x9, x1, 960);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   441 ldx x4, [b+960]                              scanning.py:58
-  ADD(x5, x10, 64);
-  AMX(1, x5); //   443 ldy y2, [s+768]                              scanning.py:58
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x7, x9, -64);
-  AMX(0, x7); //   445 ldx x4, [b+896]                              scanning.py:58
-  ADD(x16, x10, 128);
-  AMX(1, x16); //   447 ldy y2, [s+832]                              scanning.py:58
-  AMX(20, x6); //   505 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   449 ldx x6, [scratch+128]                        scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   509 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x13, x12, 128);
-  AMX(1, x13); //   451 ldy y6, [scratch+256]                        scanning.py:32
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   510 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x14, 0xf1ba, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   522 vecint z[0] += x[444] + y[442]               scanning.py:26
-  ADD(x10, x9, -128);
-  AMX(0, x10); //   453 ldx x4, [b+832]                              scanning.py:58
-  ADD(x9, x5, 128);
-  AMX(1, x9); //   455 ldy y2, [s+896]                              scanning.py:58
-  AMX(20, x6); //   511 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x5, x7, -128);
-  AMX(0, x5); //   457 ldx x4, [b+768]                              scanning.py:58
-  ADD(x7, x16, 128);
-  AMX(1, x7); //   459 ldy y2, [s+960]                              scanning.py:58
-  AMX(20, x6); //   516 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x16, x12, 384);
-  AMX(0, x16); //   461 ldx x6, [scratch+512]                        scanning.py:32
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   520 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x11, x13, 384);
-  AMX(1, x11); //   463 ldy y6, [scratch+640]                        scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   521 extrh y[448] = z[10]                         scanning.py:42
-  MOVK(x14, 0xe1b6, 0);
-  AMX(18, x14); //   533 vecint z[0] += x[440] + y[438]               scanning.py:26
-  ADD(x15, x1, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   465 ldx x1, [b+1216]                             scanning.py:58
-  ADD(x10, x7, 64);
-  AMX(1, x10); //   467 ldy y2, [s+1024]                             scanning.py:56
-  AMX(14, x8); //   523 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x9, x15, -64);
-  AMX(0, x9); //   469 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x5, x7, 128);
-  AMX(1, x5); //   471 ldy y2, [s+1088]                             scanning.py:58
-  AMX(14, x8); //   527 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x7, x16, -128);
-  AMX(0, x7); //   473 ldx x6, [scratch+384]                        scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   531 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   475 ldy y6, [scratch+768]                        scanning.py:32
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   532 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x14, 0xd1b2, 0);
-  AMX(18, x14); //   544 vecint z[0] += x[436] + y[434]               scanning.py:26
-  ADD(x11, x15, -128);
-  AMX(0, x11); //   477 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(1, x13); //   479 ldy y2, [s+1152]                             scanning.py:58
-  AMX(14, x8); //   534 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x15, x15, -192);
-  AMX(0, x15); //   481 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x10, x5, 128);
-  AMX(1, x10); //   483 ldy y2, [s+1216]                             scanning.py:58
-  AMX(14, x8); //   538 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x9, x7, 512);
-  AMX(0, x9); //   485 ldx x6, [scratch+896]                        scanning.py:32
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   542 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x7, x7, 1024);
-  AMX(1, x7); //   489 ldy y6, [scratch+1408]                       scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   543 extrh y[448] = z[18]                         scanning.py:42
-  MOVK(x14, 0xc1ae, 0);
-  AMX(18, x14); //   555 vecint z[0] += x[432] + y[430]               scanning.py:26
-  ADD(x16, x11, 384);
-  AMX(0, x16); //   497 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x12, x10, 64);
-  AMX(1, x12); //   499 ldy y2, [s+1280]                             scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   545 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x11, x11, 320);
-  AMX(0, x11); //   501 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x13, x10, 128);
-  AMX(1, x13); //   503 ldy y2, [s+1344]                             scanning.py:58
-  AMX(20, x8); //   549 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x15, x7, -128);
-  AMX(0, x15); //   505 ldx x6, [scratch+1280]                       scanning.py:32
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   553 extrh x[448] = z[20]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   554 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x14, 0xb16a, 0);
-  AMX(18, x14); //   566 vecint z[0] += x[428] + y[362]               scanning.py:26
-  ADD(x5, x11, -64);
-  AMX(0, x5); //   511 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   513 ldy y5, [s+1408]                             scanning.py:58
-  ADD(x6, x8, 192);
-  AMX(20, x6); //   556 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x16, x11, -128);
-  AMX(0, x16); //   515 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x12, x7, 64);
-  AMX(1, x12); //   517 ldy y5, [s+1472]                             scanning.py:58
-  AMX(20, x6); //   560 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x11, x15, -128);
-  AMX(0, x11); //   519 ldx x6, [scratch+1152]                       scanning.py:32
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   564 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   521 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   523 stx x3, [scratch+1856]                       scanning.py:32
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   574 extrh x[192] = z[3]                          scanning.py:42
-  MOVK(x14, 0xf800, 0);
-  MOVK(x14, 0x12, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   586 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //   565 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x5, x3, 576);
-  AMX(3, x5); //   525 sty y0, [scratch+576]                        scanning.py:32
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   526 ldx x1, [scratch+1664]                       scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   567 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x12, 0xa166, 0);
-  MOVK(x12, 0x6, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   579 vecint z[0] += x[424] + y[358]               scanning.py:26
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   575 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   568 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x11, x8, 512);
-  AMX(1, x11); //   533 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   587 stx x7, [scratch+1600]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   569 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x10, x12, -4);
-  ADD(x10, x10, -331776);
-  AMX(18, x10); //   583 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x14, x7, 256);
-  AMX(0, x14); //   539 ldx x1, [scratch+1920]                       scanning.py:32
-  ADD(x9, x11, 448);
-  AMX(1, x9); //   541 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x5, x16, 8388608);
-  AMX(8, x5); //   570 extrh y[384] = z[34]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   571 extrh x[128] = z[32]                         scanning.py:42
-  MOVK(x10, 0x815e, 0);
-  AMX(18, x10); //   587 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x16, x14, -128);
-  AMX(0, x16); //   545 ldx x1, [scratch+1792]                       scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   572 extrh x[128] = z[36]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   573 extrh y[320] = z[38]                         scanning.py:42
-  MOVK(x10, 0x711a, 0);
-  AMX(18, x10); //   591 vecint z[0] += x[92] + y[282]                scanning.py:26
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   576 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   577 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x11, x14, 192);
-  AMX(0, x11); //   556 ldx x1, [scratch+2112]                       scanning.py:32
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   578 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x15, x9, -256);
-  AMX(3, x15); //   588 sty y5, [scratch+1728]                       scanning.py:42
-  ADD(x14, x10, 32);
-  ADD(x14, x14, 1409024);
-  AMX(18, x14); //   590 vecint z[1] += x[444] + y[314]               scanning.py:26
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //   580 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   566 ldy y4, [scratch+2176]                       scanning.py:32
-  ADD(x5, x15, -256);
-  AMX(3, x5); //   592 sty y5, [scratch+1472]                       scanning.py:42
-  MOVK(x10, 0x6116, 0);
-  AMX(18, x10); //   595 vecint z[0] += x[88] + y[278]                scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   581 extrh y[256] = z[10]                         scanning.py:42
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   582 extrh y[320] = z[11]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   584 extrh x[384] = z[8]                          scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   585 extrh x[448] = z[9]                          scanning.py:42
-  MOVK(x14, 0xe136, 0);
-  AMX(18, x14); //   597 vecint z[1] += x[440] + y[310]               scanning.py:26
-  ADD(x6, x9, -128);
-  AMX(1, x6); //   574 ldy y4, [scratch+2048]                       scanning.py:32
-  ADD(x11, x3, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   597 stx x7, [scratch+1344]                       scanning.py:42
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   576 ldx x6, [scratch+2240]                       scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   588 extrh y[0] = z[19]                           scanning.py:42
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //   589 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x9, x5, -256);
-  AMX(3, x9); //   594 sty y5, [scratch+1216]                       scanning.py:42
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   592 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x5, x5, -512);
-  AMX(3, x5); //   604 sty y5, [scratch+960]                        scanning.py:42
-  ADD(x10, x10, 4092);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   604 vecint z[0] += x[404] + y[274]               scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   593 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   594 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   586 stx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   596 extrh x[192] = z[12]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   598 extrh y[256] = z[14]                         scanning.py:42
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   599 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x8, x10, 32);
-  ADD(x8, x8, 884736);
-  AMX(18, x8); //   611 vecint z[1] += x[244] + y[306]               scanning.py:26
-  ADD(x15, x14, 1280);
-  AMX(0, x15); //   590 ldx x3, [scratch+2368]                       scanning.py:32
-  ADD(x12, x3, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   601 stx x7, [scratch+704]                        scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   600 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   601 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x10, x3, 448);
-  AMX(3, x10); //   600 sty y0, [scratch+448]                        scanning.py:42
-  ADD(x7, x8, 188);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //   615 vecint z[1] += x[432] + y[494]               scanning.py:26
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //   602 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x14, x3, 2304);
-  AMX(1, x14); //   598 ldy y0, [scratch+2304]                       scanning.py:32
-  ADD(x6, x3, 832);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   605 stx x4, [scratch+832]                        scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   603 extrh x[256] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   605 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   614 stx x6, [scratch+320]                        scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   606 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   607 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   613 stx x7, [scratch+256]                        scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   608 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x10, x7, -416);
-  ADD(x10, x10, -1277952);
-  AMX(18, x10); //   616 vecint z[0] += x[208] + y[78]                scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //   609 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x16, x10, 4028);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //   621 vecint z[0] += x[332] + y[10]                scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //   610 extrh y[0] = z[23]                           scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   612 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   613 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x13, x10, 412);
-  ADD(x13, x13, 1208320);
-  AMX(18, x13); //   625 vecint z[1] += x[364] + y[490]               scanning.py:26
-  ADD(x8, x3, 64);
-  AMX(3, x8); //   622 sty y0, [scratch+64]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   614 extrh y[0] = z[27]                           scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   617 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   625 stx x6, [scratch+192]                        scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   618 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   619 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x13, 0xa1e6, 0);
-  AMX(18, x13); //   631 vecint z[1] += x[360] + y[486]               scanning.py:26
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   620 ldx x5, [scratch+1856]                       scanning.py:32
-  MOVZ(x16, 0x20c6, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   626 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   622 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   623 ldy y7, [scratch+576]                        scanning.py:32
-  ADD(x11, x9, -192);
-  AMX(2, x11); //   630 stx x6, [scratch]                            scanning.py:42
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   627 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x8, x3, 128);
-  AMX(3, x8); //   626 sty y0, [scratch+128]                        scanning.py:42
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   628 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x12, x16, 252);
-  ADD(x12, x12, 323584);
-  AMX(18, x12); //   645 vecint z[0] += x[324] + y[450]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   629 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   630 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x13, x16, 220);
-  ADD(x13, x13, 1536000);
-  AMX(18, x13); //   642 vecint z[1] += x[484] + y[418]               scanning.py:26
-  ADD(x7, x3, 512);
-  AMX(2, x7); //   634 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   633 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   634 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x6, x3, 1024);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   635 sty y5, [scratch+1024]                       scanning.py:42
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   636 ldy y3, [s]                                  scanning.py:56
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   637 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   638 ldx x3, [b+256]                              scanning.py:58
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   640 ldx x5, [b+128]                              scanning.py:58
-  ADD(x12, x3, 640);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   642 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   641 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x10, x12, 128);
-  AMX(3, x10); //   653 sty y7, [scratch+768]                        scanning.py:42
-  MOVK(x13, 0x819e, 0);
-  AMX(18, x13); //   653 vecint z[1] += x[480] + y[414]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   644 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x16, x3, 384);
-  AMX(2, x16); //   645 stx x0, [scratch+384]                        scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   646 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x6, x0, 128);
-  AMX(5, x6); //   659 stz z0, [out+128]                            scanning.py:37
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   648 extrh x[0] = z[37]                           scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   649 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x803, 16);
-  AMX(14, x8); //   660 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-  MOVK(x13, 0x719a, 0);
-  AMX(18, x13); //   664 vecint z[1] += x[476] + y[410]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   652 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   654 ldy y6, [scratch+1472]                       scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //   654 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x10, x10, 128);
-  AMX(3, x10); //   656 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   656 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x16, x10, -192);
-  AMX(0, x16); //   657 ldx x7, [scratch+704]                        scanning.py:42
-  ADD(x14, x13, -4);
-  ADD(x14, x14, -331776);
-  AMX(18, x14); //   676 vecint z[1] += x[152] + y[406]               scanning.py:26
-  ADD(x6, x1, 192);
+  AMX(14, x14); //   361 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  AMX(1, x12); //   338 ldy y7, [s+128]                              scanning.py:58
+  ADD(x7, x14, 983040);
+  AMX(14, x7); //   365 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x13, x12, 64);
+  AMX(1, x13); //   340 ldy y7, [s+192]                              scanning.py:58
+  ADD(x16, x14, 1048576);
+  AMX(14, x16); //   369 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x6, x2, 256);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   659 ldx x2, [b+192]                              scanning.py:58
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   661 ldy y6, [s+64]                               scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   683 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x8, x12, -512);
-  AMX(1, x8); //   663 ldy y6, [scratch+960]                        scanning.py:42
-  ADD(x13, x6, -192);
-  AMX(0, x13); //   665 ldx x2, [b]                                  scanning.py:56
-  ADD(x15, x10, 384);
-  AMX(3, x15); //   668 sty y7, [scratch+1280]                       scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   665 extrh y[448] = z[47]                         scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   666 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x10, x3, 1408);
-  AMX(2, x10); //   667 stx x0, [scratch+1408]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   668 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x16, x14, 4092);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //   687 vecint z[1] += x[468] + y[402]               scanning.py:26
-  ADD(x14, x11, 64);
-  AMX(1, x14); //   670 ldy y6, [s+128]                              scanning.py:58
-  ADD(x6, x5, 196608);
-  AMX(14, x6); //   692 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x15, -960);
-  AMX(0, x11); //   672 ldx x7, [scratch+320]                        scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   673 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x8, x16, -260);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   675 ldx x4, [b+64]                               scanning.py:58
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   677 ldy y2, [s+192]                              scanning.py:58
-  ADD(x12, x3, 1152);
-  AMX(2, x12); //   680 stx x0, [scratch+1152]                       scanning.py:42
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   699 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   679 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   680 extrh x[0] = z[53]                           scanning.py:42
-  MOVK(x16, 0x304a, 0);
-  AMX(18, x16); //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   682 ldy y1, [s+256]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   704 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   688 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x5, x16, -3908);
-  ADD(x5, x5, -393216);
-  AMX(18, x5); //   703 vecint z[1] += x[72] + y[262]                scanning.py:26
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   686 ldy y4, [s+320]                              scanning.py:58
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   689 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   688 ldx x1, [b+448]                              scanning.py:58
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   690 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x9, x16, -72);
-  ADD(x9, x9, -73728);
-  AMX(18, x9); //   708 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   691 ldx x6, [b+384]                              scanning.py:58
-  ADD(x7, x2, 384);
-  AMX(1, x7); //   693 ldy y0, [s+384]                              scanning.py:58
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   710 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  MOVZ(x14, 0x6, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   715 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   695 ldy y6, [s+448]                              scanning.py:58
-  ADD(x11, x10, -64);
-  AMX(0, x11); //   697 ldx x6, [b+320]                              scanning.py:58
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   699 ldx x4, [b+768]                              scanning.py:58
-  ADD(x8, x8, 192);
-  AMX(1, x8); //   701 ldy y4, [s+512]                              scanning.py:56
-  ADD(x13, x15, 256);
-  AMX(0, x13); //   703 ldx x1, [b+704]                              scanning.py:58
-  ADD(x15, x14, 384);
-  AMX(20, x15); //   719 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   723 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x9, x2, 576);
-  AMX(1, x9); //   705 ldy y0, [s+576]                              scanning.py:58
-  ADD(x10, x5, -128);
-  AMX(0, x10); //   707 ldx x4, [b+640]                              scanning.py:58
-  MOVZ(x7, 0x1, 16);
-  AMX(14, x7); //   727 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x16, x6, 192);
-  AMX(1, x16); //   709 ldy y6, [s+640]                              scanning.py:58
-  ADD(x14, x8, 192);
-  AMX(1, x14); //   711 ldy y4, [s+704]                              scanning.py:58
-  ADD(x6, x13, -128);
-  AMX(0, x6); //   713 ldx x1, [b+576]                              scanning.py:58
-  ADD(x11, x2, 768);
-  AMX(1, x11); //   715 ldy y0, [s+768]                              scanning.py:58
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   731 stz z1, [out+192]                            scanning.py:37
-  ADD(x8, x12, 128);
-  AMX(14, x8); //   732 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x13, x7, 256);
-  AMX(14, x13); //   736 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x15, x6, -64);
-  AMX(0, x15); //   717 ldx x1, [b+512]                              scanning.py:56
-  AMX(14, x7); //   740 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x12, x2, 832);
-  AMX(1, x12); //   719 ldy y0, [s+832]                              scanning.py:58
-  ADD(x9, x6, 384);
-  AMX(0, x9); //   721 ldx x1, [b+960]                              scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   744 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x10, x2, 896);
-  AMX(1, x10); //   723 ldy y0, [s+896]                              scanning.py:58
-  ADD(x16, x6, 320);
-  AMX(0, x16); //   725 ldx x1, [b+896]                              scanning.py:58
-  AMX(20, x7); //   748 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x14, x6, 256);
-  AMX(0, x14); //   727 ldx x1, [b+832]                              scanning.py:58
-  ADD(x6, x2, 960);
-  AMX(1, x6); //   729 ldy y0, [s+960]                              scanning.py:58
-  AMX(20, x7); //   752 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x11, x1, 1280);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   731 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x5, x2, 1024);
-  AMX(1, x5); //   733 ldy y0, [s+1024]                             scanning.py:56
-  MOVZ(x8, 0x4, 16);
-  AMX(14, x8); //   756 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x13, x2, 1088);
-  AMX(1, x13); //   735 ldy y0, [s+1088]                             scanning.py:58
-  ADD(x15, x11, -64);
-  AMX(0, x15); //   737 ldx x4, [b+1216]                             scanning.py:58
-  AMX(14, x8); //   760 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x12, x11, -128);
-  AMX(0, x12); //   739 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x9, x2, 1152);
-  AMX(1, x9); //   741 ldy y0, [s+1152]                             scanning.py:58
-  AMX(14, x8); //   764 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x10, x11, -192);
-  AMX(0, x10); //   743 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x16, x2, 1216);
-  AMX(1, x16); //   745 ldy y0, [s+1216]                             scanning.py:58
-  AMX(14, x8); //   768 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x14, x11, -256);
-  AMX(0, x14); //   747 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x6, x2, 1280);
-  AMX(1, x6); //   749 ldy y0, [s+1280]                             scanning.py:58
-  AMX(14, x8); //   772 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x7, x11, 192);
-  AMX(0, x7); //   751 ldx x4, [b+1472]                             scanning.py:58
-  ADD(x11, x2, 1344);
-  AMX(1, x11); //   753 ldy y0, [s+1344]                             scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   776 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x5, x7, -64);
-  AMX(0, x5); //   755 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x13, x2, 1408);
-  AMX(1, x13); //   757 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x8); //   780 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x15, x7, -128);
-  AMX(0, x15); //   759 ldx x4, [b+1344]                             scanning.py:58
-  ADD(x12, x2, 1472);
-  AMX(1, x12); //   761 ldy y0, [s+1472]                             scanning.py:58
-  AMX(20, x8); //   784 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  AMX(1, x2); //   763 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x9, 0x816, 16);
-  AMX(14, x9); //   788 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  ADD(x10, x3, 1088);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   765 ldx x6, [scratch+1088]                       scanning.py:42
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   767 stx x7, [scratch+1664]                       scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   800 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x6, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   812 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   768 ldx x6, [b+256]                              scanning.py:58
-  ADD(x11, x2, 64);
-  AMX(1, x11); //   770 ldy y0, [s+64]                               scanning.py:58
-  MOVZ(x5, 0x16, 16);
-  AMX(14, x5); //   792 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x13, x7, -64);
-  AMX(0, x13); //   772 ldx x6, [b+192]                              scanning.py:58
-  ADD(x15, x2, 128);
-  AMX(1, x15); //   774 ldy y0, [s+128]                              scanning.py:58
-  AMX(14, x5); //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x7, -128);
-  AMX(0, x12); //   776 ldx x6, [b+128]                              scanning.py:58
-  ADD(x8, x2, 192);
-  AMX(1, x8); //   778 ldy y0, [s+192]                              scanning.py:58
-  AMX(14, x5); //   801 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x9, x7, -192);
-  AMX(0, x9); //   780 ldx x6, [b+64]                               scanning.py:58
-  ADD(x10, x2, 256);
-  AMX(1, x10); //   782 ldy y0, [s+256]                              scanning.py:58
-  AMX(14, x5); //   805 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   784 ldx x6, [scratch+1600]                       scanning.py:42
-  ADD(x14, x14, 2097152);
-  AMX(8, x14); //   809 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x6, x3, 1728);
-  AMX(1, x6); //   786 ldy y0, [scratch+1728]                       scanning.py:42
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   788 sty y1, [scratch+1536]                       scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   810 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x13, 0xf03a, 0);
-  MOVK(x13, 0x6, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   822 vecint z[0] += x[444] + y[58]                scanning.py:26
-  ADD(x15, x9, -64);
-  AMX(0, x15); //   789 ldx x6, [b]                                  scanning.py:56
-  ADD(x12, x2, 320);
-  AMX(1, x12); //   791 ldy y0, [s+320]                              scanning.py:58
-  AMX(14, x5); //   813 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x8, x9, 384);
-  AMX(0, x8); //   793 ldx x6, [b+448]                              scanning.py:58
-  ADD(x9, x2, 384);
-  AMX(1, x9); //   795 ldy y0, [s+384]                              scanning.py:58
-  MOVZ(x10, 0x16, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   817 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x16, x16, -256);
-  AMX(0, x16); //   797 ldx x6, [scratch+1344]                       scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   811 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x6, x3, 1216);
-  AMX(1, x6); //   799 ldy y0, [scratch+1216]                       scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   821 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x13, 0xe036, 0);
-  AMX(18, x13); //   833 vecint z[0] += x[440] + y[54]                scanning.py:26
-  ADD(x11, x8, -64);
-  AMX(0, x11); //   801 ldx x6, [b+384]                              scanning.py:58
-  ADD(x15, x2, 448);
-  AMX(1, x15); //   803 ldy y0, [s+448]                              scanning.py:58
-  AMX(20, x10); //   825 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x12, x2, 512);
-  AMX(1, x12); //   805 ldy y0, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x11, 16);
-  AMX(14, x8); //   829 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x9, x16, -512);
-  AMX(0, x9); //   807 ldx x6, [scratch+832]                        scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   823 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x14, x3, 1024);
-  AMX(1, x14); //   809 ldy y0, [scratch+1024]                       scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   824 extrh y[64] = z[14]                          scanning.py:42
-  MOVK(x13, 0xd032, 0);
-  AMX(18, x13); //   839 vecint z[0] += x[436] + y[50]                scanning.py:26
-  ADD(x7, x11, 384);
-  AMX(0, x7); //   811 ldx x6, [b+768]                              scanning.py:58
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   813 ldy y0, [s+576]                              scanning.py:58
-  AMX(14, x5); //   835 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x15, x7, -64);
-  AMX(0, x15); //   815 ldx x6, [b+704]                              scanning.py:58
-  ADD(x10, x5, 384);
-  AMX(14, x10); //   840 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x12, x9, -576);
-  AMX(0, x12); //   817 ldx x6, [scratch+256]                        scanning.py:42
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   834 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x9, x3, 448);
-  AMX(1, x9); //   819 ldy y0, [scratch+448]                        scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   844 extrh y[64] = z[18]                          scanning.py:42
-  MOVK(x13, 0xc02e, 0);
-  AMX(18, x13); //   856 vecint z[0] += x[432] + y[46]                scanning.py:26
-  ADD(x14, x7, -128);
-  AMX(0, x14); //   821 ldx x6, [b+640]                              scanning.py:58
-  ADD(x6, x5, 256);
-  AMX(14, x6); //   845 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x7, x7, -192);
-  AMX(0, x7); //   823 ldx x6, [b+576]                              scanning.py:58
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   849 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   850 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   825 ldy y4, [s+768]                              scanning.py:58
-  ADD(x12, x3, 64);
-  AMX(1, x12); //   827 ldy y0, [scratch+64]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //   851 extrh y[384] = z[58]                         scanning.py:42
-  AMX(14, x6); //   852 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   829 ldx x6, [scratch+192]                        scanning.py:42
-  MOVK(x13, 0xb02a, 0);
-  AMX(18, x13); //   863 vecint z[0] += x[428] + y[42]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   857 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   870 stx x7, [scratch+1920]                       scanning.py:42
-  ADD(x7, x7, -64);
-  AMX(0, x7); //   831 ldx x6, [b+512]                              scanning.py:56
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   858 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   871 sty y1, [scratch+1984]                       scanning.py:42
-  ADD(x10, x2, 832);
-  AMX(1, x10); //   833 ldy y0, [s+832]                              scanning.py:58
-  AMX(14, x5); //   859 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 896);
-  AMX(1, x12); //   835 ldy y0, [s+896]                              scanning.py:58
-  ADD(x8, x7, 448);
-  AMX(0, x8); //   837 ldx x6, [b+960]                              scanning.py:58
-  MOVZ(x6, 0x16, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   864 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x9, x3, 128);
-  AMX(1, x9); //   839 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   841 ldx x6, [scratch]                            scanning.py:42
-  MOVZ(x16, 0xa026, 0);
-  MOVK(x16, 0x6, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   870 vecint z[0] += x[424] + y[38]                scanning.py:26
-  ADD(x14, x2, 960);
-  AMX(1, x14); //   843 ldy y0, [s+960]                              scanning.py:58
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   868 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x11, x8, -64);
-  AMX(0, x11); //   845 ldx x6, [b+896]                              scanning.py:58
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   869 extrh y[64] = z[30]                          scanning.py:42
-  AMX(20, x6); //   871 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x10, x13, 512);
-  AMX(0, x10); //   847 ldx x6, [scratch+512]                        scanning.py:42
-  ADD(x12, x2, 1024);
-  AMX(1, x12); //   849 ldy y0, [s+1024]                             scanning.py:56
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //   875 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x9, x3, 640);
-  AMX(1, x9); //   851 ldy y0, [scratch+640]                        scanning.py:42
-  MOVK(x16, 0x9022, 0);
-  AMX(18, x16); //   884 vecint z[0] += x[420] + y[34]                scanning.py:26
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   881 sty y1, [scratch+2112]                       scanning.py:42
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   880 stx x7, [scratch+1792]                       scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   879 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x11, x14, 384);
-  AMX(2, x11); //   892 stx x7, [scratch+2176]                       scanning.py:42
-  ADD(x15, x1, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   853 ldx x6, [b+1280]                             scanning.py:58
-  ADD(x6, x2, 1088);
-  AMX(1, x6); //   855 ldy y0, [s+1088]                             scanning.py:58
-  AMX(14, x5); //   880 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 1152);
-  AMX(1, x10); //   857 ldy y0, [s+1152]                             scanning.py:58
-  ADD(x12, x15, -64);
-  AMX(0, x12); //   859 ldx x6, [b+1216]                             scanning.py:58
-  AMX(14, x5); //   885 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   861 ldx x6, [scratch+384]                        scanning.py:42
-  ADD(x9, x3, 768);
-  AMX(1, x9); //   863 ldy y0, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //   889 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   890 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x14, 0x801e, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   902 vecint z[0] += x[416] + y[30]                scanning.py:26
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   902 sty y1, [scratch+2240]                       scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   891 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x15, x8, 192);
-  AMX(3, x15); //   865 sty y6, [scratch+576]                        scanning.py:42
-  ADD(x6, x12, -64);
-  AMX(0, x6); //   866 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x10, x2, 1216);
-  AMX(1, x10); //   868 ldy y0, [s+1216]                             scanning.py:58
-  AMX(14, x5); //   892 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 1280);
-  AMX(1, x12); //   872 ldy y0, [s+1280]                             scanning.py:58
-  ADD(x8, x6, -64);
-  AMX(0, x8); //   874 ldx x6, [b+1088]                             scanning.py:58
-  AMX(14, x5); //   896 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x9, x3, 896);
-  AMX(1, x9); //   876 ldy y0, [scratch+896]                        scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   900 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   901 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x14, x7, -192);
-  AMX(3, x14); //   903 sty y1, [scratch+2048]                       scanning.py:42
-  ADD(x7, x15, 832);
-  AMX(0, x7); //   878 ldx x6, [scratch+1408]                       scanning.py:42
-  MOVZ(x11, 0x701a, 0);
-  MOVK(x11, 0x6, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   914 vecint z[0] += x[412] + y[26]                scanning.py:26
-  ADD(x15, x2, 1344);
-  AMX(1, x15); //   882 ldy y0, [s+1344]                             scanning.py:58
-  ADD(x6, x6, -128);
-  AMX(0, x6); //   884 ldx x6, [b+1024]                             scanning.py:56
-  AMX(14, x5); //   906 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 1408);
-  AMX(1, x10); //   886 ldy y0, [s+1408]                             scanning.py:58
-  ADD(x12, x6, 448);
-  AMX(0, x12); //   888 ldx x6, [b+1472]                             scanning.py:58
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   910 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   903 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x9, x3, 1280);
-  AMX(1, x9); //   890 ldy y0, [scratch+1280]                       scanning.py:42
-  ADD(x16, x11, -4);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //   921 vecint z[0] += x[216] + y[22]                scanning.py:26
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   893 ldx x3, [b+1408]                             scanning.py:58
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   912 stx x4, [scratch+2368]                       scanning.py:42
-  ADD(x7, x2, 1472);
-  AMX(1, x7); //   895 ldy y0, [s+1472]                             scanning.py:58
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   904 extrh x[256] = z[44]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   905 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   901 stx x1, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   915 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x12, x14, -64);
-  AMX(2, x12); //   916 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x5, x5, -196608);
-  AMX(20, x5); //   917 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   897 ldx x3, [scratch+1152]                       scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   916 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x16, x16, -3652);
-  AMX(18, x16); //   928 vecint z[0] += x[212] + y[466]               scanning.py:26
-  ADD(x13, x16, 3836);
-  ADD(x13, x13, 122880);
-  AMX(18, x13); //   932 vecint z[0] += x[336] + y[206]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   922 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //   923 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x11, 0x308a, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   936 vecint z[0] += x[12] + y[138]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   924 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   931 extrh x[256] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   933 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   905 ldy y2, [s+64]                               scanning.py:58
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   907 ldy y7, [s]                                  scanning.py:56
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   943 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   925 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x8, x16, -140);
-  ADD(x8, x8, -77824);
-  AMX(18, x8); //   940 vecint z[0] += x[136] + y[326]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   934 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   926 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   913 ldx x2, [b+384]                              scanning.py:58
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   935 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   943 stx x4, [scratch+1856]                       scanning.py:42
-  ADD(x6, x6, 1048576);
-  AMX(8, x6); //   927 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x10, x8, 52);
-  ADD(x10, x10, 1232896);
-  AMX(18, x10); //   947 vecint z[1] += x[316] + y[378]               scanning.py:26
-  ADD(x12, x15, -192);
-  AMX(0, x12); //   917 ldx x4, [scratch+1664]                       scanning.py:42
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   919 ldy y5, [scratch+1536]                       scanning.py:42
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   945 stx x1, [scratch+1088]                       scanning.py:42
-  ADD(x14, x5, -64);
-  AMX(2, x14); //   947 stx x5, [scratch+1472]                       scanning.py:42
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //   929 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   946 sty y6, [scratch+704]                        scanning.py:42
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   930 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x16, x10, -56);
-  ADD(x16, x16, -1105920);
-  AMX(18, x16); //   944 vecint z[0] += x[260] + y[322]               scanning.py:26
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   937 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x15, x8, -384);
-  AMX(3, x15); //   942 sty y6, [scratch+320]                        scanning.py:42
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   927 ldx x4, [b+320]                              scanning.py:58
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   938 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x10, x8, 896);
-  AMX(3, x10); //   950 sty y6, [scratch+1600]                       scanning.py:42
-  ADD(x12, x16, 52);
-  ADD(x12, x12, 839680);
-  AMX(18, x12); //   951 vecint z[1] += x[56] + y[374]                scanning.py:26
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   939 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   941 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   942 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   954 stx x1, [scratch+1728]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   945 extrh x[0] = z[12]                           scanning.py:42
-  MOVK(x12, 0xd172, 0);
-  AMX(18, x12); //   957 vecint z[1] += x[52] + y[370]                scanning.py:26
-  ADD(x16, x13, 8388608);
-  AMX(8, x16); //   946 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   948 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x15, x10, -256);
-  AMX(3, x15); //   951 sty y6, [scratch+1344]                       scanning.py:42
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   949 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   950 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x10, x7, -512);
-  AMX(2, x10); //   962 stx x1, [scratch+1216]                       scanning.py:42
-  ADD(x5, x15, -512);
-  AMX(3, x5); //   961 sty y6, [scratch+832]                        scanning.py:42
-  MOVK(x12, 0xc16e, 0);
-  AMX(18, x12); //   962 vecint z[1] += x[48] + y[366]                scanning.py:26
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //   952 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //   953 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   954 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   955 extrh y[320] = z[22]                         scanning.py:42
-  MOVK(x12, 0xb16a, 0);
-  AMX(18, x12); //   967 vecint z[1] += x[44] + y[362]                scanning.py:26
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   952 ldy y5, [scratch+1984]                       scanning.py:42
-  ADD(x13, x3, 1920);
-  AMX(0, x13); //   955 ldx x0, [scratch+1920]                       scanning.py:42
-  ADD(x15, x10, -192);
-  AMX(2, x15); //   965 stx x1, [scratch+1024]                       scanning.py:42
-  ADD(x6, x5, -576);
-  AMX(3, x6); //   966 sty y6, [scratch+256]                        scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   956 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   958 extrh y[384] = z[27]                         scanning.py:42
-  MOVK(x12, 0xa166, 0);
-  AMX(18, x12); //   977 vecint z[1] += x[40] + y[358]                scanning.py:26
-  ADD(x5, x3, 1792);
-  AMX(0, x5); //   957 ldx x0, [scratch+1792]                       scanning.py:42
-  ADD(x11, x15, -576);
-  AMX(2, x11); //   969 stx x1, [scratch+448]                        scanning.py:42
-  ADD(x14, x6, -64);
-  AMX(3, x14); //   970 sty y6, [scratch+192]                        scanning.py:42
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   960 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x8, x16, 128);
-  AMX(1, x8); //   963 ldy y5, [scratch+2112]                       scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   963 extrh y[384] = z[31]                         scanning.py:42
-  MOVK(x12, 0x9162, 0);
-  AMX(18, x12); //   985 vecint z[1] += x[36] + y[354]                scanning.py:26
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   967 ldy y5, [s+128]                              scanning.py:58
-  ADD(x15, x3, 2176);
-  AMX(0, x15); //   971 ldx x0, [scratch+2176]                       scanning.py:42
-  ADD(x6, x0, 256);
-  AMX(5, x6); //   966 stz z0, [out+256]                            scanning.py:37
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x802, 16);
-  AMX(14, x9); //   968 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   972 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x5, x14, -192);
-  AMX(3, x5); //   975 sty y6, [scratch]                            scanning.py:42
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   973 ldx x4, [b+256]                              scanning.py:58
-  ADD(x14, x10, 192);
-  AMX(14, x14); //   995 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x7, x11, -64);
-  AMX(0, x7); //   976 ldx x4, [b+192]                              scanning.py:58
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   978 stx x1, [scratch+64]                         scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   976 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   979 ldy y5, [scratch+2240]                       scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //   978 extrh x[64] = z[33]                          scanning.py:42
-  MOVZ(x15, 0x815e, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1001 vecint z[1] += x[32] + y[350]                scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   979 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x9, x5, 128);
-  AMX(3, x9); //   989 sty y6, [scratch+128]                        scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   980 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   981 ldy y5, [s+192]                              scanning.py:58
-  AMX(14, x14); //  1003 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x11, x12, -192);
-  AMX(1, x11); //   983 ldy y5, [scratch+2048]                       scanning.py:42
-  ADD(x7, x15, 4092);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //  1007 vecint z[1] += x[476] + y[346]               scanning.py:26
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   985 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x5, 64);
-  AMX(1, x16); //   987 ldy y5, [s+256]                              scanning.py:58
-  ADD(x12, x14, 196608);
-  AMX(14, x12); //  1009 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   990 ldx x7, [scratch+2368]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   989 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x6, x3, 512);
-  AMX(2, x6); //   992 stx x0, [scratch+512]                        scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //   991 extrh x[0] = z[41]                           scanning.py:42
-  MOVK(x7, 0x6056, 0);
-  AMX(18, x7); //  1013 vecint z[1] += x[472] + y[86]                scanning.py:26
-  ADD(x10, x13, -64);
-  AMX(0, x10); //   993 ldx x7, [scratch+2304]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   994 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x14, x3, 640);
-  AMX(2, x14); //  1004 stx x0, [scratch+640]                        scanning.py:42
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   999 extrh x[0] = z[45]                           scanning.py:42
-  MOVK(x7, 0x5012, 0);
-  AMX(18, x7); //  1017 vecint z[1] += x[468] + y[18]                scanning.py:26
-  ADD(x8, x2, 320);
-  AMX(1, x8); //   998 ldy y0, [s+320]                              scanning.py:58
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1000 ldx x7, [b+64]                               scanning.py:58
-  MOVZ(x12, 0x7, 16);
-  AMX(14, x12); //  1022 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  1002 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x15, x2, 384);
-  AMX(1, x15); //  1002 ldy y0, [s+384]                              scanning.py:58
-  ADD(x6, x16, -64);
-  AMX(0, x6); //  1005 ldx x7, [b]                                  scanning.py:56
-  AMX(14, x12); //  1027 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  1008 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x10, x7, -3844);
-  ADD(x10, x10, -65536);
-  AMX(18, x10); //  1021 vecint z[1] += x[400] + y[270]               scanning.py:26
+  AMX(1, x6); //   342 ldy y2, [s+256]                              scanning.py:58
   ADD(x5, x1, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   344 ldx x1, [b+448]                              scanning.py:58
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   346 ldx x7, [b+384]                              scanning.py:58
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   373 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1007 ldx x6, [b+448]                              scanning.py:58
-  ADD(x14, x2, 448);
-  AMX(1, x14); //  1009 ldy y0, [s+448]                              scanning.py:58
+  AMX(0, x5); //   348 ldx x6, [b+448]                              scanning.py:58
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   350 ldy y6, [s+320]                              scanning.py:58
+  ADD(x9, x8, -983040);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   377 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x14, x9, 983040);
+  AMX(20, x14); //   381 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x12, x5, -128);
+  AMX(0, x12); //   352 ldx x6, [b+320]                              scanning.py:58
+  ADD(x7, x10, 4032);
+  ADD(x7, x7, 1437696);
+  AMX(20, x7); //   385 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  AMX(1, x11); //   354 ldy y6, [s+320]                              scanning.py:58
+  ADD(x13, x7, -1114112);
+  AMX(20, x13); //   389 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x16, x11, 64);
+  AMX(1, x16); //   356 ldy y6, [s+384]                              scanning.py:58
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   358 ldy y7, [s+448]                              scanning.py:58
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   360 ldx x2, [b+256]                              scanning.py:58
+  ADD(x5, x7, -65536);
+  AMX(20, x5); //   393 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x9, x10, 1114112);
+  AMX(20, x9); //   397 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   362 ldx x7, [b+640]                              scanning.py:58
+  ADD(x12, x7, -1376256);
+  AMX(20, x12); //   401 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x7, x10, 196608);
+  AMX(20, x7); //   405 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x11, x11, 192);
+  AMX(1, x11); //   364 ldy y6, [s+512]                              scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   409 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x16, x11, 128);
+  AMX(1, x16); //   366 ldy y6, [s+640]                              scanning.py:58
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   368 ldx x6, [b+704]                              scanning.py:58
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   370 ldx x1, [b+576]                              scanning.py:58
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   372 ldy y2, [s+512]                              scanning.py:56
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   374 ldy y7, [s+576]                              scanning.py:58
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   376 ldx x2, [b+832]                              scanning.py:58
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   413 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  AMX(14, x8); //   417 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x12, x11, 256);
+  AMX(1, x12); //   378 ldy y2, [s+768]                              scanning.py:58
+  ADD(x7, x14, 1441792);
+  AMX(14, x7); //   421 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   380 ldx x7, [b+512]                              scanning.py:56
+  ADD(x6, x15, 384);
+  AMX(0, x6); //   382 ldx x1, [b+960]                              scanning.py:58
+  AMX(14, x13); //   425 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x15, x5, 128);
+  AMX(1, x15); //   384 ldy y7, [s+704]                              scanning.py:58
+  AMX(20, x10); //   429 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
   ADD(x11, x1, 896);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1011 ldx x4, [b+896]                              scanning.py:58
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  1014 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //  1021 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1015 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x13, x8, 192);
-  AMX(1, x13); //  1013 ldy y7, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x6, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1031 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1015 ldx x6, [scratch+960]                        scanning.py:42
-  MOVK(x10, 0x30ca, 0);
-  AMX(18, x10); //  1037 vecint z[1] += x[396] + y[202]               scanning.py:26
-  ADD(x12, x2, 512);
-  AMX(1, x12); //  1017 ldy y0, [s+512]                              scanning.py:56
-  MOVZ(x9, 0x4, 16);
-  AMX(14, x9); //  1039 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x5, x11, -64);
-  AMX(0, x5); //  1019 ldx x4, [b+832]                              scanning.py:58
-  ADD(x14, x2, 576);
-  AMX(1, x14); //  1022 ldy y0, [s+576]                              scanning.py:58
-  AMX(14, x9); //  1044 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x11, x2, 640);
-  AMX(1, x11); //  1024 ldy y0, [s+640]                              scanning.py:58
-  ADD(x7, x5, -64);
-  AMX(0, x7); //  1026 ldx x4, [b+768]                              scanning.py:58
-  AMX(14, x9); //  1048 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1026 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //  1035 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x13, x10, -3844);
-  ADD(x13, x13, -196608);
-  AMX(18, x13); //  1052 vecint z[1] += x[200] + y[454]               scanning.py:26
-  ADD(x15, x2, 704);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1028 ldy y7, [s+704]                              scanning.py:58
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1030 ldx x3, [b+704]                              scanning.py:58
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1032 sty y4, [scratch+768]                        scanning.py:42
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1053 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x5, x6, -64);
-  AMX(0, x5); //  1033 ldx x3, [b+640]                              scanning.py:58
-  ADD(x14, x15, 64);
-  AMX(1, x14); //  1035 ldy y7, [s+768]                              scanning.py:58
-  AMX(14, x12); //  1057 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1037 ldy y3, [scratch+320]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //  1036 extrh y[256] = z[63]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1038 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x8, x13, 3836);
-  ADD(x8, x8, 122880);
-  AMX(18, x8); //  1061 vecint z[1] += x[324] + y[194]               scanning.py:26
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1039 ldx x5, [b+576]                              scanning.py:58
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1041 ldy y3, [s+832]                              scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1063 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x6, x13, 64);
-  AMX(1, x6); //  1043 ldy y3, [s+896]                              scanning.py:58
-  ADD(x10, x16, -64);
-  AMX(0, x10); //  1045 ldx x5, [b+512]                              scanning.py:56
-  AMX(14, x15); //  1067 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x5, x16, 384);
-  AMX(0, x5); //  1047 ldx x5, [b+960]                              scanning.py:58
-  ADD(x14, x13, 128);
-  AMX(1, x14); //  1049 ldy y3, [s+960]                              scanning.py:58
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1071 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1051 ldx x3, [b+1408]                             scanning.py:58
-  ADD(x11, x13, 192);
-  AMX(1, x11); //  1053 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  1075 stz z1, [out+320]                            scanning.py:37
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1055 ldx x2, [b+448]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  1076 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x12, -64);
-  AMX(0, x16); //  1057 ldx x3, [b+1344]                             scanning.py:58
-  ADD(x13, x13, 256);
-  AMX(1, x13); //  1059 ldy y3, [s+1088]                             scanning.py:58
-  AMX(14, x8); //  1081 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x12, -128);
-  AMX(0, x6); //  1061 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x10, x11, 128);
-  AMX(1, x10); //  1063 ldy y3, [s+1152]                             scanning.py:58
-  AMX(14, x8); //  1085 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x5, x12, -192);
-  AMX(0, x5); //  1065 ldx x3, [b+1216]                             scanning.py:58
-  ADD(x14, x11, 192);
-  AMX(1, x14); //  1067 ldy y3, [s+1216]                             scanning.py:58
-  AMX(14, x8); //  1089 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x15, x12, -256);
-  AMX(0, x15); //  1069 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x12, x11, 256);
-  AMX(1, x12); //  1071 ldy y3, [s+1280]                             scanning.py:58
-  AMX(14, x8); //  1093 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x11, x11, 320);
-  AMX(1, x11); //  1073 ldy y3, [s+1344]                             scanning.py:58
-  ADD(x7, x5, -128);
-  AMX(0, x7); //  1075 ldx x3, [b+1088]                             scanning.py:58
-  AMX(14, x8); //  1097 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x9, x5, -192);
-  AMX(0, x9); //  1077 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x16, x13, 320);
-  AMX(1, x16); //  1079 ldy y3, [s+1408]                             scanning.py:58
-  AMX(14, x8); //  1101 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x13, x5, 256);
-  AMX(0, x13); //  1081 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x6, x10, 320);
-  AMX(1, x6); //  1083 ldy y3, [s+1472]                             scanning.py:58
+  AMX(0, x11); //   386 ldx x4, [b+896]                              scanning.py:58
+  ADD(x5, x5, 256);
+  AMX(1, x5); //   388 ldy y7, [s+832]                              scanning.py:58
+  MOVK(x8, 0x4, 16);
   MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1105 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x10, x10, -1152);
-  AMX(1, x10); //  1085 ldy y3, [s]                                  scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x812, 16);
-  AMX(14, x5); //  1109 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1087 ldx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1121 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x12, x8, -2240);
+  AMX(20, x8); //   433 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x9, x10, 65536);
+  AMX(20, x9); //   437 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x12, x5, 64);
+  AMX(1, x12); //   390 ldy y7, [s+896]                              scanning.py:58
+  ADD(x7, x6, -192);
+  AMX(0, x7); //   392 ldx x1, [b+768]                              scanning.py:58
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   394 ldy y2, [s+1024]                             scanning.py:56
+  ADD(x6, x11, 256);
+  AMX(0, x6); //   396 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x13, x1, 1344);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   398 ldx x2, [b+1344]                             scanning.py:58
+  AMX(20, x10); //   441 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x15, x7, 320);
+  AMX(0, x15); //   400 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x11, x5, 128);
+  AMX(1, x11); //   402 ldy y7, [s+960]                              scanning.py:58
+  ADD(x5, x10, 327680);
+  AMX(20, x5); //   445 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  MOVK(x8, 0x0, 32);
+  AMX(14, x8); //   449 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   404 ldx x6, [b+1024]                             scanning.py:56
+  ADD(x12, x6, 64);
+  AMX(0, x12); //   406 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x7, x16, 192);
+  AMX(1, x7); //   408 ldy y2, [s+1216]                             scanning.py:58
+  ADD(x16, x11, 128);
+  AMX(1, x16); //   410 ldy y7, [s+1088]                             scanning.py:58
+  AMX(14, x14); //   453 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x6, x15, 384);
+  AMX(0, x6); //   412 ldx x1, [b+1472]                             scanning.py:58
+  ADD(x13, x11, 192);
+  AMX(1, x13); //   414 ldy y7, [s+1152]                             scanning.py:58
+  ADD(x15, x14, 327680);
+  AMX(14, x15); //   457 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x11, x10, -320);
+  AMX(20, x11); //   461 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x5, x6, -64);
+  AMX(0, x5); //   416 ldx x1, [b+1408]                             scanning.py:58
+  ADD(x8, x7, 64);
+  AMX(1, x8); //   418 ldy y2, [s+1280]                             scanning.py:58
+  AMX(20, x11); //   465 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x9, x7, 128);
+  AMX(1, x9); //   420 ldy y2, [s+1344]                             scanning.py:58
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   422 ldx x6, [scratch+128]                        scanning.py:32
+  ADD(x7, x6, -192);
+  AMX(0, x7); //   424 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x16, x11, 65536);
+  AMX(20, x16); //   469 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x14, x13, 256);
+  AMX(1, x14); //   426 ldy y7, [s+1408]                             scanning.py:58
+  AMX(20, x10); //   473 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x6, x13, 320);
+  AMX(1, x6); //   428 ldy y7, [s+1472]                             scanning.py:58
+  ADD(x13, x5, -448);
+  AMX(0, x13); //   430 ldx x1, [b+960]                              scanning.py:58
+  ADD(x15, x10, 196608);
+  AMX(20, x15); //   477 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x5, x3, 576);
+  AMX(3, x5); //   432 sty y0, [scratch+576]                        scanning.py:32
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   493 extrh y[0] = z[10]                           scanning.py:42
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   433 ldx x2, [b+576]                              scanning.py:58
+  ADD(x9, x9, -640);
+  AMX(1, x9); //   435 ldy y2, [s+704]                              scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   481 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   485 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   494 extrh x[448] = z[4]                          scanning.py:42
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   437 ldx x4, [b+896]                              scanning.py:58
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   495 extrh y[448] = z[6]                          scanning.py:42
+  ADD(x6, x9, 64);
+  AMX(1, x6); //   439 ldy y2, [s+768]                              scanning.py:58
+  MOVK(x7, 0x11, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   489 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   441 stx x3, [scratch+1856]                       scanning.py:32
+  ADD(x15, x1, 1216);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   442 ldx x3, [b+1216]                             scanning.py:58
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   444 ldx x1, [scratch]                            scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   496 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x11, x9, 128);
+  AMX(1, x11); //   446 ldy y2, [s+832]                              scanning.py:58
+  ADD(x9, x7, 196608);
+  AMX(20, x9); //   497 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   448 ldy y6, [scratch+256]                        scanning.py:32
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   509 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x14, x14, -64);
+  AMX(0, x14); //   450 ldx x4, [b+832]                              scanning.py:58
+  ADD(x10, x6, 128);
+  AMX(1, x10); //   452 ldy y2, [s+896]                              scanning.py:58
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   454 ldx x1, [b+768]                              scanning.py:58
+  AMX(20, x9); //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  MOVZ(x7, 0xf1ba, 0);
+  MOVK(x7, 0x6, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   515 vecint z[0] += x[444] + y[442]               scanning.py:26
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   456 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   458 ldy y7, [s+960]                              scanning.py:58
+  ADD(x5, x9, -3776);
+  ADD(x5, x5, -192512);
+  AMX(20, x5); //   505 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   460 ldy y7, [scratch+640]                        scanning.py:32
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   510 extrh x[256] = z[8]                          scanning.py:42
+  ADD(x12, x10, 128);
+  AMX(1, x12); //   462 ldy y2, [s+1024]                             scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   511 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x14, x10, 192);
+  AMX(1, x14); //   464 ldy y2, [s+1088]                             scanning.py:58
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   466 ldx x3, [scratch+512]                        scanning.py:32
+  ADD(x6, x7, -4036);
+  ADD(x6, x6, -196608);
+  AMX(18, x6); //   525 vecint z[0] += x[248] + y[502]               scanning.py:26
+  ADD(x9, x2, 1216);
+  AMX(1, x9); //   468 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x7, x10, -128);
+  AMX(0, x7); //   470 ldx x3, [scratch+384]                        scanning.py:32
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   472 ldy y6, [scratch+768]                        scanning.py:32
+  ADD(x15, x13, 128);
+  AMX(0, x15); //   474 ldx x6, [scratch+896]                        scanning.py:32
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   476 ldx x1, [b+1152]                             scanning.py:58
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   516 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x11, x16, -131072);
+  AMX(14, x11); //   517 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x12, x12, 128);
+  AMX(1, x12); //   478 ldy y2, [s+1152]                             scanning.py:58
+  ADD(x16, x16, 262144);
+  AMX(14, x16); //   521 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   526 extrh y[448] = z[14]                         scanning.py:42
+  MOVK(x6, 0xd1b2, 0);
+  AMX(18, x6); //   539 vecint z[0] += x[244] + y[434]               scanning.py:26
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   527 extrh x[448] = z[16]                         scanning.py:42
+  ADD(x9, x13, 640);
+  AMX(1, x9); //   480 ldy y6, [scratch+1408]                       scanning.py:32
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   528 extrh y[448] = z[18]                         scanning.py:42
+  ADD(x13, x6, 4092);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   545 vecint z[0] += x[432] + y[430]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   529 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x5, x9, -128);
+  AMX(0, x5); //   486 ldx x6, [scratch+1280]                       scanning.py:32
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   530 extrh x[448] = z[20]                         scanning.py:42
+  MOVK(x13, 0xb16a, 0);
+  AMX(18, x13); //   549 vecint z[0] += x[428] + y[362]               scanning.py:26
+  ADD(x11, x9, -256);
+  AMX(0, x11); //   494 ldx x6, [scratch+1152]                       scanning.py:32
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   496 ldx x3, [scratch+1920]                       scanning.py:32
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //   531 extrh x[448] = z[24]                         scanning.py:42
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   498 ldx x1, [b+1472]                             scanning.py:58
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   500 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   532 extrh y[384] = z[26]                         scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   533 extrh x[256] = z[32]                         scanning.py:42
+  MOVK(x13, 0xa166, 0);
+  AMX(18, x13); //   553 vecint z[0] += x[424] + y[358]               scanning.py:26
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   534 extrh x[448] = z[28]                         scanning.py:42
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   503 ldx x6, [b+1024]                             scanning.py:56
+  MOVZ(x5, 0x16, 16);
+  AMX(14, x5); //   535 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x8, x11, 512);
+  AMX(0, x8); //   506 ldx x6, [scratch+1664]                       scanning.py:32
+  ADD(x11, x6, 512);
+  AMX(1, x11); //   508 ldy y5, [scratch+1536]                       scanning.py:32
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   540 extrh y[384] = z[30]                         scanning.py:42
+  MOVK(x13, 0x9162, 0);
+  AMX(18, x13); //   557 vecint z[0] += x[420] + y[354]               scanning.py:26
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   511 ldy y2, [s+1280]                             scanning.py:58
+  ADD(x14, x8, 128);
+  AMX(0, x14); //   513 ldx x6, [scratch+1792]                       scanning.py:32
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x11, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   541 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x10, x16, 128);
+  AMX(1, x10); //   515 ldy y2, [s+1408]                             scanning.py:58
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   546 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x7, x11, 448);
+  AMX(1, x7); //   517 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x15, x13, -4);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //   564 vecint z[0] += x[224] + y[350]               scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //   547 extrh y[320] = z[38]                         scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   548 extrh x[448] = z[36]                         scanning.py:42
+  MOVK(x13, 0x711a, 0);
+  AMX(18, x13); //   569 vecint z[0] += x[412] + y[282]               scanning.py:26
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   526 ldy y6, [s+1472]                             scanning.py:58
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   528 ldx x7, [b+1344]                             scanning.py:58
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   530 ldx x3, [b+1280]                             scanning.py:58
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   550 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   532 ldx x1, [scratch+2112]                       scanning.py:32
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   534 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x9, x3, 2304);
+  AMX(1, x9); //   536 ldy y0, [scratch+2304]                       scanning.py:32
+  ADD(x7, x7, -512);
+  AMX(3, x7); //   562 sty y5, [scratch+1472]                       scanning.py:42
+  ADD(x15, x1, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   538 ldx x4, [b+1408]                             scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   560 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   551 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x13, x5, 3968);
+  ADD(x13, x13, 192512);
+  AMX(20, x13); //   565 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x11, x5, -3968);
+  ADD(x11, x11, -61440);
+  AMX(20, x11); //   570 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   584 extrh y[384] = z[7]                          scanning.py:42
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   540 ldy y4, [scratch+2176]                       scanning.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   585 extrh x[192] = z[3]                          scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   586 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x10, x11, -2432);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   597 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   552 extrh x[128] = z[40]                         scanning.py:42
+  MOVZ(x7, 0x6116, 0);
+  MOVK(x7, 0x1, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   574 vecint z[0] += x[88] + y[278]                scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   554 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   555 extrh y[320] = z[6]                          scanning.py:42
+  ADD(x8, x7, 100);
+  ADD(x8, x8, 1413120);
+  AMX(18, x8); //   601 vecint z[1] += x[444] + y[378]               scanning.py:26
+  ADD(x13, x3, 1600);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   598 stx x7, [scratch+1600]                       scanning.py:42
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   597 sty y6, [scratch+1728]                       scanning.py:42
+  ADD(x12, x16, -1472);
+  AMX(2, x12); //   563 stx x4, [scratch+704]                        scanning.py:42
+  ADD(x16, x16, -128);
+  AMX(1, x16); //   552 ldy y4, [scratch+2048]                       scanning.py:32
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   587 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   556 extrh x[384] = z[8]                          scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   588 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   599 stx x3, [scratch+1088]                       scanning.py:42
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   558 extrh y[320] = z[10]                         scanning.py:42
+  MOVK(x8, 0xe176, 0);
+  AMX(18, x8); //   605 vecint z[1] += x[440] + y[374]               scanning.py:26
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   559 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x15, x9, 1152);
+  AMX(0, x15); //   560 ldx x3, [scratch+2240]                       scanning.py:32
+  ADD(x13, x8, -100);
+  ADD(x13, x13, -1282048);
+  AMX(18, x13); //   582 vecint z[0] += x[212] + y[274]               scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   589 extrh x[256] = z[13]                         scanning.py:42
+  ADD(x12, x12, 128);
+  AMX(2, x12); //   601 stx x4, [scratch+832]                        scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   572 sty y5, [scratch+960]                        scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   575 extrh y[256] = z[14]                         scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   576 extrh x[192] = z[12]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   577 extrh y[128] = z[50]                         scanning.py:42
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   590 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x9, x8, -68);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   609 vecint z[1] += x[244] + y[306]               scanning.py:26
+  ADD(x7, x15, 128);
+  AMX(0, x7); //   570 ldx x3, [scratch+2368]                       scanning.py:32
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //   578 extrh x[256] = z[48]                         scanning.py:42
+  MOVK(x13, 0x404e, 0);
+  AMX(18, x13); //   592 vecint z[0] += x[208] + y[78]                scanning.py:26
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   573 ldx x3, [b+256]                              scanning.py:58
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   579 extrh x[384] = z[52]                         scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   580 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x16, x9, -296);
+  ADD(x16, x16, -958464);
+  AMX(18, x16); //   596 vecint z[0] += x[332] + y[10]                scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   581 extrh x[320] = z[16]                         scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   583 extrh y[256] = z[58]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   591 extrh x[64] = z[56]                          scanning.py:42
+  MOVZ(x5, 0x20c6, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   603 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   593 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   591 stx x6, [scratch+320]                        scanning.py:42
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //   594 extrh x[384] = z[17]                         scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   595 extrh y[0] = z[19]                           scanning.py:42
+  ADD(x13, x5, 296);
+  ADD(x13, x13, 1417216);
+  AMX(18, x13); //   613 vecint z[1] += x[368] + y[494]               scanning.py:26
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   598 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x12, x7, 896);
+  AMX(3, x12); //   600 sty y6, [scratch+1216]                       scanning.py:42
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   602 sty y5, [scratch+1024]                       scanning.py:42
+  ADD(x14, x7, -64);
+  AMX(2, x14); //   606 stx x6, [scratch+256]                        scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //   599 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   600 extrh x[384] = z[21]                         scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   602 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   593 ldy y7, [scratch+576]                        scanning.py:32
+  MOVK(x13, 0xb16a, 0);
+  AMX(18, x13); //   617 vecint z[1] += x[364] + y[362]               scanning.py:26
+  ADD(x7, x16, 832);
+  AMX(0, x7); //   595 ldx x5, [scratch+1856]                       scanning.py:32
+  ADD(x15, x12, -1024);
+  AMX(2, x15); //   612 stx x6, [scratch+192]                        scanning.py:42
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   604 extrh x[384] = z[60]                         scanning.py:42
+  ADD(x11, x3, 448);
+  AMX(3, x11); //   607 sty y0, [scratch+448]                        scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //   606 extrh y[0] = z[62]                           scanning.py:42
+  ADD(x12, x13, -4008);
+  ADD(x12, x12, -1085440);
+  AMX(18, x12); //   618 vecint z[0] += x[324] + y[450]               scanning.py:26
+  ADD(x16, x0, 128);
+  AMX(5, x16); //   632 stz z0, [out+128]                            scanning.py:37
+  ADD(x14, x9, 768);
+  AMX(2, x14); //   603 stx x7, [scratch+1344]                       scanning.py:42
+  ADD(x6, x15, -128);
+  AMX(3, x6); //   613 sty y6, [scratch+64]                         scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   607 extrh y[384] = z[26]                         scanning.py:42
+  AMX(2, x3); //   605 stx x0, [scratch]                            scanning.py:42
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   608 ldy y3, [s]                                  scanning.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //   608 extrh y[320] = z[30]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   610 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   610 ldx x5, [b+192]                              scanning.py:58
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   611 extrh x[448] = z[24]                         scanning.py:42
+  ADD(x11, x12, 4068);
+  ADD(x11, x11, 1212416);
+  AMX(18, x11); //   623 vecint z[1] += x[488] + y[422]               scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   612 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x12, x5, 5242880);
+  AMX(8, x12); //   614 extrh y[384] = z[31]                         scanning.py:42
+  ADD(x16, x6, 576);
+  AMX(3, x16); //   626 sty y6, [scratch+640]                        scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   615 extrh x[448] = z[28]                         scanning.py:42
+  MOVK(x11, 0x9162, 0);
+  AMX(18, x11); //   627 vecint z[1] += x[484] + y[354]               scanning.py:26
+  ADD(x6, x5, 9437184);
+  AMX(8, x6); //   619 extrh y[384] = z[35]                         scanning.py:42
+  ADD(x5, x10, 8388608);
+  AMX(8, x5); //   620 extrh x[448] = z[32]                         scanning.py:42
+  ADD(x9, x16, 128);
+  AMX(3, x9); //   632 sty y6, [scratch+768]                        scanning.py:42
+  ADD(x13, x3, 512);
+  AMX(2, x13); //   624 stx x0, [scratch+512]                        scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   621 extrh x[0] = z[33]                           scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   622 extrh y[320] = z[34]                         scanning.py:42
+  MOVK(x11, 0x815e, 0);
+  AMX(18, x11); //   637 vecint z[1] += x[480] + y[350]               scanning.py:26
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   624 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   625 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   626 extrh y[384] = z[39]                         scanning.py:42
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x803, 16);
+  AMX(14, x16); //   633 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   628 ldy y3, [s+64]                               scanning.py:58
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   650 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   630 ldx x3, [b+64]                               scanning.py:58
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   633 ldx x5, [b+128]                              scanning.py:58
+  ADD(x9, x3, 384);
+  AMX(2, x9); //   635 stx x0, [scratch+384]                        scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   638 extrh x[0] = z[37]                           scanning.py:42
+  MOVK(x11, 0x715a, 0);
+  AMX(18, x11); //   654 vecint z[1] += x[476] + y[346]               scanning.py:26
+  ADD(x7, x14, 64);
+  AMX(1, x7); //   636 ldy y3, [s+128]                              scanning.py:58
+  AMX(14, x16); //   658 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //   638 sty y6, [scratch+896]                        scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   639 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x8, x14, 128);
+  AMX(1, x8); //   639 ldy y3, [s+192]                              scanning.py:58
+  ADD(x12, x16, -131072);
+  AMX(14, x12); //   662 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   641 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x6, x15, 384);
+  AMX(3, x6); //   651 sty y6, [scratch+1280]                       scanning.py:42
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   643 ldy y5, [scratch+1472]                       scanning.py:42
+  ADD(x9, x3, 1408);
+  AMX(2, x9); //   650 stx x0, [scratch+1408]                       scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   645 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   646 ldx x7, [scratch+704]                        scanning.py:42
+  MOVZ(x7, 0x6156, 0);
+  MOVK(x7, 0x12, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   666 vecint z[1] += x[152] + y[342]               scanning.py:26
+  ADD(x16, x15, 64);
+  AMX(1, x16); //   648 ldy y6, [scratch+960]                        scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   649 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   652 ldx x2, [b]                                  scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   654 ldy y5, [s+256]                              scanning.py:58
+  ADD(x12, x11, -576);
+  AMX(3, x12); //   656 sty y7, [scratch+128]                        scanning.py:42
+  ADD(x14, x3, 1152);
+  AMX(2, x14); //   657 stx x0, [scratch+1152]                       scanning.py:42
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   676 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x5, x8, 64);
+  AMX(1, x5); //   658 ldy y5, [s+320]                              scanning.py:58
+  ADD(x9, x10, 448);
+  AMX(0, x9); //   660 ldx x2, [b+448]                              scanning.py:58
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   657 extrh y[448] = z[47]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   667 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 323584);
+  AMX(18, x7); //   670 vecint z[1] += x[468] + y[402]               scanning.py:26
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   682 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   668 extrh y[320] = z[59]                         scanning.py:42
+  ADD(x15, x7, -260);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //   680 vecint z[1] += x[272] + y[142]               scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   669 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x8, x12, 192);
+  AMX(0, x8); //   664 ldx x7, [scratch+320]                        scanning.py:42
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   666 ldx x4, [b+384]                              scanning.py:58
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   671 extrh x[0] = z[53]                           scanning.py:42
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   668 ldy y6, [s+384]                              scanning.py:58
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   672 extrh y[128] = z[55]                         scanning.py:42
+  MOVK(x7, 0x304a, 0);
+  AMX(18, x7); //   686 vecint z[1] += x[460] + y[74]                scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //   673 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x11, x7, -3908);
+  ADD(x11, x11, -393216);
+  AMX(18, x11); //   690 vecint z[1] += x[72] + y[262]                scanning.py:26
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   672 ldy y4, [s+448]                              scanning.py:58
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   674 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x15, x7, -72);
+  ADD(x15, x15, -73728);
+  AMX(18, x15); //   695 vecint z[1] += x[388] + y[2]                 scanning.py:26
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   675 ldx x6, [b+320]                              scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x4, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   691 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   677 ldx x1, [b+768]                              scanning.py:58
+  ADD(x14, x2, 512);
+  AMX(1, x14); //   679 ldy y0, [s+512]                              scanning.py:56
+  ADD(x5, x8, 3968);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //   697 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   681 ldx x4, [b+704]                              scanning.py:58
+  ADD(x7, x6, 128);
+  AMX(1, x7); //   683 ldy y4, [s+576]                              scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   685 ldy y6, [s+640]                              scanning.py:58
+  MOVZ(x11, 0x1, 16);
+  AMX(14, x11); //   701 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   705 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x16, x12, -128);
+  AMX(0, x16); //   687 ldx x1, [b+640]                              scanning.py:58
+  ADD(x15, x7, 128);
+  AMX(1, x15); //   689 ldy y4, [s+704]                              scanning.py:58
+  ADD(x10, x9, -128);
+  AMX(0, x10); //   691 ldx x4, [b+576]                              scanning.py:58
+  ADD(x8, x11, 384);
+  AMX(14, x8); //   709 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x12, x2, 768);
+  AMX(1, x12); //   693 ldy y0, [s+768]                              scanning.py:58
+  ADD(x14, x16, -128);
+  AMX(0, x14); //   695 ldx x1, [b+512]                              scanning.py:56
+  AMX(14, x6); //   713 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x5, x9, 256);
+  AMX(0, x5); //   697 ldx x4, [b+960]                              scanning.py:58
+  AMX(14, x11); //   717 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x9, x2, 832);
+  AMX(1, x9); //   699 ldy y0, [s+832]                              scanning.py:58
+  MOVZ(x7, 0x4, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   721 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x13, x2, 896);
+  AMX(1, x13); //   701 ldy y0, [s+896]                              scanning.py:58
+  ADD(x16, x16, 256);
+  AMX(0, x16); //   703 ldx x1, [b+896]                              scanning.py:58
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   725 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x15, x14, 320);
+  AMX(0, x15); //   705 ldx x1, [b+832]                              scanning.py:58
+  ADD(x10, x2, 960);
+  AMX(1, x10); //   707 ldy y0, [s+960]                              scanning.py:58
+  AMX(20, x11); //   729 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x8, x2, 1024);
+  AMX(1, x8); //   709 ldy y0, [s+1024]                             scanning.py:56
+  ADD(x12, x5, 320);
+  AMX(0, x12); //   711 ldx x4, [b+1280]                             scanning.py:58
+  MOVZ(x14, 0x4, 16);
+  AMX(14, x14); //   733 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x6, x5, 256);
+  AMX(0, x6); //   713 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x5, x2, 1088);
+  AMX(1, x5); //   715 ldy y0, [s+1088]                             scanning.py:58
+  AMX(14, x14); //   737 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x9, x6, -64);
+  AMX(0, x9); //   717 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x13, x2, 1152);
+  AMX(1, x13); //   719 ldy y0, [s+1152]                             scanning.py:58
+  AMX(14, x14); //   741 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x16, x6, -128);
+  AMX(0, x16); //   721 ldx x4, [b+1088]                             scanning.py:58
+  ADD(x15, x2, 1216);
+  AMX(1, x15); //   723 ldy y0, [s+1216]                             scanning.py:58
+  AMX(14, x14); //   745 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x10, x6, -192);
+  AMX(0, x10); //   725 ldx x4, [b+1024]                             scanning.py:56
+  ADD(x11, x2, 1280);
+  AMX(1, x11); //   727 ldy y0, [s+1280]                             scanning.py:58
+  AMX(14, x14); //   749 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x8, x2, 1344);
+  AMX(1, x8); //   729 ldy y0, [s+1344]                             scanning.py:58
+  ADD(x12, x6, 256);
+  AMX(0, x12); //   731 ldx x4, [b+1472]                             scanning.py:58
+  AMX(20, x7); //   753 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x6, x2, 1408);
+  AMX(1, x6); //   733 ldy y0, [s+1408]                             scanning.py:58
+  ADD(x5, x9, 256);
+  AMX(0, x5); //   735 ldx x4, [b+1408]                             scanning.py:58
+  AMX(20, x7); //   757 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x9, x9, 192);
+  AMX(0, x9); //   737 ldx x4, [b+1344]                             scanning.py:58
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   761 stz z1, [out+192]                            scanning.py:37
+  ADD(x16, x2, 1472);
+  AMX(1, x16); //   739 ldy y0, [s+1472]                             scanning.py:58
+  AMX(20, x7); //   762 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  AMX(1, x2); //   741 ldy y0, [s]                                  scanning.py:56
+  MOVZ(x15, 0x816, 16);
+  AMX(14, x15); //   766 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   743 ldx x6, [b+256]                              scanning.py:58
+  ADD(x11, x2, 64);
+  AMX(1, x11); //   745 ldy y0, [s+64]                               scanning.py:58
+  MOVZ(x14, 0x16, 16);
+  AMX(14, x14); //   770 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x8, x10, -64);
+  AMX(0, x8); //   747 ldx x6, [b+192]                              scanning.py:58
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   749 sty y1, [scratch+1536]                       scanning.py:42
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   750 ldy y1, [s+128]                              scanning.py:58
+  ADD(x5, x14, 64);
+  AMX(14, x5); //   774 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   752 ldx x6, [scratch+1088]                       scanning.py:42
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   754 stx x7, [scratch+1664]                       scanning.py:42
+  ADD(x16, x2, 192);
+  AMX(1, x16); //   755 ldy y0, [s+192]                              scanning.py:58
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   778 extrh x[448] = z[2]                          scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x6, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   790 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   757 ldx x7, [b+64]                               scanning.py:58
+  ADD(x11, x8, -64);
+  AMX(0, x11); //   759 ldx x6, [b+128]                              scanning.py:58
+  ADD(x8, x6, 128);
+  AMX(1, x8); //   761 ldy y1, [s+256]                              scanning.py:58
+  AMX(14, x14); //   781 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x12, x5, 65536);
+  AMX(14, x12); //   785 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x6, x3, 1728);
+  AMX(1, x6); //   763 ldy y0, [scratch+1728]                       scanning.py:42
+  ADD(x5, x9, 512);
+  AMX(0, x5); //   765 ldx x6, [scratch+1600]                       scanning.py:42
+  ADD(x9, x7, 2097152);
+  AMX(8, x9); //   779 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   780 extrh y[64] = z[6]                           scanning.py:42
+  MOVK(x15, 0xf03a, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   794 vecint z[0] += x[444] + y[58]                scanning.py:26
+  ADD(x16, x7, 6291456);
+  AMX(8, x16); //   789 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x7, x3, 1216);
+  AMX(1, x7); //   767 ldy y0, [scratch+1216]                       scanning.py:42
+  ADD(x10, x5, -256);
+  AMX(0, x10); //   769 ldx x6, [scratch+1344]                       scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   791 extrh y[64] = z[10]                          scanning.py:42
+  MOVK(x15, 0xe036, 0);
+  AMX(18, x15); //   805 vecint z[0] += x[440] + y[54]                scanning.py:26
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   771 ldx x7, [b]                                  scanning.py:56
+  ADD(x14, x2, 320);
+  AMX(1, x14); //   773 ldy y0, [s+320]                              scanning.py:58
+  MOVZ(x12, 0x17, 16);
+  AMX(14, x12); //   795 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   775 ldx x6, [b+448]                              scanning.py:58
+  ADD(x5, x2, 448);
+  AMX(1, x5); //   777 ldy y0, [s+448]                              scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   779 ldy y1, [s+384]                              scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x16, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   801 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x16, x8, 384);
+  AMX(0, x16); //   781 ldx x7, [b+384]                              scanning.py:58
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   806 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x7, x9, 128);
+  AMX(1, x7); //   783 ldy y1, [s+512]                              scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   810 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   785 ldx x6, [scratch+832]                        scanning.py:42
+  ADD(x15, x3, 1024);
+  AMX(1, x15); //   787 ldy y0, [scratch+1024]                       scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   792 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   789 ldx x1, [b+768]                              scanning.py:58
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   793 extrh x[448] = z[12]                         scanning.py:42
+  MOVZ(x5, 0xd032, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   814 vecint z[0] += x[436] + y[50]                scanning.py:26
+  ADD(x9, x2, 576);
+  AMX(1, x9); //   791 ldy y0, [s+576]                              scanning.py:58
+  MOVZ(x13, 0x11, 16);
+  AMX(14, x13); //   815 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x16, x3, 448);
+  AMX(1, x16); //   793 ldy y0, [scratch+448]                        scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   799 extrh x[448] = z[16]                         scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   800 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x10, x11, -576);
+  AMX(0, x10); //   795 ldx x6, [scratch+256]                        scanning.py:42
+  MOVK(x5, 0xc02e, 0);
+  AMX(18, x5); //   819 vecint z[0] += x[432] + y[46]                scanning.py:26
+  ADD(x11, x11, -640);
+  AMX(0, x11); //   797 ldx x6, [scratch+192]                        scanning.py:42
+  ADD(x15, x14, -64);
+  AMX(0, x15); //   799 ldx x1, [b+704]                              scanning.py:58
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   820 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x14, x13, 384);
+  AMX(14, x14); //   821 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   825 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x9, x3, 64);
+  AMX(1, x9); //   801 ldy y0, [scratch+64]                         scanning.py:42
+  MOVK(x5, 0xb02a, 0);
+  AMX(18, x5); //   839 vecint z[0] += x[428] + y[42]                scanning.py:26
+  ADD(x13, x10, -256);
+  AMX(0, x13); //   803 ldx x6, [scratch]                            scanning.py:42
+  ADD(x16, x15, -64);
+  AMX(0, x16); //   805 ldx x1, [b+640]                              scanning.py:58
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   826 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x7, x3, 128);
+  AMX(1, x7); //   807 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x10, x14, -128);
+  AMX(14, x10); //   827 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   809 ldx x7, [b+576]                              scanning.py:58
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   811 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   813 ldy y4, [s+768]                              scanning.py:58
+  ADD(x14, x10, 393216);
+  AMX(14, x14); //   835 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x6, x8, 64);
+  AMX(1, x6); //   815 ldy y4, [s+832]                              scanning.py:58
+  ADD(x9, x16, -128);
+  AMX(0, x9); //   817 ldx x1, [b+512]                              scanning.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //   831 extrh x[448] = z[24]                         scanning.py:42
+  AMX(14, x10); //   840 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x13, x16, 256);
+  AMX(0, x13); //   819 ldx x1, [b+896]                              scanning.py:58
+  ADD(x16, x8, 192);
+  AMX(1, x16); //   821 ldy y4, [s+960]                              scanning.py:58
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   844 stx x7, [scratch+1920]                       scanning.py:42
+  MOVZ(x7, 0xa026, 0);
+  MOVK(x7, 0x6, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   844 vecint z[0] += x[424] + y[38]                scanning.py:26
+  ADD(x11, x2, 896);
+  AMX(1, x11); //   823 ldy y0, [s+896]                              scanning.py:58
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   825 ldx x7, [b+960]                              scanning.py:58
+  MOVZ(x8, 0x17, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   847 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x14, x8, -3840);
+  ADD(x14, x14, -389120);
+  AMX(20, x14); //   851 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x6, x6, 192);
+  AMX(1, x6); //   827 ldy y4, [s+1024]                             scanning.py:56
+  ADD(x9, x10, 196608);
+  AMX(14, x9); //   855 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x5, x13, 384);
+  AMX(0, x5); //   829 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   839 sty y1, [scratch+1984]                       scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(8, x16); //   832 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   831 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   833 ldx x6, [scratch+512]                        scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   833 extrh x[448] = z[28]                         scanning.py:42
+  ADD(x15, x6, 64);
+  AMX(1, x15); //   835 ldy y4, [s+1088]                             scanning.py:58
+  ADD(x8, x13, 128);
+  AMX(3, x8); //   845 sty y1, [scratch+2112]                       scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   846 stx x7, [scratch+1792]                       scanning.py:42
+  ADD(x6, x3, 640);
+  AMX(1, x6); //   837 ldy y0, [scratch+640]                        scanning.py:42
+  MOVZ(x5, 0x9022, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   859 vecint z[0] += x[420] + y[34]                scanning.py:26
+  AMX(14, x10); //   860 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   840 ldx x1, [b+1024]                             scanning.py:56
+  ADD(x16, x15, 128);
+  AMX(1, x16); //   842 ldy y4, [s+1216]                             scanning.py:58
+  ADD(x12, x7, -128);
+  AMX(0, x12); //   847 ldx x6, [scratch+384]                        scanning.py:42
+  ADD(x7, x3, 768);
+  AMX(1, x7); //   849 ldy y0, [scratch+768]                        scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   834 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x15, x8, 128);
+  AMX(3, x15); //   851 sty y1, [scratch+2240]                       scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   845 extrh x[448] = z[32]                         scanning.py:42
+  MOVK(x5, 0x801e, 0);
+  AMX(18, x5); //   871 vecint z[0] += x[416] + y[30]                scanning.py:26
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   852 ldx x6, [b+1216]                             scanning.py:58
+  ADD(x6, x3, 896);
+  AMX(1, x6); //   854 ldy y0, [scratch+896]                        scanning.py:42
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   874 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x9); //   878 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x16, x16, 128);
+  AMX(1, x16); //   856 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   858 stx x7, [scratch+2176]                       scanning.py:42
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //   846 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   864 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   859 ldy y6, [s+1280]                             scanning.py:58
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   861 ldx x4, [b+1088]                             scanning.py:58
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   863 ldx x6, [scratch+1408]                       scanning.py:42
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   865 sty y1, [scratch+2048]                       scanning.py:42
+  ADD(x6, x13, -131072);
+  AMX(14, x6); //   883 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  AMX(14, x10); //   887 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x13, x1, 1472);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   866 ldx x1, [b+1472]                             scanning.py:58
+  ADD(x9, x15, 128);
+  AMX(1, x9); //   868 ldy y6, [s+1408]                             scanning.py:58
+  MOVZ(x16, 0x701a, 0);
+  MOVK(x16, 0x6, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   891 vecint z[0] += x[412] + y[26]                scanning.py:26
+  MOVK(x6, 0x11, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   892 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   870 ldx x6, [b+1408]                             scanning.py:58
+  ADD(x7, x15, 192);
+  AMX(1, x7); //   872 ldy y6, [s+1472]                             scanning.py:58
+  ADD(x11, x6, 327680);
+  AMX(20, x11); //   896 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   865 extrh y[384] = z[58]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   866 extrh x[256] = z[40]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   867 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x14, x3, 1280);
+  AMX(1, x14); //   874 ldy y0, [scratch+1280]                       scanning.py:42
+  ADD(x10, x16, -4);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   900 vecint z[0] += x[216] + y[22]                scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   868 extrh y[0] = z[46]                           scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   869 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   878 stx x4, [scratch+2368]                       scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   870 extrh x[256] = z[44]                         scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //   872 extrh y[256] = z[50]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   873 extrh x[384] = z[48]                         scanning.py:42
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   879 sty y6, [scratch+576]                        scanning.py:42
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   876 ldx x3, [scratch+1152]                       scanning.py:42
+  ADD(x8, x16, -64);
+  AMX(2, x8); //   882 stx x4, [scratch+2304]                       scanning.py:42
+  ADD(x5, x10, -3652);
+  AMX(18, x5); //   904 vecint z[0] += x[212] + y[466]               scanning.py:26
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   881 stx x1, [scratch+960]                        scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   882 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   894 sty y7, [scratch+320]                        scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   901 extrh x[192] = z[56]                         scanning.py:42
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   902 extrh x[256] = z[2]                          scanning.py:42
+  ADD(x16, x5, 3836);
+  ADD(x16, x16, 122880);
+  AMX(18, x16); //   908 vecint z[0] += x[336] + y[206]               scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   903 extrh y[192] = z[54]                         scanning.py:42
+  MOVZ(x7, 0x308a, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   915 vecint z[0] += x[12] + y[138]                scanning.py:26
+  ADD(x11, x7, 188);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //   919 vecint z[0] += x[136] + y[326]               scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   910 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   883 ldy y2, [s+64]                               scanning.py:58
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   885 ldy y6, [scratch+1536]                       scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   911 extrh x[128] = z[13]                         scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   905 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   923 stx x2, [scratch+1728]                       scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   912 extrh x[320] = z[3]                          scanning.py:42
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   922 stx x1, [scratch+1472]                       scanning.py:42
+  MOVK(x7, 0xf800, 0);
+  MOVK(x7, 0x14, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //   924 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   891 ldx x4, [scratch+1664]                       scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   924 stx x5, [scratch+1856]                       scanning.py:42
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   906 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x11, x11, 60);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //   923 vecint z[0] += x[260] + y[386]               scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   913 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   896 ldx x4, [b+320]                              scanning.py:58
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   907 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   925 sty y7, [scratch+704]                        scanning.py:42
+  ADD(x10, x11, 56);
+  ADD(x10, x10, 843776);
+  AMX(18, x10); //   928 vecint z[1] += x[60] + y[442]                scanning.py:26
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   914 extrh y[448] = z[11]                         scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   916 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   929 stx x1, [scratch+1088]                       scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   909 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   917 extrh y[384] = z[10]                         scanning.py:42
+  MOVK(x10, 0xe1b6, 0);
+  AMX(18, x10); //   932 vecint z[1] += x[56] + y[438]                scanning.py:26
+  ADD(x9, x6, 3145728);
+  AMX(8, x9); //   918 extrh x[64] = z[12]                          scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   920 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x15, x14, 896);
+  AMX(3, x15); //   926 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   909 ldy y7, [s]                                  scanning.py:56
+  ADD(x5, x5, 9437184);
+  AMX(8, x5); //   921 extrh y[384] = z[15]                         scanning.py:42
+  ADD(x14, x10, 4028);
+  ADD(x14, x14, 57344);
+  AMX(18, x14); //   936 vecint z[1] += x[116] + y[370]               scanning.py:26
+  ADD(x13, x1, 384);
+  AMX(0, x13); //   912 ldx x0, [b+384]                              scanning.py:58
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   934 sty y6, [scratch+1344]                       scanning.py:42
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   922 extrh x[64] = z[16]                          scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   925 extrh x[128] = z[17]                         scanning.py:42
+  ADD(x12, x0, 256);
+  AMX(5, x12); //   937 stz z0, [out+256]                            scanning.py:37
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   926 extrh y[384] = z[19]                         scanning.py:42
+  ADD(x9, x6, -512);
+  AMX(3, x9); //   938 sty y6, [scratch+832]                        scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   927 extrh y[320] = z[18]                         scanning.py:42
+  MOVK(x14, 0xc16e, 0);
+  AMX(18, x14); //   942 vecint z[1] += x[112] + y[366]               scanning.py:26
+  ADD(x15, x5, 7340032);
+  AMX(8, x15); //   929 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   930 extrh x[64] = z[20]                          scanning.py:42
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x800, 16);
+  AMX(14, x5); //   938 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
+  ADD(x13, x1, 256);
+  AMX(0, x13); //   927 ldx x0, [b+256]                              scanning.py:58
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   930 ldy y5, [s+128]                              scanning.py:58
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   943 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   937 stx x2, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x140, 0);
+  AMX(14, x12); //   952 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(8, x10); //   931 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   932 ldx x4, [b+192]                              scanning.py:58
+  ADD(x11, x6, 64);
+  AMX(1, x11); //   935 ldy y5, [s+192]                              scanning.py:58
+  ADD(x14, x1, 128);
+  AMX(0, x14); //   939 ldx x0, [b+128]                              scanning.py:58
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   933 extrh x[128] = z[21]                         scanning.py:42
+  MOVZ(x8, 0xb1aa, 0);
+  MOVK(x8, 0x11, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   947 vecint z[1] += x[108] + y[426]               scanning.py:26
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   941 ldy y2, [s+256]                              scanning.py:58
+  ADD(x13, x12, 262144);
+  AMX(14, x13); //   957 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  AMX(14, x6); //   963 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x16, x5, 64);
+  AMX(1, x16); //   943 ldy y2, [s+320]                              scanning.py:58
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   945 stx x2, [scratch+1024]                       scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   948 extrh x[128] = z[25]                         scanning.py:42
+  ADD(x9, x9, -128);
+  AMX(0, x9); //   946 ldx x4, [b+64]                               scanning.py:58
+  ADD(x11, x12, -576);
+  AMX(2, x11); //   961 stx x2, [scratch+448]                        scanning.py:42
+  ADD(x14, x3, 2176);
+  AMX(0, x14); //   948 ldx x0, [scratch+2176]                       scanning.py:42
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   950 ldy y5, [scratch+1984]                       scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   952 ldx x1, [scratch+1920]                       scanning.py:42
+  AMX(14, x7); //   968 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //   949 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   962 sty y6, [scratch+192]                        scanning.py:42
+  ADD(x6, x9, -64);
+  AMX(0, x6); //   954 ldx x4, [b]                                  scanning.py:56
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   956 sty y7, [scratch+256]                        scanning.py:42
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   957 ldy y2, [s+384]                              scanning.py:58
+  AMX(14, x7); //   979 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x10, 0xa166, 0);
+  MOVK(x10, 0x11, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   974 vecint z[1] += x[104] + y[358]               scanning.py:26
+  ADD(x9, x8, -128);
+  AMX(0, x9); //   959 ldx x1, [scratch+1792]                       scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   956 extrh y[384] = z[31]                         scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   961 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x15, x15, 128);
+  AMX(1, x15); //   963 ldy y5, [scratch+2112]                       scanning.py:42
+  MOVK(x10, 0x9162, 0);
+  AMX(18, x10); //   985 vecint z[1] += x[100] + y[354]               scanning.py:26
+  ADD(x8, x15, 128);
+  AMX(1, x8); //   965 ldy y5, [scratch+2240]                       scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   962 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x13, x13, -192);
+  AMX(3, x13); //   969 sty y6, [scratch]                            scanning.py:42
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   967 extrh y[384] = z[35]                         scanning.py:42
+  ADD(x16, x10, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   989 vecint z[1] += x[32] + y[350]                scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   972 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x7, x3, 512);
+  AMX(2, x7); //   984 stx x0, [scratch+512]                        scanning.py:42
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   974 stx x2, [scratch+64]                         scanning.py:42
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   967 ldx x2, [b+448]                              scanning.py:58
+  ADD(x14, x15, -64);
+  AMX(1, x14); //   970 ldy y5, [scratch+2048]                       scanning.py:42
+  ADD(x15, x13, 128);
+  AMX(3, x15); //   979 sty y6, [scratch+128]                        scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   973 extrh y[384] = z[39]                         scanning.py:42
+  ADD(x8, x16, 4092);
+  ADD(x8, x8, 450560);
+  AMX(18, x8); //   993 vecint z[1] += x[476] + y[346]               scanning.py:26
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   972 ldy y7, [s+640]                              scanning.py:58
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   975 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   975 ldx x7, [scratch+2368]                       scanning.py:42
+  ADD(x16, x3, 640);
+  AMX(2, x16); //   987 stx x0, [scratch+640]                        scanning.py:42
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   977 ldy y2, [s+448]                              scanning.py:58
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   980 ldx x4, [b+896]                              scanning.py:58
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   982 ldy y5, [s+512]                              scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   999 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   983 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   985 ldx x2, [b+832]                              scanning.py:58
+  MOVK(x8, 0x6056, 0);
+  AMX(18, x8); //   997 vecint z[1] += x[472] + y[86]                scanning.py:26
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   984 extrh x[0] = z[45]                           scanning.py:42
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   986 extrh y[64] = z[47]                          scanning.py:42
+  ADD(x6, x6, -64);
+  AMX(0, x6); //   988 ldx x7, [scratch+2304]                       scanning.py:42
+  MOVK(x8, 0x5012, 0);
+  AMX(18, x8); //  1010 vecint z[1] += x[468] + y[18]                scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   988 extrh x[448] = z[49]                         scanning.py:42
+  ADD(x12, x9, 64);
+  AMX(1, x12); //   990 ldy y5, [s+576]                              scanning.py:58
+  ADD(x7, x7, -128);
+  AMX(0, x7); //   992 ldx x4, [b+768]                              scanning.py:58
+  ADD(x9, x6, -1920);
+  AMX(2, x9); //  1000 stx x7, [scratch+384]                        scanning.py:42
+  ADD(x11, x5, -131072);
+  AMX(14, x11); //  1012 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   994 extrh y[320] = z[51]                         scanning.py:42
+  ADD(x15, x15, -192);
+  AMX(0, x15); //   994 ldx x2, [b+640]                              scanning.py:58
+  ADD(x10, x8, -3844);
+  ADD(x10, x10, -65536);
+  AMX(18, x10); //  1016 vecint z[1] += x[400] + y[270]               scanning.py:26
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   996 ldx x6, [scratch+960]                        scanning.py:42
+  ADD(x13, x2, 704);
+  AMX(1, x13); //   998 ldy y0, [s+704]                              scanning.py:58
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   998 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //  1003 extrh x[448] = z[53]                         scanning.py:42
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1017 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x12, x7, -64);
+  AMX(0, x12); //  1001 ldx x4, [b+704]                              scanning.py:58
+  MOVZ(x7, 0x4, 16);
+  AMX(14, x7); //  1023 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1008 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  1009 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1005 ldy y7, [scratch+576]                        scanning.py:42
+  MOVK(x10, 0x30ca, 0);
+  AMX(18, x10); //  1021 vecint z[1] += x[396] + y[202]               scanning.py:26
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1007 ldy y3, [s+832]                              scanning.py:58
+  ADD(x5, x10, -3844);
+  ADD(x5, x5, -196608);
+  AMX(18, x5); //  1027 vecint z[1] += x[200] + y[454]               scanning.py:26
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1009 ldy y7, [s+768]                              scanning.py:58
+  ADD(x6, x16, -131072);
+  AMX(14, x6); //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1011 ldx x6, [b+576]                              scanning.py:58
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1035 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1013 ldx x3, [b+512]                              scanning.py:56
+  ADD(x7, x15, 64);
+  AMX(1, x7); //  1015 ldy y3, [s+896]                              scanning.py:58
+  ADD(x9, x16, -196608);
+  AMX(14, x9); //  1039 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x11, x15, 128);
+  AMX(1, x11); //  1017 ldy y3, [s+960]                              scanning.py:58
+  ADD(x14, x12, 448);
+  AMX(0, x14); //  1019 ldx x3, [b+960]                              scanning.py:58
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1043 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1022 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x15, x15, 192);
+  AMX(1, x15); //  1021 ldy y3, [s+1024]                             scanning.py:56
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1023 ldx x2, [b+1408]                             scanning.py:58
+  ADD(x13, x16, -262144);
+  AMX(14, x13); //  1047 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x6, x5, -64);
+  AMX(0, x6); //  1025 ldx x2, [b+1344]                             scanning.py:58
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  1027 sty y4, [scratch+768]                        scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  1028 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x12, x7, 192);
+  AMX(1, x12); //  1028 ldy y3, [s+1088]                             scanning.py:58
+  AMX(14, x13); //  1051 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1030 ldy y3, [scratch+320]                        scanning.py:42
+  MOVZ(x11, 0x10c2, 0);
+  MOVK(x11, 0x15, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1055 vecint z[1] += x[324] + y[194]               scanning.py:26
+  ADD(x14, x5, -128);
+  AMX(0, x14); //  1032 ldx x2, [b+1280]                             scanning.py:58
+  ADD(x9, x15, 128);
+  AMX(1, x9); //  1034 ldy y3, [s+1152]                             scanning.py:58
+  AMX(14, x13); //  1056 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x10, x15, 192);
+  AMX(1, x10); //  1036 ldy y3, [s+1216]                             scanning.py:58
+  ADD(x15, x5, -192);
+  AMX(0, x15); //  1038 ldx x2, [b+1216]                             scanning.py:58
+  AMX(14, x13); //  1060 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x5, x5, -256);
+  AMX(0, x5); //  1040 ldx x2, [b+1152]                             scanning.py:58
+  ADD(x6, x9, 128);
+  AMX(1, x6); //  1042 ldy y3, [s+1280]                             scanning.py:58
+  AMX(14, x13); //  1064 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x8, x5, -64);
+  AMX(0, x8); //  1044 ldx x2, [b+1088]                             scanning.py:58
+  ADD(x16, x9, 192);
+  AMX(1, x16); //  1046 ldy y3, [s+1344]                             scanning.py:58
+  AMX(14, x13); //  1068 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x12, x1, 1024);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1048 ldx x5, [b+1024]                             scanning.py:56
+  ADD(x7, x9, 256);
+  AMX(1, x7); //  1050 ldy y3, [s+1408]                             scanning.py:58
+  ADD(x11, x13, 196608);
+  AMX(14, x11); //  1072 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x14, x12, 448);
+  AMX(0, x14); //  1052 ldx x5, [b+1472]                             scanning.py:58
+  ADD(x9, x9, 320);
+  AMX(1, x9); //  1054 ldy y3, [s+1472]                             scanning.py:58
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  1076 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x10, x10, -1216);
+  AMX(1, x10); //  1056 ldy y3, [s]                                  scanning.py:56
+  ADD(x15, x5, -704);
+  AMX(0, x15); //  1058 ldx x2, [b+448]                              scanning.py:58
+  ADD(x5, x12, -640);
+  AMX(0, x5); //  1060 ldx x5, [b+384]                              scanning.py:58
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1080 stz z1, [out+320]                            scanning.py:37
+  MOVK(x13, 0x812, 16);
+  AMX(14, x13); //  1081 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
+  ADD(x8, x7, -1344);
+  AMX(1, x8); //  1062 ldy y3, [s+64]                               scanning.py:58
+  ADD(x16, x15, -128);
+  AMX(0, x16); //  1064 ldx x2, [b+320]                              scanning.py:58
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1085 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x12, x7, -1280);
+  AMX(1, x12); //  1066 ldy y3, [s+128]                              scanning.py:58
+  ADD(x7, x13, -196608);
+  AMX(14, x7); //  1089 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x14, x15, -192);
+  AMX(0, x14); //  1068 ldx x2, [b+256]                              scanning.py:58
+  ADD(x9, x9, -1280);
+  AMX(1, x9); //  1070 ldy y3, [s+192]                              scanning.py:58
+  AMX(14, x7); //  1093 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x11, x15, -256);
+  AMX(0, x11); //  1072 ldx x2, [b+192]                              scanning.py:58
+  ADD(x10, x5, -256);
+  AMX(0, x10); //  1074 ldx x5, [b+128]                              scanning.py:58
+  ADD(x15, x8, 192);
+  AMX(1, x15); //  1076 ldy y3, [s+256]                              scanning.py:58
+  AMX(14, x7); //  1098 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x5, x8, 256);
+  AMX(1, x5); //  1078 ldy y3, [s+320]                              scanning.py:58
+  AMX(14, x13); //  1102 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x6, x11, -128);
+  AMX(0, x6); //  1080 ldx x2, [b+64]                               scanning.py:58
+  ADD(x8, x8, 320);
+  AMX(1, x8); //  1082 ldy y3, [s+384]                              scanning.py:58
+  AMX(14, x7); //  1106 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x16, x9, 256);
+  AMX(1, x16); //  1084 ldy y3, [s+448]                              scanning.py:58
+  ADD(x12, x10, -128);
+  AMX(0, x12); //  1086 ldx x5, [b]                                  scanning.py:56
+  AMX(14, x13); //  1110 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x14, x10, 704);
+  AMX(0, x14); //  1088 ldx x5, [b+832]                              scanning.py:58
+  ADD(x9, x9, 320);
+  AMX(1, x9); //  1090 ldy y3, [s+512]                              scanning.py:56
+  ADD(x11, x13, -131072);
+  AMX(14, x11); //  1114 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x10, x5, 256);
+  AMX(1, x10); //  1092 ldy y3, [s+576]                              scanning.py:58
+  ADD(x15, x6, 832);
+  AMX(0, x15); //  1094 ldx x2, [b+896]                              scanning.py:58
+  AMX(14, x7); //  1118 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1096 sty y4, [scratch+896]                        scanning.py:42
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1097 ldy y4, [s+640]                              scanning.py:58
+  ADD(x8, x13, 64);
+  AMX(14, x8); //  1122 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x16, x9, 192);
+  AMX(1, x16); //  1099 ldy y3, [s+704]                              scanning.py:58
+  ADD(x12, x15, -256);
+  AMX(0, x12); //  1101 ldx x2, [b+640]                              scanning.py:58
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1097 extrh x[192] = z[2]                          scanning.py:42
+  ADD(x9, x6, 192);
+  AMX(1, x9); //  1103 ldy y4, [s+832]                              scanning.py:58
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //  1109 stx x3, [scratch+1408]                       scanning.py:42
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1105 ldx x5, [b+768]                              scanning.py:58
+  AMX(14, x13); //  1127 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x7, x16, 192);
+  AMX(1, x7); //  1107 ldy y3, [s+896]                              scanning.py:58
+  ADD(x5, x15, -64);
+  AMX(0, x5); //  1110 ldx x5, [b+704]                              scanning.py:58
+  ADD(x6, x13, 256);
+  AMX(14, x6); //  1132 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x8, x8, -196608);
+  AMX(14, x8); //  1136 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1112 ldx x2, [scratch+1856]                       scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x2, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1133 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x11, x11, -1280);
-  AMX(1, x11); //  1089 ldy y3, [s+64]                               scanning.py:58
-  ADD(x7, x1, 384);
+  AMX(18, x12); //  1140 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1114 ldx x3, [b+576]                              scanning.py:58
+  AMX(14, x11); //  1141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x9, x9, 320);
+  AMX(1, x9); //  1116 ldy y4, [s+1152]                             scanning.py:58
+  ADD(x10, x15, 640);
+  AMX(0, x10); //  1118 ldx x5, [b+1408]                             scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1120 ldy y7, [s+960]                              scanning.py:58
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1122 ldx x2, [b+512]                              scanning.py:56
+  ADD(x7, x6, -196608);
+  AMX(14, x7); //  1145 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x5, x14, 896);
+  AMX(0, x5); //  1124 ldx x3, [b+1472]                             scanning.py:58
+  ADD(x16, x13, 832);
+  AMX(0, x16); //  1126 ldx x2, [b+1344]                             scanning.py:58
+  ADD(x12, x15, 64);
+  AMX(1, x12); //  1128 ldy y7, [s+1024]                             scanning.py:56
+  ADD(x14, x6, -131072);
+  AMX(14, x14); //  1150 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x11, x15, 128);
+  AMX(1, x11); //  1130 ldy y7, [s+1088]                             scanning.py:58
+  AMX(14, x6); //  1154 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x9, x10, -128);
+  AMX(0, x9); //  1132 ldx x5, [b+1280]                             scanning.py:58
+  ADD(x10, x15, 256);
+  AMX(1, x10); //  1134 ldy y7, [s+1216]                             scanning.py:58
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1126 extrh x[192] = z[4]                          scanning.py:42
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1136 ldy y3, [scratch+704]                        scanning.py:42
+  AMX(14, x8); //  1158 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x7, x3, 1472);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1091 ldx x2, [b+384]                              scanning.py:58
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1113 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1134 stx x3, [scratch+1408]                       scanning.py:42
-  ADD(x16, x16, -1280);
-  AMX(1, x16); //  1093 ldy y3, [s+128]                              scanning.py:58
-  ADD(x13, x15, 2097152);
-  AMX(8, x13); //  1122 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x6, x7, -64);
-  AMX(0, x6); //  1095 ldx x2, [b+320]                              scanning.py:58
-  AMX(14, x5); //  1117 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x8, x10, 192);
-  AMX(1, x8); //  1097 ldy y3, [s+192]                              scanning.py:58
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1099 sty y4, [scratch+896]                        scanning.py:42
-  ADD(x14, x7, -128);
-  AMX(0, x14); //  1100 ldx x2, [b+256]                              scanning.py:58
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1123 extrh y[256] = z[6]                          scanning.py:42
-  AMX(14, x5); //  1124 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x12, x7, -192);
-  AMX(0, x12); //  1102 ldx x2, [b+192]                              scanning.py:58
-  ADD(x11, x11, 192);
-  AMX(1, x11); //  1104 ldy y3, [s+256]                              scanning.py:58
-  AMX(14, x5); //  1128 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x7, x9, -704);
-  AMX(1, x7); //  1106 ldy y3, [scratch+704]                        scanning.py:42
-  ADD(x9, x3, 1472);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1108 ldx x2, [scratch+1472]                       scanning.py:42
+  AMX(0, x7); //  1138 ldx x2, [scratch+1472]                       scanning.py:42
+  AMX(14, x6); //  1162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1131 extrh y[256] = z[6]                          scanning.py:42
   MOVZ(x16, 0xf0fa, 0);
   MOVK(x16, 0x2, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1138 vecint z[0] += x[188] + y[250]               scanning.py:26
-  ADD(x13, x6, -192);
-  AMX(0, x13); //  1110 ldx x2, [b+128]                              scanning.py:58
-  ADD(x6, x8, 128);
-  AMX(1, x6); //  1112 ldy y3, [s+320]                              scanning.py:58
-  AMX(14, x5); //  1134 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x8, x8, 192);
-  AMX(1, x8); //  1114 ldy y3, [s+384]                              scanning.py:58
-  ADD(x10, x12, -128);
-  AMX(0, x10); //  1116 ldx x2, [b+64]                               scanning.py:58
-  AMX(14, x5); //  1139 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x9, -384);
-  AMX(0, x14); //  1118 ldx x2, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1132 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x12, x7, 896);
-  AMX(1, x12); //  1120 ldy y3, [scratch+1600]                       scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1143 extrh y[256] = z[10]                         scanning.py:42
+  AMX(18, x16); //  1166 vecint z[0] += x[188] + y[250]               scanning.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  1149 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x14, x13, 896);
+  AMX(1, x14); //  1140 ldy y3, [scratch+1600]                       scanning.py:42
+  ADD(x11, x10, 64);
+  AMX(1, x11); //  1142 ldy y7, [s+1280]                             scanning.py:58
+  ADD(x9, x7, -384);
+  AMX(0, x9); //  1144 ldx x2, [scratch+1088]                       scanning.py:42
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1146 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1167 extrh y[256] = z[10]                         scanning.py:42
   MOVK(x16, 0xe0f6, 0);
-  AMX(18, x16); //  1155 vecint z[0] += x[184] + y[246]               scanning.py:26
+  AMX(18, x16); //  1182 vecint z[0] += x[184] + y[246]               scanning.py:26
+  ADD(x13, x7, 256);
+  AMX(0, x13); //  1148 ldx x2, [scratch+1728]                       scanning.py:42
+  AMX(14, x6); //  1168 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1172 extrh x[192] = z[12]                         scanning.py:42
   ADD(x7, x10, -64);
-  AMX(0, x7); //  1122 ldx x2, [b]                                  scanning.py:56
-  ADD(x9, x6, 128);
-  AMX(1, x9); //  1124 ldy y3, [s+448]                              scanning.py:58
-  AMX(14, x5); //  1146 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x13, x6, 192);
-  AMX(1, x13); //  1126 ldy y3, [s+512]                              scanning.py:56
-  ADD(x6, x5, 196608);
-  AMX(14, x6); //  1150 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x8, x14, 640);
-  AMX(0, x8); //  1128 ldx x2, [scratch+1728]                       scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //  1144 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x14, x12, -256);
-  AMX(1, x14); //  1130 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(4, x15); //  1145 ldz z2, [out]                                scanning.py:69
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1154 extrh y[256] = z[14]                         scanning.py:42
+  AMX(0, x7); //  1150 ldx x5, [b+1152]                             scanning.py:58
+  ADD(x5, x11, 64);
+  AMX(1, x5); //  1152 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x12, x14, -256);
+  AMX(1, x12); //  1154 ldy y3, [scratch+1344]                       scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1173 extrh y[256] = z[14]                         scanning.py:42
   MOVK(x16, 0xd0f2, 0);
-  AMX(18, x16); //  1167 vecint z[0] += x[180] + y[242]               scanning.py:26
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //  1156 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x7, x8, -512);
-  AMX(0, x7); //  1132 ldx x2, [scratch+1216]                       scanning.py:42
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1135 ldx x5, [b+896]                              scanning.py:58
-  ADD(x5, x13, 64);
-  AMX(1, x5); //  1137 ldy y3, [s+576]                              scanning.py:58
-  AMX(14, x6); //  1159 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x13, x9, -64);
-  AMX(0, x13); //  1139 ldx x5, [b+832]                              scanning.py:58
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //  1157 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x10, x5, 64);
-  AMX(1, x10); //  1141 ldy y3, [s+640]                              scanning.py:58
-  AMX(14, x6); //  1163 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x14, x14, -512);
-  AMX(1, x14); //  1143 ldy y3, [scratch+832]                        scanning.py:42
+  AMX(18, x16); //  1186 vecint z[0] += x[180] + y[242]               scanning.py:26
+  ADD(x11, x9, 128);
+  AMX(0, x11); //  1156 ldx x2, [scratch+1216]                       scanning.py:42
+  ADD(x9, x12, -512);
+  AMX(1, x9); //  1158 ldy y3, [scratch+832]                        scanning.py:42
+  ADD(x10, x15, 8388608);
+  AMX(8, x10); //  1174 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //  1175 extrh x[192] = z[16]                         scanning.py:42
   MOVK(x16, 0xc0ee, 0);
-  AMX(18, x16); //  1171 vecint z[0] += x[176] + y[238]               scanning.py:26
-  ADD(x15, x7, -192);
-  AMX(0, x15); //  1145 ldx x2, [scratch+1024]                       scanning.py:42
-  ADD(x12, x9, -128);
-  AMX(0, x12); //  1147 ldx x5, [b+768]                              scanning.py:58
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1158 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x7, x5, 128);
-  AMX(1, x7); //  1149 ldy y3, [s+704]                              scanning.py:58
-  AMX(14, x6); //  1172 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x9, x14, -576);
-  AMX(1, x9); //  1151 ldy y3, [scratch+256]                        scanning.py:42
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //  1168 extrh x[192] = z[20]                         scanning.py:42
+  AMX(18, x16); //  1190 vecint z[0] += x[176] + y[238]               scanning.py:26
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //  1176 extrh x[192] = z[20]                         scanning.py:42
+  ADD(x8, x11, -192);
+  AMX(0, x8); //  1160 ldx x2, [scratch+1024]                       scanning.py:42
+  ADD(x7, x12, -1088);
+  AMX(1, x7); //  1162 ldy y3, [scratch+256]                        scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1177 extrh y[256] = z[22]                         scanning.py:42
+  AMX(14, x6); //  1178 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1164 ldy y7, [s+1408]                             scanning.py:58
   MOVK(x16, 0xb0ea, 0);
-  AMX(18, x16); //  1183 vecint z[0] += x[172] + y[234]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1169 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //  1170 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x10, x15, -576);
-  AMX(0, x10); //  1153 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x14, x7, 192);
-  AMX(1, x14); //  1155 ldy y3, [s+896]                              scanning.py:58
-  ADD(x15, x12, -64);
-  AMX(0, x15); //  1157 ldx x5, [b+704]                              scanning.py:58
-  ADD(x12, x6, 256);
-  AMX(14, x12); //  1179 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x11, x15, -64);
-  AMX(0, x11); //  1159 ldx x5, [b+640]                              scanning.py:58
-  ADD(x7, x2, 832);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1161 ldy y7, [s+832]                              scanning.py:58
-  AMX(14, x12); //  1184 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x9, x15, -128);
-  AMX(0, x9); //  1163 ldx x5, [b+576]                              scanning.py:58
-  AMX(14, x6); //  1188 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1165 ldy y3, [scratch+192]                        scanning.py:42
+  AMX(18, x16); //  1196 vecint z[0] += x[172] + y[234]               scanning.py:26
+  ADD(x14, x11, -768);
+  AMX(0, x14); //  1166 ldx x2, [scratch+448]                        scanning.py:42
+  ADD(x11, x7, -64);
+  AMX(1, x11); //  1168 ldy y3, [scratch+192]                        scanning.py:42
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1170 ldx x5, [b+1088]                             scanning.py:58
+  AMX(14, x6); //  1192 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x10, x12, 64);
+  AMX(1, x10); //  1172 ldy y7, [s+1472]                             scanning.py:58
+  ADD(x15, x9, -64);
+  AMX(0, x15); //  1174 ldx x5, [b+1024]                             scanning.py:56
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1183 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  1184 extrh y[256] = z[26]                         scanning.py:42
   MOVK(x16, 0xa0e6, 0);
-  AMX(18, x16); //  1192 vecint z[0] += x[168] + y[230]               scanning.py:26
-  ADD(x13, x10, -384);
-  AMX(0, x13); //  1167 ldx x2, [scratch+64]                         scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1176 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x10, x7, 128);
-  AMX(1, x10); //  1169 ldy y7, [s+960]                              scanning.py:58
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  1177 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1171 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x11, x9, -64);
-  AMX(0, x11); //  1173 ldx x5, [b+512]                              scanning.py:56
-  AMX(14, x12); //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x7, x9, 896);
-  AMX(0, x7); //  1175 ldx x5, [b+1472]                             scanning.py:58
-  AMX(14, x6); //  1199 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x9, x5, -192);
-  AMX(1, x9); //  1177 ldy y3, [scratch]                            scanning.py:42
-  ADD(x5, x10, 128);
-  AMX(1, x5); //  1179 ldy y7, [s+1088]                             scanning.py:58
+  AMX(18, x16); //  1201 vecint z[0] += x[168] + y[230]               scanning.py:26
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //  1185 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  1187 extrh x[192] = z[28]                         scanning.py:42
+  ADD(x12, x11, -192);
+  AMX(1, x12); //  1176 ldy y3, [scratch]                            scanning.py:42
+  ADD(x14, x14, -384);
+  AMX(0, x14); //  1178 ldx x2, [scratch+64]                         scanning.py:42
   MOVK(x16, 0x90e2, 0);
-  AMX(18, x16); //  1203 vecint z[0] += x[164] + y[226]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //  1178 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x8, x7, -64);
-  AMX(0, x8); //  1181 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x10, x15, 128);
-  AMX(1, x10); //  1183 ldy y3, [s+1152]                             scanning.py:58
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //  1193 extrh y[256] = z[34]                         scanning.py:42
-  AMX(14, x12); //  1204 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x15, x7, -128);
-  AMX(0, x15); //  1185 ldx x5, [b+1344]                             scanning.py:58
-  AMX(14, x6); //  1208 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x11, x5, 128);
-  AMX(1, x11); //  1187 ldy y7, [s+1216]                             scanning.py:58
-  ADD(x7, x7, -192);
-  AMX(0, x7); //  1189 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x9, x9, 128);
-  AMX(1, x9); //  1191 ldy y3, [scratch+128]                        scanning.py:42
-  AMX(14, x12); //  1212 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x5, x7, -64);
-  AMX(0, x5); //  1193 ldx x5, [b+1216]                             scanning.py:58
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //  1194 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x13, 0x80de, 0);
-  MOVK(x13, 0x1, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1216 vecint z[0] += x[96] + y[222]                scanning.py:26
-  ADD(x8, x3, 512);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1195 ldx x1, [scratch+512]                        scanning.py:42
-  ADD(x10, x10, 128);
-  AMX(1, x10); //  1197 ldy y3, [s+1280]                             scanning.py:58
-  AMX(14, x6); //  1219 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x14, x10, 128);
-  AMX(1, x14); //  1199 ldy y3, [s+1408]                             scanning.py:58
-  ADD(x15, x7, -128);
-  AMX(0, x15); //  1201 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1203 ldy y4, [scratch+768]                        scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1217 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x9, x13, -3908);
-  AMX(18, x9); //  1229 vecint z[0] += x[92] + y[410]                scanning.py:26
-  ADD(x12, x8, 128);
-  AMX(0, x12); //  1205 ldx x1, [scratch+640]                        scanning.py:42
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1207 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x16, x6, 192);
-  AMX(14, x16); //  1230 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x13, x15, -64);
-  AMX(0, x13); //  1209 ldx x5, [b+1088]                             scanning.py:58
-  AMX(14, x6); //  1234 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1218 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x10, x15, -128);
-  AMX(0, x10); //  1211 ldx x5, [b+1024]                             scanning.py:56
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1223 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1224 extrh x[128] = z[40]                         scanning.py:42
-  MOVK(x9, 0x6096, 0);
-  AMX(18, x9); //  1238 vecint z[0] += x[88] + y[150]                scanning.py:26
+  AMX(18, x16); //  1205 vecint z[0] += x[164] + y[226]               scanning.py:26
+  ADD(x11, x11, -64);
+  AMX(1, x11); //  1180 ldy y3, [scratch+128]                        scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1188 extrh y[256] = z[34]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  1189 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x15, x16, -4);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //  1209 vecint z[0] += x[96] + y[222]                scanning.py:26
+  AMX(14, x6); //  1197 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //  1191 extrh y[448] = z[38]                         scanning.py:42
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1202 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1182 ldx x1, [scratch+512]                        scanning.py:42
+  ADD(x5, x15, -3908);
+  AMX(18, x5); //  1214 vecint z[0] += x[92] + y[410]                scanning.py:26
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  1203 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x14, x7, 128);
+  AMX(0, x14); //  1184 ldx x1, [scratch+640]                        scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //  1204 extrh y[192] = z[42]                         scanning.py:42
+  MOVK(x15, 0x6096, 0);
+  AMX(18, x15); //  1218 vecint z[0] += x[88] + y[150]                scanning.py:26
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //  1225 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x7, x2, 1472);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1213 ldy y2, [s+1472]                             scanning.py:58
-  ADD(x12, x6, -64);
-  AMX(14, x12); //  1239 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1226 extrh y[128] = z[46]                         scanning.py:42
-  MOVZ(x16, 0x5052, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1243 vecint z[0] += x[20] + y[82]                 scanning.py:26
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1253 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x13, x3, 1408);
-  AMX(0, x13); //  1215 ldx x0, [scratch+1408]                       scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1265 vecint z[1] += x[62] + 0                     scanning.py:23
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  1227 extrh x[64] = z[48]                          scanning.py:42
+  AMX(8, x11); //  1206 extrh x[64] = z[44]                          scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //  1207 extrh y[128] = z[46]                         scanning.py:42
+  MOVZ(x10, 0x5052, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1222 vecint z[0] += x[20] + y[82]                 scanning.py:26
   ADD(x6, x3, 384);
-  AMX(0, x6); //  1217 ldx x0, [scratch+384]                        scanning.py:42
-  MOVZ(x8, 0x414e, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1247 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1219 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1228 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //  1244 extrh y[320] = z[54]                         scanning.py:42
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1221 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  1245 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x7, x8, 4028);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //  1257 vecint z[0] += x[460] + y[266]               scanning.py:26
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1254 extrh x[448] = z[3]                          scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1255 extrh y[256] = z[7]                          scanning.py:42
-  AMX(0, x4); //  1223 ldx x0, [constants]                          scanning.py:32
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1225 ldy y5, [constants]                          scanning.py:32
-  MOVK(x8, 0xf93a, 0);
-  MOVK(x8, 0x27, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //  1267 vecint z[2] -= x[510] + y[314]               scanning.py:69
-  ADD(x13, x12, 1048576);
-  AMX(8, x13); //  1246 extrh x[448] = z[4]                          scanning.py:42
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1256 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x16, x7, 4080);
-  ADD(x16, x16, 1093632);
-  AMX(18, x16); //  1269 vecint z[1] += x[508] + y[250]               scanning.py:26
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  1258 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1248 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x14, x8, -2052);
-  ADD(x14, x14, -458752);
-  AMX(18, x14); //  1271 vecint z[2] -= x[60] + y[310]                scanning.py:69
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1259 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x7, x12, 5242880);
-  AMX(8, x7); //  1249 extrh x[448] = z[8]                          scanning.py:42
-  MOVK(x16, 0xe0f6, 0);
-  AMX(18, x16); //  1273 vecint z[1] += x[504] + y[246]               scanning.py:26
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1233 ldy y3, [scratch+896]                        scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  1250 extrh y[64] = z[58]                          scanning.py:42
+  AMX(0, x6); //  1188 ldx x0, [scratch+384]                        scanning.py:42
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //  1208 ldz z2, [out]                                scanning.py:69
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1251 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x13, x16, -240);
-  ADD(x13, x13, -1294336);
-  AMX(18, x13); //  1263 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  AMX(0, x10); //  1240 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //  1260 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  1261 extrh x[256] = z[29]                         scanning.py:42
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1252 extrh x[448] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  1262 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x14, x16, -52);
-  ADD(x14, x14, -1167360);
-  AMX(18, x14); //  1274 vecint z[0] += x[388] + y[194]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //  1264 extrh y[192] = z[14]                         scanning.py:42
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  1266 extrh y[256] = z[15]                         scanning.py:42
-  MOVK(x16, 0xe132, 0);
-  MOVK(x16, 0x20, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1278 vecint z[2] -= x[56] + y[306]                scanning.py:69
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1268 extrh x[64] = z[13]                          scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //  1270 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x8, x13, 236);
-  ADD(x8, x8, 831488);
-  AMX(18, x8); //  1282 vecint z[1] += x[52] + y[242]                scanning.py:26
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1272 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //  1275 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1276 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x11, x16, 4092);
-  ADD(x11, x11, 57344);
-  AMX(18, x11); //  1288 vecint z[2] -= x[116] + y[302]               scanning.py:69
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1277 extrh x[64] = z[17]                          scanning.py:42
-  MOVK(x8, 0xc0ee, 0);
-  AMX(18, x8); //  1289 vecint z[1] += x[48] + y[238]                scanning.py:26
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //  1279 extrh y[256] = z[23]                         scanning.py:42
-  MOVK(x11, 0xc12a, 0);
-  AMX(18, x11); //  1292 vecint z[2] -= x[112] + y[298]               scanning.py:69
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //  1280 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //  1281 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1283 extrh y[192] = z[22]                         scanning.py:42
-  MOVK(x8, 0xb0ea, 0);
-  AMX(18, x8); //  1295 vecint z[1] += x[44] + y[234]                scanning.py:26
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1284 extrh y[256] = z[27]                         scanning.py:42
-  MOVK(x11, 0xb126, 0);
-  AMX(18, x11); //  1296 vecint z[2] -= x[108] + y[294]               scanning.py:69
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1285 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //  1286 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  1287 extrh y[192] = z[26]                         scanning.py:42
-  MOVK(x8, 0xa0e6, 0);
-  AMX(18, x8); //  1299 vecint z[1] += x[40] + y[230]                scanning.py:26
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //  1290 extrh y[256] = z[31]                         scanning.py:42
-  MOVK(x11, 0xa122, 0);
-  AMX(18, x11); //  1302 vecint z[2] -= x[104] + y[290]               scanning.py:69
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1274 ldx x1, [constants]                          scanning.py:32
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  1291 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x15, x8, 4092);
-  ADD(x15, x15, 188416);
-  AMX(18, x15); //  1303 vecint z[1] += x[228] + y[226]               scanning.py:26
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //  1293 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //  1294 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1297 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x5, x11, 4092);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //  1309 vecint z[2] -= x[292] + y[286]               scanning.py:69
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1298 extrh x[256] = z[33]                         scanning.py:42
-  MOVK(x15, 0x80de, 0);
-  AMX(18, x15); //  1310 vecint z[1] += x[224] + y[222]               scanning.py:26
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //  1300 extrh x[192] = z[36]                         scanning.py:42
+  AMX(8, x8); //  1210 extrh x[320] = z[56]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1211 extrh y[256] = z[54]                         scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1212 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1193 ldy y3, [scratch+768]                        scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1213 extrh y[64] = z[58]                          scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1215 extrh x[64] = z[48]                          scanning.py:42
+  ADD(x15, x10, -3844);
+  AMX(18, x15); //  1227 vecint z[0] += x[16] + y[334]                scanning.py:26
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1197 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  1216 extrh x[0] = z[52]                           scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1217 extrh x[128] = z[3]                          scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1200 ldx x1, [scratch+1408]                       scanning.py:42
+  MOVK(x15, 0xf800, 0);
+  MOVK(x15, 0x11, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1229 vecint z[1] += x[126] + 0                    scanning.py:23
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1202 ldx x2, [constants]                          scanning.py:32
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  1219 extrh x[64] = z[5]                           scanning.py:42
+  MOVZ(x13, 0x30ca, 0);
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1231 vecint z[0] += x[460] + y[202]               scanning.py:26
+  ADD(x8, x10, 320);
+  AMX(8, x8); //  1220 extrh x[448] = z[3]                          scanning.py:42
+  AMX(0, x4); //  1206 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1221 extrh y[320] = z[7]                          scanning.py:42
+  MOVK(x13, 0xf97a, 0);
+  MOVK(x13, 0x27, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //  1233 vecint z[2] -= x[510] + y[378]               scanning.py:69
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1223 extrh y[256] = z[6]                          scanning.py:42
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1224 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x12, x12, 128);
+  AMX(1, x12); //  1211 ldy y3, [scratch+896]                        scanning.py:42
+  MOVZ(x14, 0x2006, 0);
+  MOVK(x14, 0x4, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1235 vecint z[0] += x[264] + y[6]                 scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1225 extrh x[256] = z[12]                         scanning.py:42
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1226 extrh x[448] = z[60]                         scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  1228 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x15, x14, 308);
+  ADD(x15, x15, 839680);
+  AMX(18, x15); //  1236 vecint z[1] += x[60] + y[314]                scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //  1230 extrh y[0] = z[39]                           scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1232 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1234 extrh y[320] = z[11]                         scanning.py:42
+  ADD(x13, x13, -2052);
+  ADD(x13, x13, -393216);
+  AMX(18, x13); //  1246 vecint z[2] -= x[124] + y[374]               scanning.py:69
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  1237 extrh y[256] = z[10]                         scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1238 extrh x[64] = z[9]                           scanning.py:42
+  MOVK(x15, 0xe136, 0);
+  AMX(18, x15); //  1250 vecint z[1] += x[56] + y[310]                scanning.py:26
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1239 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x12, x14, 188);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //  1251 vecint z[0] += x[388] + y[194]               scanning.py:26
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //  1240 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  1241 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x10, x12, 112);
+  ADD(x10, x10, 966656);
+  AMX(18, x10); //  1254 vecint z[1] += x[308] + y[306]               scanning.py:26
+  MOVK(x13, 0xe172, 0);
+  AMX(18, x13); //  1253 vecint z[2] -= x[120] + y[370]               scanning.py:69
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1230 ldx x6, [constants]                          scanning.py:32
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1242 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //  1243 extrh y[320] = z[19]                         scanning.py:42
+  ADD(x16, x13, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1257 vecint z[2] -= x[372] + y[366]               scanning.py:69
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //  1244 extrh x[320] = z[17]                         scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  1245 extrh x[256] = z[16]                         scanning.py:42
+  MOVK(x10, 0xc12e, 0);
+  AMX(18, x10); //  1258 vecint z[1] += x[304] + y[302]               scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1247 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //  1248 extrh y[320] = z[23]                         scanning.py:42
+  MOVK(x16, 0xc16a, 0);
+  AMX(18, x16); //  1261 vecint z[2] -= x[368] + y[362]               scanning.py:69
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1249 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1252 extrh y[256] = z[22]                         scanning.py:42
+  MOVK(x10, 0xb12a, 0);
+  AMX(18, x10); //  1264 vecint z[1] += x[300] + y[298]               scanning.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  1255 extrh y[256] = z[26]                         scanning.py:42
   ADD(x8, x9, 8388608);
-  AMX(8, x8); //  1301 extrh y[256] = z[39]                         scanning.py:42
-  MOVK(x5, 0x811a, 0);
-  AMX(18, x5); //  1313 vecint z[2] -= x[288] + y[282]               scanning.py:69
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1304 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x11, x15, -3844);
-  AMX(18, x11); //  1316 vecint z[1] += x[220] + y[474]               scanning.py:26
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //  1305 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //  1306 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1307 extrh y[256] = z[43]                         scanning.py:42
-  MOVK(x5, 0x7116, 0);
-  AMX(18, x5); //  1319 vecint z[2] -= x[284] + y[278]               scanning.py:69
-  ADD(x16, x13, 8388608);
-  AMX(8, x16); //  1308 extrh x[256] = z[41]                         scanning.py:42
-  MOVK(x15, 0x60d6, 0);
-  AMX(18, x15); //  1320 vecint z[1] += x[216] + y[214]               scanning.py:26
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  1311 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  1312 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x10, x7, 5242880);
-  AMX(8, x10); //  1314 extrh y[192] = z[47]                         scanning.py:42
-  MOVK(x5, 0x6112, 0);
-  AMX(18, x5); //  1324 vecint z[2] -= x[280] + y[274]               scanning.py:69
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //  1315 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //  1317 extrh x[256] = z[45]                         scanning.py:42
-  MOVK(x11, 0x5092, 0);
-  AMX(18, x11); //  1329 vecint z[1] += x[212] + y[146]               scanning.py:26
-  MOVK(x5, 0x510e, 0);
-  AMX(18, x5); //  1330 vecint z[2] -= x[276] + y[270]               scanning.py:69
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //  1318 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x14, x10, 3145728);
-  AMX(8, x14); //  1321 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1322 extrh x[192] = z[48]                         scanning.py:42
-  MOVK(x15, 0x40ce, 0);
-  AMX(18, x15); //  1334 vecint z[1] += x[208] + y[206]               scanning.py:26
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //  1323 extrh y[256] = z[55]                         scanning.py:42
-  MOVK(x5, 0x410a, 0);
-  AMX(18, x5); //  1335 vecint z[2] -= x[272] + y[266]               scanning.py:69
-  ADD(x12, x10, 7340032);
-  AMX(8, x12); //  1325 extrh y[192] = z[54]                         scanning.py:42
+  AMX(8, x8); //  1256 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //  1259 extrh y[320] = z[27]                         scanning.py:42
+  MOVK(x16, 0xb166, 0);
+  AMX(18, x16); //  1271 vecint z[2] -= x[364] + y[358]               scanning.py:69
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //  1260 extrh x[320] = z[25]                         scanning.py:42
+  MOVK(x10, 0xa126, 0);
+  AMX(18, x10); //  1272 vecint z[1] += x[296] + y[294]               scanning.py:26
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1262 extrh y[256] = z[30]                         scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //  1263 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x15, x8, 5242880);
+  AMX(8, x15); //  1265 extrh x[256] = z[29]                         scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  1266 extrh y[320] = z[31]                         scanning.py:42
+  MOVK(x16, 0xa162, 0);
+  AMX(18, x16); //  1278 vecint z[2] -= x[360] + y[354]               scanning.py:69
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1254 ldx x5, [constants]                          scanning.py:32
+  ADD(x14, x10, -4);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //  1279 vecint z[1] += x[228] + y[290]               scanning.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  1267 extrh y[320] = z[35]                         scanning.py:42
+  ADD(x8, x16, -4);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //  1282 vecint z[2] -= x[292] + y[350]               scanning.py:69
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1268 extrh x[256] = z[33]                         scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1269 extrh y[256] = z[34]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  1270 extrh x[192] = z[32]                         scanning.py:42
+  MOVK(x14, 0x811e, 0);
+  AMX(18, x14); //  1283 vecint z[1] += x[224] + y[286]               scanning.py:26
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //  1273 extrh y[320] = z[39]                         scanning.py:42
+  MOVK(x8, 0x815a, 0);
+  AMX(18, x8); //  1286 vecint z[2] -= x[288] + y[346]               scanning.py:69
+  ADD(x9, x15, 8388608);
+  AMX(8, x9); //  1274 extrh x[256] = z[37]                         scanning.py:42
+  ADD(x15, x12, 12582912);
+  AMX(8, x15); //  1275 extrh y[320] = z[43]                         scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1276 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x16, x14, -3908);
+  AMX(18, x16); //  1288 vecint z[1] += x[220] + y[474]               scanning.py:26
+  MOVK(x8, 0x7156, 0);
+  AMX(18, x8); //  1290 vecint z[2] -= x[284] + y[342]               scanning.py:69
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //  1277 extrh x[256] = z[41]                         scanning.py:42
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //  1280 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x6, x10, 8388608);
+  AMX(8, x6); //  1281 extrh x[192] = z[40]                         scanning.py:42
+  MOVK(x14, 0x6116, 0);
+  AMX(18, x14); //  1293 vecint z[1] += x[216] + y[278]               scanning.py:26
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  1284 extrh y[256] = z[50]                         scanning.py:42
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  1285 extrh y[320] = z[47]                         scanning.py:42
+  MOVK(x8, 0x6152, 0);
+  AMX(18, x8); //  1297 vecint z[2] -= x[280] + y[338]               scanning.py:69
+  ADD(x7, x9, 8388608);
+  AMX(8, x7); //  1287 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1289 extrh x[192] = z[44]                         scanning.py:42
+  MOVK(x14, 0x5092, 0);
+  AMX(18, x14); //  1301 vecint z[1] += x[212] + y[146]               scanning.py:26
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //  1291 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1292 extrh y[320] = z[51]                         scanning.py:42
+  MOVK(x8, 0x514e, 0);
+  AMX(18, x8); //  1304 vecint z[2] -= x[276] + y[334]               scanning.py:69
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //  1294 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x5, x14, -3972);
+  AMX(18, x5); //  1306 vecint z[1] += x[208] + y[270]               scanning.py:26
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //  1295 extrh y[320] = z[55]                         scanning.py:42
+  MOVK(x8, 0x414a, 0);
+  AMX(18, x8); //  1308 vecint z[2] -= x[272] + y[330]               scanning.py:69
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1296 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1298 extrh y[256] = z[54]                         scanning.py:42
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  1299 extrh x[256] = z[53]                         scanning.py:42
+  MOVK(x14, 0x310a, 0);
+  AMX(18, x14); //  1311 vecint z[1] += x[204] + y[266]               scanning.py:26
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //  1300 extrh y[320] = z[59]                         scanning.py:42
+  MOVK(x8, 0x3146, 0);
+  AMX(18, x8); //  1312 vecint z[2] -= x[268] + y[326]               scanning.py:69
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //  1302 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1293 ldx x1, [constants]                          scanning.py:32
+  ADD(x12, x12, 12582912);
+  AMX(8, x12); //  1303 extrh y[320] = z[63]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  1305 extrh x[0] = z[61]                           scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  1307 extrh y[256] = z[62]                         scanning.py:42
   ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1326 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  1327 extrh x[256] = z[53]                         scanning.py:42
-  MOVK(x11, 0x30ca, 0);
-  AMX(18, x11); //  1339 vecint z[1] += x[204] + y[202]               scanning.py:26
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //  1328 extrh y[256] = z[59]                         scanning.py:42
-  MOVK(x5, 0x3106, 0);
-  AMX(18, x5); //  1340 vecint z[2] -= x[268] + y[262]               scanning.py:69
-  ADD(x9, x7, 8388608);
-  AMX(8, x9); //  1331 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1332 extrh y[256] = z[63]                         scanning.py:42
-  MOVK(x5, 0x2102, 0);
-  AMX(18, x5); //  1344 vecint z[2] -= x[264] + y[258]               scanning.py:69
-  ADD(x14, x8, -128);
-  AMX(8, x14); //  1333 extrh y[128] = z[59]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  1336 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //  1337 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //  1338 extrh y[192] = z[62]                         scanning.py:42
-  MOVK(x6, 0x20, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1348 vecint z[2] -= x[4] + 0                      scanning.py:69
-  MOVK(x11, 0x2046, 0);
-  AMX(18, x11); //  1349 vecint z[1] += x[200] + y[70]                scanning.py:26
-  ADD(x12, x0, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  1362 stz z2, [out]                                scanning.py:69
-  ADD(x13, x0, 384);
-  AMX(5, x13); //  1341 stz z0, [out+384]                            scanning.py:37
-  ADD(x10, x11, 124);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //  1353 vecint z[1] += x[452] + y[194]               scanning.py:26
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1367 stz z1, [out+448]                            scanning.py:37
+  AMX(8, x13); //  1309 extrh x[192] = z[56]                         scanning.py:42
+  ADD(x6, x7, -192);
+  AMX(8, x6); //  1310 extrh y[128] = z[59]                         scanning.py:42
+  ADD(x11, x0, 384);
+  AMX(5, x11); //  1313 stz z0, [out+384]                            scanning.py:37
+  MOVK(x8, 0x2142, 0);
+  AMX(18, x8); //  1316 vecint z[2] -= x[264] + y[322]               scanning.py:69
+  MOVK(x16, 0x20, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1320 vecint z[2] -= x[4] + 0                      scanning.py:69
+  MOVK(x14, 0x2046, 0);
+  AMX(18, x14); //  1322 vecint z[1] += x[200] + y[70]                scanning.py:26
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(5, x10); //  1334 stz z2, [out]                                scanning.py:69
+  ADD(x7, x14, 188);
+  ADD(x7, x7, 258048);
+  AMX(18, x7); //  1326 vecint z[1] += x[452] + y[258]               scanning.py:26
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  1343 stz z1, [out+448]                            scanning.py:37
   if (switches) SET_OR_CLR(1);
 }
 

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1474; 1557 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1474; 1537 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,3159 +51,3283 @@ __attribute__((noinline)) static void amx_saber_inner_4_paper_m1_body(uint64_t x
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [b]                                  scanning.py:56
-  AMX(1, x2); //     2 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //    35 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x7, 0x811, 16);
-  AMX(14, x7); //    39 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     6 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //     8 ldy y1, [s+64]                               scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    43 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    47 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    10 ldx x3, [b+384]                              scanning.py:58
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    12 ldy y2, [s+128]                              scanning.py:58
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 65536);
-  AMX(20, x14); //    51 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x15, x14, 983040);
-  AMX(20, x15); //    55 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    14 ldx x4, [b+320]                              scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    16 ldy y3, [s+192]                              scanning.py:58
-  ADD(x6, x10, 128);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //    59 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x7, x6, 983040);
-  AMX(20, x7); //    63 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    18 ldx x5, [b+256]                              scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    20 ldy y4, [s+256]                              scanning.py:58
-  ADD(x10, x10, 192);
-  ADD(x10, x10, 196608);
-  AMX(20, x10); //    67 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x11, x10, 983040);
-  AMX(20, x11); //    71 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    22 ldx x6, [b+192]                              scanning.py:58
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    24 ldy y5, [s+320]                              scanning.py:58
-  ADD(x14, x6, 128);
-  ADD(x14, x14, 131072);
-  AMX(20, x14); //    75 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    26 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    28 ldy y6, [s+384]                              scanning.py:58
-  ADD(x5, x6, 192);
-  ADD(x5, x5, 196608);
-  AMX(20, x5); //    79 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x6, x2, 448);
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //     0 ldy y5, [s]                                  scanning.py:56
+  ADD(x6, x1, 0);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    30 ldy y7, [s+448]                              scanning.py:58
-  ADD(x7, x10, -3904);
-  ADD(x7, x7, -258048);
-  AMX(20, x7); //    83 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //    32 ldx x4, [b+512]                              scanning.py:56
-  ADD(x9, x9, 256);
-  AMX(1, x9); //    34 ldy y4, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //    87 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //    36 ldx x3, [b+960]                              scanning.py:58
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    38 ldy y3, [s+576]                              scanning.py:58
-  ADD(x13, x5, -192);
-  ADD(x13, x13, -262144);
-  AMX(20, x13); //    91 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    40 ldx x2, [b+896]                              scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    42 ldy y2, [s+640]                              scanning.py:58
-  ADD(x16, x5, -256);
-  ADD(x16, x16, -327680);
-  AMX(20, x16); //    95 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x5, x1, 832);
-  AMX(0, x5); //    44 ldx x0, [b+832]                              scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    46 ldy y1, [s+704]                              scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //    99 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    48 ldx x1, [b+768]                              scanning.py:58
-  ADD(x9, x2, 768);
-  AMX(1, x9); //    50 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x10, 0x1, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   103 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x11, x8, -64);
-  AMX(0, x11); //    52 ldx x1, [b+704]                              scanning.py:58
-  ADD(x12, x2, 832);
-  AMX(1, x12); //    54 ldy y0, [s+832]                              scanning.py:58
-  AMX(20, x10); //   107 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x13, x8, -128);
-  AMX(0, x13); //    56 ldx x1, [b+640]                              scanning.py:58
-  ADD(x14, x2, 896);
-  AMX(1, x14); //    58 ldy y0, [s+896]                              scanning.py:58
-  AMX(20, x10); //   111 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x15, x8, -192);
-  AMX(0, x15); //    60 ldx x1, [b+576]                              scanning.py:58
-  ADD(x16, x2, 960);
-  AMX(1, x16); //    62 ldy y0, [s+960]                              scanning.py:58
-  AMX(20, x10); //   115 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x5, x1, 1024);
-  AMX(0, x5); //    64 ldx x0, [b+1024]                             scanning.py:56
-  ADD(x6, x2, 1024);
-  AMX(1, x6); //    66 ldy y0, [s+1024]                             scanning.py:56
-  MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //   119 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x8, x1, 1472);
-  AMX(0, x8); //    68 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x9, x2, 1088);
-  AMX(1, x9); //    70 ldy y0, [s+1088]                             scanning.py:58
-  MOVZ(x11, 0x8000, 32);
-  AMX(20, x11); //   123 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x12, x1, 1408);
-  AMX(0, x12); //    72 ldx x0, [b+1408]                             scanning.py:58
-  ADD(x13, x2, 1152);
-  AMX(1, x13); //    74 ldy y0, [s+1152]                             scanning.py:58
-  AMX(20, x11); //   127 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x14, x1, 1344);
-  AMX(0, x14); //    76 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x15, x2, 1216);
-  AMX(1, x15); //    78 ldy y0, [s+1216]                             scanning.py:58
-  AMX(20, x11); //   131 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x16, x1, 1280);
-  AMX(0, x16); //    80 ldx x0, [b+1280]                             scanning.py:58
-  ADD(x10, x2, 1280);
-  AMX(1, x10); //    82 ldy y0, [s+1280]                             scanning.py:58
-  AMX(20, x11); //   135 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x5, x1, 1216);
-  AMX(0, x5); //    84 ldx x0, [b+1216]                             scanning.py:58
-  ADD(x6, x2, 1344);
-  AMX(1, x6); //    86 ldy y0, [s+1344]                             scanning.py:58
-  AMX(20, x11); //   139 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x7, x1, 1152);
-  AMX(0, x7); //    88 ldx x0, [b+1152]                             scanning.py:58
-  ADD(x8, x2, 1408);
-  AMX(1, x8); //    90 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x11); //   143 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x9, x1, 1088);
-  AMX(0, x9); //    92 ldx x0, [b+1088]                             scanning.py:58
-  ADD(x12, x2, 1472);
-  AMX(1, x12); //    94 ldy y0, [s+1472]                             scanning.py:58
-  AMX(20, x11); //   147 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    96 ldx x2, [b+1536]                             scanning.py:56
-  ADD(x14, x2, 1536);
-  AMX(1, x14); //    98 ldy y0, [s+1536]                             scanning.py:56
-  MOVZ(x15, 0x2, 16);
-  AMX(14, x15); //   151 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x16, x13, 448);
-  AMX(0, x16); //   100 ldx x2, [b+1984]                             scanning.py:58
-  ADD(x10, x2, 1600);
-  AMX(1, x10); //   102 ldy y0, [s+1600]                             scanning.py:58
-  ADD(x5, x11, 131072);
-  AMX(20, x5); //   155 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   104 ldx x3, [b+1920]                             scanning.py:58
-  ADD(x7, x2, 1664);
+  AMX(0, x6); //     2 ldx x7, [b]                                  scanning.py:56
+  ADD(x7, x1, 64);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   106 ldy y1, [s+1664]                             scanning.py:58
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 196608);
-  AMX(20, x8); //   159 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x9, x1, 1856);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   108 ldx x4, [b+1856]                             scanning.py:58
-  ADD(x12, x2, 1728);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   110 ldy y2, [s+1728]                             scanning.py:58
-  ADD(x11, x11, 128);
-  ADD(x11, x11, 262144);
-  AMX(20, x11); //   163 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x13, x1, 1792);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   112 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x14, x2, 1792);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   114 ldy y3, [s+1792]                             scanning.py:58
-  ADD(x15, x5, -3904);
-  ADD(x15, x15, -61440);
-  AMX(20, x15); //   167 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x16, x1, 1728);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   116 ldx x7, [b+1728]                             scanning.py:58
-  ADD(x10, x2, 1856);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   118 ldy y4, [s+1856]                             scanning.py:58
-  ADD(x5, x5, 256);
-  ADD(x5, x5, 327680);
-  AMX(20, x5); //   171 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x6, x1, 1664);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   120 ldx x6, [b+1664]                             scanning.py:58
-  ADD(x7, x2, 1920);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   122 ldy y7, [s+1920]                             scanning.py:58
-  ADD(x8, x8, 384);
-  ADD(x8, x8, 196608);
-  AMX(20, x8); //   175 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x9, x1, 1600);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   124 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x12, x2, 1984);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   126 ldy y6, [s+1984]                             scanning.py:58
-  ADD(x11, x11, 256);
-  ADD(x11, x11, 65536);
-  AMX(20, x11); //   179 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x13, x6, -1408);
-  AMX(0, x13); //   128 ldx x6, [b+256]                              scanning.py:58
-  ADD(x14, x5, 64);
-  ADD(x14, x14, 983040);
-  AMX(20, x14); //   183 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x6, -1472);
-  AMX(0, x15); //   130 ldx x6, [b+192]                              scanning.py:58
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   132 ldy y5, [s+384]                              scanning.py:58
-  AMX(20, x14); //   187 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x10, x6, -1536);
-  AMX(0, x10); //   134 ldx x6, [b+128]                              scanning.py:58
-  ADD(x5, x16, 64);
-  AMX(1, x5); //   136 ldy y5, [s+448]                              scanning.py:58
-  AMX(20, x14); //   191 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x6, -1088);
-  AMX(0, x6); //   138 ldx x6, [b+576]                              scanning.py:58
-  ADD(x7, x16, 128);
-  AMX(1, x7); //   140 ldy y5, [s+512]                              scanning.py:56
+  AMX(0, x7); //     4 ldx x1, [b+64]                               scanning.py:58
   MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   195 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x9, x6, -64);
-  AMX(0, x9); //   142 ldx x6, [b+512]                              scanning.py:56
-  ADD(x12, x16, 192);
-  AMX(1, x12); //   144 ldy y5, [s+576]                              scanning.py:58
-  AMX(14, x8); //   199 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x11, x6, 384);
-  AMX(0, x11); //   146 ldx x6, [b+960]                              scanning.py:58
-  ADD(x13, x16, 256);
-  AMX(1, x13); //   148 ldy y5, [s+640]                              scanning.py:58
-  AMX(20, x14); //   203 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x6, 320);
-  AMX(0, x15); //   150 ldx x6, [b+896]                              scanning.py:58
-  ADD(x16, x16, 320);
-  AMX(1, x16); //   152 ldy y5, [s+704]                              scanning.py:58
-  AMX(20, x14); //   207 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x10, x6, 256);
-  AMX(0, x10); //   154 ldx x6, [b+832]                              scanning.py:58
-  ADD(x5, x5, 320);
-  AMX(1, x5); //   156 ldy y5, [s+768]                              scanning.py:58
-  AMX(20, x14); //   211 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x6, 192);
-  AMX(0, x6); //   158 ldx x6, [b+768]                              scanning.py:58
-  ADD(x7, x7, 320);
-  AMX(1, x7); //   160 ldy y5, [s+832]                              scanning.py:58
-  AMX(20, x14); //   215 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x9, x6, -64);
-  AMX(0, x9); //   162 ldx x6, [b+704]                              scanning.py:58
-  ADD(x12, x12, 320);
-  AMX(1, x12); //   164 ldy y5, [s+896]                              scanning.py:58
-  AMX(20, x14); //   219 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x8, x6, -128);
-  AMX(0, x8); //   166 ldx x6, [b+640]                              scanning.py:58
-  ADD(x11, x13, 320);
-  AMX(1, x11); //   168 ldy y5, [s+960]                              scanning.py:58
-  AMX(20, x14); //   223 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x13, x13, 384);
-  AMX(1, x13); //   170 ldy y5, [s+1024]                             scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   227 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x16, x1, 1024);
-  AMX(0, x16); //   172 ldx x0, [b+1024]                             scanning.py:56
-  ADD(x10, x5, 320);
-  AMX(1, x10); //   174 ldy y5, [s+1088]                             scanning.py:58
-  AMX(14, x15); //   231 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x5, x1, 1472);
-  AMX(0, x5); //   176 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x6, x7, 320);
-  AMX(1, x6); //   178 ldy y5, [s+1152]                             scanning.py:58
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   235 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x7, x1, 1408);
-  AMX(0, x7); //   180 ldx x0, [b+1408]                             scanning.py:58
-  ADD(x9, x11, 256);
-  AMX(1, x9); //   182 ldy y5, [s+1216]                             scanning.py:58
-  AMX(20, x15); //   239 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x12, x1, 1344);
-  AMX(0, x12); //   184 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x8, x11, 320);
-  AMX(1, x8); //   186 ldy y5, [s+1280]                             scanning.py:58
-  AMX(20, x15); //   243 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x11, x1, 1280);
-  AMX(0, x11); //   188 ldx x0, [b+1280]                             scanning.py:58
-  ADD(x14, x13, 320);
-  AMX(1, x14); //   190 ldy y5, [s+1344]                             scanning.py:58
-  AMX(20, x15); //   247 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x13, x1, 1216);
-  AMX(0, x13); //   192 ldx x0, [b+1216]                             scanning.py:58
-  ADD(x16, x6, 256);
-  AMX(1, x16); //   194 ldy y5, [s+1408]                             scanning.py:58
-  AMX(20, x15); //   251 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x10, x1, 1152);
-  AMX(0, x10); //   196 ldx x0, [b+1152]                             scanning.py:58
-  ADD(x5, x6, 320);
-  AMX(1, x5); //   198 ldy y5, [s+1472]                             scanning.py:58
-  AMX(20, x15); //   255 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x6, x6, 384);
-  AMX(1, x6); //   200 ldy y5, [s+1536]                             scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   259 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x9, x1, 1536);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   202 ldx x5, [b+1536]                             scanning.py:56
-  MOVZ(x12, 0x15, 16);
-  AMX(14, x12); //   263 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x8, x15, 3840);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //   267 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x11, x15, 3904);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //   271 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x14, x15, 3968);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //   275 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x13, x15, 4032);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //   279 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x16, x15, 128);
-  ADD(x16, x16, 458752);
-  AMX(20, x16); //   283 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x10, x1, 1664);
+  MOVK(x8, 0x811, 16);
+  AMX(14, x8); //    33 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //     6 ldy y4, [s+64]                               scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //    38 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //     8 ldx x3, [b+320]                              scanning.py:58
+  ADD(x12, x2, 128);
+  AMX(1, x12); //    10 ldy y0, [s+128]                              scanning.py:58
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //    12 ldx x6, [b+448]                              scanning.py:58
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    14 ldx x2, [b+384]                              scanning.py:58
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    16 ldy y6, [s+192]                              scanning.py:58
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    18 ldy y1, [s+256]                              scanning.py:58
+  MOVZ(x5, 0x16, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //    42 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x6, x5, -3712);
+  ADD(x6, x6, -258048);
+  AMX(20, x6); //    46 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x7, x5, -4032);
+  ADD(x7, x7, -192512);
+  AMX(20, x7); //    50 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x8, x8, -655360);
+  AMX(14, x8); //    54 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //    20 ldx x7, [b+256]                              scanning.py:58
+  ADD(x10, x2, 320);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   204 ldx x7, [b+1664]                             scanning.py:58
-  ADD(x5, x16, -64);
-  AMX(20, x5); //   287 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  AMX(1, x10); //    22 ldy y7, [s+320]                              scanning.py:58
+  ADD(x11, x5, -3840);
+  ADD(x11, x11, -1044480);
+  AMX(20, x11); //    58 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x12, x5, -1310720);
+  AMX(20, x12); //    62 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //    24 ldy y2, [s+448]                              scanning.py:58
+  ADD(x14, x1, 192);
+  AMX(0, x14); //    26 ldx x0, [b+192]                              scanning.py:58
+  ADD(x15, x6, -983040);
+  AMX(20, x15); //    66 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x16, x2, 384);
+  AMX(1, x16); //    28 ldy y0, [s+384]                              scanning.py:58
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    30 ldx x5, [b+512]                              scanning.py:56
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    32 ldy y3, [s+512]                              scanning.py:56
+  ADD(x7, x1, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //    34 ldx x2, [b+576]                              scanning.py:58
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    36 ldx x3, [b+960]                              scanning.py:58
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //    38 ldx x6, [b+128]                              scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    40 ldy y4, [s+640]                              scanning.py:58
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    42 ldx x4, [b+256]                              scanning.py:58
+  ADD(x13, x12, 448);
+  ADD(x13, x13, 1179648);
+  AMX(20, x13); //    70 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x15, x12, 917504);
+  AMX(20, x15); //    74 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x5, x12, 128);
+  ADD(x5, x5, 1310720);
+  AMX(20, x5); //    78 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //    82 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    44 ldy y5, [s+576]                              scanning.py:58
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    46 ldy y6, [s+576]                              scanning.py:58
+  ADD(x8, x12, 64);
+  ADD(x8, x8, 327680);
+  AMX(20, x8); //    86 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //    48 ldy y1, [s+704]                              scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //    50 ldy y3, [s+768]                              scanning.py:58
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    52 ldx x7, [b+512]                              scanning.py:56
+  AMX(0, x14); //    54 ldx x0, [b+192]                              scanning.py:58
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //    90 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x15, x12, 256);
+  ADD(x15, x15, 1114112);
+  AMX(20, x15); //    94 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //    56 ldx x2, [b+128]                              scanning.py:58
+  AMX(1, x16); //    58 ldy y0, [s+384]                              scanning.py:58
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    60 ldx x6, [b+960]                              scanning.py:58
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //    62 ldx x4, [b+896]                              scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //    98 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //    64 ldy y5, [s+512]                              scanning.py:56
+  AMX(20, x12); //   102 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //    66 ldx x5, [b+896]                              scanning.py:58
+  ADD(x11, x2, 448);
+  AMX(1, x11); //    68 ldy y0, [s+448]                              scanning.py:58
+  ADD(x14, x12, -65536);
+  AMX(20, x14); //   106 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x13, x13, -917504);
+  AMX(14, x13); //   110 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //    70 ldy y2, [s+768]                              scanning.py:58
+  ADD(x5, x1, 832);
+  AMX(0, x5); //    72 ldx x0, [b+832]                              scanning.py:58
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //    74 ldx x1, [b+768]                              scanning.py:58
+  ADD(x6, x8, 3712);
+  ADD(x6, x6, 1372160);
+  AMX(20, x6); //   114 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //    76 ldx x7, [b+832]                              scanning.py:58
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //    78 ldx x5, [b+768]                              scanning.py:58
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //    80 ldy y7, [s+832]                              scanning.py:58
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //    82 ldx x2, [b+1472]                             scanning.py:58
+  ADD(x12, x2, 640);
+  AMX(1, x12); //    84 ldy y0, [s+640]                              scanning.py:58
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 131072);
+  AMX(20, x7); //   118 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x11, x6, 384);
+  AMX(20, x11); //   122 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //    86 ldy y5, [s+896]                              scanning.py:58
+  ADD(x13, x5, 192);
+  AMX(0, x13); //    88 ldx x7, [b+1024]                             scanning.py:56
+  ADD(x15, x8, 704);
+  AMX(1, x15); //    90 ldy y7, [s+1536]                             scanning.py:56
+  ADD(x6, x16, 576);
+  AMX(0, x6); //    92 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x5, x11, -64);
+  ADD(x5, x5, -983040);
+  AMX(20, x5); //   126 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  MOVZ(x16, 0x4, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   130 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  AMX(1, x9); //    94 ldy y1, [s+704]                              scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   134 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x10, x8, 128);
+  ADD(x10, x10, 65536);
+  AMX(20, x10); //   138 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    96 ldx x6, [b+704]                              scanning.py:58
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //    98 ldx x4, [b+704]                              scanning.py:58
+  ADD(x7, x2, 960);
+  AMX(1, x7); //   100 ldy y0, [s+960]                              scanning.py:58
+  ADD(x11, x1, 576);
+  AMX(0, x11); //   102 ldx x0, [b+576]                              scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   104 ldy y2, [s+832]                              scanning.py:58
+  ADD(x13, x5, -256);
+  AMX(20, x13); //   142 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   106 ldx x6, [b+640]                              scanning.py:58
+  ADD(x6, x5, -64);
+  AMX(20, x6); //   146 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   108 ldx x3, [b+1408]                             scanning.py:58
+  MOVZ(x16, 0x8000, 32);
+  AMX(20, x16); //   150 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x9, x9, 384);
+  AMX(1, x9); //   110 ldy y1, [s+1088]                             scanning.py:58
+  ADD(x8, x2, 896);
+  AMX(1, x8); //   112 ldy y0, [s+896]                              scanning.py:58
+  ADD(x10, x16, 1310720);
+  AMX(20, x10); //   154 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x12, x2, 1024);
+  AMX(1, x12); //   114 ldy y0, [s+1024]                             scanning.py:56
+  MOVZ(x7, 0x7, 16);
+  AMX(14, x7); //   158 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x11, x16, 64);
+  ADD(x11, x11, 131072);
+  AMX(20, x11); //   162 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   116 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x13, x1, 1472);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   118 ldx x4, [b+1472]                             scanning.py:58
+  ADD(x15, x2, 1216);
+  AMX(1, x15); //   120 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x6, x9, 192);
+  AMX(1, x6); //   122 ldy y1, [s+1280]                             scanning.py:58
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   124 ldy y2, [s+1152]                             scanning.py:58
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   126 ldx x2, [b+1280]                             scanning.py:58
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   128 ldy y3, [s+1024]                             scanning.py:56
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   130 ldx x1, [b+1088]                             scanning.py:58
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   132 ldy y5, [s+1216]                             scanning.py:58
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   134 ldy y6, [s+960]                              scanning.py:58
+  ADD(x10, x10, -3968);
+  ADD(x10, x10, -1110016);
+  AMX(20, x10); //   166 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  MOVZ(x7, 0x5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   170 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  AMX(20, x11); //   174 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x14, x16, -640);
+  AMX(0, x14); //   136 ldx x2, [b+640]                              scanning.py:58
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   138 ldx x5, [b+1024]                             scanning.py:56
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   140 ldx x7, [b+1408]                             scanning.py:58
+  ADD(x5, x2, 1088);
+  AMX(1, x5); //   142 ldy y0, [s+1088]                             scanning.py:58
+  ADD(x16, x2, 1664);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   144 ldy y2, [s+1664]                             scanning.py:58
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   146 ldy y1, [s+1408]                             scanning.py:58
+  ADD(x9, x7, 384);
+  ADD(x9, x9, 851968);
+  AMX(20, x9); //   178 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   182 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x8, 0x15, 16);
+  AMX(14, x8); //   186 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   148 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x7, x7, 192);
+  ADD(x7, x7, 983040);
+  AMX(20, x7); //   190 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x11, x10, 192);
+  AMX(1, x11); //   150 ldy y3, [s+1344]                             scanning.py:58
+  ADD(x14, x1, 1536);
+  AMX(0, x14); //   152 ldx x0, [b+1536]                             scanning.py:56
+  ADD(x13, x7, 128);
+  ADD(x13, x13, 196608);
+  AMX(20, x13); //   194 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x6, x1, 1344);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   154 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   156 ldy y5, [s+1280]                             scanning.py:58
+  ADD(x16, x13, -131072);
+  AMX(20, x16); //   198 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x12, x2, 1472);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   158 ldy y6, [s+1472]                             scanning.py:58
+  ADD(x9, x5, 128);
+  AMX(1, x9); //   160 ldy y5, [s+1408]                             scanning.py:58
+  ADD(x15, x6, -64);
+  AMX(0, x15); //   162 ldx x5, [b+1280]                             scanning.py:58
+  ADD(x8, x7, 65536);
+  AMX(20, x8); //   202 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x10, x6, -128);
+  AMX(0, x10); //   164 ldx x5, [b+1216]                             scanning.py:58
+  AMX(20, x16); //   206 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x7, x6, -192);
+  AMX(0, x7); //   166 ldx x5, [b+1152]                             scanning.py:58
+  ADD(x11, x8, 192);
+  AMX(20, x11); //   210 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x14, x1, 1600);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   168 ldx x4, [b+1600]                             scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   214 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x6, x2, 1600);
+  AMX(1, x6); //   170 ldy y0, [s+1600]                             scanning.py:58
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   172 ldx x3, [b+1216]                             scanning.py:58
+  ADD(x5, x8, -4032);
+  ADD(x5, x5, -1175552);
+  AMX(20, x5); //   218 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //   222 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x9, x1, 1152);
+  AMX(0, x9); //   174 ldx x0, [b+1152]                             scanning.py:58
+  ADD(x15, x2, 1728);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   176 ldy y5, [s+1728]                             scanning.py:58
+  ADD(x8, x1, 1536);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   178 ldx x7, [b+1536]                             scanning.py:56
+  ADD(x16, x10, 768);
+  AMX(0, x16); //   180 ldx x3, [b+1984]                             scanning.py:58
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   182 ldx x2, [b+1920]                             scanning.py:58
+  ADD(x11, x11, -256);
+  ADD(x11, x11, -131072);
+  AMX(20, x11); //   226 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   184 ldy y7, [s+1536]                             scanning.py:56
+  ADD(x13, x2, 1472);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   186 ldy y3, [s+1472]                             scanning.py:58
+  ADD(x6, x1, 1856);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   188 ldx x6, [b+1856]                             scanning.py:58
+  ADD(x10, x5, 64);
+  ADD(x10, x10, 983040);
+  AMX(20, x10); //   230 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   190 ldy y6, [constants]                          scanning.py:32
+  ADD(x12, x2, 1792);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   192 ldy y4, [s+1792]                             scanning.py:58
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   234 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
   ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   206 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   291 extrh x[256] = z[2]                          scanning.py:32
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x3, 16);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   194 ldy y1, [constants]                          scanning.py:32
+  ADD(x8, x9, 128);
+  ADD(x8, x8, 65536);
+  AMX(20, x8); //   238 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   242 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  MOVZ(x7, 0x3, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   246 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x11, x11, -1114112);
+  AMX(20, x11); //   250 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x14, x1, 1792);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   196 ldx x2, [b+1792]                             scanning.py:58
+  ADD(x13, x10, -786432);
+  AMX(20, x13); //   254 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x6, x1, 1728);
+  AMX(0, x6); //   198 ldx x0, [b+1728]                             scanning.py:58
+  ADD(x12, x2, 1856);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   200 ldy y5, [s+1856]                             scanning.py:58
+  ADD(x9, x2, 1920);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   202 ldy y3, [s+1920]                             scanning.py:58
+  ADD(x8, x1, 1664);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   204 ldx x3, [b+1664]                             scanning.py:58
+  ADD(x16, x2, 1984);
+  AMX(1, x16); //   206 ldy y0, [s+1984]                             scanning.py:58
+  ADD(x7, x11, 128);
+  AMX(20, x7); //   258 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  ADD(x11, x10, -1179648);
+  AMX(20, x11); //   262 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x14, x10, -128);
+  ADD(x14, x14, -983040);
+  AMX(20, x14); //   266 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   208 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x6, 0x4, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   270 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   286 extrh y[448] = z[6]                          scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   287 extrh x[256] = z[2]                          scanning.py:32
+  ADD(x8, x7, 1310720);
+  AMX(20, x8); //   274 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  AMX(20, x10); //   278 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x16, x14, 851968);
+  AMX(20, x16); //   282 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  ADD(x7, x6, -2048);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   303 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   292 extrh y[128] = z[14]                         scanning.py:32
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   212 ldx x1, [constants]                          scanning.py:32
+  AMX(18, x7); //   299 vecint z[0] += x[254] + 0                    scanning.py:23
+  AMX(0, x5); //   210 ldx x6, [constants]                          scanning.py:32
+  AMX(0, x15); //   212 ldx x1, [constants]                          scanning.py:32
+  ADD(x11, x1, 1664);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   214 ldx x5, [b+1664]                             scanning.py:58
+  ADD(x14, x6, 1114112);
+  AMX(20, x14); //   288 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   302 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x12, x7, 1114112);
+  AMX(18, x12); //   314 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x9, x9, 2097152);
+  AMX(8, x9); //   292 extrh x[256] = z[4]                          scanning.py:32
+  MOVK(x7, 0xf1ba, 0);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   304 vecint z[0] += x[252] + y[442]               scanning.py:26
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   227 ldx x7, [constants]                          scanning.py:32
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4a0, 16);
   AMX(8, x8); //   293 extrh y[256] = z[10]                         scanning.py:32
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   301 extrh y[0] = z[7]                            scanning.py:32
-  AMX(1, x15); //   220 ldy y3, [constants]                          scanning.py:32
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   222 ldy y6, [constants]                          scanning.py:32
-  AMX(0, x15); //   224 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   294 extrh y[448] = z[6]                          scanning.py:32
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   226 ldx x7, [constants]                          scanning.py:32
-  AMX(1, x12); //   228 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   302 extrh y[320] = z[11]                         scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   295 extrh x[0] = z[12]                           scanning.py:32
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //   314 sty y5, [scratch+512]                        scanning.py:32
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   296 extrh x[128] = z[8]                          scanning.py:32
-  ADD(x6, x3, 256);
-  AMX(3, x6); //   313 sty y0, [scratch+256]                        scanning.py:32
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   304 extrh x[320] = z[3]                          scanning.py:32
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x14, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   316 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x8, x10, -512);
-  AMX(2, x8); //   316 stx x5, [scratch]                            scanning.py:32
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   297 extrh x[256] = z[4]                          scanning.py:32
-  MOVZ(x14, 0xf1ba, 0);
-  MOVK(x14, 0x3, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   309 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x15, x14, -196);
-  ADD(x15, x15, -135168);
-  AMX(18, x15); //   313 vecint z[0] += x[120] + y[246]               scanning.py:26
-  ADD(x12, x14, 3768);
-  ADD(x12, x12, 249856);
-  AMX(18, x12); //   317 vecint z[0] += x[500] + y[114]               scanning.py:26
-  ADD(x13, x7, 2097152);
-  AMX(8, x13); //   305 extrh x[320] = z[5]                          scanning.py:32
-  ADD(x16, x14, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   320 vecint z[1] += x[316] + y[506]               scanning.py:26
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   306 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x5, x11, 12582912);
-  AMX(8, x5); //   298 extrh x[256] = z[16]                         scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   299 extrh y[448] = z[18]                         scanning.py:32
-  MOVK(x14, 0xc1ae, 0);
-  AMX(18, x14); //   321 vecint z[0] += x[240] + y[430]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   307 extrh x[192] = z[9]                          scanning.py:32
-  ADD(x9, x8, 128);
-  AMX(2, x9); //   317 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x8, x13, 12582912);
-  AMX(8, x8); //   308 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x11, x14, 3976);
-  ADD(x11, x11, 987136);
-  AMX(18, x11); //   324 vecint z[1] += x[184] + y[310]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   300 extrh y[256] = z[22]                         scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   310 extrh x[128] = z[20]                         scanning.py:32
-  ADD(x13, x14, -196);
-  ADD(x13, x13, -135168);
-  AMX(18, x13); //   325 vecint z[0] += x[108] + y[234]               scanning.py:26
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   311 extrh x[64] = z[13]                          scanning.py:32
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   312 extrh y[192] = z[15]                         scanning.py:32
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   319 stx x3, [scratch+384]                        scanning.py:32
-  ADD(x6, x14, 3844);
-  ADD(x6, x6, 851968);
-  AMX(18, x6); //   328 vecint z[1] += x[52] + y[178]                scanning.py:26
-  ADD(x14, x7, 12582912);
-  AMX(8, x14); //   314 extrh x[192] = z[21]                         scanning.py:32
-  ADD(x7, x5, 256);
-  AMX(2, x7); //   326 stx x3, [scratch+640]                        scanning.py:32
-  ADD(x9, x5, 512);
-  AMX(3, x9); //   325 sty y3, [scratch+896]                        scanning.py:32
-  ADD(x8, x10, 12582912);
-  AMX(8, x8); //   315 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x11, x5, 640);
-  AMX(3, x11); //   327 sty y3, [scratch+1024]                       scanning.py:32
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   318 extrh y[320] = z[23]                         scanning.py:32
-  ADD(x12, x3, 1280);
-  AMX(3, x12); //   318 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   320 stx x5, [scratch+1152]                       scanning.py:32
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   319 extrh y[128] = z[26]                         scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   322 extrh x[0] = z[24]                           scanning.py:32
-  ADD(x5, x6, 316);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   332 vecint z[1] += x[304] + y[494]               scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //   323 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x14, x3, 1792);
-  AMX(3, x14); //   335 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x7, x5, -196);
-  ADD(x7, x7, -135168);
-  AMX(18, x7); //   336 vecint z[1] += x[172] + y[298]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   326 extrh y[448] = z[30]                         scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   327 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x11, x13, 384);
-  AMX(2, x11); //   339 stx x5, [scratch+1536]                       scanning.py:32
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   321 ldx x2, [constants]                          scanning.py:32
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   323 ldx x3, [constants]                          scanning.py:32
-  ADD(x12, x5, -392);
-  ADD(x12, x12, -860160);
-  AMX(18, x12); //   334 vecint z[0] += x[488] + y[102]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //   329 extrh y[256] = z[31]                         scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   330 extrh x[448] = z[28]                         scanning.py:32
-  ADD(x10, x5, -76);
-  ADD(x10, x10, -929792);
-  AMX(18, x10); //   342 vecint z[0] += x[420] + y[418]               scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   331 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   341 sty y4, [scratch+1408]                       scanning.py:32
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   329 stx x1, [scratch+768]                        scanning.py:32
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   333 extrh x[64] = z[25]                          scanning.py:32
-  ADD(x9, x10, 3844);
-  ADD(x9, x9, 655360);
-  AMX(18, x9); //   345 vecint z[1] += x[40] + y[166]                scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //   335 extrh x[0] = z[29]                           scanning.py:32
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   337 extrh y[192] = z[30]                         scanning.py:32
-  ADD(x15, x10, 3904);
-  ADD(x15, x15, 1110016);
-  AMX(18, x15); //   349 vecint z[1] += x[484] + y[226]               scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   294 extrh x[128] = z[8]                          scanning.py:32
+  AMX(1, x13); //   235 ldy y3, [constants]                          scanning.py:32
+  ADD(x16, x7, -196);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   308 vecint z[0] += x[120] + y[246]               scanning.py:26
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   314 stx x5, [scratch]                            scanning.py:32
+  ADD(x11, x6, 2097152);
+  AMX(8, x11); //   303 extrh x[320] = z[5]                          scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   305 extrh y[0] = z[7]                            scanning.py:32
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   295 extrh x[0] = z[12]                           scanning.py:32
   MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   338 extrh y[128] = z[38]                         scanning.py:32
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //   339 extrh y[192] = z[38]                         scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   340 extrh y[256] = z[39]                         scanning.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   341 extrh x[448] = z[40]                         scanning.py:32
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //   296 extrh y[128] = z[14]                         scanning.py:32
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   318 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x7, x7, 3768);
+  ADD(x7, x7, 249856);
+  AMX(18, x7); //   312 vecint z[0] += x[500] + y[114]               scanning.py:26
   MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   343 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x6, x9, -3848);
-  ADD(x6, x6, -856064);
-  AMX(18, x6); //   355 vecint z[0] += x[224] + y[414]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //   344 extrh x[192] = z[36]                         scanning.py:32
-  ADD(x7, x9, 312);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   297 extrh y[448] = z[18]                         scanning.py:32
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   306 extrh y[320] = z[11]                         scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   298 extrh x[256] = z[16]                         scanning.py:32
+  ADD(x16, x7, -3780);
+  ADD(x16, x16, -262144);
+  AMX(18, x16); //   316 vecint z[0] += x[240] + y[430]               scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   307 extrh x[192] = z[9]                          scanning.py:32
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   319 stx x3, [scratch+384]                        scanning.py:32
+  ADD(x14, x7, 196);
+  ADD(x14, x14, 724992);
+  AMX(18, x14); //   322 vecint z[1] += x[184] + y[310]               scanning.py:26
+  AMX(0, x13); //   289 ldx x3, [constants]                          scanning.py:32
+  ADD(x6, x3, 256);
+  AMX(3, x6); //   317 sty y0, [scratch+256]                        scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   309 extrh y[0] = z[19]                           scanning.py:32
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   300 extrh y[256] = z[22]                         scanning.py:32
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //   301 extrh x[128] = z[20]                         scanning.py:32
+  ADD(x5, x14, -76);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //   320 vecint z[0] += x[108] + y[234]               scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   310 extrh y[192] = z[15]                         scanning.py:32
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   311 extrh x[64] = z[13]                          scanning.py:32
+  ADD(x16, x14, -132);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   326 vecint z[1] += x[52] + y[178]                scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   313 extrh x[0] = z[24]                           scanning.py:32
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   315 extrh y[128] = z[26]                         scanning.py:32
+  ADD(x14, x14, -208);
+  ADD(x14, x14, -737280);
+  AMX(18, x14); //   327 vecint z[0] += x[488] + y[102]               scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //   317 extrh x[448] = z[28]                         scanning.py:32
+  ADD(x6, x3, 1280);
+  AMX(3, x6); //   321 sty y0, [scratch+1280]                       scanning.py:32
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   322 sty y3, [scratch+896]                        scanning.py:32
+  ADD(x9, x8, 12582912);
+  AMX(8, x9); //   319 extrh y[192] = z[27]                         scanning.py:32
+  ADD(x7, x12, 128);
+  AMX(3, x7); //   331 sty y3, [scratch+1024]                       scanning.py:32
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   315 stx x5, [scratch+128]                        scanning.py:32
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   321 extrh x[320] = z[17]                         scanning.py:32
+  ADD(x10, x14, 392);
+  ADD(x10, x10, 860160);
+  AMX(18, x10); //   333 vecint z[1] += x[304] + y[494]               scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   323 extrh y[0] = z[35]                           scanning.py:32
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   324 extrh x[256] = z[32]                         scanning.py:32
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   323 stx x1, [scratch+768]                        scanning.py:32
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   325 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x13, x10, -76);
+  ADD(x13, x13, -929792);
+  AMX(18, x13); //   337 vecint z[0] += x[420] + y[418]               scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   328 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x12, x10, -80);
+  ADD(x12, x12, -1130496);
+  AMX(18, x12); //   341 vecint z[0] += x[224] + y[414]               scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   329 extrh x[64] = z[25]                          scanning.py:32
+  ADD(x7, x5, 384);
+  AMX(3, x7); //   320 sty y5, [scratch+512]                        scanning.py:32
+  ADD(x5, x5, 1024);
+  AMX(2, x5); //   333 stx x5, [scratch+1152]                       scanning.py:32
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   330 extrh x[320] = z[33]                         scanning.py:32
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(8, x10); //   331 extrh y[320] = z[23]                         scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   332 extrh x[192] = z[21]                         scanning.py:32
+  ADD(x15, x12, 3980);
+  ADD(x15, x15, 991232);
+  AMX(18, x15); //   344 vecint z[1] += x[172] + y[298]               scanning.py:26
+  ADD(x11, x12, 3848);
+  ADD(x11, x11, 856064);
+  AMX(18, x11); //   348 vecint z[1] += x[40] + y[166]                scanning.py:26
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   344 stx x3, [scratch+640]                        scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //   334 extrh y[192] = z[30]                         scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //   335 extrh y[256] = z[31]                         scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //   336 extrh x[0] = z[29]                           scanning.py:32
+  ADD(x9, x11, 60);
+  ADD(x9, x9, 454656);
+  AMX(18, x9); //   352 vecint z[1] += x[484] + y[226]               scanning.py:26
+  ADD(x7, x11, 312);
   ADD(x7, x7, 253952);
   AMX(18, x7); //   356 vecint z[1] += x[288] + y[478]               scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   346 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x8, x15, -8);
-  ADD(x8, x8, -270336);
-  AMX(18, x8); //   360 vecint z[1] += x[220] + y[218]               scanning.py:26
-  ADD(x11, x11, 13631488);
-  AMX(8, x11); //   347 extrh y[192] = z[43]                         scanning.py:32
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   359 sty y3, [scratch+2112]                       scanning.py:32
-  ADD(x12, x6, -324);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //   359 vecint z[0] += x[156] + y[90]                scanning.py:26
-  ADD(x13, x14, 12582912);
-  AMX(8, x13); //   348 extrh x[192] = z[48]                         scanning.py:32
-  ADD(x16, x10, -128);
-  AMX(8, x16); //   350 extrh x[320] = z[40]                         scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   351 extrh y[128] = z[42]                         scanning.py:32
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   352 extrh y[0] = z[46]                           scanning.py:32
-  ADD(x6, x3, 1664);
-  AMX(2, x6); //   352 stx x0, [scratch+1664]                       scanning.py:32
-  ADD(x14, x5, 448);
-  AMX(8, x14); //   353 extrh y[448] = z[46]                         scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   354 extrh x[0] = z[45]                           scanning.py:32
-  ADD(x9, x8, -132);
-  ADD(x9, x9, -856064);
-  AMX(18, x9); //   363 vecint z[0] += x[408] + y[86]                scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   357 extrh x[448] = z[44]                         scanning.py:32
-  ADD(x11, x9, -3780);
-  AMX(18, x11); //   369 vecint z[0] += x[404] + y[402]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   358 extrh x[384] = z[41]                         scanning.py:32
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   361 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x13, x9, -3784);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //   373 vecint z[0] += x[144] + y[398]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //   362 extrh x[192] = z[52]                         scanning.py:32
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   362 stx x4, [scratch+1920]                       scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   364 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x6, x9, 64);
-  ADD(x6, x6, 983040);
-  AMX(18, x6); //   370 vecint z[1] += x[344] + y[150]               scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   365 extrh y[192] = z[55]                         scanning.py:32
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //   366 extrh y[128] = z[54]                         scanning.py:32
-  MOVK(x13, 0x304a, 0);
-  AMX(18, x13); //   378 vecint z[0] += x[140] + y[74]                scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //   368 extrh y[64] = z[47]                          scanning.py:32
-  ADD(x8, x11, 3712);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //   380 vecint z[1] += x[468] + y[18]                scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   371 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   380 sty y1, [scratch+1984]                       scanning.py:32
-  ADD(x12, x12, -448);
-  AMX(8, x12); //   372 extrh y[0] = z[50]                           scanning.py:32
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   374 extrh y[64] = z[51]                          scanning.py:32
-  ADD(x10, x6, -136);
-  ADD(x10, x10, -73728);
-  AMX(18, x10); //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   375 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   383 stx x5, [scratch+2048]                       scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   377 extrh x[192] = z[56]                         scanning.py:32
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   379 extrh x[320] = z[53]                         scanning.py:32
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   381 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x9, x8, -3724);
-  ADD(x9, x9, -1384448);
-  AMX(18, x9); //   393 vecint z[0] += x[136] + y[390]               scanning.py:26
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   382 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x11, x10, -3972);
-  AMX(18, x11); //   391 vecint z[1] += x[268] + y[138]               scanning.py:26
-  ADD(x15, x13, -320);
-  AMX(8, x15); //   383 extrh y[128] = z[58]                         scanning.py:32
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   384 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   385 extrh x[192] = z[60]                         scanning.py:32
-  MOVK(x9, 0x1182, 0);
-  AMX(18, x9); //   397 vecint z[0] += x[132] + y[386]               scanning.py:26
-  ADD(x10, x14, 64);
-  AMX(8, x10); //   387 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   388 sty y3, [scratch+2240]                       scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   389 extrh y[0] = z[63]                           scanning.py:32
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   390 extrh y[192] = z[59]                         scanning.py:32
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   391 stx x5, [scratch+2176]                       scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   392 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x11, 0x2086, 0);
-  AMX(18, x11); //   404 vecint z[1] += x[264] + y[134]               scanning.py:26
-  ADD(x8, x10, 5242880);
-  AMX(8, x8); //   394 extrh x[256] = z[61]                         scanning.py:32
-  ADD(x15, x9, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   408 vecint z[1] += x[196] + y[450]               scanning.py:26
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   396 ldy y7, [s]                                  scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   398 ldy y2, [s+64]                               scanning.py:58
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   422 stz z1, [out+64]                             scanning.py:33
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   400 ldx x3, [b+64]                               scanning.py:58
-  AMX(5, x0); //   411 stz z0, [out]                                scanning.py:33
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x807, 16);
-  AMX(14, x5); //   418 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   402 ldy y6, [s+128]                              scanning.py:58
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   423 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   404 ldx x2, [b]                                  scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   427 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x11, x6, 64);
-  AMX(1, x11); //   406 ldy y6, [s+192]                              scanning.py:58
-  ADD(x8, x7, 448);
-  AMX(0, x8); //   408 ldx x2, [b+448]                              scanning.py:58
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   431 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x15, x7, 192);
-  AMX(0, x15); //   410 ldx x2, [b+192]                              scanning.py:58
-  ADD(x12, x5, 720896);
-  AMX(14, x12); //   435 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   412 ldy y7, [s+256]                              scanning.py:58
-  ADD(x9, x7, 384);
-  AMX(0, x9); //   414 ldx x2, [b+384]                              scanning.py:58
-  ADD(x10, x14, 1310720);
-  AMX(14, x10); //   439 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   416 ldy y2, [s+320]                              scanning.py:58
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   418 ldx x7, [b+320]                              scanning.py:58
-  ADD(x14, x13, 64);
-  AMX(20, x14); //   443 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   447 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x7, x5, -192);
-  AMX(1, x7); //   420 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   451 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   422 ldx x3, [b+256]                              scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(1, x13); //   424 ldy y2, [s+384]                              scanning.py:58
-  ADD(x15, x10, -262144);
-  AMX(20, x15); //   455 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x12, x8, -256);
-  AMX(0, x12); //   426 ldx x3, [b]                                  scanning.py:56
-  ADD(x16, x11, 256);
-  AMX(14, x16); //   459 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x9, x8, -64);
-  AMX(0, x9); //   428 ldx x3, [b+192]                              scanning.py:58
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   430 ldy y6, [s+448]                              scanning.py:58
-  ADD(x6, x15, 256);
-  AMX(20, x6); //   463 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x14, x8, 192);
-  AMX(0, x14); //   432 ldx x3, [b+448]                              scanning.py:58
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   467 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x10, x8, 384);
-  AMX(0, x10); //   434 ldx x3, [b+640]                              scanning.py:58
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   436 ldy y7, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   471 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x13, x7, -192);
-  AMX(1, x13); //   438 ldy y7, [s+320]                              scanning.py:58
-  ADD(x15, x11, -65536);
-  AMX(20, x15); //   475 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x12, x11, 3776);
-  ADD(x12, x12, 258048);
-  AMX(20, x12); //   479 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   440 ldx x2, [b+576]                              scanning.py:58
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   442 ldx x7, [b+512]                              scanning.py:56
-  ADD(x5, x7, 64);
-  AMX(1, x5); //   444 ldy y7, [s+576]                              scanning.py:58
-  ADD(x14, x8, -65536);
-  AMX(14, x14); //   483 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   446 ldy y2, [s+640]                              scanning.py:58
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   487 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x7, x9, -256);
-  AMX(0, x7); //   448 ldx x7, [b+256]                              scanning.py:58
-  ADD(x8, x12, 256);
-  AMX(20, x8); //   491 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   450 ldy y6, [s+704]                              scanning.py:58
-  ADD(x15, x9, 448);
-  AMX(0, x15); //   452 ldx x7, [b+960]                              scanning.py:58
-  ADD(x12, x6, 262144);
-  AMX(20, x12); //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x16, x16, 320);
-  AMX(0, x16); //   454 ldx x2, [b+896]                              scanning.py:58
-  ADD(x9, x9, 192);
-  AMX(0, x9); //   456 ldx x7, [b+704]                              scanning.py:58
-  ADD(x5, x13, -192);
-  AMX(1, x5); //   458 ldy y6, [s+512]                              scanning.py:56
-  MOVK(x8, 0x0, 32);
-  AMX(14, x8); //   499 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x14, x13, 64);
-  AMX(1, x14); //   460 ldy y6, [s+768]                              scanning.py:58
-  ADD(x11, x6, -65536);
-  AMX(20, x11); //   503 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x10, x16, -64);
-  AMX(0, x10); //   462 ldx x2, [b+832]                              scanning.py:58
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   464 ldx x3, [b+768]                              scanning.py:58
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   466 ldy y2, [s+832]                              scanning.py:58
-  ADD(x15, x5, 384);
-  AMX(1, x15); //   468 ldy y6, [s+896]                              scanning.py:58
-  ADD(x12, x11, -256);
-  AMX(20, x12); //   507 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x16, x13, 128);
-  AMX(1, x16); //   470 ldy y2, [s+960]                              scanning.py:58
-  AMX(20, x6); //   511 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x10, 256);
-  AMX(0, x9); //   472 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x5, x5, 512);
-  AMX(1, x5); //   474 ldy y6, [s+1024]                             scanning.py:56
-  ADD(x8, x12, 327680);
-  AMX(20, x8); //   515 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   476 ldx x7, [b+1152]                             scanning.py:58
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   519 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x7, x13, 256);
-  AMX(1, x7); //   478 ldy y2, [s+1088]                             scanning.py:58
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   523 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   480 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x16, x5, 128);
-  AMX(1, x16); //   482 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x6, x10, -262144);
-  AMX(14, x6); //   527 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x9, x14, 320);
-  AMX(0, x9); //   484 ldx x7, [b+1472]                             scanning.py:58
-  ADD(x5, x7, 128);
-  AMX(1, x5); //   486 ldy y2, [s+1216]                             scanning.py:58
-  AMX(20, x8); //   531 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x14, x1, 1408);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   488 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x10, x16, 128);
-  AMX(1, x10); //   490 ldy y6, [s+1280]                             scanning.py:58
-  AMX(20, x11); //   535 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x7, x14, -64);
-  AMX(0, x7); //   492 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x13, x5, 128);
-  AMX(1, x13); //   494 ldy y2, [s+1344]                             scanning.py:58
-  AMX(20, x12); //   539 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x15, x14, -128);
-  AMX(0, x15); //   496 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   498 ldy y6, [s+1408]                             scanning.py:58
-  AMX(20, x11); //   543 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x6, x14, -192);
-  AMX(0, x6); //   500 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x9, x5, 256);
-  AMX(1, x9); //   502 ldy y2, [s+1472]                             scanning.py:58
-  AMX(20, x12); //   547 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x5, x1, 1664);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   504 ldx x7, [b+1664]                             scanning.py:58
-  ADD(x14, x9, 64);
-  AMX(1, x14); //   506 ldy y2, [s+1536]                             scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   551 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x7, x5, -64);
-  AMX(0, x7); //   508 ldx x7, [b+1600]                             scanning.py:58
-  ADD(x13, x9, 128);
-  AMX(1, x13); //   510 ldy y2, [s+1600]                             scanning.py:58
-  AMX(14, x10); //   555 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x15, x5, -128);
-  AMX(0, x15); //   512 ldx x7, [b+1536]                             scanning.py:56
-  ADD(x16, x9, 192);
-  AMX(1, x16); //   514 ldy y2, [s+1664]                             scanning.py:58
-  AMX(14, x10); //   559 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x11, x5, 320);
-  AMX(0, x11); //   516 ldx x7, [b+1984]                             scanning.py:58
-  ADD(x6, x9, 256);
-  AMX(1, x6); //   518 ldy y2, [s+1728]                             scanning.py:58
-  AMX(20, x8); //   563 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x9, x5, 256);
-  AMX(0, x9); //   520 ldx x7, [b+1920]                             scanning.py:58
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   522 ldy y2, [s+1792]                             scanning.py:58
-  AMX(20, x8); //   567 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x5, x5, 192);
-  AMX(0, x5); //   524 ldx x7, [b+1856]                             scanning.py:58
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   526 ldy y2, [s+1856]                             scanning.py:58
-  AMX(20, x8); //   571 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x7, x5, -64);
-  AMX(0, x7); //   528 ldx x7, [b+1792]                             scanning.py:58
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   530 ldy y2, [s+1920]                             scanning.py:58
-  AMX(20, x8); //   575 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x15, x5, -128);
-  AMX(0, x15); //   532 ldx x7, [b+1728]                             scanning.py:58
-  ADD(x16, x6, 256);
-  AMX(1, x16); //   534 ldy y2, [s+1984]                             scanning.py:58
-  AMX(20, x8); //   579 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x10, x5, -1216);
-  AMX(0, x10); //   536 ldx x7, [b+640]                              scanning.py:58
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   583 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   538 ldx x2, [scratch]                            scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   595 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   610 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   540 ldx x2, [b+576]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   542 ldy y7, [s+640]                              scanning.py:58
-  ADD(x7, x11, -327680);
-  AMX(14, x7); //   587 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x13, x5, -64);
-  AMX(0, x13); //   544 ldx x2, [b+512]                              scanning.py:56
-  ADD(x15, x14, 64);
-  AMX(1, x15); //   546 ldy y7, [s+704]                              scanning.py:58
-  AMX(14, x7); //   591 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x16, x5, 384);
-  AMX(0, x16); //   548 ldx x2, [b+960]                              scanning.py:58
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   550 ldy y7, [s+768]                              scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   596 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x10, x5, 320);
-  AMX(0, x10); //   552 ldx x2, [b+896]                              scanning.py:58
-  ADD(x11, x14, 192);
-  AMX(1, x11); //   554 ldy y7, [s+832]                              scanning.py:58
-  AMX(20, x7); //   600 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x6, x6, 128);
-  AMX(0, x6); //   556 ldx x2, [scratch+128]                        scanning.py:32
-  ADD(x9, x9, 2097152);
-  AMX(8, x9); //   604 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   558 ldy y6, [scratch+256]                        scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   605 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x14, 0xf1ba, 0);
-  MOVK(x14, 0x2, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   617 vecint z[0] += x[188] + y[442]               scanning.py:26
-  ADD(x13, x10, -64);
-  AMX(0, x13); //   560 ldx x2, [b+832]                              scanning.py:58
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   562 ldy y6, [s+896]                              scanning.py:58
-  ADD(x16, x7, -64);
-  AMX(20, x16); //   606 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x8, x10, -128);
-  AMX(0, x8); //   564 ldx x2, [b+768]                              scanning.py:58
-  ADD(x10, x15, 64);
-  AMX(1, x10); //   566 ldy y6, [s+960]                              scanning.py:58
-  AMX(20, x16); //   611 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x11, x6, 256);
-  AMX(0, x11); //   568 ldx x2, [scratch+384]                        scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   615 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x6, x12, 256);
-  AMX(1, x6); //   570 ldy y6, [scratch+512]                        scanning.py:32
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   616 extrh y[448] = z[10]                         scanning.py:42
-  MOVK(x14, 0xe1b6, 0);
-  AMX(18, x14); //   628 vecint z[0] += x[184] + y[438]               scanning.py:26
-  ADD(x12, x8, 448);
-  AMX(0, x12); //   572 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x5, x15, 128);
-  AMX(1, x5); //   574 ldy y6, [s+1024]                             scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   618 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x15, x8, 384);
-  AMX(0, x15); //   576 ldx x2, [b+1152]                             scanning.py:58
-  ADD(x8, x5, 64);
-  AMX(1, x8); //   578 ldy y6, [s+1088]                             scanning.py:58
-  AMX(14, x13); //   622 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x10, x11, 384);
-  AMX(0, x10); //   580 ldx x2, [scratch+768]                        scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   626 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x7, x6, 384);
-  AMX(1, x7); //   582 ldy y6, [scratch+896]                        scanning.py:32
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   627 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x14, 0xd1b2, 0);
-  AMX(18, x14); //   639 vecint z[0] += x[180] + y[434]               scanning.py:26
-  ADD(x9, x12, -128);
-  AMX(0, x9); //   584 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x12, x5, 128);
-  AMX(1, x12); //   586 ldy y6, [s+1152]                             scanning.py:58
-  AMX(14, x13); //   629 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x5, x15, -128);
-  AMX(0, x5); //   588 ldx x2, [b+1024]                             scanning.py:56
-  ADD(x15, x8, 128);
-  AMX(1, x15); //   590 ldy y6, [s+1216]                             scanning.py:58
-  AMX(14, x13); //   633 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x8, x10, 384);
-  AMX(0, x8); //   592 ldx x2, [scratch+1152]                       scanning.py:32
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   637 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x11, x7, 384);
-  AMX(1, x11); //   594 ldy y6, [scratch+1280]                       scanning.py:32
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   638 extrh y[448] = z[18]                         scanning.py:42
-  MOVK(x14, 0xc1ae, 0);
-  AMX(18, x14); //   650 vecint z[0] += x[176] + y[430]               scanning.py:26
-  ADD(x6, x5, 448);
-  AMX(0, x6); //   596 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x9, x12, 128);
-  AMX(1, x9); //   598 ldy y6, [s+1280]                             scanning.py:58
-  AMX(20, x16); //   640 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x12, x5, 384);
-  AMX(0, x12); //   600 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x5, x9, 64);
-  AMX(1, x5); //   602 ldy y6, [s+1344]                             scanning.py:58
-  AMX(20, x16); //   644 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x15, x8, -512);
-  AMX(0, x15); //   604 ldx x2, [scratch+640]                        scanning.py:32
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   648 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //   649 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x14, 0xb16a, 0);
-  AMX(18, x14); //   661 vecint z[0] += x[172] + y[362]               scanning.py:26
-  ADD(x10, x6, -128);
-  AMX(0, x10); //   607 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x11, x2, 1408);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   609 ldy y5, [s+1408]                             scanning.py:58
-  ADD(x7, x16, -64);
-  AMX(20, x7); //   651 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x6, x6, -192);
-  AMX(0, x6); //   611 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x9, x11, 64);
-  AMX(1, x9); //   613 ldy y5, [s+1472]                             scanning.py:58
-  AMX(20, x7); //   655 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   659 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   615 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   660 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x15, x14, -4);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //   673 vecint z[0] += x[104] + y[358]               scanning.py:26
-  ADD(x13, x1, 1728);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   618 ldx x1, [b+1728]                             scanning.py:58
-  ADD(x8, x11, 128);
-  AMX(1, x8); //   620 ldy y5, [s+1536]                             scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   662 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x13, -64);
-  AMX(0, x10); //   622 ldx x1, [b+1664]                             scanning.py:58
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   666 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   667 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   668 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   678 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   680 stx x7, [scratch+1344]                       scanning.py:42
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   679 sty y6, [scratch+1728]                       scanning.py:42
-  ADD(x16, x8, 64);
-  AMX(1, x16); //   630 ldy y5, [s+1600]                             scanning.py:58
-  AMX(14, x14); //   669 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x3, 1664);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   634 ldx x1, [scratch+1664]                       scanning.py:32
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   636 ldy y5, [scratch+1408]                       scanning.py:32
-  MOVZ(x8, 0x9162, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   680 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   674 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x11, x1, 1600);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   639 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x6, x16, 64);
-  AMX(1, x6); //   641 ldy y5, [s+1664]                             scanning.py:58
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   675 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x7, x7, -256);
-  AMX(2, x7); //   686 stx x2, [scratch+1600]                       scanning.py:42
-  AMX(14, x14); //   676 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x11, -64);
-  AMX(0, x12); //   645 ldx x1, [b+1536]                             scanning.py:56
-  ADD(x5, x16, 128);
-  AMX(1, x5); //   647 ldy y5, [s+1728]                             scanning.py:58
-  AMX(14, x14); //   681 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x15, -128);
-  AMX(0, x16); //   649 ldx x1, [scratch+1536]                       scanning.py:32
-  ADD(x15, x13, 384);
-  AMX(1, x15); //   651 ldy y5, [scratch+1792]                       scanning.py:32
-  MOVK(x8, 0x815e, 0);
-  AMX(18, x8); //   690 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x13, x11, 384);
-  AMX(0, x13); //   653 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   685 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x11, x5, 64);
-  AMX(1, x11); //   655 ldy y5, [s+1792]                             scanning.py:58
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   686 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x6, x12, 384);
-  AMX(0, x6); //   657 ldx x1, [b+1920]                             scanning.py:58
-  ADD(x9, x5, 128);
-  AMX(1, x9); //   659 ldy y5, [s+1856]                             scanning.py:58
-  AMX(20, x14); //   691 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   695 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x12, x16, 384);
-  AMX(0, x12); //   661 ldx x1, [scratch+1920]                       scanning.py:32
-  ADD(x5, x15, -320);
-  AMX(3, x5); //   707 sty y5, [scratch+1472]                       scanning.py:42
-  MOVK(x8, 0x711a, 0);
-  AMX(18, x8); //   707 vecint z[0] += x[92] + y[282]                scanning.py:26
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   696 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x15, x2, 1920);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   665 ldy y4, [s+1920]                             scanning.py:58
-  ADD(x13, x13, -128);
-  AMX(0, x13); //   667 ldx x1, [b+1856]                             scanning.py:58
-  ADD(x10, x14, -64);
-  AMX(20, x10); //   697 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x11, x3, 2112);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   669 ldy y4, [scratch+2112]                       scanning.py:32
-  ADD(x6, x6, -128);
-  AMX(0, x6); //   671 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x9, x14, -192);
-  AMX(20, x9); //   701 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x14, x8, 4092);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //   711 vecint z[0] += x[408] + y[278]               scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   715 extrh x[448] = z[3]                          scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   705 extrh x[384] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   706 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   708 sty y5, [scratch+1216]                       scanning.py:42
-  ADD(x16, x11, -128);
-  AMX(1, x16); //   676 ldy y4, [scratch+1984]                       scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   708 extrh y[128] = z[50]                         scanning.py:42
-  MOVK(x14, 0xf800, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   727 vecint z[1] += x[446] + 0                    scanning.py:23
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   709 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x10, 0x5112, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   721 vecint z[0] += x[20] + y[274]                scanning.py:26
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   727 stx x7, [scratch+1088]                       scanning.py:42
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   710 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   683 ldx x6, [scratch+2048]                       scanning.py:32
-  ADD(x9, x10, 3900);
-  ADD(x9, x9, 385024);
-  AMX(18, x9); //   725 vecint z[0] += x[400] + y[78]                scanning.py:26
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   687 ldy y1, [scratch+2240]                       scanning.py:32
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   720 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   712 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x16, x11, -128);
-  AMX(2, x16); //   722 stx x7, [scratch+960]                        scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   713 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x14, x6, 128);
-  AMX(0, x14); //   692 ldx x6, [scratch+2176]                       scanning.py:32
-  MOVK(x9, 0x304a, 0);
-  AMX(18, x9); //   729 vecint z[0] += x[396] + y[74]                scanning.py:26
-  ADD(x13, x11, -384);
-  AMX(2, x13); //   725 stx x7, [scratch+704]                        scanning.py:42
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   716 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x10, x5, -256);
-  AMX(3, x10); //   724 sty y2, [scratch+576]                        scanning.py:42
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   717 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   714 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   718 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x12, x9, 48);
-  ADD(x12, x12, 1097728);
-  AMX(18, x12); //   731 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   719 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x16, x13, -256);
-  AMX(2, x16); //   728 stx x7, [scratch+448]                        scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   720 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   722 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x9, x10, -256);
-  AMX(3, x9); //   729 sty y2, [scratch+320]                        scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   723 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x7, x7, 3145728);
-  AMX(8, x7); //   724 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x10, x12, 4092);
-  ADD(x10, x10, 57344);
-  AMX(18, x10); //   736 vecint z[1] += x[504] + y[118]               scanning.py:26
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   726 extrh y[64] = z[62]                          scanning.py:42
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   728 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x8, x12, -4020);
-  ADD(x8, x8, -1163264);
-  AMX(18, x8); //   740 vecint z[0] += x[328] + y[198]               scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   730 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x5, x8, -196);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //   744 vecint z[0] += x[260] + y[2]                 scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   732 extrh y[0] = z[19]                           scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //   733 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   745 stx x4, [scratch+256]                        scanning.py:42
-  ADD(x9, x9, -256);
-  AMX(3, x9); //   735 sty y2, [scratch+64]                         scanning.py:42
-  ADD(x13, x3, 192);
-  AMX(2, x13); //   732 stx x0, [scratch+192]                        scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   734 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   735 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   737 extrh y[128] = z[14]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   738 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x8, x8, 4076);
-  ADD(x8, x8, 1220608);
-  AMX(18, x8); //   750 vecint z[1] += x[500] + y[178]               scanning.py:26
-  AMX(2, x3); //   747 stx x0, [scratch]                            scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   739 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x5, x3, 512);
-  AMX(2, x5); //   752 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   741 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   746 sty y3, [scratch+768]                        scanning.py:42
-  ADD(x14, x8, -3780);
-  AMX(18, x14); //   754 vecint z[1] += x[496] + y[494]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   742 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x13, x3, 128);
-  AMX(3, x13); //   744 sty y0, [scratch+128]                        scanning.py:42
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   743 extrh x[0] = z[29]                           scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   745 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x11, x8, -3784);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   758 vecint z[1] += x[236] + y[490]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   746 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   748 ldy y2, [scratch+1728]                       scanning.py:42
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   750 ldx x7, [scratch+1856]                       scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   747 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   748 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x15, x3, 384);
-  AMX(3, x15); //   758 sty y0, [scratch+384]                        scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   749 extrh y[0] = z[27]                           scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   751 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x13, x3, 896);
-  AMX(2, x13); //   755 stx x0, [scratch+896]                        scanning.py:42
-  MOVK(x11, 0xa1e6, 0);
-  AMX(18, x11); //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
-  ADD(x10, x11, 3772);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   772 vecint z[1] += x[484] + y[162]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   755 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   759 sty y3, [scratch+1152]                       scanning.py:42
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   756 ldx x3, [b+256]                              scanning.py:58
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   757 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   760 ldx x7, [scratch+1600]                       scanning.py:42
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   762 ldy y7, [s]                                  scanning.py:56
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   764 ldy y2, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 1280);
-  AMX(2, x14); //   768 stx x0, [scratch+1280]                       scanning.py:42
-  ADD(x9, x0, 128);
-  AMX(5, x9); //   762 stz z0, [out+128]                            scanning.py:37
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x803, 16);
-  AMX(14, x13); //   784 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-  ADD(x11, x8, -64);
-  AMX(0, x11); //   766 ldx x3, [b+192]                              scanning.py:58
-  ADD(x10, x16, 64);
-  AMX(1, x10); //   769 ldy y7, [s+64]                               scanning.py:58
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   791 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   767 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x6, x6, -512);
-  AMX(3, x6); //   771 sty y3, [scratch+640]                        scanning.py:42
-  MOVZ(x8, 0x819e, 0);
-  MOVK(x8, 0x17, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   782 vecint z[1] += x[480] + y[414]               scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   770 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   772 ldy y6, [s+128]                              scanning.py:58
-  ADD(x16, x11, -64);
-  AMX(0, x16); //   774 ldx x3, [b+128]                              scanning.py:58
-  ADD(x15, x13, -64);
-  AMX(14, x15); //   796 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   776 ldx x7, [scratch+1344]                       scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   775 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x11, x5, 64);
-  AMX(1, x11); //   778 ldy y6, [s+192]                              scanning.py:58
-  ADD(x10, x8, -260);
-  ADD(x10, x10, -331776);
-  AMX(18, x10); //   788 vecint z[1] += x[156] + y[154]               scanning.py:26
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   780 ldx x2, [b+64]                               scanning.py:58
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   782 ldy y2, [scratch+1216]                       scanning.py:42
-  ADD(x6, x3, 1024);
-  AMX(2, x6); //   784 stx x0, [scratch+1024]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   781 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x12, x10, 4092);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //   806 vecint z[1] += x[472] + y[150]               scanning.py:26
-  ADD(x5, x14, -384);
-  AMX(0, x5); //   785 ldx x7, [scratch+960]                        scanning.py:42
-  ADD(x16, x15, -65536);
-  AMX(14, x16); //   802 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x15, x13, -64);
-  AMX(0, x15); //   787 ldx x2, [b]                                  scanning.py:56
-  ADD(x14, x11, 64);
-  AMX(1, x14); //   789 ldy y6, [s+256]                              scanning.py:58
-  AMX(14, x16); //   811 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   789 extrh x[128] = z[45]                         scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   790 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x10, x10, -3912);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //   810 vecint z[1] += x[84] + y[338]                scanning.py:26
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   791 ldx x1, [b+448]                              scanning.py:58
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   793 ldy y5, [s+320]                              scanning.py:58
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   795 sty y3, [scratch+1664]                       scanning.py:42
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   795 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   796 ldy y2, [scratch+832]                        scanning.py:42
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x1, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   815 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x15, x7, 64);
-  AMX(1, x15); //   798 ldy y5, [s+384]                              scanning.py:58
-  ADD(x14, x13, -64);
-  AMX(0, x14); //   800 ldx x1, [b+384]                              scanning.py:58
-  AMX(20, x5); //   822 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x16, x13, -128);
-  AMX(0, x16); //   802 ldx x1, [b+320]                              scanning.py:58
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   804 ldy y5, [s+448]                              scanning.py:58
-  AMX(20, x5); //   826 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x11, x7, 192);
-  AMX(1, x11); //   806 ldy y5, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   807 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x13, x3, 1408);
-  AMX(2, x13); //   819 stx x0, [scratch+1408]                       scanning.py:42
-  MOVZ(x7, 0x408e, 0);
-  MOVK(x7, 0x17, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   819 vecint z[1] += x[464] + y[142]               scanning.py:26
-  ADD(x6, x6, -128);
-  AMX(3, x6); //   808 sty y3, [scratch+1536]                       scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   808 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x12, x12, -256);
-  AMX(1, x12); //   809 ldy y2, [scratch+576]                        scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   820 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   811 ldx x7, [b+768]                              scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   833 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x9, 128);
-  AMX(1, x9); //   813 ldy y5, [s+576]                              scanning.py:58
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   815 ldx x7, [scratch+704]                        scanning.py:42
-  MOVK(x7, 0x308a, 0);
-  AMX(18, x7); //   837 vecint z[1] += x[460] + y[138]               scanning.py:26
-  ADD(x11, x14, -64);
-  AMX(0, x11); //   817 ldx x7, [b+704]                              scanning.py:58
-  AMX(14, x16); //   839 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x9, 64);
-  AMX(1, x10); //   820 ldy y5, [s+640]                              scanning.py:58
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   821 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x6, x14, -128);
-  AMX(0, x6); //   822 ldx x7, [b+640]                              scanning.py:58
-  AMX(14, x16); //   844 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   830 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   831 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x15, x7, -3972);
-  ADD(x15, x15, -65536);
-  AMX(18, x15); //   843 vecint z[1] += x[392] + y[262]               scanning.py:26
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   825 ldy y4, [s+704]                              scanning.py:58
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   827 ldx x6, [b+576]                              scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   849 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x7, x14, 64);
-  AMX(1, x7); //   829 ldy y4, [s+768]                              scanning.py:58
-  ADD(x11, x9, -64);
-  AMX(0, x11); //   831 ldx x6, [b+512]                              scanning.py:56
-  AMX(14, x5); //   853 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //   832 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x13, x15, -196);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //   848 vecint z[1] += x[324] + y[66]                scanning.py:26
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   833 ldy y1, [s+832]                              scanning.py:58
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   835 ldx x5, [b+960]                              scanning.py:58
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x5, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   857 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x12, x16, -64);
-  AMX(0, x12); //   837 ldx x5, [b+896]                              scanning.py:58
-  ADD(x15, x6, 64);
-  AMX(1, x15); //   839 ldy y1, [s+896]                              scanning.py:58
-  AMX(20, x8); //   861 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x14, x16, -128);
-  AMX(0, x14); //   841 ldx x5, [b+832]                              scanning.py:58
-  ADD(x9, x6, 128);
-  AMX(1, x9); //   843 ldy y1, [s+960]                              scanning.py:58
-  AMX(20, x8); //   865 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x7, x16, 320);
-  AMX(0, x7); //   845 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x11, x6, 192);
-  AMX(1, x11); //   847 ldy y1, [s+1024]                             scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   869 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   873 stz z1, [out+192]                            scanning.py:37
-  ADD(x13, x16, 256);
-  AMX(0, x13); //   849 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x6, x6, 256);
-  AMX(1, x6); //   851 ldy y1, [s+1088]                             scanning.py:58
-  AMX(14, x5); //   874 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x16, x16, 192);
-  AMX(0, x16); //   853 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   855 ldy y1, [s+1152]                             scanning.py:58
-  AMX(14, x5); //   878 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x15, x7, -192);
-  AMX(0, x15); //   857 ldx x5, [b+1088]                             scanning.py:58
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   859 ldy y1, [s+1216]                             scanning.py:58
-  AMX(14, x5); //   882 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x9, x7, -256);
-  AMX(0, x9); //   861 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x7, x6, 192);
-  AMX(1, x7); //   863 ldy y1, [s+1280]                             scanning.py:58
-  AMX(14, x5); //   886 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x11, x13, 256);
-  AMX(0, x11); //   865 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x10, x6, 256);
-  AMX(1, x10); //   867 ldy y1, [s+1344]                             scanning.py:58
-  AMX(20, x8); //   890 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x13, x13, 192);
-  AMX(0, x13); //   869 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x6, x6, 320);
-  AMX(1, x6); //   871 ldy y1, [s+1408]                             scanning.py:58
-  AMX(20, x8); //   894 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x16, x16, 192);
-  AMX(0, x16); //   873 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   875 ldy y1, [s+1472]                             scanning.py:58
-  AMX(20, x8); //   898 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x15, x9, 768);
-  AMX(0, x15); //   877 ldx x5, [b+1792]                             scanning.py:58
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   879 ldy y1, [s+1536]                             scanning.py:56
-  AMX(14, x5); //   902 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x9, x9, 704);
-  AMX(0, x9); //   881 ldx x5, [b+1728]                             scanning.py:58
-  ADD(x7, x6, 192);
-  AMX(1, x7); //   883 ldy y1, [s+1600]                             scanning.py:58
-  AMX(14, x5); //   906 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x11, x11, 192);
-  AMX(0, x11); //   885 ldx x5, [b+1664]                             scanning.py:58
-  ADD(x10, x6, 256);
-  AMX(1, x10); //   887 ldy y1, [s+1664]                             scanning.py:58
-  AMX(14, x5); //   910 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x13, x13, 192);
-  AMX(0, x13); //   889 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x6, x6, 320);
-  AMX(1, x6); //   891 ldy y1, [s+1728]                             scanning.py:58
-  AMX(14, x5); //   914 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x16, x16, 192);
-  AMX(0, x16); //   893 ldx x5, [b+1536]                             scanning.py:56
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   895 ldy y1, [s+1792]                             scanning.py:58
-  AMX(14, x5); //   918 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x15, x9, 256);
-  AMX(0, x15); //   897 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   899 ldy y1, [s+1856]                             scanning.py:58
-  AMX(20, x8); //   922 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x9, x9, 192);
-  AMX(0, x9); //   901 ldx x5, [b+1920]                             scanning.py:58
-  ADD(x7, x6, 192);
-  AMX(1, x7); //   903 ldy y1, [s+1920]                             scanning.py:58
-  AMX(20, x8); //   926 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x11, x6, 256);
-  AMX(1, x11); //   905 ldy y1, [s+1984]                             scanning.py:58
-  ADD(x10, x13, 256);
-  AMX(0, x10); //   907 ldx x5, [b+1856]                             scanning.py:58
-  AMX(20, x8); //   930 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   909 ldx x5, [scratch+1088]                       scanning.py:42
-  ADD(x6, x6, -1728);
-  AMX(1, x6); //   911 ldy y1, [s]                                  scanning.py:56
-  MOVK(x5, 0x811, 16);
-  AMX(14, x5); //   934 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   913 ldx x1, [b+256]                              scanning.py:58
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   915 ldy y1, [s+64]                               scanning.py:58
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   938 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x15, x6, 128);
-  AMX(1, x15); //   917 ldy y1, [s+128]                              scanning.py:58
-  ADD(x14, x16, -64);
-  AMX(0, x14); //   919 ldx x1, [b+192]                              scanning.py:58
-  AMX(14, x5); //   942 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x9, x6, 192);
-  AMX(1, x9); //   921 ldy y1, [s+192]                              scanning.py:58
-  ADD(x7, x16, -128);
-  AMX(0, x7); //   923 ldx x1, [b+128]                              scanning.py:58
-  AMX(14, x5); //   946 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x11, x16, -192);
-  AMX(0, x11); //   925 ldx x1, [b+64]                               scanning.py:58
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   927 stx x6, [scratch+1792]                       scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   950 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   928 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x6, x6, 256);
-  AMX(1, x6); //   929 ldy y1, [s+256]                              scanning.py:58
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   951 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x5, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   965 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x15, x8, 2097152);
-  AMX(8, x15); //   952 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   931 ldx x5, [scratch+448]                        scanning.py:42
-  AMX(14, x5); //   953 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x9, x3, 320);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   933 ldy y1, [scratch+320]                        scanning.py:42
-  ADD(x7, x7, -128);
-  AMX(0, x7); //   935 ldx x1, [b]                                  scanning.py:56
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   970 vecint z[0] += x[380] + y[122]               scanning.py:26
-  ADD(x11, x14, -256);
-  AMX(0, x11); //   937 ldx x5, [scratch+192]                        scanning.py:42
-  ADD(x10, x8, 6291456);
-  AMX(8, x10); //   957 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x8, x6, 64);
-  AMX(1, x8); //   939 ldy y1, [s+320]                              scanning.py:58
-  AMX(14, x5); //   961 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   958 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x6, x7, 448);
-  AMX(0, x6); //   941 ldx x1, [b+448]                              scanning.py:58
-  ADD(x16, x8, 64);
-  AMX(1, x16); //   943 ldy y1, [s+384]                              scanning.py:58
-  ADD(x15, x5, 0);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   966 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x14, x9, -256);
-  AMX(1, x14); //   945 ldy y1, [scratch+64]                         scanning.py:42
-  MOVK(x12, 0xe076, 0);
-  AMX(18, x12); //   977 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x9, x11, -192);
-  AMX(0, x9); //   947 ldx x5, [scratch]                            scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   969 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   970 sty y2, [scratch+1984]                       scanning.py:42
-  ADD(x10, x8, 128);
-  AMX(1, x10); //   949 ldy y1, [s+448]                              scanning.py:58
-  ADD(x8, x6, -64);
-  AMX(0, x8); //   951 ldx x1, [b+384]                              scanning.py:58
-  AMX(20, x15); //   973 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   953 ldy y1, [s+512]                              scanning.py:56
-  ADD(x6, x6, 384);
-  AMX(0, x6); //   955 ldx x1, [b+832]                              scanning.py:58
-  AMX(14, x5); //   978 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   959 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x14, x11, 192);
-  AMX(3, x14); //   971 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x12, x3, 768);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   957 ldy y1, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   960 extrh x[384] = z[12]                         scanning.py:42
-  MOVZ(x7, 0xd072, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   982 vecint z[0] += x[372] + y[114]               scanning.py:26
-  ADD(x11, x6, 512);
-  AMX(0, x11); //   959 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   972 stx x6, [scratch+2048]                       scanning.py:42
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   961 ldx x5, [b+768]                              scanning.py:58
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   971 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x13, x13, 64);
-  AMX(1, x13); //   963 ldy y1, [s+576]                              scanning.py:58
-  ADD(x6, x5, 262144);
-  AMX(14, x6); //   985 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x13, 64);
-  AMX(1, x5); //   965 ldy y1, [s+640]                              scanning.py:58
-  ADD(x16, x8, -64);
-  AMX(0, x16); //   967 ldx x5, [b+704]                              scanning.py:58
-  AMX(14, x6); //   989 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x14, x12, -640);
-  AMX(1, x14); //   973 ldy y1, [scratch+128]                        scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   975 ldx x5, [scratch+512]                        scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   972 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x7, x10, 192);
-  AMX(2, x7); //   984 stx x6, [scratch+2240]                       scanning.py:42
-  MOVZ(x11, 0xc06e, 0);
-  MOVK(x11, 0x5, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   997 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   983 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   983 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x15, x16, -64);
-  AMX(0, x15); //   977 ldx x5, [b+640]                              scanning.py:58
-  ADD(x13, x13, 128);
-  AMX(1, x13); //   979 ldy y1, [s+704]                              scanning.py:58
-  AMX(14, x6); //  1001 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x14, 256);
-  AMX(1, x5); //   981 ldy y1, [scratch+384]                        scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   984 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x14, x15, -64);
-  AMX(0, x14); //   985 ldx x5, [b+576]                              scanning.py:58
-  ADD(x12, x6, 192);
-  AMX(14, x12); //  1007 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   987 ldx x5, [scratch+256]                        scanning.py:42
-  MOVK(x11, 0xb06a, 0);
-  AMX(18, x11); //  1011 vecint z[0] += x[364] + y[106]               scanning.py:26
-  ADD(x7, x13, 128);
-  AMX(1, x7); //   989 ldy y1, [s+832]                              scanning.py:58
-  ADD(x10, x15, -128);
-  AMX(0, x10); //   991 ldx x5, [b+512]                              scanning.py:56
-  AMX(14, x6); //  1013 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x8, x13, 192);
-  AMX(1, x8); //   993 ldy y1, [s+896]                              scanning.py:58
-  ADD(x15, x15, 320);
-  AMX(0, x15); //   995 ldx x5, [b+960]                              scanning.py:58
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1017 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   993 extrh y[64] = z[26]                          scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   994 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x16, x11, -68);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1021 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  1005 sty y1, [scratch+1600]                       scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   995 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x9, x2, 960);
-  AMX(1, x9); //   997 ldy y0, [s+960]                              scanning.py:58
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   999 ldx x4, [b+896]                              scanning.py:58
-  MOVZ(x7, 0x14, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1022 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x10, x2, 1024);
-  AMX(1, x10); //  1001 ldy y0, [s+1024]                             scanning.py:56
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //  1006 stx x5, [scratch+1728]                       scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   996 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1003 ldx x4, [scratch+896]                        scanning.py:42
-  MOVZ(x13, 0x11, 16);
-  AMX(14, x13); //  1026 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x5, x3, 1152);
-  AMX(1, x5); //  1007 ldy y0, [scratch+1152]                       scanning.py:42
-  MOVK(x16, 0x9022, 0);
-  AMX(18, x16); //  1030 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x14, x8, -256);
-  AMX(2, x14); //  1009 stx x5, [scratch+1472]                       scanning.py:42
-  ADD(x12, x2, 1088);
-  AMX(1, x12); //  1010 ldy y0, [s+1088]                             scanning.py:58
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   999 extrh x[320] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1000 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x7, x1, 1280);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1012 ldx x4, [b+1280]                             scanning.py:58
-  MOVZ(x10, 0x14, 16);
-  AMX(14, x10); //  1034 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x2, 1152);
-  AMX(1, x8); //  1014 ldy y0, [s+1152]                             scanning.py:58
-  ADD(x15, x7, -64);
-  AMX(0, x15); //  1016 ldx x4, [b+1216]                             scanning.py:58
-  AMX(14, x10); //  1038 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //  1006 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1018 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x5, x16, -3652);
-  AMX(18, x5); //  1042 vecint z[0] += x[288] + y[478]               scanning.py:26
-  ADD(x16, x7, -128);
-  AMX(0, x16); //  1020 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1022 ldy y7, [s+1216]                             scanning.py:58
-  ADD(x12, x10, 448);
-  AMX(14, x12); //  1044 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x9, x14, 64);
-  AMX(1, x9); //  1024 ldy y7, [s+1280]                             scanning.py:58
-  ADD(x11, x7, -192);
-  AMX(0, x11); //  1026 ldx x4, [b+1088]                             scanning.py:58
-  AMX(14, x12); //  1048 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1028 ldy y7, [scratch+640]                        scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //  1031 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x15, x3, 1344);
-  AMX(3, x15); //  1030 sty y0, [scratch+1344]                       scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1032 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x6, x5, -4);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1052 vecint z[0] += x[220] + y[474]               scanning.py:26
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1031 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x5, x14, 128);
-  AMX(1, x5); //  1033 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //  1043 stx x4, [scratch+1216]                       scanning.py:42
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //  1033 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x9, x3, 960);
-  AMX(3, x9); //  1044 sty y0, [scratch+960]                        scanning.py:42
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1043 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x12, x12, -65536);
-  AMX(14, x12); //  1055 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x7, x13, 448);
-  AMX(0, x7); //  1035 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x8, x5, 64);
-  AMX(1, x8); //  1037 ldy y7, [s+1408]                             scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1059 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1039 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1041 ldy y7, [scratch+1664]                       scanning.py:42
-  MOVK(x6, 0x61d6, 0);
-  AMX(18, x6); //  1063 vecint z[0] += x[216] + y[470]               scanning.py:26
-  ADD(x13, x5, 128);
-  AMX(1, x13); //  1045 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x5, x7, -64);
-  AMX(0, x5); //  1047 ldx x3, [b+1408]                             scanning.py:58
-  AMX(20, x12); //  1069 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x16, x8, 128);
-  AMX(1, x16); //  1049 ldy y7, [s+1536]                             scanning.py:56
-  ADD(x14, x1, 1856);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1051 ldx x1, [b+1856]                             scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1073 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //   338 extrh y[128] = z[38]                         scanning.py:32
+  ADD(x8, x16, 15728640);
+  AMX(8, x8); //   339 extrh x[192] = z[36]                         scanning.py:32
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   334 ldx x2, [constants]                          scanning.py:32
+  ADD(x16, x11, -76);
+  ADD(x16, x16, -929792);
+  AMX(18, x16); //   357 vecint z[0] += x[156] + y[90]                scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //   340 extrh x[448] = z[40]                         scanning.py:32
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1053 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x7, x10, -832);
-  AMX(3, x7); //  1066 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x8, x3, 576);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1053 sty y4, [scratch+576]                        scanning.py:42
-  ADD(x15, x3, 1408);
+  AMX(8, x11); //   342 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   343 extrh y[128] = z[42]                         scanning.py:32
+  ADD(x13, x5, 64);
+  AMX(8, x13); //   345 extrh y[192] = z[38]                         scanning.py:32
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   347 sty y4, [scratch+1408]                       scanning.py:32
+  ADD(x12, x7, -392);
+  ADD(x12, x12, -925696);
+  AMX(18, x12); //   361 vecint z[0] += x[408] + y[86]                scanning.py:26
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //   346 extrh x[448] = z[44]                         scanning.py:32
+  ADD(x7, x12, -3780);
+  AMX(18, x7); //   365 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   347 extrh y[448] = z[50]                         scanning.py:32
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   349 extrh x[256] = z[37]                         scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   350 extrh x[384] = z[41]                         scanning.py:32
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   351 extrh y[256] = z[39]                         scanning.py:32
+  ADD(x15, x12, 132);
+  ADD(x15, x15, 856064);
+  AMX(18, x15); //   363 vecint z[1] += x[220] + y[218]               scanning.py:26
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   349 stx x5, [scratch+1536]                       scanning.py:32
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   353 extrh x[320] = z[40]                         scanning.py:32
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   354 extrh y[192] = z[43]                         scanning.py:32
+  ADD(x12, x12, 64);
+  ADD(x12, x12, 983040);
+  AMX(18, x12); //   367 vecint z[1] += x[344] + y[150]               scanning.py:26
+  ADD(x9, x13, 9437184);
+  AMX(8, x9); //   355 extrh x[320] = z[49]                         scanning.py:32
+  ADD(x7, x14, 512);
+  AMX(2, x7); //   367 stx x5, [scratch+2048]                       scanning.py:32
+  ADD(x5, x3, 1792);
+  AMX(3, x5); //   355 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x8, x3, 1664);
+  AMX(2, x8); //   356 stx x0, [scratch+1664]                       scanning.py:32
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   358 extrh x[0] = z[45]                           scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   359 extrh x[192] = z[48]                         scanning.py:32
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   361 stx x4, [scratch+1920]                       scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   360 extrh y[0] = z[47]                           scanning.py:32
+  ADD(x13, x12, -3848);
+  ADD(x13, x13, -1249280);
+  AMX(18, x13); //   371 vecint z[0] += x[144] + y[398]               scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   362 extrh x[192] = z[52]                         scanning.py:32
+  AMX(8, x11); //   364 extrh y[448] = z[46]                         scanning.py:32
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   366 extrh y[128] = z[54]                         scanning.py:32
+  ADD(x9, x16, 64);
+  AMX(8, x9); //   368 extrh x[256] = z[48]                         scanning.py:32
+  ADD(x7, x13, 68);
+  ADD(x7, x7, 1380352);
+  AMX(18, x7); //   376 vecint z[1] += x[468] + y[466]               scanning.py:26
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   368 sty y3, [scratch+2112]                       scanning.py:32
+  MOVK(x13, 0x304a, 0);
+  AMX(18, x13); //   378 vecint z[0] += x[140] + y[74]                scanning.py:26
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //   369 extrh x[192] = z[56]                         scanning.py:32
+  ADD(x10, x3, 1984);
+  AMX(3, x10); //   372 sty y0, [scratch+1984]                       scanning.py:32
+  ADD(x16, x11, 12582912);
+  AMX(8, x16); //   372 extrh y[448] = z[58]                         scanning.py:32
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   373 extrh y[64] = z[51]                          scanning.py:32
+  ADD(x14, x14, 3145728);
+  AMX(8, x14); //   374 extrh y[0] = z[50]                           scanning.py:32
+  ADD(x6, x13, -3780);
+  AMX(18, x6); //   384 vecint z[0] += x[136] + y[390]               scanning.py:26
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   375 extrh x[192] = z[60]                         scanning.py:32
+  ADD(x12, x13, 4036);
+  ADD(x12, x12, 1179648);
+  AMX(18, x12); //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   377 extrh x[256] = z[52]                         scanning.py:32
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   379 extrh x[320] = z[53]                         scanning.py:32
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   391 stx x5, [scratch+2176]                       scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   380 extrh y[192] = z[55]                         scanning.py:32
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   392 sty y3, [scratch+2240]                       scanning.py:32
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   382 extrh y[448] = z[62]                         scanning.py:32
+  MOVK(x6, 0x1182, 0);
+  AMX(18, x6); //   394 vecint z[0] += x[132] + y[386]               scanning.py:26
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   384 ldy y6, [s]                                  scanning.py:56
+  ADD(x15, x14, 13631488);
+  AMX(8, x15); //   385 extrh y[0] = z[63]                           scanning.py:32
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   386 ldx x7, [b+128]                              scanning.py:58
+  ADD(x11, x12, -3972);
+  AMX(18, x11); //   392 vecint z[1] += x[268] + y[138]               scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   388 extrh y[128] = z[58]                         scanning.py:32
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   389 extrh x[320] = z[57]                         scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   390 extrh y[192] = z[59]                         scanning.py:32
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //   391 extrh x[256] = z[56]                         scanning.py:32
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   393 ldx x2, [b+64]                               scanning.py:58
+  MOVK(x11, 0x2086, 0);
+  AMX(18, x11); //   403 vecint z[1] += x[264] + y[134]               scanning.py:26
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   395 ldy y2, [s+64]                               scanning.py:58
+  ADD(x10, x5, 5242880);
+  AMX(8, x10); //   395 extrh x[256] = z[61]                         scanning.py:32
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   407 vecint z[1] += x[196] + y[450]               scanning.py:26
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   397 ldx x3, [b+192]                              scanning.py:58
+  AMX(5, x0); //   408 stz z0, [out]                                scanning.py:33
+  ADD(x15, x0, 64);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1054 ldx x1, [scratch+1408]                       scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  1054 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x6, x6, -68);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1067 vecint z[0] += x[148] + y[402]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1064 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x5, x1, 1792);
+  AMX(5, x15); //   421 stz z1, [out+64]                             scanning.py:33
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x813, 16);
+  AMX(14, x14); //   422 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
+  ADD(x12, x14, -786432);
+  AMX(14, x12); //   409 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   417 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   403 ldy y7, [s+192]                              scanning.py:58
+  ADD(x5, x9, 1376256);
+  AMX(14, x5); //   426 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x13, x8, 64);
+  AMX(1, x13); //   405 ldy y2, [s+128]                              scanning.py:58
+  ADD(x11, x16, -192);
+  AMX(0, x11); //   407 ldx x3, [b]                                  scanning.py:56
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   409 ldy y6, [s+128]                              scanning.py:58
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   411 ldx x7, [b+448]                              scanning.py:58
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   434 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   413 ldx x3, [b+448]                              scanning.py:58
+  ADD(x10, x9, 1048576);
+  AMX(14, x10); //   430 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   415 ldx x2, [b]                                  scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   417 ldy y2, [s+256]                              scanning.py:58
+  ADD(x16, x10, 320);
+  AMX(14, x16); //   438 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  MOVK(x9, 0x13, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   442 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x15, x9, -3776);
+  ADD(x15, x15, -782336);
+  AMX(20, x15); //   446 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   419 ldx x7, [b+384]                              scanning.py:58
+  ADD(x7, x9, -786432);
+  AMX(20, x7); //   450 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   421 ldy y7, [s+320]                              scanning.py:58
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   423 ldy y6, [s+320]                              scanning.py:58
+  ADD(x13, x8, -128);
+  AMX(0, x13); //   425 ldx x3, [b+320]                              scanning.py:58
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   454 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x8, x5, 64);
+  AMX(1, x8); //   427 ldy y6, [s+384]                              scanning.py:58
+  ADD(x10, x15, 1048576);
+  AMX(20, x10); //   458 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x11, x12, -128);
+  AMX(0, x11); //   429 ldx x7, [b+256]                              scanning.py:58
+  ADD(x6, x6, 192);
+  AMX(1, x6); //   431 ldy y2, [s+448]                              scanning.py:58
+  ADD(x16, x14, 262144);
+  AMX(20, x16); //   462 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x9, x12, -192);
+  AMX(0, x9); //   433 ldx x7, [b+192]                              scanning.py:58
+  AMX(20, x7); //   466 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  AMX(0, x11); //   435 ldx x7, [b+256]                              scanning.py:58
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   437 ldx x2, [b+704]                              scanning.py:58
+  ADD(x12, x14, 1048576);
+  AMX(20, x12); //   470 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x5, x7, 1048576);
+  AMX(20, x5); //   474 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x13, x8, 128);
+  AMX(1, x13); //   439 ldy y6, [s+512]                              scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   441 ldy y7, [s+576]                              scanning.py:58
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   443 ldx x3, [b+960]                              scanning.py:58
+  ADD(x6, x9, 448);
+  AMX(0, x6); //   445 ldx x7, [b+640]                              scanning.py:58
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   447 ldy y2, [s+704]                              scanning.py:58
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   478 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x11, x11, 320);
+  AMX(0, x11); //   449 ldx x7, [b+576]                              scanning.py:58
+  ADD(x15, x7, 64);
+  AMX(14, x15); //   482 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x12, x6, -128);
+  AMX(0, x12); //   451 ldx x7, [b+512]                              scanning.py:56
+  ADD(x5, x13, 128);
+  AMX(1, x5); //   453 ldy y6, [s+640]                              scanning.py:58
+  AMX(14, x7); //   486 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x8, x13, 256);
+  AMX(1, x8); //   455 ldy y6, [s+768]                              scanning.py:58
+  ADD(x10, x14, -256);
+  AMX(20, x10); //   490 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   457 ldx x3, [b+896]                              scanning.py:58
+  AMX(20, x14); //   494 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x9, x11, 192);
+  AMX(0, x9); //   459 ldx x7, [b+768]                              scanning.py:58
+  ADD(x11, x6, -64);
+  AMX(0, x11); //   461 ldx x3, [b+832]                              scanning.py:58
+  ADD(x15, x13, 320);
+  AMX(1, x15); //   463 ldy y6, [s+832]                              scanning.py:58
+  AMX(20, x14); //   498 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x12, x13, 384);
+  AMX(1, x12); //   465 ldy y6, [s+896]                              scanning.py:58
+  AMX(20, x16); //   502 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x5, x2, 960);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1056 ldx x2, [b+1792]                             scanning.py:58
-  ADD(x12, x2, 1600);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1058 ldy y6, [s+1600]                             scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1080 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x14, x5, -64);
-  AMX(0, x14); //  1060 ldx x2, [b+1728]                             scanning.py:58
-  ADD(x9, x12, 64);
-  AMX(1, x9); //  1062 ldy y6, [s+1664]                             scanning.py:58
-  AMX(14, x16); //  1084 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x11, x3, 1536);
+  AMX(1, x5); //   467 ldy y2, [s+960]                              scanning.py:58
+  AMX(1, x13); //   469 ldy y6, [s+512]                              scanning.py:56
+  ADD(x8, x7, 720896);
+  AMX(14, x8); //   506 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x6, x10, -65536);
+  AMX(20, x6); //   510 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x9, x13, 512);
+  AMX(1, x9); //   471 ldy y6, [s+1024]                             scanning.py:56
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   473 ldx x7, [b+1152]                             scanning.py:58
+  AMX(14, x7); //   514 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x15, x5, 128);
+  AMX(1, x15); //   475 ldy y2, [s+1088]                             scanning.py:58
+  ADD(x12, x11, -64);
+  AMX(0, x12); //   477 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x5, x7, -256);
+  AMX(14, x5); //   518 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x13, x15, 64);
+  AMX(1, x13); //   479 ldy y2, [s+1152]                             scanning.py:58
+  ADD(x8, x11, -128);
+  AMX(0, x8); //   481 ldx x7, [b+1024]                             scanning.py:56
+  AMX(14, x5); //   522 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x6, x1, 1472);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   483 ldx x3, [b+1472]                             scanning.py:58
+  ADD(x9, x9, 256);
+  AMX(1, x9); //   485 ldy y6, [s+1280]                             scanning.py:58
+  ADD(x11, x11, 256);
+  AMX(0, x11); //   487 ldx x7, [b+1408]                             scanning.py:58
+  ADD(x15, x1, 1536);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   489 ldx x2, [b+1536]                             scanning.py:56
+  ADD(x12, x13, 64);
+  AMX(1, x12); //   491 ldy y2, [s+1216]                             scanning.py:58
+  AMX(20, x10); //   526 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x13, x6, -128);
+  AMX(0, x13); //   493 ldx x3, [b+1344]                             scanning.py:58
+  AMX(20, x16); //   530 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x8, x12, 128);
+  AMX(1, x8); //   495 ldy y2, [s+1344]                             scanning.py:58
+  ADD(x5, x9, 128);
+  AMX(1, x5); //   497 ldy y6, [s+1408]                             scanning.py:58
+  AMX(20, x10); //   534 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x6, x6, -192);
+  AMX(0, x6); //   499 ldx x3, [b+1280]                             scanning.py:58
+  AMX(20, x14); //   538 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x9, x9, 320);
+  AMX(1, x9); //   501 ldy y6, [s+1600]                             scanning.py:58
+  ADD(x11, x11, -192);
+  AMX(0, x11); //   503 ldx x7, [b+1216]                             scanning.py:58
+  ADD(x15, x12, 256);
+  AMX(1, x15); //   505 ldy y2, [s+1472]                             scanning.py:58
+  ADD(x12, x10, 262144);
+  AMX(20, x12); //   542 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x13, x8, 192);
+  AMX(1, x13); //   507 ldy y2, [s+1536]                             scanning.py:56
+  ADD(x16, x6, 384);
+  AMX(0, x16); //   509 ldx x3, [b+1664]                             scanning.py:58
+  MOVK(x10, 0x0, 32);
+  AMX(14, x10); //   546 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x8, x8, 320);
+  AMX(1, x8); //   511 ldy y2, [s+1664]                             scanning.py:58
+  ADD(x5, x11, 384);
+  AMX(0, x5); //   513 ldx x7, [b+1600]                             scanning.py:58
+  AMX(14, x7); //   550 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x6, x6, 704);
+  AMX(0, x6); //   515 ldx x3, [b+1984]                             scanning.py:58
+  ADD(x9, x10, -65536);
+  AMX(14, x9); //   554 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x11, x2, 1728);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1064 ldy y6, [scratch+1536]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1065 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x8, x6, -4);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1088 vecint z[0] += x[80] + y[398]                scanning.py:26
+  AMX(1, x11); //   517 ldy y6, [s+1728]                             scanning.py:58
+  AMX(20, x14); //   558 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x15, x5, 320);
+  AMX(0, x15); //   519 ldx x7, [b+1920]                             scanning.py:58
+  ADD(x13, x8, 128);
+  AMX(1, x13); //   521 ldy y2, [s+1792]                             scanning.py:58
+  AMX(20, x12); //   562 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x16, x5, 256);
+  AMX(0, x16); //   523 ldx x7, [b+1856]                             scanning.py:58
+  ADD(x10, x8, 192);
+  AMX(1, x10); //   525 ldy y2, [s+1856]                             scanning.py:58
+  AMX(20, x12); //   566 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x8, x5, 192);
+  AMX(0, x8); //   527 ldx x7, [b+1792]                             scanning.py:58
+  ADD(x5, x10, 64);
+  AMX(1, x5); //   529 ldy y2, [s+1920]                             scanning.py:58
+  AMX(20, x12); //   570 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x7, x8, -64);
+  AMX(0, x7); //   531 ldx x7, [b+1728]                             scanning.py:58
+  ADD(x6, x10, 128);
+  AMX(1, x6); //   533 ldy y2, [s+1984]                             scanning.py:58
+  AMX(20, x12); //   574 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x9, x8, -1152);
+  AMX(0, x9); //   535 ldx x7, [b+640]                              scanning.py:58
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   578 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   537 ldx x2, [scratch]                            scanning.py:32
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   590 extrh x[192] = z[2]                          scanning.py:42
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x2, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   603 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   539 ldx x2, [b+576]                              scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   541 ldy y7, [s+640]                              scanning.py:58
+  ADD(x8, x11, -327680);
+  AMX(14, x8); //   582 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   543 ldx x3, [b+512]                              scanning.py:56
+  ADD(x7, x10, 64);
+  AMX(1, x7); //   545 ldy y7, [s+704]                              scanning.py:58
+  ADD(x6, x11, -262144);
+  AMX(14, x6); //   586 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x12, x9, 320);
+  AMX(0, x12); //   547 ldx x7, [b+960]                              scanning.py:58
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   549 ldy y6, [s+768]                              scanning.py:58
+  ADD(x14, x11, -64);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   591 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x15, x12, -64);
+  AMX(0, x15); //   551 ldx x7, [b+896]                              scanning.py:58
+  ADD(x13, x10, 192);
+  AMX(1, x13); //   553 ldy y7, [s+832]                              scanning.py:58
+  ADD(x16, x14, 64);
+  AMX(20, x16); //   595 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x10, x12, -192);
+  AMX(0, x10); //   555 ldx x7, [b+768]                              scanning.py:58
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   557 ldx x2, [b+832]                              scanning.py:58
+  ADD(x7, x9, 192);
+  AMX(1, x7); //   559 ldy y6, [s+960]                              scanning.py:58
+  ADD(x6, x13, 64);
+  AMX(1, x6); //   561 ldy y7, [s+896]                              scanning.py:58
+  ADD(x12, x16, -327680);
+  AMX(20, x12); //   599 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  AMX(20, x14); //   604 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x9, x13, 192);
+  AMX(1, x9); //   563 ldy y7, [s+1024]                             scanning.py:56
+  ADD(x15, x5, 384);
+  AMX(0, x15); //   565 ldx x2, [b+1216]                             scanning.py:58
+  AMX(14, x8); //   608 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x13, x13, 256);
+  AMX(1, x13); //   567 ldy y7, [s+1088]                             scanning.py:58
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   612 extrh x[192] = z[4]                          scanning.py:42
+  ADD(x10, x10, 384);
+  AMX(0, x10); //   569 ldx x7, [b+1152]                             scanning.py:58
+  AMX(14, x11); //   613 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   571 ldy y6, [scratch+256]                        scanning.py:32
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   573 ldx x2, [scratch+128]                        scanning.py:32
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   617 extrh y[448] = z[6]                          scanning.py:42
+  MOVZ(x9, 0xf1ba, 0);
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   630 vecint z[0] += x[188] + y[442]               scanning.py:26
+  ADD(x15, x15, -128);
+  AMX(0, x15); //   575 ldx x2, [b+1088]                             scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   577 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x16, x8, -64);
+  AMX(14, x16); //   618 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x10, x15, -64);
+  AMX(0, x10); //   579 ldx x2, [b+1024]                             scanning.py:56
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   581 ldx x3, [b+1344]                             scanning.py:58
+  ADD(x5, x1, 1472);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   583 ldx x7, [b+1472]                             scanning.py:58
+  ADD(x7, x2, 1216);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   585 ldy y7, [s+1216]                             scanning.py:58
+  AMX(14, x8); //   622 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x6, x15, 320);
+  AMX(0, x6); //   587 ldx x2, [b+1408]                             scanning.py:58
+  ADD(x9, x7, 128);
+  AMX(1, x9); //   589 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x15, x13, 128);
+  AMX(1, x15); //   591 ldy y6, [s+1280]                             scanning.py:58
+  AMX(20, x14); //   626 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  AMX(20, x12); //   631 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   635 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x16, x15, 128);
+  AMX(1, x16); //   593 ldy y6, [s+1408]                             scanning.py:58
+  ADD(x10, x14, -262144);
+  AMX(20, x10); //   636 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   640 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   595 ldy y6, [scratch+512]                        scanning.py:32
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   597 ldx x2, [scratch+384]                        scanning.py:32
+  MOVZ(x8, 0xe1b6, 0);
+  MOVK(x8, 0x2, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   653 vecint z[0] += x[184] + y[438]               scanning.py:26
+  ADD(x6, x1, 1280);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   599 ldx x7, [b+1280]                             scanning.py:58
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   641 extrh x[192] = z[12]                         scanning.py:42
+  ADD(x15, x5, 384);
+  AMX(1, x15); //   601 ldy y6, [scratch+896]                        scanning.py:32
+  ADD(x12, x7, 384);
+  AMX(0, x12); //   603 ldx x2, [scratch+768]                        scanning.py:32
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   642 extrh y[448] = z[14]                         scanning.py:42
+  MOVK(x8, 0xd1b2, 0);
+  AMX(18, x8); //   660 vecint z[0] += x[180] + y[434]               scanning.py:26
+  ADD(x16, x7, 768);
+  AMX(0, x16); //   605 ldx x2, [scratch+1152]                       scanning.py:32
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //   643 extrh x[192] = z[16]                         scanning.py:42
+  ADD(x11, x5, 768);
+  AMX(1, x11); //   607 ldy y6, [scratch+1280]                       scanning.py:32
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   644 extrh y[448] = z[18]                         scanning.py:42
+  MOVK(x8, 0xc1ae, 0);
+  AMX(18, x8); //   665 vecint z[0] += x[176] + y[430]               scanning.py:26
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   645 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //   646 extrh x[192] = z[20]                         scanning.py:42
+  ADD(x9, x12, -128);
+  AMX(0, x9); //   609 ldx x2, [scratch+640]                        scanning.py:32
+  MOVK(x8, 0xb16a, 0);
+  AMX(18, x8); //   671 vecint z[0] += x[172] + y[362]               scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   647 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   648 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   613 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x16, x8, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   676 vecint z[0] += x[104] + y[358]               scanning.py:26
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   615 ldx x1, [scratch+1664]                       scanning.py:32
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   617 ldy y6, [s+1472]                             scanning.py:58
+  AMX(20, x14); //   649 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x5, x7, 8388608);
+  AMX(8, x5); //   654 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x7, x13, 384);
+  AMX(1, x7); //   620 ldy y5, [scratch+1408]                       scanning.py:32
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   655 extrh x[128] = z[28]                         scanning.py:42
+  MOVK(x16, 0x9162, 0);
+  AMX(18, x16); //   681 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x9, x1, 1728);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   627 ldx x7, [b+1728]                             scanning.py:58
+  ADD(x8, x2, 1536);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   629 ldy y5, [s+1536]                             scanning.py:56
   ADD(x15, x1, 1664);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1067 ldx x1, [b+1664]                             scanning.py:58
-  ADD(x10, x12, 128);
-  AMX(1, x10); //  1069 ldy y6, [s+1728]                             scanning.py:58
-  ADD(x6, x16, -65536);
-  AMX(14, x6); //  1091 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x13, x15, -64);
-  AMX(0, x13); //  1071 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x5, x12, 192);
-  AMX(1, x5); //  1073 ldy y6, [s+1792]                             scanning.py:58
-  AMX(14, x6); //  1095 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  1066 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x14, 0x30ca, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1099 vecint z[0] += x[12] + y[202]                scanning.py:26
-  ADD(x9, x1, 1536);
-  AMX(0, x9); //  1075 ldx x0, [b+1536]                             scanning.py:56
-  ADD(x16, x5, 64);
-  AMX(1, x16); //  1077 ldy y6, [s+1856]                             scanning.py:58
-  ADD(x11, x6, -65536);
-  AMX(14, x11); //  1100 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x7, x1, 1984);
-  AMX(0, x7); //  1079 ldx x0, [b+1984]                             scanning.py:58
-  ADD(x8, x5, 128);
-  AMX(1, x8); //  1081 ldy y6, [s+1920]                             scanning.py:58
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1068 extrh y[256] = z[62]                         scanning.py:42
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1104 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1077 extrh x[0] = z[56]                           scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1078 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x5, x14, 124);
-  ADD(x5, x5, 454656);
-  AMX(18, x5); //  1108 vecint z[0] += x[456] + y[326]               scanning.py:26
-  ADD(x6, x3, 704);
-  AMX(2, x6); //  1090 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1079 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x14, x3, 1088);
-  AMX(2, x14); //  1091 stx x0, [scratch+1088]                       scanning.py:42
-  ADD(x9, x2, 1984);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1083 ldy y5, [s+1984]                             scanning.py:58
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  1085 sty y4, [scratch+320]                        scanning.py:42
-  ADD(x7, x1, 1920);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1086 ldx x7, [b+1920]                             scanning.py:58
-  ADD(x8, x11, 4032);
-  ADD(x8, x8, 454656);
-  AMX(20, x8); //  1109 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1088 ldx x7, [scratch+1792]                       scanning.py:42
-  ADD(x11, x9, -1984);
-  AMX(1, x11); //  1092 ldy y5, [s]                                  scanning.py:56
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1094 ldy y3, [scratch+1920]                       scanning.py:42
-  MOVK(x5, 0x10c2, 0);
-  AMX(18, x5); //  1116 vecint z[0] += x[452] + y[194]               scanning.py:26
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1123 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x13, x3, 448);
-  AMX(2, x13); //  1136 stx x0, [scratch+448]                        scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1089 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1090 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1124 extrh y[256] = z[7]                          scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x17, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1135 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x16, x12, 2097152);
-  AMX(8, x16); //  1125 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x7, x6, 2097152);
-  AMX(8, x7); //  1113 extrh x[448] = z[4]                          scanning.py:42
-  MOVK(x5, 0xf0fa, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //  1140 vecint z[1] += x[508] + y[250]               scanning.py:26
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1096 ldx x7, [b+384]                              scanning.py:58
-  ADD(x15, x0, 256);
-  AMX(5, x15); //  1130 stz z0, [out+256]                            scanning.py:37
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  1137 sty y4, [scratch+64]                         scanning.py:42
-  ADD(x10, x3, 192);
-  AMX(2, x10); //  1138 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1098 ldy y3, [scratch+1984]                       scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //  1126 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  1127 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x14, x11, 704);
-  AMX(3, x14); //  1139 sty y4, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x807, 16);
-  AMX(14, x9); //  1131 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  AMX(2, x3); //  1140 stx x0, [scratch]                            scanning.py:42
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1103 ldy y5, [s+64]                               scanning.py:58
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1105 ldx x7, [scratch+2112]                       scanning.py:42
-  MOVK(x5, 0xe0f6, 0);
-  AMX(18, x5); //  1145 vecint z[1] += x[504] + y[246]               scanning.py:26
-  ADD(x8, x12, 192);
-  AMX(1, x8); //  1107 ldy y3, [scratch+2176]                       scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //  1128 extrh y[256] = z[15]                         scanning.py:42
-  ADD(x11, x11, 64);
-  AMX(3, x11); //  1141 sty y4, [scratch+128]                        scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1129 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1110 ldx x7, [b+320]                              scanning.py:58
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1136 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x16, 64);
-  AMX(1, x13); //  1112 ldy y5, [s+128]                              scanning.py:58
-  ADD(x6, x7, -64);
-  AMX(0, x6); //  1114 ldx x7, [scratch+2048]                       scanning.py:42
-  MOVK(x5, 0xd0f2, 0);
-  AMX(18, x5); //  1152 vecint z[1] += x[500] + y[242]               scanning.py:26
-  ADD(x14, x12, -64);
-  AMX(0, x14); //  1116 ldx x7, [b+256]                              scanning.py:58
-  AMX(14, x9); //  1141 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x16, x7, 128);
-  AMX(0, x16); //  1118 ldx x7, [scratch+2240]                       scanning.py:42
-  ADD(x7, x13, 64);
-  AMX(1, x7); //  1120 ldy y5, [s+192]                              scanning.py:58
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1146 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1122 ldy y3, [scratch+1856]                       scanning.py:42
-  ADD(x11, x3, 512);
-  AMX(2, x11); //  1142 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //  1147 extrh x[0] = z[17]                           scanning.py:42
-  MOVK(x5, 0xc0ee, 0);
-  AMX(18, x5); //  1160 vecint z[1] += x[496] + y[238]               scanning.py:26
-  ADD(x12, x12, -128);
-  AMX(0, x12); //  1126 ldx x7, [b+192]                              scanning.py:58
-  AMX(14, x9); //  1148 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1128 ldy y5, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1153 extrh x[448] = z[21]                         scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  1154 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x16, x5, -68);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1166 vecint z[1] += x[428] + y[170]               scanning.py:26
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1132 ldy y2, [s+256]                              scanning.py:58
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1134 ldx x6, [b+128]                              scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1156 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  AMX(0, x15); //   631 ldx x1, [b+1664]                             scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   656 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x13, x8, 64);
+  AMX(1, x13); //   633 ldy y5, [s+1600]                             scanning.py:58
+  ADD(x10, x12, -393216);
+  AMX(14, x10); //   661 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
   ADD(x11, x3, 1728);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1143 ldx x6, [scratch+1728]                       scanning.py:42
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //  1166 sty y3, [scratch+384]                        scanning.py:42
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1145 ldy y2, [scratch+1600]                       scanning.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //  1165 stx x7, [scratch+256]                        scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1155 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1161 extrh x[448] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa0a6, 0);
-  AMX(18, x16); //  1175 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x6, x7, 64);
-  AMX(1, x6); //  1147 ldy y2, [s+320]                              scanning.py:58
-  ADD(x14, x8, -64);
-  AMX(0, x14); //  1149 ldx x6, [b+64]                               scanning.py:58
-  AMX(14, x15); //  1171 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x7, x12, 640);
-  AMX(2, x7); //  1173 stx x7, [scratch+896]                        scanning.py:42
-  ADD(x8, x11, -256);
-  AMX(0, x8); //  1151 ldx x6, [scratch+1472]                       scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1162 extrh x[448] = z[29]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  1163 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x5, x5, -448);
-  AMX(3, x5); //  1176 sty y2, [scratch+1152]                       scanning.py:42
-  MOVK(x16, 0x9062, 0);
-  AMX(18, x16); //  1181 vecint z[1] += x[420] + y[98]                scanning.py:26
-  ADD(x12, x14, -64);
-  AMX(0, x12); //  1153 ldx x6, [b]                                  scanning.py:56
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1155 ldy y1, [s+384]                              scanning.py:58
-  ADD(x13, x15, -64);
-  AMX(14, x13); //  1177 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x6, x9, 64);
-  AMX(1, x6); //  1157 ldy y1, [s+448]                              scanning.py:58
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  1164 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x15, x12, 448);
-  AMX(0, x15); //  1159 ldx x6, [b+448]                              scanning.py:58
+  AMX(3, x11); //   667 sty y6, [scratch+1728]                       scanning.py:42
+  ADD(x5, x15, -64);
+  AMX(0, x5); //   636 ldx x1, [b+1600]                             scanning.py:58
+  ADD(x7, x2, 1664);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   638 ldy y6, [s+1664]                             scanning.py:58
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   668 stx x2, [scratch+1856]                       scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   666 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x9, x8, 192);
+  AMX(1, x9); //   641 ldy y5, [s+1728]                             scanning.py:58
+  ADD(x8, x10, 64);
+  AMX(14, x8); //   667 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x15, x1, 1536);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   643 ldx x7, [b+1536]                             scanning.py:56
+  ADD(x13, x7, 128);
+  AMX(1, x13); //   645 ldy y6, [s+1792]                             scanning.py:58
+  AMX(14, x12); //   672 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x10, x15, 448);
+  AMX(0, x10); //   647 ldx x7, [b+1984]                             scanning.py:58
+  ADD(x11, x3, 1536);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   649 ldx x1, [scratch+1536]                       scanning.py:32
+  AMX(20, x14); //   677 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   682 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   651 ldy y5, [scratch+1792]                       scanning.py:32
+  MOVZ(x6, 0x815e, 0);
+  MOVK(x6, 0x1, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   697 vecint z[0] += x[96] + y[350]                scanning.py:26
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   679 stx x2, [scratch+1600]                       scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //   683 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x8, x7, -320);
+  AMX(3, x8); //   695 sty y5, [scratch+1472]                       scanning.py:42
+  ADD(x15, x11, 384);
+  AMX(0, x15); //   655 ldx x1, [scratch+1920]                       scanning.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   684 extrh x[128] = z[36]                         scanning.py:42
+  MOVK(x6, 0x711a, 0);
+  AMX(18, x6); //   702 vecint z[0] += x[92] + y[282]                scanning.py:26
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   685 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   659 ldy y4, [scratch+2112]                       scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   686 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x14, x1, 1920);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   661 ldx x1, [b+1920]                             scanning.py:58
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   698 stx x7, [scratch+1344]                       scanning.py:42
+  ADD(x7, x7, -576);
+  AMX(3, x7); //   697 sty y5, [scratch+1216]                       scanning.py:42
+  ADD(x16, x6, 4092);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //   707 vecint z[0] += x[408] + y[278]               scanning.py:26
+  ADD(x9, x1, 1856);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   665 ldx x6, [b+1856]                             scanning.py:58
+  ADD(x8, x5, 704);
+  AMX(0, x8); //   669 ldx x7, [scratch+2048]                       scanning.py:32
+  ADD(x15, x2, 1856);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   671 ldy y4, [s+1856]                             scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x11, 16);
   MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  1182 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1161 ldy y1, [scratch+1344]                       scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1165 extrh x[384] = z[33]                         scanning.py:42
+  AMX(20, x13); //   693 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x6, x15, 64);
+  AMX(1, x6); //   673 ldy y4, [s+1920]                             scanning.py:58
+  ADD(x12, x13, 327680);
+  AMX(20, x12); //   698 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x10, x9, -64);
+  AMX(0, x10); //   675 ldx x6, [b+1792]                             scanning.py:58
+  ADD(x11, x12, -128);
+  AMX(20, x11); //   703 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //   687 extrh y[128] = z[50]                         scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   688 extrh y[320] = z[46]                         scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   689 extrh x[64] = z[44]                          scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   677 ldy y4, [scratch+1984]                       scanning.py:32
+  MOVZ(x9, 0x5112, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   711 vecint z[0] += x[20] + y[274]                scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //   690 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x15, x9, 3900);
+  ADD(x15, x15, 450560);
+  AMX(18, x15); //   715 vecint z[0] += x[464] + y[78]                scanning.py:26
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   699 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x6, x3, 960);
+  AMX(2, x6); //   702 stx x0, [scratch+960]                        scanning.py:42
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   691 extrh y[128] = z[54]                         scanning.py:42
+  ADD(x10, x13, -256);
+  AMX(3, x10); //   703 sty y2, [scratch+576]                        scanning.py:42
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   684 ldx x6, [scratch+2176]                       scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   692 extrh x[448] = z[52]                         scanning.py:42
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   704 stx x7, [scratch+704]                        scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   708 extrh y[256] = z[58]                         scanning.py:42
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   717 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   689 ldy y1, [scratch+2240]                       scanning.py:32
+  ADD(x9, x9, 3896);
+  ADD(x9, x9, 380928);
+  AMX(18, x9); //   719 vecint z[0] += x[396] + y[74]                scanning.py:26
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   718 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   709 extrh x[384] = z[4]                          scanning.py:42
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   710 extrh x[448] = z[2]                          scanning.py:42
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x17, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   729 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   712 extrh y[64] = z[6]                           scanning.py:42
+  ADD(x6, x14, 3145728);
+  AMX(8, x6); //   720 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x10, x10, -256);
+  AMX(3, x10); //   730 sty y2, [scratch+320]                        scanning.py:42
+  ADD(x11, x5, -256);
+  AMX(2, x11); //   733 stx x7, [scratch+448]                        scanning.py:42
+  MOVZ(x5, 0xf07a, 0);
+  MOVK(x5, 0x16, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   733 vecint z[1] += x[444] + y[122]               scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   721 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x8, x10, -256);
+  AMX(3, x8); //   734 sty y2, [scratch+64]                         scanning.py:42
+  ADD(x16, x14, 6291456);
+  AMX(8, x16); //   713 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   714 extrh y[64] = z[10]                          scanning.py:42
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   716 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x14, x3, 1088);
+  AMX(2, x14); //   729 stx x0, [scratch+1088]                       scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   722 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x13, x3, 192);
+  AMX(2, x13); //   735 stx x0, [scratch+192]                        scanning.py:42
+  ADD(x6, x5, 4092);
+  ADD(x6, x6, 57344);
+  AMX(18, x6); //   737 vecint z[1] += x[504] + y[118]               scanning.py:26
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   723 extrh x[448] = z[12]                         scanning.py:42
+  ADD(x11, x7, 3145728);
+  AMX(8, x11); //   724 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   725 extrh x[0] = z[13]                           scanning.py:42
+  AMX(2, x3); //   738 stx x0, [scratch]                            scanning.py:42
+  ADD(x7, x6, -4016);
+  ADD(x7, x7, -1224704);
+  AMX(18, x7); //   728 vecint z[0] += x[328] + y[198]               scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   726 extrh y[192] = z[15]                         scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   727 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x12, x6, -4036);
+  AMX(18, x12); //   741 vecint z[1] += x[500] + y[178]               scanning.py:26
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //   730 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   731 extrh x[448] = z[16]                         scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //   732 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x13, x6, -116);
+  ADD(x13, x13, -1298432);
+  AMX(18, x13); //   744 vecint z[0] += x[260] + y[2]                 scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   734 extrh y[0] = z[19]                           scanning.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   739 sty y3, [scratch+768]                        scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   735 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //   736 extrh y[192] = z[23]                         scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   738 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x8, x12, -3780);
+  AMX(18, x8); //   746 vecint z[1] += x[496] + y[494]               scanning.py:26
+  ADD(x16, x12, -8);
+  ADD(x16, x16, -270336);
+  AMX(18, x16); //   750 vecint z[1] += x[236] + y[170]               scanning.py:26
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   747 stx x4, [scratch+256]                        scanning.py:42
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   731 ldx x7, [b+256]                              scanning.py:58
+  ADD(x14, x0, 128);
+  AMX(5, x14); //   758 stz z0, [out+128]                            scanning.py:37
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   739 extrh y[448] = z[26]                         scanning.py:42
+  ADD(x13, x10, -384);
+  AMX(3, x13); //   748 sty y3, [scratch+384]                        scanning.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   736 ldy y3, [s]                                  scanning.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   740 extrh x[192] = z[24]                         scanning.py:42
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x807, 16);
+  AMX(14, x11); //   759 mac16 z[0::2] = x[448] (*) y[192]            scanning.py:56
+  ADD(x5, x6, 64);
+  AMX(1, x5); //   740 ldy y3, [s+64]                               scanning.py:58
+  ADD(x7, x15, -64);
+  AMX(0, x7); //   742 ldx x7, [b+192]                              scanning.py:58
+  ADD(x8, x3, 512);
+  AMX(2, x8); //   744 stx x0, [scratch+512]                        scanning.py:42
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   764 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x16, x1, 128);
+  AMX(0, x16); //   745 ldx x0, [b+128]                              scanning.py:58
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   749 ldy y2, [s+128]                              scanning.py:58
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   751 ldx x7, [scratch+1856]                       scanning.py:42
+  MOVZ(x14, 0x80, 0);
+  AMX(14, x14); //   771 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   753 ldy y2, [scratch+1728]                       scanning.py:42
+  ADD(x13, x3, 128);
+  AMX(3, x13); //   755 sty y0, [scratch+128]                        scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   747 extrh y[0] = z[27]                           scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(8, x10); //   748 extrh y[192] = z[31]                         scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   749 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   760 sty y3, [scratch+1152]                       scanning.py:42
+  ADD(x8, x3, 896);
+  AMX(2, x8); //   761 stx x0, [scratch+896]                        scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   751 extrh x[256] = z[25]                         scanning.py:42
+  MOVZ(x16, 0xa1e6, 0);
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
+  ADD(x12, x16, 3772);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //   775 vecint z[1] += x[484] + y[162]               scanning.py:26
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   756 ldy y2, [s+192]                              scanning.py:58
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   758 ldx x7, [b+64]                               scanning.py:58
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   780 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x13, x15, 64);
+  AMX(1, x13); //   762 ldy y2, [s+256]                              scanning.py:58
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   764 ldx x3, [b]                                  scanning.py:56
+  ADD(x10, x9, -262144);
+  AMX(14, x10); //   786 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   768 extrh x[0] = z[33]                           scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //   769 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x8, x15, 128);
+  AMX(1, x8); //   766 ldy y2, [s+320]                              scanning.py:58
+  ADD(x11, x14, 384);
+  AMX(0, x11); //   768 ldx x7, [b+448]                              scanning.py:58
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   770 extrh y[192] = z[39]                         scanning.py:42
+  ADD(x12, x3, 1280);
+  AMX(2, x12); //   780 stx x0, [scratch+1280]                       scanning.py:42
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   790 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   770 ldx x7, [scratch+1600]                       scanning.py:42
+  MOVZ(x14, 0x819e, 0);
+  MOVK(x14, 0x17, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   794 vecint z[1] += x[480] + y[414]               scanning.py:26
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   772 ldy y6, [s+384]                              scanning.py:58
+  ADD(x6, x11, -64);
+  AMX(0, x6); //   774 ldx x7, [b+384]                              scanning.py:58
+  ADD(x10, x9, 256);
+  AMX(20, x10); //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x5, x15, -256);
+  AMX(0, x5); //   776 ldx x7, [scratch+1344]                       scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   776 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   778 ldy y2, [scratch+1472]                       scanning.py:42
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   783 sty y3, [scratch+640]                        scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   777 extrh y[384] = z[47]                         scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   778 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x9, x14, -260);
+  ADD(x9, x9, -331776);
+  AMX(18, x9); //   800 vecint z[1] += x[156] + y[154]               scanning.py:26
+  ADD(x15, x8, -256);
+  AMX(1, x15); //   781 ldy y2, [scratch+1216]                       scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   784 extrh y[192] = z[43]                         scanning.py:42
+  ADD(x13, x9, 4092);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //   804 vecint z[1] += x[472] + y[150]               scanning.py:26
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //   785 extrh x[128] = z[45]                         scanning.py:42
+  ADD(x10, x8, -640);
+  AMX(1, x10); //   784 ldy y2, [scratch+832]                        scanning.py:42
+  ADD(x5, x3, 1024);
+  AMX(2, x5); //   788 stx x0, [scratch+1024]                       scanning.py:42
+  ADD(x7, x9, -3912);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   808 vecint z[1] += x[84] + y[338]                scanning.py:26
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   786 ldy y5, [s+448]                              scanning.py:58
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   789 ldx x1, [b+320]                              scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   811 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x12, x8, 64);
+  AMX(1, x12); //   791 ldy y5, [s+512]                              scanning.py:56
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   797 sty y3, [scratch+1664]                       scanning.py:42
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   793 ldx x7, [b+768]                              scanning.py:58
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   795 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x13, x9, -128);
+  AMX(3, x13); //   808 sty y3, [scratch+1536]                       scanning.py:42
+  ADD(x6, x1, 704);
+  AMX(0, x6); //   795 ldx x0, [b+704]                              scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x5, x15, -128);
+  AMX(0, x5); //   798 ldx x7, [b+640]                              scanning.py:58
+  ADD(x7, x8, 128);
+  AMX(1, x7); //   800 ldy y5, [s+576]                              scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  AMX(14, x8); //   822 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x11, x7, 64);
+  AMX(1, x11); //   802 ldy y5, [s+640]                              scanning.py:58
+  AMX(14, x10); //   826 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x16, x7, 128);
+  AMX(1, x16); //   804 ldy y5, [s+704]                              scanning.py:58
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   806 ldx x7, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //   803 extrh x[0] = z[49]                           scanning.py:42
+  MOVZ(x15, 0x408e, 0);
+  MOVK(x15, 0x17, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   830 vecint z[1] += x[464] + y[142]               scanning.py:26
+  ADD(x14, x3, 1408);
+  AMX(2, x14); //   815 stx x0, [scratch+1408]                       scanning.py:42
+  ADD(x13, x5, -64);
+  AMX(0, x13); //   809 ldx x7, [b+576]                              scanning.py:58
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   807 extrh y[192] = z[55]                         scanning.py:42
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   809 extrh x[0] = z[53]                           scanning.py:42
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   811 ldy y2, [scratch+576]                        scanning.py:42
+  AMX(14, x10); //   831 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x8, x12, -256);
+  AMX(0, x8); //   813 ldx x7, [scratch+704]                        scanning.py:42
+  MOVK(x15, 0x308a, 0);
+  AMX(18, x15); //   835 vecint z[1] += x[460] + y[138]               scanning.py:26
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   819 extrh y[320] = z[59]                         scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   820 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x12, x15, -3972);
+  ADD(x12, x12, -65536);
+  AMX(18, x12); //   839 vecint z[1] += x[392] + y[262]               scanning.py:26
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   816 ldy y4, [s+768]                              scanning.py:58
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   818 ldx x6, [b+512]                              scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   840 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x6, x14, 448);
+  AMX(0, x6); //   820 ldx x6, [b+960]                              scanning.py:58
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   822 ldy y2, [s+832]                              scanning.py:58
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   844 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x7, x5, 64);
+  AMX(1, x7); //   824 ldy y2, [s+896]                              scanning.py:58
+  ADD(x10, x14, 384);
+  AMX(0, x10); //   826 ldx x6, [b+896]                              scanning.py:58
+  AMX(20, x13); //   848 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x8, x5, 128);
+  AMX(1, x8); //   828 ldy y2, [s+960]                              scanning.py:58
+  ADD(x15, x14, 320);
+  AMX(0, x15); //   830 ldx x6, [b+832]                              scanning.py:58
+  AMX(20, x13); //   852 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x11, x5, 192);
+  AMX(1, x11); //   832 ldy y2, [s+1024]                             scanning.py:56
+  ADD(x16, x14, 768);
+  AMX(0, x16); //   834 ldx x6, [b+1280]                             scanning.py:58
+  MOVK(x13, 0x0, 32);
+  AMX(14, x13); //   856 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x12, x5, 256);
+  AMX(1, x12); //   836 ldy y2, [s+1088]                             scanning.py:58
+  ADD(x9, x14, 704);
+  AMX(0, x9); //   838 ldx x6, [b+1216]                             scanning.py:58
+  AMX(14, x13); //   860 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x14, x14, 640);
+  AMX(0, x14); //   840 ldx x6, [b+1152]                             scanning.py:58
+  ADD(x6, x5, 320);
+  AMX(1, x6); //   842 ldy y2, [s+1152]                             scanning.py:58
+  AMX(14, x13); //   864 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //   837 extrh y[128] = z[63]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   838 extrh x[384] = z[61]                         scanning.py:42
+  MOVZ(x10, 0x1042, 0);
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   868 vecint z[1] += x[324] + y[66]                scanning.py:26
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   844 ldx x5, [b+1088]                             scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   846 ldy y1, [s+1216]                             scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   869 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x16, x8, -64);
+  AMX(0, x16); //   848 ldx x5, [b+1024]                             scanning.py:56
+  ADD(x12, x15, 64);
+  AMX(1, x12); //   850 ldy y1, [s+1280]                             scanning.py:58
+  AMX(14, x11); //   873 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x9, x8, 384);
+  AMX(0, x9); //   852 ldx x5, [b+1472]                             scanning.py:58
+  ADD(x14, x15, 128);
+  AMX(1, x14); //   854 ldy y1, [s+1344]                             scanning.py:58
+  ADD(x6, x11, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   877 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x13, x8, 320);
+  AMX(0, x13); //   856 ldx x5, [b+1408]                             scanning.py:58
+  ADD(x5, x15, 192);
+  AMX(1, x5); //   858 ldy y1, [s+1408]                             scanning.py:58
+  AMX(20, x6); //   881 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x7, x8, 256);
+  AMX(0, x7); //   860 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x10, x15, 256);
+  AMX(1, x10); //   862 ldy y1, [s+1472]                             scanning.py:58
+  AMX(20, x6); //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x8, x0, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //   889 stz z1, [out+192]                            scanning.py:37
+  ADD(x15, x7, 448);
+  AMX(0, x15); //   864 ldx x5, [b+1792]                             scanning.py:58
+  ADD(x16, x5, 128);
+  AMX(1, x16); //   866 ldy y1, [s+1536]                             scanning.py:56
+  AMX(14, x11); //   890 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x12, x7, 384);
+  AMX(0, x12); //   868 ldx x5, [b+1728]                             scanning.py:58
+  ADD(x9, x5, 192);
+  AMX(1, x9); //   870 ldy y1, [s+1600]                             scanning.py:58
+  AMX(14, x11); //   894 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x14, x7, 320);
+  AMX(0, x14); //   872 ldx x5, [b+1664]                             scanning.py:58
+  ADD(x13, x5, 256);
+  AMX(1, x13); //   874 ldy y1, [s+1664]                             scanning.py:58
+  AMX(14, x11); //   898 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x5, x7, 256);
+  AMX(0, x5); //   876 ldx x5, [b+1600]                             scanning.py:58
+  ADD(x7, x10, 256);
+  AMX(1, x7); //   878 ldy y1, [s+1728]                             scanning.py:58
+  AMX(14, x11); //   902 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   880 stx x6, [scratch+1792]                       scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   881 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x15, x7, 64);
+  AMX(1, x15); //   882 ldy y1, [s+1792]                             scanning.py:58
+  ADD(x16, x5, -64);
+  AMX(0, x16); //   884 ldx x5, [b+1536]                             scanning.py:56
+  AMX(14, x11); //   906 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x12, x5, 384);
+  AMX(0, x12); //   886 ldx x5, [b+1984]                             scanning.py:58
+  ADD(x9, x7, 128);
+  AMX(1, x9); //   888 ldy y1, [s+1856]                             scanning.py:58
+  ADD(x14, x2, 1920);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   890 ldy y2, [s+1920]                             scanning.py:58
+  ADD(x13, x1, 1920);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   892 ldx x6, [b+1920]                             scanning.py:58
+  AMX(20, x6); //   910 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x5, x7, 256);
+  AMX(1, x5); //   894 ldy y1, [s+1984]                             scanning.py:58
+  ADD(x7, x12, -128);
+  AMX(0, x7); //   896 ldx x5, [b+1856]                             scanning.py:58
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 65536);
+  AMX(20, x10); //   914 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x8, x14, -1856);
+  AMX(1, x8); //   898 ldy y2, [s+64]                               scanning.py:58
+  AMX(20, x6); //   918 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   934 extrh x[384] = z[2]                          scanning.py:42
+  ADD(x16, x5, -1984);
+  AMX(1, x16); //   900 ldy y1, [s]                                  scanning.py:56
+  ADD(x11, x12, -1728);
+  AMX(0, x11); //   902 ldx x5, [b+256]                              scanning.py:58
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x811, 16);
+  AMX(14, x12); //   922 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   926 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   904 ldx x5, [scratch+1088]                       scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   948 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x13, x15, 2097152);
+  AMX(8, x13); //   935 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   906 ldx x1, [b+192]                              scanning.py:58
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   936 extrh y[128] = z[6]                          scanning.py:42
+  ADD(x10, x16, 128);
+  AMX(1, x10); //   908 ldy y1, [s+128]                              scanning.py:58
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   930 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x8, x16, 192);
+  AMX(1, x8); //   910 ldy y1, [s+192]                              scanning.py:58
+  ADD(x15, x5, -128);
+  AMX(0, x15); //   912 ldx x1, [b+64]                               scanning.py:58
+  ADD(x16, x11, -128);
+  AMX(0, x16); //   914 ldx x5, [b+128]                              scanning.py:58
+  ADD(x11, x9, -64);
+  AMX(14, x11); //   937 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x9, x14, -640);
+  AMX(0, x9); //   916 ldx x5, [scratch+448]                        scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   918 ldy y1, [scratch+320]                        scanning.py:42
+  MOVK(x6, 0xf07a, 0);
+  MOVK(x6, 0x0, 32);
+  AMX(18, x6); //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   920 ldx x6, [b+384]                              scanning.py:58
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   922 ldy y2, [s+256]                              scanning.py:58
+  ADD(x7, x16, 320);
+  AMX(0, x7); //   924 ldx x5, [b+448]                              scanning.py:58
+  ADD(x10, x8, 128);
+  AMX(1, x10); //   926 ldy y1, [s+320]                              scanning.py:58
+  ADD(x8, x12, 64);
+  AMX(14, x8); //   944 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x15, x15, -64);
+  AMX(0, x15); //   928 ldx x1, [b]                                  scanning.py:56
+  AMX(14, x12); //   950 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x16, x10, 64);
+  AMX(1, x16); //   930 ldy y1, [s+384]                              scanning.py:58
+  ADD(x9, x11, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   955 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x14, x7, 320);
+  AMX(0, x14); //   932 ldx x5, [b+768]                              scanning.py:58
+  ADD(x6, x10, 256);
+  AMX(1, x6); //   934 ldy y1, [s+576]                              scanning.py:58
+  ADD(x13, x15, 832);
+  AMX(0, x13); //   936 ldx x1, [b+832]                              scanning.py:58
+  ADD(x5, x5, 192);
+  AMX(1, x5); //   938 ldy y2, [s+448]                              scanning.py:58
+  ADD(x7, x8, 327680);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   960 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x10, x5, 64);
+  AMX(1, x10); //   940 ldy y2, [s+512]                              scanning.py:56
+  AMX(14, x8); //   964 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   941 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x16, x5, 192);
+  AMX(1, x16); //   942 ldy y2, [s+640]                              scanning.py:58
+  AMX(14, x11); //   968 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   944 ldy y1, [scratch+64]                         scanning.py:42
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   954 stx x6, [scratch+2112]                       scanning.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   946 ldx x5, [scratch+192]                        scanning.py:42
+  ADD(x13, x13, -128);
+  AMX(0, x13); //   948 ldx x1, [b+704]                              scanning.py:58
+  AMX(14, x8); //   972 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   942 extrh y[128] = z[10]                         scanning.py:42
+  MOVZ(x7, 0xe076, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   976 vecint z[0] += x[376] + y[118]               scanning.py:26
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   943 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x15, x9, 704);
+  AMX(1, x15); //   950 ldy y1, [scratch+768]                        scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   955 sty y2, [scratch+1984]                       scanning.py:42
+  ADD(x11, x13, -64);
+  AMX(0, x11); //   952 ldx x1, [b+640]                              scanning.py:58
+  ADD(x9, x6, -192);
+  AMX(0, x9); //   956 ldx x5, [scratch]                            scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   949 extrh y[128] = z[14]                         scanning.py:42
+  MOVK(x7, 0xd072, 0);
+  AMX(18, x7); //   980 vecint z[0] += x[372] + y[114]               scanning.py:26
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   958 ldy y1, [s+704]                              scanning.py:58
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   960 ldx x5, [b+576]                              scanning.py:58
+  AMX(14, x12); //   981 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x8, x15, -640);
+  AMX(1, x8); //   962 ldy y1, [scratch+128]                        scanning.py:42
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   985 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   964 ldy y4, [s+832]                              scanning.py:58
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   966 stx x6, [scratch+2048]                       scanning.py:42
+  ADD(x16, x11, -128);
+  AMX(0, x16); //   967 ldx x1, [b+512]                              scanning.py:56
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   969 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   959 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x14, x5, -262144);
+  AMX(14, x14); //   989 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x7, x10, 64);
+  AMX(1, x7); //   970 ldy y4, [s+896]                              scanning.py:58
+  ADD(x6, x11, -320);
+  AMX(3, x6); //   972 sty y2, [scratch+1856]                       scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   977 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   973 ldx x5, [scratch+512]                        scanning.py:42
+  MOVZ(x8, 0xc06e, 0);
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   995 vecint z[0] += x[368] + y[110]               scanning.py:26
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   975 ldx x5, [b+960]                              scanning.py:58
+  ADD(x10, x16, 384);
+  AMX(0, x10); //   977 ldx x1, [b+896]                              scanning.py:58
+  ADD(x15, x14, 262144);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x16, x7, 64);
+  AMX(1, x16); //   979 ldy y4, [s+960]                              scanning.py:58
+  ADD(x11, x15, -262144);
+  AMX(20, x11); //  1001 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   989 stx x6, [scratch+2240]                       scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   978 extrh x[384] = z[20]                         scanning.py:42
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   981 ldy y1, [scratch+384]                        scanning.py:42
+  ADD(x13, x12, -256);
+  AMX(0, x13); //   983 ldx x5, [scratch+256]                        scanning.py:42
+  ADD(x12, x16, 64);
+  AMX(1, x12); //   985 ldy y4, [s+1024]                             scanning.py:56
+  ADD(x8, x10, 448);
+  AMX(0, x8); //   987 ldx x1, [b+1344]                             scanning.py:58
+  AMX(14, x14); //  1009 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x5, x16, 128);
+  AMX(1, x5); //   990 ldy y4, [s+1088]                             scanning.py:58
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //   979 extrh y[128] = z[22]                         scanning.py:42
+  MOVZ(x15, 0xb06a, 0);
+  MOVK(x15, 0x5, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1005 vecint z[0] += x[364] + y[106]               scanning.py:26
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   993 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x11, x8, -64);
+  AMX(0, x11); //   992 ldx x1, [b+1280]                             scanning.py:58
+  AMX(14, x14); //  1014 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   994 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x7, x5, 64);
+  AMX(1, x7); //   994 ldy y4, [s+1152]                             scanning.py:58
+  ADD(x6, x15, -68);
+  ADD(x6, x6, -69632);
+  AMX(18, x6); //  1013 vecint z[0] += x[296] + y[38]                scanning.py:26
+  ADD(x13, x3, 1152);
+  AMX(1, x13); //   996 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x12, x8, -192);
+  AMX(0, x12); //   998 ldx x1, [b+1152]                             scanning.py:58
+  ADD(x8, x1, 1216);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1000 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x5, x14, 196608);
+  AMX(14, x5); //  1022 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //  1006 sty y1, [scratch+1600]                       scanning.py:42
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1002 ldy y1, [s+1280]                             scanning.py:58
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1004 ldx x4, [scratch+896]                        scanning.py:42
+  ADD(x11, x7, 64);
+  AMX(1, x11); //  1007 ldy y4, [s+1216]                             scanning.py:58
+  AMX(14, x14); //  1029 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x9, x12, -64);
+  AMX(0, x9); //  1009 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x7, x14, -192);
+  AMX(14, x7); //  1033 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   996 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x13, x12, -128);
+  AMX(0, x13); //  1011 ldx x1, [b+1024]                             scanning.py:56
+  ADD(x12, x11, 128);
+  AMX(1, x12); //  1013 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1015 stx x5, [scratch+1728]                       scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //  1006 extrh x[320] = z[28]                         scanning.py:42
+  MOVZ(x10, 0x9022, 0);
+  MOVK(x10, 0x4, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1026 vecint z[0] += x[292] + y[34]                scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //  1007 extrh y[0] = z[34]                           scanning.py:42
+  AMX(14, x14); //  1037 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x16, x11, 192);
+  AMX(1, x16); //  1016 ldy y4, [s+1408]                             scanning.py:58
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1018 ldx x4, [scratch+1280]                       scanning.py:42
+  ADD(x9, x9, 384);
+  AMX(0, x9); //  1020 ldx x1, [b+1472]                             scanning.py:58
+  ADD(x7, x8, -256);
+  AMX(2, x7); //  1022 stx x5, [scratch+1472]                       scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1008 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x13, x10, -3652);
+  AMX(18, x13); //  1041 vecint z[0] += x[288] + y[478]               scanning.py:26
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  1042 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x12, x2, 1536);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1023 ldy y7, [s+1536]                             scanning.py:56
+  ADD(x8, x9, -64);
+  AMX(0, x8); //  1025 ldx x1, [b+1408]                             scanning.py:58
+  ADD(x5, x16, 64);
+  AMX(1, x5); //  1027 ldy y4, [s+1472]                             scanning.py:58
+  AMX(20, x14); //  1049 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x10, x9, 384);
+  AMX(0, x10); //  1029 ldx x1, [b+1856]                             scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1053 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1018 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x11, x9, 256);
+  AMX(0, x11); //  1031 ldx x1, [b+1728]                             scanning.py:58
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  1019 extrh y[256] = z[54]                         scanning.py:42
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1033 ldy y7, [scratch+640]                        scanning.py:42
+  ADD(x6, x3, 1344);
+  AMX(3, x6); //  1035 sty y0, [scratch+1344]                       scanning.py:42
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //  1036 stx x4, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //  1020 extrh y[0] = z[38]                           scanning.py:42
+  MOVZ(x8, 0x71da, 0);
+  MOVK(x8, 0x3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1057 vecint z[0] += x[220] + y[474]               scanning.py:26
+  ADD(x5, x1, 1792);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1037 ldx x4, [b+1792]                             scanning.py:58
+  ADD(x14, x3, 960);
+  AMX(3, x14); //  1039 sty y0, [scratch+960]                        scanning.py:42
+  ADD(x10, x2, 1600);
+  AMX(1, x10); //  1040 ldy y0, [s+1600]                             scanning.py:58
+  MOVZ(x16, 0x14, 16);
+  AMX(14, x16); //  1062 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1042 ldx x3, [scratch+1024]                       scanning.py:42
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //  1027 extrh y[0] = z[42]                           scanning.py:42
+  ADD(x7, x5, -128);
+  AMX(0, x7); //  1044 ldx x4, [b+1664]                             scanning.py:58
+  ADD(x6, x2, 1664);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1046 ldy y7, [s+1664]                             scanning.py:58
+  AMX(14, x15); //  1068 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x13, x6, 64);
+  AMX(1, x13); //  1048 ldy y7, [s+1728]                             scanning.py:58
+  ADD(x12, x1, 1600);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1050 ldx x1, [b+1600]                             scanning.py:58
+  ADD(x8, x16, 448);
+  AMX(14, x8); //  1072 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x5, x6, 128);
+  AMX(1, x5); //  1052 ldy y7, [s+1792]                             scanning.py:58
+  AMX(14, x15); //  1076 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x14, x12, -64);
+  AMX(0, x14); //  1054 ldx x1, [b+1536]                             scanning.py:56
+  ADD(x10, x6, 192);
+  AMX(1, x10); //  1056 ldy y7, [s+1856]                             scanning.py:58
+  AMX(14, x15); //  1080 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1058 ldy y7, [scratch+1664]                       scanning.py:42
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //  1060 sty y4, [scratch+576]                        scanning.py:42
+  ADD(x9, x12, 384);
+  AMX(0, x9); //  1061 ldx x1, [b+1984]                             scanning.py:58
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  1046 extrh x[256] = z[40]                         scanning.py:42
+  MOVZ(x6, 0x61d6, 0);
+  MOVK(x6, 0x3, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1084 vecint z[0] += x[216] + y[470]               scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  1047 extrh y[448] = z[46]                         scanning.py:42
+  ADD(x12, x16, -832);
+  AMX(3, x12); //  1063 sty y7, [scratch+832]                        scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //  1048 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x5, x6, -68);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //  1090 vecint z[0] += x[148] + y[402]               scanning.py:26
+  ADD(x14, x10, 64);
+  AMX(1, x14); //  1064 ldy y7, [s+1920]                             scanning.py:58
+  ADD(x10, x1, 1920);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1066 ldx x2, [b+1920]                             scanning.py:58
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1086 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x16, x2, 1984);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1068 ldy y6, [s+1984]                             scanning.py:58
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1058 extrh y[448] = z[50]                         scanning.py:42
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1070 ldx x1, [scratch+1408]                       scanning.py:42
+  ADD(x7, x15, 4032);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1091 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1072 ldy y6, [scratch+1536]                       scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1059 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //  1095 vecint z[0] += x[80] + y[398]                scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1060 extrh x[64] = z[52]                          scanning.py:42
+  MOVZ(x5, 0x30ca, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1099 vecint z[0] += x[12] + y[202]                scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1061 extrh x[0] = z[56]                           scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  1066 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1074 ldy y3, [scratch+1920]                       scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1067 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x11, x5, 124);
+  ADD(x11, x11, 454656);
+  AMX(18, x11); //  1103 vecint z[0] += x[456] + y[326]               scanning.py:26
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1076 ldx x7, [scratch+1792]                       scanning.py:42
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //  1078 sty y4, [scratch+320]                        scanning.py:42
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1079 ldy y5, [s+128]                              scanning.py:58
+  ADD(x13, x3, 704);
+  AMX(2, x13); //  1081 stx x0, [scratch+704]                        scanning.py:42
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //  1085 extrh x[0] = z[60]                           scanning.py:42
+  MOVK(x11, 0x10c2, 0);
+  AMX(18, x11); //  1107 vecint z[0] += x[452] + y[194]               scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  1096 extrh x[448] = z[2]                          scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1097 extrh y[192] = z[6]                          scanning.py:42
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1082 ldy y4, [s]                                  scanning.py:56
+  ADD(x10, x3, 1088);
+  AMX(2, x10); //  1098 stx x0, [scratch+1088]                       scanning.py:42
+  ADD(x15, x0, 256);
+  AMX(5, x15); //  1121 stz z0, [out+256]                            scanning.py:37
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1105 extrh x[0] = z[3]                            scanning.py:42
+  MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x17, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  1117 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x16, x8, 2097152);
+  AMX(8, x16); //  1098 extrh x[448] = z[4]                          scanning.py:42
+  ADD(x9, x3, 448);
+  AMX(2, x9); //  1118 stx x0, [scratch+448]                        scanning.py:42
+  ADD(x7, x1, 384);
+  AMX(0, x7); //  1084 ldx x0, [b+384]                              scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x800, 16);
+  AMX(14, x6); //  1122 mac16 z[0::2] = x[0] (*) y[256]              scanning.py:56
+  ADD(x13, x1, 320);
+  AMX(0, x13); //  1086 ldx x0, [b+320]                              scanning.py:58
+  ADD(x8, x14, 64);
+  AMX(1, x8); //  1088 ldy y4, [s+64]                               scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  AMX(14, x5); //  1126 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  1106 extrh y[256] = z[7]                          scanning.py:42
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1119 sty y4, [scratch+64]                         scanning.py:42
+  ADD(x15, x1, 256);
+  AMX(0, x15); //  1090 ldx x0, [b+256]                              scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  AMX(14, x12); //  1130 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x11, x1, 192);
+  AMX(0, x11); //  1092 ldx x0, [b+192]                              scanning.py:58
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1094 ldy y5, [s+192]                              scanning.py:58
+  AMX(14, x12); //  1134 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1108 extrh x[0] = z[5]                            scanning.py:42
+  MOVZ(x7, 0xf0fa, 0);
+  MOVK(x7, 0x17, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1138 vecint z[1] += x[508] + y[250]               scanning.py:26
+  ADD(x6, x16, 64);
+  AMX(1, x6); //  1096 ldy y5, [s+256]                              scanning.py:58
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1099 ldx x7, [b+128]                              scanning.py:58
+  ADD(x8, x12, 458752);
+  AMX(14, x8); //  1139 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x5, x3, 192);
+  AMX(2, x5); //  1120 stx x0, [scratch+192]                        scanning.py:42
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1101 ldy y3, [scratch+1984]                       scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1109 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x15, x16, 128);
+  AMX(1, x15); //  1103 ldy y5, [s+320]                              scanning.py:58
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //  1110 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x16, x13, -64);
+  AMX(0, x16); //  1105 ldx x7, [b+64]                               scanning.py:58
+  AMX(14, x8); //  1143 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1107 ldx x7, [scratch+2112]                       scanning.py:42
+  MOVK(x7, 0xe0f6, 0);
+  AMX(18, x7); //  1147 vecint z[1] += x[504] + y[246]               scanning.py:26
+  ADD(x9, x12, -64);
+  AMX(0, x9); //  1109 ldx x7, [scratch+2048]                       scanning.py:42
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //  1121 sty y4, [scratch+768]                        scanning.py:42
+  AMX(2, x3); //  1122 stx x0, [scratch]                            scanning.py:42
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //  1111 extrh x[0] = z[13]                           scanning.py:42
+  ADD(x5, x6, 1408);
+  AMX(1, x5); //  1111 ldy y4, [scratch+2176]                       scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1112 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x10, x7, -4036);
+  AMX(18, x10); //  1152 vecint z[1] += x[500] + y[306]               scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //  1113 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x11, x3, 512);
+  AMX(2, x11); //  1123 stx x0, [scratch+512]                        scanning.py:42
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1114 ldy y3, [scratch+1856]                       scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //  1115 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x12, x12, 128);
+  AMX(0, x12); //  1116 ldx x7, [scratch+2240]                       scanning.py:42
+  MOVK(x7, 0xc0ee, 0);
+  AMX(18, x7); //  1157 vecint z[1] += x[496] + y[238]               scanning.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  1118 extrh x[448] = z[21]                         scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //  1119 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x13, x7, -68);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //  1162 vecint z[1] += x[428] + y[170]               scanning.py:26
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1124 ldy y2, [s+384]                              scanning.py:58
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1126 ldx x6, [b]                                  scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1148 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x15, x14, 448);
+  AMX(0, x15); //  1128 ldx x6, [b+448]                              scanning.py:58
+  ADD(x11, x5, 64);
+  AMX(1, x11); //  1130 ldy y2, [s+448]                              scanning.py:58
+  ADD(x16, x10, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1153 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x8, x14, 896);
+  AMX(0, x8); //  1132 ldx x6, [b+896]                              scanning.py:58
+  ADD(x12, x5, 128);
+  AMX(1, x12); //  1134 ldy y2, [s+512]                              scanning.py:56
+  AMX(14, x10); //  1158 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x7, x5, 192);
+  AMX(1, x7); //  1136 ldy y2, [s+576]                              scanning.py:58
+  ADD(x9, x14, 832);
+  AMX(0, x9); //  1138 ldx x6, [b+832]                              scanning.py:58
+  AMX(14, x10); //  1163 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x6, x14, 768);
+  AMX(0, x6); //  1140 ldx x6, [b+768]                              scanning.py:58
+  ADD(x13, x5, 256);
+  AMX(1, x13); //  1142 ldy y2, [s+640]                              scanning.py:58
+  AMX(14, x10); //  1167 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x5, x14, 704);
+  AMX(0, x5); //  1144 ldx x6, [b+704]                              scanning.py:58
+  ADD(x14, x7, 128);
+  AMX(1, x14); //  1146 ldy y2, [s+704]                              scanning.py:58
+  AMX(14, x10); //  1171 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x15, x7, 192);
+  AMX(1, x15); //  1148 ldy y2, [s+768]                              scanning.py:58
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //  1150 sty y3, [scratch+384]                        scanning.py:42
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //  1151 sty y5, [scratch+128]                        scanning.py:42
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //  1152 stx x7, [scratch+256]                        scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1175 extrh y[192] = z[27]                         scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //  1176 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x9, x5, -64);
+  AMX(0, x9); //  1153 ldx x6, [b+640]                              scanning.py:58
+  AMX(14, x10); //  1177 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1155 ldy y5, [s+832]                              scanning.py:58
+  ADD(x13, x5, -128);
+  AMX(0, x13); //  1157 ldx x6, [b+576]                              scanning.py:58
+  ADD(x5, x10, 192);
+  AMX(14, x5); //  1181 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x14, x8, 640);
+  AMX(2, x14); //  1189 stx x7, [scratch+896]                        scanning.py:42
+  ADD(x15, x3, 1728);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1159 ldx x6, [scratch+1728]                       scanning.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1161 ldy y2, [scratch+1600]                       scanning.py:42
+  MOVZ(x16, 0xa0a6, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1188 vecint z[1] += x[424] + y[166]               scanning.py:26
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1185 extrh x[448] = z[29]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1186 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x7, x15, -256);
+  AMX(0, x7); //  1163 ldx x6, [scratch+1472]                       scanning.py:42
+  MOVK(x16, 0x9062, 0);
+  AMX(18, x16); //  1201 vecint z[1] += x[420] + y[98]                scanning.py:26
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1165 ldy y1, [scratch+1344]                       scanning.py:42
+  ADD(x10, x11, -448);
+  AMX(3, x10); //  1198 sty y2, [scratch+1152]                       scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //  1187 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1167 ldy y5, [s+896]                              scanning.py:58
+  ADD(x5, x11, -960);
+  AMX(3, x5); //  1199 sty y2, [scratch+640]                        scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1189 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x15, x15, -448);
+  AMX(2, x15); //  1202 stx x6, [scratch+1280]                       scanning.py:42
   ADD(x11, x16, -4);
   ADD(x11, x11, -69632);
-  AMX(18, x11); //  1186 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x10, x9, 128);
-  AMX(1, x10); //  1163 ldy y1, [s+512]                              scanning.py:56
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1167 ldx x5, [b+896]                              scanning.py:58
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1189 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //  1177 stx x6, [scratch+1280]                       scanning.py:42
-  ADD(x9, x9, 192);
-  AMX(1, x9); //  1169 ldy y1, [s+576]                              scanning.py:58
-  ADD(x6, x5, -64);
-  AMX(0, x6); //  1171 ldx x5, [b+832]                              scanning.py:58
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //  1167 extrh x[384] = z[37]                         scanning.py:42
-  AMX(14, x16); //  1193 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x15, x7, -384);
-  AMX(1, x15); //  1174 ldy y1, [scratch+960]                        scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1178 ldx x5, [scratch+1216]                       scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //  1180 sty y2, [scratch+640]                        scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //  1176 extrh y[128] = z[39]                         scanning.py:42
-  MOVK(x11, 0x705a, 0);
-  AMX(18, x11); //  1200 vecint z[1] += x[348] + y[90]                scanning.py:26
-  ADD(x10, x5, -128);
-  AMX(0, x10); //  1181 ldx x5, [b+768]                              scanning.py:58
-  ADD(x5, x9, 64);
-  AMX(1, x5); //  1183 ldy y1, [s+640]                              scanning.py:58
-  AMX(14, x16); //  1205 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x6, -128);
-  AMX(0, x12); //  1185 ldx x5, [b+704]                              scanning.py:58
-  ADD(x9, x9, 128);
-  AMX(1, x9); //  1187 ldy y1, [s+704]                              scanning.py:58
-  AMX(14, x16); //  1209 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1187 extrh y[64] = z[43]                          scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1188 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x15, x11, -68);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //  1204 vecint z[1] += x[280] + y[22]                scanning.py:26
-  ADD(x13, x2, 768);
-  AMX(1, x13); //  1189 ldy y0, [s+768]                              scanning.py:58
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  1199 sty y1, [scratch+1024]                       scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //  1197 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x11, x1, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1191 ldx x4, [b+640]                              scanning.py:58
-  MOVZ(x10, 0x4, 16);
-  AMX(14, x10); //  1213 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x5, x11, -64);
-  AMX(0, x5); //  1193 ldx x4, [b+576]                              scanning.py:58
-  ADD(x12, x2, 832);
-  AMX(1, x12); //  1195 ldy y0, [s+832]                              scanning.py:58
-  AMX(14, x10); //  1217 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x9, x3, 832);
-  AMX(1, x9); //  1197 ldy y0, [scratch+832]                        scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1198 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x6, x15, -4);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1221 vecint z[1] += x[212] + y[18]                scanning.py:26
-  ADD(x14, x2, 896);
-  AMX(1, x14); //  1200 ldy y0, [s+896]                              scanning.py:58
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1202 ldx x3, [b+512]                              scanning.py:56
-  MOVZ(x13, 0x3, 16);
-  AMX(14, x13); //  1224 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x7, x15, 448);
-  AMX(0, x7); //  1204 ldx x3, [b+960]                              scanning.py:58
+  AMX(18, x11); //  1206 vecint z[1] += x[352] + y[94]                scanning.py:26
   ADD(x8, x2, 960);
-  AMX(1, x8); //  1206 ldy y0, [s+960]                              scanning.py:58
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  1228 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  1201 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1202 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x12, x6, -3652);
-  ADD(x12, x12, -65536);
-  AMX(18, x12); //  1232 vecint z[1] += x[144] + y[462]               scanning.py:26
-  ADD(x10, x1, 1408);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1208 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x9, x2, 1024);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1210 ldy y7, [s+1024]                             scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1233 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x9, 64);
-  AMX(1, x6); //  1212 ldy y7, [s+1088]                             scanning.py:58
-  ADD(x14, x10, -64);
-  AMX(0, x14); //  1214 ldx x2, [b+1344]                             scanning.py:58
-  AMX(14, x16); //  1237 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1169 ldy y1, [s+960]                              scanning.py:58
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1171 ldx x5, [b+512]                              scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1193 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1173 ldx x6, [b+960]                              scanning.py:58
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x6, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1197 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x10, x12, 896);
+  AMX(0, x10); //  1175 ldx x5, [b+1408]                             scanning.py:58
+  ADD(x6, x13, 128);
+  AMX(1, x6); //  1177 ldy y5, [s+1024]                             scanning.py:56
+  AMX(14, x7); //  1202 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1179 ldy y1, [scratch+960]                        scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //  1190 extrh x[384] = z[37]                         scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //  1191 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1181 ldx x5, [scratch+1216]                       scanning.py:42
+  MOVK(x11, 0x705a, 0);
+  AMX(18, x11); //  1211 vecint z[1] += x[348] + y[90]                scanning.py:26
+  ADD(x8, x12, 832);
+  AMX(0, x8); //  1183 ldx x5, [b+1344]                             scanning.py:58
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1192 extrh y[64] = z[43]                          scanning.py:42
+  ADD(x16, x6, 64);
+  AMX(1, x16); //  1185 ldy y5, [s+1088]                             scanning.py:58
+  AMX(14, x7); //  1207 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x9, x6, 192);
+  AMX(1, x9); //  1187 ldy y5, [s+1216]                             scanning.py:58
+  ADD(x10, x13, 64);
+  AMX(3, x10); //  1205 sty y1, [scratch+1024]                       scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1212 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x13, x11, -68);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //  1224 vecint z[1] += x[280] + y[22]                scanning.py:26
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1190 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x14, x2, 1152);
+  AMX(1, x14); //  1192 ldy y0, [s+1152]                             scanning.py:58
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1213 extrh y[64] = z[47]                          scanning.py:42
+  MOVZ(x11, 0x4, 16);
+  AMX(14, x11); //  1214 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x8, x3, 832);
+  AMX(1, x8); //  1194 ldy y0, [scratch+832]                        scanning.py:42
+  ADD(x12, x5, -64);
+  AMX(0, x12); //  1196 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x16, x11, 320);
+  AMX(14, x16); //  1218 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //  1222 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x9, x13, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //  1234 vecint z[1] += x[212] + y[18]                scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1223 extrh y[0] = z[51]                           scanning.py:42
+  ADD(x6, x3, 1664);
+  AMX(3, x6); //  1235 sty y0, [scratch+1664]                       scanning.py:42
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1200 ldy y5, [s+1280]                             scanning.py:58
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //  1225 extrh x[192] = z[49]                         scanning.py:42
+  ADD(x14, x9, -3652);
+  ADD(x14, x14, -65536);
+  AMX(18, x14); //  1239 vecint z[1] += x[144] + y[462]               scanning.py:26
   ADD(x15, x3, 576);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1216 ldy y7, [scratch+576]                        scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  1222 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x8, x3, 1664);
-  AMX(3, x8); //  1218 sty y0, [scratch+1664]                       scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1223 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x11, x12, -4);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //  1241 vecint z[1] += x[76] + y[458]                scanning.py:26
-  ADD(x5, x1, 1280);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1219 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x12, x9, 128);
-  AMX(1, x12); //  1221 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x10, x16, -65536);
-  AMX(14, x10); //  1243 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //  1235 stx x2, [scratch+1408]                       scanning.py:42
-  ADD(x6, x5, -64);
-  AMX(0, x6); //  1223 ldx x1, [b+1216]                             scanning.py:58
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1242 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x16, x9, 128);
-  AMX(2, x16); //  1254 stx x2, [scratch+1536]                       scanning.py:42
-  ADD(x15, x12, 64);
-  AMX(1, x15); //  1225 ldy y7, [s+1216]                             scanning.py:58
-  AMX(14, x10); //  1247 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x7, x3, 704);
+  AMX(1, x15); //  1203 ldy y7, [scratch+576]                        scanning.py:42
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //  1226 extrh y[0] = z[55]                           scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //  1227 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x12, x9, -3656);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1244 vecint z[1] += x[76] + y[458]                scanning.py:26
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1206 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x7, x1, 1152);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1227 ldx x1, [scratch+704]                        scanning.py:42
+  AMX(0, x7); //  1208 ldx x1, [b+1152]                             scanning.py:58
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1230 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //  1240 stx x2, [scratch+1408]                       scanning.py:42
+  ADD(x6, x1, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1210 ldx x2, [b+1088]                             scanning.py:58
+  ADD(x13, x13, 128);
+  AMX(1, x13); //  1212 ldy y5, [s+1408]                             scanning.py:58
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1214 ldx x1, [scratch+704]                        scanning.py:42
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1235 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x15, x6, -64);
+  AMX(0, x15); //  1216 ldx x2, [b+1024]                             scanning.py:56
+  ADD(x11, x9, 65536);
+  AMX(14, x11); //  1240 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1251 extrh y[448] = z[59]                         scanning.py:42
-  MOVK(x11, 0x2186, 0);
-  AMX(18, x11); //  1263 vecint z[1] += x[72] + y[390]                scanning.py:26
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  1252 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x5, x5, -128);
-  AMX(0, x5); //  1229 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1231 ldy y6, [s+1280]                             scanning.py:58
-  ADD(x9, x10, -64);
-  AMX(14, x9); //  1253 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x6, x12, 64);
-  AMX(1, x6); //  1233 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x14, x5, -64);
-  AMX(0, x14); //  1236 ldx x1, [b+1088]                             scanning.py:58
-  AMX(14, x9); //  1258 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1257 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x15, x7, 384);
-  AMX(0, x15); //  1238 ldx x1, [scratch+1088]                       scanning.py:42
-  MOVK(x11, 0x1142, 0);
-  AMX(18, x11); //  1272 vecint z[1] += x[68] + y[322]                scanning.py:26
-  ADD(x10, x5, -128);
-  AMX(0, x10); //  1240 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1242 ldy y5, [s+1408]                             scanning.py:58
-  ADD(x8, x9, -64);
-  AMX(14, x8); //  1264 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x7, 64);
-  AMX(1, x13); //  1244 ldy y5, [s+1472]                             scanning.py:58
-  ADD(x5, x5, 320);
-  AMX(0, x5); //  1246 ldx x1, [b+1472]                             scanning.py:58
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1268 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x12, x5, 448);
-  AMX(0, x12); //  1248 ldx x1, [b+1920]                             scanning.py:58
-  ADD(x6, x7, 128);
-  AMX(1, x6); //  1250 ldy y5, [s+1536]                             scanning.py:56
-  AMX(14, x8); //  1273 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x14, x5, 384);
-  AMX(0, x14); //  1252 ldx x1, [b+1856]                             scanning.py:58
-  ADD(x16, x7, 192);
-  AMX(1, x16); //  1255 ldy y5, [s+1600]                             scanning.py:58
-  AMX(14, x8); //  1277 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x0, 320);
+  AMX(8, x8); //  1228 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1229 extrh x[128] = z[57]                         scanning.py:42
+  MOVZ(x16, 0x2186, 0);
+  MOVK(x16, 0x11, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1249 vecint z[1] += x[72] + y[390]                scanning.py:26
+  ADD(x7, x7, 320);
+  AMX(0, x7); //  1218 ldx x1, [b+1472]                             scanning.py:58
+  ADD(x10, x13, 64);
+  AMX(1, x10); //  1220 ldy y5, [s+1472]                             scanning.py:58
+  ADD(x6, x9, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1245 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1222 ldy y5, [scratch+320]                        scanning.py:42
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1241 stx x2, [scratch+1536]                       scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1250 extrh y[384] = z[63]                         scanning.py:42
+  ADD(x15, x3, 1088);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1289 stz z1, [out+320]                            scanning.py:37
-  ADD(x11, x5, 320);
-  AMX(0, x11); //  1257 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x10, x7, 256);
-  AMX(1, x10); //  1259 ldy y5, [s+1664]                             scanning.py:58
-  AMX(14, x8); //  1281 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x5, 256);
-  AMX(0, x7); //  1261 ldx x1, [b+1728]                             scanning.py:58
-  ADD(x13, x6, 192);
-  AMX(1, x13); //  1263 ldy y5, [s+1728]                             scanning.py:58
-  AMX(14, x8); //  1285 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x5, x5, 192);
-  AMX(0, x5); //  1265 ldx x1, [b+1664]                             scanning.py:58
-  ADD(x12, x6, 256);
-  AMX(1, x12); //  1267 ldy y5, [s+1792]                             scanning.py:58
-  AMX(14, x8); //  1290 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x5, -64);
-  AMX(0, x6); //  1269 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x14, x10, 192);
-  AMX(1, x14); //  1271 ldy y5, [s+1856]                             scanning.py:58
-  AMX(14, x8); //  1294 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x5, -128);
-  AMX(0, x16); //  1273 ldx x1, [b+1536]                             scanning.py:56
-  ADD(x15, x10, 256);
-  AMX(1, x15); //  1275 ldy y5, [s+1920]                             scanning.py:58
-  AMX(14, x8); //  1298 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x11, x5, 320);
-  AMX(0, x11); //  1277 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x10, x10, 320);
-  AMX(1, x10); //  1279 ldy y5, [s+1984]                             scanning.py:58
-  AMX(20, x9); //  1302 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x7, x5, -1216);
-  AMX(0, x7); //  1281 ldx x1, [b+448]                              scanning.py:58
-  ADD(x13, x10, -1984);
-  AMX(1, x13); //  1283 ldy y5, [s]                                  scanning.py:56
-  MOVK(x8, 0x811, 16);
-  AMX(14, x8); //  1306 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1285 ldx x1, [scratch+448]                        scanning.py:42
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //  1287 stx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1316 extrh x[128] = z[2]                          scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1329 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x14, x7, -64);
-  AMX(0, x14); //  1288 ldx x1, [b+384]                              scanning.py:58
-  ADD(x16, x10, -1920);
-  AMX(1, x16); //  1290 ldy y5, [s+64]                               scanning.py:58
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1312 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x7, -128);
-  AMX(0, x15); //  1292 ldx x1, [b+320]                              scanning.py:58
-  ADD(x11, x10, -1856);
-  AMX(1, x11); //  1294 ldy y5, [s+128]                              scanning.py:58
-  AMX(14, x8); //  1317 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x7, -192);
-  AMX(0, x10); //  1296 ldx x1, [b+256]                              scanning.py:58
-  ADD(x7, x11, 64);
-  AMX(1, x7); //  1298 ldy y5, [s+192]                              scanning.py:58
-  AMX(14, x8); //  1321 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x10, -64);
-  AMX(0, x13); //  1300 ldx x1, [b+192]                              scanning.py:58
-  ADD(x5, x11, 128);
-  AMX(1, x5); //  1302 ldy y5, [s+256]                              scanning.py:58
-  AMX(14, x8); //  1325 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x3, 192);
+  AMX(0, x15); //  1224 ldx x1, [scratch+1088]                       scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1251 extrh x[128] = z[61]                         scanning.py:42
+  MOVK(x16, 0x1142, 0);
+  AMX(18, x16); //  1264 vecint z[1] += x[68] + y[322]                scanning.py:26
+  ADD(x8, x10, 64);
+  AMX(1, x8); //  1227 ldy y5, [s+1536]                             scanning.py:56
+  ADD(x12, x7, 448);
+  AMX(0, x12); //  1229 ldx x1, [b+1920]                             scanning.py:58
+  AMX(14, x9); //  1252 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x7, x7, 384);
+  AMX(0, x7); //  1231 ldx x1, [b+1856]                             scanning.py:58
+  ADD(x10, x10, 128);
+  AMX(1, x10); //  1233 ldy y5, [s+1600]                             scanning.py:58
+  AMX(14, x9); //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x6, x7, -64);
+  AMX(0, x6); //  1236 ldx x1, [b+1792]                             scanning.py:58
+  ADD(x13, x8, 128);
+  AMX(1, x13); //  1238 ldy y5, [s+1664]                             scanning.py:58
+  AMX(14, x9); //  1260 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x5, x8, 192);
+  AMX(1, x5); //  1242 ldy y5, [s+1728]                             scanning.py:58
+  ADD(x14, x7, -128);
+  AMX(0, x14); //  1244 ldx x1, [b+1728]                             scanning.py:58
+  AMX(14, x9); //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x15, x8, 256);
+  AMX(1, x15); //  1246 ldy y5, [s+1792]                             scanning.py:58
+  ADD(x11, x7, -192);
+  AMX(0, x11); //  1248 ldx x1, [b+1664]                             scanning.py:58
+  AMX(14, x9); //  1270 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x16, x8, 320);
+  AMX(1, x16); //  1250 ldy y5, [s+1856]                             scanning.py:58
+  ADD(x8, x7, -256);
+  AMX(0, x8); //  1252 ldx x1, [b+1600]                             scanning.py:58
+  AMX(14, x9); //  1274 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x12, x0, 320);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1304 ldx x1, [scratch+192]                        scanning.py:42
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //  1329 stx x2, [scratch+1920]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1330 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1306 ldy y5, [scratch+64]                         scanning.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //  1308 sty y6, [scratch+2112]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1331 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x11, 0xf17a, 0);
-  MOVK(x11, 0x1, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1343 vecint z[0] += x[124] + y[378]               scanning.py:26
-  ADD(x10, x10, -128);
-  AMX(0, x10); //  1309 ldx x1, [b+128]                              scanning.py:58
-  ADD(x7, x5, 64);
-  AMX(1, x7); //  1311 ldy y5, [s+320]                              scanning.py:58
-  AMX(14, x8); //  1333 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x10, -64);
-  AMX(0, x13); //  1313 ldx x1, [b+64]                               scanning.py:58
-  ADD(x5, x5, 128);
-  AMX(1, x5); //  1315 ldy y5, [s+384]                              scanning.py:58
-  AMX(14, x8); //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x12, -192);
-  AMX(0, x12); //  1317 ldx x1, [scratch]                            scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  1332 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x9, x14, 704);
-  AMX(1, x9); //  1319 ldy y5, [scratch+768]                        scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1341 extrh y[384] = z[10]                         scanning.py:42
-  MOVK(x11, 0xe176, 0);
-  AMX(18, x11); //  1353 vecint z[0] += x[120] + y[374]               scanning.py:26
-  ADD(x16, x10, -128);
-  AMX(0, x16); //  1321 ldx x1, [b]                                  scanning.py:56
-  ADD(x15, x5, 64);
-  AMX(1, x15); //  1323 ldy y5, [s+448]                              scanning.py:58
-  AMX(14, x8); //  1345 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  AMX(5, x12); //  1278 stz z1, [out+320]                            scanning.py:37
+  ADD(x7, x10, -1600);
+  AMX(1, x7); //  1254 ldy y5, [s]                                  scanning.py:56
+  ADD(x10, x6, -1344);
+  AMX(0, x10); //  1256 ldx x1, [b+448]                              scanning.py:58
+  MOVK(x9, 0x811, 16);
+  AMX(14, x9); //  1279 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+  ADD(x6, x6, -1408);
+  AMX(0, x6); //  1258 ldx x1, [b+384]                              scanning.py:58
+  ADD(x13, x5, -1664);
+  AMX(1, x13); //  1260 ldy y5, [s+64]                               scanning.py:58
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1283 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x5, x5, -1600);
+  AMX(1, x5); //  1262 ldy y5, [s+128]                              scanning.py:58
+  ADD(x14, x8, -1280);
+  AMX(0, x14); //  1264 ldx x1, [b+320]                              scanning.py:58
+  AMX(14, x9); //  1287 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x15, x8, -1344);
+  AMX(0, x15); //  1266 ldx x1, [b+256]                              scanning.py:58
+  ADD(x11, x7, 192);
+  AMX(1, x11); //  1268 ldy y5, [s+192]                              scanning.py:58
+  AMX(14, x9); //  1291 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x16, x8, -1408);
+  AMX(0, x16); //  1270 ldx x1, [b+192]                              scanning.py:58
+  ADD(x8, x7, 256);
+  AMX(1, x8); //  1272 ldy y5, [s+256]                              scanning.py:58
+  AMX(14, x9); //  1295 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x12, x6, -256);
+  AMX(0, x12); //  1274 ldx x1, [b+128]                              scanning.py:58
+  ADD(x7, x7, 320);
+  AMX(1, x7); //  1276 ldy y5, [s+320]                              scanning.py:58
+  AMX(14, x9); //  1299 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x10, x6, -320);
+  AMX(0, x10); //  1278 ldx x1, [b+64]                               scanning.py:58
+  ADD(x6, x5, 256);
+  AMX(1, x6); //  1280 ldy y5, [s+384]                              scanning.py:58
+  AMX(14, x9); //  1303 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x13, x14, -320);
+  AMX(0, x13); //  1282 ldx x1, [b]                                  scanning.py:56
+  ADD(x5, x5, 320);
+  AMX(1, x5); //  1284 ldy y5, [s+448]                              scanning.py:58
+  AMX(14, x9); //  1307 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x14, x7, 192);
+  AMX(1, x14); //  1286 ldy y5, [s+512]                              scanning.py:56
+  ADD(x15, x15, 704);
+  AMX(0, x15); //  1288 ldx x1, [b+960]                              scanning.py:58
+  AMX(14, x9); //  1311 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x11, x16, 1344);
+  AMX(0, x11); //  1290 ldx x1, [b+1536]                             scanning.py:56
+  ADD(x16, x7, 1600);
+  AMX(1, x16); //  1292 ldy y5, [s+1920]                             scanning.py:58
+  ADD(x8, x9, -1048576);
+  AMX(14, x8); //  1315 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x12, x10, 1920);
+  AMX(0, x12); //  1294 ldx x1, [b+1984]                             scanning.py:58
+  ADD(x7, x7, 1664);
+  AMX(1, x7); //  1296 ldy y5, [s+1984]                             scanning.py:58
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1319 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
   ADD(x10, x10, 832);
-  AMX(0, x10); //  1325 ldx x1, [b+960]                              scanning.py:58
-  ADD(x7, x5, 128);
-  AMX(1, x7); //  1327 ldy y5, [s+512]                              scanning.py:56
-  AMX(14, x8); //  1349 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x12, 512);
-  AMX(0, x13); //  1330 ldx x1, [scratch+512]                        scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1342 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x12, x9, -640);
-  AMX(1, x12); //  1332 ldy y5, [scratch+128]                        scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1344 extrh y[384] = z[14]                         scanning.py:42
-  MOVK(x11, 0xd172, 0);
-  AMX(18, x11); //  1357 vecint z[0] += x[116] + y[370]               scanning.py:26
-  ADD(x9, x10, -64);
-  AMX(0, x9); //  1334 ldx x1, [b+896]                              scanning.py:58
-  ADD(x14, x7, 64);
-  AMX(1, x14); //  1336 ldy y5, [s+576]                              scanning.py:58
-  AMX(14, x8); //  1358 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x10, -128);
-  AMX(0, x16); //  1338 ldx x1, [b+832]                              scanning.py:58
-  ADD(x15, x7, 128);
-  AMX(1, x15); //  1340 ldy y5, [s+640]                              scanning.py:58
-  AMX(14, x8); //  1362 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  1354 extrh x[64] = z[16]                          scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  1355 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x13, 0xc12e, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1370 vecint z[0] += x[48] + y[302]                scanning.py:26
-  ADD(x5, x1, 768);
-  AMX(0, x5); //  1342 ldx x0, [b+768]                              scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1344 ldy y4, [s+704]                              scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1366 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x11, x1, 704);
-  AMX(0, x11); //  1346 ldx x0, [b+704]                              scanning.py:58
-  ADD(x9, x12, 64);
-  AMX(1, x9); //  1348 ldy y4, [s+768]                              scanning.py:58
-  AMX(14, x6); //  1371 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x14, x3, 256);
-  AMX(0, x14); //  1350 ldx x0, [scratch+256]                        scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1356 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1375 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x8, x0, 0);
+  AMX(0, x10); //  1298 ldx x1, [b+896]                              scanning.py:58
+  ADD(x6, x5, 128);
+  AMX(1, x6); //  1300 ldy y5, [s+576]                              scanning.py:58
+  AMX(14, x9); //  1323 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x13, x11, -704);
+  AMX(0, x13); //  1302 ldx x1, [b+832]                              scanning.py:58
+  ADD(x5, x5, 192);
+  AMX(1, x5); //  1304 ldy y5, [s+640]                              scanning.py:58
+  AMX(14, x9); //  1327 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x14, x7, -1280);
+  AMX(1, x14); //  1306 ldy y5, [s+704]                              scanning.py:58
+  ADD(x15, x11, -768);
+  AMX(0, x15); //  1308 ldx x1, [b+768]                              scanning.py:58
+  AMX(14, x9); //  1331 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //  1310 stx x2, [scratch+1792]                       scanning.py:42
+  ADD(x16, x10, -192);
+  AMX(0, x16); //  1311 ldx x1, [b+704]                              scanning.py:58
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1313 ldx x2, [b+576]                              scanning.py:58
+  ADD(x7, x7, -1216);
+  AMX(1, x7); //  1315 ldy y5, [s+768]                              scanning.py:58
+  AMX(14, x9); //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x8, x10, -256);
+  AMX(0, x8); //  1317 ldx x1, [b+640]                              scanning.py:58
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //  1319 sty y6, [scratch+2112]                       scanning.py:42
+  ADD(x6, x5, 192);
+  AMX(1, x6); //  1320 ldy y5, [s+832]                              scanning.py:58
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1322 ldy y6, [s+896]                              scanning.py:58
+  AMX(14, x9); //  1342 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1346 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x14, x13, 128);
+  AMX(1, x14); //  1324 ldy y6, [s+1024]                             scanning.py:56
+  ADD(x15, x12, 896);
+  AMX(0, x15); //  1326 ldx x2, [b+1472]                             scanning.py:58
+  ADD(x11, x7, 192);
+  AMX(1, x11); //  1328 ldy y5, [s+960]                              scanning.py:58
+  ADD(x16, x8, -128);
+  AMX(0, x16); //  1330 ldx x1, [b+512]                              scanning.py:56
+  AMX(14, x9); //  1352 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x12, x8, 768);
+  AMX(0, x12); //  1332 ldx x1, [b+1408]                             scanning.py:58
+  AMX(14, x5); //  1356 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x7, x13, 256);
+  AMX(1, x7); //  1334 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x8, x6, 256);
+  AMX(1, x8); //  1336 ldy y5, [s+1088]                             scanning.py:58
+  AMX(14, x9); //  1360 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x10, x15, -128);
+  AMX(0, x10); //  1338 ldx x2, [b+1344]                             scanning.py:58
+  AMX(14, x5); //  1364 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x6, x12, -128);
+  AMX(0, x6); //  1340 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x13, x11, 256);
+  AMX(1, x13); //  1342 ldy y5, [s+1216]                             scanning.py:58
+  AMX(14, x9); //  1368 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x14, x11, 320);
+  AMX(1, x14); //  1344 ldy y5, [s+1280]                             scanning.py:58
+  ADD(x15, x12, -192);
+  AMX(0, x15); //  1346 ldx x1, [b+1216]                             scanning.py:58
+  AMX(14, x9); //  1372 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x11, x7, 192);
+  AMX(1, x11); //  1348 ldy y6, [s+1344]                             scanning.py:58
+  ADD(x16, x12, -256);
+  AMX(0, x16); //  1350 ldx x1, [b+1152]                             scanning.py:58
+  ADD(x12, x5, -65536);
+  AMX(14, x12); //  1376 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1335 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x8, x3, 1920);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //  1376 ldz z2, [out]                                scanning.py:69
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1352 ldy y4, [scratch+384]                        scanning.py:42
-  MOVK(x13, 0xb12a, 0);
-  AMX(18, x13); //  1387 vecint z[0] += x[44] + y[298]                scanning.py:26
-  ADD(x7, x12, 128);
-  AMX(1, x7); //  1354 ldy y4, [s+832]                              scanning.py:58
+  AMX(2, x8); //  1352 stx x2, [scratch+1920]                       scanning.py:42
+  ADD(x10, x6, -192);
+  AMX(0, x10); //  1353 ldx x1, [b+1088]                             scanning.py:58
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1377 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1378 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x11, x1, 640);
-  AMX(0, x11); //  1356 ldx x0, [b+640]                              scanning.py:58
-  AMX(14, x6); //  1379 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x9, x7, 64);
-  AMX(1, x9); //  1358 ldy y4, [s+896]                              scanning.py:58
-  ADD(x14, x1, 576);
-  AMX(0, x14); //  1360 ldx x0, [b+576]                              scanning.py:58
-  AMX(14, x6); //  1383 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  1388 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x15, x3, 896);
-  AMX(0, x15); //  1362 ldx x0, [scratch+896]                        scanning.py:42
-  MOVK(x13, 0xa0e6, 0);
-  AMX(18, x13); //  1400 vecint z[0] += x[40] + y[230]                scanning.py:26
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //  1389 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1364 ldy y3, [s+960]                              scanning.py:58
-  ADD(x7, x1, 512);
-  AMX(0, x7); //  1366 ldx x0, [b+512]                              scanning.py:56
-  ADD(x5, x6, -64);
-  AMX(14, x5); //  1390 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x12, x1, 1472);
-  AMX(0, x12); //  1368 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x11, x10, 64);
-  AMX(1, x11); //  1370 ldy y3, [s+1024]                             scanning.py:56
-  AMX(14, x5); //  1394 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1398 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1372 ldy y3, [scratch+1152]                       scanning.py:42
-  ADD(x6, x13, 4092);
-  ADD(x6, x6, 450560);
-  AMX(18, x6); //  1410 vecint z[0] += x[484] + y[226]               scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1399 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x15, x10, 128);
-  AMX(1, x15); //  1374 ldy y3, [s+1088]                             scanning.py:58
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //  1401 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x8, x1, 1408);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1376 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x10, x5, 458752);
-  AMX(14, x10); //  1402 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x7, x8, -64);
-  AMX(0, x7); //  1378 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x12, x11, 128);
-  AMX(1, x12); //  1380 ldy y3, [s+1152]                             scanning.py:58
-  AMX(14, x10); //  1406 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x11, x14, -512);
-  AMX(1, x11); //  1382 ldy y3, [scratch+640]                        scanning.py:42
+  AMX(8, x5); //  1336 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x6, x13, 192);
+  AMX(1, x6); //  1355 ldy y5, [s+1408]                             scanning.py:58
+  AMX(14, x9); //  1380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1357 ldx x1, [scratch+448]                        scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1384 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x15, x13, -256);
+  AMX(0, x15); //  1359 ldx x1, [scratch+192]                        scanning.py:42
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1361 ldy y5, [scratch+64]                         scanning.py:42
+  ADD(x16, x7, 2097152);
+  AMX(8, x16); //  1341 extrh x[128] = z[4]                          scanning.py:42
+  MOVK(x14, 0xf17a, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //  1388 vecint z[0] += x[124] + y[378]               scanning.py:26
+  ADD(x7, x11, 704);
+  AMX(1, x7); //  1363 ldy y5, [scratch+768]                        scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  1350 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x10, x13, -448);
+  AMX(0, x10); //  1365 ldx x1, [scratch]                            scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1351 extrh x[128] = z[8]                          scanning.py:42
+  MOVK(x14, 0xe176, 0);
+  AMX(18, x14); //  1395 vecint z[0] += x[120] + y[374]               scanning.py:26
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1367 ldx x1, [b+1024]                             scanning.py:56
+  ADD(x13, x2, 1472);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1369 ldy y6, [s+1472]                             scanning.py:58
+  AMX(14, x12); //  1391 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x15, x6, 960);
+  AMX(0, x15); //  1371 ldx x1, [b+1984]                             scanning.py:58
+  ADD(x11, x2, 1536);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1373 ldy y5, [s+1536]                             scanning.py:56
+  AMX(14, x9); //  1396 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x16, x11, 64);
+  AMX(1, x16); //  1375 ldy y5, [s+1600]                             scanning.py:58
+  ADD(x7, x13, 192);
+  AMX(1, x7); //  1377 ldy y6, [s+1664]                             scanning.py:58
+  ADD(x8, x6, 896);
+  AMX(0, x8); //  1379 ldx x1, [b+1920]                             scanning.py:58
+  AMX(14, x9); //  1401 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x10, x1, 1792);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1381 ldx x2, [b+1792]                             scanning.py:58
+  ADD(x5, x11, 192);
+  AMX(1, x5); //  1383 ldy y5, [s+1728]                             scanning.py:58
+  ADD(x14, x6, 832);
+  AMX(0, x14); //  1385 ldx x1, [b+1856]                             scanning.py:58
+  AMX(14, x12); //  1407 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x6, x9, 65536);
+  AMX(14, x6); //  1411 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  1385 extrh y[384] = z[14]                         scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1386 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x11, x3, 512);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1387 ldx x1, [scratch+512]                        scanning.py:42
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1389 ldy y5, [scratch+128]                        scanning.py:42
+  MOVZ(x7, 0xd172, 0);
+  MOVK(x7, 0x1, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1415 vecint z[0] += x[116] + y[370]               scanning.py:26
+  ADD(x8, x2, 1792);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1391 ldy y6, [s+1792]                             scanning.py:58
+  ADD(x9, x14, -128);
+  AMX(0, x9); //  1393 ldx x1, [b+1728]                             scanning.py:58
+  AMX(14, x12); //  1416 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //  1387 extrh y[320] = z[18]                         scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //  1389 extrh x[64] = z[16]                          scanning.py:42
+  MOVZ(x14, 0xc12e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1420 vecint z[0] += x[48] + y[302]                scanning.py:26
+  ADD(x6, x16, 256);
+  AMX(1, x6); //  1395 ldy y5, [scratch+384]                        scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1390 extrh x[64] = z[20]                          scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  1400 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1405 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x16, x3, 256);
+  AMX(0, x16); //  1397 ldx x0, [scratch+256]                        scanning.py:42
+  ADD(x7, x14, -4036);
+  AMX(18, x7); //  1424 vecint z[0] += x[44] + y[362]                scanning.py:26
+  ADD(x8, x3, 896);
+  AMX(0, x8); //  1399 ldx x0, [scratch+896]                        scanning.py:42
+  ADD(x9, x5, 8388608);
+  AMX(8, x9); //  1406 extrh x[64] = z[24]                          scanning.py:42
+  MOVK(x14, 0xa0e6, 0);
+  AMX(18, x14); //  1431 vecint z[0] += x[40] + y[230]                scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  1421 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //  1422 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1401 ldy y4, [scratch+1152]                       scanning.py:42
+  ADD(x6, x7, 4024);
+  ADD(x6, x6, 446464);
+  AMX(18, x6); //  1437 vecint z[0] += x[484] + y[290]               scanning.py:26
+  ADD(x13, x1, 1664);
+  AMX(0, x13); //  1403 ldx x0, [b+1664]                             scanning.py:58
+  ADD(x15, x2, 1856);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1405 ldy y6, [s+1856]                             scanning.py:58
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1407 ldy y3, [scratch+640]                        scanning.py:42
+  ADD(x16, x2, 1920);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1409 ldy y5, [s+1920]                             scanning.py:58
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1427 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //  1423 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x9, x1, 1600);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1411 ldx x7, [b+1600]                             scanning.py:58
+  ADD(x14, x15, 128);
+  AMX(1, x14); //  1413 ldy y6, [s+1984]                             scanning.py:58
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1425 extrh x[0] = z[32]                           scanning.py:42
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1433 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
   ADD(x5, x3, 1280);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1384 ldx x7, [scratch+1280]                       scanning.py:42
+  AMX(0, x5); //  1415 ldx x7, [scratch+1280]                       scanning.py:42
   MOVK(x6, 0x80de, 0);
-  AMX(18, x6); //  1415 vecint z[0] += x[480] + y[222]               scanning.py:26
-  ADD(x9, x15, 128);
-  AMX(1, x9); //  1386 ldy y3, [s+1216]                             scanning.py:58
-  ADD(x14, x8, -128);
-  AMX(0, x14); //  1388 ldx x7, [b+1280]                             scanning.py:58
-  AMX(14, x10); //  1411 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x16, x15, 192);
-  AMX(1, x16); //  1390 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x15, x8, -192);
-  AMX(0, x15); //  1392 ldx x7, [b+1216]                             scanning.py:58
-  AMX(14, x10); //  1416 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //  1420 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1421 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x7, x6, -68);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //  1436 vecint z[0] += x[412] + y[154]               scanning.py:26
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1394 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1422 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x5, x1, 1152);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1396 ldx x6, [b+1152]                             scanning.py:58
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1423 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x9, x5, -64);
-  AMX(0, x9); //  1398 ldx x6, [b+1088]                             scanning.py:58
-  ADD(x14, x12, 64);
-  AMX(1, x14); //  1400 ldy y2, [s+1408]                             scanning.py:58
-  AMX(14, x6); //  1427 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1402 ldy y2, [scratch+1024]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1431 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x10, x7, -4);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //  1443 vecint z[0] += x[344] + y[150]               scanning.py:26
-  ADD(x13, x12, 128);
-  AMX(1, x13); //  1404 ldy y2, [s+1472]                             scanning.py:58
-  ADD(x8, x1, 1024);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1406 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x7, x6, -65536);
-  AMX(14, x7); //  1432 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x12, x12, 192);
-  AMX(1, x12); //  1408 ldy y2, [s+1536]                             scanning.py:56
-  ADD(x11, x8, 960);
-  AMX(0, x11); //  1410 ldx x5, [b+1984]                             scanning.py:58
-  AMX(14, x7); //  1437 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1441 extrh y[128] = z[46]                         scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1442 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x14, x10, -68);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1454 vecint z[0] += x[276] + y[82]                scanning.py:26
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1412 ldx x4, [b+1920]                             scanning.py:58
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1444 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x15, x2, 1600);
+  AMX(18, x6); //  1443 vecint z[0] += x[480] + y[222]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //  1426 extrh y[192] = z[38]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //  1432 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x11, x6, -68);
+  ADD(x11, x11, -69632);
+  AMX(18, x11); //  1447 vecint z[0] += x[412] + y[154]               scanning.py:26
+  ADD(x16, x1, 1536);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1417 ldx x6, [b+1536]                             scanning.py:56
+  ADD(x7, x7, 393216);
+  AMX(14, x7); //  1439 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1438 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1419 ldy y2, [scratch+1024]                       scanning.py:42
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  1444 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x12, x6, -72);
+  ADD(x12, x12, -139264);
+  AMX(18, x12); //  1456 vecint z[0] += x[344] + y[150]               scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //  1445 extrh y[128] = z[46]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //  1446 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x6, x6, -140);
+  ADD(x6, x6, -208896);
+  AMX(18, x6); //  1460 vecint z[0] += x[276] + y[82]                scanning.py:26
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1448 extrh y[128] = z[50]                         scanning.py:42
+  ADD(x15, x3, 1664);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1414 ldy y1, [s+1600]                             scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1445 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x13, x15, 64);
-  AMX(1, x13); //  1416 ldy y1, [s+1664]                             scanning.py:58
-  ADD(x8, x6, -64);
-  AMX(0, x8); //  1418 ldx x4, [b+1856]                             scanning.py:58
-  AMX(14, x10); //  1449 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1420 ldy y1, [scratch+1664]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  1453 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x7, x14, -4);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //  1465 vecint z[0] += x[208] + y[78]                scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1455 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x9, x1, 1792);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1422 ldx x3, [b+1792]                             scanning.py:58
-  ADD(x14, x15, 128);
-  AMX(1, x14); //  1424 ldy y1, [s+1728]                             scanning.py:58
-  ADD(x6, x10, -65536);
-  AMX(14, x6); //  1456 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x16, x9, -64);
-  AMX(0, x16); //  1426 ldx x3, [b+1728]                             scanning.py:58
-  ADD(x15, x15, 192);
-  AMX(1, x15); //  1428 ldy y1, [s+1792]                             scanning.py:58
-  AMX(14, x6); //  1460 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1464 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1430 ldx x3, [scratch+1408]                       scanning.py:42
-  MOVK(x7, 0x300a, 0);
-  AMX(18, x7); //  1476 vecint z[0] += x[204] + y[10]                scanning.py:26
-  ADD(x10, x2, 1856);
-  AMX(1, x10); //  1432 ldy y0, [s+1856]                             scanning.py:58
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //  1466 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x11, x9, -128);
-  AMX(0, x11); //  1434 ldx x3, [b+1664]                             scanning.py:58
-  MOVZ(x5, 0x13, 16);
-  AMX(14, x5); //  1467 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x9, x9, -192);
-  AMX(0, x9); //  1436 ldx x3, [b+1600]                             scanning.py:58
-  ADD(x14, x2, 1920);
-  AMX(1, x14); //  1438 ldy y0, [s+1920]                             scanning.py:58
-  AMX(14, x5); //  1471 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x16, x8, 128);
-  AMX(0, x16); //  1440 ldx x3, [scratch+1536]                       scanning.py:42
+  AMX(1, x15); //  1421 ldy y1, [scratch+1664]                       scanning.py:42
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //  1449 ldz z2, [out]                                scanning.py:69
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1423 ldy y6, [scratch+2112]                       scanning.py:42
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //  1450 extrh x[320] = z[52]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1451 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x9, x6, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //  1464 vecint z[0] += x[208] + y[78]                scanning.py:26
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1426 ldx x4, [scratch+1408]                       scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1452 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1428 ldx x3, [scratch+1792]                       scanning.py:42
+  MOVK(x6, 0x300a, 0);
+  AMX(18, x6); //  1468 vecint z[0] += x[268] + y[10]                scanning.py:26
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //  1453 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x13, x14, 128);
+  AMX(0, x13); //  1431 ldx x4, [scratch+1536]                       scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //  1475 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x6, x7, -3652);
-  AMX(18, x6); //  1487 vecint z[0] += x[200] + y[454]               scanning.py:26
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1442 ldx x5, [constants]                          scanning.py:32
-  ADD(x8, x2, 1984);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1444 ldy y7, [s+1984]                             scanning.py:58
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1477 extrh x[256] = z[60]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //  1478 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x12, x9, -64);
-  AMX(0, x12); //  1446 ldx x3, [b+1536]                             scanning.py:56
-  ADD(x11, x5, 448);
-  AMX(14, x11); //  1479 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x9, x16, 256);
-  AMX(0, x9); //  1448 ldx x3, [scratch+1792]                       scanning.py:42
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1450 ldy y7, [scratch+2112]                       scanning.py:42
-  MOVK(x6, 0x11c2, 0);
-  AMX(18, x6); //  1491 vecint z[0] += x[196] + y[450]               scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1493 extrh y[448] = z[7]                          scanning.py:42
-  AMX(1, x4); //  1452 ldy y0, [constants]                          scanning.py:32
-  ADD(x16, x16, 384);
-  AMX(0, x16); //  1454 ldx x3, [scratch+1920]                       scanning.py:42
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1494 extrh x[256] = z[3]                          scanning.py:42
+  AMX(8, x15); //  1454 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x11, x6, -3652);
+  AMX(18, x11); //  1472 vecint z[0] += x[264] + y[454]               scanning.py:26
+  ADD(x16, x8, 12582912);
+  AMX(8, x16); //  1455 extrh x[256] = z[60]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1457 extrh y[448] = z[62]                         scanning.py:42
+  AMX(1, x4); //  1436 ldy y0, [constants]                          scanning.py:32
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1438 ldx x5, [constants]                          scanning.py:32
+  MOVK(x9, 0x1182, 0);
+  AMX(18, x9); //  1476 vecint z[0] += x[196] + y[386]               scanning.py:26
+  ADD(x14, x10, 128);
+  AMX(0, x14); //  1440 ldx x3, [scratch+1920]                       scanning.py:42
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1458 extrh y[448] = z[7]                          scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1459 extrh y[384] = z[6]                          scanning.py:42
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1461 extrh x[256] = z[3]                          scanning.py:42
   MOVK(x6, 0xf9fa, 0);
   MOVK(x6, 0x24, 16);
   MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1506 vecint z[2] -= x[318] + y[506]               scanning.py:69
+  AMX(18, x6); //  1473 vecint z[2] -= x[318] + y[506]               scanning.py:69
   MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x13, 16);
   MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1507 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x15, x7, 2097152);
-  AMX(8, x15); //  1495 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1483 extrh x[192] = z[4]                          scanning.py:42
-  MOVK(x11, 0xf1ba, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //  1511 vecint z[1] += x[252] + y[442]               scanning.py:26
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1484 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1496 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1485 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x9, x6, -2052);
-  AMX(18, x9); //  1510 vecint z[2] -= x[316] + y[502]               scanning.py:69
-  ADD(x14, x7, 6291456);
-  AMX(8, x14); //  1497 extrh x[256] = z[9]                          scanning.py:42
-  MOVK(x11, 0xe1b6, 0);
-  AMX(18, x11); //  1515 vecint z[1] += x[248] + y[438]               scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1486 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1498 extrh y[448] = z[15]                         scanning.py:42
-  MOVK(x6, 0xe1f2, 0);
-  AMX(18, x6); //  1514 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1476 ldx x4, [constants]                          scanning.py:32
-  ADD(x15, x13, 9437184);
-  AMX(8, x15); //  1499 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x13, x11, -4);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1519 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //  1500 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x10, x6, -4);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //  1518 vecint z[2] -= x[244] + y[494]               scanning.py:69
+  AMX(18, x11); //  1474 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x10, x16, 2097152);
+  AMX(8, x10); //  1462 extrh x[256] = z[5]                          scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1463 extrh x[192] = z[4]                          scanning.py:42
+  ADD(x13, x9, 56);
+  ADD(x13, x13, 1105920);
+  AMX(18, x13); //  1478 vecint z[1] += x[252] + y[442]               scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1465 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x8, x6, -2052);
+  AMX(18, x8); //  1477 vecint z[2] -= x[316] + y[502]               scanning.py:69
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //  1466 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x14, x16, 6291456);
+  AMX(8, x14); //  1467 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1469 extrh x[192] = z[8]                          scanning.py:42
+  MOVK(x13, 0xe1b6, 0);
+  AMX(18, x13); //  1482 vecint z[1] += x[248] + y[438]               scanning.py:26
   ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1501 extrh x[192] = z[17]                         scanning.py:42
+  AMX(8, x12); //  1470 extrh y[448] = z[15]                         scanning.py:42
+  MOVK(x6, 0xe1f2, 0);
+  AMX(18, x6); //  1483 vecint z[2] -= x[312] + y[498]               scanning.py:69
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1471 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1458 ldx x4, [constants]                          scanning.py:32
+  ADD(x10, x5, 9437184);
+  AMX(8, x10); //  1475 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x5, x13, -4);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //  1487 vecint z[1] += x[180] + y[434]               scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1479 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //  1491 vecint z[2] -= x[244] + y[494]               scanning.py:69
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1488 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1489 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x13, 0xc1ae, 0);
-  AMX(18, x13); //  1523 vecint z[1] += x[176] + y[430]               scanning.py:26
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1502 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  1490 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //  1492 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x10, 0xc1ea, 0);
-  AMX(18, x10); //  1522 vecint z[2] -= x[240] + y[490]               scanning.py:69
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //  1503 extrh x[192] = z[21]                         scanning.py:42
-  MOVK(x13, 0xb1aa, 0);
-  AMX(18, x13); //  1527 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //  1504 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x10, 0xb1e6, 0);
-  AMX(18, x10); //  1526 vecint z[2] -= x[236] + y[486]               scanning.py:69
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1495 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  1505 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x12, x9, 9437184);
-  AMX(8, x12); //  1508 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //  1509 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x14, x13, -4);
+  AMX(8, x9); //  1480 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1481 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x7, x7, 9437184);
+  AMX(8, x7); //  1484 extrh x[192] = z[17]                         scanning.py:42
+  MOVK(x5, 0xc1ae, 0);
+  AMX(18, x5); //  1496 vecint z[1] += x[176] + y[430]               scanning.py:26
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //  1485 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x8, 0xc1ea, 0);
+  AMX(18, x8); //  1497 vecint z[2] -= x[240] + y[490]               scanning.py:69
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //  1486 extrh y[320] = z[35]                         scanning.py:42
+  ADD(x6, x16, 8388608);
+  AMX(8, x6); //  1488 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1489 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //  1490 extrh x[192] = z[21]                         scanning.py:42
+  MOVK(x5, 0xb1aa, 0);
+  AMX(18, x5); //  1502 vecint z[1] += x[172] + y[426]               scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1492 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1493 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x9, x9, 9437184);
+  AMX(8, x9); //  1494 extrh x[128] = z[25]                         scanning.py:42
+  MOVK(x8, 0xb1e6, 0);
+  AMX(18, x8); //  1505 vecint z[2] -= x[236] + y[486]               scanning.py:69
+  ADD(x14, x5, -4);
   ADD(x14, x14, -69632);
-  AMX(18, x14); //  1531 vecint z[1] += x[104] + y[422]               scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1512 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1513 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //  1516 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x6, x10, -4);
+  AMX(18, x14); //  1506 vecint z[1] += x[104] + y[422]               scanning.py:26
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //  1495 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1480 ldx x3, [constants]                          scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  1498 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x6, x8, -4);
   ADD(x6, x6, -69632);
-  AMX(18, x6); //  1530 vecint z[2] -= x[168] + y[482]               scanning.py:69
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1517 extrh x[128] = z[29]                         scanning.py:42
+  AMX(18, x6); //  1510 vecint z[2] -= x[168] + y[482]               scanning.py:69
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1499 extrh x[128] = z[29]                         scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  1500 extrh x[64] = z[28]                          scanning.py:42
   MOVK(x14, 0x91a2, 0);
-  AMX(18, x14); //  1535 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x7, x8, 128);
-  AMX(8, x7); //  1520 extrh y[448] = z[35]                         scanning.py:42
+  AMX(18, x14); //  1512 vecint z[1] += x[100] + y[418]               scanning.py:26
+  ADD(x5, x15, 8388608);
+  AMX(8, x5); //  1501 extrh y[448] = z[35]                         scanning.py:42
   MOVK(x6, 0x91de, 0);
-  AMX(18, x6); //  1534 vecint z[2] -= x[164] + y[478]               scanning.py:69
-  ADD(x10, x9, 12582912);
-  AMX(8, x10); //  1521 extrh y[384] = z[38]                         scanning.py:42
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1509 ldx x2, [constants]                          scanning.py:32
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1524 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x12, x5, 5242880);
-  AMX(8, x12); //  1525 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x9, x6, -4);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //  1538 vecint z[2] -= x[96] + y[474]                scanning.py:69
-  ADD(x11, x14, -132);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //  1539 vecint z[1] += x[32] + y[286]                scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //  1528 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x16, x14, 4088);
-  ADD(x16, x16, 380928);
-  AMX(18, x16); //  1543 vecint z[1] += x[476] + y[410]               scanning.py:26
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1516 ldx x1, [constants]                          scanning.py:32
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1529 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x14, x6, -8);
-  ADD(x14, x14, -139264);
-  AMX(18, x14); //  1542 vecint z[2] -= x[28] + y[470]                scanning.py:69
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1532 extrh y[448] = z[47]                         scanning.py:42
-  AMX(0, x4); //  1520 ldx x0, [constants]                          scanning.py:32
+  AMX(18, x6); //  1514 vecint z[2] -= x[164] + y[478]               scanning.py:69
+  ADD(x10, x15, 12582912);
+  AMX(8, x10); //  1503 extrh y[448] = z[39]                         scanning.py:42
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1489 ldx x2, [constants]                          scanning.py:32
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //  1504 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x9, x11, 5242880);
+  AMX(8, x9); //  1507 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x8, x14, -132);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //  1519 vecint z[1] += x[32] + y[286]                scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //  1508 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x12, x6, -4);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //  1520 vecint z[2] -= x[96] + y[474]                scanning.py:69
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1495 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //  1509 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x11, x14, 4088);
+  ADD(x11, x11, 380928);
+  AMX(18, x11); //  1523 vecint z[1] += x[476] + y[410]               scanning.py:26
+  ADD(x14, x7, 192);
+  AMX(8, x14); //  1511 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x5, x6, -8);
+  ADD(x5, x5, -139264);
+  AMX(18, x5); //  1524 vecint z[2] -= x[28] + y[470]                scanning.py:69
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1533 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x10, x13, -192);
-  AMX(8, x10); //  1536 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x8, x11, 4024);
-  ADD(x8, x8, 380928);
-  AMX(18, x8); //  1548 vecint z[1] += x[408] + y[214]               scanning.py:26
+  AMX(8, x6); //  1513 extrh x[448] = z[41]                         scanning.py:42
+  ADD(x10, x8, 4024);
+  ADD(x10, x10, 380928);
+  AMX(18, x10); //  1527 vecint z[1] += x[408] + y[214]               scanning.py:26
+  AMX(0, x4); //  1502 ldx x0, [constants]                          scanning.py:32
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1515 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x9, x5, 4092);
+  ADD(x9, x9, 450560);
+  AMX(18, x9); //  1528 vecint z[2] -= x[472] + y[466]               scanning.py:69
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(8, x8); //  1516 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //  1517 extrh x[448] = z[45]                         scanning.py:42
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  1537 extrh x[384] = z[44]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //  1540 extrh y[192] = z[51]                         scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1541 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x5, x14, 4092);
-  ADD(x5, x5, 450560);
-  AMX(18, x5); //  1546 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //  1544 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x15, x8, -3908);
-  AMX(18, x15); //  1556 vecint z[1] += x[404] + y[402]               scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1545 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x14, x9, 256);
-  AMX(8, x14); //  1547 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x7, x11, 12582912);
-  AMX(8, x7); //  1549 extrh y[384] = z[58]                         scanning.py:42
-  MOVK(x5, 0x51ce, 0);
-  AMX(18, x5); //  1559 vecint z[2] -= x[468] + y[462]               scanning.py:69
+  AMX(8, x12); //  1518 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x13, x10, -3908);
+  AMX(18, x13); //  1531 vecint z[1] += x[404] + y[402]               scanning.py:26
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //  1521 extrh x[384] = z[48]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1522 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x14, x11, 256);
+  AMX(8, x14); //  1525 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x5, x8, 12582912);
+  AMX(8, x5); //  1526 extrh y[384] = z[58]                         scanning.py:42
+  MOVK(x9, 0x51ce, 0);
+  AMX(18, x9); //  1537 vecint z[2] -= x[468] + y[462]               scanning.py:69
   ADD(x6, x6, 8388608);
-  AMX(8, x6); //  1550 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  1551 extrh y[448] = z[55]                         scanning.py:42
-  MOVK(x5, 0x41ca, 0);
-  AMX(18, x5); //  1563 vecint z[2] -= x[464] + y[458]               scanning.py:69
-  MOVK(x8, 0x408e, 0);
-  AMX(18, x8); //  1562 vecint z[1] += x[400] + y[142]               scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1552 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //  1553 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1554 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x16, x10, -320);
-  AMX(8, x16); //  1555 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x8, 0x304a, 0);
-  AMX(18, x8); //  1567 vecint z[1] += x[396] + y[74]                scanning.py:26
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1557 extrh x[384] = z[56]                         scanning.py:42
-  MOVK(x5, 0x31c6, 0);
-  AMX(18, x5); //  1568 vecint z[2] -= x[460] + y[454]               scanning.py:69
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  1558 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x14, x8, -3780);
-  AMX(18, x14); //  1571 vecint z[1] += x[392] + y[390]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  1560 extrh y[448] = z[63]                         scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  1561 extrh y[384] = z[62]                         scanning.py:42
-  MOVK(x5, 0x21c2, 0);
-  AMX(18, x5); //  1572 vecint z[2] -= x[456] + y[450]               scanning.py:69
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //  1564 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1565 extrh x[384] = z[60]                         scanning.py:42
-  MOVK(x8, 0x1182, 0);
-  AMX(18, x8); //  1577 vecint z[1] += x[388] + y[386]               scanning.py:26
-  MOVK(x5, 0x1000, 0);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //  1576 vecint z[2] -= x[452] + 0                    scanning.py:69
-  ADD(x9, x0, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1591 stz z1, [out+448]                            scanning.py:37
-  ADD(x11, x0, 384);
-  AMX(5, x11); //  1566 stz z0, [out+384]                            scanning.py:37
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(5, x16); //  1590 stz z2, [out]                                scanning.py:69
+  AMX(8, x6); //  1529 extrh x[448] = z[49]                         scanning.py:42
+  MOVK(x10, 0x408e, 0);
+  AMX(18, x10); //  1541 vecint z[1] += x[400] + y[142]               scanning.py:26
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //  1530 extrh x[384] = z[52]                         scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1532 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x7, x8, 320);
+  AMX(8, x7); //  1533 extrh y[448] = z[55]                         scanning.py:42
+  MOVK(x9, 0x41ca, 0);
+  AMX(18, x9); //  1545 vecint z[2] -= x[464] + y[458]               scanning.py:69
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //  1534 extrh y[448] = z[59]                         scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1535 extrh x[448] = z[53]                         scanning.py:42
+  MOVK(x10, 0x304a, 0);
+  AMX(18, x10); //  1547 vecint z[1] += x[396] + y[74]                scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1536 extrh x[384] = z[56]                         scanning.py:42
+  MOVK(x9, 0x31c6, 0);
+  AMX(18, x9); //  1549 vecint z[2] -= x[460] + y[454]               scanning.py:69
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //  1538 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x14, x10, -3780);
+  AMX(18, x14); //  1551 vecint z[1] += x[392] + y[390]               scanning.py:26
+  ADD(x5, x7, 8388608);
+  AMX(8, x5); //  1539 extrh y[448] = z[63]                         scanning.py:42
+  MOVK(x9, 0x21c2, 0);
+  AMX(18, x9); //  1553 vecint z[2] -= x[456] + y[450]               scanning.py:69
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1540 extrh x[448] = z[61]                         scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //  1542 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //  1543 extrh x[384] = z[60]                         scanning.py:42
+  MOVK(x10, 0x1182, 0);
+  AMX(18, x10); //  1555 vecint z[1] += x[388] + y[386]               scanning.py:26
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1569 stz z1, [out+448]                            scanning.py:37
+  MOVK(x9, 0x1000, 0);
+  MOVK(x9, 0x8005, 32);
+  AMX(18, x9); //  1557 vecint z[2] -= x[452] + 0                    scanning.py:69
+  ADD(x12, x0, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(5, x12); //  1574 stz z2, [out]                                scanning.py:69
+  ADD(x13, x0, 384);
+  AMX(5, x13); //  1544 stz z0, [out+384]                            scanning.py:37
   if (switches) SET_OR_CLR(1);
 }
 

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1888; 2227 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1888; 2178 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3877 +59,4065 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #0
+  add x5, x2, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [a]                               scanning.py:56
-  add x6, x2, #0
+  .inst 0x00201025 //     0 ldy y0,y1, [s]                               scanning.py:56
+  add x6, x1, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //     4 ldy y0,y1, [s]                               scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     8 ldx x2, [a+448]                              scanning.py:58
+  .inst 0x00201006 //     4 ldx x0,x1, [a]                               scanning.py:56
+  movz x7, #0x811, lsl #16
+  .inst 0x002011c7 //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
   add x8, x2, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //    10 ldy y2,y3, [s+128]                           scanning.py:58
-  movz x9, #0x811, lsl #16
-  .inst 0x002011c9 //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  .inst 0x00201028 //     8 ldy y2,y3, [s+128]                           scanning.py:58
+  add x9, x1, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //    12 ldx x2, [a+448]                              scanning.py:58
   add x10, x1, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    14 ldx x3, [a+384]                              scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    37 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x13, x12, #64
-  add x13, x13, #16, lsl #12
-  .inst 0x0020128d //    44 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  movz x14, #0x800, lsl #16
-  .inst 0x002011ce //    57 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movk x11, #0x2, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //    61 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x15, x12, #240, lsl #12
-  .inst 0x0020128f //    65 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x16, x1, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    16 ldx x4, [a+320]                              scanning.py:58
-  add x5, x10, #576
-  .inst 0x00201005 //    18 ldx x3, [a+960]                              scanning.py:58
-  sub x6, x13, #240, lsl #12
-  .inst 0x00201286 //    69 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x7, x1, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    20 ldx x5, [a+256]                              scanning.py:58
-  add x8, x1, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    22 ldx x7, [a+128]                              scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //    24 ldy y4,y5, [s+256]                           scanning.py:58
-  add x10, x12, #128
-  add x10, x10, #32, lsl #12
-  .inst 0x0020128a //    48 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  sub x12, x10, #240, lsl #12
-  .inst 0x0020128c //    73 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x13, x16, #256
-  .inst 0x0020100d //    28 ldx x4, [a+576]                              scanning.py:58
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    14 ldx x4, [a+384]                              scanning.py:58
+  add x11, x1, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    16 ldx x5, [a+256]                              scanning.py:58
+  add x12, x1, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    18 ldx x3, [a+320]                              scanning.py:58
+  add x13, x2, #256
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //    20 ldy y4,y5, [s+256]                           scanning.py:58
   add x14, x1, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    30 ldx x6, [a+192]                              scanning.py:58
-  add x11, x2, #384
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //    32 ldy y6,y7, [s+384]                           scanning.py:58
-  add x15, x15, #192
-  add x15, x15, #288, lsl #12
-  .inst 0x0020128f //    52 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x16, x7, #256
-  .inst 0x00201010 //    36 ldx x5, [a+512]                              scanning.py:56
-  sub x5, x15, #240, lsl #12
-  .inst 0x00201285 //    77 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x6, x10, #3968
-  sub x6, x6, #207, lsl #12
-  .inst 0x00201286 //    81 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x7, x6, #240, lsl #12
-  .inst 0x00201287 //    85 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x8, x10, #192
-  add x8, x8, #48, lsl #12
-  .inst 0x00201288 //    89 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  sub x9, x8, #352, lsl #12
-  .inst 0x00201289 //    93 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x10, x2, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    38 ldy y7, [s+512]                              scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //    97 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x12, #240, lsl #12
-  .inst 0x002011cd //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x14, x10, #64
-  .inst 0x0020102e //    40 ldy y7, [s+576]                              scanning.py:58
-  add x11, x12, #256, lsl #12
-  .inst 0x002011cb //   105 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x15, x8, #320, lsl #12
-  .inst 0x0020128f //   109 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x16, x16, #384
-  .inst 0x00201010 //    42 ldx x5, [a+896]                              scanning.py:58
-  add x5, x10, #128
-  .inst 0x00201025 //    44 ldy y7, [s+640]                              scanning.py:58
-  sub x6, x8, #64, lsl #12
-  .inst 0x00201286 //   113 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   117 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x7, x1, #832
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    46 ldx x3, [a+832]                              scanning.py:58
-  add x8, x10, #192
-  .inst 0x00201028 //    48 ldy y7, [s+704]                              scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   121 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x9, x16, #128
-  .inst 0x00201009 //    50 ldx x5, [a+768]                              scanning.py:58
-  .inst 0x0020128f //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x10, x4, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //    52 ldy y6, [constants]                          scanning.py:32
-  add x13, x5, #128
-  .inst 0x0020102d //    54 ldy y7, [s+768]                              scanning.py:58
-  .inst 0x0020128c //   129 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  .inst 0x00201286 //   133 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x14, x7, #128
-  .inst 0x0020100e //    56 ldx x3, [a+704]                              scanning.py:58
-  add x16, x5, #192
-  .inst 0x00201030 //    58 ldy y7, [s+832]                              scanning.py:58
-  .inst 0x0020128f //   137 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x0020128b //   141 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x5, x5, #256
-  .inst 0x00201025 //    60 ldy y7, [s+896]                              scanning.py:58
-  .inst 0x00201286 //   145 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x7, x9, #128
-  .inst 0x00201007 //    62 ldx x5, [a+640]                              scanning.py:58
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    24 ldx x7, [a+192]                              scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //    26 ldy y6,y7, [s+384]                           scanning.py:58
+  add x16, x1, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    30 ldx x6, [a+128]                              scanning.py:58
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //    61 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //    37 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x8, x7, #64
+  add x8, x8, #32, lsl #12
+  .inst 0x00201288 //    44 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  add x9, x7, #128
+  add x9, x9, #16, lsl #12
+  .inst 0x00201289 //    48 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  add x10, x7, #192
+  add x10, x10, #48, lsl #12
+  .inst 0x0020128a //    52 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x11, x7, #256
+  add x11, x11, #80, lsl #12
+  .inst 0x0020128b //    56 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  add x12, x2, #512
+  .inst 0x0020102c //    32 ldy y0, [s+512]                              scanning.py:56
+  movk x6, #0x2, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //    65 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  sub x13, x7, #224, lsl #12
+  .inst 0x0020128d //    69 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x14, x7, #320
+  add x14, x14, #64, lsl #12
+  .inst 0x0020128e //    73 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  add x15, x1, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    34 ldx x4, [a+576]                              scanning.py:58
+  movz x16, #0x14, lsl #16
+  .inst 0x002011d0 //    77 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  sub x5, x8, #272, lsl #12
+  .inst 0x00201285 //    81 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  sub x7, x9, #224, lsl #12
+  .inst 0x00201287 //    85 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x8, x1, #896
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    36 ldx x5, [a+896]                              scanning.py:58
+  sub x9, x10, #224, lsl #12
+  .inst 0x00201289 //    89 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x10, x11, #272, lsl #12
+  .inst 0x0020128a //    93 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  sub x11, x14, #336, lsl #12
+  .inst 0x0020128b //    97 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x12, x2, #576
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    38 ldy y6, [s+576]                              scanning.py:58
+  add x6, x2, #704
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    40 ldy y7, [s+704]                              scanning.py:58
+  add x13, x1, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    42 ldx x3, [a+512]                              scanning.py:56
+  movz x14, #0x3, lsl #16
+  .inst 0x002011ce //   101 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x15, x2, #640
+  .inst 0x0020102f //    44 ldy y0, [s+640]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   105 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x5, x13, #448
+  .inst 0x00201005 //    46 ldx x3, [a+960]                              scanning.py:58
+  movz x7, #0x13, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   109 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x8, x10, #48, lsl #12
+  .inst 0x00201288 //   113 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x9, x12, #192
+  .inst 0x00201029 //    48 ldy y6, [s+768]                              scanning.py:58
+  sub x10, x7, #224, lsl #12
+  .inst 0x0020128a //   117 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x11, x2, #896
+  .inst 0x0020102b //    50 ldy y0, [s+896]                              scanning.py:58
+  add x12, x7, #448
+  add x12, x12, #32, lsl #12
+  .inst 0x0020128c //   121 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  add x6, x13, #320
+  .inst 0x00201006 //    52 ldx x3, [a+832]                              scanning.py:58
+  sub x13, x12, #288, lsl #12
+  .inst 0x0020128d //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x14, x7, #384
+  .inst 0x0020128e //   129 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  add x15, x2, #832
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //    54 ldy y7, [s+832]                              scanning.py:58
+  sub x16, x5, #192
+  .inst 0x00201010 //    56 ldx x3, [a+768]                              scanning.py:58
+  add x5, x7, #448
+  .inst 0x00201285 //   133 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x00201288 //   137 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x7, x9, #192
+  .inst 0x00201027 //    58 ldy y6, [s+960]                              scanning.py:58
+  sub x9, x6, #192
+  .inst 0x00201009 //    60 ldx x3, [a+640]                              scanning.py:58
+  add x10, x1, #704
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    62 ldx x5, [a+704]                              scanning.py:58
+  sub x11, x12, #448
+  .inst 0x0020128b //   141 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  .inst 0x0020128e //   145 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  sub x12, x5, #224, lsl #12
   .inst 0x0020128c //   149 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x8, x8, #256
-  .inst 0x00201028 //    64 ldy y7, [s+960]                              scanning.py:58
-  .inst 0x0020128b //   153 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    66 ldx x3, [constants]                          scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   167 extrh x[320] = z[3]                          scanning.py:32
+  sub x6, x11, #288, lsl #12
+  .inst 0x00201286 //   153 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
   movz x13, #0x1400
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   168 extrh y[0] = z[7]                            scanning.py:32
-  add x14, x3, #256
-  .inst 0x0020106e //   180 sty y0, [scratch+256]                        scanning.py:32
-  sub x16, x12, #16, lsl #12
-  .inst 0x00201290 //   157 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x15, #0x15c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   171 extrh y[448] = z[6]                          scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   172 extrh x[256] = z[2]                          scanning.py:32
-  sub x6, x16, #2496
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   184 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x7, x6, #272, lsl #12
-  .inst 0x00201247 //   185 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x12, x5, #512, lsl #12
-  .inst 0x0020110c //   173 extrh x[256] = z[4]                          scanning.py:32
-  movk x6, #0xf1ba
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   188 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x8, x3, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   179 stx x5, [scratch]                            scanning.py:32
-  add x11, x9, #512, lsl #12
-  .inst 0x0020110b //   169 extrh x[320] = z[5]                          scanning.py:32
-  movk x7, #0xf1fa
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   189 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   170 extrh y[0] = z[11]                           scanning.py:32
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   174 extrh y[448] = z[10]                         scanning.py:32
-  add x13, x8, #128
-  .inst 0x0020104d //   181 stx x5, [scratch+128]                        scanning.py:32
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   175 extrh x[320] = z[9]                          scanning.py:32
-  add x16, x8, #384
-  .inst 0x00201050 //   187 stx x5, [scratch+384]                        scanning.py:32
-  add x15, x5, #1536, lsl #12
-  .inst 0x0020110f //   176 extrh x[256] = z[8]                          scanning.py:32
-  movk x7, #0xe1f6
-  .inst 0x00201247 //   193 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //   177 extrh x[320] = z[13]                         scanning.py:32
-  add x12, x8, #640
-  .inst 0x0020104c //   189 stx x5, [scratch+640]                        scanning.py:32
-  add x6, x3, #512
-  .inst 0x00201066 //   182 sty y0, [scratch+512]                        scanning.py:32
-  sub x8, x7, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   192 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   178 extrh y[448] = z[14]                         scanning.py:32
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   179 extrh x[256] = z[12]                         scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   180 extrh y[0] = z[15]                           scanning.py:32
-  movk x7, #0xd1f2
-  .inst 0x00201247 //   197 vecint z[1] += x[308] + y[498]               scanning.py:26
-  movk x8, #0xd1b2
-  .inst 0x00201248 //   196 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   181 extrh x[320] = z[17]                         scanning.py:32
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   182 extrh y[448] = z[18]                         scanning.py:32
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //   183 extrh x[256] = z[16]                         scanning.py:32
-  add x15, x3, #768
-  .inst 0x0020106f //   192 sty y0, [scratch+768]                        scanning.py:32
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   186 extrh y[0] = z[19]                           scanning.py:32
-  movk x7, #0xc1ee
-  .inst 0x00201247 //   201 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x12, x12, #256
-  .inst 0x0020104c //   193 stx x5, [scratch+896]                        scanning.py:32
-  add x6, x3, #1024
-  .inst 0x00201066 //   198 sty y0, [scratch+1024]                       scanning.py:32
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   187 extrh x[320] = z[21]                         scanning.py:32
-  add x10, x12, #256
-  .inst 0x0020104a //   199 stx x5, [scratch+1152]                       scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   190 extrh y[0] = z[23]                           scanning.py:32
-  add x8, x3, #1280
-  .inst 0x00201068 //   202 sty y0, [scratch+1280]                       scanning.py:32
-  sub x13, x7, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   200 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   191 extrh x[256] = z[20]                         scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x560, lsl #16
-  .inst 0x00201110 //   194 extrh y[448] = z[22]                         scanning.py:32
-  movk x13, #0xb1aa
-  .inst 0x0020124d //   206 vecint z[0] += x[236] + y[426]               scanning.py:26
-  movk x7, #0xb1ea
-  .inst 0x00201247 //   207 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   195 extrh x[320] = z[25]                         scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   198 extrh y[0] = z[27]                           scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   199 extrh y[448] = z[26]                         scanning.py:32
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   202 extrh x[256] = z[24]                         scanning.py:32
-  movk x7, #0xa1e6
-  .inst 0x00201247 //   214 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x11, x10, #256
-  .inst 0x0020104b //   207 stx x5, [scratch+1408]                       scanning.py:32
-  add x10, x3, #1536
-  .inst 0x0020106a //   210 sty y0, [scratch+1536]                       scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   203 extrh y[0] = z[31]                           scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   204 extrh x[320] = z[29]                         scanning.py:32
-  movk x13, #0xa1a6
-  .inst 0x0020124d //   215 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   205 extrh y[448] = z[30]                         scanning.py:32
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   208 extrh x[256] = z[28]                         scanning.py:32
-  movk x7, #0x91e2
-  .inst 0x00201247 //   220 vecint z[1] += x[292] + y[482]               scanning.py:26
-  movk x13, #0x91a2
-  .inst 0x0020124d //   221 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   209 extrh x[256] = z[32]                         scanning.py:32
-  add x5, x3, #1792
-  .inst 0x00201065 //   215 sty y0, [scratch+1792]                       scanning.py:32
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   210 extrh y[0] = z[35]                           scanning.py:32
-  add x6, x11, #256
-  .inst 0x00201046 //   216 stx x5, [scratch+1664]                       scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   211 extrh y[448] = z[34]                         scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   212 extrh x[320] = z[33]                         scanning.py:32
-  movk x7, #0x81de
-  .inst 0x00201247 //   224 vecint z[1] += x[288] + y[478]               scanning.py:26
-  movk x13, #0x819e
-  .inst 0x0020124d //   225 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   213 extrh x[256] = z[36]                         scanning.py:32
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //   216 extrh y[448] = z[38]                         scanning.py:32
-  add x14, x3, #1984
-  .inst 0x0020106e //   222 sty y0, [scratch+1984]                       scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   217 extrh y[0] = z[39]                           scanning.py:32
-  add x15, x3, #2112
-  .inst 0x0020106f //   229 sty y0, [scratch+2112]                       scanning.py:32
-  add x5, x6, #256
-  .inst 0x00201045 //   224 stx x5, [scratch+1920]                       scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   218 extrh x[320] = z[37]                         scanning.py:32
-  movk x13, #0x719a
-  .inst 0x0020124d //   229 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x6, x6, #384
-  .inst 0x00201046 //   230 stx x5, [scratch+2048]                       scanning.py:32
-  movk x7, #0x71da
-  .inst 0x00201247 //   230 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   222 extrh y[0] = z[43]                           scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   223 extrh y[448] = z[42]                         scanning.py:32
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   226 extrh x[320] = z[41]                         scanning.py:32
-  movz x8, #0x1100
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   227 extrh x[256] = z[40]                         scanning.py:32
-  movk x7, #0x61d6
-  .inst 0x00201247 //   239 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x14, x5, #256
-  .inst 0x0020104e //   238 stx x5, [scratch+2176]                       scanning.py:32
-  movk x13, #0x6196
-  .inst 0x0020124d //   240 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   231 extrh x[256] = z[44]                         scanning.py:32
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   232 extrh x[320] = z[45]                         scanning.py:32
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   233 extrh y[448] = z[46]                         scanning.py:32
-  add x12, x3, #2240
-  .inst 0x0020106c //   234 sty y0, [scratch+2240]                       scanning.py:32
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   234 extrh y[0] = z[47]                           scanning.py:32
-  movk x7, #0x51d2
-  .inst 0x00201247 //   246 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x11, x14, #128
-  .inst 0x0020104b //   244 stx x5, [scratch+2304]                       scanning.py:32
-  movk x13, #0x5192
-  .inst 0x0020124d //   245 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //   237 extrh x[256] = z[48]                         scanning.py:32
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   238 extrh y[448] = z[50]                         scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   241 extrh x[320] = z[49]                         scanning.py:32
-  add x14, x3, #2368
-  .inst 0x0020106e //   246 sty y0, [scratch+2368]                       scanning.py:32
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   242 extrh y[0] = z[51]                           scanning.py:32
-  movk x7, #0x41ce
-  .inst 0x00201247 //   254 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x15, x3, #2496
-  .inst 0x0020106f //   254 sty y0, [scratch+2496]                       scanning.py:32
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   244 extrh y[0] = z[55]                           scanning.py:32
-  movk x13, #0x418e
-  .inst 0x0020124d //   250 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   247 extrh x[256] = z[52]                         scanning.py:32
-  add x6, x11, #128
-  .inst 0x00201046 //   253 stx x5, [scratch+2432]                       scanning.py:32
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   248 extrh y[448] = z[54]                         scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   249 extrh x[320] = z[53]                         scanning.py:32
-  movk x7, #0x31ca
-  .inst 0x00201247 //   261 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x9, x6, #128
-  .inst 0x00201049 //   261 stx x5, [scratch+2560]                       scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   252 extrh x[320] = z[57]                         scanning.py:32
-  movk x13, #0x318a
-  .inst 0x0020124d //   260 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   255 extrh x[256] = z[56]                         scanning.py:32
-  add x16, x3, #2624
-  .inst 0x00201070 //   256 sty y0, [scratch+2624]                       scanning.py:32
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   256 extrh y[0] = z[59]                           scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   257 extrh y[448] = z[58]                         scanning.py:32
-  movk x13, #0x2186
-  .inst 0x0020124d //   269 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x12, x3, #2752
-  .inst 0x0020106c //   268 sty y0, [scratch+2752]                       scanning.py:32
-  movk x7, #0x21c6
-  .inst 0x00201247 //   270 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   262 extrh x[256] = z[60]                         scanning.py:32
-  add x11, x9, #128
-  .inst 0x0020104b //   264 stx x5, [scratch+2688]                       scanning.py:32
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   263 extrh y[448] = z[62]                         scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   264 extrh x[320] = z[61]                         scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   265 extrh y[0] = z[63]                           scanning.py:32
-  movk x7, #0x11c2
-  .inst 0x00201247 //   277 vecint z[1] += x[260] + y[450]               scanning.py:26
-  movk x13, #0x1182
-  .inst 0x0020124d //   275 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x14, x2, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   269 ldy y7, [s]                                  scanning.py:56
-  add x16, x0, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //   291 stz z0,z1, [out]                             scanning.py:33
-  add x15, x1, #384
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   271 ldx x4, [a+384]                              scanning.py:58
-  movz x5, #0x1c0
-  movk x5, #0x807, lsl #16
-  .inst 0x002011c5 //   293 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   297 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   273 ldx x3, [a+320]                              scanning.py:58
-  add x11, x2, #384
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   275 ldy y6, [s+384]                              scanning.py:58
-  add x10, x5, #240, lsl #12
-  .inst 0x002011ca //   301 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
-  add x9, x12, #352, lsl #12
-  .inst 0x002011c9 //   305 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   309 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   313 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x13, x1, #576
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   279 ldx x1, [a+576]                              scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x12, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   317 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  movz x16, #0x80
-  .inst 0x002011d0 //   321 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movk x7, #0x2, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   325 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x15, x1, #704
-  .inst 0x0020100f //   283 ldx x0, [a+704]                              scanning.py:58
-  sub x5, x14, #224, lsl #12
-  .inst 0x00201285 //   329 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x1, #640
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   285 ldx x2, [a+640]                              scanning.py:58
-  add x6, x14, #64
-  add x6, x6, #32, lsl #12
-  .inst 0x00201286 //   333 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   287 ldx x4, [a+256]                              scanning.py:58
-  add x10, x14, #128
-  add x10, x10, #16, lsl #12
-  .inst 0x0020128a //   337 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x9, x6, #272, lsl #12
-  .inst 0x00201289 //   341 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x8, x5, #128
-  .inst 0x00201288 //   345 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x13, x2, #448
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   291 ldy y6, [s+448]                              scanning.py:58
-  add x14, x6, #64
-  .inst 0x0020128e //   349 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x16, x8, #32, lsl #12
-  .inst 0x00201290 //   353 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x7, x3, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   294 ldy y5, [scratch+256]                        scanning.py:32
-  add x15, x13, #64
-  .inst 0x0020102f //   296 ldy y6, [s+512]                              scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   357 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  sub x12, x5, #224, lsl #12
-  .inst 0x002011cc //   361 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x6, x13, #128
-  .inst 0x00201026 //   298 ldy y6, [s+576]                              scanning.py:58
-  add x11, x5, #32, lsl #12
-  .inst 0x002011cb //   365 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  sub x10, x5, #240, lsl #12
-  .inst 0x002011ca //   369 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x9, x13, #192
-  .inst 0x00201029 //   301 ldy y6, [s+640]                              scanning.py:58
-  add x8, x1, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   303 ldx x2, [a+512]                              scanning.py:56
-  add x13, x5, #16, lsl #12
-  .inst 0x002011cd //   373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  .inst 0x002011cc //   377 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x14, x1, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   305 ldx x1, [a+960]                              scanning.py:58
-  add x16, x6, #128
-  .inst 0x00201030 //   307 ldy y6, [s+704]                              scanning.py:58
-  .inst 0x002011cb //   381 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x7, x8, #384
-  .inst 0x00201007 //   309 ldx x2, [a+896]                              scanning.py:58
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   385 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x15, x6, #192
-  .inst 0x0020102f //   311 ldy y6, [s+768]                              scanning.py:58
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   389 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x5, x14, #128
-  .inst 0x00201005 //   313 ldx x1, [a+832]                              scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   393 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x6, x6, #256
-  .inst 0x00201026 //   315 ldy y6, [s+832]                              scanning.py:58
-  .inst 0x0020128a //   397 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   401 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x9, x9, #256
-  .inst 0x00201029 //   317 ldy y6, [s+896]                              scanning.py:58
-  .inst 0x0020128d //   405 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x8, x8, #256
-  .inst 0x00201008 //   319 ldx x2, [a+768]                              scanning.py:58
-  .inst 0x0020128c //   409 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x14, x6, #128
-  .inst 0x0020102e //   322 ldy y6, [s+960]                              scanning.py:58
-  .inst 0x0020128b //   413 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x16, #0x1080
+  .inst 0x0020110d //   161 extrh y[0] = z[7]                            scanning.py:32
+  add x15, x3, #256
+  .inst 0x0020106f //   173 sty y0, [scratch+256]                        scanning.py:32
+  movz x16, #0x1140
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   427 extrh x[128] = z[3]                          scanning.py:42
-  add x7, x3, #1856
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   439 stx x2, [scratch+1856]                       scanning.py:42
-  sub x15, x10, #16, lsl #12
-  .inst 0x0020128f //   417 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  movz x5, #0x1580
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   431 extrh y[384] = z[6]                          scanning.py:42
-  .inst 0x00201003 //   342 ldx x0, [scratch]                            scanning.py:32
-  movz x6, #0x1040
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   432 extrh x[64] = z[2]                           scanning.py:42
-  movz x10, #0xf800
+  .inst 0x00201110 //   162 extrh x[320] = z[3]                          scanning.py:32
+  sub x5, x14, #240, lsl #12
+  .inst 0x00201285 //   157 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x8, #0x1100
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   171 extrh x[256] = z[2]                          scanning.py:32
+  add x7, x4, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //    86 ldx x3, [constants]                          scanning.py:32
+  add x9, x3, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   174 stx x5, [scratch]                            scanning.py:32
+  sub x10, x11, #2048
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   444 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x9, x3, #128
-  .inst 0x00201009 //   350 ldx x0, [scratch+128]                        scanning.py:32
-  add x13, x10, #272, lsl #12
-  .inst 0x0020124d //   445 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x8, x16, #512, lsl #12
-  .inst 0x00201108 //   428 extrh x[128] = z[5]                          scanning.py:42
-  add x12, x6, #512, lsl #12
-  .inst 0x0020110c //   433 extrh x[64] = z[4]                           scanning.py:42
-  movz x14, #0xf17a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   448 vecint z[0] += x[60] + y[378]                scanning.py:26
+  .inst 0x0020124a //   183 vecint z[1] += x[318] + 0                    scanning.py:23
   movz x11, #0x15c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   429 extrh y[448] = z[7]                          scanning.py:42
-  add x16, x14, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
-  add x7, x3, #384
-  .inst 0x00201007 //   374 ldx x0, [scratch+384]                        scanning.py:32
-  add x15, x6, #1536, lsl #12
-  .inst 0x0020110f //   434 extrh x[64] = z[8]                           scanning.py:42
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   172 extrh y[448] = z[6]                          scanning.py:32
+  sub x14, x10, #272, lsl #12
+  .inst 0x0020124e //   184 vecint z[0] += x[254] + 0                    scanning.py:23
+  add x12, x8, #512, lsl #12
+  .inst 0x0020110c //   173 extrh x[256] = z[4]                          scanning.py:32
+  add x6, x16, #512, lsl #12
+  .inst 0x00201106 //   163 extrh x[320] = z[5]                          scanning.py:32
+  movk x10, #0xf1fa
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //   187 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x13, x9, #128
+  .inst 0x0020104d //   175 stx x5, [scratch+128]                        scanning.py:32
+  add x15, x16, #1536, lsl #12
+  .inst 0x0020110f //   164 extrh x[320] = z[9]                          scanning.py:32
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   122 ldy y6, [constants]                          scanning.py:32
+  add x16, x9, #384
+  .inst 0x00201050 //   176 stx x5, [scratch+384]                        scanning.py:32
+  movz x5, #0x1400
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   165 extrh y[0] = z[11]                           scanning.py:32
+  add x8, x3, #512
+  .inst 0x00201068 //   177 sty y0, [scratch+512]                        scanning.py:32
+  movk x14, #0xf1ba
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   188 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   174 extrh x[256] = z[8]                          scanning.py:32
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   175 extrh y[448] = z[10]                         scanning.py:32
+  movk x10, #0xe1f6
+  .inst 0x0020124a //   191 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //   166 extrh x[320] = z[13]                         scanning.py:32
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   167 extrh y[0] = z[15]                           scanning.py:32
+  movk x14, #0xe1b6
+  .inst 0x0020124e //   192 vecint z[0] += x[248] + y[438]               scanning.py:26
+  add x13, x3, #768
+  .inst 0x0020106d //   179 sty y0, [scratch+768]                        scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   176 extrh y[448] = z[14]                         scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   177 extrh x[256] = z[12]                         scanning.py:32
+  movk x10, #0xd1f2
+  .inst 0x0020124a //   195 vecint z[1] += x[308] + y[498]               scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   168 extrh y[0] = z[19]                           scanning.py:32
+  add x5, x3, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   178 stx x5, [scratch+640]                        scanning.py:32
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   169 extrh x[320] = z[17]                         scanning.py:32
+  movk x14, #0xd1b2
+  .inst 0x0020124e //   196 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   178 extrh y[448] = z[18]                         scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   179 extrh x[256] = z[16]                         scanning.py:32
+  movk x10, #0xc1ee
+  .inst 0x0020124a //   199 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x12, x5, #256
+  .inst 0x0020104c //   181 stx x5, [scratch+896]                        scanning.py:32
+  movk x14, #0xc1ae
+  .inst 0x0020124e //   200 vecint z[0] += x[240] + y[430]               scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   180 extrh y[448] = z[22]                         scanning.py:32
+  add x13, x3, #1024
+  .inst 0x0020106d //   180 sty y0, [scratch+1024]                       scanning.py:32
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   181 extrh x[256] = z[20]                         scanning.py:32
+  movk x14, #0xb1aa
+  .inst 0x0020124e //   204 vecint z[0] += x[236] + y[426]               scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   182 extrh x[320] = z[21]                         scanning.py:32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   185 extrh y[0] = z[23]                           scanning.py:32
+  add x5, x3, #1280
+  .inst 0x00201065 //   197 sty y0, [scratch+1280]                       scanning.py:32
+  movk x10, #0xb1ea
+  .inst 0x0020124a //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   186 extrh y[448] = z[26]                         scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   189 extrh y[0] = z[27]                           scanning.py:32
+  add x11, x3, #1536
+  .inst 0x0020106b //   201 sty y0, [scratch+1536]                       scanning.py:32
+  add x12, x12, #256
+  .inst 0x0020104c //   194 stx x5, [scratch+1152]                       scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   190 extrh x[320] = z[25]                         scanning.py:32
+  add x13, x12, #256
+  .inst 0x0020104d //   202 stx x5, [scratch+1408]                       scanning.py:32
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   193 extrh x[256] = z[24]                         scanning.py:32
+  movk x10, #0xa1e6
+  .inst 0x0020124a //   207 vecint z[1] += x[296] + y[486]               scanning.py:26
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020110e //   194 extrh y[0] = z[31]                           scanning.py:32
+  add x7, x3, #1792
+  .inst 0x00201067 //   206 sty y0, [scratch+1792]                       scanning.py:32
+  sub x16, x10, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   208 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   197 extrh x[256] = z[28]                         scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   198 extrh y[448] = z[30]                         scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   201 extrh x[320] = z[29]                         scanning.py:32
+  movk x10, #0x91e2
+  .inst 0x0020124a //   213 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   202 extrh y[0] = z[35]                           scanning.py:32
+  add x12, x3, #1984
+  .inst 0x0020106c //   214 sty y0, [scratch+1984]                       scanning.py:32
+  movk x16, #0x91a2
+  .inst 0x00201250 //   212 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x6, x13, #256
+  .inst 0x00201046 //   213 stx x5, [scratch+1664]                       scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   205 extrh x[320] = z[33]                         scanning.py:32
+  add x15, x6, #256
+  .inst 0x0020104f //   217 stx x5, [scratch+1920]                       scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   206 extrh y[448] = z[34]                         scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   209 extrh x[256] = z[32]                         scanning.py:32
+  movk x10, #0x81de
+  .inst 0x0020124a //   221 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //   210 extrh x[320] = z[37]                         scanning.py:32
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   211 extrh y[0] = z[39]                           scanning.py:32
+  movk x16, #0x819e
+  .inst 0x00201250 //   222 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   214 extrh y[448] = z[38]                         scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   215 extrh x[256] = z[36]                         scanning.py:32
+  movk x16, #0x719a
+  .inst 0x00201250 //   227 vecint z[0] += x[220] + y[410]               scanning.py:26
+  movk x10, #0x71da
+  .inst 0x0020124a //   228 vecint z[1] += x[284] + y[474]               scanning.py:26
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   216 extrh x[256] = z[40]                         scanning.py:32
+  add x6, x3, #2112
+  .inst 0x00201066 //   223 sty y0, [scratch+2112]                       scanning.py:32
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   217 extrh y[0] = z[43]                           scanning.py:32
+  add x15, x14, #2048, lsl #12
+  .inst 0x0020110f //   218 extrh y[448] = z[42]                         scanning.py:32
+  add x14, x3, #2048
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   222 stx x5, [scratch+2048]                       scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   220 extrh x[320] = z[41]                         scanning.py:32
+  movk x10, #0x61d6
+  .inst 0x0020124a //   232 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x5, x3, #2240
+  .inst 0x00201065 //   229 sty y0, [scratch+2240]                       scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   223 extrh y[0] = z[47]                           scanning.py:32
+  movk x16, #0x6196
+  .inst 0x00201250 //   231 vecint z[0] += x[216] + y[406]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   225 extrh y[448] = z[46]                         scanning.py:32
+  add x11, x14, #128
+  .inst 0x0020104b //   232 stx x5, [scratch+2176]                       scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   229 extrh x[256] = z[44]                         scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   230 extrh x[320] = z[45]                         scanning.py:32
+  movk x10, #0x51d2
+  .inst 0x0020124a //   242 vecint z[1] += x[276] + y[466]               scanning.py:26
+  add x13, x3, #2368
+  .inst 0x0020106d //   235 sty y0, [scratch+2368]                       scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   233 extrh y[0] = z[51]                           scanning.py:32
+  add x14, x3, #2496
+  .inst 0x0020106e //   245 sty y0, [scratch+2496]                       scanning.py:32
+  movk x16, #0x5192
+  .inst 0x00201250 //   241 vecint z[0] += x[212] + y[402]               scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   234 extrh x[256] = z[48]                         scanning.py:32
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   235 extrh y[448] = z[50]                         scanning.py:32
+  movk x16, #0x418e
+  .inst 0x00201250 //   247 vecint z[0] += x[208] + y[398]               scanning.py:26
+  add x8, x11, #128
+  .inst 0x00201048 //   242 stx x5, [scratch+2304]                       scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   238 extrh x[320] = z[49]                         scanning.py:32
+  movk x10, #0x41ce
+  .inst 0x0020124a //   250 vecint z[1] += x[272] + y[462]               scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   240 extrh y[448] = z[54]                         scanning.py:32
+  add x12, x8, #128
+  .inst 0x0020104c //   250 stx x5, [scratch+2432]                       scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   243 extrh x[256] = z[52]                         scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   244 extrh x[320] = z[53]                         scanning.py:32
+  movk x16, #0x318a
+  .inst 0x00201250 //   255 vecint z[0] += x[204] + y[394]               scanning.py:26
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   245 extrh y[0] = z[55]                           scanning.py:32
+  movk x10, #0x31ca
+  .inst 0x0020124a //   257 vecint z[1] += x[268] + y[458]               scanning.py:26
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //   248 extrh y[448] = z[58]                         scanning.py:32
+  add x7, x3, #2624
+  .inst 0x00201067 //   257 sty y0, [scratch+2624]                       scanning.py:32
+  add x5, x8, #256
+  .inst 0x00201045 //   256 stx x5, [scratch+2560]                       scanning.py:32
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   251 extrh x[256] = z[56]                         scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   252 extrh x[320] = z[57]                         scanning.py:32
+  add x11, x5, #128
+  .inst 0x0020104b //   264 stx x5, [scratch+2688]                       scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   253 extrh y[0] = z[59]                           scanning.py:32
+  movk x10, #0x21c6
+  .inst 0x0020124a //   265 vecint z[1] += x[264] + y[454]               scanning.py:26
+  movk x16, #0x2186
+  .inst 0x00201250 //   263 vecint z[0] += x[200] + y[390]               scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   256 extrh x[256] = z[60]                         scanning.py:32
+  add x13, x3, #2752
+  .inst 0x0020106d //   265 sty y0, [scratch+2752]                       scanning.py:32
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   258 extrh y[448] = z[62]                         scanning.py:32
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   259 extrh x[320] = z[61]                         scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   260 extrh y[0] = z[63]                           scanning.py:32
+  movk x16, #0x1182
+  .inst 0x00201250 //   270 vecint z[0] += x[196] + y[386]               scanning.py:26
+  add x5, x2, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   262 ldy y6, [s]                                  scanning.py:56
+  movk x10, #0x11c2
+  .inst 0x0020124a //   272 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x8, x0, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x002010a8 //   286 stz z0,z1, [out]                             scanning.py:33
+  movz x9, #0x180
+  movk x9, #0x817, lsl #16
+  .inst 0x002011c9 //   288 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   292 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   296 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   300 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  sub x13, x9, #272, lsl #12
+  .inst 0x002011cd //   304 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  sub x15, x11, #336, lsl #12
+  .inst 0x002011cf //   308 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x14, #0x80
+  .inst 0x002011ce //   312 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movk x6, #0x2, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   316 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  add x7, x6, #64
+  add x7, x7, #256, lsl #12
+  .inst 0x00201287 //   320 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  add x16, x1, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   274 ldx x3, [a+320]                              scanning.py:58
+  add x5, x5, #448
+  .inst 0x00201025 //   276 ldy y6, [s+448]                              scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   278 ldy y2, [s+640]                              scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   280 ldy y1, [s+384]                              scanning.py:58
+  add x9, x1, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   282 ldx x1, [a+384]                              scanning.py:58
+  movk x12, #0x140
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   324 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+  movk x11, #0x13, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   328 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  add x13, x1, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   284 ldx x4, [a+256]                              scanning.py:58
+  sub x15, x7, #272, lsl #12
+  .inst 0x0020128f //   332 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  sub x14, x12, #224, lsl #12
+  .inst 0x0020128e //   336 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x6, x1, #704
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   286 ldx x2, [a+704]                              scanning.py:58
+  sub x7, x11, #240, lsl #12
+  .inst 0x00201287 //   340 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  add x16, x2, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   288 ldy y7, [s+576]                              scanning.py:58
+  sub x5, x11, #3776
+  sub x5, x5, #191, lsl #12
+  .inst 0x00201285 //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x10, x1, #576
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   290 ldx x6, [a+576]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   292 ldy y5, [s+512]                              scanning.py:56
+  add x9, x1, #768
+  .inst 0x00201009 //   294 ldx x0, [a+768]                              scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   296 ldx x7, [a+512]                              scanning.py:56
+  add x11, x5, #208, lsl #12
+  .inst 0x0020128b //   348 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x13, #0x140
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   352 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x15, x2, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   298 ldy y1, [s+960]                              scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   300 ldx x1, [a+640]                              scanning.py:58
+  movz x6, #0x1c0
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   356 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x16, x2, #832
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   302 ldy y6, [s+832]                              scanning.py:58
+  sub x10, x13, #272, lsl #12
+  .inst 0x002011ca //   364 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x8, x6, #176, lsl #12
+  .inst 0x002011c8 //   368 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  sub x9, x7, #240, lsl #12
+  .inst 0x002011c9 //   372 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x12, x1, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   304 ldx x6, [a+896]                              scanning.py:58
+  add x11, x2, #704
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   306 ldy y2, [s+704]                              scanning.py:58
+  add x13, x7, #16, lsl #12
+  .inst 0x002011cd //   376 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x15, x1, #832
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   308 ldx x7, [a+832]                              scanning.py:58
+  add x14, x14, #320
+  .inst 0x0020100e //   310 ldx x1, [a+960]                              scanning.py:58
+  add x6, x2, #896
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   312 ldy y7, [s+896]                              scanning.py:58
+  add x7, x3, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   314 ldy y5, [scratch+256]                        scanning.py:32
+  movk x9, #0x1, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   380 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x16, x11, #64
+  .inst 0x00201030 //   316 ldy y2, [s+768]                              scanning.py:58
+  add x10, x9, #80, lsl #12
+  .inst 0x0020128a //   384 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  .inst 0x00201285 //   388 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  movz x8, #0x1c0
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   392 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  add x12, x8, #3712
+  add x12, x12, #31, lsl #12
+  .inst 0x0020128c //   396 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x11, x9, #256, lsl #12
+  .inst 0x0020128b //   400 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   412 extrh x[64] = z[2]                           scanning.py:42
+  add x15, x5, #240, lsl #12
+  .inst 0x0020128f //   404 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  add x14, x8, #368, lsl #12
+  .inst 0x0020128e //   408 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  movz x6, #0x11c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   413 extrh x[448] = z[4]                          scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   414 extrh y[384] = z[6]                          scanning.py:42
+  add x9, x12, #224, lsl #12
+  .inst 0x00201289 //   415 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  .inst 0x00201003 //   337 ldx x0, [scratch]                            scanning.py:32
+  movz x16, #0xf800
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   424 vecint z[0] += x[62] + 0                     scanning.py:23
+  add x10, x3, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   341 ldx x6, [scratch+128]                        scanning.py:32
+  movz x5, #0xf17a
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   428 vecint z[0] += x[444] + y[378]               scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   429 extrh x[0] = z[5]                            scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   430 extrh x[128] = z[3]                          scanning.py:42
+  add x11, x16, #272, lsl #12
+  .inst 0x0020124b //   442 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x13, x10, #256
+  .inst 0x0020100d //   357 ldx x6, [scratch+384]                        scanning.py:32
+  movz x15, #0x15c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   431 extrh y[448] = z[7]                          scanning.py:42
+  add x14, x3, #1600
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   443 sty y7, [scratch+1600]                       scanning.py:42
+  add x6, x3, #1728
+  .inst 0x00201046 //   442 stx x0, [scratch+1728]                       scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   419 extrh x[64] = z[12]                          scanning.py:42
+  add x9, x5, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   446 vecint z[1] += x[508] + y[442]               scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   420 extrh y[384] = z[10]                         scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   421 extrh x[448] = z[8]                          scanning.py:42
   add x5, x3, #512
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   378 ldy y5, [scratch+512]                        scanning.py:32
-  movz x6, #0x1580
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   435 extrh y[384] = z[10]                         scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   441 sty y7, [scratch+1600]                       scanning.py:42
-  movk x14, #0xe176
-  .inst 0x0020124e //   452 vecint z[0] += x[56] + y[374]                scanning.py:26
-  add x9, x5, #256
-  .inst 0x00201029 //   390 ldy y5, [scratch+768]                        scanning.py:32
-  add x13, x3, #1728
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   440 stx x2, [scratch+1728]                       scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   430 extrh x[128] = z[9]                          scanning.py:42
-  add x12, x3, #640
-  .inst 0x0020100c //   398 ldx x0, [scratch+640]                        scanning.py:32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   436 extrh y[448] = z[11]                         scanning.py:42
-  movk x16, #0xe1b6
-  .inst 0x00201250 //   453 vecint z[1] += x[120] + y[438]               scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   437 extrh y[384] = z[14]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   438 extrh x[64] = z[12]                          scanning.py:42
-  movk x14, #0xd172
-  .inst 0x0020124e //   456 vecint z[0] += x[52] + y[370]                scanning.py:26
-  add x5, x5, #512
-  .inst 0x00201025 //   418 ldy y5, [scratch+1024]                       scanning.py:32
-  add x6, x3, #896
-  .inst 0x00201006 //   420 ldx x0, [scratch+896]                        scanning.py:32
-  sub x10, x10, #256
-  .inst 0x0020106a //   449 sty y7, [scratch+1344]                       scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   439 extrh y[448] = z[15]                         scanning.py:42
-  sub x13, x13, #256
-  .inst 0x0020104d //   442 stx x2, [scratch+1472]                       scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   440 extrh x[128] = z[13]                         scanning.py:42
-  movk x16, #0xd1b2
-  .inst 0x00201250 //   457 vecint z[1] += x[116] + y[434]               scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   441 extrh x[64] = z[16]                          scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   442 extrh y[384] = z[18]                         scanning.py:42
-  movk x14, #0xc16e
-  .inst 0x0020124e //   460 vecint z[0] += x[48] + y[366]                scanning.py:26
-  sub x7, x10, #256
-  .inst 0x00201067 //   451 sty y7, [scratch+1088]                       scanning.py:42
-  sub x15, x13, #256
-  .inst 0x0020104f //   452 stx x2, [scratch+1216]                       scanning.py:42
-  add x5, x3, #1152
-  .inst 0x00201005 //   437 ldx x0, [scratch+1152]                       scanning.py:32
-  add x6, x3, #1280
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   443 ldy y5, [scratch+1280]                       scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   443 extrh x[128] = z[17]                         scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   446 extrh y[448] = z[19]                         scanning.py:42
-  movk x16, #0xc1ae
-  .inst 0x00201250 //   461 vecint z[1] += x[112] + y[430]               scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   447 extrh x[64] = z[20]                          scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   450 extrh y[384] = z[22]                         scanning.py:42
-  movk x14, #0xb16a
-  .inst 0x0020124e //   465 vecint z[0] += x[44] + y[362]                scanning.py:26
-  add x12, x6, #256
-  .inst 0x0020102c //   445 ldy y5, [scratch+1536]                       scanning.py:32
-  sub x11, x7, #256
-  .inst 0x0020106b //   459 sty y7, [scratch+832]                        scanning.py:42
-  add x7, x3, #1408
-  .inst 0x00201007 //   447 ldx x0, [scratch+1408]                       scanning.py:32
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   451 extrh y[448] = z[23]                         scanning.py:42
-  add x5, x3, #960
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   455 stx x2, [scratch+960]                        scanning.py:42
-  sub x6, x11, #256
-  .inst 0x00201066 //   463 sty y7, [scratch+576]                        scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   454 extrh x[128] = z[21]                         scanning.py:42
-  movk x16, #0xb1aa
-  .inst 0x00201250 //   466 vecint z[1] += x[108] + y[426]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   455 extrh y[448] = z[27]                         scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   458 extrh y[384] = z[26]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   459 extrh x[64] = z[24]                          scanning.py:42
-  movk x14, #0xa166
-  .inst 0x0020124e //   471 vecint z[0] += x[40] + y[358]                scanning.py:26
-  add x12, x3, #1664
-  .inst 0x0020100c //   457 ldx x0, [scratch+1664]                       scanning.py:32
-  sub x11, x5, #256
-  .inst 0x0020104b //   466 stx x2, [scratch+704]                        scanning.py:42
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   462 extrh x[128] = z[25]                         scanning.py:42
-  movk x16, #0xa1a6
-  .inst 0x00201250 //   474 vecint z[1] += x[104] + y[422]               scanning.py:26
-  add x15, x3, #1792
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   461 ldy y5, [scratch+1792]                       scanning.py:32
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   463 extrh x[64] = z[28]                          scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   464 extrh y[384] = z[30]                         scanning.py:42
-  movk x14, #0x9162
-  .inst 0x0020124e //   483 vecint z[0] += x[36] + y[354]                scanning.py:26
-  sub x10, x11, #256
-  .inst 0x0020104a //   474 stx x2, [scratch+448]                        scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   467 extrh x[128] = z[29]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   467 sty y7, [scratch+320]                        scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   468 extrh y[448] = z[31]                         scanning.py:42
-  add x12, x3, #1920
-  .inst 0x0020100c //   469 ldx x0, [scratch+1920]                       scanning.py:32
-  add x11, x15, #192
-  .inst 0x0020102b //   471 ldy y5, [scratch+1984]                       scanning.py:32
-  movk x16, #0x91a2
-  .inst 0x00201250 //   480 vecint z[1] += x[100] + y[418]               scanning.py:26
-  sub x7, x13, #256
-  .inst 0x00201067 //   480 sty y7, [scratch+64]                         scanning.py:42
-  sub x15, x10, #256
-  .inst 0x0020104f //   479 stx x2, [scratch+192]                        scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   475 extrh y[448] = z[35]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   476 extrh x[64] = z[32]                          scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   477 extrh y[384] = z[34]                         scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   478 extrh x[128] = z[33]                         scanning.py:42
-  movz x9, #0x815e
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   493 vecint z[0] += x[32] + y[350]                scanning.py:26
-  add x13, x11, #128
-  .inst 0x0020102d //   481 ldy y5, [scratch+2112]                       scanning.py:32
-  movk x16, #0x819e
-  .inst 0x00201250 //   490 vecint z[1] += x[96] + y[414]                scanning.py:26
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   481 extrh x[64] = z[36]                          scanning.py:42
-  add x12, x3, #2048
-  .inst 0x0020100c //   483 ldx x0, [scratch+2048]                       scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   484 extrh y[384] = z[38]                         scanning.py:42
-  sub x7, x15, #192
-  .inst 0x00201047 //   491 stx x2, [scratch]                            scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   485 extrh x[128] = z[37]                         scanning.py:42
-  add x5, x3, #128
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   487 sty y7, [scratch+128]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   487 extrh y[448] = z[39]                         scanning.py:42
-  movk x9, #0x715a
-  .inst 0x00201249 //   505 vecint z[0] += x[28] + y[346]                scanning.py:26
-  add x14, x13, #128
-  .inst 0x0020102e //   489 ldy y5, [scratch+2240]                       scanning.py:32
-  movk x16, #0x719a
-  .inst 0x00201250 //   499 vecint z[1] += x[92] + y[410]                scanning.py:26
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   491 extrh x[64] = z[40]                          scanning.py:42
-  add x13, x3, #2176
-  .inst 0x0020100d //   492 ldx x0, [scratch+2176]                       scanning.py:32
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   494 extrh y[384] = z[42]                         scanning.py:42
-  movk x9, #0x6156
-  .inst 0x00201249 //   514 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x12, x7, #256
-  .inst 0x0020104c //   497 stx x2, [scratch+256]                        scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //   496 extrh x[128] = z[41]                         scanning.py:42
-  add x7, x5, #256
-  .inst 0x00201067 //   499 sty y7, [scratch+384]                        scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   498 extrh y[448] = z[43]                         scanning.py:42
-  movk x16, #0x6196
-  .inst 0x00201250 //   510 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   500 extrh x[64] = z[44]                          scanning.py:42
-  add x6, x3, #2304
-  .inst 0x00201006 //   501 ldx x0, [scratch+2304]                       scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   502 extrh y[384] = z[46]                         scanning.py:42
-  add x10, x3, #2368
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   503 ldy y5, [scratch+2368]                       scanning.py:32
-  add x13, x7, #256
-  .inst 0x0020106d //   510 sty y7, [scratch+640]                        scanning.py:42
+  .inst 0x00201025 //   385 ldy y5, [scratch+512]                        scanning.py:32
   add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   506 extrh y[448] = z[47]                         scanning.py:42
-  add x9, x12, #256
-  .inst 0x00201049 //   508 stx x2, [scratch+512]                        scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   507 extrh x[128] = z[45]                         scanning.py:42
-  movk x16, #0x5192
-  .inst 0x00201250 //   519 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x11, x9, #256
-  .inst 0x0020104b //   519 stx x2, [scratch+768]                        scanning.py:42
-  movz x7, #0x5152
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   525 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x15, x3, #2432
-  .inst 0x0020100f //   511 ldx x0, [scratch+2432]                       scanning.py:32
-  add x5, x10, #128
-  .inst 0x00201025 //   513 ldy y5, [scratch+2496]                       scanning.py:32
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   513 extrh y[384] = z[50]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //   515 extrh x[64] = z[48]                          scanning.py:42
-  movk x7, #0x414e
-  .inst 0x00201247 //   535 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x10, x3, #2560
-  .inst 0x0020100a //   516 ldx x0, [scratch+2560]                       scanning.py:32
-  add x13, x13, #256
-  .inst 0x0020106d //   518 sty y7, [scratch+896]                        scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   518 extrh y[448] = z[51]                         scanning.py:42
-  add x9, x5, #128
-  .inst 0x00201029 //   520 ldy y5, [scratch+2624]                       scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   520 extrh x[128] = z[49]                         scanning.py:42
-  movk x16, #0x418e
-  .inst 0x00201250 //   532 vecint z[1] += x[80] + y[398]                scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   522 extrh y[384] = z[54]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   523 extrh x[64] = z[52]                          scanning.py:42
-  movk x7, #0x314a
-  .inst 0x00201247 //   542 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x5, x3, #2688
-  .inst 0x00201005 //   525 ldx x0, [scratch+2688]                       scanning.py:32
-  add x6, x9, #128
-  .inst 0x00201026 //   527 ldy y5, [scratch+2752]                       scanning.py:32
-  add x14, x13, #256
-  .inst 0x0020106e //   530 sty y7, [scratch+1152]                       scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   528 extrh y[448] = z[55]                         scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   532 stx x2, [scratch+1024]                       scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   530 extrh x[128] = z[53]                         scanning.py:42
-  movk x16, #0x318a
-  .inst 0x00201250 //   543 vecint z[1] += x[76] + y[394]                scanning.py:26
-  add x9, x13, #256
-  .inst 0x00201049 //   542 stx x2, [scratch+1280]                       scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   533 extrh x[128] = z[57]                         scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //   534 extrh x[64] = z[56]                          scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   536 extrh y[384] = z[58]                         scanning.py:42
-  add x7, x14, #256
-  .inst 0x00201067 //   540 sty y7, [scratch+1408]                       scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   537 extrh y[448] = z[59]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   538 extrh y[64] = z[62]                          scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   539 extrh x[448] = z[61]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   540 extrh x[384] = z[60]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   541 extrh y[128] = z[63]                         scanning.py:42
-  movz x8, #0x2146
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   549 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x16, x8, #3772
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //   553 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  .inst 0x00201022 //   544 ldy y0, [s]                                  scanning.py:56
-  add x9, x8, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   550 vecint z[1] += x[72] + y[390]                scanning.py:26
-  add x12, x2, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   546 ldy y5, [s+64]                               scanning.py:58
-  add x11, x2, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   548 ldy y6, [s+128]                              scanning.py:58
-  add x15, x1, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   550 ldx x1, [a+64]                               scanning.py:58
-  add x7, x1, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   552 ldx x5, [a+192]                              scanning.py:58
-  add x5, x8, #3836
-  add x5, x5, #350, lsl #12
-  .inst 0x00201245 //   554 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x6, x0, #128
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   568 stz z0,z1, [out+128]                         scanning.py:37
-  add x14, x1, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   554 ldx x6, [a]                                  scanning.py:56
-  movz x10, #0x804, lsl #16
-  .inst 0x002011ca //   570 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  movz x13, #0x813, lsl #16
-  .inst 0x002011cd //   574 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   578 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x16, x2, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   556 ldy y1, [s+320]                              scanning.py:58
-  add x9, x8, #240, lsl #12
-  .inst 0x002011c9 //   582 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x12, x1, #704
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   558 ldx x4, [a+704]                              scanning.py:58
-  movz x11, #0x180
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   586 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x15, x1, #128
-  .inst 0x0020100f //   560 ldx x0, [a+128]                              scanning.py:58
-  add x7, x7, #640
-  .inst 0x00201007 //   562 ldx x5, [a+832]                              scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   590 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   594 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   598 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x10, #0x180
-  .inst 0x002011ca //   602 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  sub x13, x5, #240, lsl #12
-  .inst 0x002011cd //   606 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  sub x8, x6, #176, lsl #12
-  .inst 0x002011c8 //   610 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   568 ldx x6, [a+384]                              scanning.py:58
-  add x9, x1, #768
-  .inst 0x00201009 //   570 ldx x0, [a+768]                              scanning.py:58
-  add x12, x1, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   572 ldx x1, [a+448]                              scanning.py:58
-  movk x14, #0x1, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   614 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   574 ldy y1, [s+384]                              scanning.py:58
-  add x15, x14, #80, lsl #12
-  .inst 0x0020128f //   618 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x7, x14, #256, lsl #12
-  .inst 0x00201287 //   622 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x5, x11, #64
-  .inst 0x00201025 //   576 ldy y1, [s+448]                              scanning.py:58
-  add x6, x14, #336, lsl #12
-  .inst 0x00201286 //   626 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x14, #32, lsl #12
-  .inst 0x0020128a //   630 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x13, x11, #128
-  .inst 0x0020102d //   578 ldy y1, [s+512]                              scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   634 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  movz x16, #0x40
-  .inst 0x002011d0 //   638 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x9, x11, #192
-  .inst 0x00201029 //   581 ldy y1, [s+576]                              scanning.py:58
-  add x12, x16, #256, lsl #12
-  .inst 0x002011cc //   642 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x14, x16, #64, lsl #12
-  .inst 0x002011ce //   646 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x11, x1, #640
-  .inst 0x0020100b //   584 ldx x0, [a+640]                              scanning.py:58
-  add x15, x5, #192
-  .inst 0x0020102f //   586 ldy y1, [s+640]                              scanning.py:58
-  .inst 0x002011d0 //   650 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x7, x16, #320, lsl #12
-  .inst 0x002011c7 //   654 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x5, x5, #256
-  .inst 0x00201025 //   588 ldy y1, [s+704]                              scanning.py:58
-  .inst 0x002011cc //   658 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x6, x1, #576
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   590 ldx x4, [a+576]                              scanning.py:58
-  .inst 0x002011ce //   662 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x10, x9, #192
-  .inst 0x0020102a //   592 ldy y1, [s+768]                              scanning.py:58
-  .inst 0x002011c7 //   666 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x13, x1, #512
-  .inst 0x0020100d //   594 ldx x0, [a+512]                              scanning.py:56
-  .inst 0x002011d0 //   670 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x8, x9, #256
-  .inst 0x00201028 //   596 ldy y1, [s+832]                              scanning.py:58
-  add x9, x6, #384
-  .inst 0x00201009 //   598 ldx x4, [a+960]                              scanning.py:58
-  .inst 0x002011cc //   674 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   678 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x11, x5, #192
-  .inst 0x0020102b //   600 ldy y1, [s+896]                              scanning.py:58
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   682 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x15, x3, #1856
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   602 ldx x4, [scratch+1856]                       scanning.py:42
-  add x5, x1, #896
-  .inst 0x00201005 //   604 ldx x0, [a+896]                              scanning.py:58
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   686 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x6, x8, #128
-  .inst 0x00201026 //   606 ldy y1, [s+960]                              scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   690 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x10, x16, #80, lsl #12
-  .inst 0x0020128a //   694 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  movz x13, #0x1180
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   704 extrh x[384] = z[3]                          scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   708 extrh x[320] = z[2]                          scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x15, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   720 vecint z[1] += x[382] + 0                    scanning.py:23
-  sub x14, x9, #272, lsl #12
-  .inst 0x0020124e //   721 vecint z[0] += x[318] + 0                    scanning.py:23
-  sub x11, x15, #128
-  .inst 0x0020100b //   623 ldx x4, [scratch+1728]                       scanning.py:42
-  add x7, x8, #512, lsl #12
-  .inst 0x00201107 //   709 extrh x[320] = z[4]                          scanning.py:42
-  add x15, x3, #1600
-  .inst 0x0020102f //   627 ldy y0, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   710 extrh y[64] = z[6]                           scanning.py:42
-  movk x14, #0xf03a
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   725 vecint z[0] += x[316] + y[58]                scanning.py:26
-  add x16, x3, #1536
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   716 stx x6, [scratch+1536]                       scanning.py:42
-  add x6, x13, #512, lsl #12
-  .inst 0x00201106 //   705 extrh x[384] = z[5]                          scanning.py:42
-  add x12, x3, #1664
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   643 sty y2, [scratch+1664]                       scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   706 extrh y[128] = z[7]                          scanning.py:42
-  movk x9, #0xf07a
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   724 vecint z[1] += x[380] + y[122]               scanning.py:26
-  sub x13, x11, #256
-  .inst 0x0020100d //   651 ldx x4, [scratch+1472]                       scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   711 extrh y[64] = z[10]                          scanning.py:42
-  add x11, x3, #1344
-  .inst 0x0020102b //   655 ldy y0, [scratch+1344]                       scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   712 extrh x[320] = z[8]                          scanning.py:42
-  movk x14, #0xe036
-  .inst 0x0020124e //   729 vecint z[0] += x[312] + y[54]                scanning.py:26
-  add x15, x3, #1088
-  .inst 0x0020102f //   663 ldy y0, [scratch+1088]                       scanning.py:42
-  sub x5, x13, #256
-  .inst 0x00201005 //   665 ldx x4, [scratch+1216]                       scanning.py:42
-  add x16, x16, #256
-  .inst 0x00201050 //   717 stx x6, [scratch+1792]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   707 extrh x[384] = z[9]                          scanning.py:42
-  add x12, x12, #256
-  .inst 0x0020106c //   718 sty y2, [scratch+1920]                       scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   713 extrh y[128] = z[11]                         scanning.py:42
-  movk x9, #0xe076
-  .inst 0x00201249 //   728 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   714 extrh x[320] = z[12]                         scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   715 extrh y[64] = z[14]                          scanning.py:42
-  movk x14, #0xd032
-  .inst 0x0020124e //   733 vecint z[0] += x[308] + y[50]                scanning.py:26
-  add x11, x3, #832
-  .inst 0x0020102b //   695 ldy y0, [scratch+832]                        scanning.py:42
-  sub x7, x5, #256
-  .inst 0x00201007 //   697 ldx x4, [scratch+960]                        scanning.py:42
-  add x15, x16, #192
-  .inst 0x0020104f //   719 stx x6, [scratch+1984]                       scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   716 extrh x[384] = z[13]                         scanning.py:42
-  add x16, x12, #128
-  .inst 0x00201070 //   726 sty y2, [scratch+2048]                       scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   717 extrh y[128] = z[15]                         scanning.py:42
-  movk x9, #0xd072
-  .inst 0x00201249 //   732 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   718 extrh x[320] = z[16]                         scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   719 extrh y[64] = z[18]                          scanning.py:42
-  movk x14, #0xc02e
-  .inst 0x0020124e //   737 vecint z[0] += x[304] + y[46]                scanning.py:26
-  add x13, x3, #576
-  .inst 0x0020102d //   712 ldy y0, [scratch+576]                        scanning.py:42
-  sub x8, x7, #256
-  .inst 0x00201008 //   714 ldx x4, [scratch+704]                        scanning.py:42
-  add x11, x16, #128
-  .inst 0x0020106b //   729 sty y2, [scratch+2176]                       scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   722 extrh y[128] = z[19]                         scanning.py:42
-  add x15, x15, #128
-  .inst 0x0020104f //   728 stx x6, [scratch+2112]                       scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   723 extrh x[384] = z[17]                         scanning.py:42
-  movk x9, #0xc06e
-  .inst 0x00201249 //   736 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x16, x15, #128
-  .inst 0x00201050 //   735 stx x6, [scratch+2240]                       scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   726 extrh x[384] = z[21]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   727 extrh x[320] = z[20]                         scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   730 extrh y[64] = z[22]                          scanning.py:42
-  movk x14, #0xb02a
-  .inst 0x0020124e //   742 vecint z[0] += x[300] + y[42]                scanning.py:26
-  add x13, x3, #320
-  .inst 0x0020102d //   724 ldy y0, [scratch+320]                        scanning.py:42
-  add x8, x11, #128
-  .inst 0x00201068 //   734 sty y2, [scratch+2304]                       scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   731 extrh y[128] = z[23]                         scanning.py:42
-  movk x9, #0xb06a
-  .inst 0x00201249 //   743 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x7, x3, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   730 ldx x4, [scratch+448]                        scanning.py:42
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   734 extrh x[320] = z[24]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   735 extrh y[64] = z[26]                          scanning.py:42
-  movk x14, #0xa026
-  .inst 0x0020124e //   752 vecint z[0] += x[296] + y[38]                scanning.py:26
-  add x16, x3, #64
-  .inst 0x00201030 //   732 ldy y0, [scratch+64]                         scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   738 stx x6, [scratch+2368]                       scanning.py:42
-  add x12, x8, #128
-  .inst 0x0020106c //   743 sty y2, [scratch+2432]                       scanning.py:42
-  sub x10, x7, #256
-  .inst 0x0020100a //   736 ldx x4, [scratch+192]                        scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   738 extrh x[384] = z[25]                         scanning.py:42
-  add x8, x6, #128
-  .inst 0x00201048 //   750 stx x6, [scratch+2496]                       scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   739 extrh y[128] = z[27]                         scanning.py:42
-  movk x9, #0xa066
-  .inst 0x00201249 //   751 vecint z[1] += x[360] + y[102]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   740 extrh y[64] = z[30]                          scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   741 extrh x[320] = z[28]                         scanning.py:42
-  movk x14, #0x9022
-  .inst 0x0020124e //   758 vecint z[0] += x[292] + y[34]                scanning.py:26
-  add x5, x12, #128
-  .inst 0x00201065 //   751 sty y2, [scratch+2560]                       scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   744 extrh y[128] = z[31]                         scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   745 extrh x[384] = z[29]                         scanning.py:42
-  movk x9, #0x9062
-  .inst 0x00201249 //   757 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   747 extrh x[320] = z[32]                         scanning.py:42
-  add x10, x5, #128
-  .inst 0x0020106a //   756 sty y2, [scratch+2688]                       scanning.py:42
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //   749 extrh y[128] = z[35]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   750 extrh y[64] = z[34]                          scanning.py:42
-  add x11, x3, #128
-  .inst 0x0020102b //   752 ldy y0, [scratch+128]                        scanning.py:42
-  add x7, x3, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   754 ldx x4, [scratch]                            scanning.py:42
-  movk x14, #0x801e
-  .inst 0x0020124e //   776 vecint z[0] += x[288] + y[30]                scanning.py:26
-  add x15, x3, #2624
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   757 stx x6, [scratch+2624]                       scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   755 extrh x[384] = z[33]                         scanning.py:42
-  movk x9, #0x805e
-  .inst 0x00201249 //   767 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   759 extrh y[64] = z[38]                          scanning.py:42
-  add x6, x3, #384
-  .inst 0x00201026 //   758 ldy y0, [scratch+384]                        scanning.py:42
-  add x12, x7, #256
-  .inst 0x0020100c //   760 ldx x4, [scratch+256]                        scanning.py:42
-  sub x10, x10, #832
-  .inst 0x0020106a //   762 sty y2, [scratch+1856]                       scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   761 extrh y[128] = z[39]                         scanning.py:42
-  sub x8, x10, #256
-  .inst 0x00201068 //   774 sty y2, [scratch+1600]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   763 extrh x[320] = z[36]                         scanning.py:42
-  add x7, x15, #128
-  .inst 0x00201047 //   767 stx x6, [scratch+2752]                       scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   765 extrh x[384] = z[37]                         scanning.py:42
-  sub x15, x15, #896
-  .inst 0x0020104f //   777 stx x6, [scratch+1728]                       scanning.py:42
-  movk x9, #0x705a
-  .inst 0x00201249 //   777 vecint z[1] += x[348] + y[90]                scanning.py:26
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   768 extrh x[384] = z[41]                         scanning.py:42
-  sub x16, x9, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //   782 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x6, x12, #256
-  .inst 0x00201006 //   770 ldx x4, [scratch+512]                        scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   771 extrh x[320] = z[40]                         scanning.py:42
-  add x10, x3, #640
-  .inst 0x0020102a //   772 ldy y0, [scratch+640]                        scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   773 extrh y[64] = z[42]                          scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   774 extrh y[128] = z[43]                         scanning.py:42
-  movk x9, #0x6056
-  .inst 0x00201249 //   786 vecint z[1] += x[344] + y[86]                scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //   778 extrh x[192] = z[56]                         scanning.py:42
-  sub x7, x7, #1280
-  .inst 0x00201047 //   780 stx x6, [scratch+1472]                       scanning.py:42
-  add x14, x3, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   786 sty y2, [scratch+1344]                       scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   779 extrh x[384] = z[45]                         scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   780 extrh y[128] = z[47]                         scanning.py:42
-  movk x16, #0x6016
-  .inst 0x00201250 //   794 vecint z[0] += x[280] + y[22]                scanning.py:26
-  add x6, x3, #896
-  .inst 0x00201026 //   782 ldy y0, [scratch+896]                        scanning.py:42
-  add x12, x3, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   784 ldx x4, [scratch+768]                        scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   784 extrh y[64] = z[46]                          scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   785 extrh x[320] = z[44]                         scanning.py:42
-  movk x16, #0x5012
-  .inst 0x00201250 //   806 vecint z[0] += x[276] + y[18]                scanning.py:26
-  add x8, x3, #1152
-  .inst 0x00201028 //   787 ldy y0, [scratch+1152]                       scanning.py:42
-  add x9, x12, #256
-  .inst 0x00201009 //   789 ldx x4, [scratch+1024]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   789 extrh x[0] = z[60]                           scanning.py:42
-  add x7, x16, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   797 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   791 extrh y[64] = z[50]                          scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   792 sty y2, [scratch+1088]                       scanning.py:42
-  add x5, x3, #1216
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   793 stx x6, [scratch+1216]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   795 extrh x[384] = z[49]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   796 extrh x[320] = z[48]                         scanning.py:42
-  movk x16, #0x400e
-  .inst 0x00201250 //   811 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x10, x3, #1408
-  .inst 0x0020102a //   797 ldy y0, [scratch+1408]                       scanning.py:42
-  add x13, x9, #256
-  .inst 0x0020100d //   799 ldx x4, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   799 extrh y[128] = z[51]                         scanning.py:42
-  movk x7, #0x404e
-  .inst 0x00201247 //   812 vecint z[1] += x[336] + y[78]                scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   801 extrh y[64] = z[54]                          scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   802 extrh x[320] = z[52]                         scanning.py:42
-  movk x16, #0x300a
-  .inst 0x00201250 //   821 vecint z[0] += x[268] + y[10]                scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   804 extrh y[0] = z[58]                           scanning.py:42
-  sub x15, x16, #3652
-  sub x15, x15, #32, lsl #12
-  .inst 0x0020124f //   825 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x5, x3, #1664
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   806 ldy y7, [scratch+1664]                       scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   808 stx x6, [scratch+960]                        scanning.py:42
-  add x12, x3, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   811 sty y2, [scratch+832]                        scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   809 extrh y[128] = z[55]                         scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   810 extrh x[384] = z[53]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   813 extrh x[256] = z[57]                         scanning.py:42
-  movk x7, #0x304a
-  .inst 0x00201247 //   822 vecint z[1] += x[332] + y[74]                scanning.py:26
-  add x9, x9, #1280, lsl #12
-  .inst 0x00201109 //   814 extrh y[64] = z[59]                          scanning.py:42
-  add x11, x16, #4092
-  add x11, x11, #238, lsl #12
-  .inst 0x0020124b //   826 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  add x16, x3, #704
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   826 sty y1, [scratch+704]                        scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   816 extrh x[64] = z[61]                          scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   817 extrh y[0] = z[62]                           scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   818 extrh y[64] = z[63]                          scanning.py:42
-  sub x6, x7, #3720
-  sub x6, x6, #225, lsl #12
-  .inst 0x00201246 //   829 vecint z[0] += x[452] + y[450]               scanning.py:26
-  add x12, x1, #384
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   820 ldx x2, [a+384]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   822 ldx x3, [a+256]                              scanning.py:58
-  sub x13, x7, #72
-  sub x13, x13, #82, lsl #12
-  .inst 0x0020124d //   830 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   824 ldy y7, [s]                                  scanning.py:56
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   827 ldx x5, [a+320]                              scanning.py:58
-  add x9, x1, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   829 ldx x7, [a+448]                              scanning.py:58
-  add x11, x2, #320
-  .inst 0x0020102b //   831 ldy y0, [s+320]                              scanning.py:58
-  sub x16, x16, #128
-  .inst 0x00201050 //   833 stx x1, [scratch+576]                        scanning.py:42
-  add x14, x1, #192
-  .inst 0x0020100e //   834 ldx x0, [a+192]                              scanning.py:58
-  add x15, x0, #256
-  movk x15, #0x4000, lsl #48
-  .inst 0x002010af //   844 stz z0,z1, [out+256]                         scanning.py:37
-  movz x5, #0x1c0
-  movk x5, #0x802, lsl #16
-  .inst 0x002011c5 //   846 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  add x6, x5, #336, lsl #12
-  .inst 0x002011c6 //   854 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   858 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   862 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  movz x13, #0xc0
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   866 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x8, x12, #208, lsl #12
-  .inst 0x002011c8 //   850 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x7, x7, #256
-  .inst 0x00201007 //   836 ldx x5, [a+64]                               scanning.py:58
-  add x9, x1, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   838 ldx x2, [a+128]                              scanning.py:58
-  sub x11, x10, #288, lsl #12
-  .inst 0x002011cb //   870 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   840 ldx x3, [a]                                  scanning.py:56
-  movz x14, #0xc0
-  .inst 0x002011ce //   874 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   878 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x5, x15, #224, lsl #12
-  .inst 0x002011c5 //   882 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x6, #0x12, lsl #16
-  .inst 0x002011c6 //   886 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x12, x9, #704
-  .inst 0x0020100c //   844 ldx x2, [a+832]                              scanning.py:58
-  movz x10, #0x5, lsl #16
-  .inst 0x002011ca //   890 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x13, x2, #384
-  .inst 0x0020102d //   846 ldy y0, [s+384]                              scanning.py:58
-  movz x8, #0x15, lsl #16
-  .inst 0x002011c8 //   894 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x7, #0x3, lsl #16
-  .inst 0x002011c7 //   898 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x9, x2, #448
-  .inst 0x00201029 //   849 ldy y0, [s+448]                              scanning.py:58
-  movz x11, #0x7, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   902 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  add x16, x1, #896
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   851 ldx x7,x0, [a+896]                           scanning.py:58
-  movz x14, #0x13, lsl #16
-  .inst 0x002011ce //   906 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x15, x1, #704
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   855 ldx x3, [a+704]                              scanning.py:58
-  add x5, x2, #512
-  .inst 0x00201025 //   857 ldy y0, [s+512]                              scanning.py:56
-  movz x12, #0x7, lsl #16
-  .inst 0x002011cc //   910 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x13, x1, #768
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   859 ldx x5, [a+768]                              scanning.py:58
-  movz x9, #0x10, lsl #16
-  .inst 0x002011c9 //   914 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x11, x2, #576
-  .inst 0x0020102b //   861 ldy y0, [s+576]                              scanning.py:58
-  movz x16, #0x2, lsl #16
-  .inst 0x002011d0 //   918 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x15, #0x17, lsl #16
-  .inst 0x002011cf //   922 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x5, x2, #640
-  .inst 0x00201025 //   863 ldy y0, [s+640]                              scanning.py:58
-  .inst 0x002011c6 //   926 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x13, x1, #640
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   865 ldx x7, [a+640]                              scanning.py:58
-  .inst 0x002011ca //   930 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x9, x2, #704
-  .inst 0x00201029 //   867 ldy y0, [s+704]                              scanning.py:58
-  .inst 0x002011c7 //   934 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  .inst 0x002011c8 //   938 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x11, x2, #768
-  .inst 0x0020102b //   869 ldy y0, [s+768]                              scanning.py:58
-  add x5, x1, #576
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   871 ldx x2, [a+576]                              scanning.py:58
-  add x13, x1, #512
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   873 ldx x5, [a+512]                              scanning.py:56
-  .inst 0x002011ce //   942 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  .inst 0x002011cc //   946 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x9, x2, #832
-  .inst 0x00201029 //   875 ldy y0, [s+832]                              scanning.py:58
-  .inst 0x002011d0 //   950 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  .inst 0x002011cf //   954 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x7, x2, #896
-  .inst 0x00201027 //   877 ldy y0, [s+896]                              scanning.py:58
-  .inst 0x002011ca //   958 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  .inst 0x002011c6 //   962 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x11, x2, #960
-  .inst 0x0020102b //   879 ldy y0, [s+960]                              scanning.py:58
-  movz x5, #0x8000, lsl #32
-  .inst 0x00201285 //   966 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x13, x3, #1536
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   881 ldx x7, [scratch+1536]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   980 extrh x[0] = z[2]                            scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   992 vecint z[0] += x[510] + 0                    scanning.py:23
-  .inst 0x002011c8 //   970 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x9, x0, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 //   981 ldz z2, [out]                                scanning.py:69
-  movz x16, #0x1040
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   984 extrh x[64] = z[3]                           scanning.py:42
-  add x15, x12, #144, lsl #12
-  .inst 0x0020124f //   996 vecint z[1] += x[62] + 0                     scanning.py:23
-  movz x7, #0x1540
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   982 extrh y[320] = z[6]                          scanning.py:42
-  add x10, x0, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020108a //   983 ldz z6, [out+64]                             saber.py:30
-  add x6, x3, #1792
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   911 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   985 extrh x[192] = z[4]                          scanning.py:42
-  add x5, x3, #1920
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   915 ldy y4, [scratch+1920]                       scanning.py:42
-  movz x13, #0xf13a
-  movk x13, #0x2, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   997 vecint z[0] += x[188] + y[314]               scanning.py:26
-  sub x14, x5, #1472
-  .inst 0x0020104e //   919 stx x4, [scratch+448]                        scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   986 extrh x[256] = z[5]                          scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   987 extrh y[384] = z[7]                          scanning.py:42
-  add x9, x13, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1000 vecint z[1] += x[252] + y[378]               scanning.py:26
-  add x16, x4, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   931 ldx x2, [constants]                          scanning.py:32
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   933 ldy y7, [constants]                          scanning.py:32
-  movk x13, #0xf9ba
-  movk x13, #0x21, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   999 vecint z[2] -= x[126] + y[442]               scanning.py:69
-  movz x15, #0x2060, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //   988 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  add x7, x3, #1984
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   939 ldx x7, [scratch+1984]                       scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //   989 extrh x[0] = z[8]                            scanning.py:42
-  add x6, x5, #128
-  .inst 0x00201026 //   943 ldy y4, [scratch+2048]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   990 extrh y[320] = z[10]                         scanning.py:42
-  sub x5, x9, #68
-  sub x5, x5, #193, lsl #12
-  .inst 0x00201245 //  1002 vecint z[0] += x[504] + y[310]               scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   991 extrh x[64] = z[9]                           scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   993 extrh y[384] = z[11]                         scanning.py:42
-  sub x8, x9, #4
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //  1005 vecint z[1] += x[56] + y[374]                scanning.py:26
-  add x9, x3, #2112
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   963 ldx x3, [scratch+2112]                       scanning.py:42
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   965 ldx x5, [constants]                          scanning.py:32
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   994 extrh x[0] = z[16]                           scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   967 stx x6, [scratch+320]                        scanning.py:42
-  add x7, x6, #128
-  .inst 0x00201027 //   968 ldy y4, [scratch+2176]                       scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   970 ldx x7, [scratch+2240]                       scanning.py:42
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   995 extrh y[320] = z[14]                         scanning.py:42
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   972 ldx x6, [constants]                          scanning.py:32
-  movk x5, #0xf1b6
-  movk x5, #0x24, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1006 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  movz x11, #0x1140
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   998 extrh x[320] = z[13]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1001 extrh x[256] = z[12]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1003 extrh y[384] = z[15]                         scanning.py:42
-  sub x8, x8, #68
-  sub x8, x8, #209, lsl #12
-  .inst 0x00201248 //  1013 vecint z[0] += x[244] + y[306]               scanning.py:26
-  add x9, x9, #256
-  .inst 0x00201009 //   985 ldx x3, [scratch+2368]                       scanning.py:42
-  add x13, x8, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1015 vecint z[1] += x[308] + y[370]               scanning.py:26
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  1004 extrh y[320] = z[18]                         scanning.py:42
-  add x7, x7, #128
-  .inst 0x00201027 //   988 ldy y4, [scratch+2304]                       scanning.py:42
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //  1007 extrh x[256] = z[20]                         scanning.py:42
-  sub x6, x5, #4
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //  1016 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1008 extrh y[384] = z[19]                         scanning.py:42
-  add x5, x5, #4088
-  add x5, x5, #13, lsl #12
-  .inst 0x00201245 //  1020 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  movz x11, #0x1040
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1009 extrh x[64] = z[17]                          scanning.py:42
-  add x14, x8, #60
-  add x14, x14, #207, lsl #12
-  .inst 0x0020124e //  1021 vecint z[1] += x[48] + y[366]                scanning.py:26
-  add x12, x8, #4092
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  1017 vecint z[0] += x[496] + y[302]               scanning.py:26
-  add x8, x3, #2496
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   996 ldx x7, [scratch+2496]                       scanning.py:42
-  add x9, x7, #128
-  .inst 0x00201029 //   998 ldy y4, [scratch+2432]                       scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1010 extrh y[320] = z[22]                         scanning.py:42
-  sub x15, x12, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1022 vecint z[0] += x[236] + y[298]               scanning.py:26
+  .inst 0x00201108 //   432 extrh y[448] = z[11]                         scanning.py:42
+  sub x12, x9, #68
+  sub x12, x12, #273, lsl #12
+  .inst 0x0020124c //   433 vecint z[0] += x[440] + y[374]               scanning.py:26
+  add x11, x5, #256
+  .inst 0x0020102b //   393 ldy y5, [scratch+768]                        scanning.py:32
+  sub x13, x14, #256
+  .inst 0x0020106d //   444 sty y7, [scratch+1344]                       scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   434 extrh x[0] = z[9]                            scanning.py:42
+  add x14, x3, #1472
+  .inst 0x0020104e //   446 stx x0, [scratch+1472]                       scanning.py:42
+  movk x9, #0xe1b6
+  .inst 0x00201249 //   450 vecint z[1] += x[504] + y[438]               scanning.py:26
+  add x6, x3, #640
+  .inst 0x00201006 //   409 ldx x0, [scratch+640]                        scanning.py:32
   add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1011 extrh y[384] = z[23]                         scanning.py:42
-  movk x6, #0xc1aa
-  .inst 0x00201246 //  1024 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  movz x10, #0x1000
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1012 extrh x[0] = z[24]                           scanning.py:42
-  add x16, x9, #128
-  .inst 0x00201030 //  1003 ldy y4, [scratch+2560]                       scanning.py:42
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  1014 extrh x[64] = z[25]                          scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1018 extrh x[320] = z[21]                         scanning.py:42
-  add x14, x12, #60
-  add x14, x14, #207, lsl #12
-  .inst 0x0020124e //  1030 vecint z[1] += x[300] + y[362]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1019 extrh y[320] = z[26]                         scanning.py:42
-  sub x8, x14, #68
-  sub x8, x8, #209, lsl #12
-  .inst 0x00201248 //  1031 vecint z[0] += x[488] + y[294]               scanning.py:26
+  .inst 0x00201107 //   422 extrh y[384] = z[14]                         scanning.py:42
+  movz x16, #0xd172
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   437 vecint z[0] += x[52] + y[370]                scanning.py:26
+  add x10, x5, #512
+  .inst 0x0020102a //   414 ldy y5, [scratch+1024]                       scanning.py:32
+  sub x5, x13, #448
+  .inst 0x00201005 //   416 ldx x7, [scratch+896]                        scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   435 extrh y[448] = z[15]                         scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   445 stx x2, [scratch+1856]                       scanning.py:42
+  add x11, x3, #1152
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   418 ldx x6, [scratch+1152]                       scanning.py:32
+  movz x13, #0x1080
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   436 extrh x[128] = z[13]                         scanning.py:42
+  add x15, x16, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   454 vecint z[1] += x[116] + y[434]               scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   423 extrh x[0] = z[16]                           scanning.py:42
   add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1023 extrh y[384] = z[27]                         scanning.py:42
-  sub x13, x14, #4
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1035 vecint z[1] += x[40] + y[358]                scanning.py:26
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //  1025 extrh x[0] = z[32]                           scanning.py:42
-  add x7, x3, #2624
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1012 ldx x3, [scratch+2624]                       scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1026 extrh y[320] = z[30]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1027 extrh x[256] = z[28]                         scanning.py:42
-  add x16, x16, #128
-  .inst 0x00201030 //  1015 ldy y4, [scratch+2688]                       scanning.py:42
-  sub x5, x14, #72
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1039 vecint z[0] += x[228] + y[290]               scanning.py:26
-  add x11, x3, #2752
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1017 ldx x7, [scratch+2752]                       scanning.py:42
-  sub x14, x16, #832
-  .inst 0x0020102e //  1019 ldy y4, [scratch+1856]                       scanning.py:42
-  sub x12, x7, #896
-  .inst 0x0020100c //  1021 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  1028 extrh y[192] = z[54]                         scanning.py:42
-  movk x5, #0xb1a6
-  movk x5, #0x25, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1036 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  movz x9, #0x1140
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  1029 extrh x[320] = z[29]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  1032 extrh y[384] = z[31]                         scanning.py:42
-  movz x15, #0x9162
-  movk x15, #0x14, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1044 vecint z[1] += x[292] + y[354]               scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1033 extrh y[320] = z[34]                         scanning.py:42
-  sub x6, x5, #4
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //  1045 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1034 extrh y[384] = z[35]                         scanning.py:42
-  movk x5, #0x919e
-  .inst 0x00201245 //  1049 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  sub x16, x15, #68
-  sub x16, x16, #209, lsl #12
-  .inst 0x00201250 //  1046 vecint z[0] += x[480] + y[286]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  1037 extrh x[256] = z[36]                         scanning.py:42
-  sub x14, x14, #256
-  .inst 0x0020102e //  1031 ldy y4, [scratch+1600]                       scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1038 extrh x[320] = z[37]                         scanning.py:42
-  add x8, x3, #1472
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1033 ldx x7, [scratch+1472]                       scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1040 extrh x[64] = z[33]                          scanning.py:42
-  sub x13, x15, #4
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1052 vecint z[1] += x[32] + y[350]                scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1041 extrh y[384] = z[39]                         scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1042 extrh y[320] = z[38]                         scanning.py:42
-  add x6, x13, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1056 vecint z[1] += x[284] + y[346]               scanning.py:26
-  sub x10, x13, #68
-  sub x10, x10, #209, lsl #12
-  .inst 0x0020124a //  1054 vecint z[0] += x[220] + y[282]               scanning.py:26
-  sub x5, x14, #256
-  .inst 0x00201025 //  1040 ldy y4, [scratch+1344]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  1043 extrh x[0] = z[40]                           scanning.py:42
-  add x11, x3, #1216
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1042 ldx x3, [scratch+1216]                       scanning.py:42
-  movk x13, #0x819a
-  movk x13, #0x21, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1053 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //  1047 extrh x[64] = z[41]                          scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //  1048 extrh y[320] = z[42]                         scanning.py:42
-  sub x8, x6, #68
-  sub x8, x8, #209, lsl #12
-  .inst 0x00201248 //  1062 vecint z[0] += x[472] + y[278]               scanning.py:26
-  sub x9, x5, #256
-  .inst 0x00201029 //  1047 ldy y4, [scratch+1088]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  1050 extrh x[256] = z[44]                         scanning.py:42
-  add x7, x3, #960
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1049 ldx x7, [scratch+960]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1051 extrh y[384] = z[43]                         scanning.py:42
-  add x10, x10, #60
-  add x10, x10, #207, lsl #12
-  .inst 0x0020124a //  1063 vecint z[1] += x[24] + y[342]                scanning.py:26
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1055 extrh y[320] = z[46]                         scanning.py:42
-  sub x16, x8, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1069 vecint z[0] += x[212] + y[274]               scanning.py:26
-  sub x11, x11, #896
-  .inst 0x0020100b //  1054 ldx x3, [scratch+320]                        scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1057 extrh x[0] = z[48]                           scanning.py:42
-  sub x14, x9, #256
-  .inst 0x0020102e //  1056 ldy y4, [scratch+832]                        scanning.py:42
-  movk x8, #0x7196
-  movk x8, #0x25, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //  1064 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1058 extrh y[384] = z[47]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1059 extrh x[320] = z[45]                         scanning.py:42
-  add x15, x10, #4092
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1071 vecint z[1] += x[276] + y[338]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1061 extrh y[320] = z[50]                         scanning.py:42
-  sub x6, x10, #72
-  sub x6, x6, #146, lsl #12
-  .inst 0x00201246 //  1078 vecint z[0] += x[464] + y[270]               scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //  1065 extrh y[256] = z[55]                         scanning.py:42
-  sub x5, x8, #4
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //  1070 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  movz x16, #0x1100
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  1066 extrh x[256] = z[52]                         scanning.py:42
-  sub x11, x6, #132
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1082 vecint z[0] += x[204] + y[138]               scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //  1067 extrh y[384] = z[51]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1068 extrh x[64] = z[49]                          scanning.py:42
-  movk x8, #0x518e
-  .inst 0x00201248 //  1079 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  .inst 0x00201109 //   425 extrh y[384] = z[18]                         scanning.py:42
+  add x6, x16, #4092
+  add x6, x6, #110, lsl #12
+  .inst 0x00201246 //   441 vecint z[0] += x[496] + y[366]               scanning.py:26
+  add x7, x10, #256
+  .inst 0x00201027 //   424 ldy y5, [scratch+1280]                       scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   426 extrh x[448] = z[20]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   438 extrh x[64] = z[17]                          scanning.py:42
+  add x5, x5, #192
+  .inst 0x00201065 //   447 sty y7, [scratch+1088]                       scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   439 extrh y[448] = z[19]                         scanning.py:42
   add x12, x6, #64
   add x12, x12, #144, lsl #12
-  .inst 0x0020124c //  1080 vecint z[1] += x[16] + y[334]                scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1071 ldy y5, [constants]                          scanning.py:32
-  movk x5, #0x410a
-  .inst 0x00201245 //  1093 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  add x15, x14, #2048, lsl #12
-  .inst 0x0020110f //  1073 extrh x[64] = z[57]                          scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //  1074 extrh x[320] = z[53]                         scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1075 ldx x7, [scratch+448]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1076 extrh x[0] = z[56]                           scanning.py:42
-  add x16, x3, #704
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1077 ldy y2, [scratch+704]                        scanning.py:42
-  add x11, x3, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1079 ldx x3, [scratch+576]                        scanning.py:42
-  add x13, x12, #3964
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1086 vecint z[1] += x[268] + y[202]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1081 extrh x[256] = z[60]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1083 extrh y[192] = z[58]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //  1084 extrh y[256] = z[59]                         scanning.py:42
-  sub x9, x13, #68
-  sub x9, x9, #209, lsl #12
-  .inst 0x00201249 //  1099 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x5, x5, #4092
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  1097 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1085 extrh x[320] = z[61]                         scanning.py:42
-  sub x7, x13, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  1096 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1087 ldy y4, [constants]                          scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  1088 extrh y[128] = z[62]                         scanning.py:42
-  add x16, x0, #320
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //  1089 ldz z14, [out+320]                           saber.py:30
-  add x11, x8, #1280, lsl #12
-  .inst 0x0020110b //  1090 extrh y[192] = z[63]                         scanning.py:42
-  sub x13, x13, #136
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //  1103 vecint z[0] += x[196] + y[66]                scanning.py:26
-  sub x14, x5, #68
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1109 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  add x8, x1, #1088
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1093 ldx x7, [a+1088]                             scanning.py:58
-  add x12, x0, #256
-  movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //  1094 ldz z12, [out+256]                           saber.py:30
-  add x9, x7, #4028
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1102 vecint z[1] += x[260] + y[130]               scanning.py:26
-  movz x5, #0x20c0, lsl #16
-  movk x5, #0xc02, lsl #48
-  .inst 0x00201245 //  1098 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  add x15, x2, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1097 ldy y1, [s]                                  scanning.py:56
-  add x7, x5, #512, lsl #12
-  .inst 0x00201247 //  1100 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ac //  1112 stz z12, [out+256]                           saber.py:30
-  add x6, x1, #1472
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1100 ldx x1, [a+1472]                             scanning.py:58
-  add x10, x0, #192
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //  1101 ldz z10, [out+192]                           saber.py:30
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1102 ldy y6, [s+64]                               scanning.py:58
-  sub x13, x5, #512, lsl #12
-  .inst 0x0020124d //  1105 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  add x14, x2, #128
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020102e //  1104 ldy y2,y3, [s+128]                           scanning.py:58
-  add x8, x1, #1024
-  .inst 0x00201008 //  1108 ldx x0, [a+1024]                             scanning.py:56
-  add x9, x1, #1344
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1110 ldx x4, [a+1344]                             scanning.py:58
-  .inst 0x002010aa //  1119 stz z10, [out+192]                           saber.py:30
-  add x5, x0, #384
-  movk x5, #0x4000, lsl #48
-  .inst 0x002010a5 //  1117 stz z0,z1, [out+384]                         scanning.py:37
-  add x15, x0, #128
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //  1110 ldz z8, [out+128]                            saber.py:30
-  add x7, x0, #448
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //  1145 ldz z18, [out+448]                           saber.py:30
-  sub x12, x13, #512, lsl #12
-  .inst 0x0020124c //  1114 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  movz x6, #0x1000
-  movk x6, #0x25, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1113 vecint z[2] -= x[324] + 0                    scanning.py:69
-  add x11, x0, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  1127 stz z2, [out]                                scanning.py:69
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //  1155 ldz z4, [out]                                saber.py:30
-  sub x13, x13, #1536, lsl #12
-  .inst 0x0020124d //  1160 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010b0 //  1116 stz z14, [out+320]                           saber.py:30
-  add x14, x1, #1408
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1117 ldx x3, [a+1408]                             scanning.py:58
-  add x8, x12, #2560, lsl #12
-  .inst 0x00201248 //  1149 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a7 //  1165 stz z18, [out+448]                           saber.py:30
-  movz x9, #0x40
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //  1120 mac16 z[1::2] = x[448] (*) y[64]             scanning.py:56
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  1146 ldz z16, [out+384]                           saber.py:30
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020124a //  1150 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a5 //  1166 stz z16, [out+384]                           saber.py:30
-  add x12, x0, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  1124 stz z6, [out+64]                             saber.py:30
-  .inst 0x002010ab //  1175 stz z4, [out]                                saber.py:30
-  .inst 0x002010af //  1128 stz z8, [out+128]                            saber.py:30
-  sub x6, x9, #368, lsl #12
-  .inst 0x002011c6 //  1176 mac16 z[0::2] = x[0] (*) y[64]               scanning.py:56
-  add x13, x2, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1128 ldy y1, [s+256]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1130 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  movk x16, #0x1, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1180 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x14, x2, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1131 ldy y6, [s+320]                              scanning.py:58
-  add x8, x16, #3840
-  add x8, x8, #31, lsl #12
-  .inst 0x00201288 //  1184 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x7, x16, #3904
-  add x7, x7, #47, lsl #12
-  .inst 0x00201287 //  1188 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x9, x1, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1134 ldx x5, [a+1280]                             scanning.py:58
-  add x10, x8, #224, lsl #12
-  .inst 0x0020128a //  1135 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  add x5, x7, #240, lsl #12
-  .inst 0x00201285 //  1139 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x12, x1, #1216
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1137 ldx x3, [a+1216]                             scanning.py:58
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1139 ldy y2, [s+384]                              scanning.py:58
-  movk x6, #0x14, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1151 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x15, x1, #1984
-  .inst 0x0020100f //  1141 ldx x0, [a+1984]                             scanning.py:58
-  sub x13, x6, #240, lsl #12
-  .inst 0x0020128d //  1192 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x16, x16, #320, lsl #12
-  .inst 0x00201290 //  1156 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  add x14, x1, #1152
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1143 ldx x4, [a+1152]                             scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1145 ldy y3, [s+448]                              scanning.py:58
-  add x7, x2, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1147 ldy y1, [s+512]                              scanning.py:56
-  add x9, x9, #320
-  .inst 0x00201009 //  1149 ldx x5, [a+1600]                             scanning.py:58
-  sub x10, x16, #288, lsl #12
-  .inst 0x0020128a //  1196 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x5, x2, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1151 ldy y6, [s+576]                              scanning.py:58
-  add x12, x1, #1536
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1153 ldx x1, [a+1536]                             scanning.py:56
-  sub x11, x6, #4032
-  sub x11, x11, #15, lsl #12
-  .inst 0x0020128b //  1161 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x6, x6, #128
-  .inst 0x00201286 //  1167 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  movz x15, #0x40
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1171 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1200 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  sub x16, x11, #240, lsl #12
-  .inst 0x00201290 //  1204 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x14, x2, #640
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1155 ldy y2, [s+640]                              scanning.py:58
-  sub x8, x11, #48, lsl #12
-  .inst 0x00201288 //  1208 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  sub x7, x6, #208, lsl #12
-  .inst 0x00201287 //  1212 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  sub x9, x15, #320, lsl #12
-  .inst 0x002011c9 //  1216 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020128a //  1220 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x5, x1, #1792
-  .inst 0x00201005 //  1160 ldx x0, [a+1792]                             scanning.py:58
-  add x12, x12, #320
-  .inst 0x0020100c //  1162 ldx x1, [a+1856]                             scanning.py:58
-  add x11, x1, #1920
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1164 ldx x7, [a+1920]                             scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1166 ldy y3, [s+704]                              scanning.py:58
-  add x15, x2, #832
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1168 ldy y6, [s+832]                              scanning.py:58
-  add x13, x7, #256, lsl #12
-  .inst 0x0020128d //  1224 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  sub x16, x7, #64
-  .inst 0x00201290 //  1228 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x14, x7, #96, lsl #12
-  .inst 0x0020128e //  1232 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x8, x11, #192
-  .inst 0x00201008 //  1170 ldx x7, [a+1728]                             scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1172 ldy y1, [s+768]                              scanning.py:58
-  movk x9, #0x11, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1236 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x10, x10, #256, lsl #12
-  .inst 0x0020128a //  1240 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  sub x5, x9, #272, lsl #12
-  .inst 0x00201285 //  1244 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  sub x12, x12, #192
-  .inst 0x0020100c //  1174 ldx x1, [a+1664]                             scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1176 ldy y2, [s+896]                              scanning.py:58
-  sub x6, x13, #64
-  .inst 0x00201286 //  1248 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x15, x9, #64
-  .inst 0x0020128f //  1252 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  movz x13, #0x1000
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1268 extrh x[0] = z[5]                            scanning.py:32
-  add x16, x3, #64
-  .inst 0x00201050 //  1280 stx x0, [scratch+64]                         scanning.py:32
-  sub x14, x10, #144, lsl #12
-  .inst 0x0020128e //  1256 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x8, x6, #352, lsl #12
-  .inst 0x00201288 //  1260 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  movz x7, #0x1440
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1269 extrh y[64] = z[3]                           scanning.py:32
-  add x9, x3, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  1281 sty y1, [scratch+192]                        scanning.py:32
-  sub x10, x15, #192, lsl #12
-  .inst 0x0020128a //  1264 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  movz x5, #0x1400
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1278 extrh y[0] = z[2]                            scanning.py:32
-  movz x12, #0x3e
-  movk x12, #0x10, lsl #16
-  movk x12, #0x4, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1290 vecint z[1] += 0 + y[62]                     scanning.py:23
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1270 extrh y[64] = z[7]                           scanning.py:32
-  sub x6, x9, #192
-  .inst 0x00201066 //  1282 sty y1, [scratch]                            scanning.py:32
-  sub x15, x12, #3648
-  sub x15, x15, #255, lsl #12
-  .inst 0x0020124f //  1291 vecint z[0] += 0 + y[510]                    scanning.py:23
-  movz x13, #0x11c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1279 extrh x[448] = z[4]                          scanning.py:32
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1280 extrh y[0] = z[6]                            scanning.py:32
-  movz x14, #0xf1fa
-  movk x14, #0x6, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1295 vecint z[0] += x[444] + y[506]               scanning.py:26
-  add x8, x14, #3648
-  add x8, x8, #271, lsl #12
-  .inst 0x00201248 //  1294 vecint z[1] += x[508] + y[58]                scanning.py:26
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //  1281 extrh x[448] = z[8]                          scanning.py:32
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //  1282 extrh y[0] = z[10]                           scanning.py:32
-  movk x14, #0xe1f6
-  .inst 0x0020124e //  1299 vecint z[0] += x[440] + y[502]               scanning.py:26
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1271 extrh y[64] = z[11]                          scanning.py:32
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1272 extrh x[0] = z[9]                            scanning.py:32
-  movk x8, #0xe036
-  .inst 0x00201248 //  1298 vecint z[1] += x[504] + y[54]                scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1283 extrh y[0] = z[14]                           scanning.py:32
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //  1284 extrh x[448] = z[12]                         scanning.py:32
-  movk x14, #0xd1f2
-  .inst 0x0020124e //  1303 vecint z[0] += x[436] + y[498]               scanning.py:26
-  add x6, x6, #256
-  .inst 0x00201066 //  1283 sty y1, [scratch+256]                        scanning.py:32
-  add x15, x3, #128
-  .inst 0x0020104f //  1284 stx x0, [scratch+128]                        scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1273 extrh x[0] = z[13]                           scanning.py:32
-  add x16, x3, #384
-  .inst 0x00201050 //  1285 stx x0, [scratch+384]                        scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  1274 extrh y[64] = z[15]                          scanning.py:32
-  add x9, x6, #256
-  .inst 0x00201069 //  1286 sty y1, [scratch+512]                        scanning.py:32
-  movk x8, #0xd032
-  .inst 0x00201248 //  1302 vecint z[1] += x[500] + y[50]                scanning.py:26
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //  1275 extrh x[0] = z[17]                           scanning.py:32
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1276 extrh y[64] = z[19]                          scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1285 extrh x[448] = z[16]                         scanning.py:32
-  add x11, x6, #512
-  .inst 0x0020106b //  1288 sty y1, [scratch+768]                        scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //  1286 extrh y[0] = z[18]                           scanning.py:32
-  movk x8, #0xc02e
-  .inst 0x00201248 //  1306 vecint z[1] += x[496] + y[46]                scanning.py:26
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //  1287 extrh y[64] = z[23]                          scanning.py:32
-  sub x15, x8, #3648
-  sub x15, x15, #271, lsl #12
-  .inst 0x0020124f //  1307 vecint z[0] += x[432] + y[494]               scanning.py:26
-  add x13, x3, #640
-  .inst 0x0020104d //  1287 stx x0, [scratch+640]                        scanning.py:32
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1288 extrh x[0] = z[21]                           scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1289 extrh x[448] = z[20]                         scanning.py:32
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1292 extrh y[0] = z[22]                           scanning.py:32
-  movk x8, #0xb02a
-  .inst 0x00201248 //  1310 vecint z[1] += x[492] + y[42]                scanning.py:26
-  add x10, x11, #256
-  .inst 0x0020106a //  1299 sty y1, [scratch+1024]                       scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1293 extrh y[64] = z[27]                          scanning.py:32
-  add x12, x3, #896
-  .inst 0x0020104c //  1300 stx x0, [scratch+896]                        scanning.py:32
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1296 extrh x[0] = z[25]                           scanning.py:32
-  movk x15, #0xb1ea
-  .inst 0x0020124f //  1311 vecint z[0] += x[428] + y[490]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //  1297 extrh y[0] = z[26]                           scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1300 extrh x[448] = z[24]                         scanning.py:32
-  movk x8, #0xa026
-  .inst 0x00201248 //  1314 vecint z[1] += x[488] + y[38]                scanning.py:26
-  add x13, x10, #256
-  .inst 0x0020106d //  1305 sty y1, [scratch+1280]                       scanning.py:32
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1301 extrh y[64] = z[31]                          scanning.py:32
-  movk x15, #0xa1e6
-  .inst 0x0020124f //  1315 vecint z[0] += x[424] + y[486]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1304 extrh x[448] = z[28]                         scanning.py:32
-  add x9, x3, #1152
-  .inst 0x00201049 //  1308 stx x0, [scratch+1152]                       scanning.py:32
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  1305 extrh y[0] = z[30]                           scanning.py:32
-  movk x15, #0x91e2
-  .inst 0x0020124f //  1319 vecint z[0] += x[420] + y[482]               scanning.py:26
-  add x5, x13, #384
-  .inst 0x00201065 //  1313 sty y1, [scratch+1664]                       scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1308 extrh x[0] = z[29]                           scanning.py:32
-  add x11, x3, #1408
-  .inst 0x0020104b //  1320 stx x0, [scratch+1408]                       scanning.py:32
-  movk x8, #0x9022
-  .inst 0x00201248 //  1320 vecint z[1] += x[484] + y[34]                scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //  1309 extrh x[0] = z[33]                           scanning.py:32
-  add x6, x3, #1536
-  .inst 0x00201046 //  1321 stx x0, [scratch+1536]                       scanning.py:32
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  1312 extrh y[64] = z[35]                          scanning.py:32
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1313 extrh y[0] = z[34]                           scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1316 extrh x[448] = z[32]                         scanning.py:32
-  add x9, x5, #128
-  .inst 0x00201069 //  1324 sty y1, [scratch+1792]                       scanning.py:32
-  movk x8, #0x801e
-  .inst 0x00201248 //  1328 vecint z[1] += x[480] + y[30]                scanning.py:26
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //  1317 extrh x[0] = z[37]                           scanning.py:32
-  movk x15, #0x81de
-  .inst 0x0020124f //  1329 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1318 extrh y[64] = z[39]                          scanning.py:32
-  add x12, x3, #1920
-  .inst 0x0020104c //  1329 stx x0, [scratch+1920]                       scanning.py:32
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1321 extrh y[0] = z[38]                           scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1322 extrh x[448] = z[36]                         scanning.py:32
-  movk x8, #0x701a
-  .inst 0x00201248 //  1334 vecint z[1] += x[476] + y[26]                scanning.py:26
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1323 extrh x[0] = z[41]                           scanning.py:32
-  add x13, x9, #192
-  .inst 0x0020106d //  1330 sty y1, [scratch+1984]                       scanning.py:32
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1324 extrh y[64] = z[43]                          scanning.py:32
-  movk x15, #0x71da
-  .inst 0x0020124f //  1335 vecint z[0] += x[412] + y[474]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1326 extrh x[448] = z[40]                         scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1327 extrh y[0] = z[42]                           scanning.py:32
-  movk x8, #0x6016
-  .inst 0x00201248 //  1339 vecint z[1] += x[472] + y[22]                scanning.py:26
-  movk x15, #0x61d6
-  .inst 0x0020124f //  1340 vecint z[0] += x[408] + y[470]               scanning.py:26
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //  1330 extrh y[0] = z[46]                           scanning.py:32
-  add x5, x13, #128
-  .inst 0x00201065 //  1336 sty y1, [scratch+2112]                       scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1332 extrh y[64] = z[47]                          scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1333 extrh x[448] = z[44]                         scanning.py:32
-  add x14, x3, #2048
-  .inst 0x0020104e //  1335 stx x0, [scratch+2048]                       scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1336 extrh x[0] = z[45]                           scanning.py:32
-  movk x8, #0x5012
-  .inst 0x00201248 //  1348 vecint z[1] += x[468] + y[18]                scanning.py:26
-  add x13, x3, #2176
-  .inst 0x0020104d //  1348 stx x0, [scratch+2176]                       scanning.py:32
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //  1338 extrh x[0] = z[49]                           scanning.py:32
-  movk x15, #0x51d2
-  .inst 0x0020124f //  1345 vecint z[0] += x[404] + y[466]               scanning.py:26
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //  1341 extrh y[0] = z[50]                           scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1342 extrh x[448] = z[48]                         scanning.py:32
-  add x10, x3, #2304
-  .inst 0x0020104a //  1350 stx x0, [scratch+2304]                       scanning.py:32
-  add x5, x5, #128
-  .inst 0x00201065 //  1344 sty y1, [scratch+2240]                       scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1344 extrh y[64] = z[51]                          scanning.py:32
-  movk x8, #0x400e
-  .inst 0x00201248 //  1356 vecint z[1] += x[464] + y[14]                scanning.py:26
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1346 extrh x[0] = z[53]                           scanning.py:32
-  movk x15, #0x41ce
-  .inst 0x0020124f //  1354 vecint z[0] += x[400] + y[462]               scanning.py:26
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1349 extrh x[448] = z[52]                         scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1350 extrh y[0] = z[54]                           scanning.py:32
-  add x13, x5, #128
-  .inst 0x0020106d //  1356 sty y1, [scratch+2368]                       scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1351 extrh y[64] = z[55]                          scanning.py:32
-  movk x8, #0x300a
-  .inst 0x00201248 //  1363 vecint z[1] += x[460] + y[10]                scanning.py:26
-  add x7, x5, #256
-  .inst 0x00201067 //  1363 sty y1, [scratch+2496]                       scanning.py:32
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //  1355 extrh y[64] = z[59]                          scanning.py:32
-  add x10, x3, #2432
-  .inst 0x0020104a //  1358 stx x0, [scratch+2432]                       scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1357 extrh x[0] = z[57]                           scanning.py:32
-  movk x15, #0x31ca
-  .inst 0x0020124f //  1362 vecint z[0] += x[396] + y[458]               scanning.py:26
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  1358 extrh x[448] = z[56]                         scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1359 extrh y[0] = z[58]                           scanning.py:32
-  movk x8, #0x2006
-  .inst 0x00201248 //  1371 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  add x14, x7, #128
-  .inst 0x0020106e //  1367 sty y1, [scratch+2624]                       scanning.py:32
-  add x6, x3, #2560
-  .inst 0x00201046 //  1369 stx x0, [scratch+2560]                       scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1364 extrh x[0] = z[61]                           scanning.py:32
-  movk x15, #0x21c6
-  .inst 0x0020124f //  1372 vecint z[0] += x[392] + y[454]               scanning.py:26
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1365 extrh x[448] = z[60]                         scanning.py:32
+  .inst 0x0020124c //   458 vecint z[1] += x[48] + y[430]                scanning.py:26
+  add x11, x14, #1280, lsl #12
+  .inst 0x0020110b //   440 extrh x[0] = z[21]                           scanning.py:42
+  sub x13, x5, #256
+  .inst 0x0020106d //   451 sty y7, [scratch+832]                        scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   443 extrh y[384] = z[22]                         scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   444 extrh y[448] = z[23]                         scanning.py:42
+  sub x9, x6, #4
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   455 vecint z[0] += x[428] + y[362]               scanning.py:26
+  add x6, x6, #60
+  add x6, x6, #255, lsl #12
+  .inst 0x00201246 //   462 vecint z[1] += x[492] + y[426]               scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   445 extrh y[384] = z[26]                         scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   447 extrh x[448] = z[24]                         scanning.py:42
+  add x10, x3, #1408
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   438 ldx x6, [scratch+1408]                       scanning.py:32
+  add x5, x3, #1536
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   440 ldy y5, [scratch+1536]                       scanning.py:32
+  movk x9, #0xa166
+  .inst 0x00201249 //   463 vecint z[0] += x[424] + y[358]               scanning.py:26
+  add x8, x5, #256
+  .inst 0x00201028 //   448 ldy y5, [scratch+1792]                       scanning.py:32
+  sub x12, x13, #256
+  .inst 0x0020106c //   456 sty y7, [scratch+576]                        scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   448 extrh y[448] = z[27]                         scanning.py:42
+  sub x13, x13, #512
+  .inst 0x0020106d //   460 sty y7, [scratch+320]                        scanning.py:42
+  add x15, x3, #704
+  .inst 0x0020104f //   452 stx x0, [scratch+704]                        scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   449 extrh x[0] = z[25]                           scanning.py:42
+  movk x6, #0xa1a6
+  .inst 0x00201246 //   466 vecint z[1] += x[488] + y[422]               scanning.py:26
   add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1366 extrh y[0] = z[62]                           scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1367 extrh y[64] = z[63]                          scanning.py:32
-  movk x8, #0x1002
-  .inst 0x00201248 //  1379 vecint z[1] += x[452] + y[2]                 scanning.py:26
-  movk x15, #0x11c2
-  .inst 0x0020124f //  1378 vecint z[0] += x[388] + y[450]               scanning.py:26
-  .inst 0x00201022 //  1370 ldy y0, [s]                                  scanning.py:56
-  add x10, x2, #64
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1372 ldy y7, [s+64]                               scanning.py:58
-  add x5, x0, #512
-  movk x5, #0x4000, lsl #48
-  .inst 0x002010a5 //  1393 stz z0,z1, [out+512]                         scanning.py:33
-  movz x12, #0x813, lsl #16
-  .inst 0x002011cc //  1395 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x11, x1, #1472
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1374 ldx x6, [a+1472]                             scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1399 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x6, x1, #1088
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1376 ldx x7, [a+1088]                             scanning.py:58
-  movz x13, #0x804, lsl #16
-  .inst 0x002011cd //  1403 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  add x16, x3, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1378 ldx x4, [scratch+64]                         scanning.py:32
-  add x7, x1, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1380 ldx x2, [a+1024]                             scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1382 ldy y5, [s+128]                              scanning.py:58
-  add x8, x2, #192
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1384 ldy y4, [s+192]                              scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1407 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1411 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  sub x5, x14, #208, lsl #12
-  .inst 0x002011c5 //  1415 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x12, x6, #640
-  .inst 0x0020100c //  1386 ldx x7, [a+1728]                             scanning.py:58
-  sub x11, x15, #336, lsl #12
-  .inst 0x002011cb //  1419 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x14, x7, #384
-  .inst 0x0020100e //  1388 ldx x2, [a+1408]                             scanning.py:58
-  movk x10, #0x6, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1423 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x6, x8, #64
-  .inst 0x00201026 //  1390 ldy y4, [s+256]                              scanning.py:58
-  sub x13, x10, #64, lsl #12
-  .inst 0x0020128d //  1427 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  add x16, x10, #256, lsl #12
-  .inst 0x00201290 //  1431 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  add x7, x1, #1344
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1392 ldx x6, [a+1344]                             scanning.py:58
-  add x9, x8, #128
-  .inst 0x00201029 //  1394 ldy y4, [s+320]                              scanning.py:58
-  add x8, x10, #192, lsl #12
-  .inst 0x00201288 //  1435 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  sub x15, x14, #128
-  .inst 0x0020100f //  1396 ldx x2, [a+1280]                             scanning.py:58
-  .inst 0x0020128a //  1439 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x5, x6, #128
-  .inst 0x00201025 //  1398 ldy y4, [s+384]                              scanning.py:58
-  .inst 0x00201290 //  1443 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  .inst 0x0020128d //  1447 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  add x12, x6, #192
-  .inst 0x0020102c //  1400 ldy y4, [s+448]                              scanning.py:58
-  sub x11, x10, #48, lsl #12
-  .inst 0x0020128b //  1451 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  .inst 0x00201288 //  1455 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x14, x6, #256
-  .inst 0x0020102e //  1403 ldy y4, [s+512]                              scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1459 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x7, x6, #352, lsl #12
-  .inst 0x002011c7 //  1463 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x9, x9, #256
-  .inst 0x00201029 //  1406 ldy y4, [s+576]                              scanning.py:58
-  add x15, x6, #64, lsl #12
-  .inst 0x002011cf //  1467 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x10, x6, #256, lsl #12
-  .inst 0x002011ca //  1471 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x5, x1, #1536
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1409 ldx x1, [a+1536]                             scanning.py:56
-  add x16, x9, #64
-  .inst 0x00201030 //  1411 ldy y4, [s+640]                              scanning.py:58
-  .inst 0x002011c6 //  1475 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x13, x6, #320, lsl #12
-  .inst 0x002011cd //  1479 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x12, x1, #1984
+  .inst 0x00201107 //   451 extrh y[448] = z[31]                         scanning.py:42
+  add x16, x3, #448
+  .inst 0x00201050 //   461 stx x0, [scratch+448]                        scanning.py:42
+  add x10, x3, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //   450 stx x1, [scratch+960]                        scanning.py:42
+  add x5, x3, #1664
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   453 ldx x6, [scratch+1664]                       scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   452 extrh y[384] = z[30]                         scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   453 extrh x[64] = z[32]                          scanning.py:42
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   456 extrh x[0] = z[29]                           scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   457 extrh x[448] = z[28]                         scanning.py:42
+  movk x6, #0x91a2
+  .inst 0x00201246 //   470 vecint z[1] += x[484] + y[418]               scanning.py:26
+  sub x13, x13, #256
+  .inst 0x0020106d //   464 sty y7, [scratch+64]                         scanning.py:42
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   459 extrh y[448] = z[35]                         scanning.py:42
+  add x14, x13, #64
+  .inst 0x0020106e //   471 sty y7, [scratch+128]                        scanning.py:42
+  add x7, x3, #192
+  .inst 0x00201047 //   469 stx x0, [scratch+192]                        scanning.py:42
+  add x16, x3, #1920
+  .inst 0x00201010 //   462 ldx x0, [scratch+1920]                       scanning.py:32
+  sub x10, x6, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   475 vecint z[0] += x[420] + y[354]               scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   464 extrh y[384] = z[34]                         scanning.py:42
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   465 extrh x[448] = z[36]                         scanning.py:42
+  add x8, x3, #2048
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   465 ldx x6, [scratch+2048]                       scanning.py:32
+  add x12, x3, #1984
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1413 ldx x5, [a+1984]                             scanning.py:58
-  sub x11, x10, #64
-  .inst 0x002011cb //  1483 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x8, x5, #384
-  .inst 0x00201008 //  1415 ldx x1, [a+1920]                             scanning.py:58
-  movk x15, #0xc0
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1487 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  .inst 0x0020102c //   467 ldy y5, [scratch+1984]                       scanning.py:32
+  add x11, x3, #1216
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   470 stx x2, [scratch+1216]                       scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   468 extrh x[128] = z[33]                         scanning.py:42
+  sub x13, x11, #1216
+  .inst 0x0020104d //   480 stx x2, [scratch]                            scanning.py:42
+  add x15, x10, #60
+  add x15, x15, #175, lsl #12
+  .inst 0x0020124f //   480 vecint z[1] += x[96] + y[414]                scanning.py:26
+  movz x14, #0x815e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   489 vecint z[0] += x[32] + y[350]                scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   472 extrh x[0] = z[37]                           scanning.py:42
+  add x16, x3, #256
+  .inst 0x00201050 //   485 stx x0, [scratch+256]                        scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   474 extrh y[448] = z[39]                         scanning.py:42
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //   476 extrh x[128] = z[41]                         scanning.py:42
+  add x9, x3, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   486 sty y7, [scratch+384]                        scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   477 extrh x[64] = z[40]                          scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   478 extrh y[384] = z[38]                         scanning.py:42
+  add x11, x14, #60
+  add x11, x11, #367, lsl #12
+  .inst 0x0020124b //   490 vecint z[1] += x[476] + y[410]               scanning.py:26
+  add x6, x3, #2112
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   481 ldy y5, [scratch+2112]                       scanning.py:32
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   481 extrh y[448] = z[43]                         scanning.py:42
+  add x15, x3, #2176
+  .inst 0x0020100f //   483 ldx x0, [scratch+2176]                       scanning.py:32
+  add x14, x14, #4092
+  add x14, x14, #94, lsl #12
+  .inst 0x0020124e //   503 vecint z[0] += x[412] + y[346]               scanning.py:26
+  add x7, x6, #128
+  .inst 0x00201027 //   487 ldy y5, [scratch+2240]                       scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   485 extrh y[384] = z[42]                         scanning.py:42
+  movz x10, #0x6156
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   509 vecint z[0] += x[24] + y[342]                scanning.py:26
+  add x5, x10, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   497 vecint z[1] += x[88] + y[406]                scanning.py:26
+  add x9, x3, #2304
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   489 ldx x6, [scratch+2304]                       scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   491 extrh x[448] = z[44]                         scanning.py:42
+  add x12, x6, #256
+  .inst 0x0020102c //   491 ldy y5, [scratch+2368]                       scanning.py:32
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //   492 extrh y[384] = z[46]                         scanning.py:42
+  movk x14, #0x5152
+  .inst 0x0020124e //   513 vecint z[0] += x[404] + y[338]               scanning.py:26
+  add x6, x3, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   493 sty y7, [scratch+640]                        scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   494 extrh x[64] = z[52]                          scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //   495 extrh y[448] = z[47]                         scanning.py:42
+  add x7, x6, #256
+  .inst 0x00201067 //   507 sty y7, [scratch+896]                        scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   498 extrh x[0] = z[45]                           scanning.py:42
+  add x10, x12, #128
+  .inst 0x0020102a //   498 ldy y5, [scratch+2496]                       scanning.py:32
+  add x5, x9, #128
+  .inst 0x00201005 //   500 ldx x6, [scratch+2432]                       scanning.py:32
+  add x9, x3, #768
+  .inst 0x00201049 //   510 stx x0, [scratch+768]                        scanning.py:42
+  add x8, x14, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   510 vecint z[1] += x[468] + y[402]               scanning.py:26
+  movz x12, #0x11c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   502 extrh x[448] = z[48]                         scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   504 extrh y[384] = z[50]                         scanning.py:42
+  movk x14, #0x414e
+  .inst 0x0020124e //   522 vecint z[0] += x[400] + y[334]               scanning.py:26
+  add x6, x10, #128
+  .inst 0x00201026 //   505 ldy y5, [scratch+2624]                       scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   506 extrh y[448] = z[51]                         scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   507 extrh x[0] = z[49]                           scanning.py:42
+  add x7, x3, #1024
+  .inst 0x00201047 //   519 stx x0, [scratch+1024]                       scanning.py:42
+  movk x8, #0x418e
+  .inst 0x00201248 //   519 vecint z[1] += x[464] + y[398]               scanning.py:26
+  add x16, x3, #2560
+  .inst 0x00201010 //   511 ldx x0, [scratch+2560]                       scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   511 extrh y[384] = z[54]                         scanning.py:42
+  movz x5, #0x314a
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   533 vecint z[0] += x[12] + y[330]                scanning.py:26
+  add x9, x6, #128
+  .inst 0x00201029 //   513 ldy y5, [scratch+2752]                       scanning.py:32
+  add x12, x3, #2688
+  .inst 0x0020100c //   515 ldx x0, [scratch+2688]                       scanning.py:32
+  add x11, x3, #512
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   517 stx x2, [scratch+512]                        scanning.py:42
+  add x14, x3, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   518 sty y7, [scratch+1152]                       scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   517 extrh x[128] = z[53]                         scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   518 extrh y[448] = z[55]                         scanning.py:42
+  add x15, x5, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   530 vecint z[1] += x[76] + y[394]                scanning.py:26
+  add x7, x11, #768
+  .inst 0x00201047 //   529 stx x2, [scratch+1280]                       scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   521 extrh x[128] = z[57]                         scanning.py:42
+  add x16, x14, #256
+  .inst 0x00201070 //   530 sty y7, [scratch+1408]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   523 extrh x[64] = z[56]                          scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   524 extrh y[384] = z[58]                         scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   525 extrh y[448] = z[59]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   526 extrh y[128] = z[63]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   527 extrh y[64] = z[62]                          scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   528 extrh x[448] = z[61]                         scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   529 extrh x[384] = z[60]                         scanning.py:42
+  movk x15, #0x2186
+  .inst 0x0020124f //   537 vecint z[1] += x[72] + y[390]                scanning.py:26
+  movz x13, #0x2146
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   538 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  add x7, x13, #3772
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   542 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  .inst 0x00201022 //   533 ldy y0, [s]                                  scanning.py:56
+  add x8, x13, #3836
+  add x8, x8, #350, lsl #12
+  .inst 0x00201248 //   541 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x16, x1, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   535 ldx x6, [a+128]                              scanning.py:58
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   537 ldy y5, [s+64]                               scanning.py:58
+  add x5, x1, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   539 ldx x5, [a+192]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   541 ldy y6, [s+128]                              scanning.py:58
+  add x12, x0, #128
+  movk x12, #0x4000, lsl #48
+  .inst 0x002010ac //   556 stz z0,z1, [out+128]                         scanning.py:37
+  movz x11, #0x804, lsl #16
+  .inst 0x002011cb //   558 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   562 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  movz x6, #0x813, lsl #16
+  .inst 0x002011c6 //   566 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  add x15, x14, #240, lsl #12
+  .inst 0x002011cf //   570 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x13, x1, #64
+  .inst 0x0020100d //   544 ldx x0, [a+64]                               scanning.py:58
+  add x7, x1, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   546 ldx x4, [a]                                  scanning.py:56
+  add x8, x2, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   548 ldy y1, [s+320]                              scanning.py:58
+  add x16, x1, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   550 ldx x1, [a+448]                              scanning.py:58
+  add x10, x2, #384
+  .inst 0x0020102a //   552 ldy y0, [s+384]                              scanning.py:58
+  add x5, x3, #1664
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   554 sty y2, [scratch+1664]                       scanning.py:42
+  add x9, x2, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   555 ldy y2, [s+448]                              scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   574 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   578 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   582 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  sub x6, x15, #256
+  .inst 0x002011c6 //   586 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  sub x15, x12, #240, lsl #12
+  .inst 0x002011cf //   590 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  movz x13, #0x11, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   594 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  movz x7, #0xc0
+  .inst 0x002011c7 //   598 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  sub x8, x14, #192, lsl #12
+  .inst 0x002011c8 //   602 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x16, x1, #384
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   559 ldx x5, [a+384]                              scanning.py:58
+  movk x12, #0x80
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   606 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  add x10, x1, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   561 ldx x6, [a+768]                              scanning.py:58
+  add x5, x1, #960
+  .inst 0x00201005 //   563 ldx x0, [a+960]                              scanning.py:58
+  add x9, x1, #640
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   565 ldx x4, [a+640]                              scanning.py:58
+  sub x11, x13, #4032
+  sub x11, x11, #255, lsl #12
+  .inst 0x0020128b //   610 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  add x14, x1, #704
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   567 ldx x1, [a+704]                              scanning.py:58
+  sub x6, x13, #192, lsl #12
+  .inst 0x00201286 //   614 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  sub x15, x12, #288, lsl #12
+  .inst 0x0020128f //   618 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   569 ldy y2, [s+640]                              scanning.py:58
+  add x7, x2, #512
+  .inst 0x00201027 //   571 ldy y0, [s+512]                              scanning.py:56
+  add x8, x16, #448
+  .inst 0x00201008 //   573 ldx x5, [a+832]                              scanning.py:58
+  movz x16, #0x15, lsl #16
+  .inst 0x002011d0 //   622 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x12, x1, #512
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   575 ldx x3, [a+512]                              scanning.py:56
+  add x10, x2, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   577 ldy y1, [s+576]                              scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   626 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x9, #0x6, lsl #16
+  .inst 0x002011c9 //   630 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x11, x2, #704
+  .inst 0x0020102b //   579 ldy y0, [s+704]                              scanning.py:58
+  sub x14, x5, #336, lsl #12
+  .inst 0x002011ce //   634 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   638 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x15, x6, #208, lsl #12
+  .inst 0x002011cf //   642 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x13, #0x14, lsl #16
+  .inst 0x002011cd //   646 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x7, x3, #1856
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   581 ldx x4, [scratch+1856]                       scanning.py:42
+  add x8, x1, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   583 ldx x6, [a+896]                              scanning.py:58
+  add x16, x10, #320
+  .inst 0x00201030 //   585 ldy y1, [s+896]                              scanning.py:58
+  add x12, x1, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   587 ldx x1, [a+576]                              scanning.py:58
+  movz x10, #0x1, lsl #16
+  .inst 0x002011ca //   650 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x5, x2, #832
+  .inst 0x00201025 //   589 ldy y0, [s+832]                              scanning.py:58
+  add x9, x2, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   591 ldy y2, [s+768]                              scanning.py:58
+  sub x11, x6, #16, lsl #12
+  .inst 0x002011cb //   654 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  movz x14, #0x8000, lsl #32
+  .inst 0x0020128e //   658 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  .inst 0x002011cf //   662 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x6, x9, #192
+  .inst 0x00201026 //   593 ldy y2, [s+960]                              scanning.py:58
+  add x13, x14, #64
+  add x13, x13, #96, lsl #12
+  .inst 0x0020128d //   666 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x7, x14, #128
+  add x7, x7, #80, lsl #12
+  .inst 0x00201287 //   670 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  movz x8, #0x1140
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   686 extrh x[320] = z[2]                          scanning.py:42
+  movz x16, #0x13, lsl #16
+  .inst 0x002011d0 //   674 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x12, x13, #160, lsl #12
+  .inst 0x0020128c //   678 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  add x10, x7, #272, lsl #12
+  .inst 0x0020128a //   682 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  sub x5, x7, #2176
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   698 vecint z[0] += x[318] + 0                    scanning.py:23
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   696 extrh x[384] = z[3]                          scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   687 extrh x[256] = z[4]                          scanning.py:42
+  add x14, x3, #1728
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   611 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   697 extrh y[128] = z[7]                          scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   688 extrh y[64] = z[6]                           scanning.py:42
+  add x13, x3, #1600
+  .inst 0x0020102d //   619 ldy y0, [scratch+1600]                       scanning.py:42
+  movz x7, #0xf03a
+  movk x7, #0x3, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   702 vecint z[0] += x[252] + y[58]                scanning.py:26
+  add x8, x5, #272, lsl #12
+  .inst 0x00201248 //   708 vecint z[1] += x[382] + 0                    scanning.py:23
+  movz x16, #0x1140
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   699 extrh x[320] = z[5]                          scanning.py:42
+  add x12, x7, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   712 vecint z[1] += x[316] + y[122]               scanning.py:26
+  add x10, x3, #1472
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   635 ldx x4, [scratch+1472]                       scanning.py:42
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   689 extrh y[64] = z[10]                          scanning.py:42
+  add x9, x3, #1344
+  .inst 0x00201029 //   639 ldy y0, [scratch+1344]                       scanning.py:42
+  add x11, x3, #1280
+  .inst 0x0020100b //   641 ldx x0, [scratch+1280]                       scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   709 sty y2, [scratch+1920]                       scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   700 extrh y[128] = z[11]                         scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   708 stx x6, [scratch+1536]                       scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   701 extrh x[384] = z[9]                          scanning.py:42
+  add x7, x3, #448
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   655 ldx x3, [scratch+448]                        scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   711 stx x5, [scratch+1792]                       scanning.py:42
+  add x16, x16, #768, lsl #12
+  .inst 0x00201110 //   690 extrh x[320] = z[8]                          scanning.py:42
+  sub x12, x12, #68
+  sub x12, x12, #257, lsl #12
+  .inst 0x0020124c //   706 vecint z[0] += x[312] + y[54]                scanning.py:26
+  add x10, x12, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   716 vecint z[1] += x[376] + y[118]               scanning.py:26
+  add x5, x3, #1216
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   671 ldx x4, [scratch+1216]                       scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   691 extrh y[64] = z[14]                          scanning.py:42
+  add x11, x3, #1088
+  .inst 0x0020102b //   675 ldy y0, [scratch+1088]                       scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   692 extrh x[320] = z[12]                         scanning.py:42
+  movk x12, #0xd032
+  .inst 0x0020124c //   710 vecint z[0] += x[308] + y[50]                scanning.py:26
+  sub x15, x5, #256
+  .inst 0x0020100f //   683 ldx x4, [scratch+960]                        scanning.py:42
+  add x6, x3, #832
+  .inst 0x00201026 //   685 ldy y0, [scratch+832]                        scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   693 extrh x[64] = z[52]                          scanning.py:42
+  add x7, x3, #1984
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   713 stx x6, [scratch+1984]                       scanning.py:42
+  add x8, x3, #2048
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   712 sty y2, [scratch+2048]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //   703 extrh y[128] = z[15]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   704 extrh x[384] = z[13]                         scanning.py:42
+  add x5, x12, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   720 vecint z[1] += x[372] + y[114]               scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   694 extrh x[320] = z[16]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   695 extrh y[64] = z[18]                          scanning.py:42
+  add x14, x7, #128
+  .inst 0x0020104e //   716 stx x6, [scratch+2112]                       scanning.py:42
+  add x12, x8, #128
+  .inst 0x0020106c //   717 sty y2, [scratch+2176]                       scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   705 extrh y[128] = z[19]                         scanning.py:42
+  add x6, x8, #256
+  .inst 0x00201066 //   718 sty y2, [scratch+2304]                       scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   707 extrh x[384] = z[17]                         scanning.py:42
+  movk x5, #0xc06e
+  .inst 0x00201245 //   724 vecint z[1] += x[368] + y[110]               scanning.py:26
+  sub x7, x5, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   714 vecint z[0] += x[304] + y[46]                scanning.py:26
+  add x8, x3, #704
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   701 ldx x4, [scratch+704]                        scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   709 extrh x[320] = z[20]                         scanning.py:42
+  add x10, x3, #576
+  .inst 0x0020102a //   703 ldy y0, [scratch+576]                        scanning.py:42
+  add x9, x14, #128
+  .inst 0x00201049 //   719 stx x6, [scratch+2240]                       scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   711 extrh x[384] = z[21]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   713 extrh y[128] = z[23]                         scanning.py:42
+  add x12, x6, #128
+  .inst 0x0020106c //   725 sty y2, [scratch+2432]                       scanning.py:42
+  add x15, x9, #128
+  .inst 0x0020104f //   723 stx x6, [scratch+2368]                       scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   715 extrh y[64] = z[22]                          scanning.py:42
+  movk x5, #0xb06a
+  .inst 0x00201245 //   728 vecint z[1] += x[364] + y[106]               scanning.py:26
+  movk x7, #0xb02a
+  .inst 0x00201247 //   727 vecint z[0] += x[300] + y[42]                scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   717 extrh x[256] = z[24]                         scanning.py:42
+  add x8, x3, #320
+  .inst 0x00201028 //   714 ldy y0, [scratch+320]                        scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   718 extrh y[64] = z[26]                          scanning.py:42
+  sub x10, x5, #68
+  sub x10, x10, #289, lsl #12
+  .inst 0x0020124a //   736 vecint z[0] += x[232] + y[38]                scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   719 extrh x[384] = z[29]                         scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   721 extrh y[128] = z[27]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   722 extrh x[320] = z[25]                         scanning.py:42
+  add x12, x12, #128
+  .inst 0x0020106c //   733 sty y2, [scratch+2560]                       scanning.py:42
+  sub x15, x5, #4
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   734 vecint z[1] += x[296] + y[102]               scanning.py:26
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   723 extrh y[128] = z[31]                         scanning.py:42
+  add x5, x12, #128
+  .inst 0x00201065 //   735 sty y2, [scratch+2688]                       scanning.py:42
+  add x7, x3, #2496
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   734 stx x5, [scratch+2496]                       scanning.py:42
+  add x13, x14, #768, lsl #12
+  .inst 0x0020110d //   725 extrh x[320] = z[28]                         scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   726 ldx x3, [scratch]                            scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   726 extrh y[64] = z[30]                          scanning.py:42
+  add x10, x3, #192
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   728 ldx x4, [scratch+192]                        scanning.py:42
+  add x9, x3, #64
+  .inst 0x00201029 //   730 ldy y0, [scratch+64]                         scanning.py:42
+  sub x11, x15, #68
+  sub x11, x11, #257, lsl #12
+  .inst 0x0020124b //   752 vecint z[0] += x[292] + y[34]                scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //   730 extrh x[256] = z[32]                         scanning.py:42
+  add x12, x15, #4092
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //   738 vecint z[1] += x[356] + y[98]                scanning.py:26
+  add x15, x3, #2624
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   732 stx x6, [scratch+2624]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   733 extrh y[128] = z[35]                         scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   735 extrh y[64] = z[34]                          scanning.py:42
+  add x7, x3, #1856
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   745 sty y2, [scratch+1856]                       scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   737 extrh x[384] = z[37]                         scanning.py:42
+  sub x8, x15, #896
+  .inst 0x00201048 //   750 stx x6, [scratch+1728]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   739 extrh x[320] = z[33]                         scanning.py:42
+  add x10, x3, #2752
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   751 stx x5, [scratch+2752]                       scanning.py:42
+  add x9, x3, #128
+  .inst 0x00201029 //   740 ldy y0, [scratch+128]                        scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #255, lsl #12
+  .inst 0x0020124b //   751 vecint z[1] += x[288] + y[94]                scanning.py:26
+  add x14, x16, #768, lsl #12
+  .inst 0x0020110e //   742 extrh x[320] = z[36]                         scanning.py:42
+  sub x12, x12, #68
+  sub x12, x12, #289, lsl #12
+  .inst 0x0020124c //   762 vecint z[0] += x[224] + y[30]                scanning.py:26
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   744 extrh y[128] = z[39]                         scanning.py:42
+  add x6, x3, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   746 ldx x4, [scratch+256]                        scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   746 extrh y[64] = z[38]                          scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201027 //   748 ldy y0, [scratch+384]                        scanning.py:42
+  add x13, x11, #4092
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //   758 vecint z[1] += x[348] + y[90]                scanning.py:26
+  add x8, x3, #1600
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   756 sty y2, [scratch+1600]                       scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   750 extrh y[128] = z[43]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   753 extrh x[384] = z[41]                         scanning.py:42
+  sub x9, x11, #68
+  sub x9, x9, #257, lsl #12
+  .inst 0x00201249 //   770 vecint z[0] += x[284] + y[26]                scanning.py:26
+  add x11, x3, #768
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   753 ldx x3, [scratch+768]                        scanning.py:42
+  sub x14, x8, #256
+  .inst 0x0020106e //   762 sty y2, [scratch+1344]                       scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   755 extrh y[64] = z[42]                          scanning.py:42
+  add x15, x3, #640
+  .inst 0x0020102f //   757 ldy y0, [scratch+640]                        scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   757 extrh x[320] = z[40]                         scanning.py:42
+  movk x13, #0x6056
+  .inst 0x0020124d //   769 vecint z[1] += x[344] + y[86]                scanning.py:26
+  add x5, x3, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   759 ldx x4, [scratch+512]                        scanning.py:42
+  movk x9, #0x6016
+  .inst 0x00201249 //   781 vecint z[0] += x[280] + y[22]                scanning.py:26
+  add x7, x6, #1280, lsl #12
+  .inst 0x00201107 //   761 extrh x[320] = z[45]                         scanning.py:42
+  add x8, x3, #1216
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   773 stx x5, [scratch+1216]                       scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   763 extrh x[256] = z[44]                         scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   764 extrh y[64] = z[46]                          scanning.py:42
+  add x11, x3, #896
+  .inst 0x0020102b //   765 ldy y0, [scratch+896]                        scanning.py:42
+  sub x14, x9, #4
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //   787 vecint z[0] += x[212] + y[18]                scanning.py:26
+  add x12, x3, #1152
+  .inst 0x0020102c //   767 ldy y0, [scratch+1152]                       scanning.py:42
+  add x15, x3, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   769 ldx x3, [scratch+1024]                       scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //   771 extrh y[128] = z[47]                         scanning.py:42
+  add x13, x9, #60
+  add x13, x13, #255, lsl #12
+  .inst 0x0020124d //   783 vecint z[1] += x[276] + y[82]                scanning.py:26
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   772 extrh y[64] = z[50]                          scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   773 extrh x[256] = z[48]                         scanning.py:42
+  movk x14, #0x400e
+  .inst 0x0020124e //   791 vecint z[0] += x[208] + y[14]                scanning.py:26
+  add x7, x3, #1088
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   783 sty y2, [scratch+1088]                       scanning.py:42
+  add x8, x3, #1408
+  .inst 0x00201028 //   775 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   776 extrh x[320] = z[49]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   777 extrh x[192] = z[56]                         scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   778 extrh y[128] = z[51]                         scanning.py:42
+  movk x13, #0x404e
+  .inst 0x0020124d //   790 vecint z[1] += x[272] + y[78]                scanning.py:26
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   780 extrh y[64] = z[54]                          scanning.py:42
+  movz x15, #0x300a
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   797 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   782 extrh y[0] = z[58]                           scanning.py:42
+  add x5, x9, #2304, lsl #12
+  .inst 0x00201105 //   784 extrh x[256] = z[57]                         scanning.py:42
+  add x9, x15, #444
+  add x9, x9, #31, lsl #12
+  .inst 0x00201249 //   801 vecint z[0] += x[136] + y[454]               scanning.py:26
+  add x14, x3, #1664
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   785 ldy y7, [scratch+1664]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //   786 extrh x[128] = z[53]                         scanning.py:42
+  add x8, x3, #832
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   790 sty y2, [scratch+832]                        scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   788 extrh y[128] = z[55]                         scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   789 extrh x[0] = z[60]                           scanning.py:42
+  add x11, x15, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   800 vecint z[1] += x[76] + y[74]                 scanning.py:26
+  add x13, x12, #1280, lsl #12
+  .inst 0x0020110d //   792 extrh y[64] = z[59]                          scanning.py:42
+  add x12, x15, #4092
+  add x12, x12, #302, lsl #12
+  .inst 0x0020124c //   804 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //   793 extrh x[64] = z[61]                          scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   794 extrh y[0] = z[62]                           scanning.py:42
+  add x5, x3, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   805 sty y1, [scratch+704]                        scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   796 extrh y[64] = z[63]                          scanning.py:42
+  add x14, x1, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   797 ldx x3, [a+448]                              scanning.py:58
+  sub x7, x11, #3720
+  sub x7, x7, #161, lsl #12
+  .inst 0x00201247 //   807 vecint z[0] += x[452] + y[450]               scanning.py:26
+  add x8, x2, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   799 ldy y7, [s]                                  scanning.py:56
+  add x16, x1, #384
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   801 ldx x7, [a+384]                              scanning.py:58
+  sub x10, x11, #72
+  sub x10, x10, #18, lsl #12
+  .inst 0x0020124a //   808 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x11, x1, #320
+  .inst 0x0020100b //   803 ldx x0, [a+320]                              scanning.py:58
+  sub x13, x5, #128
+  .inst 0x0020104d //   806 stx x1, [scratch+576]                        scanning.py:42
+  add x12, x1, #256
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   807 ldx x1, [a+256]                              scanning.py:58
+  add x15, x3, #1472
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   809 stx x6, [scratch+1472]                       scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   810 stx x4, [scratch+448]                        scanning.py:42
+  add x5, x1, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   811 ldx x4, [a+192]                              scanning.py:58
+  add x9, x2, #384
+  .inst 0x00201029 //   813 ldy y0, [s+384]                              scanning.py:58
+  add x14, x3, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   815 stx x2, [scratch+320]                        scanning.py:42
+  add x7, x1, #128
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   816 ldx x2, [a+128]                              scanning.py:58
+  add x8, x1, #704
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   818 ldx x6, [a+704]                              scanning.py:58
+  add x16, x0, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x002010b0 //   822 stz z0,z1, [out+256]                         scanning.py:37
+  movz x10, #0x1c0
+  movk x10, #0x813, lsl #16
+  .inst 0x002011ca //   824 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   828 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   832 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  sub x12, x10, #192, lsl #12
+  .inst 0x002011cc //   836 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
+  movz x15, #0x140
+  .inst 0x002011cf //   840 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   844 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  sub x5, x13, #240, lsl #12
+  .inst 0x002011c5 //   848 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  sub x9, x6, #208, lsl #12
+  .inst 0x002011c9 //   852 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   821 ldx x7, [a+64]                               scanning.py:58
+  movz x7, #0x100
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   856 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  sub x8, x7, #288, lsl #12
+  .inst 0x002011c8 //   860 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x16, x2, #448
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   824 ldy y6, [s+448]                              scanning.py:58
+  add x10, x2, #512
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   826 ldy y5, [s+512]                              scanning.py:56
+  add x12, x2, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   828 ldy y3, [s+320]                              scanning.py:58
+  add x15, x6, #16, lsl #12
+  .inst 0x002011cf //   864 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  sub x6, x6, #160, lsl #12
+  .inst 0x002011c6 //   868 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  add x5, x12, #384
+  .inst 0x00201025 //   830 ldy y3, [s+704]                              scanning.py:58
+  add x9, x1, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   832 ldx x4, [a+832]                              scanning.py:58
+  movz x14, #0x17, lsl #16
+  .inst 0x002011ce //   872 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  .inst 0x00201001 //   834 ldx x0, [a]                                  scanning.py:56
+  movz x8, #0x0
+  .inst 0x002011c8 //   876 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x16, x2, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   836 ldy y4, [s+640]                              scanning.py:58
+  sub x10, x13, #208, lsl #12
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   880 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  .inst 0x002011cd //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x12, x1, #896
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   838 ldx x7,x0, [a+896]                           scanning.py:58
+  sub x15, x11, #112, lsl #12
+  .inst 0x002011cf //   888 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  sub x6, x11, #256, lsl #12
+  .inst 0x002011c6 //   892 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x5, x2, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   842 ldy y5, [s+576]                              scanning.py:58
+  .inst 0x002011cb //   896 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  .inst 0x002011c7 //   900 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x9, x1, #768
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   844 ldx x3, [a+768]                              scanning.py:58
+  sub x14, x11, #304, lsl #12
+  .inst 0x002011ce //   904 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  sub x8, x7, #272, lsl #12
+  .inst 0x002011c8 //   908 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  add x16, x2, #832
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   846 ldy y7, [s+832]                              scanning.py:58
+  add x10, x3, #960
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   848 stx x5, [scratch+960]                        scanning.py:42
+  add x13, x1, #512
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   849 ldx x5, [a+512]                              scanning.py:56
+  add x12, x1, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   851 ldx x1, [a+640]                              scanning.py:58
+  add x15, x2, #960
+  .inst 0x0020102f //   853 ldy y0, [s+960]                              scanning.py:58
+  add x6, x2, #896
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   855 ldy y6, [s+896]                              scanning.py:58
+  add x5, x1, #576
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   857 ldx x2, [a+576]                              scanning.py:58
+  add x11, x3, #1536
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   859 ldx x7, [scratch+1536]                       scanning.py:42
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   912 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  sub x9, x7, #208, lsl #12
+  .inst 0x002011c9 //   916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
   add x14, x2, #768
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1417 ldy y3, [s+768]                              scanning.py:58
-  add x7, x15, #256, lsl #12
-  .inst 0x00201287 //  1491 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x9, x15, #64, lsl #12
-  .inst 0x00201289 //  1495 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x10, x12, #128
-  .inst 0x0020100a //  1420 ldx x5, [a+1856]                             scanning.py:58
-  add x5, x15, #192
-  .inst 0x00201285 //  1499 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x16, x5, #192, lsl #12
-  .inst 0x00201290 //  1503 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x6, x8, #128
-  .inst 0x00201006 //  1423 ldx x1, [a+1792]                             scanning.py:58
-  sub x13, x9, #64
-  .inst 0x0020128d //  1507 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  sub x12, x7, #64
-  .inst 0x0020128c //  1511 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x11, x2, #960
+  .inst 0x0020102e //   861 ldy y3, [s+768]                              scanning.py:58
+  sub x8, x7, #288, lsl #12
+  .inst 0x002011c8 //   920 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   924 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   928 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  movz x13, #0x8000, lsl #32
+  .inst 0x0020128d //   932 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  add x12, x3, #1920
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   863 ldy y4, [scratch+1920]                       scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   948 extrh x[0] = z[2]                            scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x7, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   960 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x5, x11, #448
+  .inst 0x00201005 //   865 ldx x7, [scratch+1984]                       scanning.py:42
+  add x11, x3, #1792
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   867 ldx x3, [scratch+1792]                       scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   949 extrh x[256] = z[4]                          scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   950 extrh y[320] = z[6]                          scanning.py:42
+  add x14, x8, #336, lsl #12
+  .inst 0x002011ce //   936 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  movz x8, #0xf13a
+  movk x8, #0x3, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   964 vecint z[0] += x[252] + y[314]               scanning.py:26
+  add x16, x11, #320
+  .inst 0x00201010 //   870 ldx x3, [scratch+2112]                       scanning.py:42
+  add x10, x0, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020108a //   951 ldz z2, [out]                                scanning.py:69
+  movz x13, #0x1c0
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   940 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x12, x4, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   877 ldx x6, [constants]                          scanning.py:32
+  movz x15, #0x180
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   944 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  movz x6, #0x15, lsl #16
+  .inst 0x002011c6 //   952 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   966 extrh x[64] = z[3]                           scanning.py:42
+  sub x11, x13, #2496
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   978 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x7, x3, #2048
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   893 ldy y4, [scratch+2048]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   967 extrh y[384] = z[7]                          scanning.py:42
+  add x14, x4, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   897 ldy y7, [constants]                          scanning.py:32
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   899 ldx x2, [constants]                          scanning.py:32
+  movz x8, #0x1000
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   956 extrh x[0] = z[8]                            scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   968 extrh x[320] = z[5]                          scanning.py:42
+  sub x10, x6, #3718
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   982 vecint z[1] += x[316] + y[378]               scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   957 extrh y[320] = z[10]                         scanning.py:42
+  sub x15, x10, #68
+  sub x15, x15, #209, lsl #12
+  .inst 0x0020124f //   969 vecint z[0] += x[504] + y[310]               scanning.py:26
+  movz x6, #0x1100
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   958 extrh x[256] = z[12]                         scanning.py:42
+  add x5, x3, #2240
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   921 ldx x7, [scratch+2240]                       scanning.py:42
+  movk x10, #0xf9ba
+  movk x10, #0x21, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //   979 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  add x11, x7, #128
+  .inst 0x0020102b //   925 ldy y4, [scratch+2176]                       scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   970 extrh x[64] = z[9]                           scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   971 extrh y[384] = z[11]                         scanning.py:42
+  add x14, x10, #2044
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //   983 vecint z[2] -= x[380] + y[438]               scanning.py:69
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //   972 extrh x[320] = z[13]                         scanning.py:42
+  add x16, x15, #64
+  add x16, x16, #144, lsl #12
+  .inst 0x00201250 //   986 vecint z[1] += x[56] + y[374]                scanning.py:26
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   959 extrh y[320] = z[14]                         scanning.py:42
+  sub x15, x15, #4
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   973 vecint z[0] += x[244] + y[306]               scanning.py:26
+  add x6, x3, #2368
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   950 ldx x3, [scratch+2368]                       scanning.py:42
+  .inst 0x0020100c //   952 ldx x6, [constants]                          scanning.py:32
+  add x5, x11, #128
+  .inst 0x00201025 //   954 ldy y4, [scratch+2304]                       scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   974 extrh y[384] = z[15]                         scanning.py:42
+  sub x11, x14, #4
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   987 vecint z[2] -= x[120] + y[434]               scanning.py:69
+  add x7, x15, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   990 vecint z[1] += x[308] + y[370]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   975 extrh y[384] = z[19]                         scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   961 extrh x[256] = z[20]                         scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   962 extrh y[320] = z[18]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   976 extrh x[64] = z[17]                          scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   963 extrh x[0] = z[16]                           scanning.py:42
+  add x15, x15, #60
+  add x15, x15, #207, lsl #12
+  .inst 0x0020124f //   994 vecint z[1] += x[48] + y[366]                scanning.py:26
+  add x6, x11, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //   991 vecint z[2] -= x[372] + y[430]               scanning.py:69
+  movz x12, #0x1140
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //   977 extrh x[320] = z[21]                         scanning.py:42
+  sub x5, x7, #68
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //   980 vecint z[0] += x[496] + y[302]               scanning.py:26
+  add x10, x3, #2496
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   965 ldx x7, [scratch+2496]                       scanning.py:42
+  add x11, x3, #2432
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   967 ldy y4, [scratch+2432]                       scanning.py:42
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   981 extrh y[384] = z[23]                         scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   984 extrh y[320] = z[22]                         scanning.py:42
+  add x14, x15, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //   998 vecint z[1] += x[300] + y[362]               scanning.py:26
+  sub x8, x15, #68
+  sub x8, x8, #209, lsl #12
+  .inst 0x00201248 //   996 vecint z[0] += x[236] + y[298]               scanning.py:26
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //   985 extrh x[0] = z[24]                           scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   988 extrh y[320] = z[26]                         scanning.py:42
+  sub x15, x6, #4
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   995 vecint z[2] -= x[112] + y[426]               scanning.py:69
+  movz x6, #0x1040
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   989 extrh x[64] = z[25]                          scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   992 extrh y[384] = z[27]                         scanning.py:42
+  add x5, x3, #2624
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   976 ldx x3, [scratch+2624]                       scanning.py:42
+  add x10, x8, #60
+  add x10, x10, #207, lsl #12
+  .inst 0x0020124a //  1004 vecint z[1] += x[40] + y[358]                scanning.py:26
+  add x11, x11, #128
+  .inst 0x0020102b //   978 ldy y4, [scratch+2560]                       scanning.py:42
+  add x7, x8, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  1000 vecint z[0] += x[488] + y[294]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   993 extrh y[320] = z[30]                         scanning.py:42
+  add x14, x11, #128
+  .inst 0x0020102e //   981 ldy y4, [scratch+2688]                       scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   997 extrh x[256] = z[28]                         scanning.py:42
+  sub x16, x7, #4
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  1009 vecint z[0] += x[228] + y[290]               scanning.py:26
+  add x13, x15, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1005 vecint z[2] -= x[364] + y[422]               scanning.py:69
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   999 extrh y[384] = z[31]                         scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //  1001 extrh x[320] = z[29]                         scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //  1002 extrh x[0] = z[32]                           scanning.py:42
+  sub x5, x13, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //  1011 vecint z[2] -= x[104] + y[418]               scanning.py:69
+  movz x10, #0x1040
+  movk x10, #0x610, lsl #16
+  .inst 0x0020110a //  1003 extrh x[64] = z[33]                          scanning.py:42
+  add x11, x7, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //  1013 vecint z[1] += x[292] + y[354]               scanning.py:26
+  sub x7, x14, #832
+  .inst 0x00201027 //   991 ldy y4, [scratch+1856]                       scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1006 extrh y[320] = z[34]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1007 extrh y[384] = z[35]                         scanning.py:42
+  sub x8, x11, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1019 vecint z[1] += x[32] + y[350]                scanning.py:26
+  add x16, x3, #2752
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   995 ldx x7, [scratch+2752]                       scanning.py:42
+  sub x13, x11, #68
+  sub x13, x13, #209, lsl #12
+  .inst 0x0020124d //  1018 vecint z[0] += x[480] + y[286]               scanning.py:26
+  sub x15, x7, #256
+  .inst 0x0020102f //   997 ldy y4, [scratch+1600]                       scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1008 extrh x[256] = z[36]                         scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1010 extrh y[320] = z[38]                         scanning.py:42
+  add x5, x5, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1020 vecint z[2] -= x[356] + y[414]               scanning.py:69
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1012 extrh y[384] = z[39]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1014 extrh x[320] = z[37]                         scanning.py:42
+  add x7, x8, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  1026 vecint z[1] += x[284] + y[346]               scanning.py:26
+  sub x9, x5, #4
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //  1024 vecint z[2] -= x[96] + y[410]                scanning.py:69
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  1015 extrh y[384] = z[43]                         scanning.py:42
+  movk x5, #0x7196
+  .inst 0x00201245 //  1028 vecint z[2] -= x[348] + y[406]               scanning.py:69
+  add x8, x3, #1728
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1007 ldx x3, [scratch+1728]                       scanning.py:42
+  sub x16, x13, #4
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  1029 vecint z[0] += x[220] + y[282]               scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1016 extrh x[64] = z[41]                          scanning.py:42
+  add x15, x3, #1472
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1010 ldx x7, [scratch+1472]                       scanning.py:42
+  sub x6, x8, #512
+  .inst 0x00201006 //  1012 ldx x3, [scratch+1216]                       scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //  1017 extrh y[320] = z[42]                         scanning.py:42
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //  1021 extrh x[320] = z[45]                         scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1022 extrh x[0] = z[40]                           scanning.py:42
+  sub x7, x7, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  1034 vecint z[1] += x[24] + y[342]                scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  1023 extrh y[384] = z[47]                         scanning.py:42
+  add x14, x3, #1344
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1017 ldy y4, [scratch+1344]                       scanning.py:42
+  add x5, x16, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1039 vecint z[0] += x[472] + y[278]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1025 extrh y[320] = z[46]                         scanning.py:42
+  sub x16, x14, #256
+  .inst 0x00201030 //  1020 ldy y4, [scratch+1088]                       scanning.py:42
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //  1027 extrh x[0] = z[48]                           scanning.py:42
+  sub x15, x15, #512
+  .inst 0x0020100f //  1022 ldx x7, [scratch+960]                        scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //  1030 extrh x[256] = z[44]                         scanning.py:42
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1043 vecint z[0] += x[212] + y[274]               scanning.py:26
+  sub x10, x14, #512
+  .inst 0x0020102a //  1025 ldy y4, [scratch+832]                        scanning.py:42
+  add x11, x5, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //  1042 vecint z[1] += x[276] + y[338]               scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  1031 extrh y[320] = z[50]                         scanning.py:42
+  movk x5, #0x410e
+  .inst 0x00201245 //  1047 vecint z[0] += x[464] + y[270]               scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  1032 extrh y[192] = z[54]                         scanning.py:42
+  movk x5, #0x6192
+  movk x5, #0x21, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1035 vecint z[2] -= x[88] + y[402]                scanning.py:69
+  add x14, x3, #320
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1031 ldx x3, [scratch+320]                        scanning.py:42
+  sub x8, x15, #512
+  .inst 0x00201008 //  1033 ldx x7, [scratch+448]                        scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //  1033 extrh x[256] = z[52]                         scanning.py:42
+  movk x12, #0x308a
+  .inst 0x0020124c //  1053 vecint z[0] += x[204] + y[138]               scanning.py:26
+  add x13, x3, #704
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1035 ldy y2, [scratch+704]                        scanning.py:42
+  add x15, x14, #256
+  .inst 0x0020100f //  1037 ldx x3, [scratch+576]                        scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1037 extrh x[64] = z[49]                          scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1038 extrh y[384] = z[51]                         scanning.py:42
+  sub x11, x11, #4
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //  1050 vecint z[1] += x[16] + y[334]                scanning.py:26
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1040 ldy y5, [constants]                          scanning.py:32
+  add x9, x5, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  1051 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1044 extrh y[256] = z[55]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1045 extrh x[320] = z[53]                         scanning.py:42
+  sub x8, x9, #132
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1062 vecint z[2] -= x[80] + y[266]                scanning.py:69
+  movz x16, #0x1000
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //  1046 extrh x[0] = z[56]                           scanning.py:42
+  add x12, x12, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1057 vecint z[1] += x[268] + y[202]               scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  1048 extrh y[256] = z[59]                         scanning.py:42
+  movk x9, #0x3106
+  .inst 0x00201249 //  1066 vecint z[2] -= x[332] + y[262]               scanning.py:69
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //  1049 extrh x[64] = z[57]                          scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1052 extrh y[192] = z[58]                         scanning.py:42
+  movk x11, #0x20c6
+  .inst 0x0020124b //  1064 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1052 ldy y4, [constants]                          scanning.py:32
+  sub x10, x11, #64
+  sub x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1065 vecint z[0] += x[456] + y[134]               scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1054 extrh y[128] = z[62]                         scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1055 extrh x[256] = z[60]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1056 extrh x[320] = z[61]                         scanning.py:42
+  add x16, x6, #1280, lsl #12
+  .inst 0x00201110 //  1058 extrh y[192] = z[63]                         scanning.py:42
+  movk x12, #0x1082
+  .inst 0x0020124c //  1070 vecint z[1] += x[260] + y[130]               scanning.py:26
+  sub x13, x11, #132
+  sub x13, x13, #209, lsl #12
+  .inst 0x0020124d //  1069 vecint z[0] += x[196] + y[66]                scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1060 ldy y1, [s]                                  scanning.py:56
+  add x15, x0, #256
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f //  1061 ldz z12, [out+256]                           saber.py:30
+  add x6, x1, #1472
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1062 ldx x4, [a+1472]                             scanning.py:58
+  movk x11, #0x20c2
+  movk x11, #0x21, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //  1074 vecint z[2] -= x[72] + y[194]                scanning.py:69
+  add x7, x1, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1064 ldx x1, [a+1024]                             scanning.py:56
+  movk x12, #0x1000
+  movk x12, #0x25, lsl #16
+  movk x12, #0x8005, lsl #32
+  .inst 0x0020124c //  1078 vecint z[2] -= x[324] + 0                    scanning.py:69
+  add x10, x1, #1088
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1066 ldx x7, [a+1088]                             scanning.py:58
+  movz x5, #0x20c0, lsl #16
+  movk x5, #0xc02, lsl #48
+  .inst 0x00201245 //  1067 vecint z[12] = z.u16 >> 3 round              saber.py:30
+  add x14, x2, #128
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //  1068 ldy y4,y5, [s+128]                           scanning.py:58
+  add x8, x0, #320
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //  1071 ldz z14, [out+320]                           saber.py:30
+  add x16, x1, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1072 ldx x3, [a+1216]                             scanning.py:58
+  add x13, x0, #128
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //  1072 ldz z8, [out+128]                            saber.py:30
+  add x9, x2, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1074 ldy y6, [s+64]                               scanning.py:58
+  add x15, x0, #384
+  movk x15, #0x4000, lsl #48
+  .inst 0x002010af //  1084 stz z0,z1, [out+384]                         scanning.py:37
+  movz x6, #0x40
+  movk x6, #0x817, lsl #16
+  .inst 0x002011c6 //  1088 mac16 z[1::2] = x[448] (*) y[64]             scanning.py:56
+  movz x11, #0x180
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1096 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x7, x0, #192
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 //  1076 ldz z10, [out+192]                           saber.py:30
+  add x12, x0, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //  1077 ldz z6, [out+64]                             saber.py:30
+  add x10, x2, #256
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1078 ldy y3, [s+256]                              scanning.py:58
+  sub x5, x5, #512, lsl #12
+  .inst 0x00201245 //  1080 vecint z[10] = z.u16 >> 3 round              saber.py:30
+  add x14, x0, #448
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //  1112 ldz z18, [out+448]                           saber.py:30
+  add x16, x1, #1408
+  .inst 0x00201010 //  1081 ldx x0, [a+1408]                             scanning.py:58
+  sub x9, x5, #1024, lsl #12
+  .inst 0x00201249 //  1082 vecint z[6] = z.u16 >> 3 round               saber.py:30
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  1092 stz z2, [out]                                scanning.py:69
+  .inst 0x002010ac //  1100 stz z6, [out+64]                             saber.py:30
+  sub x6, x5, #512, lsl #12
+  .inst 0x00201246 //  1086 vecint z[8] = z.u16 >> 3 round               saber.py:30
+  .inst 0x002010ad //  1101 stz z8, [out+128]                            saber.py:30
+  add x11, x1, #1344
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1426 ldy y2, [s+960]                              scanning.py:58
-  sub x8, x12, #64, lsl #12
-  .inst 0x00201288 //  1515 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  movz x15, #0x1500
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1529 extrh y[256] = z[3]                          scanning.py:42
-  sub x14, x12, #224, lsl #12
-  .inst 0x0020128e //  1519 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x7, x3, #192
+  .inst 0x0020100b //  1087 ldx x2, [a+1344]                             scanning.py:58
+  add x10, x0, #384
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //  1113 ldz z16, [out+384]                           saber.py:30
+  add x5, x2, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1089 ldy y2, [s+320]                              scanning.py:58
+  add x16, x6, #1536, lsl #12
+  .inst 0x00201250 //  1093 vecint z[14] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a7 //  1094 stz z10, [out+192]                           saber.py:30
+  add x9, x1, #1280
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1092 ldx x5, [a+1280]                             scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1102 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x12, x6, #2560, lsl #12
+  .inst 0x0020124c //  1118 vecint z[18] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010ae //  1134 stz z18, [out+448]                           saber.py:30
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201246 //  1119 vecint z[16] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010aa //  1135 stz z16, [out+384]                           saber.py:30
+  add x13, x0, #256
+  movk x13, #0xc00, lsl #48
+  .inst 0x002010ad //  1106 stz z12, [out+256]                           saber.py:30
+  add x11, x0, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //  1120 ldz z4, [out]                                saber.py:30
+  sub x5, x6, #3072, lsl #12
+  .inst 0x00201245 //  1125 vecint z[4] = z.u16 >> 3 round               saber.py:30
+  .inst 0x002010a8 //  1107 stz z14, [out+320]                           saber.py:30
+  .inst 0x002010ab //  1140 stz z4, [out]                                saber.py:30
+  movz x16, #0x40
+  movk x16, #0x801, lsl #16
+  .inst 0x002011d0 //  1141 mac16 z[0::2] = x[64] (*) y[64]              scanning.py:56
+  add x7, x2, #384
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1104 ldy y1, [s+384]                              scanning.py:58
+  sub x9, x15, #3968
+  sub x9, x9, #255, lsl #12
+  .inst 0x00201289 //  1145 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x15, x2, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1106 ldy y6, [s+448]                              scanning.py:58
+  add x12, x1, #1152
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1108 ldx x4, [a+1152]                             scanning.py:58
+  add x14, x9, #4032
+  add x14, x14, #191, lsl #12
+  .inst 0x0020128e //  1108 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  movz x6, #0x100
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1149 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  add x10, x6, #4032
+  add x10, x10, #287, lsl #12
+  .inst 0x0020128a //  1114 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  add x13, x1, #1600
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1111 ldx x1, [a+1600]                             scanning.py:58
+  sub x5, x14, #224, lsl #12
+  .inst 0x00201285 //  1153 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  add x8, x2, #512
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1113 ldy y5, [s+512]                              scanning.py:56
+  add x11, x6, #3968
+  add x11, x11, #335, lsl #12
+  .inst 0x0020128b //  1121 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  add x16, x2, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1115 ldy y4, [s+640]                              scanning.py:58
+  add x7, x6, #3904
+  add x7, x7, #303, lsl #12
+  .inst 0x00201287 //  1126 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  add x9, x9, #256, lsl #12
+  .inst 0x00201289 //  1130 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  sub x15, x10, #208, lsl #12
+  .inst 0x0020128f //  1157 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  add x12, x1, #1536
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1119 ldx x2, [a+1536]                             scanning.py:56
+  add x14, x1, #1984
+  .inst 0x0020100e //  1121 ldx x0, [a+1984]                             scanning.py:58
+  add x6, x2, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1123 ldy y3, [s+704]                              scanning.py:58
+  sub x10, x11, #288, lsl #12
+  .inst 0x0020128a //  1161 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x13, x2, #576
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1125 ldy y2, [s+576]                              scanning.py:58
+  sub x5, x7, #240, lsl #12
+  .inst 0x00201285 //  1165 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  add x8, x1, #1920
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1127 ldx x5, [a+1920]                             scanning.py:58
+  sub x11, x9, #208, lsl #12
+  .inst 0x0020128b //  1169 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  movz x16, #0x140
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1136 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1173 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  add x9, x5, #192
+  add x9, x9, #192, lsl #12
+  .inst 0x00201289 //  1177 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  sub x15, x16, #240, lsl #12
+  .inst 0x002011cf //  1181 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  sub x12, x10, #48, lsl #12
+  .inst 0x0020128c //  1185 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  sub x14, x9, #176, lsl #12
+  .inst 0x0020128e //  1189 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x6, x2, #896
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1133 ldy y4, [s+896]                              scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1135 ldy y1, [s+768]                              scanning.py:58
+  add x13, x1, #1856
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1137 ldx x7, [a+1856]                             scanning.py:58
+  add x5, x5, #128
+  add x5, x5, #272, lsl #12
+  .inst 0x00201285 //  1193 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  sub x8, x5, #224, lsl #12
+  .inst 0x00201288 //  1197 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  add x11, x1, #1728
+  .inst 0x0020100b //  1139 ldx x0, [a+1728]                             scanning.py:58
+  add x16, x1, #1664
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1141 ldx x5, [a+1664]                             scanning.py:58
+  add x7, x1, #1792
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1436 ldy y2, [scratch+192]                        scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1533 extrh x[320] = z[4]                          scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1534 extrh y[192] = z[2]                          scanning.py:42
-  movz x5, #0xbe
-  movk x5, #0x4, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1546 vecint z[0] += 0 + y[190]                    scanning.py:23
-  sub x16, x7, #192
-  .inst 0x00201030 //  1448 ldy y2, [scratch]                            scanning.py:32
-  add x6, x5, #64
-  add x6, x6, #256, lsl #12
-  .inst 0x00201246 //  1547 vecint z[1] += 0 + y[254]                    scanning.py:23
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1535 extrh y[192] = z[6]                          scanning.py:42
+  .inst 0x00201007 //  1143 ldx x2, [a+1792]                             scanning.py:58
+  movk x15, #0x40
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1201 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x12, x15, #336, lsl #12
+  .inst 0x0020128c //  1205 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  add x6, x2, #832
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1145 ldy y6, [s+832]                              scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1209 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  .inst 0x0020128e //  1213 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  movz x13, #0x1, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //  1217 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x5, x10, #288, lsl #12
+  .inst 0x00201285 //  1221 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  .inst 0x00201289 //  1225 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  add x8, x13, #320, lsl #12
+  .inst 0x00201288 //  1229 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  movz x11, #0x1440
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1243 extrh y[64] = z[3]                           scanning.py:32
+  movz x16, #0x1400
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1233 extrh y[0] = z[2]                            scanning.py:32
+  movk x9, #0x3e
+  movk x9, #0x4, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1255 vecint z[1] += 0 + y[62]                     scanning.py:23
+  add x7, x3, #192
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1255 sty y1, [scratch+192]                        scanning.py:32
+  movz x15, #0x11c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1234 extrh x[448] = z[4]                          scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1244 extrh x[0] = z[5]                            scanning.py:32
+  sub x6, x9, #3648
+  sub x6, x6, #255, lsl #12
+  .inst 0x00201246 //  1245 vecint z[0] += 0 + y[510]                    scanning.py:23
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  1235 extrh y[0] = z[6]                            scanning.py:32
+  add x14, x3, #64
+  .inst 0x0020104e //  1256 stx x0, [scratch+64]                         scanning.py:32
+  movz x13, #0xf1fa
+  movk x13, #0x6, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1249 vecint z[0] += x[444] + y[506]               scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1246 extrh y[64] = z[7]                           scanning.py:32
+  sub x8, x7, #192
+  .inst 0x00201068 //  1258 sty y1, [scratch]                            scanning.py:32
+  add x11, x13, #3648
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //  1259 vecint z[1] += x[508] + y[58]                scanning.py:26
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //  1247 extrh y[64] = z[11]                          scanning.py:32
+  add x9, x7, #64
+  .inst 0x00201069 //  1259 sty y1, [scratch+256]                        scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //  1236 extrh x[448] = z[8]                          scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1248 extrh x[0] = z[9]                            scanning.py:32
+  add x12, x3, #128
+  .inst 0x0020104c //  1260 stx x0, [scratch+128]                        scanning.py:32
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1237 extrh y[0] = z[10]                           scanning.py:32
+  movk x11, #0xe036
+  .inst 0x0020124b //  1263 vecint z[1] += x[504] + y[54]                scanning.py:26
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //  1250 extrh y[64] = z[15]                          scanning.py:32
+  add x14, x8, #512
+  .inst 0x0020106e //  1262 sty y1, [scratch+512]                        scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1251 extrh x[0] = z[13]                           scanning.py:32
+  sub x5, x11, #3648
+  sub x5, x5, #271, lsl #12
+  .inst 0x00201245 //  1253 vecint z[0] += x[440] + y[502]               scanning.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1238 extrh y[0] = z[14]                           scanning.py:32
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1239 extrh x[448] = z[12]                         scanning.py:32
+  movk x11, #0xd032
+  .inst 0x0020124b //  1267 vecint z[1] += x[500] + y[50]                scanning.py:26
+  add x9, x3, #384
+  .inst 0x00201049 //  1263 stx x0, [scratch+384]                        scanning.py:32
+  movk x5, #0xd1f2
+  .inst 0x00201245 //  1257 vecint z[0] += x[436] + y[498]               scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1240 extrh x[448] = z[16]                         scanning.py:32
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //  1241 extrh y[0] = z[18]                           scanning.py:32
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1252 extrh y[64] = z[19]                          scanning.py:32
+  add x6, x14, #256
+  .inst 0x00201066 //  1264 sty y1, [scratch+768]                        scanning.py:32
+  movk x5, #0xc1ee
+  .inst 0x00201245 //  1261 vecint z[0] += x[432] + y[494]               scanning.py:26
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //  1254 extrh x[0] = z[17]                           scanning.py:32
+  add x14, x3, #640
+  .inst 0x0020104e //  1266 stx x0, [scratch+640]                        scanning.py:32
+  movk x11, #0xc02e
+  .inst 0x0020124b //  1271 vecint z[1] += x[496] + y[46]                scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //  1256 extrh y[64] = z[23]                          scanning.py:32
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1258 extrh x[0] = z[21]                           scanning.py:32
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1260 extrh x[448] = z[20]                         scanning.py:32
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1262 extrh y[0] = z[22]                           scanning.py:32
+  movk x11, #0xb02a
+  .inst 0x0020124b //  1275 vecint z[1] += x[492] + y[42]                scanning.py:26
+  movk x5, #0xb1ea
+  .inst 0x00201245 //  1274 vecint z[0] += x[428] + y[490]               scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1264 extrh x[448] = z[24]                         scanning.py:32
+  add x15, x3, #896
+  .inst 0x0020104f //  1270 stx x0, [scratch+896]                        scanning.py:32
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  1265 extrh x[0] = z[25]                           scanning.py:32
+  add x6, x6, #256
+  .inst 0x00201066 //  1268 sty y1, [scratch+1024]                       scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //  1266 extrh y[64] = z[27]                          scanning.py:32
+  add x14, x6, #256
+  .inst 0x0020106e //  1278 sty y1, [scratch+1280]                       scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1268 extrh y[0] = z[26]                           scanning.py:32
+  movk x5, #0xa1e6
+  .inst 0x00201245 //  1280 vecint z[0] += x[424] + y[486]               scanning.py:26
+  movk x11, #0xa026
+  .inst 0x0020124b //  1281 vecint z[1] += x[488] + y[38]                scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1269 extrh y[64] = z[31]                          scanning.py:32
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //  1270 extrh y[0] = z[30]                           scanning.py:32
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1272 extrh x[448] = z[28]                         scanning.py:32
+  add x7, x3, #1152
+  .inst 0x00201047 //  1277 stx x0, [scratch+1152]                       scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1273 extrh x[0] = z[29]                           scanning.py:32
+  movk x5, #0x91e2
+  .inst 0x00201245 //  1284 vecint z[0] += x[420] + y[482]               scanning.py:26
+  movk x11, #0x9022
+  .inst 0x0020124b //  1285 vecint z[1] += x[484] + y[34]                scanning.py:26
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //  1276 extrh y[0] = z[34]                           scanning.py:32
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //  1277 extrh x[448] = z[32]                         scanning.py:32
+  movk x5, #0x81de
+  .inst 0x00201245 //  1289 vecint z[0] += x[416] + y[478]               scanning.py:26
+  add x10, x14, #384
+  .inst 0x0020106a //  1281 sty y1, [scratch+1664]                       scanning.py:32
+  add x14, x3, #1408
+  .inst 0x0020104e //  1285 stx x0, [scratch+1408]                       scanning.py:32
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1278 extrh y[64] = z[35]                          scanning.py:32
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  1279 extrh x[0] = z[33]                           scanning.py:32
+  add x16, x3, #1536
+  .inst 0x00201050 //  1291 stx x0, [scratch+1536]                       scanning.py:32
+  add x9, x10, #128
+  .inst 0x00201069 //  1290 sty y1, [scratch+1792]                       scanning.py:32
+  movk x11, #0x801e
+  .inst 0x0020124b //  1291 vecint z[1] += x[480] + y[30]                scanning.py:26
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //  1282 extrh x[448] = z[36]                         scanning.py:32
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  1283 extrh x[0] = z[37]                           scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //  1286 extrh y[0] = z[38]                           scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  1287 extrh y[64] = z[39]                          scanning.py:32
+  add x5, x10, #320
+  .inst 0x00201065 //  1299 sty y1, [scratch+1984]                       scanning.py:32
+  movk x11, #0x701a
+  .inst 0x0020124b //  1299 vecint z[1] += x[476] + y[26]                scanning.py:26
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //  1288 extrh y[64] = z[43]                          scanning.py:32
+  add x14, x3, #1920
+  .inst 0x0020104e //  1295 stx x0, [scratch+1920]                       scanning.py:32
+  sub x13, x11, #3648
+  sub x13, x13, #271, lsl #12
+  .inst 0x0020124d //  1298 vecint z[0] += x[412] + y[474]               scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1290 extrh x[0] = z[41]                           scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //  1292 extrh y[0] = z[42]                           scanning.py:32
+  add x9, x3, #2048
+  .inst 0x00201049 //  1302 stx x0, [scratch+2048]                       scanning.py:32
+  add x7, x5, #128
+  .inst 0x00201067 //  1300 sty y1, [scratch+2112]                       scanning.py:32
+  movz x15, #0x11c0
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //  1294 extrh x[448] = z[40]                         scanning.py:32
+  movk x13, #0x61d6
+  .inst 0x0020124d //  1306 vecint z[0] += x[408] + y[470]               scanning.py:26
+  movk x11, #0x6016
+  .inst 0x0020124b //  1307 vecint z[1] += x[472] + y[22]                scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1297 extrh y[0] = z[46]                           scanning.py:32
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1300 extrh x[448] = z[44]                         scanning.py:32
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1301 extrh y[64] = z[47]                          scanning.py:32
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1302 extrh x[0] = z[45]                           scanning.py:32
+  movk x11, #0x5012
+  .inst 0x0020124b //  1314 vecint z[1] += x[468] + y[18]                scanning.py:26
+  add x14, x7, #128
+  .inst 0x0020106e //  1313 sty y1, [scratch+2240]                       scanning.py:32
+  movk x13, #0x51d2
+  .inst 0x0020124d //  1312 vecint z[0] += x[404] + y[466]               scanning.py:26
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  1304 extrh y[64] = z[51]                          scanning.py:32
+  add x16, x15, #2048, lsl #12
+  .inst 0x00201110 //  1305 extrh x[448] = z[48]                         scanning.py:32
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //  1308 extrh y[0] = z[50]                           scanning.py:32
+  movk x13, #0x41ce
+  .inst 0x0020124d //  1320 vecint z[0] += x[400] + y[462]               scanning.py:26
+  add x7, x3, #2176
+  .inst 0x00201047 //  1314 stx x0, [scratch+2176]                       scanning.py:32
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1309 extrh x[0] = z[49]                           scanning.py:32
+  movk x11, #0x400e
+  .inst 0x0020124b //  1321 vecint z[1] += x[464] + y[14]                scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1311 extrh y[0] = z[54]                           scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1313 extrh x[448] = z[52]                         scanning.py:32
+  movk x13, #0x31ca
+  .inst 0x0020124d //  1325 vecint z[0] += x[396] + y[458]               scanning.py:26
+  add x5, x14, #128
+  .inst 0x00201065 //  1316 sty y1, [scratch+2368]                       scanning.py:32
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1315 extrh y[64] = z[55]                          scanning.py:32
+  add x14, x14, #256
+  .inst 0x0020106e //  1327 sty y1, [scratch+2496]                       scanning.py:32
+  add x8, x3, #2304
+  .inst 0x00201048 //  1321 stx x0, [scratch+2304]                       scanning.py:32
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //  1318 extrh x[0] = z[53]                           scanning.py:32
+  add x9, x3, #2432
+  .inst 0x00201049 //  1330 stx x0, [scratch+2432]                       scanning.py:32
+  movk x11, #0x300a
+  .inst 0x0020124b //  1330 vecint z[1] += x[460] + y[10]                scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1322 extrh y[64] = z[59]                          scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1323 extrh y[0] = z[58]                           scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  1324 extrh x[448] = z[56]                         scanning.py:32
+  add x6, x5, #256
+  .inst 0x00201066 //  1334 sty y1, [scratch+2624]                       scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1326 extrh x[0] = z[57]                           scanning.py:32
+  movk x11, #0x2006
+  .inst 0x0020124b //  1338 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  add x5, x10, #2048, lsl #12
+  .inst 0x00201105 //  1327 extrh y[64] = z[63]                          scanning.py:32
+  sub x10, x11, #3648
+  sub x10, x10, #271, lsl #12
+  .inst 0x0020124a //  1336 vecint z[0] += x[392] + y[454]               scanning.py:26
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //  1329 extrh x[448] = z[60]                         scanning.py:32
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  1331 extrh y[0] = z[62]                           scanning.py:32
+  add x16, x3, #2560
+  .inst 0x00201050 //  1338 stx x0, [scratch+2560]                       scanning.py:32
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1332 extrh x[0] = z[61]                           scanning.py:32
+  movk x11, #0x1002
+  .inst 0x0020124b //  1344 vecint z[1] += x[452] + y[2]                 scanning.py:26
+  movk x10, #0x11c2
+  .inst 0x0020124a //  1343 vecint z[0] += x[388] + y[450]               scanning.py:26
+  .inst 0x00201022 //  1335 ldy y0, [s]                                  scanning.py:56
+  add x7, x0, #512
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //  1358 stz z0,z1, [out+512]                         scanning.py:33
+  movz x15, #0x804, lsl #16
+  .inst 0x002011cf //  1360 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1339 ldy y7, [s+64]                               scanning.py:58
+  add x6, x1, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1341 ldx x2, [a+1088]                             scanning.py:58
+  add x13, x2, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1343 ldy y5, [s+128]                              scanning.py:58
+  add x5, x1, #1024
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1345 ldx x7, [a+1024]                             scanning.py:56
+  movz x14, #0x813, lsl #16
+  .inst 0x002011ce //  1364 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  add x8, x1, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1347 ldx x6, [a+1472]                             scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1368 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  add x9, x16, #288, lsl #12
+  .inst 0x002011c9 //  1372 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1349 ldy y2, [s+192]                              scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1376 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x7, x1, #1408
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1351 ldx x4, [a+1408]                             scanning.py:58
+  add x15, x10, #176, lsl #12
+  .inst 0x002011cf //  1380 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1384 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  sub x6, x12, #272, lsl #12
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1388 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  add x13, x11, #64
+  .inst 0x0020102d //  1353 ldy y2, [s+256]                              scanning.py:58
+  add x5, x6, #256, lsl #12
+  .inst 0x00201285 //  1392 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  sub x14, x6, #32, lsl #12
+  .inst 0x0020128e //  1396 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x8, x11, #128
+  .inst 0x00201028 //  1355 ldy y2, [s+320]                              scanning.py:58
+  add x16, x6, #224, lsl #12
+  .inst 0x00201290 //  1400 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  sub x9, x7, #64
+  .inst 0x00201009 //  1357 ldx x4, [a+1344]                             scanning.py:58
+  .inst 0x0020128e //  1404 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x11, x11, #192
+  .inst 0x0020102b //  1359 ldy y2, [s+384]                              scanning.py:58
+  .inst 0x00201290 //  1408 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  sub x10, x7, #128
+  .inst 0x0020100a //  1361 ldx x4, [a+1280]                             scanning.py:58
+  .inst 0x0020128e //  1412 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x7, x8, #128
+  .inst 0x00201027 //  1363 ldy y2, [s+448]                              scanning.py:58
+  sub x15, x6, #48, lsl #12
+  .inst 0x0020128f //  1416 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  .inst 0x00201290 //  1420 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  add x6, x8, #192
+  .inst 0x00201026 //  1366 ldy y2, [s+512]                              scanning.py:56
+  add x13, x1, #1728
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1368 ldx x7, [a+1728]                             scanning.py:58
+  add x8, x1, #1792
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1370 ldx x2, [a+1792]                             scanning.py:58
+  sub x9, x12, #288, lsl #12
+  .inst 0x002011c9 //  1424 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  1428 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x11, x1, #1984
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1372 ldx x6, [a+1984]                             scanning.py:58
+  add x10, x10, #640
+  .inst 0x0020100a //  1374 ldx x4, [a+1920]                             scanning.py:58
+  add x7, x6, #64
+  .inst 0x00201027 //  1376 ldy y2, [s+576]                              scanning.py:58
+  sub x15, x12, #352, lsl #12
+  .inst 0x002011cf //  1432 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  sub x16, x12, #32, lsl #12
+  .inst 0x002011d0 //  1436 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x6, x6, #128
+  .inst 0x00201026 //  1378 ldy y2, [s+640]                              scanning.py:58
+  add x13, x1, #1536
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1380 ldx x5, [a+1536]                             scanning.py:56
+  .inst 0x002011c9 //  1440 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  sub x8, x5, #4032
+  sub x8, x8, #255, lsl #12
+  .inst 0x00201288 //  1444 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  sub x12, x12, #96, lsl #12
+  .inst 0x002011cc //  1448 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x11, x6, #128
+  .inst 0x0020102b //  1382 ldy y2, [s+768]                              scanning.py:58
+  .inst 0x0020128e //  1452 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x10, x1, #1856
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1384 ldx x1, [a+1856]                             scanning.py:58
+  add x7, x16, #64
+  .inst 0x002011c7 //  1456 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  movk x15, #0x180
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1460 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+  sub x16, x5, #3968
+  sub x16, x16, #319, lsl #12
+  .inst 0x00201290 //  1464 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  .inst 0x00201285 //  1468 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x6, x6, #320
+  .inst 0x00201026 //  1388 ldy y2, [s+960]                              scanning.py:58
+  sub x13, x5, #240, lsl #12
+  .inst 0x0020128d //  1472 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  movz x9, #0x14c0
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1488 extrh y[192] = z[2]                          scanning.py:42
+  add x8, x15, #304, lsl #12
+  .inst 0x00201288 //  1476 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  add x12, x16, #240, lsl #12
+  .inst 0x0020128c //  1480 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  sub x11, x5, #64, lsl #12
+  .inst 0x0020128b //  1484 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  movz x14, #0x1500
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1498 extrh y[256] = z[3]                          scanning.py:42
+  movz x10, #0xfe
+  movk x10, #0x10, lsl #16
+  movk x10, #0x4, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1510 vecint z[1] += 0 + y[254]                    scanning.py:23
+  add x7, x3, #2688
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //  1510 sty y4, [scratch+2688]                       scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1499 extrh y[256] = z[7]                          scanning.py:42
+  add x16, x3, #192
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1417 ldy y2, [scratch+192]                        scanning.py:32
+  sub x5, x10, #64
+  sub x5, x5, #256, lsl #12
+  .inst 0x00201245 //  1500 vecint z[0] += 0 + y[190]                    scanning.py:23
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //  1489 extrh y[192] = z[6]                          scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1490 extrh x[320] = z[4]                          scanning.py:42
+  sub x9, x7, #2624
+  .inst 0x00201009 //  1429 ldx x4, [scratch+64]                         scanning.py:32
+  sub x8, x16, #192
+  .inst 0x00201028 //  1431 ldy y2, [scratch]                            scanning.py:32
   movz x12, #0xf0ba
   movk x12, #0x4, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1550 vecint z[0] += x[316] + y[186]               scanning.py:26
+  .inst 0x0020124c //  1504 vecint z[0] += x[316] + y[186]               scanning.py:26
   movz x11, #0x1180
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1530 extrh x[384] = z[5]                          scanning.py:42
-  add x8, x3, #2688
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1541 sty y4, [scratch+2688]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1531 extrh y[256] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  1501 extrh x[384] = z[5]                          scanning.py:42
   add x14, x12, #64
   add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1551 vecint z[1] += x[380] + y[250]               scanning.py:26
-  sub x7, x8, #2560
-  .inst 0x00201007 //  1476 ldx x4, [scratch+128]                        scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1536 extrh x[320] = z[8]                          scanning.py:42
-  add x10, x16, #256
-  .inst 0x0020102a //  1480 ldy y2, [scratch+256]                        scanning.py:32
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1537 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020124e //  1514 vecint z[1] += x[380] + y[250]               scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1491 extrh y[192] = z[10]                         scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1492 extrh x[320] = z[8]                          scanning.py:42
+  add x15, x9, #1792
+  .inst 0x0020106f //  1511 sty y4, [scratch+1856]                       scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1502 extrh y[256] = z[11]                         scanning.py:42
+  add x5, x8, #256
+  .inst 0x00201025 //  1457 ldy y2, [scratch+256]                        scanning.py:32
+  add x6, x9, #64
+  .inst 0x00201006 //  1459 ldx x4, [scratch+128]                        scanning.py:32
   movk x12, #0xe0b6
-  .inst 0x0020124c //  1554 vecint z[0] += x[312] + y[182]               scanning.py:26
-  add x16, x16, #512
-  .inst 0x00201030 //  1488 ldy y2, [scratch+512]                        scanning.py:32
-  sub x6, x8, #2304
-  .inst 0x00201006 //  1490 ldx x4, [scratch+384]                        scanning.py:32
-  sub x13, x8, #832
-  .inst 0x0020106d //  1543 sty y4, [scratch+1856]                       scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1532 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020124c //  1508 vecint z[0] += x[312] + y[182]               scanning.py:26
+  add x13, x8, #512
+  .inst 0x0020102d //  1461 ldy y2, [scratch+512]                        scanning.py:32
+  add x9, x9, #320
+  .inst 0x00201009 //  1463 ldx x4, [scratch+384]                        scanning.py:32
   add x8, x3, #2752
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1542 stx x6, [scratch+2752]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1538 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201048 //  1514 stx x6, [scratch+2752]                       scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1503 extrh x[384] = z[9]                          scanning.py:42
   movk x14, #0xe0f6
-  .inst 0x0020124e //  1555 vecint z[1] += x[376] + y[246]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //  1539 extrh x[320] = z[12]                         scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1540 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x0020124e //  1518 vecint z[1] += x[376] + y[246]               scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1493 extrh x[320] = z[12]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  1494 extrh y[192] = z[14]                         scanning.py:42
   movk x12, #0xd0b2
-  .inst 0x0020124c //  1558 vecint z[0] += x[308] + y[178]               scanning.py:26
-  add x10, x10, #512
-  .inst 0x0020102a //  1520 ldy y2, [scratch+768]                        scanning.py:32
-  add x5, x6, #256
-  .inst 0x00201005 //  1522 ldx x4, [scratch+640]                        scanning.py:32
-  add x16, x6, #1216
-  .inst 0x00201070 //  1544 sty y4, [scratch+1600]                       scanning.py:42
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //  1541 extrh y[256] = z[15]                         scanning.py:42
-  sub x13, x13, #512
-  .inst 0x0020106d //  1554 sty y4, [scratch+1344]                       scanning.py:42
-  sub x11, x8, #1024
-  .inst 0x0020104b //  1551 stx x6, [scratch+1728]                       scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1542 extrh x[384] = z[13]                         scanning.py:42
+  .inst 0x0020124c //  1512 vecint z[0] += x[308] + y[178]               scanning.py:26
+  add x15, x5, #512
+  .inst 0x0020102f //  1485 ldy y2, [scratch+768]                        scanning.py:32
+  add x16, x6, #512
+  .inst 0x00201010 //  1487 ldx x4, [scratch+640]                        scanning.py:32
+  add x5, x6, #1472
+  .inst 0x00201065 //  1515 sty y4, [scratch+1600]                       scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //  1505 extrh y[256] = z[15]                         scanning.py:42
+  sub x13, x8, #1024
+  .inst 0x0020104d //  1516 stx x6, [scratch+1728]                       scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1506 extrh x[384] = z[13]                         scanning.py:42
   movk x14, #0xd0f2
-  .inst 0x0020124e //  1559 vecint z[1] += x[372] + y[242]               scanning.py:26
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1543 extrh x[320] = z[16]                         scanning.py:42
-  sub x7, x11, #256
-  .inst 0x00201047 //  1555 stx x6, [scratch+1472]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1544 extrh y[192] = z[18]                         scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1545 extrh x[384] = z[17]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1548 extrh y[256] = z[19]                         scanning.py:42
+  .inst 0x0020124e //  1522 vecint z[1] += x[372] + y[242]               scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1495 extrh x[320] = z[16]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1496 extrh y[192] = z[18]                         scanning.py:42
+  movk x12, #0xc0ae
+  .inst 0x0020124c //  1516 vecint z[0] += x[304] + y[174]               scanning.py:26
+  add x10, x15, #256
+  .inst 0x0020102a //  1496 ldy y2, [scratch+1024]                       scanning.py:32
+  sub x7, x13, #256
+  .inst 0x00201047 //  1518 stx x6, [scratch+1472]                       scanning.py:42
+  sub x15, x5, #704
+  .inst 0x0020100f //  1498 ldx x4, [scratch+896]                        scanning.py:32
+  sub x16, x5, #256
+  .inst 0x00201070 //  1517 sty y4, [scratch+1344]                       scanning.py:42
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1507 extrh y[256] = z[19]                         scanning.py:42
+  add x6, x15, #192
+  .inst 0x00201066 //  1519 sty y4, [scratch+1088]                       scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1509 extrh x[384] = z[17]                         scanning.py:42
+  sub x9, x7, #256
+  .inst 0x00201049 //  1522 stx x6, [scratch+1216]                       scanning.py:42
   movk x14, #0xc0ee
-  .inst 0x0020124e //  1563 vecint z[1] += x[368] + y[238]               scanning.py:26
-  sub x5, x14, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1562 vecint z[0] += x[304] + y[174]               scanning.py:26
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1549 extrh y[192] = z[22]                         scanning.py:42
-  sub x6, x13, #448
-  .inst 0x00201006 //  1545 ldx x4, [scratch+896]                        scanning.py:32
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1547 ldy y2, [scratch+1024]                       scanning.py:32
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1552 extrh x[320] = z[20]                         scanning.py:42
-  movk x5, #0xb0aa
-  .inst 0x00201245 //  1569 vecint z[0] += x[300] + y[170]               scanning.py:26
-  add x8, x6, #256
-  .inst 0x00201008 //  1549 ldx x4, [scratch+1152]                       scanning.py:32
-  sub x15, x7, #256
-  .inst 0x0020104f //  1557 stx x6, [scratch+1216]                       scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1553 extrh x[384] = z[21]                         scanning.py:42
-  add x9, x13, #256
-  .inst 0x00201029 //  1552 ldy y2, [scratch+1280]                       scanning.py:32
-  add x12, x6, #192
-  .inst 0x0020106c //  1560 sty y4, [scratch+1088]                       scanning.py:42
-  sub x10, x15, #256
-  .inst 0x0020104a //  1565 stx x6, [scratch+960]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  1556 extrh y[256] = z[23]                         scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1568 vecint z[1] += x[364] + y[234]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  1557 extrh y[192] = z[26]                         scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1560 extrh x[320] = z[24]                         scanning.py:42
-  movk x5, #0xa0a6
-  .inst 0x00201245 //  1574 vecint z[0] += x[296] + y[166]               scanning.py:26
-  add x11, x8, #256
-  .inst 0x0020100b //  1558 ldx x4, [scratch+1408]                       scanning.py:32
-  sub x8, x8, #320
-  .inst 0x00201068 //  1569 sty y4, [scratch+832]                        scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1561 extrh y[256] = z[27]                         scanning.py:42
-  add x7, x9, #384
-  .inst 0x00201027 //  1561 ldy y2, [scratch+1664]                       scanning.py:32
-  movz x9, #0x1180
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1564 extrh x[384] = z[25]                         scanning.py:42
-  movk x16, #0xa0e6
-  .inst 0x00201250 //  1576 vecint z[1] += x[360] + y[230]               scanning.py:26
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1565 extrh y[192] = z[30]                         scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1566 extrh x[320] = z[28]                         scanning.py:42
-  movk x5, #0x90a2
-  .inst 0x00201245 //  1583 vecint z[0] += x[292] + y[162]               scanning.py:26
-  add x14, x8, #704
-  .inst 0x0020100e //  1567 ldx x4, [scratch+1536]                       scanning.py:32
-  add x6, x7, #128
-  .inst 0x00201026 //  1570 ldy y2, [scratch+1792]                       scanning.py:32
-  add x13, x3, #320
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1576 stx x6, [scratch+320]                        scanning.py:42
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1570 extrh x[384] = z[29]                         scanning.py:42
-  add x8, x13, #384
-  .inst 0x00201048 //  1582 stx x6, [scratch+704]                        scanning.py:42
-  sub x15, x14, #1088
-  .inst 0x0020106f //  1573 sty y4, [scratch+448]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  1573 extrh y[256] = z[31]                         scanning.py:42
-  movk x16, #0x90e2
-  .inst 0x00201250 //  1585 vecint z[1] += x[356] + y[226]               scanning.py:26
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1575 extrh x[320] = z[32]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1577 extrh y[192] = z[34]                         scanning.py:42
-  movk x5, #0x809e
-  .inst 0x00201245 //  1592 vecint z[0] += x[288] + y[158]               scanning.py:26
-  add x10, x14, #384
-  .inst 0x0020100a //  1578 ldx x4, [scratch+1920]                       scanning.py:32
-  sub x14, x14, #960
-  .inst 0x0020106e //  1585 sty y4, [scratch+576]                        scanning.py:42
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //  1580 extrh x[384] = z[33]                         scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  1581 extrh y[256] = z[35]                         scanning.py:42
-  movk x16, #0x80de
-  .inst 0x00201250 //  1593 vecint z[1] += x[352] + y[222]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1584 extrh y[192] = z[38]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1586 extrh x[128] = z[61]                         scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1586 ldy y2, [scratch+1984]                       scanning.py:32
-  sub x7, x10, #1856
-  .inst 0x00201067 //  1593 sty y4, [scratch+64]                         scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1587 extrh y[256] = z[39]                         scanning.py:42
-  add x12, x3, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //  1592 stx x6, [scratch+192]                        scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //  1589 extrh x[320] = z[36]                         scanning.py:42
-  sub x10, x16, #68
+  .inst 0x0020124e //  1526 vecint z[1] += x[368] + y[238]               scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  1511 extrh y[192] = z[22]                         scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1513 extrh x[384] = z[21]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  1515 extrh x[320] = z[20]                         scanning.py:42
+  sub x10, x14, #68
   sub x10, x10, #273, lsl #12
-  .inst 0x0020124a //  1608 vecint z[0] += x[284] + y[154]               scanning.py:26
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1591 extrh x[384] = z[37]                         scanning.py:42
-  add x6, x7, #1984
-  .inst 0x00201006 //  1594 ldx x4, [scratch+2048]                       scanning.py:32
-  movk x16, #0x70da
-  .inst 0x00201250 //  1603 vecint z[1] += x[348] + y[218]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1594 extrh y[192] = z[42]                         scanning.py:42
-  sub x11, x12, #192
-  .inst 0x0020104b //  1604 stx x6, [scratch]                            scanning.py:42
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //  1596 extrh x[384] = z[41]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //  1597 extrh x[320] = z[40]                         scanning.py:42
-  add x7, x7, #64
-  .inst 0x00201067 //  1599 sty y4, [scratch+128]                        scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1599 extrh y[256] = z[43]                         scanning.py:42
-  add x12, x3, #2112
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1600 ldy y2, [scratch+2112]                       scanning.py:32
-  movk x10, #0x6096
-  .inst 0x0020124a //  1622 vecint z[0] += x[280] + y[150]               scanning.py:26
-  add x5, x12, #128
-  .inst 0x00201025 //  1602 ldy y2, [scratch+2240]                       scanning.py:32
-  movk x16, #0x60d6
-  .inst 0x00201250 //  1611 vecint z[1] += x[344] + y[214]               scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1604 extrh y[192] = z[46]                         scanning.py:42
-  add x6, x6, #128
-  .inst 0x00201006 //  1605 ldx x4, [scratch+2176]                       scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1606 extrh x[320] = z[44]                         scanning.py:42
-  add x11, x11, #256
-  .inst 0x0020104b //  1608 stx x6, [scratch+256]                        scanning.py:42
-  movk x10, #0x5092
-  .inst 0x0020124a //  1627 vecint z[0] += x[276] + y[146]               scanning.py:26
-  add x8, x12, #256
-  .inst 0x00201028 //  1609 ldy y2, [scratch+2368]                       scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //  1610 extrh x[384] = z[45]                         scanning.py:42
-  add x7, x7, #2176
-  .inst 0x00201007 //  1611 ldx x4, [scratch+2304]                       scanning.py:32
-  sub x9, x6, #1792
-  .inst 0x00201069 //  1613 sty y4, [scratch+384]                        scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  1613 extrh y[256] = z[47]                         scanning.py:42
-  movk x16, #0x50d2
-  .inst 0x00201250 //  1625 vecint z[1] += x[340] + y[210]               scanning.py:26
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1615 extrh x[320] = z[48]                         scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  1616 extrh y[192] = z[50]                         scanning.py:42
-  movk x10, #0x408e
-  .inst 0x0020124a //  1633 vecint z[0] += x[272] + y[142]               scanning.py:26
-  add x6, x8, #128
-  .inst 0x00201026 //  1618 ldy y2, [scratch+2496]                       scanning.py:32
-  add x13, x7, #128
-  .inst 0x0020100d //  1620 ldx x4, [scratch+2432]                       scanning.py:32
-  add x11, x11, #256
-  .inst 0x0020104b //  1622 stx x6, [scratch+512]                        scanning.py:42
-  sub x8, x7, #1664
-  .inst 0x00201068 //  1625 sty y4, [scratch+640]                        scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1623 extrh x[384] = z[49]                         scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1624 extrh y[256] = z[51]                         scanning.py:42
-  movk x16, #0x40ce
-  .inst 0x00201250 //  1636 vecint z[1] += x[336] + y[206]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1626 extrh y[192] = z[54]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1628 extrh x[320] = z[52]                         scanning.py:42
-  movk x10, #0x308a
-  .inst 0x0020124a //  1642 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x5, x6, #128
-  .inst 0x00201025 //  1628 ldy y2, [scratch+2624]                       scanning.py:32
-  add x14, x8, #1920
-  .inst 0x0020100e //  1630 ldx x4, [scratch+2560]                       scanning.py:32
-  add x6, x8, #256
-  .inst 0x00201066 //  1636 sty y4, [scratch+896]                        scanning.py:42
-  add x13, x11, #256
-  .inst 0x0020104d //  1635 stx x6, [scratch+768]                        scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1632 extrh x[384] = z[53]                         scanning.py:42
-  add x8, x13, #256
-  .inst 0x00201048 //  1644 stx x6, [scratch+1024]                       scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1634 extrh y[256] = z[55]                         scanning.py:42
-  movk x16, #0x30ca
-  .inst 0x00201250 //  1646 vecint z[1] += x[332] + y[202]               scanning.py:26
+  .inst 0x0020124a //  1527 vecint z[0] += x[300] + y[170]               scanning.py:26
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //  1517 extrh y[256] = z[23]                         scanning.py:42
+  add x15, x3, #1280
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1512 ldy y2, [scratch+1280]                       scanning.py:32
+  movk x14, #0xb0ea
+  .inst 0x0020124e //  1530 vecint z[1] += x[364] + y[234]               scanning.py:26
+  sub x16, x16, #192
+  .inst 0x00201010 //  1520 ldx x4, [scratch+1152]                       scanning.py:32
+  sub x5, x6, #256
+  .inst 0x00201065 //  1530 sty y4, [scratch+832]                        scanning.py:42
+  sub x6, x9, #256
+  .inst 0x00201046 //  1525 stx x6, [scratch+960]                        scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1519 extrh y[256] = z[27]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1520 extrh x[384] = z[25]                         scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1521 extrh x[320] = z[24]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1523 extrh y[192] = z[26]                         scanning.py:42
+  movk x14, #0xa0e6
+  .inst 0x0020124e //  1535 vecint z[1] += x[360] + y[230]               scanning.py:26
+  movk x10, #0xa0a6
+  .inst 0x0020124a //  1542 vecint z[0] += x[296] + y[166]               scanning.py:26
+  sub x12, x6, #640
+  .inst 0x0020104c //  1532 stx x6, [scratch+320]                        scanning.py:42
   add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1637 extrh x[384] = z[57]                         scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1638 extrh y[192] = z[58]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1639 extrh x[320] = z[56]                         scanning.py:42
-  movk x10, #0x2086
-  .inst 0x0020124a //  1652 vecint z[0] += x[264] + y[134]               scanning.py:26
-  add x5, x6, #256
-  .inst 0x00201065 //  1646 sty y4, [scratch+1152]                       scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1641 extrh y[256] = z[59]                         scanning.py:42
-  movk x16, #0x20c6
-  .inst 0x00201250 //  1653 vecint z[1] += x[328] + y[198]               scanning.py:26
+  .inst 0x00201107 //  1524 extrh y[192] = z[30]                         scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1525 extrh x[384] = z[29]                         scanning.py:42
+  sub x16, x6, #256
+  .inst 0x00201050 //  1537 stx x6, [scratch+704]                        scanning.py:42
+  sub x5, x5, #384
+  .inst 0x00201065 //  1531 sty y4, [scratch+448]                        scanning.py:42
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  1528 extrh y[256] = z[31]                         scanning.py:42
+  add x13, x5, #128
+  .inst 0x0020106d //  1540 sty y4, [scratch+576]                        scanning.py:42
+  add x9, x3, #1664
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1528 ldy y2, [scratch+1664]                       scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1529 extrh x[320] = z[28]                         scanning.py:42
+  add x11, x5, #960
+  .inst 0x0020100b //  1533 ldx x4, [scratch+1408]                       scanning.py:32
+  movk x14, #0x90e2
+  .inst 0x0020124e //  1541 vecint z[1] += x[356] + y[226]               scanning.py:26
+  movk x10, #0x90a2
+  .inst 0x0020124a //  1555 vecint z[0] += x[292] + y[162]               scanning.py:26
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  1533 extrh x[320] = z[32]                         scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1534 extrh y[192] = z[34]                         scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  1536 extrh y[256] = z[35]                         scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1537 extrh x[384] = z[33]                         scanning.py:42
+  movk x14, #0x80de
+  .inst 0x0020124e //  1549 vecint z[1] += x[352] + y[222]               scanning.py:26
+  sub x5, x5, #384
+  .inst 0x00201065 //  1548 sty y4, [scratch+64]                         scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1539 extrh y[256] = z[39]                         scanning.py:42
+  add x13, x5, #1472
+  .inst 0x0020100d //  1541 ldx x4, [scratch+1536]                       scanning.py:32
+  add x9, x3, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1549 stx x6, [scratch+192]                        scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1543 ldy y2, [scratch+1792]                       scanning.py:32
+  movk x10, #0x809e
+  .inst 0x0020124a //  1565 vecint z[0] += x[288] + y[158]               scanning.py:26
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //  1544 extrh x[384] = z[37]                         scanning.py:42
+  sub x12, x9, #192
+  .inst 0x0020104c //  1556 stx x6, [scratch]                            scanning.py:42
+  add x7, x5, #64
+  .inst 0x00201067 //  1552 sty y4, [scratch+128]                        scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  1547 extrh y[192] = z[38]                         scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1548 extrh x[320] = z[36]                         scanning.py:42
+  add x14, x5, #1856
+  .inst 0x0020100e //  1550 ldx x4, [scratch+1920]                       scanning.py:32
+  add x5, x8, #192
+  .inst 0x00201025 //  1553 ldy y2, [scratch+1984]                       scanning.py:32
+  movk x10, #0x709a
+  .inst 0x0020124a //  1575 vecint z[0] += x[284] + y[154]               scanning.py:26
+  add x6, x10, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1560 vecint z[1] += x[348] + y[218]               scanning.py:26
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1553 extrh y[192] = z[42]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1554 extrh x[384] = z[41]                         scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //  1556 extrh y[256] = z[43]                         scanning.py:42
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //  1557 extrh x[320] = z[40]                         scanning.py:42
+  movk x6, #0x60d6
+  .inst 0x00201246 //  1569 vecint z[1] += x[344] + y[214]               scanning.py:26
+  add x12, x5, #128
+  .inst 0x0020102c //  1558 ldy y2, [scratch+2112]                       scanning.py:32
+  add x7, x7, #1920
+  .inst 0x00201007 //  1560 ldx x4, [scratch+2048]                       scanning.py:32
+  movk x10, #0x6096
+  .inst 0x0020124a //  1582 vecint z[0] += x[280] + y[150]               scanning.py:26
+  sub x15, x14, #1536
+  .inst 0x0020106f //  1568 sty y4, [scratch+384]                        scanning.py:42
+  add x16, x14, #256
+  .inst 0x00201010 //  1562 ldx x4, [scratch+2176]                       scanning.py:32
+  add x14, x5, #256
+  .inst 0x0020102e //  1564 ldy y2, [scratch+2240]                       scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1564 extrh x[320] = z[44]                         scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1566 extrh y[192] = z[46]                         scanning.py:42
+  add x9, x3, #256
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1566 stx x6, [scratch+256]                        scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1567 extrh x[384] = z[45]                         scanning.py:42
+  movk x10, #0x5092
+  .inst 0x0020124a //  1586 vecint z[0] += x[276] + y[146]               scanning.py:26
+  movz x11, #0x1500
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1570 extrh y[256] = z[47]                         scanning.py:42
+  movk x6, #0x50d2
+  .inst 0x00201246 //  1583 vecint z[1] += x[340] + y[210]               scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1571 extrh y[192] = z[50]                         scanning.py:42
+  add x7, x14, #128
+  .inst 0x00201027 //  1572 ldy y2, [scratch+2368]                       scanning.py:32
+  add x15, x15, #1920
+  .inst 0x0020100f //  1574 ldx x4, [scratch+2304]                       scanning.py:32
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //  1574 extrh x[320] = z[48]                         scanning.py:42
+  sub x14, x15, #1664
+  .inst 0x0020106e //  1583 sty y4, [scratch+640]                        scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1576 extrh y[256] = z[51]                         scanning.py:42
+  add x13, x9, #256
+  .inst 0x0020104d //  1579 stx x6, [scratch+512]                        scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1578 extrh x[384] = z[49]                         scanning.py:42
+  movk x6, #0x40ce
+  .inst 0x00201246 //  1590 vecint z[1] += x[336] + y[206]               scanning.py:26
+  movk x10, #0x408e
+  .inst 0x0020124a //  1596 vecint z[0] += x[272] + y[142]               scanning.py:26
+  add x8, x15, #128
+  .inst 0x00201008 //  1581 ldx x4, [scratch+2432]                       scanning.py:32
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1584 extrh y[192] = z[54]                         scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //  1585 extrh x[320] = z[52]                         scanning.py:42
+  add x7, x7, #128
+  .inst 0x00201027 //  1584 ldy y2, [scratch+2496]                       scanning.py:32
+  movk x10, #0x308a
+  .inst 0x0020124a //  1606 vecint z[0] += x[268] + y[138]               scanning.py:26
+  add x15, x15, #256
+  .inst 0x0020100f //  1586 ldx x4, [scratch+2560]                       scanning.py:32
+  add x16, x7, #128
+  .inst 0x00201030 //  1588 ldy y2, [scratch+2624]                       scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1588 extrh x[128] = z[61]                         scanning.py:42
+  add x5, x13, #256
+  .inst 0x00201045 //  1590 stx x6, [scratch+768]                        scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1591 extrh x[384] = z[53]                         scanning.py:42
+  add x9, x5, #256
+  .inst 0x00201049 //  1603 stx x6, [scratch+1024]                       scanning.py:42
   movz x6, #0x1040
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1643 extrh x[64] = z[60]                          scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1644 extrh y[128] = z[62]                         scanning.py:42
-  add x11, x9, #1280, lsl #12
-  .inst 0x0020110b //  1645 extrh y[192] = z[63]                         scanning.py:42
-  movz x8, #0x1042
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1656 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  add x15, x1, #1344
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1647 ldx x4, [a+1344]                             scanning.py:58
-  add x7, x1, #1280
-  .inst 0x00201007 //  1649 ldx x0, [a+1280]                             scanning.py:58
-  add x9, x2, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1651 ldy y1, [s+192]                              scanning.py:58
-  add x12, x1, #1152
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1653 ldx x5, [a+1152]                             scanning.py:58
-  add x10, x8, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1657 vecint z[1] += x[68] + y[130]                scanning.py:26
-  add x5, x1, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1655 ldx x1, [a+1088]                             scanning.py:58
-  add x14, x2, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1657 ldy y2, [s+256]                              scanning.py:58
-  add x16, x0, #640
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //  1671 stz z0,z1, [out+640]                         scanning.py:37
-  movz x6, #0x814, lsl #16
-  .inst 0x002011c6 //  1673 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  1677 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1681 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1685 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x15, x1, #1856
-  .inst 0x0020100f //  1659 ldx x0, [a+1856]                             scanning.py:58
-  sub x7, x11, #208, lsl #12
-  .inst 0x002011c7 //  1689 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  sub x9, x8, #224, lsl #12
-  .inst 0x002011c9 //  1693 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1697 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x10, x3, #2688
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1663 ldy y5, [scratch+2688]                       scanning.py:42
-  add x5, x12, #320, lsl #12
-  .inst 0x002011c5 //  1701 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x14, x1, #1024
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1665 ldx x5, [a+1024]                             scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1705 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x6, x1, #1472
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1667 ldx x1, [a+1472]                             scanning.py:58
-  sub x13, x16, #192, lsl #12
-  .inst 0x002011cd //  1709 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x11, x2, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1669 ldy y2, [s+320]                              scanning.py:58
-  add x8, x16, #64, lsl #12
-  .inst 0x002011c8 //  1713 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  movk x12, #0x80
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1717 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x15, x11, #64
-  .inst 0x0020102f //  1672 ldy y2, [s+384]                              scanning.py:58
-  add x7, x14, #384
-  .inst 0x00201007 //  1674 ldx x5, [a+1408]                             scanning.py:58
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1721 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  1725 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x9, x1, #1792
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1676 ldx x3, [a+1792]                             scanning.py:58
-  add x10, x11, #128
-  .inst 0x0020102a //  1678 ldy y2, [s+448]                              scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1729 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  sub x5, x16, #208, lsl #12
-  .inst 0x00201285 //  1733 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x14, x11, #192
-  .inst 0x0020102e //  1680 ldy y2, [s+512]                              scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1737 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x11, x6, #208, lsl #12
-  .inst 0x002011cb //  1741 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  add x12, x10, #128
-  .inst 0x0020102c //  1683 ldy y2, [s+576]                              scanning.py:58
-  add x15, x6, #256, lsl #12
-  .inst 0x002011cf //  1745 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  sub x7, x9, #128
-  .inst 0x00201007 //  1685 ldx x3, [a+1664]                             scanning.py:58
-  add x16, x6, #64, lsl #12
-  .inst 0x002011d0 //  1749 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x13, x10, #192
-  .inst 0x0020102d //  1687 ldy y2, [s+640]                              scanning.py:58
-  add x9, x6, #320, lsl #12
-  .inst 0x002011c9 //  1753 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x10, x1, #1600
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1689 ldx x7, [a+1600]                             scanning.py:58
-  .inst 0x002011c6 //  1757 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x8, x14, #192
-  .inst 0x00201028 //  1691 ldy y2, [s+704]                              scanning.py:58
-  .inst 0x002011cf //  1761 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  .inst 0x002011d0 //  1765 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x5, x14, #256
-  .inst 0x00201025 //  1694 ldy y2, [s+768]                              scanning.py:58
-  .inst 0x002011c9 //  1769 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x14, x10, #384
-  .inst 0x0020100e //  1696 ldx x7, [a+1984]                             scanning.py:58
-  sub x11, x7, #128
-  .inst 0x0020100b //  1698 ldx x3, [a+1536]                             scanning.py:56
-  add x12, x15, #256
-  .inst 0x002011cc //  1773 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  .inst 0x002011c6 //  1777 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x7, x7, #256
-  .inst 0x00201007 //  1700 ldx x3, [a+1920]                             scanning.py:58
-  movk x16, #0x180
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1781 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x13, x2, #896
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1702 ldy y6, [s+896]                              scanning.py:58
-  add x10, x16, #256, lsl #12
-  .inst 0x0020128a //  1785 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x8, x16, #64, lsl #12
-  .inst 0x00201288 //  1789 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x13, #64
-  .inst 0x0020102f //  1705 ldy y6, [s+960]                              scanning.py:58
-  add x5, x3, #2752
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1707 ldx x7, [scratch+2752]                       scanning.py:42
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1793 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x9, x12, #304, lsl #12
-  .inst 0x00201289 //  1797 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1811 extrh x[0] = z[4]                            scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1807 extrh y[448] = z[3]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1812 extrh y[384] = z[2]                          scanning.py:42
-  movz x7, #0x17e
-  movk x7, #0x4, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1824 vecint z[0] += 0 + y[382]                    scanning.py:23
-  add x16, x3, #1856
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1726 ldy y5, [scratch+1856]                       scanning.py:42
-  add x13, x7, #64
-  add x13, x13, #256, lsl #12
-  .inst 0x0020124d //  1825 vecint z[1] += 0 + y[446]                    scanning.py:23
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1813 extrh y[384] = z[6]                          scanning.py:42
-  movz x8, #0xf17a
-  movk x8, #0x7, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1828 vecint z[0] += x[508] + y[378]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1808 extrh x[64] = z[5]                           scanning.py:42
-  sub x5, x5, #1472
-  .inst 0x00201065 //  1819 sty y7, [scratch+1280]                       scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1809 extrh y[448] = z[7]                          scanning.py:42
-  sub x9, x16, #256
-  .inst 0x00201029 //  1750 ldy y5, [scratch+1600]                       scanning.py:42
-  add x14, x5, #448
-  .inst 0x0020100e //  1752 ldx x7, [scratch+1728]                       scanning.py:42
-  add x11, x3, #1408
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //  1820 stx x1, [scratch+1408]                       scanning.py:42
-  add x6, x5, #384
-  .inst 0x00201066 //  1821 sty y7, [scratch+1664]                       scanning.py:42
-  add x7, x8, #64
-  add x7, x7, #144, lsl #12
-  .inst 0x00201247 //  1829 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1814 extrh y[384] = z[10]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1815 extrh x[0] = z[8]                            scanning.py:42
-  movk x8, #0xe176
-  .inst 0x00201248 //  1832 vecint z[0] += x[504] + y[374]               scanning.py:26
-  add x10, x5, #192
-  .inst 0x0020100a //  1774 ldx x7, [scratch+1472]                       scanning.py:42
-  sub x15, x9, #256
-  .inst 0x0020102f //  1776 ldy y5, [scratch+1344]                       scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1810 extrh y[448] = z[11]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  1816 extrh x[64] = z[9]                           scanning.py:42
-  movk x7, #0xe1b6
-  .inst 0x00201247 //  1833 vecint z[1] += x[56] + y[438]                scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  1817 extrh y[384] = z[14]                         scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1818 extrh x[0] = z[12]                           scanning.py:42
-  movk x8, #0xd172
-  .inst 0x00201248 //  1836 vecint z[0] += x[500] + y[370]               scanning.py:26
-  sub x11, x6, #448
-  .inst 0x0020100b //  1798 ldx x7, [scratch+1216]                       scanning.py:42
-  sub x6, x15, #256
-  .inst 0x00201026 //  1800 ldy y5, [scratch+1088]                       scanning.py:42
-  add x16, x10, #320
-  .inst 0x00201070 //  1822 sty y7, [scratch+1792]                       scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //  1829 stx x1, [scratch+1536]                       scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  1819 extrh x[64] = z[13]                          scanning.py:42
-  add x15, x13, #384
-  .inst 0x0020104f //  1832 stx x1, [scratch+1920]                       scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1820 extrh y[448] = z[15]                         scanning.py:42
-  movk x7, #0xd1b2
-  .inst 0x00201247 //  1837 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1821 extrh y[384] = z[18]                         scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1822 extrh x[0] = z[16]                           scanning.py:42
-  add x14, x11, #768
-  .inst 0x0020106e //  1833 sty y7, [scratch+1984]                       scanning.py:42
-  movk x8, #0xc16e
-  .inst 0x00201248 //  1840 vecint z[0] += x[496] + y[366]               scanning.py:26
-  sub x11, x11, #256
-  .inst 0x0020100b //  1817 ldx x7, [scratch+960]                        scanning.py:42
-  sub x6, x6, #256
-  .inst 0x00201026 //  1823 ldy y5, [scratch+832]                        scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1823 extrh y[448] = z[19]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1826 extrh x[64] = z[17]                          scanning.py:42
-  add x10, x15, #128
-  .inst 0x0020104a //  1838 stx x1, [scratch+2048]                       scanning.py:42
-  movk x7, #0xc1ae
-  .inst 0x00201247 //  1841 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //  1827 extrh x[64] = z[21]                          scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1830 extrh y[384] = z[22]                         scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1831 extrh x[0] = z[20]                           scanning.py:42
-  movk x8, #0xb16a
-  .inst 0x00201248 //  1845 vecint z[0] += x[492] + y[362]               scanning.py:26
-  sub x9, x6, #384
-  .inst 0x00201029 //  1827 ldy y5, [scratch+448]                        scanning.py:42
-  sub x14, x11, #640
-  .inst 0x0020100e //  1830 ldx x7, [scratch+320]                        scanning.py:42
-  add x11, x11, #1152
-  .inst 0x0020106b //  1835 sty y7, [scratch+2112]                       scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  1834 extrh y[448] = z[23]                         scanning.py:42
-  movk x7, #0xb1aa
-  .inst 0x00201247 //  1846 vecint z[1] += x[44] + y[426]                scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1835 extrh y[384] = z[26]                         scanning.py:42
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //  1838 extrh x[0] = z[24]                           scanning.py:42
-  movk x8, #0xa166
-  .inst 0x00201248 //  1852 vecint z[0] += x[488] + y[358]               scanning.py:26
-  sub x10, x11, #1408
-  .inst 0x0020100a //  1836 ldx x7, [scratch+704]                        scanning.py:42
-  add x15, x3, #2176
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1839 stx x1, [scratch+2176]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1839 extrh x[64] = z[25]                          scanning.py:42
-  add x12, x9, #128
-  .inst 0x0020102c //  1840 ldy y5, [scratch+576]                        scanning.py:42
-  add x9, x15, #128
-  .inst 0x00201049 //  1851 stx x1, [scratch+2304]                       scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020106e //  1846 sty y7, [scratch+2240]                       scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1842 extrh y[448] = z[27]                         scanning.py:42
-  movk x7, #0xa1a6
-  .inst 0x00201247 //  1854 vecint z[1] += x[40] + y[422]                scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1843 extrh x[0] = z[28]                           scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1844 extrh y[384] = z[30]                         scanning.py:42
-  movk x8, #0x9162
-  .inst 0x00201248 //  1862 vecint z[0] += x[484] + y[354]               scanning.py:26
-  add x13, x10, #1664
-  .inst 0x0020106d //  1854 sty y7, [scratch+2368]                       scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1847 extrh y[448] = z[31]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //  1848 extrh x[64] = z[29]                          scanning.py:42
-  movk x7, #0x91a2
-  .inst 0x00201247 //  1860 vecint z[1] += x[36] + y[418]                scanning.py:26
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1850 extrh x[0] = z[32]                           scanning.py:42
-  add x12, x9, #128
-  .inst 0x0020104c //  1860 stx x1, [scratch+2432]                       scanning.py:42
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //  1853 extrh x[64] = z[33]                          scanning.py:42
-  add x14, x14, #256
-  .inst 0x0020106e //  1859 sty y7, [scratch+2496]                       scanning.py:42
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  1855 extrh y[448] = z[35]                         scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  1856 extrh y[384] = z[34]                         scanning.py:42
-  movk x7, #0x819e
-  .inst 0x00201247 //  1868 vecint z[1] += x[32] + y[414]                scanning.py:26
-  sub x16, x13, #2176
-  .inst 0x00201010 //  1857 ldx x7, [scratch+192]                        scanning.py:42
-  add x8, x3, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1861 ldy y5, [scratch+64]                         scanning.py:42
-  sub x13, x7, #64
-  sub x13, x13, #144, lsl #12
-  .inst 0x0020124d //  1883 vecint z[0] += x[480] + y[350]               scanning.py:26
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1861 extrh y[384] = z[38]                         scanning.py:42
-  add x15, x14, #128
-  .inst 0x0020106f //  1867 sty y7, [scratch+2624]                       scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1863 extrh y[448] = z[39]                         scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020104c //  1865 stx x1, [scratch+2560]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1864 extrh x[64] = z[37]                          scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1865 extrh x[0] = z[36]                           scanning.py:42
-  movk x7, #0x719a
-  .inst 0x00201247 //  1877 vecint z[1] += x[28] + y[410]                scanning.py:26
-  add x11, x8, #64
-  .inst 0x0020102b //  1868 ldy y5, [scratch+128]                        scanning.py:42
-  sub x6, x15, #2624
-  .inst 0x00201006 //  1870 ldx x7, [scratch]                            scanning.py:42
-  movk x13, #0x715a
-  .inst 0x0020124d //  1892 vecint z[0] += x[476] + y[346]               scanning.py:26
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1870 extrh y[384] = z[42]                         scanning.py:42
-  add x8, x8, #320
-  .inst 0x00201028 //  1872 ldy y5, [scratch+384]                        scanning.py:42
-  sub x10, x15, #2368
-  .inst 0x0020100a //  1874 ldx x7, [scratch+256]                        scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1873 extrh x[0] = z[40]                           scanning.py:42
-  add x5, x12, #128
-  .inst 0x00201045 //  1876 stx x1, [scratch+2688]                       scanning.py:42
-  add x12, x6, #2752
-  .inst 0x0020106c //  1877 sty y7, [scratch+2752]                       scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //  1876 extrh y[448] = z[43]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  1878 extrh x[64] = z[41]                          scanning.py:42
-  movk x7, #0x6196
-  .inst 0x00201247 //  1890 vecint z[1] += x[24] + y[406]                scanning.py:26
-  sub x11, x5, #832
-  .inst 0x0020104b //  1890 stx x1, [scratch+1856]                       scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //  1880 extrh x[64] = z[45]                          scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  1881 extrh x[192] = z[60]                         scanning.py:42
-  sub x16, x7, #64
-  sub x16, x16, #144, lsl #12
-  .inst 0x00201250 //  1896 vecint z[0] += x[472] + y[342]               scanning.py:26
-  add x8, x10, #256
-  .inst 0x00201008 //  1883 ldx x7, [scratch+512]                        scanning.py:42
-  add x10, x3, #640
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1885 ldy y5, [scratch+640]                        scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1885 extrh x[0] = z[44]                           scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //  1886 extrh y[384] = z[46]                         scanning.py:42
-  add x12, x8, #1216
-  .inst 0x0020106c //  1888 sty y7, [scratch+1728]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1888 extrh y[448] = z[47]                         scanning.py:42
-  movk x7, #0x5192
-  .inst 0x00201247 //  1900 vecint z[1] += x[20] + y[402]                scanning.py:26
-  movk x16, #0x5152
-  .inst 0x00201250 //  1907 vecint z[0] += x[468] + y[338]               scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //  1891 extrh y[384] = z[50]                         scanning.py:42
-  add x11, x8, #256
-  .inst 0x0020100b //  1892 ldx x7, [scratch+768]                        scanning.py:42
-  add x6, x10, #256
-  .inst 0x00201026 //  1894 ldy y5, [scratch+896]                        scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1894 extrh x[0] = z[48]                           scanning.py:42
-  movk x16, #0x414e
-  .inst 0x00201250 //  1916 vecint z[0] += x[464] + y[334]               scanning.py:26
-  add x8, x8, #512
-  .inst 0x00201008 //  1896 ldx x7, [scratch+1024]                       scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //  1898 stx x1, [scratch+1600]                       scanning.py:42
-  add x15, x6, #256
-  .inst 0x0020102f //  1899 ldy y5, [scratch+1152]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1899 extrh x[64] = z[49]                          scanning.py:42
-  add x12, x8, #448
-  .inst 0x0020106c //  1901 sty y7, [scratch+1472]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1901 extrh y[448] = z[51]                         scanning.py:42
-  sub x7, x10, #256
-  .inst 0x00201047 //  1911 stx x1, [scratch+1344]                       scanning.py:42
-  add x14, x8, #192
-  .inst 0x0020106e //  1913 sty y7, [scratch+1216]                       scanning.py:42
-  add x11, x16, #64
-  add x11, x11, #144, lsl #12
-  .inst 0x0020124b //  1913 vecint z[1] += x[16] + y[398]                scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  1905 extrh y[384] = z[54]                         scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1906 extrh x[64] = z[53]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  1908 extrh x[0] = z[52]                           scanning.py:42
-  sub x8, x11, #68
-  sub x8, x8, #145, lsl #12
-  .inst 0x00201248 //  1921 vecint z[0] += x[460] + y[330]               scanning.py:26
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1909 extrh y[448] = z[55]                         scanning.py:42
-  movk x11, #0x318a
-  .inst 0x0020124b //  1922 vecint z[1] += x[12] + y[394]                scanning.py:26
-  add x15, x6, #1280, lsl #12
-  .inst 0x0020110f //  1911 extrh y[384] = z[59]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1912 extrh y[320] = z[58]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1914 extrh x[448] = z[56]                         scanning.py:42
-  add x9, x16, #1280, lsl #12
-  .inst 0x00201109 //  1915 extrh x[0] = z[57]                           scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1917 extrh x[256] = z[61]                         scanning.py:42
-  sub x14, x11, #132
-  sub x14, x14, #161, lsl #12
-  .inst 0x0020124e //  1926 vecint z[0] += x[392] + y[262]               scanning.py:26
-  add x6, x11, #4028
-  add x6, x6, #110, lsl #12
-  .inst 0x00201246 //  1927 vecint z[1] += x[456] + y[326]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1918 extrh y[256] = z[62]                         scanning.py:42
-  add x16, x5, #1280, lsl #12
-  .inst 0x00201110 //  1919 extrh y[320] = z[63]                         scanning.py:42
-  add x8, x1, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1920 ldx x6, [a+1472]                             scanning.py:58
-  add x10, x1, #1216
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1922 ldx x7, [a+1216]                             scanning.py:58
-  add x11, x3, #1088
-  .inst 0x0020104b //  1927 stx x0, [scratch+1088]                       scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1924 stx x1, [scratch+832]                        scanning.py:42
-  sub x5, x6, #132
-  sub x5, x5, #337, lsl #12
-  .inst 0x00201245 //  1930 vecint z[0] += x[132] + y[194]               scanning.py:26
-  add x12, x1, #1344
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1925 ldx x2, [a+1344]                             scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1928 ldy y3, [s+128]                              scanning.py:58
-  sub x7, x6, #68
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  1931 vecint z[1] += x[196] + y[258]               scanning.py:26
-  add x14, x3, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //  1932 sty y5, [scratch+320]                        scanning.py:42
-  add x6, x0, #768
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //  1945 stz z0,z1, [out+768]                         scanning.py:37
-  add x13, x1, #1152
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1930 ldx x3, [a+1152]                             scanning.py:58
-  movz x16, #0x805, lsl #16
-  .inst 0x002011d0 //  1947 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  movz x8, #0x816, lsl #16
-  .inst 0x002011c8 //  1951 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  add x10, x2, #64
-  .inst 0x0020102a //  1933 ldy y0, [s+64]                               scanning.py:58
-  add x11, x3, #960
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //  1935 stx x4, [scratch+960]                        scanning.py:42
-  add x15, x2, #320
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1936 ldy y4, [s+320]                              scanning.py:58
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1938 ldy y5, [constants]                          scanning.py:32
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1940 ldx x1, [constants]                          scanning.py:32
-  movz x12, #0x15, lsl #16
-  .inst 0x002011cc //  1955 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x9, x1, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1942 ldx x5, [a+1280]                             scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1959 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x14, x12, #64
-  .inst 0x002011ce //  1967 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  .inst 0x00201004 //  1944 ldx x0, [constants]                          scanning.py:32
-  movz x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1963 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x13, x7, #208, lsl #12
-  .inst 0x002011cd //  1971 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x16, x9, #256
-  .inst 0x00201010 //  1946 ldx x5, [a+1024]                             scanning.py:56
-  add x8, x2, #384
-  .inst 0x00201028 //  1948 ldy y0, [s+384]                              scanning.py:58
-  add x10, x1, #1088
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1950 ldx x2, [a+1088]                             scanning.py:58
-  sub x11, x14, #224, lsl #12
-  .inst 0x002011cb //  1975 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x15, x2, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1952 ldy y3, [s+448]                              scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1954 ldy y1, [s+256]                              scanning.py:58
-  sub x12, x14, #288, lsl #12
-  .inst 0x002011cc //  1979 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x9, x6, #256
-  .inst 0x002011c9 //  1983 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  movz x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1987 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x14, x14, #32, lsl #12
-  .inst 0x002011ce //  1991 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x16, x5, #256
-  .inst 0x00201030 //  1956 ldy y1, [s+512]                              scanning.py:56
-  add x8, x13, #16, lsl #12
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1995 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  add x10, x9, #272, lsl #12
-  .inst 0x002011ca //  1999 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1958 ldy y4, [s+576]                              scanning.py:58
-  movz x15, #0x12, lsl #16
-  .inst 0x002011cf //  2003 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x5, x2, #640
-  .inst 0x00201025 //  1960 ldy y0, [s+640]                              scanning.py:58
-  add x12, x13, #256, lsl #12
-  .inst 0x002011cc //  2007 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x9, x1, #1728
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1962 ldx x5, [a+1728]                             scanning.py:58
-  add x7, x2, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1964 ldy y3, [s+704]                              scanning.py:58
-  add x16, x1, #1792
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //  1966 ldx x2,x3, [a+1792]                          scanning.py:58
-  add x8, x1, #1920
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1970 ldx x6,x7, [a+1920]                          scanning.py:58
-  sub x10, x14, #272, lsl #12
-  .inst 0x002011ca //  2011 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  2015 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  .inst 0x002011c6 //  2019 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  .inst 0x002011cd //  2023 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  .inst 0x002011ce //  2027 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x15, x11, #304, lsl #12
-  .inst 0x002011cf //  2031 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x5, x1, #1664
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1974 ldx x6, [a+1664]                             scanning.py:58
-  add x12, x2, #896
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1976 ldy y1, [s+896]                              scanning.py:58
-  movz x9, #0x13, lsl #16
-  .inst 0x002011c9 //  2035 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x7, x3, #1280
-  .inst 0x00201027 //  1978 ldy y0, [scratch+1280]                       scanning.py:42
-  add x16, x2, #960
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1980 ldy y4, [s+960]                              scanning.py:58
-  add x8, x13, #208, lsl #12
-  .inst 0x002011c8 //  2039 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  2043 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x11, x1, #1536
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //  1982 ldx x2,x3, [a+1536]                          scanning.py:56
-  sub x6, x10, #240, lsl #12
-  .inst 0x002011c6 //  2047 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x13, x2, #832
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1986 ldy y2, [s+832]                              scanning.py:58
-  sub x14, x10, #288, lsl #12
-  .inst 0x002011ce //  2051 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  2055 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x7, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  2059 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  movz x12, #0x14c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2075 extrh y[192] = z[6]                          scanning.py:42
-  add x9, x10, #16, lsl #12
-  .inst 0x002011c9 //  2063 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  movz x7, #0x1180
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2076 extrh x[384] = z[4]                          scanning.py:42
-  add x16, x3, #1408
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1988 ldx x5, [scratch+1408]                       scanning.py:42
-  add x8, x15, #272, lsl #12
-  .inst 0x002011c8 //  2067 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x10, #0x1440
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2077 extrh y[64] = z[2]                           scanning.py:42
-  movz x11, #0x100
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  2071 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  movz x6, #0x3e
-  movk x6, #0x4, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2089 vecint z[0] += 0 + y[62]                     scanning.py:23
-  movz x13, #0x1480
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2085 extrh y[128] = z[3]                          scanning.py:42
-  add x14, x6, #64
-  add x14, x14, #256, lsl #12
-  .inst 0x0020124e //  2097 vecint z[1] += 0 + y[126]                    scanning.py:23
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2008 ldy y1, [constants]                          scanning.py:32
-  add x5, x3, #1664
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2010 ldy y2, [scratch+1664]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2086 extrh y[256] = z[7]                          scanning.py:42
-  movz x9, #0xf0ba
-  movk x9, #0x5, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2093 vecint z[0] += x[380] + y[186]               scanning.py:26
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2016 ldx x5, [constants]                          scanning.py:32
-  movz x7, #0x10c0
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2078 extrh x[192] = z[8]                          scanning.py:42
-  sub x16, x5, #128
-  .inst 0x00201010 //  2020 ldx x2, [scratch+1536]                       scanning.py:42
-  add x8, x5, #128
-  .inst 0x00201028 //  2022 ldy y2, [scratch+1792]                       scanning.py:42
-  sub x10, x13, #128
-  .inst 0x0020110a //  2087 extrh y[0] = z[3]                            scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  2088 extrh x[256] = z[9]                          scanning.py:42
-  add x6, x0, #512
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //  2079 ldz z2, [out+512]                            scanning.py:69
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2090 extrh x[448] = z[5]                          scanning.py:42
-  add x14, x9, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  2102 vecint z[1] += x[444] + y[250]               scanning.py:26
-  add x5, x3, #1920
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2040 ldx x6, [scratch+1920]                       scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  2091 extrh y[256] = z[11]                         scanning.py:42
-  movk x9, #0xf03e
-  movk x9, #0x27, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  2103 vecint z[2] -= x[508] + y[62]                scanning.py:69
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  2080 extrh y[192] = z[10]                         scanning.py:42
-  sub x7, x14, #68
-  sub x7, x7, #321, lsl #12
-  .inst 0x00201247 //  2098 vecint z[0] += x[184] + y[182]               scanning.py:26
-  add x16, x8, #192
-  .inst 0x00201030 //  2056 ldy y2, [scratch+1984]                       scanning.py:42
-  add x8, x13, #1792, lsl #12
-  .inst 0x00201108 //  2081 extrh x[448] = z[12]                         scanning.py:42
-  sub x10, x14, #4
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //  2106 vecint z[1] += x[248] + y[246]               scanning.py:26
-  add x11, x4, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2064 ldx x3, [constants]                          scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //  2082 extrh y[192] = z[14]                         scanning.py:42
-  sub x13, x14, #72
-  sub x13, x13, #258, lsl #12
-  .inst 0x0020124d //  2104 vecint z[0] += x[436] + y[178]               scanning.py:26
-  add x14, x16, #128
-  .inst 0x0020102e //  2072 ldy y2, [scratch+2112]                       scanning.py:42
-  add x5, x5, #128
-  .inst 0x00201005 //  2074 ldx x6, [scratch+2048]                       scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  2092 extrh x[0] = z[13]                           scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  2094 extrh y[256] = z[15]                         scanning.py:42
-  add x15, x7, #60
-  add x15, x15, #335, lsl #12
-  .inst 0x0020124f //  2110 vecint z[1] += x[500] + y[242]               scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  2083 extrh y[192] = z[18]                         scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  2084 extrh x[448] = z[16]                         scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //  2108 vecint z[0] += x[432] + y[174]               scanning.py:26
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //  2095 extrh y[256] = z[19]                         scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  2096 extrh x[0] = z[17]                           scanning.py:42
-  movk x15, #0xc0ee
-  .inst 0x0020124f //  2114 vecint z[1] += x[496] + y[238]               scanning.py:26
-  .inst 0x0020102b //  2084 ldy y3, [constants]                          scanning.py:32
-  add x6, x12, #128
-  .inst 0x00201106 //  2099 extrh x[128] = z[13]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2100 extrh y[0] = z[7]                            scanning.py:42
-  add x5, x5, #128
-  .inst 0x00201005 //  2087 ldx x6, [scratch+2176]                       scanning.py:42
-  movk x13, #0xe03a
-  movk x13, #0x24, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  2112 vecint z[2] -= x[312] + y[58]                scanning.py:69
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  2101 extrh y[0] = z[11]                           scanning.py:42
-  sub x9, x13, #4
-  sub x9, x9, #33, lsl #12
-  .inst 0x00201249 //  2116 vecint z[2] -= x[180] + y[54]                scanning.py:69
-  add x7, x3, #2240
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2091 ldy y1, [scratch+2240]                       scanning.py:42
-  add x16, x3, #2368
-  .inst 0x00201030 //  2093 ldy y0, [scratch+2368]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  2105 extrh x[448] = z[20]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  2107 extrh y[128] = z[15]                         scanning.py:42
-  sub x15, x13, #3976
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  2120 vecint z[2] -= x[48] + y[178]                scanning.py:69
-  add x11, x10, #1792, lsl #12
-  .inst 0x0020110b //  2109 extrh y[128] = z[22]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  2111 extrh x[0] = z[21]                           scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  2113 extrh y[192] = z[23]                         scanning.py:42
-  movz x5, #0xb0aa
-  movk x5, #0x17, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2125 vecint z[1] += x[492] + y[170]               scanning.py:26
-  sub x13, x5, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //  2121 vecint z[0] += x[428] + y[106]               scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  2115 extrh y[64] = z[26]                          scanning.py:42
-  add x9, x3, #2304
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2102 ldx x6, [scratch+2304]                       scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  2117 extrh x[448] = z[24]                         scanning.py:42
-  sub x16, x15, #3972
-  .inst 0x00201250 //  2124 vecint z[2] -= x[44] + y[302]                scanning.py:69
-  movk x13, #0xa026
-  .inst 0x0020124d //  2129 vecint z[0] += x[424] + y[38]                scanning.py:26
-  add x8, x3, #2496
-  .inst 0x00201028 //  2106 ldy y0, [scratch+2496]                       scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2108 ldy y4, [constants]                          scanning.py:32
-  add x15, x11, #1280, lsl #12
-  .inst 0x0020110f //  2118 extrh y[128] = z[27]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  2119 extrh x[0] = z[25]                           scanning.py:42
-  add x6, x9, #128
-  .inst 0x00201006 //  2110 ldx x6, [scratch+2432]                       scanning.py:42
-  movk x16, #0xa0ea
-  .inst 0x00201250 //  2131 vecint z[2] -= x[40] + y[234]                scanning.py:69
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  2122 extrh y[192] = z[27]                         scanning.py:42
-  add x5, x3, #320
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2113 ldy y5, [scratch+320]                        scanning.py:42
-  add x12, x13, #64
+  .inst 0x00201106 //  1592 extrh x[64] = z[60]                          scanning.py:42
+  sub x8, x8, #1536
+  .inst 0x00201068 //  1593 sty y4, [scratch+896]                        scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1594 extrh y[256] = z[55]                         scanning.py:42
+  add x12, x10, #64
   add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  2132 vecint z[1] += x[488] + y[102]               scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  2123 extrh y[64] = z[30]                          scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  2126 extrh x[448] = z[28]                         scanning.py:42
-  movk x13, #0x9022
-  .inst 0x0020124d //  2138 vecint z[0] += x[420] + y[34]                scanning.py:26
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  2127 extrh y[128] = z[31]                         scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  2128 extrh x[0] = z[29]                           scanning.py:42
-  movk x16, #0x90e6
-  .inst 0x00201250 //  2140 vecint z[2] -= x[36] + y[230]                scanning.py:69
-  movk x12, #0x9062
-  .inst 0x0020124c //  2141 vecint z[1] += x[484] + y[98]                scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  2130 extrh y[128] = z[35]                         scanning.py:42
-  add x11, x6, #128
-  .inst 0x0020100b //  2123 ldx x6, [scratch+2560]                       scanning.py:42
-  add x6, x3, #2624
-  .inst 0x00201026 //  2125 ldy y0, [scratch+2624]                       scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  2133 extrh y[192] = z[31]                         scanning.py:42
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  2134 extrh x[448] = z[32]                         scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  2135 extrh y[64] = z[34]                          scanning.py:42
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  2136 extrh x[0] = z[33]                           scanning.py:42
-  movk x13, #0x801e
-  .inst 0x0020124d //  2147 vecint z[0] += x[416] + y[30]                scanning.py:26
-  add x8, x3, #2752
-  .inst 0x00201028 //  2130 ldy y0, [scratch+2752]                       scanning.py:42
-  movk x12, #0x805e
-  .inst 0x0020124c //  2148 vecint z[1] += x[480] + y[94]                scanning.py:26
-  movk x16, #0x80e2
-  .inst 0x00201250 //  2149 vecint z[2] -= x[32] + y[226]                scanning.py:69
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  2137 extrh y[192] = z[35]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //  2139 extrh x[448] = z[36]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  2142 extrh y[128] = z[39]                         scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  2143 extrh x[0] = z[37]                           scanning.py:42
-  add x14, x3, #2688
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2137 ldx x6, [scratch+2688]                       scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //  2144 extrh y[64] = z[38]                          scanning.py:42
-  movk x13, #0x701a
-  .inst 0x0020124d //  2159 vecint z[0] += x[412] + y[26]                scanning.py:26
-  movk x12, #0x705a
-  .inst 0x0020124c //  2156 vecint z[1] += x[476] + y[90]                scanning.py:26
-  movk x16, #0x70de
-  .inst 0x00201250 //  2155 vecint z[2] -= x[28] + y[222]                scanning.py:69
-  add x9, x11, #64
-  .inst 0x00201109 //  2145 extrh y[192] = z[39]                         scanning.py:42
-  sub x7, x14, #832
-  .inst 0x00201007 //  2143 ldx x6, [scratch+1856]                       scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  2146 extrh x[448] = z[40]                         scanning.py:42
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  2150 extrh y[64] = z[42]                          scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  2151 extrh x[0] = z[41]                           scanning.py:42
-  add x11, x3, #1728
-  .inst 0x0020102b //  2147 ldy y0, [scratch+1728]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  2152 extrh y[128] = z[43]                         scanning.py:42
-  movk x12, #0x6056
-  .inst 0x0020124c //  2164 vecint z[1] += x[472] + y[86]                scanning.py:26
-  movk x16, #0x60da
-  .inst 0x00201250 //  2163 vecint z[2] -= x[24] + y[218]                scanning.py:69
-  add x14, x6, #64
-  .inst 0x0020110e //  2153 extrh y[192] = z[43]                         scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  2154 extrh x[0] = z[45]                           scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  2157 extrh y[128] = z[47]                         scanning.py:42
-  movk x16, #0x50d6
-  .inst 0x00201250 //  2167 vecint z[2] -= x[20] + y[214]                scanning.py:69
-  sub x9, x12, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //  2169 vecint z[0] += x[408] + y[22]                scanning.py:26
-  sub x7, x7, #256
-  .inst 0x00201007 //  2156 ldx x6, [scratch+1600]                       scanning.py:42
-  add x8, x13, #64
-  .inst 0x00201108 //  2158 extrh y[192] = z[47]                         scanning.py:42
-  add x10, x3, #1472
-  .inst 0x0020102a //  2158 ldy y0, [scratch+1472]                       scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  2160 extrh y[64] = z[46]                          scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //  2161 extrh x[448] = z[44]                         scanning.py:42
-  movk x9, #0x5012
-  .inst 0x00201249 //  2180 vecint z[0] += x[404] + y[18]                scanning.py:26
-  sub x6, x7, #256
-  .inst 0x00201006 //  2162 ldx x6, [scratch+1344]                       scanning.py:42
-  add x12, x3, #1216
-  .inst 0x0020102c //  2164 ldy y0, [scratch+1216]                       scanning.py:42
-  add x14, x9, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  2173 vecint z[1] += x[468] + y[82]                scanning.py:26
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  2165 extrh y[64] = z[50]                          scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  2166 extrh x[448] = z[48]                         scanning.py:42
-  movk x9, #0x400e
-  .inst 0x00201249 //  2186 vecint z[0] += x[400] + y[14]                scanning.py:26
-  sub x16, x7, #768
-  .inst 0x00201010 //  2168 ldx x6, [scratch+832]                        scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  2170 extrh y[128] = z[51]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  2171 extrh y[0] = z[54]                           scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  2172 extrh x[0] = z[49]                           scanning.py:42
-  movk x14, #0x404e
-  .inst 0x0020124e //  2184 vecint z[1] += x[464] + y[78]                scanning.py:26
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //  2174 extrh x[448] = z[52]                         scanning.py:42
-  add x11, x5, #1280, lsl #12
-  .inst 0x0020110b //  2175 extrh y[64] = z[55]                          scanning.py:42
-  sub x6, x9, #3652
-  .inst 0x00201246 //  2190 vecint z[0] += x[396] + y[458]               scanning.py:26
-  add x12, x16, #256
-  .inst 0x0020100c //  2176 ldx x6, [scratch+1088]                       scanning.py:42
-  movk x9, #0x40d2
-  movk x9, #0x20, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  2185 vecint z[2] -= x[16] + y[210]                scanning.py:69
-  movz x5, #0x15c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  2178 extrh y[448] = z[58]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  2179 extrh x[0] = z[53]                           scanning.py:42
-  movk x14, #0x300a
-  .inst 0x0020124e //  2191 vecint z[1] += x[460] + y[10]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //  2181 extrh x[448] = z[56]                         scanning.py:42
-  movk x6, #0x2186
-  .inst 0x00201246 //  2198 vecint z[0] += x[392] + y[390]               scanning.py:26
-  add x7, x8, #1280, lsl #12
-  .inst 0x00201107 //  2183 extrh y[0] = z[59]                           scanning.py:42
-  sub x8, x12, #128
-  .inst 0x00201008 //  2184 ldx x6, [scratch+960]                        scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  2187 extrh y[384] = z[62]                         scanning.py:42
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2186 ldy y3, [constants]                          scanning.py:32
-  movk x9, #0x308e
-  .inst 0x00201249 //  2208 vecint z[2] -= x[12] + y[142]                scanning.py:69
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  2188 extrh x[0] = z[57]                           scanning.py:42
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2189 ldy y2, [constants]                          scanning.py:32
-  movk x9, #0x204a
-  .inst 0x00201249 //  2212 vecint z[2] -= x[8] + y[74]                  scanning.py:69
-  sub x12, x14, #3652
-  .inst 0x0020124c //  2200 vecint z[1] += x[456] + y[454]               scanning.py:26
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //  2192 extrh x[0] = z[61]                           scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //  2193 extrh y[448] = z[63]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  2194 extrh x[448] = z[60]                         scanning.py:42
-  movk x12, #0x1182
-  .inst 0x0020124c //  2206 vecint z[1] += x[452] + y[386]               scanning.py:26
-  .inst 0x00201024 //  2196 ldy y0, [constants]                          scanning.py:32
-  add x16, x0, #832
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //  2197 ldz z14, [out+832]                           saber.py:30
-  add x6, x0, #576
-  movk x6, #0x600, lsl #48
-  .inst 0x00201086 //  2199 ldz z6, [out+576]                            saber.py:30
-  add x7, x7, #64
-  .inst 0x00201107 //  2201 extrh y[64] = z[59]                          scanning.py:42
-  movz x8, #0x20e0, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  2202 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  sub x10, x8, #2048, lsl #12
-  .inst 0x0020124a //  2203 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010a6 //  2217 stz z6, [out+576]                            saber.py:30
-  add x11, x0, #640
-  movk x11, #0x800, lsl #48
-  .inst 0x0020108b //  2204 ldz z8, [out+640]                            saber.py:30
-  sub x15, x8, #1536, lsl #12
-  .inst 0x0020124f //  2209 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  add x9, x0, #704
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //  2205 ldz z10, [out+704]                           saber.py:30
+  .inst 0x0020124c //  1607 vecint z[1] += x[332] + y[202]               scanning.py:26
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //  1597 extrh y[192] = z[58]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1598 extrh x[320] = z[56]                         scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //  1599 extrh x[384] = z[57]                         scanning.py:42
+  add x16, x8, #256
+  .inst 0x00201070 //  1606 sty y4, [scratch+1152]                       scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //  1600 extrh y[256] = z[59]                         scanning.py:42
+  movk x12, #0x20c6
+  .inst 0x0020124c //  1612 vecint z[1] += x[328] + y[198]               scanning.py:26
   sub x5, x12, #64
   sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //  2207 vecint z[0] += x[388] + y[322]               scanning.py:26
-  movk x12, #0x1046
-  movk x12, #0x20, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  2216 vecint z[2] -= x[4] + y[70]                  scanning.py:69
-  sub x13, x8, #1024, lsl #12
-  .inst 0x0020124d //  2210 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a9 //  2224 stz z10, [out+704]                           saber.py:30
-  add x14, x0, #768
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //  2211 ldz z12, [out+768]                           saber.py:30
-  sub x7, x8, #512, lsl #12
-  .inst 0x00201247 //  2215 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  movk x12, #0x1c2
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //  2220 vecint z[2] -= 0 + y[450]                    scanning.py:69
-  add x8, x0, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  2234 stz z2, [out+512]                            scanning.py:69
+  .inst 0x00201245 //  1610 vecint z[0] += x[264] + y[134]               scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1603 extrh y[128] = z[62]                         scanning.py:42
+  add x9, x7, #1280, lsl #12
+  .inst 0x00201109 //  1604 extrh y[192] = z[63]                         scanning.py:42
+  sub x6, x12, #68
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //  1616 vecint z[1] += x[68] + y[130]                scanning.py:26
+  add x8, x1, #1344
   movk x8, #0x400, lsl #48
-  .inst 0x00201088 //  2263 ldz z4, [out+512]                            saber.py:30
-  .inst 0x002010ae //  2229 stz z12, [out+768]                           saber.py:30
-  .inst 0x002010ab //  2223 stz z8, [out+640]                            saber.py:30
-  sub x10, x7, #2048, lsl #12
-  .inst 0x0020124a //  2268 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010a8 //  2283 stz z4, [out+512]                            saber.py:30
-  add x6, x0, #896
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //  2221 stz z0,z1, [out+896]                         scanning.py:37
-  add x15, x0, #960
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //  2249 ldz z18, [out+960]                           saber.py:30
-  add x5, x7, #1536, lsl #12
-  .inst 0x00201245 //  2253 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //  2250 ldz z16, [out+896]                           saber.py:30
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020124d //  2254 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a6 //  2269 stz z16, [out+896]                           saber.py:30
-  .inst 0x002010af //  2270 stz z18, [out+960]                           saber.py:30
-  .inst 0x002010b0 //  2226 stz z14, [out+832]                           saber.py:30
+  .inst 0x00201008 //  1607 ldx x4, [a+1344]                             scanning.py:58
+  movz x11, #0x1042
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1615 vecint z[0] += x[4] + y[66]                  scanning.py:26
+  add x7, x0, #640
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //  1630 stz z0,z1, [out+640]                         scanning.py:37
+  movz x10, #0x814, lsl #16
+  .inst 0x002011ca //  1632 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+  add x15, x1, #1280
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1610 ldx x5, [a+1280]                             scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1636 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x14, x1, #1152
+  .inst 0x0020100e //  1612 ldx x0, [a+1152]                             scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1640 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1614 ldy y2, [s+256]                              scanning.py:58
+  add x13, x1, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1616 ldx x1, [a+1088]                             scanning.py:58
+  add x9, x2, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1618 ldy y1, [s+192]                              scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1644 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1648 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x11, #0x805, lsl #16
+  .inst 0x002011cb //  1652 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  sub x7, x16, #288, lsl #12
+  .inst 0x002011c7 //  1656 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  movz x10, #0x140
+  .inst 0x002011ca //  1660 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  sub x15, x6, #240, lsl #12
+  .inst 0x002011cf //  1664 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x16, x1, #1024
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1623 ldx x5, [a+1024]                             scanning.py:56
+  add x14, x2, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1625 ldy y5, [s+320]                              scanning.py:58
+  sub x12, x8, #192, lsl #12
+  .inst 0x002011cc //  1668 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x5, x10, #336, lsl #12
+  .inst 0x002011c5 //  1672 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x13, x1, #1472
+  .inst 0x0020100d //  1627 ldx x0, [a+1472]                             scanning.py:58
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1676 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x9, x2, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1629 ldy y2, [s+384]                              scanning.py:58
+  add x6, x14, #128
+  .inst 0x00201026 //  1631 ldy y5, [s+448]                              scanning.py:58
+  add x8, x16, #384
+  .inst 0x00201008 //  1633 ldx x5, [a+1408]                             scanning.py:58
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  1680 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x11, x10, #64, lsl #12
+  .inst 0x0020128b //  1684 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+  add x15, x2, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1635 ldy y7, [s+512]                              scanning.py:56
+  add x16, x1, #1792
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1637 ldx x3, [a+1792]                             scanning.py:58
+  .inst 0x002011c7 //  1688 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x14, x1, #1536
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1639 ldx x4, [a+1536]                             scanning.py:56
+  add x5, x12, #176, lsl #12
+  .inst 0x00201285 //  1692 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  add x13, x1, #1856
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1641 ldx x1, [a+1856]                             scanning.py:58
+  add x10, x10, #336, lsl #12
+  .inst 0x0020128a //  1696 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x9, x7, #224, lsl #12
+  .inst 0x002011c9 //  1700 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x6, x15, #128
+  .inst 0x00201026 //  1643 ldy y7, [s+640]                              scanning.py:58
+  add x8, x1, #1664
+  .inst 0x00201008 //  1645 ldx x0, [a+1664]                             scanning.py:58
+  add x12, x2, #576
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1647 ldy y2, [s+576]                              scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1704 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x15, x2, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1649 ldy y5, [s+704]                              scanning.py:58
+  add x16, x11, #192, lsl #12
+  .inst 0x002011d0 //  1708 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x7, x7, #320, lsl #12
+  .inst 0x002011c7 //  1712 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1716 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  add x5, x12, #192
+  .inst 0x00201025 //  1651 ldy y2, [s+768]                              scanning.py:58
+  movz x13, #0x1c0
+  .inst 0x002011cd //  1720 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  add x10, x6, #320
+  .inst 0x0020102a //  1653 ldy y7, [s+960]                              scanning.py:58
+  add x9, x1, #1600
+  .inst 0x00201009 //  1655 ldx x0, [a+1600]                             scanning.py:58
+  movz x6, #0x140
+  .inst 0x002011c6 //  1724 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  sub x8, x11, #48, lsl #12
+  .inst 0x002011c8 //  1728 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x12, x1, #1920
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1657 ldx x3, [a+1920]                             scanning.py:58
+  add x11, x15, #192
+  .inst 0x0020102b //  1659 ldy y5, [s+896]                              scanning.py:58
+  add x15, x1, #1984
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1661 ldx x7, [a+1984]                             scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x7, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1732 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  movk x6, #0x3, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1736 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  movk x13, #0x1, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //  1740 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  sub x7, x14, #192
+  .inst 0x002011c7 //  1744 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1748 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  movz x5, #0x1580
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1756 extrh y[384] = z[2]                          scanning.py:42
+  add x10, x6, #320, lsl #12
+  .inst 0x0020128a //  1752 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  add x9, x13, #288, lsl #12
+  .inst 0x00201289 //  1757 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  add x8, x3, #2688
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1673 ldy y5, [scratch+2688]                       scanning.py:42
+  movz x12, #0x17e
+  movk x12, #0x4, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1768 vecint z[0] += 0 + y[382]                    scanning.py:23
+  movz x11, #0x15c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1771 extrh y[448] = z[3]                          scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1761 extrh x[0] = z[4]                            scanning.py:42
+  add x16, x12, #64
+  add x16, x16, #256, lsl #12
+  .inst 0x00201250 //  1783 vecint z[1] += 0 + y[446]                    scanning.py:23
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1762 extrh y[384] = z[6]                          scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1772 extrh x[64] = z[5]                           scanning.py:42
+  add x7, x3, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //  1783 sty y7, [scratch+1280]                       scanning.py:42
+  sub x14, x8, #832
+  .inst 0x0020102e //  1701 ldy y5, [scratch+1856]                       scanning.py:42
+  add x5, x7, #1472
+  .inst 0x00201005 //  1703 ldx x7, [scratch+2752]                       scanning.py:42
+  movz x10, #0xf17a
+  movk x10, #0x7, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1774 vecint z[0] += x[508] + y[378]               scanning.py:26
+  sub x9, x8, #1088
+  .inst 0x00201029 //  1705 ldy y5, [scratch+1600]                       scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  1773 extrh y[448] = z[7]                          scanning.py:42
+  add x12, x10, #64
+  add x12, x12, #144, lsl #12
+  .inst 0x0020124c //  1787 vecint z[1] += x[60] + y[442]                scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1763 extrh x[0] = z[8]                            scanning.py:42
+  add x15, x3, #1408
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //  1784 stx x1, [scratch+1408]                       scanning.py:42
+  add x16, x7, #384
+  .inst 0x00201070 //  1785 sty y7, [scratch+1664]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1764 extrh y[384] = z[10]                         scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1775 extrh y[448] = z[11]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1776 extrh x[64] = z[9]                           scanning.py:42
+  movk x12, #0xe1b6
+  .inst 0x0020124c //  1791 vecint z[1] += x[56] + y[438]                scanning.py:26
+  sub x14, x5, #1024
+  .inst 0x0020100e //  1741 ldx x7, [scratch+1728]                       scanning.py:42
+  movk x10, #0xe176
+  .inst 0x0020124a //  1778 vecint z[0] += x[504] + y[374]               scanning.py:26
+  sub x5, x5, #1280
+  .inst 0x00201005 //  1745 ldx x7, [scratch+1472]                       scanning.py:42
+  sub x9, x9, #256
+  .inst 0x00201029 //  1747 ldy y5, [scratch+1344]                       scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1765 extrh y[384] = z[14]                         scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1766 extrh x[0] = z[12]                           scanning.py:42
+  movk x10, #0xd172
+  .inst 0x0020124a //  1782 vecint z[0] += x[500] + y[370]               scanning.py:26
+  sub x15, x16, #448
+  .inst 0x0020100f //  1757 ldx x7, [scratch+1216]                       scanning.py:42
+  sub x16, x9, #256
+  .inst 0x00201030 //  1759 ldy y5, [scratch+1088]                       scanning.py:42
+  add x6, x5, #320
+  .inst 0x00201066 //  1787 sty y7, [scratch+1792]                       scanning.py:42
+  add x13, x3, #1536
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1788 stx x1, [scratch+1536]                       scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1777 extrh x[64] = z[13]                          scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //  1779 extrh y[448] = z[15]                         scanning.py:42
+  add x14, x10, #64
+  add x14, x14, #144, lsl #12
+  .inst 0x0020124e //  1795 vecint z[1] += x[52] + y[434]                scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1767 extrh x[0] = z[16]                           scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1769 extrh y[384] = z[18]                         scanning.py:42
+  movk x10, #0xc16e
+  .inst 0x0020124a //  1786 vecint z[0] += x[496] + y[366]               scanning.py:26
+  sub x8, x16, #256
+  .inst 0x00201028 //  1768 ldy y5, [scratch+832]                        scanning.py:42
+  add x11, x13, #384
+  .inst 0x0020104b //  1789 stx x1, [scratch+1920]                       scanning.py:42
+  add x15, x15, #768
+  .inst 0x0020106f //  1792 sty y7, [scratch+1984]                       scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1780 extrh x[64] = z[17]                          scanning.py:42
+  sub x6, x6, #832
+  .inst 0x00201006 //  1772 ldx x7, [scratch+960]                        scanning.py:42
+  add x13, x13, #512
+  .inst 0x0020104d //  1793 stx x1, [scratch+2048]                       scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1781 extrh y[448] = z[19]                         scanning.py:42
+  movk x14, #0xc1ae
+  .inst 0x0020124e //  1799 vecint z[1] += x[48] + y[430]                scanning.py:26
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1784 extrh y[384] = z[22]                         scanning.py:42
+  add x5, x15, #128
+  .inst 0x00201065 //  1794 sty y7, [scratch+2112]                       scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1785 extrh y[448] = z[23]                         scanning.py:42
+  add x10, x15, #256
+  .inst 0x0020106a //  1797 sty y7, [scratch+2240]                       scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //  1788 extrh x[64] = z[21]                          scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1789 extrh x[0] = z[20]                           scanning.py:42
+  sub x15, x14, #68
+  sub x15, x15, #145, lsl #12
+  .inst 0x0020124f //  1801 vecint z[0] += x[492] + y[362]               scanning.py:26
+  add x16, x13, #128
+  .inst 0x00201050 //  1800 stx x1, [scratch+2176]                       scanning.py:42
+  movk x14, #0xb1aa
+  .inst 0x0020124e //  1803 vecint z[1] += x[44] + y[426]                scanning.py:26
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //  1790 extrh y[448] = z[27]                         scanning.py:42
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //  1792 extrh x[0] = z[24]                           scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1793 extrh y[384] = z[26]                         scanning.py:42
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1790 ldy y5, [scratch+448]                        scanning.py:42
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //  1794 extrh x[64] = z[25]                          scanning.py:42
+  sub x9, x10, #1920
+  .inst 0x00201009 //  1795 ldx x7, [scratch+320]                        scanning.py:42
+  movk x15, #0xa166
+  .inst 0x0020124f //  1817 vecint z[0] += x[488] + y[358]               scanning.py:26
+  movk x14, #0xa1a6
+  .inst 0x0020124e //  1807 vecint z[1] += x[40] + y[422]                scanning.py:26
+  add x10, x10, #128
+  .inst 0x0020106a //  1803 sty y7, [scratch+2368]                       scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1796 extrh y[448] = z[31]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1797 extrh y[384] = z[30]                         scanning.py:42
+  add x16, x16, #128
+  .inst 0x00201050 //  1806 stx x1, [scratch+2304]                       scanning.py:42
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  1798 extrh x[0] = z[28]                           scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  1800 extrh x[64] = z[29]                          scanning.py:42
+  movk x14, #0x91a2
+  .inst 0x0020124e //  1812 vecint z[1] += x[36] + y[418]                scanning.py:26
+  add x7, x9, #384
+  .inst 0x00201007 //  1801 ldx x7, [scratch+704]                        scanning.py:42
+  add x12, x12, #128
+  .inst 0x0020102c //  1804 ldy y5, [scratch+576]                        scanning.py:42
+  movk x15, #0x9162
+  .inst 0x0020124f //  1826 vecint z[0] += x[484] + y[354]               scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1804 extrh y[384] = z[34]                         scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //  1805 extrh x[0] = z[32]                           scanning.py:42
+  sub x10, x10, #2176
+  .inst 0x0020100a //  1807 ldx x7, [scratch+192]                        scanning.py:42
+  sub x8, x12, #512
+  .inst 0x00201028 //  1809 ldy y5, [scratch+64]                         scanning.py:42
+  movk x15, #0x815e
+  .inst 0x0020124f //  1831 vecint z[0] += x[480] + y[350]               scanning.py:26
+  sub x11, x7, #704
+  .inst 0x0020100b //  1811 ldx x7, [scratch]                            scanning.py:42
+  add x16, x16, #128
+  .inst 0x00201050 //  1813 stx x1, [scratch+2432]                       scanning.py:42
+  add x6, x7, #1792
+  .inst 0x00201066 //  1814 sty y7, [scratch+2496]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //  1811 extrh y[448] = z[35]                         scanning.py:42
+  add x14, x7, #1920
+  .inst 0x0020106e //  1823 sty y7, [scratch+2624]                       scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1813 extrh x[64] = z[33]                          scanning.py:42
+  sub x12, x12, #448
+  .inst 0x0020102c //  1815 ldy y5, [scratch+128]                        scanning.py:42
+  add x5, x15, #64
+  add x5, x5, #144, lsl #12
+  .inst 0x00201245 //  1825 vecint z[1] += x[32] + y[414]                scanning.py:26
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1816 extrh y[448] = z[39]                         scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //  1818 extrh x[0] = z[36]                           scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1819 extrh y[384] = z[38]                         scanning.py:42
+  add x15, x16, #128
+  .inst 0x0020104f //  1826 stx x1, [scratch+2560]                       scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1820 extrh x[64] = z[37]                          scanning.py:42
+  movk x5, #0x719a
+  .inst 0x00201245 //  1832 vecint z[1] += x[28] + y[410]                scanning.py:26
+  sub x16, x5, #64
+  sub x16, x16, #144, lsl #12
+  .inst 0x00201250 //  1837 vecint z[0] += x[476] + y[346]               scanning.py:26
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1823 extrh y[384] = z[42]                         scanning.py:42
+  add x13, x12, #256
+  .inst 0x0020102d //  1824 ldy y5, [scratch+384]                        scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  1827 extrh x[0] = z[40]                           scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1827 ldx x7, [scratch+256]                        scanning.py:42
+  movk x16, #0x6156
+  .inst 0x00201250 //  1849 vecint z[0] += x[472] + y[342]               scanning.py:26
+  add x12, x15, #128
+  .inst 0x0020104c //  1832 stx x1, [scratch+2688]                       scanning.py:42
+  add x9, x7, #2496
+  .inst 0x00201069 //  1829 sty y7, [scratch+2752]                       scanning.py:42
+  add x10, x7, #256
+  .inst 0x0020100a //  1830 ldx x7, [scratch+512]                        scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //  1833 extrh y[448] = z[43]                         scanning.py:42
+  add x15, x7, #1472
+  .inst 0x0020106f //  1845 sty y7, [scratch+1728]                       scanning.py:42
+  add x11, x13, #256
+  .inst 0x0020102b //  1833 ldy y5, [scratch+640]                        scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1834 extrh x[64] = z[41]                          scanning.py:42
+  sub x6, x12, #832
+  .inst 0x00201046 //  1846 stx x1, [scratch+1856]                       scanning.py:42
+  add x13, x16, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //  1846 vecint z[1] += x[24] + y[406]                scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //  1838 extrh y[384] = z[46]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1839 extrh x[0] = z[44]                           scanning.py:42
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //  1840 extrh y[448] = z[47]                         scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1841 extrh x[64] = z[45]                          scanning.py:42
+  movk x13, #0x5192
+  .inst 0x0020124d //  1853 vecint z[1] += x[20] + y[402]                scanning.py:26
+  sub x9, x13, #64
+  sub x9, x9, #144, lsl #12
+  .inst 0x00201249 //  1855 vecint z[0] += x[468] + y[338]               scanning.py:26
+  add x10, x11, #256
+  .inst 0x0020102a //  1843 ldy y5, [scratch+896]                        scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1844 extrh x[0] = z[48]                           scanning.py:42
+  sub x15, x15, #960
+  .inst 0x0020100f //  1847 ldx x7, [scratch+768]                        scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1847 extrh y[384] = z[50]                         scanning.py:42
+  movk x9, #0x414e
+  .inst 0x00201249 //  1869 vecint z[0] += x[464] + y[334]               scanning.py:26
+  add x5, x10, #256
+  .inst 0x00201025 //  1849 ldy y5, [scratch+1152]                       scanning.py:42
+  add x6, x15, #704
+  .inst 0x00201066 //  1853 sty y7, [scratch+1472]                       scanning.py:42
+  add x14, x15, #256
+  .inst 0x0020100e //  1851 ldx x7, [scratch+1024]                       scanning.py:42
+  add x7, x3, #1600
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1854 stx x1, [scratch+1600]                       scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1852 extrh y[448] = z[51]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  1854 extrh x[256] = z[61]                         scanning.py:42
+  add x13, x15, #448
+  .inst 0x0020106d //  1864 sty y7, [scratch+1216]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1856 extrh x[64] = z[49]                          scanning.py:42
+  add x8, x9, #64
+  add x8, x8, #144, lsl #12
+  .inst 0x00201248 //  1868 vecint z[1] += x[16] + y[398]                scanning.py:26
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //  1857 extrh y[384] = z[54]                         scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1858 extrh x[0] = z[52]                           scanning.py:42
+  sub x9, x7, #256
+  .inst 0x00201049 //  1868 stx x1, [scratch+1344]                       scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  1860 extrh y[448] = z[55]                         scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1861 extrh x[64] = z[53]                          scanning.py:42
+  sub x14, x8, #68
+  sub x14, x14, #145, lsl #12
+  .inst 0x0020124e //  1873 vecint z[0] += x[460] + y[330]               scanning.py:26
+  movz x7, #0x11c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1863 extrh x[448] = z[56]                         scanning.py:42
+  movk x8, #0x318a
+  .inst 0x00201248 //  1874 vecint z[1] += x[12] + y[394]                scanning.py:26
+  add x16, x15, #1280, lsl #12
+  .inst 0x00201110 //  1865 extrh y[384] = z[59]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1866 extrh y[320] = z[58]                         scanning.py:42
+  add x13, x11, #1280, lsl #12
+  .inst 0x0020110d //  1867 extrh x[0] = z[57]                           scanning.py:42
+  add x10, x8, #4028
+  add x10, x10, #110, lsl #12
+  .inst 0x0020124a //  1879 vecint z[1] += x[456] + y[326]               scanning.py:26
+  sub x15, x8, #132
+  sub x15, x15, #161, lsl #12
+  .inst 0x0020124f //  1878 vecint z[0] += x[392] + y[262]               scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1870 extrh x[192] = z[60]                         scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //  1871 extrh y[256] = z[62]                         scanning.py:42
+  add x5, x12, #1280, lsl #12
+  .inst 0x00201105 //  1872 extrh y[320] = z[63]                         scanning.py:42
+  add x6, x8, #3960
+  add x6, x6, #45, lsl #12
+  .inst 0x00201246 //  1884 vecint z[1] += x[196] + y[258]               scanning.py:26
+  sub x14, x8, #200
+  sub x14, x14, #226, lsl #12
+  .inst 0x0020124e //  1883 vecint z[0] += x[132] + y[194]               scanning.py:26
+  add x7, x1, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1875 ldx x3, [a+1472]                             scanning.py:58
+  add x8, x2, #64
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1877 ldy y3, [s+64]                               scanning.py:58
+  add x16, x2, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1879 ldy y4, [s+128]                              scanning.py:58
+  add x12, x1, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1881 ldx x6, [a+1344]                             scanning.py:58
+  add x13, x0, #768
+  movk x13, #0x4000, lsl #48
+  .inst 0x002010ad //  1898 stz z0,z1, [out+768]                         scanning.py:37
+  movz x10, #0x813, lsl #16
+  .inst 0x002011ca //  1900 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1904 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1908 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x9, x1, #1280
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1883 ldx x7, [a+1280]                             scanning.py:58
+  add x5, x1, #1216
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1885 ldx x2, [a+1216]                             scanning.py:58
+  movz x6, #0x805, lsl #16
+  .inst 0x002011c6 //  1912 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  sub x14, x15, #240, lsl #12
+  .inst 0x002011ce //  1916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1920 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x8, x8, #192
+  .inst 0x00201028 //  1888 ldy y3, [s+256]                              scanning.py:58
+  sub x16, x15, #48, lsl #12
+  .inst 0x002011d0 //  1924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  sub x12, x11, #240, lsl #12
+  .inst 0x002011cc //  1928 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x13, x1, #1152
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1891 ldx x6, [a+1152]                             scanning.py:58
+  sub x10, x7, #336, lsl #12
+  .inst 0x002011ca //  1932 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  add x15, x2, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1893 ldy y1, [s+320]                              scanning.py:58
+  sub x11, x7, #16, lsl #12
+  .inst 0x002011cb //  1936 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1895 ldy y4, [s+384]                              scanning.py:58
+  add x5, x3, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1897 stx x1, [scratch+832]                        scanning.py:42
+  add x6, x3, #1088
+  .inst 0x00201046 //  1898 stx x0, [scratch+1088]                       scanning.py:42
+  add x7, x3, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1899 sty y5, [scratch+320]                        scanning.py:42
+  add x8, x2, #448
+  .inst 0x00201028 //  1900 ldy y0, [s+448]                              scanning.py:58
+  add x16, x2, #512
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1902 ldy y5, [s+512]                              scanning.py:56
+  add x12, x1, #1792
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //  1904 ldx x0,x1, [a+1792]                          scanning.py:58
+  add x13, x1, #1088
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1908 ldx x2, [a+1088]                             scanning.py:58
+  .inst 0x002011ce //  1940 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x15, x1, #1024
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1910 ldx x5, [a+1024]                             scanning.py:56
+  .inst 0x002011ca //  1944 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1948 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  movz x9, #0x3, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1952 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x5, x11, #208, lsl #12
+  .inst 0x002011c5 //  1956 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x6, x2, #576
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1912 ldy y3, [s+576]                              scanning.py:58
+  add x7, x1, #1920
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //  1914 ldx x6,x7, [a+1920]                          scanning.py:58
+  movz x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1960 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1964 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  sub x12, x16, #272, lsl #12
+  .inst 0x002011cc //  1968 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  sub x13, x14, #80, lsl #12
+  .inst 0x002011cd //  1972 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  add x14, x2, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1918 ldy y4, [s+640]                              scanning.py:58
+  add x15, x2, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1920 ldy y1, [s+704]                              scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1922 ldx x5, [a+1728]                             scanning.py:58
+  add x11, x2, #832
+  .inst 0x0020102b //  1924 ldy y0, [s+832]                              scanning.py:58
+  movz x9, #0x100
+  .inst 0x002011c9 //  1976 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  add x5, x2, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1926 ldy y5, [s+960]                              scanning.py:58
+  add x6, x1, #1536
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //  1928 ldx x2,x3, [a+1536]                          scanning.py:56
+  add x7, x13, #336, lsl #12
+  .inst 0x002011c7 //  1980 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  add x8, x2, #896
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1932 ldy y3, [s+896]                              scanning.py:58
+  add x16, x9, #272, lsl #12
+  .inst 0x002011d0 //  1984 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1988 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x14, x1, #1664
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1934 ldx x6, [a+1664]                             scanning.py:58
+  movz x15, #0x16, lsl #16
+  .inst 0x002011cf //  1996 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  sub x10, x7, #48, lsl #12
+  .inst 0x002011ca //  2000 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  2004 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  movz x9, #0x1500
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2020 extrh y[256] = z[3]                          scanning.py:42
+  sub x5, x12, #176, lsl #12
+  .inst 0x002011c5 //  2008 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  add x6, x3, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //  1936 stx x4, [scratch+960]                        scanning.py:42
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1937 ldx x5, [constants]                          scanning.py:32
+  sub x8, x9, #192
+  .inst 0x00201108 //  2021 extrh y[64] = z[3]                           scanning.py:42
+  sub x16, x13, #240, lsl #12
+  .inst 0x002011d0 //  2012 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  movz x12, #0x3, lsl #16
+  .inst 0x002011cc //  2016 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  2022 extrh x[256] = z[5]                          scanning.py:42
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1941 ldx x6, [constants]                          scanning.py:32
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1943 ldy y2, [constants]                          scanning.py:32
+  sub x14, x10, #272, lsl #12
+  .inst 0x002011ce //  2023 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  2027 extrh x[0] = z[9]                            scanning.py:42
+  add x10, x3, #1408
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1949 ldx x2, [scratch+1408]                       scanning.py:42
+  add x11, x3, #2368
+  .inst 0x0020102b //  1951 ldy y0, [scratch+2368]                       scanning.py:42
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1953 ldx x1, [constants]                          scanning.py:32
+  movz x9, #0x140
+  movk x9, #0x7, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  2028 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  movz x5, #0x14c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  2042 extrh y[192] = z[2]                          scanning.py:42
+  add x6, x0, #512
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //  2043 ldz z2, [out+512]                            scanning.py:69
+  movk x9, #0xf07e
+  movk x9, #0x24, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2047 vecint z[2] -= x[316] + y[126]               scanning.py:69
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  2032 extrh y[64] = z[7]                           scanning.py:42
+  sub x16, x9, #4
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  2051 vecint z[2] -= x[56] + y[122]                scanning.py:69
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  2033 extrh y[64] = z[11]                          scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  2034 extrh x[320] = z[13]                         scanning.py:42
+  add x14, x9, #4088
+  add x14, x14, #13, lsl #12
+  .inst 0x0020124e //  2055 vecint z[2] -= x[372] + y[118]               scanning.py:69
+  sub x15, x10, #128
+  .inst 0x0020102f //  1985 ldy y2, [scratch+1280]                       scanning.py:42
+  add x10, x3, #1920
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1987 ldx x5, [scratch+1920]                       scanning.py:42
+  add x11, x3, #2048
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1989 ldx x1, [scratch+2048]                       scanning.py:42
+  movz x7, #0xbe
+  movk x7, #0x4, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2054 vecint z[0] += 0 + y[190]                    scanning.py:23
+  add x5, x7, #64
+  add x5, x5, #256, lsl #12
+  .inst 0x00201245 //  2056 vecint z[1] += 0 + y[254]                    scanning.py:23
+  add x6, x3, #1664
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1993 ldy y3, [scratch+1664]                       scanning.py:42
+  add x9, x3, #1536
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1995 ldx x6, [scratch+1536]                       scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  2044 extrh x[192] = z[4]                          scanning.py:42
+  add x16, x15, #512
+  .inst 0x00201030 //  1997 ldy y2, [scratch+1792]                       scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2035 extrh y[320] = z[7]                          scanning.py:42
+  add x13, x11, #192
+  .inst 0x0020102d //  2001 ldy y1, [scratch+2240]                       scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  2045 extrh y[256] = z[6]                          scanning.py:42
+  movz x15, #0xf13a
+  movk x15, #0x13, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2060 vecint z[1] += x[252] + y[314]               scanning.py:26
+  sub x10, x15, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //  2058 vecint z[0] += x[188] + y[250]               scanning.py:26
+  add x11, x14, #1280, lsl #12
+  .inst 0x0020110b //  2036 extrh y[256] = z[11]                         scanning.py:42
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  2017 ldy y5, [constants]                          scanning.py:32
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  2019 ldx x4, [constants]                          scanning.py:32
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //  2046 extrh x[128] = z[16]                         scanning.py:42
+  add x6, x8, #3328, lsl #12
+  .inst 0x00201106 //  2037 extrh x[192] = z[17]                         scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  2048 extrh y[192] = z[10]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  2049 extrh x[448] = z[8]                          scanning.py:42
+  add x16, x15, #4028
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  2064 vecint z[1] += x[504] + y[246]               scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #209, lsl #12
+  .inst 0x0020124c //  2062 vecint z[0] += x[440] + y[182]               scanning.py:26
+  add x13, x3, #1984
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2029 ldy y2, [scratch+1984]                       scanning.py:42
+  .inst 0x00201027 //  2031 ldy y4, [constants]                          scanning.py:32
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020110e //  2038 extrh x[448] = z[13]                         scanning.py:42
+  add x15, x9, #1280, lsl #12
+  .inst 0x0020110f //  2039 extrh y[192] = z[15]                         scanning.py:42
+  movk x10, #0xc0f2
+  movk x10, #0x23, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  2059 vecint z[2] -= x[240] + y[242]               scanning.py:69
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  2040 extrh y[256] = z[15]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //  2050 extrh x[384] = z[12]                         scanning.py:42
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //  2052 extrh y[192] = z[14]                         scanning.py:42
+  add x9, x12, #60
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //  2068 vecint z[1] += x[436] + y[242]               scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  2041 extrh y[256] = z[19]                         scanning.py:42
+  sub x16, x12, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //  2066 vecint z[0] += x[372] + y[178]               scanning.py:26
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  2053 extrh y[192] = z[18]                         scanning.py:42
+  sub x13, x9, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  2072 vecint z[1] += x[176] + y[238]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  2057 extrh x[192] = z[21]                         scanning.py:42
+  add x15, x3, #2112
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2044 ldy y2, [scratch+2112]                       scanning.py:42
+  sub x10, x10, #4036
+  .inst 0x0020124a //  2069 vecint z[2] -= x[236] + y[302]               scanning.py:69
+  .inst 0x00201027 //  2046 ldy y4, [constants]                          scanning.py:32
+  sub x11, x9, #68
+  sub x11, x11, #337, lsl #12
+  .inst 0x0020124b //  2070 vecint z[0] += x[112] + y[174]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //  2061 extrh x[128] = z[20]                         scanning.py:42
+  add x6, x6, #2304, lsl #12
+  .inst 0x00201106 //  2063 extrh y[192] = z[23]                         scanning.py:42
+  add x9, x3, #2176
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2050 ldx x1, [scratch+2176]                       scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //  2065 extrh y[128] = z[22]                         scanning.py:42
+  movk x13, #0xb0aa
+  .inst 0x0020124d //  2077 vecint z[1] += x[172] + y[170]               scanning.py:26
+  movk x11, #0xb06a
+  .inst 0x0020124b //  2078 vecint z[0] += x[108] + y[106]               scanning.py:26
+  add x16, x9, #128
+  .inst 0x00201010 //  2054 ldx x1, [scratch+2304]                       scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  2067 extrh x[128] = z[24]                         scanning.py:42
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020110e //  2071 extrh y[128] = z[27]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  2073 extrh y[64] = z[26]                          scanning.py:42
+  movk x11, #0xa026
+  .inst 0x0020124b //  2085 vecint z[0] += x[104] + y[38]                scanning.py:26
+  add x10, x9, #256
+  .inst 0x0020100a //  2059 ldx x1, [scratch+2432]                       scanning.py:42
+  add x7, x3, #2496
+  .inst 0x00201027 //  2061 ldy y0, [scratch+2496]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  2074 extrh x[192] = z[25]                         scanning.py:42
+  movk x13, #0xa0ea
+  movk x13, #0x23, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //  2086 vecint z[2] -= x[232] + y[234]               scanning.py:69
+  add x6, x14, #64
+  .inst 0x00201106 //  2075 extrh y[192] = z[27]                         scanning.py:42
+  add x9, x11, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  2087 vecint z[1] += x[168] + y[102]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  2076 extrh x[128] = z[28]                         scanning.py:42
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //  2079 extrh y[128] = z[31]                         scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  2080 extrh x[192] = z[29]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  2081 extrh y[64] = z[30]                          scanning.py:42
+  movk x13, #0x90e6
+  .inst 0x0020124d //  2092 vecint z[2] -= x[228] + y[230]               scanning.py:69
+  movk x11, #0x9022
+  .inst 0x0020124b //  2093 vecint z[0] += x[100] + y[34]                scanning.py:26
+  movk x9, #0x9062
+  .inst 0x00201249 //  2094 vecint z[1] += x[164] + y[98]                scanning.py:26
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  2082 extrh y[128] = z[35]                         scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  2083 extrh y[64] = z[34]                          scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  2084 extrh x[128] = z[32]                         scanning.py:42
+  add x5, x3, #2624
+  .inst 0x00201025 //  2075 ldy y0, [scratch+2624]                       scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //  2088 extrh x[192] = z[33]                         scanning.py:42
+  add x8, x3, #2560
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2077 ldx x1, [scratch+2560]                       scanning.py:42
+  movk x11, #0x801e
+  .inst 0x0020124b //  2099 vecint z[0] += x[96] + y[30]                 scanning.py:26
+  movk x9, #0x805e
+  .inst 0x00201249 //  2100 vecint z[1] += x[160] + y[94]                scanning.py:26
+  add x16, x14, #2048, lsl #12
+  .inst 0x00201110 //  2089 extrh y[64] = z[38]                          scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  2090 extrh y[192] = z[31]                         scanning.py:42
+  movk x13, #0x80e2
+  .inst 0x0020124d //  2102 vecint z[2] -= x[224] + y[226]               scanning.py:69
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  2091 extrh y[128] = z[39]                         scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  2095 extrh x[192] = z[37]                         scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  2096 extrh x[128] = z[36]                         scanning.py:42
+  movk x9, #0x705a
+  .inst 0x00201249 //  2108 vecint z[1] += x[156] + y[90]                scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  2097 extrh y[192] = z[35]                         scanning.py:42
+  movk x13, #0x70de
+  .inst 0x0020124d //  2109 vecint z[2] -= x[220] + y[222]               scanning.py:69
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  2098 extrh x[192] = z[41]                         scanning.py:42
+  add x6, x8, #128
+  .inst 0x00201006 //  2090 ldx x1, [scratch+2688]                       scanning.py:42
+  add x8, x12, #3072, lsl #12
+  .inst 0x00201108 //  2101 extrh y[192] = z[43]                         scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2092 ldy y5, [scratch+320]                        scanning.py:42
+  add x16, x3, #2752
+  .inst 0x00201030 //  2094 ldy y0, [scratch+2752]                       scanning.py:42
+  sub x12, x9, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  2116 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  2103 extrh x[128] = z[40]                         scanning.py:42
+  sub x15, x6, #960
+  .inst 0x0020102f //  2096 ldy y1, [scratch+1728]                       scanning.py:42
+  add x10, x3, #1472
+  .inst 0x0020102a //  2098 ldy y0, [scratch+1472]                       scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  2104 extrh y[128] = z[42]                         scanning.py:42
+  add x7, x12, #124
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //  2117 vecint z[1] += x[152] + y[150]               scanning.py:26
+  sub x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  2105 extrh y[192] = z[39]                         scanning.py:42
+  movk x12, #0x60da
+  movk x12, #0x23, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //  2118 vecint z[2] -= x[216] + y[218]               scanning.py:69
+  .inst 0x00201108 //  2106 extrh y[192] = z[43]                         scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  2107 extrh x[192] = z[45]                         scanning.py:42
+  movk x12, #0x50d6
+  .inst 0x0020124c //  2122 vecint z[2] -= x[212] + y[214]               scanning.py:69
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  2110 extrh y[192] = z[47]                         scanning.py:42
+  add x11, x15, #128
+  .inst 0x0020100b //  2106 ldx x1, [scratch+1856]                       scanning.py:42
+  sub x16, x7, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //  2128 vecint z[0] += x[88] + y[86]                 scanning.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  2111 extrh x[128] = z[44]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //  2112 extrh y[64] = z[46]                          scanning.py:42
+  sub x10, x11, #256
+  .inst 0x0020100a //  2110 ldx x1, [scratch+1600]                       scanning.py:42
+  add x9, x9, #1280, lsl #12
+  .inst 0x00201109 //  2113 extrh y[128] = z[47]                         scanning.py:42
+  movk x16, #0x5012
+  .inst 0x00201250 //  2132 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  movk x7, #0x5052
+  .inst 0x00201247 //  2125 vecint z[1] += x[148] + y[82]                scanning.py:26
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  2114 extrh x[128] = z[48]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  2115 extrh x[192] = z[49]                         scanning.py:42
+  movk x12, #0x40d2
+  .inst 0x0020124c //  2127 vecint z[2] -= x[208] + y[210]               scanning.py:69
+  add x5, x4, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2117 ldy y3, [constants]                          scanning.py:32
+  sub x6, x11, #512
+  .inst 0x00201006 //  2119 ldx x1, [scratch+1344]                       scanning.py:42
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  2119 extrh y[64] = z[50]                          scanning.py:42
+  add x14, x3, #1216
+  .inst 0x0020102e //  2121 ldy y0, [scratch+1216]                       scanning.py:42
+  movk x16, #0x400e
+  .inst 0x00201250 //  2143 vecint z[0] += x[80] + y[14]                 scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //  2123 extrh y[0] = z[54]                           scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  2124 extrh y[128] = z[51]                         scanning.py:42
+  sub x9, x6, #512
+  .inst 0x00201009 //  2124 ldx x1, [scratch+832]                        scanning.py:42
+  movk x7, #0x404e
+  .inst 0x00201247 //  2136 vecint z[1] += x[144] + y[78]                scanning.py:26
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  2126 extrh x[192] = z[53]                         scanning.py:42
+  add x8, x11, #1280, lsl #12
+  .inst 0x00201108 //  2129 extrh y[64] = z[55]                          scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  2130 extrh x[128] = z[52]                         scanning.py:42
+  sub x5, x16, #3652
+  .inst 0x00201245 //  2147 vecint z[0] += x[76] + y[458]                scanning.py:26
+  sub x6, x6, #256
+  .inst 0x00201006 //  2130 ldx x1, [scratch+1088]                       scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  2131 extrh y[448] = z[58]                         scanning.py:42
+  movk x7, #0x300a
+  .inst 0x00201247 //  2142 vecint z[1] += x[140] + y[10]                scanning.py:26
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //  2133 extrh x[128] = z[56]                         scanning.py:42
+  movk x16, #0x2186
+  .inst 0x00201250 //  2152 vecint z[0] += x[72] + y[390]                scanning.py:26
+  sub x15, x6, #128
+  .inst 0x0020100f //  2135 ldx x1, [scratch+960]                        scanning.py:42
+  movk x7, #0x308e
+  movk x7, #0x23, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  2139 vecint z[2] -= x[204] + y[142]               scanning.py:69
+  movz x10, #0x1580
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  2137 extrh y[384] = z[62]                         scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2138 ldy y2, [constants]                          scanning.py:32
+  movz x13, #0x1400
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  2140 extrh y[0] = z[59]                           scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  2141 extrh x[192] = z[57]                         scanning.py:42
+  movk x7, #0x204a
+  .inst 0x00201247 //  2160 vecint z[2] -= x[200] + y[74]                scanning.py:69
+  add x12, x5, #4092
+  add x12, x12, #270, lsl #12
+  .inst 0x0020124c //  2153 vecint z[1] += x[136] + y[454]               scanning.py:26
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  2144 extrh x[128] = z[60]                         scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  2145 extrh x[192] = z[61]                         scanning.py:42
+  add x11, x11, #1280, lsl #12
+  .inst 0x0020110b //  2146 extrh y[448] = z[63]                         scanning.py:42
+  movk x12, #0x1182
+  .inst 0x0020124c //  2158 vecint z[1] += x[132] + y[386]               scanning.py:26
+  movk x16, #0x1142
+  .inst 0x00201250 //  2157 vecint z[0] += x[68] + y[322]                scanning.py:26
+  add x14, x0, #896
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //  2172 stz z0,z1, [out+896]                         scanning.py:37
+  .inst 0x00201024 //  2149 ldy y0, [constants]                          scanning.py:32
+  add x15, x13, #64
+  .inst 0x0020110f //  2150 extrh y[64] = z[59]                          scanning.py:42
+  movk x7, #0x1046
+  .inst 0x00201247 //  2164 vecint z[2] -= x[196] + y[70]                scanning.py:69
+  add x10, x0, #640
+  movk x10, #0x800, lsl #48
+  .inst 0x0020108a //  2154 ldz z8, [out+640]                            saber.py:30
+  add x9, x0, #960
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //  2200 ldz z18, [out+960]                           saber.py:30
+  movk x16, #0x1c2
+  movk x16, #0x20, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //  2171 vecint z[2] -= 0 + y[450]                    scanning.py:69
+  add x13, x0, #704
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //  2155 ldz z10, [out+704]                           saber.py:30
+  add x8, x0, #768
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //  2156 ldz z12, [out+768]                           saber.py:30
+  add x5, x0, #512
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //  2185 stz z2, [out+512]                            scanning.py:69
+  movz x6, #0x20c0, lsl #16
+  movk x6, #0xc02, lsl #48
+  .inst 0x00201246 //  2161 vecint z[12] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a8 //  2175 stz z12, [out+768]                           saber.py:30
+  add x11, x6, #1536, lsl #12
+  .inst 0x0020124b //  2204 vecint z[18] = z.u16 >> 3 round              saber.py:30
+  add x12, x0, #576
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //  2162 ldz z6, [out+576]                            saber.py:30
+  add x14, x0, #832
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //  2163 ldz z14, [out+832]                           saber.py:30
+  sub x15, x6, #1536, lsl #12
+  .inst 0x0020124f //  2166 vecint z[6] = z.u16 >> 3 round               saber.py:30
+  .inst 0x002010ac //  2180 stz z6, [out+576]                            saber.py:30
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //  2214 ldz z4, [out+512]                            saber.py:30
+  sub x7, x6, #512, lsl #12
+  .inst 0x00201247 //  2167 vecint z[10] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a9 //  2219 stz z18, [out+960]                           saber.py:30
+  add x16, x6, #512, lsl #12
+  .inst 0x00201250 //  2168 vecint z[14] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010ae //  2182 stz z14, [out+832]                           saber.py:30
+  sub x6, x6, #1024, lsl #12
+  .inst 0x00201246 //  2170 vecint z[8] = z.u16 >> 3 round               saber.py:30
+  add x8, x0, #896
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //  2201 ldz z16, [out+896]                           saber.py:30
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020124b //  2205 vecint z[16] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a8 //  2220 stz z16, [out+896]                           saber.py:30
+  sub x15, x6, #1024, lsl #12
+  .inst 0x0020124f //  2221 vecint z[4] = z.u16 >> 3 round               saber.py:30
+  .inst 0x002010a5 //  2238 stz z4, [out+512]                            saber.py:30
+  .inst 0x002010aa //  2184 stz z8, [out+640]                            saber.py:30
+  .inst 0x002010ad //  2181 stz z10, [out+704]                           saber.py:30
   ret
 
 #ifdef __APPLE__

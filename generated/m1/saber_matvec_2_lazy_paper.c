@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1888; 2227 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1888; 2178 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,3877 +51,4065 @@ __attribute__((noinline)) static void amx_saber_matvec_2_lazy_paper_m1_body(uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 0);
+  ADD(x5, x2, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [a]                               scanning.py:56
-  ADD(x6, x2, 0);
+  AMX(1, x5); //     0 ldy y0,y1, [s]                               scanning.py:56
+  ADD(x6, x1, 0);
   MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //     4 ldy y0,y1, [s]                               scanning.py:56
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     8 ldx x2, [a+448]                              scanning.py:58
+  AMX(0, x6); //     4 ldx x0,x1, [a]                               scanning.py:56
+  MOVZ(x7, 0x811, 16);
+  AMX(14, x7); //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
   ADD(x8, x2, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //    10 ldy y2,y3, [s+128]                           scanning.py:58
-  MOVZ(x9, 0x811, 16);
-  AMX(14, x9); //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  AMX(1, x8); //     8 ldy y2,y3, [s+128]                           scanning.py:58
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //    12 ldx x2, [a+448]                              scanning.py:58
   ADD(x10, x1, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    14 ldx x3, [a+384]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //    37 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x13, x12, 64);
-  ADD(x13, x13, 65536);
-  AMX(20, x13); //    44 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  MOVZ(x14, 0x800, 16);
-  AMX(14, x14); //    57 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //    61 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x15, x12, -983040);
-  AMX(20, x15); //    65 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    16 ldx x4, [a+320]                              scanning.py:58
-  ADD(x5, x10, 576);
-  AMX(0, x5); //    18 ldx x3, [a+960]                              scanning.py:58
-  ADD(x6, x13, -983040);
-  AMX(20, x6); //    69 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    20 ldx x5, [a+256]                              scanning.py:58
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    22 ldx x7, [a+128]                              scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //    24 ldy y4,y5, [s+256]                           scanning.py:58
-  ADD(x10, x12, 128);
-  ADD(x10, x10, 131072);
-  AMX(20, x10); //    48 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x12, x10, -983040);
-  AMX(20, x12); //    73 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x13, x16, 256);
-  AMX(0, x13); //    28 ldx x4, [a+576]                              scanning.py:58
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    14 ldx x4, [a+384]                              scanning.py:58
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    16 ldx x5, [a+256]                              scanning.py:58
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    18 ldx x3, [a+320]                              scanning.py:58
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //    20 ldy y4,y5, [s+256]                           scanning.py:58
   ADD(x14, x1, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    30 ldx x6, [a+192]                              scanning.py:58
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //    32 ldy y6,y7, [s+384]                           scanning.py:58
-  ADD(x15, x15, 192);
-  ADD(x15, x15, 1179648);
-  AMX(20, x15); //    52 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x16, x7, 256);
-  AMX(0, x16); //    36 ldx x5, [a+512]                              scanning.py:56
-  ADD(x5, x15, -983040);
-  AMX(20, x5); //    77 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x10, -3968);
-  ADD(x6, x6, -847872);
-  AMX(20, x6); //    81 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x7, x6, 983040);
-  AMX(20, x7); //    85 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x8, x10, 192);
-  ADD(x8, x8, 196608);
-  AMX(20, x8); //    89 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x9, x8, -1441792);
-  AMX(20, x9); //    93 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    38 ldy y7, [s+512]                              scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //    97 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x12, 983040);
-  AMX(14, x13); //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x14, x10, 64);
-  AMX(1, x14); //    40 ldy y7, [s+576]                              scanning.py:58
-  ADD(x11, x12, 1048576);
-  AMX(14, x11); //   105 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x15, x8, -1310720);
-  AMX(20, x15); //   109 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x16, x16, 384);
-  AMX(0, x16); //    42 ldx x5, [a+896]                              scanning.py:58
-  ADD(x5, x10, 128);
-  AMX(1, x5); //    44 ldy y7, [s+640]                              scanning.py:58
-  ADD(x6, x8, -262144);
-  AMX(20, x6); //   113 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   117 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    46 ldx x3, [a+832]                              scanning.py:58
-  ADD(x8, x10, 192);
-  AMX(1, x8); //    48 ldy y7, [s+704]                              scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   121 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x16, -128);
-  AMX(0, x9); //    50 ldx x5, [a+768]                              scanning.py:58
-  AMX(20, x15); //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    52 ldy y6, [constants]                          scanning.py:32
-  ADD(x13, x5, 128);
-  AMX(1, x13); //    54 ldy y7, [s+768]                              scanning.py:58
-  AMX(20, x12); //   129 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  AMX(20, x6); //   133 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x14, x7, -128);
-  AMX(0, x14); //    56 ldx x3, [a+704]                              scanning.py:58
-  ADD(x16, x5, 192);
-  AMX(1, x16); //    58 ldy y7, [s+832]                              scanning.py:58
-  AMX(20, x15); //   137 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  AMX(20, x11); //   141 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x5, x5, 256);
-  AMX(1, x5); //    60 ldy y7, [s+896]                              scanning.py:58
-  AMX(20, x6); //   145 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x7, x9, -128);
-  AMX(0, x7); //    62 ldx x5, [a+640]                              scanning.py:58
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    24 ldx x7, [a+192]                              scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //    26 ldy y6,y7, [s+384]                           scanning.py:58
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    30 ldx x6, [a+128]                              scanning.py:58
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //    61 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //    37 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 131072);
+  AMX(20, x8); //    44 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x9, x7, 128);
+  ADD(x9, x9, 65536);
+  AMX(20, x9); //    48 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  ADD(x10, x7, 192);
+  ADD(x10, x10, 196608);
+  AMX(20, x10); //    52 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x11, x7, 256);
+  ADD(x11, x11, 327680);
+  AMX(20, x11); //    56 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x12, x2, 512);
+  AMX(1, x12); //    32 ldy y0, [s+512]                              scanning.py:56
+  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //    65 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x13, x7, -917504);
+  AMX(20, x13); //    69 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x14, x7, 320);
+  ADD(x14, x14, 262144);
+  AMX(20, x14); //    73 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    34 ldx x4, [a+576]                              scanning.py:58
+  MOVZ(x16, 0x14, 16);
+  AMX(14, x16); //    77 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x5, x8, -1114112);
+  AMX(20, x5); //    81 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x7, x9, -917504);
+  AMX(20, x7); //    85 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    36 ldx x5, [a+896]                              scanning.py:58
+  ADD(x9, x10, -917504);
+  AMX(20, x9); //    89 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x10, x11, -1114112);
+  AMX(20, x10); //    93 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x11, x14, -1376256);
+  AMX(20, x11); //    97 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    38 ldy y6, [s+576]                              scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //    40 ldy y7, [s+704]                              scanning.py:58
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    42 ldx x3, [a+512]                              scanning.py:56
+  MOVZ(x14, 0x3, 16);
+  AMX(14, x14); //   101 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x15, x2, 640);
+  AMX(1, x15); //    44 ldy y0, [s+640]                              scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   105 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x5, x13, 448);
+  AMX(0, x5); //    46 ldx x3, [a+960]                              scanning.py:58
+  MOVZ(x7, 0x13, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   109 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x8, x10, -196608);
+  AMX(20, x8); //   113 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x9, x12, 192);
+  AMX(1, x9); //    48 ldy y6, [s+768]                              scanning.py:58
+  ADD(x10, x7, -917504);
+  AMX(20, x10); //   117 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x11, x2, 896);
+  AMX(1, x11); //    50 ldy y0, [s+896]                              scanning.py:58
+  ADD(x12, x7, 448);
+  ADD(x12, x12, 131072);
+  AMX(20, x12); //   121 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x6, x13, 320);
+  AMX(0, x6); //    52 ldx x3, [a+832]                              scanning.py:58
+  ADD(x13, x12, -1179648);
+  AMX(20, x13); //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x14, x7, 384);
+  AMX(20, x14); //   129 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //    54 ldy y7, [s+832]                              scanning.py:58
+  ADD(x16, x5, -192);
+  AMX(0, x16); //    56 ldx x3, [a+768]                              scanning.py:58
+  ADD(x5, x7, 448);
+  AMX(20, x5); //   133 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(20, x8); //   137 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x7, x9, 192);
+  AMX(1, x7); //    58 ldy y6, [s+960]                              scanning.py:58
+  ADD(x9, x6, -192);
+  AMX(0, x9); //    60 ldx x3, [a+640]                              scanning.py:58
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    62 ldx x5, [a+704]                              scanning.py:58
+  ADD(x11, x12, -448);
+  AMX(20, x11); //   141 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  AMX(20, x14); //   145 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x12, x5, -917504);
   AMX(20, x12); //   149 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x8, x8, 256);
-  AMX(1, x8); //    64 ldy y7, [s+960]                              scanning.py:58
-  AMX(20, x11); //   153 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    66 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   167 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x6, x11, -1179648);
+  AMX(20, x6); //   153 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   168 extrh y[0] = z[7]                            scanning.py:32
-  ADD(x14, x3, 256);
-  AMX(3, x14); //   180 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x16, x12, -65536);
-  AMX(20, x16); //   157 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   171 extrh y[448] = z[6]                          scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   172 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x6, x16, -2496);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   184 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x7, x6, 1114112);
-  AMX(18, x7); //   185 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x12, x5, 2097152);
-  AMX(8, x12); //   173 extrh x[256] = z[4]                          scanning.py:32
-  MOVK(x6, 0xf1ba, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   188 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   179 stx x5, [scratch]                            scanning.py:32
-  ADD(x11, x9, 2097152);
-  AMX(8, x11); //   169 extrh x[320] = z[5]                          scanning.py:32
-  MOVK(x7, 0xf1fa, 0);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   189 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   170 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   174 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x13, x8, 128);
-  AMX(2, x13); //   181 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   175 extrh x[320] = z[9]                          scanning.py:32
-  ADD(x16, x8, 384);
-  AMX(2, x16); //   187 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x15, x5, 6291456);
-  AMX(8, x15); //   176 extrh x[256] = z[8]                          scanning.py:32
-  MOVK(x7, 0xe1f6, 0);
-  AMX(18, x7); //   193 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //   177 extrh x[320] = z[13]                         scanning.py:32
-  ADD(x12, x8, 640);
-  AMX(2, x12); //   189 stx x5, [scratch+640]                        scanning.py:32
-  ADD(x6, x3, 512);
-  AMX(3, x6); //   182 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   192 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   178 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   179 extrh x[256] = z[12]                         scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   180 extrh y[0] = z[15]                           scanning.py:32
-  MOVK(x7, 0xd1f2, 0);
-  AMX(18, x7); //   197 vecint z[1] += x[308] + y[498]               scanning.py:26
-  MOVK(x8, 0xd1b2, 0);
-  AMX(18, x8); //   196 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   181 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   182 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x16, x15, 8388608);
-  AMX(8, x16); //   183 extrh x[256] = z[16]                         scanning.py:32
-  ADD(x15, x3, 768);
-  AMX(3, x15); //   192 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   186 extrh y[0] = z[19]                           scanning.py:32
-  MOVK(x7, 0xc1ee, 0);
-  AMX(18, x7); //   201 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x12, x12, 256);
-  AMX(2, x12); //   193 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x6, x3, 1024);
-  AMX(3, x6); //   198 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   187 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x10, x12, 256);
-  AMX(2, x10); //   199 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   190 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x8, x3, 1280);
-  AMX(3, x8); //   202 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x13, x7, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   200 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   191 extrh x[256] = z[20]                         scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   194 extrh y[448] = z[22]                         scanning.py:32
-  MOVK(x13, 0xb1aa, 0);
-  AMX(18, x13); //   206 vecint z[0] += x[236] + y[426]               scanning.py:26
-  MOVK(x7, 0xb1ea, 0);
-  AMX(18, x7); //   207 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   195 extrh x[320] = z[25]                         scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   198 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   199 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   202 extrh x[256] = z[24]                         scanning.py:32
-  MOVK(x7, 0xa1e6, 0);
-  AMX(18, x7); //   214 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x11, x10, 256);
-  AMX(2, x11); //   207 stx x5, [scratch+1408]                       scanning.py:32
-  ADD(x10, x3, 1536);
-  AMX(3, x10); //   210 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   203 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   204 extrh x[320] = z[29]                         scanning.py:32
-  MOVK(x13, 0xa1a6, 0);
-  AMX(18, x13); //   215 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   205 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   208 extrh x[256] = z[28]                         scanning.py:32
-  MOVK(x7, 0x91e2, 0);
-  AMX(18, x7); //   220 vecint z[1] += x[292] + y[482]               scanning.py:26
-  MOVK(x13, 0x91a2, 0);
-  AMX(18, x13); //   221 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //   209 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x5, x3, 1792);
-  AMX(3, x5); //   215 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   210 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x6, x11, 256);
-  AMX(2, x6); //   216 stx x5, [scratch+1664]                       scanning.py:32
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   211 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   212 extrh x[320] = z[33]                         scanning.py:32
-  MOVK(x7, 0x81de, 0);
-  AMX(18, x7); //   224 vecint z[1] += x[288] + y[478]               scanning.py:26
-  MOVK(x13, 0x819e, 0);
-  AMX(18, x13); //   225 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   213 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //   216 extrh y[448] = z[38]                         scanning.py:32
-  ADD(x14, x3, 1984);
-  AMX(3, x14); //   222 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   217 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x15, x3, 2112);
-  AMX(3, x15); //   229 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x5, x6, 256);
-  AMX(2, x5); //   224 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   218 extrh x[320] = z[37]                         scanning.py:32
-  MOVK(x13, 0x719a, 0);
-  AMX(18, x13); //   229 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x6, x6, 384);
-  AMX(2, x6); //   230 stx x5, [scratch+2048]                       scanning.py:32
-  MOVK(x7, 0x71da, 0);
-  AMX(18, x7); //   230 vecint z[1] += x[284] + y[474]               scanning.py:26
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   222 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   223 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   226 extrh x[320] = z[41]                         scanning.py:32
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   227 extrh x[256] = z[40]                         scanning.py:32
-  MOVK(x7, 0x61d6, 0);
-  AMX(18, x7); //   239 vecint z[1] += x[280] + y[470]               scanning.py:26
-  ADD(x14, x5, 256);
-  AMX(2, x14); //   238 stx x5, [scratch+2176]                       scanning.py:32
-  MOVK(x13, 0x6196, 0);
-  AMX(18, x13); //   240 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   231 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   232 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   233 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x12, x3, 2240);
-  AMX(3, x12); //   234 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   234 extrh y[0] = z[47]                           scanning.py:32
-  MOVK(x7, 0x51d2, 0);
-  AMX(18, x7); //   246 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x11, x14, 128);
-  AMX(2, x11); //   244 stx x5, [scratch+2304]                       scanning.py:32
-  MOVK(x13, 0x5192, 0);
-  AMX(18, x13); //   245 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x10, x8, 8388608);
-  AMX(8, x10); //   237 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   238 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   241 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x14, x3, 2368);
-  AMX(3, x14); //   246 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   242 extrh y[0] = z[51]                           scanning.py:32
-  MOVK(x7, 0x41ce, 0);
-  AMX(18, x7); //   254 vecint z[1] += x[272] + y[462]               scanning.py:26
-  ADD(x15, x3, 2496);
-  AMX(3, x15); //   254 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   244 extrh y[0] = z[55]                           scanning.py:32
-  MOVK(x13, 0x418e, 0);
-  AMX(18, x13); //   250 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   247 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x6, x11, 128);
-  AMX(2, x6); //   253 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   248 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   249 extrh x[320] = z[53]                         scanning.py:32
-  MOVK(x7, 0x31ca, 0);
-  AMX(18, x7); //   261 vecint z[1] += x[268] + y[458]               scanning.py:26
-  ADD(x9, x6, 128);
-  AMX(2, x9); //   261 stx x5, [scratch+2560]                       scanning.py:32
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   252 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x13, 0x318a, 0);
-  AMX(18, x13); //   260 vecint z[0] += x[204] + y[394]               scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   255 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x16, x3, 2624);
-  AMX(3, x16); //   256 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   256 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   257 extrh y[448] = z[58]                         scanning.py:32
-  MOVK(x13, 0x2186, 0);
-  AMX(18, x13); //   269 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x12, x3, 2752);
-  AMX(3, x12); //   268 sty y0, [scratch+2752]                       scanning.py:32
-  MOVK(x7, 0x21c6, 0);
-  AMX(18, x7); //   270 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   262 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x11, x9, 128);
-  AMX(2, x11); //   264 stx x5, [scratch+2688]                       scanning.py:32
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   263 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   264 extrh x[320] = z[61]                         scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   265 extrh y[0] = z[63]                           scanning.py:32
-  MOVK(x7, 0x11c2, 0);
-  AMX(18, x7); //   277 vecint z[1] += x[260] + y[450]               scanning.py:26
-  MOVK(x13, 0x1182, 0);
-  AMX(18, x13); //   275 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   269 ldy y7, [s]                                  scanning.py:56
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //   291 stz z0,z1, [out]                             scanning.py:33
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   271 ldx x4, [a+384]                              scanning.py:58
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x807, 16);
-  AMX(14, x5); //   293 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   297 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   273 ldx x3, [a+320]                              scanning.py:58
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   275 ldy y6, [s+384]                              scanning.py:58
-  ADD(x10, x5, 983040);
-  AMX(14, x10); //   301 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
-  ADD(x9, x12, 1441792);
-  AMX(14, x9); //   305 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   309 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   313 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   279 ldx x1, [a+576]                              scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x12, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   317 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  MOVZ(x16, 0x80, 0);
-  AMX(14, x16); //   321 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVK(x7, 0x2, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   325 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x15, x1, 704);
-  AMX(0, x15); //   283 ldx x0, [a+704]                              scanning.py:58
-  ADD(x5, x14, -917504);
-  AMX(20, x5); //   329 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 640);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   285 ldx x2, [a+640]                              scanning.py:58
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //   333 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   287 ldx x4, [a+256]                              scanning.py:58
-  ADD(x10, x14, 128);
-  ADD(x10, x10, 65536);
-  AMX(20, x10); //   337 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x6, -1114112);
-  AMX(20, x9); //   341 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x8, x5, 128);
-  AMX(20, x8); //   345 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   291 ldy y6, [s+448]                              scanning.py:58
-  ADD(x14, x6, 64);
-  AMX(20, x14); //   349 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x16, x8, 131072);
-  AMX(20, x16); //   353 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   294 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x15, x13, 64);
-  AMX(1, x15); //   296 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   357 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x12, x5, -917504);
-  AMX(14, x12); //   361 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x6, x13, 128);
-  AMX(1, x6); //   298 ldy y6, [s+576]                              scanning.py:58
-  ADD(x11, x5, 131072);
-  AMX(14, x11); //   365 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x10, x5, -983040);
-  AMX(14, x10); //   369 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x9, x13, 192);
-  AMX(1, x9); //   301 ldy y6, [s+640]                              scanning.py:58
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   303 ldx x2, [a+512]                              scanning.py:56
-  ADD(x13, x5, 65536);
-  AMX(14, x13); //   373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  AMX(14, x12); //   377 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   305 ldx x1, [a+960]                              scanning.py:58
-  ADD(x16, x6, 128);
-  AMX(1, x16); //   307 ldy y6, [s+704]                              scanning.py:58
-  AMX(14, x11); //   381 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x7, x8, 384);
-  AMX(0, x7); //   309 ldx x2, [a+896]                              scanning.py:58
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   385 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x15, x6, 192);
-  AMX(1, x15); //   311 ldy y6, [s+768]                              scanning.py:58
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   389 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x5, x14, -128);
-  AMX(0, x5); //   313 ldx x1, [a+832]                              scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   393 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x6, x6, 256);
-  AMX(1, x6); //   315 ldy y6, [s+832]                              scanning.py:58
-  AMX(20, x10); //   397 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   401 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x9, x9, 256);
-  AMX(1, x9); //   317 ldy y6, [s+896]                              scanning.py:58
-  AMX(20, x13); //   405 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x8, x8, 256);
-  AMX(0, x8); //   319 ldx x2, [a+768]                              scanning.py:58
-  AMX(20, x12); //   409 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   322 ldy y6, [s+960]                              scanning.py:58
-  AMX(20, x11); //   413 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x16, 0x1080, 0);
+  AMX(8, x13); //   161 extrh y[0] = z[7]                            scanning.py:32
+  ADD(x15, x3, 256);
+  AMX(3, x15); //   173 sty y0, [scratch+256]                        scanning.py:32
+  MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   427 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   439 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x15, x10, -65536);
-  AMX(20, x15); //   417 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   431 extrh y[384] = z[6]                          scanning.py:42
-  AMX(0, x3); //   342 ldx x0, [scratch]                            scanning.py:32
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   432 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x10, 0xf800, 0);
+  AMX(8, x16); //   162 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x5, x14, -983040);
+  AMX(20, x5); //   157 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   171 extrh x[256] = z[2]                          scanning.py:32
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    86 ldx x3, [constants]                          scanning.py:32
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   174 stx x5, [scratch]                            scanning.py:32
+  ADD(x10, x11, -2048);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   444 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x9, x3, 128);
-  AMX(0, x9); //   350 ldx x0, [scratch+128]                        scanning.py:32
-  ADD(x13, x10, 1114112);
-  AMX(18, x13); //   445 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x8, x16, 2097152);
-  AMX(8, x8); //   428 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x12, x6, 2097152);
-  AMX(8, x12); //   433 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x14, 0xf17a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   448 vecint z[0] += x[60] + y[378]                scanning.py:26
+  AMX(18, x10); //   183 vecint z[1] += x[318] + 0                    scanning.py:23
   MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   429 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x16, x14, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
-  ADD(x7, x3, 384);
-  AMX(0, x7); //   374 ldx x0, [scratch+384]                        scanning.py:32
-  ADD(x15, x6, 6291456);
-  AMX(8, x15); //   434 extrh x[64] = z[8]                           scanning.py:42
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   172 extrh y[448] = z[6]                          scanning.py:32
+  ADD(x14, x10, -1114112);
+  AMX(18, x14); //   184 vecint z[0] += x[254] + 0                    scanning.py:23
+  ADD(x12, x8, 2097152);
+  AMX(8, x12); //   173 extrh x[256] = z[4]                          scanning.py:32
+  ADD(x6, x16, 2097152);
+  AMX(8, x6); //   163 extrh x[320] = z[5]                          scanning.py:32
+  MOVK(x10, 0xf1fa, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //   187 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x13, x9, 128);
+  AMX(2, x13); //   175 stx x5, [scratch+128]                        scanning.py:32
+  ADD(x15, x16, 6291456);
+  AMX(8, x15); //   164 extrh x[320] = z[9]                          scanning.py:32
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   122 ldy y6, [constants]                          scanning.py:32
+  ADD(x16, x9, 384);
+  AMX(2, x16); //   176 stx x5, [scratch+384]                        scanning.py:32
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   165 extrh y[0] = z[11]                           scanning.py:32
+  ADD(x8, x3, 512);
+  AMX(3, x8); //   177 sty y0, [scratch+512]                        scanning.py:32
+  MOVK(x14, 0xf1ba, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   188 vecint z[0] += x[252] + y[442]               scanning.py:26
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   174 extrh x[256] = z[8]                          scanning.py:32
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   175 extrh y[448] = z[10]                         scanning.py:32
+  MOVK(x10, 0xe1f6, 0);
+  AMX(18, x10); //   191 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //   166 extrh x[320] = z[13]                         scanning.py:32
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   167 extrh y[0] = z[15]                           scanning.py:32
+  MOVK(x14, 0xe1b6, 0);
+  AMX(18, x14); //   192 vecint z[0] += x[248] + y[438]               scanning.py:26
+  ADD(x13, x3, 768);
+  AMX(3, x13); //   179 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   176 extrh y[448] = z[14]                         scanning.py:32
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   177 extrh x[256] = z[12]                         scanning.py:32
+  MOVK(x10, 0xd1f2, 0);
+  AMX(18, x10); //   195 vecint z[1] += x[308] + y[498]               scanning.py:26
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   168 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   178 stx x5, [scratch+640]                        scanning.py:32
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   169 extrh x[320] = z[17]                         scanning.py:32
+  MOVK(x14, 0xd1b2, 0);
+  AMX(18, x14); //   196 vecint z[0] += x[244] + y[434]               scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   178 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   179 extrh x[256] = z[16]                         scanning.py:32
+  MOVK(x10, 0xc1ee, 0);
+  AMX(18, x10); //   199 vecint z[1] += x[304] + y[494]               scanning.py:26
+  ADD(x12, x5, 256);
+  AMX(2, x12); //   181 stx x5, [scratch+896]                        scanning.py:32
+  MOVK(x14, 0xc1ae, 0);
+  AMX(18, x14); //   200 vecint z[0] += x[240] + y[430]               scanning.py:26
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   180 extrh y[448] = z[22]                         scanning.py:32
+  ADD(x13, x3, 1024);
+  AMX(3, x13); //   180 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   181 extrh x[256] = z[20]                         scanning.py:32
+  MOVK(x14, 0xb1aa, 0);
+  AMX(18, x14); //   204 vecint z[0] += x[236] + y[426]               scanning.py:26
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   182 extrh x[320] = z[21]                         scanning.py:32
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   185 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x5, x3, 1280);
+  AMX(3, x5); //   197 sty y0, [scratch+1280]                       scanning.py:32
+  MOVK(x10, 0xb1ea, 0);
+  AMX(18, x10); //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //   186 extrh y[448] = z[26]                         scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   189 extrh y[0] = z[27]                           scanning.py:32
+  ADD(x11, x3, 1536);
+  AMX(3, x11); //   201 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x12, x12, 256);
+  AMX(2, x12); //   194 stx x5, [scratch+1152]                       scanning.py:32
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   190 extrh x[320] = z[25]                         scanning.py:32
+  ADD(x13, x12, 256);
+  AMX(2, x13); //   202 stx x5, [scratch+1408]                       scanning.py:32
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   193 extrh x[256] = z[24]                         scanning.py:32
+  MOVK(x10, 0xa1e6, 0);
+  AMX(18, x10); //   207 vecint z[1] += x[296] + y[486]               scanning.py:26
+  ADD(x14, x16, 8388608);
+  AMX(8, x14); //   194 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x7, x3, 1792);
+  AMX(3, x7); //   206 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x16, x10, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   208 vecint z[0] += x[232] + y[422]               scanning.py:26
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   197 extrh x[256] = z[28]                         scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   198 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   201 extrh x[320] = z[29]                         scanning.py:32
+  MOVK(x10, 0x91e2, 0);
+  AMX(18, x10); //   213 vecint z[1] += x[292] + y[482]               scanning.py:26
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   202 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x12, x3, 1984);
+  AMX(3, x12); //   214 sty y0, [scratch+1984]                       scanning.py:32
+  MOVK(x16, 0x91a2, 0);
+  AMX(18, x16); //   212 vecint z[0] += x[228] + y[418]               scanning.py:26
+  ADD(x6, x13, 256);
+  AMX(2, x6); //   213 stx x5, [scratch+1664]                       scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   205 extrh x[320] = z[33]                         scanning.py:32
+  ADD(x15, x6, 256);
+  AMX(2, x15); //   217 stx x5, [scratch+1920]                       scanning.py:32
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   206 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   209 extrh x[256] = z[32]                         scanning.py:32
+  MOVK(x10, 0x81de, 0);
+  AMX(18, x10); //   221 vecint z[1] += x[288] + y[478]               scanning.py:26
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //   210 extrh x[320] = z[37]                         scanning.py:32
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   211 extrh y[0] = z[39]                           scanning.py:32
+  MOVK(x16, 0x819e, 0);
+  AMX(18, x16); //   222 vecint z[0] += x[224] + y[414]               scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   214 extrh y[448] = z[38]                         scanning.py:32
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   215 extrh x[256] = z[36]                         scanning.py:32
+  MOVK(x16, 0x719a, 0);
+  AMX(18, x16); //   227 vecint z[0] += x[220] + y[410]               scanning.py:26
+  MOVK(x10, 0x71da, 0);
+  AMX(18, x10); //   228 vecint z[1] += x[284] + y[474]               scanning.py:26
+  ADD(x12, x7, 8388608);
+  AMX(8, x12); //   216 extrh x[256] = z[40]                         scanning.py:32
+  ADD(x6, x3, 2112);
+  AMX(3, x6); //   223 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   217 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x15, x14, 8388608);
+  AMX(8, x15); //   218 extrh y[448] = z[42]                         scanning.py:32
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   222 stx x5, [scratch+2048]                       scanning.py:32
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   220 extrh x[320] = z[41]                         scanning.py:32
+  MOVK(x10, 0x61d6, 0);
+  AMX(18, x10); //   232 vecint z[1] += x[280] + y[470]               scanning.py:26
+  ADD(x5, x3, 2240);
+  AMX(3, x5); //   229 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   223 extrh y[0] = z[47]                           scanning.py:32
+  MOVK(x16, 0x6196, 0);
+  AMX(18, x16); //   231 vecint z[0] += x[216] + y[406]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   225 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x11, x14, 128);
+  AMX(2, x11); //   232 stx x5, [scratch+2176]                       scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   229 extrh x[256] = z[44]                         scanning.py:32
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   230 extrh x[320] = z[45]                         scanning.py:32
+  MOVK(x10, 0x51d2, 0);
+  AMX(18, x10); //   242 vecint z[1] += x[276] + y[466]               scanning.py:26
+  ADD(x13, x3, 2368);
+  AMX(3, x13); //   235 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   233 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x14, x3, 2496);
+  AMX(3, x14); //   245 sty y0, [scratch+2496]                       scanning.py:32
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //   241 vecint z[0] += x[212] + y[402]               scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   234 extrh x[256] = z[48]                         scanning.py:32
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   235 extrh y[448] = z[50]                         scanning.py:32
+  MOVK(x16, 0x418e, 0);
+  AMX(18, x16); //   247 vecint z[0] += x[208] + y[398]               scanning.py:26
+  ADD(x8, x11, 128);
+  AMX(2, x8); //   242 stx x5, [scratch+2304]                       scanning.py:32
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   238 extrh x[320] = z[49]                         scanning.py:32
+  MOVK(x10, 0x41ce, 0);
+  AMX(18, x10); //   250 vecint z[1] += x[272] + y[462]               scanning.py:26
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   240 extrh y[448] = z[54]                         scanning.py:32
+  ADD(x12, x8, 128);
+  AMX(2, x12); //   250 stx x5, [scratch+2432]                       scanning.py:32
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   243 extrh x[256] = z[52]                         scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   244 extrh x[320] = z[53]                         scanning.py:32
+  MOVK(x16, 0x318a, 0);
+  AMX(18, x16); //   255 vecint z[0] += x[204] + y[394]               scanning.py:26
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   245 extrh y[0] = z[55]                           scanning.py:32
+  MOVK(x10, 0x31ca, 0);
+  AMX(18, x10); //   257 vecint z[1] += x[268] + y[458]               scanning.py:26
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //   248 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x7, x3, 2624);
+  AMX(3, x7); //   257 sty y0, [scratch+2624]                       scanning.py:32
+  ADD(x5, x8, 256);
+  AMX(2, x5); //   256 stx x5, [scratch+2560]                       scanning.py:32
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   251 extrh x[256] = z[56]                         scanning.py:32
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   252 extrh x[320] = z[57]                         scanning.py:32
+  ADD(x11, x5, 128);
+  AMX(2, x11); //   264 stx x5, [scratch+2688]                       scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   253 extrh y[0] = z[59]                           scanning.py:32
+  MOVK(x10, 0x21c6, 0);
+  AMX(18, x10); //   265 vecint z[1] += x[264] + y[454]               scanning.py:26
+  MOVK(x16, 0x2186, 0);
+  AMX(18, x16); //   263 vecint z[0] += x[200] + y[390]               scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   256 extrh x[256] = z[60]                         scanning.py:32
+  ADD(x13, x3, 2752);
+  AMX(3, x13); //   265 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   258 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   259 extrh x[320] = z[61]                         scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   260 extrh y[0] = z[63]                           scanning.py:32
+  MOVK(x16, 0x1182, 0);
+  AMX(18, x16); //   270 vecint z[0] += x[196] + y[386]               scanning.py:26
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   262 ldy y6, [s]                                  scanning.py:56
+  MOVK(x10, 0x11c2, 0);
+  AMX(18, x10); //   272 vecint z[1] += x[260] + y[450]               scanning.py:26
+  ADD(x8, x0, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(5, x8); //   286 stz z0,z1, [out]                             scanning.py:33
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x817, 16);
+  AMX(14, x9); //   288 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   292 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   296 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   300 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x13, x9, -1114112);
+  AMX(14, x13); //   304 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  ADD(x15, x11, -1376256);
+  AMX(14, x15); //   308 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  AMX(14, x14); //   312 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   316 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 1048576);
+  AMX(20, x7); //   320 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   274 ldx x3, [a+320]                              scanning.py:58
+  ADD(x5, x5, 448);
+  AMX(1, x5); //   276 ldy y6, [s+448]                              scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   278 ldy y2, [s+640]                              scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   280 ldy y1, [s+384]                              scanning.py:58
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   282 ldx x1, [a+384]                              scanning.py:58
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   324 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+  MOVK(x11, 0x13, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   328 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   284 ldx x4, [a+256]                              scanning.py:58
+  ADD(x15, x7, -1114112);
+  AMX(20, x15); //   332 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x14, x12, -917504);
+  AMX(20, x14); //   336 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   286 ldx x2, [a+704]                              scanning.py:58
+  ADD(x7, x11, -983040);
+  AMX(20, x7); //   340 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   288 ldy y7, [s+576]                              scanning.py:58
+  ADD(x5, x11, -3776);
+  ADD(x5, x5, -782336);
+  AMX(20, x5); //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   290 ldx x6, [a+576]                              scanning.py:58
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   292 ldy y5, [s+512]                              scanning.py:56
+  ADD(x9, x1, 768);
+  AMX(0, x9); //   294 ldx x0, [a+768]                              scanning.py:58
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   296 ldx x7, [a+512]                              scanning.py:56
+  ADD(x11, x5, 851968);
+  AMX(20, x11); //   348 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   352 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   298 ldy y1, [s+960]                              scanning.py:58
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   300 ldx x1, [a+640]                              scanning.py:58
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   356 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   302 ldy y6, [s+832]                              scanning.py:58
+  ADD(x10, x13, -1114112);
+  AMX(14, x10); //   364 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x8, x6, -720896);
+  AMX(14, x8); //   368 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x9, x7, -983040);
+  AMX(14, x9); //   372 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x12, x1, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   304 ldx x6, [a+896]                              scanning.py:58
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   306 ldy y2, [s+704]                              scanning.py:58
+  ADD(x13, x7, 65536);
+  AMX(14, x13); //   376 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   308 ldx x7, [a+832]                              scanning.py:58
+  ADD(x14, x14, 320);
+  AMX(0, x14); //   310 ldx x1, [a+960]                              scanning.py:58
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   312 ldy y7, [s+896]                              scanning.py:58
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   314 ldy y5, [scratch+256]                        scanning.py:32
+  MOVK(x9, 0x1, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   380 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x16, x11, 64);
+  AMX(1, x16); //   316 ldy y2, [s+768]                              scanning.py:58
+  ADD(x10, x9, 327680);
+  AMX(20, x10); //   384 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  AMX(20, x5); //   388 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   392 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x12, x8, 3712);
+  ADD(x12, x12, 126976);
+  AMX(20, x12); //   396 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x11, x9, 1048576);
+  AMX(20, x11); //   400 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   412 extrh x[64] = z[2]                           scanning.py:42
+  ADD(x15, x5, 983040);
+  AMX(20, x15); //   404 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x14, x8, 1507328);
+  AMX(20, x14); //   408 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   413 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   414 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x9, x12, 917504);
+  AMX(20, x9); //   415 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  AMX(0, x3); //   337 ldx x0, [scratch]                            scanning.py:32
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   424 vecint z[0] += x[62] + 0                     scanning.py:23
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   341 ldx x6, [scratch+128]                        scanning.py:32
+  MOVZ(x5, 0xf17a, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   428 vecint z[0] += x[444] + y[378]               scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   429 extrh x[0] = z[5]                            scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   430 extrh x[128] = z[3]                          scanning.py:42
+  ADD(x11, x16, 1114112);
+  AMX(18, x11); //   442 vecint z[1] += x[126] + 0                    scanning.py:23
+  ADD(x13, x10, 256);
+  AMX(0, x13); //   357 ldx x6, [scratch+384]                        scanning.py:32
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   431 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   443 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x6, x3, 1728);
+  AMX(2, x6); //   442 stx x0, [scratch+1728]                       scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   419 extrh x[64] = z[12]                          scanning.py:42
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   446 vecint z[1] += x[508] + y[442]               scanning.py:26
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   420 extrh y[384] = z[10]                         scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   421 extrh x[448] = z[8]                          scanning.py:42
   ADD(x5, x3, 512);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   378 ldy y5, [scratch+512]                        scanning.py:32
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   435 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   441 sty y7, [scratch+1600]                       scanning.py:42
-  MOVK(x14, 0xe176, 0);
-  AMX(18, x14); //   452 vecint z[0] += x[56] + y[374]                scanning.py:26
-  ADD(x9, x5, 256);
-  AMX(1, x9); //   390 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   440 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   430 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x12, x3, 640);
-  AMX(0, x12); //   398 ldx x0, [scratch+640]                        scanning.py:32
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   436 extrh y[448] = z[11]                         scanning.py:42
-  MOVK(x16, 0xe1b6, 0);
-  AMX(18, x16); //   453 vecint z[1] += x[120] + y[438]               scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   437 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   438 extrh x[64] = z[12]                          scanning.py:42
-  MOVK(x14, 0xd172, 0);
-  AMX(18, x14); //   456 vecint z[0] += x[52] + y[370]                scanning.py:26
-  ADD(x5, x5, 512);
-  AMX(1, x5); //   418 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x6, x3, 896);
-  AMX(0, x6); //   420 ldx x0, [scratch+896]                        scanning.py:32
-  ADD(x10, x10, -256);
-  AMX(3, x10); //   449 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   439 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x13, x13, -256);
-  AMX(2, x13); //   442 stx x2, [scratch+1472]                       scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   440 extrh x[128] = z[13]                         scanning.py:42
-  MOVK(x16, 0xd1b2, 0);
-  AMX(18, x16); //   457 vecint z[1] += x[116] + y[434]               scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   441 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   442 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x14, 0xc16e, 0);
-  AMX(18, x14); //   460 vecint z[0] += x[48] + y[366]                scanning.py:26
-  ADD(x7, x10, -256);
-  AMX(3, x7); //   451 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x15, x13, -256);
-  AMX(2, x15); //   452 stx x2, [scratch+1216]                       scanning.py:42
-  ADD(x5, x3, 1152);
-  AMX(0, x5); //   437 ldx x0, [scratch+1152]                       scanning.py:32
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   443 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   443 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   446 extrh y[448] = z[19]                         scanning.py:42
-  MOVK(x16, 0xc1ae, 0);
-  AMX(18, x16); //   461 vecint z[1] += x[112] + y[430]               scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   447 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   450 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x14, 0xb16a, 0);
-  AMX(18, x14); //   465 vecint z[0] += x[44] + y[362]                scanning.py:26
-  ADD(x12, x6, 256);
-  AMX(1, x12); //   445 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x11, x7, -256);
-  AMX(3, x11); //   459 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x7, x3, 1408);
-  AMX(0, x7); //   447 ldx x0, [scratch+1408]                       scanning.py:32
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   451 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   455 stx x2, [scratch+960]                        scanning.py:42
-  ADD(x6, x11, -256);
-  AMX(3, x6); //   463 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   454 extrh x[128] = z[21]                         scanning.py:42
-  MOVK(x16, 0xb1aa, 0);
-  AMX(18, x16); //   466 vecint z[1] += x[108] + y[426]               scanning.py:26
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   455 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   458 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   459 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x14, 0xa166, 0);
-  AMX(18, x14); //   471 vecint z[0] += x[40] + y[358]                scanning.py:26
-  ADD(x12, x3, 1664);
-  AMX(0, x12); //   457 ldx x0, [scratch+1664]                       scanning.py:32
-  ADD(x11, x5, -256);
-  AMX(2, x11); //   466 stx x2, [scratch+704]                        scanning.py:42
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   462 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa1a6, 0);
-  AMX(18, x16); //   474 vecint z[1] += x[104] + y[422]               scanning.py:26
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   461 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   463 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   464 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x14, 0x9162, 0);
-  AMX(18, x14); //   483 vecint z[0] += x[36] + y[354]                scanning.py:26
-  ADD(x10, x11, -256);
-  AMX(2, x10); //   474 stx x2, [scratch+448]                        scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   467 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   467 sty y7, [scratch+320]                        scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   468 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x12, x3, 1920);
-  AMX(0, x12); //   469 ldx x0, [scratch+1920]                       scanning.py:32
-  ADD(x11, x15, 192);
-  AMX(1, x11); //   471 ldy y5, [scratch+1984]                       scanning.py:32
-  MOVK(x16, 0x91a2, 0);
-  AMX(18, x16); //   480 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x7, x13, -256);
-  AMX(3, x7); //   480 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x15, x10, -256);
-  AMX(2, x15); //   479 stx x2, [scratch+192]                        scanning.py:42
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   475 extrh y[448] = z[35]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   476 extrh x[64] = z[32]                          scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   477 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   478 extrh x[128] = z[33]                         scanning.py:42
-  MOVZ(x9, 0x815e, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   493 vecint z[0] += x[32] + y[350]                scanning.py:26
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   481 ldy y5, [scratch+2112]                       scanning.py:32
-  MOVK(x16, 0x819e, 0);
-  AMX(18, x16); //   490 vecint z[1] += x[96] + y[414]                scanning.py:26
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   481 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x12, x3, 2048);
-  AMX(0, x12); //   483 ldx x0, [scratch+2048]                       scanning.py:32
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   484 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x7, x15, -192);
-  AMX(2, x7); //   491 stx x2, [scratch]                            scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   485 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   487 sty y7, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   487 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x9, 0x715a, 0);
-  AMX(18, x9); //   505 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x14, x13, 128);
-  AMX(1, x14); //   489 ldy y5, [scratch+2240]                       scanning.py:32
-  MOVK(x16, 0x719a, 0);
-  AMX(18, x16); //   499 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   491 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x13, x3, 2176);
-  AMX(0, x13); //   492 ldx x0, [scratch+2176]                       scanning.py:32
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   494 extrh y[384] = z[42]                         scanning.py:42
-  MOVK(x9, 0x6156, 0);
-  AMX(18, x9); //   514 vecint z[0] += x[24] + y[342]                scanning.py:26
-  ADD(x12, x7, 256);
-  AMX(2, x12); //   497 stx x2, [scratch+256]                        scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //   496 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x7, x5, 256);
-  AMX(3, x7); //   499 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   498 extrh y[448] = z[43]                         scanning.py:42
-  MOVK(x16, 0x6196, 0);
-  AMX(18, x16); //   510 vecint z[1] += x[88] + y[406]                scanning.py:26
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   500 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x6, x3, 2304);
-  AMX(0, x6); //   501 ldx x0, [scratch+2304]                       scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   502 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   503 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   510 sty y7, [scratch+640]                        scanning.py:42
+  AMX(1, x5); //   385 ldy y5, [scratch+512]                        scanning.py:32
   ADD(x8, x15, 4194304);
-  AMX(8, x8); //   506 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x9, x12, 256);
-  AMX(2, x9); //   508 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   507 extrh x[128] = z[45]                         scanning.py:42
-  MOVK(x16, 0x5192, 0);
-  AMX(18, x16); //   519 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x11, x9, 256);
-  AMX(2, x11); //   519 stx x2, [scratch+768]                        scanning.py:42
-  MOVZ(x7, 0x5152, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   525 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x15, x3, 2432);
-  AMX(0, x15); //   511 ldx x0, [scratch+2432]                       scanning.py:32
-  ADD(x5, x10, 128);
-  AMX(1, x5); //   513 ldy y5, [scratch+2496]                       scanning.py:32
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   513 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //   515 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x7, 0x414e, 0);
-  AMX(18, x7); //   535 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x10, x3, 2560);
-  AMX(0, x10); //   516 ldx x0, [scratch+2560]                       scanning.py:32
-  ADD(x13, x13, 256);
-  AMX(3, x13); //   518 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   518 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x9, x5, 128);
-  AMX(1, x9); //   520 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   520 extrh x[128] = z[49]                         scanning.py:42
-  MOVK(x16, 0x418e, 0);
-  AMX(18, x16); //   532 vecint z[1] += x[80] + y[398]                scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   522 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   523 extrh x[64] = z[52]                          scanning.py:42
-  MOVK(x7, 0x314a, 0);
-  AMX(18, x7); //   542 vecint z[0] += x[12] + y[330]                scanning.py:26
-  ADD(x5, x3, 2688);
-  AMX(0, x5); //   525 ldx x0, [scratch+2688]                       scanning.py:32
-  ADD(x6, x9, 128);
-  AMX(1, x6); //   527 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x14, x13, 256);
-  AMX(3, x14); //   530 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   528 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   532 stx x2, [scratch+1024]                       scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   530 extrh x[128] = z[53]                         scanning.py:42
-  MOVK(x16, 0x318a, 0);
-  AMX(18, x16); //   543 vecint z[1] += x[76] + y[394]                scanning.py:26
-  ADD(x9, x13, 256);
-  AMX(2, x9); //   542 stx x2, [scratch+1280]                       scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   533 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //   534 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //   536 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x7, x14, 256);
-  AMX(3, x7); //   540 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   537 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   538 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   539 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   540 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   541 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x8, 0x2146, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   549 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  ADD(x16, x8, 3772);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //   553 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  AMX(1, x2); //   544 ldy y0, [s]                                  scanning.py:56
-  ADD(x9, x8, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   550 vecint z[1] += x[72] + y[390]                scanning.py:26
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   546 ldy y5, [s+64]                               scanning.py:58
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   548 ldy y6, [s+128]                              scanning.py:58
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   550 ldx x1, [a+64]                               scanning.py:58
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   552 ldx x5, [a+192]                              scanning.py:58
-  ADD(x5, x8, 3836);
-  ADD(x5, x5, 1433600);
-  AMX(18, x5); //   554 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   568 stz z0,z1, [out+128]                         scanning.py:37
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   554 ldx x6, [a]                                  scanning.py:56
-  MOVZ(x10, 0x804, 16);
-  AMX(14, x10); //   570 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  MOVZ(x13, 0x813, 16);
-  AMX(14, x13); //   574 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   578 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   556 ldy y1, [s+320]                              scanning.py:58
-  ADD(x9, x8, 983040);
-  AMX(14, x9); //   582 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   558 ldx x4, [a+704]                              scanning.py:58
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   586 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x15, x1, 128);
-  AMX(0, x15); //   560 ldx x0, [a+128]                              scanning.py:58
-  ADD(x7, x7, 640);
-  AMX(0, x7); //   562 ldx x5, [a+832]                              scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   590 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   594 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   598 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  AMX(14, x10); //   602 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x13, x5, -983040);
-  AMX(14, x13); //   606 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x8, x6, -720896);
-  AMX(14, x8); //   610 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   568 ldx x6, [a+384]                              scanning.py:58
-  ADD(x9, x1, 768);
-  AMX(0, x9); //   570 ldx x0, [a+768]                              scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   572 ldx x1, [a+448]                              scanning.py:58
-  MOVK(x14, 0x1, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   614 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   574 ldy y1, [s+384]                              scanning.py:58
-  ADD(x15, x14, 327680);
-  AMX(20, x15); //   618 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x7, x14, 1048576);
-  AMX(20, x7); //   622 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x5, x11, 64);
-  AMX(1, x5); //   576 ldy y1, [s+448]                              scanning.py:58
-  ADD(x6, x14, 1376256);
-  AMX(20, x6); //   626 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x14, 131072);
-  AMX(20, x10); //   630 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   578 ldy y1, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   634 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  AMX(14, x16); //   638 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x9, x11, 192);
-  AMX(1, x9); //   581 ldy y1, [s+576]                              scanning.py:58
-  ADD(x12, x16, 1048576);
-  AMX(14, x12); //   642 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x14, x16, 262144);
-  AMX(14, x14); //   646 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 640);
-  AMX(0, x11); //   584 ldx x0, [a+640]                              scanning.py:58
-  ADD(x15, x5, 192);
-  AMX(1, x15); //   586 ldy y1, [s+640]                              scanning.py:58
-  AMX(14, x16); //   650 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x7, x16, 1310720);
-  AMX(14, x7); //   654 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x5, x5, 256);
-  AMX(1, x5); //   588 ldy y1, [s+704]                              scanning.py:58
-  AMX(14, x12); //   658 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   590 ldx x4, [a+576]                              scanning.py:58
-  AMX(14, x14); //   662 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x10, x9, 192);
-  AMX(1, x10); //   592 ldy y1, [s+768]                              scanning.py:58
-  AMX(14, x7); //   666 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x13, x1, 512);
-  AMX(0, x13); //   594 ldx x0, [a+512]                              scanning.py:56
-  AMX(14, x16); //   670 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x8, x9, 256);
-  AMX(1, x8); //   596 ldy y1, [s+832]                              scanning.py:58
-  ADD(x9, x6, 384);
-  AMX(0, x9); //   598 ldx x4, [a+960]                              scanning.py:58
-  AMX(14, x12); //   674 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   678 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x11, x5, 192);
-  AMX(1, x11); //   600 ldy y1, [s+896]                              scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   682 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   602 ldx x4, [scratch+1856]                       scanning.py:42
-  ADD(x5, x1, 896);
-  AMX(0, x5); //   604 ldx x0, [a+896]                              scanning.py:58
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   686 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x6, x8, 128);
-  AMX(1, x6); //   606 ldy y1, [s+960]                              scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   690 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x10, x16, 327680);
-  AMX(20, x10); //   694 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   704 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   708 extrh x[320] = z[2]                          scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x15, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   720 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x14, x9, -1114112);
-  AMX(18, x14); //   721 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x11, x15, -128);
-  AMX(0, x11); //   623 ldx x4, [scratch+1728]                       scanning.py:42
-  ADD(x7, x8, 2097152);
-  AMX(8, x7); //   709 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x15, x3, 1600);
-  AMX(1, x15); //   627 ldy y0, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   710 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x14, 0xf03a, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   725 vecint z[0] += x[316] + y[58]                scanning.py:26
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   716 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x6, x13, 2097152);
-  AMX(8, x6); //   705 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   643 sty y2, [scratch+1664]                       scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   706 extrh y[128] = z[7]                          scanning.py:42
-  MOVK(x9, 0xf07a, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   724 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x13, x11, -256);
-  AMX(0, x13); //   651 ldx x4, [scratch+1472]                       scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   711 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x11, x3, 1344);
-  AMX(1, x11); //   655 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   712 extrh x[320] = z[8]                          scanning.py:42
-  MOVK(x14, 0xe036, 0);
-  AMX(18, x14); //   729 vecint z[0] += x[312] + y[54]                scanning.py:26
-  ADD(x15, x3, 1088);
-  AMX(1, x15); //   663 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x5, x13, -256);
-  AMX(0, x5); //   665 ldx x4, [scratch+1216]                       scanning.py:42
-  ADD(x16, x16, 256);
-  AMX(2, x16); //   717 stx x6, [scratch+1792]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   707 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x12, x12, 256);
-  AMX(3, x12); //   718 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   713 extrh y[128] = z[11]                         scanning.py:42
-  MOVK(x9, 0xe076, 0);
-  AMX(18, x9); //   728 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   714 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   715 extrh y[64] = z[14]                          scanning.py:42
-  MOVK(x14, 0xd032, 0);
-  AMX(18, x14); //   733 vecint z[0] += x[308] + y[50]                scanning.py:26
-  ADD(x11, x3, 832);
-  AMX(1, x11); //   695 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x7, x5, -256);
-  AMX(0, x7); //   697 ldx x4, [scratch+960]                        scanning.py:42
-  ADD(x15, x16, 192);
-  AMX(2, x15); //   719 stx x6, [scratch+1984]                       scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   716 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x16, x12, 128);
-  AMX(3, x16); //   726 sty y2, [scratch+2048]                       scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   717 extrh y[128] = z[15]                         scanning.py:42
-  MOVK(x9, 0xd072, 0);
-  AMX(18, x9); //   732 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   718 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   719 extrh y[64] = z[18]                          scanning.py:42
-  MOVK(x14, 0xc02e, 0);
-  AMX(18, x14); //   737 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x13, x3, 576);
-  AMX(1, x13); //   712 ldy y0, [scratch+576]                        scanning.py:42
-  ADD(x8, x7, -256);
-  AMX(0, x8); //   714 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x11, x16, 128);
-  AMX(3, x11); //   729 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   722 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x15, x15, 128);
-  AMX(2, x15); //   728 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   723 extrh x[384] = z[17]                         scanning.py:42
-  MOVK(x9, 0xc06e, 0);
-  AMX(18, x9); //   736 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x16, x15, 128);
-  AMX(2, x16); //   735 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   726 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   727 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   730 extrh y[64] = z[22]                          scanning.py:42
-  MOVK(x14, 0xb02a, 0);
-  AMX(18, x14); //   742 vecint z[0] += x[300] + y[42]                scanning.py:26
-  ADD(x13, x3, 320);
-  AMX(1, x13); //   724 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x8, x11, 128);
-  AMX(3, x8); //   734 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   731 extrh y[128] = z[23]                         scanning.py:42
-  MOVK(x9, 0xb06a, 0);
-  AMX(18, x9); //   743 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   730 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //   734 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   735 extrh y[64] = z[26]                          scanning.py:42
-  MOVK(x14, 0xa026, 0);
-  AMX(18, x14); //   752 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x16, x3, 64);
-  AMX(1, x16); //   732 ldy y0, [scratch+64]                         scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   738 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x12, x8, 128);
-  AMX(3, x12); //   743 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x10, x7, -256);
-  AMX(0, x10); //   736 ldx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   738 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x8, x6, 128);
-  AMX(2, x8); //   750 stx x6, [scratch+2496]                       scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   739 extrh y[128] = z[27]                         scanning.py:42
-  MOVK(x9, 0xa066, 0);
-  AMX(18, x9); //   751 vecint z[1] += x[360] + y[102]               scanning.py:26
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   740 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   741 extrh x[320] = z[28]                         scanning.py:42
-  MOVK(x14, 0x9022, 0);
-  AMX(18, x14); //   758 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x5, x12, 128);
-  AMX(3, x5); //   751 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //   744 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   745 extrh x[384] = z[29]                         scanning.py:42
-  MOVK(x9, 0x9062, 0);
-  AMX(18, x9); //   757 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   747 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x10, x5, 128);
-  AMX(3, x10); //   756 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //   749 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   750 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x11, x3, 128);
-  AMX(1, x11); //   752 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   754 ldx x4, [scratch]                            scanning.py:42
-  MOVK(x14, 0x801e, 0);
-  AMX(18, x14); //   776 vecint z[0] += x[288] + y[30]                scanning.py:26
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   757 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   755 extrh x[384] = z[33]                         scanning.py:42
-  MOVK(x9, 0x805e, 0);
-  AMX(18, x9); //   767 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   759 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x6, x3, 384);
-  AMX(1, x6); //   758 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x12, x7, 256);
-  AMX(0, x12); //   760 ldx x4, [scratch+256]                        scanning.py:42
-  ADD(x10, x10, -832);
-  AMX(3, x10); //   762 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   761 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x8, x10, -256);
-  AMX(3, x8); //   774 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   763 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x7, x15, 128);
-  AMX(2, x7); //   767 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   765 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x15, x15, -896);
-  AMX(2, x15); //   777 stx x6, [scratch+1728]                       scanning.py:42
-  MOVK(x9, 0x705a, 0);
-  AMX(18, x9); //   777 vecint z[1] += x[348] + y[90]                scanning.py:26
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   768 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x16, x9, -64);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //   782 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x6, x12, 256);
-  AMX(0, x6); //   770 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   771 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x10, x3, 640);
-  AMX(1, x10); //   772 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //   773 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   774 extrh y[128] = z[43]                         scanning.py:42
-  MOVK(x9, 0x6056, 0);
-  AMX(18, x9); //   786 vecint z[1] += x[344] + y[86]                scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   778 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x7, x7, -1280);
-  AMX(2, x7); //   780 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   786 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   779 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   780 extrh y[128] = z[47]                         scanning.py:42
-  MOVK(x16, 0x6016, 0);
-  AMX(18, x16); //   794 vecint z[0] += x[280] + y[22]                scanning.py:26
-  ADD(x6, x3, 896);
-  AMX(1, x6); //   782 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x12, x3, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   784 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   784 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   785 extrh x[320] = z[44]                         scanning.py:42
-  MOVK(x16, 0x5012, 0);
-  AMX(18, x16); //   806 vecint z[0] += x[276] + y[18]                scanning.py:26
-  ADD(x8, x3, 1152);
-  AMX(1, x8); //   787 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x9, x12, 256);
-  AMX(0, x9); //   789 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   789 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x7, x16, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   797 vecint z[1] += x[340] + y[82]                scanning.py:26
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   791 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   792 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   793 stx x6, [scratch+1216]                       scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   795 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   796 extrh x[320] = z[48]                         scanning.py:42
-  MOVK(x16, 0x400e, 0);
-  AMX(18, x16); //   811 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x10, x3, 1408);
-  AMX(1, x10); //   797 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x13, x9, 256);
-  AMX(0, x13); //   799 ldx x4, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //   799 extrh y[128] = z[51]                         scanning.py:42
-  MOVK(x7, 0x404e, 0);
-  AMX(18, x7); //   812 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   801 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   802 extrh x[320] = z[52]                         scanning.py:42
-  MOVK(x16, 0x300a, 0);
-  AMX(18, x16); //   821 vecint z[0] += x[268] + y[10]                scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   804 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x15, x16, -3652);
-  ADD(x15, x15, -131072);
-  AMX(18, x15); //   825 vecint z[0] += x[136] + y[454]               scanning.py:26
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   806 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   808 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   811 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   809 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   810 extrh x[384] = z[53]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   813 extrh x[256] = z[57]                         scanning.py:42
-  MOVK(x7, 0x304a, 0);
-  AMX(18, x7); //   822 vecint z[1] += x[332] + y[74]                scanning.py:26
-  ADD(x9, x9, 5242880);
-  AMX(8, x9); //   814 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x11, x16, 4092);
-  ADD(x11, x11, 974848);
-  AMX(18, x11); //   826 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   826 sty y1, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   816 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   817 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   818 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x6, x7, -3720);
-  ADD(x6, x6, -921600);
-  AMX(18, x6); //   829 vecint z[0] += x[452] + y[450]               scanning.py:26
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   820 ldx x2, [a+384]                              scanning.py:58
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   822 ldx x3, [a+256]                              scanning.py:58
-  ADD(x13, x7, -72);
-  ADD(x13, x13, -335872);
-  AMX(18, x13); //   830 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   824 ldy y7, [s]                                  scanning.py:56
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   827 ldx x5, [a+320]                              scanning.py:58
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   829 ldx x7, [a+448]                              scanning.py:58
-  ADD(x11, x2, 320);
-  AMX(1, x11); //   831 ldy y0, [s+320]                              scanning.py:58
-  ADD(x16, x16, -128);
-  AMX(2, x16); //   833 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x14, x1, 192);
-  AMX(0, x14); //   834 ldx x0, [a+192]                              scanning.py:58
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x4000, 48);
-  AMX(5, x15); //   844 stz z0,z1, [out+256]                         scanning.py:37
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x802, 16);
-  AMX(14, x5); //   846 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x6, x5, 1376256);
-  AMX(14, x6); //   854 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   858 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   862 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   866 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x8, x12, -851968);
-  AMX(14, x8); //   850 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x7, x7, -256);
-  AMX(0, x7); //   836 ldx x5, [a+64]                               scanning.py:58
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   838 ldx x2, [a+128]                              scanning.py:58
-  ADD(x11, x10, -1179648);
-  AMX(14, x11); //   870 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   840 ldx x3, [a]                                  scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  AMX(14, x14); //   874 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   878 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x5, x15, 917504);
-  AMX(14, x5); //   882 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x6, 0x12, 16);
-  AMX(14, x6); //   886 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x12, x9, 704);
-  AMX(0, x12); //   844 ldx x2, [a+832]                              scanning.py:58
-  MOVZ(x10, 0x5, 16);
-  AMX(14, x10); //   890 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x13, x2, 384);
-  AMX(1, x13); //   846 ldy y0, [s+384]                              scanning.py:58
-  MOVZ(x8, 0x15, 16);
-  AMX(14, x8); //   894 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x7, 0x3, 16);
-  AMX(14, x7); //   898 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x9, x2, 448);
-  AMX(1, x9); //   849 ldy y0, [s+448]                              scanning.py:58
-  MOVZ(x11, 0x7, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   902 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   851 ldx x7,x0, [a+896]                           scanning.py:58
-  MOVZ(x14, 0x13, 16);
-  AMX(14, x14); //   906 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   855 ldx x3, [a+704]                              scanning.py:58
-  ADD(x5, x2, 512);
-  AMX(1, x5); //   857 ldy y0, [s+512]                              scanning.py:56
-  MOVZ(x12, 0x7, 16);
-  AMX(14, x12); //   910 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   859 ldx x5, [a+768]                              scanning.py:58
-  MOVZ(x9, 0x10, 16);
-  AMX(14, x9); //   914 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   861 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x16, 0x2, 16);
-  AMX(14, x16); //   918 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x15, 0x17, 16);
-  AMX(14, x15); //   922 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 640);
-  AMX(1, x5); //   863 ldy y0, [s+640]                              scanning.py:58
-  AMX(14, x6); //   926 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   865 ldx x7, [a+640]                              scanning.py:58
-  AMX(14, x10); //   930 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x9, x2, 704);
-  AMX(1, x9); //   867 ldy y0, [s+704]                              scanning.py:58
-  AMX(14, x7); //   934 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  AMX(14, x8); //   938 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x11, x2, 768);
-  AMX(1, x11); //   869 ldy y0, [s+768]                              scanning.py:58
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   871 ldx x2, [a+576]                              scanning.py:58
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   873 ldx x5, [a+512]                              scanning.py:56
-  AMX(14, x14); //   942 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  AMX(14, x12); //   946 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x9, x2, 832);
-  AMX(1, x9); //   875 ldy y0, [s+832]                              scanning.py:58
-  AMX(14, x16); //   950 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  AMX(14, x15); //   954 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x7, x2, 896);
-  AMX(1, x7); //   877 ldy y0, [s+896]                              scanning.py:58
-  AMX(14, x10); //   958 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  AMX(14, x6); //   962 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x11, x2, 960);
-  AMX(1, x11); //   879 ldy y0, [s+960]                              scanning.py:58
-  MOVZ(x5, 0x8000, 32);
-  AMX(20, x5); //   966 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   881 ldx x7, [scratch+1536]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   980 extrh x[0] = z[2]                            scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   992 vecint z[0] += x[510] + 0                    scanning.py:23
-  AMX(14, x8); //   970 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(4, x9); //   981 ldz z2, [out]                                scanning.py:69
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   984 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x15, x12, 589824);
-  AMX(18, x15); //   996 vecint z[1] += x[62] + 0                     scanning.py:23
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   982 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x600, 48);
-  AMX(4, x10); //   983 ldz z6, [out+64]                             saber.py:30
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   911 ldx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   985 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   915 ldy y4, [scratch+1920]                       scanning.py:42
-  MOVZ(x13, 0xf13a, 0);
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   997 vecint z[0] += x[188] + y[314]               scanning.py:26
-  ADD(x14, x5, -1472);
-  AMX(2, x14); //   919 stx x4, [scratch+448]                        scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   986 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   987 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1000 vecint z[1] += x[252] + y[378]               scanning.py:26
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   931 ldx x2, [constants]                          scanning.py:32
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   933 ldy y7, [constants]                          scanning.py:32
-  MOVK(x13, 0xf9ba, 0);
-  MOVK(x13, 0x21, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   999 vecint z[2] -= x[126] + y[442]               scanning.py:69
-  MOVZ(x15, 0x2060, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //   988 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   939 ldx x7, [scratch+1984]                       scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //   989 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x6, x5, 128);
-  AMX(1, x6); //   943 ldy y4, [scratch+2048]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   990 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x5, x9, -68);
-  ADD(x5, x5, -790528);
-  AMX(18, x5); //  1002 vecint z[0] += x[504] + y[310]               scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   991 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   993 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x8, x9, -4);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //  1005 vecint z[1] += x[56] + y[374]                scanning.py:26
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   963 ldx x3, [scratch+2112]                       scanning.py:42
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   965 ldx x5, [constants]                          scanning.py:32
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   994 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   967 stx x6, [scratch+320]                        scanning.py:42
-  ADD(x7, x6, 128);
-  AMX(1, x7); //   968 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   970 ldx x7, [scratch+2240]                       scanning.py:42
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   995 extrh y[320] = z[14]                         scanning.py:42
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   972 ldx x6, [constants]                          scanning.py:32
-  MOVK(x5, 0xf1b6, 0);
-  MOVK(x5, 0x24, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1006 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   998 extrh x[320] = z[13]                         scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1001 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1003 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x8, x8, -68);
-  ADD(x8, x8, -856064);
-  AMX(18, x8); //  1013 vecint z[0] += x[244] + y[306]               scanning.py:26
-  ADD(x9, x9, 256);
-  AMX(0, x9); //   985 ldx x3, [scratch+2368]                       scanning.py:42
-  ADD(x13, x8, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1015 vecint z[1] += x[308] + y[370]               scanning.py:26
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //  1004 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x7, x7, 128);
-  AMX(1, x7); //   988 ldy y4, [scratch+2304]                       scanning.py:42
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //  1007 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x6, x5, -4);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //  1016 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //  1008 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 53248);
-  AMX(18, x5); //  1020 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1009 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x14, x8, 60);
-  ADD(x14, x14, 847872);
-  AMX(18, x14); //  1021 vecint z[1] += x[48] + y[366]                scanning.py:26
-  ADD(x12, x8, 4092);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //  1017 vecint z[0] += x[496] + y[302]               scanning.py:26
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   996 ldx x7, [scratch+2496]                       scanning.py:42
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   998 ldy y4, [scratch+2432]                       scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1010 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x15, x12, -4);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1022 vecint z[0] += x[236] + y[298]               scanning.py:26
+  AMX(8, x8); //   432 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x12, x9, -68);
+  ADD(x12, x12, -1118208);
+  AMX(18, x12); //   433 vecint z[0] += x[440] + y[374]               scanning.py:26
+  ADD(x11, x5, 256);
+  AMX(1, x11); //   393 ldy y5, [scratch+768]                        scanning.py:32
+  ADD(x13, x14, -256);
+  AMX(3, x13); //   444 sty y7, [scratch+1344]                       scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   434 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x14, x3, 1472);
+  AMX(2, x14); //   446 stx x0, [scratch+1472]                       scanning.py:42
+  MOVK(x9, 0xe1b6, 0);
+  AMX(18, x9); //   450 vecint z[1] += x[504] + y[438]               scanning.py:26
+  ADD(x6, x3, 640);
+  AMX(0, x6); //   409 ldx x0, [scratch+640]                        scanning.py:32
   ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1011 extrh y[384] = z[23]                         scanning.py:42
-  MOVK(x6, 0xc1aa, 0);
-  AMX(18, x6); //  1024 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1012 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x16, x9, 128);
-  AMX(1, x16); //  1003 ldy y4, [scratch+2560]                       scanning.py:42
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //  1014 extrh x[64] = z[25]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1018 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x14, x12, 60);
-  ADD(x14, x14, 847872);
-  AMX(18, x14); //  1030 vecint z[1] += x[300] + y[362]               scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1019 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x8, x14, -68);
-  ADD(x8, x8, -856064);
-  AMX(18, x8); //  1031 vecint z[0] += x[488] + y[294]               scanning.py:26
+  AMX(8, x7); //   422 extrh y[384] = z[14]                         scanning.py:42
+  MOVZ(x16, 0xd172, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   437 vecint z[0] += x[52] + y[370]                scanning.py:26
+  ADD(x10, x5, 512);
+  AMX(1, x10); //   414 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x5, x13, -448);
+  AMX(0, x5); //   416 ldx x7, [scratch+896]                        scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   435 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   445 stx x2, [scratch+1856]                       scanning.py:42
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   418 ldx x6, [scratch+1152]                       scanning.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   436 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x15, x16, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   454 vecint z[1] += x[116] + y[434]               scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   423 extrh x[0] = z[16]                           scanning.py:42
   ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1023 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x13, x14, -4);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  1035 vecint z[1] += x[40] + y[358]                scanning.py:26
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //  1025 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1012 ldx x3, [scratch+2624]                       scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1026 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1027 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x16, x16, 128);
-  AMX(1, x16); //  1015 ldy y4, [scratch+2688]                       scanning.py:42
-  ADD(x5, x14, -72);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //  1039 vecint z[0] += x[228] + y[290]               scanning.py:26
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1017 ldx x7, [scratch+2752]                       scanning.py:42
-  ADD(x14, x16, -832);
-  AMX(1, x14); //  1019 ldy y4, [scratch+1856]                       scanning.py:42
-  ADD(x12, x7, -896);
-  AMX(0, x12); //  1021 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  1028 extrh y[192] = z[54]                         scanning.py:42
-  MOVK(x5, 0xb1a6, 0);
-  MOVK(x5, 0x25, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1036 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  1029 extrh x[320] = z[29]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  1032 extrh y[384] = z[31]                         scanning.py:42
-  MOVZ(x15, 0x9162, 0);
-  MOVK(x15, 0x14, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1044 vecint z[1] += x[292] + y[354]               scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  1033 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x6, x5, -4);
-  ADD(x6, x6, -266240);
-  AMX(18, x6); //  1045 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //  1034 extrh y[384] = z[35]                         scanning.py:42
-  MOVK(x5, 0x919e, 0);
-  AMX(18, x5); //  1049 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  ADD(x16, x15, -68);
-  ADD(x16, x16, -856064);
-  AMX(18, x16); //  1046 vecint z[0] += x[480] + y[286]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //  1037 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x14, x14, -256);
-  AMX(1, x14); //  1031 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1038 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1033 ldx x7, [scratch+1472]                       scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1040 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x13, x15, -4);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  1052 vecint z[1] += x[32] + y[350]                scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1041 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1042 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x6, x13, 4092);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  1056 vecint z[1] += x[284] + y[346]               scanning.py:26
-  ADD(x10, x13, -68);
-  ADD(x10, x10, -856064);
-  AMX(18, x10); //  1054 vecint z[0] += x[220] + y[282]               scanning.py:26
-  ADD(x5, x14, -256);
-  AMX(1, x5); //  1040 ldy y4, [scratch+1344]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //  1043 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x11, x3, 1216);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1042 ldx x3, [scratch+1216]                       scanning.py:42
-  MOVK(x13, 0x819a, 0);
-  MOVK(x13, 0x21, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1053 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //  1047 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //  1048 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x8, x6, -68);
-  ADD(x8, x8, -856064);
-  AMX(18, x8); //  1062 vecint z[0] += x[472] + y[278]               scanning.py:26
-  ADD(x9, x5, -256);
-  AMX(1, x9); //  1047 ldy y4, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  1050 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1049 ldx x7, [scratch+960]                        scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1051 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x10, x10, 60);
-  ADD(x10, x10, 847872);
-  AMX(18, x10); //  1063 vecint z[1] += x[24] + y[342]                scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1055 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x16, x8, -4);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1069 vecint z[0] += x[212] + y[274]               scanning.py:26
-  ADD(x11, x11, -896);
-  AMX(0, x11); //  1054 ldx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1057 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x14, x9, -256);
-  AMX(1, x14); //  1056 ldy y4, [scratch+832]                        scanning.py:42
-  MOVK(x8, 0x7196, 0);
-  MOVK(x8, 0x25, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //  1064 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  1058 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1059 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x15, x10, 4092);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1071 vecint z[1] += x[276] + y[338]               scanning.py:26
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  1061 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x6, x10, -72);
-  ADD(x6, x6, -598016);
-  AMX(18, x6); //  1078 vecint z[0] += x[464] + y[270]               scanning.py:26
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //  1065 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x5, x8, -4);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //  1070 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  1066 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x11, x6, -132);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //  1082 vecint z[0] += x[204] + y[138]               scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1067 extrh y[384] = z[51]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1068 extrh x[64] = z[49]                          scanning.py:42
-  MOVK(x8, 0x518e, 0);
-  AMX(18, x8); //  1079 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  AMX(8, x9); //   425 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x6, x16, 4092);
+  ADD(x6, x6, 450560);
+  AMX(18, x6); //   441 vecint z[0] += x[496] + y[366]               scanning.py:26
+  ADD(x7, x10, 256);
+  AMX(1, x7); //   424 ldy y5, [scratch+1280]                       scanning.py:32
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   426 extrh x[448] = z[20]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   438 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x5, x5, 192);
+  AMX(3, x5); //   447 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   439 extrh y[448] = z[19]                         scanning.py:42
   ADD(x12, x6, 64);
   ADD(x12, x12, 589824);
-  AMX(18, x12); //  1080 vecint z[1] += x[16] + y[334]                scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1071 ldy y5, [constants]                          scanning.py:32
-  MOVK(x5, 0x410a, 0);
-  AMX(18, x5); //  1093 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  ADD(x15, x14, 8388608);
-  AMX(8, x15); //  1073 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  1074 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1075 ldx x7, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1076 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1077 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1079 ldx x3, [scratch+576]                        scanning.py:42
-  ADD(x13, x12, 3964);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //  1086 vecint z[1] += x[268] + y[202]               scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1081 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1083 extrh y[192] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //  1084 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x9, x13, -68);
-  ADD(x9, x9, -856064);
-  AMX(18, x9); //  1099 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x5, x5, 4092);
-  ADD(x5, x5, 253952);
-  AMX(18, x5); //  1097 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1085 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x7, x13, -4);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //  1096 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1087 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  1088 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x16, x0, 320);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //  1089 ldz z14, [out+320]                           saber.py:30
-  ADD(x11, x8, 5242880);
-  AMX(8, x11); //  1090 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x13, x13, -136);
-  ADD(x13, x13, -1122304);
-  AMX(18, x13); //  1103 vecint z[0] += x[196] + y[66]                scanning.py:26
-  ADD(x14, x5, -68);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1109 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1093 ldx x7, [a+1088]                             scanning.py:58
-  ADD(x12, x0, 256);
-  MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //  1094 ldz z12, [out+256]                           saber.py:30
-  ADD(x9, x7, 4028);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1102 vecint z[1] += x[260] + y[130]               scanning.py:26
-  MOVZ(x5, 0x20c0, 16);
-  MOVK(x5, 0xc02, 48);
-  AMX(18, x5); //  1098 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1097 ldy y1, [s]                                  scanning.py:56
-  ADD(x7, x5, 2097152);
-  AMX(18, x7); //  1100 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x12); //  1112 stz z12, [out+256]                           saber.py:30
-  ADD(x6, x1, 1472);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1100 ldx x1, [a+1472]                             scanning.py:58
-  ADD(x10, x0, 192);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //  1101 ldz z10, [out+192]                           saber.py:30
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1102 ldy y6, [s+64]                               scanning.py:58
-  ADD(x13, x5, -2097152);
-  AMX(18, x13); //  1105 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //  1104 ldy y2,y3, [s+128]                           scanning.py:58
-  ADD(x8, x1, 1024);
-  AMX(0, x8); //  1108 ldx x0, [a+1024]                             scanning.py:56
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1110 ldx x4, [a+1344]                             scanning.py:58
-  AMX(5, x10); //  1119 stz z10, [out+192]                           saber.py:30
-  ADD(x5, x0, 384);
-  MOVK(x5, 0x4000, 48);
-  AMX(5, x5); //  1117 stz z0,z1, [out+384]                         scanning.py:37
-  ADD(x15, x0, 128);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //  1110 ldz z8, [out+128]                            saber.py:30
-  ADD(x7, x0, 448);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //  1145 ldz z18, [out+448]                           saber.py:30
-  ADD(x12, x13, -2097152);
-  AMX(18, x12); //  1114 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x25, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1113 vecint z[2] -= x[324] + 0                    scanning.py:69
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  1127 stz z2, [out]                                scanning.py:69
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //  1155 ldz z4, [out]                                saber.py:30
-  ADD(x13, x13, -6291456);
-  AMX(18, x13); //  1160 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  AMX(5, x16); //  1116 stz z14, [out+320]                           saber.py:30
-  ADD(x14, x1, 1408);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1117 ldx x3, [a+1408]                             scanning.py:58
-  ADD(x8, x12, 10485760);
-  AMX(18, x8); //  1149 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x7); //  1165 stz z18, [out+448]                           saber.py:30
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x817, 16);
-  AMX(14, x9); //  1120 mac16 z[1::2] = x[448] (*) y[64]             scanning.py:56
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  1146 ldz z16, [out+384]                           saber.py:30
-  ADD(x10, x12, 8388608);
-  AMX(18, x10); //  1150 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x5); //  1166 stz z16, [out+384]                           saber.py:30
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  1124 stz z6, [out+64]                             saber.py:30
-  AMX(5, x11); //  1175 stz z4, [out]                                saber.py:30
-  AMX(5, x15); //  1128 stz z8, [out+128]                            saber.py:30
-  ADD(x6, x9, -1507328);
-  AMX(14, x6); //  1176 mac16 z[0::2] = x[0] (*) y[64]               scanning.py:56
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1128 ldy y1, [s+256]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1130 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1180 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1131 ldy y6, [s+320]                              scanning.py:58
-  ADD(x8, x16, 3840);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //  1184 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x7, x16, 3904);
-  ADD(x7, x7, 192512);
-  AMX(20, x7); //  1188 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1134 ldx x5, [a+1280]                             scanning.py:58
-  ADD(x10, x8, 917504);
-  AMX(20, x10); //  1135 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x5, x7, 983040);
-  AMX(20, x5); //  1139 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x12, x1, 1216);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1137 ldx x3, [a+1216]                             scanning.py:58
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1139 ldy y2, [s+384]                              scanning.py:58
-  MOVK(x6, 0x14, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1151 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x15, x1, 1984);
-  AMX(0, x15); //  1141 ldx x0, [a+1984]                             scanning.py:58
-  ADD(x13, x6, -983040);
-  AMX(20, x13); //  1192 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x16, x16, 1310720);
-  AMX(20, x16); //  1156 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1143 ldx x4, [a+1152]                             scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1145 ldy y3, [s+448]                              scanning.py:58
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1147 ldy y1, [s+512]                              scanning.py:56
-  ADD(x9, x9, 320);
-  AMX(0, x9); //  1149 ldx x5, [a+1600]                             scanning.py:58
-  ADD(x10, x16, -1179648);
-  AMX(20, x10); //  1196 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1151 ldy y6, [s+576]                              scanning.py:58
-  ADD(x12, x1, 1536);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1153 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x11, x6, -4032);
-  ADD(x11, x11, -61440);
-  AMX(20, x11); //  1161 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x6, x6, 128);
-  AMX(20, x6); //  1167 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1171 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1200 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x11, -983040);
-  AMX(20, x16); //  1204 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1155 ldy y2, [s+640]                              scanning.py:58
-  ADD(x8, x11, -196608);
-  AMX(20, x8); //  1208 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x7, x6, -851968);
-  AMX(20, x7); //  1212 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x9, x15, -1310720);
-  AMX(14, x9); //  1216 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x10, x10, -196608);
-  AMX(20, x10); //  1220 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x5, x1, 1792);
-  AMX(0, x5); //  1160 ldx x0, [a+1792]                             scanning.py:58
-  ADD(x12, x12, 320);
-  AMX(0, x12); //  1162 ldx x1, [a+1856]                             scanning.py:58
-  ADD(x11, x1, 1920);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1164 ldx x7, [a+1920]                             scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1166 ldy y3, [s+704]                              scanning.py:58
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1168 ldy y6, [s+832]                              scanning.py:58
-  ADD(x13, x7, 1048576);
-  AMX(20, x13); //  1224 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x16, x7, -64);
-  AMX(20, x16); //  1228 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x14, x7, -393216);
-  AMX(20, x14); //  1232 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x8, x11, -192);
-  AMX(0, x8); //  1170 ldx x7, [a+1728]                             scanning.py:58
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1172 ldy y1, [s+768]                              scanning.py:58
-  MOVK(x9, 0x11, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1236 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x10, x10, 1048576);
-  AMX(20, x10); //  1240 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x5, x9, -1114112);
-  AMX(20, x5); //  1244 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x12, x12, -192);
-  AMX(0, x12); //  1174 ldx x1, [a+1664]                             scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1176 ldy y2, [s+896]                              scanning.py:58
-  ADD(x6, x13, -64);
-  AMX(20, x6); //  1248 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x15, x9, -64);
-  AMX(20, x15); //  1252 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1268 extrh x[0] = z[5]                            scanning.py:32
-  ADD(x16, x3, 64);
-  AMX(2, x16); //  1280 stx x0, [scratch+64]                         scanning.py:32
-  ADD(x14, x10, -589824);
-  AMX(20, x14); //  1256 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x6, -1441792);
-  AMX(20, x8); //  1260 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1269 extrh y[64] = z[3]                           scanning.py:32
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  1281 sty y1, [scratch+192]                        scanning.py:32
-  ADD(x10, x15, -786432);
-  AMX(20, x10); //  1264 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1278 extrh y[0] = z[2]                            scanning.py:32
-  MOVZ(x12, 0x3e, 0);
-  MOVK(x12, 0x10, 16);
-  MOVK(x12, 0x4, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1290 vecint z[1] += 0 + y[62]                     scanning.py:23
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1270 extrh y[64] = z[7]                           scanning.py:32
-  ADD(x6, x9, -192);
-  AMX(3, x6); //  1282 sty y1, [scratch]                            scanning.py:32
-  ADD(x15, x12, -3648);
-  ADD(x15, x15, -1044480);
-  AMX(18, x15); //  1291 vecint z[0] += 0 + y[510]                    scanning.py:23
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1279 extrh x[448] = z[4]                          scanning.py:32
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1280 extrh y[0] = z[6]                            scanning.py:32
-  MOVZ(x14, 0xf1fa, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1295 vecint z[0] += x[444] + y[506]               scanning.py:26
-  ADD(x8, x14, 3648);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //  1294 vecint z[1] += x[508] + y[58]                scanning.py:26
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //  1281 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x9, x5, 8388608);
-  AMX(8, x9); //  1282 extrh y[0] = z[10]                           scanning.py:32
-  MOVK(x14, 0xe1f6, 0);
-  AMX(18, x14); //  1299 vecint z[0] += x[440] + y[502]               scanning.py:26
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1271 extrh y[64] = z[11]                          scanning.py:32
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1272 extrh x[0] = z[9]                            scanning.py:32
-  MOVK(x8, 0xe036, 0);
-  AMX(18, x8); //  1298 vecint z[1] += x[504] + y[54]                scanning.py:26
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1283 extrh y[0] = z[14]                           scanning.py:32
-  ADD(x11, x13, 8388608);
-  AMX(8, x11); //  1284 extrh x[448] = z[12]                         scanning.py:32
-  MOVK(x14, 0xd1f2, 0);
-  AMX(18, x14); //  1303 vecint z[0] += x[436] + y[498]               scanning.py:26
-  ADD(x6, x6, 256);
-  AMX(3, x6); //  1283 sty y1, [scratch+256]                        scanning.py:32
-  ADD(x15, x3, 128);
-  AMX(2, x15); //  1284 stx x0, [scratch+128]                        scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1273 extrh x[0] = z[13]                           scanning.py:32
-  ADD(x16, x3, 384);
-  AMX(2, x16); //  1285 stx x0, [scratch+384]                        scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //  1274 extrh y[64] = z[15]                          scanning.py:32
-  ADD(x9, x6, 256);
-  AMX(3, x9); //  1286 sty y1, [scratch+512]                        scanning.py:32
-  MOVK(x8, 0xd032, 0);
-  AMX(18, x8); //  1302 vecint z[1] += x[500] + y[50]                scanning.py:26
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //  1275 extrh x[0] = z[17]                           scanning.py:32
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1276 extrh y[64] = z[19]                          scanning.py:32
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1285 extrh x[448] = z[16]                         scanning.py:32
-  ADD(x11, x6, 512);
-  AMX(3, x11); //  1288 sty y1, [scratch+768]                        scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //  1286 extrh y[0] = z[18]                           scanning.py:32
-  MOVK(x8, 0xc02e, 0);
-  AMX(18, x8); //  1306 vecint z[1] += x[496] + y[46]                scanning.py:26
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //  1287 extrh y[64] = z[23]                          scanning.py:32
-  ADD(x15, x8, -3648);
-  ADD(x15, x15, -1110016);
-  AMX(18, x15); //  1307 vecint z[0] += x[432] + y[494]               scanning.py:26
-  ADD(x13, x3, 640);
-  AMX(2, x13); //  1287 stx x0, [scratch+640]                        scanning.py:32
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1288 extrh x[0] = z[21]                           scanning.py:32
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1289 extrh x[448] = z[20]                         scanning.py:32
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1292 extrh y[0] = z[22]                           scanning.py:32
-  MOVK(x8, 0xb02a, 0);
-  AMX(18, x8); //  1310 vecint z[1] += x[492] + y[42]                scanning.py:26
-  ADD(x10, x11, 256);
-  AMX(3, x10); //  1299 sty y1, [scratch+1024]                       scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //  1293 extrh y[64] = z[27]                          scanning.py:32
-  ADD(x12, x3, 896);
-  AMX(2, x12); //  1300 stx x0, [scratch+896]                        scanning.py:32
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //  1296 extrh x[0] = z[25]                           scanning.py:32
-  MOVK(x15, 0xb1ea, 0);
-  AMX(18, x15); //  1311 vecint z[0] += x[428] + y[490]               scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //  1297 extrh y[0] = z[26]                           scanning.py:32
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1300 extrh x[448] = z[24]                         scanning.py:32
-  MOVK(x8, 0xa026, 0);
-  AMX(18, x8); //  1314 vecint z[1] += x[488] + y[38]                scanning.py:26
-  ADD(x13, x10, 256);
-  AMX(3, x13); //  1305 sty y1, [scratch+1280]                       scanning.py:32
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1301 extrh y[64] = z[31]                          scanning.py:32
-  MOVK(x15, 0xa1e6, 0);
-  AMX(18, x15); //  1315 vecint z[0] += x[424] + y[486]               scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1304 extrh x[448] = z[28]                         scanning.py:32
-  ADD(x9, x3, 1152);
-  AMX(2, x9); //  1308 stx x0, [scratch+1152]                       scanning.py:32
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  1305 extrh y[0] = z[30]                           scanning.py:32
-  MOVK(x15, 0x91e2, 0);
-  AMX(18, x15); //  1319 vecint z[0] += x[420] + y[482]               scanning.py:26
-  ADD(x5, x13, 384);
-  AMX(3, x5); //  1313 sty y1, [scratch+1664]                       scanning.py:32
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1308 extrh x[0] = z[29]                           scanning.py:32
-  ADD(x11, x3, 1408);
-  AMX(2, x11); //  1320 stx x0, [scratch+1408]                       scanning.py:32
-  MOVK(x8, 0x9022, 0);
-  AMX(18, x8); //  1320 vecint z[1] += x[484] + y[34]                scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //  1309 extrh x[0] = z[33]                           scanning.py:32
-  ADD(x6, x3, 1536);
-  AMX(2, x6); //  1321 stx x0, [scratch+1536]                       scanning.py:32
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //  1312 extrh y[64] = z[35]                          scanning.py:32
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1313 extrh y[0] = z[34]                           scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1316 extrh x[448] = z[32]                         scanning.py:32
-  ADD(x9, x5, 128);
-  AMX(3, x9); //  1324 sty y1, [scratch+1792]                       scanning.py:32
-  MOVK(x8, 0x801e, 0);
-  AMX(18, x8); //  1328 vecint z[1] += x[480] + y[30]                scanning.py:26
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //  1317 extrh x[0] = z[37]                           scanning.py:32
-  MOVK(x15, 0x81de, 0);
-  AMX(18, x15); //  1329 vecint z[0] += x[416] + y[478]               scanning.py:26
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1318 extrh y[64] = z[39]                          scanning.py:32
-  ADD(x12, x3, 1920);
-  AMX(2, x12); //  1329 stx x0, [scratch+1920]                       scanning.py:32
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //  1321 extrh y[0] = z[38]                           scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1322 extrh x[448] = z[36]                         scanning.py:32
-  MOVK(x8, 0x701a, 0);
-  AMX(18, x8); //  1334 vecint z[1] += x[476] + y[26]                scanning.py:26
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1323 extrh x[0] = z[41]                           scanning.py:32
-  ADD(x13, x9, 192);
-  AMX(3, x13); //  1330 sty y1, [scratch+1984]                       scanning.py:32
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1324 extrh y[64] = z[43]                          scanning.py:32
-  MOVK(x15, 0x71da, 0);
-  AMX(18, x15); //  1335 vecint z[0] += x[412] + y[474]               scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1326 extrh x[448] = z[40]                         scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1327 extrh y[0] = z[42]                           scanning.py:32
-  MOVK(x8, 0x6016, 0);
-  AMX(18, x8); //  1339 vecint z[1] += x[472] + y[22]                scanning.py:26
-  MOVK(x15, 0x61d6, 0);
-  AMX(18, x15); //  1340 vecint z[0] += x[408] + y[470]               scanning.py:26
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //  1330 extrh y[0] = z[46]                           scanning.py:32
-  ADD(x5, x13, 128);
-  AMX(3, x5); //  1336 sty y1, [scratch+2112]                       scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1332 extrh y[64] = z[47]                          scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1333 extrh x[448] = z[44]                         scanning.py:32
-  ADD(x14, x3, 2048);
-  AMX(2, x14); //  1335 stx x0, [scratch+2048]                       scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1336 extrh x[0] = z[45]                           scanning.py:32
-  MOVK(x8, 0x5012, 0);
-  AMX(18, x8); //  1348 vecint z[1] += x[468] + y[18]                scanning.py:26
-  ADD(x13, x3, 2176);
-  AMX(2, x13); //  1348 stx x0, [scratch+2176]                       scanning.py:32
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //  1338 extrh x[0] = z[49]                           scanning.py:32
-  MOVK(x15, 0x51d2, 0);
-  AMX(18, x15); //  1345 vecint z[0] += x[404] + y[466]               scanning.py:26
-  ADD(x7, x9, 8388608);
-  AMX(8, x7); //  1341 extrh y[0] = z[50]                           scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1342 extrh x[448] = z[48]                         scanning.py:32
-  ADD(x10, x3, 2304);
-  AMX(2, x10); //  1350 stx x0, [scratch+2304]                       scanning.py:32
-  ADD(x5, x5, 128);
-  AMX(3, x5); //  1344 sty y1, [scratch+2240]                       scanning.py:32
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1344 extrh y[64] = z[51]                          scanning.py:32
-  MOVK(x8, 0x400e, 0);
-  AMX(18, x8); //  1356 vecint z[1] += x[464] + y[14]                scanning.py:26
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1346 extrh x[0] = z[53]                           scanning.py:32
-  MOVK(x15, 0x41ce, 0);
-  AMX(18, x15); //  1354 vecint z[0] += x[400] + y[462]               scanning.py:26
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1349 extrh x[448] = z[52]                         scanning.py:32
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1350 extrh y[0] = z[54]                           scanning.py:32
-  ADD(x13, x5, 128);
-  AMX(3, x13); //  1356 sty y1, [scratch+2368]                       scanning.py:32
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //  1351 extrh y[64] = z[55]                          scanning.py:32
-  MOVK(x8, 0x300a, 0);
-  AMX(18, x8); //  1363 vecint z[1] += x[460] + y[10]                scanning.py:26
-  ADD(x7, x5, 256);
-  AMX(3, x7); //  1363 sty y1, [scratch+2496]                       scanning.py:32
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //  1355 extrh y[64] = z[59]                          scanning.py:32
-  ADD(x10, x3, 2432);
-  AMX(2, x10); //  1358 stx x0, [scratch+2432]                       scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1357 extrh x[0] = z[57]                           scanning.py:32
-  MOVK(x15, 0x31ca, 0);
-  AMX(18, x15); //  1362 vecint z[0] += x[396] + y[458]               scanning.py:26
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  1358 extrh x[448] = z[56]                         scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1359 extrh y[0] = z[58]                           scanning.py:32
-  MOVK(x8, 0x2006, 0);
-  AMX(18, x8); //  1371 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  ADD(x14, x7, 128);
-  AMX(3, x14); //  1367 sty y1, [scratch+2624]                       scanning.py:32
-  ADD(x6, x3, 2560);
-  AMX(2, x6); //  1369 stx x0, [scratch+2560]                       scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1364 extrh x[0] = z[61]                           scanning.py:32
-  MOVK(x15, 0x21c6, 0);
-  AMX(18, x15); //  1372 vecint z[0] += x[392] + y[454]               scanning.py:26
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //  1365 extrh x[448] = z[60]                         scanning.py:32
+  AMX(18, x12); //   458 vecint z[1] += x[48] + y[430]                scanning.py:26
+  ADD(x11, x14, 5242880);
+  AMX(8, x11); //   440 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x13, x5, -256);
+  AMX(3, x13); //   451 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   443 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   444 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x9, x6, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   455 vecint z[0] += x[428] + y[362]               scanning.py:26
+  ADD(x6, x6, 60);
+  ADD(x6, x6, 1044480);
+  AMX(18, x6); //   462 vecint z[1] += x[492] + y[426]               scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   445 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   447 extrh x[448] = z[24]                         scanning.py:42
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   438 ldx x6, [scratch+1408]                       scanning.py:32
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   440 ldy y5, [scratch+1536]                       scanning.py:32
+  MOVK(x9, 0xa166, 0);
+  AMX(18, x9); //   463 vecint z[0] += x[424] + y[358]               scanning.py:26
+  ADD(x8, x5, 256);
+  AMX(1, x8); //   448 ldy y5, [scratch+1792]                       scanning.py:32
+  ADD(x12, x13, -256);
+  AMX(3, x12); //   456 sty y7, [scratch+576]                        scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   448 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x13, x13, -512);
+  AMX(3, x13); //   460 sty y7, [scratch+320]                        scanning.py:42
+  ADD(x15, x3, 704);
+  AMX(2, x15); //   452 stx x0, [scratch+704]                        scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   449 extrh x[0] = z[25]                           scanning.py:42
+  MOVK(x6, 0xa1a6, 0);
+  AMX(18, x6); //   466 vecint z[1] += x[488] + y[422]               scanning.py:26
   ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1366 extrh y[0] = z[62]                           scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1367 extrh y[64] = z[63]                          scanning.py:32
-  MOVK(x8, 0x1002, 0);
-  AMX(18, x8); //  1379 vecint z[1] += x[452] + y[2]                 scanning.py:26
-  MOVK(x15, 0x11c2, 0);
-  AMX(18, x15); //  1378 vecint z[0] += x[388] + y[450]               scanning.py:26
-  AMX(1, x2); //  1370 ldy y0, [s]                                  scanning.py:56
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1372 ldy y7, [s+64]                               scanning.py:58
-  ADD(x5, x0, 512);
-  MOVK(x5, 0x4000, 48);
-  AMX(5, x5); //  1393 stz z0,z1, [out+512]                         scanning.py:33
-  MOVZ(x12, 0x813, 16);
-  AMX(14, x12); //  1395 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1374 ldx x6, [a+1472]                             scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1399 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1376 ldx x7, [a+1088]                             scanning.py:58
-  MOVZ(x13, 0x804, 16);
-  AMX(14, x13); //  1403 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1378 ldx x4, [scratch+64]                         scanning.py:32
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1380 ldx x2, [a+1024]                             scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1382 ldy y5, [s+128]                              scanning.py:58
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1384 ldy y4, [s+192]                              scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1407 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1411 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x5, x14, -851968);
-  AMX(14, x5); //  1415 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x12, x6, 640);
-  AMX(0, x12); //  1386 ldx x7, [a+1728]                             scanning.py:58
-  ADD(x11, x15, -1376256);
-  AMX(14, x11); //  1419 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x14, x7, 384);
-  AMX(0, x14); //  1388 ldx x2, [a+1408]                             scanning.py:58
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1423 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x6, x8, 64);
-  AMX(1, x6); //  1390 ldy y4, [s+256]                              scanning.py:58
-  ADD(x13, x10, -262144);
-  AMX(20, x13); //  1427 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x16, x10, 1048576);
-  AMX(20, x16); //  1431 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1392 ldx x6, [a+1344]                             scanning.py:58
-  ADD(x9, x8, 128);
-  AMX(1, x9); //  1394 ldy y4, [s+320]                              scanning.py:58
-  ADD(x8, x10, 786432);
-  AMX(20, x8); //  1435 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x15, x14, -128);
-  AMX(0, x15); //  1396 ldx x2, [a+1280]                             scanning.py:58
-  AMX(20, x10); //  1439 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x5, x6, 128);
-  AMX(1, x5); //  1398 ldy y4, [s+384]                              scanning.py:58
-  AMX(20, x16); //  1443 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  AMX(20, x13); //  1447 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x12, x6, 192);
-  AMX(1, x12); //  1400 ldy y4, [s+448]                              scanning.py:58
-  ADD(x11, x10, -196608);
-  AMX(20, x11); //  1451 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  AMX(20, x8); //  1455 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x14, x6, 256);
-  AMX(1, x14); //  1403 ldy y4, [s+512]                              scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1459 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x7, x6, 1441792);
-  AMX(14, x7); //  1463 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x9, x9, 256);
-  AMX(1, x9); //  1406 ldy y4, [s+576]                              scanning.py:58
-  ADD(x15, x6, 262144);
-  AMX(14, x15); //  1467 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x10, x6, 1048576);
-  AMX(14, x10); //  1471 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1409 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x16, x9, 64);
-  AMX(1, x16); //  1411 ldy y4, [s+640]                              scanning.py:58
-  AMX(14, x6); //  1475 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x13, x6, 1310720);
-  AMX(14, x13); //  1479 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x12, x1, 1984);
+  AMX(8, x7); //   451 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x16, x3, 448);
+  AMX(2, x16); //   461 stx x0, [scratch+448]                        scanning.py:42
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   450 stx x1, [scratch+960]                        scanning.py:42
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   453 ldx x6, [scratch+1664]                       scanning.py:32
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   452 extrh y[384] = z[30]                         scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   453 extrh x[64] = z[32]                          scanning.py:42
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   456 extrh x[0] = z[29]                           scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   457 extrh x[448] = z[28]                         scanning.py:42
+  MOVK(x6, 0x91a2, 0);
+  AMX(18, x6); //   470 vecint z[1] += x[484] + y[418]               scanning.py:26
+  ADD(x13, x13, -256);
+  AMX(3, x13); //   464 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   459 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x14, x13, 64);
+  AMX(3, x14); //   471 sty y7, [scratch+128]                        scanning.py:42
+  ADD(x7, x3, 192);
+  AMX(2, x7); //   469 stx x0, [scratch+192]                        scanning.py:42
+  ADD(x16, x3, 1920);
+  AMX(0, x16); //   462 ldx x0, [scratch+1920]                       scanning.py:32
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   475 vecint z[0] += x[420] + y[354]               scanning.py:26
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   464 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   465 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x8, x3, 2048);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   465 ldx x6, [scratch+2048]                       scanning.py:32
+  ADD(x12, x3, 1984);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1413 ldx x5, [a+1984]                             scanning.py:58
-  ADD(x11, x10, -64);
-  AMX(14, x11); //  1483 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x8, x5, 384);
-  AMX(0, x8); //  1415 ldx x1, [a+1920]                             scanning.py:58
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1487 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  AMX(1, x12); //   467 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   470 stx x2, [scratch+1216]                       scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   468 extrh x[128] = z[33]                         scanning.py:42
+  ADD(x13, x11, -1216);
+  AMX(2, x13); //   480 stx x2, [scratch]                            scanning.py:42
+  ADD(x15, x10, 60);
+  ADD(x15, x15, 716800);
+  AMX(18, x15); //   480 vecint z[1] += x[96] + y[414]                scanning.py:26
+  MOVZ(x14, 0x815e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   489 vecint z[0] += x[32] + y[350]                scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   472 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x16, x3, 256);
+  AMX(2, x16); //   485 stx x0, [scratch+256]                        scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   474 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //   476 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   486 sty y7, [scratch+384]                        scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   477 extrh x[64] = z[40]                          scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   478 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x11, x14, 60);
+  ADD(x11, x11, 1503232);
+  AMX(18, x11); //   490 vecint z[1] += x[476] + y[410]               scanning.py:26
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   481 ldy y5, [scratch+2112]                       scanning.py:32
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   481 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x15, x3, 2176);
+  AMX(0, x15); //   483 ldx x0, [scratch+2176]                       scanning.py:32
+  ADD(x14, x14, 4092);
+  ADD(x14, x14, 385024);
+  AMX(18, x14); //   503 vecint z[0] += x[412] + y[346]               scanning.py:26
+  ADD(x7, x6, 128);
+  AMX(1, x7); //   487 ldy y5, [scratch+2240]                       scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   485 extrh y[384] = z[42]                         scanning.py:42
+  MOVZ(x10, 0x6156, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   509 vecint z[0] += x[24] + y[342]                scanning.py:26
+  ADD(x5, x10, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   497 vecint z[1] += x[88] + y[406]                scanning.py:26
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   489 ldx x6, [scratch+2304]                       scanning.py:32
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   491 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x12, x6, 256);
+  AMX(1, x12); //   491 ldy y5, [scratch+2368]                       scanning.py:32
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   492 extrh y[384] = z[46]                         scanning.py:42
+  MOVK(x14, 0x5152, 0);
+  AMX(18, x14); //   513 vecint z[0] += x[404] + y[338]               scanning.py:26
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   493 sty y7, [scratch+640]                        scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   494 extrh x[64] = z[52]                          scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //   495 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x7, x6, 256);
+  AMX(3, x7); //   507 sty y7, [scratch+896]                        scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   498 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x10, x12, 128);
+  AMX(1, x10); //   498 ldy y5, [scratch+2496]                       scanning.py:32
+  ADD(x5, x9, 128);
+  AMX(0, x5); //   500 ldx x6, [scratch+2432]                       scanning.py:32
+  ADD(x9, x3, 768);
+  AMX(2, x9); //   510 stx x0, [scratch+768]                        scanning.py:42
+  ADD(x8, x14, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   510 vecint z[1] += x[468] + y[402]               scanning.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   502 extrh x[448] = z[48]                         scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   504 extrh y[384] = z[50]                         scanning.py:42
+  MOVK(x14, 0x414e, 0);
+  AMX(18, x14); //   522 vecint z[0] += x[400] + y[334]               scanning.py:26
+  ADD(x6, x10, 128);
+  AMX(1, x6); //   505 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   506 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   507 extrh x[0] = z[49]                           scanning.py:42
+  ADD(x7, x3, 1024);
+  AMX(2, x7); //   519 stx x0, [scratch+1024]                       scanning.py:42
+  MOVK(x8, 0x418e, 0);
+  AMX(18, x8); //   519 vecint z[1] += x[464] + y[398]               scanning.py:26
+  ADD(x16, x3, 2560);
+  AMX(0, x16); //   511 ldx x0, [scratch+2560]                       scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   511 extrh y[384] = z[54]                         scanning.py:42
+  MOVZ(x5, 0x314a, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   533 vecint z[0] += x[12] + y[330]                scanning.py:26
+  ADD(x9, x6, 128);
+  AMX(1, x9); //   513 ldy y5, [scratch+2752]                       scanning.py:32
+  ADD(x12, x3, 2688);
+  AMX(0, x12); //   515 ldx x0, [scratch+2688]                       scanning.py:32
+  ADD(x11, x3, 512);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   517 stx x2, [scratch+512]                        scanning.py:42
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   518 sty y7, [scratch+1152]                       scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //   517 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   518 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   530 vecint z[1] += x[76] + y[394]                scanning.py:26
+  ADD(x7, x11, 768);
+  AMX(2, x7); //   529 stx x2, [scratch+1280]                       scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   521 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   530 sty y7, [scratch+1408]                       scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   523 extrh x[64] = z[56]                          scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   524 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //   525 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   526 extrh y[128] = z[63]                         scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   527 extrh y[64] = z[62]                          scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //   528 extrh x[448] = z[61]                         scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   529 extrh x[384] = z[60]                         scanning.py:42
+  MOVK(x15, 0x2186, 0);
+  AMX(18, x15); //   537 vecint z[1] += x[72] + y[390]                scanning.py:26
+  MOVZ(x13, 0x2146, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   538 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  ADD(x7, x13, 3772);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   542 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  AMX(1, x2); //   533 ldy y0, [s]                                  scanning.py:56
+  ADD(x8, x13, 3836);
+  ADD(x8, x8, 1433600);
+  AMX(18, x8); //   541 vecint z[1] += x[388] + y[66]                scanning.py:26
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   535 ldx x6, [a+128]                              scanning.py:58
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   537 ldy y5, [s+64]                               scanning.py:58
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   539 ldx x5, [a+192]                              scanning.py:58
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   541 ldy y6, [s+128]                              scanning.py:58
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(5, x12); //   556 stz z0,z1, [out+128]                         scanning.py:37
+  MOVZ(x11, 0x804, 16);
+  AMX(14, x11); //   558 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   562 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  MOVZ(x6, 0x813, 16);
+  AMX(14, x6); //   566 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  ADD(x15, x14, 983040);
+  AMX(14, x15); //   570 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x13, x1, 64);
+  AMX(0, x13); //   544 ldx x0, [a+64]                               scanning.py:58
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   546 ldx x4, [a]                                  scanning.py:56
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   548 ldy y1, [s+320]                              scanning.py:58
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   550 ldx x1, [a+448]                              scanning.py:58
+  ADD(x10, x2, 384);
+  AMX(1, x10); //   552 ldy y0, [s+384]                              scanning.py:58
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   554 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   555 ldy y2, [s+448]                              scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   574 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   578 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   582 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  ADD(x6, x15, -256);
+  AMX(14, x6); //   586 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x15, x12, -983040);
+  AMX(14, x15); //   590 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  MOVZ(x13, 0x11, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   594 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  MOVZ(x7, 0xc0, 0);
+  AMX(14, x7); //   598 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x8, x14, -786432);
+  AMX(14, x8); //   602 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   559 ldx x5, [a+384]                              scanning.py:58
+  MOVK(x12, 0x80, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   606 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   561 ldx x6, [a+768]                              scanning.py:58
+  ADD(x5, x1, 960);
+  AMX(0, x5); //   563 ldx x0, [a+960]                              scanning.py:58
+  ADD(x9, x1, 640);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   565 ldx x4, [a+640]                              scanning.py:58
+  ADD(x11, x13, -4032);
+  ADD(x11, x11, -1044480);
+  AMX(20, x11); //   610 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   567 ldx x1, [a+704]                              scanning.py:58
+  ADD(x6, x13, -786432);
+  AMX(20, x6); //   614 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x15, x12, -1179648);
+  AMX(20, x15); //   618 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   569 ldy y2, [s+640]                              scanning.py:58
+  ADD(x7, x2, 512);
+  AMX(1, x7); //   571 ldy y0, [s+512]                              scanning.py:56
+  ADD(x8, x16, 448);
+  AMX(0, x8); //   573 ldx x5, [a+832]                              scanning.py:58
+  MOVZ(x16, 0x15, 16);
+  AMX(14, x16); //   622 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   575 ldx x3, [a+512]                              scanning.py:56
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   577 ldy y1, [s+576]                              scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   626 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x9, 0x6, 16);
+  AMX(14, x9); //   630 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x11, x2, 704);
+  AMX(1, x11); //   579 ldy y0, [s+704]                              scanning.py:58
+  ADD(x14, x5, -1376256);
+  AMX(14, x14); //   634 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   638 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x15, x6, 851968);
+  AMX(14, x15); //   642 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x13, 0x14, 16);
+  AMX(14, x13); //   646 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   581 ldx x4, [scratch+1856]                       scanning.py:42
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   583 ldx x6, [a+896]                              scanning.py:58
+  ADD(x16, x10, 320);
+  AMX(1, x16); //   585 ldy y1, [s+896]                              scanning.py:58
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   587 ldx x1, [a+576]                              scanning.py:58
+  MOVZ(x10, 0x1, 16);
+  AMX(14, x10); //   650 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x5, x2, 832);
+  AMX(1, x5); //   589 ldy y0, [s+832]                              scanning.py:58
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   591 ldy y2, [s+768]                              scanning.py:58
+  ADD(x11, x6, -65536);
+  AMX(14, x11); //   654 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  MOVZ(x14, 0x8000, 32);
+  AMX(20, x14); //   658 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  AMX(14, x15); //   662 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x6, x9, 192);
+  AMX(1, x6); //   593 ldy y2, [s+960]                              scanning.py:58
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 393216);
+  AMX(20, x13); //   666 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x7, x14, 128);
+  ADD(x7, x7, 327680);
+  AMX(20, x7); //   670 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   686 extrh x[320] = z[2]                          scanning.py:42
+  MOVZ(x16, 0x13, 16);
+  AMX(14, x16); //   674 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x12, x13, 655360);
+  AMX(20, x12); //   678 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x10, x7, 1114112);
+  AMX(20, x10); //   682 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x5, x7, -2176);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   698 vecint z[0] += x[318] + 0                    scanning.py:23
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   696 extrh x[384] = z[3]                          scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   687 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   611 ldx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   697 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   688 extrh y[64] = z[6]                           scanning.py:42
+  ADD(x13, x3, 1600);
+  AMX(1, x13); //   619 ldy y0, [scratch+1600]                       scanning.py:42
+  MOVZ(x7, 0xf03a, 0);
+  MOVK(x7, 0x3, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   702 vecint z[0] += x[252] + y[58]                scanning.py:26
+  ADD(x8, x5, 1114112);
+  AMX(18, x8); //   708 vecint z[1] += x[382] + 0                    scanning.py:23
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   699 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x12, x7, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   712 vecint z[1] += x[316] + y[122]               scanning.py:26
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   635 ldx x4, [scratch+1472]                       scanning.py:42
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   689 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x9, x3, 1344);
+  AMX(1, x9); //   639 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x11, x3, 1280);
+  AMX(0, x11); //   641 ldx x0, [scratch+1280]                       scanning.py:42
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   709 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   700 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   708 stx x6, [scratch+1536]                       scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   701 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   655 ldx x3, [scratch+448]                        scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   711 stx x5, [scratch+1792]                       scanning.py:42
+  ADD(x16, x16, 3145728);
+  AMX(8, x16); //   690 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x12, x12, -68);
+  ADD(x12, x12, -1052672);
+  AMX(18, x12); //   706 vecint z[0] += x[312] + y[54]                scanning.py:26
+  ADD(x10, x12, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   716 vecint z[1] += x[376] + y[118]               scanning.py:26
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   671 ldx x4, [scratch+1216]                       scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   691 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x11, x3, 1088);
+  AMX(1, x11); //   675 ldy y0, [scratch+1088]                       scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   692 extrh x[320] = z[12]                         scanning.py:42
+  MOVK(x12, 0xd032, 0);
+  AMX(18, x12); //   710 vecint z[0] += x[308] + y[50]                scanning.py:26
+  ADD(x15, x5, -256);
+  AMX(0, x15); //   683 ldx x4, [scratch+960]                        scanning.py:42
+  ADD(x6, x3, 832);
+  AMX(1, x6); //   685 ldy y0, [scratch+832]                        scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   693 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   713 stx x6, [scratch+1984]                       scanning.py:42
+  ADD(x8, x3, 2048);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   712 sty y2, [scratch+2048]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //   703 extrh y[128] = z[15]                         scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   704 extrh x[384] = z[13]                         scanning.py:42
+  ADD(x5, x12, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   720 vecint z[1] += x[372] + y[114]               scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   694 extrh x[320] = z[16]                         scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   695 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x14, x7, 128);
+  AMX(2, x14); //   716 stx x6, [scratch+2112]                       scanning.py:42
+  ADD(x12, x8, 128);
+  AMX(3, x12); //   717 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   705 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x6, x8, 256);
+  AMX(3, x6); //   718 sty y2, [scratch+2304]                       scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   707 extrh x[384] = z[17]                         scanning.py:42
+  MOVK(x5, 0xc06e, 0);
+  AMX(18, x5); //   724 vecint z[1] += x[368] + y[110]               scanning.py:26
+  ADD(x7, x5, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   714 vecint z[0] += x[304] + y[46]                scanning.py:26
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   701 ldx x4, [scratch+704]                        scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   709 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x10, x3, 576);
+  AMX(1, x10); //   703 ldy y0, [scratch+576]                        scanning.py:42
+  ADD(x9, x14, 128);
+  AMX(2, x9); //   719 stx x6, [scratch+2240]                       scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   711 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   713 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x12, x6, 128);
+  AMX(3, x12); //   725 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x15, x9, 128);
+  AMX(2, x15); //   723 stx x6, [scratch+2368]                       scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   715 extrh y[64] = z[22]                          scanning.py:42
+  MOVK(x5, 0xb06a, 0);
+  AMX(18, x5); //   728 vecint z[1] += x[364] + y[106]               scanning.py:26
+  MOVK(x7, 0xb02a, 0);
+  AMX(18, x7); //   727 vecint z[0] += x[300] + y[42]                scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   717 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x8, x3, 320);
+  AMX(1, x8); //   714 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   718 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x10, x5, -68);
+  ADD(x10, x10, -1183744);
+  AMX(18, x10); //   736 vecint z[0] += x[232] + y[38]                scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   719 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   721 extrh y[128] = z[27]                         scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   722 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x12, x12, 128);
+  AMX(3, x12); //   733 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x15, x5, -4);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //   734 vecint z[1] += x[296] + y[102]               scanning.py:26
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   723 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x5, x12, 128);
+  AMX(3, x5); //   735 sty y2, [scratch+2688]                       scanning.py:42
+  ADD(x7, x3, 2496);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   734 stx x5, [scratch+2496]                       scanning.py:42
+  ADD(x13, x14, 3145728);
+  AMX(8, x13); //   725 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   726 ldx x3, [scratch]                            scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   726 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   728 ldx x4, [scratch+192]                        scanning.py:42
+  ADD(x9, x3, 64);
+  AMX(1, x9); //   730 ldy y0, [scratch+64]                         scanning.py:42
+  ADD(x11, x15, -68);
+  ADD(x11, x11, -1052672);
+  AMX(18, x11); //   752 vecint z[0] += x[292] + y[34]                scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //   730 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x12, x15, 4092);
+  ADD(x12, x12, 57344);
+  AMX(18, x12); //   738 vecint z[1] += x[356] + y[98]                scanning.py:26
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   732 stx x6, [scratch+2624]                       scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   733 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   735 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   745 sty y2, [scratch+1856]                       scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   737 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x8, x15, -896);
+  AMX(2, x8); //   750 stx x6, [scratch+1728]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   739 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x10, x3, 2752);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   751 stx x5, [scratch+2752]                       scanning.py:42
+  ADD(x9, x3, 128);
+  AMX(1, x9); //   740 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x11, x11, 60);
+  ADD(x11, x11, 1044480);
+  AMX(18, x11); //   751 vecint z[1] += x[288] + y[94]                scanning.py:26
+  ADD(x14, x16, 3145728);
+  AMX(8, x14); //   742 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x12, x12, -68);
+  ADD(x12, x12, -1183744);
+  AMX(18, x12); //   762 vecint z[0] += x[224] + y[30]                scanning.py:26
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   744 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   746 ldx x4, [scratch+256]                        scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   746 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x7, x3, 384);
+  AMX(1, x7); //   748 ldy y0, [scratch+384]                        scanning.py:42
+  ADD(x13, x11, 4092);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //   758 vecint z[1] += x[348] + y[90]                scanning.py:26
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   756 sty y2, [scratch+1600]                       scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   750 extrh y[128] = z[43]                         scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   753 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x9, x11, -68);
+  ADD(x9, x9, -1052672);
+  AMX(18, x9); //   770 vecint z[0] += x[284] + y[26]                scanning.py:26
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   753 ldx x3, [scratch+768]                        scanning.py:42
+  ADD(x14, x8, -256);
+  AMX(3, x14); //   762 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   755 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x15, x3, 640);
+  AMX(1, x15); //   757 ldy y0, [scratch+640]                        scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   757 extrh x[320] = z[40]                         scanning.py:42
+  MOVK(x13, 0x6056, 0);
+  AMX(18, x13); //   769 vecint z[1] += x[344] + y[86]                scanning.py:26
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   759 ldx x4, [scratch+512]                        scanning.py:42
+  MOVK(x9, 0x6016, 0);
+  AMX(18, x9); //   781 vecint z[0] += x[280] + y[22]                scanning.py:26
+  ADD(x7, x6, 5242880);
+  AMX(8, x7); //   761 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   773 stx x5, [scratch+1216]                       scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   763 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   764 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x11, x3, 896);
+  AMX(1, x11); //   765 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x14, x9, -4);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //   787 vecint z[0] += x[212] + y[18]                scanning.py:26
+  ADD(x12, x3, 1152);
+  AMX(1, x12); //   767 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   769 ldx x3, [scratch+1024]                       scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //   771 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x13, x9, 60);
+  ADD(x13, x13, 1044480);
+  AMX(18, x13); //   783 vecint z[1] += x[276] + y[82]                scanning.py:26
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   772 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   773 extrh x[256] = z[48]                         scanning.py:42
+  MOVK(x14, 0x400e, 0);
+  AMX(18, x14); //   791 vecint z[0] += x[208] + y[14]                scanning.py:26
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   783 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x8, x3, 1408);
+  AMX(1, x8); //   775 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   776 extrh x[320] = z[49]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   777 extrh x[192] = z[56]                         scanning.py:42
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   778 extrh y[128] = z[51]                         scanning.py:42
+  MOVK(x13, 0x404e, 0);
+  AMX(18, x13); //   790 vecint z[1] += x[272] + y[78]                scanning.py:26
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   780 extrh y[64] = z[54]                          scanning.py:42
+  MOVZ(x15, 0x300a, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   797 vecint z[0] += x[12] + y[10]                 scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   782 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x5, x9, 9437184);
+  AMX(8, x5); //   784 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x9, x15, 444);
+  ADD(x9, x9, 126976);
+  AMX(18, x9); //   801 vecint z[0] += x[136] + y[454]               scanning.py:26
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   785 ldy y7, [scratch+1664]                       scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   786 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   790 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   788 extrh y[128] = z[55]                         scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   789 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x11, x15, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   800 vecint z[1] += x[76] + y[74]                 scanning.py:26
+  ADD(x13, x12, 5242880);
+  AMX(8, x13); //   792 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x12, x15, 4092);
+  ADD(x12, x12, 1236992);
+  AMX(18, x12); //   804 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //   793 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   794 extrh y[0] = z[62]                           scanning.py:42
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   805 sty y1, [scratch+704]                        scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //   796 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   797 ldx x3, [a+448]                              scanning.py:58
+  ADD(x7, x11, -3720);
+  ADD(x7, x7, -659456);
+  AMX(18, x7); //   807 vecint z[0] += x[452] + y[450]               scanning.py:26
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   799 ldy y7, [s]                                  scanning.py:56
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   801 ldx x7, [a+384]                              scanning.py:58
+  ADD(x10, x11, -72);
+  ADD(x10, x10, -73728);
+  AMX(18, x10); //   808 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  ADD(x11, x1, 320);
+  AMX(0, x11); //   803 ldx x0, [a+320]                              scanning.py:58
+  ADD(x13, x5, -128);
+  AMX(2, x13); //   806 stx x1, [scratch+576]                        scanning.py:42
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   807 ldx x1, [a+256]                              scanning.py:58
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   809 stx x6, [scratch+1472]                       scanning.py:42
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   810 stx x4, [scratch+448]                        scanning.py:42
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   811 ldx x4, [a+192]                              scanning.py:58
+  ADD(x9, x2, 384);
+  AMX(1, x9); //   813 ldy y0, [s+384]                              scanning.py:58
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   815 stx x2, [scratch+320]                        scanning.py:42
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   816 ldx x2, [a+128]                              scanning.py:58
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   818 ldx x6, [a+704]                              scanning.py:58
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(5, x16); //   822 stz z0,z1, [out+256]                         scanning.py:37
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x813, 16);
+  AMX(14, x10); //   824 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   828 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   832 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x12, x10, -786432);
+  AMX(14, x12); //   836 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  AMX(14, x15); //   840 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   844 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x5, x13, -983040);
+  AMX(14, x5); //   848 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x9, x6, -851968);
+  AMX(14, x9); //   852 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   821 ldx x7, [a+64]                               scanning.py:58
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   856 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x8, x7, -1179648);
+  AMX(14, x8); //   860 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   824 ldy y6, [s+448]                              scanning.py:58
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   826 ldy y5, [s+512]                              scanning.py:56
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   828 ldy y3, [s+320]                              scanning.py:58
+  ADD(x15, x6, 65536);
+  AMX(14, x15); //   864 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x6, x6, -655360);
+  AMX(14, x6); //   868 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x5, x12, 384);
+  AMX(1, x5); //   830 ldy y3, [s+704]                              scanning.py:58
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   832 ldx x4, [a+832]                              scanning.py:58
+  MOVZ(x14, 0x17, 16);
+  AMX(14, x14); //   872 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  AMX(0, x1); //   834 ldx x0, [a]                                  scanning.py:56
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //   876 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   836 ldy y4, [s+640]                              scanning.py:58
+  ADD(x10, x13, -851968);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   880 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  AMX(14, x13); //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x12, x1, 896);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   838 ldx x7,x0, [a+896]                           scanning.py:58
+  ADD(x15, x11, -458752);
+  AMX(14, x15); //   888 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x6, x11, -1048576);
+  AMX(14, x6); //   892 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   842 ldy y5, [s+576]                              scanning.py:58
+  AMX(14, x11); //   896 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  AMX(14, x7); //   900 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   844 ldx x3, [a+768]                              scanning.py:58
+  ADD(x14, x11, -1245184);
+  AMX(14, x14); //   904 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x8, x7, -1114112);
+  AMX(14, x8); //   908 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   846 ldy y7, [s+832]                              scanning.py:58
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   848 stx x5, [scratch+960]                        scanning.py:42
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   849 ldx x5, [a+512]                              scanning.py:56
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   851 ldx x1, [a+640]                              scanning.py:58
+  ADD(x15, x2, 960);
+  AMX(1, x15); //   853 ldy y0, [s+960]                              scanning.py:58
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   855 ldy y6, [s+896]                              scanning.py:58
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   857 ldx x2, [a+576]                              scanning.py:58
+  ADD(x11, x3, 1536);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   859 ldx x7, [scratch+1536]                       scanning.py:42
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   912 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x9, x7, -851968);
+  AMX(14, x9); //   916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
   ADD(x14, x2, 768);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1417 ldy y3, [s+768]                              scanning.py:58
-  ADD(x7, x15, 1048576);
-  AMX(20, x7); //  1491 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x9, x15, -262144);
-  AMX(20, x9); //  1495 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x10, x12, -128);
-  AMX(0, x10); //  1420 ldx x5, [a+1856]                             scanning.py:58
-  ADD(x5, x15, 192);
-  AMX(20, x5); //  1499 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x16, x5, 786432);
-  AMX(20, x16); //  1503 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x6, x8, -128);
-  AMX(0, x6); //  1423 ldx x1, [a+1792]                             scanning.py:58
-  ADD(x13, x9, -64);
-  AMX(20, x13); //  1507 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x12, x7, -64);
-  AMX(20, x12); //  1511 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x11, x2, 960);
+  AMX(1, x14); //   861 ldy y3, [s+768]                              scanning.py:58
+  ADD(x8, x7, -1179648);
+  AMX(14, x8); //   920 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   924 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   928 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  MOVZ(x13, 0x8000, 32);
+  AMX(20, x13); //   932 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   863 ldy y4, [scratch+1920]                       scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   948 extrh x[0] = z[2]                            scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x7, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   960 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x5, x11, 448);
+  AMX(0, x5); //   865 ldx x7, [scratch+1984]                       scanning.py:42
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   867 ldx x3, [scratch+1792]                       scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   949 extrh x[256] = z[4]                          scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   950 extrh y[320] = z[6]                          scanning.py:42
+  ADD(x14, x8, 1376256);
+  AMX(14, x14); //   936 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  MOVZ(x8, 0xf13a, 0);
+  MOVK(x8, 0x3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   964 vecint z[0] += x[252] + y[314]               scanning.py:26
+  ADD(x16, x11, 320);
+  AMX(0, x16); //   870 ldx x3, [scratch+2112]                       scanning.py:42
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(4, x10); //   951 ldz z2, [out]                                scanning.py:69
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   940 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   877 ldx x6, [constants]                          scanning.py:32
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   944 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  MOVZ(x6, 0x15, 16);
+  AMX(14, x6); //   952 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   966 extrh x[64] = z[3]                           scanning.py:42
+  ADD(x11, x13, -2496);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   978 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   893 ldy y4, [scratch+2048]                       scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   967 extrh y[384] = z[7]                          scanning.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   897 ldy y7, [constants]                          scanning.py:32
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   899 ldx x2, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   956 extrh x[0] = z[8]                            scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   968 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x10, x6, -3718);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   982 vecint z[1] += x[316] + y[378]               scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   957 extrh y[320] = z[10]                         scanning.py:42
+  ADD(x15, x10, -68);
+  ADD(x15, x15, -856064);
+  AMX(18, x15); //   969 vecint z[0] += x[504] + y[310]               scanning.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   958 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   921 ldx x7, [scratch+2240]                       scanning.py:42
+  MOVK(x10, 0xf9ba, 0);
+  MOVK(x10, 0x21, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //   979 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  ADD(x11, x7, 128);
+  AMX(1, x11); //   925 ldy y4, [scratch+2176]                       scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   970 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   971 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x14, x10, 2044);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //   983 vecint z[2] -= x[380] + y[438]               scanning.py:69
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //   972 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x16, x15, 64);
+  ADD(x16, x16, 589824);
+  AMX(18, x16); //   986 vecint z[1] += x[56] + y[374]                scanning.py:26
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   959 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x15, x15, -4);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   973 vecint z[0] += x[244] + y[306]               scanning.py:26
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   950 ldx x3, [scratch+2368]                       scanning.py:42
+  AMX(0, x12); //   952 ldx x6, [constants]                          scanning.py:32
+  ADD(x5, x11, 128);
+  AMX(1, x5); //   954 ldy y4, [scratch+2304]                       scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   974 extrh y[384] = z[15]                         scanning.py:42
+  ADD(x11, x14, -4);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   987 vecint z[2] -= x[120] + y[434]               scanning.py:69
+  ADD(x7, x15, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   990 vecint z[1] += x[308] + y[370]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   975 extrh y[384] = z[19]                         scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   961 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   962 extrh y[320] = z[18]                         scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   976 extrh x[64] = z[17]                          scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   963 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x15, x15, 60);
+  ADD(x15, x15, 847872);
+  AMX(18, x15); //   994 vecint z[1] += x[48] + y[366]                scanning.py:26
+  ADD(x6, x11, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //   991 vecint z[2] -= x[372] + y[430]               scanning.py:69
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //   977 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x5, x7, -68);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //   980 vecint z[0] += x[496] + y[302]               scanning.py:26
+  ADD(x10, x3, 2496);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   965 ldx x7, [scratch+2496]                       scanning.py:42
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   967 ldy y4, [scratch+2432]                       scanning.py:42
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   981 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   984 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x14, x15, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //   998 vecint z[1] += x[300] + y[362]               scanning.py:26
+  ADD(x8, x15, -68);
+  ADD(x8, x8, -856064);
+  AMX(18, x8); //   996 vecint z[0] += x[236] + y[298]               scanning.py:26
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //   985 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   988 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x15, x6, -4);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   995 vecint z[2] -= x[112] + y[426]               scanning.py:69
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   989 extrh x[64] = z[25]                          scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   992 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x5, x3, 2624);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   976 ldx x3, [scratch+2624]                       scanning.py:42
+  ADD(x10, x8, 60);
+  ADD(x10, x10, 847872);
+  AMX(18, x10); //  1004 vecint z[1] += x[40] + y[358]                scanning.py:26
+  ADD(x11, x11, 128);
+  AMX(1, x11); //   978 ldy y4, [scratch+2560]                       scanning.py:42
+  ADD(x7, x8, 4092);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  1000 vecint z[0] += x[488] + y[294]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   993 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x14, x11, 128);
+  AMX(1, x14); //   981 ldy y4, [scratch+2688]                       scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   997 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x16, x7, -4);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //  1009 vecint z[0] += x[228] + y[290]               scanning.py:26
+  ADD(x13, x15, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1005 vecint z[2] -= x[364] + y[422]               scanning.py:69
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   999 extrh y[384] = z[31]                         scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  1001 extrh x[320] = z[29]                         scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //  1002 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x5, x13, -4);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //  1011 vecint z[2] -= x[104] + y[418]               scanning.py:69
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(8, x10); //  1003 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x11, x7, 60);
+  ADD(x11, x11, 847872);
+  AMX(18, x11); //  1013 vecint z[1] += x[292] + y[354]               scanning.py:26
+  ADD(x7, x14, -832);
+  AMX(1, x7); //   991 ldy y4, [scratch+1856]                       scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //  1006 extrh y[320] = z[34]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1007 extrh y[384] = z[35]                         scanning.py:42
+  ADD(x8, x11, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1019 vecint z[1] += x[32] + y[350]                scanning.py:26
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   995 ldx x7, [scratch+2752]                       scanning.py:42
+  ADD(x13, x11, -68);
+  ADD(x13, x13, -856064);
+  AMX(18, x13); //  1018 vecint z[0] += x[480] + y[286]               scanning.py:26
+  ADD(x15, x7, -256);
+  AMX(1, x15); //   997 ldy y4, [scratch+1600]                       scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  1008 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1010 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x5, x5, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1020 vecint z[2] -= x[356] + y[414]               scanning.py:69
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1012 extrh y[384] = z[39]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1014 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x7, x8, 4092);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  1026 vecint z[1] += x[284] + y[346]               scanning.py:26
+  ADD(x9, x5, -4);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //  1024 vecint z[2] -= x[96] + y[410]                scanning.py:69
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //  1015 extrh y[384] = z[43]                         scanning.py:42
+  MOVK(x5, 0x7196, 0);
+  AMX(18, x5); //  1028 vecint z[2] -= x[348] + y[406]               scanning.py:69
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1007 ldx x3, [scratch+1728]                       scanning.py:42
+  ADD(x16, x13, -4);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //  1029 vecint z[0] += x[220] + y[282]               scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1016 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1010 ldx x7, [scratch+1472]                       scanning.py:42
+  ADD(x6, x8, -512);
+  AMX(0, x6); //  1012 ldx x3, [scratch+1216]                       scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1017 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //  1021 extrh x[320] = z[45]                         scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1022 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x7, x7, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  1034 vecint z[1] += x[24] + y[342]                scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  1023 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1017 ldy y4, [scratch+1344]                       scanning.py:42
+  ADD(x5, x16, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1039 vecint z[0] += x[472] + y[278]               scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1025 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x16, x14, -256);
+  AMX(1, x16); //  1020 ldy y4, [scratch+1088]                       scanning.py:42
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //  1027 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x15, x15, -512);
+  AMX(0, x15); //  1022 ldx x7, [scratch+960]                        scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //  1030 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1043 vecint z[0] += x[212] + y[274]               scanning.py:26
+  ADD(x10, x14, -512);
+  AMX(1, x10); //  1025 ldy y4, [scratch+832]                        scanning.py:42
+  ADD(x11, x5, 60);
+  ADD(x11, x11, 847872);
+  AMX(18, x11); //  1042 vecint z[1] += x[276] + y[338]               scanning.py:26
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  1031 extrh y[320] = z[50]                         scanning.py:42
+  MOVK(x5, 0x410e, 0);
+  AMX(18, x5); //  1047 vecint z[0] += x[464] + y[270]               scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  1032 extrh y[192] = z[54]                         scanning.py:42
+  MOVK(x5, 0x6192, 0);
+  MOVK(x5, 0x21, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1035 vecint z[2] -= x[88] + y[402]                scanning.py:69
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1031 ldx x3, [scratch+320]                        scanning.py:42
+  ADD(x8, x15, -512);
+  AMX(0, x8); //  1033 ldx x7, [scratch+448]                        scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //  1033 extrh x[256] = z[52]                         scanning.py:42
+  MOVK(x12, 0x308a, 0);
+  AMX(18, x12); //  1053 vecint z[0] += x[204] + y[138]               scanning.py:26
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1035 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x15, x14, 256);
+  AMX(0, x15); //  1037 ldx x3, [scratch+576]                        scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1037 extrh x[64] = z[49]                          scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1038 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x11, x11, -4);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //  1050 vecint z[1] += x[16] + y[334]                scanning.py:26
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1040 ldy y5, [constants]                          scanning.py:32
+  ADD(x9, x5, 4092);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //  1051 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //  1044 extrh y[256] = z[55]                         scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1045 extrh x[320] = z[53]                         scanning.py:42
+  ADD(x8, x9, -132);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1062 vecint z[2] -= x[80] + y[266]                scanning.py:69
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  1046 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x12, x12, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //  1057 vecint z[1] += x[268] + y[202]               scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1048 extrh y[256] = z[59]                         scanning.py:42
+  MOVK(x9, 0x3106, 0);
+  AMX(18, x9); //  1066 vecint z[2] -= x[332] + y[262]               scanning.py:69
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //  1049 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  1052 extrh y[192] = z[58]                         scanning.py:42
+  MOVK(x11, 0x20c6, 0);
+  AMX(18, x11); //  1064 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1052 ldy y4, [constants]                          scanning.py:32
+  ADD(x10, x11, -64);
+  ADD(x10, x10, -589824);
+  AMX(18, x10); //  1065 vecint z[0] += x[456] + y[134]               scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1054 extrh y[128] = z[62]                         scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1055 extrh x[256] = z[60]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1056 extrh x[320] = z[61]                         scanning.py:42
+  ADD(x16, x6, 5242880);
+  AMX(8, x16); //  1058 extrh y[192] = z[63]                         scanning.py:42
+  MOVK(x12, 0x1082, 0);
+  AMX(18, x12); //  1070 vecint z[1] += x[260] + y[130]               scanning.py:26
+  ADD(x13, x11, -132);
+  ADD(x13, x13, -856064);
+  AMX(18, x13); //  1069 vecint z[0] += x[196] + y[66]                scanning.py:26
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1060 ldy y1, [s]                                  scanning.py:56
+  ADD(x15, x0, 256);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //  1061 ldz z12, [out+256]                           saber.py:30
+  ADD(x6, x1, 1472);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1062 ldx x4, [a+1472]                             scanning.py:58
+  MOVK(x11, 0x20c2, 0);
+  MOVK(x11, 0x21, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  1074 vecint z[2] -= x[72] + y[194]                scanning.py:69
+  ADD(x7, x1, 1024);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1064 ldx x1, [a+1024]                             scanning.py:56
+  MOVK(x12, 0x1000, 0);
+  MOVK(x12, 0x25, 16);
+  MOVK(x12, 0x8005, 32);
+  AMX(18, x12); //  1078 vecint z[2] -= x[324] + 0                    scanning.py:69
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1066 ldx x7, [a+1088]                             scanning.py:58
+  MOVZ(x5, 0x20c0, 16);
+  MOVK(x5, 0xc02, 48);
+  AMX(18, x5); //  1067 vecint z[12] = z.u16 >> 3 round              saber.py:30
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //  1068 ldy y4,y5, [s+128]                           scanning.py:58
+  ADD(x8, x0, 320);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //  1071 ldz z14, [out+320]                           saber.py:30
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1072 ldx x3, [a+1216]                             scanning.py:58
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //  1072 ldz z8, [out+128]                            saber.py:30
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1074 ldy y6, [s+64]                               scanning.py:58
+  ADD(x15, x0, 384);
+  MOVK(x15, 0x4000, 48);
+  AMX(5, x15); //  1084 stz z0,z1, [out+384]                         scanning.py:37
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x817, 16);
+  AMX(14, x6); //  1088 mac16 z[1::2] = x[448] (*) y[64]             scanning.py:56
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1096 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x7, x0, 192);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //  1076 ldz z10, [out+192]                           saber.py:30
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //  1077 ldz z6, [out+64]                             saber.py:30
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1078 ldy y3, [s+256]                              scanning.py:58
+  ADD(x5, x5, -2097152);
+  AMX(18, x5); //  1080 vecint z[10] = z.u16 >> 3 round              saber.py:30
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //  1112 ldz z18, [out+448]                           saber.py:30
+  ADD(x16, x1, 1408);
+  AMX(0, x16); //  1081 ldx x0, [a+1408]                             scanning.py:58
+  ADD(x9, x5, -4194304);
+  AMX(18, x9); //  1082 vecint z[6] = z.u16 >> 3 round               saber.py:30
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  1092 stz z2, [out]                                scanning.py:69
+  AMX(5, x12); //  1100 stz z6, [out+64]                             saber.py:30
+  ADD(x6, x5, -2097152);
+  AMX(18, x6); //  1086 vecint z[8] = z.u16 >> 3 round               saber.py:30
+  AMX(5, x13); //  1101 stz z8, [out+128]                            saber.py:30
+  ADD(x11, x1, 1344);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1426 ldy y2, [s+960]                              scanning.py:58
-  ADD(x8, x12, -262144);
-  AMX(20, x8); //  1515 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1529 extrh y[256] = z[3]                          scanning.py:42
-  ADD(x14, x12, -917504);
-  AMX(20, x14); //  1519 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x7, x3, 192);
+  AMX(0, x11); //  1087 ldx x2, [a+1344]                             scanning.py:58
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //  1113 ldz z16, [out+384]                           saber.py:30
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1089 ldy y2, [s+320]                              scanning.py:58
+  ADD(x16, x6, 6291456);
+  AMX(18, x16); //  1093 vecint z[14] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x7); //  1094 stz z10, [out+192]                           saber.py:30
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1092 ldx x5, [a+1280]                             scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1102 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x12, x6, 10485760);
+  AMX(18, x12); //  1118 vecint z[18] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x14); //  1134 stz z18, [out+448]                           saber.py:30
+  ADD(x6, x6, 8388608);
+  AMX(18, x6); //  1119 vecint z[16] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x10); //  1135 stz z16, [out+384]                           saber.py:30
+  ADD(x13, x0, 256);
+  MOVK(x13, 0xc00, 48);
+  AMX(5, x13); //  1106 stz z12, [out+256]                           saber.py:30
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //  1120 ldz z4, [out]                                saber.py:30
+  ADD(x5, x6, -12582912);
+  AMX(18, x5); //  1125 vecint z[4] = z.u16 >> 3 round               saber.py:30
+  AMX(5, x8); //  1107 stz z14, [out+320]                           saber.py:30
+  AMX(5, x11); //  1140 stz z4, [out]                                saber.py:30
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x801, 16);
+  AMX(14, x16); //  1141 mac16 z[0::2] = x[64] (*) y[64]              scanning.py:56
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1104 ldy y1, [s+384]                              scanning.py:58
+  ADD(x9, x15, -3968);
+  ADD(x9, x9, -1044480);
+  AMX(20, x9); //  1145 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1106 ldy y6, [s+448]                              scanning.py:58
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1108 ldx x4, [a+1152]                             scanning.py:58
+  ADD(x14, x9, 4032);
+  ADD(x14, x14, 782336);
+  AMX(20, x14); //  1108 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1149 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x10, x6, 4032);
+  ADD(x10, x10, 1175552);
+  AMX(20, x10); //  1114 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x13, x1, 1600);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1111 ldx x1, [a+1600]                             scanning.py:58
+  ADD(x5, x14, -917504);
+  AMX(20, x5); //  1153 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1113 ldy y5, [s+512]                              scanning.py:56
+  ADD(x11, x6, 3968);
+  ADD(x11, x11, 1372160);
+  AMX(20, x11); //  1121 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1115 ldy y4, [s+640]                              scanning.py:58
+  ADD(x7, x6, 3904);
+  ADD(x7, x7, 1241088);
+  AMX(20, x7); //  1126 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x9, x9, 1048576);
+  AMX(20, x9); //  1130 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x15, x10, -851968);
+  AMX(20, x15); //  1157 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x12, x1, 1536);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1119 ldx x2, [a+1536]                             scanning.py:56
+  ADD(x14, x1, 1984);
+  AMX(0, x14); //  1121 ldx x0, [a+1984]                             scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1123 ldy y3, [s+704]                              scanning.py:58
+  ADD(x10, x11, -1179648);
+  AMX(20, x10); //  1161 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1125 ldy y2, [s+576]                              scanning.py:58
+  ADD(x5, x7, -983040);
+  AMX(20, x5); //  1165 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x8, x1, 1920);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1127 ldx x5, [a+1920]                             scanning.py:58
+  ADD(x11, x9, -851968);
+  AMX(20, x11); //  1169 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1136 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1173 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x9, x5, 192);
+  ADD(x9, x9, 786432);
+  AMX(20, x9); //  1177 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x15, x16, -983040);
+  AMX(14, x15); //  1181 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x12, x10, -196608);
+  AMX(20, x12); //  1185 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x14, x9, -720896);
+  AMX(20, x14); //  1189 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1133 ldy y4, [s+896]                              scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1135 ldy y1, [s+768]                              scanning.py:58
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1137 ldx x7, [a+1856]                             scanning.py:58
+  ADD(x5, x5, 128);
+  ADD(x5, x5, 1114112);
+  AMX(20, x5); //  1193 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x8, x5, -917504);
+  AMX(20, x8); //  1197 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  ADD(x11, x1, 1728);
+  AMX(0, x11); //  1139 ldx x0, [a+1728]                             scanning.py:58
+  ADD(x16, x1, 1664);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1141 ldx x5, [a+1664]                             scanning.py:58
+  ADD(x7, x1, 1792);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1436 ldy y2, [scratch+192]                        scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1533 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1534 extrh y[192] = z[2]                          scanning.py:42
-  MOVZ(x5, 0xbe, 0);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1546 vecint z[0] += 0 + y[190]                    scanning.py:23
-  ADD(x16, x7, -192);
-  AMX(1, x16); //  1448 ldy y2, [scratch]                            scanning.py:32
-  ADD(x6, x5, 64);
-  ADD(x6, x6, 1048576);
-  AMX(18, x6); //  1547 vecint z[1] += 0 + y[254]                    scanning.py:23
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1535 extrh y[192] = z[6]                          scanning.py:42
+  AMX(0, x7); //  1143 ldx x2, [a+1792]                             scanning.py:58
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1201 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x12, x15, 1376256);
+  AMX(20, x12); //  1205 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1145 ldy y6, [s+832]                              scanning.py:58
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1209 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  AMX(20, x14); //  1213 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  MOVZ(x13, 0x1, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //  1217 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x5, x10, 1179648);
+  AMX(20, x5); //  1221 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  AMX(20, x9); //  1225 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x8, x13, 1310720);
+  AMX(20, x8); //  1229 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1243 extrh y[64] = z[3]                           scanning.py:32
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1233 extrh y[0] = z[2]                            scanning.py:32
+  MOVK(x9, 0x3e, 0);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1255 vecint z[1] += 0 + y[62]                     scanning.py:23
+  ADD(x7, x3, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //  1255 sty y1, [scratch+192]                        scanning.py:32
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1234 extrh x[448] = z[4]                          scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1244 extrh x[0] = z[5]                            scanning.py:32
+  ADD(x6, x9, -3648);
+  ADD(x6, x6, -1044480);
+  AMX(18, x6); //  1245 vecint z[0] += 0 + y[510]                    scanning.py:23
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  1235 extrh y[0] = z[6]                            scanning.py:32
+  ADD(x14, x3, 64);
+  AMX(2, x14); //  1256 stx x0, [scratch+64]                         scanning.py:32
+  MOVZ(x13, 0xf1fa, 0);
+  MOVK(x13, 0x6, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1249 vecint z[0] += x[444] + y[506]               scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1246 extrh y[64] = z[7]                           scanning.py:32
+  ADD(x8, x7, -192);
+  AMX(3, x8); //  1258 sty y1, [scratch]                            scanning.py:32
+  ADD(x11, x13, 3648);
+  ADD(x11, x11, 1110016);
+  AMX(18, x11); //  1259 vecint z[1] += x[508] + y[58]                scanning.py:26
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //  1247 extrh y[64] = z[11]                          scanning.py:32
+  ADD(x9, x7, 64);
+  AMX(3, x9); //  1259 sty y1, [scratch+256]                        scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //  1236 extrh x[448] = z[8]                          scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1248 extrh x[0] = z[9]                            scanning.py:32
+  ADD(x12, x3, 128);
+  AMX(2, x12); //  1260 stx x0, [scratch+128]                        scanning.py:32
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1237 extrh y[0] = z[10]                           scanning.py:32
+  MOVK(x11, 0xe036, 0);
+  AMX(18, x11); //  1263 vecint z[1] += x[504] + y[54]                scanning.py:26
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //  1250 extrh y[64] = z[15]                          scanning.py:32
+  ADD(x14, x8, 512);
+  AMX(3, x14); //  1262 sty y1, [scratch+512]                        scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1251 extrh x[0] = z[13]                           scanning.py:32
+  ADD(x5, x11, -3648);
+  ADD(x5, x5, -1110016);
+  AMX(18, x5); //  1253 vecint z[0] += x[440] + y[502]               scanning.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1238 extrh y[0] = z[14]                           scanning.py:32
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1239 extrh x[448] = z[12]                         scanning.py:32
+  MOVK(x11, 0xd032, 0);
+  AMX(18, x11); //  1267 vecint z[1] += x[500] + y[50]                scanning.py:26
+  ADD(x9, x3, 384);
+  AMX(2, x9); //  1263 stx x0, [scratch+384]                        scanning.py:32
+  MOVK(x5, 0xd1f2, 0);
+  AMX(18, x5); //  1257 vecint z[0] += x[436] + y[498]               scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1240 extrh x[448] = z[16]                         scanning.py:32
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //  1241 extrh y[0] = z[18]                           scanning.py:32
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1252 extrh y[64] = z[19]                          scanning.py:32
+  ADD(x6, x14, 256);
+  AMX(3, x6); //  1264 sty y1, [scratch+768]                        scanning.py:32
+  MOVK(x5, 0xc1ee, 0);
+  AMX(18, x5); //  1261 vecint z[0] += x[432] + y[494]               scanning.py:26
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //  1254 extrh x[0] = z[17]                           scanning.py:32
+  ADD(x14, x3, 640);
+  AMX(2, x14); //  1266 stx x0, [scratch+640]                        scanning.py:32
+  MOVK(x11, 0xc02e, 0);
+  AMX(18, x11); //  1271 vecint z[1] += x[496] + y[46]                scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //  1256 extrh y[64] = z[23]                          scanning.py:32
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1258 extrh x[0] = z[21]                           scanning.py:32
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1260 extrh x[448] = z[20]                         scanning.py:32
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //  1262 extrh y[0] = z[22]                           scanning.py:32
+  MOVK(x11, 0xb02a, 0);
+  AMX(18, x11); //  1275 vecint z[1] += x[492] + y[42]                scanning.py:26
+  MOVK(x5, 0xb1ea, 0);
+  AMX(18, x5); //  1274 vecint z[0] += x[428] + y[490]               scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1264 extrh x[448] = z[24]                         scanning.py:32
+  ADD(x15, x3, 896);
+  AMX(2, x15); //  1270 stx x0, [scratch+896]                        scanning.py:32
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  1265 extrh x[0] = z[25]                           scanning.py:32
+  ADD(x6, x6, 256);
+  AMX(3, x6); //  1268 sty y1, [scratch+1024]                       scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //  1266 extrh y[64] = z[27]                          scanning.py:32
+  ADD(x14, x6, 256);
+  AMX(3, x14); //  1278 sty y1, [scratch+1280]                       scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1268 extrh y[0] = z[26]                           scanning.py:32
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //  1280 vecint z[0] += x[424] + y[486]               scanning.py:26
+  MOVK(x11, 0xa026, 0);
+  AMX(18, x11); //  1281 vecint z[1] += x[488] + y[38]                scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1269 extrh y[64] = z[31]                          scanning.py:32
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //  1270 extrh y[0] = z[30]                           scanning.py:32
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1272 extrh x[448] = z[28]                         scanning.py:32
+  ADD(x7, x3, 1152);
+  AMX(2, x7); //  1277 stx x0, [scratch+1152]                       scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1273 extrh x[0] = z[29]                           scanning.py:32
+  MOVK(x5, 0x91e2, 0);
+  AMX(18, x5); //  1284 vecint z[0] += x[420] + y[482]               scanning.py:26
+  MOVK(x11, 0x9022, 0);
+  AMX(18, x11); //  1285 vecint z[1] += x[484] + y[34]                scanning.py:26
+  ADD(x12, x13, 8388608);
+  AMX(8, x12); //  1276 extrh y[0] = z[34]                           scanning.py:32
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  1277 extrh x[448] = z[32]                         scanning.py:32
+  MOVK(x5, 0x81de, 0);
+  AMX(18, x5); //  1289 vecint z[0] += x[416] + y[478]               scanning.py:26
+  ADD(x10, x14, 384);
+  AMX(3, x10); //  1281 sty y1, [scratch+1664]                       scanning.py:32
+  ADD(x14, x3, 1408);
+  AMX(2, x14); //  1285 stx x0, [scratch+1408]                       scanning.py:32
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1278 extrh y[64] = z[35]                          scanning.py:32
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  1279 extrh x[0] = z[33]                           scanning.py:32
+  ADD(x16, x3, 1536);
+  AMX(2, x16); //  1291 stx x0, [scratch+1536]                       scanning.py:32
+  ADD(x9, x10, 128);
+  AMX(3, x9); //  1290 sty y1, [scratch+1792]                       scanning.py:32
+  MOVK(x11, 0x801e, 0);
+  AMX(18, x11); //  1291 vecint z[1] += x[480] + y[30]                scanning.py:26
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //  1282 extrh x[448] = z[36]                         scanning.py:32
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1283 extrh x[0] = z[37]                           scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1286 extrh y[0] = z[38]                           scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  1287 extrh y[64] = z[39]                          scanning.py:32
+  ADD(x5, x10, 320);
+  AMX(3, x5); //  1299 sty y1, [scratch+1984]                       scanning.py:32
+  MOVK(x11, 0x701a, 0);
+  AMX(18, x11); //  1299 vecint z[1] += x[476] + y[26]                scanning.py:26
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //  1288 extrh y[64] = z[43]                          scanning.py:32
+  ADD(x14, x3, 1920);
+  AMX(2, x14); //  1295 stx x0, [scratch+1920]                       scanning.py:32
+  ADD(x13, x11, -3648);
+  ADD(x13, x13, -1110016);
+  AMX(18, x13); //  1298 vecint z[0] += x[412] + y[474]               scanning.py:26
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1290 extrh x[0] = z[41]                           scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //  1292 extrh y[0] = z[42]                           scanning.py:32
+  ADD(x9, x3, 2048);
+  AMX(2, x9); //  1302 stx x0, [scratch+2048]                       scanning.py:32
+  ADD(x7, x5, 128);
+  AMX(3, x7); //  1300 sty y1, [scratch+2112]                       scanning.py:32
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //  1294 extrh x[448] = z[40]                         scanning.py:32
+  MOVK(x13, 0x61d6, 0);
+  AMX(18, x13); //  1306 vecint z[0] += x[408] + y[470]               scanning.py:26
+  MOVK(x11, 0x6016, 0);
+  AMX(18, x11); //  1307 vecint z[1] += x[472] + y[22]                scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1297 extrh y[0] = z[46]                           scanning.py:32
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1300 extrh x[448] = z[44]                         scanning.py:32
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1301 extrh y[64] = z[47]                          scanning.py:32
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1302 extrh x[0] = z[45]                           scanning.py:32
+  MOVK(x11, 0x5012, 0);
+  AMX(18, x11); //  1314 vecint z[1] += x[468] + y[18]                scanning.py:26
+  ADD(x14, x7, 128);
+  AMX(3, x14); //  1313 sty y1, [scratch+2240]                       scanning.py:32
+  MOVK(x13, 0x51d2, 0);
+  AMX(18, x13); //  1312 vecint z[0] += x[404] + y[466]               scanning.py:26
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  1304 extrh y[64] = z[51]                          scanning.py:32
+  ADD(x16, x15, 8388608);
+  AMX(8, x16); //  1305 extrh x[448] = z[48]                         scanning.py:32
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //  1308 extrh y[0] = z[50]                           scanning.py:32
+  MOVK(x13, 0x41ce, 0);
+  AMX(18, x13); //  1320 vecint z[0] += x[400] + y[462]               scanning.py:26
+  ADD(x7, x3, 2176);
+  AMX(2, x7); //  1314 stx x0, [scratch+2176]                       scanning.py:32
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1309 extrh x[0] = z[49]                           scanning.py:32
+  MOVK(x11, 0x400e, 0);
+  AMX(18, x11); //  1321 vecint z[1] += x[464] + y[14]                scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1311 extrh y[0] = z[54]                           scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1313 extrh x[448] = z[52]                         scanning.py:32
+  MOVK(x13, 0x31ca, 0);
+  AMX(18, x13); //  1325 vecint z[0] += x[396] + y[458]               scanning.py:26
+  ADD(x5, x14, 128);
+  AMX(3, x5); //  1316 sty y1, [scratch+2368]                       scanning.py:32
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1315 extrh y[64] = z[55]                          scanning.py:32
+  ADD(x14, x14, 256);
+  AMX(3, x14); //  1327 sty y1, [scratch+2496]                       scanning.py:32
+  ADD(x8, x3, 2304);
+  AMX(2, x8); //  1321 stx x0, [scratch+2304]                       scanning.py:32
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1318 extrh x[0] = z[53]                           scanning.py:32
+  ADD(x9, x3, 2432);
+  AMX(2, x9); //  1330 stx x0, [scratch+2432]                       scanning.py:32
+  MOVK(x11, 0x300a, 0);
+  AMX(18, x11); //  1330 vecint z[1] += x[460] + y[10]                scanning.py:26
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1322 extrh y[64] = z[59]                          scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1323 extrh y[0] = z[58]                           scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  1324 extrh x[448] = z[56]                         scanning.py:32
+  ADD(x6, x5, 256);
+  AMX(3, x6); //  1334 sty y1, [scratch+2624]                       scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //  1326 extrh x[0] = z[57]                           scanning.py:32
+  MOVK(x11, 0x2006, 0);
+  AMX(18, x11); //  1338 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  ADD(x5, x10, 8388608);
+  AMX(8, x5); //  1327 extrh y[64] = z[63]                          scanning.py:32
+  ADD(x10, x11, -3648);
+  ADD(x10, x10, -1110016);
+  AMX(18, x10); //  1336 vecint z[0] += x[392] + y[454]               scanning.py:26
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //  1329 extrh x[448] = z[60]                         scanning.py:32
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  1331 extrh y[0] = z[62]                           scanning.py:32
+  ADD(x16, x3, 2560);
+  AMX(2, x16); //  1338 stx x0, [scratch+2560]                       scanning.py:32
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1332 extrh x[0] = z[61]                           scanning.py:32
+  MOVK(x11, 0x1002, 0);
+  AMX(18, x11); //  1344 vecint z[1] += x[452] + y[2]                 scanning.py:26
+  MOVK(x10, 0x11c2, 0);
+  AMX(18, x10); //  1343 vecint z[0] += x[388] + y[450]               scanning.py:26
+  AMX(1, x2); //  1335 ldy y0, [s]                                  scanning.py:56
+  ADD(x7, x0, 512);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //  1358 stz z0,z1, [out+512]                         scanning.py:33
+  MOVZ(x15, 0x804, 16);
+  AMX(14, x15); //  1360 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1339 ldy y7, [s+64]                               scanning.py:58
+  ADD(x6, x1, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1341 ldx x2, [a+1088]                             scanning.py:58
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1343 ldy y5, [s+128]                              scanning.py:58
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1345 ldx x7, [a+1024]                             scanning.py:56
+  MOVZ(x14, 0x813, 16);
+  AMX(14, x14); //  1364 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1347 ldx x6, [a+1472]                             scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1368 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x9, x16, 1179648);
+  AMX(14, x9); //  1372 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1349 ldy y2, [s+192]                              scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1376 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x7, x1, 1408);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1351 ldx x4, [a+1408]                             scanning.py:58
+  ADD(x15, x10, 720896);
+  AMX(14, x15); //  1380 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1384 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x6, x12, -1114112);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1388 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x13, x11, 64);
+  AMX(1, x13); //  1353 ldy y2, [s+256]                              scanning.py:58
+  ADD(x5, x6, 1048576);
+  AMX(20, x5); //  1392 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x14, x6, -131072);
+  AMX(20, x14); //  1396 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x8, x11, 128);
+  AMX(1, x8); //  1355 ldy y2, [s+320]                              scanning.py:58
+  ADD(x16, x6, 917504);
+  AMX(20, x16); //  1400 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x9, x7, -64);
+  AMX(0, x9); //  1357 ldx x4, [a+1344]                             scanning.py:58
+  AMX(20, x14); //  1404 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x11, x11, 192);
+  AMX(1, x11); //  1359 ldy y2, [s+384]                              scanning.py:58
+  AMX(20, x16); //  1408 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x10, x7, -128);
+  AMX(0, x10); //  1361 ldx x4, [a+1280]                             scanning.py:58
+  AMX(20, x14); //  1412 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x7, x8, 128);
+  AMX(1, x7); //  1363 ldy y2, [s+448]                              scanning.py:58
+  ADD(x15, x6, -196608);
+  AMX(20, x15); //  1416 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  AMX(20, x16); //  1420 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x6, x8, 192);
+  AMX(1, x6); //  1366 ldy y2, [s+512]                              scanning.py:56
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1368 ldx x7, [a+1728]                             scanning.py:58
+  ADD(x8, x1, 1792);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1370 ldx x2, [a+1792]                             scanning.py:58
+  ADD(x9, x12, -1179648);
+  AMX(14, x9); //  1424 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  AMX(14, x12); //  1428 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x11, x1, 1984);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1372 ldx x6, [a+1984]                             scanning.py:58
+  ADD(x10, x10, 640);
+  AMX(0, x10); //  1374 ldx x4, [a+1920]                             scanning.py:58
+  ADD(x7, x6, 64);
+  AMX(1, x7); //  1376 ldy y2, [s+576]                              scanning.py:58
+  ADD(x15, x12, -1441792);
+  AMX(14, x15); //  1432 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x16, x12, -131072);
+  AMX(14, x16); //  1436 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x6, x6, 128);
+  AMX(1, x6); //  1378 ldy y2, [s+640]                              scanning.py:58
+  ADD(x13, x1, 1536);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1380 ldx x5, [a+1536]                             scanning.py:56
+  AMX(14, x9); //  1440 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x8, x5, -4032);
+  ADD(x8, x8, -1044480);
+  AMX(20, x8); //  1444 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  ADD(x12, x12, -393216);
+  AMX(14, x12); //  1448 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x11, x6, 128);
+  AMX(1, x11); //  1382 ldy y2, [s+768]                              scanning.py:58
+  AMX(20, x14); //  1452 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x10, x1, 1856);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1384 ldx x1, [a+1856]                             scanning.py:58
+  ADD(x7, x16, 64);
+  AMX(14, x7); //  1456 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1460 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+  ADD(x16, x5, -3968);
+  ADD(x16, x16, -1306624);
+  AMX(20, x16); //  1464 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  AMX(20, x5); //  1468 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x6, x6, 320);
+  AMX(1, x6); //  1388 ldy y2, [s+960]                              scanning.py:58
+  ADD(x13, x5, -983040);
+  AMX(20, x13); //  1472 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1488 extrh y[192] = z[2]                          scanning.py:42
+  ADD(x8, x15, 1245184);
+  AMX(20, x8); //  1476 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x12, x16, 983040);
+  AMX(20, x12); //  1480 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x11, x5, -262144);
+  AMX(20, x11); //  1484 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  1498 extrh y[256] = z[3]                          scanning.py:42
+  MOVZ(x10, 0xfe, 0);
+  MOVK(x10, 0x10, 16);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1510 vecint z[1] += 0 + y[254]                    scanning.py:23
+  ADD(x7, x3, 2688);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //  1510 sty y4, [scratch+2688]                       scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1499 extrh y[256] = z[7]                          scanning.py:42
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1417 ldy y2, [scratch+192]                        scanning.py:32
+  ADD(x5, x10, -64);
+  ADD(x5, x5, -1048576);
+  AMX(18, x5); //  1500 vecint z[0] += 0 + y[190]                    scanning.py:23
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  1489 extrh y[192] = z[6]                          scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1490 extrh x[320] = z[4]                          scanning.py:42
+  ADD(x9, x7, -2624);
+  AMX(0, x9); //  1429 ldx x4, [scratch+64]                         scanning.py:32
+  ADD(x8, x16, -192);
+  AMX(1, x8); //  1431 ldy y2, [scratch]                            scanning.py:32
   MOVZ(x12, 0xf0ba, 0);
   MOVK(x12, 0x4, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1550 vecint z[0] += x[316] + y[186]               scanning.py:26
+  AMX(18, x12); //  1504 vecint z[0] += x[316] + y[186]               scanning.py:26
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1530 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x8, x3, 2688);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1541 sty y4, [scratch+2688]                       scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //  1531 extrh y[256] = z[7]                          scanning.py:42
+  AMX(8, x11); //  1501 extrh x[384] = z[5]                          scanning.py:42
   ADD(x14, x12, 64);
   ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1551 vecint z[1] += x[380] + y[250]               scanning.py:26
-  ADD(x7, x8, -2560);
-  AMX(0, x7); //  1476 ldx x4, [scratch+128]                        scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1536 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x10, x16, 256);
-  AMX(1, x10); //  1480 ldy y2, [scratch+256]                        scanning.py:32
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1537 extrh y[192] = z[10]                         scanning.py:42
+  AMX(18, x14); //  1514 vecint z[1] += x[380] + y[250]               scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1491 extrh y[192] = z[10]                         scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1492 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x15, x9, 1792);
+  AMX(3, x15); //  1511 sty y4, [scratch+1856]                       scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //  1502 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x5, x8, 256);
+  AMX(1, x5); //  1457 ldy y2, [scratch+256]                        scanning.py:32
+  ADD(x6, x9, 64);
+  AMX(0, x6); //  1459 ldx x4, [scratch+128]                        scanning.py:32
   MOVK(x12, 0xe0b6, 0);
-  AMX(18, x12); //  1554 vecint z[0] += x[312] + y[182]               scanning.py:26
-  ADD(x16, x16, 512);
-  AMX(1, x16); //  1488 ldy y2, [scratch+512]                        scanning.py:32
-  ADD(x6, x8, -2304);
-  AMX(0, x6); //  1490 ldx x4, [scratch+384]                        scanning.py:32
-  ADD(x13, x8, -832);
-  AMX(3, x13); //  1543 sty y4, [scratch+1856]                       scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1532 extrh y[256] = z[11]                         scanning.py:42
+  AMX(18, x12); //  1508 vecint z[0] += x[312] + y[182]               scanning.py:26
+  ADD(x13, x8, 512);
+  AMX(1, x13); //  1461 ldy y2, [scratch+512]                        scanning.py:32
+  ADD(x9, x9, 320);
+  AMX(0, x9); //  1463 ldx x4, [scratch+384]                        scanning.py:32
   ADD(x8, x3, 2752);
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  1542 stx x6, [scratch+2752]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1538 extrh x[384] = z[9]                          scanning.py:42
+  AMX(2, x8); //  1514 stx x6, [scratch+2752]                       scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1503 extrh x[384] = z[9]                          scanning.py:42
   MOVK(x14, 0xe0f6, 0);
-  AMX(18, x14); //  1555 vecint z[1] += x[376] + y[246]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  1539 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1540 extrh y[192] = z[14]                         scanning.py:42
+  AMX(18, x14); //  1518 vecint z[1] += x[376] + y[246]               scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1493 extrh x[320] = z[12]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  1494 extrh y[192] = z[14]                         scanning.py:42
   MOVK(x12, 0xd0b2, 0);
-  AMX(18, x12); //  1558 vecint z[0] += x[308] + y[178]               scanning.py:26
-  ADD(x10, x10, 512);
-  AMX(1, x10); //  1520 ldy y2, [scratch+768]                        scanning.py:32
-  ADD(x5, x6, 256);
-  AMX(0, x5); //  1522 ldx x4, [scratch+640]                        scanning.py:32
-  ADD(x16, x6, 1216);
-  AMX(3, x16); //  1544 sty y4, [scratch+1600]                       scanning.py:42
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //  1541 extrh y[256] = z[15]                         scanning.py:42
-  ADD(x13, x13, -512);
-  AMX(3, x13); //  1554 sty y4, [scratch+1344]                       scanning.py:42
-  ADD(x11, x8, -1024);
-  AMX(2, x11); //  1551 stx x6, [scratch+1728]                       scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1542 extrh x[384] = z[13]                         scanning.py:42
+  AMX(18, x12); //  1512 vecint z[0] += x[308] + y[178]               scanning.py:26
+  ADD(x15, x5, 512);
+  AMX(1, x15); //  1485 ldy y2, [scratch+768]                        scanning.py:32
+  ADD(x16, x6, 512);
+  AMX(0, x16); //  1487 ldx x4, [scratch+640]                        scanning.py:32
+  ADD(x5, x6, 1472);
+  AMX(3, x5); //  1515 sty y4, [scratch+1600]                       scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //  1505 extrh y[256] = z[15]                         scanning.py:42
+  ADD(x13, x8, -1024);
+  AMX(2, x13); //  1516 stx x6, [scratch+1728]                       scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1506 extrh x[384] = z[13]                         scanning.py:42
   MOVK(x14, 0xd0f2, 0);
-  AMX(18, x14); //  1559 vecint z[1] += x[372] + y[242]               scanning.py:26
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1543 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x7, x11, -256);
-  AMX(2, x7); //  1555 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1544 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  1545 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1548 extrh y[256] = z[19]                         scanning.py:42
+  AMX(18, x14); //  1522 vecint z[1] += x[372] + y[242]               scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1495 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1496 extrh y[192] = z[18]                         scanning.py:42
+  MOVK(x12, 0xc0ae, 0);
+  AMX(18, x12); //  1516 vecint z[0] += x[304] + y[174]               scanning.py:26
+  ADD(x10, x15, 256);
+  AMX(1, x10); //  1496 ldy y2, [scratch+1024]                       scanning.py:32
+  ADD(x7, x13, -256);
+  AMX(2, x7); //  1518 stx x6, [scratch+1472]                       scanning.py:42
+  ADD(x15, x5, -704);
+  AMX(0, x15); //  1498 ldx x4, [scratch+896]                        scanning.py:32
+  ADD(x16, x5, -256);
+  AMX(3, x16); //  1517 sty y4, [scratch+1344]                       scanning.py:42
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //  1507 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x6, x15, 192);
+  AMX(3, x6); //  1519 sty y4, [scratch+1088]                       scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1509 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x9, x7, -256);
+  AMX(2, x9); //  1522 stx x6, [scratch+1216]                       scanning.py:42
   MOVK(x14, 0xc0ee, 0);
-  AMX(18, x14); //  1563 vecint z[1] += x[368] + y[238]               scanning.py:26
-  ADD(x5, x14, -64);
-  ADD(x5, x5, -1114112);
-  AMX(18, x5); //  1562 vecint z[0] += x[304] + y[174]               scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1549 extrh y[192] = z[22]                         scanning.py:42
-  ADD(x6, x13, -448);
-  AMX(0, x6); //  1545 ldx x4, [scratch+896]                        scanning.py:32
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1547 ldy y2, [scratch+1024]                       scanning.py:32
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1552 extrh x[320] = z[20]                         scanning.py:42
-  MOVK(x5, 0xb0aa, 0);
-  AMX(18, x5); //  1569 vecint z[0] += x[300] + y[170]               scanning.py:26
-  ADD(x8, x6, 256);
-  AMX(0, x8); //  1549 ldx x4, [scratch+1152]                       scanning.py:32
-  ADD(x15, x7, -256);
-  AMX(2, x15); //  1557 stx x6, [scratch+1216]                       scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1553 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x9, x13, 256);
-  AMX(1, x9); //  1552 ldy y2, [scratch+1280]                       scanning.py:32
-  ADD(x12, x6, 192);
-  AMX(3, x12); //  1560 sty y4, [scratch+1088]                       scanning.py:42
-  ADD(x10, x15, -256);
-  AMX(2, x10); //  1565 stx x6, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  1556 extrh y[256] = z[23]                         scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //  1568 vecint z[1] += x[364] + y[234]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  1557 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1560 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x5, 0xa0a6, 0);
-  AMX(18, x5); //  1574 vecint z[0] += x[296] + y[166]               scanning.py:26
-  ADD(x11, x8, 256);
-  AMX(0, x11); //  1558 ldx x4, [scratch+1408]                       scanning.py:32
-  ADD(x8, x8, -320);
-  AMX(3, x8); //  1569 sty y4, [scratch+832]                        scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1561 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x7, x9, 384);
-  AMX(1, x7); //  1561 ldy y2, [scratch+1664]                       scanning.py:32
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  1564 extrh x[384] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa0e6, 0);
-  AMX(18, x16); //  1576 vecint z[1] += x[360] + y[230]               scanning.py:26
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  1565 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //  1566 extrh x[320] = z[28]                         scanning.py:42
-  MOVK(x5, 0x90a2, 0);
-  AMX(18, x5); //  1583 vecint z[0] += x[292] + y[162]               scanning.py:26
-  ADD(x14, x8, 704);
-  AMX(0, x14); //  1567 ldx x4, [scratch+1536]                       scanning.py:32
-  ADD(x6, x7, 128);
-  AMX(1, x6); //  1570 ldy y2, [scratch+1792]                       scanning.py:32
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1576 stx x6, [scratch+320]                        scanning.py:42
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1570 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x8, x13, 384);
-  AMX(2, x8); //  1582 stx x6, [scratch+704]                        scanning.py:42
-  ADD(x15, x14, -1088);
-  AMX(3, x15); //  1573 sty y4, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  1573 extrh y[256] = z[31]                         scanning.py:42
-  MOVK(x16, 0x90e2, 0);
-  AMX(18, x16); //  1585 vecint z[1] += x[356] + y[226]               scanning.py:26
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1575 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1577 extrh y[192] = z[34]                         scanning.py:42
-  MOVK(x5, 0x809e, 0);
-  AMX(18, x5); //  1592 vecint z[0] += x[288] + y[158]               scanning.py:26
-  ADD(x10, x14, 384);
-  AMX(0, x10); //  1578 ldx x4, [scratch+1920]                       scanning.py:32
-  ADD(x14, x14, -960);
-  AMX(3, x14); //  1585 sty y4, [scratch+576]                        scanning.py:42
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //  1580 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //  1581 extrh y[256] = z[35]                         scanning.py:42
-  MOVK(x16, 0x80de, 0);
-  AMX(18, x16); //  1593 vecint z[1] += x[352] + y[222]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  1584 extrh y[192] = z[38]                         scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1586 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1586 ldy y2, [scratch+1984]                       scanning.py:32
-  ADD(x7, x10, -1856);
-  AMX(3, x7); //  1593 sty y4, [scratch+64]                         scanning.py:42
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1587 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //  1592 stx x6, [scratch+192]                        scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //  1589 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x10, x16, -68);
+  AMX(18, x14); //  1526 vecint z[1] += x[368] + y[238]               scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  1511 extrh y[192] = z[22]                         scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1513 extrh x[384] = z[21]                         scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  1515 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x10, x14, -68);
   ADD(x10, x10, -1118208);
-  AMX(18, x10); //  1608 vecint z[0] += x[284] + y[154]               scanning.py:26
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1591 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x6, x7, 1984);
-  AMX(0, x6); //  1594 ldx x4, [scratch+2048]                       scanning.py:32
-  MOVK(x16, 0x70da, 0);
-  AMX(18, x16); //  1603 vecint z[1] += x[348] + y[218]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1594 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x11, x12, -192);
-  AMX(2, x11); //  1604 stx x6, [scratch]                            scanning.py:42
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //  1596 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //  1597 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x7, x7, 64);
-  AMX(3, x7); //  1599 sty y4, [scratch+128]                        scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1599 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1600 ldy y2, [scratch+2112]                       scanning.py:32
-  MOVK(x10, 0x6096, 0);
-  AMX(18, x10); //  1622 vecint z[0] += x[280] + y[150]               scanning.py:26
-  ADD(x5, x12, 128);
-  AMX(1, x5); //  1602 ldy y2, [scratch+2240]                       scanning.py:32
-  MOVK(x16, 0x60d6, 0);
-  AMX(18, x16); //  1611 vecint z[1] += x[344] + y[214]               scanning.py:26
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1604 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x6, x6, 128);
-  AMX(0, x6); //  1605 ldx x4, [scratch+2176]                       scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1606 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x11, x11, 256);
-  AMX(2, x11); //  1608 stx x6, [scratch+256]                        scanning.py:42
-  MOVK(x10, 0x5092, 0);
-  AMX(18, x10); //  1627 vecint z[0] += x[276] + y[146]               scanning.py:26
-  ADD(x8, x12, 256);
-  AMX(1, x8); //  1609 ldy y2, [scratch+2368]                       scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //  1610 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x7, x7, 2176);
-  AMX(0, x7); //  1611 ldx x4, [scratch+2304]                       scanning.py:32
-  ADD(x9, x6, -1792);
-  AMX(3, x9); //  1613 sty y4, [scratch+384]                        scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //  1613 extrh y[256] = z[47]                         scanning.py:42
-  MOVK(x16, 0x50d2, 0);
-  AMX(18, x16); //  1625 vecint z[1] += x[340] + y[210]               scanning.py:26
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1615 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  1616 extrh y[192] = z[50]                         scanning.py:42
-  MOVK(x10, 0x408e, 0);
-  AMX(18, x10); //  1633 vecint z[0] += x[272] + y[142]               scanning.py:26
-  ADD(x6, x8, 128);
-  AMX(1, x6); //  1618 ldy y2, [scratch+2496]                       scanning.py:32
-  ADD(x13, x7, 128);
-  AMX(0, x13); //  1620 ldx x4, [scratch+2432]                       scanning.py:32
-  ADD(x11, x11, 256);
-  AMX(2, x11); //  1622 stx x6, [scratch+512]                        scanning.py:42
-  ADD(x8, x7, -1664);
-  AMX(3, x8); //  1625 sty y4, [scratch+640]                        scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //  1623 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1624 extrh y[256] = z[51]                         scanning.py:42
-  MOVK(x16, 0x40ce, 0);
-  AMX(18, x16); //  1636 vecint z[1] += x[336] + y[206]               scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1626 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1628 extrh x[320] = z[52]                         scanning.py:42
-  MOVK(x10, 0x308a, 0);
-  AMX(18, x10); //  1642 vecint z[0] += x[268] + y[138]               scanning.py:26
-  ADD(x5, x6, 128);
-  AMX(1, x5); //  1628 ldy y2, [scratch+2624]                       scanning.py:32
-  ADD(x14, x8, 1920);
-  AMX(0, x14); //  1630 ldx x4, [scratch+2560]                       scanning.py:32
-  ADD(x6, x8, 256);
-  AMX(3, x6); //  1636 sty y4, [scratch+896]                        scanning.py:42
-  ADD(x13, x11, 256);
-  AMX(2, x13); //  1635 stx x6, [scratch+768]                        scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1632 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x8, x13, 256);
-  AMX(2, x8); //  1644 stx x6, [scratch+1024]                       scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1634 extrh y[256] = z[55]                         scanning.py:42
-  MOVK(x16, 0x30ca, 0);
-  AMX(18, x16); //  1646 vecint z[1] += x[332] + y[202]               scanning.py:26
+  AMX(18, x10); //  1527 vecint z[0] += x[300] + y[170]               scanning.py:26
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1517 extrh y[256] = z[23]                         scanning.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1512 ldy y2, [scratch+1280]                       scanning.py:32
+  MOVK(x14, 0xb0ea, 0);
+  AMX(18, x14); //  1530 vecint z[1] += x[364] + y[234]               scanning.py:26
+  ADD(x16, x16, -192);
+  AMX(0, x16); //  1520 ldx x4, [scratch+1152]                       scanning.py:32
+  ADD(x5, x6, -256);
+  AMX(3, x5); //  1530 sty y4, [scratch+832]                        scanning.py:42
+  ADD(x6, x9, -256);
+  AMX(2, x6); //  1525 stx x6, [scratch+960]                        scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //  1519 extrh y[256] = z[27]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1520 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1521 extrh x[320] = z[24]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1523 extrh y[192] = z[26]                         scanning.py:42
+  MOVK(x14, 0xa0e6, 0);
+  AMX(18, x14); //  1535 vecint z[1] += x[360] + y[230]               scanning.py:26
+  MOVK(x10, 0xa0a6, 0);
+  AMX(18, x10); //  1542 vecint z[0] += x[296] + y[166]               scanning.py:26
+  ADD(x12, x6, -640);
+  AMX(2, x12); //  1532 stx x6, [scratch+320]                        scanning.py:42
   ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1637 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1638 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1639 extrh x[320] = z[56]                         scanning.py:42
-  MOVK(x10, 0x2086, 0);
-  AMX(18, x10); //  1652 vecint z[0] += x[264] + y[134]               scanning.py:26
-  ADD(x5, x6, 256);
-  AMX(3, x5); //  1646 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1641 extrh y[256] = z[59]                         scanning.py:42
-  MOVK(x16, 0x20c6, 0);
-  AMX(18, x16); //  1653 vecint z[1] += x[328] + y[198]               scanning.py:26
+  AMX(8, x7); //  1524 extrh y[192] = z[30]                         scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1525 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x16, x6, -256);
+  AMX(2, x16); //  1537 stx x6, [scratch+704]                        scanning.py:42
+  ADD(x5, x5, -384);
+  AMX(3, x5); //  1531 sty y4, [scratch+448]                        scanning.py:42
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  1528 extrh y[256] = z[31]                         scanning.py:42
+  ADD(x13, x5, 128);
+  AMX(3, x13); //  1540 sty y4, [scratch+576]                        scanning.py:42
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1528 ldy y2, [scratch+1664]                       scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1529 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x11, x5, 960);
+  AMX(0, x11); //  1533 ldx x4, [scratch+1408]                       scanning.py:32
+  MOVK(x14, 0x90e2, 0);
+  AMX(18, x14); //  1541 vecint z[1] += x[356] + y[226]               scanning.py:26
+  MOVK(x10, 0x90a2, 0);
+  AMX(18, x10); //  1555 vecint z[0] += x[292] + y[162]               scanning.py:26
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //  1533 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1534 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  1536 extrh y[256] = z[35]                         scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1537 extrh x[384] = z[33]                         scanning.py:42
+  MOVK(x14, 0x80de, 0);
+  AMX(18, x14); //  1549 vecint z[1] += x[352] + y[222]               scanning.py:26
+  ADD(x5, x5, -384);
+  AMX(3, x5); //  1548 sty y4, [scratch+64]                         scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1539 extrh y[256] = z[39]                         scanning.py:42
+  ADD(x13, x5, 1472);
+  AMX(0, x13); //  1541 ldx x4, [scratch+1536]                       scanning.py:32
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1549 stx x6, [scratch+192]                        scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1543 ldy y2, [scratch+1792]                       scanning.py:32
+  MOVK(x10, 0x809e, 0);
+  AMX(18, x10); //  1565 vecint z[0] += x[288] + y[158]               scanning.py:26
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //  1544 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x12, x9, -192);
+  AMX(2, x12); //  1556 stx x6, [scratch]                            scanning.py:42
+  ADD(x7, x5, 64);
+  AMX(3, x7); //  1552 sty y4, [scratch+128]                        scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  1547 extrh y[192] = z[38]                         scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1548 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x14, x5, 1856);
+  AMX(0, x14); //  1550 ldx x4, [scratch+1920]                       scanning.py:32
+  ADD(x5, x8, 192);
+  AMX(1, x5); //  1553 ldy y2, [scratch+1984]                       scanning.py:32
+  MOVK(x10, 0x709a, 0);
+  AMX(18, x10); //  1575 vecint z[0] += x[284] + y[154]               scanning.py:26
+  ADD(x6, x10, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1560 vecint z[1] += x[348] + y[218]               scanning.py:26
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1553 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1554 extrh x[384] = z[41]                         scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //  1556 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //  1557 extrh x[320] = z[40]                         scanning.py:42
+  MOVK(x6, 0x60d6, 0);
+  AMX(18, x6); //  1569 vecint z[1] += x[344] + y[214]               scanning.py:26
+  ADD(x12, x5, 128);
+  AMX(1, x12); //  1558 ldy y2, [scratch+2112]                       scanning.py:32
+  ADD(x7, x7, 1920);
+  AMX(0, x7); //  1560 ldx x4, [scratch+2048]                       scanning.py:32
+  MOVK(x10, 0x6096, 0);
+  AMX(18, x10); //  1582 vecint z[0] += x[280] + y[150]               scanning.py:26
+  ADD(x15, x14, -1536);
+  AMX(3, x15); //  1568 sty y4, [scratch+384]                        scanning.py:42
+  ADD(x16, x14, 256);
+  AMX(0, x16); //  1562 ldx x4, [scratch+2176]                       scanning.py:32
+  ADD(x14, x5, 256);
+  AMX(1, x14); //  1564 ldy y2, [scratch+2240]                       scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1564 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1566 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1566 stx x6, [scratch+256]                        scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1567 extrh x[384] = z[45]                         scanning.py:42
+  MOVK(x10, 0x5092, 0);
+  AMX(18, x10); //  1586 vecint z[0] += x[276] + y[146]               scanning.py:26
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //  1570 extrh y[256] = z[47]                         scanning.py:42
+  MOVK(x6, 0x50d2, 0);
+  AMX(18, x6); //  1583 vecint z[1] += x[340] + y[210]               scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //  1571 extrh y[192] = z[50]                         scanning.py:42
+  ADD(x7, x14, 128);
+  AMX(1, x7); //  1572 ldy y2, [scratch+2368]                       scanning.py:32
+  ADD(x15, x15, 1920);
+  AMX(0, x15); //  1574 ldx x4, [scratch+2304]                       scanning.py:32
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //  1574 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x14, x15, -1664);
+  AMX(3, x14); //  1583 sty y4, [scratch+640]                        scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1576 extrh y[256] = z[51]                         scanning.py:42
+  ADD(x13, x9, 256);
+  AMX(2, x13); //  1579 stx x6, [scratch+512]                        scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1578 extrh x[384] = z[49]                         scanning.py:42
+  MOVK(x6, 0x40ce, 0);
+  AMX(18, x6); //  1590 vecint z[1] += x[336] + y[206]               scanning.py:26
+  MOVK(x10, 0x408e, 0);
+  AMX(18, x10); //  1596 vecint z[0] += x[272] + y[142]               scanning.py:26
+  ADD(x8, x15, 128);
+  AMX(0, x8); //  1581 ldx x4, [scratch+2432]                       scanning.py:32
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1584 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //  1585 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x7, x7, 128);
+  AMX(1, x7); //  1584 ldy y2, [scratch+2496]                       scanning.py:32
+  MOVK(x10, 0x308a, 0);
+  AMX(18, x10); //  1606 vecint z[0] += x[268] + y[138]               scanning.py:26
+  ADD(x15, x15, 256);
+  AMX(0, x15); //  1586 ldx x4, [scratch+2560]                       scanning.py:32
+  ADD(x16, x7, 128);
+  AMX(1, x16); //  1588 ldy y2, [scratch+2624]                       scanning.py:32
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1588 extrh x[128] = z[61]                         scanning.py:42
+  ADD(x5, x13, 256);
+  AMX(2, x5); //  1590 stx x6, [scratch+768]                        scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1591 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x9, x5, 256);
+  AMX(2, x9); //  1603 stx x6, [scratch+1024]                       scanning.py:42
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1643 extrh x[64] = z[60]                          scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1644 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x11, x9, 5242880);
-  AMX(8, x11); //  1645 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x8, 0x1042, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1656 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  ADD(x15, x1, 1344);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1647 ldx x4, [a+1344]                             scanning.py:58
-  ADD(x7, x1, 1280);
-  AMX(0, x7); //  1649 ldx x0, [a+1280]                             scanning.py:58
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1651 ldy y1, [s+192]                              scanning.py:58
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1653 ldx x5, [a+1152]                             scanning.py:58
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1657 vecint z[1] += x[68] + y[130]                scanning.py:26
-  ADD(x5, x1, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1655 ldx x1, [a+1088]                             scanning.py:58
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1657 ldy y2, [s+256]                              scanning.py:58
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //  1671 stz z0,z1, [out+640]                         scanning.py:37
-  MOVZ(x6, 0x814, 16);
-  AMX(14, x6); //  1673 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //  1677 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1681 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1685 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x15, x1, 1856);
-  AMX(0, x15); //  1659 ldx x0, [a+1856]                             scanning.py:58
-  ADD(x7, x11, -851968);
-  AMX(14, x7); //  1689 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x9, x8, -917504);
-  AMX(14, x9); //  1693 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1697 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x10, x3, 2688);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1663 ldy y5, [scratch+2688]                       scanning.py:42
-  ADD(x5, x12, 1310720);
-  AMX(14, x5); //  1701 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1665 ldx x5, [a+1024]                             scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1705 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x6, x1, 1472);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1667 ldx x1, [a+1472]                             scanning.py:58
-  ADD(x13, x16, -786432);
-  AMX(14, x13); //  1709 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1669 ldy y2, [s+320]                              scanning.py:58
-  ADD(x8, x16, 262144);
-  AMX(14, x8); //  1713 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1717 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x15, x11, 64);
-  AMX(1, x15); //  1672 ldy y2, [s+384]                              scanning.py:58
-  ADD(x7, x14, 384);
-  AMX(0, x7); //  1674 ldx x5, [a+1408]                             scanning.py:58
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1721 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  1725 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x9, x1, 1792);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1676 ldx x3, [a+1792]                             scanning.py:58
-  ADD(x10, x11, 128);
-  AMX(1, x10); //  1678 ldy y2, [s+448]                              scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1729 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x5, x16, -851968);
-  AMX(20, x5); //  1733 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x14, x11, 192);
-  AMX(1, x14); //  1680 ldy y2, [s+512]                              scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1737 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x11, x6, 851968);
-  AMX(14, x11); //  1741 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x12, x10, 128);
-  AMX(1, x12); //  1683 ldy y2, [s+576]                              scanning.py:58
-  ADD(x15, x6, 1048576);
-  AMX(14, x15); //  1745 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x9, -128);
-  AMX(0, x7); //  1685 ldx x3, [a+1664]                             scanning.py:58
-  ADD(x16, x6, 262144);
-  AMX(14, x16); //  1749 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x13, x10, 192);
-  AMX(1, x13); //  1687 ldy y2, [s+640]                              scanning.py:58
-  ADD(x9, x6, 1310720);
-  AMX(14, x9); //  1753 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x10, x1, 1600);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1689 ldx x7, [a+1600]                             scanning.py:58
-  AMX(14, x6); //  1757 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x8, x14, 192);
-  AMX(1, x8); //  1691 ldy y2, [s+704]                              scanning.py:58
-  AMX(14, x15); //  1761 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  AMX(14, x16); //  1765 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x5, x14, 256);
-  AMX(1, x5); //  1694 ldy y2, [s+768]                              scanning.py:58
-  AMX(14, x9); //  1769 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x14, x10, 384);
-  AMX(0, x14); //  1696 ldx x7, [a+1984]                             scanning.py:58
-  ADD(x11, x7, -128);
-  AMX(0, x11); //  1698 ldx x3, [a+1536]                             scanning.py:56
-  ADD(x12, x15, 256);
-  AMX(14, x12); //  1773 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  AMX(14, x6); //  1777 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x7, 256);
-  AMX(0, x7); //  1700 ldx x3, [a+1920]                             scanning.py:58
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1781 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1702 ldy y6, [s+896]                              scanning.py:58
-  ADD(x10, x16, 1048576);
-  AMX(20, x10); //  1785 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x16, -262144);
-  AMX(20, x8); //  1789 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x15, x13, 64);
-  AMX(1, x15); //  1705 ldy y6, [s+960]                              scanning.py:58
-  ADD(x5, x3, 2752);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1707 ldx x7, [scratch+2752]                       scanning.py:42
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1793 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x12, -1245184);
-  AMX(20, x9); //  1797 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1811 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1807 extrh y[448] = z[3]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1812 extrh y[384] = z[2]                          scanning.py:42
-  MOVZ(x7, 0x17e, 0);
-  MOVK(x7, 0x4, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1824 vecint z[0] += 0 + y[382]                    scanning.py:23
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1726 ldy y5, [scratch+1856]                       scanning.py:42
-  ADD(x13, x7, 64);
-  ADD(x13, x13, 1048576);
-  AMX(18, x13); //  1825 vecint z[1] += 0 + y[446]                    scanning.py:23
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1813 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x8, 0xf17a, 0);
-  MOVK(x8, 0x7, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1828 vecint z[0] += x[508] + y[378]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1808 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x5, x5, -1472);
-  AMX(3, x5); //  1819 sty y7, [scratch+1280]                       scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1809 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x9, x16, -256);
-  AMX(1, x9); //  1750 ldy y5, [scratch+1600]                       scanning.py:42
-  ADD(x14, x5, 448);
-  AMX(0, x14); //  1752 ldx x7, [scratch+1728]                       scanning.py:42
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //  1820 stx x1, [scratch+1408]                       scanning.py:42
-  ADD(x6, x5, 384);
-  AMX(3, x6); //  1821 sty y7, [scratch+1664]                       scanning.py:42
-  ADD(x7, x8, 64);
-  ADD(x7, x7, 589824);
-  AMX(18, x7); //  1829 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1814 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1815 extrh x[0] = z[8]                            scanning.py:42
-  MOVK(x8, 0xe176, 0);
-  AMX(18, x8); //  1832 vecint z[0] += x[504] + y[374]               scanning.py:26
-  ADD(x10, x5, 192);
-  AMX(0, x10); //  1774 ldx x7, [scratch+1472]                       scanning.py:42
-  ADD(x15, x9, -256);
-  AMX(1, x15); //  1776 ldy y5, [scratch+1344]                       scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1810 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  1816 extrh x[64] = z[9]                           scanning.py:42
-  MOVK(x7, 0xe1b6, 0);
-  AMX(18, x7); //  1833 vecint z[1] += x[56] + y[438]                scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //  1817 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1818 extrh x[0] = z[12]                           scanning.py:42
-  MOVK(x8, 0xd172, 0);
-  AMX(18, x8); //  1836 vecint z[0] += x[500] + y[370]               scanning.py:26
-  ADD(x11, x6, -448);
-  AMX(0, x11); //  1798 ldx x7, [scratch+1216]                       scanning.py:42
-  ADD(x6, x15, -256);
-  AMX(1, x6); //  1800 ldy y5, [scratch+1088]                       scanning.py:42
-  ADD(x16, x10, 320);
-  AMX(3, x16); //  1822 sty y7, [scratch+1792]                       scanning.py:42
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //  1829 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  1819 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x15, x13, 384);
-  AMX(2, x15); //  1832 stx x1, [scratch+1920]                       scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1820 extrh y[448] = z[15]                         scanning.py:42
-  MOVK(x7, 0xd1b2, 0);
-  AMX(18, x7); //  1837 vecint z[1] += x[52] + y[434]                scanning.py:26
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1821 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1822 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x14, x11, 768);
-  AMX(3, x14); //  1833 sty y7, [scratch+1984]                       scanning.py:42
-  MOVK(x8, 0xc16e, 0);
-  AMX(18, x8); //  1840 vecint z[0] += x[496] + y[366]               scanning.py:26
-  ADD(x11, x11, -256);
-  AMX(0, x11); //  1817 ldx x7, [scratch+960]                        scanning.py:42
-  ADD(x6, x6, -256);
-  AMX(1, x6); //  1823 ldy y5, [scratch+832]                        scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1823 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1826 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x10, x15, 128);
-  AMX(2, x10); //  1838 stx x1, [scratch+2048]                       scanning.py:42
-  MOVK(x7, 0xc1ae, 0);
-  AMX(18, x7); //  1841 vecint z[1] += x[48] + y[430]                scanning.py:26
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //  1827 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1830 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1831 extrh x[0] = z[20]                           scanning.py:42
-  MOVK(x8, 0xb16a, 0);
-  AMX(18, x8); //  1845 vecint z[0] += x[492] + y[362]               scanning.py:26
-  ADD(x9, x6, -384);
-  AMX(1, x9); //  1827 ldy y5, [scratch+448]                        scanning.py:42
-  ADD(x14, x11, -640);
-  AMX(0, x14); //  1830 ldx x7, [scratch+320]                        scanning.py:42
-  ADD(x11, x11, 1152);
-  AMX(3, x11); //  1835 sty y7, [scratch+2112]                       scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  1834 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x7, 0xb1aa, 0);
-  AMX(18, x7); //  1846 vecint z[1] += x[44] + y[426]                scanning.py:26
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1835 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1838 extrh x[0] = z[24]                           scanning.py:42
-  MOVK(x8, 0xa166, 0);
-  AMX(18, x8); //  1852 vecint z[0] += x[488] + y[358]               scanning.py:26
-  ADD(x10, x11, -1408);
-  AMX(0, x10); //  1836 ldx x7, [scratch+704]                        scanning.py:42
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1839 stx x1, [scratch+2176]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1839 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x12, x9, 128);
-  AMX(1, x12); //  1840 ldy y5, [scratch+576]                        scanning.py:42
-  ADD(x9, x15, 128);
-  AMX(2, x9); //  1851 stx x1, [scratch+2304]                       scanning.py:42
-  ADD(x14, x11, 128);
-  AMX(3, x14); //  1846 sty y7, [scratch+2240]                       scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1842 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x7, 0xa1a6, 0);
-  AMX(18, x7); //  1854 vecint z[1] += x[40] + y[422]                scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //  1843 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1844 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x8, 0x9162, 0);
-  AMX(18, x8); //  1862 vecint z[0] += x[484] + y[354]               scanning.py:26
-  ADD(x13, x10, 1664);
-  AMX(3, x13); //  1854 sty y7, [scratch+2368]                       scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1847 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //  1848 extrh x[64] = z[29]                          scanning.py:42
-  MOVK(x7, 0x91a2, 0);
-  AMX(18, x7); //  1860 vecint z[1] += x[36] + y[418]                scanning.py:26
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1850 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x12, x9, 128);
-  AMX(2, x12); //  1860 stx x1, [scratch+2432]                       scanning.py:42
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //  1853 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x14, x14, 256);
-  AMX(3, x14); //  1859 sty y7, [scratch+2496]                       scanning.py:42
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //  1855 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  1856 extrh y[384] = z[34]                         scanning.py:42
-  MOVK(x7, 0x819e, 0);
-  AMX(18, x7); //  1868 vecint z[1] += x[32] + y[414]                scanning.py:26
-  ADD(x16, x13, -2176);
-  AMX(0, x16); //  1857 ldx x7, [scratch+192]                        scanning.py:42
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1861 ldy y5, [scratch+64]                         scanning.py:42
-  ADD(x13, x7, -64);
-  ADD(x13, x13, -589824);
-  AMX(18, x13); //  1883 vecint z[0] += x[480] + y[350]               scanning.py:26
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1861 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x15, x14, 128);
-  AMX(3, x15); //  1867 sty y7, [scratch+2624]                       scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1863 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x12, x12, 128);
-  AMX(2, x12); //  1865 stx x1, [scratch+2560]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1864 extrh x[64] = z[37]                          scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  1865 extrh x[0] = z[36]                           scanning.py:42
-  MOVK(x7, 0x719a, 0);
-  AMX(18, x7); //  1877 vecint z[1] += x[28] + y[410]                scanning.py:26
-  ADD(x11, x8, 64);
-  AMX(1, x11); //  1868 ldy y5, [scratch+128]                        scanning.py:42
-  ADD(x6, x15, -2624);
-  AMX(0, x6); //  1870 ldx x7, [scratch]                            scanning.py:42
-  MOVK(x13, 0x715a, 0);
-  AMX(18, x13); //  1892 vecint z[0] += x[476] + y[346]               scanning.py:26
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1870 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x8, x8, 320);
-  AMX(1, x8); //  1872 ldy y5, [scratch+384]                        scanning.py:42
-  ADD(x10, x15, -2368);
-  AMX(0, x10); //  1874 ldx x7, [scratch+256]                        scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1873 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x5, x12, 128);
-  AMX(2, x5); //  1876 stx x1, [scratch+2688]                       scanning.py:42
-  ADD(x12, x6, 2752);
-  AMX(3, x12); //  1877 sty y7, [scratch+2752]                       scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //  1876 extrh y[448] = z[43]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1878 extrh x[64] = z[41]                          scanning.py:42
-  MOVK(x7, 0x6196, 0);
-  AMX(18, x7); //  1890 vecint z[1] += x[24] + y[406]                scanning.py:26
-  ADD(x11, x5, -832);
-  AMX(2, x11); //  1890 stx x1, [scratch+1856]                       scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1880 extrh x[64] = z[45]                          scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  1881 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -589824);
-  AMX(18, x16); //  1896 vecint z[0] += x[472] + y[342]               scanning.py:26
-  ADD(x8, x10, 256);
-  AMX(0, x8); //  1883 ldx x7, [scratch+512]                        scanning.py:42
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1885 ldy y5, [scratch+640]                        scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //  1885 extrh x[0] = z[44]                           scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1886 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x12, x8, 1216);
-  AMX(3, x12); //  1888 sty y7, [scratch+1728]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1888 extrh y[448] = z[47]                         scanning.py:42
-  MOVK(x7, 0x5192, 0);
-  AMX(18, x7); //  1900 vecint z[1] += x[20] + y[402]                scanning.py:26
-  MOVK(x16, 0x5152, 0);
-  AMX(18, x16); //  1907 vecint z[0] += x[468] + y[338]               scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1891 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x11, x8, 256);
-  AMX(0, x11); //  1892 ldx x7, [scratch+768]                        scanning.py:42
-  ADD(x6, x10, 256);
-  AMX(1, x6); //  1894 ldy y5, [scratch+896]                        scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1894 extrh x[0] = z[48]                           scanning.py:42
-  MOVK(x16, 0x414e, 0);
-  AMX(18, x16); //  1916 vecint z[0] += x[464] + y[334]               scanning.py:26
-  ADD(x8, x8, 512);
-  AMX(0, x8); //  1896 ldx x7, [scratch+1024]                       scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //  1898 stx x1, [scratch+1600]                       scanning.py:42
-  ADD(x15, x6, 256);
-  AMX(1, x15); //  1899 ldy y5, [scratch+1152]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1899 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x12, x8, 448);
-  AMX(3, x12); //  1901 sty y7, [scratch+1472]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1901 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x7, x10, -256);
-  AMX(2, x7); //  1911 stx x1, [scratch+1344]                       scanning.py:42
-  ADD(x14, x8, 192);
-  AMX(3, x14); //  1913 sty y7, [scratch+1216]                       scanning.py:42
-  ADD(x11, x16, 64);
-  ADD(x11, x11, 589824);
-  AMX(18, x11); //  1913 vecint z[1] += x[16] + y[398]                scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  1905 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1906 extrh x[64] = z[53]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  1908 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x8, x11, -68);
-  ADD(x8, x8, -593920);
-  AMX(18, x8); //  1921 vecint z[0] += x[460] + y[330]               scanning.py:26
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //  1909 extrh y[448] = z[55]                         scanning.py:42
-  MOVK(x11, 0x318a, 0);
-  AMX(18, x11); //  1922 vecint z[1] += x[12] + y[394]                scanning.py:26
-  ADD(x15, x6, 5242880);
-  AMX(8, x15); //  1911 extrh y[384] = z[59]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  1912 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1914 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x9, x16, 5242880);
-  AMX(8, x9); //  1915 extrh x[0] = z[57]                           scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1917 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x14, x11, -132);
-  ADD(x14, x14, -659456);
-  AMX(18, x14); //  1926 vecint z[0] += x[392] + y[262]               scanning.py:26
-  ADD(x6, x11, 4028);
-  ADD(x6, x6, 450560);
-  AMX(18, x6); //  1927 vecint z[1] += x[456] + y[326]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1918 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x16, x5, 5242880);
-  AMX(8, x16); //  1919 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x8, x1, 1472);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1920 ldx x6, [a+1472]                             scanning.py:58
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1922 ldx x7, [a+1216]                             scanning.py:58
-  ADD(x11, x3, 1088);
-  AMX(2, x11); //  1927 stx x0, [scratch+1088]                       scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1924 stx x1, [scratch+832]                        scanning.py:42
-  ADD(x5, x6, -132);
-  ADD(x5, x5, -1380352);
-  AMX(18, x5); //  1930 vecint z[0] += x[132] + y[194]               scanning.py:26
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1925 ldx x2, [a+1344]                             scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1928 ldy y3, [s+128]                              scanning.py:58
-  ADD(x7, x6, -68);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //  1931 vecint z[1] += x[196] + y[258]               scanning.py:26
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //  1932 sty y5, [scratch+320]                        scanning.py:42
-  ADD(x6, x0, 768);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //  1945 stz z0,z1, [out+768]                         scanning.py:37
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1930 ldx x3, [a+1152]                             scanning.py:58
-  MOVZ(x16, 0x805, 16);
-  AMX(14, x16); //  1947 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x8, 0x816, 16);
-  AMX(14, x8); //  1951 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  ADD(x10, x2, 64);
-  AMX(1, x10); //  1933 ldy y0, [s+64]                               scanning.py:58
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //  1935 stx x4, [scratch+960]                        scanning.py:42
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1936 ldy y4, [s+320]                              scanning.py:58
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1938 ldy y5, [constants]                          scanning.py:32
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1940 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x12, 0x15, 16);
-  AMX(14, x12); //  1955 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1942 ldx x5, [a+1280]                             scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1959 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x12, 64);
-  AMX(14, x14); //  1967 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  AMX(0, x4); //  1944 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x6, 0x2, 16);
-  AMX(14, x6); //  1963 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x13, x7, -851968);
-  AMX(14, x13); //  1971 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x16, x9, -256);
-  AMX(0, x16); //  1946 ldx x5, [a+1024]                             scanning.py:56
-  ADD(x8, x2, 384);
-  AMX(1, x8); //  1948 ldy y0, [s+384]                              scanning.py:58
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1950 ldx x2, [a+1088]                             scanning.py:58
-  ADD(x11, x14, -917504);
-  AMX(14, x11); //  1975 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1952 ldy y3, [s+448]                              scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1954 ldy y1, [s+256]                              scanning.py:58
-  ADD(x12, x14, -1179648);
-  AMX(14, x12); //  1979 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x9, x6, 256);
-  AMX(14, x9); //  1983 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  MOVZ(x7, 0x5, 16);
-  AMX(14, x7); //  1987 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x14, x14, 131072);
-  AMX(14, x14); //  1991 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x16, x5, 256);
-  AMX(1, x16); //  1956 ldy y1, [s+512]                              scanning.py:56
-  ADD(x8, x13, 65536);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1995 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x10, x9, 1114112);
-  AMX(14, x10); //  1999 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1958 ldy y4, [s+576]                              scanning.py:58
-  MOVZ(x15, 0x12, 16);
-  AMX(14, x15); //  2003 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 640);
-  AMX(1, x5); //  1960 ldy y0, [s+640]                              scanning.py:58
-  ADD(x12, x13, 1048576);
-  AMX(14, x12); //  2007 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1962 ldx x5, [a+1728]                             scanning.py:58
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1964 ldy y3, [s+704]                              scanning.py:58
-  ADD(x16, x1, 1792);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //  1966 ldx x2,x3, [a+1792]                          scanning.py:58
-  ADD(x8, x1, 1920);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1970 ldx x6,x7, [a+1920]                          scanning.py:58
-  ADD(x10, x14, -1114112);
-  AMX(14, x10); //  2011 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  2015 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  AMX(14, x6); //  2019 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  AMX(14, x13); //  2023 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  AMX(14, x14); //  2027 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x15, x11, 1245184);
-  AMX(14, x15); //  2031 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x5, x1, 1664);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1974 ldx x6, [a+1664]                             scanning.py:58
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1976 ldy y1, [s+896]                              scanning.py:58
-  MOVZ(x9, 0x13, 16);
-  AMX(14, x9); //  2035 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x7, x3, 1280);
-  AMX(1, x7); //  1978 ldy y0, [scratch+1280]                       scanning.py:42
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1980 ldy y4, [s+960]                              scanning.py:58
-  ADD(x8, x13, 851968);
-  AMX(14, x8); //  2039 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  2043 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x1, 1536);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1982 ldx x2,x3, [a+1536]                          scanning.py:56
-  ADD(x6, x10, -983040);
-  AMX(14, x6); //  2047 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1986 ldy y2, [s+832]                              scanning.py:58
-  ADD(x14, x10, -1179648);
-  AMX(14, x14); //  2051 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  2055 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2059 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  2075 extrh y[192] = z[6]                          scanning.py:42
-  ADD(x9, x10, 65536);
-  AMX(14, x9); //  2063 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2076 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1988 ldx x5, [scratch+1408]                       scanning.py:42
-  ADD(x8, x15, 1114112);
-  AMX(14, x8); //  2067 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2077 extrh y[64] = z[2]                           scanning.py:42
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  2071 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  MOVZ(x6, 0x3e, 0);
-  MOVK(x6, 0x4, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2089 vecint z[0] += 0 + y[62]                     scanning.py:23
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2085 extrh y[128] = z[3]                          scanning.py:42
-  ADD(x14, x6, 64);
-  ADD(x14, x14, 1048576);
-  AMX(18, x14); //  2097 vecint z[1] += 0 + y[126]                    scanning.py:23
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2008 ldy y1, [constants]                          scanning.py:32
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2010 ldy y2, [scratch+1664]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2086 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x9, 0xf0ba, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2093 vecint z[0] += x[380] + y[186]               scanning.py:26
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2016 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2078 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x16, x5, -128);
-  AMX(0, x16); //  2020 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x8, x5, 128);
-  AMX(1, x8); //  2022 ldy y2, [scratch+1792]                       scanning.py:42
-  ADD(x10, x13, -128);
-  AMX(8, x10); //  2087 extrh y[0] = z[3]                            scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  2088 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x6, x0, 512);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //  2079 ldz z2, [out+512]                            scanning.py:69
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2090 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x14, x9, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  2102 vecint z[1] += x[444] + y[250]               scanning.py:26
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2040 ldx x6, [scratch+1920]                       scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  2091 extrh y[256] = z[11]                         scanning.py:42
-  MOVK(x9, 0xf03e, 0);
-  MOVK(x9, 0x27, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  2103 vecint z[2] -= x[508] + y[62]                scanning.py:69
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  2080 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x7, x14, -68);
-  ADD(x7, x7, -1314816);
-  AMX(18, x7); //  2098 vecint z[0] += x[184] + y[182]               scanning.py:26
-  ADD(x16, x8, 192);
-  AMX(1, x16); //  2056 ldy y2, [scratch+1984]                       scanning.py:42
-  ADD(x8, x13, 7340032);
-  AMX(8, x8); //  2081 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x10, x14, -4);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //  2106 vecint z[1] += x[248] + y[246]               scanning.py:26
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2064 ldx x3, [constants]                          scanning.py:32
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //  2082 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x13, x14, -72);
-  ADD(x13, x13, -1056768);
-  AMX(18, x13); //  2104 vecint z[0] += x[436] + y[178]               scanning.py:26
-  ADD(x14, x16, 128);
-  AMX(1, x14); //  2072 ldy y2, [scratch+2112]                       scanning.py:42
-  ADD(x5, x5, 128);
-  AMX(0, x5); //  2074 ldx x6, [scratch+2048]                       scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  2092 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  2094 extrh y[256] = z[15]                         scanning.py:42
-  ADD(x15, x7, 60);
-  ADD(x15, x15, 1372160);
-  AMX(18, x15); //  2110 vecint z[1] += x[500] + y[242]               scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  2083 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //  2084 extrh x[448] = z[16]                         scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //  2108 vecint z[0] += x[432] + y[174]               scanning.py:26
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //  2095 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  2096 extrh x[0] = z[17]                           scanning.py:42
-  MOVK(x15, 0xc0ee, 0);
-  AMX(18, x15); //  2114 vecint z[1] += x[496] + y[238]               scanning.py:26
-  AMX(1, x11); //  2084 ldy y3, [constants]                          scanning.py:32
-  ADD(x6, x12, 128);
-  AMX(8, x6); //  2099 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2100 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x5, x5, 128);
-  AMX(0, x5); //  2087 ldx x6, [scratch+2176]                       scanning.py:42
-  MOVK(x13, 0xe03a, 0);
-  MOVK(x13, 0x24, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  2112 vecint z[2] -= x[312] + y[58]                scanning.py:69
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  2101 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x9, x13, -4);
-  ADD(x9, x9, -135168);
-  AMX(18, x9); //  2116 vecint z[2] -= x[180] + y[54]                scanning.py:69
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2091 ldy y1, [scratch+2240]                       scanning.py:42
-  ADD(x16, x3, 2368);
-  AMX(1, x16); //  2093 ldy y0, [scratch+2368]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  2105 extrh x[448] = z[20]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  2107 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x15, x13, -3976);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  2120 vecint z[2] -= x[48] + y[178]                scanning.py:69
-  ADD(x11, x10, 7340032);
-  AMX(8, x11); //  2109 extrh y[128] = z[22]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  2111 extrh x[0] = z[21]                           scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  2113 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x5, 0xb0aa, 0);
-  MOVK(x5, 0x17, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2125 vecint z[1] += x[492] + y[170]               scanning.py:26
-  ADD(x13, x5, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //  2121 vecint z[0] += x[428] + y[106]               scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  2115 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2102 ldx x6, [scratch+2304]                       scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  2117 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x16, x15, -3972);
-  AMX(18, x16); //  2124 vecint z[2] -= x[44] + y[302]                scanning.py:69
-  MOVK(x13, 0xa026, 0);
-  AMX(18, x13); //  2129 vecint z[0] += x[424] + y[38]                scanning.py:26
-  ADD(x8, x3, 2496);
-  AMX(1, x8); //  2106 ldy y0, [scratch+2496]                       scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2108 ldy y4, [constants]                          scanning.py:32
-  ADD(x15, x11, 5242880);
-  AMX(8, x15); //  2118 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  2119 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x6, x9, 128);
-  AMX(0, x6); //  2110 ldx x6, [scratch+2432]                       scanning.py:42
-  MOVK(x16, 0xa0ea, 0);
-  AMX(18, x16); //  2131 vecint z[2] -= x[40] + y[234]                scanning.py:69
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  2122 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2113 ldy y5, [scratch+320]                        scanning.py:42
-  ADD(x12, x13, 64);
+  AMX(8, x6); //  1592 extrh x[64] = z[60]                          scanning.py:42
+  ADD(x8, x8, -1536);
+  AMX(3, x8); //  1593 sty y4, [scratch+896]                        scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //  1594 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x12, x10, 64);
   ADD(x12, x12, 1114112);
-  AMX(18, x12); //  2132 vecint z[1] += x[488] + y[102]               scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  2123 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  2126 extrh x[448] = z[28]                         scanning.py:42
-  MOVK(x13, 0x9022, 0);
-  AMX(18, x13); //  2138 vecint z[0] += x[420] + y[34]                scanning.py:26
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  2127 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  2128 extrh x[0] = z[29]                           scanning.py:42
-  MOVK(x16, 0x90e6, 0);
-  AMX(18, x16); //  2140 vecint z[2] -= x[36] + y[230]                scanning.py:69
-  MOVK(x12, 0x9062, 0);
-  AMX(18, x12); //  2141 vecint z[1] += x[484] + y[98]                scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  2130 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x11, x6, 128);
-  AMX(0, x11); //  2123 ldx x6, [scratch+2560]                       scanning.py:42
-  ADD(x6, x3, 2624);
-  AMX(1, x6); //  2125 ldy y0, [scratch+2624]                       scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  2133 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  2134 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  2135 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //  2136 extrh x[0] = z[33]                           scanning.py:42
-  MOVK(x13, 0x801e, 0);
-  AMX(18, x13); //  2147 vecint z[0] += x[416] + y[30]                scanning.py:26
-  ADD(x8, x3, 2752);
-  AMX(1, x8); //  2130 ldy y0, [scratch+2752]                       scanning.py:42
-  MOVK(x12, 0x805e, 0);
-  AMX(18, x12); //  2148 vecint z[1] += x[480] + y[94]                scanning.py:26
-  MOVK(x16, 0x80e2, 0);
-  AMX(18, x16); //  2149 vecint z[2] -= x[32] + y[226]                scanning.py:69
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  2137 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //  2139 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  2142 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  2143 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2137 ldx x6, [scratch+2688]                       scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  2144 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x13, 0x701a, 0);
-  AMX(18, x13); //  2159 vecint z[0] += x[412] + y[26]                scanning.py:26
-  MOVK(x12, 0x705a, 0);
-  AMX(18, x12); //  2156 vecint z[1] += x[476] + y[90]                scanning.py:26
-  MOVK(x16, 0x70de, 0);
-  AMX(18, x16); //  2155 vecint z[2] -= x[28] + y[222]                scanning.py:69
-  ADD(x9, x11, 64);
-  AMX(8, x9); //  2145 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x7, x14, -832);
-  AMX(0, x7); //  2143 ldx x6, [scratch+1856]                       scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  2146 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  2150 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //  2151 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x11, x3, 1728);
-  AMX(1, x11); //  2147 ldy y0, [scratch+1728]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  2152 extrh y[128] = z[43]                         scanning.py:42
-  MOVK(x12, 0x6056, 0);
-  AMX(18, x12); //  2164 vecint z[1] += x[472] + y[86]                scanning.py:26
-  MOVK(x16, 0x60da, 0);
-  AMX(18, x16); //  2163 vecint z[2] -= x[24] + y[218]                scanning.py:69
-  ADD(x14, x6, 64);
-  AMX(8, x14); //  2153 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  2154 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  2157 extrh y[128] = z[47]                         scanning.py:42
-  MOVK(x16, 0x50d6, 0);
-  AMX(18, x16); //  2167 vecint z[2] -= x[20] + y[214]                scanning.py:69
-  ADD(x9, x12, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //  2169 vecint z[0] += x[408] + y[22]                scanning.py:26
-  ADD(x7, x7, -256);
-  AMX(0, x7); //  2156 ldx x6, [scratch+1600]                       scanning.py:42
-  ADD(x8, x13, 64);
-  AMX(8, x8); //  2158 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x10, x3, 1472);
-  AMX(1, x10); //  2158 ldy y0, [scratch+1472]                       scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //  2160 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //  2161 extrh x[448] = z[44]                         scanning.py:42
-  MOVK(x9, 0x5012, 0);
-  AMX(18, x9); //  2180 vecint z[0] += x[404] + y[18]                scanning.py:26
-  ADD(x6, x7, -256);
-  AMX(0, x6); //  2162 ldx x6, [scratch+1344]                       scanning.py:42
-  ADD(x12, x3, 1216);
-  AMX(1, x12); //  2164 ldy y0, [scratch+1216]                       scanning.py:42
-  ADD(x14, x9, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  2173 vecint z[1] += x[468] + y[82]                scanning.py:26
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  2165 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  2166 extrh x[448] = z[48]                         scanning.py:42
-  MOVK(x9, 0x400e, 0);
-  AMX(18, x9); //  2186 vecint z[0] += x[400] + y[14]                scanning.py:26
-  ADD(x16, x7, -768);
-  AMX(0, x16); //  2168 ldx x6, [scratch+832]                        scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  2170 extrh y[128] = z[51]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  2171 extrh y[0] = z[54]                           scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  2172 extrh x[0] = z[49]                           scanning.py:42
-  MOVK(x14, 0x404e, 0);
-  AMX(18, x14); //  2184 vecint z[1] += x[464] + y[78]                scanning.py:26
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //  2174 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x11, x5, 5242880);
-  AMX(8, x11); //  2175 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x6, x9, -3652);
-  AMX(18, x6); //  2190 vecint z[0] += x[396] + y[458]               scanning.py:26
-  ADD(x12, x16, 256);
-  AMX(0, x12); //  2176 ldx x6, [scratch+1088]                       scanning.py:42
-  MOVK(x9, 0x40d2, 0);
-  MOVK(x9, 0x20, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  2185 vecint z[2] -= x[16] + y[210]                scanning.py:69
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  2178 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  2179 extrh x[0] = z[53]                           scanning.py:42
-  MOVK(x14, 0x300a, 0);
-  AMX(18, x14); //  2191 vecint z[1] += x[460] + y[10]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //  2181 extrh x[448] = z[56]                         scanning.py:42
-  MOVK(x6, 0x2186, 0);
-  AMX(18, x6); //  2198 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x7, x8, 5242880);
-  AMX(8, x7); //  2183 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x8, x12, -128);
-  AMX(0, x8); //  2184 ldx x6, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  2187 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2186 ldy y3, [constants]                          scanning.py:32
-  MOVK(x9, 0x308e, 0);
-  AMX(18, x9); //  2208 vecint z[2] -= x[12] + y[142]                scanning.py:69
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  2188 extrh x[0] = z[57]                           scanning.py:42
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2189 ldy y2, [constants]                          scanning.py:32
-  MOVK(x9, 0x204a, 0);
-  AMX(18, x9); //  2212 vecint z[2] -= x[8] + y[74]                  scanning.py:69
-  ADD(x12, x14, -3652);
-  AMX(18, x12); //  2200 vecint z[1] += x[456] + y[454]               scanning.py:26
-  ADD(x5, x13, 8388608);
-  AMX(8, x5); //  2192 extrh x[0] = z[61]                           scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //  2193 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  2194 extrh x[448] = z[60]                         scanning.py:42
-  MOVK(x12, 0x1182, 0);
-  AMX(18, x12); //  2206 vecint z[1] += x[452] + y[386]               scanning.py:26
-  AMX(1, x4); //  2196 ldy y0, [constants]                          scanning.py:32
-  ADD(x16, x0, 832);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //  2197 ldz z14, [out+832]                           saber.py:30
-  ADD(x6, x0, 576);
-  MOVK(x6, 0x600, 48);
-  AMX(4, x6); //  2199 ldz z6, [out+576]                            saber.py:30
-  ADD(x7, x7, 64);
-  AMX(8, x7); //  2201 extrh y[64] = z[59]                          scanning.py:42
-  MOVZ(x8, 0x20e0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  2202 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  ADD(x10, x8, -8388608);
-  AMX(18, x10); //  2203 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  AMX(5, x6); //  2217 stz z6, [out+576]                            saber.py:30
-  ADD(x11, x0, 640);
-  MOVK(x11, 0x800, 48);
-  AMX(4, x11); //  2204 ldz z8, [out+640]                            saber.py:30
-  ADD(x15, x8, -6291456);
-  AMX(18, x15); //  2209 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  ADD(x9, x0, 704);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //  2205 ldz z10, [out+704]                           saber.py:30
+  AMX(18, x12); //  1607 vecint z[1] += x[332] + y[202]               scanning.py:26
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //  1597 extrh y[192] = z[58]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1598 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //  1599 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x16, x8, 256);
+  AMX(3, x16); //  1606 sty y4, [scratch+1152]                       scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //  1600 extrh y[256] = z[59]                         scanning.py:42
+  MOVK(x12, 0x20c6, 0);
+  AMX(18, x12); //  1612 vecint z[1] += x[328] + y[198]               scanning.py:26
   ADD(x5, x12, -64);
   ADD(x5, x5, -1114112);
-  AMX(18, x5); //  2207 vecint z[0] += x[388] + y[322]               scanning.py:26
-  MOVK(x12, 0x1046, 0);
-  MOVK(x12, 0x20, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  2216 vecint z[2] -= x[4] + y[70]                  scanning.py:69
-  ADD(x13, x8, -4194304);
-  AMX(18, x13); //  2210 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x9); //  2224 stz z10, [out+704]                           saber.py:30
-  ADD(x14, x0, 768);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //  2211 ldz z12, [out+768]                           saber.py:30
-  ADD(x7, x8, -2097152);
-  AMX(18, x7); //  2215 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  MOVK(x12, 0x1c2, 0);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //  2220 vecint z[2] -= 0 + y[450]                    scanning.py:69
-  ADD(x8, x0, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  2234 stz z2, [out+512]                            scanning.py:69
+  AMX(18, x5); //  1610 vecint z[0] += x[264] + y[134]               scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1603 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x9, x7, 5242880);
+  AMX(8, x9); //  1604 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x6, x12, -68);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //  1616 vecint z[1] += x[68] + y[130]                scanning.py:26
+  ADD(x8, x1, 1344);
   MOVK(x8, 0x400, 48);
-  AMX(4, x8); //  2263 ldz z4, [out+512]                            saber.py:30
-  AMX(5, x14); //  2229 stz z12, [out+768]                           saber.py:30
-  AMX(5, x11); //  2223 stz z8, [out+640]                            saber.py:30
-  ADD(x10, x7, -8388608);
-  AMX(18, x10); //  2268 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  AMX(5, x8); //  2283 stz z4, [out+512]                            saber.py:30
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //  2221 stz z0,z1, [out+896]                         scanning.py:37
-  ADD(x15, x0, 960);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //  2249 ldz z18, [out+960]                           saber.py:30
-  ADD(x5, x7, 6291456);
-  AMX(18, x5); //  2253 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //  2250 ldz z16, [out+896]                           saber.py:30
-  ADD(x13, x7, 4194304);
-  AMX(18, x13); //  2254 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x6); //  2269 stz z16, [out+896]                           saber.py:30
-  AMX(5, x15); //  2270 stz z18, [out+960]                           saber.py:30
-  AMX(5, x16); //  2226 stz z14, [out+832]                           saber.py:30
+  AMX(0, x8); //  1607 ldx x4, [a+1344]                             scanning.py:58
+  MOVZ(x11, 0x1042, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1615 vecint z[0] += x[4] + y[66]                  scanning.py:26
+  ADD(x7, x0, 640);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //  1630 stz z0,z1, [out+640]                         scanning.py:37
+  MOVZ(x10, 0x814, 16);
+  AMX(14, x10); //  1632 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+  ADD(x15, x1, 1280);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1610 ldx x5, [a+1280]                             scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1636 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x14, x1, 1152);
+  AMX(0, x14); //  1612 ldx x0, [a+1152]                             scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1640 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1614 ldy y2, [s+256]                              scanning.py:58
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1616 ldx x1, [a+1088]                             scanning.py:58
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1618 ldy y1, [s+192]                              scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1644 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1648 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x11, 0x805, 16);
+  AMX(14, x11); //  1652 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  ADD(x7, x16, -1179648);
+  AMX(14, x7); //  1656 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  AMX(14, x10); //  1660 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x15, x6, -983040);
+  AMX(14, x15); //  1664 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1623 ldx x5, [a+1024]                             scanning.py:56
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1625 ldy y5, [s+320]                              scanning.py:58
+  ADD(x12, x8, -786432);
+  AMX(14, x12); //  1668 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x5, x10, 1376256);
+  AMX(14, x5); //  1672 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x13, x1, 1472);
+  AMX(0, x13); //  1627 ldx x0, [a+1472]                             scanning.py:58
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1676 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1629 ldy y2, [s+384]                              scanning.py:58
+  ADD(x6, x14, 128);
+  AMX(1, x6); //  1631 ldy y5, [s+448]                              scanning.py:58
+  ADD(x8, x16, 384);
+  AMX(0, x8); //  1633 ldx x5, [a+1408]                             scanning.py:58
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  1680 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x11, x10, 262144);
+  AMX(20, x11); //  1684 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1635 ldy y7, [s+512]                              scanning.py:56
+  ADD(x16, x1, 1792);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1637 ldx x3, [a+1792]                             scanning.py:58
+  AMX(14, x7); //  1688 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x14, x1, 1536);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1639 ldx x4, [a+1536]                             scanning.py:56
+  ADD(x5, x12, 720896);
+  AMX(20, x5); //  1692 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1641 ldx x1, [a+1856]                             scanning.py:58
+  ADD(x10, x10, 1376256);
+  AMX(20, x10); //  1696 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x9, x7, 917504);
+  AMX(14, x9); //  1700 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x6, x15, 128);
+  AMX(1, x6); //  1643 ldy y7, [s+640]                              scanning.py:58
+  ADD(x8, x1, 1664);
+  AMX(0, x8); //  1645 ldx x0, [a+1664]                             scanning.py:58
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1647 ldy y2, [s+576]                              scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1704 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1649 ldy y5, [s+704]                              scanning.py:58
+  ADD(x16, x11, 786432);
+  AMX(14, x16); //  1708 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x7, x7, 1310720);
+  AMX(14, x7); //  1712 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1716 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x5, x12, 192);
+  AMX(1, x5); //  1651 ldy y2, [s+768]                              scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  AMX(14, x13); //  1720 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x10, x6, 320);
+  AMX(1, x10); //  1653 ldy y7, [s+960]                              scanning.py:58
+  ADD(x9, x1, 1600);
+  AMX(0, x9); //  1655 ldx x0, [a+1600]                             scanning.py:58
+  MOVZ(x6, 0x140, 0);
+  AMX(14, x6); //  1724 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x8, x11, -196608);
+  AMX(14, x8); //  1728 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1657 ldx x3, [a+1920]                             scanning.py:58
+  ADD(x11, x15, 192);
+  AMX(1, x11); //  1659 ldy y5, [s+896]                              scanning.py:58
+  ADD(x15, x1, 1984);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1661 ldx x7, [a+1984]                             scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1732 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVK(x6, 0x3, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1736 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  MOVK(x13, 0x1, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //  1740 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x7, x14, -192);
+  AMX(14, x7); //  1744 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1748 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1756 extrh y[384] = z[2]                          scanning.py:42
+  ADD(x10, x6, 1310720);
+  AMX(20, x10); //  1752 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x9, x13, 1179648);
+  AMX(20, x9); //  1757 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1673 ldy y5, [scratch+2688]                       scanning.py:42
+  MOVZ(x12, 0x17e, 0);
+  MOVK(x12, 0x4, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1768 vecint z[0] += 0 + y[382]                    scanning.py:23
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1771 extrh y[448] = z[3]                          scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1761 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x16, x12, 64);
+  ADD(x16, x16, 1048576);
+  AMX(18, x16); //  1783 vecint z[1] += 0 + y[446]                    scanning.py:23
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1762 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1772 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //  1783 sty y7, [scratch+1280]                       scanning.py:42
+  ADD(x14, x8, -832);
+  AMX(1, x14); //  1701 ldy y5, [scratch+1856]                       scanning.py:42
+  ADD(x5, x7, 1472);
+  AMX(0, x5); //  1703 ldx x7, [scratch+2752]                       scanning.py:42
+  MOVZ(x10, 0xf17a, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1774 vecint z[0] += x[508] + y[378]               scanning.py:26
+  ADD(x9, x8, -1088);
+  AMX(1, x9); //  1705 ldy y5, [scratch+1600]                       scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  1773 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x12, x10, 64);
+  ADD(x12, x12, 589824);
+  AMX(18, x12); //  1787 vecint z[1] += x[60] + y[442]                scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  1763 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x15, x3, 1408);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //  1784 stx x1, [scratch+1408]                       scanning.py:42
+  ADD(x16, x7, 384);
+  AMX(3, x16); //  1785 sty y7, [scratch+1664]                       scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1764 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1775 extrh y[448] = z[11]                         scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1776 extrh x[64] = z[9]                           scanning.py:42
+  MOVK(x12, 0xe1b6, 0);
+  AMX(18, x12); //  1791 vecint z[1] += x[56] + y[438]                scanning.py:26
+  ADD(x14, x5, -1024);
+  AMX(0, x14); //  1741 ldx x7, [scratch+1728]                       scanning.py:42
+  MOVK(x10, 0xe176, 0);
+  AMX(18, x10); //  1778 vecint z[0] += x[504] + y[374]               scanning.py:26
+  ADD(x5, x5, -1280);
+  AMX(0, x5); //  1745 ldx x7, [scratch+1472]                       scanning.py:42
+  ADD(x9, x9, -256);
+  AMX(1, x9); //  1747 ldy y5, [scratch+1344]                       scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1765 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1766 extrh x[0] = z[12]                           scanning.py:42
+  MOVK(x10, 0xd172, 0);
+  AMX(18, x10); //  1782 vecint z[0] += x[500] + y[370]               scanning.py:26
+  ADD(x15, x16, -448);
+  AMX(0, x15); //  1757 ldx x7, [scratch+1216]                       scanning.py:42
+  ADD(x16, x9, -256);
+  AMX(1, x16); //  1759 ldy y5, [scratch+1088]                       scanning.py:42
+  ADD(x6, x5, 320);
+  AMX(3, x6); //  1787 sty y7, [scratch+1792]                       scanning.py:42
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1788 stx x1, [scratch+1536]                       scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1777 extrh x[64] = z[13]                          scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //  1779 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 589824);
+  AMX(18, x14); //  1795 vecint z[1] += x[52] + y[434]                scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1767 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1769 extrh y[384] = z[18]                         scanning.py:42
+  MOVK(x10, 0xc16e, 0);
+  AMX(18, x10); //  1786 vecint z[0] += x[496] + y[366]               scanning.py:26
+  ADD(x8, x16, -256);
+  AMX(1, x8); //  1768 ldy y5, [scratch+832]                        scanning.py:42
+  ADD(x11, x13, 384);
+  AMX(2, x11); //  1789 stx x1, [scratch+1920]                       scanning.py:42
+  ADD(x15, x15, 768);
+  AMX(3, x15); //  1792 sty y7, [scratch+1984]                       scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1780 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x6, x6, -832);
+  AMX(0, x6); //  1772 ldx x7, [scratch+960]                        scanning.py:42
+  ADD(x13, x13, 512);
+  AMX(2, x13); //  1793 stx x1, [scratch+2048]                       scanning.py:42
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1781 extrh y[448] = z[19]                         scanning.py:42
+  MOVK(x14, 0xc1ae, 0);
+  AMX(18, x14); //  1799 vecint z[1] += x[48] + y[430]                scanning.py:26
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1784 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x5, x15, 128);
+  AMX(3, x5); //  1794 sty y7, [scratch+2112]                       scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1785 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x10, x15, 256);
+  AMX(3, x10); //  1797 sty y7, [scratch+2240]                       scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //  1788 extrh x[64] = z[21]                          scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1789 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x15, x14, -68);
+  ADD(x15, x15, -593920);
+  AMX(18, x15); //  1801 vecint z[0] += x[492] + y[362]               scanning.py:26
+  ADD(x16, x13, 128);
+  AMX(2, x16); //  1800 stx x1, [scratch+2176]                       scanning.py:42
+  MOVK(x14, 0xb1aa, 0);
+  AMX(18, x14); //  1803 vecint z[1] += x[44] + y[426]                scanning.py:26
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //  1790 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //  1792 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1793 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1790 ldy y5, [scratch+448]                        scanning.py:42
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //  1794 extrh x[64] = z[25]                          scanning.py:42
+  ADD(x9, x10, -1920);
+  AMX(0, x9); //  1795 ldx x7, [scratch+320]                        scanning.py:42
+  MOVK(x15, 0xa166, 0);
+  AMX(18, x15); //  1817 vecint z[0] += x[488] + y[358]               scanning.py:26
+  MOVK(x14, 0xa1a6, 0);
+  AMX(18, x14); //  1807 vecint z[1] += x[40] + y[422]                scanning.py:26
+  ADD(x10, x10, 128);
+  AMX(3, x10); //  1803 sty y7, [scratch+2368]                       scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1796 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1797 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x16, x16, 128);
+  AMX(2, x16); //  1806 stx x1, [scratch+2304]                       scanning.py:42
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  1798 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1800 extrh x[64] = z[29]                          scanning.py:42
+  MOVK(x14, 0x91a2, 0);
+  AMX(18, x14); //  1812 vecint z[1] += x[36] + y[418]                scanning.py:26
+  ADD(x7, x9, 384);
+  AMX(0, x7); //  1801 ldx x7, [scratch+704]                        scanning.py:42
+  ADD(x12, x12, 128);
+  AMX(1, x12); //  1804 ldy y5, [scratch+576]                        scanning.py:42
+  MOVK(x15, 0x9162, 0);
+  AMX(18, x15); //  1826 vecint z[0] += x[484] + y[354]               scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1804 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1805 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x10, x10, -2176);
+  AMX(0, x10); //  1807 ldx x7, [scratch+192]                        scanning.py:42
+  ADD(x8, x12, -512);
+  AMX(1, x8); //  1809 ldy y5, [scratch+64]                         scanning.py:42
+  MOVK(x15, 0x815e, 0);
+  AMX(18, x15); //  1831 vecint z[0] += x[480] + y[350]               scanning.py:26
+  ADD(x11, x7, -704);
+  AMX(0, x11); //  1811 ldx x7, [scratch]                            scanning.py:42
+  ADD(x16, x16, 128);
+  AMX(2, x16); //  1813 stx x1, [scratch+2432]                       scanning.py:42
+  ADD(x6, x7, 1792);
+  AMX(3, x6); //  1814 sty y7, [scratch+2496]                       scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //  1811 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x14, x7, 1920);
+  AMX(3, x14); //  1823 sty y7, [scratch+2624]                       scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //  1813 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x12, x12, -448);
+  AMX(1, x12); //  1815 ldy y5, [scratch+128]                        scanning.py:42
+  ADD(x5, x15, 64);
+  ADD(x5, x5, 589824);
+  AMX(18, x5); //  1825 vecint z[1] += x[32] + y[414]                scanning.py:26
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1816 extrh y[448] = z[39]                         scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //  1818 extrh x[0] = z[36]                           scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  1819 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x15, x16, 128);
+  AMX(2, x15); //  1826 stx x1, [scratch+2560]                       scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1820 extrh x[64] = z[37]                          scanning.py:42
+  MOVK(x5, 0x719a, 0);
+  AMX(18, x5); //  1832 vecint z[1] += x[28] + y[410]                scanning.py:26
+  ADD(x16, x5, -64);
+  ADD(x16, x16, -589824);
+  AMX(18, x16); //  1837 vecint z[0] += x[476] + y[346]               scanning.py:26
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1823 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x13, x12, 256);
+  AMX(1, x13); //  1824 ldy y5, [scratch+384]                        scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  1827 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1827 ldx x7, [scratch+256]                        scanning.py:42
+  MOVK(x16, 0x6156, 0);
+  AMX(18, x16); //  1849 vecint z[0] += x[472] + y[342]               scanning.py:26
+  ADD(x12, x15, 128);
+  AMX(2, x12); //  1832 stx x1, [scratch+2688]                       scanning.py:42
+  ADD(x9, x7, 2496);
+  AMX(3, x9); //  1829 sty y7, [scratch+2752]                       scanning.py:42
+  ADD(x10, x7, 256);
+  AMX(0, x10); //  1830 ldx x7, [scratch+512]                        scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //  1833 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x15, x7, 1472);
+  AMX(3, x15); //  1845 sty y7, [scratch+1728]                       scanning.py:42
+  ADD(x11, x13, 256);
+  AMX(1, x11); //  1833 ldy y5, [scratch+640]                        scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1834 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x6, x12, -832);
+  AMX(2, x6); //  1846 stx x1, [scratch+1856]                       scanning.py:42
+  ADD(x13, x16, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //  1846 vecint z[1] += x[24] + y[406]                scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //  1838 extrh y[384] = z[46]                         scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  1839 extrh x[0] = z[44]                           scanning.py:42
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //  1840 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1841 extrh x[64] = z[45]                          scanning.py:42
+  MOVK(x13, 0x5192, 0);
+  AMX(18, x13); //  1853 vecint z[1] += x[20] + y[402]                scanning.py:26
+  ADD(x9, x13, -64);
+  ADD(x9, x9, -589824);
+  AMX(18, x9); //  1855 vecint z[0] += x[468] + y[338]               scanning.py:26
+  ADD(x10, x11, 256);
+  AMX(1, x10); //  1843 ldy y5, [scratch+896]                        scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1844 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x15, x15, -960);
+  AMX(0, x15); //  1847 ldx x7, [scratch+768]                        scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1847 extrh y[384] = z[50]                         scanning.py:42
+  MOVK(x9, 0x414e, 0);
+  AMX(18, x9); //  1869 vecint z[0] += x[464] + y[334]               scanning.py:26
+  ADD(x5, x10, 256);
+  AMX(1, x5); //  1849 ldy y5, [scratch+1152]                       scanning.py:42
+  ADD(x6, x15, 704);
+  AMX(3, x6); //  1853 sty y7, [scratch+1472]                       scanning.py:42
+  ADD(x14, x15, 256);
+  AMX(0, x14); //  1851 ldx x7, [scratch+1024]                       scanning.py:42
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1854 stx x1, [scratch+1600]                       scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1852 extrh y[448] = z[51]                         scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  1854 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x13, x15, 448);
+  AMX(3, x13); //  1864 sty y7, [scratch+1216]                       scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1856 extrh x[64] = z[49]                          scanning.py:42
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 589824);
+  AMX(18, x8); //  1868 vecint z[1] += x[16] + y[398]                scanning.py:26
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //  1857 extrh y[384] = z[54]                         scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1858 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x9, x7, -256);
+  AMX(2, x9); //  1868 stx x1, [scratch+1344]                       scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1860 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1861 extrh x[64] = z[53]                          scanning.py:42
+  ADD(x14, x8, -68);
+  ADD(x14, x14, -593920);
+  AMX(18, x14); //  1873 vecint z[0] += x[460] + y[330]               scanning.py:26
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1863 extrh x[448] = z[56]                         scanning.py:42
+  MOVK(x8, 0x318a, 0);
+  AMX(18, x8); //  1874 vecint z[1] += x[12] + y[394]                scanning.py:26
+  ADD(x16, x15, 5242880);
+  AMX(8, x16); //  1865 extrh y[384] = z[59]                         scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1866 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x13, x11, 5242880);
+  AMX(8, x13); //  1867 extrh x[0] = z[57]                           scanning.py:42
+  ADD(x10, x8, 4028);
+  ADD(x10, x10, 450560);
+  AMX(18, x10); //  1879 vecint z[1] += x[456] + y[326]               scanning.py:26
+  ADD(x15, x8, -132);
+  ADD(x15, x15, -659456);
+  AMX(18, x15); //  1878 vecint z[0] += x[392] + y[262]               scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1870 extrh x[192] = z[60]                         scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //  1871 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x5, x12, 5242880);
+  AMX(8, x5); //  1872 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x6, x8, 3960);
+  ADD(x6, x6, 184320);
+  AMX(18, x6); //  1884 vecint z[1] += x[196] + y[258]               scanning.py:26
+  ADD(x14, x8, -200);
+  ADD(x14, x14, -925696);
+  AMX(18, x14); //  1883 vecint z[0] += x[132] + y[194]               scanning.py:26
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1875 ldx x3, [a+1472]                             scanning.py:58
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1877 ldy y3, [s+64]                               scanning.py:58
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1879 ldy y4, [s+128]                              scanning.py:58
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1881 ldx x6, [a+1344]                             scanning.py:58
+  ADD(x13, x0, 768);
+  MOVK(x13, 0x4000, 48);
+  AMX(5, x13); //  1898 stz z0,z1, [out+768]                         scanning.py:37
+  MOVZ(x10, 0x813, 16);
+  AMX(14, x10); //  1900 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1904 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1908 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1883 ldx x7, [a+1280]                             scanning.py:58
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1885 ldx x2, [a+1216]                             scanning.py:58
+  MOVZ(x6, 0x805, 16);
+  AMX(14, x6); //  1912 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  ADD(x14, x15, -983040);
+  AMX(14, x14); //  1916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1920 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x8, x8, 192);
+  AMX(1, x8); //  1888 ldy y3, [s+256]                              scanning.py:58
+  ADD(x16, x15, -196608);
+  AMX(14, x16); //  1924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x12, x11, -983040);
+  AMX(14, x12); //  1928 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x13, x1, 1152);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1891 ldx x6, [a+1152]                             scanning.py:58
+  ADD(x10, x7, -1376256);
+  AMX(14, x10); //  1932 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1893 ldy y1, [s+320]                              scanning.py:58
+  ADD(x11, x7, -65536);
+  AMX(14, x11); //  1936 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1895 ldy y4, [s+384]                              scanning.py:58
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1897 stx x1, [scratch+832]                        scanning.py:42
+  ADD(x6, x3, 1088);
+  AMX(2, x6); //  1898 stx x0, [scratch+1088]                       scanning.py:42
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1899 sty y5, [scratch+320]                        scanning.py:42
+  ADD(x8, x2, 448);
+  AMX(1, x8); //  1900 ldy y0, [s+448]                              scanning.py:58
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1902 ldy y5, [s+512]                              scanning.py:56
+  ADD(x12, x1, 1792);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //  1904 ldx x0,x1, [a+1792]                          scanning.py:58
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1908 ldx x2, [a+1088]                             scanning.py:58
+  AMX(14, x14); //  1940 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1910 ldx x5, [a+1024]                             scanning.py:56
+  AMX(14, x10); //  1944 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1948 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  MOVZ(x9, 0x3, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1952 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x5, x11, 851968);
+  AMX(14, x5); //  1956 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1912 ldy y3, [s+576]                              scanning.py:58
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //  1914 ldx x6,x7, [a+1920]                          scanning.py:58
+  MOVZ(x8, 0x15, 16);
+  AMX(14, x8); //  1960 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1964 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x12, x16, -1114112);
+  AMX(14, x12); //  1968 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x13, x14, -327680);
+  AMX(14, x13); //  1972 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1918 ldy y4, [s+640]                              scanning.py:58
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1920 ldy y1, [s+704]                              scanning.py:58
+  ADD(x10, x1, 1728);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1922 ldx x5, [a+1728]                             scanning.py:58
+  ADD(x11, x2, 832);
+  AMX(1, x11); //  1924 ldy y0, [s+832]                              scanning.py:58
+  MOVZ(x9, 0x100, 0);
+  AMX(14, x9); //  1976 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1926 ldy y5, [s+960]                              scanning.py:58
+  ADD(x6, x1, 1536);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //  1928 ldx x2,x3, [a+1536]                          scanning.py:56
+  ADD(x7, x13, 1376256);
+  AMX(14, x7); //  1980 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1932 ldy y3, [s+896]                              scanning.py:58
+  ADD(x16, x9, 1114112);
+  AMX(14, x16); //  1984 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //  1988 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x14, x1, 1664);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1934 ldx x6, [a+1664]                             scanning.py:58
+  MOVZ(x15, 0x16, 16);
+  AMX(14, x15); //  1996 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x10, x7, -196608);
+  AMX(14, x10); //  2000 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  2004 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2020 extrh y[256] = z[3]                          scanning.py:42
+  ADD(x5, x12, -720896);
+  AMX(14, x5); //  2008 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //  1936 stx x4, [scratch+960]                        scanning.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1937 ldx x5, [constants]                          scanning.py:32
+  ADD(x8, x9, -192);
+  AMX(8, x8); //  2021 extrh y[64] = z[3]                           scanning.py:42
+  ADD(x16, x13, -983040);
+  AMX(14, x16); //  2012 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  MOVZ(x12, 0x3, 16);
+  AMX(14, x12); //  2016 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  2022 extrh x[256] = z[5]                          scanning.py:42
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1941 ldx x6, [constants]                          scanning.py:32
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1943 ldy y2, [constants]                          scanning.py:32
+  ADD(x14, x10, -1114112);
+  AMX(14, x14); //  2023 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  2027 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1949 ldx x2, [scratch+1408]                       scanning.py:42
+  ADD(x11, x3, 2368);
+  AMX(1, x11); //  1951 ldy y0, [scratch+2368]                       scanning.py:42
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1953 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x7, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  2028 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  2042 extrh y[192] = z[2]                          scanning.py:42
+  ADD(x6, x0, 512);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //  2043 ldz z2, [out+512]                            scanning.py:69
+  MOVK(x9, 0xf07e, 0);
+  MOVK(x9, 0x24, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2047 vecint z[2] -= x[316] + y[126]               scanning.py:69
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  2032 extrh y[64] = z[7]                           scanning.py:42
+  ADD(x16, x9, -4);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //  2051 vecint z[2] -= x[56] + y[122]                scanning.py:69
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //  2033 extrh y[64] = z[11]                          scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  2034 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x14, x9, 4088);
+  ADD(x14, x14, 53248);
+  AMX(18, x14); //  2055 vecint z[2] -= x[372] + y[118]               scanning.py:69
+  ADD(x15, x10, -128);
+  AMX(1, x15); //  1985 ldy y2, [scratch+1280]                       scanning.py:42
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1987 ldx x5, [scratch+1920]                       scanning.py:42
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1989 ldx x1, [scratch+2048]                       scanning.py:42
+  MOVZ(x7, 0xbe, 0);
+  MOVK(x7, 0x4, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2054 vecint z[0] += 0 + y[190]                    scanning.py:23
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 1048576);
+  AMX(18, x5); //  2056 vecint z[1] += 0 + y[254]                    scanning.py:23
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1993 ldy y3, [scratch+1664]                       scanning.py:42
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1995 ldx x6, [scratch+1536]                       scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  2044 extrh x[192] = z[4]                          scanning.py:42
+  ADD(x16, x15, 512);
+  AMX(1, x16); //  1997 ldy y2, [scratch+1792]                       scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2035 extrh y[320] = z[7]                          scanning.py:42
+  ADD(x13, x11, 192);
+  AMX(1, x13); //  2001 ldy y1, [scratch+2240]                       scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  2045 extrh y[256] = z[6]                          scanning.py:42
+  MOVZ(x15, 0xf13a, 0);
+  MOVK(x15, 0x13, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2060 vecint z[1] += x[252] + y[314]               scanning.py:26
+  ADD(x10, x15, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //  2058 vecint z[0] += x[188] + y[250]               scanning.py:26
+  ADD(x11, x14, 5242880);
+  AMX(8, x11); //  2036 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  2017 ldy y5, [constants]                          scanning.py:32
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  2019 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //  2046 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x6, x8, 13631488);
+  AMX(8, x6); //  2037 extrh x[192] = z[17]                         scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  2048 extrh y[192] = z[10]                         scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  2049 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x16, x15, 4028);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  2064 vecint z[1] += x[504] + y[246]               scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //  2062 vecint z[0] += x[440] + y[182]               scanning.py:26
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2029 ldy y2, [scratch+1984]                       scanning.py:42
+  AMX(1, x7); //  2031 ldy y4, [constants]                          scanning.py:32
+  ADD(x14, x8, 5242880);
+  AMX(8, x14); //  2038 extrh x[448] = z[13]                         scanning.py:42
+  ADD(x15, x9, 5242880);
+  AMX(8, x15); //  2039 extrh y[192] = z[15]                         scanning.py:42
+  MOVK(x10, 0xc0f2, 0);
+  MOVK(x10, 0x23, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  2059 vecint z[2] -= x[240] + y[242]               scanning.py:69
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  2040 extrh y[256] = z[15]                         scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //  2050 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  2052 extrh y[192] = z[14]                         scanning.py:42
+  ADD(x9, x12, 60);
+  ADD(x9, x9, 1044480);
+  AMX(18, x9); //  2068 vecint z[1] += x[436] + y[242]               scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  2041 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x16, x12, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //  2066 vecint z[0] += x[372] + y[178]               scanning.py:26
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  2053 extrh y[192] = z[18]                         scanning.py:42
+  ADD(x13, x9, -4);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  2072 vecint z[1] += x[176] + y[238]               scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  2057 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2044 ldy y2, [scratch+2112]                       scanning.py:42
+  ADD(x10, x10, -4036);
+  AMX(18, x10); //  2069 vecint z[2] -= x[236] + y[302]               scanning.py:69
+  AMX(1, x7); //  2046 ldy y4, [constants]                          scanning.py:32
+  ADD(x11, x9, -68);
+  ADD(x11, x11, -1380352);
+  AMX(18, x11); //  2070 vecint z[0] += x[112] + y[174]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //  2061 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x6, x6, 9437184);
+  AMX(8, x6); //  2063 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x9, x3, 2176);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2050 ldx x1, [scratch+2176]                       scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //  2065 extrh y[128] = z[22]                         scanning.py:42
+  MOVK(x13, 0xb0aa, 0);
+  AMX(18, x13); //  2077 vecint z[1] += x[172] + y[170]               scanning.py:26
+  MOVK(x11, 0xb06a, 0);
+  AMX(18, x11); //  2078 vecint z[0] += x[108] + y[106]               scanning.py:26
+  ADD(x16, x9, 128);
+  AMX(0, x16); //  2054 ldx x1, [scratch+2304]                       scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  2067 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x14, x8, 5242880);
+  AMX(8, x14); //  2071 extrh y[128] = z[27]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  2073 extrh y[64] = z[26]                          scanning.py:42
+  MOVK(x11, 0xa026, 0);
+  AMX(18, x11); //  2085 vecint z[0] += x[104] + y[38]                scanning.py:26
+  ADD(x10, x9, 256);
+  AMX(0, x10); //  2059 ldx x1, [scratch+2432]                       scanning.py:42
+  ADD(x7, x3, 2496);
+  AMX(1, x7); //  2061 ldy y0, [scratch+2496]                       scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  2074 extrh x[192] = z[25]                         scanning.py:42
+  MOVK(x13, 0xa0ea, 0);
+  MOVK(x13, 0x23, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //  2086 vecint z[2] -= x[232] + y[234]               scanning.py:69
+  ADD(x6, x14, 64);
+  AMX(8, x6); //  2075 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x9, x11, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  2087 vecint z[1] += x[168] + y[102]               scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  2076 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //  2079 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  2080 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  2081 extrh y[64] = z[30]                          scanning.py:42
+  MOVK(x13, 0x90e6, 0);
+  AMX(18, x13); //  2092 vecint z[2] -= x[228] + y[230]               scanning.py:69
+  MOVK(x11, 0x9022, 0);
+  AMX(18, x11); //  2093 vecint z[0] += x[100] + y[34]                scanning.py:26
+  MOVK(x9, 0x9062, 0);
+  AMX(18, x9); //  2094 vecint z[1] += x[164] + y[98]                scanning.py:26
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  2082 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  2083 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  2084 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x5, x3, 2624);
+  AMX(1, x5); //  2075 ldy y0, [scratch+2624]                       scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //  2088 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2077 ldx x1, [scratch+2560]                       scanning.py:42
+  MOVK(x11, 0x801e, 0);
+  AMX(18, x11); //  2099 vecint z[0] += x[96] + y[30]                 scanning.py:26
+  MOVK(x9, 0x805e, 0);
+  AMX(18, x9); //  2100 vecint z[1] += x[160] + y[94]                scanning.py:26
+  ADD(x16, x14, 8388608);
+  AMX(8, x16); //  2089 extrh y[64] = z[38]                          scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  2090 extrh y[192] = z[31]                         scanning.py:42
+  MOVK(x13, 0x80e2, 0);
+  AMX(18, x13); //  2102 vecint z[2] -= x[224] + y[226]               scanning.py:69
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  2091 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  2095 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  2096 extrh x[128] = z[36]                         scanning.py:42
+  MOVK(x9, 0x705a, 0);
+  AMX(18, x9); //  2108 vecint z[1] += x[156] + y[90]                scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  2097 extrh y[192] = z[35]                         scanning.py:42
+  MOVK(x13, 0x70de, 0);
+  AMX(18, x13); //  2109 vecint z[2] -= x[220] + y[222]               scanning.py:69
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //  2098 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x6, x8, 128);
+  AMX(0, x6); //  2090 ldx x1, [scratch+2688]                       scanning.py:42
+  ADD(x8, x12, 12582912);
+  AMX(8, x8); //  2101 extrh y[192] = z[43]                         scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2092 ldy y5, [scratch+320]                        scanning.py:42
+  ADD(x16, x3, 2752);
+  AMX(1, x16); //  2094 ldy y0, [scratch+2752]                       scanning.py:42
+  ADD(x12, x9, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //  2116 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  2103 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x15, x6, -960);
+  AMX(1, x15); //  2096 ldy y1, [scratch+1728]                       scanning.py:42
+  ADD(x10, x3, 1472);
+  AMX(1, x10); //  2098 ldy y0, [scratch+1472]                       scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  2104 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x7, x12, 124);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //  2117 vecint z[1] += x[152] + y[150]               scanning.py:26
+  ADD(x13, x8, -4194304);
+  AMX(8, x13); //  2105 extrh y[192] = z[39]                         scanning.py:42
+  MOVK(x12, 0x60da, 0);
+  MOVK(x12, 0x23, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  2118 vecint z[2] -= x[216] + y[218]               scanning.py:69
+  AMX(8, x8); //  2106 extrh y[192] = z[43]                         scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  2107 extrh x[192] = z[45]                         scanning.py:42
+  MOVK(x12, 0x50d6, 0);
+  AMX(18, x12); //  2122 vecint z[2] -= x[212] + y[214]               scanning.py:69
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  2110 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x11, x15, 128);
+  AMX(0, x11); //  2106 ldx x1, [scratch+1856]                       scanning.py:42
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //  2128 vecint z[0] += x[88] + y[86]                 scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  2111 extrh x[128] = z[44]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //  2112 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x10, x11, -256);
+  AMX(0, x10); //  2110 ldx x1, [scratch+1600]                       scanning.py:42
+  ADD(x9, x9, 5242880);
+  AMX(8, x9); //  2113 extrh y[128] = z[47]                         scanning.py:42
+  MOVK(x16, 0x5012, 0);
+  AMX(18, x16); //  2132 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  MOVK(x7, 0x5052, 0);
+  AMX(18, x7); //  2125 vecint z[1] += x[148] + y[82]                scanning.py:26
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  2114 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  2115 extrh x[192] = z[49]                         scanning.py:42
+  MOVK(x12, 0x40d2, 0);
+  AMX(18, x12); //  2127 vecint z[2] -= x[208] + y[210]               scanning.py:69
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2117 ldy y3, [constants]                          scanning.py:32
+  ADD(x6, x11, -512);
+  AMX(0, x6); //  2119 ldx x1, [scratch+1344]                       scanning.py:42
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  2119 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x14, x3, 1216);
+  AMX(1, x14); //  2121 ldy y0, [scratch+1216]                       scanning.py:42
+  MOVK(x16, 0x400e, 0);
+  AMX(18, x16); //  2143 vecint z[0] += x[80] + y[14]                 scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //  2123 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  2124 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x9, x6, -512);
+  AMX(0, x9); //  2124 ldx x1, [scratch+832]                        scanning.py:42
+  MOVK(x7, 0x404e, 0);
+  AMX(18, x7); //  2136 vecint z[1] += x[144] + y[78]                scanning.py:26
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  2126 extrh x[192] = z[53]                         scanning.py:42
+  ADD(x8, x11, 5242880);
+  AMX(8, x8); //  2129 extrh y[64] = z[55]                          scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  2130 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x5, x16, -3652);
+  AMX(18, x5); //  2147 vecint z[0] += x[76] + y[458]                scanning.py:26
+  ADD(x6, x6, -256);
+  AMX(0, x6); //  2130 ldx x1, [scratch+1088]                       scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  2131 extrh y[448] = z[58]                         scanning.py:42
+  MOVK(x7, 0x300a, 0);
+  AMX(18, x7); //  2142 vecint z[1] += x[140] + y[10]                scanning.py:26
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //  2133 extrh x[128] = z[56]                         scanning.py:42
+  MOVK(x16, 0x2186, 0);
+  AMX(18, x16); //  2152 vecint z[0] += x[72] + y[390]                scanning.py:26
+  ADD(x15, x6, -128);
+  AMX(0, x15); //  2135 ldx x1, [scratch+960]                        scanning.py:42
+  MOVK(x7, 0x308e, 0);
+  MOVK(x7, 0x23, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  2139 vecint z[2] -= x[204] + y[142]               scanning.py:69
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  2137 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2138 ldy y2, [constants]                          scanning.py:32
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  2140 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  2141 extrh x[192] = z[57]                         scanning.py:42
+  MOVK(x7, 0x204a, 0);
+  AMX(18, x7); //  2160 vecint z[2] -= x[200] + y[74]                scanning.py:69
+  ADD(x12, x5, 4092);
+  ADD(x12, x12, 1105920);
+  AMX(18, x12); //  2153 vecint z[1] += x[136] + y[454]               scanning.py:26
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //  2144 extrh x[128] = z[60]                         scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  2145 extrh x[192] = z[61]                         scanning.py:42
+  ADD(x11, x11, 5242880);
+  AMX(8, x11); //  2146 extrh y[448] = z[63]                         scanning.py:42
+  MOVK(x12, 0x1182, 0);
+  AMX(18, x12); //  2158 vecint z[1] += x[132] + y[386]               scanning.py:26
+  MOVK(x16, 0x1142, 0);
+  AMX(18, x16); //  2157 vecint z[0] += x[68] + y[322]                scanning.py:26
+  ADD(x14, x0, 896);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //  2172 stz z0,z1, [out+896]                         scanning.py:37
+  AMX(1, x4); //  2149 ldy y0, [constants]                          scanning.py:32
+  ADD(x15, x13, 64);
+  AMX(8, x15); //  2150 extrh y[64] = z[59]                          scanning.py:42
+  MOVK(x7, 0x1046, 0);
+  AMX(18, x7); //  2164 vecint z[2] -= x[196] + y[70]                scanning.py:69
+  ADD(x10, x0, 640);
+  MOVK(x10, 0x800, 48);
+  AMX(4, x10); //  2154 ldz z8, [out+640]                            saber.py:30
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //  2200 ldz z18, [out+960]                           saber.py:30
+  MOVK(x16, 0x1c2, 0);
+  MOVK(x16, 0x20, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //  2171 vecint z[2] -= 0 + y[450]                    scanning.py:69
+  ADD(x13, x0, 704);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //  2155 ldz z10, [out+704]                           saber.py:30
+  ADD(x8, x0, 768);
+  MOVK(x8, 0xc00, 48);
+  AMX(4, x8); //  2156 ldz z12, [out+768]                           saber.py:30
+  ADD(x5, x0, 512);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //  2185 stz z2, [out+512]                            scanning.py:69
+  MOVZ(x6, 0x20c0, 16);
+  MOVK(x6, 0xc02, 48);
+  AMX(18, x6); //  2161 vecint z[12] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x8); //  2175 stz z12, [out+768]                           saber.py:30
+  ADD(x11, x6, 6291456);
+  AMX(18, x11); //  2204 vecint z[18] = z.u16 >> 3 round              saber.py:30
+  ADD(x12, x0, 576);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //  2162 ldz z6, [out+576]                            saber.py:30
+  ADD(x14, x0, 832);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //  2163 ldz z14, [out+832]                           saber.py:30
+  ADD(x15, x6, -6291456);
+  AMX(18, x15); //  2166 vecint z[6] = z.u16 >> 3 round               saber.py:30
+  AMX(5, x12); //  2180 stz z6, [out+576]                            saber.py:30
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //  2214 ldz z4, [out+512]                            saber.py:30
+  ADD(x7, x6, -2097152);
+  AMX(18, x7); //  2167 vecint z[10] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x9); //  2219 stz z18, [out+960]                           saber.py:30
+  ADD(x16, x6, 2097152);
+  AMX(18, x16); //  2168 vecint z[14] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x14); //  2182 stz z14, [out+832]                           saber.py:30
+  ADD(x6, x6, -4194304);
+  AMX(18, x6); //  2170 vecint z[8] = z.u16 >> 3 round               saber.py:30
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //  2201 ldz z16, [out+896]                           saber.py:30
+  ADD(x11, x6, 8388608);
+  AMX(18, x11); //  2205 vecint z[16] = z.u16 >> 3 round              saber.py:30
+  AMX(5, x8); //  2220 stz z16, [out+896]                           saber.py:30
+  ADD(x15, x6, -4194304);
+  AMX(18, x15); //  2221 vecint z[4] = z.u16 >> 3 round               saber.py:30
+  AMX(5, x5); //  2238 stz z4, [out+512]                            saber.py:30
+  AMX(5, x10); //  2184 stz z8, [out+640]                            saber.py:30
+  AMX(5, x13); //  2181 stz z10, [out+704]                           saber.py:30
   if (switches) SET_OR_CLR(1);
 }
 

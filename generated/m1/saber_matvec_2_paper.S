@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 2208; 2348 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2208; 2319 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,1834 +65,1911 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #256
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //     0 ldx x7, [a+256]                              saber.py:63
-  .inst 0x00201024 //     2 ldy y0, [constants]                          saber.py:50
-  add x6, x1, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     4 ldx x2, [a+1088]                             saber.py:63
-  movz x7, #0x822, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    26 mac16 z[2] = x[128] * y[0]                   saber.py:63
-  add x8, x1, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //     6 ldx x6, [a+1216]                             saber.py:63
-  add x9, x7, #2112, lsl #12
-  .inst 0x002011c9 //    28 mac16 z[10] = x[384] * y[0]                  saber.py:63
-  add x10, x2, #448
-  .inst 0x0020100a //     8 ldx x0, [s+448]                              saber.py:50
-  sub x11, x7, #288, lsl #12
-  .inst 0x002011cb //    30 mac16 z[1] = x[0] * y[0]                     saber.py:50
-  add x12, x1, #384
-  movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    21 ldz z52, [a+384]                             saber.py:63
-  add x13, x1, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    10 ldx x1, [a+64]                               saber.py:63
-  add x14, x1, #1152
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    12 ldx x4, [a+1152]                             saber.py:63
-  add x15, x7, #2640, lsl #12
-  .inst 0x002011cf //    24 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  add x16, x1, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    14 ldx x5, [a+192]                              saber.py:63
-  add x5, x7, #1584, lsl #12
-  .inst 0x002011c5 //    36 mac16 z[8] = x[320] * y[0]                   saber.py:63
-  add x6, x16, #1216
-  .inst 0x00201006 //    16 ldx x5, [a+1408]                             saber.py:63
-  add x7, x1, #128
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    18 ldx x3, [a+128]                              saber.py:63
-  sub x8, x5, #528, lsl #12
-  .inst 0x002011c8 //    34 mac16 z[6] = x[256] * y[0]                   saber.py:63
-  sub x9, x5, #2112, lsl #12
-  .inst 0x002011c9 //    32 mac16 z[0] = x[64] * y[0]                    saber.py:63
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    20 ldx x4, [a+384]                              saber.py:63
-  add x10, x1, #1088
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //    22 ldz z34, [a+1088]                            saber.py:63
-  add x11, x1, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    22 ldx x2, [a+320]                              saber.py:63
-  movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //    25 ldz z54, [a+1408]                            saber.py:63
-  sub x13, x5, #1056, lsl #12
-  .inst 0x002011cd //    40 mac16 z[4] = x[192] * y[0]                   saber.py:63
-  add x14, x1, #1472
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    24 ldx x7, [a+1472]                             saber.py:63
-  add x15, x1, #64
-  movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //    27 ldz z32, [a+64]                              saber.py:63
-  add x16, x1, #1280
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    26 ldx x1, [a+1280]                             saber.py:63
-  add x5, x5, #1472, lsl #12
-  .inst 0x002011c5 //    48 mac16 z[14] = x[64] * y[0]                   saber.py:63
-  movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    29 ldz z48, [a+320]                             saber.py:63
-  add x7, x7, #1216
-  .inst 0x00201007 //    28 ldx x3, [a+1344]                             saber.py:63
-  movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //    31 ldz z58, [a+1472]                            saber.py:63
-  add x8, x1, #448
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //    30 ldx x6, [a+448]                              saber.py:63
-  add x9, x5, #528, lsl #12
-  .inst 0x002011c9 //    44 mac16 z[16] = x[128] * y[0]                  saber.py:63
-  add x12, x1, #1152
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //    33 ldz z38, [a+1152]                            saber.py:63
-  add x10, x1, #576
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    33 ldx x2, [a+576]                              saber.py:63
-  add x6, x5, #2112, lsl #12
-  .inst 0x002011c6 //    38 mac16 z[22] = x[320] * y[0]                  saber.py:63
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    35 ldz z56, [a+448]                             saber.py:63
-  add x13, x2, #960
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    36 ldx x5, [s+960]                              saber.py:50
-  add x15, x5, #1584, lsl #12
-  .inst 0x002011cf //    42 mac16 z[20] = x[256] * y[0]                  saber.py:63
-  add x16, x1, #1024
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    39 ldz z30, [a+1024]                            saber.py:63
-  add x5, x1, #128
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    41 ldz z36, [a+128]                             saber.py:63
-  add x11, x4, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //    40 ldy y2, [constants+64]                       saber.py:66
-  add x7, x3, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //    45 stz z1, [scratch]                            saber.py:50
-  add x14, x6, #528, lsl #12
-  .inst 0x002011ce //    52 mac16 z[24] = x[384] * y[0]                  saber.py:63
-  add x9, x1, #1344
-  movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //    43 ldz z50, [a+1344]                            saber.py:63
-  sub x12, x6, #1056, lsl #12
-  .inst 0x002011cc //    50 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  add x10, x6, #1056, lsl #12
-  .inst 0x002011ca //    46 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  add x6, x2, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //    46 ldx x1, [s]                                  saber.py:53
-  add x8, x1, #192
-  movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //    47 ldz z40, [a+192]                             saber.py:63
-  add x13, x1, #256
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //    49 ldz z44, [a+256]                             saber.py:63
-  add x15, x1, #1600
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    49 ldx x4, [a+1600]                             saber.py:63
-  add x16, x1, #1216
-  movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //    51 ldz z42, [a+1216]                            saber.py:63
-  add x5, x2, #64
+  .inst 0x00201024 //     0 ldy y0, [constants]                          saber.py:50
+  add x5, x1, #320
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    51 ldx x3, [s+64]                               saber.py:53
-  add x11, x1, #640
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    53 ldx x7, [a+640]                              saber.py:63
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    73 ldx x6, [scratch]                            saber.py:55
+  .inst 0x00201005 //     2 ldx x3, [a+320]                              saber.py:63
+  movz x6, #0x903, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    24 mac16 z[16] = x[192] * y[0]                  saber.py:63
+  add x7, x1, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //     4 ldx x7, [a+384]                              saber.py:63
+  add x8, x6, #1088, lsl #12
+  .inst 0x002011c8 //    26 mac16 z[20] = x[448] * y[0]                  saber.py:63
+  add x9, x1, #1088
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //     6 ldx x6, [a+1088]                             saber.py:63
+  add x10, x1, #1152
+  .inst 0x0020100a //     8 ldx x0, [a+1152]                             saber.py:63
+  sub x11, x6, #2608, lsl #12
+  .inst 0x002011cb //    32 mac16 z[6] = x[0] * y[0]                     saber.py:63
+  add x12, x1, #1472
+  .inst 0x0020100c //    10 ldx x0, [a+1472]                             saber.py:63
+  add x13, x1, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //    12 ldx x1, [a+192]                              saber.py:63
+  add x14, x1, #1344
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    14 ldx x5, [a+1344]                             saber.py:63
+  add x15, x6, #2512, lsl #12
+  .inst 0x002011cf //    33 mac16 z[26] = x[0] * y[0]                    saber.py:63
+  add x16, x1, #448
+  .inst 0x00201010 //    16 ldx x0, [a+448]                              saber.py:63
+  sub x5, x6, #2080, lsl #12
+  .inst 0x002011c5 //    34 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  add x6, x6, #2000, lsl #12
+  .inst 0x002011c6 //    38 mac16 z[24] = x[0] * y[0]                    saber.py:63
+  add x7, x1, #1280
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //    20 ldz z46, [a+1280]                            saber.py:63
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    18 ldx x7, [a+1280]                             saber.py:63
+  add x8, x1, #1408
+  .inst 0x00201008 //    20 ldx x0, [a+1408]                             saber.py:63
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    21 ldz z50, [a+1344]                            saber.py:63
+  add x9, x1, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //    22 ldx x4, [a+1216]                             saber.py:63
+  add x10, x5, #2624, lsl #12
+  .inst 0x002011ca //    36 mac16 z[18] = x[320] * y[0]                  saber.py:63
+  movk x16, #0x3800, lsl #48
+  .inst 0x00201090 //    22 ldz z56, [a+448]                             saber.py:63
+  add x11, x1, #64
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //    23 ldz z32, [a+64]                              saber.py:63
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    25 ldz z40, [a+192]                             saber.py:63
+  add x12, x1, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //    24 ldx x2, [a+128]                              saber.py:63
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    26 ldx x3, [a+64]                               saber.py:63
+  sub x15, x5, #1008, lsl #12
+  .inst 0x002011cf //    46 mac16 z[4] = x[128] * y[0]                   saber.py:63
+  add x5, x1, #256
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    27 ldz z44, [a+256]                             saber.py:63
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    28 ldx x5, [a+256]                              saber.py:63
+  sub x6, x6, #2992, lsl #12
+  .inst 0x002011c6 //    50 mac16 z[12] = x[320] * y[0]                  saber.py:63
+  add x7, x2, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //    30 ldx x1, [s+448]                              saber.py:50
+  add x8, x2, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    32 ldx x5, [s]                                  saber.py:53
+  sub x14, x6, #3104, lsl #12
+  .inst 0x002011ce //    48 mac16 z[0] = x[192] * y[0]                   saber.py:63
+  add x9, x6, #2480, lsl #12
+  .inst 0x002011c9 //    42 mac16 z[22] = x[0] * y[0]                    saber.py:63
+  sub x10, x6, #2544, lsl #12
+  .inst 0x002011ca //    35 mac16 z[2] = x[384] * y[0]                   saber.py:63
+  add x16, x6, #544, lsl #12
+  .inst 0x002011d0 //    40 mac16 z[14] = x[448] * y[0]                  saber.py:63
+  add x13, x1, #384
+  movk x13, #0x3400, lsl #48
+  .inst 0x0020108d //    37 ldz z52, [a+384]                             saber.py:63
+  sub x12, x6, #528, lsl #12
+  .inst 0x002011cc //    44 mac16 z[10] = x[256] * y[0]                  saber.py:63
+  add x11, x1, #1024
+  movk x11, #0x1e00, lsl #48
+  .inst 0x0020108b //    39 ldz z30, [a+1024]                            saber.py:63
+  add x15, x1, #1088
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    41 ldz z34, [a+1088]                            saber.py:63
+  add x5, x1, #1216
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //    43 ldz z42, [a+1216]                            saber.py:63
+  add x6, x1, #1408
+  movk x6, #0x3600, lsl #48
+  .inst 0x00201086 //    45 ldz z54, [a+1408]                            saber.py:63
+  add x7, x1, #1472
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 //    47 ldz z58, [a+1472]                            saber.py:63
+  movk x9, #0x811, lsl #16
+  .inst 0x002011c9 //    52 mac16 z[1] = x[64] * y[0]                    saber.py:50
+  add x8, x3, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //    66 stz z1, [scratch]                            saber.py:50
   add x14, x1, #0
   movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //    54 ldz z28, [a]                                 saber.py:63
-  add x9, x1, #1280
-  movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    55 ldz z46, [a+1280]                            saber.py:63
-  movz x12, #0x1400
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020112c //    66 extrv y[0] = z[0::2, 7]                      saber.py:66
-  add x10, x3, #128
-  .inst 0x0020106a //    78 sty y0, [scratch+128]                        saber.py:66
-  add x6, x12, #512, lsl #12
-  .inst 0x00201126 //    67 extrv y[0] = z[0::2, 8]                      saber.py:66
-  add x8, x3, #256
-  .inst 0x00201068 //    79 sty y0, [scratch+256]                        saber.py:66
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020112d //    68 extrv y[0] = z[0::2, 9]                      saber.py:66
-  movz x15, #0x1440
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    69 extrv y[64] = z[0::2, 0]                     saber.py:66
-  movz x16, #0x5c
-  movk x16, #0x811, lsl #16
-  .inst 0x002011d0 //    81 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
-  add x5, x1, #1664
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    63 ldx x1, [a+1664]                             saber.py:63
-  add x11, x3, #384
-  .inst 0x0020106b //    80 sty y0, [scratch+384]                        saber.py:66
-  add x7, x12, #1536, lsl #12
-  .inst 0x00201127 //    70 extrv y[0] = z[0::2, 10]                     saber.py:66
+  .inst 0x0020108e //    49 ldz z28, [a]                                 saber.py:63
+  add x10, x4, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    46 ldy y2, [constants+64]                       saber.py:66
+  add x16, x1, #1152
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    51 ldz z38, [a+1152]                            saber.py:63
+  add x13, x1, #320
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //    53 ldz z48, [a+320]                             saber.py:63
+  add x12, x1, #128
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //    54 ldz z36, [a+128]                             saber.py:63
+  movz x11, #0x1440
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //    64 extrv y[64] = z[0::2, 0]                     saber.py:66
+  add x15, x2, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //    51 ldx x2, [s+192]                              saber.py:53
+  add x5, x2, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    53 ldx x4, [s+128]                              saber.py:53
+  add x6, x2, #64
+  .inst 0x00201006 //    55 ldx x0, [s+64]                               saber.py:53
+  movz x7, #0x5c
+  movk x7, #0x815, lsl #16
+  .inst 0x002011c7 //    76 mac16 z[1::2] = x[320] (*) y[92]             saber.py:55
+  .inst 0x0020102a //    57 ldy y2, [constants+64]                       saber.py:66
+  movz x9, #0x58
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //    80 mac16 z[1::2] += x[0] (*) y[88]              saber.py:55
+  movz x8, #0x15c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201128 //    65 extrv y[448] = z[0::2, 31]                   saber.py:66
   movz x14, #0x1540
-  movk x14, #0x460, lsl #16
-  .inst 0x0020112e //    71 extrv y[320] = z[0::2, 3]                    saber.py:66
-  add x9, x3, #512
-  .inst 0x00201069 //    82 sty y0, [scratch+512]                        saber.py:66
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020112c //    72 extrv y[0] = z[0::2, 11]                     saber.py:66
-  add x10, x3, #640
-  .inst 0x0020106a //    84 sty y0, [scratch+640]                        saber.py:66
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201126 //    73 extrv y[0] = z[0::2, 12]                     saber.py:66
-  add x8, x3, #768
-  .inst 0x00201068 //    85 sty y0, [scratch+768]                        saber.py:66
-  add x13, x7, #1536, lsl #12
-  .inst 0x0020112d //    74 extrv y[0] = z[0::2, 13]                     saber.py:66
-  add x15, x3, #896
-  .inst 0x0020106f //    86 sty y0, [scratch+896]                        saber.py:66
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201130 //    75 extrv y[0] = z[0::2, 14]                     saber.py:66
-  movz x5, #0x1480
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    76 extrv y[128] = z[0::2, 6]                    saber.py:66
-  add x11, x3, #2688
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //    88 sty y2, [scratch+2688]                       saber.py:66
-  movk x5, #0x660, lsl #16
-  .inst 0x00201125 //    77 extrv y[128] = z[0::2, 19]                   saber.py:66
-  sub x7, x11, #1024
-  .inst 0x00201067 //    89 sty y2, [scratch+1664]                       saber.py:66
-  movz x14, #0x15c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //    79 extrv y[448] = z[0::2, 5]                    saber.py:66
-  movz x9, #0x14c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //    80 extrv y[192] = z[0::2, 1]                    saber.py:66
-  add x12, x3, #1024
-  .inst 0x0020106c //    87 sty y0, [scratch+1024]                       saber.py:66
-  add x10, x6, #1536, lsl #12
-  .inst 0x0020112a //    85 extrv y[0] = z[0::2, 15]                     saber.py:66
-  add x6, x3, #1152
-  .inst 0x00201066 //    97 sty y0, [scratch+1152]                       saber.py:66
-  add x8, x13, #1536, lsl #12
-  .inst 0x00201128 //    86 extrv y[0] = z[0::2, 16]                     saber.py:66
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201125 //    87 extrv y[128] = z[0::2, 31]                   saber.py:66
-  sub x13, x11, #64
-  .inst 0x0020106d //    99 sty y2, [scratch+2624]                       saber.py:66
-  sub x15, x5, #512, lsl #12
-  .inst 0x0020112f //    88 extrv y[128] = z[0::2, 30]                   saber.py:66
-  sub x16, x11, #128
-  .inst 0x00201070 //   100 sty y2, [scratch+2560]                       saber.py:66
-  sub x11, x5, #1024, lsl #12
-  .inst 0x0020112b //    89 extrv y[128] = z[0::2, 29]                   saber.py:66
-  add x7, x3, #1280
-  .inst 0x00201067 //    98 sty y0, [scratch+1280]                       saber.py:66
-  add x14, x8, #512, lsl #12
-  .inst 0x0020112e //    91 extrv y[0] = z[0::2, 17]                     saber.py:66
-  add x9, x3, #1408
-  .inst 0x00201069 //   103 sty y0, [scratch+1408]                       saber.py:66
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020112c //    93 extrv y[0] = z[0::2, 18]                     saber.py:66
-  add x10, x3, #1536
-  .inst 0x0020106a //   105 sty y0, [scratch+1536]                       saber.py:66
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201126 //    95 extrv y[0] = z[0::2, 20]                     saber.py:66
-  add x8, x3, #1792
-  .inst 0x00201068 //   107 sty y0, [scratch+1792]                       saber.py:66
-  add x5, x6, #3584, lsl #12
-  .inst 0x00201125 //    97 extrv y[0] = z[0::2, 27]                     saber.py:66
-  add x13, x3, #2368
-  .inst 0x0020106d //   110 sty y0, [scratch+2368]                       saber.py:66
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020112f //    99 extrv y[0] = z[0::2, 22]                     saber.py:66
-  sub x16, x16, #64
-  .inst 0x00201070 //   101 sty y2, [scratch+2496]                       saber.py:66
-  sub x11, x11, #1536, lsl #12
-  .inst 0x0020112b //   101 extrv y[128] = z[0::2, 26]                   saber.py:66
-  sub x7, x16, #192
-  .inst 0x00201067 //   113 sty y2, [scratch+2304]                       saber.py:66
-  add x14, x3, #2048
-  .inst 0x0020106e //   111 sty y0, [scratch+2048]                       saber.py:66
-  add x9, x6, #512, lsl #12
-  .inst 0x00201129 //   104 extrv y[0] = z[0::2, 21]                     saber.py:66
-  add x12, x3, #1920
-  .inst 0x0020106c //   117 sty y0, [scratch+1920]                       saber.py:66
-  movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   106 extrv y[0] = z[0::2, 28]                     saber.py:66
-  add x10, x3, #2432
-  .inst 0x0020106a //   118 sty y0, [scratch+2432]                       saber.py:66
-  .inst 0x00201024 //   108 ldy y0, [constants]                          saber.py:50
-  sub x8, x11, #512, lsl #12
-  .inst 0x00201128 //   109 extrv y[128] = z[0::2, 25]                   saber.py:66
-  sub x5, x16, #256
-  .inst 0x00201065 //   122 sty y2, [scratch+2240]                       saber.py:66
-  sub x13, x11, #1536, lsl #12
-  .inst 0x0020112d //   111 extrv y[128] = z[0::2, 23]                   saber.py:66
-  sub x15, x16, #384
-  .inst 0x0020106f //   123 sty y2, [scratch+2112]                       saber.py:66
-  sub x16, x11, #1024, lsl #12
-  .inst 0x00201130 //   113 extrv y[128] = z[0::2, 24]                   saber.py:66
-  sub x11, x5, #64
-  .inst 0x0020106b //   126 sty y2, [scratch+2176]                       saber.py:66
-  add x7, x4, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   115 ldy y2, [constants+64]                       saber.py:66
-  movz x14, #0x1580
-  movk x14, #0x480, lsl #16
-  .inst 0x0020112e //   116 extrv y[384] = z[0::2, 4]                    saber.py:66
-  movz x9, #0x1500
-  movk x9, #0x440, lsl #16
-  .inst 0x00201129 //   117 extrv y[256] = z[0::2, 2]                    saber.py:66
-  movz x12, #0x802, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   130 mac16 z[0] = x[128] * y[0]                   saber.py:63
-  add x6, x12, #544, lsl #12
-  .inst 0x002011c6 //   131 mac16 z[2] = x[256] * y[0]                   saber.py:63
-  add x10, x2, #128
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   120 ldx x4, [s+128]                              saber.py:53
-  add x8, x2, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   124 ldx x2, [s+192]                              saber.py:53
-  movz x5, #0x58
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   137 mac16 z[1::2] += x[192] (*) y[88]            saber.py:55
-  add x13, x1, #768
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //   123 ldz z44, [a+768]                             saber.py:63
-  add x15, x12, #1104, lsl #12
-  .inst 0x002011cf //   132 mac16 z[4] = x[448] * y[0]                   saber.py:63
-  add x16, x1, #1728
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   127 ldx x3, [a+1728]                             saber.py:63
-  add x11, x1, #704
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   129 ldx x7, [a+704]                              saber.py:63
-  movk x12, #0xbc5, lsl #16
-  .inst 0x002011cc //   133 mac16 z[60] = x[320] * y[0]                  saber.py:50
-  add x7, x6, #2032, lsl #12
-  .inst 0x002011c7 //   150 mac16 z[10] = x[192] * y[0]                  saber.py:63
-  add x14, x16, #64
-  .inst 0x0020100e //   131 ldx x3, [a+1792]                             saber.py:63
-  add x9, x6, #3056, lsl #12
-  .inst 0x002011c9 //   153 mac16 z[14] = x[192] * y[0]                  saber.py:63
-  add x6, x16, #128
-  .inst 0x00201006 //   133 ldx x3, [a+1856]                             saber.py:63
-  movk x12, #0x887, lsl #16
-  .inst 0x002011cc //   151 mac16 z[8] = x[448] * y[0]                   saber.py:63
-  add x10, x15, #3520, lsl #12
-  .inst 0x002011ca //   155 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //   134 ldz z40, [a+704]                             saber.py:63
-  movz x8, #0x54
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   142 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
-  add x5, x1, #1600
-  movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //   136 ldz z34, [a+1600]                            saber.py:63
-  add x13, x2, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   137 ldx x3, [s+256]                              saber.py:53
-  add x15, x1, #1664
-  movk x15, #0x2600, lsl #48
-  .inst 0x0020108f //   141 ldz z38, [a+1664]                            saber.py:63
-  movz x16, #0x50
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   146 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
-  add x7, x1, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   140 ldx x7, [a+768]                              saber.py:63
-  sub x14, x9, #448, lsl #12
-  .inst 0x002011ce //   163 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  add x9, x7, #64
-  .inst 0x00201009 //   142 ldx x7, [a+832]                              saber.py:63
-  sub x6, x10, #448, lsl #12
-  .inst 0x002011c6 //   164 mac16 z[16] = x[448] * y[0]                  saber.py:63
-  add x12, x7, #128
-  .inst 0x0020100c //   144 ldx x7, [a+896]                              saber.py:63
-  add x10, x10, #576, lsl #12
-  .inst 0x002011ca //   166 mac16 z[20] = x[448] * y[0]                  saber.py:63
-  add x11, x7, #1152
-  .inst 0x0020100b //   146 ldx x7, [a+1920]                             saber.py:63
-  add x8, x6, #1536, lsl #12
-  .inst 0x002011c8 //   168 mac16 z[22] = x[448] * y[0]                  saber.py:63
-  add x5, x7, #192
-  .inst 0x00201005 //   148 ldx x7, [a+960]                              saber.py:63
-  movz x13, #0x4c
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   159 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
-  add x15, x1, #1792
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //   152 ldz z46, [a+1792]                            saber.py:63
-  add x16, x6, #2048, lsl #12
-  .inst 0x002011d0 //   170 mac16 z[24] = x[448] * y[0]                  saber.py:63
-  add x7, x2, #320
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   152 ldx x7, [s+320]                              saber.py:53
-  movz x14, #0x48
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   174 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
-  movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //   154 ldz z56, [a+960]                             saber.py:63
-  add x9, x1, #1728
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //   156 ldz z42, [a+1728]                            saber.py:63
-  add x6, x1, #512
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //   157 ldz z28, [a+512]                             saber.py:63
-  add x12, x1, #1856
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //   158 ldz z50, [a+1856]                            saber.py:63
-  add x10, x11, #64
-  .inst 0x0020100a //   158 ldx x7, [a+1984]                             saber.py:63
-  add x11, x8, #1024, lsl #12
-  .inst 0x002011cb //   180 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  add x8, x7, #64
-  .inst 0x00201008 //   160 ldx x7, [s+384]                              saber.py:53
-  sub x13, x14, #4
-  .inst 0x002011cd //   182 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
-  movz x15, #0x40
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   186 mac16 z[1::2] += x[0] (*) y[64]              saber.py:55
+  movk x14, #0x540, lsl #16
+  .inst 0x0020112e //    67 extrv y[320] = z[0::2, 10]                   saber.py:66
   add x16, x2, #0
   movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   163 ldx x7,x0, [s]                               saber.py:53
-  add x7, x3, #2752
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   167 sty y4, [scratch+2752]                       saber.py:66
-  add x14, x1, #832
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //   165 ldz z48, [a+832]                             saber.py:63
-  add x5, x4, #64
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   168 ldy y4, [constants+64]                       saber.py:66
-  add x9, x1, #576
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //   167 ldz z32, [a+576]                             saber.py:63
-  add x6, x1, #1920
-  movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //   169 ldz z54, [a+1920]                            saber.py:63
-  add x12, x2, #64
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   170 ldx x3, [s+64]                               saber.py:53
-  add x10, x1, #640
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //   171 ldz z36, [a+640]                             saber.py:63
-  add x11, x3, #0
-  movk x11, #0x3c00, lsl #48
-  .inst 0x002010ab //   172 stz z60, [scratch]                           saber.py:50
-  add x8, x1, #896
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   173 ldz z52, [a+896]                             saber.py:63
-  movz x13, #0x861, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   178 mac16 z[6] = x[64] * y[0]                    saber.py:63
-  add x15, x2, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   174 ldx x5, [s+192]                              saber.py:53
-  add x16, x1, #1536
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //   179 ldz z30, [a+1536]                            saber.py:63
-  add x7, x1, #1984
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //   181 ldz z58, [a+1984]                            saber.py:63
-  add x14, x3, #2752
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   196 ldy y1, [scratch+2752]                       saber.py:66
-  movz x5, #0xf8dc
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   190 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
-  movz x9, #0xf8d8
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   194 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
-  movz x6, #0xf8d4
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   198 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
-  movz x12, #0xf8d0
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   202 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
-  add x10, x2, #256
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   182 ldx x3,x4, [s+256]                           saber.py:53
-  add x11, x2, #384
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   186 ldx x0,x1, [s+384]                           saber.py:53
-  movz x8, #0xf8cc
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   206 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
-  sub x13, x6, #12
-  .inst 0x002011cd //   210 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   190 ldx x5, [s+384]                              saber.py:53
-  sub x15, x12, #12
-  .inst 0x002011cf //   214 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
-  movz x16, #0xf8c0
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   218 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
-  add x7, x2, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   192 ldx x1, [s+128]                              saber.py:53
-  sub x14, x5, #2176
-  .inst 0x002011ce //   222 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
-  add x5, x2, #64
-  .inst 0x00201005 //   194 ldx x0, [s+64]                               saber.py:53
-  sub x9, x9, #2176
-  .inst 0x002011c9 //   226 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
-  sub x6, x16, #2156
-  .inst 0x002011c6 //   230 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
-  movz x12, #0xf050
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   234 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
-  sub x8, x8, #2176
-  .inst 0x002011c8 //   238 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
-  sub x13, x13, #2176
-  .inst 0x002011cd //   242 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
-  sub x11, x15, #2176
-  .inst 0x002011cb //   246 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
-  add x15, x10, #128
-  .inst 0x0020100f //   198 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x13, #8
-  .inst 0x002011d0 //   250 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
-  add x7, x3, #1984
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   202 sty y6, [scratch+1984]                       saber.py:66
-  add x14, x4, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   203 ldy y6, [constants+64]                       saber.py:66
-  movz x5, #0xe95c
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   254 mac16 z[1::2] += x[442] (*) y[348]           saber.py:55
-  sub x9, x9, #1792
-  .inst 0x002011c9 //   258 mac16 z[1::2] += x[506] (*) y[344]           saber.py:55
-  sub x6, x6, #1792
-  .inst 0x002011c6 //   262 mac16 z[1::2] += x[58] (*) y[340]            saber.py:55
-  sub x12, x12, #1792
-  .inst 0x002011cc //   266 mac16 z[1::2] += x[122] (*) y[336]           saber.py:55
-  .inst 0x0020100a //   206 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x8, #1792
-  .inst 0x002011c8 //   270 mac16 z[1::2] += x[186] (*) y[332]           saber.py:55
-  sub x13, x13, #1792
-  .inst 0x002011cd //   274 mac16 z[1::2] += x[250] (*) y[328]           saber.py:55
-  sub x11, x11, #1792
-  .inst 0x002011cb //   278 mac16 z[1::2] += x[314] (*) y[324]           saber.py:55
-  .inst 0x0020100f //   210 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x13, #8
-  .inst 0x002011d0 //   282 mac16 z[1::2] += x[250] (*) y[320]           saber.py:55
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   231 ldy y1, [scratch+1984]                       saber.py:66
-  sub x14, x5, #2304
-  .inst 0x002011ce //   286 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
-  sub x5, x9, #2304
-  .inst 0x002011c5 //   290 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
-  sub x9, x6, #2304
-  .inst 0x002011c9 //   294 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
-  sub x6, x12, #2304
-  .inst 0x002011c6 //   298 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   217 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x8, #2304
-  .inst 0x002011cc //   302 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
-  sub x8, x13, #2304
-  .inst 0x002011c8 //   306 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
-  sub x13, x11, #2304
-  .inst 0x002011cd //   310 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   227 ldx x3,x4, [s+384]                           saber.py:53
-  sub x11, x8, #8
-  .inst 0x002011cb //   314 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
-  add x16, x4, #64
-  .inst 0x00201030 //   233 ldy y0, [constants+64]                       saber.py:66
-  sub x7, x14, #1664
-  .inst 0x002011c7 //   318 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
-  sub x14, x5, #1664
-  .inst 0x002011ce //   322 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
-  sub x5, x9, #1664
-  .inst 0x002011c5 //   326 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
-  sub x9, x6, #1664
-  .inst 0x002011c9 //   330 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
-  .inst 0x0020100a //   243 ldx x3,x4, [s+256]                           saber.py:53
-  sub x6, x12, #1664
-  .inst 0x002011c6 //   334 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
-  sub x12, x8, #1664
-  .inst 0x002011cc //   338 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
-  sub x8, x13, #1664
-  .inst 0x002011c8 //   342 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
-  .inst 0x0020100f //   255 ldx x3,x4, [s+384]                           saber.py:53
-  sub x13, x11, #1664
-  .inst 0x002011cd //   346 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
-  add x11, x3, #2688
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   259 ldy y1, [scratch+2688]                       saber.py:66
-  sub x16, x7, #2432
-  .inst 0x002011d0 //   350 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
-  sub x7, x14, #2432
-  .inst 0x002011c7 //   354 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
-  sub x14, x5, #2432
-  .inst 0x002011ce //   358 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
-  sub x5, x9, #2432
-  .inst 0x002011c5 //   362 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   275 ldx x3,x4, [s+256]                           saber.py:53
-  sub x9, x6, #2432
-  .inst 0x002011c9 //   366 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
-  sub x6, x12, #2432
-  .inst 0x002011c6 //   370 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
-  sub x12, x8, #2432
-  .inst 0x002011cc //   374 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   287 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x6, #8
-  .inst 0x002011c8 //   378 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
-  sub x13, x11, #2560
-  .inst 0x0020102d //   291 ldy y1, [scratch+128]                        saber.py:66
-  sub x11, x16, #2048
-  .inst 0x002011cb //   382 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   386 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   390 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   394 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   307 ldx x3,x4, [s+256]                           saber.py:53
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   398 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   402 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   406 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   319 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x8, #2048
-  .inst 0x002011cc //   410 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
-  add x8, x13, #128
-  .inst 0x00201028 //   323 ldy y1, [scratch+256]                        saber.py:66
-  sub x13, x11, #2048
-  .inst 0x002011cd //   414 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   418 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   422 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   426 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   339 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x5, #2048
-  .inst 0x002011ce //   430 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   434 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   438 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   351 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x5, #8
-  .inst 0x002011c6 //   442 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
-  add x12, x8, #128
-  .inst 0x0020102c //   355 ldy y1, [scratch+384]                        saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   446 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   450 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   454 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   458 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   371 ldx x3,x4, [s+256]                           saber.py:53
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   462 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   466 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   470 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   383 ldx x3,x4, [s+384]                           saber.py:53
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   474 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  add x6, x12, #128
-  .inst 0x00201026 //   387 ldy y1, [scratch+512]                        saber.py:66
-  sub x12, x8, #2048
-  .inst 0x002011cc //   478 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   482 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   486 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   490 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   403 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   494 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   498 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   502 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   415 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x7, #8
-  .inst 0x002011c5 //   506 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
-  add x9, x6, #128
-  .inst 0x00201029 //   419 ldy y1, [scratch+640]                        saber.py:66
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   510 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   514 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   518 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   522 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   435 ldx x3,x4, [s+256]                           saber.py:53
-  sub x11, x16, #2048
-  .inst 0x002011cb //   526 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   530 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   534 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   447 ldx x3,x4, [s+384]                           saber.py:53
-  sub x14, x5, #2048
-  .inst 0x002011ce //   538 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
-  add x5, x9, #128
-  .inst 0x00201025 //   451 ldy y1, [scratch+768]                        saber.py:66
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   542 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   546 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   550 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   554 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   467 ldx x3,x4, [s+256]                           saber.py:53
-  sub x13, x11, #2048
-  .inst 0x002011cd //   558 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   562 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   566 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   479 ldx x3,x4, [s+384]                           saber.py:53
-  sub x7, x11, #8
-  .inst 0x002011c7 //   570 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
-  add x14, x5, #128
-  .inst 0x0020102e //   483 ldy y1, [scratch+896]                        saber.py:66
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   574 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   578 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   582 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   586 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   499 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   590 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   594 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   598 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   511 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   602 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
-  add x7, x14, #128
-  .inst 0x00201027 //   515 ldy y1, [scratch+1024]                       saber.py:66
-  sub x14, x5, #2048
-  .inst 0x002011ce //   606 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   610 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   614 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   618 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  .inst 0x0020100a //   531 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x8, #2048
-  .inst 0x002011cc //   622 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   626 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   630 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   543 ldx x3,x4, [s+384]                           saber.py:53
-  sub x11, x8, #8
-  .inst 0x002011cb //   634 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
-  add x16, x7, #128
-  .inst 0x00201030 //   547 ldy y1, [scratch+1152]                       saber.py:66
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   638 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   642 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   646 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   650 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   563 ldx x3,x4, [s+256]                           saber.py:53
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   654 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   658 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   662 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   575 ldx x3,x4, [s+384]                           saber.py:53
-  sub x13, x11, #2048
-  .inst 0x002011cd //   666 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
-  add x11, x16, #128
-  .inst 0x0020102b //   579 ldy y1, [scratch+1280]                       saber.py:66
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   670 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   674 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   678 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   682 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   595 ldx x3,x4, [s+256]                           saber.py:53
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   686 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   690 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   694 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   607 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x6, #8
-  .inst 0x002011c8 //   698 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
-  add x13, x11, #128
-  .inst 0x0020102d //   611 ldy y1, [scratch+1408]                       saber.py:66
-  sub x11, x16, #2048
-  .inst 0x002011cb //   702 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   706 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   710 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   714 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   627 ldx x3,x4, [s+256]                           saber.py:53
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   718 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   722 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   726 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   639 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x8, #2048
-  .inst 0x002011cc //   730 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
-  add x8, x13, #128
-  .inst 0x00201028 //   643 ldy y1, [scratch+1536]                       saber.py:66
-  sub x13, x11, #2048
-  .inst 0x002011cd //   734 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   738 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   742 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   746 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   659 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x5, #2048
-  .inst 0x002011ce //   750 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   754 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   758 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   671 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x5, #8
-  .inst 0x002011c6 //   762 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
-  add x12, x8, #128
-  .inst 0x0020102c //   675 ldy y1, [scratch+1664]                       saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   766 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   770 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   774 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   778 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   691 ldx x3,x4, [s+256]                           saber.py:53
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   782 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   786 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   790 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   703 ldx x3,x4, [s+384]                           saber.py:53
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   794 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
-  add x6, x12, #128
-  .inst 0x00201026 //   707 ldy y1, [scratch+1792]                       saber.py:66
-  sub x12, x8, #2048
-  .inst 0x002011cc //   798 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   802 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   806 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   810 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  .inst 0x0020100a //   723 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   814 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   818 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   822 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   735 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x7, #8
-  .inst 0x002011c5 //   826 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
-  add x9, x6, #128
-  .inst 0x00201029 //   739 ldy y1, [scratch+1920]                       saber.py:66
-  .inst 0x0020100a //   741 ldx x3,x4, [s+256]                           saber.py:53
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   830 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   834 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   838 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   842 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   846 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   850 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   854 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   767 ldx x3,x4, [s+384]                           saber.py:53
-  sub x14, x5, #2048
-  .inst 0x002011ce //   858 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
-  add x5, x9, #128
-  .inst 0x00201025 //   771 ldy y1, [scratch+2048]                       saber.py:66
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   862 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   866 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
-  .inst 0x0020100a //   779 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x8, #2048
-  .inst 0x002011cc //   870 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   874 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   878 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   882 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   886 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   799 ldx x3,x4, [s+384]                           saber.py:53
-  sub x7, x11, #8
-  .inst 0x002011c7 //   890 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
-  add x14, x5, #64
-  .inst 0x0020102e //   803 ldy y1, [scratch+2112]                       saber.py:66
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   894 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
-  .inst 0x0020100a //   807 ldx x3,x4, [s+256]                           saber.py:53
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   898 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   902 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   906 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   910 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   914 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //   918 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   831 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   922 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
-  .inst 0x0020100a //   835 ldx x3,x4, [s+256]                           saber.py:53
-  add x7, x14, #64
-  .inst 0x00201027 //   839 ldy y1, [scratch+2176]                       saber.py:66
-  sub x14, x5, #2048
-  .inst 0x002011ce //   926 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   930 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   934 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   938 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   942 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   946 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //   950 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   863 ldx x3,x4, [s+384]                           saber.py:53
-  sub x11, x8, #8
-  .inst 0x002011cb //   954 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
-  add x16, x7, #64
-  .inst 0x00201030 //   867 ldy y1, [scratch+2240]                       saber.py:66
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   958 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
-  .inst 0x0020100a //   871 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x5, #2048
-  .inst 0x002011ce //   962 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //   966 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   970 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   974 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //   978 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   982 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   895 ldx x3,x4, [s+384]                           saber.py:53
-  sub x13, x11, #2048
-  .inst 0x002011cd //   986 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
-  .inst 0x0020100a //   899 ldx x3,x4, [s+256]                           saber.py:53
-  add x11, x16, #64
-  .inst 0x0020102b //   903 ldy y1, [scratch+2304]                       saber.py:66
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   990 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //   994 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //   998 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //  1002 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1006 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1010 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //  1014 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   927 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x6, #8
-  .inst 0x002011c8 //  1018 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
-  .inst 0x0020100a //   931 ldx x3,x4, [s+256]                           saber.py:53
-  add x13, x11, #64
-  .inst 0x0020102d //   935 ldy y1, [scratch+2368]                       saber.py:66
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1022 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1026 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1030 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //  1034 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //  1038 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1042 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1046 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   959 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x8, #2048
-  .inst 0x002011cc //  1050 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
-  add x8, x13, #64
-  .inst 0x00201028 //   963 ldy y1, [scratch+2432]                       saber.py:66
-  .inst 0x0020100a //   965 ldx x3,x4, [s+256]                           saber.py:53
-  sub x13, x11, #2048
-  .inst 0x002011cd //  1054 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1058 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1062 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1066 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //  1070 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //  1074 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1078 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  .inst 0x0020100f //   991 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x5, #8
-  .inst 0x002011c6 //  1082 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
-  .inst 0x0020100a //   995 ldx x3,x4, [s+256]                           saber.py:53
-  add x12, x8, #64
-  .inst 0x0020102c //   999 ldy y1, [scratch+2496]                       saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1086 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //  1090 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1094 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1098 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1102 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //  1106 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
-  sub x5, x9, #2048
-  .inst 0x002011c5 //  1110 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  .inst 0x0020100f //  1023 ldx x3,x4, [s+384]                           saber.py:53
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1114 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
-  add x6, x12, #64
-  .inst 0x00201026 //  1027 ldy y1, [scratch+2560]                       saber.py:66
-  sub x12, x8, #2048
-  .inst 0x002011cc //  1118 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
-  .inst 0x0020100a //  1031 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1122 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
-  sub x13, x11, #2048
-  .inst 0x002011cd //  1126 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1130 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1134 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1138 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
-  sub x14, x5, #2048
-  .inst 0x002011ce //  1142 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  .inst 0x0020100f //  1055 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x7, #8
-  .inst 0x002011c5 //  1146 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  .inst 0x00201010 //    59 ldx x7,x0, [s]                               saber.py:53
+  movz x13, #0x14c0
+  movk x13, #0x440, lsl #16
+  .inst 0x0020112d //    68 extrv y[192] = z[0::2, 2]                    saber.py:66
+  movz x12, #0x1400
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //    69 extrv y[0] = z[0::2, 14]                     saber.py:66
+  add x11, x3, #2624
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //    77 sty y7, [scratch+2624]                       saber.py:66
+  movz x15, #0x1580
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //    70 extrv y[384] = z[0::2, 9]                    saber.py:66
+  movz x5, #0x1500
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201125 //    71 extrv y[256] = z[0::2, 23]                   saber.py:66
+  sub x6, x8, #1024, lsl #12
+  .inst 0x00201126 //    72 extrv y[448] = z[0::2, 29]                   saber.py:66
+  add x7, x3, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //    79 sty y5, [scratch+512]                        saber.py:66
+  add x10, x3, #2752
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1059 ldx x3, [s+256]                              saber.py:53
-  add x9, x6, #64
-  .inst 0x00201029 //  1061 ldy y1, [scratch+2624]                       saber.py:66
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1150 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
-  sub x12, x8, #2048
-  .inst 0x002011cc //  1154 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
-  add x8, x2, #512
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1067 ldx x6,x7, [s+512]                           saber.py:53
-  sub x13, x13, #2048
-  .inst 0x002011cd //  1158 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
-  add x11, x2, #320
-  .inst 0x0020100b //  1071 ldx x0, [s+320]                              saber.py:53
-  movz x16, #0x850
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1162 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
-  movz x7, #0x84c
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1166 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
-  add x14, x10, #128
-  .inst 0x0020100e //  1079 ldx x3, [s+384]                              saber.py:53
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  1081 ldx x1,x2, [s+256]                           saber.py:53
-  sub x15, x16, #8
-  .inst 0x002011cf //  1170 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1085 ldx x1, [s+384]                              saber.py:53
-  sub x5, x13, #16
-  .inst 0x002011c5 //  1174 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
-  add x9, x2, #640
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //  1087 ldx x0,x1, [s+640]                           saber.py:53
-  movz x6, #0x840
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1178 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
-  add x12, x2, #896
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1091 ldx x4,x5, [s+896]                           saber.py:53
-  add x8, x2, #768
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //  1095 ldx x2,x3, [s+768]                           saber.py:53
-  movz x13, #0x1440
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //  1182 extrv y[64] = z[0::2, 0]                     saber.py:66
-  movz x11, #0x5c
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1194 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
-  movz x16, #0x58
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1198 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
-  sub x7, x5, #2032
-  .inst 0x002011c7 //  1202 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
-  sub x10, x15, #2040
-  .inst 0x002011ca //  1206 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
-  movz x15, #0x4c
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1210 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
-  sub x14, x6, #2040
-  .inst 0x002011ce //  1214 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
-  movz x5, #0x44
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1218 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
-  movz x9, #0x40
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1222 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
-  add x6, x3, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1127 ldx x5, [scratch]                            saber.py:55
-  add x12, x13, #512, lsl #12
-  .inst 0x0020112c //  1183 extrv y[64] = z[0::2, 1]                     saber.py:66
-  movk x9, #0xf85c
-  .inst 0x002011c9 //  1226 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
-  add x8, x2, #960
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1135 ldx x5, [s+960]                              saber.py:50
-  movk x11, #0xf858
-  .inst 0x002011cb //  1230 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
-  movk x16, #0xf854
-  .inst 0x002011d0 //  1234 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
-  sub x13, x10, #2048
-  .inst 0x002011cd //  1238 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1242 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
-  movk x15, #0xf848
-  .inst 0x002011cf //  1246 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1250 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
-  movk x5, #0xf840
-  .inst 0x002011c5 //  1254 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1163 ldx x5, [scratch]                            saber.py:55
-  add x14, x12, #512, lsl #12
-  .inst 0x0020112e //  1184 extrv y[64] = z[0::2, 2]                     saber.py:66
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1258 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1171 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1262 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1266 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1270 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1274 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1278 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1282 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1286 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1199 ldx x5, [scratch]                            saber.py:55
-  add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  1290 extrv y[64] = z[0::2, 3]                     saber.py:66
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1302 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1207 ldx x5, [s+960]                              saber.py:50
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1306 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1310 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1314 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1318 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1322 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1326 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1330 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1235 ldx x5, [scratch]                            saber.py:55
-  add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  1291 extrv y[64] = z[0::2, 4]                     saber.py:66
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1334 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1243 ldx x5, [s+960]                              saber.py:50
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1338 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1342 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1346 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1350 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1354 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1358 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1362 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1271 ldx x5, [scratch]                            saber.py:55
-  add x15, x10, #512, lsl #12
-  .inst 0x0020112f //  1292 extrv y[64] = z[0::2, 5]                     saber.py:66
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1366 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1279 ldx x5, [s+960]                              saber.py:50
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1370 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1374 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1378 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1382 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1386 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1390 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1394 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1307 ldx x5, [scratch]                            saber.py:55
-  add x7, x15, #512, lsl #12
-  .inst 0x00201127 //  1398 extrv y[64] = z[0::2, 6]                     saber.py:66
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1410 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1414 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1418 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
-  .inst 0x00201008 //  1323 ldx x5, [s+960]                              saber.py:50
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1422 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1426 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1430 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1434 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1438 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1343 ldx x5, [scratch]                            saber.py:55
-  add x13, x7, #512, lsl #12
-  .inst 0x0020112d //  1399 extrv y[64] = z[0::2, 7]                     saber.py:66
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1442 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1351 ldx x5, [s+960]                              saber.py:50
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1446 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1450 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1454 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1458 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1462 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1466 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1470 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1379 ldx x5, [scratch]                            saber.py:55
-  add x16, x13, #512, lsl #12
-  .inst 0x00201130 //  1400 extrv y[64] = z[0::2, 8]                     saber.py:66
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1474 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1387 ldx x5, [s+960]                              saber.py:50
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1478 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1482 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1486 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1490 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1494 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1498 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1502 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1415 ldx x5, [scratch]                            saber.py:55
-  add x11, x16, #512, lsl #12
-  .inst 0x0020112b //  1506 extrv y[64] = z[0::2, 9]                     saber.py:66
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1518 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1423 ldx x5, [s+960]                              saber.py:50
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1522 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1526 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1530 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1534 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1538 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1542 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1546 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1451 ldx x5, [scratch]                            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  1507 extrv y[64] = z[0::2, 10]                    saber.py:66
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1550 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1459 ldx x5, [s+960]                              saber.py:50
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1554 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1558 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1562 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1566 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1570 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1574 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1578 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1487 ldx x5, [scratch]                            saber.py:55
-  add x12, x9, #512, lsl #12
-  .inst 0x0020112c //  1508 extrv y[64] = z[0::2, 11]                    saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1582 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1495 ldx x5, [s+960]                              saber.py:50
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1586 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1590 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1594 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1598 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1602 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1606 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1610 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1523 ldx x5, [scratch]                            saber.py:55
-  add x14, x12, #512, lsl #12
-  .inst 0x0020112e //  1614 extrv y[64] = z[0::2, 12]                    saber.py:66
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1626 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1531 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1630 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1634 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1638 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1642 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1646 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1650 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1654 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1559 ldx x5, [scratch]                            saber.py:55
-  add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  1615 extrv y[64] = z[0::2, 13]                    saber.py:66
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1658 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1567 ldx x5, [s+960]                              saber.py:50
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1662 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1666 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1670 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1674 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1678 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1682 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1686 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1595 ldx x5, [scratch]                            saber.py:55
-  add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  1616 extrv y[64] = z[0::2, 14]                    saber.py:66
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1690 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1603 ldx x5, [s+960]                              saber.py:50
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1694 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1698 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1702 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1706 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1710 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1714 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1718 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1631 ldx x5, [scratch]                            saber.py:55
-  add x15, x10, #512, lsl #12
-  .inst 0x0020112f //  1722 extrv y[64] = z[0::2, 15]                    saber.py:66
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1734 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1639 ldx x5, [s+960]                              saber.py:50
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1738 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1742 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1746 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1750 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1754 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1758 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1762 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  add x7, x15, #512, lsl #12
-  .inst 0x00201127 //  1723 extrv y[64] = z[0::2, 16]                    saber.py:66
-  .inst 0x00201006 //  1671 ldx x5, [scratch]                            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1766 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1770 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1774 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
-  .inst 0x00201008 //  1683 ldx x5, [s+960]                              saber.py:50
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1778 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1782 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1786 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1790 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1794 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1703 ldx x5, [scratch]                            saber.py:55
-  add x13, x7, #512, lsl #12
-  .inst 0x0020112d //  1724 extrv y[64] = z[0::2, 17]                    saber.py:66
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1798 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1711 ldx x5, [s+960]                              saber.py:50
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1802 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1806 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1810 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1814 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1818 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1822 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1826 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1739 ldx x5, [scratch]                            saber.py:55
-  add x16, x13, #512, lsl #12
-  .inst 0x00201130 //  1830 extrv y[64] = z[0::2, 18]                    saber.py:66
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1842 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1846 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
-  .inst 0x00201008 //  1751 ldx x5, [s+960]                              saber.py:50
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1850 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1854 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1858 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1862 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1866 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1870 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  add x11, x16, #512, lsl #12
-  .inst 0x0020112b //  1831 extrv y[64] = z[0::2, 19]                    saber.py:66
-  .inst 0x00201006 //  1779 ldx x5, [scratch]                            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1874 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1878 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
-  .inst 0x00201008 //  1787 ldx x5, [s+960]                              saber.py:50
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1882 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1886 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1890 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1894 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1898 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1902 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1811 ldx x5, [scratch]                            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  1832 extrv y[64] = z[0::2, 20]                    saber.py:66
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1906 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1819 ldx x5, [s+960]                              saber.py:50
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1910 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1914 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1918 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1922 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1926 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1930 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1934 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1847 ldx x5, [scratch]                            saber.py:55
-  add x12, x9, #512, lsl #12
-  .inst 0x0020112c //  1938 extrv y[64] = z[0::2, 21]                    saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1950 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1855 ldx x5, [s+960]                              saber.py:50
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1954 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1958 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1962 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  1966 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  1970 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1974 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  1978 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1883 ldx x5, [scratch]                            saber.py:55
-  add x14, x12, #512, lsl #12
-  .inst 0x0020112e //  1939 extrv y[64] = z[0::2, 22]                    saber.py:66
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1982 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1986 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1990 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
-  .inst 0x00201008 //  1899 ldx x5, [s+960]                              saber.py:50
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1994 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  1998 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2002 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2006 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2010 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1919 ldx x5, [scratch]                            saber.py:55
-  add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  1940 extrv y[64] = z[0::2, 23]                    saber.py:66
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2014 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2018 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
-  .inst 0x00201008 //  1931 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2022 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2026 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2030 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2034 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2038 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2042 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1955 ldx x5, [scratch]                            saber.py:55
-  add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  2046 extrv y[64] = z[0::2, 24]                    saber.py:66
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2058 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1963 ldx x5, [s+960]                              saber.py:50
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2062 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2066 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2070 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2074 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2078 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2082 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2086 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  1991 ldx x5, [scratch]                            saber.py:55
-  add x15, x10, #512, lsl #12
-  .inst 0x0020112f //  2047 extrv y[64] = z[0::2, 25]                    saber.py:66
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2090 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1999 ldx x5, [s+960]                              saber.py:50
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2094 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2098 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2102 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2106 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2110 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2114 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2118 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  2027 ldx x5, [scratch]                            saber.py:55
-  add x7, x15, #512, lsl #12
-  .inst 0x00201127 //  2048 extrv y[64] = z[0::2, 26]                    saber.py:66
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2122 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  2035 ldx x5, [s+960]                              saber.py:50
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2126 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2130 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2134 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2138 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2142 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2146 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2150 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  2063 ldx x5, [scratch]                            saber.py:55
-  add x13, x7, #512, lsl #12
-  .inst 0x0020112d //  2154 extrv y[64] = z[0::2, 27]                    saber.py:66
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2166 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  2071 ldx x5, [s+960]                              saber.py:50
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2170 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2174 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2178 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2182 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2186 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2190 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2194 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  2099 ldx x5, [scratch]                            saber.py:55
-  add x16, x13, #512, lsl #12
-  .inst 0x00201130 //  2155 extrv y[64] = z[0::2, 28]                    saber.py:66
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2198 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  2107 ldx x5, [s+960]                              saber.py:50
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2202 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2206 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2210 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2214 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2218 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2222 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2226 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  2135 ldx x5, [scratch]                            saber.py:55
-  add x11, x16, #512, lsl #12
-  .inst 0x0020112b //  2156 extrv y[64] = z[0::2, 29]                    saber.py:66
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2230 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  2143 ldx x5, [s+960]                              saber.py:50
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2234 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2238 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2242 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2246 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2250 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2254 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  sub x12, x9, #2048
-  .inst 0x002011cc //  2258 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  2262 extrv y[64] = z[0::2, 30]                    saber.py:66
-  .inst 0x00201006 //  2175 ldx x5, [scratch]                            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2274 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  2179 ldx x5, [s+960]                              saber.py:50
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  2278 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2282 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2286 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2290 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2294 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
-  sub x5, x14, #2048
-  .inst 0x002011c5 //  2298 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
-  sub x14, x12, #2048
-  .inst 0x002011ce //  2302 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  .inst 0x00201006 //  2207 ldx x5, [scratch]                            saber.py:55
-  add x12, x9, #512, lsl #12
-  .inst 0x0020112c //  2263 extrv y[64] = z[0::2, 31]                    saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2306 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
-  sub x11, x16, #2048
-  .inst 0x002011cb //  2310 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2314 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
-  add x16, x2, #896
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  2223 ldx x6,x7, [s+896]                           saber.py:53
-  sub x13, x7, #2048
-  .inst 0x002011cd //  2318 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2322 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
-  sub x15, x10, #2048
-  .inst 0x002011cf //  2326 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  2330 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
-  sub x5, x11, #24
-  .inst 0x002011c5 //  2334 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
-  movz x14, #0x21f0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  2338 vecint z[31] = z.u16 >> 3 round              saber.py:58
-  sub x6, x14, #1536, lsl #12
-  .inst 0x00201246 //  2339 vecint z[25] = z.u16 >> 3 round              saber.py:58
-  sub x12, x14, #3072, lsl #12
-  .inst 0x0020124c //  2340 vecint z[19] = z.u16 >> 3 round              saber.py:58
-  movk x14, #0x20f0, lsl #16
-  .inst 0x0020124e //  2341 vecint z[15] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #704
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //  2355 stz z15, [out+704]                           saber.py:58
-  sub x11, x6, #1024, lsl #12
-  .inst 0x0020124b //  2342 vecint z[21] = z.u16 >> 3 round              saber.py:58
-  movk x6, #0x2090, lsl #16
-  .inst 0x00201246 //  2343 vecint z[9] = z.u16 >> 3 round               saber.py:58
-  sub x8, x12, #2048, lsl #12
-  .inst 0x00201248 //  2344 vecint z[11] = z.u16 >> 3 round              saber.py:58
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201250 //  2345 vecint z[27] = z.u16 >> 3 round              saber.py:58
-  add x13, x0, #896
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //  2359 stz z27, [out+896]                           saber.py:58
-  sub x7, x12, #3584, lsl #12
-  .inst 0x00201247 //  2346 vecint z[5] = z.u16 >> 3 round               saber.py:58
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020124f //  2347 vecint z[23] = z.u16 >> 3 round              saber.py:58
-  add x10, x0, #768
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //  2354 stz z19, [out+768]                           saber.py:58
-  movk x12, #0x2030, lsl #16
-  .inst 0x0020124c //  2348 vecint z[3] = z.u16 >> 3 round               saber.py:58
-  add x5, x0, #64
+  .inst 0x0020106a //    80 sty y3, [scratch+2752]                       saber.py:66
+  add x9, x2, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //    68 ldx x5, [s+320]                              saber.py:53
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020112d //    73 extrv y[192] = z[0::2, 22]                   saber.py:66
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020112e //    74 extrv y[320] = z[0::2, 21]                   saber.py:66
+  add x8, x7, #1408
+  .inst 0x00201068 //    86 sty y5, [scratch+1920]                       saber.py:66
+  add x16, x2, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //    72 ldx x3, [s+256]                              saber.py:53
+  sub x12, x10, #704
+  .inst 0x0020106c //    85 sty y3, [scratch+2048]                       saber.py:66
+  add x11, x13, #1536, lsl #12
+  .inst 0x0020112b //    75 extrv y[192] = z[0::2, 25]                   saber.py:66
+  sub x15, x10, #512
+  .inst 0x0020106f //    87 sty y3, [scratch+2240]                       saber.py:66
+  sub x5, x13, #1536, lsl #12
+  .inst 0x00201125 //    84 extrv y[192] = z[0::2, 19]                   saber.py:66
+  sub x6, x10, #1088
+  .inst 0x00201066 //    97 sty y3, [scratch+1664]                       saber.py:66
+  add x7, x3, #1024
+  .inst 0x00201067 //    81 sty y0, [scratch+1024]                       saber.py:66
+  add x10, x3, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //    82 sty y6, [scratch+384]                        saber.py:66
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    83 ldx x6, [s+384]                              saber.py:53
+  add x13, x3, #2496
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //    88 sty y7, [scratch+2496]                       saber.py:66
+  movz x14, #0x54
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //    85 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  movz x8, #0x50
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //    89 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  movz x16, #0x4c
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //    94 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
+  movz x12, #0x15c0
+  movk x12, #0x600, lsl #16
+  .inst 0x0020112c //    93 extrv y[448] = z[0::2, 16]                   saber.py:66
+  sub x11, x13, #1216
+  .inst 0x0020106b //   105 sty y7, [scratch+1280]                       saber.py:66
+  movz x15, #0x48
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //    98 mac16 z[1::2] += x[320] (*) y[72]            saber.py:55
+  add x5, x3, #2112
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //    89 sty y4, [scratch+2112]                       saber.py:66
+  movz x6, #0x1400
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //   102 extrv y[0] = z[0::2, 4]                      saber.py:66
+  movk x12, #0x420, lsl #16
+  .inst 0x0020112c //   103 extrv y[448] = z[0::2, 1]                    saber.py:66
+  add x7, x3, #1984
+  .inst 0x00201067 //   114 sty y0, [scratch+1984]                       saber.py:66
+  add x10, x2, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    92 ldx x5, [s+192]                              saber.py:53
+  movz x9, #0x14c0
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //   104 extrv y[192] = z[0::2, 8]                    saber.py:66
+  add x13, x3, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   117 sty y3, [scratch+256]                        saber.py:66
+  add x14, x4, #64
+  .inst 0x0020102e //    95 ldy y0, [constants+64]                       saber.py:66
+  movz x8, #0x44
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   105 mac16 z[1::2] += x[384] (*) y[68]            saber.py:55
+  add x16, x3, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    98 ldx x6, [scratch]                            saber.py:55
+  add x11, x2, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   100 ldx x3, [s+64]                               saber.py:53
+  movz x15, #0x1540
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020112f //   109 extrv y[320] = z[0::2, 7]                    saber.py:66
+  add x5, x3, #128
   movk x5, #0x500, lsl #48
-  .inst 0x002010a5 //  2360 stz z5, [out+64]                             saber.py:58
-  sub x14, x14, #2048, lsl #12
-  .inst 0x0020124e //  2349 vecint z[7] = z.u16 >> 3 round               saber.py:58
-  sub x9, x6, #2048, lsl #12
-  .inst 0x00201249 //  2350 vecint z[1] = z.u16 >> 3 round               saber.py:58
-  add x11, x0, #0
+  .inst 0x00201065 //   121 sty y5, [scratch+128]                        saber.py:66
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   110 mac16 z[1::2] += x[64] (*) y[64]             saber.py:55
+  movk x8, #0xf9dc
+  .inst 0x002011c8 //   120 mac16 z[1::2] += x[446] (*) y[476]           saber.py:55
+  movz x12, #0xf9d8
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   124 mac16 z[1::2] += x[510] (*) y[472]           saber.py:55
+  movz x7, #0xf9d4
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   128 mac16 z[1::2] += x[254] (*) y[468]           saber.py:55
+  movz x10, #0xf9d0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   132 mac16 z[1::2] += x[318] (*) y[464]           saber.py:55
+  add x9, x2, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   106 ldx x1, [s+960]                              saber.py:50
+  movz x13, #0x1440
+  movk x13, #0x700, lsl #16
+  .inst 0x0020112d //   114 extrv y[64] = z[0::2, 24]                    saber.py:66
+  add x14, x2, #256
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //   108 ldx x3,x4, [s+256]                           saber.py:53
+  movz x16, #0x14c0
+  movk x16, #0x560, lsl #16
+  .inst 0x00201130 //   115 extrv y[192] = z[0::2, 11]                   saber.py:66
+  movz x11, #0xf9cc
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   136 mac16 z[1::2] += x[190] (*) y[460]           saber.py:55
+  movz x15, #0x1580
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //   116 extrv y[384] = z[0::2, 13]                   saber.py:66
+  add x5, x3, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   128 sty y6, [scratch+896]                        saber.py:66
+  sub x6, x7, #12
+  .inst 0x002011c6 //   140 mac16 z[1::2] += x[254] (*) y[456]           saber.py:55
+  movz x8, #0x1540
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //   117 extrv y[320] = z[0::2, 28]                   saber.py:66
+  add x12, x2, #384
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   115 ldx x5, [s+384]                              saber.py:53
+  movz x7, #0x1500
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201127 //   118 extrv y[256] = z[0::2, 5]                    saber.py:66
+  add x10, x3, #2432
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //   129 sty y5, [scratch+2432]                       saber.py:66
+  add x9, x3, #2176
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   126 sty y1, [scratch+2176]                       saber.py:66
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //   119 extrv y[64] = z[0::2, 12]                    saber.py:66
+  sub x14, x8, #512, lsl #12
+  .inst 0x0020112e //   144 extrv y[320] = z[0::2, 27]                   saber.py:66
+  sub x16, x10, #64
+  .inst 0x00201070 //   157 sty y5, [scratch+2368]                       saber.py:66
+  movz x11, #0xf9c4
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   145 mac16 z[1::2] += x[318] (*) y[452]           saber.py:55
+  movk x8, #0x640, lsl #16
+  .inst 0x00201128 //   149 extrv y[320] = z[0::2, 18]                   saber.py:66
+  movz x15, #0x1400
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //   150 extrv y[0] = z[0::2, 20]                     saber.py:66
+  add x5, x3, #640
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   127 sty y3, [scratch+640]                        saber.py:66
+  movz x6, #0x14c0
+  movk x6, #0x620, lsl #16
+  .inst 0x00201126 //   151 extrv y[192] = z[0::2, 17]                   saber.py:66
+  movz x12, #0x1580
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020112c //   152 extrv y[384] = z[0::2, 15]                   saber.py:66
+  add x7, x3, #1152
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //   164 sty y6, [scratch+1152]                       saber.py:66
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020112c //   153 extrv y[384] = z[0::2, 30]                   saber.py:66
+  add x10, x7, #1408
+  .inst 0x0020106a //   165 sty y6, [scratch+2560]                       saber.py:66
+  movk x12, #0x460, lsl #16
+  .inst 0x0020112c //   154 extrv y[384] = z[0::2, 3]                    saber.py:66
+  add x9, x3, #1792
+  .inst 0x00201069 //   162 sty y0, [scratch+1792]                       saber.py:66
+  add x13, x15, #3072, lsl #12
+  .inst 0x0020112d //   155 extrv y[0] = z[0::2, 26]                     saber.py:66
+  add x14, x3, #2304
+  .inst 0x0020106e //   167 sty y0, [scratch+2304]                       saber.py:66
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020112f //   156 extrv y[0] = z[0::2, 6]                      saber.py:66
+  add x16, x1, #896
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   157 ldz z52, [a+896]                             saber.py:63
+  add x11, x5, #768
+  .inst 0x0020106b //   163 sty y3, [scratch+1408]                       saber.py:66
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   138 ldy y3, [constants]                          saber.py:50
+  add x5, x3, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   140 sty y1, [scratch+768]                        saber.py:66
+  add x6, x5, #1984
+  .inst 0x00201026 //   141 ldy y1, [scratch+2752]                       saber.py:66
+  add x7, x3, #1536
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   161 sty y5, [scratch+1536]                       saber.py:66
+  add x10, x4, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   143 ldy y5, [constants+64]                       saber.py:66
+  add x12, x1, #640
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //   158 ldz z36, [a+640]                             saber.py:63
+  movz x9, #0xc0
+  movk x9, #0xbc1, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   160 mac16 z[60] = x[64] * y[192]                 saber.py:50
+  add x13, x2, #384
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //   145 ldx x0,x1, [s+384]                           saber.py:53
+  movz x14, #0xf9c0
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   169 mac16 z[1::2] += x[62] (*) y[448]            saber.py:55
+  add x15, x3, #2688
+  .inst 0x0020106f //   168 sty y0, [scratch+2688]                       saber.py:66
+  add x16, x1, #768
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //   159 ldz z44, [a+768]                             saber.py:63
+  add x11, x1, #1856
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //   161 ldz z50, [a+1856]                            saber.py:63
+  add x8, x2, #64
+  .inst 0x00201008 //   150 ldx x0, [s+64]                               saber.py:53
+  add x5, x1, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   152 ldx x1, [a+896]                              saber.py:63
+  add x6, x1, #1984
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //   162 ldz z58, [a+1984]                            saber.py:63
+  add x7, x1, #1792
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   163 ldz z46, [a+1792]                            saber.py:63
+  add x10, x1, #1600
+  movk x10, #0x2200, lsl #48
+  .inst 0x0020108a //   164 ldz z34, [a+1600]                            saber.py:63
+  add x12, x4, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   155 ldy y7, [constants+64]                       saber.py:66
+  movk x9, #0x941, lsl #16
+  .inst 0x002011c9 //   177 mac16 z[20] = x[64] * y[192]                 saber.py:63
+  movz x13, #0xf05c
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   173 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  add x14, x2, #128
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   158 ldx x1, [s+128]                              saber.py:53
+  movz x15, #0xf058
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   178 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  movz x16, #0xf054
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   182 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  add x11, x1, #512
+  movk x11, #0x1c00, lsl #48
+  .inst 0x0020108b //   165 ldz z28, [a+512]                             saber.py:63
+  movz x8, #0xf050
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   186 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  add x5, x1, #704
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //   166 ldz z40, [a+704]                             saber.py:63
+  add x6, x1, #1728
+  movk x6, #0x2a00, lsl #48
+  .inst 0x00201086 //   167 ldz z42, [a+1728]                            saber.py:63
+  movz x7, #0xf04c
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   190 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  movz x10, #0xf048
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   194 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  add x12, x1, #960
+  movk x12, #0x3800, lsl #48
+  .inst 0x0020108c //   168 ldz z56, [a+960]                             saber.py:63
+  add x9, x3, #0
+  movk x9, #0x3c00, lsl #48
+  .inst 0x002010a9 //   198 stz z60, [scratch]                           saber.py:50
+  movz x13, #0xf044
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   199 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  add x14, x2, #384
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //   170 ldx x3,x4, [s+384]                           saber.py:53
+  add x15, x1, #1536
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //   203 ldz z30, [a+1536]                            saber.py:63
+  sub x16, x10, #8
+  .inst 0x002011d0 //   204 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  movz x11, #0xe99c
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   208 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  movz x8, #0xe998
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   212 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  sub x5, x14, #128
+  .inst 0x00201005 //   175 ldx x3,x4, [s+256]                           saber.py:53
+  movz x6, #0xe994
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   216 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  movz x7, #0xe990
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   220 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
+  movz x10, #0xe98c
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   224 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  sub x12, x16, #1720
+  .inst 0x002011cc //   228 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  sub x9, x13, #1728
+  .inst 0x002011c9 //   232 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
+  .inst 0x0020100e //   181 ldx x3,x4, [s+384]                           saber.py:53
+  sub x13, x16, #1728
+  .inst 0x002011cd //   236 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
+  .inst 0x00201005 //   185 ldx x3,x4, [s+256]                           saber.py:53
+  add x15, x3, #1984
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   189 ldy y1, [scratch+1984]                       saber.py:66
+  sub x16, x11, #2368
+  .inst 0x002011d0 //   240 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  sub x11, x8, #2368
+  .inst 0x002011cb //   244 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  sub x8, x6, #2368
+  .inst 0x002011c8 //   248 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  sub x6, x7, #2368
+  .inst 0x002011c6 //   252 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  sub x7, x10, #2368
+  .inst 0x002011c7 //   256 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  add x10, x1, #1664
+  movk x10, #0x2600, lsl #48
+  .inst 0x0020108a //   260 ldz z38, [a+1664]                            saber.py:63
+  add x12, x1, #1920
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //   261 ldz z54, [a+1920]                            saber.py:63
+  sub x9, x13, #2360
+  .inst 0x002011c9 //   262 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  movz x13, #0xe044
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   266 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   194 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x9, #8
+  .inst 0x002011cf //   270 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  add x16, x1, #1728
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   198 ldx x3, [a+1728]                             saber.py:63
+  movz x11, #0xc0
+  movk x11, #0x8a3, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   274 mac16 z[10] = x[192] * y[192]                saber.py:63
+  movz x8, #0xd91c
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   275 mac16 z[1::2] += x[438] (*) y[284]           saber.py:55
+  movz x6, #0xd918
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   279 mac16 z[1::2] += x[502] (*) y[280]           saber.py:55
+  add x7, x1, #576
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //   283 ldz z32, [a+576]                             saber.py:63
+  .inst 0x00201005 //   205 ldx x3,x4, [s+256]                           saber.py:53
+  movz x10, #0xd914
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   284 mac16 z[1::2] += x[54] (*) y[276]            saber.py:55
+  movz x12, #0xd910
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   288 mac16 z[1::2] += x[118] (*) y[272]           saber.py:55
+  movz x9, #0xd90c
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   292 mac16 z[1::2] += x[182] (*) y[268]           saber.py:55
+  sub x13, x15, #1848
+  .inst 0x002011cd //   296 mac16 z[1::2] += x[246] (*) y[264]           saber.py:55
+  add x15, x3, #2688
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   221 ldy y1, [scratch+2688]                       saber.py:66
+  movz x16, #0xd904
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   300 mac16 z[1::2] += x[310] (*) y[260]           saber.py:55
+  .inst 0x0020100e //   225 ldx x3,x4, [s+384]                           saber.py:53
+  sub x11, x13, #8
+  .inst 0x002011cb //   304 mac16 z[1::2] += x[246] (*) y[256]           saber.py:55
+  sub x8, x8, #2240
+  .inst 0x002011c8 //   308 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  .inst 0x00201005 //   233 ldx x3,x4, [s+256]                           saber.py:53
+  add x6, x1, #832
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 //   312 ldz z48, [a+832]                             saber.py:63
+  movz x7, #0xd058
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   313 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  sub x10, x10, #2240
+  .inst 0x002011ca //   317 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  sub x12, x12, #2240
+  .inst 0x002011cc //   321 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  sub x9, x9, #2240
+  .inst 0x002011c9 //   325 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  sub x13, x13, #2240
+  .inst 0x002011cd //   329 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  sub x15, x16, #2240
+  .inst 0x002011cf //   333 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   261 ldx x3,x4, [s+384]                           saber.py:53
+  sub x16, x11, #2240
+  .inst 0x002011d0 //   337 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  add x11, x3, #128
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  2364 stz z1, [out]                                saber.py:58
-  add x6, x0, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //  2363 stz z7, [out+576]                            saber.py:58
-  add x8, x7, #3072, lsl #12
-  .inst 0x00201248 //  2351 vecint z[17] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #384
-  movk x16, #0x1900, lsl #48
-  .inst 0x002010b0 //  2353 stz z25, [out+384]                           saber.py:58
-  add x13, x0, #256
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //  2365 stz z17, [out+256]                           saber.py:58
-  movk x7, #0x21d0, lsl #16
-  .inst 0x00201247 //  2352 vecint z[29] = z.u16 >> 3 round              saber.py:58
-  add x15, x0, #320
-  movk x15, #0x1500, lsl #48
-  .inst 0x002010af //  2356 stz z21, [out+320]                           saber.py:58
-  add x10, x0, #448
-  movk x10, #0x1d00, lsl #48
-  .inst 0x002010aa //  2366 stz z29, [out+448]                           saber.py:58
-  add x12, x0, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x002010ac //  2362 stz z3, [out+512]                            saber.py:58
-  add x5, x14, #1536, lsl #12
-  .inst 0x00201245 //  2357 vecint z[13] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #640
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //  2358 stz z11, [out+640]                           saber.py:58
-  add x9, x0, #960
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //  2361 stz z31, [out+960]                           saber.py:58
-  add x11, x0, #192
-  movk x11, #0xd00, lsl #48
-  .inst 0x002010ab //  2371 stz z13, [out+192]                           saber.py:58
-  add x6, x0, #832
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //  2367 stz z23, [out+832]                           saber.py:58
-  add x8, x0, #128
-  movk x8, #0x900, lsl #48
-  .inst 0x002010a8 //  2368 stz z9, [out+128]                            saber.py:58
+  .inst 0x0020102b //   265 ldy y1, [scratch+128]                        saber.py:66
+  sub x8, x8, #2048
+  .inst 0x002011c8 //   341 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  sub x6, x7, #2048
+  .inst 0x002011c6 //   345 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  .inst 0x00201005 //   267 ldx x3,x4, [s+256]                           saber.py:53
+  sub x7, x10, #2048
+  .inst 0x002011c7 //   349 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  sub x10, x12, #2048
+  .inst 0x002011ca //   353 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   357 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   361 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   365 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   284 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x9, #8
+  .inst 0x002011cf //   369 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  add x16, x11, #128
+  .inst 0x00201030 //   288 ldy y1, [scratch+256]                        saber.py:66
+  sub x11, x8, #2048
+  .inst 0x002011cb //   373 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  sub x8, x6, #2048
+  .inst 0x002011c8 //   377 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  sub x6, x7, #2048
+  .inst 0x002011c6 //   381 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  sub x7, x10, #2048
+  .inst 0x002011c7 //   385 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  .inst 0x00201005 //   301 ldx x3,x4, [s+256]                           saber.py:53
+  sub x10, x12, #2048
+  .inst 0x002011ca //   389 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   393 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   397 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   313 ldx x3,x4, [s+384]                           saber.py:53
+  sub x13, x12, #8
+  .inst 0x002011cd //   401 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  add x15, x16, #128
+  .inst 0x0020102f //   317 ldy y1, [scratch+384]                        saber.py:66
+  sub x16, x11, #2048
+  .inst 0x002011d0 //   405 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  sub x11, x8, #2048
+  .inst 0x002011cb //   409 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  sub x8, x6, #2048
+  .inst 0x002011c8 //   413 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  sub x6, x7, #2048
+  .inst 0x002011c6 //   417 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  add x7, x1, #1920
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   330 ldx x4, [a+1920]                             saber.py:63
+  movz x10, #0xc0
+  movk x10, #0x964, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   421 mac16 z[22] = x[256] * y[192]                saber.py:63
+  .inst 0x00201005 //   334 ldx x3,x4, [s+256]                           saber.py:53
+  movz x12, #0xb84c
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   422 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  sub x9, x13, #2040
+  .inst 0x002011c9 //   426 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  add x13, x1, #1984
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   342 ldx x3, [a+1984]                             saber.py:63
+  add x15, x10, #1008, lsl #12
+  .inst 0x002011cf //   430 mac16 z[26] = x[192] * y[192]                saber.py:63
+  sub x16, x13, #192
+  .inst 0x00201010 //   346 ldx x3, [a+1792]                             saber.py:63
+  sub x11, x10, #2064, lsl #12
+  .inst 0x002011cb //   431 mac16 z[14] = x[192] * y[192]                saber.py:63
+  sub x8, x13, #320
+  .inst 0x00201008 //   350 ldx x3, [a+1664]                             saber.py:63
+  movk x10, #0x863, lsl #16
+  .inst 0x002011ca //   432 mac16 z[6] = x[192] * y[192]                 saber.py:63
+  movz x6, #0xb844
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   433 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   358 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x9, #8
+  .inst 0x002011c7 //   437 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  add x12, x3, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   362 ldy y1, [scratch+512]                        saber.py:66
+  .inst 0x00201005 //   364 ldx x3,x4, [s+256]                           saber.py:53
+  movz x9, #0xb05c
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   441 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  movz x13, #0xb058
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   445 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  movz x15, #0xb054
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   449 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  movz x16, #0xb050
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   453 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  movz x11, #0xb04c
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   457 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  sub x8, x7, #2040
+  .inst 0x002011c8 //   461 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  add x10, x1, #832
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   386 ldx x3, [a+832]                              saber.py:63
+  movz x6, #0xc0
+  movk x6, #0x903, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   465 mac16 z[16] = x[192] * y[192]                saber.py:63
+  movz x7, #0xb044
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   466 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
+  add x12, x10, #768
+  .inst 0x0020100c //   394 ldx x3, [a+1600]                             saber.py:63
+  sub x9, x6, #3584, lsl #12
+  .inst 0x002011c9 //   470 mac16 z[2] = x[192] * y[192]                 saber.py:63
+  .inst 0x0020100e //   398 ldx x3,x4, [s+384]                           saber.py:53
+  sub x13, x8, #8
+  .inst 0x002011cd //   471 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  add x15, x10, #1024
+  .inst 0x0020100f //   402 ldx x3, [a+1856]                             saber.py:63
+  add x16, x6, #512, lsl #12
+  .inst 0x002011d0 //   475 mac16 z[18] = x[192] * y[192]                saber.py:63
+  add x11, x3, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   406 ldy y1, [scratch+640]                        saber.py:66
+  .inst 0x00201005 //   408 ldx x3,x4, [s+256]                           saber.py:53
+  movz x8, #0xa85c
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   476 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  movz x10, #0xa858
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   480 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  movz x6, #0xa854
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   484 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  movz x7, #0xa850
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   488 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  movz x12, #0xa84c
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   492 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  sub x9, x13, #2040
+  .inst 0x002011c9 //   496 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  movz x13, #0xa844
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   500 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   431 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x9, #8
+  .inst 0x002011cf //   504 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  add x16, x1, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   435 ldx x4, [a+576]                              saber.py:63
+  movz x11, #0xc0
+  movk x11, #0x804, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   508 mac16 z[0] = x[256] * y[192]                 saber.py:63
+  add x8, x16, #384
+  .inst 0x00201008 //   437 ldx x4, [a+960]                              saber.py:63
+  movk x11, #0x984, lsl #16
+  .inst 0x002011cb //   509 mac16 z[24] = x[256] * y[192]                saber.py:63
+  add x10, x16, #192
+  .inst 0x0020100a //   439 ldx x4, [a+768]                              saber.py:63
+  add x6, x1, #640
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   441 ldx x3, [a+640]                              saber.py:63
+  movk x11, #0x843, lsl #16
+  .inst 0x002011cb //   510 mac16 z[4] = x[192] * y[192]                 saber.py:63
+  add x7, x6, #64
+  .inst 0x00201007 //   443 ldx x3, [a+704]                              saber.py:63
+  add x12, x11, #1024, lsl #12
+  .inst 0x002011cc //   511 mac16 z[8] = x[192] * y[192]                 saber.py:63
+  add x9, x11, #2064, lsl #12
+  .inst 0x002011c9 //   512 mac16 z[12] = x[256] * y[192]                saber.py:63
+  add x13, x3, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   446 ldy y1, [scratch+768]                        saber.py:66
+  movz x15, #0xa05c
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   513 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  movz x16, #0xa058
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   517 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  movz x8, #0xa054
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   521 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  movz x10, #0xa050
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   525 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  .inst 0x00201005 //   462 ldx x3,x4, [s+256]                           saber.py:53
+  movz x6, #0xa04c
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   529 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  movz x11, #0xa048
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   533 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  movz x7, #0xa044
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   537 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   471 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x11, #8
+  .inst 0x002011cc //   541 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  add x9, x13, #128
+  .inst 0x00201029 //   475 ldy y1, [scratch+896]                        saber.py:66
+  sub x13, x15, #2048
+  .inst 0x002011cd //   545 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   549 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   553 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   557 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  .inst 0x00201005 //   485 ldx x3,x4, [s+256]                           saber.py:53
+  sub x10, x6, #2048
+  .inst 0x002011ca //   561 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   565 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   569 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   497 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x6, #8
+  .inst 0x002011c7 //   573 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  add x12, x9, #128
+  .inst 0x0020102c //   501 ldy y1, [scratch+1024]                       saber.py:66
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   577 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   581 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   585 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   589 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  .inst 0x00201005 //   511 ldx x3,x4, [s+256]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   593 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   597 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   601 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   515 ldx x3,x4, [s+384]                           saber.py:53
+  sub x11, x7, #2048
+  .inst 0x002011cb //   605 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  add x7, x12, #128
+  .inst 0x00201027 //   519 ldy y1, [scratch+1152]                       saber.py:66
+  sub x12, x9, #2048
+  .inst 0x002011cc //   609 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   613 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   617 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   621 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   534 ldx x3,x4, [s+256]                           saber.py:53
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   625 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   629 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   633 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   546 ldx x3,x4, [s+384]                           saber.py:53
+  sub x6, x8, #8
+  .inst 0x002011c6 //   637 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  add x11, x7, #128
+  .inst 0x0020102b //   550 ldy y1, [scratch+1280]                       saber.py:66
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   641 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   645 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   649 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   653 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   566 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x16, #2048
+  .inst 0x002011cf //   657 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   661 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   665 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   578 ldx x3,x4, [s+384]                           saber.py:53
+  sub x10, x6, #2048
+  .inst 0x002011ca //   669 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  .inst 0x00201005 //   582 ldx x3,x4, [s+256]                           saber.py:53
+  add x6, x11, #128
+  .inst 0x00201026 //   586 ldy y1, [scratch+1408]                       saber.py:66
+  sub x11, x7, #2048
+  .inst 0x002011cb //   673 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   677 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   681 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   685 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   689 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   693 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   697 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   610 ldx x3,x4, [s+384]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   701 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  add x10, x6, #128
+  .inst 0x0020102a //   614 ldy y1, [scratch+1536]                       saber.py:66
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   705 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   709 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   713 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   717 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   630 ldx x3,x4, [s+256]                           saber.py:53
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   721 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   725 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   729 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   642 ldx x3,x4, [s+384]                           saber.py:53
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   733 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  add x8, x10, #128
+  .inst 0x00201028 //   646 ldy y1, [scratch+1664]                       saber.py:66
+  sub x10, x6, #2048
+  .inst 0x002011ca //   737 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   741 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   745 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   749 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   662 ldx x3,x4, [s+256]                           saber.py:53
+  sub x12, x9, #2048
+  .inst 0x002011cc //   753 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   757 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   761 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   674 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x9, #8
+  .inst 0x002011cf //   765 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  .inst 0x00201005 //   678 ldx x3,x4, [s+256]                           saber.py:53
+  add x16, x8, #128
+  .inst 0x00201030 //   682 ldy y1, [scratch+1792]                       saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   769 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   773 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   777 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   781 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   785 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   789 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   793 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   706 ldx x3,x4, [s+384]                           saber.py:53
+  sub x13, x12, #8
+  .inst 0x002011cd //   797 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  add x15, x16, #128
+  .inst 0x0020102f //   710 ldy y1, [scratch+1920]                       saber.py:66
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   801 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   805 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   809 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   813 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   726 ldx x3,x4, [s+256]                           saber.py:53
+  sub x11, x7, #2048
+  .inst 0x002011cb //   817 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   821 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   825 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   738 ldx x3,x4, [s+384]                           saber.py:53
+  sub x9, x7, #8
+  .inst 0x002011c9 //   829 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  add x13, x15, #128
+  .inst 0x0020102d //   742 ldy y1, [scratch+2048]                       saber.py:66
+  sub x15, x16, #2048
+  .inst 0x002011cf //   833 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   837 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   841 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   845 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   758 ldx x3,x4, [s+256]                           saber.py:53
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   849 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   853 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   857 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   770 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x9, #2048
+  .inst 0x002011cc //   861 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  add x9, x13, #64
+  .inst 0x00201029 //   774 ldy y1, [scratch+2112]                       saber.py:66
+  sub x13, x15, #2048
+  .inst 0x002011cd //   865 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  .inst 0x00201005 //   778 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x16, #2048
+  .inst 0x002011cf //   869 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   873 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   877 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   881 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   885 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //   889 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   802 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x6, #8
+  .inst 0x002011c7 //   893 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  add x12, x9, #64
+  .inst 0x0020102c //   806 ldy y1, [scratch+2176]                       saber.py:66
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   897 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  .inst 0x00201005 //   810 ldx x3,x4, [s+256]                           saber.py:53
+  sub x13, x15, #2048
+  .inst 0x002011cd //   901 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   905 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   909 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   913 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   917 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //   921 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   834 ldx x3,x4, [s+384]                           saber.py:53
+  sub x11, x7, #2048
+  .inst 0x002011cb //   925 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  add x7, x12, #64
+  .inst 0x00201027 //   838 ldy y1, [scratch+2240]                       saber.py:66
+  sub x12, x9, #2048
+  .inst 0x002011cc //   929 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   933 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  .inst 0x00201005 //   846 ldx x3,x4, [s+256]                           saber.py:53
+  sub x13, x15, #2048
+  .inst 0x002011cd //   937 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //   941 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   945 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   949 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //   953 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   866 ldx x3,x4, [s+384]                           saber.py:53
+  sub x6, x8, #8
+  .inst 0x002011c6 //   957 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  add x11, x7, #64
+  .inst 0x0020102b //   870 ldy y1, [scratch+2304]                       saber.py:66
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   961 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //   965 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //   969 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //   973 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  .inst 0x00201005 //   886 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x16, #2048
+  .inst 0x002011cf //   977 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   981 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   985 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   898 ldx x3,x4, [s+384]                           saber.py:53
+  sub x10, x6, #2048
+  .inst 0x002011ca //   989 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  add x6, x11, #64
+  .inst 0x00201026 //   902 ldy y1, [scratch+2368]                       saber.py:66
+  .inst 0x00201005 //   904 ldx x3,x4, [s+256]                           saber.py:53
+  sub x11, x7, #2048
+  .inst 0x002011cb //   993 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   997 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //  1001 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1005 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1009 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1013 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  sub x16, x8, #2048
+  .inst 0x002011d0 //  1017 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   930 ldx x3,x4, [s+384]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1021 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  .inst 0x00201005 //   934 ldx x3,x4, [s+256]                           saber.py:53
+  add x10, x6, #64
+  .inst 0x0020102a //   938 ldy y1, [scratch+2432]                       saber.py:66
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1025 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //  1029 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //  1033 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //  1037 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1041 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1045 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1049 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   962 ldx x3,x4, [s+384]                           saber.py:53
+  sub x16, x8, #2048
+  .inst 0x002011d0 //  1053 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  add x8, x10, #64
+  .inst 0x00201028 //   966 ldy y1, [scratch+2496]                       saber.py:66
+  sub x10, x6, #2048
+  .inst 0x002011ca //  1057 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1061 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  .inst 0x00201005 //   974 ldx x3,x4, [s+256]                           saber.py:53
+  sub x11, x7, #2048
+  .inst 0x002011cb //  1065 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  sub x7, x12, #2048
+  .inst 0x002011c7 //  1069 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //  1073 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1077 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1081 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
+  .inst 0x0020100e //   994 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x9, #8
+  .inst 0x002011cf //  1085 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  add x16, x8, #64
+  .inst 0x00201030 //   998 ldy y1, [scratch+2560]                       saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1089 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  sub x10, x6, #2048
+  .inst 0x002011ca //  1093 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1097 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //  1101 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  .inst 0x00201005 //  1014 ldx x3,x4, [s+256]                           saber.py:53
+  sub x7, x12, #2048
+  .inst 0x002011c7 //  1105 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  sub x12, x9, #2048
+  .inst 0x002011cc //  1109 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1113 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //  1026 ldx x4,x5, [s+384]                           saber.py:53
+  sub x13, x13, #2052
+  .inst 0x002011cd //  1117 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  add x15, x16, #64
+  .inst 0x0020102f //  1030 ldy y1, [scratch+2624]                       saber.py:66
+  sub x16, x8, #2048
+  .inst 0x002011d0 //  1121 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1125 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1038 ldx x3, [s+256]                              saber.py:53
+  sub x10, x6, #2048
+  .inst 0x002011ca //  1129 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  sub x11, x7, #2048
+  .inst 0x002011cb //  1137 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  add x7, x2, #768
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //  1050 ldx x2,x3, [s+768]                           saber.py:53
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1054 ldx x4, [s+384]                              saber.py:53
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1056 ldx x1, [s+384]                              saber.py:53
+  add x12, x2, #320
+  .inst 0x0020100c //  1058 ldx x0, [s+320]                              saber.py:53
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //  1060 ldx x6,x7, [s+256]                           saber.py:53
+  sub x9, x16, #20
+  .inst 0x002011c9 //  1141 mac16 z[1::2] += x[386] (*) y[72]            saber.py:55
+  add x13, x5, #256
+  .inst 0x0020100d //  1064 ldx x6,x7, [s+512]                           saber.py:53
+  sub x15, x10, #16
+  .inst 0x002011cf //  1145 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  movz x16, #0x840
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1149 mac16 z[1::2] += x[258] (*) y[64]            saber.py:55
+  movz x8, #0x1440
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //  1153 extrv y[64] = z[0::2, 0]                     saber.py:66
+  sub x10, x9, #2028
+  .inst 0x002011ca //  1165 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  add x6, x2, #640
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //  1070 ldx x0,x1, [s+640]                           saber.py:53
+  add x11, x2, #896
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //  1074 ldx x4,x5, [s+896]                           saber.py:53
+  movz x7, #0x58
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1169 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  sub x14, x15, #2032
+  .inst 0x002011ce //  1173 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  movz x12, #0x50
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1177 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  movz x5, #0x4c
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1181 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  movz x9, #0x48
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1185 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  sub x13, x16, #2044
+  .inst 0x002011cd //  1189 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  movz x15, #0x40
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1193 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  add x16, x8, #512, lsl #12
+  .inst 0x00201130 //  1154 extrv y[64] = z[0::2, 1]                     saber.py:66
+  add x8, x3, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1102 ldx x5, [scratch]                            saber.py:55
+  movk x15, #0xf85c
+  .inst 0x002011cf //  1197 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1201 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  movk x7, #0xf854
+  .inst 0x002011c7 //  1205 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  sub x6, x12, #2048
+  .inst 0x002011c6 //  1209 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1213 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  movk x5, #0xf848
+  .inst 0x002011c5 //  1217 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  add x14, x2, #960
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1126 ldx x5, [s+960]                              saber.py:50
+  movk x9, #0xf844
+  .inst 0x002011c9 //  1221 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  movk x13, #0xf840
+  .inst 0x002011cd //  1225 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1134 ldx x5, [scratch]                            saber.py:55
+  add x12, x16, #512, lsl #12
+  .inst 0x0020112c //  1155 extrv y[64] = z[0::2, 2]                     saber.py:66
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1229 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  .inst 0x0020100e //  1142 ldx x5, [s+960]                              saber.py:50
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1233 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1237 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1241 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1245 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1249 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1253 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1257 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1170 ldx x5, [scratch]                            saber.py:55
+  add x13, x12, #512, lsl #12
+  .inst 0x0020112d //  1261 extrv y[64] = z[0::2, 3]                     saber.py:66
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1273 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1277 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1281 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1285 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1289 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  .inst 0x0020100e //  1194 ldx x5, [s+960]                              saber.py:50
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1293 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1297 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1301 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1206 ldx x5, [scratch]                            saber.py:55
+  add x9, x13, #512, lsl #12
+  .inst 0x00201129 //  1262 extrv y[64] = z[0::2, 4]                     saber.py:66
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1305 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1309 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1313 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1317 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1321 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1325 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  .inst 0x0020100e //  1234 ldx x5, [s+960]                              saber.py:50
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1329 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1333 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  1263 extrv y[64] = z[0::2, 5]                     saber.py:66
+  .inst 0x00201008 //  1246 ldx x5, [scratch]                            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1337 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1341 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1345 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1349 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  .inst 0x0020100e //  1262 ldx x5, [s+960]                              saber.py:50
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1353 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1357 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1361 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1365 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
+  add x11, x5, #512, lsl #12
+  .inst 0x0020112b //  1369 extrv y[64] = z[0::2, 6]                     saber.py:66
+  .inst 0x00201008 //  1282 ldx x5, [scratch]                            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1381 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1385 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1389 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1393 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1397 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  .inst 0x0020100e //  1302 ldx x5, [s+960]                              saber.py:50
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1401 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1405 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1409 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
+  add x6, x11, #512, lsl #12
+  .inst 0x00201126 //  1370 extrv y[64] = z[0::2, 7]                     saber.py:66
+  .inst 0x00201008 //  1318 ldx x5, [scratch]                            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1413 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  .inst 0x0020100e //  1322 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1417 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1421 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1425 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1429 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1433 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1437 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1441 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1350 ldx x5, [scratch]                            saber.py:55
+  add x7, x6, #512, lsl #12
+  .inst 0x00201127 //  1371 extrv y[64] = z[0::2, 8]                     saber.py:66
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1445 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1449 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  .inst 0x0020100e //  1362 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1453 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1457 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1461 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1465 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1469 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1473 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1386 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  1477 extrv y[64] = z[0::2, 9]                     saber.py:66
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1489 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1493 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1497 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1501 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1505 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1509 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1513 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1418 ldx x5, [s+960]                              saber.py:50
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1517 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1422 ldx x5, [scratch]                            saber.py:55
+  add x15, x10, #512, lsl #12
+  .inst 0x0020112f //  1478 extrv y[64] = z[0::2, 10]                    saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1521 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1525 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1529 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1533 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1537 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1541 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1545 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1454 ldx x5, [s+960]                              saber.py:50
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1549 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1458 ldx x5, [scratch]                            saber.py:55
+  add x16, x15, #512, lsl #12
+  .inst 0x00201130 //  1479 extrv y[64] = z[0::2, 11]                    saber.py:66
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1553 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1557 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1561 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1565 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1569 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1573 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1577 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1490 ldx x5, [s+960]                              saber.py:50
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1581 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1494 ldx x5, [scratch]                            saber.py:55
+  add x12, x16, #512, lsl #12
+  .inst 0x0020112c //  1585 extrv y[64] = z[0::2, 12]                    saber.py:66
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1597 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1601 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1605 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1609 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1613 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1617 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1621 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1526 ldx x5, [s+960]                              saber.py:50
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1625 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1530 ldx x5, [scratch]                            saber.py:55
+  add x13, x12, #512, lsl #12
+  .inst 0x0020112d //  1586 extrv y[64] = z[0::2, 13]                    saber.py:66
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1629 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1633 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1637 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1641 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1645 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1649 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1653 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1562 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1657 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1566 ldx x5, [scratch]                            saber.py:55
+  add x9, x13, #512, lsl #12
+  .inst 0x00201129 //  1587 extrv y[64] = z[0::2, 14]                    saber.py:66
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1661 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1665 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1669 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1673 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1677 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1681 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1685 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1598 ldx x5, [s+960]                              saber.py:50
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1689 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1602 ldx x5, [scratch]                            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  1693 extrv y[64] = z[0::2, 15]                    saber.py:66
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1705 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1709 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1713 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1717 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1721 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1725 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1729 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1634 ldx x5, [s+960]                              saber.py:50
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1733 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1638 ldx x5, [scratch]                            saber.py:55
+  add x11, x5, #512, lsl #12
+  .inst 0x0020112b //  1694 extrv y[64] = z[0::2, 16]                    saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1737 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1741 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1745 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1749 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1753 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1757 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1761 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1670 ldx x5, [s+960]                              saber.py:50
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1765 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1674 ldx x5, [scratch]                            saber.py:55
+  add x6, x11, #512, lsl #12
+  .inst 0x00201126 //  1695 extrv y[64] = z[0::2, 17]                    saber.py:66
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1769 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1773 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1777 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1781 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1785 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1789 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1793 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1706 ldx x5, [s+960]                              saber.py:50
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1797 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1710 ldx x5, [scratch]                            saber.py:55
+  add x7, x6, #512, lsl #12
+  .inst 0x00201127 //  1801 extrv y[64] = z[0::2, 18]                    saber.py:66
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1813 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1817 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1821 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1825 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1829 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1833 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1837 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1742 ldx x5, [s+960]                              saber.py:50
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1841 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1746 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  1802 extrv y[64] = z[0::2, 19]                    saber.py:66
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1845 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1849 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1853 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1857 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1861 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1865 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1869 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1778 ldx x5, [s+960]                              saber.py:50
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1873 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1782 ldx x5, [scratch]                            saber.py:55
+  add x15, x10, #512, lsl #12
+  .inst 0x0020112f //  1803 extrv y[64] = z[0::2, 20]                    saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1877 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1881 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1885 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1889 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1893 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1897 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1901 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1814 ldx x5, [s+960]                              saber.py:50
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1905 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1818 ldx x5, [scratch]                            saber.py:55
+  add x16, x15, #512, lsl #12
+  .inst 0x00201130 //  1909 extrv y[64] = z[0::2, 21]                    saber.py:66
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1921 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1925 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1929 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1933 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1937 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1941 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1945 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1850 ldx x5, [s+960]                              saber.py:50
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1949 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1854 ldx x5, [scratch]                            saber.py:55
+  add x12, x16, #512, lsl #12
+  .inst 0x0020112c //  1910 extrv y[64] = z[0::2, 22]                    saber.py:66
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1953 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1957 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1961 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  1965 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1969 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1973 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1977 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1886 ldx x5, [s+960]                              saber.py:50
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1981 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1890 ldx x5, [scratch]                            saber.py:55
+  add x13, x12, #512, lsl #12
+  .inst 0x0020112d //  1911 extrv y[64] = z[0::2, 23]                    saber.py:66
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1985 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  1989 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  1993 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1997 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2001 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2005 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2009 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1922 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2013 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1926 ldx x5, [scratch]                            saber.py:55
+  add x9, x13, #512, lsl #12
+  .inst 0x00201129 //  2017 extrv y[64] = z[0::2, 24]                    saber.py:66
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2029 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2033 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2037 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2041 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2045 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2049 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2053 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1958 ldx x5, [s+960]                              saber.py:50
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2057 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1962 ldx x5, [scratch]                            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  2018 extrv y[64] = z[0::2, 25]                    saber.py:66
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2061 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2065 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2069 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2073 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2077 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2081 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2085 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  1994 ldx x5, [s+960]                              saber.py:50
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2089 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  1998 ldx x5, [scratch]                            saber.py:55
+  add x11, x5, #512, lsl #12
+  .inst 0x0020112b //  2019 extrv y[64] = z[0::2, 26]                    saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2093 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2097 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2101 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2105 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2109 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2113 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2117 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  2030 ldx x5, [s+960]                              saber.py:50
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2121 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  2034 ldx x5, [scratch]                            saber.py:55
+  add x6, x11, #512, lsl #12
+  .inst 0x00201126 //  2125 extrv y[64] = z[0::2, 27]                    saber.py:66
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2137 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2141 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2145 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2149 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2153 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2157 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2161 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  2066 ldx x5, [s+960]                              saber.py:50
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2165 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  2070 ldx x5, [scratch]                            saber.py:55
+  add x7, x6, #512, lsl #12
+  .inst 0x00201127 //  2126 extrv y[64] = z[0::2, 28]                    saber.py:66
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2169 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2173 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2177 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2181 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2185 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2189 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2193 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  2102 ldx x5, [s+960]                              saber.py:50
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2197 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  2106 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  2127 extrv y[64] = z[0::2, 29]                    saber.py:66
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2201 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2205 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2209 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2213 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2217 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2221 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2225 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  2138 ldx x5, [s+960]                              saber.py:50
+  sub x16, x15, #2048
+  .inst 0x002011d0 //  2229 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  2142 ldx x5, [scratch]                            saber.py:55
+  add x15, x10, #512, lsl #12
+  .inst 0x0020112f //  2233 extrv y[64] = z[0::2, 30]                    saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2245 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2249 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2253 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2257 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2261 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2265 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2269 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  .inst 0x0020100e //  2174 ldx x5, [s+960]                              saber.py:50
+  sub x12, x16, #2048
+  .inst 0x002011cc //  2273 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  .inst 0x00201008 //  2178 ldx x5, [scratch]                            saber.py:55
+  add x16, x15, #512, lsl #12
+  .inst 0x00201130 //  2234 extrv y[64] = z[0::2, 31]                    saber.py:66
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2277 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2281 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  sub x7, x6, #2048
+  .inst 0x002011c7 //  2285 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  2289 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  sub x11, x5, #2048
+  .inst 0x002011cb //  2293 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2297 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  2301 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  add x13, x2, #896
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //  2210 ldx x6,x7, [s+896]                           saber.py:53
+  sub x14, x10, #24
+  .inst 0x002011ce //  2305 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  movz x12, #0x2010, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //  2309 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  add x8, x12, #512, lsl #12
+  .inst 0x00201248 //  2310 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201250 //  2311 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  add x15, x12, #1536, lsl #12
+  .inst 0x0020124f //  2312 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  add x10, x0, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2323 stz z1, [out]                                saber.py:58
+  add x7, x0, #512
+  movk x7, #0x300, lsl #48
+  .inst 0x002010a7 //  2324 stz z3, [out+512]                            saber.py:58
+  add x6, x0, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x002010a6 //  2325 stz z5, [out+64]                             saber.py:58
+  add x11, x0, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  2326 stz z7, [out+576]                            saber.py:58
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201245 //  2313 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  add x9, x12, #2560, lsl #12
+  .inst 0x00201249 //  2314 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  add x13, x12, #3072, lsl #12
+  .inst 0x0020124d //  2315 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  add x14, x12, #3584, lsl #12
+  .inst 0x0020124e //  2316 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #128
+  movk x12, #0x900, lsl #48
+  .inst 0x002010ac //  2327 stz z9, [out+128]                            saber.py:58
+  add x8, x0, #640
+  movk x8, #0xb00, lsl #48
+  .inst 0x002010a8 //  2328 stz z11, [out+640]                           saber.py:58
+  add x16, x0, #192
+  movk x16, #0xd00, lsl #48
+  .inst 0x002010b0 //  2329 stz z13, [out+192]                           saber.py:58
+  add x15, x0, #704
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  2330 stz z15, [out+704]                           saber.py:58
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020124a //  2317 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  add x7, x5, #2560, lsl #12
+  .inst 0x00201247 //  2318 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  add x6, x5, #3072, lsl #12
+  .inst 0x00201246 //  2319 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  add x11, x5, #3584, lsl #12
+  .inst 0x0020124b //  2320 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  add x5, x0, #256
+  movk x5, #0x1100, lsl #48
+  .inst 0x002010a5 //  2331 stz z17, [out+256]                           saber.py:58
+  add x9, x0, #768
+  movk x9, #0x1300, lsl #48
+  .inst 0x002010a9 //  2332 stz z19, [out+768]                           saber.py:58
+  add x13, x0, #320
+  movk x13, #0x1500, lsl #48
+  .inst 0x002010ad //  2333 stz z21, [out+320]                           saber.py:58
+  add x14, x0, #832
+  movk x14, #0x1700, lsl #48
+  .inst 0x002010ae //  2334 stz z23, [out+832]                           saber.py:58
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020124c //  2321 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  add x8, x6, #1536, lsl #12
+  .inst 0x00201248 //  2322 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201250 //  2335 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  add x15, x6, #2560, lsl #12
+  .inst 0x0020124f //  2336 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #384
+  movk x10, #0x1900, lsl #48
+  .inst 0x002010aa //  2337 stz z25, [out+384]                           saber.py:58
+  add x7, x0, #896
+  movk x7, #0x1b00, lsl #48
+  .inst 0x002010a7 //  2338 stz z27, [out+896]                           saber.py:58
+  add x6, x0, #448
+  movk x6, #0x1d00, lsl #48
+  .inst 0x002010a6 //  2349 stz z29, [out+448]                           saber.py:58
+  add x11, x0, #960
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  2350 stz z31, [out+960]                           saber.py:58
   ret
 
 #ifdef __APPLE__

@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 2208; 2348 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2208; 2319 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1834 +61,1911 @@ __attribute__((noinline)) static void amx_saber_matvec_2_paper_m1_body(uint64_t 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //     0 ldx x7, [a+256]                              saber.py:63
-  AMX(1, x4); //     2 ldy y0, [constants]                          saber.py:50
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     4 ldx x2, [a+1088]                             saber.py:63
-  MOVZ(x7, 0x822, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    26 mac16 z[2] = x[128] * y[0]                   saber.py:63
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //     6 ldx x6, [a+1216]                             saber.py:63
-  ADD(x9, x7, 8650752);
-  AMX(14, x9); //    28 mac16 z[10] = x[384] * y[0]                  saber.py:63
-  ADD(x10, x2, 448);
-  AMX(0, x10); //     8 ldx x0, [s+448]                              saber.py:50
-  ADD(x11, x7, -1179648);
-  AMX(14, x11); //    30 mac16 z[1] = x[0] * y[0]                     saber.py:50
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    21 ldz z52, [a+384]                             saber.py:63
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    10 ldx x1, [a+64]                               saber.py:63
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    12 ldx x4, [a+1152]                             saber.py:63
-  ADD(x15, x7, 10813440);
-  AMX(14, x15); //    24 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    14 ldx x5, [a+192]                              saber.py:63
-  ADD(x5, x7, 6488064);
-  AMX(14, x5); //    36 mac16 z[8] = x[320] * y[0]                   saber.py:63
-  ADD(x6, x16, 1216);
-  AMX(0, x6); //    16 ldx x5, [a+1408]                             saber.py:63
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    18 ldx x3, [a+128]                              saber.py:63
-  ADD(x8, x5, -2162688);
-  AMX(14, x8); //    34 mac16 z[6] = x[256] * y[0]                   saber.py:63
-  ADD(x9, x5, -8650752);
-  AMX(14, x9); //    32 mac16 z[0] = x[64] * y[0]                    saber.py:63
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    20 ldx x4, [a+384]                              saber.py:63
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //    22 ldz z34, [a+1088]                            saber.py:63
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    22 ldx x2, [a+320]                              saber.py:63
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //    25 ldz z54, [a+1408]                            saber.py:63
-  ADD(x13, x5, -4325376);
-  AMX(14, x13); //    40 mac16 z[4] = x[192] * y[0]                   saber.py:63
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    24 ldx x7, [a+1472]                             saber.py:63
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //    27 ldz z32, [a+64]                              saber.py:63
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    26 ldx x1, [a+1280]                             saber.py:63
-  ADD(x5, x5, 6029312);
-  AMX(14, x5); //    48 mac16 z[14] = x[64] * y[0]                   saber.py:63
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    29 ldz z48, [a+320]                             saber.py:63
-  ADD(x7, x7, 1216);
-  AMX(0, x7); //    28 ldx x3, [a+1344]                             saber.py:63
-  MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //    31 ldz z58, [a+1472]                            saber.py:63
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //    30 ldx x6, [a+448]                              saber.py:63
-  ADD(x9, x5, 2162688);
-  AMX(14, x9); //    44 mac16 z[16] = x[128] * y[0]                  saber.py:63
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //    33 ldz z38, [a+1152]                            saber.py:63
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    33 ldx x2, [a+576]                              saber.py:63
-  ADD(x6, x5, 8650752);
-  AMX(14, x6); //    38 mac16 z[22] = x[320] * y[0]                  saber.py:63
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    35 ldz z56, [a+448]                             saber.py:63
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //    36 ldx x5, [s+960]                              saber.py:50
-  ADD(x15, x5, 6488064);
-  AMX(14, x15); //    42 mac16 z[20] = x[256] * y[0]                  saber.py:63
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    39 ldz z30, [a+1024]                            saber.py:63
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    41 ldz z36, [a+128]                             saber.py:63
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //    40 ldy y2, [constants+64]                       saber.py:66
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //    45 stz z1, [scratch]                            saber.py:50
-  ADD(x14, x6, 2162688);
-  AMX(14, x14); //    52 mac16 z[24] = x[384] * y[0]                  saber.py:63
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //    43 ldz z50, [a+1344]                            saber.py:63
-  ADD(x12, x6, -4325376);
-  AMX(14, x12); //    50 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  ADD(x10, x6, 4325376);
-  AMX(14, x10); //    46 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    46 ldx x1, [s]                                  saber.py:53
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //    47 ldz z40, [a+192]                             saber.py:63
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //    49 ldz z44, [a+256]                             saber.py:63
-  ADD(x15, x1, 1600);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    49 ldx x4, [a+1600]                             saber.py:63
-  ADD(x16, x1, 1216);
-  MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //    51 ldz z42, [a+1216]                            saber.py:63
-  ADD(x5, x2, 64);
+  AMX(1, x4); //     0 ldy y0, [constants]                          saber.py:50
+  ADD(x5, x1, 320);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    51 ldx x3, [s+64]                               saber.py:53
-  ADD(x11, x1, 640);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    53 ldx x7, [a+640]                              saber.py:63
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    73 ldx x6, [scratch]                            saber.py:55
+  AMX(0, x5); //     2 ldx x3, [a+320]                              saber.py:63
+  MOVZ(x6, 0x903, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    24 mac16 z[16] = x[192] * y[0]                  saber.py:63
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //     4 ldx x7, [a+384]                              saber.py:63
+  ADD(x8, x6, 4456448);
+  AMX(14, x8); //    26 mac16 z[20] = x[448] * y[0]                  saber.py:63
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //     6 ldx x6, [a+1088]                             saber.py:63
+  ADD(x10, x1, 1152);
+  AMX(0, x10); //     8 ldx x0, [a+1152]                             saber.py:63
+  ADD(x11, x6, -10682368);
+  AMX(14, x11); //    32 mac16 z[6] = x[0] * y[0]                     saber.py:63
+  ADD(x12, x1, 1472);
+  AMX(0, x12); //    10 ldx x0, [a+1472]                             saber.py:63
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //    12 ldx x1, [a+192]                              saber.py:63
+  ADD(x14, x1, 1344);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    14 ldx x5, [a+1344]                             saber.py:63
+  ADD(x15, x6, 10289152);
+  AMX(14, x15); //    33 mac16 z[26] = x[0] * y[0]                    saber.py:63
+  ADD(x16, x1, 448);
+  AMX(0, x16); //    16 ldx x0, [a+448]                              saber.py:63
+  ADD(x5, x6, -8519680);
+  AMX(14, x5); //    34 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  ADD(x6, x6, 8192000);
+  AMX(14, x6); //    38 mac16 z[24] = x[0] * y[0]                    saber.py:63
+  ADD(x7, x1, 1280);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //    20 ldz z46, [a+1280]                            saber.py:63
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    18 ldx x7, [a+1280]                             saber.py:63
+  ADD(x8, x1, 1408);
+  AMX(0, x8); //    20 ldx x0, [a+1408]                             saber.py:63
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    21 ldz z50, [a+1344]                            saber.py:63
+  ADD(x9, x1, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //    22 ldx x4, [a+1216]                             saber.py:63
+  ADD(x10, x5, 10747904);
+  AMX(14, x10); //    36 mac16 z[18] = x[320] * y[0]                  saber.py:63
+  MOVK(x16, 0x3800, 48);
+  AMX(4, x16); //    22 ldz z56, [a+448]                             saber.py:63
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //    23 ldz z32, [a+64]                              saber.py:63
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //    25 ldz z40, [a+192]                             saber.py:63
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //    24 ldx x2, [a+128]                              saber.py:63
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    26 ldx x3, [a+64]                               saber.py:63
+  ADD(x15, x5, -4128768);
+  AMX(14, x15); //    46 mac16 z[4] = x[128] * y[0]                   saber.py:63
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    27 ldz z44, [a+256]                             saber.py:63
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    28 ldx x5, [a+256]                              saber.py:63
+  ADD(x6, x6, -12255232);
+  AMX(14, x6); //    50 mac16 z[12] = x[320] * y[0]                  saber.py:63
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //    30 ldx x1, [s+448]                              saber.py:50
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    32 ldx x5, [s]                                  saber.py:53
+  ADD(x14, x6, -12713984);
+  AMX(14, x14); //    48 mac16 z[0] = x[192] * y[0]                   saber.py:63
+  ADD(x9, x6, 10158080);
+  AMX(14, x9); //    42 mac16 z[22] = x[0] * y[0]                    saber.py:63
+  ADD(x10, x6, -10420224);
+  AMX(14, x10); //    35 mac16 z[2] = x[384] * y[0]                   saber.py:63
+  ADD(x16, x6, 2228224);
+  AMX(14, x16); //    40 mac16 z[14] = x[448] * y[0]                  saber.py:63
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x3400, 48);
+  AMX(4, x13); //    37 ldz z52, [a+384]                             saber.py:63
+  ADD(x12, x6, -2162688);
+  AMX(14, x12); //    44 mac16 z[10] = x[256] * y[0]                  saber.py:63
+  ADD(x11, x1, 1024);
+  MOVK(x11, 0x1e00, 48);
+  AMX(4, x11); //    39 ldz z30, [a+1024]                            saber.py:63
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    41 ldz z34, [a+1088]                            saber.py:63
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //    43 ldz z42, [a+1216]                            saber.py:63
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x3600, 48);
+  AMX(4, x6); //    45 ldz z54, [a+1408]                            saber.py:63
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); //    47 ldz z58, [a+1472]                            saber.py:63
+  MOVK(x9, 0x811, 16);
+  AMX(14, x9); //    52 mac16 z[1] = x[64] * y[0]                    saber.py:50
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //    66 stz z1, [scratch]                            saber.py:50
   ADD(x14, x1, 0);
   MOVK(x14, 0x1c00, 48);
-  AMX(4, x14); //    54 ldz z28, [a]                                 saber.py:63
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    55 ldz z46, [a+1280]                            saber.py:63
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(9, x12); //    66 extrv y[0] = z[0::2, 7]                      saber.py:66
-  ADD(x10, x3, 128);
-  AMX(3, x10); //    78 sty y0, [scratch+128]                        saber.py:66
-  ADD(x6, x12, 2097152);
-  AMX(9, x6); //    67 extrv y[0] = z[0::2, 8]                      saber.py:66
-  ADD(x8, x3, 256);
-  AMX(3, x8); //    79 sty y0, [scratch+256]                        saber.py:66
-  ADD(x13, x12, 4194304);
-  AMX(9, x13); //    68 extrv y[0] = z[0::2, 9]                      saber.py:66
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    69 extrv y[64] = z[0::2, 0]                     saber.py:66
-  MOVZ(x16, 0x5c, 0);
-  MOVK(x16, 0x811, 16);
-  AMX(14, x16); //    81 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
-  ADD(x5, x1, 1664);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    63 ldx x1, [a+1664]                             saber.py:63
-  ADD(x11, x3, 384);
-  AMX(3, x11); //    80 sty y0, [scratch+384]                        saber.py:66
-  ADD(x7, x12, 6291456);
-  AMX(9, x7); //    70 extrv y[0] = z[0::2, 10]                     saber.py:66
+  AMX(4, x14); //    49 ldz z28, [a]                                 saber.py:63
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    46 ldy y2, [constants+64]                       saber.py:66
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    51 ldz z38, [a+1152]                            saber.py:63
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //    53 ldz z48, [a+320]                             saber.py:63
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //    54 ldz z36, [a+128]                             saber.py:63
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //    64 extrv y[64] = z[0::2, 0]                     saber.py:66
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //    51 ldx x2, [s+192]                              saber.py:53
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    53 ldx x4, [s+128]                              saber.py:53
+  ADD(x6, x2, 64);
+  AMX(0, x6); //    55 ldx x0, [s+64]                               saber.py:53
+  MOVZ(x7, 0x5c, 0);
+  MOVK(x7, 0x815, 16);
+  AMX(14, x7); //    76 mac16 z[1::2] = x[320] (*) y[92]             saber.py:55
+  AMX(1, x10); //    57 ldy y2, [constants+64]                       saber.py:66
+  MOVZ(x9, 0x58, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //    80 mac16 z[1::2] += x[0] (*) y[88]              saber.py:55
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //    65 extrv y[448] = z[0::2, 31]                   saber.py:66
   MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(9, x14); //    71 extrv y[320] = z[0::2, 3]                    saber.py:66
-  ADD(x9, x3, 512);
-  AMX(3, x9); //    82 sty y0, [scratch+512]                        saber.py:66
-  ADD(x12, x12, 8388608);
-  AMX(9, x12); //    72 extrv y[0] = z[0::2, 11]                     saber.py:66
-  ADD(x10, x3, 640);
-  AMX(3, x10); //    84 sty y0, [scratch+640]                        saber.py:66
-  ADD(x6, x6, 8388608);
-  AMX(9, x6); //    73 extrv y[0] = z[0::2, 12]                     saber.py:66
-  ADD(x8, x3, 768);
-  AMX(3, x8); //    85 sty y0, [scratch+768]                        saber.py:66
-  ADD(x13, x7, 6291456);
-  AMX(9, x13); //    74 extrv y[0] = z[0::2, 13]                     saber.py:66
-  ADD(x15, x3, 896);
-  AMX(3, x15); //    86 sty y0, [scratch+896]                        saber.py:66
-  ADD(x16, x7, 8388608);
-  AMX(9, x16); //    75 extrv y[0] = z[0::2, 14]                     saber.py:66
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //    76 extrv y[128] = z[0::2, 6]                    saber.py:66
-  ADD(x11, x3, 2688);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //    88 sty y2, [scratch+2688]                       saber.py:66
-  MOVK(x5, 0x660, 16);
-  AMX(9, x5); //    77 extrv y[128] = z[0::2, 19]                   saber.py:66
-  ADD(x7, x11, -1024);
-  AMX(3, x7); //    89 sty y2, [scratch+1664]                       saber.py:66
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //    79 extrv y[448] = z[0::2, 5]                    saber.py:66
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //    80 extrv y[192] = z[0::2, 1]                    saber.py:66
-  ADD(x12, x3, 1024);
-  AMX(3, x12); //    87 sty y0, [scratch+1024]                       saber.py:66
-  ADD(x10, x6, 6291456);
-  AMX(9, x10); //    85 extrv y[0] = z[0::2, 15]                     saber.py:66
-  ADD(x6, x3, 1152);
-  AMX(3, x6); //    97 sty y0, [scratch+1152]                       saber.py:66
-  ADD(x8, x13, 6291456);
-  AMX(9, x8); //    86 extrv y[0] = z[0::2, 16]                     saber.py:66
-  MOVK(x5, 0x7e0, 16);
-  AMX(9, x5); //    87 extrv y[128] = z[0::2, 31]                   saber.py:66
-  ADD(x13, x11, -64);
-  AMX(3, x13); //    99 sty y2, [scratch+2624]                       saber.py:66
-  ADD(x15, x5, -2097152);
-  AMX(9, x15); //    88 extrv y[128] = z[0::2, 30]                   saber.py:66
-  ADD(x16, x11, -128);
-  AMX(3, x16); //   100 sty y2, [scratch+2560]                       saber.py:66
-  ADD(x11, x5, -4194304);
-  AMX(9, x11); //    89 extrv y[128] = z[0::2, 29]                   saber.py:66
-  ADD(x7, x3, 1280);
-  AMX(3, x7); //    98 sty y0, [scratch+1280]                       saber.py:66
-  ADD(x14, x8, 2097152);
-  AMX(9, x14); //    91 extrv y[0] = z[0::2, 17]                     saber.py:66
-  ADD(x9, x3, 1408);
-  AMX(3, x9); //   103 sty y0, [scratch+1408]                       saber.py:66
-  ADD(x12, x8, 4194304);
-  AMX(9, x12); //    93 extrv y[0] = z[0::2, 18]                     saber.py:66
-  ADD(x10, x3, 1536);
-  AMX(3, x10); //   105 sty y0, [scratch+1536]                       saber.py:66
-  ADD(x6, x8, 8388608);
-  AMX(9, x6); //    95 extrv y[0] = z[0::2, 20]                     saber.py:66
-  ADD(x8, x3, 1792);
-  AMX(3, x8); //   107 sty y0, [scratch+1792]                       saber.py:66
-  ADD(x5, x6, 14680064);
-  AMX(9, x5); //    97 extrv y[0] = z[0::2, 27]                     saber.py:66
-  ADD(x13, x3, 2368);
-  AMX(3, x13); //   110 sty y0, [scratch+2368]                       saber.py:66
-  ADD(x15, x6, 4194304);
-  AMX(9, x15); //    99 extrv y[0] = z[0::2, 22]                     saber.py:66
-  ADD(x16, x16, -64);
-  AMX(3, x16); //   101 sty y2, [scratch+2496]                       saber.py:66
-  ADD(x11, x11, -6291456);
-  AMX(9, x11); //   101 extrv y[128] = z[0::2, 26]                   saber.py:66
-  ADD(x7, x16, -192);
-  AMX(3, x7); //   113 sty y2, [scratch+2304]                       saber.py:66
-  ADD(x14, x3, 2048);
-  AMX(3, x14); //   111 sty y0, [scratch+2048]                       saber.py:66
-  ADD(x9, x6, 2097152);
-  AMX(9, x9); //   104 extrv y[0] = z[0::2, 21]                     saber.py:66
-  ADD(x12, x3, 1920);
-  AMX(3, x12); //   117 sty y0, [scratch+1920]                       saber.py:66
-  MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   106 extrv y[0] = z[0::2, 28]                     saber.py:66
-  ADD(x10, x3, 2432);
-  AMX(3, x10); //   118 sty y0, [scratch+2432]                       saber.py:66
-  AMX(1, x4); //   108 ldy y0, [constants]                          saber.py:50
-  ADD(x8, x11, -2097152);
-  AMX(9, x8); //   109 extrv y[128] = z[0::2, 25]                   saber.py:66
-  ADD(x5, x16, -256);
-  AMX(3, x5); //   122 sty y2, [scratch+2240]                       saber.py:66
-  ADD(x13, x11, -6291456);
-  AMX(9, x13); //   111 extrv y[128] = z[0::2, 23]                   saber.py:66
-  ADD(x15, x16, -384);
-  AMX(3, x15); //   123 sty y2, [scratch+2112]                       saber.py:66
-  ADD(x16, x11, -4194304);
-  AMX(9, x16); //   113 extrv y[128] = z[0::2, 24]                   saber.py:66
-  ADD(x11, x5, -64);
-  AMX(3, x11); //   126 sty y2, [scratch+2176]                       saber.py:66
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   115 ldy y2, [constants+64]                       saber.py:66
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(9, x14); //   116 extrv y[384] = z[0::2, 4]                    saber.py:66
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(9, x9); //   117 extrv y[256] = z[0::2, 2]                    saber.py:66
-  MOVZ(x12, 0x802, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   130 mac16 z[0] = x[128] * y[0]                   saber.py:63
-  ADD(x6, x12, 2228224);
-  AMX(14, x6); //   131 mac16 z[2] = x[256] * y[0]                   saber.py:63
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   120 ldx x4, [s+128]                              saber.py:53
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   124 ldx x2, [s+192]                              saber.py:53
-  MOVZ(x5, 0x58, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   137 mac16 z[1::2] += x[192] (*) y[88]            saber.py:55
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //   123 ldz z44, [a+768]                             saber.py:63
-  ADD(x15, x12, 4521984);
-  AMX(14, x15); //   132 mac16 z[4] = x[448] * y[0]                   saber.py:63
-  ADD(x16, x1, 1728);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   127 ldx x3, [a+1728]                             saber.py:63
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   129 ldx x7, [a+704]                              saber.py:63
-  MOVK(x12, 0xbc5, 16);
-  AMX(14, x12); //   133 mac16 z[60] = x[320] * y[0]                  saber.py:50
-  ADD(x7, x6, 8323072);
-  AMX(14, x7); //   150 mac16 z[10] = x[192] * y[0]                  saber.py:63
-  ADD(x14, x16, 64);
-  AMX(0, x14); //   131 ldx x3, [a+1792]                             saber.py:63
-  ADD(x9, x6, 12517376);
-  AMX(14, x9); //   153 mac16 z[14] = x[192] * y[0]                  saber.py:63
-  ADD(x6, x16, 128);
-  AMX(0, x6); //   133 ldx x3, [a+1856]                             saber.py:63
-  MOVK(x12, 0x887, 16);
-  AMX(14, x12); //   151 mac16 z[8] = x[448] * y[0]                   saber.py:63
-  ADD(x10, x15, 14417920);
-  AMX(14, x10); //   155 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //   134 ldz z40, [a+704]                             saber.py:63
-  MOVZ(x8, 0x54, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   142 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
-  ADD(x5, x1, 1600);
-  MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //   136 ldz z34, [a+1600]                            saber.py:63
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   137 ldx x3, [s+256]                              saber.py:53
-  ADD(x15, x1, 1664);
-  MOVK(x15, 0x2600, 48);
-  AMX(4, x15); //   141 ldz z38, [a+1664]                            saber.py:63
-  MOVZ(x16, 0x50, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   146 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   140 ldx x7, [a+768]                              saber.py:63
-  ADD(x14, x9, -1835008);
-  AMX(14, x14); //   163 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  ADD(x9, x7, 64);
-  AMX(0, x9); //   142 ldx x7, [a+832]                              saber.py:63
-  ADD(x6, x10, -1835008);
-  AMX(14, x6); //   164 mac16 z[16] = x[448] * y[0]                  saber.py:63
-  ADD(x12, x7, 128);
-  AMX(0, x12); //   144 ldx x7, [a+896]                              saber.py:63
-  ADD(x10, x10, 2359296);
-  AMX(14, x10); //   166 mac16 z[20] = x[448] * y[0]                  saber.py:63
-  ADD(x11, x7, 1152);
-  AMX(0, x11); //   146 ldx x7, [a+1920]                             saber.py:63
-  ADD(x8, x6, 6291456);
-  AMX(14, x8); //   168 mac16 z[22] = x[448] * y[0]                  saber.py:63
-  ADD(x5, x7, 192);
-  AMX(0, x5); //   148 ldx x7, [a+960]                              saber.py:63
-  MOVZ(x13, 0x4c, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   159 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
-  ADD(x15, x1, 1792);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //   152 ldz z46, [a+1792]                            saber.py:63
-  ADD(x16, x6, 8388608);
-  AMX(14, x16); //   170 mac16 z[24] = x[448] * y[0]                  saber.py:63
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   152 ldx x7, [s+320]                              saber.py:53
-  MOVZ(x14, 0x48, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   174 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
-  MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //   154 ldz z56, [a+960]                             saber.py:63
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //   156 ldz z42, [a+1728]                            saber.py:63
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //   157 ldz z28, [a+512]                             saber.py:63
-  ADD(x12, x1, 1856);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   158 ldz z50, [a+1856]                            saber.py:63
-  ADD(x10, x11, 64);
-  AMX(0, x10); //   158 ldx x7, [a+1984]                             saber.py:63
-  ADD(x11, x8, 4194304);
-  AMX(14, x11); //   180 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  ADD(x8, x7, 64);
-  AMX(0, x8); //   160 ldx x7, [s+384]                              saber.py:53
-  ADD(x13, x14, -4);
-  AMX(14, x13); //   182 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   186 mac16 z[1::2] += x[0] (*) y[64]              saber.py:55
+  MOVK(x14, 0x540, 16);
+  AMX(9, x14); //    67 extrv y[320] = z[0::2, 10]                   saber.py:66
   ADD(x16, x2, 0);
   MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   163 ldx x7,x0, [s]                               saber.py:53
-  ADD(x7, x3, 2752);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   167 sty y4, [scratch+2752]                       saber.py:66
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //   165 ldz z48, [a+832]                             saber.py:63
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   168 ldy y4, [constants+64]                       saber.py:66
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //   167 ldz z32, [a+576]                             saber.py:63
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   169 ldz z54, [a+1920]                            saber.py:63
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   170 ldx x3, [s+64]                               saber.py:53
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //   171 ldz z36, [a+640]                             saber.py:63
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x3c00, 48);
-  AMX(5, x11); //   172 stz z60, [scratch]                           saber.py:50
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   173 ldz z52, [a+896]                             saber.py:63
-  MOVZ(x13, 0x861, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   178 mac16 z[6] = x[64] * y[0]                    saber.py:63
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   174 ldx x5, [s+192]                              saber.py:53
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //   179 ldz z30, [a+1536]                            saber.py:63
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); //   181 ldz z58, [a+1984]                            saber.py:63
-  ADD(x14, x3, 2752);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   196 ldy y1, [scratch+2752]                       saber.py:66
-  MOVZ(x5, 0xf8dc, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   190 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
-  MOVZ(x9, 0xf8d8, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   194 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
-  MOVZ(x6, 0xf8d4, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   198 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
-  MOVZ(x12, 0xf8d0, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   202 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   182 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   186 ldx x0,x1, [s+384]                           saber.py:53
-  MOVZ(x8, 0xf8cc, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   206 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
-  ADD(x13, x6, -12);
-  AMX(14, x13); //   210 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   190 ldx x5, [s+384]                              saber.py:53
-  ADD(x15, x12, -12);
-  AMX(14, x15); //   214 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
-  MOVZ(x16, 0xf8c0, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   218 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   192 ldx x1, [s+128]                              saber.py:53
-  ADD(x14, x5, -2176);
-  AMX(14, x14); //   222 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
-  ADD(x5, x2, 64);
-  AMX(0, x5); //   194 ldx x0, [s+64]                               saber.py:53
-  ADD(x9, x9, -2176);
-  AMX(14, x9); //   226 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
-  ADD(x6, x16, -2156);
-  AMX(14, x6); //   230 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
-  MOVZ(x12, 0xf050, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   234 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
-  ADD(x8, x8, -2176);
-  AMX(14, x8); //   238 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
-  ADD(x13, x13, -2176);
-  AMX(14, x13); //   242 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   246 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
-  ADD(x15, x10, 128);
-  AMX(0, x15); //   198 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x13, -8);
-  AMX(14, x16); //   250 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   202 sty y6, [scratch+1984]                       saber.py:66
-  ADD(x14, x4, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   203 ldy y6, [constants+64]                       saber.py:66
-  MOVZ(x5, 0xe95c, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   254 mac16 z[1::2] += x[442] (*) y[348]           saber.py:55
-  ADD(x9, x9, -1792);
-  AMX(14, x9); //   258 mac16 z[1::2] += x[506] (*) y[344]           saber.py:55
-  ADD(x6, x6, -1792);
-  AMX(14, x6); //   262 mac16 z[1::2] += x[58] (*) y[340]            saber.py:55
-  ADD(x12, x12, -1792);
-  AMX(14, x12); //   266 mac16 z[1::2] += x[122] (*) y[336]           saber.py:55
-  AMX(0, x10); //   206 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x8, -1792);
-  AMX(14, x8); //   270 mac16 z[1::2] += x[186] (*) y[332]           saber.py:55
-  ADD(x13, x13, -1792);
-  AMX(14, x13); //   274 mac16 z[1::2] += x[250] (*) y[328]           saber.py:55
-  ADD(x11, x11, -1792);
-  AMX(14, x11); //   278 mac16 z[1::2] += x[314] (*) y[324]           saber.py:55
-  AMX(0, x15); //   210 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x13, -8);
-  AMX(14, x16); //   282 mac16 z[1::2] += x[250] (*) y[320]           saber.py:55
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   231 ldy y1, [scratch+1984]                       saber.py:66
-  ADD(x14, x5, -2304);
-  AMX(14, x14); //   286 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //   290 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //   294 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
-  ADD(x6, x12, -2304);
-  AMX(14, x6); //   298 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
-  AMX(0, x10); //   217 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x8, -2304);
-  AMX(14, x12); //   302 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
-  ADD(x8, x13, -2304);
-  AMX(14, x8); //   306 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
-  ADD(x13, x11, -2304);
-  AMX(14, x13); //   310 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  AMX(0, x15); //   227 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x11, x8, -8);
-  AMX(14, x11); //   314 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
-  ADD(x16, x4, 64);
-  AMX(1, x16); //   233 ldy y0, [constants+64]                       saber.py:66
-  ADD(x7, x14, -1664);
-  AMX(14, x7); //   318 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
-  ADD(x14, x5, -1664);
-  AMX(14, x14); //   322 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
-  ADD(x5, x9, -1664);
-  AMX(14, x5); //   326 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
-  ADD(x9, x6, -1664);
-  AMX(14, x9); //   330 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
-  AMX(0, x10); //   243 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x6, x12, -1664);
-  AMX(14, x6); //   334 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
-  ADD(x12, x8, -1664);
-  AMX(14, x12); //   338 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
-  ADD(x8, x13, -1664);
-  AMX(14, x8); //   342 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
-  AMX(0, x15); //   255 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x13, x11, -1664);
-  AMX(14, x13); //   346 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
-  ADD(x11, x3, 2688);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   259 ldy y1, [scratch+2688]                       saber.py:66
-  ADD(x16, x7, -2432);
-  AMX(14, x16); //   350 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
-  ADD(x7, x14, -2432);
-  AMX(14, x7); //   354 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
-  ADD(x14, x5, -2432);
-  AMX(14, x14); //   358 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
-  ADD(x5, x9, -2432);
-  AMX(14, x5); //   362 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  AMX(0, x10); //   275 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x9, x6, -2432);
-  AMX(14, x9); //   366 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
-  ADD(x6, x12, -2432);
-  AMX(14, x6); //   370 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
-  ADD(x12, x8, -2432);
-  AMX(14, x12); //   374 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  AMX(0, x15); //   287 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x6, -8);
-  AMX(14, x8); //   378 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
-  ADD(x13, x11, -2560);
-  AMX(1, x13); //   291 ldy y1, [scratch+128]                        saber.py:66
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   382 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   386 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   390 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   394 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
-  AMX(0, x10); //   307 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   398 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   402 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   406 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  AMX(0, x15); //   319 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   410 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
-  ADD(x8, x13, 128);
-  AMX(1, x8); //   323 ldy y1, [scratch+256]                        saber.py:66
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   414 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   418 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   422 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   426 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  AMX(0, x10); //   339 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   430 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   434 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   438 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  AMX(0, x15); //   351 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x5, -8);
-  AMX(14, x6); //   442 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
-  ADD(x12, x8, 128);
-  AMX(1, x12); //   355 ldy y1, [scratch+384]                        saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   446 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   450 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   454 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   458 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
-  AMX(0, x10); //   371 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   462 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   466 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   470 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  AMX(0, x15); //   383 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   474 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  ADD(x6, x12, 128);
-  AMX(1, x6); //   387 ldy y1, [scratch+512]                        saber.py:66
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   478 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   482 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   486 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   490 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
-  AMX(0, x10); //   403 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   494 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   498 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   502 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  AMX(0, x15); //   415 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x7, -8);
-  AMX(14, x5); //   506 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
-  ADD(x9, x6, 128);
-  AMX(1, x9); //   419 ldy y1, [scratch+640]                        saber.py:66
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   510 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   514 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   518 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   522 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  AMX(0, x10); //   435 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   526 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   530 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   534 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
-  AMX(0, x15); //   447 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   538 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
-  ADD(x5, x9, 128);
-  AMX(1, x5); //   451 ldy y1, [scratch+768]                        saber.py:66
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   542 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   546 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   550 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   554 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  AMX(0, x10); //   467 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   558 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   562 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   566 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  AMX(0, x15); //   479 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x7, x11, -8);
-  AMX(14, x7); //   570 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
-  ADD(x14, x5, 128);
-  AMX(1, x14); //   483 ldy y1, [scratch+896]                        saber.py:66
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   574 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   578 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   582 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   586 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  AMX(0, x10); //   499 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   590 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   594 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   598 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  AMX(0, x15); //   511 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   602 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
-  ADD(x7, x14, 128);
-  AMX(1, x7); //   515 ldy y1, [scratch+1024]                       saber.py:66
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   606 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   610 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   614 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   618 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  AMX(0, x10); //   531 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   622 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   626 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   630 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  AMX(0, x15); //   543 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x11, x8, -8);
-  AMX(14, x11); //   634 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
-  ADD(x16, x7, 128);
-  AMX(1, x16); //   547 ldy y1, [scratch+1152]                       saber.py:66
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   638 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   642 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   646 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   650 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  AMX(0, x10); //   563 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   654 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   658 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   662 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  AMX(0, x15); //   575 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   666 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
-  ADD(x11, x16, 128);
-  AMX(1, x11); //   579 ldy y1, [scratch+1280]                       saber.py:66
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   670 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   674 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   678 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   682 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  AMX(0, x10); //   595 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   686 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   690 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   694 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  AMX(0, x15); //   607 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x6, -8);
-  AMX(14, x8); //   698 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   611 ldy y1, [scratch+1408]                       saber.py:66
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   702 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   706 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   710 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   714 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  AMX(0, x10); //   627 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   718 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   722 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   726 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  AMX(0, x15); //   639 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   730 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
-  ADD(x8, x13, 128);
-  AMX(1, x8); //   643 ldy y1, [scratch+1536]                       saber.py:66
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   734 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   738 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   742 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   746 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  AMX(0, x10); //   659 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   750 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   754 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   758 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  AMX(0, x15); //   671 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x5, -8);
-  AMX(14, x6); //   762 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
-  ADD(x12, x8, 128);
-  AMX(1, x12); //   675 ldy y1, [scratch+1664]                       saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   766 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   770 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   774 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   778 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  AMX(0, x10); //   691 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   782 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   786 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   790 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  AMX(0, x15); //   703 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   794 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
-  ADD(x6, x12, 128);
-  AMX(1, x6); //   707 ldy y1, [scratch+1792]                       saber.py:66
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   798 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   802 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   806 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   810 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  AMX(0, x10); //   723 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   814 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   818 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   822 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  AMX(0, x15); //   735 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x7, -8);
-  AMX(14, x5); //   826 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
-  ADD(x9, x6, 128);
-  AMX(1, x9); //   739 ldy y1, [scratch+1920]                       saber.py:66
-  AMX(0, x10); //   741 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   830 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   834 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   838 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   842 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   846 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   850 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   854 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  AMX(0, x15); //   767 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   858 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
-  ADD(x5, x9, 128);
-  AMX(1, x5); //   771 ldy y1, [scratch+2048]                       saber.py:66
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   862 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   866 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
-  AMX(0, x10); //   779 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   870 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   874 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   878 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   882 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   886 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  AMX(0, x15); //   799 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x7, x11, -8);
-  AMX(14, x7); //   890 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
-  ADD(x14, x5, 64);
-  AMX(1, x14); //   803 ldy y1, [scratch+2112]                       saber.py:66
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   894 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
-  AMX(0, x10); //   807 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   898 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   902 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   906 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   910 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   914 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //   918 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  AMX(0, x15); //   831 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   922 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
-  AMX(0, x10); //   835 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x14, 64);
-  AMX(1, x7); //   839 ldy y1, [scratch+2176]                       saber.py:66
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   926 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   930 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   934 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   938 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   942 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   946 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   950 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  AMX(0, x15); //   863 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x11, x8, -8);
-  AMX(14, x11); //   954 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
-  ADD(x16, x7, 64);
-  AMX(1, x16); //   867 ldy y1, [scratch+2240]                       saber.py:66
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   958 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
-  AMX(0, x10); //   871 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   962 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //   966 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   970 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   974 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   978 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   982 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  AMX(0, x15); //   895 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   986 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
-  AMX(0, x10); //   899 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x16, 64);
-  AMX(1, x11); //   903 ldy y1, [scratch+2304]                       saber.py:66
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   990 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //   994 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   998 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //  1002 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1006 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1010 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  1014 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  AMX(0, x15); //   927 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x6, -8);
-  AMX(14, x8); //  1018 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
-  AMX(0, x10); //   931 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x13, x11, 64);
-  AMX(1, x13); //   935 ldy y1, [scratch+2368]                       saber.py:66
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1022 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1026 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1030 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //  1034 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //  1038 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1042 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1046 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  AMX(0, x15); //   959 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  1050 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
-  ADD(x8, x13, 64);
-  AMX(1, x8); //   963 ldy y1, [scratch+2432]                       saber.py:66
-  AMX(0, x10); //   965 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //  1054 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1058 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1062 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1066 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //  1070 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //  1074 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1078 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  AMX(0, x15); //   991 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x5, -8);
-  AMX(14, x6); //  1082 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
-  AMX(0, x10); //   995 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x8, 64);
-  AMX(1, x12); //   999 ldy y1, [scratch+2496]                       saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1086 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //  1090 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1094 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1098 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1102 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //  1106 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //  1110 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  AMX(0, x15); //  1023 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1114 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
-  ADD(x6, x12, 64);
-  AMX(1, x6); //  1027 ldy y1, [scratch+2560]                       saber.py:66
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  1118 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
-  AMX(0, x10); //  1031 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1122 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //  1126 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1130 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1134 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1138 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //  1142 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  AMX(0, x15); //  1055 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x7, -8);
-  AMX(14, x5); //  1146 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  AMX(0, x16); //    59 ldx x7,x0, [s]                               saber.py:53
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(9, x13); //    68 extrv y[192] = z[0::2, 2]                    saber.py:66
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //    69 extrv y[0] = z[0::2, 14]                     saber.py:66
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //    77 sty y7, [scratch+2624]                       saber.py:66
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //    70 extrv y[384] = z[0::2, 9]                    saber.py:66
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(9, x5); //    71 extrv y[256] = z[0::2, 23]                   saber.py:66
+  ADD(x6, x8, -4194304);
+  AMX(9, x6); //    72 extrv y[448] = z[0::2, 29]                   saber.py:66
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //    79 sty y5, [scratch+512]                        saber.py:66
+  ADD(x10, x3, 2752);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1059 ldx x3, [s+256]                              saber.py:53
-  ADD(x9, x6, 64);
-  AMX(1, x9); //  1061 ldy y1, [scratch+2624]                       saber.py:66
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1150 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  1154 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1067 ldx x6,x7, [s+512]                           saber.py:53
-  ADD(x13, x13, -2048);
-  AMX(14, x13); //  1158 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
-  ADD(x11, x2, 320);
-  AMX(0, x11); //  1071 ldx x0, [s+320]                              saber.py:53
-  MOVZ(x16, 0x850, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1162 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
-  MOVZ(x7, 0x84c, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1166 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
-  ADD(x14, x10, 128);
-  AMX(0, x14); //  1079 ldx x3, [s+384]                              saber.py:53
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1081 ldx x1,x2, [s+256]                           saber.py:53
-  ADD(x15, x16, -8);
-  AMX(14, x15); //  1170 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1085 ldx x1, [s+384]                              saber.py:53
-  ADD(x5, x13, -16);
-  AMX(14, x5); //  1174 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //  1087 ldx x0,x1, [s+640]                           saber.py:53
-  MOVZ(x6, 0x840, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1178 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1091 ldx x4,x5, [s+896]                           saber.py:53
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //  1095 ldx x2,x3, [s+768]                           saber.py:53
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //  1182 extrv y[64] = z[0::2, 0]                     saber.py:66
-  MOVZ(x11, 0x5c, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1194 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
-  MOVZ(x16, 0x58, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1198 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
-  ADD(x7, x5, -2032);
-  AMX(14, x7); //  1202 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
-  ADD(x10, x15, -2040);
-  AMX(14, x10); //  1206 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
-  MOVZ(x15, 0x4c, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1210 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
-  ADD(x14, x6, -2040);
-  AMX(14, x14); //  1214 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
-  MOVZ(x5, 0x44, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1218 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1222 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1127 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x13, 2097152);
-  AMX(9, x12); //  1183 extrv y[64] = z[0::2, 1]                     saber.py:66
-  MOVK(x9, 0xf85c, 0);
-  AMX(14, x9); //  1226 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1135 ldx x5, [s+960]                              saber.py:50
-  MOVK(x11, 0xf858, 0);
-  AMX(14, x11); //  1230 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
-  MOVK(x16, 0xf854, 0);
-  AMX(14, x16); //  1234 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //  1238 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1242 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
-  MOVK(x15, 0xf848, 0);
-  AMX(14, x15); //  1246 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1250 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
-  MOVK(x5, 0xf840, 0);
-  AMX(14, x5); //  1254 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1163 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x12, 2097152);
-  AMX(9, x14); //  1184 extrv y[64] = z[0::2, 2]                     saber.py:66
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1258 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1171 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1262 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1266 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1270 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1274 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1278 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1282 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1286 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1199 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x14, 2097152);
-  AMX(9, x5); //  1290 extrv y[64] = z[0::2, 3]                     saber.py:66
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1302 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1207 ldx x5, [s+960]                              saber.py:50
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1306 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1310 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1314 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1318 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1322 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1326 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1330 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1235 ldx x5, [scratch]                            saber.py:55
-  ADD(x10, x5, 2097152);
-  AMX(9, x10); //  1291 extrv y[64] = z[0::2, 4]                     saber.py:66
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1334 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1243 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1338 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1342 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1346 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1350 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1354 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1358 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1362 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1271 ldx x5, [scratch]                            saber.py:55
-  ADD(x15, x10, 2097152);
-  AMX(9, x15); //  1292 extrv y[64] = z[0::2, 5]                     saber.py:66
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1366 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1279 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1370 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1374 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1378 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1382 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1386 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1390 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1394 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1307 ldx x5, [scratch]                            saber.py:55
-  ADD(x7, x15, 2097152);
-  AMX(9, x7); //  1398 extrv y[64] = z[0::2, 6]                     saber.py:66
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1410 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1414 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1418 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
-  AMX(0, x8); //  1323 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1422 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1426 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1430 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1434 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1438 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1343 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x7, 2097152);
-  AMX(9, x13); //  1399 extrv y[64] = z[0::2, 7]                     saber.py:66
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1442 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1351 ldx x5, [s+960]                              saber.py:50
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1446 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1450 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1454 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1458 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1462 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1466 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1470 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1379 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x13, 2097152);
-  AMX(9, x16); //  1400 extrv y[64] = z[0::2, 8]                     saber.py:66
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1474 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1387 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1478 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1482 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1486 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1490 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1494 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1498 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1502 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1415 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x16, 2097152);
-  AMX(9, x11); //  1506 extrv y[64] = z[0::2, 9]                     saber.py:66
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1518 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1423 ldx x5, [s+960]                              saber.py:50
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1522 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1526 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1530 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1534 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1538 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1542 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1546 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1451 ldx x5, [scratch]                            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  1507 extrv y[64] = z[0::2, 10]                    saber.py:66
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1550 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1459 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1554 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1558 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1562 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1566 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1570 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1574 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1578 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1487 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x9, 2097152);
-  AMX(9, x12); //  1508 extrv y[64] = z[0::2, 11]                    saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1582 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1495 ldx x5, [s+960]                              saber.py:50
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1586 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1590 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1594 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1598 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1602 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1606 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1610 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1523 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x12, 2097152);
-  AMX(9, x14); //  1614 extrv y[64] = z[0::2, 12]                    saber.py:66
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1626 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1531 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1630 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1634 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1638 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1642 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1646 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1650 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1654 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1559 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x14, 2097152);
-  AMX(9, x5); //  1615 extrv y[64] = z[0::2, 13]                    saber.py:66
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1658 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1567 ldx x5, [s+960]                              saber.py:50
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1662 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1666 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1670 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1674 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1678 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1682 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1686 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1595 ldx x5, [scratch]                            saber.py:55
-  ADD(x10, x5, 2097152);
-  AMX(9, x10); //  1616 extrv y[64] = z[0::2, 14]                    saber.py:66
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1690 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1603 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1694 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1698 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1702 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1706 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1710 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1714 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1718 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1631 ldx x5, [scratch]                            saber.py:55
-  ADD(x15, x10, 2097152);
-  AMX(9, x15); //  1722 extrv y[64] = z[0::2, 15]                    saber.py:66
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1734 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1639 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1738 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1742 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1746 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1750 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1754 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1758 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1762 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  ADD(x7, x15, 2097152);
-  AMX(9, x7); //  1723 extrv y[64] = z[0::2, 16]                    saber.py:66
-  AMX(0, x6); //  1671 ldx x5, [scratch]                            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1766 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1770 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1774 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
-  AMX(0, x8); //  1683 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1778 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1782 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1786 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1790 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1794 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1703 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x7, 2097152);
-  AMX(9, x13); //  1724 extrv y[64] = z[0::2, 17]                    saber.py:66
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1798 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1711 ldx x5, [s+960]                              saber.py:50
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1802 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1806 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1810 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1814 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1818 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1822 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1826 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1739 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x13, 2097152);
-  AMX(9, x16); //  1830 extrv y[64] = z[0::2, 18]                    saber.py:66
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1842 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1846 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
-  AMX(0, x8); //  1751 ldx x5, [s+960]                              saber.py:50
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1850 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1854 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1858 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1862 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1866 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1870 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  ADD(x11, x16, 2097152);
-  AMX(9, x11); //  1831 extrv y[64] = z[0::2, 19]                    saber.py:66
-  AMX(0, x6); //  1779 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1874 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1878 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
-  AMX(0, x8); //  1787 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1882 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1886 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1890 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1894 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1898 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1902 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1811 ldx x5, [scratch]                            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  1832 extrv y[64] = z[0::2, 20]                    saber.py:66
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1906 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1819 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1910 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1914 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1918 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1922 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1926 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1930 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1934 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1847 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x9, 2097152);
-  AMX(9, x12); //  1938 extrv y[64] = z[0::2, 21]                    saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1950 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1855 ldx x5, [s+960]                              saber.py:50
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1954 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1958 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1962 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  1966 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  1970 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1974 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  1978 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1883 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x12, 2097152);
-  AMX(9, x14); //  1939 extrv y[64] = z[0::2, 22]                    saber.py:66
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1982 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1986 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1990 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
-  AMX(0, x8); //  1899 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1994 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  1998 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2002 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2006 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2010 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1919 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x14, 2097152);
-  AMX(9, x5); //  1940 extrv y[64] = z[0::2, 23]                    saber.py:66
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2014 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2018 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
-  AMX(0, x8); //  1931 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2022 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2026 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2030 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2034 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2038 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2042 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1955 ldx x5, [scratch]                            saber.py:55
-  ADD(x10, x5, 2097152);
-  AMX(9, x10); //  2046 extrv y[64] = z[0::2, 24]                    saber.py:66
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2058 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1963 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2062 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2066 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2070 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2074 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2078 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2082 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2086 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  AMX(0, x6); //  1991 ldx x5, [scratch]                            saber.py:55
-  ADD(x15, x10, 2097152);
-  AMX(9, x15); //  2047 extrv y[64] = z[0::2, 25]                    saber.py:66
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2090 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1999 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2094 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2098 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2102 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2106 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2110 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2114 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2118 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  AMX(0, x6); //  2027 ldx x5, [scratch]                            saber.py:55
-  ADD(x7, x15, 2097152);
-  AMX(9, x7); //  2048 extrv y[64] = z[0::2, 26]                    saber.py:66
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2122 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  AMX(0, x8); //  2035 ldx x5, [s+960]                              saber.py:50
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2126 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2130 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2134 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2138 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2142 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2146 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2150 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  AMX(0, x6); //  2063 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x7, 2097152);
-  AMX(9, x13); //  2154 extrv y[64] = z[0::2, 27]                    saber.py:66
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2166 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  AMX(0, x8); //  2071 ldx x5, [s+960]                              saber.py:50
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2170 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2174 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2178 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2182 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2186 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2190 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2194 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  AMX(0, x6); //  2099 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x13, 2097152);
-  AMX(9, x16); //  2155 extrv y[64] = z[0::2, 28]                    saber.py:66
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2198 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  AMX(0, x8); //  2107 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2202 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2206 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2210 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2214 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2218 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2222 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2226 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  AMX(0, x6); //  2135 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x16, 2097152);
-  AMX(9, x11); //  2156 extrv y[64] = z[0::2, 29]                    saber.py:66
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2230 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  AMX(0, x8); //  2143 ldx x5, [s+960]                              saber.py:50
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2234 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2238 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2242 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2246 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2250 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2254 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  2258 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  2262 extrv y[64] = z[0::2, 30]                    saber.py:66
-  AMX(0, x6); //  2175 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2274 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  AMX(0, x8); //  2179 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  2278 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2282 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2286 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2290 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2294 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
-  ADD(x5, x14, -2048);
-  AMX(14, x5); //  2298 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  2302 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  AMX(0, x6); //  2207 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x9, 2097152);
-  AMX(9, x12); //  2263 extrv y[64] = z[0::2, 31]                    saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2306 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  2310 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2314 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  2223 ldx x6,x7, [s+896]                           saber.py:53
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //  2318 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2322 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
-  ADD(x15, x10, -2048);
-  AMX(14, x15); //  2326 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  2330 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
-  ADD(x5, x11, -24);
-  AMX(14, x5); //  2334 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
-  MOVZ(x14, 0x21f0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  2338 vecint z[31] = z.u16 >> 3 round              saber.py:58
-  ADD(x6, x14, -6291456);
-  AMX(18, x6); //  2339 vecint z[25] = z.u16 >> 3 round              saber.py:58
-  ADD(x12, x14, -12582912);
-  AMX(18, x12); //  2340 vecint z[19] = z.u16 >> 3 round              saber.py:58
-  MOVK(x14, 0x20f0, 16);
-  AMX(18, x14); //  2341 vecint z[15] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 704);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //  2355 stz z15, [out+704]                           saber.py:58
-  ADD(x11, x6, -4194304);
-  AMX(18, x11); //  2342 vecint z[21] = z.u16 >> 3 round              saber.py:58
-  MOVK(x6, 0x2090, 16);
-  AMX(18, x6); //  2343 vecint z[9] = z.u16 >> 3 round               saber.py:58
-  ADD(x8, x12, -8388608);
-  AMX(18, x8); //  2344 vecint z[11] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x12, 8388608);
-  AMX(18, x16); //  2345 vecint z[27] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x0, 896);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //  2359 stz z27, [out+896]                           saber.py:58
-  ADD(x7, x12, -14680064);
-  AMX(18, x7); //  2346 vecint z[5] = z.u16 >> 3 round               saber.py:58
-  ADD(x15, x12, 4194304);
-  AMX(18, x15); //  2347 vecint z[23] = z.u16 >> 3 round              saber.py:58
-  ADD(x10, x0, 768);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //  2354 stz z19, [out+768]                           saber.py:58
-  MOVK(x12, 0x2030, 16);
-  AMX(18, x12); //  2348 vecint z[3] = z.u16 >> 3 round               saber.py:58
-  ADD(x5, x0, 64);
+  AMX(3, x10); //    80 sty y3, [scratch+2752]                       saber.py:66
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //    68 ldx x5, [s+320]                              saber.py:53
+  MOVK(x13, 0x6c0, 16);
+  AMX(9, x13); //    73 extrv y[192] = z[0::2, 22]                   saber.py:66
+  MOVK(x14, 0x6a0, 16);
+  AMX(9, x14); //    74 extrv y[320] = z[0::2, 21]                   saber.py:66
+  ADD(x8, x7, 1408);
+  AMX(3, x8); //    86 sty y5, [scratch+1920]                       saber.py:66
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //    72 ldx x3, [s+256]                              saber.py:53
+  ADD(x12, x10, -704);
+  AMX(3, x12); //    85 sty y3, [scratch+2048]                       saber.py:66
+  ADD(x11, x13, 6291456);
+  AMX(9, x11); //    75 extrv y[192] = z[0::2, 25]                   saber.py:66
+  ADD(x15, x10, -512);
+  AMX(3, x15); //    87 sty y3, [scratch+2240]                       saber.py:66
+  ADD(x5, x13, -6291456);
+  AMX(9, x5); //    84 extrv y[192] = z[0::2, 19]                   saber.py:66
+  ADD(x6, x10, -1088);
+  AMX(3, x6); //    97 sty y3, [scratch+1664]                       saber.py:66
+  ADD(x7, x3, 1024);
+  AMX(3, x7); //    81 sty y0, [scratch+1024]                       saber.py:66
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //    82 sty y6, [scratch+384]                        saber.py:66
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //    83 ldx x6, [s+384]                              saber.py:53
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //    88 sty y7, [scratch+2496]                       saber.py:66
+  MOVZ(x14, 0x54, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //    85 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  MOVZ(x8, 0x50, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //    89 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  MOVZ(x16, 0x4c, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //    94 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(9, x12); //    93 extrv y[448] = z[0::2, 16]                   saber.py:66
+  ADD(x11, x13, -1216);
+  AMX(3, x11); //   105 sty y7, [scratch+1280]                       saber.py:66
+  MOVZ(x15, 0x48, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //    98 mac16 z[1::2] += x[320] (*) y[72]            saber.py:55
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //    89 sty y4, [scratch+2112]                       saber.py:66
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //   102 extrv y[0] = z[0::2, 4]                      saber.py:66
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //   103 extrv y[448] = z[0::2, 1]                    saber.py:66
+  ADD(x7, x3, 1984);
+  AMX(3, x7); //   114 sty y0, [scratch+1984]                       saber.py:66
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    92 ldx x5, [s+192]                              saber.py:53
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //   104 extrv y[192] = z[0::2, 8]                    saber.py:66
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //   117 sty y3, [scratch+256]                        saber.py:66
+  ADD(x14, x4, 64);
+  AMX(1, x14); //    95 ldy y0, [constants+64]                       saber.py:66
+  MOVZ(x8, 0x44, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   105 mac16 z[1::2] += x[384] (*) y[68]            saber.py:55
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    98 ldx x6, [scratch]                            saber.py:55
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   100 ldx x3, [s+64]                               saber.py:53
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   109 extrv y[320] = z[0::2, 7]                    saber.py:66
+  ADD(x5, x3, 128);
   MOVK(x5, 0x500, 48);
-  AMX(5, x5); //  2360 stz z5, [out+64]                             saber.py:58
-  ADD(x14, x14, -8388608);
-  AMX(18, x14); //  2349 vecint z[7] = z.u16 >> 3 round               saber.py:58
-  ADD(x9, x6, -8388608);
-  AMX(18, x9); //  2350 vecint z[1] = z.u16 >> 3 round               saber.py:58
-  ADD(x11, x0, 0);
+  AMX(3, x5); //   121 sty y5, [scratch+128]                        saber.py:66
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   110 mac16 z[1::2] += x[64] (*) y[64]             saber.py:55
+  MOVK(x8, 0xf9dc, 0);
+  AMX(14, x8); //   120 mac16 z[1::2] += x[446] (*) y[476]           saber.py:55
+  MOVZ(x12, 0xf9d8, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   124 mac16 z[1::2] += x[510] (*) y[472]           saber.py:55
+  MOVZ(x7, 0xf9d4, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   128 mac16 z[1::2] += x[254] (*) y[468]           saber.py:55
+  MOVZ(x10, 0xf9d0, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   132 mac16 z[1::2] += x[318] (*) y[464]           saber.py:55
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   106 ldx x1, [s+960]                              saber.py:50
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); //   114 extrv y[64] = z[0::2, 24]                    saber.py:66
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //   108 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(9, x16); //   115 extrv y[192] = z[0::2, 11]                   saber.py:66
+  MOVZ(x11, 0xf9cc, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   136 mac16 z[1::2] += x[190] (*) y[460]           saber.py:55
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //   116 extrv y[384] = z[0::2, 13]                   saber.py:66
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   128 sty y6, [scratch+896]                        saber.py:66
+  ADD(x6, x7, -12);
+  AMX(14, x6); //   140 mac16 z[1::2] += x[254] (*) y[456]           saber.py:55
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //   117 extrv y[320] = z[0::2, 28]                   saber.py:66
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   115 ldx x5, [s+384]                              saber.py:53
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //   118 extrv y[256] = z[0::2, 5]                    saber.py:66
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //   129 sty y5, [scratch+2432]                       saber.py:66
+  ADD(x9, x3, 2176);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   126 sty y1, [scratch+2176]                       saber.py:66
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //   119 extrv y[64] = z[0::2, 12]                    saber.py:66
+  ADD(x14, x8, -2097152);
+  AMX(9, x14); //   144 extrv y[320] = z[0::2, 27]                   saber.py:66
+  ADD(x16, x10, -64);
+  AMX(3, x16); //   157 sty y5, [scratch+2368]                       saber.py:66
+  MOVZ(x11, 0xf9c4, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   145 mac16 z[1::2] += x[318] (*) y[452]           saber.py:55
+  MOVK(x8, 0x640, 16);
+  AMX(9, x8); //   149 extrv y[320] = z[0::2, 18]                   saber.py:66
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //   150 extrv y[0] = z[0::2, 20]                     saber.py:66
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   127 sty y3, [scratch+640]                        saber.py:66
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(9, x6); //   151 extrv y[192] = z[0::2, 17]                   saber.py:66
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(9, x12); //   152 extrv y[384] = z[0::2, 15]                   saber.py:66
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   164 sty y6, [scratch+1152]                       saber.py:66
+  MOVK(x12, 0x7c0, 16);
+  AMX(9, x12); //   153 extrv y[384] = z[0::2, 30]                   saber.py:66
+  ADD(x10, x7, 1408);
+  AMX(3, x10); //   165 sty y6, [scratch+2560]                       saber.py:66
+  MOVK(x12, 0x460, 16);
+  AMX(9, x12); //   154 extrv y[384] = z[0::2, 3]                    saber.py:66
+  ADD(x9, x3, 1792);
+  AMX(3, x9); //   162 sty y0, [scratch+1792]                       saber.py:66
+  ADD(x13, x15, 12582912);
+  AMX(9, x13); //   155 extrv y[0] = z[0::2, 26]                     saber.py:66
+  ADD(x14, x3, 2304);
+  AMX(3, x14); //   167 sty y0, [scratch+2304]                       saber.py:66
+  MOVK(x15, 0x4c0, 16);
+  AMX(9, x15); //   156 extrv y[0] = z[0::2, 6]                      saber.py:66
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   157 ldz z52, [a+896]                             saber.py:63
+  ADD(x11, x5, 768);
+  AMX(3, x11); //   163 sty y3, [scratch+1408]                       saber.py:66
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   138 ldy y3, [constants]                          saber.py:50
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   140 sty y1, [scratch+768]                        saber.py:66
+  ADD(x6, x5, 1984);
+  AMX(1, x6); //   141 ldy y1, [scratch+2752]                       saber.py:66
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   161 sty y5, [scratch+1536]                       saber.py:66
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   143 ldy y5, [constants+64]                       saber.py:66
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //   158 ldz z36, [a+640]                             saber.py:63
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0xbc1, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   160 mac16 z[60] = x[64] * y[192]                 saber.py:50
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //   145 ldx x0,x1, [s+384]                           saber.py:53
+  MOVZ(x14, 0xf9c0, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   169 mac16 z[1::2] += x[62] (*) y[448]            saber.py:55
+  ADD(x15, x3, 2688);
+  AMX(3, x15); //   168 sty y0, [scratch+2688]                       saber.py:66
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //   159 ldz z44, [a+768]                             saber.py:63
+  ADD(x11, x1, 1856);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //   161 ldz z50, [a+1856]                            saber.py:63
+  ADD(x8, x2, 64);
+  AMX(0, x8); //   150 ldx x0, [s+64]                               saber.py:53
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   152 ldx x1, [a+896]                              saber.py:63
+  ADD(x6, x1, 1984);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //   162 ldz z58, [a+1984]                            saber.py:63
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   163 ldz z46, [a+1792]                            saber.py:63
+  ADD(x10, x1, 1600);
+  MOVK(x10, 0x2200, 48);
+  AMX(4, x10); //   164 ldz z34, [a+1600]                            saber.py:63
+  ADD(x12, x4, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   155 ldy y7, [constants+64]                       saber.py:66
+  MOVK(x9, 0x941, 16);
+  AMX(14, x9); //   177 mac16 z[20] = x[64] * y[192]                 saber.py:63
+  MOVZ(x13, 0xf05c, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   173 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   158 ldx x1, [s+128]                              saber.py:53
+  MOVZ(x15, 0xf058, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   178 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  MOVZ(x16, 0xf054, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   182 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x1c00, 48);
+  AMX(4, x11); //   165 ldz z28, [a+512]                             saber.py:63
+  MOVZ(x8, 0xf050, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   186 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  ADD(x5, x1, 704);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); //   166 ldz z40, [a+704]                             saber.py:63
+  ADD(x6, x1, 1728);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //   167 ldz z42, [a+1728]                            saber.py:63
+  MOVZ(x7, 0xf04c, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   190 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  MOVZ(x10, 0xf048, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   194 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //   168 ldz z56, [a+960]                             saber.py:63
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x3c00, 48);
+  AMX(5, x9); //   198 stz z60, [scratch]                           saber.py:50
+  MOVZ(x13, 0xf044, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   199 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //   170 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x1, 1536);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); //   203 ldz z30, [a+1536]                            saber.py:63
+  ADD(x16, x10, -8);
+  AMX(14, x16); //   204 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  MOVZ(x11, 0xe99c, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   208 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  MOVZ(x8, 0xe998, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   212 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  ADD(x5, x14, -128);
+  AMX(0, x5); //   175 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x6, 0xe994, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   216 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  MOVZ(x7, 0xe990, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   220 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
+  MOVZ(x10, 0xe98c, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   224 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  ADD(x12, x16, -1720);
+  AMX(14, x12); //   228 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  ADD(x9, x13, -1728);
+  AMX(14, x9); //   232 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
+  AMX(0, x14); //   181 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x13, x16, -1728);
+  AMX(14, x13); //   236 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
+  AMX(0, x5); //   185 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   189 ldy y1, [scratch+1984]                       saber.py:66
+  ADD(x16, x11, -2368);
+  AMX(14, x16); //   240 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  ADD(x11, x8, -2368);
+  AMX(14, x11); //   244 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  ADD(x8, x6, -2368);
+  AMX(14, x8); //   248 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  ADD(x6, x7, -2368);
+  AMX(14, x6); //   252 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  ADD(x7, x10, -2368);
+  AMX(14, x7); //   256 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); //   260 ldz z38, [a+1664]                            saber.py:63
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //   261 ldz z54, [a+1920]                            saber.py:63
+  ADD(x9, x13, -2360);
+  AMX(14, x9); //   262 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  MOVZ(x13, 0xe044, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   266 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
+  AMX(0, x14); //   194 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x9, -8);
+  AMX(14, x15); //   270 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  ADD(x16, x1, 1728);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   198 ldx x3, [a+1728]                             saber.py:63
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x8a3, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   274 mac16 z[10] = x[192] * y[192]                saber.py:63
+  MOVZ(x8, 0xd91c, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   275 mac16 z[1::2] += x[438] (*) y[284]           saber.py:55
+  MOVZ(x6, 0xd918, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   279 mac16 z[1::2] += x[502] (*) y[280]           saber.py:55
+  ADD(x7, x1, 576);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //   283 ldz z32, [a+576]                             saber.py:63
+  AMX(0, x5); //   205 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x10, 0xd914, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   284 mac16 z[1::2] += x[54] (*) y[276]            saber.py:55
+  MOVZ(x12, 0xd910, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   288 mac16 z[1::2] += x[118] (*) y[272]           saber.py:55
+  MOVZ(x9, 0xd90c, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   292 mac16 z[1::2] += x[182] (*) y[268]           saber.py:55
+  ADD(x13, x15, -1848);
+  AMX(14, x13); //   296 mac16 z[1::2] += x[246] (*) y[264]           saber.py:55
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   221 ldy y1, [scratch+2688]                       saber.py:66
+  MOVZ(x16, 0xd904, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   300 mac16 z[1::2] += x[310] (*) y[260]           saber.py:55
+  AMX(0, x14); //   225 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x11, x13, -8);
+  AMX(14, x11); //   304 mac16 z[1::2] += x[246] (*) y[256]           saber.py:55
+  ADD(x8, x8, -2240);
+  AMX(14, x8); //   308 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  AMX(0, x5); //   233 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x1, 832);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); //   312 ldz z48, [a+832]                             saber.py:63
+  MOVZ(x7, 0xd058, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   313 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  ADD(x10, x10, -2240);
+  AMX(14, x10); //   317 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  ADD(x12, x12, -2240);
+  AMX(14, x12); //   321 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  ADD(x9, x9, -2240);
+  AMX(14, x9); //   325 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  ADD(x13, x13, -2240);
+  AMX(14, x13); //   329 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2240);
+  AMX(14, x15); //   333 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
+  AMX(0, x14); //   261 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x16, x11, -2240);
+  AMX(14, x16); //   337 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  ADD(x11, x3, 128);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  2364 stz z1, [out]                                saber.py:58
-  ADD(x6, x0, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //  2363 stz z7, [out+576]                            saber.py:58
-  ADD(x8, x7, 12582912);
-  AMX(18, x8); //  2351 vecint z[17] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x1900, 48);
-  AMX(5, x16); //  2353 stz z25, [out+384]                           saber.py:58
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //  2365 stz z17, [out+256]                           saber.py:58
-  MOVK(x7, 0x21d0, 16);
-  AMX(18, x7); //  2352 vecint z[29] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x1500, 48);
-  AMX(5, x15); //  2356 stz z21, [out+320]                           saber.py:58
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x1d00, 48);
-  AMX(5, x10); //  2366 stz z29, [out+448]                           saber.py:58
-  ADD(x12, x0, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(5, x12); //  2362 stz z3, [out+512]                            saber.py:58
-  ADD(x5, x14, 6291456);
-  AMX(18, x5); //  2357 vecint z[13] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 640);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); //  2358 stz z11, [out+640]                           saber.py:58
-  ADD(x9, x0, 960);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //  2361 stz z31, [out+960]                           saber.py:58
-  ADD(x11, x0, 192);
-  MOVK(x11, 0xd00, 48);
-  AMX(5, x11); //  2371 stz z13, [out+192]                           saber.py:58
-  ADD(x6, x0, 832);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //  2367 stz z23, [out+832]                           saber.py:58
-  ADD(x8, x0, 128);
-  MOVK(x8, 0x900, 48);
-  AMX(5, x8); //  2368 stz z9, [out+128]                            saber.py:58
+  AMX(1, x11); //   265 ldy y1, [scratch+128]                        saber.py:66
+  ADD(x8, x8, -2048);
+  AMX(14, x8); //   341 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  ADD(x6, x7, -2048);
+  AMX(14, x6); //   345 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  AMX(0, x5); //   267 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //   349 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  ADD(x10, x12, -2048);
+  AMX(14, x10); //   353 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   357 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   361 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   365 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
+  AMX(0, x14); //   284 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x9, -8);
+  AMX(14, x15); //   369 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  ADD(x16, x11, 128);
+  AMX(1, x16); //   288 ldy y1, [scratch+256]                        saber.py:66
+  ADD(x11, x8, -2048);
+  AMX(14, x11); //   373 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //   377 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  ADD(x6, x7, -2048);
+  AMX(14, x6); //   381 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //   385 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  AMX(0, x5); //   301 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x12, -2048);
+  AMX(14, x10); //   389 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   393 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   397 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
+  AMX(0, x14); //   313 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x13, x12, -8);
+  AMX(14, x13); //   401 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  ADD(x15, x16, 128);
+  AMX(1, x15); //   317 ldy y1, [scratch+384]                        saber.py:66
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //   405 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  ADD(x11, x8, -2048);
+  AMX(14, x11); //   409 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //   413 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  ADD(x6, x7, -2048);
+  AMX(14, x6); //   417 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   330 ldx x4, [a+1920]                             saber.py:63
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x964, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   421 mac16 z[22] = x[256] * y[192]                saber.py:63
+  AMX(0, x5); //   334 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x12, 0xb84c, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   422 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2040);
+  AMX(14, x9); //   426 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  ADD(x13, x1, 1984);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   342 ldx x3, [a+1984]                             saber.py:63
+  ADD(x15, x10, 4128768);
+  AMX(14, x15); //   430 mac16 z[26] = x[192] * y[192]                saber.py:63
+  ADD(x16, x13, -192);
+  AMX(0, x16); //   346 ldx x3, [a+1792]                             saber.py:63
+  ADD(x11, x10, -8454144);
+  AMX(14, x11); //   431 mac16 z[14] = x[192] * y[192]                saber.py:63
+  ADD(x8, x13, -320);
+  AMX(0, x8); //   350 ldx x3, [a+1664]                             saber.py:63
+  MOVK(x10, 0x863, 16);
+  AMX(14, x10); //   432 mac16 z[6] = x[192] * y[192]                 saber.py:63
+  MOVZ(x6, 0xb844, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   433 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
+  AMX(0, x14); //   358 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x9, -8);
+  AMX(14, x7); //   437 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   362 ldy y1, [scratch+512]                        saber.py:66
+  AMX(0, x5); //   364 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x9, 0xb05c, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   441 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  MOVZ(x13, 0xb058, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   445 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  MOVZ(x15, 0xb054, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   449 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  MOVZ(x16, 0xb050, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   453 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  MOVZ(x11, 0xb04c, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   457 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  ADD(x8, x7, -2040);
+  AMX(14, x8); //   461 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   386 ldx x3, [a+832]                              saber.py:63
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x903, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   465 mac16 z[16] = x[192] * y[192]                saber.py:63
+  MOVZ(x7, 0xb044, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   466 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
+  ADD(x12, x10, 768);
+  AMX(0, x12); //   394 ldx x3, [a+1600]                             saber.py:63
+  ADD(x9, x6, -14680064);
+  AMX(14, x9); //   470 mac16 z[2] = x[192] * y[192]                 saber.py:63
+  AMX(0, x14); //   398 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x13, x8, -8);
+  AMX(14, x13); //   471 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  ADD(x15, x10, 1024);
+  AMX(0, x15); //   402 ldx x3, [a+1856]                             saber.py:63
+  ADD(x16, x6, 2097152);
+  AMX(14, x16); //   475 mac16 z[18] = x[192] * y[192]                saber.py:63
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   406 ldy y1, [scratch+640]                        saber.py:66
+  AMX(0, x5); //   408 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x8, 0xa85c, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   476 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  MOVZ(x10, 0xa858, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   480 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  MOVZ(x6, 0xa854, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   484 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  MOVZ(x7, 0xa850, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   488 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  MOVZ(x12, 0xa84c, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   492 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2040);
+  AMX(14, x9); //   496 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  MOVZ(x13, 0xa844, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   500 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  AMX(0, x14); //   431 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x9, -8);
+  AMX(14, x15); //   504 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   435 ldx x4, [a+576]                              saber.py:63
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x804, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   508 mac16 z[0] = x[256] * y[192]                 saber.py:63
+  ADD(x8, x16, 384);
+  AMX(0, x8); //   437 ldx x4, [a+960]                              saber.py:63
+  MOVK(x11, 0x984, 16);
+  AMX(14, x11); //   509 mac16 z[24] = x[256] * y[192]                saber.py:63
+  ADD(x10, x16, 192);
+  AMX(0, x10); //   439 ldx x4, [a+768]                              saber.py:63
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   441 ldx x3, [a+640]                              saber.py:63
+  MOVK(x11, 0x843, 16);
+  AMX(14, x11); //   510 mac16 z[4] = x[192] * y[192]                 saber.py:63
+  ADD(x7, x6, 64);
+  AMX(0, x7); //   443 ldx x3, [a+704]                              saber.py:63
+  ADD(x12, x11, 4194304);
+  AMX(14, x12); //   511 mac16 z[8] = x[192] * y[192]                 saber.py:63
+  ADD(x9, x11, 8454144);
+  AMX(14, x9); //   512 mac16 z[12] = x[256] * y[192]                saber.py:63
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   446 ldy y1, [scratch+768]                        saber.py:66
+  MOVZ(x15, 0xa05c, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   513 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  MOVZ(x16, 0xa058, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   517 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  MOVZ(x8, 0xa054, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   521 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  MOVZ(x10, 0xa050, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   525 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  AMX(0, x5); //   462 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x6, 0xa04c, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   529 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  MOVZ(x11, 0xa048, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   533 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  MOVZ(x7, 0xa044, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   537 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
+  AMX(0, x14); //   471 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x11, -8);
+  AMX(14, x12); //   541 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  ADD(x9, x13, 128);
+  AMX(1, x9); //   475 ldy y1, [scratch+896]                        saber.py:66
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   545 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   549 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   553 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   557 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  AMX(0, x5); //   485 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   561 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   565 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   569 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
+  AMX(0, x14); //   497 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x6, -8);
+  AMX(14, x7); //   573 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  ADD(x12, x9, 128);
+  AMX(1, x12); //   501 ldy y1, [scratch+1024]                       saber.py:66
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   577 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   581 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   585 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   589 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  AMX(0, x5); //   511 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   593 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   597 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   601 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
+  AMX(0, x14); //   515 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   605 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  ADD(x7, x12, 128);
+  AMX(1, x7); //   519 ldy y1, [scratch+1152]                       saber.py:66
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   609 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   613 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   617 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   621 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  AMX(0, x5); //   534 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   625 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   629 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   633 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
+  AMX(0, x14); //   546 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x6, x8, -8);
+  AMX(14, x6); //   637 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  ADD(x11, x7, 128);
+  AMX(1, x11); //   550 ldy y1, [scratch+1280]                       saber.py:66
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   641 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   645 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   649 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   653 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  AMX(0, x5); //   566 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   657 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   661 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   665 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
+  AMX(0, x14); //   578 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   669 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  AMX(0, x5); //   582 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x11, 128);
+  AMX(1, x6); //   586 ldy y1, [scratch+1408]                       saber.py:66
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   673 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   677 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   681 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   685 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   689 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   693 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   697 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
+  AMX(0, x14); //   610 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   701 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  ADD(x10, x6, 128);
+  AMX(1, x10); //   614 ldy y1, [scratch+1536]                       saber.py:66
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   705 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   709 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   713 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   717 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  AMX(0, x5); //   630 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   721 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   725 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   729 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
+  AMX(0, x14); //   642 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   733 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  ADD(x8, x10, 128);
+  AMX(1, x8); //   646 ldy y1, [scratch+1664]                       saber.py:66
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   737 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   741 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   745 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   749 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  AMX(0, x5); //   662 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   753 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   757 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   761 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
+  AMX(0, x14); //   674 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x9, -8);
+  AMX(14, x15); //   765 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  AMX(0, x5); //   678 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x16, x8, 128);
+  AMX(1, x16); //   682 ldy y1, [scratch+1792]                       saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   769 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   773 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   777 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   781 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   785 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   789 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   793 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
+  AMX(0, x14); //   706 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x13, x12, -8);
+  AMX(14, x13); //   797 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  ADD(x15, x16, 128);
+  AMX(1, x15); //   710 ldy y1, [scratch+1920]                       saber.py:66
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   801 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   805 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   809 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   813 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  AMX(0, x5); //   726 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   817 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   821 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   825 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
+  AMX(0, x14); //   738 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x9, x7, -8);
+  AMX(14, x9); //   829 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  ADD(x13, x15, 128);
+  AMX(1, x13); //   742 ldy y1, [scratch+2048]                       saber.py:66
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   833 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   837 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   841 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   845 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  AMX(0, x5); //   758 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   849 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   853 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   857 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
+  AMX(0, x14); //   770 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   861 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  ADD(x9, x13, 64);
+  AMX(1, x9); //   774 ldy y1, [scratch+2112]                       saber.py:66
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   865 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  AMX(0, x5); //   778 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   869 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   873 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   877 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   881 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   885 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   889 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
+  AMX(0, x14); //   802 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x6, -8);
+  AMX(14, x7); //   893 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  ADD(x12, x9, 64);
+  AMX(1, x12); //   806 ldy y1, [scratch+2176]                       saber.py:66
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   897 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  AMX(0, x5); //   810 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   901 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   905 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   909 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   913 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   917 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   921 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
+  AMX(0, x14); //   834 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   925 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  ADD(x7, x12, 64);
+  AMX(1, x7); //   838 ldy y1, [scratch+2240]                       saber.py:66
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   929 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   933 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  AMX(0, x5); //   846 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   937 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   941 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   945 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   949 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   953 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
+  AMX(0, x14); //   866 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x6, x8, -8);
+  AMX(14, x6); //   957 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  ADD(x11, x7, 64);
+  AMX(1, x11); //   870 ldy y1, [scratch+2304]                       saber.py:66
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   961 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //   965 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   969 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   973 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  AMX(0, x5); //   886 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   977 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   981 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   985 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
+  AMX(0, x14); //   898 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   989 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  ADD(x6, x11, 64);
+  AMX(1, x6); //   902 ldy y1, [scratch+2368]                       saber.py:66
+  AMX(0, x5); //   904 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   993 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   997 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  1001 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1005 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1009 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1013 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //  1017 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
+  AMX(0, x14); //   930 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1021 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  AMX(0, x5); //   934 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x6, 64);
+  AMX(1, x10); //   938 ldy y1, [scratch+2432]                       saber.py:66
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1025 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //  1029 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //  1033 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  1037 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1041 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1045 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1049 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
+  AMX(0, x14); //   962 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //  1053 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  ADD(x8, x10, 64);
+  AMX(1, x8); //   966 ldy y1, [scratch+2496]                       saber.py:66
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //  1057 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1061 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  AMX(0, x5); //   974 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //  1065 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //  1069 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  1073 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1077 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1081 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
+  AMX(0, x14); //   994 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x9, -8);
+  AMX(14, x15); //  1085 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  ADD(x16, x8, 64);
+  AMX(1, x16); //   998 ldy y1, [scratch+2560]                       saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1089 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //  1093 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1097 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //  1101 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  AMX(0, x5); //  1014 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //  1105 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  1109 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1113 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //  1026 ldx x4,x5, [s+384]                           saber.py:53
+  ADD(x13, x13, -2052);
+  AMX(14, x13); //  1117 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  ADD(x15, x16, 64);
+  AMX(1, x15); //  1030 ldy y1, [scratch+2624]                       saber.py:66
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //  1121 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1125 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1038 ldx x3, [s+256]                              saber.py:53
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //  1129 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1133 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //  1137 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //  1050 ldx x2,x3, [s+768]                           saber.py:53
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1054 ldx x4, [s+384]                              saber.py:53
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1056 ldx x1, [s+384]                              saber.py:53
+  ADD(x12, x2, 320);
+  AMX(0, x12); //  1058 ldx x0, [s+320]                              saber.py:53
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //  1060 ldx x6,x7, [s+256]                           saber.py:53
+  ADD(x9, x16, -20);
+  AMX(14, x9); //  1141 mac16 z[1::2] += x[386] (*) y[72]            saber.py:55
+  ADD(x13, x5, 256);
+  AMX(0, x13); //  1064 ldx x6,x7, [s+512]                           saber.py:53
+  ADD(x15, x10, -16);
+  AMX(14, x15); //  1145 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  MOVZ(x16, 0x840, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1149 mac16 z[1::2] += x[258] (*) y[64]            saber.py:55
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //  1153 extrv y[64] = z[0::2, 0]                     saber.py:66
+  ADD(x10, x9, -2028);
+  AMX(14, x10); //  1165 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //  1070 ldx x0,x1, [s+640]                           saber.py:53
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //  1074 ldx x4,x5, [s+896]                           saber.py:53
+  MOVZ(x7, 0x58, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1169 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  ADD(x14, x15, -2032);
+  AMX(14, x14); //  1173 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  MOVZ(x12, 0x50, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1177 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  MOVZ(x5, 0x4c, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1181 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  MOVZ(x9, 0x48, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1185 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  ADD(x13, x16, -2044);
+  AMX(14, x13); //  1189 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1193 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  ADD(x16, x8, 2097152);
+  AMX(9, x16); //  1154 extrv y[64] = z[0::2, 1]                     saber.py:66
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1102 ldx x5, [scratch]                            saber.py:55
+  MOVK(x15, 0xf85c, 0);
+  AMX(14, x15); //  1197 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1201 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  MOVK(x7, 0xf854, 0);
+  AMX(14, x7); //  1205 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  ADD(x6, x12, -2048);
+  AMX(14, x6); //  1209 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1213 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  MOVK(x5, 0xf848, 0);
+  AMX(14, x5); //  1217 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1126 ldx x5, [s+960]                              saber.py:50
+  MOVK(x9, 0xf844, 0);
+  AMX(14, x9); //  1221 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  MOVK(x13, 0xf840, 0);
+  AMX(14, x13); //  1225 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1134 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x16, 2097152);
+  AMX(9, x12); //  1155 extrv y[64] = z[0::2, 2]                     saber.py:66
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1229 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  AMX(0, x14); //  1142 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1233 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1237 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1241 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1245 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1249 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1253 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1257 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1170 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x12, 2097152);
+  AMX(9, x13); //  1261 extrv y[64] = z[0::2, 3]                     saber.py:66
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1273 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1277 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1281 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1285 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1289 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  AMX(0, x14); //  1194 ldx x5, [s+960]                              saber.py:50
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1293 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1297 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1301 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1206 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x13, 2097152);
+  AMX(9, x9); //  1262 extrv y[64] = z[0::2, 4]                     saber.py:66
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1305 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1309 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1313 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1317 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1321 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1325 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  AMX(0, x14); //  1234 ldx x5, [s+960]                              saber.py:50
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1329 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1333 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  1263 extrv y[64] = z[0::2, 5]                     saber.py:66
+  AMX(0, x8); //  1246 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1337 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1341 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1345 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1349 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  AMX(0, x14); //  1262 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1353 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1357 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1361 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1365 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
+  ADD(x11, x5, 2097152);
+  AMX(9, x11); //  1369 extrv y[64] = z[0::2, 6]                     saber.py:66
+  AMX(0, x8); //  1282 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1381 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1385 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1389 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1393 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1397 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  AMX(0, x14); //  1302 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1401 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1405 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1409 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
+  ADD(x6, x11, 2097152);
+  AMX(9, x6); //  1370 extrv y[64] = z[0::2, 7]                     saber.py:66
+  AMX(0, x8); //  1318 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1413 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  AMX(0, x14); //  1322 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1417 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1421 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1425 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1429 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1433 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1437 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1441 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1350 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x6, 2097152);
+  AMX(9, x7); //  1371 extrv y[64] = z[0::2, 8]                     saber.py:66
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1445 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1449 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  AMX(0, x14); //  1362 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1453 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1457 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1461 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1465 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1469 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1473 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1386 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  1477 extrv y[64] = z[0::2, 9]                     saber.py:66
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1489 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1493 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1497 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1501 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1505 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1509 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1513 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1418 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1517 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1422 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x10, 2097152);
+  AMX(9, x15); //  1478 extrv y[64] = z[0::2, 10]                    saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1521 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1525 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1529 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1533 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1537 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1541 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1545 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1454 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1549 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1458 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x15, 2097152);
+  AMX(9, x16); //  1479 extrv y[64] = z[0::2, 11]                    saber.py:66
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1553 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1557 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1561 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1565 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1569 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1573 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1577 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1490 ldx x5, [s+960]                              saber.py:50
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1581 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1494 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x16, 2097152);
+  AMX(9, x12); //  1585 extrv y[64] = z[0::2, 12]                    saber.py:66
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1597 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1601 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1605 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1609 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1613 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1617 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1621 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1526 ldx x5, [s+960]                              saber.py:50
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1625 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1530 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x12, 2097152);
+  AMX(9, x13); //  1586 extrv y[64] = z[0::2, 13]                    saber.py:66
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1629 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1633 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1637 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1641 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1645 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1649 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1653 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1562 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1657 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1566 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x13, 2097152);
+  AMX(9, x9); //  1587 extrv y[64] = z[0::2, 14]                    saber.py:66
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1661 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1665 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1669 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1673 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1677 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1681 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1685 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1598 ldx x5, [s+960]                              saber.py:50
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1689 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1602 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  1693 extrv y[64] = z[0::2, 15]                    saber.py:66
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1705 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1709 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1713 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1717 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1721 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1725 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1729 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1634 ldx x5, [s+960]                              saber.py:50
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1733 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1638 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x5, 2097152);
+  AMX(9, x11); //  1694 extrv y[64] = z[0::2, 16]                    saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1737 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1741 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1745 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1749 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1753 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1757 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1761 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1670 ldx x5, [s+960]                              saber.py:50
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1765 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1674 ldx x5, [scratch]                            saber.py:55
+  ADD(x6, x11, 2097152);
+  AMX(9, x6); //  1695 extrv y[64] = z[0::2, 17]                    saber.py:66
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1769 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1773 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1777 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1781 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1785 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1789 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1793 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1706 ldx x5, [s+960]                              saber.py:50
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1797 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1710 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x6, 2097152);
+  AMX(9, x7); //  1801 extrv y[64] = z[0::2, 18]                    saber.py:66
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1813 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1817 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1821 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1825 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1829 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1833 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1837 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1742 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1841 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1746 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  1802 extrv y[64] = z[0::2, 19]                    saber.py:66
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1845 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1849 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1853 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1857 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1861 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1865 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1869 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1778 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1873 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1782 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x10, 2097152);
+  AMX(9, x15); //  1803 extrv y[64] = z[0::2, 20]                    saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1877 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1881 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1885 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1889 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1893 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1897 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1901 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1814 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1905 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1818 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x15, 2097152);
+  AMX(9, x16); //  1909 extrv y[64] = z[0::2, 21]                    saber.py:66
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1921 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1925 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1929 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1933 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1937 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1941 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1945 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1850 ldx x5, [s+960]                              saber.py:50
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1949 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1854 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x16, 2097152);
+  AMX(9, x12); //  1910 extrv y[64] = z[0::2, 22]                    saber.py:66
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1953 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1957 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1961 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  1965 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1969 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1973 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1977 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1886 ldx x5, [s+960]                              saber.py:50
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1981 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1890 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x12, 2097152);
+  AMX(9, x13); //  1911 extrv y[64] = z[0::2, 23]                    saber.py:66
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1985 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  1989 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  1993 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1997 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2001 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2005 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2009 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1922 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2013 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1926 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x13, 2097152);
+  AMX(9, x9); //  2017 extrv y[64] = z[0::2, 24]                    saber.py:66
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2029 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2033 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2037 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2041 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2045 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2049 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2053 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1958 ldx x5, [s+960]                              saber.py:50
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2057 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1962 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  2018 extrv y[64] = z[0::2, 25]                    saber.py:66
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2061 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2065 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2069 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2073 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2077 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2081 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2085 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  AMX(0, x14); //  1994 ldx x5, [s+960]                              saber.py:50
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2089 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
+  AMX(0, x8); //  1998 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x5, 2097152);
+  AMX(9, x11); //  2019 extrv y[64] = z[0::2, 26]                    saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2093 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2097 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2101 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2105 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2109 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2113 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2117 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  AMX(0, x14); //  2030 ldx x5, [s+960]                              saber.py:50
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2121 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
+  AMX(0, x8); //  2034 ldx x5, [scratch]                            saber.py:55
+  ADD(x6, x11, 2097152);
+  AMX(9, x6); //  2125 extrv y[64] = z[0::2, 27]                    saber.py:66
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2137 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2141 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2145 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2149 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2153 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2157 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2161 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  AMX(0, x14); //  2066 ldx x5, [s+960]                              saber.py:50
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2165 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
+  AMX(0, x8); //  2070 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x6, 2097152);
+  AMX(9, x7); //  2126 extrv y[64] = z[0::2, 28]                    saber.py:66
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2169 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2173 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2177 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2181 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2185 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2189 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2193 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  AMX(0, x14); //  2102 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2197 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  AMX(0, x8); //  2106 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  2127 extrv y[64] = z[0::2, 29]                    saber.py:66
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2201 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2205 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2209 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2213 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2217 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2221 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2225 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  AMX(0, x14); //  2138 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //  2229 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
+  AMX(0, x8); //  2142 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x10, 2097152);
+  AMX(9, x15); //  2233 extrv y[64] = z[0::2, 30]                    saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2245 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2249 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2253 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2257 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2261 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2265 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2269 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  AMX(0, x14); //  2174 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  2273 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  AMX(0, x8); //  2178 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x15, 2097152);
+  AMX(9, x16); //  2234 extrv y[64] = z[0::2, 31]                    saber.py:66
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2277 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2281 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  ADD(x7, x6, -2048);
+  AMX(14, x7); //  2285 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  2289 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  2293 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2297 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  2301 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //  2210 ldx x6,x7, [s+896]                           saber.py:53
+  ADD(x14, x10, -24);
+  AMX(14, x14); //  2305 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  MOVZ(x12, 0x2010, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //  2309 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  ADD(x8, x12, 2097152);
+  AMX(18, x8); //  2310 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  ADD(x16, x12, 4194304);
+  AMX(18, x16); //  2311 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  ADD(x15, x12, 6291456);
+  AMX(18, x15); //  2312 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2323 stz z1, [out]                                saber.py:58
+  ADD(x7, x0, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(5, x7); //  2324 stz z3, [out+512]                            saber.py:58
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(5, x6); //  2325 stz z5, [out+64]                             saber.py:58
+  ADD(x11, x0, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  2326 stz z7, [out+576]                            saber.py:58
+  ADD(x5, x12, 8388608);
+  AMX(18, x5); //  2313 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  ADD(x9, x12, 10485760);
+  AMX(18, x9); //  2314 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x12, 12582912);
+  AMX(18, x13); //  2315 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  ADD(x14, x12, 14680064);
+  AMX(18, x14); //  2316 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x900, 48);
+  AMX(5, x12); //  2327 stz z9, [out+128]                            saber.py:58
+  ADD(x8, x0, 640);
+  MOVK(x8, 0xb00, 48);
+  AMX(5, x8); //  2328 stz z11, [out+640]                           saber.py:58
+  ADD(x16, x0, 192);
+  MOVK(x16, 0xd00, 48);
+  AMX(5, x16); //  2329 stz z13, [out+192]                           saber.py:58
+  ADD(x15, x0, 704);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  2330 stz z15, [out+704]                           saber.py:58
+  ADD(x10, x5, 8388608);
+  AMX(18, x10); //  2317 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x5, 10485760);
+  AMX(18, x7); //  2318 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x5, 12582912);
+  AMX(18, x6); //  2319 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  ADD(x11, x5, 14680064);
+  AMX(18, x11); //  2320 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x1100, 48);
+  AMX(5, x5); //  2331 stz z17, [out+256]                           saber.py:58
+  ADD(x9, x0, 768);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); //  2332 stz z19, [out+768]                           saber.py:58
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //  2333 stz z21, [out+320]                           saber.py:58
+  ADD(x14, x0, 832);
+  MOVK(x14, 0x1700, 48);
+  AMX(5, x14); //  2334 stz z23, [out+832]                           saber.py:58
+  ADD(x12, x6, 4194304);
+  AMX(18, x12); //  2321 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x6, 6291456);
+  AMX(18, x8); //  2322 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x6, 8388608);
+  AMX(18, x16); //  2335 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x6, 10485760);
+  AMX(18, x15); //  2336 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); //  2337 stz z25, [out+384]                           saber.py:58
+  ADD(x7, x0, 896);
+  MOVK(x7, 0x1b00, 48);
+  AMX(5, x7); //  2338 stz z27, [out+896]                           saber.py:58
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x1d00, 48);
+  AMX(5, x6); //  2349 stz z29, [out+448]                           saber.py:58
+  ADD(x11, x0, 960);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  2350 stz z31, [out+960]                           saber.py:58
   if (switches) SET_OR_CLR(1);
 }
 

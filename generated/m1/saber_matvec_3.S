@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2693 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3233 +61,3315 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #384
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //     0 ldx x6,x7, [s+384]                           strides.py:19
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //    13 matint z[0::4].32b = 0                       strides.py:19
-  add x7, x2, #256
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //     4 ldx x4,x5, [s+256]                           strides.py:19
-  movz x8, #0x8000
-  movk x8, #0x42c5, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  add x9, x8, #1032, lsl #12
-  .inst 0x00201249 //    30 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  add x10, x2, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020100a //     8 ldx x2,x3, [s+128]                           strides.py:19
-  sub x11, x8, #1032, lsl #12
-  .inst 0x0020124b //    32 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  movk x8, #0x4142, lsl #16
-  .inst 0x00201248 //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  add x12, x2, #0
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //    12 ldx x0,x1, [s]                               strides.py:19
-  sub x13, x8, #3096, lsl #12
-  .inst 0x0020124d //    36 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  add x5, x2, #256
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //     0 ldx x4,x5, [s+256]                           strides.py:19
+  add x6, x2, #384
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //     4 ldx x6,x7, [s+384]                           strides.py:19
+  add x7, x2, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //     8 ldx x2,x3, [s+128]                           strides.py:19
+  movz x8, #0x1003, lsl #32
+  movk x8, #0x2, lsl #48
+  .inst 0x00201288 //    16 matint z[0::4].32b = 0                       strides.py:19
+  .inst 0x00201004 //    12 ldx x0, [constants]                          strides.py:19
+  movz x9, #0x8000
+  movk x9, #0x43c7, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  movk x9, #0x0
+  movk x9, #0x4183, lsl #16
+  .inst 0x00201249 //    36 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  add x10, x2, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //    14 ldx x0,x1, [s]                               strides.py:19
+  movk x9, #0x8000
+  movk x9, #0x4346, lsl #16
+  .inst 0x00201249 //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  movk x9, #0x0
   movk x9, #0x4000, lsl #16
-  .inst 0x00201249 //    37 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  movk x8, #0x4040, lsl #16
-  .inst 0x00201248 //    38 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  sub x14, x11, #1032, lsl #12
-  .inst 0x0020124e //    34 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  .inst 0x00201004 //    16 ldx x0, [constants]                          strides.py:19
-  add x15, x2, #640
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020102f //    18 ldy y3,y4, [s+640]                           strides.py:19
-  add x16, x2, #512
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //    22 ldy y1,y2, [s+512]                           strides.py:19
-  movk x8, #0x43c7, lsl #16
-  .inst 0x00201248 //    39 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  add x5, x6, #256, lsl #12
-  .inst 0x00201285 //    22 matint z[1::4].32b = 0                       strides.py:19
-  movk x11, #0x4183, lsl #16
-  .inst 0x0020124b //    35 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  movk x9, #0x4387, lsl #16
-  .inst 0x00201249 //    40 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  sub x6, x11, #2064, lsl #12
-  .inst 0x00201246 //    41 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  movk x14, #0x4346, lsl #16
-  .inst 0x0020124e //    42 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  sub x7, x11, #3096, lsl #12
-  .inst 0x00201247 //    43 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  add x10, x2, #768
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020102a //    26 ldy y5,y6, [s+768]                           strides.py:19
-  add x12, x4, #64
-  .inst 0x0020102c //    30 ldy y0, [constants+64]                       saber.py:70
-  add x13, x11, #1032, lsl #12
-  .inst 0x0020124d //    44 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  add x15, x11, #2064, lsl #12
-  .inst 0x0020124f //    45 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  movz x16, #0x4080
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    59 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  movz x8, #0x41c0
-  movk x8, #0x700, lsl #16
-  .inst 0x00201128 //    60 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movz x5, #0x932, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    71 mac16 z[19] = x[128] * y[0]                  saber.py:70
-  movz x11, #0x4180
-  movk x11, #0x680, lsl #16
-  .inst 0x0020112b //    61 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  movz x9, #0x4040
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    62 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x6, #0x4140
-  movk x6, #0x600, lsl #16
-  .inst 0x00201126 //    63 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  movz x14, #0x40c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    64 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  movz x7, #0x20, lsl #16
+  .inst 0x00201249 //    38 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  add x11, x5, #256
+  .inst 0x0020102b //    18 ldy y4,y5, [s+512]                           strides.py:19
+  add x12, x8, #512, lsl #12
+  .inst 0x0020128c //    31 matint z[2::4].32b = 0                       strides.py:19
+  movk x9, #0x100
+  movk x9, #0x1020, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //    42 vecint z[2] += 0 + y[256].zip4               strides.py:21
+  add x13, x6, #256
+  .inst 0x0020102d //    22 ldy y6,y7, [s+640]                           strides.py:19
+  add x14, x7, #768
+  .inst 0x0020102e //    26 ldy y2,y3, [s+896]                           strides.py:19
+  add x15, x9, #96
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020124f //    46 vecint z[14] += 0 + y[352].zip4              strides.py:21
+  add x16, x9, #32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //    43 vecint z[6] += 0 + y[288].zip4               strides.py:21
+  add x5, x9, #64
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201245 //    44 vecint z[10] += 0 + y[320].zip4              strides.py:21
+  add x6, x4, #0
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201026 //    30 ldy y4,y5, [constants]                       strides.py:19
+  movk x9, #0xe0
+  movk x9, #0x13e0, lsl #16
+  .inst 0x00201249 //    54 vecint z[62] += 0 + y[224].zip4              strides.py:21
+  add x7, x4, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //    34 ldy y4, [constants+64]                       saber.py:70
+  movk x5, #0x8000
+  movk x5, #0x4040, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //    39 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  add x8, x10, #768
+  .inst 0x00201028 //    36 ldy y0,y1, [s+768]                           strides.py:19
+  movk x5, #0x0
+  movk x5, #0x4285, lsl #16
+  .inst 0x00201245 //    24 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  movk x5, #0x4387, lsl #16
+  .inst 0x00201245 //    37 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  sub x10, x5, #3096, lsl #12
+  .inst 0x0020124a //    40 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  sub x11, x10, #2064, lsl #12
+  .inst 0x0020124b //    41 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  sub x12, x5, #2064, lsl #12
+  .inst 0x0020124c //    45 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  movk x10, #0x40c1, lsl #16
+  .inst 0x0020124a //    47 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  movk x9, #0x40
+  movk x9, #0x12a0, lsl #16
+  .inst 0x00201249 //    61 vecint z[42] += 0 + y[64].zip4               strides.py:21
+  movk x5, #0x4102, lsl #16
+  .inst 0x00201245 //    48 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  movk x5, #0x4204, lsl #16
+  .inst 0x00201245 //    49 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  sub x13, x5, #3096, lsl #12
+  .inst 0x0020124d //    50 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  movk x15, #0x60
+  movk x15, #0x12e0, lsl #16
+  .inst 0x0020124f //    62 vecint z[46] += 0 + y[96].zip4               strides.py:21
+  sub x14, x5, #1032, lsl #12
+  .inst 0x0020124e //    51 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  movk x16, #0x0
+  movk x16, #0x1220, lsl #16
+  .inst 0x00201250 //    63 vecint z[34] += 0 + y[0].zip4                strides.py:21
+  movk x12, #0x4081, lsl #16
+  .inst 0x0020124c //    52 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  sub x6, x9, #3712
+  sub x6, x6, #4095, lsl #12
+  .inst 0x00201246 //    53 vecint z[26] += 0 + y[448].zip4              strides.py:21
+  movz x7, #0x4180
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //    66 extrv x[384] = z[0::4, 0].32b                strides.py:23
+  movz x8, #0x4100
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //    67 extrv x[256] = z[0::4, 2].32b                strides.py:23
+  movz x11, #0x4040
+  movk x11, #0x580, lsl #16
+  .inst 0x0020112b //    68 extrv x[64] = z[0::4, 6].32b                 strides.py:23
+  movz x10, #0x100
+  movk x10, #0x934, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //    79 mac16 z[19] = x[256] * y[256]                saber.py:70
+  movz x9, #0x4140
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //    69 extrv x[320] = z[0::4, 14].32b               strides.py:23
+  movk x15, #0x1a0
+  movk x15, #0x1160, lsl #16
+  .inst 0x0020124f //    55 vecint z[22] += 0 + y[416].zip4              strides.py:21
+  add x5, x16, #32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    64 vecint z[38] += 0 + y[32].zip4               strides.py:21
+  movz x13, #0x41c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020112d //    70 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  add x14, x3, #192
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //    79 stx x4, [scratch+192]                        saber.py:70
+  movk x10, #0xa77, lsl #16
+  .inst 0x002011ca //    82 mac16 z[39] = x[448] * y[256]                saber.py:70
+  add x16, x10, #4064, lsl #12
+  .inst 0x002011d0 //    81 mac16 z[55] = x[320] * y[256]                saber.py:70
+  movk x5, #0x180
+  movk x5, #0x1120, lsl #16
+  .inst 0x00201245 //    56 vecint z[18] += 0 + y[384].zip4              strides.py:21
+  add x12, x6, #32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020124c //    65 vecint z[30] += 0 + y[480].zip4              strides.py:21
+  add x6, x2, #1408
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //    51 ldy y6,y7, [s+1408]                          strides.py:19
+  movz x7, #0x10, lsl #16
   movk x7, #0x1003, lsl #32
   movk x7, #0x2, lsl #48
-  .inst 0x00201287 //    46 matint z[2::4].32b = 0                       strides.py:19
-  movk x13, #0x60
-  movk x13, #0x1060, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //    50 vecint z[6] += 0 + y[96].zip4                strides.py:21
-  sub x10, x13, #32
-  sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    51 vecint z[2] += 0 + y[64].zip4                strides.py:21
-  add x12, x13, #64
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    52 vecint z[14] += 0 + y[160].zip4              strides.py:21
-  add x15, x13, #32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //    53 vecint z[10] += 0 + y[128].zip4              strides.py:21
-  movz x16, #0x4100
-  movk x16, #0x580, lsl #16
-  .inst 0x00201130 //    65 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  add x8, x4, #0
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //    40 ldy y1,y2, [constants]                       strides.py:19
-  movk x5, #0xb34, lsl #16
-  .inst 0x002011c5 //    77 mac16 z[51] = x[256] * y[0]                  saber.py:70
-  sub x11, x5, #3024, lsl #12
-  .inst 0x002011cb //    72 mac16 z[39] = x[448] * y[0]                  saber.py:70
-  movk x5, #0xa33, lsl #16
-  .inst 0x002011c5 //    76 mac16 z[35] = x[192] * y[0]                  saber.py:70
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //    74 stx x1, [scratch+64]                         saber.py:70
-  movk x5, #0x831, lsl #16
-  .inst 0x002011c5 //    74 mac16 z[3] = x[64] * y[0]                    saber.py:70
-  movz x6, #0x4040
-  movk x6, #0x780, lsl #16
-  .inst 0x00201126 //    66 extrv x[64] = z[0::4, 14].32b                strides.py:23
-  movk x11, #0x875, lsl #16
-  .inst 0x002011cb //    75 mac16 z[7] = x[320] * y[0]                   saber.py:70
-  add x14, x13, #96
-  add x14, x14, #3072, lsl #12
-  .inst 0x0020124e //    54 vecint z[18] += 0 + y[192].zip4              strides.py:21
-  movk x5, #0xb71, lsl #16
-  .inst 0x002011c5 //    78 mac16 z[55] = x[64] * y[0]                   saber.py:70
-  movk x11, #0x976, lsl #16
-  .inst 0x002011cb //    73 mac16 z[23] = x[384] * y[0]                  saber.py:70
-  add x7, x2, #896
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //    51 ldy y7,y0, [s+896]                           strides.py:19
-  movk x13, #0x1e0
-  movk x13, #0x1360, lsl #16
-  .inst 0x0020124d //    79 vecint z[54] += 0 + y[480].zip4              strides.py:21
-  movk x10, #0x100
-  movk x10, #0x11a0, lsl #16
-  .inst 0x0020124a //    55 vecint z[26] += 0 + y[256].zip4              strides.py:21
-  add x12, x3, #448
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    77 stx x4, [scratch+448]                        saber.py:70
-  movk x13, #0xe0
-  movk x13, #0x1160, lsl #16
-  .inst 0x0020124d //    56 vecint z[22] += 0 + y[224].zip4              strides.py:21
-  add x15, x14, #96
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    57 vecint z[30] += 0 + y[288].zip4              strides.py:21
-  add x16, x2, #1024
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //    57 ldy y3,y4, [s+1024]                          strides.py:19
-  movk x14, #0x140
-  movk x14, #0x1220, lsl #16
-  .inst 0x0020124e //    58 vecint z[34] += 0 + y[320].zip4              strides.py:21
-  add x8, x10, #96
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201248 //    67 vecint z[38] += 0 + y[352].zip4              strides.py:21
-  movk x10, #0x1a0
-  movk x10, #0x12e0, lsl #16
-  .inst 0x0020124a //    80 vecint z[46] += 0 + y[416].zip4              strides.py:21
-  movk x13, #0x180
-  movk x13, #0x12a0, lsl #16
-  .inst 0x0020124d //    68 vecint z[42] += 0 + y[384].zip4              strides.py:21
-  add x9, x2, #1152
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //    62 ldy y5,y6, [s+1152]                          strides.py:19
-  movk x14, #0x1c0
-  movk x14, #0x1320, lsl #16
-  .inst 0x0020124e //    81 vecint z[50] += 0 + y[448].zip4              strides.py:21
-  add x6, x3, #832
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //    72 stx x7, [scratch+832]                        saber.py:70
-  movk x15, #0x0
-  movk x15, #0x13a0, lsl #16
-  .inst 0x0020124f //    82 vecint z[58] += 0 + y[0].zip4                strides.py:21
-  movk x8, #0x20
-  movk x8, #0x13e0, lsl #16
-  .inst 0x00201248 //    83 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  movz x5, #0x41c0
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //    97 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  add x11, x3, #704
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //    73 stx x6, [scratch+704]                        saber.py:70
-  add x7, x3, #960
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //    78 stx x1, [scratch+960]                        saber.py:70
-  add x12, x3, #576
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //    75 stx x5, [scratch+576]                        saber.py:70
-  add x16, x3, #192
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //    71 stx x2, [scratch+192]                        saber.py:70
-  add x10, x3, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa //    88 stz z3, [scratch]                            saber.py:70
-  movz x13, #0x4080
-  movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    98 extrv x[128] = z[2::4, 0].32b                strides.py:23
-  add x9, x3, #896
-  movk x9, #0x3700, lsl #48
-  .inst 0x002010a9 //    92 stz z55, [scratch+896]                       saber.py:70
-  movk x14, #0x120
-  movk x14, #0x10d0, lsl #16
-  .inst 0x0020124e //    86 vecint z[13] += 0 + y[288].zip4              strides.py:21
-  movk x15, #0x100
-  movk x15, #0x1090, lsl #16
-  .inst 0x0020124f //    84 vecint z[9] += 0 + y[256].zip4               strides.py:21
-  add x6, x2, #1280
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //    79 ldy y7,y0, [s+1280]                          strides.py:19
-  add x8, x10, #320
-  .inst 0x00201048 //    83 stx x3, [scratch+320]                        saber.py:70
-  movz x5, #0x40c0
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    99 extrv x[192] = z[2::4, 2].32b                strides.py:23
-  movz x11, #0x80
-  movk x11, #0x8b2, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   110 mac16 z[11] = x[128] * y[128]                saber.py:70
-  movk x14, #0x1c0
-  movk x14, #0x1210, lsl #16
-  .inst 0x0020124e //   103 vecint z[33] += 0 + y[448].zip4              strides.py:21
-  sub x7, x15, #32
-  sub x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    85 vecint z[5] += 0 + y[224].zip4               strides.py:21
-  movk x11, #0x9b3, lsl #16
-  .inst 0x002011cb //   111 mac16 z[27] = x[192] * y[128]                saber.py:70
-  sub x12, x15, #64
-  sub x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    87 vecint z[1] += 0 + y[192].zip4               strides.py:21
-  movz x16, #0x4100
-  movk x16, #0x520, lsl #16
-  .inst 0x00201130 //   100 extrv x[256] = z[2::4, 4].32b                strides.py:23
-  movz x10, #0x4040
-  movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   101 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  movz x13, #0x4180
-  movk x13, #0x620, lsl #16
-  .inst 0x0020112d //   102 extrv x[384] = z[2::4, 8].32b                strides.py:23
-  sub x9, x11, #3024, lsl #12
-  .inst 0x002011c9 //   114 mac16 z[15] = x[384] * y[128]                saber.py:70
-  movk x11, #0xaf1, lsl #16
-  .inst 0x002011cb //   113 mac16 z[47] = x[64] * y[128]                 saber.py:70
-  movk x9, #0xab4, lsl #16
-  .inst 0x002011c9 //   112 mac16 z[43] = x[256] * y[128]                saber.py:70
-  add x15, x3, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af //    91 stz z7, [scratch+512]                        saber.py:70
-  movz x6, #0x4140
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //   104 extrv x[320] = z[2::4, 6].32b                strides.py:23
-  sub x8, x11, #4000, lsl #12
-  .inst 0x002011c8 //   109 mac16 z[31] = x[448] * y[128]                saber.py:70
-  add x5, x11, #3136, lsl #12
-  .inst 0x002011c5 //   116 mac16 z[59] = x[320] * y[128]                saber.py:70
-  add x14, x3, #1088
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   110 stx x2, [scratch+1088]                       saber.py:70
+  .inst 0x00201287 //    57 matint z[1::4].32b = 0                       strides.py:19
+  movk x8, #0x600, lsl #16
+  .inst 0x00201128 //    71 extrv x[256] = z[0::4, 8].32b                strides.py:23
+  movk x15, #0xa0
+  movk x15, #0x1360, lsl #16
+  .inst 0x0020124f //    72 vecint z[54] += 0 + y[160].zip4              strides.py:21
+  movk x5, #0x80
+  movk x5, #0x1320, lsl #16
+  .inst 0x00201245 //    73 vecint z[50] += 0 + y[128].zip4              strides.py:21
+  movk x12, #0xc0
+  movk x12, #0x13a0, lsl #16
+  .inst 0x0020124c //    74 vecint z[58] += 0 + y[192].zip4              strides.py:21
+  add x11, x2, #1152
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020102b //    57 ldy y2,y3, [s+1152]                          strides.py:19
+  movz x9, #0x4000
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //    75 extrv x[0] = z[0::4, 4].32b                  strides.py:23
+  movk x10, #0x836, lsl #16
+  .inst 0x002011ca //    78 mac16 z[3] = x[384] * y[256]                 saber.py:70
+  add x13, x3, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //    78 stx x6, [scratch+64]                         saber.py:70
+  movz x14, #0x40c0
+  movk x14, #0x680, lsl #16
+  .inst 0x0020112e //    76 extrv x[192] = z[0::4, 10].32b               strides.py:23
+  add x16, x3, #768
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //    96 stz z39, [scratch+768]                       saber.py:70
+  movk x10, #0x973, lsl #16
+  .inst 0x002011ca //    88 mac16 z[23] = x[192] * y[256]                saber.py:70
+  add x6, x3, #320
+  .inst 0x00201046 //    88 stx x0, [scratch+320]                        saber.py:70
   movz x7, #0x4080
   movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //   105 extrv x[128] = z[2::4, 14].32b               strides.py:23
-  movk x11, #0xbf2, lsl #16
-  .inst 0x002011cb //   117 mac16 z[63] = x[128] * y[128]                saber.py:70
-  add x12, x2, #1408
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //    98 ldy y1,y2, [s+1408]                          strides.py:19
-  add x16, x4, #0
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //   102 ldy y3,y4, [constants]                       strides.py:19
-  movz x10, #0x1a0
-  movk x10, #0x11d0, lsl #16
-  movk x10, #0x4, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   106 vecint z[29] += 0 + y[416].zip4              strides.py:21
-  sub x13, x10, #96
-  sub x13, x13, #3072, lsl #12
-  .inst 0x0020124d //   107 vecint z[17] += 0 + y[320].zip4              strides.py:21
-  add x9, x3, #768
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //   108 stz z39, [scratch+768]                       saber.py:70
-  movk x10, #0x60
-  movk x10, #0x1350, lsl #16
-  .inst 0x0020124a //   122 vecint z[53] += 0 + y[96].zip4               strides.py:21
-  sub x15, x10, #64
-  sub x15, x15, #2048, lsl #12
-  .inst 0x0020124f //   123 vecint z[45] += 0 + y[32].zip4               strides.py:21
-  sub x6, x10, #96
-  sub x6, x6, #3072, lsl #12
-  .inst 0x00201246 //   115 vecint z[41] += 0 + y[0].zip4                strides.py:21
-  sub x8, x10, #3712
-  sub x8, x8, #4095, lsl #12
-  .inst 0x00201248 //   118 vecint z[37] += 0 + y[480].zip4              strides.py:21
-  add x5, x10, #32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //   124 vecint z[57] += 0 + y[128].zip4              strides.py:21
-  add x14, x10, #64
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020124e //   126 vecint z[61] += 0 + y[160].zip4              strides.py:21
-  movk x10, #0x160
-  movk x10, #0x1150, lsl #16
-  .inst 0x0020124a //   119 vecint z[21] += 0 + y[352].zip4              strides.py:21
-  add x7, x13, #64
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //   120 vecint z[25] += 0 + y[384].zip4              strides.py:21
-  add x11, x3, #1472
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   116 stx x5, [scratch+1472]                       saber.py:70
-  sub x12, x11, #1464
-  .inst 0x0020102c //   117 ldy y5, [scratch+8]                          matrices.py:25
+  .inst 0x00201127 //    89 extrv x[128] = z[2::4, 14].32b               strides.py:23
+  add x8, x15, #288
+  add x8, x8, #768, lsl #12
+  .inst 0x00201248 //    77 vecint z[57] += 0 + y[448].zip4              strides.py:21
+  add x15, x3, #960
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //    81 stx x5, [scratch+960]                        saber.py:70
+  movz x5, #0x4180
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
+  movk x10, #0xb31, lsl #16
+  .inst 0x002011ca //    80 mac16 z[51] = x[64] * y[256]                 saber.py:70
+  movk x10, #0x874, lsl #16
+  .inst 0x002011ca //    83 mac16 z[7] = x[256] * y[256]                 saber.py:70
+  add x12, x3, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //    83 stx x4, [scratch+576]                        saber.py:70
+  sub x11, x8, #32
+  sub x11, x11, #1024, lsl #12
+  .inst 0x0020124b //    84 vecint z[53] += 0 + y[416].zip4              strides.py:21
+  add x9, x3, #640
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   102 stz z23, [scratch+640]                       saber.py:70
+  movz x13, #0x4140
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //    91 extrv x[320] = z[2::4, 8].32b                strides.py:23
+  add x14, x3, #1984
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   101 stx x2, [scratch+1984]                       saber.py:70
+  movk x8, #0xc0
+  movk x8, #0x1190, lsl #16
+  .inst 0x00201248 //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
+  movz x16, #0x4100
+  movk x16, #0x720, lsl #16
+  .inst 0x00201130 //    92 extrv x[256] = z[2::4, 12].32b               strides.py:23
+  add x6, x3, #448
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //    80 stx x1, [scratch+448]                        saber.py:70
+  movz x7, #0x4040
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201127 //    93 extrv x[64] = z[2::4, 10].32b                strides.py:23
+  add x15, x15, #640
+  .inst 0x0020104f //   103 stx x5, [scratch+1600]                       saber.py:70
+  movk x10, #0xa30, lsl #16
+  .inst 0x002011ca //    87 mac16 z[35] = x[0] * y[256]                  saber.py:70
+  add x5, x3, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x002010a5 //    94 stz z3, [scratch]                            saber.py:70
+  movk x10, #0x140
+  movk x10, #0x8f5, lsl #16
+  .inst 0x002011ca //   103 mac16 z[15] = x[320] * y[320]                saber.py:70
+  add x12, x2, #1024
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //    84 ldy y0,y1, [s+1024]                          strides.py:19
+  sub x11, x8, #96
+  sub x11, x11, #3072, lsl #12
+  .inst 0x0020124b //   108 vecint z[13] += 0 + y[96].zip4               strides.py:21
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //    95 extrv x[320] = z[2::4, 0].32b                strides.py:23
+  sub x9, x10, #1024, lsl #12
+  .inst 0x002011c9 //   107 mac16 z[11] = x[320] * y[320]                saber.py:70
+  add x14, x3, #1216
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   102 stx x6, [scratch+1216]                       saber.py:70
+  movz x8, #0x4000
+  movk x8, #0x520, lsl #16
+  .inst 0x00201128 //    97 extrv x[0] = z[2::4, 4].32b                  strides.py:23
+  movk x10, #0xab0, lsl #16
+  .inst 0x002011ca //   109 mac16 z[43] = x[0] * y[320]                  saber.py:70
+  movk x9, #0x9f1, lsl #16
+  .inst 0x002011c9 //   105 mac16 z[31] = x[64] * y[320]                 saber.py:70
+  movk x10, #0xbf2, lsl #16
+  .inst 0x002011ca //   101 mac16 z[63] = x[128] * y[320]                saber.py:70
+  movz x16, #0x4080
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201130 //    98 extrv x[128] = z[2::4, 6].32b                strides.py:23
+  movk x9, #0xbb2, lsl #16
+  .inst 0x002011c9 //   110 mac16 z[59] = x[128] * y[320]                saber.py:70
+  add x6, x6, #1280
+  .inst 0x00201046 //   108 stx x1, [scratch+1728]                       saber.py:70
+  movk x10, #0x9b6, lsl #16
+  .inst 0x002011ca //   104 mac16 z[27] = x[384] * y[320]                saber.py:70
+  sub x7, x11, #96
+  sub x7, x7, #3072, lsl #12
+  .inst 0x00201247 //   111 vecint z[1] += 0 + y[0].zip4                 strides.py:21
+  add x15, x1, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    98 ldx x6, [a+448]                              saber.py:56
+  sub x5, x11, #32
+  sub x5, x5, #1024, lsl #12
+  .inst 0x00201245 //   112 vecint z[9] += 0 + y[64].zip4                strides.py:21
+  sub x12, x11, #64
+  sub x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   113 vecint z[5] += 0 + y[32].zip4                strides.py:21
+  add x11, x3, #128
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //   106 stz z19, [scratch+128]                       saber.py:70
+  sub x13, x9, #3040, lsl #12
+  .inst 0x002011cd //   114 mac16 z[47] = x[256] * y[320]                saber.py:70
+  add x14, x2, #1280
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //   104 ldy y4,y5, [s+1280]                          strides.py:19
+  movk x5, #0x100
+  movk x5, #0x1210, lsl #16
+  .inst 0x00201245 //   128 vecint z[33] += 0 + y[256].zip4              strides.py:21
+  add x8, x3, #1792
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 //   129 stz z47, [scratch+1792]                      saber.py:70
   add x16, x3, #1856
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   113 stx x1, [scratch+1856]                       saber.py:70
-  add x13, x3, #1984
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   119 stx x2, [scratch+1984]                       saber.py:70
-  add x9, x3, #1600
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   115 stx x6, [scratch+1600]                       saber.py:70
-  add x15, x3, #640
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   121 stz z23, [scratch+640]                       saber.py:70
-  add x6, x3, #1216
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   120 stx x3, [scratch+1216]                       saber.py:70
-  add x8, x3, #1728
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   121 stx x7, [scratch+1728]                       saber.py:70
-  add x5, x3, #1664
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   125 stz z31, [scratch+1664]                      saber.py:70
-  add x14, x3, #128
-  movk x14, #0x1300, lsl #48
-  .inst 0x002010ae //   127 stz z19, [scratch+128]                       saber.py:70
-  add x10, x3, #1024
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //   128 stz z11, [scratch+1024]                      saber.py:70
-  movk x7, #0x40
-  movk x7, #0x1310, lsl #16
-  .inst 0x00201247 //   129 vecint z[49] += 0 + y[64].zip4               strides.py:21
-  movz x11, #0x4140
-  movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   143 extrv x[320] = z[1::4, 4].32b                strides.py:23
-  add x12, x12, #2360
-  .inst 0x0020104c //   155 stx x5, [scratch+2368]                       saber.py:70
-  add x16, x3, #256
-  movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //   130 stz z35, [scratch+256]                       saber.py:70
-  movz x13, #0x100
-  movk x13, #0xa35, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   155 mac16 z[35] = x[320] * y[256]                saber.py:70
-  add x9, x1, #960
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   127 ldx x5, [a+960]                              saber.py:56
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   109 stx x4, [scratch+1856]                       saber.py:70
+  add x9, x3, #1536
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 //   117 stz z15, [scratch+1536]                      saber.py:70
+  movk x7, #0x80
+  movk x7, #0x1110, lsl #16
+  .inst 0x00201247 //   115 vecint z[17] += 0 + y[128].zip4              strides.py:21
+  add x6, x4, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //   110 ldy y0,y1, [constants]                       strides.py:19
+  movk x12, #0x1e0
+  movk x12, #0x13d0, lsl #16
+  .inst 0x0020124c //   134 vecint z[61] += 0 + y[480].zip4              strides.py:21
+  sub x10, x5, #32
+  sub x10, x10, #1024, lsl #12
+  .inst 0x0020124a //   130 vecint z[29] += 0 + y[224].zip4              strides.py:21
+  sub x15, x5, #96
+  sub x15, x15, #3072, lsl #12
+  .inst 0x0020124f //   116 vecint z[21] += 0 + y[160].zip4              strides.py:21
+  add x11, x1, #960
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   114 ldx x4, [a+960]                              saber.py:56
+  add x13, x5, #96
+  add x13, x13, #3072, lsl #12
+  .inst 0x0020124d //   131 vecint z[45] += 0 + y[352].zip4              strides.py:21
+  add x14, x5, #64
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020124e //   132 vecint z[41] += 0 + y[320].zip4              strides.py:21
+  movk x5, #0x180
+  movk x5, #0x1310, lsl #16
+  .inst 0x00201245 //   118 vecint z[49] += 0 + y[384].zip4              strides.py:21
+  add x8, x3, #1152
+  movk x8, #0x1b00, lsl #48
+  .inst 0x002010a8 //   119 stz z27, [scratch+1152]                      saber.py:70
+  movk x7, #0x120
+  movk x7, #0x1250, lsl #16
+  .inst 0x00201247 //   133 vecint z[37] += 0 + y[288].zip4              strides.py:21
+  add x16, x3, #896
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //   120 stz z55, [scratch+896]                       saber.py:70
+  add x9, x3, #704
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   120 stx x3, [scratch+704]                        saber.py:70
+  movz x6, #0x40
+  movk x6, #0xb76, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   135 mac16 z[55] = x[384] * y[64]                 saber.py:56
+  add x12, x3, #256
+  movk x12, #0x2300, lsl #48
+  .inst 0x002010ac //   122 stz z35, [scratch+256]                       saber.py:70
+  add x10, x3, #384
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa //   123 stz z51, [scratch+384]                       saber.py:70
   movz x15, #0x4180
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   144 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  add x6, x3, #384
-  movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //   131 stz z51, [scratch+384]                       saber.py:70
-  movk x13, #0xb36, lsl #16
-  .inst 0x002011cd //   156 mac16 z[51] = x[384] * y[256]                saber.py:70
-  add x8, x3, #2496
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   156 stx x6, [scratch+2496]                       saber.py:70
-  add x5, x1, #1472
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   132 ldx x6, [a+1472]                             saber.py:56
-  movz x14, #0x4040
-  movk x14, #0x690, lsl #16
-  .inst 0x0020112e //   145 extrv x[64] = z[1::4, 10].32b                strides.py:23
-  add x10, x3, #1280
-  movk x10, #0x2b00, lsl #48
-  .inst 0x002010aa //   134 stz z43, [scratch+1280]                      saber.py:70
-  movk x13, #0x8b5, lsl #16
-  .inst 0x002011cd //   149 mac16 z[11] = x[320] * y[256]                saber.py:56
-  add x7, x3, #1408
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 //   136 stz z59, [scratch+1408]                      saber.py:70
-  add x11, x3, #1792
-  movk x11, #0x2f00, lsl #48
-  .inst 0x002010ab //   137 stz z47, [scratch+1792]                      saber.py:70
-  add x12, x3, #1344
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   138 stx x4, [scratch+1344]                       saber.py:70
+  .inst 0x0020112f //   148 extrv x[384] = z[1::4, 6].32b                strides.py:23
+  add x11, x3, #2496
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   160 stx x6, [scratch+2496]                       saber.py:70
+  sub x13, x6, #1024, lsl #12
+  .inst 0x002011cd //   160 mac16 z[51] = x[384] * y[64]                 saber.py:70
+  add x14, x1, #1472
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   127 ldx x6, [a+1472]                             saber.py:56
+  add x5, x3, #1920
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   136 stz z63, [scratch+1920]                      saber.py:70
+  add x8, x3, #1024
+  movk x8, #0xb00, lsl #48
+  .inst 0x002010a8 //   137 stz z11, [scratch+1024]                      saber.py:70
+  movz x7, #0x4040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201127 //   149 extrv x[64] = z[1::4, 2].32b                 strides.py:23
+  add x16, x3, #1472
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   131 stx x2, [scratch+1472]                       saber.py:70
+  movz x9, #0x4080
+  movk x9, #0x710, lsl #16
+  .inst 0x00201129 //   150 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  movz x6, #0x40c0
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //   151 extrv x[192] = z[1::4, 8].32b                strides.py:23
+  add x12, x3, #2624
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   163 stx x3, [scratch+2624]                       saber.py:70
+  add x10, x3, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   135 stx x7, [scratch+832]                        saber.py:70
+  add x15, x3, #1408
+  movk x15, #0x3b00, lsl #48
+  .inst 0x002010af //   138 stz z59, [scratch+1408]                      saber.py:70
+  sub x11, x10, #320
+  .inst 0x002010ab //   139 stz z7, [scratch+512]                        saber.py:70
+  movk x13, #0x873, lsl #16
+  .inst 0x002011cd //   163 mac16 z[7] = x[192] * y[64]                  saber.py:70
+  add x14, x3, #1344
+  .inst 0x0020104e //   139 stx x0, [scratch+1344]                       saber.py:70
+  add x5, x1, #0
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   140 ldx x7,x0, [a]                               saber.py:56
+  add x8, x13, #1040, lsl #12
+  .inst 0x002011c8 //   141 mac16 z[11] = x[256] * y[64]                 saber.py:56
+  add x7, x13, #3040, lsl #12
+  .inst 0x002011c7 //   161 mac16 z[19] = x[64] * y[64]                  saber.py:70
   movz x16, #0x4100
-  movk x16, #0x490, lsl #16
-  .inst 0x00201130 //   146 extrv x[256] = z[1::4, 2].32b                strides.py:23
-  add x9, x12, #896
-  .inst 0x00201049 //   159 stx x4, [scratch+2240]                       saber.py:70
-  add x15, x13, #2032, lsl #12
-  .inst 0x002011cf //   158 mac16 z[19] = x[256] * y[256]                saber.py:70
-  add x6, x13, #3008, lsl #12
-  .inst 0x002011c6 //   157 mac16 z[23] = x[64] * y[256]                 saber.py:70
-  movz x8, #0x4080
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //   147 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  movk x16, #0x510, lsl #16
+  .inst 0x00201130 //   152 extrv x[256] = z[1::4, 4].32b                strides.py:23
   movk x13, #0xa72, lsl #16
-  .inst 0x002011cd //   159 mac16 z[39] = x[128] * y[256]                saber.py:70
-  add x5, x3, #1536
-  movk x5, #0xf00, lsl #48
-  .inst 0x002010a5 //   148 stz z15, [scratch+1536]                      saber.py:70
-  add x14, x1, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   146 ldx x4, [a+448]                              saber.py:56
-  movz x10, #0x40c0
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   150 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  movk x6, #0x833, lsl #16
-  .inst 0x002011c6 //   162 mac16 z[3] = x[192] * y[256]                 saber.py:70
-  add x7, x3, #2112
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   163 stx x3, [scratch+2112]                       saber.py:70
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //   151 extrv x[192] = z[1::4, 14].32b               strides.py:23
-  movz x11, #0x41c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   152 extrv x[448] = z[1::4, 8].32b                strides.py:23
-  add x12, x3, #72
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   157 ldy y6, [scratch+72]                         matrices.py:25
-  add x16, x3, #2624
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   164 stx x7, [scratch+2624]                       saber.py:70
-  add x9, x3, #1920
-  movk x9, #0x3f00, lsl #48
-  .inst 0x002010a9 //   154 stz z63, [scratch+1920]                      saber.py:70
-  add x15, x3, #1152
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //   160 stz z27, [scratch+1152]                      saber.py:70
-  movk x13, #0x803, lsl #16
-  .inst 0x002011cd //   163 mac16 z[0] = x[192] * y[256]                 saber.py:70
-  add x8, x3, #2880
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   160 stx x2, [scratch+2880]                       saber.py:70
-  add x5, x7, #896
-  .inst 0x00201045 //   165 stx x3, [scratch+3008]                       saber.py:70
-  movk x6, #0x9b6, lsl #16
-  .inst 0x002011c6 //   161 mac16 z[27] = x[384] * y[256]                saber.py:56
-  add x14, x1, #1536
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   161 ldx x3, [a+1536]                             saber.py:56
-  add x7, x3, #2176
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //   172 stz z19, [scratch+2176]                      saber.py:70
-  add x10, x3, #2432
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //   170 stz z51, [scratch+2432]                      saber.py:70
-  add x11, x13, #1856, lsl #12
-  .inst 0x002011cb //   164 mac16 z[7] = x[448] * y[256]                 saber.py:70
-  add x12, x1, #0
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   166 ldx x7,x0, [a]                               saber.py:56
-  add x16, x3, #2304
-  movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //   169 stz z35, [scratch+2304]                      saber.py:70
-  movk x13, #0xb74, lsl #16
-  .inst 0x002011cd //   168 mac16 z[55] = x[256] * y[256]                saber.py:56
-  movz x9, #0x1180
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   182 extrh x[384] = z[55]                         saber.py:56
-  add x15, x3, #2560
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af //   178 stz z7, [scratch+2560]                       saber.py:70
-  movz x8, #0x1080
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   175 extrh x[128] = z[27]                         saber.py:56
-  add x5, x3, #2752
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   170 stx x1, [scratch+2752]                       saber.py:70
-  movz x6, #0x1040
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   171 extrh x[64] = z[11]                          saber.py:56
+  .inst 0x002011cd //   162 mac16 z[39] = x[128] * y[64]                 saber.py:70
+  add x9, x3, #2880
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   162 stx x2, [scratch+2880]                       saber.py:70
+  movz x6, #0x4080
+  movk x6, #0x790, lsl #16
+  .inst 0x00201126 //   153 extrv x[128] = z[1::4, 14].32b               strides.py:23
+  add x12, x3, #1664
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //   147 stz z31, [scratch+1664]                      saber.py:70
+  movk x7, #0x802, lsl #16
+  .inst 0x002011c7 //   165 mac16 z[0] = x[128] * y[64]                  saber.py:70
+  sub x10, x10, #824
+  .inst 0x0020102a //   149 ldy y7, [scratch+8]                          matrices.py:25
+  movk x8, #0x9b6, lsl #16
+  .inst 0x002011c8 //   154 mac16 z[27] = x[384] * y[64]                 saber.py:56
+  add x15, x3, #2368
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   164 stx x4, [scratch+2368]                       saber.py:70
+  add x11, x3, #1088
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   152 stx x5, [scratch+1088]                       saber.py:70
+  add x14, x3, #72
+  .inst 0x0020102e //   153 ldy y0, [scratch+72]                         matrices.py:25
+  sub x5, x13, #992, lsl #12
+  .inst 0x002011c5 //   164 mac16 z[35] = x[256] * y[64]                 saber.py:70
+  add x16, x3, #2432
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //   174 stz z51, [scratch+2432]                      saber.py:70
+  movz x13, #0x40c0
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //   156 extrv x[192] = z[1::4, 10].32b               strides.py:23
+  add x9, x3, #2752
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   168 stx x3, [scratch+2752]                       saber.py:70
+  sub x6, x5, #3088, lsl #12
+  .inst 0x002011c6 //   168 mac16 z[23] = x[192] * y[64]                 saber.py:70
+  movk x13, #0x410, lsl #16
+  .inst 0x0020112d //   159 extrv x[192] = z[1::4, 0].32b                strides.py:23
+  add x12, x3, #2176
+  movk x12, #0x1300, lsl #48
+  .inst 0x002010ac //   175 stz z19, [scratch+2176]                      saber.py:70
+  add x7, x3, #3008
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   165 stx x2, [scratch+3008]                       saber.py:70
+  add x10, x1, #1536
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   166 ldx x5, [a+1536]                             saber.py:56
+  movz x8, #0x1180
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   166 extrh x[384] = z[55]                         saber.py:56
+  add x15, x3, #2240
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   169 stx x1, [scratch+2240]                       saber.py:70
+  movz x11, #0x1080
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   169 extrh x[128] = z[27]                         saber.py:56
   add x14, x3, #2688
   movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   173 stz z23, [scratch+2688]                      saber.py:70
-  add x7, x3, #2048
-  movk x7, #0x300, lsl #48
-  .inst 0x002010a7 //   176 stz z3, [scratch+2048]                       saber.py:70
-  add x10, x3, #2816
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //   174 stz z39, [scratch+2816]                      saber.py:70
-  movz x11, #0x172
-  movk x11, #0x813, lsl #16
-  .inst 0x002011cb //   183 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
-  add x12, x1, #1600
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   176 ldx x3, [a+1600]                             saber.py:56
-  movz x16, #0x16a
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   198 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
-  add x13, x1, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   178 ldx x5, [a+1664]                             saber.py:56
-  add x9, x1, #1728
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   180 ldx x4, [a+1728]                             saber.py:56
-  add x15, x3, #2944
-  .inst 0x002010af //   180 stz z0, [scratch+2944]                       saber.py:70
-  add x8, x3, #200
-  .inst 0x00201028 //   182 ldy y0, [scratch+200]                        matrices.py:25
-  sub x5, x11, #192, lsl #12
-  .inst 0x002011c5 //   190 mac16 z[0::2] = x[448] (*) y[370]            toeplitz.py:42
-  movz x6, #0x162
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   202 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  add x14, x3, #328
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   184 ldy y2, [scratch+328]                        matrices.py:25
-  sub x7, x12, #1472
-  .inst 0x00201007 //   186 ldx x3, [a+128]                              saber.py:56
-  movz x10, #0x16a
-  .inst 0x002011ca //   194 mac16 z[0::2] += x[0] (*) y[362]             toeplitz.py:42
-  sub x11, x13, #1472
-  .inst 0x0020100b //   188 ldx x5, [a+192]                              saber.py:56
-  sub x12, x6, #288, lsl #12
-  .inst 0x002011cc //   210 mac16 z[0::2] += x[192] (*) y[354]           toeplitz.py:42
-  add x16, x7, #128
-  .inst 0x00201010 //   190 ldx x3, [a+256]                              saber.py:56
-  add x13, x3, #264
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   192 ldy y1, [scratch+264]                        matrices.py:25
-  movz x9, #0x15a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   214 mac16 z[0::2] += x[320] (*) y[346]           toeplitz.py:42
-  sub x15, x12, #16
-  .inst 0x002011cf //   218 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
-  sub x8, x7, #64
-  .inst 0x00201008 //   194 ldx x3, [a+64]                               saber.py:56
-  add x5, x9, #240, lsl #12
-  .inst 0x002011c5 //   206 mac16 z[1::2] += x[256] (*) y[346]           toeplitz.py:42
-  add x6, x1, #1792
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   196 ldx x4, [a+1792]                             saber.py:56
-  sub x14, x5, #8
-  .inst 0x002011ce //   222 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
-  sub x7, x6, #1472
-  .inst 0x00201007 //   198 ldx x4, [a+320]                              saber.py:56
-  add x10, x3, #136
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   200 ldy y7, [scratch+136]                        matrices.py:25
-  movz x11, #0x14a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   226 mac16 z[0::2] += x[256] (*) y[330]           toeplitz.py:42
-  add x12, x6, #64
-  .inst 0x0020100c //   202 ldx x4, [a+1856]                             saber.py:56
-  add x16, x11, #256, lsl #12
-  .inst 0x002011d0 //   230 mac16 z[1::2] += x[256] (*) y[330]           toeplitz.py:42
-  sub x13, x6, #1408
-  .inst 0x0020100d //   204 ldx x4, [a+384]                              saber.py:56
-  sub x9, x11, #8
-  .inst 0x002011c9 //   234 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  add x15, x6, #128
-  .inst 0x0020100f //   206 ldx x4, [a+1920]                             saber.py:56
-  movz x8, #0xf9f2
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   238 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  movz x5, #0xf9ea
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   242 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
-  add x6, x1, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   208 ldx x7, [a+320]                              saber.py:56
-  add x14, x1, #384
-  .inst 0x0020100e //   210 ldx x0, [a+384]                              saber.py:56
-  add x10, x9, #256, lsl #12
-  .inst 0x002011ca //   246 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  sub x11, x7, #192
-  .inst 0x0020100b //   212 ldx x4, [a+128]                              saber.py:56
-  sub x12, x9, #1888
-  .inst 0x002011cc //   250 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  add x16, x1, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   214 ldx x3, [a+192]                              saber.py:56
-  movk x9, #0xf9da
-  .inst 0x002011c9 //   254 mac16 z[0::2] += x[318] (*) y[474]           toeplitz.py:42
-  add x13, x1, #256
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   216 ldx x4,x5, [a+256]                           saber.py:56
-  sub x15, x12, #16
-  .inst 0x002011cf //   258 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  sub x8, x9, #16
-  .inst 0x002011c8 //   262 mac16 z[0::2] += x[318] (*) y[458]           toeplitz.py:42
-  sub x5, x5, #40
-  .inst 0x002011c5 //   266 mac16 z[0::2] += x[510] (*) y[450]           toeplitz.py:42
-  add x6, x1, #0
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201006 //   220 ldx x7,x0, [a]                               saber.py:56
-  movz x14, #0xf072
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   270 mac16 z[0::2] += x[444] (*) y[114]           toeplitz.py:42
-  sub x10, x5, #2392
-  .inst 0x002011ca //   274 mac16 z[0::2] += x[508] (*) y[106]           toeplitz.py:42
-  add x11, x1, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   224 ldx x7, [a+64]                               saber.py:56
+  .inst 0x002010ae //   184 stz z23, [scratch+2688]                      saber.py:70
+  add x5, x3, #2816
+  movk x5, #0x2700, lsl #48
+  .inst 0x002010a5 //   176 stz z39, [scratch+2816]                      saber.py:70
+  movk x6, #0x833, lsl #16
+  .inst 0x002011c6 //   171 mac16 z[3] = x[192] * y[64]                  saber.py:70
+  sub x16, x9, #704
+  .inst 0x002010b0 //   185 stz z3, [scratch+2048]                       saber.py:70
+  movz x9, #0x1040
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   170 extrh x[64] = z[11]                          saber.py:56
+  add x13, x3, #2560
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //   177 stz z7, [scratch+2560]                       saber.py:70
   add x12, x1, #128
-  .inst 0x0020100c //   226 ldx x0, [a+128]                              saber.py:56
-  sub x16, x5, #2400
-  .inst 0x002011d0 //   278 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   228 ldx x7,x0, [a+128]                           saber.py:56
-  sub x9, x5, #2408
-  .inst 0x002011c9 //   282 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  .inst 0x00201006 //   232 ldx x7,x0, [a]                               saber.py:56
-  sub x15, x15, #2432
-  .inst 0x002011cf //   286 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x8, x8, #2432
-  .inst 0x002011c8 //   290 mac16 z[0::2] += x[316] (*) y[74]            toeplitz.py:42
-  .inst 0x00201007 //   236 ldx x4, [a+320]                              saber.py:56
-  add x5, x1, #384
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   238 ldx x5, [a+384]                              saber.py:56
-  sub x14, x8, #8
-  .inst 0x002011ce //   294 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  add x10, x3, #392
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   240 ldy y1, [scratch+392]                        matrices.py:25
-  add x11, x3, #456
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   242 ldy y2, [scratch+456]                        matrices.py:25
-  sub x16, x7, #256
-  .inst 0x00201010 //   244 ldx x4, [a+64]                               saber.py:56
-  sub x9, x5, #256
-  .inst 0x00201009 //   246 ldx x5, [a+128]                              saber.py:56
-  movz x15, #0xe872
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   298 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe86a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   302 mac16 z[0::2] += x[506] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100c //   248 ldx x7,x0, [a+128]                           saber.py:56
-  sub x14, x14, #2016
-  .inst 0x002011ce //   306 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100d //   252 ldx x4,x5, [a+256]                           saber.py:56
-  sub x10, x8, #16
-  .inst 0x002011ca //   310 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
-  .inst 0x00201006 //   256 ldx x7,x0, [a]                               saber.py:56
-  movz x11, #0xe852
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   314 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
-  sub x15, x14, #24
-  .inst 0x002011cf //   318 mac16 z[0::2] += x[314] (*) y[74]            toeplitz.py:42
-  .inst 0x00201007 //   260 ldx x4, [a+320]                              saber.py:56
-  .inst 0x00201005 //   262 ldx x5, [a+384]                              saber.py:56
-  add x8, x3, #3200
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   264 stx x2, [scratch+3200]                       saber.py:56
-  sub x14, x14, #32
-  .inst 0x002011ce //   322 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
-  add x10, x3, #520
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   265 ldy y1, [scratch+520]                        matrices.py:25
-  sub x11, x8, #2616
-  .inst 0x0020102b //   267 ldy y2, [scratch+584]                        matrices.py:25
-  .inst 0x00201010 //   269 ldx x4, [a+64]                               saber.py:56
-  .inst 0x00201009 //   271 ldx x5, [a+128]                              saber.py:56
-  movz x15, #0xe072
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   326 mac16 z[0::2] += x[440] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe06a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   330 mac16 z[0::2] += x[504] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100c //   273 ldx x7,x0, [a+128]                           saber.py:56
-  sub x14, x14, #2016
-  .inst 0x002011ce //   334 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100d //   277 ldx x4,x5, [a+256]                           saber.py:56
-  sub x10, x8, #16
-  .inst 0x002011ca //   338 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  .inst 0x00201006 //   281 ldx x7,x0, [a]                               saber.py:56
-  movz x11, #0xe052
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   342 mac16 z[0::2] += x[248] (*) y[82]            toeplitz.py:42
-  sub x15, x14, #24
-  .inst 0x002011cf //   346 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
-  .inst 0x00201007 //   285 ldx x4, [a+320]                              saber.py:56
-  .inst 0x00201005 //   287 ldx x5, [a+384]                              saber.py:56
-  sub x8, x14, #32
-  .inst 0x002011c8 //   350 mac16 z[0::2] += x[312] (*) y[66]            toeplitz.py:42
-  add x14, x3, #648
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   289 ldy y1, [scratch+648]                        matrices.py:25
-  add x10, x3, #712
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   291 ldy y2, [scratch+712]                        matrices.py:25
-  .inst 0x00201010 //   293 ldx x4, [a+64]                               saber.py:56
-  .inst 0x00201009 //   295 ldx x5, [a+128]                              saber.py:56
-  movz x11, #0xd872
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   354 mac16 z[0::2] += x[438] (*) y[114]           toeplitz.py:42
-  movz x15, #0xd86a
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   358 mac16 z[0::2] += x[502] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100c //   297 ldx x7,x0, [a+128]                           saber.py:56
-  sub x8, x8, #2016
-  .inst 0x002011c8 //   362 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100d //   301 ldx x4,x5, [a+256]                           saber.py:56
-  sub x14, x15, #16
-  .inst 0x002011ce //   366 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
-  .inst 0x00201006 //   305 ldx x7,x0, [a]                               saber.py:56
-  movz x10, #0xd852
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   370 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  sub x11, x8, #24
-  .inst 0x002011cb //   374 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
-  .inst 0x00201007 //   309 ldx x4, [a+320]                              saber.py:56
-  .inst 0x00201005 //   311 ldx x5, [a+384]                              saber.py:56
-  sub x15, x8, #32
-  .inst 0x002011cf //   378 mac16 z[0::2] += x[310] (*) y[66]            toeplitz.py:42
-  add x8, x3, #776
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   313 ldy y1, [scratch+776]                        matrices.py:25
-  add x14, x3, #840
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   315 ldy y2, [scratch+840]                        matrices.py:25
-  .inst 0x00201010 //   317 ldx x4, [a+64]                               saber.py:56
-  .inst 0x00201009 //   319 ldx x5, [a+128]                              saber.py:56
-  movz x6, #0xd072
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   382 mac16 z[0::2] += x[436] (*) y[114]           toeplitz.py:42
-  movz x10, #0xd06a
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   386 mac16 z[0::2] += x[500] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100c //   321 ldx x7,x0, [a+128]                           saber.py:56
-  sub x11, x11, #2024
-  .inst 0x002011cb //   390 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100d //   325 ldx x4,x5, [a+256]                           saber.py:56
-  sub x15, x10, #16
-  .inst 0x002011cf //   394 mac16 z[0::2] += x[500] (*) y[90]            toeplitz.py:42
-  add x8, x1, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   329 ldx x7, [a]                                  saber.py:56
-  movz x14, #0xd052
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   398 mac16 z[0::2] += x[244] (*) y[82]            toeplitz.py:42
-  sub x16, x11, #24
-  .inst 0x002011d0 //   402 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
-  .inst 0x00201007 //   331 ldx x4, [a+320]                              saber.py:56
-  .inst 0x00201005 //   333 ldx x5, [a+384]                              saber.py:56
-  sub x9, x11, #32
-  .inst 0x002011c9 //   406 mac16 z[0::2] += x[308] (*) y[66]            toeplitz.py:42
-  add x6, x3, #904
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   335 ldy y1, [scratch+904]                        matrices.py:25
-  add x10, x3, #968
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   337 ldy y2, [scratch+968]                        matrices.py:25
-  movz x12, #0xc872
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   410 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //   339 ldx x5,x6, [a]                               saber.py:56
-  add x11, x1, #128
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   343 ldx x7, [a+128]                              saber.py:56
-  movz x15, #0xc86a
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   414 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100d //   345 ldx x4,x5, [a+256]                           saber.py:56
-  sub x14, x12, #16
-  .inst 0x002011ce //   418 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
-  movz x16, #0xc85a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   422 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   349 ldx x6,x7, [a+384]                           saber.py:56
-  add x7, x1, #576
-  .inst 0x00201007 //   353 ldx x0, [a+576]                              saber.py:56
-  movz x9, #0xc852
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   426 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
-  add x6, x1, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   355 ldx x3, [a+512]                              saber.py:56
-  movz x10, #0xc84a
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   430 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
-  add x12, x1, #448
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   357 ldx x4, [a+448]                              saber.py:56
-  sub x8, x15, #40
-  .inst 0x002011c8 //   434 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
-  add x11, x3, #0
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //   359 ldy y1,y2, [scratch]                         matrices.py:25
-  movk x10, #0x42
-  .inst 0x002011ca //   438 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  add x15, x11, #128
-  .inst 0x0020102f //   363 ldy y1,y2, [scratch+128]                     matrices.py:25
-  add x13, x13, #384
-  .inst 0x0020100d //   367 ldx x4,x5, [a+640]                           saber.py:56
-  add x14, x8, #19, lsl #12
-  .inst 0x002011ce //   442 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  add x16, x11, #256
-  .inst 0x00201030 //   371 ldy y1,y2, [scratch+256]                     matrices.py:25
-  add x5, x10, #47, lsl #12
-  .inst 0x002011c5 //   446 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x7, x11, #384
-  .inst 0x00201027 //   375 ldy y1,y2, [scratch+384]                     matrices.py:25
-  add x9, x8, #18, lsl #12
-  .inst 0x002011c9 //   450 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  add x6, x11, #512
-  .inst 0x00201026 //   379 ldy y1,y2, [scratch+512]                     matrices.py:25
-  add x12, x10, #46, lsl #12
-  .inst 0x002011cc //   454 mac16 z[0::2] += x[440] (*) y[66]            toeplitz.py:42
-  add x8, x11, #640
-  .inst 0x00201028 //   383 ldy y1,y2, [scratch+640]                     matrices.py:25
-  movk x5, #0xd842
-  .inst 0x002011c5 //   458 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
-  add x11, x11, #768
-  .inst 0x0020102b //   387 ldy y1,y2, [scratch+768]                     matrices.py:25
-  add x10, x10, #45, lsl #12
-  .inst 0x002011ca //   462 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  add x15, x6, #384
-  .inst 0x0020102f //   391 ldy y1,y2, [scratch+896]                     matrices.py:25
-  sub x13, x9, #2, lsl #12
-  .inst 0x002011cd //   466 mac16 z[0::2] += x[434] (*) y[66]            toeplitz.py:42
-  add x14, x3, #1032
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   395 ldy y1, [scratch+1032]                       matrices.py:25
-  add x16, x3, #1096
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   397 ldy y2, [scratch+1096]                       matrices.py:25
-  add x7, x1, #768
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //   399 ldx x6,x7, [a+768]                           saber.py:56
-  movz x9, #0x72
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   470 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-  add x6, x1, #512
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   403 ldx x2,x3, [a+512]                           saber.py:56
-  movz x12, #0x6a
-  .inst 0x002011cc //   474 mac16 z[0::2] += x[0] (*) y[106]             toeplitz.py:42
-  add x8, x1, #896
-  .inst 0x00201008 //   407 ldx x0, [a+896]                              saber.py:56
-  movz x5, #0x62
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   478 mac16 z[0::2] += x[256] (*) y[98]            toeplitz.py:42
-  movz x11, #0x5a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   482 mac16 z[0::2] += x[320] (*) y[90]            toeplitz.py:42
-  movk x10, #0x52
-  .inst 0x002011ca //   486 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  movz x15, #0x4a
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   490 mac16 z[0::2] += x[448] (*) y[74]            toeplitz.py:42
-  movz x13, #0x42
-  .inst 0x002011cd //   494 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
-  add x14, x14, #128
-  .inst 0x0020102e //   409 ldy y1, [scratch+1160]                       matrices.py:25
-  add x16, x16, #128
-  .inst 0x00201030 //   411 ldy y2, [scratch+1224]                       matrices.py:25
-  movz x7, #0xf872
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   498 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  sub x9, x9, #2056
-  .inst 0x002011c9 //   502 mac16 z[0::2] += x[190] (*) y[106]           toeplitz.py:42
-  sub x6, x5, #2048
-  .inst 0x002011c6 //   506 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
-  movk x5, #0xf85a
-  .inst 0x002011c5 //   510 mac16 z[0::2] += x[318] (*) y[90]            toeplitz.py:42
-  movk x11, #0xf852
-  .inst 0x002011cb //   514 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-  sub x12, x15, #2048
-  .inst 0x002011cc //   518 mac16 z[0::2] += x[446] (*) y[74]            toeplitz.py:42
-  movk x15, #0xf842
-  .inst 0x002011cf //   522 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  add x8, x14, #128
-  .inst 0x00201028 //   435 ldy y1, [scratch+1288]                       matrices.py:25
-  add x10, x16, #128
-  .inst 0x0020102a //   437 ldy y2, [scratch+1352]                       matrices.py:25
-  sub x13, x7, #2048
-  .inst 0x002011cd //   526 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  sub x14, x9, #2048
-  .inst 0x002011ce //   530 mac16 z[0::2] += x[188] (*) y[106]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   534 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  sub x7, x5, #2048
-  .inst 0x002011c7 //   538 mac16 z[0::2] += x[316] (*) y[90]            toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //   542 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   546 mac16 z[0::2] += x[444] (*) y[74]            toeplitz.py:42
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   550 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  add x11, x8, #128
-  .inst 0x0020102b //   463 ldy y1, [scratch+1416]                       matrices.py:25
-  add x12, x10, #128
-  .inst 0x0020102c //   465 ldy y2, [scratch+1480]                       matrices.py:25
-  sub x15, x13, #2048
-  .inst 0x002011cf //   554 mac16 z[0::2] += x[122] (*) y[114]           toeplitz.py:42
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   558 mac16 z[0::2] += x[186] (*) y[106]           toeplitz.py:42
-  sub x10, x16, #2048
-  .inst 0x002011ca //   562 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  sub x13, x7, #2048
-  .inst 0x002011cd //   566 mac16 z[0::2] += x[314] (*) y[90]            toeplitz.py:42
-  sub x14, x9, #2048
-  .inst 0x002011ce //   570 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   574 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
-  sub x7, x5, #2048
-  .inst 0x002011c7 //   578 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  add x9, x11, #128
-  .inst 0x00201029 //   491 ldy y1, [scratch+1544]                       matrices.py:25
-  add x6, x12, #128
-  .inst 0x00201026 //   493 ldy y2, [scratch+1608]                       matrices.py:25
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   582 mac16 z[0::2] += x[120] (*) y[114]           toeplitz.py:42
-  sub x11, x8, #2048
-  .inst 0x002011cb //   586 mac16 z[0::2] += x[184] (*) y[106]           toeplitz.py:42
-  sub x12, x10, #2048
-  .inst 0x002011cc //   590 mac16 z[0::2] += x[248] (*) y[98]            toeplitz.py:42
-  sub x15, x13, #2048
-  .inst 0x002011cf //   594 mac16 z[0::2] += x[312] (*) y[90]            toeplitz.py:42
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   598 mac16 z[0::2] += x[376] (*) y[82]            toeplitz.py:42
-  sub x10, x16, #2048
-  .inst 0x002011ca //   602 mac16 z[0::2] += x[440] (*) y[74]            toeplitz.py:42
-  sub x13, x7, #2048
-  .inst 0x002011cd //   606 mac16 z[0::2] += x[504] (*) y[66]            toeplitz.py:42
-  add x14, x9, #128
-  .inst 0x0020102e //   519 ldy y1, [scratch+1672]                       matrices.py:25
-  add x16, x6, #128
-  .inst 0x00201030 //   521 ldy y2, [scratch+1736]                       matrices.py:25
-  sub x7, x5, #2048
-  .inst 0x002011c7 //   610 mac16 z[0::2] += x[118] (*) y[114]           toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //   614 mac16 z[0::2] += x[182] (*) y[106]           toeplitz.py:42
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   618 mac16 z[0::2] += x[246] (*) y[98]            toeplitz.py:42
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   622 mac16 z[0::2] += x[310] (*) y[90]            toeplitz.py:42
-  sub x11, x8, #2048
-  .inst 0x002011cb //   626 mac16 z[0::2] += x[374] (*) y[82]            toeplitz.py:42
-  sub x12, x10, #2048
-  .inst 0x002011cc //   630 mac16 z[0::2] += x[438] (*) y[74]            toeplitz.py:42
-  sub x15, x13, #2048
-  .inst 0x002011cf //   634 mac16 z[0::2] += x[502] (*) y[66]            toeplitz.py:42
-  add x8, x16, #128
-  .inst 0x00201028 //   547 ldy y2, [scratch+1864]                       matrices.py:25
-  add x10, x14, #128
-  .inst 0x0020102a //   549 ldy y1, [scratch+1800]                       matrices.py:25
-  sub x13, x7, #2048
-  .inst 0x002011cd //   638 mac16 z[0::2] += x[116] (*) y[114]           toeplitz.py:42
-  .inst 0x00201024 //   551 ldy y0, [constants]                          strides.py:19
-  sub x14, x9, #2048
-  .inst 0x002011ce //   642 mac16 z[0::2] += x[180] (*) y[106]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   646 mac16 z[0::2] += x[244] (*) y[98]            toeplitz.py:42
-  sub x7, x5, #2048
-  .inst 0x002011c7 //   650 mac16 z[0::2] += x[308] (*) y[90]            toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //   654 mac16 z[0::2] += x[372] (*) y[82]            toeplitz.py:42
-  sub x6, x12, #2048
-  .inst 0x002011c6 //   658 mac16 z[0::2] += x[436] (*) y[74]            toeplitz.py:42
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   662 mac16 z[0::2] += x[500] (*) y[66]            toeplitz.py:42
-  add x11, x10, #128
-  .inst 0x0020102b //   575 ldy y1, [scratch+1928]                       matrices.py:25
-  add x12, x8, #128
-  .inst 0x0020102c //   577 ldy y2, [scratch+1992]                       matrices.py:25
-  sub x15, x13, #2048
-  .inst 0x002011cf //   666 mac16 z[0::2] += x[114] (*) y[114]           toeplitz.py:42
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   670 mac16 z[0::2] += x[178] (*) y[106]           toeplitz.py:42
-  add x10, x12, #1208
-  .inst 0x0020100a //   583 ldx x2, [scratch+3200]                       saber.py:56
-  add x13, x1, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   585 ldx x1, [a+960]                              saber.py:56
-  sub x14, x16, #2048
-  .inst 0x002011ce //   674 mac16 z[0::2] += x[242] (*) y[98]            toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   678 mac16 z[0::2] += x[306] (*) y[90]            toeplitz.py:42
-  add x7, x1, #1024
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //   591 ldx x3,x4, [a+1024]                          saber.py:56
-  sub x9, x9, #2048
-  .inst 0x002011c9 //   682 mac16 z[0::2] += x[370] (*) y[82]            toeplitz.py:42
-  sub x6, x6, #2048
-  .inst 0x002011c6 //   686 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
-  add x5, x1, #1152
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   599 ldx x5,x6, [a+1152]                          saber.py:56
-  movz x11, #0xc842
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   690 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
-  add x12, x3, #1024
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //   603 ldy y1,y2, [scratch+1024]                    matrices.py:25
-  movk x15, #0x42
-  .inst 0x002011cf //   694 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x8, x12, #128
-  .inst 0x00201028 //   607 ldy y1,y2, [scratch+1152]                    matrices.py:25
-  movz x10, #0xf842
-  .inst 0x002011ca //   698 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  add x13, x12, #256
-  .inst 0x0020102d //   611 ldy y1,y2, [scratch+1280]                    matrices.py:25
-  movz x14, #0xf042
-  .inst 0x002011ce //   702 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x16, x12, #384
-  .inst 0x00201030 //   615 ldy y1,y2, [scratch+1408]                    matrices.py:25
-  movz x7, #0xe842
-  .inst 0x002011c7 //   706 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x9, x12, #512
-  .inst 0x00201029 //   619 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  movz x6, #0xe042
-  .inst 0x002011c6 //   710 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  add x5, x12, #640
-  .inst 0x00201025 //   623 ldy y1,y2, [scratch+1664]                    matrices.py:25
-  movz x11, #0xd842
-  .inst 0x002011cb //   714 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  add x12, x12, #768
-  .inst 0x0020102c //   627 ldy y1,y2, [scratch+1792]                    matrices.py:25
-  movz x8, #0xd042
-  .inst 0x002011c8 //   718 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  add x13, x5, #256
-  .inst 0x0020102d //   631 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  movz x14, #0xc842
-  .inst 0x002011ce //   722 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  add x16, x1, #1280
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   635 ldx x7,x0, [a+1280]                          saber.py:56
-  add x7, x3, #2056
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   639 ldy y1, [scratch+2056]                       matrices.py:25
-  add x9, x3, #2120
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   641 ldy y2, [scratch+2120]                       matrices.py:25
-  movz x6, #0x72
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   726 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-  add x5, x1, #1408
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   643 ldx x1, [a+1408]                             saber.py:56
-  movz x11, #0x6a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   730 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
-  movz x12, #0x62
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   734 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-  movz x8, #0x5a
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   738 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
-  movz x13, #0x52
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   742 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  movz x14, #0x4a
-  .inst 0x002011ce //   746 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
-  .inst 0x002011cf //   750 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x16, x7, #128
-  .inst 0x00201030 //   663 ldy y1, [scratch+2184]                       matrices.py:25
-  add x7, x9, #128
-  .inst 0x00201027 //   665 ldy y2, [scratch+2248]                       matrices.py:25
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   754 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  movk x6, #0xf86a
-  .inst 0x002011c6 //   758 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
-  movk x11, #0xf862
-  .inst 0x002011cb //   762 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  sub x5, x8, #2048
-  .inst 0x002011c5 //   766 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
-  movk x8, #0xf852
-  .inst 0x002011c8 //   770 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  movk x13, #0xf84a
-  .inst 0x002011cd //   774 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
-  .inst 0x002011ca //   778 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  add x12, x16, #128
-  .inst 0x0020102c //   691 ldy y1, [scratch+2312]                       matrices.py:25
-  add x14, x7, #128
-  .inst 0x0020102e //   693 ldy y2, [scratch+2376]                       matrices.py:25
-  sub x15, x9, #2048
-  .inst 0x002011cf //   782 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   786 mac16 z[0::2] += x[252] (*) y[106]           toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   790 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //   794 mac16 z[0::2] += x[380] (*) y[90]            toeplitz.py:42
-  sub x6, x8, #2048
-  .inst 0x002011c6 //   798 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //   802 mac16 z[0::2] += x[508] (*) y[74]            toeplitz.py:42
-  movz x5, #0xf042
-  .inst 0x002011c5 //   806 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x8, x12, #128
-  .inst 0x00201028 //   719 ldy y1, [scratch+2440]                       matrices.py:25
-  add x13, x14, #128
-  .inst 0x0020102d //   721 ldy y2, [scratch+2504]                       matrices.py:25
-  sub x10, x15, #2048
-  .inst 0x002011ca //   810 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  sub x12, x16, #2048
-  .inst 0x002011cc //   814 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  sub x14, x7, #2048
-  .inst 0x002011ce //   818 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  sub x15, x9, #2048
-  .inst 0x002011cf //   822 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   826 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   830 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  movz x9, #0xe842
-  .inst 0x002011c9 //   834 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x6, x13, #128
-  .inst 0x00201026 //   747 ldy y2, [scratch+2632]                       matrices.py:25
-  add x11, x8, #128
-  .inst 0x0020102b //   749 ldy y1, [scratch+2568]                       matrices.py:25
-  sub x5, x10, #2048
-  .inst 0x002011c5 //   838 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  sub x8, x12, #2048
-  .inst 0x002011c8 //   842 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //   846 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  sub x10, x15, #2048
-  .inst 0x002011ca //   850 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  sub x12, x16, #2048
-  .inst 0x002011cc //   854 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  sub x14, x7, #2048
-  .inst 0x002011ce //   858 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  movz x15, #0xe042
-  .inst 0x002011cf //   862 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  add x16, x11, #128
-  .inst 0x00201030 //   775 ldy y1, [scratch+2696]                       matrices.py:25
-  add x7, x6, #128
-  .inst 0x00201027 //   777 ldy y2, [scratch+2760]                       matrices.py:25
-  sub x9, x5, #2048
-  .inst 0x002011c9 //   866 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
-  sub x6, x8, #2048
-  .inst 0x002011c6 //   870 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //   874 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  sub x5, x10, #2048
-  .inst 0x002011c5 //   878 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
-  sub x8, x12, #2048
-  .inst 0x002011c8 //   882 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //   886 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
-  movz x10, #0xd842
-  .inst 0x002011ca //   890 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  add x12, x7, #128
-  .inst 0x0020102c //   803 ldy y2, [scratch+2888]                       matrices.py:25
-  add x14, x16, #128
-  .inst 0x0020102e //   805 ldy y1, [scratch+2824]                       matrices.py:25
-  sub x15, x9, #2048
-  .inst 0x002011cf //   894 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   898 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   902 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //   906 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
-  sub x6, x8, #2048
-  .inst 0x002011c6 //   910 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //   914 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
-  movz x5, #0xd042
-  .inst 0x002011c5 //   918 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  add x8, x14, #128
-  .inst 0x00201028 //   831 ldy y1, [scratch+2952]                       matrices.py:25
-  add x13, x12, #128
-  .inst 0x0020102d //   833 ldy y2, [scratch+3016]                       matrices.py:25
-  sub x10, x15, #2048
-  .inst 0x002011ca //   922 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
-  add x12, x1, #1472
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   835 ldx x2, [a+1472]                             saber.py:56
-  sub x14, x16, #2048
-  .inst 0x002011ce //   926 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
-  sub x15, x7, #2048
-  .inst 0x002011cf //   930 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
-  sub x16, x9, #2048
-  .inst 0x002011d0 //   934 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
-  sub x7, x6, #2048
-  .inst 0x002011c7 //   938 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //   942 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
-  movz x6, #0xc842
-  .inst 0x002011c6 //   946 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  add x11, x3, #2048
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //   859 ldy y1,y2, [scratch+2048]                    matrices.py:25
-  add x5, x5, #19, lsl #12
-  .inst 0x002011c5 //   950 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-  add x8, x11, #128
-  .inst 0x00201028 //   863 ldy y1,y2, [scratch+2176]                    matrices.py:25
-  add x13, x6, #19, lsl #12
-  .inst 0x002011cd //   954 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  add x10, x11, #256
-  .inst 0x0020102a //   867 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  sub x12, x5, #1, lsl #12
-  .inst 0x002011cc //   958 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  add x14, x11, #384
-  .inst 0x0020102e //   871 ldy y1,y2, [scratch+2432]                    matrices.py:25
-  add x15, x6, #18, lsl #12
-  .inst 0x002011cf //   962 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  add x16, x11, #512
-  .inst 0x00201030 //   875 ldy y1,y2, [scratch+2560]                    matrices.py:25
-  sub x7, x5, #2, lsl #12
-  .inst 0x002011c7 //   966 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  add x9, x11, #640
-  .inst 0x00201029 //   879 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  add x6, x6, #17, lsl #12
-  .inst 0x002011c6 //   970 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  add x11, x11, #768
-  .inst 0x0020102b //   883 ldy y1,y2, [scratch+2816]                    matrices.py:25
-  sub x5, x5, #3, lsl #12
-  .inst 0x002011c5 //   974 mac16 z[0::2] += x[116] (*) y[66]            toeplitz.py:42
-  add x8, x8, #768
-  .inst 0x00201028 //   887 ldy y1,y2, [scratch+2944]                    matrices.py:25
-  sub x13, x6, #1, lsl #12
-  .inst 0x002011cd //   978 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  movz x10, #0x1140
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   992 extrh x[320] = z[16]                         toeplitz.py:56
-  movz x12, #0x1540
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //   993 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x14, #0x1500
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   994 extrh y[256] = z[26]                         toeplitz.py:56
-  movz x15, #0x11c0
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   995 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x16, #0x14c0
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //   996 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x7, #0x1180
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   997 extrh x[384] = z[24]                         toeplitz.py:56
-  movz x9, #0xc120
-  movk x9, #0x1e6, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1009 vecint z[30] += x[432] + y[288]              toeplitz.py:68
-  sub x6, x9, #64
-  sub x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1010 vecint z[22] += x[368] + y[224]              toeplitz.py:68
-  add x11, x3, #136
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   923 ldy y4, [scratch+136]                        matrices.py:25
-  movz x5, #0x1100
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   998 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x8, #0x1480
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   999 extrh y[128] = z[10]                         toeplitz.py:56
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   931 ldx x2, [constants]                          strides.py:19
-  movz x10, #0x1000
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1000 extrh x[0] = z[40]                           toeplitz.py:56
-  movz x12, #0x10c0
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //  1001 extrh x[192] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  1002 ldz z0, [constants]                          strides.py:19
-  movz x14, #0x1440
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1003 extrh y[64] = z[2]                           toeplitz.py:56
-  movk x9, #0xc0a0
-  movk x9, #0xe4, lsl #16
-  .inst 0x00201249 //  1011 vecint z[14] += x[304] + y[160]              toeplitz.py:68
-  movk x6, #0xc060
-  movk x6, #0x63, lsl #16
-  .inst 0x00201246 //  1015 vecint z[6] += x[240] + y[96]                toeplitz.py:68
-  sub x15, x9, #128
-  sub x15, x15, #3616, lsl #12
-  .inst 0x0020124f //  1016 vecint z[0] += x[176] + y[32]                toeplitz.py:68
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   959 ldy y1, [constants]                          strides.py:19
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   961 ldx x3, [constants]                          strides.py:19
-  movz x16, #0x1580
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1004 extrh y[384] = z[42]                         toeplitz.py:56
-  sub x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1005 extrh x[256] = z[4]                          toeplitz.py:56
-  movk x9, #0xc160
-  movk x9, #0x267, lsl #16
-  .inst 0x00201249 //  1017 vecint z[38] += x[496] + y[352]              toeplitz.py:68
-  add x11, x3, #200
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   971 ldy y5, [scratch+200]                        matrices.py:25
-  add x5, x13, #64
-  .inst 0x00201025 //   973 ldy y3, [constants+64]                       saber.py:70
-  movz x8, #0x1140
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1006 extrh x[320] = z[12]                         toeplitz.py:56
-  movk x6, #0x4000
-  movk x6, #0x64, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1019 vecint z[6] += x[272] + 0                    toeplitz.py:69
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   979 ldx x4, [constants]                          strides.py:19
-  movz x10, #0x1180
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1007 extrh x[384] = z[20]                         toeplitz.py:56
-  movz x12, #0x11c0
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  1008 extrh x[448] = z[28]                         toeplitz.py:56
-  movk x6, #0x166, lsl #16
-  .inst 0x00201246 //  1020 vecint z[22] += x[400] + 0                   toeplitz.py:69
-  sub x14, x6, #2064, lsl #12
-  .inst 0x0020124e //  1021 vecint z[14] += x[336] + 0                   toeplitz.py:69
-  add x15, x1, #1984
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   996 ldx x6, [a+1984]                             saber.py:56
-  movz x16, #0xc0
-  movk x16, #0x886, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //  1018 mac16 z[8] = x[384] * y[192]                 saber.py:56
-  movz x7, #0x15c0
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1012 extrh y[448] = z[50]                         toeplitz.py:56
-  sub x9, x15, #384
-  .inst 0x00201009 //   999 ldx x6, [a+1600]                             saber.py:56
-  movz x11, #0x1080
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //  1013 extrh x[128] = z[56]                         toeplitz.py:56
-  movz x5, #0x1400
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1014 extrh y[0] = z[58]                           toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1022 extrh x[64] = z[48]                          toeplitz.py:56
-  movz x13, #0xc1e0
-  movk x13, #0x361, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1034 vecint z[54] += x[112] + y[480]              toeplitz.py:68
-  sub x10, x13, #64
-  sub x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  1035 vecint z[46] += x[48] + y[416]               toeplitz.py:68
-  sub x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1023 extrh x[64] = z[44]                          toeplitz.py:56
-  add x6, x13, #3648
-  add x6, x6, #2063, lsl #12
-  .inst 0x00201246 //  1026 vecint z[62] += x[176] + y[32]               toeplitz.py:68
-  movz x14, #0x10c0
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1024 extrh x[192] = z[60]                         toeplitz.py:56
-  sub x15, x11, #1024, lsl #12
-  .inst 0x0020110f //  1025 extrh x[128] = z[52]                         toeplitz.py:56
-  movk x13, #0x4000
-  movk x13, #0x362, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1038 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  sub x16, x13, #2064, lsl #12
-  .inst 0x00201250 //  1039 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  add x7, x1, #3008
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1011 ldx x2, [a+3008]                             saber.py:56
-  movz x9, #0xc0
-  movk x9, #0x982, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //  1033 mac16 z[24] = x[128] * y[192]                saber.py:56
-  movz x11, #0x2060, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  1027 vecint z[6] = z.u16 >> 3 round               saber.py:31
-  add x5, x3, #72
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1014 ldy y7, [scratch+72]                         matrices.py:25
-  movz x8, #0x1000
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //  1028 extrh x[0] = z[36]                           toeplitz.py:56
-  movk x13, #0x1e7, lsl #16
-  .inst 0x0020124d //  1040 vecint z[30] += x[464] + 0                   toeplitz.py:69
-  add x10, x1, #2496
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1017 ldx x7, [a+2496]                             saber.py:56
-  movk x11, #0x21e0, lsl #16
-  .inst 0x0020124b //  1044 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  sub x12, x9, #1968, lsl #12
-  .inst 0x002011cc //  1041 mac16 z[16] = x[448] * y[192]                saber.py:56
-  sub x6, x10, #832
-  .inst 0x00201006 //  1020 ldx x7, [a+1664]                             saber.py:56
-  movk x13, #0x3e3, lsl #16
-  .inst 0x0020124d //  1036 vecint z[62] += x[208] + 0                   saber.py:74
-  sub x14, x16, #2064, lsl #12
-  .inst 0x0020124e //  1042 vecint z[38] += x[16] + 0                    toeplitz.py:69
-  movz x15, #0x1480
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  1030 extrh y[128] = z[0]                          toeplitz.py:69
-  movz x16, #0x1140
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1029 extrh x[320] = z[4]                          toeplitz.py:56
-  add x7, x1, #1536
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1025 ldx x1, [a+1536]                             saber.py:56
-  add x9, x0, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //  1043 stz z6, [out]                                saber.py:31
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1032 extrh x[0] = z[8]                            saber.py:56
-  add x5, x1, #1600
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1028 ldx x2, [a+1600]                             saber.py:56
-  movk x13, #0x4080
-  movk x13, #0x3e4, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1045 vecint z[62] -= x[272] + y[128]              saber.py:74
-  add x10, x3, #264
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1030 ldy y2, [scratch+264]                        matrices.py:25
-  sub x11, x11, #2048, lsl #12
-  .inst 0x0020124b //  1031 vecint z[22] = z.u16 >> 3 round              saber.py:31
-  add x12, x3, #584
-  .inst 0x0020102c //  1032 ldy y0, [scratch+584]                        matrices.py:25
-  add x6, x3, #328
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1034 ldy y3, [scratch+328]                        matrices.py:25
-  movz x14, #0x10c0
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1047 extrh x[192] = z[24]                         saber.py:56
-  add x15, x3, #8
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1036 ldy y6, [scratch+8]                          matrices.py:25
-  sub x16, x11, #2048, lsl #12
-  .inst 0x00201250 //  1037 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movk x11, #0x22e0, lsl #16
-  .inst 0x0020124b //  1046 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  movz x7, #0xf932
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1048 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201249 //  1052 vecint z[54] = z.u16 >> 3 round              saber.py:31
-  sub x8, x11, #2048, lsl #12
-  .inst 0x00201248 //  1053 vecint z[38] = z.u16 >> 3 round              saber.py:31
-  add x5, x0, #128
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //  1054 stz z22, [out+128]                           saber.py:31
-  add x13, x0, #320
-  movk x13, #0x2e00, lsl #48
-  .inst 0x002010ad //  1061 stz z46, [out+320]                           saber.py:31
-  movk x11, #0x23e0, lsl #16
-  .inst 0x0020124b //  1055 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  movz x10, #0x1140
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1056 extrh x[320] = z[16]                         saber.py:56
-  movz x12, #0xf92a
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1057 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
-  add x6, x1, #1664
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  1046 ldx x1,x2, [a+1664]                          saber.py:56
-  add x14, x0, #256
-  movk x14, #0x2600, lsl #48
-  .inst 0x002010ae //  1068 stz z38, [out+256]                           saber.py:31
-  add x15, x1, #3072
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1050 ldx x4, [a+3072]                             saber.py:56
-  add x16, x0, #64
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  1062 stz z14, [out+64]                            saber.py:31
-  add x7, x0, #192
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  1063 stz z30, [out+192]                           saber.py:31
-  movz x9, #0xf922
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1064 mac16 z[1::2] += x[446] (*) y[290]           toeplitz.py:42
-  add x8, x1, #3200
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1052 ldx x7, [a+3200]                             saber.py:56
-  add x5, x1, #1728
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1054 ldx x6, [a+1728]                             saber.py:56
-  add x13, x0, #384
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  1069 stz z54, [out+384]                           saber.py:31
-  add x11, x0, #448
-  movk x11, #0x3e00, lsl #48
-  .inst 0x002010ab //  1070 stz z62, [out+448]                           saber.py:31
-  movz x10, #0x1b2
-  movk x10, #0x804, lsl #16
-  .inst 0x002011ca //  1075 mac16 z[0::2] = x[256] (*) y[434]            toeplitz.py:42
-  add x12, x15, #64
-  .inst 0x0020100c //  1057 ldx x4, [a+3136]                             saber.py:56
-  movz x6, #0x1aa
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1079 mac16 z[0::2] += x[256] (*) y[426]           toeplitz.py:42
-  add x14, x15, #320
-  .inst 0x0020100e //  1059 ldx x4, [a+3392]                             saber.py:56
-  movz x15, #0x1a2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1083 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  sub x16, x8, #1408
-  .inst 0x00201010 //  1061 ldx x7, [a+1792]                             saber.py:56
-  movz x7, #0xf91a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1071 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
-  sub x9, x9, #16
-  .inst 0x002011c9 //  1087 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  add x8, x5, #1536
-  .inst 0x00201008 //  1064 ldx x6, [a+3264]                             saber.py:56
-  movz x13, #0x19a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1091 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  add x11, x1, #1792
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1066 ldx x6,x7, [a+1792]                          saber.py:56
-  sub x10, x9, #8
-  .inst 0x002011ca //  1095 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
-  add x12, x16, #1536
-  .inst 0x0020100c //  1070 ldx x7, [a+3328]                             saber.py:56
-  sub x6, x15, #16
-  .inst 0x002011c6 //  1099 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  movz x14, #0x18a
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1103 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
-  add x15, x1, #3456
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1072 ldx x4, [a+3456]                             saber.py:56
-  sub x7, x14, #8
-  .inst 0x002011c7 //  1107 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x9, x3, #392
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1074 ldy y6, [scratch+392]                        matrices.py:25
-  add x8, x16, #128
-  .inst 0x00201008 //  1076 ldx x7, [a+1920]                             saber.py:56
-  add x13, x5, #128
-  .inst 0x0020100d //  1078 ldx x6, [a+1856]                             saber.py:56
-  sub x11, x10, #8
-  .inst 0x002011cb //  1111 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  add x10, x3, #456
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1080 ldy y7, [scratch+456]                        matrices.py:25
-  add x12, x1, #1536
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //  1082 ldx x1,x2, [a+1536]                          saber.py:56
-  movz x6, #0xf0b2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1115 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  sub x14, x5, #128
-  .inst 0x0020100e //  1086 ldx x6, [a+1600]                             saber.py:56
-  sub x15, x16, #128
-  .inst 0x0020100f //  1088 ldx x7, [a+1664]                             saber.py:56
-  movz x7, #0xf0aa
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1119 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
-  add x9, x12, #128
-  .inst 0x00201009 //  1090 ldx x1,x2, [a+1664]                          saber.py:56
-  sub x11, x11, #2144
-  .inst 0x002011cb //  1123 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  sub x10, x7, #16
-  .inst 0x002011ca //  1127 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
-  .inst 0x00201010 //  1094 ldx x7, [a+1792]                             saber.py:56
-  .inst 0x00201005 //  1096 ldx x6, [a+1728]                             saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1131 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  .inst 0x00201008 //  1098 ldx x7, [a+1920]                             saber.py:56
-  .inst 0x0020100d //  1100 ldx x6, [a+1856]                             saber.py:56
-  add x7, x12, #256
-  .inst 0x00201007 //  1102 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x11, x10, #16
-  .inst 0x002011cb //  1135 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  sub x10, x6, #16
-  .inst 0x002011ca //  1139 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  add x6, x1, #2368
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1106 ldx x4, [a+2368]                             saber.py:56
-  .inst 0x0020100f //  1108 ldx x7, [a+1664]                             saber.py:56
-  .inst 0x0020100e //  1110 ldx x6, [a+1600]                             saber.py:56
-  .inst 0x0020100c //  1112 ldx x1,x2, [a+1536]                          saber.py:56
-  movz x11, #0xe9b2
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1143 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  movz x10, #0xe9aa
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1147 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
-  movz x6, #0xe9a2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1151 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
-  .inst 0x00201005 //  1116 ldx x6, [a+1728]                             saber.py:56
-  .inst 0x00201010 //  1118 ldx x7, [a+1792]                             saber.py:56
-  .inst 0x00201009 //  1120 ldx x1,x2, [a+1664]                          saber.py:56
-  sub x11, x10, #16
-  .inst 0x002011cb //  1155 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
-  sub x10, x6, #16
-  .inst 0x002011ca //  1159 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100d //  1124 ldx x6, [a+1856]                             saber.py:56
-  .inst 0x00201008 //  1126 ldx x7, [a+1920]                             saber.py:56
-  .inst 0x00201007 //  1128 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1163 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
-  sub x11, x10, #16
-  .inst 0x002011cb //  1167 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100c //  1132 ldx x1,x2, [a+1536]                          saber.py:56
-  add x10, x3, #520
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1136 ldy y7, [scratch+520]                        matrices.py:25
-  movz x6, #0xe1f2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1171 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
-  .inst 0x0020100f //  1138 ldx x7, [a+1664]                             saber.py:56
-  .inst 0x0020100e //  1140 ldx x6, [a+1600]                             saber.py:56
-  movz x11, #0xe1ea
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1175 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
-  .inst 0x00201009 //  1142 ldx x1,x2, [a+1664]                          saber.py:56
-  movz x10, #0xe1e2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1179 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  .inst 0x00201005 //  1146 ldx x6, [a+1728]                             saber.py:56
-  .inst 0x00201010 //  1148 ldx x7, [a+1792]                             saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1150 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x11, x10, #16
-  .inst 0x002011cb //  1187 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100d //  1154 ldx x6, [a+1856]                             saber.py:56
-  .inst 0x00201008 //  1156 ldx x7, [a+1920]                             saber.py:56
-  sub x10, x6, #16
-  .inst 0x002011ca //  1191 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1158 ldx x1,x2, [a+1536]                          saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1195 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  add x11, x3, #648
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1162 ldy y7, [scratch+648]                        matrices.py:25
-  add x10, x3, #712
-  .inst 0x0020102a //  1164 ldy y0, [scratch+712]                        matrices.py:25
-  .inst 0x0020100e //  1166 ldx x6, [a+1600]                             saber.py:56
-  .inst 0x0020100f //  1168 ldx x7, [a+1664]                             saber.py:56
-  movz x6, #0xd9f2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1199 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
-  movz x11, #0xd9ea
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1203 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
-  .inst 0x00201009 //  1170 ldx x1,x2, [a+1664]                          saber.py:56
-  movz x10, #0xd9e2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1207 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
-  .inst 0x00201005 //  1174 ldx x6, [a+1728]                             saber.py:56
-  .inst 0x00201010 //  1176 ldx x7, [a+1792]                             saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1211 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1178 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x11, x10, #16
-  .inst 0x002011cb //  1215 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100d //  1182 ldx x6, [a+1856]                             saber.py:56
-  .inst 0x00201008 //  1184 ldx x7, [a+1920]                             saber.py:56
-  sub x10, x6, #16
-  .inst 0x002011ca //  1219 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1186 ldx x1,x2, [a+1536]                          saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //  1223 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  add x11, x3, #776
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1190 ldy y7, [scratch+776]                        matrices.py:25
-  add x10, x3, #840
-  .inst 0x0020102a //  1192 ldy y0, [scratch+840]                        matrices.py:25
-  .inst 0x0020100e //  1194 ldx x6, [a+1600]                             saber.py:56
-  .inst 0x0020100f //  1196 ldx x7, [a+1664]                             saber.py:56
-  movz x6, #0xd1f2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1227 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
-  movz x11, #0xd1ea
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1231 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
-  .inst 0x00201009 //  1198 ldx x1,x2, [a+1664]                          saber.py:56
-  movz x10, #0xd1e2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1235 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  .inst 0x00201005 //  1202 ldx x6, [a+1728]                             saber.py:56
-  .inst 0x00201010 //  1204 ldx x7, [a+1792]                             saber.py:56
-  sub x14, x11, #16
-  .inst 0x002011ce //  1239 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1206 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x15, x10, #16
-  .inst 0x002011cf //  1243 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100d //  1210 ldx x6, [a+1856]                             saber.py:56
-  .inst 0x00201008 //  1212 ldx x7, [a+1920]                             saber.py:56
-  sub x6, x11, #32
-  .inst 0x002011c6 //  1247 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1214 ldx x1,x2, [a+1536]                          saber.py:56
-  sub x11, x10, #32
-  .inst 0x002011cb //  1251 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
-  add x10, x3, #904
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1218 ldy y7, [scratch+904]                        matrices.py:25
-  add x5, x3, #968
-  .inst 0x00201025 //  1220 ldy y0, [scratch+968]                        matrices.py:25
-  movz x16, #0xc9f2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1255 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
-  add x14, x1, #1600
-  .inst 0x0020100e //  1222 ldx x0, [a+1600]                             saber.py:56
-  sub x15, x6, #2016
-  .inst 0x002011cf //  1259 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
-  .inst 0x00201009 //  1224 ldx x1,x2, [a+1664]                          saber.py:56
-  sub x13, x16, #16
-  .inst 0x002011cd //  1263 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
-  add x8, x1, #1728
-  .inst 0x00201008 //  1228 ldx x0, [a+1728]                             saber.py:56
-  sub x6, x6, #2032
-  .inst 0x002011c6 //  1267 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1230 ldx x1,x2, [a+1792]                          saber.py:56
-  sub x12, x16, #32
-  .inst 0x002011cc //  1271 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
-  add x11, x1, #1984
-  .inst 0x0020100b //  1234 ldx x0, [a+1984]                             saber.py:56
-  sub x10, x6, #16
-  .inst 0x002011ca //  1275 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  add x5, x1, #2304
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1236 ldx x2, [a+2304]                             saber.py:56
-  movz x16, #0xc9c2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1279 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x14, x3, #0
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1238 ldy y7,y0, [scratch]                         matrices.py:25
-  movk x12, #0x1c2
-  .inst 0x002011cc //  1283 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  add x15, x14, #128
-  .inst 0x0020102f //  1242 ldy y7,y0, [scratch+128]                     matrices.py:25
-  add x9, x16, #19, lsl #12
-  .inst 0x002011c9 //  1287 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  add x13, x14, #256
-  .inst 0x0020102d //  1246 ldy y7,y0, [scratch+256]                     matrices.py:25
-  sub x8, x9, #2048
-  .inst 0x002011c8 //  1291 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  add x6, x14, #384
-  .inst 0x00201026 //  1250 ldy y7,y0, [scratch+384]                     matrices.py:25
-  add x7, x16, #18, lsl #12
-  .inst 0x002011c7 //  1295 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
-  add x11, x14, #512
-  .inst 0x0020102b //  1254 ldy y7,y0, [scratch+512]                     matrices.py:25
-  sub x10, x7, #2048
-  .inst 0x002011ca //  1299 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
-  add x5, x14, #640
-  .inst 0x00201025 //  1258 ldy y7,y0, [scratch+640]                     matrices.py:25
-  add x16, x16, #17, lsl #12
-  .inst 0x002011d0 //  1303 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
-  add x14, x14, #768
-  .inst 0x0020102e //  1262 ldy y7,y0, [scratch+768]                     matrices.py:25
-  movk x7, #0xd1c2
-  .inst 0x002011c7 //  1307 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
-  add x12, x5, #256
-  .inst 0x0020102c //  1266 ldy y7,y0, [scratch+896]                     matrices.py:25
-  sub x15, x9, #3, lsl #12
-  .inst 0x002011cf //  1311 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  add x9, x1, #2048
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //  1270 ldx x6,x7, [a+2048]                          saber.py:56
-  add x13, x3, #1032
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1274 ldy y7, [scratch+1032]                       matrices.py:25
-  add x8, x3, #1096
-  .inst 0x00201028 //  1276 ldy y0, [scratch+1096]                       matrices.py:25
-  add x6, x1, #2176
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //  1278 ldx x0,x1, [a+2176]                          saber.py:56
-  movz x11, #0x1f2
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1315 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
-  movk x16, #0x1ea
-  .inst 0x002011d0 //  1319 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
-  movz x10, #0x1e2
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1323 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x5, #0x1da
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1327 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
-  movz x14, #0x1d2
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1331 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x7, #0x1ca
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1335 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
-  add x12, x1, #2432
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1282 ldx x4, [a+2432]                             saber.py:56
-  sub x15, x7, #8
-  .inst 0x002011cf //  1339 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x9, x13, #128
-  .inst 0x00201029 //  1284 ldy y7, [scratch+1160]                       matrices.py:25
-  add x13, x3, #1224
-  .inst 0x0020102d //  1286 ldy y0, [scratch+1224]                       matrices.py:25
-  sub x8, x11, #2048
-  .inst 0x002011c8 //  1343 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
-  movk x11, #0xf9ea
-  .inst 0x002011cb //  1347 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
-  movk x16, #0xf9e2
-  .inst 0x002011d0 //  1351 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1355 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
-  add x5, x1, #2304
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //  1288 ldx x7,x0, [a+2304]                          saber.py:56
-  sub x14, x14, #2048
-  .inst 0x002011ce //  1359 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1292 ldx x1, [a+2432]                             saber.py:56
-  sub x7, x16, #24
-  .inst 0x002011c7 //  1363 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
-  add x15, x1, #2112
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1294 ldx x7, [a+2112]                             saber.py:56
-  sub x9, x10, #24
-  .inst 0x002011c9 //  1367 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  add x13, x3, #1288
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1296 ldy y7, [scratch+1288]                       matrices.py:25
-  add x8, x3, #1352
-  .inst 0x00201028 //  1298 ldy y0, [scratch+1352]                       matrices.py:25
-  .inst 0x00201006 //  1300 ldx x0,x1, [a+2176]                          saber.py:56
-  movz x11, #0xf1f2
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1371 mac16 z[1::2] += x[380] (*) y[498]           toeplitz.py:42
-  movz x16, #0xf1ea
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1375 mac16 z[1::2] += x[444] (*) y[490]           toeplitz.py:42
-  sub x10, x7, #2024
-  .inst 0x002011ca //  1379 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1304 ldx x6,x7, [a+2304]                          saber.py:56
-  sub x14, x9, #2024
-  .inst 0x002011ce //  1383 mac16 z[1::2] += x[60] (*) y[474]            toeplitz.py:42
-  add x12, x1, #2432
-  .inst 0x0020100c //  1308 ldx x0, [a+2432]                             saber.py:56
-  movz x7, #0xf1d2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1387 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  sub x15, x16, #32
-  .inst 0x002011cf //  1391 mac16 z[1::2] += x[444] (*) y[458]           toeplitz.py:42
-  sub x9, x10, #32
-  .inst 0x002011c9 //  1395 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  sub x13, x5, #256
-  .inst 0x0020100d //  1310 ldx x6,x7, [a+2048]                          saber.py:56
-  add x8, x3, #1416
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1314 ldy y7, [scratch+1416]                       matrices.py:25
-  add x11, x3, #1480
-  .inst 0x0020102b //  1316 ldy y0, [scratch+1480]                       matrices.py:25
-  add x16, x1, #2176
-  .inst 0x00201010 //  1318 ldx x0, [a+2176]                             saber.py:56
-  movz x10, #0xe9f2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1399 mac16 z[1::2] += x[378] (*) y[498]           toeplitz.py:42
-  sub x5, x15, #2016
-  .inst 0x002011c5 //  1403 mac16 z[1::2] += x[442] (*) y[490]           toeplitz.py:42
-  sub x14, x9, #2016
-  .inst 0x002011ce //  1407 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x12, #0xe9da
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1411 mac16 z[1::2] += x[58] (*) y[474]            toeplitz.py:42
-  sub x7, x7, #2048
-  .inst 0x002011c7 //  1415 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  add x15, x6, #128
-  .inst 0x0020100f //  1328 ldx x0,x1, [a+2304]                          saber.py:56
-  add x9, x1, #2432
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1332 ldx x2, [a+2432]                             saber.py:56
-  sub x13, x12, #16
-  .inst 0x002011cd //  1419 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  sub x8, x7, #16
-  .inst 0x002011c8 //  1423 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  add x11, x3, #1544
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1336 ldy y7, [scratch+1544]                       matrices.py:25
-  add x16, x3, #1608
-  .inst 0x00201030 //  1338 ldy y0, [scratch+1608]                       matrices.py:25
-  .inst 0x00201006 //  1340 ldx x0,x1, [a+2176]                          saber.py:56
-  sub x10, x9, #128
-  .inst 0x0020100a //  1344 ldx x2, [a+2304]                             saber.py:56
-  movz x5, #0xe1f2
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1427 mac16 z[1::2] += x[376] (*) y[498]           toeplitz.py:42
-  movz x14, #0xe1ea
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1431 mac16 z[1::2] += x[440] (*) y[490]           toeplitz.py:42
-  movz x12, #0xe1e2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1435 mac16 z[1::2] += x[504] (*) y[482]           toeplitz.py:42
-  sub x7, x13, #2032
-  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[56] (*) y[474]            toeplitz.py:42
-  sub x13, x8, #2032
-  .inst 0x002011cd //  1443 mac16 z[1::2] += x[120] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1356 ldx x0,x1, [a+2304]                          saber.py:56
-  .inst 0x00201009 //  1360 ldx x2, [a+2432]                             saber.py:56
-  sub x8, x7, #16
-  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  sub x11, x13, #16
-  .inst 0x002011cb //  1451 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  add x16, x3, #1672
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1364 ldy y7, [scratch+1672]                       matrices.py:25
-  add x5, x3, #1736
-  .inst 0x00201025 //  1366 ldy y0, [scratch+1736]                       matrices.py:25
-  .inst 0x00201006 //  1368 ldx x0,x1, [a+2176]                          saber.py:56
-  .inst 0x0020100a //  1372 ldx x2, [a+2304]                             saber.py:56
-  movz x14, #0xd9f2
+  .inst 0x0020100c //   172 ldx x4, [a+128]                              saber.py:56
+  add x7, x3, #1280
+  movk x7, #0x2b00, lsl #48
+  .inst 0x002010a7 //   173 stz z43, [scratch+1280]                      saber.py:70
+  add x10, x3, #2304
+  movk x10, #0x2300, lsl #48
+  .inst 0x002010aa //   178 stz z35, [scratch+2304]                      saber.py:70
+  movz x8, #0x1f2
+  movk x8, #0x815, lsl #16
+  .inst 0x002011c8 //   190 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
+  add x15, x1, #1600
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   176 ldx x5, [a+1600]                             saber.py:56
+  add x11, x3, #2944
+  .inst 0x002010ab //   179 stz z0, [scratch+2944]                       saber.py:70
+  movz x14, #0x1ea
   movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1455 mac16 z[1::2] += x[374] (*) y[498]           toeplitz.py:42
-  movz x12, #0xd9ea
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1459 mac16 z[1::2] += x[438] (*) y[490]           toeplitz.py:42
-  movz x7, #0xd9e2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1463 mac16 z[1::2] += x[502] (*) y[482]           toeplitz.py:42
-  sub x13, x8, #2032
-  .inst 0x002011cd //  1467 mac16 z[1::2] += x[54] (*) y[474]            toeplitz.py:42
-  sub x8, x11, #2032
-  .inst 0x002011c8 //  1471 mac16 z[1::2] += x[118] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1384 ldx x0,x1, [a+2304]                          saber.py:56
-  .inst 0x00201009 //  1388 ldx x2, [a+2432]                             saber.py:56
-  sub x11, x13, #16
-  .inst 0x002011cb //  1475 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
-  sub x16, x8, #16
-  .inst 0x002011d0 //  1479 mac16 z[1::2] += x[118] (*) y[450]           toeplitz.py:42
-  add x5, x3, #1800
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1392 ldy y7, [scratch+1800]                       matrices.py:25
-  add x14, x3, #1864
-  .inst 0x0020102e //  1394 ldy y0, [scratch+1864]                       matrices.py:25
-  .inst 0x00201006 //  1396 ldx x0,x1, [a+2176]                          saber.py:56
-  .inst 0x0020100a //  1400 ldx x2, [a+2304]                             saber.py:56
-  movz x12, #0xd1f2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1483 mac16 z[1::2] += x[372] (*) y[498]           toeplitz.py:42
-  movz x7, #0xd1ea
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1487 mac16 z[1::2] += x[436] (*) y[490]           toeplitz.py:42
-  movz x13, #0xd1e2
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1491 mac16 z[1::2] += x[500] (*) y[482]           toeplitz.py:42
-  sub x8, x11, #2032
-  .inst 0x002011c8 //  1495 mac16 z[1::2] += x[52] (*) y[474]            toeplitz.py:42
-  sub x11, x16, #2032
-  .inst 0x002011cb //  1499 mac16 z[1::2] += x[116] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1412 ldx x0,x1, [a+2304]                          saber.py:56
-  .inst 0x00201009 //  1416 ldx x2, [a+2432]                             saber.py:56
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1418 ldy y6, [constants]                          strides.py:19
-  sub x5, x8, #16
-  .inst 0x002011c5 //  1503 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
-  sub x14, x11, #16
-  .inst 0x002011ce //  1507 mac16 z[1::2] += x[116] (*) y[450]           toeplitz.py:42
-  add x12, x3, #1928
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1420 ldy y7, [scratch+1928]                       matrices.py:25
-  add x7, x3, #1992
-  .inst 0x00201027 //  1422 ldy y0, [scratch+1992]                       matrices.py:25
-  .inst 0x00201006 //  1424 ldx x0,x1, [a+2176]                          saber.py:56
-  .inst 0x0020100a //  1428 ldx x2, [a+2304]                             saber.py:56
-  movz x13, #0xc9f2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1511 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
-  movz x8, #0xc9ea
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1515 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
-  movz x11, #0xc9e2
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1519 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
-  sub x15, x5, #2032
-  .inst 0x002011cf //  1523 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //  1436 ldx x5,x6, [a+2304]                          saber.py:56
-  sub x9, x14, #2032
-  .inst 0x002011c9 //  1527 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  add x16, x1, #2432
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1440 ldx x7, [a+2432]                             saber.py:56
-  add x5, x6, #640
-  .inst 0x00201005 //  1442 ldx x0,x1, [a+2816]                          saber.py:56
-  add x14, x1, #2944
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1446 ldx x2, [a+2944]                             saber.py:56
-  sub x12, x13, #40
-  .inst 0x002011cc //  1531 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
-  add x7, x1, #2496
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1448 ldx x5, [a+2496]                             saber.py:56
-  sub x6, x8, #40
-  .inst 0x002011c6 //  1535 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x13, x3, #1024
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //  1450 ldy y7,y0, [scratch+1024]                    matrices.py:25
-  movk x12, #0x1c2
-  .inst 0x002011cc //  1539 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  add x8, x13, #128
-  .inst 0x00201028 //  1454 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  sub x11, x6, #29, lsl #12
-  .inst 0x002011cb //  1543 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x15, x13, #256
-  .inst 0x0020102f //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
-  add x10, x1, #2688
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1462 ldx x6,x7, [a+2688]                          saber.py:56
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1547 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
-  add x16, x13, #384
-  .inst 0x00201030 //  1466 ldy y7,y0, [scratch+1408]                    matrices.py:25
-  sub x5, x6, #30, lsl #12
-  .inst 0x002011c5 //  1551 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
-  add x14, x13, #512
-  .inst 0x0020102e //  1470 ldy y7,y0, [scratch+1536]                    matrices.py:25
-  sub x7, x5, #2048
-  .inst 0x002011c7 //  1555 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
-  add x6, x13, #640
-  .inst 0x00201026 //  1474 ldy y7,y0, [scratch+1664]                    matrices.py:25
-  sub x13, x5, #1, lsl #12
-  .inst 0x002011cd //  1559 mac16 z[1::2] += x[310] (*) y[450]           toeplitz.py:42
-  add x12, x6, #128
-  .inst 0x0020102c //  1478 ldy y7,y0, [scratch+1792]                    matrices.py:25
-  movk x5, #0xd1c2
-  .inst 0x002011c5 //  1563 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
-  add x8, x6, #256
-  .inst 0x00201028 //  1482 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  sub x11, x11, #3, lsl #12
-  .inst 0x002011cb //  1567 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
-  add x15, x1, #2560
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //  1486 ldx x4,x5, [a+2560]                          saber.py:56
-  add x10, x3, #2120
-  .inst 0x0020102a //  1490 ldy y0, [scratch+2120]                       matrices.py:25
-  add x9, x3, #2056
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1492 ldy y7, [scratch+2056]                       matrices.py:25
-  movk x5, #0x1f2
-  .inst 0x002011c5 //  1571 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  .inst 0x002011ce //   198 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  sub x5, x15, #1408
+  .inst 0x00201005 //   179 ldx x5, [a+192]                              saber.py:56
+  sub x6, x8, #224, lsl #12
+  .inst 0x002011c6 //   180 mac16 z[0::2] = x[448] (*) y[498]            toeplitz.py:42
   movz x16, #0x1ea
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1575 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  movz x14, #0x1e2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1579 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  movz x7, #0x1da
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1583 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
-  movz x6, #0x1d2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1587 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  movz x13, #0x1ca
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1591 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
-  movz x12, #0x1c2
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1595 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x8, x9, #128
-  .inst 0x00201028 //  1508 ldy y7, [scratch+2184]                       matrices.py:25
-  add x11, x3, #2248
-  .inst 0x0020102b //  1510 ldy y0, [scratch+2248]                       matrices.py:25
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1599 mac16 z[1::2] += x[254] (*) y[498]           toeplitz.py:42
-  sub x10, x16, #2048
-  .inst 0x002011ca //  1603 mac16 z[1::2] += x[318] (*) y[490]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //  1607 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-  sub x5, x7, #2048
-  .inst 0x002011c5 //  1611 mac16 z[1::2] += x[446] (*) y[474]           toeplitz.py:42
-  movk x7, #0xf9d2
-  .inst 0x002011c7 //  1615 mac16 z[1::2] += x[510] (*) y[466]           toeplitz.py:42
-  movk x6, #0xf9ca
-  .inst 0x002011c6 //  1619 mac16 z[1::2] += x[62] (*) y[458]            toeplitz.py:42
-  sub x16, x12, #2048
-  .inst 0x002011d0 //  1623 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
-  add x14, x3, #2376
-  .inst 0x0020102e //  1536 ldy y0, [scratch+2376]                       matrices.py:25
-  add x13, x8, #128
-  .inst 0x0020102d //  1538 ldy y7, [scratch+2312]                       matrices.py:25
-  sub x12, x15, #2048
-  .inst 0x002011cc //  1627 mac16 z[1::2] += x[252] (*) y[498]           toeplitz.py:42
-  sub x8, x10, #2048
-  .inst 0x002011c8 //  1631 mac16 z[1::2] += x[316] (*) y[490]           toeplitz.py:42
-  sub x11, x9, #2048
-  .inst 0x002011cb //  1635 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1639 mac16 z[1::2] += x[444] (*) y[474]           toeplitz.py:42
-  sub x10, x7, #2048
-  .inst 0x002011ca //  1643 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1647 mac16 z[1::2] += x[60] (*) y[458]            toeplitz.py:42
-  sub x5, x16, #2048
-  .inst 0x002011c5 //  1651 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  add x7, x3, #2504
-  .inst 0x00201027 //  1564 ldy y0, [scratch+2504]                       matrices.py:25
-  add x6, x13, #128
-  .inst 0x00201026 //  1566 ldy y7, [scratch+2440]                       matrices.py:25
-  sub x16, x12, #2048
-  .inst 0x002011d0 //  1655 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
-  sub x14, x8, #2048
-  .inst 0x002011ce //  1659 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
-  sub x13, x11, #2048
-  .inst 0x002011cd //  1663 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  sub x12, x15, #2048
-  .inst 0x002011cc //  1667 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
-  sub x8, x10, #2048
-  .inst 0x002011c8 //  1671 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
-  sub x11, x9, #2048
-  .inst 0x002011cb //  1675 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1679 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  add x10, x6, #128
-  .inst 0x0020102a //  1592 ldy y7, [scratch+2568]                       matrices.py:25
-  add x9, x3, #2632
-  .inst 0x00201029 //  1594 ldy y0, [scratch+2632]                       matrices.py:25
-  sub x5, x16, #2048
-  .inst 0x002011c5 //  1683 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1687 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //  1691 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  sub x16, x12, #2048
-  .inst 0x002011d0 //  1695 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  sub x14, x8, #2048
-  .inst 0x002011ce //  1699 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  sub x13, x11, #2048
-  .inst 0x002011cd //  1703 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  sub x12, x15, #2048
-  .inst 0x002011cc //  1707 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  add x8, x3, #2760
-  .inst 0x00201028 //  1620 ldy y0, [scratch+2760]                       matrices.py:25
-  add x11, x10, #128
-  .inst 0x0020102b //  1622 ldy y7, [scratch+2696]                       matrices.py:25
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1711 mac16 z[1::2] += x[246] (*) y[498]           toeplitz.py:42
-  sub x10, x7, #2048
-  .inst 0x002011ca //  1715 mac16 z[1::2] += x[310] (*) y[490]           toeplitz.py:42
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1719 mac16 z[1::2] += x[374] (*) y[482]           toeplitz.py:42
-  sub x5, x16, #2048
-  .inst 0x002011c5 //  1723 mac16 z[1::2] += x[438] (*) y[474]           toeplitz.py:42
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1727 mac16 z[1::2] += x[502] (*) y[466]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //  1731 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
-  sub x16, x12, #2048
-  .inst 0x002011d0 //  1735 mac16 z[1::2] += x[118] (*) y[450]           toeplitz.py:42
-  add x14, x3, #2888
-  .inst 0x0020102e //  1648 ldy y0, [scratch+2888]                       matrices.py:25
-  add x13, x11, #128
-  .inst 0x0020102d //  1650 ldy y7, [scratch+2824]                       matrices.py:25
-  sub x12, x15, #2048
-  .inst 0x002011cc //  1739 mac16 z[1::2] += x[244] (*) y[498]           toeplitz.py:42
-  sub x8, x10, #2048
-  .inst 0x002011c8 //  1743 mac16 z[1::2] += x[308] (*) y[490]           toeplitz.py:42
-  sub x11, x9, #2048
-  .inst 0x002011cb //  1747 mac16 z[1::2] += x[372] (*) y[482]           toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1751 mac16 z[1::2] += x[436] (*) y[474]           toeplitz.py:42
-  sub x10, x7, #2048
-  .inst 0x002011ca //  1755 mac16 z[1::2] += x[500] (*) y[466]           toeplitz.py:42
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1759 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
-  sub x5, x16, #2048
-  .inst 0x002011c5 //  1763 mac16 z[1::2] += x[116] (*) y[450]           toeplitz.py:42
-  add x7, x3, #3016
-  .inst 0x00201027 //  1676 ldy y0, [scratch+3016]                       matrices.py:25
-  add x6, x13, #128
-  .inst 0x00201026 //  1678 ldy y7, [scratch+2952]                       matrices.py:25
-  sub x16, x12, #2048
-  .inst 0x002011d0 //  1767 mac16 z[1::2] += x[242] (*) y[498]           toeplitz.py:42
-  add x14, x1, #3008
+  .inst 0x002011d0 //   186 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
+  movz x9, #0x1e2
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   194 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  movz x13, #0x1da
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   202 mac16 z[0::2] += x[320] (*) y[474]           toeplitz.py:42
+  add x7, x12, #128
+  .inst 0x00201007 //   184 ldx x4, [a+256]                              saber.py:56
+  sub x10, x9, #16
+  .inst 0x002011ca //   206 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  add x8, x12, #192
+  .inst 0x00201008 //   186 ldx x4, [a+320]                              saber.py:56
+  sub x15, x9, #24
+  .inst 0x002011cf //   210 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  add x11, x3, #2112
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   188 stx x3, [scratch+2112]                       saber.py:70
+  add x14, x1, #384
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1680 ldx x3, [a+3008]                             saber.py:56
-  sub x13, x8, #2048
-  .inst 0x002011cd //  1771 mac16 z[1::2] += x[306] (*) y[490]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1775 mac16 z[1::2] += x[370] (*) y[482]           toeplitz.py:42
-  sub x8, x15, #2048
-  .inst 0x002011c8 //  1779 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
-  sub x11, x10, #2048
-  .inst 0x002011cb //  1783 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
-  sub x15, x9, #2048
-  .inst 0x002011cf //  1787 mac16 z[1::2] += x[50] (*) y[458]            toeplitz.py:42
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1791 mac16 z[1::2] += x[114] (*) y[450]           toeplitz.py:42
-  add x9, x3, #2048
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //  1704 ldy y7,y0, [scratch+2048]                    matrices.py:25
-  add x5, x5, #19, lsl #12
-  .inst 0x002011c5 //  1795 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  add x7, x9, #128
-  .inst 0x00201027 //  1708 ldy y7,y0, [scratch+2176]                    matrices.py:25
-  sub x6, x5, #2048
-  .inst 0x002011c6 //  1799 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  add x16, x9, #256
-  .inst 0x00201030 //  1712 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  sub x14, x5, #1, lsl #12
-  .inst 0x002011ce //  1803 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  add x13, x9, #384
-  .inst 0x0020102d //  1716 ldy y7,y0, [scratch+2432]                    matrices.py:25
-  add x12, x10, #18, lsl #12
-  .inst 0x002011cc //  1807 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  add x8, x9, #512
-  .inst 0x00201028 //  1720 ldy y7,y0, [scratch+2560]                    matrices.py:25
-  sub x11, x5, #2, lsl #12
-  .inst 0x002011cb //  1811 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  add x15, x9, #640
-  .inst 0x0020102f //  1724 ldy y7,y0, [scratch+2688]                    matrices.py:25
-  add x10, x10, #17, lsl #12
-  .inst 0x002011ca //  1815 mac16 z[1::2] += x[182] (*) y[450]           toeplitz.py:42
-  add x9, x9, #768
-  .inst 0x00201029 //  1728 ldy y7,y0, [scratch+2816]                    matrices.py:25
-  sub x5, x5, #3, lsl #12
-  .inst 0x002011c5 //  1819 mac16 z[1::2] += x[180] (*) y[450]           toeplitz.py:42
-  add x7, x7, #768
-  .inst 0x00201027 //  1732 ldy y7,y0, [scratch+2944]                    matrices.py:25
-  sub x6, x5, #2048
-  .inst 0x002011c6 //  1823 mac16 z[1::2] += x[178] (*) y[450]           toeplitz.py:42
-  movz x16, #0x11c0
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1837 extrh x[448] = z[25]                         toeplitz.py:56
-  movz x14, #0x1440
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  1838 extrh y[64] = z[19]                          toeplitz.py:56
-  movz x13, #0x1140
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1839 extrh x[320] = z[9]                          toeplitz.py:56
-  add x12, x4, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1748 ldx x3, [constants]                          strides.py:19
-  movz x8, #0x15c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1840 extrh y[448] = z[3]                          toeplitz.py:56
-  movz x11, #0x1180
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1841 extrh x[384] = z[17]                         toeplitz.py:56
-  movz x15, #0x14c0
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //  1842 extrh y[192] = z[35]                         toeplitz.py:56
-  movz x10, #0x1400
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1843 extrh y[0] = z[11]                           toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1844 extrh y[128] = z[27]                         toeplitz.py:56
-  movz x5, #0x1000
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1845 extrh x[0] = z[33]                           toeplitz.py:56
-  movz x7, #0xc0a0
-  movk x7, #0x1f7, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1857 vecint z[31] += x[496] + y[160]              toeplitz.py:68
-  movz x6, #0x1100
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //  1846 extrh x[256] = z[1]                          toeplitz.py:56
-  sub x16, x7, #64
-  sub x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1856 vecint z[23] += x[432] + y[96]               toeplitz.py:68
-  add x14, x3, #136
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1784 ldy y2, [scratch+136]                        matrices.py:25
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //  1847 ldz z1, [constants]                          strides.py:19
-  movk x7, #0xc1a0
-  movk x7, #0x13, lsl #16
-  .inst 0x00201247 //  1858 vecint z[1] += x[240] + y[416]               toeplitz.py:68
-  movz x13, #0x1080
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1848 extrh x[128] = z[49]                         toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  1849 extrh x[192] = z[57]                         toeplitz.py:56
-  movz x11, #0x1540
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1850 extrh y[320] = z[51]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //  1851 extrh x[64] = z[41]                          toeplitz.py:56
-  movz x10, #0x11c0
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1852 extrh x[448] = z[21]                         toeplitz.py:56
-  add x9, x7, #3712
-  add x9, x9, #3615, lsl #12
-  .inst 0x00201249 //  1855 vecint z[15] += x[368] + y[32]               toeplitz.py:68
-  add x5, x12, #64
-  .inst 0x00201025 //  1816 ldy y1, [constants+64]                       saber.py:70
-  movz x6, #0x1500
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1853 extrh y[256] = z[43]                         toeplitz.py:56
-  movk x7, #0xc120
-  movk x7, #0x2f1, lsl #16
-  .inst 0x00201247 //  1865 vecint z[47] += x[112] + y[288]              toeplitz.py:68
-  add x16, x16, #128
-  add x16, x16, #4000, lsl #12
-  .inst 0x00201250 //  1866 vecint z[39] += x[48] + y[224]               toeplitz.py:68
-  movz x14, #0x1000
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  1854 extrh x[0] = z[29]                           toeplitz.py:56
-  movk x7, #0x4000
-  movk x7, #0x177, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1867 vecint z[23] += x[464] + 0                   toeplitz.py:69
-  movz x12, #0x1580
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //  1859 extrh y[384] = z[59]                         toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1860 extrh x[384] = z[13]                         toeplitz.py:56
-  sub x8, x7, #2064, lsl #12
-  .inst 0x00201248 //  1872 vecint z[15] += x[400] + 0                   toeplitz.py:69
-  add x11, x1, #3520
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1843 ldx x7, [a+3520]                             saber.py:56
-  sub x15, x9, #3648
-  sub x15, x15, #2063, lsl #12
-  .inst 0x0020124f //  1861 vecint z[7] += x[304] + y[480]               toeplitz.py:68
-  add x10, x3, #200
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1845 ldy y3, [scratch+200]                        matrices.py:25
-  movz x9, #0x40
-  movk x9, #0x897, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //  1868 mac16 z[9] = x[448] * y[64]                  saber.py:56
-  movk x16, #0xc160
-  movk x16, #0x372, lsl #16
-  .inst 0x00201250 //  1871 vecint z[55] += x[176] + y[352]              toeplitz.py:68
-  movz x5, #0x2170, lsl #16
-  movk x5, #0xc02, lsl #48
-  .inst 0x00201245 //  1873 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1849 ldy y7, [constants]                          strides.py:19
-  movz x14, #0x1140
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1862 extrh x[320] = z[5]                          toeplitz.py:56
-  movk x7, #0x75, lsl #16
-  .inst 0x00201247 //  1874 vecint z[7] += x[336] + 0                    toeplitz.py:69
-  movz x12, #0x1080
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //  1863 extrh x[128] = z[45]                         toeplitz.py:56
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1853 ldx x5, [constants]                          strides.py:19
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1855 ldx x4, [constants]                          strides.py:19
-  movk x15, #0xc1a0
-  movk x15, #0x3f3, lsl #16
-  .inst 0x0020124f //  1877 vecint z[63] += x[240] + y[416]              toeplitz.py:68
-  movz x13, #0x10c0
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1864 extrh x[192] = z[53]                         toeplitz.py:56
-  movk x7, #0x2f2, lsl #16
-  .inst 0x00201247 //  1876 vecint z[47] += x[144] + 0                   toeplitz.py:69
-  movk x5, #0x22f0, lsl #16
-  .inst 0x00201245 //  1880 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  add x8, x0, #832
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 //  1894 stz z47, [out+832]                           saber.py:31
-  movz x11, #0x1100
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //  1869 extrh x[256] = z[61]                         toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //  1870 extrh x[64] = z[37]                          toeplitz.py:56
-  add x9, x7, #2064, lsl #12
-  .inst 0x00201249 //  1881 vecint z[55] += x[208] + 0                   toeplitz.py:69
-  add x16, x0, #640
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //  1887 stz z23, [out+640]                           saber.py:31
-  sub x14, x7, #2064, lsl #12
-  .inst 0x0020124e //  1882 vecint z[39] += x[80] + 0                    toeplitz.py:69
-  add x12, x1, #448
-  add x12, x12, #1, lsl #12
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1865 ldx x3, [a+4544]                             saber.py:56
-  add x6, x1, #3072
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1867 ldx x2, [a+3072]                             saber.py:56
-  movk x7, #0x1f0, lsl #16
-  .inst 0x00201247 //  1883 vecint z[31] += x[16] + 0                    toeplitz.py:69
-  movz x15, #0x1180
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1875 extrh x[384] = z[5]                          toeplitz.py:56
-  add x13, x3, #328
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1869 ldy y5, [scratch+328]                        matrices.py:25
-  movk x5, #0x2070, lsl #16
-  .inst 0x00201245 //  1878 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  movz x8, #0x1400
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  1879 extrh y[0] = z[1]                            toeplitz.py:69
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1884 extrh x[64] = z[9]                           saber.py:56
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020124b //  1885 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  add x9, x1, #4032
-  .inst 0x00201009 //  1874 ldx x0, [a+4032]                             saber.py:56
-  movz x16, #0x40
-  movk x16, #0x910, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //  1896 mac16 z[17] = x[0] * y[64]                   saber.py:56
-  add x14, x1, #3456
-  .inst 0x0020100e //  1876 ldx x0, [a+3456]                             saber.py:56
-  movk x5, #0x21f0, lsl #16
-  .inst 0x00201245 //  1888 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x12, x16, #2096, lsl #12
-  .inst 0x002011cc //  1889 mac16 z[25] = x[192] * y[64]                 saber.py:56
-  add x6, x1, #3136
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1879 ldx x3, [a+3136]                             saber.py:56
-  add x7, x3, #264
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1881 ldy y4, [scratch+264]                        matrices.py:25
-  movz x15, #0x4000
-  movk x15, #0x3f4, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1886 vecint z[63] += x[272] + 0                   saber.py:74
-  movk x15, #0x3f5, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //  1891 vecint z[63] -= x[336] + y[0]                saber.py:74
-  movk x5, #0x23f0, lsl #16
-  .inst 0x00201245 //  1895 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x13, x3, #456
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1884 ldy y1, [scratch+456]                        matrices.py:25
-  add x8, x1, #3200
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //  1886 ldx x4,x5, [a+3200]                          saber.py:56
-  add x10, x0, #960
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //  1909 stz z63, [out+960]                           saber.py:31
-  movk x11, #0x2270, lsl #16
-  .inst 0x0020124b //  1890 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  add x9, x0, #768
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //  1907 stz z39, [out+768]                           saber.py:31
-  add x16, x1, #3328
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1890 ldx x6,x7, [a+3328]                          saber.py:56
-  add x14, x0, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //  1892 stz z7, [out+512]                            saber.py:31
-  sub x12, x5, #2048, lsl #12
-  .inst 0x0020124c //  1893 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #896
-  movk x6, #0x3700, lsl #48
-  .inst 0x002010a6 //  1908 stz z55, [out+896]                           saber.py:31
-  add x7, x0, #704
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //  1902 stz z31, [out+704]                           saber.py:31
-  add x15, x3, #392
-  .inst 0x0020102f //  1894 ldy y0, [scratch+392]                        matrices.py:25
-  add x5, x0, #576
-  movk x5, #0xf00, lsl #48
-  .inst 0x002010a5 //  1901 stz z15, [out+576]                           saber.py:31
-  movz x13, #0xf8b2
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1897 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-  movz x8, #0xf8aa
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1903 mac16 z[0::2] += x[190] (*) y[170]           toeplitz.py:42
-  movz x10, #0xf8a2
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1910 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-  movz x11, #0xf89a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1914 mac16 z[0::2] += x[318] (*) y[154]           toeplitz.py:42
-  movz x9, #0xf892
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1918 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-  movz x16, #0xf88a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1922 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
-  movz x14, #0xf882
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1926 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x002011cc //  1930 mac16 z[0::2] += x[124] (*) y[306]           toeplitz.py:42
-  add x6, x3, #584
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1904 ldy y3, [scratch+584]                        matrices.py:25
+  .inst 0x0020100e //   189 ldx x3, [a+384]                              saber.py:56
+  movz x5, #0x1c2
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   214 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+  sub x6, x11, #1976
+  .inst 0x00201026 //   191 ldy y3, [scratch+136]                        matrices.py:25
+  add x16, x3, #200
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   193 ldy y4, [scratch+200]                        matrices.py:25
+  movz x9, #0xf8f2
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   218 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
+  movz x13, #0xf8ea
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   222 mac16 z[0::2] += x[510] (*) y[234]           toeplitz.py:42
+  .inst 0x0020100c //   195 ldx x4, [a+128]                              saber.py:56
   add x7, x3, #520
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1906 ldy y2, [scratch+520]                        matrices.py:25
-  sub x15, x8, #1920
-  .inst 0x002011cf //  1934 mac16 z[0::2] += x[188] (*) y[298]           toeplitz.py:42
-  sub x5, x10, #1920
-  .inst 0x002011c5 //  1938 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-  sub x13, x11, #1920
-  .inst 0x002011cd //  1942 mac16 z[0::2] += x[316] (*) y[282]           toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //  1946 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //  1950 mac16 z[0::2] += x[444] (*) y[266]           toeplitz.py:42
-  sub x11, x14, #1920
-  .inst 0x002011cb //  1954 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
-  sub x9, x12, #2304
-  .inst 0x002011c9 //  1958 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  add x16, x3, #648
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1913 ldy y4, [scratch+648]                        matrices.py:25
-  add x14, x3, #712
+  .inst 0x00201027 //   197 ldy y2, [scratch+520]                        matrices.py:25
+  add x10, x1, #384
+  .inst 0x0020100a //   199 ldx x0, [a+384]                              saber.py:56
+  sub x8, x14, #320
+  .inst 0x00201008 //   201 ldx x3, [a+64]                               saber.py:56
+  add x15, x1, #320
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   203 ldx x7, [a+320]                              saber.py:56
+  movk x5, #0xf8e2
+  .inst 0x002011c5 //   226 mac16 z[0::2] += x[254] (*) y[226]           toeplitz.py:42
+  movz x11, #0xf8da
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   230 mac16 z[0::2] += x[318] (*) y[218]           toeplitz.py:42
+  add x14, x1, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //   205 ldx x4,x5, [a+256]                           saber.py:56
+  add x6, x8, #128
+  .inst 0x00201006 //   209 ldx x3, [a+192]                              saber.py:56
+  sub x16, x5, #16
+  .inst 0x002011d0 //   234 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
+  sub x9, x11, #16
+  .inst 0x002011c9 //   238 mac16 z[0::2] += x[318] (*) y[202]           toeplitz.py:42
+  sub x13, x13, #40
+  .inst 0x002011cd //   242 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  add x12, x1, #0
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   211 ldx x7,x0, [a]                               saber.py:56
+  add x7, x3, #328
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   215 ldy y4, [scratch+328]                        matrices.py:25
+  add x8, x3, #264
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   217 ldy y3, [scratch+264]                        matrices.py:25
+  movz x5, #0xf0f2
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   246 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+  sub x11, x13, #2008
+  .inst 0x002011cb //   250 mac16 z[0::2] += x[508] (*) y[234]           toeplitz.py:42
+  add x6, x1, #128
+  .inst 0x00201006 //   219 ldx x0, [a+128]                              saber.py:56
+  sub x16, x15, #256
+  .inst 0x00201010 //   221 ldx x7, [a+64]                               saber.py:56
+  sub x9, x13, #2016
+  .inst 0x002011c9 //   254 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201006 //   223 ldx x7,x0, [a+128]                           saber.py:56
+  sub x13, x13, #2024
+  .inst 0x002011cd //   258 mac16 z[0::2] += x[508] (*) y[218]           toeplitz.py:42
+  movz x7, #0xf0d2
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   262 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  add x8, x3, #392
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   227 ldy y5, [scratch+392]                        matrices.py:25
+  add x5, x3, #456
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   229 ldy y6, [scratch+456]                        matrices.py:25
+  movz x11, #0xf0ca
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   266 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
+  .inst 0x0020100a //   231 ldx x0, [a+384]                              saber.py:56
+  .inst 0x0020100f //   233 ldx x7, [a+320]                              saber.py:56
+  sub x16, x9, #32
+  .inst 0x002011d0 //   270 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  .inst 0x0020100c //   235 ldx x7,x0, [a]                               saber.py:56
+  add x9, x1, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   239 ldx x4, [a+64]                               saber.py:56
+  movz x13, #0xe972
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   274 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
+  sub x7, x16, #1880
+  .inst 0x002011c7 //   278 mac16 z[0::2] += x[506] (*) y[362]           toeplitz.py:42
+  add x8, x1, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   241 ldx x5, [a+128]                              saber.py:56
+  sub x5, x11, #1896
+  .inst 0x002011c5 //   282 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  sub x11, x14, #128
+  .inst 0x0020100b //   243 ldx x4,x5, [a+128]                           saber.py:56
+  sub x16, x5, #8
+  .inst 0x002011d0 //   286 mac16 z[0::2] += x[314] (*) y[346]           toeplitz.py:42
+  .inst 0x0020100f //   247 ldx x7, [a+320]                              saber.py:56
+  .inst 0x0020100e //   249 ldx x4,x5, [a+256]                           saber.py:56
+  .inst 0x0020100a //   253 ldx x0, [a+384]                              saber.py:56
+  movz x13, #0xe952
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   290 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  sub x7, x5, #24
+  .inst 0x002011c7 //   294 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
+  movz x5, #0xe942
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   298 mac16 z[0::2] += x[506] (*) y[322]           toeplitz.py:42
+  add x11, x3, #584
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   255 ldy y3, [scratch+584]                        matrices.py:25
+  .inst 0x0020100c //   257 ldx x7,x0, [a]                               saber.py:56
+  .inst 0x00201008 //   261 ldx x5, [a+128]                              saber.py:56
+  .inst 0x00201009 //   263 ldx x4, [a+64]                               saber.py:56
+  movz x16, #0xe0b2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   302 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
+  sub x13, x5, #2200
+  .inst 0x002011cd //   306 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
+  sub x7, x7, #2216
+  .inst 0x002011c7 //   310 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //   265 ldx x7,x0, [a+128]                           saber.py:56
+  sub x5, x5, #2216
+  .inst 0x002011c5 //   314 mac16 z[0::2] += x[504] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100e //   269 ldx x4,x5, [a+256]                           saber.py:56
+  movz x11, #0xe092
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   318 mac16 z[0::2] += x[248] (*) y[146]           toeplitz.py:42
+  sub x8, x7, #24
+  .inst 0x002011c8 //   322 mac16 z[0::2] += x[312] (*) y[138]           toeplitz.py:42
+  .inst 0x0020100a //   273 ldx x0, [a+384]                              saber.py:56
+  .inst 0x0020100f //   275 ldx x7, [a+320]                              saber.py:56
+  sub x16, x5, #24
+  .inst 0x002011d0 //   326 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
+  add x13, x3, #648
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   277 ldy y3, [scratch+648]                        matrices.py:25
+  .inst 0x0020100c //   279 ldx x7,x0, [a]                               saber.py:56
+  add x7, x3, #712
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   283 ldy y4, [scratch+712]                        matrices.py:25
+  movz x5, #0xd8f2
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   330 mac16 z[0::2] += x[438] (*) y[242]           toeplitz.py:42
+  sub x11, x16, #1944
+  .inst 0x002011cb //   334 mac16 z[0::2] += x[502] (*) y[234]           toeplitz.py:42
+  add x8, x1, #128
+  .inst 0x00201008 //   285 ldx x0, [a+128]                              saber.py:56
+  sub x16, x15, #256
+  .inst 0x00201010 //   287 ldx x7, [a+64]                               saber.py:56
+  sub x13, x11, #8
+  .inst 0x002011cd //   338 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
+  .inst 0x00201006 //   289 ldx x7,x0, [a+128]                           saber.py:56
+  sub x7, x11, #16
+  .inst 0x002011c7 //   342 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
+  add x5, x15, #1344
+  .inst 0x00201005 //   293 ldx x7, [a+1664]                             saber.py:56
+  movz x11, #0x1e2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   346 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100f //   295 ldx x7, [a+320]                              saber.py:56
+  .inst 0x0020100a //   297 ldx x0, [a+384]                              saber.py:56
+  add x8, x3, #840
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   299 ldy y6, [scratch+840]                        matrices.py:25
+  add x16, x3, #776
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   301 ldy y5, [scratch+776]                        matrices.py:25
+  .inst 0x0020100e //   303 ldx x4,x5, [a+256]                           saber.py:56
+  movz x13, #0xd8d2
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   350 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
+  movz x7, #0xd8ca
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
+  .inst 0x00201009 //   307 ldx x4, [a+64]                               saber.py:56
+  add x5, x1, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   309 ldx x5, [a+128]                              saber.py:56
+  add x11, x3, #968
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   311 ldy y2, [scratch+968]                        matrices.py:25
+  add x15, x3, #904
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   313 ldy y1, [scratch+904]                        matrices.py:25
+  movz x10, #0xd8c2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   358 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
+  .inst 0x0020100c //   315 ldx x7,x0, [a]                               saber.py:56
+  movz x8, #0xd172
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   362 mac16 z[0::2] += x[436] (*) y[370]           toeplitz.py:42
+  sub x16, x10, #1880
+  .inst 0x002011d0 //   366 mac16 z[0::2] += x[500] (*) y[362]           toeplitz.py:42
+  .inst 0x00201006 //   319 ldx x7,x0, [a+128]                           saber.py:56
+  add x13, x11, #2232
+  .inst 0x0020104d //   323 stx x2, [scratch+3200]                       saber.py:56
+  add x7, x1, #1728
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   324 ldx x2, [a+1728]                             saber.py:56
+  movz x9, #0x1da
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   370 mac16 z[1::2] += x[128] (*) y[474]           toeplitz.py:42
+  add x5, x7, #64
+  .inst 0x00201005 //   326 ldx x2, [a+1792]                             saber.py:56
+  sub x11, x9, #8
+  .inst 0x002011cb //   374 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  movz x15, #0xd162
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   378 mac16 z[0::2] += x[308] (*) y[354]           toeplitz.py:42
+  sub x10, x10, #1896
+  .inst 0x002011ca //   382 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
+  add x12, x1, #1856
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   328 ldx x7, [a+1856]                             saber.py:56
+  movz x8, #0x1ca
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   386 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  sub x16, x12, #1856
+  .inst 0x00201010 //   330 ldx x7, [a]                                  saber.py:56
+  .inst 0x0020100e //   332 ldx x4,x5, [a+256]                           saber.py:56
+  movz x6, #0xd152
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   390 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
+  sub x13, x15, #24
+  .inst 0x002011cd //   394 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
+  add x7, x1, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   336 ldx x5, [a+384]                              saber.py:56
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   338 ldx x4, [a+320]                              saber.py:56
+  sub x5, x15, #32
+  .inst 0x002011c5 //   398 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
+  movz x11, #0xc872
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   402 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  add x15, x9, #1600
+  .inst 0x0020100f //   340 ldx x4, [a+1920]                             saber.py:56
+  movz x10, #0x1c2
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   406 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   342 ldx x5,x6, [a]                               saber.py:56
+  sub x12, x12, #1728
+  .inst 0x0020100c //   346 ldx x7, [a+128]                              saber.py:56
+  movz x8, #0xc86a
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   410 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
+  .inst 0x0020100e //   348 ldx x4,x5, [a+256]                           saber.py:56
+  sub x6, x11, #16
+  .inst 0x002011c6 //   414 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
+  movz x13, #0xc85a
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   418 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //   352 ldx x6,x7, [a+384]                           saber.py:56
+  add x9, x1, #576
+  .inst 0x00201009 //   356 ldx x0, [a+576]                              saber.py:56
+  movz x5, #0xc852
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   422 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
+  add x11, x1, #512
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   358 ldx x3, [a+512]                              saber.py:56
+  movz x15, #0xc84a
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   426 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
+  add x10, x1, #448
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   360 ldx x4, [a+448]                              saber.py:56
+  sub x16, x8, #40
+  .inst 0x002011d0 //   430 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
+  add x12, x3, #0
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020102c //   362 ldy y1,y2, [scratch]                         matrices.py:25
+  movk x15, #0x42
+  .inst 0x002011cf //   434 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  add x8, x12, #128
+  .inst 0x00201028 //   366 ldy y1,y2, [scratch+128]                     matrices.py:25
+  add x14, x14, #384
+  .inst 0x0020100e //   370 ldx x4,x5, [a+640]                           saber.py:56
+  movk x6, #0xf842
+  .inst 0x002011c6 //   438 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  add x13, x3, #512
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //   374 ldy y4,y5, [scratch+512]                     matrices.py:25
+  add x7, x3, #256
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201027 //   378 ldy y0,y1, [scratch+256]                     matrices.py:25
+  sub x9, x6, #2112
+  .inst 0x002011c9 //   442 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
+  add x5, x3, #384
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //   382 ldy y2,y3, [scratch+384]                     matrices.py:25
+  sub x11, x6, #4032
+  .inst 0x002011cb //   446 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
+  movk x6, #0xe102
+  .inst 0x002011c6 //   450 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  add x10, x5, #256
+  .inst 0x0020102a //   386 ldy y2,y3, [scratch+640]                     matrices.py:25
+  add x16, x3, #768
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201030 //   390 ldy y6,y7, [scratch+768]                     matrices.py:25
+  sub x12, x6, #2176
+  .inst 0x002011cc //   454 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
+  add x15, x5, #512
+  .inst 0x0020102f //   394 ldy y2,y3, [scratch+896]                     matrices.py:25
+  sub x8, x6, #3968
+  .inst 0x002011c8 //   458 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
+  movk x6, #0xc882
+  .inst 0x002011c6 //   462 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
+  add x14, x3, #1096
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1915 ldy y5, [scratch+712]                        matrices.py:25
-  sub x12, x15, #2304
-  .inst 0x002011cc //  1962 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //  1966 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  sub x7, x13, #2304
-  .inst 0x002011c7 //  1970 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  .inst 0x0020102e //   398 ldy y5, [scratch+1096]                       matrices.py:25
+  add x13, x3, #1032
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   400 ldy y4, [scratch+1032]                       matrices.py:25
+  add x7, x1, #768
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //   402 ldx x6,x7, [a+768]                           saber.py:56
+  add x9, x3, #1224
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   406 ldy y6, [scratch+1224]                       matrices.py:25
+  movz x5, #0x132
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   466 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
+  movz x11, #0x12a
+  .inst 0x002011cb //   470 mac16 z[0::2] += x[0] (*) y[298]             toeplitz.py:42
+  movz x10, #0x122
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   474 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
+  movz x16, #0x11a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   478 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
+  movk x6, #0x112
+  .inst 0x002011c6 //   482 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
+  movz x12, #0x10a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   486 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
+  add x15, x1, #896
+  .inst 0x0020100f //   408 ldx x0, [a+896]                              saber.py:56
+  movz x8, #0x102
+  .inst 0x002011c8 //   490 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
+  add x14, x1, #512
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   410 ldx x2,x3, [a+512]                           saber.py:56
+  add x13, x3, #1160
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   414 ldy y5, [scratch+1160]                       matrices.py:25
+  movz x7, #0xf972
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   494 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+  sub x9, x5, #1992
+  .inst 0x002011c9 //   498 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  add x5, x3, #1672
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   416 ldy y2, [scratch+1672]                       matrices.py:25
+  add x11, x3, #1416
+  .inst 0x0020102b //   418 ldy y0, [scratch+1416]                       matrices.py:25
+  sub x10, x10, #1984
+  .inst 0x002011ca //   502 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  sub x16, x16, #1984
+  .inst 0x002011d0 //   506 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
+  sub x6, x6, #1984
+  .inst 0x002011c6 //   510 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  sub x12, x12, #1984
+  .inst 0x002011cc //   514 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
+  movz x15, #0xf942
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   518 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  add x8, x3, #1288
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   431 ldy y3, [scratch+1288]                       matrices.py:25
+  add x14, x3, #1352
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   433 ldy y4, [scratch+1352]                       matrices.py:25
+  add x13, x3, #1480
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   435 ldy y1, [scratch+1480]                       matrices.py:25
+  add x7, x3, #1608
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   437 ldy y6, [scratch+1608]                       matrices.py:25
+  add x9, x3, #1544
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   439 ldy y5, [scratch+1544]                       matrices.py:25
+  movz x5, #0xf0f2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   522 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+  movz x11, #0xf0ea
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   526 mac16 z[0::2] += x[188] (*) y[234]           toeplitz.py:42
+  sub x10, x10, #2176
+  .inst 0x002011ca //   530 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
+  sub x16, x16, #2176
+  .inst 0x002011d0 //   534 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
+  sub x6, x6, #2176
+  .inst 0x002011c6 //   538 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  sub x12, x12, #2176
+  .inst 0x002011cc //   542 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
+  sub x15, x15, #2176
+  .inst 0x002011cf //   546 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  sub x8, x5, #2240
+  .inst 0x002011c8 //   550 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  sub x14, x11, #2240
+  .inst 0x002011ce //   554 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
+  sub x13, x10, #2240
+  .inst 0x002011cd //   558 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  sub x7, x16, #2240
+  .inst 0x002011c7 //   562 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  sub x9, x6, #2240
+  .inst 0x002011c9 //   566 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  sub x5, x12, #2240
+  .inst 0x002011c5 //   570 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
+  sub x11, x15, #2240
+  .inst 0x002011cb //   574 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  sub x10, x8, #1728
+  .inst 0x002011ca //   578 mac16 z[0::2] += x[120] (*) y[370]           toeplitz.py:42
+  sub x16, x14, #1728
+  .inst 0x002011d0 //   582 mac16 z[0::2] += x[184] (*) y[362]           toeplitz.py:42
+  add x6, x3, #1928
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   495 ldy y7, [scratch+1928]                       matrices.py:25
+  add x12, x3, #1736
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   497 ldy y3, [scratch+1736]                       matrices.py:25
+  add x15, x3, #1992
+  .inst 0x0020102f //   499 ldy y0, [scratch+1992]                       matrices.py:25
+  sub x8, x13, #1728
+  .inst 0x002011c8 //   586 mac16 z[0::2] += x[248] (*) y[354]           toeplitz.py:42
+  sub x14, x7, #1728
+  .inst 0x002011ce //   590 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
+  sub x13, x9, #1728
+  .inst 0x002011cd //   594 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
+  sub x7, x5, #1728
+  .inst 0x002011c7 //   598 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  sub x9, x11, #1728
+  .inst 0x002011c9 //   602 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  sub x5, x10, #2240
+  .inst 0x002011c5 //   606 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
+  sub x11, x16, #2240
+  .inst 0x002011cb //   610 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
+  sub x10, x8, #2240
+  .inst 0x002011ca //   614 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
+  sub x16, x14, #2240
+  .inst 0x002011d0 //   618 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
+  sub x6, x13, #2240
+  .inst 0x002011c6 //   622 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
+  sub x12, x7, #2240
+  .inst 0x002011cc //   626 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
+  sub x15, x9, #2240
+  .inst 0x002011cf //   630 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
+  add x8, x3, #1800
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   543 ldy y5, [scratch+1800]                       matrices.py:25
+  add x14, x3, #1864
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   545 ldy y6, [scratch+1864]                       matrices.py:25
+  sub x13, x5, #1856
+  .inst 0x002011cd //   634 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
+  sub x7, x11, #1856
+  .inst 0x002011c7 //   638 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
+  sub x9, x10, #1856
+  .inst 0x002011c9 //   642 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
+  sub x5, x16, #1856
+  .inst 0x002011c5 //   646 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
+  sub x11, x6, #1856
+  .inst 0x002011cb //   650 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
+  sub x10, x12, #1856
+  .inst 0x002011ca //   654 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
+  sub x16, x15, #1856
+  .inst 0x002011d0 //   658 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //   662 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
+  sub x12, x7, #1920
+  .inst 0x002011cc //   666 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //   670 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   674 mac16 z[0::2] += x[306] (*) y[474]           toeplitz.py:42
+  add x14, x3, #1280
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020102e //   587 ldy y3,y4, [scratch+1280]                    matrices.py:25
+  add x13, x3, #1408
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //   591 ldy y1,y2, [scratch+1408]                    matrices.py:25
+  add x7, x3, #1024
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   595 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  add x9, x1, #1280
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   599 ldx x2,x3, [a+1280]                          saber.py:56
+  add x5, x1, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   603 ldx x1, [a+960]                              saber.py:56
+  add x11, x1, #1408
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   605 ldx x4, [a+1408]                             saber.py:56
+  movz x10, #0xc9d2
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   678 mac16 z[0::2] += x[370] (*) y[466]           toeplitz.py:42
+  movz x16, #0xc9ca
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   682 mac16 z[0::2] += x[434] (*) y[458]           toeplitz.py:42
+  movz x6, #0xc9c2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   686 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
+  movz x12, #0x142
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   690 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  add x15, x7, #128
+  .inst 0x0020102f //   607 ldy y5,y6, [scratch+1152]                    matrices.py:25
+  add x8, x3, #1920
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201028 //   611 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  movz x14, #0xf942
+  .inst 0x002011ce //   694 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  movz x13, #0xf0c2
+  .inst 0x002011cd //   698 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  add x7, x7, #640
+  .inst 0x00201027 //   615 ldy y5,y6, [scratch+1664]                    matrices.py:25
+  movz x9, #0xe842
+  .inst 0x002011c9 //   702 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  add x5, x3, #1536
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201025 //   619 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  movz x11, #0xe0c2
+  .inst 0x002011cb //   706 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
+  movz x10, #0xd942
+  .inst 0x002011ca //   710 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
+  add x16, x5, #256
+  .inst 0x00201030 //   623 ldy y3,y4, [scratch+1792]                    matrices.py:25
+  add x6, x1, #1024
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   627 ldx x6,x7, [a+1024]                          saber.py:56
+  movz x12, #0xd0c2
+  .inst 0x002011cc //   714 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  movz x15, #0xc9c2
+  .inst 0x002011cf //   718 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  add x8, x1, #1152
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //   631 ldx x0,x1, [a+1152]                          saber.py:56
+  add x14, x3, #3200
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   635 ldx x5, [scratch+3200]                       saber.py:56
+  sub x13, x14, #1016
+  .inst 0x0020102d //   637 ldy y5, [scratch+2184]                       matrices.py:25
+  add x7, x3, #2120
+  .inst 0x00201027 //   639 ldy y0, [scratch+2120]                       matrices.py:25
+  add x9, x3, #2056
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   641 ldy y7, [scratch+2056]                       matrices.py:25
+  movz x5, #0x1f2
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   722 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+  movz x11, #0x1ea
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   726 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
+  movz x10, #0x1e2
+  .inst 0x002011ca //   730 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  movz x16, #0x1da
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   734 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  movz x6, #0x1d2
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   738 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  movz x12, #0x1ca
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   742 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  movz x15, #0x1c2
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   746 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x8, x3, #2248
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   659 ldy y6, [scratch+2248]                       matrices.py:25
+  sub x14, x5, #2176
+  .inst 0x002011ce //   750 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
+  movk x5, #0xf96a
+  .inst 0x002011c5 //   754 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
+  movk x11, #0xf962
+  .inst 0x002011cb //   758 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
+  movz x13, #0xf95a
+  .inst 0x002011cd //   762 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
+  sub x7, x6, #2176
+  .inst 0x002011c7 //   766 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
+  movk x6, #0xf94a
+  .inst 0x002011c6 //   770 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
+  movk x12, #0xf942
+  .inst 0x002011cc //   774 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
+  add x9, x3, #2312
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   687 ldy y1, [scratch+2312]                       matrices.py:25
+  add x10, x3, #2376
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   689 ldy y2, [scratch+2376]                       matrices.py:25
+  sub x16, x14, #2304
+  .inst 0x002011d0 //   778 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  sub x15, x5, #2304
+  .inst 0x002011cf //   782 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  sub x8, x11, #2304
+  .inst 0x002011c8 //   786 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  movz x14, #0xf05a
+  .inst 0x002011ce //   790 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //   794 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x11, x6, #2304
+  .inst 0x002011cb //   798 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  add x13, x3, #2632
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   711 ldy y4, [scratch+2632]                       matrices.py:25
+  add x7, x3, #2504
+  .inst 0x00201027 //   713 ldy y0, [scratch+2504]                       matrices.py:25
+  add x6, x3, #2568
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   715 ldy y3, [scratch+2568]                       matrices.py:25
+  add x12, x3, #2440
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   717 ldy y7, [scratch+2440]                       matrices.py:25
+  movz x9, #0xf042
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   802 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  sub x10, x16, #1664
+  .inst 0x002011ca //   806 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+  sub x16, x15, #1664
+  .inst 0x002011d0 //   810 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
+  sub x15, x8, #1664
+  .inst 0x002011cf //   814 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
+  movz x8, #0xe9da
+  .inst 0x002011c8 //   818 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
+  sub x14, x5, #1664
+  .inst 0x002011ce //   822 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  sub x5, x11, #1664
+  .inst 0x002011c5 //   826 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
+  sub x11, x9, #1664
+  .inst 0x002011cb //   830 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  sub x13, x10, #2304
+  .inst 0x002011cd //   834 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
+  sub x7, x16, #2304
+  .inst 0x002011c7 //   838 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
+  sub x6, x15, #2304
+  .inst 0x002011c6 //   842 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
+  add x12, x3, #2760
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   755 ldy y1, [scratch+2760]                       matrices.py:25
+  movz x9, #0xe0da
+  .inst 0x002011c9 //   846 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
+  sub x10, x14, #2304
+  .inst 0x002011ca //   850 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
+  sub x16, x5, #2304
+  .inst 0x002011d0 //   854 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
+  add x15, x3, #2696
+  .inst 0x0020102f //   767 ldy y0, [scratch+2696]                       matrices.py:25
+  sub x8, x11, #2304
+  .inst 0x002011c8 //   858 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
+  sub x14, x13, #2240
+  .inst 0x002011ce //   862 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
+  sub x5, x7, #2240
+  .inst 0x002011c5 //   866 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
+  sub x11, x6, #2240
+  .inst 0x002011cb //   870 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
+  add x13, x3, #2824
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   783 ldy y2, [scratch+2824]                       matrices.py:25
+  movz x7, #0xd81a
+  .inst 0x002011c7 //   874 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
+  sub x6, x10, #2240
+  .inst 0x002011c6 //   878 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
+  sub x12, x16, #2240
+  .inst 0x002011cc //   882 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
+  add x9, x3, #2888
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   795 ldy y3, [scratch+2888]                       matrices.py:25
+  add x10, x3, #2952
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   797 ldy y6, [scratch+2952]                       matrices.py:25
+  sub x16, x8, #2240
+  .inst 0x002011d0 //   886 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
+  sub x15, x14, #1920
+  .inst 0x002011cf //   890 mac16 z[0::2] += x[372] (*) y[178]           toeplitz.py:42
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   894 mac16 z[0::2] += x[436] (*) y[170]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //   898 mac16 z[0::2] += x[500] (*) y[162]           toeplitz.py:42
+  movz x5, #0xd09a
+  .inst 0x002011c5 //   902 mac16 z[0::2] += x[52] (*) y[154]            toeplitz.py:42
+  sub x11, x6, #1920
+  .inst 0x002011cb //   906 mac16 z[0::2] += x[116] (*) y[146]           toeplitz.py:42
+  sub x13, x12, #1920
+  .inst 0x002011cd //   910 mac16 z[0::2] += x[180] (*) y[138]           toeplitz.py:42
+  add x7, x3, #3016
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   823 ldy y7, [scratch+3016]                       matrices.py:25
+  sub x6, x16, #1920
+  .inst 0x002011c6 //   914 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
+  sub x12, x15, #1792
+  .inst 0x002011cc //   918 mac16 z[0::2] += x[370] (*) y[434]           toeplitz.py:42
+  sub x9, x8, #1792
+  .inst 0x002011c9 //   922 mac16 z[0::2] += x[434] (*) y[426]           toeplitz.py:42
+  add x10, x3, #2048
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //   835 ldy y0,y1, [scratch+2048]                    matrices.py:25
+  sub x16, x14, #1792
+  .inst 0x002011d0 //   926 mac16 z[0::2] += x[498] (*) y[418]           toeplitz.py:42
+  add x15, x3, #2176
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020102f //   839 ldy y2,y3, [scratch+2176]                    matrices.py:25
+  add x8, x1, #1472
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   843 ldx x5, [a+1472]                             saber.py:56
+  movz x14, #0xc99a
+  .inst 0x002011ce //   930 mac16 z[0::2] += x[50] (*) y[410]            toeplitz.py:42
+  sub x5, x11, #1792
+  .inst 0x002011c5 //   934 mac16 z[0::2] += x[114] (*) y[402]           toeplitz.py:42
+  sub x11, x13, #1792
+  .inst 0x002011cb //   938 mac16 z[0::2] += x[178] (*) y[394]           toeplitz.py:42
+  add x13, x3, #2816
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //   851 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  sub x7, x6, #1792
+  .inst 0x002011c7 //   942 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  movk x12, #0x2
+  .inst 0x002011cc //   946 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   950 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
+  add x9, x15, #128
+  .inst 0x00201029 //   863 ldy y2,y3, [scratch+2304]                    matrices.py:25
+  add x10, x3, #2432
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020102a //   867 ldy y6,y7, [scratch+2432]                    matrices.py:25
+  add x16, x3, #2688
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201030 //   871 ldy y0,y1, [scratch+2688]                    matrices.py:25
+  sub x15, x12, #3968
+  .inst 0x002011cf //   954 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
+  add x8, x7, #18, lsl #12
+  .inst 0x002011c8 //   958 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   875 ldy y6, [constants]                          strides.py:19
+  .inst 0x00201004 //   877 ldx x0, [constants]                          strides.py:19
+  add x5, x9, #256
+  .inst 0x00201025 //   879 ldy y2,y3, [scratch+2560]                    matrices.py:25
+  sub x11, x8, #2304
+  .inst 0x002011cb //   962 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  movk x8, #0xd802
+  .inst 0x002011c8 //   966 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
+  sub x13, x8, #1792
+  .inst 0x002011cd //   970 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
+  add x7, x3, #2944
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201027 //   883 ldy y3,y4, [scratch+2944]                    matrices.py:25
+  sub x12, x8, #3904
+  .inst 0x002011cc //   974 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
+  movz x6, #0x15c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   988 extrh y[448] = z[2]                          toeplitz.py:56
+  movz x9, #0x1040
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   989 extrh x[64] = z[0]                           toeplitz.py:56
+  .inst 0x00201084 //   990 ldz z0, [constants]                          strides.py:19
+  add x10, x1, #3008
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   899 ldx x5, [a+3008]                             saber.py:56
+  movz x16, #0xc1a0
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1001 vecint z[0] += x[48] + y[416]                toeplitz.py:68
+  movz x15, #0x1000
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   991 extrh x[0] = z[56]                           toeplitz.py:56
+  movz x14, #0x1180
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //   992 extrh x[384] = z[40]                         toeplitz.py:56
+  movz x5, #0x1440
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   993 extrh y[64] = z[18]                          toeplitz.py:56
+  movz x11, #0x1400
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   994 extrh y[0] = z[10]                           toeplitz.py:56
+  movz x8, #0x1080
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   995 extrh x[128] = z[8]                          toeplitz.py:56
+  add x13, x16, #64
+  add x13, x13, #1552, lsl #12
+  .inst 0x0020124d //  1007 vecint z[6] += x[112] + y[480]               toeplitz.py:68
+  add x7, x4, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   927 ldy y3, [constants+64]                       saber.py:70
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   929 ldy y7, [constants]                          strides.py:19
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   931 ldx x1, [constants]                          strides.py:19
+  movz x6, #0x1580
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   996 extrh y[384] = z[58]                         toeplitz.py:56
+  movk x16, #0x3e0, lsl #16
+  .inst 0x00201250 //  1008 vecint z[62] += x[48] + y[416]               toeplitz.py:68
+  add x9, x1, #1984
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   935 ldx x1, [a+1984]                             saber.py:56
+  add x10, x3, #72
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   937 ldy y7, [scratch+72]                         matrices.py:25
+  movz x15, #0x1540
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   997 extrh y[320] = z[50]                         toeplitz.py:56
+  movz x14, #0x10c0
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   998 extrh x[192] = z[16]                         toeplitz.py:56
+  movk x16, #0xc020
+  movk x16, #0xe2, lsl #16
+  .inst 0x00201250 //  1010 vecint z[14] += x[176] + y[32]               toeplitz.py:68
+  movz x5, #0x1500
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   999 extrh y[256] = z[42]                         toeplitz.py:56
+  add x11, x1, #2496
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   951 ldx x2, [a+2496]                             saber.py:56
+  add x8, x3, #584
+  .inst 0x00201028 //   953 ldy y0, [scratch+584]                        matrices.py:25
+  movz x13, #0x11c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1000 extrh x[448] = z[48]                         toeplitz.py:56
+  movk x16, #0xc160
+  movk x16, #0x367, lsl #16
+  .inst 0x00201250 //  1012 vecint z[54] += x[496] + y[352]              toeplitz.py:68
+  add x7, x3, #8
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   959 ldy y6, [scratch+8]                          matrices.py:25
+  movz x12, #0x1100
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1002 extrh x[256] = z[24]                         toeplitz.py:56
+  movz x6, #0xc0
+  movk x6, #0x985, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //  1003 mac16 z[24] = x[320] * y[192]                saber.py:56
+  sub x9, x6, #2096, lsl #12
+  .inst 0x002011c9 //  1004 mac16 z[16] = x[128] * y[192]                saber.py:56
+  sub x10, x16, #64
+  sub x10, x10, #2064, lsl #12
+  .inst 0x0020124a //  1013 vecint z[46] += x[432] + y[288]              toeplitz.py:68
+  add x15, x3, #200
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   975 ldy y5, [scratch+200]                        matrices.py:25
+  movz x14, #0x1140
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1005 extrh x[320] = z[32]                         toeplitz.py:56
+  sub x5, x13, #3072, lsl #12
+  .inst 0x00201105 //  1006 extrh x[448] = z[36]                         toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1009 extrh y[128] = z[26]                         toeplitz.py:56
+  movk x16, #0xc060
+  movk x16, #0x163, lsl #16
+  .inst 0x00201250 //  1021 vecint z[22] += x[240] + y[96]               toeplitz.py:68
+  movk x6, #0x881, lsl #16
+  .inst 0x002011c6 //  1011 mac16 z[8] = x[64] * y[192]                  saber.py:56
+  movz x8, #0x14c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //  1014 extrh y[192] = z[34]                         toeplitz.py:56
+  movk x10, #0xc0a0
+  movk x10, #0x1e4, lsl #16
+  .inst 0x0020124a //  1026 vecint z[30] += x[304] + y[160]              toeplitz.py:68
+  sub x13, x12, #3072, lsl #12
+  .inst 0x0020110d //  1015 extrh x[256] = z[12]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1016 extrh x[192] = z[4]                          toeplitz.py:56
+  movk x16, #0x4000
+  movk x16, #0x63, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1028 vecint z[6] += x[208] + 0                    toeplitz.py:69
+  movz x12, #0x1080
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1017 extrh x[128] = z[60]                         toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1018 extrh x[0] = z[44]                           toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1019 extrh x[64] = z[52]                          toeplitz.py:56
+  add x14, x10, #64
+  add x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1027 vecint z[38] += x[368] + y[224]              toeplitz.py:68
+  movz x5, #0x1180
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //  1020 extrh x[384] = z[28]                         toeplitz.py:56
+  movz x11, #0x1140
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1022 extrh x[320] = z[20]                         toeplitz.py:56
+  movz x6, #0x1440
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1023 extrh y[64] = z[0]                           toeplitz.py:69
+  movk x16, #0x2e0, lsl #16
+  .inst 0x00201250 //  1031 vecint z[46] += x[16] + 0                    toeplitz.py:69
+  add x8, x16, #2064, lsl #12
+  .inst 0x00201248 //  1032 vecint z[54] += x[80] + 0                    toeplitz.py:69
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1007 ldx x3, [constants]                          strides.py:19
+  movk x16, #0x3e2, lsl #16
+  .inst 0x00201250 //  1029 vecint z[62] += x[144] + 0                   saber.py:74
+  movk x8, #0xe4, lsl #16
+  .inst 0x00201248 //  1034 vecint z[14] += x[272] + 0                   toeplitz.py:69
+  add x13, x7, #64
+  .inst 0x0020110d //  1024 extrh x[256] = z[4]                          toeplitz.py:56
+  movk x14, #0x4040
+  movk x14, #0x3e3, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1036 vecint z[62] -= x[208] + y[64]               saber.py:74
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1025 extrh x[192] = z[24]                         saber.py:56
+  add x12, x1, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1013 ldx x1, [a+1536]                             saber.py:56
+  add x9, x1, #1600
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1015 ldx x2, [a+1600]                             saber.py:56
+  movz x15, #0x2060, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1033 vecint z[6] = z.u16 >> 3 round               saber.py:31
+  movk x15, #0x23e0, lsl #16
+  .inst 0x0020124f //  1040 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  movk x16, #0x267, lsl #16
+  .inst 0x00201250 //  1035 vecint z[38] += x[464] + 0                   toeplitz.py:69
+  movz x5, #0x1000
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1030 extrh x[0] = z[8]                            saber.py:56
+  movk x15, #0x20e0, lsl #16
+  .inst 0x0020124f //  1038 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  movk x8, #0x1e6, lsl #16
+  .inst 0x00201248 //  1037 vecint z[30] += x[400] + 0                   toeplitz.py:69
+  add x11, x3, #136
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1021 ldy y4, [scratch+136]                        matrices.py:25
+  movk x16, #0x165, lsl #16
+  .inst 0x00201250 //  1039 vecint z[22] += x[336] + 0                   toeplitz.py:69
+  add x6, x3, #264
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1023 ldy y2, [scratch+264]                        matrices.py:25
+  add x10, x1, #1728
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1025 ldx x6, [a+1728]                             saber.py:56
+  movk x15, #0x2260, lsl #16
+  .inst 0x0020124f //  1041 vecint z[38] = z.u16 >> 3 round              saber.py:31
+  add x13, x1, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1027 ldx x5, [a+1664]                             saber.py:56
+  movz x14, #0xf932
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1043 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
+  movz x7, #0xf92a
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1047 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
+  add x12, x0, #256
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  1055 stz z38, [out+256]                           saber.py:31
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201249 //  1042 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  add x5, x1, #3072
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1031 ldx x7, [a+3072]                             saber.py:56
+  sub x8, x15, #2048, lsl #12
+  .inst 0x00201248 //  1051 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  add x11, x1, #1600
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1033 ldx x4, [a+1600]                             saber.py:56
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //  1035 ldx x1,x2, [a+1664]                          saber.py:56
+  movz x16, #0xf922
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1056 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
+  sub x6, x7, #16
+  .inst 0x002011c6 //  1060 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
+  add x10, x1, #3200
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1039 ldx x2, [a+3200]                             saber.py:56
+  add x15, x0, #64
+  movk x15, #0xe00, lsl #48
+  .inst 0x002010af //  1052 stz z14, [out+64]                            saber.py:31
+  movk x8, #0x2360, lsl #16
+  .inst 0x00201248 //  1053 vecint z[54] = z.u16 >> 3 round              saber.py:31
+  movk x9, #0x2160, lsl #16
+  .inst 0x00201249 //  1054 vecint z[22] = z.u16 >> 3 round              saber.py:31
+  add x14, x0, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  1064 stz z6, [out]                                saber.py:31
+  add x7, x0, #128
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //  1068 stz z22, [out+128]                           saber.py:31
+  add x12, x11, #1792
+  .inst 0x0020100c //  1043 ldx x4, [a+3392]                             saber.py:56
+  add x5, x1, #3136
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1045 ldx x1, [a+3136]                             saber.py:56
+  movz x11, #0x1140
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1065 extrh x[320] = z[16]                         saber.py:56
+  add x13, x0, #192
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  1066 stz z30, [out+192]                           saber.py:31
+  add x16, x0, #384
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //  1067 stz z54, [out+384]                           saber.py:31
+  add x6, x3, #328
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1048 ldy y3, [scratch+328]                        matrices.py:25
+  add x10, x0, #320
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  1069 stz z46, [out+320]                           saber.py:31
+  add x15, x0, #448
+  movk x15, #0x3e00, lsl #48
+  .inst 0x002010af //  1070 stz z62, [out+448]                           saber.py:31
+  movz x8, #0x1b2
+  movk x8, #0x807, lsl #16
+  .inst 0x002011c8 //  1071 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
+  add x9, x1, #1792
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1052 ldx x7, [a+1792]                             saber.py:56
+  movz x14, #0x1aa
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1075 mac16 z[0::2] += x[64] (*) y[426]            toeplitz.py:42
+  movz x7, #0x1a2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1079 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
+  add x12, x1, #1536
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //  1055 ldx x1,x2, [a+1536]                          saber.py:56
+  movz x5, #0xf912
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1083 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
+  add x11, x1, #3264
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1059 ldx x6, [a+3264]                             saber.py:56
+  movz x13, #0x19a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1087 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
+  add x16, x1, #1792
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  1061 ldx x6,x7, [a+1792]                          saber.py:56
+  sub x6, x5, #8
+  .inst 0x002011c6 //  1091 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
+  add x10, x9, #1536
+  .inst 0x0020100a //  1065 ldx x7, [a+3328]                             saber.py:56
+  sub x15, x11, #1408
+  .inst 0x0020100f //  1067 ldx x6, [a+1856]                             saber.py:56
+  movz x8, #0x192
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1095 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
+  add x14, x9, #128
+  .inst 0x0020100e //  1069 ldx x7, [a+1920]                             saber.py:56
+  movz x7, #0x18a
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1099 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
+  add x5, x1, #3456
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1071 ldx x4, [a+3456]                             saber.py:56
+  sub x11, x6, #8
+  .inst 0x002011cb //  1103 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
+  sub x13, x15, #256
+  .inst 0x0020100d //  1073 ldx x6, [a+1600]                             saber.py:56
+  sub x16, x9, #128
+  .inst 0x00201010 //  1075 ldx x7, [a+1664]                             saber.py:56
+  movz x6, #0xf0b2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1107 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  sub x10, x7, #8
+  .inst 0x002011ca //  1111 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  add x8, x3, #392
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1077 ldy y6, [scratch+392]                        matrices.py:25
+  add x7, x3, #456
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1079 ldy y7, [scratch+456]                        matrices.py:25
+  movz x5, #0xf0aa
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1115 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
+  add x11, x12, #128
+  .inst 0x0020100b //  1081 ldx x1,x2, [a+1664]                          saber.py:56
+  movz x6, #0xf0a2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1119 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
+  sub x10, x15, #128
+  .inst 0x0020100a //  1085 ldx x6, [a+1728]                             saber.py:56
+  .inst 0x00201009 //  1087 ldx x7, [a+1792]                             saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1123 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
+  add x7, x12, #256
+  .inst 0x00201007 //  1089 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1127 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100f //  1093 ldx x6, [a+1856]                             saber.py:56
+  .inst 0x0020100e //  1095 ldx x7, [a+1920]                             saber.py:56
+  sub x6, x8, #16
+  .inst 0x002011c6 //  1131 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
+  .inst 0x0020100c //  1097 ldx x1,x2, [a+1536]                          saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1135 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
+  .inst 0x0020100d //  1101 ldx x6, [a+1600]                             saber.py:56
+  .inst 0x00201010 //  1103 ldx x7, [a+1664]                             saber.py:56
+  movz x5, #0xe9b2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1139 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
+  sub x6, x6, #1760
+  .inst 0x002011c6 //  1143 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
+  .inst 0x0020100b //  1105 ldx x1,x2, [a+1664]                          saber.py:56
+  sub x8, x8, #1760
+  .inst 0x002011c8 //  1147 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100a //  1109 ldx x6, [a+1728]                             saber.py:56
+  .inst 0x00201009 //  1111 ldx x7, [a+1792]                             saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1151 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
+  .inst 0x00201007 //  1113 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x6, x8, #16
+  .inst 0x002011c6 //  1155 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100f //  1117 ldx x6, [a+1856]                             saber.py:56
+  .inst 0x0020100e //  1119 ldx x7, [a+1920]                             saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1159 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
+  .inst 0x0020100c //  1121 ldx x1,x2, [a+1536]                          saber.py:56
+  add x5, x1, #2368
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1125 ldx x4, [a+2368]                             saber.py:56
+  sub x6, x6, #16
+  .inst 0x002011c6 //  1163 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  add x8, x3, #520
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1127 ldy y7, [scratch+520]                        matrices.py:25
+  .inst 0x0020100d //  1129 ldx x6, [a+1600]                             saber.py:56
+  .inst 0x00201010 //  1131 ldx x7, [a+1664]                             saber.py:56
+  movz x5, #0xe1f2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1167 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
+  movz x6, #0xe1ea
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1171 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //  1133 ldx x1,x2, [a+1664]                          saber.py:56
+  movz x8, #0xe1e2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1175 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100a //  1137 ldx x6, [a+1728]                             saber.py:56
+  .inst 0x00201009 //  1139 ldx x7, [a+1792]                             saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1179 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
+  .inst 0x00201007 //  1141 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x6, x8, #16
+  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100f //  1145 ldx x6, [a+1856]                             saber.py:56
+  .inst 0x0020100e //  1147 ldx x7, [a+1920]                             saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1187 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100c //  1149 ldx x1,x2, [a+1536]                          saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1191 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
+  add x6, x3, #648
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1153 ldy y7, [scratch+648]                        matrices.py:25
+  add x8, x3, #712
+  .inst 0x00201028 //  1155 ldy y0, [scratch+712]                        matrices.py:25
+  .inst 0x0020100d //  1157 ldx x6, [a+1600]                             saber.py:56
+  .inst 0x00201010 //  1159 ldx x7, [a+1664]                             saber.py:56
+  movz x5, #0xd9f2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1195 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
+  movz x6, #0xd9ea
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1199 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //  1161 ldx x1,x2, [a+1664]                          saber.py:56
+  movz x8, #0xd9e2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1203 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100a //  1165 ldx x6, [a+1728]                             saber.py:56
+  .inst 0x00201009 //  1167 ldx x7, [a+1792]                             saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1207 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
+  .inst 0x00201007 //  1169 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x6, x8, #16
+  .inst 0x002011c6 //  1211 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100f //  1173 ldx x6, [a+1856]                             saber.py:56
+  .inst 0x0020100e //  1175 ldx x7, [a+1920]                             saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1215 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100c //  1177 ldx x1,x2, [a+1536]                          saber.py:56
+  sub x5, x6, #16
+  .inst 0x002011c5 //  1219 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
+  add x6, x3, #776
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1181 ldy y7, [scratch+776]                        matrices.py:25
+  add x8, x3, #840
+  .inst 0x00201028 //  1183 ldy y0, [scratch+840]                        matrices.py:25
+  .inst 0x0020100d //  1185 ldx x6, [a+1600]                             saber.py:56
+  .inst 0x00201010 //  1187 ldx x7, [a+1664]                             saber.py:56
+  movz x5, #0xd1f2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
+  movz x6, #0xd1ea
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1227 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //  1189 ldx x1,x2, [a+1664]                          saber.py:56
+  movz x8, #0xd1e2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1231 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100a //  1193 ldx x6, [a+1728]                             saber.py:56
+  .inst 0x00201009 //  1195 ldx x7, [a+1792]                             saber.py:56
+  sub x13, x6, #16
+  .inst 0x002011cd //  1235 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
+  .inst 0x00201007 //  1197 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x16, x8, #16
+  .inst 0x002011d0 //  1239 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100f //  1201 ldx x6, [a+1856]                             saber.py:56
+  .inst 0x0020100e //  1203 ldx x7, [a+1920]                             saber.py:56
+  sub x5, x6, #32
+  .inst 0x002011c5 //  1243 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100c //  1205 ldx x1,x2, [a+1536]                          saber.py:56
+  sub x6, x8, #32
+  .inst 0x002011c6 //  1247 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
+  add x8, x3, #904
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1209 ldy y7, [scratch+904]                        matrices.py:25
+  add x10, x3, #968
+  .inst 0x0020102a //  1211 ldy y0, [scratch+968]                        matrices.py:25
+  movz x9, #0xc9f2
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1251 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
+  add x13, x1, #1600
+  .inst 0x0020100d //  1213 ldx x0, [a+1600]                             saber.py:56
+  sub x16, x5, #2016
+  .inst 0x002011d0 //  1255 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //  1215 ldx x1,x2, [a+1664]                          saber.py:56
+  sub x15, x9, #16
+  .inst 0x002011cf //  1259 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
+  add x14, x1, #1728
+  .inst 0x0020100e //  1219 ldx x0, [a+1728]                             saber.py:56
+  sub x5, x5, #2032
+  .inst 0x002011c5 //  1263 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
+  .inst 0x00201007 //  1221 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x12, x9, #32
+  .inst 0x002011cc //  1267 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
+  add x6, x1, #1984
+  .inst 0x00201006 //  1225 ldx x0, [a+1984]                             saber.py:56
+  sub x8, x5, #16
+  .inst 0x002011c8 //  1271 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
+  add x10, x1, #2304
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1227 ldx x2, [a+2304]                             saber.py:56
+  movz x9, #0xc9c2
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1275 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
+  add x13, x3, #0
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020102d //  1229 ldy y7,y0, [scratch]                         matrices.py:25
+  movk x12, #0x1c2
+  .inst 0x002011cc //  1279 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  add x16, x13, #128
+  .inst 0x00201030 //  1233 ldy y7,y0, [scratch+128]                     matrices.py:25
+  add x11, x9, #19, lsl #12
+  .inst 0x002011cb //  1283 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  add x15, x13, #256
+  .inst 0x0020102f //  1237 ldy y7,y0, [scratch+256]                     matrices.py:25
+  sub x14, x11, #2048
+  .inst 0x002011ce //  1287 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
+  add x5, x13, #384
+  .inst 0x00201025 //  1241 ldy y7,y0, [scratch+384]                     matrices.py:25
+  add x7, x9, #18, lsl #12
+  .inst 0x002011c7 //  1291 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
+  add x6, x13, #512
+  .inst 0x00201026 //  1245 ldy y7,y0, [scratch+512]                     matrices.py:25
+  sub x8, x7, #2048
+  .inst 0x002011c8 //  1295 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
+  add x10, x13, #640
+  .inst 0x0020102a //  1249 ldy y7,y0, [scratch+640]                     matrices.py:25
+  add x9, x9, #17, lsl #12
+  .inst 0x002011c9 //  1299 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
+  add x13, x13, #768
+  .inst 0x0020102d //  1253 ldy y7,y0, [scratch+768]                     matrices.py:25
+  movk x7, #0xd1c2
+  .inst 0x002011c7 //  1303 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
+  add x12, x5, #512
+  .inst 0x0020102c //  1257 ldy y7,y0, [scratch+896]                     matrices.py:25
+  sub x16, x9, #1, lsl #12
+  .inst 0x002011d0 //  1307 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
+  add x11, x1, #2048
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020100b //  1261 ldx x6,x7, [a+2048]                          saber.py:56
+  add x15, x3, #1032
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1265 ldy y7, [scratch+1032]                       matrices.py:25
+  add x14, x3, #1096
+  .inst 0x0020102e //  1267 ldy y0, [scratch+1096]                       matrices.py:25
+  add x5, x1, #2176
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //  1269 ldx x0,x1, [a+2176]                          saber.py:56
+  movz x6, #0x1f2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1311 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
+  movk x9, #0x1ea
+  .inst 0x002011c9 //  1315 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
+  movz x8, #0x1e2
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1319 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  movz x10, #0x1da
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1323 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
+  movz x13, #0x1d2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1327 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  movz x7, #0x1ca
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1331 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
+  add x12, x1, #2432
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1273 ldx x4, [a+2432]                             saber.py:56
+  sub x16, x7, #8
+  .inst 0x002011d0 //  1335 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x11, x15, #128
+  .inst 0x0020102b //  1275 ldy y7, [scratch+1160]                       matrices.py:25
+  add x15, x3, #1224
+  .inst 0x0020102f //  1277 ldy y0, [scratch+1224]                       matrices.py:25
+  sub x14, x6, #2048
+  .inst 0x002011ce //  1339 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
+  movk x6, #0xf9ea
+  .inst 0x002011c6 //  1343 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
+  add x9, x3, #1416
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1279 ldy y1, [scratch+1416]                       matrices.py:25
+  movz x8, #0xf9e2
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1347 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
+  sub x10, x10, #2048
+  .inst 0x002011ca //  1351 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
+  sub x13, x13, #2048
+  .inst 0x002011cd //  1355 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  add x7, x1, #2304
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //  1281 ldx x7,x0, [a+2304]                          saber.py:56
+  sub x12, x8, #24
+  .inst 0x002011cc //  1359 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
+  add x16, x1, #2432
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1285 ldx x1, [a+2432]                             saber.py:56
+  sub x11, x10, #24
+  .inst 0x002011cb //  1363 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
+  add x15, x3, #1288
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1287 ldy y4, [scratch+1288]                       matrices.py:25
+  add x14, x3, #1352
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1289 ldy y5, [scratch+1352]                       matrices.py:25
+  movz x6, #0xf132
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1367 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
+  add x9, x1, #2112
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1291 ldx x7, [a+2112]                             saber.py:56
+  movz x8, #0xf12a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1371 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
+  .inst 0x00201005 //  1293 ldx x0,x1, [a+2176]                          saber.py:56
+  sub x10, x12, #2216
+  .inst 0x002011ca //  1375 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  sub x13, x11, #2216
+  .inst 0x002011cd //  1379 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
+  movz x7, #0xf112
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1383 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  add x12, x1, #2432
+  .inst 0x0020100c //  1297 ldx x0, [a+2432]                             saber.py:56
+  add x16, x1, #2304
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  1299 ldx x6,x7, [a+2304]                          saber.py:56
+  sub x11, x8, #32
+  .inst 0x002011cb //  1387 mac16 z[1::2] += x[444] (*) y[266]           toeplitz.py:42
+  sub x15, x10, #32
+  .inst 0x002011cf //  1391 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
+  sub x14, x16, #256
+  .inst 0x0020100e //  1304 ldx x6,x7, [a+2048]                          saber.py:56
+  add x6, x3, #1480
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1308 ldy y2, [scratch+1480]                       matrices.py:25
+  movz x9, #0xe872
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1395 mac16 z[1::2] += x[378] (*) y[114]           toeplitz.py:42
+  sub x8, x8, #2240
+  .inst 0x002011c8 //  1399 mac16 z[1::2] += x[442] (*) y[106]           toeplitz.py:42
+  add x10, x1, #2176
+  .inst 0x0020100a //  1312 ldx x0, [a+2176]                             saber.py:56
+  sub x13, x15, #2208
+  .inst 0x002011cd //  1403 mac16 z[1::2] += x[506] (*) y[98]            toeplitz.py:42
+  movz x7, #0xe85a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1407 mac16 z[1::2] += x[58] (*) y[90]             toeplitz.py:42
+  movz x12, #0xe852
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1411 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+  add x16, x5, #128
+  .inst 0x00201010 //  1324 ldx x0,x1, [a+2304]                          saber.py:56
+  sub x11, x7, #16
+  .inst 0x002011cb //  1415 mac16 z[1::2] += x[58] (*) y[74]             toeplitz.py:42
+  add x15, x3, #1544
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1328 ldy y3, [scratch+1544]                       matrices.py:25
+  add x14, x3, #1608
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1330 ldy y4, [scratch+1608]                       matrices.py:25
+  add x6, x1, #2432
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1332 ldx x2, [a+2432]                             saber.py:56
+  sub x9, x12, #16
+  .inst 0x002011c9 //  1419 mac16 z[1::2] += x[122] (*) y[66]            toeplitz.py:42
+  add x8, x3, #1928
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1334 ldy y7, [scratch+1928]                       matrices.py:25
+  movz x10, #0xe0f2
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1423 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
+  .inst 0x00201005 //  1336 ldx x0,x1, [a+2176]                          saber.py:56
+  movz x13, #0xe0ea
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1427 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
+  movz x7, #0xe0e2
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1431 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
+  sub x12, x6, #128
+  .inst 0x0020100c //  1344 ldx x2, [a+2304]                             saber.py:56
+  sub x11, x11, #1904
+  .inst 0x002011cb //  1435 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
+  sub x15, x9, #1904
+  .inst 0x002011cf //  1439 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
+  .inst 0x00201006 //  1352 ldx x2, [a+2432]                             saber.py:56
+  add x14, x3, #1736
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1354 ldy y5, [scratch+1736]                       matrices.py:25
+  .inst 0x00201010 //  1356 ldx x0,x1, [a+2304]                          saber.py:56
+  sub x9, x11, #16
+  .inst 0x002011c9 //  1443 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  sub x8, x15, #16
+  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  add x10, x3, #1864
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1360 ldy y6, [scratch+1864]                       matrices.py:25
+  add x13, x3, #1672
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1362 ldy y4, [scratch+1672]                       matrices.py:25
+  movz x7, #0xd932
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1451 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
+  .inst 0x00201005 //  1364 ldx x0,x1, [a+2176]                          saber.py:56
+  movz x11, #0xd92a
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1455 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
+  movz x15, #0xd922
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1459 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
+  sub x14, x9, #1968
+  .inst 0x002011ce //  1463 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
+  .inst 0x0020100c //  1376 ldx x2, [a+2304]                             saber.py:56
+  sub x9, x8, #1968
+  .inst 0x002011c9 //  1467 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
+  .inst 0x00201010 //  1380 ldx x0,x1, [a+2304]                          saber.py:56
+  sub x8, x14, #16
+  .inst 0x002011c8 //  1471 mac16 z[1::2] += x[54] (*) y[266]            toeplitz.py:42
+  .inst 0x00201006 //  1384 ldx x2, [a+2432]                             saber.py:56
+  sub x10, x9, #16
+  .inst 0x002011ca //  1475 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
+  add x13, x3, #1800
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1388 ldy y5, [scratch+1800]                       matrices.py:25
+  sub x7, x7, #1984
+  .inst 0x002011c7 //  1479 mac16 z[1::2] += x[372] (*) y[370]           toeplitz.py:42
+  sub x11, x11, #1984
+  .inst 0x002011cb //  1483 mac16 z[1::2] += x[436] (*) y[362]           toeplitz.py:42
+  .inst 0x0020100c //  1396 ldx x2, [a+2304]                             saber.py:56
+  .inst 0x00201005 //  1398 ldx x0,x1, [a+2176]                          saber.py:56
+  add x15, x3, #1992
+  .inst 0x0020102f //  1402 ldy y0, [scratch+1992]                       matrices.py:25
+  add x14, x3, #1536
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020102e //  1404 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  movz x9, #0xd162
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1487 mac16 z[1::2] += x[500] (*) y[354]           toeplitz.py:42
+  sub x8, x8, #1968
+  .inst 0x002011c8 //  1491 mac16 z[1::2] += x[52] (*) y[346]            toeplitz.py:42
+  add x10, x3, #2312
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1408 ldy y1, [scratch+2312]                       matrices.py:25
+  movz x13, #0xd152
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1495 mac16 z[1::2] += x[116] (*) y[338]           toeplitz.py:42
+  .inst 0x00201010 //  1410 ldx x0,x1, [a+2304]                          saber.py:56
+  sub x7, x8, #16
+  .inst 0x002011c7 //  1499 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  .inst 0x00201006 //  1414 ldx x2, [a+2432]                             saber.py:56
+  sub x11, x13, #16
+  .inst 0x002011cb //  1503 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  movz x15, #0xc9f2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1507 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
+  movz x14, #0xc9ea
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1511 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
+  .inst 0x00201005 //  1424 ldx x0,x1, [a+2176]                          saber.py:56
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //  1428 ldx x5,x6, [a+2304]                          saber.py:56
+  sub x9, x9, #1920
+  .inst 0x002011c9 //  1515 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
+  add x8, x3, #2376
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1432 ldy y2, [scratch+2376]                       matrices.py:25
+  .inst 0x0020100c //  1434 ldx x2, [a+2304]                             saber.py:56
+  sub x10, x7, #1904
+  .inst 0x002011ca //  1519 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
+  sub x13, x13, #1920
+  .inst 0x002011cd //  1523 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
+  add x7, x5, #640
+  .inst 0x00201007 //  1436 ldx x0,x1, [a+2816]                          saber.py:56
+  sub x6, x15, #40
+  .inst 0x002011c6 //  1527 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
+  add x11, x1, #2432
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1440 ldx x7, [a+2432]                             saber.py:56
+  sub x15, x14, #40
+  .inst 0x002011cf //  1531 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
+  add x14, x1, #2496
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1444 ldx x5, [a+2496]                             saber.py:56
+  add x5, x3, #1024
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201025 //  1446 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  movk x6, #0x142
+  .inst 0x002011c6 //  1535 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
+  add x16, x3, #1152
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201030 //  1450 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  sub x9, x15, #29, lsl #12
+  .inst 0x002011c9 //  1539 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
+  add x8, x5, #384
+  .inst 0x00201028 //  1454 ldy y5,y6, [scratch+1408]                    matrices.py:25
+  add x12, x16, #128
+  .inst 0x0020102c //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
+  sub x10, x6, #3968
+  .inst 0x002011ca //  1543 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
+  add x13, x16, #640
+  .inst 0x0020102d //  1462 ldy y7,y0, [scratch+1792]                    matrices.py:25
+  movk x9, #0xe942
+  .inst 0x002011c9 //  1547 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+  sub x7, x9, #2176
+  .inst 0x002011c7 //  1551 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  add x11, x3, #1664
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //  1466 ldy y3,y4, [scratch+1664]                    matrices.py:25
+  movk x9, #0xd8c2
+  .inst 0x002011c9 //  1555 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
+  sub x15, x10, #2, lsl #12
+  .inst 0x002011cf //  1559 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
+  add x14, x3, #2120
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1472 ldy y4, [scratch+2120]                       matrices.py:25
+  add x5, x5, #896
+  .inst 0x00201025 //  1474 ldy y5,y6, [scratch+1920]                    matrices.py:25
+  movk x10, #0xc942
+  .inst 0x002011ca //  1563 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  add x6, x1, #2560
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //  1478 ldx x4,x5, [a+2560]                          saber.py:56
+  add x16, x1, #2688
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  1482 ldx x6,x7, [a+2688]                          saber.py:56
+  add x8, x3, #2056
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1486 ldy y3, [scratch+2056]                       matrices.py:25
+  movk x7, #0xf2
+  .inst 0x002011c7 //  1567 mac16 z[1::2] += x[256] (*) y[242]           toeplitz.py:42
+  movz x12, #0xea
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1571 mac16 z[1::2] += x[320] (*) y[234]           toeplitz.py:42
+  add x13, x1, #2944
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1488 ldx x2, [a+2944]                             saber.py:56
+  add x11, x3, #2248
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1490 ldy y6, [scratch+2248]                       matrices.py:25
+  add x9, x3, #2184
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1492 ldy y5, [scratch+2184]                       matrices.py:25
+  movz x15, #0xe2
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1575 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  movz x14, #0xda
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1579 mac16 z[1::2] += x[448] (*) y[218]           toeplitz.py:42
+  movz x5, #0xd2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1583 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
+  movz x10, #0xca
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1587 mac16 z[1::2] += x[64] (*) y[202]            toeplitz.py:42
+  movz x6, #0xc2
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  1591 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  add x16, x8, #512
+  .inst 0x00201030 //  1504 ldy y3, [scratch+2568]                       matrices.py:25
+  sub x8, x7, #1920
+  .inst 0x002011c8 //  1595 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
+  sub x7, x12, #1920
+  .inst 0x002011c7 //  1599 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
+  movk x12, #0xf962
+  .inst 0x002011cc //  1603 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
+  sub x13, x14, #1920
+  .inst 0x002011cd //  1607 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
+  add x11, x3, #2632
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1520 ldy y4, [scratch+2632]                       matrices.py:25
+  movk x14, #0xf952
+  .inst 0x002011ce //  1611 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
+  movk x5, #0xf94a
+  .inst 0x002011c5 //  1615 mac16 z[1::2] += x[62] (*) y[330]            toeplitz.py:42
+  sub x9, x6, #1920
+  .inst 0x002011c9 //  1619 mac16 z[1::2] += x[126] (*) y[322]           toeplitz.py:42
   sub x15, x8, #2304
-  .inst 0x002011cf //  1974 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  sub x5, x10, #2304
-  .inst 0x002011c5 //  1978 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  sub x13, x11, #2304
-  .inst 0x002011cd //  1982 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //  1986 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
-  sub x10, x12, #1920
-  .inst 0x002011ca //  1990 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
-  add x11, x3, #776
-  .inst 0x0020102b //  1923 ldy y0, [scratch+776]                        matrices.py:25
+  .inst 0x002011cf //  1623 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  sub x10, x7, #2304
+  .inst 0x002011ca //  1627 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
+  sub x6, x12, #2304
+  .inst 0x002011c6 //  1631 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
+  sub x16, x13, #2304
+  .inst 0x002011d0 //  1635 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  add x8, x3, #2504
+  .inst 0x00201028 //  1548 ldy y0, [scratch+2504]                       matrices.py:25
+  add x7, x3, #2440
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1550 ldy y7, [scratch+2440]                       matrices.py:25
+  sub x12, x14, #2304
+  .inst 0x002011cc //  1639 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  sub x13, x5, #2304
+  .inst 0x002011cd //  1643 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
+  sub x11, x9, #2304
+  .inst 0x002011cb //  1647 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
+  sub x14, x15, #1664
+  .inst 0x002011ce //  1651 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
+  sub x5, x10, #1664
+  .inst 0x002011c5 //  1655 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
+  sub x9, x6, #1664
+  .inst 0x002011c9 //  1659 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
+  sub x15, x16, #1664
+  .inst 0x002011cf //  1663 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
+  sub x10, x12, #1664
+  .inst 0x002011ca //  1667 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
+  sub x6, x13, #1664
+  .inst 0x002011c6 //  1671 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
+  sub x16, x11, #1664
+  .inst 0x002011d0 //  1675 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  sub x8, x14, #2304
+  .inst 0x002011c8 //  1679 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1683 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
+  sub x12, x9, #2304
+  .inst 0x002011cc //  1687 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
+  sub x13, x15, #2304
+  .inst 0x002011cd //  1691 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
+  sub x11, x10, #2304
+  .inst 0x002011cb //  1695 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
+  sub x14, x6, #2304
+  .inst 0x002011ce //  1699 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  add x5, x3, #2696
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1612 ldy y5, [scratch+2696]                       matrices.py:25
+  add x9, x3, #2760
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1614 ldy y6, [scratch+2760]                       matrices.py:25
+  sub x15, x16, #2304
+  .inst 0x002011cf //  1703 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  sub x10, x8, #1920
+  .inst 0x002011ca //  1707 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
+  add x6, x3, #2824
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1620 ldy y1, [scratch+2824]                       matrices.py:25
+  add x16, x3, #2888
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1622 ldy y2, [scratch+2888]                       matrices.py:25
+  add x8, x3, #3016
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1624 ldy y7, [scratch+3016]                       matrices.py:25
+  sub x7, x7, #1920
+  .inst 0x002011c7 //  1711 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
+  sub x12, x12, #1920
+  .inst 0x002011cc //  1715 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
+  sub x13, x13, #1920
+  .inst 0x002011cd //  1719 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
+  sub x11, x11, #1920
+  .inst 0x002011cb //  1723 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
+  sub x14, x14, #1920
+  .inst 0x002011ce //  1727 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //  1731 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
+  sub x9, x10, #2304
+  .inst 0x002011c9 //  1735 mac16 z[1::2] += x[244] (*) y[114]           toeplitz.py:42
+  sub x15, x7, #2304
+  .inst 0x002011cf //  1739 mac16 z[1::2] += x[308] (*) y[106]           toeplitz.py:42
+  sub x10, x12, #2304
+  .inst 0x002011ca //  1743 mac16 z[1::2] += x[372] (*) y[98]            toeplitz.py:42
+  sub x6, x13, #2304
+  .inst 0x002011c6 //  1747 mac16 z[1::2] += x[436] (*) y[90]            toeplitz.py:42
+  sub x16, x11, #2304
+  .inst 0x002011d0 //  1751 mac16 z[1::2] += x[500] (*) y[82]            toeplitz.py:42
+  add x8, x3, #2952
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1664 ldy y6, [scratch+2952]                       matrices.py:25
+  add x7, x3, #2816
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1666 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  sub x12, x14, #2304
+  .inst 0x002011cc //  1755 mac16 z[1::2] += x[52] (*) y[74]             toeplitz.py:42
+  sub x13, x5, #2304
+  .inst 0x002011cd //  1759 mac16 z[1::2] += x[116] (*) y[66]            toeplitz.py:42
+  sub x11, x9, #1728
+  .inst 0x002011cb //  1763 mac16 z[1::2] += x[242] (*) y[434]           toeplitz.py:42
+  sub x14, x15, #1728
+  .inst 0x002011ce //  1767 mac16 z[1::2] += x[306] (*) y[426]           toeplitz.py:42
+  sub x5, x10, #1728
+  .inst 0x002011c5 //  1771 mac16 z[1::2] += x[370] (*) y[418]           toeplitz.py:42
+  add x9, x3, #2048
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //  1684 ldy y1,y2, [scratch+2048]                    matrices.py:25
+  add x15, x1, #4032
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1688 ldx x5, [a+4032]                             saber.py:56
+  sub x10, x6, #1728
+  .inst 0x002011ca //  1775 mac16 z[1::2] += x[434] (*) y[410]           toeplitz.py:42
+  sub x6, x16, #1728
+  .inst 0x002011c6 //  1779 mac16 z[1::2] += x[498] (*) y[402]           toeplitz.py:42
+  add x16, x1, #3008
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1692 ldx x3, [a+3008]                             saber.py:56
+  sub x8, x12, #1728
+  .inst 0x002011c8 //  1783 mac16 z[1::2] += x[50] (*) y[394]            toeplitz.py:42
+  sub x7, x13, #1728
+  .inst 0x002011c7 //  1787 mac16 z[1::2] += x[114] (*) y[386]           toeplitz.py:42
+  add x12, x13, #19, lsl #12
+  .inst 0x002011cc //  1791 mac16 z[1::2] += x[192] (*) y[66]            toeplitz.py:42
+  add x13, x9, #128
+  .inst 0x0020102d //  1704 ldy y1,y2, [scratch+2176]                    matrices.py:25
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1795 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  add x14, x3, #2304
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1708 ldy y7,y0, [scratch+2304]                    matrices.py:25
+  sub x5, x12, #3712
+  .inst 0x002011c5 //  1799 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
+  add x9, x9, #384
+  .inst 0x00201029 //  1712 ldy y1,y2, [scratch+2432]                    matrices.py:25
+  add x15, x14, #256
+  .inst 0x0020102f //  1716 ldy y7,y0, [scratch+2560]                    matrices.py:25
+  sub x10, x5, #2432
+  .inst 0x002011ca //  1803 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+  sub x6, x5, #1, lsl #12
+  .inst 0x002011c6 //  1807 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
+  add x16, x3, #2688
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201030 //  1720 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  add x8, x7, #17, lsl #12
+  .inst 0x002011c8 //  1811 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
+  movk x5, #0xd102
+  .inst 0x002011c5 //  1815 mac16 z[1::2] += x[180] (*) y[258]           toeplitz.py:42
+  add x7, x9, #512
+  .inst 0x00201027 //  1728 ldy y1,y2, [scratch+2944]                    matrices.py:25
+  movk x8, #0xc842
+  .inst 0x002011c8 //  1819 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
+  movz x12, #0x1400
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1833 extrh y[0] = z[11]                           toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  1834 extrh x[256] = z[17]                         toeplitz.py:56
+  movz x11, #0x1440
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1835 extrh y[64] = z[19]                          toeplitz.py:56
+  movz x14, #0x1000
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1836 extrh x[0] = z[49]                           toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1837 extrh x[192] = z[9]                          toeplitz.py:56
+  movz x15, #0xc020
+  movk x15, #0xf3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1849 vecint z[15] += x[240] + y[32]               toeplitz.py:68
+  movz x10, #0x1080
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //  1838 extrh x[128] = z[1]                          toeplitz.py:56
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1760 ldx x1, [constants]                          strides.py:19
+  add x16, x4, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1762 ldy y6, [constants]                          strides.py:19
+  movz x5, #0x15c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1839 extrh y[448] = z[3]                          toeplitz.py:56
+  sub x7, x15, #3648
+  sub x7, x7, #2063, lsl #12
+  .inst 0x00201247 //  1851 vecint z[7] += x[176] + y[480]               toeplitz.py:68
+  movz x8, #0x1540
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1840 extrh y[320] = z[51]                         toeplitz.py:56
+  add x12, x1, #3520
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1772 ldx x3, [a+3520]                             saber.py:56
+  add x13, x4, #64
+  .inst 0x0020102d //  1774 ldy y0, [constants+64]                       saber.py:70
+  movz x11, #0x915, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //  1841 mac16 z[17] = x[320] * y[0]                  saber.py:56
+  sub x14, x11, #2080, lsl #12
+  .inst 0x002011ce //  1842 mac16 z[9] = x[192] * y[0]                   saber.py:56
+  movz x9, #0x1180
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //  1843 extrh x[384] = z[33]                         toeplitz.py:56
+  movz x15, #0x14c0
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  1844 extrh y[192] = z[35]                         toeplitz.py:56
+  .inst 0x00201086 //  1845 ldz z1, [constants]                          strides.py:19
+  movz x10, #0x1500
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //  1846 extrh y[256] = z[43]                         toeplitz.py:56
+  sub x16, x7, #64
+  sub x16, x16, #1552, lsl #12
+  .inst 0x00201250 //  1852 vecint z[1] += x[112] + y[416]               toeplitz.py:68
+  movz x5, #0x11c0
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1847 extrh x[448] = z[41]                         toeplitz.py:56
+  movk x7, #0xc0e0
+  movk x7, #0x276, lsl #16
+  .inst 0x00201247 //  1859 vecint z[39] += x[432] + y[224]              toeplitz.py:68
+  movz x8, #0x1140
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  1848 extrh x[320] = z[25]                         toeplitz.py:56
+  movz x12, #0x1480
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1850 extrh y[128] = z[27]                         toeplitz.py:56
+  add x13, x7, #64
+  add x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1860 vecint z[47] += x[496] + y[288]              toeplitz.py:68
+  movk x7, #0xc060
+  movk x7, #0x174, lsl #16
+  .inst 0x00201247 //  1862 vecint z[23] += x[304] + y[96]               toeplitz.py:68
+  movz x11, #0x1100
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1853 extrh x[256] = z[5]                          toeplitz.py:56
+  movk x16, #0xc0a0
+  movk x16, #0x1f5, lsl #16
+  .inst 0x00201250 //  1863 vecint z[31] += x[368] + y[160]              toeplitz.py:68
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1836 ldy y7, [constants]                          strides.py:19
+  sub x14, x8, #3072, lsl #12
+  .inst 0x0020110e //  1854 extrh x[320] = z[13]                         toeplitz.py:56
+  sub x9, x9, #3072, lsl #12
+  .inst 0x00201109 //  1855 extrh x[384] = z[21]                         toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1856 extrh x[64] = z[57]                          toeplitz.py:56
+  movz x10, #0x1580
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1857 extrh y[384] = z[59]                         toeplitz.py:56
+  movk x7, #0xc160
+  movk x7, #0x370, lsl #16
+  .inst 0x00201247 //  1869 vecint z[55] += x[48] + y[352]               toeplitz.py:68
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1842 ldx x2, [constants]                          strides.py:19
+  sub x5, x5, #3072, lsl #12
+  .inst 0x00201105 //  1858 extrh x[448] = z[29]                         toeplitz.py:56
+  add x8, x13, #128
+  add x8, x8, #4000, lsl #12
+  .inst 0x00201248 //  1870 vecint z[63] += x[112] + y[416]              toeplitz.py:68
+  sub x12, x15, #3072, lsl #12
+  .inst 0x0020110c //  1861 extrh x[64] = z[45]                          toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1864 extrh x[128] = z[53]                         toeplitz.py:56
+  movk x16, #0x4000
+  movk x16, #0x2f1, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1876 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  movz x11, #0x1000
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1865 extrh x[0] = z[37]                           toeplitz.py:56
+  movk x16, #0x74, lsl #16
+  .inst 0x00201250 //  1866 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1850 ldx x4, [constants]                          strides.py:19
+  add x14, x3, #136
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1852 ldy y5, [scratch+136]                        matrices.py:25
+  add x9, x16, #2064, lsl #12
+  .inst 0x00201249 //  1867 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  movz x15, #0x20f0, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1871 vecint z[15] = z.u16 >> 3 round              saber.py:31
+  movz x10, #0x10c0
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1868 extrh x[192] = z[61]                         toeplitz.py:56
+  add x7, x0, #576
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //  1885 stz z15, [out+576]                           saber.py:31
+  movz x5, #0x1440
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //  1872 extrh y[64] = z[1]                           toeplitz.py:69
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  1873 extrh x[320] = z[5]                          toeplitz.py:56
+  movk x16, #0x176, lsl #16
+  .inst 0x00201250 //  1874 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  movk x9, #0x270, lsl #16
+  .inst 0x00201249 //  1877 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  movk x15, #0x2270, lsl #16
+  .inst 0x0020124f //  1881 vecint z[39] = z.u16 >> 3 round              saber.py:31
+  add x12, x3, #200
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1861 ldy y6, [scratch+200]                        matrices.py:25
+  movz x13, #0x1040
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1875 extrh x[64] = z[9]                           saber.py:56
+  movk x16, #0x372, lsl #16
+  .inst 0x00201250 //  1880 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  movk x15, #0x2370, lsl #16
+  .inst 0x0020124f //  1884 vecint z[55] = z.u16 >> 3 round              saber.py:31
+  add x11, x0, #896
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  1898 stz z55, [out+896]                           saber.py:31
+  add x6, x1, #3072
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1866 ldx x2, [a+3072]                             saber.py:56
+  movk x15, #0x2170, lsl #16
+  .inst 0x0020124f //  1878 vecint z[23] = z.u16 >> 3 round              saber.py:31
+  movk x9, #0x3f3, lsl #16
+  .inst 0x00201249 //  1882 vecint z[63] += x[208] + 0                   saber.py:74
+  add x14, x3, #584
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1869 ldy y3, [scratch+584]                        matrices.py:25
+  sub x10, x13, #2493, lsl #12
+  movk x10, #0x8000, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1886 vecint z[63] -= x[272] + y[64]               saber.py:74
+  movk x16, #0x1f7, lsl #16
+  .inst 0x00201250 //  1879 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  add x7, x1, #3136
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1872 ldx x3, [a+3136]                             saber.py:56
+  movk x15, #0x23f0, lsl #16
+  .inst 0x0020124f //  1892 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  add x5, x1, #3200
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //  1874 ldx x4,x5, [a+3200]                          saber.py:56
+  movk x15, #0x22f0, lsl #16
+  .inst 0x0020124f //  1883 vecint z[47] = z.u16 >> 3 round              saber.py:31
+  add x8, x0, #960
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //  1906 stz z63, [out+960]                           saber.py:31
+  add x12, x1, #448
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  1878 ldx x0, [a+4544]                             saber.py:56
+  add x13, x0, #640
+  movk x13, #0x1700, lsl #48
+  .inst 0x002010ad //  1893 stz z23, [out+640]                           saber.py:31
+  movz x11, #0xf972
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1888 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+  movz x6, #0xf96a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1894 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  movz x9, #0xf962
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1899 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  movk x15, #0x2070, lsl #16
+  .inst 0x0020124f //  1887 vecint z[7] = z.u16 >> 3 round               saber.py:31
+  add x14, x1, #3328
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //  1883 ldx x6,x7, [a+3328]                          saber.py:56
+  movz x10, #0x990, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //  1903 mac16 z[25] = x[0] * y[0]                    saber.py:56
+  add x16, x0, #768
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //  1904 stz z39, [out+768]                           saber.py:31
+  add x7, x0, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x002010a7 //  1905 stz z7, [out+512]                            saber.py:31
+  add x5, x3, #392
+  .inst 0x00201025 //  1887 ldy y0, [scratch+392]                        matrices.py:25
+  movz x8, #0xf95a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1907 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
+  movz x12, #0xf952
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1911 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  movz x13, #0xf94a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1915 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
+  add x11, x1, #3456
+  .inst 0x0020100b //  1891 ldx x0, [a+3456]                             saber.py:56
+  movz x6, #0xf942
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1919 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  add x9, x3, #264
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1893 ldy y5, [scratch+264]                        matrices.py:25
+  add x15, x3, #328
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1895 ldy y6, [scratch+328]                        matrices.py:25
+  movz x14, #0xf172
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1923 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
+  movz x10, #0x21f0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1927 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  add x16, x0, #704
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //  1941 stz z31, [out+704]                           saber.py:31
+  add x7, x3, #456
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1898 ldy y1, [scratch+456]                        matrices.py:25
+  add x5, x0, #832
+  movk x5, #0x2f00, lsl #48
+  .inst 0x002010a5 //  1928 stz z47, [out+832]                           saber.py:31
+  add x8, x3, #648
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1900 ldy y4, [scratch+648]                        matrices.py:25
+  add x12, x3, #520
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1902 ldy y2, [scratch+520]                        matrices.py:25
+  movz x13, #0xf16a
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1929 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
+  movz x11, #0xf162
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1933 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+  movz x6, #0xf15a
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1937 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
+  movz x9, #0xf152
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1942 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
+  movz x15, #0xf14a
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1946 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
+  movz x14, #0xf142
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1950 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
+  add x10, x3, #712
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1908 ldy y5, [scratch+712]                        matrices.py:25
+  movz x16, #0xe832
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1954 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  sub x7, x13, #2368
+  .inst 0x002011c7 //  1958 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
+  sub x5, x11, #2368
+  .inst 0x002011c5 //  1962 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  sub x8, x6, #2368
+  .inst 0x002011c8 //  1966 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  sub x12, x9, #2368
+  .inst 0x002011cc //  1970 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  sub x13, x15, #2368
+  .inst 0x002011cd //  1974 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
+  sub x11, x14, #2368
+  .inst 0x002011cb //  1978 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  add x6, x3, #776
+  .inst 0x00201026 //  1916 ldy y0, [scratch+776]                        matrices.py:25
   add x9, x3, #840
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1925 ldy y1, [scratch+840]                        matrices.py:25
-  sub x16, x6, #1920
-  .inst 0x002011d0 //  1994 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
+  .inst 0x00201029 //  1918 ldy y1, [scratch+840]                        matrices.py:25
+  sub x15, x16, #1920
+  .inst 0x002011cf //  1982 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
   sub x14, x7, #1920
-  .inst 0x002011ce //  1998 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2002 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  2006 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //  2010 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  add x15, x3, #904
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1930 ldy y2, [scratch+904]                        matrices.py:25
-  add x5, x3, #968
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1932 ldy y3, [scratch+968]                        matrices.py:25
-  sub x13, x8, #1920
-  .inst 0x002011cd //  2014 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //  2018 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //  2022 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
-  sub x11, x14, #1920
-  .inst 0x002011cb //  2026 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //  2030 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
-  sub x16, x6, #1920
-  .inst 0x002011d0 //  2034 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //  2038 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
-  add x12, x3, #0
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  1951 ldy y4,y5, [scratch]                         matrices.py:25
-  sub x6, x13, #2304
-  .inst 0x002011c6 //  2042 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
-  sub x7, x8, #2304
-  .inst 0x002011c7 //  2046 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //  2050 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
-  sub x5, x11, #2304
-  .inst 0x002011c5 //  2054 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
-  sub x13, x9, #2304
-  .inst 0x002011cd //  2058 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
-  sub x8, x16, #2304
-  .inst 0x002011c8 //  2062 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
-  sub x10, x14, #2304
-  .inst 0x002011ca //  2066 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
-  add x11, x3, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //  1979 ldy y0,y1, [scratch+128]                     matrices.py:25
-  sub x9, x6, #1920
-  .inst 0x002011c9 //  2070 mac16 z[0::2] += x[114] (*) y[178]           toeplitz.py:42
-  add x16, x1, #3520
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1983 ldx x1, [a+3520]                             saber.py:56
-  sub x14, x7, #1920
-  .inst 0x002011ce //  2074 mac16 z[0::2] += x[178] (*) y[170]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2078 mac16 z[0::2] += x[242] (*) y[162]           toeplitz.py:42
-  add x6, x1, #3584
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  1991 ldx x2,x3, [a+3584]                          saber.py:56
-  sub x7, x5, #1920
-  .inst 0x002011c7 //  2082 mac16 z[0::2] += x[306] (*) y[154]           toeplitz.py:42
-  sub x15, x13, #1920
-  .inst 0x002011cf //  2086 mac16 z[0::2] += x[370] (*) y[146]           toeplitz.py:42
-  add x5, x1, #3712
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  1999 ldx x4,x5, [a+3712]                          saber.py:56
-  sub x13, x8, #1920
-  .inst 0x002011cd //  2090 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //  2094 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  add x10, x3, #256
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //  2007 ldy y2,y3, [scratch+256]                     matrices.py:25
-  movk x9, #0x102
-  .inst 0x002011c9 //  2098 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x11, x3, #384
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //  2011 ldy y4,y5, [scratch+384]                     matrices.py:25
-  movz x16, #0xf802
-  .inst 0x002011d0 //  2102 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x14, x3, #512
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //  2015 ldy y0,y1, [scratch+512]                     matrices.py:25
-  add x12, x1, #3840
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  2019 ldx x6,x7, [a+3840]                          saber.py:56
-  movz x6, #0xf082
-  .inst 0x002011c6 //  2106 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  add x7, x10, #384
-  .inst 0x00201027 //  2023 ldy y2,y3, [scratch+640]                     matrices.py:25
-  movz x15, #0xe902
-  .inst 0x002011cf //  2110 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  add x5, x11, #384
-  .inst 0x00201025 //  2027 ldy y4,y5, [scratch+768]                     matrices.py:25
-  movz x13, #0xe002
-  .inst 0x002011cd //  2114 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  add x8, x14, #384
-  .inst 0x00201028 //  2031 ldy y0,y1, [scratch+896]                     matrices.py:25
-  movz x10, #0xd882
-  .inst 0x002011ca //  2118 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x9, x3, #1032
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2035 ldy y2, [scratch+1032]                       matrices.py:25
-  add x11, x3, #1096
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2037 ldy y3, [scratch+1096]                       matrices.py:25
-  movz x16, #0xd102
-  .inst 0x002011d0 //  2122 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
-  add x14, x3, #1160
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2039 ldy y4, [scratch+1160]                       matrices.py:25
-  add x12, x3, #1224
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2041 ldy y5, [scratch+1224]                       matrices.py:25
-  movz x6, #0xc802
-  .inst 0x002011c6 //  2126 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  add x7, x1, #3968
-  .inst 0x00201007 //  2043 ldx x0, [a+3968]                             saber.py:56
-  add x15, x3, #1288
-  .inst 0x0020102f //  2045 ldy y0, [scratch+1288]                       matrices.py:25
-  movz x5, #0x1040
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //  2130 extrh x[64] = z[17]                          saber.py:56
-  add x13, x3, #1352
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2047 ldy y1, [scratch+1352]                       matrices.py:25
-  movz x8, #0xb2
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  2131 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-  movz x10, #0xaa
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  2135 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  movz x9, #0xa2
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  2139 mac16 z[0::2] += x[256] (*) y[162]           toeplitz.py:42
-  movz x11, #0x9a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2143 mac16 z[0::2] += x[320] (*) y[154]           toeplitz.py:42
-  movz x16, #0x92
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  2147 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  movz x14, #0x8a
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2151 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  movz x12, #0x82
-  .inst 0x002011cc //  2155 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  add x6, x3, #1416
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2071 ldy y2, [scratch+1416]                       matrices.py:25
-  add x7, x3, #1480
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2073 ldy y3, [scratch+1480]                       matrices.py:25
-  sub x15, x8, #1920
-  .inst 0x002011cf //  2159 mac16 z[0::2] += x[126] (*) y[306]           toeplitz.py:42
-  movk x8, #0xf92a
-  .inst 0x002011c8 //  2163 mac16 z[0::2] += x[190] (*) y[298]           toeplitz.py:42
-  sub x5, x9, #1920
-  .inst 0x002011c5 //  2167 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
-  movk x9, #0xf91a
-  .inst 0x002011c9 //  2171 mac16 z[0::2] += x[318] (*) y[282]           toeplitz.py:42
-  movk x11, #0xf912
-  .inst 0x002011cb //  2175 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //  2179 mac16 z[0::2] += x[446] (*) y[266]           toeplitz.py:42
-  movk x14, #0xf902
-  .inst 0x002011ce //  2183 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x10, x3, #1544
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2099 ldy y4, [scratch+1544]                       matrices.py:25
-  add x16, x3, #1608
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2101 ldy y5, [scratch+1608]                       matrices.py:25
-  sub x12, x15, #2304
-  .inst 0x002011cc //  2187 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  sub x6, x8, #2304
-  .inst 0x002011c6 //  2191 mac16 z[0::2] += x[188] (*) y[42]            toeplitz.py:42
-  sub x7, x5, #2304
-  .inst 0x002011c7 //  2195 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-  sub x15, x9, #2304
-  .inst 0x002011cf //  2199 mac16 z[0::2] += x[316] (*) y[26]            toeplitz.py:42
-  sub x8, x11, #2304
-  .inst 0x002011c8 //  2203 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  sub x5, x13, #2304
-  .inst 0x002011c5 //  2207 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
-  sub x9, x14, #2304
-  .inst 0x002011c9 //  2211 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-  add x11, x3, #1672
-  .inst 0x0020102b //  2127 ldy y0, [scratch+1672]                       matrices.py:25
-  add x13, x3, #1736
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2129 ldy y1, [scratch+1736]                       matrices.py:25
-  sub x14, x12, #1920
-  .inst 0x002011ce //  2215 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  2219 mac16 z[0::2] += x[186] (*) y[170]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //  2223 mac16 z[0::2] += x[250] (*) y[162]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2227 mac16 z[0::2] += x[314] (*) y[154]           toeplitz.py:42
-  sub x6, x8, #1920
-  .inst 0x002011c6 //  2231 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-  sub x7, x5, #1920
-  .inst 0x002011c7 //  2235 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
-  sub x15, x9, #1920
-  .inst 0x002011cf //  2239 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x8, x3, #1800
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2152 ldy y2, [scratch+1800]                       matrices.py:25
-  add x5, x3, #1864
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2154 ldy y3, [scratch+1864]                       matrices.py:25
-  sub x9, x14, #1920
-  .inst 0x002011c9 //  2243 mac16 z[0::2] += x[120] (*) y[306]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //  2247 mac16 z[0::2] += x[184] (*) y[298]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //  2251 mac16 z[0::2] += x[248] (*) y[290]           toeplitz.py:42
-  sub x14, x12, #1920
-  .inst 0x002011ce //  2255 mac16 z[0::2] += x[312] (*) y[282]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  2259 mac16 z[0::2] += x[376] (*) y[274]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //  2263 mac16 z[0::2] += x[440] (*) y[266]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2267 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  add x6, x3, #1992
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2180 ldy y5, [scratch+1992]                       matrices.py:25
-  add x7, x3, #1928
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2182 ldy y4, [scratch+1928]                       matrices.py:25
-  sub x15, x9, #2304
-  .inst 0x002011cf //  2271 mac16 z[0::2] += x[118] (*) y[50]            toeplitz.py:42
-  sub x8, x11, #2304
-  .inst 0x002011c8 //  2275 mac16 z[0::2] += x[182] (*) y[42]            toeplitz.py:42
-  sub x5, x13, #2304
-  .inst 0x002011c5 //  2279 mac16 z[0::2] += x[246] (*) y[34]            toeplitz.py:42
-  sub x9, x14, #2304
-  .inst 0x002011c9 //  2283 mac16 z[0::2] += x[310] (*) y[26]            toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //  2287 mac16 z[0::2] += x[374] (*) y[18]            toeplitz.py:42
-  sub x13, x16, #2304
-  .inst 0x002011cd //  2291 mac16 z[0::2] += x[438] (*) y[10]            toeplitz.py:42
-  sub x14, x12, #2304
-  .inst 0x002011ce //  2295 mac16 z[0::2] += x[502] (*) y[2]             toeplitz.py:42
-  add x10, x3, #1024
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2208 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  sub x16, x15, #1920
-  .inst 0x002011d0 //  2299 mac16 z[0::2] += x[116] (*) y[178]           toeplitz.py:42
-  sub x12, x8, #1920
-  .inst 0x002011cc //  2303 mac16 z[0::2] += x[180] (*) y[170]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  2307 mac16 z[0::2] += x[244] (*) y[162]           toeplitz.py:42
-  sub x7, x9, #1920
-  .inst 0x002011c7 //  2311 mac16 z[0::2] += x[308] (*) y[154]           toeplitz.py:42
-  sub x15, x11, #1920
-  .inst 0x002011cf //  2315 mac16 z[0::2] += x[372] (*) y[146]           toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //  2319 mac16 z[0::2] += x[436] (*) y[138]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  2323 mac16 z[0::2] += x[500] (*) y[130]           toeplitz.py:42
-  add x9, x3, #1152
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //  2236 ldy y2,y3, [scratch+1152]                    matrices.py:25
-  sub x11, x16, #1920
-  .inst 0x002011cb //  2327 mac16 z[0::2] += x[114] (*) y[306]           toeplitz.py:42
-  add x13, x1, #4032
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2240 ldx x1, [a+4032]                             saber.py:56
-  sub x14, x12, #1920
-  .inst 0x002011ce //  2331 mac16 z[0::2] += x[178] (*) y[298]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  2335 mac16 z[0::2] += x[242] (*) y[290]           toeplitz.py:42
-  add x16, x1, #1, lsl #12
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //  2248 ldx x2,x3, [a+4096]                          saber.py:56
-  sub x12, x7, #1920
-  .inst 0x002011cc //  2339 mac16 z[0::2] += x[306] (*) y[282]           toeplitz.py:42
-  sub x6, x15, #1920
-  .inst 0x002011c6 //  2343 mac16 z[0::2] += x[370] (*) y[274]           toeplitz.py:42
-  add x7, x13, #192
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //  2256 ldx x4,x5, [a+4224]                          saber.py:56
-  sub x15, x8, #1920
-  .inst 0x002011cf //  2347 mac16 z[0::2] += x[434] (*) y[266]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //  2351 mac16 z[0::2] += x[498] (*) y[258]           toeplitz.py:42
-  add x5, x3, #1280
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //  2264 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  add x9, x13, #320
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //  2268 ldx x6,x7, [a+4352]                          saber.py:56
-  movk x11, #0x2
-  .inst 0x002011cb //  2355 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  movz x13, #0xf882
-  .inst 0x002011cd //  2359 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x14, x3, #1536
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020102e //  2272 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  add x10, x3, #1408
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2276 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  movz x16, #0xf102
-  .inst 0x002011d0 //  2363 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  add x12, x5, #384
-  .inst 0x0020102c //  2280 ldy y4,y5, [scratch+1664]                    matrices.py:25
-  movz x6, #0xe802
-  .inst 0x002011c6 //  2367 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  add x7, x10, #384
-  .inst 0x00201027 //  2284 ldy y0,y1, [scratch+1792]                    matrices.py:25
-  movz x15, #0xe082
-  .inst 0x002011cf //  2371 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
-  movz x8, #0xd902
-  .inst 0x002011c8 //  2375 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
-  add x5, x14, #384
-  .inst 0x00201025 //  2288 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  add x9, x3, #2056
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2292 ldy y4, [scratch+2056]                       matrices.py:25
-  movz x11, #0xd002
-  .inst 0x002011cb //  2379 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  add x13, x3, #2184
-  .inst 0x0020102d //  2294 ldy y0, [scratch+2184]                       matrices.py:25
-  movz x14, #0xc882
-  .inst 0x002011ce //  2383 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x10, x1, #384
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  2296 ldx x0, [a+4480]                             saber.py:56
-  add x16, x3, #2120
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2298 ldy y5, [scratch+2120]                       matrices.py:25
-  movz x12, #0x1040
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  2387 extrh x[64] = z[25]                          saber.py:56
-  add x6, x3, #2312
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2300 ldy y2, [scratch+2312]                       matrices.py:25
-  add x7, x3, #2376
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2302 ldy y3, [scratch+2376]                       matrices.py:25
-  add x15, x3, #2248
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2304 ldy y1, [scratch+2248]                       matrices.py:25
-  movz x8, #0x132
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  2388 mac16 z[0::2] += x[128] (*) y[306]           toeplitz.py:42
-  movz x5, #0x12a
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  2392 mac16 z[0::2] += x[192] (*) y[298]           toeplitz.py:42
-  movz x9, #0x122
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  2396 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
-  movz x11, #0x11a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2400 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  movz x13, #0x112
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  2404 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  movz x14, #0x10a
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2408 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  movz x10, #0x102
-  .inst 0x002011ca //  2412 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-  add x16, x16, #384
-  .inst 0x00201030 //  2328 ldy y5, [scratch+2504]                       matrices.py:25
-  add x12, x3, #2440
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2330 ldy y4, [scratch+2440]                       matrices.py:25
-  sub x6, x8, #2304
-  .inst 0x002011c6 //  2416 mac16 z[0::2] += x[126] (*) y[50]            toeplitz.py:42
-  sub x7, x5, #2304
-  .inst 0x002011c7 //  2420 mac16 z[0::2] += x[190] (*) y[42]            toeplitz.py:42
-  movk x5, #0xf822
-  .inst 0x002011c5 //  2424 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
-  movk x9, #0xf81a
-  .inst 0x002011c9 //  2428 mac16 z[0::2] += x[318] (*) y[26]            toeplitz.py:42
-  movk x11, #0xf812
-  .inst 0x002011cb //  2432 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  movk x13, #0xf80a
-  .inst 0x002011cd //  2436 mac16 z[0::2] += x[446] (*) y[10]            toeplitz.py:42
-  movk x14, #0xf802
-  .inst 0x002011ce //  2440 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  add x15, x15, #384
-  .inst 0x0020102f //  2356 ldy y1, [scratch+2632]                       matrices.py:25
-  add x8, x3, #2568
-  .inst 0x00201028 //  2358 ldy y0, [scratch+2568]                       matrices.py:25
-  sub x10, x6, #1920
-  .inst 0x002011ca //  2444 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //  2448 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //  2452 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
-  sub x6, x9, #1920
-  .inst 0x002011c6 //  2456 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
-  sub x7, x11, #1920
-  .inst 0x002011c7 //  2460 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
+  .inst 0x002011ce //  1986 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //  1990 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
+  sub x16, x8, #1920
+  .inst 0x002011d0 //  1994 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
+  sub x7, x12, #1920
+  .inst 0x002011c7 //  1998 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
   sub x5, x13, #1920
-  .inst 0x002011c5 //  2464 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
+  .inst 0x002011c5 //  2002 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
+  sub x8, x11, #1920
+  .inst 0x002011c8 //  2006 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
+  sub x12, x15, #1920
+  .inst 0x002011cc //  2010 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
+  add x13, x3, #968
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1929 ldy y6, [scratch+968]                        matrices.py:25
+  add x11, x3, #0
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020102b //  1931 ldy y2,y3, [scratch]                         matrices.py:25
+  sub x6, x14, #1920
+  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
+  sub x9, x10, #1920
+  .inst 0x002011c9 //  2018 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
+  sub x15, x16, #1920
+  .inst 0x002011cf //  2022 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
+  sub x14, x7, #1920
+  .inst 0x002011ce //  2026 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //  2030 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
+  sub x16, x8, #1920
+  .inst 0x002011d0 //  2034 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
+  sub x7, x12, #2304
+  .inst 0x002011c7 //  2038 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
+  sub x5, x6, #2304
+  .inst 0x002011c5 //  2042 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
+  sub x8, x9, #2304
+  .inst 0x002011c8 //  2046 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
+  sub x12, x15, #2304
+  .inst 0x002011cc //  2050 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
+  sub x13, x14, #2304
+  .inst 0x002011cd //  2054 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
+  sub x11, x10, #2304
+  .inst 0x002011cb //  2058 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
+  add x6, x3, #904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1971 ldy y5, [scratch+904]                        matrices.py:25
+  sub x9, x16, #2304
+  .inst 0x002011c9 //  2062 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
+  sub x15, x7, #1728
+  .inst 0x002011cf //  2066 mac16 z[0::2] += x[114] (*) y[370]           toeplitz.py:42
+  add x14, x1, #3520
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1979 ldx x1, [a+3520]                             saber.py:56
+  add x10, x3, #128
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //  1981 ldy y0,y1, [scratch+128]                     matrices.py:25
+  sub x16, x5, #1728
+  .inst 0x002011d0 //  2070 mac16 z[0::2] += x[178] (*) y[362]           toeplitz.py:42
+  sub x7, x8, #1728
+  .inst 0x002011c7 //  2074 mac16 z[0::2] += x[242] (*) y[354]           toeplitz.py:42
+  sub x5, x12, #1728
+  .inst 0x002011c5 //  2078 mac16 z[0::2] += x[306] (*) y[346]           toeplitz.py:42
+  sub x8, x13, #1728
+  .inst 0x002011c8 //  2082 mac16 z[0::2] += x[370] (*) y[338]           toeplitz.py:42
+  sub x12, x11, #1728
+  .inst 0x002011cc //  2086 mac16 z[0::2] += x[434] (*) y[330]           toeplitz.py:42
+  sub x13, x9, #1728
+  .inst 0x002011cd //  2090 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
+  add x11, x3, #512
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //  2003 ldy y4,y5, [scratch+512]                     matrices.py:25
+  add x6, x1, #3584
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //  2007 ldx x4,x5, [a+3584]                          saber.py:56
+  add x9, x1, #3712
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //  2011 ldx x6,x7, [a+3712]                          saber.py:56
+  add x15, x1, #3968
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2015 ldx x2, [a+3968]                             saber.py:56
+  movz x14, #0x10c0
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //  2094 extrh x[192] = z[17]                         saber.py:56
+  movz x10, #0x82
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  2095 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  movz x16, #0xf802
+  .inst 0x002011d0 //  2099 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  add x7, x3, #256
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201027 //  2017 ldy y0,y1, [scratch+256]                     matrices.py:25
+  add x5, x3, #384
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //  2021 ldy y2,y3, [scratch+384]                     matrices.py:25
+  movz x8, #0xf002
+  .inst 0x002011c8 //  2103 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  movz x12, #0xe882
+  .inst 0x002011cc //  2107 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
+  add x13, x3, #1224
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  2025 ldy y3, [scratch+1224]                       matrices.py:25
+  movz x11, #0xe102
+  .inst 0x002011cb //  2111 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  add x6, x3, #896
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201026 //  2027 ldy y5,y6, [scratch+896]                     matrices.py:25
+  add x9, x7, #384
+  .inst 0x00201029 //  2031 ldy y0,y1, [scratch+640]                     matrices.py:25
+  movz x15, #0xd802
+  .inst 0x002011cf //  2115 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  add x14, x7, #512
+  .inst 0x0020102e //  2035 ldy y0,y1, [scratch+768]                     matrices.py:25
+  movz x10, #0xd002
+  .inst 0x002011ca //  2119 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  movz x16, #0xc942
+  .inst 0x002011d0 //  2123 mac16 z[0::2] += x[50] (*) y[322]            toeplitz.py:42
+  add x7, x1, #3840
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //  2039 ldx x0,x1, [a+3840]                          saber.py:56
+  add x5, x3, #1160
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2043 ldy y2, [scratch+1160]                       matrices.py:25
+  add x8, x3, #1032
+  .inst 0x00201028 //  2045 ldy y0, [scratch+1032]                       matrices.py:25
+  add x12, x3, #1096
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2047 ldy y1, [scratch+1096]                       matrices.py:25
+  movz x13, #0x32
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  2127 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
+  movz x11, #0x2a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  2131 mac16 z[0::2] += x[320] (*) y[42]            toeplitz.py:42
+  movz x6, #0x22
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  2135 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
+  movz x9, #0x1a
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  2139 mac16 z[0::2] += x[448] (*) y[26]            toeplitz.py:42
+  movz x15, #0x12
+  .inst 0x002011cf //  2143 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
+  movz x14, #0xa
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  2147 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
+  add x10, x10, #19, lsl #12
+  .inst 0x002011ca //  2151 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  sub x16, x13, #1920
+  .inst 0x002011d0 //  2155 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
+  sub x7, x11, #1920
+  .inst 0x002011c7 //  2159 mac16 z[0::2] += x[318] (*) y[170]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  2163 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
+  movk x6, #0xf89a
+  .inst 0x002011c6 //  2167 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
+  movk x9, #0xf892
+  .inst 0x002011c9 //  2171 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
+  movz x8, #0xf88a
+  .inst 0x002011c8 //  2175 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //  2179 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
+  add x13, x3, #1352
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2095 ldy y5, [scratch+1352]                       matrices.py:25
+  add x11, x3, #1288
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2097 ldy y4, [scratch+1288]                       matrices.py:25
+  sub x15, x16, #1920
+  .inst 0x002011cf //  2183 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
+  sub x14, x7, #1920
+  .inst 0x002011ce //  2187 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //  2191 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
+  sub x16, x6, #1920
+  .inst 0x002011d0 //  2195 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
+  add x7, x3, #1416
+  .inst 0x00201027 //  2108 ldy y0, [scratch+1416]                       matrices.py:25
+  sub x5, x9, #1920
+  .inst 0x002011c5 //  2199 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
+  movz x6, #0xf10a
+  .inst 0x002011c6 //  2203 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  2207 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
+  add x8, x3, #1608
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  2120 ldy y6, [scratch+1608]                       matrices.py:25
+  add x12, x13, #192
+  .inst 0x0020102c //  2122 ldy y5, [scratch+1544]                       matrices.py:25
+  add x13, x3, #1480
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2124 ldy y1, [scratch+1480]                       matrices.py:25
+  sub x11, x15, #2304
+  .inst 0x002011cb //  2211 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //  2215 mac16 z[0::2] += x[314] (*) y[42]            toeplitz.py:42
+  sub x14, x10, #2304
+  .inst 0x002011ce //  2219 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
+  sub x10, x16, #2304
+  .inst 0x002011ca //  2223 mac16 z[0::2] += x[442] (*) y[26]            toeplitz.py:42
+  sub x16, x5, #2304
+  .inst 0x002011d0 //  2227 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
+  movz x7, #0xe80a
+  .inst 0x002011c7 //  2231 mac16 z[0::2] += x[58] (*) y[10]             toeplitz.py:42
+  sub x5, x9, #2304
+  .inst 0x002011c5 //  2235 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
+  sub x6, x11, #1728
+  .inst 0x002011c6 //  2239 mac16 z[0::2] += x[248] (*) y[370]           toeplitz.py:42
+  sub x9, x15, #1728
+  .inst 0x002011c9 //  2243 mac16 z[0::2] += x[312] (*) y[362]           toeplitz.py:42
+  sub x8, x14, #1728
+  .inst 0x002011c8 //  2247 mac16 z[0::2] += x[376] (*) y[354]           toeplitz.py:42
+  sub x12, x10, #1728
+  .inst 0x002011cc //  2251 mac16 z[0::2] += x[440] (*) y[346]           toeplitz.py:42
+  sub x13, x16, #1728
+  .inst 0x002011cd //  2255 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
+  movz x11, #0xe14a
+  .inst 0x002011cb //  2259 mac16 z[0::2] += x[56] (*) y[330]            toeplitz.py:42
+  sub x15, x5, #1728
+  .inst 0x002011cf //  2263 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  add x14, x3, #1672
+  .inst 0x0020102e //  2176 ldy y0, [scratch+1672]                       matrices.py:25
+  add x10, x3, #1736
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2178 ldy y1, [scratch+1736]                       matrices.py:25
+  add x16, x3, #1800
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2180 ldy y3, [scratch+1800]                       matrices.py:25
+  sub x7, x6, #2368
+  .inst 0x002011c7 //  2267 mac16 z[0::2] += x[246] (*) y[50]            toeplitz.py:42
+  add x5, x3, #1864
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2182 ldy y4, [scratch+1864]                       matrices.py:25
+  sub x6, x9, #2368
+  .inst 0x002011c6 //  2271 mac16 z[0::2] += x[310] (*) y[42]            toeplitz.py:42
+  sub x9, x8, #2368
+  .inst 0x002011c9 //  2275 mac16 z[0::2] += x[374] (*) y[34]            toeplitz.py:42
+  sub x8, x12, #2368
+  .inst 0x002011c8 //  2279 mac16 z[0::2] += x[438] (*) y[26]            toeplitz.py:42
+  sub x12, x13, #2368
+  .inst 0x002011cc //  2283 mac16 z[0::2] += x[502] (*) y[18]            toeplitz.py:42
+  movz x13, #0xd80a
+  .inst 0x002011cd //  2287 mac16 z[0::2] += x[54] (*) y[10]             toeplitz.py:42
+  add x11, x3, #1024
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //  2200 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  sub x15, x15, #2368
+  .inst 0x002011cf //  2291 mac16 z[0::2] += x[118] (*) y[2]             toeplitz.py:42
+  sub x14, x7, #1856
+  .inst 0x002011ce //  2295 mac16 z[0::2] += x[244] (*) y[242]           toeplitz.py:42
+  sub x10, x6, #1856
+  .inst 0x002011ca //  2299 mac16 z[0::2] += x[308] (*) y[234]           toeplitz.py:42
+  sub x16, x9, #1856
+  .inst 0x002011d0 //  2303 mac16 z[0::2] += x[372] (*) y[226]           toeplitz.py:42
+  sub x7, x8, #1856
+  .inst 0x002011c7 //  2307 mac16 z[0::2] += x[436] (*) y[218]           toeplitz.py:42
+  add x5, x3, #1928
+  .inst 0x00201025 //  2220 ldy y0, [scratch+1928]                       matrices.py:25
+  sub x6, x12, #1856
+  .inst 0x002011c6 //  2311 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
+  add x9, x3, #1992
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2224 ldy y1, [scratch+1992]                       matrices.py:25
+  movz x8, #0xd0ca
+  .inst 0x002011c8 //  2315 mac16 z[0::2] += x[52] (*) y[202]            toeplitz.py:42
+  sub x12, x15, #1856
+  .inst 0x002011cc //  2319 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
+  sub x13, x14, #2240
+  .inst 0x002011cd //  2323 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
+  sub x11, x10, #2240
+  .inst 0x002011cb //  2327 mac16 z[0::2] += x[306] (*) y[42]            toeplitz.py:42
+  sub x15, x16, #2240
+  .inst 0x002011cf //  2331 mac16 z[0::2] += x[370] (*) y[34]            toeplitz.py:42
+  sub x14, x7, #2240
+  .inst 0x002011ce //  2335 mac16 z[0::2] += x[434] (*) y[26]            toeplitz.py:42
+  sub x10, x6, #2240
+  .inst 0x002011ca //  2339 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
+  movz x16, #0xc80a
+  .inst 0x002011d0 //  2343 mac16 z[0::2] += x[50] (*) y[10]             toeplitz.py:42
+  add x7, x1, #4032
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  2256 ldx x3, [a+4032]                             saber.py:56
+  add x5, x3, #1280
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201025 //  2258 ldy y3,y4, [scratch+1280]                    matrices.py:25
+  sub x6, x12, #2240
+  .inst 0x002011c6 //  2347 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
+  add x9, x3, #1152
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201029 //  2262 ldy y0,y1, [scratch+1152]                    matrices.py:25
+  add x8, x7, #448
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2266 ldx x4, [a+4480]                             saber.py:56
+  add x12, x3, #2376
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2268 ldy y2, [scratch+2376]                       matrices.py:25
+  add x13, x1, #1, lsl #12
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //  2270 ldx x6,x7, [a+4096]                          saber.py:56
+  movz x11, #0x1140
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //  2351 extrh x[320] = z[25]                         saber.py:56
+  movz x15, #0x142
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  2352 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  sub x14, x15, #2368
+  .inst 0x002011ce //  2356 mac16 z[0::2] += x[190] (*) y[2]             toeplitz.py:42
+  add x10, x9, #384
+  .inst 0x0020102a //  2274 ldy y0,y1, [scratch+1536]                    matrices.py:25
+  sub x16, x14, #1856
+  .inst 0x002011d0 //  2360 mac16 z[0::2] += x[188] (*) y[194]           toeplitz.py:42
+  add x7, x5, #128
+  .inst 0x00201027 //  2278 ldy y3,y4, [scratch+1408]                    matrices.py:25
+  sub x5, x14, #3904
+  .inst 0x002011c5 //  2364 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
+  add x6, x3, #1792
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201026 //  2282 ldy y5,y6, [scratch+1792]                    matrices.py:25
+  add x9, x3, #2120
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2286 ldy y4, [scratch+2120]                       matrices.py:25
+  add x8, x3, #2056
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2288 ldy y3, [scratch+2056]                       matrices.py:25
+  movk x14, #0xe002
+  .inst 0x002011ce //  2368 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
+  add x12, x10, #128
+  .inst 0x0020102c //  2290 ldy y0,y1, [scratch+1664]                    matrices.py:25
+  movk x5, #0xd802
+  .inst 0x002011c5 //  2372 mac16 z[0::2] += x[182] (*) y[2]             toeplitz.py:42
+  add x13, x10, #384
+  .inst 0x0020102d //  2294 ldy y0,y1, [scratch+1920]                    matrices.py:25
+  sub x11, x15, #3, lsl #12
+  .inst 0x002011cb //  2376 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
+  sub x15, x11, #2368
+  .inst 0x002011cf //  2380 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  add x10, x1, #128
+  add x10, x10, #1, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //  2298 ldx x0,x1, [a+4224]                          saber.py:56
+  movz x16, #0xf2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  2384 mac16 z[0::2] += x[384] (*) y[242]           toeplitz.py:42
+  movz x7, #0xea
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  2388 mac16 z[0::2] += x[448] (*) y[234]           toeplitz.py:42
+  movz x6, #0xe2
+  .inst 0x002011c6 //  2392 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
+  movz x9, #0xda
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  2396 mac16 z[0::2] += x[64] (*) y[218]            toeplitz.py:42
+  add x8, x3, #2248
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2312 ldy y5, [scratch+2248]                       matrices.py:25
+  add x14, x10, #128
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //  2314 ldx x2,x3, [a+4352]                          saber.py:56
+  movk x11, #0xd2
+  .inst 0x002011cb //  2400 mac16 z[0::2] += x[128] (*) y[210]           toeplitz.py:42
+  movz x12, #0xca
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  2404 mac16 z[0::2] += x[192] (*) y[202]           toeplitz.py:42
+  movz x5, #0xc2
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  2408 mac16 z[0::2] += x[256] (*) y[194]           toeplitz.py:42
+  add x13, x3, #2184
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2324 ldy y4, [scratch+2184]                       matrices.py:25
+  sub x15, x16, #1984
+  .inst 0x002011cf //  2412 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  sub x10, x7, #1984
+  .inst 0x002011ca //  2416 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
+  movk x7, #0xf922
+  .inst 0x002011c7 //  2420 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  movz x16, #0xf91a
+  .inst 0x002011d0 //  2424 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  movk x9, #0xf912
+  .inst 0x002011c9 //  2428 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  sub x6, x12, #1984
+  .inst 0x002011c6 //  2432 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
+  add x8, x3, #2312
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2348 ldy y1, [scratch+2312]                       matrices.py:25
+  sub x14, x5, #1984
+  .inst 0x002011ce //  2436 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  sub x11, x15, #2240
+  .inst 0x002011cb //  2440 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  sub x12, x10, #2240
+  .inst 0x002011cc //  2444 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  sub x5, x7, #2240
+  .inst 0x002011c5 //  2448 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  movz x13, #0xf05a
+  .inst 0x002011cd //  2452 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  sub x15, x9, #2240
+  .inst 0x002011cf //  2456 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x10, x6, #2240
+  .inst 0x002011ca //  2460 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  add x7, x3, #2504
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2373 ldy y4, [scratch+2504]                       matrices.py:25
+  add x16, x3, #2440
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2375 ldy y3, [scratch+2440]                       matrices.py:25
+  sub x9, x14, #2240
+  .inst 0x002011c9 //  2464 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  sub x6, x11, #1920
+  .inst 0x002011c6 //  2468 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+  sub x8, x12, #1920
+  .inst 0x002011c8 //  2472 mac16 z[0::2] += x[442] (*) y[234]           toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //  2476 mac16 z[0::2] += x[506] (*) y[226]           toeplitz.py:42
+  movz x11, #0xe8da
+  .inst 0x002011cb //  2480 mac16 z[0::2] += x[58] (*) y[218]            toeplitz.py:42
+  sub x12, x15, #1920
+  .inst 0x002011cc //  2484 mac16 z[0::2] += x[122] (*) y[210]           toeplitz.py:42
+  add x5, x3, #2632
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2397 ldy y6, [scratch+2632]                       matrices.py:25
+  add x13, x3, #2568
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2399 ldy y5, [scratch+2568]                       matrices.py:25
+  sub x15, x10, #1920
+  .inst 0x002011cf //  2488 mac16 z[0::2] += x[186] (*) y[202]           toeplitz.py:42
+  sub x10, x9, #1920
+  .inst 0x002011ca //  2492 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
+  sub x7, x6, #1920
+  .inst 0x002011c7 //  2496 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
+  sub x16, x8, #1920
+  .inst 0x002011d0 //  2500 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
   sub x9, x14, #1920
-  .inst 0x002011c9 //  2468 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
+  .inst 0x002011c9 //  2504 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
+  movz x6, #0xe15a
+  .inst 0x002011c6 //  2508 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
+  sub x8, x12, #1920
+  .inst 0x002011c8 //  2512 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
+  sub x14, x15, #1920
+  .inst 0x002011ce //  2516 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
   add x11, x3, #2696
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2384 ldy y2, [scratch+2696]                       matrices.py:25
-  add x13, x3, #2760
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2386 ldy y3, [scratch+2760]                       matrices.py:25
-  sub x14, x10, #1920
-  .inst 0x002011ce //  2472 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2476 mac16 z[0::2] += x[186] (*) y[298]           toeplitz.py:42
-  sub x8, x12, #1920
-  .inst 0x002011c8 //  2480 mac16 z[0::2] += x[250] (*) y[290]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  2484 mac16 z[0::2] += x[314] (*) y[282]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //  2488 mac16 z[0::2] += x[378] (*) y[274]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //  2492 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
-  sub x6, x9, #1920
-  .inst 0x002011c6 //  2496 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  add x7, x3, #2888
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2409 ldy y5, [scratch+2888]                       matrices.py:25
-  add x5, x3, #2824
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2411 ldy y4, [scratch+2824]                       matrices.py:25
-  sub x9, x14, #2304
-  .inst 0x002011c9 //  2500 mac16 z[0::2] += x[120] (*) y[50]            toeplitz.py:42
-  sub x11, x15, #2304
-  .inst 0x002011cb //  2504 mac16 z[0::2] += x[184] (*) y[42]            toeplitz.py:42
-  sub x13, x8, #2304
-  .inst 0x002011cd //  2508 mac16 z[0::2] += x[248] (*) y[34]            toeplitz.py:42
-  sub x14, x10, #2304
-  .inst 0x002011ce //  2512 mac16 z[0::2] += x[312] (*) y[26]            toeplitz.py:42
-  sub x15, x16, #2304
-  .inst 0x002011cf //  2516 mac16 z[0::2] += x[376] (*) y[18]            toeplitz.py:42
-  sub x8, x12, #2304
-  .inst 0x002011c8 //  2520 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
-  sub x10, x6, #2304
-  .inst 0x002011ca //  2524 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
-  add x16, x3, #3016
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2437 ldy y1, [scratch+3016]                       matrices.py:25
-  sub x12, x9, #1920
-  .inst 0x002011cc //  2528 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
-  add x6, x3, #2952
-  .inst 0x00201026 //  2441 ldy y0, [scratch+2952]                       matrices.py:25
-  sub x7, x11, #1920
-  .inst 0x002011c7 //  2532 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
-  sub x5, x13, #1920
-  .inst 0x002011c5 //  2536 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //  2540 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
-  sub x11, x15, #1920
-  .inst 0x002011cb //  2544 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //  2548 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  sub x14, x10, #1920
-  .inst 0x002011ce //  2552 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //  2556 mac16 z[0::2] += x[116] (*) y[306]           toeplitz.py:42
-  add x8, x3, #2048
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //  2469 ldy y2,y3, [scratch+2048]                    matrices.py:25
-  sub x10, x7, #1920
-  .inst 0x002011ca //  2560 mac16 z[0::2] += x[180] (*) y[298]           toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x002011d0 //  2564 mac16 z[0::2] += x[244] (*) y[290]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //  2568 mac16 z[0::2] += x[308] (*) y[282]           toeplitz.py:42
-  sub x6, x11, #1920
-  .inst 0x002011c6 //  2572 mac16 z[0::2] += x[372] (*) y[274]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //  2576 mac16 z[0::2] += x[436] (*) y[266]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  2580 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
-  add x9, x3, #2176
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //  2493 ldy y4,y5, [scratch+2176]                    matrices.py:25
-  sub x11, x15, #2304
-  .inst 0x002011cb //  2584 mac16 z[0::2] += x[114] (*) y[50]            toeplitz.py:42
-  add x13, x1, #448
-  add x13, x13, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2497 ldx x1, [a+4544]                             saber.py:56
-  sub x14, x10, #2304
-  .inst 0x002011ce //  2588 mac16 z[0::2] += x[178] (*) y[42]            toeplitz.py:42
-  sub x15, x16, #2304
-  .inst 0x002011cf //  2592 mac16 z[0::2] += x[242] (*) y[34]            toeplitz.py:42
-  sub x8, x12, #2304
-  .inst 0x002011c8 //  2596 mac16 z[0::2] += x[306] (*) y[26]            toeplitz.py:42
-  sub x10, x6, #2304
-  .inst 0x002011ca //  2600 mac16 z[0::2] += x[370] (*) y[18]            toeplitz.py:42
-  sub x16, x7, #2304
-  .inst 0x002011d0 //  2604 mac16 z[0::2] += x[434] (*) y[10]            toeplitz.py:42
-  sub x12, x5, #2304
-  .inst 0x002011cc //  2608 mac16 z[0::2] += x[498] (*) y[2]             toeplitz.py:42
+  .inst 0x0020102b //  2429 ldy y2, [scratch+2696]                       matrices.py:25
+  add x12, x3, #2760
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2431 ldy y3, [scratch+2760]                       matrices.py:25
+  sub x5, x10, #1920
+  .inst 0x002011c5 //  2520 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  sub x13, x7, #2240
+  .inst 0x002011cd //  2524 mac16 z[0::2] += x[374] (*) y[178]           toeplitz.py:42
+  sub x15, x16, #2240
+  .inst 0x002011cf //  2528 mac16 z[0::2] += x[438] (*) y[170]           toeplitz.py:42
+  add x10, x3, #2888
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2441 ldy y1, [scratch+2888]                       matrices.py:25
+  sub x7, x9, #2240
+  .inst 0x002011c7 //  2532 mac16 z[0::2] += x[502] (*) y[162]           toeplitz.py:42
+  add x16, x3, #2824
+  .inst 0x00201030 //  2445 ldy y0, [scratch+2824]                       matrices.py:25
+  movz x9, #0xd89a
+  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[54] (*) y[154]            toeplitz.py:42
+  sub x6, x8, #2240
+  .inst 0x002011c6 //  2540 mac16 z[0::2] += x[118] (*) y[146]           toeplitz.py:42
+  sub x8, x14, #2240
+  .inst 0x002011c8 //  2544 mac16 z[0::2] += x[182] (*) y[138]           toeplitz.py:42
+  sub x14, x5, #2240
+  .inst 0x002011ce //  2548 mac16 z[0::2] += x[246] (*) y[130]           toeplitz.py:42
+  sub x11, x13, #2176
+  .inst 0x002011cb //  2552 mac16 z[0::2] += x[372] (*) y[50]            toeplitz.py:42
+  sub x12, x15, #2176
+  .inst 0x002011cc //  2556 mac16 z[0::2] += x[436] (*) y[42]            toeplitz.py:42
+  sub x5, x7, #2176
+  .inst 0x002011c5 //  2560 mac16 z[0::2] += x[500] (*) y[34]            toeplitz.py:42
+  movz x13, #0xd01a
+  .inst 0x002011cd //  2564 mac16 z[0::2] += x[52] (*) y[26]             toeplitz.py:42
+  sub x15, x6, #2176
+  .inst 0x002011cf //  2568 mac16 z[0::2] += x[116] (*) y[18]            toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  2572 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
+  sub x7, x14, #2176
+  .inst 0x002011c7 //  2576 mac16 z[0::2] += x[244] (*) y[2]             toeplitz.py:42
+  add x16, x3, #2952
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  2489 ldy y4, [scratch+2952]                       matrices.py:25
+  add x9, x3, #3016
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2491 ldy y5, [scratch+3016]                       matrices.py:25
+  sub x6, x11, #1792
+  .inst 0x002011c6 //  2580 mac16 z[0::2] += x[370] (*) y[306]           toeplitz.py:42
+  sub x8, x12, #1792
+  .inst 0x002011c8 //  2584 mac16 z[0::2] += x[434] (*) y[298]           toeplitz.py:42
+  sub x14, x5, #1792
+  .inst 0x002011ce //  2588 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
+  movz x11, #0xc91a
+  .inst 0x002011cb //  2592 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
+  add x12, x3, #2048
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //  2505 ldy y0,y1, [scratch+2048]                    matrices.py:25
+  add x5, x1, #448
+  add x5, x5, #1, lsl #12
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  2509 ldx x5, [a+4544]                             saber.py:56
+  sub x13, x15, #1792
+  .inst 0x002011cd //  2596 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
+  sub x15, x10, #1792
+  .inst 0x002011cf //  2600 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
+  sub x10, x7, #1792
+  .inst 0x002011ca //  2604 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
+  add x7, x7, #19, lsl #12
+  .inst 0x002011c7 //  2608 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  add x16, x12, #128
+  .inst 0x00201030 //  2521 ldy y0,y1, [scratch+2176]                    matrices.py:25
+  sub x9, x7, #2048
+  .inst 0x002011c9 //  2612 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
   add x6, x3, #2304
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //  2521 ldy y0,y1, [scratch+2304]                    matrices.py:25
-  movk x11, #0x82
-  .inst 0x002011cb //  2612 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  add x7, x3, #2432
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //  2525 ldy y2,y3, [scratch+2432]                    matrices.py:25
-  movz x5, #0xf902
-  .inst 0x002011c5 //  2616 mac16 z[0::2] += x[62] (*) y[258]            toeplitz.py:42
-  add x9, x9, #384
-  .inst 0x00201029 //  2529 ldy y4,y5, [scratch+2560]                    matrices.py:25
-  movz x13, #0xf002
-  .inst 0x002011cd //  2620 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x14, x6, #384
-  .inst 0x0020102e //  2533 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  movz x15, #0xe882
-  .inst 0x002011cf //  2624 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x8, x7, #384
-  .inst 0x00201028 //  2537 ldy y2,y3, [scratch+2816]                    matrices.py:25
-  movz x10, #0xe102
-  .inst 0x002011ca //  2628 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  add x16, x9, #384
-  .inst 0x00201030 //  2541 ldy y4,y5, [scratch+2944]                    matrices.py:25
-  movz x12, #0xd802
-  .inst 0x002011cc //  2632 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
-  movz x6, #0xd082
-  .inst 0x002011c6 //  2636 mac16 z[0::2] += x[52] (*) y[130]            toeplitz.py:42
-  movz x11, #0xc902
-  .inst 0x002011cb //  2640 mac16 z[0::2] += x[50] (*) y[258]            toeplitz.py:42
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201026 //  2525 ldy y2,y3, [scratch+2304]                    matrices.py:25
+  sub x8, x7, #3968
+  .inst 0x002011c8 //  2616 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
+  add x14, x12, #384
+  .inst 0x0020102e //  2529 ldy y0,y1, [scratch+2432]                    matrices.py:25
+  add x11, x3, #2688
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //  2533 ldy y3,y4, [scratch+2688]                    matrices.py:25
+  add x12, x3, #2560
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020102c //  2537 ldy y5,y6, [scratch+2560]                    matrices.py:25
+  .inst 0x00201004 //  2541 ldx x0, [constants]                          strides.py:19
+  sub x5, x8, #2176
+  .inst 0x002011c5 //  2620 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
+  sub x13, x8, #3904
+  .inst 0x002011cd //  2624 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
+  movk x8, #0xd8c2
+  .inst 0x002011c8 //  2628 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
+  add x15, x14, #384
+  .inst 0x0020102f //  2543 ldy y0,y1, [scratch+2816]                    matrices.py:25
+  sub x10, x7, #3, lsl #12
+  .inst 0x002011ca //  2632 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
+  add x7, x12, #384
+  .inst 0x00201027 //  2547 ldy y5,y6, [scratch+2944]                    matrices.py:25
+  movk x9, #0xc942
+  .inst 0x002011c9 //  2636 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
+  movz x16, #0x1080
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //  2650 extrh x[128] = z[8]                          toeplitz.py:56
+  movz x6, #0x1040
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  2651 extrh x[64] = z[0]                           toeplitz.py:56
+  movz x14, #0x1440
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  2652 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x11, #0x1400
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  2653 extrh y[0] = z[2]                            toeplitz.py:56
+  .inst 0x00201084 //  2654 ldz z0, [constants]                          strides.py:19
+  movz x12, #0xc020
+  movk x12, #0x61, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2665 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  movz x5, #0xc1e0
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  2666 vecint z[0] += x[48] + y[480]                toeplitz.py:68
+  movz x13, #0x1480
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  2655 extrh y[128] = z[18]                         toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //  2656 extrh x[320] = z[32]                         toeplitz.py:56
+  movz x15, #0x1100
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  2657 extrh x[256] = z[24]                         toeplitz.py:56
+  movz x10, #0x14c0
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  2658 extrh y[192] = z[26]                         toeplitz.py:56
+  .inst 0x00201024 //  2593 ldy y0, [constants]                          strides.py:19
   add x7, x4, #0
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2553 ldx x1, [constants]                          strides.py:19
-  movz x5, #0x1080
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  2654 extrh x[128] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  2655 ldz z0, [constants]                          strides.py:19
-  movz x9, #0x1400
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2656 extrh y[0] = z[2]                            toeplitz.py:56
-  movz x13, #0x1440
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  2657 extrh y[64] = z[10]                          toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  2658 extrh x[192] = z[8]                          toeplitz.py:56
-  movz x15, #0xc1e0
-  movk x15, #0x1, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2668 vecint z[0] += x[112] + y[480]               toeplitz.py:68
-  add x8, x15, #3648
-  add x8, x8, #1551, lsl #12
-  .inst 0x00201248 //  2670 vecint z[6] += x[176] + y[32]                toeplitz.py:68
-  .inst 0x00201024 //  2581 ldy y0, [constants]                          strides.py:19
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2583 ldx x2, [constants]                          strides.py:19
-  movz x16, #0x14c0
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  2659 extrh y[192] = z[26]                         toeplitz.py:56
-  movz x12, #0x1140
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  2660 extrh x[320] = z[24]                         toeplitz.py:56
-  movz x6, #0x1100
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //  2661 extrh x[256] = z[16]                         toeplitz.py:56
-  movz x11, #0x1480
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  2662 extrh y[128] = z[18]                         toeplitz.py:56
-  movz x5, #0x1000
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  2663 extrh x[0] = z[48]                           toeplitz.py:56
-  movk x15, #0xc0a0
-  movk x15, #0x164, lsl #16
-  .inst 0x0020124f //  2674 vecint z[22] += x[304] + y[160]              toeplitz.py:68
-  movz x9, #0x1040
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  2664 extrh x[64] = z[56]                          toeplitz.py:56
-  movz x13, #0x15c0
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  2665 extrh y[448] = z[58]                         toeplitz.py:56
-  movz x14, #0x11c0
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //  2666 extrh x[448] = z[40]                         toeplitz.py:56
-  add x8, x8, #64
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  2675 vecint z[14] += x[240] + y[96]               toeplitz.py:68
-  sub x10, x11, #1536, lsl #12
-  .inst 0x0020110a //  2667 extrh y[128] = z[12]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2669 extrh y[64] = z[4]                           toeplitz.py:56
-  movk x15, #0x50
-  movk x15, #0x60, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //  2681 vecint z[6] += 0 + y[80]                     toeplitz.py:69
+  .inst 0x00201007 //  2595 ldx x1, [constants]                          strides.py:19
+  movz x9, #0x10c0
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  2659 extrh x[192] = z[16]                         toeplitz.py:56
+  movk x5, #0xc0a0
+  movk x5, #0x163, lsl #16
+  .inst 0x00201245 //  2671 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  movz x16, #0x1500
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  2660 extrh y[256] = z[34]                         toeplitz.py:56
+  add x6, x12, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  2672 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  sub x14, x14, #1536, lsl #12
+  .inst 0x0020110e //  2661 extrh y[64] = z[4]                           toeplitz.py:56
+  sub x11, x13, #1536, lsl #12
+  .inst 0x0020110b //  2662 extrh y[128] = z[12]                         toeplitz.py:56
   movz x12, #0x1180
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  2671 extrh x[384] = z[32]                         toeplitz.py:56
-  movz x6, #0x1500
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //  2672 extrh y[256] = z[34]                         toeplitz.py:56
-  .inst 0x00201027 //  2641 ldy y1, [constants]                          strides.py:19
-  movz x11, #0x1580
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  2673 extrh y[384] = z[50]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  2676 extrh y[320] = z[42]                         toeplitz.py:56
-  movk x8, #0xc1a0
-  movk x8, #0x360, lsl #16
-  .inst 0x00201248 //  2685 vecint z[54] += x[48] + y[416]               toeplitz.py:68
-  sub x9, x8, #64
-  sub x9, x9, #1936, lsl #12
-  .inst 0x00201249 //  2688 vecint z[46] += x[496] + y[352]              toeplitz.py:68
-  sub x13, x8, #128
-  sub x13, x13, #4000, lsl #12
-  .inst 0x0020124d //  2689 vecint z[38] += x[432] + y[288]              toeplitz.py:68
-  sub x14, x5, #1536, lsl #12
-  .inst 0x0020110e //  2677 extrh y[320] = z[36]                         toeplitz.py:56
-  add x10, x8, #64
-  add x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  2678 vecint z[62] += x[112] + y[480]              toeplitz.py:68
-  movz x16, #0x1400
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  2679 extrh y[0] = z[60]                           toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  2680 extrh y[448] = z[52]                         toeplitz.py:56
-  movk x8, #0x1d0
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //  2692 vecint z[54] += 0 + y[464]                   toeplitz.py:69
-  movk x9, #0xc0e0
-  movk x9, #0x1e5, lsl #16
-  .inst 0x00201249 //  2684 vecint z[30] += x[368] + y[224]              toeplitz.py:68
-  sub x12, x6, #1536, lsl #12
-  .inst 0x0020110c //  2682 extrh y[256] = z[28]                         toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  2683 extrh y[192] = z[20]                         toeplitz.py:56
-  movk x8, #0x90
-  movk x8, #0xe0, lsl #16
-  .inst 0x00201248 //  2695 vecint z[14] += 0 + y[144]                   toeplitz.py:69
-  add x7, x8, #64
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //  2696 vecint z[22] += 0 + y[208]                   toeplitz.py:69
-  movz x11, #0x2360, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:31
-  movk x11, #0x2160, lsl #16
-  .inst 0x0020124b //  2700 vecint z[22] = z.u16 >> 3 round              saber.py:31
-  add x5, x0, #1152
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //  2714 stz z22, [out+1152]                          saber.py:31
-  movz x13, #0x1480
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2686 extrh y[128] = z[4]                          toeplitz.py:56
-  movk x8, #0x110
-  movk x8, #0x1e0, lsl #16
-  .inst 0x00201248 //  2694 vecint z[30] += 0 + y[272]                   toeplitz.py:69
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //  2663 extrh x[384] = z[40]                         toeplitz.py:56
+  movk x5, #0x50
+  movk x5, #0x60, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  2674 vecint z[6] += 0 + y[80]                     toeplitz.py:69
+  .inst 0x00201027 //  2625 ldy y1, [constants]                          strides.py:19
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  2664 extrh y[384] = z[50]                         toeplitz.py:56
+  movz x8, #0x15c0
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  2667 extrh y[448] = z[58]                         toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  2668 extrh x[0] = z[56]                           toeplitz.py:56
+  movk x6, #0xc1e0
+  movk x6, #0x3e0, lsl #16
+  .inst 0x00201246 //  2680 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  movk x6, #0xc0e0
+  movk x6, #0x1e4, lsl #16
+  .inst 0x00201246 //  2673 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  movz x10, #0x1400
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  2669 extrh y[0] = z[60]                           toeplitz.py:56
+  movz x9, #0x1540
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  2670 extrh y[320] = z[42]                         toeplitz.py:56
+  add x16, x6, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //  2682 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  movz x14, #0x11c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  2675 extrh x[448] = z[48]                         toeplitz.py:56
+  movk x6, #0xc160
+  movk x6, #0x2e6, lsl #16
+  .inst 0x00201246 //  2687 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  movz x11, #0x1080
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //  2681 extrh x[128] = z[0]                          toeplitz.py:69
+  movz x12, #0x14c0
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  2676 extrh y[192] = z[20]                         toeplitz.py:56
+  add x5, x5, #64
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201245 //  2688 vecint z[14] += 0 + y[144]                   toeplitz.py:69
+  movz x7, #0x1480
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2677 extrh y[128] = z[4]                          toeplitz.py:56
+  movz x13, #0x1500
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  2678 extrh y[256] = z[28]                         toeplitz.py:56
+  movz x8, #0x20e0, lsl #16
+  movk x8, #0xc02, lsl #48
+  .inst 0x00201248 //  2692 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  add x15, x6, #64
+  add x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  2689 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  movz x10, #0x15c0
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  2679 extrh y[448] = z[52]                         toeplitz.py:56
+  sub x9, x9, #1536, lsl #12
+  .inst 0x00201109 //  2683 extrh y[320] = z[36]                         toeplitz.py:56
+  add x16, x0, #1088
+  movk x16, #0xe00, lsl #48
+  .inst 0x002010b0 //  2709 stz z14, [out+1088]                          saber.py:31
+  movk x5, #0x110
+  movk x5, #0x1e0, lsl #16
+  .inst 0x00201245 //  2695 vecint z[30] += 0 + y[272]                   toeplitz.py:69
   movz x14, #0x1580
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  2687 extrh y[384] = z[44]                         toeplitz.py:56
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020124a //  2698 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  movk x7, #0x150
-  movk x7, #0x260, lsl #16
-  .inst 0x00201247 //  2699 vecint z[38] += 0 + y[336]                   toeplitz.py:69
-  movk x11, #0x2260, lsl #16
-  .inst 0x0020124b //  2703 vecint z[38] = z.u16 >> 3 round              saber.py:31
+  .inst 0x0020110e //  2684 extrh y[384] = z[44]                         toeplitz.py:56
+  movk x5, #0x190
+  movk x5, #0x2e0, lsl #16
+  .inst 0x00201245 //  2696 vecint z[46] += 0 + y[400]                   toeplitz.py:69
+  sub x6, x8, #2048, lsl #12
+  .inst 0x00201246 //  2685 vecint z[6] = z.u16 >> 3 round               saber.py:31
+  movk x8, #0x22e0, lsl #16
+  .inst 0x00201248 //  2700 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  add x11, x0, #1344
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  2714 stz z46, [out+1344]                          saber.py:31
+  add x12, x0, #1024
+  movk x12, #0x600, lsl #48
+  .inst 0x002010ac //  2699 stz z6, [out+1024]                           saber.py:31
+  add x7, x5, #64
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201247 //  2693 vecint z[54] += 0 + y[464]                   toeplitz.py:69
+  movk x6, #0x2360, lsl #16
+  .inst 0x00201246 //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:31
+  sub x13, x5, #64
+  sub x13, x13, #2048, lsl #12
+  .inst 0x0020124d //  2698 vecint z[38] += 0 + y[336]                   toeplitz.py:69
+  add x15, x0, #1408
+  movk x15, #0x3600, lsl #48
+  .inst 0x002010af //  2711 stz z54, [out+1408]                          saber.py:31
+  add x10, x5, #3712
+  add x10, x10, #4095, lsl #12
+  .inst 0x0020124a //  2686 vecint z[62] += 0 + y[16]                    saber.py:74
+  movk x5, #0x50
+  movk x5, #0x3e2, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  2694 vecint z[62] -= x[128] + y[80]               saber.py:74
+  movk x8, #0x23e0, lsl #16
+  .inst 0x00201248 //  2701 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  add x9, x0, #1472
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //  2715 stz z62, [out+1472]                          saber.py:31
+  movk x6, #0x2260, lsl #16
+  .inst 0x00201246 //  2702 vecint z[38] = z.u16 >> 3 round              saber.py:31
   add x16, x0, #1280
   movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  2719 stz z38, [out+1280]                          saber.py:31
-  movk x8, #0x10
-  movk x8, #0x3e0, lsl #16
-  .inst 0x00201248 //  2691 vecint z[62] += 0 + y[16]                    saber.py:74
-  add x15, x7, #64
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020124f //  2701 vecint z[46] += 0 + y[400]                   toeplitz.py:69
-  add x9, x0, #1408
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //  2711 stz z54, [out+1408]                          saber.py:31
-  movz x12, #0x10c0
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //  2690 extrh x[192] = z[0]                          toeplitz.py:69
-  movk x10, #0x20e0, lsl #16
-  .inst 0x0020124a //  2702 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #1088
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  2720 stz z14, [out+1088]                          saber.py:31
-  movk x7, #0x50
-  movk x7, #0x3e3, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  2704 vecint z[62] -= x[192] + y[80]               saber.py:74
-  add x5, x0, #1216
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  2712 stz z30, [out+1216]                          saber.py:31
-  movk x11, #0x23e0, lsl #16
-  .inst 0x0020124b //  2710 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  sub x13, x10, #2048, lsl #12
-  .inst 0x0020124d //  2693 vecint z[6] = z.u16 >> 3 round               saber.py:31
-  add x14, x0, #1024
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  2713 stz z6, [out+1024]                           saber.py:31
-  movk x10, #0x22e0, lsl #16
-  .inst 0x0020124a //  2705 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  add x16, x0, #1344
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  2721 stz z46, [out+1344]                          saber.py:31
-  add x8, x0, #1472
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  2724 stz z62, [out+1472]                          saber.py:31
+  .inst 0x002010b0 //  2716 stz z38, [out+1280]                          saber.py:31
+  movk x7, #0xd0
+  movk x7, #0x160, lsl #16
+  .inst 0x00201247 //  2690 vecint z[22] += 0 + y[208]                   toeplitz.py:69
+  movk x8, #0x2160, lsl #16
+  .inst 0x00201248 //  2703 vecint z[22] = z.u16 >> 3 round              saber.py:31
+  add x14, x0, #1152
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //  2717 stz z22, [out+1152]                          saber.py:31
+  sub x11, x6, #2048, lsl #12
+  .inst 0x0020124b //  2704 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  add x12, x0, #1216
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //  2718 stz z30, [out+1216]                          saber.py:31
   ret
 
 #ifdef __APPLE__

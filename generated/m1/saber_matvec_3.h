@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2693 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_3_M1_H
 #define AMX_SABER_MATVEC_3_M1_H

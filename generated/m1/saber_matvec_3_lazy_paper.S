@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3750; 4080 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3750; 3978 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,3192 +63,3316 @@ RAW_ENTRY:
   movk x5, #0x100, lsl #48
   add x6, x0, #0
   add x7, x2, #0
-  movz x8, #0x811, lsl #16
+  movk x7, #0x500, lsl #48
+  movz x8, #0x140
+  movk x8, #0x811, lsl #16
   add x9, x4, #0
-  movk x9, #0x300, lsl #48
-  add x10, x3, #0
-  movk x10, #0x500, lsl #48
+  movk x9, #0x600, lsl #48
+  add x10, x3, #512
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201022 //     0 ldy y0, [s]                                  scanning.py:56
-    .inst 0x00201005 //     2 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x002011c8 //    24 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    add x12, x2, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //     4 ldy y1, [s+64]                               scanning.py:58
-    sub x13, x5, #64
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //     6 ldx x0, [a+1536*i0]                          scanning.py:56
-    add x14, x2, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //     8 ldy y2, [s+128]                              scanning.py:58
-    movz x15, #0x800, lsl #16
-    .inst 0x002011cf //    68 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    add x16, x5, #384
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    10 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    add x12, x5, #256
+    .inst 0x00201005 //     0 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    .inst 0x00201027 //     2 ldy y5, [s]                                  scanning.py:56
+    .inst 0x002011c8 //    24 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+    sub x12, x5, #64
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //    12 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    add x13, x2, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //    14 ldy y4, [s+256]                              scanning.py:58
-    add x14, x5, #192
+    .inst 0x0020100c //     4 ldx x4, [a+1536*i0]                          scanning.py:56
+    add x13, x2, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //     6 ldy y1, [s+64]                               scanning.py:58
+    add x14, x5, #384
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    16 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x15, x5, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    18 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    add x16, x2, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //    20 ldy y3, [s+192]                              scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x2, lsl #16
+    .inst 0x0020100e //     8 ldx x5, [a+1536*i0+448]                      scanning.py:58
+    add x15, x2, #128
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //    10 ldy y6, [s+128]                              scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //    28 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x15, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    72 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x13, x12, #64
-    add x13, x13, #16, lsl #12
-    .inst 0x0020128d //    76 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x14, x12, #128
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //    80 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x15, x12, #192
-    add x15, x15, #48, lsl #12
-    .inst 0x0020128f //    84 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x16, x5, #64
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    22 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    24 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    add x13, x2, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //    26 ldy y6, [s+384]                              scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    28 ldy y7, [s+448]                              scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //    28 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x12, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    add x12, x16, #64
-    add x12, x12, #16, lsl #12
-    .inst 0x0020128c //    42 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x13, x5, #768
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    30 ldx x0, [a+1536*i0+832]                      scanning.py:58
-    add x14, x2, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //    32 ldy y1, [s+704]                              scanning.py:58
-    add x15, x2, #640
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    34 ldy y2, [s+640]                              scanning.py:58
-    add x16, x2, #320
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //    36 ldy y5, [s+320]                              scanning.py:58
-    sub x12, x12, #3968
-    sub x12, x12, #207, lsl #12
-    .inst 0x0020128c //    88 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x2, #576
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //    38 ldy y3, [s+576]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //    40 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    add x15, x2, #768
-    .inst 0x0020102f //    42 ldy y0, [s+768]                              scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    44 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    46 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x7, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //    92 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x14, x13, #4032
-    sub x14, x14, #95, lsl #12
-    .inst 0x0020128e //    96 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x15, x5, #704
-    .inst 0x0020100f //    48 ldx x1, [a+1536*i0+768]                      scanning.py:58
-    add x16, x2, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    50 ldy y7, [s+1152]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //    52 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x2, #1280
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //    54 ldy y5, [s+1280]                             scanning.py:58
-    add x14, x14, #3904
-    add x14, x14, #303, lsl #12
-    .inst 0x0020128e //    48 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x15, x5, #832
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    56 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    58 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    add x12, x2, #1216
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    60 ldy y6, [s+1216]                             scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //    62 ldy y4, [s+512]                              scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //   100 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x3, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   104 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    sub x16, x15, #64
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201290 //   108 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x12, x2, #960
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    64 ldy y2, [s+960]                              scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   112 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x14, x5, #576
+    .inst 0x0020128c //    32 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    add x13, x2, #192
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //    12 ldy y2, [s+192]                              scanning.py:58
+    add x14, x5, #320
     movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    66 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    add x15, x5, #960
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    68 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    add x12, x2, #1088
+    .inst 0x0020100e //    14 ldx x0, [a+1536*i0+384]                      scanning.py:58
+    add x15, x2, #256
+    .inst 0x0020102f //    16 ldy y0, [s+256]                              scanning.py:58
+    add x16, x5, #256
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //    18 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    add x12, x2, #320
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    70 ldy y4, [s+1088]                             scanning.py:58
+    .inst 0x0020102c //    20 ldy y4, [s+320]                              scanning.py:58
+    add x13, x5, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //    22 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    add x14, x5, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //    24 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    add x15, x2, #384
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //    26 ldy y3, [s+384]                              scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x10, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //    36 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    add x13, x2, #832
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //    28 ldy y7, [s+832]                              scanning.py:58
+    movz x14, #0x17, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //    40 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    sub x15, x14, #3840
+    sub x15, x15, #63, lsl #12
+    .inst 0x0020128f //    46 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    sub x16, x14, #3904
+    sub x16, x16, #79, lsl #12
+    .inst 0x00201290 //    52 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+    add x13, x5, #64
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    30 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    add x14, x2, #448
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    32 ldy y3, [s+448]                              scanning.py:58
+    sub x16, x15, #64
+    .inst 0x00201290 //    56 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    add x14, x14, #64
+    .inst 0x0020102e //    34 ldy y3, [s+512]                              scanning.py:56
+    add x16, x5, #448
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //    36 ldx x6, [a+1536*i0+512]                      scanning.py:56
     add x14, x5, #512
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    72 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    add x15, x2, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //    74 ldy y1, [s+896]                              scanning.py:58
-    movz x12, #0x1, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   116 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x14, x5, #640
-    .inst 0x0020100e //    76 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    add x15, x5, #1408
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    78 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    add x14, x2, #1024
+    .inst 0x0020100e //    38 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //    60 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    add x14, x2, #576
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    80 ldy y3, [s+1024]                             scanning.py:56
-    add x15, x2, #832
-    .inst 0x0020102f //    82 ldy y0, [s+832]                              scanning.py:58
-    .inst 0x0020128c //   120 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    .inst 0x0020128d //   124 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    .inst 0x00201290 //   128 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x14, #0xc0
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   132 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x15, x12, #256
-    add x15, x15, #48, lsl #12
-    .inst 0x0020128f //   136 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    add x12, x12, #448
-    add x12, x12, #96, lsl #12
-    .inst 0x0020128c //   140 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    add x13, x13, #320
-    add x13, x13, #96, lsl #12
-    .inst 0x0020128d //   144 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x16, x12, #128
-    sub x16, x16, #32, lsl #12
-    .inst 0x00201290 //   148 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+    .inst 0x0020102e //    40 ldy y3, [s+576]                              scanning.py:58
+    add x16, x16, #64, lsl #12
+    .inst 0x002011d0 //    66 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x14, x12, #320
+    .inst 0x0020102e //    42 ldy y4, [s+640]                              scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //    44 ldx x6, [a+1536*i0+832]                      scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    46 ldy y3, [s+768]                              scanning.py:58
+    add x16, x13, #832
+    .inst 0x00201010 //    48 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    .inst 0x0020128f //    70 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    add x14, x13, #768
+    .inst 0x0020100e //    50 ldx x3, [a+1536*i0+896]                      scanning.py:58
+    add x16, x12, #384
+    .inst 0x00201030 //    52 ldy y4, [s+704]                              scanning.py:58
+    .inst 0x0020128f //    74 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    add x14, x13, #640
+    .inst 0x0020100e //    54 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    add x16, x15, #4032
+    add x16, x16, #47, lsl #12
+    .inst 0x00201290 //    78 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    .inst 0x0020102c //    56 ldy y4, [s+320]                              scanning.py:58
+    add x15, x15, #192
+    .inst 0x0020128f //    82 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    .inst 0x0020100d //    58 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    add x14, x2, #960
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    60 ldy y3, [s+960]                              scanning.py:58
+    sub x12, x8, #208, lsl #12
+    .inst 0x002011cc //    86 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
+    sub x15, x15, #384
+    sub x15, x15, #224, lsl #12
+    .inst 0x0020128f //    90 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x13, #0x180
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //    94 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x14, x7, #896
+    .inst 0x0020102e //    62 ldy y5, [s+896]                              scanning.py:58
+    add x12, x5, #640
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    64 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    add x15, x13, #3840
+    add x15, x15, #111, lsl #12
+    .inst 0x0020128f //    98 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
     add x14, x5, #192
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    84 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x15, x5, #1152
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //    86 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    add x12, x2, #1344
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //    88 ldy y5, [s+1344]                             scanning.py:58
-    sub x13, x13, #64
-    .inst 0x0020128d //   152 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x16, x15, #64
-    .inst 0x00201010 //    90 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //    92 ldy y5, [s+1408]                             scanning.py:58
-    .inst 0x0020128d //   156 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x15, x15, #128
-    .inst 0x0020100f //    94 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x12, #128
-    .inst 0x0020102c //    96 ldy y5, [s+1472]                             scanning.py:58
-    .inst 0x0020128d //   160 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x16, x12, #1152
-    .inst 0x00201030 //    98 ldy y5, [s+320]                              scanning.py:58
-    add x14, x13, #240, lsl #12
-    .inst 0x0020128e //   164 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    sub x15, x12, #1088
-    .inst 0x0020102f //   100 ldy y5, [s+384]                              scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   102 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    .inst 0x0020128e //   168 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    add x13, x15, #64
-    .inst 0x0020102d //   104 ldy y5, [s+448]                              scanning.py:58
-    sub x16, x12, #64
-    .inst 0x00201010 //   106 ldx x5, [a+1536*i0+128]                      scanning.py:58
-    .inst 0x0020128e //   172 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    add x15, x15, #128
-    .inst 0x0020102f //   108 ldy y5, [s+512]                              scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   176 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x13, x5, #448
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   110 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    add x16, x15, #64
-    .inst 0x00201030 //   112 ldy y5, [s+576]                              scanning.py:58
-    .inst 0x002011cc //   180 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x14, x13, #448
-    .inst 0x0020100e //   114 ldx x2, [a+1536*i0+960]                      scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   116 ldy y5, [s+640]                              scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   184 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    add x13, x15, #64
-    .inst 0x0020102d //   118 ldy y5, [s+704]                              scanning.py:58
-    sub x16, x14, #64
-    .inst 0x00201010 //   120 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    .inst 0x0020128c //   188 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    sub x14, x14, #128
-    .inst 0x0020100e //   122 ldx x2, [a+1536*i0+832]                      scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   124 ldy y5, [s+768]                              scanning.py:58
-    .inst 0x0020128c //   192 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    sub x13, x14, #64
-    .inst 0x0020100d //   126 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    sub x16, x12, #320
-    .inst 0x00201290 //   196 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    sub x14, x12, #256
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020128e //   200 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    sub x15, x12, #192
-    sub x15, x15, #32, lsl #12
-    .inst 0x0020128f //   204 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-    movz x12, #0xc0
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   208 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   212 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    add x16, x16, #448
-    add x16, x16, #32, lsl #12
-    .inst 0x00201290 //   216 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    movz x14, #0x15c0
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   220 extrh y[448] = z[6]                          scanning.py:32
-    add x15, x15, #256
-    add x15, x15, #112, lsl #12
-    .inst 0x0020128f //   221 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x12, x5, #1280
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   137 ldx x7, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x2, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   139 ldy y6, [s+1280]                             scanning.py:58
-    .inst 0x0020128f //   225 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x16, x12, #64
-    .inst 0x00201010 //   141 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x00201009 //   143 ldx x3, [constants]                          scanning.py:32
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   145 ldy y1, [constants]                          scanning.py:32
-    .inst 0x00201029 //   147 ldy y3, [constants]                          scanning.py:32
-    add x12, x4, #0
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //    66 ldx x0, [a+1536*i0+256]                      scanning.py:58
+    movz x12, #0x8000, lsl #32
+    .inst 0x0020128c //   102 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    add x15, x2, #384
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //    68 ldy y1, [s+384]                              scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    70 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    add x12, x2, #640
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   149 ldx x6, [constants]                          scanning.py:32
-    add x13, x13, #64
-    .inst 0x0020102d //   151 ldy y6, [s+1344]                             scanning.py:58
-    .inst 0x0020128f //   229 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x16, x13, #64
-    .inst 0x00201030 //   153 ldy y6, [s+1408]                             scanning.py:58
-    add x13, x5, #1152
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   155 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x0020128f //   233 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x16, x16, #64
-    .inst 0x00201030 //   157 ldy y6, [s+1472]                             scanning.py:58
-    .inst 0x0020100e //   159 ldx x1, [constants]                          scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   237 extrh x[256] = z[2]                          scanning.py:32
-    add x16, x5, #1088
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   161 ldx x7, [a+1536*i0+1152]                     scanning.py:58
-    .inst 0x0020128f //   238 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    .inst 0x0020102c //   163 ldy y6, [constants]                          scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x3, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   249 vecint z[0] += x[254] + 0                    scanning.py:23
-    movz x13, #0x1480
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   242 extrh y[128] = z[14]                         scanning.py:32
+    .inst 0x0020102c //    72 ldy y6, [s+640]                              scanning.py:58
+    add x15, x5, #128
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    74 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    add x14, x2, #448
+    .inst 0x0020102e //    76 ldy y0, [s+448]                              scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //    78 ldy y2, [s+512]                              scanning.py:56
+    add x15, x13, #3968
+    add x15, x15, #79, lsl #12
+    .inst 0x0020128f //   106 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    add x14, x5, #448
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //    80 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    add x12, x13, #4032
+    add x12, x12, #319, lsl #12
+    .inst 0x0020128c //   110 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    add x15, x2, #576
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //    82 ldy y4, [s+576]                              scanning.py:58
+    add x14, x5, #832
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //    84 ldx x0, [a+1536*i0+896]                      scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //    86 ldx x7, [a+1536*i0+1408]                     scanning.py:58
+    .inst 0x00201290 //   114 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    add x15, x13, #3776
+    add x15, x15, #47, lsl #12
+    .inst 0x0020128f //   118 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    movz x14, #0x1, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   122 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    movz x12, #0x80
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //   126 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+    add x16, x5, #704
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    88 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    add x15, x5, #768
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    90 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    add x14, x2, #768
+    .inst 0x0020102e //    92 ldy y0, [s+768]                              scanning.py:58
+    add x12, x5, #896
+    .inst 0x0020100c //    94 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    add x16, x13, #3968
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //   130 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    .inst 0x0020128d //   134 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x15, x2, #1280
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //    96 ldy y6, [s+1280]                             scanning.py:58
+    add x14, x2, #1024
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //    98 ldy y4, [s+1024]                             scanning.py:56
+    add x12, x5, #1280
+    .inst 0x0020100c //   100 ldx x1, [a+1536*i0+1344]                     scanning.py:58
+    add x16, x2, #704
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   102 ldy y1, [s+704]                              scanning.py:58
+    add x13, x5, #1408
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   104 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    add x15, x2, #1088
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   106 ldy y2, [s+1088]                             scanning.py:58
+    movz x14, #0x40
+    movk x14, #0x5, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   138 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   142 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x16, x12, #448
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   146 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x13, x12, #320
+    add x13, x13, #48, lsl #12
+    .inst 0x0020128d //   150 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    add x15, x5, #960
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   108 ldx x3, [a+1536*i0+1024]                     scanning.py:56
+    sub x14, x12, #3904
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //   154 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    add x12, x5, #1024
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   110 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   158 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    sub x13, x16, #272, lsl #12
+    .inst 0x002011cd //   162 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //   166 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   170 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    add x12, x2, #1472
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   112 ldy y2, [s+1472]                             scanning.py:58
+    add x16, x2, #1152
+    .inst 0x00201030 //   114 ldy y0, [s+1152]                             scanning.py:58
+    movz x13, #0x10, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   174 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+    add x15, x5, #1152
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   116 ldx x0, [a+1536*i0+1216]                     scanning.py:58
+    add x14, x2, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   118 ldy y7, [s+1216]                             scanning.py:58
+    add x12, x13, #448
+    add x12, x12, #112, lsl #12
+    .inst 0x0020128c //   178 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    add x16, x13, #384
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   182 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+    add x13, x5, #1216
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   120 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    add x15, x2, #1344
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   122 ldy y6, [s+1344]                             scanning.py:58
+    add x14, x16, #64, lsl #12
+    .inst 0x0020128e //   186 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    add x12, x2, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   124 ldy y1, [s+1408]                             scanning.py:58
+    sub x16, x16, #320
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201290 //   190 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    sub x13, x13, #128
+    .inst 0x0020100d //   126 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    add x15, x12, #64
+    .inst 0x0020102f //   128 ldy y1, [s+1472]                             scanning.py:58
+    sub x14, x14, #320
+    .inst 0x0020128e //   194 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    add x16, x5, #1152
+    .inst 0x00201010 //   130 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    add x13, x5, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   132 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    movz x15, #0x1000
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   210 extrh x[0] = z[9]                            scanning.py:32
+    movz x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   198 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    movz x16, #0x1400
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   211 extrh y[0] = z[7]                            scanning.py:32
+    add x13, x2, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   134 ldy y3, [s+1280]                             scanning.py:58
+    .inst 0x00201029 //   136 ldy y6, [constants]                          scanning.py:32
+    .inst 0x0020104a //   222 stx x0, [scratch+512]                        scanning.py:32
+    add x15, x5, #1216
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   138 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    .inst 0x00201009 //   140 ldx x6, [constants]                          scanning.py:32
+    add x14, x2, #1344
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   142 ldy y4, [s+1344]                             scanning.py:58
+    movz x16, #0x1140
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   212 extrh x[320] = z[3]                          scanning.py:32
+    add x13, x3, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //   224 stx x5, [scratch]                            scanning.py:32
+    movz x15, #0x1c0
+    movk x15, #0x3, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   202 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    .inst 0x0020102c //   144 ldy y1, [s+1408]                             scanning.py:58
+    add x14, x5, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   146 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x4, #0
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   148 ldx x3, [constants]                          scanning.py:32
+    movz x13, #0x1540
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //   213 extrh y[320] = z[11]                         scanning.py:32
+    add x15, x3, #640
+    movk x15, #0x500, lsl #48
+    .inst 0x0020106f //   225 sty y5, [scratch+640]                        scanning.py:32
+    add x12, x3, #256
+    .inst 0x0020106c //   223 sty y0, [scratch+256]                        scanning.py:32
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   206 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    sub x13, x14, #4032
+    sub x13, x13, #95, lsl #12
+    .inst 0x0020128d //   214 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    sub x15, x14, #128
+    sub x15, x15, #80, lsl #12
+    .inst 0x0020128f //   218 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    sub x12, x14, #64
+    sub x12, x12, #48, lsl #12
+    .inst 0x0020128c //   222 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    .inst 0x00201030 //   163 ldy y3, [constants]                          scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   236 extrh x[256] = z[2]                          scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //   237 extrh y[448] = z[6]                          scanning.py:32
+    sub x15, x12, #2176
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   248 vecint z[0] += x[254] + 0                    scanning.py:23
+    add x12, x15, #272, lsl #12
+    .inst 0x0020124c //   249 vecint z[1] += x[318] + 0                    scanning.py:23
+    add x16, x14, #512, lsl #12
+    .inst 0x00201110 //   238 extrh x[256] = z[4]                          scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   226 extrh x[320] = z[5]                          scanning.py:32
+    movk x12, #0xf1fa
+    movk x12, #0x0, lsl #32
+    .inst 0x0020124c //   253 vecint z[1] += x[316] + y[506]               scanning.py:26
+    add x13, x4, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   191 ldx x1, [constants]                          scanning.py:32
+    .inst 0x0020102d //   193 ldy y1, [constants]                          scanning.py:32
+    movz x15, #0x11c0
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   239 extrh x[448] = z[8]                          scanning.py:32
     movz x16, #0x1500
     movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   243 extrh y[256] = z[10]                         scanning.py:32
-    movz x15, #0x1540
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //   252 extrh y[320] = z[11]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   253 extrh x[320] = z[3]                          scanning.py:32
-    .inst 0x0020104a //   265 stx x5, [scratch]                            scanning.py:32
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   265 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x13, x12, #512, lsl #12
-    .inst 0x0020110d //   254 extrh x[320] = z[5]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   244 extrh x[256] = z[4]                          scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //   255 extrh y[0] = z[7]                            scanning.py:32
-    add x12, x3, #256
-    .inst 0x0020106c //   267 sty y0, [scratch+256]                        scanning.py:32
-    movz x14, #0xf1ba
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   256 vecint z[0] += x[252] + y[442]               scanning.py:26
-    add x13, x14, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   269 vecint z[1] += x[316] + y[506]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   245 extrh y[448] = z[18]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   246 extrh x[256] = z[16]                         scanning.py:32
-    add x12, x10, #640
-    .inst 0x0020106c //   264 sty y5, [scratch+640]                        scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   247 extrh x[448] = z[8]                          scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   248 extrh x[128] = z[12]                         scanning.py:32
-    movz x16, #0x1000
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   257 extrh x[0] = z[9]                            scanning.py:32
-    movz x15, #0xe0f6
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   260 vecint z[0] += x[440] + y[246]               scanning.py:26
-    sub x12, x15, #132
-    sub x12, x12, #81, lsl #12
-    .inst 0x0020124c //   264 vecint z[0] += x[116] + y[114]               scanning.py:26
-    sub x14, x15, #3912
-    sub x14, x14, #49, lsl #12
-    .inst 0x0020124e //   268 vecint z[0] += x[240] + y[430]               scanning.py:26
-    add x13, x15, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   273 vecint z[1] += x[504] + y[310]               scanning.py:26
-    movz x16, #0x11c0
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   250 extrh x[448] = z[20]                         scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   251 extrh y[256] = z[22]                         scanning.py:32
-    add x12, x12, #120
-    add x12, x12, #78, lsl #12
-    .inst 0x0020124c //   272 vecint z[0] += x[428] + y[234]               scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   258 extrh y[192] = z[15]                         scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   259 extrh x[192] = z[13]                         scanning.py:32
-    add x16, x12, #4040
-    add x16, x16, #193, lsl #12
-    .inst 0x00201250 //   277 vecint z[1] += x[180] + y[178]               scanning.py:26
-    add x15, x3, #384
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   271 stx x3, [scratch+384]                        scanning.py:32
+    .inst 0x00201110 //   240 extrh y[256] = z[10]                         scanning.py:32
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   252 vecint z[0] += x[252] + y[442]               scanning.py:26
     movz x12, #0x1400
     movk x12, #0x530, lsl #16
-    .inst 0x0020110c //   261 extrh y[0] = z[19]                           scanning.py:32
-    add x14, x3, #1408
-    .inst 0x0020106e //   273 sty y0, [scratch+1408]                       scanning.py:32
-    add x13, x10, #128
-    .inst 0x0020104d //   266 stx x5, [scratch+128]                        scanning.py:32
+    .inst 0x0020110c //   227 extrh y[0] = z[19]                           scanning.py:32
+    add x13, x14, #3964
+    add x13, x13, #318, lsl #12
+    .inst 0x0020124d //   257 vecint z[1] += x[504] + y[310]               scanning.py:26
+    add x15, x3, #128
+    movk x15, #0x500, lsl #48
+    .inst 0x0020104f //   238 stx x5, [scratch+128]                        scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   241 extrh y[448] = z[18]                         scanning.py:32
+    add x14, x14, #3900
+    add x14, x14, #46, lsl #12
+    .inst 0x0020124e //   256 vecint z[0] += x[440] + y[246]               scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x4e0, lsl #16
+    .inst 0x0020110c //   242 extrh y[128] = z[14]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   243 extrh x[256] = z[16]                         scanning.py:32
+    movz x15, #0x1500
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   244 extrh y[256] = z[22]                         scanning.py:32
     movz x16, #0x1140
     movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   262 extrh x[320] = z[17]                         scanning.py:32
-    movz x15, #0x1480
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   263 extrh y[128] = z[26]                         scanning.py:32
-    add x12, x10, #896
-    .inst 0x0020104c //   274 stx x5, [scratch+896]                        scanning.py:32
-    movz x14, #0x1080
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //   266 extrh x[128] = z[24]                         scanning.py:32
-    .inst 0x00201009 //   257 ldx x3, [constants]                          scanning.py:32
-    add x13, x3, #768
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   270 sty y3, [scratch+768]                        scanning.py:32
-    movz x16, #0xc1ee
-    movk x16, #0x14, lsl #16
+    .inst 0x00201110 //   228 extrh x[320] = z[17]                         scanning.py:32
+    movz x14, #0x11c0
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //   245 extrh x[448] = z[20]                         scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   229 extrh x[0] = z[21]                           scanning.py:32
+    movz x13, #0x1540
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   230 extrh y[320] = z[23]                         scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //   246 extrh x[128] = z[12]                         scanning.py:32
+    movz x16, #0xd072
+    movk x16, #0x1, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   281 vecint z[1] += x[304] + y[494]               scanning.py:26
+    .inst 0x00201250 //   260 vecint z[0] += x[116] + y[114]               scanning.py:26
+    add x14, x16, #316
+    add x14, x14, #31, lsl #12
+    .inst 0x0020124e //   264 vecint z[0] += x[240] + y[430]               scanning.py:26
+    add x12, x16, #120
+    add x12, x12, #78, lsl #12
+    .inst 0x0020124c //   268 vecint z[0] += x[428] + y[234]               scanning.py:26
+    movz x13, #0x14c0
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   231 extrh y[192] = z[15]                         scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   232 extrh x[192] = z[13]                         scanning.py:32
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   261 vecint z[1] += x[180] + y[178]               scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //   247 extrh y[128] = z[26]                         scanning.py:32
+    add x12, x3, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //   244 sty y3, [scratch+768]                        scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   250 extrh x[128] = z[24]                         scanning.py:32
     movz x15, #0x14c0
     movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   267 extrh y[192] = z[27]                         scanning.py:32
-    movz x12, #0x1400
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   270 extrh y[0] = z[35]                           scanning.py:32
-    add x14, x3, #512
-    .inst 0x0020104e //   269 stx x0, [scratch+512]                        scanning.py:32
-    movz x13, #0x1000
-    movk x13, #0x550, lsl #16
-    .inst 0x0020110d //   271 extrh x[0] = z[21]                           scanning.py:32
-    movz x16, #0x1540
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //   274 extrh y[320] = z[23]                         scanning.py:32
-    movz x15, #0xb12a
-    movk x15, #0x17, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   286 vecint z[1] += x[492] + y[298]               scanning.py:26
-    add x12, x3, #1280
-    .inst 0x0020104c //   283 stx x0, [scratch+1280]                       scanning.py:32
-    add x14, x13, #3072, lsl #12
-    .inst 0x0020110e //   275 extrh x[0] = z[33]                           scanning.py:32
-    add x13, x3, #1920
-    .inst 0x0020104d //   287 stx x0, [scratch+1920]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201110 //   276 extrh y[448] = z[30]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   278 extrh x[256] = z[28]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //   279 extrh x[320] = z[29]                         scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //   280 extrh x[448] = z[32]                         scanning.py:32
-    add x13, x3, #1024
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   279 sty y3, [scratch+1024]                       scanning.py:32
-    movz x16, #0x1500
-    movk x16, #0x5f0, lsl #16
-    .inst 0x00201110 //   282 extrh y[256] = z[31]                         scanning.py:32
-    add x15, x10, #1664
-    .inst 0x0020104f //   291 stx x5, [scratch+1664]                       scanning.py:32
-    movz x12, #0xa066
-    movk x12, #0x1, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   283 vecint z[0] += x[104] + y[102]               scanning.py:26
-    add x14, x12, #316
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //   290 vecint z[0] += x[228] + y[418]               scanning.py:26
-    movz x13, #0x10c0
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //   284 extrh x[192] = z[25]                         scanning.py:32
-    add x16, x3, #1152
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //   296 stx x3, [scratch+1152]                       scanning.py:32
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   296 vecint z[1] += x[168] + y[166]               scanning.py:26
-    .inst 0x00201009 //   281 ldx x3, [constants]                          scanning.py:32
-    add x12, x3, #1984
-    .inst 0x0020106c //   284 sty y0, [scratch+1984]                       scanning.py:32
-    movz x14, #0x1080
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //   285 extrh x[128] = z[36]                         scanning.py:32
+    .inst 0x0020110f //   251 extrh y[192] = z[27]                         scanning.py:32
+    sub x16, x16, #76
+    sub x16, x16, #275, lsl #12
+    .inst 0x00201250 //   272 vecint z[0] += x[104] + y[102]               scanning.py:26
+    sub x14, x12, #384
+    .inst 0x0020104e //   245 stx x3, [scratch+384]                        scanning.py:32
+    add x12, x4, #0
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   242 ldx x3, [constants]                          scanning.py:32
+    add x13, x3, #896
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //   246 stx x5, [scratch+896]                        scanning.py:32
+    add x15, x16, #392
+    add x15, x15, #306, lsl #12
+    .inst 0x0020124f //   265 vecint z[1] += x[304] + y[494]               scanning.py:26
+    add x16, x16, #196
+    add x16, x16, #353, lsl #12
+    .inst 0x00201250 //   269 vecint z[1] += x[492] + y[298]               scanning.py:26
+    movz x14, #0x1100
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //   254 extrh x[256] = z[28]                         scanning.py:32
     movz x13, #0x15c0
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   287 extrh y[448] = z[34]                         scanning.py:32
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //   255 extrh y[448] = z[30]                         scanning.py:32
+    sub x15, x15, #76
+    sub x15, x15, #275, lsl #12
+    .inst 0x0020124f //   276 vecint z[0] += x[228] + y[418]               scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   258 extrh x[192] = z[25]                         scanning.py:32
+    add x14, x15, #3844
+    add x14, x14, #240, lsl #12
+    .inst 0x0020124e //   273 vecint z[1] += x[168] + y[166]               scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //   259 extrh y[128] = z[38]                         scanning.py:32
+    add x15, x3, #1280
+    .inst 0x0020104f //   252 stx x0, [scratch+1280]                       scanning.py:32
+    add x16, x3, #1024
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   263 sty y3, [scratch+1024]                       scanning.py:32
+    movz x14, #0x1500
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //   262 extrh y[256] = z[31]                         scanning.py:32
+    add x13, x3, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //   274 sty y4, [scratch+1536]                       scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //   263 extrh x[320] = z[29]                         scanning.py:32
     movz x16, #0x14c0
     movk x16, #0x5e0, lsl #16
-    .inst 0x00201110 //   288 extrh y[192] = z[30]                         scanning.py:32
-    add x15, x15, #60
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //   300 vecint z[1] += x[292] + y[226]               scanning.py:26
-    sub x12, x15, #3908
-    sub x12, x12, #224, lsl #12
-    .inst 0x0020124c //   299 vecint z[0] += x[416] + y[414]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   289 extrh y[128] = z[38]                         scanning.py:32
-    sub x13, x15, #136
-    sub x13, x13, #306, lsl #12
-    .inst 0x0020124d //   303 vecint z[0] += x[92] + y[90]                 scanning.py:26
-    add x16, x3, #1536
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //   294 sty y4, [scratch+1536]                       scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   291 extrh x[256] = z[40]                         scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   292 extrh y[256] = z[39]                         scanning.py:32
-    add x14, x14, #64
-    .inst 0x0020110e //   293 extrh y[192] = z[38]                         scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //   294 extrh x[320] = z[41]                         scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //   295 extrh y[128] = z[42]                         scanning.py:32
-    movz x15, #0x6056
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   307 vecint z[0] += x[216] + y[86]                scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   297 extrh x[192] = z[37]                         scanning.py:32
-    add x14, x10, #2112
-    .inst 0x0020104e //   306 stx x5, [scratch+2112]                       scanning.py:32
-    add x13, x15, #392
-    add x13, x13, #322, lsl #12
-    .inst 0x0020124d //   304 vecint z[1] += x[480] + y[478]               scanning.py:26
-    add x16, x15, #132
-    add x16, x16, #241, lsl #12
-    .inst 0x00201250 //   309 vecint z[1] += x[156] + y[218]               scanning.py:26
-    movz x15, #0x14c0
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //   301 extrh y[192] = z[43]                         scanning.py:32
-    sub x12, x13, #328
-    sub x12, x12, #50, lsl #12
-    .inst 0x0020124c //   313 vecint z[1] += x[280] + y[150]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //   305 extrh x[320] = z[53]                         scanning.py:32
-    add x13, x3, #1792
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   309 stx x3, [scratch+1792]                       scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   306 extrh x[448] = z[44]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   308 extrh y[0] = z[46]                           scanning.py:32
-    add x12, x15, #448
-    .inst 0x0020110c //   310 extrh y[448] = z[46]                         scanning.py:32
+    .inst 0x00201110 //   266 extrh y[192] = z[30]                         scanning.py:32
+    add x14, x3, #1408
+    .inst 0x0020106e //   258 sty y0, [scratch+1408]                       scanning.py:32
+    movz x13, #0x11c0
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //   267 extrh x[448] = z[32]                         scanning.py:32
+    add x15, x3, #1664
+    movk x15, #0x500, lsl #48
+    .inst 0x0020104f //   275 stx x5, [scratch+1664]                       scanning.py:32
+    movz x16, #0x90e2
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   278 vecint z[1] += x[292] + y[226]               scanning.py:26
+    movz x14, #0x1100
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   270 extrh x[256] = z[40]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x630, lsl #16
+    .inst 0x0020110d //   271 extrh y[0] = z[35]                           scanning.py:32
+    movz x15, #0x1500
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //   274 extrh y[256] = z[39]                         scanning.py:32
+    add x16, x3, #1984
+    .inst 0x00201070 //   283 sty y0, [scratch+1984]                       scanning.py:32
+    add x14, x3, #1152
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   270 stx x3, [scratch+1152]                       scanning.py:32
+    .inst 0x0020100c //   267 ldx x3, [constants]                          scanning.py:32
+    movz x13, #0x14c0
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //   275 extrh y[192] = z[38]                         scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   277 extrh x[128] = z[36]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x620, lsl #16
+    .inst 0x00201110 //   279 extrh y[448] = z[34]                         scanning.py:32
+    movz x14, #0x819e
+    movk x14, #0x6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   291 vecint z[0] += x[416] + y[414]               scanning.py:26
+    sub x13, x14, #324
+    sub x13, x13, #81, lsl #12
+    .inst 0x0020124d //   295 vecint z[0] += x[92] + y[90]                 scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   280 extrh y[128] = z[42]                         scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   281 extrh x[320] = z[41]                         scanning.py:32
+    sub x14, x14, #328
+    sub x14, x14, #50, lsl #12
+    .inst 0x0020124e //   299 vecint z[0] += x[216] + y[86]                scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //   282 extrh x[192] = z[37]                         scanning.py:32
+    add x15, x3, #1792
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   294 stx x3, [scratch+1792]                       scanning.py:32
+    add x16, x3, #2112
+    movk x16, #0x500, lsl #48
+    .inst 0x00201050 //   293 stx x5, [scratch+2112]                       scanning.py:32
     movz x14, #0x1000
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   311 extrh x[0] = z[45]                           scanning.py:32
-    .inst 0x00201009 //   310 ldx x3, [constants]                          scanning.py:32
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //   283 extrh x[0] = z[33]                           scanning.py:32
+    movz x13, #0x81de
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   296 vecint z[1] += x[480] + y[478]               scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //   284 extrh x[448] = z[44]                         scanning.py:32
+    sub x16, x13, #260
+    sub x16, x16, #81, lsl #12
+    .inst 0x00201250 //   300 vecint z[1] += x[156] + y[218]               scanning.py:26
+    movz x14, #0x14c0
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //   285 extrh y[192] = z[43]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   286 extrh y[448] = z[46]                         scanning.py:32
+    add x15, x16, #4028
+    add x15, x15, #30, lsl #12
+    .inst 0x0020124f //   304 vecint z[1] += x[280] + y[150]               scanning.py:26
+    sub x16, x13, #320
+    .inst 0x00201110 //   287 extrh y[128] = z[46]                         scanning.py:32
+    add x14, x3, #1920
+    .inst 0x0020104e //   295 stx x0, [scratch+1920]                       scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //   288 extrh x[128] = z[48]                         scanning.py:32
+    .inst 0x0020100c //   289 ldx x3, [constants]                          scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //   290 extrh x[256] = z[52]                         scanning.py:32
+    add x16, x3, #2176
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   297 sty y3, [scratch+2176]                       scanning.py:32
+    movz x14, #0x14c0
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   292 extrh y[192] = z[47]                         scanning.py:32
     movz x13, #0x5192
     movk x13, #0x6, lsl #16
     movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   322 vecint z[0] += x[404] + y[402]               scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //   312 extrh y[448] = z[50]                         scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   314 extrh x[128] = z[48]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   315 extrh x[256] = z[52]                         scanning.py:32
-    sub x14, x13, #4
-    sub x14, x14, #81, lsl #12
-    .inst 0x0020124e //   326 vecint z[0] += x[80] + y[398]                scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //   316 extrh y[128] = z[54]                         scanning.py:32
-    add x16, x14, #3772
-    add x16, x16, #30, lsl #12
-    .inst 0x00201250 //   332 vecint z[0] += x[204] + y[74]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   317 extrh y[64] = z[47]                          scanning.py:32
-    add x12, x14, #3716
-    add x12, x12, #352, lsl #12
-    .inst 0x0020124c //   329 vecint z[1] += x[468] + y[18]                scanning.py:26
+    .inst 0x0020124d //   303 vecint z[0] += x[404] + y[402]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   294 extrh y[448] = z[50]                         scanning.py:32
+    sub x15, x13, #4
+    sub x15, x15, #81, lsl #12
+    .inst 0x0020124f //   307 vecint z[0] += x[80] + y[398]                scanning.py:26
+    sub x16, x12, #448
+    .inst 0x00201110 //   297 extrh y[0] = z[50]                           scanning.py:32
     add x14, x3, #2048
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   329 sty y1, [scratch+2048]                       scanning.py:32
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //   320 extrh y[64] = z[51]                          scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //   321 extrh y[0] = z[50]                           scanning.py:32
-    add x15, x3, #2240
-    .inst 0x0020104f //   323 stx x0, [scratch+2240]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //   323 extrh x[192] = z[49]                         scanning.py:32
-    add x14, x3, #2176
     movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   324 sty y3, [scratch+2176]                       scanning.py:32
-    movz x13, #0x14c0
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //   325 extrh y[192] = z[55]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   327 extrh y[448] = z[58]                         scanning.py:32
-    sub x15, x8, #2063, lsl #12
-    .inst 0x0020110f //   328 extrh x[0] = z[57]                           scanning.py:32
-    movz x12, #0x11c0
-    movk x12, #0x780, lsl #16
-    .inst 0x0020110c //   330 extrh x[448] = z[56]                         scanning.py:32
-    movz x14, #0x2186
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   342 vecint z[0] += x[392] + y[390]               scanning.py:26
-    add x13, x16, #1024, lsl #12
-    .inst 0x0020110d //   331 extrh y[448] = z[62]                         scanning.py:32
-    add x16, x3, #2304
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   338 sty y3, [scratch+2304]                       scanning.py:32
-    add x15, x16, #64
-    .inst 0x0020104f //   335 stx x3, [scratch+2368]                       scanning.py:32
-    add x12, x14, #3720
-    add x12, x12, #193, lsl #12
-    .inst 0x0020124c //   335 vecint z[1] += x[144] + y[14]                scanning.py:26
-    movz x14, #0x10c0
-    movk x14, #0x7d0, lsl #16
-    .inst 0x0020110e //   334 extrh x[192] = z[61]                         scanning.py:32
-    add x13, x12, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //   339 vecint z[1] += x[268] + y[138]               scanning.py:26
-    add x16, x5, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   336 ldx x4, [a+1536*i0+128]                      scanning.py:58
-    movz x15, #0x1400
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //   337 extrh y[0] = z[63]                           scanning.py:32
+    .inst 0x0020106e //   304 sty y3, [scratch+2048]                       scanning.py:32
+    add x13, x12, #2048, lsl #12
+    .inst 0x0020110d //   298 extrh y[448] = z[58]                         scanning.py:32
+    sub x12, x8, #3087, lsl #12
+    .inst 0x0020110c //   301 extrh x[320] = z[53]                         scanning.py:32
+    movz x15, #0x1000
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020110f //   302 extrh x[0] = z[45]                           scanning.py:32
+    movz x16, #0x5092
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   314 vecint z[1] += x[468] + y[146]               scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //   305 extrh y[128] = z[54]                         scanning.py:32
+    sub x13, x16, #72
+    sub x13, x13, #322, lsl #12
+    .inst 0x0020124d //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
+    add x12, x3, #2240
+    .inst 0x0020104c //   314 stx x0, [scratch+2240]                       scanning.py:32
+    movz x15, #0x11c0
+    movk x15, #0x780, lsl #16
+    .inst 0x0020110f //   306 extrh x[448] = z[56]                         scanning.py:32
+    movz x16, #0x14c0
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   308 extrh y[192] = z[55]                         scanning.py:32
+    add x14, x3, #2304
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   321 sty y3, [scratch+2304]                       scanning.py:32
+    movz x13, #0x1000
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //   309 extrh x[0] = z[57]                           scanning.py:32
+    movz x12, #0x1440
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   310 extrh y[64] = z[51]                          scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   311 extrh x[192] = z[49]                         scanning.py:32
+    movz x16, #0x400e
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   323 vecint z[1] += x[144] + y[14]                scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   312 extrh y[0] = z[63]                           scanning.py:32
+    sub x13, x16, #3720
+    sub x13, x13, #193, lsl #12
+    .inst 0x0020124d //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
     movz x12, #0x1080
     movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   338 extrh x[128] = z[60]                         scanning.py:32
-    movz x14, #0x14c0
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   340 extrh y[192] = z[59]                         scanning.py:32
-    sub x13, x13, #3848
-    sub x13, x13, #305, lsl #12
-    .inst 0x0020124d //   350 vecint z[0] += x[68] + y[386]                scanning.py:26
+    .inst 0x0020110c //   315 extrh x[128] = z[60]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   316 extrh y[448] = z[62]                         scanning.py:32
+    sub x16, x16, #3724
+    sub x16, x16, #274, lsl #12
+    .inst 0x00201250 //   328 vecint z[0] += x[68] + y[386]                scanning.py:26
+    add x14, x2, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   317 ldy y6, [s]                                  scanning.py:56
+    add x13, x3, #2368
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   324 stx x3, [scratch+2368]                       scanning.py:32
+    add x12, x5, #64
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   319 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    .inst 0x00201005 //   322 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    add x15, x16, #3848
+    add x15, x15, #305, lsl #12
+    .inst 0x0020124f //   327 vecint z[1] += x[268] + y[138]               scanning.py:26
     movz x16, #0x1480
     movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   341 extrh y[128] = z[58]                         scanning.py:32
-    add x15, x13, #3844
-    add x15, x15, #352, lsl #12
-    .inst 0x0020124f //   353 vecint z[1] += x[456] + y[134]               scanning.py:26
-    add x12, x13, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   357 vecint z[1] += x[132] + y[450]               scanning.py:26
-    add x14, x2, #0
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   344 ldy y7, [s]                                  scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   346 ldy y2, [s+64]                               scanning.py:58
-    add x16, x5, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   348 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x002010a6 //   364 stz z0, [out+512*i0]                         scanning.py:33
-    movz x15, #0x1c0
-    movk x15, #0x804, lsl #16
-    .inst 0x002011cf //   366 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //   370 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    sub x14, x5, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   350 ldx x2, [a+1536*i0]                          scanning.py:56
+    .inst 0x00201110 //   322 extrh y[128] = z[58]                         scanning.py:32
+    movz x14, #0x14c0
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   324 extrh y[192] = z[59]                         scanning.py:32
+    add x13, x15, #4092
+    add x13, x13, #46, lsl #12
+    .inst 0x0020124d //   336 vecint z[1] += x[456] + y[134]               scanning.py:26
+    add x12, x2, #64
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   325 ldy y2, [s+64]                               scanning.py:58
+    sub x15, x5, #64
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   327 ldx x4, [a+1536*i0]                          scanning.py:56
+    movz x16, #0x10c0
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   329 extrh x[192] = z[61]                         scanning.py:32
+    sub x14, x13, #3780
+    sub x14, x14, #80, lsl #12
+    .inst 0x0020124e //   341 vecint z[1] += x[132] + y[450]               scanning.py:26
     add x13, x2, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   352 ldy y6, [s+128]                              scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   374 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x13, #64
-    .inst 0x0020102f //   354 ldy y6, [s+192]                              scanning.py:58
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   329 ldy y7, [s+128]                              scanning.py:58
     add x12, x5, #128
-    .inst 0x0020100c //   356 ldx x1, [a+1536*i0+192]                      scanning.py:58
-    add x14, x6, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //   378 stz z1, [out+512*i0+64]                      scanning.py:33
-    add x13, x8, #448
-    .inst 0x002011cd //   379 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   383 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    add x15, x2, #320
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   358 ldy y2, [s+320]                              scanning.py:58
-    add x12, x2, #256
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   360 ldy y7, [s+256]                              scanning.py:58
-    add x14, x5, #256
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   362 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    .inst 0x0020100c //   331 ldx x7, [a+1536*i0+192]                      scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   333 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    .inst 0x002010a6 //   342 stz z0, [out+512*i0]                         scanning.py:33
+    movz x16, #0x180
+    movk x16, #0x806, lsl #16
+    .inst 0x002011d0 //   343 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //   347 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //   351 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    add x12, x6, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac //   355 stz z1, [out+512*i0+64]                      scanning.py:33
+    add x15, x16, #272, lsl #12
+    .inst 0x002011cf //   356 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+    add x16, x14, #336, lsl #12
+    .inst 0x002011d0 //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    add x14, x2, #192
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   339 ldy y2, [s+192]                              scanning.py:58
+    movk x16, #0x2, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   364 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    add x13, x5, #256
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   341 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    add x12, x2, #128
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   343 ldy y6, [s+128]                              scanning.py:58
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x14, x12, #128
+    .inst 0x0020102e //   345 ldy y6, [s+256]                              scanning.py:58
     add x13, x5, #384
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   364 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x6, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   387 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x15, x13, #64
-    .inst 0x0020100f //   366 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020128c //   391 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    sub x14, x16, #256
-    sub x14, x14, #32, lsl #12
-    .inst 0x0020128e //   395 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    add x13, x2, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   368 ldy y2, [s+128]                              scanning.py:58
+    .inst 0x0020100d //   347 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    movz x12, #0x80
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   372 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+    add x15, x5, #320
+    .inst 0x0020100f //   349 ldx x1, [a+1536*i0+384]                      scanning.py:58
+    add x14, x16, #256
+    add x14, x14, #320, lsl #12
+    .inst 0x0020128e //   376 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    sub x13, x14, #336, lsl #12
+    .inst 0x0020128d //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    add x12, x2, #384
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   351 ldy y7, [s+384]                              scanning.py:58
+    add x15, x2, #448
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   353 ldy y6, [s+448]                              scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   355 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    add x13, x5, #192
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   357 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    add x12, x2, #320
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   359 ldy y2, [s+320]                              scanning.py:58
+    add x15, x16, #240, lsl #12
+    .inst 0x0020128f //   384 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    .inst 0x0020102c //   361 ldy y2, [s+320]                              scanning.py:58
+    .inst 0x00201290 //   388 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    add x14, x12, #192
+    .inst 0x0020102e //   363 ldy y2, [s+512]                              scanning.py:56
+    add x13, x16, #320
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //   392 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    add x15, x5, #512
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   365 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    sub x12, x13, #224, lsl #12
+    .inst 0x0020128c //   396 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x16, x2, #576
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   367 ldy y7, [s+576]                              scanning.py:58
+    sub x13, x13, #64
+    sub x13, x13, #176, lsl #12
+    .inst 0x0020128d //   400 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x15, x5, #896
+    .inst 0x0020100f //   369 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    add x12, x13, #208, lsl #12
+    .inst 0x0020128c //   404 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    add x16, x5, #448
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   371 ldx x7, [a+1536*i0+512]                      scanning.py:56
+    add x13, x2, #640
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   373 ldy y6, [s+640]                              scanning.py:58
+    add x15, x5, #832
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   375 ldx x4, [a+1536*i0+896]                      scanning.py:58
+    movz x12, #0x80
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //   408 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    add x16, x14, #192
+    .inst 0x00201030 //   377 ldy y2, [s+704]                              scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //   412 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //   416 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    movk x12, #0x1, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   420 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    add x16, x14, #256
+    .inst 0x00201030 //   379 ldy y2, [s+768]                              scanning.py:58
+    add x13, x12, #48, lsl #12
+    .inst 0x0020128d //   424 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    .inst 0x0020102e //   381 ldy y2, [s+512]                              scanning.py:56
+    add x15, x5, #640
+    .inst 0x0020100f //   383 ldx x1, [a+1536*i0+704]                      scanning.py:58
     movz x16, #0x80
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   399 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   428 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //   432 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    add x15, x2, #960
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   385 ldy y7, [s+960]                              scanning.py:58
+    add x16, x5, #704
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   387 ldx x2, [a+1536*i0+768]                      scanning.py:58
+    add x14, x2, #832
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   389 ldy y2, [s+832]                              scanning.py:58
+    add x15, x5, #768
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   391 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    .inst 0x0020128d //   436 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    add x16, x14, #64
+    .inst 0x00201030 //   393 ldy y2, [s+896]                              scanning.py:58
+    add x14, x12, #16, lsl #12
+    .inst 0x0020128e //   440 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    add x15, x12, #320
+    .inst 0x0020128f //   444 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x16, #128
+    .inst 0x0020102d //   395 ldy y2, [s+1024]                             scanning.py:56
+    add x16, x5, #1088
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   397 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    movz x13, #0x80
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //   448 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+    add x16, x16, #64
+    .inst 0x00201010 //   399 ldx x4, [a+1536*i0+1216]                     scanning.py:58
+    add x13, x5, #960
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   401 ldx x6, [a+1536*i0+1024]                     scanning.py:56
+    add x16, x5, #1024
+    .inst 0x00201010 //   403 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    add x13, x5, #1280
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   405 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    add x16, x2, #1216
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   407 ldy y2, [s+1216]                             scanning.py:58
+    add x13, x2, #1088
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   409 ldy y7, [s+1088]                             scanning.py:58
+    movz x16, #0x1c0
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   452 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+    add x13, x5, #1408
+    .inst 0x0020100d //   411 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    add x16, x2, #1152
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   413 ldy y7, [s+1152]                             scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //   456 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    .inst 0x0020128c //   460 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    add x16, x5, #1344
+    .inst 0x00201010 //   415 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    add x13, x2, #1280
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   417 ldy y2, [s+1280]                             scanning.py:58
+    .inst 0x0020128c //   464 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    add x16, x13, #64
+    .inst 0x00201030 //   419 ldy y2, [s+1344]                             scanning.py:58
+    add x13, x3, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   421 ldx x6, [scratch+128]                        scanning.py:32
+    add x12, x5, #1216
+    .inst 0x0020100c //   423 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    .inst 0x0020128e //   468 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    add x16, x2, #1408
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   425 ldy y7, [s+1408]                             scanning.py:58
+    .inst 0x0020128f //   472 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x16, #64
+    .inst 0x0020102d //   427 ldy y7, [s+1472]                             scanning.py:58
+    add x12, x5, #896
+    .inst 0x0020100c //   429 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    add x14, x15, #48, lsl #12
+    .inst 0x0020128e //   476 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x16, x5, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   431 ldx x2, [a+1536*i0+576]                      scanning.py:58
     movz x15, #0x180
     movk x15, #0x12, lsl #16
-    .inst 0x002011cf //   403 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x12, x5, #384
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   370 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    movk x15, #0x1c0
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   407 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    add x14, x12, #192
-    .inst 0x0020100e //   372 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   374 ldx x7, [a+1536*i0+256]                      scanning.py:58
-    add x16, x2, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   376 ldy y7, [s+512]                              scanning.py:56
-    add x12, x2, #448
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   378 ldy y6, [s+448]                              scanning.py:58
-    add x15, x2, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   380 ldy y2, [s+384]                              scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   411 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x13, x14, #3840
-    sub x13, x13, #95, lsl #12
-    .inst 0x0020128d //   415 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    movz x16, #0x1c0
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   419 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x12, x2, #320
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   382 ldy y7, [s+320]                              scanning.py:58
-    add x15, x5, #512
-    .inst 0x0020100f //   384 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    movk x16, #0x16, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   423 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    add x14, x14, #208, lsl #12
-    .inst 0x0020128e //   427 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    add x13, x13, #352, lsl #12
-    .inst 0x0020128d //   431 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x12, x2, #704
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   386 ldy y6, [s+704]                              scanning.py:58
-    add x15, x2, #576
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   388 ldy y7, [s+576]                              scanning.py:58
-    add x16, x2, #640
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   390 ldy y2, [s+640]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   392 ldx x7, [a+1536*i0+960]                      scanning.py:58
-    add x13, x5, #640
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   394 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //   435 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    add x15, x5, #448
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   396 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   439 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x2, #512
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   398 ldy y6, [s+512]                              scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   447 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    add x15, x5, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   400 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    add x16, x13, #256
-    .inst 0x00201030 //   402 ldy y6, [s+768]                              scanning.py:58
-    .inst 0x0020128e //   451 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x13, #320
-    .inst 0x0020102d //   404 ldy y6, [s+832]                              scanning.py:58
-    sub x12, x15, #64
-    .inst 0x0020100c //   406 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    .inst 0x0020128e //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x15, x15, #128
-    .inst 0x0020100f //   408 ldx x7, [a+1536*i0+768]                      scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //   410 ldy y6, [s+896]                              scanning.py:58
-    .inst 0x0020128e //   459 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x12, #256
-    .inst 0x0020100d //   412 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //   414 ldy y6, [s+960]                              scanning.py:58
-    sub x15, x14, #16, lsl #12
-    .inst 0x0020128f //   463 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x16, x5, #1088
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   416 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    add x13, x12, #64
-    .inst 0x0020102d //   418 ldy y6, [s+1024]                             scanning.py:56
-    movk x15, #0x0, lsl #32
-    .inst 0x002011cf //   467 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    add x12, x12, #128
-    .inst 0x0020102c //   420 ldy y6, [s+1088]                             scanning.py:58
-    add x16, x15, #16, lsl #12
-    .inst 0x002011d0 //   471 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x13, x5, #960
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   422 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    add x15, x12, #64
-    .inst 0x0020102f //   424 ldy y6, [s+1152]                             scanning.py:58
-    .inst 0x002011d0 //   475 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x12, x12, #128
-    .inst 0x0020102c //   426 ldy y6, [s+1216]                             scanning.py:58
-    add x13, x13, #448
-    .inst 0x0020100d //   428 ldx x7, [a+1536*i0+1472]                     scanning.py:58
-    .inst 0x0020128e //   479 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x12, #64
-    .inst 0x0020102f //   430 ldy y6, [s+1280]                             scanning.py:58
-    sub x16, x13, #64
-    .inst 0x00201010 //   432 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x0020128e //   483 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x12, x13, #128
-    .inst 0x0020100c //   434 ldx x7, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x15, #64
-    .inst 0x0020102d //   436 ldy y6, [s+1344]                             scanning.py:58
-    .inst 0x0020128e //   487 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x15, x12, #64
-    .inst 0x0020100f //   438 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //   440 ldy y6, [s+1408]                             scanning.py:58
-    .inst 0x0020128e //   491 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   442 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    add x13, x13, #128
-    .inst 0x0020102d //   444 ldy y6, [s+1472]                             scanning.py:58
-    .inst 0x0020128e //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    movz x15, #0x1c0
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //   499 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x16, x3, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   446 ldx x1, [scratch]                            scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   511 extrh x[128] = z[2]                          scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x1, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   526 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x14, x5, #512
-    .inst 0x0020100e //   448 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    movz x15, #0x80
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   503 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x16, x2, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   450 ldy y2, [s+704]                              scanning.py:58
-    add x12, x15, #48, lsl #12
-    .inst 0x002011cc //   507 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    add x13, x5, #896
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   452 ldx x4, [a+1536*i0+960]                      scanning.py:58
-    add x14, x16, #64
-    .inst 0x0020102e //   454 ldy y2, [s+768]                              scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   512 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    sub x16, x13, #64
-    .inst 0x00201010 //   456 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //   458 ldy y2, [s+832]                              scanning.py:58
-    .inst 0x0020128c //   516 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    add x14, x3, #128
+    .inst 0x002011cf //   480 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x13, x2, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   433 ldy y2, [s+704]                              scanning.py:58
+    movz x12, #0x80
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   484 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    add x14, x2, #832
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   460 ldx x6, [scratch+128]                        scanning.py:32
+    .inst 0x0020102e //   435 ldy y6, [s+832]                              scanning.py:58
+    add x16, x16, #320
+    .inst 0x00201010 //   437 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    add x13, x5, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   439 ldx x4, [a+1536*i0+768]                      scanning.py:58
+    add x12, x3, #1856
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   441 stx x3, [scratch+1856]                       scanning.py:32
+    add x14, x3, #576
+    .inst 0x0020106e //   442 sty y0, [scratch+576]                        scanning.py:32
+    add x16, x2, #1408
+    .inst 0x00201030 //   443 ldy y0, [s+1408]                             scanning.py:58
+    add x13, x2, #768
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   445 ldy y7, [s+768]                              scanning.py:58
+    add x12, x5, #768
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   447 ldx x7, [a+1536*i0+832]                      scanning.py:58
+    add x14, x2, #960
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   449 ldy y2, [s+960]                              scanning.py:58
+    movz x16, #0x1c0
+    movk x16, #0x11, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   488 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x15, #0
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   492 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    add x12, x2, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   451 ldy y7, [s+896]                              scanning.py:58
+    add x14, x16, #96, lsl #12
+    .inst 0x0020128e //   496 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    add x16, x12, #256
+    .inst 0x00201030 //   453 ldy y7, [s+1152]                             scanning.py:58
+    add x13, x5, #1152
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   455 ldx x2, [a+1536*i0+1216]                     scanning.py:58
+    add x12, x3, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   457 ldx x1, [scratch]                            scanning.py:32
+    add x16, x5, #1024
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   459 ldx x7, [a+1536*i0+1088]                     scanning.py:58
+    sub x13, x14, #320
+    sub x13, x13, #48, lsl #12
+    .inst 0x0020128d //   500 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    add x12, x5, #1088
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   461 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x2, #1088
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   463 ldy y2, [s+1088]                             scanning.py:58
+    add x12, x2, #1024
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   465 ldy y6, [s+1024]                             scanning.py:56
+    add x16, x3, #512
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   467 ldx x3, [scratch+512]                        scanning.py:32
+    .inst 0x002011cf //   504 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movz x12, #0x80
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   508 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+    movz x16, #0x1080
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   512 extrh x[128] = z[2]                          scanning.py:42
+    movz x15, #0x1c0
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   513 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    add x12, x5, #1344
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   469 ldx x4, [a+1536*i0+1408]                     scanning.py:58
+    add x16, x2, #1216
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   471 ldy y6, [s+1216]                             scanning.py:58
+    add x15, x5, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   473 ldx x7, [a+1536*i0+1472]                     scanning.py:58
+    add x12, x2, #1280
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   475 ldy y7, [s+1280]                             scanning.py:58
+    movz x16, #0xf800
+    movk x16, #0x1, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   525 vecint z[0] += x[126] + 0                    scanning.py:23
+    add x15, x2, #1344
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   477 ldy y2, [s+1344]                             scanning.py:58
+    add x12, x5, #960
+    .inst 0x0020100c //   479 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   517 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    .inst 0x0020128e //   521 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    add x15, x5, #1216
+    .inst 0x0020100f //   481 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    add x12, x3, #256
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   483 ldy y6, [scratch+256]                        scanning.py:32
     movz x16, #0x11c0
     movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   520 extrh x[448] = z[4]                          scanning.py:42
-    add x13, x14, #128
-    .inst 0x0020102d //   462 ldy y6, [scratch+256]                        scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   521 extrh y[448] = z[6]                          scanning.py:42
+    .inst 0x00201110 //   526 extrh x[448] = z[4]                          scanning.py:42
+    .inst 0x0020128d //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    movz x14, #0x1100
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   531 extrh x[256] = z[8]                          scanning.py:42
+    add x15, x2, #1472
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   485 ldy y2, [s+1472]                             scanning.py:58
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   532 extrh y[448] = z[6]                          scanning.py:42
     movz x16, #0xf1ba
     movk x16, #0x6, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   533 vecint z[0] += x[444] + y[442]               scanning.py:26
-    add x13, x5, #768
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   464 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    add x14, x2, #896
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   466 ldy y2, [s+896]                              scanning.py:58
-    .inst 0x0020128c //   522 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    sub x16, x13, #64
-    .inst 0x00201010 //   468 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //   470 ldy y2, [s+960]                              scanning.py:58
-    .inst 0x0020128c //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    add x14, x3, #512
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   472 ldx x6, [scratch+512]                        scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   531 extrh x[448] = z[8]                          scanning.py:42
-    add x13, x14, #128
-    .inst 0x0020102d //   474 ldy y6, [scratch+640]                        scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   532 extrh y[448] = z[10]                         scanning.py:42
-    movz x14, #0xe1b6
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   544 vecint z[0] += x[440] + y[438]               scanning.py:26
-    add x16, x5, #1152
-    .inst 0x00201010 //   476 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   478 ldy y2, [s+1024]                             scanning.py:56
-    .inst 0x002011cf //   534 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x12, x5, #1088
-    .inst 0x0020100c //   480 ldx x1, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x13, #64
-    .inst 0x0020102e //   482 ldy y2, [s+1088]                             scanning.py:58
-    .inst 0x002011cf //   538 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x16, x3, #384
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   484 ldx x6, [scratch+384]                        scanning.py:32
-    movz x13, #0x11c0
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   542 extrh x[448] = z[12]                         scanning.py:42
-    add x12, x16, #384
-    .inst 0x0020102c //   486 ldy y6, [scratch+768]                        scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //   543 extrh y[448] = z[14]                         scanning.py:42
+    .inst 0x00201250 //   544 vecint z[0] += x[444] + y[442]               scanning.py:26
+    add x13, x3, #640
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   487 ldy y6, [scratch+640]                        scanning.py:32
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //   533 extrh y[448] = z[10]                         scanning.py:42
+    sub x15, x16, #4
+    sub x15, x15, #49, lsl #12
+    .inst 0x0020124f //   548 vecint z[0] += x[248] + y[438]               scanning.py:26
+    add x12, x13, #128
+    .inst 0x0020102c //   489 ldy y6, [scratch+768]                        scanning.py:32
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   534 extrh y[448] = z[14]                         scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020100d //   491 ldx x6, [scratch+384]                        scanning.py:32
+    movz x14, #0x11c0
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //   535 extrh x[448] = z[12]                         scanning.py:42
+    add x15, x5, #1280
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   493 ldx x4, [a+1536*i0+1344]                     scanning.py:58
+    movz x12, #0x14, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   536 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
     movz x16, #0xd1b2
     movk x16, #0x6, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   555 vecint z[0] += x[436] + y[434]               scanning.py:26
-    add x13, x5, #1024
-    .inst 0x0020100d //   488 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x2, #1152
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   490 ldy y2, [s+1152]                             scanning.py:58
-    .inst 0x002011cf //   545 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x14, x5, #960
-    .inst 0x0020100e //   492 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    add x16, x12, #64
-    .inst 0x00201030 //   494 ldy y2, [s+1216]                             scanning.py:58
-    .inst 0x002011cf //   549 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    add x13, x3, #896
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   496 ldx x6, [scratch+896]                        scanning.py:32
-    movz x12, #0x11c0
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   553 extrh x[448] = z[16]                         scanning.py:42
-    add x14, x13, #512
-    .inst 0x0020102e //   500 ldy y6, [scratch+1408]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   554 extrh y[448] = z[18]                         scanning.py:42
-    movz x15, #0xc1ae
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   566 vecint z[0] += x[432] + y[430]               scanning.py:26
-    add x13, x5, #1408
-    .inst 0x0020100d //   508 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   510 ldy y2, [s+1280]                             scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x11, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   556 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x5, #1344
-    .inst 0x00201010 //   512 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    add x15, x12, #64
-    .inst 0x0020102f //   514 ldy y2, [s+1344]                             scanning.py:58
-    .inst 0x0020128e //   560 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x13, x3, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   516 ldx x6, [scratch+1280]                       scanning.py:32
-    movz x12, #0x11c0
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   564 extrh x[448] = z[20]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   565 extrh y[384] = z[22]                         scanning.py:42
-    movz x15, #0xb16a
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   577 vecint z[0] += x[428] + y[362]               scanning.py:26
-    add x14, x5, #1280
-    .inst 0x0020100e //   522 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x2, #1408
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   524 ldy y5, [s+1408]                             scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x11, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   567 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    add x16, x5, #1216
-    .inst 0x00201010 //   526 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x13, #64
-    .inst 0x0020102f //   528 ldy y5, [s+1472]                             scanning.py:58
-    .inst 0x0020128c //   571 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    add x14, x3, #1152
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   530 ldx x6, [scratch+1152]                       scanning.py:32
-    movz x13, #0x11c0
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   575 extrh x[448] = z[24]                         scanning.py:42
-    add x16, x10, #1024
-    .inst 0x00201030 //   532 ldy y5, [scratch+1024]                       scanning.py:32
-    add x15, x3, #1856
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   534 stx x3, [scratch+1856]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   585 extrh x[192] = z[3]                          scanning.py:42
-    movz x14, #0xf800
-    movk x14, #0x12, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   597 vecint z[1] += x[190] + 0                    scanning.py:23
-    movz x13, #0x1080
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   576 extrh x[128] = z[28]                         scanning.py:42
-    add x16, x3, #576
-    .inst 0x00201070 //   536 sty y0, [scratch+576]                        scanning.py:32
-    add x15, x3, #1664
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   537 ldx x1, [scratch+1664]                       scanning.py:32
-    movz x12, #0x1580
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   578 extrh y[384] = z[26]                         scanning.py:42
-    movz x14, #0xa166
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   590 vecint z[0] += x[424] + y[358]               scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   586 extrh x[448] = z[5]                          scanning.py:42
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //   579 extrh y[384] = z[30]                         scanning.py:42
-    add x15, x10, #1536
-    .inst 0x0020102f //   544 ldy y5, [scratch+1536]                       scanning.py:32
-    add x12, x3, #1600
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   598 stx x7, [scratch+1600]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   580 extrh x[384] = z[4]                          scanning.py:42
-    movz x13, #0x9162
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   594 vecint z[0] += x[100] + y[354]               scanning.py:26
-    add x16, x3, #1920
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   550 ldx x1, [scratch+1920]                       scanning.py:32
-    add x15, x10, #1984
-    .inst 0x0020102f //   552 ldy y5, [scratch+1984]                       scanning.py:32
-    movz x12, #0x1580
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   581 extrh y[384] = z[34]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //   582 extrh x[128] = z[32]                         scanning.py:42
-    movk x13, #0x815e
-    .inst 0x0020124d //   598 vecint z[0] += x[96] + y[350]                scanning.py:26
-    sub x16, x16, #128
-    .inst 0x00201010 //   556 ldx x1, [scratch+1792]                       scanning.py:32
-    add x15, x14, #1024, lsl #12
-    .inst 0x0020110f //   583 extrh x[128] = z[36]                         scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //   584 extrh y[320] = z[38]                         scanning.py:42
-    movk x13, #0x711a
-    .inst 0x0020124d //   602 vecint z[0] += x[92] + y[282]                scanning.py:26
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   587 extrh y[320] = z[7]                          scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   588 extrh y[256] = z[6]                          scanning.py:42
-    add x16, x16, #320
-    .inst 0x00201010 //   567 ldx x1, [scratch+2112]                       scanning.py:32
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   589 extrh x[128] = z[40]                         scanning.py:42
-    add x13, x10, #1728
-    .inst 0x0020106d //   599 sty y5, [scratch+1728]                       scanning.py:42
-    movz x12, #0xf13a
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   601 vecint z[1] += x[444] + y[314]               scanning.py:26
-    movz x14, #0x1540
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   591 extrh y[320] = z[42]                         scanning.py:42
-    add x16, x3, #2176
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   577 ldy y4, [scratch+2176]                       scanning.py:32
-    add x15, x10, #1472
-    .inst 0x0020106f //   603 sty y5, [scratch+1472]                       scanning.py:42
-    sub x13, x12, #36
-    sub x13, x13, #345, lsl #12
-    .inst 0x0020124d //   606 vecint z[0] += x[88] + y[278]                scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   592 extrh y[256] = z[10]                         scanning.py:42
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //   593 extrh y[320] = z[11]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   595 extrh x[384] = z[8]                          scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   596 extrh x[448] = z[9]                          scanning.py:42
-    add x13, x13, #32
-    add x13, x13, #344, lsl #12
-    .inst 0x0020124d //   608 vecint z[1] += x[440] + y[310]               scanning.py:26
-    add x12, x3, #2048
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   585 ldy y4, [scratch+2048]                       scanning.py:32
-    add x14, x3, #1344
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   608 stx x7, [scratch+1344]                       scanning.py:42
-    add x16, x3, #2240
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   587 ldx x6, [scratch+2240]                       scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   599 extrh y[0] = z[19]                           scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //   600 extrh x[448] = z[44]                         scanning.py:42
-    add x12, x10, #1216
-    .inst 0x0020106c //   605 sty y5, [scratch+1216]                       scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   603 extrh y[320] = z[46]                         scanning.py:42
-    add x16, x10, #960
-    .inst 0x00201070 //   615 sty y5, [scratch+960]                        scanning.py:42
-    movz x15, #0x5112
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   615 vecint z[0] += x[404] + y[274]               scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   604 extrh x[256] = z[13]                         scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   605 extrh x[384] = z[16]                         scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   597 stx x3, [scratch+1088]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   607 extrh x[192] = z[12]                         scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   609 extrh y[256] = z[14]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   610 extrh y[320] = z[15]                         scanning.py:42
-    movz x12, #0xd132
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   622 vecint z[1] += x[244] + y[306]               scanning.py:26
-    add x14, x14, #1280
-    .inst 0x0020100e //   601 ldx x3, [scratch+2368]                       scanning.py:32
-    add x16, x3, #704
-    movk x16, #0x700, lsl #48
-    .inst 0x00201050 //   612 stx x7, [scratch+704]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   611 extrh y[128] = z[50]                         scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //   612 extrh x[448] = z[17]                         scanning.py:42
-    add x12, x3, #448
-    .inst 0x0020106c //   611 sty y0, [scratch+448]                        scanning.py:42
-    movz x14, #0xc1ee
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   626 vecint z[1] += x[432] + y[494]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   613 extrh x[384] = z[52]                         scanning.py:42
-    add x15, x3, #2304
-    .inst 0x0020102f //   609 ldy y0, [scratch+2304]                       scanning.py:32
-    add x13, x3, #832
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   616 stx x4, [scratch+832]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   614 extrh x[256] = z[48]                         scanning.py:42
+    .inst 0x00201250 //   552 vecint z[0] += x[436] + y[434]               scanning.py:26
+    add x13, x13, #512
+    .inst 0x0020100d //   495 ldx x6, [scratch+896]                        scanning.py:32
     movz x14, #0x15c0
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //   616 extrh y[448] = z[22]                         scanning.py:42
-    add x16, x3, #320
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   625 stx x6, [scratch+320]                        scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //   617 extrh x[64] = z[56]                          scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   618 extrh y[384] = z[30]                         scanning.py:42
-    add x12, x3, #256
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   624 stx x7, [scratch+256]                        scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //   619 extrh y[256] = z[58]                         scanning.py:42
-    movz x16, #0x404e
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   627 vecint z[0] += x[208] + y[78]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   620 extrh y[64] = z[54]                          scanning.py:42
-    add x13, x16, #4028
-    add x13, x13, #30, lsl #12
-    .inst 0x0020124d //   632 vecint z[0] += x[332] + y[10]                scanning.py:26
-    movz x12, #0x1400
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //   621 extrh y[0] = z[23]                           scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //   623 extrh x[320] = z[20]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   624 extrh x[384] = z[21]                         scanning.py:42
-    add x15, x13, #480
-    add x15, x15, #264, lsl #12
-    .inst 0x0020124f //   636 vecint z[1] += x[364] + y[490]               scanning.py:26
-    add x13, x3, #64
-    .inst 0x0020106d //   633 sty y0, [scratch+64]                         scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   625 extrh y[0] = z[27]                           scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   628 extrh y[448] = z[26]                         scanning.py:42
-    add x16, x3, #192
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   636 stx x6, [scratch+192]                        scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   629 extrh x[384] = z[25]                         scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   630 extrh x[320] = z[24]                         scanning.py:42
-    movz x12, #0xa1e6
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   642 vecint z[1] += x[360] + y[486]               scanning.py:26
-    add x14, x10, #1856
-    .inst 0x0020100e //   631 ldx x5, [scratch+1856]                       scanning.py:32
-    movz x16, #0x20c6
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   637 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    movz x15, #0x1000
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //   633 extrh x[0] = z[29]                           scanning.py:42
-    add x13, x3, #576
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   634 ldy y7, [scratch+576]                        scanning.py:32
-    add x12, x3, #0
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   641 stx x6, [scratch]                            scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   638 extrh x[384] = z[60]                         scanning.py:42
-    add x16, x3, #128
-    .inst 0x00201070 //   637 sty y0, [scratch+128]                        scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   639 extrh y[0] = z[62]                           scanning.py:42
-    movz x13, #0x11c2
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   656 vecint z[0] += x[324] + y[450]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //   640 extrh y[448] = z[31]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   641 extrh x[448] = z[28]                         scanning.py:42
-    add x16, x13, #4064
-    add x16, x16, #295, lsl #12
-    .inst 0x00201250 //   653 vecint z[1] += x[484] + y[418]               scanning.py:26
-    add x15, x3, #512
-    .inst 0x0020104f //   645 stx x0, [scratch+512]                        scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //   644 extrh x[0] = z[33]                           scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   645 extrh y[384] = z[34]                         scanning.py:42
-    add x14, x10, #1024
-    .inst 0x0020106e //   646 sty y5, [scratch+1024]                       scanning.py:42
-    add x16, x2, #0
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   647 ldy y3, [s]                                  scanning.py:56
-    movz x15, #0x11c0
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //   648 extrh x[448] = z[32]                         scanning.py:42
-    add x13, x5, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   649 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   651 ldx x5, [a+1536*i0+128]                      scanning.py:58
-    add x14, x3, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   653 sty y7, [scratch+640]                        scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //   652 extrh y[448] = z[35]                         scanning.py:42
-    add x15, x14, #128
-    .inst 0x0020106f //   664 sty y7, [scratch+768]                        scanning.py:42
-    movz x13, #0x819e
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   664 vecint z[1] += x[480] + y[414]               scanning.py:26
-    add x12, x16, #1024, lsl #12
-    .inst 0x0020110c //   655 extrh y[448] = z[39]                         scanning.py:42
-    add x14, x3, #384
-    .inst 0x0020104e //   656 stx x0, [scratch+384]                        scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //   657 extrh x[448] = z[36]                         scanning.py:42
-    add x15, x6, #128
-    .inst 0x002010af //   670 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x13, #0x1000
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //   659 extrh x[0] = z[37]                           scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //   660 extrh y[384] = z[38]                         scanning.py:42
-    movz x14, #0xc0
-    movk x14, #0x803, lsl #16
-    .inst 0x002011ce //   671 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-    movz x16, #0x719a
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   675 vecint z[1] += x[476] + y[410]               scanning.py:26
-    movz x15, #0x14c0
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //   663 extrh y[192] = z[51]                         scanning.py:42
-    add x13, x3, #1472
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   665 ldy y6, [scratch+1472]                       scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   665 extrh x[192] = z[41]                         scanning.py:42
-    add x14, x3, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   667 sty y7, [scratch+896]                        scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   667 extrh y[448] = z[43]                         scanning.py:42
-    sub x15, x14, #192
-    .inst 0x0020100f //   668 ldx x7, [scratch+704]                        scanning.py:42
-    movz x13, #0x6196
-    movk x13, #0x12, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   687 vecint z[1] += x[152] + y[406]               scanning.py:26
-    add x12, x5, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   670 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    add x14, x2, #64
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   672 ldy y6, [s+64]                               scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   694 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x3, #960
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   674 ldy y6, [scratch+960]                        scanning.py:42
-    sub x13, x12, #192
-    .inst 0x0020100d //   676 ldx x2, [a+1536*i0]                          scanning.py:56
-    add x12, x3, #1280
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   679 sty y7, [scratch+1280]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //   676 extrh y[448] = z[47]                         scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //   677 extrh y[320] = z[59]                         scanning.py:42
-    add x15, x3, #1408
-    .inst 0x0020104f //   678 stx x0, [scratch+1408]                       scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //   679 extrh x[0] = z[45]                           scanning.py:42
-    movz x12, #0x5192
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   698 vecint z[1] += x[468] + y[402]               scanning.py:26
-    add x14, x2, #128
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   681 ldy y6, [s+128]                              scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //   703 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-    add x15, x3, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   683 ldx x7, [scratch+320]                        scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //   684 extrh x[320] = z[49]                         scanning.py:42
-    sub x12, x12, #260
-    sub x12, x12, #49, lsl #12
-    .inst 0x0020124c //   702 vecint z[1] += x[272] + y[142]               scanning.py:26
-    add x14, x5, #0
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   686 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    add x16, x2, #192
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   688 ldy y2, [s+192]                              scanning.py:58
-    add x15, x3, #1152
-    .inst 0x0020104f //   691 stx x0, [scratch+1152]                       scanning.py:42
-    movz x13, #0x80
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //   710 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    movz x12, #0x1480
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   690 extrh y[128] = z[55]                         scanning.py:42
-    sub x14, x8, #3087, lsl #12
-    .inst 0x0020110e //   691 extrh x[0] = z[53]                           scanning.py:42
-    movz x16, #0x304a
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   707 vecint z[1] += x[460] + y[74]                scanning.py:26
-    add x15, x2, #256
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   693 ldy y1, [s+256]                              scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   715 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    movz x12, #0x1080
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //   699 extrh x[128] = z[57]                         scanning.py:42
-    sub x14, x16, #3908
-    sub x14, x14, #96, lsl #12
-    .inst 0x0020124e //   714 vecint z[1] += x[72] + y[262]                scanning.py:26
-    add x16, x2, #320
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   697 ldy y4, [s+320]                              scanning.py:58
-    movz x15, #0x11c0
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //   700 extrh x[448] = z[61]                         scanning.py:42
-    add x13, x5, #384
-    .inst 0x0020100d //   699 ldx x1, [a+1536*i0+448]                      scanning.py:58
-    movz x12, #0x1440
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //   701 extrh y[64] = z[63]                          scanning.py:42
-    add x14, x14, #3836
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //   719 vecint z[1] += x[388] + y[2]                 scanning.py:26
-    add x16, x5, #320
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   702 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    add x15, x2, #384
-    .inst 0x0020102f //   704 ldy y0, [s+384]                              scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x1, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   721 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    movz x12, #0x6, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   726 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x2, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   706 ldy y6, [s+448]                              scanning.py:58
-    sub x16, x16, #64
-    .inst 0x00201010 //   708 ldx x6, [a+1536*i0+320]                      scanning.py:58
-    add x15, x5, #704
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   710 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   712 ldy y4, [s+512]                              scanning.py:56
-    add x12, x5, #640
-    .inst 0x0020100c //   714 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x6, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   730 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    movz x16, #0x100
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   734 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    add x15, x2, #576
-    .inst 0x0020102f //   716 ldy y0, [s+576]                              scanning.py:58
-    add x13, x5, #576
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   718 ldx x4, [a+1536*i0+640]                      scanning.py:58
-    movz x12, #0x1, lsl #16
-    .inst 0x002011cc //   738 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x14, x2, #640
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   720 ldy y6, [s+640]                              scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   722 ldy y4, [s+704]                              scanning.py:58
-    add x15, x5, #512
-    .inst 0x0020100f //   724 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    add x13, x2, #768
-    .inst 0x0020102d //   726 ldy y0, [s+768]                              scanning.py:58
-    add x14, x6, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //   742 stz z1, [out+512*i0+192]                     scanning.py:37
-    movz x16, #0x180
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   743 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    add x15, x12, #256
-    .inst 0x002011cf //   747 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    add x13, x5, #448
-    .inst 0x0020100d //   728 ldx x1, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011cc //   751 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x14, x2, #832
-    .inst 0x0020102e //   730 ldy y0, [s+832]                              scanning.py:58
-    add x16, x5, #896
-    .inst 0x00201010 //   732 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   755 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x15, x2, #896
-    .inst 0x0020102f //   734 ldy y0, [s+896]                              scanning.py:58
-    add x13, x5, #832
-    .inst 0x0020100d //   736 ldx x1, [a+1536*i0+896]                      scanning.py:58
-    .inst 0x0020128c //   759 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x14, x5, #768
-    .inst 0x0020100e //   738 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    add x16, x2, #960
-    .inst 0x00201030 //   740 ldy y0, [s+960]                              scanning.py:58
-    .inst 0x0020128c //   763 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x15, x5, #1216
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   742 ldx x4, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x2, #1024
-    .inst 0x0020102d //   744 ldy y0, [s+1024]                             scanning.py:56
-    movz x14, #0x4, lsl #16
-    .inst 0x002011ce //   767 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x16, x2, #1088
-    .inst 0x00201030 //   746 ldy y0, [s+1088]                             scanning.py:58
-    sub x12, x15, #64
-    .inst 0x0020100c //   748 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x002011ce //   771 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    sub x15, x15, #128
-    .inst 0x0020100f //   750 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    add x13, x2, #1152
-    .inst 0x0020102d //   752 ldy y0, [s+1152]                             scanning.py:58
-    .inst 0x002011ce //   775 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    sub x16, x12, #128
-    .inst 0x00201010 //   754 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x2, #1216
-    .inst 0x0020102c //   756 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x002011ce //   779 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    sub x15, x15, #128
-    .inst 0x0020100f //   758 ldx x4, [a+1536*i0+1024]                     scanning.py:56
-    add x13, x2, #1280
-    .inst 0x0020102d //   760 ldy y0, [s+1280]                             scanning.py:58
-    .inst 0x002011ce //   783 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x16, x15, #448
-    .inst 0x00201010 //   762 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x2, #1344
-    .inst 0x0020102c //   764 ldy y0, [s+1344]                             scanning.py:58
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   787 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x15, x15, #384
-    .inst 0x0020100f //   766 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x2, #1408
-    .inst 0x0020102d //   768 ldy y0, [s+1408]                             scanning.py:58
-    .inst 0x0020128e //   791 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    sub x16, x15, #64
-    .inst 0x00201010 //   770 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    add x12, x2, #1472
-    .inst 0x0020102c //   772 ldy y0, [s+1472]                             scanning.py:58
-    .inst 0x0020128e //   795 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    .inst 0x00201022 //   774 ldy y0, [s]                                  scanning.py:56
-    movz x15, #0x816, lsl #16
-    .inst 0x002011cf //   799 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    add x13, x3, #1088
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   776 ldx x6, [scratch+1088]                       scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x700, lsl #48
-    .inst 0x00201050 //   778 stx x7, [scratch+1664]                       scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   811 extrh x[448] = z[2]                          scanning.py:42
-    movz x14, #0xf800
-    movk x14, #0x6, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   823 vecint z[0] += x[446] + 0                    scanning.py:23
-    add x15, x5, #192
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   779 ldx x6, [a+1536*i0+256]                      scanning.py:58
-    add x13, x2, #64
-    .inst 0x0020102d //   781 ldy y0, [s+64]                               scanning.py:58
-    movz x16, #0x16, lsl #16
-    .inst 0x002011d0 //   803 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   783 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    add x14, x2, #128
-    .inst 0x0020102e //   785 ldy y0, [s+128]                              scanning.py:58
-    .inst 0x002011d0 //   807 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    sub x15, x15, #128
-    .inst 0x0020100f //   787 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    add x13, x2, #192
-    .inst 0x0020102d //   789 ldy y0, [s+192]                              scanning.py:58
-    .inst 0x002011d0 //   812 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    sub x12, x12, #128
-    .inst 0x0020100c //   791 ldx x6, [a+1536*i0+64]                       scanning.py:58
-    add x14, x2, #256
-    .inst 0x0020102e //   793 ldy y0, [s+256]                              scanning.py:58
-    .inst 0x002011d0 //   816 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x3, #1600
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   795 ldx x6, [scratch+1600]                       scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //   820 extrh x[448] = z[4]                          scanning.py:42
-    add x12, x3, #1728
-    .inst 0x0020102c //   797 ldy y0, [scratch+1728]                       scanning.py:42
-    add x14, x3, #1536
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   799 sty y1, [scratch+1536]                       scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   821 extrh y[64] = z[6]                           scanning.py:42
-    movz x13, #0xf03a
-    movk x13, #0x6, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   833 vecint z[0] += x[444] + y[58]                scanning.py:26
-    sub x12, x5, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   800 ldx x6, [a+1536*i0]                          scanning.py:56
-    add x14, x2, #320
-    .inst 0x0020102e //   802 ldy y0, [s+320]                              scanning.py:58
-    .inst 0x002011d0 //   824 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x12, #448
-    .inst 0x0020100f //   804 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    add x13, x2, #384
-    .inst 0x0020102d //   806 ldy y0, [s+384]                              scanning.py:58
-    movz x12, #0x16, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   828 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x3, #1344
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   808 ldx x6, [scratch+1344]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   822 extrh x[448] = z[8]                          scanning.py:42
-    add x13, x3, #1216
-    .inst 0x0020102d //   810 ldy y0, [scratch+1216]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //   832 extrh y[64] = z[10]                          scanning.py:42
-    movz x15, #0xe036
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   844 vecint z[0] += x[440] + y[54]                scanning.py:26
-    add x13, x5, #320
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   812 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    add x14, x2, #448
-    .inst 0x0020102e //   814 ldy y0, [s+448]                              scanning.py:58
-    .inst 0x0020128c //   836 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x15, x2, #512
-    .inst 0x0020102f //   816 ldy y0, [s+512]                              scanning.py:56
-    movz x13, #0x11, lsl #16
-    .inst 0x002011cd //   840 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x14, x3, #832
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   818 ldx x6, [scratch+832]                        scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   834 extrh x[448] = z[12]                         scanning.py:42
-    add x15, x3, #1024
-    .inst 0x0020102f //   820 ldy y0, [scratch+1024]                       scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   835 extrh y[64] = z[14]                          scanning.py:42
-    movz x14, #0xd032
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   850 vecint z[0] += x[436] + y[50]                scanning.py:26
-    add x12, x5, #704
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   822 ldx x6, [a+1536*i0+768]                      scanning.py:58
-    add x15, x2, #576
-    .inst 0x0020102f //   824 ldy y0, [s+576]                              scanning.py:58
-    .inst 0x002011d0 //   846 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    sub x13, x12, #64
-    .inst 0x0020100d //   826 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    add x14, x16, #384
-    .inst 0x002011ce //   851 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    add x12, x3, #256
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   828 ldx x6, [scratch+256]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   845 extrh x[448] = z[16]                         scanning.py:42
-    add x13, x3, #448
-    .inst 0x0020102d //   830 ldy y0, [scratch+448]                        scanning.py:42
-    movz x14, #0x1440
     movk x14, #0x520, lsl #16
-    .inst 0x0020110e //   855 extrh y[64] = z[18]                          scanning.py:42
-    movz x12, #0xc02e
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   867 vecint z[0] += x[432] + y[46]                scanning.py:26
-    add x15, x5, #576
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   832 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x13, x16, #256
-    .inst 0x002011cd //   856 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    sub x14, x15, #64
-    .inst 0x0020100e //   834 ldx x6, [a+1536*i0+576]                      scanning.py:58
-    movz x12, #0x1440
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   860 extrh y[64] = z[22]                          scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   861 extrh x[448] = z[20]                         scanning.py:42
-    add x14, x2, #768
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   836 ldy y4, [s+768]                              scanning.py:58
-    add x12, x3, #64
-    .inst 0x0020102c //   838 ldy y0, [scratch+64]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   862 extrh y[384] = z[58]                         scanning.py:42
-    .inst 0x002011cd //   863 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    add x14, x3, #192
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   840 ldx x6, [scratch+192]                        scanning.py:42
-    movz x12, #0xb02a
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   874 vecint z[0] += x[428] + y[42]                scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //   868 extrh x[448] = z[24]                         scanning.py:42
-    add x13, x3, #1920
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   881 stx x7, [scratch+1920]                       scanning.py:42
-    add x14, x5, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   842 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    movz x12, #0x1440
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   869 extrh y[64] = z[26]                          scanning.py:42
-    add x15, x3, #1984
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //   882 sty y1, [scratch+1984]                       scanning.py:42
-    add x13, x2, #832
-    .inst 0x0020102d //   844 ldy y0, [s+832]                              scanning.py:58
-    .inst 0x002011d0 //   870 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x14, x2, #896
-    .inst 0x0020102e //   846 ldy y0, [s+896]                              scanning.py:58
-    add x12, x5, #896
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   848 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    movz x15, #0x16, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   875 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x3, #128
-    .inst 0x0020102d //   850 ldy y0, [scratch+128]                        scanning.py:42
-    add x14, x3, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   852 ldx x6, [scratch]                            scanning.py:42
-    movz x12, #0xa026
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   881 vecint z[0] += x[424] + y[38]                scanning.py:26
-    add x13, x2, #960
-    .inst 0x0020102d //   854 ldy y0, [s+960]                              scanning.py:58
-    movz x14, #0x11c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   879 extrh x[448] = z[28]                         scanning.py:42
-    add x12, x5, #832
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   856 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    movz x13, #0x1440
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   880 extrh y[64] = z[30]                          scanning.py:42
-    .inst 0x0020128f //   882 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x3, #512
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   858 ldx x6, [scratch+512]                        scanning.py:42
-    add x12, x2, #1024
-    .inst 0x0020102c //   860 ldy y0, [s+1024]                             scanning.py:56
-    movz x13, #0x14, lsl #16
-    .inst 0x002011cd //   886 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x15, x3, #640
-    .inst 0x0020102f //   862 ldy y0, [scratch+640]                        scanning.py:42
-    movz x14, #0x9022
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   895 vecint z[0] += x[420] + y[34]                scanning.py:26
-    add x12, x3, #2112
-    movk x12, #0x100, lsl #48
-    .inst 0x0020106c //   892 sty y1, [scratch+2112]                       scanning.py:42
-    add x13, x3, #1792
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   891 stx x7, [scratch+1792]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //   890 extrh x[448] = z[32]                         scanning.py:42
-    add x14, x13, #384
-    .inst 0x0020104e //   903 stx x7, [scratch+2176]                       scanning.py:42
-    add x12, x5, #1216
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   864 ldx x6, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x2, #1088
-    .inst 0x0020102d //   866 ldy y0, [s+1088]                             scanning.py:58
-    .inst 0x002011d0 //   891 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x2, #1152
-    .inst 0x0020102f //   868 ldy y0, [s+1152]                             scanning.py:58
-    sub x14, x12, #64
-    .inst 0x0020100e //   870 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x002011d0 //   896 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x12, x3, #384
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   872 ldx x6, [scratch+384]                        scanning.py:42
-    add x13, x3, #768
-    .inst 0x0020102d //   874 ldy y0, [scratch+768]                        scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   900 extrh x[64] = z[52]                          scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //   901 extrh y[64] = z[34]                          scanning.py:42
-    movz x12, #0x801e
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   913 vecint z[0] += x[416] + y[30]                scanning.py:26
-    add x13, x3, #2240
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   913 sty y1, [scratch+2240]                       scanning.py:42
-    add x15, x14, #1024, lsl #12
-    .inst 0x0020110f //   902 extrh y[64] = z[38]                          scanning.py:42
-    add x14, x3, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //   876 sty y6, [scratch+576]                        scanning.py:42
-    add x12, x5, #1088
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   877 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    add x13, x2, #1216
-    .inst 0x0020102d //   879 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x002011d0 //   903 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x2, #1280
-    .inst 0x0020102f //   883 ldy y0, [s+1280]                             scanning.py:58
-    sub x14, x12, #64
-    .inst 0x0020100e //   885 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    .inst 0x002011d0 //   907 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x12, x3, #896
-    .inst 0x0020102c //   887 ldy y0, [scratch+896]                        scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x680, lsl #16
-    .inst 0x0020110d //   911 extrh x[256] = z[40]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   912 extrh x[448] = z[36]                         scanning.py:42
-    add x14, x3, #2048
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   914 sty y1, [scratch+2048]                       scanning.py:42
-    add x12, x3, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   889 ldx x6, [scratch+1408]                       scanning.py:42
-    movz x13, #0x701a
-    movk x13, #0x6, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   925 vecint z[0] += x[412] + y[26]                scanning.py:26
-    add x15, x2, #1344
-    .inst 0x0020102f //   893 ldy y0, [s+1344]                             scanning.py:58
-    add x14, x5, #960
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   895 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    .inst 0x002011d0 //   917 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x12, x2, #1408
-    .inst 0x0020102c //   897 ldy y0, [s+1408]                             scanning.py:58
-    add x13, x14, #448
-    .inst 0x0020100d //   899 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   921 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    movz x15, #0x1440
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //   914 extrh y[64] = z[42]                          scanning.py:42
-    add x14, x3, #1280
-    .inst 0x0020102e //   901 ldy y0, [scratch+1280]                       scanning.py:42
-    movz x12, #0x6016
-    movk x12, #0x3, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   932 vecint z[0] += x[216] + y[22]                scanning.py:26
-    add x13, x5, #1344
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   904 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    add x16, x3, #2368
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   923 stx x4, [scratch+2368]                       scanning.py:42
-    add x15, x2, #1472
-    .inst 0x0020102f //   906 ldy y0, [s+1472]                             scanning.py:58
-    movz x14, #0x1100
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   915 extrh x[256] = z[44]                         scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   916 extrh y[256] = z[50]                         scanning.py:42
-    add x13, x3, #960
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   912 stx x1, [scratch+960]                        scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   926 extrh x[384] = z[48]                         scanning.py:42
-    add x15, x3, #2304
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   927 stx x4, [scratch+2304]                       scanning.py:42
-    movz x14, #0x13, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   928 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    add x12, x3, #1152
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   908 ldx x3, [scratch+1152]                       scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   927 extrh y[0] = z[46]                           scanning.py:42
-    movz x16, #0x51d2
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   939 vecint z[0] += x[212] + y[466]               scanning.py:26
-    add x15, x16, #3836
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //   943 vecint z[0] += x[336] + y[206]               scanning.py:26
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   933 extrh x[192] = z[2]                          scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //   934 extrh y[192] = z[54]                         scanning.py:42
-    movz x13, #0x308a
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   947 vecint z[0] += x[12] + y[138]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   935 extrh x[0] = z[8]                            scanning.py:42
-    add x15, x2, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   915 ldy y2, [s+64]                               scanning.py:58
-    movz x14, #0x1100
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //   942 extrh x[256] = z[3]                          scanning.py:42
-    add x12, x2, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   917 ldy y7, [s]                                  scanning.py:56
-    add x13, x3, #1856
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   954 stx x4, [scratch+1856]                       scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x13, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   954 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x15, #0x10c0
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //   936 extrh x[192] = z[56]                         scanning.py:42
-    movz x14, #0x2146
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   951 vecint z[0] += x[136] + y[326]               scanning.py:26
-    add x12, x5, #320
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   921 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    movz x13, #0x1140
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   944 extrh x[320] = z[5]                          scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   945 extrh x[64] = z[9]                           scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   937 extrh x[256] = z[4]                          scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   938 extrh y[320] = z[6]                          scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   946 extrh y[384] = z[7]                          scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x600, lsl #48
-    .inst 0x0020106d //   958 sty y6, [scratch+704]                        scanning.py:42
-    add x16, x10, #1472
-    .inst 0x00201050 //   956 stx x5, [scratch+1472]                       scanning.py:42
-    movz x15, #0xf17a
-    movk x15, #0x14, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   958 vecint z[1] += x[316] + y[378]               scanning.py:26
-    add x14, x10, #1536
-    .inst 0x0020102e //   930 ldy y5, [scratch+1536]                       scanning.py:42
-    add x12, x3, #1664
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   932 ldx x4, [scratch+1664]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //   940 extrh y[384] = z[62]                         scanning.py:42
-    add x16, x3, #320
-    movk x16, #0x600, lsl #48
-    .inst 0x00201070 //   952 sty y6, [scratch+320]                        scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //   941 extrh x[320] = z[60]                         scanning.py:42
-    movz x14, #0x1142
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   955 vecint z[0] += x[260] + y[322]               scanning.py:26
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //   948 extrh y[384] = z[11]                         scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   949 extrh y[320] = z[10]                         scanning.py:42
-    add x16, x14, #52
-    add x16, x16, #205, lsl #12
-    .inst 0x00201250 //   962 vecint z[1] += x[56] + y[374]                scanning.py:26
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //   950 extrh y[320] = z[14]                         scanning.py:42
-    add x14, x3, #1600
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //   960 sty y6, [scratch+1600]                       scanning.py:42
-    add x13, x5, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   941 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    movz x12, #0x1580
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //   952 extrh y[384] = z[15]                         scanning.py:42
-    sub x16, x14, #256
-    .inst 0x00201070 //   964 sty y6, [scratch+1344]                       scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   953 extrh x[0] = z[12]                           scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   957 stx x1, [scratch+1088]                       scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   956 extrh x[64] = z[13]                          scanning.py:42
-    add x12, x14, #640
-    .inst 0x0020104c //   968 stx x1, [scratch+1728]                       scanning.py:42
-    movz x16, #0xd172
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   968 vecint z[1] += x[52] + y[370]                scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   957 extrh y[384] = z[19]                         scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //   959 extrh y[320] = z[18]                         scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   960 extrh x[0] = z[16]                           scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   961 extrh x[64] = z[17]                          scanning.py:42
-    add x16, x3, #1216
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   974 stx x1, [scratch+1216]                       scanning.py:42
-    movz x15, #0xc16e
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   973 vecint z[1] += x[48] + y[366]                scanning.py:26
-    add x14, x12, #1024, lsl #12
-    .inst 0x0020110e //   963 extrh x[64] = z[21]                          scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   964 extrh x[0] = z[20]                           scanning.py:42
-    add x12, x3, #832
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   969 sty y6, [scratch+832]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //   965 extrh y[384] = z[23]                         scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   966 extrh y[320] = z[22]                         scanning.py:42
-    movz x14, #0xb16a
-    movk x14, #0x10, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   978 vecint z[1] += x[44] + y[362]                scanning.py:26
-    add x13, x3, #1920
-    .inst 0x0020100d //   961 ldx x0, [scratch+1920]                       scanning.py:42
-    sub x12, x12, #576
-    .inst 0x0020106c //   977 sty y6, [scratch+256]                        scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   967 extrh y[384] = z[27]                         scanning.py:42
-    add x15, x3, #1024
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   975 stx x1, [scratch+1024]                       scanning.py:42
-    add x14, x10, #1984
-    .inst 0x0020102e //   965 ldy y5, [scratch+1984]                       scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //   969 extrh x[64] = z[25]                          scanning.py:42
-    movz x12, #0xa166
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   987 vecint z[1] += x[40] + y[358]                scanning.py:26
-    add x16, x3, #1792
-    .inst 0x00201010 //   970 ldx x0, [scratch+1792]                       scanning.py:42
-    add x15, x10, #2112
-    .inst 0x0020102f //   972 ldy y5, [scratch+2112]                       scanning.py:42
-    add x14, x3, #192
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //   980 sty y6, [scratch+192]                        scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   971 extrh y[384] = z[31]                         scanning.py:42
-    add x12, x6, #256
-    .inst 0x002010ac //   972 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x16, #0x1c0
-    movk x16, #0x802, lsl #16
-    .inst 0x002011d0 //   974 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    add x15, x3, #448
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   981 stx x1, [scratch+448]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   979 extrh x[64] = z[29]                          scanning.py:42
-    movz x13, #0x9162
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   994 vecint z[1] += x[36] + y[354]                scanning.py:26
-    add x12, x2, #128
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   978 ldy y5, [s+128]                              scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   980 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    add x15, x5, #192
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   982 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    add x14, x16, #192
-    .inst 0x002011ce //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    add x13, x10, #2240
-    .inst 0x0020102d //   984 ldy y5, [scratch+2240]                       scanning.py:42
-    add x12, x3, #0
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   986 sty y6, [scratch]                            scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //   984 extrh y[384] = z[35]                         scanning.py:42
-    add x15, x3, #2176
-    .inst 0x0020100f //   987 ldx x0, [scratch+2176]                       scanning.py:42
-    add x13, x3, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   991 stx x1, [scratch+64]                         scanning.py:42
-    add x12, x5, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   989 ldx x4, [a+1536*i0+192]                      scanning.py:58
-    movz x16, #0x1040
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   988 extrh x[64] = z[33]                          scanning.py:42
-    movz x15, #0x815e
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1009 vecint z[1] += x[32] + y[350]                scanning.py:26
-    add x13, x2, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   992 ldy y5, [s+192]                              scanning.py:58
-    add x12, x3, #128
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   996 sty y6, [scratch+128]                        scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   991 extrh x[0] = z[37]                           scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   992 extrh y[384] = z[39]                         scanning.py:42
-    .inst 0x002011ce //  1014 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    add x13, x10, #2048
-    .inst 0x0020102d //   994 ldy y5, [scratch+2048]                       scanning.py:42
-    movz x12, #0x715a
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1018 vecint z[1] += x[476] + y[346]               scanning.py:26
-    add x16, x5, #64
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   997 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    add x15, x2, #256
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   999 ldy y5, [s+256]                              scanning.py:58
-    add x14, x14, #48, lsl #12
-    .inst 0x002011ce //  1021 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //   999 extrh y[128] = z[43]                         scanning.py:42
-    add x12, x3, #512
-    .inst 0x0020104c //  1004 stx x0, [scratch+512]                        scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //  1001 extrh x[0] = z[41]                           scanning.py:42
-    add x15, x3, #2368
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1002 ldx x7, [scratch+2368]                       scanning.py:42
-    movz x14, #0x6056
-    movk x14, #0x17, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1025 vecint z[1] += x[472] + y[86]                scanning.py:26
-    movz x13, #0x1440
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //  1008 extrh y[64] = z[47]                          scanning.py:42
-    sub x12, x15, #64
-    .inst 0x0020100c //  1005 ldx x7, [scratch+2304]                       scanning.py:42
-    add x16, x3, #640
-    .inst 0x00201050 //  1014 stx x0, [scratch+640]                        scanning.py:42
-    sub x15, x15, #1792
-    .inst 0x0020102f //  1007 ldy y7, [scratch+576]                        scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //  1010 extrh x[0] = z[45]                           scanning.py:42
-    movz x13, #0x5012
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1029 vecint z[1] += x[468] + y[18]                scanning.py:26
-    add x12, x2, #320
-    .inst 0x0020102c //  1010 ldy y0, [s+320]                              scanning.py:58
-    add x16, x5, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1012 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    movz x15, #0x7, lsl #16
-    .inst 0x002011cf //  1034 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    add x14, x2, #384
-    .inst 0x0020102e //  1015 ldy y0, [s+384]                              scanning.py:58
-    sub x13, x16, #64
-    .inst 0x0020100d //  1017 ldx x7, [a+1536*i0]                          scanning.py:56
-    .inst 0x002011cf //  1039 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    movz x12, #0x1540
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  1019 extrh y[320] = z[51]                         scanning.py:42
-    add x16, x2, #448
-    .inst 0x00201030 //  1019 ldy y0, [s+448]                              scanning.py:58
-    movz x14, #0x11c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1020 extrh x[448] = z[49]                         scanning.py:42
-    movz x13, #0x410e
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1033 vecint z[1] += x[400] + y[270]               scanning.py:26
-    movz x15, #0x1500
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1026 extrh y[256] = z[55]                         scanning.py:42
-    add x12, x5, #832
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1021 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    add x16, x5, #384
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1023 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    movz x14, #0x6, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1045 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x3, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1025 ldx x6, [scratch+960]                        scanning.py:42
-    add x15, x2, #512
-    .inst 0x0020102f //  1027 ldy y0, [s+512]                              scanning.py:56
-    add x12, x3, #384
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //  1033 stx x7, [scratch+384]                        scanning.py:42
+    .inst 0x0020110e //   540 extrh y[448] = z[18]                         scanning.py:42
+    add x15, x3, #1280
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   497 ldx x3, [scratch+1280]                       scanning.py:32
+    add x12, x13, #512
+    .inst 0x0020102c //   499 ldy y6, [scratch+1408]                       scanning.py:32
     movz x16, #0x11c0
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //  1027 extrh x[448] = z[53]                         scanning.py:42
-    movz x14, #0x4, lsl #16
-    .inst 0x002011ce //  1049 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x13, x2, #576
-    .inst 0x0020102d //  1029 ldy y0, [s+576]                              scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1031 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    .inst 0x002011ce //  1053 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    movz x12, #0x30ca
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1057 vecint z[1] += x[396] + y[202]               scanning.py:26
-    add x16, x3, #320
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1034 ldy y3, [scratch+320]                        scanning.py:42
-    sub x13, x15, #64
-    .inst 0x0020100d //  1036 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    add x15, x2, #640
-    .inst 0x0020102f //  1038 ldy y0, [s+640]                              scanning.py:58
-    .inst 0x002011ce //  1060 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    movz x12, #0x1400
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //  1038 extrh y[0] = z[59]                           scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //  1043 extrh x[256] = z[57]                         scanning.py:42
-    movz x13, #0x21c6
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1064 vecint z[1] += x[200] + y[454]               scanning.py:26
-    add x15, x2, #704
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1040 ldy y7, [s+704]                              scanning.py:58
-    add x14, x5, #640
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1042 ldx x3, [a+1536*i0+704]                      scanning.py:58
-    movz x12, #0x1180
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //  1044 extrh x[384] = z[61]                         scanning.py:42
-    add x16, x3, #768
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1044 sty y4, [scratch+768]                        scanning.py:42
-    movz x13, #0x1c0
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1065 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x15, x15, #64
-    .inst 0x0020102f //  1045 ldy y7, [s+768]                              scanning.py:58
-    movz x14, #0x1500
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //  1058 extrh y[256] = z[63]                         scanning.py:42
-    add x12, x5, #576
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1047 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    movz x16, #0x10c2
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1073 vecint z[1] += x[324] + y[194]               scanning.py:26
-    add x15, x5, #512
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1049 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    add x14, x2, #832
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1051 ldy y3, [s+832]                              scanning.py:58
-    .inst 0x002011cd //  1069 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1074 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    add x16, x14, #64
-    .inst 0x00201030 //  1053 ldy y3, [s+896]                              scanning.py:58
-    sub x15, x15, #64
-    .inst 0x0020100f //  1055 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011cc //  1078 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    add x14, x15, #448
-    .inst 0x0020100e //  1057 ldx x5, [a+1536*i0+960]                      scanning.py:58
-    add x13, x16, #64
-    .inst 0x0020102d //  1059 ldy y3, [s+960]                              scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1082 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    add x16, x16, #128
-    .inst 0x00201030 //  1061 ldy y3, [s+1024]                             scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1063 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1086 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x13, x13, #128
-    .inst 0x0020102d //  1065 ldy y3, [s+1088]                             scanning.py:58
-    sub x12, x15, #64
-    .inst 0x0020100c //  1067 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    .inst 0x002011ce //  1090 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    sub x16, x15, #128
-    .inst 0x00201010 //  1069 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x13, #64
-    .inst 0x0020102f //  1071 ldy y3, [s+1152]                             scanning.py:58
-    .inst 0x002011ce //  1094 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x13, x13, #128
-    .inst 0x0020102d //  1073 ldy y3, [s+1216]                             scanning.py:58
-    sub x12, x12, #128
-    .inst 0x0020100c //  1075 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x002011ce //  1098 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x16, x13, #64
-    .inst 0x00201030 //  1077 ldy y3, [s+1280]                             scanning.py:58
-    sub x15, x12, #64
-    .inst 0x0020100f //  1079 ldx x3, [a+1536*i0+1152]                     scanning.py:58
-    .inst 0x002011ce //  1102 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    sub x13, x12, #128
-    .inst 0x0020100d //  1081 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x6, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //  1106 stz z1, [out+512*i0+320]                     scanning.py:37
-    add x16, x5, #384
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1083 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    add x15, x2, #1344
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1085 ldy y3, [s+1344]                             scanning.py:58
-    .inst 0x002011ce //  1107 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x13, x15, #64
-    .inst 0x0020102d //  1087 ldy y3, [s+1408]                             scanning.py:58
-    add x12, x5, #960
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1089 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    .inst 0x002011ce //  1111 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x16, x12, #448
-    .inst 0x00201010 //  1091 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //  1093 ldy y3, [s+1472]                             scanning.py:58
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1115 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    sub x13, x13, #1408
-    .inst 0x0020102d //  1095 ldy y3, [s]                                  scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x812, lsl #16
-    .inst 0x002011cc //  1119 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-    add x16, x3, #1856
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1097 ldx x2, [scratch+1856]                       scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //  1131 extrh x[192] = z[2]                          scanning.py:42
-    sub x14, x14, #2240
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1143 vecint z[0] += x[190] + 0                    scanning.py:23
-    add x13, x5, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1099 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    add x12, x2, #64
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1101 ldy y3, [s+64]                               scanning.py:58
-    add x16, x3, #1408
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //  1143 stx x3, [scratch+1408]                       scanning.py:42
-    movz x15, #0xc0
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1123 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x12, #64
-    .inst 0x0020102e //  1103 ldy y3, [s+128]                              scanning.py:58
-    sub x13, x13, #64
-    .inst 0x0020100d //  1105 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    .inst 0x002011cf //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x12, x12, #128
-    .inst 0x0020102c //  1107 ldy y3, [s+192]                              scanning.py:58
-    movz x16, #0x10c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //  1132 extrh x[192] = z[4]                          scanning.py:42
-    add x14, x3, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020106e //  1109 sty y4, [scratch+896]                        scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //  1133 extrh y[256] = z[6]                          scanning.py:42
-    add x12, x5, #192
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1110 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    .inst 0x002011cf //  1134 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x16, x2, #256
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1112 ldy y3, [s+256]                              scanning.py:58
-    sub x14, x12, #64
-    .inst 0x0020100e //  1114 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    .inst 0x002011cf //  1138 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x13, x3, #704
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1116 ldy y3, [scratch+704]                        scanning.py:42
-    add x12, x3, #1472
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1118 ldx x2, [scratch+1472]                       scanning.py:42
-    movz x16, #0xf0fa
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1148 vecint z[0] += x[188] + y[250]               scanning.py:26
-    sub x14, x14, #64
-    .inst 0x0020100e //  1120 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    add x13, x2, #320
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1122 ldy y3, [s+320]                              scanning.py:58
-    .inst 0x002011cf //  1144 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    sub x12, x14, #64
-    .inst 0x0020100c //  1124 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //  1126 ldy y3, [s+384]                              scanning.py:58
-    .inst 0x002011cf //  1149 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x3, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1128 ldx x2, [scratch+1088]                       scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1142 extrh x[192] = z[8]                          scanning.py:42
-    add x12, x3, #1600
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1130 ldy y3, [scratch+1600]                       scanning.py:42
-    add x16, x3, #1280
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1146 sty y4, [scratch+1280]                       scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //  1153 extrh y[256] = z[10]                         scanning.py:42
-    movz x13, #0xe0f6
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1165 vecint z[0] += x[184] + y[246]               scanning.py:26
-    sub x12, x5, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1132 ldx x2, [a+1536*i0]                          scanning.py:56
-    add x16, x2, #448
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1134 ldy y3, [s+448]                              scanning.py:58
-    .inst 0x002011cf //  1156 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //  1136 ldy y3, [s+512]                              scanning.py:56
-    add x13, x15, #48, lsl #12
-    .inst 0x002011cd //  1160 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x12, x10, #1728
-    .inst 0x0020100c //  1138 ldx x5, [scratch+1728]                       scanning.py:42
-    add x16, x3, #1152
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //  1140 stx x6, [scratch+1152]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //  1154 extrh x[384] = z[12]                         scanning.py:42
-    add x14, x3, #1344
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1141 ldy y3, [scratch+1344]                       scanning.py:42
-    add x12, x3, #1664
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  1165 sty y4, [scratch+1664]                       scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //  1155 extrh y[256] = z[14]                         scanning.py:42
-    movz x15, #0xd0f2
-    movk x15, #0x5, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1169 vecint z[0] += x[372] + y[242]               scanning.py:26
-    add x14, x5, #832
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1144 ldx x5, [a+1536*i0+896]                      scanning.py:58
-    add x12, x2, #576
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1147 ldy y3, [s+576]                              scanning.py:58
-    .inst 0x002011cd //  1170 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    sub x16, x14, #64
-    .inst 0x00201010 //  1149 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    add x15, x12, #64
-    .inst 0x0020102f //  1151 ldy y3, [s+640]                              scanning.py:58
-    .inst 0x002011cd //  1174 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x14, x10, #1216
-    .inst 0x0020100e //  1153 ldx x5, [scratch+1216]                       scanning.py:42
-    add x12, x3, #1536
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1166 stx x6, [scratch+1536]                       scanning.py:42
-    movz x16, #0x1180
     movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1164 extrh x[384] = z[16]                         scanning.py:42
-    add x15, x3, #832
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1155 ldy y3, [scratch+832]                        scanning.py:42
-    add x14, x3, #1920
-    movk x14, #0x400, lsl #48
-    .inst 0x0020106e //  1167 sty y4, [scratch+1920]                       scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  1166 extrh y[256] = z[18]                         scanning.py:42
-    movz x16, #0xc0ee
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1178 vecint z[0] += x[368] + y[238]               scanning.py:26
-    add x15, x5, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1157 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    add x14, x2, #704
+    .inst 0x00201110 //   541 extrh x[448] = z[16]                         scanning.py:42
+    movz x13, #0xc1ae
+    movk x13, #0x6, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   556 vecint z[0] += x[432] + y[430]               scanning.py:26
+    movz x14, #0x1580
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //   542 extrh y[384] = z[22]                         scanning.py:42
+    add x15, x16, #3072, lsl #12
+    .inst 0x0020110f //   543 extrh x[448] = z[28]                         scanning.py:42
+    add x12, x12, #256
+    .inst 0x0020100c //   505 ldx x6, [scratch+1664]                       scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   545 extrh x[256] = z[20]                         scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #49, lsl #12
+    .inst 0x0020124d //   561 vecint z[0] += x[236] + y[362]               scanning.py:26
+    add x14, x3, #1152
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1159 ldy y3, [s+704]                              scanning.py:58
-    .inst 0x002011cd //  1181 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //  1161 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    add x16, x13, #256
-    .inst 0x002011d0 //  1185 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    add x15, x10, #1024
-    .inst 0x0020100f //  1163 ldx x5, [scratch+1024]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  1167 extrh x[384] = z[20]                         scanning.py:42
-    add x12, x3, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1168 ldy y3, [scratch+256]                        scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //  1168 extrh y[256] = z[22]                         scanning.py:42
-    movz x14, #0xb0ea
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1190 vecint z[0] += x[364] + y[234]               scanning.py:26
-    add x12, x2, #832
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1170 ldy y7, [s+832]                              scanning.py:58
-    add x15, x2, #896
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1172 ldy y3, [s+896]                              scanning.py:58
-    movz x14, #0x1180
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  1179 extrh x[384] = z[24]                         scanning.py:42
-    add x12, x5, #576
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1174 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    movz x15, #0x1500
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //  1180 extrh y[256] = z[26]                         scanning.py:42
-    .inst 0x002011d0 //  1196 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    sub x14, x12, #64
-    .inst 0x0020100e //  1176 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    .inst 0x002011cd //  1200 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x12, x10, #448
-    .inst 0x0020100c //  1178 ldx x5, [scratch+448]                        scanning.py:42
-    add x15, x3, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1180 ldy y3, [scratch+192]                        scanning.py:42
-    movz x14, #0xa0e6
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1204 vecint z[0] += x[360] + y[230]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //  1189 extrh y[256] = z[30]                         scanning.py:42
-    add x15, x6, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020108f //  1191 ldz z2, [out+512*i0]                         scanning.py:69
-    add x14, x2, #960
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1182 ldy y7, [s+960]                              scanning.py:58
-    add x12, x6, #256
-    movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //  1192 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x15, x2, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1184 ldy y3, [s+1024]                             scanning.py:56
-    add x14, x6, #64
-    movk x14, #0x600, lsl #48
-    .inst 0x0020108e //  1193 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x12, #0x1080
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //  1194 extrh x[128] = z[32]                         scanning.py:42
-    add x15, x5, #448
+    .inst 0x0020100e //   513 ldx x3, [scratch+1152]                       scanning.py:32
+    add x15, x3, #1024
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1186 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011d0 //  1208 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    add x14, x2, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1188 ldy y7, [s+1088]                             scanning.py:58
-    movz x12, #0x20c0, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1205 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    add x15, x15, #960
-    .inst 0x0020100f //  1190 ldx x5, [a+1536*i0+1472]                     scanning.py:58
-    .inst 0x002011cd //  1212 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x14, x3, #0
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1192 ldy y3, [scratch]                            scanning.py:42
-    add x12, x10, #64
-    .inst 0x0020100c //  1194 ldx x5, [scratch+64]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //  1195 extrh x[384] = z[28]                         scanning.py:42
-    movz x14, #0x90e2
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1216 vecint z[0] += x[356] + y[226]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //  1206 extrh y[256] = z[34]                         scanning.py:42
-    add x15, x5, #1344
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1196 ldx x5, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x6, #192
-    movk x14, #0xa00, lsl #48
-    .inst 0x0020108e //  1207 ldz z10, [out+512*i0+192]                    saber.py:30
-    .inst 0x002011d0 //  1218 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //  1198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x2, #1216
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1200 ldy y7, [s+1216]                             scanning.py:58
-    add x14, x2, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1202 ldy y3, [s+1152]                             scanning.py:58
-    .inst 0x002011cd //  1224 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    sub x12, x12, #64
-    .inst 0x0020100c //  1204 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x002011d0 //  1228 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    add x15, x3, #128
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1206 ldy y3, [scratch+128]                        scanning.py:42
-    add x14, x3, #1984
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1208 stx x4, [scratch+1984]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //  1217 extrh y[448] = z[38]                         scanning.py:42
-    add x16, x5, #1152
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1209 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    movz x15, #0x80de
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1232 vecint z[0] += x[96] + y[222]                scanning.py:26
-    add x14, x3, #512
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1211 ldx x1, [scratch+512]                        scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //  1222 extrh x[128] = z[36]                         scanning.py:42
-    sub x16, x15, #3908
-    .inst 0x00201250 //  1236 vecint z[0] += x[92] + y[410]                scanning.py:26
-    add x15, x2, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1213 ldy y6, [s+1344]                             scanning.py:58
-    movz x14, #0x1180
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1223 extrh x[384] = z[48]                         scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1233 extrh x[128] = z[40]                         scanning.py:42
-    add x16, x2, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1215 ldy y3, [s+1280]                             scanning.py:58
-    .inst 0x002011cd //  1237 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x15, x5, #1088
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1217 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x13, #192
-    .inst 0x002011ce //  1241 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x12, x16, #128
-    .inst 0x0020102c //  1219 ldy y3, [s+1408]                             scanning.py:58
-    sub x16, x15, #64
-    .inst 0x00201010 //  1221 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    .inst 0x002011cd //  1245 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x15, x3, #640
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1223 ldx x1, [scratch+640]                        scanning.py:42
-    movz x14, #0x14c0
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //  1234 extrh y[192] = z[42]                         scanning.py:42
-    movz x12, #0x6096
-    movk x12, #0x1, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1249 vecint z[0] += x[88] + y[150]                scanning.py:26
-    add x16, x4, #0
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1225 ldx x2, [constants]                          scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //  1235 extrh y[384] = z[50]                         scanning.py:42
-    add x15, x5, #960
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1227 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    add x14, x2, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1229 ldy y2, [s+1472]                             scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1251 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    movz x16, #0x1040
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  1250 extrh x[64] = z[44]                          scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //  1255 extrh y[128] = z[46]                         scanning.py:42
-    add x15, x10, #384
-    .inst 0x0020100f //  1231 ldx x5, [scratch+384]                        scanning.py:42
-    add x14, x3, #1280
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1233 ldy y4, [scratch+1280]                       scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  1265 extrh x[256] = z[9]                          scanning.py:42
-    add x16, x6, #256
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  1256 stz z12, [out+512*i0+256]                    saber.py:30
-    add x13, x6, #320
-    movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //  1257 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x15, #0x2060, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1258 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020124e //  1259 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    add x12, x15, #2048, lsl #12
-    .inst 0x0020124c //  1261 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    movz x16, #0x5052
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1267 vecint z[0] += x[20] + y[82]                 scanning.py:26
-    add x13, x3, #1408
-    .inst 0x0020100d //  1235 ldx x0, [scratch+1408]                       scanning.py:42
-    add x15, x16, #252
-    add x15, x15, #79, lsl #12
-    .inst 0x0020124f //  1271 vecint z[0] += x[336] + y[334]               scanning.py:26
-    movz x14, #0x1540
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1266 extrh y[320] = z[7]                          scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  1260 extrh y[64] = z[58]                          scanning.py:42
-    add x16, x4, #0
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1237 ldx x5, [constants]                          scanning.py:32
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1239 ldy y6, [constants]                          scanning.py:32
-    movz x13, #0x1040
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1268 extrh x[64] = z[3]                           scanning.py:42
-    movk x15, #0xf97a
-    movk x15, #0x21, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1280 vecint z[2] -= x[126] + y[378]               scanning.py:69
-    movk x15, #0xf800
-    movk x15, #0x10, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  1281 vecint z[1] += x[62] + 0                     scanning.py:23
-    movz x14, #0x1000
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  1262 extrh x[0] = z[4]                            scanning.py:42
-    add x12, x13, #512, lsl #12
-    .inst 0x0020110c //  1269 extrh x[64] = z[5]                           scanning.py:42
-    movk x15, #0xf13a
-    movk x15, #0x0, lsl #32
-    .inst 0x0020124f //  1285 vecint z[1] += x[60] + y[314]                scanning.py:26
-    movz x16, #0x1540
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //  1263 extrh y[320] = z[54]                         scanning.py:42
-    add x13, x3, #768
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1246 ldy y4, [scratch+768]                        scanning.py:42
-    sub x14, x8, #3343, lsl #12
-    .inst 0x0020110e //  1264 extrh x[0] = z[52]                           scanning.py:42
-    sub x12, x15, #48
-    sub x12, x12, #156, lsl #12
-    .inst 0x0020124c //  1276 vecint z[0] += x[460] + y[266]               scanning.py:26
-    add x15, x13, #896
-    .inst 0x0020102f //  1250 ldy y4, [scratch+1664]                       scanning.py:42
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //  1270 extrh y[320] = z[11]                         scanning.py:42
-    add x13, x12, #44
-    add x13, x13, #203, lsl #12
-    .inst 0x0020124d //  1289 vecint z[1] += x[248] + y[310]               scanning.py:26
-    .inst 0x00201004 //  1253 ldx x0, [constants]                          scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1272 extrh x[448] = z[49]                         scanning.py:42
-    add x12, x15, #256
-    .inst 0x0020102c //  1256 ldy y4, [scratch+1920]                       scanning.py:42
-    movk x13, #0xf176
-    movk x13, #0x21, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1284 vecint z[2] -= x[124] + y[374]               scanning.py:69
-    add x15, x3, #1984
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1258 ldx x1, [scratch+1984]                       scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1260 ldx x3, [scratch+1536]                       scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1273 extrh y[320] = z[15]                         scanning.py:42
+    .inst 0x0020102f //   515 ldy y5, [scratch+1024]                       scanning.py:32
+    add x12, x16, #1024, lsl #12
+    .inst 0x0020110c //   546 extrh x[256] = z[24]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //   547 extrh y[384] = z[26]                         scanning.py:42
+    movk x13, #0xa166
+    .inst 0x0020124d //   565 vecint z[0] += x[232] + y[358]               scanning.py:26
+    add x14, x15, #512
+    .inst 0x0020102e //   522 ldy y5, [scratch+1536]                       scanning.py:32
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   549 extrh y[384] = z[30]                         scanning.py:42
     add x12, x13, #4092
     add x12, x12, #46, lsl #12
-    .inst 0x0020124c //  1288 vecint z[2] -= x[312] + y[370]               scanning.py:69
-    movz x13, #0x1100
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //  1274 extrh x[256] = z[13]                         scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //  1275 extrh x[128] = z[56]                         scanning.py:42
+    .inst 0x0020124c //   569 vecint z[0] += x[420] + y[354]               scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   550 extrh x[256] = z[32]                         scanning.py:42
+    add x13, x3, #1920
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   528 ldx x3, [scratch+1920]                       scanning.py:32
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //   551 extrh y[384] = z[34]                         scanning.py:42
+    add x15, x3, #1984
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   532 ldy y5, [scratch+1984]                       scanning.py:32
+    sub x12, x12, #4
+    sub x12, x12, #49, lsl #12
+    .inst 0x0020124c //   573 vecint z[0] += x[224] + y[350]               scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   553 extrh x[256] = z[36]                         scanning.py:42
+    sub x13, x13, #128
+    .inst 0x0020100d //   535 ldx x3, [scratch+1792]                       scanning.py:32
+    movz x14, #0x1540
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //   554 extrh y[320] = z[38]                         scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   555 extrh x[384] = z[4]                          scanning.py:42
+    movz x12, #0x80
+    movk x12, #0x11, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   557 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    movz x16, #0x11c0
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //   571 extrh x[448] = z[5]                          scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   562 extrh x[64] = z[8]                           scanning.py:42
+    movz x14, #0x711a
+    movk x14, #0x3, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   577 vecint z[0] += x[220] + y[282]               scanning.py:26
+    movz x15, #0x1540
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   563 extrh y[320] = z[6]                          scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   572 extrh x[192] = z[3]                          scanning.py:42
+    movk x14, #0xf800
+    movk x14, #0x12, lsl #16
+    movk x14, #0x5, lsl #32
+    .inst 0x0020124e //   584 vecint z[1] += x[190] + 0                    scanning.py:23
+    movz x16, #0x1580
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   574 extrh y[384] = z[7]                          scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //   575 extrh x[128] = z[9]                          scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   564 extrh y[256] = z[10]                         scanning.py:42
+    movz x12, #0xf17a
+    movk x12, #0x16, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   588 vecint z[1] += x[444] + y[378]               scanning.py:26
+    movz x14, #0x1540
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //   576 extrh y[320] = z[11]                         scanning.py:42
+    sub x16, x12, #68
+    sub x16, x16, #81, lsl #12
+    .inst 0x00201250 //   592 vecint z[1] += x[120] + y[310]               scanning.py:26
+    add x13, x3, #1216
+    movk x13, #0x500, lsl #48
+    .inst 0x0020106d //   588 sty y5, [scratch+1216]                       scanning.py:42
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   566 extrh y[320] = z[42]                         scanning.py:42
+    add x15, x13, #256
+    .inst 0x0020106f //   578 sty y5, [scratch+1472]                       scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   555 ldx x1, [scratch+2112]                       scanning.py:32
+    add x16, x3, #2176
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   557 ldy y4, [scratch+2176]                       scanning.py:32
+    add x13, x3, #1344
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   587 stx x2, [scratch+1344]                       scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   567 extrh x[128] = z[40]                         scanning.py:42
+    movz x15, #0x6116
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   581 vecint z[0] += x[88] + y[278]                scanning.py:26
+    add x12, x3, #2048
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   560 ldy y5, [scratch+2048]                       scanning.py:32
+    add x16, x3, #1728
+    movk x16, #0x600, lsl #48
+    .inst 0x00201070 //   586 sty y6, [scratch+1728]                       scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   568 extrh y[384] = z[46]                         scanning.py:42
+    add x14, x16, #512
+    .inst 0x0020100e //   563 ldx x6, [scratch+2240]                       scanning.py:32
+    add x15, x3, #1600
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   583 stx x7, [scratch+1600]                       scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //   570 extrh x[448] = z[44]                         scanning.py:42
+    movz x16, #0x5152
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   585 vecint z[0] += x[404] + y[338]               scanning.py:26
+    movz x13, #0x1540
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   578 extrh y[320] = z[15]                         scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //   579 extrh x[64] = z[56]                          scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   580 extrh x[256] = z[13]                         scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   582 extrh y[128] = z[50]                         scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   583 extrh y[256] = z[14]                         scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x700, lsl #48
+    .inst 0x0020104d //   582 stx x7, [scratch+704]                        scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //   580 sty y6, [scratch+960]                        scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //   586 extrh x[384] = z[52]                         scanning.py:42
+    sub x12, x14, #640
+    .inst 0x0020104c //   598 stx x6, [scratch+320]                        scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   587 extrh x[448] = z[21]                         scanning.py:42
+    add x13, x3, #1024
+    movk x13, #0x500, lsl #48
+    .inst 0x0020106d //   590 sty y5, [scratch+1024]                       scanning.py:42
+    add x14, x3, #832
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //   593 stx x4, [scratch+832]                        scanning.py:42
+    add x15, x3, #1088
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   584 stx x3, [scratch+1088]                       scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   589 extrh x[192] = z[12]                         scanning.py:42
     movz x16, #0xd132
     movk x16, #0x13, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1293 vecint z[1] += x[244] + y[306]               scanning.py:26
-    sub x14, x16, #300
-    sub x14, x14, #299, lsl #12
-    .inst 0x0020124e //  1287 vecint z[0] += x[72] + y[6]                  scanning.py:26
-    add x12, x3, #1152
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1266 ldx x1, [scratch+1152]                       scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //  1277 extrh y[320] = z[62]                         scanning.py:42
-    add x15, x3, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1268 ldy y4, [scratch+896]                        scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1278 extrh x[128] = z[60]                         scanning.py:42
-    sub x14, x14, #3844
-    .inst 0x0020124e //  1291 vecint z[0] += x[68] + y[258]                scanning.py:26
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //  1279 extrh y[320] = z[19]                         scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  1282 extrh y[256] = z[18]                         scanning.py:42
-    movk x14, #0xd16e
-    movk x14, #0x24, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1292 vecint z[2] -= x[308] + y[366]               scanning.py:69
-    movz x15, #0x1100
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //  1283 extrh x[256] = z[17]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1286 extrh x[192] = z[16]                         scanning.py:42
-    movz x13, #0xc12e
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1298 vecint z[1] += x[240] + y[302]               scanning.py:26
-    movz x12, #0x1540
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  1290 extrh y[320] = z[23]                         scanning.py:42
-    movk x14, #0xc16a
-    .inst 0x0020124e //  1302 vecint z[2] -= x[304] + y[362]               scanning.py:69
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1294 extrh x[256] = z[21]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //  1295 extrh y[256] = z[22]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1296 extrh x[192] = z[20]                         scanning.py:42
-    movz x12, #0xb12a
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1308 vecint z[1] += x[236] + y[298]               scanning.py:26
-    movz x14, #0x1540
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //  1297 extrh y[320] = z[27]                         scanning.py:42
-    movk x12, #0xb166
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1309 vecint z[2] -= x[300] + y[358]               scanning.py:69
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //  1299 extrh y[256] = z[26]                         scanning.py:42
-    add x16, x13, #1024, lsl #12
-    .inst 0x00201110 //  1300 extrh x[192] = z[24]                         scanning.py:42
+    .inst 0x00201250 //   601 vecint z[1] += x[244] + y[306]               scanning.py:26
     movz x13, #0x1100
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //  1301 extrh x[256] = z[25]                         scanning.py:42
-    movz x14, #0xa126
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1313 vecint z[1] += x[232] + y[294]               scanning.py:26
-    add x12, x16, #1024, lsl #12
-    .inst 0x0020110c //  1303 extrh x[192] = z[28]                         scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1304 extrh y[256] = z[30]                         scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x5f0, lsl #16
-    .inst 0x00201110 //  1305 extrh y[320] = z[31]                         scanning.py:42
-    movk x14, #0xa162
-    movk x14, #0x24, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1317 vecint z[2] -= x[296] + y[354]               scanning.py:69
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1306 extrh x[256] = z[29]                         scanning.py:42
-    movz x12, #0x9122
+    movk x13, #0x510, lsl #16
+    .inst 0x0020110d //   590 extrh x[256] = z[17]                         scanning.py:42
+    sub x14, x14, #576
+    .inst 0x0020104e //   602 stx x4, [scratch+256]                        scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   591 extrh y[0] = z[19]                           scanning.py:42
+    add x12, x3, #448
+    .inst 0x0020106c //   603 sty y0, [scratch+448]                        scanning.py:42
+    add x16, x3, #192
+    movk x16, #0x700, lsl #48
+    .inst 0x00201050 //   599 stx x7, [scratch+192]                        scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   593 extrh y[256] = z[58]                         scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   594 extrh x[192] = z[16]                         scanning.py:42
+    movz x15, #0x1540
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //   595 extrh y[320] = z[34]                         scanning.py:42
+    movz x12, #0xc1ee
     movk x12, #0x13, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1318 vecint z[1] += x[228] + y[290]               scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //  1307 extrh y[0] = z[39]                           scanning.py:42
-    add x16, x6, #384
-    .inst 0x002010b0 //  1310 stz z0, [out+512*i0+384]                     scanning.py:37
-    movz x14, #0x1540
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1311 extrh y[320] = z[35]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  1312 extrh x[192] = z[32]                         scanning.py:42
-    movk x12, #0x915e
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1323 vecint z[2] -= x[292] + y[350]               scanning.py:69
-    movz x15, #0x1100
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //  1314 extrh x[256] = z[33]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //  1315 extrh y[256] = z[34]                         scanning.py:42
-    movz x14, #0x811e
-    movk x14, #0x13, lsl #16
+    .inst 0x0020124c //   606 vecint z[1] += x[240] + y[494]               scanning.py:26
+    add x16, x3, #2368
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   591 ldx x3, [scratch+2368]                       scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //   596 extrh x[256] = z[48]                         scanning.py:42
+    add x14, x3, #2304
+    .inst 0x0020102e //   594 ldy y0, [scratch+2304]                       scanning.py:32
+    sub x15, x12, #416
+    sub x15, x15, #264, lsl #12
+    .inst 0x0020124f //   613 vecint z[0] += x[208] + y[78]                scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //   597 extrh y[64] = z[54]                          scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   598 extrh y[448] = z[22]                         scanning.py:42
+    add x13, x15, #4028
+    add x13, x13, #30, lsl #12
+    .inst 0x0020124d //   617 vecint z[0] += x[332] + y[10]                scanning.py:26
+    movz x14, #0x20c6
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1327 vecint z[1] += x[224] + y[286]               scanning.py:26
-    movz x13, #0x1540
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //  1316 extrh y[320] = z[39]                         scanning.py:42
-    movk x12, #0x815a
-    .inst 0x0020124c //  1328 vecint z[2] -= x[288] + y[346]               scanning.py:69
+    .inst 0x0020124e //   621 vecint z[0] += x[8] + y[198]                 scanning.py:26
+    movz x15, #0x1000
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //   599 extrh x[0] = z[29]                           scanning.py:42
+    .inst 0x0020104a //   611 stx x0, [scratch+512]                        scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   602 extrh y[0] = z[23]                           scanning.py:42
+    add x16, x5, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   604 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    movz x13, #0x1180
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //   603 extrh x[384] = z[20]                         scanning.py:42
+    add x14, x14, #292
+    add x14, x14, #361, lsl #12
+    .inst 0x0020124e //   615 vecint z[1] += x[428] + y[490]               scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   605 extrh x[448] = z[25]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   607 extrh y[448] = z[27]                         scanning.py:42
+    add x16, x3, #128
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   620 sty y7, [scratch+128]                        scanning.py:42
+    sub x13, x16, #128
+    .inst 0x0020104d //   617 stx x7, [scratch]                            scanning.py:42
+    add x14, x3, #64
+    .inst 0x0020106e //   614 sty y0, [scratch+64]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   610 extrh y[384] = z[26]                         scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   612 ldx x5, [scratch+1856]                       scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   612 extrh y[0] = z[62]                           scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   614 extrh x[384] = z[24]                         scanning.py:42
+    movz x14, #0xa1a6
+    movk x14, #0x16, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   626 vecint z[1] += x[424] + y[422]               scanning.py:26
+    add x15, x3, #576
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   615 ldy y7, [scratch+576]                        scanning.py:32
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   616 extrh x[384] = z[60]                         scanning.py:42
+    sub x12, x14, #4068
+    sub x12, x12, #280, lsl #12
+    .inst 0x0020124c //   637 vecint z[0] += x[324] + y[450]               scanning.py:26
+    add x16, x5, #128
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   618 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    movz x14, #0x1580
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   619 extrh y[384] = z[30]                         scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //   620 extrh x[448] = z[28]                         scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   622 extrh y[448] = z[31]                         scanning.py:42
+    add x12, x12, #4064
+    add x12, x12, #295, lsl #12
+    .inst 0x0020124c //   634 vecint z[1] += x[484] + y[418]               scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   623 extrh x[0] = z[33]                           scanning.py:42
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //   624 extrh y[384] = z[35]                         scanning.py:42
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1319 extrh x[256] = z[37]                         scanning.py:42
-    add x16, x13, #1024, lsl #12
-    .inst 0x00201110 //  1320 extrh y[320] = z[43]                         scanning.py:42
-    movk x12, #0x7156
-    .inst 0x0020124c //  1332 vecint z[2] -= x[284] + y[342]               scanning.py:69
-    add x14, x13, #2048, lsl #12
-    .inst 0x0020110e //  1321 extrh y[320] = z[47]                         scanning.py:42
-    movz x13, #0x10c0
+    .inst 0x0020110f //   625 extrh x[448] = z[32]                         scanning.py:42
+    add x13, x2, #0
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   626 ldy y3, [s]                                  scanning.py:56
+    add x12, x3, #768
+    movk x12, #0x600, lsl #48
+    .inst 0x0020106c //   636 sty y6, [scratch+768]                        scanning.py:42
+    add x16, x6, #128
+    .inst 0x002010b0 //   651 stz z0, [out+512*i0+128]                     scanning.py:37
+    add x14, x3, #640
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   634 sty y7, [scratch+640]                        scanning.py:42
+    add x15, x3, #384
+    .inst 0x0020104f //   635 stx x0, [scratch+384]                        scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   631 extrh y[448] = z[39]                         scanning.py:42
+    movz x12, #0x815e
+    movk x12, #0x17, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   638 vecint z[1] += x[480] + y[350]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   633 extrh y[384] = z[38]                         scanning.py:42
+    add x14, x7, #64
+    .inst 0x0020102e //   637 ldy y5, [s+64]                               scanning.py:58
+    movz x15, #0x1000
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   635 extrh x[0] = z[37]                           scanning.py:42
+    movz x13, #0x11c0
     movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  1322 extrh x[192] = z[36]                         scanning.py:42
-    sub x15, x16, #64
-    .inst 0x0020110f //  1324 extrh y[256] = z[43]                         scanning.py:42
-    movz x16, #0x71da
-    movk x16, #0x13, lsl #16
+    .inst 0x0020110d //   636 extrh x[448] = z[36]                         scanning.py:42
+    movz x12, #0xc0
+    movk x12, #0x803, lsl #16
+    .inst 0x002011cc //   652 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
+    add x16, x5, #64
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   639 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    add x14, x2, #128
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   641 ldy y3, [s+128]                              scanning.py:58
+    add x15, x3, #1408
+    .inst 0x0020104f //   648 stx x0, [scratch+1408]                       scanning.py:42
+    movz x13, #0x719a
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   648 vecint z[1] += x[476] + y[410]               scanning.py:26
+    add x12, x3, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   643 sty y7, [scratch+896]                        scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   643 extrh x[0] = z[45]                           scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   644 extrh y[448] = z[47]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020110f //   645 extrh y[384] = z[43]                         scanning.py:42
+    sub x13, x5, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   646 ldx x7, [a+1536*i0]                          scanning.py:56
+    movz x12, #0x140
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //   659 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //   663 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    movz x14, #0x10c0
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   649 extrh x[192] = z[41]                         scanning.py:42
+    add x15, x7, #192
+    .inst 0x0020102f //   650 ldy y5, [s+192]                              scanning.py:58
+    add x13, x5, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   652 ldx x5, [a+1536*i0+64]                       scanning.py:58
+    add x16, x3, #1280
+    movk x16, #0x600, lsl #48
+    .inst 0x00201070 //   658 sty y6, [scratch+1280]                       scanning.py:42
+    .inst 0x002011cc //   674 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    add x14, x7, #256
+    .inst 0x0020102e //   654 ldy y5, [s+256]                              scanning.py:58
+    add x15, x12, #32, lsl #12
+    .inst 0x002011cf //   678 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x13, x3, #1472
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   656 ldy y5, [scratch+1472]                       scanning.py:42
+    movz x16, #0x6156
+    movk x16, #0x12, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1334 vecint z[1] += x[220] + y[474]               scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //  1325 extrh x[256] = z[41]                         scanning.py:42
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //  1326 extrh x[192] = z[40]                         scanning.py:42
-    movk x16, #0x6152
-    movk x16, #0x24, lsl #16
+    .inst 0x00201250 //   682 vecint z[1] += x[152] + y[342]               scanning.py:26
+    add x12, x3, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   659 ldx x7, [scratch+704]                        scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   661 ldy y6, [scratch+960]                        scanning.py:42
+    add x15, x7, #320
+    .inst 0x0020102f //   663 ldy y5, [s+320]                              scanning.py:58
+    add x13, x5, #384
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   665 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x2, lsl #16
     movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1337 vecint z[2] -= x[280] + y[338]               scanning.py:69
-    movz x13, #0x1540
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  1329 extrh y[320] = z[51]                         scanning.py:42
-    movz x15, #0x60d6
+    .inst 0x00201290 //   687 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    sub x12, x13, #64
+    .inst 0x0020100c //   667 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    add x14, x3, #1152
+    .inst 0x0020104e //   669 stx x0, [scratch+1152]                       scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   667 extrh x[320] = z[49]                         scanning.py:42
+    add x13, x7, #384
+    .inst 0x0020102d //   670 ldy y5, [s+384]                              scanning.py:58
+    .inst 0x00201290 //   692 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    movz x12, #0x1540
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //   668 extrh y[320] = z[59]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   669 extrh x[128] = z[57]                         scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   670 extrh y[192] = z[51]                         scanning.py:42
+    movz x13, #0x5192
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   686 vecint z[1] += x[468] + y[402]               scanning.py:26
+    add x16, x3, #320
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   672 ldx x7, [scratch+320]                        scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //   673 extrh x[0] = z[53]                           scanning.py:42
+    add x14, x2, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   674 ldy y6, [s+448]                              scanning.py:58
+    sub x15, x13, #260
+    sub x15, x15, #49, lsl #12
+    .inst 0x0020124f //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //   683 extrh y[128] = z[55]                         scanning.py:42
+    add x16, x15, #4028
+    add x16, x16, #46, lsl #12
+    .inst 0x00201250 //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
+    add x12, x5, #256
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   678 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    movz x14, #0x1440
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   684 extrh y[64] = z[63]                          scanning.py:42
+    sub x15, x15, #3976
+    sub x15, x15, #49, lsl #12
+    .inst 0x0020124f //   700 vecint z[1] += x[72] + y[262]                scanning.py:26
+    movz x13, #0x11c0
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //   685 extrh x[448] = z[61]                         scanning.py:42
+    add x16, x2, #512
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   682 ldy y4, [s+512]                              scanning.py:56
+    add x12, x15, #3836
+    add x12, x12, #78, lsl #12
+    .inst 0x0020124c //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
+    add x14, x5, #704
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   684 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    add x15, x2, #576
+    .inst 0x0020102f //   686 ldy y0, [s+576]                              scanning.py:58
+    add x13, x5, #640
+    .inst 0x0020100d //   688 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x4, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   701 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    add x12, x2, #640
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   690 ldy y6, [s+640]                              scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //   706 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    movz x15, #0x1, lsl #16
+    .inst 0x002011cf //   710 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    add x13, x5, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   692 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    add x16, x5, #512
+    .inst 0x00201010 //   694 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    add x12, x2, #704
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   696 ldy y4, [s+704]                              scanning.py:58
+    add x14, x2, #768
+    .inst 0x0020102e //   698 ldy y0, [s+768]                              scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //   714 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    sub x13, x13, #128
+    .inst 0x0020100d //   700 ldx x6, [a+1536*i0+512]                      scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   718 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    add x12, x5, #896
+    .inst 0x0020100c //   702 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    movz x14, #0x6, lsl #16
+    .inst 0x002011ce //   722 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    add x15, x2, #832
+    .inst 0x0020102f //   704 ldy y0, [s+832]                              scanning.py:58
+    add x13, x13, #384
+    .inst 0x0020100d //   706 ldx x6, [a+1536*i0+896]                      scanning.py:58
+    movz x16, #0x1, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   726 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    add x12, x2, #896
+    .inst 0x0020102c //   708 ldy y0, [s+896]                              scanning.py:58
+    add x15, x16, #80, lsl #12
+    .inst 0x0020128f //   730 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x13, x2, #960
+    .inst 0x0020102d //   710 ldy y0, [s+960]                              scanning.py:58
+    add x12, x5, #768
+    .inst 0x0020100c //   712 ldx x1, [a+1536*i0+832]                      scanning.py:58
+    .inst 0x00201290 //   734 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    add x13, x5, #1216
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   714 ldx x6, [a+1536*i0+1280]                     scanning.py:58
+    add x12, x2, #1024
+    .inst 0x0020102c //   716 ldy y0, [s+1024]                             scanning.py:56
+    .inst 0x002011ce //   738 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    add x16, x2, #1088
+    .inst 0x00201030 //   718 ldy y0, [s+1088]                             scanning.py:58
+    sub x13, x13, #64
+    .inst 0x0020100d //   720 ldx x6, [a+1536*i0+1216]                     scanning.py:58
+    .inst 0x002011ce //   742 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    sub x12, x13, #64
+    .inst 0x0020100c //   722 ldx x6, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x2, #1152
+    .inst 0x00201030 //   724 ldy y0, [s+1152]                             scanning.py:58
+    .inst 0x002011ce //   746 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    sub x13, x13, #128
+    .inst 0x0020100d //   726 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    add x12, x2, #1216
+    .inst 0x0020102c //   728 ldy y0, [s+1216]                             scanning.py:58
+    .inst 0x002011ce //   750 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    sub x16, x13, #64
+    .inst 0x00201010 //   730 ldx x6, [a+1536*i0+1024]                     scanning.py:56
+    add x13, x2, #1280
+    .inst 0x0020102d //   732 ldy y0, [s+1280]                             scanning.py:58
+    .inst 0x002011ce //   754 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    add x12, x16, #448
+    .inst 0x0020100c //   734 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    add x16, x2, #1344
+    .inst 0x00201030 //   736 ldy y0, [s+1344]                             scanning.py:58
+    .inst 0x0020128f //   758 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x13, x6, #192
+    movk x13, #0x100, lsl #48
+    .inst 0x002010ad //   762 stz z1, [out+512*i0+192]                     scanning.py:37
+    add x14, x2, #1408
+    .inst 0x0020102e //   738 ldy y0, [s+1408]                             scanning.py:58
+    sub x12, x12, #64
+    .inst 0x0020100c //   740 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    .inst 0x0020128f //   763 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    .inst 0x00201022 //   742 ldy y0, [s]                                  scanning.py:56
+    movz x16, #0x814, lsl #16
+    .inst 0x002011d0 //   767 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+    add x13, x5, #1280
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   744 ldx x4, [a+1536*i0+1344]                     scanning.py:58
+    add x14, x2, #1472
+    .inst 0x0020102e //   746 ldy y0, [s+1472]                             scanning.py:58
+    sub x12, x12, #1152
+    .inst 0x0020100c //   748 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    sub x15, x15, #32, lsl #12
+    .inst 0x0020128f //   771 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x16, x2, #64
+    .inst 0x00201030 //   750 ldy y0, [s+64]                               scanning.py:58
+    movz x13, #0x16, lsl #16
+    .inst 0x002011cd //   775 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    sub x14, x12, #128
+    .inst 0x0020100e //   752 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    add x12, x2, #128
+    .inst 0x0020102c //   754 ldy y0, [s+128]                              scanning.py:58
+    add x15, x3, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   756 stx x7, [scratch+1664]                       scanning.py:42
+    add x16, x5, #128
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   757 ldx x7, [a+1536*i0+192]                      scanning.py:58
+    movz x14, #0x17, lsl #16
+    .inst 0x002011ce //   779 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    add x12, x2, #192
+    .inst 0x0020102c //   759 ldy y0, [s+192]                              scanning.py:58
+    .inst 0x002011cd //   783 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    add x15, x3, #1088
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   761 ldx x6, [scratch+1088]                       scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   787 extrh x[448] = z[2]                          scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x6, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   800 vecint z[0] += x[446] + 0                    scanning.py:23
+    add x15, x3, #1536
+    movk x15, #0x100, lsl #48
+    .inst 0x0020106f //   763 sty y1, [scratch+1536]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   788 extrh y[64] = z[6]                           scanning.py:42
+    add x12, x2, #256
+    .inst 0x0020102c //   764 ldy y0, [s+256]                              scanning.py:58
+    add x15, x5, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   766 ldx x7, [a+1536*i0+64]                       scanning.py:58
+    .inst 0x002011ce //   789 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    add x16, x3, #1600
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   768 ldx x6, [scratch+1600]                       scanning.py:42
+    add x12, x3, #1728
+    .inst 0x0020102c //   770 ldy y0, [scratch+1728]                       scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   793 extrh x[448] = z[4]                          scanning.py:42
+    movz x14, #0xf03a
+    movk x14, #0x6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   808 vecint z[0] += x[444] + y[58]                scanning.py:26
+    add x16, x2, #320
+    .inst 0x00201030 //   772 ldy y0, [s+320]                              scanning.py:58
+    sub x12, x5, #64
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   774 ldx x6, [a+1536*i0]                          scanning.py:56
+    .inst 0x002011cd //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    add x15, x3, #1344
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   776 ldx x6, [scratch+1344]                       scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   794 extrh y[64] = z[10]                          scanning.py:42
+    add x16, x3, #1216
+    .inst 0x00201030 //   778 ldy y0, [scratch+1216]                       scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //   795 extrh x[448] = z[8]                          scanning.py:42
+    movz x13, #0xe036
+    movk x13, #0x6, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   812 vecint z[0] += x[440] + y[54]                scanning.py:26
+    add x15, x5, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   780 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    add x14, x2, #384
+    .inst 0x0020102e //   782 ldy y0, [s+384]                              scanning.py:58
+    movz x16, #0x17, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   804 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    add x12, x2, #512
+    .inst 0x0020102c //   784 ldy y0, [s+512]                              scanning.py:56
+    add x13, x15, #320
+    .inst 0x0020100d //   786 ldx x7, [a+1536*i0+768]                      scanning.py:58
+    add x15, x5, #320
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   788 ldx x6, [a+1536*i0+384]                      scanning.py:58
+    add x14, x2, #448
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   790 ldy y1, [s+448]                              scanning.py:58
+    sub x16, x16, #4032
+    sub x16, x16, #15, lsl #12
+    .inst 0x00201290 //   813 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    add x12, x3, #832
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   792 ldx x6, [scratch+832]                        scanning.py:42
+    movz x13, #0x11, lsl #16
+    .inst 0x002011cd //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    add x15, x3, #1024
+    .inst 0x0020102f //   794 ldy y0, [scratch+1024]                       scanning.py:42
+    add x14, x14, #128
+    .inst 0x0020102e //   796 ldy y1, [s+576]                              scanning.py:58
+    add x16, x5, #640
+    .inst 0x00201010 //   798 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   821 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    add x13, x13, #384
+    .inst 0x002011cd //   825 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x15, x5, #512
+    .inst 0x0020100f //   800 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    movz x14, #0x1440
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020110e //   801 extrh y[64] = z[14]                          scanning.py:42
+    add x16, x2, #768
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   802 ldy y6, [s+768]                              scanning.py:58
+    movz x12, #0x11c0
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   802 extrh x[448] = z[12]                         scanning.py:42
+    movz x15, #0xd032
+    movk x15, #0x6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   829 vecint z[0] += x[436] + y[50]                scanning.py:26
+    add x14, x3, #256
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   804 ldx x6, [scratch+256]                        scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   803 extrh y[64] = z[18]                          scanning.py:42
+    add x12, x3, #448
+    .inst 0x0020102c //   806 ldy y0, [scratch+448]                        scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //   809 extrh x[448] = z[16]                         scanning.py:42
+    movz x14, #0xc02e
+    movk x14, #0x6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   833 vecint z[0] += x[432] + y[46]                scanning.py:26
+    add x16, x3, #192
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   808 ldx x6, [scratch+192]                        scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   810 extrh y[64] = z[22]                          scanning.py:42
+    add x15, x3, #64
+    .inst 0x0020102f //   810 ldy y0, [scratch+64]                         scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //   811 extrh x[448] = z[20]                         scanning.py:42
+    movz x16, #0xb02a
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   838 vecint z[0] += x[428] + y[42]                scanning.py:26
+    add x12, x5, #576
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   812 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   834 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    add x14, x3, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   814 ldx x6, [scratch]                            scanning.py:42
+    add x16, x2, #896
+    .inst 0x00201030 //   816 ldy y0, [s+896]                              scanning.py:58
+    movz x12, #0x1440
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   830 extrh y[64] = z[26]                          scanning.py:42
+    .inst 0x002011cd //   839 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x15, x2, #1024
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   818 ldy y6, [s+1024]                             scanning.py:56
+    add x14, x2, #832
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   820 ldy y4, [s+832]                              scanning.py:58
+    add x16, x5, #448
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   822 ldx x7, [a+1536*i0+512]                      scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   844 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    add x13, x5, #896
+    .inst 0x0020100d //   824 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    movz x15, #0x11, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   848 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    add x14, x3, #128
+    .inst 0x0020102e //   826 ldy y0, [scratch+128]                        scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   831 extrh x[448] = z[24]                         scanning.py:42
+    add x12, x2, #960
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   828 ldy y4, [s+960]                              scanning.py:58
+    add x13, x3, #1984
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   842 sty y1, [scratch+1984]                       scanning.py:42
+    movz x15, #0xa026
+    movk x15, #0x6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   852 vecint z[0] += x[424] + y[38]                scanning.py:26
+    add x14, x3, #640
+    .inst 0x0020102e //   830 ldy y0, [scratch+640]                        scanning.py:42
+    add x16, x2, #1088
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   832 ldy y1, [s+1088]                             scanning.py:58
+    add x12, x3, #1920
+    movk x12, #0x700, lsl #48
+    .inst 0x0020104c //   843 stx x7, [scratch+1920]                       scanning.py:42
+    add x13, x5, #832
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   834 ldx x7, [a+1536*i0+896]                      scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x17, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   856 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    add x14, x13, #384
+    .inst 0x0020100e //   836 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   860 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   864 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    add x13, x2, #1280
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   838 ldy y6, [s+1280]                             scanning.py:58
+    add x15, x3, #512
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   840 ldx x6, [scratch+512]                        scanning.py:42
+    add x14, x2, #1152
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   844 ldy y4, [s+1152]                             scanning.py:58
+    movz x12, #0x1440
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //   832 extrh y[64] = z[30]                          scanning.py:42
+    add x13, x3, #2112
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   846 sty y1, [scratch+2112]                       scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //   843 extrh x[448] = z[28]                         scanning.py:42
+    add x14, x5, #1024
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   847 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    add x12, x5, #1152
+    .inst 0x0020100c //   849 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    movz x13, #0x100
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   871 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x15, x2, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   851 ldy y4, [s+1472]                             scanning.py:58
+    movz x14, #0x9022
+    movk x14, #0x6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   868 vecint z[0] += x[420] + y[34]                scanning.py:26
+    add x12, x2, #1344
+    .inst 0x0020102c //   853 ldy y0, [s+1344]                             scanning.py:58
+    add x13, x3, #1792
+    movk x13, #0x700, lsl #48
+    .inst 0x0020104d //   855 stx x7, [scratch+1792]                       scanning.py:42
+    add x15, x5, #1088
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   856 ldx x6, [a+1536*i0+1152]                     scanning.py:58
+    add x14, x5, #960
+    .inst 0x0020100e //   858 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    movz x12, #0x11c0
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   853 extrh x[448] = z[32]                         scanning.py:42
+    add x13, x2, #1216
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   860 ldy y1, [s+1216]                             scanning.py:58
+    movz x15, #0x40
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   882 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    .inst 0x002011d0 //   886 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    movz x14, #0x11, lsl #16
+    .inst 0x002011ce //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    add x12, x3, #384
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   862 ldx x6, [scratch+384]                        scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   854 extrh y[64] = z[34]                          scanning.py:42
+    add x15, x3, #768
+    .inst 0x0020102f //   864 ldy y0, [scratch+768]                        scanning.py:42
+    movz x16, #0x801e
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   894 vecint z[0] += x[416] + y[30]                scanning.py:26
+    add x14, x12, #1024
+    .inst 0x0020100e //   866 ldx x6, [scratch+1408]                       scanning.py:42
+    add x12, x3, #2176
+    movk x12, #0x700, lsl #48
+    .inst 0x0020104c //   868 stx x7, [scratch+2176]                       scanning.py:42
+    add x13, x3, #2240
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   869 sty y1, [scratch+2240]                       scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //   855 extrh y[64] = z[38]                          scanning.py:42
+    add x16, x5, #1408
+    .inst 0x00201010 //   870 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    add x14, x2, #1408
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   872 ldy y6, [s+1408]                             scanning.py:58
+    movz x12, #0x1100
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //   869 extrh x[256] = z[40]                         scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x640, lsl #16
+    .inst 0x0020110d //   870 extrh x[448] = z[36]                         scanning.py:42
+    add x15, x3, #896
+    .inst 0x0020102f //   874 ldy y0, [scratch+896]                        scanning.py:42
+    movz x16, #0x180
+    movk x16, #0x11, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   895 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+    add x14, x5, #1344
+    .inst 0x0020100e //   876 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    add x12, x3, #2048
+    movk x12, #0x100, lsl #48
+    .inst 0x0020106c //   878 sty y1, [scratch+2048]                       scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   875 extrh y[384] = z[58]                         scanning.py:42
+    movz x15, #0x701a
+    movk x15, #0x6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   899 vecint z[0] += x[412] + y[26]                scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //   876 extrh y[64] = z[42]                          scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //   877 extrh x[384] = z[48]                         scanning.py:42
+    add x12, x3, #1280
+    .inst 0x0020102c //   879 ldy y0, [scratch+1280]                       scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //   881 stx x4, [scratch+2368]                       scanning.py:42
+    sub x15, x15, #4
+    sub x15, x15, #49, lsl #12
+    .inst 0x0020124f //   904 vecint z[0] += x[216] + y[22]                scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   878 extrh x[256] = z[44]                         scanning.py:42
+    movz x14, #0x100
+    movk x14, #0x11, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   900 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+    movz x12, #0x1040
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //   879 extrh x[64] = z[52]                          scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   880 extrh y[0] = z[46]                           scanning.py:42
+    add x15, x3, #1152
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   882 ldx x3, [scratch+1152]                       scanning.py:42
+    movz x16, #0x51d2
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   908 vecint z[0] += x[212] + y[466]               scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e //   881 extrh y[448] = z[62]                         scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   905 extrh y[256] = z[50]                         scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //   906 extrh x[192] = z[56]                         scanning.py:42
+    add x15, x16, #3836
+    add x15, x15, #30, lsl #12
+    .inst 0x0020124f //   917 vecint z[0] += x[336] + y[206]               scanning.py:26
+    add x16, x3, #2304
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //   891 stx x4, [scratch+2304]                       scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //   907 extrh y[192] = z[54]                         scanning.py:42
+    sub x12, x8, #1295, lsl #12
+    .inst 0x0020110c //   909 extrh x[320] = z[60]                         scanning.py:42
+    add x13, x3, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020106d //   888 sty y6, [scratch+576]                        scanning.py:42
+    movz x15, #0x308a
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   921 vecint z[0] += x[12] + y[138]                scanning.py:26
+    add x16, x2, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   884 ldy y2, [s]                                  scanning.py:56
+    add x14, x15, #188
+    add x14, x14, #31, lsl #12
+    .inst 0x0020124e //   925 vecint z[0] += x[136] + y[326]               scanning.py:26
+    add x12, x3, #1664
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   886 ldx x4, [scratch+1664]                       scanning.py:42
+    add x13, x13, #960
+    .inst 0x0020102d //   889 ldy y6, [scratch+1536]                       scanning.py:42
+    add x15, x15, #248
+    add x15, x15, #62, lsl #12
+    .inst 0x0020124f //   929 vecint z[0] += x[260] + y[386]               scanning.py:26
+    add x16, x3, #320
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   893 sty y7, [scratch+320]                        scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   892 stx x1, [scratch+960]                        scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   914 extrh y[384] = z[7]                          scanning.py:42
+    add x13, x5, #320
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   894 ldx x4, [a+1536*i0+384]                      scanning.py:58
+    movz x15, #0x1040
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   915 extrh x[64] = z[3]                           scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   916 extrh y[448] = z[11]                         scanning.py:42
+    add x14, x3, #1600
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   928 sty y7, [scratch+1600]                       scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   910 extrh x[0] = z[2]                            scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //   918 extrh x[128] = z[5]                          scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   927 stx x1, [scratch+1856]                       scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x10, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   927 vecint z[1] += x[62] + 0                     scanning.py:23
+    movz x14, #0x1540
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //   911 extrh y[320] = z[6]                          scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //   912 extrh x[64] = z[4]                           scanning.py:42
+    movz x13, #0xf17a
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   931 vecint z[1] += x[124] + y[378]               scanning.py:26
+    add x15, x3, #704
+    movk x15, #0x600, lsl #48
+    .inst 0x0020106f //   926 sty y6, [scratch+704]                        scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   913 extrh y[384] = z[10]                         scanning.py:42
+    add x14, x3, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   931 stx x2, [scratch+1472]                       scanning.py:42
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   919 extrh x[64] = z[8]                           scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //   920 extrh x[128] = z[9]                          scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //   922 extrh x[0] = z[12]                           scanning.py:42
+    add x16, x7, #64
+    .inst 0x00201030 //   909 ldy y5, [s+64]                               scanning.py:58
+    movz x14, #0xe1b6
+    movk x14, #0x11, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   935 vecint z[1] += x[120] + y[438]               scanning.py:26
+    add x12, x3, #1088
+    movk x12, #0x200, lsl #48
+    .inst 0x0020104c //   932 stx x2, [scratch+1088]                       scanning.py:42
+    add x13, x13, #2048, lsl #12
+    .inst 0x0020110d //   923 extrh x[128] = z[17]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   924 extrh y[384] = z[14]                         scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   926 extrh x[64] = z[13]                          scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //   928 extrh y[448] = z[15]                         scanning.py:42
+    movz x12, #0xd1b2
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   940 vecint z[1] += x[52] + y[434]                scanning.py:26
+    add x13, x3, #1344
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   941 sty y7, [scratch+1344]                       scanning.py:42
+    add x15, x5, #256
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   918 ldx x0, [a+1536*i0+320]                      scanning.py:58
+    movz x16, #0x1580
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   930 extrh y[384] = z[18]                         scanning.py:42
+    add x14, x3, #1728
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   938 stx x1, [scratch+1728]                       scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //   932 extrh x[64] = z[16]                          scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   933 extrh y[448] = z[19]                         scanning.py:42
+    add x15, x3, #832
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   946 sty y7, [scratch+832]                        scanning.py:42
+    movz x16, #0xc1ae
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   948 vecint z[1] += x[112] + y[430]               scanning.py:26
+    add x14, x3, #1216
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   935 stx x2, [scratch+1216]                       scanning.py:42
+    add x12, x2, #128
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   929 ldy y7, [s+128]                              scanning.py:58
+    movz x13, #0x1040
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //   934 extrh x[64] = z[20]                          scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   936 extrh y[384] = z[22]                         scanning.py:42
+    add x16, x6, #256
+    .inst 0x002010b0 //   943 stz z0, [out+512*i0+256]                     scanning.py:37
+    movz x14, #0x80
+    movk x14, #0x804, lsl #16
+    .inst 0x002011ce //   944 mac16 z[0::2] = x[256] (*) y[128]            scanning.py:56
+    add x12, x5, #192
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   933 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    movz x13, #0x140
+    .inst 0x002011cd //   949 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   955 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    add x16, x7, #192
+    .inst 0x00201030 //   936 ldy y5, [s+192]                              scanning.py:58
+    add x14, x5, #128
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   939 ldx x0, [a+1536*i0+192]                      scanning.py:58
+    add x12, x5, #64
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   942 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    add x16, x2, #256
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   944 ldy y2, [s+256]                              scanning.py:58
+    .inst 0x002011cd //   961 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //   966 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    add x12, x5, #0
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   947 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    add x16, x2, #320
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   949 ldy y7, [s+320]                              scanning.py:58
+    .inst 0x002011cf //   971 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    movz x14, #0x15c0
+    movk x14, #0x570, lsl #16
+    .inst 0x0020110e //   953 extrh y[448] = z[23]                         scanning.py:42
+    add x12, x7, #384
+    .inst 0x0020102c //   951 ldy y5, [s+384]                              scanning.py:58
+    movz x16, #0x1480
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   954 extrh y[128] = z[43]                         scanning.py:42
+    sub x15, x5, #64
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   953 ldx x0, [a+1536*i0]                          scanning.py:56
+    .inst 0x002011cd //   975 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    add x14, x3, #1984
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   955 ldy y5, [scratch+1984]                       scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   959 extrh x[128] = z[21]                         scanning.py:42
+    movz x16, #0xb1aa
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   979 vecint z[1] += x[108] + y[426]               scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   960 extrh x[64] = z[25]                          scanning.py:42
+    add x13, x3, #448
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   972 stx x1, [scratch+448]                        scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //   965 extrh y[384] = z[27]                         scanning.py:42
+    add x12, x3, #1920
+    .inst 0x0020100c //   957 ldx x0, [scratch+1920]                       scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #17, lsl #12
+    .inst 0x00201250 //   983 vecint z[1] += x[40] + y[358]                scanning.py:26
+    add x15, x13, #1344
+    .inst 0x0020100f //   959 ldx x1, [scratch+1792]                       scanning.py:42
+    add x13, x3, #1024
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   971 stx x2, [scratch+1024]                       scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   970 extrh x[128] = z[29]                         scanning.py:42
+    add x12, x3, #192
+    movk x12, #0x600, lsl #48
+    .inst 0x0020106c //   977 sty y6, [scratch+192]                        scanning.py:42
+    add x16, x3, #2112
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   961 ldy y5, [scratch+2112]                       scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   980 extrh y[384] = z[31]                         scanning.py:42
+    movz x13, #0x9162
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   992 vecint z[1] += x[100] + y[354]               scanning.py:26
+    sub x14, x12, #192
+    .inst 0x0020106e //   993 sty y6, [scratch]                            scanning.py:42
+    add x12, x3, #2176
+    .inst 0x0020100c //   964 ldx x0, [scratch+2176]                       scanning.py:42
+    add x16, x3, #256
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   966 sty y7, [scratch+256]                        scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //   981 extrh x[64] = z[33]                          scanning.py:42
+    add x13, x14, #2240
+    .inst 0x0020102d //   967 ldy y6, [scratch+2240]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   982 extrh y[448] = z[35]                         scanning.py:42
+    movz x12, #0x819e
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   996 vecint z[1] += x[32] + y[414]                scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //   984 extrh y[384] = z[39]                         scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   985 extrh x[0] = z[37]                           scanning.py:42
+    .inst 0x0020104a //   997 stx x0, [scratch+512]                        scanning.py:42
+    add x13, x5, #384
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   973 ldx x4, [a+1536*i0+448]                      scanning.py:58
+    add x14, x3, #2048
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   975 ldy y5, [scratch+2048]                       scanning.py:42
+    add x12, x12, #4028
+    add x12, x12, #110, lsl #12
+    .inst 0x0020124c //  1000 vecint z[1] += x[476] + y[346]               scanning.py:26
+    add x16, x7, #448
+    .inst 0x00201030 //   978 ldy y5, [s+448]                              scanning.py:58
+    add x15, x3, #2368
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   980 ldx x7, [scratch+2368]                       scanning.py:42
+    movz x13, #0x140
+    movk x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1001 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+    add x14, x7, #512
+    .inst 0x0020102e //   982 ldy y5, [s+512]                              scanning.py:56
+    movz x12, #0x1000
+    movk x12, #0x690, lsl #16
+    .inst 0x0020110c //   986 extrh x[0] = z[41]                           scanning.py:42
+    add x16, x3, #640
+    .inst 0x00201050 //   998 stx x0, [scratch+640]                        scanning.py:42
+    add x15, x5, #768
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   984 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    movz x13, #0x6056
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1005 vecint z[1] += x[472] + y[86]                scanning.py:26
+    movz x14, #0x1440
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   987 extrh y[64] = z[47]                          scanning.py:42
+    add x12, x3, #128
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   994 sty y7, [scratch+128]                        scanning.py:42
+    add x16, x12, #2176
+    .inst 0x00201010 //   986 ldx x7, [scratch+2304]                       scanning.py:42
+    add x15, x3, #64
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //   988 stx x2, [scratch+64]                         scanning.py:42
+    add x13, x5, #832
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   989 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  1011 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    add x12, x7, #576
+    .inst 0x0020102c //   991 ldy y5, [s+576]                              scanning.py:58
+    add x16, x14, #32, lsl #12
+    .inst 0x002011d0 //  1015 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    movz x15, #0x1540
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   993 extrh y[320] = z[51]                         scanning.py:42
+    sub x13, x13, #128
+    .inst 0x0020100d //   995 ldx x2, [a+1536*i0+768]                      scanning.py:58
+    add x14, x2, #640
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   999 ldy y7, [s+640]                              scanning.py:58
+    movz x12, #0x1000
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //   995 extrh x[0] = z[45]                           scanning.py:42
+    movz x16, #0x5012
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1009 vecint z[1] += x[468] + y[18]                scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   997 extrh x[448] = z[49]                         scanning.py:42
+    add x13, x3, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020104d //  1009 stx x7, [scratch+384]                        scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   999 extrh y[0] = z[59]                           scanning.py:42
+    movz x12, #0x1c0
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1021 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    add x16, x2, #704
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1001 ldy y7, [s+704]                              scanning.py:58
+    add x15, x5, #640
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1003 ldx x2, [a+1536*i0+704]                      scanning.py:58
+    movz x13, #0x410e
+    movk x13, #0x16, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1019 vecint z[1] += x[400] + y[270]               scanning.py:26
+    .inst 0x002011cc //  1025 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    add x14, x3, #576
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1005 ldy y7, [scratch+576]                        scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //  1006 extrh y[256] = z[55]                         scanning.py:42
+    sub x15, x15, #128
+    .inst 0x0020100f //  1007 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    movz x13, #0x1100
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //  1008 extrh x[256] = z[57]                         scanning.py:42
+    add x12, x3, #960
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1010 ldx x6, [scratch+960]                        scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1010 extrh x[448] = z[53]                         scanning.py:42
+    movz x16, #0x30ca
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1032 vecint z[1] += x[396] + y[202]               scanning.py:26
+    add x15, x5, #576
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1012 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    add x13, x2, #832
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1014 ldy y3, [s+832]                              scanning.py:58
+    sub x12, x16, #3844
+    sub x12, x12, #48, lsl #12
+    .inst 0x0020124c //  1036 vecint z[1] += x[200] + y[454]               scanning.py:26
+    add x14, x2, #768
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1016 ldy y7, [s+768]                              scanning.py:58
+    movz x16, #0x1c0
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1038 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1042 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    add x13, x13, #64
+    .inst 0x0020102d //  1018 ldy y3, [s+896]                              scanning.py:58
+    add x12, x5, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1020 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    add x14, x15, #16, lsl #12
+    .inst 0x002011ce //  1046 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    add x16, x12, #448
+    .inst 0x00201010 //  1022 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    add x13, x13, #64
+    .inst 0x0020102d //  1024 ldy y3, [s+960]                              scanning.py:58
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1050 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    add x12, x13, #64
+    .inst 0x0020102c //  1026 ldy y3, [s+1024]                             scanning.py:56
+    add x16, x5, #1344
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1028 ldx x2, [a+1536*i0+1408]                     scanning.py:58
+    .inst 0x002011cf //  1054 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    sub x13, x16, #64
+    .inst 0x0020100d //  1030 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    add x14, x12, #64
+    .inst 0x0020102e //  1032 ldy y3, [s+1088]                             scanning.py:58
+    .inst 0x002011cf //  1058 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    add x12, x3, #320
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1034 ldy y3, [scratch+320]                        scanning.py:42
+    add x16, x3, #768
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //  1036 sty y4, [scratch+768]                        scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //  1033 extrh y[256] = z[63]                         scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x7d0, lsl #16
+    .inst 0x0020110e //  1034 extrh x[384] = z[61]                         scanning.py:42
+    movz x12, #0x10c2
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1062 vecint z[1] += x[324] + y[194]               scanning.py:26
+    add x16, x5, #1216
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1037 ldx x2, [a+1536*i0+1280]                     scanning.py:58
+    add x13, x2, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1039 ldy y3, [s+1152]                             scanning.py:58
+    .inst 0x002011cf //  1063 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    sub x14, x16, #64
+    .inst 0x0020100e //  1041 ldx x2, [a+1536*i0+1216]                     scanning.py:58
+    add x12, x13, #64
+    .inst 0x0020102c //  1043 ldy y3, [s+1216]                             scanning.py:58
+    add x16, x3, #896
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //  1045 sty y4, [scratch+896]                        scanning.py:42
+    add x13, x2, #1280
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1046 ldy y4, [s+1280]                             scanning.py:58
+    .inst 0x002011cf //  1067 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    add x14, x5, #1088
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1048 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    add x12, x5, #1024
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1050 ldx x2, [a+1536*i0+1088]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1071 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+    add x13, x13, #64
+    .inst 0x0020102d //  1052 ldy y4, [s+1344]                             scanning.py:58
+    add x15, x2, #1408
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1054 ldy y3, [s+1408]                             scanning.py:58
+    sub x14, x14, #128
+    .inst 0x0020100e //  1056 ldx x5, [a+1536*i0+1024]                     scanning.py:56
+    add x12, x6, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac //  1079 stz z1, [out+512*i0+320]                     scanning.py:37
+    add x16, x3, #1984
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1058 stx x4, [scratch+1984]                       scanning.py:42
+    movz x13, #0x100
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //  1075 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  1080 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+    add x14, x5, #1408
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1059 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    add x12, x2, #1472
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1061 ldy y4, [s+1472]                             scanning.py:58
+    add x16, x5, #384
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1063 ldx x5, [a+1536*i0+448]                      scanning.py:58
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1084 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+    add x15, x3, #1152
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //  1065 stx x6, [scratch+1152]                       scanning.py:42
+    add x14, x2, #0
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1066 ldy y3, [s]                                  scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x815, lsl #16
+    .inst 0x002011cc //  1088 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
+    add x16, x14, #64
+    .inst 0x00201030 //  1068 ldy y3, [s+64]                               scanning.py:58
+    add x13, x5, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  1070 ldx x5, [a+1536*i0+384]                      scanning.py:58
+    add x15, x5, #256
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1072 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    add x14, x2, #128
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1074 ldy y4, [s+128]                              scanning.py:58
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //  1092 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    add x16, x3, #1856
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1076 ldx x4, [scratch+1856]                       scanning.py:42
+    add x13, x5, #192
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1078 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    movz x15, #0x1140
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //  1100 extrh x[320] = z[2]                          scanning.py:42
+    add x14, x2, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1080 ldy y3, [s+192]                              scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //  1096 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1102 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x13, x14, #128
+    .inst 0x0020102d //  1082 ldy y3, [s+320]                              scanning.py:58
+    movz x15, #0xf800
+    movk x15, #0x4, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1114 vecint z[0] += x[318] + 0                    scanning.py:23
+    add x14, x5, #128
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1084 ldx x6, [a+1536*i0+192]                      scanning.py:58
+    add x12, x5, #64
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1086 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    add x13, x2, #256
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1088 ldy y4, [s+256]                              scanning.py:58
+    add x15, x16, #64
+    .inst 0x002011cf //  1110 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    sub x14, x16, #64, lsl #12
+    .inst 0x002011ce //  1115 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    add x12, x2, #384
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1090 ldy y3, [s+384]                              scanning.py:58
+    add x13, x3, #1088
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1092 ldx x2, [scratch+1088]                       scanning.py:42
+    add x15, x5, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1094 ldx x6, [a+1536*i0+64]                       scanning.py:58
+    .inst 0x002011d0 //  1119 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    movz x14, #0x1500
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1101 extrh y[256] = z[6]                          scanning.py:42
+    add x12, x3, #1280
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //  1113 sty y4, [scratch+1280]                       scanning.py:42
+    add x13, x3, #1408
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //  1112 stx x5, [scratch+1408]                       scanning.py:42
+    add x15, x13, #64
+    .inst 0x0020100f //  1096 ldx x5, [scratch+1472]                       scanning.py:42
+    add x14, x2, #448
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1098 ldy y3, [s+448]                              scanning.py:58
+    sub x12, x5, #64
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //  1100 ldx x4, [a+1536*i0]                          scanning.py:56
+    movz x13, #0x1180
+    movk x13, #0x440, lsl #16
+    .inst 0x0020110d //  1106 extrh x[384] = z[4]                          scanning.py:42
+    sub x15, x16, #32, lsl #12
+    .inst 0x002011cf //  1123 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    add x14, x3, #704
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1102 ldy y3, [scratch+704]                        scanning.py:42
+    movz x12, #0xf0fa
+    movk x12, #0x5, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1127 vecint z[0] += x[380] + y[250]               scanning.py:26
+    add x13, x5, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1104 ldx x4, [a+1536*i0+768]                      scanning.py:58
+    add x14, x6, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e //  1107 ldz z2, [out+512*i0]                         scanning.py:69
+    add x12, x2, #640
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1106 ldy y4, [s+640]                              scanning.py:58
+    add x13, x2, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1108 ldy y3, [s+512]                              scanning.py:56
+    sub x14, x16, #48, lsl #12
+    .inst 0x002011ce //  1130 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    add x12, x5, #768
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1110 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    add x13, x13, #64
+    .inst 0x0020102d //  1114 ldy y3, [s+576]                              scanning.py:58
+    add x14, x5, #832
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1116 ldx x6, [a+1536*i0+896]                      scanning.py:58
+    .inst 0x002011d0 //  1138 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //  1142 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    movz x13, #0x1500
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020110d //  1108 extrh y[256] = z[10]                         scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //  1109 extrh x[192] = z[8]                          scanning.py:42
+    add x16, x3, #1600
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1118 ldy y3, [scratch+1600]                       scanning.py:42
+    movz x12, #0xe0f6
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1146 vecint z[0] += x[184] + y[246]               scanning.py:26
+    add x13, x2, #704
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1120 ldy y3, [s+704]                              scanning.py:58
+    .inst 0x002011cf //  1147 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    sub x14, x16, #256
+    .inst 0x0020102e //  1122 ldy y3, [scratch+1344]                       scanning.py:42
+    add x16, x3, #1664
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //  1124 sty y4, [scratch+1664]                       scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1125 ldx x5, [scratch+1728]                       scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //  1128 extrh y[256] = z[14]                         scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //  1129 extrh x[384] = z[12]                         scanning.py:42
+    sub x14, x16, #640
+    .inst 0x0020100e //  1127 ldx x4, [scratch+1024]                       scanning.py:42
+    movz x16, #0xd0f2
+    movk x16, #0x5, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1151 vecint z[0] += x[372] + y[242]               scanning.py:26
+    add x12, x3, #832
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1129 ldy y3, [scratch+832]                        scanning.py:42
+    add x13, x3, #1216
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  1131 ldx x5, [scratch+1216]                       scanning.py:42
+    add x15, x14, #896
+    .inst 0x0020106f //  1141 sty y4, [scratch+1920]                       scanning.py:42
+    add x14, x3, #1536
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //  1142 stx x6, [scratch+1536]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //  1134 extrh x[384] = z[16]                         scanning.py:42
+    add x12, x5, #640
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1133 ldx x2, [a+1536*i0+704]                      scanning.py:58
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //  1135 ldz z6, [out+512*i0+64]                      saber.py:30
+    movz x15, #0x1500
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //  1136 extrh y[256] = z[18]                         scanning.py:42
+    movz x14, #0xc0ee
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1155 vecint z[0] += x[368] + y[238]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //  1137 extrh x[320] = z[20]                         scanning.py:42
+    add x12, x3, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1135 ldy y3, [scratch+256]                        scanning.py:42
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //  1152 extrh y[256] = z[22]                         scanning.py:42
+    movz x15, #0x1c0
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1156 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x14, x2, #832
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1137 ldy y7, [s+832]                              scanning.py:58
+    add x16, x5, #512
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1139 ldx x6, [a+1536*i0+576]                      scanning.py:58
+    add x12, x5, #576
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1143 ldx x2, [a+1536*i0+640]                      scanning.py:58
+    .inst 0x002011cf //  1165 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x13, x14, #64
+    .inst 0x0020102d //  1145 ldy y7, [s+896]                              scanning.py:58
+    add x14, x15, #64, lsl #12
+    .inst 0x002011ce //  1169 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    add x16, x13, #64
+    .inst 0x00201030 //  1147 ldy y7, [s+960]                              scanning.py:58
+    sub x12, x12, #128
+    .inst 0x0020100c //  1149 ldx x2, [a+1536*i0+512]                      scanning.py:56
+    .inst 0x002011cf //  1173 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x13, x12, #960
+    .inst 0x0020100d //  1151 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    movz x16, #0xb0ea
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1164 vecint z[0] += x[300] + y[234]               scanning.py:26
+    add x12, x3, #448
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1153 ldx x5, [scratch+448]                        scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //  1153 extrh x[384] = z[24]                         scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //  1154 extrh y[256] = z[26]                         scanning.py:42
+    add x12, x3, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1155 ldy y3, [scratch+192]                        scanning.py:42
+    movz x13, #0xa0e6
+    movk x13, #0x5, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1177 vecint z[0] += x[360] + y[230]               scanning.py:26
+    add x16, x2, #1024
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1157 ldy y7, [s+1024]                             scanning.py:56
+    sub x12, x12, #192
+    .inst 0x0020102c //  1159 ldy y3, [scratch]                            scanning.py:42
+    .inst 0x002011cf //  1179 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    movz x13, #0x1140
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //  1160 extrh x[320] = z[28]                         scanning.py:42
+    add x16, x16, #64
+    .inst 0x00201030 //  1161 ldy y7, [s+1088]                             scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1163 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    add x15, x3, #64
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1165 ldx x4, [scratch+64]                         scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1161 extrh y[256] = z[30]                         scanning.py:42
+    movz x16, #0x90e2
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1189 vecint z[0] += x[292] + y[226]               scanning.py:26
+    .inst 0x002011ce //  1185 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    sub x12, x12, #64
+    .inst 0x0020100c //  1167 ldx x6, [a+1536*i0+1344]                     scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  1169 ldy y7, [s+1152]                             scanning.py:58
+    .inst 0x002011ce //  1191 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    add x13, x15, #64
+    .inst 0x0020102d //  1171 ldy y7, [s+1216]                             scanning.py:58
+    add x16, x5, #1216
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1173 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    sub x12, x14, #16, lsl #12
+    .inst 0x002011cc //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+    movz x15, #0x15c0
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  1162 extrh y[448] = z[38]                         scanning.py:42
+    add x14, x3, #640
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1175 ldx x4, [scratch+640]                        scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x640, lsl #16
+    .inst 0x0020110d //  1163 extrh x[384] = z[36]                         scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1178 extrh x[128] = z[32]                         scanning.py:42
+    add x12, x3, #128
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1177 ldy y3, [scratch+128]                        scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //  1183 extrh y[256] = z[34]                         scanning.py:42
+    movz x14, #0x80de
+    movk x14, #0x1, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1199 vecint z[0] += x[96] + y[222]                scanning.py:26
+    add x13, x3, #512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  1179 ldx x5, [scratch+512]                        scanning.py:42
+    add x16, x5, #1152
+    .inst 0x00201010 //  1181 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    add x12, x2, #1280
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1183 ldy y4, [s+1280]                             scanning.py:58
+    movz x15, #0x14c0
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //  1184 extrh y[192] = z[42]                         scanning.py:42
+    movz x14, #0x100
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1205 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x13, x5, #1088
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1185 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x12, #64
+    .inst 0x00201030 //  1187 ldy y4, [s+1344]                             scanning.py:58
+    movz x12, #0x719a
+    movk x12, #0x5, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1203 vecint z[0] += x[348] + y[410]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1190 extrh x[320] = z[40]                         scanning.py:42
+    sub x14, x12, #260
+    sub x14, x14, #17, lsl #12
+    .inst 0x0020124e //  1209 vecint z[0] += x[280] + y[150]               scanning.py:26
+    add x13, x5, #1024
+    .inst 0x0020100d //  1189 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1210 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    add x12, x2, #1408
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1191 ldy y6, [s+1408]                             scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //  1214 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x14, x3, #384
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1193 ldx x5, [scratch+384]                        scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //  1200 extrh y[128] = z[46]                         scanning.py:42
+    add x16, x5, #960
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1195 ldx x4, [a+1536*i0+1024]                     scanning.py:56
+    movz x12, #0x1580
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //  1201 extrh y[384] = z[50]                         scanning.py:42
+    add x15, x4, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1197 ldx x2, [constants]                          scanning.py:32
+    movz x14, #0x2060, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1202 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    add x13, x2, #1472
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1199 ldy y4, [s+1472]                             scanning.py:58
+    movz x16, #0x1040
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  1204 extrh x[64] = z[44]                          scanning.py:42
+    movz x12, #0x100
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //  1221 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    movz x15, #0x5052
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1218 vecint z[0] += x[20] + y[82]                 scanning.py:26
+    movz x14, #0x1180
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //  1219 extrh x[384] = z[48]                         scanning.py:42
+    add x13, x15, #252
+    add x13, x13, #79, lsl #12
+    .inst 0x0020124d //  1231 vecint z[0] += x[336] + y[334]               scanning.py:26
+    add x16, x3, #768
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1201 ldy y4, [scratch+768]                        scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //  1220 extrh y[64] = z[58]                          scanning.py:42
+    add x15, x6, #320
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //  1225 ldz z14, [out+512*i0+320]                    saber.py:30
+    .inst 0x00201029 //  1203 ldy y6, [constants]                          scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //  1226 extrh x[0] = z[52]                           scanning.py:42
+    sub x13, x8, #2319, lsl #12
+    .inst 0x0020110d //  1227 extrh x[320] = z[56]                         scanning.py:42
+    add x16, x16, #1216
+    .inst 0x00201010 //  1205 ldx x4, [scratch+1984]                       scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //  1235 extrh x[64] = z[3]                           scanning.py:42
+    movz x15, #0x1540
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //  1228 extrh y[320] = z[54]                         scanning.py:42
+    movz x14, #0x310a
+    movk x14, #0x7, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1240 vecint z[0] += x[460] + y[266]               scanning.py:26
+    sub x13, x14, #260
+    sub x13, x13, #49, lsl #12
+    .inst 0x0020124d //  1244 vecint z[0] += x[264] + y[6]                 scanning.py:26
+    sub x16, x16, #704
+    .inst 0x00201030 //  1207 ldy y4, [scratch+1280]                       scanning.py:42
+    add x12, x3, #1408
+    .inst 0x0020100c //  1209 ldx x0, [scratch+1408]                       scanning.py:42
+    add x15, x4, #0
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1211 ldx x5, [constants]                          scanning.py:32
+    movz x14, #0x1540
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1236 extrh y[320] = z[7]                          scanning.py:42
+    movk x13, #0xf97a
+    movk x13, #0x21, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1248 vecint z[2] -= x[126] + y[378]               scanning.py:69
+    movk x13, #0xf800
+    movk x13, #0x10, lsl #16
+    movk x13, #0x5, lsl #32
+    .inst 0x0020124d //  1247 vecint z[1] += x[62] + 0                     scanning.py:23
+    movz x16, #0x1040
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1237 extrh x[64] = z[5]                           scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //  1229 extrh x[0] = z[4]                            scanning.py:42
+    movk x13, #0xf13a
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //  1251 vecint z[1] += x[60] + y[314]                scanning.py:26
+    add x15, x3, #1152
+    .inst 0x0020100f //  1213 ldx x0, [scratch+1152]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //  1238 extrh x[256] = z[9]                          scanning.py:42
+    add x16, x3, #1664
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1215 ldy y4, [scratch+1664]                       scanning.py:42
+    movz x12, #0x1540
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  1239 extrh y[320] = z[11]                         scanning.py:42
+    add x13, x13, #4092
+    add x13, x13, #46, lsl #12
+    .inst 0x0020124d //  1255 vecint z[1] += x[248] + y[310]               scanning.py:26
+    sub x15, x16, #768
+    .inst 0x0020102f //  1218 ldy y4, [scratch+896]                        scanning.py:42
+    movk x13, #0xf176
+    movk x13, #0x21, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1252 vecint z[2] -= x[124] + y[374]               scanning.py:69
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //  1230 extrh y[320] = z[62]                         scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //  1241 extrh x[448] = z[49]                         scanning.py:42
+    add x16, x3, #1536
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1222 ldx x3, [scratch+1536]                       scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //  1232 extrh x[64] = z[60]                          scanning.py:42
+    movz x13, #0x1102
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1249 vecint z[0] += x[4] + y[258]                 scanning.py:26
+    add x12, x3, #1920
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1225 ldy y4, [scratch+1920]                       scanning.py:42
+    movz x14, #0x1540
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //  1242 extrh y[320] = z[15]                         scanning.py:42
+    movk x13, #0xe172
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1256 vecint z[2] -= x[312] + y[370]               scanning.py:69
+    movz x16, #0x1100
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //  1243 extrh x[256] = z[13]                         scanning.py:42
+    movz x15, #0xd132
     movk x15, #0x13, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1338 vecint z[1] += x[216] + y[214]               scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //  1330 extrh y[192] = z[47]                         scanning.py:42
+    .inst 0x0020124f //  1259 vecint z[1] += x[244] + y[306]               scanning.py:26
+    movz x12, #0x1500
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //  1233 extrh y[256] = z[18]                         scanning.py:42
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1331 extrh x[192] = z[44]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1333 extrh y[256] = z[50]                         scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //  1335 extrh x[256] = z[45]                         scanning.py:42
-    movk x15, #0x5092
-    .inst 0x0020124f //  1347 vecint z[1] += x[212] + y[146]               scanning.py:26
-    add x12, x15, #124
-    add x12, x12, #47, lsl #12
-    .inst 0x0020124c //  1351 vecint z[1] += x[400] + y[270]               scanning.py:26
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1336 extrh y[256] = z[54]                         scanning.py:42
-    movk x15, #0x514e
+    .inst 0x0020110e //  1245 extrh y[320] = z[19]                         scanning.py:42
+    movk x13, #0xd16e
+    .inst 0x0020124d //  1260 vecint z[2] -= x[308] + y[366]               scanning.py:69
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1246 extrh x[256] = z[17]                         scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //  1234 extrh x[192] = z[16]                         scanning.py:42
+    movz x12, #0xc12e
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1263 vecint z[1] += x[240] + y[302]               scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1250 extrh y[320] = z[23]                         scanning.py:42
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //  1253 extrh x[192] = z[20]                         scanning.py:42
+    movk x12, #0xc16a
+    movk x12, #0x24, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1264 vecint z[2] -= x[304] + y[362]               scanning.py:69
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1254 extrh x[256] = z[21]                         scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //  1257 extrh y[256] = z[22]                         scanning.py:42
+    movz x14, #0xb12a
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1269 vecint z[1] += x[236] + y[298]               scanning.py:26
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //  1258 extrh y[256] = z[26]                         scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //  1261 extrh y[0] = z[39]                           scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //  1262 extrh x[128] = z[61]                         scanning.py:42
+    .inst 0x00201004 //  1245 ldx x0, [constants]                          scanning.py:32
+    add x15, x6, #384
+    .inst 0x002010af //  1265 stz z0, [out+512*i0+384]                     scanning.py:37
+    movz x14, #0x10c0
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //  1266 extrh x[192] = z[24]                         scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020110d //  1267 extrh y[320] = z[27]                         scanning.py:42
+    movz x12, #0xb166
+    movk x12, #0x24, lsl #16
+    movk x12, #0x8000, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1279 vecint z[2] -= x[300] + y[358]               scanning.py:69
+    movz x16, #0x1100
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //  1268 extrh x[256] = z[25]                         scanning.py:42
+    movz x15, #0xa126
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1280 vecint z[1] += x[232] + y[294]               scanning.py:26
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //  1270 extrh y[320] = z[31]                         scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1271 extrh y[256] = z[30]                         scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //  1272 extrh x[192] = z[28]                         scanning.py:42
+    movk x15, #0xa162
     movk x15, #0x24, lsl #16
     movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1348 vecint z[2] -= x[276] + y[334]               scanning.py:69
-    movz x16, #0x1540
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //  1339 extrh y[320] = z[55]                         scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //  1340 extrh x[384] = z[52]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //  1341 extrh x[192] = z[61]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  1342 extrh y[128] = z[59]                         scanning.py:42
-    add x15, x4, #0
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1329 ldx x4, [constants]                          scanning.py:32
-    movz x16, #0x414a
+    .inst 0x0020124f //  1283 vecint z[2] -= x[296] + y[354]               scanning.py:69
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1273 extrh x[256] = z[29]                         scanning.py:42
+    movz x14, #0x9122
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1285 vecint z[1] += x[228] + y[290]               scanning.py:26
+    movz x13, #0x1540
+    movk x13, #0x630, lsl #16
+    .inst 0x0020110d //  1274 extrh y[320] = z[35]                         scanning.py:42
+    movk x15, #0x915e
+    .inst 0x0020124f //  1287 vecint z[2] -= x[292] + y[350]               scanning.py:69
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1275 extrh x[192] = z[32]                         scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1276 extrh x[256] = z[33]                         scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //  1277 extrh y[256] = z[34]                         scanning.py:42
+    movz x13, #0x811e
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1289 vecint z[1] += x[224] + y[286]               scanning.py:26
+    movz x15, #0x1540
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //  1278 extrh y[320] = z[39]                         scanning.py:42
+    add x12, x14, #2304, lsl #12
+    .inst 0x0020110c //  1281 extrh y[256] = z[43]                         scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //  1282 extrh x[192] = z[36]                         scanning.py:42
+    movk x13, #0x815a
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1291 vecint z[2] -= x[288] + y[346]               scanning.py:69
+    movz x14, #0x1100
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1284 extrh x[256] = z[37]                         scanning.py:42
+    movz x15, #0x71da
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1296 vecint z[1] += x[220] + y[474]               scanning.py:26
+    add x12, x12, #64
+    .inst 0x0020110c //  1286 extrh y[320] = z[43]                         scanning.py:42
+    movk x13, #0x7156
+    .inst 0x0020124d //  1298 vecint z[2] -= x[284] + y[342]               scanning.py:69
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1288 extrh x[192] = z[40]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1290 extrh x[256] = z[41]                         scanning.py:42
+    movk x15, #0x60d6
+    .inst 0x0020124f //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
+    movz x12, #0x14c0
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //  1292 extrh y[192] = z[47]                         scanning.py:42
+    add x13, x12, #128
+    .inst 0x0020110d //  1293 extrh y[320] = z[47]                         scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1294 extrh x[192] = z[44]                         scanning.py:42
+    movk x15, #0x6152
+    movk x15, #0x24, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1305 vecint z[2] -= x[280] + y[338]               scanning.py:69
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //  1295 extrh y[320] = z[51]                         scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //  1297 extrh x[256] = z[45]                         scanning.py:42
+    movz x13, #0x5092
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1309 vecint z[1] += x[212] + y[146]               scanning.py:26
+    movz x16, #0x1500
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  1299 extrh y[256] = z[50]                         scanning.py:42
+    add x15, x13, #124
+    add x15, x15, #47, lsl #12
+    .inst 0x0020124f //  1313 vecint z[1] += x[400] + y[270]               scanning.py:26
+    movk x13, #0x514e
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1310 vecint z[2] -= x[276] + y[334]               scanning.py:69
+    add x14, x4, #0
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1285 ldx x3, [constants]                          scanning.py:32
+    add x12, x16, #1024, lsl #12
+    .inst 0x0020110c //  1300 extrh y[256] = z[54]                         scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //  1301 extrh y[128] = z[59]                         scanning.py:42
+    movz x15, #0x1540
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  1303 extrh y[320] = z[55]                         scanning.py:42
+    add x13, x13, #4092
+    add x13, x13, #46, lsl #12
+    .inst 0x0020124d //  1315 vecint z[2] -= x[464] + y[330]               scanning.py:69
+    movz x14, #0x11c0
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1304 extrh x[448] = z[53]                         scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //  1306 extrh x[384] = z[52]                         scanning.py:42
+    movz x16, #0x310a
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1318 vecint z[1] += x[396] + y[266]               scanning.py:26
+    add x15, x12, #1024, lsl #12
+    .inst 0x0020110f //  1307 extrh x[384] = z[56]                         scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //  1308 extrh y[320] = z[59]                         scanning.py:42
+    movk x16, #0x3146
     movk x16, #0x27, lsl #16
     movk x16, #0x8000, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1352 vecint z[2] -= x[464] + y[330]               scanning.py:69
-    movz x13, #0x11c0
-    movk x13, #0x750, lsl #16
-    .inst 0x0020110d //  1343 extrh x[448] = z[53]                         scanning.py:42
-    movz x12, #0x310a
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1355 vecint z[1] += x[396] + y[266]               scanning.py:26
-    add x14, x14, #192
-    .inst 0x0020110e //  1344 extrh y[320] = z[59]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //  1345 extrh x[384] = z[56]                         scanning.py:42
-    movk x16, #0x3146
-    .inst 0x00201250 //  1356 vecint z[2] -= x[460] + y[326]               scanning.py:69
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1346 extrh x[448] = z[57]                         scanning.py:42
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1349 extrh y[320] = z[63]                         scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1350 extrh y[256] = z[62]                         scanning.py:42
+    .inst 0x00201250 //  1320 vecint z[2] -= x[460] + y[326]               scanning.py:69
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1311 extrh x[448] = z[57]                         scanning.py:42
+    add x12, x13, #1024, lsl #12
+    .inst 0x0020110c //  1312 extrh y[320] = z[63]                         scanning.py:42
+    movk x16, #0x2142
+    .inst 0x00201250 //  1324 vecint z[2] -= x[456] + y[322]               scanning.py:69
     movz x15, #0x2046
     movk x15, #0x16, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1359 vecint z[1] += x[392] + y[70]                scanning.py:26
-    sub x16, x15, #3908
-    sub x16, x16, #64, lsl #12
-    .inst 0x00201250 //  1363 vecint z[1] += x[132] + y[258]               scanning.py:26
-    add x13, x6, #448
-    movk x13, #0x100, lsl #48
-    .inst 0x002010ad //  1377 stz z1, [out+512*i0+448]                     scanning.py:37
-    movk x15, #0x2142
-    movk x15, #0x27, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1361 vecint z[2] -= x[456] + y[322]               scanning.py:69
-    add x12, x6, #384
-    movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //  1353 ldz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x0020124f //  1323 vecint z[1] += x[392] + y[70]                scanning.py:26
+    movz x13, #0x1500
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //  1314 extrh y[256] = z[62]                         scanning.py:42
+    sub x14, x15, #3908
+    sub x14, x14, #80, lsl #12
+    .inst 0x0020124e //  1327 vecint z[1] += x[68] + y[258]                scanning.py:26
+    movk x15, #0x1000
+    movk x15, #0x22, lsl #16
+    movk x15, #0x8005, lsl #32
+    .inst 0x0020124f //  1328 vecint z[2] -= x[132] + 0                    scanning.py:69
+    add x12, x6, #256
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c //  1316 ldz z12, [out+512*i0+256]                    saber.py:30
+    add x16, x6, #192
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  1317 ldz z10, [out+512*i0+192]                    saber.py:30
+    movz x13, #0x20a0, lsl #16
+    movk x13, #0xc02, lsl #48
+    .inst 0x0020124d //  1321 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    add x14, x13, #512, lsl #12
+    .inst 0x0020124e //  1322 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    add x15, x6, #128
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  1319 ldz z8, [out+512*i0+128]                     saber.py:30
+    sub x13, x13, #512, lsl #12
+    .inst 0x0020124d //  1325 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    add x14, x6, #448
+    movk x14, #0x100, lsl #48
+    .inst 0x002010ae //  1341 stz z1, [out+512*i0+448]                     scanning.py:37
+    add x13, x6, #384
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d //  1326 ldz z16, [out+512*i0+384]                    saber.py:30
     movz x14, #0x2100, lsl #16
     movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1357 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ac //  1371 stz z16, [out+512*i0+384]                    saber.py:30
-    add x16, x6, #320
-    movk x16, #0xe00, lsl #48
-    .inst 0x002010b0 //  1354 stz z14, [out+512*i0+320]                    saber.py:30
-    add x13, x6, #128
-    movk x13, #0x800, lsl #48
-    .inst 0x0020108d //  1358 ldz z8, [out+512*i0+128]                     saber.py:30
-    add x15, x6, #192
-    movk x15, #0xa00, lsl #48
-    .inst 0x002010af //  1360 stz z10, [out+512*i0+192]                    saber.py:30
-    sub x14, x14, #2048, lsl #12
-    .inst 0x0020124e //  1362 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    add x12, x6, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x002010ac //  1364 stz z6, [out+512*i0+64]                      saber.py:30
-    add x16, x6, #448
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  1406 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x15, x14, #2560, lsl #12
-    .inst 0x0020124f //  1412 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1426 stz z18, [out+512*i0+448]                    saber.py:30
-    .inst 0x002010ad //  1376 stz z8, [out+512*i0+128]                     saber.py:30
-    movz x14, #0x1000
-    movk x14, #0x23, lsl #16
-    movk x14, #0x8005, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1365 vecint z[2] -= x[196] + 0                    scanning.py:69
-    add x12, x6, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  1379 stz z2, [out+512*i0]                         scanning.py:69
-    movk x12, #0x400, lsl #48
-    .inst 0x0020108c //  1407 ldz z4, [out+512*i0]                         saber.py:30
-    sub x15, x15, #3584, lsl #12
-    .inst 0x0020124f //  1413 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ac //  1427 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x0020124e //  1330 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1344 stz z16, [out+512*i0+384]                    saber.py:30
+    add x14, x6, #448
+    movk x14, #0x1200, lsl #48
+    .inst 0x0020108e //  1370 ldz z18, [out+512*i0+448]                    saber.py:30
+    add x13, x6, #0
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad //  1342 stz z2, [out+512*i0]                         scanning.py:69
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //  1371 ldz z4, [out+512*i0]                         saber.py:30
+    movz x13, #0x2040, lsl #16
+    movk x13, #0xc02, lsl #48
+    .inst 0x0020124d //  1376 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010b0 //  1335 stz z10, [out+512*i0+192]                    saber.py:30
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020124d //  1329 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    add x16, x6, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x002010b0 //  1331 stz z6, [out+512*i0+64]                      saber.py:30
+    add x13, x6, #320
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad //  1343 stz z14, [out+512*i0+320]                    saber.py:30
+    .inst 0x002010ac //  1336 stz z12, [out+512*i0+256]                    saber.py:30
+    .inst 0x002010af //  1339 stz z8, [out+512*i0+128]                     saber.py:30
+    movz x16, #0x2120, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  1377 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ae //  1391 stz z18, [out+512*i0+448]                    saber.py:30
+    add x13, x6, #0
+    movk x13, #0x400, lsl #48
+    .inst 0x002010ad //  1390 stz z4, [out+512*i0]                         saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3750; 4080 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3750; 3978 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -55,3192 +55,3316 @@ __attribute__((noinline)) static void amx_saber_matvec_3_lazy_paper_m1_body(uint
   MOVK(x5, 0x100, 48);
   ADD(x6, x0, 0);
   ADD(x7, x2, 0);
-  MOVZ(x8, 0x811, 16);
+  MOVK(x7, 0x500, 48);
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x811, 16);
   ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
+  MOVK(x9, 0x600, 48);
+  ADD(x10, x3, 512);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(1, x2); //     0 ldy y0, [s]                                  scanning.py:56
-    AMX(0, x5); //     2 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    AMX(14, x8); //    24 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //     4 ldy y1, [s+64]                               scanning.py:58
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //     6 ldx x0, [a+1536*i0]                          scanning.py:56
-    ADD(x14, x2, 128);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //     8 ldy y2, [s+128]                              scanning.py:58
-    MOVZ(x15, 0x800, 16);
-    AMX(14, x15); //    68 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    ADD(x16, x5, 384);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //    10 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    ADD(x12, x5, 256);
+    AMX(0, x5); //     0 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    AMX(1, x7); //     2 ldy y5, [s]                                  scanning.py:56
+    AMX(14, x8); //    24 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+    ADD(x12, x5, -64);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //    12 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    ADD(x13, x2, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //    14 ldy y4, [s+256]                              scanning.py:58
-    ADD(x14, x5, 192);
+    AMX(0, x12); //     4 ldx x4, [a+1536*i0]                          scanning.py:56
+    ADD(x13, x2, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //     6 ldy y1, [s+64]                               scanning.py:58
+    ADD(x14, x5, 384);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    16 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    18 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //    20 ldy y3, [s+192]                              scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x2, 16);
+    AMX(0, x14); //     8 ldx x5, [a+1536*i0+448]                      scanning.py:58
+    ADD(x15, x2, 128);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //    10 ldy y6, [s+128]                              scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //    28 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x15, 16);
     MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //    72 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 65536);
-    AMX(20, x13); //    76 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x14, x12, 128);
-    ADD(x14, x14, 131072);
-    AMX(20, x14); //    80 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x15, x12, 192);
-    ADD(x15, x15, 196608);
-    AMX(20, x15); //    84 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    22 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    24 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //    26 ldy y6, [s+384]                              scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //    28 ldy y7, [s+448]                              scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //    28 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 65536);
-    AMX(20, x12); //    42 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x13, x5, 768);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    30 ldx x0, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x2, 704);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //    32 ldy y1, [s+704]                              scanning.py:58
-    ADD(x15, x2, 640);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    34 ldy y2, [s+640]                              scanning.py:58
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //    36 ldy y5, [s+320]                              scanning.py:58
-    ADD(x12, x12, -3968);
-    ADD(x12, x12, -847872);
-    AMX(20, x12); //    88 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //    38 ldy y3, [s+576]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //    40 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    ADD(x15, x2, 768);
-    AMX(1, x15); //    42 ldy y0, [s+768]                              scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    44 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    46 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //    92 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x13, -4032);
-    ADD(x14, x14, -389120);
-    AMX(20, x14); //    96 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x15, x5, 704);
-    AMX(0, x15); //    48 ldx x1, [a+1536*i0+768]                      scanning.py:58
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //    50 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //    52 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //    54 ldy y5, [s+1280]                             scanning.py:58
-    ADD(x14, x14, 3904);
-    ADD(x14, x14, 1241088);
-    AMX(20, x14); //    48 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    56 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //    58 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    ADD(x12, x2, 1216);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //    60 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //    62 ldy y4, [s+512]                              scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //   100 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   104 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -65536);
-    AMX(20, x16); //   108 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x2, 960);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //    64 ldy y2, [s+960]                              scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   112 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x14, x5, 576);
+    AMX(20, x12); //    32 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 192);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //    12 ldy y2, [s+192]                              scanning.py:58
+    ADD(x14, x5, 320);
     MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    66 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    ADD(x15, x5, 960);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    68 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x12, x2, 1088);
+    AMX(0, x14); //    14 ldx x0, [a+1536*i0+384]                      scanning.py:58
+    ADD(x15, x2, 256);
+    AMX(1, x15); //    16 ldy y0, [s+256]                              scanning.py:58
+    ADD(x16, x5, 256);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //    18 ldx x7, [a+1536*i0+320]                      scanning.py:58
+    ADD(x12, x2, 320);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    70 ldy y4, [s+1088]                             scanning.py:58
+    AMX(1, x12); //    20 ldy y4, [s+320]                              scanning.py:58
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //    22 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //    24 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //    26 ldy y3, [s+384]                              scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //    36 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //    28 ldy y7, [s+832]                              scanning.py:58
+    MOVZ(x14, 0x17, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //    40 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x15, x14, -3840);
+    ADD(x15, x15, -258048);
+    AMX(20, x15); //    46 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x16, x14, -3904);
+    ADD(x16, x16, -323584);
+    AMX(20, x16); //    52 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+    ADD(x13, x5, 64);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    30 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    32 ldy y3, [s+448]                              scanning.py:58
+    ADD(x16, x15, -64);
+    AMX(20, x16); //    56 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x14, x14, 64);
+    AMX(1, x14); //    34 ldy y3, [s+512]                              scanning.py:56
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //    36 ldx x6, [a+1536*i0+512]                      scanning.py:56
     ADD(x14, x5, 512);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    72 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //    74 ldy y1, [s+896]                              scanning.py:58
-    MOVZ(x12, 0x1, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   116 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x14, x5, 640);
-    AMX(0, x14); //    76 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    78 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x14, x2, 1024);
+    AMX(0, x14); //    38 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //    60 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x14, x2, 576);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    80 ldy y3, [s+1024]                             scanning.py:56
-    ADD(x15, x2, 832);
-    AMX(1, x15); //    82 ldy y0, [s+832]                              scanning.py:58
-    AMX(20, x12); //   120 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    AMX(20, x13); //   124 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    AMX(20, x16); //   128 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   132 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x15, x12, 256);
-    ADD(x15, x15, 196608);
-    AMX(20, x15); //   136 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x12, x12, 448);
-    ADD(x12, x12, 393216);
-    AMX(20, x12); //   140 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x13, x13, 320);
-    ADD(x13, x13, 393216);
-    AMX(20, x13); //   144 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x12, -128);
-    ADD(x16, x16, -131072);
-    AMX(20, x16); //   148 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+    AMX(1, x14); //    40 ldy y3, [s+576]                              scanning.py:58
+    ADD(x16, x16, 262144);
+    AMX(14, x16); //    66 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x14, x12, 320);
+    AMX(1, x14); //    42 ldy y4, [s+640]                              scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //    44 ldx x6, [a+1536*i0+832]                      scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    46 ldy y3, [s+768]                              scanning.py:58
+    ADD(x16, x13, 832);
+    AMX(0, x16); //    48 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    AMX(20, x15); //    70 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x14, x13, 768);
+    AMX(0, x14); //    50 ldx x3, [a+1536*i0+896]                      scanning.py:58
+    ADD(x16, x12, 384);
+    AMX(1, x16); //    52 ldy y4, [s+704]                              scanning.py:58
+    AMX(20, x15); //    74 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x14, x13, 640);
+    AMX(0, x14); //    54 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    ADD(x16, x15, 4032);
+    ADD(x16, x16, 192512);
+    AMX(20, x16); //    78 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    AMX(1, x12); //    56 ldy y4, [s+320]                              scanning.py:58
+    ADD(x15, x15, 192);
+    AMX(20, x15); //    82 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    AMX(0, x13); //    58 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    ADD(x14, x2, 960);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    60 ldy y3, [s+960]                              scanning.py:58
+    ADD(x12, x8, -851968);
+    AMX(14, x12); //    86 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
+    ADD(x15, x15, -384);
+    ADD(x15, x15, -917504);
+    AMX(20, x15); //    90 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //    94 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x14, x7, 896);
+    AMX(1, x14); //    62 ldy y5, [s+896]                              scanning.py:58
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    64 ldx x4, [a+1536*i0+704]                      scanning.py:58
+    ADD(x15, x13, 3840);
+    ADD(x15, x15, 454656);
+    AMX(20, x15); //    98 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
     ADD(x14, x5, 192);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    84 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //    86 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //    88 ldy y5, [s+1344]                             scanning.py:58
-    ADD(x13, x13, -64);
-    AMX(20, x13); //   152 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x16, x15, -64);
-    AMX(0, x16); //    90 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //    92 ldy y5, [s+1408]                             scanning.py:58
-    AMX(20, x13); //   156 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x15, -128);
-    AMX(0, x15); //    94 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x12, 128);
-    AMX(1, x12); //    96 ldy y5, [s+1472]                             scanning.py:58
-    AMX(20, x13); //   160 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x16, x12, -1152);
-    AMX(1, x16); //    98 ldy y5, [s+320]                              scanning.py:58
-    ADD(x14, x13, 983040);
-    AMX(20, x14); //   164 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x15, x12, -1088);
-    AMX(1, x15); //   100 ldy y5, [s+384]                              scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   102 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    AMX(20, x14); //   168 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x13, x15, 64);
-    AMX(1, x13); //   104 ldy y5, [s+448]                              scanning.py:58
-    ADD(x16, x12, -64);
-    AMX(0, x16); //   106 ldx x5, [a+1536*i0+128]                      scanning.py:58
-    AMX(20, x14); //   172 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   108 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   176 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x13, x5, 448);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   110 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    ADD(x16, x15, 64);
-    AMX(1, x16); //   112 ldy y5, [s+576]                              scanning.py:58
-    AMX(14, x12); //   180 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x14, x13, 448);
-    AMX(0, x14); //   114 ldx x2, [a+1536*i0+960]                      scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   116 ldy y5, [s+640]                              scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   184 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x13, x15, 64);
-    AMX(1, x13); //   118 ldy y5, [s+704]                              scanning.py:58
-    ADD(x16, x14, -64);
-    AMX(0, x16); //   120 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    AMX(20, x12); //   188 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x14, x14, -128);
-    AMX(0, x14); //   122 ldx x2, [a+1536*i0+832]                      scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   124 ldy y5, [s+768]                              scanning.py:58
-    AMX(20, x12); //   192 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x13, x14, -64);
-    AMX(0, x13); //   126 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    ADD(x16, x12, -320);
-    AMX(20, x16); //   196 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x14, x12, -256);
-    ADD(x14, x14, -65536);
-    AMX(20, x14); //   200 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x15, x12, -192);
-    ADD(x15, x15, -131072);
-    AMX(20, x15); //   204 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   208 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //   212 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    ADD(x16, x16, 448);
-    ADD(x16, x16, 131072);
-    AMX(20, x16); //   216 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   220 extrh y[448] = z[6]                          scanning.py:32
-    ADD(x15, x15, 256);
-    ADD(x15, x15, 458752);
-    AMX(20, x15); //   221 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   137 ldx x7, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   139 ldy y6, [s+1280]                             scanning.py:58
-    AMX(20, x15); //   225 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x12, -64);
-    AMX(0, x16); //   141 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    AMX(0, x9); //   143 ldx x3, [constants]                          scanning.py:32
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   145 ldy y1, [constants]                          scanning.py:32
-    AMX(1, x9); //   147 ldy y3, [constants]                          scanning.py:32
-    ADD(x12, x4, 0);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //    66 ldx x0, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x12, 0x8000, 32);
+    AMX(20, x12); //   102 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //    68 ldy y1, [s+384]                              scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //    70 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    ADD(x12, x2, 640);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   149 ldx x6, [constants]                          scanning.py:32
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   151 ldy y6, [s+1344]                             scanning.py:58
-    AMX(20, x15); //   229 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   153 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   155 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    AMX(20, x15); //   233 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x16, 64);
-    AMX(1, x16); //   157 ldy y6, [s+1472]                             scanning.py:58
-    AMX(0, x14); //   159 ldx x1, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   237 extrh x[256] = z[2]                          scanning.py:32
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   161 ldx x7, [a+1536*i0+1152]                     scanning.py:58
-    AMX(20, x15); //   238 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    AMX(1, x12); //   163 ldy y6, [constants]                          scanning.py:32
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   249 vecint z[0] += x[254] + 0                    scanning.py:23
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   242 extrh y[128] = z[14]                         scanning.py:32
+    AMX(1, x12); //    72 ldy y6, [s+640]                              scanning.py:58
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    74 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    ADD(x14, x2, 448);
+    AMX(1, x14); //    76 ldy y0, [s+448]                              scanning.py:58
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //    78 ldy y2, [s+512]                              scanning.py:56
+    ADD(x15, x13, 3968);
+    ADD(x15, x15, 323584);
+    AMX(20, x15); //   106 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //    80 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    ADD(x12, x13, 4032);
+    ADD(x12, x12, 1306624);
+    AMX(20, x12); //   110 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    ADD(x15, x2, 576);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //    82 ldy y4, [s+576]                              scanning.py:58
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //    84 ldx x0, [a+1536*i0+896]                      scanning.py:58
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //    86 ldx x7, [a+1536*i0+1408]                     scanning.py:58
+    AMX(20, x16); //   114 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    ADD(x15, x13, 3776);
+    ADD(x15, x15, 192512);
+    AMX(20, x15); //   118 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    MOVZ(x14, 0x1, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   122 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //   126 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    88 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    90 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    ADD(x14, x2, 768);
+    AMX(1, x14); //    92 ldy y0, [s+768]                              scanning.py:58
+    ADD(x12, x5, 896);
+    AMX(0, x12); //    94 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    ADD(x16, x13, 3968);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //   130 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    AMX(20, x13); //   134 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x15, x2, 1280);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //    96 ldy y6, [s+1280]                             scanning.py:58
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //    98 ldy y4, [s+1024]                             scanning.py:56
+    ADD(x12, x5, 1280);
+    AMX(0, x12); //   100 ldx x1, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   102 ldy y1, [s+704]                              scanning.py:58
+    ADD(x13, x5, 1408);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   104 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x15, x2, 1088);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   106 ldy y2, [s+1088]                             scanning.py:58
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   138 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    MOVZ(x12, 0x3, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   142 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x16, x12, 448);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   146 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x12, 320);
+    ADD(x13, x13, 196608);
+    AMX(20, x13); //   150 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    ADD(x15, x5, 960);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   108 ldx x3, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x14, x12, -3904);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //   154 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   110 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   158 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x13, x16, -1114112);
+    AMX(14, x13); //   162 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //   166 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   170 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   112 ldy y2, [s+1472]                             scanning.py:58
+    ADD(x16, x2, 1152);
+    AMX(1, x16); //   114 ldy y0, [s+1152]                             scanning.py:58
+    MOVZ(x13, 0x10, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   174 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+    ADD(x15, x5, 1152);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   116 ldx x0, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   118 ldy y7, [s+1216]                             scanning.py:58
+    ADD(x12, x13, 448);
+    ADD(x12, x12, 458752);
+    AMX(20, x12); //   178 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x16, x13, 384);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   182 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   120 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   122 ldy y6, [s+1344]                             scanning.py:58
+    ADD(x14, x16, 262144);
+    AMX(20, x14); //   186 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   124 ldy y1, [s+1408]                             scanning.py:58
+    ADD(x16, x16, -320);
+    ADD(x16, x16, -65536);
+    AMX(20, x16); //   190 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   126 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x15, x12, 64);
+    AMX(1, x15); //   128 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x14, x14, -320);
+    AMX(20, x14); //   194 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x16, x5, 1152);
+    AMX(0, x16); //   130 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   132 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   210 extrh x[0] = z[9]                            scanning.py:32
+    MOVZ(x14, 0x7, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   198 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   211 extrh y[0] = z[7]                            scanning.py:32
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   134 ldy y3, [s+1280]                             scanning.py:58
+    AMX(1, x9); //   136 ldy y6, [constants]                          scanning.py:32
+    AMX(2, x10); //   222 stx x0, [scratch+512]                        scanning.py:32
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   138 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    AMX(0, x9); //   140 ldx x6, [constants]                          scanning.py:32
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   142 ldy y4, [s+1344]                             scanning.py:58
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   212 extrh x[320] = z[3]                          scanning.py:32
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //   224 stx x5, [scratch]                            scanning.py:32
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   202 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    AMX(1, x12); //   144 ldy y1, [s+1408]                             scanning.py:58
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   146 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   148 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //   213 extrh y[320] = z[11]                         scanning.py:32
+    ADD(x15, x3, 640);
+    MOVK(x15, 0x500, 48);
+    AMX(3, x15); //   225 sty y5, [scratch+640]                        scanning.py:32
+    ADD(x12, x3, 256);
+    AMX(3, x12); //   223 sty y0, [scratch+256]                        scanning.py:32
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   206 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    ADD(x13, x14, -4032);
+    ADD(x13, x13, -389120);
+    AMX(20, x13); //   214 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    ADD(x15, x14, -128);
+    ADD(x15, x15, -327680);
+    AMX(20, x15); //   218 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -196608);
+    AMX(20, x12); //   222 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    AMX(1, x16); //   163 ldy y3, [constants]                          scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   236 extrh x[256] = z[2]                          scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //   237 extrh y[448] = z[6]                          scanning.py:32
+    ADD(x15, x12, -2176);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   248 vecint z[0] += x[254] + 0                    scanning.py:23
+    ADD(x12, x15, 1114112);
+    AMX(18, x12); //   249 vecint z[1] += x[318] + 0                    scanning.py:23
+    ADD(x16, x14, 2097152);
+    AMX(8, x16); //   238 extrh x[256] = z[4]                          scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //   226 extrh x[320] = z[5]                          scanning.py:32
+    MOVK(x12, 0xf1fa, 0);
+    MOVK(x12, 0x0, 32);
+    AMX(18, x12); //   253 vecint z[1] += x[316] + y[506]               scanning.py:26
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   191 ldx x1, [constants]                          scanning.py:32
+    AMX(1, x13); //   193 ldy y1, [constants]                          scanning.py:32
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(8, x15); //   239 extrh x[448] = z[8]                          scanning.py:32
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   243 extrh y[256] = z[10]                         scanning.py:32
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //   252 extrh y[320] = z[11]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   253 extrh x[320] = z[3]                          scanning.py:32
-    AMX(2, x10); //   265 stx x5, [scratch]                            scanning.py:32
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   265 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x13, x12, 2097152);
-    AMX(8, x13); //   254 extrh x[320] = z[5]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   244 extrh x[256] = z[4]                          scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //   255 extrh y[0] = z[7]                            scanning.py:32
-    ADD(x12, x3, 256);
-    AMX(3, x12); //   267 sty y0, [scratch+256]                        scanning.py:32
-    MOVZ(x14, 0xf1ba, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   256 vecint z[0] += x[252] + y[442]               scanning.py:26
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   269 vecint z[1] += x[316] + y[506]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   245 extrh y[448] = z[18]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   246 extrh x[256] = z[16]                         scanning.py:32
-    ADD(x12, x10, 640);
-    AMX(3, x12); //   264 sty y5, [scratch+640]                        scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   247 extrh x[448] = z[8]                          scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   248 extrh x[128] = z[12]                         scanning.py:32
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   257 extrh x[0] = z[9]                            scanning.py:32
-    MOVZ(x15, 0xe0f6, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   260 vecint z[0] += x[440] + y[246]               scanning.py:26
-    ADD(x12, x15, -132);
-    ADD(x12, x12, -331776);
-    AMX(18, x12); //   264 vecint z[0] += x[116] + y[114]               scanning.py:26
-    ADD(x14, x15, -3912);
-    ADD(x14, x14, -200704);
-    AMX(18, x14); //   268 vecint z[0] += x[240] + y[430]               scanning.py:26
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   273 vecint z[1] += x[504] + y[310]               scanning.py:26
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   250 extrh x[448] = z[20]                         scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   251 extrh y[256] = z[22]                         scanning.py:32
-    ADD(x12, x12, 120);
-    ADD(x12, x12, 319488);
-    AMX(18, x12); //   272 vecint z[0] += x[428] + y[234]               scanning.py:26
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //   258 extrh y[192] = z[15]                         scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   259 extrh x[192] = z[13]                         scanning.py:32
-    ADD(x16, x12, 4040);
-    ADD(x16, x16, 790528);
-    AMX(18, x16); //   277 vecint z[1] += x[180] + y[178]               scanning.py:26
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   271 stx x3, [scratch+384]                        scanning.py:32
+    AMX(8, x16); //   240 extrh y[256] = z[10]                         scanning.py:32
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   252 vecint z[0] += x[252] + y[442]               scanning.py:26
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x530, 16);
-    AMX(8, x12); //   261 extrh y[0] = z[19]                           scanning.py:32
-    ADD(x14, x3, 1408);
-    AMX(3, x14); //   273 sty y0, [scratch+1408]                       scanning.py:32
-    ADD(x13, x10, 128);
-    AMX(2, x13); //   266 stx x5, [scratch+128]                        scanning.py:32
+    AMX(8, x12); //   227 extrh y[0] = z[19]                           scanning.py:32
+    ADD(x13, x14, 3964);
+    ADD(x13, x13, 1302528);
+    AMX(18, x13); //   257 vecint z[1] += x[504] + y[310]               scanning.py:26
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x500, 48);
+    AMX(2, x15); //   238 stx x5, [scratch+128]                        scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   241 extrh y[448] = z[18]                         scanning.py:32
+    ADD(x14, x14, 3900);
+    ADD(x14, x14, 188416);
+    AMX(18, x14); //   256 vecint z[0] += x[440] + y[246]               scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x4e0, 16);
+    AMX(8, x12); //   242 extrh y[128] = z[14]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   243 extrh x[256] = z[16]                         scanning.py:32
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   244 extrh y[256] = z[22]                         scanning.py:32
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   262 extrh x[320] = z[17]                         scanning.py:32
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   263 extrh y[128] = z[26]                         scanning.py:32
-    ADD(x12, x10, 896);
-    AMX(2, x12); //   274 stx x5, [scratch+896]                        scanning.py:32
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //   266 extrh x[128] = z[24]                         scanning.py:32
-    AMX(0, x9); //   257 ldx x3, [constants]                          scanning.py:32
-    ADD(x13, x3, 768);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   270 sty y3, [scratch+768]                        scanning.py:32
-    MOVZ(x16, 0xc1ee, 0);
-    MOVK(x16, 0x14, 16);
+    AMX(8, x16); //   228 extrh x[320] = z[17]                         scanning.py:32
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //   245 extrh x[448] = z[20]                         scanning.py:32
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   229 extrh x[0] = z[21]                           scanning.py:32
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   230 extrh y[320] = z[23]                         scanning.py:32
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //   246 extrh x[128] = z[12]                         scanning.py:32
+    MOVZ(x16, 0xd072, 0);
+    MOVK(x16, 0x1, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   281 vecint z[1] += x[304] + y[494]               scanning.py:26
+    AMX(18, x16); //   260 vecint z[0] += x[116] + y[114]               scanning.py:26
+    ADD(x14, x16, 316);
+    ADD(x14, x14, 126976);
+    AMX(18, x14); //   264 vecint z[0] += x[240] + y[430]               scanning.py:26
+    ADD(x12, x16, 120);
+    ADD(x12, x12, 319488);
+    AMX(18, x12); //   268 vecint z[0] += x[428] + y[234]               scanning.py:26
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   231 extrh y[192] = z[15]                         scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   232 extrh x[192] = z[13]                         scanning.py:32
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   261 vecint z[1] += x[180] + y[178]               scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //   247 extrh y[128] = z[26]                         scanning.py:32
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //   244 sty y3, [scratch+768]                        scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   250 extrh x[128] = z[24]                         scanning.py:32
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   267 extrh y[192] = z[27]                         scanning.py:32
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   270 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x14, x3, 512);
-    AMX(2, x14); //   269 stx x0, [scratch+512]                        scanning.py:32
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(8, x13); //   271 extrh x[0] = z[21]                           scanning.py:32
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(8, x16); //   274 extrh y[320] = z[23]                         scanning.py:32
-    MOVZ(x15, 0xb12a, 0);
-    MOVK(x15, 0x17, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   286 vecint z[1] += x[492] + y[298]               scanning.py:26
-    ADD(x12, x3, 1280);
-    AMX(2, x12); //   283 stx x0, [scratch+1280]                       scanning.py:32
-    ADD(x14, x13, 12582912);
-    AMX(8, x14); //   275 extrh x[0] = z[33]                           scanning.py:32
-    ADD(x13, x3, 1920);
-    AMX(2, x13); //   287 stx x0, [scratch+1920]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x5e0, 16);
-    AMX(8, x16); //   276 extrh y[448] = z[30]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   278 extrh x[256] = z[28]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //   279 extrh x[320] = z[29]                         scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //   280 extrh x[448] = z[32]                         scanning.py:32
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   279 sty y3, [scratch+1024]                       scanning.py:32
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x5f0, 16);
-    AMX(8, x16); //   282 extrh y[256] = z[31]                         scanning.py:32
-    ADD(x15, x10, 1664);
-    AMX(2, x15); //   291 stx x5, [scratch+1664]                       scanning.py:32
-    MOVZ(x12, 0xa066, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   283 vecint z[0] += x[104] + y[102]               scanning.py:26
-    ADD(x14, x12, 316);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //   290 vecint z[0] += x[228] + y[418]               scanning.py:26
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //   284 extrh x[192] = z[25]                         scanning.py:32
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //   296 stx x3, [scratch+1152]                       scanning.py:32
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   296 vecint z[1] += x[168] + y[166]               scanning.py:26
-    AMX(0, x9); //   281 ldx x3, [constants]                          scanning.py:32
-    ADD(x12, x3, 1984);
-    AMX(3, x12); //   284 sty y0, [scratch+1984]                       scanning.py:32
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //   285 extrh x[128] = z[36]                         scanning.py:32
+    AMX(8, x15); //   251 extrh y[192] = z[27]                         scanning.py:32
+    ADD(x16, x16, -76);
+    ADD(x16, x16, -1126400);
+    AMX(18, x16); //   272 vecint z[0] += x[104] + y[102]               scanning.py:26
+    ADD(x14, x12, -384);
+    AMX(2, x14); //   245 stx x3, [scratch+384]                        scanning.py:32
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   242 ldx x3, [constants]                          scanning.py:32
+    ADD(x13, x3, 896);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //   246 stx x5, [scratch+896]                        scanning.py:32
+    ADD(x15, x16, 392);
+    ADD(x15, x15, 1253376);
+    AMX(18, x15); //   265 vecint z[1] += x[304] + y[494]               scanning.py:26
+    ADD(x16, x16, 196);
+    ADD(x16, x16, 1445888);
+    AMX(18, x16); //   269 vecint z[1] += x[492] + y[298]               scanning.py:26
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x5c0, 16);
+    AMX(8, x14); //   254 extrh x[256] = z[28]                         scanning.py:32
     MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   287 extrh y[448] = z[34]                         scanning.py:32
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //   255 extrh y[448] = z[30]                         scanning.py:32
+    ADD(x15, x15, -76);
+    ADD(x15, x15, -1126400);
+    AMX(18, x15); //   276 vecint z[0] += x[228] + y[418]               scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   258 extrh x[192] = z[25]                         scanning.py:32
+    ADD(x14, x15, 3844);
+    ADD(x14, x14, 983040);
+    AMX(18, x14); //   273 vecint z[1] += x[168] + y[166]               scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //   259 extrh y[128] = z[38]                         scanning.py:32
+    ADD(x15, x3, 1280);
+    AMX(2, x15); //   252 stx x0, [scratch+1280]                       scanning.py:32
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   263 sty y3, [scratch+1024]                       scanning.py:32
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //   262 extrh y[256] = z[31]                         scanning.py:32
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //   274 sty y4, [scratch+1536]                       scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //   263 extrh x[320] = z[29]                         scanning.py:32
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x5e0, 16);
-    AMX(8, x16); //   288 extrh y[192] = z[30]                         scanning.py:32
-    ADD(x15, x15, 60);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //   300 vecint z[1] += x[292] + y[226]               scanning.py:26
-    ADD(x12, x15, -3908);
-    ADD(x12, x12, -917504);
-    AMX(18, x12); //   299 vecint z[0] += x[416] + y[414]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   289 extrh y[128] = z[38]                         scanning.py:32
-    ADD(x13, x15, -136);
-    ADD(x13, x13, -1253376);
-    AMX(18, x13); //   303 vecint z[0] += x[92] + y[90]                 scanning.py:26
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //   294 sty y4, [scratch+1536]                       scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   291 extrh x[256] = z[40]                         scanning.py:32
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   292 extrh y[256] = z[39]                         scanning.py:32
-    ADD(x14, x14, 64);
-    AMX(8, x14); //   293 extrh y[192] = z[38]                         scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //   294 extrh x[320] = z[41]                         scanning.py:32
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //   295 extrh y[128] = z[42]                         scanning.py:32
-    MOVZ(x15, 0x6056, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   307 vecint z[0] += x[216] + y[86]                scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   297 extrh x[192] = z[37]                         scanning.py:32
-    ADD(x14, x10, 2112);
-    AMX(2, x14); //   306 stx x5, [scratch+2112]                       scanning.py:32
-    ADD(x13, x15, 392);
-    ADD(x13, x13, 1318912);
-    AMX(18, x13); //   304 vecint z[1] += x[480] + y[478]               scanning.py:26
-    ADD(x16, x15, 132);
-    ADD(x16, x16, 987136);
-    AMX(18, x16); //   309 vecint z[1] += x[156] + y[218]               scanning.py:26
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //   301 extrh y[192] = z[43]                         scanning.py:32
-    ADD(x12, x13, -328);
-    ADD(x12, x12, -204800);
-    AMX(18, x12); //   313 vecint z[1] += x[280] + y[150]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //   305 extrh x[320] = z[53]                         scanning.py:32
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   309 stx x3, [scratch+1792]                       scanning.py:32
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   306 extrh x[448] = z[44]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   308 extrh y[0] = z[46]                           scanning.py:32
-    ADD(x12, x15, 448);
-    AMX(8, x12); //   310 extrh y[448] = z[46]                         scanning.py:32
+    AMX(8, x16); //   266 extrh y[192] = z[30]                         scanning.py:32
+    ADD(x14, x3, 1408);
+    AMX(3, x14); //   258 sty y0, [scratch+1408]                       scanning.py:32
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //   267 extrh x[448] = z[32]                         scanning.py:32
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x500, 48);
+    AMX(2, x15); //   275 stx x5, [scratch+1664]                       scanning.py:32
+    MOVZ(x16, 0x90e2, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   278 vecint z[1] += x[292] + y[226]               scanning.py:26
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   270 extrh x[256] = z[40]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x630, 16);
+    AMX(8, x13); //   271 extrh y[0] = z[35]                           scanning.py:32
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //   274 extrh y[256] = z[39]                         scanning.py:32
+    ADD(x16, x3, 1984);
+    AMX(3, x16); //   283 sty y0, [scratch+1984]                       scanning.py:32
+    ADD(x14, x3, 1152);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   270 stx x3, [scratch+1152]                       scanning.py:32
+    AMX(0, x12); //   267 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //   275 extrh y[192] = z[38]                         scanning.py:32
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //   277 extrh x[128] = z[36]                         scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x620, 16);
+    AMX(8, x16); //   279 extrh y[448] = z[34]                         scanning.py:32
+    MOVZ(x14, 0x819e, 0);
+    MOVK(x14, 0x6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   291 vecint z[0] += x[416] + y[414]               scanning.py:26
+    ADD(x13, x14, -324);
+    ADD(x13, x13, -331776);
+    AMX(18, x13); //   295 vecint z[0] += x[92] + y[90]                 scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   280 extrh y[128] = z[42]                         scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   281 extrh x[320] = z[41]                         scanning.py:32
+    ADD(x14, x14, -328);
+    ADD(x14, x14, -204800);
+    AMX(18, x14); //   299 vecint z[0] += x[216] + y[86]                scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //   282 extrh x[192] = z[37]                         scanning.py:32
+    ADD(x15, x3, 1792);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   294 stx x3, [scratch+1792]                       scanning.py:32
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x500, 48);
+    AMX(2, x16); //   293 stx x5, [scratch+2112]                       scanning.py:32
     MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   311 extrh x[0] = z[45]                           scanning.py:32
-    AMX(0, x9); //   310 ldx x3, [constants]                          scanning.py:32
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //   283 extrh x[0] = z[33]                           scanning.py:32
+    MOVZ(x13, 0x81de, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   296 vecint z[1] += x[480] + y[478]               scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //   284 extrh x[448] = z[44]                         scanning.py:32
+    ADD(x16, x13, -260);
+    ADD(x16, x16, -331776);
+    AMX(18, x16); //   300 vecint z[1] += x[156] + y[218]               scanning.py:26
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //   285 extrh y[192] = z[43]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   286 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x15, x16, 4028);
+    ADD(x15, x15, 122880);
+    AMX(18, x15); //   304 vecint z[1] += x[280] + y[150]               scanning.py:26
+    ADD(x16, x13, -320);
+    AMX(8, x16); //   287 extrh y[128] = z[46]                         scanning.py:32
+    ADD(x14, x3, 1920);
+    AMX(2, x14); //   295 stx x0, [scratch+1920]                       scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //   288 extrh x[128] = z[48]                         scanning.py:32
+    AMX(0, x12); //   289 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //   290 extrh x[256] = z[52]                         scanning.py:32
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   297 sty y3, [scratch+2176]                       scanning.py:32
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   292 extrh y[192] = z[47]                         scanning.py:32
     MOVZ(x13, 0x5192, 0);
     MOVK(x13, 0x6, 16);
     MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   322 vecint z[0] += x[404] + y[402]               scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //   312 extrh y[448] = z[50]                         scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   314 extrh x[128] = z[48]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   315 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x14, x13, -4);
-    ADD(x14, x14, -331776);
-    AMX(18, x14); //   326 vecint z[0] += x[80] + y[398]                scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //   316 extrh y[128] = z[54]                         scanning.py:32
-    ADD(x16, x14, 3772);
-    ADD(x16, x16, 122880);
-    AMX(18, x16); //   332 vecint z[0] += x[204] + y[74]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   317 extrh y[64] = z[47]                          scanning.py:32
-    ADD(x12, x14, 3716);
-    ADD(x12, x12, 1441792);
-    AMX(18, x12); //   329 vecint z[1] += x[468] + y[18]                scanning.py:26
+    AMX(18, x13); //   303 vecint z[0] += x[404] + y[402]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   294 extrh y[448] = z[50]                         scanning.py:32
+    ADD(x15, x13, -4);
+    ADD(x15, x15, -331776);
+    AMX(18, x15); //   307 vecint z[0] += x[80] + y[398]                scanning.py:26
+    ADD(x16, x12, -448);
+    AMX(8, x16); //   297 extrh y[0] = z[50]                           scanning.py:32
     ADD(x14, x3, 2048);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   329 sty y1, [scratch+2048]                       scanning.py:32
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //   320 extrh y[64] = z[51]                          scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //   321 extrh y[0] = z[50]                           scanning.py:32
-    ADD(x15, x3, 2240);
-    AMX(2, x15); //   323 stx x0, [scratch+2240]                       scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x710, 16);
-    AMX(8, x12); //   323 extrh x[192] = z[49]                         scanning.py:32
-    ADD(x14, x3, 2176);
     MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   324 sty y3, [scratch+2176]                       scanning.py:32
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //   325 extrh y[192] = z[55]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   327 extrh y[448] = z[58]                         scanning.py:32
-    ADD(x15, x8, -8450048);
-    AMX(8, x15); //   328 extrh x[0] = z[57]                           scanning.py:32
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x780, 16);
-    AMX(8, x12); //   330 extrh x[448] = z[56]                         scanning.py:32
-    MOVZ(x14, 0x2186, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   342 vecint z[0] += x[392] + y[390]               scanning.py:26
-    ADD(x13, x16, 4194304);
-    AMX(8, x13); //   331 extrh y[448] = z[62]                         scanning.py:32
-    ADD(x16, x3, 2304);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   338 sty y3, [scratch+2304]                       scanning.py:32
-    ADD(x15, x16, 64);
-    AMX(2, x15); //   335 stx x3, [scratch+2368]                       scanning.py:32
-    ADD(x12, x14, 3720);
-    ADD(x12, x12, 790528);
-    AMX(18, x12); //   335 vecint z[1] += x[144] + y[14]                scanning.py:26
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7d0, 16);
-    AMX(8, x14); //   334 extrh x[192] = z[61]                         scanning.py:32
-    ADD(x13, x12, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //   339 vecint z[1] += x[268] + y[138]               scanning.py:26
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   336 ldx x4, [a+1536*i0+128]                      scanning.py:58
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //   337 extrh y[0] = z[63]                           scanning.py:32
+    AMX(3, x14); //   304 sty y3, [scratch+2048]                       scanning.py:32
+    ADD(x13, x12, 8388608);
+    AMX(8, x13); //   298 extrh y[448] = z[58]                         scanning.py:32
+    ADD(x12, x8, -12644352);
+    AMX(8, x12); //   301 extrh x[320] = z[53]                         scanning.py:32
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(8, x15); //   302 extrh x[0] = z[45]                           scanning.py:32
+    MOVZ(x16, 0x5092, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   314 vecint z[1] += x[468] + y[146]               scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //   305 extrh y[128] = z[54]                         scanning.py:32
+    ADD(x13, x16, -72);
+    ADD(x13, x13, -1318912);
+    AMX(18, x13); //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
+    ADD(x12, x3, 2240);
+    AMX(2, x12); //   314 stx x0, [scratch+2240]                       scanning.py:32
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(8, x15); //   306 extrh x[448] = z[56]                         scanning.py:32
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   308 extrh y[192] = z[55]                         scanning.py:32
+    ADD(x14, x3, 2304);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   321 sty y3, [scratch+2304]                       scanning.py:32
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(8, x13); //   309 extrh x[0] = z[57]                           scanning.py:32
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   310 extrh y[64] = z[51]                          scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   311 extrh x[192] = z[49]                         scanning.py:32
+    MOVZ(x16, 0x400e, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   323 vecint z[1] += x[144] + y[14]                scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //   312 extrh y[0] = z[63]                           scanning.py:32
+    ADD(x13, x16, -3720);
+    ADD(x13, x13, -790528);
+    AMX(18, x13); //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //   338 extrh x[128] = z[60]                         scanning.py:32
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   340 extrh y[192] = z[59]                         scanning.py:32
-    ADD(x13, x13, -3848);
-    ADD(x13, x13, -1249280);
-    AMX(18, x13); //   350 vecint z[0] += x[68] + y[386]                scanning.py:26
+    AMX(8, x12); //   315 extrh x[128] = z[60]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   316 extrh y[448] = z[62]                         scanning.py:32
+    ADD(x16, x16, -3724);
+    ADD(x16, x16, -1122304);
+    AMX(18, x16); //   328 vecint z[0] += x[68] + y[386]                scanning.py:26
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   317 ldy y6, [s]                                  scanning.py:56
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   324 stx x3, [scratch+2368]                       scanning.py:32
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   319 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    AMX(0, x5); //   322 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    ADD(x15, x16, 3848);
+    ADD(x15, x15, 1249280);
+    AMX(18, x15); //   327 vecint z[1] += x[268] + y[138]               scanning.py:26
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   341 extrh y[128] = z[58]                         scanning.py:32
-    ADD(x15, x13, 3844);
-    ADD(x15, x15, 1441792);
-    AMX(18, x15); //   353 vecint z[1] += x[456] + y[134]               scanning.py:26
-    ADD(x12, x13, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   357 vecint z[1] += x[132] + y[450]               scanning.py:26
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   344 ldy y7, [s]                                  scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   346 ldy y2, [s+64]                               scanning.py:58
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   348 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    AMX(5, x6); //   364 stz z0, [out+512*i0]                         scanning.py:33
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x804, 16);
-    AMX(14, x15); //   366 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //   370 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x14, x5, -64);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   350 ldx x2, [a+1536*i0]                          scanning.py:56
+    AMX(8, x16); //   322 extrh y[128] = z[58]                         scanning.py:32
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   324 extrh y[192] = z[59]                         scanning.py:32
+    ADD(x13, x15, 4092);
+    ADD(x13, x13, 188416);
+    AMX(18, x13); //   336 vecint z[1] += x[456] + y[134]               scanning.py:26
+    ADD(x12, x2, 64);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   325 ldy y2, [s+64]                               scanning.py:58
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   327 ldx x4, [a+1536*i0]                          scanning.py:56
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   329 extrh x[192] = z[61]                         scanning.py:32
+    ADD(x14, x13, -3780);
+    ADD(x14, x14, -327680);
+    AMX(18, x14); //   341 vecint z[1] += x[132] + y[450]               scanning.py:26
     ADD(x13, x2, 128);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   352 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   374 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x13, 64);
-    AMX(1, x15); //   354 ldy y6, [s+192]                              scanning.py:58
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   329 ldy y7, [s+128]                              scanning.py:58
     ADD(x12, x5, 128);
-    AMX(0, x12); //   356 ldx x1, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(5, x14); //   378 stz z1, [out+512*i0+64]                      scanning.py:33
-    ADD(x13, x8, 448);
-    AMX(14, x13); //   379 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   383 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x15, x2, 320);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   358 ldy y2, [s+320]                              scanning.py:58
-    ADD(x12, x2, 256);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   360 ldy y7, [s+256]                              scanning.py:58
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   362 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    AMX(0, x12); //   331 ldx x7, [a+1536*i0+192]                      scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   333 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    AMX(5, x6); //   342 stz z0, [out+512*i0]                         scanning.py:33
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x806, 16);
+    AMX(14, x16); //   343 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //   347 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //   351 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(5, x12); //   355 stz z1, [out+512*i0+64]                      scanning.py:33
+    ADD(x15, x16, 1114112);
+    AMX(14, x15); //   356 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+    ADD(x16, x14, 1376256);
+    AMX(14, x16); //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x14, x2, 192);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   339 ldy y2, [s+192]                              scanning.py:58
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   364 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   341 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    ADD(x12, x2, 128);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   343 ldy y6, [s+128]                              scanning.py:58
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x14, x12, 128);
+    AMX(1, x14); //   345 ldy y6, [s+256]                              scanning.py:58
     ADD(x13, x5, 384);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   364 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   387 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x15, x13, -64);
-    AMX(0, x15); //   366 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(20, x12); //   391 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x14, x16, -256);
-    ADD(x14, x14, -131072);
-    AMX(20, x14); //   395 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   368 ldy y2, [s+128]                              scanning.py:58
+    AMX(0, x13); //   347 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   372 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+    ADD(x15, x5, 320);
+    AMX(0, x15); //   349 ldx x1, [a+1536*i0+384]                      scanning.py:58
+    ADD(x14, x16, 256);
+    ADD(x14, x14, 1310720);
+    AMX(20, x14); //   376 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x13, x14, -1376256);
+    AMX(20, x13); //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x12, x2, 384);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   351 ldy y7, [s+384]                              scanning.py:58
+    ADD(x15, x2, 448);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   353 ldy y6, [s+448]                              scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   355 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   357 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    ADD(x12, x2, 320);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   359 ldy y2, [s+320]                              scanning.py:58
+    ADD(x15, x16, 983040);
+    AMX(20, x15); //   384 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    AMX(1, x12); //   361 ldy y2, [s+320]                              scanning.py:58
+    AMX(20, x16); //   388 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x14, x12, 192);
+    AMX(1, x14); //   363 ldy y2, [s+512]                              scanning.py:56
+    ADD(x13, x16, 320);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //   392 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   365 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    ADD(x12, x13, -917504);
+    AMX(20, x12); //   396 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   367 ldy y7, [s+576]                              scanning.py:58
+    ADD(x13, x13, -64);
+    ADD(x13, x13, -720896);
+    AMX(20, x13); //   400 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x15, x5, 896);
+    AMX(0, x15); //   369 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    ADD(x12, x13, 851968);
+    AMX(20, x12); //   404 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   371 ldx x7, [a+1536*i0+512]                      scanning.py:56
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   373 ldy y6, [s+640]                              scanning.py:58
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   375 ldx x4, [a+1536*i0+896]                      scanning.py:58
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //   408 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x16, x14, 192);
+    AMX(1, x16); //   377 ldy y2, [s+704]                              scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //   412 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //   416 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   420 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    ADD(x16, x14, 256);
+    AMX(1, x16); //   379 ldy y2, [s+768]                              scanning.py:58
+    ADD(x13, x12, 196608);
+    AMX(20, x13); //   424 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    AMX(1, x14); //   381 ldy y2, [s+512]                              scanning.py:56
+    ADD(x15, x5, 640);
+    AMX(0, x15); //   383 ldx x1, [a+1536*i0+704]                      scanning.py:58
     MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   399 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   428 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //   432 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   385 ldy y7, [s+960]                              scanning.py:58
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   387 ldx x2, [a+1536*i0+768]                      scanning.py:58
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   389 ldy y2, [s+832]                              scanning.py:58
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   391 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    AMX(20, x13); //   436 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    ADD(x16, x14, 64);
+    AMX(1, x16); //   393 ldy y2, [s+896]                              scanning.py:58
+    ADD(x14, x12, 65536);
+    AMX(20, x14); //   440 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x15, x12, 320);
+    AMX(20, x15); //   444 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x16, 128);
+    AMX(1, x13); //   395 ldy y2, [s+1024]                             scanning.py:56
+    ADD(x16, x5, 1088);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   397 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //   448 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+    ADD(x16, x16, 64);
+    AMX(0, x16); //   399 ldx x4, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   401 ldx x6, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x16, x5, 1024);
+    AMX(0, x16); //   403 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   405 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   407 ldy y2, [s+1216]                             scanning.py:58
+    ADD(x13, x2, 1088);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   409 ldy y7, [s+1088]                             scanning.py:58
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   452 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+    ADD(x13, x5, 1408);
+    AMX(0, x13); //   411 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x16, x2, 1152);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   413 ldy y7, [s+1152]                             scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //   456 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    AMX(20, x12); //   460 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    ADD(x16, x5, 1344);
+    AMX(0, x16); //   415 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   417 ldy y2, [s+1280]                             scanning.py:58
+    AMX(20, x12); //   464 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    ADD(x16, x13, 64);
+    AMX(1, x16); //   419 ldy y2, [s+1344]                             scanning.py:58
+    ADD(x13, x3, 128);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   421 ldx x6, [scratch+128]                        scanning.py:32
+    ADD(x12, x5, 1216);
+    AMX(0, x12); //   423 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    AMX(20, x14); //   468 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   425 ldy y7, [s+1408]                             scanning.py:58
+    AMX(20, x15); //   472 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x16, 64);
+    AMX(1, x13); //   427 ldy y7, [s+1472]                             scanning.py:58
+    ADD(x12, x5, 896);
+    AMX(0, x12); //   429 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    ADD(x14, x15, 196608);
+    AMX(20, x14); //   476 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   431 ldx x2, [a+1536*i0+576]                      scanning.py:58
     MOVZ(x15, 0x180, 0);
     MOVK(x15, 0x12, 16);
-    AMX(14, x15); //   403 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   370 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    MOVK(x15, 0x1c0, 0);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   407 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x14, x12, 192);
-    AMX(0, x14); //   372 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   374 ldx x7, [a+1536*i0+256]                      scanning.py:58
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   376 ldy y7, [s+512]                              scanning.py:56
-    ADD(x12, x2, 448);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   378 ldy y6, [s+448]                              scanning.py:58
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   380 ldy y2, [s+384]                              scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   411 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x13, x14, -3840);
-    ADD(x13, x13, -389120);
-    AMX(20, x13); //   415 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   419 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   382 ldy y7, [s+320]                              scanning.py:58
-    ADD(x15, x5, 512);
-    AMX(0, x15); //   384 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   423 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x14, x14, 851968);
-    AMX(20, x14); //   427 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x13, x13, 1441792);
-    AMX(20, x13); //   431 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   386 ldy y6, [s+704]                              scanning.py:58
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   388 ldy y7, [s+576]                              scanning.py:58
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   390 ldy y2, [s+640]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   392 ldx x7, [a+1536*i0+960]                      scanning.py:58
-    ADD(x13, x5, 640);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   394 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //   435 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   396 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   439 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   398 ldy y6, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   447 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   400 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x13, 256);
-    AMX(1, x16); //   402 ldy y6, [s+768]                              scanning.py:58
-    AMX(20, x14); //   451 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x13, 320);
-    AMX(1, x13); //   404 ldy y6, [s+832]                              scanning.py:58
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   406 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    AMX(20, x14); //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   408 ldx x7, [a+1536*i0+768]                      scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   410 ldy y6, [s+896]                              scanning.py:58
-    AMX(20, x14); //   459 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x12, 256);
-    AMX(0, x13); //   412 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(1, x12); //   414 ldy y6, [s+960]                              scanning.py:58
-    ADD(x15, x14, -65536);
-    AMX(20, x15); //   463 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   416 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x12, 64);
-    AMX(1, x13); //   418 ldy y6, [s+1024]                             scanning.py:56
-    MOVK(x15, 0x0, 32);
-    AMX(14, x15); //   467 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   420 ldy y6, [s+1088]                             scanning.py:58
-    ADD(x16, x15, 65536);
-    AMX(14, x16); //   471 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   422 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   424 ldy y6, [s+1152]                             scanning.py:58
-    AMX(14, x16); //   475 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   426 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x13, x13, 448);
-    AMX(0, x13); //   428 ldx x7, [a+1536*i0+1472]                     scanning.py:58
-    AMX(20, x14); //   479 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   430 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   432 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    AMX(20, x14); //   483 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x12, x13, -128);
-    AMX(0, x12); //   434 ldx x7, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x13, x15, 64);
-    AMX(1, x13); //   436 ldy y6, [s+1344]                             scanning.py:58
-    AMX(20, x14); //   487 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x12, -64);
-    AMX(0, x15); //   438 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   440 ldy y6, [s+1408]                             scanning.py:58
-    AMX(20, x14); //   491 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   442 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x13, x13, 128);
-    AMX(1, x13); //   444 ldy y6, [s+1472]                             scanning.py:58
-    AMX(20, x14); //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //   499 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   446 ldx x1, [scratch]                            scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   511 extrh x[128] = z[2]                          scanning.py:42
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   526 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x14, x5, 512);
-    AMX(0, x14); //   448 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   503 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   450 ldy y2, [s+704]                              scanning.py:58
-    ADD(x12, x15, 196608);
-    AMX(14, x12); //   507 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x13, x5, 896);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   452 ldx x4, [a+1536*i0+960]                      scanning.py:58
-    ADD(x14, x16, 64);
-    AMX(1, x14); //   454 ldy y2, [s+768]                              scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   512 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   456 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //   458 ldy y2, [s+832]                              scanning.py:58
-    AMX(20, x12); //   516 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x14, x3, 128);
+    AMX(14, x15); //   480 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   433 ldy y2, [s+704]                              scanning.py:58
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   484 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x14, x2, 832);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   460 ldx x6, [scratch+128]                        scanning.py:32
+    AMX(1, x14); //   435 ldy y6, [s+832]                              scanning.py:58
+    ADD(x16, x16, 320);
+    AMX(0, x16); //   437 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   439 ldx x4, [a+1536*i0+768]                      scanning.py:58
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   441 stx x3, [scratch+1856]                       scanning.py:32
+    ADD(x14, x3, 576);
+    AMX(3, x14); //   442 sty y0, [scratch+576]                        scanning.py:32
+    ADD(x16, x2, 1408);
+    AMX(1, x16); //   443 ldy y0, [s+1408]                             scanning.py:58
+    ADD(x13, x2, 768);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   445 ldy y7, [s+768]                              scanning.py:58
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   447 ldx x7, [a+1536*i0+832]                      scanning.py:58
+    ADD(x14, x2, 960);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   449 ldy y2, [s+960]                              scanning.py:58
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   488 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x15, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   492 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   451 ldy y7, [s+896]                              scanning.py:58
+    ADD(x14, x16, 393216);
+    AMX(20, x14); //   496 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x16, x12, 256);
+    AMX(1, x16); //   453 ldy y7, [s+1152]                             scanning.py:58
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   455 ldx x2, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x12, x3, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   457 ldx x1, [scratch]                            scanning.py:32
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   459 ldx x7, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x13, x14, -320);
+    ADD(x13, x13, -196608);
+    AMX(20, x13); //   500 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   461 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   463 ldy y2, [s+1088]                             scanning.py:58
+    ADD(x12, x2, 1024);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   465 ldy y6, [s+1024]                             scanning.py:56
+    ADD(x16, x3, 512);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   467 ldx x3, [scratch+512]                        scanning.py:32
+    AMX(14, x15); //   504 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   508 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   512 extrh x[128] = z[2]                          scanning.py:42
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //   513 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   469 ldx x4, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   471 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x15, x5, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   473 ldx x7, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   475 ldy y7, [s+1280]                             scanning.py:58
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   525 vecint z[0] += x[126] + 0                    scanning.py:23
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   477 ldy y2, [s+1344]                             scanning.py:58
+    ADD(x12, x5, 960);
+    AMX(0, x12); //   479 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   517 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    AMX(20, x14); //   521 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 1216);
+    AMX(0, x15); //   481 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   483 ldy y6, [scratch+256]                        scanning.py:32
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   520 extrh x[448] = z[4]                          scanning.py:42
-    ADD(x13, x14, 128);
-    AMX(1, x13); //   462 ldy y6, [scratch+256]                        scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   521 extrh y[448] = z[6]                          scanning.py:42
+    AMX(8, x16); //   526 extrh x[448] = z[4]                          scanning.py:42
+    AMX(20, x13); //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   531 extrh x[256] = z[8]                          scanning.py:42
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   485 ldy y2, [s+1472]                             scanning.py:58
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   532 extrh y[448] = z[6]                          scanning.py:42
     MOVZ(x16, 0xf1ba, 0);
     MOVK(x16, 0x6, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   533 vecint z[0] += x[444] + y[442]               scanning.py:26
-    ADD(x13, x5, 768);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   464 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x2, 896);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   466 ldy y2, [s+896]                              scanning.py:58
-    AMX(20, x12); //   522 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   468 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //   470 ldy y2, [s+960]                              scanning.py:58
-    AMX(20, x12); //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   472 ldx x6, [scratch+512]                        scanning.py:32
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   531 extrh x[448] = z[8]                          scanning.py:42
-    ADD(x13, x14, 128);
-    AMX(1, x13); //   474 ldy y6, [scratch+640]                        scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   532 extrh y[448] = z[10]                         scanning.py:42
-    MOVZ(x14, 0xe1b6, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   544 vecint z[0] += x[440] + y[438]               scanning.py:26
-    ADD(x16, x5, 1152);
-    AMX(0, x16); //   476 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   478 ldy y2, [s+1024]                             scanning.py:56
-    AMX(14, x15); //   534 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x12, x5, 1088);
-    AMX(0, x12); //   480 ldx x1, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x13, 64);
-    AMX(1, x14); //   482 ldy y2, [s+1088]                             scanning.py:58
-    AMX(14, x15); //   538 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x16, x3, 384);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   484 ldx x6, [scratch+384]                        scanning.py:32
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   542 extrh x[448] = z[12]                         scanning.py:42
-    ADD(x12, x16, 384);
-    AMX(1, x12); //   486 ldy y6, [scratch+768]                        scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //   543 extrh y[448] = z[14]                         scanning.py:42
+    AMX(18, x16); //   544 vecint z[0] += x[444] + y[442]               scanning.py:26
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   487 ldy y6, [scratch+640]                        scanning.py:32
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //   533 extrh y[448] = z[10]                         scanning.py:42
+    ADD(x15, x16, -4);
+    ADD(x15, x15, -200704);
+    AMX(18, x15); //   548 vecint z[0] += x[248] + y[438]               scanning.py:26
+    ADD(x12, x13, 128);
+    AMX(1, x12); //   489 ldy y6, [scratch+768]                        scanning.py:32
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   534 extrh y[448] = z[14]                         scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(0, x13); //   491 ldx x6, [scratch+384]                        scanning.py:32
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //   535 extrh x[448] = z[12]                         scanning.py:42
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   493 ldx x4, [a+1536*i0+1344]                     scanning.py:58
+    MOVZ(x12, 0x14, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   536 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
     MOVZ(x16, 0xd1b2, 0);
     MOVK(x16, 0x6, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   555 vecint z[0] += x[436] + y[434]               scanning.py:26
-    ADD(x13, x5, 1024);
-    AMX(0, x13); //   488 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   490 ldy y2, [s+1152]                             scanning.py:58
-    AMX(14, x15); //   545 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x14, x5, 960);
-    AMX(0, x14); //   492 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x16, x12, 64);
-    AMX(1, x16); //   494 ldy y2, [s+1216]                             scanning.py:58
-    AMX(14, x15); //   549 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   496 ldx x6, [scratch+896]                        scanning.py:32
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   553 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x14, x13, 512);
-    AMX(1, x14); //   500 ldy y6, [scratch+1408]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   554 extrh y[448] = z[18]                         scanning.py:42
-    MOVZ(x15, 0xc1ae, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   566 vecint z[0] += x[432] + y[430]               scanning.py:26
-    ADD(x13, x5, 1408);
-    AMX(0, x13); //   508 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   510 ldy y2, [s+1280]                             scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   556 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x5, 1344);
-    AMX(0, x16); //   512 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   514 ldy y2, [s+1344]                             scanning.py:58
-    AMX(20, x14); //   560 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   516 ldx x6, [scratch+1280]                       scanning.py:32
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   564 extrh x[448] = z[20]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   565 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x15, 0xb16a, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   577 vecint z[0] += x[428] + y[362]               scanning.py:26
-    ADD(x14, x5, 1280);
-    AMX(0, x14); //   522 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x13, x2, 1408);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   524 ldy y5, [s+1408]                             scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   567 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x16, x5, 1216);
-    AMX(0, x16); //   526 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x13, 64);
-    AMX(1, x15); //   528 ldy y5, [s+1472]                             scanning.py:58
-    AMX(20, x12); //   571 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   530 ldx x6, [scratch+1152]                       scanning.py:32
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   575 extrh x[448] = z[24]                         scanning.py:42
-    ADD(x16, x10, 1024);
-    AMX(1, x16); //   532 ldy y5, [scratch+1024]                       scanning.py:32
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   534 stx x3, [scratch+1856]                       scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   585 extrh x[192] = z[3]                          scanning.py:42
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   597 vecint z[1] += x[190] + 0                    scanning.py:23
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //   576 extrh x[128] = z[28]                         scanning.py:42
-    ADD(x16, x3, 576);
-    AMX(3, x16); //   536 sty y0, [scratch+576]                        scanning.py:32
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   537 ldx x1, [scratch+1664]                       scanning.py:32
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   578 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x14, 0xa166, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   590 vecint z[0] += x[424] + y[358]               scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   586 extrh x[448] = z[5]                          scanning.py:42
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //   579 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x15, x10, 1536);
-    AMX(1, x15); //   544 ldy y5, [scratch+1536]                       scanning.py:32
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //   598 stx x7, [scratch+1600]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   580 extrh x[384] = z[4]                          scanning.py:42
-    MOVZ(x13, 0x9162, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   594 vecint z[0] += x[100] + y[354]               scanning.py:26
-    ADD(x16, x3, 1920);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   550 ldx x1, [scratch+1920]                       scanning.py:32
-    ADD(x15, x10, 1984);
-    AMX(1, x15); //   552 ldy y5, [scratch+1984]                       scanning.py:32
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   581 extrh y[384] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //   582 extrh x[128] = z[32]                         scanning.py:42
-    MOVK(x13, 0x815e, 0);
-    AMX(18, x13); //   598 vecint z[0] += x[96] + y[350]                scanning.py:26
-    ADD(x16, x16, -128);
-    AMX(0, x16); //   556 ldx x1, [scratch+1792]                       scanning.py:32
-    ADD(x15, x14, 4194304);
-    AMX(8, x15); //   583 extrh x[128] = z[36]                         scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //   584 extrh y[320] = z[38]                         scanning.py:42
-    MOVK(x13, 0x711a, 0);
-    AMX(18, x13); //   602 vecint z[0] += x[92] + y[282]                scanning.py:26
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   587 extrh y[320] = z[7]                          scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   588 extrh y[256] = z[6]                          scanning.py:42
-    ADD(x16, x16, 320);
-    AMX(0, x16); //   567 ldx x1, [scratch+2112]                       scanning.py:32
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   589 extrh x[128] = z[40]                         scanning.py:42
-    ADD(x13, x10, 1728);
-    AMX(3, x13); //   599 sty y5, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0xf13a, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   601 vecint z[1] += x[444] + y[314]               scanning.py:26
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   591 extrh y[320] = z[42]                         scanning.py:42
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   577 ldy y4, [scratch+2176]                       scanning.py:32
-    ADD(x15, x10, 1472);
-    AMX(3, x15); //   603 sty y5, [scratch+1472]                       scanning.py:42
-    ADD(x13, x12, -36);
-    ADD(x13, x13, -1413120);
-    AMX(18, x13); //   606 vecint z[0] += x[88] + y[278]                scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   592 extrh y[256] = z[10]                         scanning.py:42
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //   593 extrh y[320] = z[11]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   595 extrh x[384] = z[8]                          scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   596 extrh x[448] = z[9]                          scanning.py:42
-    ADD(x13, x13, 32);
-    ADD(x13, x13, 1409024);
-    AMX(18, x13); //   608 vecint z[1] += x[440] + y[310]               scanning.py:26
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   585 ldy y4, [scratch+2048]                       scanning.py:32
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   608 stx x7, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   587 ldx x6, [scratch+2240]                       scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   599 extrh y[0] = z[19]                           scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //   600 extrh x[448] = z[44]                         scanning.py:42
-    ADD(x12, x10, 1216);
-    AMX(3, x12); //   605 sty y5, [scratch+1216]                       scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   603 extrh y[320] = z[46]                         scanning.py:42
-    ADD(x16, x10, 960);
-    AMX(3, x16); //   615 sty y5, [scratch+960]                        scanning.py:42
-    MOVZ(x15, 0x5112, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   615 vecint z[0] += x[404] + y[274]               scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   604 extrh x[256] = z[13]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   605 extrh x[384] = z[16]                         scanning.py:42
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x300, 48);
-    AMX(2, x14); //   597 stx x3, [scratch+1088]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //   607 extrh x[192] = z[12]                         scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   609 extrh y[256] = z[14]                         scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   610 extrh y[320] = z[15]                         scanning.py:42
-    MOVZ(x12, 0xd132, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   622 vecint z[1] += x[244] + y[306]               scanning.py:26
-    ADD(x14, x14, 1280);
-    AMX(0, x14); //   601 ldx x3, [scratch+2368]                       scanning.py:32
-    ADD(x16, x3, 704);
-    MOVK(x16, 0x700, 48);
-    AMX(2, x16); //   612 stx x7, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   611 extrh y[128] = z[50]                         scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   612 extrh x[448] = z[17]                         scanning.py:42
-    ADD(x12, x3, 448);
-    AMX(3, x12); //   611 sty y0, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0xc1ee, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   626 vecint z[1] += x[432] + y[494]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   613 extrh x[384] = z[52]                         scanning.py:42
-    ADD(x15, x3, 2304);
-    AMX(1, x15); //   609 ldy y0, [scratch+2304]                       scanning.py:32
-    ADD(x13, x3, 832);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   616 stx x4, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   614 extrh x[256] = z[48]                         scanning.py:42
+    AMX(18, x16); //   552 vecint z[0] += x[436] + y[434]               scanning.py:26
+    ADD(x13, x13, 512);
+    AMX(0, x13); //   495 ldx x6, [scratch+896]                        scanning.py:32
     MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //   616 extrh y[448] = z[22]                         scanning.py:42
-    ADD(x16, x3, 320);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   625 stx x6, [scratch+320]                        scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //   617 extrh x[64] = z[56]                          scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   618 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //   624 stx x7, [scratch+256]                        scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //   619 extrh y[256] = z[58]                         scanning.py:42
-    MOVZ(x16, 0x404e, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   627 vecint z[0] += x[208] + y[78]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   620 extrh y[64] = z[54]                          scanning.py:42
-    ADD(x13, x16, 4028);
-    ADD(x13, x13, 122880);
-    AMX(18, x13); //   632 vecint z[0] += x[332] + y[10]                scanning.py:26
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //   621 extrh y[0] = z[23]                           scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //   623 extrh x[320] = z[20]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //   624 extrh x[384] = z[21]                         scanning.py:42
-    ADD(x15, x13, 480);
-    ADD(x15, x15, 1081344);
-    AMX(18, x15); //   636 vecint z[1] += x[364] + y[490]               scanning.py:26
-    ADD(x13, x3, 64);
-    AMX(3, x13); //   633 sty y0, [scratch+64]                         scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   625 extrh y[0] = z[27]                           scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   628 extrh y[448] = z[26]                         scanning.py:42
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   636 stx x6, [scratch+192]                        scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   629 extrh x[384] = z[25]                         scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   630 extrh x[320] = z[24]                         scanning.py:42
-    MOVZ(x12, 0xa1e6, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   642 vecint z[1] += x[360] + y[486]               scanning.py:26
-    ADD(x14, x10, 1856);
-    AMX(0, x14); //   631 ldx x5, [scratch+1856]                       scanning.py:32
-    MOVZ(x16, 0x20c6, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   637 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //   633 extrh x[0] = z[29]                           scanning.py:42
-    ADD(x13, x3, 576);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   634 ldy y7, [scratch+576]                        scanning.py:32
-    ADD(x12, x3, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   641 stx x6, [scratch]                            scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   638 extrh x[384] = z[60]                         scanning.py:42
-    ADD(x16, x3, 128);
-    AMX(3, x16); //   637 sty y0, [scratch+128]                        scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   639 extrh y[0] = z[62]                           scanning.py:42
-    MOVZ(x13, 0x11c2, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   656 vecint z[0] += x[324] + y[450]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //   640 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   641 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x16, x13, 4064);
-    ADD(x16, x16, 1208320);
-    AMX(18, x16); //   653 vecint z[1] += x[484] + y[418]               scanning.py:26
-    ADD(x15, x3, 512);
-    AMX(2, x15); //   645 stx x0, [scratch+512]                        scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x610, 16);
-    AMX(8, x13); //   644 extrh x[0] = z[33]                           scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   645 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x14, x10, 1024);
-    AMX(3, x14); //   646 sty y5, [scratch+1024]                       scanning.py:42
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   647 ldy y3, [s]                                  scanning.py:56
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //   648 extrh x[448] = z[32]                         scanning.py:42
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   649 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   651 ldx x5, [a+1536*i0+128]                      scanning.py:58
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   653 sty y7, [scratch+640]                        scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //   652 extrh y[448] = z[35]                         scanning.py:42
-    ADD(x15, x14, 128);
-    AMX(3, x15); //   664 sty y7, [scratch+768]                        scanning.py:42
-    MOVZ(x13, 0x819e, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   664 vecint z[1] += x[480] + y[414]               scanning.py:26
-    ADD(x12, x16, 4194304);
-    AMX(8, x12); //   655 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x14, x3, 384);
-    AMX(2, x14); //   656 stx x0, [scratch+384]                        scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //   657 extrh x[448] = z[36]                         scanning.py:42
-    ADD(x15, x6, 128);
-    AMX(5, x15); //   670 stz z0, [out+512*i0+128]                     scanning.py:37
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //   659 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //   660 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x803, 16);
-    AMX(14, x14); //   671 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-    MOVZ(x16, 0x719a, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   675 vecint z[1] += x[476] + y[410]               scanning.py:26
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //   663 extrh y[192] = z[51]                         scanning.py:42
-    ADD(x13, x3, 1472);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   665 ldy y6, [scratch+1472]                       scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //   665 extrh x[192] = z[41]                         scanning.py:42
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   667 sty y7, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   667 extrh y[448] = z[43]                         scanning.py:42
-    ADD(x15, x14, -192);
-    AMX(0, x15); //   668 ldx x7, [scratch+704]                        scanning.py:42
-    MOVZ(x13, 0x6196, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   687 vecint z[1] += x[152] + y[406]               scanning.py:26
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   670 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x2, 64);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   672 ldy y6, [s+64]                               scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   694 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x3, 960);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   674 ldy y6, [scratch+960]                        scanning.py:42
-    ADD(x13, x12, -192);
-    AMX(0, x13); //   676 ldx x2, [a+1536*i0]                          scanning.py:56
-    ADD(x12, x3, 1280);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   679 sty y7, [scratch+1280]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //   676 extrh y[448] = z[47]                         scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //   677 extrh y[320] = z[59]                         scanning.py:42
-    ADD(x15, x3, 1408);
-    AMX(2, x15); //   678 stx x0, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //   679 extrh x[0] = z[45]                           scanning.py:42
-    MOVZ(x12, 0x5192, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   698 vecint z[1] += x[468] + y[402]               scanning.py:26
-    ADD(x14, x2, 128);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   681 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //   703 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x15, x3, 320);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   683 ldx x7, [scratch+320]                        scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(8, x13); //   684 extrh x[320] = z[49]                         scanning.py:42
-    ADD(x12, x12, -260);
-    ADD(x12, x12, -200704);
-    AMX(18, x12); //   702 vecint z[1] += x[272] + y[142]               scanning.py:26
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   686 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   688 ldy y2, [s+192]                              scanning.py:58
-    ADD(x15, x3, 1152);
-    AMX(2, x15); //   691 stx x0, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //   710 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   690 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x14, x8, -12644352);
-    AMX(8, x14); //   691 extrh x[0] = z[53]                           scanning.py:42
-    MOVZ(x16, 0x304a, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   707 vecint z[1] += x[460] + y[74]                scanning.py:26
-    ADD(x15, x2, 256);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   693 ldy y1, [s+256]                              scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //   715 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //   699 extrh x[128] = z[57]                         scanning.py:42
-    ADD(x14, x16, -3908);
-    ADD(x14, x14, -393216);
-    AMX(18, x14); //   714 vecint z[1] += x[72] + y[262]                scanning.py:26
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   697 ldy y4, [s+320]                              scanning.py:58
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //   700 extrh x[448] = z[61]                         scanning.py:42
-    ADD(x13, x5, 384);
-    AMX(0, x13); //   699 ldx x1, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //   701 extrh y[64] = z[63]                          scanning.py:42
-    ADD(x14, x14, 3836);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //   719 vecint z[1] += x[388] + y[2]                 scanning.py:26
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   702 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    ADD(x15, x2, 384);
-    AMX(1, x15); //   704 ldy y0, [s+384]                              scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   721 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    MOVZ(x12, 0x6, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   726 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   706 ldy y6, [s+448]                              scanning.py:58
-    ADD(x16, x16, -64);
-    AMX(0, x16); //   708 ldx x6, [a+1536*i0+320]                      scanning.py:58
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   710 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   712 ldy y4, [s+512]                              scanning.py:56
-    ADD(x12, x5, 640);
-    AMX(0, x12); //   714 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   730 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   734 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x15, x2, 576);
-    AMX(1, x15); //   716 ldy y0, [s+576]                              scanning.py:58
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   718 ldx x4, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x12, 0x1, 16);
-    AMX(14, x12); //   738 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   720 ldy y6, [s+640]                              scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   722 ldy y4, [s+704]                              scanning.py:58
-    ADD(x15, x5, 512);
-    AMX(0, x15); //   724 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    ADD(x13, x2, 768);
-    AMX(1, x13); //   726 ldy y0, [s+768]                              scanning.py:58
-    ADD(x14, x6, 192);
-    MOVK(x14, 0x100, 48);
-    AMX(5, x14); //   742 stz z1, [out+512*i0+192]                     scanning.py:37
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   743 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x15, x12, 256);
-    AMX(14, x15); //   747 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x13, x5, 448);
-    AMX(0, x13); //   728 ldx x1, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x12); //   751 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x14, x2, 832);
-    AMX(1, x14); //   730 ldy y0, [s+832]                              scanning.py:58
-    ADD(x16, x5, 896);
-    AMX(0, x16); //   732 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   755 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x15, x2, 896);
-    AMX(1, x15); //   734 ldy y0, [s+896]                              scanning.py:58
-    ADD(x13, x5, 832);
-    AMX(0, x13); //   736 ldx x1, [a+1536*i0+896]                      scanning.py:58
-    AMX(20, x12); //   759 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x14, x5, 768);
-    AMX(0, x14); //   738 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    ADD(x16, x2, 960);
-    AMX(1, x16); //   740 ldy y0, [s+960]                              scanning.py:58
-    AMX(20, x12); //   763 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   742 ldx x4, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    AMX(1, x13); //   744 ldy y0, [s+1024]                             scanning.py:56
-    MOVZ(x14, 0x4, 16);
-    AMX(14, x14); //   767 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 1088);
-    AMX(1, x16); //   746 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   748 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    AMX(14, x14); //   771 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   750 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x2, 1152);
-    AMX(1, x13); //   752 ldy y0, [s+1152]                             scanning.py:58
-    AMX(14, x14); //   775 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x16, x12, -128);
-    AMX(0, x16); //   754 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1216);
-    AMX(1, x12); //   756 ldy y0, [s+1216]                             scanning.py:58
-    AMX(14, x14); //   779 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   758 ldx x4, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 1280);
-    AMX(1, x13); //   760 ldy y0, [s+1280]                             scanning.py:58
-    AMX(14, x14); //   783 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x16, x15, 448);
-    AMX(0, x16); //   762 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    AMX(1, x12); //   764 ldy y0, [s+1344]                             scanning.py:58
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   787 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x15, x15, 384);
-    AMX(0, x15); //   766 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x13, x2, 1408);
-    AMX(1, x13); //   768 ldy y0, [s+1408]                             scanning.py:58
-    AMX(20, x14); //   791 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   770 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x12, x2, 1472);
-    AMX(1, x12); //   772 ldy y0, [s+1472]                             scanning.py:58
-    AMX(20, x14); //   795 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    AMX(1, x2); //   774 ldy y0, [s]                                  scanning.py:56
-    MOVZ(x15, 0x816, 16);
-    AMX(14, x15); //   799 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-    ADD(x13, x3, 1088);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   776 ldx x6, [scratch+1088]                       scanning.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x700, 48);
-    AMX(2, x16); //   778 stx x7, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   811 extrh x[448] = z[2]                          scanning.py:42
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   823 vecint z[0] += x[446] + 0                    scanning.py:23
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   779 ldx x6, [a+1536*i0+256]                      scanning.py:58
-    ADD(x13, x2, 64);
-    AMX(1, x13); //   781 ldy y0, [s+64]                               scanning.py:58
-    MOVZ(x16, 0x16, 16);
-    AMX(14, x16); //   803 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   783 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x2, 128);
-    AMX(1, x14); //   785 ldy y0, [s+128]                              scanning.py:58
-    AMX(14, x16); //   807 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   787 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    ADD(x13, x2, 192);
-    AMX(1, x13); //   789 ldy y0, [s+192]                              scanning.py:58
-    AMX(14, x16); //   812 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   791 ldx x6, [a+1536*i0+64]                       scanning.py:58
-    ADD(x14, x2, 256);
-    AMX(1, x14); //   793 ldy y0, [s+256]                              scanning.py:58
-    AMX(14, x16); //   816 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x3, 1600);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   795 ldx x6, [scratch+1600]                       scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //   820 extrh x[448] = z[4]                          scanning.py:42
-    ADD(x12, x3, 1728);
-    AMX(1, x12); //   797 ldy y0, [scratch+1728]                       scanning.py:42
-    ADD(x14, x3, 1536);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   799 sty y1, [scratch+1536]                       scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   821 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x13, 0xf03a, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   833 vecint z[0] += x[444] + y[58]                scanning.py:26
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   800 ldx x6, [a+1536*i0]                          scanning.py:56
-    ADD(x14, x2, 320);
-    AMX(1, x14); //   802 ldy y0, [s+320]                              scanning.py:58
-    AMX(14, x16); //   824 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x12, 448);
-    AMX(0, x15); //   804 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    ADD(x13, x2, 384);
-    AMX(1, x13); //   806 ldy y0, [s+384]                              scanning.py:58
-    MOVZ(x12, 0x16, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   828 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   808 ldx x6, [scratch+1344]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //   822 extrh x[448] = z[8]                          scanning.py:42
-    ADD(x13, x3, 1216);
-    AMX(1, x13); //   810 ldy y0, [scratch+1216]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //   832 extrh y[64] = z[10]                          scanning.py:42
-    MOVZ(x15, 0xe036, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   844 vecint z[0] += x[440] + y[54]                scanning.py:26
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   812 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x2, 448);
-    AMX(1, x14); //   814 ldy y0, [s+448]                              scanning.py:58
-    AMX(20, x12); //   836 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x15, x2, 512);
-    AMX(1, x15); //   816 ldy y0, [s+512]                              scanning.py:56
-    MOVZ(x13, 0x11, 16);
-    AMX(14, x13); //   840 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   818 ldx x6, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   834 extrh x[448] = z[12]                         scanning.py:42
-    ADD(x15, x3, 1024);
-    AMX(1, x15); //   820 ldy y0, [scratch+1024]                       scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   835 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x14, 0xd032, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   850 vecint z[0] += x[436] + y[50]                scanning.py:26
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   822 ldx x6, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x2, 576);
-    AMX(1, x15); //   824 ldy y0, [s+576]                              scanning.py:58
-    AMX(14, x16); //   846 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x13, x12, -64);
-    AMX(0, x13); //   826 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    ADD(x14, x16, 384);
-    AMX(14, x14); //   851 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   828 ldx x6, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   845 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x13, x3, 448);
-    AMX(1, x13); //   830 ldy y0, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1440, 0);
     MOVK(x14, 0x520, 16);
-    AMX(8, x14); //   855 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x12, 0xc02e, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   867 vecint z[0] += x[432] + y[46]                scanning.py:26
-    ADD(x15, x5, 576);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   832 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x16, 256);
-    AMX(14, x13); //   856 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x14, x15, -64);
-    AMX(0, x14); //   834 ldx x6, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   860 extrh y[64] = z[22]                          scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   861 extrh x[448] = z[20]                         scanning.py:42
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   836 ldy y4, [s+768]                              scanning.py:58
-    ADD(x12, x3, 64);
-    AMX(1, x12); //   838 ldy y0, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   862 extrh y[384] = z[58]                         scanning.py:42
-    AMX(14, x13); //   863 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x14, x3, 192);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   840 ldx x6, [scratch+192]                        scanning.py:42
-    MOVZ(x12, 0xb02a, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   874 vecint z[0] += x[428] + y[42]                scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //   868 extrh x[448] = z[24]                         scanning.py:42
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   881 stx x7, [scratch+1920]                       scanning.py:42
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   842 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   869 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //   882 sty y1, [scratch+1984]                       scanning.py:42
-    ADD(x13, x2, 832);
-    AMX(1, x13); //   844 ldy y0, [s+832]                              scanning.py:58
-    AMX(14, x16); //   870 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 896);
-    AMX(1, x14); //   846 ldy y0, [s+896]                              scanning.py:58
-    ADD(x12, x5, 896);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   848 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    MOVZ(x15, 0x16, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   875 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x13, x3, 128);
-    AMX(1, x13); //   850 ldy y0, [scratch+128]                        scanning.py:42
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   852 ldx x6, [scratch]                            scanning.py:42
-    MOVZ(x12, 0xa026, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   881 vecint z[0] += x[424] + y[38]                scanning.py:26
-    ADD(x13, x2, 960);
-    AMX(1, x13); //   854 ldy y0, [s+960]                              scanning.py:58
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   879 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   856 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   880 extrh y[64] = z[30]                          scanning.py:42
-    AMX(20, x15); //   882 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   858 ldx x6, [scratch+512]                        scanning.py:42
-    ADD(x12, x2, 1024);
-    AMX(1, x12); //   860 ldy y0, [s+1024]                             scanning.py:56
-    MOVZ(x13, 0x14, 16);
-    AMX(14, x13); //   886 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x3, 640);
-    AMX(1, x15); //   862 ldy y0, [scratch+640]                        scanning.py:42
-    MOVZ(x14, 0x9022, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   895 vecint z[0] += x[420] + y[34]                scanning.py:26
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x100, 48);
-    AMX(3, x12); //   892 sty y1, [scratch+2112]                       scanning.py:42
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   891 stx x7, [scratch+1792]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //   890 extrh x[448] = z[32]                         scanning.py:42
-    ADD(x14, x13, 384);
-    AMX(2, x14); //   903 stx x7, [scratch+2176]                       scanning.py:42
-    ADD(x12, x5, 1216);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   864 ldx x6, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 1088);
-    AMX(1, x13); //   866 ldy y0, [s+1088]                             scanning.py:58
-    AMX(14, x16); //   891 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x2, 1152);
-    AMX(1, x15); //   868 ldy y0, [s+1152]                             scanning.py:58
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   870 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    AMX(14, x16); //   896 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x3, 384);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   872 ldx x6, [scratch+384]                        scanning.py:42
-    ADD(x13, x3, 768);
-    AMX(1, x13); //   874 ldy y0, [scratch+768]                        scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   900 extrh x[64] = z[52]                          scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //   901 extrh y[64] = z[34]                          scanning.py:42
-    MOVZ(x12, 0x801e, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   913 vecint z[0] += x[416] + y[30]                scanning.py:26
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   913 sty y1, [scratch+2240]                       scanning.py:42
-    ADD(x15, x14, 4194304);
-    AMX(8, x15); //   902 extrh y[64] = z[38]                          scanning.py:42
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //   876 sty y6, [scratch+576]                        scanning.py:42
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   877 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x2, 1216);
-    AMX(1, x13); //   879 ldy y0, [s+1216]                             scanning.py:58
-    AMX(14, x16); //   903 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x2, 1280);
-    AMX(1, x15); //   883 ldy y0, [s+1280]                             scanning.py:58
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   885 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    AMX(14, x16); //   907 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x3, 896);
-    AMX(1, x12); //   887 ldy y0, [scratch+896]                        scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(8, x13); //   911 extrh x[256] = z[40]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   912 extrh x[448] = z[36]                         scanning.py:42
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   914 sty y1, [scratch+2048]                       scanning.py:42
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   889 ldx x6, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x701a, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   925 vecint z[0] += x[412] + y[26]                scanning.py:26
-    ADD(x15, x2, 1344);
-    AMX(1, x15); //   893 ldy y0, [s+1344]                             scanning.py:58
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   895 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    AMX(14, x16); //   917 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 1408);
-    AMX(1, x12); //   897 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x13, x14, 448);
-    AMX(0, x13); //   899 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   921 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //   914 extrh y[64] = z[42]                          scanning.py:42
-    ADD(x14, x3, 1280);
-    AMX(1, x14); //   901 ldy y0, [scratch+1280]                       scanning.py:42
-    MOVZ(x12, 0x6016, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   932 vecint z[0] += x[216] + y[22]                scanning.py:26
-    ADD(x13, x5, 1344);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   904 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x16, x3, 2368);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //   923 stx x4, [scratch+2368]                       scanning.py:42
-    ADD(x15, x2, 1472);
-    AMX(1, x15); //   906 ldy y0, [s+1472]                             scanning.py:58
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   915 extrh x[256] = z[44]                         scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   916 extrh y[256] = z[50]                         scanning.py:42
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   912 stx x1, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   926 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   927 stx x4, [scratch+2304]                       scanning.py:42
-    MOVZ(x14, 0x13, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   928 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   908 ldx x3, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   927 extrh y[0] = z[46]                           scanning.py:42
-    MOVZ(x16, 0x51d2, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   939 vecint z[0] += x[212] + y[466]               scanning.py:26
-    ADD(x15, x16, 3836);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //   943 vecint z[0] += x[336] + y[206]               scanning.py:26
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   933 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //   934 extrh y[192] = z[54]                         scanning.py:42
-    MOVZ(x13, 0x308a, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   947 vecint z[0] += x[12] + y[138]                scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   935 extrh x[0] = z[8]                            scanning.py:42
-    ADD(x15, x2, 64);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   915 ldy y2, [s+64]                               scanning.py:58
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //   942 extrh x[256] = z[3]                          scanning.py:42
-    ADD(x12, x2, 0);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   917 ldy y7, [s]                                  scanning.py:56
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   954 stx x4, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   954 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //   936 extrh x[192] = z[56]                         scanning.py:42
-    MOVZ(x14, 0x2146, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   951 vecint z[0] += x[136] + y[326]               scanning.py:26
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   921 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   944 extrh x[320] = z[5]                          scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   945 extrh x[64] = z[9]                           scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   937 extrh x[256] = z[4]                          scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   938 extrh y[320] = z[6]                          scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   946 extrh y[384] = z[7]                          scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x600, 48);
-    AMX(3, x13); //   958 sty y6, [scratch+704]                        scanning.py:42
-    ADD(x16, x10, 1472);
-    AMX(2, x16); //   956 stx x5, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0xf17a, 0);
-    MOVK(x15, 0x14, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   958 vecint z[1] += x[316] + y[378]               scanning.py:26
-    ADD(x14, x10, 1536);
-    AMX(1, x14); //   930 ldy y5, [scratch+1536]                       scanning.py:42
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   932 ldx x4, [scratch+1664]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //   940 extrh y[384] = z[62]                         scanning.py:42
-    ADD(x16, x3, 320);
-    MOVK(x16, 0x600, 48);
-    AMX(3, x16); //   952 sty y6, [scratch+320]                        scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //   941 extrh x[320] = z[60]                         scanning.py:42
-    MOVZ(x14, 0x1142, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   955 vecint z[0] += x[260] + y[322]               scanning.py:26
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //   948 extrh y[384] = z[11]                         scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   949 extrh y[320] = z[10]                         scanning.py:42
-    ADD(x16, x14, 52);
-    ADD(x16, x16, 839680);
-    AMX(18, x16); //   962 vecint z[1] += x[56] + y[374]                scanning.py:26
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //   950 extrh y[320] = z[14]                         scanning.py:42
-    ADD(x14, x3, 1600);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //   960 sty y6, [scratch+1600]                       scanning.py:42
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   941 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //   952 extrh y[384] = z[15]                         scanning.py:42
-    ADD(x16, x14, -256);
-    AMX(3, x16); //   964 sty y6, [scratch+1344]                       scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   953 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   957 stx x1, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   956 extrh x[64] = z[13]                          scanning.py:42
-    ADD(x12, x14, 640);
-    AMX(2, x12); //   968 stx x1, [scratch+1728]                       scanning.py:42
-    MOVZ(x16, 0xd172, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   968 vecint z[1] += x[52] + y[370]                scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   957 extrh y[384] = z[19]                         scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //   959 extrh y[320] = z[18]                         scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   960 extrh x[0] = z[16]                           scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   961 extrh x[64] = z[17]                          scanning.py:42
-    ADD(x16, x3, 1216);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   974 stx x1, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0xc16e, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   973 vecint z[1] += x[48] + y[366]                scanning.py:26
-    ADD(x14, x12, 4194304);
-    AMX(8, x14); //   963 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   964 extrh x[0] = z[20]                           scanning.py:42
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   969 sty y6, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(8, x16); //   965 extrh y[384] = z[23]                         scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   966 extrh y[320] = z[22]                         scanning.py:42
-    MOVZ(x14, 0xb16a, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   978 vecint z[1] += x[44] + y[362]                scanning.py:26
-    ADD(x13, x3, 1920);
-    AMX(0, x13); //   961 ldx x0, [scratch+1920]                       scanning.py:42
-    ADD(x12, x12, -576);
-    AMX(3, x12); //   977 sty y6, [scratch+256]                        scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   967 extrh y[384] = z[27]                         scanning.py:42
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   975 stx x1, [scratch+1024]                       scanning.py:42
-    ADD(x14, x10, 1984);
-    AMX(1, x14); //   965 ldy y5, [scratch+1984]                       scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //   969 extrh x[64] = z[25]                          scanning.py:42
-    MOVZ(x12, 0xa166, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   987 vecint z[1] += x[40] + y[358]                scanning.py:26
-    ADD(x16, x3, 1792);
-    AMX(0, x16); //   970 ldx x0, [scratch+1792]                       scanning.py:42
-    ADD(x15, x10, 2112);
-    AMX(1, x15); //   972 ldy y5, [scratch+2112]                       scanning.py:42
-    ADD(x14, x3, 192);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //   980 sty y6, [scratch+192]                        scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   971 extrh y[384] = z[31]                         scanning.py:42
-    ADD(x12, x6, 256);
-    AMX(5, x12); //   972 stz z0, [out+512*i0+256]                     scanning.py:37
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x802, 16);
-    AMX(14, x16); //   974 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   981 stx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   979 extrh x[64] = z[29]                          scanning.py:42
-    MOVZ(x13, 0x9162, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   994 vecint z[1] += x[36] + y[354]                scanning.py:26
-    ADD(x12, x2, 128);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   978 ldy y5, [s+128]                              scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   980 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   982 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    ADD(x14, x16, 192);
-    AMX(14, x14); //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x13, x10, 2240);
-    AMX(1, x13); //   984 ldy y5, [scratch+2240]                       scanning.py:42
-    ADD(x12, x3, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   986 sty y6, [scratch]                            scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //   984 extrh y[384] = z[35]                         scanning.py:42
-    ADD(x15, x3, 2176);
-    AMX(0, x15); //   987 ldx x0, [scratch+2176]                       scanning.py:42
-    ADD(x13, x3, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   991 stx x1, [scratch+64]                         scanning.py:42
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   989 ldx x4, [a+1536*i0+192]                      scanning.py:58
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   988 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x15, 0x815e, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1009 vecint z[1] += x[32] + y[350]                scanning.py:26
-    ADD(x13, x2, 192);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   992 ldy y5, [s+192]                              scanning.py:58
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   996 sty y6, [scratch+128]                        scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   991 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   992 extrh y[384] = z[39]                         scanning.py:42
-    AMX(14, x14); //  1014 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x13, x10, 2048);
-    AMX(1, x13); //   994 ldy y5, [scratch+2048]                       scanning.py:42
-    MOVZ(x12, 0x715a, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1018 vecint z[1] += x[476] + y[346]               scanning.py:26
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   997 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    ADD(x15, x2, 256);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   999 ldy y5, [s+256]                              scanning.py:58
-    ADD(x14, x14, 196608);
-    AMX(14, x14); //  1021 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //   999 extrh y[128] = z[43]                         scanning.py:42
-    ADD(x12, x3, 512);
-    AMX(2, x12); //  1004 stx x0, [scratch+512]                        scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //  1001 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x15, x3, 2368);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1002 ldx x7, [scratch+2368]                       scanning.py:42
-    MOVZ(x14, 0x6056, 0);
-    MOVK(x14, 0x17, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1025 vecint z[1] += x[472] + y[86]                scanning.py:26
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //  1008 extrh y[64] = z[47]                          scanning.py:42
-    ADD(x12, x15, -64);
-    AMX(0, x12); //  1005 ldx x7, [scratch+2304]                       scanning.py:42
-    ADD(x16, x3, 640);
-    AMX(2, x16); //  1014 stx x0, [scratch+640]                        scanning.py:42
-    ADD(x15, x15, -1792);
-    AMX(1, x15); //  1007 ldy y7, [scratch+576]                        scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //  1010 extrh x[0] = z[45]                           scanning.py:42
-    MOVZ(x13, 0x5012, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1029 vecint z[1] += x[468] + y[18]                scanning.py:26
-    ADD(x12, x2, 320);
-    AMX(1, x12); //  1010 ldy y0, [s+320]                              scanning.py:58
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1012 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x15, 0x7, 16);
-    AMX(14, x15); //  1034 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 384);
-    AMX(1, x14); //  1015 ldy y0, [s+384]                              scanning.py:58
-    ADD(x13, x16, -64);
-    AMX(0, x13); //  1017 ldx x7, [a+1536*i0]                          scanning.py:56
-    AMX(14, x15); //  1039 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1019 extrh y[320] = z[51]                         scanning.py:42
-    ADD(x16, x2, 448);
-    AMX(1, x16); //  1019 ldy y0, [s+448]                              scanning.py:58
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1020 extrh x[448] = z[49]                         scanning.py:42
-    MOVZ(x13, 0x410e, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1033 vecint z[1] += x[400] + y[270]               scanning.py:26
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1026 extrh y[256] = z[55]                         scanning.py:42
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1021 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x5, 384);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1023 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x14, 0x6, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1045 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1025 ldx x6, [scratch+960]                        scanning.py:42
-    ADD(x15, x2, 512);
-    AMX(1, x15); //  1027 ldy y0, [s+512]                              scanning.py:56
-    ADD(x12, x3, 384);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //  1033 stx x7, [scratch+384]                        scanning.py:42
+    AMX(8, x14); //   540 extrh y[448] = z[18]                         scanning.py:42
+    ADD(x15, x3, 1280);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   497 ldx x3, [scratch+1280]                       scanning.py:32
+    ADD(x12, x13, 512);
+    AMX(1, x12); //   499 ldy y6, [scratch+1408]                       scanning.py:32
     MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //  1027 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x14, 0x4, 16);
-    AMX(14, x14); //  1049 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 576);
-    AMX(1, x13); //  1029 ldy y0, [s+576]                              scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1031 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    AMX(14, x14); //  1053 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x12, 0x30ca, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1057 vecint z[1] += x[396] + y[202]               scanning.py:26
-    ADD(x16, x3, 320);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1034 ldy y3, [scratch+320]                        scanning.py:42
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1036 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x2, 640);
-    AMX(1, x15); //  1038 ldy y0, [s+640]                              scanning.py:58
-    AMX(14, x14); //  1060 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //  1038 extrh y[0] = z[59]                           scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //  1043 extrh x[256] = z[57]                         scanning.py:42
-    MOVZ(x13, 0x21c6, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1064 vecint z[1] += x[200] + y[454]               scanning.py:26
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1040 ldy y7, [s+704]                              scanning.py:58
-    ADD(x14, x5, 640);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1042 ldx x3, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //  1044 extrh x[384] = z[61]                         scanning.py:42
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1044 sty y4, [scratch+768]                        scanning.py:42
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1065 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x15, x15, 64);
-    AMX(1, x15); //  1045 ldy y7, [s+768]                              scanning.py:58
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //  1058 extrh y[256] = z[63]                         scanning.py:42
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1047 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x16, 0x10c2, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1073 vecint z[1] += x[324] + y[194]               scanning.py:26
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1049 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1051 ldy y3, [s+832]                              scanning.py:58
-    AMX(14, x13); //  1069 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1074 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x16, x14, 64);
-    AMX(1, x16); //  1053 ldy y3, [s+896]                              scanning.py:58
-    ADD(x15, x15, -64);
-    AMX(0, x15); //  1055 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x12); //  1078 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x14, x15, 448);
-    AMX(0, x14); //  1057 ldx x5, [a+1536*i0+960]                      scanning.py:58
-    ADD(x13, x16, 64);
-    AMX(1, x13); //  1059 ldy y3, [s+960]                              scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1082 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    ADD(x16, x16, 128);
-    AMX(1, x16); //  1061 ldy y3, [s+1024]                             scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1063 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1086 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x13, x13, 128);
-    AMX(1, x13); //  1065 ldy y3, [s+1088]                             scanning.py:58
-    ADD(x12, x15, -64);
-    AMX(0, x12); //  1067 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    AMX(14, x14); //  1090 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x16, x15, -128);
-    AMX(0, x16); //  1069 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x13, 64);
-    AMX(1, x15); //  1071 ldy y3, [s+1152]                             scanning.py:58
-    AMX(14, x14); //  1094 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x13, x13, 128);
-    AMX(1, x13); //  1073 ldy y3, [s+1216]                             scanning.py:58
-    ADD(x12, x12, -128);
-    AMX(0, x12); //  1075 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    AMX(14, x14); //  1098 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x16, x13, 64);
-    AMX(1, x16); //  1077 ldy y3, [s+1280]                             scanning.py:58
-    ADD(x15, x12, -64);
-    AMX(0, x15); //  1079 ldx x3, [a+1536*i0+1152]                     scanning.py:58
-    AMX(14, x14); //  1102 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x13, x12, -128);
-    AMX(0, x13); //  1081 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x6, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //  1106 stz z1, [out+512*i0+320]                     scanning.py:37
-    ADD(x16, x5, 384);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1083 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1085 ldy y3, [s+1344]                             scanning.py:58
-    AMX(14, x14); //  1107 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x13, x15, 64);
-    AMX(1, x13); //  1087 ldy y3, [s+1408]                             scanning.py:58
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1089 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    AMX(14, x14); //  1111 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x16, x12, 448);
-    AMX(0, x16); //  1091 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //  1093 ldy y3, [s+1472]                             scanning.py:58
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1115 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x13, x13, -1408);
-    AMX(1, x13); //  1095 ldy y3, [s]                                  scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x812, 16);
-    AMX(14, x12); //  1119 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1097 ldx x2, [scratch+1856]                       scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //  1131 extrh x[192] = z[2]                          scanning.py:42
-    ADD(x14, x14, -2240);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1143 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1099 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1101 ldy y3, [s+64]                               scanning.py:58
-    ADD(x16, x3, 1408);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //  1143 stx x3, [scratch+1408]                       scanning.py:42
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1123 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x12, 64);
-    AMX(1, x14); //  1103 ldy y3, [s+128]                              scanning.py:58
-    ADD(x13, x13, -64);
-    AMX(0, x13); //  1105 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    AMX(14, x15); //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x12, x12, 128);
-    AMX(1, x12); //  1107 ldy y3, [s+192]                              scanning.py:58
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //  1132 extrh x[192] = z[4]                          scanning.py:42
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(3, x14); //  1109 sty y4, [scratch+896]                        scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //  1133 extrh y[256] = z[6]                          scanning.py:42
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1110 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    AMX(14, x15); //  1134 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1112 ldy y3, [s+256]                              scanning.py:58
-    ADD(x14, x12, -64);
-    AMX(0, x14); //  1114 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    AMX(14, x15); //  1138 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1116 ldy y3, [scratch+704]                        scanning.py:42
-    ADD(x12, x3, 1472);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1118 ldx x2, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0xf0fa, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1148 vecint z[0] += x[188] + y[250]               scanning.py:26
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1120 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1122 ldy y3, [s+320]                              scanning.py:58
-    AMX(14, x15); //  1144 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x12, x14, -64);
-    AMX(0, x12); //  1124 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //  1126 ldy y3, [s+384]                              scanning.py:58
-    AMX(14, x15); //  1149 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1128 ldx x2, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  1142 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1130 ldy y3, [scratch+1600]                       scanning.py:42
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1146 sty y4, [scratch+1280]                       scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //  1153 extrh y[256] = z[10]                         scanning.py:42
-    MOVZ(x13, 0xe0f6, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1165 vecint z[0] += x[184] + y[246]               scanning.py:26
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1132 ldx x2, [a+1536*i0]                          scanning.py:56
-    ADD(x16, x2, 448);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1134 ldy y3, [s+448]                              scanning.py:58
-    AMX(14, x15); //  1156 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1136 ldy y3, [s+512]                              scanning.py:56
-    ADD(x13, x15, 196608);
-    AMX(14, x13); //  1160 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x12, x10, 1728);
-    AMX(0, x12); //  1138 ldx x5, [scratch+1728]                       scanning.py:42
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //  1140 stx x6, [scratch+1152]                       scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //  1154 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1141 ldy y3, [scratch+1344]                       scanning.py:42
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  1165 sty y4, [scratch+1664]                       scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //  1155 extrh y[256] = z[14]                         scanning.py:42
-    MOVZ(x15, 0xd0f2, 0);
-    MOVK(x15, 0x5, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1169 vecint z[0] += x[372] + y[242]               scanning.py:26
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1144 ldx x5, [a+1536*i0+896]                      scanning.py:58
-    ADD(x12, x2, 576);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1147 ldy y3, [s+576]                              scanning.py:58
-    AMX(14, x13); //  1170 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x16, x14, -64);
-    AMX(0, x16); //  1149 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    ADD(x15, x12, 64);
-    AMX(1, x15); //  1151 ldy y3, [s+640]                              scanning.py:58
-    AMX(14, x13); //  1174 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x14, x10, 1216);
-    AMX(0, x14); //  1153 ldx x5, [scratch+1216]                       scanning.py:42
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1166 stx x6, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1164 extrh x[384] = z[16]                         scanning.py:42
-    ADD(x15, x3, 832);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1155 ldy y3, [scratch+832]                        scanning.py:42
-    ADD(x14, x3, 1920);
-    MOVK(x14, 0x400, 48);
-    AMX(3, x14); //  1167 sty y4, [scratch+1920]                       scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //  1166 extrh y[256] = z[18]                         scanning.py:42
-    MOVZ(x16, 0xc0ee, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1178 vecint z[0] += x[368] + y[238]               scanning.py:26
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1157 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    ADD(x14, x2, 704);
+    AMX(8, x16); //   541 extrh x[448] = z[16]                         scanning.py:42
+    MOVZ(x13, 0xc1ae, 0);
+    MOVK(x13, 0x6, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   556 vecint z[0] += x[432] + y[430]               scanning.py:26
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x560, 16);
+    AMX(8, x14); //   542 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x15, x16, 12582912);
+    AMX(8, x15); //   543 extrh x[448] = z[28]                         scanning.py:42
+    ADD(x12, x12, 256);
+    AMX(0, x12); //   505 ldx x6, [scratch+1664]                       scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   545 extrh x[256] = z[20]                         scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -200704);
+    AMX(18, x13); //   561 vecint z[0] += x[236] + y[362]               scanning.py:26
+    ADD(x14, x3, 1152);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1159 ldy y3, [s+704]                              scanning.py:58
-    AMX(14, x13); //  1181 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //  1161 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    ADD(x16, x13, 256);
-    AMX(14, x16); //  1185 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x15, x10, 1024);
-    AMX(0, x15); //  1163 ldx x5, [scratch+1024]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  1167 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1168 ldy y3, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  1168 extrh y[256] = z[22]                         scanning.py:42
-    MOVZ(x14, 0xb0ea, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1190 vecint z[0] += x[364] + y[234]               scanning.py:26
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1170 ldy y7, [s+832]                              scanning.py:58
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1172 ldy y3, [s+896]                              scanning.py:58
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //  1179 extrh x[384] = z[24]                         scanning.py:42
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1174 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //  1180 extrh y[256] = z[26]                         scanning.py:42
-    AMX(14, x16); //  1196 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x14, x12, -64);
-    AMX(0, x14); //  1176 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    AMX(14, x13); //  1200 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x12, x10, 448);
-    AMX(0, x12); //  1178 ldx x5, [scratch+448]                        scanning.py:42
-    ADD(x15, x3, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1180 ldy y3, [scratch+192]                        scanning.py:42
-    MOVZ(x14, 0xa0e6, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1204 vecint z[0] += x[360] + y[230]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //  1189 extrh y[256] = z[30]                         scanning.py:42
-    ADD(x15, x6, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(4, x15); //  1191 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1182 ldy y7, [s+960]                              scanning.py:58
-    ADD(x12, x6, 256);
-    MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //  1192 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x15, x2, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1184 ldy y3, [s+1024]                             scanning.py:56
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x600, 48);
-    AMX(4, x14); //  1193 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //  1194 extrh x[128] = z[32]                         scanning.py:42
-    ADD(x15, x5, 448);
+    AMX(0, x14); //   513 ldx x3, [scratch+1152]                       scanning.py:32
+    ADD(x15, x3, 1024);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1186 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x16); //  1208 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1188 ldy y7, [s+1088]                             scanning.py:58
-    MOVZ(x12, 0x20c0, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1205 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    ADD(x15, x15, 960);
-    AMX(0, x15); //  1190 ldx x5, [a+1536*i0+1472]                     scanning.py:58
-    AMX(14, x13); //  1212 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1192 ldy y3, [scratch]                            scanning.py:42
-    ADD(x12, x10, 64);
-    AMX(0, x12); //  1194 ldx x5, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //  1195 extrh x[384] = z[28]                         scanning.py:42
-    MOVZ(x14, 0x90e2, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1216 vecint z[0] += x[356] + y[226]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //  1206 extrh y[256] = z[34]                         scanning.py:42
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1196 ldx x5, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x14, x6, 192);
-    MOVK(x14, 0xa00, 48);
-    AMX(4, x14); //  1207 ldz z10, [out+512*i0+192]                    saber.py:30
-    AMX(14, x16); //  1218 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //  1198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1200 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x14, x2, 1152);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1202 ldy y3, [s+1152]                             scanning.py:58
-    AMX(14, x13); //  1224 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1204 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    AMX(14, x16); //  1228 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1206 ldy y3, [scratch+128]                        scanning.py:42
-    ADD(x14, x3, 1984);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1208 stx x4, [scratch+1984]                       scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //  1217 extrh y[448] = z[38]                         scanning.py:42
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1209 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0x80de, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1232 vecint z[0] += x[96] + y[222]                scanning.py:26
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1211 ldx x1, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //  1222 extrh x[128] = z[36]                         scanning.py:42
-    ADD(x16, x15, -3908);
-    AMX(18, x16); //  1236 vecint z[0] += x[92] + y[410]                scanning.py:26
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1213 ldy y6, [s+1344]                             scanning.py:58
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1223 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1233 extrh x[128] = z[40]                         scanning.py:42
-    ADD(x16, x2, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1215 ldy y3, [s+1280]                             scanning.py:58
-    AMX(14, x13); //  1237 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x15, x5, 1088);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1217 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x13, 192);
-    AMX(14, x14); //  1241 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x12, x16, 128);
-    AMX(1, x12); //  1219 ldy y3, [s+1408]                             scanning.py:58
-    ADD(x16, x15, -64);
-    AMX(0, x16); //  1221 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    AMX(14, x13); //  1245 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1223 ldx x1, [scratch+640]                        scanning.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //  1234 extrh y[192] = z[42]                         scanning.py:42
-    MOVZ(x12, 0x6096, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1249 vecint z[0] += x[88] + y[150]                scanning.py:26
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1225 ldx x2, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //  1235 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x15, x5, 960);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1227 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1229 ldy y2, [s+1472]                             scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1251 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  1250 extrh x[64] = z[44]                          scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //  1255 extrh y[128] = z[46]                         scanning.py:42
-    ADD(x15, x10, 384);
-    AMX(0, x15); //  1231 ldx x5, [scratch+384]                        scanning.py:42
-    ADD(x14, x3, 1280);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1233 ldy y4, [scratch+1280]                       scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //  1265 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x16, x6, 256);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); //  1256 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x13, x6, 320);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //  1257 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x15, 0x2060, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1258 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x14, x15, 4194304);
-    AMX(18, x14); //  1259 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    ADD(x12, x15, 8388608);
-    AMX(18, x12); //  1261 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    MOVZ(x16, 0x5052, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1267 vecint z[0] += x[20] + y[82]                 scanning.py:26
-    ADD(x13, x3, 1408);
-    AMX(0, x13); //  1235 ldx x0, [scratch+1408]                       scanning.py:42
-    ADD(x15, x16, 252);
-    ADD(x15, x15, 323584);
-    AMX(18, x15); //  1271 vecint z[0] += x[336] + y[334]               scanning.py:26
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1266 extrh y[320] = z[7]                          scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  1260 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1237 ldx x5, [constants]                          scanning.py:32
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1239 ldy y6, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1268 extrh x[64] = z[3]                           scanning.py:42
-    MOVK(x15, 0xf97a, 0);
-    MOVK(x15, 0x21, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1280 vecint z[2] -= x[126] + y[378]               scanning.py:69
-    MOVK(x15, 0xf800, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  1281 vecint z[1] += x[62] + 0                     scanning.py:23
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  1262 extrh x[0] = z[4]                            scanning.py:42
-    ADD(x12, x13, 2097152);
-    AMX(8, x12); //  1269 extrh x[64] = z[5]                           scanning.py:42
-    MOVK(x15, 0xf13a, 0);
-    MOVK(x15, 0x0, 32);
-    AMX(18, x15); //  1285 vecint z[1] += x[60] + y[314]                scanning.py:26
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(8, x16); //  1263 extrh y[320] = z[54]                         scanning.py:42
-    ADD(x13, x3, 768);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1246 ldy y4, [scratch+768]                        scanning.py:42
-    ADD(x14, x8, -13692928);
-    AMX(8, x14); //  1264 extrh x[0] = z[52]                           scanning.py:42
-    ADD(x12, x15, -48);
-    ADD(x12, x12, -638976);
-    AMX(18, x12); //  1276 vecint z[0] += x[460] + y[266]               scanning.py:26
-    ADD(x15, x13, 896);
-    AMX(1, x15); //  1250 ldy y4, [scratch+1664]                       scanning.py:42
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //  1270 extrh y[320] = z[11]                         scanning.py:42
-    ADD(x13, x12, 44);
-    ADD(x13, x13, 831488);
-    AMX(18, x13); //  1289 vecint z[1] += x[248] + y[310]               scanning.py:26
-    AMX(0, x4); //  1253 ldx x0, [constants]                          scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1272 extrh x[448] = z[49]                         scanning.py:42
-    ADD(x12, x15, 256);
-    AMX(1, x12); //  1256 ldy y4, [scratch+1920]                       scanning.py:42
-    MOVK(x13, 0xf176, 0);
-    MOVK(x13, 0x21, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1284 vecint z[2] -= x[124] + y[374]               scanning.py:69
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1258 ldx x1, [scratch+1984]                       scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1260 ldx x3, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1273 extrh y[320] = z[15]                         scanning.py:42
+    AMX(1, x15); //   515 ldy y5, [scratch+1024]                       scanning.py:32
+    ADD(x12, x16, 4194304);
+    AMX(8, x12); //   546 extrh x[256] = z[24]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //   547 extrh y[384] = z[26]                         scanning.py:42
+    MOVK(x13, 0xa166, 0);
+    AMX(18, x13); //   565 vecint z[0] += x[232] + y[358]               scanning.py:26
+    ADD(x14, x15, 512);
+    AMX(1, x14); //   522 ldy y5, [scratch+1536]                       scanning.py:32
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   549 extrh y[384] = z[30]                         scanning.py:42
     ADD(x12, x13, 4092);
     ADD(x12, x12, 188416);
-    AMX(18, x12); //  1288 vecint z[2] -= x[312] + y[370]               scanning.py:69
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //  1274 extrh x[256] = z[13]                         scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //  1275 extrh x[128] = z[56]                         scanning.py:42
+    AMX(18, x12); //   569 vecint z[0] += x[420] + y[354]               scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   550 extrh x[256] = z[32]                         scanning.py:42
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   528 ldx x3, [scratch+1920]                       scanning.py:32
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //   551 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   532 ldy y5, [scratch+1984]                       scanning.py:32
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -200704);
+    AMX(18, x12); //   573 vecint z[0] += x[224] + y[350]               scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   553 extrh x[256] = z[36]                         scanning.py:42
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   535 ldx x3, [scratch+1792]                       scanning.py:32
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //   554 extrh y[320] = z[38]                         scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   555 extrh x[384] = z[4]                          scanning.py:42
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x11, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   557 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //   571 extrh x[448] = z[5]                          scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   562 extrh x[64] = z[8]                           scanning.py:42
+    MOVZ(x14, 0x711a, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   577 vecint z[0] += x[220] + y[282]               scanning.py:26
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //   563 extrh y[320] = z[6]                          scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   572 extrh x[192] = z[3]                          scanning.py:42
+    MOVK(x14, 0xf800, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x5, 32);
+    AMX(18, x14); //   584 vecint z[1] += x[190] + 0                    scanning.py:23
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   574 extrh y[384] = z[7]                          scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //   575 extrh x[128] = z[9]                          scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   564 extrh y[256] = z[10]                         scanning.py:42
+    MOVZ(x12, 0xf17a, 0);
+    MOVK(x12, 0x16, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   588 vecint z[1] += x[444] + y[378]               scanning.py:26
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x4b0, 16);
+    AMX(8, x14); //   576 extrh y[320] = z[11]                         scanning.py:42
+    ADD(x16, x12, -68);
+    ADD(x16, x16, -331776);
+    AMX(18, x16); //   592 vecint z[1] += x[120] + y[310]               scanning.py:26
+    ADD(x13, x3, 1216);
+    MOVK(x13, 0x500, 48);
+    AMX(3, x13); //   588 sty y5, [scratch+1216]                       scanning.py:42
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   566 extrh y[320] = z[42]                         scanning.py:42
+    ADD(x15, x13, 256);
+    AMX(3, x15); //   578 sty y5, [scratch+1472]                       scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   555 ldx x1, [scratch+2112]                       scanning.py:32
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   557 ldy y4, [scratch+2176]                       scanning.py:32
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   587 stx x2, [scratch+1344]                       scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   567 extrh x[128] = z[40]                         scanning.py:42
+    MOVZ(x15, 0x6116, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   581 vecint z[0] += x[88] + y[278]                scanning.py:26
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   560 ldy y5, [scratch+2048]                       scanning.py:32
+    ADD(x16, x3, 1728);
+    MOVK(x16, 0x600, 48);
+    AMX(3, x16); //   586 sty y6, [scratch+1728]                       scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   568 extrh y[384] = z[46]                         scanning.py:42
+    ADD(x14, x16, 512);
+    AMX(0, x14); //   563 ldx x6, [scratch+2240]                       scanning.py:32
+    ADD(x15, x3, 1600);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //   583 stx x7, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x6c0, 16);
+    AMX(8, x12); //   570 extrh x[448] = z[44]                         scanning.py:42
+    MOVZ(x16, 0x5152, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   585 vecint z[0] += x[404] + y[338]               scanning.py:26
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   578 extrh y[320] = z[15]                         scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //   579 extrh x[64] = z[56]                          scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   580 extrh x[256] = z[13]                         scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   582 extrh y[128] = z[50]                         scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   583 extrh y[256] = z[14]                         scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x700, 48);
+    AMX(2, x13); //   582 stx x7, [scratch+704]                        scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x600, 48);
+    AMX(3, x14); //   580 sty y6, [scratch+960]                        scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //   586 extrh x[384] = z[52]                         scanning.py:42
+    ADD(x12, x14, -640);
+    AMX(2, x12); //   598 stx x6, [scratch+320]                        scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   587 extrh x[448] = z[21]                         scanning.py:42
+    ADD(x13, x3, 1024);
+    MOVK(x13, 0x500, 48);
+    AMX(3, x13); //   590 sty y5, [scratch+1024]                       scanning.py:42
+    ADD(x14, x3, 832);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //   593 stx x4, [scratch+832]                        scanning.py:42
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   584 stx x3, [scratch+1088]                       scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   589 extrh x[192] = z[12]                         scanning.py:42
     MOVZ(x16, 0xd132, 0);
     MOVK(x16, 0x13, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1293 vecint z[1] += x[244] + y[306]               scanning.py:26
-    ADD(x14, x16, -300);
-    ADD(x14, x14, -1224704);
-    AMX(18, x14); //  1287 vecint z[0] += x[72] + y[6]                  scanning.py:26
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1266 ldx x1, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //  1277 extrh y[320] = z[62]                         scanning.py:42
-    ADD(x15, x3, 896);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1268 ldy y4, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1278 extrh x[128] = z[60]                         scanning.py:42
-    ADD(x14, x14, -3844);
-    AMX(18, x14); //  1291 vecint z[0] += x[68] + y[258]                scanning.py:26
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //  1279 extrh y[320] = z[19]                         scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //  1282 extrh y[256] = z[18]                         scanning.py:42
-    MOVK(x14, 0xd16e, 0);
-    MOVK(x14, 0x24, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1292 vecint z[2] -= x[308] + y[366]               scanning.py:69
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //  1283 extrh x[256] = z[17]                         scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1286 extrh x[192] = z[16]                         scanning.py:42
-    MOVZ(x13, 0xc12e, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1298 vecint z[1] += x[240] + y[302]               scanning.py:26
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //  1290 extrh y[320] = z[23]                         scanning.py:42
-    MOVK(x14, 0xc16a, 0);
-    AMX(18, x14); //  1302 vecint z[2] -= x[304] + y[362]               scanning.py:69
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1294 extrh x[256] = z[21]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //  1295 extrh y[256] = z[22]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //  1296 extrh x[192] = z[20]                         scanning.py:42
-    MOVZ(x12, 0xb12a, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1308 vecint z[1] += x[236] + y[298]               scanning.py:26
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //  1297 extrh y[320] = z[27]                         scanning.py:42
-    MOVK(x12, 0xb166, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1309 vecint z[2] -= x[300] + y[358]               scanning.py:69
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //  1299 extrh y[256] = z[26]                         scanning.py:42
-    ADD(x16, x13, 4194304);
-    AMX(8, x16); //  1300 extrh x[192] = z[24]                         scanning.py:42
+    AMX(18, x16); //   601 vecint z[1] += x[244] + y[306]               scanning.py:26
     MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //  1301 extrh x[256] = z[25]                         scanning.py:42
-    MOVZ(x14, 0xa126, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1313 vecint z[1] += x[232] + y[294]               scanning.py:26
-    ADD(x12, x16, 4194304);
-    AMX(8, x12); //  1303 extrh x[192] = z[28]                         scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1304 extrh y[256] = z[30]                         scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x5f0, 16);
-    AMX(8, x16); //  1305 extrh y[320] = z[31]                         scanning.py:42
-    MOVK(x14, 0xa162, 0);
-    MOVK(x14, 0x24, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1317 vecint z[2] -= x[296] + y[354]               scanning.py:69
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1306 extrh x[256] = z[29]                         scanning.py:42
-    MOVZ(x12, 0x9122, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(8, x13); //   590 extrh x[256] = z[17]                         scanning.py:42
+    ADD(x14, x14, -576);
+    AMX(2, x14); //   602 stx x4, [scratch+256]                        scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   591 extrh y[0] = z[19]                           scanning.py:42
+    ADD(x12, x3, 448);
+    AMX(3, x12); //   603 sty y0, [scratch+448]                        scanning.py:42
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x700, 48);
+    AMX(2, x16); //   599 stx x7, [scratch+192]                        scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   593 extrh y[256] = z[58]                         scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   594 extrh x[192] = z[16]                         scanning.py:42
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //   595 extrh y[320] = z[34]                         scanning.py:42
+    MOVZ(x12, 0xc1ee, 0);
     MOVK(x12, 0x13, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1318 vecint z[1] += x[228] + y[290]               scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //  1307 extrh y[0] = z[39]                           scanning.py:42
-    ADD(x16, x6, 384);
-    AMX(5, x16); //  1310 stz z0, [out+512*i0+384]                     scanning.py:37
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //  1311 extrh y[320] = z[35]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //  1312 extrh x[192] = z[32]                         scanning.py:42
-    MOVK(x12, 0x915e, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1323 vecint z[2] -= x[292] + y[350]               scanning.py:69
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //  1314 extrh x[256] = z[33]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //  1315 extrh y[256] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x811e, 0);
-    MOVK(x14, 0x13, 16);
+    AMX(18, x12); //   606 vecint z[1] += x[240] + y[494]               scanning.py:26
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   591 ldx x3, [scratch+2368]                       scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //   596 extrh x[256] = z[48]                         scanning.py:42
+    ADD(x14, x3, 2304);
+    AMX(1, x14); //   594 ldy y0, [scratch+2304]                       scanning.py:32
+    ADD(x15, x12, -416);
+    ADD(x15, x15, -1081344);
+    AMX(18, x15); //   613 vecint z[0] += x[208] + y[78]                scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //   597 extrh y[64] = z[54]                          scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   598 extrh y[448] = z[22]                         scanning.py:42
+    ADD(x13, x15, 4028);
+    ADD(x13, x13, 122880);
+    AMX(18, x13); //   617 vecint z[0] += x[332] + y[10]                scanning.py:26
+    MOVZ(x14, 0x20c6, 0);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1327 vecint z[1] += x[224] + y[286]               scanning.py:26
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //  1316 extrh y[320] = z[39]                         scanning.py:42
-    MOVK(x12, 0x815a, 0);
-    AMX(18, x12); //  1328 vecint z[2] -= x[288] + y[346]               scanning.py:69
+    AMX(18, x14); //   621 vecint z[0] += x[8] + y[198]                 scanning.py:26
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //   599 extrh x[0] = z[29]                           scanning.py:42
+    AMX(2, x10); //   611 stx x0, [scratch+512]                        scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //   602 extrh y[0] = z[23]                           scanning.py:42
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   604 ldx x3, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //   603 extrh x[384] = z[20]                         scanning.py:42
+    ADD(x14, x14, 292);
+    ADD(x14, x14, 1478656);
+    AMX(18, x14); //   615 vecint z[1] += x[428] + y[490]               scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   605 extrh x[448] = z[25]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //   607 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x16, x3, 128);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   620 sty y7, [scratch+128]                        scanning.py:42
+    ADD(x13, x16, -128);
+    AMX(2, x13); //   617 stx x7, [scratch]                            scanning.py:42
+    ADD(x14, x3, 64);
+    AMX(3, x14); //   614 sty y0, [scratch+64]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   610 extrh y[384] = z[26]                         scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   612 ldx x5, [scratch+1856]                       scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //   612 extrh y[0] = z[62]                           scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   614 extrh x[384] = z[24]                         scanning.py:42
+    MOVZ(x14, 0xa1a6, 0);
+    MOVK(x14, 0x16, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   626 vecint z[1] += x[424] + y[422]               scanning.py:26
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   615 ldy y7, [scratch+576]                        scanning.py:32
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //   616 extrh x[384] = z[60]                         scanning.py:42
+    ADD(x12, x14, -4068);
+    ADD(x12, x12, -1146880);
+    AMX(18, x12); //   637 vecint z[0] += x[324] + y[450]               scanning.py:26
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   618 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   619 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //   620 extrh x[448] = z[28]                         scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   622 extrh y[448] = z[31]                         scanning.py:42
+    ADD(x12, x12, 4064);
+    ADD(x12, x12, 1208320);
+    AMX(18, x12); //   634 vecint z[1] += x[484] + y[418]               scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   623 extrh x[0] = z[33]                           scanning.py:42
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //   624 extrh y[384] = z[35]                         scanning.py:42
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1319 extrh x[256] = z[37]                         scanning.py:42
-    ADD(x16, x13, 4194304);
-    AMX(8, x16); //  1320 extrh y[320] = z[43]                         scanning.py:42
-    MOVK(x12, 0x7156, 0);
-    AMX(18, x12); //  1332 vecint z[2] -= x[284] + y[342]               scanning.py:69
-    ADD(x14, x13, 8388608);
-    AMX(8, x14); //  1321 extrh y[320] = z[47]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
+    AMX(8, x15); //   625 extrh x[448] = z[32]                         scanning.py:42
+    ADD(x13, x2, 0);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   626 ldy y3, [s]                                  scanning.py:56
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x600, 48);
+    AMX(3, x12); //   636 sty y6, [scratch+768]                        scanning.py:42
+    ADD(x16, x6, 128);
+    AMX(5, x16); //   651 stz z0, [out+512*i0+128]                     scanning.py:37
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   634 sty y7, [scratch+640]                        scanning.py:42
+    ADD(x15, x3, 384);
+    AMX(2, x15); //   635 stx x0, [scratch+384]                        scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   631 extrh y[448] = z[39]                         scanning.py:42
+    MOVZ(x12, 0x815e, 0);
+    MOVK(x12, 0x17, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   638 vecint z[1] += x[480] + y[350]               scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   633 extrh y[384] = z[38]                         scanning.py:42
+    ADD(x14, x7, 64);
+    AMX(1, x14); //   637 ldy y5, [s+64]                               scanning.py:58
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   635 extrh x[0] = z[37]                           scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x640, 16);
-    AMX(8, x13); //  1322 extrh x[192] = z[36]                         scanning.py:42
-    ADD(x15, x16, -64);
-    AMX(8, x15); //  1324 extrh y[256] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x71da, 0);
-    MOVK(x16, 0x13, 16);
+    AMX(8, x13); //   636 extrh x[448] = z[36]                         scanning.py:42
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x803, 16);
+    AMX(14, x12); //   652 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   639 ldx x3, [a+1536*i0+128]                      scanning.py:58
+    ADD(x14, x2, 128);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //   641 ldy y3, [s+128]                              scanning.py:58
+    ADD(x15, x3, 1408);
+    AMX(2, x15); //   648 stx x0, [scratch+1408]                       scanning.py:42
+    MOVZ(x13, 0x719a, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   648 vecint z[1] += x[476] + y[410]               scanning.py:26
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(3, x12); //   643 sty y7, [scratch+896]                        scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   643 extrh x[0] = z[45]                           scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   644 extrh y[448] = z[47]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(8, x15); //   645 extrh y[384] = z[43]                         scanning.py:42
+    ADD(x13, x5, -64);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   646 ldx x7, [a+1536*i0]                          scanning.py:56
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //   659 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //   663 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   649 extrh x[192] = z[41]                         scanning.py:42
+    ADD(x15, x7, 192);
+    AMX(1, x15); //   650 ldy y5, [s+192]                              scanning.py:58
+    ADD(x13, x5, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   652 ldx x5, [a+1536*i0+64]                       scanning.py:58
+    ADD(x16, x3, 1280);
+    MOVK(x16, 0x600, 48);
+    AMX(3, x16); //   658 sty y6, [scratch+1280]                       scanning.py:42
+    AMX(14, x12); //   674 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x14, x7, 256);
+    AMX(1, x14); //   654 ldy y5, [s+256]                              scanning.py:58
+    ADD(x15, x12, 131072);
+    AMX(14, x15); //   678 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x13, x3, 1472);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   656 ldy y5, [scratch+1472]                       scanning.py:42
+    MOVZ(x16, 0x6156, 0);
+    MOVK(x16, 0x12, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1334 vecint z[1] += x[220] + y[474]               scanning.py:26
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //  1325 extrh x[256] = z[41]                         scanning.py:42
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //  1326 extrh x[192] = z[40]                         scanning.py:42
-    MOVK(x16, 0x6152, 0);
-    MOVK(x16, 0x24, 16);
+    AMX(18, x16); //   682 vecint z[1] += x[152] + y[342]               scanning.py:26
+    ADD(x12, x3, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   659 ldx x7, [scratch+704]                        scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   661 ldy y6, [scratch+960]                        scanning.py:42
+    ADD(x15, x7, 320);
+    AMX(1, x15); //   663 ldy y5, [s+320]                              scanning.py:58
+    ADD(x13, x5, 384);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   665 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x2, 16);
     MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1337 vecint z[2] -= x[280] + y[338]               scanning.py:69
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  1329 extrh y[320] = z[51]                         scanning.py:42
-    MOVZ(x15, 0x60d6, 0);
+    AMX(20, x16); //   687 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x12, x13, -64);
+    AMX(0, x12); //   667 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    ADD(x14, x3, 1152);
+    AMX(2, x14); //   669 stx x0, [scratch+1152]                       scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   667 extrh x[320] = z[49]                         scanning.py:42
+    ADD(x13, x7, 384);
+    AMX(1, x13); //   670 ldy y5, [s+384]                              scanning.py:58
+    AMX(20, x16); //   692 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //   668 extrh y[320] = z[59]                         scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   669 extrh x[128] = z[57]                         scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   670 extrh y[192] = z[51]                         scanning.py:42
+    MOVZ(x13, 0x5192, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   686 vecint z[1] += x[468] + y[402]               scanning.py:26
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   672 ldx x7, [scratch+320]                        scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //   673 extrh x[0] = z[53]                           scanning.py:42
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   674 ldy y6, [s+448]                              scanning.py:58
+    ADD(x15, x13, -260);
+    ADD(x15, x15, -200704);
+    AMX(18, x15); //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //   683 extrh y[128] = z[55]                         scanning.py:42
+    ADD(x16, x15, 4028);
+    ADD(x16, x16, 188416);
+    AMX(18, x16); //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
+    ADD(x12, x5, 256);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   678 ldx x4, [a+1536*i0+320]                      scanning.py:58
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //   684 extrh y[64] = z[63]                          scanning.py:42
+    ADD(x15, x15, -3976);
+    ADD(x15, x15, -200704);
+    AMX(18, x15); //   700 vecint z[1] += x[72] + y[262]                scanning.py:26
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //   685 extrh x[448] = z[61]                         scanning.py:42
+    ADD(x16, x2, 512);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   682 ldy y4, [s+512]                              scanning.py:56
+    ADD(x12, x15, 3836);
+    ADD(x12, x12, 319488);
+    AMX(18, x12); //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   684 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    ADD(x15, x2, 576);
+    AMX(1, x15); //   686 ldy y0, [s+576]                              scanning.py:58
+    ADD(x13, x5, 640);
+    AMX(0, x13); //   688 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   701 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   690 ldy y6, [s+640]                              scanning.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //   706 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    MOVZ(x15, 0x1, 16);
+    AMX(14, x15); //   710 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   692 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    ADD(x16, x5, 512);
+    AMX(0, x16); //   694 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   696 ldy y4, [s+704]                              scanning.py:58
+    ADD(x14, x2, 768);
+    AMX(1, x14); //   698 ldy y0, [s+768]                              scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //   714 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   700 ldx x6, [a+1536*i0+512]                      scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   718 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x12, x5, 896);
+    AMX(0, x12); //   702 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    MOVZ(x14, 0x6, 16);
+    AMX(14, x14); //   722 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x15, x2, 832);
+    AMX(1, x15); //   704 ldy y0, [s+832]                              scanning.py:58
+    ADD(x13, x13, 384);
+    AMX(0, x13); //   706 ldx x6, [a+1536*i0+896]                      scanning.py:58
+    MOVZ(x16, 0x1, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   726 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x12, x2, 896);
+    AMX(1, x12); //   708 ldy y0, [s+896]                              scanning.py:58
+    ADD(x15, x16, 327680);
+    AMX(20, x15); //   730 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x13, x2, 960);
+    AMX(1, x13); //   710 ldy y0, [s+960]                              scanning.py:58
+    ADD(x12, x5, 768);
+    AMX(0, x12); //   712 ldx x1, [a+1536*i0+832]                      scanning.py:58
+    AMX(20, x16); //   734 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   714 ldx x6, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x12, x2, 1024);
+    AMX(1, x12); //   716 ldy y0, [s+1024]                             scanning.py:56
+    AMX(14, x14); //   738 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x16, x2, 1088);
+    AMX(1, x16); //   718 ldy y0, [s+1088]                             scanning.py:58
+    ADD(x13, x13, -64);
+    AMX(0, x13); //   720 ldx x6, [a+1536*i0+1216]                     scanning.py:58
+    AMX(14, x14); //   742 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x12, x13, -64);
+    AMX(0, x12); //   722 ldx x6, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x16, x2, 1152);
+    AMX(1, x16); //   724 ldy y0, [s+1152]                             scanning.py:58
+    AMX(14, x14); //   746 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   726 ldx x6, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x12, x2, 1216);
+    AMX(1, x12); //   728 ldy y0, [s+1216]                             scanning.py:58
+    AMX(14, x14); //   750 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x16, x13, -64);
+    AMX(0, x16); //   730 ldx x6, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x13, x2, 1280);
+    AMX(1, x13); //   732 ldy y0, [s+1280]                             scanning.py:58
+    AMX(14, x14); //   754 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x12, x16, 448);
+    AMX(0, x12); //   734 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x16, x2, 1344);
+    AMX(1, x16); //   736 ldy y0, [s+1344]                             scanning.py:58
+    AMX(20, x15); //   758 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x13, x6, 192);
+    MOVK(x13, 0x100, 48);
+    AMX(5, x13); //   762 stz z1, [out+512*i0+192]                     scanning.py:37
+    ADD(x14, x2, 1408);
+    AMX(1, x14); //   738 ldy y0, [s+1408]                             scanning.py:58
+    ADD(x12, x12, -64);
+    AMX(0, x12); //   740 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    AMX(20, x15); //   763 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    AMX(1, x2); //   742 ldy y0, [s]                                  scanning.py:56
+    MOVZ(x16, 0x814, 16);
+    AMX(14, x16); //   767 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   744 ldx x4, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x14, x2, 1472);
+    AMX(1, x14); //   746 ldy y0, [s+1472]                             scanning.py:58
+    ADD(x12, x12, -1152);
+    AMX(0, x12); //   748 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    ADD(x15, x15, -131072);
+    AMX(20, x15); //   771 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 64);
+    AMX(1, x16); //   750 ldy y0, [s+64]                               scanning.py:58
+    MOVZ(x13, 0x16, 16);
+    AMX(14, x13); //   775 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x14, x12, -128);
+    AMX(0, x14); //   752 ldx x6, [a+1536*i0+128]                      scanning.py:58
+    ADD(x12, x2, 128);
+    AMX(1, x12); //   754 ldy y0, [s+128]                              scanning.py:58
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //   756 stx x7, [scratch+1664]                       scanning.py:42
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   757 ldx x7, [a+1536*i0+192]                      scanning.py:58
+    MOVZ(x14, 0x17, 16);
+    AMX(14, x14); //   779 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    ADD(x12, x2, 192);
+    AMX(1, x12); //   759 ldy y0, [s+192]                              scanning.py:58
+    AMX(14, x13); //   783 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   761 ldx x6, [scratch+1088]                       scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   787 extrh x[448] = z[2]                          scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x6, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   800 vecint z[0] += x[446] + 0                    scanning.py:23
+    ADD(x15, x3, 1536);
+    MOVK(x15, 0x100, 48);
+    AMX(3, x15); //   763 sty y1, [scratch+1536]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   788 extrh y[64] = z[6]                           scanning.py:42
+    ADD(x12, x2, 256);
+    AMX(1, x12); //   764 ldy y0, [s+256]                              scanning.py:58
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   766 ldx x7, [a+1536*i0+64]                       scanning.py:58
+    AMX(14, x14); //   789 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    ADD(x16, x3, 1600);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   768 ldx x6, [scratch+1600]                       scanning.py:42
+    ADD(x12, x3, 1728);
+    AMX(1, x12); //   770 ldy y0, [scratch+1728]                       scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   793 extrh x[448] = z[4]                          scanning.py:42
+    MOVZ(x14, 0xf03a, 0);
+    MOVK(x14, 0x6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   808 vecint z[0] += x[444] + y[58]                scanning.py:26
+    ADD(x16, x2, 320);
+    AMX(1, x16); //   772 ldy y0, [s+320]                              scanning.py:58
+    ADD(x12, x5, -64);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   774 ldx x6, [a+1536*i0]                          scanning.py:56
+    AMX(14, x13); //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   776 ldx x6, [scratch+1344]                       scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //   794 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x16, x3, 1216);
+    AMX(1, x16); //   778 ldy y0, [scratch+1216]                       scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //   795 extrh x[448] = z[8]                          scanning.py:42
+    MOVZ(x13, 0xe036, 0);
+    MOVK(x13, 0x6, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   812 vecint z[0] += x[440] + y[54]                scanning.py:26
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   780 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    ADD(x14, x2, 384);
+    AMX(1, x14); //   782 ldy y0, [s+384]                              scanning.py:58
+    MOVZ(x16, 0x17, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   804 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 512);
+    AMX(1, x12); //   784 ldy y0, [s+512]                              scanning.py:56
+    ADD(x13, x15, 320);
+    AMX(0, x13); //   786 ldx x7, [a+1536*i0+768]                      scanning.py:58
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   788 ldx x6, [a+1536*i0+384]                      scanning.py:58
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   790 ldy y1, [s+448]                              scanning.py:58
+    ADD(x16, x16, -4032);
+    ADD(x16, x16, -61440);
+    AMX(20, x16); //   813 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   792 ldx x6, [scratch+832]                        scanning.py:42
+    MOVZ(x13, 0x11, 16);
+    AMX(14, x13); //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x15, x3, 1024);
+    AMX(1, x15); //   794 ldy y0, [scratch+1024]                       scanning.py:42
+    ADD(x14, x14, 128);
+    AMX(1, x14); //   796 ldy y1, [s+576]                              scanning.py:58
+    ADD(x16, x5, 640);
+    AMX(0, x16); //   798 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   821 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x13, x13, 384);
+    AMX(14, x13); //   825 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x15, x5, 512);
+    AMX(0, x15); //   800 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x4e0, 16);
+    AMX(8, x14); //   801 extrh y[64] = z[14]                          scanning.py:42
+    ADD(x16, x2, 768);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   802 ldy y6, [s+768]                              scanning.py:58
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   802 extrh x[448] = z[12]                         scanning.py:42
+    MOVZ(x15, 0xd032, 0);
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   829 vecint z[0] += x[436] + y[50]                scanning.py:26
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   804 ldx x6, [scratch+256]                        scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   803 extrh y[64] = z[18]                          scanning.py:42
+    ADD(x12, x3, 448);
+    AMX(1, x12); //   806 ldy y0, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(8, x15); //   809 extrh x[448] = z[16]                         scanning.py:42
+    MOVZ(x14, 0xc02e, 0);
+    MOVK(x14, 0x6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   833 vecint z[0] += x[432] + y[46]                scanning.py:26
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   808 ldx x6, [scratch+192]                        scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //   810 extrh y[64] = z[22]                          scanning.py:42
+    ADD(x15, x3, 64);
+    AMX(1, x15); //   810 ldy y0, [scratch+64]                         scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //   811 extrh x[448] = z[20]                         scanning.py:42
+    MOVZ(x16, 0xb02a, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   838 vecint z[0] += x[428] + y[42]                scanning.py:26
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   812 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //   834 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    ADD(x14, x3, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   814 ldx x6, [scratch]                            scanning.py:42
+    ADD(x16, x2, 896);
+    AMX(1, x16); //   816 ldy y0, [s+896]                              scanning.py:58
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   830 extrh y[64] = z[26]                          scanning.py:42
+    AMX(14, x13); //   839 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x15, x2, 1024);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   818 ldy y6, [s+1024]                             scanning.py:56
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   820 ldy y4, [s+832]                              scanning.py:58
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   822 ldx x7, [a+1536*i0+512]                      scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   844 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x13, x5, 896);
+    AMX(0, x13); //   824 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    MOVZ(x15, 0x11, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   848 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x14, x3, 128);
+    AMX(1, x14); //   826 ldy y0, [scratch+128]                        scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   831 extrh x[448] = z[24]                         scanning.py:42
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   828 ldy y4, [s+960]                              scanning.py:58
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   842 sty y1, [scratch+1984]                       scanning.py:42
+    MOVZ(x15, 0xa026, 0);
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   852 vecint z[0] += x[424] + y[38]                scanning.py:26
+    ADD(x14, x3, 640);
+    AMX(1, x14); //   830 ldy y0, [scratch+640]                        scanning.py:42
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   832 ldy y1, [s+1088]                             scanning.py:58
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //   843 stx x7, [scratch+1920]                       scanning.py:42
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   834 ldx x7, [a+1536*i0+896]                      scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x17, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   856 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x14, x13, 384);
+    AMX(0, x14); //   836 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   860 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   864 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   838 ldy y6, [s+1280]                             scanning.py:58
+    ADD(x15, x3, 512);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   840 ldx x6, [scratch+512]                        scanning.py:42
+    ADD(x14, x2, 1152);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   844 ldy y4, [s+1152]                             scanning.py:58
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //   832 extrh y[64] = z[30]                          scanning.py:42
+    ADD(x13, x3, 2112);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   846 sty y1, [scratch+2112]                       scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //   843 extrh x[448] = z[28]                         scanning.py:42
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   847 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x12, x5, 1152);
+    AMX(0, x12); //   849 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   871 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   851 ldy y4, [s+1472]                             scanning.py:58
+    MOVZ(x14, 0x9022, 0);
+    MOVK(x14, 0x6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   868 vecint z[0] += x[420] + y[34]                scanning.py:26
+    ADD(x12, x2, 1344);
+    AMX(1, x12); //   853 ldy y0, [s+1344]                             scanning.py:58
+    ADD(x13, x3, 1792);
+    MOVK(x13, 0x700, 48);
+    AMX(2, x13); //   855 stx x7, [scratch+1792]                       scanning.py:42
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   856 ldx x6, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x14, x5, 960);
+    AMX(0, x14); //   858 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   853 extrh x[448] = z[32]                         scanning.py:42
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   860 ldy y1, [s+1216]                             scanning.py:58
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //   882 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    AMX(14, x16); //   886 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    MOVZ(x14, 0x11, 16);
+    AMX(14, x14); //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x12, x3, 384);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   862 ldx x6, [scratch+384]                        scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   854 extrh y[64] = z[34]                          scanning.py:42
+    ADD(x15, x3, 768);
+    AMX(1, x15); //   864 ldy y0, [scratch+768]                        scanning.py:42
+    MOVZ(x16, 0x801e, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   894 vecint z[0] += x[416] + y[30]                scanning.py:26
+    ADD(x14, x12, 1024);
+    AMX(0, x14); //   866 ldx x6, [scratch+1408]                       scanning.py:42
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //   868 stx x7, [scratch+2176]                       scanning.py:42
+    ADD(x13, x3, 2240);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   869 sty y1, [scratch+2240]                       scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //   855 extrh y[64] = z[38]                          scanning.py:42
+    ADD(x16, x5, 1408);
+    AMX(0, x16); //   870 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   872 ldy y6, [s+1408]                             scanning.py:58
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //   869 extrh x[256] = z[40]                         scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //   870 extrh x[448] = z[36]                         scanning.py:42
+    ADD(x15, x3, 896);
+    AMX(1, x15); //   874 ldy y0, [scratch+896]                        scanning.py:42
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   895 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x14, x5, 1344);
+    AMX(0, x14); //   876 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x100, 48);
+    AMX(3, x12); //   878 sty y1, [scratch+2048]                       scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   875 extrh y[384] = z[58]                         scanning.py:42
+    MOVZ(x15, 0x701a, 0);
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   899 vecint z[0] += x[412] + y[26]                scanning.py:26
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //   876 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //   877 extrh x[384] = z[48]                         scanning.py:42
+    ADD(x12, x3, 1280);
+    AMX(1, x12); //   879 ldy y0, [scratch+1280]                       scanning.py:42
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //   881 stx x4, [scratch+2368]                       scanning.py:42
+    ADD(x15, x15, -4);
+    ADD(x15, x15, -200704);
+    AMX(18, x15); //   904 vecint z[0] += x[216] + y[22]                scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   878 extrh x[256] = z[44]                         scanning.py:42
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x11, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   900 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //   879 extrh x[64] = z[52]                          scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   880 extrh y[0] = z[46]                           scanning.py:42
+    ADD(x15, x3, 1152);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   882 ldx x3, [scratch+1152]                       scanning.py:42
+    MOVZ(x16, 0x51d2, 0);
+    MOVK(x16, 0x3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   908 vecint z[0] += x[212] + y[466]               scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(8, x14); //   881 extrh y[448] = z[62]                         scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   905 extrh y[256] = z[50]                         scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //   906 extrh x[192] = z[56]                         scanning.py:42
+    ADD(x15, x16, 3836);
+    ADD(x15, x15, 122880);
+    AMX(18, x15); //   917 vecint z[0] += x[336] + y[206]               scanning.py:26
+    ADD(x16, x3, 2304);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //   891 stx x4, [scratch+2304]                       scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //   907 extrh y[192] = z[54]                         scanning.py:42
+    ADD(x12, x8, -5304320);
+    AMX(8, x12); //   909 extrh x[320] = z[60]                         scanning.py:42
+    ADD(x13, x3, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(3, x13); //   888 sty y6, [scratch+576]                        scanning.py:42
+    MOVZ(x15, 0x308a, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   921 vecint z[0] += x[12] + y[138]                scanning.py:26
+    ADD(x16, x2, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   884 ldy y2, [s]                                  scanning.py:56
+    ADD(x14, x15, 188);
+    ADD(x14, x14, 126976);
+    AMX(18, x14); //   925 vecint z[0] += x[136] + y[326]               scanning.py:26
+    ADD(x12, x3, 1664);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   886 ldx x4, [scratch+1664]                       scanning.py:42
+    ADD(x13, x13, 960);
+    AMX(1, x13); //   889 ldy y6, [scratch+1536]                       scanning.py:42
+    ADD(x15, x15, 248);
+    ADD(x15, x15, 253952);
+    AMX(18, x15); //   929 vecint z[0] += x[260] + y[386]               scanning.py:26
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   893 sty y7, [scratch+320]                        scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   892 stx x1, [scratch+960]                        scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   914 extrh y[384] = z[7]                          scanning.py:42
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   894 ldx x4, [a+1536*i0+384]                      scanning.py:58
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   915 extrh x[64] = z[3]                           scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //   916 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x14, x3, 1600);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   928 sty y7, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   910 extrh x[0] = z[2]                            scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //   918 extrh x[128] = z[5]                          scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   927 stx x1, [scratch+1856]                       scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   927 vecint z[1] += x[62] + 0                     scanning.py:23
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //   911 extrh y[320] = z[6]                          scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //   912 extrh x[64] = z[4]                           scanning.py:42
+    MOVZ(x13, 0xf17a, 0);
+    MOVK(x13, 0x11, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   931 vecint z[1] += x[124] + y[378]               scanning.py:26
+    ADD(x15, x3, 704);
+    MOVK(x15, 0x600, 48);
+    AMX(3, x15); //   926 sty y6, [scratch+704]                        scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   913 extrh y[384] = z[10]                         scanning.py:42
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //   931 stx x2, [scratch+1472]                       scanning.py:42
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   919 extrh x[64] = z[8]                           scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //   920 extrh x[128] = z[9]                          scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //   922 extrh x[0] = z[12]                           scanning.py:42
+    ADD(x16, x7, 64);
+    AMX(1, x16); //   909 ldy y5, [s+64]                               scanning.py:58
+    MOVZ(x14, 0xe1b6, 0);
+    MOVK(x14, 0x11, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   935 vecint z[1] += x[120] + y[438]               scanning.py:26
+    ADD(x12, x3, 1088);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //   932 stx x2, [scratch+1088]                       scanning.py:42
+    ADD(x13, x13, 8388608);
+    AMX(8, x13); //   923 extrh x[128] = z[17]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   924 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   926 extrh x[64] = z[13]                          scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //   928 extrh y[448] = z[15]                         scanning.py:42
+    MOVZ(x12, 0xd1b2, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   940 vecint z[1] += x[52] + y[434]                scanning.py:26
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   941 sty y7, [scratch+1344]                       scanning.py:42
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   918 ldx x0, [a+1536*i0+320]                      scanning.py:58
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   930 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x14, x3, 1728);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   938 stx x1, [scratch+1728]                       scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //   932 extrh x[64] = z[16]                          scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //   933 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x15, x3, 832);
+    MOVK(x15, 0x700, 48);
+    AMX(3, x15); //   946 sty y7, [scratch+832]                        scanning.py:42
+    MOVZ(x16, 0xc1ae, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   948 vecint z[1] += x[112] + y[430]               scanning.py:26
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //   935 stx x2, [scratch+1216]                       scanning.py:42
+    ADD(x12, x2, 128);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   929 ldy y7, [s+128]                              scanning.py:58
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //   934 extrh x[64] = z[20]                          scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   936 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x16, x6, 256);
+    AMX(5, x16); //   943 stz z0, [out+512*i0+256]                     scanning.py:37
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x804, 16);
+    AMX(14, x14); //   944 mac16 z[0::2] = x[256] (*) y[128]            scanning.py:56
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   933 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    AMX(14, x13); //   949 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   955 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    ADD(x16, x7, 192);
+    AMX(1, x16); //   936 ldy y5, [s+192]                              scanning.py:58
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   939 ldx x0, [a+1536*i0+192]                      scanning.py:58
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   942 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   944 ldy y2, [s+256]                              scanning.py:58
+    AMX(14, x13); //   961 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //   966 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    ADD(x12, x5, 0);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   947 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    ADD(x16, x2, 320);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   949 ldy y7, [s+320]                              scanning.py:58
+    AMX(14, x15); //   971 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x570, 16);
+    AMX(8, x14); //   953 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x12, x7, 384);
+    AMX(1, x12); //   951 ldy y5, [s+384]                              scanning.py:58
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   954 extrh y[128] = z[43]                         scanning.py:42
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   953 ldx x0, [a+1536*i0]                          scanning.py:56
+    AMX(14, x13); //   975 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x14, x3, 1984);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   955 ldy y5, [scratch+1984]                       scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   959 extrh x[128] = z[21]                         scanning.py:42
+    MOVZ(x16, 0xb1aa, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   979 vecint z[1] += x[108] + y[426]               scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   960 extrh x[64] = z[25]                          scanning.py:42
+    ADD(x13, x3, 448);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   972 stx x1, [scratch+448]                        scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //   965 extrh y[384] = z[27]                         scanning.py:42
+    ADD(x12, x3, 1920);
+    AMX(0, x12); //   957 ldx x0, [scratch+1920]                       scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -69632);
+    AMX(18, x16); //   983 vecint z[1] += x[40] + y[358]                scanning.py:26
+    ADD(x15, x13, 1344);
+    AMX(0, x15); //   959 ldx x1, [scratch+1792]                       scanning.py:42
+    ADD(x13, x3, 1024);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   971 stx x2, [scratch+1024]                       scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //   970 extrh x[128] = z[29]                         scanning.py:42
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x600, 48);
+    AMX(3, x12); //   977 sty y6, [scratch+192]                        scanning.py:42
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   961 ldy y5, [scratch+2112]                       scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   980 extrh y[384] = z[31]                         scanning.py:42
+    MOVZ(x13, 0x9162, 0);
+    MOVK(x13, 0x11, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   992 vecint z[1] += x[100] + y[354]               scanning.py:26
+    ADD(x14, x12, -192);
+    AMX(3, x14); //   993 sty y6, [scratch]                            scanning.py:42
+    ADD(x12, x3, 2176);
+    AMX(0, x12); //   964 ldx x0, [scratch+2176]                       scanning.py:42
+    ADD(x16, x3, 256);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   966 sty y7, [scratch+256]                        scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x610, 16);
+    AMX(8, x15); //   981 extrh x[64] = z[33]                          scanning.py:42
+    ADD(x13, x14, 2240);
+    AMX(1, x13); //   967 ldy y6, [scratch+2240]                       scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   982 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x819e, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   996 vecint z[1] += x[32] + y[414]                scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //   984 extrh y[384] = z[39]                         scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   985 extrh x[0] = z[37]                           scanning.py:42
+    AMX(2, x10); //   997 stx x0, [scratch+512]                        scanning.py:42
+    ADD(x13, x5, 384);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   973 ldx x4, [a+1536*i0+448]                      scanning.py:58
+    ADD(x14, x3, 2048);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   975 ldy y5, [scratch+2048]                       scanning.py:42
+    ADD(x12, x12, 4028);
+    ADD(x12, x12, 450560);
+    AMX(18, x12); //  1000 vecint z[1] += x[476] + y[346]               scanning.py:26
+    ADD(x16, x7, 448);
+    AMX(1, x16); //   978 ldy y5, [s+448]                              scanning.py:58
+    ADD(x15, x3, 2368);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   980 ldx x7, [scratch+2368]                       scanning.py:42
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1001 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+    ADD(x14, x7, 512);
+    AMX(1, x14); //   982 ldy y5, [s+512]                              scanning.py:56
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //   986 extrh x[0] = z[41]                           scanning.py:42
+    ADD(x16, x3, 640);
+    AMX(2, x16); //   998 stx x0, [scratch+640]                        scanning.py:42
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   984 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    MOVZ(x13, 0x6056, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1005 vecint z[1] += x[472] + y[86]                scanning.py:26
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   987 extrh y[64] = z[47]                          scanning.py:42
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x700, 48);
+    AMX(3, x12); //   994 sty y7, [scratch+128]                        scanning.py:42
+    ADD(x16, x12, 2176);
+    AMX(0, x16); //   986 ldx x7, [scratch+2304]                       scanning.py:42
+    ADD(x15, x3, 64);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //   988 stx x2, [scratch+64]                         scanning.py:42
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   989 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1011 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x12, x7, 576);
+    AMX(1, x12); //   991 ldy y5, [s+576]                              scanning.py:58
+    ADD(x16, x14, 131072);
+    AMX(14, x16); //  1015 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   993 extrh y[320] = z[51]                         scanning.py:42
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   995 ldx x2, [a+1536*i0+768]                      scanning.py:58
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   999 ldy y7, [s+640]                              scanning.py:58
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //   995 extrh x[0] = z[45]                           scanning.py:42
+    MOVZ(x16, 0x5012, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1009 vecint z[1] += x[468] + y[18]                scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   997 extrh x[448] = z[49]                         scanning.py:42
+    ADD(x13, x3, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(2, x13); //  1009 stx x7, [scratch+384]                        scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   999 extrh y[0] = z[59]                           scanning.py:42
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1021 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1001 ldy y7, [s+704]                              scanning.py:58
+    ADD(x15, x5, 640);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1003 ldx x2, [a+1536*i0+704]                      scanning.py:58
+    MOVZ(x13, 0x410e, 0);
+    MOVK(x13, 0x16, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1019 vecint z[1] += x[400] + y[270]               scanning.py:26
+    AMX(14, x12); //  1025 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1005 ldy y7, [scratch+576]                        scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //  1006 extrh y[256] = z[55]                         scanning.py:42
+    ADD(x15, x15, -128);
+    AMX(0, x15); //  1007 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(8, x13); //  1008 extrh x[256] = z[57]                         scanning.py:42
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1010 ldx x6, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //  1010 extrh x[448] = z[53]                         scanning.py:42
+    MOVZ(x16, 0x30ca, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1032 vecint z[1] += x[396] + y[202]               scanning.py:26
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1012 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1014 ldy y3, [s+832]                              scanning.py:58
+    ADD(x12, x16, -3844);
+    ADD(x12, x12, -196608);
+    AMX(18, x12); //  1036 vecint z[1] += x[200] + y[454]               scanning.py:26
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1016 ldy y7, [s+768]                              scanning.py:58
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1038 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1042 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x13, x13, 64);
+    AMX(1, x13); //  1018 ldy y3, [s+896]                              scanning.py:58
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1020 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    ADD(x14, x15, 65536);
+    AMX(14, x14); //  1046 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    ADD(x16, x12, 448);
+    AMX(0, x16); //  1022 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    ADD(x13, x13, 64);
+    AMX(1, x13); //  1024 ldy y3, [s+960]                              scanning.py:58
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1050 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x12, x13, 64);
+    AMX(1, x12); //  1026 ldy y3, [s+1024]                             scanning.py:56
+    ADD(x16, x5, 1344);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1028 ldx x2, [a+1536*i0+1408]                     scanning.py:58
+    AMX(14, x15); //  1054 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x13, x16, -64);
+    AMX(0, x13); //  1030 ldx x2, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x14, x12, 64);
+    AMX(1, x14); //  1032 ldy y3, [s+1088]                             scanning.py:58
+    AMX(14, x15); //  1058 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x12, x3, 320);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1034 ldy y3, [scratch+320]                        scanning.py:42
+    ADD(x16, x3, 768);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //  1036 sty y4, [scratch+768]                        scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //  1033 extrh y[256] = z[63]                         scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x7d0, 16);
+    AMX(8, x14); //  1034 extrh x[384] = z[61]                         scanning.py:42
+    MOVZ(x12, 0x10c2, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1062 vecint z[1] += x[324] + y[194]               scanning.py:26
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1037 ldx x2, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1039 ldy y3, [s+1152]                             scanning.py:58
+    AMX(14, x15); //  1063 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x14, x16, -64);
+    AMX(0, x14); //  1041 ldx x2, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x12, x13, 64);
+    AMX(1, x12); //  1043 ldy y3, [s+1216]                             scanning.py:58
+    ADD(x16, x3, 896);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //  1045 sty y4, [scratch+896]                        scanning.py:42
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1046 ldy y4, [s+1280]                             scanning.py:58
+    AMX(14, x15); //  1067 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1048 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1050 ldx x2, [a+1536*i0+1088]                     scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1071 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+    ADD(x13, x13, 64);
+    AMX(1, x13); //  1052 ldy y4, [s+1344]                             scanning.py:58
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1054 ldy y3, [s+1408]                             scanning.py:58
+    ADD(x14, x14, -128);
+    AMX(0, x14); //  1056 ldx x5, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x12, x6, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(5, x12); //  1079 stz z1, [out+512*i0+320]                     scanning.py:37
+    ADD(x16, x3, 1984);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1058 stx x4, [scratch+1984]                       scanning.py:42
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //  1075 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  1080 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1059 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1061 ldy y4, [s+1472]                             scanning.py:58
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1063 ldx x5, [a+1536*i0+448]                      scanning.py:58
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1084 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+    ADD(x15, x3, 1152);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //  1065 stx x6, [scratch+1152]                       scanning.py:42
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1066 ldy y3, [s]                                  scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x815, 16);
+    AMX(14, x12); //  1088 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
+    ADD(x16, x14, 64);
+    AMX(1, x16); //  1068 ldy y3, [s+64]                               scanning.py:58
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  1070 ldx x5, [a+1536*i0+384]                      scanning.py:58
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1072 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    ADD(x14, x2, 128);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1074 ldy y4, [s+128]                              scanning.py:58
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1092 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  1076 ldx x4, [scratch+1856]                       scanning.py:42
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1078 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //  1100 extrh x[320] = z[2]                          scanning.py:42
+    ADD(x14, x2, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1080 ldy y3, [s+192]                              scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1096 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1102 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x13, x14, 128);
+    AMX(1, x13); //  1082 ldy y3, [s+320]                              scanning.py:58
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1114 vecint z[0] += x[318] + 0                    scanning.py:23
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1084 ldx x6, [a+1536*i0+192]                      scanning.py:58
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1086 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    ADD(x13, x2, 256);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1088 ldy y4, [s+256]                              scanning.py:58
+    ADD(x15, x16, 64);
+    AMX(14, x15); //  1110 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    ADD(x14, x16, -262144);
+    AMX(14, x14); //  1115 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x12, x2, 384);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1090 ldy y3, [s+384]                              scanning.py:58
+    ADD(x13, x3, 1088);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1092 ldx x2, [scratch+1088]                       scanning.py:42
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1094 ldx x6, [a+1536*i0+64]                       scanning.py:58
+    AMX(14, x16); //  1119 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1101 extrh y[256] = z[6]                          scanning.py:42
+    ADD(x12, x3, 1280);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //  1113 sty y4, [scratch+1280]                       scanning.py:42
+    ADD(x13, x3, 1408);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //  1112 stx x5, [scratch+1408]                       scanning.py:42
+    ADD(x15, x13, 64);
+    AMX(0, x15); //  1096 ldx x5, [scratch+1472]                       scanning.py:42
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1098 ldy y3, [s+448]                              scanning.py:58
+    ADD(x12, x5, -64);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1100 ldx x4, [a+1536*i0]                          scanning.py:56
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x440, 16);
+    AMX(8, x13); //  1106 extrh x[384] = z[4]                          scanning.py:42
+    ADD(x15, x16, -131072);
+    AMX(14, x15); //  1123 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x14, x3, 704);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1102 ldy y3, [scratch+704]                        scanning.py:42
+    MOVZ(x12, 0xf0fa, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1127 vecint z[0] += x[380] + y[250]               scanning.py:26
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1104 ldx x4, [a+1536*i0+768]                      scanning.py:58
+    ADD(x14, x6, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); //  1107 ldz z2, [out+512*i0]                         scanning.py:69
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1106 ldy y4, [s+640]                              scanning.py:58
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1108 ldy y3, [s+512]                              scanning.py:56
+    ADD(x14, x16, -196608);
+    AMX(14, x14); //  1130 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1110 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    ADD(x13, x13, 64);
+    AMX(1, x13); //  1114 ldy y3, [s+576]                              scanning.py:58
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1116 ldx x6, [a+1536*i0+896]                      scanning.py:58
+    AMX(14, x16); //  1138 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1142 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(8, x13); //  1108 extrh y[256] = z[10]                         scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //  1109 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x16, x3, 1600);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1118 ldy y3, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0xe0f6, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1146 vecint z[0] += x[184] + y[246]               scanning.py:26
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1120 ldy y3, [s+704]                              scanning.py:58
+    AMX(14, x15); //  1147 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x14, x16, -256);
+    AMX(1, x14); //  1122 ldy y3, [scratch+1344]                       scanning.py:42
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //  1124 sty y4, [scratch+1664]                       scanning.py:42
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1125 ldx x5, [scratch+1728]                       scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //  1128 extrh y[256] = z[14]                         scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //  1129 extrh x[384] = z[12]                         scanning.py:42
+    ADD(x14, x16, -640);
+    AMX(0, x14); //  1127 ldx x4, [scratch+1024]                       scanning.py:42
+    MOVZ(x16, 0xd0f2, 0);
+    MOVK(x16, 0x5, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1151 vecint z[0] += x[372] + y[242]               scanning.py:26
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1129 ldy y3, [scratch+832]                        scanning.py:42
+    ADD(x13, x3, 1216);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  1131 ldx x5, [scratch+1216]                       scanning.py:42
+    ADD(x15, x14, 896);
+    AMX(3, x15); //  1141 sty y4, [scratch+1920]                       scanning.py:42
+    ADD(x14, x3, 1536);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //  1142 stx x6, [scratch+1536]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //  1134 extrh x[384] = z[16]                         scanning.py:42
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1133 ldx x2, [a+1536*i0+704]                      scanning.py:58
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //  1135 ldz z6, [out+512*i0+64]                      saber.py:30
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //  1136 extrh y[256] = z[18]                         scanning.py:42
+    MOVZ(x14, 0xc0ee, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1155 vecint z[0] += x[368] + y[238]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //  1137 extrh x[320] = z[20]                         scanning.py:42
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1135 ldy y3, [scratch+256]                        scanning.py:42
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //  1152 extrh y[256] = z[22]                         scanning.py:42
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1156 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1137 ldy y7, [s+832]                              scanning.py:58
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1139 ldx x6, [a+1536*i0+576]                      scanning.py:58
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1143 ldx x2, [a+1536*i0+640]                      scanning.py:58
+    AMX(14, x15); //  1165 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x13, x14, 64);
+    AMX(1, x13); //  1145 ldy y7, [s+896]                              scanning.py:58
+    ADD(x14, x15, 262144);
+    AMX(14, x14); //  1169 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    ADD(x16, x13, 64);
+    AMX(1, x16); //  1147 ldy y7, [s+960]                              scanning.py:58
+    ADD(x12, x12, -128);
+    AMX(0, x12); //  1149 ldx x2, [a+1536*i0+512]                      scanning.py:56
+    AMX(14, x15); //  1173 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x13, x12, 960);
+    AMX(0, x13); //  1151 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    MOVZ(x16, 0xb0ea, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1164 vecint z[0] += x[300] + y[234]               scanning.py:26
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1153 ldx x5, [scratch+448]                        scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //  1153 extrh x[384] = z[24]                         scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //  1154 extrh y[256] = z[26]                         scanning.py:42
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1155 ldy y3, [scratch+192]                        scanning.py:42
+    MOVZ(x13, 0xa0e6, 0);
+    MOVK(x13, 0x5, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1177 vecint z[0] += x[360] + y[230]               scanning.py:26
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1157 ldy y7, [s+1024]                             scanning.py:56
+    ADD(x12, x12, -192);
+    AMX(1, x12); //  1159 ldy y3, [scratch]                            scanning.py:42
+    AMX(14, x15); //  1179 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //  1160 extrh x[320] = z[28]                         scanning.py:42
+    ADD(x16, x16, 64);
+    AMX(1, x16); //  1161 ldy y7, [s+1088]                             scanning.py:58
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1163 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x15, x3, 64);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1165 ldx x4, [scratch+64]                         scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1161 extrh y[256] = z[30]                         scanning.py:42
+    MOVZ(x16, 0x90e2, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1189 vecint z[0] += x[292] + y[226]               scanning.py:26
+    AMX(14, x14); //  1185 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    ADD(x12, x12, -64);
+    AMX(0, x12); //  1167 ldx x6, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  1169 ldy y7, [s+1152]                             scanning.py:58
+    AMX(14, x14); //  1191 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+    ADD(x13, x15, 64);
+    AMX(1, x13); //  1171 ldy y7, [s+1216]                             scanning.py:58
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1173 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x12, x14, -65536);
+    AMX(14, x12); //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //  1162 extrh y[448] = z[38]                         scanning.py:42
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1175 ldx x4, [scratch+640]                        scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //  1163 extrh x[384] = z[36]                         scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1178 extrh x[128] = z[32]                         scanning.py:42
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1177 ldy y3, [scratch+128]                        scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //  1183 extrh y[256] = z[34]                         scanning.py:42
+    MOVZ(x14, 0x80de, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1199 vecint z[0] += x[96] + y[222]                scanning.py:26
+    ADD(x13, x3, 512);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  1179 ldx x5, [scratch+512]                        scanning.py:42
+    ADD(x16, x5, 1152);
+    AMX(0, x16); //  1181 ldx x1, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1183 ldy y4, [s+1280]                             scanning.py:58
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //  1184 extrh y[192] = z[42]                         scanning.py:42
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1205 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1185 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x16, x12, 64);
+    AMX(1, x16); //  1187 ldy y4, [s+1344]                             scanning.py:58
+    MOVZ(x12, 0x719a, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1203 vecint z[0] += x[348] + y[410]               scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //  1190 extrh x[320] = z[40]                         scanning.py:42
+    ADD(x14, x12, -260);
+    ADD(x14, x14, -69632);
+    AMX(18, x14); //  1209 vecint z[0] += x[280] + y[150]               scanning.py:26
+    ADD(x13, x5, 1024);
+    AMX(0, x13); //  1189 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1210 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1191 ldy y6, [s+1408]                             scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1214 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1193 ldx x5, [scratch+384]                        scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //  1200 extrh y[128] = z[46]                         scanning.py:42
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  1195 ldx x4, [a+1536*i0+1024]                     scanning.py:56
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //  1201 extrh y[384] = z[50]                         scanning.py:42
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1197 ldx x2, [constants]                          scanning.py:32
+    MOVZ(x14, 0x2060, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1202 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1199 ldy y4, [s+1472]                             scanning.py:58
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  1204 extrh x[64] = z[44]                          scanning.py:42
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //  1221 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    MOVZ(x15, 0x5052, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1218 vecint z[0] += x[20] + y[82]                 scanning.py:26
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //  1219 extrh x[384] = z[48]                         scanning.py:42
+    ADD(x13, x15, 252);
+    ADD(x13, x13, 323584);
+    AMX(18, x13); //  1231 vecint z[0] += x[336] + y[334]               scanning.py:26
+    ADD(x16, x3, 768);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1201 ldy y4, [scratch+768]                        scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //  1220 extrh y[64] = z[58]                          scanning.py:42
+    ADD(x15, x6, 320);
+    MOVK(x15, 0xe00, 48);
+    AMX(4, x15); //  1225 ldz z14, [out+512*i0+320]                    saber.py:30
+    AMX(1, x9); //  1203 ldy y6, [constants]                          scanning.py:32
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); //  1226 extrh x[0] = z[52]                           scanning.py:42
+    ADD(x13, x8, -9498624);
+    AMX(8, x13); //  1227 extrh x[320] = z[56]                         scanning.py:42
+    ADD(x16, x16, 1216);
+    AMX(0, x16); //  1205 ldx x4, [scratch+1984]                       scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //  1235 extrh x[64] = z[3]                           scanning.py:42
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //  1228 extrh y[320] = z[54]                         scanning.py:42
+    MOVZ(x14, 0x310a, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1240 vecint z[0] += x[460] + y[266]               scanning.py:26
+    ADD(x13, x14, -260);
+    ADD(x13, x13, -200704);
+    AMX(18, x13); //  1244 vecint z[0] += x[264] + y[6]                 scanning.py:26
+    ADD(x16, x16, -704);
+    AMX(1, x16); //  1207 ldy y4, [scratch+1280]                       scanning.py:42
+    ADD(x12, x3, 1408);
+    AMX(0, x12); //  1209 ldx x0, [scratch+1408]                       scanning.py:42
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1211 ldx x5, [constants]                          scanning.py:32
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //  1236 extrh y[320] = z[7]                          scanning.py:42
+    MOVK(x13, 0xf97a, 0);
+    MOVK(x13, 0x21, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1248 vecint z[2] -= x[126] + y[378]               scanning.py:69
+    MOVK(x13, 0xf800, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x5, 32);
+    AMX(18, x13); //  1247 vecint z[1] += x[62] + 0                     scanning.py:23
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  1237 extrh x[64] = z[5]                           scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //  1229 extrh x[0] = z[4]                            scanning.py:42
+    MOVK(x13, 0xf13a, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //  1251 vecint z[1] += x[60] + y[314]                scanning.py:26
+    ADD(x15, x3, 1152);
+    AMX(0, x15); //  1213 ldx x0, [scratch+1152]                       scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  1238 extrh x[256] = z[9]                          scanning.py:42
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1215 ldy y4, [scratch+1664]                       scanning.py:42
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1239 extrh y[320] = z[11]                         scanning.py:42
+    ADD(x13, x13, 4092);
+    ADD(x13, x13, 188416);
+    AMX(18, x13); //  1255 vecint z[1] += x[248] + y[310]               scanning.py:26
+    ADD(x15, x16, -768);
+    AMX(1, x15); //  1218 ldy y4, [scratch+896]                        scanning.py:42
+    MOVK(x13, 0xf176, 0);
+    MOVK(x13, 0x21, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1252 vecint z[2] -= x[124] + y[374]               scanning.py:69
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //  1230 extrh y[320] = z[62]                         scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1241 extrh x[448] = z[49]                         scanning.py:42
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1222 ldx x3, [scratch+1536]                       scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //  1232 extrh x[64] = z[60]                          scanning.py:42
+    MOVZ(x13, 0x1102, 0);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1249 vecint z[0] += x[4] + y[258]                 scanning.py:26
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1225 ldy y4, [scratch+1920]                       scanning.py:42
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //  1242 extrh y[320] = z[15]                         scanning.py:42
+    MOVK(x13, 0xe172, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1256 vecint z[2] -= x[312] + y[370]               scanning.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //  1243 extrh x[256] = z[13]                         scanning.py:42
+    MOVZ(x15, 0xd132, 0);
     MOVK(x15, 0x13, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1338 vecint z[1] += x[216] + y[214]               scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //  1330 extrh y[192] = z[47]                         scanning.py:42
+    AMX(18, x15); //  1259 vecint z[1] += x[244] + y[306]               scanning.py:26
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //  1233 extrh y[256] = z[18]                         scanning.py:42
     ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1331 extrh x[192] = z[44]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1333 extrh y[256] = z[50]                         scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //  1335 extrh x[256] = z[45]                         scanning.py:42
-    MOVK(x15, 0x5092, 0);
-    AMX(18, x15); //  1347 vecint z[1] += x[212] + y[146]               scanning.py:26
-    ADD(x12, x15, 124);
-    ADD(x12, x12, 192512);
-    AMX(18, x12); //  1351 vecint z[1] += x[400] + y[270]               scanning.py:26
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //  1336 extrh y[256] = z[54]                         scanning.py:42
-    MOVK(x15, 0x514e, 0);
+    AMX(8, x14); //  1245 extrh y[320] = z[19]                         scanning.py:42
+    MOVK(x13, 0xd16e, 0);
+    AMX(18, x13); //  1260 vecint z[2] -= x[308] + y[366]               scanning.py:69
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1246 extrh x[256] = z[17]                         scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(8, x15); //  1234 extrh x[192] = z[16]                         scanning.py:42
+    MOVZ(x12, 0xc12e, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1263 vecint z[1] += x[240] + y[302]               scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1250 extrh y[320] = z[23]                         scanning.py:42
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //  1253 extrh x[192] = z[20]                         scanning.py:42
+    MOVK(x12, 0xc16a, 0);
+    MOVK(x12, 0x24, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1264 vecint z[2] -= x[304] + y[362]               scanning.py:69
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1254 extrh x[256] = z[21]                         scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //  1257 extrh y[256] = z[22]                         scanning.py:42
+    MOVZ(x14, 0xb12a, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1269 vecint z[1] += x[236] + y[298]               scanning.py:26
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //  1258 extrh y[256] = z[26]                         scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(8, x12); //  1261 extrh y[0] = z[39]                           scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //  1262 extrh x[128] = z[61]                         scanning.py:42
+    AMX(0, x4); //  1245 ldx x0, [constants]                          scanning.py:32
+    ADD(x15, x6, 384);
+    AMX(5, x15); //  1265 stz z0, [out+512*i0+384]                     scanning.py:37
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(8, x14); //  1266 extrh x[192] = z[24]                         scanning.py:42
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(8, x13); //  1267 extrh y[320] = z[27]                         scanning.py:42
+    MOVZ(x12, 0xb166, 0);
+    MOVK(x12, 0x24, 16);
+    MOVK(x12, 0x8000, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1279 vecint z[2] -= x[300] + y[358]               scanning.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //  1268 extrh x[256] = z[25]                         scanning.py:42
+    MOVZ(x15, 0xa126, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1280 vecint z[1] += x[232] + y[294]               scanning.py:26
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //  1270 extrh y[320] = z[31]                         scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1271 extrh y[256] = z[30]                         scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //  1272 extrh x[192] = z[28]                         scanning.py:42
+    MOVK(x15, 0xa162, 0);
     MOVK(x15, 0x24, 16);
     MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1348 vecint z[2] -= x[276] + y[334]               scanning.py:69
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //  1339 extrh y[320] = z[55]                         scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(8, x13); //  1340 extrh x[384] = z[52]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //  1341 extrh x[192] = z[61]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  1342 extrh y[128] = z[59]                         scanning.py:42
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1329 ldx x4, [constants]                          scanning.py:32
-    MOVZ(x16, 0x414a, 0);
+    AMX(18, x15); //  1283 vecint z[2] -= x[296] + y[354]               scanning.py:69
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1273 extrh x[256] = z[29]                         scanning.py:42
+    MOVZ(x14, 0x9122, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1285 vecint z[1] += x[228] + y[290]               scanning.py:26
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x630, 16);
+    AMX(8, x13); //  1274 extrh y[320] = z[35]                         scanning.py:42
+    MOVK(x15, 0x915e, 0);
+    AMX(18, x15); //  1287 vecint z[2] -= x[292] + y[350]               scanning.py:69
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1275 extrh x[192] = z[32]                         scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1276 extrh x[256] = z[33]                         scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //  1277 extrh y[256] = z[34]                         scanning.py:42
+    MOVZ(x13, 0x811e, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1289 vecint z[1] += x[224] + y[286]               scanning.py:26
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //  1278 extrh y[320] = z[39]                         scanning.py:42
+    ADD(x12, x14, 9437184);
+    AMX(8, x12); //  1281 extrh y[256] = z[43]                         scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //  1282 extrh x[192] = z[36]                         scanning.py:42
+    MOVK(x13, 0x815a, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1291 vecint z[2] -= x[288] + y[346]               scanning.py:69
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //  1284 extrh x[256] = z[37]                         scanning.py:42
+    MOVZ(x15, 0x71da, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1296 vecint z[1] += x[220] + y[474]               scanning.py:26
+    ADD(x12, x12, 64);
+    AMX(8, x12); //  1286 extrh y[320] = z[43]                         scanning.py:42
+    MOVK(x13, 0x7156, 0);
+    AMX(18, x13); //  1298 vecint z[2] -= x[284] + y[342]               scanning.py:69
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1288 extrh x[192] = z[40]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1290 extrh x[256] = z[41]                         scanning.py:42
+    MOVK(x15, 0x60d6, 0);
+    AMX(18, x15); //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //  1292 extrh y[192] = z[47]                         scanning.py:42
+    ADD(x13, x12, 128);
+    AMX(8, x13); //  1293 extrh y[320] = z[47]                         scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1294 extrh x[192] = z[44]                         scanning.py:42
+    MOVK(x15, 0x6152, 0);
+    MOVK(x15, 0x24, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1305 vecint z[2] -= x[280] + y[338]               scanning.py:69
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //  1295 extrh y[320] = z[51]                         scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //  1297 extrh x[256] = z[45]                         scanning.py:42
+    MOVZ(x13, 0x5092, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1309 vecint z[1] += x[212] + y[146]               scanning.py:26
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  1299 extrh y[256] = z[50]                         scanning.py:42
+    ADD(x15, x13, 124);
+    ADD(x15, x15, 192512);
+    AMX(18, x15); //  1313 vecint z[1] += x[400] + y[270]               scanning.py:26
+    MOVK(x13, 0x514e, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1310 vecint z[2] -= x[276] + y[334]               scanning.py:69
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1285 ldx x3, [constants]                          scanning.py:32
+    ADD(x12, x16, 4194304);
+    AMX(8, x12); //  1300 extrh y[256] = z[54]                         scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //  1301 extrh y[128] = z[59]                         scanning.py:42
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  1303 extrh y[320] = z[55]                         scanning.py:42
+    ADD(x13, x13, 4092);
+    ADD(x13, x13, 188416);
+    AMX(18, x13); //  1315 vecint z[2] -= x[464] + y[330]               scanning.py:69
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //  1304 extrh x[448] = z[53]                         scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //  1306 extrh x[384] = z[52]                         scanning.py:42
+    MOVZ(x16, 0x310a, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1318 vecint z[1] += x[396] + y[266]               scanning.py:26
+    ADD(x15, x12, 4194304);
+    AMX(8, x15); //  1307 extrh x[384] = z[56]                         scanning.py:42
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //  1308 extrh y[320] = z[59]                         scanning.py:42
+    MOVK(x16, 0x3146, 0);
     MOVK(x16, 0x27, 16);
     MOVK(x16, 0x8000, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1352 vecint z[2] -= x[464] + y[330]               scanning.py:69
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(8, x13); //  1343 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x12, 0x310a, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1355 vecint z[1] += x[396] + y[266]               scanning.py:26
-    ADD(x14, x14, 192);
-    AMX(8, x14); //  1344 extrh y[320] = z[59]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //  1345 extrh x[384] = z[56]                         scanning.py:42
-    MOVK(x16, 0x3146, 0);
-    AMX(18, x16); //  1356 vecint z[2] -= x[460] + y[326]               scanning.py:69
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1346 extrh x[448] = z[57]                         scanning.py:42
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1349 extrh y[320] = z[63]                         scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1350 extrh y[256] = z[62]                         scanning.py:42
+    AMX(18, x16); //  1320 vecint z[2] -= x[460] + y[326]               scanning.py:69
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1311 extrh x[448] = z[57]                         scanning.py:42
+    ADD(x12, x13, 4194304);
+    AMX(8, x12); //  1312 extrh y[320] = z[63]                         scanning.py:42
+    MOVK(x16, 0x2142, 0);
+    AMX(18, x16); //  1324 vecint z[2] -= x[456] + y[322]               scanning.py:69
     MOVZ(x15, 0x2046, 0);
     MOVK(x15, 0x16, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1359 vecint z[1] += x[392] + y[70]                scanning.py:26
-    ADD(x16, x15, -3908);
-    ADD(x16, x16, -262144);
-    AMX(18, x16); //  1363 vecint z[1] += x[132] + y[258]               scanning.py:26
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x100, 48);
-    AMX(5, x13); //  1377 stz z1, [out+512*i0+448]                     scanning.py:37
-    MOVK(x15, 0x2142, 0);
-    MOVK(x15, 0x27, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1361 vecint z[2] -= x[456] + y[322]               scanning.py:69
-    ADD(x12, x6, 384);
-    MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //  1353 ldz z16, [out+512*i0+384]                    saber.py:30
+    AMX(18, x15); //  1323 vecint z[1] += x[392] + y[70]                scanning.py:26
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //  1314 extrh y[256] = z[62]                         scanning.py:42
+    ADD(x14, x15, -3908);
+    ADD(x14, x14, -327680);
+    AMX(18, x14); //  1327 vecint z[1] += x[68] + y[258]                scanning.py:26
+    MOVK(x15, 0x1000, 0);
+    MOVK(x15, 0x22, 16);
+    MOVK(x15, 0x8005, 32);
+    AMX(18, x15); //  1328 vecint z[2] -= x[132] + 0                    scanning.py:69
+    ADD(x12, x6, 256);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); //  1316 ldz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x16, x6, 192);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  1317 ldz z10, [out+512*i0+192]                    saber.py:30
+    MOVZ(x13, 0x20a0, 16);
+    MOVK(x13, 0xc02, 48);
+    AMX(18, x13); //  1321 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    ADD(x14, x13, 2097152);
+    AMX(18, x14); //  1322 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  1319 ldz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x13, x13, -2097152);
+    AMX(18, x13); //  1325 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    ADD(x14, x6, 448);
+    MOVK(x14, 0x100, 48);
+    AMX(5, x14); //  1341 stz z1, [out+512*i0+448]                     scanning.py:37
+    ADD(x13, x6, 384);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); //  1326 ldz z16, [out+512*i0+384]                    saber.py:30
     MOVZ(x14, 0x2100, 16);
     MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1357 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x12); //  1371 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x16, x6, 320);
-    MOVK(x16, 0xe00, 48);
-    AMX(5, x16); //  1354 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x13, x6, 128);
-    MOVK(x13, 0x800, 48);
-    AMX(4, x13); //  1358 ldz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x15, x6, 192);
-    MOVK(x15, 0xa00, 48);
-    AMX(5, x15); //  1360 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x14, x14, -8388608);
-    AMX(18, x14); //  1362 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x600, 48);
-    AMX(5, x12); //  1364 stz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x16, x6, 448);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  1406 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x15, x14, 10485760);
-    AMX(18, x15); //  1412 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1426 stz z18, [out+512*i0+448]                    saber.py:30
-    AMX(5, x13); //  1376 stz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x23, 16);
-    MOVK(x14, 0x8005, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1365 vecint z[2] -= x[196] + 0                    scanning.py:69
-    ADD(x12, x6, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  1379 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x12, 0x400, 48);
-    AMX(4, x12); //  1407 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x15, -14680064);
-    AMX(18, x15); //  1413 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x12); //  1427 stz z4, [out+512*i0]                         saber.py:30
+    AMX(18, x14); //  1330 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1344 stz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x14, x6, 448);
+    MOVK(x14, 0x1200, 48);
+    AMX(4, x14); //  1370 ldz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x13, x6, 0);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); //  1342 stz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //  1371 ldz z4, [out+512*i0]                         saber.py:30
+    MOVZ(x13, 0x2040, 16);
+    MOVK(x13, 0xc02, 48);
+    AMX(18, x13); //  1376 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x16); //  1335 stz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x13, x13, 10485760);
+    AMX(18, x13); //  1329 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    ADD(x16, x6, 64);
+    MOVK(x16, 0x600, 48);
+    AMX(5, x16); //  1331 stz z6, [out+512*i0+64]                      saber.py:30
+    ADD(x13, x6, 320);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); //  1343 stz z14, [out+512*i0+320]                    saber.py:30
+    AMX(5, x12); //  1336 stz z12, [out+512*i0+256]                    saber.py:30
+    AMX(5, x15); //  1339 stz z8, [out+512*i0+128]                     saber.py:30
+    MOVZ(x16, 0x2120, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  1377 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x14); //  1391 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x13, x6, 0);
+    MOVK(x13, 0x400, 48);
+    AMX(5, x13); //  1390 stz z4, [out+512*i0]                         saber.py:30
     ADD(x5, x5, 1536);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

@@ -66,401 +66,401 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
+  .inst 0x002011c5 //    26 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   movz x6, #0x3
   1: // for i0 < 3
     .inst 0x00201024 //     0 ldy y0, [constants]                          saber.py:50
-    movz x8, #0x680
-    movk x8, #0x400, lsl #48
+    movz x8, #0x1380
+    movk x8, #0x100, lsl #48
     add x7, x1, x8
     movz x9, #0x200
     msub x7, x6, x9, x7
-    .inst 0x00201007 //     2 ldx x4, [a+512*i0+128]                       saber.py:63
-    movz x10, #0x874, lsl #16
+    .inst 0x00201007 //     2 ldx x1, [a+512*i0+3456]                      saber.py:63
+    movz x10, #0xa31, lsl #16
     movk x10, #0x8000, lsl #48
-    .inst 0x002011ca //    25 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    add x11, x7, #1536
+    .inst 0x002011ca //    30 mac16 z[35] = x[64] * y[0]                   saber.py:63
+    sub x11, x7, #1792
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //     4 ldx x6, [a+512*i0+1664]                      saber.py:63
+    movk x10, #0x896, lsl #16
+    .inst 0x002011ca //    31 mac16 z[9] = x[384] * y[0]                   saber.py:63
+    sub x12, x7, #3264
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //     6 ldx x7, [a+512*i0+192]                       saber.py:63
+    movz x14, #0x7c0
+    movk x14, #0x500, lsl #48
+    add x13, x2, x14
+    movz x15, #0x200
+    msub x13, x6, x15, x13
+    .inst 0x0020100d //     8 ldx x5, [s+512*i0+448]                       saber.py:50
+    sub x16, x7, #3008
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //    10 ldx x0, [a+512*i0+448]                       saber.py:63
+    sub x5, x7, #1536
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //    12 ldx x2, [a+512*i0+1920]                      saber.py:63
+    movk x10, #0xa12, lsl #16
+    .inst 0x002011ca //    34 mac16 z[33] = x[128] * y[0]                  saber.py:63
+    sub x8, x7, #256
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //    14 ldx x4, [a+512*i0+3200]                      saber.py:63
+    movk x10, #0x8b4, lsl #16
+    .inst 0x002011ca //    36 mac16 z[11] = x[256] * y[0]                  saber.py:63
+    sub x9, x8, #64
+    .inst 0x00201009 //    16 ldx x4, [a+512*i0+3136]                      saber.py:63
+    sub x7, x11, #1344
+    .inst 0x00201007 //    18 ldx x6, [a+512*i0+320]                       saber.py:63
+    movk x10, #0xa50, lsl #16
+    .inst 0x002011ca //    32 mac16 z[37] = x[0] * y[0]                    saber.py:63
+    movk x10, #0xbf5, lsl #16
+    .inst 0x002011ca //    33 mac16 z[63] = x[320] * y[0]                  saber.py:50
+    sub x11, x5, #1536
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //     4 ldx x5, [a+512*i0+1664]                      saber.py:63
-    add x12, x10, #528, lsl #12
-    .inst 0x002011cc //    26 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    sub x13, x7, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //     6 ldx x1, [a+512*i0+64]                        saber.py:63
-    add x14, x7, #3200
-    .inst 0x0020100e //     8 ldx x4, [a+512*i0+3328]                      saber.py:63
-    movk x10, #0x974, lsl #16
-    .inst 0x002011ca //    30 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    add x15, x7, #1472
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    10 ldx x2, [a+512*i0+1600]                      saber.py:63
-    movk x10, #0x832, lsl #16
-    .inst 0x002011ca //    32 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    add x16, x2, #1984
-    movz x5, #0x200
-    msub x16, x6, x5, x16
-    .inst 0x00201010 //    12 ldx x0, [s+512*i0+448]                       saber.py:50
-    add x8, x7, #3072
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //    14 ldx x6, [a+512*i0+3200]                      saber.py:63
-    movk x12, #0xbf0, lsl #16
-    .inst 0x002011cc //    34 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    add x9, x3, #0
-    movk x9, #0x3f00, lsl #48
-    .inst 0x002010a9 //    48 stz z63, [scratch]                           saber.py:50
-    add x7, x7, #1856
-    .inst 0x00201007 //    16 ldx x4, [a+512*i0+1984]                      saber.py:63
-    add x11, x10, #2112, lsl #12
-    .inst 0x002011cb //    36 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    sub x13, x10, #528, lsl #12
-    .inst 0x002011cd //    28 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    add x14, x7, #1280
+    .inst 0x0020100b //    20 ldx x5, [a+512*i0+384]                       saber.py:63
+    movk x10, #0x996, lsl #16
+    .inst 0x002011ca //    40 mac16 z[25] = x[384] * y[0]                  saber.py:63
+    add x12, x3, #0
+    movk x12, #0x3f00, lsl #48
+    .inst 0x002010ac //    47 stz z63, [scratch]                           saber.py:50
+    movk x10, #0x854, lsl #16
+    .inst 0x002011ca //    38 mac16 z[5] = x[256] * y[0]                   saber.py:63
+    add x14, x5, #1472
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    18 ldx x1, [a+512*i0+3264]                      saber.py:63
-    add x15, x7, #1152
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    20 ldx x3, [a+512*i0+3136]                      saber.py:63
-    add x10, x10, #3568, lsl #12
-    .inst 0x002011ca //    40 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    sub x5, x14, #1344
-    .inst 0x00201005 //    22 ldx x1, [a+512*i0+1920]                      saber.py:63
-    sub x16, x8, #1344
-    .inst 0x00201010 //    24 ldx x6, [a+512*i0+1856]                      saber.py:63
-    sub x8, x7, #1664
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //    26 ldx x5, [a+512*i0+320]                       saber.py:63
-    movk x12, #0x995, lsl #16
-    .inst 0x002011cc //    49 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    add x9, x8, #3200
-    .inst 0x00201009 //    28 ldx x5, [a+512*i0+3520]                      saber.py:63
-    movk x10, #0xa95, lsl #16
-    .inst 0x002011ca //    50 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    sub x7, x7, #1728
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    30 ldx x2, [a+512*i0+256]                       saber.py:63
-    add x11, x11, #1984, lsl #12
-    .inst 0x002011cb //    52 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    add x13, x7, #1472
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    32 ldx x0, [a+512*i0+1728]                      saber.py:63
-    sub x14, x12, #2640, lsl #12
-    .inst 0x002011ce //    54 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    movk x12, #0x853, lsl #16
-    .inst 0x002011cc //    42 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    sub x15, x15, #1344
-    .inst 0x0020100f //    34 ldx x3, [a+512*i0+1792]                      saber.py:63
-    add x5, x7, #3200
-    .inst 0x00201005 //    36 ldx x2, [a+512*i0+3456]                      saber.py:63
-    sub x16, x10, #3568, lsl #12
-    .inst 0x002011d0 //    46 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    sub x8, x10, #1584, lsl #12
-    .inst 0x002011c8 //    58 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    sub x9, x13, #1344
-    .inst 0x00201009 //    38 ldx x0, [a+512*i0+384]                       saber.py:63
-    sub x10, x10, #2640, lsl #12
-    .inst 0x002011ca //    60 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    movk x11, #0xa74, lsl #16
-    .inst 0x002011cb //    38 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    movk x12, #0x953, lsl #16
-    .inst 0x002011cc //    56 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    sub x7, x15, #1344
-    .inst 0x00201007 //    40 ldx x3, [a+512*i0+448]                       saber.py:63
-    sub x13, x5, #3264
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    42 ldx x7, [a+512*i0+192]                       saber.py:63
-    sub x14, x14, #400, lsl #12
-    .inst 0x002011ce //    64 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    add x15, x13, #3200
-    .inst 0x0020100f //    44 ldx x7, [a+512*i0+3392]                      saber.py:63
-    add x5, x8, #528, lsl #12
-    .inst 0x002011c5 //    62 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    sub x16, x8, #1456, lsl #12
-    .inst 0x002011d0 //    66 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    sub x8, x8, #528, lsl #12
-    .inst 0x002011c8 //    45 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    add x9, x7, #2624
-    movk x9, #0x2f00, lsl #48
-    .inst 0x00201089 //    47 ldz z47, [a+512*i0+3072]                     saber.py:63
-    add x10, x7, #1152
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    51 ldz z51, [a+512*i0+1600]                     saber.py:63
-    sub x11, x7, #320
-    movk x11, #0x3700, lsl #48
-    .inst 0x0020108b //    53 ldz z55, [a+512*i0+128]                      saber.py:63
-    add x12, x7, #2752
+    .inst 0x0020100e //    22 ldx x1, [a+512*i0+3392]                      saber.py:63
+    add x15, x7, #1536
+    .inst 0x0020100f //    24 ldx x6, [a+512*i0+1856]                      saber.py:63
+    movk x10, #0x9d1, lsl #16
+    .inst 0x002011ca //    44 mac16 z[29] = x[64] * y[0]                   saber.py:63
+    add x13, x8, #320
+    .inst 0x0020100d //    26 ldx x4, [a+512*i0+3520]                      saber.py:63
+    sub x16, x14, #3328
+    .inst 0x00201010 //    28 ldx x1, [a+512*i0+64]                        saber.py:63
+    sub x5, x5, #192
+    .inst 0x00201005 //    30 ldx x2, [a+512*i0+1728]                      saber.py:63
+    add x8, x8, #128
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //    32 ldx x0, [a+512*i0+3328]                      saber.py:63
+    add x9, x5, #1536
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //    34 ldx x3, [a+512*i0+3264]                      saber.py:63
+    movk x10, #0x811, lsl #16
+    .inst 0x002011ca //    50 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    movk x10, #0xa94, lsl #16
+    .inst 0x002011ca //    48 mac16 z[41] = x[256] * y[0]                  saber.py:63
+    sub x7, x13, #1536
+    .inst 0x00201007 //    36 ldx x4, [a+512*i0+1984]                      saber.py:63
+    sub x11, x10, #512, lsl #12
+    .inst 0x002011cb //    58 mac16 z[39] = x[256] * y[0]                  saber.py:63
+    sub x12, x10, #2544, lsl #12
+    .inst 0x002011cc //    42 mac16 z[31] = x[320] * y[0]                  saber.py:63
+    sub x14, x14, #3264
+    .inst 0x0020100e //    38 ldx x1, [a+512*i0+128]                       saber.py:63
+    movk x10, #0x871, lsl #16
+    .inst 0x002011ca //    60 mac16 z[7] = x[64] * y[0]                    saber.py:63
+    movk x10, #0x9b6, lsl #16
+    .inst 0x002011ca //    46 mac16 z[27] = x[384] * y[0]                  saber.py:63
+    sub x15, x5, #1472
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    40 ldx x5, [a+512*i0+256]                       saber.py:63
+    movk x11, #0x8d7, lsl #16
+    .inst 0x002011cb //    37 mac16 z[13] = x[448] * y[0]                  saber.py:63
+    movk x12, #0x8f2, lsl #16
+    .inst 0x002011cc //    52 mac16 z[15] = x[128] * y[0]                  saber.py:63
+    sub x13, x10, #1120, lsl #12
+    .inst 0x002011cd //    54 mac16 z[23] = x[0] * y[0]                    saber.py:63
+    sub x16, x7, #384
+    .inst 0x00201010 //    42 ldx x4, [a+512*i0+1600]                      saber.py:63
+    movk x10, #0x834, lsl #16
+    .inst 0x002011ca //    64 mac16 z[3] = x[256] * y[0]                   saber.py:63
+    add x5, x14, #1664
+    .inst 0x00201005 //    44 ldx x1, [a+512*i0+1792]                      saber.py:63
+    add x8, x11, #1952, lsl #12
+    .inst 0x002011c8 //    66 mac16 z[21] = x[64] * y[0]                   saber.py:63
+    add x9, x11, #1504, lsl #12
+    .inst 0x002011c9 //    62 mac16 z[19] = x[320] * y[0]                  saber.py:63
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e //    45 ldz z55, [a+512*i0+128]                      saber.py:63
+    add x7, x11, #960, lsl #12
+    .inst 0x002011c7 //    56 mac16 z[17] = x[192] * y[0]                  saber.py:63
+    add x15, x15, #2880
+    movk x15, #0x3500, lsl #48
+    .inst 0x0020108f //    49 ldz z53, [a+512*i0+3136]                     saber.py:63
+    add x11, x16, #128
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //    51 ldz z63, [a+512*i0+1728]                     saber.py:63
+    add x12, x16, #1600
     movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c //    55 ldz z59, [a+512*i0+3200]                     saber.py:63
-    add x7, x7, #1216
-    movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //    57 ldz z57, [a+512*i0+1664]                     saber.py:63
-    sub x13, x13, #128
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //    59 ldz z49, [a+512*i0+64]                       saber.py:63
-    sub x14, x7, #128
-    movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //    61 ldz z45, [a+512*i0+1536]                     saber.py:63
-    add x15, x7, #64
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //    63 ldz z63, [a+512*i0+1728]                     saber.py:63
-    sub x5, x7, #1472
+    .inst 0x0020108c //    53 ldz z59, [a+512*i0+3200]                     saber.py:63
+    add x13, x16, #64
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //    55 ldz z57, [a+512*i0+1664]                     saber.py:63
+    movk x16, #0x3300, lsl #48
+    .inst 0x00201090 //    57 ldz z51, [a+512*i0+1600]                     saber.py:63
+    add x10, x5, #1280
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a //    59 ldz z47, [a+512*i0+3072]                     saber.py:63
+    sub x5, x5, #1600
     movk x5, #0x3d00, lsl #48
-    .inst 0x00201085 //    65 ldz z61, [a+512*i0+192]                      saber.py:63
-    add x16, x7, #1472
-    movk x16, #0x3500, lsl #48
-    .inst 0x00201090 //    67 ldz z53, [a+512*i0+3136]                     saber.py:63
-    sub x8, x7, #1664
+    .inst 0x00201085 //    61 ldz z61, [a+512*i0+192]                      saber.py:63
+    sub x8, x14, #128
     movk x8, #0x2b00, lsl #48
-    .inst 0x00201088 //    68 ldz z43, [a+512*i0]                          saber.py:63
-    movz x9, #0x1000
-    movk x9, #0x410, lsl #16
-    add x10, x3, #128
+    .inst 0x00201088 //    63 ldz z43, [a+512*i0]                          saber.py:63
+    add x9, x14, #1408
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //    65 ldz z45, [a+512*i0+1536]                     saber.py:63
+    sub x14, x14, #64
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //    67 ldz z49, [a+512*i0+64]                       saber.py:63
+    movz x7, #0x1000
+    movk x7, #0x410, lsl #16
+    add x15, x3, #128
     movz x11, #0x20
     2: // for i1 < 32
-      .inst 0x00201129 //    80 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x0020104a //    92 stx x0, [scratch+128*i1+128]                 saber.py:71
-      add x9, x9, #512, lsl #12
-      add x10, x10, #128
+      .inst 0x00201127 //    80 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x0020104f //    92 stx x0, [scratch+128*i1+128]                 saber.py:71
+      add x7, x7, #512, lsl #12
+      add x15, x15, #128
     subs x11, x11, #1
     b.ne 2b
-    movz x7, #0x12c0
-    movk x7, #0x100, lsl #48
-    add x12, x1, x7
-    movz x13, #0x200
-    msub x12, x6, x13, x12
+    movz x13, #0x12c0
+    movk x13, #0x100, lsl #48
+    add x12, x1, x13
+    movz x16, #0x200
+    msub x12, x6, x16, x12
     .inst 0x0020108c //   122 ldz z1, [a+512*i0+3264]                      saber.py:63
-    sub x14, x12, #3008
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e //   123 ldz z3, [a+512*i0+256]                       saber.py:63
-    sub x15, x12, #1472
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //   124 ldz z5, [a+512*i0+1792]                      saber.py:63
-    add x5, x12, #64
-    movk x5, #0x700, lsl #48
-    .inst 0x00201085 //   125 ldz z7, [a+512*i0+3328]                      saber.py:63
-    sub x16, x12, #2944
-    movk x16, #0x900, lsl #48
-    .inst 0x00201090 //   126 ldz z9, [a+512*i0+320]                       saber.py:63
-    sub x8, x12, #1408
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //   127 ldz z11, [a+512*i0+1856]                     saber.py:63
+    sub x10, x12, #3008
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //   123 ldz z3, [a+512*i0+256]                       saber.py:63
+    sub x5, x12, #1472
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //   124 ldz z5, [a+512*i0+1792]                      saber.py:63
+    add x8, x12, #64
+    movk x8, #0x700, lsl #48
+    .inst 0x00201088 //   125 ldz z7, [a+512*i0+3328]                      saber.py:63
+    sub x9, x12, #2944
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 //   126 ldz z9, [a+512*i0+320]                       saber.py:63
+    sub x14, x12, #1408
+    movk x14, #0xb00, lsl #48
+    .inst 0x0020108e //   127 ldz z11, [a+512*i0+1856]                     saber.py:63
     add x11, x12, #128
     movk x11, #0xd00, lsl #48
     .inst 0x0020108b //   128 ldz z13, [a+512*i0+3392]                     saber.py:63
-    sub x9, x12, #2880
-    movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //   129 ldz z15, [a+512*i0+384]                      saber.py:63
-    sub x10, x12, #1344
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a //   130 ldz z17, [a+512*i0+1920]                     saber.py:63
-    add x7, x12, #192
-    movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //   131 ldz z19, [a+512*i0+3456]                     saber.py:63
-    sub x13, x12, #2816
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d //   132 ldz z21, [a+512*i0+448]                      saber.py:63
+    sub x7, x12, #2880
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //   129 ldz z15, [a+512*i0+384]                      saber.py:63
+    sub x15, x12, #1344
+    movk x15, #0x1100, lsl #48
+    .inst 0x0020108f //   130 ldz z17, [a+512*i0+1920]                     saber.py:63
+    add x13, x12, #192
+    movk x13, #0x1300, lsl #48
+    .inst 0x0020108d //   131 ldz z19, [a+512*i0+3456]                     saber.py:63
+    sub x16, x12, #2816
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 //   132 ldz z21, [a+512*i0+448]                      saber.py:63
     sub x12, x12, #1280
     movk x12, #0x1700, lsl #48
     .inst 0x0020108c //   133 ldz z23, [a+512*i0+1984]                     saber.py:63
-    add x14, x5, #192
-    movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //   134 ldz z25, [a+512*i0+3520]                     saber.py:63
-    movz x15, #0x1000
-    movk x15, #0x410, lsl #16
-    add x5, x3, #192
-    movz x16, #0x20
+    add x10, x5, #1728
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //   134 ldz z25, [a+512*i0+3520]                     saber.py:63
+    movz x5, #0x1000
+    movk x5, #0x410, lsl #16
+    add x8, x3, #192
+    movz x9, #0x20
     3: // for i1 < 32
-      .inst 0x0020112f //   138 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x00201045 //   150 stx x0, [scratch+128*i1+192]                 saber.py:71
-      add x15, x15, #512, lsl #12
-      add x5, x5, #128
-    subs x16, x16, #1
+      .inst 0x00201125 //   138 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x00201048 //   150 stx x0, [scratch+128*i1+192]                 saber.py:71
+      add x5, x5, #512, lsl #12
+      add x8, x8, #128
+    subs x9, x9, #1
     b.ne 3b
     movz x11, #0x600
     movk x11, #0x100, lsl #48
-    add x8, x2, x11
-    movz x9, #0x200
-    msub x8, x6, x9, x8
-    add x10, x3, #128
-    movk x10, #0x700, lsl #48
-    movz x7, #0x1ea
-    movk x7, #0x1, lsl #16
-    add x13, x3, #0
-    add x12, x8, #64
+    add x14, x2, x11
+    movz x7, #0x200
+    msub x14, x6, x7, x14
+    add x15, x3, #128
+    movk x15, #0x700, lsl #48
+    movz x13, #0x1ea
+    movk x13, #0x1, lsl #16
+    add x16, x3, #0
+    add x12, x14, #64
     movk x12, #0x200, lsl #48
-    movz x14, #0x20
+    movz x10, #0x20
     4: // for i1 < 32
       .inst 0x00201003 //   200 ldx x0, [scratch]                            saber.py:55
-      .inst 0x00201008 //   204 ldx x1, [s+512*i0]                           saber.py:53
-      .inst 0x0020102a //   208 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      add x16, x10, #64
-      movk x16, #0x0, lsl #48
-      .inst 0x00201030 //   211 ldy y0, [scratch+128*i1+192]                 saber.py:72
+      .inst 0x0020100e //   204 ldx x1, [s+512*i0]                           saber.py:53
+      .inst 0x0020102f //   208 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      add x9, x15, #64
+      movk x9, #0x0, lsl #48
+      .inst 0x00201029 //   211 ldy y0, [scratch+128*i1+192]                 saber.py:72
       .inst 0x0020100c //   213 ldx x2, [s+512*i0+64]                        saber.py:53
-      add x15, x8, #128
-      movk x15, #0x300, lsl #48
-      .inst 0x0020100f //   215 ldx x3, [s+512*i0+128]                       saber.py:53
-      add x5, x8, #192
-      movk x5, #0x400, lsl #48
-      .inst 0x00201005 //   217 ldx x4, [s+512*i0+192]                       saber.py:53
-      add x11, x8, #256
+      add x5, x12, #64
+      movk x5, #0x300, lsl #48
+      .inst 0x00201005 //   215 ldx x3, [s+512*i0+128]                       saber.py:53
+      add x8, x12, #128
+      movk x8, #0x400, lsl #48
+      .inst 0x00201008 //   217 ldx x4, [s+512*i0+192]                       saber.py:53
+      add x11, x12, #192
       movk x11, #0x500, lsl #48
       .inst 0x0020100b //   219 ldx x5, [s+512*i0+256]                       saber.py:53
-      add x9, x8, #320
-      movk x9, #0x600, lsl #48
-      .inst 0x00201009 //   221 ldx x6, [s+512*i0+320]                       saber.py:53
-      add x16, x8, #384
-      movk x16, #0x700, lsl #48
-      .inst 0x00201010 //   223 ldx x7, [s+512*i0+384]                       saber.py:53
-      .inst 0x002011c7 //   233 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
-      movk x16, #0x0, lsl #48
-      .inst 0x00201010 //   225 ldx x0, [s+512*i0+384]                       saber.py:53
-      add x15, x7, #4090
-      add x15, x15, #15, lsl #12
-      .inst 0x002011cf //   237 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
-      add x5, x8, #448
-      .inst 0x00201005 //   227 ldx x1, [s+512*i0+448]                       saber.py:53
-      add x11, x7, #4084
+      add x7, x12, #256
+      movk x7, #0x600, lsl #48
+      .inst 0x00201007 //   221 ldx x6, [s+512*i0+320]                       saber.py:53
+      add x9, x12, #320
+      movk x9, #0x700, lsl #48
+      .inst 0x00201009 //   223 ldx x7, [s+512*i0+384]                       saber.py:53
+      .inst 0x002011cd //   233 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
+      movk x9, #0x0, lsl #48
+      .inst 0x00201009 //   225 ldx x0, [s+512*i0+384]                       saber.py:53
+      add x5, x13, #4090
+      add x5, x5, #15, lsl #12
+      .inst 0x002011c5 //   237 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
+      add x8, x14, #448
+      .inst 0x00201008 //   227 ldx x1, [s+512*i0+448]                       saber.py:53
+      add x11, x13, #4084
       add x11, x11, #31, lsl #12
       .inst 0x002011cb //   241 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
-      add x9, x7, #4078
-      add x9, x9, #47, lsl #12
-      .inst 0x002011c9 //   245 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
-      add x16, x7, #4072
-      add x16, x16, #63, lsl #12
-      .inst 0x002011d0 //   249 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
-      add x15, x7, #4066
-      add x15, x15, #79, lsl #12
-      .inst 0x002011cf //   253 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
-      add x5, x7, #4060
-      add x5, x5, #95, lsl #12
-      .inst 0x002011c5 //   257 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
-      sub x11, x7, #42
+      add x7, x13, #4078
+      add x7, x7, #47, lsl #12
+      .inst 0x002011c7 //   245 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
+      add x9, x13, #4072
+      add x9, x9, #63, lsl #12
+      .inst 0x002011c9 //   249 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
+      add x5, x13, #4066
+      add x5, x5, #79, lsl #12
+      .inst 0x002011c5 //   253 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
+      add x8, x13, #4060
+      add x8, x8, #95, lsl #12
+      .inst 0x002011c8 //   257 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
+      sub x11, x13, #42
       .inst 0x002011cb //   261 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
-      add x10, x10, #128
-      sub x7, x7, #2048
-    subs x14, x14, #1
+      add x15, x15, #128
+      sub x13, x13, #2048
+    subs x10, x10, #1
     b.ne 4b
   subs x6, x6, #1
   b.ne 1b
-  movz x6, #0x2240, lsl #16
+  movz x6, #0x20c0, lsl #16
   movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  3685 vecint z[36] = z.u16 >> 3 round              saber.py:58
-  sub x13, x6, #3584, lsl #12
-  .inst 0x0020124d //  3686 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  movk x6, #0x2140, lsl #16
-  .inst 0x00201246 //  3687 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  sub x14, x6, #1536, lsl #12
-  .inst 0x0020124e //  3688 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #640
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  3702 stz z14, [out+640]                           saber.py:58
-  add x10, x0, #704
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //  3701 stz z20, [out+704]                           saber.py:58
-  sub x12, x6, #1024, lsl #12
-  .inst 0x0020124c //  3689 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  add x7, x0, #1152
-  movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //  3703 stz z16, [out+1152]                          saber.py:58
-  add x9, x6, #3584, lsl #12
-  .inst 0x00201249 //  3690 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #1216
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //  3700 stz z22, [out+1216]                          saber.py:58
-  sub x15, x6, #3072, lsl #12
-  .inst 0x0020124f //  3691 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  movk x6, #0x2020, lsl #16
-  .inst 0x00201246 //  3692 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  sub x5, x13, #1024, lsl #12
-  .inst 0x00201245 //  3693 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  movk x13, #0x2040, lsl #16
-  .inst 0x0020124d //  3694 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  movk x5, #0x22c0, lsl #16
-  .inst 0x00201245 //  3695 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  add x11, x6, #2560, lsl #12
-  .inst 0x0020124b //  3696 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  3685 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  add x16, x0, #128
+  movk x16, #0xc00, lsl #48
+  .inst 0x002010b0 //  3699 stz z12, [out+128]                           saber.py:58
+  sub x10, x6, #2560, lsl #12
+  .inst 0x0020124a //  3686 vecint z[2] = z.u16 >> 3 round               saber.py:58
   add x14, x0, #512
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  3706 stz z2, [out+512]                            saber.py:58
-  movk x6, #0x2280, lsl #16
-  .inst 0x00201246 //  3697 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201248 //  3698 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  sub x10, x9, #512, lsl #12
-  .inst 0x0020124a //  3699 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  add x12, x0, #1408
-  movk x12, #0x2800, lsl #48
-  .inst 0x002010ac //  3711 stz z40, [out+1408]                          saber.py:58
-  movk x9, #0x20a0, lsl #16
-  .inst 0x00201249 //  3704 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  add x7, x0, #1088
-  movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //  3718 stz z10, [out+1088]                          saber.py:58
-  add x16, x0, #1344
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  3705 stz z34, [out+1344]                          saber.py:58
-  movk x13, #0x22e0, lsl #16
-  .inst 0x0020124d //  3707 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  movk x15, #0x21c0, lsl #16
-  .inst 0x0020124f //  3708 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  movk x5, #0x21a0, lsl #16
-  .inst 0x00201245 //  3709 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  add x11, x6, #512, lsl #12
-  .inst 0x0020124b //  3710 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #1472
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //  3721 stz z46, [out+1472]                          saber.py:58
-  add x6, x0, #1280
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //  3722 stz z28, [out+1280]                          saber.py:58
-  add x8, x0, #768
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //  3723 stz z26, [out+768]                           saber.py:58
-  movk x9, #0x21e0, lsl #16
-  .inst 0x00201249 //  3712 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  add x10, x0, #320
-  movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //  3726 stz z30, [out+320]                           saber.py:58
-  movk x13, #0x2180, lsl #16
-  .inst 0x0020124d //  3713 vecint z[24] = z.u16 >> 3 round              saber.py:58
-  movk x15, #0x2000, lsl #16
-  .inst 0x0020124f //  3714 vecint z[0] = z.u16 >> 3 round               saber.py:58
-  .inst 0x002010a0 //  3728 stz z0, [out]                                saber.py:58
-  movk x5, #0x2060, lsl #16
-  .inst 0x00201245 //  3715 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  add x12, x0, #896
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //  3716 stz z38, [out+896]                           saber.py:58
-  add x7, x0, #256
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //  3727 stz z24, [out+256]                           saber.py:58
-  add x16, x0, #384
-  movk x16, #0x2400, lsl #48
-  .inst 0x002010b0 //  3717 stz z36, [out+384]                           saber.py:58
-  add x11, x0, #192
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //  3719 stz z18, [out+192]                           saber.py:58
-  add x14, x0, #448
-  movk x14, #0x2a00, lsl #48
-  .inst 0x002010ae //  3724 stz z42, [out+448]                           saber.py:58
+  .inst 0x002010ae //  3700 stz z2, [out+512]                            saber.py:58
+  sub x15, x6, #1536, lsl #12
+  .inst 0x0020124f //  3687 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  add x12, x0, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x002010ac //  3701 stz z6, [out+64]                             saber.py:58
+  sub x13, x6, #3072, lsl #12
+  .inst 0x0020124d //  3688 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  .inst 0x002010a0 //  3702 stz z0, [out]                                saber.py:58
+  sub x7, x6, #1024, lsl #12
+  .inst 0x00201247 //  3689 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  add x9, x0, #576
+  movk x9, #0x800, lsl #48
+  .inst 0x002010a9 //  3703 stz z8, [out+576]                            saber.py:58
+  sub x5, x6, #512, lsl #12
+  .inst 0x00201245 //  3690 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  sub x8, x6, #2048, lsl #12
+  .inst 0x00201248 //  3691 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  add x11, x6, #3584, lsl #12
+  .inst 0x0020124b //  3692 vecint z[26] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #1024
   movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  3720 stz z4, [out+1024]                           saber.py:58
-  add x8, x0, #576
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //  3725 stz z8, [out+576]                            saber.py:58
-  add x9, x0, #960
-  movk x9, #0x2c00, lsl #48
-  .inst 0x002010a9 //  3729 stz z44, [out+960]                           saber.py:58
-  add x10, x0, #832
-  movk x10, #0x2000, lsl #48
-  .inst 0x002010aa //  3730 stz z32, [out+832]                           saber.py:58
-  add x13, x0, #128
-  movk x13, #0xc00, lsl #48
-  .inst 0x002010ad //  3731 stz z12, [out+128]                           saber.py:58
-  add x15, x0, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //  3732 stz z6, [out+64]                             saber.py:58
+  .inst 0x002010a6 //  3705 stz z4, [out+1024]                           saber.py:58
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201250 //  3693 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  movk x5, #0x2260, lsl #16
+  .inst 0x00201245 //  3694 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #896
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //  3708 stz z38, [out+896]                           saber.py:58
+  add x14, x0, #640
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //  3707 stz z14, [out+640]                           saber.py:58
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020124f //  3695 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1152
+  movk x12, #0x1000, lsl #48
+  .inst 0x002010ac //  3709 stz z16, [out+1152]                          saber.py:58
+  movk x7, #0x21c0, lsl #16
+  .inst 0x00201247 //  3696 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  add x13, x8, #3584, lsl #12
+  .inst 0x0020124d //  3697 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #192
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //  3711 stz z18, [out+192]                           saber.py:58
+  add x8, x0, #1280
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //  3710 stz z28, [out+1280]                          saber.py:58
+  sub x11, x11, #1024, lsl #12
+  .inst 0x0020124b //  3698 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  add x6, x0, #1216
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //  3712 stz z22, [out+1216]                          saber.py:58
+  sub x16, x5, #3584, lsl #12
+  .inst 0x00201250 //  3704 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  add x5, x0, #256
+  movk x5, #0x1800, lsl #48
+  .inst 0x002010a5 //  3718 stz z24, [out+256]                           saber.py:58
+  add x10, x0, #768
+  movk x10, #0x1a00, lsl #48
+  .inst 0x002010aa //  3706 stz z26, [out+768]                           saber.py:58
+  add x14, x7, #512, lsl #12
+  .inst 0x0020124e //  3713 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  add x15, x0, #320
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //  3727 stz z30, [out+320]                           saber.py:58
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020124c //  3714 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #832
+  movk x7, #0x2000, lsl #48
+  .inst 0x002010a7 //  3728 stz z32, [out+832]                           saber.py:58
+  add x13, x0, #1088
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //  3715 stz z10, [out+1088]                          saber.py:58
+  add x9, x11, #3072, lsl #12
+  .inst 0x00201249 //  3716 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  add x8, x11, #3584, lsl #12
+  .inst 0x00201248 //  3717 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  add x11, x0, #384
+  movk x11, #0x2400, lsl #48
+  .inst 0x002010ab //  3731 stz z36, [out+384]                           saber.py:58
+  movk x8, #0x2140, lsl #16
+  .inst 0x00201248 //  3719 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  add x6, x0, #704
+  movk x6, #0x1400, lsl #48
+  .inst 0x002010a6 //  3733 stz z20, [out+704]                           saber.py:58
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201250 //  3720 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  add x5, x9, #3072, lsl #12
+  .inst 0x00201245 //  3721 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #1472
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  3735 stz z46, [out+1472]                          saber.py:58
+  add x14, x0, #448
+  movk x14, #0x2a00, lsl #48
+  .inst 0x002010ae //  3734 stz z42, [out+448]                           saber.py:58
+  add x15, x9, #2560, lsl #12
+  .inst 0x0020124f //  3722 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #960
+  movk x12, #0x2c00, lsl #48
+  .inst 0x002010ac //  3736 stz z44, [out+960]                           saber.py:58
+  add x7, x9, #1536, lsl #12
+  .inst 0x00201247 //  3723 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #1344
+  movk x13, #0x2200, lsl #48
+  .inst 0x002010ad //  3730 stz z34, [out+1344]                          saber.py:58
+  add x9, x0, #1408
+  movk x9, #0x2800, lsl #48
+  .inst 0x002010a9 //  3737 stz z40, [out+1408]                          saber.py:58
   ret
 
 #ifdef __APPLE__

@@ -58,397 +58,397 @@ __attribute__((noinline)) static void amx_saber_matvec_3_paper_m1_body(uint64_t 
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
+  AMX(14, x5); //    26 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
     AMX(1, x4); //     0 ldy y0, [constants]                          saber.py:50
-    MOVZ(x8, 0x680, 0);
-    MOVK(x8, 0x400, 48);
+    MOVZ(x8, 0x1380, 0);
+    MOVK(x8, 0x100, 48);
     ADD_REGISTER(x7, x1, x8);
     MOVZ(x9, 0x200, 0);
     MSUB(x7, x6, x9, x7);
-    AMX(0, x7); //     2 ldx x4, [a+512*i0+128]                       saber.py:63
-    MOVZ(x10, 0x874, 16);
+    AMX(0, x7); //     2 ldx x1, [a+512*i0+3456]                      saber.py:63
+    MOVZ(x10, 0xa31, 16);
     MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //    25 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    ADD(x11, x7, 1536);
+    AMX(14, x10); //    30 mac16 z[35] = x[64] * y[0]                   saber.py:63
+    ADD(x11, x7, -1792);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //     4 ldx x6, [a+512*i0+1664]                      saber.py:63
+    MOVK(x10, 0x896, 16);
+    AMX(14, x10); //    31 mac16 z[9] = x[384] * y[0]                   saber.py:63
+    ADD(x12, x7, -3264);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //     6 ldx x7, [a+512*i0+192]                       saber.py:63
+    MOVZ(x14, 0x7c0, 0);
+    MOVK(x14, 0x500, 48);
+    ADD_REGISTER(x13, x2, x14);
+    MOVZ(x15, 0x200, 0);
+    MSUB(x13, x6, x15, x13);
+    AMX(0, x13); //     8 ldx x5, [s+512*i0+448]                       saber.py:50
+    ADD(x16, x7, -3008);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //    10 ldx x0, [a+512*i0+448]                       saber.py:63
+    ADD(x5, x7, -1536);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //    12 ldx x2, [a+512*i0+1920]                      saber.py:63
+    MOVK(x10, 0xa12, 16);
+    AMX(14, x10); //    34 mac16 z[33] = x[128] * y[0]                  saber.py:63
+    ADD(x8, x7, -256);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //    14 ldx x4, [a+512*i0+3200]                      saber.py:63
+    MOVK(x10, 0x8b4, 16);
+    AMX(14, x10); //    36 mac16 z[11] = x[256] * y[0]                  saber.py:63
+    ADD(x9, x8, -64);
+    AMX(0, x9); //    16 ldx x4, [a+512*i0+3136]                      saber.py:63
+    ADD(x7, x11, -1344);
+    AMX(0, x7); //    18 ldx x6, [a+512*i0+320]                       saber.py:63
+    MOVK(x10, 0xa50, 16);
+    AMX(14, x10); //    32 mac16 z[37] = x[0] * y[0]                    saber.py:63
+    MOVK(x10, 0xbf5, 16);
+    AMX(14, x10); //    33 mac16 z[63] = x[320] * y[0]                  saber.py:50
+    ADD(x11, x5, -1536);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //     4 ldx x5, [a+512*i0+1664]                      saber.py:63
-    ADD(x12, x10, 2162688);
-    AMX(14, x12); //    26 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    ADD(x13, x7, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //     6 ldx x1, [a+512*i0+64]                        saber.py:63
-    ADD(x14, x7, 3200);
-    AMX(0, x14); //     8 ldx x4, [a+512*i0+3328]                      saber.py:63
-    MOVK(x10, 0x974, 16);
-    AMX(14, x10); //    30 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    ADD(x15, x7, 1472);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    10 ldx x2, [a+512*i0+1600]                      saber.py:63
-    MOVK(x10, 0x832, 16);
-    AMX(14, x10); //    32 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    ADD(x16, x2, 1984);
-    MOVZ(x5, 0x200, 0);
-    MSUB(x16, x6, x5, x16);
-    AMX(0, x16); //    12 ldx x0, [s+512*i0+448]                       saber.py:50
-    ADD(x8, x7, 3072);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //    14 ldx x6, [a+512*i0+3200]                      saber.py:63
-    MOVK(x12, 0xbf0, 16);
-    AMX(14, x12); //    34 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    ADD(x9, x3, 0);
-    MOVK(x9, 0x3f00, 48);
-    AMX(5, x9); //    48 stz z63, [scratch]                           saber.py:50
-    ADD(x7, x7, 1856);
-    AMX(0, x7); //    16 ldx x4, [a+512*i0+1984]                      saber.py:63
-    ADD(x11, x10, 8650752);
-    AMX(14, x11); //    36 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    ADD(x13, x10, -2162688);
-    AMX(14, x13); //    28 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    ADD(x14, x7, 1280);
+    AMX(0, x11); //    20 ldx x5, [a+512*i0+384]                       saber.py:63
+    MOVK(x10, 0x996, 16);
+    AMX(14, x10); //    40 mac16 z[25] = x[384] * y[0]                  saber.py:63
+    ADD(x12, x3, 0);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //    47 stz z63, [scratch]                           saber.py:50
+    MOVK(x10, 0x854, 16);
+    AMX(14, x10); //    38 mac16 z[5] = x[256] * y[0]                   saber.py:63
+    ADD(x14, x5, 1472);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    18 ldx x1, [a+512*i0+3264]                      saber.py:63
-    ADD(x15, x7, 1152);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    20 ldx x3, [a+512*i0+3136]                      saber.py:63
-    ADD(x10, x10, 14614528);
-    AMX(14, x10); //    40 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    ADD(x5, x14, -1344);
-    AMX(0, x5); //    22 ldx x1, [a+512*i0+1920]                      saber.py:63
-    ADD(x16, x8, -1344);
-    AMX(0, x16); //    24 ldx x6, [a+512*i0+1856]                      saber.py:63
-    ADD(x8, x7, -1664);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //    26 ldx x5, [a+512*i0+320]                       saber.py:63
-    MOVK(x12, 0x995, 16);
-    AMX(14, x12); //    49 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    ADD(x9, x8, 3200);
-    AMX(0, x9); //    28 ldx x5, [a+512*i0+3520]                      saber.py:63
-    MOVK(x10, 0xa95, 16);
-    AMX(14, x10); //    50 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    ADD(x7, x7, -1728);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //    30 ldx x2, [a+512*i0+256]                       saber.py:63
-    ADD(x11, x11, 8126464);
-    AMX(14, x11); //    52 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    ADD(x13, x7, 1472);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    32 ldx x0, [a+512*i0+1728]                      saber.py:63
-    ADD(x14, x12, -10813440);
-    AMX(14, x14); //    54 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    MOVK(x12, 0x853, 16);
-    AMX(14, x12); //    42 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    ADD(x15, x15, -1344);
-    AMX(0, x15); //    34 ldx x3, [a+512*i0+1792]                      saber.py:63
-    ADD(x5, x7, 3200);
-    AMX(0, x5); //    36 ldx x2, [a+512*i0+3456]                      saber.py:63
-    ADD(x16, x10, -14614528);
-    AMX(14, x16); //    46 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    ADD(x8, x10, -6488064);
-    AMX(14, x8); //    58 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    ADD(x9, x13, -1344);
-    AMX(0, x9); //    38 ldx x0, [a+512*i0+384]                       saber.py:63
-    ADD(x10, x10, -10813440);
-    AMX(14, x10); //    60 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    MOVK(x11, 0xa74, 16);
-    AMX(14, x11); //    38 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    MOVK(x12, 0x953, 16);
-    AMX(14, x12); //    56 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    ADD(x7, x15, -1344);
-    AMX(0, x7); //    40 ldx x3, [a+512*i0+448]                       saber.py:63
-    ADD(x13, x5, -3264);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //    42 ldx x7, [a+512*i0+192]                       saber.py:63
-    ADD(x14, x14, -1638400);
-    AMX(14, x14); //    64 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    ADD(x15, x13, 3200);
-    AMX(0, x15); //    44 ldx x7, [a+512*i0+3392]                      saber.py:63
-    ADD(x5, x8, 2162688);
-    AMX(14, x5); //    62 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    ADD(x16, x8, -5963776);
-    AMX(14, x16); //    66 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    ADD(x8, x8, -2162688);
-    AMX(14, x8); //    45 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    ADD(x9, x7, 2624);
-    MOVK(x9, 0x2f00, 48);
-    AMX(4, x9); //    47 ldz z47, [a+512*i0+3072]                     saber.py:63
-    ADD(x10, x7, 1152);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    51 ldz z51, [a+512*i0+1600]                     saber.py:63
-    ADD(x11, x7, -320);
-    MOVK(x11, 0x3700, 48);
-    AMX(4, x11); //    53 ldz z55, [a+512*i0+128]                      saber.py:63
-    ADD(x12, x7, 2752);
+    AMX(0, x14); //    22 ldx x1, [a+512*i0+3392]                      saber.py:63
+    ADD(x15, x7, 1536);
+    AMX(0, x15); //    24 ldx x6, [a+512*i0+1856]                      saber.py:63
+    MOVK(x10, 0x9d1, 16);
+    AMX(14, x10); //    44 mac16 z[29] = x[64] * y[0]                   saber.py:63
+    ADD(x13, x8, 320);
+    AMX(0, x13); //    26 ldx x4, [a+512*i0+3520]                      saber.py:63
+    ADD(x16, x14, -3328);
+    AMX(0, x16); //    28 ldx x1, [a+512*i0+64]                        saber.py:63
+    ADD(x5, x5, -192);
+    AMX(0, x5); //    30 ldx x2, [a+512*i0+1728]                      saber.py:63
+    ADD(x8, x8, 128);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //    32 ldx x0, [a+512*i0+3328]                      saber.py:63
+    ADD(x9, x5, 1536);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //    34 ldx x3, [a+512*i0+3264]                      saber.py:63
+    MOVK(x10, 0x811, 16);
+    AMX(14, x10); //    50 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    MOVK(x10, 0xa94, 16);
+    AMX(14, x10); //    48 mac16 z[41] = x[256] * y[0]                  saber.py:63
+    ADD(x7, x13, -1536);
+    AMX(0, x7); //    36 ldx x4, [a+512*i0+1984]                      saber.py:63
+    ADD(x11, x10, -2097152);
+    AMX(14, x11); //    58 mac16 z[39] = x[256] * y[0]                  saber.py:63
+    ADD(x12, x10, -10420224);
+    AMX(14, x12); //    42 mac16 z[31] = x[320] * y[0]                  saber.py:63
+    ADD(x14, x14, -3264);
+    AMX(0, x14); //    38 ldx x1, [a+512*i0+128]                       saber.py:63
+    MOVK(x10, 0x871, 16);
+    AMX(14, x10); //    60 mac16 z[7] = x[64] * y[0]                    saber.py:63
+    MOVK(x10, 0x9b6, 16);
+    AMX(14, x10); //    46 mac16 z[27] = x[384] * y[0]                  saber.py:63
+    ADD(x15, x5, -1472);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    40 ldx x5, [a+512*i0+256]                       saber.py:63
+    MOVK(x11, 0x8d7, 16);
+    AMX(14, x11); //    37 mac16 z[13] = x[448] * y[0]                  saber.py:63
+    MOVK(x12, 0x8f2, 16);
+    AMX(14, x12); //    52 mac16 z[15] = x[128] * y[0]                  saber.py:63
+    ADD(x13, x10, -4587520);
+    AMX(14, x13); //    54 mac16 z[23] = x[0] * y[0]                    saber.py:63
+    ADD(x16, x7, -384);
+    AMX(0, x16); //    42 ldx x4, [a+512*i0+1600]                      saber.py:63
+    MOVK(x10, 0x834, 16);
+    AMX(14, x10); //    64 mac16 z[3] = x[256] * y[0]                   saber.py:63
+    ADD(x5, x14, 1664);
+    AMX(0, x5); //    44 ldx x1, [a+512*i0+1792]                      saber.py:63
+    ADD(x8, x11, 7995392);
+    AMX(14, x8); //    66 mac16 z[21] = x[64] * y[0]                   saber.py:63
+    ADD(x9, x11, 6160384);
+    AMX(14, x9); //    62 mac16 z[19] = x[320] * y[0]                  saber.py:63
+    MOVK(x14, 0x3700, 48);
+    AMX(4, x14); //    45 ldz z55, [a+512*i0+128]                      saber.py:63
+    ADD(x7, x11, 3932160);
+    AMX(14, x7); //    56 mac16 z[17] = x[192] * y[0]                  saber.py:63
+    ADD(x15, x15, 2880);
+    MOVK(x15, 0x3500, 48);
+    AMX(4, x15); //    49 ldz z53, [a+512*i0+3136]                     saber.py:63
+    ADD(x11, x16, 128);
+    MOVK(x11, 0x3f00, 48);
+    AMX(4, x11); //    51 ldz z63, [a+512*i0+1728]                     saber.py:63
+    ADD(x12, x16, 1600);
     MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //    55 ldz z59, [a+512*i0+3200]                     saber.py:63
-    ADD(x7, x7, 1216);
-    MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //    57 ldz z57, [a+512*i0+1664]                     saber.py:63
-    ADD(x13, x13, -128);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //    59 ldz z49, [a+512*i0+64]                       saber.py:63
-    ADD(x14, x7, -128);
-    MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //    61 ldz z45, [a+512*i0+1536]                     saber.py:63
-    ADD(x15, x7, 64);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //    63 ldz z63, [a+512*i0+1728]                     saber.py:63
-    ADD(x5, x7, -1472);
+    AMX(4, x12); //    53 ldz z59, [a+512*i0+3200]                     saber.py:63
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    55 ldz z57, [a+512*i0+1664]                     saber.py:63
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //    57 ldz z51, [a+512*i0+1600]                     saber.py:63
+    ADD(x10, x5, 1280);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //    59 ldz z47, [a+512*i0+3072]                     saber.py:63
+    ADD(x5, x5, -1600);
     MOVK(x5, 0x3d00, 48);
-    AMX(4, x5); //    65 ldz z61, [a+512*i0+192]                      saber.py:63
-    ADD(x16, x7, 1472);
-    MOVK(x16, 0x3500, 48);
-    AMX(4, x16); //    67 ldz z53, [a+512*i0+3136]                     saber.py:63
-    ADD(x8, x7, -1664);
+    AMX(4, x5); //    61 ldz z61, [a+512*i0+192]                      saber.py:63
+    ADD(x8, x14, -128);
     MOVK(x8, 0x2b00, 48);
-    AMX(4, x8); //    68 ldz z43, [a+512*i0]                          saber.py:63
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x410, 16);
-    ADD(x10, x3, 128);
+    AMX(4, x8); //    63 ldz z43, [a+512*i0]                          saber.py:63
+    ADD(x9, x14, 1408);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //    65 ldz z45, [a+512*i0+1536]                     saber.py:63
+    ADD(x14, x14, -64);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); //    67 ldz z49, [a+512*i0+64]                       saber.py:63
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x410, 16);
+    ADD(x15, x3, 128);
     MOVZ(x11, 0x20, 0);
     do { // for i1 < 32
-      AMX(9, x9); //    80 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x10); //    92 stx x0, [scratch+128*i1+128]                 saber.py:71
-      ADD(x9, x9, 2097152);
-      ADD(x10, x10, 128);
+      AMX(9, x7); //    80 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x15); //    92 stx x0, [scratch+128*i1+128]                 saber.py:71
+      ADD(x7, x7, 2097152);
+      ADD(x15, x15, 128);
     } while (AGAIN(x11));
-    MOVZ(x7, 0x12c0, 0);
-    MOVK(x7, 0x100, 48);
-    ADD_REGISTER(x12, x1, x7);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x12, x6, x13, x12);
+    MOVZ(x13, 0x12c0, 0);
+    MOVK(x13, 0x100, 48);
+    ADD_REGISTER(x12, x1, x13);
+    MOVZ(x16, 0x200, 0);
+    MSUB(x12, x6, x16, x12);
     AMX(4, x12); //   122 ldz z1, [a+512*i0+3264]                      saber.py:63
-    ADD(x14, x12, -3008);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); //   123 ldz z3, [a+512*i0+256]                       saber.py:63
-    ADD(x15, x12, -1472);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //   124 ldz z5, [a+512*i0+1792]                      saber.py:63
-    ADD(x5, x12, 64);
-    MOVK(x5, 0x700, 48);
-    AMX(4, x5); //   125 ldz z7, [a+512*i0+3328]                      saber.py:63
-    ADD(x16, x12, -2944);
-    MOVK(x16, 0x900, 48);
-    AMX(4, x16); //   126 ldz z9, [a+512*i0+320]                       saber.py:63
-    ADD(x8, x12, -1408);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //   127 ldz z11, [a+512*i0+1856]                     saber.py:63
+    ADD(x10, x12, -3008);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //   123 ldz z3, [a+512*i0+256]                       saber.py:63
+    ADD(x5, x12, -1472);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //   124 ldz z5, [a+512*i0+1792]                      saber.py:63
+    ADD(x8, x12, 64);
+    MOVK(x8, 0x700, 48);
+    AMX(4, x8); //   125 ldz z7, [a+512*i0+3328]                      saber.py:63
+    ADD(x9, x12, -2944);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //   126 ldz z9, [a+512*i0+320]                       saber.py:63
+    ADD(x14, x12, -1408);
+    MOVK(x14, 0xb00, 48);
+    AMX(4, x14); //   127 ldz z11, [a+512*i0+1856]                     saber.py:63
     ADD(x11, x12, 128);
     MOVK(x11, 0xd00, 48);
     AMX(4, x11); //   128 ldz z13, [a+512*i0+3392]                     saber.py:63
-    ADD(x9, x12, -2880);
-    MOVK(x9, 0xf00, 48);
-    AMX(4, x9); //   129 ldz z15, [a+512*i0+384]                      saber.py:63
-    ADD(x10, x12, -1344);
-    MOVK(x10, 0x1100, 48);
-    AMX(4, x10); //   130 ldz z17, [a+512*i0+1920]                     saber.py:63
-    ADD(x7, x12, 192);
-    MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //   131 ldz z19, [a+512*i0+3456]                     saber.py:63
-    ADD(x13, x12, -2816);
-    MOVK(x13, 0x1500, 48);
-    AMX(4, x13); //   132 ldz z21, [a+512*i0+448]                      saber.py:63
+    ADD(x7, x12, -2880);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //   129 ldz z15, [a+512*i0+384]                      saber.py:63
+    ADD(x15, x12, -1344);
+    MOVK(x15, 0x1100, 48);
+    AMX(4, x15); //   130 ldz z17, [a+512*i0+1920]                     saber.py:63
+    ADD(x13, x12, 192);
+    MOVK(x13, 0x1300, 48);
+    AMX(4, x13); //   131 ldz z19, [a+512*i0+3456]                     saber.py:63
+    ADD(x16, x12, -2816);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //   132 ldz z21, [a+512*i0+448]                      saber.py:63
     ADD(x12, x12, -1280);
     MOVK(x12, 0x1700, 48);
     AMX(4, x12); //   133 ldz z23, [a+512*i0+1984]                     saber.py:63
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //   134 ldz z25, [a+512*i0+3520]                     saber.py:63
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x410, 16);
-    ADD(x5, x3, 192);
-    MOVZ(x16, 0x20, 0);
+    ADD(x10, x5, 1728);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //   134 ldz z25, [a+512*i0+3520]                     saber.py:63
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x410, 16);
+    ADD(x8, x3, 192);
+    MOVZ(x9, 0x20, 0);
     do { // for i1 < 32
-      AMX(9, x15); //   138 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x5); //   150 stx x0, [scratch+128*i1+192]                 saber.py:71
-      ADD(x15, x15, 2097152);
-      ADD(x5, x5, 128);
-    } while (AGAIN(x16));
+      AMX(9, x5); //   138 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x8); //   150 stx x0, [scratch+128*i1+192]                 saber.py:71
+      ADD(x5, x5, 2097152);
+      ADD(x8, x8, 128);
+    } while (AGAIN(x9));
     MOVZ(x11, 0x600, 0);
     MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x8, x2, x11);
-    MOVZ(x9, 0x200, 0);
-    MSUB(x8, x6, x9, x8);
-    ADD(x10, x3, 128);
-    MOVK(x10, 0x700, 48);
-    MOVZ(x7, 0x1ea, 0);
-    MOVK(x7, 0x1, 16);
-    ADD(x13, x3, 0);
-    ADD(x12, x8, 64);
+    ADD_REGISTER(x14, x2, x11);
+    MOVZ(x7, 0x200, 0);
+    MSUB(x14, x6, x7, x14);
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x700, 48);
+    MOVZ(x13, 0x1ea, 0);
+    MOVK(x13, 0x1, 16);
+    ADD(x16, x3, 0);
+    ADD(x12, x14, 64);
     MOVK(x12, 0x200, 48);
-    MOVZ(x14, 0x20, 0);
+    MOVZ(x10, 0x20, 0);
     do { // for i1 < 32
       AMX(0, x3); //   200 ldx x0, [scratch]                            saber.py:55
-      AMX(0, x8); //   204 ldx x1, [s+512*i0]                           saber.py:53
-      AMX(1, x10); //   208 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      ADD(x16, x10, 64);
-      MOVK(x16, 0x0, 48);
-      AMX(1, x16); //   211 ldy y0, [scratch+128*i1+192]                 saber.py:72
+      AMX(0, x14); //   204 ldx x1, [s+512*i0]                           saber.py:53
+      AMX(1, x15); //   208 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      ADD(x9, x15, 64);
+      MOVK(x9, 0x0, 48);
+      AMX(1, x9); //   211 ldy y0, [scratch+128*i1+192]                 saber.py:72
       AMX(0, x12); //   213 ldx x2, [s+512*i0+64]                        saber.py:53
-      ADD(x15, x8, 128);
-      MOVK(x15, 0x300, 48);
-      AMX(0, x15); //   215 ldx x3, [s+512*i0+128]                       saber.py:53
-      ADD(x5, x8, 192);
-      MOVK(x5, 0x400, 48);
-      AMX(0, x5); //   217 ldx x4, [s+512*i0+192]                       saber.py:53
-      ADD(x11, x8, 256);
+      ADD(x5, x12, 64);
+      MOVK(x5, 0x300, 48);
+      AMX(0, x5); //   215 ldx x3, [s+512*i0+128]                       saber.py:53
+      ADD(x8, x12, 128);
+      MOVK(x8, 0x400, 48);
+      AMX(0, x8); //   217 ldx x4, [s+512*i0+192]                       saber.py:53
+      ADD(x11, x12, 192);
       MOVK(x11, 0x500, 48);
       AMX(0, x11); //   219 ldx x5, [s+512*i0+256]                       saber.py:53
-      ADD(x9, x8, 320);
-      MOVK(x9, 0x600, 48);
-      AMX(0, x9); //   221 ldx x6, [s+512*i0+320]                       saber.py:53
-      ADD(x16, x8, 384);
-      MOVK(x16, 0x700, 48);
-      AMX(0, x16); //   223 ldx x7, [s+512*i0+384]                       saber.py:53
-      AMX(14, x7); //   233 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
-      MOVK(x16, 0x0, 48);
-      AMX(0, x16); //   225 ldx x0, [s+512*i0+384]                       saber.py:53
-      ADD(x15, x7, 4090);
-      ADD(x15, x15, 61440);
-      AMX(14, x15); //   237 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
-      ADD(x5, x8, 448);
-      AMX(0, x5); //   227 ldx x1, [s+512*i0+448]                       saber.py:53
-      ADD(x11, x7, 4084);
+      ADD(x7, x12, 256);
+      MOVK(x7, 0x600, 48);
+      AMX(0, x7); //   221 ldx x6, [s+512*i0+320]                       saber.py:53
+      ADD(x9, x12, 320);
+      MOVK(x9, 0x700, 48);
+      AMX(0, x9); //   223 ldx x7, [s+512*i0+384]                       saber.py:53
+      AMX(14, x13); //   233 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
+      MOVK(x9, 0x0, 48);
+      AMX(0, x9); //   225 ldx x0, [s+512*i0+384]                       saber.py:53
+      ADD(x5, x13, 4090);
+      ADD(x5, x5, 61440);
+      AMX(14, x5); //   237 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
+      ADD(x8, x14, 448);
+      AMX(0, x8); //   227 ldx x1, [s+512*i0+448]                       saber.py:53
+      ADD(x11, x13, 4084);
       ADD(x11, x11, 126976);
       AMX(14, x11); //   241 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
-      ADD(x9, x7, 4078);
-      ADD(x9, x9, 192512);
-      AMX(14, x9); //   245 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
-      ADD(x16, x7, 4072);
-      ADD(x16, x16, 258048);
-      AMX(14, x16); //   249 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
-      ADD(x15, x7, 4066);
-      ADD(x15, x15, 323584);
-      AMX(14, x15); //   253 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
-      ADD(x5, x7, 4060);
-      ADD(x5, x5, 389120);
-      AMX(14, x5); //   257 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
-      ADD(x11, x7, -42);
+      ADD(x7, x13, 4078);
+      ADD(x7, x7, 192512);
+      AMX(14, x7); //   245 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
+      ADD(x9, x13, 4072);
+      ADD(x9, x9, 258048);
+      AMX(14, x9); //   249 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
+      ADD(x5, x13, 4066);
+      ADD(x5, x5, 323584);
+      AMX(14, x5); //   253 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
+      ADD(x8, x13, 4060);
+      ADD(x8, x8, 389120);
+      AMX(14, x8); //   257 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
+      ADD(x11, x13, -42);
       AMX(14, x11); //   261 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
-      ADD(x10, x10, 128);
-      ADD(x7, x7, -2048);
-    } while (AGAIN(x14));
+      ADD(x15, x15, 128);
+      ADD(x13, x13, -2048);
+    } while (AGAIN(x10));
   } while (AGAIN(x6));
-  MOVZ(x6, 0x2240, 16);
+  MOVZ(x6, 0x20c0, 16);
   MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  3685 vecint z[36] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x6, -14680064);
-  AMX(18, x13); //  3686 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  MOVK(x6, 0x2140, 16);
-  AMX(18, x6); //  3687 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x6, -6291456);
-  AMX(18, x14); //  3688 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 640);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  3702 stz z14, [out+640]                           saber.py:58
-  ADD(x10, x0, 704);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //  3701 stz z20, [out+704]                           saber.py:58
-  ADD(x12, x6, -4194304);
-  AMX(18, x12); //  3689 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  ADD(x7, x0, 1152);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //  3703 stz z16, [out+1152]                          saber.py:58
-  ADD(x9, x6, 14680064);
-  AMX(18, x9); //  3690 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 1216);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  3700 stz z22, [out+1216]                          saber.py:58
-  ADD(x15, x6, -12582912);
-  AMX(18, x15); //  3691 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  MOVK(x6, 0x2020, 16);
-  AMX(18, x6); //  3692 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  ADD(x5, x13, -4194304);
-  AMX(18, x5); //  3693 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  MOVK(x13, 0x2040, 16);
-  AMX(18, x13); //  3694 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  MOVK(x5, 0x22c0, 16);
-  AMX(18, x5); //  3695 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x6, 10485760);
-  AMX(18, x11); //  3696 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  3685 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x0, 128);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  3699 stz z12, [out+128]                           saber.py:58
+  ADD(x10, x6, -10485760);
+  AMX(18, x10); //  3686 vecint z[2] = z.u16 >> 3 round               saber.py:58
   ADD(x14, x0, 512);
   MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  3706 stz z2, [out+512]                            saber.py:58
-  MOVK(x6, 0x2280, 16);
-  AMX(18, x6); //  3697 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x9, 4194304);
-  AMX(18, x8); //  3698 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  ADD(x10, x9, -2097152);
-  AMX(18, x10); //  3699 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  ADD(x12, x0, 1408);
-  MOVK(x12, 0x2800, 48);
-  AMX(5, x12); //  3711 stz z40, [out+1408]                          saber.py:58
-  MOVK(x9, 0x20a0, 16);
-  AMX(18, x9); //  3704 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  ADD(x7, x0, 1088);
-  MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //  3718 stz z10, [out+1088]                          saber.py:58
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  3705 stz z34, [out+1344]                          saber.py:58
-  MOVK(x13, 0x22e0, 16);
-  AMX(18, x13); //  3707 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  MOVK(x15, 0x21c0, 16);
-  AMX(18, x15); //  3708 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  MOVK(x5, 0x21a0, 16);
-  AMX(18, x5); //  3709 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x6, 2097152);
-  AMX(18, x11); //  3710 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 1472);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  3721 stz z46, [out+1472]                          saber.py:58
-  ADD(x6, x0, 1280);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //  3722 stz z28, [out+1280]                          saber.py:58
-  ADD(x8, x0, 768);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //  3723 stz z26, [out+768]                           saber.py:58
-  MOVK(x9, 0x21e0, 16);
-  AMX(18, x9); //  3712 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  3726 stz z30, [out+320]                           saber.py:58
-  MOVK(x13, 0x2180, 16);
-  AMX(18, x13); //  3713 vecint z[24] = z.u16 >> 3 round              saber.py:58
-  MOVK(x15, 0x2000, 16);
-  AMX(18, x15); //  3714 vecint z[0] = z.u16 >> 3 round               saber.py:58
-  AMX(5, x0); //  3728 stz z0, [out]                                saber.py:58
-  MOVK(x5, 0x2060, 16);
-  AMX(18, x5); //  3715 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  ADD(x12, x0, 896);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //  3716 stz z38, [out+896]                           saber.py:58
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //  3727 stz z24, [out+256]                           saber.py:58
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //  3717 stz z36, [out+384]                           saber.py:58
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //  3719 stz z18, [out+192]                           saber.py:58
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x2a00, 48);
-  AMX(5, x14); //  3724 stz z42, [out+448]                           saber.py:58
+  AMX(5, x14); //  3700 stz z2, [out+512]                            saber.py:58
+  ADD(x15, x6, -6291456);
+  AMX(18, x15); //  3687 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(5, x12); //  3701 stz z6, [out+64]                             saber.py:58
+  ADD(x13, x6, -12582912);
+  AMX(18, x13); //  3688 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  AMX(5, x0); //  3702 stz z0, [out]                                saber.py:58
+  ADD(x7, x6, -4194304);
+  AMX(18, x7); //  3689 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  ADD(x9, x0, 576);
+  MOVK(x9, 0x800, 48);
+  AMX(5, x9); //  3703 stz z8, [out+576]                            saber.py:58
+  ADD(x5, x6, -2097152);
+  AMX(18, x5); //  3690 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x6, -8388608);
+  AMX(18, x8); //  3691 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  ADD(x11, x6, 14680064);
+  AMX(18, x11); //  3692 vecint z[26] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 1024);
   MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  3720 stz z4, [out+1024]                           saber.py:58
-  ADD(x8, x0, 576);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //  3725 stz z8, [out+576]                            saber.py:58
-  ADD(x9, x0, 960);
-  MOVK(x9, 0x2c00, 48);
-  AMX(5, x9); //  3729 stz z44, [out+960]                           saber.py:58
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //  3730 stz z32, [out+832]                           saber.py:58
-  ADD(x13, x0, 128);
-  MOVK(x13, 0xc00, 48);
-  AMX(5, x13); //  3731 stz z12, [out+128]                           saber.py:58
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  3732 stz z6, [out+64]                             saber.py:58
+  AMX(5, x6); //  3705 stz z4, [out+1024]                           saber.py:58
+  ADD(x16, x5, 4194304);
+  AMX(18, x16); //  3693 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  MOVK(x5, 0x2260, 16);
+  AMX(18, x5); //  3694 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 896);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //  3708 stz z38, [out+896]                           saber.py:58
+  ADD(x14, x0, 640);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //  3707 stz z14, [out+640]                           saber.py:58
+  ADD(x15, x7, 8388608);
+  AMX(18, x15); //  3695 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1152);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); //  3709 stz z16, [out+1152]                          saber.py:58
+  MOVK(x7, 0x21c0, 16);
+  AMX(18, x7); //  3696 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x8, 14680064);
+  AMX(18, x13); //  3697 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //  3711 stz z18, [out+192]                           saber.py:58
+  ADD(x8, x0, 1280);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //  3710 stz z28, [out+1280]                          saber.py:58
+  ADD(x11, x11, -4194304);
+  AMX(18, x11); //  3698 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x0, 1216);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //  3712 stz z22, [out+1216]                          saber.py:58
+  ADD(x16, x5, -14680064);
+  AMX(18, x16); //  3704 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x1800, 48);
+  AMX(5, x5); //  3718 stz z24, [out+256]                           saber.py:58
+  ADD(x10, x0, 768);
+  MOVK(x10, 0x1a00, 48);
+  AMX(5, x10); //  3706 stz z26, [out+768]                           saber.py:58
+  ADD(x14, x7, 2097152);
+  AMX(18, x14); //  3713 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //  3727 stz z30, [out+320]                           saber.py:58
+  ADD(x12, x7, 4194304);
+  AMX(18, x12); //  3714 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //  3728 stz z32, [out+832]                           saber.py:58
+  ADD(x13, x0, 1088);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //  3715 stz z10, [out+1088]                          saber.py:58
+  ADD(x9, x11, 12582912);
+  AMX(18, x9); //  3716 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x11, 14680064);
+  AMX(18, x8); //  3717 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  ADD(x11, x0, 384);
+  MOVK(x11, 0x2400, 48);
+  AMX(5, x11); //  3731 stz z36, [out+384]                           saber.py:58
+  MOVK(x8, 0x2140, 16);
+  AMX(18, x8); //  3719 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x0, 704);
+  MOVK(x6, 0x1400, 48);
+  AMX(5, x6); //  3733 stz z20, [out+704]                           saber.py:58
+  ADD(x16, x9, 8388608);
+  AMX(18, x16); //  3720 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  ADD(x5, x9, 12582912);
+  AMX(18, x5); //  3721 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 1472);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  3735 stz z46, [out+1472]                          saber.py:58
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x2a00, 48);
+  AMX(5, x14); //  3734 stz z42, [out+448]                           saber.py:58
+  ADD(x15, x9, 10485760);
+  AMX(18, x15); //  3722 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 960);
+  MOVK(x12, 0x2c00, 48);
+  AMX(5, x12); //  3736 stz z44, [out+960]                           saber.py:58
+  ADD(x7, x9, 6291456);
+  AMX(18, x7); //  3723 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 1344);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //  3730 stz z34, [out+1344]                          saber.py:58
+  ADD(x9, x0, 1408);
+  MOVK(x9, 0x2800, 48);
+  AMX(5, x9); //  3737 stz z40, [out+1408]                          saber.py:58
   if (switches) SET_OR_CLR(1);
 }
 

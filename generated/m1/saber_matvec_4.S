@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4393; 4557 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4393; 4528 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4479 +61,4505 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #128
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //     0 ldx x2,x3, [s+128]                           strides.py:19
-  add x6, x2, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     4 ldx x0,x1, [s]                               strides.py:19
-  add x7, x2, #256
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201007 //     8 ldx x5,x6, [s+256]                           strides.py:19
-  movz x8, #0x20, lsl #16
-  movk x8, #0x1003, lsl #32
-  movk x8, #0x2, lsl #48
-  .inst 0x00201288 //    40 matint z[2::4].32b = 0                       strides.py:19
-  sub x9, x8, #512, lsl #12
-  .inst 0x00201289 //     4 matint z[0::4].32b = 0                       strides.py:19
-  movz x10, #0xc000
-  movk x10, #0x61c1, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    28 vecint z[28] += x[112].zip8 + 0              strides.py:21
-  movk x10, #0x62c2, lsl #16
-  .inst 0x0020124a //    26 vecint z[44] += x[176].zip8 + 0              strides.py:21
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    12 ldx x4, [constants]                          strides.py:19
-  sub x12, x10, #2056, lsl #12
-  .inst 0x0020124c //    27 vecint z[36] += x[144].zip8 + 0              strides.py:21
-  movk x12, #0x6065, lsl #16
-  .inst 0x0020124c //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  sub x13, x8, #256, lsl #12
-  .inst 0x0020128d //    11 matint z[1::4].32b = 0                       strides.py:19
-  sub x14, x10, #3084, lsl #12
-  .inst 0x0020124e //    29 vecint z[32] += x[128].zip8 + 0              strides.py:21
-  sub x15, x14, #2056, lsl #12
-  .inst 0x0020124f //    30 vecint z[24] += x[96].zip8 + 0               strides.py:21
-  movk x14, #0x6000, lsl #16
-  .inst 0x0020124e //    31 vecint z[0] += x[0].zip8 + 0                 strides.py:21
-  add x16, x8, #256, lsl #12
-  .inst 0x00201290 //    34 matint z[3::4].32b = 0                       strides.py:19
-  sub x5, x12, #592, lsl #12
-  .inst 0x00201245 //    32 vecint z[4] += x[16].zip8 + 0                strides.py:21
-  add x6, x12, #436, lsl #12
-  .inst 0x00201246 //    38 vecint z[8] += x[32].zip8 + 0                strides.py:21
-  movk x10, #0x60c0, lsl #16
-  .inst 0x0020124a //    45 vecint z[12] += x[48].zip8 + 0               strides.py:21
-  add x7, x10, #1028, lsl #12
-  .inst 0x00201247 //    46 vecint z[16] += x[64].zip8 + 0               strides.py:21
-  movk x15, #0x6282, lsl #16
-  .inst 0x0020124f //    47 vecint z[40] += x[160].zip8 + 0              strides.py:21
-  add x8, x10, #2056, lsl #12
-  .inst 0x00201248 //    48 vecint z[20] += x[80].zip8 + 0               strides.py:21
-  add x9, x2, #768
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201009 //    21 ldx x1,x2, [s+768]                           strides.py:19
-  sub x11, x10, #2300, lsl #12
-  .inst 0x0020124b //    49 vecint z[3] += x[64].zip8 + 0                strides.py:21
-  movk x6, #0x6383, lsl #16
-  .inst 0x00201246 //    50 vecint z[56] += x[224].zip8 + 0              strides.py:21
-  movk x7, #0x6303, lsl #16
-  .inst 0x00201247 //    51 vecint z[48] += x[192].zip8 + 0              strides.py:21
-  sub x12, x10, #2492, lsl #12
-  .inst 0x0020124c //    52 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  movk x10, #0x63c3, lsl #16
-  .inst 0x0020124a //    53 vecint z[60] += x[240].zip8 + 0              strides.py:21
-  movk x8, #0x6343, lsl #16
-  .inst 0x00201248 //    54 vecint z[52] += x[208].zip8 + 0              strides.py:21
-  add x13, x2, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    28 ldx x3, [s+448]                              strides.py:19
-  add x14, x10, #512, lsl #12
-  .inst 0x0020124e //    55 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  add x16, x2, #384
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //    30 ldx x7,x0, [s+384]                           strides.py:19
-  sub x5, x15, #3520, lsl #12
-  .inst 0x00201245 //    56 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  movk x10, #0x61e6, lsl #16
-  .inst 0x0020124a //    57 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  add x15, x11, #2892, lsl #12
-  .inst 0x0020124f //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  movk x8, #0x6166, lsl #16
-  .inst 0x00201248 //    59 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  add x9, x11, #3920, lsl #12
-  .inst 0x00201249 //    60 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  add x11, x11, #1864, lsl #12
-  .inst 0x0020124b //    61 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  add x6, x2, #640
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201006 //    37 ldx x5,x6, [s+640]                           strides.py:19
-  sub x7, x7, #2492, lsl #12
-  .inst 0x00201247 //    62 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  movk x12, #0x6227, lsl #16
-  .inst 0x0020124c //    63 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  movk x10, #0x62e7, lsl #16
-  .inst 0x0020124a //    64 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  movk x11, #0x62a7, lsl #16
-  .inst 0x0020124b //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  add x13, x4, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    42 ldx x7, [constants]                          strides.py:19
-  sub x14, x9, #1864, lsl #12
-  .inst 0x0020124e //    66 vecint z[11] += x[96].zip8 + 0               strides.py:21
-  movk x15, #0x63d6, lsl #16
-  .inst 0x0020124f //    67 vecint z[61] += x[432].zip8 + 0              strides.py:21
-  add x16, x7, #4032, lsl #12
-  .inst 0x00201250 //    68 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  sub x5, x9, #2892, lsl #12
-  .inst 0x00201245 //    69 vecint z[7] += x[80].zip8 + 0                strides.py:21
-  add x8, x12, #740, lsl #12
-  .inst 0x00201248 //    70 vecint z[37] += x[336].zip8 + 0              strides.py:21
-  add x9, x10, #3004, lsl #12
-  .inst 0x00201249 //    71 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  add x6, x2, #512
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //    50 ldx x3,x4, [s+512]                           strides.py:19
-  add x7, x12, #1768, lsl #12
-  .inst 0x00201247 //    72 vecint z[41] += x[352].zip8 + 0              strides.py:21
-  add x12, x12, #2796, lsl #12
-  .inst 0x0020124c //    73 vecint z[45] += x[368].zip8 + 0              strides.py:21
-  movk x7, #0x6396, lsl #16
-  .inst 0x00201247 //    74 vecint z[57] += x[416].zip8 + 0              strides.py:21
+  add x5, x2, #0
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //     0 ldx x4,x5, [s]                               strides.py:19
+  movz x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  .inst 0x00201286 //     5 matint z[0::4].32b = 0                       strides.py:19
+  movz x7, #0x4000
+  movk x7, #0x6044, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //    24 vecint z[4] += x[272].zip8 + 0               strides.py:21
+  sub x8, x7, #1028, lsl #12
+  .inst 0x00201248 //    26 vecint z[0] += x[256].zip8 + 0               strides.py:21
+  add x9, x2, #128
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //     4 ldx x6,x7, [s+128]                           strides.py:19
+  movk x7, #0x8000
+  movk x7, #0x6185, lsl #16
+  .inst 0x00201247 //    28 vecint z[24] += x[352].zip8 + 0              strides.py:21
   add x10, x8, #3084, lsl #12
-  .inst 0x0020124a //    75 vecint z[49] += x[384].zip8 + 0              strides.py:21
-  movk x5, #0x6356, lsl #16
-  .inst 0x00201245 //    76 vecint z[53] += x[400].zip8 + 0              strides.py:21
-  add x11, x2, #960
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    56 ldx x6, [s+960]                              strides.py:19
-  movk x8, #0x6154, lsl #16
-  .inst 0x00201248 //    77 vecint z[21] += x[272].zip8 + 0              strides.py:21
-  sub x13, x14, #1508, lsl #12
-  .inst 0x0020124d //    78 vecint z[5] += x[208].zip8 + 0               strides.py:21
-  add x14, x14, #1576, lsl #12
-  .inst 0x0020124e //    79 vecint z[17] += x[256].zip8 + 0              strides.py:21
-  movk x12, #0x61d4, lsl #16
-  .inst 0x0020124c //    80 vecint z[29] += x[304].zip8 + 0              strides.py:21
-  movk x7, #0x6093, lsl #16
-  .inst 0x00201247 //    81 vecint z[9] += x[224].zip8 + 0               strides.py:21
-  movk x10, #0x6013, lsl #16
-  .inst 0x0020124a //    82 vecint z[1] += x[192].zip8 + 0               strides.py:21
-  movk x15, #0x60d3, lsl #16
-  .inst 0x0020124f //    83 vecint z[13] += x[240].zip8 + 0              strides.py:21
-  add x16, x8, #1028, lsl #12
-  .inst 0x00201250 //    84 vecint z[25] += x[288].zip8 + 0              strides.py:21
-  add x9, x6, #384
-  .inst 0x00201009 //    65 ldx x3,x4, [s+896]                           strides.py:19
-  add x6, x8, #1508, lsl #12
-  .inst 0x00201246 //    89 vecint z[27] += x[160].zip8 + 0              strides.py:21
-  movz x5, #0x4400
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    85 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  add x11, x8, #2536, lsl #12
-  .inst 0x0020124b //    90 vecint z[31] += x[176].zip8 + 0              strides.py:21
-  movk x14, #0x6320, lsl #16
-  .inst 0x0020124e //    86 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  sub x8, x8, #1576, lsl #12
-  .inst 0x00201248 //    87 vecint z[15] += x[112].zip8 + 0              strides.py:21
-  add x13, x2, #1152
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //    71 ldx x0,x1, [s+1152]                          strides.py:19
-  add x12, x12, #1028, lsl #12
-  .inst 0x0020124c //    88 vecint z[33] += x[320].zip8 + 0              strides.py:21
-  movk x15, #0x63f6, lsl #16
-  .inst 0x0020124f //    91 vecint z[63] += x[432].zip8 + 0              strides.py:21
-  movz x7, #0x44c0
-  movk x7, #0x700, lsl #16
-  .inst 0x00201127 //    92 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  movk x6, #0x63b6, lsl #16
-  .inst 0x00201246 //    93 vecint z[59] += x[416].zip8 + 0              strides.py:21
-  movz x10, #0x4480
-  movk x10, #0x600, lsl #16
-  .inst 0x0020112a //    94 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  add x16, x8, #1028, lsl #12
-  .inst 0x00201250 //    95 vecint z[19] += x[128].zip8 + 0              strides.py:21
-  add x9, x8, #2056, lsl #12
-  .inst 0x00201249 //    96 vecint z[23] += x[144].zip8 + 0              strides.py:21
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    79 ldx x2, [constants]                          strides.py:19
-  movz x11, #0x4440
-  movk x11, #0x500, lsl #16
-  .inst 0x0020112b //    97 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  movz x14, #0x4580
-  movk x14, #0x620, lsl #16
-  .inst 0x0020112e //   103 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  add x8, x3, #1024
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   106 sty y2, [scratch+1024]                       saber.py:90
-  sub x13, x15, #2056, lsl #12
-  .inst 0x0020124d //    98 vecint z[55] += x[400].zip8 + 0              strides.py:21
+  .inst 0x0020124a //    27 vecint z[12] += x[304].zip8 + 0              strides.py:21
+  .inst 0x00201004 //     8 ldx x0, [constants]                          strides.py:19
+  movk x10, #0x63c7, lsl #16
+  .inst 0x0020124a //    30 vecint z[60] += x[496].zip8 + 0              strides.py:21
+  add x11, x7, #1028, lsl #12
+  .inst 0x0020124b //    29 vecint z[28] += x[368].zip8 + 0              strides.py:21
+  sub x12, x7, #1028, lsl #12
+  .inst 0x0020124c //    31 vecint z[20] += x[336].zip8 + 0              strides.py:21
+  add x13, x8, #2056, lsl #12
+  .inst 0x0020124d //    32 vecint z[8] += x[288].zip8 + 0               strides.py:21
+  add x14, x2, #512
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //    12 ldx x1,x2, [s+512]                           strides.py:19
+  movk x10, #0x62c6, lsl #16
+  .inst 0x0020124a //    33 vecint z[44] += x[432].zip8 + 0              strides.py:21
+  add x15, x7, #3084, lsl #12
+  .inst 0x0020124f //    34 vecint z[36] += x[400].zip8 + 0              strides.py:21
+  add x16, x2, #640
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201010 //    16 ldx x3,x4, [s+640]                           strides.py:19
+  add x5, x6, #256, lsl #12
+  .inst 0x00201285 //    17 matint z[1::4].32b = 0                       strides.py:19
+  movk x8, #0x6105, lsl #16
+  .inst 0x00201248 //    35 vecint z[16] += x[320].zip8 + 0              strides.py:21
+  add x6, x7, #2056, lsl #12
+  .inst 0x00201246 //    36 vecint z[32] += x[384].zip8 + 0              strides.py:21
+  movk x7, #0x6286, lsl #16
+  .inst 0x00201247 //    37 vecint z[40] += x[416].zip8 + 0              strides.py:21
+  add x9, x2, #256
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //    20 ldx x5,x6, [s+256]                           strides.py:19
+  movk x13, #0x6387, lsl #16
+  .inst 0x0020124d //    38 vecint z[56] += x[480].zip8 + 0              strides.py:21
+  add x11, x7, #3084, lsl #12
+  .inst 0x0020124b //    40 vecint z[52] += x[464].zip8 + 0              strides.py:21
+  movk x8, #0x6307, lsl #16
+  .inst 0x00201248 //    41 vecint z[48] += x[448].zip8 + 0              strides.py:21
+  movz x12, #0x4500
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //    55 extrv y[256] = z[0::4, 4].32b                strides.py:23
+  movz x14, #0x4400
+  movk x14, #0x700, lsl #16
+  .inst 0x0020112e //    56 extrv y[0] = z[0::4, 12].32b                 strides.py:23
+  add x10, x5, #256, lsl #12
+  .inst 0x0020128a //    42 matint z[2::4].32b = 0                       strides.py:19
+  add x15, x2, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    27 ldx x7, [s+448]                              strides.py:19
+  add x16, x7, #3596, lsl #12
+  .inst 0x00201250 //    49 vecint z[54] += x[464].zip8 + 0              strides.py:21
+  movk x7, #0x63a7, lsl #16
+  .inst 0x00201247 //    50 vecint z[58] += x[480].zip8 + 0              strides.py:21
+  add x5, x8, #3596, lsl #12
+  .inst 0x00201245 //    51 vecint z[62] += x[496].zip8 + 0              strides.py:21
+  movk x13, #0x60a5, lsl #16
+  .inst 0x0020124d //    46 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  add x6, x2, #384
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201006 //    32 ldx x7,x0, [s+384]                           strides.py:19
+  movk x8, #0x6025, lsl #16
+  .inst 0x00201248 //    47 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  add x9, x8, #3792, lsl #12
+  .inst 0x00201249 //    48 vecint z[17] += x[128].zip8 + 0              strides.py:21
+  movk x7, #0x6293, lsl #16
+  .inst 0x00201247 //    52 vecint z[41] += x[224].zip8 + 0              strides.py:21
+  add x11, x8, #1028, lsl #12
+  .inst 0x0020124b //    53 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  movk x8, #0x6213, lsl #16
+  .inst 0x00201248 //    54 vecint z[33] += x[192].zip8 + 0              strides.py:21
+  movk x16, #0x6253, lsl #16
+  .inst 0x00201250 //    57 vecint z[37] += x[208].zip8 + 0              strides.py:21
+  movk x5, #0x60e5, lsl #16
+  .inst 0x00201245 //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  sub x12, x13, #1348, lsl #12
+  .inst 0x0020124c //    59 vecint z[5] += x[80].zip8 + 0                strides.py:21
+  sub x14, x13, #2376, lsl #12
+  .inst 0x0020124e //    60 vecint z[1] += x[64].zip8 + 0                strides.py:21
+  add x10, x4, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    42 ldx x5, [constants]                          strides.py:19
+  add x15, x13, #2764, lsl #12
+  .inst 0x0020124f //    61 vecint z[21] += x[144].zip8 + 0              strides.py:21
+  movz x13, #0x4580
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    62 extrv y[384] = z[0::4, 0].32b                strides.py:23
+  sub x6, x5, #1348, lsl #12
+  .inst 0x00201246 //    63 vecint z[9] += x[96].zip8 + 0                strides.py:21
+  add x9, x7, #2056, lsl #12
+  .inst 0x00201249 //    64 vecint z[49] += x[256].zip8 + 0              strides.py:21
+  movk x5, #0x62d3, lsl #16
+  .inst 0x00201245 //    65 vecint z[45] += x[240].zip8 + 0              strides.py:21
+  movk x7, #0x6192, lsl #16
+  .inst 0x00201247 //    66 vecint z[25] += x[160].zip8 + 0              strides.py:21
+  sub x11, x8, #1028, lsl #12
+  .inst 0x0020124b //    67 vecint z[29] += x[176].zip8 + 0              strides.py:21
+  add x8, x12, #2056, lsl #12
+  .inst 0x00201248 //    68 vecint z[13] += x[112].zip8 + 0              strides.py:21
+  add x16, x2, #896
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201010 //    51 ldx x1,x2, [s+896]                           strides.py:19
+  movz x12, #0x30, lsl #16
+  movk x12, #0x1003, lsl #32
+  movk x12, #0x2, lsl #48
+  .inst 0x0020128c //    69 matint z[3::4].32b = 0                       strides.py:19
+  movk x14, #0x6332, lsl #16
+  .inst 0x0020124e //    75 vecint z[51] += x[128].zip8 + 0              strides.py:21
+  sub x10, x5, #548, lsl #12
+  .inst 0x0020124a //    76 vecint z[43] += x[96].zip8 + 0               strides.py:21
+  add x15, x5, #480, lsl #12
+  .inst 0x0020124f //    77 vecint z[47] += x[112].zip8 + 0              strides.py:21
+  sub x13, x5, #1576, lsl #12
+  .inst 0x0020124d //    78 vecint z[39] += x[80].zip8 + 0               strides.py:21
+  add x6, x2, #1024
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //    57 ldx x2,x3, [s+1024]                          strides.py:19
+  movz x9, #0x4480
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //    73 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  sub x5, x7, #1736, lsl #12
+  .inst 0x00201245 //    74 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  add x7, x7, #1348, lsl #12
+  .inst 0x00201247 //    79 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  sub x11, x12, #768, lsl #12
+  .inst 0x0020128b //    80 matint z[0::4].32b = 0                       strides.py:19
+  movk x8, #0x63d4, lsl #16
+  .inst 0x00201248 //    84 vecint z[61] += x[304].zip8 + 0              strides.py:21
+  add x16, x14, #1576, lsl #12
+  .inst 0x00201250 //    85 vecint z[57] += x[288].zip8 + 0              strides.py:21
   add x12, x3, #256
-  .inst 0x0020106c //    97 sty y0, [scratch+256]                        saber.py:90
-  add x15, x2, #1024
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //    85 ldx x6,x7, [s+1024]                          strides.py:19
-  movz x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //    99 matint z[0::4].32b = 0                       strides.py:19
-  sub x6, x9, #2744, lsl #12
-  .inst 0x00201246 //   109 vecint z[12] += x[432].zip8 + 0              strides.py:21
-  add x10, x3, #640
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   109 sty y1, [scratch+640]                        saber.py:90
-  sub x16, x9, #688, lsl #12
-  .inst 0x00201250 //   110 vecint z[20] += x[464].zip8 + 0              strides.py:21
-  sub x9, x9, #3772, lsl #12
-  .inst 0x00201249 //   111 vecint z[8] += x[416].zip8 + 0               strides.py:21
-  add x5, x16, #2956, lsl #12
-  .inst 0x00201245 //   104 vecint z[32] += x[0].zip8 + 0                strides.py:21
-  movk x13, #0x6240, lsl #16
-  .inst 0x0020124d //   105 vecint z[36] += x[16].zip8 + 0               strides.py:21
-  movk x6, #0x62c0, lsl #16
-  .inst 0x00201246 //   106 vecint z[44] += x[48].zip8 + 0               strides.py:21
-  movk x9, #0x6280, lsl #16
-  .inst 0x00201249 //   107 vecint z[40] += x[32].zip8 + 0               strides.py:21
-  sub x11, x13, #2956, lsl #12
-  .inst 0x0020124b //   112 vecint z[24] += x[480].zip8 + 0              strides.py:21
-  movk x6, #0x63c1, lsl #16
-  .inst 0x00201246 //   108 vecint z[60] += x[112].zip8 + 0              strides.py:21
-  movk x9, #0x6381, lsl #16
-  .inst 0x00201249 //   113 vecint z[56] += x[96].zip8 + 0               strides.py:21
-  movk x13, #0x6341, lsl #16
-  .inst 0x0020124d //   114 vecint z[52] += x[80].zip8 + 0               strides.py:21
-  add x14, x16, #2056, lsl #12
-  .inst 0x0020124e //   115 vecint z[28] += x[496].zip8 + 0              strides.py:21
-  add x8, x3, #1408
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   107 sty y3, [scratch+1408]                       saber.py:90
-  movk x5, #0x6301, lsl #16
-  .inst 0x00201245 //   116 vecint z[48] += x[64].zip8 + 0               strides.py:21
-  add x12, x2, #1408
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   102 ldx x0,x1, [s+1408]                          strides.py:19
-  movz x15, #0x4440
-  movk x15, #0x510, lsl #16
-  .inst 0x0020112f //   117 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  sub x7, x16, #1028, lsl #12
-  .inst 0x00201247 //   118 vecint z[16] += x[448].zip8 + 0              strides.py:21
-  movz x10, #0x4480
-  movk x10, #0x610, lsl #16
-  .inst 0x0020112a //   119 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  movk x7, #0x6006, lsl #16
-  .inst 0x00201247 //   120 vecint z[0] += x[384].zip8 + 0               strides.py:21
-  add x16, x3, #2176
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   129 sty y1, [scratch+2176]                       saber.py:90
-  movz x11, #0x4540
-  movk x11, #0x520, lsl #16
-  .inst 0x0020112b //   121 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  sub x6, x13, #3296, lsl #12
-  .inst 0x00201246 //   122 vecint z[39] += x[208].zip8 + 0              strides.py:21
-  sub x9, x13, #1240, lsl #12
-  .inst 0x00201249 //   123 vecint z[47] += x[240].zip8 + 0              strides.py:21
-  movk x13, #0x6046, lsl #16
-  .inst 0x0020124d //   124 vecint z[4] += x[400].zip8 + 0               strides.py:21
-  add x14, x2, #1280
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   112 ldx x6,x7, [s+1280]                          strides.py:19
-  add x8, x5, #816, lsl #12
-  .inst 0x00201248 //   125 vecint z[51] += x[256].zip8 + 0              strides.py:21
-  sub x5, x5, #3296, lsl #12
-  .inst 0x00201245 //   126 vecint z[35] += x[192].zip8 + 0              strides.py:21
-  add x12, x6, #1028, lsl #12
-  .inst 0x0020124c //   127 vecint z[43] += x[224].zip8 + 0              strides.py:21
-  movz x15, #0x45c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020112f //   128 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  add x10, x3, #1088
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   117 sty y6, [scratch+1088]                       saber.py:90
-  movz x7, #0x4580
-  movk x7, #0x630, lsl #16
-  .inst 0x00201127 //   141 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  movz x16, #0x4500
-  movk x16, #0x420, lsl #16
-  .inst 0x00201130 //   129 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  movz x11, #0x20, lsl #16
-  movk x11, #0x1003, lsl #32
-  movk x11, #0x2, lsl #48
-  .inst 0x0020128b //   130 matint z[2::4].32b = 0                       strides.py:19
-  sub x6, x6, #2232, lsl #12
-  .inst 0x00201246 //   136 vecint z[30] += x[496].zip8 + 0              strides.py:21
-  sub x9, x9, #304, lsl #12
-  .inst 0x00201249 //   134 vecint z[46] += x[48].zip8 + 0               strides.py:21
-  movk x6, #0x63e1, lsl #16
-  .inst 0x00201246 //   135 vecint z[62] += x[112].zip8 + 0              strides.py:21
-  add x13, x8, #1752, lsl #12
-  .inst 0x0020124d //   137 vecint z[58] += x[96].zip8 + 0               strides.py:21
-  sub x14, x5, #304, lsl #12
-  .inst 0x0020124e //   138 vecint z[34] += x[0].zip8 + 0                strides.py:21
-  add x8, x5, #1752, lsl #12
-  .inst 0x00201248 //   139 vecint z[42] += x[32].zip8 + 0               strides.py:21
-  sub x5, x5, #2232, lsl #12
-  .inst 0x00201245 //   140 vecint z[26] += x[480].zip8 + 0              strides.py:21
-  sub x12, x5, #1028, lsl #12
-  .inst 0x0020124c //   142 vecint z[22] += x[464].zip8 + 0              strides.py:21
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //    77 sty y6, [scratch+256]                        saber.py:90
+  add x14, x14, #548, lsl #12
+  .inst 0x0020124e //    86 vecint z[53] += x[272].zip8 + 0              strides.py:21
+  add x10, x2, #960
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    66 ldx x4, [s+960]                              strides.py:19
+  sub x15, x8, #1544, lsl #12
+  .inst 0x0020124f //    88 vecint z[55] += x[272].zip8 + 0              strides.py:21
+  movk x7, #0x63f4, lsl #16
+  .inst 0x00201247 //    89 vecint z[63] += x[304].zip8 + 0              strides.py:21
+  sub x13, x13, #160, lsl #12
+  .inst 0x0020124d //    87 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  add x6, x3, #1408
+  .inst 0x00201066 //    70 sty y0, [scratch+1408]                       saber.py:90
+  sub x9, x5, #3644, lsl #12
+  .inst 0x00201249 //    90 vecint z[4] += x[144].zip8 + 0               strides.py:21
+  sub x5, x8, #516, lsl #12
+  .inst 0x00201245 //    91 vecint z[59] += x[288].zip8 + 0              strides.py:21
+  add x11, x2, #1152
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //    73 ldx x4,x5, [s+1152]                          strides.py:19
+  sub x8, x8, #2892, lsl #12
+  .inst 0x00201248 //    92 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  movk x14, #0x6166, lsl #16
+  .inst 0x0020124e //    93 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  movk x16, #0x61a6, lsl #16
+  .inst 0x00201250 //    94 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  sub x12, x8, #3984, lsl #12
+  .inst 0x0020124c //    95 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  movk x5, #0x62a7, lsl #16
+  .inst 0x00201245 //    96 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  movk x7, #0x62e7, lsl #16
+  .inst 0x00201247 //    97 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  add x10, x2, #768
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //    80 ldx x7,x0, [s+768]                           strides.py:19
   add x15, x9, #2056, lsl #12
-  .inst 0x0020124f //   143 vecint z[54] += x[80].zip8 + 0               strides.py:21
-  sub x10, x5, #2056, lsl #12
-  .inst 0x0020124a //   144 vecint z[18] += x[448].zip8 + 0              strides.py:21
-  sub x7, x9, #2056, lsl #12
-  .inst 0x00201247 //   145 vecint z[38] += x[16].zip8 + 0               strides.py:21
-  movk x14, #0x6026, lsl #16
-  .inst 0x0020124e //   146 vecint z[2] += x[384].zip8 + 0               strides.py:21
-  movk x9, #0x60e6, lsl #16
-  .inst 0x00201249 //   147 vecint z[14] += x[432].zip8 + 0              strides.py:21
-  sub x16, x6, #3084, lsl #12
-  .inst 0x00201250 //   148 vecint z[50] += x[64].zip8 + 0               strides.py:21
-  add x11, x2, #1664
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   135 ldx x0,x1, [s+1664]                          strides.py:19
-  movk x7, #0x6066, lsl #16
-  .inst 0x00201247 //   149 vecint z[6] += x[400].zip8 + 0               strides.py:21
-  movk x5, #0x60a6, lsl #16
-  .inst 0x00201245 //   150 vecint z[10] += x[416].zip8 + 0              strides.py:21
+  .inst 0x0020124f //    98 vecint z[12] += x[176].zip8 + 0              strides.py:21
+  movk x9, #0x6143, lsl #16
+  .inst 0x00201249 //    99 vecint z[20] += x[208].zip8 + 0              strides.py:21
+  sub x13, x13, #3952, lsl #12
+  .inst 0x0020124d //   104 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  movz x6, #0x44c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201126 //   111 extrv y[192] = z[2::4, 4].32b                strides.py:23
+  add x11, x4, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    85 ldx x6, [constants]                          strides.py:19
+  movk x8, #0x6002, lsl #16
+  .inst 0x00201248 //   100 vecint z[0] += x[128].zip8 + 0               strides.py:21
+  add x14, x3, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //    87 sty y4, [scratch+640]                        saber.py:90
+  add x16, x16, #468, lsl #12
+  .inst 0x00201250 //   101 vecint z[28] += x[240].zip8 + 0              strides.py:21
+  sub x12, x5, #2616, lsl #12
+  .inst 0x0020124c //   102 vecint z[32] += x[256].zip8 + 0              strides.py:21
+  movz x5, #0x45c0
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   112 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  add x7, x8, #2056, lsl #12
+  .inst 0x00201247 //   103 vecint z[8] += x[160].zip8 + 0               strides.py:21
+  movk x15, #0x63c5, lsl #16
+  .inst 0x0020124f //   107 vecint z[60] += x[368].zip8 + 0              strides.py:21
+  movz x10, #0x4440
+  movk x10, #0x620, lsl #16
+  .inst 0x0020112a //   113 extrv y[64] = z[2::4, 8].32b                 strides.py:23
+  movk x16, #0x62c4, lsl #16
+  .inst 0x00201250 //   105 vecint z[44] += x[304].zip8 + 0              strides.py:21
+  add x9, x9, #1028, lsl #12
+  .inst 0x00201249 //   106 vecint z[24] += x[224].zip8 + 0              strides.py:21
+  add x13, x8, #1876, lsl #12
+  .inst 0x0020124d //   108 vecint z[7] += x[464].zip8 + 0               strides.py:21
+  movk x8, #0x6103, lsl #16
+  .inst 0x00201248 //   109 vecint z[16] += x[192].zip8 + 0              strides.py:21
+  add x6, x2, #1280
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //    98 ldx x2,x3, [s+1280]                          strides.py:19
+  add x11, x7, #2776, lsl #12
+  .inst 0x0020124b //   110 vecint z[19] += x[0].zip8 + 0                strides.py:21
+  add x14, x3, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   123 sty y3, [scratch+704]                        saber.py:90
+  movz x12, #0x4400
+  movk x12, #0x420, lsl #16
+  .inst 0x0020112c //   114 extrv y[0] = z[2::4, 0].32b                  strides.py:23
+  movz x5, #0x4580
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //   115 extrv y[384] = z[1::4, 0].32b                strides.py:23
+  movz x7, #0x4500
+  movk x7, #0x610, lsl #16
+  .inst 0x00201127 //   116 extrv y[256] = z[1::4, 8].32b                strides.py:23
+  add x15, x9, #3084, lsl #12
+  .inst 0x0020124f //   117 vecint z[36] += x[272].zip8 + 0              strides.py:21
+  movk x8, #0x6305, lsl #16
+  .inst 0x00201248 //   118 vecint z[48] += x[320].zip8 + 0              strides.py:21
+  movk x13, #0x6345, lsl #16
+  .inst 0x0020124d //   119 vecint z[52] += x[336].zip8 + 0              strides.py:21
+  sub x10, x9, #2236, lsl #12
+  .inst 0x0020124a //   120 vecint z[15] += x[496].zip8 + 0              strides.py:21
+  movz x16, #0x20, lsl #16
+  movk x16, #0x1003, lsl #32
+  movk x16, #0x2, lsl #48
+  .inst 0x00201290 //   121 matint z[2::4].32b = 0                       strides.py:19
+  sub x9, x9, #1544, lsl #12
+  .inst 0x00201249 //   125 vecint z[18] += x[192].zip8 + 0              strides.py:21
   add x6, x3, #1472
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   143 sty y7, [scratch+1472]                       saber.py:90
-  add x13, x2, #1536
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //   139 ldx x6,x7, [s+1536]                          strides.py:19
-  movz x8, #0x45c0
-  movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   151 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  add x12, x3, #2560
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   144 sty y2, [scratch+2560]                       saber.py:90
-  add x15, x3, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   145 sty y5, [scratch+704]                        saber.py:90
-  movz x10, #0x4540
-  movk x10, #0x530, lsl #16
-  .inst 0x0020112a //   152 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  movz x14, #0x4480
-  movk x14, #0x600, lsl #16
-  .inst 0x0020112e //   153 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  movz x9, #0x44c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //   154 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  movz x16, #0x4440
-  movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   155 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  add x11, x3, #3712
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   167 sty y1, [scratch+3712]                       saber.py:90
-  add x7, x3, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   148 sty y4, [scratch+320]                        saber.py:90
-  movz x5, #0x4500
-  movk x5, #0x430, lsl #16
-  .inst 0x00201125 //   156 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  movz x6, #0x4400
-  movk x6, #0x410, lsl #16
-  .inst 0x00201126 //   157 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  add x13, x15, #1536
-  .inst 0x0020106d //   164 sty y5, [scratch+2240]                       saber.py:90
-  add x8, x3, #2944
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   166 sty y3, [scratch+2944]                       saber.py:90
-  add x12, x3, #3008
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   163 sty y7, [scratch+3008]                       saber.py:90
-  movz x15, #0x45c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020112f //   164 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  sub x10, x9, #256, lsl #12
-  .inst 0x0020112a //   158 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  movz x14, #0x10, lsl #16
-  movk x14, #0x1003, lsl #32
-  movk x14, #0x2, lsl #48
-  .inst 0x0020128e //   159 matint z[1::4].32b = 0                       strides.py:19
-  movz x9, #0x8000
-  movk x9, #0x6391, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   163 vecint z[57] += x[96].zip8 + 0               strides.py:21
-  movk x9, #0x0
-  movk x9, #0x6016, lsl #16
-  .inst 0x00201249 //   165 vecint z[1] += x[384].zip8 + 0               strides.py:21
-  movk x9, #0x6117, lsl #16
-  .inst 0x00201249 //   166 vecint z[17] += x[448].zip8 + 0              strides.py:21
-  add x16, x7, #1536
-  .inst 0x00201070 //   168 sty y4, [scratch+1856]                       saber.py:90
-  movk x9, #0x6311, lsl #16
-  .inst 0x00201249 //   167 vecint z[49] += x[64].zip8 + 0               strides.py:21
-  add x11, x9, #3084, lsl #12
-  .inst 0x0020124b //   168 vecint z[61] += x[112].zip8 + 0              strides.py:21
-  movk x9, #0x8000
-  movk x9, #0x6096, lsl #16
-  .inst 0x00201249 //   169 vecint z[9] += x[416].zip8 + 0               strides.py:21
-  add x7, x8, #1536
-  .inst 0x00201067 //   170 sty y3, [scratch+4480]                       saber.py:90
-  movk x11, #0x61d7, lsl #16
-  .inst 0x0020124b //   170 vecint z[29] += x[496].zip8 + 0              strides.py:21
-  movk x9, #0x6290, lsl #16
-  .inst 0x00201249 //   171 vecint z[41] += x[32].zip8 + 0               strides.py:21
-  movk x11, #0x4000
-  movk x11, #0x6056, lsl #16
-  .inst 0x0020124b //   172 vecint z[5] += x[400].zip8 + 0               strides.py:21
-  add x5, x3, #2624
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //   169 sty y6, [scratch+2624]                       saber.py:90
-  sub x6, x9, #2056, lsl #12
-  .inst 0x00201246 //   173 vecint z[33] += x[0].zip8 + 0                strides.py:21
-  add x13, x3, #1792
-  .inst 0x0020106d //   171 sty y0, [scratch+1792]                       saber.py:90
-  sub x8, x9, #1028, lsl #12
-  .inst 0x00201248 //   174 vecint z[37] += x[16].zip8 + 0               strides.py:21
-  add x12, x11, #2056, lsl #12
-  .inst 0x0020124c //   175 vecint z[13] += x[432].zip8 + 0              strides.py:21
-  movz x15, #0x4580
-  movk x15, #0x620, lsl #16
-  .inst 0x0020112f //   176 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  sub x10, x6, #2956, lsl #12
-  .inst 0x0020124a //   177 vecint z[21] += x[464].zip8 + 0              strides.py:21
-  add x14, x9, #3084, lsl #12
-  .inst 0x0020124e //   178 vecint z[53] += x[80].zip8 + 0               strides.py:21
-  add x16, x9, #1028, lsl #12
-  .inst 0x00201250 //   179 vecint z[45] += x[48].zip8 + 0               strides.py:21
-  sub x7, x9, #3984, lsl #12
-  .inst 0x00201247 //   180 vecint z[25] += x[480].zip8 + 0              strides.py:21
-  add x9, x2, #1792
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   178 ldx x6,x7, [s+1792]                          strides.py:19
-  movz x11, #0x30, lsl #16
-  movk x11, #0x1003, lsl #32
-  movk x11, #0x2, lsl #48
-  .inst 0x0020128b //   181 matint z[3::4].32b = 0                       strides.py:19
-  movk x6, #0x6036, lsl #16
-  .inst 0x00201246 //   202 vecint z[3] += x[384].zip8 + 0               strides.py:21
-  add x5, x3, #1, lsl #12
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   182 sty y2, [scratch+4096]                       saber.py:90
+  .inst 0x00201066 //   124 sty y7, [scratch+1472]                       saber.py:90
+  sub x11, x8, #2056, lsl #12
+  .inst 0x0020124b //   126 vecint z[40] += x[288].zip8 + 0              strides.py:21
+  add x14, x8, #2056, lsl #12
+  .inst 0x0020124e //   127 vecint z[56] += x[352].zip8 + 0              strides.py:21
+  add x12, x2, #1408
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //   113 ldx x4,x5, [s+1408]                          strides.py:19
+  add x5, x3, #1088
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   125 sty y1, [scratch+1088]                       saber.py:90
+  sub x7, x9, #2056, lsl #12
+  .inst 0x00201247 //   128 vecint z[10] += x[160].zip8 + 0              strides.py:21
+  sub x15, x9, #3084, lsl #12
+  .inst 0x0020124f //   129 vecint z[6] += x[144].zip8 + 0               strides.py:21
+  sub x8, x8, #3392, lsl #12
+  .inst 0x00201248 //   130 vecint z[35] += x[64].zip8 + 0               strides.py:21
   movz x13, #0x4440
   movk x13, #0x510, lsl #16
-  .inst 0x0020112d //   195 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  movz x8, #0x44c0
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //   196 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  movz x12, #0x4540
-  movk x12, #0x520, lsl #16
-  .inst 0x0020112c //   185 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  movz x15, #0x4500
-  movk x15, #0x420, lsl #16
-  .inst 0x0020112f //   186 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  add x10, x2, #1920
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   186 ldx x0,x1, [s+1920]                          strides.py:19
-  add x14, x3, #3392
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   198 sty y4, [scratch+3392]                       saber.py:90
-  movz x16, #0x4400
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 //   188 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  add x7, x3, #3328
-  .inst 0x00201067 //   200 sty y0, [scratch+3328]                       saber.py:90
-  movz x9, #0x4480
-  movk x9, #0x610, lsl #16
-  .inst 0x00201129 //   197 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   191 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x6, x7, #832
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   192 sty y6, [scratch+4160]                       saber.py:90
-  movz x5, #0x6137, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   203 vecint z[19] += x[448].zip8 + 0              strides.py:21
-  add x13, x3, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   194 ldx x5, [scratch+320]                        saber.py:94
-  add x8, x7, #1216
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   196 sty y7, [scratch+4544]                       saber.py:90
-  add x12, x16, #256, lsl #12
-  .inst 0x0020112c //   198 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  sub x15, x5, #1028, lsl #12
-  .inst 0x0020124f //   204 vecint z[15] += x[432].zip8 + 0              strides.py:21
-  sub x10, x5, #3084, lsl #12
-  .inst 0x0020124a //   205 vecint z[7] += x[400].zip8 + 0               strides.py:21
-  sub x14, x5, #2056, lsl #12
-  .inst 0x0020124e //   206 vecint z[11] += x[416].zip8 + 0              strides.py:21
-  add x16, x13, #3456
-  .inst 0x00201070 //   201 sty y5, [scratch+3776]                       saber.py:90
-  add x7, x7, #1536
-  .inst 0x00201067 //   210 sty y0, [scratch+4864]                       saber.py:90
-  add x9, x7, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   207 sty y1, [scratch+5248]                       saber.py:90
-  add x11, x7, #768
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   209 sty y2, [scratch+5632]                       saber.py:90
-  add x6, x7, #1152
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   208 sty y3, [scratch+6016]                       saber.py:90
-  add x5, x5, #1028, lsl #12
-  .inst 0x00201245 //   210 vecint z[23] += x[464].zip8 + 0              strides.py:21
-  add x13, x5, #1028, lsl #12
-  .inst 0x0020124d //   211 vecint z[27] += x[480].zip8 + 0              strides.py:21
-  add x8, x3, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   211 ldy y4, [scratch+256]                        saber.py:94
-  add x12, x5, #2056, lsl #12
-  .inst 0x0020124c //   212 vecint z[31] += x[496].zip8 + 0              strides.py:21
-  add x15, x5, #2956, lsl #12
-  .inst 0x0020124f //   213 vecint z[35] += x[0].zip8 + 0                strides.py:21
-  add x10, x5, #3984, lsl #12
-  .inst 0x0020124a //   214 vecint z[39] += x[16].zip8 + 0               strides.py:21
-  movk x14, #0x62b0, lsl #16
-  .inst 0x0020124e //   215 vecint z[43] += x[32].zip8 + 0               strides.py:21
-  sub x16, x16, #3136
-  .inst 0x00201030 //   213 ldy y5, [scratch+640]                        saber.py:94
-  add x7, x10, #2056, lsl #12
-  .inst 0x00201247 //   216 vecint z[47] += x[48].zip8 + 0               strides.py:21
-  add x9, x10, #3084, lsl #12
-  .inst 0x00201249 //   217 vecint z[51] += x[64].zip8 + 0               strides.py:21
-  add x11, x3, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   215 ldx x3, [scratch+704]                        saber.py:94
-  movk x5, #0x6371, lsl #16
-  .inst 0x00201245 //   218 vecint z[55] += x[80].zip8 + 0               strides.py:21
-  add x6, x5, #1028, lsl #12
-  .inst 0x00201246 //   219 vecint z[59] += x[96].zip8 + 0               strides.py:21
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   218 ldy y2, [scratch+1024]                       saber.py:94
-  add x8, x5, #2056, lsl #12
-  .inst 0x00201248 //   220 vecint z[63] += x[112].zip8 + 0              strides.py:21
-  movk x15, #0x25, lsl #16
-  .inst 0x0020124f //   221 vecint z[2] += x[320] + 0                    pieces.py:62
-  movk x9, #0x65, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //   222 vecint z[6] -= x[320] + 0                    pieces.py:62
-  movz x12, #0x100
-  movk x12, #0x5, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   233 vecint z[0] += x[320] + y[256]               pieces.py:62
-  movk x12, #0x45, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   234 vecint z[4] -= x[320] + y[256]               pieces.py:62
-  movk x12, #0x20, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   235 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  movz x10, #0x4580
-  movk x10, #0x430, lsl #16
-  .inst 0x0020112a //   236 extrv y[384] = z[3::4, 0].32b                strides.py:23
-  movz x14, #0x45c0
-  movk x14, #0x530, lsl #16
-  .inst 0x0020112e //   237 extrv y[448] = z[3::4, 4].32b                strides.py:23
-  movz x16, #0x4400
-  movk x16, #0x630, lsl #16
-  .inst 0x00201130 //   238 extrv y[0] = z[3::4, 8].32b                  strides.py:23
-  movz x7, #0x140
-  movk x7, #0x83, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   239 vecint z[8] += x[192] + y[320]               pieces.py:62
-  add x11, x15, #2016, lsl #12
-  .inst 0x0020124b //   240 vecint z[10] += x[192] + 0                   pieces.py:62
-  movk x7, #0xc3, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   241 vecint z[12] -= x[192] + y[320]              pieces.py:62
-  add x5, x9, #2016, lsl #12
-  .inst 0x00201245 //   242 vecint z[14] -= x[192] + 0                   pieces.py:62
-  movz x6, #0x4440
-  movk x6, #0x730, lsl #16
-  .inst 0x00201126 //   243 extrv y[64] = z[3::4, 12].32b                strides.py:23
-  movk x7, #0xa0, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   244 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //   245 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  add x8, x3, #832
-  add x8, x8, #1, lsl #12
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   248 sty y6, [scratch+4928]                       saber.py:90
-  add x15, x8, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   249 sty y7, [scratch+5312]                       saber.py:90
-  .inst 0x002010a3 //   249 stz z0, [scratch]                            saber.py:95
-  add x9, x3, #1600
-  add x9, x9, #1, lsl #12
-  .inst 0x00201069 //   250 sty y0, [scratch+5696]                       saber.py:90
-  add x12, x3, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x002010ac //   250 stz z4, [scratch+128]                        saber.py:95
-  add x10, x3, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //   251 stz z6, [scratch+192]                        saber.py:95
-  add x14, x12, #960
-  .inst 0x0020100e //   241 ldx x4, [scratch+1088]                       saber.py:94
-  add x16, x3, #64
+  .inst 0x0020112d //   131 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  movk x7, #0x62a4, lsl #16
+  .inst 0x00201247 //   137 vecint z[42] += x[288].zip8 + 0              strides.py:21
+  add x10, x9, #1028, lsl #12
+  .inst 0x0020124a //   138 vecint z[22] += x[208].zip8 + 0              strides.py:21
+  sub x16, x9, #1028, lsl #12
+  .inst 0x00201250 //   132 vecint z[14] += x[176].zip8 + 0              strides.py:21
+  add x9, x9, #3084, lsl #12
+  .inst 0x00201249 //   139 vecint z[30] += x[240].zip8 + 0              strides.py:21
+  movz x6, #0x4540
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //   133 extrv y[320] = z[1::4, 12].32b               strides.py:23
+  add x11, x8, #2876, lsl #12
+  .inst 0x0020124b //   140 vecint z[46] += x[304].zip8 + 0              strides.py:21
+  sub x14, x10, #2748, lsl #12
+  .inst 0x0020124e //   134 vecint z[11] += x[480].zip8 + 0              strides.py:21
+  sub x12, x8, #2264, lsl #12
+  .inst 0x0020124c //   141 vecint z[26] += x[224].zip8 + 0              strides.py:21
+  add x5, x8, #3904, lsl #12
+  .inst 0x00201245 //   142 vecint z[50] += x[320].zip8 + 0              strides.py:21
+  movk x8, #0x6022, lsl #16
+  .inst 0x00201248 //   135 vecint z[2] += x[128].zip8 + 0               strides.py:21
+  add x15, x2, #1536
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //   129 ldx x2,x3, [s+1536]                          strides.py:19
+  sub x13, x16, #2748, lsl #12
+  .inst 0x0020124d //   136 vecint z[3] += x[448].zip8 + 0               strides.py:21
+  add x7, x3, #320
+  .inst 0x00201067 //   133 sty y0, [scratch+320]                        saber.py:90
+  movz x10, #0x44c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020112a //   143 extrv y[192] = z[0::4, 8].32b                strides.py:23
+  add x16, x3, #1024
   movk x16, #0x200, lsl #48
-  .inst 0x002010b0 //   252 stz z2, [scratch+64]                         saber.py:95
-  add x11, x3, #384
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //   253 stz z8, [scratch+384]                        saber.py:95
-  add x5, x3, #1408
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   244 ldy y3, [scratch+1408]                       saber.py:94
-  add x6, x9, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   255 sty y1, [scratch+6080]                       saber.py:90
-  add x7, x3, #512
-  movk x7, #0xc00, lsl #48
-  .inst 0x002010a7 //   255 stz z12, [scratch+512]                       saber.py:95
-  add x13, x3, #576
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //   256 stz z14, [scratch+576]                       saber.py:95
-  add x8, x10, #1280
-  .inst 0x00201008 //   251 ldx x6, [scratch+1472]                       saber.py:94
-  add x15, x3, #448
-  movk x15, #0xa00, lsl #48
-  .inst 0x002010af //   258 stz z10, [scratch+448]                       saber.py:95
-  add x9, x10, #1600
-  .inst 0x00201029 //   253 ldy y6, [scratch+1792]                       saber.py:94
+  .inst 0x00201070 //   134 sty y2, [scratch+1024]                       saber.py:90
+  movz x9, #0x4480
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //   144 extrv y[128] = z[0::4, 4].32b                strides.py:23
+  add x6, x5, #2056, lsl #12
+  .inst 0x00201246 //   145 vecint z[58] += x[352].zip8 + 0              strides.py:21
+  sub x11, x11, #3904, lsl #12
+  .inst 0x0020124b //   146 vecint z[31] += x[48].zip8 + 0               strides.py:21
+  movk x5, #0x6224, lsl #16
+  .inst 0x00201245 //   147 vecint z[34] += x[256].zip8 + 0              strides.py:21
+  sub x14, x6, #1028, lsl #12
+  .inst 0x0020124e //   148 vecint z[54] += x[336].zip8 + 0              strides.py:21
+  add x12, x3, #2560
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   139 sty y4, [scratch+2560]                       saber.py:90
+  add x8, x5, #1028, lsl #12
+  .inst 0x00201248 //   149 vecint z[38] += x[272].zip8 + 0              strides.py:21
+  add x15, x6, #1028, lsl #12
+  .inst 0x0020124f //   150 vecint z[62] += x[368].zip8 + 0              strides.py:21
+  add x13, x2, #1664
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   142 ldx x4,x5, [s+1664]                          strides.py:19
+  add x7, x16, #2688
+  .inst 0x00201067 //   156 sty y2, [scratch+3712]                       saber.py:90
+  sub x10, x5, #1848, lsl #12
+  .inst 0x0020124a //   151 vecint z[27] += x[32].zip8 + 0               strides.py:21
+  movz x16, #0x10, lsl #16
+  movk x16, #0x1003, lsl #32
+  movk x16, #0x2, lsl #48
+  .inst 0x00201290 //   152 matint z[1::4].32b = 0                       strides.py:19
+  movz x9, #0x4400
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //   165 extrv y[0] = z[3::4, 0].32b                  strides.py:23
+  movz x6, #0x45c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201126 //   166 extrv y[448] = z[3::4, 4].32b                strides.py:23
+  movz x11, #0x4480
+  movk x11, #0x630, lsl #16
+  .inst 0x0020112b //   167 extrv y[128] = z[3::4, 8].32b                strides.py:23
+  movk x10, #0x6092, lsl #16
+  .inst 0x0020124a //   156 vecint z[9] += x[160].zip8 + 0               strides.py:21
+  movz x5, #0x4500
+  movk x5, #0x620, lsl #16
+  .inst 0x00201125 //   164 extrv y[256] = z[2::4, 8].32b                strides.py:23
+  add x14, x12, #1600
+  .inst 0x0020106e //   178 sty y4, [scratch+4160]                       saber.py:90
+  sub x12, x10, #2056, lsl #12
+  .inst 0x0020124c //   157 vecint z[1] += x[128].zip8 + 0               strides.py:21
+  add x8, x10, #2056, lsl #12
+  .inst 0x00201248 //   158 vecint z[17] += x[192].zip8 + 0              strides.py:21
+  movk x15, #0x60d2, lsl #16
+  .inst 0x0020124f //   159 vecint z[13] += x[176].zip8 + 0              strides.py:21
+  add x13, x3, #1792
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   155 sty y6, [scratch+1792]                       saber.py:90
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //   168 extrv y[256] = z[3::4, 12].32b               strides.py:23
+  sub x7, x10, #1028, lsl #12
+  .inst 0x00201247 //   160 vecint z[5] += x[144].zip8 + 0               strides.py:21
+  movk x15, #0x63d5, lsl #16
+  .inst 0x0020124f //   169 vecint z[61] += x[368].zip8 + 0              strides.py:21
+  movk x8, #0x6214, lsl #16
+  .inst 0x00201248 //   170 vecint z[33] += x[256].zip8 + 0              strides.py:21
+  movz x16, #0x4580
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //   171 extrv y[384] = z[2::4, 4].32b                strides.py:23
+  movz x9, #0x30, lsl #16
+  movk x9, #0x1003, lsl #32
+  movk x9, #0x2, lsl #48
+  .inst 0x00201289 //   172 matint z[3::4].32b = 0                       strides.py:19
+  movk x10, #0x6193, lsl #16
+  .inst 0x0020124a //   176 vecint z[25] += x[224].zip8 + 0              strides.py:21
+  movk x7, #0x6153, lsl #16
+  .inst 0x00201247 //   177 vecint z[21] += x[208].zip8 + 0              strides.py:21
+  add x6, x10, #1028, lsl #12
+  .inst 0x00201246 //   178 vecint z[29] += x[240].zip8 + 0              strides.py:21
+  add x11, x2, #1792
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   165 ldx x2,x3, [s+1792]                          strides.py:19
+  movk x10, #0x6395, lsl #16
+  .inst 0x0020124a //   179 vecint z[57] += x[352].zip8 + 0              strides.py:21
+  add x14, x6, #3084, lsl #12
+  .inst 0x0020124e //   180 vecint z[41] += x[288].zip8 + 0              strides.py:21
   add x12, x3, #1856
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   256 ldx x7, [scratch+1856]                       saber.py:94
-  movz x10, #0x80
-  movk x10, #0x104, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   263 vecint z[16] += x[256] + y[128]              pieces.py:62
-  movz x14, #0x124, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   264 vecint z[18] += x[256] + 0                   pieces.py:62
-  movk x10, #0x144, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   265 vecint z[20] -= x[256] + y[128]              pieces.py:62
-  movk x14, #0x164, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   266 vecint z[22] -= x[256] + 0                   pieces.py:62
-  movz x16, #0xc0
-  movk x16, #0x186, lsl #16
+  .inst 0x0020106c //   179 sty y0, [scratch+1856]                       saber.py:90
+  movk x15, #0x62d4, lsl #16
+  .inst 0x0020124f //   181 vecint z[45] += x[304].zip8 + 0              strides.py:21
+  add x13, x6, #2056, lsl #12
+  .inst 0x0020124d //   182 vecint z[37] += x[272].zip8 + 0              strides.py:21
+  movk x7, #0x6355, lsl #16
+  .inst 0x00201247 //   183 vecint z[53] += x[336].zip8 + 0              strides.py:21
+  add x5, x3, #2624
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   180 sty y2, [scratch+2624]                       saber.py:90
+  movk x8, #0x6315, lsl #16
+  .inst 0x00201248 //   184 vecint z[49] += x[320].zip8 + 0              strides.py:21
+  add x16, x2, #1920
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201010 //   174 ldx x4,x5, [s+1920]                          strides.py:19
+  movz x9, #0x4400
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //   185 extrv y[0] = z[2::4, 0].32b                  strides.py:23
+  add x6, x3, #3392
+  .inst 0x00201066 //   197 sty y0, [scratch+3392]                       saber.py:90
+  movk x9, #0x710, lsl #16
+  .inst 0x00201129 //   198 extrv y[0] = z[1::4, 12].32b                 strides.py:23
+  add x11, x3, #704
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   181 ldx x7, [scratch+704]                        saber.py:94
+  movz x10, #0x4480
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //   186 extrv y[128] = z[2::4, 12].32b               strides.py:23
+  add x14, x5, #1920
+  .inst 0x0020106e //   198 sty y2, [scratch+4544]                       saber.py:90
+  movk x10, #0x400, lsl #16
+  .inst 0x0020112a //   187 extrv y[128] = z[0::4, 0].32b                strides.py:23
+  add x12, x3, #2944
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   183 sty y5, [scratch+2944]                       saber.py:90
+  add x15, x3, #1, lsl #12
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   184 sty y3, [scratch+4096]                       saber.py:90
+  movk x8, #0x6133, lsl #16
+  .inst 0x00201248 //   189 vecint z[19] += x[192].zip8 + 0              strides.py:21
+  sub x13, x12, #2304
+  .inst 0x0020102d //   185 ldy y5, [scratch+640]                        saber.py:94
+  movk x8, #0x6032, lsl #16
+  .inst 0x00201248 //   190 vecint z[3] += x[128].zip8 + 0               strides.py:21
+  add x7, x7, #512, lsl #12
+  .inst 0x00201247 //   199 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  movk x7, #0xc000
+  movk x7, #0x61f3, lsl #16
+  .inst 0x00201247 //   200 vecint z[31] += x[240].zip8 + 0              strides.py:21
+  movz x5, #0x44c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //   191 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  add x16, x3, #3008
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   190 sty y4, [scratch+3008]                       saber.py:90
+  sub x6, x16, #2752
+  .inst 0x00201026 //   191 ldy y4, [scratch+256]                        saber.py:94
+  add x9, x7, #2056, lsl #12
+  .inst 0x00201249 //   201 vecint z[39] += x[272].zip8 + 0              strides.py:21
+  add x11, x11, #1536
+  .inst 0x0020106b //   193 sty y7, [scratch+2240]                       saber.py:90
+  movz x14, #0x45c0
+  movk x14, #0x510, lsl #16
+  .inst 0x0020112e //   202 extrv y[448] = z[1::4, 4].32b                strides.py:23
+  add x10, x3, #1472
+  .inst 0x0020100a //   195 ldx x0, [scratch+1472]                       saber.py:94
+  sub x12, x7, #1028, lsl #12
+  .inst 0x0020124c //   203 vecint z[27] += x[224].zip8 + 0              strides.py:21
+  movk x7, #0x63f5, lsl #16
+  .inst 0x00201247 //   204 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  movk x9, #0x6173, lsl #16
+  .inst 0x00201249 //   205 vecint z[23] += x[208].zip8 + 0              strides.py:21
+  add x15, x3, #1920
+  add x15, x15, #1, lsl #12
+  .inst 0x0020106f //   210 sty y0, [scratch+6016]                       saber.py:90
+  movz x13, #0x3800, lsl #16
+  .inst 0x002011cd //   206 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x8, x3, #1408
+  .inst 0x00201028 //   201 ldy y0, [scratch+1408]                       saber.py:94
+  movk x7, #0x0
+  movk x7, #0x1a0, lsl #16
+  .inst 0x00201247 //   217 vecint z[26] += x[0] + 0                     pieces.py:62
+  add x5, x3, #3328
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   203 sty y2, [scratch+3328]                       saber.py:90
+  add x16, x12, #2056, lsl #12
+  .inst 0x00201250 //   210 vecint z[35] += x[256].zip8 + 0              strides.py:21
+  movk x9, #0x6072, lsl #16
+  .inst 0x00201249 //   211 vecint z[7] += x[144].zip8 + 0               strides.py:21
+  movk x12, #0x63b5, lsl #16
+  .inst 0x0020124c //   212 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  add x6, x3, #2176
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   207 sty y1, [scratch+2176]                       saber.py:90
+  add x11, x9, #2056, lsl #12
+  .inst 0x0020124b //   213 vecint z[15] += x[176].zip8 + 0              strides.py:21
+  sub x14, x12, #2056, lsl #12
+  .inst 0x0020124e //   214 vecint z[51] += x[320].zip8 + 0              strides.py:21
+  movk x16, #0xa7, lsl #16
+  .inst 0x00201250 //   215 vecint z[10] += x[448] + 0                   pieces.py:62
+  add x10, x3, #3776
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   211 sty y6, [scratch+3776]                       saber.py:90
+  movk x12, #0x62b4, lsl #16
+  .inst 0x0020124c //   216 vecint z[43] += x[288].zip8 + 0              strides.py:21
+  movk x7, #0xe7, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //   218 vecint z[14] -= x[448] + 0                   pieces.py:62
+  movz x15, #0x140
+  movk x15, #0x87, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   219 vecint z[8] += x[448] + y[320]               pieces.py:62
+  movk x15, #0xa0, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   220 vecint z[10] -= 0 + y[320]                   pieces.py:62
+  add x13, x3, #448
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //   234 stz z10, [scratch+448]                       saber.py:95
+  sub x8, x5, #2304
+  .inst 0x00201028 //   217 ldy y2, [scratch+1024]                       saber.py:94
+  add x5, x9, #1028, lsl #12
+  .inst 0x00201245 //   221 vecint z[11] += x[160].zip8 + 0              strides.py:21
+  add x9, x12, #1028, lsl #12
+  .inst 0x00201249 //   222 vecint z[47] += x[304].zip8 + 0              strides.py:21
+  add x6, x6, #3072
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   220 sty y7, [scratch+5248]                       saber.py:90
+  movz x11, #0x4580
+  movk x11, #0x730, lsl #16
+  .inst 0x0020112b //   236 extrv y[384] = z[3::4, 12].32b               strides.py:23
+  movz x14, #0x4440
+  movk x14, #0x410, lsl #16
+  .inst 0x0020112e //   223 extrv y[64] = z[1::4, 0].32b                 strides.py:23
+  add x16, x10, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   223 sty y3, [scratch+4480]                       saber.py:90
+  movz x10, #0x44c0
+  movk x10, #0x530, lsl #16
+  .inst 0x0020112a //   237 extrv y[192] = z[3::4, 4].32b                strides.py:23
+  add x12, x3, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   225 ldx x1, [scratch+1088]                       saber.py:94
+  add x7, x3, #384
+  movk x7, #0x800, lsl #48
+  .inst 0x002010a7 //   233 stz z8, [scratch+384]                        saber.py:95
+  sub x15, x8, #704
+  .inst 0x0020100f //   227 ldx x2, [scratch+320]                        saber.py:94
+  movz x13, #0x1e0, lsl #16
+  movk x13, #0x8005, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   228 vecint z[30] -= x[0] + 0                     pieces.py:62
+  add x8, x3, #1344
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //   242 stz z30, [scratch+1344]                      saber.py:95
+  movk x13, #0x62, lsl #16
+  .inst 0x0020124d //   249 vecint z[6] -= x[128] + 0                    pieces.py:62
+  movk x13, #0x121, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   247 vecint z[18] += x[64] + 0                    pieces.py:62
+  movk x13, #0x1c0, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //   232 vecint z[28] -= x[0] + y[0]                  pieces.py:62
+  add x5, x6, #832
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   248 sty y6, [scratch+6080]                       saber.py:90
+  movk x13, #0x22, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   250 vecint z[2] += x[128] + 0                    pieces.py:62
+  movk x13, #0x80
+  movk x13, #0x120, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   251 vecint z[18] -= 0 + y[128]                   pieces.py:62
+  add x9, x12, #3776
+  .inst 0x00201069 //   236 sty y1, [scratch+4864]                       saber.py:90
+  movz x6, #0x45c0
+  movk x6, #0x630, lsl #16
+  .inst 0x00201126 //   238 extrv y[448] = z[3::4, 8].32b                strides.py:23
+  add x11, x9, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //   250 sty y7, [scratch+5696]                       saber.py:90
+  sub x14, x13, #3968
+  sub x14, x14, #4095, lsl #12
+  .inst 0x0020124e //   254 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  movz x16, #0x161, lsl #16
+  movk x16, #0x8005, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   273 vecint z[24] += x[384] + y[192]              pieces.py:62
-  movk x10, #0x120, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   268 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  movk x14, #0x1a6, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   274 vecint z[26] += x[384] + 0                   pieces.py:62
-  movk x16, #0x1c6, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   275 vecint z[28] -= x[384] + y[192]              pieces.py:62
-  movk x14, #0x1e6, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   276 vecint z[30] -= x[384] + 0                   pieces.py:62
-  movz x11, #0x180
-  movk x11, #0x17, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   278 vecint z[1] += x[448] + y[384]               pieces.py:62
+  .inst 0x00201250 //   248 vecint z[22] -= x[64] + 0                    pieces.py:62
   movk x16, #0x1a0, lsl #16
   movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   279 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  movk x14, #0x37, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   280 vecint z[3] += x[448] + 0                    pieces.py:62
-  movk x11, #0x57, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   281 vecint z[5] -= x[448] + y[384]               pieces.py:62
-  add x5, x3, #768
-  movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //   277 stz z16, [scratch+768]                       saber.py:95
-  add x6, x12, #320
-  .inst 0x00201026 //   266 ldy y7, [scratch+2176]                       saber.py:94
-  movk x14, #0x77, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   282 vecint z[7] -= x[448] + 0                    pieces.py:62
-  add x7, x3, #896
-  movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //   283 stz z20, [scratch+896]                       saber.py:95
-  add x13, x3, #2240
-  .inst 0x0020100d //   269 ldx x0, [scratch+2240]                       saber.py:94
-  add x8, x3, #960
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   284 stz z22, [scratch+960]                       saber.py:95
-  movk x11, #0x30, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   285 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  .inst 0x00201250 //   241 vecint z[26] -= 0 + y[0]                     pieces.py:62
+  add x10, x3, #2240
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   242 ldx x4, [scratch+2240]                       saber.py:94
+  movz x12, #0x180, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   243 vecint z[24] += x[0] + y[0]                  pieces.py:62
+  add x7, x3, #832
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 //   265 stz z18, [scratch+832]                       saber.py:95
   add x15, x3, #1152
   movk x15, #0x1800, lsl #48
-  .inst 0x002010af //   287 stz z24, [scratch+1152]                      saber.py:95
-  add x9, x3, #832
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //   286 stz z18, [scratch+832]                       saber.py:95
-  add x12, x3, #1280
-  movk x12, #0x1c00, lsl #48
-  .inst 0x002010ac //   289 stz z28, [scratch+1280]                      saber.py:95
-  add x10, x3, #1344
-  movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //   290 stz z30, [scratch+1344]                      saber.py:95
-  add x16, x3, #2560
-  .inst 0x00201030 //   276 ldy y0, [scratch+2560]                       saber.py:94
-  add x5, x3, #1536
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   292 stz z1, [scratch+1536]                       saber.py:95
-  add x6, x3, #1216
-  movk x6, #0x1a00, lsl #48
-  .inst 0x002010a6 //   293 stz z26, [scratch+1216]                      saber.py:95
-  add x14, x5, #1088
-  .inst 0x0020100e //   279 ldx x1, [scratch+2624]                       saber.py:94
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //   294 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x13, x3, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x002010ad //   298 stz z5, [scratch+1664]                       saber.py:95
-  add x8, x3, #1728
-  movk x8, #0x700, lsl #48
-  .inst 0x002010a8 //   299 stz z7, [scratch+1728]                       saber.py:95
-  add x11, x5, #1408
-  .inst 0x0020102b //   283 ldy y1, [scratch+2944]                       saber.py:94
-  add x15, x3, #1600
-  movk x15, #0x300, lsl #48
-  .inst 0x002010af //   300 stz z3, [scratch+1600]                       saber.py:95
-  add x9, x13, #1344
-  .inst 0x00201009 //   285 ldx x5, [scratch+3008]                       saber.py:94
-  movz x12, #0x1c0
-  movk x12, #0x90, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   291 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  movz x10, #0xb0, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   301 vecint z[11] += x[0] + 0                     pieces.py:62
-  movk x12, #0xd0, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   302 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  movk x10, #0xf0, lsl #16
-  movk x10, #0x8005, lsl #32
-  .inst 0x0020124a //   303 vecint z[15] -= x[0] + 0                     pieces.py:62
-  movk x12, #0xb0, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   305 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  movz x16, #0x111, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   304 vecint z[17] += x[64] + y[0]                 pieces.py:62
-  movk x16, #0x131, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   306 vecint z[19] += x[64] + 0                    pieces.py:62
-  movk x16, #0x151, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   307 vecint z[21] -= x[64] + y[0]                 pieces.py:62
-  add x5, x10, #2064, lsl #12
-  .inst 0x00201245 //   308 vecint z[23] -= x[64] + 0                    pieces.py:62
-  add x6, x15, #1792
-  .inst 0x00201006 //   295 ldx x3, [scratch+3392]                       saber.py:94
-  add x14, x3, #1920
-  movk x14, #0x900, lsl #48
-  .inst 0x002010ae //   309 stz z9, [scratch+1920]                       saber.py:95
-  movk x10, #0x130, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   310 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  add x7, x3, #2048
-  movk x7, #0xd00, lsl #48
-  .inst 0x002010a7 //   316 stz z13, [scratch+2048]                      saber.py:95
-  movz x13, #0x40
-  movk x13, #0x195, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   311 vecint z[25] += x[320] + y[64]               pieces.py:62
-  add x8, x3, #2112
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   317 stz z15, [scratch+2112]                      saber.py:95
-  movk x5, #0x1b5, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   312 vecint z[27] += x[320] + 0                   pieces.py:62
-  movk x13, #0x1d5, lsl #16
+  .inst 0x002010af //   257 stz z24, [scratch+1152]                      saber.py:95
+  add x8, x3, #1216
+  movk x8, #0x1a00, lsl #48
+  .inst 0x002010a8 //   255 stz z26, [scratch+1216]                      saber.py:95
+  movz x5, #0x4440
+  movk x5, #0x610, lsl #16
+  .inst 0x00201125 //   252 extrv y[64] = z[1::4, 8].32b                 strides.py:23
+  sub x13, x12, #3968
+  sub x13, x13, #2031, lsl #12
+  .inst 0x0020124d //   253 vecint z[16] += x[64] + y[128]               pieces.py:62
+  movk x13, #0x141, lsl #16
   movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   313 vecint z[29] -= x[320] + y[64]               pieces.py:62
-  movk x16, #0x1f5, lsl #16
-  movk x16, #0x8005, lsl #32
-  .inst 0x00201250 //   314 vecint z[31] -= x[320] + 0                   pieces.py:62
-  add x11, x3, #1984
-  movk x11, #0xb00, lsl #48
-  .inst 0x002010ab //   319 stz z11, [scratch+1984]                      saber.py:95
-  movk x13, #0x1b0, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   318 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  add x15, x3, #3328
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   306 ldy y1, [scratch+3328]                       saber.py:94
-  add x9, x3, #2304
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   320 stz z17, [scratch+2304]                      saber.py:95
-  add x12, x3, #2432
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac //   321 stz z21, [scratch+2432]                      saber.py:95
-  add x6, x3, #2496
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   322 stz z23, [scratch+2496]                      saber.py:95
-  add x14, x3, #3776
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   310 ldx x4, [scratch+3776]                       saber.py:94
-  add x10, x3, #2368
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   324 stz z19, [scratch+2368]                      saber.py:95
-  add x7, x3, #2688
-  movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 //   325 stz z25, [scratch+2688]                      saber.py:95
-  add x8, x6, #1664
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   313 ldx x6, [scratch+4160]                       saber.py:94
-  movk x5, #0x23, lsl #16
-  .inst 0x00201245 //   323 vecint z[2] += x[192] + 0                    pieces.py:62
-  movk x16, #0x63, lsl #16
-  .inst 0x00201250 //   326 vecint z[6] -= x[192] + 0                    pieces.py:62
-  add x11, x3, #2816
-  movk x11, #0x1d00, lsl #48
-  .inst 0x002010ab //   327 stz z29, [scratch+2816]                      saber.py:95
-  add x13, x3, #2880
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //   328 stz z31, [scratch+2880]                      saber.py:95
-  add x15, x3, #384
-  add x15, x15, #1, lsl #12
-  .inst 0x0020102f //   318 ldy y0, [scratch+4480]                       saber.py:94
-  add x9, x3, #2752
-  movk x9, #0x1b00, lsl #48
-  .inst 0x002010a9 //   332 stz z27, [scratch+2752]                      saber.py:95
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   333 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  add x6, x6, #2048
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   321 ldx x7, [scratch+4544]                       saber.py:94
-  movz x14, #0x40
-  movk x14, #0x3, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   329 vecint z[0] += x[192] + y[64]                pieces.py:62
-  movk x14, #0x43, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   330 vecint z[4] -= x[192] + y[64]                pieces.py:62
-  add x10, x7, #3392
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   324 ldx x3, [scratch+6080]                       saber.py:94
-  movk x14, #0x20, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   331 vecint z[2] -= 0 + y[64]                     pieces.py:62
-  add x7, x3, #3712
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   326 ldy y1, [scratch+3712]                       saber.py:94
-  movk x14, #0x84, lsl #16
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   348 vecint z[8] += x[256] + y[64]                pieces.py:62
-  movk x5, #0x1a7, lsl #16
-  .inst 0x00201245 //   343 vecint z[26] += x[448] + 0                   pieces.py:62
-  movk x5, #0xa4, lsl #16
-  .inst 0x00201245 //   337 vecint z[10] += x[256] + 0                   pieces.py:62
-  movk x16, #0x1c7, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   344 vecint z[28] -= x[448] + y[0]                pieces.py:62
-  add x8, x7, #1600
-  .inst 0x00201008 //   331 ldx x1, [scratch+5312]                       saber.py:94
-  add x11, x15, #448
-  .inst 0x0020100b //   333 ldx x0, [scratch+4928]                       saber.py:94
-  movk x5, #0x1a0, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   347 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  movz x13, #0x187, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   345 vecint z[24] += x[448] + y[0]                pieces.py:62
-  add x15, x15, #384
-  .inst 0x0020102f //   335 ldy y0, [scratch+4864]                       saber.py:94
-  movk x14, #0xc4, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   349 vecint z[12] -= x[256] + y[64]               pieces.py:62
-  movk x14, #0xa0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   350 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  add x9, x7, #384
-  .inst 0x00201029 //   338 ldy y1, [scratch+4096]                       saber.py:94
-  movk x13, #0xe4, lsl #16
-  movk x13, #0x8005, lsl #32
-  .inst 0x0020124d //   339 vecint z[14] -= x[256] + 0                   pieces.py:62
-  movk x13, #0x1b3, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   346 vecint z[27] += x[192] + 0                   pieces.py:62
-  movk x13, #0x166, lsl #16
-  movk x13, #0x8005, lsl #32
-  .inst 0x0020124d //   341 vecint z[22] -= x[384] + 0                   pieces.py:62
-  add x12, x13, #2064, lsl #12
-  .inst 0x0020124c //   351 vecint z[30] -= x[448] + 0                   pieces.py:62
-  add x6, x7, #1984
+  .inst 0x0020124d //   256 vecint z[20] -= x[64] + y[128]               pieces.py:62
+  add x9, x3, #3008
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   251 ldx x6, [scratch+3008]                       saber.py:94
+  add x6, x3, #3776
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   253 ldx x1, [scratch+3776]                       saber.py:94
+  add x11, x3, #2944
+  .inst 0x0020102b //   255 ldy y0, [scratch+2944]                       saber.py:94
+  add x14, x3, #1280
+  movk x14, #0x1c00, lsl #48
+  .inst 0x002010ae //   258 stz z28, [scratch+1280]                      saber.py:95
+  sub x16, x13, #3904
+  sub x16, x16, #1951, lsl #12
+  .inst 0x00201250 //   259 vecint z[12] -= x[448] + y[320]              pieces.py:62
+  sub x10, x9, #2816
+  .inst 0x002010aa //   263 stz z6, [scratch+192]                        saber.py:95
+  add x12, x6, #1856
+  .inst 0x0020106c //   265 sty y1, [scratch+5632]                       saber.py:90
+  add x7, x3, #2624
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   257 ldx x7, [scratch+2624]                       saber.py:94
+  add x15, x3, #512
+  movk x15, #0xc00, lsl #48
+  .inst 0x002010af //   276 stz z12, [scratch+512]                       saber.py:95
+  add x8, x3, #1856
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   259 ldx x3, [scratch+1856]                       saber.py:94
+  add x5, x3, #896
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 //   270 stz z20, [scratch+896]                       saber.py:95
+  add x13, x3, #576
+  movk x13, #0xe00, lsl #48
+  .inst 0x002010ad //   261 stz z14, [scratch+576]                       saber.py:95
+  sub x9, x16, #64
+  sub x9, x9, #2128, lsl #12
+  .inst 0x00201249 //   262 vecint z[4] -= x[128] + y[256]               pieces.py:62
+  add x6, x3, #3392
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   343 ldx x5, [scratch+5696]                       saber.py:94
-  movk x13, #0xb1, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   353 vecint z[11] += x[64] + 0                    pieces.py:62
-  movk x16, #0x50, lsl #16
-  .inst 0x00201250 //   357 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-  sub x10, x13, #2064, lsl #12
-  .inst 0x0020124a //   355 vecint z[3] += x[0] + 0                      pieces.py:62
-  add x7, x16, #64
-  add x7, x7, #3936, lsl #12
-  .inst 0x00201247 //   360 vecint z[20] -= x[384] + y[64]               pieces.py:62
-  add x8, x3, #3072
-  .inst 0x002010a8 //   352 stz z0, [scratch+3072]                       saber.py:95
-  movz x11, #0x10, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   358 vecint z[1] += x[0] + y[0]                   pieces.py:62
-  add x5, x8, #1344
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   365 stz z30, [scratch+4416]                      saber.py:95
-  add x15, x13, #2112, lsl #12
-  .inst 0x0020124f //   366 vecint z[19] += x[320] + 0                   pieces.py:62
-  add x14, x13, #1872, lsl #12
-  .inst 0x0020124e //   354 vecint z[18] += x[384] + 0                   pieces.py:62
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   359 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  add x9, x8, #2176
-  .inst 0x00201029 //   354 ldy y0, [scratch+5248]                       saber.py:94
-  add x12, x3, #3200
-  movk x12, #0x400, lsl #48
-  .inst 0x002010ac //   356 stz z4, [scratch+3200]                       saber.py:95
-  add x6, x11, #64
-  add x6, x6, #3936, lsl #12
-  .inst 0x00201246 //   361 vecint z[16] += x[384] + y[64]               pieces.py:62
-  movk x11, #0xf1, lsl #16
-  movk x11, #0x8005, lsl #32
-  .inst 0x0020124b //   362 vecint z[15] -= x[64] + 0                    pieces.py:62
-  movk x6, #0x120, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   363 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  add x13, x8, #2944
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   359 ldy y1, [scratch+6016]                       saber.py:94
-  add x16, x3, #3264
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   364 stz z6, [scratch+3264]                       saber.py:95
-  add x7, x3, #3584
-  movk x7, #0xc00, lsl #48
-  .inst 0x002010a7 //   367 stz z12, [scratch+3584]                      saber.py:95
-  add x8, x1, #448
+  .inst 0x00201006 //   263 ldx x5, [scratch+3392]                       saber.py:94
+  add x11, x10, #1600
+  .inst 0x0020102b //   266 ldy y6, [scratch+1792]                       saber.py:94
+  add x14, x3, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x002010ae //   268 stz z2, [scratch+64]                         saber.py:95
+  movk x9, #0x2, lsl #16
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   266 vecint z[0] += x[128] + y[256]               pieces.py:62
+  .inst 0x002010a3 //   280 stz z0, [scratch]                            saber.py:95
+  add x16, x3, #960
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 //   269 stz z22, [scratch+960]                       saber.py:95
+  movz x10, #0x45c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020112a //   271 extrv y[448] = z[3::4, 0].32b                strides.py:23
+  movz x12, #0x3810, lsl #16
+  .inst 0x002011cc //   272 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movz x7, #0x1d6, lsl #16
+  movk x7, #0x8000, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   277 vecint z[29] -= x[384] + y[0]                pieces.py:62
+  movk x7, #0x1b6, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //   278 vecint z[27] += x[384] + 0                   pieces.py:62
+  movk x7, #0x1b0, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   282 vecint z[27] -= 0 + y[0]                     pieces.py:62
+  movk x7, #0x73, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //   281 vecint z[7] -= x[192] + 0                    pieces.py:62
+  add x15, x9, #128
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   288 vecint z[1] += x[192] + y[384]               pieces.py:62
+  add x8, x3, #128
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   362 ldx x4, [a+448]                              saber.py:56
-  movk x6, #0x1d3, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   381 vecint z[29] -= x[192] + y[64]               pieces.py:62
-  movk x6, #0x193, lsl #16
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   382 vecint z[25] += x[192] + y[64]               pieces.py:62
-  movk x6, #0x1b0, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   383 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  add x5, x4, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   366 ldy y1, [constants+64]                       saber.py:56
-  movk x11, #0x1f3, lsl #16
-  .inst 0x0020124b //   368 vecint z[31] -= x[192] + 0                   pieces.py:62
-  add x15, x1, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   368 ldx x3, [a+128]                              saber.py:56
-  sub x14, x11, #2016, lsl #12
-  .inst 0x0020124e //   369 vecint z[23] -= x[320] + 0                   pieces.py:62
-  movk x11, #0xd1, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   376 vecint z[13] -= x[64] + y[0]                 pieces.py:62
-  add x10, x3, #4032
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //   371 stz z22, [scratch+4032]                      saber.py:95
-  add x9, x3, #3840
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   375 stz z16, [scratch+3840]                      saber.py:95
+  .inst 0x002010a8 //   279 stz z4, [scratch+128]                        saber.py:95
+  add x5, x14, #1, lsl #12
+  .inst 0x00201005 //   277 ldx x2, [scratch+4160]                       saber.py:94
+  add x13, x3, #1536
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   302 stz z1, [scratch+1536]                       saber.py:95
+  add x6, x3, #768
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //   283 stz z16, [scratch+768]                       saber.py:95
+  movz x11, #0x3800, lsl #16
+  .inst 0x002011cb //   284 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movk x7, #0x122, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //   299 vecint z[18] += x[128] + 0                   pieces.py:62
+  add x14, x13, #3392
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   283 sty y7, [scratch+4928]                       saber.py:90
+  add x9, x3, #2816
+  movk x9, #0x1d00, lsl #48
+  .inst 0x002010a9 //   291 stz z29, [scratch+2816]                      saber.py:95
+  movz x16, #0x196, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   289 vecint z[25] += x[384] + y[0]                pieces.py:62
+  add x10, x3, #3712
+  .inst 0x0020102a //   285 ldy y0, [scratch+3712]                       saber.py:94
+  movk x16, #0x81, lsl #16
+  .inst 0x00201250 //   307 vecint z[8] += x[64] + y[0]                  pieces.py:62
+  add x12, x13, #2560
+  .inst 0x0020102c //   287 ldy y1, [scratch+4096]                       saber.py:94
+  movk x16, #0xc1, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   308 vecint z[12] -= x[64] + y[0]                 pieces.py:62
+  add x15, x7, #336, lsl #12
+  .inst 0x0020124f //   290 vecint z[19] += x[448] + 0                   pieces.py:62
+  movk x16, #0x177, lsl #16
+  movk x16, #0x8005, lsl #32
+  .inst 0x00201250 //   292 vecint z[23] -= x[448] + 0                   pieces.py:62
+  add x8, x1, #1024
+  .inst 0x00201008 //   291 ldx x0, [a+1024]                             saber.py:56
+  sub x5, x7, #1760, lsl #12
+  .inst 0x00201245 //   293 vecint z[11] += x[256] + 0                   pieces.py:62
+  sub x13, x7, #2064, lsl #12
+  .inst 0x0020124d //   294 vecint z[10] += x[64] + 0                    pieces.py:62
+  sub x6, x7, #3824, lsl #12
+  .inst 0x00201246 //   295 vecint z[3] += x[192] + 0                    pieces.py:62
+  sub x11, x16, #2096, lsl #12
+  .inst 0x0020124b //   296 vecint z[15] -= x[256] + 0                   pieces.py:62
+  sub x7, x14, #2752
+  .inst 0x00201027 //   296 ldy y7, [scratch+2176]                       saber.py:94
+  movz x14, #0x40
+  movk x14, #0x102, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   309 vecint z[16] += x[128] + y[64]               pieces.py:62
+  add x9, x3, #2112
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 //   310 stz z15, [scratch+2112]                      saber.py:95
+  movk x14, #0x1c0
   movk x14, #0xb0, lsl #16
   movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   377 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  movz x12, #0x91, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   378 vecint z[9] += x[64] + y[0]                  pieces.py:62
-  add x13, x3, #1536
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   375 ldy y0, [scratch+5632]                       saber.py:94
-  movz x16, #0x40
-  movk x16, #0xa14, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   388 mac16 z[33] = x[256] * y[64]                 saber.py:56
-  add x7, x3, #3136
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //   379 stz z2, [scratch+3136]                       saber.py:95
-  add x8, x1, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   378 ldx x1, [a+960]                              saber.py:56
-  add x6, x12, #2112, lsl #12
-  .inst 0x00201246 //   400 vecint z[17] += x[320] + y[0]                pieces.py:62
-  add x5, x7, #1600
-  movk x5, #0x500, lsl #48
-  .inst 0x002010a5 //   380 stz z5, [scratch+4736]                       saber.py:95
-  add x15, x1, #0
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //   381 ldx x6,x7, [a]                               saber.py:56
-  add x11, x7, #1216
+  .inst 0x0020124e //   318 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  add x10, x10, #1600
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   300 sty y3, [scratch+5312]                       saber.py:90
+  sub x12, x10, #832
+  .inst 0x0020102c //   301 ldy y3, [scratch+4480]                       saber.py:94
+  sub x15, x16, #2400, lsl #12
+  .inst 0x0020124f //   303 vecint z[14] -= x[64] + 0                    pieces.py:62
+  movk x14, #0x40
+  movk x14, #0x142, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   311 vecint z[20] -= x[128] + y[64]               pieces.py:62
+  add x16, x3, #3840
+  movk x16, #0x1000, lsl #48
+  .inst 0x002010b0 //   323 stz z16, [scratch+3840]                      saber.py:95
+  movz x8, #0x1c0
+  movk x8, #0x94, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   319 vecint z[9] += x[256] + y[448]               pieces.py:62
+  movk x14, #0x120, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   312 vecint z[18] -= 0 + y[64]                    pieces.py:62
+  movk x11, #0xa0, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   313 vecint z[10] -= 0 + y[0]                     pieces.py:62
+  add x5, x3, #3520
+  movk x5, #0xa00, lsl #48
+  .inst 0x002010a5 //   327 stz z10, [scratch+3520]                      saber.py:95
+  add x13, x3, #3328
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   309 ldy y1, [scratch+3328]                       saber.py:94
+  sub x6, x15, #1984, lsl #12
+  .inst 0x00201246 //   314 vecint z[6] -= x[320] + 0                    pieces.py:62
+  add x7, x3, #2752
+  movk x7, #0x1b00, lsl #48
+  .inst 0x002010a7 //   315 stz z27, [scratch+2752]                      saber.py:95
+  sub x9, x11, #3712
+  sub x9, x9, #1791, lsl #12
+  .inst 0x00201249 //   316 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  add x10, x3, #2688
+  movk x10, #0x1900, lsl #48
+  .inst 0x002010aa //   317 stz z25, [scratch+2688]                      saber.py:95
+  add x12, x3, #3584
+  movk x12, #0xc00, lsl #48
+  .inst 0x002010ac //   322 stz z12, [scratch+3584]                      saber.py:95
+  add x15, x3, #3456
+  movk x15, #0x800, lsl #48
+  .inst 0x002010af //   321 stz z8, [scratch+3456]                       saber.py:95
+  add x16, x13, #1216
+  .inst 0x00201010 //   316 ldx x1, [scratch+4544]                       saber.py:94
+  add x8, x8, #3840
+  add x8, x8, #3791, lsl #12
+  .inst 0x00201248 //   338 vecint z[24] += x[64] + y[192]               pieces.py:62
+  add x14, x5, #704
+  movk x14, #0x1800, lsl #48
+  .inst 0x002010ae //   352 stz z24, [scratch+4224]                      saber.py:95
+  movk x8, #0x1c1, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //   339 vecint z[28] -= x[64] + y[192]               pieces.py:62
+  movk x6, #0x1e1, lsl #16
+  .inst 0x00201246 //   340 vecint z[30] -= x[64] + 0                    pieces.py:62
+  add x11, x5, #832
   movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //   384 stz z28, [scratch+4352]                      saber.py:95
-  add x10, x7, #1856
-  movk x10, #0x900, lsl #48
-  .inst 0x002010aa //   392 stz z9, [scratch+4992]                       saber.py:95
-  add x9, x7, #1152
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //   385 stz z26, [scratch+4288]                      saber.py:95
-  add x14, x3, #3456
-  movk x14, #0x800, lsl #48
-  .inst 0x002010ae //   386 stz z8, [scratch+3456]                       saber.py:95
-  add x12, x7, #1088
-  movk x12, #0x1800, lsl #48
-  .inst 0x002010ac //   387 stz z24, [scratch+4224]                      saber.py:95
-  movk x6, #0x70, lsl #16
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   389 vecint z[7] -= x[0] + 0                      pieces.py:62
-  movk x6, #0x155, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   401 vecint z[21] -= x[320] + y[0]                pieces.py:62
-  movk x6, #0x130, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   402 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  add x13, x1, #256
-  .inst 0x0020102d //   390 ldy y0, [a+256]                              saber.py:56
-  add x16, x3, #3520
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //   391 stz z10, [scratch+3520]                      saber.py:95
-  add x7, x3, #3968
-  movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //   393 stz z20, [scratch+3968]                      saber.py:95
-  movz x8, #0x1000
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   403 extrh x[0] = z[33]                           saber.py:56
-  add x5, x3, #3904
-  movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 //   394 stz z18, [scratch+3904]                      saber.py:95
-  add x15, x3, #3648
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //   395 stz z14, [scratch+3648]                      saber.py:95
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   396 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x10, #0x26, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   412 vecint z[2] += x[384] + y[0]                 pieces.py:62
-  add x9, x1, #320
-  .inst 0x00201029 //   398 ldy y0, [a+320]                              saber.py:56
-  add x14, x10, #528, lsl #12
-  .inst 0x0020124e //   420 vecint z[4] += x[448] + y[0]                 pieces.py:62
-  add x12, x1, #192
-  .inst 0x0020102c //   400 ldy y0, [a+192]                              saber.py:56
-  movz x6, #0x1, lsl #48
-  .inst 0x00201246 //   422 vecint z[0] += x[0] + y[0]                   pieces.py:62
-  add x13, x6, #2112, lsl #12
-  .inst 0x0020124d //   423 vecint z[8] += x[256] + y[0]                 pieces.py:62
-  add x16, x1, #384
-  .inst 0x00201030 //   403 ldy y0, [a+384]                              saber.py:56
-  add x7, x6, #1584, lsl #12
-  .inst 0x00201247 //   425 vecint z[6] += x[192] + y[0]                 pieces.py:62
-  add x8, x1, #512
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   405 ldx x5, [a+512]                              saber.py:56
-  add x5, x5, #1216
-  movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 //   406 stz z13, [scratch+5120]                      saber.py:95
-  add x15, x15, #2112
-  movk x15, #0x1900, lsl #48
-  .inst 0x002010af //   407 stz z25, [scratch+5760]                      saber.py:95
-  add x11, x1, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   408 ldx x4, [a+576]                              saber.py:56
-  movz x10, #0x40
-  movk x10, #0xb01, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   409 mac16 z[48] = x[64] * y[64]                  saber.py:56
-  add x9, x1, #768
-  .inst 0x00201029 //   410 ldy y0, [a+768]                              saber.py:56
-  add x14, x6, #3152, lsl #12
-  .inst 0x0020124e //   432 vecint z[12] += x[320] + y[0]                pieces.py:62
-  movz x12, #0x1140
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   424 extrh x[320] = z[48]                         saber.py:56
-  add x6, x1, #832
-  .inst 0x00201026 //   413 ldy y0, [a+832]                              saber.py:56
-  add x13, x7, #2064, lsl #12
-  .inst 0x0020124d //   435 vecint z[14] += x[256] + y[0]                pieces.py:62
-  add x16, x11, #64
-  .inst 0x00201010 //   415 ldx x4, [a+640]                              saber.py:56
-  add x7, x1, #896
-  .inst 0x00201027 //   417 ldy y0, [a+896]                              saber.py:56
-  add x8, x14, #1008, lsl #12
-  .inst 0x00201248 //   439 vecint z[16] += x[256] + y[0]                pieces.py:62
-  add x5, x5, #832
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   418 stz z31, [scratch+5952]                      saber.py:95
-  add x15, x1, #704
-  .inst 0x0020102f //   419 ldy y0, [a+704]                              saber.py:56
-  add x11, x14, #1472, lsl #12
-  .inst 0x0020124b //   441 vecint z[18] += x[64] + y[0]                 pieces.py:62
-  add x10, x1, #1472
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   421 ldx x1, [a+1472]                             saber.py:56
-  add x9, x16, #384
-  .inst 0x00201009 //   423 ldx x4, [a+1024]                             saber.py:56
-  sub x14, x14, #512, lsl #12
-  .inst 0x0020124e //   442 vecint z[10] += x[320] + y[0]                pieces.py:62
-  add x12, x1, #1280
-  .inst 0x0020102c //   425 ldy y0, [a+1280]                             saber.py:56
-  add x6, x8, #1536, lsl #12
-  .inst 0x00201246 //   447 vecint z[22] += x[256] + y[0]                pieces.py:62
-  sub x13, x5, #1152
+  .inst 0x002010ab //   353 stz z28, [scratch+4352]                      saber.py:95
+  sub x5, x8, #3840
+  sub x5, x5, #3791, lsl #12
+  .inst 0x00201245 //   324 vecint z[13] -= x[256] + y[448]              pieces.py:62
+  add x13, x3, #1728
   movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   426 stz z7, [scratch+4800]                       saber.py:95
-  add x16, x16, #448
-  .inst 0x00201010 //   427 ldx x4, [a+1088]                             saber.py:56
-  add x7, x1, #1344
-  .inst 0x00201027 //   429 ldy y0, [a+1344]                             saber.py:56
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201248 //   451 vecint z[24] += x[256] + y[0]                pieces.py:62
-  add x5, x9, #128
-  .inst 0x00201005 //   431 ldx x4, [a+1152]                             saber.py:56
-  movz x15, #0x40
-  movk x15, #0xb21, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   443 mac16 z[50] = x[64] * y[64]                  saber.py:56
-  add x11, x13, #1088
-  movk x11, #0x1d00, lsl #48
-  .inst 0x002010ab //   433 stz z29, [scratch+5888]                      saber.py:95
-  add x10, x1, #1408
-  .inst 0x0020102a //   433 ldy y0, [a+1408]                             saber.py:56
-  add x9, x14, #4080, lsl #12
-  .inst 0x00201249 //   455 vecint z[26] += x[256] + y[0]                pieces.py:62
-  add x14, x1, #1216
-  .inst 0x0020102e //   435 ldy y0, [a+1216]                             saber.py:56
-  add x12, x6, #1488, lsl #12
-  .inst 0x0020124c //   457 vecint z[28] += x[64] + y[0]                 pieces.py:62
-  add x6, x1, #1984
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   437 ldx x1, [a+1984]                             saber.py:56
-  add x13, x15, #512, lsl #12
-  .inst 0x002011cd //   459 mac16 z[52] = x[64] * y[64]                  saber.py:56
-  add x16, x1, #1600
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   439 ldx x3, [a+1600]                             saber.py:56
-  sub x7, x11, #832
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 //   440 stz z11, [scratch+5056]                      saber.py:95
-  sub x8, x6, #192
-  .inst 0x00201028 //   441 ldy y1, [a+1792]                             saber.py:56
+  .inst 0x002010ad //   325 stz z7, [scratch+1728]                       saber.py:95
+  add x7, x3, #3648
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //   326 stz z14, [scratch+3648]                      saber.py:95
+  add x9, x3, #3264
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 //   328 stz z6, [scratch+3264]                       saber.py:95
+  sub x10, x6, #2032, lsl #12
+  .inst 0x0020124a //   329 vecint z[22] -= x[128] + 0                   pieces.py:62
+  add x12, x3, #4032
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //   343 stz z22, [scratch+4032]                      saber.py:95
+  movk x8, #0x40
+  movk x8, #0x45, lsl #16
+  .inst 0x00201248 //   331 vecint z[4] -= x[320] + y[64]                pieces.py:62
+  add x15, x3, #3200
+  movk x15, #0x400, lsl #48
+  .inst 0x002010af //   345 stz z4, [scratch+3200]                       saber.py:95
+  add x16, x3, #3904
+  movk x16, #0x1200, lsl #48
+  .inst 0x002010b0 //   330 stz z18, [scratch+3904]                      saber.py:95
+  sub x14, x5, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //   332 vecint z[5] -= x[192] + y[384]               pieces.py:62
+  movk x8, #0x5, lsl #16
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   333 vecint z[0] += x[320] + y[64]                pieces.py:62
+  movk x6, #0x25, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   334 vecint z[2] += x[320] + 0                    pieces.py:62
+  add x11, x3, #2560
+  .inst 0x0020102b //   334 ldy y0, [scratch+2560]                       saber.py:94
+  add x5, x5, #3648
+  add x5, x5, #2095, lsl #12
+  .inst 0x00201245 //   356 vecint z[21] -= x[448] + y[0]                pieces.py:62
+  add x13, x3, #2432
+  movk x13, #0x1500, lsl #48
+  .inst 0x002010ad //   370 stz z21, [scratch+2432]                      saber.py:95
+  movz x7, #0x117, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   357 vecint z[17] += x[448] + y[0]                pieces.py:62
+  movk x8, #0x20, lsl #16
+  movk x8, #0x8004, lsl #32
+  .inst 0x00201248 //   341 vecint z[2] -= 0 + y[64]                     pieces.py:62
+  add x9, x3, #3136
+  movk x9, #0x200, lsl #48
+  .inst 0x002010a9 //   355 stz z2, [scratch+3136]                       saber.py:95
+  movk x7, #0x130, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   358 vecint z[19] -= 0 + y[0]                     pieces.py:62
+  add x10, x3, #3072
+  .inst 0x002010aa //   347 stz z0, [scratch+3072]                       saber.py:95
+  add x12, x1, #1280
+  .inst 0x0020102c //   342 ldy y0, [a+1280]                             saber.py:56
+  add x15, x10, #1344
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //   354 stz z30, [scratch+4416]                      saber.py:95
+  add x16, x1, #640
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   344 ldx x7, [a+640]                              saber.py:56
+  movk x6, #0x1a1, lsl #16
+  .inst 0x00201246 //   346 vecint z[26] += x[64] + 0                    pieces.py:62
+  add x14, x7, #192
+  add x14, x14, #1792, lsl #12
+  .inst 0x0020124e //   350 vecint z[26] -= 0 + y[192]                   pieces.py:62
+  add x11, x1, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   347 ldx x2, [a+128]                              saber.py:56
+  add x5, x3, #2496
+  movk x5, #0x1700, lsl #48
+  .inst 0x002010a5 //   348 stz z23, [scratch+2496]                      saber.py:95
+  add x13, x1, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   349 ldy y3, [a+256]                              saber.py:56
+  add x8, x3, #1600
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //   351 stz z3, [scratch+1600]                       saber.py:95
+  add x9, x3, #1664
+  movk x9, #0x500, lsl #48
+  .inst 0x002010a9 //   359 stz z5, [scratch+1664]                       saber.py:95
+  add x7, x1, #0
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //   352 ldx x3,x4, [a]                               saber.py:56
+  add x10, x3, #2048
+  movk x10, #0xd00, lsl #48
+  .inst 0x002010aa //   360 stz z13, [scratch+2048]                      saber.py:95
+  add x12, x3, #1984
+  movk x12, #0xb00, lsl #48
+  .inst 0x002010ac //   361 stz z11, [scratch+1984]                      saber.py:95
+  add x15, x5, #3520
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   356 ldy y1, [scratch+6016]                       saber.py:94
+  add x16, x3, #2304
+  movk x16, #0x1100, lsl #48
+  .inst 0x002010b0 //   371 stz z17, [scratch+2304]                      saber.py:95
+  movk x6, #0x1f6, lsl #16
+  movk x6, #0x8005, lsl #32
+  .inst 0x00201246 //   362 vecint z[31] -= x[384] + 0                   pieces.py:62
+  add x14, x5, #3584
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   358 ldx x5, [scratch+6080]                       saber.py:94
+  add x11, x3, #3968
+  movk x11, #0x1400, lsl #48
+  .inst 0x002010ab //   363 stz z20, [scratch+3968]                      saber.py:95
+  add x5, x3, #2880
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //   376 stz z31, [scratch+2880]                      saber.py:95
+  sub x13, x15, #1088
+  .inst 0x0020100d //   361 ldx x1, [scratch+4928]                       saber.py:94
+  add x8, x5, #1408
+  movk x8, #0x1a00, lsl #48
+  .inst 0x002010a8 //   364 stz z26, [scratch+4288]                      saber.py:95
+  movz x9, #0x3800, lsl #16
+  .inst 0x002011c9 //   365 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movz x7, #0x160, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   369 vecint z[22] += x[0] + y[0]                  pieces.py:62
+  add x10, x1, #320
+  .inst 0x0020102a //   365 ldy y0, [a+320]                              saber.py:56
+  movk x7, #0xc0
+  movk x7, #0x23, lsl #16
+  .inst 0x00201247 //   377 vecint z[2] += x[192] + y[192]               pieces.py:62
+  add x12, x1, #896
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   367 ldy y3, [a+896]                              saber.py:56
+  add x15, x7, #3648, lsl #12
+  .inst 0x0020124f //   389 vecint z[16] += x[448] + y[192]              pieces.py:62
+  sub x16, x12, #512
+  .inst 0x00201030 //   369 ldy y3, [a+384]                              saber.py:56
+  add x6, x7, #1008, lsl #12
+  .inst 0x00201246 //   391 vecint z[6] += x[128] + y[192]               pieces.py:62
+  add x14, x5, #2816
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   371 ldx x7, [scratch+5696]                       saber.py:94
+  add x11, x5, #2752
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   373 ldy y3, [scratch+5632]                       saber.py:94
+  add x5, x3, #1920
+  movk x5, #0x900, lsl #48
+  .inst 0x002010a5 //   373 stz z9, [scratch+1920]                       saber.py:95
+  add x13, x3, #2368
+  movk x13, #0x1300, lsl #48
+  .inst 0x002010ad //   374 stz z19, [scratch+2368]                      saber.py:95
+  movz x8, #0x3810, lsl #16
+  .inst 0x002011c8 //   378 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movz x9, #0x137, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   393 vecint z[19] += x[448] + 0                   pieces.py:62
+  movk x7, #0x130, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   397 vecint z[19] -= 0 + y[192]                   pieces.py:62
+  movz x10, #0x44, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   387 vecint z[4] += x[256] + y[0]                 pieces.py:62
+  add x12, x3, #768
+  add x12, x12, #1, lsl #12
+  .inst 0x0020102c //   379 ldy y0, [scratch+4864]                       saber.py:94
+  add x15, x1, #448
+  .inst 0x0020100f //   381 ldx x0, [a+448]                              saber.py:56
+  movz x16, #0x10c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   403 extrh x[192] = z[16]                         pieces.py:63
+  add x6, x5, #3392
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   383 ldx x2, [scratch+5312]                       saber.py:94
+  movk x10, #0xf2, lsl #16
+  movk x10, #0x8005, lsl #32
+  .inst 0x0020124a //   405 vecint z[15] -= x[128] + 0                   pieces.py:62
+  movz x14, #0x1180
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   392 extrh x[384] = z[2]                          pieces.py:63
+  movk x7, #0x157, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   395 vecint z[21] -= x[448] + y[192]              pieces.py:62
+  add x11, x9, #2016, lsl #12
+  .inst 0x0020124b //   386 vecint z[27] += x[320] + 0                   pieces.py:62
+  movk x9, #0x40
+  movk x9, #0x1b0, lsl #16
+  movk x9, #0x8004, lsl #32
+  .inst 0x00201249 //   390 vecint z[27] -= 0 + y[64]                    pieces.py:62
+  movk x9, #0x195, lsl #16
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   388 vecint z[25] += x[320] + y[64]               pieces.py:62
+  add x5, x7, #3968
+  add x5, x5, #2015, lsl #12
+  .inst 0x00201245 //   394 vecint z[29] -= x[320] + y[64]               pieces.py:62
+  add x13, x4, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   390 ldy y1, [constants+64]                       saber.py:56
+  movk x7, #0x117, lsl #16
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   396 vecint z[17] += x[448] + y[192]              pieces.py:62
+  add x8, x1, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   392 ldy y3, [a+192]                              saber.py:56
+  sub x12, x7, #2416, lsl #12
+  .inst 0x0020124c //   414 vecint z[8] += x[0] + y[192]                 pieces.py:62
+  movz x15, #0x11, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   401 vecint z[1] += x[64] + y[0]                  pieces.py:62
+  movk x15, #0x51, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   402 vecint z[5] -= x[64] + y[0]                  pieces.py:62
+  movk x11, #0x31, lsl #16
+  .inst 0x0020124b //   398 vecint z[3] += x[64] + 0                     pieces.py:62
+  movk x10, #0x30, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   404 vecint z[3] -= 0 + y[0]                      pieces.py:62
+  add x16, x3, #1152
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   398 ldy y0, [scratch+5248]                       saber.py:94
+  movk x15, #0x177, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   399 vecint z[23] -= x[448] + 0                   pieces.py:62
+  add x6, x15, #2016, lsl #12
+  .inst 0x00201246 //   400 vecint z[31] -= x[320] + 0                   pieces.py:62
+  add x14, x16, #2176
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //   416 stx x3, [scratch+7424]                       pieces.py:63
+  movk x11, #0xd2, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   420 vecint z[13] -= x[128] + y[0]                pieces.py:62
+  movk x9, #0xa10, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   412 mac16 z[33] = x[0] * y[64]                   saber.py:56
+  movk x10, #0xb2, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //   406 vecint z[11] += x[128] + 0                   pieces.py:62
+  movz x5, #0x10c0
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   426 extrh x[192] = z[33]                         saber.py:56
+  movz x13, #0x92, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   421 vecint z[9] += x[128] + y[0]                 pieces.py:62
+  movz x7, #0x1000
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   428 extrh x[0] = z[8]                            pieces.py:63
+  movk x13, #0xb0, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   422 vecint z[11] -= 0 + y[0]                     pieces.py:62
+  add x8, x16, #576
+  movk x8, #0x1b00, lsl #48
+  .inst 0x002010a8 //   409 stz z27, [scratch+5824]                      saber.py:95
+  movk x15, #0x71, lsl #16
+  .inst 0x0020124f //   410 vecint z[7] -= x[64] + 0                     pieces.py:62
+  sub x12, x16, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x002010ac //   424 stz z7, [scratch+4800]                       saber.py:95
+  sub x16, x16, #128
+  movk x16, #0xd00, lsl #48
+  .inst 0x002010b0 //   434 stz z13, [scratch+5120]                      saber.py:95
+  add x6, x8, #64
+  movk x6, #0x1d00, lsl #48
+  .inst 0x002010a6 //   413 stz z29, [scratch+5888]                      saber.py:95
+  add x14, x1, #960
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   414 ldx x1, [a+960]                              saber.py:56
+  add x11, x9, #3856, lsl #12
+  .inst 0x002011cb //   436 mac16 z[48] = x[64] * y[64]                  saber.py:56
+  movz x9, #0x1100
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   450 extrh x[256] = z[48]                         saber.py:56
+  add x10, x1, #576
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   417 ldx x2, [a+576]                              saber.py:56
+  add x5, x3, #2560
+  add x5, x5, #1, lsl #12
+  .inst 0x00201045 //   440 stx x0, [scratch+6656]                       pieces.py:63
+  add x7, x1, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   419 ldx x5, [a+512]                              saber.py:56
+  sub x13, x5, #1600
+  movk x13, #0xb00, lsl #48
+  .inst 0x002010ad //   437 stz z11, [scratch+5056]                      saber.py:95
+  sub x8, x5, #896
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 //   423 stz z25, [scratch+5760]                      saber.py:95
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   438 vecint z[0] += x[192] + y[192]               pieces.py:62
+  add x12, x1, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   423 ldy y3, [a+768]                              saber.py:56
+  add x16, x15, #3104, lsl #12
+  .inst 0x00201250 //   445 vecint z[12] += x[320] + y[192]              pieces.py:62
+  sub x6, x5, #1152
+  movk x6, #0x1500, lsl #48
+  .inst 0x002010a6 //   425 stz z21, [scratch+5504]                      saber.py:95
+  add x14, x1, #832
+  .inst 0x0020102e //   426 ldy y0, [a+832]                              saber.py:56
+  sub x11, x12, #64
+  .inst 0x0020102b //   428 ldy y3, [a+704]                              saber.py:56
+  add x9, x15, #2576, lsl #12
+  .inst 0x00201249 //   462 vecint z[10] += x[256] + y[192]              pieces.py:62
+  sub x10, x5, #1664
+  movk x10, #0x900, lsl #48
+  .inst 0x002010aa //   435 stz z9, [scratch+4992]                       saber.py:95
+  movk x15, #0x121, lsl #16
+  .inst 0x0020124f //   451 vecint z[18] += x[64] + y[192]               pieces.py:62
   add x5, x3, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   443 ldy y3, [scratch+192]                        matrices.py:25
-  sub x15, x11, #64
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //   444 stz z27, [scratch+5824]                      saber.py:95
-  movz x11, #0x11c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   445 extrh x[448] = z[2]                          pieces.py:63
-  add x10, x1, #1536
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   445 ldx x4, [a+1536]                             saber.py:56
-  add x9, x9, #64
-  add x9, x9, #1536, lsl #12
-  .inst 0x00201249 //   467 vecint z[32] += x[256] + y[64]               pieces.py:62
-  movz x14, #0x1100
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   458 extrh x[256] = z[50]                         saber.py:56
-  sub x12, x12, #2000, lsl #12
-  .inst 0x0020124c //   470 vecint z[20] += x[256] + y[0]                pieces.py:62
-  add x6, x7, #512
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   449 stz z23, [scratch+5568]                      saber.py:95
-  add x13, x7, #448
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   450 stz z21, [scratch+5504]                      saber.py:95
-  add x16, x1, #1856
-  .inst 0x00201030 //   451 ldy y0, [a+1856]                             saber.py:56
-  add x7, x5, #384
-  add x7, x7, #1, lsl #12
-  .inst 0x002010a7 //   452 stz z3, [scratch+4672]                       saber.py:95
-  add x8, x7, #512
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   453 stz z15, [scratch+5184]                      saber.py:95
-  add x5, x7, #768
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   454 stz z19, [scratch+5440]                      saber.py:95
-  sub x15, x7, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //   456 stz z1, [scratch+4608]                       saber.py:95
-  add x11, x1, #1920
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   456 ldy y1, [a+1920]                             saber.py:56
-  add x10, x12, #3568, lsl #12
-  .inst 0x0020124a //   473 vecint z[34] += x[192] + y[0]                pieces.py:62
-  movz x9, #0x1180
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   460 extrh x[384] = z[8]                          pieces.py:63
-  add x14, x1, #1728
-  .inst 0x0020102e //   459 ldy y0, [a+1728]                             saber.py:56
-  movk x12, #0x261, lsl #16
-  .inst 0x0020124c //   481 vecint z[38] += x[64] + y[0]                 pieces.py:62
-  add x6, x7, #2240
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   461 stx x5, [scratch+6912]                       saber.py:56
-  movz x13, #0x1140
+  .inst 0x00201025 //   431 ldy y3, [scratch+192]                        matrices.py:25
+  sub x7, x6, #768
+  movk x7, #0x500, lsl #48
+  .inst 0x002010a7 //   432 stz z5, [scratch+4736]                       saber.py:95
+  movz x13, #0x1040
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   433 extrh x[64] = z[4]                           pieces.py:63
+  movz x8, #0xe2, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   448 vecint z[14] += x[128] + y[0]                pieces.py:62
+  add x12, x1, #1536
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   435 ldx x7, [a+1536]                             saber.py:56
+  add x16, x5, #384
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //   439 stz z3, [scratch+4672]                       saber.py:95
+  add x6, x1, #1792
+  .inst 0x00201026 //   437 ldy y0, [a+1792]                             saber.py:56
+  add x14, x10, #192
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae //   440 stz z15, [scratch+5184]                      saber.py:95
+  movk x8, #0x207, lsl #16
+  .inst 0x00201248 //   463 vecint z[32] += x[448] + y[0]                pieces.py:62
+  add x11, x10, #448
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //   441 stz z19, [scratch+5440]                      saber.py:95
+  add x9, x16, #2112
+  .inst 0x00201049 //   441 stx x3, [scratch+6784]                       saber.py:56
+  add x10, x10, #960
+  movk x10, #0x1f00, lsl #48
+  .inst 0x002010aa //   442 stz z31, [scratch+5952]                      saber.py:95
+  add x15, x16, #896
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   443 stz z23, [scratch+5568]                      saber.py:95
+  movz x5, #0x1140
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   452 extrh x[320] = z[0]                          pieces.py:63
+  add x7, x16, #2240
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   462 stx x4, [scratch+6912]                       saber.py:56
+  movz x13, #0x1100
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   462 extrh x[320] = z[10]                         pieces.py:63
-  movz x16, #0x1040
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   463 extrh x[64] = z[4]                           pieces.py:63
-  add x7, x1, #1664
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   464 ldx x3, [a+1664]                             saber.py:56
-  add x8, x10, #64
-  add x8, x8, #512, lsl #12
-  .inst 0x00201248 //   486 vecint z[36] += x[192] + y[64]               pieces.py:62
-  sub x5, x5, #64
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //   466 stz z17, [scratch+5376]                      saber.py:95
-  add x15, x6, #384
-  .inst 0x0020104f //   474 stx x5, [scratch+7296]                       pieces.py:63
-  add x11, x3, #2688
-  add x11, x11, #1, lsl #12
-  .inst 0x0020104b //   468 stx x0, [scratch+6784]                       saber.py:56
-  movz x10, #0x1080
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   469 extrh x[128] = z[6]                          pieces.py:63
-  add x9, x13, #1536, lsl #12
-  .inst 0x00201109 //   471 extrh x[320] = z[16]                         pieces.py:63
-  add x14, x6, #512
-  .inst 0x0020104e //   483 stx x5, [scratch+7424]                       pieces.py:63
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //   472 extrh x[320] = z[18]                         pieces.py:63
-  sub x6, x11, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   473 stx x6, [scratch+6656]                       pieces.py:63
-  movz x13, #0x10c0
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   474 extrh x[192] = z[52]                         saber.py:56
-  movz x16, #0x1000
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   475 extrh x[0] = z[2]                            pieces.py:63
-  add x7, x14, #128
-  .inst 0x00201047 //   484 stx x5, [scratch+7552]                       pieces.py:63
+  .inst 0x0020110d //   476 extrh x[256] = z[10]                         pieces.py:63
+  add x12, x16, #704
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac //   447 stz z17, [scratch+5376]                      saber.py:95
+  movz x16, #0x1080
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   449 extrh x[128] = z[6]                          pieces.py:63
+  add x6, x1, #1472
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   449 ldx x7, [a+1472]                             saber.py:56
+  sub x14, x9, #2176
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   453 stz z1, [scratch+4608]                       saber.py:95
   movz x8, #0xf2
-  movk x8, #0x817, lsl #16
-  .inst 0x002011c8 //   477 mac16 z[1::2] = x[448] (*) y[242]            toeplitz.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   484 extrh x[320] = z[20]                         pieces.py:63
-  add x15, x14, #256
-  .inst 0x0020104f //   497 stx x5, [scratch+7680]                       pieces.py:63
-  add x11, x9, #1536, lsl #12
-  .inst 0x0020110b //   482 extrh x[320] = z[22]                         pieces.py:63
-  add x10, x14, #384
-  .inst 0x0020104a //   498 stx x5, [scratch+7808]                       pieces.py:63
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   483 extrh x[320] = z[24]                         pieces.py:63
-  add x14, x6, #384
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   486 stx x3, [scratch+7040]                       saber.py:56
-  add x12, x7, #384
-  .inst 0x0020104c //   499 stx x5, [scratch+7936]                       pieces.py:63
-  add x6, x5, #1536, lsl #12
-  .inst 0x00201106 //   485 extrh x[320] = z[26]                         pieces.py:63
-  movz x13, #0x1e3, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   487 vecint z[30] += x[192] + y[0]                pieces.py:62
-  movz x16, #0xe2
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   488 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x7, #0x10c0
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   492 extrh x[192] = z[12]                         pieces.py:63
-  movz x8, #0xd2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   493 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  movz x5, #0xc2
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   497 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  movk x8, #0x816, lsl #16
+  .inst 0x002011c8 //   454 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
+  movz x11, #0xe2
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   458 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  movz x9, #0xd2
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   464 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  movz x10, #0xc2
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   468 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
   add x15, x3, #576
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   491 ldy y4, [scratch+576]                        matrices.py:25
-  movz x11, #0x1180
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //   501 extrh x[384] = z[0]                          pieces.py:63
-  add x10, x3, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //   493 ldy y0,y1, [scratch]                         matrices.py:25
-  add x9, x14, #1728
-  .inst 0x00201049 //   505 stx x3, [scratch+8768]                       pieces.py:63
-  add x14, x12, #128
-  .inst 0x0020104e //   500 stx x5, [scratch+8064]                       pieces.py:63
-  add x12, x6, #512, lsl #12
-  .inst 0x0020110c //   502 extrh x[320] = z[28]                         pieces.py:63
-  add x6, x14, #128
-  .inst 0x00201046 //   515 stx x5, [scratch+8192]                       pieces.py:63
-  add x13, x12, #512, lsl #12
-  .inst 0x0020110d //   503 extrh x[320] = z[30]                         pieces.py:63
-  add x16, x14, #256
-  .inst 0x00201050 //   516 stx x5, [scratch+8320]                       pieces.py:63
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   504 extrh x[320] = z[32]                         pieces.py:63
-  add x8, x14, #384
-  .inst 0x00201048 //   517 stx x5, [scratch+8448]                       pieces.py:63
-  add x5, x12, #1536, lsl #12
-  .inst 0x00201105 //   505 extrh x[320] = z[34]                         pieces.py:63
-  sub x15, x9, #2112
-  .inst 0x0020100f //   503 ldx x3, [scratch+6656]                       pieces.py:63
-  add x11, x14, #512
-  .inst 0x0020104b //   518 stx x5, [scratch+8576]                       pieces.py:63
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   506 extrh x[320] = z[36]                         pieces.py:63
-  add x9, x14, #576
-  .inst 0x00201049 //   519 stx x5, [scratch+8640]                       pieces.py:63
-  add x14, x12, #2560, lsl #12
-  .inst 0x0020110e //   507 extrh x[320] = z[38]                         pieces.py:63
-  add x12, x6, #512
-  .inst 0x0020104c //   520 stx x5, [scratch+8704]                       pieces.py:63
-  add x6, x1, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   509 ldx x5, [a]                                  saber.py:56
-  add x13, x15, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   511 stx x4, [scratch+7168]                       saber.py:56
-  movz x16, #0x1100
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   511 extrh x[256] = z[14]                         pieces.py:63
-  movz x7, #0x32
-  movk x7, #0x805, lsl #16
-  .inst 0x002011c7 //   531 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
-  add x8, x3, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   513 ldy y1, [scratch+960]                        matrices.py:25
-  movz x5, #0xf932
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   514 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-  movz x15, #0xf922
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   518 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  movz x11, #0xf912
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   522 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  .inst 0x0020102f //   455 ldy y4, [scratch+576]                        matrices.py:25
+  movz x5, #0x1000
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   472 extrh x[0] = z[2]                            pieces.py:63
+  add x7, x1, #1856
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   457 ldy y3, [a+1856]                             saber.py:56
+  movz x13, #0x40
+  movk x13, #0xb27, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   473 mac16 z[50] = x[448] * y[64]                 saber.py:56
+  movz x12, #0xf932
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   477 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
+  sub x16, x7, #256
+  .inst 0x00201010 //   460 ldx x3, [a+1600]                             saber.py:56
+  add x6, x1, #1216
+  .inst 0x00201026 //   463 ldy y0, [a+1216]                             saber.py:56
+  movz x14, #0x1c7, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   488 vecint z[28] += x[448] + y[0]                pieces.py:62
+  movk x10, #0xf922
+  .inst 0x002011ca //   484 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+  add x8, x1, #1152
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   465 ldx x7, [a+1152]                             saber.py:56
+  add x11, x14, #192
+  add x11, x11, #1472, lsl #12
+  .inst 0x0020124b //   482 vecint z[34] += x[192] + y[192]              pieces.py:62
+  movz x9, #0x10c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   474 extrh x[192] = z[12]                         pieces.py:63
+  sub x15, x7, #512
+  .inst 0x0020102f //   467 ldy y3, [a+1344]                             saber.py:56
+  add x5, x3, #576
+  add x5, x5, #2, lsl #12
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   487 stx x3, [scratch+8768]                       pieces.py:63
+  sub x7, x7, #768
+  .inst 0x00201007 //   469 ldx x3, [a+1088]                             saber.py:56
+  sub x13, x11, #2560, lsl #12
+  .inst 0x0020124d //   491 vecint z[24] += x[192] + y[192]              pieces.py:62
+  add x12, x7, #320
+  .inst 0x0020102c //   471 ldy y3, [a+1408]                             saber.py:56
+  sub x16, x11, #1984, lsl #12
+  .inst 0x00201250 //   496 vecint z[26] += x[448] + y[192]              pieces.py:62
+  sub x6, x5, #1472
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   488 stx x4, [scratch+7296]                       pieces.py:63
+  add x14, x8, #832
+  .inst 0x0020100e //   474 ldx x7, [a+1984]                             saber.py:56
+  movz x10, #0x1100
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //   475 extrh x[256] = z[18]                         pieces.py:63
+  add x8, x6, #256
+  .inst 0x00201048 //   489 stx x4, [scratch+7552]                       pieces.py:63
+  sub x11, x5, #2112
+  .inst 0x0020100b //   477 ldx x3, [scratch+6656]                       pieces.py:63
+  movz x9, #0x40
+  movk x9, #0xb47, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   497 mac16 z[52] = x[448] * y[64]                 saber.py:56
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   489 extrh x[256] = z[50]                         saber.py:56
+  movz x15, #0x144, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   503 vecint z[20] += x[256] + y[0]                pieces.py:62
+  add x5, x1, #1728
+  .inst 0x00201025 //   481 ldy y0, [a+1728]                             saber.py:56
+  movk x15, #0x267, lsl #16
+  .inst 0x0020124f //   504 vecint z[38] += x[448] + y[0]                pieces.py:62
+  add x7, x3, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   483 ldy y1, [scratch+960]                        matrices.py:25
+  movz x13, #0x11c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   490 extrh x[448] = z[22]                         pieces.py:63
+  add x12, x12, #512
+  .inst 0x0020102c //   485 ldy y3, [a+1920]                             saber.py:56
+  add x16, x11, #1152
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   502 stx x7, [scratch+7808]                       pieces.py:63
+  movz x6, #0xf912
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   492 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  movz x14, #0xf902
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   499 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+  add x8, x1, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   490 ldx x7, [a+1664]                             saber.py:56
+  movz x11, #0xf072
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   505 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  sub x9, x15, #3904
+  sub x9, x9, #511, lsl #12
+  .inst 0x00201249 //   513 vecint z[36] += x[448] + y[192]              pieces.py:62
   add x10, x3, #1408
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   521 ldy y3, [scratch+1408]                       saber.py:94
-  movz x9, #0xf902
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   526 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  sub x14, x5, #2240
-  .inst 0x002011ce //   535 mac16 z[1::2] += x[444] (*) y[114]           toeplitz.py:42
-  sub x12, x15, #2240
-  .inst 0x002011cc //   539 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  sub x6, x11, #2240
-  .inst 0x002011c6 //   543 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x13, x9, #2240
-  .inst 0x002011cd //   547 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  add x16, x3, #1344
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   523 ldy y2, [scratch+1344]                       matrices.py:25
-  movk x5, #0xe8b2
-  .inst 0x002011c5 //   551 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  add x7, x3, #3456
-  add x7, x7, #1, lsl #12
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   525 ldx x7, [scratch+7552]                       pieces.py:63
-  sub x8, x7, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   527 ldx x5, [scratch+7424]                       pieces.py:63
-  add x15, x3, #1728
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   529 ldy y5, [scratch+1728]                       matrices.py:25
-  add x11, x3, #2496
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   531 ldy y4, [scratch+2496]                       matrices.py:25
-  add x10, x3, #2880
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   533 ldy y1, [scratch+2880]                       matrices.py:25
-  sub x9, x12, #1984
-  .inst 0x002011c9 //   555 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  sub x14, x6, #1984
-  .inst 0x002011ce //   559 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  sub x12, x13, #1984
-  .inst 0x002011cc //   563 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   535 ldx x3, [scratch+7424]                       pieces.py:63
-  add x6, x10, #1792
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //   537 ldx x1, [scratch+8768]                       pieces.py:63
-  movk x14, #0x172
-  .inst 0x002011ce //   567 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-  movz x13, #0x162
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   571 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  movz x16, #0x152
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   575 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  movz x5, #0x142
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   579 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  add x7, x3, #3200
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   539 ldx x0, [scratch+7296]                       pieces.py:63
-  add x15, x3, #2112
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   541 ldy y6, [scratch+2112]                       matrices.py:25
-  movk x9, #0xf9b2
-  .inst 0x002011c9 //   583 mac16 z[1::2] += x[62] (*) y[434]            toeplitz.py:42
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   543 ldx x3, [scratch+8768]                       pieces.py:63
-  sub x11, x13, #1984
-  .inst 0x002011cb //   587 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  add x10, x3, #3264
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   545 ldy y3, [scratch+3264]                       matrices.py:25
-  add x12, x3, #2944
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   547 ldy y2, [scratch+2944]                       saber.py:94
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   549 ldx x6, [scratch+7424]                       pieces.py:63
-  movk x13, #0xf992
-  .inst 0x002011cd //   591 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  sub x14, x5, #1984
-  .inst 0x002011ce //   595 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  add x16, x3, #2560
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   551 ldy y5, [scratch+2560]                       saber.py:94
-  sub x5, x9, #2176
-  .inst 0x002011c5 //   599 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
-  add x7, x7, #512
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   553 ldx x2, [scratch+7808]                       pieces.py:63
-  sub x15, x11, #2176
-  .inst 0x002011cf //   603 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  add x9, x3, #3712
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   555 ldy y7, [scratch+3712]                       saber.py:94
-  sub x6, x8, #3776
-  .inst 0x00201026 //   557 ldy y6, [scratch+3648]                       matrices.py:25
-  sub x11, x13, #2176
-  .inst 0x002011cb //   607 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  sub x10, x14, #2176
-  .inst 0x002011ca //   611 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  add x12, x16, #1472
-  .inst 0x0020102c //   559 ldy y5, [scratch+4032]                       matrices.py:25
-  sub x8, x5, #2240
-  .inst 0x002011c8 //   615 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  sub x13, x15, #2240
-  .inst 0x002011cd //   619 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  add x14, x12, #3904
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   561 ldx x3, [scratch+7936]                       pieces.py:63
-  add x16, x9, #3968
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   563 ldx x1, [scratch+7680]                       pieces.py:63
-  add x5, x3, #3328
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   565 ldy y4, [scratch+3328]                       saber.py:94
-  sub x7, x11, #2240
-  .inst 0x002011c7 //   623 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  add x15, x5, #640
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   567 ldx x4, [scratch+8064]                       pieces.py:63
-  add x9, x3, #2, lsl #12
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   569 ldx x5, [scratch+8192]                       pieces.py:63
-  sub x6, x10, #2240
-  .inst 0x002011c6 //   627 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   571 ldx x6, [constants]                          strides.py:19
-  add x10, x5, #1152
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   573 ldy y2, [scratch+4480]                       saber.py:94
-  sub x12, x16, #3264
-  .inst 0x0020102c //   575 ldy y1, [scratch+4416]                       matrices.py:25
-  movz x8, #0xf2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   631 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  movk x13, #0xe2
-  .inst 0x002011cd //   635 mac16 z[1::2] += x[192] (*) y[226]           toeplitz.py:42
-  movk x7, #0xd2
-  .inst 0x002011c7 //   639 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  movz x14, #0xc2
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   643 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  add x16, x5, #1536
-  .inst 0x00201030 //   577 ldy y4, [scratch+4864]                       saber.py:94
-  add x5, x5, #1472
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   579 ldy y3, [scratch+4800]                       matrices.py:25
-  sub x15, x8, #1856
-  .inst 0x002011cf //   647 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
-  sub x9, x13, #1856
-  .inst 0x002011c9 //   651 mac16 z[1::2] += x[190] (*) y[418]           toeplitz.py:42
-  sub x6, x7, #1856
-  .inst 0x002011c6 //   655 mac16 z[1::2] += x[254] (*) y[402]           toeplitz.py:42
-  sub x11, x14, #1856
-  .inst 0x002011cb //   659 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  add x10, x3, #1, lsl #12
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   581 ldy y6, [scratch+4096]                       saber.py:94
-  sub x12, x8, #3968
-  .inst 0x002011cc //   663 mac16 z[1::2] += x[124] (*) y[370]           toeplitz.py:42
-  sub x16, x13, #3968
-  .inst 0x002011d0 //   667 mac16 z[1::2] += x[188] (*) y[354]           toeplitz.py:42
-  sub x5, x7, #3968
-  .inst 0x002011c5 //   671 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
-  sub x15, x14, #3968
-  .inst 0x002011cf //   675 mac16 z[1::2] += x[316] (*) y[322]           toeplitz.py:42
-  add x9, x10, #1152
-  .inst 0x00201029 //   588 ldy y6, [scratch+5248]                       saber.py:94
-  add x6, x10, #1088
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   590 ldy y5, [scratch+5184]                       matrices.py:25
-  sub x11, x12, #2304
-  .inst 0x002011cb //   679 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
-  sub x10, x16, #2304
-  .inst 0x002011ca //   683 mac16 z[1::2] += x[186] (*) y[98]            toeplitz.py:42
-  add x12, x9, #3072
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   596 ldx x1, [scratch+8320]                       pieces.py:63
-  sub x16, x5, #2304
-  .inst 0x002011d0 //   687 mac16 z[1::2] += x[250] (*) y[82]            toeplitz.py:42
-  sub x5, x15, #2304
-  .inst 0x002011c5 //   691 mac16 z[1::2] += x[314] (*) y[66]            toeplitz.py:42
-  add x15, x9, #384
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   604 ldy y2, [scratch+5632]                       saber.py:94
-  sub x9, x12, #2752
-  .inst 0x00201029 //   606 ldy y1, [scratch+5568]                       matrices.py:25
-  add x6, x6, #3392
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //   608 ldx x3,x4, [scratch+8576]                    pieces.py:63
-  add x11, x12, #384
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   612 ldx x5, [scratch+8704]                       pieces.py:63
-  add x10, x15, #2816
-  .inst 0x0020100a //   614 ldx x2, [scratch+8448]                       pieces.py:63
-  .inst 0x002011c8 //   695 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  .inst 0x002011cd //   699 mac16 z[1::2] += x[192] (*) y[226]           toeplitz.py:42
-  .inst 0x002011c7 //   703 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  .inst 0x002011ce //   707 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  sub x12, x12, #2304
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   620 ldy y4, [scratch+6016]                       saber.py:94
-  add x16, x15, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   622 ldy y3, [scratch+5952]                       matrices.py:25
-  sub x5, x8, #1920
-  .inst 0x002011c5 //   711 mac16 z[1::2] += x[126] (*) y[370]           toeplitz.py:42
-  movk x8, #0xf962
-  .inst 0x002011c8 //   715 mac16 z[1::2] += x[190] (*) y[354]           toeplitz.py:42
-  sub x15, x7, #1920
-  .inst 0x002011cf //   719 mac16 z[1::2] += x[254] (*) y[338]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //   723 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //   727 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-  sub x11, x8, #2304
-  .inst 0x002011cb //   731 mac16 z[1::2] += x[188] (*) y[98]            toeplitz.py:42
-  movk x13, #0xf052
-  .inst 0x002011cd //   735 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x10, x9, #2304
-  .inst 0x002011ca //   739 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  movk x5, #0xe8f2
-  .inst 0x002011c5 //   743 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
-  add x7, x3, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   656 ldy y1, [scratch+64]                         matrices.py:25
-  movk x8, #0xe8e2
-  .inst 0x002011c8 //   747 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
-  add x14, x1, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   660 ldx x2, [a+64]                               saber.py:56
-  sub x12, x13, #1920
-  .inst 0x002011cc //   751 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  movk x9, #0xe8c2
-  .inst 0x002011c9 //   755 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
-  movz x16, #0x1540
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   771 extrh y[320] = z[19]                         toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   672 ldy y3, [constants]                          strides.py:19
-  movz x6, #0x22
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   759 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  movz x11, #0x1480
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //   772 extrh y[128] = z[51]                         toeplitz.py:56
-  add x13, x1, #128
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020100d //   680 ldx x2,x3, [a+128]                           saber.py:56
-  sub x10, x6, #16
-  .inst 0x002011ca //   763 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x5, #0x2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   767 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  add x7, x3, #2688
-  add x7, x7, #1, lsl #12
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   688 ldx x3, [scratch+6784]                       saber.py:56
-  movz x8, #0x15c0
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   773 extrh y[448] = z[23]                         toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   774 extrh x[320] = z[49]                         toeplitz.py:56
-  movz x12, #0xe0b0
-  movk x12, #0x3f5, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   786 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-  add x9, x1, #0
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //   700 ldx x4,x5, [a]                               saber.py:56
-  movz x16, #0x11c0
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   775 extrh x[448] = z[1]                          toeplitz.py:56
-  movz x15, #0x1580
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   776 extrh y[384] = z[35]                         toeplitz.py:56
-  sub x6, x14, #192
-  .inst 0x00201106 //   777 extrh x[128] = z[49]                         toeplitz.py:56
-  movz x11, #0x1040
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   778 extrh x[64] = z[33]                          toeplitz.py:56
-  movz x13, #0x1000
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   779 extrh x[0] = z[17]                           toeplitz.py:56
-  movz x10, #0x1500
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   780 extrh y[256] = z[3]                          toeplitz.py:56
-  movk x12, #0xe170
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //   791 vecint z[31] += x[56] + y[368]               toeplitz.py:68
-  sub x5, x12, #64
-  sub x5, x5, #3984, lsl #12
-  .inst 0x00201245 //   792 vecint z[15] += x[504] + y[304]              toeplitz.py:68
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   732 ldy y5, [constants]                          strides.py:19
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //   781 ldz z1, [constants]                          strides.py:19
-  movk x12, #0xe0f0
-  movk x12, #0x16, lsl #16
-  .inst 0x0020124c //   793 vecint z[1] += x[440] + y[240]               toeplitz.py:68
-  movz x8, #0x14c0
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   782 extrh y[192] = z[39]                         toeplitz.py:56
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   783 extrh x[0] = z[21]                           toeplitz.py:56
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   784 extrh x[448] = z[5]                          toeplitz.py:56
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   785 extrh y[384] = z[7]                          toeplitz.py:56
-  movk x12, #0xa160
-  .inst 0x0020124c //   798 vecint z[1] += x[424] + y[352]               toeplitz.py:68
-  movk x5, #0xa1a0
-  .inst 0x00201245 //   799 vecint z[15] += x[488] + y[416]              toeplitz.py:68
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   787 extrh y[256] = z[55]                         toeplitz.py:56
-  add x16, x3, #384
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //   768 ldy y0,y1, [scratch+384]                     matrices.py:25
-  movz x6, #0xf832
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   794 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
-  movz x11, #0x1440
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   788 extrh y[64] = z[35]                          toeplitz.py:56
-  movk x5, #0xe070
-  movk x5, #0x2f1, lsl #16
-  .inst 0x00201245 //   800 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-  movz x13, #0x1080
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   789 extrh x[128] = z[53]                         toeplitz.py:56
-  add x7, x3, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   775 ldy y1, [scratch+448]                        matrices.py:25
-  movz x8, #0x1040
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //   790 extrh x[64] = z[37]                          toeplitz.py:56
-  movk x5, #0xa0e0
-  .inst 0x00201245 //   804 vecint z[47] += x[104] + y[224]              toeplitz.py:68
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   778 ldx x3, [constants]                          strides.py:19
-  movz x9, #0x1480
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //   801 extrh y[128] = z[23]                         toeplitz.py:56
-  movk x12, #0xa0a0
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //   814 vecint z[31] += x[40] + y[160]               toeplitz.py:68
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   802 extrh y[128] = z[27]                         toeplitz.py:56
-  movk x12, #0xa120
-  movk x12, #0x3f2, lsl #16
-  .inst 0x0020124c //   803 vecint z[63] += x[168] + y[288]              toeplitz.py:68
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   805 extrh y[256] = z[59]                         toeplitz.py:56
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   806 extrh x[64] = z[41]                          toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   807 extrh y[192] = z[43]                         toeplitz.py:56
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   808 extrh x[128] = z[57]                         toeplitz.py:56
-  movz x13, #0x11c0
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   809 extrh x[448] = z[9]                          toeplitz.py:56
-  movz x7, #0xf822
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   810 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  movz x8, #0x1440
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   815 extrh y[64] = z[11]                          toeplitz.py:56
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   816 extrh x[0] = z[25]                           toeplitz.py:56
-  movk x12, #0x6090
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //   828 vecint z[31] += x[24] + y[144]               toeplitz.py:68
-  movk x12, #0x60d0
-  movk x12, #0x2f1, lsl #16
-  .inst 0x0020124c //   820 vecint z[47] += x[88] + y[208]               toeplitz.py:68
-  movk x12, #0x6050
-  movk x12, #0xf7, lsl #16
-  .inst 0x0020124c //   829 vecint z[15] += x[472] + y[80]               toeplitz.py:68
-  add x14, x1, #128
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //   794 ldx x0,x1, [a+128]                           saber.py:56
-  add x9, x3, #384
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //   798 ldy y2,y3, [scratch+384]                     matrices.py:25
-  add x15, x8, #320
-  .inst 0x0020110f //   817 extrh y[384] = z[11]                         toeplitz.py:56
-  sub x10, x12, #3840
-  sub x10, x10, #3599, lsl #12
-  .inst 0x0020124a //   830 vecint z[1] += x[408] + y[336]               toeplitz.py:68
-  add x16, x1, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   802 ldx x7, [a+64]                               saber.py:56
-  movz x6, #0x15c0
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   818 extrh y[448] = z[29]                         toeplitz.py:56
-  movz x11, #0x1400
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //   819 extrh y[0] = z[45]                           toeplitz.py:56
-  add x13, x15, #512, lsl #12
-  .inst 0x0020110d //   821 extrh y[384] = z[13]                         toeplitz.py:56
-  movk x12, #0x1c8
-  movk x12, #0x1f0, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   835 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  movk x12, #0x188
-  movk x12, #0xf0, lsl #16
-  .inst 0x0020124c //   836 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  sub x7, x12, #64
-  sub x7, x7, #3584, lsl #12
-  .inst 0x00201247 //   837 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201029 //   805 ldy y6,y7, [scratch+384]                     matrices.py:25
-  movk x10, #0x6110
-  movk x10, #0x3f2, lsl #16
-  .inst 0x0020124a //   822 vecint z[63] += x[152] + y[272]              toeplitz.py:68
-  add x8, x3, #2688
-  add x8, x8, #1, lsl #12
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   809 ldx x3, [scratch+6784]                       saber.py:56
-  movz x5, #0x1440
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   823 extrh y[64] = z[61]                          toeplitz.py:56
-  movk x12, #0x8
-  movk x12, #0x2f0, lsl #16
-  .inst 0x0020124c //   838 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  movz x14, #0xf892
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   824 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
-  movz x15, #0xf982
-  .inst 0x002011cf //   831 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  add x16, x3, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   812 ldy y6, [scratch+64]                         matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   814 ldy y2, [constants]                          strides.py:19
-  movk x7, #0x48
-  movk x7, #0x3f0, lsl #16
-  .inst 0x00201247 //   839 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  add x11, x3, #768
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //   816 ldy y0,y1, [scratch+768]                     matrices.py:25
-  sub x13, x8, #256
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   853 stz z63, [scratch+6528]                      pieces.py:50
-  sub x9, x8, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   852 stz z1, [scratch+6272]                       pieces.py:50
-  add x10, x3, #128
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   820 ldy y7, [scratch+128]                        matrices.py:25
-  add x8, x8, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   822 ldx x2, [scratch+6912]                       saber.py:56
-  movz x5, #0xf032
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   840 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  movz x12, #0xf022
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   844 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  sub x14, x8, #576
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   854 stz z15, [scratch+6336]                      pieces.py:50
-  movz x15, #0xf012
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   848 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  sub x16, x8, #448
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //   855 stz z47, [scratch+6464]                      pieces.py:50
-  sub x6, x8, #512
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   856 stz z31, [scratch+6400]                      pieces.py:50
-  movz x7, #0xf002
-  .inst 0x002011c7 //   857 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x11, x11, #384
-  .inst 0x0020102b //   827 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  sub x13, x5, #2048
-  .inst 0x002011cd //   861 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
-  add x9, x1, #512
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   831 ldx x3, [a+512]                              saber.py:56
-  sub x10, x12, #2048
-  .inst 0x002011ca //   865 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
-  sub x8, x15, #2048
-  .inst 0x002011c8 //   869 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  movz x5, #0xe802
-  .inst 0x002011c5 //   873 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  add x12, x1, #640
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   833 ldx x0,x1, [a+640]                           saber.py:56
-  add x14, x11, #384
-  .inst 0x0020102e //   837 ldy y0,y1, [scratch+1536]                    matrices.py:25
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   841 ldx x6,x7, [a+512]                           saber.py:56
-  movz x16, #0x32
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   877 mac16 z[0::2] += x[384] (*) y[50]            toeplitz.py:42
-  movz x6, #0x22
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   881 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
-  movz x11, #0x12
-  .inst 0x002011cb //   885 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
-  add x13, x7, #1, lsl #12
-  .inst 0x002011cd //   889 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  add x10, x14, #384
-  .inst 0x0020102a //   845 ldy y0,y1, [scratch+1920]                    matrices.py:25
-  movz x12, #0xf832
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   893 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  sub x14, x6, #2048
-  .inst 0x002011ce //   897 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
-  movk x6, #0xf812
-  .inst 0x002011c6 //   901 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
-  movz x9, #0xf802
-  .inst 0x002011c9 //   905 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x16, x10, #384
-  .inst 0x00201030 //   849 ldy y0,y1, [scratch+2304]                    matrices.py:25
-  sub x11, x12, #2048
-  .inst 0x002011cb //   909 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //   913 mac16 z[0::2] += x[444] (*) y[34]            toeplitz.py:42
-  .inst 0x002011cf //   917 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  .inst 0x002011c7 //   921 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x10, x10, #768
-  .inst 0x0020102a //   853 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  sub x12, x12, #1, lsl #12
-  .inst 0x002011cc //   925 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  add x14, x1, #1024
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   857 ldx x2, [a+1024]                             saber.py:56
-  sub x6, x13, #2048
-  .inst 0x002011c6 //   929 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  .inst 0x002011c8 //   933 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  .inst 0x002011c5 //   937 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  add x9, x10, #384
-  .inst 0x00201029 //   859 ldy y0,y1, [scratch+3072]                    matrices.py:25
-  add x16, x9, #1, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   863 ldx x1, [scratch+7168]                       saber.py:56
-  add x11, x1, #1152
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //   865 ldx x7,x0, [a+1152]                          saber.py:56
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //   869 ldx x5,x6, [a+1024]                          saber.py:56
-  movz x13, #0x32
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   941 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
-  movk x6, #0x22
-  .inst 0x002011c6 //   945 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
-  sub x15, x15, #15, lsl #12
-  .inst 0x002011cf //   949 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  movz x7, #0x2
-  .inst 0x002011c7 //   953 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  add x10, x10, #768
-  .inst 0x0020102a //   873 ldy y0,y1, [scratch+3456]                    matrices.py:25
-  sub x12, x12, #15, lsl #12
-  .inst 0x002011cc //   957 mac16 z[0::2] += x[126] (*) y[50]            toeplitz.py:42
-  movk x13, #0xf822
-  .inst 0x002011cd //   961 mac16 z[0::2] += x[382] (*) y[34]            toeplitz.py:42
-  sub x8, x8, #15, lsl #12
-  .inst 0x002011c8 //   965 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
-  add x5, x5, #113, lsl #12
-  .inst 0x002011c5 //   969 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  add x9, x9, #768
-  .inst 0x00201029 //   882 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  sub x16, x12, #2048
-  .inst 0x002011d0 //   973 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //   977 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-  sub x14, x15, #1, lsl #12
-  .inst 0x002011ce //   981 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-  add x6, x7, #127, lsl #12
-  .inst 0x002011c6 //   985 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-  add x15, x10, #768
-  .inst 0x0020102f //   898 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  sub x7, x12, #1, lsl #12
-  .inst 0x002011c7 //   989 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  add x10, x1, #1536
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   902 ldx x1, [a+1536]                             saber.py:56
-  sub x12, x13, #1, lsl #12
-  .inst 0x002011cc //   993 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //   906 ldx x4,x5, [a+1536]                          saber.py:56
-  sub x13, x8, #1, lsl #12
-  .inst 0x002011cd //   997 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  sub x8, x5, #1, lsl #12
-  .inst 0x002011c8 //  1001 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x5, x3, #2944
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //   914 ldx x0, [scratch+7040]                       saber.py:56
-  add x9, x9, #768
-  .inst 0x00201029 //   916 ldy y0,y1, [scratch+4608]                    matrices.py:25
-  add x16, x1, #1664
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //   920 ldx x6,x7, [a+1664]                          saber.py:56
-  movz x11, #0x32
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1005 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-  movk x12, #0x22
-  .inst 0x002011cc //  1009 mac16 z[0::2] += x[320] (*) y[34]            toeplitz.py:42
-  sub x14, x14, #15, lsl #12
-  .inst 0x002011ce //  1013 mac16 z[0::2] += x[384] (*) y[18]            toeplitz.py:42
-  sub x6, x6, #15, lsl #12
-  .inst 0x002011c6 //  1017 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x15, x15, #768
-  .inst 0x0020102f //   930 ldy y0,y1, [scratch+4992]                    matrices.py:25
-  movz x7, #0xf832
-  .inst 0x002011c7 //  1021 mac16 z[0::2] += x[62] (*) y[50]             toeplitz.py:42
-  movk x11, #0xf822
-  .inst 0x002011cb //  1025 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  movk x12, #0xf812
-  .inst 0x002011cc //  1029 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  sub x10, x6, #2048
-  .inst 0x002011ca //  1033 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x13, x9, #768
-  .inst 0x0020102d //   946 ldy y0,y1, [scratch+5376]                    matrices.py:25
-  movz x8, #0xf032
-  .inst 0x002011c8 //  1037 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  sub x5, x11, #2048
-  .inst 0x002011c5 //  1041 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  sub x9, x14, #1, lsl #12
-  .inst 0x002011c9 //  1045 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  sub x16, x6, #1, lsl #12
-  .inst 0x002011d0 //  1049 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x14, x15, #768
-  .inst 0x0020102e //   962 ldy y0,y1, [scratch+5760]                    matrices.py:25
-  movz x6, #0xe832
-  .inst 0x002011c6 //  1053 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-  sub x15, x11, #1, lsl #12
-  .inst 0x002011cf //  1057 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //  1061 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  add x11, x1, #384
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   974 ldx x5, [a+384]                              saber.py:56
-  add x12, x1, #256
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //   976 ldx x3,x4, [a+256]                           saber.py:56
-  sub x10, x10, #1, lsl #12
-  .inst 0x002011ca //  1065 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  add x13, x3, #64
-  .inst 0x0020102d //   980 ldy y0, [scratch+64]                         matrices.py:25
-  movz x8, #0x1000
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  1081 extrh x[0] = z[0]                            toeplitz.py:56
-  add x5, x4, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   982 ldx x7, [constants]                          strides.py:19
-  add x9, x3, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   984 ldy y1, [scratch+128]                        matrices.py:25
-  movz x16, #0x32
-  movk x16, #0x813, lsl #16
-  .inst 0x002011d0 //  1069 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
-  movz x14, #0x1a2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1073 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   990 ldx x4, [constants]                          strides.py:19
-  add x6, x3, #128
-  .inst 0x00201026 //   992 ldy y0, [scratch+128]                        matrices.py:25
-  movz x15, #0x192
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1077 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   994 ldy y7, [scratch+64]                         matrices.py:25
-  movz x7, #0x1440
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1082 extrh y[64] = z[50]                          toeplitz.py:56
-  movz x11, #0x1180
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  1083 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1084 extrh y[384] = z[2]                          toeplitz.py:56
-  add x10, x1, #448
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1006 ldx x5, [a+448]                              saber.py:56
-  add x8, x15, #48
-  .inst 0x002011c8 //  1085 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  movz x9, #0x1400
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  1089 extrh y[0] = z[34]                           toeplitz.py:56
-  movz x16, #0x1140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //  1090 extrh x[320] = z[32]                         toeplitz.py:56
-  movz x14, #0xe030
-  movk x14, #0x2e5, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1102 vecint z[46] += x[376] + y[48]               toeplitz.py:68
-  sub x5, x10, #256
-  .inst 0x00201005 //  1022 ldx x5, [a+192]                              saber.py:56
-  movk x14, #0xe070
-  movk x14, #0x3e6, lsl #16
-  .inst 0x0020124e //  1095 vecint z[62] += x[440] + y[112]              toeplitz.py:68
-  add x6, x1, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1026 ldx x6, [a+256]                              saber.py:56
-  add x15, x3, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1028 ldy y1, [scratch+512]                        matrices.py:25
-  add x13, x3, #448
-  .inst 0x0020102d //  1030 ldy y0, [scratch+448]                        matrices.py:25
-  .inst 0x00201084 //  1091 ldz z0, [constants]                          strides.py:19
-  movk x14, #0xe170
-  movk x14, #0x7, lsl #16
-  .inst 0x0020124e //  1096 vecint z[0] += x[504] + y[368]               toeplitz.py:68
-  add x7, x9, #256
-  .inst 0x00201107 //  1092 extrh y[256] = z[34]                         toeplitz.py:56
-  movz x11, #0x15c0
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1093 extrh y[448] = z[18]                         toeplitz.py:56
-  sub x12, x16, #192
-  .inst 0x0020110c //  1094 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1097 extrh x[64] = z[16]                          toeplitz.py:56
-  add x8, x14, #64
-  add x8, x8, #3472, lsl #12
-  .inst 0x00201248 //  1109 vecint z[14] += x[56] + y[432]               toeplitz.py:68
-  movz x9, #0x1000
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1098 extrh x[0] = z[4]                            toeplitz.py:56
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  1099 extrh y[448] = z[22]                         toeplitz.py:56
-  sub x5, x11, #256
-  .inst 0x00201105 //  1100 extrh y[192] = z[18]                         toeplitz.py:56
-  movk x14, #0xe0f0
-  movk x14, #0x1e1, lsl #16
-  .inst 0x0020124e //  1112 vecint z[30] += x[120] + y[240]              toeplitz.py:68
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1101 extrh y[384] = z[6]                          toeplitz.py:56
-  sub x15, x8, #80
-  sub x15, x15, #3476, lsl #12
-  .inst 0x0020124f //  1113 vecint z[0] += x[488] + y[352]               toeplitz.py:68
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1103 extrh x[64] = z[20]                          toeplitz.py:56
-  movk x8, #0xa1a0
-  .inst 0x00201248 //  1115 vecint z[14] += x[40] + y[416]               toeplitz.py:68
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1083 ldy y6, [constants]                          strides.py:19
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1104 extrh x[0] = z[8]                            toeplitz.py:56
-  sub x12, x16, #3072, lsl #12
-  .inst 0x0020110c //  1105 extrh y[448] = z[10]                         toeplitz.py:56
-  movk x15, #0x6190
-  .inst 0x0020124f //  1117 vecint z[0] += x[472] + y[400]               toeplitz.py:68
-  add x10, x1, #320
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1087 ldx x7, [a+320]                              saber.py:56
-  movz x9, #0x1080
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1106 extrh x[128] = z[36]                         toeplitz.py:56
-  movz x16, #0x1500
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //  1107 extrh y[256] = z[38]                         toeplitz.py:56
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1108 extrh y[192] = z[22]                         toeplitz.py:56
-  movk x14, #0xa0e0
-  .inst 0x0020124e //  1120 vecint z[30] += x[104] + y[224]              toeplitz.py:68
-  movz x6, #0x1540
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  1110 extrh y[320] = z[54]                         toeplitz.py:56
-  movz x13, #0x10c0
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  1111 extrh x[192] = z[52]                         toeplitz.py:56
-  movk x8, #0xa120
-  movk x8, #0x2e2, lsl #16
-  .inst 0x00201248 //  1123 vecint z[46] += x[168] + y[288]              toeplitz.py:68
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1114 extrh y[256] = z[42]                         toeplitz.py:56
-  add x11, x3, #1600
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1097 ldy y7, [scratch+1600]                       matrices.py:25
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1116 extrh y[192] = z[26]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  1118 extrh x[64] = z[24]                          toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1119 extrh y[128] = z[10]                         toeplitz.py:56
-  movk x14, #0x6090
-  movk x14, #0xe0, lsl #16
-  .inst 0x0020124e //  1134 vecint z[14] += x[24] + y[144]               toeplitz.py:68
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1121 extrh x[128] = z[40]                         toeplitz.py:56
-  movk x8, #0x60d0
-  movk x8, #0x1e1, lsl #16
-  .inst 0x00201248 //  1135 vecint z[30] += x[88] + y[208]               toeplitz.py:68
-  add x16, x1, #384
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1104 ldx x0,x1, [a+384]                           saber.py:56
-  movk x14, #0xa160
-  movk x14, #0x3e3, lsl #16
-  .inst 0x0020124e //  1124 vecint z[62] += x[232] + y[352]              toeplitz.py:68
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1122 extrh x[192] = z[56]                         toeplitz.py:56
-  add x6, x3, #1984
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1108 ldy y2, [scratch+1984]                       matrices.py:25
-  movz x13, #0x1540
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1125 extrh y[320] = z[58]                         toeplitz.py:56
-  movk x8, #0x6110
-  movk x8, #0x2e2, lsl #16
-  .inst 0x00201248 //  1140 vecint z[46] += x[152] + y[272]              toeplitz.py:68
-  movk x14, #0x6150
-  .inst 0x0020124e //  1141 vecint z[62] += x[216] + y[336]              toeplitz.py:68
-  add x7, x3, #2816
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1111 ldy y5, [scratch+2816]                       matrices.py:25
-  movz x11, #0xf832
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1126 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  add x12, x1, #1280
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //  1113 ldx x2,x3, [a+1280]                          saber.py:56
-  movz x15, #0xf822
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1130 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  movz x10, #0xf812
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1136 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  movz x9, #0xf802
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1142 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x16, x3, #832
-  .inst 0x00201030 //  1117 ldy y0, [scratch+832]                        matrices.py:25
-  add x5, x3, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1119 ldy y1, [scratch+896]                        matrices.py:25
-  sub x6, x11, #2048
-  .inst 0x002011c6 //  1146 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  add x13, x1, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1121 ldx x4, [a+704]                              saber.py:56
-  sub x8, x15, #2048
-  .inst 0x002011c8 //  1150 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  add x14, x3, #1280
+  .inst 0x0020102a //   492 ldy y3, [scratch+1408]                       saber.py:94
+  movz x5, #0xf062
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   509 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  sub x15, x6, #2240
+  .inst 0x002011cf //   514 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x7, x14, #2240
+  .inst 0x002011c7 //   518 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+  add x13, x3, #1344
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   496 ldy y2, [scratch+1344]                       matrices.py:25
+  movz x12, #0x11c0
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   498 extrh x[448] = z[32]                         pieces.py:63
+  sub x16, x11, #1984
+  .inst 0x002011d0 //   522 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  movz x6, #0x1180
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   527 extrh x[384] = z[36]                         pieces.py:63
+  add x14, x3, #3072
+  add x14, x14, #1, lsl #12
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1123 ldy y4, [scratch+1280]                       matrices.py:25
+  .inst 0x0020104e //   501 stx x4, [scratch+7168]                       saber.py:56
+  movz x8, #0x1100
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   526 extrh x[256] = z[14]                         pieces.py:63
+  add x11, x14, #1472
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   540 stx x6, [scratch+8640]                       pieces.py:63
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //   528 extrh x[384] = z[20]                         pieces.py:63
+  movz x9, #0x1140
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   529 extrh x[320] = z[34]                         pieces.py:63
+  add x10, x14, #1408
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   541 stx x5, [scratch+8576]                       pieces.py:63
+  add x5, x3, #1728
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   506 ldy y5, [scratch+1728]                       matrices.py:25
+  movz x15, #0xe8a2
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   530 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
+  add x7, x14, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   510 stx x7, [scratch+8448]                       pieces.py:63
+  sub x13, x11, #960
+  .inst 0x0020104d //   542 stx x6, [scratch+7680]                       pieces.py:63
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   534 extrh x[320] = z[52]                         saber.py:56
+  sub x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   535 extrh x[448] = z[24]                         pieces.py:63
+  sub x16, x7, #512
+  .inst 0x00201050 //   547 stx x7, [scratch+7936]                       pieces.py:63
+  sub x14, x10, #1536
+  .inst 0x0020104e //   548 stx x5, [scratch+7040]                       saber.py:56
+  add x8, x3, #3264
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   514 ldy y4, [scratch+3264]                       matrices.py:25
+  add x11, x6, #1536, lsl #12
+  .inst 0x0020110b //   536 extrh x[384] = z[26]                         pieces.py:63
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   537 extrh x[448] = z[28]                         pieces.py:63
+  add x10, x13, #384
+  .inst 0x0020104a //   549 stx x6, [scratch+8064]                       pieces.py:63
+  sub x5, x7, #256
+  .inst 0x00201045 //   550 stx x7, [scratch+8192]                       pieces.py:63
+  sub x15, x7, #1024
+  .inst 0x0020100f //   519 ldx x7, [scratch+7424]                       pieces.py:63
+  movz x7, #0x1e5, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   546 vecint z[30] += x[320] + y[0]                pieces.py:62
+  add x13, x14, #384
+  .inst 0x0020100d //   521 ldx x5, [scratch+7424]                       pieces.py:63
+  movz x9, #0xe892
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   538 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
+  movz x12, #0x1040
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   560 extrh x[64] = z[30]                          pieces.py:63
+  add x16, x3, #3456
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //   524 ldx x0, [scratch+7552]                       pieces.py:63
+  movz x14, #0xe882
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   542 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  add x8, x16, #1216
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   526 ldx x2, [scratch+8768]                       pieces.py:63
+  movk x14, #0x172
+  .inst 0x002011ce //   548 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
+  movz x11, #0x162
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   552 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
+  movz x6, #0x152
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   556 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   530 ldx x3, [scratch+8768]                       pieces.py:63
+  add x10, x3, #2560
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   532 ldy y1, [scratch+2560]                       saber.py:94
+  add x5, x3, #2880
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   534 ldy y2, [scratch+2880]                       matrices.py:25
+  add x7, x10, #1664
+  add x7, x7, #1, lsl #12
+  .inst 0x00201047 //   572 stx x1, [scratch+8320]                       pieces.py:63
+  add x13, x3, #2496
+  .inst 0x0020102d //   536 ldy y0, [scratch+2496]                       matrices.py:25
+  sub x9, x7, #1024
+  .inst 0x00201009 //   538 ldx x1, [scratch+7296]                       pieces.py:63
+  movz x12, #0x142
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   561 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
+  add x16, x3, #2112
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   543 ldy y6, [scratch+2112]                       matrices.py:25
+  sub x14, x14, #1984
+  .inst 0x002011ce //   565 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
+  sub x11, x11, #1984
+  .inst 0x002011cb //   569 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  movz x6, #0xf992
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   573 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
+  add x8, x3, #3328
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   545 ldy y5, [scratch+3328]                       saber.py:94
+  movz x10, #0x1180
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   547 extrh x[384] = z[38]                         pieces.py:63
+  add x5, x16, #2496
+  add x5, x5, #1, lsl #12
+  .inst 0x00201045 //   559 stx x6, [scratch+8704]                       pieces.py:63
+  add x7, x3, #2944
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   551 ldy y3, [scratch+2944]                       saber.py:94
+  sub x13, x5, #512
+  .inst 0x0020100d //   578 ldx x6, [scratch+8192]                       pieces.py:63
+  .inst 0x0020100f //   553 ldx x7, [scratch+7424]                       pieces.py:63
+  movz x9, #0xf982
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   577 mac16 z[1::2] += x[510] (*) y[386]           toeplitz.py:42
+  sub x12, x14, #2432
+  .inst 0x002011cc //   581 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
+  sub x16, x11, #2432
+  .inst 0x002011d0 //   585 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
+  sub x14, x6, #2432
+  .inst 0x002011ce //   589 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
+  add x8, x3, #3648
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   555 ldy y6, [scratch+3648]                       matrices.py:25
+  sub x10, x9, #2432
+  .inst 0x002011ca //   593 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //   597 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
+  sub x7, x15, #3712
+  .inst 0x00201027 //   557 ldy y7, [scratch+3712]                       saber.py:94
+  add x13, x3, #1, lsl #12
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   560 ldy y1, [scratch+4096]                       saber.py:94
+  add x15, x3, #4032
+  .inst 0x0020102f //   562 ldy y0, [scratch+4032]                       matrices.py:25
+  sub x9, x16, #1920
+  .inst 0x002011c9 //   601 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  sub x12, x14, #1920
+  .inst 0x002011cc //   605 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   609 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  add x10, x15, #3776
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   564 ldx x3, [scratch+7808]                       pieces.py:63
+  add x5, x15, #3648
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   570 ldx x2, [scratch+7680]                       pieces.py:63
+  movk x9, #0x132
+  .inst 0x002011c9 //   613 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
+  add x7, x15, #4032
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   580 ldx x5, [scratch+8064]                       pieces.py:63
+  add x13, x15, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   576 ldx x4, [scratch+7936]                       pieces.py:63
+  add x15, x11, #1920
+  .inst 0x002011cf //   617 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
+  add x12, x6, #1920
+  .inst 0x002011cc //   621 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
+  movz x8, #0x102
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   625 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
+  sub x10, x9, #1920
+  .inst 0x002011ca //   629 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
+  .inst 0x002011cb //   633 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  .inst 0x002011c6 //   637 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
+  sub x5, x8, #1920
+  .inst 0x002011c5 //   641 mac16 z[1::2] += x[382] (*) y[386]           toeplitz.py:42
+  sub x9, x10, #2432
+  .inst 0x002011c9 //   645 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
+  .inst 0x002011d0 //   649 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
+  sub x7, x7, #3584
+  .inst 0x00201027 //   574 ldy y5, [scratch+4480]                       saber.py:94
+  .inst 0x002011ce //   653 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
+  sub x13, x5, #2432
+  .inst 0x002011cd //   657 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  sub x15, x7, #64
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   582 ldy y4, [scratch+4416]                       matrices.py:25
+  movk x10, #0xe932
+  .inst 0x002011ca //   661 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
+  add x12, x3, #512
+  add x12, x12, #2, lsl #12
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   588 ldx x2, [scratch+8704]                       pieces.py:63
+  sub x8, x12, #3904
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   584 ldy y1, [scratch+4800]                       matrices.py:25
+  sub x11, x12, #3520
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   586 ldy y3, [scratch+5184]                       matrices.py:25
+  sub x6, x12, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   590 ldx x7, [scratch+8448]                       pieces.py:63
+  sub x5, x16, #1792
+  .inst 0x002011c5 //   665 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
+  sub x9, x12, #128
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   592 ldx x0,x1, [scratch+8576]                    pieces.py:63
+  sub x16, x12, #3840
+  .inst 0x00201030 //   596 ldy y2, [scratch+4864]                       saber.py:94
+  add x7, x3, #1536
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //   598 ldy y0, [scratch+5632]                       saber.py:94
+  add x14, x7, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   600 ldy y6, [scratch+6016]                       saber.py:94
+  add x13, x1, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   602 ldx x3, [a]                                  saber.py:56
+  movz x15, #0xe912
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   669 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+  movz x10, #0xe902
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   673 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+  add x12, x14, #2304
+  .inst 0x0020100c //   604 ldx x6, [scratch+8320]                       pieces.py:63
+  movz x8, #0x72
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   677 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
+  movz x11, #0x62
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   681 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
+  movz x6, #0x52
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   685 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
+  movz x5, #0x42
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   689 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
+  sub x9, x7, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   606 ldy y4, [scratch+5248]                       saber.py:94
+  sub x16, x8, #1920
+  .inst 0x002011d0 //   693 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
+  movk x8, #0xf8e2
+  .inst 0x002011c8 //   697 mac16 z[1::2] += x[510] (*) y[226]           toeplitz.py:42
+  sub x7, x6, #1920
+  .inst 0x002011c7 //   701 mac16 z[1::2] += x[62] (*) y[210]            toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //   705 mac16 z[1::2] += x[126] (*) y[194]           toeplitz.py:42
+  add x13, x9, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   618 ldy y7, [scratch+5568]                       matrices.py:25
+  sub x15, x16, #1792
+  .inst 0x002011cf //   709 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
+  sub x10, x8, #1792
+  .inst 0x002011ca //   713 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
+  add x12, x9, #704
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   626 ldy y5, [scratch+5952]                       matrices.py:25
+  sub x11, x6, #3712
+  .inst 0x002011cb //   717 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
+  sub x6, x5, #3712
+  .inst 0x002011c6 //   721 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
+  sub x5, x16, #3968
+  .inst 0x002011c5 //   725 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
+  sub x9, x8, #3968
+  .inst 0x002011c9 //   729 mac16 z[1::2] += x[506] (*) y[354]           toeplitz.py:42
+  sub x16, x7, #3968
+  .inst 0x002011d0 //   733 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  sub x8, x6, #2176
+  .inst 0x002011c8 //   737 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  movz x7, #0x1580
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   753 extrh y[384] = z[51]                         toeplitz.py:56
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   754 extrh x[0] = z[33]                           toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   755 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   756 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x10, #0xe170
+  movk x10, #0x2f0, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   768 vecint z[47] += x[56] + y[368]               toeplitz.py:68
+  add x12, x4, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   670 ldx x5, [constants]                          strides.py:19
+  .inst 0x0020102c //   672 ldy y5, [constants]                          strides.py:19
+  add x11, x1, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   674 ldx x2, [a+64]                               saber.py:56
+  sub x6, x13, #192
+  .inst 0x00201106 //   757 extrh y[128] = z[35]                         toeplitz.py:56
+  movz x5, #0x11c0
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   758 extrh x[448] = z[17]                         toeplitz.py:56
+  add x9, x3, #0
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //   678 ldy y3,y4, [scratch]                         matrices.py:25
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   682 ldy y7, [constants]                          strides.py:19
+  movz x16, #0x1440
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   759 extrh y[64] = z[19]                          toeplitz.py:56
+  sub x8, x10, #256
+  sub x8, x8, #3984, lsl #12
+  .inst 0x00201248 //   771 vecint z[31] += x[504] + y[112]              toeplitz.py:68
+  sub x7, x6, #3072, lsl #12
+  .inst 0x00201107 //   760 extrh y[128] = z[23]                         toeplitz.py:56
+  movz x14, #0x1400
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   761 extrh y[0] = z[3]                            toeplitz.py:56
+  add x13, x1, #128
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //   694 ldx x0,x1, [a+128]                           saber.py:56
+  movz x15, #0xf2
+  movk x15, #0x803, lsl #16
+  .inst 0x002011cf //   741 mac16 z[0::2] = x[192] (*) y[242]            toeplitz.py:42
+  add x10, x3, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   698 ldy y4, [scratch+64]                         matrices.py:25
+  movz x11, #0x1180
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //   762 extrh x[384] = z[1]                          toeplitz.py:56
+  movz x6, #0xe2
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   745 mac16 z[0::2] += x[128] (*) y[226]           toeplitz.py:42
+  movz x5, #0xd2
+  .inst 0x002011c5 //   749 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
+  movz x9, #0xc2
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   763 mac16 z[0::2] += x[64] (*) y[194]            toeplitz.py:42
+  movz x12, #0x14c0
+  movk x12, #0x670, lsl #16
+  .inst 0x0020110c //   767 extrh y[192] = z[39]                         toeplitz.py:56
+  movz x16, #0x1000
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   769 extrh x[0] = z[37]                           toeplitz.py:56
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //   770 ldz z1, [constants]                          strides.py:19
+  movz x7, #0xe1f0
+  movk x7, #0x15, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   774 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  movz x14, #0x1100
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   772 extrh x[256] = z[49]                         toeplitz.py:56
+  movk x7, #0xe1b0
+  movk x7, #0x3f4, lsl #16
+  .inst 0x00201247 //   784 vecint z[63] += x[312] + y[432]              toeplitz.py:68
+  add x13, x1, #0
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   738 ldx x3,x4, [a]                               saber.py:56
+  add x15, x3, #2688
+  add x15, x15, #1, lsl #12
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   742 ldx x2, [scratch+6784]                       saber.py:56
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   773 extrh y[256] = z[55]                         toeplitz.py:56
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //   775 extrh x[64] = z[53]                          toeplitz.py:56
+  movk x7, #0xa0e0
+  movk x7, #0x2f0, lsl #16
+  .inst 0x00201247 //   789 vecint z[47] += x[40] + y[224]               toeplitz.py:68
+  movz x6, #0x1580
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   776 extrh y[384] = z[7]                          toeplitz.py:56
+  movz x5, #0x15c0
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   777 extrh y[448] = z[23]                         toeplitz.py:56
+  movk x7, #0xe030
+  movk x7, #0xf6, lsl #16
+  .inst 0x00201247 //   778 vecint z[15] += x[440] + y[48]               toeplitz.py:68
+  movz x9, #0x11c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   779 extrh x[448] = z[21]                         toeplitz.py:56
+  movk x7, #0xa0a0
+  movk x7, #0x1f7, lsl #16
+  .inst 0x00201247 //   791 vecint z[31] += x[488] + y[160]              toeplitz.py:68
+  movz x12, #0x1480
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   780 extrh y[128] = z[27]                         toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   781 extrh x[384] = z[5]                          toeplitz.py:56
+  add x8, x3, #384
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201028 //   760 ldy y0,y1, [scratch+384]                     matrices.py:25
+  movk x7, #0xa160
+  movk x7, #0x15, lsl #16
+  .inst 0x00201247 //   793 vecint z[1] += x[360] + y[352]               toeplitz.py:68
+  add x14, x7, #64
+  add x14, x14, #3600, lsl #12
+  .inst 0x0020124e //   794 vecint z[15] += x[424] + y[416]              toeplitz.py:68
+  movz x13, #0xf832
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   785 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   782 extrh x[384] = z[9]                          toeplitz.py:56
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   783 extrh y[384] = z[11]                         toeplitz.py:56
+  movk x7, #0x6150
+  .inst 0x00201247 //   797 vecint z[1] += x[344] + y[336]               toeplitz.py:68
+  movz x6, #0x1000
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   790 extrh x[0] = z[41]                           toeplitz.py:56
+  add x5, x1, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   770 ldx x5, [a+64]                               saber.py:56
+  sub x9, x11, #320
+  .inst 0x00201109 //   792 extrh y[64] = z[11]                          toeplitz.py:56
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201028 //   772 ldy y6,y7, [scratch+384]                     matrices.py:25
+  movz x12, #0x14c0
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   795 extrh y[192] = z[43]                         toeplitz.py:56
+  .inst 0x0020100f //   776 ldx x2, [scratch+6784]                       saber.py:56
+  movz x16, #0x11c0
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   796 extrh x[448] = z[25]                         toeplitz.py:56
+  movk x7, #0x6090
+  movk x7, #0x1f7, lsl #16
+  .inst 0x00201247 //   808 vecint z[31] += x[472] + y[144]              toeplitz.py:68
+  movk x14, #0x6050
+  .inst 0x0020124e //   809 vecint z[15] += x[408] + y[80]               toeplitz.py:68
+  add x13, x3, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   778 ldy y1, [scratch+448]                        matrices.py:25
+  add x10, x1, #128
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020100a //   780 ldx x6,x7, [a+128]                           saber.py:56
+  movz x11, #0xf822
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   800 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
+  movz x6, #0xf992
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   804 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201028 //   784 ldy y1,y2, [scratch+384]                     matrices.py:25
+  movz x5, #0xf842
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   810 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  add x9, x3, #768
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //   788 ldy y6,y7, [scratch+768]                     matrices.py:25
+  movz x12, #0xf1b2
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   814 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  sub x15, x11, #1664
+  .inst 0x002011cf //   818 mac16 z[0::2] += x[252] (*) y[418]           toeplitz.py:42
+  sub x16, x6, #2048
+  .inst 0x002011d0 //   822 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
+  sub x7, x5, #1728
+  .inst 0x002011c7 //   826 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
+  add x14, x3, #1152
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //   792 ldy y0,y1, [scratch+1152]                    matrices.py:25
+  sub x13, x12, #2432
+  .inst 0x002011cd //   830 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  sub x10, x11, #1, lsl #12
+  .inst 0x002011ca //   834 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  movk x6, #0xe812
+  .inst 0x002011c6 //   838 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  add x11, x1, #512
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //   796 ldx x4,x5, [a+512]                           saber.py:56
+  add x8, x4, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   800 ldx x2, [constants]                          strides.py:19
+  movz x9, #0xa120
+  movk x9, #0x3f1, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   842 vecint z[63] += x[104] + y[288]              toeplitz.py:68
+  movz x12, #0x1500
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //   798 extrh y[256] = z[59]                         toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   799 extrh x[64] = z[57]                          toeplitz.py:56
+  movk x9, #0x6110
+  .inst 0x00201249 //   847 vecint z[63] += x[88] + y[272]               toeplitz.py:68
+  add x16, x3, #2816
+  add x16, x16, #1, lsl #12
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   802 ldx x2, [scratch+6912]                       saber.py:56
+  sub x7, x7, #2432
+  .inst 0x002011c7 //   843 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
+  add x14, x3, #1536
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020102e //   804 ldy y6,y7, [scratch+1536]                    matrices.py:25
+  add x13, x1, #640
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //   808 ldx x6,x7, [a+640]                           saber.py:56
+  movz x10, #0x1b2
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   848 mac16 z[0::2] += x[256] (*) y[434]           toeplitz.py:42
+  add x6, x3, #1920
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //   812 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  movz x11, #0x1a2
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   852 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
+  add x8, x1, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   816 ldx x3, [a+512]                              saber.py:56
+  movk x7, #0x192
+  .inst 0x002011c7 //   856 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
+  add x12, x5, #2368
+  .inst 0x002011cc //   860 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  movz x15, #0xf872
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   864 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  movk x10, #0xf862
+  .inst 0x002011ca //   868 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  movk x11, #0xf852
+  .inst 0x002011cb //   872 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
+  .inst 0x002011c5 //   876 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  add x9, x6, #384
+  .inst 0x00201029 //   818 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  sub x16, x15, #2048
+  .inst 0x002011d0 //   880 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  sub x14, x10, #2048
+  .inst 0x002011ce //   884 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
+  sub x13, x11, #2048
+  .inst 0x002011cd //   888 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
+  add x6, x3, #2688
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //   822 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  sub x8, x5, #2048
+  .inst 0x002011c8 //   892 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  sub x7, x15, #3776
+  .inst 0x002011c7 //   896 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+  sub x12, x10, #3776
+  .inst 0x002011cc //   900 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  sub x15, x11, #3776
+  .inst 0x002011cf //   904 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
+  sub x10, x5, #3776
+  .inst 0x002011ca //   908 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
+  add x11, x1, #1024
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   827 ldx x2,x3, [a+1024]                          saber.py:56
+  movz x5, #0x60d0
+  movk x5, #0x2f0, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   912 vecint z[47] += x[24] + y[208]               toeplitz.py:68
+  add x9, x6, #384
+  .inst 0x00201029 //   831 ldy y6,y7, [scratch+3072]                    matrices.py:25
+  add x16, x1, #1152
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201010 //   835 ldx x4,x5, [a+1152]                          saber.py:56
+  movk x7, #0x1b2
+  .inst 0x002011c7 //   913 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
+  movz x14, #0x1a2
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   917 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  add x13, x3, #3072
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   839 ldx x0, [scratch+7168]                       saber.py:56
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   841 ldx x1, [a+1024]                             saber.py:56
+  movk x12, #0x192
+  .inst 0x002011cc //   921 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
+  movk x15, #0x182
+  .inst 0x002011cf //   925 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
+  add x6, x6, #768
+  .inst 0x00201026 //   844 ldy y6,y7, [scratch+3456]                    matrices.py:25
+  movz x8, #0xf9b2
+  .inst 0x002011c8 //   929 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
+  sub x10, x14, #2048
+  .inst 0x002011ca //   933 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
+  movk x14, #0xf992
+  .inst 0x002011ce //   937 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   853 ldx x6, [constants]                          strides.py:19
+  sub x9, x13, #2944
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //   855 ldy y3,y4, [scratch+4224]                    matrices.py:25
+  movz x16, #0x1440
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   941 extrh y[64] = z[61]                          toeplitz.py:56
+  movz x7, #0x1400
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   942 extrh y[0] = z[45]                           toeplitz.py:56
+  sub x13, x13, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   861 ldx x7, [scratch+7040]                       saber.py:56
+  movk x12, #0xf982
+  .inst 0x002011cc //   943 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
+  add x11, x6, #384
+  .inst 0x0020102b //   865 ldy y6,y7, [scratch+3840]                    matrices.py:25
+  movz x15, #0xf1b2
+  .inst 0x002011cf //   947 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
+  sub x6, x10, #2048
+  .inst 0x002011c6 //   951 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
+  sub x8, x14, #2048
+  .inst 0x002011c8 //   955 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  sub x10, x12, #2048
+  .inst 0x002011ca //   959 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  movz x14, #0xe8f2
+  .inst 0x002011ce //   963 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
+  sub x5, x6, #2240
+  .inst 0x002011c5 //   967 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
+  sub x9, x8, #2240
+  .inst 0x002011c9 //   971 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
+  add x16, x1, #1536
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201010 //   893 ldx x1,x2, [a+1536]                          saber.py:56
+  add x7, x1, #1536
+  .inst 0x00201007 //   897 ldx x0, [a+1536]                             saber.py:56
+  movk x12, #0xe8c2
+  .inst 0x002011cc //   975 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
+  add x13, x1, #1664
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   899 ldx x3,x4, [a+1664]                          saber.py:56
+  add x11, x11, #768
+  .inst 0x0020102b //   903 ldy y6,y7, [scratch+4608]                    matrices.py:25
+  add x15, x15, #1, lsl #12
+  .inst 0x002011cf //   979 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
+  movz x6, #0x8
+  movk x6, #0x2f0, lsl #16
+  movk x6, #0x4, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   983 vecint z[47] += 0 + y[8]                     toeplitz.py:69
+  add x8, x11, #384
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201028 //   907 ldy y3,y4, [scratch+4992]                    matrices.py:25
+  add x10, x4, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   911 ldy y2, [constants]                          strides.py:19
+  movk x6, #0x48
+  movk x6, #0x3f0, lsl #16
+  .inst 0x00201246 //   984 vecint z[63] += 0 + y[72]                    toeplitz.py:69
+  add x14, x1, #384
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   913 ldx x5, [a+384]                              saber.py:56
+  movk x5, #0x1a2
+  .inst 0x002011c5 //   985 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
+  movk x9, #0x192
+  .inst 0x002011c9 //   989 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  movk x12, #0x182
+  .inst 0x002011cc //   993 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  movz x16, #0xf8f2
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   997 mac16 z[0::2] += x[510] (*) y[242]           toeplitz.py:42
+  movk x15, #0xf8e2
+  .inst 0x002011cf //  1001 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
+  movk x5, #0xf8d2
+  .inst 0x002011c5 //  1005 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
+  add x7, x3, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   930 ldy y1, [scratch+128]                        matrices.py:25
+  movk x9, #0xf8c2
+  .inst 0x002011c9 //  1009 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+  add x13, x8, #384
+  .inst 0x0020102d //   934 ldy y3,y4, [scratch+5376]                    matrices.py:25
+  sub x11, x16, #2048
+  .inst 0x002011cb //  1013 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
+  sub x8, x15, #2048
+  .inst 0x002011c8 //  1017 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
+  movz x10, #0x1580
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1021 extrh y[384] = z[13]                         toeplitz.py:56
+  movk x6, #0x148
+  movk x6, #0x10, lsl #16
+  .inst 0x00201246 //  1035 vecint z[1] += 0 + y[328]                    toeplitz.py:69
+  movz x14, #0x15c0
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //  1022 extrh y[448] = z[29]                         toeplitz.py:56
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1023 mac16 z[0::2] += x[188] (*) y[210]           toeplitz.py:42
+  sub x16, x9, #2048
+  .inst 0x002011d0 //  1027 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  add x15, x6, #64
+  add x15, x15, #3584, lsl #12
+  .inst 0x0020124f //  1036 vecint z[15] += 0 + y[392]                   toeplitz.py:69
+  movk x6, #0x1c8
+  movk x6, #0x1f0, lsl #16
+  .inst 0x00201246 //  1037 vecint z[31] += 0 + y[456]                   toeplitz.py:69
+  add x5, x13, #384
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201025 //   964 ldy y7,y0, [scratch+5760]                    matrices.py:25
+  sub x7, x11, #1792
+  .inst 0x002011c7 //  1031 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  sub x9, x8, #1792
+  .inst 0x002011c9 //  1038 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  sub x13, x12, #1792
+  .inst 0x002011cd //  1042 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
+  sub x11, x16, #1792
+  .inst 0x002011cb //  1046 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  movz x8, #0x1000
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1063 extrh x[0] = z[16]                           toeplitz.py:56
+  movz x10, #0x14c0
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //  1064 extrh y[192] = z[18]                         toeplitz.py:56
+  movz x14, #0x11c0
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //  1065 extrh x[448] = z[0]                          toeplitz.py:56
+  add x12, x3, #64
+  .inst 0x0020102c //   986 ldy y0, [scratch+64]                         matrices.py:25
+  .inst 0x00201084 //  1066 ldz z0, [constants]                          strides.py:19
+  add x16, x3, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   990 ldy y7, [scratch+128]                        matrices.py:25
+  movz x15, #0x1500
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //  1067 extrh y[256] = z[34]                         toeplitz.py:56
+  add x6, x5, #704
+  movk x6, #0x2f00, lsl #48
+  .inst 0x002010a6 //  1050 stz z47, [scratch+6464]                      pieces.py:50
+  add x5, x5, #640
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  1051 stz z31, [scratch+6400]                      pieces.py:50
+  sub x7, x5, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1052 stz z1, [scratch+6272]                       pieces.py:50
+  add x9, x1, #256
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //  1006 ldx x2,x3, [a+256]                           saber.py:56
+  sub x13, x5, #64
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  1053 stz z15, [scratch+6336]                      pieces.py:50
+  add x11, x5, #128
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //  1054 stz z63, [scratch+6528]                      pieces.py:50
+  movz x8, #0x32
+  movk x8, #0x812, lsl #16
+  .inst 0x002011c8 //  1055 mac16 z[1::2] = x[128] (*) y[50]             toeplitz.py:42
+  add x10, x1, #448
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1018 ldx x2, [a+448]                              saber.py:56
+  movz x14, #0x1040
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1068 extrh x[64] = z[32]                          toeplitz.py:56
+  movz x12, #0xe0f0
+  movk x12, #0x1e0, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1080 vecint z[30] += x[56] + y[240]               toeplitz.py:68
+  add x16, x3, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1023 ldy y4, [scratch+512]                        matrices.py:25
+  add x15, x3, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1025 ldy y6, [scratch+64]                         matrices.py:25
+  movz x6, #0x1a2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1059 mac16 z[1::2] += x[192] (*) y[418]           toeplitz.py:42
+  movz x5, #0x192
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1069 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1028 ldy y7, [scratch+64]                         matrices.py:25
+  add x7, x3, #128
+  .inst 0x00201027 //  1030 ldy y0, [scratch+128]                        matrices.py:25
+  movz x9, #0x1c2
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1073 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  add x13, x1, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1032 ldx x1, [a+192]                              saber.py:56
+  add x11, x14, #192
+  .inst 0x0020110b //  1077 extrh x[256] = z[32]                         toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1078 extrh x[320] = z[48]                         toeplitz.py:56
+  movz x10, #0x1580
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1079 extrh y[384] = z[2]                          toeplitz.py:56
+  movz x14, #0x1440
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  1081 extrh y[64] = z[50]                          toeplitz.py:56
+  movk x12, #0xe070
+  movk x12, #0x3e5, lsl #16
+  .inst 0x0020124c //  1094 vecint z[62] += x[376] + y[112]              toeplitz.py:68
+  add x16, x1, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1043 ldx x3, [a+320]                              saber.py:56
+  add x6, x3, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1045 ldy y3, [scratch+448]                        matrices.py:25
+  movz x5, #0x15c0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //  1082 extrh y[448] = z[18]                         toeplitz.py:56
+  add x15, x1, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1047 ldx x2, [a+256]                              saber.py:56
+  movk x12, #0xe1b0
+  movk x12, #0xe7, lsl #16
+  .inst 0x0020124c //  1095 vecint z[14] += x[504] + y[432]              toeplitz.py:68
+  movz x7, #0x1400
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1083 extrh y[0] = z[34]                           toeplitz.py:56
+  movk x12, #0xe030
+  movk x12, #0x2e4, lsl #16
+  .inst 0x0020124c //  1096 vecint z[46] += x[312] + y[48]               toeplitz.py:68
+  add x9, x1, #384
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //  1053 ldx x4,x5, [a+384]                           saber.py:56
+  movk x12, #0xe170
+  movk x12, #0x6, lsl #16
+  .inst 0x0020124c //  1097 vecint z[0] += x[440] + y[368]               toeplitz.py:68
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1084 extrh y[384] = z[6]                          toeplitz.py:56
+  movz x11, #0x11c0
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1085 extrh x[448] = z[4]                          toeplitz.py:56
+  movz x8, #0x1000
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  1086 extrh x[0] = z[20]                           toeplitz.py:56
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  1087 extrh y[448] = z[22]                         toeplitz.py:56
+  add x14, x12, #48
+  add x14, x14, #3596, lsl #12
+  .inst 0x0020124e //  1102 vecint z[14] += x[488] + y[416]              toeplitz.py:68
+  add x16, x3, #832
+  .inst 0x00201030 //  1065 ldy y0, [scratch+832]                        matrices.py:25
+  sub x6, x10, #320
+  .inst 0x00201106 //  1088 extrh y[128] = z[22]                         toeplitz.py:56
+  movk x12, #0xa160
+  .inst 0x0020124c //  1103 vecint z[0] += x[424] + y[352]               toeplitz.py:68
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1068 ldy y5, [constants]                          strides.py:19
+  add x15, x3, #896
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1070 ldy y1, [scratch+896]                        matrices.py:25
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //  1089 extrh x[448] = z[8]                          toeplitz.py:56
+  movz x9, #0xf8f2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1090 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
+  movz x13, #0xf8e2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1098 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
+  movz x11, #0xf8d2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1104 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
+  movz x8, #0xf8c2
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1108 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
+  add x10, x3, #1664
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1078 ldy y7, [scratch+1664]                       matrices.py:25
+  movz x14, #0x1580
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1112 extrh y[384] = z[10]                         toeplitz.py:56
+  movk x12, #0x6150
+  .inst 0x0020124c //  1125 vecint z[0] += x[408] + y[336]               toeplitz.py:68
+  add x16, x3, #1600
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1081 ldy y6, [scratch+1600]                       matrices.py:25
+  add x6, x3, #1280
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1083 ldy y4, [scratch+1280]                       matrices.py:25
+  sub x5, x9, #2240
+  .inst 0x002011c5 //  1113 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
+  sub x15, x13, #2240
+  .inst 0x002011cf //  1117 mac16 z[1::2] += x[188] (*) y[34]            toeplitz.py:42
   add x7, x3, #1216
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1125 ldy y3, [scratch+1216]                       matrices.py:25
-  sub x11, x10, #2048
-  .inst 0x002011cb //  1154 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1158 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x15, x5, #1472
-  .inst 0x0020102f //  1127 ldy y1, [scratch+2368]                       matrices.py:25
-  add x10, x3, #1664
-  .inst 0x0020102a //  1129 ldy y0, [scratch+1664]                       matrices.py:25
-  sub x9, x6, #1856
-  .inst 0x002011c9 //  1162 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  sub x16, x8, #1856
-  .inst 0x002011d0 //  1166 mac16 z[1::2] += x[442] (*) y[226]           toeplitz.py:42
-  sub x5, x11, #1856
-  .inst 0x002011c5 //  1170 mac16 z[1::2] += x[506] (*) y[210]           toeplitz.py:42
-  sub x6, x12, #1856
-  .inst 0x002011c6 //  1174 mac16 z[1::2] += x[58] (*) y[194]            toeplitz.py:42
-  add x13, x1, #1216
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1132 ldx x1, [a+1216]                             saber.py:56
-  add x8, x7, #832
-  .inst 0x00201028 //  1134 ldy y3, [scratch+2048]                       matrices.py:25
-  add x14, x1, #768
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //  1136 ldx x5,x6, [a+768]                           saber.py:56
-  movk x9, #0x1f2
-  .inst 0x002011c9 //  1178 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  movk x16, #0x1e2
-  .inst 0x002011d0 //  1182 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  add x7, x3, #2752
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1140 ldy y4, [scratch+2752]                       matrices.py:25
-  add x11, x1, #896
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1142 ldx x7,x0, [a+896]                           saber.py:56
-  movk x5, #0x1d2
-  .inst 0x002011c5 //  1186 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  movk x12, #0x1c2
-  .inst 0x002011cc //  1190 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  sub x15, x9, #2368
-  .inst 0x002011cf //  1194 mac16 z[1::2] += x[318] (*) y[178]           toeplitz.py:42
-  movk x9, #0xf8a2
-  .inst 0x002011c9 //  1198 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  sub x10, x5, #2368
-  .inst 0x002011ca //  1202 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  movk x5, #0xf882
-  .inst 0x002011c5 //  1206 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  add x6, x3, #3136
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1146 ldy y7, [scratch+3136]                       matrices.py:25
-  add x13, x3, #3200
-  .inst 0x0020102d //  1148 ldy y0, [scratch+3200]                       matrices.py:25
-  add x8, x3, #2432
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1150 ldy y2, [scratch+2432]                       matrices.py:25
-  sub x14, x15, #2112
-  .inst 0x002011ce //  1210 mac16 z[1::2] += x[316] (*) y[114]           toeplitz.py:42
-  add x16, x3, #3520
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1152 ldy y3, [scratch+3520]                       matrices.py:25
-  sub x7, x9, #2112
-  .inst 0x002011c7 //  1214 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  sub x11, x10, #2112
-  .inst 0x002011cb //  1218 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x12, x5, #2112
-  .inst 0x002011cc //  1222 mac16 z[1::2] += x[508] (*) y[66]            toeplitz.py:42
-  add x15, x8, #1536
-  .inst 0x0020102f //  1154 ldy y2, [scratch+3968]                       matrices.py:25
-  add x9, x3, #3904
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1156 ldy y1, [scratch+3904]                       matrices.py:25
-  sub x10, x14, #1856
-  .inst 0x002011ca //  1226 mac16 z[1::2] += x[314] (*) y[306]           toeplitz.py:42
-  sub x5, x7, #1856
-  .inst 0x002011c5 //  1230 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-  add x6, x1, #1408
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  1158 ldx x4,x5, [a+1408]                          saber.py:56
-  sub x13, x11, #1856
-  .inst 0x002011cd //  1234 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-  sub x8, x12, #1856
-  .inst 0x002011c8 //  1238 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-  add x14, x1, #1792
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //  1162 ldx x6,x7, [a+1792]                          saber.py:56
-  add x16, x9, #2432
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1166 ldy y5, [scratch+6336]                       pieces.py:51
-  add x7, x3, #3584
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1168 ldy y4, [scratch+3584]                       matrices.py:25
-  movz x11, #0x1f2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1242 mac16 z[1::2] += x[128] (*) y[498]           toeplitz.py:42
-  movz x12, #0x1e2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1246 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  movk x10, #0x1d2
-  .inst 0x002011ca //  1250 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
-  movk x5, #0x1c2
-  .inst 0x002011c5 //  1254 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  add x15, x3, #256
-  add x15, x15, #1, lsl #12
-  .inst 0x0020102f //  1170 ldy y0, [scratch+4352]                       matrices.py:25
-  add x9, x7, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1172 ldy y7, [scratch+4288]                       matrices.py:25
-  sub x6, x11, #2304
-  .inst 0x002011c6 //  1258 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-  movk x11, #0xf8e2
-  .inst 0x002011cb //  1262 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-  movk x12, #0xf8d2
-  .inst 0x002011cc //  1266 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
-  sub x13, x5, #2304
-  .inst 0x002011cd //  1270 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
-  add x8, x7, #1152
-  .inst 0x00201028 //  1183 ldy y4, [scratch+4736]                       matrices.py:25
-  sub x14, x6, #2176
-  .inst 0x002011ce //  1274 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-  add x16, x7, #1088
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1187 ldy y3, [scratch+4672]                       matrices.py:25
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  1278 mac16 z[1::2] += x[188] (*) y[98]            toeplitz.py:42
-  sub x10, x12, #2176
-  .inst 0x002011ca //  1282 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x5, x13, #2176
-  .inst 0x002011c5 //  1286 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  add x15, x15, #768
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1199 ldy y2, [scratch+5120]                       matrices.py:25
-  add x9, x8, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1201 ldy y1, [scratch+5056]                       matrices.py:25
-  sub x6, x6, #3840
-  .inst 0x002011c6 //  1290 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  add x11, x1, #1920
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //  1203 ldx x0,x1, [a+1920]                          saber.py:56
-  sub x12, x7, #1664
-  .inst 0x002011cc //  1294 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
-  sub x13, x10, #1664
-  .inst 0x002011cd //  1298 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
-  sub x8, x5, #1664
-  .inst 0x002011c8 //  1302 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
-  add x14, x15, #320
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1215 ldy y7, [scratch+5440]                       matrices.py:25
-  add x16, x1, #1728
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1217 ldx x5, [a+1728]                             saber.py:56
-  add x7, x3, #1408
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1219 ldy y0, [scratch+5504]                       matrices.py:25
-  movz x10, #0x1080
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1306 extrh x[128] = z[12]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  1307 extrh x[256] = z[44]                         toeplitz.py:56
-  movz x15, #0x10c0
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1308 extrh x[192] = z[28]                         toeplitz.py:56
-  movz x9, #0xf2
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1309 mac16 z[1::2] += x[384] (*) y[242]           toeplitz.py:42
-  movz x6, #0xe2
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1313 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
-  movz x11, #0xd2
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1317 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
-  movz x12, #0xc2
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1321 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  add x13, x7, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1243 ldy y4, [scratch+5888]                       matrices.py:25
-  sub x8, x9, #2176
-  .inst 0x002011c8 //  1325 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
-  add x14, x7, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1247 ldy y3, [scratch+5824]                       matrices.py:25
-  sub x16, x6, #2176
-  .inst 0x002011d0 //  1329 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-  movk x6, #0xf852
-  .inst 0x002011c6 //  1333 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  movk x11, #0xf842
-  .inst 0x002011cb //  1337 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  sub x7, x9, #3840
-  .inst 0x002011c7 //  1341 mac16 z[1::2] += x[380] (*) y[498]           toeplitz.py:42
-  movk x9, #0xf1e2
-  .inst 0x002011c9 //  1345 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
-  sub x10, x6, #1664
-  .inst 0x002011ca //  1349 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-  add x5, x13, #576
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1271 ldy y1, [scratch+6464]                       pieces.py:51
-  sub x15, x12, #3840
-  .inst 0x002011cf //  1353 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-  add x12, x13, #512
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1275 ldy y7, [scratch+6400]                       pieces.py:51
-  sub x13, x7, #2304
-  .inst 0x002011cd //  1357 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  add x8, x3, #2432
-  add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1279 ldy y0, [scratch+6528]                       pieces.py:51
-  movz x14, #0x1140
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1361 extrh x[320] = z[60]                         toeplitz.py:56
-  movz x16, #0x2040
-  movk x16, #0x2e4, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1374 vecint z[46] += x[264] + y[64]               pieces.py:28
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1287 ldx x5, [constants]                          strides.py:19
-  sub x11, x9, #2304
-  .inst 0x002011cb //  1362 mac16 z[1::2] += x[442] (*) y[226]           toeplitz.py:42
-  sub x7, x10, #2304
-  .inst 0x002011c7 //  1366 mac16 z[1::2] += x[506] (*) y[210]           toeplitz.py:42
-  sub x9, x15, #2304
-  .inst 0x002011c9 //  1370 mac16 z[1::2] += x[58] (*) y[194]            toeplitz.py:42
-  movk x16, #0x2140
-  movk x16, #0xe2, lsl #16
-  .inst 0x00201250 //  1375 vecint z[14] += x[136] + y[320]              pieces.py:28
-  movz x10, #0x1500
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //  1384 extrh y[256] = z[35]                         toeplitz.py:56
-  movz x5, #0x1040
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1385 extrh x[64] = z[49]                          toeplitz.py:56
-  movk x16, #0x21c0
-  movk x16, #0x1e3, lsl #16
-  .inst 0x00201250 //  1376 vecint z[30] += x[200] + y[448]              pieces.py:28
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1309 ldx x2, [constants]                          strides.py:19
-  movz x15, #0x21e0, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  1380 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1311 ldx x3, [constants]                          strides.py:19
-  movz x12, #0x1180
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //  1386 extrh x[384] = z[1]                          toeplitz.py:56
-  movk x15, #0x22e0, lsl #16
-  .inst 0x0020124f //  1378 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  movz x13, #0x1480
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1387 extrh y[128] = z[19]                         toeplitz.py:56
-  movz x8, #0x1000
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1388 extrh x[0] = z[33]                           toeplitz.py:56
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1389 extrh y[320] = z[51]                         toeplitz.py:56
-  movz x11, #0x11c0
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1390 extrh x[448] = z[17]                         toeplitz.py:56
-  movk x15, #0x20e0, lsl #16
-  .inst 0x0020124f //  1379 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movk x16, #0xe130
-  movk x16, #0x2f0, lsl #16
-  .inst 0x00201250 //  1401 vecint z[47] += x[56] + y[304]               toeplitz.py:68
-  movz x7, #0x1440
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1391 extrh y[64] = z[11]                          toeplitz.py:56
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1392 extrh y[256] = z[39]                         toeplitz.py:56
-  movz x10, #0x1100
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1393 extrh x[256] = z[5]                          toeplitz.py:56
-  movk x16, #0xe170
-  movk x16, #0x3f1, lsl #16
-  .inst 0x00201250 //  1402 vecint z[63] += x[120] + y[368]              toeplitz.py:68
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1394 extrh y[320] = z[55]                         toeplitz.py:56
-  movz x6, #0x1080
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1377 extrh x[128] = z[60]                         toeplitz.py:56
-  sub x12, x16, #368
-  sub x12, x12, #252, lsl #12
-  .inst 0x0020124c //  1395 vecint z[62] += x[136] + y[0]                saber.py:104
-  movz x13, #0x14c0
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1396 extrh y[192] = z[35]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1397 extrh x[64] = z[37]                          toeplitz.py:56
-  sub x14, x6, #1792, lsl #12
-  .inst 0x0020110e //  1398 extrh x[128] = z[53]                         toeplitz.py:56
-  movk x16, #0xa120
-  movk x16, #0x2f1, lsl #16
-  .inst 0x00201250 //  1410 vecint z[47] += x[104] + y[288]              toeplitz.py:68
-  add x11, x12, #352
-  add x11, x11, #264, lsl #12
-  .inst 0x0020124b //  1411 vecint z[63] += x[168] + y[352]              toeplitz.py:68
-  movz x15, #0x15c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1399 extrh y[448] = z[3]                          toeplitz.py:56
-  add x7, x3, #2304
-  add x7, x7, #1, lsl #12
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1379 ldy y5, [scratch+6400]                       pieces.py:51
-  movz x9, #0x1400
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1400 extrh y[0] = z[19]                           toeplitz.py:56
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020108a //  1403 ldz z1, [constants]                          strides.py:19
-  movk x12, #0xe1b0
-  movk x12, #0x15, lsl #16
-  .inst 0x0020124c //  1412 vecint z[1] += x[376] + y[432]               toeplitz.py:68
-  movz x5, #0x1140
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1404 extrh x[320] = z[9]                          toeplitz.py:56
-  sub x6, x16, #112
-  sub x6, x6, #3996, lsl #12
-  .inst 0x00201246 //  1408 vecint z[31] += x[504] + y[176]              toeplitz.py:68
-  movz x13, #0x1000
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  1405 extrh x[0] = z[21]                           toeplitz.py:56
-  movz x8, #0x1480
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  1406 extrh y[128] = z[27]                         toeplitz.py:56
-  movk x16, #0xe1f0
-  movk x16, #0xf6, lsl #16
-  .inst 0x00201250 //  1413 vecint z[15] += x[440] + y[496]              toeplitz.py:68
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1407 extrh y[448] = z[7]                          toeplitz.py:56
-  movk x6, #0xa1a0
-  movk x6, #0x13, lsl #16
-  .inst 0x00201246 //  1419 vecint z[1] += x[232] + y[416]               toeplitz.py:68
-  sub x11, x5, #64
-  .inst 0x0020110b //  1409 extrh x[256] = z[9]                          toeplitz.py:56
-  movz x15, #0x14c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1414 extrh y[192] = z[23]                         toeplitz.py:56
-  movk x12, #0xa0e0
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //  1426 vecint z[31] += x[40] + y[224]               toeplitz.py:68
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1415 extrh y[192] = z[43]                         toeplitz.py:56
-  movz x7, #0x1180
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1416 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x9, #0x11c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1417 extrh x[448] = z[5]                          toeplitz.py:56
-  movz x10, #0x1400
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  1418 extrh y[0] = z[23]                           toeplitz.py:56
-  add x5, x16, #4080
-  add x5, x5, #11, lsl #12
-  .inst 0x00201245 //  1430 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  1420 extrh y[448] = z[11]                         toeplitz.py:56
-  movk x6, #0x6190
-  .inst 0x00201246 //  1432 vecint z[1] += x[216] + y[400]               toeplitz.py:68
-  movz x8, #0x1040
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //  1421 extrh x[64] = z[29]                          toeplitz.py:56
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1422 extrh x[448] = z[41]                         toeplitz.py:56
-  add x16, x3, #2240
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1404 ldy y0, [scratch+6336]                       pieces.py:51
-  movz x14, #0x1500
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  1423 extrh y[256] = z[59]                         toeplitz.py:56
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1406 ldx x4, [constants]                          strides.py:19
-  add x12, x5, #3760
-  add x12, x12, #4075, lsl #12
-  .inst 0x0020124c //  1434 vecint z[31] += x[408] + y[144]              toeplitz.py:68
-  sub x15, x5, #400
-  sub x15, x15, #36, lsl #12
-  .inst 0x0020124f //  1435 vecint z[15] += x[344] + y[80]               toeplitz.py:68
-  movz x7, #0x1000
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1424 extrh x[0] = z[57]                           toeplitz.py:56
-  movk x5, #0x60d0
-  movk x5, #0x2f7, lsl #16
-  .inst 0x00201245 //  1436 vecint z[47] += x[472] + y[208]              toeplitz.py:68
-  movz x10, #0x14c0
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //  1446 extrh y[192] = z[1]                          toeplitz.py:69
-  add x13, x16, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1412 ldy y2, [scratch+6464]                       pieces.py:51
-  movz x6, #0x10c0
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1425 extrh x[192] = z[61]                         toeplitz.py:56
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1414 ldx x7, [constants]                          strides.py:19
-  movz x8, #0x1080
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1427 extrh x[128] = z[45]                         toeplitz.py:56
-  movk x5, #0x2140
-  movk x5, #0x1f1, lsl #16
-  .inst 0x00201245 //  1439 vecint z[31] += x[72] + y[320]               pieces.py:28
-  movz x9, #0x21f0, lsl #16
-  movk x9, #0xc02, lsl #48
-  .inst 0x00201249 //  1443 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1418 ldy y5, [constants]                          strides.py:19
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1428 extrh x[0] = z[13]                           toeplitz.py:56
-  add x16, x16, #192
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1420 ldy y7, [scratch+6528]                       pieces.py:51
-  movk x12, #0x2000
-  movk x12, #0xf0, lsl #16
-  .inst 0x0020124c //  1440 vecint z[15] += x[8] + y[0]                  pieces.py:28
-  sub x14, x13, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1422 ldx x1, [scratch+6272]                       pieces.py:51
-  movz x15, #0x1180
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1429 extrh x[384] = z[57]                         toeplitz.py:56
-  movk x5, #0x6110
-  movk x5, #0x3f6, lsl #16
-  .inst 0x00201245 //  1441 vecint z[63] += x[408] + y[272]              toeplitz.py:68
-  add x10, x0, #256
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  1431 stz z14, [out+256]                           saber.py:31
-  movk x12, #0x21c0
-  movk x12, #0x3f3, lsl #16
-  .inst 0x0020124c //  1445 vecint z[63] += x[200] + y[448]              saber.py:104
-  movz x13, #0x15c0
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1433 extrh y[448] = z[12]                         toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1437 extrh x[320] = z[0]                          toeplitz.py:69
-  movk x5, #0x20c0
-  movk x5, #0x3e7, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1458 vecint z[62] -= x[456] + y[192]              saber.py:104
-  add x8, x0, #320
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  1438 stz z30, [out+320]                           saber.py:31
-  movk x12, #0x2080
-  movk x12, #0x2f2, lsl #16
-  .inst 0x0020124c //  1442 vecint z[47] += x[136] + y[128]              pieces.py:28
-  movk x9, #0x22f0, lsl #16
-  .inst 0x00201249 //  1447 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  movz x11, #0x3e1, lsl #16
-  movk x11, #0x8005, lsl #32
+  .inst 0x00201027 //  1085 ldy y3, [scratch+1216]                       matrices.py:25
+  sub x9, x11, #2240
+  .inst 0x002011c9 //  1121 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  sub x13, x8, #2240
+  .inst 0x002011cd //  1126 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  sub x11, x5, #1856
+  .inst 0x002011cb //  1130 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
+  sub x8, x15, #1856
+  .inst 0x002011c8 //  1134 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
+  sub x10, x9, #1856
+  .inst 0x002011ca //  1138 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
+  add x14, x3, #1984
+  .inst 0x0020102e //  1091 ldy y0, [scratch+1984]                       matrices.py:25
+  movz x12, #0x1040
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  1142 extrh x[64] = z[36]                          toeplitz.py:56
+  add x16, x1, #704
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1093 ldx x2, [a+704]                              saber.py:56
+  add x6, x3, #2048
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1095 ldy y1, [scratch+2048]                       matrices.py:25
+  sub x5, x13, #1856
+  .inst 0x002011c5 //  1143 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  add x15, x1, #768
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //  1097 ldx x3,x4, [a+768]                           saber.py:56
+  add x7, x1, #896
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //  1101 ldx x5,x6, [a+896]                           saber.py:56
+  movz x9, #0x14c0
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //  1147 extrh y[192] = z[38]                         toeplitz.py:56
+  movz x13, #0x1500
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1148 extrh y[256] = z[54]                         toeplitz.py:56
+  movz x11, #0xa0a0
+  movk x11, #0x1e0, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1462 vecint z[62] -= x[64] + 0                    saber.py:104
-  add x7, x9, #3840, lsl #12
-  .inst 0x00201247 //  1466 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  movk x9, #0x20f0, lsl #16
-  .inst 0x00201249 //  1444 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  add x16, x0, #0
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  1459 stz z15, [out]                               saber.py:31
-  add x14, x0, #448
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //  1480 stz z62, [out+448]                           saber.py:31
-  movk x12, #0x188
-  movk x12, #0x3f5, lsl #16
-  .inst 0x0020124c //  1449 vecint z[63] += x[320] + y[392]              saber.py:104
-  movk x11, #0x3f1, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  1453 vecint z[63] += x[64] + 0                    saber.py:104
-  add x15, x7, #256, lsl #12
-  .inst 0x0020124f //  1457 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x10, x0, #192
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //  1471 stz z63, [out+192]                           saber.py:31
-  add x13, x0, #64
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //  1460 stz z31, [out+64]                            saber.py:31
-  add x6, x0, #128
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //  1461 stz z47, [out+128]                           saber.py:31
+  .inst 0x0020124b //  1159 vecint z[30] += x[40] + y[160]               toeplitz.py:68
+  movz x8, #0x1000
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1149 extrh x[0] = z[24]                           toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1150 extrh y[128] = z[26]                         toeplitz.py:56
+  movz x14, #0x1b2
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1151 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
+  movk x5, #0x1a2
+  .inst 0x002011c5 //  1155 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
+  movz x12, #0x192
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1160 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  movz x16, #0x182
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1164 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  sub x6, x14, #2432
+  .inst 0x002011c6 //  1168 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  add x15, x3, #2432
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1108 ldy y7, [scratch+2432]                       matrices.py:25
+  add x7, x3, #2368
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1110 ldy y6, [scratch+2368]                       matrices.py:25
+  sub x9, x5, #2432
+  .inst 0x002011c9 //  1172 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  sub x13, x12, #2432
+  .inst 0x002011cd //  1176 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  sub x11, x16, #2432
+  .inst 0x002011cb //  1180 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  add x8, x3, #2752
+  .inst 0x00201028 //  1114 ldy y0, [scratch+2752]                       matrices.py:25
+  sub x10, x14, #1, lsl #12
+  .inst 0x002011ca //  1184 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
+  add x15, x3, #2816
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1118 ldy y1, [scratch+2816]                       matrices.py:25
+  sub x7, x5, #1, lsl #12
+  .inst 0x002011c7 //  1188 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
+  sub x8, x12, #1, lsl #12
+  .inst 0x002011c8 //  1192 mac16 z[1::2] += x[316] (*) y[402]           toeplitz.py:42
+  sub x10, x16, #1, lsl #12
+  .inst 0x002011ca //  1196 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
+  sub x15, x6, #1, lsl #12
+  .inst 0x002011cf //  1200 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
+  sub x7, x7, #2432
+  .inst 0x002011c7 //  1204 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
+  add x8, x3, #3136
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1135 ldy y6, [scratch+3136]                       matrices.py:25
+  add x10, x3, #3200
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1137 ldy y7, [scratch+3200]                       matrices.py:25
+  sub x15, x13, #1, lsl #12
+  .inst 0x002011cf //  1208 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
+  add x7, x1, #1280
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //  1139 ldx x3,x4, [a+1280]                          saber.py:56
+  add x8, x1, #1216
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1143 ldx x2, [a+1216]                             saber.py:56
+  sub x10, x11, #1, lsl #12
+  .inst 0x002011ca //  1212 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
+  add x15, x1, #1408
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020100f //  1145 ldx x5,x6, [a+1408]                          saber.py:56
+  .inst 0x002011ce //  1216 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
+  add x7, x3, #3520
+  .inst 0x00201027 //  1149 ldy y0, [scratch+3520]                       matrices.py:25
+  add x8, x3, #3584
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1151 ldy y1, [scratch+3584]                       matrices.py:25
+  .inst 0x002011c5 //  1220 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
+  .inst 0x002011cc //  1224 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  .inst 0x002011d0 //  1228 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  .inst 0x002011c6 //  1232 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  .inst 0x002011c9 //  1236 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  .inst 0x002011cd //  1240 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  add x10, x3, #3904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1156 ldy y7, [scratch+3904]                       matrices.py:25
+  add x15, x7, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1158 ldy y6, [scratch+4288]                       matrices.py:25
+  .inst 0x002011cb //  1244 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  movz x14, #0x1440
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1248 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x7, #0x6050
+  movk x7, #0xe7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1261 vecint z[14] += x[472] + y[80]               toeplitz.py:68
+  add x8, x8, #1536
+  .inst 0x00201028 //  1165 ldy y1, [scratch+5120]                       matrices.py:25
+  add x5, x3, #3968
+  .inst 0x00201025 //  1167 ldy y0, [scratch+3968]                       matrices.py:25
+  sub x12, x6, #1600
+  .inst 0x002011cc //  1249 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  sub x16, x9, #1600
+  .inst 0x002011d0 //  1253 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  sub x6, x13, #1600
+  .inst 0x002011c6 //  1257 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  sub x9, x11, #1600
+  .inst 0x002011c9 //  1262 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  add x13, x10, #448
+  .inst 0x0020102d //  1181 ldy y7, [scratch+4352]                       matrices.py:25
+  sub x10, x12, #2112
+  .inst 0x002011ca //  1266 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
+  sub x15, x16, #2112
+  .inst 0x002011cf //  1270 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
+  add x11, x1, #1728
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1189 ldx x3, [a+1728]                             saber.py:56
+  sub x14, x6, #2112
+  .inst 0x002011ce //  1274 mac16 z[1::2] += x[314] (*) y[402]           toeplitz.py:42
+  sub x7, x9, #2112
+  .inst 0x002011c7 //  1278 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
+  add x8, x5, #704
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1197 ldy y6, [scratch+4672]                       matrices.py:25
+  add x5, x13, #384
+  .inst 0x00201025 //  1199 ldy y7, [scratch+4736]                       matrices.py:25
+  add x12, x1, #1792
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //  1201 ldx x4,x5, [a+1792]                          saber.py:56
+  movk x6, #0x1b2
+  .inst 0x002011c6 //  1282 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
+  movk x9, #0x1a2
+  .inst 0x002011c9 //  1286 mac16 z[1::2] += x[320] (*) y[418]           toeplitz.py:42
+  add x16, x1, #1920
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  1205 ldx x6,x7, [a+1920]                          saber.py:56
+  add x13, x3, #960
+  add x13, x13, #1, lsl #12
+  .inst 0x0020102d //  1209 ldy y0, [scratch+5056]                       matrices.py:25
+  movz x10, #0x192
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1290 mac16 z[1::2] += x[384] (*) y[402]           toeplitz.py:42
+  movz x15, #0x182
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1294 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  sub x11, x6, #2432
+  .inst 0x002011cb //  1298 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  movk x6, #0xf822
+  .inst 0x002011c6 //  1302 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  sub x14, x10, #2432
+  .inst 0x002011ce //  1306 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
+  movk x10, #0xf802
+  .inst 0x002011ca //  1310 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
+  add x7, x13, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1229 ldy y1, [scratch+5504]                       matrices.py:25
+  movz x8, #0x1080
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1314 extrh x[128] = z[52]                         toeplitz.py:56
+  add x5, x13, #768
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1233 ldy y6, [scratch+5824]                       matrices.py:25
+  add x12, x13, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1235 ldy y7, [scratch+5888]                       matrices.py:25
+  add x9, x13, #384
+  .inst 0x00201029 //  1237 ldy y0, [scratch+5440]                       matrices.py:25
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
+  sub x13, x6, #2048
+  .inst 0x002011cd //  1319 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
+  sub x15, x14, #2048
+  .inst 0x002011cf //  1323 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
+  sub x11, x10, #2048
+  .inst 0x002011cb //  1327 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
+  add x6, x9, #1088
+  .inst 0x00201026 //  1249 ldy y0, [scratch+6528]                       pieces.py:51
+  sub x14, x16, #1664
+  .inst 0x002011ce //  1331 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1251 ldx x3, [constants]                          strides.py:19
+  movz x7, #0xa0e0
+  movk x7, #0x2e1, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1335 vecint z[46] += x[104] + y[224]              toeplitz.py:68
+  movk x7, #0xa120
+  movk x7, #0x3e2, lsl #16
+  .inst 0x00201247 //  1336 vecint z[62] += x[168] + y[288]              toeplitz.py:68
+  movz x8, #0x14c0
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1337 extrh y[192] = z[42]                         toeplitz.py:56
+  movz x5, #0x1080
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1338 extrh x[128] = z[56]                         toeplitz.py:56
+  movz x12, #0x1040
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //  1339 extrh x[64] = z[40]                          toeplitz.py:56
+  movk x7, #0x6090
+  movk x7, #0x1e0, lsl #16
+  .inst 0x00201247 //  1353 vecint z[30] += x[24] + y[144]               toeplitz.py:68
+  movz x9, #0x1000
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  1340 extrh x[0] = z[12]                           toeplitz.py:56
+  sub x16, x6, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1275 ldy y2, [scratch+6464]                       pieces.py:51
+  sub x13, x6, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1277 ldy y1, [scratch+6336]                       pieces.py:51
+  movz x15, #0xe9a2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1341 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1279 ldx x4, [constants]                          strides.py:19
+  movz x11, #0x1500
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1345 extrh y[256] = z[58]                         toeplitz.py:56
+  movk x7, #0x6110
+  movk x7, #0x3e2, lsl #16
+  .inst 0x00201247 //  1358 vecint z[62] += x[152] + y[272]              toeplitz.py:68
+  movz x6, #0x10c0
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1346 extrh x[192] = z[60]                         toeplitz.py:56
+  movk x7, #0x60d0
+  movk x7, #0x2e1, lsl #16
+  .inst 0x00201247 //  1359 vecint z[46] += x[88] + y[208]               toeplitz.py:68
+  sub x14, x5, #3072, lsl #12
+  .inst 0x0020110e //  1347 extrh x[128] = z[44]                         toeplitz.py:56
+  add x8, x7, #4016
+  add x8, x8, #11, lsl #12
+  .inst 0x00201248 //  1363 vecint z[46] += x[136] + y[128]              pieces.py:28
+  sub x5, x12, #3072, lsl #12
+  .inst 0x00201105 //  1348 extrh x[64] = z[28]                          toeplitz.py:56
+  movz x12, #0xe992
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1349 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  movz x9, #0xe982
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1354 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  movz x16, #0x1180
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1368 extrh x[384] = z[1]                          toeplitz.py:56
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a //  1369 ldz z1, [constants]                          strides.py:19
+  movz x13, #0x22e0, lsl #16
+  movk x13, #0xc02, lsl #48
+  .inst 0x0020124d //  1367 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  add x15, x3, #2304
+  add x15, x15, #1, lsl #12
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1324 ldy y4, [scratch+6400]                       pieces.py:51
+  movk x7, #0x2100
+  movk x7, #0x1e1, lsl #16
+  .inst 0x00201247 //  1360 vecint z[30] += x[72] + y[256]               pieces.py:28
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1328 ldx x2, [constants]                          strides.py:19
+  movz x11, #0x15c0
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1370 extrh y[448] = z[19]                         toeplitz.py:56
+  movk x13, #0x21e0, lsl #16
+  .inst 0x0020124d //  1364 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  .inst 0x00201106 //  1361 extrh x[192] = z[60]                         toeplitz.py:56
+  movz x14, #0x1580
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1371 extrh y[384] = z[3]                          toeplitz.py:56
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1338 ldx x5, [constants]                          strides.py:19
+  movk x7, #0x2040
+  movk x7, #0xe0, lsl #16
+  .inst 0x00201247 //  1362 vecint z[14] += x[8] + y[64]                 pieces.py:28
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //  1372 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x8, #0x1500
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1373 extrh y[256] = z[51]                         toeplitz.py:56
+  movk x7, #0xe130
+  movk x7, #0x3f1, lsl #16
+  .inst 0x00201247 //  1385 vecint z[63] += x[120] + y[304]              toeplitz.py:68
+  movz x12, #0x14c0
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  1374 extrh y[192] = z[35]                         toeplitz.py:56
+  movk x7, #0xe170
+  movk x7, #0x15, lsl #16
+  .inst 0x00201247 //  1383 vecint z[1] += x[376] + y[368]               toeplitz.py:68
+  movz x9, #0x1080
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //  1375 extrh x[128] = z[37]                         toeplitz.py:56
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  1376 extrh x[448] = z[17]                         toeplitz.py:56
+  add x15, x7, #64
+  add x15, x15, #3600, lsl #12
+  .inst 0x0020124f //  1388 vecint z[15] += x[440] + y[432]              toeplitz.py:68
+  movz x13, #0x1000
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1377 extrh x[0] = z[33]                           toeplitz.py:56
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  1378 extrh y[384] = z[7]                          toeplitz.py:56
+  .inst 0x0020110b //  1379 extrh y[448] = z[19]                         toeplitz.py:56
+  movk x7, #0xe0f0
+  movk x7, #0x2f0, lsl #16
+  .inst 0x00201247 //  1389 vecint z[47] += x[56] + y[240]               toeplitz.py:68
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //  1380 extrh y[192] = z[39]                         toeplitz.py:56
+  add x10, x7, #3856
+  add x10, x10, #3875, lsl #12
+  .inst 0x0020124a //  1381 vecint z[62] += x[200] + y[0]                saber.py:104
+  sub x5, x12, #192
+  .inst 0x00201105 //  1382 extrh y[0] = z[35]                           toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  1384 extrh x[192] = z[53]                         toeplitz.py:56
+  add x12, x3, #2176
+  add x12, x12, #1, lsl #12
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1364 ldx x6, [scratch+6272]                       pieces.py:51
+  movz x9, #0x20e0, lsl #16
+  movk x9, #0xc02, lsl #48
+  .inst 0x00201249 //  1366 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  movz x16, #0x1500
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //  1386 extrh y[256] = z[55]                         toeplitz.py:56
+  sub x15, x7, #3840
+  sub x15, x15, #3983, lsl #12
+  .inst 0x0020124f //  1394 vecint z[31] += x[504] + y[496]              toeplitz.py:68
+  movz x13, #0x1480
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //  1387 extrh y[128] = z[23]                         toeplitz.py:56
+  movz x6, #0x1040
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  1390 extrh x[64] = z[21]                          toeplitz.py:56
+  sub x11, x7, #80
+  sub x11, x11, #4084, lsl #12
+  .inst 0x0020124b //  1402 vecint z[31] += x[104] + y[160]              toeplitz.py:68
+  movz x7, #0x1000
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  1391 extrh x[0] = z[5]                            toeplitz.py:56
+  sub x14, x10, #3872
+  sub x14, x14, #3847, lsl #12
+  .inst 0x0020124e //  1398 vecint z[47] += x[168] + y[224]              toeplitz.py:68
+  add x10, x13, #320
+  .inst 0x0020110a //  1392 extrh y[448] = z[23]                         toeplitz.py:56
+  movk x11, #0xa1a0
+  movk x11, #0xf0, lsl #16
+  .inst 0x0020124b //  1404 vecint z[15] += x[40] + y[416]               toeplitz.py:68
+  add x5, x7, #320
+  .inst 0x00201105 //  1393 extrh x[320] = z[5]                          toeplitz.py:56
+  movk x15, #0xa160
+  movk x15, #0x14, lsl #16
+  .inst 0x0020124f //  1405 vecint z[1] += x[296] + y[352]               toeplitz.py:68
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  1395 extrh x[320] = z[9]                          toeplitz.py:56
+  movz x12, #0x1580
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1396 extrh y[384] = z[11]                         toeplitz.py:56
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1379 ldy y3, [constants]                          strides.py:19
+  add x16, x8, #128
+  .inst 0x00201110 //  1397 extrh x[448] = z[9]                          toeplitz.py:56
+  add x13, x12, #64
+  .inst 0x0020110d //  1399 extrh y[448] = z[11]                         toeplitz.py:56
+  movz x6, #0x1440
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1400 extrh y[64] = z[43]                          toeplitz.py:56
+  movz x7, #0x1400
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //  1401 extrh y[0] = z[27]                           toeplitz.py:56
+  movz x14, #0x1000
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1403 extrh x[0] = z[25]                           toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1406 extrh y[128] = z[59]                         toeplitz.py:56
+  add x11, x11, #48
+  add x11, x11, #108, lsl #12
+  .inst 0x0020124b //  1415 vecint z[15] += x[472] + y[464]              toeplitz.py:68
+  movk x15, #0x6150
+  .inst 0x0020124f //  1409 vecint z[1] += x[280] + y[336]               toeplitz.py:68
+  movz x5, #0x1040
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1407 extrh x[64] = z[41]                          toeplitz.py:56
+  add x8, x3, #2368
+  add x8, x8, #1, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1389 ldy y6, [scratch+6464]                       pieces.py:51
+  movk x15, #0x6010
+  movk x15, #0x1f0, lsl #16
+  .inst 0x0020124f //  1419 vecint z[31] += x[24] + y[16]                toeplitz.py:68
+  .inst 0x00201004 //  1391 ldx x0, [constants]                          strides.py:19
+  sub x12, x8, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1393 ldy y7, [scratch+6400]                       pieces.py:51
+  movk x11, #0xa120
+  movk x11, #0x3f3, lsl #16
+  .inst 0x0020124b //  1408 vecint z[63] += x[232] + y[288]              toeplitz.py:68
+  movz x9, #0x10c0
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1410 extrh x[192] = z[45]                         toeplitz.py:56
+  add x16, x4, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1395 ldx x5, [constants]                          strides.py:19
+  movz x13, #0x1080
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1411 extrh x[128] = z[57]                         toeplitz.py:56
+  add x6, x8, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1397 ldy y4, [scratch+6528]                       pieces.py:51
+  add x7, x0, #320
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //  1412 stz z30, [out+320]                           saber.py:31
+  movk x15, #0x6050
+  movk x15, #0x2f1, lsl #16
+  .inst 0x0020124f //  1423 vecint z[47] += x[88] + y[80]                toeplitz.py:68
+  movz x14, #0x1440
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //  1424 extrh y[64] = z[1]                           toeplitz.py:69
+  add x10, x13, #320
+  .inst 0x0020110a //  1413 extrh x[448] = z[57]                         toeplitz.py:56
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1414 extrh x[64] = z[13]                          toeplitz.py:56
+  add x8, x11, #3952
+  add x8, x8, #59, lsl #12
+  .inst 0x00201248 //  1425 vecint z[63] += x[472] + y[144]              toeplitz.py:68
+  movz x12, #0x1100
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  1416 extrh x[256] = z[61]                         toeplitz.py:56
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1417 extrh x[128] = z[29]                         toeplitz.py:56
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //  1418 extrh x[448] = z[0]                          toeplitz.py:69
+  movk x11, #0x2180
+  movk x11, #0x2f3, lsl #16
+  .inst 0x0020124b //  1428 vecint z[47] += x[200] + y[384]              pieces.py:28
+  sub x9, x5, #3839, lsl #12
+  movk x9, #0x8000, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1436 vecint z[62] -= x[8] + y[64]                 saber.py:104
+  movz x16, #0x3e6, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1440 vecint z[62] -= x[384] + 0                   saber.py:104
+  movz x6, #0x23e0, lsl #16
+  movk x6, #0xc02, lsl #48
+  .inst 0x00201246 //  1444 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  sub x7, x15, #3728
+  sub x7, x7, #4083, lsl #12
+  .inst 0x00201247 //  1429 vecint z[31] += x[136] + y[448]              pieces.py:28
+  add x15, x3, #2240
+  add x15, x15, #1, lsl #12
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1412 ldy y2, [scratch+6336]                       pieces.py:51
+  movz x14, #0x1580
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1420 extrh y[384] = z[12]                         toeplitz.py:56
   add x5, x0, #384
   movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  1448 stz z46, [out+384]                           saber.py:31
-  add x8, x1, #2496
-  add x7, x13, #768
-  add x9, x4, #64
-  movz x16, #0x900, lsl #16
-  movk x16, #0x8000, lsl #48
-  add x14, x3, #192
-  movk x14, #0x200, lsl #48
-  add x12, x4, #0
-  movk x12, #0x600, lsl #48
-  movz x11, #0x3
+  .inst 0x002010a5 //  1421 stz z46, [out+384]                           saber.py:31
+  movk x6, #0x21f0, lsl #16
+  .inst 0x00201246 //  1433 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  sub x8, x8, #3984
+  sub x8, x8, #51, lsl #12
+  .inst 0x00201248 //  1430 vecint z[63] += x[264] + y[256]              saber.py:104
+  movk x11, #0x148
+  movk x11, #0x3f7, lsl #16
+  .inst 0x0020124b //  1434 vecint z[63] += x[448] + y[328]              saber.py:104
+  add x12, x0, #64
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //  1447 stz z31, [out+64]                            saber.py:31
+  movk x6, #0x22f0, lsl #16
+  .inst 0x00201246 //  1432 vecint z[47] = z.u16 >> 3 round              saber.py:31
+  add x13, x0, #128
+  movk x13, #0x2f00, lsl #48
+  .inst 0x002010ad //  1446 stz z47, [out+128]                           saber.py:31
+  add x10, x0, #256
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  1422 stz z14, [out+256]                           saber.py:31
+  movk x16, #0x3f6, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1438 vecint z[63] += x[384] + 0                   saber.py:104
+  movk x6, #0x23f0, lsl #16
+  .inst 0x00201246 //  1442 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  movk x7, #0x2080
+  movk x7, #0xf1, lsl #16
+  .inst 0x00201247 //  1435 vecint z[15] += x[72] + y[128]               pieces.py:28
+  add x9, x0, #192
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //  1456 stz z63, [out+192]                           saber.py:31
+  movk x6, #0x20f0, lsl #16
+  .inst 0x00201246 //  1439 vecint z[15] = z.u16 >> 3 round              saber.py:31
+  add x15, x0, #0
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  1453 stz z15, [out]                               saber.py:31
+  add x14, x0, #448
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //  1458 stz z62, [out+448]                           saber.py:31
+  add x5, x1, #2496
+  movk x5, #0x200, lsl #48
+  add x8, x15, #768
+  add x11, x4, #64
+  movk x11, #0x400, lsl #48
+  movz x12, #0x100
+  movk x12, #0x902, lsl #16
+  movk x12, #0x8000, lsl #48
+  add x13, x3, #192
+  movk x13, #0x500, lsl #48
+  movz x10, #0xe9f2
+  movk x10, #0x2, lsl #16
+  movz x16, #0x3
   1: // for i0 < 3
-    .inst 0x00201029 //  1445 ldy y0, [constants+64]                       saber.py:56
-    .inst 0x00201008 //  1447 ldx x0, [a+2048*i0+2496]                     saber.py:56
-    .inst 0x002011d0 //  1469 mac16 z[16] = x[0] * y[0]                    saber.py:56
-    add x15, x8, #512
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1449 ldx x4, [a+2048*i0+3008]                     saber.py:56
-    movz x10, #0x3810, lsl #16
-    .inst 0x002011ca //  1472 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    movz x13, #0xb14, lsl #16
-    movk x13, #0x8000, lsl #48
-    .inst 0x002011cd //  1476 mac16 z[49] = x[256] * y[0]                  saber.py:56
-    sub x6, x8, #448
-    movk x6, #0x4100, lsl #48
-    .inst 0x00201006 //  1451 ldx x1,x2, [a+2048*i0+2048]                  saber.py:56
-    sub x5, x15, #768
-    .inst 0x00201025 //  1455 ldy y4, [a+2048*i0+2240]                     saber.py:56
-    add x15, x6, #256
-    .inst 0x0020102f //  1457 ldy y1,y2, [a+2048*i0+2304]                  saber.py:56
-    sub x10, x8, #64
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  1461 ldy y3, [a+2048*i0+2432]                     saber.py:56
-    movz x13, #0x40
-    movk x13, #0x31, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1481 vecint z[3] += x[64] + y[64]                 pieces.py:62
-    add x6, x8, #448
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  1463 ldy y7, [a+2048*i0+2944]                     saber.py:56
-    add x5, x13, #64
-    add x5, x5, #528, lsl #12
-    .inst 0x00201245 //  1482 vecint z[5] += x[128] + y[128]               pieces.py:62
-    add x15, x13, #192
-    add x15, x15, #1520, lsl #12
-    .inst 0x0020124f //  1477 vecint z[9] += x[0] + y[256]                 pieces.py:62
-    add x10, x8, #192
-    .inst 0x0020100a //  1465 ldx x0, [a+2048*i0+2688]                     saber.py:56
-    add x13, x13, #384
-    add x13, x13, #3568, lsl #12
-    .inst 0x0020124d //  1487 vecint z[17] += x[0] + y[448]                pieces.py:62
-    sub x6, x8, #320
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1467 ldx x3, [a+2048*i0+2176]                     saber.py:56
-    add x5, x5, #64
-    add x5, x5, #528, lsl #12
-    .inst 0x00201245 //  1489 vecint z[7] += x[192] + y[192]               pieces.py:62
-    add x15, x8, #256
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1469 ldy y1, [a+2048*i0+2752]                     saber.py:56
-    add x10, x13, #3712
-    add x10, x10, #575, lsl #12
-    .inst 0x0020124a //  1491 vecint z[19] += x[256] + y[64]               pieces.py:62
-    add x13, x8, #1024
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1471 ldx x4, [a+2048*i0+3520]                     saber.py:56
-    add x6, x8, #576
-    .inst 0x00201006 //  1473 ldx x0, [a+2048*i0+3072]                     saber.py:56
-    add x5, x8, #832
-    movk x5, #0x4200, lsl #48
-    .inst 0x00201025 //  1475 ldy y2,y3, [a+2048*i0+3328]                  saber.py:56
-    add x15, x10, #64
-    add x15, x15, #960, lsl #12
-    .inst 0x0020124f //  1499 vecint z[23] += x[0] + y[128]                pieces.py:62
-    add x10, x8, #640
-    .inst 0x0020100a //  1479 ldx x0, [a+2048*i0+3136]                     saber.py:56
-    add x13, x15, #64
-    add x13, x13, #512, lsl #12
-    .inst 0x0020124d //  1501 vecint z[25] += x[0] + y[192]                pieces.py:62
-    add x6, x8, #704
-    .inst 0x00201006 //  1481 ldx x0, [a+2048*i0+3200]                     saber.py:56
-    .inst 0x0020102e //  1483 ldy y2, [scratch+192]                        matrices.py:25
-    add x5, x3, #256
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1485 ldy y3, [scratch+256]                        matrices.py:25
-    movz x15, #0xb34, lsl #16
-    movk x15, #0x8000, lsl #48
-    .inst 0x002011cf //  1493 mac16 z[51] = x[256] * y[0]                  saber.py:56
-    add x10, x8, #64
-    movk x10, #0x4600, lsl #48
-    .inst 0x0020100a //  1487 ldx x6,x7, [a+2048*i0+2560]                  saber.py:56
-    movz x13, #0x10c0
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //  1490 extrh x[192] = z[49]                         saber.py:56
-    movz x6, #0x1140
-    movk x6, #0x500, lsl #16
-    .inst 0x00201106 //  1483 extrh x[320] = z[16]                         saber.py:56
-    add x5, x8, #320
-    movk x5, #0x4500, lsl #48
-    .inst 0x00201025 //  1491 ldy y5,y6, [a+2048*i0+2816]                  saber.py:56
-    movz x15, #0x140
-    movk x15, #0xd6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1515 vecint z[13] += x[384] + y[320]              pieces.py:62
-    add x10, x8, #768
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1495 ldy y5, [a+2048*i0+3264]                     saber.py:56
-    add x13, x15, #4064, lsl #12
-    .inst 0x0020124d //  1517 vecint z[29] += x[256] + y[320]              pieces.py:62
-    sub x6, x15, #256
-    sub x6, x6, #560, lsl #12
-    .inst 0x00201246 //  1502 vecint z[11] += x[192] + y[64]               pieces.py:62
-    add x5, x8, #1472
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1497 ldy y7, [a+2048*i0+3968]                     saber.py:56
-    add x15, x8, #1536
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1499 ldx x4, [a+2048*i0+4032]                     saber.py:56
-    movz x10, #0xb54, lsl #16
-    movk x10, #0x8000, lsl #48
-    .inst 0x002011ca //  1522 mac16 z[53] = x[256] * y[0]                  saber.py:56
-    movk x13, #0x100
-    movk x13, #0x15, lsl #16
-    .inst 0x0020124d //  1495 vecint z[1] += x[320] + y[256]               pieces.py:62
-    add x6, x6, #320
-    add x6, x6, #1088, lsl #12
-    .inst 0x00201246 //  1516 vecint z[15] += x[448] + y[384]              pieces.py:62
-    movz x5, #0x1180
-    movk x5, #0x490, lsl #16
-    .inst 0x00201105 //  1492 extrh x[384] = z[9]                          pieces.py:63
-    add x15, x3, #320
-    add x15, x15, #2, lsl #12
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //  1504 stx x6, [scratch+8512]                       pieces.py:63
-    movz x10, #0x11c0
-    movk x10, #0x430, lsl #16
-    .inst 0x0020110a //  1496 extrh x[448] = z[3]                          pieces.py:63
-    sub x13, x15, #512
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //  1503 stx x3, [scratch+8000]                       saber.py:56
-    add x6, x8, #1408
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  1501 ldy y6, [a+2048*i0+3904]                     saber.py:56
-    add x5, x8, #1344
-    .inst 0x00201025 //  1505 ldy y0, [a+2048*i0+3840]                     saber.py:56
-    add x15, x8, #960
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1507 ldy y4, [a+2048*i0+3456]                     saber.py:56
-    movz x10, #0x100
-    movk x10, #0x1b0, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  1531 vecint z[27] += x[0] + y[256]                pieces.py:62
-    add x13, x8, #1088
-    .inst 0x0020100d //  1509 ldx x0, [a+2048*i0+3584]                     saber.py:56
-    movz x6, #0x210, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1532 vecint z[33] += x[0] + y[0]                  pieces.py:62
-    add x5, x8, #1152
-    .inst 0x00201005 //  1511 ldx x0, [a+2048*i0+3648]                     saber.py:56
-    add x15, x6, #384
-    add x15, x15, #512, lsl #12
-    .inst 0x0020124f //  1533 vecint z[35] += x[0] + y[384]                pieces.py:62
-    add x10, x8, #1216
-    .inst 0x0020100a //  1513 ldx x0, [a+2048*i0+3712]                     saber.py:56
-    add x13, x6, #448
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  1535 vecint z[37] += x[0] + y[448]                pieces.py:62
-    movz x6, #0x1000
-    movk x6, #0x450, lsl #16
-    .inst 0x00201106 //  1503 extrh x[0] = z[5]                            pieces.py:63
-    movz x5, #0x1080
-    movk x5, #0x730, lsl #16
-    .inst 0x00201105 //  1507 extrh x[128] = z[51]                         saber.py:56
-    movz x15, #0x1040
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //  1504 extrh x[64] = z[7]                           pieces.py:63
-    movz x10, #0x10c0
-    movk x10, #0x510, lsl #16
-    .inst 0x0020110a //  1505 extrh x[192] = z[17]                         pieces.py:63
-    add x13, x8, #1280
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1515 ldy y1, [a+2048*i0+3776]                     saber.py:56
-    add x6, x14, #3840
-    add x6, x6, #1, lsl #12
-    .inst 0x00201046 //  1519 stx x2, [scratch+8128]                       saber.py:56
-    movz x5, #0xb2
-    movk x5, #0x807, lsl #16
-    .inst 0x002011c5 //  1508 mac16 z[0::2] = x[448] (*) y[178]            toeplitz.py:42
-    movz x15, #0xa2
-    .inst 0x002011cf //  1518 mac16 z[0::2] += x[0] (*) y[162]             toeplitz.py:42
-    movz x10, #0x92
-    movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1523 mac16 z[0::2] += x[64] (*) y[146]            toeplitz.py:42
-    movz x13, #0x82
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  1527 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-    movz x6, #0x140
-    movk x6, #0x152, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1534 vecint z[21] += x[128] + y[320]              pieces.py:62
-    movz x5, #0x1180
-    movk x5, #0x410, lsl #16
-    .inst 0x00201105 //  1513 extrh x[384] = z[1]                          pieces.py:63
-    add x15, x3, #576
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1517 ldy y4, [scratch+576]                        matrices.py:25
-    add x10, x3, #640
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1520 ldy y5, [scratch+640]                        matrices.py:25
-    movk x13, #0xf932
-    .inst 0x002011cd //  1542 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-    add x6, x14, #2, lsl #12
-    movk x6, #0x500, lsl #48
-    .inst 0x00201046 //  1522 stx x5, [scratch+8384]                       saber.py:56
-    movz x5, #0x1140
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201105 //  1536 extrh x[320] = z[11]                         pieces.py:63
-    sub x15, x6, #512
-    .inst 0x0020104f //  1548 stx x5, [scratch+7872]                       pieces.py:63
-    add x10, x5, #2048, lsl #12
-    .inst 0x0020110a //  1537 extrh x[320] = z[19]                         pieces.py:63
-    sub x13, x6, #640
-    .inst 0x0020104d //  1549 stx x5, [scratch+7744]                       pieces.py:63
-    sub x6, x6, #960
-    movk x6, #0x300, lsl #48
-    .inst 0x00201046 //  1523 stx x3, [scratch+7424]                       pieces.py:63
-    movz x5, #0x1080
-    movk x5, #0x4f0, lsl #16
-    .inst 0x00201105 //  1538 extrh x[128] = z[15]                         pieces.py:63
-    add x15, x14, #1152
-    .inst 0x0020102f //  1524 ldy y2, [scratch+1344]                       matrices.py:25
-    add x10, x3, #960
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  1526 ldy y6, [scratch+960]                        matrices.py:25
-    movz x13, #0x40
-    movk x13, #0x274, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1539 vecint z[39] += x[256] + y[64]               pieces.py:62
-    movz x6, #0x1100
-    movk x6, #0x750, lsl #16
-    .inst 0x00201106 //  1540 extrh x[256] = z[53]                         saber.py:56
-    sub x5, x13, #2048, lsl #12
-    .inst 0x00201245 //  1552 vecint z[31] += x[256] + y[64]               pieces.py:62
+    .inst 0x00201005 //  1429 ldx x2, [a+2048*i0+2496]                     saber.py:56
+    sub x7, x5, #256
+    movk x7, #0x0, lsl #48
+    .inst 0x00201027 //  1431 ldy y0, [a+2048*i0+2240]                     saber.py:56
+    add x9, x7, #768
+    .inst 0x00201009 //  1433 ldx x0, [a+2048*i0+3008]                     saber.py:56
+    .inst 0x0020102b //  1435 ldy y4, [constants+64]                       saber.py:56
+    .inst 0x002011cc //  1457 mac16 z[16] = x[128] * y[256]                saber.py:56
+    sub x6, x5, #448
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201006 //  1437 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
     movz x15, #0x1140
-    movk x15, #0x550, lsl #16
-    .inst 0x0020110f //  1548 extrh x[320] = z[21]                         pieces.py:63
-    add x10, x3, #1408
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  1530 ldy y3, [scratch+1408]                       matrices.py:25
-    add x13, x3, #0
-    movk x13, #0x4000, lsl #48
-    .inst 0x0020102d //  1532 ldy y0,y1, [scratch]                         matrices.py:25
-    add x6, x14, #384
-    add x6, x6, #2, lsl #12
-    .inst 0x00201046 //  1550 stx x2, [scratch+8768]                       pieces.py:63
-    sub x5, x6, #256
-    .inst 0x00201005 //  1536 ldx x2, [scratch+8512]                       pieces.py:63
-    sub x15, x6, #1152
-    movk x15, #0x500, lsl #48
-    .inst 0x0020104f //  1560 stx x5, [scratch+7616]                       pieces.py:63
-    movz x10, #0x1140
-    movk x10, #0x570, lsl #16
-    .inst 0x0020110a //  1541 extrh x[320] = z[23]                         pieces.py:63
-    sub x13, x15, #128
-    .inst 0x0020104d //  1553 stx x5, [scratch+7488]                       pieces.py:63
-    add x6, x10, #512, lsl #12
-    .inst 0x00201106 //  1546 extrh x[320] = z[25]                         pieces.py:63
-    sub x5, x15, #256
-    .inst 0x00201045 //  1558 stx x5, [scratch+7360]                       pieces.py:63
-    add x15, x10, #1024, lsl #12
-    .inst 0x0020110f //  1547 extrh x[320] = z[27]                         pieces.py:63
-    sub x10, x5, #128
-    .inst 0x0020104a //  1559 stx x5, [scratch+7232]                       pieces.py:63
-    add x13, x3, #1024
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1541 ldy y7, [scratch+1024]                       matrices.py:25
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1549 extrh x[320] = z[29]                         pieces.py:63
-    sub x5, x5, #256
-    .inst 0x00201045 //  1561 stx x5, [scratch+7104]                       pieces.py:63
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1568 extrh x[320] = z[31]                         pieces.py:63
-    sub x10, x5, #128
-    .inst 0x0020104a //  1580 stx x5, [scratch+6976]                       pieces.py:63
-    add x13, x6, #1024, lsl #12
-    .inst 0x0020110d //  1550 extrh x[320] = z[33]                         pieces.py:63
-    add x6, x5, #1152
-    movk x6, #0x400, lsl #48
-    .inst 0x00201046 //  1552 stx x4, [scratch+8256]                       saber.py:56
-    movz x5, #0x1100
-    movk x5, #0x4d0, lsl #16
-    .inst 0x00201105 //  1551 extrh x[256] = z[13]                         pieces.py:63
-    sub x15, x10, #128
-    .inst 0x0020104f //  1562 stx x5, [scratch+6848]                       pieces.py:63
-    add x10, x13, #512, lsl #12
-    .inst 0x0020110a //  1553 extrh x[320] = z[35]                         pieces.py:63
-    sub x13, x15, #128
-    .inst 0x0020104d //  1565 stx x5, [scratch+6720]                       pieces.py:63
-    add x6, x10, #512, lsl #12
-    .inst 0x00201106 //  1554 extrh x[320] = z[37]                         pieces.py:63
-    sub x5, x15, #192
-    .inst 0x00201045 //  1566 stx x5, [scratch+6656]                       pieces.py:63
-    add x15, x10, #1024, lsl #12
-    .inst 0x0020110f //  1555 extrh x[320] = z[39]                         pieces.py:63
-    movz x10, #0xf922
-    movk x10, #0x7, lsl #16
-    .inst 0x002011ca //  1556 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-    movz x13, #0xf912
-    .inst 0x002011cd //  1560 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
-    movz x6, #0xf902
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1564 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-    add x5, x3, #1728
-    movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  1563 ldy y4, [scratch+1728]                       matrices.py:25
-    movz x15, #0xf1b2
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  1569 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
-    sub x10, x10, #1920
-    .inst 0x002011ca //  1573 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
-    add x13, x3, #3200
-    add x13, x13, #1, lsl #12
-    movk x13, #0x500, lsl #48
-    .inst 0x0020104d //  1567 stx x5, [scratch+7296]                       pieces.py:63
-    sub x6, x8, #448
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  1568 ldx x5, [a+2048*i0+2048]                     saber.py:56
-    movz x5, #0x32
-    movk x5, #0x815, lsl #16
-    .inst 0x002011c5 //  1593 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-    add x15, x13, #1472
-    .inst 0x0020100f //  1578 ldx x5, [scratch+8768]                       pieces.py:63
-    movz x10, #0xf192
-    .inst 0x002011ca //  1577 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
-    add x13, x3, #1792
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1570 ldy y5, [scratch+1792]                       matrices.py:25
-    movz x6, #0xf182
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1581 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
-    add x5, x3, #2176
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1572 ldy y7, [scratch+2176]                       matrices.py:25
-    add x15, x3, #2112
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1574 ldy y6, [scratch+2112]                       matrices.py:25
-    movz x10, #0xe8b2
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  1585 mac16 z[0::2] += x[442] (*) y[178]           toeplitz.py:42
-    movz x13, #0xe8a2
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //  1589 mac16 z[0::2] += x[506] (*) y[162]           toeplitz.py:42
-    add x6, x15, #1216
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1576 ldx x6, [scratch+7424]                       pieces.py:63
-    movz x5, #0xe892
-    .inst 0x002011c5 //  1597 mac16 z[0::2] += x[58] (*) y[146]            toeplitz.py:42
-    add x15, x6, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1581 ldx x7, [scratch+7744]                       pieces.py:63
-    movz x10, #0xe882
-    movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1601 mac16 z[0::2] += x[122] (*) y[130]           toeplitz.py:42
-    add x13, x6, #1344
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1583 ldx x1, [scratch+8768]                       pieces.py:63
-    movz x6, #0x132
-    movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  1605 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
-    movk x10, #0x122
-    .inst 0x002011ca //  1609 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
-    movz x5, #0x112
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1613 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
-    sub x15, x13, #896
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1585 ldx x3, [scratch+7872]                       pieces.py:63
-    movz x13, #0x102
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //  1617 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-    add x6, x14, #3136
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1587 ldx x2, [scratch+7424]                       pieces.py:63
-    movk x5, #0xf9b2
-    .inst 0x002011c5 //  1621 mac16 z[0::2] += x[254] (*) y[434]           toeplitz.py:42
-    movz x10, #0xf9a2
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1625 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
-    movz x15, #0xf992
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1629 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-    sub x13, x13, #1920
-    .inst 0x002011cd //  1633 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-    add x6, x3, #2560
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1589 ldy y3, [scratch+2560]                       matrices.py:25
-    add x5, x14, #2304
-    .inst 0x00201025 //  1591 ldy y2, [scratch+2496]                       matrices.py:25
-    movz x10, #0xf0b2
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  1637 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    movz x15, #0xf0a2
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1641 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    add x13, x3, #3264
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1593 ldy y6, [scratch+3264]                       matrices.py:25
-    add x6, x3, #2880
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  1595 ldy y4, [scratch+2880]                       matrices.py:25
-    add x5, x3, #3392
-    add x5, x5, #1, lsl #12
-    .inst 0x00201005 //  1597 ldx x0, [scratch+7488]                       pieces.py:63
-    add x10, x3, #2944
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1599 ldy y5, [scratch+2944]                       matrices.py:25
-    add x15, x3, #3328
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1601 ldy y7, [scratch+3328]                       matrices.py:25
-    movz x13, #0xf092
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1645 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-    movz x6, #0xf082
-    movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //  1649 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    movz x5, #0xe932
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1653 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
-    movz x10, #0xe922
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1657 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-    add x15, x15, #3776
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1603 ldx x3, [scratch+7104]                       pieces.py:63
-    add x13, x14, #3456
-    .inst 0x0020102d //  1605 ldy y2, [scratch+3648]                       matrices.py:25
-    sub x6, x15, #3392
-    .inst 0x00201026 //  1607 ldy y3, [scratch+3712]                       matrices.py:25
-    movz x5, #0xe912
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1661 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
-    movz x10, #0xe902
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  1665 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-    movz x15, #0x1b2
-    .inst 0x002011cf //  1669 mac16 z[0::2] += x[0] (*) y[434]             toeplitz.py:42
-    add x13, x13, #3968
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1609 ldx x7, [scratch+7616]                       pieces.py:63
-    add x6, x14, #2944
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1611 ldx x2, [scratch+7232]                       pieces.py:63
-    add x5, x6, #128
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1613 ldx x1, [scratch+7360]                       pieces.py:63
-    movz x10, #0x1a2
-    movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1673 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-    movz x15, #0x192
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1677 mac16 z[0::2] += x[128] (*) y[402]           toeplitz.py:42
-    movz x13, #0x182
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1681 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-    movz x6, #0xf8b2
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  1685 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-    add x5, x3, #1, lsl #12
-    movk x5, #0x500, lsl #48
-    .inst 0x00201025 //  1615 ldy y5, [scratch+4096]                       matrices.py:25
-    sub x10, x8, #256
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1617 ldx x6, [a+2048*i0+2240]                     saber.py:56
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1619 ldx x5, [constants]                          toeplitz.py:55
-    add x13, x3, #4032
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1621 ldy y4, [scratch+4032]                       matrices.py:25
-    movz x6, #0xf8a2
-    .inst 0x002011c6 //  1689 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-    movz x5, #0xf892
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1693 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-    movz x10, #0xf882
-    movk x10, #0x2, lsl #16
-    .inst 0x002011ca //  1697 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-    add x15, x13, #832
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1623 ldy y3, [scratch+4864]                       matrices.py:25
-    add x13, x13, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1625 ldy y6, [scratch+4416]                       matrices.py:25
-    movz x6, #0xf132
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  1701 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-    add x5, x14, #512
-    add x5, x5, #1, lsl #12
-    .inst 0x00201025 //  1627 ldy y2, [scratch+4800]                       matrices.py:25
-    movz x10, #0xf122
-    .inst 0x002011ca //  1705 mac16 z[0::2] += x[60] (*) y[290]            toeplitz.py:42
-    movz x15, #0xf112
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1709 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-    movz x13, #0xf102
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  1713 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //  1471 extrh x[320] = z[16]                         saber.py:56
+    sub x14, x5, #64
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1441 ldy y7, [a+2048*i0+2432]                     saber.py:56
+    movz x7, #0x3810, lsl #16
+    .inst 0x002011c7 //  1459 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    sub x9, x5, #192
+    movk x9, #0x4500, lsl #48
+    .inst 0x00201029 //  1443 ldy y5,y6, [a+2048*i0+2304]                  saber.py:56
+    movz x6, #0x15, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  1483 vecint z[1] += x[320] + y[0]                 pieces.py:62
+    add x15, x5, #256
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1447 ldy y1, [a+2048*i0+2752]                     saber.py:56
+    add x14, x6, #2000, lsl #12
+    .inst 0x0020124e //  1463 vecint z[9] += x[128] + y[0]                 pieces.py:62
+    add x7, x5, #1024
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1449 ldx x6, [a+2048*i0+3520]                     saber.py:56
+    add x9, x6, #384
+    add x9, x9, #1008, lsl #12
+    .inst 0x00201249 //  1467 vecint z[5] += x[256] + y[384]               pieces.py:62
     sub x6, x5, #320
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  1629 ldy y7, [scratch+4480]                       matrices.py:25
-    add x5, x5, #448
-    movk x5, #0x500, lsl #48
-    .inst 0x00201025 //  1631 ldy y5, [scratch+5248]                       matrices.py:25
-    sub x10, x5, #64
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  1633 ldy y4, [scratch+5184]                       matrices.py:25
-    movz x15, #0xe9b2
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1717 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-    add x13, x6, #2496
-    .inst 0x0020100d //  1635 ldx x7, [scratch+6976]                       pieces.py:63
-    movz x6, #0xe9a2
-    .inst 0x002011c6 //  1721 mac16 z[0::2] += x[58] (*) y[418]            toeplitz.py:42
-    movz x5, #0xe992
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1725 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
-    sub x10, x13, #256
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1638 ldx x1, [scratch+6720]                       pieces.py:63
-    add x15, x3, #2752
-    add x15, x15, #1, lsl #12
-    .inst 0x0020100f //  1640 ldx x0, [scratch+6848]                       pieces.py:63
-    movz x13, #0xe982
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  1729 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-    add x6, x14, #2368
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1642 ldx x2, [scratch+6656]                       pieces.py:63
-    sub x5, x6, #1024
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1644 ldy y7, [scratch+5632]                       matrices.py:25
-    add x10, x6, #640
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1646 ldx x3, [scratch+7296]                       pieces.py:63
-    sub x15, x6, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1648 ldy y6, [scratch+5568]                       matrices.py:25
-    movz x13, #0xb2
-    .inst 0x002011cd //  1733 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
-    movz x6, #0xa2
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1737 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
-    movz x5, #0x92
-    movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  1741 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
-    movz x10, #0x82
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  1745 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
-    add x15, x14, #1664
-    add x15, x15, #1, lsl #12
-    .inst 0x0020102f //  1658 ldy y2, [scratch+5952]                       matrices.py:25
-    add x13, x15, #64
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1660 ldy y3, [scratch+6016]                       matrices.py:25
-    movz x6, #0xf932
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  1749 mac16 z[0::2] += x[510] (*) y[306]           toeplitz.py:42
-    movz x5, #0xf922
-    .inst 0x002011c5 //  1753 mac16 z[0::2] += x[62] (*) y[290]            toeplitz.py:42
-    movz x10, #0xf912
-    movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1757 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-    movz x15, #0xf902
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1761 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
-    sub x13, x6, #1920
-    .inst 0x002011cd //  1765 mac16 z[0::2] += x[508] (*) y[434]           toeplitz.py:42
-    movz x6, #0xf1a2
-    .inst 0x002011c6 //  1769 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
-    sub x5, x10, #1920
-    .inst 0x002011c5 //  1773 mac16 z[0::2] += x[124] (*) y[402]           toeplitz.py:42
-    sub x10, x15, #1920
-    .inst 0x002011ca //  1777 mac16 z[0::2] += x[188] (*) y[386]           toeplitz.py:42
-    sub x15, x13, #2304
-    .inst 0x002011cf //  1781 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-    movz x13, #0xe8a2
-    .inst 0x002011cd //  1785 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-    sub x6, x5, #2304
-    .inst 0x002011c6 //  1789 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-    sub x5, x8, #320
-    .inst 0x00201005 //  1702 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    sub x10, x8, #384
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1704 ldx x7, [a+2048*i0+2112]                     saber.py:56
-    movz x15, #0xe882
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1793 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-    movz x13, #0x22
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  1797 mac16 z[1::2] += x[448] (*) y[34]            toeplitz.py:42
-    movz x6, #0x12
-    movk x6, #0x10, lsl #16
-    .inst 0x002011c6 //  1801 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-    movz x5, #0x2
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1805 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-    .inst 0x00201004 //  1718 ldx x0, [constants]                          toeplitz.py:55
-    add x10, x4, #0
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  1720 ldy y7, [constants]                          toeplitz.py:55
-    movz x15, #0x1040
-    movk x15, #0x400, lsl #16
-    .inst 0x0020110f //  1809 extrh x[64] = z[0]                           toeplitz.py:56
-    .inst 0x00201084 //  1810 ldz z0, [constants]                          toeplitz.py:55
-    movz x13, #0x1400
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  1811 extrh y[0] = z[2]                            toeplitz.py:56
-    movz x6, #0xe1f0
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1823 vecint z[0] += x[56] + y[496]                toeplitz.py:68
-    sub x5, x8, #448
-    .inst 0x00201005 //  1734 ldx x0, [a+2048*i0+2048]                     saber.py:56
-    add x10, x3, #384
-    movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //  1736 ldy y1,y2, [scratch+384]                     matrices.py:25
-    movz x15, #0x10c0
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //  1812 extrh x[192] = z[32]                         toeplitz.py:56
-    movz x13, #0x1580
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //  1813 extrh y[384] = z[50]                         toeplitz.py:56
-    movz x6, #0x1080
-    movk x6, #0x500, lsl #16
-    .inst 0x00201106 //  1814 extrh x[128] = z[16]                         toeplitz.py:56
-    movz x5, #0x1540
-    movk x5, #0x620, lsl #16
-    .inst 0x00201105 //  1815 extrh y[320] = z[34]                         toeplitz.py:56
-    add x10, x14, #2, lsl #12
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1750 ldx x7, [scratch+8384]                       saber.py:56
-    movz x15, #0xf872
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1816 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    movz x13, #0x1440
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //  1820 extrh y[64] = z[18]                          toeplitz.py:56
-    movz x6, #0xe030
-    movk x6, #0xe1, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1832 vecint z[14] += x[120] + y[48]               toeplitz.py:68
-    sub x5, x8, #384
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1762 ldx x1, [a+2048*i0+2112]                     saber.py:56
-    movz x10, #0x1400
-    movk x10, #0x460, lsl #16
-    .inst 0x0020110a //  1821 extrh y[0] = z[6]                            toeplitz.py:56
-    movz x15, #0x1100
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //  1822 extrh x[256] = z[48]                         toeplitz.py:56
-    add x13, x3, #384
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1770 ldy y1, [scratch+384]                        matrices.py:25
-    movk x6, #0xe1b0
-    movk x6, #0x3e4, lsl #16
-    .inst 0x00201246 //  1834 vecint z[62] += x[312] + y[432]              toeplitz.py:68
-    movz x5, #0x14c0
-    movk x5, #0x560, lsl #16
-    .inst 0x00201105 //  1824 extrh y[192] = z[22]                         toeplitz.py:56
-    movz x10, #0x11c0
-    movk x10, #0x540, lsl #16
-    .inst 0x0020110a //  1825 extrh x[448] = z[20]                         toeplitz.py:56
-    movk x6, #0xe170
-    movk x6, #0x2e3, lsl #16
-    .inst 0x00201246 //  1835 vecint z[46] += x[248] + y[368]              toeplitz.py:68
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1826 extrh x[256] = z[52]                         toeplitz.py:56
-    .inst 0x0020102c //  1790 ldy y6, [constants]                          toeplitz.py:55
-    movz x13, #0x1180
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //  1827 extrh x[384] = z[4]                          toeplitz.py:56
-    movk x6, #0xa1e0
-    movk x6, #0x5, lsl #16
-    .inst 0x00201246 //  1839 vecint z[0] += x[360] + y[480]               toeplitz.py:68
-    movz x5, #0x1500
-    movk x5, #0x520, lsl #16
-    .inst 0x00201105 //  1828 extrh y[256] = z[18]                         toeplitz.py:56
-    movk x6, #0xe130
-    movk x6, #0x1e2, lsl #16
-    .inst 0x00201246 //  1840 vecint z[30] += x[184] + y[304]              toeplitz.py:68
-    movz x10, #0x1540
-    movk x10, #0x760, lsl #16
-    .inst 0x0020110a //  1829 extrh y[320] = z[54]                         toeplitz.py:56
-    movz x15, #0x1080
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //  1830 extrh x[128] = z[20]                         toeplitz.py:56
-    movk x5, #0x660, lsl #16
-    .inst 0x00201105 //  1831 extrh y[256] = z[38]                         toeplitz.py:56
-    movz x13, #0x10c0
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  1833 extrh x[192] = z[36]                         toeplitz.py:56
-    movk x6, #0xa160
-    movk x6, #0x3e4, lsl #16
-    .inst 0x00201246 //  1841 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    movk x6, #0xa0e0
-    movk x6, #0x1e2, lsl #16
-    .inst 0x00201246 //  1847 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    movk x6, #0xa120
-    movk x6, #0x2e3, lsl #16
-    .inst 0x00201246 //  1848 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    movz x10, #0x1100
-    movk x10, #0x780, lsl #16
-    .inst 0x0020110a //  1836 extrh x[256] = z[56]                         toeplitz.py:56
-    add x15, x3, #384
-    movk x15, #0x4300, lsl #48
-    .inst 0x0020102f //  1817 ldy y3,y4, [scratch+384]                     matrices.py:25
-    movz x5, #0x15c0
-    movk x5, #0x4a0, lsl #16
-    .inst 0x00201105 //  1837 extrh y[448] = z[10]                         toeplitz.py:56
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1838 extrh x[192] = z[40]                         toeplitz.py:56
-    movz x6, #0x1080
-    movk x6, #0x580, lsl #16
-    .inst 0x00201106 //  1842 extrh x[128] = z[24]                         toeplitz.py:56
-    movz x10, #0xf862
-    movk x10, #0x10, lsl #16
-    .inst 0x002011ca //  1843 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
-    movz x15, #0x1480
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  1849 extrh y[128] = z[58]                         toeplitz.py:56
-    movz x5, #0x1040
-    movk x5, #0x480, lsl #16
-    .inst 0x00201105 //  1850 extrh x[64] = z[8]                           toeplitz.py:56
-    movz x13, #0x1440
-    movk x13, #0x560, lsl #16
-    .inst 0x0020110d //  1851 extrh y[64] = z[22]                          toeplitz.py:56
-    movz x6, #0xa020
-    movk x6, #0xe6, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1863 vecint z[14] += x[424] + y[32]               toeplitz.py:68
-    movz x10, #0x1400
-    movk x10, #0x5a0, lsl #16
-    .inst 0x0020110a //  1852 extrh y[0] = z[26]                           toeplitz.py:56
-    sub x15, x6, #3664
-    sub x15, x15, #83, lsl #12
-    .inst 0x0020124f //  1867 vecint z[14] += x[88] + y[464]               toeplitz.py:68
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1853 extrh y[64] = z[42]                          toeplitz.py:56
-    movk x6, #0x6050
-    movk x6, #0x2e3, lsl #16
-    .inst 0x00201246 //  1865 vecint z[46] += x[216] + y[80]               toeplitz.py:68
-    sub x5, x8, #384
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1832 ldx x1, [a+2048*i0+2112]                     saber.py:56
-    movk x6, #0x6010
-    movk x6, #0x1e2, lsl #16
-    .inst 0x00201246 //  1866 vecint z[30] += x[152] + y[16]               toeplitz.py:68
-    sub x10, x8, #320
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020100a //  1834 ldx x2,x3, [a+2048*i0+2176]                  saber.py:56
-    movz x15, #0xf8d2
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1858 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
-    add x13, x4, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1838 ldy y3, [constants]                          toeplitz.py:55
-    movk x6, #0x6090
-    movk x6, #0x3e4, lsl #16
-    .inst 0x00201246 //  1862 vecint z[62] += x[280] + y[144]              toeplitz.py:68
-    add x5, x3, #768
-    movk x5, #0x4100, lsl #48
-    .inst 0x00201025 //  1840 ldy y1,y2, [scratch+768]                     matrices.py:25
-    movz x10, #0x1000
-    movk x10, #0x6c0, lsl #16
-    .inst 0x0020110a //  1854 extrh x[0] = z[44]                           toeplitz.py:56
-    movz x15, #0x1180
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //  1855 extrh x[384] = z[8]                          toeplitz.py:56
-    movk x6, #0x6190
-    movk x6, #0x5, lsl #16
-    .inst 0x00201246 //  1868 vecint z[0] += x[344] + y[400]               toeplitz.py:68
-    add x13, x3, #384
-    movk x13, #0x4700, lsl #48
-    .inst 0x0020102d //  1844 ldy y7,y0, [scratch+384]                     matrices.py:25
-    add x5, x4, #0
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1848 ldx x2, [constants]                          toeplitz.py:55
-    movz x10, #0x11c0
-    movk x10, #0x5c0, lsl #16
-    .inst 0x0020110a //  1856 extrh x[448] = z[28]                         toeplitz.py:56
-    movk x6, #0x2000
-    movk x6, #0x1e7, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 //  1870 vecint z[30] += x[456] + 0                   toeplitz.py:69
-    movz x15, #0x1040
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  1857 extrh x[64] = z[60]                          toeplitz.py:56
-    movk x6, #0x3e1, lsl #16
-    .inst 0x00201246 //  1871 vecint z[62] += x[72] + 0                    toeplitz.py:69
-    movk x6, #0x2e0, lsl #16
-    .inst 0x00201246 //  1869 vecint z[46] += x[8] + 0                     toeplitz.py:69
-    sub x13, x8, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1850 ldx x2, [a+2048*i0+2176]                     saber.py:56
-    movz x5, #0x1180
-    movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //  1864 extrh x[384] = z[12]                         toeplitz.py:56
-    sub x10, x8, #448
-    movk x10, #0x4000, lsl #48
-    .inst 0x0020100a //  1852 ldx x0,x1, [a+2048*i0+2048]                  saber.py:56
-    movk x6, #0x5, lsl #16
-    .inst 0x00201246 //  1876 vecint z[0] += x[328] + 0                    toeplitz.py:69
-    add x15, x3, #2176
-    add x15, x15, #1, lsl #12
-    .inst 0x002010af //  1893 stz z0, [scratch+6272]                       pieces.py:50
-    add x13, x6, #3600, lsl #12
-    .inst 0x0020124d //  1877 vecint z[14] += x[392] + 0                   toeplitz.py:69
-    add x5, x14, #2, lsl #12
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1856 ldx x7, [scratch+8384]                       saber.py:56
-    sub x10, x5, #1984
-    movk x10, #0x1e00, lsl #48
-    .inst 0x002010aa //  1886 stz z30, [scratch+6400]                      pieces.py:50
-    sub x6, x5, #1856
-    movk x6, #0x3e00, lsl #48
-    .inst 0x002010a6 //  1887 stz z62, [scratch+6528]                      pieces.py:50
-    add x15, x8, #64
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020100f //  1858 ldx x4,x5, [a+2048*i0+2560]                  saber.py:56
-    sub x13, x5, #1920
-    movk x13, #0x2e00, lsl #48
-    .inst 0x002010ad //  1888 stz z46, [scratch+6464]                      pieces.py:50
-    sub x5, x5, #2048
-    movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 //  1894 stz z14, [scratch+6336]                      pieces.py:50
-    movz x10, #0xf9c2
-    movk x10, #0x12, lsl #16
-    .inst 0x002011ca //  1872 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-    movz x6, #0xf072
-    movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  1878 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    movz x15, #0xf062
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1882 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-    movz x13, #0xf052
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1889 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-    sub x5, x10, #2432
-    .inst 0x002011c5 //  1895 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-    add x10, x3, #1152
-    movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //  1866 ldy y1,y2, [scratch+1152]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  1899 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  1903 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-    sub x13, x13, #2048
-    .inst 0x002011cd //  1907 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-    add x5, x8, #192
-    movk x5, #0x4600, lsl #48
-    .inst 0x00201005 //  1870 ldx x6,x7, [a+2048*i0+2688]                  saber.py:56
-    movz x10, #0xe842
-    movk x10, #0x12, lsl #16
-    .inst 0x002011ca //  1911 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-    add x6, x3, #3904
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1874 ldx x0, [scratch+8000]                       saber.py:56
-    add x15, x3, #1536
-    movk x15, #0x4100, lsl #48
-    .inst 0x0020102f //  1876 ldy y1,y2, [scratch+1536]                    matrices.py:25
-    add x13, x8, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1880 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    movz x5, #0x72
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  1915 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
-    add x10, x3, #64
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  1882 ldy y7, [scratch+64]                         matrices.py:25
-    movz x6, #0x62
-    movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //  1919 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-    movz x15, #0x52
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1923 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    add x13, x3, #128
-    .inst 0x0020102d //  1884 ldy y0, [scratch+128]                        matrices.py:25
-    movz x5, #0x42
-    movk x5, #0x17, lsl #16
-    .inst 0x002011c5 //  1927 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
-    add x10, x3, #1920
-    movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //  1886 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    movz x6, #0xf872
-    movk x6, #0x10, lsl #16
-    .inst 0x002011c6 //  1931 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-    movz x15, #0xf862
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  1935 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-    movz x13, #0xf852
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //  1939 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  1943 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    add x10, x10, #384
-    .inst 0x0020102a //  1890 ldy y1,y2, [scratch+2304]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  1947 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  1951 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-    sub x13, x13, #2048
-    .inst 0x002011cd //  1955 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  1959 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-    add x10, x10, #384
-    .inst 0x0020102a //  1894 ldy y1,y2, [scratch+2688]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  1963 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  1967 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
-    sub x13, x13, #2048
-    .inst 0x002011cd //  1971 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  1975 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-    add x10, x3, #4032
-    add x10, x10, #1, lsl #12
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1898 ldx x7, [scratch+8128]                       saber.py:56
-    add x6, x8, #1088
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1900 ldx x2, [a+2048*i0+3584]                     saber.py:56
-    add x15, x8, #576
-    .inst 0x0020100f //  1902 ldx x0, [a+2048*i0+3072]                     saber.py:56
-    movk x15, #0x4300, lsl #48
-    .inst 0x0020100f //  1904 ldx x3,x4, [a+2048*i0+3072]                  saber.py:56
-    add x13, x8, #704
-    movk x13, #0x4500, lsl #48
-    .inst 0x0020100d //  1908 ldx x5,x6, [a+2048*i0+3200]                  saber.py:56
-    add x5, x10, #128
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1912 ldx x1, [scratch+8256]                       saber.py:56
-    add x10, x3, #3072
-    movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //  1914 ldy y1,y2, [scratch+3072]                    matrices.py:25
-    movz x6, #0x72
-    movk x6, #0x13, lsl #16
-    .inst 0x002011c6 //  1979 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-    movz x15, #0x62
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  1983 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-    movz x13, #0x52
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //  1987 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-    movz x5, #0x42
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1991 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    add x10, x10, #384
-    .inst 0x0020102a //  1918 ldy y1,y2, [scratch+3456]                    matrices.py:25
-    movz x6, #0xf872
-    movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  1995 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  1999 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    sub x13, x13, #2048
-    .inst 0x002011cd //  2003 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  2007 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    add x10, x10, #384
-    .inst 0x0020102a //  1922 ldy y1,y2, [scratch+3840]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  2011 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  2015 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    sub x13, x13, #2048
-    .inst 0x002011cd //  2019 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  2023 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-    add x10, x10, #384
-    .inst 0x0020102a //  1936 ldy y1,y2, [scratch+4224]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  2027 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    add x15, x8, #1216
-    movk x15, #0x4700, lsl #48
-    .inst 0x0020100f //  1940 ldx x7,x0, [a+2048*i0+3712]                  saber.py:56
-    movz x13, #0xe862
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //  2031 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-    movz x5, #0xe852
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  2035 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-    sub x10, x8, #192
-    movk x10, #0x4300, lsl #48
-    .inst 0x0020100a //  1948 ldx x3,x4, [a+2048*i0+2304]                  saber.py:56
-    movz x6, #0xe842
-    movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //  2039 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-    add x15, x8, #1088
-    movk x15, #0x4500, lsl #48
-    .inst 0x0020100f //  1952 ldx x5,x6, [a+2048*i0+3584]                  saber.py:56
-    add x13, x3, #512
-    add x13, x13, #1, lsl #12
-    movk x13, #0x4100, lsl #48
-    .inst 0x0020102d //  1956 ldy y1,y2, [scratch+4608]                    matrices.py:25
-    movk x6, #0x72
-    .inst 0x002011c6 //  2043 mac16 z[1::2] += x[320] (*) y[114]           toeplitz.py:42
-    movz x5, #0x62
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  2047 mac16 z[1::2] += x[384] (*) y[98]            toeplitz.py:42
-    movz x10, #0x52
-    movk x10, #0x17, lsl #16
-    .inst 0x002011ca //  2051 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
-    movz x15, #0x42
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  2055 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
-    add x13, x13, #384
-    .inst 0x0020102d //  1968 ldy y1,y2, [scratch+4992]                    matrices.py:25
-    movz x6, #0xf872
-    movk x6, #0x11, lsl #16
-    .inst 0x002011c6 //  2059 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  2063 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-    sub x10, x10, #2048
-    .inst 0x002011ca //  2067 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
-    movz x15, #0xf842
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  2071 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-    add x13, x13, #384
-    .inst 0x0020102d //  1984 ldy y1,y2, [scratch+5376]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  2075 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  2079 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-    sub x10, x10, #2048
-    .inst 0x002011ca //  2083 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-    sub x15, x15, #2048
-    .inst 0x002011cf //  2087 mac16 z[1::2] += x[508] (*) y[66]            toeplitz.py:42
-    add x13, x13, #384
-    .inst 0x0020102d //  2000 ldy y1,y2, [scratch+5760]                    matrices.py:25
-    sub x6, x6, #2048
-    .inst 0x002011c6 //  2091 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  2095 mac16 z[1::2] += x[378] (*) y[98]            toeplitz.py:42
-    sub x10, x10, #2048
-    .inst 0x002011ca //  2099 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
-    .inst 0x0020100c //  2012 ldx x6, [constants]                          toeplitz.py:55
-    sub x15, x8, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2014 ldx x2, [a+2048*i0+2432]                     saber.py:56
-    movz x13, #0xe842
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  2103 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
-    add x6, x3, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2016 ldy y1, [scratch+64]                         matrices.py:25
-    sub x5, x14, #64
-    .inst 0x00201025 //  2018 ldy y2, [scratch+128]                        matrices.py:25
-    movz x10, #0x72
-    movk x10, #0x803, lsl #16
-    .inst 0x002011ca //  2107 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
-    movz x15, #0x1e2
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  2111 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-    movz x13, #0x1d2
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  2115 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2028 ldy y1, [scratch+128]                        matrices.py:25
-    add x6, x3, #64
-    .inst 0x00201026 //  2030 ldy y0, [scratch+64]                         matrices.py:25
-    movz x10, #0x1000
-    movk x10, #0x510, lsl #16
-    .inst 0x0020110a //  2119 extrh x[0] = z[17]                           toeplitz.py:56
-    add x15, x4, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2032 ldx x3, [constants]                          toeplitz.py:55
-    sub x13, x8, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  2034 ldx x4, [a+2048*i0+2240]                     saber.py:56
-    movz x5, #0x1040
-    movk x5, #0x610, lsl #16
-    .inst 0x00201105 //  2120 extrh x[64] = z[33]                          toeplitz.py:56
-    movz x6, #0x1500
-    movk x6, #0x530, lsl #16
-    .inst 0x00201106 //  2121 extrh y[256] = z[19]                         toeplitz.py:56
-    movz x10, #0x1480
-    movk x10, #0x730, lsl #16
-    .inst 0x0020110a //  2122 extrh y[128] = z[51]                         toeplitz.py:56
-    movz x15, #0x15c0
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //  2123 extrh y[448] = z[3]                          toeplitz.py:56
-    movz x13, #0x1140
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //  2124 extrh x[320] = z[49]                         toeplitz.py:56
-    sub x5, x13, #192
-    .inst 0x00201105 //  2125 extrh x[128] = z[49]                         toeplitz.py:56
-    movz x6, #0x11c0
-    movk x6, #0x410, lsl #16
-    .inst 0x00201106 //  2126 extrh x[448] = z[1]                          toeplitz.py:56
-    movz x10, #0x1540
-    movk x10, #0x630, lsl #16
-    .inst 0x0020110a //  2127 extrh y[320] = z[35]                         toeplitz.py:56
-    movz x15, #0xe0b0
-    movk x15, #0x3f5, lsl #16
+    .inst 0x00201006 //  1451 ldx x7, [a+2048*i0+2176]                     saber.py:56
+    sub x15, x14, #3776
+    sub x15, x15, #1519, lsl #12
+    .inst 0x0020124f //  1468 vecint z[3] += x[192] + y[320]               pieces.py:62
+    add x14, x5, #768
+    movk x14, #0x0, lsl #48
+    .inst 0x0020102e //  1453 ldy y0, [a+2048*i0+3264]                     saber.py:56
+    add x7, x5, #960
+    .inst 0x00201027 //  1455 ldy y2, [a+2048*i0+3456]                     saber.py:56
+    add x9, x5, #704
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //  1457 ldx x4, [a+2048*i0+3200]                     saber.py:56
+    add x6, x5, #1280
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  1459 ldy y3, [a+2048*i0+3776]                     saber.py:56
+    add x15, x5, #64
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020100f //  1461 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
+    movz x14, #0x1c0
+    movk x14, #0x77, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1473 vecint z[7] += x[448] + y[448]               pieces.py:62
+    add x7, x5, #1536
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  1465 ldx x7, [a+2048*i0+4032]                     saber.py:56
+    add x9, x5, #320
+    movk x9, #0x4600, lsl #48
+    .inst 0x00201029 //  1467 ldy y6,y7, [a+2048*i0+2816]                  saber.py:56
+    .inst 0x0020102d //  1471 ldy y5, [scratch+192]                        matrices.py:25
+    add x6, x12, #0
+    movk x6, #0xb10, lsl #16
+    .inst 0x002011c6 //  1464 mac16 z[49] = x[0] * y[256]                  saber.py:56
+    add x15, x14, #4032
+    add x15, x15, #1455, lsl #12
+    .inst 0x0020124f //  1491 vecint z[13] += x[128] + y[384]              pieces.py:62
+    movk x14, #0x80
+    movk x14, #0x1b4, lsl #16
+    .inst 0x0020124e //  1479 vecint z[27] += x[256] + y[128]              pieces.py:62
+    add x7, x3, #256
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  1473 ldy y6, [scratch+256]                        matrices.py:25
+    sub x9, x14, #3776
+    sub x9, x9, #3087, lsl #12
+    .inst 0x00201249 //  1492 vecint z[15] += x[192] + y[448]              pieces.py:62
+    add x6, x6, #608, lsl #12
+    .inst 0x002011c6 //  1472 mac16 z[51] = x[384] * y[256]                saber.py:56
+    movz x15, #0x1d6, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2136 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-    sub x13, x8, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  2068 ldx x5, [a+2048*i0+2304]                     saber.py:56
-    movk x15, #0xe130
-    movk x15, #0x1f0, lsl #16
-    .inst 0x0020124f //  2139 vecint z[31] += x[56] + y[304]               toeplitz.py:68
-    add x5, x10, #1024, lsl #12
-    .inst 0x00201105 //  2128 extrh y[320] = z[39]                         toeplitz.py:56
-    add x6, x4, #0
-    movk x6, #0x100, lsl #48
-    .inst 0x00201086 //  2129 ldz z1, [constants]                          toeplitz.py:55
-    movk x15, #0xe1b0
-    movk x15, #0x16, lsl #16
-    .inst 0x0020124f //  2138 vecint z[1] += x[440] + y[432]               toeplitz.py:68
-    add x10, x8, #0
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  2084 ldx x6, [a+2048*i0+2496]                     saber.py:56
-    movz x13, #0x14c0
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //  2130 extrh y[192] = z[11]                         toeplitz.py:56
-    movz x5, #0x2
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  2131 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    .inst 0x0020100c //  2092 ldx x6, [constants]                          toeplitz.py:55
-    movz x6, #0x1400
-    movk x6, #0x530, lsl #16
-    .inst 0x00201106 //  2135 extrh y[0] = z[19]                           toeplitz.py:56
-    add x15, x15, #64
-    add x15, x15, #3600, lsl #12
-    .inst 0x0020124f //  2147 vecint z[15] += x[504] + y[496]              toeplitz.py:68
-    movz x10, #0x15c0
-    movk x10, #0x470, lsl #16
-    .inst 0x0020110a //  2137 extrh y[448] = z[7]                          toeplitz.py:56
-    movz x13, #0x11c0
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //  2140 extrh x[448] = z[5]                          toeplitz.py:56
-    sub x5, x15, #80
-    sub x5, x5, #3604, lsl #12
-    .inst 0x00201245 //  2152 vecint z[1] += x[424] + y[416]               toeplitz.py:68
+    .inst 0x0020124f //  1475 vecint z[29] += x[384] + y[0]                pieces.py:62
+    add x14, x5, #448
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1475 ldy y7, [a+2048*i0+2944]                     saber.py:56
+    add x7, x6, #528, lsl #12
+    .inst 0x002011c7 //  1487 mac16 z[53] = x[448] * y[256]                saber.py:56
+    movz x9, #0x10c0
+    movk x9, #0x490, lsl #16
+    .inst 0x00201109 //  1477 extrh x[192] = z[9]                          pieces.py:63
+    add x6, x15, #192
+    add x6, x6, #2576, lsl #12
+    .inst 0x00201246 //  1488 vecint z[39] += x[448] + y[192]              pieces.py:62
+    add x15, x5, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1477 ldy y4, [a+2048*i0+3840]                     saber.py:56
+    add x14, x5, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1479 ldx x1, [a+2048*i0+2688]                     saber.py:56
+    add x7, x5, #1088
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  1481 ldx x7, [a+2048*i0+3584]                     saber.py:56
+    add x9, x3, #320
+    add x9, x9, #2, lsl #12
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //  1490 stx x3, [scratch+8512]                       pieces.py:63
+    movz x6, #0x1180
+    movk x6, #0x430, lsl #16
+    .inst 0x00201106 //  1482 extrh x[384] = z[3]                          pieces.py:63
+    movz x15, #0x1080
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  1478 extrh x[128] = z[49]                         saber.py:56
+    movz x14, #0x100
+    movk x14, #0x217, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1504 vecint z[33] += x[448] + y[256]              pieces.py:62
+    add x7, x5, #1472
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  1483 ldy y4, [a+2048*i0+3968]                     saber.py:56
+    sub x9, x9, #512
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //  1491 stx x2, [scratch+8000]                       saber.py:56
+    add x6, x13, #2, lsl #12
+    .inst 0x00201046 //  1485 stx x5, [scratch+8384]                       saber.py:56
+    movz x15, #0x1140
+    movk x15, #0x410, lsl #16
+    .inst 0x0020110f //  1499 extrh x[320] = z[1]                          pieces.py:63
+    movk x14, #0x40
+    movk x14, #0xb2, lsl #16
+    .inst 0x0020124e //  1490 vecint z[11] += x[128] + y[64]               pieces.py:62
+    add x7, x14, #2016, lsl #12
+    .inst 0x00201247 //  1480 vecint z[19] += x[0] + y[64]                 pieces.py:62
+    movz x9, #0x1100
+    movk x9, #0x730, lsl #16
+    .inst 0x00201109 //  1486 extrh x[256] = z[51]                         saber.py:56
+    movz x6, #0x11c0
+    movk x6, #0x5d0, lsl #16
+    .inst 0x00201106 //  1489 extrh x[448] = z[29]                         pieces.py:63
+    add x15, x3, #640
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1486 ldy y2, [scratch+640]                        matrices.py:25
+    add x14, x3, #3008
+    add x14, x14, #1, lsl #12
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //  1501 stx x7, [scratch+7104]                       pieces.py:63
+    movz x7, #0x1080
+    movk x7, #0x530, lsl #16
+    .inst 0x00201107 //  1494 extrh x[128] = z[19]                         pieces.py:63
+    movk x6, #0x450, lsl #16
+    .inst 0x00201106 //  1484 extrh x[448] = z[5]                          pieces.py:63
+    movz x9, #0x172
+    movk x9, #0x806, lsl #16
+    .inst 0x002011c9 //  1495 mac16 z[0::2] = x[384] (*) y[370]            toeplitz.py:42
+    movz x15, #0x162
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1500 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+    add x14, x5, #1216
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1488 ldx x0, [a+2048*i0+3712]                     saber.py:56
+    movz x7, #0x100
+    movk x7, #0x250, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  1512 vecint z[37] += x[0] + y[256]                pieces.py:62
     movz x6, #0x1000
-    movk x6, #0x550, lsl #16
-    .inst 0x00201106 //  2141 extrh x[0] = z[21]                           toeplitz.py:56
-    movz x15, #0x1400
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //  2142 extrh y[0] = z[23]                           toeplitz.py:56
-    movz x10, #0x1440
-    movk x10, #0x630, lsl #16
-    .inst 0x0020110a //  2143 extrh y[64] = z[35]                          toeplitz.py:56
-    add x13, x5, #64
-    add x13, x13, #3600, lsl #12
-    .inst 0x0020124d //  2154 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-    movz x5, #0x11c0
-    movk x5, #0x490, lsl #16
-    .inst 0x00201105 //  2144 extrh x[448] = z[9]                          toeplitz.py:56
-    movz x6, #0x1580
-    movk x6, #0x770, lsl #16
-    .inst 0x00201106 //  2145 extrh y[384] = z[55]                         toeplitz.py:56
+    movk x6, #0x470, lsl #16
+    .inst 0x00201106 //  1493 extrh x[0] = z[7]                            pieces.py:63
+    add x9, x3, #576
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  1492 ldy y1, [scratch+576]                        matrices.py:25
+    movk x7, #0x1c0
+    movk x7, #0x111, lsl #16
+    .inst 0x00201247 //  1505 vecint z[17] += x[64] + y[448]               pieces.py:62
+    movz x15, #0x154, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1506 vecint z[21] += x[256] + y[0]                pieces.py:62
+    add x14, x5, #576
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1494 ldx x1, [a+2048*i0+3072]                     saber.py:56
+    add x6, x5, #832
+    movk x6, #0x4700, lsl #48
+    .inst 0x00201026 //  1496 ldy y7,y0, [a+2048*i0+3328]                  saber.py:56
+    add x9, x7, #1536, lsl #12
+    .inst 0x00201249 //  1520 vecint z[23] += x[64] + y[448]               pieces.py:62
+    add x7, x3, #4032
+    add x7, x7, #1, lsl #12
+    movk x7, #0x400, lsl #48
+    .inst 0x00201047 //  1500 stx x4, [scratch+8128]                       saber.py:56
+    movz x15, #0x1040
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  1521 extrh x[64] = z[21]                          pieces.py:63
+    sub x14, x7, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //  1533 stx x1, [scratch+7616]                       pieces.py:63
+    sub x6, x7, #384
+    movk x6, #0x200, lsl #48
+    .inst 0x00201046 //  1506 stx x2, [scratch+7744]                       pieces.py:63
+    add x9, x3, #1024
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1502 ldy y7, [scratch+1024]                       matrices.py:25
+    sub x7, x15, #1536, lsl #12
+    .inst 0x00201107 //  1507 extrh x[64] = z[15]                          pieces.py:63
+    add x15, x5, #640
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1504 ldx x4, [a+2048*i0+3136]                     saber.py:56
+    movz x14, #0x194, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1526 vecint z[25] += x[256] + y[0]                pieces.py:62
+    movz x6, #0x152
+    .inst 0x002011c6 //  1508 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+    movz x9, #0x1080
+    movk x9, #0x4b0, lsl #16
+    .inst 0x00201109 //  1513 extrh x[128] = z[11]                         pieces.py:63
+    movz x7, #0x142
+    movk x7, #0x3, lsl #16
+    .inst 0x002011c7 //  1514 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+    movz x15, #0x10c0
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //  1518 extrh x[192] = z[33]                         pieces.py:63
+    movz x14, #0x1100
+    movk x14, #0x510, lsl #16
+    .inst 0x0020110e //  1519 extrh x[256] = z[17]                         pieces.py:63
+    add x6, x3, #576
+    add x6, x6, #2, lsl #12
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //  1520 stx x1, [scratch+8768]                       pieces.py:63
+    movz x9, #0x1040
+    movk x9, #0x650, lsl #16
+    .inst 0x00201109 //  1527 extrh x[64] = z[37]                          pieces.py:63
+    sub x7, x6, #2112
+    .inst 0x00201047 //  1540 stx x1, [scratch+6656]                       pieces.py:63
+    movz x15, #0xf872
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  1522 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+    sub x14, x6, #1344
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1531 stx x4, [scratch+7424]                       pieces.py:63
+    sub x6, x6, #256
+    .inst 0x00201006 //  1518 ldx x1, [scratch+8512]                       pieces.py:63
+    add x9, x3, #960
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //  1515 ldy y6, [scratch+960]                        matrices.py:25
+    sub x7, x6, #1664
+    movk x7, #0x300, lsl #48
+    .inst 0x00201047 //  1530 stx x3, [scratch+6848]                       pieces.py:63
+    sub x15, x6, #640
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1525 stx x2, [scratch+7872]                       pieces.py:63
+    movz x14, #0x1080
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1528 extrh x[128] = z[53]                         saber.py:56
+    add x6, x15, #384
+    .inst 0x00201046 //  1541 stx x2, [scratch+8256]                       saber.py:56
+    movz x9, #0xc0
+    movk x9, #0x1f2, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1540 vecint z[31] += x[128] + y[192]              pieces.py:62
+    movk x14, #0x570, lsl #16
+    .inst 0x0020110e //  1534 extrh x[128] = z[23]                         pieces.py:63
+    sub x7, x15, #384
+    .inst 0x00201047 //  1547 stx x2, [scratch+7488]                       pieces.py:63
+    movz x15, #0x10c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1554 extrh x[192] = z[31]                         pieces.py:63
+    add x6, x14, #1024, lsl #12
+    .inst 0x00201106 //  1529 extrh x[128] = z[27]                         pieces.py:63
+    sub x9, x7, #512
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //  1566 stx x3, [scratch+6976]                       pieces.py:63
+    sub x14, x7, #256
+    .inst 0x0020104e //  1542 stx x2, [scratch+7232]                       pieces.py:63
+    sub x7, x6, #512, lsl #12
+    .inst 0x00201107 //  1541 extrh x[128] = z[25]                         pieces.py:63
+    add x15, x14, #128
+    .inst 0x0020104f //  1554 stx x2, [scratch+7360]                       pieces.py:63
+    movz x6, #0xf862
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  1530 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+    movz x9, #0xf852
+    movk x9, #0x7, lsl #16
+    .inst 0x002011c9 //  1535 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+    movz x14, #0xf842
+    .inst 0x002011ce //  1542 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+    movz x7, #0xf1b2
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  1546 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
+    add x15, x3, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1534 ldy y4, [scratch+1408]                       matrices.py:25
+    add x6, x5, #1152
+    .inst 0x00201006 //  1536 ldx x2, [a+2048*i0+3648]                     saber.py:56
+    movz x9, #0xf1a2
+    movk x9, #0x6, lsl #16
+    .inst 0x002011c9 //  1550 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
+    add x14, x3, #1344
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1538 ldy y3, [scratch+1344]                       matrices.py:25
+    movz x7, #0x10c0
+    movk x7, #0x4d0, lsl #16
+    .inst 0x00201107 //  1539 extrh x[192] = z[13]                         pieces.py:63
+    movz x15, #0xf192
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1555 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
+    movz x6, #0xf182
+    .inst 0x002011c6 //  1559 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+    add x9, x5, #1408
+    movk x9, #0x0, lsl #48
+    .inst 0x00201029 //  1543 ldy y0, [a+2048*i0+3904]                     saber.py:56
+    movz x14, #0x232, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1567 vecint z[35] += x[128] + y[0]                pieces.py:62
+    movz x7, #0x1080
+    movk x7, #0x630, lsl #16
+    .inst 0x00201107 //  1581 extrh x[128] = z[35]                         pieces.py:63
+    movz x15, #0xe8f2
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  1563 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+    movz x6, #0xe8e2
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  1568 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
+    add x9, x3, #1792
+    .inst 0x00201029 //  1545 ldy y0, [scratch+1792]                       matrices.py:25
+    add x14, x13, #2368
+    .inst 0x0020102e //  1548 ldy y5, [scratch+2560]                       matrices.py:25
+    add x7, x13, #384
+    add x7, x7, #2, lsl #12
+    .inst 0x00201007 //  1550 ldx x5, [scratch+8768]                       pieces.py:63
+    add x15, x3, #1728
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  1552 ldy y7, [scratch+1728]                       matrices.py:25
+    movz x6, #0xe8d2
+    movk x6, #0x7, lsl #16
+    .inst 0x002011c6 //  1572 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+    movz x9, #0xe8c2
+    .inst 0x002011c9 //  1576 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+    sub x14, x7, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1560 ldx x6, [scratch+7424]                       pieces.py:63
+    add x7, x3, #2112
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  1555 ldy y1, [scratch+2112]                       matrices.py:25
+    sub x15, x14, #704
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1593 stx x2, [scratch+6720]                       pieces.py:63
+    movz x6, #0x1080
+    movk x6, #0x670, lsl #16
+    .inst 0x00201106 //  1580 extrh x[128] = z[39]                         pieces.py:63
+    add x9, x15, #576
+    .inst 0x00201049 //  1594 stx x2, [scratch+7296]                       pieces.py:63
+    movz x14, #0x1f2
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1582 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+    add x7, x3, #3328
+    add x7, x7, #1, lsl #12
+    .inst 0x00201007 //  1562 ldx x0, [scratch+7424]                       pieces.py:63
+    add x15, x3, #2176
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1558 ldy y2, [scratch+2176]                       matrices.py:25
+    add x6, x9, #576
+    .inst 0x00201006 //  1564 ldx x2, [scratch+7872]                       pieces.py:63
+    add x9, x7, #320
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1567 ldx x1, [scratch+7744]                       pieces.py:63
+    add x14, x3, #2496
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1569 ldy y4, [scratch+2496]                       matrices.py:25
+    add x7, x3, #3648
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  1571 ldy y6, [scratch+3648]                       matrices.py:25
+    movz x15, #0x1e2
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  1586 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
+    movz x6, #0x1d2
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1590 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+    add x9, x14, #2176
+    add x9, x9, #1, lsl #12
+    .inst 0x00201009 //  1573 ldx x4, [scratch+8768]                       pieces.py:63
+    movz x14, #0x1c2
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //  1594 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    add x7, x3, #2880
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  1575 ldy y7, [scratch+2880]                       matrices.py:25
+    add x15, x10, #3712
+    .inst 0x002011cf //  1598 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+    sub x6, x6, #2416
+    .inst 0x002011c6 //  1602 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
+    movz x9, #0xf852
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  1606 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
+    movz x14, #0xf842
+    .inst 0x002011ce //  1610 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+    add x7, x10, #1856
+    .inst 0x002011c7 //  1614 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+    sub x15, x6, #1856
+    .inst 0x002011cf //  1618 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
+    sub x6, x9, #1856
+    .inst 0x002011c6 //  1622 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
+    movz x9, #0xf102
+    .inst 0x002011c9 //  1626 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+    add x14, x13, #3136
+    .inst 0x0020102e //  1577 ldy y5, [scratch+3328]                       matrices.py:25
+    add x7, x3, #3264
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  1579 ldy y4, [scratch+3264]                       matrices.py:25
+    add x15, x3, #4032
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1581 ldy y1, [scratch+4032]                       matrices.py:25
+    add x6, x3, #2944
+    .inst 0x00201026 //  1583 ldy y0, [scratch+2944]                       matrices.py:25
+    .inst 0x002011ca //  1630 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    movz x9, #0xe9e2
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //  1634 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    movz x14, #0xe9d2
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  1638 mac16 z[0::2] += x[378] (*) y[466]           toeplitz.py:42
+    add x7, x7, #3968
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1585 ldx x3, [scratch+7232]                       pieces.py:63
+    movz x15, #0xe9c2
+    .inst 0x002011cf //  1642 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+    add x6, x7, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1587 ldx x2, [scratch+7360]                       pieces.py:63
+    add x9, x7, #256
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1589 ldx x1, [scratch+7488]                       pieces.py:63
+    movz x14, #0x132
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //  1646 mac16 z[0::2] += x[64] (*) y[306]            toeplitz.py:42
+    movz x7, #0x122
+    movk x7, #0x2, lsl #16
+    .inst 0x002011c7 //  1650 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
+    movz x15, #0x112
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  1654 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
+    sub x6, x6, #256
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //  1591 ldx x4, [scratch+7104]                       pieces.py:63
+    add x9, x3, #3712
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1595 ldy y7, [scratch+3712]                       matrices.py:25
+    add x14, x3, #3520
+    add x14, x14, #1, lsl #12
+    .inst 0x0020100e //  1597 ldx x0, [scratch+7616]                       pieces.py:63
+    movz x7, #0x102
+    movk x7, #0x4, lsl #16
+    .inst 0x002011c7 //  1658 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+    movz x15, #0xf9b2
+    .inst 0x002011cf //  1662 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
+    movz x6, #0xf9a2
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1666 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
+    add x9, x9, #3008
+    .inst 0x00201009 //  1621 ldx x7, [scratch+6720]                       pieces.py:63
+    sub x14, x14, #2432
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1599 ldy y3, [scratch+5184]                       matrices.py:25
+    add x7, x10, #4000
+    .inst 0x002011c7 //  1670 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
+    add x15, x3, #1, lsl #12
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1601 ldy y2, [scratch+4096]                       matrices.py:25
+    movz x6, #0xf982
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  1674 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+    add x9, x13, #128
+    add x9, x9, #1, lsl #12
+    .inst 0x00201029 //  1603 ldy y5, [scratch+4416]                       matrices.py:25
+    movz x14, #0xf072
+    .inst 0x002011ce //  1678 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+    movz x7, #0xf062
+    movk x7, #0x1, lsl #16
+    .inst 0x002011c7 //  1682 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
+    add x15, x9, #64
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1605 ldy y6, [scratch+4480]                       matrices.py:25
+    add x6, x9, #2560
+    .inst 0x00201006 //  1607 ldx x5, [scratch+6976]                       pieces.py:63
+    add x9, x9, #384
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1609 ldy y7, [scratch+4800]                       matrices.py:25
+    add x14, x15, #2368
+    .inst 0x0020100e //  1611 ldx x6, [scratch+6848]                       pieces.py:63
+    add x7, x3, #768
+    add x7, x7, #1, lsl #12
+    .inst 0x00201027 //  1613 ldy y0, [scratch+4864]                       matrices.py:25
+    add x15, x7, #384
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1615 ldy y4, [scratch+5248]                       matrices.py:25
+    add x6, x10, #1632
+    .inst 0x002011c6 //  1686 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
+    movz x9, #0xf042
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //  1690 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+    movz x14, #0xe972
+    .inst 0x002011ce //  1694 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
+    movz x7, #0xe962
+    movk x7, #0x1, lsl #16
+    .inst 0x002011c7 //  1698 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+    sub x15, x10, #160
+    .inst 0x002011cf //  1702 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
+    sub x6, x9, #1792
+    .inst 0x002011c6 //  1706 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+    movz x9, #0x1f2
+    movk x9, #0x6, lsl #16
+    .inst 0x002011c9 //  1710 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+    movz x14, #0x1e2
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1714 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+    add x7, x3, #3200
+    add x7, x7, #1, lsl #12
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  1627 ldx x1, [scratch+7296]                       pieces.py:63
+    add x15, x3, #2560
+    add x15, x15, #1, lsl #12
+    .inst 0x0020100f //  1629 ldx x0, [scratch+6656]                       pieces.py:63
+    add x6, x13, #1280
+    add x6, x6, #1, lsl #12
+    .inst 0x00201026 //  1631 ldy y5, [scratch+5568]                       matrices.py:25
+    add x9, x6, #64
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //  1633 ldy y6, [scratch+5632]                       matrices.py:25
+    movz x14, #0x1d2
+    .inst 0x002011ce //  1718 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
+    movz x7, #0x1c2
+    movk x7, #0x1, lsl #16
+    .inst 0x002011c7 //  1722 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    movz x15, #0xf8f2
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  1726 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+    movz x6, #0xf8e2
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  1730 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+    add x9, x9, #320
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  1643 ldy y1, [scratch+5952]                       matrices.py:25
+    sub x14, x5, #448
+    .inst 0x0020100e //  1645 ldx x2, [a+2048*i0+2048]                     saber.py:56
+    sub x7, x11, #64
+    .inst 0x00201007 //  1647 ldx x4, [constants]                          toeplitz.py:55
+    add x15, x9, #64
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1649 ldy y2, [scratch+6016]                       matrices.py:25
+    movz x6, #0xf8d2
+    movk x6, #0x7, lsl #16
+    .inst 0x002011c6 //  1734 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
+    movz x9, #0xf8c2
+    .inst 0x002011c9 //  1738 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
+    movz x14, #0xf172
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  1742 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
+    movz x7, #0xf162
+    movk x7, #0x6, lsl #16
+    .inst 0x002011c7 //  1746 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
+    sub x15, x6, #1920
+    .inst 0x002011cf //  1750 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+    movz x6, #0xf142
+    .inst 0x002011c6 //  1754 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+    sub x9, x14, #2304
+    .inst 0x002011c9 //  1758 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+    sub x14, x7, #2304
+    .inst 0x002011ce //  1762 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+    sub x7, x15, #2304
+    .inst 0x002011c7 //  1766 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+    movz x15, #0xe842
+    .inst 0x002011cf //  1770 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+    movz x6, #0x1000
+    movk x6, #0x400, lsl #16
+    .inst 0x00201106 //  1786 extrh x[0] = z[0]                            toeplitz.py:56
+    movz x9, #0x1040
+    movk x9, #0x500, lsl #16
+    .inst 0x00201109 //  1787 extrh x[64] = z[16]                          toeplitz.py:56
+    movz x14, #0x1440
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  1788 extrh y[64] = z[18]                          toeplitz.py:56
+    movz x7, #0x1400
+    movk x7, #0x420, lsl #16
+    .inst 0x00201107 //  1789 extrh y[0] = z[2]                            toeplitz.py:56
+    movz x15, #0xe030
+    movk x15, #0xe0, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1801 vecint z[14] += x[56] + y[48]                toeplitz.py:68
+    movz x6, #0x10c0
+    movk x6, #0x700, lsl #16
+    .inst 0x00201106 //  1790 extrh x[192] = z[48]                         toeplitz.py:56
+    add x9, x3, #0
+    movk x9, #0x4100, lsl #48
+    .inst 0x00201029 //  1707 ldy y1,y2, [scratch]                         matrices.py:25
+    movz x14, #0x72
+    movk x14, #0x812, lsl #16
+    .inst 0x002011ce //  1774 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
+    movz x7, #0x1080
+    movk x7, #0x600, lsl #16
+    .inst 0x00201107 //  1791 extrh x[128] = z[32]                         toeplitz.py:56
     add x15, x4, #0
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  2124 ldy y7, [constants]                          toeplitz.py:55
-    movk x13, #0xe070
-    movk x13, #0x2f1, lsl #16
-    .inst 0x0020124d //  2155 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-    movz x10, #0x1040
-    movk x10, #0x650, lsl #16
-    .inst 0x0020110a //  2146 extrh x[64] = z[37]                          toeplitz.py:56
-    movz x5, #0x1080
-    movk x5, #0x750, lsl #16
-    .inst 0x00201105 //  2148 extrh x[128] = z[53]                         toeplitz.py:56
-    movz x6, #0x1400
-    movk x6, #0x4b0, lsl #16
-    .inst 0x00201106 //  2149 extrh y[0] = z[11]                           toeplitz.py:56
-    movk x13, #0x61d0
-    movk x13, #0x16, lsl #16
-    .inst 0x0020124d //  2161 vecint z[1] += x[408] + y[464]               toeplitz.py:68
-    sub x15, x8, #128
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  2130 ldx x6, [a+2048*i0+2368]                     saber.py:56
-    movz x10, #0x1500
-    movk x10, #0x570, lsl #16
-    .inst 0x0020110a //  2150 extrh y[256] = z[23]                         toeplitz.py:56
-    movk x13, #0xa1a0
-    movk x13, #0x3f2, lsl #16
-    .inst 0x0020124d //  2160 vecint z[63] += x[168] + y[416]              toeplitz.py:68
-    add x5, x14, #320
-    .inst 0x00201025 //  2133 ldy y2, [scratch+512]                        matrices.py:25
-    add x6, x3, #1600
-    .inst 0x00201026 //  2135 ldy y0, [scratch+1600]                       matrices.py:25
-    movk x13, #0xa120
-    movk x13, #0x1f0, lsl #16
-    .inst 0x0020124d //  2162 vecint z[31] += x[40] + y[288]               toeplitz.py:68
-    movz x15, #0x1000
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //  2151 extrh x[0] = z[25]                           toeplitz.py:56
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2153 extrh y[256] = z[27]                         toeplitz.py:56
-    add x5, x3, #448
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2138 ldy y1, [scratch+448]                        matrices.py:25
-    sub x6, x13, #80
-    sub x6, x6, #3988, lsl #12
-    .inst 0x00201246 //  2168 vecint z[15] += x[472] + y[208]              toeplitz.py:68
-    movk x13, #0xa160
-    movk x13, #0x2f1, lsl #16
-    .inst 0x0020124d //  2163 vecint z[47] += x[104] + y[352]              toeplitz.py:68
-    movz x15, #0x1540
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //  2156 extrh y[320] = z[43]                         toeplitz.py:56
-    movz x10, #0x1040
-    movk x10, #0x690, lsl #16
-    .inst 0x0020110a //  2157 extrh x[64] = z[41]                          toeplitz.py:56
-    add x5, x6, #64
-    add x5, x5, #3984, lsl #12
-    .inst 0x00201245 //  2169 vecint z[31] += x[24] + y[272]               toeplitz.py:68
-    sub x6, x8, #64
-    movk x6, #0x4700, lsl #48
-    .inst 0x00201006 //  2144 ldx x7,x0, [a+2048*i0+2432]                  saber.py:56
-    add x13, x3, #1984
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2148 ldy y3, [scratch+1984]                       matrices.py:25
-    add x15, x3, #1216
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  2150 ldy y4, [scratch+1216]                       matrices.py:25
-    movz x10, #0x1080
-    movk x10, #0x790, lsl #16
-    .inst 0x0020110a //  2158 extrh x[128] = z[57]                         toeplitz.py:56
-    movz x5, #0x1580
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201105 //  2159 extrh y[384] = z[59]                         toeplitz.py:56
-    movz x6, #0x6150
-    movk x6, #0x2f1, lsl #16
+    .inst 0x0020102f //  1715 ldy y7, [constants]                          toeplitz.py:55
+    .inst 0x00201084 //  1792 ldz z0, [constants]                          toeplitz.py:55
+    sub x6, x5, #320
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1719 ldx x6, [a+2048*i0+2176]                     saber.py:56
+    movz x9, #0x1140
+    movk x9, #0x440, lsl #16
+    .inst 0x00201109 //  1793 extrh x[320] = z[4]                          toeplitz.py:56
+    movz x14, #0x14c0
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //  1794 extrh y[192] = z[22]                         toeplitz.py:56
+    movz x7, #0x1500
+    movk x7, #0x520, lsl #16
+    .inst 0x00201107 //  1795 extrh y[256] = z[18]                         toeplitz.py:56
+    sub x6, x5, #384
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1731 ldx x7, [a+2048*i0+2112]                     saber.py:56
+    movz x9, #0x1580
+    movk x9, #0x720, lsl #16
+    .inst 0x00201109 //  1796 extrh y[384] = z[50]                         toeplitz.py:56
+    movz x14, #0x62
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //  1778 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
+    movz x7, #0x1540
+    movk x7, #0x620, lsl #16
+    .inst 0x00201107 //  1797 extrh y[320] = z[34]                         toeplitz.py:56
+    movz x6, #0xe130
+    movk x6, #0x1e1, lsl #16
     movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  2174 vecint z[47] += x[88] + y[336]               toeplitz.py:68
-    movk x6, #0x6190
-    movk x6, #0x3f2, lsl #16
-    .inst 0x00201246 //  2175 vecint z[63] += x[152] + y[400]              toeplitz.py:68
-    movz x13, #0xf872
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  2164 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-    movz x15, #0xf862
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2170 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-    movz x10, #0xf852
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  2176 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-    movz x5, #0xf842
-    movk x5, #0x7, lsl #16
-    .inst 0x002011c5 //  2180 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-    add x6, x3, #832
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2155 ldy y1, [scratch+832]                        matrices.py:25
-    add x13, x3, #2816
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2157 ldy y6, [scratch+2816]                       matrices.py:25
-    add x15, x14, #704
-    .inst 0x0020102f //  2159 ldy y2, [scratch+896]                        matrices.py:25
-    movz x10, #0xf072
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  2184 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-    add x5, x8, #832
-    movk x5, #0x4100, lsl #48
-    .inst 0x00201005 //  2161 ldx x1,x2, [a+2048*i0+3328]                  saber.py:56
-    movz x6, #0xf062
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2188 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-    movz x13, #0xf052
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  2192 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-    add x15, x8, #256
+    .inst 0x00201246 //  1809 vecint z[30] += x[120] + y[304]              toeplitz.py:68
+    movk x6, #0xe170
+    movk x6, #0x2e2, lsl #16
+    .inst 0x00201246 //  1810 vecint z[46] += x[184] + y[368]              toeplitz.py:68
+    movk x7, #0x760, lsl #16
+    .inst 0x00201107 //  1798 extrh y[320] = z[54]                         toeplitz.py:56
+    movz x9, #0x1500
+    movk x9, #0x660, lsl #16
+    .inst 0x00201109 //  1799 extrh y[256] = z[38]                         toeplitz.py:56
+    movz x14, #0x1040
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //  1800 extrh x[64] = z[20]                          toeplitz.py:56
+    movz x6, #0x1080
+    movk x6, #0x640, lsl #16
+    .inst 0x00201106 //  1802 extrh x[128] = z[36]                         toeplitz.py:56
+    movz x7, #0xa0e0
+    movk x7, #0x1e1, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  1814 vecint z[30] += x[104] + y[224]              toeplitz.py:68
+    add x9, x14, #1024, lsl #12
+    .inst 0x00201109 //  1803 extrh x[64] = z[24]                          toeplitz.py:56
+    .inst 0x0020100f //  1775 ldx x7, [constants]                          toeplitz.py:55
+    movk x7, #0xe1f0
+    movk x7, #0x7, lsl #16
+    .inst 0x00201247 //  1804 vecint z[0] += x[504] + y[496]               toeplitz.py:68
+    movz x14, #0x52
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1782 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
+    sub x6, x5, #256
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1783 ldx x6, [a+2048*i0+2240]                     saber.py:56
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2165 ldx x3, [a+2048*i0+2752]                     saber.py:56
-    movz x10, #0xf042
-    movk x10, #0x7, lsl #16
-    .inst 0x002011ca //  2196 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-    add x5, x3, #1664
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2167 ldy y1, [scratch+1664]                       matrices.py:25
-    add x6, x14, #2176
-    .inst 0x00201026 //  2169 ldy y2, [scratch+2368]                       matrices.py:25
-    add x13, x3, #1280
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  2171 ldy y5, [scratch+1280]                       matrices.py:25
-    movz x15, #0xe932
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  2200 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-    movz x10, #0xe922
-    movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  2204 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-    movz x5, #0xe912
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  2208 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-    movz x6, #0xe902
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  2212 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-    add x13, x13, #1472
-    .inst 0x0020102d //  2173 ldy y5, [scratch+2752]                       matrices.py:25
-    add x15, x3, #2048
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  2175 ldy y4, [scratch+2048]                       matrices.py:25
-    add x10, x8, #320
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020100a //  2177 ldx x4,x5, [a+2048*i0+2816]                  saber.py:56
-    add x5, x8, #768
-    .inst 0x00201005 //  2181 ldx x0, [a+2048*i0+3264]                     saber.py:56
-    add x6, x8, #448
-    movk x6, #0x4600, lsl #48
-    .inst 0x00201006 //  2183 ldx x6,x7, [a+2048*i0+2944]                  saber.py:56
-    movz x13, #0x32
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  2216 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-    movz x15, #0x22
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2220 mac16 z[0::2] += x[320] (*) y[34]            toeplitz.py:42
-    movz x10, #0x12
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  2224 mac16 z[0::2] += x[384] (*) y[18]            toeplitz.py:42
-    movz x5, #0x2
-    movk x5, #0x7, lsl #16
-    .inst 0x002011c5 //  2228 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-    sub x6, x13, #1856
-    .inst 0x002011c6 //  2232 mac16 z[0::2] += x[254] (*) y[242]           toeplitz.py:42
-    movk x13, #0xf8e2
-    .inst 0x002011cd //  2236 mac16 z[0::2] += x[318] (*) y[226]           toeplitz.py:42
-    sub x15, x10, #1856
-    .inst 0x002011cf //  2240 mac16 z[0::2] += x[382] (*) y[210]           toeplitz.py:42
-    add x10, x3, #3136
-    .inst 0x0020102a //  2187 ldy y0, [scratch+3136]                       matrices.py:25
-    add x5, x3, #3200
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2189 ldy y1, [scratch+3200]                       matrices.py:25
-    movz x6, #0xf8c2
-    movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //  2244 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-    add x13, x3, #3520
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  2191 ldy y4, [scratch+3520]                       matrices.py:25
-    add x15, x3, #2432
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2193 ldy y3, [scratch+2432]                       matrices.py:25
-    movz x10, #0xf0b2
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2248 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    movz x5, #0xf0a2
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2252 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    movz x6, #0xf092
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2256 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    movz x13, #0xf082
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  2260 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    add x15, x14, #3712
-    .inst 0x0020102f //  2195 ldy y2, [scratch+3904]                       matrices.py:25
-    add x10, x3, #3968
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  2197 ldy y3, [scratch+3968]                       matrices.py:25
-    movz x5, #0xe972
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  2264 mac16 z[0::2] += x[250] (*) y[370]           toeplitz.py:42
-    movz x6, #0xe962
-    movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  2268 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-    movz x13, #0xe952
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  2272 mac16 z[0::2] += x[378] (*) y[338]           toeplitz.py:42
-    movz x15, #0xe942
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2276 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-    add x10, x8, #1344
-    movk x10, #0x4500, lsl #48
-    .inst 0x0020100a //  2199 ldx x5,x6, [a+2048*i0+3840]                  saber.py:56
-    add x5, x8, #960
-    movk x5, #0x4300, lsl #48
-    .inst 0x00201005 //  2203 ldx x3,x4, [a+2048*i0+3456]                  saber.py:56
-    movz x6, #0x32
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  2280 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
-    add x13, x3, #2240
-    add x13, x13, #1, lsl #12
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2207 ldy y6, [scratch+6336]                       pieces.py:51
-    movz x15, #0x22
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  2284 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-    movz x10, #0x12
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2288 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-    movz x5, #0x2
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2292 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-    sub x6, x13, #1984
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2209 ldy y1, [scratch+4352]                       matrices.py:25
-    add x13, x3, #192
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  2211 ldy y0, [scratch+4288]                       matrices.py:25
-    add x15, x3, #3584
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  2213 ldy y5, [scratch+3584]                       matrices.py:25
-    movz x10, #0xf932
-    .inst 0x002011ca //  2296 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
-    movz x5, #0xf922
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  2300 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
-    movz x6, #0xf912
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  2304 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
-    movz x13, #0xf902
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  2308 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-    add x15, x15, #1152
-    .inst 0x0020102f //  2221 ldy y5, [scratch+4736]                       matrices.py:25
-    movz x10, #0xf0b2
-    .inst 0x002011ca //  2312 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
-    sub x5, x15, #64
-    movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  2225 ldy y4, [scratch+4672]                       matrices.py:25
-    movz x6, #0xf0a2
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  2316 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    movz x13, #0xf092
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  2320 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    movz x15, #0xf082
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2324 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    add x10, x14, #768
-    add x10, x10, #1, lsl #12
-    .inst 0x0020102a //  2237 ldy y2, [scratch+5056]                       matrices.py:25
-    add x5, x10, #64
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  2239 ldy y3, [scratch+5120]                       matrices.py:25
-    movz x6, #0xe832
-    .inst 0x002011c6 //  2328 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-    add x13, x8, #1472
-    movk x13, #0x4700, lsl #48
-    .inst 0x0020100d //  2241 ldx x7,x0, [a+2048*i0+3968]                  saber.py:56
-    movz x15, #0xe822
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2332 mac16 z[0::2] += x[122] (*) y[34]            toeplitz.py:42
-    movz x10, #0x1040
-    movk x10, #0x4d0, lsl #16
-    .inst 0x0020110a //  2336 extrh x[64] = z[13]                          toeplitz.py:56
-    movz x5, #0xe812
-    movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  2337 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
-    movz x6, #0xe802
-    movk x6, #0x3, lsl #16
-    .inst 0x002011c6 //  2341 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
-    add x13, x3, #1344
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  2257 ldy y0, [scratch+5440]                       matrices.py:25
-    add x15, x8, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  2259 ldx x4, [a+2048*i0+3776]                     saber.py:56
-    movz x10, #0x10c0
-    movk x10, #0x6d0, lsl #16
-    .inst 0x0020110a //  2345 extrh x[192] = z[45]                         toeplitz.py:56
-    add x5, x13, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2261 ldy y1, [scratch+5504]                       matrices.py:25
-    movz x6, #0x132
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2346 mac16 z[0::2] += x[320] (*) y[306]           toeplitz.py:42
-    movz x13, #0x122
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  2350 mac16 z[0::2] += x[384] (*) y[290]           toeplitz.py:42
-    movz x15, #0x112
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2354 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
-    movz x10, #0x1080
-    movk x10, #0x5d0, lsl #16
-    .inst 0x0020110a //  2358 extrh x[128] = z[29]                         toeplitz.py:56
-    movz x5, #0x102
-    .inst 0x002011c5 //  2359 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-    add x6, x3, #1792
-    add x6, x6, #1, lsl #12
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2281 ldy y5, [scratch+5888]                       matrices.py:25
-    movz x13, #0xf8b2
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  2363 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
-    movz x15, #0xf8a2
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2367 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
-    sub x10, x6, #64
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  2289 ldy y4, [scratch+5824]                       matrices.py:25
-    movz x5, #0xf892
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  2371 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-    movz x6, #0xf882
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  2375 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-    add x13, x14, #2176
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  2297 ldy y2, [scratch+6464]                       pieces.py:51
-    movz x15, #0xf032
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  2379 mac16 z[0::2] += x[316] (*) y[50]            toeplitz.py:42
-    movz x10, #0xf022
-    movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  2383 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-    sub x5, x5, #2176
-    .inst 0x002011c5 //  2387 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-    sub x6, x6, #2176
-    .inst 0x002011c6 //  2391 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-    add x13, x3, #2304
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  2313 ldy y0, [scratch+6400]                       pieces.py:51
-    sub x15, x15, #1792
-    .inst 0x002011cf //  2395 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-    movz x10, #0x1100
-    movk x10, #0x7d0, lsl #16
-    .inst 0x0020110a //  2399 extrh x[256] = z[61]                         toeplitz.py:56
-    add x5, x13, #128
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2321 ldy y1, [scratch+6528]                       pieces.py:51
-    movz x6, #0xe922
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2400 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-    movz x13, #0xe912
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  2404 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-    movz x15, #0x2080
-    movk x15, #0x2f3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2412 vecint z[47] += x[200] + y[128]              pieces.py:28
-    movz x10, #0xe902
-    movk x10, #0x7, lsl #16
-    .inst 0x002011ca //  2408 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-    movk x15, #0x2180
-    movk x15, #0xf1, lsl #16
-    .inst 0x0020124f //  2413 vecint z[15] += x[72] + y[384]               pieces.py:28
-    add x5, x4, #0
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  2338 ldx x4, [constants]                          toeplitz.py:55
-    movz x6, #0x1580
-    movk x6, #0x720, lsl #16
-    .inst 0x00201106 //  2422 extrh y[384] = z[50]                         toeplitz.py:56
-    movz x13, #0x1000
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //  2423 extrh x[0] = z[48]                           toeplitz.py:56
-    movk x15, #0x2000
-    movk x15, #0x1f2, lsl #16
-    .inst 0x0020124f //  2414 vecint z[31] += x[136] + y[0]                pieces.py:28
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  2347 ldx x2, [constants]                          toeplitz.py:55
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2349 ldx x1, [constants]                          toeplitz.py:55
-    movz x10, #0x11c0
-    movk x10, #0x600, lsl #16
-    .inst 0x0020110a //  2424 extrh x[448] = z[32]                         toeplitz.py:56
-    movz x6, #0x1540
-    movk x6, #0x620, lsl #16
-    .inst 0x00201106 //  2425 extrh y[320] = z[34]                         toeplitz.py:56
-    add x13, x15, #368
-    add x13, x13, #3932, lsl #12
-    .inst 0x0020124d //  2437 vecint z[46] += x[504] + y[368]              toeplitz.py:68
-    movk x15, #0xe1b0
-    movk x15, #0x3e0, lsl #16
-    .inst 0x0020124f //  2435 vecint z[62] += x[56] + y[432]               toeplitz.py:68
-    movz x5, #0x1000
-    movk x5, #0x640, lsl #16
-    .inst 0x00201105 //  2426 extrh x[0] = z[36]                           toeplitz.py:56
-    movz x10, #0x1400
-    movk x10, #0x420, lsl #16
-    .inst 0x0020110a //  2427 extrh y[0] = z[2]                            toeplitz.py:56
-    sub x6, x6, #64
-    .inst 0x00201106 //  2428 extrh y[256] = z[34]                         toeplitz.py:56
-    movz x13, #0x22f0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  2416 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    movk x13, #0x21f0, lsl #16
-    .inst 0x0020124d //  2418 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    movz x15, #0x10c0
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //  2429 extrh x[192] = z[4]                          toeplitz.py:56
-    .inst 0x002010a7 //  2432 stz z31, [out+512*i0+832]                    saber.py:31
-    movz x5, #0x1580
-    movk x5, #0x760, lsl #16
-    .inst 0x00201105 //  2430 extrh y[384] = z[54]                         toeplitz.py:56
-    movz x10, #0x1540
-    movk x10, #0x660, lsl #16
-    .inst 0x0020110a //  2431 extrh y[320] = z[38]                         toeplitz.py:56
-    movz x6, #0x1040
-    movk x6, #0x7d0, lsl #16
-    .inst 0x00201106 //  2415 extrh x[64] = z[61]                          toeplitz.py:56
-    movz x13, #0x2040
-    movk x13, #0x3f1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2433 vecint z[63] += x[72] + y[64]                saber.py:104
-    sub x15, x6, #2304, lsl #12
-    .inst 0x0020110f //  2434 extrh x[64] = z[52]                          toeplitz.py:56
-    movk x13, #0xa160
-    movk x13, #0x2e0, lsl #16
-    .inst 0x0020124d //  2446 vecint z[46] += x[40] + y[352]               toeplitz.py:68
-    movz x5, #0x1180
-    movk x5, #0x500, lsl #16
-    .inst 0x00201105 //  2436 extrh x[384] = z[16]                         toeplitz.py:56
-    movz x10, #0x20f0, lsl #16
-    movk x10, #0xc02, lsl #48
-    .inst 0x0020124a //  2417 vecint z[15] = z.u16 >> 3 round              saber.py:31
+    .inst 0x0020102f //  1785 ldy y3, [constants]                          toeplitz.py:55
+    sub x9, x14, #16
+    .inst 0x002011c9 //  1805 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+    movz x7, #0x1180
+    movk x7, #0x540, lsl #16
+    .inst 0x00201107 //  1811 extrh x[384] = z[20]                         toeplitz.py:56
+    movz x14, #0x1480
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1812 extrh y[128] = z[58]                         toeplitz.py:56
     movz x6, #0x1440
-    movk x6, #0x520, lsl #16
-    .inst 0x00201106 //  2438 extrh y[64] = z[18]                          toeplitz.py:56
-    add x15, x6, #128
-    .inst 0x0020110f //  2439 extrh y[192] = z[18]                         toeplitz.py:56
-    sub x13, x13, #112
-    sub x13, x13, #3996, lsl #12
-    .inst 0x0020124d //  2451 vecint z[30] += x[440] + y[240]              toeplitz.py:68
-    movk x13, #0xa1a0
-    movk x13, #0x3e1, lsl #16
-    .inst 0x0020124d //  2447 vecint z[62] += x[104] + y[416]              toeplitz.py:68
-    add x5, x3, #2304
-    add x5, x5, #1, lsl #12
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2418 ldy y6, [scratch+6400]                       pieces.py:51
-    movz x10, #0x11c0
-    movk x10, #0x540, lsl #16
-    .inst 0x0020110a //  2440 extrh x[448] = z[20]                         toeplitz.py:56
-    movz x6, #0x1040
-    movk x6, #0x6c0, lsl #16
-    .inst 0x00201106 //  2441 extrh x[64] = z[44]                          toeplitz.py:56
-    movz x15, #0x1140
-    movk x15, #0x400, lsl #16
-    .inst 0x0020110f //  2442 extrh x[320] = z[0]                          toeplitz.py:56
-    .inst 0x00201084 //  2443 ldz z0, [constants]                          toeplitz.py:55
-    movk x13, #0xe030
-    movk x13, #0xe5, lsl #16
-    .inst 0x0020124d //  2454 vecint z[14] += x[376] + y[48]               toeplitz.py:68
-    sub x5, x13, #3648
-    sub x5, x5, #3599, lsl #12
-    .inst 0x00201245 //  2455 vecint z[0] += x[312] + y[496]               toeplitz.py:68
-    movz x10, #0x1100
-    movk x10, #0x480, lsl #16
-    .inst 0x0020110a //  2444 extrh x[256] = z[8]                          toeplitz.py:56
-    movz x6, #0x1400
-    movk x6, #0x460, lsl #16
-    .inst 0x00201106 //  2445 extrh y[0] = z[6]                            toeplitz.py:56
-    sub x15, x13, #3664
-    sub x15, x15, #3635, lsl #12
-    .inst 0x0020124f //  2459 vecint z[0] += x[168] + y[480]               toeplitz.py:68
-    movz x13, #0x1180
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //  2448 extrh x[384] = z[4]                          toeplitz.py:56
-    movz x5, #0x1440
-    movk x5, #0x560, lsl #16
-    .inst 0x00201105 //  2449 extrh y[64] = z[22]                          toeplitz.py:56
-    add x10, x15, #3648
-    add x10, x10, #3647, lsl #12
-    .inst 0x0020124a //  2461 vecint z[14] += x[424] + y[32]               toeplitz.py:68
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2450 extrh y[0] = z[10]                           toeplitz.py:56
-    movz x15, #0x10c0
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //  2452 extrh x[192] = z[8]                          toeplitz.py:56
-    sub x13, x10, #3664
-    sub x13, x13, #3651, lsl #12
-    .inst 0x0020124d //  2464 vecint z[0] += x[152] + y[464]               toeplitz.py:68
-    movz x5, #0x1080
-    movk x5, #0x7c0, lsl #16
-    .inst 0x00201105 //  2453 extrh x[128] = z[60]                         toeplitz.py:56
-    movz x10, #0x1500
-    movk x10, #0x560, lsl #16
-    .inst 0x0020110a //  2456 extrh y[256] = z[22]                         toeplitz.py:56
-    movk x13, #0xa120
-    movk x13, #0x1e7, lsl #16
-    .inst 0x0020124d //  2468 vecint z[30] += x[488] + y[288]              toeplitz.py:68
-    movz x6, #0x1000
-    movk x6, #0x5c0, lsl #16
-    .inst 0x00201106 //  2457 extrh x[0] = z[28]                           toeplitz.py:56
-    add x15, x3, #2432
-    add x15, x15, #1, lsl #12
-    .inst 0x0020102f //  2440 ldy y0, [scratch+6528]                       pieces.py:51
-    movz x5, #0x1180
-    movk x5, #0x680, lsl #16
-    .inst 0x00201105 //  2458 extrh x[384] = z[40]                         toeplitz.py:56
-    movz x10, #0x1140
-    movk x10, #0x580, lsl #16
-    .inst 0x0020110a //  2460 extrh x[320] = z[24]                         toeplitz.py:56
-    movz x13, #0x14c0
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //  2462 extrh y[192] = z[26]                         toeplitz.py:56
-    movz x6, #0x1500
-    movk x6, #0x6a0, lsl #16
-    .inst 0x00201106 //  2463 extrh y[256] = z[42]                         toeplitz.py:56
-    movz x15, #0x60d0
-    movk x15, #0x1e5, lsl #16
+    movk x6, #0x560, lsl #16
+    .inst 0x00201106 //  1813 extrh y[64] = z[22]                          toeplitz.py:56
+    movz x15, #0xe1b0
+    movk x15, #0x3e3, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2475 vecint z[30] += x[344] + y[208]              toeplitz.py:68
-    sub x5, x15, #3920
-    sub x5, x5, #83, lsl #12
-    .inst 0x00201245 //  2479 vecint z[30] += x[8] + y[384]                pieces.py:28
-    .inst 0x0020102c //  2447 ldy y6, [constants]                          toeplitz.py:55
-    movz x10, #0x1480
-    movk x10, #0x4a0, lsl #16
-    .inst 0x0020110a //  2465 extrh y[128] = z[10]                         toeplitz.py:56
-    movk x15, #0x6090
-    movk x15, #0xe4, lsl #16
-    .inst 0x0020124f //  2477 vecint z[14] += x[280] + y[144]              toeplitz.py:68
-    movz x13, #0x11c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  2466 extrh x[448] = z[56]                         toeplitz.py:56
-    movz x6, #0x1540
-    movk x6, #0x7a0, lsl #16
-    .inst 0x00201106 //  2467 extrh y[320] = z[58]                         toeplitz.py:56
-    movk x5, #0x6110
-    movk x5, #0x2e6, lsl #16
-    .inst 0x00201245 //  2480 vecint z[46] += x[408] + y[272]              toeplitz.py:68
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //  2469 extrh x[448] = z[12]                         toeplitz.py:56
-    add x10, x3, #2240
-    add x10, x10, #1, lsl #12
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2454 ldy y1, [scratch+6336]                       pieces.py:51
-    .inst 0x0020100c //  2456 ldx x6, [constants]                          toeplitz.py:55
-    add x15, x15, #4016
-    add x15, x15, #43, lsl #12
-    .inst 0x0020124f //  2481 vecint z[14] += x[456] + y[64]               pieces.py:28
+    .inst 0x0020124f //  1815 vecint z[62] += x[248] + y[432]              toeplitz.py:68
+    movz x9, #0x1400
+    movk x9, #0x460, lsl #16
+    .inst 0x00201109 //  1816 extrh y[0] = z[6]                            toeplitz.py:56
+    add x7, x4, #0
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  1792 ldy y6, [constants]                          toeplitz.py:55
+    movz x14, #0x10c0
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //  1817 extrh x[192] = z[52]                         toeplitz.py:56
+    movk x15, #0xa160
+    .inst 0x0020124f //  1831 vecint z[62] += x[232] + y[352]              toeplitz.py:68
+    movk x15, #0xa020
+    movk x15, #0xe5, lsl #16
+    .inst 0x0020124f //  1832 vecint z[14] += x[360] + y[32]               toeplitz.py:68
+    movk x15, #0xa120
+    movk x15, #0x2e2, lsl #16
+    .inst 0x0020124f //  1833 vecint z[46] += x[168] + y[288]              toeplitz.py:68
+    sub x6, x5, #448
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1797 ldx x7, [a+2048*i0+2048]                     saber.py:56
+    movk x15, #0xa1e0
+    movk x15, #0x4, lsl #16
+    .inst 0x0020124f //  1834 vecint z[0] += x[296] + y[480]               toeplitz.py:68
+    movz x9, #0x1440
+    movk x9, #0x6a0, lsl #16
+    .inst 0x00201109 //  1818 extrh y[64] = z[42]                          toeplitz.py:56
+    add x7, x14, #1024, lsl #12
+    .inst 0x00201107 //  1819 extrh x[192] = z[56]                         toeplitz.py:56
+    add x14, x13, #2, lsl #12
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1801 ldx x6, [scratch+8384]                       saber.py:56
+    movz x6, #0x1400
+    movk x6, #0x5a0, lsl #16
+    .inst 0x00201106 //  1820 extrh y[0] = z[26]                           toeplitz.py:56
+    add x15, x3, #384
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020102f //  1803 ldy y4,y5, [scratch+384]                     matrices.py:25
+    movz x9, #0x1080
+    movk x9, #0x680, lsl #16
+    .inst 0x00201109 //  1821 extrh x[128] = z[40]                         toeplitz.py:56
+    movz x7, #0x6090
+    movk x7, #0x3e3, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  1835 vecint z[62] += x[216] + y[144]              toeplitz.py:68
+    movk x7, #0x6010
+    movk x7, #0x1e1, lsl #16
+    .inst 0x00201247 //  1836 vecint z[30] += x[88] + y[16]                toeplitz.py:68
+    movk x7, #0x6050
+    movk x7, #0x2e2, lsl #16
+    .inst 0x00201247 //  1837 vecint z[46] += x[152] + y[80]               toeplitz.py:68
+    sub x14, x5, #320
+    movk x14, #0x4200, lsl #48
+    .inst 0x0020100e //  1808 ldx x2,x3, [a+2048*i0+2176]                  saber.py:56
+    movz x6, #0x15c0
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 //  1822 extrh y[448] = z[10]                         toeplitz.py:56
+    sub x9, x5, #384
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  1812 ldx x0, [a+2048*i0+2112]                     saber.py:56
+    movz x7, #0xf932
+    movk x7, #0x16, lsl #16
+    .inst 0x002011c7 //  1827 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
+    movz x14, #0x1180
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //  1823 extrh x[384] = z[28]                         toeplitz.py:56
+    add x6, x3, #384
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1814 ldy y4, [scratch+384]                        matrices.py:25
+    movz x9, #0xf922
+    movk x9, #0x17, lsl #16
+    .inst 0x002011c9 //  1838 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
+    movk x6, #0x4100, lsl #48
+    .inst 0x00201026 //  1816 ldy y1,y2, [scratch+384]                     matrices.py:25
+    movz x7, #0x1000
+    movk x7, #0x480, lsl #16
+    .inst 0x00201107 //  1824 extrh x[0] = z[8]                            toeplitz.py:56
+    movz x14, #0x11c0
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1825 extrh x[448] = z[44]                         toeplitz.py:56
+    movz x9, #0x61d0
+    movk x9, #0xe0, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1842 vecint z[14] += x[24] + y[464]               toeplitz.py:68
+    .inst 0x0020102f //  1820 ldy y4,y5, [scratch+384]                     matrices.py:25
+    movk x7, #0x7c0, lsl #16
+    .inst 0x00201107 //  1826 extrh x[0] = z[60]                           toeplitz.py:56
+    movk x9, #0x2000
+    movk x9, #0x1e6, lsl #16
+    movk x9, #0x5, lsl #32
+    .inst 0x00201249 //  1843 vecint z[30] += x[392] + 0                   toeplitz.py:69
+    movz x6, #0x1140
+    movk x6, #0x480, lsl #16
+    .inst 0x00201106 //  1844 extrh x[320] = z[8]                          toeplitz.py:56
+    movz x14, #0x6190
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1856 vecint z[0] += x[280] + y[400]               toeplitz.py:68
+    movk x9, #0x2e7, lsl #16
+    .inst 0x00201249 //  1845 vecint z[46] += x[456] + 0                   toeplitz.py:69
+    sub x15, x5, #384
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1825 ldx x1, [a+2048*i0+2112]                     saber.py:56
+    movz x7, #0xf912
+    movk x7, #0x11, lsl #16
+    .inst 0x002011c7 //  1847 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+    sub x6, x5, #320
+    .inst 0x00201006 //  1827 ldx x2, [a+2048*i0+2176]                     saber.py:56
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1829 ldx x1, [constants]                          toeplitz.py:55
+    add x9, x9, #3984, lsl #12
+    .inst 0x00201249 //  1851 vecint z[62] += x[8] + 0                     toeplitz.py:69
+    movz x15, #0xf842
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1852 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+    sub x7, x5, #448
+    movk x7, #0x4000, lsl #48
+    .inst 0x00201007 //  1831 ldx x0,x1, [a+2048*i0+2048]                  saber.py:56
+    add x6, x3, #768
+    movk x6, #0x4100, lsl #48
+    .inst 0x00201026 //  1835 ldy y1,y2, [scratch+768]                     matrices.py:25
+    add x14, x13, #2, lsl #12
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1839 ldx x7, [scratch+8384]                       saber.py:56
+    sub x9, x14, #1984
+    movk x9, #0x1e00, lsl #48
+    .inst 0x002010a9 //  1857 stz z30, [scratch+6400]                      pieces.py:50
+    sub x15, x14, #1920
+    movk x15, #0x2e00, lsl #48
+    .inst 0x002010af //  1859 stz z46, [scratch+6464]                      pieces.py:50
+    movz x7, #0xf072
+    movk x7, #0x17, lsl #16
+    .inst 0x002011c7 //  1861 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+    movz x6, #0xf062
+    movk x6, #0x10, lsl #16
+    .inst 0x002011c6 //  1865 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+    movz x14, #0x1140
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //  1846 extrh x[320] = z[12]                         toeplitz.py:56
+    movz x9, #0x2000
+    movk x9, #0x4, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1860 vecint z[0] += x[264] + 0                    toeplitz.py:69
+    add x15, x9, #3600, lsl #12
+    .inst 0x0020124f //  1858 vecint z[14] += x[328] + 0                   toeplitz.py:69
+    add x7, x3, #2240
+    add x7, x7, #1, lsl #12
+    movk x7, #0xe00, lsl #48
+    .inst 0x002010a7 //  1874 stz z14, [scratch+6336]                      pieces.py:50
     add x6, x3, #2176
     add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  2458 ldx x0, [scratch+6272]                       pieces.py:51
-    movz x5, #0x1500
-    movk x5, #0x400, lsl #16
-    .inst 0x00201105 //  2478 extrh y[256] = z[0]                          toeplitz.py:69
-    movk x15, #0x2100
-    movk x15, #0x3f6, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  2490 vecint z[63] -= x[392] + y[256]              saber.py:104
-    movz x13, #0x3f0, lsl #16
-    movk x13, #0x8005, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2494 vecint z[63] -= x[0] + 0                     saber.py:104
-    movz x10, #0x23f0, lsl #16
-    movk x10, #0xc02, lsl #48
-    .inst 0x0020124a //  2498 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    add x6, x6, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2462 ldy y3, [scratch+6464]                       pieces.py:51
-    movk x10, #0x21e0, lsl #16
-    .inst 0x0020124a //  2483 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    movz x5, #0x1100
-    movk x5, #0x410, lsl #16
-    .inst 0x00201105 //  2470 extrh x[256] = z[1]                          toeplitz.py:69
+    .inst 0x002010a6 //  1875 stz z0, [scratch+6272]                       pieces.py:50
+    add x14, x6, #256
+    movk x14, #0x3e00, lsl #48
+    .inst 0x002010ae //  1869 stz z62, [scratch+6528]                      pieces.py:50
+    movz x9, #0xf052
+    movk x9, #0x11, lsl #16
+    .inst 0x002011c9 //  1870 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+    movz x15, #0xf042
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1876 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+    add x7, x3, #1152
+    movk x7, #0x4100, lsl #48
+    .inst 0x00201027 //  1846 ldy y1,y2, [scratch+1152]                    matrices.py:25
+    movz x6, #0xe872
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1880 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
+    movz x14, #0xe862
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1884 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+    sub x9, x9, #2048
+    .inst 0x002011c9 //  1888 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+    sub x15, x15, #2048
+    .inst 0x002011cf //  1892 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+    add x7, x5, #64
+    movk x7, #0x4400, lsl #48
+    .inst 0x00201007 //  1851 ldx x4,x5, [a+2048*i0+2560]                  saber.py:56
+    add x6, x3, #1536
+    movk x6, #0x4100, lsl #48
+    .inst 0x00201026 //  1855 ldy y1,y2, [scratch+1536]                    matrices.py:25
+    movz x14, #0x72
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1896 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
+    movz x9, #0x62
+    movk x9, #0x15, lsl #16
+    .inst 0x002011c9 //  1900 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
+    add x15, x5, #192
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020100f //  1859 ldx x6,x7, [a+2048*i0+2688]                  saber.py:56
+    movz x7, #0x52
+    movk x7, #0x16, lsl #16
+    .inst 0x002011c7 //  1904 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
+    movz x6, #0x42
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1908 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
+    add x14, x3, #3904
+    add x14, x14, #1, lsl #12
+    .inst 0x0020100e //  1863 ldx x0, [scratch+8000]                       saber.py:56
+    add x9, x5, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1865 ldx x1, [a+2048*i0+2560]                     saber.py:56
+    add x15, x3, #1920
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020102f //  1867 ldy y1,y2, [scratch+1920]                    matrices.py:25
+    movz x7, #0xf872
+    movk x7, #0x10, lsl #16
+    .inst 0x002011c7 //  1912 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+    movz x6, #0xf862
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1916 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
+    movz x14, #0xf852
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //  1920 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+    movz x9, #0xf842
+    movk x9, #0x16, lsl #16
+    .inst 0x002011c9 //  1924 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+    add x15, x15, #384
+    .inst 0x0020102f //  1871 ldy y1,y2, [scratch+2304]                    matrices.py:25
+    sub x7, x7, #2048
+    .inst 0x002011c7 //  1928 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
+    sub x6, x6, #2048
+    .inst 0x002011c6 //  1932 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+    sub x14, x14, #2048
+    .inst 0x002011ce //  1936 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+    sub x9, x9, #2048
+    .inst 0x002011c9 //  1940 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+    add x15, x15, #384
+    .inst 0x0020102f //  1875 ldy y1,y2, [scratch+2688]                    matrices.py:25
+    sub x7, x7, #2048
+    .inst 0x002011c7 //  1944 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+    sub x6, x6, #2048
+    .inst 0x002011c6 //  1948 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
+    sub x14, x14, #2048
+    .inst 0x002011ce //  1952 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
+    sub x9, x9, #2048
+    .inst 0x002011c9 //  1956 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
+    add x15, x5, #576
+    movk x15, #0x4300, lsl #48
+    .inst 0x0020100f //  1879 ldx x3,x4, [a+2048*i0+3072]                  saber.py:56
+    add x7, x3, #3072
+    movk x7, #0x4100, lsl #48
+    .inst 0x00201027 //  1883 ldy y1,y2, [scratch+3072]                    matrices.py:25
+    movz x6, #0x72
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1960 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+    movz x14, #0x62
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1964 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+    add x9, x5, #704
+    movk x9, #0x4500, lsl #48
+    .inst 0x00201009 //  1887 ldx x5,x6, [a+2048*i0+3200]                  saber.py:56
+    movz x15, #0x52
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //  1968 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+    movz x7, #0x42
+    movk x7, #0x16, lsl #16
+    .inst 0x002011c7 //  1972 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+    add x6, x3, #4032
+    add x6, x6, #1, lsl #12
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1891 ldx x7, [scratch+8128]                       saber.py:56
+    add x14, x5, #576
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1893 ldx x0, [a+2048*i0+3072]                     saber.py:56
+    add x9, x3, #3456
+    movk x9, #0x4100, lsl #48
+    .inst 0x00201029 //  1895 ldy y1,y2, [scratch+3456]                    matrices.py:25
+    movz x15, #0xf872
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //  1976 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
+    movz x7, #0xf862
+    movk x7, #0x13, lsl #16
+    .inst 0x002011c7 //  1980 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+    movz x6, #0xf852
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1984 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+    movz x14, #0xf842
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //  1988 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+    add x9, x9, #384
+    .inst 0x00201029 //  1901 ldy y1,y2, [scratch+3840]                    matrices.py:25
+    sub x15, x15, #2048
+    .inst 0x002011cf //  1992 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+    sub x9, x7, #2048
+    .inst 0x002011c9 //  1996 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+    sub x15, x6, #2048
+    .inst 0x002011cf //  2000 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+    sub x9, x14, #2048
+    .inst 0x002011c9 //  2004 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+    add x15, x13, #4032
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020102f //  1917 ldy y4,y5, [scratch+4224]                    matrices.py:25
+    movz x9, #0xe932
+    movk x9, #0x17, lsl #16
+    .inst 0x002011c9 //  2008 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
+    sub x15, x7, #3904
+    .inst 0x002011cf //  2012 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
+    sub x9, x6, #3904
+    .inst 0x002011c9 //  2016 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+    add x15, x3, #512
+    add x15, x15, #1, lsl #12
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020102f //  1929 ldy y7,y0, [scratch+4608]                    matrices.py:25
+    add x9, x5, #1088
+    .inst 0x00201009 //  1933 ldx x2, [a+2048*i0+3584]                     saber.py:56
+    movk x9, #0x4300, lsl #48
+    .inst 0x00201009 //  1935 ldx x3,x4, [a+2048*i0+3584]                  saber.py:56
+    sub x15, x14, #3904
+    .inst 0x002011cf //  2020 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+    add x9, x3, #1280
+    add x9, x9, #1, lsl #12
+    movk x9, #0x4400, lsl #48
+    .inst 0x00201029 //  1939 ldy y4,y5, [scratch+5376]                    matrices.py:25
+    sub x15, x9, #384
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020102f //  1943 ldy y1,y2, [scratch+4992]                    matrices.py:25
+    add x9, x5, #1216
+    movk x9, #0x4500, lsl #48
+    .inst 0x00201009 //  1947 ldx x5,x6, [a+2048*i0+3712]                  saber.py:56
+    movz x15, #0x1f2
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  2024 mac16 z[1::2] += x[192] (*) y[498]           toeplitz.py:42
+    add x9, x7, #2432
+    .inst 0x002011c9 //  2028 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
+    add x15, x6, #2432
+    .inst 0x002011cf //  2032 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+    add x9, x14, #2432
+    .inst 0x002011c9 //  2036 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+    add x15, x3, #64
+    add x15, x15, #2, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1951 ldx x1, [scratch+8256]                       saber.py:56
+    movz x9, #0xf872
+    movk x9, #0x11, lsl #16
+    .inst 0x002011c9 //  2040 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+    .inst 0x002011c7 //  2044 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+    sub x15, x15, #2496
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020102f //  1957 ldy y7,y0, [scratch+5760]                    matrices.py:25
+    .inst 0x002011c6 //  2048 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+    .inst 0x002011ce //  2052 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+    sub x9, x9, #1856
+    .inst 0x002011c9 //  2056 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
+    sub x7, x7, #1856
+    .inst 0x002011c7 //  2060 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
+    sub x15, x6, #1856
+    .inst 0x002011cf //  2064 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
+    sub x6, x14, #1856
+    .inst 0x002011c6 //  2068 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+    sub x14, x13, #64
+    .inst 0x0020102e //  1981 ldy y5, [scratch+128]                        matrices.py:25
+    add x9, x10, #240, lsl #12
+    .inst 0x002011c9 //  2072 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+    sub x7, x7, #1856
+    .inst 0x002011c7 //  2076 mac16 z[1::2] += x[250] (*) y[482]           toeplitz.py:42
+    sub x15, x15, #1856
+    .inst 0x002011cf //  2080 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1993 ldy y2, [scratch+128]                        matrices.py:25
+    add x6, x3, #64
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1995 ldy y4, [scratch+64]                         matrices.py:25
+    movz x9, #0xe9c2
+    movk x9, #0x15, lsl #16
+    .inst 0x002011c9 //  2084 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
+    movz x7, #0x11c0
+    movk x7, #0x410, lsl #16
+    .inst 0x00201107 //  2100 extrh x[448] = z[1]                          toeplitz.py:56
+    sub x15, x5, #192
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020100f //  2001 ldx x4,x5, [a+2048*i0+2304]                  saber.py:56
+    movz x14, #0x15c0
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //  2101 extrh y[448] = z[3]                          toeplitz.py:56
+    movz x6, #0x1000
+    movk x6, #0x510, lsl #16
+    .inst 0x00201106 //  2102 extrh x[0] = z[17]                           toeplitz.py:56
+    movz x9, #0x1400
+    movk x9, #0x530, lsl #16
+    .inst 0x00201109 //  2103 extrh y[0] = z[19]                           toeplitz.py:56
+    movz x7, #0x1080
+    movk x7, #0x710, lsl #16
+    .inst 0x00201107 //  2104 extrh x[128] = z[49]                         toeplitz.py:56
+    movz x15, #0xe1f0
+    movk x15, #0xf7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2118 vecint z[15] += x[504] + y[496]              toeplitz.py:68
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  2021 ldx x6, [constants]                          toeplitz.py:55
+    movk x14, #0x100, lsl #48
+    .inst 0x0020108e //  2105 ldz z1, [constants]                          toeplitz.py:55
+    movz x6, #0x132
+    movk x6, #0x804, lsl #16
+    .inst 0x002011c6 //  2088 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
+    add x9, x3, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  2029 ldy y1, [scratch+64]                         matrices.py:25
+    sub x7, x5, #64
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //  2031 ldx x4, [a+2048*i0+2432]                     saber.py:56
+    movz x15, #0x1500
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  2106 extrh y[256] = z[19]                         toeplitz.py:56
+    movz x14, #0x1040
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  2107 extrh x[64] = z[33]                          toeplitz.py:56
+    movz x6, #0x62
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  2092 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
+    add x9, x3, #64
+    .inst 0x00201029 //  2041 ldy y0, [scratch+64]                         matrices.py:25
+    sub x7, x5, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  2043 ldx x3, [a+2048*i0+2304]                     saber.py:56
+    movz x15, #0x52
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  2096 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
+    add x14, x5, #0
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  2045 ldx x4, [a+2048*i0+2496]                     saber.py:56
+    movz x6, #0x1480
+    movk x6, #0x730, lsl #16
+    .inst 0x00201106 //  2108 extrh y[128] = z[51]                         toeplitz.py:56
+    movz x9, #0x1440
+    movk x9, #0x630, lsl #16
+    .inst 0x00201109 //  2109 extrh y[64] = z[35]                          toeplitz.py:56
+    movz x7, #0xe070
+    movk x7, #0x2f1, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  2121 vecint z[47] += x[120] + y[112]              toeplitz.py:68
+    sub x15, x5, #256
+    .inst 0x0020100f //  2057 ldx x2, [a+2048*i0+2240]                     saber.py:56
+    add x14, x9, #256
+    .inst 0x0020110e //  2110 extrh y[320] = z[35]                         toeplitz.py:56
+    add x6, x3, #128
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2061 ldy y1, [scratch+128]                        matrices.py:25
+    movz x9, #0x1140
+    movk x9, #0x710, lsl #16
+    .inst 0x00201109 //  2111 extrh x[320] = z[49]                         toeplitz.py:56
+    movk x7, #0xe0b0
+    movk x7, #0x3f5, lsl #16
+    .inst 0x00201247 //  2123 vecint z[63] += x[376] + y[176]              toeplitz.py:68
+    add x15, x3, #512
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2069 ldy y3, [scratch+512]                        matrices.py:25
+    movk x7, #0xe1b0
+    movk x7, #0x16, lsl #16
+    .inst 0x00201247 //  2113 vecint z[1] += x[440] + y[432]               toeplitz.py:68
+    movz x14, #0x11c0
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //  2112 extrh x[448] = z[5]                          toeplitz.py:56
+    movz x6, #0x2
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  2114 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
+    add x9, x3, #448
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  2081 ldy y2, [scratch+448]                        matrices.py:25
+    sub x15, x5, #128
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  2083 ldx x4, [a+2048*i0+2368]                     saber.py:56
+    movz x7, #0x1400
+    movk x7, #0x570, lsl #16
+    .inst 0x00201107 //  2119 extrh y[0] = z[23]                           toeplitz.py:56
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  2085 ldx x6, [constants]                          toeplitz.py:55
+    movz x6, #0xe130
+    movk x6, #0x1f0, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  2122 vecint z[31] += x[56] + y[304]               toeplitz.py:68
+    movz x9, #0x1540
+    movk x9, #0x4b0, lsl #16
+    .inst 0x00201109 //  2120 extrh y[320] = z[11]                         toeplitz.py:56
+    movz x15, #0x1000
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  2124 extrh x[0] = z[21]                           toeplitz.py:56
+    sub x7, x11, #64
+    .inst 0x00201027 //  2097 ldy y4, [constants]                          toeplitz.py:55
+    movz x14, #0x15c0
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  2125 extrh y[448] = z[7]                          toeplitz.py:56
+    movk x6, #0xa1a0
+    movk x6, #0x16, lsl #16
+    .inst 0x00201246 //  2139 vecint z[1] += x[424] + y[416]               toeplitz.py:68
+    add x9, x6, #64
+    add x9, x9, #3600, lsl #12
+    .inst 0x00201249 //  2140 vecint z[15] += x[488] + y[480]              toeplitz.py:68
+    movz x15, #0x11c0
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //  2126 extrh x[448] = z[9]                          toeplitz.py:56
+    movk x6, #0x6110
+    .inst 0x00201246 //  2145 vecint z[1] += x[408] + y[272]               toeplitz.py:68
+    sub x7, x5, #64
+    movk x7, #0x4500, lsl #48
+    .inst 0x00201007 //  2105 ldx x5,x6, [a+2048*i0+2432]                  saber.py:56
+    add x14, x3, #896
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  2109 ldy y6, [scratch+896]                        matrices.py:25
+    add x9, x10, #3776
+    .inst 0x002011c9 //  2127 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+    movz x15, #0xf8a2
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  2131 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
+    movz x6, #0xf892
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  2135 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+    movz x7, #0xf882
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  2141 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+    movz x14, #0x1480
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //  2146 extrh y[128] = z[39]                         toeplitz.py:56
+    movz x9, #0x1040
+    movk x9, #0x650, lsl #16
+    .inst 0x00201109 //  2147 extrh x[64] = z[37]                          toeplitz.py:56
+    movz x15, #0x1440
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //  2148 extrh y[64] = z[23]                          toeplitz.py:56
+    add x6, x3, #1216
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  2114 ldy y7, [scratch+1216]                       matrices.py:25
+    add x7, x13, #640
+    .inst 0x00201027 //  2116 ldy y5, [scratch+832]                        matrices.py:25
+    movz x14, #0x1400
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //  2149 extrh y[0] = z[11]                           toeplitz.py:56
+    movz x9, #0xa060
+    movk x9, #0x1f0, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2161 vecint z[31] += x[40] + y[96]                toeplitz.py:68
+    add x15, x10, #1920
+    .inst 0x002011cf //  2150 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    movz x6, #0x1000
+    movk x6, #0x590, lsl #16
+    .inst 0x00201106 //  2154 extrh x[0] = z[25]                           toeplitz.py:56
+    movz x7, #0x1440
+    movk x7, #0x5b0, lsl #16
+    .inst 0x00201107 //  2155 extrh y[64] = z[27]                          toeplitz.py:56
+    sub x14, x9, #80
+    sub x14, x14, #3988, lsl #12
+    .inst 0x0020124e //  2170 vecint z[15] += x[472] + y[16]               toeplitz.py:68
+    movz x9, #0x14c0
+    movk x9, #0x770, lsl #16
+    .inst 0x00201109 //  2156 extrh y[192] = z[55]                         toeplitz.py:56
+    movz x15, #0xf162
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  2157 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    movz x6, #0xf152
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  2162 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    movz x7, #0xf142
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  2166 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    add x14, x3, #1280
+    .inst 0x0020102e //  2126 ldy y0, [scratch+1280]                       matrices.py:25
+    add x9, x3, #1664
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //  2128 ldy y6, [scratch+1664]                       matrices.py:25
+    add x15, x13, #1408
+    .inst 0x0020102f //  2130 ldy y5, [scratch+1600]                       matrices.py:25
+    .inst 0x002011ca //  2171 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    movz x6, #0xe9e2
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  2175 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    movz x7, #0xe9d2
+    movk x7, #0x4, lsl #16
+    .inst 0x002011c7 //  2179 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    add x14, x5, #320
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020100e //  2132 ldx x3,x4, [a+2048*i0+2816]                  saber.py:56
+    movz x9, #0xe9c2
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  2183 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    movk x6, #0x172
+    .inst 0x002011c6 //  2187 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    movk x7, #0x162
+    .inst 0x002011c7 //  2191 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    add x15, x5, #448
+    movk x15, #0x4500, lsl #48
+    .inst 0x0020100f //  2140 ldx x5,x6, [a+2048*i0+2944]                  saber.py:56
+    movk x9, #0x152
+    .inst 0x002011c9 //  2195 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    movz x14, #0x142
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  2199 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    add x6, x5, #256
+    .inst 0x00201006 //  2144 ldx x2, [a+2048*i0+2752]                     saber.py:56
+    add x7, x3, #1984
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2146 ldy y7, [scratch+1984]                       matrices.py:25
+    add x15, x3, #2048
+    .inst 0x0020102f //  2148 ldy y0, [scratch+2048]                       matrices.py:25
+    add x9, x13, #2560
+    .inst 0x00201029 //  2150 ldy y5, [scratch+2752]                       matrices.py:25
+    add x14, x3, #2816
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  2152 ldy y6, [scratch+2816]                       matrices.py:25
+    add x6, x10, #1, lsl #12
+    .inst 0x002011c6 //  2203 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    movz x7, #0xf9e2
+    movk x7, #0x3, lsl #16
+    .inst 0x002011c7 //  2207 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    movz x15, #0xf9d2
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  2211 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    movz x9, #0xf9c2
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  2215 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    add x14, x3, #2432
+    .inst 0x0020102e //  2154 ldy y0, [scratch+2432]                       matrices.py:25
+    add x14, x3, #2368
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  2156 ldy y7, [scratch+2368]                       matrices.py:25
+    add x14, x10, #2048
+    .inst 0x002011ce //  2219 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+    sub x14, x7, #2048
+    .inst 0x002011ce //  2223 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+    sub x14, x15, #2048
+    .inst 0x002011ce //  2227 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
+    sub x14, x9, #2048
+    .inst 0x002011ce //  2231 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+    add x14, x3, #3584
+    .inst 0x0020102e //  2159 ldy y0, [scratch+3584]                       matrices.py:25
+    sub x14, x10, #128
+    .inst 0x002011ce //  2235 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+    add x14, x5, #768
+    .inst 0x0020100e //  2161 ldx x2, [a+2048*i0+3264]                     saber.py:56
+    movz x14, #0xe962
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  2239 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+    movz x14, #0xe952
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  2243 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+    add x14, x5, #832
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020100e //  2164 ldx x3,x4, [a+2048*i0+3328]                  saber.py:56
+    add x14, x3, #3520
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  2168 ldy y7, [scratch+3520]                       matrices.py:25
+    movz x14, #0xe942
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  2247 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+    add x14, x3, #3200
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  2170 ldy y6, [scratch+3200]                       matrices.py:25
+    add x14, x13, #2944
+    .inst 0x0020102e //  2172 ldy y5, [scratch+3136]                       matrices.py:25
+    add x14, x6, #1920
+    .inst 0x002011ce //  2251 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    add x14, x7, #1920
+    .inst 0x002011ce //  2255 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    add x14, x5, #960
+    movk x14, #0x4500, lsl #48
+    .inst 0x0020100e //  2174 ldx x5,x6, [a+2048*i0+3456]                  saber.py:56
+    add x14, x15, #1920
+    .inst 0x002011ce //  2259 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    add x14, x9, #1920
+    .inst 0x002011ce //  2263 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    .inst 0x002011c6 //  2267 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    .inst 0x002011c7 //  2271 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    .inst 0x002011cf //  2275 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    .inst 0x002011c9 //  2279 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    add x7, x3, #3968
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  2192 ldy y6, [scratch+3968]                       matrices.py:25
+    add x15, x13, #3712
+    .inst 0x0020102f //  2194 ldy y5, [scratch+3904]                       matrices.py:25
+    add x9, x10, #1920
+    .inst 0x002011c9 //  2283 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    movz x7, #0xf162
+    movk x7, #0x3, lsl #16
+    .inst 0x002011c7 //  2287 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    movz x15, #0xf152
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  2291 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    sub x9, x14, #1, lsl #12
+    .inst 0x002011c9 //  2295 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    add x7, x13, #384
+    add x7, x7, #1, lsl #12
+    .inst 0x00201027 //  2208 ldy y5, [scratch+4672]                       matrices.py:25
+    add x15, x13, #1, lsl #12
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  2210 ldy y7, [scratch+4288]                       matrices.py:25
+    add x9, x3, #256
+    add x9, x9, #1, lsl #12
+    .inst 0x00201029 //  2212 ldy y0, [scratch+4352]                       matrices.py:25
+    .inst 0x002011ca //  2299 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    movz x7, #0xe9e2
+    movk x7, #0x3, lsl #16
+    .inst 0x002011c7 //  2303 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    movz x15, #0xe9d2
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  2307 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    movz x9, #0xe9c2
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  2311 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    add x7, x3, #640
+    add x7, x7, #1, lsl #12
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  2224 ldy y6, [scratch+4736]                       matrices.py:25
+    add x15, x5, #1280
+    .inst 0x0020100f //  2226 ldx x2, [a+2048*i0+3776]                     saber.py:56
+    add x9, x5, #1344
+    movk x9, #0x4300, lsl #48
+    .inst 0x00201009 //  2228 ldx x3,x4, [a+2048*i0+3840]                  saber.py:56
+    add x7, x7, #320
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2232 ldy y7, [scratch+5056]                       matrices.py:25
+    add x15, x5, #1472
+    movk x15, #0x4500, lsl #48
+    .inst 0x0020100f //  2234 ldx x5,x6, [a+2048*i0+3968]                  saber.py:56
+    add x9, x3, #1024
+    add x9, x9, #1, lsl #12
+    .inst 0x00201029 //  2238 ldy y0, [scratch+5120]                       matrices.py:25
+    add x7, x6, #1920
+    .inst 0x002011c7 //  2315 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    movz x15, #0x162
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  2319 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    movz x9, #0x152
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  2323 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    .inst 0x002011ce //  2327 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    .inst 0x002011c6 //  2331 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    movk x7, #0xf9e2
+    .inst 0x002011c7 //  2335 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    add x15, x4, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  2248 ldx x7, [constants]                          toeplitz.py:55
+    add x9, x3, #1408
+    add x9, x9, #1, lsl #12
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //  2250 ldy y6, [scratch+5504]                       matrices.py:25
+    add x14, x13, #1152
+    add x14, x14, #1, lsl #12
+    .inst 0x0020102e //  2252 ldy y5, [scratch+5440]                       matrices.py:25
+    movz x6, #0xf9d2
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  2339 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    movz x7, #0xf9c2
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  2343 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    add x15, x10, #1920
+    .inst 0x002011cf //  2347 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    movz x9, #0xf162
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //  2351 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    sub x14, x6, #2176
+    .inst 0x002011ce //  2355 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    sub x6, x7, #2176
+    .inst 0x002011c6 //  2359 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    add x7, x3, #1728
+    add x7, x7, #1, lsl #12
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2272 ldy y7, [scratch+5824]                       matrices.py:25
+    add x15, x3, #1792
+    add x15, x15, #1, lsl #12
+    .inst 0x0020102f //  2274 ldy y0, [scratch+5888]                       matrices.py:25
+    .inst 0x002011ca //  2363 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    sub x9, x9, #1920
+    .inst 0x002011c9 //  2367 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    sub x14, x14, #1920
+    .inst 0x002011ce //  2371 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    movz x6, #0x10c0
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //  2375 extrh x[192] = z[13]                         toeplitz.py:56
+    movz x7, #0x1100
+    movk x7, #0x5d0, lsl #16
+    .inst 0x00201107 //  2376 extrh x[256] = z[29]                         toeplitz.py:56
+    add x15, x13, #2048
+    add x15, x15, #1, lsl #12
+    .inst 0x0020102f //  2292 ldy y5, [scratch+6336]                       pieces.py:51
+    movz x9, #0x2140
+    movk x9, #0xf3, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2388 vecint z[15] += x[200] + y[320]              pieces.py:28
+    movz x14, #0x20f0, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  2392 vecint z[15] = z.u16 >> 3 round              saber.py:31
+    add x6, x15, #64
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  2300 ldy y6, [scratch+6400]                       pieces.py:51
+    movz x7, #0x1080
+    movk x7, #0x750, lsl #16
+    .inst 0x00201107 //  2377 extrh x[128] = z[53]                         toeplitz.py:56
+    movk x9, #0xa0a0
+    movk x9, #0x2f1, lsl #16
+    .inst 0x00201249 //  2389 vecint z[47] += x[104] + y[160]              toeplitz.py:68
+    movz x15, #0x1040
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  2378 extrh x[64] = z[41]                          toeplitz.py:56
+    movz x14, #0xe9c2
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  2379 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    add x6, x3, #2368
+    add x6, x6, #1, lsl #12
+    .inst 0x00201026 //  2316 ldy y0, [scratch+6464]                       pieces.py:51
+    movz x7, #0x1480
+    movk x7, #0x6b0, lsl #16
+    .inst 0x00201107 //  2383 extrh y[128] = z[43]                         toeplitz.py:56
+    movk x9, #0x6050
+    movk x9, #0x1f0, lsl #16
+    .inst 0x00201249 //  2395 vecint z[31] += x[24] + y[80]                toeplitz.py:68
     add x15, x4, #0
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2465 ldx x3, [constants]                          toeplitz.py:55
-    add x13, x7, #64
-    movk x13, #0x2f00, lsl #48
-    .inst 0x002010ad //  2471 stz z47, [out+512*i0+896]                    saber.py:31
-    movz x6, #0x1140
-    movk x6, #0x780, lsl #16
-    .inst 0x00201106 //  2472 extrh x[320] = z[56]                         toeplitz.py:56
-    sub x10, x7, #64
-    movk x10, #0xf00, lsl #48
-    .inst 0x002010aa //  2473 stz z15, [out+512*i0+768]                    saber.py:31
-    movz x5, #0x6150
-    movk x5, #0x3e5, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  2484 vecint z[62] += x[344] + y[336]              toeplitz.py:68
-    sub x15, x5, #336
-    sub x15, x15, #52, lsl #12
-    .inst 0x0020124f //  2488 vecint z[62] += x[136] + y[0]                saber.py:104
-    movz x13, #0x20e0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  2485 vecint z[14] = z.u16 >> 3 round              saber.py:31
-    movz x6, #0x1400
+    .inst 0x0020100f //  2324 ldx x3, [constants]                          toeplitz.py:55
+    movk x9, #0xa0e0
+    movk x9, #0x3f2, lsl #16
+    .inst 0x00201249 //  2390 vecint z[63] += x[168] + y[224]              toeplitz.py:68
+    movz x14, #0x14c0
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  2384 extrh y[192] = z[59]                         toeplitz.py:56
+    movz x6, #0x1080
+    movk x6, #0x790, lsl #16
+    .inst 0x00201106 //  2385 extrh x[128] = z[57]                         toeplitz.py:56
+    movk x9, #0x60d0
+    .inst 0x00201249 //  2397 vecint z[63] += x[152] + y[208]              toeplitz.py:68
+    add x7, x3, #2432
+    add x7, x7, #1, lsl #12
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 //  2340 ldy y7, [scratch+6528]                       pieces.py:51
+    movk x9, #0x6090
+    movk x9, #0x2f1, lsl #16
+    .inst 0x00201249 //  2398 vecint z[47] += x[88] + y[144]               toeplitz.py:68
+    movz x15, #0x10c0
+    movk x15, #0x400, lsl #16
+    .inst 0x0020110f //  2393 extrh x[192] = z[0]                          toeplitz.py:56
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2348 ldx x1, [constants]                          toeplitz.py:55
+    .inst 0x00201084 //  2394 ldz z0, [constants]                          toeplitz.py:55
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  2352 ldx x2, [constants]                          toeplitz.py:55
+    movz x6, #0x1540
+    movk x6, #0x420, lsl #16
+    .inst 0x00201106 //  2396 extrh y[320] = z[2]                          toeplitz.py:56
+    movz x7, #0x1180
+    movk x7, #0x7d0, lsl #16
+    .inst 0x00201107 //  2386 extrh x[384] = z[61]                         toeplitz.py:56
+    sub x9, x10, #2242
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2408 vecint z[0] += x[184] + y[304]               toeplitz.py:68
+    movz x15, #0x1080
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  2399 extrh x[128] = z[4]                          toeplitz.py:56
+    movz x14, #0x1480
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //  2400 extrh y[128] = z[34]                         toeplitz.py:56
+    sub x6, x7, #384
+    .inst 0x00201106 //  2387 extrh x[0] = z[61]                           toeplitz.py:56
+    movz x7, #0x1140
+    movk x7, #0x6d0, lsl #16
+    .inst 0x00201107 //  2391 extrh x[320] = z[45]                         toeplitz.py:56
+    movk x9, #0x2000
+    movk x9, #0x2f5, lsl #16
+    .inst 0x00201249 //  2403 vecint z[47] += x[328] + y[0]                pieces.py:28
+    movz x15, #0x22f0, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  2407 vecint z[47] = z.u16 >> 3 round              saber.py:31
+    movz x6, #0x14c0
+    movk x6, #0x720, lsl #16
+    .inst 0x00201106 //  2401 extrh y[192] = z[50]                         toeplitz.py:56
+    add x7, x9, #448
+    add x7, x7, #4016, lsl #12
+    .inst 0x00201247 //  2402 vecint z[63] += x[8] + y[448]                saber.py:104
+    movz x9, #0x15c0
+    movk x9, #0x4a0, lsl #16
+    .inst 0x00201109 //  2404 extrh y[448] = z[10]                         toeplitz.py:56
+    movz x15, #0x1000
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  2405 extrh x[0] = z[52]                           toeplitz.py:56
+    movz x6, #0x1440
+    movk x6, #0x520, lsl #16
+    .inst 0x00201106 //  2406 extrh y[64] = z[18]                          toeplitz.py:56
+    movk x7, #0x2180
+    movk x7, #0x1f4, lsl #16
+    .inst 0x00201247 //  2409 vecint z[31] += x[264] + y[384]              pieces.py:28
+    movz x9, #0x1180
+    movk x9, #0x700, lsl #16
+    .inst 0x00201109 //  2410 extrh x[384] = z[48]                         toeplitz.py:56
+    movz x15, #0x1140
+    movk x15, #0x600, lsl #16
+    .inst 0x0020110f //  2411 extrh x[320] = z[32]                         toeplitz.py:56
+    movz x6, #0x1100
+    movk x6, #0x500, lsl #16
+    .inst 0x00201106 //  2412 extrh x[256] = z[16]                         toeplitz.py:56
+    movz x7, #0x1580
+    movk x7, #0x520, lsl #16
+    .inst 0x00201107 //  2413 extrh y[384] = z[18]                         toeplitz.py:56
+    movz x9, #0xe170
+    movk x9, #0xe3, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2425 vecint z[14] += x[248] + y[368]              toeplitz.py:68
+    movz x15, #0x1540
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //  2414 extrh y[320] = z[6]                          toeplitz.py:56
+    movk x9, #0xe070
+    movk x9, #0x1e4, lsl #16
+    .inst 0x00201249 //  2424 vecint z[30] += x[312] + y[112]              toeplitz.py:68
+    movk x9, #0xe0f0
+    movk x9, #0x3e6, lsl #16
+    .inst 0x00201249 //  2422 vecint z[62] += x[440] + y[240]              toeplitz.py:68
+    add x6, x7, #1024, lsl #12
+    .inst 0x00201106 //  2415 extrh y[384] = z[22]                         toeplitz.py:56
+    .inst 0x0020110e //  2416 extrh y[128] = z[34]                         toeplitz.py:56
+    movz x7, #0x11c0
+    movk x7, #0x640, lsl #16
+    .inst 0x00201107 //  2417 extrh x[448] = z[36]                         toeplitz.py:56
+    movk x9, #0xe0b0
+    movk x9, #0x2e5, lsl #16
+    .inst 0x00201249 //  2428 vecint z[46] += x[376] + y[176]              toeplitz.py:68
+    movz x15, #0x1140
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  2418 extrh x[320] = z[4]                          toeplitz.py:56
+    movz x6, #0x1180
+    movk x6, #0x540, lsl #16
+    .inst 0x00201106 //  2419 extrh x[384] = z[20]                         toeplitz.py:56
+    movk x9, #0xa160
+    movk x9, #0xe5, lsl #16
+    .inst 0x00201249 //  2431 vecint z[14] += x[360] + y[352]              toeplitz.py:68
+    sub x14, x9, #64
+    sub x14, x14, #3648, lsl #12
+    .inst 0x0020124e //  2426 vecint z[0] += x[104] + y[288]               toeplitz.py:68
+    movz x7, #0x1080
+    movk x7, #0x480, lsl #16
+    .inst 0x00201107 //  2420 extrh x[128] = z[8]                          toeplitz.py:56
+    movz x15, #0x1440
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //  2421 extrh y[64] = z[22]                          toeplitz.py:56
+    movz x6, #0x1540
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 //  2423 extrh y[320] = z[10]                         toeplitz.py:56
+    movk x14, #0x6110
+    .inst 0x0020124e //  2435 vecint z[0] += x[88] + y[272]                toeplitz.py:68
+    add x9, x13, #2048
+    add x9, x9, #1, lsl #12
+    .inst 0x00201029 //  2408 ldy y5, [scratch+6336]                       pieces.py:51
+    add x7, x7, #128
+    .inst 0x00201107 //  2427 extrh x[256] = z[8]                          toeplitz.py:56
+    movz x15, #0x1480
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  2429 extrh y[128] = z[38]                         toeplitz.py:56
+    movk x14, #0xa060
+    movk x14, #0x1e6, lsl #16
+    .inst 0x0020124e //  2441 vecint z[30] += x[424] + y[96]               toeplitz.py:68
+    movz x6, #0x14c0
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //  2430 extrh y[192] = z[54]                         toeplitz.py:56
+    movk x14, #0xa0e0
+    movk x14, #0x3e0, lsl #16
+    .inst 0x0020124e //  2442 vecint z[62] += x[40] + y[224]               toeplitz.py:68
+    movz x9, #0x1400
+    movk x9, #0x5a0, lsl #16
+    .inst 0x00201109 //  2432 extrh y[0] = z[26]                           toeplitz.py:56
+    movz x7, #0x1140
+    movk x7, #0x580, lsl #16
+    .inst 0x00201107 //  2433 extrh x[320] = z[24]                         toeplitz.py:56
+    movk x14, #0x61d0
+    movk x14, #0xe4, lsl #16
+    .inst 0x0020124e //  2445 vecint z[14] += x[280] + y[464]              toeplitz.py:68
+    add x15, x3, #2368
+    add x15, x15, #1, lsl #12
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  2417 ldy y6, [scratch+6464]                       pieces.py:51
+    sub x6, x15, #64
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  2419 ldy y7, [scratch+6400]                       pieces.py:51
+    movz x9, #0x1080
+    movk x9, #0x4c0, lsl #16
+    .inst 0x00201109 //  2434 extrh x[128] = z[12]                         toeplitz.py:56
+    add x7, x4, #0
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  2421 ldx x1, [constants]                          toeplitz.py:55
+    movz x14, #0x1440
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //  2436 extrh y[64] = z[42]                          toeplitz.py:56
+    movz x15, #0x1180
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  2437 extrh x[384] = z[40]                         toeplitz.py:56
+    movz x6, #0xa0a0
+    movk x6, #0x2e7, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  2443 vecint z[46] += x[488] + y[160]              toeplitz.py:68
+    movz x9, #0x1480
+    movk x9, #0x7a0, lsl #16
+    .inst 0x00201109 //  2438 extrh y[128] = z[58]                         toeplitz.py:56
+    movz x7, #0x11c0
+    movk x7, #0x780, lsl #16
+    .inst 0x00201107 //  2439 extrh x[448] = z[56]                         toeplitz.py:56
+    movk x6, #0x6010
+    movk x6, #0x1e5, lsl #16
+    .inst 0x00201246 //  2449 vecint z[30] += x[344] + y[16]               toeplitz.py:68
+    movz x14, #0x10c0
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //  2440 extrh x[192] = z[28]                         toeplitz.py:56
+    movk x6, #0x2140
+    movk x6, #0xe2, lsl #16
+    .inst 0x00201246 //  2452 vecint z[14] += x[136] + y[320]              pieces.py:28
+    movz x15, #0x20e0, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  2456 vecint z[14] = z.u16 >> 3 round              saber.py:31
+    add x9, x3, #2432
+    add x9, x9, #1, lsl #12
+    .inst 0x00201029 //  2430 ldy y0, [scratch+6528]                       pieces.py:51
+    movz x7, #0x1140
+    movk x7, #0x7c0, lsl #16
+    .inst 0x00201107 //  2444 extrh x[320] = z[60]                         toeplitz.py:56
+    movz x14, #0x1100
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  2446 extrh x[256] = z[44]                         toeplitz.py:56
+    add x6, x4, #0
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2433 ldy y3, [constants]                          toeplitz.py:55
+    movz x15, #0x6050
+    movk x15, #0x2e6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2451 vecint z[46] += x[408] + y[80]               toeplitz.py:68
+    sub x9, x9, #256
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  2435 ldx x7, [scratch+6272]                       pieces.py:51
+    movz x7, #0x1440
+    movk x7, #0x400, lsl #16
+    .inst 0x00201107 //  2450 extrh y[64] = z[0]                           toeplitz.py:69
+    movz x14, #0x21f0, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  2447 vecint z[31] = z.u16 >> 3 round              saber.py:31
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  2438 ldx x6, [constants]                          toeplitz.py:55
+    .inst 0x002010a8 //  2448 stz z15, [out+512*i0+768]                    saber.py:31
+    movk x15, #0x2040
+    movk x15, #0x3f1, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  2462 vecint z[63] -= x[72] + y[64]                saber.py:104
+    movz x9, #0x3f7, lsl #16
+    movk x9, #0x8005, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2466 vecint z[63] -= x[448] + 0                   saber.py:104
+    movk x14, #0x23f0, lsl #16
+    .inst 0x0020124e //  2470 vecint z[63] = z.u16 >> 3 round              saber.py:31
+    movz x7, #0x1000
+    movk x7, #0x780, lsl #16
+    .inst 0x00201107 //  2453 extrh x[0] = z[56]                           toeplitz.py:56
+    movz x6, #0x2180
+    movk x6, #0x2e4, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  2458 vecint z[46] += x[264] + y[384]              pieces.py:28
+    add x15, x6, #3856
+    add x15, x15, #4035, lsl #12
+    .inst 0x0020124f //  2465 vecint z[62] += x[24] + y[144]               toeplitz.py:68
+    movk x6, #0x2000
+    movk x6, #0x3e5, lsl #16
+    .inst 0x00201246 //  2469 vecint z[62] += x[328] + y[0]                saber.py:104
+    movz x9, #0x1080
+    movk x9, #0x410, lsl #16
+    .inst 0x00201109 //  2454 extrh x[128] = z[1]                          toeplitz.py:69
+    movk x6, #0x21c0
+    movk x6, #0x1e3, lsl #16
+    .inst 0x00201246 //  2459 vecint z[30] += x[200] + y[448]              pieces.py:28
+    movk x14, #0x21e0, lsl #16
+    .inst 0x0020124e //  2463 vecint z[30] = z.u16 >> 3 round              saber.py:31
+    sub x7, x8, #192
+    movk x7, #0x1e00, lsl #48
+    .inst 0x002010a7 //  2477 stz z30, [out+512*i0+576]                    saber.py:31
+    add x15, x8, #128
+    movk x15, #0x2f00, lsl #48
+    .inst 0x002010af //  2455 stz z47, [out+512*i0+896]                    saber.py:31
+    movk x14, #0x22e0, lsl #16
+    .inst 0x0020124e //  2464 vecint z[46] = z.u16 >> 3 round              saber.py:31
+    sub x9, x8, #128
+    movk x9, #0x2e00, lsl #48
+    .inst 0x002010a9 //  2478 stz z46, [out+512*i0+640]                    saber.py:31
+    movz x6, #0x1540
     movk x6, #0x4d0, lsl #16
-    .inst 0x00201106 //  2474 extrh y[0] = z[13]                           toeplitz.py:56
-    movk x5, #0x20c0
-    movk x5, #0x2e1, lsl #16
-    .inst 0x00201245 //  2486 vecint z[46] += x[72] + y[192]               pieces.py:28
-    movk x13, #0x22e0, lsl #16
-    .inst 0x0020124d //  2491 vecint z[46] = z.u16 >> 3 round              saber.py:31
-    sub x10, x7, #192
-    movk x10, #0x2e00, lsl #48
-    .inst 0x002010aa //  2505 stz z46, [out+512*i0+640]                    saber.py:31
-    movk x5, #0x1c8
-    movk x5, #0x3e4, lsl #16
-    .inst 0x00201245 //  2492 vecint z[62] += x[256] + y[456]              saber.py:104
-    sub x15, x15, #34, lsl #12
+    .inst 0x00201106 //  2457 extrh y[320] = z[13]                         toeplitz.py:56
+    movz x7, #0x108
+    movk x7, #0x3e2, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //  2473 vecint z[62] += x[128] + y[264]              saber.py:104
+    movz x15, #0x3e7, lsl #16
     movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  2496 vecint z[62] += x[0] + 0                     saber.py:104
-    add x6, x7, #128
-    movk x6, #0x3f00, lsl #48
-    .inst 0x002010a6 //  2512 stz z63, [out+512*i0+960]                    saber.py:31
-    movk x13, #0x23e0, lsl #16
-    .inst 0x0020124d //  2500 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    sub x10, x7, #320
-    movk x10, #0xe00, lsl #48
-    .inst 0x002010aa //  2499 stz z14, [out+512*i0+512]                    saber.py:31
-    sub x5, x7, #128
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  2517 stz z62, [out+512*i0+704]                    saber.py:31
-    sub x15, x7, #256
-    movk x15, #0x1e00, lsl #48
-    .inst 0x002010af //  2497 stz z30, [out+512*i0+576]                    saber.py:31
-    add x8, x8, #2048
-    add x7, x7, #512
-  subs x11, x11, #1
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2479 vecint z[62] += x[448] + 0                   saber.py:104
+    movk x14, #0x23e0, lsl #16
+    .inst 0x0020124e //  2483 vecint z[62] = z.u16 >> 3 round              saber.py:31
+    sub x9, x8, #64
+    movk x9, #0x3e00, lsl #48
+    .inst 0x002010a9 //  2497 stz z62, [out+512*i0+704]                    saber.py:31
+    sub x6, x8, #256
+    movk x6, #0xe00, lsl #48
+    .inst 0x002010a6 //  2471 stz z14, [out+512*i0+512]                    saber.py:31
+    add x7, x8, #64
+    movk x7, #0x1f00, lsl #48
+    .inst 0x002010a7 //  2461 stz z31, [out+512*i0+832]                    saber.py:31
+    add x15, x8, #192
+    movk x15, #0x3f00, lsl #48
+    .inst 0x002010af //  2484 stz z63, [out+512*i0+960]                    saber.py:31
+    add x5, x5, #2048
+    add x8, x8, #512
+  subs x16, x16, #1
   b.ne 1b
   ret
 

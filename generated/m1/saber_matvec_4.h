@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4393; 4557 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4393; 4528 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_4_M1_H
 #define AMX_SABER_MATVEC_4_M1_H

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5976; 6348 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5976; 6216 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,3600 +60,3729 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #64
-  movk x5, #0x100, lsl #48
-  add x6, x0, #64
-  movk x6, #0x100, lsl #48
+  add x6, x0, #0
   add x7, x2, #0
-  movz x8, #0x800, lsl #16
+  movk x7, #0x700, lsl #48
+  movz x8, #0x1c0
+  movk x8, #0x810, lsl #16
   add x9, x4, #0
-  movk x9, #0x600, lsl #48
+  movk x9, #0x700, lsl #48
   add x10, x3, #0
   movk x10, #0x500, lsl #48
   movz x11, #0x4
   1: // for i0 < 4
-    .inst 0x00201022 //     0 ldy y0, [s]                                  scanning.py:56
-    .inst 0x00201005 //     2 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    sub x12, x5, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //     4 ldx x0, [a+2048*i0]                          scanning.py:56
-    .inst 0x002011c8 //    64 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     6 ldy y1, [s+64]                               scanning.py:58
-    add x14, x2, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //     8 ldy y3, [s+192]                              scanning.py:58
-    add x15, x2, #384
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    10 ldy y6, [s+384]                              scanning.py:58
-    add x16, x2, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    12 ldy y2, [s+128]                              scanning.py:58
+    .inst 0x00201005 //     0 ldx x0, [a+2048*i0+64]                       scanning.py:58
+    .inst 0x00201027 //     2 ldy y7, [s]                                  scanning.py:56
+    add x12, x2, #64
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //     4 ldy y2, [s+64]                               scanning.py:58
+    sub x13, x5, #64
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //     6 ldx x5, [a+2048*i0]                          scanning.py:56
+    add x14, x5, #384
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //     8 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    .inst 0x002011c8 //    24 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+    add x15, x2, #128
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //    10 ldy y5, [s+128]                              scanning.py:58
+    add x16, x2, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //    12 ldy y1, [s+192]                              scanning.py:58
     add x12, x5, #320
     movk x12, #0x300, lsl #48
     .inst 0x0020100c //    14 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    add x13, x5, #384
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    16 ldx x2, [a+2048*i0+448]                      scanning.py:58
-    add x14, x5, #256
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    18 ldx x4, [a+2048*i0+320]                      scanning.py:58
-    add x15, x2, #256
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    20 ldy y4, [s+256]                              scanning.py:58
+    add x13, x5, #256
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //    16 ldx x6, [a+2048*i0+320]                      scanning.py:58
+    add x14, x2, #256
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    18 ldy y3, [s+256]                              scanning.py:58
+    add x15, x2, #320
+    .inst 0x0020102f //    20 ldy y0, [s+320]                              scanning.py:58
     add x16, x5, #192
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    22 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    add x12, x2, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //    24 ldy y5, [s+320]                              scanning.py:58
-    movz x13, #0x811, lsl #16
-    .inst 0x002011cd //    24 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //    28 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    movz x15, #0x80
-    movk x15, #0x12, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //    38 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    add x16, x15, #64
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //    44 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x12, x15, #128
-    add x12, x12, #32, lsl #12
-    .inst 0x0020128c //    50 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    movk x14, #0x2, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //    68 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    sub x13, x15, #240, lsl #12
-    .inst 0x0020128d //    72 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    sub x15, x16, #240, lsl #12
-    .inst 0x0020128f //    76 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x16, x5, #448
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    26 ldx x4, [a+2048*i0+512]                      scanning.py:56
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //    22 ldx x7, [a+2048*i0+256]                      scanning.py:58
     add x12, x5, #128
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    28 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    30 ldy y7, [s+448]                              scanning.py:58
-    add x13, x5, #768
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    32 ldx x0, [a+2048*i0+832]                      scanning.py:58
-    add x15, x2, #768
-    .inst 0x0020102f //    34 ldy y0, [s+768]                              scanning.py:58
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    24 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    add x13, x2, #384
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //    26 ldy y4, [s+384]                              scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //    28 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x11, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //    32 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    add x16, x15, #3840
+    add x16, x16, #31, lsl #12
+    .inst 0x00201290 //    36 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    add x12, x15, #3968
+    add x12, x12, #79, lsl #12
+    .inst 0x0020128c //    42 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    movz x13, #0x17, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //    48 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    sub x14, x13, #3840
+    sub x14, x14, #47, lsl #12
+    .inst 0x0020128e //    52 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    add x15, x2, #448
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //    28 ldy y4, [s+448]                              scanning.py:58
     add x16, x5, #64
     movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    36 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    add x12, x2, #704
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //    38 ldy y1, [s+704]                              scanning.py:58
-    add x14, x5, #832
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    40 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    add x13, x2, #576
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //    42 ldy y3, [s+576]                              scanning.py:58
-    add x15, x5, #896
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    44 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    add x16, x2, #640
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    46 ldy y2, [s+640]                              scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x5, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    80 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x14, x12, #64
-    add x14, x14, #16, lsl #12
-    .inst 0x0020128e //    84 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x2, #512
+    .inst 0x00201010 //    30 ldx x7, [a+2048*i0+128]                      scanning.py:58
+    add x12, x13, #256
+    .inst 0x0020128c //    56 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    add x13, x16, #448
+    .inst 0x0020100d //    32 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    add x15, x15, #64
+    .inst 0x0020102f //    34 ldy y4, [s+512]                              scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //    62 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    sub x13, x13, #64
+    .inst 0x0020100d //    36 ldx x7, [a+2048*i0+512]                      scanning.py:56
+    add x15, x15, #64
+    .inst 0x0020102f //    38 ldy y4, [s+576]                              scanning.py:58
+    add x13, x5, #896
     movk x13, #0x400, lsl #48
-    .inst 0x0020102d //    48 ldy y4, [s+512]                              scanning.py:56
-    add x15, x12, #128
-    add x15, x15, #32, lsl #12
-    .inst 0x0020128f //    88 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x16, x12, #3904
-    sub x16, x16, #63, lsl #12
-    .inst 0x00201290 //    92 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x12, x5, #704
-    .inst 0x0020100c //    50 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //    96 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    sub x13, x15, #192
-    sub x13, x13, #64, lsl #12
-    .inst 0x0020128d //   100 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    sub x15, x15, #256
-    sub x15, x15, #80, lsl #12
-    .inst 0x0020128f //   104 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x16, #0x40
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   108 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    movz x12, #0x1, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   112 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x14, x5, #640
-    .inst 0x0020100e //    52 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    add x13, x5, #960
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    54 ldx x0, [a+2048*i0+1024]                     scanning.py:56
-    add x15, x2, #832
-    .inst 0x0020102f //    56 ldy y0, [s+832]                              scanning.py:58
-    .inst 0x0020128c //   116 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x16, x2, #896
-    .inst 0x00201030 //    58 ldy y0, [s+896]                              scanning.py:58
-    add x14, x5, #576
-    .inst 0x0020100e //    60 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x0020128c //   120 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x13, x5, #512
-    .inst 0x0020100d //    62 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    add x15, x2, #960
-    .inst 0x0020102f //    64 ldy y0, [s+960]                              scanning.py:58
-    .inst 0x0020128c //   124 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x16, x2, #1024
-    .inst 0x00201030 //    66 ldy y0, [s+1024]                             scanning.py:56
-    movz x14, #0x0
-    .inst 0x002011ce //   128 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    add x13, x2, #1088
-    .inst 0x0020102d //    68 ldy y0, [s+1088]                             scanning.py:58
-    add x15, x5, #1408
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    70 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    movz x12, #0x8000, lsl #32
-    .inst 0x0020128c //   132 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x16, x2, #1152
-    .inst 0x00201030 //    72 ldy y0, [s+1152]                             scanning.py:58
-    sub x14, x15, #64
-    .inst 0x0020100e //    74 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x0020128c //   136 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    sub x13, x15, #128
-    .inst 0x0020100d //    76 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x5, #1792
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    78 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    add x16, x5, #1856
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    80 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    add x14, x2, #1216
-    .inst 0x0020102e //    82 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x0020128c //   140 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x13, x2, #1280
-    .inst 0x0020102d //    84 ldy y0, [s+1280]                             scanning.py:58
-    add x15, x2, #1792
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    86 ldy y3, [s+1792]                             scanning.py:58
-    add x16, x2, #1728
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    88 ldy y2, [s+1728]                             scanning.py:58
-    add x14, x5, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    90 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x2, #1664
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //    92 ldy y1, [s+1664]                             scanning.py:58
-    add x15, x5, #1728
-    .inst 0x0020100f //    94 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x5, #1664
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    96 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    add x14, x2, #1984
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    98 ldy y6, [s+1984]                             scanning.py:58
-    add x13, x5, #1600
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   100 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    add x15, x2, #1920
+    .inst 0x0020100d //    40 ldx x4, [a+2048*i0+960]                      scanning.py:58
+    .inst 0x002011d0 //    66 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    add x15, x15, #64
+    .inst 0x0020102f //    42 ldy y4, [s+640]                              scanning.py:58
+    .inst 0x0020128e //    70 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    add x13, x5, #1024
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //    44 ldx x2, [a+2048*i0+1088]                     scanning.py:58
+    add x16, x15, #64
+    .inst 0x00201030 //    46 ldy y4, [s+704]                              scanning.py:58
+    add x15, x5, #832
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   102 ldy y7, [s+1920]                             scanning.py:58
-    add x16, x2, #1856
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   104 ldy y4, [s+1856]                             scanning.py:58
-    add x14, x5, #1536
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   106 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    add x13, x5, #1216
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   108 ldx x0, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x0020128c //   144 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x15, x2, #1344
-    .inst 0x0020102f //   110 ldy y0, [s+1344]                             scanning.py:58
-    sub x16, x13, #64
-    .inst 0x00201010 //   112 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x0020128c //   148 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x14, x2, #1408
-    .inst 0x0020102e //   114 ldy y0, [s+1408]                             scanning.py:58
-    sub x13, x13, #128
-    .inst 0x0020100d //   116 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    .inst 0x0020128c //   152 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    sub x15, x13, #64
-    .inst 0x0020100f //   118 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x2, #1472
-    .inst 0x00201030 //   120 ldy y0, [s+1472]                             scanning.py:58
-    .inst 0x0020128c //   156 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x14, x2, #1536
-    .inst 0x0020102e //   122 ldy y0, [s+1536]                             scanning.py:56
-    movz x13, #0x2, lsl #16
-    .inst 0x002011cd //   160 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x15, x5, #1920
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   124 ldx x2, [a+2048*i0+1984]                     scanning.py:58
-    add x16, x2, #1600
-    .inst 0x00201030 //   126 ldy y0, [s+1600]                             scanning.py:58
-    add x12, x12, #32, lsl #12
-    .inst 0x0020128c //   164 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    add x14, x12, #64
-    add x14, x14, #16, lsl #12
-    .inst 0x0020128e //   168 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x13, x12, #128
-    add x13, x13, #32, lsl #12
-    .inst 0x0020128d //   172 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    sub x15, x12, #3904
-    sub x15, x15, #15, lsl #12
-    .inst 0x0020128f //   176 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    add x16, x12, #256
-    add x16, x16, #80, lsl #12
-    .inst 0x00201290 //   180 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x12, x12, #448
-    add x12, x12, #64, lsl #12
-    .inst 0x0020128c //   184 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    add x14, x5, #192
+    .inst 0x0020100f //    48 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    add x14, x2, #768
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   128 ldx x6, [a+2048*i0+256]                      scanning.py:58
-    add x13, x12, #3968
-    add x13, x13, #255, lsl #12
-    .inst 0x0020128d //   188 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+    .inst 0x0020102e //    50 ldy y6, [s+768]                              scanning.py:58
+    add x13, x5, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //    52 ldx x4, [a+2048*i0+768]                      scanning.py:58
+    sub x16, x8, #176, lsl #12
+    .inst 0x002011d0 //    74 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
+    add x15, x7, #896
+    .inst 0x0020102f //    54 ldy y7, [s+896]                              scanning.py:58
+    sub x14, x12, #128
+    sub x14, x14, #352, lsl #12
+    .inst 0x0020128e //    78 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    .inst 0x0020128c //    82 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    add x13, x5, #768
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //    56 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    add x16, x12, #128
+    .inst 0x00201290 //    86 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x15, x2, #832
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //    58 ldy y6, [s+832]                              scanning.py:58
+    add x14, x2, #1088
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //    60 ldy y4, [s+1088]                             scanning.py:58
+    sub x12, x16, #48, lsl #12
+    .inst 0x0020128c //    90 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    sub x16, x15, #192
+    .inst 0x00201030 //    62 ldy y6, [s+640]                              scanning.py:58
+    add x15, x5, #192
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //    64 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    sub x14, x13, #640
+    .inst 0x0020100e //    66 ldx x7, [a+2048*i0+192]                      scanning.py:58
+    sub x12, x12, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020128c //    94 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    add x16, x5, #448
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    68 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    add x15, x5, #640
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //    70 ldx x1, [a+2048*i0+704]                      scanning.py:58
+    add x14, x12, #128
+    add x14, x14, #224, lsl #12
+    .inst 0x0020128e //    98 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    add x12, x2, #512
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //    72 ldy y5, [s+512]                              scanning.py:56
+    add x16, x2, #448
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //    74 ldy y2, [s+448]                              scanning.py:58
+    add x15, x5, #64
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //    76 ldx x3, [a+2048*i0+128]                      scanning.py:58
+    add x14, x7, #1024
+    .inst 0x0020102e //    78 ldy y7, [s+1024]                             scanning.py:56
+    add x12, x5, #896
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //    80 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x6, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   102 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
     add x15, x2, #384
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   130 ldy y5, [s+384]                              scanning.py:58
-    sub x16, x14, #64
-    .inst 0x00201010 //   132 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    .inst 0x0020128d //   192 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x12, x14, #128
-    .inst 0x0020100c //   134 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    add x14, x15, #64
-    .inst 0x0020102e //   136 ldy y5, [s+448]                              scanning.py:58
-    .inst 0x0020128d //   196 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x15, x12, #448
-    .inst 0x0020100f //   138 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    add x16, x14, #64
-    .inst 0x00201030 //   140 ldy y5, [s+512]                              scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   200 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    sub x14, x15, #64
-    .inst 0x0020100e //   142 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    add x15, x16, #64
-    .inst 0x0020102f //   144 ldy y5, [s+576]                              scanning.py:58
-    .inst 0x002011cc //   204 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x16, x14, #448
-    .inst 0x00201010 //   146 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    add x14, x15, #64
-    .inst 0x0020102e //   148 ldy y5, [s+640]                              scanning.py:58
-    .inst 0x0020128d //   208 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x15, x15, #128
-    .inst 0x0020102f //   150 ldy y5, [s+704]                              scanning.py:58
-    sub x12, x16, #64
-    .inst 0x0020100c //   152 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    .inst 0x0020128d //   212 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x16, x14, #128
-    .inst 0x00201030 //   154 ldy y5, [s+768]                              scanning.py:58
-    sub x14, x12, #64
-    .inst 0x0020100e //   156 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    .inst 0x0020128d //   216 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x15, x12, #128
-    .inst 0x0020100f //   158 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //   160 ldy y5, [s+832]                              scanning.py:58
-    .inst 0x0020128d //   220 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x16, x16, #128
-    .inst 0x00201030 //   162 ldy y5, [s+896]                              scanning.py:58
-    sub x14, x14, #128
-    .inst 0x0020100e //   164 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    sub x15, x13, #4032
-    sub x15, x15, #271, lsl #12
-    .inst 0x0020128f //   224 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    .inst 0x0020128d //   228 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x12, x12, #128
-    .inst 0x0020102c //   166 ldy y5, [s+960]                              scanning.py:58
-    sub x16, x14, #64
-    .inst 0x00201010 //   168 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x0020128d //   232 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x14, x12, #64
-    .inst 0x0020102e //   170 ldy y5, [s+1024]                             scanning.py:56
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //    82 ldy y1, [s+384]                              scanning.py:58
+    sub x14, x16, #3968
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   106 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    movz x12, #0x7, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   110 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    sub x16, x16, #48, lsl #12
+    .inst 0x00201290 //   114 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    add x15, x2, #960
+    .inst 0x0020102f //    84 ldy y0, [s+960]                              scanning.py:58
+    .inst 0x0020100d //    86 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    add x14, x5, #832
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //    88 ldx x4, [a+2048*i0+896]                      scanning.py:58
+    add x12, x5, #704
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //    90 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   118 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
     movz x15, #0x140
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //   236 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x12, x5, #960
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   172 ldx x0, [a+2048*i0+1024]                     scanning.py:56
-    add x16, x14, #64
-    .inst 0x00201030 //   174 ldy y5, [s+1088]                             scanning.py:58
-    .inst 0x002011cf //   240 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x13, x14, #128
-    .inst 0x0020102d //   176 ldy y5, [s+1152]                             scanning.py:58
-    add x14, x12, #448
-    .inst 0x0020100e //   178 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   244 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    add x12, x13, #64
-    .inst 0x0020102c //   180 ldy y5, [s+1216]                             scanning.py:58
-    .inst 0x00201009 //   182 ldx x6, [constants]                          scanning.py:32
-    sub x16, x14, #64
-    .inst 0x00201010 //   184 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x0020128f //   248 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x13, x14, #128
-    .inst 0x0020100d //   186 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   188 ldy y5, [s+1280]                             scanning.py:58
-    .inst 0x0020128f //   252 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x12, x13, #64
-    .inst 0x0020100c //   190 ldx x0, [a+2048*i0+1280]                     scanning.py:58
-    add x16, x14, #64
-    .inst 0x00201030 //   192 ldy y5, [s+1344]                             scanning.py:58
-    .inst 0x0020128f //   256 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x13, x13, #128
-    .inst 0x0020100d //   194 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //   196 ldy y5, [s+1408]                             scanning.py:58
-    .inst 0x0020128f //   260 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    add x12, x14, #64
-    .inst 0x0020102c //   198 ldy y5, [s+1472]                             scanning.py:58
-    sub x16, x13, #64
-    .inst 0x00201010 //   200 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    .inst 0x0020128f //   264 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    movz x13, #0x1000
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   268 extrh x[0] = z[12]                           scanning.py:32
-    add x14, x14, #128
-    .inst 0x0020102e //   202 ldy y5, [s+1536]                             scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   269 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //   122 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //    92 ldy y1, [s+576]                              scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    94 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    add x12, x2, #704
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //    96 ldy y2, [s+704]                              scanning.py:58
+    add x16, x2, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //    98 ldy y3, [s+1472]                             scanning.py:58
+    add x15, x5, #960
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   100 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    add x13, x2, #896
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   102 ldy y5, [s+896]                              scanning.py:58
+    movz x14, #0x16, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   126 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    add x12, x2, #1152
+    .inst 0x0020102c //   104 ldy y0, [s+1152]                             scanning.py:58
+    movz x16, #0x1c0
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   130 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   134 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    add x13, x5, #1408
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   106 ldx x6, [a+2048*i0+1472]                     scanning.py:58
+    add x12, x7, #832
+    .inst 0x0020102c //   108 ldy y7, [s+832]                              scanning.py:58
+    add x16, x5, #640
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   110 ldx x5, [a+2048*i0+704]                      scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   112 ldy y4, [s+1152]                             scanning.py:58
+    add x13, x5, #1408
+    .inst 0x0020100d //   114 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    sub x12, x14, #4032
+    sub x12, x12, #335, lsl #12
+    .inst 0x0020128c //   138 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    sub x16, x14, #3712
+    sub x16, x16, #287, lsl #12
+    .inst 0x00201290 //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    add x15, x2, #960
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   116 ldy y1, [s+960]                              scanning.py:58
+    sub x13, x14, #3968
+    sub x13, x13, #239, lsl #12
+    .inst 0x0020128d //   146 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    add x12, x2, #768
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   118 ldy y6, [s+768]                              scanning.py:58
+    add x16, x2, #1024
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   120 ldy y2, [s+1024]                             scanning.py:56
+    add x15, x5, #1280
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   122 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    sub x13, x14, #3712
+    sub x13, x13, #303, lsl #12
+    .inst 0x0020128d //   150 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x12, x14, #3648
+    sub x12, x12, #271, lsl #12
+    .inst 0x0020128c //   154 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
     add x16, x5, #1472
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   204 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    movz x15, #0x15, lsl #16
-    .inst 0x002011cf //   273 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    movz x13, #0x40
-    movk x13, #0x12, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   277 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    add x14, x13, #64
-    add x14, x14, #16, lsl #12
-    .inst 0x0020128e //   281 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    add x12, x13, #128
-    add x12, x12, #32, lsl #12
-    .inst 0x0020128c //   285 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    sub x16, x13, #3904
-    sub x16, x16, #15, lsl #12
-    .inst 0x00201290 //   289 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    add x15, x13, #384
-    add x15, x15, #80, lsl #12
-    .inst 0x0020128f //   293 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x13, x5, #1600
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   209 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x4, #0
+    .inst 0x00201010 //   124 ldx x5, [a+2048*i0+1536]                     scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   126 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    add x12, x5, #960
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   128 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    add x16, x7, #1216
+    .inst 0x00201030 //   130 ldy y7, [s+1216]                             scanning.py:58
+    add x15, x2, #1088
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   132 ldy y6, [s+1088]                             scanning.py:58
+    .inst 0x0020128e //   158 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    add x12, x5, #576
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   134 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    sub x16, x14, #3776
+    sub x16, x16, #255, lsl #12
+    .inst 0x00201290 //   162 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    sub x15, x13, #320
+    .inst 0x0020128f //   166 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    movz x14, #0x80
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   170 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    add x12, x5, #1088
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   136 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    add x16, x2, #1280
+    .inst 0x00201030 //   138 ldy y0, [s+1280]                             scanning.py:58
+    add x15, x5, #1280
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   140 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    add x14, x5, #1344
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   211 ldy y3, [constants]                          scanning.py:32
-    sub x12, x15, #64
-    .inst 0x0020128c //   297 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    .inst 0x00201029 //   213 ldy y6, [constants]                          scanning.py:32
-    add x16, x4, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   215 ldx x7, [constants]                          scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //   311 extrh x[320] = z[3]                          scanning.py:32
+    .inst 0x0020100e //   142 ldx x3, [a+2048*i0+1408]                     scanning.py:58
+    sub x12, x13, #48, lsl #12
+    .inst 0x0020128c //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x16, x2, #1216
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   217 ldy y1, [constants]                          scanning.py:32
-    .inst 0x0020100e //   219 ldx x3, [constants]                          scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   312 extrh y[0] = z[7]                            scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   301 extrh y[448] = z[6]                          scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   302 extrh y[256] = z[10]                         scanning.py:32
-    .inst 0x00201010 //   229 ldx x1, [constants]                          scanning.py:32
-    .inst 0x0020104a //   323 stx x5, [scratch]                            scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //   303 extrh y[128] = z[14]                         scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   304 extrh x[128] = z[8]                          scanning.py:32
-    add x12, x3, #256
-    .inst 0x0020106c //   324 sty y0, [scratch+256]                        scanning.py:32
+    .inst 0x00201030 //   144 ldy y1, [s+1216]                             scanning.py:58
+    add x15, x2, #1536
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   146 ldy y5, [s+1536]                             scanning.py:56
+    add x14, x2, #1280
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   148 ldy y6, [s+1280]                             scanning.py:58
+    sub x12, x13, #128
+    .inst 0x0020128c //   178 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+    add x16, x13, #3776
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //   182 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x15, x5, #1216
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   150 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x0020128d //   186 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x14, x5, #1152
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
+    add x12, x2, #1344
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   154 ldy y1, [s+1344]                             scanning.py:58
+    add x16, x2, #1728
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   156 ldy y4, [s+1728]                             scanning.py:58
+    sub x15, x13, #320
+    sub x15, x15, #32, lsl #12
+    .inst 0x0020128f //   190 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x13, x14, #640
+    .inst 0x0020100d //   158 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   160 ldx x3, [a+2048*i0+1216]                     scanning.py:58
+    add x16, x5, #1216
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   162 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    add x15, x2, #1472
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   164 ldy y2, [s+1472]                             scanning.py:58
+    add x13, x5, #1344
+    .inst 0x0020100d //   166 ldx x0, [a+2048*i0+1408]                     scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x10, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   194 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+    add x16, x5, #1088
+    .inst 0x00201010 //   168 ldx x0, [a+2048*i0+1152]                     scanning.py:58
+    add x15, x7, #1408
+    .inst 0x0020102f //   170 ldy y7, [s+1408]                             scanning.py:58
+    movz x13, #0x16, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   198 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    add x14, x5, #1472
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   172 ldx x6, [a+2048*i0+1536]                     scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   202 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    sub x15, x13, #3904
+    sub x15, x15, #319, lsl #12
+    .inst 0x0020128f //   206 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    add x13, x5, #1856
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   174 ldx x2, [a+2048*i0+1920]                     scanning.py:58
+    .inst 0x0020102c //   176 ldy y1, [s+1344]                             scanning.py:58
+    add x14, x5, #1728
+    .inst 0x0020100e //   178 ldx x0, [a+2048*i0+1792]                     scanning.py:58
+    add x16, x16, #3712
+    add x16, x16, #319, lsl #12
+    .inst 0x00201290 //   210 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    add x15, x5, #1920
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   180 ldx x4, [a+2048*i0+1984]                     scanning.py:58
+    add x13, x12, #320
+    .inst 0x0020102d //   182 ldy y1, [s+1664]                             scanning.py:58
+    add x12, x2, #1600
+    .inst 0x0020102c //   184 ldy y0, [s+1600]                             scanning.py:58
+    add x14, x2, #1792
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   186 ldy y3, [s+1792]                             scanning.py:58
+    movz x15, #0x140
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //   214 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    movz x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   218 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    sub x12, x16, #288, lsl #12
+    .inst 0x0020128c //   222 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    sub x14, x13, #3840
+    sub x14, x14, #47, lsl #12
+    .inst 0x0020128e //   226 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    add x15, x2, #1408
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   188 ldy y5, [s+1408]                             scanning.py:58
+    add x13, x13, #320
+    add x13, x13, #240, lsl #12
+    .inst 0x0020128d //   230 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+    add x12, x2, #1984
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   190 ldy y6, [s+1984]                             scanning.py:58
+    add x14, x15, #448
+    .inst 0x0020102e //   192 ldy y5, [s+1856]                             scanning.py:58
+    add x15, x5, #1664
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   194 ldx x3, [a+2048*i0+1728]                     scanning.py:58
+    add x13, x13, #3904
+    add x13, x13, #63, lsl #12
+    .inst 0x0020128d //   234 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    add x12, x5, #1600
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   196 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    add x14, x2, #1536
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   198 ldy y2, [s+1536]                             scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   238 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+    add x13, x15, #128
+    add x13, x13, #48, lsl #12
+    .inst 0x0020128d //   242 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    add x12, x5, #1536
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   200 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   246 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    movz x15, #0x16, lsl #16
+    .inst 0x002011cf //   250 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    add x13, x2, #1920
+    .inst 0x0020102d //   202 ldy y0, [s+1920]                             scanning.py:58
+    movz x12, #0x7, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   254 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    .inst 0x00201290 //   258 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    sub x14, x12, #3712
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   262 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     movz x15, #0x1100
     movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   305 extrh x[256] = z[2]                          scanning.py:32
+    .inst 0x0020110f //   278 extrh x[256] = z[2]                          scanning.py:32
+    .inst 0x00201009 //   204 ldx x7, [constants]                          scanning.py:32
+    add x13, x12, #256
+    add x13, x13, #176, lsl #12
+    .inst 0x0020128d //   266 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+    add x12, x5, #1600
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   206 ldx x6, [a+2048*i0+1664]                     scanning.py:58
+    sub x16, x13, #64
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201290 //   270 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
+    sub x14, x13, #4032
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   274 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    movz x15, #0x13, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   279 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    add x13, x15, #384
+    add x13, x13, #48, lsl #12
+    .inst 0x0020128d //   283 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    movz x12, #0x1400
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   297 extrh y[0] = z[7]                            scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   298 extrh x[320] = z[3]                          scanning.py:32
+    .inst 0x0020104a //   310 stx x5, [scratch]                            scanning.py:32
+    movz x14, #0xf800
+    movk x14, #0x14, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   310 vecint z[1] += x[318] + 0                    scanning.py:23
+    add x15, x4, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   215 ldx x6, [constants]                          scanning.py:32
+    add x13, x4, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   217 ldy y1, [constants]                          scanning.py:32
+    movz x12, #0x1500
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   287 extrh y[256] = z[10]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   288 extrh y[448] = z[6]                          scanning.py:32
+    movz x14, #0x1080
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   289 extrh x[128] = z[8]                          scanning.py:32
+    add x12, x4, #0
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   227 ldx x3, [constants]                          scanning.py:32
     movz x16, #0xf800
     movk x16, #0x3, lsl #16
     movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   317 vecint z[0] += x[254] + 0                    scanning.py:23
-    add x14, x16, #272, lsl #12
-    .inst 0x0020124e //   323 vecint z[1] += x[318] + 0                    scanning.py:23
-    movz x13, #0x1140
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   313 extrh x[320] = z[5]                          scanning.py:32
-    add x12, x10, #128
-    .inst 0x0020104c //   325 stx x5, [scratch+128]                        scanning.py:32
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //   306 extrh x[256] = z[4]                          scanning.py:32
-    movk x14, #0xf1fa
-    movk x14, #0x0, lsl #32
-    .inst 0x0020124e //   327 vecint z[1] += x[316] + y[506]               scanning.py:26
+    .inst 0x00201250 //   290 vecint z[0] += x[254] + 0                    scanning.py:23
+    movz x14, #0x1100
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   291 extrh x[256] = z[4]                          scanning.py:32
+    .inst 0x0020102f //   235 ldy y6, [constants]                          scanning.py:32
     movk x16, #0xf1ba
     movk x16, #0x0, lsl #32
-    .inst 0x00201250 //   321 vecint z[0] += x[252] + y[442]               scanning.py:26
-    sub x13, x16, #196
-    sub x13, x13, #33, lsl #12
-    .inst 0x0020124d //   325 vecint z[0] += x[120] + y[246]               scanning.py:26
-    add x12, x16, #3768
-    add x12, x12, #61, lsl #12
-    .inst 0x0020124c //   329 vecint z[0] += x[500] + y[114]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   307 extrh y[448] = z[18]                         scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   308 extrh x[256] = z[16]                         scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   314 extrh y[0] = z[19]                           scanning.py:32
-    movz x13, #0x1540
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //   315 extrh y[320] = z[11]                         scanning.py:32
-    add x12, x10, #512
-    .inst 0x0020106c //   327 sty y5, [scratch+512]                        scanning.py:32
-    movz x15, #0xc1ae
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   333 vecint z[0] += x[240] + y[430]               scanning.py:26
-    movz x14, #0x10c0
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //   316 extrh x[192] = z[9]                          scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   318 extrh x[320] = z[17]                         scanning.py:32
-    add x13, x15, #3976
-    add x13, x13, #241, lsl #12
-    .inst 0x0020124d //   331 vecint z[1] += x[184] + y[310]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   309 extrh y[256] = z[22]                         scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   310 extrh x[128] = z[20]                         scanning.py:32
-    sub x14, x13, #76
+    .inst 0x00201250 //   303 vecint z[0] += x[252] + y[442]               scanning.py:26
+    .inst 0x0020100d //   239 ldx x1, [constants]                          scanning.py:32
+    movz x14, #0x1480
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020110e //   292 extrh y[128] = z[14]                         scanning.py:32
+    movz x15, #0x1540
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //   299 extrh y[320] = z[11]                         scanning.py:32
+    .inst 0x0020102c //   247 ldy y3, [constants]                          scanning.py:32
+    sub x16, x16, #196
+    sub x16, x16, #33, lsl #12
+    .inst 0x00201250 //   307 vecint z[0] += x[120] + y[246]               scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //   293 extrh x[0] = z[12]                           scanning.py:32
+    add x14, x16, #3964
+    add x14, x14, #94, lsl #12
+    .inst 0x0020124e //   311 vecint z[0] += x[500] + y[114]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   300 extrh x[320] = z[5]                          scanning.py:32
+    add x12, x16, #260
+    add x12, x12, #305, lsl #12
+    .inst 0x0020124c //   314 vecint z[1] += x[316] + y[506]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   294 extrh y[448] = z[18]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   295 extrh x[256] = z[16]                         scanning.py:32
+    sub x14, x12, #76
     sub x14, x14, #275, lsl #12
-    .inst 0x0020124e //   337 vecint z[0] += x[108] + y[234]               scanning.py:26
-    movz x16, #0x1040
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   319 extrh x[64] = z[13]                          scanning.py:32
-    movz x13, #0x14c0
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   320 extrh y[192] = z[15]                         scanning.py:32
-    add x12, x3, #384
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   328 stx x3, [scratch+384]                        scanning.py:32
-    add x15, x14, #4040
-    add x15, x15, #241, lsl #12
-    .inst 0x0020124f //   335 vecint z[1] += x[52] + y[178]                scanning.py:26
-    movz x14, #0x10c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   322 extrh x[192] = z[21]                         scanning.py:32
-    add x16, x12, #256
-    .inst 0x00201050 //   334 stx x3, [scratch+640]                        scanning.py:32
-    add x13, x12, #512
-    .inst 0x0020106d //   333 sty y3, [scratch+896]                        scanning.py:32
+    .inst 0x0020124e //   315 vecint z[0] += x[240] + y[430]               scanning.py:26
+    movz x15, #0x10c0
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   301 extrh x[192] = z[9]                          scanning.py:32
+    sub x12, x12, #196
+    sub x12, x12, #33, lsl #12
+    .inst 0x0020124c //   318 vecint z[1] += x[184] + y[310]               scanning.py:26
+    movz x16, #0x1500
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   296 extrh y[256] = z[22]                         scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //   302 extrh x[128] = z[20]                         scanning.py:32
+    sub x14, x12, #76
+    sub x14, x14, #275, lsl #12
+    .inst 0x0020124e //   319 vecint z[0] += x[108] + y[234]               scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   304 extrh x[64] = z[13]                          scanning.py:32
     movz x12, #0x14c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   324 extrh y[192] = z[27]                         scanning.py:32
-    add x15, x13, #128
-    .inst 0x0020106f //   337 sty y3, [scratch+1024]                       scanning.py:32
-    movz x14, #0x1540
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   326 extrh y[320] = z[23]                         scanning.py:32
-    add x16, x3, #1280
-    .inst 0x00201070 //   326 sty y0, [scratch+1280]                       scanning.py:32
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   305 extrh y[192] = z[15]                         scanning.py:32
+    add x16, x14, #4040
+    add x16, x16, #241, lsl #12
+    .inst 0x00201250 //   322 vecint z[1] += x[52] + y[178]                scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   306 extrh x[0] = z[24]                           scanning.py:32
+    movz x14, #0x1480
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //   308 extrh y[128] = z[26]                         scanning.py:32
+    add x15, x10, #128
+    .inst 0x0020104f //   312 stx x5, [scratch+128]                        scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   309 extrh x[320] = z[17]                         scanning.py:32
+    sub x16, x16, #76
+    sub x16, x16, #147, lsl #12
+    .inst 0x00201250 //   323 vecint z[0] += x[488] + y[102]               scanning.py:26
+    movz x13, #0x11c0
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //   312 extrh x[448] = z[28]                         scanning.py:32
+    add x14, x3, #256
+    .inst 0x0020106e //   309 sty y0, [scratch+256]                        scanning.py:32
+    add x15, x3, #384
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   313 stx x3, [scratch+384]                        scanning.py:32
+    movz x12, #0x10c0
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   313 extrh x[192] = z[21]                         scanning.py:32
+    add x16, x10, #512
+    .inst 0x00201070 //   311 sty y5, [scratch+512]                        scanning.py:32
+    movz x13, #0x1540
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   316 extrh y[320] = z[23]                         scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   317 extrh y[0] = z[19]                           scanning.py:32
+    movz x15, #0xc1ee
+    movk x15, #0x14, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   329 vecint z[1] += x[304] + y[494]               scanning.py:26
+    add x12, x3, #896
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //   317 sty y3, [scratch+896]                        scanning.py:32
+    movz x16, #0x14c0
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   320 extrh y[192] = z[27]                         scanning.py:32
+    sub x13, x12, #256
+    .inst 0x0020104d //   325 stx x3, [scratch+640]                        scanning.py:32
+    sub x14, x15, #196
+    sub x14, x14, #33, lsl #12
+    .inst 0x0020124e //   333 vecint z[1] += x[172] + y[298]               scanning.py:26
+    add x15, x4, #0
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   314 ldx x3, [constants]                          scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   321 extrh x[256] = z[32]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x5e0, lsl #16
+    .inst 0x00201110 //   324 extrh y[448] = z[30]                         scanning.py:32
+    sub x13, x14, #3976
+    sub x13, x13, #193, lsl #12
+    .inst 0x0020124d //   336 vecint z[0] += x[420] + y[418]               scanning.py:26
+    add x14, x16, #1024, lsl #12
+    .inst 0x0020110e //   325 extrh y[448] = z[34]                         scanning.py:32
+    sub x15, x13, #4
+    sub x15, x15, #49, lsl #12
+    .inst 0x0020124f //   340 vecint z[0] += x[224] + y[414]               scanning.py:26
+    add x12, x3, #768
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   316 stx x1, [scratch+768]                        scanning.py:32
+    movz x16, #0x1040
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   326 extrh x[64] = z[25]                          scanning.py:32
     add x13, x10, #1152
-    .inst 0x0020104d //   330 stx x5, [scratch+1152]                       scanning.py:32
-    movz x12, #0x1480
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   328 extrh y[128] = z[26]                         scanning.py:32
-    movz x15, #0x1000
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //   330 extrh x[0] = z[24]                           scanning.py:32
-    movz x14, #0xc1ee
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   339 vecint z[1] += x[304] + y[494]               scanning.py:26
+    .inst 0x0020104d //   321 stx x5, [scratch+1152]                       scanning.py:32
+    add x14, x3, #1280
+    .inst 0x0020106e //   329 sty y0, [scratch+1280]                       scanning.py:32
+    movz x15, #0x1500
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   327 extrh y[256] = z[31]                         scanning.py:32
+    add x12, x3, #1408
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   339 sty y4, [scratch+1408]                       scanning.py:32
+    movz x16, #0xa0a6
+    movk x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   338 vecint z[1] += x[40] + y[166]                scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   328 extrh x[0] = z[29]                           scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //   330 extrh x[320] = z[33]                         scanning.py:32
+    movz x15, #0x1480
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //   331 extrh y[128] = z[38]                         scanning.py:32
+    add x12, x4, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   326 ldx x2, [constants]                          scanning.py:32
     movz x16, #0x1400
     movk x16, #0x630, lsl #16
     .inst 0x00201110 //   332 extrh y[0] = z[35]                           scanning.py:32
-    add x13, x3, #1792
-    .inst 0x0020106d //   344 sty y0, [scratch+1792]                       scanning.py:32
-    sub x12, x14, #196
-    sub x12, x12, #33, lsl #12
-    .inst 0x0020124c //   343 vecint z[1] += x[172] + y[298]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   334 extrh y[448] = z[30]                         scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   336 extrh x[320] = z[33]                         scanning.py:32
-    add x16, x10, #1536
-    .inst 0x00201050 //   348 stx x5, [scratch+1536]                       scanning.py:32
-    add x13, x4, #0
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   331 ldx x2, [constants]                          scanning.py:32
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   335 ldx x3, [constants]                          scanning.py:32
-    sub x12, x12, #196
-    sub x12, x12, #177, lsl #12
-    .inst 0x0020124c //   342 vecint z[0] += x[488] + y[102]               scanning.py:26
-    movz x15, #0x1500
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   338 extrh y[256] = z[31]                         scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   340 extrh x[448] = z[28]                         scanning.py:32
-    sub x16, x12, #3780
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201250 //   352 vecint z[0] += x[420] + y[418]               scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //   341 extrh x[256] = z[32]                         scanning.py:32
-    add x12, x3, #1408
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   350 sty y4, [scratch+1408]                       scanning.py:32
-    add x15, x3, #768
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   338 stx x1, [scratch+768]                        scanning.py:32
-    movz x14, #0x1040
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   344 extrh x[64] = z[25]                          scanning.py:32
-    add x16, x16, #3844
-    add x16, x16, #160, lsl #12
-    .inst 0x00201250 //   356 vecint z[1] += x[40] + y[166]                scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   345 extrh x[0] = z[29]                           scanning.py:32
+    add x13, x10, #1536
+    .inst 0x0020104d //   342 stx x5, [scratch+1536]                       scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x640, lsl #16
+    .inst 0x0020110e //   334 extrh x[192] = z[36]                         scanning.py:32
+    add x15, x3, #1024
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   332 sty y3, [scratch+1024]                       scanning.py:32
     movz x12, #0x14c0
     movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //   346 extrh y[192] = z[30]                         scanning.py:32
-    add x15, x16, #60
-    add x15, x15, #111, lsl #12
-    .inst 0x0020124f //   360 vecint z[1] += x[484] + y[226]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   347 extrh y[128] = z[38]                         scanning.py:32
-    add x16, x12, #2048, lsl #12
-    .inst 0x00201110 //   348 extrh y[192] = z[38]                         scanning.py:32
-    movz x13, #0x1500
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   349 extrh y[256] = z[39]                         scanning.py:32
-    movz x12, #0x11c0
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   350 extrh x[448] = z[40]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //   351 extrh y[448] = z[34]                         scanning.py:32
-    movz x14, #0x819e
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   363 vecint z[0] += x[224] + y[414]               scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //   353 extrh x[192] = z[36]                         scanning.py:32
-    add x13, x14, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   364 vecint z[1] += x[288] + y[478]               scanning.py:26
+    .inst 0x0020110c //   335 extrh y[192] = z[30]                         scanning.py:32
+    movz x16, #0x90e2
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   347 vecint z[1] += x[484] + y[226]               scanning.py:26
+    sub x13, x16, #3844
+    sub x13, x13, #48, lsl #12
+    .inst 0x0020124d //   351 vecint z[1] += x[288] + y[478]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   337 extrh x[320] = z[40]                         scanning.py:32
+    movz x15, #0x1500
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //   339 extrh y[256] = z[39]                         scanning.py:32
     movz x12, #0x1100
     movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   354 extrh x[256] = z[37]                         scanning.py:32
-    add x15, x14, #3900
-    add x15, x15, #254, lsl #12
-    .inst 0x0020124f //   368 vecint z[1] += x[220] + y[218]               scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   355 extrh y[192] = z[43]                         scanning.py:32
-    add x16, x3, #2112
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   367 sty y3, [scratch+2112]                       scanning.py:32
-    sub x13, x13, #388
-    sub x13, x13, #289, lsl #12
-    .inst 0x0020124d //   367 vecint z[0] += x[156] + y[90]                scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   357 extrh x[192] = z[48]                         scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   358 extrh x[320] = z[40]                         scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   359 extrh y[128] = z[42]                         scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //   361 extrh y[0] = z[46]                           scanning.py:32
-    add x13, x3, #1664
-    .inst 0x0020104d //   361 stx x0, [scratch+1664]                       scanning.py:32
-    add x12, x16, #448
-    .inst 0x0020110c //   362 extrh y[448] = z[46]                         scanning.py:32
-    movz x15, #0x1000
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //   365 extrh x[0] = z[45]                           scanning.py:32
-    movz x14, #0x6056
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   371 vecint z[0] += x[408] + y[86]                scanning.py:26
-    movz x16, #0x11c0
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   366 extrh x[448] = z[44]                         scanning.py:32
-    sub x13, x14, #3780
-    .inst 0x0020124d //   378 vecint z[0] += x[404] + y[402]               scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   369 extrh x[384] = z[41]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   370 extrh y[448] = z[50]                         scanning.py:32
-    sub x14, x14, #3784
-    sub x14, x14, #65, lsl #12
-    .inst 0x0020124e //   382 vecint z[0] += x[144] + y[398]               scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   372 extrh x[192] = z[52]                         scanning.py:32
-    add x13, x3, #1920
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   371 stx x4, [scratch+1920]                       scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   373 extrh x[256] = z[48]                         scanning.py:32
-    add x15, x14, #3848
-    add x15, x15, #305, lsl #12
-    .inst 0x0020124f //   381 vecint z[1] += x[344] + y[150]               scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //   374 extrh y[192] = z[55]                         scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //   375 extrh y[128] = z[54]                         scanning.py:32
-    sub x13, x15, #76
-    sub x13, x13, #307, lsl #12
-    .inst 0x0020124d //   387 vecint z[0] += x[140] + y[74]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   377 extrh y[64] = z[47]                          scanning.py:32
-    add x15, x15, #3964
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //   389 vecint z[1] += x[468] + y[18]                scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   379 extrh x[320] = z[49]                         scanning.py:32
-    add x16, x3, #1984
-    movk x16, #0x100, lsl #48
-    .inst 0x00201070 //   389 sty y1, [scratch+1984]                       scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   383 extrh y[0] = z[50]                           scanning.py:32
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   384 extrh y[64] = z[51]                          scanning.py:32
-    sub x15, x15, #4
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   396 vecint z[1] += x[272] + y[14]                scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //   385 extrh x[256] = z[52]                         scanning.py:32
-    add x16, x10, #2048
-    .inst 0x00201050 //   391 stx x5, [scratch+2048]                       scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   386 extrh x[192] = z[56]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c //   388 extrh x[320] = z[53]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   390 extrh y[448] = z[58]                         scanning.py:32
-    movz x14, #0x2186
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   402 vecint z[0] += x[136] + y[390]               scanning.py:26
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //   391 extrh y[448] = z[62]                         scanning.py:32
-    add x13, x14, #3844
-    add x13, x13, #288, lsl #12
-    .inst 0x0020124d //   400 vecint z[1] += x[268] + y[138]               scanning.py:26
-    sub x12, x15, #320
-    .inst 0x0020110c //   392 extrh y[128] = z[58]                         scanning.py:32
-    add x15, x5, #64
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   393 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    movz x14, #0x10c0
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   394 extrh x[192] = z[60]                         scanning.py:32
-    sub x16, x13, #3848
-    sub x16, x16, #289, lsl #12
-    .inst 0x00201250 //   406 vecint z[0] += x[132] + y[386]               scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   397 extrh x[256] = z[56]                         scanning.py:32
-    add x12, x3, #2240
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   397 sty y3, [scratch+2240]                       scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //   398 extrh y[0] = z[63]                           scanning.py:32
-    movz x14, #0x14c0
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   399 extrh y[192] = z[59]                         scanning.py:32
-    add x16, x10, #2176
-    .inst 0x00201050 //   400 stx x5, [scratch+2176]                       scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   401 extrh x[320] = z[57]                         scanning.py:32
-    movz x12, #0x2086
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   413 vecint z[1] += x[264] + y[134]               scanning.py:26
-    movz x15, #0x1100
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //   403 extrh x[256] = z[61]                         scanning.py:32
-    sub x14, x12, #3780
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020124e //   417 vecint z[1] += x[196] + y[450]               scanning.py:26
-    add x16, x2, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   405 ldy y7, [s]                                  scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   407 ldy y2, [s+64]                               scanning.py:58
-    .inst 0x002010a6 //   431 stz z1, [out+512*i0+64]                      scanning.py:33
-    add x12, x5, #0
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   409 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    sub x15, x6, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x002010af //   420 stz z0, [out+512*i0]                         scanning.py:33
-    movz x14, #0x1c0
-    movk x14, #0x807, lsl #16
-    .inst 0x002011ce //   427 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-    add x16, x2, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   411 ldy y6, [s+128]                              scanning.py:58
-    movz x13, #0x80
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //   432 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   413 ldx x2, [a+2048*i0]                          scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   436 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //   415 ldy y6, [s+192]                              scanning.py:58
-    add x16, x12, #448
-    .inst 0x00201010 //   417 ldx x2, [a+2048*i0+448]                      scanning.py:58
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   440 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x13, x12, #192
-    .inst 0x0020100d //   419 ldx x2, [a+2048*i0+192]                      scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x812, lsl #16
-    .inst 0x002011cc //   444 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-    add x14, x2, #256
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   421 ldy y7, [s+256]                              scanning.py:58
-    add x16, x13, #192
-    .inst 0x00201010 //   423 ldx x2, [a+2048*i0+384]                      scanning.py:58
-    movz x15, #0x80
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   448 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    add x13, x2, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   425 ldy y2, [s+320]                              scanning.py:58
-    add x12, x5, #256
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   427 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x2, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   452 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    movk x15, #0x7, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   456 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x16, x13, #192
-    .inst 0x00201030 //   429 ldy y2, [s+128]                              scanning.py:58
-    movz x13, #0x80
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   460 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x12, x5, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   431 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    add x14, x16, #256
-    .inst 0x0020102e //   433 ldy y2, [s+384]                              scanning.py:58
-    sub x15, x15, #64, lsl #12
-    .inst 0x0020128f //   464 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    sub x16, x12, #256
-    .inst 0x00201010 //   435 ldx x3, [a+2048*i0]                          scanning.py:56
-    add x13, x13, #256
-    .inst 0x002011cd //   468 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    sub x12, x12, #64
-    .inst 0x0020100c //   437 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   439 ldy y6, [s+448]                              scanning.py:58
-    add x15, x15, #256
-    .inst 0x0020128f //   472 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x16, x12, #256
-    .inst 0x00201010 //   441 ldx x3, [a+2048*i0+448]                      scanning.py:58
-    movk x13, #0x1c0
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   476 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x12, #448
-    .inst 0x0020100c //   443 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    add x14, x2, #512
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   445 ldy y7, [s+512]                              scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   480 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    sub x16, x14, #192
-    .inst 0x00201030 //   447 ldy y7, [s+320]                              scanning.py:58
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //   484 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    add x12, x13, #3776
-    add x12, x12, #79, lsl #12
-    .inst 0x0020128c //   488 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    add x14, x5, #512
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   449 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    add x15, x5, #448
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   451 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    add x16, x16, #256
-    .inst 0x00201030 //   453 ldy y7, [s+576]                              scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   492 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   455 ldy y2, [s+640]                              scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   496 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    sub x15, x15, #256
-    .inst 0x0020100f //   457 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x17, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   500 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x2, #704
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   459 ldy y6, [s+704]                              scanning.py:58
-    add x12, x15, #704
-    .inst 0x0020100c //   461 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    sub x14, x16, #256, lsl #12
-    .inst 0x0020128e //   504 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x5, #832
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   463 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    sub x16, x12, #256
-    .inst 0x00201010 //   465 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    sub x13, x13, #192
-    .inst 0x0020102d //   467 ldy y6, [s+512]                              scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   508 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x13, #256
-    .inst 0x0020102e //   469 ldy y6, [s+768]                              scanning.py:58
-    movk x12, #0x2, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   512 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x15, x15, #64
-    .inst 0x0020100f //   471 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    add x16, x5, #704
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   473 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    add x13, x2, #832
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   475 ldy y2, [s+832]                              scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //   477 ldy y6, [s+896]                              scanning.py:58
-    sub x15, x12, #256
-    .inst 0x0020128f //   516 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x16, x13, #128
-    .inst 0x00201030 //   479 ldy y2, [s+960]                              scanning.py:58
-    add x13, x12, #16, lsl #12
-    .inst 0x0020128d //   520 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x5, #1024
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   481 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x2, #1024
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   483 ldy y6, [s+1024]                             scanning.py:56
-    add x13, x15, #80, lsl #12
-    .inst 0x0020128d //   524 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x14, x5, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   485 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   528 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x2, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   487 ldy y2, [s+1088]                             scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   532 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x14, x5, #960
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   489 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    add x16, x2, #1152
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   491 ldy y6, [s+1152]                             scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   536 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    add x16, x5, #1408
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   493 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    add x14, x2, #1216
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   495 ldy y2, [s+1216]                             scanning.py:58
-    .inst 0x0020128d //   540 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x16, x5, #1344
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   497 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   499 ldy y6, [s+1280]                             scanning.py:58
-    .inst 0x0020128c //   544 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x16, x16, #64
-    .inst 0x00201010 //   501 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x2, #1344
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   503 ldy y2, [s+1344]                             scanning.py:58
-    .inst 0x0020128f //   548 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    sub x16, x16, #64
-    .inst 0x00201010 //   505 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    add x14, x2, #1408
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   507 ldy y6, [s+1408]                             scanning.py:58
-    .inst 0x0020128c //   552 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x16, x16, #64
-    .inst 0x00201010 //   509 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x2, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   511 ldy y2, [s+1472]                             scanning.py:58
-    .inst 0x0020128f //   556 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x12, x5, #1600
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   513 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x16, x14, #64
-    .inst 0x00201030 //   515 ldy y2, [s+1536]                             scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   560 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    sub x15, x12, #64
-    .inst 0x0020100f //   517 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //   519 ldy y2, [s+1600]                             scanning.py:58
-    .inst 0x002011ce //   564 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    sub x16, x15, #64
-    .inst 0x00201010 //   521 ldx x7, [a+2048*i0+1536]                     scanning.py:56
-    add x15, x12, #64
-    .inst 0x0020102f //   523 ldy y2, [s+1664]                             scanning.py:58
-    .inst 0x002011ce //   568 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x12, x16, #448
-    .inst 0x0020100c //   525 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    add x16, x15, #64
-    .inst 0x00201030 //   527 ldy y2, [s+1728]                             scanning.py:58
-    .inst 0x0020128d //   572 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x15, x12, #64
-    .inst 0x0020100f //   529 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    add x14, x16, #64
-    .inst 0x0020102e //   531 ldy y2, [s+1792]                             scanning.py:58
-    .inst 0x0020128d //   576 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   533 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    add x16, x16, #128
-    .inst 0x00201030 //   535 ldy y2, [s+1856]                             scanning.py:58
-    .inst 0x0020128d //   580 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x15, x12, #64
-    .inst 0x0020100f //   537 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //   539 ldy y2, [s+1920]                             scanning.py:58
-    .inst 0x0020128d //   584 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   541 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    add x16, x16, #128
-    .inst 0x00201030 //   543 ldy y2, [s+1984]                             scanning.py:58
-    .inst 0x0020128d //   588 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x15, x12, #1088
-    .inst 0x0020100f //   545 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //   592 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x12, x3, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   547 ldx x2, [scratch]                            scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   604 extrh x[192] = z[2]                          scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x2, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   619 vecint z[0] += x[190] + 0                    scanning.py:23
-    add x15, x5, #512
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   549 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    add x14, x2, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   551 ldy y7, [s+640]                              scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   596 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    sub x16, x15, #64
-    .inst 0x00201010 //   553 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    add x13, x14, #64
-    .inst 0x0020102d //   555 ldy y7, [s+704]                              scanning.py:58
-    .inst 0x002011cc //   600 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x15, x15, #384
-    .inst 0x0020100f //   557 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //   559 ldy y7, [s+768]                              scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   605 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    sub x16, x15, #64
-    .inst 0x00201010 //   561 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    add x13, x13, #128
-    .inst 0x0020102d //   563 ldy y7, [s+832]                              scanning.py:58
-    .inst 0x0020128c //   609 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    add x15, x3, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   565 ldx x2, [scratch+128]                        scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   613 extrh x[192] = z[4]                          scanning.py:42
-    add x16, x3, #256
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   567 ldy y6, [scratch+256]                        scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   614 extrh y[448] = z[6]                          scanning.py:42
-    movz x12, #0xf1ba
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   626 vecint z[0] += x[188] + y[442]               scanning.py:26
-    add x15, x5, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   569 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    add x14, x2, #896
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   571 ldy y6, [s+896]                              scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x12, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   615 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x13, x15, #64
-    .inst 0x0020100d //   573 ldx x2, [a+2048*i0+768]                      scanning.py:58
-    add x12, x14, #64
-    .inst 0x0020102c //   575 ldy y6, [s+960]                              scanning.py:58
-    .inst 0x00201290 //   620 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    add x15, x3, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   577 ldx x2, [scratch+384]                        scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   624 extrh x[192] = z[8]                          scanning.py:42
-    add x13, x3, #512
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   579 ldy y6, [scratch+512]                        scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   625 extrh y[448] = z[10]                         scanning.py:42
-    movz x16, #0xe1b6
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   637 vecint z[0] += x[184] + y[438]               scanning.py:26
-    add x15, x5, #1152
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   581 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x2, #1024
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   583 ldy y6, [s+1024]                             scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   627 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   585 ldx x2, [a+2048*i0+1152]                     scanning.py:58
-    add x16, x14, #64
-    .inst 0x00201030 //   587 ldy y6, [s+1088]                             scanning.py:58
-    .inst 0x002011cd //   631 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x3, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   589 ldx x2, [scratch+768]                        scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   635 extrh x[192] = z[12]                         scanning.py:42
-    add x12, x3, #896
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   591 ldy y6, [scratch+896]                        scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   636 extrh y[448] = z[14]                         scanning.py:42
-    movz x15, #0xd1b2
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   648 vecint z[0] += x[180] + y[434]               scanning.py:26
-    add x14, x5, #1024
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   593 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    add x12, x2, #1152
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   595 ldy y6, [s+1152]                             scanning.py:58
-    .inst 0x002011cd //   638 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    sub x16, x14, #64
-    .inst 0x00201010 //   597 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    add x15, x12, #64
-    .inst 0x0020102f //   599 ldy y6, [s+1216]                             scanning.py:58
-    .inst 0x002011cd //   642 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x3, #1152
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   601 ldx x2, [scratch+1152]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   646 extrh x[192] = z[16]                         scanning.py:42
-    add x16, x3, #1280
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   603 ldy y6, [scratch+1280]                       scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   647 extrh y[448] = z[18]                         scanning.py:42
-    movz x13, #0xc1ae
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   659 vecint z[0] += x[176] + y[430]               scanning.py:26
-    add x14, x5, #1408
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   605 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   607 ldy y6, [s+1280]                             scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x12, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   649 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x15, x14, #64
-    .inst 0x0020100f //   609 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    add x13, x12, #64
-    .inst 0x0020102d //   611 ldy y6, [s+1344]                             scanning.py:58
-    .inst 0x00201290 //   653 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    add x14, x3, #640
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   613 ldx x2, [scratch+640]                        scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   657 extrh x[192] = z[20]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   658 extrh y[384] = z[22]                         scanning.py:42
-    movz x13, #0xb16a
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   670 vecint z[0] += x[172] + y[362]               scanning.py:26
-    add x16, x5, #1280
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   616 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x2, #1408
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   618 ldy y5, [s+1408]                             scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x12, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   660 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    sub x15, x16, #64
-    .inst 0x0020100f //   620 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //   622 ldy y5, [s+1472]                             scanning.py:58
-    .inst 0x0020128c //   664 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    movz x16, #0x1080
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   668 extrh x[128] = z[24]                         scanning.py:42
-    add x14, x10, #1024
-    .inst 0x0020102e //   624 ldy y5, [scratch+1024]                       scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   669 extrh y[384] = z[26]                         scanning.py:42
-    movz x13, #0xa166
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   682 vecint z[0] += x[104] + y[358]               scanning.py:26
-    add x12, x5, #1664
-    .inst 0x0020100c //   627 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x16, x2, #1536
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   629 ldy y5, [s+1536]                             scanning.py:56
-    movz x14, #0x140
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //   671 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x5, #1600
-    .inst 0x0020100f //   631 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    movz x13, #0x1080
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   675 extrh x[128] = z[28]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //   676 extrh y[384] = z[30]                         scanning.py:42
+    .inst 0x0020110c //   341 extrh x[256] = z[37]                         scanning.py:32
+    movz x16, #0x14c0
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   342 extrh y[192] = z[38]                         scanning.py:32
+    sub x13, x13, #260
+    sub x13, x13, #17, lsl #12
+    .inst 0x0020124d //   355 vecint z[1] += x[220] + y[218]               scanning.py:26
+    add x14, x16, #1280, lsl #12
+    .inst 0x0020110e //   343 extrh y[192] = z[43]                         scanning.py:32
+    add x15, x3, #2112
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   355 sty y3, [scratch+2112]                       scanning.py:32
+    add x12, x3, #1792
+    .inst 0x0020106c //   344 sty y0, [scratch+1792]                       scanning.py:32
     movz x16, #0x11c0
     movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   677 extrh x[448] = z[40]                         scanning.py:42
-    add x15, x3, #1856
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //   687 stx x2, [scratch+1856]                       scanning.py:42
-    add x13, x3, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   689 stx x7, [scratch+1344]                       scanning.py:42
-    add x12, x3, #1728
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   688 sty y6, [scratch+1728]                       scanning.py:42
-    add x16, x2, #1600
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   639 ldy y5, [s+1600]                             scanning.py:58
-    .inst 0x002011ce //   678 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x3, #1664
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   643 ldx x1, [scratch+1664]                       scanning.py:32
-    add x13, x10, #1408
-    .inst 0x0020102d //   645 ldy y5, [scratch+1408]                       scanning.py:32
-    movz x12, #0x9162
-    movk x12, #0x1, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   689 vecint z[0] += x[100] + y[354]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   683 extrh x[128] = z[32]                         scanning.py:42
-    add x15, x5, #1536
-    .inst 0x0020100f //   648 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    add x13, x2, #1664
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   650 ldy y5, [s+1664]                             scanning.py:58
-    movz x12, #0x1580
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   684 extrh y[384] = z[34]                         scanning.py:42
-    add x16, x3, #1600
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //   695 stx x2, [scratch+1600]                       scanning.py:42
-    .inst 0x002011ce //   685 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x5, #1472
-    .inst 0x0020100f //   654 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x13, #64
-    .inst 0x0020102d //   656 ldy y5, [s+1728]                             scanning.py:58
-    .inst 0x002011ce //   690 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x3, #1536
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   658 ldx x1, [scratch+1536]                       scanning.py:32
-    add x16, x10, #1792
-    .inst 0x00201030 //   660 ldy y5, [scratch+1792]                       scanning.py:32
-    movz x15, #0x815e
-    movk x15, #0x1, lsl #16
+    .inst 0x00201110 //   344 extrh x[448] = z[40]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   345 extrh y[0] = z[47]                           scanning.py:32
+    add x14, x3, #1984
+    .inst 0x0020106e //   357 sty y0, [scratch+1984]                       scanning.py:32
+    movz x15, #0x705a
+    movk x15, #0x2, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   699 vecint z[0] += x[96] + y[350]                scanning.py:26
-    add x13, x5, #1920
-    .inst 0x0020100d //   662 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    movz x14, #0x1080
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //   694 extrh x[128] = z[36]                         scanning.py:42
-    add x12, x2, #1792
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   664 ldy y5, [s+1792]                             scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x11, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   695 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    add x15, x5, #1856
-    .inst 0x0020100f //   666 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x13, x12, #64
-    .inst 0x0020102d //   668 ldy y5, [s+1856]                             scanning.py:58
-    .inst 0x00201290 //   700 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    movz x14, #0x1540
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   704 extrh y[320] = z[38]                         scanning.py:42
-    add x12, x3, #1920
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   670 ldx x1, [scratch+1920]                       scanning.py:32
-    add x15, x10, #1472
-    .inst 0x0020106f //   716 sty y5, [scratch+1472]                       scanning.py:42
-    movz x13, #0x711a
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   716 vecint z[0] += x[92] + y[282]                scanning.py:26
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   705 extrh y[320] = z[42]                         scanning.py:42
-    add x14, x2, #1920
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   674 ldy y4, [s+1920]                             scanning.py:58
-    add x12, x5, #1792
-    .inst 0x0020100c //   676 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movz x15, #0x100
-    movk x15, #0x11, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   706 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    add x13, x3, #2112
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   678 ldy y4, [scratch+2112]                       scanning.py:32
-    add x16, x5, #1728
-    .inst 0x00201010 //   680 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    sub x14, x15, #128
-    .inst 0x0020128e //   710 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    movz x12, #0x6116
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   720 vecint z[0] += x[408] + y[278]               scanning.py:26
+    .inst 0x0020124f //   348 vecint z[0] += x[156] + y[90]                scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   346 extrh y[128] = z[42]                         scanning.py:32
+    movz x16, #0x10c0
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   349 extrh x[192] = z[48]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   350 extrh y[448] = z[46]                         scanning.py:32
+    add x14, x15, #4092
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //   358 vecint z[0] += x[408] + y[86]                scanning.py:26
     movz x15, #0x11c0
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //   724 extrh x[448] = z[3]                          scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   714 extrh x[384] = z[2]                          scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   715 extrh x[64] = z[44]                          scanning.py:42
-    add x14, x10, #1216
-    .inst 0x0020106e //   717 sty y5, [scratch+1216]                       scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   685 ldy y4, [scratch+1984]                       scanning.py:32
-    movz x15, #0x1480
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   717 extrh y[128] = z[50]                         scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x16, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   736 vecint z[1] += x[446] + 0                    scanning.py:23
-    movz x16, #0x1540
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //   718 extrh y[320] = z[46]                         scanning.py:42
-    movz x14, #0x5112
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   730 vecint z[0] += x[20] + y[274]                scanning.py:26
-    add x12, x3, #1088
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   736 stx x7, [scratch+1088]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   719 extrh x[448] = z[48]                         scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   692 ldx x6, [scratch+2048]                       scanning.py:32
-    add x16, x14, #3900
-    add x16, x16, #94, lsl #12
-    .inst 0x00201250 //   734 vecint z[0] += x[400] + y[78]                scanning.py:26
-    add x14, x3, #2240
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   696 ldy y1, [scratch+2240]                       scanning.py:32
-    add x12, x3, #832
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   729 sty y2, [scratch+832]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   721 extrh y[128] = z[54]                         scanning.py:42
-    add x13, x3, #960
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   731 stx x7, [scratch+960]                        scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   722 extrh x[448] = z[52]                         scanning.py:42
-    add x14, x3, #2176
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   701 ldx x6, [scratch+2176]                       scanning.py:32
-    movz x12, #0x304a
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   738 vecint z[0] += x[396] + y[74]                scanning.py:26
-    sub x15, x13, #256
-    .inst 0x0020104f //   734 stx x7, [scratch+704]                        scanning.py:42
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //   725 extrh x[448] = z[5]                          scanning.py:42
-    add x13, x3, #576
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   733 sty y2, [scratch+576]                        scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   726 extrh y[128] = z[7]                          scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   723 extrh y[64] = z[6]                           scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   727 extrh x[384] = z[4]                          scanning.py:42
-    movz x16, #0xf07a
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   740 vecint z[1] += x[444] + y[122]               scanning.py:26
-    add x13, x12, #1024, lsl #12
-    .inst 0x0020110d //   728 extrh y[64] = z[10]                          scanning.py:42
-    add x14, x3, #448
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   737 stx x7, [scratch+448]                        scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //   729 extrh x[0] = z[9]                            scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   731 extrh y[256] = z[58]                         scanning.py:42
-    add x16, x3, #320
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   738 sty y2, [scratch+320]                        scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //   732 extrh y[128] = z[11]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   733 extrh x[448] = z[8]                          scanning.py:42
-    movz x12, #0xe076
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   745 vecint z[1] += x[504] + y[118]               scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   735 extrh y[64] = z[62]                          scanning.py:42
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //   352 extrh x[448] = z[44]                         scanning.py:32
+    sub x12, x14, #3780
+    .inst 0x0020124c //   364 vecint z[0] += x[404] + y[402]               scanning.py:26
     movz x16, #0x1180
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   353 extrh x[384] = z[41]                         scanning.py:32
+    add x14, x14, #64
+    add x14, x14, #240, lsl #12
+    .inst 0x0020124e //   365 vecint z[1] += x[344] + y[150]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   354 extrh x[320] = z[49]                         scanning.py:32
+    add x12, x13, #1024, lsl #12
+    .inst 0x0020110c //   356 extrh y[448] = z[50]                         scanning.py:32
+    sub x16, x14, #3848
+    sub x16, x16, #305, lsl #12
+    .inst 0x00201250 //   368 vecint z[0] += x[144] + y[398]               scanning.py:26
+    add x14, x10, #2048
+    .inst 0x0020104e //   366 stx x5, [scratch+2048]                       scanning.py:32
+    movz x15, #0x14c0
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //   359 extrh y[192] = z[55]                         scanning.py:32
+    add x12, x3, #2240
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //   371 sty y3, [scratch+2240]                       scanning.py:32
+    add x16, x3, #1664
+    .inst 0x00201050 //   360 stx x0, [scratch+1664]                       scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   361 extrh x[0] = z[45]                           scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //   362 extrh x[192] = z[52]                         scanning.py:32
+    movz x12, #0x1480
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //   363 extrh y[128] = z[54]                         scanning.py:32
+    add x16, x13, #3072, lsl #12
+    .inst 0x00201110 //   366 extrh y[448] = z[58]                         scanning.py:32
+    add x14, x3, #1920
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //   365 stx x4, [scratch+1920]                       scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //   367 extrh x[256] = z[48]                         scanning.py:32
+    movz x12, #0x304a
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   375 vecint z[0] += x[140] + y[74]                scanning.py:26
+    movz x16, #0x10c0
     movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   737 extrh x[384] = z[56]                         scanning.py:42
-    sub x13, x12, #4016
-    sub x13, x13, #299, lsl #12
-    .inst 0x0020124d //   749 vecint z[0] += x[328] + y[198]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   739 extrh x[320] = z[60]                         scanning.py:42
-    sub x12, x12, #116
-    sub x12, x12, #317, lsl #12
-    .inst 0x0020124c //   753 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   741 extrh y[0] = z[19]                           scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   742 extrh x[256] = z[21]                         scanning.py:42
-    add x13, x3, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   754 stx x4, [scratch+256]                        scanning.py:42
-    add x14, x3, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   744 sty y2, [scratch+64]                         scanning.py:42
-    add x12, x3, #192
-    .inst 0x0020104c //   741 stx x0, [scratch+192]                        scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //   743 extrh y[192] = z[15]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   744 extrh x[0] = z[13]                           scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   746 extrh y[128] = z[14]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   747 extrh x[448] = z[12]                         scanning.py:42
-    movz x12, #0xd0b2
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   759 vecint z[1] += x[500] + y[178]               scanning.py:26
-    .inst 0x00201043 //   756 stx x0, [scratch]                            scanning.py:42
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //   748 extrh x[0] = z[17]                           scanning.py:42
-    add x16, x3, #512
-    .inst 0x00201050 //   761 stx x0, [scratch+512]                        scanning.py:42
-    add x13, x14, #1024, lsl #12
-    .inst 0x0020110d //   750 extrh x[448] = z[16]                         scanning.py:42
-    add x14, x3, #768
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   755 sty y3, [scratch+768]                        scanning.py:42
-    sub x12, x12, #3780
-    .inst 0x0020124c //   763 vecint z[1] += x[496] + y[494]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   751 extrh y[448] = z[22]                         scanning.py:42
-    add x16, x3, #128
-    .inst 0x00201070 //   753 sty y0, [scratch+128]                        scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   752 extrh x[0] = z[29]                           scanning.py:42
+    .inst 0x00201110 //   369 extrh x[192] = z[56]                         scanning.py:32
+    sub x14, x12, #3780
+    .inst 0x0020124e //   381 vecint z[0] += x[136] + y[390]               scanning.py:26
+    .inst 0x0020110d //   370 extrh y[448] = z[46]                         scanning.py:32
+    add x15, x12, #392
+    add x15, x15, #338, lsl #12
+    .inst 0x0020124f //   382 vecint z[1] += x[468] + y[466]               scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   372 extrh y[64] = z[51]                          scanning.py:32
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   373 extrh x[192] = z[60]                         scanning.py:32
     movz x14, #0x1400
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   754 extrh y[0] = z[23]                           scanning.py:42
-    sub x12, x12, #4
-    sub x12, x12, #65, lsl #12
-    .inst 0x0020124c //   767 vecint z[1] += x[236] + y[490]               scanning.py:26
-    movz x15, #0x14c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   755 extrh y[192] = z[31]                         scanning.py:42
-    add x16, x3, #1728
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   757 ldy y2, [scratch+1728]                       scanning.py:42
-    add x13, x3, #1856
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   759 ldx x7, [scratch+1856]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   756 extrh x[256] = z[25]                         scanning.py:42
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //   374 extrh y[0] = z[50]                           scanning.py:32
+    sub x13, x15, #452
+    sub x13, x13, #49, lsl #12
+    .inst 0x0020124d //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   376 extrh x[320] = z[53]                         scanning.py:32
     movz x12, #0x15c0
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   757 extrh y[448] = z[26]                         scanning.py:42
-    add x15, x3, #384
-    .inst 0x0020106f //   767 sty y0, [scratch+384]                        scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //   758 extrh y[0] = z[27]                           scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   760 extrh x[192] = z[24]                         scanning.py:42
-    add x14, x3, #896
-    .inst 0x0020104e //   764 stx x0, [scratch+896]                        scanning.py:42
-    movz x12, #0xa1e6
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   772 vecint z[1] += x[232] + y[486]               scanning.py:26
-    add x15, x12, #3772
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //   781 vecint z[1] += x[484] + y[162]               scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   764 extrh x[0] = z[33]                           scanning.py:42
-    add x13, x3, #1152
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   768 sty y3, [scratch+1152]                       scanning.py:42
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //   377 extrh y[448] = z[62]                         scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   378 extrh x[256] = z[52]                         scanning.py:32
+    add x14, x5, #64
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   379 ldx x7, [a+2048*i0+128]                      scanning.py:58
+    sub x13, x13, #3724
+    sub x13, x13, #290, lsl #12
+    .inst 0x0020124d //   389 vecint z[0] += x[132] + y[386]               scanning.py:26
+    add x15, x5, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   381 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    add x12, x13, #3848
+    add x12, x12, #289, lsl #12
+    .inst 0x0020124c //   390 vecint z[1] += x[268] + y[138]               scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   383 extrh x[256] = z[56]                         scanning.py:32
+    add x14, x10, #2176
+    .inst 0x0020104e //   388 stx x5, [scratch+2176]                       scanning.py:32
+    movz x13, #0x1480
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   385 extrh y[128] = z[58]                         scanning.py:32
+    add x15, x2, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   386 ldy y6, [s]                                  scanning.py:56
+    movz x12, #0x14c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //   387 extrh y[192] = z[59]                         scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   388 extrh x[320] = z[57]                         scanning.py:32
+    movz x14, #0x2086
+    movk x14, #0x14, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   400 vecint z[1] += x[264] + y[134]               scanning.py:26
+    add x13, x2, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   390 ldy y2, [s+64]                               scanning.py:58
+    movz x15, #0x1100
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020110f //   391 extrh x[256] = z[61]                         scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //   392 extrh y[0] = z[63]                           scanning.py:32
+    sub x16, x14, #3780
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201250 //   404 vecint z[1] += x[196] + y[450]               scanning.py:26
+    add x14, x5, #128
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   394 ldx x3, [a+2048*i0+192]                      scanning.py:58
+    .inst 0x002010a6 //   403 stz z0, [out+512*i0]                         scanning.py:33
+    add x13, x7, #128
+    .inst 0x0020102d //   396 ldy y7, [s+128]                              scanning.py:58
+    add x15, x6, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x002010af //   418 stz z1, [out+512*i0+64]                      scanning.py:33
+    movz x12, #0x180
+    movk x12, #0x813, lsl #16
+    .inst 0x002011cc //   419 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
+    sub x16, x14, #192
+    .inst 0x00201010 //   399 ldx x3, [a+2048*i0]                          scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   423 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //   427 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    sub x12, x12, #192, lsl #12
+    .inst 0x002011cc //   408 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+    sub x16, x14, #336, lsl #12
+    .inst 0x002011d0 //   412 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    add x14, x2, #192
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   404 ldy y6, [s+192]                              scanning.py:58
+    sub x15, x5, #64
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   406 ldx x2, [a+2048*i0]                          scanning.py:56
+    .inst 0x0020102d //   408 ldy y7, [s+128]                              scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   431 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    add x16, x5, #384
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   410 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   435 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x15, x5, #320
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   412 ldx x3, [a+2048*i0+384]                      scanning.py:58
+    add x13, x7, #256
+    .inst 0x0020102d //   414 ldy y7, [s+256]                              scanning.py:58
+    add x14, x12, #320, lsl #12
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   439 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    .inst 0x00201010 //   416 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    sub x15, x14, #64
+    sub x15, x15, #256, lsl #12
+    .inst 0x0020128f //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x13, x2, #320
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   418 ldy y6, [s+320]                              scanning.py:58
+    sub x14, x16, #128
+    .inst 0x0020100e //   420 ldx x7, [a+2048*i0+320]                      scanning.py:58
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   422 ldy y2, [s+320]                              scanning.py:58
+    add x16, x5, #192
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   424 ldx x2, [a+2048*i0+256]                      scanning.py:58
+    add x14, x15, #3840
+    add x14, x14, #191, lsl #12
+    .inst 0x0020128e //   447 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+    add x13, x13, #192
+    .inst 0x0020102d //   426 ldy y2, [s+512]                              scanning.py:56
+    add x16, x12, #0
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   451 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x14, x7, #576
+    .inst 0x0020102e //   428 ldy y7, [s+576]                              scanning.py:58
+    .inst 0x0020128f //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x13, x2, #384
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   430 ldy y6, [s+384]                              scanning.py:58
+    sub x16, x15, #80, lsl #12
+    .inst 0x00201290 //   459 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    add x14, x5, #128
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   432 ldx x3, [a+2048*i0+192]                      scanning.py:58
+    add x13, x5, #576
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   434 ldx x2, [a+2048*i0+640]                      scanning.py:58
+    add x16, x15, #256, lsl #12
+    .inst 0x00201290 //   463 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x14, x2, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   436 ldy y6, [s+448]                              scanning.py:58
+    sub x13, x15, #64, lsl #12
+    .inst 0x0020128d //   467 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x16, x5, #512
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   438 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    add x14, x5, #768
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   440 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //   471 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    add x14, x5, #448
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   442 ldx x2, [a+2048*i0+512]                      scanning.py:56
+    .inst 0x002011cc //   475 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
     add x14, x5, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   765 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    movz x12, #0x14c0
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   766 extrh y[192] = z[39]                         scanning.py:42
-    add x15, x3, #1600
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   769 ldx x7, [scratch+1600]                       scanning.py:42
-    add x16, x2, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   771 ldy y7, [s]                                  scanning.py:56
-    add x13, x3, #1472
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   773 ldy y2, [scratch+1472]                       scanning.py:42
-    add x14, x3, #1280
-    .inst 0x0020104e //   777 stx x0, [scratch+1280]                       scanning.py:42
-    add x12, x6, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x002010ac //   771 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x15, #0x1c0
-    movk x15, #0x803, lsl #16
-    .inst 0x002011cf //   793 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-    add x16, x5, #128
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   775 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    add x13, x2, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   778 ldy y7, [s+64]                               scanning.py:58
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   800 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   776 extrh y[448] = z[35]                         scanning.py:42
-    add x12, x3, #640
+    .inst 0x0020100e //   444 ldx x3, [a+2048*i0+256]                      scanning.py:58
+    add x12, x15, #192, lsl #12
+    .inst 0x0020128c //   479 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x14, x2, #832
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   446 ldy y6, [s+832]                              scanning.py:58
+    add x12, x5, #640
     movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   780 sty y3, [scratch+640]                        scanning.py:42
+    .inst 0x0020100c //   448 ldx x3, [a+2048*i0+704]                      scanning.py:58
+    add x14, x2, #640
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   450 ldy y2, [s+640]                              scanning.py:58
+    .inst 0x002011d0 //   483 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    add x12, x14, #64
+    .inst 0x0020102c //   452 ldy y2, [s+704]                              scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   454 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   487 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    sub x12, x14, #64
+    .inst 0x0020100c //   456 ldx x2, [a+2048*i0+896]                      scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   458 ldy y2, [s+768]                              scanning.py:58
+    .inst 0x00201290 //   491 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    sub x12, x14, #256
+    .inst 0x0020102c //   460 ldy y2, [s+512]                              scanning.py:56
+    .inst 0x0020128f //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    movz x14, #0x80
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //   499 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    add x16, x5, #704
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   462 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   464 ldy y6, [s+896]                              scanning.py:58
+    .inst 0x0020128f //   503 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x14, x12, #64
+    .inst 0x0020102e //   466 ldy y6, [s+960]                              scanning.py:58
+    .inst 0x0020128d //   507 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x16, x12, #128
+    .inst 0x00201030 //   468 ldy y6, [s+1024]                             scanning.py:56
+    add x12, x5, #1088
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   470 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   511 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x16, x2, #1088
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   472 ldy y2, [s+1088]                             scanning.py:58
+    sub x12, x12, #64
+    .inst 0x0020100c //   474 ldx x7, [a+2048*i0+1088]                     scanning.py:58
+    sub x14, x14, #256
+    .inst 0x002011ce //   515 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    add x16, x16, #64
+    .inst 0x00201030 //   476 ldy y2, [s+1152]                             scanning.py:58
+    sub x12, x12, #64
+    .inst 0x0020100c //   478 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    .inst 0x002011ce //   519 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    add x16, x5, #1408
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   480 ldx x3, [a+2048*i0+1472]                     scanning.py:58
+    add x12, x2, #1280
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   482 ldy y6, [s+1280]                             scanning.py:58
+    add x14, x5, #1344
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   484 ldx x7, [a+2048*i0+1408]                     scanning.py:58
+    add x16, x5, #1472
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   486 ldx x2, [a+2048*i0+1536]                     scanning.py:56
+    add x12, x2, #1216
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   488 ldy y2, [s+1216]                             scanning.py:58
+    sub x14, x13, #256
+    .inst 0x0020128e //   523 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x16, x5, #1280
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   490 ldx x3, [a+2048*i0+1344]                     scanning.py:58
+    .inst 0x0020128f //   527 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x12, x12, #128
+    .inst 0x0020102c //   492 ldy y2, [s+1344]                             scanning.py:58
+    add x16, x2, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   494 ldy y6, [s+1408]                             scanning.py:58
+    .inst 0x0020128e //   531 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x15, x5, #1216
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   496 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x0020128d //   535 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x12, x16, #192
+    .inst 0x0020102c //   498 ldy y6, [s+1600]                             scanning.py:58
+    add x16, x5, #1152
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   500 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    add x14, x2, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   502 ldy y2, [s+1472]                             scanning.py:58
+    add x15, x13, #3840
+    add x15, x15, #63, lsl #12
+    .inst 0x0020128f //   539 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    add x12, x14, #64
+    .inst 0x0020102c //   504 ldy y2, [s+1536]                             scanning.py:56
+    add x16, x5, #1600
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   506 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //   543 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    add x12, x12, #128
+    .inst 0x0020102c //   508 ldy y2, [s+1664]                             scanning.py:58
+    add x16, x5, #1536
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   510 ldx x7, [a+2048*i0+1600]                     scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   547 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x12, x5, #1920
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   512 ldx x3, [a+2048*i0+1984]                     scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //   551 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    add x14, x2, #1728
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   514 ldy y6, [s+1728]                             scanning.py:58
+    .inst 0x0020128d //   555 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x12, x5, #1856
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   516 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    add x16, x2, #1792
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   518 ldy y2, [s+1792]                             scanning.py:58
+    .inst 0x0020128f //   559 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x14, x12, #64
+    .inst 0x0020100e //   520 ldx x7, [a+2048*i0+1856]                     scanning.py:58
+    add x13, x16, #64
+    .inst 0x0020102d //   522 ldy y2, [s+1856]                             scanning.py:58
+    .inst 0x0020128f //   563 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x12, x12, #128
+    .inst 0x0020100c //   524 ldx x7, [a+2048*i0+1792]                     scanning.py:58
+    add x16, x16, #128
+    .inst 0x00201030 //   526 ldy y2, [s+1920]                             scanning.py:58
+    .inst 0x0020128f //   567 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x14, x12, #64
+    .inst 0x0020100e //   528 ldx x7, [a+2048*i0+1728]                     scanning.py:58
+    add x13, x13, #128
+    .inst 0x0020102d //   530 ldy y2, [s+1984]                             scanning.py:58
+    .inst 0x0020128f //   571 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x12, x12, #1152
+    .inst 0x0020100c //   532 ldx x7, [a+2048*i0+640]                      scanning.py:58
+    movz x16, #0x1c0
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   575 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    add x14, x3, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   534 ldx x2, [scratch]                            scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //   587 extrh x[192] = z[2]                          scanning.py:42
+    movz x15, #0xf800
+    movk x15, #0x2, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   600 vecint z[0] += x[190] + 0                    scanning.py:23
+    add x12, x5, #512
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   536 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    add x16, x7, #640
+    .inst 0x00201030 //   538 ldy y7, [s+640]                              scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   579 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x13, x7, #832
+    .inst 0x0020102d //   540 ldy y7, [s+832]                              scanning.py:58
+    add x15, x2, #704
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   542 ldy y6, [s+704]                              scanning.py:58
+    add x12, x5, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   544 ldx x3, [a+2048*i0+512]                      scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   583 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x14, x15, #64
+    .inst 0x0020102e //   546 ldy y6, [s+768]                              scanning.py:58
+    add x13, x5, #896
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   548 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    movk x16, #0x17, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   588 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x15, x12, #384
+    .inst 0x0020100f //   550 ldx x3, [a+2048*i0+896]                      scanning.py:58
+    sub x12, x16, #4032
+    sub x12, x12, #63, lsl #12
+    .inst 0x0020128c //   592 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    sub x14, x13, #128
+    .inst 0x0020100e //   552 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    add x13, x7, #896
+    .inst 0x0020102d //   554 ldy y7, [s+896]                              scanning.py:58
+    add x16, x2, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   556 ldy y6, [s+1024]                             scanning.py:56
+    add x15, x12, #64, lsl #12
+    .inst 0x0020128f //   596 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    add x14, x5, #1152
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   558 ldx x2, [a+2048*i0+1216]                     scanning.py:58
+    add x13, x5, #704
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   560 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    add x16, x7, #960
+    .inst 0x00201030 //   562 ldy y7, [s+960]                              scanning.py:58
+    .inst 0x0020128c //   601 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x15, x7, #1088
+    .inst 0x0020102f //   564 ldy y7, [s+1088]                             scanning.py:58
+    add x14, x13, #320
+    .inst 0x0020100e //   566 ldx x3, [a+2048*i0+1088]                     scanning.py:58
+    add x13, x5, #1088
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   568 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   605 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x12, x3, #256
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   570 ldy y6, [scratch+256]                        scanning.py:32
+    movz x15, #0x1c0
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   609 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    add x14, x7, #1152
+    .inst 0x0020102e //   572 ldy y7, [s+1152]                             scanning.py:58
+    sub x13, x15, #64, lsl #12
+    .inst 0x002011cd //   613 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    movz x16, #0x10c0
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   617 extrh x[192] = z[4]                          scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   618 extrh y[448] = z[6]                          scanning.py:42
+    add x15, x3, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   574 ldx x2, [scratch+128]                        scanning.py:32
+    movz x14, #0xf1ba
+    movk x14, #0x2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   632 vecint z[0] += x[188] + y[442]               scanning.py:26
+    add x13, x2, #1216
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   576 ldy y6, [s+1216]                             scanning.py:58
+    add x16, x5, #960
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   578 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   619 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x15, x5, #1344
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   580 ldx x2, [a+2048*i0+1408]                     scanning.py:58
+    movz x14, #0x10c0
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   623 extrh x[192] = z[8]                          scanning.py:42
+    add x13, x13, #64
+    .inst 0x0020102d //   582 ldy y6, [s+1280]                             scanning.py:58
+    add x16, x16, #448
+    .inst 0x00201010 //   584 ldx x7, [a+2048*i0+1472]                     scanning.py:58
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   624 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x15, x13, #128
+    .inst 0x0020102f //   586 ldy y6, [s+1408]                             scanning.py:58
+    sub x14, x16, #128
+    .inst 0x0020100e //   588 ldx x7, [a+2048*i0+1344]                     scanning.py:58
+    add x13, x7, #1344
+    .inst 0x0020102d //   590 ldy y7, [s+1344]                             scanning.py:58
+    sub x16, x12, #4032
+    sub x16, x16, #79, lsl #12
+    .inst 0x00201290 //   628 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    movz x15, #0x15c0
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   633 extrh y[448] = z[10]                         scanning.py:42
+    .inst 0x0020128c //   634 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x14, x3, #384
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   592 ldx x2, [scratch+384]                        scanning.py:32
+    add x13, x2, #1472
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   594 ldy y6, [s+1472]                             scanning.py:58
+    add x16, x5, #1216
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   596 ldx x7, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x0020128c //   638 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x15, x3, #512
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   598 ldy y6, [scratch+512]                        scanning.py:32
+    movz x14, #0xe1b6
+    movk x14, #0x2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   647 vecint z[0] += x[184] + y[438]               scanning.py:26
+    add x13, x7, #1536
+    .inst 0x0020102d //   600 ldy y7, [s+1536]                             scanning.py:56
+    add x16, x16, #448
+    .inst 0x00201010 //   602 ldx x7, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x3, #768
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   604 ldx x2, [scratch+768]                        scanning.py:32
+    add x15, x15, #384
+    .inst 0x0020102f //   606 ldy y6, [scratch+896]                        scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //   642 extrh x[192] = z[12]                         scanning.py:42
+    movz x13, #0x1c0
+    movk x13, #0x17, lsl #16
+    .inst 0x002011cd //   643 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    movz x16, #0x15c0
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   648 extrh y[448] = z[14]                         scanning.py:42
+    movz x12, #0xd1b2
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   663 vecint z[0] += x[180] + y[434]               scanning.py:26
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   649 extrh y[448] = z[18]                         scanning.py:42
+    add x14, x3, #1152
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   608 ldx x2, [scratch+1152]                       scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   650 extrh x[192] = z[16]                         scanning.py:42
+    add x16, x3, #1280
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   610 ldy y6, [scratch+1280]                       scanning.py:32
+    movk x12, #0xc1ae
+    .inst 0x0020124c //   669 vecint z[0] += x[176] + y[430]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   651 extrh y[384] = z[22]                         scanning.py:42
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //   652 extrh x[192] = z[20]                         scanning.py:42
+    add x13, x3, #640
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   612 ldx x2, [scratch+640]                        scanning.py:32
+    movk x12, #0xb16a
+    .inst 0x0020124c //   673 vecint z[0] += x[172] + y[362]               scanning.py:26
+    add x16, x10, #1024
+    .inst 0x00201030 //   614 ldy y5, [scratch+1024]                       scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x580, lsl #16
+    .inst 0x0020110f //   653 extrh x[128] = z[24]                         scanning.py:42
+    add x14, x5, #1600
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   616 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    movz x13, #0x1580
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   654 extrh y[384] = z[26]                         scanning.py:42
+    sub x12, x12, #4
+    sub x12, x12, #17, lsl #12
+    .inst 0x0020124c //   677 vecint z[0] += x[104] + y[358]               scanning.py:26
+    add x16, x2, #1600
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   619 ldy y6, [s+1600]                             scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   655 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x14, x16, #64
+    .inst 0x0020102e //   621 ldy y6, [s+1664]                             scanning.py:58
+    add x13, x5, #1536
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   623 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    sub x12, x15, #96, lsl #12
+    .inst 0x002011cc //   659 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x16, x5, #1472
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   625 ldx x7, [a+2048*i0+1536]                     scanning.py:56
+    add x14, x3, #1664
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   627 ldx x1, [scratch+1664]                       scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //   664 extrh x[128] = z[28]                         scanning.py:42
+    add x12, x2, #1728
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   629 ldy y6, [s+1728]                             scanning.py:58
+    .inst 0x002011cf //   665 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x16, x3, #1856
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   676 stx x2, [scratch+1856]                       scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   670 extrh y[384] = z[30]                         scanning.py:42
+    add x13, x3, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020106d //   682 sty y6, [scratch+1728]                       scanning.py:42
+    add x12, x10, #1408
+    .inst 0x0020102c //   635 ldy y5, [scratch+1408]                       scanning.py:32
+    movz x15, #0x9162
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   682 vecint z[0] += x[100] + y[354]               scanning.py:26
+    add x16, x3, #1536
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   639 ldx x1, [scratch+1536]                       scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   671 extrh y[384] = z[34]                         scanning.py:42
+    add x13, x10, #1792
+    .inst 0x0020102d //   643 ldy y5, [scratch+1792]                       scanning.py:32
+    movz x12, #0x1080
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   672 extrh x[128] = z[32]                         scanning.py:42
+    movk x15, #0x815e
+    .inst 0x0020124f //   687 vecint z[0] += x[96] + y[350]                scanning.py:26
+    movz x16, #0x1540
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   674 extrh y[320] = z[38]                         scanning.py:42
+    add x14, x10, #1472
+    .inst 0x0020106e //   686 sty y5, [scratch+1472]                       scanning.py:42
+    add x13, x3, #1920
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   650 ldx x1, [scratch+1920]                       scanning.py:32
+    add x12, x3, #1600
+    movk x12, #0x200, lsl #48
+    .inst 0x0020104c //   684 stx x2, [scratch+1600]                       scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   675 extrh x[128] = z[36]                         scanning.py:42
+    movz x16, #0x711a
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   692 vecint z[0] += x[92] + y[282]                scanning.py:26
+    add x14, x2, #1920
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   654 ldy y4, [s+1920]                             scanning.py:58
+    add x13, x5, #1856
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   656 ldx x1, [a+2048*i0+1920]                     scanning.py:58
+    add x12, x2, #1792
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   658 ldy y5, [s+1792]                             scanning.py:58
+    add x15, x5, #1920
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   660 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x17, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   683 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x14, x12, #64
+    .inst 0x0020102e //   662 ldy y5, [s+1856]                             scanning.py:58
+    sub x13, x16, #96, lsl #12
+    .inst 0x0020128d //   688 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    add x12, x5, #1728
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   664 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    sub x15, x15, #128
+    .inst 0x0020100f //   666 ldx x7, [a+2048*i0+1856]                     scanning.py:58
+    sub x16, x16, #64
+    .inst 0x00201290 //   693 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    movz x14, #0x1540
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   676 extrh y[320] = z[42]                         scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //   678 extrh x[448] = z[40]                         scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   668 ldy y4, [scratch+2112]                       scanning.py:32
+    add x15, x3, #1344
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   691 stx x7, [scratch+1344]                       scanning.py:42
+    movz x16, #0x6116
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   697 vecint z[0] += x[408] + y[278]               scanning.py:26
+    add x14, x10, #1216
+    .inst 0x0020106e //   688 sty y5, [scratch+1216]                       scanning.py:42
+    sub x13, x12, #128
+    .inst 0x0020102d //   670 ldy y4, [scratch+1984]                       scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   679 extrh x[384] = z[2]                          scanning.py:42
+    movz x15, #0x80
+    movk x15, #0x11, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   698 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    movz x16, #0x11c0
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   712 extrh x[448] = z[3]                          scanning.py:42
+    add x14, x3, #1088
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   725 stx x7, [scratch+1088]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   680 extrh y[128] = z[50]                         scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x16, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   724 vecint z[1] += x[446] + 0                    scanning.py:23
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   681 extrh x[448] = z[48]                         scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   678 ldx x6, [scratch+2048]                       scanning.py:32
+    movz x14, #0x1540
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   702 extrh y[320] = z[46]                         scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   703 extrh x[64] = z[44]                          scanning.py:42
+    movz x12, #0x5112
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   715 vecint z[0] += x[20] + y[274]                scanning.py:26
+    add x16, x12, #3900
+    add x16, x16, #94, lsl #12
+    .inst 0x00201250 //   719 vecint z[0] += x[400] + y[78]                scanning.py:26
+    movz x15, #0x1180
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   704 extrh x[384] = z[4]                          scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   693 stx x7, [scratch+960]                        scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //   705 extrh x[0] = z[52]                           scanning.py:42
+    add x12, x3, #832
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   692 sty y2, [scratch+832]                        scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //   706 extrh y[256] = z[58]                         scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   707 extrh y[128] = z[54]                         scanning.py:42
+    add x14, x14, #1216
+    .inst 0x0020100e //   689 ldx x7, [scratch+2176]                       scanning.py:32
+    sub x13, x12, #256
+    .inst 0x0020106d //   719 sty y2, [scratch+576]                        scanning.py:42
+    add x12, x3, #2240
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   694 ldy y1, [scratch+2240]                       scanning.py:32
+    movz x16, #0x304a
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   723 vecint z[0] += x[460] + y[74]                scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   713 extrh x[448] = z[5]                          scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //   714 extrh y[128] = z[7]                          scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //   708 extrh y[64] = z[6]                           scanning.py:42
+    add x12, x16, #48
+    add x12, x12, #252, lsl #12
+    .inst 0x0020124c //   728 vecint z[1] += x[444] + y[122]               scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   709 extrh x[384] = z[8]                          scanning.py:42
+    add x15, x3, #704
+    .inst 0x0020104f //   717 stx x0, [scratch+704]                        scanning.py:42
+    add x14, x3, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   726 sty y2, [scratch+320]                        scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //   716 extrh x[0] = z[13]                           scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   717 extrh y[128] = z[11]                         scanning.py:42
+    sub x16, x14, #256
+    .inst 0x00201070 //   729 sty y2, [scratch+64]                         scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   727 stx x7, [scratch+448]                        scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //   718 extrh x[448] = z[9]                          scanning.py:42
+    sub x13, x15, #256
+    .inst 0x0020104d //   730 stx x7, [scratch+192]                        scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   710 extrh y[64] = z[10]                          scanning.py:42
+    movz x16, #0xe076
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   732 vecint z[1] += x[440] + y[118]               scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   711 extrh y[128] = z[14]                         scanning.py:42
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //   720 extrh x[448] = z[12]                         scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //   721 extrh x[384] = z[56]                         scanning.py:42
+    sub x12, x16, #4016
+    sub x12, x12, #283, lsl #12
+    .inst 0x0020124c //   733 vecint z[0] += x[328] + y[198]               scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   722 extrh y[192] = z[15]                         scanning.py:42
+    add x15, x12, #4076
+    add x15, x15, #298, lsl #12
+    .inst 0x0020124f //   736 vecint z[1] += x[500] + y[178]               scanning.py:26
+    add x14, x2, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   714 ldy y2, [s]                                  scanning.py:56
+    .inst 0x00201043 //   728 stx x0, [scratch]                            scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //   725 extrh y[64] = z[62]                          scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020110c //   726 extrh x[320] = z[60]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   727 extrh x[0] = z[17]                           scanning.py:42
+    sub x15, x15, #176
+    sub x15, x15, #316, lsl #12
+    .inst 0x0020124f //   738 vecint z[0] += x[260] + y[2]                 scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   729 extrh y[0] = z[19]                           scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   730 extrh x[448] = z[16]                         scanning.py:42
+    add x12, x15, #492
+    add x12, x12, #315, lsl #12
+    .inst 0x0020124c //   742 vecint z[1] += x[496] + y[494]               scanning.py:26
+    add x16, x5, #192
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   723 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    add x15, x3, #768
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   734 sty y3, [scratch+768]                        scanning.py:42
+    add x14, x2, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   731 ldy y3, [s+64]                               scanning.py:58
+    add x13, x3, #512
+    .inst 0x0020104d //   739 stx x0, [scratch+512]                        scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   731 extrh y[448] = z[22]                         scanning.py:42
+    add x16, x3, #128
+    .inst 0x00201070 //   742 sty y0, [scratch+128]                        scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   734 extrh y[0] = z[23]                           scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   735 extrh x[256] = z[21]                         scanning.py:42
+    add x13, x3, #256
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //   747 stx x4, [scratch+256]                        scanning.py:42
+    movz x12, #0xb1ea
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   747 vecint z[1] += x[236] + y[490]               scanning.py:26
+    add x16, x6, #128
+    .inst 0x002010b0 //   752 stz z0, [out+512*i0+128]                     scanning.py:37
+    movz x15, #0x15c0
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   737 extrh y[448] = z[26]                         scanning.py:42
+    add x14, x5, #128
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   735 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    movz x13, #0x10c0
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   739 extrh x[192] = z[24]                         scanning.py:42
+    movz x12, #0x80
+    movk x12, #0x807, lsl #16
+    .inst 0x002011cc //   753 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //   757 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    add x15, x3, #384
+    .inst 0x0020106f //   748 sty y0, [scratch+384]                        scanning.py:42
+    add x14, x5, #64
+    .inst 0x0020100e //   740 ldx x0, [a+2048*i0+128]                      scanning.py:58
+    add x13, x2, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   743 ldy y2, [s+128]                              scanning.py:58
+    movz x12, #0x80
+    .inst 0x002011cc //   765 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    .inst 0x00201005 //   745 ldx x0, [a+2048*i0+64]                       scanning.py:58
+    add x16, x3, #1856
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   749 ldx x7, [scratch+1856]                       scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   745 extrh y[0] = z[27]                           scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //   746 extrh y[192] = z[31]                         scanning.py:42
+    add x13, x13, #64
+    .inst 0x0020102d //   751 ldy y2, [s+192]                              scanning.py:58
+    .inst 0x002011cc //   773 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    add x16, x3, #1728
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   753 ldy y2, [scratch+1728]                       scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //   750 extrh x[0] = z[29]                           scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   751 extrh x[256] = z[25]                         scanning.py:42
+    movz x13, #0xa1e6
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
+    add x12, x13, #3772
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //   777 vecint z[1] += x[484] + y[162]               scanning.py:26
+    add x16, x3, #1152
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   758 sty y3, [scratch+1152]                       scanning.py:42
+    add x15, x7, #256
+    .inst 0x0020102f //   755 ldy y7, [s+256]                              scanning.py:58
+    add x14, x3, #896
+    .inst 0x0020104e //   763 stx x0, [scratch+896]                        scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x610, lsl #16
+    .inst 0x0020110d //   761 extrh x[0] = z[33]                           scanning.py:42
+    sub x12, x5, #64
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   759 ldx x3, [a+2048*i0]                          scanning.py:56
+    add x16, x2, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   761 ldy y2, [s+320]                              scanning.py:58
+    movz x15, #0x1c0
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //   781 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    movz x14, #0x10c0
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   762 extrh x[192] = z[37]                         scanning.py:42
+    add x13, x3, #1600
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   764 ldx x7, [scratch+1600]                       scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //   764 extrh y[448] = z[35]                         scanning.py:42
     movz x16, #0x819e
     movk x16, #0x17, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   791 vecint z[1] += x[480] + y[414]               scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //   779 extrh x[0] = z[41]                           scanning.py:42
-    add x15, x2, #128
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   781 ldy y6, [s+128]                              scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   783 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //   805 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    add x16, x3, #1344
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   785 ldx x7, [scratch+1344]                       scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //   784 extrh x[192] = z[37]                         scanning.py:42
-    add x15, x15, #64
-    .inst 0x0020102f //   787 ldy y6, [s+192]                              scanning.py:58
-    movz x14, #0x709a
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   797 vecint z[1] += x[156] + y[154]               scanning.py:26
-    add x12, x5, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   789 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    .inst 0x00201250 //   786 vecint z[1] += x[480] + y[414]               scanning.py:26
+    add x15, x5, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   766 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    movz x14, #0x14c0
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //   769 extrh y[192] = z[39]                         scanning.py:42
+    add x13, x3, #640
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //   782 sty y3, [scratch+640]                        scanning.py:42
+    movz x12, #0x80
+    movk x12, #0x7, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   788 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x16, x15, #64
+    .inst 0x00201010 //   769 ldx x7, [a+2048*i0+384]                      scanning.py:58
+    add x15, x3, #1280
+    .inst 0x0020104f //   773 stx x0, [scratch+1280]                       scanning.py:42
+    add x14, x3, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   771 ldy y2, [scratch+1472]                       scanning.py:42
+    movz x13, #0x709a
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   793 vecint z[1] += x[156] + y[154]               scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //   778 extrh x[128] = z[45]                         scanning.py:42
+    add x16, x2, #384
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   774 ldy y6, [s+384]                              scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x7, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    movz x14, #0x1000
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   779 extrh x[0] = z[41]                           scanning.py:42
+    add x13, x3, #1024
+    .inst 0x0020104d //   791 stx x0, [scratch+1024]                       scanning.py:42
+    add x12, x3, #1344
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   778 ldx x7, [scratch+1344]                       scanning.py:42
     add x16, x3, #1216
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   791 ldy y2, [scratch+1216]                       scanning.py:42
-    add x13, x3, #1024
-    .inst 0x0020104d //   793 stx x0, [scratch+1024]                       scanning.py:42
+    .inst 0x00201030 //   780 ldy y2, [scratch+1216]                       scanning.py:42
     movz x15, #0x14c0
     movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //   790 extrh y[192] = z[43]                         scanning.py:42
-    add x14, x14, #4092
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //   815 vecint z[1] += x[472] + y[150]               scanning.py:26
-    add x12, x3, #960
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   794 ldx x7, [scratch+960]                        scanning.py:42
-    movz x16, #0x180
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   811 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    sub x13, x5, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   796 ldx x2, [a+2048*i0]                          scanning.py:56
-    add x15, x2, #256
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   798 ldy y6, [s+256]                              scanning.py:58
-    .inst 0x002011d0 //   820 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    movz x14, #0x1080
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   798 extrh x[128] = z[45]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   799 extrh y[384] = z[47]                         scanning.py:42
-    movz x13, #0x5152
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   819 vecint z[1] += x[84] + y[338]                scanning.py:26
-    add x15, x5, #384
-    .inst 0x0020100f //   800 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    add x16, x2, #320
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   802 ldy y5, [s+320]                              scanning.py:58
-    add x14, x3, #1664
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   804 sty y3, [scratch+1664]                       scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   804 extrh y[192] = z[51]                         scanning.py:42
-    add x13, x3, #832
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   805 ldy y2, [scratch+832]                        scanning.py:42
-    movz x15, #0x140
-    movk x15, #0x1, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   824 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x16, x16, #64
-    .inst 0x00201030 //   807 ldy y5, [s+384]                              scanning.py:58
-    add x14, x5, #320
-    .inst 0x0020100e //   809 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    .inst 0x0020128f //   831 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x12, x5, #256
-    .inst 0x0020100c //   811 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    add x13, x16, #64
-    .inst 0x0020102d //   813 ldy y5, [s+448]                              scanning.py:58
-    .inst 0x0020128f //   835 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x16, x16, #128
-    .inst 0x00201030 //   815 ldy y5, [s+512]                              scanning.py:56
-    sub x14, x8, #3839, lsl #12
-    .inst 0x0020110e //   816 extrh x[0] = z[49]                           scanning.py:42
-    add x12, x3, #1408
-    .inst 0x0020104c //   828 stx x0, [scratch+1408]                       scanning.py:42
-    movz x13, #0x408e
+    .inst 0x0020110f //   780 extrh y[192] = z[43]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   785 extrh y[384] = z[47]                         scanning.py:42
+    movz x13, #0x6096
     movk x13, #0x17, lsl #16
     movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   828 vecint z[1] += x[464] + y[142]               scanning.py:26
-    add x15, x3, #1536
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   817 sty y3, [scratch+1536]                       scanning.py:42
-    movz x16, #0x14c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   817 extrh y[192] = z[55]                         scanning.py:42
-    add x14, x3, #576
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   818 ldy y2, [scratch+576]                        scanning.py:42
-    sub x12, x8, #2815, lsl #12
-    .inst 0x0020110c //   829 extrh x[0] = z[53]                           scanning.py:42
-    add x13, x5, #704
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   820 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    .inst 0x0020124d //   802 vecint z[1] += x[472] + y[150]               scanning.py:26
+    add x12, x5, #576
+    .inst 0x0020100c //   783 ldx x0, [a+2048*i0+640]                      scanning.py:58
+    sub x16, x13, #3908
+    sub x16, x16, #96, lsl #12
+    .inst 0x00201250 //   806 vecint z[1] += x[84] + y[338]                scanning.py:26
+    add x15, x5, #256
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   785 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    add x14, x3, #1664
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   792 sty y3, [scratch+1664]                       scanning.py:42
+    add x13, x2, #512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   787 ldy y5, [s+512]                              scanning.py:56
+    movz x12, #0x14c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   792 extrh y[192] = z[51]                         scanning.py:42
+    add x16, x2, #448
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   789 ldy y2, [s+448]                              scanning.py:58
+    add x15, x5, #704
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   793 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x1, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   811 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    movz x13, #0x140
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    sub x12, x15, #64
+    .inst 0x0020100c //   795 ldx x7, [a+2048*i0+704]                      scanning.py:58
+    add x16, x3, #1536
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   805 sty y3, [scratch+1536]                       scanning.py:42
+    add x15, x3, #832
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   797 ldy y2, [scratch+832]                        scanning.py:42
+    add x14, x2, #576
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   799 ldy y5, [s+576]                              scanning.py:58
+    .inst 0x002011cd //   821 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x12, x14, #64
+    .inst 0x0020102c //   801 ldy y5, [s+640]                              scanning.py:58
+    add x16, x3, #960
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   803 ldx x7, [scratch+960]                        scanning.py:42
     movz x15, #0x140
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   842 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x16, x2, #576
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   822 ldy y5, [s+576]                              scanning.py:58
+    .inst 0x002011cf //   825 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x14, #0x1000
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   801 extrh x[0] = z[49]                           scanning.py:42
+    movz x12, #0x408e
+    movk x12, #0x17, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   829 vecint z[1] += x[464] + y[142]               scanning.py:26
+    add x16, x5, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   806 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    add x15, x2, #704
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   808 ldy y5, [s+704]                              scanning.py:58
+    .inst 0x002011cd //   830 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    movz x14, #0x1540
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   807 extrh y[320] = z[59]                         scanning.py:42
+    add x12, x3, #576
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   810 ldy y2, [scratch+576]                        scanning.py:42
+    add x16, x3, #1408
+    .inst 0x00201050 //   814 stx x0, [scratch+1408]                       scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   809 extrh x[0] = z[53]                           scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //   810 extrh y[192] = z[55]                         scanning.py:42
     add x14, x3, #704
     movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   824 ldx x7, [scratch+704]                        scanning.py:42
+    .inst 0x0020100e //   812 ldx x7, [scratch+704]                        scanning.py:42
     movz x12, #0x308a
     movk x12, #0x17, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   846 vecint z[1] += x[460] + y[138]               scanning.py:26
-    sub x13, x13, #64
-    .inst 0x0020100d //   826 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    .inst 0x002011cf //   848 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x16, x16, #64
-    .inst 0x00201030 //   829 ldy y5, [s+640]                              scanning.py:58
-    movz x14, #0x1480
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   830 extrh y[128] = z[63]                         scanning.py:42
-    sub x12, x13, #64
-    .inst 0x0020100c //   831 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x002011cf //   853 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    movz x13, #0x11c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   839 extrh x[448] = z[57]                         scanning.py:42
-    movz x16, #0x1540
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //   840 extrh y[320] = z[59]                         scanning.py:42
-    movz x14, #0x2106
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   852 vecint z[1] += x[392] + y[262]               scanning.py:26
-    add x12, x2, #704
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   834 ldy y4, [s+704]                              scanning.py:58
-    add x15, x5, #512
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   836 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //   858 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    add x16, x12, #64
-    .inst 0x00201030 //   838 ldy y4, [s+768]                              scanning.py:58
-    sub x14, x15, #64
-    .inst 0x0020100e //   840 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    .inst 0x002011cd //   862 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    movz x12, #0x1180
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //   841 extrh x[384] = z[61]                         scanning.py:42
-    movz x15, #0x1042
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   857 vecint z[1] += x[324] + y[66]                scanning.py:26
-    add x16, x2, #832
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   842 ldy y1, [s+832]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   844 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x5, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   866 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x12, x14, #64
-    .inst 0x0020100c //   846 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    add x15, x16, #64
-    .inst 0x0020102f //   848 ldy y1, [s+896]                              scanning.py:58
-    .inst 0x0020128d //   870 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x16, x14, #128
-    .inst 0x00201010 //   850 ldx x5, [a+2048*i0+832]                      scanning.py:58
+    .inst 0x0020124c //   834 vecint z[1] += x[460] + y[138]               scanning.py:26
+    sub x16, x8, #2047, lsl #12
+    .inst 0x00201110 //   819 extrh x[448] = z[57]                         scanning.py:42
+    sub x15, x12, #3972
+    sub x15, x15, #16, lsl #12
+    .inst 0x0020124f //   838 vecint z[1] += x[392] + y[262]               scanning.py:26
+    add x13, x2, #768
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   815 ldy y4, [s+768]                              scanning.py:58
+    add x14, x5, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   817 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //   839 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    add x16, x14, #448
+    .inst 0x00201010 //   819 ldx x6, [a+2048*i0+960]                      scanning.py:58
+    add x15, x2, #832
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   821 ldy y2, [s+832]                              scanning.py:58
+    movk x12, #0x80
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   843 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    add x13, x14, #384
+    .inst 0x0020100d //   823 ldx x6, [a+2048*i0+896]                      scanning.py:58
     add x14, x15, #64
-    .inst 0x0020102e //   852 ldy y1, [s+960]                              scanning.py:58
-    .inst 0x0020128d //   874 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x12, x12, #384
-    .inst 0x0020100c //   854 ldx x5, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x0020102e //   825 ldy y2, [s+896]                              scanning.py:58
+    .inst 0x0020128c //   847 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    sub x16, x13, #64
+    .inst 0x00201010 //   827 ldx x6, [a+2048*i0+832]                      scanning.py:58
     add x15, x15, #128
-    .inst 0x0020102f //   856 ldy y1, [s+1024]                             scanning.py:56
+    .inst 0x0020102f //   829 ldy y2, [s+960]                              scanning.py:58
+    .inst 0x0020128c //   851 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    add x13, x14, #128
+    .inst 0x0020102d //   831 ldy y2, [s+1024]                             scanning.py:56
+    add x14, x16, #448
+    .inst 0x0020100e //   833 ldx x6, [a+2048*i0+1280]                     scanning.py:58
+    movk x12, #0x0, lsl #32
+    .inst 0x002011cc //   855 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    add x16, x16, #384
+    .inst 0x00201010 //   835 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    add x15, x15, #128
+    .inst 0x0020102f //   837 ldy y2, [s+1088]                             scanning.py:58
+    .inst 0x002011cc //   859 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    sub x13, x14, #128
+    .inst 0x0020100d //   839 ldx x6, [a+2048*i0+1152]                     scanning.py:58
+    add x14, x15, #64
+    .inst 0x0020102e //   841 ldy y2, [s+1152]                             scanning.py:58
+    .inst 0x002011cc //   863 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    movz x16, #0x1180
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   836 extrh x[384] = z[61]                         scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020110f //   837 extrh y[128] = z[63]                         scanning.py:42
+    movz x13, #0x1042
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   867 vecint z[1] += x[324] + y[66]                scanning.py:26
+    add x14, x2, #1216
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   843 ldy y1, [s+1216]                             scanning.py:58
+    add x12, x5, #1024
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   845 ldx x5, [a+2048*i0+1088]                     scanning.py:58
     movz x16, #0x40
     movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //   878 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x6, #128
-    .inst 0x002010ae //   882 stz z1, [out+512*i0+192]                     scanning.py:37
-    sub x12, x12, #64
-    .inst 0x0020100c //   858 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    add x15, x15, #64
-    .inst 0x0020102f //   860 ldy y1, [s+1088]                             scanning.py:58
-    .inst 0x002011d0 //   883 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    .inst 0x002011d0 //   868 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x14, #64
+    .inst 0x0020102f //   847 ldy y1, [s+1280]                             scanning.py:58
+    sub x13, x12, #64
+    .inst 0x0020100d //   849 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    .inst 0x002011d0 //   872 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x14, #128
+    .inst 0x0020102e //   851 ldy y1, [s+1344]                             scanning.py:58
+    add x12, x12, #384
+    .inst 0x0020100c //   853 ldx x5, [a+2048*i0+1472]                     scanning.py:58
+    add x15, x16, #0
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   876 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x13, x6, #192
+    movk x13, #0x100, lsl #48
+    .inst 0x002010ad //   884 stz z1, [out+512*i0+192]                     scanning.py:37
     sub x14, x12, #64
-    .inst 0x0020100e //   862 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //   864 ldy y1, [s+1152]                             scanning.py:58
-    .inst 0x002011d0 //   887 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //   866 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   868 ldy y1, [s+1216]                             scanning.py:58
-    .inst 0x002011d0 //   891 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   870 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x15, x14, #64
-    .inst 0x0020102f //   872 ldy y1, [s+1280]                             scanning.py:58
-    .inst 0x002011d0 //   895 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x12, #448
-    .inst 0x0020100e //   874 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //   876 ldy y1, [s+1344]                             scanning.py:58
-    .inst 0x0020128d //   899 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x15, x14, #64
-    .inst 0x0020100f //   878 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   880 ldy y1, [s+1408]                             scanning.py:58
-    .inst 0x0020128d //   903 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x12, x15, #64
-    .inst 0x0020100c //   882 ldx x5, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x14, #64
-    .inst 0x0020102f //   884 ldy y1, [s+1472]                             scanning.py:58
-    .inst 0x0020128d //   907 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x14, x12, #448
-    .inst 0x0020100e //   886 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //   888 ldy y1, [s+1536]                             scanning.py:56
-    .inst 0x002011d0 //   911 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //   890 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   892 ldy y1, [s+1600]                             scanning.py:58
-    .inst 0x002011d0 //   915 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   894 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    add x15, x14, #64
-    .inst 0x0020102f //   896 ldy y1, [s+1664]                             scanning.py:58
-    .inst 0x002011d0 //   919 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x14, x12, #64
-    .inst 0x0020100e //   898 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //   900 ldy y1, [s+1728]                             scanning.py:58
-    .inst 0x002011d0 //   923 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //   902 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    add x14, x12, #64
-    .inst 0x0020102e //   904 ldy y1, [s+1792]                             scanning.py:58
-    .inst 0x002011d0 //   927 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x15, #448
-    .inst 0x0020100c //   906 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    add x15, x14, #64
-    .inst 0x0020102f //   908 ldy y1, [s+1856]                             scanning.py:58
-    .inst 0x0020128d //   931 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x14, x12, #64
-    .inst 0x0020100e //   910 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    add x16, x15, #64
-    .inst 0x00201030 //   912 ldy y1, [s+1920]                             scanning.py:58
-    .inst 0x0020128d //   935 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   914 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   916 ldy y1, [s+1984]                             scanning.py:58
-    .inst 0x0020128d //   939 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x14, x15, #1984
-    .inst 0x0020102e //   918 ldy y1, [s]                                  scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x811, lsl #16
-    .inst 0x002011d0 //   943 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
-    add x12, x10, #1088
-    .inst 0x0020100c //   920 ldx x5, [scratch+1088]                       scanning.py:42
-    add x15, x3, #1792
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   922 stx x6, [scratch+1792]                       scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   955 extrh x[384] = z[2]                          scanning.py:42
-    movz x14, #0xf800
-    movk x14, #0x5, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   967 vecint z[0] += x[382] + 0                    scanning.py:23
-    add x16, x5, #192
-    .inst 0x00201010 //   923 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    add x12, x2, #64
+    .inst 0x0020100e //   855 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    add x12, x2, #1408
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   925 ldy y1, [s+64]                               scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   947 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x13, x5, #128
-    .inst 0x0020100d //   927 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   929 ldy y1, [s+128]                              scanning.py:58
-    .inst 0x002011cf //   951 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x16, x5, #64
-    .inst 0x00201010 //   931 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    add x12, x12, #128
-    .inst 0x0020102c //   933 ldy y1, [s+192]                              scanning.py:58
-    .inst 0x002011cf //   956 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    .inst 0x00201005 //   935 ldx x1, [a+2048*i0+64]                       scanning.py:58
+    .inst 0x0020102c //   857 ldy y1, [s+1408]                             scanning.py:58
+    .inst 0x0020128f //   880 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
     add x13, x12, #64
-    .inst 0x0020102d //   937 ldy y1, [s+256]                              scanning.py:58
-    .inst 0x002011cf //   960 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x14, x10, #448
-    .inst 0x0020100e //   939 ldx x5, [scratch+448]                        scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   964 extrh x[384] = z[4]                          scanning.py:42
+    .inst 0x0020102d //   859 ldy y1, [s+1472]                             scanning.py:58
+    sub x14, x14, #64
+    .inst 0x0020100e //   861 ldx x5, [a+2048*i0+1344]                     scanning.py:58
+    .inst 0x0020128f //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x12, x14, #448
+    .inst 0x0020100c //   863 ldx x5, [a+2048*i0+1792]                     scanning.py:58
+    add x13, x13, #64
+    .inst 0x0020102d //   865 ldy y1, [s+1536]                             scanning.py:56
+    .inst 0x002011d0 //   889 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x14, #384
+    .inst 0x0020100e //   867 ldx x5, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x13, #64
+    .inst 0x0020102c //   869 ldy y1, [s+1600]                             scanning.py:58
+    .inst 0x002011d0 //   893 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    sub x13, x14, #64
+    .inst 0x0020100d //   871 ldx x5, [a+2048*i0+1664]                     scanning.py:58
+    add x14, x3, #1920
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   873 sty y2, [scratch+1920]                       scanning.py:42
+    add x12, x2, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   874 ldy y2, [s]                                  scanning.py:56
+    add x13, x2, #1664
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   876 ldy y1, [s+1664]                             scanning.py:58
+    .inst 0x002011d0 //   901 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x5, #1536
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   878 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    add x12, x13, #64
+    .inst 0x0020102c //   880 ldy y1, [s+1728]                             scanning.py:58
+    .inst 0x002011d0 //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    sub x13, x14, #64
+    .inst 0x0020100d //   882 ldx x5, [a+2048*i0+1536]                     scanning.py:56
+    add x14, x12, #64
+    .inst 0x0020102e //   884 ldy y1, [s+1792]                             scanning.py:58
+    .inst 0x002011d0 //   909 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x12, x13, #448
+    .inst 0x0020100c //   886 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    add x13, x14, #64
+    .inst 0x0020102d //   888 ldy y1, [s+1856]                             scanning.py:58
+    .inst 0x0020128f //   913 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    sub x14, x12, #64
+    .inst 0x0020100e //   890 ldx x5, [a+2048*i0+1920]                     scanning.py:58
+    add x16, x13, #64
+    .inst 0x00201030 //   892 ldy y1, [s+1920]                             scanning.py:58
+    .inst 0x0020128f //   917 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x12, x13, #128
+    .inst 0x0020102c //   894 ldy y1, [s+1984]                             scanning.py:58
+    sub x13, x14, #64
+    .inst 0x0020100d //   896 ldx x5, [a+2048*i0+1856]                     scanning.py:58
+    .inst 0x0020128f //   921 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    sub x14, x12, #1856
+    .inst 0x0020102e //   898 ldy y1, [s+128]                              scanning.py:58
+    add x16, x3, #1792
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   900 stx x6, [scratch+1792]                       scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   937 extrh x[384] = z[2]                          scanning.py:42
+    movz x13, #0x80
+    movk x13, #0x811, lsl #16
+    .inst 0x002011cd //   897 mac16 z[1::2] = x[64] (*) y[128]             scanning.py:56
+    add x15, x5, #192
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   901 ldx x1, [a+2048*i0+256]                      scanning.py:58
+    add x14, x2, #64
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   903 ldy y2, [s+64]                               scanning.py:58
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   925 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    sub x16, x15, #64
+    .inst 0x00201010 //   905 ldx x1, [a+2048*i0+192]                      scanning.py:58
+    add x12, x5, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   907 ldx x5, [a+2048*i0+128]                      scanning.py:58
+    sub x15, x13, #64
+    .inst 0x002011cf //   929 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x14, x2, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   909 ldy y1, [s+192]                              scanning.py:58
+    movz x13, #0x1480
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //   938 extrh y[128] = z[6]                          scanning.py:42
+    sub x16, x16, #128
+    .inst 0x00201010 //   911 ldx x1, [a+2048*i0+64]                       scanning.py:58
+    add x12, x15, #64, lsl #12
+    .inst 0x002011cc //   933 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x10, #1088
+    .inst 0x0020100e //   913 ldx x5, [scratch+1088]                       scanning.py:42
+    movz x13, #0xf800
+    movk x13, #0x5, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   949 vecint z[0] += x[382] + 0                    scanning.py:23
+    add x16, x10, #448
+    .inst 0x00201010 //   915 ldx x5, [scratch+448]                        scanning.py:42
     add x12, x3, #320
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   941 ldy y1, [scratch+320]                        scanning.py:42
-    add x13, x3, #1920
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   943 sty y2, [scratch+1920]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   965 extrh y[128] = z[6]                          scanning.py:42
-    movz x16, #0xf07a
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   977 vecint z[0] += x[380] + y[122]               scanning.py:26
+    .inst 0x0020102c //   917 ldy y1, [scratch+320]                        scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   939 extrh x[384] = z[4]                          scanning.py:42
+    movk x13, #0xf07a
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
+    add x16, x2, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   919 ldy y1, [s+256]                              scanning.py:58
     sub x12, x5, #64
-    .inst 0x0020100c //   944 ldx x1, [a+2048*i0]                          scanning.py:56
-    add x13, x2, #320
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   946 ldy y1, [s+320]                              scanning.py:58
-    .inst 0x002011cf //   968 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x14, x5, #384
-    .inst 0x0020100e //   948 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //   950 ldy y1, [s+384]                              scanning.py:58
-    add x12, x15, #0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   972 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x13, x10, #192
-    .inst 0x0020100d //   952 ldx x5, [scratch+192]                        scanning.py:42
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   921 ldx x6, [a+2048*i0]                          scanning.py:56
+    add x14, x2, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   923 ldy y2, [s+320]                              scanning.py:58
+    .inst 0x002011cf //   941 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //   945 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    add x16, x16, #128
+    .inst 0x00201030 //   925 ldy y1, [s+384]                              scanning.py:58
+    add x12, x5, #384
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   927 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    add x14, x14, #128
+    .inst 0x0020102e //   929 ldy y2, [s+448]                              scanning.py:58
+    add x16, x5, #320
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   931 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    add x12, x10, #192
+    .inst 0x0020100c //   933 ldx x5, [scratch+192]                        scanning.py:42
+    add x14, x15, #0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   950 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    add x16, x5, #640
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   935 ldx x1, [a+2048*i0+704]                      scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   937 ldy y1, [s+512]                              scanning.py:56
+    add x14, x13, #0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   955 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    add x16, x2, #576
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   939 ldy y2, [s+576]                              scanning.py:58
+    add x12, x5, #768
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   941 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    sub x14, x13, #64
+    .inst 0x002011ce //   963 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    sub x16, x12, #64
+    .inst 0x00201010 //   943 ldx x6, [a+2048*i0+768]                      scanning.py:58
+    .inst 0x002011cd //   967 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    add x12, x2, #640
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   945 ldy y1, [s+640]                              scanning.py:58
     movz x14, #0x1180
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   966 extrh x[384] = z[8]                          scanning.py:42
-    add x16, x3, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   954 ldy y1, [scratch+64]                         scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020110d //   976 extrh y[128] = z[10]                         scanning.py:42
-    movz x14, #0xe076
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   988 vecint z[0] += x[376] + y[118]               scanning.py:26
-    add x16, x5, #320
-    .inst 0x00201010 //   956 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    add x13, x2, #448
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   958 ldy y1, [s+448]                              scanning.py:58
-    .inst 0x0020128c //   980 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x14, x5, #768
-    .inst 0x0020100e //   960 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //   962 ldy y1, [s+512]                              scanning.py:56
-    .inst 0x002011cf //   984 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    .inst 0x0020100a //   964 ldx x5, [scratch]                            scanning.py:42
-    add x13, x3, #2112
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   978 stx x6, [scratch+2112]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   978 extrh x[384] = z[12]                         scanning.py:42
-    add x14, x3, #768
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   966 ldy y1, [scratch+768]                        scanning.py:42
-    add x16, x3, #1984
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   989 sty y2, [scratch+1984]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   979 extrh y[128] = z[14]                         scanning.py:42
-    movz x13, #0xd072
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   992 vecint z[0] += x[372] + y[114]               scanning.py:26
-    add x12, x2, #576
+    .inst 0x0020110e //   940 extrh x[384] = z[8]                          scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   959 extrh y[128] = z[10]                         scanning.py:42
+    add x13, x3, #1984
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   972 sty y2, [scratch+1984]                       scanning.py:42
+    .inst 0x002011cf //   971 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x12, x5, #576
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   968 ldy y1, [s+576]                              scanning.py:58
-    add x14, x3, #2048
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   990 stx x6, [scratch+2048]                       scanning.py:42
-    add x16, x16, #192
-    .inst 0x00201070 //   991 sty y2, [scratch+2176]                       scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   989 extrh y[128] = z[18]                         scanning.py:42
-    sub x13, x16, #320
-    .inst 0x0020106d //  1002 sty y2, [scratch+1856]                       scanning.py:42
-    add x12, x5, #1280
-    .inst 0x0020100c //   970 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    movz x14, #0x1180
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   990 extrh x[384] = z[16]                         scanning.py:42
-    add x16, x3, #2240
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //  1003 stx x6, [scratch+2240]                       scanning.py:42
-    add x15, x5, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   972 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //   994 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   974 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    add x14, x2, #640
+    .inst 0x0020100c //   947 ldx x1, [a+2048*i0+640]                      scanning.py:58
+    add x14, x3, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   976 ldy y1, [s+640]                              scanning.py:58
-    .inst 0x002011cd //   998 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x10, #512
-    .inst 0x00201010 //   979 ldx x5, [scratch+512]                        scanning.py:42
-    add x15, x3, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   981 ldy y1, [scratch+128]                        scanning.py:42
-    movz x12, #0xc06e
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1003 vecint z[0] += x[368] + y[110]               scanning.py:26
-    add x14, x5, #576
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   983 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   985 ldy y1, [s+704]                              scanning.py:58
-    .inst 0x002011cd //  1007 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //   987 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    add x12, x13, #192
-    .inst 0x002011cc //  1011 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    add x14, x10, #256
-    .inst 0x0020100e //   992 ldx x5, [scratch+256]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //   991 extrh y[256] = z[54]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   993 extrh x[384] = z[20]                         scanning.py:42
-    add x12, x3, #384
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   994 ldy y1, [scratch+384]                        scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //  1002 extrh y[128] = z[22]                         scanning.py:42
-    movz x16, #0xb06a
+    .inst 0x0020102e //   949 ldy y1, [scratch+64]                         scanning.py:42
+    movz x16, #0xe076
     movk x16, #0x5, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1016 vecint z[0] += x[364] + y[106]               scanning.py:26
-    add x15, x5, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   996 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    .inst 0x00201250 //   975 vecint z[0] += x[376] + y[118]               scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   960 extrh y[128] = z[14]                         scanning.py:42
+    .inst 0x0020100a //   951 ldx x5, [scratch]                            scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   953 stx x6, [scratch+2112]                       scanning.py:42
+    add x14, x2, #704
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   954 ldy y1, [s+704]                              scanning.py:58
+    .inst 0x002011cf //   976 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x16, x5, #512
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   956 ldx x1, [a+2048*i0+576]                      scanning.py:58
+    add x13, x15, #192
+    .inst 0x002011cd //   980 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
     add x12, x2, #832
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   958 ldy y4, [s+832]                              scanning.py:58
+    sub x14, x16, #64
+    .inst 0x0020100e //   960 ldx x1, [a+2048*i0+512]                      scanning.py:56
+    movz x16, #0x1180
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   961 extrh x[384] = z[12]                         scanning.py:42
+    add x12, x3, #768
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   998 ldy y1, [s+832]                              scanning.py:58
-    .inst 0x002011cd //  1020 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x12, #64
-    .inst 0x0020102e //  1000 ldy y1, [s+896]                              scanning.py:58
-    add x16, x15, #448
-    .inst 0x00201010 //  1004 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1026 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    .inst 0x0020102c //   962 ldy y1, [scratch+768]                        scanning.py:42
+    movz x14, #0xd072
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   984 vecint z[0] += x[372] + y[114]               scanning.py:26
+    add x16, x2, #896
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   964 ldy y1, [s+896]                              scanning.py:58
+    add x12, x5, #832
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   966 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    .inst 0x002011cd //   985 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x14, x5, #896
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   968 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    add x16, x3, #2176
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   973 sty y2, [scratch+2176]                       scanning.py:42
+    add x12, x15, #0
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   990 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    add x14, x2, #1024
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   970 ldy y1, [s+1024]                             scanning.py:56
+    add x16, x3, #2048
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   974 stx x6, [scratch+2048]                       scanning.py:42
+    add x12, x2, #960
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   975 ldy y4, [s+960]                              scanning.py:58
+    add x14, x13, #64, lsl #12
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+    movz x16, #0x1480
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   962 extrh y[128] = z[18]                         scanning.py:42
+    add x12, x5, #1280
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   977 ldx x1, [a+2048*i0+1344]                     scanning.py:58
+    .inst 0x002011cf //  1001 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    movz x14, #0x1180
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   989 extrh x[384] = z[16]                         scanning.py:42
+    add x16, x10, #512
+    .inst 0x00201010 //   979 ldx x5, [scratch+512]                        scanning.py:42
+    sub x12, x12, #64
+    .inst 0x0020100c //   981 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    add x14, x3, #128
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   983 ldy y1, [scratch+128]                        scanning.py:42
+    movz x16, #0xc06e
+    movk x16, #0x5, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1005 vecint z[0] += x[368] + y[110]               scanning.py:26
+    add x12, x3, #2240
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //  1002 stx x6, [scratch+2240]                       scanning.py:42
+    add x14, x10, #256
+    .inst 0x0020100e //   985 ldx x5, [scratch+256]                        scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   994 extrh x[384] = z[20]                         scanning.py:42
+    add x12, x2, #1088
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   987 ldy y1, [s+1088]                             scanning.py:58
+    add x14, x3, #1856
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   989 sty y2, [scratch+1856]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   995 extrh y[128] = z[22]                         scanning.py:42
+    add x12, x2, #1152
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   990 ldy y4, [s+1152]                             scanning.py:58
+    .inst 0x002011cf //  1009 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x14, x3, #384
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   992 ldy y1, [scratch+384]                        scanning.py:42
+    add x16, x5, #1152
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   994 ldx x1, [a+2048*i0+1216]                     scanning.py:58
+    movz x12, #0xb06a
+    movk x12, #0x5, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1014 vecint z[0] += x[364] + y[106]               scanning.py:26
+    .inst 0x002011cd //  1016 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x15, x2, #1216
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   996 ldy y4, [s+1216]                             scanning.py:58
+    add x14, x5, #960
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   998 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    sub x16, x16, #64
+    .inst 0x00201010 //  1000 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    .inst 0x002011cd //  1022 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    sub x12, x16, #64
+    .inst 0x0020100c //  1003 ldx x1, [a+2048*i0+1088]                     scanning.py:58
     movz x15, #0x1440
     movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //  1004 extrh y[64] = z[26]                          scanning.py:42
+    .inst 0x0020110f //   996 extrh y[64] = z[26]                          scanning.py:42
+    add x14, x3, #1600
+    movk x14, #0x100, lsl #48
+    .inst 0x0020106e //  1009 sty y1, [scratch+1600]                       scanning.py:42
+    add x16, x2, #1280
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1005 ldy y4, [s+1280]                             scanning.py:58
+    .inst 0x002011cd //  1027 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x12, x16, #64
+    .inst 0x0020102c //  1007 ldy y4, [s+1344]                             scanning.py:58
+    add x15, x13, #64, lsl #12
+    .inst 0x002011cf //  1031 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    add x14, x16, #256
+    .inst 0x0020102e //  1010 ldy y4, [s+1536]                             scanning.py:56
+    add x16, x5, #1408
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1012 ldx x1, [a+2048*i0+1472]                     scanning.py:58
     movz x12, #0x1140
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  1005 extrh x[320] = z[24]                         scanning.py:42
+    .inst 0x0020110c //  1006 extrh x[320] = z[24]                         scanning.py:42
+    add x15, x10, #1728
+    .inst 0x0020104f //  1018 stx x5, [scratch+1728]                       scanning.py:42
     movz x14, #0xa026
     movk x14, #0x4, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1024 vecint z[0] += x[296] + y[38]                scanning.py:26
-    add x16, x10, #1728
-    .inst 0x00201050 //  1017 stx x5, [scratch+1728]                       scanning.py:42
-    add x13, x2, #960
-    .inst 0x0020102d //  1006 ldy y0, [s+960]                              scanning.py:58
-    add x15, x5, #832
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1008 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    add x12, x3, #1600
+    .inst 0x0020124e //  1020 vecint z[0] += x[296] + y[38]                scanning.py:26
+    add x16, x2, #1408
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1014 ldy y1, [s+1408]                             scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //  1016 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    add x15, x2, #1472
+    .inst 0x0020102f //  1019 ldy y0, [s+1472]                             scanning.py:58
+    sub x14, x13, #192
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1036 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    movz x16, #0x14, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1041 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    add x12, x5, #1792
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  1016 sty y1, [scratch+1600]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //  1006 extrh y[64] = z[30]                          scanning.py:42
+    .inst 0x0020100c //  1021 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    movz x15, #0x1440
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //  1007 extrh y[64] = z[30]                          scanning.py:42
+    add x14, x3, #1152
+    .inst 0x0020102e //  1023 ldy y0, [scratch+1152]                       scanning.py:42
+    .inst 0x002011cd //  1045 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
     movz x16, #0x1140
     movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1015 extrh x[320] = z[28]                         scanning.py:42
-    add x13, x10, #1472
-    .inst 0x0020104d //  1028 stx x5, [scratch+1472]                       scanning.py:42
-    movz x15, #0x14, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1030 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x12, x2, #1024
-    .inst 0x0020102c //  1010 ldy y0, [s+1024]                             scanning.py:56
+    .inst 0x00201110 //  1008 extrh x[320] = z[28]                         scanning.py:42
+    add x12, x2, #1600
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1025 ldy y4, [s+1600]                             scanning.py:58
+    add x15, x5, #1728
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1027 ldx x1, [a+2048*i0+1792]                     scanning.py:58
     add x14, x3, #896
     movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1012 ldx x4, [scratch+896]                        scanning.py:42
-    movz x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1034 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x13, x3, #1152
-    .inst 0x0020102d //  1014 ldy y0, [scratch+1152]                       scanning.py:42
-    movz x15, #0x9022
-    movk x15, #0x4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1038 vecint z[0] += x[292] + y[34]                scanning.py:26
-    add x12, x2, #1088
-    .inst 0x0020102c //  1018 ldy y0, [s+1088]                             scanning.py:58
-    add x14, x5, #1216
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1020 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    movz x16, #0x14, lsl #16
-    .inst 0x002011d0 //  1042 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    sub x13, x14, #64
-    .inst 0x0020100d //  1022 ldx x4, [a+2048*i0+1216]                     scanning.py:58
-    add x15, x2, #1152
-    .inst 0x0020102f //  1024 ldy y0, [s+1152]                             scanning.py:58
-    .inst 0x002011d0 //  1046 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x3, #1280
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1026 ldx x4, [scratch+1280]                       scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  1017 extrh x[320] = z[32]                         scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1018 extrh y[0] = z[34]                           scanning.py:42
-    add x15, x3, #1344
-    .inst 0x0020106f //  1031 sty y0, [scratch+1344]                       scanning.py:42
-    movz x16, #0x81de
+    .inst 0x0020100e //  1029 ldx x4, [scratch+896]                        scanning.py:42
+    movz x16, #0x9022
     movk x16, #0x4, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1050 vecint z[0] += x[288] + y[478]               scanning.py:26
-    add x12, x2, #1216
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1029 ldy y7, [s+1216]                             scanning.py:58
-    add x14, x5, #1088
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1032 ldx x4, [a+2048*i0+1152]                     scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x14, lsl #16
-    .inst 0x002011cd //  1054 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //  1034 ldx x4, [a+2048*i0+1088]                     scanning.py:58
-    movz x16, #0x1400
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //  1025 extrh y[0] = z[38]                           scanning.py:42
-    add x12, x12, #64
-    .inst 0x0020102c //  1036 ldy y7, [s+1280]                             scanning.py:58
-    .inst 0x002011cd //  1058 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    add x14, x3, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1038 ldy y7, [scratch+640]                        scanning.py:42
+    .inst 0x00201250 //  1053 vecint z[0] += x[292] + y[34]                scanning.py:26
+    add x12, x10, #1472
+    .inst 0x0020104c //  1031 stx x5, [scratch+1472]                       scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //  1013 extrh y[0] = z[34]                           scanning.py:42
+    add x14, x14, #384
+    .inst 0x0020100e //  1032 ldx x4, [scratch+1280]                       scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1015 extrh x[320] = z[32]                         scanning.py:42
+    movz x12, #0x81de
+    movk x12, #0x4, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1057 vecint z[0] += x[288] + y[478]               scanning.py:26
     movz x15, #0x1100
     movk x15, #0x640, lsl #16
-    .inst 0x0020110f //  1039 extrh x[256] = z[36]                         scanning.py:42
-    movz x16, #0x71da
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1062 vecint z[0] += x[220] + y[474]               scanning.py:26
-    add x12, x5, #960
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1040 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    add x13, x2, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1042 ldy y7, [s+1344]                             scanning.py:58
+    .inst 0x0020110f //  1021 extrh x[256] = z[36]                         scanning.py:42
+    add x14, x3, #1344
+    .inst 0x0020106e //  1034 sty y0, [scratch+1344]                       scanning.py:42
+    add x16, x3, #640
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1035 ldy y7, [scratch+640]                        scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //  1026 extrh y[0] = z[38]                           scanning.py:42
+    .inst 0x002011cd //  1049 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    movz x15, #0x71da
+    movk x15, #0x3, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1061 vecint z[0] += x[220] + y[474]               scanning.py:26
+    add x14, x2, #1664
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1037 ldy y4, [s+1664]                             scanning.py:58
+    add x16, x5, #1664
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1039 ldx x1, [a+2048*i0+1728]                     scanning.py:58
+    add x12, x7, #1728
+    .inst 0x0020102c //  1041 ldy y7, [s+1728]                             scanning.py:58
+    add x15, x5, #1600
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1043 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    add x14, x3, #960
+    .inst 0x0020106e //  1045 sty y0, [scratch+960]                        scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  1035 extrh y[0] = z[42]                           scanning.py:42
+    .inst 0x002011cd //  1062 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x12, x2, #1792
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1046 ldy y4, [s+1792]                             scanning.py:58
+    movz x15, #0x1c0
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1066 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
     add x14, x3, #1216
     movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1051 stx x4, [scratch+1216]                       scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1040 extrh x[256] = z[40]                         scanning.py:42
-    add x16, x3, #960
-    .inst 0x00201070 //  1044 sty y0, [scratch+960]                        scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //  1041 extrh y[0] = z[42]                           scanning.py:42
-    movz x13, #0x1c0
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //  1064 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x5, #1408
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1045 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x2, #1408
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1047 ldy y7, [s+1408]                             scanning.py:58
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1069 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x16, x3, #1024
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1049 ldx x3, [scratch+1024]                       scanning.py:42
+    .inst 0x0020104e //  1048 stx x4, [scratch+1216]                       scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //  1040 extrh x[256] = z[40]                         scanning.py:42
     add x12, x3, #1664
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1052 ldy y7, [scratch+1664]                       scanning.py:42
+    .inst 0x0020102c //  1049 ldy y7, [scratch+1664]                       scanning.py:42
+    add x15, x3, #1024
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1051 ldx x3, [scratch+1024]                       scanning.py:42
     movz x14, #0x61d6
     movk x14, #0x3, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1074 vecint z[0] += x[216] + y[470]               scanning.py:26
-    add x15, x15, #64
-    .inst 0x0020102f //  1054 ldy y7, [s+1472]                             scanning.py:58
-    add x16, x5, #1344
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1056 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x0020128d //  1078 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x15, #64
-    .inst 0x0020102c //  1058 ldy y7, [s+1536]                             scanning.py:56
-    add x14, x5, #1792
-    .inst 0x0020100e //  1060 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1082 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    .inst 0x0020124e //  1073 vecint z[0] += x[216] + y[470]               scanning.py:26
     movz x16, #0x15c0
     movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //  1051 extrh y[448] = z[46]                         scanning.py:42
-    add x13, x3, #832
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //  1063 sty y7, [scratch+832]                        scanning.py:42
-    add x12, x3, #576
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  1062 sty y4, [scratch+576]                        scanning.py:42
-    add x14, x3, #1408
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1064 ldx x1, [scratch+1408]                       scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //  1053 extrh x[192] = z[44]                         scanning.py:42
+    .inst 0x00201110 //  1054 extrh y[448] = z[46]                         scanning.py:42
+    sub x12, x12, #832
+    .inst 0x0020106c //  1067 sty y7, [scratch+832]                        scanning.py:42
+    add x15, x5, #1536
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1053 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    movz x14, #0x10c0
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1055 extrh x[192] = z[44]                         scanning.py:42
     movz x16, #0x5192
     movk x16, #0x2, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1086 vecint z[0] += x[148] + y[402]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //  1063 extrh y[448] = z[50]                         scanning.py:42
-    add x12, x5, #1728
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1066 ldx x2, [a+2048*i0+1792]                     scanning.py:58
-    add x14, x2, #1600
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1068 ldy y6, [s+1600]                             scanning.py:58
+    .inst 0x00201250 //  1079 vecint z[0] += x[148] + y[402]               scanning.py:26
+    add x12, x2, #1856
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1055 ldy y6, [s+1856]                             scanning.py:58
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //  1056 extrh y[448] = z[50]                         scanning.py:42
+    .inst 0x002011cd //  1075 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x14, x5, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1057 ldx x2, [a+2048*i0+1536]                     scanning.py:56
+    add x16, x3, #1408
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1059 ldx x1, [scratch+1408]                       scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //  1058 extrh y[256] = z[54]                         scanning.py:42
     movz x15, #0x180
     movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1090 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    sub x16, x12, #64
-    .inst 0x00201010 //  1070 ldx x2, [a+2048*i0+1728]                     scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //  1072 ldy y6, [s+1664]                             scanning.py:58
-    .inst 0x002011cf //  1094 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x12, x3, #1536
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1074 ldy y6, [scratch+1536]                       scanning.py:42
+    .inst 0x002011cf //  1080 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x13, x3, #1536
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1061 ldy y6, [scratch+1536]                       scanning.py:42
     movz x14, #0x1080
     movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1068 extrh x[128] = z[48]                         scanning.py:42
+    .inst 0x0020110e //  1059 extrh x[128] = z[48]                         scanning.py:42
     movz x16, #0x418e
     movk x16, #0x1, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1098 vecint z[0] += x[80] + y[398]                scanning.py:26
-    add x13, x5, #1600
-    .inst 0x0020100d //  1076 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    add x15, x2, #1728
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1078 ldy y6, [s+1728]                             scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1100 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x14, x5, #1536
-    .inst 0x0020100e //  1080 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    add x16, x15, #64
-    .inst 0x00201030 //  1082 ldy y6, [s+1792]                             scanning.py:58
-    .inst 0x002011cc //  1104 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    movz x13, #0x1040
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //  1073 extrh x[64] = z[52]                          scanning.py:42
+    .inst 0x00201250 //  1084 vecint z[0] += x[80] + y[398]                scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //  1060 extrh x[64] = z[52]                          scanning.py:42
     movz x15, #0x30ca
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1108 vecint z[0] += x[12] + y[202]                scanning.py:26
-    add x14, x5, #1472
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  1084 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    add x16, x16, #64
-    .inst 0x00201030 //  1086 ldy y6, [s+1856]                             scanning.py:58
-    sub x12, x12, #16, lsl #12
-    .inst 0x002011cc //  1109 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x14, #448
-    .inst 0x0020100d //  1088 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    add x15, x16, #64
-    .inst 0x0020102f //  1090 ldy y6, [s+1920]                             scanning.py:58
+    .inst 0x0020124f //  1091 vecint z[0] += x[12] + y[202]                scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //  1070 extrh x[0] = z[56]                           scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1071 extrh y[384] = z[58]                         scanning.py:42
+    add x16, x15, #124
+    add x16, x16, #111, lsl #12
+    .inst 0x00201250 //  1096 vecint z[0] += x[456] + y[326]               scanning.py:26
+    add x12, x2, #1920
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1063 ldy y5, [s+1920]                             scanning.py:58
+    add x15, x5, #1920
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1065 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x17, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1087 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x14, x12, #64
+    .inst 0x0020102e //  1068 ldy y5, [s+1984]                             scanning.py:58
+    sub x16, x15, #64
+    .inst 0x00201010 //  1070 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    .inst 0x0020128d //  1092 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x12, x3, #1920
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1072 ldy y3, [scratch+1920]                       scanning.py:42
+    add x15, x3, #704
+    .inst 0x0020104f //  1083 stx x0, [scratch+704]                        scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //  1072 extrh x[0] = z[60]                           scanning.py:42
+    add x16, x3, #1088
+    .inst 0x00201050 //  1084 stx x0, [scratch+1088]                       scanning.py:42
+    add x13, x3, #1792
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1074 ldx x7, [scratch+1792]                       scanning.py:42
+    add x12, x2, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1076 ldy y5, [s]                                  scanning.py:56
+    add x15, x3, #576
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //  1078 sty y4, [scratch+576]                        scanning.py:42
     movz x14, #0x1500
     movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1087 extrh y[256] = z[62]                         scanning.py:42
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1113 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    sub x16, x8, #2047, lsl #12
-    .inst 0x00201110 //  1088 extrh x[0] = z[56]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  1089 extrh y[384] = z[58]                         scanning.py:42
-    movz x15, #0x2146
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1117 vecint z[0] += x[456] + y[326]               scanning.py:26
-    add x14, x3, #704
-    .inst 0x0020104e //  1100 stx x0, [scratch+704]                        scanning.py:42
-    sub x12, x8, #1023, lsl #12
-    .inst 0x0020110c //  1099 extrh x[0] = z[60]                           scanning.py:42
-    add x16, x3, #1088
-    .inst 0x00201050 //  1111 stx x0, [scratch+1088]                       scanning.py:42
-    add x13, x2, #1984
+    .inst 0x0020110e //  1074 extrh y[256] = z[62]                         scanning.py:42
+    movz x16, #0x10c2
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1100 vecint z[0] += x[452] + y[194]               scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1106 extrh x[0] = z[3]                            scanning.py:42
+    add x12, x3, #448
+    .inst 0x0020104c //  1118 stx x0, [scratch+448]                        scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //  1085 extrh x[448] = z[2]                          scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1086 extrh y[192] = z[6]                          scanning.py:42
+    movk x16, #0xf800
+    movk x16, #0x17, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 //  1119 vecint z[1] += x[510] + 0                    scanning.py:23
+    add x13, x5, #320
+    .inst 0x0020100d //  1079 ldx x0, [a+2048*i0+384]                      scanning.py:58
+    add x12, x15, #512, lsl #12
+    .inst 0x0020110c //  1097 extrh x[448] = z[4]                          scanning.py:42
+    add x15, x6, #256
+    .inst 0x002010af //  1114 stz z0, [out+512*i0+256]                     scanning.py:37
+    movz x14, #0x140
+    movk x14, #0x800, lsl #16
+    .inst 0x002011ce //  1115 mac16 z[0::2] = x[0] (*) y[320]              scanning.py:56
+    add x16, x5, #256
+    .inst 0x00201010 //  1081 ldx x0, [a+2048*i0+320]                      scanning.py:58
+    add x13, x2, #64
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1092 ldy y5, [s+1984]                             scanning.py:58
-    add x15, x3, #320
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //  1101 sty y4, [scratch+320]                        scanning.py:42
-    add x14, x5, #1856
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1094 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    .inst 0x0020102d //  1085 ldy y5, [s+64]                               scanning.py:58
     movz x12, #0x140
-    movk x12, #0x17, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1118 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x16, x3, #1792
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1096 ldx x7, [scratch+1792]                       scanning.py:42
-    sub x13, x13, #1984
-    .inst 0x0020102d //  1098 ldy y5, [s]                                  scanning.py:56
-    add x15, x3, #1920
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1102 ldy y3, [scratch+1920]                       scanning.py:42
-    movz x14, #0x10c2
-    movk x14, #0x7, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1124 vecint z[0] += x[452] + y[194]               scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1132 extrh x[0] = z[3]                            scanning.py:42
-    add x16, x3, #448
-    .inst 0x00201050 //  1144 stx x0, [scratch+448]                        scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  1122 extrh x[448] = z[2]                          scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //  1123 extrh y[192] = z[6]                          scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1133 extrh y[256] = z[7]                          scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x17, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1144 vecint z[1] += x[510] + 0                    scanning.py:23
-    movz x16, #0x1000
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1134 extrh x[0] = z[5]                            scanning.py:42
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1125 extrh x[448] = z[4]                          scanning.py:42
-    movk x12, #0xf0fa
-    movk x12, #0x0, lsl #32
-    .inst 0x0020124c //  1149 vecint z[1] += x[508] + y[250]               scanning.py:26
-    add x15, x5, #320
+    .inst 0x002011cc //  1120 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x15, #0x1000
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1107 extrh x[0] = z[5]                            scanning.py:42
+    add x14, x3, #320
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //  1087 sty y4, [scratch+320]                        scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1108 extrh y[256] = z[7]                          scanning.py:42
+    movz x13, #0xf0fa
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1124 vecint z[1] += x[508] + y[250]               scanning.py:26
+    add x12, x2, #128
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1088 ldy y5, [s+128]                              scanning.py:58
+    add x15, x5, #192
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1104 ldx x7, [a+2048*i0+384]                      scanning.py:58
-    add x14, x6, #192
-    movk x14, #0x0, lsl #48
-    .inst 0x002010ae //  1138 stz z0, [out+512*i0+256]                     scanning.py:37
+    .inst 0x0020100f //  1090 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1125 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x16, x2, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1092 ldy y3, [s+192]                              scanning.py:58
+    sub x13, x15, #64
+    .inst 0x0020100d //  1094 ldx x7, [a+2048*i0+192]                      scanning.py:58
+    sub x12, x14, #128
+    .inst 0x002011cc //  1129 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    sub x15, x15, #128
+    .inst 0x0020100f //  1096 ldx x7, [a+2048*i0+128]                      scanning.py:58
     add x16, x3, #64
     movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1145 sty y4, [scratch+64]                         scanning.py:42
+    .inst 0x00201070 //  1120 sty y4, [scratch+64]                         scanning.py:42
     add x13, x3, #192
-    .inst 0x0020104d //  1146 stx x0, [scratch+192]                        scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1107 ldy y3, [scratch+1984]                       scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //  1135 extrh y[256] = z[11]                         scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //  1136 extrh x[0] = z[9]                            scanning.py:42
-    add x16, x16, #704
-    .inst 0x00201070 //  1147 sty y4, [scratch+768]                        scanning.py:42
-    movz x13, #0x140
-    movk x13, #0x807, lsl #16
-    .inst 0x002011cd //  1139 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-    .inst 0x00201043 //  1148 stx x0, [scratch]                            scanning.py:42
-    add x12, x2, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1113 ldy y5, [s+64]                               scanning.py:58
-    add x15, x3, #2112
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1115 ldx x7, [scratch+2112]                       scanning.py:42
-    movz x14, #0xe0f6
-    movk x14, #0x17, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1154 vecint z[1] += x[504] + y[246]               scanning.py:26
-    add x16, x3, #2176
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1117 ldy y3, [scratch+2176]                       scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //  1137 extrh y[256] = z[15]                         scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  1149 sty y4, [scratch+128]                        scanning.py:42
+    .inst 0x0020104d //  1119 stx x0, [scratch+192]                        scanning.py:42
+    add x15, x16, #1920
+    .inst 0x0020102f //  1098 ldy y4, [scratch+1984]                       scanning.py:42
+    add x16, x2, #256
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1100 ldy y5, [s+256]                              scanning.py:58
+    .inst 0x002011ce //  1133 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x13, x5, #0
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1102 ldx x7, [a+2048*i0+64]                       scanning.py:58
     movz x15, #0x1000
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //  1143 extrh x[0] = z[13]                           scanning.py:42
-    add x14, x5, #256
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1120 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1145 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x2, #128
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //  1109 extrh x[0] = z[9]                            scanning.py:42
+    add x16, x2, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1104 ldy y3, [s+384]                              scanning.py:58
+    .inst 0x00201043 //  1121 stx x0, [scratch]                            scanning.py:42
+    add x13, x2, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1123 ldy y5, [s+128]                              scanning.py:58
-    add x12, x3, #2048
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1125 ldx x7, [scratch+2048]                       scanning.py:42
-    movz x15, #0xd0f2
+    .inst 0x0020102d //  1106 ldy y5, [s+320]                              scanning.py:58
+    .inst 0x002011ce //  1137 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    sub x15, x5, #64
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1108 ldx x7, [a+2048*i0]                          scanning.py:56
+    .inst 0x002011cc //  1141 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    add x16, x3, #2112
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1110 ldx x7, [scratch+2112]                       scanning.py:42
+    add x13, x2, #448
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1112 ldy y3, [s+448]                              scanning.py:58
+    movz x14, #0x1540
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //  1110 extrh y[320] = z[11]                         scanning.py:42
+    movz x15, #0xe136
     movk x15, #0x17, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1158 vecint z[1] += x[500] + y[242]               scanning.py:26
-    sub x14, x14, #64
-    .inst 0x0020100e //  1127 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    .inst 0x002011d0 //  1150 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x12, #192
-    .inst 0x0020100d //  1129 ldx x7, [scratch+2240]                       scanning.py:42
-    add x12, x2, #192
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1131 ldy y5, [s+192]                              scanning.py:58
-    movz x15, #0x1500
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //  1155 extrh y[256] = z[19]                         scanning.py:42
-    add x14, x3, #1856
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1133 ldy y3, [scratch+1856]                       scanning.py:42
-    add x13, x3, #512
-    .inst 0x0020104d //  1156 stx x0, [scratch+512]                        scanning.py:42
+    .inst 0x0020124f //  1145 vecint z[1] += x[504] + y[310]               scanning.py:26
+    movz x12, #0x1500
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //  1112 extrh y[256] = z[15]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //  1113 extrh x[0] = z[13]                           scanning.py:42
+    add x13, x5, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1114 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1146 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    add x15, x3, #2048
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1116 ldx x7, [scratch+2048]                       scanning.py:42
+    add x12, x3, #128
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //  1124 sty y4, [scratch+128]                        scanning.py:42
+    add x16, x3, #2176
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1122 ldy y3, [scratch+2176]                       scanning.py:42
+    movz x13, #0xd0f2
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1150 vecint z[1] += x[500] + y[242]               scanning.py:26
+    add x14, x2, #512
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1125 ldy y4, [s+512]                              scanning.py:56
+    add x15, x5, #832
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1127 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //  1151 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+    add x16, x3, #2240
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1129 ldx x7, [scratch+2240]                       scanning.py:42
+    add x13, x10, #768
+    .inst 0x0020106d //  1131 sty y5, [scratch+768]                        scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //  1155 extrh y[256] = z[19]                         scanning.py:42
+    add x15, x3, #512
+    .inst 0x0020104f //  1132 stx x0, [scratch+512]                        scanning.py:42
     movz x12, #0x1000
     movk x12, #0x510, lsl #16
     .inst 0x0020110c //  1156 extrh x[0] = z[17]                           scanning.py:42
-    movz x15, #0xc0ee
-    movk x15, #0x17, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1168 vecint z[1] += x[496] + y[238]               scanning.py:26
-    add x14, x5, #128
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1136 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    .inst 0x002011d0 //  1159 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x10, #320
-    .inst 0x0020102d //  1138 ldy y5, [scratch+320]                        scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //  1157 extrh x[448] = z[21]                         scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //  1163 extrh y[192] = z[23]                         scanning.py:42
-    movz x14, #0xb0aa
-    movk x14, #0x16, lsl #16
+    add x16, x3, #1856
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1133 ldy y3, [scratch+1856]                       scanning.py:42
+    add x13, x2, #576
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1135 ldy y5, [s+576]                              scanning.py:58
+    movz x14, #0xc0ee
+    movk x14, #0x17, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1176 vecint z[1] += x[428] + y[170]               scanning.py:26
-    add x16, x2, #256
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1142 ldy y2, [s+256]                              scanning.py:58
-    add x13, x5, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1150 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1172 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    add x15, x3, #1728
+    .inst 0x0020124e //  1169 vecint z[1] += x[496] + y[238]               scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  1157 extrh x[448] = z[21]                         scanning.py:42
+    add x12, x3, #256
+    movk x12, #0x700, lsl #48
+    .inst 0x0020104c //  1170 stx x7, [scratch+256]                        scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //  1158 extrh y[192] = z[23]                         scanning.py:42
+    sub x13, x14, #68
+    sub x13, x13, #17, lsl #12
+    .inst 0x0020124d //  1174 vecint z[1] += x[428] + y[170]               scanning.py:26
+    add x14, x2, #640
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1137 ldy y2, [s+640]                              scanning.py:58
+    add x15, x5, #768
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1152 ldx x6, [scratch+1728]                       scanning.py:42
+    .inst 0x0020100f //  1139 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    add x12, x5, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1141 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1161 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //  1165 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
     add x14, x3, #384
     movk x14, #0x300, lsl #48
-    .inst 0x0020106e //  1176 sty y3, [scratch+384]                        scanning.py:42
-    add x16, x3, #1600
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1154 ldy y2, [scratch+1600]                       scanning.py:42
-    add x13, x3, #256
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //  1169 stx x7, [scratch+256]                        scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //  1164 extrh y[192] = z[27]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //  1165 extrh x[448] = z[25]                         scanning.py:42
-    movz x16, #0xa0a6
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1180 vecint z[1] += x[424] + y[166]               scanning.py:26
-    add x13, x2, #320
+    .inst 0x0020106e //  1171 sty y3, [scratch+384]                        scanning.py:42
+    add x15, x2, #704
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1143 ldy y5, [s+704]                              scanning.py:58
+    movz x12, #0x11c0
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1159 extrh x[448] = z[25]                         scanning.py:42
+    add x13, x3, #1600
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1157 ldy y2, [s+320]                              scanning.py:58
-    add x15, x5, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1159 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    .inst 0x002011cc //  1181 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  1145 ldy y2, [scratch+1600]                       scanning.py:42
     add x14, x3, #896
     movk x14, #0x700, lsl #48
-    .inst 0x0020104e //  1177 stx x7, [scratch+896]                        scanning.py:42
-    add x16, x3, #1472
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1161 ldx x6, [scratch+1472]                       scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //  1166 extrh x[448] = z[29]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1167 extrh y[128] = z[31]                         scanning.py:42
-    add x12, x3, #1152
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  1180 sty y2, [scratch+1152]                       scanning.py:42
-    movz x14, #0x9062
+    .inst 0x0020104e //  1172 stx x7, [scratch+896]                        scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //  1160 extrh y[192] = z[27]                         scanning.py:42
+    add x12, x5, #640
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1147 ldx x6, [a+2048*i0+704]                      scanning.py:58
+    .inst 0x002011d0 //  1170 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x13, x3, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1149 ldx x6, [scratch+1728]                       scanning.py:42
+    movz x14, #0xa0a6
     movk x14, #0x16, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1185 vecint z[1] += x[420] + y[98]                scanning.py:26
-    sub x16, x5, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1163 ldx x6, [a+2048*i0]                          scanning.py:56
-    add x13, x2, #384
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1165 ldy y1, [s+384]                              scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  1187 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    add x12, x13, #64
-    .inst 0x0020102c //  1167 ldy y1, [s+448]                              scanning.py:58
-    movz x14, #0x1480
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1169 extrh y[128] = z[35]                         scanning.py:42
-    add x16, x16, #448
-    .inst 0x00201010 //  1170 ldx x6, [a+2048*i0+448]                      scanning.py:58
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1192 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    .inst 0x0020124e //  1181 vecint z[1] += x[424] + y[166]               scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1175 extrh y[128] = z[31]                         scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //  1176 extrh x[448] = z[29]                         scanning.py:42
+    add x13, x2, #768
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1152 ldy y5, [s+768]                              scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1154 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    .inst 0x002011d0 //  1177 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x15, x3, #1472
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1156 ldx x6, [scratch+1472]                       scanning.py:42
+    movz x12, #0x9062
+    movk x12, #0x16, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1188 vecint z[1] += x[420] + y[98]                scanning.py:26
     add x13, x3, #1344
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1172 ldy y1, [scratch+1344]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //  1170 extrh x[384] = z[33]                         scanning.py:42
-    movz x14, #0x805e
-    movk x14, #0x15, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1196 vecint z[1] += x[352] + y[94]                scanning.py:26
-    add x16, x2, #512
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1174 ldy y1, [s+512]                              scanning.py:56
-    add x15, x5, #832
+    .inst 0x0020102d //  1158 ldy y1, [scratch+1344]                       scanning.py:42
+    sub x14, x14, #64
+    .inst 0x0020100e //  1160 ldx x6, [a+2048*i0+576]                      scanning.py:58
+    add x15, x2, #832
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1178 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  1200 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x3, #1280
+    .inst 0x0020102f //  1162 ldy y5, [s+832]                              scanning.py:58
+    add x12, x3, #1152
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //  1187 sty y2, [scratch+1152]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x630, lsl #16
+    .inst 0x0020110d //  1182 extrh y[128] = z[35]                         scanning.py:42
+    sub x14, x12, #512
+    .inst 0x0020106e //  1194 sty y2, [scratch+640]                        scanning.py:42
+    .inst 0x002011d0 //  1184 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x15, x15, #64
+    .inst 0x0020102f //  1164 ldy y5, [s+896]                              scanning.py:58
+    add x12, x5, #448
     movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1183 stx x6, [scratch+1280]                       scanning.py:42
-    add x14, x16, #64
-    .inst 0x0020102e //  1181 ldy y1, [s+576]                              scanning.py:58
-    sub x16, x15, #64
-    .inst 0x00201010 //  1184 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    movz x15, #0x1180
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1177 extrh x[384] = z[37]                         scanning.py:42
-    .inst 0x002011cd //  1206 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x3, #960
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1186 ldy y1, [scratch+960]                        scanning.py:42
-    add x14, x10, #1216
-    .inst 0x0020100e //  1188 ldx x5, [scratch+1216]                       scanning.py:42
-    add x16, x3, #640
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  1190 sty y2, [scratch+640]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //  1186 extrh y[128] = z[39]                         scanning.py:42
-    movz x12, #0x705a
+    .inst 0x0020100c //  1166 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    .inst 0x002011d0 //  1189 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x13, x15, #64
+    .inst 0x0020102d //  1168 ldy y5, [s+960]                              scanning.py:58
+    movz x14, #0x1180
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1183 extrh x[384] = z[33]                         scanning.py:42
+    add x15, x3, #1280
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //  1195 stx x6, [scratch+1280]                       scanning.py:42
+    movz x12, #0x805e
     movk x12, #0x15, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1210 vecint z[1] += x[348] + y[90]                scanning.py:26
-    add x14, x5, #704
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1191 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    add x16, x2, #640
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1193 ldy y1, [s+640]                              scanning.py:58
-    .inst 0x002011cd //  1215 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x15, x14, #64
-    .inst 0x0020100f //  1195 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //  1197 ldy y1, [s+704]                              scanning.py:58
-    .inst 0x002011cd //  1219 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    movz x14, #0x1440
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //  1191 extrh y[64] = z[43]                          scanning.py:42
+    .inst 0x0020124c //  1195 vecint z[1] += x[352] + y[94]                scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1193 extrh y[128] = z[39]                         scanning.py:42
+    add x13, x14, #1024, lsl #12
+    .inst 0x0020110d //  1194 extrh x[384] = z[37]                         scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1173 ldy y1, [scratch+960]                        scanning.py:42
+    add x15, x5, #896
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1175 ldx x5, [a+2048*i0+960]                      scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x5, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //  1197 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+    add x16, x15, #448
+    .inst 0x00201010 //  1177 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    add x13, x2, #1024
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1179 ldy y5, [s+1024]                             scanning.py:56
+    movk x12, #0x0, lsl #32
+    .inst 0x002011cc //  1201 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    add x14, x10, #1216
+    .inst 0x0020100e //  1181 ldx x5, [scratch+1216]                       scanning.py:42
+    movz x15, #0x705a
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1206 vecint z[1] += x[348] + y[90]                scanning.py:26
     movz x16, #0x1140
     movk x16, #0x690, lsl #16
-    .inst 0x00201110 //  1197 extrh x[320] = z[41]                         scanning.py:42
-    movz x15, #0x6016
-    movk x15, #0x14, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1214 vecint z[1] += x[280] + y[22]                scanning.py:26
-    add x12, x2, #768
-    .inst 0x0020102c //  1199 ldy y0, [s+768]                              scanning.py:58
-    add x13, x3, #1024
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //  1203 sty y1, [scratch+1024]                       scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1198 extrh y[64] = z[47]                          scanning.py:42
-    add x16, x5, #576
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1201 ldx x4, [a+2048*i0+640]                      scanning.py:58
-    movz x15, #0x4, lsl #16
-    .inst 0x002011cf //  1223 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    sub x12, x16, #64
-    .inst 0x0020100c //  1204 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    add x13, x2, #832
-    .inst 0x0020102d //  1206 ldy y0, [s+832]                              scanning.py:58
-    .inst 0x002011cf //  1228 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x14, x3, #832
-    .inst 0x0020102e //  1208 ldy y0, [scratch+832]                        scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //  1204 extrh x[256] = z[45]                         scanning.py:42
-    movz x12, #0x5012
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1232 vecint z[1] += x[212] + y[18]                scanning.py:26
-    add x13, x2, #896
-    .inst 0x0020102d //  1210 ldy y0, [s+896]                              scanning.py:58
-    add x15, x5, #448
+    .inst 0x00201110 //  1196 extrh x[320] = z[41]                         scanning.py:42
+    add x13, x13, #64
+    .inst 0x0020102d //  1183 ldy y5, [s+1088]                             scanning.py:58
+    movz x12, #0x1440
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //  1205 extrh y[64] = z[43]                          scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #17, lsl #12
+    .inst 0x0020124e //  1217 vecint z[1] += x[280] + y[22]                scanning.py:26
+    add x15, x5, #1280
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1185 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    add x16, x3, #1024
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //  1218 sty y1, [scratch+1024]                       scanning.py:42
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020110d //  1207 extrh y[64] = z[47]                          scanning.py:42
+    add x12, x2, #1152
+    .inst 0x0020102c //  1188 ldy y0, [s+1152]                             scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  1208 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    sub x15, x15, #64
+    .inst 0x0020100f //  1190 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    movz x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1212 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    add x13, x3, #832
+    .inst 0x0020102d //  1192 ldy y0, [scratch+832]                        scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //  1216 extrh x[256] = z[45]                         scanning.py:42
+    movz x14, #0x5012
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1228 vecint z[1] += x[212] + y[18]                scanning.py:26
+    add x15, x5, #1152
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1212 ldx x3, [a+2048*i0+512]                      scanning.py:56
-    movz x14, #0x3, lsl #16
-    .inst 0x002011ce //  1234 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x16, x2, #960
-    .inst 0x00201030 //  1214 ldy y0, [s+960]                              scanning.py:58
-    add x12, x15, #448
-    .inst 0x0020100c //  1216 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    movz x13, #0x10c0
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //  1211 extrh x[192] = z[49]                         scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //  1212 extrh y[0] = z[51]                           scanning.py:42
+    .inst 0x0020100f //  1196 ldx x3, [a+2048*i0+1216]                     scanning.py:58
+    add x16, x2, #1216
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1198 ldy y5, [s+1216]                             scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //  1220 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    sub x12, x15, #64
+    .inst 0x0020100c //  1200 ldx x3, [a+2048*i0+1152]                     scanning.py:58
+    add x14, x2, #1280
+    .inst 0x0020102e //  1202 ldy y0, [s+1280]                             scanning.py:58
+    movz x15, #0x3, lsl #16
+    .inst 0x002011cf //  1224 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    sub x16, x12, #64
+    .inst 0x00201010 //  1204 ldx x3, [a+2048*i0+1088]                     scanning.py:58
+    add x12, x2, #1344
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1206 ldy y5, [s+1344]                             scanning.py:58
+    movz x14, #0x1400
+    movk x14, #0x730, lsl #16
+    .inst 0x0020110e //  1218 extrh y[0] = z[51]                           scanning.py:42
+    .inst 0x002011cd //  1229 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    movz x15, #0x10c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  1219 extrh x[192] = z[49]                         scanning.py:42
     movz x16, #0x41ce
     movk x16, #0x12, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1242 vecint z[1] += x[144] + y[462]               scanning.py:26
-    add x12, x2, #1024
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1218 ldy y7, [s+1024]                             scanning.py:56
-    add x14, x5, #1344
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1220 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    add x13, x3, #1664
-    .inst 0x0020106d //  1224 sty y0, [scratch+1664]                       scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1227 extrh y[0] = z[55]                           scanning.py:42
-    movz x16, #0x1c0
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1243 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    .inst 0x00201250 //  1233 vecint z[1] += x[144] + y[462]               scanning.py:26
     add x12, x12, #64
-    .inst 0x0020102c //  1222 ldy y7, [s+1088]                             scanning.py:58
-    sub x14, x14, #64
-    .inst 0x0020100e //  1225 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x002011d0 //  1247 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x13, x3, #576
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1227 ldy y7, [scratch+576]                        scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //  1233 extrh x[128] = z[53]                         scanning.py:42
+    .inst 0x0020102c //  1208 ldy y5, [s+1408]                             scanning.py:58
+    add x14, x7, #1472
+    .inst 0x0020102e //  1210 ldy y7, [s+1472]                             scanning.py:58
+    add x13, x5, #960
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1212 ldx x2, [a+2048*i0+1024]                     scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1234 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    add x16, x13, #448
+    .inst 0x00201010 //  1214 ldx x2, [a+2048*i0+1472]                     scanning.py:58
+    add x12, x15, #128
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //  1238 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    add x14, x13, #896
+    .inst 0x0020100e //  1216 ldx x2, [a+2048*i0+1920]                     scanning.py:58
+    add x13, x2, #1536
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1219 ldy y5, [s+1536]                             scanning.py:56
+    .inst 0x002011cf //  1242 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    add x16, x3, #1664
+    .inst 0x00201070 //  1231 sty y0, [scratch+1664]                       scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //  1246 extrh y[0] = z[55]                           scanning.py:42
+    add x14, x3, #576
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1221 ldy y7, [scratch+576]                        scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //  1247 extrh x[128] = z[53]                         scanning.py:42
+    add x15, x2, #1600
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1223 ldy y5, [s+1600]                             scanning.py:58
+    movz x16, #0x31ca
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1260 vecint z[1] += x[76] + y[458]                scanning.py:26
     add x12, x3, #1408
     movk x12, #0x200, lsl #48
-    .inst 0x0020104c //  1245 stx x2, [scratch+1408]                       scanning.py:42
-    movz x14, #0x31ca
-    movk x14, #0x11, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1251 vecint z[1] += x[76] + y[458]                scanning.py:26
-    add x16, x2, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1229 ldy y7, [s+1152]                             scanning.py:58
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1252 extrh x[128] = z[57]                         scanning.py:42
-    add x15, x5, #1216
-    .inst 0x0020100f //  1231 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1253 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //  1233 ldy y7, [s+1216]                             scanning.py:58
-    add x16, x5, #1152
-    .inst 0x00201010 //  1235 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x002011cc //  1257 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    movz x13, #0x15c0
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  1261 extrh y[448] = z[59]                         scanning.py:42
-    add x15, x3, #704
+    .inst 0x0020104c //  1260 stx x2, [scratch+1408]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  1248 extrh y[448] = z[59]                         scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1249 extrh x[128] = z[57]                         scanning.py:42
+    add x15, x5, #1792
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1237 ldx x1, [scratch+704]                        scanning.py:42
+    .inst 0x0020100f //  1225 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1250 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x12, x3, #704
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1227 ldx x1, [scratch+704]                        scanning.py:42
     movz x14, #0x2186
     movk x14, #0x11, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1273 vecint z[1] += x[72] + y[390]                scanning.py:26
-    add x16, x5, #1088
-    .inst 0x00201010 //  1239 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1241 ldy y6, [s+1280]                             scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1263 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x15, x12, #64
-    .inst 0x0020102f //  1243 ldy y6, [s+1344]                             scanning.py:58
-    add x14, x5, #1024
-    .inst 0x0020100e //  1246 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x3, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //  1264 stx x2, [scratch+1536]                       scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //  1262 extrh x[128] = z[61]                         scanning.py:42
-    .inst 0x002011cd //  1268 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    movz x15, #0x1580
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //  1267 extrh y[384] = z[63]                         scanning.py:42
-    add x14, x3, #1088
+    .inst 0x0020124e //  1265 vecint z[1] += x[72] + y[390]                scanning.py:26
+    sub x13, x15, #64
+    .inst 0x0020100d //  1229 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    add x15, x3, #1536
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1261 stx x2, [scratch+1536]                       scanning.py:42
+    add x12, x5, #1664
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1232 ldx x2, [a+2048*i0+1728]                     scanning.py:58
+    add x14, x2, #1664
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1234 ldy y5, [s+1664]                             scanning.py:58
+    add x13, x2, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1236 ldy y6, [s+1728]                             scanning.py:58
+    .inst 0x002011d0 //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1261 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    add x12, x14, #128
+    .inst 0x0020102c //  1238 ldy y5, [s+1792]                             scanning.py:58
+    add x14, x5, #1600
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1248 ldx x1, [scratch+1088]                       scanning.py:42
-    movz x16, #0x1142
-    movk x16, #0x11, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1282 vecint z[1] += x[68] + y[322]                scanning.py:26
-    add x12, x2, #1408
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1250 ldy y5, [s+1408]                             scanning.py:58
-    add x13, x5, #960
-    .inst 0x0020100d //  1252 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1274 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x5, #1408
-    .inst 0x0020100e //  1254 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    add x16, x12, #64
-    .inst 0x00201030 //  1256 ldy y5, [s+1472]                             scanning.py:58
-    add x12, x15, #0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1278 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x13, x16, #64
-    .inst 0x0020102d //  1258 ldy y5, [s+1536]                             scanning.py:56
-    add x14, x5, #1856
-    .inst 0x0020100e //  1260 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    .inst 0x002011cf //  1283 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x5, #1792
-    .inst 0x00201010 //  1262 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    add x13, x13, #64
-    .inst 0x0020102d //  1265 ldy y5, [s+1600]                             scanning.py:58
-    .inst 0x002011cf //  1287 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x5, #1728
-    .inst 0x0020100e //  1267 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    .inst 0x0020100e //  1240 ldx x1, [a+2048*i0+1664]                     scanning.py:58
+    movz x13, #0x1080
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1254 extrh x[128] = z[61]                         scanning.py:42
+    .inst 0x002011d0 //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x15, x3, #1088
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1242 ldx x1, [scratch+1088]                       scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //  1255 extrh y[384] = z[63]                         scanning.py:42
+    add x14, x10, #320
+    .inst 0x0020102e //  1244 ldy y5, [scratch+320]                        scanning.py:42
+    movz x13, #0x1142
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1270 vecint z[1] += x[68] + y[322]                scanning.py:26
+    add x15, x5, #1536
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1246 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    add x12, x6, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac //  1284 stz z1, [out+512*i0+320]                     scanning.py:37
+    add x14, x2, #1856
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1248 ldy y5, [s+1856]                             scanning.py:58
+    .inst 0x002011d0 //  1271 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    sub x13, x15, #64
+    .inst 0x0020100d //  1250 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    add x15, x14, #64
+    .inst 0x0020102f //  1252 ldy y5, [s+1920]                             scanning.py:58
+    .inst 0x002011d0 //  1275 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x12, x13, #448
+    .inst 0x0020100c //  1254 ldx x1, [a+2048*i0+1984]                     scanning.py:58
+    add x14, x14, #128
+    .inst 0x0020102e //  1256 ldy y5, [s+1984]                             scanning.py:58
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1279 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+    sub x13, x14, #1984
+    .inst 0x0020102d //  1258 ldy y5, [s]                                  scanning.py:56
+    sub x15, x12, #1536
+    .inst 0x0020100f //  1262 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x811, lsl #16
+    .inst 0x002011cc //  1285 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+    sub x14, x15, #64
+    .inst 0x0020100e //  1264 ldx x1, [a+2048*i0+384]                      scanning.py:58
     add x16, x13, #64
-    .inst 0x00201030 //  1269 ldy y5, [s+1664]                             scanning.py:58
-    .inst 0x002011cf //  1291 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x13, x13, #128
-    .inst 0x0020102d //  1271 ldy y5, [s+1728]                             scanning.py:58
-    add x14, x5, #1664
-    .inst 0x0020100e //  1273 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    .inst 0x002011cf //  1295 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x13, #64
-    .inst 0x00201030 //  1275 ldy y5, [s+1792]                             scanning.py:58
-    add x13, x5, #1600
-    .inst 0x0020100d //  1277 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    .inst 0x002011cf //  1299 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x5, #1536
-    .inst 0x0020100e //  1279 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    add x16, x3, #1792
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //  1281 stx x2, [scratch+1792]                       scanning.py:42
-    add x13, x2, #1856
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1282 ldy y5, [s+1856]                             scanning.py:58
-    .inst 0x002011cf //  1304 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x13, #64
-    .inst 0x0020102e //  1284 ldy y5, [s+1920]                             scanning.py:58
-    add x16, x5, #1472
-    .inst 0x00201010 //  1286 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x6, #256
-    .inst 0x002010ad //  1303 stz z1, [out+512*i0+320]                     scanning.py:37
-    .inst 0x002011cf //  1308 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x14, #64
-    .inst 0x0020102e //  1288 ldy y5, [s+1984]                             scanning.py:58
-    add x16, x5, #1920
-    .inst 0x00201010 //  1290 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    .inst 0x0020128c //  1312 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x13, x5, #384
-    .inst 0x0020100d //  1292 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    sub x15, x14, #1984
-    .inst 0x0020102f //  1294 ldy y5, [s]                                  scanning.py:56
-    movz x14, #0x140
-    movk x14, #0x811, lsl #16
-    .inst 0x002011ce //  1316 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    add x16, x15, #64
-    .inst 0x00201030 //  1296 ldy y5, [s+64]                               scanning.py:58
-    movz x12, #0x1080
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //  1326 extrh x[128] = z[2]                          scanning.py:42
-    add x13, x3, #448
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1298 ldx x1, [scratch+448]                        scanning.py:42
-    movz x15, #0xf800
-    movk x15, #0x1, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1341 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x14, x5, #320
-    .inst 0x0020100e //  1300 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1322 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x2, #128
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1302 ldy y5, [s+128]                              scanning.py:58
-    add x13, x3, #1920
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //  1339 stx x2, [scratch+1920]                       scanning.py:42
-    add x15, x5, #256
-    .inst 0x0020100f //  1304 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    .inst 0x00201030 //  1266 ldy y5, [s+64]                               scanning.py:58
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1289 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    sub x13, x15, #128
+    .inst 0x0020100d //  1268 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    add x15, x3, #1792
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1270 stx x2, [scratch+1792]                       scanning.py:42
+    add x14, x16, #64
+    .inst 0x0020102e //  1271 ldy y5, [s+128]                              scanning.py:58
+    .inst 0x002011cc //  1293 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    sub x16, x13, #64
+    .inst 0x00201010 //  1273 ldx x1, [a+2048*i0+256]                      scanning.py:58
+    add x13, x14, #64
+    .inst 0x0020102d //  1275 ldy y5, [s+192]                              scanning.py:58
+    .inst 0x002011cc //  1297 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    sub x15, x16, #64
+    .inst 0x0020100f //  1277 ldx x1, [a+2048*i0+192]                      scanning.py:58
+    add x14, x14, #128
+    .inst 0x0020102e //  1279 ldy y5, [s+256]                              scanning.py:58
+    .inst 0x002011cc //  1301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x16, x13, #128
+    .inst 0x00201030 //  1281 ldy y5, [s+320]                              scanning.py:58
+    sub x13, x15, #64
+    .inst 0x0020100d //  1283 ldx x1, [a+2048*i0+128]                      scanning.py:58
+    .inst 0x002011cc //  1305 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    sub x15, x15, #192
+    .inst 0x0020100f //  1285 ldx x1, [a+2048*i0]                          scanning.py:56
+    add x14, x5, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1287 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    add x16, x16, #64
+    .inst 0x00201030 //  1289 ldy y5, [s+384]                              scanning.py:58
+    add x13, x12, #16, lsl #12
+    .inst 0x002011cd //  1311 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    add x15, x16, #64
+    .inst 0x0020102f //  1291 ldy y5, [s+448]                              scanning.py:58
+    .inst 0x002011cc //  1315 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
     add x14, x3, #2112
     movk x14, #0x600, lsl #48
-    .inst 0x0020106e //  1306 sty y6, [scratch+2112]                       scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  1327 extrh x[128] = z[4]                          scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //  1328 extrh y[384] = z[6]                          scanning.py:42
-    .inst 0x002011d0 //  1329 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x2, #192
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1307 ldy y5, [s+192]                              scanning.py:58
-    add x14, x5, #192
-    .inst 0x0020100e //  1309 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    .inst 0x002011d0 //  1333 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x15, #64
-    .inst 0x0020102c //  1311 ldy y5, [s+256]                              scanning.py:58
-    add x13, x5, #128
-    .inst 0x0020100d //  1313 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    .inst 0x002011d0 //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x3, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1315 ldx x1, [scratch+192]                        scanning.py:42
-    add x14, x10, #64
-    .inst 0x0020102e //  1317 ldy y5, [scratch+64]                         scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //  1340 sty y6, [scratch+1984]                       scanning.py:42
-    movz x13, #0xf17a
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1348 vecint z[0] += x[124] + y[378]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //  1342 extrh y[384] = z[10]                         scanning.py:42
-    add x14, x12, #192
-    .inst 0x0020106e //  1355 sty y6, [scratch+2176]                       scanning.py:42
-    add x12, x2, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1319 ldy y5, [s+320]                              scanning.py:58
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1343 extrh x[128] = z[8]                          scanning.py:42
-    add x15, x5, #64
-    .inst 0x0020100f //  1321 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    .inst 0x002011d0 //  1344 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    .inst 0x00201005 //  1323 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //  1325 ldy y5, [s+384]                              scanning.py:58
-    .inst 0x002011d0 //  1349 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x10, #768
-    .inst 0x0020102c //  1327 ldy y5, [scratch+768]                        scanning.py:42
-    add x13, x3, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1329 ldx x1, [scratch]                            scanning.py:42
-    movz x15, #0xe176
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1355 vecint z[0] += x[120] + y[374]               scanning.py:26
-    add x14, x3, #2048
-    movk x14, #0x200, lsl #48
-    .inst 0x0020104e //  1356 stx x2, [scratch+2048]                       scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //  1353 extrh x[128] = z[12]                         scanning.py:42
-    add x13, x2, #448
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1331 ldy y5, [s+448]                              scanning.py:58
-    sub x15, x5, #64
-    .inst 0x0020100f //  1333 ldx x1, [a+2048*i0]                          scanning.py:56
-    .inst 0x002011d0 //  1356 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x13, #64
-    .inst 0x0020102e //  1335 ldy y5, [s+512]                              scanning.py:56
-    add x12, x5, #896
-    .inst 0x0020100c //  1337 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    .inst 0x002011d0 //  1360 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x13, x3, #512
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1341 ldx x1, [scratch+512]                        scanning.py:42
-    add x15, x10, #128
-    .inst 0x0020102f //  1343 ldy y5, [scratch+128]                        scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //  1354 extrh y[384] = z[14]                         scanning.py:42
-    movz x12, #0xd172
-    movk x12, #0x1, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1366 vecint z[0] += x[116] + y[370]               scanning.py:26
-    add x13, x5, #832
-    .inst 0x0020100d //  1345 ldx x1, [a+2048*i0+896]                      scanning.py:58
+    .inst 0x0020106e //  1293 sty y6, [scratch+2112]                       scanning.py:42
+    add x16, x16, #128
+    .inst 0x00201030 //  1294 ldy y5, [s+512]                              scanning.py:56
+    add x15, x2, #832
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1296 ldy y6, [s+832]                              scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1298 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    .inst 0x002011cc //  1320 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x16, x5, #832
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1300 ldx x2, [a+2048*i0+896]                      scanning.py:58
     add x15, x2, #576
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1347 ldy y5, [s+576]                              scanning.py:58
-    .inst 0x002011d0 //  1369 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x5, #768
-    .inst 0x0020100e //  1349 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //  1351 ldy y5, [s+640]                              scanning.py:58
-    .inst 0x002011d0 //  1373 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x13, #0x1040
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //  1364 extrh x[64] = z[16]                          scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //  1365 extrh y[320] = z[18]                         scanning.py:42
-    movz x14, #0xc12e
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1377 vecint z[0] += x[48] + y[302]                scanning.py:26
-    add x12, x5, #704
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1353 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1357 ldy y4, [s+704]                              scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //  1379 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    sub x15, x12, #64
-    .inst 0x0020100f //  1359 ldx x0, [a+2048*i0+704]                      scanning.py:58
+    .inst 0x0020102f //  1302 ldy y5, [s+576]                              scanning.py:58
+    sub x14, x14, #320
+    .inst 0x0020100e //  1304 ldx x1, [a+2048*i0+640]                      scanning.py:58
+    .inst 0x002011cd //  1324 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    add x16, x15, #64
+    .inst 0x00201030 //  1306 ldy y5, [s+640]                              scanning.py:58
+    add x15, x5, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1308 ldx x2, [a+2048*i0+832]                      scanning.py:58
+    .inst 0x002011cd //  1330 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
     add x14, x16, #64
-    .inst 0x0020102e //  1361 ldy y4, [s+768]                              scanning.py:58
-    .inst 0x002011cd //  1383 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x12, x3, #256
-    .inst 0x0020100c //  1363 ldx x0, [scratch+256]                        scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //  1367 extrh x[64] = z[20]                          scanning.py:42
+    .inst 0x0020102e //  1310 ldy y5, [s+704]                              scanning.py:58
+    sub x16, x15, #64
+    .inst 0x00201010 //  1312 ldx x2, [a+2048*i0+768]                      scanning.py:58
+    .inst 0x002011cd //  1334 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    add x15, x14, #64
+    .inst 0x0020102f //  1314 ldy y5, [s+768]                              scanning.py:58
+    sub x14, x16, #64
+    .inst 0x0020100e //  1316 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    .inst 0x002011cd //  1338 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    add x16, x12, #64
+    .inst 0x002011d0 //  1342 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1318 ldx x1, [a+2048*i0+576]                      scanning.py:58
+    sub x14, x14, #192
+    .inst 0x0020100e //  1320 ldx x2, [a+2048*i0+512]                      scanning.py:56
+    add x13, x2, #896
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1322 ldy y5, [s+896]                              scanning.py:58
+    .inst 0x002011cc //  1346 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x16, x2, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1324 ldy y6, [s+960]                              scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1350 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movz x14, #0x1580
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1309 extrh y[384] = z[6]                          scanning.py:42
+    add x13, x3, #1984
+    movk x13, #0x600, lsl #48
+    .inst 0x0020106d //  1326 sty y6, [scratch+1984]                       scanning.py:42
+    add x16, x3, #448
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1327 ldx x1, [scratch+448]                        scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //  1310 extrh x[128] = z[2]                          scanning.py:42
+    add x14, x3, #1920
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //  1329 stx x2, [scratch+1920]                       scanning.py:42
+    add x13, x2, #1024
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1330 ldy y5, [s+1024]                             scanning.py:56
+    movz x16, #0xf800
+    movk x16, #0x1, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1354 vecint z[0] += x[126] + 0                    scanning.py:23
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  1319 extrh x[128] = z[4]                          scanning.py:42
+    add x14, x5, #1408
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1332 ldx x1, [a+2048*i0+1472]                     scanning.py:58
+    .inst 0x002011cc //  1355 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x13, x3, #192
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1334 ldx x1, [scratch+192]                        scanning.py:42
+    add x16, x10, #64
+    .inst 0x00201030 //  1336 ldy y5, [scratch+64]                         scanning.py:42
+    movz x15, #0xf17a
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1359 vecint z[0] += x[124] + y[378]               scanning.py:26
+    movz x14, #0x1080
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //  1328 extrh x[128] = z[8]                          scanning.py:42
+    add x13, x10, #768
+    .inst 0x0020102d //  1338 ldy y5, [scratch+768]                        scanning.py:42
+    add x16, x3, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1340 ldx x1, [scratch]                            scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //  1329 extrh y[384] = z[10]                         scanning.py:42
+    movz x14, #0xe176
+    movk x14, #0x1, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1363 vecint z[0] += x[120] + y[374]               scanning.py:26
+    add x13, x2, #1088
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1342 ldy y5, [s+1088]                             scanning.py:58
+    add x16, x5, #1344
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1344 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    .inst 0x002011cc //  1366 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x15, x13, #128
+    .inst 0x0020102f //  1346 ldy y5, [s+1216]                             scanning.py:58
+    add x14, x3, #2176
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //  1348 sty y6, [scratch+2176]                       scanning.py:42
+    add x13, x2, #1152
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1349 ldy y6, [s+1152]                             scanning.py:58
+    sub x16, x16, #64
+    .inst 0x00201010 //  1351 ldx x1, [a+2048*i0+1344]                     scanning.py:58
+    add x15, x12, #64
+    .inst 0x002011cf //  1373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    sub x14, x16, #64
+    .inst 0x0020100e //  1353 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    add x13, x3, #2048
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //  1355 stx x2, [scratch+2048]                       scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1360 extrh y[384] = z[14]                         scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //  1361 extrh x[128] = z[12]                         scanning.py:42
+    .inst 0x002011cc //  1377 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    add x14, x10, #128
+    .inst 0x0020102e //  1356 ldy y5, [scratch+128]                        scanning.py:42
+    add x13, x3, #512
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1358 ldx x1, [scratch+512]                        scanning.py:42
+    movz x16, #0xd172
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1381 vecint z[0] += x[116] + y[370]               scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //  1362 extrh x[64] = z[16]                          scanning.py:42
+    movz x14, #0x1540
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  1364 extrh y[320] = z[18]                         scanning.py:42
+    movz x13, #0xc12e
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1385 vecint z[0] += x[48] + y[302]                scanning.py:26
+    add x16, x3, #256
+    .inst 0x00201010 //  1360 ldx x0, [scratch+256]                        scanning.py:42
     add x15, x3, #384
     movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1365 ldy y4, [scratch+384]                        scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //  1368 extrh y[320] = z[22]                         scanning.py:42
-    movz x12, #0xb12a
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1387 vecint z[0] += x[44] + y[298]                scanning.py:26
-    add x16, x5, #576
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //  1367 ldx x0, [a+2048*i0+640]                      scanning.py:58
-    add x15, x2, #832
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1369 ldy y4, [s+832]                              scanning.py:58
-    .inst 0x002011cd //  1391 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    sub x14, x16, #64
-    .inst 0x0020100e //  1371 ldx x0, [a+2048*i0+576]                      scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //  1373 ldy y4, [s+896]                              scanning.py:58
-    .inst 0x002011cd //  1395 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x16, x3, #896
-    .inst 0x00201010 //  1375 ldx x0, [scratch+896]                        scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //  1378 extrh x[64] = z[24]                          scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  1388 extrh y[256] = z[26]                         scanning.py:42
-    movz x12, #0xa0e6
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1400 vecint z[0] += x[40] + y[230]                scanning.py:26
-    add x13, x5, #448
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  1377 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    add x16, x2, #960
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1379 ldy y3, [s+960]                              scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1401 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    add x14, x13, #960
-    .inst 0x0020100e //  1381 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //  1383 ldy y3, [s+1024]                             scanning.py:56
-    .inst 0x002011cf //  1405 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x13, #0x1000
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //  1389 extrh x[0] = z[28]                           scanning.py:42
-    add x16, x3, #1152
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1385 ldy y3, [scratch+1152]                       scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //  1390 extrh y[256] = z[30]                         scanning.py:42
-    movz x12, #0x90e2
-    movk x12, #0x7, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1409 vecint z[0] += x[484] + y[226]               scanning.py:26
-    add x15, x5, #1344
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1387 ldx x7, [a+2048*i0+1408]                     scanning.py:58
-    add x13, x2, #1088
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1389 ldy y3, [s+1088]                             scanning.py:58
+    .inst 0x0020102f //  1362 ldy y4, [scratch+384]                        scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //  1365 extrh x[64] = z[20]                          scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //  1370 extrh y[320] = z[22]                         scanning.py:42
     add x16, x3, #2240
     movk x16, #0x600, lsl #48
-    .inst 0x00201070 //  1391 sty y6, [scratch+2240]                       scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  1399 extrh x[0] = z[32]                           scanning.py:42
-    add x12, x6, #256
-    movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //  1410 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x15, #0xc0
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1411 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    sub x13, x16, #256
-    .inst 0x0020102d //  1392 ldy y6, [scratch+1984]                       scanning.py:42
-    add x16, x5, #1280
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1394 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x2, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1396 ldy y3, [s+1152]                             scanning.py:58
-    .inst 0x002011cf //  1418 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    add x12, x3, #1280
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1398 ldx x7, [scratch+1280]                       scanning.py:42
+    .inst 0x00201070 //  1372 sty y6, [scratch+2240]                       scanning.py:42
+    movz x15, #0xb12a
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1392 vecint z[0] += x[44] + y[298]                scanning.py:26
+    add x14, x2, #1280
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1364 ldy y5, [s+1280]                             scanning.py:58
+    add x13, x5, #1152
+    .inst 0x0020100d //  1366 ldx x0, [a+2048*i0+1216]                     scanning.py:58
+    add x16, x2, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1368 ldy y4, [s+1344]                             scanning.py:58
+    sub x15, x12, #16, lsl #12
+    .inst 0x002011cf //  1388 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    add x14, x5, #1088
+    .inst 0x0020100e //  1370 ldx x0, [a+2048*i0+1152]                     scanning.py:58
+    sub x13, x15, #64
+    .inst 0x002011cd //  1393 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    add x16, x5, #1024
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1373 ldx x1, [a+2048*i0+1088]                     scanning.py:58
+    movz x15, #0x1500
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //  1371 extrh y[256] = z[26]                         scanning.py:42
+    add x14, x3, #896
+    .inst 0x0020100e //  1375 ldx x0, [scratch+896]                        scanning.py:42
+    add x13, x2, #1408
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1377 ldy y5, [s+1408]                             scanning.py:58
+    .inst 0x002011cc //  1399 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    movz x16, #0x1040
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //  1372 extrh x[64] = z[24]                          scanning.py:42
+    movz x15, #0xa0e6
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1397 vecint z[0] += x[40] + y[230]                scanning.py:26
+    add x14, x3, #1152
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1379 ldy y4, [scratch+1152]                       scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1382 extrh y[320] = z[30]                         scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //  1383 extrh x[0] = z[28]                           scanning.py:42
+    add x16, x2, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1381 ldy y3, [s+1472]                             scanning.py:58
+    add x15, x15, #60
+    add x15, x15, #111, lsl #12
+    .inst 0x0020124f //  1403 vecint z[0] += x[484] + y[290]               scanning.py:26
+    add x14, x5, #960
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1383 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    movz x13, #0x1500
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1384 extrh y[256] = z[34]                         scanning.py:42
+    add x12, x2, #1536
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1385 ldy y6, [s+1536]                             scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1405 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    add x15, x14, #960
+    .inst 0x0020100f //  1387 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    add x14, x16, #192
+    .inst 0x002011ce //  1409 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
     add x13, x3, #640
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1400 ldy y3, [scratch+640]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //  1415 extrh y[256] = z[34]                         scanning.py:42
-    movz x14, #0x80de
-    movk x14, #0x7, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1430 vecint z[0] += x[480] + y[222]               scanning.py:26
-    add x12, x5, #1216
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1402 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    add x13, x2, #1216
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1404 ldy y3, [s+1216]                             scanning.py:58
-    .inst 0x002011cf //  1426 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    sub x16, x12, #64
-    .inst 0x00201010 //  1406 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x13, #64
-    .inst 0x0020102e //  1408 ldy y3, [s+1280]                             scanning.py:58
-    .inst 0x002011cf //  1431 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    movz x12, #0x11c0
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //  1416 extrh x[448] = z[36]                         scanning.py:42
+    .inst 0x0020102d //  1389 ldy y3, [scratch+640]                        scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //  1386 extrh x[0] = z[32]                           scanning.py:42
+    add x16, x3, #1280
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1391 ldx x7, [scratch+1280]                       scanning.py:42
+    movz x15, #0x80de
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1413 vecint z[0] += x[480] + y[222]               scanning.py:26
+    add x14, x2, #1600
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1393 ldy y5, [s+1600]                             scanning.py:58
     movz x13, #0x14c0
     movk x13, #0x660, lsl #16
-    .inst 0x0020110d //  1417 extrh y[192] = z[38]                         scanning.py:42
-    movz x16, #0x709a
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1435 vecint z[0] += x[412] + y[154]               scanning.py:26
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //  1422 extrh y[192] = z[42]                         scanning.py:42
-    add x15, x5, #1088
+    .inst 0x0020110d //  1387 extrh y[192] = z[38]                         scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1398 extrh x[448] = z[36]                         scanning.py:42
+    sub x16, x15, #68
+    sub x16, x16, #17, lsl #12
+    .inst 0x00201250 //  1417 vecint z[0] += x[412] + y[154]               scanning.py:26
+    add x15, x5, #1856
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1410 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x2, #1344
+    .inst 0x0020100f //  1395 ldx x6, [a+2048*i0+1920]                     scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1418 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    sub x13, x15, #64
+    .inst 0x0020100d //  1397 ldx x6, [a+2048*i0+1856]                     scanning.py:58
+    add x12, x6, #0
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1412 ldy y2, [s+1344]                             scanning.py:58
-    movz x13, #0x80
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1436 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    sub x16, x6, #64
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 //  1423 ldz z2, [out+512*i0]                         scanning.py:69
-    sub x14, x15, #64
-    .inst 0x0020100e //  1414 ldx x6, [a+2048*i0+1088]                     scanning.py:58
-    add x15, x12, #64
-    .inst 0x0020102f //  1416 ldy y2, [s+1408]                             scanning.py:58
-    .inst 0x002011cd //  1440 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    movz x12, #0x1180
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //  1424 extrh x[384] = z[40]                         scanning.py:42
+    .inst 0x0020108c //  1404 ldz z2, [out+512*i0]                         scanning.py:69
+    add x16, x2, #1728
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1399 ldy y6, [s+1728]                             scanning.py:58
+    add x15, x6, #256
+    movk x15, #0xc00, lsl #48
+    .inst 0x0020108f //  1414 ldz z12, [out+512*i0+256]                    saber.py:30
+    add x13, x2, #1664
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1401 ldy y3, [s+1664]                             scanning.py:58
+    sub x12, x14, #128
+    .inst 0x002011cc //  1423 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
     add x16, x3, #1024
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1418 ldy y2, [scratch+1024]                       scanning.py:42
+    .inst 0x00201030 //  1403 ldy y2, [scratch+1024]                       scanning.py:42
+    add x15, x2, #1792
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1405 ldy y5, [s+1792]                             scanning.py:58
+    add x13, x5, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1407 ldx x6, [a+2048*i0+1792]                     scanning.py:58
+    add x16, x14, #64
+    .inst 0x002011d0 //  1429 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    add x15, x2, #1856
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1409 ldy y3, [s+1856]                             scanning.py:58
+    sub x13, x13, #64
+    .inst 0x0020100d //  1411 ldx x6, [a+2048*i0+1728]                     scanning.py:58
+    .inst 0x002011ce //  1433 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    sub x16, x13, #64
+    .inst 0x00201010 //  1413 ldx x6, [a+2048*i0+1664]                     scanning.py:58
+    .inst 0x002011cc //  1437 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    movz x15, #0x1180
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1415 extrh x[384] = z[40]                         scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //  1416 extrh y[192] = z[42]                         scanning.py:42
     movz x14, #0x6096
     movk x14, #0x5, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1444 vecint z[0] += x[344] + y[150]               scanning.py:26
-    add x15, x15, #64
-    .inst 0x0020102f //  1420 ldy y2, [s+1472]                             scanning.py:58
-    add x13, x5, #960
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1422 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1445 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    add x16, x15, #64
-    .inst 0x00201030 //  1424 ldy y2, [s+1536]                             scanning.py:56
-    add x14, x13, #960
-    .inst 0x0020100e //  1426 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    .inst 0x002011cc //  1449 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    .inst 0x0020124e //  1428 vecint z[0] += x[344] + y[150]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  1422 extrh x[320] = z[44]                         scanning.py:42
+    add x12, x2, #1920
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1415 ldy y5, [s+1920]                             scanning.py:58
     movz x15, #0x1480
     movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //  1425 extrh y[128] = z[46]                         scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  1453 extrh x[320] = z[44]                         scanning.py:42
-    movz x16, #0x5052
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1465 vecint z[0] += x[276] + y[82]                scanning.py:26
-    add x14, x4, #0
+    .inst 0x0020110f //  1427 extrh y[128] = z[46]                         scanning.py:42
+    sub x13, x14, #68
+    sub x13, x13, #17, lsl #12
+    .inst 0x0020124d //  1441 vecint z[0] += x[276] + y[82]                scanning.py:26
+    add x14, x5, #1536
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1428 ldx x5, [constants]                          scanning.py:32
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //  1454 extrh y[128] = z[50]                         scanning.py:42
-    add x15, x2, #1600
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1430 ldy y1, [s+1600]                             scanning.py:58
-    add x13, x5, #1856
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1432 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //  1455 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x15, #64
-    .inst 0x0020102e //  1434 ldy y1, [s+1664]                             scanning.py:58
-    sub x12, x13, #64
-    .inst 0x0020100c //  1436 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    .inst 0x002011d0 //  1459 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    .inst 0x0020100e //  1417 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1442 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    sub x12, x14, #64
+    .inst 0x0020100c //  1419 ldx x5, [a+2048*i0+1536]                     scanning.py:56
     movz x15, #0x1100
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //  1463 extrh x[256] = z[48]                         scanning.py:42
+    .inst 0x0020110f //  1446 extrh x[256] = z[48]                         scanning.py:42
     add x13, x3, #1664
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1438 ldy y1, [scratch+1664]                       scanning.py:42
-    movz x14, #0x404e
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1475 vecint z[0] += x[208] + y[78]                scanning.py:26
-    add x12, x5, #1728
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1440 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x2, #1728
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1442 ldy y1, [s+1728]                             scanning.py:58
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1464 extrh x[256] = z[52]                         scanning.py:42
-    movz x13, #0x40
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //  1466 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //  1444 ldy y1, [s+1792]                             scanning.py:58
-    sub x12, x12, #64
-    .inst 0x0020100c //  1446 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    .inst 0x002011cd //  1470 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x16, x3, #1408
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1448 ldx x3, [scratch+1408]                       scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //  1474 extrh y[64] = z[54]                          scanning.py:42
-    movz x14, #0x300a
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1486 vecint z[0] += x[204] + y[10]                scanning.py:26
-    sub x12, x12, #64
-    .inst 0x0020100c //  1450 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    movz x13, #0x1100
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  1476 extrh x[256] = z[56]                         scanning.py:42
-    add x16, x2, #1856
-    .inst 0x00201030 //  1452 ldy y0, [s+1856]                             scanning.py:58
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1477 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    add x14, x2, #1920
-    .inst 0x0020102e //  1454 ldy y0, [s+1920]                             scanning.py:58
-    sub x12, x12, #64
-    .inst 0x0020100c //  1456 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    .inst 0x002011cf //  1481 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    movz x13, #0x1400
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  1485 extrh y[0] = z[58]                           scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1458 ldx x3, [scratch+1536]                       scanning.py:42
-    movz x14, #0x21c6
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1497 vecint z[0] += x[200] + y[454]               scanning.py:26
-    sub x12, x12, #64
-    .inst 0x0020100c //  1460 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    add x15, x2, #1984
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1462 ldy y7, [s+1984]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //  1487 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x16, x16, #256
-    .inst 0x00201010 //  1464 ldx x3, [scratch+1792]                       scanning.py:42
-    add x14, x3, #2112
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1466 ldy y7, [scratch+2112]                       scanning.py:42
+    .inst 0x0020102d //  1421 ldy y1, [scratch+1664]                       scanning.py:42
+    add x14, x2, #1984
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1423 ldy y5, [s+1984]                             scanning.py:58
+    movz x12, #0x1480
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //  1447 extrh y[128] = z[50]                         scanning.py:42
+    movz x15, #0x404e
+    movk x15, #0x3, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1459 vecint z[0] += x[208] + y[78]                scanning.py:26
+    add x13, x3, #1408
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1425 ldx x4, [scratch+1408]                       scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //  1448 extrh y[64] = z[54]                          scanning.py:42
+    .inst 0x002011d0 //  1449 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    movz x12, #0x1140
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //  1453 extrh x[320] = z[52]                         scanning.py:42
+    add x15, x15, #4028
+    add x15, x15, #14, lsl #12
+    .inst 0x0020124f //  1465 vecint z[0] += x[268] + y[10]                scanning.py:26
+    add x13, x13, #128
+    .inst 0x0020100d //  1427 ldx x4, [scratch+1536]                       scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1454 extrh y[0] = z[58]                           scanning.py:42
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1455 extrh x[320] = z[56]                         scanning.py:42
+    sub x12, x15, #3652
+    .inst 0x0020124c //  1469 vecint z[0] += x[264] + y[454]               scanning.py:26
+    add x15, x4, #0
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1429 ldx x5, [constants]                          scanning.py:32
+    movz x13, #0x1580
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //  1456 extrh y[384] = z[62]                         scanning.py:42
+    .inst 0x00201024 //  1431 ldy y0, [constants]                          scanning.py:32
+    add x14, x3, #1792
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1433 ldx x3, [scratch+1792]                       scanning.py:42
+    add x16, x10, #2112
+    .inst 0x00201030 //  1435 ldy y5, [scratch+2112]                       scanning.py:42
     movz x12, #0x1100
     movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //  1491 extrh x[256] = z[60]                         scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //  1492 extrh y[0] = z[62]                           scanning.py:42
-    movz x13, #0x11c2
+    .inst 0x0020110c //  1457 extrh x[256] = z[60]                         scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //  1463 extrh y[448] = z[7]                          scanning.py:42
+    movz x13, #0x1142
     movk x13, #0x3, lsl #16
     movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1504 vecint z[0] += x[196] + y[450]               scanning.py:26
-    add x16, x16, #128
-    .inst 0x00201010 //  1468 ldx x3, [scratch+1920]                       scanning.py:42
+    .inst 0x0020124d //  1473 vecint z[0] += x[196] + y[322]               scanning.py:26
     movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1501 extrh x[256] = z[3]                          scanning.py:42
+    .inst 0x0020110c //  1464 extrh x[256] = z[3]                          scanning.py:42
+    add x14, x14, #128
+    .inst 0x0020100e //  1437 ldx x3, [scratch+1920]                       scanning.py:42
+    add x16, x3, #1984
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1439 ldy y6, [scratch+1984]                       scanning.py:42
     movk x13, #0xf800
     movk x13, #0x13, lsl #16
     movk x13, #0x5, lsl #32
-    .inst 0x0020124d //  1513 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x14, #0x15c0
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1502 extrh y[448] = z[7]                          scanning.py:42
-    .inst 0x00201024 //  1470 ldy y0, [constants]                          scanning.py:32
+    .inst 0x0020124d //  1476 vecint z[1] += x[254] + 0                    scanning.py:23
+    movz x15, #0x10c0
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  1458 extrh x[192] = z[4]                          scanning.py:42
     movk x13, #0xf9fa
     movk x13, #0x24, lsl #16
     movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1514 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    add x15, x12, #512, lsl #12
-    .inst 0x0020110f //  1503 extrh x[256] = z[5]                          scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //  1493 extrh x[192] = z[4]                          scanning.py:42
-    movz x12, #0xf1ba
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1517 vecint z[1] += x[252] + y[442]               scanning.py:26
-    add x14, x3, #2176
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1472 ldy y6, [scratch+2176]                       scanning.py:42
-    add x13, x6, #64
-    movk x13, #0x800, lsl #48
-    .inst 0x0020108d //  1494 ldz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x0020124d //  1477 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1466 extrh x[256] = z[5]                          scanning.py:42
+    movz x14, #0xf1ba
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1480 vecint z[1] += x[252] + y[442]               scanning.py:26
+    add x16, x3, #2048
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1443 ldx x3, [scratch+2048]                       scanning.py:42
     movz x15, #0x15c0
     movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //  1505 extrh y[448] = z[11]                         scanning.py:42
-    movk x12, #0xf1f6
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1518 vecint z[2] -= x[316] + y[502]               scanning.py:69
-    movz x16, #0x1540
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //  1506 extrh y[320] = z[35]                         scanning.py:42
-    add x14, x3, #2048
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1475 ldx x3, [scratch+2048]                       scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //  1507 extrh x[256] = z[9]                          scanning.py:42
-    movz x15, #0xe1b6
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1521 vecint z[1] += x[248] + y[438]               scanning.py:26
-    add x12, x3, #2240
+    .inst 0x0020110f //  1467 extrh y[448] = z[11]                         scanning.py:42
+    sub x13, x13, #2052
+    .inst 0x0020124d //  1481 vecint z[2] -= x[316] + y[502]               scanning.py:69
+    add x12, x3, #2176
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1478 ldy y6, [scratch+2240]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //  1508 extrh x[192] = z[13]                         scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1509 extrh y[448] = z[15]                         scanning.py:42
-    movk x15, #0xe1f2
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1522 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    add x13, x4, #0
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1486 ldx x4, [constants]                          scanning.py:32
-    movz x12, #0xd1b2
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1525 vecint z[1] += x[180] + y[434]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1495 extrh x[128] = z[16]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  1496 extrh y[384] = z[18]                         scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //  1510 extrh y[448] = z[19]                         scanning.py:42
-    movk x12, #0xd1ee
-    movk x12, #0x23, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1526 vecint z[2] -= x[244] + y[494]               scanning.py:69
-    movz x13, #0x10c0
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //  1511 extrh x[192] = z[17]                         scanning.py:42
-    movz x16, #0xc1ae
-    movk x16, #0x12, lsl #16
+    .inst 0x0020102c //  1446 ldy y6, [scratch+2176]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //  1468 extrh x[256] = z[9]                          scanning.py:42
+    movz x16, #0xe1b6
+    movk x16, #0x13, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1529 vecint z[1] += x[176] + y[430]               scanning.py:26
-    movz x14, #0x1080
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  1498 extrh x[128] = z[20]                         scanning.py:42
-    add x15, x6, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //  1499 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x12, #0x1580
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //  1500 extrh y[384] = z[22]                         scanning.py:42
+    .inst 0x00201250 //  1484 vecint z[1] += x[248] + y[438]               scanning.py:26
+    add x15, x12, #64
+    .inst 0x0020102f //  1449 ldy y6, [scratch+2240]                       scanning.py:42
     movz x13, #0x15c0
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //  1512 extrh y[448] = z[23]                         scanning.py:42
-    movk x16, #0xc1ea
-    movk x16, #0x23, lsl #16
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //  1470 extrh y[448] = z[15]                         scanning.py:42
+    movk x16, #0xe1f2
+    movk x16, #0x24, lsl #16
     movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1530 vecint z[2] -= x[240] + y[490]               scanning.py:69
+    .inst 0x00201250 //  1485 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    add x12, x4, #0
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //  1452 ldx x4, [constants]                          scanning.py:32
     movz x14, #0x10c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1515 extrh x[192] = z[21]                         scanning.py:42
-    movz x15, #0xb1aa
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020110e //  1471 extrh x[192] = z[13]                         scanning.py:42
+    movz x15, #0xd1b2
     movk x15, #0x12, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1533 vecint z[1] += x[172] + y[426]               scanning.py:26
+    .inst 0x0020124f //  1488 vecint z[1] += x[180] + y[434]               scanning.py:26
+    movz x13, #0x1080
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //  1460 extrh x[128] = z[16]                         scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //  1472 extrh y[448] = z[19]                         scanning.py:42
+    movk x15, #0xd1ee
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1489 vecint z[2] -= x[244] + y[494]               scanning.py:69
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //  1474 extrh x[192] = z[17]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  1461 extrh y[384] = z[18]                         scanning.py:42
+    movz x13, #0xc1ae
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1492 vecint z[1] += x[176] + y[430]               scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1475 extrh y[448] = z[23]                         scanning.py:42
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //  1462 extrh y[384] = z[22]                         scanning.py:42
+    movk x13, #0xc1ea
+    movk x13, #0x23, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1493 vecint z[2] -= x[240] + y[490]               scanning.py:69
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1516 extrh y[384] = z[26]                         scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1519 extrh y[448] = z[27]                         scanning.py:42
-    movk x16, #0xb1e6
-    .inst 0x00201250 //  1534 vecint z[2] -= x[236] + y[486]               scanning.py:69
-    movz x14, #0x1080
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //  1520 extrh x[128] = z[25]                         scanning.py:42
-    add x15, x4, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1507 ldx x3, [constants]                          scanning.py:32
+    .inst 0x0020110c //  1478 extrh x[192] = z[21]                         scanning.py:42
+    movz x14, #0x1540
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //  1479 extrh y[320] = z[35]                         scanning.py:42
+    add x16, x6, #384
+    .inst 0x002010b0 //  1487 stz z0, [out+512*i0+384]                     scanning.py:37
+    movz x15, #0x1080
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //  1482 extrh x[128] = z[20]                         scanning.py:42
+    movz x13, #0xb1aa
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1496 vecint z[1] += x[172] + y[426]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //  1483 extrh y[448] = z[27]                         scanning.py:42
+    add x14, x15, #1280, lsl #12
+    .inst 0x0020110e //  1486 extrh x[128] = z[25]                         scanning.py:42
+    movk x13, #0xb1e6
+    movk x13, #0x23, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1497 vecint z[2] -= x[236] + y[486]               scanning.py:69
+    add x16, x4, #0
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1472 ldx x3, [constants]                          scanning.py:32
+    movz x15, #0x1580
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //  1490 extrh y[384] = z[26]                         scanning.py:42
     movz x12, #0xa1a6
     movk x12, #0x11, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1537 vecint z[1] += x[104] + y[422]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1523 extrh y[384] = z[30]                         scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1524 extrh x[64] = z[28]                          scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //  1527 extrh y[448] = z[31]                         scanning.py:42
+    .inst 0x0020124c //  1502 vecint z[1] += x[104] + y[422]               scanning.py:26
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //  1491 extrh y[384] = z[30]                         scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //  1494 extrh y[448] = z[31]                         scanning.py:42
     movk x12, #0xa1e2
     movk x12, #0x22, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1539 vecint z[2] -= x[168] + y[482]               scanning.py:69
+    .inst 0x0020124c //  1506 vecint z[2] -= x[168] + y[482]               scanning.py:69
+    movz x16, #0x1040
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //  1495 extrh x[64] = z[28]                          scanning.py:42
     movz x15, #0x1080
     movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //  1528 extrh x[128] = z[29]                         scanning.py:42
-    movz x13, #0x91a2
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1541 vecint z[1] += x[100] + y[418]               scanning.py:26
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //  1531 extrh y[448] = z[35]                         scanning.py:42
-    movk x12, #0x91de
-    .inst 0x0020124c //  1543 vecint z[2] -= x[164] + y[478]               scanning.py:69
-    add x14, x14, #2048, lsl #12
-    .inst 0x0020110e //  1532 extrh y[448] = z[39]                         scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //  1535 extrh x[64] = z[33]                          scanning.py:42
-    sub x13, x13, #132
-    sub x13, x13, #17, lsl #12
-    .inst 0x0020124d //  1547 vecint z[1] += x[32] + y[286]                scanning.py:26
+    .inst 0x0020110f //  1498 extrh x[128] = z[29]                         scanning.py:42
+    movz x14, #0x91a2
+    movk x14, #0x11, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1510 vecint z[1] += x[100] + y[418]               scanning.py:26
+    add x13, x16, #1280, lsl #12
+    .inst 0x0020110d //  1499 extrh x[64] = z[33]                          scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //  1500 extrh y[448] = z[35]                         scanning.py:42
+    movk x14, #0x91de
+    movk x14, #0x22, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1512 vecint z[2] -= x[164] + y[478]               scanning.py:69
     add x16, x4, #0
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1520 ldx x2, [constants]                          scanning.py:32
-    sub x12, x12, #4
-    sub x12, x12, #17, lsl #12
-    .inst 0x0020124c //  1548 vecint z[2] -= x[96] + y[474]                scanning.py:69
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1522 ldx x1, [constants]                          scanning.py:32
-    movz x14, #0x1500
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //  1536 extrh y[256] = z[43]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //  1538 extrh y[384] = z[38]                         scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //  1540 extrh x[0] = z[37]                           scanning.py:42
-    movz x12, #0x719a
-    movk x12, #0x17, lsl #16
+    .inst 0x00201010 //  1484 ldx x2, [constants]                          scanning.py:32
+    add x15, x12, #1024, lsl #12
+    .inst 0x0020110f //  1501 extrh y[448] = z[39]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //  1503 extrh y[384] = z[38]                         scanning.py:42
+    movz x12, #0x811e
+    movk x12, #0x10, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1552 vecint z[1] += x[476] + y[410]               scanning.py:26
-    add x16, x14, #192
-    .inst 0x00201110 //  1542 extrh y[448] = z[43]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //  1544 extrh x[448] = z[41]                         scanning.py:42
-    movk x12, #0x71d6
-    movk x12, #0x20, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1554 vecint z[2] -= x[28] + y[470]                scanning.py:69
-    add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  1545 extrh y[384] = z[46]                         scanning.py:42
-    add x13, x16, #1024, lsl #12
-    .inst 0x0020110d //  1546 extrh y[448] = z[47]                         scanning.py:42
-    .inst 0x00201004 //  1532 ldx x0, [constants]                          scanning.py:32
-    add x16, x12, #4092
-    add x16, x16, #110, lsl #12
-    .inst 0x00201250 //  1558 vecint z[2] -= x[472] + y[466]               scanning.py:69
-    movz x14, #0x60d6
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1556 vecint z[1] += x[408] + y[214]               scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //  1549 extrh x[384] = z[44]                         scanning.py:42
+    .inst 0x0020124c //  1514 vecint z[1] += x[32] + y[286]                scanning.py:26
+    movz x14, #0x1000
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1504 extrh x[0] = z[37]                           scanning.py:42
+    add x16, x12, #124
+    add x16, x16, #111, lsl #12
+    .inst 0x00201250 //  1518 vecint z[1] += x[476] + y[410]               scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1505 extrh x[448] = z[41]                         scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //  1507 extrh y[256] = z[43]                         scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //  1508 extrh y[384] = z[46]                         scanning.py:42
+    sub x14, x16, #196
+    sub x14, x14, #17, lsl #12
+    .inst 0x0020124e //  1522 vecint z[1] += x[408] + y[214]               scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  1509 extrh x[384] = z[44]                         scanning.py:42
+    movk x14, #0x81da
+    movk x14, #0x21, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1516 vecint z[2] -= x[96] + y[474]                scanning.py:69
+    add x15, x13, #192
+    .inst 0x0020110f //  1511 extrh y[448] = z[43]                         scanning.py:42
+    add x13, x4, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1497 ldx x1, [constants]                          scanning.py:32
+    sub x12, x14, #4
+    sub x12, x12, #17, lsl #12
+    .inst 0x0020124c //  1523 vecint z[2] -= x[28] + y[470]                scanning.py:69
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //  1513 extrh y[448] = z[47]                         scanning.py:42
+    .inst 0x00201004 //  1500 ldx x0, [constants]                          scanning.py:32
+    add x14, x14, #4088
+    add x14, x14, #93, lsl #12
+    .inst 0x0020124e //  1527 vecint z[2] -= x[472] + y[466]               scanning.py:69
     movz x15, #0x11c0
     movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //  1550 extrh x[448] = z[45]                         scanning.py:42
-    sub x13, x14, #3908
-    .inst 0x0020124d //  1562 vecint z[1] += x[404] + y[402]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //  1551 extrh y[448] = z[51]                         scanning.py:42
-    movk x14, #0x51ce
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1563 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    sub x12, x16, #256
-    .inst 0x0020110c //  1553 extrh y[192] = z[51]                         scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1555 extrh x[448] = z[49]                         scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //  1557 extrh x[384] = z[48]                         scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1559 extrh y[448] = z[55]                         scanning.py:42
-    movk x14, #0x41ca
-    .inst 0x0020124e //  1571 vecint z[2] -= x[464] + y[458]               scanning.py:69
-    add x12, x16, #1024, lsl #12
-    .inst 0x0020110c //  1560 extrh y[448] = z[59]                         scanning.py:42
-    movz x15, #0x408e
-    movk x15, #0x16, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1569 vecint z[1] += x[400] + y[142]               scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x750, lsl #16
-    .inst 0x0020110d //  1561 extrh x[448] = z[53]                         scanning.py:42
-    movk x14, #0x31c6
-    .inst 0x0020124e //  1575 vecint z[2] -= x[460] + y[454]               scanning.py:69
-    sub x16, x16, #320
-    .inst 0x00201110 //  1564 extrh y[128] = z[55]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  1565 extrh y[384] = z[58]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1566 extrh x[384] = z[52]                         scanning.py:42
-    movz x13, #0x304a
+    .inst 0x0020110f //  1515 extrh x[448] = z[45]                         scanning.py:42
+    movz x13, #0x5192
     movk x13, #0x16, lsl #16
     movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1578 vecint z[1] += x[396] + y[74]                scanning.py:26
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020110e //  1567 extrh x[384] = z[56]                         scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //  1568 extrh x[448] = z[57]                         scanning.py:42
-    sub x12, x13, #3780
-    .inst 0x0020124c //  1582 vecint z[1] += x[392] + y[390]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //  1570 extrh y[448] = z[63]                         scanning.py:42
-    movk x13, #0x21c2
+    .inst 0x0020124d //  1528 vecint z[1] += x[404] + y[402]               scanning.py:26
+    movz x12, #0x14c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1517 extrh y[192] = z[51]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //  1519 extrh y[384] = z[58]                         scanning.py:42
+    add x14, x12, #256
+    .inst 0x0020110e //  1520 extrh y[448] = z[51]                         scanning.py:42
+    movk x13, #0x51ce
     movk x13, #0x27, lsl #16
     movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1583 vecint z[2] -= x[456] + y[450]               scanning.py:69
-    movz x14, #0x2080, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1572 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1573 extrh x[448] = z[61]                         scanning.py:42
-    movk x13, #0x1000
-    movk x13, #0x8005, lsl #32
-    .inst 0x0020124d //  1587 vecint z[2] -= x[452] + 0                    scanning.py:69
-    sub x12, x6, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  1601 stz z2, [out+512*i0]                         scanning.py:69
-    movk x12, #0x400, lsl #48
-    .inst 0x0020108c //  1629 ldz z4, [out+512*i0]                         saber.py:30
-    add x15, x6, #64
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af //  1586 stz z8, [out+512*i0+128]                     saber.py:30
-    movz x14, #0x1580
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1574 extrh y[384] = z[62]                         scanning.py:42
+    .inst 0x0020124d //  1532 vecint z[2] -= x[468] + y[462]               scanning.py:69
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //  1521 extrh y[448] = z[55]                         scanning.py:42
+    sub x12, x8, #4095, lsl #12
+    .inst 0x0020110c //  1524 extrh x[448] = z[49]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1525 extrh x[384] = z[48]                         scanning.py:42
+    movz x14, #0x408e
+    movk x14, #0x16, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1537 vecint z[1] += x[400] + y[142]               scanning.py:26
+    add x13, x16, #1024, lsl #12
+    .inst 0x0020110d //  1526 extrh x[384] = z[52]                         scanning.py:42
+    sub x15, x15, #320
+    .inst 0x0020110f //  1529 extrh y[128] = z[55]                         scanning.py:42
+    movk x14, #0x41ca
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1536 vecint z[2] -= x[464] + y[458]               scanning.py:69
+    sub x12, x8, #3071, lsl #12
+    .inst 0x0020110c //  1530 extrh x[448] = z[53]                         scanning.py:42
+    movz x16, #0x304a
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1542 vecint z[1] += x[396] + y[74]                scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1531 extrh x[384] = z[56]                         scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //  1533 extrh y[448] = z[59]                         scanning.py:42
+    movk x14, #0x31c6
+    .inst 0x0020124e //  1545 vecint z[2] -= x[460] + y[454]               scanning.py:69
+    sub x12, x8, #2047, lsl #12
+    .inst 0x0020110c //  1534 extrh x[448] = z[57]                         scanning.py:42
+    sub x16, x16, #3780
+    .inst 0x00201250 //  1546 vecint z[1] += x[392] + y[390]               scanning.py:26
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //  1535 extrh y[448] = z[63]                         scanning.py:42
+    movk x14, #0x21c2
+    .inst 0x0020124e //  1549 vecint z[2] -= x[456] + y[450]               scanning.py:69
+    sub x15, x8, #1023, lsl #12
+    .inst 0x0020110f //  1538 extrh x[448] = z[61]                         scanning.py:42
+    movk x14, #0x1000
+    movk x14, #0x8005, lsl #32
+    .inst 0x0020124e //  1553 vecint z[2] -= x[452] + 0                    scanning.py:69
+    movz x12, #0x1580
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //  1539 extrh y[384] = z[62]                         scanning.py:42
     movz x16, #0x1180
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1576 extrh x[384] = z[60]                         scanning.py:42
-    movz x13, #0x1182
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1588 vecint z[1] += x[388] + y[386]               scanning.py:26
-    add x15, x6, #320
-    movk x15, #0x0, lsl #48
-    .inst 0x002010af //  1577 stz z0, [out+512*i0+384]                     scanning.py:37
+    .inst 0x00201110 //  1540 extrh x[384] = z[60]                         scanning.py:42
+    add x13, x6, #192
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //  1541 ldz z10, [out+512*i0+192]                    saber.py:30
+    add x15, x6, #384
     movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  1605 ldz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x0020108f //  1543 ldz z16, [out+512*i0+384]                    saber.py:30
+    movz x14, #0x20a0, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1547 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1561 stz z10, [out+512*i0+192]                    saber.py:30
+    add x12, x14, #1536, lsl #12
+    .inst 0x0020124c //  1548 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    add x16, x6, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //  1567 stz z2, [out+512*i0]                         scanning.py:69
+    add x14, x6, #128
+    movk x14, #0x800, lsl #48
+    .inst 0x0020108e //  1544 ldz z8, [out+512*i0+128]                     saber.py:30
+    sub x13, x12, #2048, lsl #12
+    .inst 0x0020124d //  1550 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    movk x16, #0x400, lsl #48
+    .inst 0x00201090 //  1595 ldz z4, [out+512*i0]                         saber.py:30
+    movz x12, #0x1182
+    movk x12, #0x16, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1552 vecint z[1] += x[388] + y[386]               scanning.py:26
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //  1551 ldz z6, [out+512*i0+64]                      saber.py:30
+    movz x12, #0x2060, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1555 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    add x12, x6, #448
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac //  1566 stz z1, [out+512*i0+448]                     scanning.py:37
+    add x12, x6, #320
+    movk x12, #0xe00, lsl #48
+    .inst 0x0020108c //  1554 ldz z14, [out+512*i0+320]                    saber.py:30
     movz x14, #0x20e0, lsl #16
     movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1579 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    add x16, x14, #512, lsl #12
-    .inst 0x00201250 //  1609 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1623 stz z16, [out+512*i0+384]                    saber.py:30
-    add x13, x6, #384
-    .inst 0x002010ad //  1602 stz z1, [out+512*i0+448]                     scanning.py:37
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1630 ldz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x0020124e //  1558 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    sub x14, x14, #512, lsl #12
+    .inst 0x0020124e //  1556 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1569 stz z6, [out+512*i0+64]                      saber.py:30
     sub x14, x14, #2048, lsl #12
-    .inst 0x0020124e //  1580 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    sub x16, x14, #512, lsl #12
-    .inst 0x00201250 //  1635 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ac //  1649 stz z4, [out+512*i0]                         saber.py:30
-    add x15, x6, #128
-    movk x15, #0xa00, lsl #48
-    .inst 0x0020108f //  1581 ldz z10, [out+512*i0+192]                    saber.py:30
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020124e //  1585 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    add x16, x6, #0
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 //  1594 stz z6, [out+512*i0+64]                      saber.py:30
-    .inst 0x002010af //  1599 stz z10, [out+512*i0+192]                    saber.py:30
-    add x12, x14, #2048, lsl #12
-    .inst 0x0020124c //  1636 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1650 stz z18, [out+512*i0+448]                    saber.py:30
-    add x14, x6, #192
+    .inst 0x0020124e //  1600 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    add x13, x6, #448
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //  1594 ldz z18, [out+512*i0+448]                    saber.py:30
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020124e //  1601 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1615 stz z18, [out+512*i0+448]                    saber.py:30
+    add x14, x6, #256
     movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //  1584 ldz z12, [out+512*i0+256]                    saber.py:30
-    sub x16, x12, #1536, lsl #12
-    .inst 0x00201250 //  1589 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ae //  1603 stz z12, [out+512*i0+256]                    saber.py:30
-    add x15, x6, #256
-    movk x15, #0xe00, lsl #48
-    .inst 0x002010af //  1593 stz z14, [out+512*i0+320]                    saber.py:30
+    .inst 0x002010ae //  1570 stz z12, [out+512*i0+256]                    saber.py:30
+    .inst 0x002010af //  1562 stz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x002010b0 //  1614 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x002010ac //  1572 stz z14, [out+512*i0+320]                    saber.py:30
+    add x13, x6, #128
+    movk x13, #0x800, lsl #48
+    .inst 0x002010ad //  1564 stz z8, [out+512*i0+128]                     saber.py:30
     add x5, x5, #2048
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5976; 6348 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5976; 6216 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -52,3600 +52,3729 @@ __attribute__((noinline)) static void amx_saber_matvec_4_lazy_paper_m1_body(uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 64);
-  MOVK(x5, 0x100, 48);
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x100, 48);
+  ADD(x6, x0, 0);
   ADD(x7, x2, 0);
-  MOVZ(x8, 0x800, 16);
+  MOVK(x7, 0x700, 48);
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x810, 16);
   ADD(x9, x4, 0);
-  MOVK(x9, 0x600, 48);
+  MOVK(x9, 0x700, 48);
   ADD(x10, x3, 0);
   MOVK(x10, 0x500, 48);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(1, x2); //     0 ldy y0, [s]                                  scanning.py:56
-    AMX(0, x5); //     2 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //     4 ldx x0, [a+2048*i0]                          scanning.py:56
-    AMX(14, x8); //    64 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //     6 ldy y1, [s+64]                               scanning.py:58
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //     8 ldy y3, [s+192]                              scanning.py:58
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    10 ldy y6, [s+384]                              scanning.py:58
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    12 ldy y2, [s+128]                              scanning.py:58
+    AMX(0, x5); //     0 ldx x0, [a+2048*i0+64]                       scanning.py:58
+    AMX(1, x7); //     2 ldy y7, [s]                                  scanning.py:56
+    ADD(x12, x2, 64);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //     4 ldy y2, [s+64]                               scanning.py:58
+    ADD(x13, x5, -64);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //     6 ldx x5, [a+2048*i0]                          scanning.py:56
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //     8 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    AMX(14, x8); //    24 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+    ADD(x15, x2, 128);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //    10 ldy y5, [s+128]                              scanning.py:58
+    ADD(x16, x2, 192);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //    12 ldy y1, [s+192]                              scanning.py:58
     ADD(x12, x5, 320);
     MOVK(x12, 0x300, 48);
     AMX(0, x12); //    14 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //    16 ldx x2, [a+2048*i0+448]                      scanning.py:58
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //    18 ldx x4, [a+2048*i0+320]                      scanning.py:58
-    ADD(x15, x2, 256);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    20 ldy y4, [s+256]                              scanning.py:58
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //    16 ldx x6, [a+2048*i0+320]                      scanning.py:58
+    ADD(x14, x2, 256);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    18 ldy y3, [s+256]                              scanning.py:58
+    ADD(x15, x2, 320);
+    AMX(1, x15); //    20 ldy y0, [s+320]                              scanning.py:58
     ADD(x16, x5, 192);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    22 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //    24 ldy y5, [s+320]                              scanning.py:58
-    MOVZ(x13, 0x811, 16);
-    AMX(14, x13); //    24 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //    28 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //    38 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //    44 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x12, x15, 128);
-    ADD(x12, x12, 131072);
-    AMX(20, x12); //    50 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //    68 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x13, x15, -983040);
-    AMX(20, x13); //    72 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x15, x16, -983040);
-    AMX(20, x15); //    76 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //    26 ldx x4, [a+2048*i0+512]                      scanning.py:56
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //    22 ldx x7, [a+2048*i0+256]                      scanning.py:58
     ADD(x12, x5, 128);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    28 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //    30 ldy y7, [s+448]                              scanning.py:58
-    ADD(x13, x5, 768);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    32 ldx x0, [a+2048*i0+832]                      scanning.py:58
-    ADD(x15, x2, 768);
-    AMX(1, x15); //    34 ldy y0, [s+768]                              scanning.py:58
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    24 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //    26 ldy y4, [s+384]                              scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //    28 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x11, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //    32 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    ADD(x16, x15, 3840);
+    ADD(x16, x16, 126976);
+    AMX(20, x16); //    36 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    ADD(x12, x15, 3968);
+    ADD(x12, x12, 323584);
+    AMX(20, x12); //    42 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    MOVZ(x13, 0x17, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //    48 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x14, x13, -3840);
+    ADD(x14, x14, -192512);
+    AMX(20, x14); //    52 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x15, x2, 448);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //    28 ldy y4, [s+448]                              scanning.py:58
     ADD(x16, x5, 64);
     MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    36 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //    38 ldy y1, [s+704]                              scanning.py:58
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    40 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //    42 ldy y3, [s+576]                              scanning.py:58
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    44 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    46 ldy y2, [s+640]                              scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //    80 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 65536);
-    AMX(20, x14); //    84 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x13, x2, 512);
+    AMX(0, x16); //    30 ldx x7, [a+2048*i0+128]                      scanning.py:58
+    ADD(x12, x13, 256);
+    AMX(20, x12); //    56 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x13, x16, 448);
+    AMX(0, x13); //    32 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    ADD(x15, x15, 64);
+    AMX(1, x15); //    34 ldy y4, [s+512]                              scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //    62 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x13, x13, -64);
+    AMX(0, x13); //    36 ldx x7, [a+2048*i0+512]                      scanning.py:56
+    ADD(x15, x15, 64);
+    AMX(1, x15); //    38 ldy y4, [s+576]                              scanning.py:58
+    ADD(x13, x5, 896);
     MOVK(x13, 0x400, 48);
-    AMX(1, x13); //    48 ldy y4, [s+512]                              scanning.py:56
-    ADD(x15, x12, 128);
-    ADD(x15, x15, 131072);
-    AMX(20, x15); //    88 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x16, x12, -3904);
-    ADD(x16, x16, -258048);
-    AMX(20, x16); //    92 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x12, x5, 704);
-    AMX(0, x12); //    50 ldx x1, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //    96 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x13, x15, -192);
-    ADD(x13, x13, -262144);
-    AMX(20, x13); //   100 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x15, x15, -256);
-    ADD(x15, x15, -327680);
-    AMX(20, x15); //   104 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   108 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    MOVZ(x12, 0x1, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   112 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x14, x5, 640);
-    AMX(0, x14); //    52 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    54 ldx x0, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x15, x2, 832);
-    AMX(1, x15); //    56 ldy y0, [s+832]                              scanning.py:58
-    AMX(20, x12); //   116 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x16, x2, 896);
-    AMX(1, x16); //    58 ldy y0, [s+896]                              scanning.py:58
-    ADD(x14, x5, 576);
-    AMX(0, x14); //    60 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    AMX(20, x12); //   120 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x13, x5, 512);
-    AMX(0, x13); //    62 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x2, 960);
-    AMX(1, x15); //    64 ldy y0, [s+960]                              scanning.py:58
-    AMX(20, x12); //   124 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x16, x2, 1024);
-    AMX(1, x16); //    66 ldy y0, [s+1024]                             scanning.py:56
-    MOVZ(x14, 0x0, 0);
-    AMX(14, x14); //   128 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x13, x2, 1088);
-    AMX(1, x13); //    68 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    70 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    MOVZ(x12, 0x8000, 32);
-    AMX(20, x12); //   132 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x16, x2, 1152);
-    AMX(1, x16); //    72 ldy y0, [s+1152]                             scanning.py:58
-    ADD(x14, x15, -64);
-    AMX(0, x14); //    74 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    AMX(20, x12); //   136 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x13, x15, -128);
-    AMX(0, x13); //    76 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x5, 1792);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    78 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x16, x5, 1856);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    80 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x14, x2, 1216);
-    AMX(1, x14); //    82 ldy y0, [s+1216]                             scanning.py:58
-    AMX(20, x12); //   140 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x13, x2, 1280);
-    AMX(1, x13); //    84 ldy y0, [s+1280]                             scanning.py:58
-    ADD(x15, x2, 1792);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    86 ldy y3, [s+1792]                             scanning.py:58
-    ADD(x16, x2, 1728);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    88 ldy y2, [s+1728]                             scanning.py:58
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    90 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x2, 1664);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //    92 ldy y1, [s+1664]                             scanning.py:58
-    ADD(x15, x5, 1728);
-    AMX(0, x15); //    94 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x5, 1664);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    96 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x14, x2, 1984);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    98 ldy y6, [s+1984]                             scanning.py:58
-    ADD(x13, x5, 1600);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   100 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x15, x2, 1920);
+    AMX(0, x13); //    40 ldx x4, [a+2048*i0+960]                      scanning.py:58
+    AMX(14, x16); //    66 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x15, x15, 64);
+    AMX(1, x15); //    42 ldy y4, [s+640]                              scanning.py:58
+    AMX(20, x14); //    70 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x13, x5, 1024);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //    44 ldx x2, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x16, x15, 64);
+    AMX(1, x16); //    46 ldy y4, [s+704]                              scanning.py:58
+    ADD(x15, x5, 832);
     MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   102 ldy y7, [s+1920]                             scanning.py:58
-    ADD(x16, x2, 1856);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   104 ldy y4, [s+1856]                             scanning.py:58
-    ADD(x14, x5, 1536);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   106 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   108 ldx x0, [a+2048*i0+1280]                     scanning.py:58
-    AMX(20, x12); //   144 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x15, x2, 1344);
-    AMX(1, x15); //   110 ldy y0, [s+1344]                             scanning.py:58
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   112 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    AMX(20, x12); //   148 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x14, x2, 1408);
-    AMX(1, x14); //   114 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   116 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    AMX(20, x12); //   152 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x15, x13, -64);
-    AMX(0, x15); //   118 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x2, 1472);
-    AMX(1, x16); //   120 ldy y0, [s+1472]                             scanning.py:58
-    AMX(20, x12); //   156 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x14, x2, 1536);
-    AMX(1, x14); //   122 ldy y0, [s+1536]                             scanning.py:56
-    MOVZ(x13, 0x2, 16);
-    AMX(14, x13); //   160 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   124 ldx x2, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x16, x2, 1600);
-    AMX(1, x16); //   126 ldy y0, [s+1600]                             scanning.py:58
-    ADD(x12, x12, 131072);
-    AMX(20, x12); //   164 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 65536);
-    AMX(20, x14); //   168 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x13, x12, 128);
-    ADD(x13, x13, 131072);
-    AMX(20, x13); //   172 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x15, x12, -3904);
-    ADD(x15, x15, -61440);
-    AMX(20, x15); //   176 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    ADD(x16, x12, 256);
-    ADD(x16, x16, 327680);
-    AMX(20, x16); //   180 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x12, x12, 448);
-    ADD(x12, x12, 262144);
-    AMX(20, x12); //   184 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 192);
+    AMX(0, x15); //    48 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    ADD(x14, x2, 768);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   128 ldx x6, [a+2048*i0+256]                      scanning.py:58
-    ADD(x13, x12, 3968);
-    ADD(x13, x13, 1044480);
-    AMX(20, x13); //   188 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+    AMX(1, x14); //    50 ldy y6, [s+768]                              scanning.py:58
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //    52 ldx x4, [a+2048*i0+768]                      scanning.py:58
+    ADD(x16, x8, -720896);
+    AMX(14, x16); //    74 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
+    ADD(x15, x7, 896);
+    AMX(1, x15); //    54 ldy y7, [s+896]                              scanning.py:58
+    ADD(x14, x12, -128);
+    ADD(x14, x14, -1441792);
+    AMX(20, x14); //    78 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    AMX(20, x12); //    82 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //    56 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    ADD(x16, x12, 128);
+    AMX(20, x16); //    86 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //    58 ldy y6, [s+832]                              scanning.py:58
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //    60 ldy y4, [s+1088]                             scanning.py:58
+    ADD(x12, x16, -196608);
+    AMX(20, x12); //    90 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x16, x15, -192);
+    AMX(1, x16); //    62 ldy y6, [s+640]                              scanning.py:58
+    ADD(x15, x5, 192);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //    64 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    ADD(x14, x13, -640);
+    AMX(0, x14); //    66 ldx x7, [a+2048*i0+192]                      scanning.py:58
+    ADD(x12, x12, -64);
+    ADD(x12, x12, -1114112);
+    AMX(20, x12); //    94 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //    68 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    ADD(x15, x5, 640);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //    70 ldx x1, [a+2048*i0+704]                      scanning.py:58
+    ADD(x14, x12, 128);
+    ADD(x14, x14, 917504);
+    AMX(20, x14); //    98 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //    72 ldy y5, [s+512]                              scanning.py:56
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //    74 ldy y2, [s+448]                              scanning.py:58
+    ADD(x15, x5, 64);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //    76 ldx x3, [a+2048*i0+128]                      scanning.py:58
+    ADD(x14, x7, 1024);
+    AMX(1, x14); //    78 ldy y7, [s+1024]                             scanning.py:56
+    ADD(x12, x5, 896);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //    80 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   102 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
     ADD(x15, x2, 384);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   130 ldy y5, [s+384]                              scanning.py:58
-    ADD(x16, x14, -64);
-    AMX(0, x16); //   132 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    AMX(20, x13); //   192 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x12, x14, -128);
-    AMX(0, x12); //   134 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    ADD(x14, x15, 64);
-    AMX(1, x14); //   136 ldy y5, [s+448]                              scanning.py:58
-    AMX(20, x13); //   196 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x12, 448);
-    AMX(0, x15); //   138 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   140 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   200 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x14, x15, -64);
-    AMX(0, x14); //   142 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    ADD(x15, x16, 64);
-    AMX(1, x15); //   144 ldy y5, [s+576]                              scanning.py:58
-    AMX(14, x12); //   204 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x16, x14, 448);
-    AMX(0, x16); //   146 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x15, 64);
-    AMX(1, x14); //   148 ldy y5, [s+640]                              scanning.py:58
-    AMX(20, x13); //   208 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   150 ldy y5, [s+704]                              scanning.py:58
-    ADD(x12, x16, -64);
-    AMX(0, x12); //   152 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    AMX(20, x13); //   212 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x16, x14, 128);
-    AMX(1, x16); //   154 ldy y5, [s+768]                              scanning.py:58
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   156 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    AMX(20, x13); //   216 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x12, -128);
-    AMX(0, x15); //   158 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(1, x12); //   160 ldy y5, [s+832]                              scanning.py:58
-    AMX(20, x13); //   220 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   162 ldy y5, [s+896]                              scanning.py:58
-    ADD(x14, x14, -128);
-    AMX(0, x14); //   164 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    ADD(x15, x13, -4032);
-    ADD(x15, x15, -1110016);
-    AMX(20, x15); //   224 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    AMX(20, x13); //   228 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   166 ldy y5, [s+960]                              scanning.py:58
-    ADD(x16, x14, -64);
-    AMX(0, x16); //   168 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    AMX(20, x13); //   232 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   170 ldy y5, [s+1024]                             scanning.py:56
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //    82 ldy y1, [s+384]                              scanning.py:58
+    ADD(x14, x16, -3968);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   106 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    MOVZ(x12, 0x7, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   110 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x16, x16, -196608);
+    AMX(20, x16); //   114 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    ADD(x15, x2, 960);
+    AMX(1, x15); //    84 ldy y0, [s+960]                              scanning.py:58
+    AMX(0, x13); //    86 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //    88 ldx x4, [a+2048*i0+896]                      scanning.py:58
+    ADD(x12, x5, 704);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //    90 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   118 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
     MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //   236 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   172 ldx x0, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   174 ldy y5, [s+1088]                             scanning.py:58
-    AMX(14, x15); //   240 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x13, x14, 128);
-    AMX(1, x13); //   176 ldy y5, [s+1152]                             scanning.py:58
-    ADD(x14, x12, 448);
-    AMX(0, x14); //   178 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   244 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x12, x13, 64);
-    AMX(1, x12); //   180 ldy y5, [s+1216]                             scanning.py:58
-    AMX(0, x9); //   182 ldx x6, [constants]                          scanning.py:32
-    ADD(x16, x14, -64);
-    AMX(0, x16); //   184 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    AMX(20, x15); //   248 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x13, x14, -128);
-    AMX(0, x13); //   186 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   188 ldy y5, [s+1280]                             scanning.py:58
-    AMX(20, x15); //   252 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   190 ldx x0, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   192 ldy y5, [s+1344]                             scanning.py:58
-    AMX(20, x15); //   256 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   194 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   196 ldy y5, [s+1408]                             scanning.py:58
-    AMX(20, x15); //   260 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   198 ldy y5, [s+1472]                             scanning.py:58
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   200 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    AMX(20, x15); //   264 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   268 extrh x[0] = z[12]                           scanning.py:32
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   202 ldy y5, [s+1536]                             scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //   269 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //   122 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //    92 ldy y1, [s+576]                              scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //    94 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //    96 ldy y2, [s+704]                              scanning.py:58
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //    98 ldy y3, [s+1472]                             scanning.py:58
+    ADD(x15, x5, 960);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   100 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x13, x2, 896);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   102 ldy y5, [s+896]                              scanning.py:58
+    MOVZ(x14, 0x16, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   126 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 1152);
+    AMX(1, x12); //   104 ldy y0, [s+1152]                             scanning.py:58
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   130 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //   134 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    ADD(x13, x5, 1408);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   106 ldx x6, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x12, x7, 832);
+    AMX(1, x12); //   108 ldy y7, [s+832]                              scanning.py:58
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   110 ldx x5, [a+2048*i0+704]                      scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   112 ldy y4, [s+1152]                             scanning.py:58
+    ADD(x13, x5, 1408);
+    AMX(0, x13); //   114 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x12, x14, -4032);
+    ADD(x12, x12, -1372160);
+    AMX(20, x12); //   138 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x14, -3712);
+    ADD(x16, x16, -1175552);
+    AMX(20, x16); //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   116 ldy y1, [s+960]                              scanning.py:58
+    ADD(x13, x14, -3968);
+    ADD(x13, x13, -978944);
+    AMX(20, x13); //   146 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   118 ldy y6, [s+768]                              scanning.py:58
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   120 ldy y2, [s+1024]                             scanning.py:56
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   122 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x13, x14, -3712);
+    ADD(x13, x13, -1241088);
+    AMX(20, x13); //   150 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x12, x14, -3648);
+    ADD(x12, x12, -1110016);
+    AMX(20, x12); //   154 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
     ADD(x16, x5, 1472);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   204 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x15, 0x15, 16);
-    AMX(14, x15); //   273 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   277 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 65536);
-    AMX(20, x14); //   281 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x12, x13, 128);
-    ADD(x12, x12, 131072);
-    AMX(20, x12); //   285 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x16, x13, -3904);
-    ADD(x16, x16, -61440);
-    AMX(20, x16); //   289 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x15, x13, 384);
-    ADD(x15, x15, 327680);
-    AMX(20, x15); //   293 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 1600);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   209 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x4, 0);
+    AMX(0, x16); //   124 ldx x5, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   126 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    ADD(x12, x5, 960);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   128 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x16, x7, 1216);
+    AMX(1, x16); //   130 ldy y7, [s+1216]                             scanning.py:58
+    ADD(x15, x2, 1088);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   132 ldy y6, [s+1088]                             scanning.py:58
+    AMX(20, x14); //   158 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   134 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    ADD(x16, x14, -3776);
+    ADD(x16, x16, -1044480);
+    AMX(20, x16); //   162 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    ADD(x15, x13, -320);
+    AMX(20, x15); //   166 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   170 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   136 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x16, x2, 1280);
+    AMX(1, x16); //   138 ldy y0, [s+1280]                             scanning.py:58
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   140 ldx x6, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x14, x5, 1344);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   211 ldy y3, [constants]                          scanning.py:32
-    ADD(x12, x15, -64);
-    AMX(20, x12); //   297 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    AMX(1, x9); //   213 ldy y6, [constants]                          scanning.py:32
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   215 ldx x7, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //   311 extrh x[320] = z[3]                          scanning.py:32
+    AMX(0, x14); //   142 ldx x3, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x12, x13, -196608);
+    AMX(20, x12); //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x16, x2, 1216);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   217 ldy y1, [constants]                          scanning.py:32
-    AMX(0, x14); //   219 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x470, 16);
-    AMX(8, x13); //   312 extrh y[0] = z[7]                            scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   301 extrh y[448] = z[6]                          scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   302 extrh y[256] = z[10]                         scanning.py:32
-    AMX(0, x16); //   229 ldx x1, [constants]                          scanning.py:32
-    AMX(2, x10); //   323 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //   303 extrh y[128] = z[14]                         scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   304 extrh x[128] = z[8]                          scanning.py:32
-    ADD(x12, x3, 256);
-    AMX(3, x12); //   324 sty y0, [scratch+256]                        scanning.py:32
+    AMX(1, x16); //   144 ldy y1, [s+1216]                             scanning.py:58
+    ADD(x15, x2, 1536);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   146 ldy y5, [s+1536]                             scanning.py:56
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   148 ldy y6, [s+1280]                             scanning.py:58
+    ADD(x12, x13, -128);
+    AMX(20, x12); //   178 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x16, x13, 3776);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //   182 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   150 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    AMX(20, x13); //   186 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x12, x2, 1344);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   154 ldy y1, [s+1344]                             scanning.py:58
+    ADD(x16, x2, 1728);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   156 ldy y4, [s+1728]                             scanning.py:58
+    ADD(x15, x13, -320);
+    ADD(x15, x15, -131072);
+    AMX(20, x15); //   190 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x13, x14, 640);
+    AMX(0, x13); //   158 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   160 ldx x3, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   162 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   164 ldy y2, [s+1472]                             scanning.py:58
+    ADD(x13, x5, 1344);
+    AMX(0, x13); //   166 ldx x0, [a+2048*i0+1408]                     scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   194 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+    ADD(x16, x5, 1088);
+    AMX(0, x16); //   168 ldx x0, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x15, x7, 1408);
+    AMX(1, x15); //   170 ldy y7, [s+1408]                             scanning.py:58
+    MOVZ(x13, 0x16, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   198 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 1472);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   172 ldx x6, [a+2048*i0+1536]                     scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   202 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    ADD(x15, x13, -3904);
+    ADD(x15, x15, -1306624);
+    AMX(20, x15); //   206 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    ADD(x13, x5, 1856);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   174 ldx x2, [a+2048*i0+1920]                     scanning.py:58
+    AMX(1, x12); //   176 ldy y1, [s+1344]                             scanning.py:58
+    ADD(x14, x5, 1728);
+    AMX(0, x14); //   178 ldx x0, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x16, x16, 3712);
+    ADD(x16, x16, 1306624);
+    AMX(20, x16); //   210 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x15, x5, 1920);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   180 ldx x4, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x13, x12, 320);
+    AMX(1, x13); //   182 ldy y1, [s+1664]                             scanning.py:58
+    ADD(x12, x2, 1600);
+    AMX(1, x12); //   184 ldy y0, [s+1600]                             scanning.py:58
+    ADD(x14, x2, 1792);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //   186 ldy y3, [s+1792]                             scanning.py:58
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //   214 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    MOVZ(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   218 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x12, x16, -1179648);
+    AMX(20, x12); //   222 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x14, x13, -3840);
+    ADD(x14, x14, -192512);
+    AMX(20, x14); //   226 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   188 ldy y5, [s+1408]                             scanning.py:58
+    ADD(x13, x13, 320);
+    ADD(x13, x13, 983040);
+    AMX(20, x13); //   230 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x12, x2, 1984);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   190 ldy y6, [s+1984]                             scanning.py:58
+    ADD(x14, x15, 448);
+    AMX(1, x14); //   192 ldy y5, [s+1856]                             scanning.py:58
+    ADD(x15, x5, 1664);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   194 ldx x3, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x13, x13, 3904);
+    ADD(x13, x13, 258048);
+    AMX(20, x13); //   234 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   196 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x14, x2, 1536);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   198 ldy y2, [s+1536]                             scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   238 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+    ADD(x13, x15, 128);
+    ADD(x13, x13, 196608);
+    AMX(20, x13); //   242 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x12, x5, 1536);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   200 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //   246 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    MOVZ(x15, 0x16, 16);
+    AMX(14, x15); //   250 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x13, x2, 1920);
+    AMX(1, x13); //   202 ldy y0, [s+1920]                             scanning.py:58
+    MOVZ(x12, 0x7, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   254 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    AMX(20, x16); //   258 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x14, x12, -3712);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   262 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x420, 16);
-    AMX(8, x15); //   305 extrh x[256] = z[2]                          scanning.py:32
+    AMX(8, x15); //   278 extrh x[256] = z[2]                          scanning.py:32
+    AMX(0, x9); //   204 ldx x7, [constants]                          scanning.py:32
+    ADD(x13, x12, 256);
+    ADD(x13, x13, 720896);
+    AMX(20, x13); //   266 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   206 ldx x6, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x16, x13, -64);
+    ADD(x16, x16, -65536);
+    AMX(20, x16); //   270 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
+    ADD(x14, x13, -4032);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   274 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    MOVZ(x15, 0x13, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   279 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x13, x15, 384);
+    ADD(x13, x13, 196608);
+    AMX(20, x13); //   283 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   297 extrh y[0] = z[7]                            scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   298 extrh x[320] = z[3]                          scanning.py:32
+    AMX(2, x10); //   310 stx x5, [scratch]                            scanning.py:32
+    MOVZ(x14, 0xf800, 0);
+    MOVK(x14, 0x14, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   310 vecint z[1] += x[318] + 0                    scanning.py:23
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   215 ldx x6, [constants]                          scanning.py:32
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   217 ldy y1, [constants]                          scanning.py:32
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   287 extrh y[256] = z[10]                         scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   288 extrh y[448] = z[6]                          scanning.py:32
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   289 extrh x[128] = z[8]                          scanning.py:32
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   227 ldx x3, [constants]                          scanning.py:32
     MOVZ(x16, 0xf800, 0);
     MOVK(x16, 0x3, 16);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   317 vecint z[0] += x[254] + 0                    scanning.py:23
-    ADD(x14, x16, 1114112);
-    AMX(18, x14); //   323 vecint z[1] += x[318] + 0                    scanning.py:23
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   313 extrh x[320] = z[5]                          scanning.py:32
-    ADD(x12, x10, 128);
-    AMX(2, x12); //   325 stx x5, [scratch+128]                        scanning.py:32
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //   306 extrh x[256] = z[4]                          scanning.py:32
-    MOVK(x14, 0xf1fa, 0);
-    MOVK(x14, 0x0, 32);
-    AMX(18, x14); //   327 vecint z[1] += x[316] + y[506]               scanning.py:26
+    AMX(18, x16); //   290 vecint z[0] += x[254] + 0                    scanning.py:23
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   291 extrh x[256] = z[4]                          scanning.py:32
+    AMX(1, x15); //   235 ldy y6, [constants]                          scanning.py:32
     MOVK(x16, 0xf1ba, 0);
     MOVK(x16, 0x0, 32);
-    AMX(18, x16); //   321 vecint z[0] += x[252] + y[442]               scanning.py:26
-    ADD(x13, x16, -196);
-    ADD(x13, x13, -135168);
-    AMX(18, x13); //   325 vecint z[0] += x[120] + y[246]               scanning.py:26
-    ADD(x12, x16, 3768);
-    ADD(x12, x12, 249856);
-    AMX(18, x12); //   329 vecint z[0] += x[500] + y[114]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   307 extrh y[448] = z[18]                         scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   308 extrh x[256] = z[16]                         scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //   314 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //   315 extrh y[320] = z[11]                         scanning.py:32
-    ADD(x12, x10, 512);
-    AMX(3, x12); //   327 sty y5, [scratch+512]                        scanning.py:32
-    MOVZ(x15, 0xc1ae, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   333 vecint z[0] += x[240] + y[430]               scanning.py:26
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //   316 extrh x[192] = z[9]                          scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   318 extrh x[320] = z[17]                         scanning.py:32
-    ADD(x13, x15, 3976);
-    ADD(x13, x13, 987136);
-    AMX(18, x13); //   331 vecint z[1] += x[184] + y[310]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   309 extrh y[256] = z[22]                         scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   310 extrh x[128] = z[20]                         scanning.py:32
-    ADD(x14, x13, -76);
+    AMX(18, x16); //   303 vecint z[0] += x[252] + y[442]               scanning.py:26
+    AMX(0, x13); //   239 ldx x1, [constants]                          scanning.py:32
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x4e0, 16);
+    AMX(8, x14); //   292 extrh y[128] = z[14]                         scanning.py:32
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //   299 extrh y[320] = z[11]                         scanning.py:32
+    AMX(1, x12); //   247 ldy y3, [constants]                          scanning.py:32
+    ADD(x16, x16, -196);
+    ADD(x16, x16, -135168);
+    AMX(18, x16); //   307 vecint z[0] += x[120] + y[246]               scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //   293 extrh x[0] = z[12]                           scanning.py:32
+    ADD(x14, x16, 3964);
+    ADD(x14, x14, 385024);
+    AMX(18, x14); //   311 vecint z[0] += x[500] + y[114]               scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   300 extrh x[320] = z[5]                          scanning.py:32
+    ADD(x12, x16, 260);
+    ADD(x12, x12, 1249280);
+    AMX(18, x12); //   314 vecint z[1] += x[316] + y[506]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   294 extrh y[448] = z[18]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   295 extrh x[256] = z[16]                         scanning.py:32
+    ADD(x14, x12, -76);
     ADD(x14, x14, -1126400);
-    AMX(18, x14); //   337 vecint z[0] += x[108] + y[234]               scanning.py:26
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   319 extrh x[64] = z[13]                          scanning.py:32
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   320 extrh y[192] = z[15]                         scanning.py:32
-    ADD(x12, x3, 384);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   328 stx x3, [scratch+384]                        scanning.py:32
-    ADD(x15, x14, 4040);
-    ADD(x15, x15, 987136);
-    AMX(18, x15); //   335 vecint z[1] += x[52] + y[178]                scanning.py:26
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   322 extrh x[192] = z[21]                         scanning.py:32
-    ADD(x16, x12, 256);
-    AMX(2, x16); //   334 stx x3, [scratch+640]                        scanning.py:32
-    ADD(x13, x12, 512);
-    AMX(3, x13); //   333 sty y3, [scratch+896]                        scanning.py:32
+    AMX(18, x14); //   315 vecint z[0] += x[240] + y[430]               scanning.py:26
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   301 extrh x[192] = z[9]                          scanning.py:32
+    ADD(x12, x12, -196);
+    ADD(x12, x12, -135168);
+    AMX(18, x12); //   318 vecint z[1] += x[184] + y[310]               scanning.py:26
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   296 extrh y[256] = z[22]                         scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //   302 extrh x[128] = z[20]                         scanning.py:32
+    ADD(x14, x12, -76);
+    ADD(x14, x14, -1126400);
+    AMX(18, x14); //   319 vecint z[0] += x[108] + y[234]               scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   304 extrh x[64] = z[13]                          scanning.py:32
     MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   324 extrh y[192] = z[27]                         scanning.py:32
-    ADD(x15, x13, 128);
-    AMX(3, x15); //   337 sty y3, [scratch+1024]                       scanning.py:32
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   326 extrh y[320] = z[23]                         scanning.py:32
-    ADD(x16, x3, 1280);
-    AMX(3, x16); //   326 sty y0, [scratch+1280]                       scanning.py:32
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   305 extrh y[192] = z[15]                         scanning.py:32
+    ADD(x16, x14, 4040);
+    ADD(x16, x16, 987136);
+    AMX(18, x16); //   322 vecint z[1] += x[52] + y[178]                scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   306 extrh x[0] = z[24]                           scanning.py:32
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //   308 extrh y[128] = z[26]                         scanning.py:32
+    ADD(x15, x10, 128);
+    AMX(2, x15); //   312 stx x5, [scratch+128]                        scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   309 extrh x[320] = z[17]                         scanning.py:32
+    ADD(x16, x16, -76);
+    ADD(x16, x16, -602112);
+    AMX(18, x16); //   323 vecint z[0] += x[488] + y[102]               scanning.py:26
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //   312 extrh x[448] = z[28]                         scanning.py:32
+    ADD(x14, x3, 256);
+    AMX(3, x14); //   309 sty y0, [scratch+256]                        scanning.py:32
+    ADD(x15, x3, 384);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   313 stx x3, [scratch+384]                        scanning.py:32
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   313 extrh x[192] = z[21]                         scanning.py:32
+    ADD(x16, x10, 512);
+    AMX(3, x16); //   311 sty y5, [scratch+512]                        scanning.py:32
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   316 extrh y[320] = z[23]                         scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   317 extrh y[0] = z[19]                           scanning.py:32
+    MOVZ(x15, 0xc1ee, 0);
+    MOVK(x15, 0x14, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   329 vecint z[1] += x[304] + y[494]               scanning.py:26
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //   317 sty y3, [scratch+896]                        scanning.py:32
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   320 extrh y[192] = z[27]                         scanning.py:32
+    ADD(x13, x12, -256);
+    AMX(2, x13); //   325 stx x3, [scratch+640]                        scanning.py:32
+    ADD(x14, x15, -196);
+    ADD(x14, x14, -135168);
+    AMX(18, x14); //   333 vecint z[1] += x[172] + y[298]               scanning.py:26
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   314 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   321 extrh x[256] = z[32]                         scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x5e0, 16);
+    AMX(8, x16); //   324 extrh y[448] = z[30]                         scanning.py:32
+    ADD(x13, x14, -3976);
+    ADD(x13, x13, -790528);
+    AMX(18, x13); //   336 vecint z[0] += x[420] + y[418]               scanning.py:26
+    ADD(x14, x16, 4194304);
+    AMX(8, x14); //   325 extrh y[448] = z[34]                         scanning.py:32
+    ADD(x15, x13, -4);
+    ADD(x15, x15, -200704);
+    AMX(18, x15); //   340 vecint z[0] += x[224] + y[414]               scanning.py:26
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   316 stx x1, [scratch+768]                        scanning.py:32
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   326 extrh x[64] = z[25]                          scanning.py:32
     ADD(x13, x10, 1152);
-    AMX(2, x13); //   330 stx x5, [scratch+1152]                       scanning.py:32
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   328 extrh y[128] = z[26]                         scanning.py:32
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //   330 extrh x[0] = z[24]                           scanning.py:32
-    MOVZ(x14, 0xc1ee, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   339 vecint z[1] += x[304] + y[494]               scanning.py:26
+    AMX(2, x13); //   321 stx x5, [scratch+1152]                       scanning.py:32
+    ADD(x14, x3, 1280);
+    AMX(3, x14); //   329 sty y0, [scratch+1280]                       scanning.py:32
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   327 extrh y[256] = z[31]                         scanning.py:32
+    ADD(x12, x3, 1408);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   339 sty y4, [scratch+1408]                       scanning.py:32
+    MOVZ(x16, 0xa0a6, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   338 vecint z[1] += x[40] + y[166]                scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   328 extrh x[0] = z[29]                           scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //   330 extrh x[320] = z[33]                         scanning.py:32
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //   331 extrh y[128] = z[38]                         scanning.py:32
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   326 ldx x2, [constants]                          scanning.py:32
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x630, 16);
     AMX(8, x16); //   332 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x13, x3, 1792);
-    AMX(3, x13); //   344 sty y0, [scratch+1792]                       scanning.py:32
-    ADD(x12, x14, -196);
-    ADD(x12, x12, -135168);
-    AMX(18, x12); //   343 vecint z[1] += x[172] + y[298]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   334 extrh y[448] = z[30]                         scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //   336 extrh x[320] = z[33]                         scanning.py:32
-    ADD(x16, x10, 1536);
-    AMX(2, x16); //   348 stx x5, [scratch+1536]                       scanning.py:32
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   331 ldx x2, [constants]                          scanning.py:32
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   335 ldx x3, [constants]                          scanning.py:32
-    ADD(x12, x12, -196);
-    ADD(x12, x12, -724992);
-    AMX(18, x12); //   342 vecint z[0] += x[488] + y[102]               scanning.py:26
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   338 extrh y[256] = z[31]                         scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   340 extrh x[448] = z[28]                         scanning.py:32
-    ADD(x16, x12, -3780);
-    ADD(x16, x16, -65536);
-    AMX(18, x16); //   352 vecint z[0] += x[420] + y[418]               scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //   341 extrh x[256] = z[32]                         scanning.py:32
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //   350 sty y4, [scratch+1408]                       scanning.py:32
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   338 stx x1, [scratch+768]                        scanning.py:32
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   344 extrh x[64] = z[25]                          scanning.py:32
-    ADD(x16, x16, 3844);
-    ADD(x16, x16, 655360);
-    AMX(18, x16); //   356 vecint z[1] += x[40] + y[166]                scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   345 extrh x[0] = z[29]                           scanning.py:32
+    ADD(x13, x10, 1536);
+    AMX(2, x13); //   342 stx x5, [scratch+1536]                       scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(8, x14); //   334 extrh x[192] = z[36]                         scanning.py:32
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //   332 sty y3, [scratch+1024]                       scanning.py:32
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //   346 extrh y[192] = z[30]                         scanning.py:32
-    ADD(x15, x16, 60);
-    ADD(x15, x15, 454656);
-    AMX(18, x15); //   360 vecint z[1] += x[484] + y[226]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   347 extrh y[128] = z[38]                         scanning.py:32
-    ADD(x16, x12, 8388608);
-    AMX(8, x16); //   348 extrh y[192] = z[38]                         scanning.py:32
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   349 extrh y[256] = z[39]                         scanning.py:32
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   350 extrh x[448] = z[40]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //   351 extrh y[448] = z[34]                         scanning.py:32
-    MOVZ(x14, 0x819e, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   363 vecint z[0] += x[224] + y[414]               scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //   353 extrh x[192] = z[36]                         scanning.py:32
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   364 vecint z[1] += x[288] + y[478]               scanning.py:26
+    AMX(8, x12); //   335 extrh y[192] = z[30]                         scanning.py:32
+    MOVZ(x16, 0x90e2, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   347 vecint z[1] += x[484] + y[226]               scanning.py:26
+    ADD(x13, x16, -3844);
+    ADD(x13, x13, -196608);
+    AMX(18, x13); //   351 vecint z[1] += x[288] + y[478]               scanning.py:26
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   337 extrh x[320] = z[40]                         scanning.py:32
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //   339 extrh y[256] = z[39]                         scanning.py:32
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   354 extrh x[256] = z[37]                         scanning.py:32
-    ADD(x15, x14, 3900);
-    ADD(x15, x15, 1040384);
-    AMX(18, x15); //   368 vecint z[1] += x[220] + y[218]               scanning.py:26
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   355 extrh y[192] = z[43]                         scanning.py:32
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   367 sty y3, [scratch+2112]                       scanning.py:32
-    ADD(x13, x13, -388);
-    ADD(x13, x13, -1183744);
-    AMX(18, x13); //   367 vecint z[0] += x[156] + y[90]                scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   357 extrh x[192] = z[48]                         scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   358 extrh x[320] = z[40]                         scanning.py:32
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   359 extrh y[128] = z[42]                         scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //   361 extrh y[0] = z[46]                           scanning.py:32
-    ADD(x13, x3, 1664);
-    AMX(2, x13); //   361 stx x0, [scratch+1664]                       scanning.py:32
-    ADD(x12, x16, 448);
-    AMX(8, x12); //   362 extrh y[448] = z[46]                         scanning.py:32
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //   365 extrh x[0] = z[45]                           scanning.py:32
-    MOVZ(x14, 0x6056, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   371 vecint z[0] += x[408] + y[86]                scanning.py:26
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   366 extrh x[448] = z[44]                         scanning.py:32
-    ADD(x13, x14, -3780);
-    AMX(18, x13); //   378 vecint z[0] += x[404] + y[402]               scanning.py:26
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //   369 extrh x[384] = z[41]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   370 extrh y[448] = z[50]                         scanning.py:32
-    ADD(x14, x14, -3784);
-    ADD(x14, x14, -266240);
-    AMX(18, x14); //   382 vecint z[0] += x[144] + y[398]               scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   372 extrh x[192] = z[52]                         scanning.py:32
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   371 stx x4, [scratch+1920]                       scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   373 extrh x[256] = z[48]                         scanning.py:32
-    ADD(x15, x14, 3848);
-    ADD(x15, x15, 1249280);
-    AMX(18, x15); //   381 vecint z[1] += x[344] + y[150]               scanning.py:26
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //   374 extrh y[192] = z[55]                         scanning.py:32
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(8, x16); //   375 extrh y[128] = z[54]                         scanning.py:32
-    ADD(x13, x15, -76);
-    ADD(x13, x13, -1257472);
-    AMX(18, x13); //   387 vecint z[0] += x[140] + y[74]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   377 extrh y[64] = z[47]                          scanning.py:32
-    ADD(x15, x15, 3964);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //   389 vecint z[1] += x[468] + y[18]                scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   379 extrh x[320] = z[49]                         scanning.py:32
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x100, 48);
-    AMX(3, x16); //   389 sty y1, [scratch+1984]                       scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   383 extrh y[0] = z[50]                           scanning.py:32
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   384 extrh y[64] = z[51]                          scanning.py:32
-    ADD(x15, x15, -4);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   396 vecint z[1] += x[272] + y[14]                scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //   385 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x16, x10, 2048);
-    AMX(2, x16); //   391 stx x5, [scratch+2048]                       scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //   386 extrh x[192] = z[56]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(8, x12); //   388 extrh x[320] = z[53]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   390 extrh y[448] = z[58]                         scanning.py:32
-    MOVZ(x14, 0x2186, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   402 vecint z[0] += x[136] + y[390]               scanning.py:26
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //   391 extrh y[448] = z[62]                         scanning.py:32
-    ADD(x13, x14, 3844);
-    ADD(x13, x13, 1179648);
-    AMX(18, x13); //   400 vecint z[1] += x[268] + y[138]               scanning.py:26
-    ADD(x12, x15, -320);
-    AMX(8, x12); //   392 extrh y[128] = z[58]                         scanning.py:32
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   393 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   394 extrh x[192] = z[60]                         scanning.py:32
-    ADD(x16, x13, -3848);
-    ADD(x16, x16, -1183744);
-    AMX(18, x16); //   406 vecint z[0] += x[132] + y[386]               scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //   397 extrh x[256] = z[56]                         scanning.py:32
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   397 sty y3, [scratch+2240]                       scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //   398 extrh y[0] = z[63]                           scanning.py:32
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   399 extrh y[192] = z[59]                         scanning.py:32
-    ADD(x16, x10, 2176);
-    AMX(2, x16); //   400 stx x5, [scratch+2176]                       scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   401 extrh x[320] = z[57]                         scanning.py:32
-    MOVZ(x12, 0x2086, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   413 vecint z[1] += x[264] + y[134]               scanning.py:26
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //   403 extrh x[256] = z[61]                         scanning.py:32
-    ADD(x14, x12, -3780);
-    ADD(x14, x14, -65536);
-    AMX(18, x14); //   417 vecint z[1] += x[196] + y[450]               scanning.py:26
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   405 ldy y7, [s]                                  scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   407 ldy y2, [s+64]                               scanning.py:58
-    AMX(5, x6); //   431 stz z1, [out+512*i0+64]                      scanning.py:33
-    ADD(x12, x5, 0);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   409 ldx x3, [a+2048*i0+64]                       scanning.py:58
-    ADD(x15, x6, -64);
-    MOVK(x15, 0x0, 48);
-    AMX(5, x15); //   420 stz z0, [out+512*i0]                         scanning.py:33
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x807, 16);
-    AMX(14, x14); //   427 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   411 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //   432 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   413 ldx x2, [a+2048*i0]                          scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   436 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //   415 ldy y6, [s+192]                              scanning.py:58
-    ADD(x16, x12, 448);
-    AMX(0, x16); //   417 ldx x2, [a+2048*i0+448]                      scanning.py:58
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   440 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x13, x12, 192);
-    AMX(0, x13); //   419 ldx x2, [a+2048*i0+192]                      scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x812, 16);
-    AMX(14, x12); //   444 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   421 ldy y7, [s+256]                              scanning.py:58
-    ADD(x16, x13, 192);
-    AMX(0, x16); //   423 ldx x2, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   448 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   425 ldy y2, [s+320]                              scanning.py:58
-    ADD(x12, x5, 256);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   427 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   452 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   456 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x16, x13, -192);
-    AMX(1, x16); //   429 ldy y2, [s+128]                              scanning.py:58
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //   460 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   431 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x16, 256);
-    AMX(1, x14); //   433 ldy y2, [s+384]                              scanning.py:58
-    ADD(x15, x15, -262144);
-    AMX(20, x15); //   464 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x16, x12, -256);
-    AMX(0, x16); //   435 ldx x3, [a+2048*i0]                          scanning.py:56
-    ADD(x13, x13, 256);
-    AMX(14, x13); //   468 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   437 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   439 ldy y6, [s+448]                              scanning.py:58
-    ADD(x15, x15, 256);
-    AMX(20, x15); //   472 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x12, 256);
-    AMX(0, x16); //   441 ldx x3, [a+2048*i0+448]                      scanning.py:58
-    MOVK(x13, 0x1c0, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   476 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x12, 448);
-    AMX(0, x12); //   443 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    ADD(x14, x2, 512);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   445 ldy y7, [s+512]                              scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   480 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x14, -192);
-    AMX(1, x16); //   447 ldy y7, [s+320]                              scanning.py:58
-    ADD(x13, x13, -65536);
-    AMX(20, x13); //   484 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x12, x13, 3776);
-    ADD(x12, x12, 323584);
-    AMX(20, x12); //   488 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   449 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   451 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    ADD(x16, x16, 256);
-    AMX(1, x16); //   453 ldy y7, [s+576]                              scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //   492 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   455 ldy y2, [s+640]                              scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   496 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x15, x15, -256);
-    AMX(0, x15); //   457 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   500 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   459 ldy y6, [s+704]                              scanning.py:58
-    ADD(x12, x15, 704);
-    AMX(0, x12); //   461 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x16, -1048576);
-    AMX(20, x14); //   504 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   463 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    ADD(x16, x12, -256);
-    AMX(0, x16); //   465 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    ADD(x13, x13, -192);
-    AMX(1, x13); //   467 ldy y6, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   508 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x13, 256);
-    AMX(1, x14); //   469 ldy y6, [s+768]                              scanning.py:58
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   512 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x15, x15, -64);
-    AMX(0, x15); //   471 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   473 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    ADD(x13, x2, 832);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   475 ldy y2, [s+832]                              scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   477 ldy y6, [s+896]                              scanning.py:58
-    ADD(x15, x12, -256);
-    AMX(20, x15); //   516 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x13, 128);
-    AMX(1, x16); //   479 ldy y2, [s+960]                              scanning.py:58
-    ADD(x13, x12, 65536);
-    AMX(20, x13); //   520 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   481 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   483 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x13, x15, 327680);
-    AMX(20, x13); //   524 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   485 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //   528 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   487 ldy y2, [s+1088]                             scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   532 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   489 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   491 ldy y6, [s+1152]                             scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   536 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x16, x5, 1408);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   493 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   495 ldy y2, [s+1216]                             scanning.py:58
-    AMX(20, x13); //   540 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   497 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   499 ldy y6, [s+1280]                             scanning.py:58
-    AMX(20, x12); //   544 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x16, x16, -64);
-    AMX(0, x16); //   501 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   503 ldy y2, [s+1344]                             scanning.py:58
-    AMX(20, x15); //   548 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x16, -64);
-    AMX(0, x16); //   505 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x14, x2, 1408);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   507 ldy y6, [s+1408]                             scanning.py:58
-    AMX(20, x12); //   552 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x16, x16, -64);
-    AMX(0, x16); //   509 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   511 ldy y2, [s+1472]                             scanning.py:58
-    AMX(20, x15); //   556 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   513 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   515 ldy y2, [s+1536]                             scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   560 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x15, x12, -64);
-    AMX(0, x15); //   517 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(1, x12); //   519 ldy y2, [s+1600]                             scanning.py:58
-    AMX(14, x14); //   564 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   521 ldx x7, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   523 ldy y2, [s+1664]                             scanning.py:58
-    AMX(14, x14); //   568 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x12, x16, 448);
-    AMX(0, x12); //   525 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x16, x15, 64);
-    AMX(1, x16); //   527 ldy y2, [s+1728]                             scanning.py:58
-    AMX(20, x13); //   572 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x15, x12, -64);
-    AMX(0, x15); //   529 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x14, x16, 64);
-    AMX(1, x14); //   531 ldy y2, [s+1792]                             scanning.py:58
-    AMX(20, x13); //   576 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   533 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   535 ldy y2, [s+1856]                             scanning.py:58
-    AMX(20, x13); //   580 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x15, x12, -64);
-    AMX(0, x15); //   537 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   539 ldy y2, [s+1920]                             scanning.py:58
-    AMX(20, x13); //   584 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   541 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   543 ldy y2, [s+1984]                             scanning.py:58
-    AMX(20, x13); //   588 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x15, x12, -1088);
-    AMX(0, x15); //   545 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //   592 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x12, x3, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   547 ldx x2, [scratch]                            scanning.py:32
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   604 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   619 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   549 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   551 ldy y7, [s+640]                              scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   596 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   553 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    ADD(x13, x14, 64);
-    AMX(1, x13); //   555 ldy y7, [s+704]                              scanning.py:58
-    AMX(14, x12); //   600 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x15, x15, 384);
-    AMX(0, x15); //   557 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   559 ldy y7, [s+768]                              scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   605 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   561 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    ADD(x13, x13, 128);
-    AMX(1, x13); //   563 ldy y7, [s+832]                              scanning.py:58
-    AMX(20, x12); //   609 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   565 ldx x2, [scratch+128]                        scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   613 extrh x[192] = z[4]                          scanning.py:42
-    ADD(x16, x3, 256);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   567 ldy y6, [scratch+256]                        scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   614 extrh y[448] = z[6]                          scanning.py:42
-    MOVZ(x12, 0xf1ba, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   626 vecint z[0] += x[188] + y[442]               scanning.py:26
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   569 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    ADD(x14, x2, 896);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   571 ldy y6, [s+896]                              scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   615 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x13, x15, -64);
-    AMX(0, x13); //   573 ldx x2, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   575 ldy y6, [s+960]                              scanning.py:58
-    AMX(20, x16); //   620 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   577 ldx x2, [scratch+384]                        scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   624 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   579 ldy y6, [scratch+512]                        scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   625 extrh y[448] = z[10]                         scanning.py:42
-    MOVZ(x16, 0xe1b6, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   637 vecint z[0] += x[184] + y[438]               scanning.py:26
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   581 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x2, 1024);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   583 ldy y6, [s+1024]                             scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   627 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   585 ldx x2, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   587 ldy y6, [s+1088]                             scanning.py:58
-    AMX(14, x13); //   631 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   589 ldx x2, [scratch+768]                        scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   635 extrh x[192] = z[12]                         scanning.py:42
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   591 ldy y6, [scratch+896]                        scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   636 extrh y[448] = z[14]                         scanning.py:42
-    MOVZ(x15, 0xd1b2, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   648 vecint z[0] += x[180] + y[434]               scanning.py:26
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   593 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   595 ldy y6, [s+1152]                             scanning.py:58
-    AMX(14, x13); //   638 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x16, x14, -64);
-    AMX(0, x16); //   597 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   599 ldy y6, [s+1216]                             scanning.py:58
-    AMX(14, x13); //   642 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   601 ldx x2, [scratch+1152]                       scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   646 extrh x[192] = z[16]                         scanning.py:42
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   603 ldy y6, [scratch+1280]                       scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   647 extrh y[448] = z[18]                         scanning.py:42
-    MOVZ(x13, 0xc1ae, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   659 vecint z[0] += x[176] + y[430]               scanning.py:26
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   605 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   607 ldy y6, [s+1280]                             scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   649 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   609 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x13, x12, 64);
-    AMX(1, x13); //   611 ldy y6, [s+1344]                             scanning.py:58
-    AMX(20, x16); //   653 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   613 ldx x2, [scratch+640]                        scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   657 extrh x[192] = z[20]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   658 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x13, 0xb16a, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   670 vecint z[0] += x[172] + y[362]               scanning.py:26
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   616 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1408);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   618 ldy y5, [s+1408]                             scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   660 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x15, x16, -64);
-    AMX(0, x15); //   620 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //   622 ldy y5, [s+1472]                             scanning.py:58
-    AMX(20, x12); //   664 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   668 extrh x[128] = z[24]                         scanning.py:42
-    ADD(x14, x10, 1024);
-    AMX(1, x14); //   624 ldy y5, [scratch+1024]                       scanning.py:32
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   669 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x13, 0xa166, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   682 vecint z[0] += x[104] + y[358]               scanning.py:26
-    ADD(x12, x5, 1664);
-    AMX(0, x12); //   627 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x16, x2, 1536);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   629 ldy y5, [s+1536]                             scanning.py:56
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //   671 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x5, 1600);
-    AMX(0, x15); //   631 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //   675 extrh x[128] = z[28]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //   676 extrh y[384] = z[30]                         scanning.py:42
+    AMX(8, x12); //   341 extrh x[256] = z[37]                         scanning.py:32
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   342 extrh y[192] = z[38]                         scanning.py:32
+    ADD(x13, x13, -260);
+    ADD(x13, x13, -69632);
+    AMX(18, x13); //   355 vecint z[1] += x[220] + y[218]               scanning.py:26
+    ADD(x14, x16, 5242880);
+    AMX(8, x14); //   343 extrh y[192] = z[43]                         scanning.py:32
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //   355 sty y3, [scratch+2112]                       scanning.py:32
+    ADD(x12, x3, 1792);
+    AMX(3, x12); //   344 sty y0, [scratch+1792]                       scanning.py:32
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   677 extrh x[448] = z[40]                         scanning.py:42
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //   687 stx x2, [scratch+1856]                       scanning.py:42
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   689 stx x7, [scratch+1344]                       scanning.py:42
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   688 sty y6, [scratch+1728]                       scanning.py:42
-    ADD(x16, x2, 1600);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   639 ldy y5, [s+1600]                             scanning.py:58
-    AMX(14, x14); //   678 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   643 ldx x1, [scratch+1664]                       scanning.py:32
-    ADD(x13, x10, 1408);
-    AMX(1, x13); //   645 ldy y5, [scratch+1408]                       scanning.py:32
-    MOVZ(x12, 0x9162, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   689 vecint z[0] += x[100] + y[354]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   683 extrh x[128] = z[32]                         scanning.py:42
-    ADD(x15, x5, 1536);
-    AMX(0, x15); //   648 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x13, x2, 1664);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   650 ldy y5, [s+1664]                             scanning.py:58
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   684 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //   695 stx x2, [scratch+1600]                       scanning.py:42
-    AMX(14, x14); //   685 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x5, 1472);
-    AMX(0, x15); //   654 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   656 ldy y5, [s+1728]                             scanning.py:58
-    AMX(14, x14); //   690 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   658 ldx x1, [scratch+1536]                       scanning.py:32
-    ADD(x16, x10, 1792);
-    AMX(1, x16); //   660 ldy y5, [scratch+1792]                       scanning.py:32
-    MOVZ(x15, 0x815e, 0);
-    MOVK(x15, 0x1, 16);
+    AMX(8, x16); //   344 extrh x[448] = z[40]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //   345 extrh y[0] = z[47]                           scanning.py:32
+    ADD(x14, x3, 1984);
+    AMX(3, x14); //   357 sty y0, [scratch+1984]                       scanning.py:32
+    MOVZ(x15, 0x705a, 0);
+    MOVK(x15, 0x2, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   699 vecint z[0] += x[96] + y[350]                scanning.py:26
-    ADD(x13, x5, 1920);
-    AMX(0, x13); //   662 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //   694 extrh x[128] = z[36]                         scanning.py:42
-    ADD(x12, x2, 1792);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   664 ldy y5, [s+1792]                             scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   695 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x15, x5, 1856);
-    AMX(0, x15); //   666 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x13, x12, 64);
-    AMX(1, x13); //   668 ldy y5, [s+1856]                             scanning.py:58
-    AMX(20, x16); //   700 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   704 extrh y[320] = z[38]                         scanning.py:42
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   670 ldx x1, [scratch+1920]                       scanning.py:32
-    ADD(x15, x10, 1472);
-    AMX(3, x15); //   716 sty y5, [scratch+1472]                       scanning.py:42
-    MOVZ(x13, 0x711a, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   716 vecint z[0] += x[92] + y[282]                scanning.py:26
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   705 extrh y[320] = z[42]                         scanning.py:42
-    ADD(x14, x2, 1920);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   674 ldy y4, [s+1920]                             scanning.py:58
-    ADD(x12, x5, 1792);
-    AMX(0, x12); //   676 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   706 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x13, x3, 2112);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   678 ldy y4, [scratch+2112]                       scanning.py:32
-    ADD(x16, x5, 1728);
-    AMX(0, x16); //   680 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x14, x15, -128);
-    AMX(20, x14); //   710 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    MOVZ(x12, 0x6116, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   720 vecint z[0] += x[408] + y[278]               scanning.py:26
+    AMX(18, x15); //   348 vecint z[0] += x[156] + y[90]                scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   346 extrh y[128] = z[42]                         scanning.py:32
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //   349 extrh x[192] = z[48]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   350 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x14, x15, 4092);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //   358 vecint z[0] += x[408] + y[86]                scanning.py:26
     MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //   724 extrh x[448] = z[3]                          scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   714 extrh x[384] = z[2]                          scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   715 extrh x[64] = z[44]                          scanning.py:42
-    ADD(x14, x10, 1216);
-    AMX(3, x14); //   717 sty y5, [scratch+1216]                       scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   685 ldy y4, [scratch+1984]                       scanning.py:32
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   717 extrh y[128] = z[50]                         scanning.py:42
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   736 vecint z[1] += x[446] + 0                    scanning.py:23
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //   718 extrh y[320] = z[46]                         scanning.py:42
-    MOVZ(x14, 0x5112, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   730 vecint z[0] += x[20] + y[274]                scanning.py:26
-    ADD(x12, x3, 1088);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //   736 stx x7, [scratch+1088]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   719 extrh x[448] = z[48]                         scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   692 ldx x6, [scratch+2048]                       scanning.py:32
-    ADD(x16, x14, 3900);
-    ADD(x16, x16, 385024);
-    AMX(18, x16); //   734 vecint z[0] += x[400] + y[78]                scanning.py:26
-    ADD(x14, x3, 2240);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   696 ldy y1, [scratch+2240]                       scanning.py:32
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   729 sty y2, [scratch+832]                        scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   721 extrh y[128] = z[54]                         scanning.py:42
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   731 stx x7, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   722 extrh x[448] = z[52]                         scanning.py:42
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   701 ldx x6, [scratch+2176]                       scanning.py:32
-    MOVZ(x12, 0x304a, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   738 vecint z[0] += x[396] + y[74]                scanning.py:26
-    ADD(x15, x13, -256);
-    AMX(2, x15); //   734 stx x7, [scratch+704]                        scanning.py:42
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //   725 extrh x[448] = z[5]                          scanning.py:42
-    ADD(x13, x3, 576);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   733 sty y2, [scratch+576]                        scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   726 extrh y[128] = z[7]                          scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   723 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   727 extrh x[384] = z[4]                          scanning.py:42
-    MOVZ(x16, 0xf07a, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   740 vecint z[1] += x[444] + y[122]               scanning.py:26
-    ADD(x13, x12, 4194304);
-    AMX(8, x13); //   728 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x14, x3, 448);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   737 stx x7, [scratch+448]                        scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //   729 extrh x[0] = z[9]                            scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   731 extrh y[256] = z[58]                         scanning.py:42
-    ADD(x16, x3, 320);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   738 sty y2, [scratch+320]                        scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //   732 extrh y[128] = z[11]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   733 extrh x[448] = z[8]                          scanning.py:42
-    MOVZ(x12, 0xe076, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   745 vecint z[1] += x[504] + y[118]               scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   735 extrh y[64] = z[62]                          scanning.py:42
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //   352 extrh x[448] = z[44]                         scanning.py:32
+    ADD(x12, x14, -3780);
+    AMX(18, x12); //   364 vecint z[0] += x[404] + y[402]               scanning.py:26
     MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   353 extrh x[384] = z[41]                         scanning.py:32
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 983040);
+    AMX(18, x14); //   365 vecint z[1] += x[344] + y[150]               scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   354 extrh x[320] = z[49]                         scanning.py:32
+    ADD(x12, x13, 4194304);
+    AMX(8, x12); //   356 extrh y[448] = z[50]                         scanning.py:32
+    ADD(x16, x14, -3848);
+    ADD(x16, x16, -1249280);
+    AMX(18, x16); //   368 vecint z[0] += x[144] + y[398]               scanning.py:26
+    ADD(x14, x10, 2048);
+    AMX(2, x14); //   366 stx x5, [scratch+2048]                       scanning.py:32
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //   359 extrh y[192] = z[55]                         scanning.py:32
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //   371 sty y3, [scratch+2240]                       scanning.py:32
+    ADD(x16, x3, 1664);
+    AMX(2, x16); //   360 stx x0, [scratch+1664]                       scanning.py:32
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   361 extrh x[0] = z[45]                           scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //   362 extrh x[192] = z[52]                         scanning.py:32
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //   363 extrh y[128] = z[54]                         scanning.py:32
+    ADD(x16, x13, 12582912);
+    AMX(8, x16); //   366 extrh y[448] = z[58]                         scanning.py:32
+    ADD(x14, x3, 1920);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //   365 stx x4, [scratch+1920]                       scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //   367 extrh x[256] = z[48]                         scanning.py:32
+    MOVZ(x12, 0x304a, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   375 vecint z[0] += x[140] + y[74]                scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
     MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   737 extrh x[384] = z[56]                         scanning.py:42
-    ADD(x13, x12, -4016);
-    ADD(x13, x13, -1224704);
-    AMX(18, x13); //   749 vecint z[0] += x[328] + y[198]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   739 extrh x[320] = z[60]                         scanning.py:42
-    ADD(x12, x12, -116);
-    ADD(x12, x12, -1298432);
-    AMX(18, x12); //   753 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   741 extrh y[0] = z[19]                           scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //   742 extrh x[256] = z[21]                         scanning.py:42
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   754 stx x4, [scratch+256]                        scanning.py:42
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   744 sty y2, [scratch+64]                         scanning.py:42
-    ADD(x12, x3, 192);
-    AMX(2, x12); //   741 stx x0, [scratch+192]                        scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x4f0, 16);
-    AMX(8, x15); //   743 extrh y[192] = z[15]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   744 extrh x[0] = z[13]                           scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   746 extrh y[128] = z[14]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   747 extrh x[448] = z[12]                         scanning.py:42
-    MOVZ(x12, 0xd0b2, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   759 vecint z[1] += x[500] + y[178]               scanning.py:26
-    AMX(2, x3); //   756 stx x0, [scratch]                            scanning.py:42
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //   748 extrh x[0] = z[17]                           scanning.py:42
-    ADD(x16, x3, 512);
-    AMX(2, x16); //   761 stx x0, [scratch+512]                        scanning.py:42
-    ADD(x13, x14, 4194304);
-    AMX(8, x13); //   750 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x14, x3, 768);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   755 sty y3, [scratch+768]                        scanning.py:42
-    ADD(x12, x12, -3780);
-    AMX(18, x12); //   763 vecint z[1] += x[496] + y[494]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   751 extrh y[448] = z[22]                         scanning.py:42
-    ADD(x16, x3, 128);
-    AMX(3, x16); //   753 sty y0, [scratch+128]                        scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   752 extrh x[0] = z[29]                           scanning.py:42
+    AMX(8, x16); //   369 extrh x[192] = z[56]                         scanning.py:32
+    ADD(x14, x12, -3780);
+    AMX(18, x14); //   381 vecint z[0] += x[136] + y[390]               scanning.py:26
+    AMX(8, x13); //   370 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x15, x12, 392);
+    ADD(x15, x15, 1384448);
+    AMX(18, x15); //   382 vecint z[1] += x[468] + y[466]               scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   372 extrh y[64] = z[51]                          scanning.py:32
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   373 extrh x[192] = z[60]                         scanning.py:32
     MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   754 extrh y[0] = z[23]                           scanning.py:42
-    ADD(x12, x12, -4);
-    ADD(x12, x12, -266240);
-    AMX(18, x12); //   767 vecint z[1] += x[236] + y[490]               scanning.py:26
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   755 extrh y[192] = z[31]                         scanning.py:42
-    ADD(x16, x3, 1728);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   757 ldy y2, [scratch+1728]                       scanning.py:42
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   759 ldx x7, [scratch+1856]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   756 extrh x[256] = z[25]                         scanning.py:42
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //   374 extrh y[0] = z[50]                           scanning.py:32
+    ADD(x13, x15, -452);
+    ADD(x13, x13, -200704);
+    AMX(18, x13); //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   376 extrh x[320] = z[53]                         scanning.py:32
     MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   757 extrh y[448] = z[26]                         scanning.py:42
-    ADD(x15, x3, 384);
-    AMX(3, x15); //   767 sty y0, [scratch+384]                        scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(8, x16); //   758 extrh y[0] = z[27]                           scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   760 extrh x[192] = z[24]                         scanning.py:42
-    ADD(x14, x3, 896);
-    AMX(2, x14); //   764 stx x0, [scratch+896]                        scanning.py:42
-    MOVZ(x12, 0xa1e6, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   772 vecint z[1] += x[232] + y[486]               scanning.py:26
-    ADD(x15, x12, 3772);
-    ADD(x15, x15, 253952);
-    AMX(18, x15); //   781 vecint z[1] += x[484] + y[162]               scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   764 extrh x[0] = z[33]                           scanning.py:42
-    ADD(x13, x3, 1152);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   768 sty y3, [scratch+1152]                       scanning.py:42
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //   377 extrh y[448] = z[62]                         scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //   378 extrh x[256] = z[52]                         scanning.py:32
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   379 ldx x7, [a+2048*i0+128]                      scanning.py:58
+    ADD(x13, x13, -3724);
+    ADD(x13, x13, -1187840);
+    AMX(18, x13); //   389 vecint z[0] += x[132] + y[386]               scanning.py:26
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   381 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    ADD(x12, x13, 3848);
+    ADD(x12, x12, 1183744);
+    AMX(18, x12); //   390 vecint z[1] += x[268] + y[138]               scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   383 extrh x[256] = z[56]                         scanning.py:32
+    ADD(x14, x10, 2176);
+    AMX(2, x14); //   388 stx x5, [scratch+2176]                       scanning.py:32
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   385 extrh y[128] = z[58]                         scanning.py:32
+    ADD(x15, x2, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   386 ldy y6, [s]                                  scanning.py:56
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //   387 extrh y[192] = z[59]                         scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   388 extrh x[320] = z[57]                         scanning.py:32
+    MOVZ(x14, 0x2086, 0);
+    MOVK(x14, 0x14, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   400 vecint z[1] += x[264] + y[134]               scanning.py:26
+    ADD(x13, x2, 64);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   390 ldy y2, [s+64]                               scanning.py:58
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(8, x15); //   391 extrh x[256] = z[61]                         scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //   392 extrh y[0] = z[63]                           scanning.py:32
+    ADD(x16, x14, -3780);
+    ADD(x16, x16, -65536);
+    AMX(18, x16); //   404 vecint z[1] += x[196] + y[450]               scanning.py:26
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   394 ldx x3, [a+2048*i0+192]                      scanning.py:58
+    AMX(5, x6); //   403 stz z0, [out+512*i0]                         scanning.py:33
+    ADD(x13, x7, 128);
+    AMX(1, x13); //   396 ldy y7, [s+128]                              scanning.py:58
+    ADD(x15, x6, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(5, x15); //   418 stz z1, [out+512*i0+64]                      scanning.py:33
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x813, 16);
+    AMX(14, x12); //   419 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
+    ADD(x16, x14, -192);
+    AMX(0, x16); //   399 ldx x3, [a+2048*i0]                          scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   423 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //   427 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x12, x12, -786432);
+    AMX(14, x12); //   408 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+    ADD(x16, x14, -1376256);
+    AMX(14, x16); //   412 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    ADD(x14, x2, 192);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   404 ldy y6, [s+192]                              scanning.py:58
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   406 ldx x2, [a+2048*i0]                          scanning.py:56
+    AMX(1, x13); //   408 ldy y7, [s+128]                              scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   431 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   410 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   435 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   412 ldx x3, [a+2048*i0+384]                      scanning.py:58
+    ADD(x13, x7, 256);
+    AMX(1, x13); //   414 ldy y7, [s+256]                              scanning.py:58
+    ADD(x14, x12, 1310720);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   439 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    AMX(0, x16); //   416 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -1048576);
+    AMX(20, x15); //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 320);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   418 ldy y6, [s+320]                              scanning.py:58
+    ADD(x14, x16, -128);
+    AMX(0, x14); //   420 ldx x7, [a+2048*i0+320]                      scanning.py:58
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   422 ldy y2, [s+320]                              scanning.py:58
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   424 ldx x2, [a+2048*i0+256]                      scanning.py:58
+    ADD(x14, x15, 3840);
+    ADD(x14, x14, 782336);
+    AMX(20, x14); //   447 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x13, x13, 192);
+    AMX(1, x13); //   426 ldy y2, [s+512]                              scanning.py:56
+    ADD(x16, x12, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   451 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x14, x7, 576);
+    AMX(1, x14); //   428 ldy y7, [s+576]                              scanning.py:58
+    AMX(20, x15); //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   430 ldy y6, [s+384]                              scanning.py:58
+    ADD(x16, x15, -327680);
+    AMX(20, x16); //   459 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   432 ldx x3, [a+2048*i0+192]                      scanning.py:58
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   434 ldx x2, [a+2048*i0+640]                      scanning.py:58
+    ADD(x16, x15, 1048576);
+    AMX(20, x16); //   463 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   436 ldy y6, [s+448]                              scanning.py:58
+    ADD(x13, x15, -262144);
+    AMX(20, x13); //   467 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   438 ldx x3, [a+2048*i0+576]                      scanning.py:58
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   440 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //   471 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   442 ldx x2, [a+2048*i0+512]                      scanning.py:56
+    AMX(14, x12); //   475 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
     ADD(x14, x5, 192);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   765 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   766 extrh y[192] = z[39]                         scanning.py:42
-    ADD(x15, x3, 1600);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   769 ldx x7, [scratch+1600]                       scanning.py:42
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   771 ldy y7, [s]                                  scanning.py:56
-    ADD(x13, x3, 1472);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   773 ldy y2, [scratch+1472]                       scanning.py:42
-    ADD(x14, x3, 1280);
-    AMX(2, x14); //   777 stx x0, [scratch+1280]                       scanning.py:42
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x0, 48);
-    AMX(5, x12); //   771 stz z0, [out+512*i0+128]                     scanning.py:37
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x803, 16);
-    AMX(14, x15); //   793 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   775 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   778 ldy y7, [s+64]                               scanning.py:58
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   800 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   776 extrh y[448] = z[35]                         scanning.py:42
-    ADD(x12, x3, 640);
+    AMX(0, x14); //   444 ldx x3, [a+2048*i0+256]                      scanning.py:58
+    ADD(x12, x15, 786432);
+    AMX(20, x12); //   479 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   446 ldy y6, [s+832]                              scanning.py:58
+    ADD(x12, x5, 640);
     MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   780 sty y3, [scratch+640]                        scanning.py:42
+    AMX(0, x12); //   448 ldx x3, [a+2048*i0+704]                      scanning.py:58
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   450 ldy y2, [s+640]                              scanning.py:58
+    AMX(14, x16); //   483 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    ADD(x12, x14, 64);
+    AMX(1, x12); //   452 ldy y2, [s+704]                              scanning.py:58
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   454 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   487 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x12, x14, -64);
+    AMX(0, x12); //   456 ldx x2, [a+2048*i0+896]                      scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   458 ldy y2, [s+768]                              scanning.py:58
+    AMX(20, x16); //   491 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x12, x14, -256);
+    AMX(1, x12); //   460 ldy y2, [s+512]                              scanning.py:56
+    AMX(20, x15); //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //   499 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   462 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   464 ldy y6, [s+896]                              scanning.py:58
+    AMX(20, x15); //   503 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x14, x12, 64);
+    AMX(1, x14); //   466 ldy y6, [s+960]                              scanning.py:58
+    AMX(20, x13); //   507 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x16, x12, 128);
+    AMX(1, x16); //   468 ldy y6, [s+1024]                             scanning.py:56
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   470 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   511 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   472 ldy y2, [s+1088]                             scanning.py:58
+    ADD(x12, x12, -64);
+    AMX(0, x12); //   474 ldx x7, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x14, x14, -256);
+    AMX(14, x14); //   515 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x16, x16, 64);
+    AMX(1, x16); //   476 ldy y2, [s+1152]                             scanning.py:58
+    ADD(x12, x12, -64);
+    AMX(0, x12); //   478 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    AMX(14, x14); //   519 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   480 ldx x3, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   482 ldy y6, [s+1280]                             scanning.py:58
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   484 ldx x7, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   486 ldx x2, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x12, x2, 1216);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   488 ldy y2, [s+1216]                             scanning.py:58
+    ADD(x14, x13, -256);
+    AMX(20, x14); //   523 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   490 ldx x3, [a+2048*i0+1344]                     scanning.py:58
+    AMX(20, x15); //   527 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x12, x12, 128);
+    AMX(1, x12); //   492 ldy y2, [s+1344]                             scanning.py:58
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   494 ldy y6, [s+1408]                             scanning.py:58
+    AMX(20, x14); //   531 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   496 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    AMX(20, x13); //   535 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x12, x16, 192);
+    AMX(1, x12); //   498 ldy y6, [s+1600]                             scanning.py:58
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   500 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x14, x2, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   502 ldy y2, [s+1472]                             scanning.py:58
+    ADD(x15, x13, 3840);
+    ADD(x15, x15, 258048);
+    AMX(20, x15); //   539 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x14, 64);
+    AMX(1, x12); //   504 ldy y2, [s+1536]                             scanning.py:56
+    ADD(x16, x5, 1600);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   506 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //   543 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x12, x12, 128);
+    AMX(1, x12); //   508 ldy y2, [s+1664]                             scanning.py:58
+    ADD(x16, x5, 1536);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   510 ldx x7, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   547 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 1920);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   512 ldx x3, [a+2048*i0+1984]                     scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //   551 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    ADD(x14, x2, 1728);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   514 ldy y6, [s+1728]                             scanning.py:58
+    AMX(20, x13); //   555 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 1856);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   516 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x16, x2, 1792);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   518 ldy y2, [s+1792]                             scanning.py:58
+    AMX(20, x15); //   559 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x14, x12, -64);
+    AMX(0, x14); //   520 ldx x7, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x13, x16, 64);
+    AMX(1, x13); //   522 ldy y2, [s+1856]                             scanning.py:58
+    AMX(20, x15); //   563 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x12, -128);
+    AMX(0, x12); //   524 ldx x7, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x16, x16, 128);
+    AMX(1, x16); //   526 ldy y2, [s+1920]                             scanning.py:58
+    AMX(20, x15); //   567 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x14, x12, -64);
+    AMX(0, x14); //   528 ldx x7, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x13, x13, 128);
+    AMX(1, x13); //   530 ldy y2, [s+1984]                             scanning.py:58
+    AMX(20, x15); //   571 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x12, x12, -1152);
+    AMX(0, x12); //   532 ldx x7, [a+2048*i0+640]                      scanning.py:58
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   575 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x14, x3, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   534 ldx x2, [scratch]                            scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //   587 extrh x[192] = z[2]                          scanning.py:42
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   600 vecint z[0] += x[190] + 0                    scanning.py:23
+    ADD(x12, x5, 512);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   536 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    ADD(x16, x7, 640);
+    AMX(1, x16); //   538 ldy y7, [s+640]                              scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   579 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x13, x7, 832);
+    AMX(1, x13); //   540 ldy y7, [s+832]                              scanning.py:58
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   542 ldy y6, [s+704]                              scanning.py:58
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   544 ldx x3, [a+2048*i0+512]                      scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   583 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x14, x15, 64);
+    AMX(1, x14); //   546 ldy y6, [s+768]                              scanning.py:58
+    ADD(x13, x5, 896);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   548 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   588 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x15, x12, 384);
+    AMX(0, x15); //   550 ldx x3, [a+2048*i0+896]                      scanning.py:58
+    ADD(x12, x16, -4032);
+    ADD(x12, x12, -258048);
+    AMX(20, x12); //   592 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x14, x13, -128);
+    AMX(0, x14); //   552 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    ADD(x13, x7, 896);
+    AMX(1, x13); //   554 ldy y7, [s+896]                              scanning.py:58
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   556 ldy y6, [s+1024]                             scanning.py:56
+    ADD(x15, x12, 262144);
+    AMX(20, x15); //   596 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   558 ldx x2, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   560 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    ADD(x16, x7, 960);
+    AMX(1, x16); //   562 ldy y7, [s+960]                              scanning.py:58
+    AMX(20, x12); //   601 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x7, 1088);
+    AMX(1, x15); //   564 ldy y7, [s+1088]                             scanning.py:58
+    ADD(x14, x13, 320);
+    AMX(0, x14); //   566 ldx x3, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   568 ldx x7, [a+2048*i0+1152]                     scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   605 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   570 ldy y6, [scratch+256]                        scanning.py:32
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //   609 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x14, x7, 1152);
+    AMX(1, x14); //   572 ldy y7, [s+1152]                             scanning.py:58
+    ADD(x13, x15, -262144);
+    AMX(14, x13); //   613 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   617 extrh x[192] = z[4]                          scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   618 extrh y[448] = z[6]                          scanning.py:42
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   574 ldx x2, [scratch+128]                        scanning.py:32
+    MOVZ(x14, 0xf1ba, 0);
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   632 vecint z[0] += x[188] + y[442]               scanning.py:26
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   576 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   578 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //   619 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   580 ldx x2, [a+2048*i0+1408]                     scanning.py:58
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   623 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x13, x13, 64);
+    AMX(1, x13); //   582 ldy y6, [s+1280]                             scanning.py:58
+    ADD(x16, x16, 448);
+    AMX(0, x16); //   584 ldx x7, [a+2048*i0+1472]                     scanning.py:58
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   624 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x15, x13, 128);
+    AMX(1, x15); //   586 ldy y6, [s+1408]                             scanning.py:58
+    ADD(x14, x16, -128);
+    AMX(0, x14); //   588 ldx x7, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x13, x7, 1344);
+    AMX(1, x13); //   590 ldy y7, [s+1344]                             scanning.py:58
+    ADD(x16, x12, -4032);
+    ADD(x16, x16, -323584);
+    AMX(20, x16); //   628 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   633 extrh y[448] = z[10]                         scanning.py:42
+    AMX(20, x12); //   634 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   592 ldx x2, [scratch+384]                        scanning.py:32
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   594 ldy y6, [s+1472]                             scanning.py:58
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   596 ldx x7, [a+2048*i0+1280]                     scanning.py:58
+    AMX(20, x12); //   638 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    ADD(x15, x3, 512);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   598 ldy y6, [scratch+512]                        scanning.py:32
+    MOVZ(x14, 0xe1b6, 0);
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   647 vecint z[0] += x[184] + y[438]               scanning.py:26
+    ADD(x13, x7, 1536);
+    AMX(1, x13); //   600 ldy y7, [s+1536]                             scanning.py:56
+    ADD(x16, x16, 448);
+    AMX(0, x16); //   602 ldx x7, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   604 ldx x2, [scratch+768]                        scanning.py:32
+    ADD(x15, x15, 384);
+    AMX(1, x15); //   606 ldy y6, [scratch+896]                        scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //   642 extrh x[192] = z[12]                         scanning.py:42
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //   643 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   648 extrh y[448] = z[14]                         scanning.py:42
+    MOVZ(x12, 0xd1b2, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   663 vecint z[0] += x[180] + y[434]               scanning.py:26
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   649 extrh y[448] = z[18]                         scanning.py:42
+    ADD(x14, x3, 1152);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   608 ldx x2, [scratch+1152]                       scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   650 extrh x[192] = z[16]                         scanning.py:42
+    ADD(x16, x3, 1280);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   610 ldy y6, [scratch+1280]                       scanning.py:32
+    MOVK(x12, 0xc1ae, 0);
+    AMX(18, x12); //   669 vecint z[0] += x[176] + y[430]               scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   651 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //   652 extrh x[192] = z[20]                         scanning.py:42
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   612 ldx x2, [scratch+640]                        scanning.py:32
+    MOVK(x12, 0xb16a, 0);
+    AMX(18, x12); //   673 vecint z[0] += x[172] + y[362]               scanning.py:26
+    ADD(x16, x10, 1024);
+    AMX(1, x16); //   614 ldy y5, [scratch+1024]                       scanning.py:32
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(8, x15); //   653 extrh x[128] = z[24]                         scanning.py:42
+    ADD(x14, x5, 1600);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   616 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //   654 extrh y[384] = z[26]                         scanning.py:42
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -69632);
+    AMX(18, x12); //   677 vecint z[0] += x[104] + y[358]               scanning.py:26
+    ADD(x16, x2, 1600);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   619 ldy y6, [s+1600]                             scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //   655 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x14, x16, 64);
+    AMX(1, x14); //   621 ldy y6, [s+1664]                             scanning.py:58
+    ADD(x13, x5, 1536);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   623 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x12, x15, -393216);
+    AMX(14, x12); //   659 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   625 ldx x7, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   627 ldx x1, [scratch+1664]                       scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //   664 extrh x[128] = z[28]                         scanning.py:42
+    ADD(x12, x2, 1728);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   629 ldy y6, [s+1728]                             scanning.py:58
+    AMX(14, x15); //   665 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   676 stx x2, [scratch+1856]                       scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   670 extrh y[384] = z[30]                         scanning.py:42
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(3, x13); //   682 sty y6, [scratch+1728]                       scanning.py:42
+    ADD(x12, x10, 1408);
+    AMX(1, x12); //   635 ldy y5, [scratch+1408]                       scanning.py:32
+    MOVZ(x15, 0x9162, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   682 vecint z[0] += x[100] + y[354]               scanning.py:26
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   639 ldx x1, [scratch+1536]                       scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   671 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x13, x10, 1792);
+    AMX(1, x13); //   643 ldy y5, [scratch+1792]                       scanning.py:32
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   672 extrh x[128] = z[32]                         scanning.py:42
+    MOVK(x15, 0x815e, 0);
+    AMX(18, x15); //   687 vecint z[0] += x[96] + y[350]                scanning.py:26
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   674 extrh y[320] = z[38]                         scanning.py:42
+    ADD(x14, x10, 1472);
+    AMX(3, x14); //   686 sty y5, [scratch+1472]                       scanning.py:42
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   650 ldx x1, [scratch+1920]                       scanning.py:32
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //   684 stx x2, [scratch+1600]                       scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //   675 extrh x[128] = z[36]                         scanning.py:42
+    MOVZ(x16, 0x711a, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   692 vecint z[0] += x[92] + y[282]                scanning.py:26
+    ADD(x14, x2, 1920);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   654 ldy y4, [s+1920]                             scanning.py:58
+    ADD(x13, x5, 1856);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   656 ldx x1, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   658 ldy y5, [s+1792]                             scanning.py:58
+    ADD(x15, x5, 1920);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   660 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   683 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x14, x12, 64);
+    AMX(1, x14); //   662 ldy y5, [s+1856]                             scanning.py:58
+    ADD(x13, x16, -393216);
+    AMX(20, x13); //   688 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+    ADD(x12, x5, 1728);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   664 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x15, x15, -128);
+    AMX(0, x15); //   666 ldx x7, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x16, x16, -64);
+    AMX(20, x16); //   693 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   676 extrh y[320] = z[42]                         scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //   678 extrh x[448] = z[40]                         scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   668 ldy y4, [scratch+2112]                       scanning.py:32
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //   691 stx x7, [scratch+1344]                       scanning.py:42
+    MOVZ(x16, 0x6116, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   697 vecint z[0] += x[408] + y[278]               scanning.py:26
+    ADD(x14, x10, 1216);
+    AMX(3, x14); //   688 sty y5, [scratch+1216]                       scanning.py:42
+    ADD(x13, x12, -128);
+    AMX(1, x13); //   670 ldy y4, [scratch+1984]                       scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   679 extrh x[384] = z[2]                          scanning.py:42
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x11, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   698 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   712 extrh x[448] = z[3]                          scanning.py:42
+    ADD(x14, x3, 1088);
+    MOVK(x14, 0x700, 48);
+    AMX(2, x14); //   725 stx x7, [scratch+1088]                       scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   680 extrh y[128] = z[50]                         scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x16, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   724 vecint z[1] += x[446] + 0                    scanning.py:23
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //   681 extrh x[448] = z[48]                         scanning.py:42
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   678 ldx x6, [scratch+2048]                       scanning.py:32
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   702 extrh y[320] = z[46]                         scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   703 extrh x[64] = z[44]                          scanning.py:42
+    MOVZ(x12, 0x5112, 0);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   715 vecint z[0] += x[20] + y[274]                scanning.py:26
+    ADD(x16, x12, 3900);
+    ADD(x16, x16, 385024);
+    AMX(18, x16); //   719 vecint z[0] += x[400] + y[78]                scanning.py:26
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   704 extrh x[384] = z[4]                          scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x700, 48);
+    AMX(2, x14); //   693 stx x7, [scratch+960]                        scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //   705 extrh x[0] = z[52]                           scanning.py:42
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   692 sty y2, [scratch+832]                        scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //   706 extrh y[256] = z[58]                         scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   707 extrh y[128] = z[54]                         scanning.py:42
+    ADD(x14, x14, 1216);
+    AMX(0, x14); //   689 ldx x7, [scratch+2176]                       scanning.py:32
+    ADD(x13, x12, -256);
+    AMX(3, x13); //   719 sty y2, [scratch+576]                        scanning.py:42
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   694 ldy y1, [scratch+2240]                       scanning.py:32
+    MOVZ(x16, 0x304a, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   723 vecint z[0] += x[460] + y[74]                scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   713 extrh x[448] = z[5]                          scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //   714 extrh y[128] = z[7]                          scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //   708 extrh y[64] = z[6]                           scanning.py:42
+    ADD(x12, x16, 48);
+    ADD(x12, x12, 1032192);
+    AMX(18, x12); //   728 vecint z[1] += x[444] + y[122]               scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   709 extrh x[384] = z[8]                          scanning.py:42
+    ADD(x15, x3, 704);
+    AMX(2, x15); //   717 stx x0, [scratch+704]                        scanning.py:42
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   726 sty y2, [scratch+320]                        scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //   716 extrh x[0] = z[13]                           scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   717 extrh y[128] = z[11]                         scanning.py:42
+    ADD(x16, x14, -256);
+    AMX(3, x16); //   729 sty y2, [scratch+64]                         scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //   727 stx x7, [scratch+448]                        scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //   718 extrh x[448] = z[9]                          scanning.py:42
+    ADD(x13, x15, -256);
+    AMX(2, x13); //   730 stx x7, [scratch+192]                        scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   710 extrh y[64] = z[10]                          scanning.py:42
+    MOVZ(x16, 0xe076, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   732 vecint z[1] += x[440] + y[118]               scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   711 extrh y[128] = z[14]                         scanning.py:42
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //   720 extrh x[448] = z[12]                         scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //   721 extrh x[384] = z[56]                         scanning.py:42
+    ADD(x12, x16, -4016);
+    ADD(x12, x12, -1159168);
+    AMX(18, x12); //   733 vecint z[0] += x[328] + y[198]               scanning.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   722 extrh y[192] = z[15]                         scanning.py:42
+    ADD(x15, x12, 4076);
+    ADD(x15, x15, 1220608);
+    AMX(18, x15); //   736 vecint z[1] += x[500] + y[178]               scanning.py:26
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   714 ldy y2, [s]                                  scanning.py:56
+    AMX(2, x3); //   728 stx x0, [scratch]                            scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //   725 extrh y[64] = z[62]                          scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(8, x12); //   726 extrh x[320] = z[60]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   727 extrh x[0] = z[17]                           scanning.py:42
+    ADD(x15, x15, -176);
+    ADD(x15, x15, -1294336);
+    AMX(18, x15); //   738 vecint z[0] += x[260] + y[2]                 scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   729 extrh y[0] = z[19]                           scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   730 extrh x[448] = z[16]                         scanning.py:42
+    ADD(x12, x15, 492);
+    ADD(x12, x12, 1290240);
+    AMX(18, x12); //   742 vecint z[1] += x[496] + y[494]               scanning.py:26
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   723 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    ADD(x15, x3, 768);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //   734 sty y3, [scratch+768]                        scanning.py:42
+    ADD(x14, x2, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //   731 ldy y3, [s+64]                               scanning.py:58
+    ADD(x13, x3, 512);
+    AMX(2, x13); //   739 stx x0, [scratch+512]                        scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //   731 extrh y[448] = z[22]                         scanning.py:42
+    ADD(x16, x3, 128);
+    AMX(3, x16); //   742 sty y0, [scratch+128]                        scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   734 extrh y[0] = z[23]                           scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //   735 extrh x[256] = z[21]                         scanning.py:42
+    ADD(x13, x3, 256);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //   747 stx x4, [scratch+256]                        scanning.py:42
+    MOVZ(x12, 0xb1ea, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   747 vecint z[1] += x[236] + y[490]               scanning.py:26
+    ADD(x16, x6, 128);
+    AMX(5, x16); //   752 stz z0, [out+512*i0+128]                     scanning.py:37
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   737 extrh y[448] = z[26]                         scanning.py:42
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   735 ldx x4, [a+2048*i0+192]                      scanning.py:58
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   739 extrh x[192] = z[24]                         scanning.py:42
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x807, 16);
+    AMX(14, x12); //   753 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //   757 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x15, x3, 384);
+    AMX(3, x15); //   748 sty y0, [scratch+384]                        scanning.py:42
+    ADD(x14, x5, 64);
+    AMX(0, x14); //   740 ldx x0, [a+2048*i0+128]                      scanning.py:58
+    ADD(x13, x2, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   743 ldy y2, [s+128]                              scanning.py:58
+    MOVZ(x12, 0x80, 0);
+    AMX(14, x12); //   765 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    AMX(0, x5); //   745 ldx x0, [a+2048*i0+64]                       scanning.py:58
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   749 ldx x7, [scratch+1856]                       scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //   745 extrh y[0] = z[27]                           scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //   746 extrh y[192] = z[31]                         scanning.py:42
+    ADD(x13, x13, 64);
+    AMX(1, x13); //   751 ldy y2, [s+192]                              scanning.py:58
+    AMX(14, x12); //   773 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    ADD(x16, x3, 1728);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   753 ldy y2, [scratch+1728]                       scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //   750 extrh x[0] = z[29]                           scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   751 extrh x[256] = z[25]                         scanning.py:42
+    MOVZ(x13, 0xa1e6, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
+    ADD(x12, x13, 3772);
+    ADD(x12, x12, 253952);
+    AMX(18, x12); //   777 vecint z[1] += x[484] + y[162]               scanning.py:26
+    ADD(x16, x3, 1152);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   758 sty y3, [scratch+1152]                       scanning.py:42
+    ADD(x15, x7, 256);
+    AMX(1, x15); //   755 ldy y7, [s+256]                              scanning.py:58
+    ADD(x14, x3, 896);
+    AMX(2, x14); //   763 stx x0, [scratch+896]                        scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x610, 16);
+    AMX(8, x13); //   761 extrh x[0] = z[33]                           scanning.py:42
+    ADD(x12, x5, -64);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   759 ldx x3, [a+2048*i0]                          scanning.py:56
+    ADD(x16, x2, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   761 ldy y2, [s+320]                              scanning.py:58
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //   781 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //   762 extrh x[192] = z[37]                         scanning.py:42
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   764 ldx x7, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //   764 extrh y[448] = z[35]                         scanning.py:42
     MOVZ(x16, 0x819e, 0);
     MOVK(x16, 0x17, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   791 vecint z[1] += x[480] + y[414]               scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //   779 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   781 ldy y6, [s+128]                              scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   783 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //   805 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x16, x3, 1344);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   785 ldx x7, [scratch+1344]                       scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //   784 extrh x[192] = z[37]                         scanning.py:42
-    ADD(x15, x15, 64);
-    AMX(1, x15); //   787 ldy y6, [s+192]                              scanning.py:58
-    MOVZ(x14, 0x709a, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   797 vecint z[1] += x[156] + y[154]               scanning.py:26
-    ADD(x12, x5, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   789 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    AMX(18, x16); //   786 vecint z[1] += x[480] + y[414]               scanning.py:26
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   766 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //   769 extrh y[192] = z[39]                         scanning.py:42
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //   782 sty y3, [scratch+640]                        scanning.py:42
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x7, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   788 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x16, x15, -64);
+    AMX(0, x16); //   769 ldx x7, [a+2048*i0+384]                      scanning.py:58
+    ADD(x15, x3, 1280);
+    AMX(2, x15); //   773 stx x0, [scratch+1280]                       scanning.py:42
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   771 ldy y2, [scratch+1472]                       scanning.py:42
+    MOVZ(x13, 0x709a, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   793 vecint z[1] += x[156] + y[154]               scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //   778 extrh x[128] = z[45]                         scanning.py:42
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   774 ldy y6, [s+384]                              scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   779 extrh x[0] = z[41]                           scanning.py:42
+    ADD(x13, x3, 1024);
+    AMX(2, x13); //   791 stx x0, [scratch+1024]                       scanning.py:42
+    ADD(x12, x3, 1344);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   778 ldx x7, [scratch+1344]                       scanning.py:42
     ADD(x16, x3, 1216);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   791 ldy y2, [scratch+1216]                       scanning.py:42
-    ADD(x13, x3, 1024);
-    AMX(2, x13); //   793 stx x0, [scratch+1024]                       scanning.py:42
+    AMX(1, x16); //   780 ldy y2, [scratch+1216]                       scanning.py:42
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //   790 extrh y[192] = z[43]                         scanning.py:42
-    ADD(x14, x14, 4092);
-    ADD(x14, x14, 319488);
-    AMX(18, x14); //   815 vecint z[1] += x[472] + y[150]               scanning.py:26
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   794 ldx x7, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   811 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   796 ldx x2, [a+2048*i0]                          scanning.py:56
-    ADD(x15, x2, 256);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   798 ldy y6, [s+256]                              scanning.py:58
-    AMX(14, x16); //   820 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   798 extrh x[128] = z[45]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   799 extrh y[384] = z[47]                         scanning.py:42
-    MOVZ(x13, 0x5152, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   819 vecint z[1] += x[84] + y[338]                scanning.py:26
-    ADD(x15, x5, 384);
-    AMX(0, x15); //   800 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   802 ldy y5, [s+320]                              scanning.py:58
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   804 sty y3, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   804 extrh y[192] = z[51]                         scanning.py:42
-    ADD(x13, x3, 832);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   805 ldy y2, [scratch+832]                        scanning.py:42
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   824 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x16, x16, 64);
-    AMX(1, x16); //   807 ldy y5, [s+384]                              scanning.py:58
-    ADD(x14, x5, 320);
-    AMX(0, x14); //   809 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    AMX(20, x15); //   831 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x12, x5, 256);
-    AMX(0, x12); //   811 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    ADD(x13, x16, 64);
-    AMX(1, x13); //   813 ldy y5, [s+448]                              scanning.py:58
-    AMX(20, x15); //   835 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   815 ldy y5, [s+512]                              scanning.py:56
-    ADD(x14, x8, -15724544);
-    AMX(8, x14); //   816 extrh x[0] = z[49]                           scanning.py:42
-    ADD(x12, x3, 1408);
-    AMX(2, x12); //   828 stx x0, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x408e, 0);
+    AMX(8, x15); //   780 extrh y[192] = z[43]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   785 extrh y[384] = z[47]                         scanning.py:42
+    MOVZ(x13, 0x6096, 0);
     MOVK(x13, 0x17, 16);
     MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   828 vecint z[1] += x[464] + y[142]               scanning.py:26
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   817 sty y3, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   817 extrh y[192] = z[55]                         scanning.py:42
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   818 ldy y2, [scratch+576]                        scanning.py:42
-    ADD(x12, x8, -11530240);
-    AMX(8, x12); //   829 extrh x[0] = z[53]                           scanning.py:42
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   820 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    AMX(18, x13); //   802 vecint z[1] += x[472] + y[150]               scanning.py:26
+    ADD(x12, x5, 576);
+    AMX(0, x12); //   783 ldx x0, [a+2048*i0+640]                      scanning.py:58
+    ADD(x16, x13, -3908);
+    ADD(x16, x16, -393216);
+    AMX(18, x16); //   806 vecint z[1] += x[84] + y[338]                scanning.py:26
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   785 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   792 sty y3, [scratch+1664]                       scanning.py:42
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   787 ldy y5, [s+512]                              scanning.py:56
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   792 extrh y[192] = z[51]                         scanning.py:42
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   789 ldy y2, [s+448]                              scanning.py:58
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   793 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   811 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x12, x15, -64);
+    AMX(0, x12); //   795 ldx x7, [a+2048*i0+704]                      scanning.py:58
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   805 sty y3, [scratch+1536]                       scanning.py:42
+    ADD(x15, x3, 832);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   797 ldy y2, [scratch+832]                        scanning.py:42
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   799 ldy y5, [s+576]                              scanning.py:58
+    AMX(14, x13); //   821 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x12, x14, 64);
+    AMX(1, x12); //   801 ldy y5, [s+640]                              scanning.py:58
+    ADD(x16, x3, 960);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   803 ldx x7, [scratch+960]                        scanning.py:42
     MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   842 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   822 ldy y5, [s+576]                              scanning.py:58
+    AMX(14, x15); //   825 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //   801 extrh x[0] = z[49]                           scanning.py:42
+    MOVZ(x12, 0x408e, 0);
+    MOVK(x12, 0x17, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   829 vecint z[1] += x[464] + y[142]               scanning.py:26
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   806 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   808 ldy y5, [s+704]                              scanning.py:58
+    AMX(14, x13); //   830 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   807 extrh y[320] = z[59]                         scanning.py:42
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   810 ldy y2, [scratch+576]                        scanning.py:42
+    ADD(x16, x3, 1408);
+    AMX(2, x16); //   814 stx x0, [scratch+1408]                       scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   809 extrh x[0] = z[53]                           scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //   810 extrh y[192] = z[55]                         scanning.py:42
     ADD(x14, x3, 704);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   824 ldx x7, [scratch+704]                        scanning.py:42
+    AMX(0, x14); //   812 ldx x7, [scratch+704]                        scanning.py:42
     MOVZ(x12, 0x308a, 0);
     MOVK(x12, 0x17, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   846 vecint z[1] += x[460] + y[138]               scanning.py:26
-    ADD(x13, x13, -64);
-    AMX(0, x13); //   826 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    AMX(14, x15); //   848 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x16, x16, 64);
-    AMX(1, x16); //   829 ldy y5, [s+640]                              scanning.py:58
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   830 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   831 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    AMX(14, x15); //   853 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   839 extrh x[448] = z[57]                         scanning.py:42
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //   840 extrh y[320] = z[59]                         scanning.py:42
-    MOVZ(x14, 0x2106, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   852 vecint z[1] += x[392] + y[262]               scanning.py:26
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   834 ldy y4, [s+704]                              scanning.py:58
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   836 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //   858 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x16, x12, 64);
-    AMX(1, x16); //   838 ldy y4, [s+768]                              scanning.py:58
-    ADD(x14, x15, -64);
-    AMX(0, x14); //   840 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    AMX(14, x13); //   862 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //   841 extrh x[384] = z[61]                         scanning.py:42
-    MOVZ(x15, 0x1042, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   857 vecint z[1] += x[324] + y[66]                scanning.py:26
-    ADD(x16, x2, 832);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   842 ldy y1, [s+832]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   844 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   866 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x14, -64);
-    AMX(0, x12); //   846 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    ADD(x15, x16, 64);
-    AMX(1, x15); //   848 ldy y1, [s+896]                              scanning.py:58
-    AMX(20, x13); //   870 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x16, x14, -128);
-    AMX(0, x16); //   850 ldx x5, [a+2048*i0+832]                      scanning.py:58
+    AMX(18, x12); //   834 vecint z[1] += x[460] + y[138]               scanning.py:26
+    ADD(x16, x8, -8384512);
+    AMX(8, x16); //   819 extrh x[448] = z[57]                         scanning.py:42
+    ADD(x15, x12, -3972);
+    ADD(x15, x15, -65536);
+    AMX(18, x15); //   838 vecint z[1] += x[392] + y[262]               scanning.py:26
+    ADD(x13, x2, 768);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //   815 ldy y4, [s+768]                              scanning.py:58
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   817 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //   839 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+    ADD(x16, x14, 448);
+    AMX(0, x16); //   819 ldx x6, [a+2048*i0+960]                      scanning.py:58
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   821 ldy y2, [s+832]                              scanning.py:58
+    MOVK(x12, 0x80, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   843 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x13, x14, 384);
+    AMX(0, x13); //   823 ldx x6, [a+2048*i0+896]                      scanning.py:58
     ADD(x14, x15, 64);
-    AMX(1, x14); //   852 ldy y1, [s+960]                              scanning.py:58
-    AMX(20, x13); //   874 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x12, 384);
-    AMX(0, x12); //   854 ldx x5, [a+2048*i0+1280]                     scanning.py:58
+    AMX(1, x14); //   825 ldy y2, [s+896]                              scanning.py:58
+    AMX(20, x12); //   847 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x16, x13, -64);
+    AMX(0, x16); //   827 ldx x6, [a+2048*i0+832]                      scanning.py:58
     ADD(x15, x15, 128);
-    AMX(1, x15); //   856 ldy y1, [s+1024]                             scanning.py:56
+    AMX(1, x15); //   829 ldy y2, [s+960]                              scanning.py:58
+    AMX(20, x12); //   851 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x13, x14, 128);
+    AMX(1, x13); //   831 ldy y2, [s+1024]                             scanning.py:56
+    ADD(x14, x16, 448);
+    AMX(0, x14); //   833 ldx x6, [a+2048*i0+1280]                     scanning.py:58
+    MOVK(x12, 0x0, 32);
+    AMX(14, x12); //   855 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x16, x16, 384);
+    AMX(0, x16); //   835 ldx x6, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x15, x15, 128);
+    AMX(1, x15); //   837 ldy y2, [s+1088]                             scanning.py:58
+    AMX(14, x12); //   859 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x13, x14, -128);
+    AMX(0, x13); //   839 ldx x6, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x14, x15, 64);
+    AMX(1, x14); //   841 ldy y2, [s+1152]                             scanning.py:58
+    AMX(14, x12); //   863 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   836 extrh x[384] = z[61]                         scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x7f0, 16);
+    AMX(8, x15); //   837 extrh y[128] = z[63]                         scanning.py:42
+    MOVZ(x13, 0x1042, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   867 vecint z[1] += x[324] + y[66]                scanning.py:26
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   843 ldy y1, [s+1216]                             scanning.py:58
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   845 ldx x5, [a+2048*i0+1088]                     scanning.py:58
     MOVZ(x16, 0x40, 0);
     MOVK(x16, 0x5, 16);
-    AMX(14, x16); //   878 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x6, 128);
-    AMX(5, x14); //   882 stz z1, [out+512*i0+192]                     scanning.py:37
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   858 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x15, x15, 64);
-    AMX(1, x15); //   860 ldy y1, [s+1088]                             scanning.py:58
-    AMX(14, x16); //   883 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    AMX(14, x16); //   868 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x14, 64);
+    AMX(1, x15); //   847 ldy y1, [s+1280]                             scanning.py:58
+    ADD(x13, x12, -64);
+    AMX(0, x13); //   849 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    AMX(14, x16); //   872 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x14, 128);
+    AMX(1, x14); //   851 ldy y1, [s+1344]                             scanning.py:58
+    ADD(x12, x12, 384);
+    AMX(0, x12); //   853 ldx x5, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x15, x16, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   876 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x13, x6, 192);
+    MOVK(x13, 0x100, 48);
+    AMX(5, x13); //   884 stz z1, [out+512*i0+192]                     scanning.py:37
     ADD(x14, x12, -64);
-    AMX(0, x14); //   862 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //   864 ldy y1, [s+1152]                             scanning.py:58
-    AMX(14, x16); //   887 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   866 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   868 ldy y1, [s+1216]                             scanning.py:58
-    AMX(14, x16); //   891 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   870 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   872 ldy y1, [s+1280]                             scanning.py:58
-    AMX(14, x16); //   895 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x12, 448);
-    AMX(0, x14); //   874 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //   876 ldy y1, [s+1344]                             scanning.py:58
-    AMX(20, x13); //   899 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   878 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   880 ldy y1, [s+1408]                             scanning.py:58
-    AMX(20, x13); //   903 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   882 ldx x5, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   884 ldy y1, [s+1472]                             scanning.py:58
-    AMX(20, x13); //   907 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x12, 448);
-    AMX(0, x14); //   886 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //   888 ldy y1, [s+1536]                             scanning.py:56
-    AMX(14, x16); //   911 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   890 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   892 ldy y1, [s+1600]                             scanning.py:58
-    AMX(14, x16); //   915 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   894 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   896 ldy y1, [s+1664]                             scanning.py:58
-    AMX(14, x16); //   919 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   898 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //   900 ldy y1, [s+1728]                             scanning.py:58
-    AMX(14, x16); //   923 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   902 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   904 ldy y1, [s+1792]                             scanning.py:58
-    AMX(14, x16); //   927 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x15, 448);
-    AMX(0, x12); //   906 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   908 ldy y1, [s+1856]                             scanning.py:58
-    AMX(20, x13); //   931 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   910 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x15, 64);
-    AMX(1, x16); //   912 ldy y1, [s+1920]                             scanning.py:58
-    AMX(20, x13); //   935 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   914 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   916 ldy y1, [s+1984]                             scanning.py:58
-    AMX(20, x13); //   939 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x15, -1984);
-    AMX(1, x14); //   918 ldy y1, [s]                                  scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x811, 16);
-    AMX(14, x16); //   943 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
-    ADD(x12, x10, 1088);
-    AMX(0, x12); //   920 ldx x5, [scratch+1088]                       scanning.py:42
-    ADD(x15, x3, 1792);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   922 stx x6, [scratch+1792]                       scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   955 extrh x[384] = z[2]                          scanning.py:42
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   967 vecint z[0] += x[382] + 0                    scanning.py:23
-    ADD(x16, x5, 192);
-    AMX(0, x16); //   923 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x2, 64);
+    AMX(0, x14); //   855 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x12, x2, 1408);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   925 ldy y1, [s+64]                               scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   947 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x13, x5, 128);
-    AMX(0, x13); //   927 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   929 ldy y1, [s+128]                              scanning.py:58
-    AMX(14, x15); //   951 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x16, x5, 64);
-    AMX(0, x16); //   931 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   933 ldy y1, [s+192]                              scanning.py:58
-    AMX(14, x15); //   956 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    AMX(0, x5); //   935 ldx x1, [a+2048*i0+64]                       scanning.py:58
+    AMX(1, x12); //   857 ldy y1, [s+1408]                             scanning.py:58
+    AMX(20, x15); //   880 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
     ADD(x13, x12, 64);
-    AMX(1, x13); //   937 ldy y1, [s+256]                              scanning.py:58
-    AMX(14, x15); //   960 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x14, x10, 448);
-    AMX(0, x14); //   939 ldx x5, [scratch+448]                        scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   964 extrh x[384] = z[4]                          scanning.py:42
+    AMX(1, x13); //   859 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x14, x14, -64);
+    AMX(0, x14); //   861 ldx x5, [a+2048*i0+1344]                     scanning.py:58
+    AMX(20, x15); //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x12, x14, 448);
+    AMX(0, x12); //   863 ldx x5, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x13, x13, 64);
+    AMX(1, x13); //   865 ldy y1, [s+1536]                             scanning.py:56
+    AMX(14, x16); //   889 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x14, 384);
+    AMX(0, x14); //   867 ldx x5, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x13, 64);
+    AMX(1, x12); //   869 ldy y1, [s+1600]                             scanning.py:58
+    AMX(14, x16); //   893 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x13, x14, -64);
+    AMX(0, x13); //   871 ldx x5, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x14, x3, 1920);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   873 sty y2, [scratch+1920]                       scanning.py:42
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   874 ldy y2, [s]                                  scanning.py:56
+    ADD(x13, x2, 1664);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   876 ldy y1, [s+1664]                             scanning.py:58
+    AMX(14, x16); //   901 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 1536);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   878 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x12, x13, 64);
+    AMX(1, x12); //   880 ldy y1, [s+1728]                             scanning.py:58
+    AMX(14, x16); //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x13, x14, -64);
+    AMX(0, x13); //   882 ldx x5, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x14, x12, 64);
+    AMX(1, x14); //   884 ldy y1, [s+1792]                             scanning.py:58
+    AMX(14, x16); //   909 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x12, x13, 448);
+    AMX(0, x12); //   886 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x13, x14, 64);
+    AMX(1, x13); //   888 ldy y1, [s+1856]                             scanning.py:58
+    AMX(20, x15); //   913 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x14, x12, -64);
+    AMX(0, x14); //   890 ldx x5, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x16, x13, 64);
+    AMX(1, x16); //   892 ldy y1, [s+1920]                             scanning.py:58
+    AMX(20, x15); //   917 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x12, x13, 128);
+    AMX(1, x12); //   894 ldy y1, [s+1984]                             scanning.py:58
+    ADD(x13, x14, -64);
+    AMX(0, x13); //   896 ldx x5, [a+2048*i0+1856]                     scanning.py:58
+    AMX(20, x15); //   921 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x14, x12, -1856);
+    AMX(1, x14); //   898 ldy y1, [s+128]                              scanning.py:58
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   900 stx x6, [scratch+1792]                       scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   937 extrh x[384] = z[2]                          scanning.py:42
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x811, 16);
+    AMX(14, x13); //   897 mac16 z[1::2] = x[64] (*) y[128]             scanning.py:56
+    ADD(x15, x5, 192);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   901 ldx x1, [a+2048*i0+256]                      scanning.py:58
+    ADD(x14, x2, 64);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   903 ldy y2, [s+64]                               scanning.py:58
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   925 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    ADD(x16, x15, -64);
+    AMX(0, x16); //   905 ldx x1, [a+2048*i0+192]                      scanning.py:58
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   907 ldx x5, [a+2048*i0+128]                      scanning.py:58
+    ADD(x15, x13, -64);
+    AMX(14, x15); //   929 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x14, x2, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   909 ldy y1, [s+192]                              scanning.py:58
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //   938 extrh y[128] = z[6]                          scanning.py:42
+    ADD(x16, x16, -128);
+    AMX(0, x16); //   911 ldx x1, [a+2048*i0+64]                       scanning.py:58
+    ADD(x12, x15, 262144);
+    AMX(14, x12); //   933 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x10, 1088);
+    AMX(0, x14); //   913 ldx x5, [scratch+1088]                       scanning.py:42
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x5, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   949 vecint z[0] += x[382] + 0                    scanning.py:23
+    ADD(x16, x10, 448);
+    AMX(0, x16); //   915 ldx x5, [scratch+448]                        scanning.py:42
     ADD(x12, x3, 320);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   941 ldy y1, [scratch+320]                        scanning.py:42
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   943 sty y2, [scratch+1920]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   965 extrh y[128] = z[6]                          scanning.py:42
-    MOVZ(x16, 0xf07a, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   977 vecint z[0] += x[380] + y[122]               scanning.py:26
+    AMX(1, x12); //   917 ldy y1, [scratch+320]                        scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   939 extrh x[384] = z[4]                          scanning.py:42
+    MOVK(x13, 0xf07a, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   919 ldy y1, [s+256]                              scanning.py:58
     ADD(x12, x5, -64);
-    AMX(0, x12); //   944 ldx x1, [a+2048*i0]                          scanning.py:56
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   946 ldy y1, [s+320]                              scanning.py:58
-    AMX(14, x15); //   968 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x14, x5, 384);
-    AMX(0, x14); //   948 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   950 ldy y1, [s+384]                              scanning.py:58
-    ADD(x12, x15, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   972 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x13, x10, 192);
-    AMX(0, x13); //   952 ldx x5, [scratch+192]                        scanning.py:42
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   921 ldx x6, [a+2048*i0]                          scanning.py:56
+    ADD(x14, x2, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   923 ldy y2, [s+320]                              scanning.py:58
+    AMX(14, x15); //   941 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //   945 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x16, x16, 128);
+    AMX(1, x16); //   925 ldy y1, [s+384]                              scanning.py:58
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   927 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    ADD(x14, x14, 128);
+    AMX(1, x14); //   929 ldy y2, [s+448]                              scanning.py:58
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   931 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    ADD(x12, x10, 192);
+    AMX(0, x12); //   933 ldx x5, [scratch+192]                        scanning.py:42
+    ADD(x14, x15, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   950 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   935 ldx x1, [a+2048*i0+704]                      scanning.py:58
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   937 ldy y1, [s+512]                              scanning.py:56
+    ADD(x14, x13, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   955 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   939 ldy y2, [s+576]                              scanning.py:58
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   941 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    ADD(x14, x13, -64);
+    AMX(14, x14); //   963 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    ADD(x16, x12, -64);
+    AMX(0, x16); //   943 ldx x6, [a+2048*i0+768]                      scanning.py:58
+    AMX(14, x13); //   967 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   945 ldy y1, [s+640]                              scanning.py:58
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   966 extrh x[384] = z[8]                          scanning.py:42
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   954 ldy y1, [scratch+64]                         scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(8, x13); //   976 extrh y[128] = z[10]                         scanning.py:42
-    MOVZ(x14, 0xe076, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   988 vecint z[0] += x[376] + y[118]               scanning.py:26
-    ADD(x16, x5, 320);
-    AMX(0, x16); //   956 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   958 ldy y1, [s+448]                              scanning.py:58
-    AMX(20, x12); //   980 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x14, x5, 768);
-    AMX(0, x14); //   960 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   962 ldy y1, [s+512]                              scanning.py:56
-    AMX(14, x15); //   984 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    AMX(0, x10); //   964 ldx x5, [scratch]                            scanning.py:42
-    ADD(x13, x3, 2112);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //   978 stx x6, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   978 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x14, x3, 768);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   966 ldy y1, [scratch+768]                        scanning.py:42
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   989 sty y2, [scratch+1984]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   979 extrh y[128] = z[14]                         scanning.py:42
-    MOVZ(x13, 0xd072, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   992 vecint z[0] += x[372] + y[114]               scanning.py:26
-    ADD(x12, x2, 576);
+    AMX(8, x14); //   940 extrh x[384] = z[8]                          scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   959 extrh y[128] = z[10]                         scanning.py:42
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   972 sty y2, [scratch+1984]                       scanning.py:42
+    AMX(14, x15); //   971 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x12, x5, 576);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   968 ldy y1, [s+576]                              scanning.py:58
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   990 stx x6, [scratch+2048]                       scanning.py:42
-    ADD(x16, x16, 192);
-    AMX(3, x16); //   991 sty y2, [scratch+2176]                       scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   989 extrh y[128] = z[18]                         scanning.py:42
-    ADD(x13, x16, -320);
-    AMX(3, x13); //  1002 sty y2, [scratch+1856]                       scanning.py:42
-    ADD(x12, x5, 1280);
-    AMX(0, x12); //   970 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   990 extrh x[384] = z[16]                         scanning.py:42
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //  1003 stx x6, [scratch+2240]                       scanning.py:42
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   972 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //   994 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   974 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    ADD(x14, x2, 640);
+    AMX(0, x12); //   947 ldx x1, [a+2048*i0+640]                      scanning.py:58
+    ADD(x14, x3, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   976 ldy y1, [s+640]                              scanning.py:58
-    AMX(14, x13); //   998 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x10, 512);
-    AMX(0, x16); //   979 ldx x5, [scratch+512]                        scanning.py:42
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   981 ldy y1, [scratch+128]                        scanning.py:42
-    MOVZ(x12, 0xc06e, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1003 vecint z[0] += x[368] + y[110]               scanning.py:26
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   983 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   985 ldy y1, [s+704]                              scanning.py:58
-    AMX(14, x13); //  1007 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //   987 ldx x5, [a+2048*i0+576]                      scanning.py:58
-    ADD(x12, x13, 192);
-    AMX(14, x12); //  1011 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x14, x10, 256);
-    AMX(0, x14); //   992 ldx x5, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(8, x16); //   991 extrh y[256] = z[54]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   993 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x12, x3, 384);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   994 ldy y1, [scratch+384]                        scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //  1002 extrh y[128] = z[22]                         scanning.py:42
-    MOVZ(x16, 0xb06a, 0);
+    AMX(1, x14); //   949 ldy y1, [scratch+64]                         scanning.py:42
+    MOVZ(x16, 0xe076, 0);
     MOVK(x16, 0x5, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1016 vecint z[0] += x[364] + y[106]               scanning.py:26
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   996 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    AMX(18, x16); //   975 vecint z[0] += x[376] + y[118]               scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   960 extrh y[128] = z[14]                         scanning.py:42
+    AMX(0, x10); //   951 ldx x5, [scratch]                            scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   953 stx x6, [scratch+2112]                       scanning.py:42
+    ADD(x14, x2, 704);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   954 ldy y1, [s+704]                              scanning.py:58
+    AMX(14, x15); //   976 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   956 ldx x1, [a+2048*i0+576]                      scanning.py:58
+    ADD(x13, x15, 192);
+    AMX(14, x13); //   980 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
     ADD(x12, x2, 832);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   958 ldy y4, [s+832]                              scanning.py:58
+    ADD(x14, x16, -64);
+    AMX(0, x14); //   960 ldx x1, [a+2048*i0+512]                      scanning.py:56
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   961 extrh x[384] = z[12]                         scanning.py:42
+    ADD(x12, x3, 768);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   998 ldy y1, [s+832]                              scanning.py:58
-    AMX(14, x13); //  1020 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x12, 64);
-    AMX(1, x14); //  1000 ldy y1, [s+896]                              scanning.py:58
-    ADD(x16, x15, 448);
-    AMX(0, x16); //  1004 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1026 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    AMX(1, x12); //   962 ldy y1, [scratch+768]                        scanning.py:42
+    MOVZ(x14, 0xd072, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   984 vecint z[0] += x[372] + y[114]               scanning.py:26
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   964 ldy y1, [s+896]                              scanning.py:58
+    ADD(x12, x5, 832);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   966 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    AMX(14, x13); //   985 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   968 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   973 sty y2, [scratch+2176]                       scanning.py:42
+    ADD(x12, x15, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   990 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   970 ldy y1, [s+1024]                             scanning.py:56
+    ADD(x16, x3, 2048);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   974 stx x6, [scratch+2048]                       scanning.py:42
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   975 ldy y4, [s+960]                              scanning.py:58
+    ADD(x14, x13, 262144);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   962 extrh y[128] = z[18]                         scanning.py:42
+    ADD(x12, x5, 1280);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   977 ldx x1, [a+2048*i0+1344]                     scanning.py:58
+    AMX(14, x15); //  1001 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   989 extrh x[384] = z[16]                         scanning.py:42
+    ADD(x16, x10, 512);
+    AMX(0, x16); //   979 ldx x5, [scratch+512]                        scanning.py:42
+    ADD(x12, x12, -64);
+    AMX(0, x12); //   981 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   983 ldy y1, [scratch+128]                        scanning.py:42
+    MOVZ(x16, 0xc06e, 0);
+    MOVK(x16, 0x5, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1005 vecint z[0] += x[368] + y[110]               scanning.py:26
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //  1002 stx x6, [scratch+2240]                       scanning.py:42
+    ADD(x14, x10, 256);
+    AMX(0, x14); //   985 ldx x5, [scratch+256]                        scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   994 extrh x[384] = z[20]                         scanning.py:42
+    ADD(x12, x2, 1088);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   987 ldy y1, [s+1088]                             scanning.py:58
+    ADD(x14, x3, 1856);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   989 sty y2, [scratch+1856]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   995 extrh y[128] = z[22]                         scanning.py:42
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   990 ldy y4, [s+1152]                             scanning.py:58
+    AMX(14, x15); //  1009 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   992 ldy y1, [scratch+384]                        scanning.py:42
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   994 ldx x1, [a+2048*i0+1216]                     scanning.py:58
+    MOVZ(x12, 0xb06a, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1014 vecint z[0] += x[364] + y[106]               scanning.py:26
+    AMX(14, x13); //  1016 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x15, x2, 1216);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   996 ldy y4, [s+1216]                             scanning.py:58
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   998 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x16, x16, -64);
+    AMX(0, x16); //  1000 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    AMX(14, x13); //  1022 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x12, x16, -64);
+    AMX(0, x12); //  1003 ldx x1, [a+2048*i0+1088]                     scanning.py:58
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //  1004 extrh y[64] = z[26]                          scanning.py:42
+    AMX(8, x15); //   996 extrh y[64] = z[26]                          scanning.py:42
+    ADD(x14, x3, 1600);
+    MOVK(x14, 0x100, 48);
+    AMX(3, x14); //  1009 sty y1, [scratch+1600]                       scanning.py:42
+    ADD(x16, x2, 1280);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1005 ldy y4, [s+1280]                             scanning.py:58
+    AMX(14, x13); //  1027 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x12, x16, 64);
+    AMX(1, x12); //  1007 ldy y4, [s+1344]                             scanning.py:58
+    ADD(x15, x13, 262144);
+    AMX(14, x15); //  1031 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    ADD(x14, x16, 256);
+    AMX(1, x14); //  1010 ldy y4, [s+1536]                             scanning.py:56
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1012 ldx x1, [a+2048*i0+1472]                     scanning.py:58
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  1005 extrh x[320] = z[24]                         scanning.py:42
+    AMX(8, x12); //  1006 extrh x[320] = z[24]                         scanning.py:42
+    ADD(x15, x10, 1728);
+    AMX(2, x15); //  1018 stx x5, [scratch+1728]                       scanning.py:42
     MOVZ(x14, 0xa026, 0);
     MOVK(x14, 0x4, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1024 vecint z[0] += x[296] + y[38]                scanning.py:26
-    ADD(x16, x10, 1728);
-    AMX(2, x16); //  1017 stx x5, [scratch+1728]                       scanning.py:42
-    ADD(x13, x2, 960);
-    AMX(1, x13); //  1006 ldy y0, [s+960]                              scanning.py:58
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1008 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x3, 1600);
+    AMX(18, x14); //  1020 vecint z[0] += x[296] + y[38]                scanning.py:26
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1014 ldy y1, [s+1408]                             scanning.py:58
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1016 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x15, x2, 1472);
+    AMX(1, x15); //  1019 ldy y0, [s+1472]                             scanning.py:58
+    ADD(x14, x13, -192);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1036 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    MOVZ(x16, 0x14, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1041 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x12, x5, 1792);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  1016 sty y1, [scratch+1600]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //  1006 extrh y[64] = z[30]                          scanning.py:42
+    AMX(0, x12); //  1021 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //  1007 extrh y[64] = z[30]                          scanning.py:42
+    ADD(x14, x3, 1152);
+    AMX(1, x14); //  1023 ldy y0, [scratch+1152]                       scanning.py:42
+    AMX(14, x13); //  1045 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1015 extrh x[320] = z[28]                         scanning.py:42
-    ADD(x13, x10, 1472);
-    AMX(2, x13); //  1028 stx x5, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x14, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1030 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 1024);
-    AMX(1, x12); //  1010 ldy y0, [s+1024]                             scanning.py:56
+    AMX(8, x16); //  1008 extrh x[320] = z[28]                         scanning.py:42
+    ADD(x12, x2, 1600);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1025 ldy y4, [s+1600]                             scanning.py:58
+    ADD(x15, x5, 1728);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1027 ldx x1, [a+2048*i0+1792]                     scanning.py:58
     ADD(x14, x3, 896);
     MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1012 ldx x4, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x11, 16);
-    AMX(14, x16); //  1034 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x13, x3, 1152);
-    AMX(1, x13); //  1014 ldy y0, [scratch+1152]                       scanning.py:42
-    MOVZ(x15, 0x9022, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1038 vecint z[0] += x[292] + y[34]                scanning.py:26
-    ADD(x12, x2, 1088);
-    AMX(1, x12); //  1018 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1020 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    MOVZ(x16, 0x14, 16);
-    AMX(14, x16); //  1042 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x13, x14, -64);
-    AMX(0, x13); //  1022 ldx x4, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x15, x2, 1152);
-    AMX(1, x15); //  1024 ldy y0, [s+1152]                             scanning.py:58
-    AMX(14, x16); //  1046 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x3, 1280);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1026 ldx x4, [scratch+1280]                       scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  1017 extrh x[320] = z[32]                         scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //  1018 extrh y[0] = z[34]                           scanning.py:42
-    ADD(x15, x3, 1344);
-    AMX(3, x15); //  1031 sty y0, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x81de, 0);
+    AMX(0, x14); //  1029 ldx x4, [scratch+896]                        scanning.py:42
+    MOVZ(x16, 0x9022, 0);
     MOVK(x16, 0x4, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1050 vecint z[0] += x[288] + y[478]               scanning.py:26
-    ADD(x12, x2, 1216);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1029 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1032 ldx x4, [a+2048*i0+1152]                     scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x14, 16);
-    AMX(14, x13); //  1054 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //  1034 ldx x4, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //  1025 extrh y[0] = z[38]                           scanning.py:42
-    ADD(x12, x12, 64);
-    AMX(1, x12); //  1036 ldy y7, [s+1280]                             scanning.py:58
-    AMX(14, x13); //  1058 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1038 ldy y7, [scratch+640]                        scanning.py:42
+    AMX(18, x16); //  1053 vecint z[0] += x[292] + y[34]                scanning.py:26
+    ADD(x12, x10, 1472);
+    AMX(2, x12); //  1031 stx x5, [scratch+1472]                       scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //  1013 extrh y[0] = z[34]                           scanning.py:42
+    ADD(x14, x14, 384);
+    AMX(0, x14); //  1032 ldx x4, [scratch+1280]                       scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1015 extrh x[320] = z[32]                         scanning.py:42
+    MOVZ(x12, 0x81de, 0);
+    MOVK(x12, 0x4, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1057 vecint z[0] += x[288] + y[478]               scanning.py:26
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x640, 16);
-    AMX(8, x15); //  1039 extrh x[256] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x71da, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1062 vecint z[0] += x[220] + y[474]               scanning.py:26
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1040 ldx x3, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1042 ldy y7, [s+1344]                             scanning.py:58
+    AMX(8, x15); //  1021 extrh x[256] = z[36]                         scanning.py:42
+    ADD(x14, x3, 1344);
+    AMX(3, x14); //  1034 sty y0, [scratch+1344]                       scanning.py:42
+    ADD(x16, x3, 640);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1035 ldy y7, [scratch+640]                        scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x660, 16);
+    AMX(8, x12); //  1026 extrh y[0] = z[38]                           scanning.py:42
+    AMX(14, x13); //  1049 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x15, 0x71da, 0);
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1061 vecint z[0] += x[220] + y[474]               scanning.py:26
+    ADD(x14, x2, 1664);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1037 ldy y4, [s+1664]                             scanning.py:58
+    ADD(x16, x5, 1664);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1039 ldx x1, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x7, 1728);
+    AMX(1, x12); //  1041 ldy y7, [s+1728]                             scanning.py:58
+    ADD(x15, x5, 1600);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1043 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x14, x3, 960);
+    AMX(3, x14); //  1045 sty y0, [scratch+960]                        scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  1035 extrh y[0] = z[42]                           scanning.py:42
+    AMX(14, x13); //  1062 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1046 ldy y4, [s+1792]                             scanning.py:58
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1066 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
     ADD(x14, x3, 1216);
     MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1051 stx x4, [scratch+1216]                       scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1040 extrh x[256] = z[40]                         scanning.py:42
-    ADD(x16, x3, 960);
-    AMX(3, x16); //  1044 sty y0, [scratch+960]                        scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //  1041 extrh y[0] = z[42]                           scanning.py:42
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //  1064 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1045 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1047 ldy y7, [s+1408]                             scanning.py:58
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1069 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1049 ldx x3, [scratch+1024]                       scanning.py:42
+    AMX(2, x14); //  1048 stx x4, [scratch+1216]                       scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //  1040 extrh x[256] = z[40]                         scanning.py:42
     ADD(x12, x3, 1664);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1052 ldy y7, [scratch+1664]                       scanning.py:42
+    AMX(1, x12); //  1049 ldy y7, [scratch+1664]                       scanning.py:42
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1051 ldx x3, [scratch+1024]                       scanning.py:42
     MOVZ(x14, 0x61d6, 0);
     MOVK(x14, 0x3, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1074 vecint z[0] += x[216] + y[470]               scanning.py:26
-    ADD(x15, x15, 64);
-    AMX(1, x15); //  1054 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1056 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    AMX(20, x13); //  1078 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x15, 64);
-    AMX(1, x12); //  1058 ldy y7, [s+1536]                             scanning.py:56
-    ADD(x14, x5, 1792);
-    AMX(0, x14); //  1060 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1082 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    AMX(18, x14); //  1073 vecint z[0] += x[216] + y[470]               scanning.py:26
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //  1051 extrh y[448] = z[46]                         scanning.py:42
-    ADD(x13, x3, 832);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //  1063 sty y7, [scratch+832]                        scanning.py:42
-    ADD(x12, x3, 576);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  1062 sty y4, [scratch+576]                        scanning.py:42
-    ADD(x14, x3, 1408);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1064 ldx x1, [scratch+1408]                       scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //  1053 extrh x[192] = z[44]                         scanning.py:42
+    AMX(8, x16); //  1054 extrh y[448] = z[46]                         scanning.py:42
+    ADD(x12, x12, -832);
+    AMX(3, x12); //  1067 sty y7, [scratch+832]                        scanning.py:42
+    ADD(x15, x5, 1536);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1053 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //  1055 extrh x[192] = z[44]                         scanning.py:42
     MOVZ(x16, 0x5192, 0);
     MOVK(x16, 0x2, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1086 vecint z[0] += x[148] + y[402]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //  1063 extrh y[448] = z[50]                         scanning.py:42
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1066 ldx x2, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x14, x2, 1600);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1068 ldy y6, [s+1600]                             scanning.py:58
+    AMX(18, x16); //  1079 vecint z[0] += x[148] + y[402]               scanning.py:26
+    ADD(x12, x2, 1856);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1055 ldy y6, [s+1856]                             scanning.py:58
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //  1056 extrh y[448] = z[50]                         scanning.py:42
+    AMX(14, x13); //  1075 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x14, x5, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1057 ldx x2, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x16, x3, 1408);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1059 ldx x1, [scratch+1408]                       scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //  1058 extrh y[256] = z[54]                         scanning.py:42
     MOVZ(x15, 0x180, 0);
     MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1090 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x16, x12, -64);
-    AMX(0, x16); //  1070 ldx x2, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //  1072 ldy y6, [s+1664]                             scanning.py:58
-    AMX(14, x15); //  1094 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1074 ldy y6, [scratch+1536]                       scanning.py:42
+    AMX(14, x15); //  1080 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1061 ldy y6, [scratch+1536]                       scanning.py:42
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1068 extrh x[128] = z[48]                         scanning.py:42
+    AMX(8, x14); //  1059 extrh x[128] = z[48]                         scanning.py:42
     MOVZ(x16, 0x418e, 0);
     MOVK(x16, 0x1, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1098 vecint z[0] += x[80] + y[398]                scanning.py:26
-    ADD(x13, x5, 1600);
-    AMX(0, x13); //  1076 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x15, x2, 1728);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1078 ldy y6, [s+1728]                             scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1100 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x5, 1536);
-    AMX(0, x14); //  1080 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x16, x15, 64);
-    AMX(1, x16); //  1082 ldy y6, [s+1792]                             scanning.py:58
-    AMX(14, x12); //  1104 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(8, x13); //  1073 extrh x[64] = z[52]                          scanning.py:42
+    AMX(18, x16); //  1084 vecint z[0] += x[80] + y[398]                scanning.py:26
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //  1060 extrh x[64] = z[52]                          scanning.py:42
     MOVZ(x15, 0x30ca, 0);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1108 vecint z[0] += x[12] + y[202]                scanning.py:26
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1084 ldx x0, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x16, x16, 64);
-    AMX(1, x16); //  1086 ldy y6, [s+1856]                             scanning.py:58
-    ADD(x12, x12, -65536);
-    AMX(14, x12); //  1109 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x14, 448);
-    AMX(0, x13); //  1088 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x15, x16, 64);
-    AMX(1, x15); //  1090 ldy y6, [s+1920]                             scanning.py:58
+    AMX(18, x15); //  1091 vecint z[0] += x[12] + y[202]                scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  1070 extrh x[0] = z[56]                           scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1071 extrh y[384] = z[58]                         scanning.py:42
+    ADD(x16, x15, 124);
+    ADD(x16, x16, 454656);
+    AMX(18, x16); //  1096 vecint z[0] += x[456] + y[326]               scanning.py:26
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1063 ldy y5, [s+1920]                             scanning.py:58
+    ADD(x15, x5, 1920);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1065 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1087 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x14, x12, 64);
+    AMX(1, x14); //  1068 ldy y5, [s+1984]                             scanning.py:58
+    ADD(x16, x15, -64);
+    AMX(0, x16); //  1070 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    AMX(20, x13); //  1092 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1072 ldy y3, [scratch+1920]                       scanning.py:42
+    ADD(x15, x3, 704);
+    AMX(2, x15); //  1083 stx x0, [scratch+704]                        scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //  1072 extrh x[0] = z[60]                           scanning.py:42
+    ADD(x16, x3, 1088);
+    AMX(2, x16); //  1084 stx x0, [scratch+1088]                       scanning.py:42
+    ADD(x13, x3, 1792);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1074 ldx x7, [scratch+1792]                       scanning.py:42
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1076 ldy y5, [s]                                  scanning.py:56
+    ADD(x15, x3, 576);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //  1078 sty y4, [scratch+576]                        scanning.py:42
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1087 extrh y[256] = z[62]                         scanning.py:42
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1113 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x8, -8384512);
-    AMX(8, x16); //  1088 extrh x[0] = z[56]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  1089 extrh y[384] = z[58]                         scanning.py:42
-    MOVZ(x15, 0x2146, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1117 vecint z[0] += x[456] + y[326]               scanning.py:26
-    ADD(x14, x3, 704);
-    AMX(2, x14); //  1100 stx x0, [scratch+704]                        scanning.py:42
-    ADD(x12, x8, -4190208);
-    AMX(8, x12); //  1099 extrh x[0] = z[60]                           scanning.py:42
-    ADD(x16, x3, 1088);
-    AMX(2, x16); //  1111 stx x0, [scratch+1088]                       scanning.py:42
-    ADD(x13, x2, 1984);
+    AMX(8, x14); //  1074 extrh y[256] = z[62]                         scanning.py:42
+    MOVZ(x16, 0x10c2, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1100 vecint z[0] += x[452] + y[194]               scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1106 extrh x[0] = z[3]                            scanning.py:42
+    ADD(x12, x3, 448);
+    AMX(2, x12); //  1118 stx x0, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //  1085 extrh x[448] = z[2]                          scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1086 extrh y[192] = z[6]                          scanning.py:42
+    MOVK(x16, 0xf800, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); //  1119 vecint z[1] += x[510] + 0                    scanning.py:23
+    ADD(x13, x5, 320);
+    AMX(0, x13); //  1079 ldx x0, [a+2048*i0+384]                      scanning.py:58
+    ADD(x12, x15, 2097152);
+    AMX(8, x12); //  1097 extrh x[448] = z[4]                          scanning.py:42
+    ADD(x15, x6, 256);
+    AMX(5, x15); //  1114 stz z0, [out+512*i0+256]                     scanning.py:37
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x800, 16);
+    AMX(14, x14); //  1115 mac16 z[0::2] = x[0] (*) y[320]              scanning.py:56
+    ADD(x16, x5, 256);
+    AMX(0, x16); //  1081 ldx x0, [a+2048*i0+320]                      scanning.py:58
+    ADD(x13, x2, 64);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1092 ldy y5, [s+1984]                             scanning.py:58
-    ADD(x15, x3, 320);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //  1101 sty y4, [scratch+320]                        scanning.py:42
-    ADD(x14, x5, 1856);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1094 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    AMX(1, x13); //  1085 ldy y5, [s+64]                               scanning.py:58
     MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1118 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1096 ldx x7, [scratch+1792]                       scanning.py:42
-    ADD(x13, x13, -1984);
-    AMX(1, x13); //  1098 ldy y5, [s]                                  scanning.py:56
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1102 ldy y3, [scratch+1920]                       scanning.py:42
-    MOVZ(x14, 0x10c2, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1124 vecint z[0] += x[452] + y[194]               scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //  1132 extrh x[0] = z[3]                            scanning.py:42
-    ADD(x16, x3, 448);
-    AMX(2, x16); //  1144 stx x0, [scratch+448]                        scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //  1122 extrh x[448] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //  1123 extrh y[192] = z[6]                          scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1133 extrh y[256] = z[7]                          scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1144 vecint z[1] += x[510] + 0                    scanning.py:23
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1134 extrh x[0] = z[5]                            scanning.py:42
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  1125 extrh x[448] = z[4]                          scanning.py:42
-    MOVK(x12, 0xf0fa, 0);
-    MOVK(x12, 0x0, 32);
-    AMX(18, x12); //  1149 vecint z[1] += x[508] + y[250]               scanning.py:26
-    ADD(x15, x5, 320);
+    AMX(14, x12); //  1120 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //  1107 extrh x[0] = z[5]                            scanning.py:42
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //  1087 sty y4, [scratch+320]                        scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1108 extrh y[256] = z[7]                          scanning.py:42
+    MOVZ(x13, 0xf0fa, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1124 vecint z[1] += x[508] + y[250]               scanning.py:26
+    ADD(x12, x2, 128);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1088 ldy y5, [s+128]                              scanning.py:58
+    ADD(x15, x5, 192);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1104 ldx x7, [a+2048*i0+384]                      scanning.py:58
-    ADD(x14, x6, 192);
-    MOVK(x14, 0x0, 48);
-    AMX(5, x14); //  1138 stz z0, [out+512*i0+256]                     scanning.py:37
+    AMX(0, x15); //  1090 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1125 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x16, x2, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1092 ldy y3, [s+192]                              scanning.py:58
+    ADD(x13, x15, -64);
+    AMX(0, x13); //  1094 ldx x7, [a+2048*i0+192]                      scanning.py:58
+    ADD(x12, x14, -128);
+    AMX(14, x12); //  1129 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x15, x15, -128);
+    AMX(0, x15); //  1096 ldx x7, [a+2048*i0+128]                      scanning.py:58
     ADD(x16, x3, 64);
     MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1145 sty y4, [scratch+64]                         scanning.py:42
+    AMX(3, x16); //  1120 sty y4, [scratch+64]                         scanning.py:42
     ADD(x13, x3, 192);
-    AMX(2, x13); //  1146 stx x0, [scratch+192]                        scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1107 ldy y3, [scratch+1984]                       scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //  1135 extrh y[256] = z[11]                         scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //  1136 extrh x[0] = z[9]                            scanning.py:42
-    ADD(x16, x16, 704);
-    AMX(3, x16); //  1147 sty y4, [scratch+768]                        scanning.py:42
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x807, 16);
-    AMX(14, x13); //  1139 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-    AMX(2, x3); //  1148 stx x0, [scratch]                            scanning.py:42
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1113 ldy y5, [s+64]                               scanning.py:58
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1115 ldx x7, [scratch+2112]                       scanning.py:42
-    MOVZ(x14, 0xe0f6, 0);
-    MOVK(x14, 0x17, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1154 vecint z[1] += x[504] + y[246]               scanning.py:26
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1117 ldy y3, [scratch+2176]                       scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //  1137 extrh y[256] = z[15]                         scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  1149 sty y4, [scratch+128]                        scanning.py:42
+    AMX(2, x13); //  1119 stx x0, [scratch+192]                        scanning.py:42
+    ADD(x15, x16, 1920);
+    AMX(1, x15); //  1098 ldy y4, [scratch+1984]                       scanning.py:42
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1100 ldy y5, [s+256]                              scanning.py:58
+    AMX(14, x14); //  1133 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x13, x5, 0);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1102 ldx x7, [a+2048*i0+64]                       scanning.py:58
     MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //  1143 extrh x[0] = z[13]                           scanning.py:42
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1120 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1145 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 128);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //  1109 extrh x[0] = z[9]                            scanning.py:42
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1104 ldy y3, [s+384]                              scanning.py:58
+    AMX(2, x3); //  1121 stx x0, [scratch]                            scanning.py:42
+    ADD(x13, x2, 320);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1123 ldy y5, [s+128]                              scanning.py:58
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1125 ldx x7, [scratch+2048]                       scanning.py:42
-    MOVZ(x15, 0xd0f2, 0);
+    AMX(1, x13); //  1106 ldy y5, [s+320]                              scanning.py:58
+    AMX(14, x14); //  1137 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1108 ldx x7, [a+2048*i0]                          scanning.py:56
+    AMX(14, x12); //  1141 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1110 ldx x7, [scratch+2112]                       scanning.py:42
+    ADD(x13, x2, 448);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1112 ldy y3, [s+448]                              scanning.py:58
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x4b0, 16);
+    AMX(8, x14); //  1110 extrh y[320] = z[11]                         scanning.py:42
+    MOVZ(x15, 0xe136, 0);
     MOVK(x15, 0x17, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1158 vecint z[1] += x[500] + y[242]               scanning.py:26
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1127 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    AMX(14, x16); //  1150 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x12, 192);
-    AMX(0, x13); //  1129 ldx x7, [scratch+2240]                       scanning.py:42
-    ADD(x12, x2, 192);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1131 ldy y5, [s+192]                              scanning.py:58
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //  1155 extrh y[256] = z[19]                         scanning.py:42
-    ADD(x14, x3, 1856);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1133 ldy y3, [scratch+1856]                       scanning.py:42
-    ADD(x13, x3, 512);
-    AMX(2, x13); //  1156 stx x0, [scratch+512]                        scanning.py:42
+    AMX(18, x15); //  1145 vecint z[1] += x[504] + y[310]               scanning.py:26
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //  1112 extrh y[256] = z[15]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //  1113 extrh x[0] = z[13]                           scanning.py:42
+    ADD(x13, x5, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1114 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1146 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1116 ldx x7, [scratch+2048]                       scanning.py:42
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //  1124 sty y4, [scratch+128]                        scanning.py:42
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1122 ldy y3, [scratch+2176]                       scanning.py:42
+    MOVZ(x13, 0xd0f2, 0);
+    MOVK(x13, 0x17, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1150 vecint z[1] += x[500] + y[242]               scanning.py:26
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1125 ldy y4, [s+512]                              scanning.py:56
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1127 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1151 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x16, x3, 2240);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1129 ldx x7, [scratch+2240]                       scanning.py:42
+    ADD(x13, x10, 768);
+    AMX(3, x13); //  1131 sty y5, [scratch+768]                        scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1155 extrh y[256] = z[19]                         scanning.py:42
+    ADD(x15, x3, 512);
+    AMX(2, x15); //  1132 stx x0, [scratch+512]                        scanning.py:42
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x510, 16);
     AMX(8, x12); //  1156 extrh x[0] = z[17]                           scanning.py:42
-    MOVZ(x15, 0xc0ee, 0);
-    MOVK(x15, 0x17, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1168 vecint z[1] += x[496] + y[238]               scanning.py:26
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1136 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    AMX(14, x16); //  1159 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x10, 320);
-    AMX(1, x13); //  1138 ldy y5, [scratch+320]                        scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //  1157 extrh x[448] = z[21]                         scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //  1163 extrh y[192] = z[23]                         scanning.py:42
-    MOVZ(x14, 0xb0aa, 0);
-    MOVK(x14, 0x16, 16);
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1133 ldy y3, [scratch+1856]                       scanning.py:42
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1135 ldy y5, [s+576]                              scanning.py:58
+    MOVZ(x14, 0xc0ee, 0);
+    MOVK(x14, 0x17, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1176 vecint z[1] += x[428] + y[170]               scanning.py:26
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1142 ldy y2, [s+256]                              scanning.py:58
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1150 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1172 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x15, x3, 1728);
+    AMX(18, x14); //  1169 vecint z[1] += x[496] + y[238]               scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x550, 16);
+    AMX(8, x15); //  1157 extrh x[448] = z[21]                         scanning.py:42
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //  1170 stx x7, [scratch+256]                        scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(8, x16); //  1158 extrh y[192] = z[23]                         scanning.py:42
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -69632);
+    AMX(18, x13); //  1174 vecint z[1] += x[428] + y[170]               scanning.py:26
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1137 ldy y2, [s+640]                              scanning.py:58
+    ADD(x15, x5, 768);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1152 ldx x6, [scratch+1728]                       scanning.py:42
+    AMX(0, x15); //  1139 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    ADD(x12, x5, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1141 ldx x7, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1161 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //  1165 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
     ADD(x14, x3, 384);
     MOVK(x14, 0x300, 48);
-    AMX(3, x14); //  1176 sty y3, [scratch+384]                        scanning.py:42
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1154 ldy y2, [scratch+1600]                       scanning.py:42
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //  1169 stx x7, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //  1164 extrh y[192] = z[27]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //  1165 extrh x[448] = z[25]                         scanning.py:42
-    MOVZ(x16, 0xa0a6, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1180 vecint z[1] += x[424] + y[166]               scanning.py:26
-    ADD(x13, x2, 320);
+    AMX(3, x14); //  1171 sty y3, [scratch+384]                        scanning.py:42
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1143 ldy y5, [s+704]                              scanning.py:58
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1159 extrh x[448] = z[25]                         scanning.py:42
+    ADD(x13, x3, 1600);
     MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1157 ldy y2, [s+320]                              scanning.py:58
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1159 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    AMX(14, x12); //  1181 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    AMX(1, x13); //  1145 ldy y2, [scratch+1600]                       scanning.py:42
     ADD(x14, x3, 896);
     MOVK(x14, 0x700, 48);
-    AMX(2, x14); //  1177 stx x7, [scratch+896]                        scanning.py:42
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1161 ldx x6, [scratch+1472]                       scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //  1166 extrh x[448] = z[29]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1167 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  1180 sty y2, [scratch+1152]                       scanning.py:42
-    MOVZ(x14, 0x9062, 0);
+    AMX(2, x14); //  1172 stx x7, [scratch+896]                        scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //  1160 extrh y[192] = z[27]                         scanning.py:42
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1147 ldx x6, [a+2048*i0+704]                      scanning.py:58
+    AMX(14, x16); //  1170 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1149 ldx x6, [scratch+1728]                       scanning.py:42
+    MOVZ(x14, 0xa0a6, 0);
     MOVK(x14, 0x16, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1185 vecint z[1] += x[420] + y[98]                scanning.py:26
-    ADD(x16, x5, -64);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1163 ldx x6, [a+2048*i0]                          scanning.py:56
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1165 ldy y1, [s+384]                              scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  1187 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x12, x13, 64);
-    AMX(1, x12); //  1167 ldy y1, [s+448]                              scanning.py:58
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //  1169 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x16, x16, 448);
-    AMX(0, x16); //  1170 ldx x6, [a+2048*i0+448]                      scanning.py:58
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1192 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    AMX(18, x14); //  1181 vecint z[1] += x[424] + y[166]               scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1175 extrh y[128] = z[31]                         scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //  1176 extrh x[448] = z[29]                         scanning.py:42
+    ADD(x13, x2, 768);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1152 ldy y5, [s+768]                              scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1154 ldx x6, [a+2048*i0+640]                      scanning.py:58
+    AMX(14, x16); //  1177 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x15, x3, 1472);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1156 ldx x6, [scratch+1472]                       scanning.py:42
+    MOVZ(x12, 0x9062, 0);
+    MOVK(x12, 0x16, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1188 vecint z[1] += x[420] + y[98]                scanning.py:26
     ADD(x13, x3, 1344);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1172 ldy y1, [scratch+1344]                       scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(8, x12); //  1170 extrh x[384] = z[33]                         scanning.py:42
-    MOVZ(x14, 0x805e, 0);
-    MOVK(x14, 0x15, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1196 vecint z[1] += x[352] + y[94]                scanning.py:26
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1174 ldy y1, [s+512]                              scanning.py:56
-    ADD(x15, x5, 832);
+    AMX(1, x13); //  1158 ldy y1, [scratch+1344]                       scanning.py:42
+    ADD(x14, x14, -64);
+    AMX(0, x14); //  1160 ldx x6, [a+2048*i0+576]                      scanning.py:58
+    ADD(x15, x2, 832);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1178 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x5, 16);
-    AMX(14, x13); //  1200 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x3, 1280);
+    AMX(1, x15); //  1162 ldy y5, [s+832]                              scanning.py:58
+    ADD(x12, x3, 1152);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //  1187 sty y2, [scratch+1152]                       scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x630, 16);
+    AMX(8, x13); //  1182 extrh y[128] = z[35]                         scanning.py:42
+    ADD(x14, x12, -512);
+    AMX(3, x14); //  1194 sty y2, [scratch+640]                        scanning.py:42
+    AMX(14, x16); //  1184 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x15, x15, 64);
+    AMX(1, x15); //  1164 ldy y5, [s+896]                              scanning.py:58
+    ADD(x12, x5, 448);
     MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1183 stx x6, [scratch+1280]                       scanning.py:42
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1181 ldy y1, [s+576]                              scanning.py:58
-    ADD(x16, x15, -64);
-    AMX(0, x16); //  1184 ldx x5, [a+2048*i0+832]                      scanning.py:58
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1177 extrh x[384] = z[37]                         scanning.py:42
-    AMX(14, x13); //  1206 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1186 ldy y1, [scratch+960]                        scanning.py:42
-    ADD(x14, x10, 1216);
-    AMX(0, x14); //  1188 ldx x5, [scratch+1216]                       scanning.py:42
-    ADD(x16, x3, 640);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  1190 sty y2, [scratch+640]                        scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //  1186 extrh y[128] = z[39]                         scanning.py:42
-    MOVZ(x12, 0x705a, 0);
+    AMX(0, x12); //  1166 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    AMX(14, x16); //  1189 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x13, x15, 64);
+    AMX(1, x13); //  1168 ldy y5, [s+960]                              scanning.py:58
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1183 extrh x[384] = z[33]                         scanning.py:42
+    ADD(x15, x3, 1280);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //  1195 stx x6, [scratch+1280]                       scanning.py:42
+    MOVZ(x12, 0x805e, 0);
     MOVK(x12, 0x15, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1210 vecint z[1] += x[348] + y[90]                scanning.py:26
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1191 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1193 ldy y1, [s+640]                              scanning.py:58
-    AMX(14, x13); //  1215 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, -64);
-    AMX(0, x15); //  1195 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(1, x12); //  1197 ldy y1, [s+704]                              scanning.py:58
-    AMX(14, x13); //  1219 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //  1191 extrh y[64] = z[43]                          scanning.py:42
+    AMX(18, x12); //  1195 vecint z[1] += x[352] + y[94]                scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1193 extrh y[128] = z[39]                         scanning.py:42
+    ADD(x13, x14, 4194304);
+    AMX(8, x13); //  1194 extrh x[384] = z[37]                         scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1173 ldy y1, [scratch+960]                        scanning.py:42
+    ADD(x15, x5, 896);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1175 ldx x5, [a+2048*i0+960]                      scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //  1197 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+    ADD(x16, x15, 448);
+    AMX(0, x16); //  1177 ldx x5, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1179 ldy y5, [s+1024]                             scanning.py:56
+    MOVK(x12, 0x0, 32);
+    AMX(14, x12); //  1201 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x14, x10, 1216);
+    AMX(0, x14); //  1181 ldx x5, [scratch+1216]                       scanning.py:42
+    MOVZ(x15, 0x705a, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1206 vecint z[1] += x[348] + y[90]                scanning.py:26
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x690, 16);
-    AMX(8, x16); //  1197 extrh x[320] = z[41]                         scanning.py:42
-    MOVZ(x15, 0x6016, 0);
-    MOVK(x15, 0x14, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1214 vecint z[1] += x[280] + y[22]                scanning.py:26
-    ADD(x12, x2, 768);
-    AMX(1, x12); //  1199 ldy y0, [s+768]                              scanning.py:58
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //  1203 sty y1, [scratch+1024]                       scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1198 extrh y[64] = z[47]                          scanning.py:42
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1201 ldx x4, [a+2048*i0+640]                      scanning.py:58
-    MOVZ(x15, 0x4, 16);
-    AMX(14, x15); //  1223 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x16, -64);
-    AMX(0, x12); //  1204 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x2, 832);
-    AMX(1, x13); //  1206 ldy y0, [s+832]                              scanning.py:58
-    AMX(14, x15); //  1228 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x14, x3, 832);
-    AMX(1, x14); //  1208 ldy y0, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //  1204 extrh x[256] = z[45]                         scanning.py:42
-    MOVZ(x12, 0x5012, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1232 vecint z[1] += x[212] + y[18]                scanning.py:26
-    ADD(x13, x2, 896);
-    AMX(1, x13); //  1210 ldy y0, [s+896]                              scanning.py:58
-    ADD(x15, x5, 448);
+    AMX(8, x16); //  1196 extrh x[320] = z[41]                         scanning.py:42
+    ADD(x13, x13, 64);
+    AMX(1, x13); //  1183 ldy y5, [s+1088]                             scanning.py:58
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //  1205 extrh y[64] = z[43]                          scanning.py:42
+    ADD(x14, x15, -68);
+    ADD(x14, x14, -69632);
+    AMX(18, x14); //  1217 vecint z[1] += x[280] + y[22]                scanning.py:26
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1185 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //  1218 sty y1, [scratch+1024]                       scanning.py:42
+    ADD(x13, x12, 4194304);
+    AMX(8, x13); //  1207 extrh y[64] = z[47]                          scanning.py:42
+    ADD(x12, x2, 1152);
+    AMX(1, x12); //  1188 ldy y0, [s+1152]                             scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1208 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    ADD(x15, x15, -64);
+    AMX(0, x15); //  1190 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    MOVZ(x16, 0x4, 16);
+    AMX(14, x16); //  1212 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x13, x3, 832);
+    AMX(1, x13); //  1192 ldy y0, [scratch+832]                        scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //  1216 extrh x[256] = z[45]                         scanning.py:42
+    MOVZ(x14, 0x5012, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1228 vecint z[1] += x[212] + y[18]                scanning.py:26
+    ADD(x15, x5, 1152);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1212 ldx x3, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x14, 0x3, 16);
-    AMX(14, x14); //  1234 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 960);
-    AMX(1, x16); //  1214 ldy y0, [s+960]                              scanning.py:58
-    ADD(x12, x15, 448);
-    AMX(0, x12); //  1216 ldx x3, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(8, x13); //  1211 extrh x[192] = z[49]                         scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //  1212 extrh y[0] = z[51]                           scanning.py:42
+    AMX(0, x15); //  1196 ldx x3, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1198 ldy y5, [s+1216]                             scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1220 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x12, x15, -64);
+    AMX(0, x12); //  1200 ldx x3, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x14, x2, 1280);
+    AMX(1, x14); //  1202 ldy y0, [s+1280]                             scanning.py:58
+    MOVZ(x15, 0x3, 16);
+    AMX(14, x15); //  1224 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x12, -64);
+    AMX(0, x16); //  1204 ldx x3, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x12, x2, 1344);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1206 ldy y5, [s+1344]                             scanning.py:58
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(8, x14); //  1218 extrh y[0] = z[51]                           scanning.py:42
+    AMX(14, x13); //  1229 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //  1219 extrh x[192] = z[49]                         scanning.py:42
     MOVZ(x16, 0x41ce, 0);
     MOVK(x16, 0x12, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1242 vecint z[1] += x[144] + y[462]               scanning.py:26
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1218 ldy y7, [s+1024]                             scanning.py:56
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1220 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x13, x3, 1664);
-    AMX(3, x13); //  1224 sty y0, [scratch+1664]                       scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1227 extrh y[0] = z[55]                           scanning.py:42
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1243 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    AMX(18, x16); //  1233 vecint z[1] += x[144] + y[462]               scanning.py:26
     ADD(x12, x12, 64);
-    AMX(1, x12); //  1222 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1225 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    AMX(14, x16); //  1247 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x13, x3, 576);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1227 ldy y7, [scratch+576]                        scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //  1233 extrh x[128] = z[53]                         scanning.py:42
+    AMX(1, x12); //  1208 ldy y5, [s+1408]                             scanning.py:58
+    ADD(x14, x7, 1472);
+    AMX(1, x14); //  1210 ldy y7, [s+1472]                             scanning.py:58
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1212 ldx x2, [a+2048*i0+1024]                     scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1234 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x16, x13, 448);
+    AMX(0, x16); //  1214 ldx x2, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x12, x15, 128);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //  1238 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    ADD(x14, x13, 896);
+    AMX(0, x14); //  1216 ldx x2, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x13, x2, 1536);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1219 ldy y5, [s+1536]                             scanning.py:56
+    AMX(14, x15); //  1242 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x16, x3, 1664);
+    AMX(3, x16); //  1231 sty y0, [scratch+1664]                       scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //  1246 extrh y[0] = z[55]                           scanning.py:42
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1221 ldy y7, [scratch+576]                        scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //  1247 extrh x[128] = z[53]                         scanning.py:42
+    ADD(x15, x2, 1600);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1223 ldy y5, [s+1600]                             scanning.py:58
+    MOVZ(x16, 0x31ca, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1260 vecint z[1] += x[76] + y[458]                scanning.py:26
     ADD(x12, x3, 1408);
     MOVK(x12, 0x200, 48);
-    AMX(2, x12); //  1245 stx x2, [scratch+1408]                       scanning.py:42
-    MOVZ(x14, 0x31ca, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1251 vecint z[1] += x[76] + y[458]                scanning.py:26
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1229 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1252 extrh x[128] = z[57]                         scanning.py:42
-    ADD(x15, x5, 1216);
-    AMX(0, x15); //  1231 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1253 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1233 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x16, x5, 1152);
-    AMX(0, x16); //  1235 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    AMX(14, x12); //  1257 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  1261 extrh y[448] = z[59]                         scanning.py:42
-    ADD(x15, x3, 704);
+    AMX(2, x12); //  1260 stx x2, [scratch+1408]                       scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //  1248 extrh y[448] = z[59]                         scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1249 extrh x[128] = z[57]                         scanning.py:42
+    ADD(x15, x5, 1792);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1237 ldx x1, [scratch+704]                        scanning.py:42
+    AMX(0, x15); //  1225 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1250 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x12, x3, 704);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1227 ldx x1, [scratch+704]                        scanning.py:42
     MOVZ(x14, 0x2186, 0);
     MOVK(x14, 0x11, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1273 vecint z[1] += x[72] + y[390]                scanning.py:26
-    ADD(x16, x5, 1088);
-    AMX(0, x16); //  1239 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1241 ldy y6, [s+1280]                             scanning.py:58
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //  1263 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x15, x12, 64);
-    AMX(1, x15); //  1243 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x14, x5, 1024);
-    AMX(0, x14); //  1246 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //  1264 stx x2, [scratch+1536]                       scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //  1262 extrh x[128] = z[61]                         scanning.py:42
-    AMX(14, x13); //  1268 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //  1267 extrh y[384] = z[63]                         scanning.py:42
-    ADD(x14, x3, 1088);
+    AMX(18, x14); //  1265 vecint z[1] += x[72] + y[390]                scanning.py:26
+    ADD(x13, x15, -64);
+    AMX(0, x13); //  1229 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x15, x3, 1536);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //  1261 stx x2, [scratch+1536]                       scanning.py:42
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1232 ldx x2, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x14, x2, 1664);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1234 ldy y5, [s+1664]                             scanning.py:58
+    ADD(x13, x2, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1236 ldy y6, [s+1728]                             scanning.py:58
+    AMX(14, x16); //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1261 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x12, x14, 128);
+    AMX(1, x12); //  1238 ldy y5, [s+1792]                             scanning.py:58
+    ADD(x14, x5, 1600);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1248 ldx x1, [scratch+1088]                       scanning.py:42
-    MOVZ(x16, 0x1142, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1282 vecint z[1] += x[68] + y[322]                scanning.py:26
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1250 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x13, x5, 960);
-    AMX(0, x13); //  1252 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1274 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x5, 1408);
-    AMX(0, x14); //  1254 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x16, x12, 64);
-    AMX(1, x16); //  1256 ldy y5, [s+1472]                             scanning.py:58
-    ADD(x12, x15, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1278 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x13, x16, 64);
-    AMX(1, x13); //  1258 ldy y5, [s+1536]                             scanning.py:56
-    ADD(x14, x5, 1856);
-    AMX(0, x14); //  1260 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    AMX(14, x15); //  1283 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x5, 1792);
-    AMX(0, x16); //  1262 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1265 ldy y5, [s+1600]                             scanning.py:58
-    AMX(14, x15); //  1287 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x5, 1728);
-    AMX(0, x14); //  1267 ldx x1, [a+2048*i0+1792]                     scanning.py:58
+    AMX(0, x14); //  1240 ldx x1, [a+2048*i0+1664]                     scanning.py:58
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1254 extrh x[128] = z[61]                         scanning.py:42
+    AMX(14, x16); //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1242 ldx x1, [scratch+1088]                       scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //  1255 extrh y[384] = z[63]                         scanning.py:42
+    ADD(x14, x10, 320);
+    AMX(1, x14); //  1244 ldy y5, [scratch+320]                        scanning.py:42
+    MOVZ(x13, 0x1142, 0);
+    MOVK(x13, 0x11, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1270 vecint z[1] += x[68] + y[322]                scanning.py:26
+    ADD(x15, x5, 1536);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1246 ldx x1, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x12, x6, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(5, x12); //  1284 stz z1, [out+512*i0+320]                     scanning.py:37
+    ADD(x14, x2, 1856);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1248 ldy y5, [s+1856]                             scanning.py:58
+    AMX(14, x16); //  1271 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x13, x15, -64);
+    AMX(0, x13); //  1250 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x15, x14, 64);
+    AMX(1, x15); //  1252 ldy y5, [s+1920]                             scanning.py:58
+    AMX(14, x16); //  1275 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x12, x13, 448);
+    AMX(0, x12); //  1254 ldx x1, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x14, x14, 128);
+    AMX(1, x14); //  1256 ldy y5, [s+1984]                             scanning.py:58
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1279 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+    ADD(x13, x14, -1984);
+    AMX(1, x13); //  1258 ldy y5, [s]                                  scanning.py:56
+    ADD(x15, x12, -1536);
+    AMX(0, x15); //  1262 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x811, 16);
+    AMX(14, x12); //  1285 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+    ADD(x14, x15, -64);
+    AMX(0, x14); //  1264 ldx x1, [a+2048*i0+384]                      scanning.py:58
     ADD(x16, x13, 64);
-    AMX(1, x16); //  1269 ldy y5, [s+1664]                             scanning.py:58
-    AMX(14, x15); //  1291 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x13, 128);
-    AMX(1, x13); //  1271 ldy y5, [s+1728]                             scanning.py:58
-    ADD(x14, x5, 1664);
-    AMX(0, x14); //  1273 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    AMX(14, x15); //  1295 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x13, 64);
-    AMX(1, x16); //  1275 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x13, x5, 1600);
-    AMX(0, x13); //  1277 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    AMX(14, x15); //  1299 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x5, 1536);
-    AMX(0, x14); //  1279 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //  1281 stx x2, [scratch+1792]                       scanning.py:42
-    ADD(x13, x2, 1856);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1282 ldy y5, [s+1856]                             scanning.py:58
-    AMX(14, x15); //  1304 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x13, 64);
-    AMX(1, x14); //  1284 ldy y5, [s+1920]                             scanning.py:58
-    ADD(x16, x5, 1472);
-    AMX(0, x16); //  1286 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x6, 256);
-    AMX(5, x13); //  1303 stz z1, [out+512*i0+320]                     scanning.py:37
-    AMX(14, x15); //  1308 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x14, 64);
-    AMX(1, x14); //  1288 ldy y5, [s+1984]                             scanning.py:58
-    ADD(x16, x5, 1920);
-    AMX(0, x16); //  1290 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    AMX(20, x12); //  1312 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x13, x5, 384);
-    AMX(0, x13); //  1292 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    ADD(x15, x14, -1984);
-    AMX(1, x15); //  1294 ldy y5, [s]                                  scanning.py:56
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x811, 16);
-    AMX(14, x14); //  1316 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    ADD(x16, x15, 64);
-    AMX(1, x16); //  1296 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //  1326 extrh x[128] = z[2]                          scanning.py:42
-    ADD(x13, x3, 448);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1298 ldx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0xf800, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1341 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x14, x5, 320);
-    AMX(0, x14); //  1300 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1322 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x2, 128);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1302 ldy y5, [s+128]                              scanning.py:58
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //  1339 stx x2, [scratch+1920]                       scanning.py:42
-    ADD(x15, x5, 256);
-    AMX(0, x15); //  1304 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    AMX(1, x16); //  1266 ldy y5, [s+64]                               scanning.py:58
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1289 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x13, x15, -128);
+    AMX(0, x13); //  1268 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    ADD(x15, x3, 1792);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //  1270 stx x2, [scratch+1792]                       scanning.py:42
+    ADD(x14, x16, 64);
+    AMX(1, x14); //  1271 ldy y5, [s+128]                              scanning.py:58
+    AMX(14, x12); //  1293 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x16, x13, -64);
+    AMX(0, x16); //  1273 ldx x1, [a+2048*i0+256]                      scanning.py:58
+    ADD(x13, x14, 64);
+    AMX(1, x13); //  1275 ldy y5, [s+192]                              scanning.py:58
+    AMX(14, x12); //  1297 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x16, -64);
+    AMX(0, x15); //  1277 ldx x1, [a+2048*i0+192]                      scanning.py:58
+    ADD(x14, x14, 128);
+    AMX(1, x14); //  1279 ldy y5, [s+256]                              scanning.py:58
+    AMX(14, x12); //  1301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x16, x13, 128);
+    AMX(1, x16); //  1281 ldy y5, [s+320]                              scanning.py:58
+    ADD(x13, x15, -64);
+    AMX(0, x13); //  1283 ldx x1, [a+2048*i0+128]                      scanning.py:58
+    AMX(14, x12); //  1305 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x15, -192);
+    AMX(0, x15); //  1285 ldx x1, [a+2048*i0]                          scanning.py:56
+    ADD(x14, x5, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1287 ldx x2, [a+2048*i0+64]                       scanning.py:58
+    ADD(x16, x16, 64);
+    AMX(1, x16); //  1289 ldy y5, [s+384]                              scanning.py:58
+    ADD(x13, x12, 65536);
+    AMX(14, x13); //  1311 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x15, x16, 64);
+    AMX(1, x15); //  1291 ldy y5, [s+448]                              scanning.py:58
+    AMX(14, x12); //  1315 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
     ADD(x14, x3, 2112);
     MOVK(x14, 0x600, 48);
-    AMX(3, x14); //  1306 sty y6, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  1327 extrh x[128] = z[4]                          scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //  1328 extrh y[384] = z[6]                          scanning.py:42
-    AMX(14, x16); //  1329 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x2, 192);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1307 ldy y5, [s+192]                              scanning.py:58
-    ADD(x14, x5, 192);
-    AMX(0, x14); //  1309 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    AMX(14, x16); //  1333 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x15, 64);
-    AMX(1, x12); //  1311 ldy y5, [s+256]                              scanning.py:58
-    ADD(x13, x5, 128);
-    AMX(0, x13); //  1313 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    AMX(14, x16); //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x3, 192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1315 ldx x1, [scratch+192]                        scanning.py:42
-    ADD(x14, x10, 64);
-    AMX(1, x14); //  1317 ldy y5, [scratch+64]                         scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //  1340 sty y6, [scratch+1984]                       scanning.py:42
-    MOVZ(x13, 0xf17a, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1348 vecint z[0] += x[124] + y[378]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //  1342 extrh y[384] = z[10]                         scanning.py:42
-    ADD(x14, x12, 192);
-    AMX(3, x14); //  1355 sty y6, [scratch+2176]                       scanning.py:42
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1319 ldy y5, [s+320]                              scanning.py:58
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  1343 extrh x[128] = z[8]                          scanning.py:42
-    ADD(x15, x5, 64);
-    AMX(0, x15); //  1321 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    AMX(14, x16); //  1344 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    AMX(0, x5); //  1323 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //  1325 ldy y5, [s+384]                              scanning.py:58
-    AMX(14, x16); //  1349 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x10, 768);
-    AMX(1, x12); //  1327 ldy y5, [scratch+768]                        scanning.py:42
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1329 ldx x1, [scratch]                            scanning.py:42
-    MOVZ(x15, 0xe176, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1355 vecint z[0] += x[120] + y[374]               scanning.py:26
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //  1356 stx x2, [scratch+2048]                       scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //  1353 extrh x[128] = z[12]                         scanning.py:42
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1331 ldy y5, [s+448]                              scanning.py:58
-    ADD(x15, x5, -64);
-    AMX(0, x15); //  1333 ldx x1, [a+2048*i0]                          scanning.py:56
-    AMX(14, x16); //  1356 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x13, 64);
-    AMX(1, x14); //  1335 ldy y5, [s+512]                              scanning.py:56
-    ADD(x12, x5, 896);
-    AMX(0, x12); //  1337 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    AMX(14, x16); //  1360 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1341 ldx x1, [scratch+512]                        scanning.py:42
-    ADD(x15, x10, 128);
-    AMX(1, x15); //  1343 ldy y5, [scratch+128]                        scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //  1354 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x12, 0xd172, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1366 vecint z[0] += x[116] + y[370]               scanning.py:26
-    ADD(x13, x5, 832);
-    AMX(0, x13); //  1345 ldx x1, [a+2048*i0+896]                      scanning.py:58
+    AMX(3, x14); //  1293 sty y6, [scratch+2112]                       scanning.py:42
+    ADD(x16, x16, 128);
+    AMX(1, x16); //  1294 ldy y5, [s+512]                              scanning.py:56
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1296 ldy y6, [s+832]                              scanning.py:58
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1298 ldx x1, [a+2048*i0+960]                      scanning.py:58
+    AMX(14, x12); //  1320 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x16, x5, 832);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1300 ldx x2, [a+2048*i0+896]                      scanning.py:58
     ADD(x15, x2, 576);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1347 ldy y5, [s+576]                              scanning.py:58
-    AMX(14, x16); //  1369 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x5, 768);
-    AMX(0, x14); //  1349 ldx x1, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //  1351 ldy y5, [s+640]                              scanning.py:58
-    AMX(14, x16); //  1373 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //  1364 extrh x[64] = z[16]                          scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //  1365 extrh y[320] = z[18]                         scanning.py:42
-    MOVZ(x14, 0xc12e, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1377 vecint z[0] += x[48] + y[302]                scanning.py:26
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1353 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1357 ldy y4, [s+704]                              scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x10, 16);
-    AMX(14, x13); //  1379 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x15, x12, -64);
-    AMX(0, x15); //  1359 ldx x0, [a+2048*i0+704]                      scanning.py:58
+    AMX(1, x15); //  1302 ldy y5, [s+576]                              scanning.py:58
+    ADD(x14, x14, -320);
+    AMX(0, x14); //  1304 ldx x1, [a+2048*i0+640]                      scanning.py:58
+    AMX(14, x13); //  1324 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x16, x15, 64);
+    AMX(1, x16); //  1306 ldy y5, [s+640]                              scanning.py:58
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1308 ldx x2, [a+2048*i0+832]                      scanning.py:58
+    AMX(14, x13); //  1330 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
     ADD(x14, x16, 64);
-    AMX(1, x14); //  1361 ldy y4, [s+768]                              scanning.py:58
-    AMX(14, x13); //  1383 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x12, x3, 256);
-    AMX(0, x12); //  1363 ldx x0, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //  1367 extrh x[64] = z[20]                          scanning.py:42
+    AMX(1, x14); //  1310 ldy y5, [s+704]                              scanning.py:58
+    ADD(x16, x15, -64);
+    AMX(0, x16); //  1312 ldx x2, [a+2048*i0+768]                      scanning.py:58
+    AMX(14, x13); //  1334 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x15, x14, 64);
+    AMX(1, x15); //  1314 ldy y5, [s+768]                              scanning.py:58
+    ADD(x14, x16, -64);
+    AMX(0, x14); //  1316 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    AMX(14, x13); //  1338 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x16, x12, 64);
+    AMX(14, x16); //  1342 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1318 ldx x1, [a+2048*i0+576]                      scanning.py:58
+    ADD(x14, x14, -192);
+    AMX(0, x14); //  1320 ldx x2, [a+2048*i0+512]                      scanning.py:56
+    ADD(x13, x2, 896);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1322 ldy y5, [s+896]                              scanning.py:58
+    AMX(14, x12); //  1346 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1324 ldy y6, [s+960]                              scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1350 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1309 extrh y[384] = z[6]                          scanning.py:42
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x600, 48);
+    AMX(3, x13); //  1326 sty y6, [scratch+1984]                       scanning.py:42
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1327 ldx x1, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //  1310 extrh x[128] = z[2]                          scanning.py:42
+    ADD(x14, x3, 1920);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //  1329 stx x2, [scratch+1920]                       scanning.py:42
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1330 ldy y5, [s+1024]                             scanning.py:56
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1354 vecint z[0] += x[126] + 0                    scanning.py:23
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  1319 extrh x[128] = z[4]                          scanning.py:42
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1332 ldx x1, [a+2048*i0+1472]                     scanning.py:58
+    AMX(14, x12); //  1355 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x13, x3, 192);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1334 ldx x1, [scratch+192]                        scanning.py:42
+    ADD(x16, x10, 64);
+    AMX(1, x16); //  1336 ldy y5, [scratch+64]                         scanning.py:42
+    MOVZ(x15, 0xf17a, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1359 vecint z[0] += x[124] + y[378]               scanning.py:26
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //  1328 extrh x[128] = z[8]                          scanning.py:42
+    ADD(x13, x10, 768);
+    AMX(1, x13); //  1338 ldy y5, [scratch+768]                        scanning.py:42
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1340 ldx x1, [scratch]                            scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //  1329 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x14, 0xe176, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1363 vecint z[0] += x[120] + y[374]               scanning.py:26
+    ADD(x13, x2, 1088);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1342 ldy y5, [s+1088]                             scanning.py:58
+    ADD(x16, x5, 1344);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1344 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    AMX(14, x12); //  1366 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x13, 128);
+    AMX(1, x15); //  1346 ldy y5, [s+1216]                             scanning.py:58
+    ADD(x14, x3, 2176);
+    MOVK(x14, 0x600, 48);
+    AMX(3, x14); //  1348 sty y6, [scratch+2176]                       scanning.py:42
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1349 ldy y6, [s+1152]                             scanning.py:58
+    ADD(x16, x16, -64);
+    AMX(0, x16); //  1351 ldx x1, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x15, x12, 64);
+    AMX(14, x15); //  1373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x14, x16, -64);
+    AMX(0, x14); //  1353 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //  1355 stx x2, [scratch+2048]                       scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1360 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //  1361 extrh x[128] = z[12]                         scanning.py:42
+    AMX(14, x12); //  1377 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x14, x10, 128);
+    AMX(1, x14); //  1356 ldy y5, [scratch+128]                        scanning.py:42
+    ADD(x13, x3, 512);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1358 ldx x1, [scratch+512]                        scanning.py:42
+    MOVZ(x16, 0xd172, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1381 vecint z[0] += x[116] + y[370]               scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(8, x15); //  1362 extrh x[64] = z[16]                          scanning.py:42
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //  1364 extrh y[320] = z[18]                         scanning.py:42
+    MOVZ(x13, 0xc12e, 0);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1385 vecint z[0] += x[48] + y[302]                scanning.py:26
+    ADD(x16, x3, 256);
+    AMX(0, x16); //  1360 ldx x0, [scratch+256]                        scanning.py:42
     ADD(x15, x3, 384);
     MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1365 ldy y4, [scratch+384]                        scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //  1368 extrh y[320] = z[22]                         scanning.py:42
-    MOVZ(x12, 0xb12a, 0);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1387 vecint z[0] += x[44] + y[298]                scanning.py:26
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //  1367 ldx x0, [a+2048*i0+640]                      scanning.py:58
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1369 ldy y4, [s+832]                              scanning.py:58
-    AMX(14, x13); //  1391 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x14, x16, -64);
-    AMX(0, x14); //  1371 ldx x0, [a+2048*i0+576]                      scanning.py:58
-    ADD(x12, x15, 64);
-    AMX(1, x12); //  1373 ldy y4, [s+896]                              scanning.py:58
-    AMX(14, x13); //  1395 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x16, x3, 896);
-    AMX(0, x16); //  1375 ldx x0, [scratch+896]                        scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //  1378 extrh x[64] = z[24]                          scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  1388 extrh y[256] = z[26]                         scanning.py:42
-    MOVZ(x12, 0xa0e6, 0);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1400 vecint z[0] += x[40] + y[230]                scanning.py:26
-    ADD(x13, x5, 448);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //  1377 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    ADD(x16, x2, 960);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1379 ldy y3, [s+960]                              scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1401 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x14, x13, 960);
-    AMX(0, x14); //  1381 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(1, x12); //  1383 ldy y3, [s+1024]                             scanning.py:56
-    AMX(14, x15); //  1405 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //  1389 extrh x[0] = z[28]                           scanning.py:42
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1385 ldy y3, [scratch+1152]                       scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //  1390 extrh y[256] = z[30]                         scanning.py:42
-    MOVZ(x12, 0x90e2, 0);
-    MOVK(x12, 0x7, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1409 vecint z[0] += x[484] + y[226]               scanning.py:26
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1387 ldx x7, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x13, x2, 1088);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1389 ldy y3, [s+1088]                             scanning.py:58
+    AMX(1, x15); //  1362 ldy y4, [scratch+384]                        scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //  1365 extrh x[64] = z[20]                          scanning.py:42
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //  1370 extrh y[320] = z[22]                         scanning.py:42
     ADD(x16, x3, 2240);
     MOVK(x16, 0x600, 48);
-    AMX(3, x16); //  1391 sty y6, [scratch+2240]                       scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  1399 extrh x[0] = z[32]                           scanning.py:42
-    ADD(x12, x6, 256);
-    MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //  1410 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1411 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x13, x16, -256);
-    AMX(1, x13); //  1392 ldy y6, [scratch+1984]                       scanning.py:42
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1394 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1152);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1396 ldy y3, [s+1152]                             scanning.py:58
-    AMX(14, x15); //  1418 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x12, x3, 1280);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1398 ldx x7, [scratch+1280]                       scanning.py:42
+    AMX(3, x16); //  1372 sty y6, [scratch+2240]                       scanning.py:42
+    MOVZ(x15, 0xb12a, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1392 vecint z[0] += x[44] + y[298]                scanning.py:26
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1364 ldy y5, [s+1280]                             scanning.py:58
+    ADD(x13, x5, 1152);
+    AMX(0, x13); //  1366 ldx x0, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x16, x2, 1344);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1368 ldy y4, [s+1344]                             scanning.py:58
+    ADD(x15, x12, -65536);
+    AMX(14, x15); //  1388 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x14, x5, 1088);
+    AMX(0, x14); //  1370 ldx x0, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x13, x15, -64);
+    AMX(14, x13); //  1393 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1373 ldx x1, [a+2048*i0+1088]                     scanning.py:58
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //  1371 extrh y[256] = z[26]                         scanning.py:42
+    ADD(x14, x3, 896);
+    AMX(0, x14); //  1375 ldx x0, [scratch+896]                        scanning.py:42
+    ADD(x13, x2, 1408);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1377 ldy y5, [s+1408]                             scanning.py:58
+    AMX(14, x12); //  1399 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //  1372 extrh x[64] = z[24]                          scanning.py:42
+    MOVZ(x15, 0xa0e6, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1397 vecint z[0] += x[40] + y[230]                scanning.py:26
+    ADD(x14, x3, 1152);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1379 ldy y4, [scratch+1152]                       scanning.py:42
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1382 extrh y[320] = z[30]                         scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //  1383 extrh x[0] = z[28]                           scanning.py:42
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1381 ldy y3, [s+1472]                             scanning.py:58
+    ADD(x15, x15, 60);
+    ADD(x15, x15, 454656);
+    AMX(18, x15); //  1403 vecint z[0] += x[484] + y[290]               scanning.py:26
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1383 ldx x7, [a+2048*i0+1024]                     scanning.py:56
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1384 extrh y[256] = z[34]                         scanning.py:42
+    ADD(x12, x2, 1536);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1385 ldy y6, [s+1536]                             scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1405 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x15, x14, 960);
+    AMX(0, x15); //  1387 ldx x7, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x14, x16, 192);
+    AMX(14, x14); //  1409 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
     ADD(x13, x3, 640);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1400 ldy y3, [scratch+640]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //  1415 extrh y[256] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x80de, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1430 vecint z[0] += x[480] + y[222]               scanning.py:26
-    ADD(x12, x5, 1216);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1402 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1404 ldy y3, [s+1216]                             scanning.py:58
-    AMX(14, x15); //  1426 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x16, x12, -64);
-    AMX(0, x16); //  1406 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x13, 64);
-    AMX(1, x14); //  1408 ldy y3, [s+1280]                             scanning.py:58
-    AMX(14, x15); //  1431 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //  1416 extrh x[448] = z[36]                         scanning.py:42
+    AMX(1, x13); //  1389 ldy y3, [scratch+640]                        scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //  1386 extrh x[0] = z[32]                           scanning.py:42
+    ADD(x16, x3, 1280);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1391 ldx x7, [scratch+1280]                       scanning.py:42
+    MOVZ(x15, 0x80de, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1413 vecint z[0] += x[480] + y[222]               scanning.py:26
+    ADD(x14, x2, 1600);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1393 ldy y5, [s+1600]                             scanning.py:58
     MOVZ(x13, 0x14c0, 0);
     MOVK(x13, 0x660, 16);
-    AMX(8, x13); //  1417 extrh y[192] = z[38]                         scanning.py:42
-    MOVZ(x16, 0x709a, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1435 vecint z[0] += x[412] + y[154]               scanning.py:26
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //  1422 extrh y[192] = z[42]                         scanning.py:42
-    ADD(x15, x5, 1088);
+    AMX(8, x13); //  1387 extrh y[192] = z[38]                         scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1398 extrh x[448] = z[36]                         scanning.py:42
+    ADD(x16, x15, -68);
+    ADD(x16, x16, -69632);
+    AMX(18, x16); //  1417 vecint z[0] += x[412] + y[154]               scanning.py:26
+    ADD(x15, x5, 1856);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1410 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x2, 1344);
+    AMX(0, x15); //  1395 ldx x6, [a+2048*i0+1920]                     scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1418 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x13, x15, -64);
+    AMX(0, x13); //  1397 ldx x6, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x12, x6, 0);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1412 ldy y2, [s+1344]                             scanning.py:58
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  1436 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x16, x6, -64);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); //  1423 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x14, x15, -64);
-    AMX(0, x14); //  1414 ldx x6, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x15, x12, 64);
-    AMX(1, x15); //  1416 ldy y2, [s+1408]                             scanning.py:58
-    AMX(14, x13); //  1440 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //  1424 extrh x[384] = z[40]                         scanning.py:42
+    AMX(4, x12); //  1404 ldz z2, [out+512*i0]                         scanning.py:69
+    ADD(x16, x2, 1728);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1399 ldy y6, [s+1728]                             scanning.py:58
+    ADD(x15, x6, 256);
+    MOVK(x15, 0xc00, 48);
+    AMX(4, x15); //  1414 ldz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x13, x2, 1664);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1401 ldy y3, [s+1664]                             scanning.py:58
+    ADD(x12, x14, -128);
+    AMX(14, x12); //  1423 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
     ADD(x16, x3, 1024);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1418 ldy y2, [scratch+1024]                       scanning.py:42
+    AMX(1, x16); //  1403 ldy y2, [scratch+1024]                       scanning.py:42
+    ADD(x15, x2, 1792);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1405 ldy y5, [s+1792]                             scanning.py:58
+    ADD(x13, x5, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1407 ldx x6, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x16, x14, 64);
+    AMX(14, x16); //  1429 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    ADD(x15, x2, 1856);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1409 ldy y3, [s+1856]                             scanning.py:58
+    ADD(x13, x13, -64);
+    AMX(0, x13); //  1411 ldx x6, [a+2048*i0+1728]                     scanning.py:58
+    AMX(14, x14); //  1433 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x16, x13, -64);
+    AMX(0, x16); //  1413 ldx x6, [a+2048*i0+1664]                     scanning.py:58
+    AMX(14, x12); //  1437 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //  1415 extrh x[384] = z[40]                         scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //  1416 extrh y[192] = z[42]                         scanning.py:42
     MOVZ(x14, 0x6096, 0);
     MOVK(x14, 0x5, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1444 vecint z[0] += x[344] + y[150]               scanning.py:26
-    ADD(x15, x15, 64);
-    AMX(1, x15); //  1420 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1422 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1445 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x16, x15, 64);
-    AMX(1, x16); //  1424 ldy y2, [s+1536]                             scanning.py:56
-    ADD(x14, x13, 960);
-    AMX(0, x14); //  1426 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    AMX(14, x12); //  1449 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+    AMX(18, x14); //  1428 vecint z[0] += x[344] + y[150]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  1422 extrh x[320] = z[44]                         scanning.py:42
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1415 ldy y5, [s+1920]                             scanning.py:58
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //  1425 extrh y[128] = z[46]                         scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  1453 extrh x[320] = z[44]                         scanning.py:42
-    MOVZ(x16, 0x5052, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1465 vecint z[0] += x[276] + y[82]                scanning.py:26
-    ADD(x14, x4, 0);
+    AMX(8, x15); //  1427 extrh y[128] = z[46]                         scanning.py:42
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -69632);
+    AMX(18, x13); //  1441 vecint z[0] += x[276] + y[82]                scanning.py:26
+    ADD(x14, x5, 1536);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1428 ldx x5, [constants]                          scanning.py:32
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //  1454 extrh y[128] = z[50]                         scanning.py:42
-    ADD(x15, x2, 1600);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1430 ldy y1, [s+1600]                             scanning.py:58
-    ADD(x13, x5, 1856);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1432 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //  1455 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x14, x15, 64);
-    AMX(1, x14); //  1434 ldy y1, [s+1664]                             scanning.py:58
-    ADD(x12, x13, -64);
-    AMX(0, x12); //  1436 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    AMX(14, x16); //  1459 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    AMX(0, x14); //  1417 ldx x5, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1442 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x12, x14, -64);
+    AMX(0, x12); //  1419 ldx x5, [a+2048*i0+1536]                     scanning.py:56
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //  1463 extrh x[256] = z[48]                         scanning.py:42
+    AMX(8, x15); //  1446 extrh x[256] = z[48]                         scanning.py:42
     ADD(x13, x3, 1664);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1438 ldy y1, [scratch+1664]                       scanning.py:42
-    MOVZ(x14, 0x404e, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1475 vecint z[0] += x[208] + y[78]                scanning.py:26
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1440 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x2, 1728);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1442 ldy y1, [s+1728]                             scanning.py:58
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1464 extrh x[256] = z[52]                         scanning.py:42
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //  1466 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1444 ldy y1, [s+1792]                             scanning.py:58
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1446 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    AMX(14, x13); //  1470 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x16, x3, 1408);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1448 ldx x3, [scratch+1408]                       scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //  1474 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x14, 0x300a, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1486 vecint z[0] += x[204] + y[10]                scanning.py:26
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1450 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  1476 extrh x[256] = z[56]                         scanning.py:42
-    ADD(x16, x2, 1856);
-    AMX(1, x16); //  1452 ldy y0, [s+1856]                             scanning.py:58
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1477 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 1920);
-    AMX(1, x14); //  1454 ldy y0, [s+1920]                             scanning.py:58
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1456 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    AMX(14, x15); //  1481 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  1485 extrh y[0] = z[58]                           scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1458 ldx x3, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x21c6, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1497 vecint z[0] += x[200] + y[454]               scanning.py:26
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1460 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x15, x2, 1984);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1462 ldy y7, [s+1984]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //  1487 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x16, 256);
-    AMX(0, x16); //  1464 ldx x3, [scratch+1792]                       scanning.py:42
-    ADD(x14, x3, 2112);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1466 ldy y7, [scratch+2112]                       scanning.py:42
+    AMX(1, x13); //  1421 ldy y1, [scratch+1664]                       scanning.py:42
+    ADD(x14, x2, 1984);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1423 ldy y5, [s+1984]                             scanning.py:58
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //  1447 extrh y[128] = z[50]                         scanning.py:42
+    MOVZ(x15, 0x404e, 0);
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1459 vecint z[0] += x[208] + y[78]                scanning.py:26
+    ADD(x13, x3, 1408);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1425 ldx x4, [scratch+1408]                       scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //  1448 extrh y[64] = z[54]                          scanning.py:42
+    AMX(14, x16); //  1449 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //  1453 extrh x[320] = z[52]                         scanning.py:42
+    ADD(x15, x15, 4028);
+    ADD(x15, x15, 57344);
+    AMX(18, x15); //  1465 vecint z[0] += x[268] + y[10]                scanning.py:26
+    ADD(x13, x13, 128);
+    AMX(0, x13); //  1427 ldx x4, [scratch+1536]                       scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1454 extrh y[0] = z[58]                           scanning.py:42
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1455 extrh x[320] = z[56]                         scanning.py:42
+    ADD(x12, x15, -3652);
+    AMX(18, x12); //  1469 vecint z[0] += x[264] + y[454]               scanning.py:26
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1429 ldx x5, [constants]                          scanning.py:32
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //  1456 extrh y[384] = z[62]                         scanning.py:42
+    AMX(1, x4); //  1431 ldy y0, [constants]                          scanning.py:32
+    ADD(x14, x3, 1792);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1433 ldx x3, [scratch+1792]                       scanning.py:42
+    ADD(x16, x10, 2112);
+    AMX(1, x16); //  1435 ldy y5, [scratch+2112]                       scanning.py:42
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //  1491 extrh x[256] = z[60]                         scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //  1492 extrh y[0] = z[62]                           scanning.py:42
-    MOVZ(x13, 0x11c2, 0);
+    AMX(8, x12); //  1457 extrh x[256] = z[60]                         scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //  1463 extrh y[448] = z[7]                          scanning.py:42
+    MOVZ(x13, 0x1142, 0);
     MOVK(x13, 0x3, 16);
     MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1504 vecint z[0] += x[196] + y[450]               scanning.py:26
-    ADD(x16, x16, 128);
-    AMX(0, x16); //  1468 ldx x3, [scratch+1920]                       scanning.py:42
+    AMX(18, x13); //  1473 vecint z[0] += x[196] + y[322]               scanning.py:26
     MOVK(x12, 0x430, 16);
-    AMX(8, x12); //  1501 extrh x[256] = z[3]                          scanning.py:42
+    AMX(8, x12); //  1464 extrh x[256] = z[3]                          scanning.py:42
+    ADD(x14, x14, 128);
+    AMX(0, x14); //  1437 ldx x3, [scratch+1920]                       scanning.py:42
+    ADD(x16, x3, 1984);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1439 ldy y6, [scratch+1984]                       scanning.py:42
     MOVK(x13, 0xf800, 0);
     MOVK(x13, 0x13, 16);
     MOVK(x13, 0x5, 32);
-    AMX(18, x13); //  1513 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1502 extrh y[448] = z[7]                          scanning.py:42
-    AMX(1, x4); //  1470 ldy y0, [constants]                          scanning.py:32
+    AMX(18, x13); //  1476 vecint z[1] += x[254] + 0                    scanning.py:23
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //  1458 extrh x[192] = z[4]                          scanning.py:42
     MOVK(x13, 0xf9fa, 0);
     MOVK(x13, 0x24, 16);
     MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1514 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    ADD(x15, x12, 2097152);
-    AMX(8, x15); //  1503 extrh x[256] = z[5]                          scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //  1493 extrh x[192] = z[4]                          scanning.py:42
-    MOVZ(x12, 0xf1ba, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1517 vecint z[1] += x[252] + y[442]               scanning.py:26
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1472 ldy y6, [scratch+2176]                       scanning.py:42
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x800, 48);
-    AMX(4, x13); //  1494 ldz z8, [out+512*i0+128]                     saber.py:30
+    AMX(18, x13); //  1477 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1466 extrh x[256] = z[5]                          scanning.py:42
+    MOVZ(x14, 0xf1ba, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1480 vecint z[1] += x[252] + y[442]               scanning.py:26
+    ADD(x16, x3, 2048);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1443 ldx x3, [scratch+2048]                       scanning.py:42
     MOVZ(x15, 0x15c0, 0);
     MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //  1505 extrh y[448] = z[11]                         scanning.py:42
-    MOVK(x12, 0xf1f6, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1518 vecint z[2] -= x[316] + y[502]               scanning.py:69
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //  1506 extrh y[320] = z[35]                         scanning.py:42
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1475 ldx x3, [scratch+2048]                       scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //  1507 extrh x[256] = z[9]                          scanning.py:42
-    MOVZ(x15, 0xe1b6, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1521 vecint z[1] += x[248] + y[438]               scanning.py:26
-    ADD(x12, x3, 2240);
+    AMX(8, x15); //  1467 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x13, x13, -2052);
+    AMX(18, x13); //  1481 vecint z[2] -= x[316] + y[502]               scanning.py:69
+    ADD(x12, x3, 2176);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1478 ldy y6, [scratch+2240]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //  1508 extrh x[192] = z[13]                         scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1509 extrh y[448] = z[15]                         scanning.py:42
-    MOVK(x15, 0xe1f2, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1522 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1486 ldx x4, [constants]                          scanning.py:32
-    MOVZ(x12, 0xd1b2, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1525 vecint z[1] += x[180] + y[434]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1495 extrh x[128] = z[16]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1496 extrh y[384] = z[18]                         scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //  1510 extrh y[448] = z[19]                         scanning.py:42
-    MOVK(x12, 0xd1ee, 0);
-    MOVK(x12, 0x23, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1526 vecint z[2] -= x[244] + y[494]               scanning.py:69
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //  1511 extrh x[192] = z[17]                         scanning.py:42
-    MOVZ(x16, 0xc1ae, 0);
-    MOVK(x16, 0x12, 16);
+    AMX(1, x12); //  1446 ldy y6, [scratch+2176]                       scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  1468 extrh x[256] = z[9]                          scanning.py:42
+    MOVZ(x16, 0xe1b6, 0);
+    MOVK(x16, 0x13, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1529 vecint z[1] += x[176] + y[430]               scanning.py:26
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  1498 extrh x[128] = z[20]                         scanning.py:42
-    ADD(x15, x6, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //  1499 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //  1500 extrh y[384] = z[22]                         scanning.py:42
+    AMX(18, x16); //  1484 vecint z[1] += x[248] + y[438]               scanning.py:26
+    ADD(x15, x12, 64);
+    AMX(1, x15); //  1449 ldy y6, [scratch+2240]                       scanning.py:42
     MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //  1512 extrh y[448] = z[23]                         scanning.py:42
-    MOVK(x16, 0xc1ea, 0);
-    MOVK(x16, 0x23, 16);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //  1470 extrh y[448] = z[15]                         scanning.py:42
+    MOVK(x16, 0xe1f2, 0);
+    MOVK(x16, 0x24, 16);
     MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1530 vecint z[2] -= x[240] + y[490]               scanning.py:69
+    AMX(18, x16); //  1485 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1452 ldx x4, [constants]                          scanning.py:32
     MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1515 extrh x[192] = z[21]                         scanning.py:42
-    MOVZ(x15, 0xb1aa, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(8, x14); //  1471 extrh x[192] = z[13]                         scanning.py:42
+    MOVZ(x15, 0xd1b2, 0);
     MOVK(x15, 0x12, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1533 vecint z[1] += x[172] + y[426]               scanning.py:26
+    AMX(18, x15); //  1488 vecint z[1] += x[180] + y[434]               scanning.py:26
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //  1460 extrh x[128] = z[16]                         scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x530, 16);
+    AMX(8, x16); //  1472 extrh y[448] = z[19]                         scanning.py:42
+    MOVK(x15, 0xd1ee, 0);
+    MOVK(x15, 0x23, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1489 vecint z[2] -= x[244] + y[494]               scanning.py:69
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //  1474 extrh x[192] = z[17]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //  1461 extrh y[384] = z[18]                         scanning.py:42
+    MOVZ(x13, 0xc1ae, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1492 vecint z[1] += x[176] + y[430]               scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1475 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //  1462 extrh y[384] = z[22]                         scanning.py:42
+    MOVK(x13, 0xc1ea, 0);
+    MOVK(x13, 0x23, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1493 vecint z[2] -= x[240] + y[490]               scanning.py:69
     ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1516 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1519 extrh y[448] = z[27]                         scanning.py:42
-    MOVK(x16, 0xb1e6, 0);
-    AMX(18, x16); //  1534 vecint z[2] -= x[236] + y[486]               scanning.py:69
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //  1520 extrh x[128] = z[25]                         scanning.py:42
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1507 ldx x3, [constants]                          scanning.py:32
+    AMX(8, x12); //  1478 extrh x[192] = z[21]                         scanning.py:42
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //  1479 extrh y[320] = z[35]                         scanning.py:42
+    ADD(x16, x6, 384);
+    AMX(5, x16); //  1487 stz z0, [out+512*i0+384]                     scanning.py:37
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //  1482 extrh x[128] = z[20]                         scanning.py:42
+    MOVZ(x13, 0xb1aa, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1496 vecint z[1] += x[172] + y[426]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //  1483 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x14, x15, 5242880);
+    AMX(8, x14); //  1486 extrh x[128] = z[25]                         scanning.py:42
+    MOVK(x13, 0xb1e6, 0);
+    MOVK(x13, 0x23, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1497 vecint z[2] -= x[236] + y[486]               scanning.py:69
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1472 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //  1490 extrh y[384] = z[26]                         scanning.py:42
     MOVZ(x12, 0xa1a6, 0);
     MOVK(x12, 0x11, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1537 vecint z[1] += x[104] + y[422]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1523 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1524 extrh x[64] = z[28]                          scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //  1527 extrh y[448] = z[31]                         scanning.py:42
+    AMX(18, x12); //  1502 vecint z[1] += x[104] + y[422]               scanning.py:26
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //  1491 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //  1494 extrh y[448] = z[31]                         scanning.py:42
     MOVK(x12, 0xa1e2, 0);
     MOVK(x12, 0x22, 16);
     MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1539 vecint z[2] -= x[168] + y[482]               scanning.py:69
+    AMX(18, x12); //  1506 vecint z[2] -= x[168] + y[482]               scanning.py:69
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //  1495 extrh x[64] = z[28]                          scanning.py:42
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //  1528 extrh x[128] = z[29]                         scanning.py:42
-    MOVZ(x13, 0x91a2, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1541 vecint z[1] += x[100] + y[418]               scanning.py:26
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //  1531 extrh y[448] = z[35]                         scanning.py:42
-    MOVK(x12, 0x91de, 0);
-    AMX(18, x12); //  1543 vecint z[2] -= x[164] + y[478]               scanning.py:69
-    ADD(x14, x14, 8388608);
-    AMX(8, x14); //  1532 extrh y[448] = z[39]                         scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //  1535 extrh x[64] = z[33]                          scanning.py:42
-    ADD(x13, x13, -132);
-    ADD(x13, x13, -69632);
-    AMX(18, x13); //  1547 vecint z[1] += x[32] + y[286]                scanning.py:26
+    AMX(8, x15); //  1498 extrh x[128] = z[29]                         scanning.py:42
+    MOVZ(x14, 0x91a2, 0);
+    MOVK(x14, 0x11, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1510 vecint z[1] += x[100] + y[418]               scanning.py:26
+    ADD(x13, x16, 5242880);
+    AMX(8, x13); //  1499 extrh x[64] = z[33]                          scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //  1500 extrh y[448] = z[35]                         scanning.py:42
+    MOVK(x14, 0x91de, 0);
+    MOVK(x14, 0x22, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1512 vecint z[2] -= x[164] + y[478]               scanning.py:69
     ADD(x16, x4, 0);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1520 ldx x2, [constants]                          scanning.py:32
-    ADD(x12, x12, -4);
-    ADD(x12, x12, -69632);
-    AMX(18, x12); //  1548 vecint z[2] -= x[96] + y[474]                scanning.py:69
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1522 ldx x1, [constants]                          scanning.py:32
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //  1536 extrh y[256] = z[43]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  1538 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //  1540 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x12, 0x719a, 0);
-    MOVK(x12, 0x17, 16);
+    AMX(0, x16); //  1484 ldx x2, [constants]                          scanning.py:32
+    ADD(x15, x12, 4194304);
+    AMX(8, x15); //  1501 extrh y[448] = z[39]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //  1503 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x12, 0x811e, 0);
+    MOVK(x12, 0x10, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1552 vecint z[1] += x[476] + y[410]               scanning.py:26
-    ADD(x16, x14, 192);
-    AMX(8, x16); //  1542 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //  1544 extrh x[448] = z[41]                         scanning.py:42
-    MOVK(x12, 0x71d6, 0);
-    MOVK(x12, 0x20, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1554 vecint z[2] -= x[28] + y[470]                scanning.py:69
-    ADD(x15, x15, 8388608);
-    AMX(8, x15); //  1545 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x13, x16, 4194304);
-    AMX(8, x13); //  1546 extrh y[448] = z[47]                         scanning.py:42
-    AMX(0, x4); //  1532 ldx x0, [constants]                          scanning.py:32
-    ADD(x16, x12, 4092);
-    ADD(x16, x16, 450560);
-    AMX(18, x16); //  1558 vecint z[2] -= x[472] + y[466]               scanning.py:69
-    MOVZ(x14, 0x60d6, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1556 vecint z[1] += x[408] + y[214]               scanning.py:26
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //  1549 extrh x[384] = z[44]                         scanning.py:42
+    AMX(18, x12); //  1514 vecint z[1] += x[32] + y[286]                scanning.py:26
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //  1504 extrh x[0] = z[37]                           scanning.py:42
+    ADD(x16, x12, 124);
+    ADD(x16, x16, 454656);
+    AMX(18, x16); //  1518 vecint z[1] += x[476] + y[410]               scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1505 extrh x[448] = z[41]                         scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //  1507 extrh y[256] = z[43]                         scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //  1508 extrh y[384] = z[46]                         scanning.py:42
+    ADD(x14, x16, -196);
+    ADD(x14, x14, -69632);
+    AMX(18, x14); //  1522 vecint z[1] += x[408] + y[214]               scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  1509 extrh x[384] = z[44]                         scanning.py:42
+    MOVK(x14, 0x81da, 0);
+    MOVK(x14, 0x21, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1516 vecint z[2] -= x[96] + y[474]                scanning.py:69
+    ADD(x15, x13, 192);
+    AMX(8, x15); //  1511 extrh y[448] = z[43]                         scanning.py:42
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1497 ldx x1, [constants]                          scanning.py:32
+    ADD(x12, x14, -4);
+    ADD(x12, x12, -69632);
+    AMX(18, x12); //  1523 vecint z[2] -= x[28] + y[470]                scanning.py:69
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //  1513 extrh y[448] = z[47]                         scanning.py:42
+    AMX(0, x4); //  1500 ldx x0, [constants]                          scanning.py:32
+    ADD(x14, x14, 4088);
+    ADD(x14, x14, 380928);
+    AMX(18, x14); //  1527 vecint z[2] -= x[472] + y[466]               scanning.py:69
     MOVZ(x15, 0x11c0, 0);
     MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //  1550 extrh x[448] = z[45]                         scanning.py:42
-    ADD(x13, x14, -3908);
-    AMX(18, x13); //  1562 vecint z[1] += x[404] + y[402]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //  1551 extrh y[448] = z[51]                         scanning.py:42
-    MOVK(x14, 0x51ce, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1563 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    ADD(x12, x16, -256);
-    AMX(8, x12); //  1553 extrh y[192] = z[51]                         scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1555 extrh x[448] = z[49]                         scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //  1557 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1559 extrh y[448] = z[55]                         scanning.py:42
-    MOVK(x14, 0x41ca, 0);
-    AMX(18, x14); //  1571 vecint z[2] -= x[464] + y[458]               scanning.py:69
-    ADD(x12, x16, 4194304);
-    AMX(8, x12); //  1560 extrh y[448] = z[59]                         scanning.py:42
-    MOVZ(x15, 0x408e, 0);
-    MOVK(x15, 0x16, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1569 vecint z[1] += x[400] + y[142]               scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(8, x13); //  1561 extrh x[448] = z[53]                         scanning.py:42
-    MOVK(x14, 0x31c6, 0);
-    AMX(18, x14); //  1575 vecint z[2] -= x[460] + y[454]               scanning.py:69
-    ADD(x16, x16, -320);
-    AMX(8, x16); //  1564 extrh y[128] = z[55]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  1565 extrh y[384] = z[58]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1566 extrh x[384] = z[52]                         scanning.py:42
-    MOVZ(x13, 0x304a, 0);
+    AMX(8, x15); //  1515 extrh x[448] = z[45]                         scanning.py:42
+    MOVZ(x13, 0x5192, 0);
     MOVK(x13, 0x16, 16);
     MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1578 vecint z[1] += x[396] + y[74]                scanning.py:26
-    ADD(x14, x15, 4194304);
-    AMX(8, x14); //  1567 extrh x[384] = z[56]                         scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //  1568 extrh x[448] = z[57]                         scanning.py:42
-    ADD(x12, x13, -3780);
-    AMX(18, x12); //  1582 vecint z[1] += x[392] + y[390]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //  1570 extrh y[448] = z[63]                         scanning.py:42
-    MOVK(x13, 0x21c2, 0);
+    AMX(18, x13); //  1528 vecint z[1] += x[404] + y[402]               scanning.py:26
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1517 extrh y[192] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //  1519 extrh y[384] = z[58]                         scanning.py:42
+    ADD(x14, x12, 256);
+    AMX(8, x14); //  1520 extrh y[448] = z[51]                         scanning.py:42
+    MOVK(x13, 0x51ce, 0);
     MOVK(x13, 0x27, 16);
     MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1583 vecint z[2] -= x[456] + y[450]               scanning.py:69
-    MOVZ(x14, 0x2080, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1572 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1573 extrh x[448] = z[61]                         scanning.py:42
-    MOVK(x13, 0x1000, 0);
-    MOVK(x13, 0x8005, 32);
-    AMX(18, x13); //  1587 vecint z[2] -= x[452] + 0                    scanning.py:69
-    ADD(x12, x6, -64);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  1601 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x12, 0x400, 48);
-    AMX(4, x12); //  1629 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); //  1586 stz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1574 extrh y[384] = z[62]                         scanning.py:42
+    AMX(18, x13); //  1532 vecint z[2] -= x[468] + y[462]               scanning.py:69
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //  1521 extrh y[448] = z[55]                         scanning.py:42
+    ADD(x12, x8, -16773120);
+    AMX(8, x12); //  1524 extrh x[448] = z[49]                         scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1525 extrh x[384] = z[48]                         scanning.py:42
+    MOVZ(x14, 0x408e, 0);
+    MOVK(x14, 0x16, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1537 vecint z[1] += x[400] + y[142]               scanning.py:26
+    ADD(x13, x16, 4194304);
+    AMX(8, x13); //  1526 extrh x[384] = z[52]                         scanning.py:42
+    ADD(x15, x15, -320);
+    AMX(8, x15); //  1529 extrh y[128] = z[55]                         scanning.py:42
+    MOVK(x14, 0x41ca, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1536 vecint z[2] -= x[464] + y[458]               scanning.py:69
+    ADD(x12, x8, -12578816);
+    AMX(8, x12); //  1530 extrh x[448] = z[53]                         scanning.py:42
+    MOVZ(x16, 0x304a, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1542 vecint z[1] += x[396] + y[74]                scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1531 extrh x[384] = z[56]                         scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //  1533 extrh y[448] = z[59]                         scanning.py:42
+    MOVK(x14, 0x31c6, 0);
+    AMX(18, x14); //  1545 vecint z[2] -= x[460] + y[454]               scanning.py:69
+    ADD(x12, x8, -8384512);
+    AMX(8, x12); //  1534 extrh x[448] = z[57]                         scanning.py:42
+    ADD(x16, x16, -3780);
+    AMX(18, x16); //  1546 vecint z[1] += x[392] + y[390]               scanning.py:26
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //  1535 extrh y[448] = z[63]                         scanning.py:42
+    MOVK(x14, 0x21c2, 0);
+    AMX(18, x14); //  1549 vecint z[2] -= x[456] + y[450]               scanning.py:69
+    ADD(x15, x8, -4190208);
+    AMX(8, x15); //  1538 extrh x[448] = z[61]                         scanning.py:42
+    MOVK(x14, 0x1000, 0);
+    MOVK(x14, 0x8005, 32);
+    AMX(18, x14); //  1553 vecint z[2] -= x[452] + 0                    scanning.py:69
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //  1539 extrh y[384] = z[62]                         scanning.py:42
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1576 extrh x[384] = z[60]                         scanning.py:42
-    MOVZ(x13, 0x1182, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1588 vecint z[1] += x[388] + y[386]               scanning.py:26
-    ADD(x15, x6, 320);
-    MOVK(x15, 0x0, 48);
-    AMX(5, x15); //  1577 stz z0, [out+512*i0+384]                     scanning.py:37
+    AMX(8, x16); //  1540 extrh x[384] = z[60]                         scanning.py:42
+    ADD(x13, x6, 192);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //  1541 ldz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x15, x6, 384);
     MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  1605 ldz z16, [out+512*i0+384]                    saber.py:30
+    AMX(4, x15); //  1543 ldz z16, [out+512*i0+384]                    saber.py:30
+    MOVZ(x14, 0x20a0, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1547 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1561 stz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x12, x14, 6291456);
+    AMX(18, x12); //  1548 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    ADD(x16, x6, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //  1567 stz z2, [out+512*i0]                         scanning.py:69
+    ADD(x14, x6, 128);
+    MOVK(x14, 0x800, 48);
+    AMX(4, x14); //  1544 ldz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x13, x12, -8388608);
+    AMX(18, x13); //  1550 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    MOVK(x16, 0x400, 48);
+    AMX(4, x16); //  1595 ldz z4, [out+512*i0]                         saber.py:30
+    MOVZ(x12, 0x1182, 0);
+    MOVK(x12, 0x16, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1552 vecint z[1] += x[388] + y[386]               scanning.py:26
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //  1551 ldz z6, [out+512*i0+64]                      saber.py:30
+    MOVZ(x12, 0x2060, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  1555 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    ADD(x12, x6, 448);
+    MOVK(x12, 0x100, 48);
+    AMX(5, x12); //  1566 stz z1, [out+512*i0+448]                     scanning.py:37
+    ADD(x12, x6, 320);
+    MOVK(x12, 0xe00, 48);
+    AMX(4, x12); //  1554 ldz z14, [out+512*i0+320]                    saber.py:30
     MOVZ(x14, 0x20e0, 16);
     MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1579 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    ADD(x16, x14, 2097152);
-    AMX(18, x16); //  1609 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1623 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x13, x6, 384);
-    AMX(5, x13); //  1602 stz z1, [out+512*i0+448]                     scanning.py:37
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  1630 ldz z18, [out+512*i0+448]                    saber.py:30
+    AMX(18, x14); //  1558 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    ADD(x14, x14, -2097152);
+    AMX(18, x14); //  1556 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1569 stz z6, [out+512*i0+64]                      saber.py:30
     ADD(x14, x14, -8388608);
-    AMX(18, x14); //  1580 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x16, x14, -2097152);
-    AMX(18, x16); //  1635 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x12); //  1649 stz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x6, 128);
-    MOVK(x15, 0xa00, 48);
-    AMX(4, x15); //  1581 ldz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x14, x14, 4194304);
-    AMX(18, x14); //  1585 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    ADD(x16, x6, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); //  1594 stz z6, [out+512*i0+64]                      saber.py:30
-    AMX(5, x15); //  1599 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x12, x14, 8388608);
-    AMX(18, x12); //  1636 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1650 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x14, x6, 192);
+    AMX(18, x14); //  1600 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    ADD(x13, x6, 448);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); //  1594 ldz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x14, x14, 14680064);
+    AMX(18, x14); //  1601 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1615 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x14, x6, 256);
     MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //  1584 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x16, x12, -6291456);
-    AMX(18, x16); //  1589 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x14); //  1603 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x15, x6, 256);
-    MOVK(x15, 0xe00, 48);
-    AMX(5, x15); //  1593 stz z14, [out+512*i0+320]                    saber.py:30
+    AMX(5, x14); //  1570 stz z12, [out+512*i0+256]                    saber.py:30
+    AMX(5, x15); //  1562 stz z16, [out+512*i0+384]                    saber.py:30
+    AMX(5, x16); //  1614 stz z4, [out+512*i0]                         saber.py:30
+    AMX(5, x12); //  1572 stz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x13, x6, 128);
+    MOVK(x13, 0x800, 48);
+    AMX(5, x13); //  1564 stz z8, [out+512*i0+128]                     saber.py:30
     ADD(x5, x5, 2048);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

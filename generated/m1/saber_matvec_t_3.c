@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2693 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3233 +57,3315 @@ __attribute__((noinline)) static void amx_saber_matvec_t_3_m1_body(uint64_t x0, 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //     0 ldx x6,x7, [s+384]                           strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    13 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //     4 ldx x4,x5, [s+256]                           strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0x42c5, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x9, x8, 4227072);
-  AMX(18, x9); //    30 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //     8 ldx x2,x3, [s+128]                           strides.py:19
-  ADD(x11, x8, -4227072);
-  AMX(18, x11); //    32 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4142, 16);
-  AMX(18, x8); //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //    12 ldx x0,x1, [s]                               strides.py:19
-  ADD(x13, x8, -12681216);
-  AMX(18, x13); //    36 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //     0 ldx x4,x5, [s+256]                           strides.py:19
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //     4 ldx x6,x7, [s+384]                           strides.py:19
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //     8 ldx x2,x3, [s+128]                           strides.py:19
+  MOVZ(x8, 0x1003, 32);
+  MOVK(x8, 0x2, 48);
+  AMX(20, x8); //    16 matint z[0::4].32b = 0                       strides.py:19
+  AMX(0, x4); //    12 ldx x0, [constants]                          strides.py:19
+  MOVZ(x9, 0x8000, 0);
+  MOVK(x9, 0x43c7, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x4183, 16);
+  AMX(18, x9); //    36 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //    14 ldx x0,x1, [s]                               strides.py:19
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4346, 16);
+  AMX(18, x9); //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  MOVK(x9, 0x0, 0);
   MOVK(x9, 0x4000, 16);
-  AMX(18, x9); //    37 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  MOVK(x8, 0x4040, 16);
-  AMX(18, x8); //    38 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x14, x11, -4227072);
-  AMX(18, x14); //    34 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  AMX(0, x4); //    16 ldx x0, [constants]                          strides.py:19
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x4300, 48);
-  AMX(1, x15); //    18 ldy y3,y4, [s+640]                           strides.py:19
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //    22 ldy y1,y2, [s+512]                           strides.py:19
-  MOVK(x8, 0x43c7, 16);
-  AMX(18, x8); //    39 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  ADD(x5, x6, 1048576);
-  AMX(20, x5); //    22 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x11, 0x4183, 16);
-  AMX(18, x11); //    35 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4387, 16);
-  AMX(18, x9); //    40 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x6, x11, -8454144);
-  AMX(18, x6); //    41 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x14, 0x4346, 16);
-  AMX(18, x14); //    42 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x7, x11, -12681216);
-  AMX(18, x7); //    43 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //    26 ldy y5,y6, [s+768]                           strides.py:19
-  ADD(x12, x4, 64);
-  AMX(1, x12); //    30 ldy y0, [constants+64]                       saber.py:70
-  ADD(x13, x11, 4227072);
-  AMX(18, x13); //    44 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x15, x11, 8454144);
-  AMX(18, x15); //    45 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVZ(x16, 0x4080, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    59 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  MOVZ(x8, 0x41c0, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //    60 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x5, 0x932, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    71 mac16 z[19] = x[128] * y[0]                  saber.py:70
-  MOVZ(x11, 0x4180, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(9, x11); //    61 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    62 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x6, 0x4140, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //    63 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x14, 0x40c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    64 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x7, 0x20, 16);
+  AMX(18, x9); //    38 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  ADD(x11, x5, 256);
+  AMX(1, x11); //    18 ldy y4,y5, [s+512]                           strides.py:19
+  ADD(x12, x8, 2097152);
+  AMX(20, x12); //    31 matint z[2::4].32b = 0                       strides.py:19
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x1020, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //    42 vecint z[2] += 0 + y[256].zip4               strides.py:21
+  ADD(x13, x6, 256);
+  AMX(1, x13); //    22 ldy y6,y7, [s+640]                           strides.py:19
+  ADD(x14, x7, 768);
+  AMX(1, x14); //    26 ldy y2,y3, [s+896]                           strides.py:19
+  ADD(x15, x9, 96);
+  ADD(x15, x15, 12582912);
+  AMX(18, x15); //    46 vecint z[14] += 0 + y[352].zip4              strides.py:21
+  ADD(x16, x9, 32);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //    43 vecint z[6] += 0 + y[288].zip4               strides.py:21
+  ADD(x5, x9, 64);
+  ADD(x5, x5, 8388608);
+  AMX(18, x5); //    44 vecint z[10] += 0 + y[320].zip4              strides.py:21
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x4400, 48);
+  AMX(1, x6); //    30 ldy y4,y5, [constants]                       strides.py:19
+  MOVK(x9, 0xe0, 0);
+  MOVK(x9, 0x13e0, 16);
+  AMX(18, x9); //    54 vecint z[62] += 0 + y[224].zip4              strides.py:21
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //    34 ldy y4, [constants+64]                       saber.py:70
+  MOVK(x5, 0x8000, 0);
+  MOVK(x5, 0x4040, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //    39 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  ADD(x8, x10, 768);
+  AMX(1, x8); //    36 ldy y0,y1, [s+768]                           strides.py:19
+  MOVK(x5, 0x0, 0);
+  MOVK(x5, 0x4285, 16);
+  AMX(18, x5); //    24 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  MOVK(x5, 0x4387, 16);
+  AMX(18, x5); //    37 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  ADD(x10, x5, -12681216);
+  AMX(18, x10); //    40 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  ADD(x11, x10, -8454144);
+  AMX(18, x11); //    41 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  ADD(x12, x5, -8454144);
+  AMX(18, x12); //    45 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  MOVK(x10, 0x40c1, 16);
+  AMX(18, x10); //    47 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x12a0, 16);
+  AMX(18, x9); //    61 vecint z[42] += 0 + y[64].zip4               strides.py:21
+  MOVK(x5, 0x4102, 16);
+  AMX(18, x5); //    48 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  MOVK(x5, 0x4204, 16);
+  AMX(18, x5); //    49 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  ADD(x13, x5, -12681216);
+  AMX(18, x13); //    50 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  MOVK(x15, 0x60, 0);
+  MOVK(x15, 0x12e0, 16);
+  AMX(18, x15); //    62 vecint z[46] += 0 + y[96].zip4               strides.py:21
+  ADD(x14, x5, -4227072);
+  AMX(18, x14); //    51 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  MOVK(x16, 0x0, 0);
+  MOVK(x16, 0x1220, 16);
+  AMX(18, x16); //    63 vecint z[34] += 0 + y[0].zip4                strides.py:21
+  MOVK(x12, 0x4081, 16);
+  AMX(18, x12); //    52 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  ADD(x6, x9, -3712);
+  ADD(x6, x6, -16773120);
+  AMX(18, x6); //    53 vecint z[26] += 0 + y[448].zip4              strides.py:21
+  MOVZ(x7, 0x4180, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //    66 extrv x[384] = z[0::4, 0].32b                strides.py:23
+  MOVZ(x8, 0x4100, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //    67 extrv x[256] = z[0::4, 2].32b                strides.py:23
+  MOVZ(x11, 0x4040, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //    68 extrv x[64] = z[0::4, 6].32b                 strides.py:23
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x934, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //    79 mac16 z[19] = x[256] * y[256]                saber.py:70
+  MOVZ(x9, 0x4140, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //    69 extrv x[320] = z[0::4, 14].32b               strides.py:23
+  MOVK(x15, 0x1a0, 0);
+  MOVK(x15, 0x1160, 16);
+  AMX(18, x15); //    55 vecint z[22] += 0 + y[416].zip4              strides.py:21
+  ADD(x5, x16, 32);
+  ADD(x5, x5, 4194304);
+  AMX(18, x5); //    64 vecint z[38] += 0 + y[32].zip4               strides.py:21
+  MOVZ(x13, 0x41c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); //    70 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  ADD(x14, x3, 192);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    79 stx x4, [scratch+192]                        saber.py:70
+  MOVK(x10, 0xa77, 16);
+  AMX(14, x10); //    82 mac16 z[39] = x[448] * y[256]                saber.py:70
+  ADD(x16, x10, 16646144);
+  AMX(14, x16); //    81 mac16 z[55] = x[320] * y[256]                saber.py:70
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x1120, 16);
+  AMX(18, x5); //    56 vecint z[18] += 0 + y[384].zip4              strides.py:21
+  ADD(x12, x6, 32);
+  ADD(x12, x12, 4194304);
+  AMX(18, x12); //    65 vecint z[30] += 0 + y[480].zip4              strides.py:21
+  ADD(x6, x2, 1408);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //    51 ldy y6,y7, [s+1408]                          strides.py:19
+  MOVZ(x7, 0x10, 16);
   MOVK(x7, 0x1003, 32);
   MOVK(x7, 0x2, 48);
-  AMX(20, x7); //    46 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x13, 0x60, 0);
-  MOVK(x13, 0x1060, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //    50 vecint z[6] += 0 + y[96].zip4                strides.py:21
-  ADD(x10, x13, -32);
-  ADD(x10, x10, -4194304);
-  AMX(18, x10); //    51 vecint z[2] += 0 + y[64].zip4                strides.py:21
-  ADD(x12, x13, 64);
-  ADD(x12, x12, 8388608);
-  AMX(18, x12); //    52 vecint z[14] += 0 + y[160].zip4              strides.py:21
-  ADD(x15, x13, 32);
-  ADD(x15, x15, 4194304);
-  AMX(18, x15); //    53 vecint z[10] += 0 + y[128].zip4              strides.py:21
-  MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    65 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //    40 ldy y1,y2, [constants]                       strides.py:19
-  MOVK(x5, 0xb34, 16);
-  AMX(14, x5); //    77 mac16 z[51] = x[256] * y[0]                  saber.py:70
-  ADD(x11, x5, -12386304);
-  AMX(14, x11); //    72 mac16 z[39] = x[448] * y[0]                  saber.py:70
-  MOVK(x5, 0xa33, 16);
-  AMX(14, x5); //    76 mac16 z[35] = x[192] * y[0]                  saber.py:70
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //    74 stx x1, [scratch+64]                         saber.py:70
-  MOVK(x5, 0x831, 16);
-  AMX(14, x5); //    74 mac16 z[3] = x[64] * y[0]                    saber.py:70
-  MOVZ(x6, 0x4040, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(9, x6); //    66 extrv x[64] = z[0::4, 14].32b                strides.py:23
-  MOVK(x11, 0x875, 16);
-  AMX(14, x11); //    75 mac16 z[7] = x[320] * y[0]                   saber.py:70
-  ADD(x14, x13, 96);
-  ADD(x14, x14, 12582912);
-  AMX(18, x14); //    54 vecint z[18] += 0 + y[192].zip4              strides.py:21
-  MOVK(x5, 0xb71, 16);
-  AMX(14, x5); //    78 mac16 z[55] = x[64] * y[0]                   saber.py:70
-  MOVK(x11, 0x976, 16);
-  AMX(14, x11); //    73 mac16 z[23] = x[384] * y[0]                  saber.py:70
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //    51 ldy y7,y0, [s+896]                           strides.py:19
-  MOVK(x13, 0x1e0, 0);
-  MOVK(x13, 0x1360, 16);
-  AMX(18, x13); //    79 vecint z[54] += 0 + y[480].zip4              strides.py:21
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x11a0, 16);
-  AMX(18, x10); //    55 vecint z[26] += 0 + y[256].zip4              strides.py:21
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    77 stx x4, [scratch+448]                        saber.py:70
-  MOVK(x13, 0xe0, 0);
-  MOVK(x13, 0x1160, 16);
-  AMX(18, x13); //    56 vecint z[22] += 0 + y[224].zip4              strides.py:21
-  ADD(x15, x14, 96);
-  ADD(x15, x15, 12582912);
-  AMX(18, x15); //    57 vecint z[30] += 0 + y[288].zip4              strides.py:21
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //    57 ldy y3,y4, [s+1024]                          strides.py:19
-  MOVK(x14, 0x140, 0);
-  MOVK(x14, 0x1220, 16);
-  AMX(18, x14); //    58 vecint z[34] += 0 + y[320].zip4              strides.py:21
-  ADD(x8, x10, 96);
-  ADD(x8, x8, 12582912);
-  AMX(18, x8); //    67 vecint z[38] += 0 + y[352].zip4              strides.py:21
-  MOVK(x10, 0x1a0, 0);
-  MOVK(x10, 0x12e0, 16);
-  AMX(18, x10); //    80 vecint z[46] += 0 + y[416].zip4              strides.py:21
-  MOVK(x13, 0x180, 0);
-  MOVK(x13, 0x12a0, 16);
-  AMX(18, x13); //    68 vecint z[42] += 0 + y[384].zip4              strides.py:21
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //    62 ldy y5,y6, [s+1152]                          strides.py:19
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x1320, 16);
-  AMX(18, x14); //    81 vecint z[50] += 0 + y[448].zip4              strides.py:21
-  ADD(x6, x3, 832);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //    72 stx x7, [scratch+832]                        saber.py:70
-  MOVK(x15, 0x0, 0);
-  MOVK(x15, 0x13a0, 16);
-  AMX(18, x15); //    82 vecint z[58] += 0 + y[0].zip4                strides.py:21
-  MOVK(x8, 0x20, 0);
-  MOVK(x8, 0x13e0, 16);
-  AMX(18, x8); //    83 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  MOVZ(x5, 0x41c0, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //    97 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    73 stx x6, [scratch+704]                        saber.py:70
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //    78 stx x1, [scratch+960]                        saber.py:70
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //    75 stx x5, [scratch+576]                        saber.py:70
-  ADD(x16, x3, 192);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //    71 stx x2, [scratch+192]                        saber.py:70
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //    88 stz z3, [scratch]                            saber.py:70
-  MOVZ(x13, 0x4080, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    98 extrv x[128] = z[2::4, 0].32b                strides.py:23
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x3700, 48);
-  AMX(5, x9); //    92 stz z55, [scratch+896]                       saber.py:70
-  MOVK(x14, 0x120, 0);
-  MOVK(x14, 0x10d0, 16);
-  AMX(18, x14); //    86 vecint z[13] += 0 + y[288].zip4              strides.py:21
-  MOVK(x15, 0x100, 0);
-  MOVK(x15, 0x1090, 16);
-  AMX(18, x15); //    84 vecint z[9] += 0 + y[256].zip4               strides.py:21
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //    79 ldy y7,y0, [s+1280]                          strides.py:19
-  ADD(x8, x10, 320);
-  AMX(2, x8); //    83 stx x3, [scratch+320]                        saber.py:70
-  MOVZ(x5, 0x40c0, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    99 extrv x[192] = z[2::4, 2].32b                strides.py:23
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x8b2, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   110 mac16 z[11] = x[128] * y[128]                saber.py:70
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x1210, 16);
-  AMX(18, x14); //   103 vecint z[33] += 0 + y[448].zip4              strides.py:21
-  ADD(x7, x15, -32);
-  ADD(x7, x7, -4194304);
-  AMX(18, x7); //    85 vecint z[5] += 0 + y[224].zip4               strides.py:21
-  MOVK(x11, 0x9b3, 16);
-  AMX(14, x11); //   111 mac16 z[27] = x[192] * y[128]                saber.py:70
-  ADD(x12, x15, -64);
-  ADD(x12, x12, -8388608);
-  AMX(18, x12); //    87 vecint z[1] += 0 + y[192].zip4               strides.py:21
-  MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(9, x16); //   100 extrv x[256] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x10, 0x4040, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   101 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  MOVZ(x13, 0x4180, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   102 extrv x[384] = z[2::4, 8].32b                strides.py:23
-  ADD(x9, x11, -12386304);
-  AMX(14, x9); //   114 mac16 z[15] = x[384] * y[128]                saber.py:70
-  MOVK(x11, 0xaf1, 16);
-  AMX(14, x11); //   113 mac16 z[47] = x[64] * y[128]                 saber.py:70
-  MOVK(x9, 0xab4, 16);
-  AMX(14, x9); //   112 mac16 z[43] = x[256] * y[128]                saber.py:70
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //    91 stz z7, [scratch+512]                        saber.py:70
-  MOVZ(x6, 0x4140, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //   104 extrv x[320] = z[2::4, 6].32b                strides.py:23
-  ADD(x8, x11, -16384000);
-  AMX(14, x8); //   109 mac16 z[31] = x[448] * y[128]                saber.py:70
-  ADD(x5, x11, 12845056);
-  AMX(14, x5); //   116 mac16 z[59] = x[320] * y[128]                saber.py:70
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   110 stx x2, [scratch+1088]                       saber.py:70
+  AMX(20, x7); //    57 matint z[1::4].32b = 0                       strides.py:19
+  MOVK(x8, 0x600, 16);
+  AMX(9, x8); //    71 extrv x[256] = z[0::4, 8].32b                strides.py:23
+  MOVK(x15, 0xa0, 0);
+  MOVK(x15, 0x1360, 16);
+  AMX(18, x15); //    72 vecint z[54] += 0 + y[160].zip4              strides.py:21
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x1320, 16);
+  AMX(18, x5); //    73 vecint z[50] += 0 + y[128].zip4              strides.py:21
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x13a0, 16);
+  AMX(18, x12); //    74 vecint z[58] += 0 + y[192].zip4              strides.py:21
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4200, 48);
+  AMX(1, x11); //    57 ldy y2,y3, [s+1152]                          strides.py:19
+  MOVZ(x9, 0x4000, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //    75 extrv x[0] = z[0::4, 4].32b                  strides.py:23
+  MOVK(x10, 0x836, 16);
+  AMX(14, x10); //    78 mac16 z[3] = x[384] * y[256]                 saber.py:70
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    78 stx x6, [scratch+64]                         saber.py:70
+  MOVZ(x14, 0x40c0, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //    76 extrv x[192] = z[0::4, 10].32b               strides.py:23
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //    96 stz z39, [scratch+768]                       saber.py:70
+  MOVK(x10, 0x973, 16);
+  AMX(14, x10); //    88 mac16 z[23] = x[192] * y[256]                saber.py:70
+  ADD(x6, x3, 320);
+  AMX(2, x6); //    88 stx x0, [scratch+320]                        saber.py:70
   MOVZ(x7, 0x4080, 0);
   MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   105 extrv x[128] = z[2::4, 14].32b               strides.py:23
-  MOVK(x11, 0xbf2, 16);
-  AMX(14, x11); //   117 mac16 z[63] = x[128] * y[128]                saber.py:70
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //    98 ldy y1,y2, [s+1408]                          strides.py:19
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //   102 ldy y3,y4, [constants]                       strides.py:19
-  MOVZ(x10, 0x1a0, 0);
-  MOVK(x10, 0x11d0, 16);
-  MOVK(x10, 0x4, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   106 vecint z[29] += 0 + y[416].zip4              strides.py:21
-  ADD(x13, x10, -96);
-  ADD(x13, x13, -12582912);
-  AMX(18, x13); //   107 vecint z[17] += 0 + y[320].zip4              strides.py:21
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //   108 stz z39, [scratch+768]                       saber.py:70
-  MOVK(x10, 0x60, 0);
-  MOVK(x10, 0x1350, 16);
-  AMX(18, x10); //   122 vecint z[53] += 0 + y[96].zip4               strides.py:21
-  ADD(x15, x10, -64);
-  ADD(x15, x15, -8388608);
-  AMX(18, x15); //   123 vecint z[45] += 0 + y[32].zip4               strides.py:21
-  ADD(x6, x10, -96);
-  ADD(x6, x6, -12582912);
-  AMX(18, x6); //   115 vecint z[41] += 0 + y[0].zip4                strides.py:21
-  ADD(x8, x10, -3712);
-  ADD(x8, x8, -16773120);
-  AMX(18, x8); //   118 vecint z[37] += 0 + y[480].zip4              strides.py:21
-  ADD(x5, x10, 32);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //   124 vecint z[57] += 0 + y[128].zip4              strides.py:21
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 8388608);
-  AMX(18, x14); //   126 vecint z[61] += 0 + y[160].zip4              strides.py:21
-  MOVK(x10, 0x160, 0);
-  MOVK(x10, 0x1150, 16);
-  AMX(18, x10); //   119 vecint z[21] += 0 + y[352].zip4              strides.py:21
-  ADD(x7, x13, 64);
-  ADD(x7, x7, 8388608);
-  AMX(18, x7); //   120 vecint z[25] += 0 + y[384].zip4              strides.py:21
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   116 stx x5, [scratch+1472]                       saber.py:70
-  ADD(x12, x11, -1464);
-  AMX(1, x12); //   117 ldy y5, [scratch+8]                          matrices.py:25
+  AMX(9, x7); //    89 extrv x[128] = z[2::4, 14].32b               strides.py:23
+  ADD(x8, x15, 288);
+  ADD(x8, x8, 3145728);
+  AMX(18, x8); //    77 vecint z[57] += 0 + y[448].zip4              strides.py:21
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //    81 stx x5, [scratch+960]                        saber.py:70
+  MOVZ(x5, 0x4180, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
+  MOVK(x10, 0xb31, 16);
+  AMX(14, x10); //    80 mac16 z[51] = x[64] * y[256]                 saber.py:70
+  MOVK(x10, 0x874, 16);
+  AMX(14, x10); //    83 mac16 z[7] = x[256] * y[256]                 saber.py:70
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //    83 stx x4, [scratch+576]                        saber.py:70
+  ADD(x11, x8, -32);
+  ADD(x11, x11, -4194304);
+  AMX(18, x11); //    84 vecint z[53] += 0 + y[416].zip4              strides.py:21
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   102 stz z23, [scratch+640]                       saber.py:70
+  MOVZ(x13, 0x4140, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //    91 extrv x[320] = z[2::4, 8].32b                strides.py:23
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   101 stx x2, [scratch+1984]                       saber.py:70
+  MOVK(x8, 0xc0, 0);
+  MOVK(x8, 0x1190, 16);
+  AMX(18, x8); //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
+  MOVZ(x16, 0x4100, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(9, x16); //    92 extrv x[256] = z[2::4, 12].32b               strides.py:23
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //    80 stx x1, [scratch+448]                        saber.py:70
+  MOVZ(x7, 0x4040, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(9, x7); //    93 extrv x[64] = z[2::4, 10].32b                strides.py:23
+  ADD(x15, x15, 640);
+  AMX(2, x15); //   103 stx x5, [scratch+1600]                       saber.py:70
+  MOVK(x10, 0xa30, 16);
+  AMX(14, x10); //    87 mac16 z[35] = x[0] * y[256]                  saber.py:70
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(5, x5); //    94 stz z3, [scratch]                            saber.py:70
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x8f5, 16);
+  AMX(14, x10); //   103 mac16 z[15] = x[320] * y[320]                saber.py:70
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //    84 ldy y0,y1, [s+1024]                          strides.py:19
+  ADD(x11, x8, -96);
+  ADD(x11, x11, -12582912);
+  AMX(18, x11); //   108 vecint z[13] += 0 + y[96].zip4               strides.py:21
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //    95 extrv x[320] = z[2::4, 0].32b                strides.py:23
+  ADD(x9, x10, -4194304);
+  AMX(14, x9); //   107 mac16 z[11] = x[320] * y[320]                saber.py:70
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   102 stx x6, [scratch+1216]                       saber.py:70
+  MOVZ(x8, 0x4000, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(9, x8); //    97 extrv x[0] = z[2::4, 4].32b                  strides.py:23
+  MOVK(x10, 0xab0, 16);
+  AMX(14, x10); //   109 mac16 z[43] = x[0] * y[320]                  saber.py:70
+  MOVK(x9, 0x9f1, 16);
+  AMX(14, x9); //   105 mac16 z[31] = x[64] * y[320]                 saber.py:70
+  MOVK(x10, 0xbf2, 16);
+  AMX(14, x10); //   101 mac16 z[63] = x[128] * y[320]                saber.py:70
+  MOVZ(x16, 0x4080, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(9, x16); //    98 extrv x[128] = z[2::4, 6].32b                strides.py:23
+  MOVK(x9, 0xbb2, 16);
+  AMX(14, x9); //   110 mac16 z[59] = x[128] * y[320]                saber.py:70
+  ADD(x6, x6, 1280);
+  AMX(2, x6); //   108 stx x1, [scratch+1728]                       saber.py:70
+  MOVK(x10, 0x9b6, 16);
+  AMX(14, x10); //   104 mac16 z[27] = x[384] * y[320]                saber.py:70
+  ADD(x7, x11, -96);
+  ADD(x7, x7, -12582912);
+  AMX(18, x7); //   111 vecint z[1] += 0 + y[0].zip4                 strides.py:21
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    98 ldx x6, [a+448]                              saber.py:56
+  ADD(x5, x11, -32);
+  ADD(x5, x5, -4194304);
+  AMX(18, x5); //   112 vecint z[9] += 0 + y[64].zip4                strides.py:21
+  ADD(x12, x11, -64);
+  ADD(x12, x12, -8388608);
+  AMX(18, x12); //   113 vecint z[5] += 0 + y[32].zip4                strides.py:21
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //   106 stz z19, [scratch+128]                       saber.py:70
+  ADD(x13, x9, -12451840);
+  AMX(14, x13); //   114 mac16 z[47] = x[256] * y[320]                saber.py:70
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //   104 ldy y4,y5, [s+1280]                          strides.py:19
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x1210, 16);
+  AMX(18, x5); //   128 vecint z[33] += 0 + y[256].zip4              strides.py:21
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x2f00, 48);
+  AMX(5, x8); //   129 stz z47, [scratch+1792]                      saber.py:70
   ADD(x16, x3, 1856);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   113 stx x1, [scratch+1856]                       saber.py:70
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   119 stx x2, [scratch+1984]                       saber.py:70
-  ADD(x9, x3, 1600);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   115 stx x6, [scratch+1600]                       saber.py:70
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   121 stz z23, [scratch+640]                       saber.py:70
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   120 stx x3, [scratch+1216]                       saber.py:70
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   121 stx x7, [scratch+1728]                       saber.py:70
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   125 stz z31, [scratch+1664]                      saber.py:70
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x1300, 48);
-  AMX(5, x14); //   127 stz z19, [scratch+128]                       saber.py:70
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //   128 stz z11, [scratch+1024]                      saber.py:70
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x1310, 16);
-  AMX(18, x7); //   129 vecint z[49] += 0 + y[64].zip4               strides.py:21
-  MOVZ(x11, 0x4140, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   143 extrv x[320] = z[1::4, 4].32b                strides.py:23
-  ADD(x12, x12, 2360);
-  AMX(2, x12); //   155 stx x5, [scratch+2368]                       saber.py:70
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x2300, 48);
-  AMX(5, x16); //   130 stz z35, [scratch+256]                       saber.py:70
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0xa35, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   155 mac16 z[35] = x[320] * y[256]                saber.py:70
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   127 ldx x5, [a+1984]                             saber.py:56
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   109 stx x4, [scratch+1856]                       saber.py:70
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //   117 stz z15, [scratch+1536]                      saber.py:70
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x1110, 16);
+  AMX(18, x7); //   115 vecint z[17] += 0 + y[128].zip4              strides.py:21
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //   110 ldy y0,y1, [constants]                       strides.py:19
+  MOVK(x12, 0x1e0, 0);
+  MOVK(x12, 0x13d0, 16);
+  AMX(18, x12); //   134 vecint z[61] += 0 + y[480].zip4              strides.py:21
+  ADD(x10, x5, -32);
+  ADD(x10, x10, -4194304);
+  AMX(18, x10); //   130 vecint z[29] += 0 + y[224].zip4              strides.py:21
+  ADD(x15, x5, -96);
+  ADD(x15, x15, -12582912);
+  AMX(18, x15); //   116 vecint z[21] += 0 + y[160].zip4              strides.py:21
+  ADD(x11, x1, 1984);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   114 ldx x4, [a+1984]                             saber.py:56
+  ADD(x13, x5, 96);
+  ADD(x13, x13, 12582912);
+  AMX(18, x13); //   131 vecint z[45] += 0 + y[352].zip4              strides.py:21
+  ADD(x14, x5, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //   132 vecint z[41] += 0 + y[320].zip4              strides.py:21
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x1310, 16);
+  AMX(18, x5); //   118 vecint z[49] += 0 + y[384].zip4              strides.py:21
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x1b00, 48);
+  AMX(5, x8); //   119 stz z27, [scratch+1152]                      saber.py:70
+  MOVK(x7, 0x120, 0);
+  MOVK(x7, 0x1250, 16);
+  AMX(18, x7); //   133 vecint z[37] += 0 + y[288].zip4              strides.py:21
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //   120 stz z55, [scratch+896]                       saber.py:70
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   120 stx x3, [scratch+704]                        saber.py:70
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0xb76, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   135 mac16 z[55] = x[384] * y[64]                 saber.py:56
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x2300, 48);
+  AMX(5, x12); //   122 stz z35, [scratch+256]                       saber.py:70
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //   123 stz z51, [scratch+384]                       saber.py:70
   MOVZ(x15, 0x4180, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   144 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //   131 stz z51, [scratch+384]                       saber.py:70
-  MOVK(x13, 0xb36, 16);
-  AMX(14, x13); //   156 mac16 z[51] = x[384] * y[256]                saber.py:70
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   156 stx x6, [scratch+2496]                       saber.py:70
-  ADD(x5, x1, 3520);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   132 ldx x6, [a+3520]                             saber.py:56
-  MOVZ(x14, 0x4040, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(9, x14); //   145 extrv x[64] = z[1::4, 10].32b                strides.py:23
-  ADD(x10, x3, 1280);
-  MOVK(x10, 0x2b00, 48);
-  AMX(5, x10); //   134 stz z43, [scratch+1280]                      saber.py:70
-  MOVK(x13, 0x8b5, 16);
-  AMX(14, x13); //   149 mac16 z[11] = x[320] * y[256]                saber.py:56
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); //   136 stz z59, [scratch+1408]                      saber.py:70
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x2f00, 48);
-  AMX(5, x11); //   137 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   138 stx x4, [scratch+1344]                       saber.py:70
+  AMX(9, x15); //   148 extrv x[384] = z[1::4, 6].32b                strides.py:23
+  ADD(x11, x3, 2496);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   160 stx x6, [scratch+2496]                       saber.py:70
+  ADD(x13, x6, -4194304);
+  AMX(14, x13); //   160 mac16 z[51] = x[384] * y[64]                 saber.py:70
+  ADD(x14, x1, 3520);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   127 ldx x6, [a+3520]                             saber.py:56
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //   136 stz z63, [scratch+1920]                      saber.py:70
+  ADD(x8, x3, 1024);
+  MOVK(x8, 0xb00, 48);
+  AMX(5, x8); //   137 stz z11, [scratch+1024]                      saber.py:70
+  MOVZ(x7, 0x4040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //   149 extrv x[64] = z[1::4, 2].32b                 strides.py:23
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   131 stx x2, [scratch+1472]                       saber.py:70
+  MOVZ(x9, 0x4080, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(9, x9); //   150 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  MOVZ(x6, 0x40c0, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //   151 extrv x[192] = z[1::4, 8].32b                strides.py:23
+  ADD(x12, x3, 2624);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   163 stx x3, [scratch+2624]                       saber.py:70
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   135 stx x7, [scratch+832]                        saber.py:70
+  ADD(x15, x3, 1408);
+  MOVK(x15, 0x3b00, 48);
+  AMX(5, x15); //   138 stz z59, [scratch+1408]                      saber.py:70
+  ADD(x11, x10, -320);
+  AMX(5, x11); //   139 stz z7, [scratch+512]                        saber.py:70
+  MOVK(x13, 0x873, 16);
+  AMX(14, x13); //   163 mac16 z[7] = x[192] * y[64]                  saber.py:70
+  ADD(x14, x3, 1344);
+  AMX(2, x14); //   139 stx x0, [scratch+1344]                       saber.py:70
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   140 ldx x7,x0, [a]                               saber.py:56
+  ADD(x8, x13, 4259840);
+  AMX(14, x8); //   141 mac16 z[11] = x[256] * y[64]                 saber.py:56
+  ADD(x7, x13, 12451840);
+  AMX(14, x7); //   161 mac16 z[19] = x[64] * y[64]                  saber.py:70
   MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(9, x16); //   146 extrv x[256] = z[1::4, 2].32b                strides.py:23
-  ADD(x9, x12, 896);
-  AMX(2, x9); //   159 stx x4, [scratch+2240]                       saber.py:70
-  ADD(x15, x13, 8323072);
-  AMX(14, x15); //   158 mac16 z[19] = x[256] * y[256]                saber.py:70
-  ADD(x6, x13, 12320768);
-  AMX(14, x6); //   157 mac16 z[23] = x[64] * y[256]                 saber.py:70
-  MOVZ(x8, 0x4080, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   147 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   152 extrv x[256] = z[1::4, 4].32b                strides.py:23
   MOVK(x13, 0xa72, 16);
-  AMX(14, x13); //   159 mac16 z[39] = x[128] * y[256]                saber.py:70
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //   148 stz z15, [scratch+1536]                      saber.py:70
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   146 ldx x4, [a+448]                              saber.py:56
-  MOVZ(x10, 0x40c0, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   150 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  MOVK(x6, 0x833, 16);
-  AMX(14, x6); //   162 mac16 z[3] = x[192] * y[256]                 saber.py:70
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   163 stx x3, [scratch+2112]                       saber.py:70
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //   151 extrv x[192] = z[1::4, 14].32b               strides.py:23
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   152 extrv x[448] = z[1::4, 8].32b                strides.py:23
-  ADD(x12, x3, 72);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   157 ldy y6, [scratch+72]                         matrices.py:25
-  ADD(x16, x3, 2624);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   164 stx x7, [scratch+2624]                       saber.py:70
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   154 stz z63, [scratch+1920]                      saber.py:70
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //   160 stz z27, [scratch+1152]                      saber.py:70
-  MOVK(x13, 0x803, 16);
-  AMX(14, x13); //   163 mac16 z[0] = x[192] * y[256]                 saber.py:70
-  ADD(x8, x3, 2880);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   160 stx x2, [scratch+2880]                       saber.py:70
-  ADD(x5, x7, 896);
-  AMX(2, x5); //   165 stx x3, [scratch+3008]                       saber.py:70
-  MOVK(x6, 0x9b6, 16);
-  AMX(14, x6); //   161 mac16 z[27] = x[384] * y[256]                saber.py:56
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   161 ldx x3, [a+512]                              saber.py:56
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   172 stz z19, [scratch+2176]                      saber.py:70
-  ADD(x10, x3, 2432);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //   170 stz z51, [scratch+2432]                      saber.py:70
-  ADD(x11, x13, 7602176);
-  AMX(14, x11); //   164 mac16 z[7] = x[448] * y[256]                 saber.py:70
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   166 ldx x7,x0, [a]                               saber.py:56
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x2300, 48);
-  AMX(5, x16); //   169 stz z35, [scratch+2304]                      saber.py:70
-  MOVK(x13, 0xb74, 16);
-  AMX(14, x13); //   168 mac16 z[55] = x[256] * y[256]                saber.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   182 extrh x[384] = z[55]                         saber.py:56
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   178 stz z7, [scratch+2560]                       saber.py:70
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   175 extrh x[128] = z[27]                         saber.py:56
-  ADD(x5, x3, 2752);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   170 stx x1, [scratch+2752]                       saber.py:70
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   171 extrh x[64] = z[11]                          saber.py:56
+  AMX(14, x13); //   162 mac16 z[39] = x[128] * y[64]                 saber.py:70
+  ADD(x9, x3, 2880);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   162 stx x2, [scratch+2880]                       saber.py:70
+  MOVZ(x6, 0x4080, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //   153 extrv x[128] = z[1::4, 14].32b               strides.py:23
+  ADD(x12, x3, 1664);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //   147 stz z31, [scratch+1664]                      saber.py:70
+  MOVK(x7, 0x802, 16);
+  AMX(14, x7); //   165 mac16 z[0] = x[128] * y[64]                  saber.py:70
+  ADD(x10, x10, -824);
+  AMX(1, x10); //   149 ldy y7, [scratch+8]                          matrices.py:25
+  MOVK(x8, 0x9b6, 16);
+  AMX(14, x8); //   154 mac16 z[27] = x[384] * y[64]                 saber.py:56
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   164 stx x4, [scratch+2368]                       saber.py:70
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   152 stx x5, [scratch+1088]                       saber.py:70
+  ADD(x14, x3, 72);
+  AMX(1, x14); //   153 ldy y0, [scratch+72]                         matrices.py:25
+  ADD(x5, x13, -4063232);
+  AMX(14, x5); //   164 mac16 z[35] = x[256] * y[64]                 saber.py:70
+  ADD(x16, x3, 2432);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //   174 stz z51, [scratch+2432]                      saber.py:70
+  MOVZ(x13, 0x40c0, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //   156 extrv x[192] = z[1::4, 10].32b               strides.py:23
+  ADD(x9, x3, 2752);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   168 stx x3, [scratch+2752]                       saber.py:70
+  ADD(x6, x5, -12648448);
+  AMX(14, x6); //   168 mac16 z[23] = x[192] * y[64]                 saber.py:70
+  MOVK(x13, 0x410, 16);
+  AMX(9, x13); //   159 extrv x[192] = z[1::4, 0].32b                strides.py:23
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x1300, 48);
+  AMX(5, x12); //   175 stz z19, [scratch+2176]                      saber.py:70
+  ADD(x7, x3, 3008);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   165 stx x2, [scratch+3008]                       saber.py:70
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   166 ldx x5, [a+512]                              saber.py:56
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   166 extrh x[384] = z[55]                         saber.py:56
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   169 stx x1, [scratch+2240]                       saber.py:70
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   169 extrh x[128] = z[27]                         saber.py:56
   ADD(x14, x3, 2688);
   MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //   173 stz z23, [scratch+2688]                      saber.py:70
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x300, 48);
-  AMX(5, x7); //   176 stz z3, [scratch+2048]                       saber.py:70
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //   174 stz z39, [scratch+2816]                      saber.py:70
-  MOVZ(x11, 0x172, 0);
-  MOVK(x11, 0x813, 16);
-  AMX(14, x11); //   183 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   176 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x16, 0x16a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   198 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   178 ldx x5, [a+640]                              saber.py:56
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   180 ldx x4, [a+704]                              saber.py:56
-  ADD(x15, x3, 2944);
-  AMX(5, x15); //   180 stz z0, [scratch+2944]                       saber.py:70
-  ADD(x8, x3, 200);
-  AMX(1, x8); //   182 ldy y0, [scratch+200]                        matrices.py:25
-  ADD(x5, x11, -786432);
-  AMX(14, x5); //   190 mac16 z[0::2] = x[448] (*) y[370]            toeplitz.py:42
-  MOVZ(x6, 0x162, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   202 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  ADD(x14, x3, 328);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   184 ldy y2, [scratch+328]                        matrices.py:25
-  ADD(x7, x12, -448);
-  AMX(0, x7); //   186 ldx x3, [a+128]                              saber.py:56
-  MOVZ(x10, 0x16a, 0);
-  AMX(14, x10); //   194 mac16 z[0::2] += x[0] (*) y[362]             toeplitz.py:42
-  ADD(x11, x13, -448);
-  AMX(0, x11); //   188 ldx x5, [a+192]                              saber.py:56
-  ADD(x12, x6, -1179648);
-  AMX(14, x12); //   210 mac16 z[0::2] += x[192] (*) y[354]           toeplitz.py:42
-  ADD(x16, x7, 128);
-  AMX(0, x16); //   190 ldx x3, [a+256]                              saber.py:56
-  ADD(x13, x3, 264);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   192 ldy y1, [scratch+264]                        matrices.py:25
-  MOVZ(x9, 0x15a, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   214 mac16 z[0::2] += x[320] (*) y[346]           toeplitz.py:42
-  ADD(x15, x12, -16);
-  AMX(14, x15); //   218 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
-  ADD(x8, x7, -64);
-  AMX(0, x8); //   194 ldx x3, [a+64]                               saber.py:56
-  ADD(x5, x9, 983040);
-  AMX(14, x5); //   206 mac16 z[1::2] += x[256] (*) y[346]           toeplitz.py:42
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   196 ldx x4, [a+768]                              saber.py:56
-  ADD(x14, x5, -8);
-  AMX(14, x14); //   222 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
-  ADD(x7, x6, -448);
-  AMX(0, x7); //   198 ldx x4, [a+320]                              saber.py:56
-  ADD(x10, x3, 136);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   200 ldy y7, [scratch+136]                        matrices.py:25
-  MOVZ(x11, 0x14a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   226 mac16 z[0::2] += x[256] (*) y[330]           toeplitz.py:42
-  ADD(x12, x6, 64);
-  AMX(0, x12); //   202 ldx x4, [a+832]                              saber.py:56
-  ADD(x16, x11, 1048576);
-  AMX(14, x16); //   230 mac16 z[1::2] += x[256] (*) y[330]           toeplitz.py:42
-  ADD(x13, x6, -384);
-  AMX(0, x13); //   204 ldx x4, [a+384]                              saber.py:56
-  ADD(x9, x11, -8);
-  AMX(14, x9); //   234 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x15, x6, 128);
-  AMX(0, x15); //   206 ldx x4, [a+896]                              saber.py:56
-  MOVZ(x8, 0xf9f2, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   238 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  MOVZ(x5, 0xf9ea, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   242 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   208 ldx x7, [a+320]                              saber.py:56
-  ADD(x14, x1, 384);
-  AMX(0, x14); //   210 ldx x0, [a+384]                              saber.py:56
-  ADD(x10, x9, 1048576);
-  AMX(14, x10); //   246 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x11, x7, -192);
-  AMX(0, x11); //   212 ldx x4, [a+128]                              saber.py:56
-  ADD(x12, x9, -1888);
-  AMX(14, x12); //   250 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   214 ldx x3, [a+192]                              saber.py:56
-  MOVK(x9, 0xf9da, 0);
-  AMX(14, x9); //   254 mac16 z[0::2] += x[318] (*) y[474]           toeplitz.py:42
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   216 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x15, x12, -16);
-  AMX(14, x15); //   258 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  ADD(x8, x9, -16);
-  AMX(14, x8); //   262 mac16 z[0::2] += x[318] (*) y[458]           toeplitz.py:42
-  ADD(x5, x5, -40);
-  AMX(14, x5); //   266 mac16 z[0::2] += x[510] (*) y[450]           toeplitz.py:42
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //   220 ldx x7,x0, [a]                               saber.py:56
-  MOVZ(x14, 0xf072, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   270 mac16 z[0::2] += x[444] (*) y[114]           toeplitz.py:42
-  ADD(x10, x5, -2392);
-  AMX(14, x10); //   274 mac16 z[0::2] += x[508] (*) y[106]           toeplitz.py:42
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   224 ldx x7, [a+64]                               saber.py:56
+  AMX(5, x14); //   184 stz z23, [scratch+2688]                      saber.py:70
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //   176 stz z39, [scratch+2816]                      saber.py:70
+  MOVK(x6, 0x833, 16);
+  AMX(14, x6); //   171 mac16 z[3] = x[192] * y[64]                  saber.py:70
+  ADD(x16, x9, -704);
+  AMX(5, x16); //   185 stz z3, [scratch+2048]                       saber.py:70
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   170 extrh x[64] = z[11]                          saber.py:56
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //   177 stz z7, [scratch+2560]                       saber.py:70
   ADD(x12, x1, 128);
-  AMX(0, x12); //   226 ldx x0, [a+128]                              saber.py:56
-  ADD(x16, x5, -2400);
-  AMX(14, x16); //   278 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   228 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x9, x5, -2408);
-  AMX(14, x9); //   282 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  AMX(0, x6); //   232 ldx x7,x0, [a]                               saber.py:56
-  ADD(x15, x15, -2432);
-  AMX(14, x15); //   286 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x8, x8, -2432);
-  AMX(14, x8); //   290 mac16 z[0::2] += x[316] (*) y[74]            toeplitz.py:42
-  AMX(0, x7); //   236 ldx x4, [a+320]                              saber.py:56
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   238 ldx x5, [a+384]                              saber.py:56
-  ADD(x14, x8, -8);
-  AMX(14, x14); //   294 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x10, x3, 392);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   240 ldy y1, [scratch+392]                        matrices.py:25
-  ADD(x11, x3, 456);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   242 ldy y2, [scratch+456]                        matrices.py:25
-  ADD(x16, x7, -256);
-  AMX(0, x16); //   244 ldx x4, [a+64]                               saber.py:56
-  ADD(x9, x5, -256);
-  AMX(0, x9); //   246 ldx x5, [a+128]                              saber.py:56
-  MOVZ(x15, 0xe872, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   298 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe86a, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   302 mac16 z[0::2] += x[506] (*) y[106]           toeplitz.py:42
-  AMX(0, x12); //   248 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x14, x14, -2016);
-  AMX(14, x14); //   306 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  AMX(0, x13); //   252 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x10, x8, -16);
-  AMX(14, x10); //   310 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
-  AMX(0, x6); //   256 ldx x7,x0, [a]                               saber.py:56
-  MOVZ(x11, 0xe852, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   314 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
-  ADD(x15, x14, -24);
-  AMX(14, x15); //   318 mac16 z[0::2] += x[314] (*) y[74]            toeplitz.py:42
-  AMX(0, x7); //   260 ldx x4, [a+320]                              saber.py:56
-  AMX(0, x5); //   262 ldx x5, [a+384]                              saber.py:56
-  ADD(x8, x3, 3200);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   264 stx x2, [scratch+3200]                       saber.py:56
-  ADD(x14, x14, -32);
-  AMX(14, x14); //   322 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
-  ADD(x10, x3, 520);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   265 ldy y1, [scratch+520]                        matrices.py:25
-  ADD(x11, x8, -2616);
-  AMX(1, x11); //   267 ldy y2, [scratch+584]                        matrices.py:25
-  AMX(0, x16); //   269 ldx x4, [a+64]                               saber.py:56
-  AMX(0, x9); //   271 ldx x5, [a+128]                              saber.py:56
-  MOVZ(x15, 0xe072, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   326 mac16 z[0::2] += x[440] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe06a, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   330 mac16 z[0::2] += x[504] (*) y[106]           toeplitz.py:42
-  AMX(0, x12); //   273 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x14, x14, -2016);
-  AMX(14, x14); //   334 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  AMX(0, x13); //   277 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x10, x8, -16);
-  AMX(14, x10); //   338 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  AMX(0, x6); //   281 ldx x7,x0, [a]                               saber.py:56
-  MOVZ(x11, 0xe052, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   342 mac16 z[0::2] += x[248] (*) y[82]            toeplitz.py:42
-  ADD(x15, x14, -24);
-  AMX(14, x15); //   346 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
-  AMX(0, x7); //   285 ldx x4, [a+320]                              saber.py:56
-  AMX(0, x5); //   287 ldx x5, [a+384]                              saber.py:56
-  ADD(x8, x14, -32);
-  AMX(14, x8); //   350 mac16 z[0::2] += x[312] (*) y[66]            toeplitz.py:42
-  ADD(x14, x3, 648);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   289 ldy y1, [scratch+648]                        matrices.py:25
-  ADD(x10, x3, 712);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   291 ldy y2, [scratch+712]                        matrices.py:25
-  AMX(0, x16); //   293 ldx x4, [a+64]                               saber.py:56
-  AMX(0, x9); //   295 ldx x5, [a+128]                              saber.py:56
-  MOVZ(x11, 0xd872, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   354 mac16 z[0::2] += x[438] (*) y[114]           toeplitz.py:42
-  MOVZ(x15, 0xd86a, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   358 mac16 z[0::2] += x[502] (*) y[106]           toeplitz.py:42
-  AMX(0, x12); //   297 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x8, x8, -2016);
-  AMX(14, x8); //   362 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  AMX(0, x13); //   301 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x14, x15, -16);
-  AMX(14, x14); //   366 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
-  AMX(0, x6); //   305 ldx x7,x0, [a]                               saber.py:56
-  MOVZ(x10, 0xd852, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   370 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  ADD(x11, x8, -24);
-  AMX(14, x11); //   374 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
-  AMX(0, x7); //   309 ldx x4, [a+320]                              saber.py:56
-  AMX(0, x5); //   311 ldx x5, [a+384]                              saber.py:56
-  ADD(x15, x8, -32);
-  AMX(14, x15); //   378 mac16 z[0::2] += x[310] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 776);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   313 ldy y1, [scratch+776]                        matrices.py:25
-  ADD(x14, x3, 840);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   315 ldy y2, [scratch+840]                        matrices.py:25
-  AMX(0, x16); //   317 ldx x4, [a+64]                               saber.py:56
-  AMX(0, x9); //   319 ldx x5, [a+128]                              saber.py:56
-  MOVZ(x6, 0xd072, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   382 mac16 z[0::2] += x[436] (*) y[114]           toeplitz.py:42
-  MOVZ(x10, 0xd06a, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   386 mac16 z[0::2] += x[500] (*) y[106]           toeplitz.py:42
-  AMX(0, x12); //   321 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x11, x11, -2024);
-  AMX(14, x11); //   390 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  AMX(0, x13); //   325 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x15, x10, -16);
-  AMX(14, x15); //   394 mac16 z[0::2] += x[500] (*) y[90]            toeplitz.py:42
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   329 ldx x7, [a]                                  saber.py:56
-  MOVZ(x14, 0xd052, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   398 mac16 z[0::2] += x[244] (*) y[82]            toeplitz.py:42
-  ADD(x16, x11, -24);
-  AMX(14, x16); //   402 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
-  AMX(0, x7); //   331 ldx x4, [a+320]                              saber.py:56
-  AMX(0, x5); //   333 ldx x5, [a+384]                              saber.py:56
-  ADD(x9, x11, -32);
-  AMX(14, x9); //   406 mac16 z[0::2] += x[308] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 904);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   335 ldy y1, [scratch+904]                        matrices.py:25
-  ADD(x10, x3, 968);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   337 ldy y2, [scratch+968]                        matrices.py:25
-  MOVZ(x12, 0xc872, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   410 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //   339 ldx x5,x6, [a]                               saber.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   343 ldx x7, [a+128]                              saber.py:56
-  MOVZ(x15, 0xc86a, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   414 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
-  AMX(0, x13); //   345 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x14, x12, -16);
-  AMX(14, x14); //   418 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
-  MOVZ(x16, 0xc85a, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   422 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   349 ldx x6,x7, [a+384]                           saber.py:56
-  ADD(x7, x1, 1600);
-  AMX(0, x7); //   353 ldx x0, [a+1600]                             saber.py:56
-  MOVZ(x9, 0xc852, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   426 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
-  ADD(x6, x1, 1536);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   355 ldx x3, [a+1536]                             saber.py:56
-  MOVZ(x10, 0xc84a, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   430 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
-  ADD(x12, x1, 448);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   357 ldx x4, [a+448]                              saber.py:56
-  ADD(x8, x15, -40);
-  AMX(14, x8); //   434 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   359 ldy y1,y2, [scratch]                         matrices.py:25
-  MOVK(x10, 0x42, 0);
-  AMX(14, x10); //   438 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x15, x11, 128);
-  AMX(1, x15); //   363 ldy y1,y2, [scratch+128]                     matrices.py:25
-  ADD(x13, x13, 1408);
-  AMX(0, x13); //   367 ldx x4,x5, [a+1664]                          saber.py:56
-  ADD(x14, x8, 77824);
-  AMX(14, x14); //   442 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  ADD(x16, x11, 256);
-  AMX(1, x16); //   371 ldy y1,y2, [scratch+256]                     matrices.py:25
-  ADD(x5, x10, 192512);
-  AMX(14, x5); //   446 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x7, x11, 384);
-  AMX(1, x7); //   375 ldy y1,y2, [scratch+384]                     matrices.py:25
-  ADD(x9, x8, 73728);
-  AMX(14, x9); //   450 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x6, x11, 512);
-  AMX(1, x6); //   379 ldy y1,y2, [scratch+512]                     matrices.py:25
-  ADD(x12, x10, 188416);
-  AMX(14, x12); //   454 mac16 z[0::2] += x[440] (*) y[66]            toeplitz.py:42
-  ADD(x8, x11, 640);
-  AMX(1, x8); //   383 ldy y1,y2, [scratch+640]                     matrices.py:25
-  MOVK(x5, 0xd842, 0);
-  AMX(14, x5); //   458 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
-  ADD(x11, x11, 768);
-  AMX(1, x11); //   387 ldy y1,y2, [scratch+768]                     matrices.py:25
-  ADD(x10, x10, 184320);
-  AMX(14, x10); //   462 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  ADD(x15, x6, 384);
-  AMX(1, x15); //   391 ldy y1,y2, [scratch+896]                     matrices.py:25
-  ADD(x13, x9, -8192);
-  AMX(14, x13); //   466 mac16 z[0::2] += x[434] (*) y[66]            toeplitz.py:42
-  ADD(x14, x3, 1032);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   395 ldy y1, [scratch+1032]                       matrices.py:25
-  ADD(x16, x3, 1096);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   397 ldy y2, [scratch+1096]                       matrices.py:25
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   399 ldx x6,x7, [a+1792]                          saber.py:56
-  MOVZ(x9, 0x72, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   470 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-  ADD(x6, x1, 1536);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   403 ldx x2,x3, [a+1536]                          saber.py:56
-  MOVZ(x12, 0x6a, 0);
-  AMX(14, x12); //   474 mac16 z[0::2] += x[0] (*) y[106]             toeplitz.py:42
-  ADD(x8, x1, 1920);
-  AMX(0, x8); //   407 ldx x0, [a+1920]                             saber.py:56
-  MOVZ(x5, 0x62, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   478 mac16 z[0::2] += x[256] (*) y[98]            toeplitz.py:42
-  MOVZ(x11, 0x5a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   482 mac16 z[0::2] += x[320] (*) y[90]            toeplitz.py:42
-  MOVK(x10, 0x52, 0);
-  AMX(14, x10); //   486 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  MOVZ(x15, 0x4a, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   490 mac16 z[0::2] += x[448] (*) y[74]            toeplitz.py:42
-  MOVZ(x13, 0x42, 0);
-  AMX(14, x13); //   494 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
-  ADD(x14, x14, 128);
-  AMX(1, x14); //   409 ldy y1, [scratch+1160]                       matrices.py:25
-  ADD(x16, x16, 128);
-  AMX(1, x16); //   411 ldy y2, [scratch+1224]                       matrices.py:25
-  MOVZ(x7, 0xf872, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   498 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  ADD(x9, x9, -2056);
-  AMX(14, x9); //   502 mac16 z[0::2] += x[190] (*) y[106]           toeplitz.py:42
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //   506 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
-  MOVK(x5, 0xf85a, 0);
-  AMX(14, x5); //   510 mac16 z[0::2] += x[318] (*) y[90]            toeplitz.py:42
-  MOVK(x11, 0xf852, 0);
-  AMX(14, x11); //   514 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //   518 mac16 z[0::2] += x[446] (*) y[74]            toeplitz.py:42
-  MOVK(x15, 0xf842, 0);
-  AMX(14, x15); //   522 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   435 ldy y1, [scratch+1288]                       matrices.py:25
-  ADD(x10, x16, 128);
-  AMX(1, x10); //   437 ldy y2, [scratch+1352]                       matrices.py:25
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //   526 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //   530 mac16 z[0::2] += x[188] (*) y[106]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   534 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //   538 mac16 z[0::2] += x[316] (*) y[90]            toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //   542 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   546 mac16 z[0::2] += x[444] (*) y[74]            toeplitz.py:42
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   550 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  ADD(x11, x8, 128);
-  AMX(1, x11); //   463 ldy y1, [scratch+1416]                       matrices.py:25
-  ADD(x12, x10, 128);
-  AMX(1, x12); //   465 ldy y2, [scratch+1480]                       matrices.py:25
-  ADD(x15, x13, -2048);
-  AMX(14, x15); //   554 mac16 z[0::2] += x[122] (*) y[114]           toeplitz.py:42
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   558 mac16 z[0::2] += x[186] (*) y[106]           toeplitz.py:42
-  ADD(x10, x16, -2048);
-  AMX(14, x10); //   562 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //   566 mac16 z[0::2] += x[314] (*) y[90]            toeplitz.py:42
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //   570 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   574 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //   578 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  ADD(x9, x11, 128);
-  AMX(1, x9); //   491 ldy y1, [scratch+1544]                       matrices.py:25
-  ADD(x6, x12, 128);
-  AMX(1, x6); //   493 ldy y2, [scratch+1608]                       matrices.py:25
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   582 mac16 z[0::2] += x[120] (*) y[114]           toeplitz.py:42
-  ADD(x11, x8, -2048);
-  AMX(14, x11); //   586 mac16 z[0::2] += x[184] (*) y[106]           toeplitz.py:42
-  ADD(x12, x10, -2048);
-  AMX(14, x12); //   590 mac16 z[0::2] += x[248] (*) y[98]            toeplitz.py:42
-  ADD(x15, x13, -2048);
-  AMX(14, x15); //   594 mac16 z[0::2] += x[312] (*) y[90]            toeplitz.py:42
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   598 mac16 z[0::2] += x[376] (*) y[82]            toeplitz.py:42
-  ADD(x10, x16, -2048);
-  AMX(14, x10); //   602 mac16 z[0::2] += x[440] (*) y[74]            toeplitz.py:42
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //   606 mac16 z[0::2] += x[504] (*) y[66]            toeplitz.py:42
-  ADD(x14, x9, 128);
-  AMX(1, x14); //   519 ldy y1, [scratch+1672]                       matrices.py:25
-  ADD(x16, x6, 128);
-  AMX(1, x16); //   521 ldy y2, [scratch+1736]                       matrices.py:25
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //   610 mac16 z[0::2] += x[118] (*) y[114]           toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //   614 mac16 z[0::2] += x[182] (*) y[106]           toeplitz.py:42
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   618 mac16 z[0::2] += x[246] (*) y[98]            toeplitz.py:42
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   622 mac16 z[0::2] += x[310] (*) y[90]            toeplitz.py:42
-  ADD(x11, x8, -2048);
-  AMX(14, x11); //   626 mac16 z[0::2] += x[374] (*) y[82]            toeplitz.py:42
-  ADD(x12, x10, -2048);
-  AMX(14, x12); //   630 mac16 z[0::2] += x[438] (*) y[74]            toeplitz.py:42
-  ADD(x15, x13, -2048);
-  AMX(14, x15); //   634 mac16 z[0::2] += x[502] (*) y[66]            toeplitz.py:42
-  ADD(x8, x16, 128);
-  AMX(1, x8); //   547 ldy y2, [scratch+1864]                       matrices.py:25
-  ADD(x10, x14, 128);
-  AMX(1, x10); //   549 ldy y1, [scratch+1800]                       matrices.py:25
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //   638 mac16 z[0::2] += x[116] (*) y[114]           toeplitz.py:42
-  AMX(1, x4); //   551 ldy y0, [constants]                          strides.py:19
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //   642 mac16 z[0::2] += x[180] (*) y[106]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   646 mac16 z[0::2] += x[244] (*) y[98]            toeplitz.py:42
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //   650 mac16 z[0::2] += x[308] (*) y[90]            toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //   654 mac16 z[0::2] += x[372] (*) y[82]            toeplitz.py:42
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //   658 mac16 z[0::2] += x[436] (*) y[74]            toeplitz.py:42
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   662 mac16 z[0::2] += x[500] (*) y[66]            toeplitz.py:42
-  ADD(x11, x10, 128);
-  AMX(1, x11); //   575 ldy y1, [scratch+1928]                       matrices.py:25
-  ADD(x12, x8, 128);
-  AMX(1, x12); //   577 ldy y2, [scratch+1992]                       matrices.py:25
-  ADD(x15, x13, -2048);
-  AMX(14, x15); //   666 mac16 z[0::2] += x[114] (*) y[114]           toeplitz.py:42
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   670 mac16 z[0::2] += x[178] (*) y[106]           toeplitz.py:42
-  ADD(x10, x12, 1208);
-  AMX(0, x10); //   583 ldx x2, [scratch+3200]                       saber.py:56
-  ADD(x13, x1, 1984);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   585 ldx x1, [a+1984]                             saber.py:56
-  ADD(x14, x16, -2048);
-  AMX(14, x14); //   674 mac16 z[0::2] += x[242] (*) y[98]            toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   678 mac16 z[0::2] += x[306] (*) y[90]            toeplitz.py:42
-  ADD(x7, x1, 3072);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //   591 ldx x3,x4, [a+3072]                          saber.py:56
-  ADD(x9, x9, -2048);
-  AMX(14, x9); //   682 mac16 z[0::2] += x[370] (*) y[82]            toeplitz.py:42
-  ADD(x6, x6, -2048);
-  AMX(14, x6); //   686 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
-  ADD(x5, x1, 3200);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //   599 ldx x5,x6, [a+3200]                          saber.py:56
-  MOVZ(x11, 0xc842, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   690 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //   603 ldy y1,y2, [scratch+1024]                    matrices.py:25
-  MOVK(x15, 0x42, 0);
-  AMX(14, x15); //   694 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   607 ldy y1,y2, [scratch+1152]                    matrices.py:25
-  MOVZ(x10, 0xf842, 0);
-  AMX(14, x10); //   698 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x13, x12, 256);
-  AMX(1, x13); //   611 ldy y1,y2, [scratch+1280]                    matrices.py:25
-  MOVZ(x14, 0xf042, 0);
-  AMX(14, x14); //   702 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x16, x12, 384);
-  AMX(1, x16); //   615 ldy y1,y2, [scratch+1408]                    matrices.py:25
-  MOVZ(x7, 0xe842, 0);
-  AMX(14, x7); //   706 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x9, x12, 512);
-  AMX(1, x9); //   619 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  MOVZ(x6, 0xe042, 0);
-  AMX(14, x6); //   710 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  ADD(x5, x12, 640);
-  AMX(1, x5); //   623 ldy y1,y2, [scratch+1664]                    matrices.py:25
-  MOVZ(x11, 0xd842, 0);
-  AMX(14, x11); //   714 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  ADD(x12, x12, 768);
-  AMX(1, x12); //   627 ldy y1,y2, [scratch+1792]                    matrices.py:25
-  MOVZ(x8, 0xd042, 0);
-  AMX(14, x8); //   718 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  ADD(x13, x5, 256);
-  AMX(1, x13); //   631 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x14, 0xc842, 0);
-  AMX(14, x14); //   722 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  ADD(x16, x1, 3328);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   635 ldx x7,x0, [a+3328]                          saber.py:56
-  ADD(x7, x3, 2056);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   639 ldy y1, [scratch+2056]                       matrices.py:25
-  ADD(x9, x3, 2120);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   641 ldy y2, [scratch+2120]                       matrices.py:25
-  MOVZ(x6, 0x72, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   726 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-  ADD(x5, x1, 3456);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   643 ldx x1, [a+3456]                             saber.py:56
-  MOVZ(x11, 0x6a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   730 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
-  MOVZ(x12, 0x62, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   734 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0x5a, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   738 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
-  MOVZ(x13, 0x52, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   742 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  MOVZ(x14, 0x4a, 0);
-  AMX(14, x14); //   746 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
-  AMX(14, x15); //   750 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x16, x7, 128);
-  AMX(1, x16); //   663 ldy y1, [scratch+2184]                       matrices.py:25
-  ADD(x7, x9, 128);
-  AMX(1, x7); //   665 ldy y2, [scratch+2248]                       matrices.py:25
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   754 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  MOVK(x6, 0xf86a, 0);
-  AMX(14, x6); //   758 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
-  MOVK(x11, 0xf862, 0);
-  AMX(14, x11); //   762 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  ADD(x5, x8, -2048);
-  AMX(14, x5); //   766 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
-  MOVK(x8, 0xf852, 0);
-  AMX(14, x8); //   770 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  MOVK(x13, 0xf84a, 0);
-  AMX(14, x13); //   774 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
-  AMX(14, x10); //   778 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x12, x16, 128);
-  AMX(1, x12); //   691 ldy y1, [scratch+2312]                       matrices.py:25
-  ADD(x14, x7, 128);
-  AMX(1, x14); //   693 ldy y2, [scratch+2376]                       matrices.py:25
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //   782 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   786 mac16 z[0::2] += x[252] (*) y[106]           toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   790 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //   794 mac16 z[0::2] += x[380] (*) y[90]            toeplitz.py:42
-  ADD(x6, x8, -2048);
-  AMX(14, x6); //   798 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //   802 mac16 z[0::2] += x[508] (*) y[74]            toeplitz.py:42
-  MOVZ(x5, 0xf042, 0);
-  AMX(14, x5); //   806 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   719 ldy y1, [scratch+2440]                       matrices.py:25
-  ADD(x13, x14, 128);
-  AMX(1, x13); //   721 ldy y2, [scratch+2504]                       matrices.py:25
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //   810 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   814 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  ADD(x14, x7, -2048);
-  AMX(14, x14); //   818 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //   822 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   826 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   830 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  MOVZ(x9, 0xe842, 0);
-  AMX(14, x9); //   834 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x6, x13, 128);
-  AMX(1, x6); //   747 ldy y2, [scratch+2632]                       matrices.py:25
-  ADD(x11, x8, 128);
-  AMX(1, x11); //   749 ldy y1, [scratch+2568]                       matrices.py:25
-  ADD(x5, x10, -2048);
-  AMX(14, x5); //   838 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  ADD(x8, x12, -2048);
-  AMX(14, x8); //   842 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //   846 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //   850 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   854 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  ADD(x14, x7, -2048);
-  AMX(14, x14); //   858 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  MOVZ(x15, 0xe042, 0);
-  AMX(14, x15); //   862 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  ADD(x16, x11, 128);
-  AMX(1, x16); //   775 ldy y1, [scratch+2696]                       matrices.py:25
-  ADD(x7, x6, 128);
-  AMX(1, x7); //   777 ldy y2, [scratch+2760]                       matrices.py:25
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //   866 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
-  ADD(x6, x8, -2048);
-  AMX(14, x6); //   870 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //   874 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  ADD(x5, x10, -2048);
-  AMX(14, x5); //   878 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
-  ADD(x8, x12, -2048);
-  AMX(14, x8); //   882 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //   886 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
-  MOVZ(x10, 0xd842, 0);
-  AMX(14, x10); //   890 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  ADD(x12, x7, 128);
-  AMX(1, x12); //   803 ldy y2, [scratch+2888]                       matrices.py:25
-  ADD(x14, x16, 128);
-  AMX(1, x14); //   805 ldy y1, [scratch+2824]                       matrices.py:25
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //   894 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   898 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   902 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //   906 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
-  ADD(x6, x8, -2048);
-  AMX(14, x6); //   910 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //   914 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
-  MOVZ(x5, 0xd042, 0);
-  AMX(14, x5); //   918 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   831 ldy y1, [scratch+2952]                       matrices.py:25
-  ADD(x13, x12, 128);
-  AMX(1, x13); //   833 ldy y2, [scratch+3016]                       matrices.py:25
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //   922 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
-  ADD(x12, x1, 3520);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   835 ldx x2, [a+3520]                             saber.py:56
-  ADD(x14, x16, -2048);
-  AMX(14, x14); //   926 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   930 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
-  ADD(x16, x9, -2048);
-  AMX(14, x16); //   934 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
-  ADD(x7, x6, -2048);
-  AMX(14, x7); //   938 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //   942 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
-  MOVZ(x6, 0xc842, 0);
-  AMX(14, x6); //   946 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   859 ldy y1,y2, [scratch+2048]                    matrices.py:25
-  ADD(x5, x5, 77824);
-  AMX(14, x5); //   950 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-  ADD(x8, x11, 128);
-  AMX(1, x8); //   863 ldy y1,y2, [scratch+2176]                    matrices.py:25
-  ADD(x13, x6, 77824);
-  AMX(14, x13); //   954 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x10, x11, 256);
-  AMX(1, x10); //   867 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  ADD(x12, x5, -4096);
-  AMX(14, x12); //   958 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x14, x11, 384);
-  AMX(1, x14); //   871 ldy y1,y2, [scratch+2432]                    matrices.py:25
-  ADD(x15, x6, 73728);
-  AMX(14, x15); //   962 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  ADD(x16, x11, 512);
-  AMX(1, x16); //   875 ldy y1,y2, [scratch+2560]                    matrices.py:25
-  ADD(x7, x5, -8192);
-  AMX(14, x7); //   966 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  ADD(x9, x11, 640);
-  AMX(1, x9); //   879 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  ADD(x6, x6, 69632);
-  AMX(14, x6); //   970 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  ADD(x11, x11, 768);
-  AMX(1, x11); //   883 ldy y1,y2, [scratch+2816]                    matrices.py:25
-  ADD(x5, x5, -12288);
-  AMX(14, x5); //   974 mac16 z[0::2] += x[116] (*) y[66]            toeplitz.py:42
-  ADD(x8, x8, 768);
-  AMX(1, x8); //   887 ldy y1,y2, [scratch+2944]                    matrices.py:25
-  ADD(x13, x6, -4096);
-  AMX(14, x13); //   978 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   992 extrh x[320] = z[16]                         toeplitz.py:56
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //   993 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   994 extrh y[256] = z[26]                         toeplitz.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   995 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //   996 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   997 extrh x[384] = z[24]                         toeplitz.py:56
-  MOVZ(x9, 0xc120, 0);
-  MOVK(x9, 0x1e6, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1009 vecint z[30] += x[432] + y[288]              toeplitz.py:68
-  ADD(x6, x9, -64);
-  ADD(x6, x6, -8454144);
-  AMX(18, x6); //  1010 vecint z[22] += x[368] + y[224]              toeplitz.py:68
-  ADD(x11, x3, 136);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   923 ldy y4, [scratch+136]                        matrices.py:25
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   998 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   999 extrh y[128] = z[10]                         toeplitz.py:56
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   931 ldx x2, [constants]                          strides.py:19
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1000 extrh x[0] = z[40]                           toeplitz.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //  1001 extrh x[192] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  1002 ldz z0, [constants]                          strides.py:19
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1003 extrh y[64] = z[2]                           toeplitz.py:56
-  MOVK(x9, 0xc0a0, 0);
-  MOVK(x9, 0xe4, 16);
-  AMX(18, x9); //  1011 vecint z[14] += x[304] + y[160]              toeplitz.py:68
-  MOVK(x6, 0xc060, 0);
-  MOVK(x6, 0x63, 16);
-  AMX(18, x6); //  1015 vecint z[6] += x[240] + y[96]                toeplitz.py:68
-  ADD(x15, x9, -128);
-  ADD(x15, x15, -14811136);
-  AMX(18, x15); //  1016 vecint z[0] += x[176] + y[32]                toeplitz.py:68
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   959 ldy y1, [constants]                          strides.py:19
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   961 ldx x3, [constants]                          strides.py:19
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1004 extrh y[384] = z[42]                         toeplitz.py:56
-  ADD(x7, x5, -4194304);
-  AMX(8, x7); //  1005 extrh x[256] = z[4]                          toeplitz.py:56
-  MOVK(x9, 0xc160, 0);
-  MOVK(x9, 0x267, 16);
-  AMX(18, x9); //  1017 vecint z[38] += x[496] + y[352]              toeplitz.py:68
-  ADD(x11, x3, 200);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   971 ldy y5, [scratch+200]                        matrices.py:25
-  ADD(x5, x13, 64);
-  AMX(1, x5); //   973 ldy y3, [constants+64]                       saber.py:70
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //  1006 extrh x[320] = z[12]                         toeplitz.py:56
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x64, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1019 vecint z[6] += x[272] + 0                    toeplitz.py:69
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   979 ldx x4, [constants]                          strides.py:19
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  1007 extrh x[384] = z[20]                         toeplitz.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  1008 extrh x[448] = z[28]                         toeplitz.py:56
-  MOVK(x6, 0x166, 16);
-  AMX(18, x6); //  1020 vecint z[22] += x[400] + 0                   toeplitz.py:69
-  ADD(x14, x6, -8454144);
-  AMX(18, x14); //  1021 vecint z[14] += x[336] + 0                   toeplitz.py:69
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   996 ldx x6, [a+960]                              saber.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x886, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //  1018 mac16 z[8] = x[384] * y[192]                 saber.py:56
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //  1012 extrh y[448] = z[50]                         toeplitz.py:56
-  ADD(x9, x15, -384);
-  AMX(0, x9); //   999 ldx x6, [a+576]                              saber.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //  1013 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  1014 extrh y[0] = z[58]                           toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1022 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVZ(x13, 0xc1e0, 0);
-  MOVK(x13, 0x361, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1034 vecint z[54] += x[112] + y[480]              toeplitz.py:68
-  ADD(x10, x13, -64);
-  ADD(x10, x10, -8454144);
-  AMX(18, x10); //  1035 vecint z[46] += x[48] + y[416]               toeplitz.py:68
-  ADD(x12, x8, -4194304);
-  AMX(8, x12); //  1023 extrh x[64] = z[44]                          toeplitz.py:56
-  ADD(x6, x13, 3648);
-  ADD(x6, x6, 8450048);
-  AMX(18, x6); //  1026 vecint z[62] += x[176] + y[32]               toeplitz.py:68
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1024 extrh x[192] = z[60]                         toeplitz.py:56
-  ADD(x15, x11, -4194304);
-  AMX(8, x15); //  1025 extrh x[128] = z[52]                         toeplitz.py:56
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x362, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1038 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  ADD(x16, x13, -8454144);
-  AMX(18, x16); //  1039 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  ADD(x7, x1, 4032);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1011 ldx x2, [a+4032]                             saber.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x982, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //  1033 mac16 z[24] = x[128] * y[192]                saber.py:56
-  MOVZ(x11, 0x2060, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  1027 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  ADD(x5, x3, 72);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1014 ldy y7, [scratch+72]                         matrices.py:25
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //  1028 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVK(x13, 0x1e7, 16);
-  AMX(18, x13); //  1040 vecint z[30] += x[464] + 0                   toeplitz.py:69
-  ADD(x10, x1, 2496);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1017 ldx x7, [a+2496]                             saber.py:56
-  MOVK(x11, 0x21e0, 16);
-  AMX(18, x11); //  1044 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x9, -8060928);
-  AMX(14, x12); //  1041 mac16 z[16] = x[448] * y[192]                saber.py:56
-  ADD(x6, x10, -1856);
-  AMX(0, x6); //  1020 ldx x7, [a+640]                              saber.py:56
-  MOVK(x13, 0x3e3, 16);
-  AMX(18, x13); //  1036 vecint z[62] += x[208] + 0                   saber.py:74
-  ADD(x14, x16, -8454144);
-  AMX(18, x14); //  1042 vecint z[38] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  1030 extrh y[128] = z[0]                          toeplitz.py:69
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1029 extrh x[320] = z[4]                          toeplitz.py:56
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1025 ldx x1, [a+512]                              saber.py:56
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //  1043 stz z6, [out]                                saber.py:42
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1032 extrh x[0] = z[8]                            saber.py:56
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1028 ldx x2, [a+576]                              saber.py:56
-  MOVK(x13, 0x4080, 0);
-  MOVK(x13, 0x3e4, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1045 vecint z[62] -= x[272] + y[128]              saber.py:74
-  ADD(x10, x3, 264);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1030 ldy y2, [scratch+264]                        matrices.py:25
-  ADD(x11, x11, -8388608);
-  AMX(18, x11); //  1031 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x3, 584);
-  AMX(1, x12); //  1032 ldy y0, [scratch+584]                        matrices.py:25
-  ADD(x6, x3, 328);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1034 ldy y3, [scratch+328]                        matrices.py:25
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1047 extrh x[192] = z[24]                         saber.py:56
-  ADD(x15, x3, 8);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1036 ldy y6, [scratch+8]                          matrices.py:25
-  ADD(x16, x11, -8388608);
-  AMX(18, x16); //  1037 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x11, 0x22e0, 16);
-  AMX(18, x11); //  1046 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x7, 0xf932, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1048 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  ADD(x9, x11, 8388608);
-  AMX(18, x9); //  1052 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x11, -8388608);
-  AMX(18, x8); //  1053 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 128);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //  1054 stz z22, [out+128]                           saber.py:42
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x2e00, 48);
-  AMX(5, x13); //  1061 stz z46, [out+320]                           saber.py:42
-  MOVK(x11, 0x23e0, 16);
-  AMX(18, x11); //  1055 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  1056 extrh x[320] = z[16]                         saber.py:56
-  MOVZ(x12, 0xf92a, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1057 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1046 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x14, x0, 256);
-  MOVK(x14, 0x2600, 48);
-  AMX(5, x14); //  1068 stz z38, [out+256]                           saber.py:42
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1050 ldx x4, [a+1024]                             saber.py:56
-  ADD(x16, x0, 64);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  1062 stz z14, [out+64]                            saber.py:42
-  ADD(x7, x0, 192);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1063 stz z30, [out+192]                           saber.py:42
-  MOVZ(x9, 0xf922, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1064 mac16 z[1::2] += x[446] (*) y[290]           toeplitz.py:42
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1052 ldx x7, [a+1152]                             saber.py:56
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1054 ldx x6, [a+704]                              saber.py:56
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  1069 stz z54, [out+384]                           saber.py:42
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x3e00, 48);
-  AMX(5, x11); //  1070 stz z62, [out+448]                           saber.py:42
-  MOVZ(x10, 0x1b2, 0);
-  MOVK(x10, 0x804, 16);
-  AMX(14, x10); //  1075 mac16 z[0::2] = x[256] (*) y[434]            toeplitz.py:42
-  ADD(x12, x15, 64);
-  AMX(0, x12); //  1057 ldx x4, [a+1088]                             saber.py:56
-  MOVZ(x6, 0x1aa, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1079 mac16 z[0::2] += x[256] (*) y[426]           toeplitz.py:42
-  ADD(x14, x15, 320);
-  AMX(0, x14); //  1059 ldx x4, [a+1344]                             saber.py:56
-  MOVZ(x15, 0x1a2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1083 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  ADD(x16, x8, -384);
-  AMX(0, x16); //  1061 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x7, 0xf91a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1071 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
-  ADD(x9, x9, -16);
-  AMX(14, x9); //  1087 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  ADD(x8, x5, 512);
-  AMX(0, x8); //  1064 ldx x6, [a+1216]                             saber.py:56
-  MOVZ(x13, 0x19a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1091 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1066 ldx x6,x7, [a+768]                           saber.py:56
-  ADD(x10, x9, -8);
-  AMX(14, x10); //  1095 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
-  ADD(x12, x16, 512);
-  AMX(0, x12); //  1070 ldx x7, [a+1280]                             saber.py:56
-  ADD(x6, x15, -16);
-  AMX(14, x6); //  1099 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  MOVZ(x14, 0x18a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1103 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1072 ldx x4, [a+1408]                             saber.py:56
-  ADD(x7, x14, -8);
-  AMX(14, x7); //  1107 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 392);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1074 ldy y6, [scratch+392]                        matrices.py:25
-  ADD(x8, x16, 128);
-  AMX(0, x8); //  1076 ldx x7, [a+896]                              saber.py:56
-  ADD(x13, x5, 128);
-  AMX(0, x13); //  1078 ldx x6, [a+832]                              saber.py:56
-  ADD(x11, x10, -8);
-  AMX(14, x11); //  1111 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  ADD(x10, x3, 456);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1080 ldy y7, [scratch+456]                        matrices.py:25
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  1082 ldx x1,x2, [a+512]                           saber.py:56
-  MOVZ(x6, 0xf0b2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1115 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x14, x5, -128);
-  AMX(0, x14); //  1086 ldx x6, [a+576]                              saber.py:56
-  ADD(x15, x16, -128);
-  AMX(0, x15); //  1088 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x7, 0xf0aa, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1119 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
-  ADD(x9, x12, 128);
-  AMX(0, x9); //  1090 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x11, x11, -2144);
-  AMX(14, x11); //  1123 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x10, x7, -16);
-  AMX(14, x10); //  1127 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
-  AMX(0, x16); //  1094 ldx x7, [a+768]                              saber.py:56
-  AMX(0, x5); //  1096 ldx x6, [a+704]                              saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1131 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  AMX(0, x8); //  1098 ldx x7, [a+896]                              saber.py:56
-  AMX(0, x13); //  1100 ldx x6, [a+832]                              saber.py:56
-  ADD(x7, x12, 256);
-  AMX(0, x7); //  1102 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x11, x10, -16);
-  AMX(14, x11); //  1135 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  ADD(x10, x6, -16);
-  AMX(14, x10); //  1139 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  ADD(x6, x1, 2368);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1106 ldx x4, [a+2368]                             saber.py:56
-  AMX(0, x15); //  1108 ldx x7, [a+640]                              saber.py:56
-  AMX(0, x14); //  1110 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x12); //  1112 ldx x1,x2, [a+512]                           saber.py:56
-  MOVZ(x11, 0xe9b2, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1143 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  MOVZ(x10, 0xe9aa, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1147 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
-  MOVZ(x6, 0xe9a2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1151 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
-  AMX(0, x5); //  1116 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x16); //  1118 ldx x7, [a+768]                              saber.py:56
-  AMX(0, x9); //  1120 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x11, x10, -16);
-  AMX(14, x11); //  1155 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
-  ADD(x10, x6, -16);
-  AMX(14, x10); //  1159 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  AMX(0, x13); //  1124 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x8); //  1126 ldx x7, [a+896]                              saber.py:56
-  AMX(0, x7); //  1128 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1163 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
-  ADD(x11, x10, -16);
-  AMX(14, x11); //  1167 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  AMX(0, x12); //  1132 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x10, x3, 520);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1136 ldy y7, [scratch+520]                        matrices.py:25
-  MOVZ(x6, 0xe1f2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1171 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
-  AMX(0, x15); //  1138 ldx x7, [a+640]                              saber.py:56
-  AMX(0, x14); //  1140 ldx x6, [a+576]                              saber.py:56
-  MOVZ(x11, 0xe1ea, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1175 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
-  AMX(0, x9); //  1142 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x10, 0xe1e2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1179 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  AMX(0, x5); //  1146 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x16); //  1148 ldx x7, [a+768]                              saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1183 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1150 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x11, x10, -16);
-  AMX(14, x11); //  1187 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
-  AMX(0, x13); //  1154 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x8); //  1156 ldx x7, [a+896]                              saber.py:56
-  ADD(x10, x6, -16);
-  AMX(14, x10); //  1191 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1158 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1195 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 648);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1162 ldy y7, [scratch+648]                        matrices.py:25
-  ADD(x10, x3, 712);
-  AMX(1, x10); //  1164 ldy y0, [scratch+712]                        matrices.py:25
-  AMX(0, x14); //  1166 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x15); //  1168 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x6, 0xd9f2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1199 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
-  MOVZ(x11, 0xd9ea, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1203 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
-  AMX(0, x9); //  1170 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x10, 0xd9e2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1207 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
-  AMX(0, x5); //  1174 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x16); //  1176 ldx x7, [a+768]                              saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1211 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1178 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x11, x10, -16);
-  AMX(14, x11); //  1215 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
-  AMX(0, x13); //  1182 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x8); //  1184 ldx x7, [a+896]                              saber.py:56
-  ADD(x10, x6, -16);
-  AMX(14, x10); //  1219 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1186 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //  1223 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 776);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1190 ldy y7, [scratch+776]                        matrices.py:25
-  ADD(x10, x3, 840);
-  AMX(1, x10); //  1192 ldy y0, [scratch+840]                        matrices.py:25
-  AMX(0, x14); //  1194 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x15); //  1196 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x6, 0xd1f2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1227 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
-  MOVZ(x11, 0xd1ea, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1231 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
-  AMX(0, x9); //  1198 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x10, 0xd1e2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1235 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  AMX(0, x5); //  1202 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x16); //  1204 ldx x7, [a+768]                              saber.py:56
-  ADD(x14, x11, -16);
-  AMX(14, x14); //  1239 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1206 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x15, x10, -16);
-  AMX(14, x15); //  1243 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
-  AMX(0, x13); //  1210 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x8); //  1212 ldx x7, [a+896]                              saber.py:56
-  ADD(x6, x11, -32);
-  AMX(14, x6); //  1247 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1214 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x11, x10, -32);
-  AMX(14, x11); //  1251 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
-  ADD(x10, x3, 904);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1218 ldy y7, [scratch+904]                        matrices.py:25
-  ADD(x5, x3, 968);
-  AMX(1, x5); //  1220 ldy y0, [scratch+968]                        matrices.py:25
-  MOVZ(x16, 0xc9f2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1255 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
-  ADD(x14, x1, 576);
-  AMX(0, x14); //  1222 ldx x0, [a+576]                              saber.py:56
-  ADD(x15, x6, -2016);
-  AMX(14, x15); //  1259 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
-  AMX(0, x9); //  1224 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x13, x16, -16);
-  AMX(14, x13); //  1263 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
-  ADD(x8, x1, 704);
-  AMX(0, x8); //  1228 ldx x0, [a+704]                              saber.py:56
-  ADD(x6, x6, -2032);
-  AMX(14, x6); //  1267 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1230 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x12, x16, -32);
-  AMX(14, x12); //  1271 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
-  ADD(x11, x1, 960);
-  AMX(0, x11); //  1234 ldx x0, [a+960]                              saber.py:56
-  ADD(x10, x6, -16);
-  AMX(14, x10); //  1275 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  ADD(x5, x1, 2304);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1236 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x16, 0xc9c2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1279 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1238 ldy y7,y0, [scratch]                         matrices.py:25
-  MOVK(x12, 0x1c2, 0);
-  AMX(14, x12); //  1283 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x15, x14, 128);
-  AMX(1, x15); //  1242 ldy y7,y0, [scratch+128]                     matrices.py:25
-  ADD(x9, x16, 77824);
-  AMX(14, x9); //  1287 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  ADD(x13, x14, 256);
-  AMX(1, x13); //  1246 ldy y7,y0, [scratch+256]                     matrices.py:25
-  ADD(x8, x9, -2048);
-  AMX(14, x8); //  1291 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  ADD(x6, x14, 384);
-  AMX(1, x6); //  1250 ldy y7,y0, [scratch+384]                     matrices.py:25
-  ADD(x7, x16, 73728);
-  AMX(14, x7); //  1295 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
-  ADD(x11, x14, 512);
-  AMX(1, x11); //  1254 ldy y7,y0, [scratch+512]                     matrices.py:25
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //  1299 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
-  ADD(x5, x14, 640);
-  AMX(1, x5); //  1258 ldy y7,y0, [scratch+640]                     matrices.py:25
-  ADD(x16, x16, 69632);
-  AMX(14, x16); //  1303 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
-  ADD(x14, x14, 768);
-  AMX(1, x14); //  1262 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVK(x7, 0xd1c2, 0);
-  AMX(14, x7); //  1307 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
-  ADD(x12, x5, 256);
-  AMX(1, x12); //  1266 ldy y7,y0, [scratch+896]                     matrices.py:25
-  ADD(x15, x9, -12288);
-  AMX(14, x15); //  1311 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  ADD(x9, x1, 2048);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  1270 ldx x6,x7, [a+2048]                          saber.py:56
-  ADD(x13, x3, 1032);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1274 ldy y7, [scratch+1032]                       matrices.py:25
-  ADD(x8, x3, 1096);
-  AMX(1, x8); //  1276 ldy y0, [scratch+1096]                       matrices.py:25
-  ADD(x6, x1, 2176);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //  1278 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVZ(x11, 0x1f2, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1315 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
-  MOVK(x16, 0x1ea, 0);
-  AMX(14, x16); //  1319 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1323 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x5, 0x1da, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1327 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
-  MOVZ(x14, 0x1d2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1331 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x7, 0x1ca, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1335 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
-  ADD(x12, x1, 2432);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1282 ldx x4, [a+2432]                             saber.py:56
-  ADD(x15, x7, -8);
-  AMX(14, x15); //  1339 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x9, x13, 128);
-  AMX(1, x9); //  1284 ldy y7, [scratch+1160]                       matrices.py:25
-  ADD(x13, x3, 1224);
-  AMX(1, x13); //  1286 ldy y0, [scratch+1224]                       matrices.py:25
-  ADD(x8, x11, -2048);
-  AMX(14, x8); //  1343 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
-  MOVK(x11, 0xf9ea, 0);
-  AMX(14, x11); //  1347 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
-  MOVK(x16, 0xf9e2, 0);
-  AMX(14, x16); //  1351 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1355 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
-  ADD(x5, x1, 2304);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //  1288 ldx x7,x0, [a+2304]                          saber.py:56
-  ADD(x14, x14, -2048);
-  AMX(14, x14); //  1359 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1292 ldx x1, [a+2432]                             saber.py:56
-  ADD(x7, x16, -24);
-  AMX(14, x7); //  1363 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
-  ADD(x15, x1, 2112);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1294 ldx x7, [a+2112]                             saber.py:56
-  ADD(x9, x10, -24);
-  AMX(14, x9); //  1367 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x13, x3, 1288);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1296 ldy y7, [scratch+1288]                       matrices.py:25
-  ADD(x8, x3, 1352);
-  AMX(1, x8); //  1298 ldy y0, [scratch+1352]                       matrices.py:25
-  AMX(0, x6); //  1300 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVZ(x11, 0xf1f2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1371 mac16 z[1::2] += x[380] (*) y[498]           toeplitz.py:42
-  MOVZ(x16, 0xf1ea, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1375 mac16 z[1::2] += x[444] (*) y[490]           toeplitz.py:42
-  ADD(x10, x7, -2024);
-  AMX(14, x10); //  1379 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1304 ldx x6,x7, [a+2304]                          saber.py:56
-  ADD(x14, x9, -2024);
-  AMX(14, x14); //  1383 mac16 z[1::2] += x[60] (*) y[474]            toeplitz.py:42
-  ADD(x12, x1, 2432);
-  AMX(0, x12); //  1308 ldx x0, [a+2432]                             saber.py:56
-  MOVZ(x7, 0xf1d2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1387 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  ADD(x15, x16, -32);
-  AMX(14, x15); //  1391 mac16 z[1::2] += x[444] (*) y[458]           toeplitz.py:42
-  ADD(x9, x10, -32);
-  AMX(14, x9); //  1395 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  ADD(x13, x5, -256);
-  AMX(0, x13); //  1310 ldx x6,x7, [a+2048]                          saber.py:56
-  ADD(x8, x3, 1416);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1314 ldy y7, [scratch+1416]                       matrices.py:25
-  ADD(x11, x3, 1480);
-  AMX(1, x11); //  1316 ldy y0, [scratch+1480]                       matrices.py:25
-  ADD(x16, x1, 2176);
-  AMX(0, x16); //  1318 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x10, 0xe9f2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1399 mac16 z[1::2] += x[378] (*) y[498]           toeplitz.py:42
-  ADD(x5, x15, -2016);
-  AMX(14, x5); //  1403 mac16 z[1::2] += x[442] (*) y[490]           toeplitz.py:42
-  ADD(x14, x9, -2016);
-  AMX(14, x14); //  1407 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x12, 0xe9da, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //  1411 mac16 z[1::2] += x[58] (*) y[474]            toeplitz.py:42
-  ADD(x7, x7, -2048);
-  AMX(14, x7); //  1415 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x15, x6, 128);
-  AMX(0, x15); //  1328 ldx x0,x1, [a+2304]                          saber.py:56
-  ADD(x9, x1, 2432);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1332 ldx x2, [a+2432]                             saber.py:56
-  ADD(x13, x12, -16);
-  AMX(14, x13); //  1419 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  ADD(x8, x7, -16);
-  AMX(14, x8); //  1423 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 1544);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1336 ldy y7, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1608);
-  AMX(1, x16); //  1338 ldy y0, [scratch+1608]                       matrices.py:25
-  AMX(0, x6); //  1340 ldx x0,x1, [a+2176]                          saber.py:56
-  ADD(x10, x9, -128);
-  AMX(0, x10); //  1344 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x5, 0xe1f2, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1427 mac16 z[1::2] += x[376] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0xe1ea, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1431 mac16 z[1::2] += x[440] (*) y[490]           toeplitz.py:42
-  MOVZ(x12, 0xe1e2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1435 mac16 z[1::2] += x[504] (*) y[482]           toeplitz.py:42
-  ADD(x7, x13, -2032);
-  AMX(14, x7); //  1439 mac16 z[1::2] += x[56] (*) y[474]            toeplitz.py:42
-  ADD(x13, x8, -2032);
-  AMX(14, x13); //  1443 mac16 z[1::2] += x[120] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1356 ldx x0,x1, [a+2304]                          saber.py:56
-  AMX(0, x9); //  1360 ldx x2, [a+2432]                             saber.py:56
-  ADD(x8, x7, -16);
-  AMX(14, x8); //  1447 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  ADD(x11, x13, -16);
-  AMX(14, x11); //  1451 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 1672);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1364 ldy y7, [scratch+1672]                       matrices.py:25
-  ADD(x5, x3, 1736);
-  AMX(1, x5); //  1366 ldy y0, [scratch+1736]                       matrices.py:25
-  AMX(0, x6); //  1368 ldx x0,x1, [a+2176]                          saber.py:56
-  AMX(0, x10); //  1372 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x14, 0xd9f2, 0);
+  AMX(0, x12); //   172 ldx x4, [a+128]                              saber.py:56
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x2b00, 48);
+  AMX(5, x7); //   173 stz z43, [scratch+1280]                      saber.py:70
+  ADD(x10, x3, 2304);
+  MOVK(x10, 0x2300, 48);
+  AMX(5, x10); //   178 stz z35, [scratch+2304]                      saber.py:70
+  MOVZ(x8, 0x1f2, 0);
+  MOVK(x8, 0x815, 16);
+  AMX(14, x8); //   190 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   176 ldx x5, [a+576]                              saber.py:56
+  ADD(x11, x3, 2944);
+  AMX(5, x11); //   179 stz z0, [scratch+2944]                       saber.py:70
+  MOVZ(x14, 0x1ea, 0);
   MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1455 mac16 z[1::2] += x[374] (*) y[498]           toeplitz.py:42
-  MOVZ(x12, 0xd9ea, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1459 mac16 z[1::2] += x[438] (*) y[490]           toeplitz.py:42
-  MOVZ(x7, 0xd9e2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1463 mac16 z[1::2] += x[502] (*) y[482]           toeplitz.py:42
-  ADD(x13, x8, -2032);
-  AMX(14, x13); //  1467 mac16 z[1::2] += x[54] (*) y[474]            toeplitz.py:42
-  ADD(x8, x11, -2032);
-  AMX(14, x8); //  1471 mac16 z[1::2] += x[118] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1384 ldx x0,x1, [a+2304]                          saber.py:56
-  AMX(0, x9); //  1388 ldx x2, [a+2432]                             saber.py:56
-  ADD(x11, x13, -16);
-  AMX(14, x11); //  1475 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
-  ADD(x16, x8, -16);
-  AMX(14, x16); //  1479 mac16 z[1::2] += x[118] (*) y[450]           toeplitz.py:42
-  ADD(x5, x3, 1800);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1392 ldy y7, [scratch+1800]                       matrices.py:25
-  ADD(x14, x3, 1864);
-  AMX(1, x14); //  1394 ldy y0, [scratch+1864]                       matrices.py:25
-  AMX(0, x6); //  1396 ldx x0,x1, [a+2176]                          saber.py:56
-  AMX(0, x10); //  1400 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x12, 0xd1f2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1483 mac16 z[1::2] += x[372] (*) y[498]           toeplitz.py:42
-  MOVZ(x7, 0xd1ea, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1487 mac16 z[1::2] += x[436] (*) y[490]           toeplitz.py:42
-  MOVZ(x13, 0xd1e2, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1491 mac16 z[1::2] += x[500] (*) y[482]           toeplitz.py:42
-  ADD(x8, x11, -2032);
-  AMX(14, x8); //  1495 mac16 z[1::2] += x[52] (*) y[474]            toeplitz.py:42
-  ADD(x11, x16, -2032);
-  AMX(14, x11); //  1499 mac16 z[1::2] += x[116] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1412 ldx x0,x1, [a+2304]                          saber.py:56
-  AMX(0, x9); //  1416 ldx x2, [a+2432]                             saber.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1418 ldy y6, [constants]                          strides.py:19
-  ADD(x5, x8, -16);
-  AMX(14, x5); //  1503 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
-  ADD(x14, x11, -16);
-  AMX(14, x14); //  1507 mac16 z[1::2] += x[116] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 1928);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1420 ldy y7, [scratch+1928]                       matrices.py:25
-  ADD(x7, x3, 1992);
-  AMX(1, x7); //  1422 ldy y0, [scratch+1992]                       matrices.py:25
-  AMX(0, x6); //  1424 ldx x0,x1, [a+2176]                          saber.py:56
-  AMX(0, x10); //  1428 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x13, 0xc9f2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1511 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
-  MOVZ(x8, 0xc9ea, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1515 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
-  MOVZ(x11, 0xc9e2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1519 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
-  ADD(x15, x5, -2032);
-  AMX(14, x15); //  1523 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1436 ldx x5,x6, [a+2304]                          saber.py:56
-  ADD(x9, x14, -2032);
-  AMX(14, x9); //  1527 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  ADD(x16, x1, 2432);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1440 ldx x7, [a+2432]                             saber.py:56
-  ADD(x5, x6, 1664);
-  AMX(0, x5); //  1442 ldx x0,x1, [a+3840]                          saber.py:56
-  ADD(x14, x1, 3968);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1446 ldx x2, [a+3968]                             saber.py:56
-  ADD(x12, x13, -40);
-  AMX(14, x12); //  1531 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
-  ADD(x7, x1, 2496);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1448 ldx x5, [a+2496]                             saber.py:56
-  ADD(x6, x8, -40);
-  AMX(14, x6); //  1535 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //  1450 ldy y7,y0, [scratch+1024]                    matrices.py:25
-  MOVK(x12, 0x1c2, 0);
-  AMX(14, x12); //  1539 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  ADD(x8, x13, 128);
-  AMX(1, x8); //  1454 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x11, x6, -118784);
-  AMX(14, x11); //  1543 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x15, x13, 256);
-  AMX(1, x15); //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
-  ADD(x10, x1, 3712);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1462 ldx x6,x7, [a+3712]                          saber.py:56
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1547 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
-  ADD(x16, x13, 384);
-  AMX(1, x16); //  1466 ldy y7,y0, [scratch+1408]                    matrices.py:25
-  ADD(x5, x6, -122880);
-  AMX(14, x5); //  1551 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
-  ADD(x14, x13, 512);
-  AMX(1, x14); //  1470 ldy y7,y0, [scratch+1536]                    matrices.py:25
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //  1555 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
-  ADD(x6, x13, 640);
-  AMX(1, x6); //  1474 ldy y7,y0, [scratch+1664]                    matrices.py:25
-  ADD(x13, x5, -4096);
-  AMX(14, x13); //  1559 mac16 z[1::2] += x[310] (*) y[450]           toeplitz.py:42
-  ADD(x12, x6, 128);
-  AMX(1, x12); //  1478 ldy y7,y0, [scratch+1792]                    matrices.py:25
-  MOVK(x5, 0xd1c2, 0);
-  AMX(14, x5); //  1563 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
-  ADD(x8, x6, 256);
-  AMX(1, x8); //  1482 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  ADD(x11, x11, -12288);
-  AMX(14, x11); //  1567 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
-  ADD(x15, x1, 3584);
-  MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //  1486 ldx x4,x5, [a+3584]                          saber.py:56
-  ADD(x10, x3, 2120);
-  AMX(1, x10); //  1490 ldy y0, [scratch+2120]                       matrices.py:25
-  ADD(x9, x3, 2056);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1492 ldy y7, [scratch+2056]                       matrices.py:25
-  MOVK(x5, 0x1f2, 0);
-  AMX(14, x5); //  1571 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  AMX(14, x14); //   198 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  ADD(x5, x15, -384);
+  AMX(0, x5); //   179 ldx x5, [a+192]                              saber.py:56
+  ADD(x6, x8, -917504);
+  AMX(14, x6); //   180 mac16 z[0::2] = x[448] (*) y[498]            toeplitz.py:42
   MOVZ(x16, 0x1ea, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1575 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  MOVZ(x14, 0x1e2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1579 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  MOVZ(x7, 0x1da, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1583 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
-  MOVZ(x6, 0x1d2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1587 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  MOVZ(x13, 0x1ca, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1591 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
-  MOVZ(x12, 0x1c2, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1595 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x8, x9, 128);
-  AMX(1, x8); //  1508 ldy y7, [scratch+2184]                       matrices.py:25
-  ADD(x11, x3, 2248);
-  AMX(1, x11); //  1510 ldy y0, [scratch+2248]                       matrices.py:25
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1599 mac16 z[1::2] += x[254] (*) y[498]           toeplitz.py:42
-  ADD(x10, x16, -2048);
-  AMX(14, x10); //  1603 mac16 z[1::2] += x[318] (*) y[490]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //  1607 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-  ADD(x5, x7, -2048);
-  AMX(14, x5); //  1611 mac16 z[1::2] += x[446] (*) y[474]           toeplitz.py:42
-  MOVK(x7, 0xf9d2, 0);
-  AMX(14, x7); //  1615 mac16 z[1::2] += x[510] (*) y[466]           toeplitz.py:42
-  MOVK(x6, 0xf9ca, 0);
-  AMX(14, x6); //  1619 mac16 z[1::2] += x[62] (*) y[458]            toeplitz.py:42
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //  1623 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 2376);
-  AMX(1, x14); //  1536 ldy y0, [scratch+2376]                       matrices.py:25
-  ADD(x13, x8, 128);
-  AMX(1, x13); //  1538 ldy y7, [scratch+2312]                       matrices.py:25
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //  1627 mac16 z[1::2] += x[252] (*) y[498]           toeplitz.py:42
-  ADD(x8, x10, -2048);
-  AMX(14, x8); //  1631 mac16 z[1::2] += x[316] (*) y[490]           toeplitz.py:42
-  ADD(x11, x9, -2048);
-  AMX(14, x11); //  1635 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1639 mac16 z[1::2] += x[444] (*) y[474]           toeplitz.py:42
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //  1643 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1647 mac16 z[1::2] += x[60] (*) y[458]            toeplitz.py:42
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //  1651 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2504);
-  AMX(1, x7); //  1564 ldy y0, [scratch+2504]                       matrices.py:25
-  ADD(x6, x13, 128);
-  AMX(1, x6); //  1566 ldy y7, [scratch+2440]                       matrices.py:25
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //  1655 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
-  ADD(x14, x8, -2048);
-  AMX(14, x14); //  1659 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //  1663 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //  1667 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
-  ADD(x8, x10, -2048);
-  AMX(14, x8); //  1671 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
-  ADD(x11, x9, -2048);
-  AMX(14, x11); //  1675 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1679 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x10, x6, 128);
-  AMX(1, x10); //  1592 ldy y7, [scratch+2568]                       matrices.py:25
-  ADD(x9, x3, 2632);
-  AMX(1, x9); //  1594 ldy y0, [scratch+2632]                       matrices.py:25
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //  1683 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1687 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //  1691 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //  1695 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  ADD(x14, x8, -2048);
-  AMX(14, x14); //  1699 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //  1703 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //  1707 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 2760);
-  AMX(1, x8); //  1620 ldy y0, [scratch+2760]                       matrices.py:25
-  ADD(x11, x10, 128);
-  AMX(1, x11); //  1622 ldy y7, [scratch+2696]                       matrices.py:25
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1711 mac16 z[1::2] += x[246] (*) y[498]           toeplitz.py:42
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //  1715 mac16 z[1::2] += x[310] (*) y[490]           toeplitz.py:42
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1719 mac16 z[1::2] += x[374] (*) y[482]           toeplitz.py:42
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //  1723 mac16 z[1::2] += x[438] (*) y[474]           toeplitz.py:42
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1727 mac16 z[1::2] += x[502] (*) y[466]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //  1731 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //  1735 mac16 z[1::2] += x[118] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 2888);
-  AMX(1, x14); //  1648 ldy y0, [scratch+2888]                       matrices.py:25
-  ADD(x13, x11, 128);
-  AMX(1, x13); //  1650 ldy y7, [scratch+2824]                       matrices.py:25
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //  1739 mac16 z[1::2] += x[244] (*) y[498]           toeplitz.py:42
-  ADD(x8, x10, -2048);
-  AMX(14, x8); //  1743 mac16 z[1::2] += x[308] (*) y[490]           toeplitz.py:42
-  ADD(x11, x9, -2048);
-  AMX(14, x11); //  1747 mac16 z[1::2] += x[372] (*) y[482]           toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1751 mac16 z[1::2] += x[436] (*) y[474]           toeplitz.py:42
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //  1755 mac16 z[1::2] += x[500] (*) y[466]           toeplitz.py:42
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1759 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //  1763 mac16 z[1::2] += x[116] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 3016);
-  AMX(1, x7); //  1676 ldy y0, [scratch+3016]                       matrices.py:25
-  ADD(x6, x13, 128);
-  AMX(1, x6); //  1678 ldy y7, [scratch+2952]                       matrices.py:25
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //  1767 mac16 z[1::2] += x[242] (*) y[498]           toeplitz.py:42
-  ADD(x14, x1, 4032);
+  AMX(14, x16); //   186 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
+  MOVZ(x9, 0x1e2, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   194 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  MOVZ(x13, 0x1da, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   202 mac16 z[0::2] += x[320] (*) y[474]           toeplitz.py:42
+  ADD(x7, x12, 128);
+  AMX(0, x7); //   184 ldx x4, [a+256]                              saber.py:56
+  ADD(x10, x9, -16);
+  AMX(14, x10); //   206 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  ADD(x8, x12, 192);
+  AMX(0, x8); //   186 ldx x4, [a+320]                              saber.py:56
+  ADD(x15, x9, -24);
+  AMX(14, x15); //   210 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   188 stx x3, [scratch+2112]                       saber.py:70
+  ADD(x14, x1, 384);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1680 ldx x3, [a+4032]                             saber.py:56
-  ADD(x13, x8, -2048);
-  AMX(14, x13); //  1771 mac16 z[1::2] += x[306] (*) y[490]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1775 mac16 z[1::2] += x[370] (*) y[482]           toeplitz.py:42
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //  1779 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
-  ADD(x11, x10, -2048);
-  AMX(14, x11); //  1783 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //  1787 mac16 z[1::2] += x[50] (*) y[458]            toeplitz.py:42
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1791 mac16 z[1::2] += x[114] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //  1704 ldy y7,y0, [scratch+2048]                    matrices.py:25
-  ADD(x5, x5, 77824);
-  AMX(14, x5); //  1795 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x7, x9, 128);
-  AMX(1, x7); //  1708 ldy y7,y0, [scratch+2176]                    matrices.py:25
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //  1799 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x16, x9, 256);
-  AMX(1, x16); //  1712 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  ADD(x14, x5, -4096);
-  AMX(14, x14); //  1803 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x13, x9, 384);
-  AMX(1, x13); //  1716 ldy y7,y0, [scratch+2432]                    matrices.py:25
-  ADD(x12, x10, 73728);
-  AMX(14, x12); //  1807 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x8, x9, 512);
-  AMX(1, x8); //  1720 ldy y7,y0, [scratch+2560]                    matrices.py:25
-  ADD(x11, x5, -8192);
-  AMX(14, x11); //  1811 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  ADD(x15, x9, 640);
-  AMX(1, x15); //  1724 ldy y7,y0, [scratch+2688]                    matrices.py:25
-  ADD(x10, x10, 69632);
-  AMX(14, x10); //  1815 mac16 z[1::2] += x[182] (*) y[450]           toeplitz.py:42
-  ADD(x9, x9, 768);
-  AMX(1, x9); //  1728 ldy y7,y0, [scratch+2816]                    matrices.py:25
-  ADD(x5, x5, -12288);
-  AMX(14, x5); //  1819 mac16 z[1::2] += x[180] (*) y[450]           toeplitz.py:42
-  ADD(x7, x7, 768);
-  AMX(1, x7); //  1732 ldy y7,y0, [scratch+2944]                    matrices.py:25
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //  1823 mac16 z[1::2] += x[178] (*) y[450]           toeplitz.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1837 extrh x[448] = z[25]                         toeplitz.py:56
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  1838 extrh y[64] = z[19]                          toeplitz.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1839 extrh x[320] = z[9]                          toeplitz.py:56
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1748 ldx x3, [constants]                          strides.py:19
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1840 extrh y[448] = z[3]                          toeplitz.py:56
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1841 extrh x[384] = z[17]                         toeplitz.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //  1842 extrh y[192] = z[35]                         toeplitz.py:56
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1843 extrh y[0] = z[11]                           toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1844 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1845 extrh x[0] = z[33]                           toeplitz.py:56
-  MOVZ(x7, 0xc0a0, 0);
-  MOVK(x7, 0x1f7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1857 vecint z[31] += x[496] + y[160]              toeplitz.py:68
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //  1846 extrh x[256] = z[1]                          toeplitz.py:56
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -8454144);
-  AMX(18, x16); //  1856 vecint z[23] += x[432] + y[96]               toeplitz.py:68
-  ADD(x14, x3, 136);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1784 ldy y2, [scratch+136]                        matrices.py:25
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //  1847 ldz z1, [constants]                          strides.py:19
-  MOVK(x7, 0xc1a0, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(18, x7); //  1858 vecint z[1] += x[240] + y[416]               toeplitz.py:68
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1848 extrh x[128] = z[49]                         toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //  1849 extrh x[192] = z[57]                         toeplitz.py:56
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1850 extrh y[320] = z[51]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //  1851 extrh x[64] = z[41]                          toeplitz.py:56
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1852 extrh x[448] = z[21]                         toeplitz.py:56
-  ADD(x9, x7, 3712);
-  ADD(x9, x9, 14807040);
-  AMX(18, x9); //  1855 vecint z[15] += x[368] + y[32]               toeplitz.py:68
-  ADD(x5, x12, 64);
-  AMX(1, x5); //  1816 ldy y1, [constants+64]                       saber.py:70
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1853 extrh y[256] = z[43]                         toeplitz.py:56
-  MOVK(x7, 0xc120, 0);
-  MOVK(x7, 0x2f1, 16);
-  AMX(18, x7); //  1865 vecint z[47] += x[112] + y[288]              toeplitz.py:68
-  ADD(x16, x16, 128);
-  ADD(x16, x16, 16384000);
-  AMX(18, x16); //  1866 vecint z[39] += x[48] + y[224]               toeplitz.py:68
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  1854 extrh x[0] = z[29]                           toeplitz.py:56
-  MOVK(x7, 0x4000, 0);
-  MOVK(x7, 0x177, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  1867 vecint z[23] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //  1859 extrh y[384] = z[59]                         toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1860 extrh x[384] = z[13]                         toeplitz.py:56
-  ADD(x8, x7, -8454144);
-  AMX(18, x8); //  1872 vecint z[15] += x[400] + 0                   toeplitz.py:69
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1843 ldx x7, [a+1472]                             saber.py:56
-  ADD(x15, x9, -3648);
-  ADD(x15, x15, -8450048);
-  AMX(18, x15); //  1861 vecint z[7] += x[304] + y[480]               toeplitz.py:68
-  ADD(x10, x3, 200);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1845 ldy y3, [scratch+200]                        matrices.py:25
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x897, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //  1868 mac16 z[9] = x[448] * y[64]                  saber.py:56
-  MOVK(x16, 0xc160, 0);
-  MOVK(x16, 0x372, 16);
-  AMX(18, x16); //  1871 vecint z[55] += x[176] + y[352]              toeplitz.py:68
-  MOVZ(x5, 0x2170, 16);
-  MOVK(x5, 0xc02, 48);
-  AMX(18, x5); //  1873 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1849 ldy y7, [constants]                          strides.py:19
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1862 extrh x[320] = z[5]                          toeplitz.py:56
-  MOVK(x7, 0x75, 16);
-  AMX(18, x7); //  1874 vecint z[7] += x[336] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //  1863 extrh x[128] = z[45]                         toeplitz.py:56
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1853 ldx x5, [constants]                          strides.py:19
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1855 ldx x4, [constants]                          strides.py:19
-  MOVK(x15, 0xc1a0, 0);
-  MOVK(x15, 0x3f3, 16);
-  AMX(18, x15); //  1877 vecint z[63] += x[240] + y[416]              toeplitz.py:68
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1864 extrh x[192] = z[53]                         toeplitz.py:56
-  MOVK(x7, 0x2f2, 16);
-  AMX(18, x7); //  1876 vecint z[47] += x[144] + 0                   toeplitz.py:69
-  MOVK(x5, 0x22f0, 16);
-  AMX(18, x5); //  1880 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x0, 832);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //  1894 stz z47, [out+832]                           saber.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //  1869 extrh x[256] = z[61]                         toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //  1870 extrh x[64] = z[37]                          toeplitz.py:56
-  ADD(x9, x7, 8454144);
-  AMX(18, x9); //  1881 vecint z[55] += x[208] + 0                   toeplitz.py:69
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //  1887 stz z23, [out+640]                           saber.py:42
-  ADD(x14, x7, -8454144);
-  AMX(18, x14); //  1882 vecint z[39] += x[80] + 0                    toeplitz.py:69
-  ADD(x12, x1, 448);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1865 ldx x3, [a+4544]                             saber.py:56
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1867 ldx x2, [a+1024]                             saber.py:56
-  MOVK(x7, 0x1f0, 16);
-  AMX(18, x7); //  1883 vecint z[31] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1875 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x13, x3, 328);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1869 ldy y5, [scratch+328]                        matrices.py:25
-  MOVK(x5, 0x2070, 16);
-  AMX(18, x5); //  1878 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  1879 extrh y[0] = z[1]                            toeplitz.py:69
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1884 extrh x[64] = z[9]                           saber.py:56
-  ADD(x11, x5, 8388608);
-  AMX(18, x11); //  1885 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x1, 3008);
-  AMX(0, x9); //  1874 ldx x0, [a+3008]                             saber.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x910, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //  1896 mac16 z[17] = x[0] * y[64]                   saber.py:56
-  ADD(x14, x1, 1408);
-  AMX(0, x14); //  1876 ldx x0, [a+1408]                             saber.py:56
-  MOVK(x5, 0x21f0, 16);
-  AMX(18, x5); //  1888 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x16, 8585216);
-  AMX(14, x12); //  1889 mac16 z[25] = x[192] * y[64]                 saber.py:56
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1879 ldx x3, [a+1088]                             saber.py:56
-  ADD(x7, x3, 264);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1881 ldy y4, [scratch+264]                        matrices.py:25
-  MOVZ(x15, 0x4000, 0);
-  MOVK(x15, 0x3f4, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1886 vecint z[63] += x[272] + 0                   saber.py:74
-  MOVK(x15, 0x3f5, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //  1891 vecint z[63] -= x[336] + y[0]                saber.py:74
-  MOVK(x5, 0x23f0, 16);
-  AMX(18, x5); //  1895 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x3, 456);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1884 ldy y1, [scratch+456]                        matrices.py:25
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //  1886 ldx x4,x5, [a+1152]                          saber.py:56
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //  1909 stz z63, [out+960]                           saber.py:42
-  MOVK(x11, 0x2270, 16);
-  AMX(18, x11); //  1890 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //  1907 stz z39, [out+768]                           saber.py:42
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1890 ldx x6,x7, [a+1280]                          saber.py:56
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //  1892 stz z7, [out+512]                            saber.py:42
-  ADD(x12, x5, -8388608);
-  AMX(18, x12); //  1893 vecint z[55] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x3700, 48);
-  AMX(5, x6); //  1908 stz z55, [out+896]                           saber.py:42
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //  1902 stz z31, [out+704]                           saber.py:42
-  ADD(x15, x3, 392);
-  AMX(1, x15); //  1894 ldy y0, [scratch+392]                        matrices.py:25
-  ADD(x5, x0, 576);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //  1901 stz z15, [out+576]                           saber.py:42
-  MOVZ(x13, 0xf8b2, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1897 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xf8aa, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1903 mac16 z[0::2] += x[190] (*) y[170]           toeplitz.py:42
-  MOVZ(x10, 0xf8a2, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1910 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-  MOVZ(x11, 0xf89a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1914 mac16 z[0::2] += x[318] (*) y[154]           toeplitz.py:42
-  MOVZ(x9, 0xf892, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1918 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-  MOVZ(x16, 0xf88a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1922 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xf882, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1926 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x12, x13, -1920);
-  AMX(14, x12); //  1930 mac16 z[0::2] += x[124] (*) y[306]           toeplitz.py:42
-  ADD(x6, x3, 584);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1904 ldy y3, [scratch+584]                        matrices.py:25
+  AMX(0, x14); //   189 ldx x3, [a+384]                              saber.py:56
+  MOVZ(x5, 0x1c2, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   214 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x6, x11, -1976);
+  AMX(1, x6); //   191 ldy y3, [scratch+136]                        matrices.py:25
+  ADD(x16, x3, 200);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   193 ldy y4, [scratch+200]                        matrices.py:25
+  MOVZ(x9, 0xf8f2, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   218 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
+  MOVZ(x13, 0xf8ea, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   222 mac16 z[0::2] += x[510] (*) y[234]           toeplitz.py:42
+  AMX(0, x12); //   195 ldx x4, [a+128]                              saber.py:56
   ADD(x7, x3, 520);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1906 ldy y2, [scratch+520]                        matrices.py:25
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //  1934 mac16 z[0::2] += x[188] (*) y[298]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //  1938 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-  ADD(x13, x11, -1920);
-  AMX(14, x13); //  1942 mac16 z[0::2] += x[316] (*) y[282]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //  1946 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //  1950 mac16 z[0::2] += x[444] (*) y[266]           toeplitz.py:42
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //  1954 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x9, x12, -2304);
-  AMX(14, x9); //  1958 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  ADD(x16, x3, 648);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1913 ldy y4, [scratch+648]                        matrices.py:25
-  ADD(x14, x3, 712);
+  AMX(1, x7); //   197 ldy y2, [scratch+520]                        matrices.py:25
+  ADD(x10, x1, 384);
+  AMX(0, x10); //   199 ldx x0, [a+384]                              saber.py:56
+  ADD(x8, x14, -320);
+  AMX(0, x8); //   201 ldx x3, [a+64]                               saber.py:56
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   203 ldx x7, [a+320]                              saber.py:56
+  MOVK(x5, 0xf8e2, 0);
+  AMX(14, x5); //   226 mac16 z[0::2] += x[254] (*) y[226]           toeplitz.py:42
+  MOVZ(x11, 0xf8da, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   230 mac16 z[0::2] += x[318] (*) y[218]           toeplitz.py:42
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //   205 ldx x4,x5, [a+256]                           saber.py:56
+  ADD(x6, x8, 128);
+  AMX(0, x6); //   209 ldx x3, [a+192]                              saber.py:56
+  ADD(x16, x5, -16);
+  AMX(14, x16); //   234 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
+  ADD(x9, x11, -16);
+  AMX(14, x9); //   238 mac16 z[0::2] += x[318] (*) y[202]           toeplitz.py:42
+  ADD(x13, x13, -40);
+  AMX(14, x13); //   242 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   211 ldx x7,x0, [a]                               saber.py:56
+  ADD(x7, x3, 328);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   215 ldy y4, [scratch+328]                        matrices.py:25
+  ADD(x8, x3, 264);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   217 ldy y3, [scratch+264]                        matrices.py:25
+  MOVZ(x5, 0xf0f2, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   246 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+  ADD(x11, x13, -2008);
+  AMX(14, x11); //   250 mac16 z[0::2] += x[508] (*) y[234]           toeplitz.py:42
+  ADD(x6, x1, 128);
+  AMX(0, x6); //   219 ldx x0, [a+128]                              saber.py:56
+  ADD(x16, x15, -256);
+  AMX(0, x16); //   221 ldx x7, [a+64]                               saber.py:56
+  ADD(x9, x13, -2016);
+  AMX(14, x9); //   254 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+  MOVK(x6, 0x4700, 48);
+  AMX(0, x6); //   223 ldx x7,x0, [a+128]                           saber.py:56
+  ADD(x13, x13, -2024);
+  AMX(14, x13); //   258 mac16 z[0::2] += x[508] (*) y[218]           toeplitz.py:42
+  MOVZ(x7, 0xf0d2, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   262 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  ADD(x8, x3, 392);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   227 ldy y5, [scratch+392]                        matrices.py:25
+  ADD(x5, x3, 456);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   229 ldy y6, [scratch+456]                        matrices.py:25
+  MOVZ(x11, 0xf0ca, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   266 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
+  AMX(0, x10); //   231 ldx x0, [a+384]                              saber.py:56
+  AMX(0, x15); //   233 ldx x7, [a+320]                              saber.py:56
+  ADD(x16, x9, -32);
+  AMX(14, x16); //   270 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  AMX(0, x12); //   235 ldx x7,x0, [a]                               saber.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   239 ldx x4, [a+64]                               saber.py:56
+  MOVZ(x13, 0xe972, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   274 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
+  ADD(x7, x16, -1880);
+  AMX(14, x7); //   278 mac16 z[0::2] += x[506] (*) y[362]           toeplitz.py:42
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   241 ldx x5, [a+128]                              saber.py:56
+  ADD(x5, x11, -1896);
+  AMX(14, x5); //   282 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  ADD(x11, x14, -128);
+  AMX(0, x11); //   243 ldx x4,x5, [a+128]                           saber.py:56
+  ADD(x16, x5, -8);
+  AMX(14, x16); //   286 mac16 z[0::2] += x[314] (*) y[346]           toeplitz.py:42
+  AMX(0, x15); //   247 ldx x7, [a+320]                              saber.py:56
+  AMX(0, x14); //   249 ldx x4,x5, [a+256]                           saber.py:56
+  AMX(0, x10); //   253 ldx x0, [a+384]                              saber.py:56
+  MOVZ(x13, 0xe952, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   290 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  ADD(x7, x5, -24);
+  AMX(14, x7); //   294 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
+  MOVZ(x5, 0xe942, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   298 mac16 z[0::2] += x[506] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 584);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   255 ldy y3, [scratch+584]                        matrices.py:25
+  AMX(0, x12); //   257 ldx x7,x0, [a]                               saber.py:56
+  AMX(0, x8); //   261 ldx x5, [a+128]                              saber.py:56
+  AMX(0, x9); //   263 ldx x4, [a+64]                               saber.py:56
+  MOVZ(x16, 0xe0b2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   302 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
+  ADD(x13, x5, -2200);
+  AMX(14, x13); //   306 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
+  ADD(x7, x7, -2216);
+  AMX(14, x7); //   310 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //   265 ldx x7,x0, [a+128]                           saber.py:56
+  ADD(x5, x5, -2216);
+  AMX(14, x5); //   314 mac16 z[0::2] += x[504] (*) y[154]           toeplitz.py:42
+  AMX(0, x14); //   269 ldx x4,x5, [a+256]                           saber.py:56
+  MOVZ(x11, 0xe092, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   318 mac16 z[0::2] += x[248] (*) y[146]           toeplitz.py:42
+  ADD(x8, x7, -24);
+  AMX(14, x8); //   322 mac16 z[0::2] += x[312] (*) y[138]           toeplitz.py:42
+  AMX(0, x10); //   273 ldx x0, [a+384]                              saber.py:56
+  AMX(0, x15); //   275 ldx x7, [a+320]                              saber.py:56
+  ADD(x16, x5, -24);
+  AMX(14, x16); //   326 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 648);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   277 ldy y3, [scratch+648]                        matrices.py:25
+  AMX(0, x12); //   279 ldx x7,x0, [a]                               saber.py:56
+  ADD(x7, x3, 712);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   283 ldy y4, [scratch+712]                        matrices.py:25
+  MOVZ(x5, 0xd8f2, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   330 mac16 z[0::2] += x[438] (*) y[242]           toeplitz.py:42
+  ADD(x11, x16, -1944);
+  AMX(14, x11); //   334 mac16 z[0::2] += x[502] (*) y[234]           toeplitz.py:42
+  ADD(x8, x1, 128);
+  AMX(0, x8); //   285 ldx x0, [a+128]                              saber.py:56
+  ADD(x16, x15, -256);
+  AMX(0, x16); //   287 ldx x7, [a+64]                               saber.py:56
+  ADD(x13, x11, -8);
+  AMX(14, x13); //   338 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
+  AMX(0, x6); //   289 ldx x7,x0, [a+128]                           saber.py:56
+  ADD(x7, x11, -16);
+  AMX(14, x7); //   342 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
+  ADD(x5, x15, 320);
+  AMX(0, x5); //   293 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x11, 0x1e2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   346 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
+  AMX(0, x15); //   295 ldx x7, [a+320]                              saber.py:56
+  AMX(0, x10); //   297 ldx x0, [a+384]                              saber.py:56
+  ADD(x8, x3, 840);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   299 ldy y6, [scratch+840]                        matrices.py:25
+  ADD(x16, x3, 776);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   301 ldy y5, [scratch+776]                        matrices.py:25
+  AMX(0, x14); //   303 ldx x4,x5, [a+256]                           saber.py:56
+  MOVZ(x13, 0xd8d2, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   350 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0xd8ca, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
+  AMX(0, x9); //   307 ldx x4, [a+64]                               saber.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   309 ldx x5, [a+128]                              saber.py:56
+  ADD(x11, x3, 968);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   311 ldy y2, [scratch+968]                        matrices.py:25
+  ADD(x15, x3, 904);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   313 ldy y1, [scratch+904]                        matrices.py:25
+  MOVZ(x10, 0xd8c2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   358 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
+  AMX(0, x12); //   315 ldx x7,x0, [a]                               saber.py:56
+  MOVZ(x8, 0xd172, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   362 mac16 z[0::2] += x[436] (*) y[370]           toeplitz.py:42
+  ADD(x16, x10, -1880);
+  AMX(14, x16); //   366 mac16 z[0::2] += x[500] (*) y[362]           toeplitz.py:42
+  AMX(0, x6); //   319 ldx x7,x0, [a+128]                           saber.py:56
+  ADD(x13, x11, 2232);
+  AMX(2, x13); //   323 stx x2, [scratch+3200]                       saber.py:56
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   324 ldx x2, [a+704]                              saber.py:56
+  MOVZ(x9, 0x1da, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   370 mac16 z[1::2] += x[128] (*) y[474]           toeplitz.py:42
+  ADD(x5, x7, 64);
+  AMX(0, x5); //   326 ldx x2, [a+768]                              saber.py:56
+  ADD(x11, x9, -8);
+  AMX(14, x11); //   374 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  MOVZ(x15, 0xd162, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   378 mac16 z[0::2] += x[308] (*) y[354]           toeplitz.py:42
+  ADD(x10, x10, -1896);
+  AMX(14, x10); //   382 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
+  ADD(x12, x1, 832);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   328 ldx x7, [a+832]                              saber.py:56
+  MOVZ(x8, 0x1ca, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   386 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  ADD(x16, x12, -832);
+  AMX(0, x16); //   330 ldx x7, [a]                                  saber.py:56
+  AMX(0, x14); //   332 ldx x4,x5, [a+256]                           saber.py:56
+  MOVZ(x6, 0xd152, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   390 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
+  ADD(x13, x15, -24);
+  AMX(14, x13); //   394 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   336 ldx x5, [a+384]                              saber.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   338 ldx x4, [a+320]                              saber.py:56
+  ADD(x5, x15, -32);
+  AMX(14, x5); //   398 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
+  MOVZ(x11, 0xc872, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   402 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  ADD(x15, x9, 576);
+  AMX(0, x15); //   340 ldx x4, [a+896]                              saber.py:56
+  MOVZ(x10, 0x1c2, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   406 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   342 ldx x5,x6, [a]                               saber.py:56
+  ADD(x12, x12, -704);
+  AMX(0, x12); //   346 ldx x7, [a+128]                              saber.py:56
+  MOVZ(x8, 0xc86a, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   410 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
+  AMX(0, x14); //   348 ldx x4,x5, [a+256]                           saber.py:56
+  ADD(x6, x11, -16);
+  AMX(14, x6); //   414 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0xc85a, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   418 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   352 ldx x6,x7, [a+384]                           saber.py:56
+  ADD(x9, x1, 1600);
+  AMX(0, x9); //   356 ldx x0, [a+1600]                             saber.py:56
+  MOVZ(x5, 0xc852, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   422 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
+  ADD(x11, x1, 1536);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   358 ldx x3, [a+1536]                             saber.py:56
+  MOVZ(x15, 0xc84a, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   426 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   360 ldx x4, [a+448]                              saber.py:56
+  ADD(x16, x8, -40);
+  AMX(14, x16); //   430 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //   362 ldy y1,y2, [scratch]                         matrices.py:25
+  MOVK(x15, 0x42, 0);
+  AMX(14, x15); //   434 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x8, x12, 128);
+  AMX(1, x8); //   366 ldy y1,y2, [scratch+128]                     matrices.py:25
+  ADD(x14, x14, 1408);
+  AMX(0, x14); //   370 ldx x4,x5, [a+1664]                          saber.py:56
+  MOVK(x6, 0xf842, 0);
+  AMX(14, x6); //   438 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //   374 ldy y4,y5, [scratch+512]                     matrices.py:25
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(1, x7); //   378 ldy y0,y1, [scratch+256]                     matrices.py:25
+  ADD(x9, x6, -2112);
+  AMX(14, x9); //   442 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //   382 ldy y2,y3, [scratch+384]                     matrices.py:25
+  ADD(x11, x6, -4032);
+  AMX(14, x11); //   446 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
+  MOVK(x6, 0xe102, 0);
+  AMX(14, x6); //   450 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
+  ADD(x10, x5, 256);
+  AMX(1, x10); //   386 ldy y2,y3, [scratch+640]                     matrices.py:25
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //   390 ldy y6,y7, [scratch+768]                     matrices.py:25
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   454 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
+  ADD(x15, x5, 512);
+  AMX(1, x15); //   394 ldy y2,y3, [scratch+896]                     matrices.py:25
+  ADD(x8, x6, -3968);
+  AMX(14, x8); //   458 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
+  MOVK(x6, 0xc882, 0);
+  AMX(14, x6); //   462 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
+  ADD(x14, x3, 1096);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1915 ldy y5, [scratch+712]                        matrices.py:25
-  ADD(x12, x15, -2304);
-  AMX(14, x12); //  1962 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  ADD(x6, x5, -2304);
-  AMX(14, x6); //  1966 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x7, x13, -2304);
-  AMX(14, x7); //  1970 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  AMX(1, x14); //   398 ldy y5, [scratch+1096]                       matrices.py:25
+  ADD(x13, x3, 1032);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   400 ldy y4, [scratch+1032]                       matrices.py:25
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   402 ldx x6,x7, [a+1792]                          saber.py:56
+  ADD(x9, x3, 1224);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   406 ldy y6, [scratch+1224]                       matrices.py:25
+  MOVZ(x5, 0x132, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   466 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
+  MOVZ(x11, 0x12a, 0);
+  AMX(14, x11); //   470 mac16 z[0::2] += x[0] (*) y[298]             toeplitz.py:42
+  MOVZ(x10, 0x122, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   474 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
+  MOVZ(x16, 0x11a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   478 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
+  MOVK(x6, 0x112, 0);
+  AMX(14, x6); //   482 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
+  MOVZ(x12, 0x10a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   486 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
+  ADD(x15, x1, 1920);
+  AMX(0, x15); //   408 ldx x0, [a+1920]                             saber.py:56
+  MOVZ(x8, 0x102, 0);
+  AMX(14, x8); //   490 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
+  ADD(x14, x1, 1536);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   410 ldx x2,x3, [a+1536]                          saber.py:56
+  ADD(x13, x3, 1160);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   414 ldy y5, [scratch+1160]                       matrices.py:25
+  MOVZ(x7, 0xf972, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   494 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+  ADD(x9, x5, -1992);
+  AMX(14, x9); //   498 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  ADD(x5, x3, 1672);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   416 ldy y2, [scratch+1672]                       matrices.py:25
+  ADD(x11, x3, 1416);
+  AMX(1, x11); //   418 ldy y0, [scratch+1416]                       matrices.py:25
+  ADD(x10, x10, -1984);
+  AMX(14, x10); //   502 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  ADD(x16, x16, -1984);
+  AMX(14, x16); //   506 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
+  ADD(x6, x6, -1984);
+  AMX(14, x6); //   510 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  ADD(x12, x12, -1984);
+  AMX(14, x12); //   514 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
+  MOVZ(x15, 0xf942, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   518 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  ADD(x8, x3, 1288);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   431 ldy y3, [scratch+1288]                       matrices.py:25
+  ADD(x14, x3, 1352);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   433 ldy y4, [scratch+1352]                       matrices.py:25
+  ADD(x13, x3, 1480);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   435 ldy y1, [scratch+1480]                       matrices.py:25
+  ADD(x7, x3, 1608);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   437 ldy y6, [scratch+1608]                       matrices.py:25
+  ADD(x9, x3, 1544);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   439 ldy y5, [scratch+1544]                       matrices.py:25
+  MOVZ(x5, 0xf0f2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   522 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+  MOVZ(x11, 0xf0ea, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   526 mac16 z[0::2] += x[188] (*) y[234]           toeplitz.py:42
+  ADD(x10, x10, -2176);
+  AMX(14, x10); //   530 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   534 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
+  ADD(x6, x6, -2176);
+  AMX(14, x6); //   538 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x12, x12, -2176);
+  AMX(14, x12); //   542 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
+  ADD(x15, x15, -2176);
+  AMX(14, x15); //   546 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x8, x5, -2240);
+  AMX(14, x8); //   550 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  ADD(x14, x11, -2240);
+  AMX(14, x14); //   554 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
+  ADD(x13, x10, -2240);
+  AMX(14, x13); //   558 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  ADD(x7, x16, -2240);
+  AMX(14, x7); //   562 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  ADD(x9, x6, -2240);
+  AMX(14, x9); //   566 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  ADD(x5, x12, -2240);
+  AMX(14, x5); //   570 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
+  ADD(x11, x15, -2240);
+  AMX(14, x11); //   574 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x10, x8, -1728);
+  AMX(14, x10); //   578 mac16 z[0::2] += x[120] (*) y[370]           toeplitz.py:42
+  ADD(x16, x14, -1728);
+  AMX(14, x16); //   582 mac16 z[0::2] += x[184] (*) y[362]           toeplitz.py:42
+  ADD(x6, x3, 1928);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   495 ldy y7, [scratch+1928]                       matrices.py:25
+  ADD(x12, x3, 1736);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   497 ldy y3, [scratch+1736]                       matrices.py:25
+  ADD(x15, x3, 1992);
+  AMX(1, x15); //   499 ldy y0, [scratch+1992]                       matrices.py:25
+  ADD(x8, x13, -1728);
+  AMX(14, x8); //   586 mac16 z[0::2] += x[248] (*) y[354]           toeplitz.py:42
+  ADD(x14, x7, -1728);
+  AMX(14, x14); //   590 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
+  ADD(x13, x9, -1728);
+  AMX(14, x13); //   594 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
+  ADD(x7, x5, -1728);
+  AMX(14, x7); //   598 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  ADD(x9, x11, -1728);
+  AMX(14, x9); //   602 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  ADD(x5, x10, -2240);
+  AMX(14, x5); //   606 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
+  ADD(x11, x16, -2240);
+  AMX(14, x11); //   610 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
+  ADD(x10, x8, -2240);
+  AMX(14, x10); //   614 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
+  ADD(x16, x14, -2240);
+  AMX(14, x16); //   618 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
+  ADD(x6, x13, -2240);
+  AMX(14, x6); //   622 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
+  ADD(x12, x7, -2240);
+  AMX(14, x12); //   626 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
+  ADD(x15, x9, -2240);
+  AMX(14, x15); //   630 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
+  ADD(x8, x3, 1800);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   543 ldy y5, [scratch+1800]                       matrices.py:25
+  ADD(x14, x3, 1864);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   545 ldy y6, [scratch+1864]                       matrices.py:25
+  ADD(x13, x5, -1856);
+  AMX(14, x13); //   634 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
+  ADD(x7, x11, -1856);
+  AMX(14, x7); //   638 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
+  ADD(x9, x10, -1856);
+  AMX(14, x9); //   642 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
+  ADD(x5, x16, -1856);
+  AMX(14, x5); //   646 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
+  ADD(x11, x6, -1856);
+  AMX(14, x11); //   650 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
+  ADD(x10, x12, -1856);
+  AMX(14, x10); //   654 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
+  ADD(x16, x15, -1856);
+  AMX(14, x16); //   658 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //   662 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
+  ADD(x12, x7, -1920);
+  AMX(14, x12); //   666 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //   670 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   674 mac16 z[0::2] += x[306] (*) y[474]           toeplitz.py:42
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //   587 ldy y3,y4, [scratch+1280]                    matrices.py:25
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   591 ldy y1,y2, [scratch+1408]                    matrices.py:25
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   595 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  ADD(x9, x1, 3328);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   599 ldx x2,x3, [a+3328]                          saber.py:56
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   603 ldx x1, [a+1984]                             saber.py:56
+  ADD(x11, x1, 3456);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   605 ldx x4, [a+3456]                             saber.py:56
+  MOVZ(x10, 0xc9d2, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   678 mac16 z[0::2] += x[370] (*) y[466]           toeplitz.py:42
+  MOVZ(x16, 0xc9ca, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   682 mac16 z[0::2] += x[434] (*) y[458]           toeplitz.py:42
+  MOVZ(x6, 0xc9c2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   686 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
+  MOVZ(x12, 0x142, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   690 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  ADD(x15, x7, 128);
+  AMX(1, x15); //   607 ldy y5,y6, [scratch+1152]                    matrices.py:25
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x4700, 48);
+  AMX(1, x8); //   611 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  MOVZ(x14, 0xf942, 0);
+  AMX(14, x14); //   694 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  MOVZ(x13, 0xf0c2, 0);
+  AMX(14, x13); //   698 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  ADD(x7, x7, 640);
+  AMX(1, x7); //   615 ldy y5,y6, [scratch+1664]                    matrices.py:25
+  MOVZ(x9, 0xe842, 0);
+  AMX(14, x9); //   702 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x4300, 48);
+  AMX(1, x5); //   619 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  MOVZ(x11, 0xe0c2, 0);
+  AMX(14, x11); //   706 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
+  MOVZ(x10, 0xd942, 0);
+  AMX(14, x10); //   710 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
+  ADD(x16, x5, 256);
+  AMX(1, x16); //   623 ldy y3,y4, [scratch+1792]                    matrices.py:25
+  ADD(x6, x1, 3072);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //   627 ldx x6,x7, [a+3072]                          saber.py:56
+  MOVZ(x12, 0xd0c2, 0);
+  AMX(14, x12); //   714 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  MOVZ(x15, 0xc9c2, 0);
+  AMX(14, x15); //   718 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  ADD(x8, x1, 3200);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //   631 ldx x0,x1, [a+3200]                          saber.py:56
+  ADD(x14, x3, 3200);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   635 ldx x5, [scratch+3200]                       saber.py:56
+  ADD(x13, x14, -1016);
+  AMX(1, x13); //   637 ldy y5, [scratch+2184]                       matrices.py:25
+  ADD(x7, x3, 2120);
+  AMX(1, x7); //   639 ldy y0, [scratch+2120]                       matrices.py:25
+  ADD(x9, x3, 2056);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   641 ldy y7, [scratch+2056]                       matrices.py:25
+  MOVZ(x5, 0x1f2, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   722 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+  MOVZ(x11, 0x1ea, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   726 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
+  MOVZ(x10, 0x1e2, 0);
+  AMX(14, x10); //   730 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  MOVZ(x16, 0x1da, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   734 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  MOVZ(x6, 0x1d2, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   738 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  MOVZ(x12, 0x1ca, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   742 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  MOVZ(x15, 0x1c2, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   746 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x8, x3, 2248);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   659 ldy y6, [scratch+2248]                       matrices.py:25
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //   750 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
+  MOVK(x5, 0xf96a, 0);
+  AMX(14, x5); //   754 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
+  MOVK(x11, 0xf962, 0);
+  AMX(14, x11); //   758 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
+  MOVZ(x13, 0xf95a, 0);
+  AMX(14, x13); //   762 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //   766 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
+  MOVK(x6, 0xf94a, 0);
+  AMX(14, x6); //   770 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
+  MOVK(x12, 0xf942, 0);
+  AMX(14, x12); //   774 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
+  ADD(x9, x3, 2312);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   687 ldy y1, [scratch+2312]                       matrices.py:25
+  ADD(x10, x3, 2376);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   689 ldy y2, [scratch+2376]                       matrices.py:25
+  ADD(x16, x14, -2304);
+  AMX(14, x16); //   778 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  ADD(x15, x5, -2304);
+  AMX(14, x15); //   782 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  ADD(x8, x11, -2304);
+  AMX(14, x8); //   786 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  MOVZ(x14, 0xf05a, 0);
+  AMX(14, x14); //   790 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //   794 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x11, x6, -2304);
+  AMX(14, x11); //   798 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  ADD(x13, x3, 2632);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   711 ldy y4, [scratch+2632]                       matrices.py:25
+  ADD(x7, x3, 2504);
+  AMX(1, x7); //   713 ldy y0, [scratch+2504]                       matrices.py:25
+  ADD(x6, x3, 2568);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   715 ldy y3, [scratch+2568]                       matrices.py:25
+  ADD(x12, x3, 2440);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   717 ldy y7, [scratch+2440]                       matrices.py:25
+  MOVZ(x9, 0xf042, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   802 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  ADD(x10, x16, -1664);
+  AMX(14, x10); //   806 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+  ADD(x16, x15, -1664);
+  AMX(14, x16); //   810 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
+  ADD(x15, x8, -1664);
+  AMX(14, x15); //   814 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0xe9da, 0);
+  AMX(14, x8); //   818 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
+  ADD(x14, x5, -1664);
+  AMX(14, x14); //   822 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x5, x11, -1664);
+  AMX(14, x5); //   826 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //   830 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  ADD(x13, x10, -2304);
+  AMX(14, x13); //   834 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
+  ADD(x7, x16, -2304);
+  AMX(14, x7); //   838 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
+  ADD(x6, x15, -2304);
+  AMX(14, x6); //   842 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
+  ADD(x12, x3, 2760);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   755 ldy y1, [scratch+2760]                       matrices.py:25
+  MOVZ(x9, 0xe0da, 0);
+  AMX(14, x9); //   846 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
+  ADD(x10, x14, -2304);
+  AMX(14, x10); //   850 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
+  ADD(x16, x5, -2304);
+  AMX(14, x16); //   854 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
+  ADD(x15, x3, 2696);
+  AMX(1, x15); //   767 ldy y0, [scratch+2696]                       matrices.py:25
+  ADD(x8, x11, -2304);
+  AMX(14, x8); //   858 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
+  ADD(x14, x13, -2240);
+  AMX(14, x14); //   862 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
+  ADD(x5, x7, -2240);
+  AMX(14, x5); //   866 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
+  ADD(x11, x6, -2240);
+  AMX(14, x11); //   870 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
+  ADD(x13, x3, 2824);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   783 ldy y2, [scratch+2824]                       matrices.py:25
+  MOVZ(x7, 0xd81a, 0);
+  AMX(14, x7); //   874 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
+  ADD(x6, x10, -2240);
+  AMX(14, x6); //   878 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
+  ADD(x12, x16, -2240);
+  AMX(14, x12); //   882 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
+  ADD(x9, x3, 2888);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   795 ldy y3, [scratch+2888]                       matrices.py:25
+  ADD(x10, x3, 2952);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   797 ldy y6, [scratch+2952]                       matrices.py:25
+  ADD(x16, x8, -2240);
+  AMX(14, x16); //   886 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //   890 mac16 z[0::2] += x[372] (*) y[178]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   894 mac16 z[0::2] += x[436] (*) y[170]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   898 mac16 z[0::2] += x[500] (*) y[162]           toeplitz.py:42
+  MOVZ(x5, 0xd09a, 0);
+  AMX(14, x5); //   902 mac16 z[0::2] += x[52] (*) y[154]            toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   906 mac16 z[0::2] += x[116] (*) y[146]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   910 mac16 z[0::2] += x[180] (*) y[138]           toeplitz.py:42
+  ADD(x7, x3, 3016);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   823 ldy y7, [scratch+3016]                       matrices.py:25
+  ADD(x6, x16, -1920);
+  AMX(14, x6); //   914 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
+  ADD(x12, x15, -1792);
+  AMX(14, x12); //   918 mac16 z[0::2] += x[370] (*) y[434]           toeplitz.py:42
+  ADD(x9, x8, -1792);
+  AMX(14, x9); //   922 mac16 z[0::2] += x[434] (*) y[426]           toeplitz.py:42
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //   835 ldy y0,y1, [scratch+2048]                    matrices.py:25
+  ADD(x16, x14, -1792);
+  AMX(14, x16); //   926 mac16 z[0::2] += x[498] (*) y[418]           toeplitz.py:42
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x4200, 48);
+  AMX(1, x15); //   839 ldy y2,y3, [scratch+2176]                    matrices.py:25
+  ADD(x8, x1, 3520);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   843 ldx x5, [a+3520]                             saber.py:56
+  MOVZ(x14, 0xc99a, 0);
+  AMX(14, x14); //   930 mac16 z[0::2] += x[50] (*) y[410]            toeplitz.py:42
+  ADD(x5, x11, -1792);
+  AMX(14, x5); //   934 mac16 z[0::2] += x[114] (*) y[402]           toeplitz.py:42
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //   938 mac16 z[0::2] += x[178] (*) y[394]           toeplitz.py:42
+  ADD(x13, x3, 2816);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //   851 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  ADD(x7, x6, -1792);
+  AMX(14, x7); //   942 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  MOVK(x12, 0x2, 0);
+  AMX(14, x12); //   946 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   950 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
+  ADD(x9, x15, 128);
+  AMX(1, x9); //   863 ldy y2,y3, [scratch+2304]                    matrices.py:25
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x4600, 48);
+  AMX(1, x10); //   867 ldy y6,y7, [scratch+2432]                    matrices.py:25
+  ADD(x16, x3, 2688);
+  MOVK(x16, 0x4000, 48);
+  AMX(1, x16); //   871 ldy y0,y1, [scratch+2688]                    matrices.py:25
+  ADD(x15, x12, -3968);
+  AMX(14, x15); //   954 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
+  ADD(x8, x7, 73728);
+  AMX(14, x8); //   958 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   875 ldy y6, [constants]                          strides.py:19
+  AMX(0, x4); //   877 ldx x0, [constants]                          strides.py:19
+  ADD(x5, x9, 256);
+  AMX(1, x5); //   879 ldy y2,y3, [scratch+2560]                    matrices.py:25
+  ADD(x11, x8, -2304);
+  AMX(14, x11); //   962 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  MOVK(x8, 0xd802, 0);
+  AMX(14, x8); //   966 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
+  ADD(x13, x8, -1792);
+  AMX(14, x13); //   970 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
+  ADD(x7, x3, 2944);
+  MOVK(x7, 0x4300, 48);
+  AMX(1, x7); //   883 ldy y3,y4, [scratch+2944]                    matrices.py:25
+  ADD(x12, x8, -3904);
+  AMX(14, x12); //   974 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   988 extrh y[448] = z[2]                          toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   989 extrh x[64] = z[0]                           toeplitz.py:56
+  AMX(4, x4); //   990 ldz z0, [constants]                          strides.py:19
+  ADD(x10, x1, 4032);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   899 ldx x5, [a+4032]                             saber.py:56
+  MOVZ(x16, 0xc1a0, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1001 vecint z[0] += x[48] + y[416]                toeplitz.py:68
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   991 extrh x[0] = z[56]                           toeplitz.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   992 extrh x[384] = z[40]                         toeplitz.py:56
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   993 extrh y[64] = z[18]                          toeplitz.py:56
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   994 extrh y[0] = z[10]                           toeplitz.py:56
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   995 extrh x[128] = z[8]                          toeplitz.py:56
+  ADD(x13, x16, 64);
+  ADD(x13, x13, 6356992);
+  AMX(18, x13); //  1007 vecint z[6] += x[112] + y[480]               toeplitz.py:68
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   927 ldy y3, [constants+64]                       saber.py:70
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   929 ldy y7, [constants]                          strides.py:19
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   931 ldx x1, [constants]                          strides.py:19
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   996 extrh y[384] = z[58]                         toeplitz.py:56
+  MOVK(x16, 0x3e0, 16);
+  AMX(18, x16); //  1008 vecint z[62] += x[48] + y[416]               toeplitz.py:68
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   935 ldx x1, [a+960]                              saber.py:56
+  ADD(x10, x3, 72);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   937 ldy y7, [scratch+72]                         matrices.py:25
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //   997 extrh y[320] = z[50]                         toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   998 extrh x[192] = z[16]                         toeplitz.py:56
+  MOVK(x16, 0xc020, 0);
+  MOVK(x16, 0xe2, 16);
+  AMX(18, x16); //  1010 vecint z[14] += x[176] + y[32]               toeplitz.py:68
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   999 extrh y[256] = z[42]                         toeplitz.py:56
+  ADD(x11, x1, 2496);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   951 ldx x2, [a+2496]                             saber.py:56
+  ADD(x8, x3, 584);
+  AMX(1, x8); //   953 ldy y0, [scratch+584]                        matrices.py:25
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1000 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVK(x16, 0xc160, 0);
+  MOVK(x16, 0x367, 16);
+  AMX(18, x16); //  1012 vecint z[54] += x[496] + y[352]              toeplitz.py:68
+  ADD(x7, x3, 8);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   959 ldy y6, [scratch+8]                          matrices.py:25
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1002 extrh x[256] = z[24]                         toeplitz.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x985, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //  1003 mac16 z[24] = x[320] * y[192]                saber.py:56
+  ADD(x9, x6, -8585216);
+  AMX(14, x9); //  1004 mac16 z[16] = x[128] * y[192]                saber.py:56
+  ADD(x10, x16, -64);
+  ADD(x10, x10, -8454144);
+  AMX(18, x10); //  1013 vecint z[46] += x[432] + y[288]              toeplitz.py:68
+  ADD(x15, x3, 200);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   975 ldy y5, [scratch+200]                        matrices.py:25
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //  1005 extrh x[320] = z[32]                         toeplitz.py:56
+  ADD(x5, x13, -12582912);
+  AMX(8, x5); //  1006 extrh x[448] = z[36]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1009 extrh y[128] = z[26]                         toeplitz.py:56
+  MOVK(x16, 0xc060, 0);
+  MOVK(x16, 0x163, 16);
+  AMX(18, x16); //  1021 vecint z[22] += x[240] + y[96]               toeplitz.py:68
+  MOVK(x6, 0x881, 16);
+  AMX(14, x6); //  1011 mac16 z[8] = x[64] * y[192]                  saber.py:56
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //  1014 extrh y[192] = z[34]                         toeplitz.py:56
+  MOVK(x10, 0xc0a0, 0);
+  MOVK(x10, 0x1e4, 16);
+  AMX(18, x10); //  1026 vecint z[30] += x[304] + y[160]              toeplitz.py:68
+  ADD(x13, x12, -12582912);
+  AMX(8, x13); //  1015 extrh x[256] = z[12]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1016 extrh x[192] = z[4]                          toeplitz.py:56
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x63, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1028 vecint z[6] += x[208] + 0                    toeplitz.py:69
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1017 extrh x[128] = z[60]                         toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1018 extrh x[0] = z[44]                           toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  1019 extrh x[64] = z[52]                          toeplitz.py:56
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 8454144);
+  AMX(18, x14); //  1027 vecint z[38] += x[368] + y[224]              toeplitz.py:68
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //  1020 extrh x[384] = z[28]                         toeplitz.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1022 extrh x[320] = z[20]                         toeplitz.py:56
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1023 extrh y[64] = z[0]                           toeplitz.py:69
+  MOVK(x16, 0x2e0, 16);
+  AMX(18, x16); //  1031 vecint z[46] += x[16] + 0                    toeplitz.py:69
+  ADD(x8, x16, 8454144);
+  AMX(18, x8); //  1032 vecint z[54] += x[80] + 0                    toeplitz.py:69
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1007 ldx x3, [constants]                          strides.py:19
+  MOVK(x16, 0x3e2, 16);
+  AMX(18, x16); //  1029 vecint z[62] += x[144] + 0                   saber.py:74
+  MOVK(x8, 0xe4, 16);
+  AMX(18, x8); //  1034 vecint z[14] += x[272] + 0                   toeplitz.py:69
+  ADD(x13, x7, 64);
+  AMX(8, x13); //  1024 extrh x[256] = z[4]                          toeplitz.py:56
+  MOVK(x14, 0x4040, 0);
+  MOVK(x14, 0x3e3, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1036 vecint z[62] -= x[208] + y[64]               saber.py:74
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1025 extrh x[192] = z[24]                         saber.py:56
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1013 ldx x1, [a+512]                              saber.py:56
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1015 ldx x2, [a+576]                              saber.py:56
+  MOVZ(x15, 0x2060, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1033 vecint z[6] = z.u16 >> 3 round               saber.py:42
+  MOVK(x15, 0x23e0, 16);
+  AMX(18, x15); //  1040 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  MOVK(x16, 0x267, 16);
+  AMX(18, x16); //  1035 vecint z[38] += x[464] + 0                   toeplitz.py:69
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1030 extrh x[0] = z[8]                            saber.py:56
+  MOVK(x15, 0x20e0, 16);
+  AMX(18, x15); //  1038 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  MOVK(x8, 0x1e6, 16);
+  AMX(18, x8); //  1037 vecint z[30] += x[400] + 0                   toeplitz.py:69
+  ADD(x11, x3, 136);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1021 ldy y4, [scratch+136]                        matrices.py:25
+  MOVK(x16, 0x165, 16);
+  AMX(18, x16); //  1039 vecint z[22] += x[336] + 0                   toeplitz.py:69
+  ADD(x6, x3, 264);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1023 ldy y2, [scratch+264]                        matrices.py:25
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1025 ldx x6, [a+704]                              saber.py:56
+  MOVK(x15, 0x2260, 16);
+  AMX(18, x15); //  1041 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1027 ldx x5, [a+640]                              saber.py:56
+  MOVZ(x14, 0xf932, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1043 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
+  MOVZ(x7, 0xf92a, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1047 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  1055 stz z38, [out+256]                           saber.py:42
+  ADD(x9, x15, 8388608);
+  AMX(18, x9); //  1042 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1031 ldx x7, [a+1024]                             saber.py:56
+  ADD(x8, x15, -8388608);
+  AMX(18, x8); //  1051 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1033 ldx x4, [a+576]                              saber.py:56
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //  1035 ldx x1,x2, [a+640]                           saber.py:56
+  MOVZ(x16, 0xf922, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1056 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
+  ADD(x6, x7, -16);
+  AMX(14, x6); //  1060 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1039 ldx x2, [a+1152]                             saber.py:56
+  ADD(x15, x0, 64);
+  MOVK(x15, 0xe00, 48);
+  AMX(5, x15); //  1052 stz z14, [out+64]                            saber.py:42
+  MOVK(x8, 0x2360, 16);
+  AMX(18, x8); //  1053 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  MOVK(x9, 0x2160, 16);
+  AMX(18, x9); //  1054 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  1064 stz z6, [out]                                saber.py:42
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //  1068 stz z22, [out+128]                           saber.py:42
+  ADD(x12, x11, 768);
+  AMX(0, x12); //  1043 ldx x4, [a+1344]                             saber.py:56
+  ADD(x5, x1, 1088);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1045 ldx x1, [a+1088]                             saber.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  1065 extrh x[320] = z[16]                         saber.py:56
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  1066 stz z30, [out+192]                           saber.py:42
+  ADD(x16, x0, 384);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //  1067 stz z54, [out+384]                           saber.py:42
+  ADD(x6, x3, 328);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1048 ldy y3, [scratch+328]                        matrices.py:25
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  1069 stz z46, [out+320]                           saber.py:42
+  ADD(x15, x0, 448);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); //  1070 stz z62, [out+448]                           saber.py:42
+  MOVZ(x8, 0x1b2, 0);
+  MOVK(x8, 0x807, 16);
+  AMX(14, x8); //  1071 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1052 ldx x7, [a+768]                              saber.py:56
+  MOVZ(x14, 0x1aa, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1075 mac16 z[0::2] += x[64] (*) y[426]            toeplitz.py:42
+  MOVZ(x7, 0x1a2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1079 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //  1055 ldx x1,x2, [a+512]                           saber.py:56
+  MOVZ(x5, 0xf912, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1083 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
+  ADD(x11, x1, 1216);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1059 ldx x6, [a+1216]                             saber.py:56
+  MOVZ(x13, 0x19a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1087 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  1061 ldx x6,x7, [a+768]                           saber.py:56
+  ADD(x6, x5, -8);
+  AMX(14, x6); //  1091 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
+  ADD(x10, x9, 512);
+  AMX(0, x10); //  1065 ldx x7, [a+1280]                             saber.py:56
+  ADD(x15, x11, -384);
+  AMX(0, x15); //  1067 ldx x6, [a+832]                              saber.py:56
+  MOVZ(x8, 0x192, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1095 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
+  ADD(x14, x9, 128);
+  AMX(0, x14); //  1069 ldx x7, [a+896]                              saber.py:56
+  MOVZ(x7, 0x18a, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1099 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1071 ldx x4, [a+1408]                             saber.py:56
+  ADD(x11, x6, -8);
+  AMX(14, x11); //  1103 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
+  ADD(x13, x15, -256);
+  AMX(0, x13); //  1073 ldx x6, [a+576]                              saber.py:56
+  ADD(x16, x9, -128);
+  AMX(0, x16); //  1075 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x6, 0xf0b2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1107 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  ADD(x10, x7, -8);
+  AMX(14, x10); //  1111 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 392);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1077 ldy y6, [scratch+392]                        matrices.py:25
+  ADD(x7, x3, 456);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1079 ldy y7, [scratch+456]                        matrices.py:25
+  MOVZ(x5, 0xf0aa, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1115 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
+  ADD(x11, x12, 128);
+  AMX(0, x11); //  1081 ldx x1,x2, [a+640]                           saber.py:56
+  MOVZ(x6, 0xf0a2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1119 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
+  ADD(x10, x15, -128);
+  AMX(0, x10); //  1085 ldx x6, [a+704]                              saber.py:56
+  AMX(0, x9); //  1087 ldx x7, [a+768]                              saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1123 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
+  ADD(x7, x12, 256);
+  AMX(0, x7); //  1089 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1127 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
+  AMX(0, x15); //  1093 ldx x6, [a+832]                              saber.py:56
+  AMX(0, x14); //  1095 ldx x7, [a+896]                              saber.py:56
+  ADD(x6, x8, -16);
+  AMX(14, x6); //  1131 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
+  AMX(0, x12); //  1097 ldx x1,x2, [a+512]                           saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1135 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
+  AMX(0, x13); //  1101 ldx x6, [a+576]                              saber.py:56
+  AMX(0, x16); //  1103 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x5, 0xe9b2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1139 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
+  ADD(x6, x6, -1760);
+  AMX(14, x6); //  1143 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
+  AMX(0, x11); //  1105 ldx x1,x2, [a+640]                           saber.py:56
+  ADD(x8, x8, -1760);
+  AMX(14, x8); //  1147 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
+  AMX(0, x10); //  1109 ldx x6, [a+704]                              saber.py:56
+  AMX(0, x9); //  1111 ldx x7, [a+768]                              saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1151 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
+  AMX(0, x7); //  1113 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x6, x8, -16);
+  AMX(14, x6); //  1155 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
+  AMX(0, x15); //  1117 ldx x6, [a+832]                              saber.py:56
+  AMX(0, x14); //  1119 ldx x7, [a+896]                              saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1159 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
+  AMX(0, x12); //  1121 ldx x1,x2, [a+512]                           saber.py:56
+  ADD(x5, x1, 2368);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1125 ldx x4, [a+2368]                             saber.py:56
+  ADD(x6, x6, -16);
+  AMX(14, x6); //  1163 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 520);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1127 ldy y7, [scratch+520]                        matrices.py:25
+  AMX(0, x13); //  1129 ldx x6, [a+576]                              saber.py:56
+  AMX(0, x16); //  1131 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x5, 0xe1f2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1167 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
+  MOVZ(x6, 0xe1ea, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1171 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //  1133 ldx x1,x2, [a+640]                           saber.py:56
+  MOVZ(x8, 0xe1e2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1175 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
+  AMX(0, x10); //  1137 ldx x6, [a+704]                              saber.py:56
+  AMX(0, x9); //  1139 ldx x7, [a+768]                              saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1179 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
+  AMX(0, x7); //  1141 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x6, x8, -16);
+  AMX(14, x6); //  1183 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
+  AMX(0, x15); //  1145 ldx x6, [a+832]                              saber.py:56
+  AMX(0, x14); //  1147 ldx x7, [a+896]                              saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1187 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
+  AMX(0, x12); //  1149 ldx x1,x2, [a+512]                           saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1191 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
+  ADD(x6, x3, 648);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1153 ldy y7, [scratch+648]                        matrices.py:25
+  ADD(x8, x3, 712);
+  AMX(1, x8); //  1155 ldy y0, [scratch+712]                        matrices.py:25
+  AMX(0, x13); //  1157 ldx x6, [a+576]                              saber.py:56
+  AMX(0, x16); //  1159 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x5, 0xd9f2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1195 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
+  MOVZ(x6, 0xd9ea, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1199 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //  1161 ldx x1,x2, [a+640]                           saber.py:56
+  MOVZ(x8, 0xd9e2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1203 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
+  AMX(0, x10); //  1165 ldx x6, [a+704]                              saber.py:56
+  AMX(0, x9); //  1167 ldx x7, [a+768]                              saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1207 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
+  AMX(0, x7); //  1169 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x6, x8, -16);
+  AMX(14, x6); //  1211 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
+  AMX(0, x15); //  1173 ldx x6, [a+832]                              saber.py:56
+  AMX(0, x14); //  1175 ldx x7, [a+896]                              saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1215 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
+  AMX(0, x12); //  1177 ldx x1,x2, [a+512]                           saber.py:56
+  ADD(x5, x6, -16);
+  AMX(14, x5); //  1219 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
+  ADD(x6, x3, 776);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1181 ldy y7, [scratch+776]                        matrices.py:25
+  ADD(x8, x3, 840);
+  AMX(1, x8); //  1183 ldy y0, [scratch+840]                        matrices.py:25
+  AMX(0, x13); //  1185 ldx x6, [a+576]                              saber.py:56
+  AMX(0, x16); //  1187 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x5, 0xd1f2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1223 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
+  MOVZ(x6, 0xd1ea, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1227 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //  1189 ldx x1,x2, [a+640]                           saber.py:56
+  MOVZ(x8, 0xd1e2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1231 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
+  AMX(0, x10); //  1193 ldx x6, [a+704]                              saber.py:56
+  AMX(0, x9); //  1195 ldx x7, [a+768]                              saber.py:56
+  ADD(x13, x6, -16);
+  AMX(14, x13); //  1235 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
+  AMX(0, x7); //  1197 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x16, x8, -16);
+  AMX(14, x16); //  1239 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
+  AMX(0, x15); //  1201 ldx x6, [a+832]                              saber.py:56
+  AMX(0, x14); //  1203 ldx x7, [a+896]                              saber.py:56
+  ADD(x5, x6, -32);
+  AMX(14, x5); //  1243 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
+  AMX(0, x12); //  1205 ldx x1,x2, [a+512]                           saber.py:56
+  ADD(x6, x8, -32);
+  AMX(14, x6); //  1247 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
+  ADD(x8, x3, 904);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1209 ldy y7, [scratch+904]                        matrices.py:25
+  ADD(x10, x3, 968);
+  AMX(1, x10); //  1211 ldy y0, [scratch+968]                        matrices.py:25
+  MOVZ(x9, 0xc9f2, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1251 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
+  ADD(x13, x1, 576);
+  AMX(0, x13); //  1213 ldx x0, [a+576]                              saber.py:56
+  ADD(x16, x5, -2016);
+  AMX(14, x16); //  1255 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //  1215 ldx x1,x2, [a+640]                           saber.py:56
+  ADD(x15, x9, -16);
+  AMX(14, x15); //  1259 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
+  ADD(x14, x1, 704);
+  AMX(0, x14); //  1219 ldx x0, [a+704]                              saber.py:56
+  ADD(x5, x5, -2032);
+  AMX(14, x5); //  1263 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
+  AMX(0, x7); //  1221 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x12, x9, -32);
+  AMX(14, x12); //  1267 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
+  ADD(x6, x1, 960);
+  AMX(0, x6); //  1225 ldx x0, [a+960]                              saber.py:56
+  ADD(x8, x5, -16);
+  AMX(14, x8); //  1271 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
+  ADD(x10, x1, 2304);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1227 ldx x2, [a+2304]                             saber.py:56
+  MOVZ(x9, 0xc9c2, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1275 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x4700, 48);
+  AMX(1, x13); //  1229 ldy y7,y0, [scratch]                         matrices.py:25
+  MOVK(x12, 0x1c2, 0);
+  AMX(14, x12); //  1279 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x16, x13, 128);
+  AMX(1, x16); //  1233 ldy y7,y0, [scratch+128]                     matrices.py:25
+  ADD(x11, x9, 77824);
+  AMX(14, x11); //  1283 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  ADD(x15, x13, 256);
+  AMX(1, x15); //  1237 ldy y7,y0, [scratch+256]                     matrices.py:25
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //  1287 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
+  ADD(x5, x13, 384);
+  AMX(1, x5); //  1241 ldy y7,y0, [scratch+384]                     matrices.py:25
+  ADD(x7, x9, 73728);
+  AMX(14, x7); //  1291 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
+  ADD(x6, x13, 512);
+  AMX(1, x6); //  1245 ldy y7,y0, [scratch+512]                     matrices.py:25
+  ADD(x8, x7, -2048);
+  AMX(14, x8); //  1295 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
+  ADD(x10, x13, 640);
+  AMX(1, x10); //  1249 ldy y7,y0, [scratch+640]                     matrices.py:25
+  ADD(x9, x9, 69632);
+  AMX(14, x9); //  1299 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
+  ADD(x13, x13, 768);
+  AMX(1, x13); //  1253 ldy y7,y0, [scratch+768]                     matrices.py:25
+  MOVK(x7, 0xd1c2, 0);
+  AMX(14, x7); //  1303 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
+  ADD(x12, x5, 512);
+  AMX(1, x12); //  1257 ldy y7,y0, [scratch+896]                     matrices.py:25
+  ADD(x16, x9, -4096);
+  AMX(14, x16); //  1307 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
+  ADD(x11, x1, 2048);
+  MOVK(x11, 0x4600, 48);
+  AMX(0, x11); //  1261 ldx x6,x7, [a+2048]                          saber.py:56
+  ADD(x15, x3, 1032);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1265 ldy y7, [scratch+1032]                       matrices.py:25
+  ADD(x14, x3, 1096);
+  AMX(1, x14); //  1267 ldy y0, [scratch+1096]                       matrices.py:25
+  ADD(x5, x1, 2176);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //  1269 ldx x0,x1, [a+2176]                          saber.py:56
+  MOVZ(x6, 0x1f2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1311 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
+  MOVK(x9, 0x1ea, 0);
+  AMX(14, x9); //  1315 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
+  MOVZ(x8, 0x1e2, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1319 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  MOVZ(x10, 0x1da, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1323 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
+  MOVZ(x13, 0x1d2, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //  1327 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  MOVZ(x7, 0x1ca, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1331 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
+  ADD(x12, x1, 2432);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1273 ldx x4, [a+2432]                             saber.py:56
+  ADD(x16, x7, -8);
+  AMX(14, x16); //  1335 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x11, x15, 128);
+  AMX(1, x11); //  1275 ldy y7, [scratch+1160]                       matrices.py:25
+  ADD(x15, x3, 1224);
+  AMX(1, x15); //  1277 ldy y0, [scratch+1224]                       matrices.py:25
+  ADD(x14, x6, -2048);
+  AMX(14, x14); //  1339 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
+  MOVK(x6, 0xf9ea, 0);
+  AMX(14, x6); //  1343 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
+  ADD(x9, x3, 1416);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1279 ldy y1, [scratch+1416]                       matrices.py:25
+  MOVZ(x8, 0xf9e2, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1347 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
+  ADD(x10, x10, -2048);
+  AMX(14, x10); //  1351 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
+  ADD(x13, x13, -2048);
+  AMX(14, x13); //  1355 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  ADD(x7, x1, 2304);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //  1281 ldx x7,x0, [a+2304]                          saber.py:56
+  ADD(x12, x8, -24);
+  AMX(14, x12); //  1359 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
+  ADD(x16, x1, 2432);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1285 ldx x1, [a+2432]                             saber.py:56
+  ADD(x11, x10, -24);
+  AMX(14, x11); //  1363 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
+  ADD(x15, x3, 1288);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1287 ldy y4, [scratch+1288]                       matrices.py:25
+  ADD(x14, x3, 1352);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1289 ldy y5, [scratch+1352]                       matrices.py:25
+  MOVZ(x6, 0xf132, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1367 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
+  ADD(x9, x1, 2112);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1291 ldx x7, [a+2112]                             saber.py:56
+  MOVZ(x8, 0xf12a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1371 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
+  AMX(0, x5); //  1293 ldx x0,x1, [a+2176]                          saber.py:56
+  ADD(x10, x12, -2216);
+  AMX(14, x10); //  1375 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  ADD(x13, x11, -2216);
+  AMX(14, x13); //  1379 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
+  MOVZ(x7, 0xf112, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1383 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  ADD(x12, x1, 2432);
+  AMX(0, x12); //  1297 ldx x0, [a+2432]                             saber.py:56
+  ADD(x16, x1, 2304);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  1299 ldx x6,x7, [a+2304]                          saber.py:56
+  ADD(x11, x8, -32);
+  AMX(14, x11); //  1387 mac16 z[1::2] += x[444] (*) y[266]           toeplitz.py:42
+  ADD(x15, x10, -32);
+  AMX(14, x15); //  1391 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
+  ADD(x14, x16, -256);
+  AMX(0, x14); //  1304 ldx x6,x7, [a+2048]                          saber.py:56
+  ADD(x6, x3, 1480);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1308 ldy y2, [scratch+1480]                       matrices.py:25
+  MOVZ(x9, 0xe872, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1395 mac16 z[1::2] += x[378] (*) y[114]           toeplitz.py:42
+  ADD(x8, x8, -2240);
+  AMX(14, x8); //  1399 mac16 z[1::2] += x[442] (*) y[106]           toeplitz.py:42
+  ADD(x10, x1, 2176);
+  AMX(0, x10); //  1312 ldx x0, [a+2176]                             saber.py:56
+  ADD(x13, x15, -2208);
+  AMX(14, x13); //  1403 mac16 z[1::2] += x[506] (*) y[98]            toeplitz.py:42
+  MOVZ(x7, 0xe85a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1407 mac16 z[1::2] += x[58] (*) y[90]             toeplitz.py:42
+  MOVZ(x12, 0xe852, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1411 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+  ADD(x16, x5, 128);
+  AMX(0, x16); //  1324 ldx x0,x1, [a+2304]                          saber.py:56
+  ADD(x11, x7, -16);
+  AMX(14, x11); //  1415 mac16 z[1::2] += x[58] (*) y[74]             toeplitz.py:42
+  ADD(x15, x3, 1544);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1328 ldy y3, [scratch+1544]                       matrices.py:25
+  ADD(x14, x3, 1608);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1330 ldy y4, [scratch+1608]                       matrices.py:25
+  ADD(x6, x1, 2432);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1332 ldx x2, [a+2432]                             saber.py:56
+  ADD(x9, x12, -16);
+  AMX(14, x9); //  1419 mac16 z[1::2] += x[122] (*) y[66]            toeplitz.py:42
+  ADD(x8, x3, 1928);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1334 ldy y7, [scratch+1928]                       matrices.py:25
+  MOVZ(x10, 0xe0f2, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1423 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
+  AMX(0, x5); //  1336 ldx x0,x1, [a+2176]                          saber.py:56
+  MOVZ(x13, 0xe0ea, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1427 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
+  MOVZ(x7, 0xe0e2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1431 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
+  ADD(x12, x6, -128);
+  AMX(0, x12); //  1344 ldx x2, [a+2304]                             saber.py:56
+  ADD(x11, x11, -1904);
+  AMX(14, x11); //  1435 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
+  ADD(x15, x9, -1904);
+  AMX(14, x15); //  1439 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
+  AMX(0, x6); //  1352 ldx x2, [a+2432]                             saber.py:56
+  ADD(x14, x3, 1736);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1354 ldy y5, [scratch+1736]                       matrices.py:25
+  AMX(0, x16); //  1356 ldx x0,x1, [a+2304]                          saber.py:56
+  ADD(x9, x11, -16);
+  AMX(14, x9); //  1443 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  ADD(x8, x15, -16);
+  AMX(14, x8); //  1447 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  ADD(x10, x3, 1864);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1360 ldy y6, [scratch+1864]                       matrices.py:25
+  ADD(x13, x3, 1672);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1362 ldy y4, [scratch+1672]                       matrices.py:25
+  MOVZ(x7, 0xd932, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1451 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
+  AMX(0, x5); //  1364 ldx x0,x1, [a+2176]                          saber.py:56
+  MOVZ(x11, 0xd92a, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1455 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
+  MOVZ(x15, 0xd922, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1459 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
+  ADD(x14, x9, -1968);
+  AMX(14, x14); //  1463 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
+  AMX(0, x12); //  1376 ldx x2, [a+2304]                             saber.py:56
+  ADD(x9, x8, -1968);
+  AMX(14, x9); //  1467 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
+  AMX(0, x16); //  1380 ldx x0,x1, [a+2304]                          saber.py:56
+  ADD(x8, x14, -16);
+  AMX(14, x8); //  1471 mac16 z[1::2] += x[54] (*) y[266]            toeplitz.py:42
+  AMX(0, x6); //  1384 ldx x2, [a+2432]                             saber.py:56
+  ADD(x10, x9, -16);
+  AMX(14, x10); //  1475 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 1800);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1388 ldy y5, [scratch+1800]                       matrices.py:25
+  ADD(x7, x7, -1984);
+  AMX(14, x7); //  1479 mac16 z[1::2] += x[372] (*) y[370]           toeplitz.py:42
+  ADD(x11, x11, -1984);
+  AMX(14, x11); //  1483 mac16 z[1::2] += x[436] (*) y[362]           toeplitz.py:42
+  AMX(0, x12); //  1396 ldx x2, [a+2304]                             saber.py:56
+  AMX(0, x5); //  1398 ldx x0,x1, [a+2176]                          saber.py:56
+  ADD(x15, x3, 1992);
+  AMX(1, x15); //  1402 ldy y0, [scratch+1992]                       matrices.py:25
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //  1404 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  MOVZ(x9, 0xd162, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1487 mac16 z[1::2] += x[500] (*) y[354]           toeplitz.py:42
+  ADD(x8, x8, -1968);
+  AMX(14, x8); //  1491 mac16 z[1::2] += x[52] (*) y[346]            toeplitz.py:42
+  ADD(x10, x3, 2312);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1408 ldy y1, [scratch+2312]                       matrices.py:25
+  MOVZ(x13, 0xd152, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1495 mac16 z[1::2] += x[116] (*) y[338]           toeplitz.py:42
+  AMX(0, x16); //  1410 ldx x0,x1, [a+2304]                          saber.py:56
+  ADD(x7, x8, -16);
+  AMX(14, x7); //  1499 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  AMX(0, x6); //  1414 ldx x2, [a+2432]                             saber.py:56
+  ADD(x11, x13, -16);
+  AMX(14, x11); //  1503 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  MOVZ(x15, 0xc9f2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1507 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0xc9ea, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1511 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
+  AMX(0, x5); //  1424 ldx x0,x1, [a+2176]                          saber.py:56
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //  1428 ldx x5,x6, [a+2304]                          saber.py:56
+  ADD(x9, x9, -1920);
+  AMX(14, x9); //  1515 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
+  ADD(x8, x3, 2376);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1432 ldy y2, [scratch+2376]                       matrices.py:25
+  AMX(0, x12); //  1434 ldx x2, [a+2304]                             saber.py:56
+  ADD(x10, x7, -1904);
+  AMX(14, x10); //  1519 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
+  ADD(x13, x13, -1920);
+  AMX(14, x13); //  1523 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
+  ADD(x7, x5, 1664);
+  AMX(0, x7); //  1436 ldx x0,x1, [a+3840]                          saber.py:56
+  ADD(x6, x15, -40);
+  AMX(14, x6); //  1527 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
+  ADD(x11, x1, 2432);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1440 ldx x7, [a+2432]                             saber.py:56
+  ADD(x15, x14, -40);
+  AMX(14, x15); //  1531 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
+  ADD(x14, x1, 2496);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1444 ldx x5, [a+2496]                             saber.py:56
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x4500, 48);
+  AMX(1, x5); //  1446 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  MOVK(x6, 0x142, 0);
+  AMX(14, x6); //  1535 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x4700, 48);
+  AMX(1, x16); //  1450 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  ADD(x9, x15, -118784);
+  AMX(14, x9); //  1539 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x8, x5, 384);
+  AMX(1, x8); //  1454 ldy y5,y6, [scratch+1408]                    matrices.py:25
+  ADD(x12, x16, 128);
+  AMX(1, x12); //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
+  ADD(x10, x6, -3968);
+  AMX(14, x10); //  1543 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
+  ADD(x13, x16, 640);
+  AMX(1, x13); //  1462 ldy y7,y0, [scratch+1792]                    matrices.py:25
+  MOVK(x9, 0xe942, 0);
+  AMX(14, x9); //  1547 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+  ADD(x7, x9, -2176);
+  AMX(14, x7); //  1551 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //  1466 ldy y3,y4, [scratch+1664]                    matrices.py:25
+  MOVK(x9, 0xd8c2, 0);
+  AMX(14, x9); //  1555 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
+  ADD(x15, x10, -8192);
+  AMX(14, x15); //  1559 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
+  ADD(x14, x3, 2120);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1472 ldy y4, [scratch+2120]                       matrices.py:25
+  ADD(x5, x5, 896);
+  AMX(1, x5); //  1474 ldy y5,y6, [scratch+1920]                    matrices.py:25
+  MOVK(x10, 0xc942, 0);
+  AMX(14, x10); //  1563 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  ADD(x6, x1, 3584);
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //  1478 ldx x4,x5, [a+3584]                          saber.py:56
+  ADD(x16, x1, 3712);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  1482 ldx x6,x7, [a+3712]                          saber.py:56
+  ADD(x8, x3, 2056);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1486 ldy y3, [scratch+2056]                       matrices.py:25
+  MOVK(x7, 0xf2, 0);
+  AMX(14, x7); //  1567 mac16 z[1::2] += x[256] (*) y[242]           toeplitz.py:42
+  MOVZ(x12, 0xea, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1571 mac16 z[1::2] += x[320] (*) y[234]           toeplitz.py:42
+  ADD(x13, x1, 3968);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1488 ldx x2, [a+3968]                             saber.py:56
+  ADD(x11, x3, 2248);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1490 ldy y6, [scratch+2248]                       matrices.py:25
+  ADD(x9, x3, 2184);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1492 ldy y5, [scratch+2184]                       matrices.py:25
+  MOVZ(x15, 0xe2, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1575 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  MOVZ(x14, 0xda, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1579 mac16 z[1::2] += x[448] (*) y[218]           toeplitz.py:42
+  MOVZ(x5, 0xd2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1583 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
+  MOVZ(x10, 0xca, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1587 mac16 z[1::2] += x[64] (*) y[202]            toeplitz.py:42
+  MOVZ(x6, 0xc2, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  1591 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  ADD(x16, x8, 512);
+  AMX(1, x16); //  1504 ldy y3, [scratch+2568]                       matrices.py:25
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //  1595 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //  1599 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
+  MOVK(x12, 0xf962, 0);
+  AMX(14, x12); //  1603 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
+  ADD(x13, x14, -1920);
+  AMX(14, x13); //  1607 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
+  ADD(x11, x3, 2632);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1520 ldy y4, [scratch+2632]                       matrices.py:25
+  MOVK(x14, 0xf952, 0);
+  AMX(14, x14); //  1611 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
+  MOVK(x5, 0xf94a, 0);
+  AMX(14, x5); //  1615 mac16 z[1::2] += x[62] (*) y[330]            toeplitz.py:42
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //  1619 mac16 z[1::2] += x[126] (*) y[322]           toeplitz.py:42
   ADD(x15, x8, -2304);
-  AMX(14, x15); //  1974 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  ADD(x5, x10, -2304);
-  AMX(14, x5); //  1978 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  ADD(x13, x11, -2304);
-  AMX(14, x13); //  1982 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //  1986 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //  1990 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
-  ADD(x11, x3, 776);
-  AMX(1, x11); //  1923 ldy y0, [scratch+776]                        matrices.py:25
+  AMX(14, x15); //  1623 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  ADD(x10, x7, -2304);
+  AMX(14, x10); //  1627 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
+  ADD(x6, x12, -2304);
+  AMX(14, x6); //  1631 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
+  ADD(x16, x13, -2304);
+  AMX(14, x16); //  1635 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  ADD(x8, x3, 2504);
+  AMX(1, x8); //  1548 ldy y0, [scratch+2504]                       matrices.py:25
+  ADD(x7, x3, 2440);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1550 ldy y7, [scratch+2440]                       matrices.py:25
+  ADD(x12, x14, -2304);
+  AMX(14, x12); //  1639 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  ADD(x13, x5, -2304);
+  AMX(14, x13); //  1643 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  1647 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
+  ADD(x14, x15, -1664);
+  AMX(14, x14); //  1651 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
+  ADD(x5, x10, -1664);
+  AMX(14, x5); //  1655 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
+  ADD(x9, x6, -1664);
+  AMX(14, x9); //  1659 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
+  ADD(x15, x16, -1664);
+  AMX(14, x15); //  1663 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
+  ADD(x10, x12, -1664);
+  AMX(14, x10); //  1667 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
+  ADD(x6, x13, -1664);
+  AMX(14, x6); //  1671 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
+  ADD(x16, x11, -1664);
+  AMX(14, x16); //  1675 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x8, x14, -2304);
+  AMX(14, x8); //  1679 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1683 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //  1687 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
+  ADD(x13, x15, -2304);
+  AMX(14, x13); //  1691 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //  1695 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
+  ADD(x14, x6, -2304);
+  AMX(14, x14); //  1699 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  ADD(x5, x3, 2696);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1612 ldy y5, [scratch+2696]                       matrices.py:25
+  ADD(x9, x3, 2760);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1614 ldy y6, [scratch+2760]                       matrices.py:25
+  ADD(x15, x16, -2304);
+  AMX(14, x15); //  1703 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  ADD(x10, x8, -1920);
+  AMX(14, x10); //  1707 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
+  ADD(x6, x3, 2824);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1620 ldy y1, [scratch+2824]                       matrices.py:25
+  ADD(x16, x3, 2888);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1622 ldy y2, [scratch+2888]                       matrices.py:25
+  ADD(x8, x3, 3016);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1624 ldy y7, [scratch+3016]                       matrices.py:25
+  ADD(x7, x7, -1920);
+  AMX(14, x7); //  1711 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
+  ADD(x12, x12, -1920);
+  AMX(14, x12); //  1715 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
+  ADD(x13, x13, -1920);
+  AMX(14, x13); //  1719 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
+  ADD(x11, x11, -1920);
+  AMX(14, x11); //  1723 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
+  ADD(x14, x14, -1920);
+  AMX(14, x14); //  1727 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //  1731 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
+  ADD(x9, x10, -2304);
+  AMX(14, x9); //  1735 mac16 z[1::2] += x[244] (*) y[114]           toeplitz.py:42
+  ADD(x15, x7, -2304);
+  AMX(14, x15); //  1739 mac16 z[1::2] += x[308] (*) y[106]           toeplitz.py:42
+  ADD(x10, x12, -2304);
+  AMX(14, x10); //  1743 mac16 z[1::2] += x[372] (*) y[98]            toeplitz.py:42
+  ADD(x6, x13, -2304);
+  AMX(14, x6); //  1747 mac16 z[1::2] += x[436] (*) y[90]            toeplitz.py:42
+  ADD(x16, x11, -2304);
+  AMX(14, x16); //  1751 mac16 z[1::2] += x[500] (*) y[82]            toeplitz.py:42
+  ADD(x8, x3, 2952);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1664 ldy y6, [scratch+2952]                       matrices.py:25
+  ADD(x7, x3, 2816);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1666 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  ADD(x12, x14, -2304);
+  AMX(14, x12); //  1755 mac16 z[1::2] += x[52] (*) y[74]             toeplitz.py:42
+  ADD(x13, x5, -2304);
+  AMX(14, x13); //  1759 mac16 z[1::2] += x[116] (*) y[66]            toeplitz.py:42
+  ADD(x11, x9, -1728);
+  AMX(14, x11); //  1763 mac16 z[1::2] += x[242] (*) y[434]           toeplitz.py:42
+  ADD(x14, x15, -1728);
+  AMX(14, x14); //  1767 mac16 z[1::2] += x[306] (*) y[426]           toeplitz.py:42
+  ADD(x5, x10, -1728);
+  AMX(14, x5); //  1771 mac16 z[1::2] += x[370] (*) y[418]           toeplitz.py:42
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //  1684 ldy y1,y2, [scratch+2048]                    matrices.py:25
+  ADD(x15, x1, 3008);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1688 ldx x5, [a+3008]                             saber.py:56
+  ADD(x10, x6, -1728);
+  AMX(14, x10); //  1775 mac16 z[1::2] += x[434] (*) y[410]           toeplitz.py:42
+  ADD(x6, x16, -1728);
+  AMX(14, x6); //  1779 mac16 z[1::2] += x[498] (*) y[402]           toeplitz.py:42
+  ADD(x16, x1, 4032);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1692 ldx x3, [a+4032]                             saber.py:56
+  ADD(x8, x12, -1728);
+  AMX(14, x8); //  1783 mac16 z[1::2] += x[50] (*) y[394]            toeplitz.py:42
+  ADD(x7, x13, -1728);
+  AMX(14, x7); //  1787 mac16 z[1::2] += x[114] (*) y[386]           toeplitz.py:42
+  ADD(x12, x13, 77824);
+  AMX(14, x12); //  1791 mac16 z[1::2] += x[192] (*) y[66]            toeplitz.py:42
+  ADD(x13, x9, 128);
+  AMX(1, x13); //  1704 ldy y1,y2, [scratch+2176]                    matrices.py:25
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1795 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  ADD(x14, x3, 2304);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1708 ldy y7,y0, [scratch+2304]                    matrices.py:25
+  ADD(x5, x12, -3712);
+  AMX(14, x5); //  1799 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, 384);
+  AMX(1, x9); //  1712 ldy y1,y2, [scratch+2432]                    matrices.py:25
+  ADD(x15, x14, 256);
+  AMX(1, x15); //  1716 ldy y7,y0, [scratch+2560]                    matrices.py:25
+  ADD(x10, x5, -2432);
+  AMX(14, x10); //  1803 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+  ADD(x6, x5, -4096);
+  AMX(14, x6); //  1807 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
+  ADD(x16, x3, 2688);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //  1720 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  ADD(x8, x7, 69632);
+  AMX(14, x8); //  1811 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
+  MOVK(x5, 0xd102, 0);
+  AMX(14, x5); //  1815 mac16 z[1::2] += x[180] (*) y[258]           toeplitz.py:42
+  ADD(x7, x9, 512);
+  AMX(1, x7); //  1728 ldy y1,y2, [scratch+2944]                    matrices.py:25
+  MOVK(x8, 0xc842, 0);
+  AMX(14, x8); //  1819 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1833 extrh y[0] = z[11]                           toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //  1834 extrh x[256] = z[17]                         toeplitz.py:56
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  1835 extrh y[64] = z[19]                          toeplitz.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1836 extrh x[0] = z[49]                           toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1837 extrh x[192] = z[9]                          toeplitz.py:56
+  MOVZ(x15, 0xc020, 0);
+  MOVK(x15, 0xf3, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1849 vecint z[15] += x[240] + y[32]               toeplitz.py:68
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //  1838 extrh x[128] = z[1]                          toeplitz.py:56
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1760 ldx x1, [constants]                          strides.py:19
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1762 ldy y6, [constants]                          strides.py:19
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1839 extrh y[448] = z[3]                          toeplitz.py:56
+  ADD(x7, x15, -3648);
+  ADD(x7, x7, -8450048);
+  AMX(18, x7); //  1851 vecint z[7] += x[176] + y[480]               toeplitz.py:68
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //  1840 extrh y[320] = z[51]                         toeplitz.py:56
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1772 ldx x3, [a+1472]                             saber.py:56
+  ADD(x13, x4, 64);
+  AMX(1, x13); //  1774 ldy y0, [constants+64]                       saber.py:70
+  MOVZ(x11, 0x915, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //  1841 mac16 z[17] = x[320] * y[0]                  saber.py:56
+  ADD(x14, x11, -8519680);
+  AMX(14, x14); //  1842 mac16 z[9] = x[192] * y[0]                   saber.py:56
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //  1843 extrh x[384] = z[33]                         toeplitz.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //  1844 extrh y[192] = z[35]                         toeplitz.py:56
+  AMX(4, x6); //  1845 ldz z1, [constants]                          strides.py:19
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //  1846 extrh y[256] = z[43]                         toeplitz.py:56
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -6356992);
+  AMX(18, x16); //  1852 vecint z[1] += x[112] + y[416]               toeplitz.py:68
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1847 extrh x[448] = z[41]                         toeplitz.py:56
+  MOVK(x7, 0xc0e0, 0);
+  MOVK(x7, 0x276, 16);
+  AMX(18, x7); //  1859 vecint z[39] += x[432] + y[224]              toeplitz.py:68
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  1848 extrh x[320] = z[25]                         toeplitz.py:56
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1850 extrh y[128] = z[27]                         toeplitz.py:56
+  ADD(x13, x7, 64);
+  ADD(x13, x13, 8454144);
+  AMX(18, x13); //  1860 vecint z[47] += x[496] + y[288]              toeplitz.py:68
+  MOVK(x7, 0xc060, 0);
+  MOVK(x7, 0x174, 16);
+  AMX(18, x7); //  1862 vecint z[23] += x[304] + y[96]               toeplitz.py:68
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1853 extrh x[256] = z[5]                          toeplitz.py:56
+  MOVK(x16, 0xc0a0, 0);
+  MOVK(x16, 0x1f5, 16);
+  AMX(18, x16); //  1863 vecint z[31] += x[368] + y[160]              toeplitz.py:68
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1836 ldy y7, [constants]                          strides.py:19
+  ADD(x14, x8, -12582912);
+  AMX(8, x14); //  1854 extrh x[320] = z[13]                         toeplitz.py:56
+  ADD(x9, x9, -12582912);
+  AMX(8, x9); //  1855 extrh x[384] = z[21]                         toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1856 extrh x[64] = z[57]                          toeplitz.py:56
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1857 extrh y[384] = z[59]                         toeplitz.py:56
+  MOVK(x7, 0xc160, 0);
+  MOVK(x7, 0x370, 16);
+  AMX(18, x7); //  1869 vecint z[55] += x[48] + y[352]               toeplitz.py:68
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1842 ldx x2, [constants]                          strides.py:19
+  ADD(x5, x5, -12582912);
+  AMX(8, x5); //  1858 extrh x[448] = z[29]                         toeplitz.py:56
+  ADD(x8, x13, 128);
+  ADD(x8, x8, 16384000);
+  AMX(18, x8); //  1870 vecint z[63] += x[112] + y[416]              toeplitz.py:68
+  ADD(x12, x15, -12582912);
+  AMX(8, x12); //  1861 extrh x[64] = z[45]                          toeplitz.py:56
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1864 extrh x[128] = z[53]                         toeplitz.py:56
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x2f1, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1876 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1865 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVK(x16, 0x74, 16);
+  AMX(18, x16); //  1866 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1850 ldx x4, [constants]                          strides.py:19
+  ADD(x14, x3, 136);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1852 ldy y5, [scratch+136]                        matrices.py:25
+  ADD(x9, x16, 8454144);
+  AMX(18, x9); //  1867 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x15, 0x20f0, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1871 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1868 extrh x[192] = z[61]                         toeplitz.py:56
+  ADD(x7, x0, 576);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  1885 stz z15, [out+576]                           saber.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1872 extrh y[64] = z[1]                           toeplitz.py:69
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  1873 extrh x[320] = z[5]                          toeplitz.py:56
+  MOVK(x16, 0x176, 16);
+  AMX(18, x16); //  1874 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  MOVK(x9, 0x270, 16);
+  AMX(18, x9); //  1877 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  MOVK(x15, 0x2270, 16);
+  AMX(18, x15); //  1881 vecint z[39] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x3, 200);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1861 ldy y6, [scratch+200]                        matrices.py:25
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1875 extrh x[64] = z[9]                           saber.py:56
+  MOVK(x16, 0x372, 16);
+  AMX(18, x16); //  1880 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  MOVK(x15, 0x2370, 16);
+  AMX(18, x15); //  1884 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  ADD(x11, x0, 896);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  1898 stz z55, [out+896]                           saber.py:42
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1866 ldx x2, [a+1024]                             saber.py:56
+  MOVK(x15, 0x2170, 16);
+  AMX(18, x15); //  1878 vecint z[23] = z.u16 >> 3 round              saber.py:42
+  MOVK(x9, 0x3f3, 16);
+  AMX(18, x9); //  1882 vecint z[63] += x[208] + 0                   saber.py:74
+  ADD(x14, x3, 584);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1869 ldy y3, [scratch+584]                        matrices.py:25
+  ADD(x10, x13, -10211328);
+  MOVK(x10, 0x8000, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1886 vecint z[63] -= x[272] + y[64]               saber.py:74
+  MOVK(x16, 0x1f7, 16);
+  AMX(18, x16); //  1879 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  ADD(x7, x1, 1088);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1872 ldx x3, [a+1088]                             saber.py:56
+  MOVK(x15, 0x23f0, 16);
+  AMX(18, x15); //  1892 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //  1874 ldx x4,x5, [a+1152]                          saber.py:56
+  MOVK(x15, 0x22f0, 16);
+  AMX(18, x15); //  1883 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //  1906 stz z63, [out+960]                           saber.py:42
+  ADD(x12, x1, 448);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  1878 ldx x0, [a+4544]                             saber.py:56
+  ADD(x13, x0, 640);
+  MOVK(x13, 0x1700, 48);
+  AMX(5, x13); //  1893 stz z23, [out+640]                           saber.py:42
+  MOVZ(x11, 0xf972, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1888 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+  MOVZ(x6, 0xf96a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1894 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  MOVZ(x9, 0xf962, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1899 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  MOVK(x15, 0x2070, 16);
+  AMX(18, x15); //  1887 vecint z[7] = z.u16 >> 3 round               saber.py:42
+  ADD(x14, x1, 1280);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //  1883 ldx x6,x7, [a+1280]                          saber.py:56
+  MOVZ(x10, 0x990, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //  1903 mac16 z[25] = x[0] * y[0]                    saber.py:56
+  ADD(x16, x0, 768);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //  1904 stz z39, [out+768]                           saber.py:42
+  ADD(x7, x0, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(5, x7); //  1905 stz z7, [out+512]                            saber.py:42
+  ADD(x5, x3, 392);
+  AMX(1, x5); //  1887 ldy y0, [scratch+392]                        matrices.py:25
+  MOVZ(x8, 0xf95a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1907 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
+  MOVZ(x12, 0xf952, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1911 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0xf94a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1915 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
+  ADD(x11, x1, 1408);
+  AMX(0, x11); //  1891 ldx x0, [a+1408]                             saber.py:56
+  MOVZ(x6, 0xf942, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1919 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  ADD(x9, x3, 264);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1893 ldy y5, [scratch+264]                        matrices.py:25
+  ADD(x15, x3, 328);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1895 ldy y6, [scratch+328]                        matrices.py:25
+  MOVZ(x14, 0xf172, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1923 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
+  MOVZ(x10, 0x21f0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1927 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  ADD(x16, x0, 704);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //  1941 stz z31, [out+704]                           saber.py:42
+  ADD(x7, x3, 456);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1898 ldy y1, [scratch+456]                        matrices.py:25
+  ADD(x5, x0, 832);
+  MOVK(x5, 0x2f00, 48);
+  AMX(5, x5); //  1928 stz z47, [out+832]                           saber.py:42
+  ADD(x8, x3, 648);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1900 ldy y4, [scratch+648]                        matrices.py:25
+  ADD(x12, x3, 520);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1902 ldy y2, [scratch+520]                        matrices.py:25
+  MOVZ(x13, 0xf16a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1929 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
+  MOVZ(x11, 0xf162, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1933 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0xf15a, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1937 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
+  MOVZ(x9, 0xf152, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1942 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
+  MOVZ(x15, 0xf14a, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1946 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
+  MOVZ(x14, 0xf142, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1950 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
+  ADD(x10, x3, 712);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1908 ldy y5, [scratch+712]                        matrices.py:25
+  MOVZ(x16, 0xe832, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1954 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
+  ADD(x7, x13, -2368);
+  AMX(14, x7); //  1958 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
+  ADD(x5, x11, -2368);
+  AMX(14, x5); //  1962 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  ADD(x8, x6, -2368);
+  AMX(14, x8); //  1966 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
+  ADD(x12, x9, -2368);
+  AMX(14, x12); //  1970 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  ADD(x13, x15, -2368);
+  AMX(14, x13); //  1974 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
+  ADD(x11, x14, -2368);
+  AMX(14, x11); //  1978 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 776);
+  AMX(1, x6); //  1916 ldy y0, [scratch+776]                        matrices.py:25
   ADD(x9, x3, 840);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1925 ldy y1, [scratch+840]                        matrices.py:25
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //  1994 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
+  AMX(1, x9); //  1918 ldy y1, [scratch+840]                        matrices.py:25
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //  1982 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
   ADD(x14, x7, -1920);
-  AMX(14, x14); //  1998 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2002 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //  2006 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //  2010 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  ADD(x15, x3, 904);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1930 ldy y2, [scratch+904]                        matrices.py:25
-  ADD(x5, x3, 968);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1932 ldy y3, [scratch+968]                        matrices.py:25
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //  2014 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //  2018 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //  2022 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //  2026 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //  2030 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //  2034 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  2038 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  1951 ldy y4,y5, [scratch]                         matrices.py:25
-  ADD(x6, x13, -2304);
-  AMX(14, x6); //  2042 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
-  ADD(x7, x8, -2304);
-  AMX(14, x7); //  2046 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
-  ADD(x15, x10, -2304);
-  AMX(14, x15); //  2050 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
-  ADD(x5, x11, -2304);
-  AMX(14, x5); //  2054 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
-  ADD(x13, x9, -2304);
-  AMX(14, x13); //  2058 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
-  ADD(x8, x16, -2304);
-  AMX(14, x8); //  2062 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
-  ADD(x10, x14, -2304);
-  AMX(14, x10); //  2066 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //  1979 ldy y0,y1, [scratch+128]                     matrices.py:25
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  2070 mac16 z[0::2] += x[114] (*) y[178]           toeplitz.py:42
-  ADD(x16, x1, 1472);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1983 ldx x1, [a+1472]                             saber.py:56
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  2074 mac16 z[0::2] += x[178] (*) y[170]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2078 mac16 z[0::2] += x[242] (*) y[162]           toeplitz.py:42
-  ADD(x6, x1, 2560);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  1991 ldx x2,x3, [a+2560]                          saber.py:56
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //  2082 mac16 z[0::2] += x[306] (*) y[154]           toeplitz.py:42
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //  2086 mac16 z[0::2] += x[370] (*) y[146]           toeplitz.py:42
-  ADD(x5, x1, 2688);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //  1999 ldx x4,x5, [a+2688]                          saber.py:56
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //  2090 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //  2094 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 256);
-  MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //  2007 ldy y2,y3, [scratch+256]                     matrices.py:25
-  MOVK(x9, 0x102, 0);
-  AMX(14, x9); //  2098 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x4400, 48);
-  AMX(1, x11); //  2011 ldy y4,y5, [scratch+384]                     matrices.py:25
-  MOVZ(x16, 0xf802, 0);
-  AMX(14, x16); //  2102 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //  2015 ldy y0,y1, [scratch+512]                     matrices.py:25
-  ADD(x12, x1, 2816);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  2019 ldx x6,x7, [a+2816]                          saber.py:56
-  MOVZ(x6, 0xf082, 0);
-  AMX(14, x6); //  2106 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  ADD(x7, x10, 384);
-  AMX(1, x7); //  2023 ldy y2,y3, [scratch+640]                     matrices.py:25
-  MOVZ(x15, 0xe902, 0);
-  AMX(14, x15); //  2110 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  ADD(x5, x11, 384);
-  AMX(1, x5); //  2027 ldy y4,y5, [scratch+768]                     matrices.py:25
-  MOVZ(x13, 0xe002, 0);
-  AMX(14, x13); //  2114 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  ADD(x8, x14, 384);
-  AMX(1, x8); //  2031 ldy y0,y1, [scratch+896]                     matrices.py:25
-  MOVZ(x10, 0xd882, 0);
-  AMX(14, x10); //  2118 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x9, x3, 1032);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2035 ldy y2, [scratch+1032]                       matrices.py:25
-  ADD(x11, x3, 1096);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2037 ldy y3, [scratch+1096]                       matrices.py:25
-  MOVZ(x16, 0xd102, 0);
-  AMX(14, x16); //  2122 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
-  ADD(x14, x3, 1160);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2039 ldy y4, [scratch+1160]                       matrices.py:25
-  ADD(x12, x3, 1224);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2041 ldy y5, [scratch+1224]                       matrices.py:25
-  MOVZ(x6, 0xc802, 0);
-  AMX(14, x6); //  2126 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  ADD(x7, x1, 2944);
-  AMX(0, x7); //  2043 ldx x0, [a+2944]                             saber.py:56
-  ADD(x15, x3, 1288);
-  AMX(1, x15); //  2045 ldy y0, [scratch+1288]                       matrices.py:25
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //  2130 extrh x[64] = z[17]                          saber.py:56
-  ADD(x13, x3, 1352);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2047 ldy y1, [scratch+1352]                       matrices.py:25
-  MOVZ(x8, 0xb2, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2131 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-  MOVZ(x10, 0xaa, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  2135 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  MOVZ(x9, 0xa2, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  2139 mac16 z[0::2] += x[256] (*) y[162]           toeplitz.py:42
-  MOVZ(x11, 0x9a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2143 mac16 z[0::2] += x[320] (*) y[154]           toeplitz.py:42
-  MOVZ(x16, 0x92, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2147 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  MOVZ(x14, 0x8a, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2151 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  MOVZ(x12, 0x82, 0);
-  AMX(14, x12); //  2155 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x6, x3, 1416);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2071 ldy y2, [scratch+1416]                       matrices.py:25
-  ADD(x7, x3, 1480);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2073 ldy y3, [scratch+1480]                       matrices.py:25
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //  2159 mac16 z[0::2] += x[126] (*) y[306]           toeplitz.py:42
-  MOVK(x8, 0xf92a, 0);
-  AMX(14, x8); //  2163 mac16 z[0::2] += x[190] (*) y[298]           toeplitz.py:42
-  ADD(x5, x9, -1920);
-  AMX(14, x5); //  2167 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
-  MOVK(x9, 0xf91a, 0);
-  AMX(14, x9); //  2171 mac16 z[0::2] += x[318] (*) y[282]           toeplitz.py:42
-  MOVK(x11, 0xf912, 0);
-  AMX(14, x11); //  2175 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //  2179 mac16 z[0::2] += x[446] (*) y[266]           toeplitz.py:42
-  MOVK(x14, 0xf902, 0);
-  AMX(14, x14); //  2183 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x10, x3, 1544);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2099 ldy y4, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1608);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2101 ldy y5, [scratch+1608]                       matrices.py:25
-  ADD(x12, x15, -2304);
-  AMX(14, x12); //  2187 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  ADD(x6, x8, -2304);
-  AMX(14, x6); //  2191 mac16 z[0::2] += x[188] (*) y[42]            toeplitz.py:42
-  ADD(x7, x5, -2304);
-  AMX(14, x7); //  2195 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-  ADD(x15, x9, -2304);
-  AMX(14, x15); //  2199 mac16 z[0::2] += x[316] (*) y[26]            toeplitz.py:42
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //  2203 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  ADD(x5, x13, -2304);
-  AMX(14, x5); //  2207 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
-  ADD(x9, x14, -2304);
-  AMX(14, x9); //  2211 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 1672);
-  AMX(1, x11); //  2127 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x13, x3, 1736);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2129 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //  2215 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  2219 mac16 z[0::2] += x[186] (*) y[170]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //  2223 mac16 z[0::2] += x[250] (*) y[162]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2227 mac16 z[0::2] += x[314] (*) y[154]           toeplitz.py:42
-  ADD(x6, x8, -1920);
-  AMX(14, x6); //  2231 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //  2235 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //  2239 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x8, x3, 1800);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2152 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x5, x3, 1864);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2154 ldy y3, [scratch+1864]                       matrices.py:25
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //  2243 mac16 z[0::2] += x[120] (*) y[306]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //  2247 mac16 z[0::2] += x[184] (*) y[298]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //  2251 mac16 z[0::2] += x[248] (*) y[290]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //  2255 mac16 z[0::2] += x[312] (*) y[282]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  2259 mac16 z[0::2] += x[376] (*) y[274]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //  2263 mac16 z[0::2] += x[440] (*) y[266]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2267 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  ADD(x6, x3, 1992);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2180 ldy y5, [scratch+1992]                       matrices.py:25
-  ADD(x7, x3, 1928);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2182 ldy y4, [scratch+1928]                       matrices.py:25
-  ADD(x15, x9, -2304);
-  AMX(14, x15); //  2271 mac16 z[0::2] += x[118] (*) y[50]            toeplitz.py:42
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //  2275 mac16 z[0::2] += x[182] (*) y[42]            toeplitz.py:42
-  ADD(x5, x13, -2304);
-  AMX(14, x5); //  2279 mac16 z[0::2] += x[246] (*) y[34]            toeplitz.py:42
-  ADD(x9, x14, -2304);
-  AMX(14, x9); //  2283 mac16 z[0::2] += x[310] (*) y[26]            toeplitz.py:42
-  ADD(x11, x10, -2304);
-  AMX(14, x11); //  2287 mac16 z[0::2] += x[374] (*) y[18]            toeplitz.py:42
-  ADD(x13, x16, -2304);
-  AMX(14, x13); //  2291 mac16 z[0::2] += x[438] (*) y[10]            toeplitz.py:42
-  ADD(x14, x12, -2304);
-  AMX(14, x14); //  2295 mac16 z[0::2] += x[502] (*) y[2]             toeplitz.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2208 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  ADD(x16, x15, -1920);
-  AMX(14, x16); //  2299 mac16 z[0::2] += x[116] (*) y[178]           toeplitz.py:42
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //  2303 mac16 z[0::2] += x[180] (*) y[170]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //  2307 mac16 z[0::2] += x[244] (*) y[162]           toeplitz.py:42
-  ADD(x7, x9, -1920);
-  AMX(14, x7); //  2311 mac16 z[0::2] += x[308] (*) y[154]           toeplitz.py:42
-  ADD(x15, x11, -1920);
-  AMX(14, x15); //  2315 mac16 z[0::2] += x[372] (*) y[146]           toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //  2319 mac16 z[0::2] += x[436] (*) y[138]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //  2323 mac16 z[0::2] += x[500] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //  2236 ldy y2,y3, [scratch+1152]                    matrices.py:25
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //  2327 mac16 z[0::2] += x[114] (*) y[306]           toeplitz.py:42
-  ADD(x13, x1, 3008);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2240 ldx x1, [a+3008]                             saber.py:56
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //  2331 mac16 z[0::2] += x[178] (*) y[298]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  2335 mac16 z[0::2] += x[242] (*) y[290]           toeplitz.py:42
-  ADD(x16, x1, 4096);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //  2248 ldx x2,x3, [a+4096]                          saber.py:56
-  ADD(x12, x7, -1920);
-  AMX(14, x12); //  2339 mac16 z[0::2] += x[306] (*) y[282]           toeplitz.py:42
-  ADD(x6, x15, -1920);
-  AMX(14, x6); //  2343 mac16 z[0::2] += x[370] (*) y[274]           toeplitz.py:42
-  ADD(x7, x13, 1216);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //  2256 ldx x4,x5, [a+4224]                          saber.py:56
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //  2347 mac16 z[0::2] += x[434] (*) y[266]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //  2351 mac16 z[0::2] += x[498] (*) y[258]           toeplitz.py:42
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //  2264 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  ADD(x9, x13, 1344);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  2268 ldx x6,x7, [a+4352]                          saber.py:56
-  MOVK(x11, 0x2, 0);
-  AMX(14, x11); //  2355 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  MOVZ(x13, 0xf882, 0);
-  AMX(14, x13); //  2359 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //  2272 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2276 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  MOVZ(x16, 0xf102, 0);
-  AMX(14, x16); //  2363 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  ADD(x12, x5, 384);
-  AMX(1, x12); //  2280 ldy y4,y5, [scratch+1664]                    matrices.py:25
-  MOVZ(x6, 0xe802, 0);
-  AMX(14, x6); //  2367 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  ADD(x7, x10, 384);
-  AMX(1, x7); //  2284 ldy y0,y1, [scratch+1792]                    matrices.py:25
-  MOVZ(x15, 0xe082, 0);
-  AMX(14, x15); //  2371 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
-  MOVZ(x8, 0xd902, 0);
-  AMX(14, x8); //  2375 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
-  ADD(x5, x14, 384);
-  AMX(1, x5); //  2288 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  ADD(x9, x3, 2056);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2292 ldy y4, [scratch+2056]                       matrices.py:25
-  MOVZ(x11, 0xd002, 0);
-  AMX(14, x11); //  2379 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  ADD(x13, x3, 2184);
-  AMX(1, x13); //  2294 ldy y0, [scratch+2184]                       matrices.py:25
-  MOVZ(x14, 0xc882, 0);
-  AMX(14, x14); //  2383 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x10, x1, 384);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  2296 ldx x0, [a+4480]                             saber.py:56
-  ADD(x16, x3, 2120);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2298 ldy y5, [scratch+2120]                       matrices.py:25
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  2387 extrh x[64] = z[25]                          saber.py:56
-  ADD(x6, x3, 2312);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2300 ldy y2, [scratch+2312]                       matrices.py:25
-  ADD(x7, x3, 2376);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2302 ldy y3, [scratch+2376]                       matrices.py:25
-  ADD(x15, x3, 2248);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2304 ldy y1, [scratch+2248]                       matrices.py:25
-  MOVZ(x8, 0x132, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2388 mac16 z[0::2] += x[128] (*) y[306]           toeplitz.py:42
-  MOVZ(x5, 0x12a, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  2392 mac16 z[0::2] += x[192] (*) y[298]           toeplitz.py:42
-  MOVZ(x9, 0x122, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  2396 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
-  MOVZ(x11, 0x11a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2400 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  MOVZ(x13, 0x112, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  2404 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0x10a, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2408 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  MOVZ(x10, 0x102, 0);
-  AMX(14, x10); //  2412 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-  ADD(x16, x16, 384);
-  AMX(1, x16); //  2328 ldy y5, [scratch+2504]                       matrices.py:25
-  ADD(x12, x3, 2440);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2330 ldy y4, [scratch+2440]                       matrices.py:25
-  ADD(x6, x8, -2304);
-  AMX(14, x6); //  2416 mac16 z[0::2] += x[126] (*) y[50]            toeplitz.py:42
-  ADD(x7, x5, -2304);
-  AMX(14, x7); //  2420 mac16 z[0::2] += x[190] (*) y[42]            toeplitz.py:42
-  MOVK(x5, 0xf822, 0);
-  AMX(14, x5); //  2424 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVK(x9, 0xf81a, 0);
-  AMX(14, x9); //  2428 mac16 z[0::2] += x[318] (*) y[26]            toeplitz.py:42
-  MOVK(x11, 0xf812, 0);
-  AMX(14, x11); //  2432 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  MOVK(x13, 0xf80a, 0);
-  AMX(14, x13); //  2436 mac16 z[0::2] += x[446] (*) y[10]            toeplitz.py:42
-  MOVK(x14, 0xf802, 0);
-  AMX(14, x14); //  2440 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x15, x15, 384);
-  AMX(1, x15); //  2356 ldy y1, [scratch+2632]                       matrices.py:25
-  ADD(x8, x3, 2568);
-  AMX(1, x8); //  2358 ldy y0, [scratch+2568]                       matrices.py:25
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  2444 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //  2448 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //  2452 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
-  ADD(x6, x9, -1920);
-  AMX(14, x6); //  2456 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //  2460 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
+  AMX(14, x14); //  1986 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //  1990 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //  1994 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //  1998 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
   ADD(x5, x13, -1920);
-  AMX(14, x5); //  2464 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
+  AMX(14, x5); //  2002 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //  2006 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //  2010 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
+  ADD(x13, x3, 968);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1929 ldy y6, [scratch+968]                        matrices.py:25
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x4200, 48);
+  AMX(1, x11); //  1931 ldy y2,y3, [scratch]                         matrices.py:25
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //  2014 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //  2018 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //  2022 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //  2026 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //  2030 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //  2034 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //  2038 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //  2042 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
+  ADD(x8, x9, -2304);
+  AMX(14, x8); //  2046 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
+  ADD(x12, x15, -2304);
+  AMX(14, x12); //  2050 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
+  ADD(x13, x14, -2304);
+  AMX(14, x13); //  2054 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //  2058 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
+  ADD(x6, x3, 904);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1971 ldy y5, [scratch+904]                        matrices.py:25
+  ADD(x9, x16, -2304);
+  AMX(14, x9); //  2062 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
+  ADD(x15, x7, -1728);
+  AMX(14, x15); //  2066 mac16 z[0::2] += x[114] (*) y[370]           toeplitz.py:42
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1979 ldx x1, [a+1472]                             saber.py:56
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //  1981 ldy y0,y1, [scratch+128]                     matrices.py:25
+  ADD(x16, x5, -1728);
+  AMX(14, x16); //  2070 mac16 z[0::2] += x[178] (*) y[362]           toeplitz.py:42
+  ADD(x7, x8, -1728);
+  AMX(14, x7); //  2074 mac16 z[0::2] += x[242] (*) y[354]           toeplitz.py:42
+  ADD(x5, x12, -1728);
+  AMX(14, x5); //  2078 mac16 z[0::2] += x[306] (*) y[346]           toeplitz.py:42
+  ADD(x8, x13, -1728);
+  AMX(14, x8); //  2082 mac16 z[0::2] += x[370] (*) y[338]           toeplitz.py:42
+  ADD(x12, x11, -1728);
+  AMX(14, x12); //  2086 mac16 z[0::2] += x[434] (*) y[330]           toeplitz.py:42
+  ADD(x13, x9, -1728);
+  AMX(14, x13); //  2090 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 512);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //  2003 ldy y4,y5, [scratch+512]                     matrices.py:25
+  ADD(x6, x1, 2560);
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //  2007 ldx x4,x5, [a+2560]                          saber.py:56
+  ADD(x9, x1, 2688);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //  2011 ldx x6,x7, [a+2688]                          saber.py:56
+  ADD(x15, x1, 2944);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2015 ldx x2, [a+2944]                             saber.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //  2094 extrh x[192] = z[17]                         saber.py:56
+  MOVZ(x10, 0x82, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  2095 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  MOVZ(x16, 0xf802, 0);
+  AMX(14, x16); //  2099 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(1, x7); //  2017 ldy y0,y1, [scratch+256]                     matrices.py:25
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //  2021 ldy y2,y3, [scratch+384]                     matrices.py:25
+  MOVZ(x8, 0xf002, 0);
+  AMX(14, x8); //  2103 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  MOVZ(x12, 0xe882, 0);
+  AMX(14, x12); //  2107 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
+  ADD(x13, x3, 1224);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  2025 ldy y3, [scratch+1224]                       matrices.py:25
+  MOVZ(x11, 0xe102, 0);
+  AMX(14, x11); //  2111 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //  2027 ldy y5,y6, [scratch+896]                     matrices.py:25
+  ADD(x9, x7, 384);
+  AMX(1, x9); //  2031 ldy y0,y1, [scratch+640]                     matrices.py:25
+  MOVZ(x15, 0xd802, 0);
+  AMX(14, x15); //  2115 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  ADD(x14, x7, 512);
+  AMX(1, x14); //  2035 ldy y0,y1, [scratch+768]                     matrices.py:25
+  MOVZ(x10, 0xd002, 0);
+  AMX(14, x10); //  2119 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  MOVZ(x16, 0xc942, 0);
+  AMX(14, x16); //  2123 mac16 z[0::2] += x[50] (*) y[322]            toeplitz.py:42
+  ADD(x7, x1, 2816);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //  2039 ldx x0,x1, [a+2816]                          saber.py:56
+  ADD(x5, x3, 1160);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2043 ldy y2, [scratch+1160]                       matrices.py:25
+  ADD(x8, x3, 1032);
+  AMX(1, x8); //  2045 ldy y0, [scratch+1032]                       matrices.py:25
+  ADD(x12, x3, 1096);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2047 ldy y1, [scratch+1096]                       matrices.py:25
+  MOVZ(x13, 0x32, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  2127 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
+  MOVZ(x11, 0x2a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  2131 mac16 z[0::2] += x[320] (*) y[42]            toeplitz.py:42
+  MOVZ(x6, 0x22, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  2135 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
+  MOVZ(x9, 0x1a, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2139 mac16 z[0::2] += x[448] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0x12, 0);
+  AMX(14, x15); //  2143 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
+  MOVZ(x14, 0xa, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  2147 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
+  ADD(x10, x10, 77824);
+  AMX(14, x10); //  2151 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x16, x13, -1920);
+  AMX(14, x16); //  2155 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //  2159 mac16 z[0::2] += x[318] (*) y[170]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  2163 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
+  MOVK(x6, 0xf89a, 0);
+  AMX(14, x6); //  2167 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
+  MOVK(x9, 0xf892, 0);
+  AMX(14, x9); //  2171 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
+  MOVZ(x8, 0xf88a, 0);
+  AMX(14, x8); //  2175 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  2179 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 1352);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2095 ldy y5, [scratch+1352]                       matrices.py:25
+  ADD(x11, x3, 1288);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2097 ldy y4, [scratch+1288]                       matrices.py:25
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //  2183 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //  2187 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //  2191 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
+  ADD(x16, x6, -1920);
+  AMX(14, x16); //  2195 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
+  ADD(x7, x3, 1416);
+  AMX(1, x7); //  2108 ldy y0, [scratch+1416]                       matrices.py:25
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //  2199 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
+  MOVZ(x6, 0xf10a, 0);
+  AMX(14, x6); //  2203 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  2207 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
+  ADD(x8, x3, 1608);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  2120 ldy y6, [scratch+1608]                       matrices.py:25
+  ADD(x12, x13, 192);
+  AMX(1, x12); //  2122 ldy y5, [scratch+1544]                       matrices.py:25
+  ADD(x13, x3, 1480);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2124 ldy y1, [scratch+1480]                       matrices.py:25
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //  2211 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //  2215 mac16 z[0::2] += x[314] (*) y[42]            toeplitz.py:42
+  ADD(x14, x10, -2304);
+  AMX(14, x14); //  2219 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
+  ADD(x10, x16, -2304);
+  AMX(14, x10); //  2223 mac16 z[0::2] += x[442] (*) y[26]            toeplitz.py:42
+  ADD(x16, x5, -2304);
+  AMX(14, x16); //  2227 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
+  MOVZ(x7, 0xe80a, 0);
+  AMX(14, x7); //  2231 mac16 z[0::2] += x[58] (*) y[10]             toeplitz.py:42
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //  2235 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
+  ADD(x6, x11, -1728);
+  AMX(14, x6); //  2239 mac16 z[0::2] += x[248] (*) y[370]           toeplitz.py:42
+  ADD(x9, x15, -1728);
+  AMX(14, x9); //  2243 mac16 z[0::2] += x[312] (*) y[362]           toeplitz.py:42
+  ADD(x8, x14, -1728);
+  AMX(14, x8); //  2247 mac16 z[0::2] += x[376] (*) y[354]           toeplitz.py:42
+  ADD(x12, x10, -1728);
+  AMX(14, x12); //  2251 mac16 z[0::2] += x[440] (*) y[346]           toeplitz.py:42
+  ADD(x13, x16, -1728);
+  AMX(14, x13); //  2255 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
+  MOVZ(x11, 0xe14a, 0);
+  AMX(14, x11); //  2259 mac16 z[0::2] += x[56] (*) y[330]            toeplitz.py:42
+  ADD(x15, x5, -1728);
+  AMX(14, x15); //  2263 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  ADD(x14, x3, 1672);
+  AMX(1, x14); //  2176 ldy y0, [scratch+1672]                       matrices.py:25
+  ADD(x10, x3, 1736);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2178 ldy y1, [scratch+1736]                       matrices.py:25
+  ADD(x16, x3, 1800);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2180 ldy y3, [scratch+1800]                       matrices.py:25
+  ADD(x7, x6, -2368);
+  AMX(14, x7); //  2267 mac16 z[0::2] += x[246] (*) y[50]            toeplitz.py:42
+  ADD(x5, x3, 1864);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2182 ldy y4, [scratch+1864]                       matrices.py:25
+  ADD(x6, x9, -2368);
+  AMX(14, x6); //  2271 mac16 z[0::2] += x[310] (*) y[42]            toeplitz.py:42
+  ADD(x9, x8, -2368);
+  AMX(14, x9); //  2275 mac16 z[0::2] += x[374] (*) y[34]            toeplitz.py:42
+  ADD(x8, x12, -2368);
+  AMX(14, x8); //  2279 mac16 z[0::2] += x[438] (*) y[26]            toeplitz.py:42
+  ADD(x12, x13, -2368);
+  AMX(14, x12); //  2283 mac16 z[0::2] += x[502] (*) y[18]            toeplitz.py:42
+  MOVZ(x13, 0xd80a, 0);
+  AMX(14, x13); //  2287 mac16 z[0::2] += x[54] (*) y[10]             toeplitz.py:42
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //  2200 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  ADD(x15, x15, -2368);
+  AMX(14, x15); //  2291 mac16 z[0::2] += x[118] (*) y[2]             toeplitz.py:42
+  ADD(x14, x7, -1856);
+  AMX(14, x14); //  2295 mac16 z[0::2] += x[244] (*) y[242]           toeplitz.py:42
+  ADD(x10, x6, -1856);
+  AMX(14, x10); //  2299 mac16 z[0::2] += x[308] (*) y[234]           toeplitz.py:42
+  ADD(x16, x9, -1856);
+  AMX(14, x16); //  2303 mac16 z[0::2] += x[372] (*) y[226]           toeplitz.py:42
+  ADD(x7, x8, -1856);
+  AMX(14, x7); //  2307 mac16 z[0::2] += x[436] (*) y[218]           toeplitz.py:42
+  ADD(x5, x3, 1928);
+  AMX(1, x5); //  2220 ldy y0, [scratch+1928]                       matrices.py:25
+  ADD(x6, x12, -1856);
+  AMX(14, x6); //  2311 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
+  ADD(x9, x3, 1992);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2224 ldy y1, [scratch+1992]                       matrices.py:25
+  MOVZ(x8, 0xd0ca, 0);
+  AMX(14, x8); //  2315 mac16 z[0::2] += x[52] (*) y[202]            toeplitz.py:42
+  ADD(x12, x15, -1856);
+  AMX(14, x12); //  2319 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
+  ADD(x13, x14, -2240);
+  AMX(14, x13); //  2323 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
+  ADD(x11, x10, -2240);
+  AMX(14, x11); //  2327 mac16 z[0::2] += x[306] (*) y[42]            toeplitz.py:42
+  ADD(x15, x16, -2240);
+  AMX(14, x15); //  2331 mac16 z[0::2] += x[370] (*) y[34]            toeplitz.py:42
+  ADD(x14, x7, -2240);
+  AMX(14, x14); //  2335 mac16 z[0::2] += x[434] (*) y[26]            toeplitz.py:42
+  ADD(x10, x6, -2240);
+  AMX(14, x10); //  2339 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
+  MOVZ(x16, 0xc80a, 0);
+  AMX(14, x16); //  2343 mac16 z[0::2] += x[50] (*) y[10]             toeplitz.py:42
+  ADD(x7, x1, 3008);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  2256 ldx x3, [a+3008]                             saber.py:56
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x4300, 48);
+  AMX(1, x5); //  2258 ldy y3,y4, [scratch+1280]                    matrices.py:25
+  ADD(x6, x12, -2240);
+  AMX(14, x6); //  2347 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4000, 48);
+  AMX(1, x9); //  2262 ldy y0,y1, [scratch+1152]                    matrices.py:25
+  ADD(x8, x7, 1472);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2266 ldx x4, [a+4480]                             saber.py:56
+  ADD(x12, x3, 2376);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2268 ldy y2, [scratch+2376]                       matrices.py:25
+  ADD(x13, x1, 4096);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //  2270 ldx x6,x7, [a+4096]                          saber.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //  2351 extrh x[320] = z[25]                         saber.py:56
+  MOVZ(x15, 0x142, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  2352 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  ADD(x14, x15, -2368);
+  AMX(14, x14); //  2356 mac16 z[0::2] += x[190] (*) y[2]             toeplitz.py:42
+  ADD(x10, x9, 384);
+  AMX(1, x10); //  2274 ldy y0,y1, [scratch+1536]                    matrices.py:25
+  ADD(x16, x14, -1856);
+  AMX(14, x16); //  2360 mac16 z[0::2] += x[188] (*) y[194]           toeplitz.py:42
+  ADD(x7, x5, 128);
+  AMX(1, x7); //  2278 ldy y3,y4, [scratch+1408]                    matrices.py:25
+  ADD(x5, x14, -3904);
+  AMX(14, x5); //  2364 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //  2282 ldy y5,y6, [scratch+1792]                    matrices.py:25
+  ADD(x9, x3, 2120);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2286 ldy y4, [scratch+2120]                       matrices.py:25
+  ADD(x8, x3, 2056);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2288 ldy y3, [scratch+2056]                       matrices.py:25
+  MOVK(x14, 0xe002, 0);
+  AMX(14, x14); //  2368 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
+  ADD(x12, x10, 128);
+  AMX(1, x12); //  2290 ldy y0,y1, [scratch+1664]                    matrices.py:25
+  MOVK(x5, 0xd802, 0);
+  AMX(14, x5); //  2372 mac16 z[0::2] += x[182] (*) y[2]             toeplitz.py:42
+  ADD(x13, x10, 384);
+  AMX(1, x13); //  2294 ldy y0,y1, [scratch+1920]                    matrices.py:25
+  ADD(x11, x15, -12288);
+  AMX(14, x11); //  2376 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
+  ADD(x15, x11, -2368);
+  AMX(14, x15); //  2380 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  ADD(x10, x1, 128);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //  2298 ldx x0,x1, [a+4224]                          saber.py:56
+  MOVZ(x16, 0xf2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  2384 mac16 z[0::2] += x[384] (*) y[242]           toeplitz.py:42
+  MOVZ(x7, 0xea, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  2388 mac16 z[0::2] += x[448] (*) y[234]           toeplitz.py:42
+  MOVZ(x6, 0xe2, 0);
+  AMX(14, x6); //  2392 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
+  MOVZ(x9, 0xda, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  2396 mac16 z[0::2] += x[64] (*) y[218]            toeplitz.py:42
+  ADD(x8, x3, 2248);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2312 ldy y5, [scratch+2248]                       matrices.py:25
+  ADD(x14, x10, 128);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //  2314 ldx x2,x3, [a+4352]                          saber.py:56
+  MOVK(x11, 0xd2, 0);
+  AMX(14, x11); //  2400 mac16 z[0::2] += x[128] (*) y[210]           toeplitz.py:42
+  MOVZ(x12, 0xca, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  2404 mac16 z[0::2] += x[192] (*) y[202]           toeplitz.py:42
+  MOVZ(x5, 0xc2, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  2408 mac16 z[0::2] += x[256] (*) y[194]           toeplitz.py:42
+  ADD(x13, x3, 2184);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2324 ldy y4, [scratch+2184]                       matrices.py:25
+  ADD(x15, x16, -1984);
+  AMX(14, x15); //  2412 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  ADD(x10, x7, -1984);
+  AMX(14, x10); //  2416 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
+  MOVK(x7, 0xf922, 0);
+  AMX(14, x7); //  2420 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  MOVZ(x16, 0xf91a, 0);
+  AMX(14, x16); //  2424 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  MOVK(x9, 0xf912, 0);
+  AMX(14, x9); //  2428 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  ADD(x6, x12, -1984);
+  AMX(14, x6); //  2432 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
+  ADD(x8, x3, 2312);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2348 ldy y1, [scratch+2312]                       matrices.py:25
+  ADD(x14, x5, -1984);
+  AMX(14, x14); //  2436 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  ADD(x11, x15, -2240);
+  AMX(14, x11); //  2440 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  ADD(x12, x10, -2240);
+  AMX(14, x12); //  2444 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  ADD(x5, x7, -2240);
+  AMX(14, x5); //  2448 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0xf05a, 0);
+  AMX(14, x13); //  2452 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  ADD(x15, x9, -2240);
+  AMX(14, x15); //  2456 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x10, x6, -2240);
+  AMX(14, x10); //  2460 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  ADD(x7, x3, 2504);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2373 ldy y4, [scratch+2504]                       matrices.py:25
+  ADD(x16, x3, 2440);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2375 ldy y3, [scratch+2440]                       matrices.py:25
+  ADD(x9, x14, -2240);
+  AMX(14, x9); //  2464 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //  2468 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //  2472 mac16 z[0::2] += x[442] (*) y[234]           toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //  2476 mac16 z[0::2] += x[506] (*) y[226]           toeplitz.py:42
+  MOVZ(x11, 0xe8da, 0);
+  AMX(14, x11); //  2480 mac16 z[0::2] += x[58] (*) y[218]            toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //  2484 mac16 z[0::2] += x[122] (*) y[210]           toeplitz.py:42
+  ADD(x5, x3, 2632);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2397 ldy y6, [scratch+2632]                       matrices.py:25
+  ADD(x13, x3, 2568);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2399 ldy y5, [scratch+2568]                       matrices.py:25
+  ADD(x15, x10, -1920);
+  AMX(14, x15); //  2488 mac16 z[0::2] += x[186] (*) y[202]           toeplitz.py:42
+  ADD(x10, x9, -1920);
+  AMX(14, x10); //  2492 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //  2496 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //  2500 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
   ADD(x9, x14, -1920);
-  AMX(14, x9); //  2468 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
+  AMX(14, x9); //  2504 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0xe15a, 0);
+  AMX(14, x6); //  2508 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //  2512 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //  2516 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
   ADD(x11, x3, 2696);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2384 ldy y2, [scratch+2696]                       matrices.py:25
-  ADD(x13, x3, 2760);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2386 ldy y3, [scratch+2760]                       matrices.py:25
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //  2472 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2476 mac16 z[0::2] += x[186] (*) y[298]           toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //  2480 mac16 z[0::2] += x[250] (*) y[290]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  2484 mac16 z[0::2] += x[314] (*) y[282]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //  2488 mac16 z[0::2] += x[378] (*) y[274]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //  2492 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
-  ADD(x6, x9, -1920);
-  AMX(14, x6); //  2496 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 2888);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  2409 ldy y5, [scratch+2888]                       matrices.py:25
-  ADD(x5, x3, 2824);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2411 ldy y4, [scratch+2824]                       matrices.py:25
-  ADD(x9, x14, -2304);
-  AMX(14, x9); //  2500 mac16 z[0::2] += x[120] (*) y[50]            toeplitz.py:42
-  ADD(x11, x15, -2304);
-  AMX(14, x11); //  2504 mac16 z[0::2] += x[184] (*) y[42]            toeplitz.py:42
-  ADD(x13, x8, -2304);
-  AMX(14, x13); //  2508 mac16 z[0::2] += x[248] (*) y[34]            toeplitz.py:42
-  ADD(x14, x10, -2304);
-  AMX(14, x14); //  2512 mac16 z[0::2] += x[312] (*) y[26]            toeplitz.py:42
-  ADD(x15, x16, -2304);
-  AMX(14, x15); //  2516 mac16 z[0::2] += x[376] (*) y[18]            toeplitz.py:42
-  ADD(x8, x12, -2304);
-  AMX(14, x8); //  2520 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
-  ADD(x10, x6, -2304);
-  AMX(14, x10); //  2524 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 3016);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2437 ldy y1, [scratch+3016]                       matrices.py:25
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //  2528 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
-  ADD(x6, x3, 2952);
-  AMX(1, x6); //  2441 ldy y0, [scratch+2952]                       matrices.py:25
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //  2532 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //  2536 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //  2540 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //  2544 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //  2548 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //  2552 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x15, x12, -1920);
-  AMX(14, x15); //  2556 mac16 z[0::2] += x[116] (*) y[306]           toeplitz.py:42
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //  2469 ldy y2,y3, [scratch+2048]                    matrices.py:25
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //  2560 mac16 z[0::2] += x[180] (*) y[298]           toeplitz.py:42
-  ADD(x16, x5, -1920);
-  AMX(14, x16); //  2564 mac16 z[0::2] += x[244] (*) y[290]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //  2568 mac16 z[0::2] += x[308] (*) y[282]           toeplitz.py:42
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //  2572 mac16 z[0::2] += x[372] (*) y[274]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //  2576 mac16 z[0::2] += x[436] (*) y[266]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //  2580 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //  2493 ldy y4,y5, [scratch+2176]                    matrices.py:25
-  ADD(x11, x15, -2304);
-  AMX(14, x11); //  2584 mac16 z[0::2] += x[114] (*) y[50]            toeplitz.py:42
-  ADD(x13, x1, 448);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2497 ldx x1, [a+4544]                             saber.py:56
-  ADD(x14, x10, -2304);
-  AMX(14, x14); //  2588 mac16 z[0::2] += x[178] (*) y[42]            toeplitz.py:42
-  ADD(x15, x16, -2304);
-  AMX(14, x15); //  2592 mac16 z[0::2] += x[242] (*) y[34]            toeplitz.py:42
-  ADD(x8, x12, -2304);
-  AMX(14, x8); //  2596 mac16 z[0::2] += x[306] (*) y[26]            toeplitz.py:42
-  ADD(x10, x6, -2304);
-  AMX(14, x10); //  2600 mac16 z[0::2] += x[370] (*) y[18]            toeplitz.py:42
-  ADD(x16, x7, -2304);
-  AMX(14, x16); //  2604 mac16 z[0::2] += x[434] (*) y[10]            toeplitz.py:42
-  ADD(x12, x5, -2304);
-  AMX(14, x12); //  2608 mac16 z[0::2] += x[498] (*) y[2]             toeplitz.py:42
+  AMX(1, x11); //  2429 ldy y2, [scratch+2696]                       matrices.py:25
+  ADD(x12, x3, 2760);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2431 ldy y3, [scratch+2760]                       matrices.py:25
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //  2520 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  ADD(x13, x7, -2240);
+  AMX(14, x13); //  2524 mac16 z[0::2] += x[374] (*) y[178]           toeplitz.py:42
+  ADD(x15, x16, -2240);
+  AMX(14, x15); //  2528 mac16 z[0::2] += x[438] (*) y[170]           toeplitz.py:42
+  ADD(x10, x3, 2888);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2441 ldy y1, [scratch+2888]                       matrices.py:25
+  ADD(x7, x9, -2240);
+  AMX(14, x7); //  2532 mac16 z[0::2] += x[502] (*) y[162]           toeplitz.py:42
+  ADD(x16, x3, 2824);
+  AMX(1, x16); //  2445 ldy y0, [scratch+2824]                       matrices.py:25
+  MOVZ(x9, 0xd89a, 0);
+  AMX(14, x9); //  2536 mac16 z[0::2] += x[54] (*) y[154]            toeplitz.py:42
+  ADD(x6, x8, -2240);
+  AMX(14, x6); //  2540 mac16 z[0::2] += x[118] (*) y[146]           toeplitz.py:42
+  ADD(x8, x14, -2240);
+  AMX(14, x8); //  2544 mac16 z[0::2] += x[182] (*) y[138]           toeplitz.py:42
+  ADD(x14, x5, -2240);
+  AMX(14, x14); //  2548 mac16 z[0::2] += x[246] (*) y[130]           toeplitz.py:42
+  ADD(x11, x13, -2176);
+  AMX(14, x11); //  2552 mac16 z[0::2] += x[372] (*) y[50]            toeplitz.py:42
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //  2556 mac16 z[0::2] += x[436] (*) y[42]            toeplitz.py:42
+  ADD(x5, x7, -2176);
+  AMX(14, x5); //  2560 mac16 z[0::2] += x[500] (*) y[34]            toeplitz.py:42
+  MOVZ(x13, 0xd01a, 0);
+  AMX(14, x13); //  2564 mac16 z[0::2] += x[52] (*) y[26]             toeplitz.py:42
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //  2568 mac16 z[0::2] += x[116] (*) y[18]            toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  2572 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
+  ADD(x7, x14, -2176);
+  AMX(14, x7); //  2576 mac16 z[0::2] += x[244] (*) y[2]             toeplitz.py:42
+  ADD(x16, x3, 2952);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  2489 ldy y4, [scratch+2952]                       matrices.py:25
+  ADD(x9, x3, 3016);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2491 ldy y5, [scratch+3016]                       matrices.py:25
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //  2580 mac16 z[0::2] += x[370] (*) y[306]           toeplitz.py:42
+  ADD(x8, x12, -1792);
+  AMX(14, x8); //  2584 mac16 z[0::2] += x[434] (*) y[298]           toeplitz.py:42
+  ADD(x14, x5, -1792);
+  AMX(14, x14); //  2588 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
+  MOVZ(x11, 0xc91a, 0);
+  AMX(14, x11); //  2592 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //  2505 ldy y0,y1, [scratch+2048]                    matrices.py:25
+  ADD(x5, x1, 448);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  2509 ldx x5, [a+4544]                             saber.py:56
+  ADD(x13, x15, -1792);
+  AMX(14, x13); //  2596 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
+  ADD(x15, x10, -1792);
+  AMX(14, x15); //  2600 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
+  ADD(x10, x7, -1792);
+  AMX(14, x10); //  2604 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
+  ADD(x7, x7, 77824);
+  AMX(14, x7); //  2608 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  ADD(x16, x12, 128);
+  AMX(1, x16); //  2521 ldy y0,y1, [scratch+2176]                    matrices.py:25
+  ADD(x9, x7, -2048);
+  AMX(14, x9); //  2612 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
   ADD(x6, x3, 2304);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //  2521 ldy y0,y1, [scratch+2304]                    matrices.py:25
-  MOVK(x11, 0x82, 0);
-  AMX(14, x11); //  2612 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //  2525 ldy y2,y3, [scratch+2432]                    matrices.py:25
-  MOVZ(x5, 0xf902, 0);
-  AMX(14, x5); //  2616 mac16 z[0::2] += x[62] (*) y[258]            toeplitz.py:42
-  ADD(x9, x9, 384);
-  AMX(1, x9); //  2529 ldy y4,y5, [scratch+2560]                    matrices.py:25
-  MOVZ(x13, 0xf002, 0);
-  AMX(14, x13); //  2620 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x14, x6, 384);
-  AMX(1, x14); //  2533 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  MOVZ(x15, 0xe882, 0);
-  AMX(14, x15); //  2624 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x8, x7, 384);
-  AMX(1, x8); //  2537 ldy y2,y3, [scratch+2816]                    matrices.py:25
-  MOVZ(x10, 0xe102, 0);
-  AMX(14, x10); //  2628 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  ADD(x16, x9, 384);
-  AMX(1, x16); //  2541 ldy y4,y5, [scratch+2944]                    matrices.py:25
-  MOVZ(x12, 0xd802, 0);
-  AMX(14, x12); //  2632 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
-  MOVZ(x6, 0xd082, 0);
-  AMX(14, x6); //  2636 mac16 z[0::2] += x[52] (*) y[130]            toeplitz.py:42
-  MOVZ(x11, 0xc902, 0);
-  AMX(14, x11); //  2640 mac16 z[0::2] += x[50] (*) y[258]            toeplitz.py:42
+  MOVK(x6, 0x4200, 48);
+  AMX(1, x6); //  2525 ldy y2,y3, [scratch+2304]                    matrices.py:25
+  ADD(x8, x7, -3968);
+  AMX(14, x8); //  2616 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
+  ADD(x14, x12, 384);
+  AMX(1, x14); //  2529 ldy y0,y1, [scratch+2432]                    matrices.py:25
+  ADD(x11, x3, 2688);
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //  2533 ldy y3,y4, [scratch+2688]                    matrices.py:25
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x4500, 48);
+  AMX(1, x12); //  2537 ldy y5,y6, [scratch+2560]                    matrices.py:25
+  AMX(0, x4); //  2541 ldx x0, [constants]                          strides.py:19
+  ADD(x5, x8, -2176);
+  AMX(14, x5); //  2620 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
+  ADD(x13, x8, -3904);
+  AMX(14, x13); //  2624 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
+  MOVK(x8, 0xd8c2, 0);
+  AMX(14, x8); //  2628 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
+  ADD(x15, x14, 384);
+  AMX(1, x15); //  2543 ldy y0,y1, [scratch+2816]                    matrices.py:25
+  ADD(x10, x7, -12288);
+  AMX(14, x10); //  2632 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
+  ADD(x7, x12, 384);
+  AMX(1, x7); //  2547 ldy y5,y6, [scratch+2944]                    matrices.py:25
+  MOVK(x9, 0xc942, 0);
+  AMX(14, x9); //  2636 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //  2650 extrh x[128] = z[8]                          toeplitz.py:56
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  2651 extrh x[64] = z[0]                           toeplitz.py:56
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //  2652 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  2653 extrh y[0] = z[2]                            toeplitz.py:56
+  AMX(4, x4); //  2654 ldz z0, [constants]                          strides.py:19
+  MOVZ(x12, 0xc020, 0);
+  MOVK(x12, 0x61, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2665 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  MOVZ(x5, 0xc1e0, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  2666 vecint z[0] += x[48] + y[480]                toeplitz.py:68
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  2655 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //  2656 extrh x[320] = z[32]                         toeplitz.py:56
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  2657 extrh x[256] = z[24]                         toeplitz.py:56
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  2658 extrh y[192] = z[26]                         toeplitz.py:56
+  AMX(1, x4); //  2593 ldy y0, [constants]                          strides.py:19
   ADD(x7, x4, 0);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2553 ldx x1, [constants]                          strides.py:19
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  2654 extrh x[128] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  2655 ldz z0, [constants]                          strides.py:19
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2656 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  2657 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  2658 extrh x[192] = z[8]                          toeplitz.py:56
-  MOVZ(x15, 0xc1e0, 0);
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2668 vecint z[0] += x[112] + y[480]               toeplitz.py:68
-  ADD(x8, x15, 3648);
-  ADD(x8, x8, 6352896);
-  AMX(18, x8); //  2670 vecint z[6] += x[176] + y[32]                toeplitz.py:68
-  AMX(1, x4); //  2581 ldy y0, [constants]                          strides.py:19
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2583 ldx x2, [constants]                          strides.py:19
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  2659 extrh y[192] = z[26]                         toeplitz.py:56
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  2660 extrh x[320] = z[24]                         toeplitz.py:56
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //  2661 extrh x[256] = z[16]                         toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  2662 extrh y[128] = z[18]                         toeplitz.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  2663 extrh x[0] = z[48]                           toeplitz.py:56
-  MOVK(x15, 0xc0a0, 0);
-  MOVK(x15, 0x164, 16);
-  AMX(18, x15); //  2674 vecint z[22] += x[304] + y[160]              toeplitz.py:68
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  2664 extrh x[64] = z[56]                          toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  2665 extrh y[448] = z[58]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //  2666 extrh x[448] = z[40]                         toeplitz.py:56
-  ADD(x8, x8, 64);
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //  2675 vecint z[14] += x[240] + y[96]               toeplitz.py:68
-  ADD(x10, x11, -6291456);
-  AMX(8, x10); //  2667 extrh y[128] = z[12]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2669 extrh y[64] = z[4]                           toeplitz.py:56
-  MOVK(x15, 0x50, 0);
-  MOVK(x15, 0x60, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //  2681 vecint z[6] += 0 + y[80]                     toeplitz.py:69
+  AMX(0, x7); //  2595 ldx x1, [constants]                          strides.py:19
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  2659 extrh x[192] = z[16]                         toeplitz.py:56
+  MOVK(x5, 0xc0a0, 0);
+  MOVK(x5, 0x163, 16);
+  AMX(18, x5); //  2671 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  2660 extrh y[256] = z[34]                         toeplitz.py:56
+  ADD(x6, x12, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  2672 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  ADD(x14, x14, -6291456);
+  AMX(8, x14); //  2661 extrh y[64] = z[4]                           toeplitz.py:56
+  ADD(x11, x13, -6291456);
+  AMX(8, x11); //  2662 extrh y[128] = z[12]                         toeplitz.py:56
   MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  2671 extrh x[384] = z[32]                         toeplitz.py:56
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //  2672 extrh y[256] = z[34]                         toeplitz.py:56
-  AMX(1, x7); //  2641 ldy y1, [constants]                          strides.py:19
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  2673 extrh y[384] = z[50]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  2676 extrh y[320] = z[42]                         toeplitz.py:56
-  MOVK(x8, 0xc1a0, 0);
-  MOVK(x8, 0x360, 16);
-  AMX(18, x8); //  2685 vecint z[54] += x[48] + y[416]               toeplitz.py:68
-  ADD(x9, x8, -64);
-  ADD(x9, x9, -7929856);
-  AMX(18, x9); //  2688 vecint z[46] += x[496] + y[352]              toeplitz.py:68
-  ADD(x13, x8, -128);
-  ADD(x13, x13, -16384000);
-  AMX(18, x13); //  2689 vecint z[38] += x[432] + y[288]              toeplitz.py:68
-  ADD(x14, x5, -6291456);
-  AMX(8, x14); //  2677 extrh y[320] = z[36]                         toeplitz.py:56
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 8454144);
-  AMX(18, x10); //  2678 vecint z[62] += x[112] + y[480]              toeplitz.py:68
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  2679 extrh y[0] = z[60]                           toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  2680 extrh y[448] = z[52]                         toeplitz.py:56
-  MOVK(x8, 0x1d0, 0);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //  2692 vecint z[54] += 0 + y[464]                   toeplitz.py:69
-  MOVK(x9, 0xc0e0, 0);
-  MOVK(x9, 0x1e5, 16);
-  AMX(18, x9); //  2684 vecint z[30] += x[368] + y[224]              toeplitz.py:68
-  ADD(x12, x6, -6291456);
-  AMX(8, x12); //  2682 extrh y[256] = z[28]                         toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  2683 extrh y[192] = z[20]                         toeplitz.py:56
-  MOVK(x8, 0x90, 0);
-  MOVK(x8, 0xe0, 16);
-  AMX(18, x8); //  2695 vecint z[14] += 0 + y[144]                   toeplitz.py:69
-  ADD(x7, x8, 64);
-  ADD(x7, x7, 8388608);
-  AMX(18, x7); //  2696 vecint z[22] += 0 + y[208]                   toeplitz.py:69
-  MOVZ(x11, 0x2360, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  MOVK(x11, 0x2160, 16);
-  AMX(18, x11); //  2700 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //  2714 stz z22, [out+1152]                          saber.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2686 extrh y[128] = z[4]                          toeplitz.py:56
-  MOVK(x8, 0x110, 0);
-  MOVK(x8, 0x1e0, 16);
-  AMX(18, x8); //  2694 vecint z[30] += 0 + y[272]                   toeplitz.py:69
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //  2663 extrh x[384] = z[40]                         toeplitz.py:56
+  MOVK(x5, 0x50, 0);
+  MOVK(x5, 0x60, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  2674 vecint z[6] += 0 + y[80]                     toeplitz.py:69
+  AMX(1, x7); //  2625 ldy y1, [constants]                          strides.py:19
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  2664 extrh y[384] = z[50]                         toeplitz.py:56
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  2667 extrh y[448] = z[58]                         toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  2668 extrh x[0] = z[56]                           toeplitz.py:56
+  MOVK(x6, 0xc1e0, 0);
+  MOVK(x6, 0x3e0, 16);
+  AMX(18, x6); //  2680 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  MOVK(x6, 0xc0e0, 0);
+  MOVK(x6, 0x1e4, 16);
+  AMX(18, x6); //  2673 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  2669 extrh y[0] = z[60]                           toeplitz.py:56
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  2670 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x16, x6, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //  2682 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  2675 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x2e6, 16);
+  AMX(18, x6); //  2687 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //  2681 extrh x[128] = z[0]                          toeplitz.py:69
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  2676 extrh y[192] = z[20]                         toeplitz.py:56
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 8388608);
+  AMX(18, x5); //  2688 vecint z[14] += 0 + y[144]                   toeplitz.py:69
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2677 extrh y[128] = z[4]                          toeplitz.py:56
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  2678 extrh y[256] = z[28]                         toeplitz.py:56
+  MOVZ(x8, 0x20e0, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //  2692 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 8454144);
+  AMX(18, x15); //  2689 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  2679 extrh y[448] = z[52]                         toeplitz.py:56
+  ADD(x9, x9, -6291456);
+  AMX(8, x9); //  2683 extrh y[320] = z[36]                         toeplitz.py:56
+  ADD(x16, x0, 1088);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //  2709 stz z14, [out+1088]                          saber.py:42
+  MOVK(x5, 0x110, 0);
+  MOVK(x5, 0x1e0, 16);
+  AMX(18, x5); //  2695 vecint z[30] += 0 + y[272]                   toeplitz.py:69
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  2687 extrh y[384] = z[44]                         toeplitz.py:56
-  ADD(x10, x11, 8388608);
-  AMX(18, x10); //  2698 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  MOVK(x7, 0x150, 0);
-  MOVK(x7, 0x260, 16);
-  AMX(18, x7); //  2699 vecint z[38] += 0 + y[336]                   toeplitz.py:69
-  MOVK(x11, 0x2260, 16);
-  AMX(18, x11); //  2703 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  AMX(8, x14); //  2684 extrh y[384] = z[44]                         toeplitz.py:56
+  MOVK(x5, 0x190, 0);
+  MOVK(x5, 0x2e0, 16);
+  AMX(18, x5); //  2696 vecint z[46] += 0 + y[400]                   toeplitz.py:69
+  ADD(x6, x8, -8388608);
+  AMX(18, x6); //  2685 vecint z[6] = z.u16 >> 3 round               saber.py:42
+  MOVK(x8, 0x22e0, 16);
+  AMX(18, x8); //  2700 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  2714 stz z46, [out+1344]                          saber.py:42
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0x600, 48);
+  AMX(5, x12); //  2699 stz z6, [out+1024]                           saber.py:42
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 8388608);
+  AMX(18, x7); //  2693 vecint z[54] += 0 + y[464]                   toeplitz.py:69
+  MOVK(x6, 0x2360, 16);
+  AMX(18, x6); //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x5, -64);
+  ADD(x13, x13, -8388608);
+  AMX(18, x13); //  2698 vecint z[38] += 0 + y[336]                   toeplitz.py:69
+  ADD(x15, x0, 1408);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //  2711 stz z54, [out+1408]                          saber.py:42
+  ADD(x10, x5, 3712);
+  ADD(x10, x10, 16773120);
+  AMX(18, x10); //  2686 vecint z[62] += 0 + y[16]                    saber.py:74
+  MOVK(x5, 0x50, 0);
+  MOVK(x5, 0x3e2, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  2694 vecint z[62] -= x[128] + y[80]               saber.py:74
+  MOVK(x8, 0x23e0, 16);
+  AMX(18, x8); //  2701 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x9, x0, 1472);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //  2715 stz z62, [out+1472]                          saber.py:42
+  MOVK(x6, 0x2260, 16);
+  AMX(18, x6); //  2702 vecint z[38] = z.u16 >> 3 round              saber.py:42
   ADD(x16, x0, 1280);
   MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  2719 stz z38, [out+1280]                          saber.py:42
-  MOVK(x8, 0x10, 0);
-  MOVK(x8, 0x3e0, 16);
-  AMX(18, x8); //  2691 vecint z[62] += 0 + y[16]                    saber.py:74
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 8388608);
-  AMX(18, x15); //  2701 vecint z[46] += 0 + y[400]                   toeplitz.py:69
-  ADD(x9, x0, 1408);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //  2711 stz z54, [out+1408]                          saber.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //  2690 extrh x[192] = z[0]                          toeplitz.py:69
-  MOVK(x10, 0x20e0, 16);
-  AMX(18, x10); //  2702 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x0, 1088);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  2720 stz z14, [out+1088]                          saber.py:42
-  MOVK(x7, 0x50, 0);
-  MOVK(x7, 0x3e3, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  2704 vecint z[62] -= x[192] + y[80]               saber.py:74
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  2712 stz z30, [out+1216]                          saber.py:42
-  MOVK(x11, 0x23e0, 16);
-  AMX(18, x11); //  2710 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x10, -8388608);
-  AMX(18, x13); //  2693 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  ADD(x14, x0, 1024);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  2713 stz z6, [out+1024]                           saber.py:42
-  MOVK(x10, 0x22e0, 16);
-  AMX(18, x10); //  2705 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  2721 stz z46, [out+1344]                          saber.py:42
-  ADD(x8, x0, 1472);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  2724 stz z62, [out+1472]                          saber.py:42
+  AMX(5, x16); //  2716 stz z38, [out+1280]                          saber.py:42
+  MOVK(x7, 0xd0, 0);
+  MOVK(x7, 0x160, 16);
+  AMX(18, x7); //  2690 vecint z[22] += 0 + y[208]                   toeplitz.py:69
+  MOVK(x8, 0x2160, 16);
+  AMX(18, x8); //  2703 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x0, 1152);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //  2717 stz z22, [out+1152]                          saber.py:42
+  ADD(x11, x6, -8388608);
+  AMX(18, x11); //  2704 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x0, 1216);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //  2718 stz z30, [out+1216]                          saber.py:42
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4393; 4557 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4393; 4528 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,4491 +57,4516 @@ __attribute__((noinline)) static void amx_saber_matvec_t_4_m1_body(uint64_t x0, 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //     0 ldx x2,x3, [s+128]                           strides.py:19
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //     4 ldx x0,x1, [s]                               strides.py:19
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //     8 ldx x5,x6, [s+256]                           strides.py:19
-  MOVZ(x8, 0x20, 16);
-  MOVK(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  AMX(20, x8); //    40 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x9, x8, -2097152);
-  AMX(20, x9); //     4 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x10, 0xc000, 0);
-  MOVK(x10, 0x61c1, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //    28 vecint z[28] += x[112].zip8 + 0              strides.py:21
-  MOVK(x10, 0x62c2, 16);
-  AMX(18, x10); //    26 vecint z[44] += x[176].zip8 + 0              strides.py:21
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    12 ldx x4, [constants]                          strides.py:19
-  ADD(x12, x10, -8421376);
-  AMX(18, x12); //    27 vecint z[36] += x[144].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6065, 16);
-  AMX(18, x12); //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  ADD(x13, x8, -1048576);
-  AMX(20, x13); //    11 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x14, x10, -12632064);
-  AMX(18, x14); //    29 vecint z[32] += x[128].zip8 + 0              strides.py:21
-  ADD(x15, x14, -8421376);
-  AMX(18, x15); //    30 vecint z[24] += x[96].zip8 + 0               strides.py:21
-  MOVK(x14, 0x6000, 16);
-  AMX(18, x14); //    31 vecint z[0] += x[0].zip8 + 0                 strides.py:21
-  ADD(x16, x8, 1048576);
-  AMX(20, x16); //    34 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x5, x12, -2424832);
-  AMX(18, x5); //    32 vecint z[4] += x[16].zip8 + 0                strides.py:21
-  ADD(x6, x12, 1785856);
-  AMX(18, x6); //    38 vecint z[8] += x[32].zip8 + 0                strides.py:21
-  MOVK(x10, 0x60c0, 16);
-  AMX(18, x10); //    45 vecint z[12] += x[48].zip8 + 0               strides.py:21
-  ADD(x7, x10, 4210688);
-  AMX(18, x7); //    46 vecint z[16] += x[64].zip8 + 0               strides.py:21
-  MOVK(x15, 0x6282, 16);
-  AMX(18, x15); //    47 vecint z[40] += x[160].zip8 + 0              strides.py:21
-  ADD(x8, x10, 8421376);
-  AMX(18, x8); //    48 vecint z[20] += x[80].zip8 + 0               strides.py:21
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x4100, 48);
-  AMX(0, x9); //    21 ldx x1,x2, [s+768]                           strides.py:19
-  ADD(x11, x10, -9420800);
-  AMX(18, x11); //    49 vecint z[3] += x[64].zip8 + 0                strides.py:21
-  MOVK(x6, 0x6383, 16);
-  AMX(18, x6); //    50 vecint z[56] += x[224].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6303, 16);
-  AMX(18, x7); //    51 vecint z[48] += x[192].zip8 + 0              strides.py:21
-  ADD(x12, x10, -10207232);
-  AMX(18, x12); //    52 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  MOVK(x10, 0x63c3, 16);
-  AMX(18, x10); //    53 vecint z[60] += x[240].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6343, 16);
-  AMX(18, x8); //    54 vecint z[52] += x[208].zip8 + 0              strides.py:21
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    28 ldx x3, [s+448]                              strides.py:19
-  ADD(x14, x10, 2097152);
-  AMX(18, x14); //    55 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //    30 ldx x7,x0, [s+384]                           strides.py:19
-  ADD(x5, x15, -14417920);
-  AMX(18, x5); //    56 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  MOVK(x10, 0x61e6, 16);
-  AMX(18, x10); //    57 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  ADD(x15, x11, 11845632);
-  AMX(18, x15); //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6166, 16);
-  AMX(18, x8); //    59 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  ADD(x9, x11, 16056320);
-  AMX(18, x9); //    60 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  ADD(x11, x11, 7634944);
-  AMX(18, x11); //    61 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x4500, 48);
-  AMX(0, x6); //    37 ldx x5,x6, [s+640]                           strides.py:19
-  ADD(x7, x7, -10207232);
-  AMX(18, x7); //    62 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6227, 16);
-  AMX(18, x12); //    63 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  MOVK(x10, 0x62e7, 16);
-  AMX(18, x10); //    64 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  MOVK(x11, 0x62a7, 16);
-  AMX(18, x11); //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    42 ldx x7, [constants]                          strides.py:19
-  ADD(x14, x9, -7634944);
-  AMX(18, x14); //    66 vecint z[11] += x[96].zip8 + 0               strides.py:21
-  MOVK(x15, 0x63d6, 16);
-  AMX(18, x15); //    67 vecint z[61] += x[432].zip8 + 0              strides.py:21
-  ADD(x16, x7, 16515072);
-  AMX(18, x16); //    68 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  ADD(x5, x9, -11845632);
-  AMX(18, x5); //    69 vecint z[7] += x[80].zip8 + 0                strides.py:21
-  ADD(x8, x12, 3031040);
-  AMX(18, x8); //    70 vecint z[37] += x[336].zip8 + 0              strides.py:21
-  ADD(x9, x10, 12304384);
-  AMX(18, x9); //    71 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //    50 ldx x3,x4, [s+512]                           strides.py:19
-  ADD(x7, x12, 7241728);
-  AMX(18, x7); //    72 vecint z[41] += x[352].zip8 + 0              strides.py:21
-  ADD(x12, x12, 11452416);
-  AMX(18, x12); //    73 vecint z[45] += x[368].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6396, 16);
-  AMX(18, x7); //    74 vecint z[57] += x[416].zip8 + 0              strides.py:21
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //     0 ldx x4,x5, [s]                               strides.py:19
+  MOVZ(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //     5 matint z[0::4].32b = 0                       strides.py:19
+  MOVZ(x7, 0x4000, 0);
+  MOVK(x7, 0x6044, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //    24 vecint z[4] += x[272].zip8 + 0               strides.py:21
+  ADD(x8, x7, -4210688);
+  AMX(18, x8); //    26 vecint z[0] += x[256].zip8 + 0               strides.py:21
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //     4 ldx x6,x7, [s+128]                           strides.py:19
+  MOVK(x7, 0x8000, 0);
+  MOVK(x7, 0x6185, 16);
+  AMX(18, x7); //    28 vecint z[24] += x[352].zip8 + 0              strides.py:21
   ADD(x10, x8, 12632064);
-  AMX(18, x10); //    75 vecint z[49] += x[384].zip8 + 0              strides.py:21
-  MOVK(x5, 0x6356, 16);
-  AMX(18, x5); //    76 vecint z[53] += x[400].zip8 + 0              strides.py:21
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    56 ldx x6, [s+960]                              strides.py:19
-  MOVK(x8, 0x6154, 16);
-  AMX(18, x8); //    77 vecint z[21] += x[272].zip8 + 0              strides.py:21
-  ADD(x13, x14, -6176768);
-  AMX(18, x13); //    78 vecint z[5] += x[208].zip8 + 0               strides.py:21
-  ADD(x14, x14, 6455296);
-  AMX(18, x14); //    79 vecint z[17] += x[256].zip8 + 0              strides.py:21
-  MOVK(x12, 0x61d4, 16);
-  AMX(18, x12); //    80 vecint z[29] += x[304].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6093, 16);
-  AMX(18, x7); //    81 vecint z[9] += x[224].zip8 + 0               strides.py:21
-  MOVK(x10, 0x6013, 16);
-  AMX(18, x10); //    82 vecint z[1] += x[192].zip8 + 0               strides.py:21
-  MOVK(x15, 0x60d3, 16);
-  AMX(18, x15); //    83 vecint z[13] += x[240].zip8 + 0              strides.py:21
-  ADD(x16, x8, 4210688);
-  AMX(18, x16); //    84 vecint z[25] += x[288].zip8 + 0              strides.py:21
-  ADD(x9, x6, 384);
-  AMX(0, x9); //    65 ldx x3,x4, [s+896]                           strides.py:19
-  ADD(x6, x8, 6176768);
-  AMX(18, x6); //    89 vecint z[27] += x[160].zip8 + 0              strides.py:21
-  MOVZ(x5, 0x4400, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    85 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  ADD(x11, x8, 10387456);
-  AMX(18, x11); //    90 vecint z[31] += x[176].zip8 + 0              strides.py:21
-  MOVK(x14, 0x6320, 16);
-  AMX(18, x14); //    86 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  ADD(x8, x8, -6455296);
-  AMX(18, x8); //    87 vecint z[15] += x[112].zip8 + 0              strides.py:21
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //    71 ldx x0,x1, [s+1152]                          strides.py:19
-  ADD(x12, x12, 4210688);
-  AMX(18, x12); //    88 vecint z[33] += x[320].zip8 + 0              strides.py:21
-  MOVK(x15, 0x63f6, 16);
-  AMX(18, x15); //    91 vecint z[63] += x[432].zip8 + 0              strides.py:21
-  MOVZ(x7, 0x44c0, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(9, x7); //    92 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  MOVK(x6, 0x63b6, 16);
-  AMX(18, x6); //    93 vecint z[59] += x[416].zip8 + 0              strides.py:21
-  MOVZ(x10, 0x4480, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(9, x10); //    94 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  ADD(x16, x8, 4210688);
-  AMX(18, x16); //    95 vecint z[19] += x[128].zip8 + 0              strides.py:21
-  ADD(x9, x8, 8421376);
-  AMX(18, x9); //    96 vecint z[23] += x[144].zip8 + 0              strides.py:21
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    79 ldx x2, [constants]                          strides.py:19
-  MOVZ(x11, 0x4440, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(9, x11); //    97 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  MOVZ(x14, 0x4580, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(9, x14); //   103 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   106 sty y2, [scratch+1024]                       saber.py:90
-  ADD(x13, x15, -8421376);
-  AMX(18, x13); //    98 vecint z[55] += x[400].zip8 + 0              strides.py:21
+  AMX(18, x10); //    27 vecint z[12] += x[304].zip8 + 0              strides.py:21
+  AMX(0, x4); //     8 ldx x0, [constants]                          strides.py:19
+  MOVK(x10, 0x63c7, 16);
+  AMX(18, x10); //    30 vecint z[60] += x[496].zip8 + 0              strides.py:21
+  ADD(x11, x7, 4210688);
+  AMX(18, x11); //    29 vecint z[28] += x[368].zip8 + 0              strides.py:21
+  ADD(x12, x7, -4210688);
+  AMX(18, x12); //    31 vecint z[20] += x[336].zip8 + 0              strides.py:21
+  ADD(x13, x8, 8421376);
+  AMX(18, x13); //    32 vecint z[8] += x[288].zip8 + 0               strides.py:21
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //    12 ldx x1,x2, [s+512]                           strides.py:19
+  MOVK(x10, 0x62c6, 16);
+  AMX(18, x10); //    33 vecint z[44] += x[432].zip8 + 0              strides.py:21
+  ADD(x15, x7, 12632064);
+  AMX(18, x15); //    34 vecint z[36] += x[400].zip8 + 0              strides.py:21
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x4300, 48);
+  AMX(0, x16); //    16 ldx x3,x4, [s+640]                           strides.py:19
+  ADD(x5, x6, 1048576);
+  AMX(20, x5); //    17 matint z[1::4].32b = 0                       strides.py:19
+  MOVK(x8, 0x6105, 16);
+  AMX(18, x8); //    35 vecint z[16] += x[320].zip8 + 0              strides.py:21
+  ADD(x6, x7, 8421376);
+  AMX(18, x6); //    36 vecint z[32] += x[384].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6286, 16);
+  AMX(18, x7); //    37 vecint z[40] += x[416].zip8 + 0              strides.py:21
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //    20 ldx x5,x6, [s+256]                           strides.py:19
+  MOVK(x13, 0x6387, 16);
+  AMX(18, x13); //    38 vecint z[56] += x[480].zip8 + 0              strides.py:21
+  ADD(x11, x7, 12632064);
+  AMX(18, x11); //    40 vecint z[52] += x[464].zip8 + 0              strides.py:21
+  MOVK(x8, 0x6307, 16);
+  AMX(18, x8); //    41 vecint z[48] += x[448].zip8 + 0              strides.py:21
+  MOVZ(x12, 0x4500, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //    55 extrv y[256] = z[0::4, 4].32b                strides.py:23
+  MOVZ(x14, 0x4400, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(9, x14); //    56 extrv y[0] = z[0::4, 12].32b                 strides.py:23
+  ADD(x10, x5, 1048576);
+  AMX(20, x10); //    42 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    27 ldx x7, [s+448]                              strides.py:19
+  ADD(x16, x7, 14729216);
+  AMX(18, x16); //    49 vecint z[54] += x[464].zip8 + 0              strides.py:21
+  MOVK(x7, 0x63a7, 16);
+  AMX(18, x7); //    50 vecint z[58] += x[480].zip8 + 0              strides.py:21
+  ADD(x5, x8, 14729216);
+  AMX(18, x5); //    51 vecint z[62] += x[496].zip8 + 0              strides.py:21
+  MOVK(x13, 0x60a5, 16);
+  AMX(18, x13); //    46 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x4700, 48);
+  AMX(0, x6); //    32 ldx x7,x0, [s+384]                           strides.py:19
+  MOVK(x8, 0x6025, 16);
+  AMX(18, x8); //    47 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  ADD(x9, x8, 15532032);
+  AMX(18, x9); //    48 vecint z[17] += x[128].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6293, 16);
+  AMX(18, x7); //    52 vecint z[41] += x[224].zip8 + 0              strides.py:21
+  ADD(x11, x8, 4210688);
+  AMX(18, x11); //    53 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  MOVK(x8, 0x6213, 16);
+  AMX(18, x8); //    54 vecint z[33] += x[192].zip8 + 0              strides.py:21
+  MOVK(x16, 0x6253, 16);
+  AMX(18, x16); //    57 vecint z[37] += x[208].zip8 + 0              strides.py:21
+  MOVK(x5, 0x60e5, 16);
+  AMX(18, x5); //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  ADD(x12, x13, -5521408);
+  AMX(18, x12); //    59 vecint z[5] += x[80].zip8 + 0                strides.py:21
+  ADD(x14, x13, -9732096);
+  AMX(18, x14); //    60 vecint z[1] += x[64].zip8 + 0                strides.py:21
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    42 ldx x5, [constants]                          strides.py:19
+  ADD(x15, x13, 11321344);
+  AMX(18, x15); //    61 vecint z[21] += x[144].zip8 + 0              strides.py:21
+  MOVZ(x13, 0x4580, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    62 extrv y[384] = z[0::4, 0].32b                strides.py:23
+  ADD(x6, x5, -5521408);
+  AMX(18, x6); //    63 vecint z[9] += x[96].zip8 + 0                strides.py:21
+  ADD(x9, x7, 8421376);
+  AMX(18, x9); //    64 vecint z[49] += x[256].zip8 + 0              strides.py:21
+  MOVK(x5, 0x62d3, 16);
+  AMX(18, x5); //    65 vecint z[45] += x[240].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6192, 16);
+  AMX(18, x7); //    66 vecint z[25] += x[160].zip8 + 0              strides.py:21
+  ADD(x11, x8, -4210688);
+  AMX(18, x11); //    67 vecint z[29] += x[176].zip8 + 0              strides.py:21
+  ADD(x8, x12, 8421376);
+  AMX(18, x8); //    68 vecint z[13] += x[112].zip8 + 0              strides.py:21
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //    51 ldx x1,x2, [s+896]                           strides.py:19
+  MOVZ(x12, 0x30, 16);
+  MOVK(x12, 0x1003, 32);
+  MOVK(x12, 0x2, 48);
+  AMX(20, x12); //    69 matint z[3::4].32b = 0                       strides.py:19
+  MOVK(x14, 0x6332, 16);
+  AMX(18, x14); //    75 vecint z[51] += x[128].zip8 + 0              strides.py:21
+  ADD(x10, x5, -2244608);
+  AMX(18, x10); //    76 vecint z[43] += x[96].zip8 + 0               strides.py:21
+  ADD(x15, x5, 1966080);
+  AMX(18, x15); //    77 vecint z[47] += x[112].zip8 + 0              strides.py:21
+  ADD(x13, x5, -6455296);
+  AMX(18, x13); //    78 vecint z[39] += x[80].zip8 + 0               strides.py:21
+  ADD(x6, x2, 1024);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //    57 ldx x2,x3, [s+1024]                          strides.py:19
+  MOVZ(x9, 0x4480, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); //    73 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  ADD(x5, x7, -7110656);
+  AMX(18, x5); //    74 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  ADD(x7, x7, 5521408);
+  AMX(18, x7); //    79 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  ADD(x11, x12, -3145728);
+  AMX(20, x11); //    80 matint z[0::4].32b = 0                       strides.py:19
+  MOVK(x8, 0x63d4, 16);
+  AMX(18, x8); //    84 vecint z[61] += x[304].zip8 + 0              strides.py:21
+  ADD(x16, x14, 6455296);
+  AMX(18, x16); //    85 vecint z[57] += x[288].zip8 + 0              strides.py:21
   ADD(x12, x3, 256);
-  AMX(3, x12); //    97 sty y0, [scratch+256]                        saber.py:90
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //    85 ldx x6,x7, [s+1024]                          strides.py:19
-  MOVZ(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //    99 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x9, -11239424);
-  AMX(18, x6); //   109 vecint z[12] += x[432].zip8 + 0              strides.py:21
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   109 sty y1, [scratch+640]                        saber.py:90
-  ADD(x16, x9, -2818048);
-  AMX(18, x16); //   110 vecint z[20] += x[464].zip8 + 0              strides.py:21
-  ADD(x9, x9, -15450112);
-  AMX(18, x9); //   111 vecint z[8] += x[416].zip8 + 0               strides.py:21
-  ADD(x5, x16, 12107776);
-  AMX(18, x5); //   104 vecint z[32] += x[0].zip8 + 0                strides.py:21
-  MOVK(x13, 0x6240, 16);
-  AMX(18, x13); //   105 vecint z[36] += x[16].zip8 + 0               strides.py:21
-  MOVK(x6, 0x62c0, 16);
-  AMX(18, x6); //   106 vecint z[44] += x[48].zip8 + 0               strides.py:21
-  MOVK(x9, 0x6280, 16);
-  AMX(18, x9); //   107 vecint z[40] += x[32].zip8 + 0               strides.py:21
-  ADD(x11, x13, -12107776);
-  AMX(18, x11); //   112 vecint z[24] += x[480].zip8 + 0              strides.py:21
-  MOVK(x6, 0x63c1, 16);
-  AMX(18, x6); //   108 vecint z[60] += x[112].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6381, 16);
-  AMX(18, x9); //   113 vecint z[56] += x[96].zip8 + 0               strides.py:21
-  MOVK(x13, 0x6341, 16);
-  AMX(18, x13); //   114 vecint z[52] += x[80].zip8 + 0               strides.py:21
-  ADD(x14, x16, 8421376);
-  AMX(18, x14); //   115 vecint z[28] += x[496].zip8 + 0              strides.py:21
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   107 sty y3, [scratch+1408]                       saber.py:90
-  MOVK(x5, 0x6301, 16);
-  AMX(18, x5); //   116 vecint z[48] += x[64].zip8 + 0               strides.py:21
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   102 ldx x0,x1, [s+1408]                          strides.py:19
-  MOVZ(x15, 0x4440, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(9, x15); //   117 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  ADD(x7, x16, -4210688);
-  AMX(18, x7); //   118 vecint z[16] += x[448].zip8 + 0              strides.py:21
-  MOVZ(x10, 0x4480, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(9, x10); //   119 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  MOVK(x7, 0x6006, 16);
-  AMX(18, x7); //   120 vecint z[0] += x[384].zip8 + 0               strides.py:21
-  ADD(x16, x3, 2176);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   129 sty y1, [scratch+2176]                       saber.py:90
-  MOVZ(x11, 0x4540, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(9, x11); //   121 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  ADD(x6, x13, -13500416);
-  AMX(18, x6); //   122 vecint z[39] += x[208].zip8 + 0              strides.py:21
-  ADD(x9, x13, -5079040);
-  AMX(18, x9); //   123 vecint z[47] += x[240].zip8 + 0              strides.py:21
-  MOVK(x13, 0x6046, 16);
-  AMX(18, x13); //   124 vecint z[4] += x[400].zip8 + 0               strides.py:21
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   112 ldx x6,x7, [s+1280]                          strides.py:19
-  ADD(x8, x5, 3342336);
-  AMX(18, x8); //   125 vecint z[51] += x[256].zip8 + 0              strides.py:21
-  ADD(x5, x5, -13500416);
-  AMX(18, x5); //   126 vecint z[35] += x[192].zip8 + 0              strides.py:21
-  ADD(x12, x6, 4210688);
-  AMX(18, x12); //   127 vecint z[43] += x[224].zip8 + 0              strides.py:21
-  MOVZ(x15, 0x45c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   128 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x10, x3, 1088);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   117 sty y6, [scratch+1088]                       saber.py:90
-  MOVZ(x7, 0x4580, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(9, x7); //   141 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  MOVZ(x16, 0x4500, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //   129 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  MOVZ(x11, 0x20, 16);
-  MOVK(x11, 0x1003, 32);
-  MOVK(x11, 0x2, 48);
-  AMX(20, x11); //   130 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x6, x6, -9142272);
-  AMX(18, x6); //   136 vecint z[30] += x[496].zip8 + 0              strides.py:21
-  ADD(x9, x9, -1245184);
-  AMX(18, x9); //   134 vecint z[46] += x[48].zip8 + 0               strides.py:21
-  MOVK(x6, 0x63e1, 16);
-  AMX(18, x6); //   135 vecint z[62] += x[112].zip8 + 0              strides.py:21
-  ADD(x13, x8, 7176192);
-  AMX(18, x13); //   137 vecint z[58] += x[96].zip8 + 0               strides.py:21
-  ADD(x14, x5, -1245184);
-  AMX(18, x14); //   138 vecint z[34] += x[0].zip8 + 0                strides.py:21
-  ADD(x8, x5, 7176192);
-  AMX(18, x8); //   139 vecint z[42] += x[32].zip8 + 0               strides.py:21
-  ADD(x5, x5, -9142272);
-  AMX(18, x5); //   140 vecint z[26] += x[480].zip8 + 0              strides.py:21
-  ADD(x12, x5, -4210688);
-  AMX(18, x12); //   142 vecint z[22] += x[464].zip8 + 0              strides.py:21
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //    77 sty y6, [scratch+256]                        saber.py:90
+  ADD(x14, x14, 2244608);
+  AMX(18, x14); //    86 vecint z[53] += x[272].zip8 + 0              strides.py:21
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    66 ldx x4, [s+960]                              strides.py:19
+  ADD(x15, x8, -6324224);
+  AMX(18, x15); //    88 vecint z[55] += x[272].zip8 + 0              strides.py:21
+  MOVK(x7, 0x63f4, 16);
+  AMX(18, x7); //    89 vecint z[63] += x[304].zip8 + 0              strides.py:21
+  ADD(x13, x13, -655360);
+  AMX(18, x13); //    87 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  ADD(x6, x3, 1408);
+  AMX(3, x6); //    70 sty y0, [scratch+1408]                       saber.py:90
+  ADD(x9, x5, -14925824);
+  AMX(18, x9); //    90 vecint z[4] += x[144].zip8 + 0               strides.py:21
+  ADD(x5, x8, -2113536);
+  AMX(18, x5); //    91 vecint z[59] += x[288].zip8 + 0              strides.py:21
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //    73 ldx x4,x5, [s+1152]                          strides.py:19
+  ADD(x8, x8, -11845632);
+  AMX(18, x8); //    92 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  MOVK(x14, 0x6166, 16);
+  AMX(18, x14); //    93 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  MOVK(x16, 0x61a6, 16);
+  AMX(18, x16); //    94 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  ADD(x12, x8, -16318464);
+  AMX(18, x12); //    95 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  MOVK(x5, 0x62a7, 16);
+  AMX(18, x5); //    96 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  MOVK(x7, 0x62e7, 16);
+  AMX(18, x7); //    97 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //    80 ldx x7,x0, [s+768]                           strides.py:19
   ADD(x15, x9, 8421376);
-  AMX(18, x15); //   143 vecint z[54] += x[80].zip8 + 0               strides.py:21
-  ADD(x10, x5, -8421376);
-  AMX(18, x10); //   144 vecint z[18] += x[448].zip8 + 0              strides.py:21
-  ADD(x7, x9, -8421376);
-  AMX(18, x7); //   145 vecint z[38] += x[16].zip8 + 0               strides.py:21
-  MOVK(x14, 0x6026, 16);
-  AMX(18, x14); //   146 vecint z[2] += x[384].zip8 + 0               strides.py:21
-  MOVK(x9, 0x60e6, 16);
-  AMX(18, x9); //   147 vecint z[14] += x[432].zip8 + 0              strides.py:21
-  ADD(x16, x6, -12632064);
-  AMX(18, x16); //   148 vecint z[50] += x[64].zip8 + 0               strides.py:21
-  ADD(x11, x2, 1664);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   135 ldx x0,x1, [s+1664]                          strides.py:19
-  MOVK(x7, 0x6066, 16);
-  AMX(18, x7); //   149 vecint z[6] += x[400].zip8 + 0               strides.py:21
-  MOVK(x5, 0x60a6, 16);
-  AMX(18, x5); //   150 vecint z[10] += x[416].zip8 + 0              strides.py:21
+  AMX(18, x15); //    98 vecint z[12] += x[176].zip8 + 0              strides.py:21
+  MOVK(x9, 0x6143, 16);
+  AMX(18, x9); //    99 vecint z[20] += x[208].zip8 + 0              strides.py:21
+  ADD(x13, x13, -16187392);
+  AMX(18, x13); //   104 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  MOVZ(x6, 0x44c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(9, x6); //   111 extrv y[192] = z[2::4, 4].32b                strides.py:23
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    85 ldx x6, [constants]                          strides.py:19
+  MOVK(x8, 0x6002, 16);
+  AMX(18, x8); //   100 vecint z[0] += x[128].zip8 + 0               strides.py:21
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //    87 sty y4, [scratch+640]                        saber.py:90
+  ADD(x16, x16, 1916928);
+  AMX(18, x16); //   101 vecint z[28] += x[240].zip8 + 0              strides.py:21
+  ADD(x12, x5, -10715136);
+  AMX(18, x12); //   102 vecint z[32] += x[256].zip8 + 0              strides.py:21
+  MOVZ(x5, 0x45c0, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   112 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  ADD(x7, x8, 8421376);
+  AMX(18, x7); //   103 vecint z[8] += x[160].zip8 + 0               strides.py:21
+  MOVK(x15, 0x63c5, 16);
+  AMX(18, x15); //   107 vecint z[60] += x[368].zip8 + 0              strides.py:21
+  MOVZ(x10, 0x4440, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(9, x10); //   113 extrv y[64] = z[2::4, 8].32b                 strides.py:23
+  MOVK(x16, 0x62c4, 16);
+  AMX(18, x16); //   105 vecint z[44] += x[304].zip8 + 0              strides.py:21
+  ADD(x9, x9, 4210688);
+  AMX(18, x9); //   106 vecint z[24] += x[224].zip8 + 0              strides.py:21
+  ADD(x13, x8, 7684096);
+  AMX(18, x13); //   108 vecint z[7] += x[464].zip8 + 0               strides.py:21
+  MOVK(x8, 0x6103, 16);
+  AMX(18, x8); //   109 vecint z[16] += x[192].zip8 + 0              strides.py:21
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //    98 ldx x2,x3, [s+1280]                          strides.py:19
+  ADD(x11, x7, 11370496);
+  AMX(18, x11); //   110 vecint z[19] += x[0].zip8 + 0                strides.py:21
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   123 sty y3, [scratch+704]                        saber.py:90
+  MOVZ(x12, 0x4400, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //   114 extrv y[0] = z[2::4, 0].32b                  strides.py:23
+  MOVZ(x5, 0x4580, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //   115 extrv y[384] = z[1::4, 0].32b                strides.py:23
+  MOVZ(x7, 0x4500, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(9, x7); //   116 extrv y[256] = z[1::4, 8].32b                strides.py:23
+  ADD(x15, x9, 12632064);
+  AMX(18, x15); //   117 vecint z[36] += x[272].zip8 + 0              strides.py:21
+  MOVK(x8, 0x6305, 16);
+  AMX(18, x8); //   118 vecint z[48] += x[320].zip8 + 0              strides.py:21
+  MOVK(x13, 0x6345, 16);
+  AMX(18, x13); //   119 vecint z[52] += x[336].zip8 + 0              strides.py:21
+  ADD(x10, x9, -9158656);
+  AMX(18, x10); //   120 vecint z[15] += x[496].zip8 + 0              strides.py:21
+  MOVZ(x16, 0x20, 16);
+  MOVK(x16, 0x1003, 32);
+  MOVK(x16, 0x2, 48);
+  AMX(20, x16); //   121 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x9, x9, -6324224);
+  AMX(18, x9); //   125 vecint z[18] += x[192].zip8 + 0              strides.py:21
   ADD(x6, x3, 1472);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   143 sty y7, [scratch+1472]                       saber.py:90
-  ADD(x13, x2, 1536);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //   139 ldx x6,x7, [s+1536]                          strides.py:19
-  MOVZ(x8, 0x45c0, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   151 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   144 sty y2, [scratch+2560]                       saber.py:90
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   145 sty y5, [scratch+704]                        saber.py:90
-  MOVZ(x10, 0x4540, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(9, x10); //   152 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  MOVZ(x14, 0x4480, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(9, x14); //   153 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x9, 0x44c0, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //   154 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  MOVZ(x16, 0x4440, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   155 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  ADD(x11, x3, 3712);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   167 sty y1, [scratch+3712]                       saber.py:90
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   148 sty y4, [scratch+320]                        saber.py:90
-  MOVZ(x5, 0x4500, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   156 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  MOVZ(x6, 0x4400, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //   157 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  ADD(x13, x15, 1536);
-  AMX(3, x13); //   164 sty y5, [scratch+2240]                       saber.py:90
-  ADD(x8, x3, 2944);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   166 sty y3, [scratch+2944]                       saber.py:90
-  ADD(x12, x3, 3008);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   163 sty y7, [scratch+3008]                       saber.py:90
-  MOVZ(x15, 0x45c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   164 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x10, x9, -1048576);
-  AMX(9, x10); //   158 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x14, 0x10, 16);
-  MOVK(x14, 0x1003, 32);
-  MOVK(x14, 0x2, 48);
-  AMX(20, x14); //   159 matint z[1::4].32b = 0                       strides.py:19
-  MOVZ(x9, 0x8000, 0);
-  MOVK(x9, 0x6391, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   163 vecint z[57] += x[96].zip8 + 0               strides.py:21
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x6016, 16);
-  AMX(18, x9); //   165 vecint z[1] += x[384].zip8 + 0               strides.py:21
-  MOVK(x9, 0x6117, 16);
-  AMX(18, x9); //   166 vecint z[17] += x[448].zip8 + 0              strides.py:21
-  ADD(x16, x7, 1536);
-  AMX(3, x16); //   168 sty y4, [scratch+1856]                       saber.py:90
-  MOVK(x9, 0x6311, 16);
-  AMX(18, x9); //   167 vecint z[49] += x[64].zip8 + 0               strides.py:21
-  ADD(x11, x9, 12632064);
-  AMX(18, x11); //   168 vecint z[61] += x[112].zip8 + 0              strides.py:21
-  MOVK(x9, 0x8000, 0);
-  MOVK(x9, 0x6096, 16);
-  AMX(18, x9); //   169 vecint z[9] += x[416].zip8 + 0               strides.py:21
-  ADD(x7, x8, 1536);
-  AMX(3, x7); //   170 sty y3, [scratch+4480]                       saber.py:90
-  MOVK(x11, 0x61d7, 16);
-  AMX(18, x11); //   170 vecint z[29] += x[496].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6290, 16);
-  AMX(18, x9); //   171 vecint z[41] += x[32].zip8 + 0               strides.py:21
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0x6056, 16);
-  AMX(18, x11); //   172 vecint z[5] += x[400].zip8 + 0               strides.py:21
-  ADD(x5, x3, 2624);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   169 sty y6, [scratch+2624]                       saber.py:90
-  ADD(x6, x9, -8421376);
-  AMX(18, x6); //   173 vecint z[33] += x[0].zip8 + 0                strides.py:21
-  ADD(x13, x3, 1792);
-  AMX(3, x13); //   171 sty y0, [scratch+1792]                       saber.py:90
-  ADD(x8, x9, -4210688);
-  AMX(18, x8); //   174 vecint z[37] += x[16].zip8 + 0               strides.py:21
-  ADD(x12, x11, 8421376);
-  AMX(18, x12); //   175 vecint z[13] += x[432].zip8 + 0              strides.py:21
-  MOVZ(x15, 0x4580, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(9, x15); //   176 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  ADD(x10, x6, -12107776);
-  AMX(18, x10); //   177 vecint z[21] += x[464].zip8 + 0              strides.py:21
-  ADD(x14, x9, 12632064);
-  AMX(18, x14); //   178 vecint z[53] += x[80].zip8 + 0               strides.py:21
-  ADD(x16, x9, 4210688);
-  AMX(18, x16); //   179 vecint z[45] += x[48].zip8 + 0               strides.py:21
-  ADD(x7, x9, -16318464);
-  AMX(18, x7); //   180 vecint z[25] += x[480].zip8 + 0              strides.py:21
-  ADD(x9, x2, 1792);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   178 ldx x6,x7, [s+1792]                          strides.py:19
-  MOVZ(x11, 0x30, 16);
-  MOVK(x11, 0x1003, 32);
-  MOVK(x11, 0x2, 48);
-  AMX(20, x11); //   181 matint z[3::4].32b = 0                       strides.py:19
-  MOVK(x6, 0x6036, 16);
-  AMX(18, x6); //   202 vecint z[3] += x[384].zip8 + 0               strides.py:21
-  ADD(x5, x3, 4096);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   182 sty y2, [scratch+4096]                       saber.py:90
+  AMX(3, x6); //   124 sty y7, [scratch+1472]                       saber.py:90
+  ADD(x11, x8, -8421376);
+  AMX(18, x11); //   126 vecint z[40] += x[288].zip8 + 0              strides.py:21
+  ADD(x14, x8, 8421376);
+  AMX(18, x14); //   127 vecint z[56] += x[352].zip8 + 0              strides.py:21
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //   113 ldx x4,x5, [s+1408]                          strides.py:19
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   125 sty y1, [scratch+1088]                       saber.py:90
+  ADD(x7, x9, -8421376);
+  AMX(18, x7); //   128 vecint z[10] += x[160].zip8 + 0              strides.py:21
+  ADD(x15, x9, -12632064);
+  AMX(18, x15); //   129 vecint z[6] += x[144].zip8 + 0               strides.py:21
+  ADD(x8, x8, -13893632);
+  AMX(18, x8); //   130 vecint z[35] += x[64].zip8 + 0               strides.py:21
   MOVZ(x13, 0x4440, 0);
   MOVK(x13, 0x510, 16);
-  AMX(9, x13); //   195 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  MOVZ(x8, 0x44c0, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   196 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  MOVZ(x12, 0x4540, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(9, x12); //   185 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x15, 0x4500, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //   186 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  ADD(x10, x2, 1920);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   186 ldx x0,x1, [s+1920]                          strides.py:19
-  ADD(x14, x3, 3392);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   198 sty y4, [scratch+3392]                       saber.py:90
-  MOVZ(x16, 0x4400, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); //   188 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  ADD(x7, x3, 3328);
-  AMX(3, x7); //   200 sty y0, [scratch+3328]                       saber.py:90
-  MOVZ(x9, 0x4480, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(9, x9); //   197 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   191 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x6, x7, 832);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   192 sty y6, [scratch+4160]                       saber.py:90
-  MOVZ(x5, 0x6137, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   203 vecint z[19] += x[448].zip8 + 0              strides.py:21
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   194 ldx x5, [scratch+320]                        saber.py:94
-  ADD(x8, x7, 1216);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   196 sty y7, [scratch+4544]                       saber.py:90
-  ADD(x12, x16, 1048576);
-  AMX(9, x12); //   198 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  ADD(x15, x5, -4210688);
-  AMX(18, x15); //   204 vecint z[15] += x[432].zip8 + 0              strides.py:21
-  ADD(x10, x5, -12632064);
-  AMX(18, x10); //   205 vecint z[7] += x[400].zip8 + 0               strides.py:21
-  ADD(x14, x5, -8421376);
-  AMX(18, x14); //   206 vecint z[11] += x[416].zip8 + 0              strides.py:21
-  ADD(x16, x13, 3456);
-  AMX(3, x16); //   201 sty y5, [scratch+3776]                       saber.py:90
-  ADD(x7, x7, 1536);
-  AMX(3, x7); //   210 sty y0, [scratch+4864]                       saber.py:90
-  ADD(x9, x7, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   207 sty y1, [scratch+5248]                       saber.py:90
-  ADD(x11, x7, 768);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   209 sty y2, [scratch+5632]                       saber.py:90
-  ADD(x6, x7, 1152);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   208 sty y3, [scratch+6016]                       saber.py:90
-  ADD(x5, x5, 4210688);
-  AMX(18, x5); //   210 vecint z[23] += x[464].zip8 + 0              strides.py:21
-  ADD(x13, x5, 4210688);
-  AMX(18, x13); //   211 vecint z[27] += x[480].zip8 + 0              strides.py:21
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   211 ldy y4, [scratch+256]                        saber.py:94
-  ADD(x12, x5, 8421376);
-  AMX(18, x12); //   212 vecint z[31] += x[496].zip8 + 0              strides.py:21
-  ADD(x15, x5, 12107776);
-  AMX(18, x15); //   213 vecint z[35] += x[0].zip8 + 0                strides.py:21
-  ADD(x10, x5, 16318464);
-  AMX(18, x10); //   214 vecint z[39] += x[16].zip8 + 0               strides.py:21
-  MOVK(x14, 0x62b0, 16);
-  AMX(18, x14); //   215 vecint z[43] += x[32].zip8 + 0               strides.py:21
-  ADD(x16, x16, -3136);
-  AMX(1, x16); //   213 ldy y5, [scratch+640]                        saber.py:94
-  ADD(x7, x10, 8421376);
-  AMX(18, x7); //   216 vecint z[47] += x[48].zip8 + 0               strides.py:21
-  ADD(x9, x10, 12632064);
-  AMX(18, x9); //   217 vecint z[51] += x[64].zip8 + 0               strides.py:21
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   215 ldx x3, [scratch+704]                        saber.py:94
-  MOVK(x5, 0x6371, 16);
-  AMX(18, x5); //   218 vecint z[55] += x[80].zip8 + 0               strides.py:21
-  ADD(x6, x5, 4210688);
-  AMX(18, x6); //   219 vecint z[59] += x[96].zip8 + 0               strides.py:21
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   218 ldy y2, [scratch+1024]                       saber.py:94
-  ADD(x8, x5, 8421376);
-  AMX(18, x8); //   220 vecint z[63] += x[112].zip8 + 0              strides.py:21
-  MOVK(x15, 0x25, 16);
-  AMX(18, x15); //   221 vecint z[2] += x[320] + 0                    pieces.py:62
-  MOVK(x9, 0x65, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //   222 vecint z[6] -= x[320] + 0                    pieces.py:62
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x5, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   233 vecint z[0] += x[320] + y[256]               pieces.py:62
-  MOVK(x12, 0x45, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   234 vecint z[4] -= x[320] + y[256]               pieces.py:62
-  MOVK(x12, 0x20, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   235 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  MOVZ(x10, 0x4580, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   236 extrv y[384] = z[3::4, 0].32b                strides.py:23
-  MOVZ(x14, 0x45c0, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(9, x14); //   237 extrv y[448] = z[3::4, 4].32b                strides.py:23
-  MOVZ(x16, 0x4400, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(9, x16); //   238 extrv y[0] = z[3::4, 8].32b                  strides.py:23
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x83, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   239 vecint z[8] += x[192] + y[320]               pieces.py:62
-  ADD(x11, x15, 8257536);
-  AMX(18, x11); //   240 vecint z[10] += x[192] + 0                   pieces.py:62
-  MOVK(x7, 0xc3, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   241 vecint z[12] -= x[192] + y[320]              pieces.py:62
-  ADD(x5, x9, 8257536);
-  AMX(18, x5); //   242 vecint z[14] -= x[192] + 0                   pieces.py:62
-  MOVZ(x6, 0x4440, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(9, x6); //   243 extrv y[64] = z[3::4, 12].32b                strides.py:23
-  MOVK(x7, 0xa0, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   244 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //   245 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x8, x3, 832);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   248 sty y6, [scratch+4928]                       saber.py:90
-  ADD(x15, x8, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   249 sty y7, [scratch+5312]                       saber.py:90
-  AMX(5, x3); //   249 stz z0, [scratch]                            saber.py:95
-  ADD(x9, x3, 1600);
-  ADD(x9, x9, 4096);
-  AMX(3, x9); //   250 sty y0, [scratch+5696]                       saber.py:90
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); //   250 stz z4, [scratch+128]                        saber.py:95
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //   251 stz z6, [scratch+192]                        saber.py:95
-  ADD(x14, x12, 960);
-  AMX(0, x14); //   241 ldx x4, [scratch+1088]                       saber.py:94
-  ADD(x16, x3, 64);
+  AMX(9, x13); //   131 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  MOVK(x7, 0x62a4, 16);
+  AMX(18, x7); //   137 vecint z[42] += x[288].zip8 + 0              strides.py:21
+  ADD(x10, x9, 4210688);
+  AMX(18, x10); //   138 vecint z[22] += x[208].zip8 + 0              strides.py:21
+  ADD(x16, x9, -4210688);
+  AMX(18, x16); //   132 vecint z[14] += x[176].zip8 + 0              strides.py:21
+  ADD(x9, x9, 12632064);
+  AMX(18, x9); //   139 vecint z[30] += x[240].zip8 + 0              strides.py:21
+  MOVZ(x6, 0x4540, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   133 extrv y[320] = z[1::4, 12].32b               strides.py:23
+  ADD(x11, x8, 11780096);
+  AMX(18, x11); //   140 vecint z[46] += x[304].zip8 + 0              strides.py:21
+  ADD(x14, x10, -11255808);
+  AMX(18, x14); //   134 vecint z[11] += x[480].zip8 + 0              strides.py:21
+  ADD(x12, x8, -9273344);
+  AMX(18, x12); //   141 vecint z[26] += x[224].zip8 + 0              strides.py:21
+  ADD(x5, x8, 15990784);
+  AMX(18, x5); //   142 vecint z[50] += x[320].zip8 + 0              strides.py:21
+  MOVK(x8, 0x6022, 16);
+  AMX(18, x8); //   135 vecint z[2] += x[128].zip8 + 0               strides.py:21
+  ADD(x15, x2, 1536);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //   129 ldx x2,x3, [s+1536]                          strides.py:19
+  ADD(x13, x16, -11255808);
+  AMX(18, x13); //   136 vecint z[3] += x[448].zip8 + 0               strides.py:21
+  ADD(x7, x3, 320);
+  AMX(3, x7); //   133 sty y0, [scratch+320]                        saber.py:90
+  MOVZ(x10, 0x44c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(9, x10); //   143 extrv y[192] = z[0::4, 8].32b                strides.py:23
+  ADD(x16, x3, 1024);
   MOVK(x16, 0x200, 48);
-  AMX(5, x16); //   252 stz z2, [scratch+64]                         saber.py:95
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //   253 stz z8, [scratch+384]                        saber.py:95
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   244 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x6, x9, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   255 sty y1, [scratch+6080]                       saber.py:90
-  ADD(x7, x3, 512);
-  MOVK(x7, 0xc00, 48);
-  AMX(5, x7); //   255 stz z12, [scratch+512]                       saber.py:95
-  ADD(x13, x3, 576);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //   256 stz z14, [scratch+576]                       saber.py:95
-  ADD(x8, x10, 1280);
-  AMX(0, x8); //   251 ldx x6, [scratch+1472]                       saber.py:94
-  ADD(x15, x3, 448);
-  MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //   258 stz z10, [scratch+448]                       saber.py:95
-  ADD(x9, x10, 1600);
-  AMX(1, x9); //   253 ldy y6, [scratch+1792]                       saber.py:94
+  AMX(3, x16); //   134 sty y2, [scratch+1024]                       saber.py:90
+  MOVZ(x9, 0x4480, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //   144 extrv y[128] = z[0::4, 4].32b                strides.py:23
+  ADD(x6, x5, 8421376);
+  AMX(18, x6); //   145 vecint z[58] += x[352].zip8 + 0              strides.py:21
+  ADD(x11, x11, -15990784);
+  AMX(18, x11); //   146 vecint z[31] += x[48].zip8 + 0               strides.py:21
+  MOVK(x5, 0x6224, 16);
+  AMX(18, x5); //   147 vecint z[34] += x[256].zip8 + 0              strides.py:21
+  ADD(x14, x6, -4210688);
+  AMX(18, x14); //   148 vecint z[54] += x[336].zip8 + 0              strides.py:21
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   139 sty y4, [scratch+2560]                       saber.py:90
+  ADD(x8, x5, 4210688);
+  AMX(18, x8); //   149 vecint z[38] += x[272].zip8 + 0              strides.py:21
+  ADD(x15, x6, 4210688);
+  AMX(18, x15); //   150 vecint z[62] += x[368].zip8 + 0              strides.py:21
+  ADD(x13, x2, 1664);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   142 ldx x4,x5, [s+1664]                          strides.py:19
+  ADD(x7, x16, 2688);
+  AMX(3, x7); //   156 sty y2, [scratch+3712]                       saber.py:90
+  ADD(x10, x5, -7569408);
+  AMX(18, x10); //   151 vecint z[27] += x[32].zip8 + 0               strides.py:21
+  MOVZ(x16, 0x10, 16);
+  MOVK(x16, 0x1003, 32);
+  MOVK(x16, 0x2, 48);
+  AMX(20, x16); //   152 matint z[1::4].32b = 0                       strides.py:19
+  MOVZ(x9, 0x4400, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   165 extrv y[0] = z[3::4, 0].32b                  strides.py:23
+  MOVZ(x6, 0x45c0, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(9, x6); //   166 extrv y[448] = z[3::4, 4].32b                strides.py:23
+  MOVZ(x11, 0x4480, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(9, x11); //   167 extrv y[128] = z[3::4, 8].32b                strides.py:23
+  MOVK(x10, 0x6092, 16);
+  AMX(18, x10); //   156 vecint z[9] += x[160].zip8 + 0               strides.py:21
+  MOVZ(x5, 0x4500, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //   164 extrv y[256] = z[2::4, 8].32b                strides.py:23
+  ADD(x14, x12, 1600);
+  AMX(3, x14); //   178 sty y4, [scratch+4160]                       saber.py:90
+  ADD(x12, x10, -8421376);
+  AMX(18, x12); //   157 vecint z[1] += x[128].zip8 + 0               strides.py:21
+  ADD(x8, x10, 8421376);
+  AMX(18, x8); //   158 vecint z[17] += x[192].zip8 + 0              strides.py:21
+  MOVK(x15, 0x60d2, 16);
+  AMX(18, x15); //   159 vecint z[13] += x[176].zip8 + 0              strides.py:21
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   155 sty y6, [scratch+1792]                       saber.py:90
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //   168 extrv y[256] = z[3::4, 12].32b               strides.py:23
+  ADD(x7, x10, -4210688);
+  AMX(18, x7); //   160 vecint z[5] += x[144].zip8 + 0               strides.py:21
+  MOVK(x15, 0x63d5, 16);
+  AMX(18, x15); //   169 vecint z[61] += x[368].zip8 + 0              strides.py:21
+  MOVK(x8, 0x6214, 16);
+  AMX(18, x8); //   170 vecint z[33] += x[256].zip8 + 0              strides.py:21
+  MOVZ(x16, 0x4580, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //   171 extrv y[384] = z[2::4, 4].32b                strides.py:23
+  MOVZ(x9, 0x30, 16);
+  MOVK(x9, 0x1003, 32);
+  MOVK(x9, 0x2, 48);
+  AMX(20, x9); //   172 matint z[3::4].32b = 0                       strides.py:19
+  MOVK(x10, 0x6193, 16);
+  AMX(18, x10); //   176 vecint z[25] += x[224].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6153, 16);
+  AMX(18, x7); //   177 vecint z[21] += x[208].zip8 + 0              strides.py:21
+  ADD(x6, x10, 4210688);
+  AMX(18, x6); //   178 vecint z[29] += x[240].zip8 + 0              strides.py:21
+  ADD(x11, x2, 1792);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //   165 ldx x2,x3, [s+1792]                          strides.py:19
+  MOVK(x10, 0x6395, 16);
+  AMX(18, x10); //   179 vecint z[57] += x[352].zip8 + 0              strides.py:21
+  ADD(x14, x6, 12632064);
+  AMX(18, x14); //   180 vecint z[41] += x[288].zip8 + 0              strides.py:21
   ADD(x12, x3, 1856);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   256 ldx x7, [scratch+1856]                       saber.py:94
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x104, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   263 vecint z[16] += x[256] + y[128]              pieces.py:62
-  MOVZ(x14, 0x124, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   264 vecint z[18] += x[256] + 0                   pieces.py:62
-  MOVK(x10, 0x144, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   265 vecint z[20] -= x[256] + y[128]              pieces.py:62
-  MOVK(x14, 0x164, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   266 vecint z[22] -= x[256] + 0                   pieces.py:62
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x186, 16);
+  AMX(3, x12); //   179 sty y0, [scratch+1856]                       saber.py:90
+  MOVK(x15, 0x62d4, 16);
+  AMX(18, x15); //   181 vecint z[45] += x[304].zip8 + 0              strides.py:21
+  ADD(x13, x6, 8421376);
+  AMX(18, x13); //   182 vecint z[37] += x[272].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6355, 16);
+  AMX(18, x7); //   183 vecint z[53] += x[336].zip8 + 0              strides.py:21
+  ADD(x5, x3, 2624);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   180 sty y2, [scratch+2624]                       saber.py:90
+  MOVK(x8, 0x6315, 16);
+  AMX(18, x8); //   184 vecint z[49] += x[320].zip8 + 0              strides.py:21
+  ADD(x16, x2, 1920);
+  MOVK(x16, 0x4400, 48);
+  AMX(0, x16); //   174 ldx x4,x5, [s+1920]                          strides.py:19
+  MOVZ(x9, 0x4400, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   185 extrv y[0] = z[2::4, 0].32b                  strides.py:23
+  ADD(x6, x3, 3392);
+  AMX(3, x6); //   197 sty y0, [scratch+3392]                       saber.py:90
+  MOVK(x9, 0x710, 16);
+  AMX(9, x9); //   198 extrv y[0] = z[1::4, 12].32b                 strides.py:23
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   181 ldx x7, [scratch+704]                        saber.py:94
+  MOVZ(x10, 0x4480, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //   186 extrv y[128] = z[2::4, 12].32b               strides.py:23
+  ADD(x14, x5, 1920);
+  AMX(3, x14); //   198 sty y2, [scratch+4544]                       saber.py:90
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //   187 extrv y[128] = z[0::4, 0].32b                strides.py:23
+  ADD(x12, x3, 2944);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   183 sty y5, [scratch+2944]                       saber.py:90
+  ADD(x15, x3, 4096);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   184 sty y3, [scratch+4096]                       saber.py:90
+  MOVK(x8, 0x6133, 16);
+  AMX(18, x8); //   189 vecint z[19] += x[192].zip8 + 0              strides.py:21
+  ADD(x13, x12, -2304);
+  AMX(1, x13); //   185 ldy y5, [scratch+640]                        saber.py:94
+  MOVK(x8, 0x6032, 16);
+  AMX(18, x8); //   190 vecint z[3] += x[128].zip8 + 0               strides.py:21
+  ADD(x7, x7, 2097152);
+  AMX(18, x7); //   199 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  MOVK(x7, 0xc000, 0);
+  MOVK(x7, 0x61f3, 16);
+  AMX(18, x7); //   200 vecint z[31] += x[240].zip8 + 0              strides.py:21
+  MOVZ(x5, 0x44c0, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); //   191 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  ADD(x16, x3, 3008);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   190 sty y4, [scratch+3008]                       saber.py:90
+  ADD(x6, x16, -2752);
+  AMX(1, x6); //   191 ldy y4, [scratch+256]                        saber.py:94
+  ADD(x9, x7, 8421376);
+  AMX(18, x9); //   201 vecint z[39] += x[272].zip8 + 0              strides.py:21
+  ADD(x11, x11, 1536);
+  AMX(3, x11); //   193 sty y7, [scratch+2240]                       saber.py:90
+  MOVZ(x14, 0x45c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(9, x14); //   202 extrv y[448] = z[1::4, 4].32b                strides.py:23
+  ADD(x10, x3, 1472);
+  AMX(0, x10); //   195 ldx x0, [scratch+1472]                       saber.py:94
+  ADD(x12, x7, -4210688);
+  AMX(18, x12); //   203 vecint z[27] += x[224].zip8 + 0              strides.py:21
+  MOVK(x7, 0x63f5, 16);
+  AMX(18, x7); //   204 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  MOVK(x9, 0x6173, 16);
+  AMX(18, x9); //   205 vecint z[23] += x[208].zip8 + 0              strides.py:21
+  ADD(x15, x3, 1920);
+  ADD(x15, x15, 4096);
+  AMX(3, x15); //   210 sty y0, [scratch+6016]                       saber.py:90
+  MOVZ(x13, 0x3800, 16);
+  AMX(14, x13); //   206 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x8, x3, 1408);
+  AMX(1, x8); //   201 ldy y0, [scratch+1408]                       saber.py:94
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x1a0, 16);
+  AMX(18, x7); //   217 vecint z[26] += x[0] + 0                     pieces.py:62
+  ADD(x5, x3, 3328);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   203 sty y2, [scratch+3328]                       saber.py:90
+  ADD(x16, x12, 8421376);
+  AMX(18, x16); //   210 vecint z[35] += x[256].zip8 + 0              strides.py:21
+  MOVK(x9, 0x6072, 16);
+  AMX(18, x9); //   211 vecint z[7] += x[144].zip8 + 0               strides.py:21
+  MOVK(x12, 0x63b5, 16);
+  AMX(18, x12); //   212 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   207 sty y1, [scratch+2176]                       saber.py:90
+  ADD(x11, x9, 8421376);
+  AMX(18, x11); //   213 vecint z[15] += x[176].zip8 + 0              strides.py:21
+  ADD(x14, x12, -8421376);
+  AMX(18, x14); //   214 vecint z[51] += x[320].zip8 + 0              strides.py:21
+  MOVK(x16, 0xa7, 16);
+  AMX(18, x16); //   215 vecint z[10] += x[448] + 0                   pieces.py:62
+  ADD(x10, x3, 3776);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   211 sty y6, [scratch+3776]                       saber.py:90
+  MOVK(x12, 0x62b4, 16);
+  AMX(18, x12); //   216 vecint z[43] += x[288].zip8 + 0              strides.py:21
+  MOVK(x7, 0xe7, 16);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //   218 vecint z[14] -= x[448] + 0                   pieces.py:62
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x87, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   219 vecint z[8] += x[448] + y[320]               pieces.py:62
+  MOVK(x15, 0xa0, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   220 vecint z[10] -= 0 + y[320]                   pieces.py:62
+  ADD(x13, x3, 448);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //   234 stz z10, [scratch+448]                       saber.py:95
+  ADD(x8, x5, -2304);
+  AMX(1, x8); //   217 ldy y2, [scratch+1024]                       saber.py:94
+  ADD(x5, x9, 4210688);
+  AMX(18, x5); //   221 vecint z[11] += x[160].zip8 + 0              strides.py:21
+  ADD(x9, x12, 4210688);
+  AMX(18, x9); //   222 vecint z[47] += x[304].zip8 + 0              strides.py:21
+  ADD(x6, x6, 3072);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   220 sty y7, [scratch+5248]                       saber.py:90
+  MOVZ(x11, 0x4580, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(9, x11); //   236 extrv y[384] = z[3::4, 12].32b               strides.py:23
+  MOVZ(x14, 0x4440, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //   223 extrv y[64] = z[1::4, 0].32b                 strides.py:23
+  ADD(x16, x10, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   223 sty y3, [scratch+4480]                       saber.py:90
+  MOVZ(x10, 0x44c0, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(9, x10); //   237 extrv y[192] = z[3::4, 4].32b                strides.py:23
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   225 ldx x1, [scratch+1088]                       saber.py:94
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x800, 48);
+  AMX(5, x7); //   233 stz z8, [scratch+384]                        saber.py:95
+  ADD(x15, x8, -704);
+  AMX(0, x15); //   227 ldx x2, [scratch+320]                        saber.py:94
+  MOVZ(x13, 0x1e0, 16);
+  MOVK(x13, 0x8005, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   228 vecint z[30] -= x[0] + 0                     pieces.py:62
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //   242 stz z30, [scratch+1344]                      saber.py:95
+  MOVK(x13, 0x62, 16);
+  AMX(18, x13); //   249 vecint z[6] -= x[128] + 0                    pieces.py:62
+  MOVK(x13, 0x121, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   247 vecint z[18] += x[64] + 0                    pieces.py:62
+  MOVK(x13, 0x1c0, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //   232 vecint z[28] -= x[0] + y[0]                  pieces.py:62
+  ADD(x5, x6, 832);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   248 sty y6, [scratch+6080]                       saber.py:90
+  MOVK(x13, 0x22, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   250 vecint z[2] += x[128] + 0                    pieces.py:62
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x120, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   251 vecint z[18] -= 0 + y[128]                   pieces.py:62
+  ADD(x9, x12, 3776);
+  AMX(3, x9); //   236 sty y1, [scratch+4864]                       saber.py:90
+  MOVZ(x6, 0x45c0, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(9, x6); //   238 extrv y[448] = z[3::4, 8].32b                strides.py:23
+  ADD(x11, x9, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //   250 sty y7, [scratch+5696]                       saber.py:90
+  ADD(x14, x13, -3968);
+  ADD(x14, x14, -16773120);
+  AMX(18, x14); //   254 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  MOVZ(x16, 0x161, 16);
+  MOVK(x16, 0x8005, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   273 vecint z[24] += x[384] + y[192]              pieces.py:62
-  MOVK(x10, 0x120, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   268 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  MOVK(x14, 0x1a6, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   274 vecint z[26] += x[384] + 0                   pieces.py:62
-  MOVK(x16, 0x1c6, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   275 vecint z[28] -= x[384] + y[192]              pieces.py:62
-  MOVK(x14, 0x1e6, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   276 vecint z[30] -= x[384] + 0                   pieces.py:62
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x17, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   278 vecint z[1] += x[448] + y[384]               pieces.py:62
+  AMX(18, x16); //   248 vecint z[22] -= x[64] + 0                    pieces.py:62
   MOVK(x16, 0x1a0, 16);
   MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   279 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  MOVK(x14, 0x37, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   280 vecint z[3] += x[448] + 0                    pieces.py:62
-  MOVK(x11, 0x57, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   281 vecint z[5] -= x[448] + y[384]               pieces.py:62
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //   277 stz z16, [scratch+768]                       saber.py:95
-  ADD(x6, x12, 320);
-  AMX(1, x6); //   266 ldy y7, [scratch+2176]                       saber.py:94
-  MOVK(x14, 0x77, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   282 vecint z[7] -= x[448] + 0                    pieces.py:62
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //   283 stz z20, [scratch+896]                       saber.py:95
-  ADD(x13, x3, 2240);
-  AMX(0, x13); //   269 ldx x0, [scratch+2240]                       saber.py:94
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   284 stz z22, [scratch+960]                       saber.py:95
-  MOVK(x11, 0x30, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   285 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  AMX(18, x16); //   241 vecint z[26] -= 0 + y[0]                     pieces.py:62
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   242 ldx x4, [scratch+2240]                       saber.py:94
+  MOVZ(x12, 0x180, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   243 vecint z[24] += x[0] + y[0]                  pieces.py:62
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); //   265 stz z18, [scratch+832]                       saber.py:95
   ADD(x15, x3, 1152);
   MOVK(x15, 0x1800, 48);
-  AMX(5, x15); //   287 stz z24, [scratch+1152]                      saber.py:95
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //   286 stz z18, [scratch+832]                       saber.py:95
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x1c00, 48);
-  AMX(5, x12); //   289 stz z28, [scratch+1280]                      saber.py:95
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //   290 stz z30, [scratch+1344]                      saber.py:95
-  ADD(x16, x3, 2560);
-  AMX(1, x16); //   276 ldy y0, [scratch+2560]                       saber.py:94
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   292 stz z1, [scratch+1536]                       saber.py:95
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x1a00, 48);
-  AMX(5, x6); //   293 stz z26, [scratch+1216]                      saber.py:95
-  ADD(x14, x5, 1088);
-  AMX(0, x14); //   279 ldx x1, [scratch+2624]                       saber.py:94
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //   294 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(5, x13); //   298 stz z5, [scratch+1664]                       saber.py:95
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x700, 48);
-  AMX(5, x8); //   299 stz z7, [scratch+1728]                       saber.py:95
-  ADD(x11, x5, 1408);
-  AMX(1, x11); //   283 ldy y1, [scratch+2944]                       saber.py:94
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x300, 48);
-  AMX(5, x15); //   300 stz z3, [scratch+1600]                       saber.py:95
-  ADD(x9, x13, 1344);
-  AMX(0, x9); //   285 ldx x5, [scratch+3008]                       saber.py:94
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x90, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   291 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  MOVZ(x10, 0xb0, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   301 vecint z[11] += x[0] + 0                     pieces.py:62
-  MOVK(x12, 0xd0, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   302 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  MOVK(x10, 0xf0, 16);
-  MOVK(x10, 0x8005, 32);
-  AMX(18, x10); //   303 vecint z[15] -= x[0] + 0                     pieces.py:62
-  MOVK(x12, 0xb0, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   305 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  MOVZ(x16, 0x111, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   304 vecint z[17] += x[64] + y[0]                 pieces.py:62
-  MOVK(x16, 0x131, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   306 vecint z[19] += x[64] + 0                    pieces.py:62
-  MOVK(x16, 0x151, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   307 vecint z[21] -= x[64] + y[0]                 pieces.py:62
-  ADD(x5, x10, 8454144);
-  AMX(18, x5); //   308 vecint z[23] -= x[64] + 0                    pieces.py:62
-  ADD(x6, x15, 1792);
-  AMX(0, x6); //   295 ldx x3, [scratch+3392]                       saber.py:94
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //   309 stz z9, [scratch+1920]                       saber.py:95
-  MOVK(x10, 0x130, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   310 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0xd00, 48);
-  AMX(5, x7); //   316 stz z13, [scratch+2048]                      saber.py:95
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x195, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   311 vecint z[25] += x[320] + y[64]               pieces.py:62
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   317 stz z15, [scratch+2112]                      saber.py:95
-  MOVK(x5, 0x1b5, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   312 vecint z[27] += x[320] + 0                   pieces.py:62
-  MOVK(x13, 0x1d5, 16);
+  AMX(5, x15); //   257 stz z24, [scratch+1152]                      saber.py:95
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //   255 stz z26, [scratch+1216]                      saber.py:95
+  MOVZ(x5, 0x4440, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(9, x5); //   252 extrv y[64] = z[1::4, 8].32b                 strides.py:23
+  ADD(x13, x12, -3968);
+  ADD(x13, x13, -8318976);
+  AMX(18, x13); //   253 vecint z[16] += x[64] + y[128]               pieces.py:62
+  MOVK(x13, 0x141, 16);
   MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   313 vecint z[29] -= x[320] + y[64]               pieces.py:62
-  MOVK(x16, 0x1f5, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   314 vecint z[31] -= x[320] + 0                   pieces.py:62
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //   319 stz z11, [scratch+1984]                      saber.py:95
-  MOVK(x13, 0x1b0, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   318 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  ADD(x15, x3, 3328);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   306 ldy y1, [scratch+3328]                       saber.py:94
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   320 stz z17, [scratch+2304]                      saber.py:95
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //   321 stz z21, [scratch+2432]                      saber.py:95
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   322 stz z23, [scratch+2496]                      saber.py:95
-  ADD(x14, x3, 3776);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   310 ldx x4, [scratch+3776]                       saber.py:94
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   324 stz z19, [scratch+2368]                      saber.py:95
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   325 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x8, x6, 1664);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   313 ldx x6, [scratch+4160]                       saber.py:94
-  MOVK(x5, 0x23, 16);
-  AMX(18, x5); //   323 vecint z[2] += x[192] + 0                    pieces.py:62
-  MOVK(x16, 0x63, 16);
-  AMX(18, x16); //   326 vecint z[6] -= x[192] + 0                    pieces.py:62
-  ADD(x11, x3, 2816);
-  MOVK(x11, 0x1d00, 48);
-  AMX(5, x11); //   327 stz z29, [scratch+2816]                      saber.py:95
-  ADD(x13, x3, 2880);
-  MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //   328 stz z31, [scratch+2880]                      saber.py:95
-  ADD(x15, x3, 384);
-  ADD(x15, x15, 4096);
-  AMX(1, x15); //   318 ldy y0, [scratch+4480]                       saber.py:94
-  ADD(x9, x3, 2752);
-  MOVK(x9, 0x1b00, 48);
-  AMX(5, x9); //   332 stz z27, [scratch+2752]                      saber.py:95
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   333 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x6, x6, 2048);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   321 ldx x7, [scratch+4544]                       saber.py:94
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x3, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   329 vecint z[0] += x[192] + y[64]                pieces.py:62
-  MOVK(x14, 0x43, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   330 vecint z[4] -= x[192] + y[64]                pieces.py:62
-  ADD(x10, x7, 3392);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   324 ldx x3, [scratch+6080]                       saber.py:94
-  MOVK(x14, 0x20, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   331 vecint z[2] -= 0 + y[64]                     pieces.py:62
-  ADD(x7, x3, 3712);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   326 ldy y1, [scratch+3712]                       saber.py:94
-  MOVK(x14, 0x84, 16);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   348 vecint z[8] += x[256] + y[64]                pieces.py:62
-  MOVK(x5, 0x1a7, 16);
-  AMX(18, x5); //   343 vecint z[26] += x[448] + 0                   pieces.py:62
-  MOVK(x5, 0xa4, 16);
-  AMX(18, x5); //   337 vecint z[10] += x[256] + 0                   pieces.py:62
-  MOVK(x16, 0x1c7, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   344 vecint z[28] -= x[448] + y[0]                pieces.py:62
-  ADD(x8, x7, 1600);
-  AMX(0, x8); //   331 ldx x1, [scratch+5312]                       saber.py:94
-  ADD(x11, x15, 448);
-  AMX(0, x11); //   333 ldx x0, [scratch+4928]                       saber.py:94
-  MOVK(x5, 0x1a0, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   347 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  MOVZ(x13, 0x187, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   345 vecint z[24] += x[448] + y[0]                pieces.py:62
-  ADD(x15, x15, 384);
-  AMX(1, x15); //   335 ldy y0, [scratch+4864]                       saber.py:94
-  MOVK(x14, 0xc4, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   349 vecint z[12] -= x[256] + y[64]               pieces.py:62
-  MOVK(x14, 0xa0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   350 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  ADD(x9, x7, 384);
-  AMX(1, x9); //   338 ldy y1, [scratch+4096]                       saber.py:94
-  MOVK(x13, 0xe4, 16);
-  MOVK(x13, 0x8005, 32);
-  AMX(18, x13); //   339 vecint z[14] -= x[256] + 0                   pieces.py:62
-  MOVK(x13, 0x1b3, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   346 vecint z[27] += x[192] + 0                   pieces.py:62
-  MOVK(x13, 0x166, 16);
-  MOVK(x13, 0x8005, 32);
-  AMX(18, x13); //   341 vecint z[22] -= x[384] + 0                   pieces.py:62
-  ADD(x12, x13, 8454144);
-  AMX(18, x12); //   351 vecint z[30] -= x[448] + 0                   pieces.py:62
-  ADD(x6, x7, 1984);
+  AMX(18, x13); //   256 vecint z[20] -= x[64] + y[128]               pieces.py:62
+  ADD(x9, x3, 3008);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   251 ldx x6, [scratch+3008]                       saber.py:94
+  ADD(x6, x3, 3776);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   253 ldx x1, [scratch+3776]                       saber.py:94
+  ADD(x11, x3, 2944);
+  AMX(1, x11); //   255 ldy y0, [scratch+2944]                       saber.py:94
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x1c00, 48);
+  AMX(5, x14); //   258 stz z28, [scratch+1280]                      saber.py:95
+  ADD(x16, x13, -3904);
+  ADD(x16, x16, -7991296);
+  AMX(18, x16); //   259 vecint z[12] -= x[448] + y[320]              pieces.py:62
+  ADD(x10, x9, -2816);
+  AMX(5, x10); //   263 stz z6, [scratch+192]                        saber.py:95
+  ADD(x12, x6, 1856);
+  AMX(3, x12); //   265 sty y1, [scratch+5632]                       saber.py:90
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   257 ldx x7, [scratch+2624]                       saber.py:94
+  ADD(x15, x3, 512);
+  MOVK(x15, 0xc00, 48);
+  AMX(5, x15); //   276 stz z12, [scratch+512]                       saber.py:95
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   259 ldx x3, [scratch+1856]                       saber.py:94
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); //   270 stz z20, [scratch+896]                       saber.py:95
+  ADD(x13, x3, 576);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //   261 stz z14, [scratch+576]                       saber.py:95
+  ADD(x9, x16, -64);
+  ADD(x9, x9, -8716288);
+  AMX(18, x9); //   262 vecint z[4] -= x[128] + y[256]               pieces.py:62
+  ADD(x6, x3, 3392);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   343 ldx x5, [scratch+5696]                       saber.py:94
-  MOVK(x13, 0xb1, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   353 vecint z[11] += x[64] + 0                    pieces.py:62
-  MOVK(x16, 0x50, 16);
-  AMX(18, x16); //   357 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-  ADD(x10, x13, -8454144);
-  AMX(18, x10); //   355 vecint z[3] += x[0] + 0                      pieces.py:62
-  ADD(x7, x16, 64);
-  ADD(x7, x7, 16121856);
-  AMX(18, x7); //   360 vecint z[20] -= x[384] + y[64]               pieces.py:62
-  ADD(x8, x3, 3072);
-  AMX(5, x8); //   352 stz z0, [scratch+3072]                       saber.py:95
-  MOVZ(x11, 0x10, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   358 vecint z[1] += x[0] + y[0]                   pieces.py:62
-  ADD(x5, x8, 1344);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //   365 stz z30, [scratch+4416]                      saber.py:95
-  ADD(x15, x13, 8650752);
-  AMX(18, x15); //   366 vecint z[19] += x[320] + 0                   pieces.py:62
-  ADD(x14, x13, 7667712);
-  AMX(18, x14); //   354 vecint z[18] += x[384] + 0                   pieces.py:62
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   359 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  ADD(x9, x8, 2176);
-  AMX(1, x9); //   354 ldy y0, [scratch+5248]                       saber.py:94
-  ADD(x12, x3, 3200);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); //   356 stz z4, [scratch+3200]                       saber.py:95
-  ADD(x6, x11, 64);
-  ADD(x6, x6, 16121856);
-  AMX(18, x6); //   361 vecint z[16] += x[384] + y[64]               pieces.py:62
-  MOVK(x11, 0xf1, 16);
-  MOVK(x11, 0x8005, 32);
-  AMX(18, x11); //   362 vecint z[15] -= x[64] + 0                    pieces.py:62
-  MOVK(x6, 0x120, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   363 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  ADD(x13, x8, 2944);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   359 ldy y1, [scratch+6016]                       saber.py:94
-  ADD(x16, x3, 3264);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   364 stz z6, [scratch+3264]                       saber.py:95
-  ADD(x7, x3, 3584);
-  MOVK(x7, 0xc00, 48);
-  AMX(5, x7); //   367 stz z12, [scratch+3584]                      saber.py:95
-  ADD(x8, x1, 448);
+  AMX(0, x6); //   263 ldx x5, [scratch+3392]                       saber.py:94
+  ADD(x11, x10, 1600);
+  AMX(1, x11); //   266 ldy y6, [scratch+1792]                       saber.py:94
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //   268 stz z2, [scratch+64]                         saber.py:95
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   266 vecint z[0] += x[128] + y[256]               pieces.py:62
+  AMX(5, x3); //   280 stz z0, [scratch]                            saber.py:95
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //   269 stz z22, [scratch+960]                       saber.py:95
+  MOVZ(x10, 0x45c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(9, x10); //   271 extrv y[448] = z[3::4, 0].32b                strides.py:23
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //   272 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x7, 0x1d6, 16);
+  MOVK(x7, 0x8000, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   277 vecint z[29] -= x[384] + y[0]                pieces.py:62
+  MOVK(x7, 0x1b6, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //   278 vecint z[27] += x[384] + 0                   pieces.py:62
+  MOVK(x7, 0x1b0, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   282 vecint z[27] -= 0 + y[0]                     pieces.py:62
+  MOVK(x7, 0x73, 16);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //   281 vecint z[7] -= x[192] + 0                    pieces.py:62
+  ADD(x15, x9, 128);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   288 vecint z[1] += x[192] + y[384]               pieces.py:62
+  ADD(x8, x3, 128);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   362 ldx x4, [a+448]                              saber.py:56
-  MOVK(x6, 0x1d3, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   381 vecint z[29] -= x[192] + y[64]               pieces.py:62
-  MOVK(x6, 0x193, 16);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   382 vecint z[25] += x[192] + y[64]               pieces.py:62
-  MOVK(x6, 0x1b0, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   383 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   366 ldy y1, [constants+64]                       saber.py:56
-  MOVK(x11, 0x1f3, 16);
-  AMX(18, x11); //   368 vecint z[31] -= x[192] + 0                   pieces.py:62
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   368 ldx x3, [a+128]                              saber.py:56
-  ADD(x14, x11, -8257536);
-  AMX(18, x14); //   369 vecint z[23] -= x[320] + 0                   pieces.py:62
-  MOVK(x11, 0xd1, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   376 vecint z[13] -= x[64] + y[0]                 pieces.py:62
-  ADD(x10, x3, 4032);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //   371 stz z22, [scratch+4032]                      saber.py:95
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   375 stz z16, [scratch+3840]                      saber.py:95
+  AMX(5, x8); //   279 stz z4, [scratch+128]                        saber.py:95
+  ADD(x5, x14, 4096);
+  AMX(0, x5); //   277 ldx x2, [scratch+4160]                       saber.py:94
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   302 stz z1, [scratch+1536]                       saber.py:95
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //   283 stz z16, [scratch+768]                       saber.py:95
+  MOVZ(x11, 0x3800, 16);
+  AMX(14, x11); //   284 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x7, 0x122, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //   299 vecint z[18] += x[128] + 0                   pieces.py:62
+  ADD(x14, x13, 3392);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   283 sty y7, [scratch+4928]                       saber.py:90
+  ADD(x9, x3, 2816);
+  MOVK(x9, 0x1d00, 48);
+  AMX(5, x9); //   291 stz z29, [scratch+2816]                      saber.py:95
+  MOVZ(x16, 0x196, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   289 vecint z[25] += x[384] + y[0]                pieces.py:62
+  ADD(x10, x3, 3712);
+  AMX(1, x10); //   285 ldy y0, [scratch+3712]                       saber.py:94
+  MOVK(x16, 0x81, 16);
+  AMX(18, x16); //   307 vecint z[8] += x[64] + y[0]                  pieces.py:62
+  ADD(x12, x13, 2560);
+  AMX(1, x12); //   287 ldy y1, [scratch+4096]                       saber.py:94
+  MOVK(x16, 0xc1, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   308 vecint z[12] -= x[64] + y[0]                 pieces.py:62
+  ADD(x15, x7, 1376256);
+  AMX(18, x15); //   290 vecint z[19] += x[448] + 0                   pieces.py:62
+  MOVK(x16, 0x177, 16);
+  MOVK(x16, 0x8005, 32);
+  AMX(18, x16); //   292 vecint z[23] -= x[448] + 0                   pieces.py:62
+  ADD(x8, x1, 4096);
+  AMX(0, x8); //   291 ldx x0, [a+4096]                             saber.py:56
+  ADD(x5, x7, -7208960);
+  AMX(18, x5); //   293 vecint z[11] += x[256] + 0                   pieces.py:62
+  ADD(x13, x7, -8454144);
+  AMX(18, x13); //   294 vecint z[10] += x[64] + 0                    pieces.py:62
+  ADD(x6, x7, -15663104);
+  AMX(18, x6); //   295 vecint z[3] += x[192] + 0                    pieces.py:62
+  ADD(x11, x16, -8585216);
+  AMX(18, x11); //   296 vecint z[15] -= x[256] + 0                   pieces.py:62
+  ADD(x7, x14, -2752);
+  AMX(1, x7); //   296 ldy y7, [scratch+2176]                       saber.py:94
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x102, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   309 vecint z[16] += x[128] + y[64]               pieces.py:62
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //   310 stz z15, [scratch+2112]                      saber.py:95
+  MOVK(x14, 0x1c0, 0);
   MOVK(x14, 0xb0, 16);
   MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   377 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  MOVZ(x12, 0x91, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   378 vecint z[9] += x[64] + y[0]                  pieces.py:62
-  ADD(x13, x3, 1536);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //   375 ldy y0, [scratch+5632]                       saber.py:94
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0xa14, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   388 mac16 z[33] = x[256] * y[64]                 saber.py:56
-  ADD(x7, x3, 3136);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //   379 stz z2, [scratch+3136]                       saber.py:95
-  ADD(x8, x1, 2496);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   378 ldx x1, [a+2496]                             saber.py:56
-  ADD(x6, x12, 8650752);
-  AMX(18, x6); //   400 vecint z[17] += x[320] + y[0]                pieces.py:62
-  ADD(x5, x7, 1600);
-  MOVK(x5, 0x500, 48);
-  AMX(5, x5); //   380 stz z5, [scratch+4736]                       saber.py:95
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   381 ldx x6,x7, [a]                               saber.py:56
-  ADD(x11, x7, 1216);
+  AMX(18, x14); //   318 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  ADD(x10, x10, 1600);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   300 sty y3, [scratch+5312]                       saber.py:90
+  ADD(x12, x10, -832);
+  AMX(1, x12); //   301 ldy y3, [scratch+4480]                       saber.py:94
+  ADD(x15, x16, -9830400);
+  AMX(18, x15); //   303 vecint z[14] -= x[64] + 0                    pieces.py:62
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x142, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   311 vecint z[20] -= x[128] + y[64]               pieces.py:62
+  ADD(x16, x3, 3840);
+  MOVK(x16, 0x1000, 48);
+  AMX(5, x16); //   323 stz z16, [scratch+3840]                      saber.py:95
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x94, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   319 vecint z[9] += x[256] + y[448]               pieces.py:62
+  MOVK(x14, 0x120, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   312 vecint z[18] -= 0 + y[64]                    pieces.py:62
+  MOVK(x11, 0xa0, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   313 vecint z[10] -= 0 + y[0]                     pieces.py:62
+  ADD(x5, x3, 3520);
+  MOVK(x5, 0xa00, 48);
+  AMX(5, x5); //   327 stz z10, [scratch+3520]                      saber.py:95
+  ADD(x13, x3, 3328);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   309 ldy y1, [scratch+3328]                       saber.py:94
+  ADD(x6, x15, -8126464);
+  AMX(18, x6); //   314 vecint z[6] -= x[320] + 0                    pieces.py:62
+  ADD(x7, x3, 2752);
+  MOVK(x7, 0x1b00, 48);
+  AMX(5, x7); //   315 stz z27, [scratch+2752]                      saber.py:95
+  ADD(x9, x11, -3712);
+  ADD(x9, x9, -7335936);
+  AMX(18, x9); //   316 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); //   317 stz z25, [scratch+2688]                      saber.py:95
+  ADD(x12, x3, 3584);
+  MOVK(x12, 0xc00, 48);
+  AMX(5, x12); //   322 stz z12, [scratch+3584]                      saber.py:95
+  ADD(x15, x3, 3456);
+  MOVK(x15, 0x800, 48);
+  AMX(5, x15); //   321 stz z8, [scratch+3456]                       saber.py:95
+  ADD(x16, x13, 1216);
+  AMX(0, x16); //   316 ldx x1, [scratch+4544]                       saber.py:94
+  ADD(x8, x8, 3840);
+  ADD(x8, x8, 15527936);
+  AMX(18, x8); //   338 vecint z[24] += x[64] + y[192]               pieces.py:62
+  ADD(x14, x5, 704);
+  MOVK(x14, 0x1800, 48);
+  AMX(5, x14); //   352 stz z24, [scratch+4224]                      saber.py:95
+  MOVK(x8, 0x1c1, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //   339 vecint z[28] -= x[64] + y[192]               pieces.py:62
+  MOVK(x6, 0x1e1, 16);
+  AMX(18, x6); //   340 vecint z[30] -= x[64] + 0                    pieces.py:62
+  ADD(x11, x5, 832);
   MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //   384 stz z28, [scratch+4352]                      saber.py:95
-  ADD(x10, x7, 1856);
-  MOVK(x10, 0x900, 48);
-  AMX(5, x10); //   392 stz z9, [scratch+4992]                       saber.py:95
-  ADD(x9, x7, 1152);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //   385 stz z26, [scratch+4288]                      saber.py:95
-  ADD(x14, x3, 3456);
-  MOVK(x14, 0x800, 48);
-  AMX(5, x14); //   386 stz z8, [scratch+3456]                       saber.py:95
-  ADD(x12, x7, 1088);
-  MOVK(x12, 0x1800, 48);
-  AMX(5, x12); //   387 stz z24, [scratch+4224]                      saber.py:95
-  MOVK(x6, 0x70, 16);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   389 vecint z[7] -= x[0] + 0                      pieces.py:62
-  MOVK(x6, 0x155, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   401 vecint z[21] -= x[320] + y[0]                pieces.py:62
-  MOVK(x6, 0x130, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   402 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  ADD(x13, x1, 256);
-  AMX(1, x13); //   390 ldy y0, [a+256]                              saber.py:56
-  ADD(x16, x3, 3520);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //   391 stz z10, [scratch+3520]                      saber.py:95
-  ADD(x7, x3, 3968);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //   393 stz z20, [scratch+3968]                      saber.py:95
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   403 extrh x[0] = z[33]                           saber.py:56
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //   394 stz z18, [scratch+3904]                      saber.py:95
-  ADD(x15, x3, 3648);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //   395 stz z14, [scratch+3648]                      saber.py:95
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   396 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x10, 0x26, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   412 vecint z[2] += x[384] + y[0]                 pieces.py:62
-  ADD(x9, x1, 320);
-  AMX(1, x9); //   398 ldy y0, [a+320]                              saber.py:56
-  ADD(x14, x10, 2162688);
-  AMX(18, x14); //   420 vecint z[4] += x[448] + y[0]                 pieces.py:62
-  ADD(x12, x1, 192);
-  AMX(1, x12); //   400 ldy y0, [a+192]                              saber.py:56
-  MOVZ(x6, 0x1, 48);
-  AMX(18, x6); //   422 vecint z[0] += x[0] + y[0]                   pieces.py:62
-  ADD(x13, x6, 8650752);
-  AMX(18, x13); //   423 vecint z[8] += x[256] + y[0]                 pieces.py:62
-  ADD(x16, x1, 384);
-  AMX(1, x16); //   403 ldy y0, [a+384]                              saber.py:56
-  ADD(x7, x6, 6488064);
-  AMX(18, x7); //   425 vecint z[6] += x[192] + y[0]                 pieces.py:62
-  ADD(x8, x1, 2048);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   405 ldx x5, [a+2048]                             saber.py:56
-  ADD(x5, x5, 1216);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); //   406 stz z13, [scratch+5120]                      saber.py:95
-  ADD(x15, x15, 2112);
-  MOVK(x15, 0x1900, 48);
-  AMX(5, x15); //   407 stz z25, [scratch+5760]                      saber.py:95
-  ADD(x11, x1, 2112);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   408 ldx x4, [a+2112]                             saber.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0xb01, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   409 mac16 z[48] = x[64] * y[64]                  saber.py:56
-  ADD(x9, x1, 2304);
-  AMX(1, x9); //   410 ldy y0, [a+2304]                             saber.py:56
-  ADD(x14, x6, 12910592);
-  AMX(18, x14); //   432 vecint z[12] += x[320] + y[0]                pieces.py:62
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   424 extrh x[320] = z[48]                         saber.py:56
-  ADD(x6, x1, 2368);
-  AMX(1, x6); //   413 ldy y0, [a+2368]                             saber.py:56
-  ADD(x13, x7, 8454144);
-  AMX(18, x13); //   435 vecint z[14] += x[256] + y[0]                pieces.py:62
-  ADD(x16, x11, 64);
-  AMX(0, x16); //   415 ldx x4, [a+2176]                             saber.py:56
-  ADD(x7, x1, 2432);
-  AMX(1, x7); //   417 ldy y0, [a+2432]                             saber.py:56
-  ADD(x8, x14, 4128768);
-  AMX(18, x8); //   439 vecint z[16] += x[256] + y[0]                pieces.py:62
-  ADD(x5, x5, 832);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   418 stz z31, [scratch+5952]                      saber.py:95
-  ADD(x15, x1, 2240);
-  AMX(1, x15); //   419 ldy y0, [a+2240]                             saber.py:56
-  ADD(x11, x14, 6029312);
-  AMX(18, x11); //   441 vecint z[18] += x[64] + y[0]                 pieces.py:62
-  ADD(x10, x6, 2176);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   421 ldx x1, [a+4544]                             saber.py:56
-  ADD(x9, x16, 1920);
-  AMX(0, x9); //   423 ldx x4, [a+4096]                             saber.py:56
-  ADD(x14, x14, -2097152);
-  AMX(18, x14); //   442 vecint z[10] += x[320] + y[0]                pieces.py:62
-  ADD(x12, x6, 1984);
-  AMX(1, x12); //   425 ldy y0, [a+4352]                             saber.py:56
-  ADD(x6, x8, 6291456);
-  AMX(18, x6); //   447 vecint z[22] += x[256] + y[0]                pieces.py:62
-  ADD(x13, x5, -1152);
+  AMX(5, x11); //   353 stz z28, [scratch+4352]                      saber.py:95
+  ADD(x5, x8, -3840);
+  ADD(x5, x5, -15527936);
+  AMX(18, x5); //   324 vecint z[13] -= x[256] + y[448]              pieces.py:62
+  ADD(x13, x3, 1728);
   MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   426 stz z7, [scratch+4800]                       saber.py:95
-  ADD(x16, x16, 1984);
-  AMX(0, x16); //   427 ldx x4, [a+4160]                             saber.py:56
-  ADD(x7, x7, 1984);
-  AMX(1, x7); //   429 ldy y0, [a+4416]                             saber.py:56
-  ADD(x8, x8, 8388608);
-  AMX(18, x8); //   451 vecint z[24] += x[256] + y[0]                pieces.py:62
-  ADD(x5, x9, 128);
-  AMX(0, x5); //   431 ldx x4, [a+4224]                             saber.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0xb21, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   443 mac16 z[50] = x[64] * y[64]                  saber.py:56
-  ADD(x11, x13, 1088);
-  MOVK(x11, 0x1d00, 48);
-  AMX(5, x11); //   433 stz z29, [scratch+5888]                      saber.py:95
-  ADD(x10, x7, 64);
-  AMX(1, x10); //   433 ldy y0, [a+4480]                             saber.py:56
-  ADD(x9, x14, 16711680);
-  AMX(18, x9); //   455 vecint z[26] += x[256] + y[0]                pieces.py:62
-  ADD(x14, x7, -128);
-  AMX(1, x14); //   435 ldy y0, [a+4288]                             saber.py:56
-  ADD(x12, x6, 6094848);
-  AMX(18, x12); //   457 vecint z[28] += x[64] + y[0]                 pieces.py:62
-  ADD(x6, x7, 2176);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   437 ldx x1, [a+6592]                             saber.py:56
-  ADD(x13, x15, 2097152);
-  AMX(14, x13); //   459 mac16 z[52] = x[64] * y[64]                  saber.py:56
-  ADD(x16, x7, 1792);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   439 ldx x3, [a+6208]                             saber.py:56
-  ADD(x7, x11, -832);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   440 stz z11, [scratch+5056]                      saber.py:95
-  ADD(x8, x6, -192);
-  AMX(1, x8); //   441 ldy y1, [a+6400]                             saber.py:56
+  AMX(5, x13); //   325 stz z7, [scratch+1728]                       saber.py:95
+  ADD(x7, x3, 3648);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //   326 stz z14, [scratch+3648]                      saber.py:95
+  ADD(x9, x3, 3264);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //   328 stz z6, [scratch+3264]                       saber.py:95
+  ADD(x10, x6, -8323072);
+  AMX(18, x10); //   329 vecint z[22] -= x[128] + 0                   pieces.py:62
+  ADD(x12, x3, 4032);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   343 stz z22, [scratch+4032]                      saber.py:95
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x45, 16);
+  AMX(18, x8); //   331 vecint z[4] -= x[320] + y[64]                pieces.py:62
+  ADD(x15, x3, 3200);
+  MOVK(x15, 0x400, 48);
+  AMX(5, x15); //   345 stz z4, [scratch+3200]                       saber.py:95
+  ADD(x16, x3, 3904);
+  MOVK(x16, 0x1200, 48);
+  AMX(5, x16); //   330 stz z18, [scratch+3904]                      saber.py:95
+  ADD(x14, x5, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //   332 vecint z[5] -= x[192] + y[384]               pieces.py:62
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   333 vecint z[0] += x[320] + y[64]                pieces.py:62
+  MOVK(x6, 0x25, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   334 vecint z[2] += x[320] + 0                    pieces.py:62
+  ADD(x11, x3, 2560);
+  AMX(1, x11); //   334 ldy y0, [scratch+2560]                       saber.py:94
+  ADD(x5, x5, 3648);
+  ADD(x5, x5, 8581120);
+  AMX(18, x5); //   356 vecint z[21] -= x[448] + y[0]                pieces.py:62
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //   370 stz z21, [scratch+2432]                      saber.py:95
+  MOVZ(x7, 0x117, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   357 vecint z[17] += x[448] + y[0]                pieces.py:62
+  MOVK(x8, 0x20, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //   341 vecint z[2] -= 0 + y[64]                     pieces.py:62
+  ADD(x9, x3, 3136);
+  MOVK(x9, 0x200, 48);
+  AMX(5, x9); //   355 stz z2, [scratch+3136]                       saber.py:95
+  MOVK(x7, 0x130, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   358 vecint z[19] -= 0 + y[0]                     pieces.py:62
+  ADD(x10, x3, 3072);
+  AMX(5, x10); //   347 stz z0, [scratch+3072]                       saber.py:95
+  ADD(x12, x1, 256);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //   342 ldy y0, [a+4352]                             saber.py:56
+  ADD(x15, x10, 1344);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //   354 stz z30, [scratch+4416]                      saber.py:95
+  ADD(x16, x1, 2176);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   344 ldx x7, [a+2176]                             saber.py:56
+  MOVK(x6, 0x1a1, 16);
+  AMX(18, x6); //   346 vecint z[26] += x[64] + 0                    pieces.py:62
+  ADD(x14, x7, 192);
+  ADD(x14, x14, 7340032);
+  AMX(18, x14); //   350 vecint z[26] -= 0 + y[192]                   pieces.py:62
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   347 ldx x2, [a+128]                              saber.py:56
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x1700, 48);
+  AMX(5, x5); //   348 stz z23, [scratch+2496]                      saber.py:95
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   349 ldy y3, [a+256]                              saber.py:56
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x300, 48);
+  AMX(5, x8); //   351 stz z3, [scratch+1600]                       saber.py:95
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x500, 48);
+  AMX(5, x9); //   359 stz z5, [scratch+1664]                       saber.py:95
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   352 ldx x3,x4, [a]                               saber.py:56
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0xd00, 48);
+  AMX(5, x10); //   360 stz z13, [scratch+2048]                      saber.py:95
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0xb00, 48);
+  AMX(5, x12); //   361 stz z11, [scratch+1984]                      saber.py:95
+  ADD(x15, x5, 3520);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   356 ldy y1, [scratch+6016]                       saber.py:94
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); //   371 stz z17, [scratch+2304]                      saber.py:95
+  MOVK(x6, 0x1f6, 16);
+  MOVK(x6, 0x8005, 32);
+  AMX(18, x6); //   362 vecint z[31] -= x[384] + 0                   pieces.py:62
+  ADD(x14, x5, 3584);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   358 ldx x5, [scratch+6080]                       saber.py:94
+  ADD(x11, x3, 3968);
+  MOVK(x11, 0x1400, 48);
+  AMX(5, x11); //   363 stz z20, [scratch+3968]                      saber.py:95
+  ADD(x5, x3, 2880);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   376 stz z31, [scratch+2880]                      saber.py:95
+  ADD(x13, x15, -1088);
+  AMX(0, x13); //   361 ldx x1, [scratch+4928]                       saber.py:94
+  ADD(x8, x5, 1408);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //   364 stz z26, [scratch+4288]                      saber.py:95
+  MOVZ(x9, 0x3800, 16);
+  AMX(14, x9); //   365 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x7, 0x160, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   369 vecint z[22] += x[0] + y[0]                  pieces.py:62
+  ADD(x10, x1, 320);
+  AMX(1, x10); //   365 ldy y0, [a+320]                              saber.py:56
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x23, 16);
+  AMX(18, x7); //   377 vecint z[2] += x[192] + y[192]               pieces.py:62
+  ADD(x12, x1, 2432);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   367 ldy y3, [a+2432]                             saber.py:56
+  ADD(x15, x7, 14942208);
+  AMX(18, x15); //   389 vecint z[16] += x[448] + y[192]              pieces.py:62
+  ADD(x16, x12, -2048);
+  AMX(1, x16); //   369 ldy y3, [a+384]                              saber.py:56
+  ADD(x6, x7, 4128768);
+  AMX(18, x6); //   391 vecint z[6] += x[128] + y[192]               pieces.py:62
+  ADD(x14, x5, 2816);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   371 ldx x7, [scratch+5696]                       saber.py:94
+  ADD(x11, x5, 2752);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   373 ldy y3, [scratch+5632]                       saber.py:94
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x900, 48);
+  AMX(5, x5); //   373 stz z9, [scratch+1920]                       saber.py:95
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //   374 stz z19, [scratch+2368]                      saber.py:95
+  MOVZ(x8, 0x3810, 16);
+  AMX(14, x8); //   378 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x9, 0x137, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   393 vecint z[19] += x[448] + 0                   pieces.py:62
+  MOVK(x7, 0x130, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   397 vecint z[19] -= 0 + y[192]                   pieces.py:62
+  MOVZ(x10, 0x44, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   387 vecint z[4] += x[256] + y[0]                 pieces.py:62
+  ADD(x12, x3, 768);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //   379 ldy y0, [scratch+4864]                       saber.py:94
+  ADD(x15, x1, 448);
+  AMX(0, x15); //   381 ldx x0, [a+448]                              saber.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   403 extrh x[192] = z[16]                         pieces.py:63
+  ADD(x6, x5, 3392);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   383 ldx x2, [scratch+5312]                       saber.py:94
+  MOVK(x10, 0xf2, 16);
+  MOVK(x10, 0x8005, 32);
+  AMX(18, x10); //   405 vecint z[15] -= x[128] + 0                   pieces.py:62
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   392 extrh x[384] = z[2]                          pieces.py:63
+  MOVK(x7, 0x157, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   395 vecint z[21] -= x[448] + y[192]              pieces.py:62
+  ADD(x11, x9, 8257536);
+  AMX(18, x11); //   386 vecint z[27] += x[320] + 0                   pieces.py:62
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x1b0, 16);
+  MOVK(x9, 0x8004, 32);
+  AMX(18, x9); //   390 vecint z[27] -= 0 + y[64]                    pieces.py:62
+  MOVK(x9, 0x195, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   388 vecint z[25] += x[320] + y[64]               pieces.py:62
+  ADD(x5, x7, 3968);
+  ADD(x5, x5, 8253440);
+  AMX(18, x5); //   394 vecint z[29] -= x[320] + y[64]               pieces.py:62
+  ADD(x13, x4, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   390 ldy y1, [constants+64]                       saber.py:56
+  MOVK(x7, 0x117, 16);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   396 vecint z[17] += x[448] + y[192]              pieces.py:62
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   392 ldy y3, [a+192]                              saber.py:56
+  ADD(x12, x7, -9895936);
+  AMX(18, x12); //   414 vecint z[8] += x[0] + y[192]                 pieces.py:62
+  MOVZ(x15, 0x11, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   401 vecint z[1] += x[64] + y[0]                  pieces.py:62
+  MOVK(x15, 0x51, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   402 vecint z[5] -= x[64] + y[0]                  pieces.py:62
+  MOVK(x11, 0x31, 16);
+  AMX(18, x11); //   398 vecint z[3] += x[64] + 0                     pieces.py:62
+  MOVK(x10, 0x30, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   404 vecint z[3] -= 0 + y[0]                      pieces.py:62
+  ADD(x16, x3, 1152);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   398 ldy y0, [scratch+5248]                       saber.py:94
+  MOVK(x15, 0x177, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   399 vecint z[23] -= x[448] + 0                   pieces.py:62
+  ADD(x6, x15, 8257536);
+  AMX(18, x6); //   400 vecint z[31] -= x[320] + 0                   pieces.py:62
+  ADD(x14, x16, 2176);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   416 stx x3, [scratch+7424]                       pieces.py:63
+  MOVK(x11, 0xd2, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //   420 vecint z[13] -= x[128] + y[0]                pieces.py:62
+  MOVK(x9, 0xa10, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   412 mac16 z[33] = x[0] * y[64]                   saber.py:56
+  MOVK(x10, 0xb2, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   406 vecint z[11] += x[128] + 0                   pieces.py:62
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   426 extrh x[192] = z[33]                         saber.py:56
+  MOVZ(x13, 0x92, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   421 vecint z[9] += x[128] + y[0]                 pieces.py:62
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   428 extrh x[0] = z[8]                            pieces.py:63
+  MOVK(x13, 0xb0, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   422 vecint z[11] -= 0 + y[0]                     pieces.py:62
+  ADD(x8, x16, 576);
+  MOVK(x8, 0x1b00, 48);
+  AMX(5, x8); //   409 stz z27, [scratch+5824]                      saber.py:95
+  MOVK(x15, 0x71, 16);
+  AMX(18, x15); //   410 vecint z[7] -= x[64] + 0                     pieces.py:62
+  ADD(x12, x16, -448);
+  MOVK(x12, 0x700, 48);
+  AMX(5, x12); //   424 stz z7, [scratch+4800]                       saber.py:95
+  ADD(x16, x16, -128);
+  MOVK(x16, 0xd00, 48);
+  AMX(5, x16); //   434 stz z13, [scratch+5120]                      saber.py:95
+  ADD(x6, x8, 64);
+  MOVK(x6, 0x1d00, 48);
+  AMX(5, x6); //   413 stz z29, [scratch+5888]                      saber.py:95
+  ADD(x14, x1, 2496);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   414 ldx x1, [a+2496]                             saber.py:56
+  ADD(x11, x9, 15794176);
+  AMX(14, x11); //   436 mac16 z[48] = x[64] * y[64]                  saber.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   450 extrh x[256] = z[48]                         saber.py:56
+  ADD(x10, x1, 2112);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   417 ldx x2, [a+2112]                             saber.py:56
+  ADD(x5, x3, 2560);
+  ADD(x5, x5, 4096);
+  AMX(2, x5); //   440 stx x0, [scratch+6656]                       pieces.py:63
+  ADD(x7, x1, 2048);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   419 ldx x5, [a+2048]                             saber.py:56
+  ADD(x13, x5, -1600);
+  MOVK(x13, 0xb00, 48);
+  AMX(5, x13); //   437 stz z11, [scratch+5056]                      saber.py:95
+  ADD(x8, x5, -896);
+  MOVK(x8, 0x1900, 48);
+  AMX(5, x8); //   423 stz z25, [scratch+5760]                      saber.py:95
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   438 vecint z[0] += x[192] + y[192]               pieces.py:62
+  ADD(x12, x1, 2304);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   423 ldy y3, [a+2304]                             saber.py:56
+  ADD(x16, x15, 12713984);
+  AMX(18, x16); //   445 vecint z[12] += x[320] + y[192]              pieces.py:62
+  ADD(x6, x5, -1152);
+  MOVK(x6, 0x1500, 48);
+  AMX(5, x6); //   425 stz z21, [scratch+5504]                      saber.py:95
+  ADD(x14, x1, 2368);
+  AMX(1, x14); //   426 ldy y0, [a+2368]                             saber.py:56
+  ADD(x11, x12, -64);
+  AMX(1, x11); //   428 ldy y3, [a+2240]                             saber.py:56
+  ADD(x9, x15, 10551296);
+  AMX(18, x9); //   462 vecint z[10] += x[256] + y[192]              pieces.py:62
+  ADD(x10, x5, -1664);
+  MOVK(x10, 0x900, 48);
+  AMX(5, x10); //   435 stz z9, [scratch+4992]                       saber.py:95
+  MOVK(x15, 0x121, 16);
+  AMX(18, x15); //   451 vecint z[18] += x[64] + y[192]               pieces.py:62
   ADD(x5, x3, 192);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   443 ldy y3, [scratch+192]                        matrices.py:25
-  ADD(x15, x11, -64);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //   444 stz z27, [scratch+5824]                      saber.py:95
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   445 extrh x[448] = z[2]                          pieces.py:63
-  ADD(x10, x10, 1664);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   445 ldx x4, [a+6144]                             saber.py:56
-  ADD(x9, x9, 64);
-  ADD(x9, x9, 6291456);
-  AMX(18, x9); //   467 vecint z[32] += x[256] + y[64]               pieces.py:62
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   458 extrh x[256] = z[50]                         saber.py:56
-  ADD(x12, x12, -8192000);
-  AMX(18, x12); //   470 vecint z[20] += x[256] + y[0]                pieces.py:62
-  ADD(x6, x7, 512);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   449 stz z23, [scratch+5568]                      saber.py:95
-  ADD(x13, x7, 448);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   450 stz z21, [scratch+5504]                      saber.py:95
-  ADD(x16, x1, 2368);
+  AMX(1, x5); //   431 ldy y3, [scratch+192]                        matrices.py:25
+  ADD(x7, x6, -768);
+  MOVK(x7, 0x500, 48);
+  AMX(5, x7); //   432 stz z5, [scratch+4736]                       saber.py:95
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   433 extrh x[64] = z[4]                           pieces.py:63
+  MOVZ(x8, 0xe2, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   448 vecint z[14] += x[128] + y[0]                pieces.py:62
+  ADD(x12, x14, 3776);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   435 ldx x7, [a+6144]                             saber.py:56
+  ADD(x16, x5, 384);
   ADD(x16, x16, 4096);
-  AMX(1, x16); //   451 ldy y0, [a+6464]                             saber.py:56
-  ADD(x7, x5, 384);
-  ADD(x7, x7, 4096);
-  AMX(5, x7); //   452 stz z3, [scratch+4672]                       saber.py:95
-  ADD(x8, x7, 512);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   453 stz z15, [scratch+5184]                      saber.py:95
-  ADD(x5, x7, 768);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   454 stz z19, [scratch+5440]                      saber.py:95
-  ADD(x15, x7, -64);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   456 stz z1, [scratch+4608]                       saber.py:95
-  ADD(x11, x16, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   456 ldy y1, [a+6528]                             saber.py:56
-  ADD(x10, x12, 14614528);
-  AMX(18, x10); //   473 vecint z[34] += x[192] + y[0]                pieces.py:62
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   460 extrh x[384] = z[8]                          pieces.py:63
-  ADD(x14, x16, -128);
-  AMX(1, x14); //   459 ldy y0, [a+6336]                             saber.py:56
-  MOVK(x12, 0x261, 16);
-  AMX(18, x12); //   481 vecint z[38] += x[64] + y[0]                 pieces.py:62
-  ADD(x6, x7, 2240);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   461 stx x5, [scratch+6912]                       saber.py:56
-  MOVZ(x13, 0x1140, 0);
+  AMX(5, x16); //   439 stz z3, [scratch+4672]                       saber.py:95
+  ADD(x6, x14, 4032);
+  AMX(1, x6); //   437 ldy y0, [a+6400]                             saber.py:56
+  ADD(x14, x10, 192);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //   440 stz z15, [scratch+5184]                      saber.py:95
+  MOVK(x8, 0x207, 16);
+  AMX(18, x8); //   463 vecint z[32] += x[448] + y[0]                pieces.py:62
+  ADD(x11, x10, 448);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //   441 stz z19, [scratch+5440]                      saber.py:95
+  ADD(x9, x16, 2112);
+  AMX(2, x9); //   441 stx x3, [scratch+6784]                       saber.py:56
+  ADD(x10, x10, 960);
+  MOVK(x10, 0x1f00, 48);
+  AMX(5, x10); //   442 stz z31, [scratch+5952]                      saber.py:95
+  ADD(x15, x16, 896);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   443 stz z23, [scratch+5568]                      saber.py:95
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   452 extrh x[320] = z[0]                          pieces.py:63
+  ADD(x7, x16, 2240);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   462 stx x4, [scratch+6912]                       saber.py:56
+  MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   462 extrh x[320] = z[10]                         pieces.py:63
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   463 extrh x[64] = z[4]                           pieces.py:63
-  ADD(x7, x14, -64);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   464 ldx x3, [a+6272]                             saber.py:56
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 2097152);
-  AMX(18, x8); //   486 vecint z[36] += x[192] + y[64]               pieces.py:62
-  ADD(x5, x5, -64);
-  MOVK(x5, 0x1100, 48);
-  AMX(5, x5); //   466 stz z17, [scratch+5376]                      saber.py:95
-  ADD(x15, x6, 384);
-  AMX(2, x15); //   474 stx x5, [scratch+7296]                       pieces.py:63
-  ADD(x11, x3, 2688);
-  ADD(x11, x11, 4096);
-  AMX(2, x11); //   468 stx x0, [scratch+6784]                       saber.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   469 extrh x[128] = z[6]                          pieces.py:63
-  ADD(x9, x13, 6291456);
-  AMX(8, x9); //   471 extrh x[320] = z[16]                         pieces.py:63
-  ADD(x14, x6, 512);
-  AMX(2, x14); //   483 stx x5, [scratch+7424]                       pieces.py:63
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //   472 extrh x[320] = z[18]                         pieces.py:63
-  ADD(x6, x11, -128);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   473 stx x6, [scratch+6656]                       pieces.py:63
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   474 extrh x[192] = z[52]                         saber.py:56
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   475 extrh x[0] = z[2]                            pieces.py:63
-  ADD(x7, x14, 128);
-  AMX(2, x7); //   484 stx x5, [scratch+7552]                       pieces.py:63
+  AMX(8, x13); //   476 extrh x[256] = z[10]                         pieces.py:63
+  ADD(x12, x16, 704);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   447 stz z17, [scratch+5376]                      saber.py:95
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   449 extrh x[128] = z[6]                          pieces.py:63
+  ADD(x6, x6, -1856);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   449 ldx x7, [a+4544]                             saber.py:56
+  ADD(x14, x9, -2176);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   453 stz z1, [scratch+4608]                       saber.py:95
   MOVZ(x8, 0xf2, 0);
-  MOVK(x8, 0x817, 16);
-  AMX(14, x8); //   477 mac16 z[1::2] = x[448] (*) y[242]            toeplitz.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   484 extrh x[320] = z[20]                         pieces.py:63
-  ADD(x15, x14, 256);
-  AMX(2, x15); //   497 stx x5, [scratch+7680]                       pieces.py:63
-  ADD(x11, x9, 6291456);
-  AMX(8, x11); //   482 extrh x[320] = z[22]                         pieces.py:63
-  ADD(x10, x14, 384);
-  AMX(2, x10); //   498 stx x5, [scratch+7808]                       pieces.py:63
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   483 extrh x[320] = z[24]                         pieces.py:63
-  ADD(x14, x6, 384);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   486 stx x3, [scratch+7040]                       saber.py:56
-  ADD(x12, x7, 384);
-  AMX(2, x12); //   499 stx x5, [scratch+7936]                       pieces.py:63
-  ADD(x6, x5, 6291456);
-  AMX(8, x6); //   485 extrh x[320] = z[26]                         pieces.py:63
-  MOVZ(x13, 0x1e3, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   487 vecint z[30] += x[192] + y[0]                pieces.py:62
-  MOVZ(x16, 0xe2, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   488 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   492 extrh x[192] = z[12]                         pieces.py:63
-  MOVZ(x8, 0xd2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   493 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x5, 0xc2, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   497 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  MOVK(x8, 0x816, 16);
+  AMX(14, x8); //   454 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
+  MOVZ(x11, 0xe2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   458 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x9, 0xd2, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   464 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  MOVZ(x10, 0xc2, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   468 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
   ADD(x15, x3, 576);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   491 ldy y4, [scratch+576]                        matrices.py:25
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //   501 extrh x[384] = z[0]                          pieces.py:63
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //   493 ldy y0,y1, [scratch]                         matrices.py:25
-  ADD(x9, x14, 1728);
-  AMX(2, x9); //   505 stx x3, [scratch+8768]                       pieces.py:63
-  ADD(x14, x12, 128);
-  AMX(2, x14); //   500 stx x5, [scratch+8064]                       pieces.py:63
-  ADD(x12, x6, 2097152);
-  AMX(8, x12); //   502 extrh x[320] = z[28]                         pieces.py:63
-  ADD(x6, x14, 128);
-  AMX(2, x6); //   515 stx x5, [scratch+8192]                       pieces.py:63
-  ADD(x13, x12, 2097152);
-  AMX(8, x13); //   503 extrh x[320] = z[30]                         pieces.py:63
-  ADD(x16, x14, 256);
-  AMX(2, x16); //   516 stx x5, [scratch+8320]                       pieces.py:63
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   504 extrh x[320] = z[32]                         pieces.py:63
-  ADD(x8, x14, 384);
-  AMX(2, x8); //   517 stx x5, [scratch+8448]                       pieces.py:63
-  ADD(x5, x12, 6291456);
-  AMX(8, x5); //   505 extrh x[320] = z[34]                         pieces.py:63
-  ADD(x15, x9, -2112);
-  AMX(0, x15); //   503 ldx x3, [scratch+6656]                       pieces.py:63
-  ADD(x11, x14, 512);
-  AMX(2, x11); //   518 stx x5, [scratch+8576]                       pieces.py:63
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   506 extrh x[320] = z[36]                         pieces.py:63
-  ADD(x9, x14, 576);
-  AMX(2, x9); //   519 stx x5, [scratch+8640]                       pieces.py:63
-  ADD(x14, x12, 10485760);
-  AMX(8, x14); //   507 extrh x[320] = z[38]                         pieces.py:63
-  ADD(x12, x6, 512);
-  AMX(2, x12); //   520 stx x5, [scratch+8704]                       pieces.py:63
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   509 ldx x5, [a]                                  saber.py:56
-  ADD(x13, x15, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   511 stx x4, [scratch+7168]                       saber.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   511 extrh x[256] = z[14]                         pieces.py:63
-  MOVZ(x7, 0x32, 0);
-  MOVK(x7, 0x805, 16);
-  AMX(14, x7); //   531 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   513 ldy y1, [scratch+960]                        matrices.py:25
-  MOVZ(x5, 0xf932, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   514 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-  MOVZ(x15, 0xf922, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   518 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  MOVZ(x11, 0xf912, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   522 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  AMX(1, x15); //   455 ldy y4, [scratch+576]                        matrices.py:25
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   472 extrh x[0] = z[2]                            pieces.py:63
+  ADD(x7, x6, 1920);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   457 ldy y3, [a+6464]                             saber.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0xb27, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   473 mac16 z[50] = x[448] * y[64]                 saber.py:56
+  MOVZ(x12, 0xf932, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   477 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
+  ADD(x16, x7, -256);
+  AMX(0, x16); //   460 ldx x3, [a+6208]                             saber.py:56
+  ADD(x6, x1, 192);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //   463 ldy y0, [a+4288]                             saber.py:56
+  MOVZ(x14, 0x1c7, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   488 vecint z[28] += x[448] + y[0]                pieces.py:62
+  MOVK(x10, 0xf922, 0);
+  AMX(14, x10); //   484 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+  ADD(x8, x6, -64);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   465 ldx x7, [a+4224]                             saber.py:56
+  ADD(x11, x14, 192);
+  ADD(x11, x11, 6029312);
+  AMX(18, x11); //   482 vecint z[34] += x[192] + y[192]              pieces.py:62
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   474 extrh x[192] = z[12]                         pieces.py:63
+  ADD(x15, x7, -2048);
+  AMX(1, x15); //   467 ldy y3, [a+4416]                             saber.py:56
+  ADD(x5, x3, 576);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   487 stx x3, [scratch+8768]                       pieces.py:63
+  ADD(x7, x7, -2304);
+  AMX(0, x7); //   469 ldx x3, [a+4160]                             saber.py:56
+  ADD(x13, x11, -10485760);
+  AMX(18, x13); //   491 vecint z[24] += x[192] + y[192]              pieces.py:62
+  ADD(x12, x7, 320);
+  AMX(1, x12); //   471 ldy y3, [a+4480]                             saber.py:56
+  ADD(x16, x11, -8126464);
+  AMX(18, x16); //   496 vecint z[26] += x[448] + y[192]              pieces.py:62
+  ADD(x6, x5, -1472);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   488 stx x4, [scratch+7296]                       pieces.py:63
+  ADD(x14, x8, 2368);
+  AMX(0, x14); //   474 ldx x7, [a+6592]                             saber.py:56
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   475 extrh x[256] = z[18]                         pieces.py:63
+  ADD(x8, x6, 256);
+  AMX(2, x8); //   489 stx x4, [scratch+7552]                       pieces.py:63
+  ADD(x11, x5, -2112);
+  AMX(0, x11); //   477 ldx x3, [scratch+6656]                       pieces.py:63
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0xb47, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   497 mac16 z[52] = x[448] * y[64]                 saber.py:56
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   489 extrh x[256] = z[50]                         saber.py:56
+  MOVZ(x15, 0x144, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   503 vecint z[20] += x[256] + y[0]                pieces.py:62
+  ADD(x5, x1, 2240);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //   481 ldy y0, [a+6336]                             saber.py:56
+  MOVK(x15, 0x267, 16);
+  AMX(18, x15); //   504 vecint z[38] += x[448] + y[0]                pieces.py:62
+  ADD(x7, x3, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   483 ldy y1, [scratch+960]                        matrices.py:25
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   490 extrh x[448] = z[22]                         pieces.py:63
+  ADD(x12, x12, 2048);
+  AMX(1, x12); //   485 ldy y3, [a+6528]                             saber.py:56
+  ADD(x16, x11, 1152);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   502 stx x7, [scratch+7808]                       pieces.py:63
+  MOVZ(x6, 0xf912, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   492 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  MOVZ(x14, 0xf902, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   499 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+  ADD(x8, x5, -64);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   490 ldx x7, [a+6272]                             saber.py:56
+  MOVZ(x11, 0xf072, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   505 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  ADD(x9, x15, -3904);
+  ADD(x9, x9, -2093056);
+  AMX(18, x9); //   513 vecint z[36] += x[448] + y[192]              pieces.py:62
   ADD(x10, x3, 1408);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   521 ldy y3, [scratch+1408]                       saber.py:94
-  MOVZ(x9, 0xf902, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   526 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  ADD(x14, x5, -2240);
-  AMX(14, x14); //   535 mac16 z[1::2] += x[444] (*) y[114]           toeplitz.py:42
-  ADD(x12, x15, -2240);
-  AMX(14, x12); //   539 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   543 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x13, x9, -2240);
-  AMX(14, x13); //   547 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   523 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVK(x5, 0xe8b2, 0);
-  AMX(14, x5); //   551 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  ADD(x7, x3, 3456);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   525 ldx x7, [scratch+7552]                       pieces.py:63
-  ADD(x8, x7, -128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   527 ldx x5, [scratch+7424]                       pieces.py:63
-  ADD(x15, x3, 1728);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   529 ldy y5, [scratch+1728]                       matrices.py:25
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   531 ldy y4, [scratch+2496]                       matrices.py:25
-  ADD(x10, x3, 2880);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   533 ldy y1, [scratch+2880]                       matrices.py:25
-  ADD(x9, x12, -1984);
-  AMX(14, x9); //   555 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  ADD(x14, x6, -1984);
-  AMX(14, x14); //   559 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  ADD(x12, x13, -1984);
-  AMX(14, x12); //   563 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   535 ldx x3, [scratch+7424]                       pieces.py:63
-  ADD(x6, x10, 1792);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   537 ldx x1, [scratch+8768]                       pieces.py:63
-  MOVK(x14, 0x172, 0);
-  AMX(14, x14); //   567 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-  MOVZ(x13, 0x162, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   571 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0x152, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   575 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  MOVZ(x5, 0x142, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   579 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  ADD(x7, x3, 3200);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   539 ldx x0, [scratch+7296]                       pieces.py:63
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   541 ldy y6, [scratch+2112]                       matrices.py:25
-  MOVK(x9, 0xf9b2, 0);
-  AMX(14, x9); //   583 mac16 z[1::2] += x[62] (*) y[434]            toeplitz.py:42
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   543 ldx x3, [scratch+8768]                       pieces.py:63
-  ADD(x11, x13, -1984);
-  AMX(14, x11); //   587 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  ADD(x10, x3, 3264);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   545 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x12, x3, 2944);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   547 ldy y2, [scratch+2944]                       saber.py:94
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   549 ldx x6, [scratch+7424]                       pieces.py:63
-  MOVK(x13, 0xf992, 0);
-  AMX(14, x13); //   591 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  ADD(x14, x5, -1984);
-  AMX(14, x14); //   595 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   551 ldy y5, [scratch+2560]                       saber.py:94
-  ADD(x5, x9, -2176);
-  AMX(14, x5); //   599 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
-  ADD(x7, x7, 512);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   553 ldx x2, [scratch+7808]                       pieces.py:63
-  ADD(x15, x11, -2176);
-  AMX(14, x15); //   603 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  ADD(x9, x3, 3712);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   555 ldy y7, [scratch+3712]                       saber.py:94
-  ADD(x6, x8, -3776);
-  AMX(1, x6); //   557 ldy y6, [scratch+3648]                       matrices.py:25
-  ADD(x11, x13, -2176);
-  AMX(14, x11); //   607 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //   611 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  ADD(x12, x16, 1472);
-  AMX(1, x12); //   559 ldy y5, [scratch+4032]                       matrices.py:25
-  ADD(x8, x5, -2240);
-  AMX(14, x8); //   615 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  ADD(x13, x15, -2240);
-  AMX(14, x13); //   619 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   561 ldx x3, [scratch+7936]                       pieces.py:63
-  ADD(x16, x9, 3968);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   563 ldx x1, [scratch+7680]                       pieces.py:63
-  ADD(x5, x3, 3328);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   565 ldy y4, [scratch+3328]                       saber.py:94
-  ADD(x7, x11, -2240);
-  AMX(14, x7); //   623 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  ADD(x15, x5, 640);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   567 ldx x4, [scratch+8064]                       pieces.py:63
-  ADD(x9, x3, 8192);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   569 ldx x5, [scratch+8192]                       pieces.py:63
-  ADD(x6, x10, -2240);
-  AMX(14, x6); //   627 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   571 ldx x6, [constants]                          strides.py:19
-  ADD(x10, x5, 1152);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   573 ldy y2, [scratch+4480]                       saber.py:94
-  ADD(x12, x16, -3264);
-  AMX(1, x12); //   575 ldy y1, [scratch+4416]                       matrices.py:25
-  MOVZ(x8, 0xf2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   631 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  MOVK(x13, 0xe2, 0);
-  AMX(14, x13); //   635 mac16 z[1::2] += x[192] (*) y[226]           toeplitz.py:42
-  MOVK(x7, 0xd2, 0);
-  AMX(14, x7); //   639 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  MOVZ(x14, 0xc2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   643 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  ADD(x16, x5, 1536);
-  AMX(1, x16); //   577 ldy y4, [scratch+4864]                       saber.py:94
-  ADD(x5, x5, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   579 ldy y3, [scratch+4800]                       matrices.py:25
-  ADD(x15, x8, -1856);
-  AMX(14, x15); //   647 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
-  ADD(x9, x13, -1856);
-  AMX(14, x9); //   651 mac16 z[1::2] += x[190] (*) y[418]           toeplitz.py:42
-  ADD(x6, x7, -1856);
-  AMX(14, x6); //   655 mac16 z[1::2] += x[254] (*) y[402]           toeplitz.py:42
-  ADD(x11, x14, -1856);
-  AMX(14, x11); //   659 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  ADD(x10, x3, 4096);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   581 ldy y6, [scratch+4096]                       saber.py:94
-  ADD(x12, x8, -3968);
-  AMX(14, x12); //   663 mac16 z[1::2] += x[124] (*) y[370]           toeplitz.py:42
-  ADD(x16, x13, -3968);
-  AMX(14, x16); //   667 mac16 z[1::2] += x[188] (*) y[354]           toeplitz.py:42
-  ADD(x5, x7, -3968);
-  AMX(14, x5); //   671 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
-  ADD(x15, x14, -3968);
-  AMX(14, x15); //   675 mac16 z[1::2] += x[316] (*) y[322]           toeplitz.py:42
-  ADD(x9, x10, 1152);
-  AMX(1, x9); //   588 ldy y6, [scratch+5248]                       saber.py:94
-  ADD(x6, x10, 1088);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   590 ldy y5, [scratch+5184]                       matrices.py:25
-  ADD(x11, x12, -2304);
-  AMX(14, x11); //   679 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
-  ADD(x10, x16, -2304);
-  AMX(14, x10); //   683 mac16 z[1::2] += x[186] (*) y[98]            toeplitz.py:42
-  ADD(x12, x9, 3072);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   596 ldx x1, [scratch+8320]                       pieces.py:63
-  ADD(x16, x5, -2304);
-  AMX(14, x16); //   687 mac16 z[1::2] += x[250] (*) y[82]            toeplitz.py:42
-  ADD(x5, x15, -2304);
-  AMX(14, x5); //   691 mac16 z[1::2] += x[314] (*) y[66]            toeplitz.py:42
-  ADD(x15, x9, 384);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   604 ldy y2, [scratch+5632]                       saber.py:94
-  ADD(x9, x12, -2752);
-  AMX(1, x9); //   606 ldy y1, [scratch+5568]                       matrices.py:25
-  ADD(x6, x6, 3392);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //   608 ldx x3,x4, [scratch+8576]                    pieces.py:63
-  ADD(x11, x12, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   612 ldx x5, [scratch+8704]                       pieces.py:63
-  ADD(x10, x15, 2816);
-  AMX(0, x10); //   614 ldx x2, [scratch+8448]                       pieces.py:63
-  AMX(14, x8); //   695 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  AMX(14, x13); //   699 mac16 z[1::2] += x[192] (*) y[226]           toeplitz.py:42
-  AMX(14, x7); //   703 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  AMX(14, x14); //   707 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  ADD(x12, x12, -2304);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   620 ldy y4, [scratch+6016]                       saber.py:94
-  ADD(x16, x15, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   622 ldy y3, [scratch+5952]                       matrices.py:25
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   711 mac16 z[1::2] += x[126] (*) y[370]           toeplitz.py:42
-  MOVK(x8, 0xf962, 0);
-  AMX(14, x8); //   715 mac16 z[1::2] += x[190] (*) y[354]           toeplitz.py:42
-  ADD(x15, x7, -1920);
-  AMX(14, x15); //   719 mac16 z[1::2] += x[254] (*) y[338]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //   723 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
-  ADD(x6, x5, -2304);
-  AMX(14, x6); //   727 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x11, x8, -2304);
-  AMX(14, x11); //   731 mac16 z[1::2] += x[188] (*) y[98]            toeplitz.py:42
-  MOVK(x13, 0xf052, 0);
-  AMX(14, x13); //   735 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x10, x9, -2304);
-  AMX(14, x10); //   739 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  MOVK(x5, 0xe8f2, 0);
-  AMX(14, x5); //   743 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   656 ldy y1, [scratch+64]                         matrices.py:25
-  MOVK(x8, 0xe8e2, 0);
-  AMX(14, x8); //   747 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   660 ldx x2, [a+64]                               saber.py:56
-  ADD(x12, x13, -1920);
-  AMX(14, x12); //   751 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  MOVK(x9, 0xe8c2, 0);
-  AMX(14, x9); //   755 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   771 extrh y[320] = z[19]                         toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   672 ldy y3, [constants]                          strides.py:19
-  MOVZ(x6, 0x22, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   759 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //   772 extrh y[128] = z[51]                         toeplitz.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //   680 ldx x2,x3, [a+128]                           saber.py:56
-  ADD(x10, x6, -16);
-  AMX(14, x10); //   763 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0x2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   767 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 2688);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   688 ldx x3, [scratch+6784]                       saber.py:56
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   773 extrh y[448] = z[23]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   774 extrh x[320] = z[49]                         toeplitz.py:56
-  MOVZ(x12, 0xe0b0, 0);
-  MOVK(x12, 0x3f5, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   786 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   700 ldx x4,x5, [a]                               saber.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   775 extrh x[448] = z[1]                          toeplitz.py:56
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   776 extrh y[384] = z[35]                         toeplitz.py:56
-  ADD(x6, x14, -192);
-  AMX(8, x6); //   777 extrh x[128] = z[49]                         toeplitz.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   778 extrh x[64] = z[33]                          toeplitz.py:56
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   779 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   780 extrh y[256] = z[3]                          toeplitz.py:56
-  MOVK(x12, 0xe170, 0);
-  MOVK(x12, 0x1f0, 16);
-  AMX(18, x12); //   791 vecint z[31] += x[56] + y[368]               toeplitz.py:68
-  ADD(x5, x12, -64);
-  ADD(x5, x5, -16318464);
-  AMX(18, x5); //   792 vecint z[15] += x[504] + y[304]              toeplitz.py:68
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   732 ldy y5, [constants]                          strides.py:19
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //   781 ldz z1, [constants]                          strides.py:19
-  MOVK(x12, 0xe0f0, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(18, x12); //   793 vecint z[1] += x[440] + y[240]               toeplitz.py:68
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //   782 extrh y[192] = z[39]                         toeplitz.py:56
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   783 extrh x[0] = z[21]                           toeplitz.py:56
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   784 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   785 extrh y[384] = z[7]                          toeplitz.py:56
-  MOVK(x12, 0xa160, 0);
-  AMX(18, x12); //   798 vecint z[1] += x[424] + y[352]               toeplitz.py:68
-  MOVK(x5, 0xa1a0, 0);
-  AMX(18, x5); //   799 vecint z[15] += x[488] + y[416]              toeplitz.py:68
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   787 extrh y[256] = z[55]                         toeplitz.py:56
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //   768 ldy y0,y1, [scratch+384]                     matrices.py:25
-  MOVZ(x6, 0xf832, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   794 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   788 extrh y[64] = z[35]                          toeplitz.py:56
-  MOVK(x5, 0xe070, 0);
-  MOVK(x5, 0x2f1, 16);
-  AMX(18, x5); //   800 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   789 extrh x[128] = z[53]                         toeplitz.py:56
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   775 ldy y1, [scratch+448]                        matrices.py:25
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //   790 extrh x[64] = z[37]                          toeplitz.py:56
-  MOVK(x5, 0xa0e0, 0);
-  AMX(18, x5); //   804 vecint z[47] += x[104] + y[224]              toeplitz.py:68
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   778 ldx x3, [constants]                          strides.py:19
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //   801 extrh y[128] = z[23]                         toeplitz.py:56
-  MOVK(x12, 0xa0a0, 0);
-  MOVK(x12, 0x1f0, 16);
-  AMX(18, x12); //   814 vecint z[31] += x[40] + y[160]               toeplitz.py:68
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   802 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVK(x12, 0xa120, 0);
-  MOVK(x12, 0x3f2, 16);
-  AMX(18, x12); //   803 vecint z[63] += x[168] + y[288]              toeplitz.py:68
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   805 extrh y[256] = z[59]                         toeplitz.py:56
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   806 extrh x[64] = z[41]                          toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   807 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   808 extrh x[128] = z[57]                         toeplitz.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   809 extrh x[448] = z[9]                          toeplitz.py:56
-  MOVZ(x7, 0xf822, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   810 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   815 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   816 extrh x[0] = z[25]                           toeplitz.py:56
-  MOVK(x12, 0x6090, 0);
-  MOVK(x12, 0x1f0, 16);
-  AMX(18, x12); //   828 vecint z[31] += x[24] + y[144]               toeplitz.py:68
-  MOVK(x12, 0x60d0, 0);
-  MOVK(x12, 0x2f1, 16);
-  AMX(18, x12); //   820 vecint z[47] += x[88] + y[208]               toeplitz.py:68
-  MOVK(x12, 0x6050, 0);
-  MOVK(x12, 0xf7, 16);
-  AMX(18, x12); //   829 vecint z[15] += x[472] + y[80]               toeplitz.py:68
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //   794 ldx x0,x1, [a+128]                           saber.py:56
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //   798 ldy y2,y3, [scratch+384]                     matrices.py:25
-  ADD(x15, x8, 320);
-  AMX(8, x15); //   817 extrh y[384] = z[11]                         toeplitz.py:56
-  ADD(x10, x12, -3840);
-  ADD(x10, x10, -14741504);
-  AMX(18, x10); //   830 vecint z[1] += x[408] + y[336]               toeplitz.py:68
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   802 ldx x7, [a+64]                               saber.py:56
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   818 extrh y[448] = z[29]                         toeplitz.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   819 extrh y[0] = z[45]                           toeplitz.py:56
-  ADD(x13, x15, 2097152);
-  AMX(8, x13); //   821 extrh y[384] = z[13]                         toeplitz.py:56
-  MOVK(x12, 0x1c8, 0);
-  MOVK(x12, 0x1f0, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   835 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  MOVK(x12, 0x188, 0);
-  MOVK(x12, 0xf0, 16);
-  AMX(18, x12); //   836 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  ADD(x7, x12, -64);
-  ADD(x7, x7, -14680064);
-  AMX(18, x7); //   837 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //   805 ldy y6,y7, [scratch+384]                     matrices.py:25
-  MOVK(x10, 0x6110, 0);
-  MOVK(x10, 0x3f2, 16);
-  AMX(18, x10); //   822 vecint z[63] += x[152] + y[272]              toeplitz.py:68
-  ADD(x8, x3, 2688);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   809 ldx x3, [scratch+6784]                       saber.py:56
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   823 extrh y[64] = z[61]                          toeplitz.py:56
-  MOVK(x12, 0x8, 0);
-  MOVK(x12, 0x2f0, 16);
-  AMX(18, x12); //   838 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  MOVZ(x14, 0xf892, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   824 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
-  MOVZ(x15, 0xf982, 0);
-  AMX(14, x15); //   831 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   812 ldy y6, [scratch+64]                         matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   814 ldy y2, [constants]                          strides.py:19
-  MOVK(x7, 0x48, 0);
-  MOVK(x7, 0x3f0, 16);
-  AMX(18, x7); //   839 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //   816 ldy y0,y1, [scratch+768]                     matrices.py:25
-  ADD(x13, x8, -256);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   853 stz z63, [scratch+6528]                      pieces.py:50
-  ADD(x9, x8, -512);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   852 stz z1, [scratch+6272]                       pieces.py:50
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   820 ldy y7, [scratch+128]                        matrices.py:25
-  ADD(x8, x8, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   822 ldx x2, [scratch+6912]                       saber.py:56
-  MOVZ(x5, 0xf032, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   840 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  MOVZ(x12, 0xf022, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   844 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  ADD(x14, x8, -576);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   854 stz z15, [scratch+6336]                      pieces.py:50
-  MOVZ(x15, 0xf012, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   848 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  ADD(x16, x8, -448);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //   855 stz z47, [scratch+6464]                      pieces.py:50
-  ADD(x6, x8, -512);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   856 stz z31, [scratch+6400]                      pieces.py:50
-  MOVZ(x7, 0xf002, 0);
-  AMX(14, x7); //   857 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x11, x11, 384);
-  AMX(1, x11); //   827 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  ADD(x13, x5, -2048);
-  AMX(14, x13); //   861 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
-  ADD(x9, x1, 2048);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   831 ldx x3, [a+2048]                             saber.py:56
-  ADD(x10, x12, -2048);
-  AMX(14, x10); //   865 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //   869 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xe802, 0);
-  AMX(14, x5); //   873 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  ADD(x12, x1, 2176);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   833 ldx x0,x1, [a+2176]                          saber.py:56
-  ADD(x14, x11, 384);
-  AMX(1, x14); //   837 ldy y0,y1, [scratch+1536]                    matrices.py:25
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   841 ldx x6,x7, [a+2048]                          saber.py:56
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   877 mac16 z[0::2] += x[384] (*) y[50]            toeplitz.py:42
-  MOVZ(x6, 0x22, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   881 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
-  MOVZ(x11, 0x12, 0);
-  AMX(14, x11); //   885 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
-  ADD(x13, x7, 4096);
-  AMX(14, x13); //   889 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-  ADD(x10, x14, 384);
-  AMX(1, x10); //   845 ldy y0,y1, [scratch+1920]                    matrices.py:25
-  MOVZ(x12, 0xf832, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   893 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //   897 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
-  MOVK(x6, 0xf812, 0);
-  AMX(14, x6); //   901 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0xf802, 0);
-  AMX(14, x9); //   905 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x16, x10, 384);
-  AMX(1, x16); //   849 ldy y0,y1, [scratch+2304]                    matrices.py:25
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //   909 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //   913 mac16 z[0::2] += x[444] (*) y[34]            toeplitz.py:42
-  AMX(14, x15); //   917 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  AMX(14, x7); //   921 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x10, x10, 768);
-  AMX(1, x10); //   853 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  ADD(x12, x12, -4096);
-  AMX(14, x12); //   925 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x14, x1, 4096);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   857 ldx x2, [a+4096]                             saber.py:56
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //   929 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  AMX(14, x8); //   933 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  AMX(14, x5); //   937 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  ADD(x9, x10, 384);
-  AMX(1, x9); //   859 ldy y0,y1, [scratch+3072]                    matrices.py:25
-  ADD(x16, x9, 4096);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   863 ldx x1, [scratch+7168]                       saber.py:56
-  ADD(x11, x14, 128);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //   865 ldx x7,x0, [a+4224]                          saber.py:56
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //   869 ldx x5,x6, [a+4096]                          saber.py:56
-  MOVZ(x13, 0x32, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   941 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
-  MOVK(x6, 0x22, 0);
-  AMX(14, x6); //   945 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
-  ADD(x15, x15, -61440);
-  AMX(14, x15); //   949 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  MOVZ(x7, 0x2, 0);
-  AMX(14, x7); //   953 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x10, x10, 768);
-  AMX(1, x10); //   873 ldy y0,y1, [scratch+3456]                    matrices.py:25
-  ADD(x12, x12, -61440);
-  AMX(14, x12); //   957 mac16 z[0::2] += x[126] (*) y[50]            toeplitz.py:42
-  MOVK(x13, 0xf822, 0);
-  AMX(14, x13); //   961 mac16 z[0::2] += x[382] (*) y[34]            toeplitz.py:42
-  ADD(x8, x8, -61440);
-  AMX(14, x8); //   965 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
-  ADD(x5, x5, 462848);
-  AMX(14, x5); //   969 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x9, x9, 768);
-  AMX(1, x9); //   882 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  ADD(x16, x12, -2048);
-  AMX(14, x16); //   973 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //   977 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-  ADD(x14, x15, -4096);
-  AMX(14, x14); //   981 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-  ADD(x6, x7, 520192);
-  AMX(14, x6); //   985 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x15, x10, 768);
-  AMX(1, x15); //   898 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  ADD(x7, x12, -4096);
-  AMX(14, x7); //   989 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  ADD(x10, x1, 2048);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   902 ldx x1, [a+6144]                             saber.py:56
-  ADD(x12, x13, -4096);
-  AMX(14, x12); //   993 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //   906 ldx x4,x5, [a+6144]                          saber.py:56
-  ADD(x13, x8, -4096);
-  AMX(14, x13); //   997 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x8, x5, -4096);
-  AMX(14, x8); //  1001 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 2944);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //   914 ldx x0, [scratch+7040]                       saber.py:56
-  ADD(x9, x9, 768);
-  AMX(1, x9); //   916 ldy y0,y1, [scratch+4608]                    matrices.py:25
-  ADD(x16, x10, 128);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //   920 ldx x6,x7, [a+6272]                          saber.py:56
-  MOVZ(x11, 0x32, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1005 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-  MOVK(x12, 0x22, 0);
-  AMX(14, x12); //  1009 mac16 z[0::2] += x[320] (*) y[34]            toeplitz.py:42
-  ADD(x14, x14, -61440);
-  AMX(14, x14); //  1013 mac16 z[0::2] += x[384] (*) y[18]            toeplitz.py:42
-  ADD(x6, x6, -61440);
-  AMX(14, x6); //  1017 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x15, x15, 768);
-  AMX(1, x15); //   930 ldy y0,y1, [scratch+4992]                    matrices.py:25
-  MOVZ(x7, 0xf832, 0);
-  AMX(14, x7); //  1021 mac16 z[0::2] += x[62] (*) y[50]             toeplitz.py:42
-  MOVK(x11, 0xf822, 0);
-  AMX(14, x11); //  1025 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVK(x12, 0xf812, 0);
-  AMX(14, x12); //  1029 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //  1033 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x13, x9, 768);
-  AMX(1, x13); //   946 ldy y0,y1, [scratch+5376]                    matrices.py:25
-  MOVZ(x8, 0xf032, 0);
-  AMX(14, x8); //  1037 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  ADD(x5, x11, -2048);
-  AMX(14, x5); //  1041 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  ADD(x9, x14, -4096);
-  AMX(14, x9); //  1045 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  ADD(x16, x6, -4096);
-  AMX(14, x16); //  1049 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x14, x15, 768);
-  AMX(1, x14); //   962 ldy y0,y1, [scratch+5760]                    matrices.py:25
-  MOVZ(x6, 0xe832, 0);
-  AMX(14, x6); //  1053 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-  ADD(x15, x11, -4096);
-  AMX(14, x15); //  1057 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //  1061 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   974 ldx x5, [a+384]                              saber.py:56
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //   976 ldx x3,x4, [a+256]                           saber.py:56
-  ADD(x10, x10, -4096);
-  AMX(14, x10); //  1065 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 64);
-  AMX(1, x13); //   980 ldy y0, [scratch+64]                         matrices.py:25
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  1081 extrh x[0] = z[0]                            toeplitz.py:56
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   982 ldx x7, [constants]                          strides.py:19
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   984 ldy y1, [scratch+128]                        matrices.py:25
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x813, 16);
-  AMX(14, x16); //  1069 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
-  MOVZ(x14, 0x1a2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1073 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   990 ldx x4, [constants]                          strides.py:19
-  ADD(x6, x3, 128);
-  AMX(1, x6); //   992 ldy y0, [scratch+128]                        matrices.py:25
-  MOVZ(x15, 0x192, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1077 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   994 ldy y7, [scratch+64]                         matrices.py:25
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //  1082 extrh y[64] = z[50]                          toeplitz.py:56
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  1083 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1084 extrh y[384] = z[2]                          toeplitz.py:56
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1006 ldx x5, [a+448]                              saber.py:56
-  ADD(x8, x15, 48);
-  AMX(14, x8); //  1085 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //  1089 extrh y[0] = z[34]                           toeplitz.py:56
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //  1090 extrh x[320] = z[32]                         toeplitz.py:56
-  MOVZ(x14, 0xe030, 0);
-  MOVK(x14, 0x2e5, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1102 vecint z[46] += x[376] + y[48]               toeplitz.py:68
-  ADD(x5, x10, -256);
-  AMX(0, x5); //  1022 ldx x5, [a+192]                              saber.py:56
-  MOVK(x14, 0xe070, 0);
-  MOVK(x14, 0x3e6, 16);
-  AMX(18, x14); //  1095 vecint z[62] += x[440] + y[112]              toeplitz.py:68
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1026 ldx x6, [a+256]                              saber.py:56
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1028 ldy y1, [scratch+512]                        matrices.py:25
-  ADD(x13, x3, 448);
-  AMX(1, x13); //  1030 ldy y0, [scratch+448]                        matrices.py:25
-  AMX(4, x4); //  1091 ldz z0, [constants]                          strides.py:19
-  MOVK(x14, 0xe170, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(18, x14); //  1096 vecint z[0] += x[504] + y[368]               toeplitz.py:68
-  ADD(x7, x9, 256);
-  AMX(8, x7); //  1092 extrh y[256] = z[34]                         toeplitz.py:56
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1093 extrh y[448] = z[18]                         toeplitz.py:56
-  ADD(x12, x16, -192);
-  AMX(8, x12); //  1094 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  1097 extrh x[64] = z[16]                          toeplitz.py:56
-  ADD(x8, x14, 64);
-  ADD(x8, x8, 14221312);
-  AMX(18, x8); //  1109 vecint z[14] += x[56] + y[432]               toeplitz.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1098 extrh x[0] = z[4]                            toeplitz.py:56
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  1099 extrh y[448] = z[22]                         toeplitz.py:56
-  ADD(x5, x11, -256);
-  AMX(8, x5); //  1100 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVK(x14, 0xe0f0, 0);
-  MOVK(x14, 0x1e1, 16);
-  AMX(18, x14); //  1112 vecint z[30] += x[120] + y[240]              toeplitz.py:68
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1101 extrh y[384] = z[6]                          toeplitz.py:56
-  ADD(x15, x8, -80);
-  ADD(x15, x15, -14237696);
-  AMX(18, x15); //  1113 vecint z[0] += x[488] + y[352]               toeplitz.py:68
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1103 extrh x[64] = z[20]                          toeplitz.py:56
-  MOVK(x8, 0xa1a0, 0);
-  AMX(18, x8); //  1115 vecint z[14] += x[40] + y[416]               toeplitz.py:68
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1083 ldy y6, [constants]                          strides.py:19
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1104 extrh x[0] = z[8]                            toeplitz.py:56
-  ADD(x12, x16, -12582912);
-  AMX(8, x12); //  1105 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVK(x15, 0x6190, 0);
-  AMX(18, x15); //  1117 vecint z[0] += x[472] + y[400]               toeplitz.py:68
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1087 ldx x7, [a+320]                              saber.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  1106 extrh x[128] = z[36]                         toeplitz.py:56
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //  1107 extrh y[256] = z[38]                         toeplitz.py:56
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1108 extrh y[192] = z[22]                         toeplitz.py:56
-  MOVK(x14, 0xa0e0, 0);
-  AMX(18, x14); //  1120 vecint z[30] += x[104] + y[224]              toeplitz.py:68
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  1110 extrh y[320] = z[54]                         toeplitz.py:56
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  1111 extrh x[192] = z[52]                         toeplitz.py:56
-  MOVK(x8, 0xa120, 0);
-  MOVK(x8, 0x2e2, 16);
-  AMX(18, x8); //  1123 vecint z[46] += x[168] + y[288]              toeplitz.py:68
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1114 extrh y[256] = z[42]                         toeplitz.py:56
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1097 ldy y7, [scratch+1600]                       matrices.py:25
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1116 extrh y[192] = z[26]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  1118 extrh x[64] = z[24]                          toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1119 extrh y[128] = z[10]                         toeplitz.py:56
-  MOVK(x14, 0x6090, 0);
-  MOVK(x14, 0xe0, 16);
-  AMX(18, x14); //  1134 vecint z[14] += x[24] + y[144]               toeplitz.py:68
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1121 extrh x[128] = z[40]                         toeplitz.py:56
-  MOVK(x8, 0x60d0, 0);
-  MOVK(x8, 0x1e1, 16);
-  AMX(18, x8); //  1135 vecint z[30] += x[88] + y[208]               toeplitz.py:68
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //  1104 ldx x0,x1, [a+384]                           saber.py:56
-  MOVK(x14, 0xa160, 0);
-  MOVK(x14, 0x3e3, 16);
-  AMX(18, x14); //  1124 vecint z[62] += x[232] + y[352]              toeplitz.py:68
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1122 extrh x[192] = z[56]                         toeplitz.py:56
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1108 ldy y2, [scratch+1984]                       matrices.py:25
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1125 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVK(x8, 0x6110, 0);
-  MOVK(x8, 0x2e2, 16);
-  AMX(18, x8); //  1140 vecint z[46] += x[152] + y[272]              toeplitz.py:68
-  MOVK(x14, 0x6150, 0);
-  AMX(18, x14); //  1141 vecint z[62] += x[216] + y[336]              toeplitz.py:68
-  ADD(x7, x3, 2816);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1111 ldy y5, [scratch+2816]                       matrices.py:25
-  MOVZ(x11, 0xf832, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1126 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  ADD(x12, x16, 3968);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //  1113 ldx x2,x3, [a+4352]                          saber.py:56
-  MOVZ(x15, 0xf822, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1130 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  MOVZ(x10, 0xf812, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1136 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0xf802, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1142 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x16, x3, 832);
-  AMX(1, x16); //  1117 ldy y0, [scratch+832]                        matrices.py:25
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1119 ldy y1, [scratch+896]                        matrices.py:25
-  ADD(x6, x11, -2048);
-  AMX(14, x6); //  1146 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  ADD(x13, x1, 2240);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1121 ldx x4, [a+2240]                             saber.py:56
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //  1150 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1123 ldy y4, [scratch+1280]                       matrices.py:25
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1125 ldy y3, [scratch+1216]                       matrices.py:25
-  ADD(x11, x10, -2048);
-  AMX(14, x11); //  1154 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1158 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x15, x5, 1472);
-  AMX(1, x15); //  1127 ldy y1, [scratch+2368]                       matrices.py:25
-  ADD(x10, x3, 1664);
-  AMX(1, x10); //  1129 ldy y0, [scratch+1664]                       matrices.py:25
-  ADD(x9, x6, -1856);
-  AMX(14, x9); //  1162 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  ADD(x16, x8, -1856);
-  AMX(14, x16); //  1166 mac16 z[1::2] += x[442] (*) y[226]           toeplitz.py:42
-  ADD(x5, x11, -1856);
-  AMX(14, x5); //  1170 mac16 z[1::2] += x[506] (*) y[210]           toeplitz.py:42
-  ADD(x6, x12, -1856);
-  AMX(14, x6); //  1174 mac16 z[1::2] += x[58] (*) y[194]            toeplitz.py:42
-  ADD(x13, x13, 2048);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1132 ldx x1, [a+4288]                             saber.py:56
-  ADD(x8, x7, 832);
-  AMX(1, x8); //  1134 ldy y3, [scratch+2048]                       matrices.py:25
-  ADD(x14, x1, 2304);
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //  1136 ldx x5,x6, [a+2304]                          saber.py:56
-  MOVK(x9, 0x1f2, 0);
-  AMX(14, x9); //  1178 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  MOVK(x16, 0x1e2, 0);
-  AMX(14, x16); //  1182 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  ADD(x7, x3, 2752);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1140 ldy y4, [scratch+2752]                       matrices.py:25
-  ADD(x11, x1, 2432);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1142 ldx x7,x0, [a+2432]                          saber.py:56
-  MOVK(x5, 0x1d2, 0);
-  AMX(14, x5); //  1186 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  MOVK(x12, 0x1c2, 0);
-  AMX(14, x12); //  1190 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x15, x9, -2368);
-  AMX(14, x15); //  1194 mac16 z[1::2] += x[318] (*) y[178]           toeplitz.py:42
-  MOVK(x9, 0xf8a2, 0);
-  AMX(14, x9); //  1198 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  ADD(x10, x5, -2368);
-  AMX(14, x10); //  1202 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  MOVK(x5, 0xf882, 0);
-  AMX(14, x5); //  1206 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 3136);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1146 ldy y7, [scratch+3136]                       matrices.py:25
-  ADD(x13, x3, 3200);
-  AMX(1, x13); //  1148 ldy y0, [scratch+3200]                       matrices.py:25
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1150 ldy y2, [scratch+2432]                       matrices.py:25
-  ADD(x14, x15, -2112);
-  AMX(14, x14); //  1210 mac16 z[1::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x16, x3, 3520);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1152 ldy y3, [scratch+3520]                       matrices.py:25
-  ADD(x7, x9, -2112);
-  AMX(14, x7); //  1214 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  ADD(x11, x10, -2112);
-  AMX(14, x11); //  1218 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  ADD(x12, x5, -2112);
-  AMX(14, x12); //  1222 mac16 z[1::2] += x[508] (*) y[66]            toeplitz.py:42
-  ADD(x15, x8, 1536);
-  AMX(1, x15); //  1154 ldy y2, [scratch+3968]                       matrices.py:25
-  ADD(x9, x3, 3904);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1156 ldy y1, [scratch+3904]                       matrices.py:25
-  ADD(x10, x14, -1856);
-  AMX(14, x10); //  1226 mac16 z[1::2] += x[314] (*) y[306]           toeplitz.py:42
-  ADD(x5, x7, -1856);
-  AMX(14, x5); //  1230 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-  ADD(x6, x1, 384);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  1158 ldx x4,x5, [a+4480]                          saber.py:56
-  ADD(x13, x11, -1856);
-  AMX(14, x13); //  1234 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-  ADD(x8, x12, -1856);
-  AMX(14, x8); //  1238 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-  ADD(x14, x6, 1920);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //  1162 ldx x6,x7, [a+6400]                          saber.py:56
-  ADD(x16, x9, 2432);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1166 ldy y5, [scratch+6336]                       pieces.py:51
-  ADD(x7, x3, 3584);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1168 ldy y4, [scratch+3584]                       matrices.py:25
-  MOVZ(x11, 0x1f2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1242 mac16 z[1::2] += x[128] (*) y[498]           toeplitz.py:42
-  MOVZ(x12, 0x1e2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1246 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVK(x10, 0x1d2, 0);
-  AMX(14, x10); //  1250 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
-  MOVK(x5, 0x1c2, 0);
-  AMX(14, x5); //  1254 mac16 z[1::2] += x[320] (*) y[450]           toeplitz.py:42
-  ADD(x15, x3, 256);
-  ADD(x15, x15, 4096);
-  AMX(1, x15); //  1170 ldy y0, [scratch+4352]                       matrices.py:25
-  ADD(x9, x7, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1172 ldy y7, [scratch+4288]                       matrices.py:25
-  ADD(x6, x11, -2304);
-  AMX(14, x6); //  1258 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-  MOVK(x11, 0xf8e2, 0);
-  AMX(14, x11); //  1262 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-  MOVK(x12, 0xf8d2, 0);
-  AMX(14, x12); //  1266 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
-  ADD(x13, x5, -2304);
-  AMX(14, x13); //  1270 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
-  ADD(x8, x7, 1152);
-  AMX(1, x8); //  1183 ldy y4, [scratch+4736]                       matrices.py:25
-  ADD(x14, x6, -2176);
-  AMX(14, x14); //  1274 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x16, x7, 1088);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1187 ldy y3, [scratch+4672]                       matrices.py:25
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  1278 mac16 z[1::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x10, x12, -2176);
-  AMX(14, x10); //  1282 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x5, x13, -2176);
-  AMX(14, x5); //  1286 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x15, x15, 768);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1199 ldy y2, [scratch+5120]                       matrices.py:25
-  ADD(x9, x8, 320);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1201 ldy y1, [scratch+5056]                       matrices.py:25
-  ADD(x6, x6, -3840);
-  AMX(14, x6); //  1290 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  ADD(x11, x1, 2432);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //  1203 ldx x0,x1, [a+6528]                          saber.py:56
-  ADD(x12, x7, -1664);
-  AMX(14, x12); //  1294 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
-  ADD(x13, x10, -1664);
-  AMX(14, x13); //  1298 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
-  ADD(x8, x5, -1664);
-  AMX(14, x8); //  1302 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
-  ADD(x14, x15, 320);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1215 ldy y7, [scratch+5440]                       matrices.py:25
-  ADD(x16, x11, -192);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1217 ldx x5, [a+6336]                             saber.py:56
-  ADD(x7, x3, 1408);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //  1219 ldy y0, [scratch+5504]                       matrices.py:25
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1306 extrh x[128] = z[12]                         toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  1307 extrh x[256] = z[44]                         toeplitz.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1308 extrh x[192] = z[28]                         toeplitz.py:56
-  MOVZ(x9, 0xf2, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1309 mac16 z[1::2] += x[384] (*) y[242]           toeplitz.py:42
-  MOVZ(x6, 0xe2, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1313 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
-  MOVZ(x11, 0xd2, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1317 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
-  MOVZ(x12, 0xc2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1321 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  ADD(x13, x7, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1243 ldy y4, [scratch+5888]                       matrices.py:25
-  ADD(x8, x9, -2176);
-  AMX(14, x8); //  1325 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
-  ADD(x14, x7, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1247 ldy y3, [scratch+5824]                       matrices.py:25
-  ADD(x16, x6, -2176);
-  AMX(14, x16); //  1329 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-  MOVK(x6, 0xf852, 0);
-  AMX(14, x6); //  1333 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  MOVK(x11, 0xf842, 0);
-  AMX(14, x11); //  1337 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x7, x9, -3840);
-  AMX(14, x7); //  1341 mac16 z[1::2] += x[380] (*) y[498]           toeplitz.py:42
-  MOVK(x9, 0xf1e2, 0);
-  AMX(14, x9); //  1345 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
-  ADD(x10, x6, -1664);
-  AMX(14, x10); //  1349 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-  ADD(x5, x13, 576);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1271 ldy y1, [scratch+6464]                       pieces.py:51
-  ADD(x15, x12, -3840);
-  AMX(14, x15); //  1353 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-  ADD(x12, x13, 512);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1275 ldy y7, [scratch+6400]                       pieces.py:51
-  ADD(x13, x7, -2304);
-  AMX(14, x13); //  1357 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  ADD(x8, x3, 2432);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //  1279 ldy y0, [scratch+6528]                       pieces.py:51
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1361 extrh x[320] = z[60]                         toeplitz.py:56
-  MOVZ(x16, 0x2040, 0);
-  MOVK(x16, 0x2e4, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1374 vecint z[46] += x[264] + y[64]               pieces.py:28
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1287 ldx x5, [constants]                          strides.py:19
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //  1362 mac16 z[1::2] += x[442] (*) y[226]           toeplitz.py:42
-  ADD(x7, x10, -2304);
-  AMX(14, x7); //  1366 mac16 z[1::2] += x[506] (*) y[210]           toeplitz.py:42
-  ADD(x9, x15, -2304);
-  AMX(14, x9); //  1370 mac16 z[1::2] += x[58] (*) y[194]            toeplitz.py:42
-  MOVK(x16, 0x2140, 0);
-  MOVK(x16, 0xe2, 16);
-  AMX(18, x16); //  1375 vecint z[14] += x[136] + y[320]              pieces.py:28
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //  1384 extrh y[256] = z[35]                         toeplitz.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1385 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVK(x16, 0x21c0, 0);
-  MOVK(x16, 0x1e3, 16);
-  AMX(18, x16); //  1376 vecint z[30] += x[200] + y[448]              pieces.py:28
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1309 ldx x2, [constants]                          strides.py:19
-  MOVZ(x15, 0x21e0, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  1380 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1311 ldx x3, [constants]                          strides.py:19
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //  1386 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVK(x15, 0x22e0, 16);
-  AMX(18, x15); //  1378 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1387 extrh y[128] = z[19]                         toeplitz.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1388 extrh x[0] = z[33]                           toeplitz.py:56
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //  1389 extrh y[320] = z[51]                         toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1390 extrh x[448] = z[17]                         toeplitz.py:56
-  MOVK(x15, 0x20e0, 16);
-  AMX(18, x15); //  1379 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x16, 0xe130, 0);
-  MOVK(x16, 0x2f0, 16);
-  AMX(18, x16); //  1401 vecint z[47] += x[56] + y[304]               toeplitz.py:68
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  1391 extrh y[64] = z[11]                          toeplitz.py:56
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1392 extrh y[256] = z[39]                         toeplitz.py:56
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1393 extrh x[256] = z[5]                          toeplitz.py:56
-  MOVK(x16, 0xe170, 0);
-  MOVK(x16, 0x3f1, 16);
-  AMX(18, x16); //  1402 vecint z[63] += x[120] + y[368]              toeplitz.py:68
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1394 extrh y[320] = z[55]                         toeplitz.py:56
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1377 extrh x[128] = z[60]                         toeplitz.py:56
-  ADD(x12, x16, -368);
-  ADD(x12, x12, -1032192);
-  AMX(18, x12); //  1395 vecint z[62] += x[136] + y[0]                saber.py:104
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  1396 extrh y[192] = z[35]                         toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1397 extrh x[64] = z[37]                          toeplitz.py:56
-  ADD(x14, x6, -7340032);
-  AMX(8, x14); //  1398 extrh x[128] = z[53]                         toeplitz.py:56
-  MOVK(x16, 0xa120, 0);
-  MOVK(x16, 0x2f1, 16);
-  AMX(18, x16); //  1410 vecint z[47] += x[104] + y[288]              toeplitz.py:68
-  ADD(x11, x12, 352);
-  ADD(x11, x11, 1081344);
-  AMX(18, x11); //  1411 vecint z[63] += x[168] + y[352]              toeplitz.py:68
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1399 extrh y[448] = z[3]                          toeplitz.py:56
-  ADD(x7, x3, 2304);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1379 ldy y5, [scratch+6400]                       pieces.py:51
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1400 extrh y[0] = z[19]                           toeplitz.py:56
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(4, x10); //  1403 ldz z1, [constants]                          strides.py:19
-  MOVK(x12, 0xe1b0, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(18, x12); //  1412 vecint z[1] += x[376] + y[432]               toeplitz.py:68
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1404 extrh x[320] = z[9]                          toeplitz.py:56
-  ADD(x6, x16, -112);
-  ADD(x6, x6, -16367616);
-  AMX(18, x6); //  1408 vecint z[31] += x[504] + y[176]              toeplitz.py:68
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  1405 extrh x[0] = z[21]                           toeplitz.py:56
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  1406 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVK(x16, 0xe1f0, 0);
-  MOVK(x16, 0xf6, 16);
-  AMX(18, x16); //  1413 vecint z[15] += x[440] + y[496]              toeplitz.py:68
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1407 extrh y[448] = z[7]                          toeplitz.py:56
-  MOVK(x6, 0xa1a0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(18, x6); //  1419 vecint z[1] += x[232] + y[416]               toeplitz.py:68
-  ADD(x11, x5, -64);
-  AMX(8, x11); //  1409 extrh x[256] = z[9]                          toeplitz.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1414 extrh y[192] = z[23]                         toeplitz.py:56
-  MOVK(x12, 0xa0e0, 0);
-  MOVK(x12, 0x1f0, 16);
-  AMX(18, x12); //  1426 vecint z[31] += x[40] + y[224]               toeplitz.py:68
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //  1415 extrh y[192] = z[43]                         toeplitz.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1416 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1417 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  1418 extrh y[0] = z[23]                           toeplitz.py:56
-  ADD(x5, x16, 4080);
-  ADD(x5, x5, 45056);
-  AMX(18, x5); //  1430 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  1420 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVK(x6, 0x6190, 0);
-  AMX(18, x6); //  1432 vecint z[1] += x[216] + y[400]               toeplitz.py:68
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //  1421 extrh x[64] = z[29]                          toeplitz.py:56
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1422 extrh x[448] = z[41]                         toeplitz.py:56
-  ADD(x16, x3, 2240);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //  1404 ldy y0, [scratch+6336]                       pieces.py:51
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  1423 extrh y[256] = z[59]                         toeplitz.py:56
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1406 ldx x4, [constants]                          strides.py:19
-  ADD(x12, x5, 3760);
-  ADD(x12, x12, 16691200);
-  AMX(18, x12); //  1434 vecint z[31] += x[408] + y[144]              toeplitz.py:68
-  ADD(x15, x5, -400);
-  ADD(x15, x15, -147456);
-  AMX(18, x15); //  1435 vecint z[15] += x[344] + y[80]               toeplitz.py:68
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  1424 extrh x[0] = z[57]                           toeplitz.py:56
-  MOVK(x5, 0x60d0, 0);
-  MOVK(x5, 0x2f7, 16);
-  AMX(18, x5); //  1436 vecint z[47] += x[472] + y[208]              toeplitz.py:68
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //  1446 extrh y[192] = z[1]                          toeplitz.py:69
-  ADD(x13, x16, 128);
+  AMX(1, x10); //   492 ldy y3, [scratch+1408]                       saber.py:94
+  MOVZ(x5, 0xf062, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   509 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  ADD(x15, x6, -2240);
+  AMX(14, x15); //   514 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x7, x14, -2240);
+  AMX(14, x7); //   518 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 1344);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1412 ldy y2, [scratch+6464]                       pieces.py:51
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  1425 extrh x[192] = z[61]                         toeplitz.py:56
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1414 ldx x7, [constants]                          strides.py:19
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  1427 extrh x[128] = z[45]                         toeplitz.py:56
-  MOVK(x5, 0x2140, 0);
-  MOVK(x5, 0x1f1, 16);
-  AMX(18, x5); //  1439 vecint z[31] += x[72] + y[320]               pieces.py:28
-  MOVZ(x9, 0x21f0, 16);
-  MOVK(x9, 0xc02, 48);
-  AMX(18, x9); //  1443 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1418 ldy y5, [constants]                          strides.py:19
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1428 extrh x[0] = z[13]                           toeplitz.py:56
-  ADD(x16, x16, 192);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1420 ldy y7, [scratch+6528]                       pieces.py:51
-  MOVK(x12, 0x2000, 0);
-  MOVK(x12, 0xf0, 16);
-  AMX(18, x12); //  1440 vecint z[15] += x[8] + y[0]                  pieces.py:28
-  ADD(x14, x13, -192);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1422 ldx x1, [scratch+6272]                       pieces.py:51
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1429 extrh x[384] = z[57]                         toeplitz.py:56
-  MOVK(x5, 0x6110, 0);
-  MOVK(x5, 0x3f6, 16);
-  AMX(18, x5); //  1441 vecint z[63] += x[408] + y[272]              toeplitz.py:68
-  ADD(x10, x0, 256);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  1431 stz z14, [out+256]                           saber.py:42
-  MOVK(x12, 0x21c0, 0);
-  MOVK(x12, 0x3f3, 16);
-  AMX(18, x12); //  1445 vecint z[63] += x[200] + y[448]              saber.py:104
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1433 extrh y[448] = z[12]                         toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1437 extrh x[320] = z[0]                          toeplitz.py:69
-  MOVK(x5, 0x20c0, 0);
-  MOVK(x5, 0x3e7, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1458 vecint z[62] -= x[456] + y[192]              saber.py:104
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  1438 stz z30, [out+320]                           saber.py:42
-  MOVK(x12, 0x2080, 0);
-  MOVK(x12, 0x2f2, 16);
-  AMX(18, x12); //  1442 vecint z[47] += x[136] + y[128]              pieces.py:28
-  MOVK(x9, 0x22f0, 16);
-  AMX(18, x9); //  1447 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x11, 0x3e1, 16);
-  MOVK(x11, 0x8005, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1462 vecint z[62] -= x[64] + 0                    saber.py:104
-  ADD(x7, x9, 15728640);
-  AMX(18, x7); //  1466 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  MOVK(x9, 0x20f0, 16);
-  AMX(18, x9); //  1444 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 0);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  1459 stz z15, [out]                               saber.py:42
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1480 stz z62, [out+448]                           saber.py:42
-  MOVK(x12, 0x188, 0);
-  MOVK(x12, 0x3f5, 16);
-  AMX(18, x12); //  1449 vecint z[63] += x[320] + y[392]              saber.py:104
-  MOVK(x11, 0x3f1, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1453 vecint z[63] += x[64] + 0                    saber.py:104
-  ADD(x15, x7, 1048576);
-  AMX(18, x15); //  1457 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //  1471 stz z63, [out+192]                           saber.py:42
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //  1460 stz z31, [out+64]                            saber.py:42
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1461 stz z47, [out+128]                           saber.py:42
-  ADD(x5, x0, 384);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  1448 stz z46, [out+384]                           saber.py:42
-  ADD(x8, x1, 960);
-  ADD(x7, x13, 768);
-  ADD(x9, x4, 64);
-  MOVZ(x16, 0x900, 16);
-  MOVK(x16, 0x8000, 48);
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x200, 48);
+  AMX(1, x13); //   496 ldy y2, [scratch+1344]                       matrices.py:25
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   498 extrh x[448] = z[32]                         pieces.py:63
+  ADD(x16, x11, -1984);
+  AMX(14, x16); //   522 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   527 extrh x[384] = z[36]                         pieces.py:63
+  ADD(x14, x3, 3072);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   501 stx x4, [scratch+7168]                       saber.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   526 extrh x[256] = z[14]                         pieces.py:63
+  ADD(x11, x14, 1472);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   540 stx x6, [scratch+8640]                       pieces.py:63
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //   528 extrh x[384] = z[20]                         pieces.py:63
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //   529 extrh x[320] = z[34]                         pieces.py:63
+  ADD(x10, x14, 1408);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   541 stx x5, [scratch+8576]                       pieces.py:63
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   506 ldy y5, [scratch+1728]                       matrices.py:25
+  MOVZ(x15, 0xe8a2, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   530 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
+  ADD(x7, x14, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   510 stx x7, [scratch+8448]                       pieces.py:63
+  ADD(x13, x11, -960);
+  AMX(2, x13); //   542 stx x6, [scratch+7680]                       pieces.py:63
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   534 extrh x[320] = z[52]                         saber.py:56
+  ADD(x12, x12, -8388608);
+  AMX(8, x12); //   535 extrh x[448] = z[24]                         pieces.py:63
+  ADD(x16, x7, -512);
+  AMX(2, x16); //   547 stx x7, [scratch+7936]                       pieces.py:63
+  ADD(x14, x10, -1536);
+  AMX(2, x14); //   548 stx x5, [scratch+7040]                       saber.py:56
+  ADD(x8, x3, 3264);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   514 ldy y4, [scratch+3264]                       matrices.py:25
+  ADD(x11, x6, 6291456);
+  AMX(8, x11); //   536 extrh x[384] = z[26]                         pieces.py:63
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   537 extrh x[448] = z[28]                         pieces.py:63
+  ADD(x10, x13, 384);
+  AMX(2, x10); //   549 stx x6, [scratch+8064]                       pieces.py:63
+  ADD(x5, x7, -256);
+  AMX(2, x5); //   550 stx x7, [scratch+8192]                       pieces.py:63
+  ADD(x15, x7, -1024);
+  AMX(0, x15); //   519 ldx x7, [scratch+7424]                       pieces.py:63
+  MOVZ(x7, 0x1e5, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   546 vecint z[30] += x[320] + y[0]                pieces.py:62
+  ADD(x13, x14, 384);
+  AMX(0, x13); //   521 ldx x5, [scratch+7424]                       pieces.py:63
+  MOVZ(x9, 0xe892, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   538 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //   560 extrh x[64] = z[30]                          pieces.py:63
+  ADD(x16, x3, 3456);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   524 ldx x0, [scratch+7552]                       pieces.py:63
+  MOVZ(x14, 0xe882, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   542 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  ADD(x8, x16, 1216);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   526 ldx x2, [scratch+8768]                       pieces.py:63
+  MOVK(x14, 0x172, 0);
+  AMX(14, x14); //   548 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
+  MOVZ(x11, 0x162, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   552 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0x152, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   556 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   530 ldx x3, [scratch+8768]                       pieces.py:63
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   532 ldy y1, [scratch+2560]                       saber.py:94
+  ADD(x5, x3, 2880);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   534 ldy y2, [scratch+2880]                       matrices.py:25
+  ADD(x7, x10, 1664);
+  ADD(x7, x7, 4096);
+  AMX(2, x7); //   572 stx x1, [scratch+8320]                       pieces.py:63
+  ADD(x13, x3, 2496);
+  AMX(1, x13); //   536 ldy y0, [scratch+2496]                       matrices.py:25
+  ADD(x9, x7, -1024);
+  AMX(0, x9); //   538 ldx x1, [scratch+7296]                       pieces.py:63
+  MOVZ(x12, 0x142, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   561 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   543 ldy y6, [scratch+2112]                       matrices.py:25
+  ADD(x14, x14, -1984);
+  AMX(14, x14); //   565 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
+  ADD(x11, x11, -1984);
+  AMX(14, x11); //   569 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  MOVZ(x6, 0xf992, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   573 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
+  ADD(x8, x3, 3328);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   545 ldy y5, [scratch+3328]                       saber.py:94
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   547 extrh x[384] = z[38]                         pieces.py:63
+  ADD(x5, x16, 2496);
+  ADD(x5, x5, 4096);
+  AMX(2, x5); //   559 stx x6, [scratch+8704]                       pieces.py:63
+  ADD(x7, x3, 2944);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   551 ldy y3, [scratch+2944]                       saber.py:94
+  ADD(x13, x5, -512);
+  AMX(0, x13); //   578 ldx x6, [scratch+8192]                       pieces.py:63
+  AMX(0, x15); //   553 ldx x7, [scratch+7424]                       pieces.py:63
+  MOVZ(x9, 0xf982, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   577 mac16 z[1::2] += x[510] (*) y[386]           toeplitz.py:42
+  ADD(x12, x14, -2432);
+  AMX(14, x12); //   581 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
+  ADD(x16, x11, -2432);
+  AMX(14, x16); //   585 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
+  ADD(x14, x6, -2432);
+  AMX(14, x14); //   589 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
+  ADD(x8, x3, 3648);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   555 ldy y6, [scratch+3648]                       matrices.py:25
+  ADD(x10, x9, -2432);
+  AMX(14, x10); //   593 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   597 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
+  ADD(x7, x15, -3712);
+  AMX(1, x7); //   557 ldy y7, [scratch+3712]                       saber.py:94
+  ADD(x13, x3, 4096);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   560 ldy y1, [scratch+4096]                       saber.py:94
+  ADD(x15, x3, 4032);
+  AMX(1, x15); //   562 ldy y0, [scratch+4032]                       matrices.py:25
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //   601 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  ADD(x12, x14, -1920);
+  AMX(14, x12); //   605 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   609 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x10, x15, 3776);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   564 ldx x3, [scratch+7808]                       pieces.py:63
+  ADD(x5, x15, 3648);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   570 ldx x2, [scratch+7680]                       pieces.py:63
+  MOVK(x9, 0x132, 0);
+  AMX(14, x9); //   613 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
+  ADD(x7, x15, 4032);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   580 ldx x5, [scratch+8064]                       pieces.py:63
+  ADD(x13, x15, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   576 ldx x4, [scratch+7936]                       pieces.py:63
+  ADD(x15, x11, 1920);
+  AMX(14, x15); //   617 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
+  ADD(x12, x6, 1920);
+  AMX(14, x12); //   621 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
+  MOVZ(x8, 0x102, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   625 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
+  ADD(x10, x9, -1920);
+  AMX(14, x10); //   629 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
+  AMX(14, x11); //   633 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  AMX(14, x6); //   637 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
+  ADD(x5, x8, -1920);
+  AMX(14, x5); //   641 mac16 z[1::2] += x[382] (*) y[386]           toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //   645 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
+  AMX(14, x16); //   649 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
+  ADD(x7, x7, -3584);
+  AMX(1, x7); //   574 ldy y5, [scratch+4480]                       saber.py:94
+  AMX(14, x14); //   653 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
+  ADD(x13, x5, -2432);
+  AMX(14, x13); //   657 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  ADD(x15, x7, -64);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   582 ldy y4, [scratch+4416]                       matrices.py:25
+  MOVK(x10, 0xe932, 0);
+  AMX(14, x10); //   661 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
+  ADD(x12, x3, 512);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   588 ldx x2, [scratch+8704]                       pieces.py:63
+  ADD(x8, x12, -3904);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   584 ldy y1, [scratch+4800]                       matrices.py:25
+  ADD(x11, x12, -3520);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   586 ldy y3, [scratch+5184]                       matrices.py:25
+  ADD(x6, x12, -256);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   590 ldx x7, [scratch+8448]                       pieces.py:63
+  ADD(x5, x16, -1792);
+  AMX(14, x5); //   665 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
+  ADD(x9, x12, -128);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   592 ldx x0,x1, [scratch+8576]                    pieces.py:63
+  ADD(x16, x12, -3840);
+  AMX(1, x16); //   596 ldy y2, [scratch+4864]                       saber.py:94
+  ADD(x7, x3, 1536);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //   598 ldy y0, [scratch+5632]                       saber.py:94
+  ADD(x14, x7, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   600 ldy y6, [scratch+6016]                       saber.py:94
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   602 ldx x3, [a]                                  saber.py:56
+  MOVZ(x15, 0xe912, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   669 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+  MOVZ(x10, 0xe902, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   673 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+  ADD(x12, x14, 2304);
+  AMX(0, x12); //   604 ldx x6, [scratch+8320]                       pieces.py:63
+  MOVZ(x8, 0x72, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   677 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   681 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
+  MOVZ(x6, 0x52, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   685 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   689 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
+  ADD(x9, x7, -384);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   606 ldy y4, [scratch+5248]                       saber.py:94
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //   693 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
+  MOVK(x8, 0xf8e2, 0);
+  AMX(14, x8); //   697 mac16 z[1::2] += x[510] (*) y[226]           toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //   701 mac16 z[1::2] += x[62] (*) y[210]            toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //   705 mac16 z[1::2] += x[126] (*) y[194]           toeplitz.py:42
+  ADD(x13, x9, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   618 ldy y7, [scratch+5568]                       matrices.py:25
+  ADD(x15, x16, -1792);
+  AMX(14, x15); //   709 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
+  ADD(x10, x8, -1792);
+  AMX(14, x10); //   713 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
+  ADD(x12, x9, 704);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   626 ldy y5, [scratch+5952]                       matrices.py:25
+  ADD(x11, x6, -3712);
+  AMX(14, x11); //   717 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
+  ADD(x6, x5, -3712);
+  AMX(14, x6); //   721 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
+  ADD(x5, x16, -3968);
+  AMX(14, x5); //   725 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
+  ADD(x9, x8, -3968);
+  AMX(14, x9); //   729 mac16 z[1::2] += x[506] (*) y[354]           toeplitz.py:42
+  ADD(x16, x7, -3968);
+  AMX(14, x16); //   733 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  ADD(x8, x6, -2176);
+  AMX(14, x8); //   737 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   753 extrh y[384] = z[51]                         toeplitz.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   754 extrh x[0] = z[33]                           toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   755 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   756 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVZ(x10, 0xe170, 0);
+  MOVK(x10, 0x2f0, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   768 vecint z[47] += x[56] + y[368]               toeplitz.py:68
   ADD(x12, x4, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   670 ldx x5, [constants]                          strides.py:19
+  AMX(1, x12); //   672 ldy y5, [constants]                          strides.py:19
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   674 ldx x2, [a+64]                               saber.py:56
+  ADD(x6, x13, -192);
+  AMX(8, x6); //   757 extrh y[128] = z[35]                         toeplitz.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   758 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   678 ldy y3,y4, [scratch]                         matrices.py:25
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   682 ldy y7, [constants]                          strides.py:19
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   759 extrh y[64] = z[19]                          toeplitz.py:56
+  ADD(x8, x10, -256);
+  ADD(x8, x8, -16318464);
+  AMX(18, x8); //   771 vecint z[31] += x[504] + y[112]              toeplitz.py:68
+  ADD(x7, x6, -12582912);
+  AMX(8, x7); //   760 extrh y[128] = z[23]                         toeplitz.py:56
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   761 extrh y[0] = z[3]                            toeplitz.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //   694 ldx x0,x1, [a+128]                           saber.py:56
+  MOVZ(x15, 0xf2, 0);
+  MOVK(x15, 0x803, 16);
+  AMX(14, x15); //   741 mac16 z[0::2] = x[192] (*) y[242]            toeplitz.py:42
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   698 ldy y4, [scratch+64]                         matrices.py:25
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //   762 extrh x[384] = z[1]                          toeplitz.py:56
+  MOVZ(x6, 0xe2, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   745 mac16 z[0::2] += x[128] (*) y[226]           toeplitz.py:42
+  MOVZ(x5, 0xd2, 0);
+  AMX(14, x5); //   749 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
+  MOVZ(x9, 0xc2, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   763 mac16 z[0::2] += x[64] (*) y[194]            toeplitz.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(8, x12); //   767 extrh y[192] = z[39]                         toeplitz.py:56
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   769 extrh x[0] = z[37]                           toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   770 ldz z1, [constants]                          strides.py:19
+  MOVZ(x7, 0xe1f0, 0);
+  MOVK(x7, 0x15, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   774 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   772 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVK(x7, 0xe1b0, 0);
+  MOVK(x7, 0x3f4, 16);
+  AMX(18, x7); //   784 vecint z[63] += x[312] + y[432]              toeplitz.py:68
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x4300, 48);
+  AMX(0, x13); //   738 ldx x3,x4, [a]                               saber.py:56
+  ADD(x15, x3, 2688);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   742 ldx x2, [scratch+6784]                       saber.py:56
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   773 extrh y[256] = z[55]                         toeplitz.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //   775 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVK(x7, 0xa0e0, 0);
+  MOVK(x7, 0x2f0, 16);
+  AMX(18, x7); //   789 vecint z[47] += x[40] + y[224]               toeplitz.py:68
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   776 extrh y[384] = z[7]                          toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   777 extrh y[448] = z[23]                         toeplitz.py:56
+  MOVK(x7, 0xe030, 0);
+  MOVK(x7, 0xf6, 16);
+  AMX(18, x7); //   778 vecint z[15] += x[440] + y[48]               toeplitz.py:68
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   779 extrh x[448] = z[21]                         toeplitz.py:56
+  MOVK(x7, 0xa0a0, 0);
+  MOVK(x7, 0x1f7, 16);
+  AMX(18, x7); //   791 vecint z[31] += x[488] + y[160]              toeplitz.py:68
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //   780 extrh y[128] = z[27]                         toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   781 extrh x[384] = z[5]                          toeplitz.py:56
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //   760 ldy y0,y1, [scratch+384]                     matrices.py:25
+  MOVK(x7, 0xa160, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(18, x7); //   793 vecint z[1] += x[360] + y[352]               toeplitz.py:68
+  ADD(x14, x7, 64);
+  ADD(x14, x14, 14745600);
+  AMX(18, x14); //   794 vecint z[15] += x[424] + y[416]              toeplitz.py:68
+  MOVZ(x13, 0xf832, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   785 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   782 extrh x[384] = z[9]                          toeplitz.py:56
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   783 extrh y[384] = z[11]                         toeplitz.py:56
+  MOVK(x7, 0x6150, 0);
+  AMX(18, x7); //   797 vecint z[1] += x[344] + y[336]               toeplitz.py:68
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   790 extrh x[0] = z[41]                           toeplitz.py:56
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   770 ldx x5, [a+64]                               saber.py:56
+  ADD(x9, x11, -320);
+  AMX(8, x9); //   792 extrh y[64] = z[11]                          toeplitz.py:56
+  MOVK(x8, 0x4600, 48);
+  AMX(1, x8); //   772 ldy y6,y7, [scratch+384]                     matrices.py:25
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   795 extrh y[192] = z[43]                         toeplitz.py:56
+  AMX(0, x15); //   776 ldx x2, [scratch+6784]                       saber.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   796 extrh x[448] = z[25]                         toeplitz.py:56
+  MOVK(x7, 0x6090, 0);
+  MOVK(x7, 0x1f7, 16);
+  AMX(18, x7); //   808 vecint z[31] += x[472] + y[144]              toeplitz.py:68
+  MOVK(x14, 0x6050, 0);
+  AMX(18, x14); //   809 vecint z[15] += x[408] + y[80]               toeplitz.py:68
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   778 ldy y1, [scratch+448]                        matrices.py:25
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //   780 ldx x6,x7, [a+128]                           saber.py:56
+  MOVZ(x11, 0xf822, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   800 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0xf992, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   804 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //   784 ldy y1,y2, [scratch+384]                     matrices.py:25
+  MOVZ(x5, 0xf842, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   810 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //   788 ldy y6,y7, [scratch+768]                     matrices.py:25
+  MOVZ(x12, 0xf1b2, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   814 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  ADD(x15, x11, -1664);
+  AMX(14, x15); //   818 mac16 z[0::2] += x[252] (*) y[418]           toeplitz.py:42
+  ADD(x16, x6, -2048);
+  AMX(14, x16); //   822 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
+  ADD(x7, x5, -1728);
+  AMX(14, x7); //   826 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //   792 ldy y0,y1, [scratch+1152]                    matrices.py:25
+  ADD(x13, x12, -2432);
+  AMX(14, x13); //   830 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  ADD(x10, x11, -4096);
+  AMX(14, x10); //   834 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  MOVK(x6, 0xe812, 0);
+  AMX(14, x6); //   838 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
+  ADD(x11, x1, 2048);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //   796 ldx x4,x5, [a+2048]                          saber.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   800 ldx x2, [constants]                          strides.py:19
+  MOVZ(x9, 0xa120, 0);
+  MOVK(x9, 0x3f1, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   842 vecint z[63] += x[104] + y[288]              toeplitz.py:68
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //   798 extrh y[256] = z[59]                         toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   799 extrh x[64] = z[57]                          toeplitz.py:56
+  MOVK(x9, 0x6110, 0);
+  AMX(18, x9); //   847 vecint z[63] += x[88] + y[272]               toeplitz.py:68
+  ADD(x16, x3, 2816);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   802 ldx x2, [scratch+6912]                       saber.py:56
+  ADD(x7, x7, -2432);
+  AMX(14, x7); //   843 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x4600, 48);
+  AMX(1, x14); //   804 ldy y6,y7, [scratch+1536]                    matrices.py:25
+  ADD(x13, x1, 2176);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //   808 ldx x6,x7, [a+2176]                          saber.py:56
+  MOVZ(x10, 0x1b2, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   848 mac16 z[0::2] += x[256] (*) y[434]           toeplitz.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //   812 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  MOVZ(x11, 0x1a2, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   852 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
+  ADD(x8, x1, 2048);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   816 ldx x3, [a+2048]                             saber.py:56
+  MOVK(x7, 0x192, 0);
+  AMX(14, x7); //   856 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
+  ADD(x12, x5, 2368);
+  AMX(14, x12); //   860 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  MOVZ(x15, 0xf872, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   864 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  MOVK(x10, 0xf862, 0);
+  AMX(14, x10); //   868 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  MOVK(x11, 0xf852, 0);
+  AMX(14, x11); //   872 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
+  AMX(14, x5); //   876 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  ADD(x9, x6, 384);
+  AMX(1, x9); //   818 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //   880 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  ADD(x14, x10, -2048);
+  AMX(14, x14); //   884 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
+  ADD(x13, x11, -2048);
+  AMX(14, x13); //   888 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
+  ADD(x6, x3, 2688);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //   822 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  ADD(x8, x5, -2048);
+  AMX(14, x8); //   892 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x7, x15, -3776);
+  AMX(14, x7); //   896 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+  ADD(x12, x10, -3776);
+  AMX(14, x12); //   900 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  ADD(x15, x11, -3776);
+  AMX(14, x15); //   904 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
+  ADD(x10, x5, -3776);
+  AMX(14, x10); //   908 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
+  ADD(x11, x1, 4096);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //   827 ldx x2,x3, [a+4096]                          saber.py:56
+  MOVZ(x5, 0x60d0, 0);
+  MOVK(x5, 0x2f0, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   912 vecint z[47] += x[24] + y[208]               toeplitz.py:68
+  ADD(x9, x6, 384);
+  AMX(1, x9); //   831 ldy y6,y7, [scratch+3072]                    matrices.py:25
+  ADD(x16, x11, 128);
+  MOVK(x16, 0x4400, 48);
+  AMX(0, x16); //   835 ldx x4,x5, [a+4224]                          saber.py:56
+  MOVK(x7, 0x1b2, 0);
+  AMX(14, x7); //   913 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
+  MOVZ(x14, 0x1a2, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   917 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  ADD(x13, x3, 3072);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   839 ldx x0, [scratch+7168]                       saber.py:56
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   841 ldx x1, [a+4096]                             saber.py:56
+  MOVK(x12, 0x192, 0);
+  AMX(14, x12); //   921 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
+  MOVK(x15, 0x182, 0);
+  AMX(14, x15); //   925 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
+  ADD(x6, x6, 768);
+  AMX(1, x6); //   844 ldy y6,y7, [scratch+3456]                    matrices.py:25
+  MOVZ(x8, 0xf9b2, 0);
+  AMX(14, x8); //   929 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
+  ADD(x10, x14, -2048);
+  AMX(14, x10); //   933 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
+  MOVK(x14, 0xf992, 0);
+  AMX(14, x14); //   937 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   853 ldx x6, [constants]                          strides.py:19
+  ADD(x9, x13, -2944);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   855 ldy y3,y4, [scratch+4224]                    matrices.py:25
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   941 extrh y[64] = z[61]                          toeplitz.py:56
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   942 extrh y[0] = z[45]                           toeplitz.py:56
+  ADD(x13, x13, -128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   861 ldx x7, [scratch+7040]                       saber.py:56
+  MOVK(x12, 0xf982, 0);
+  AMX(14, x12); //   943 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
+  ADD(x11, x6, 384);
+  AMX(1, x11); //   865 ldy y6,y7, [scratch+3840]                    matrices.py:25
+  MOVZ(x15, 0xf1b2, 0);
+  AMX(14, x15); //   947 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
+  ADD(x6, x10, -2048);
+  AMX(14, x6); //   951 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
+  ADD(x8, x14, -2048);
+  AMX(14, x8); //   955 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  ADD(x10, x12, -2048);
+  AMX(14, x10); //   959 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  MOVZ(x14, 0xe8f2, 0);
+  AMX(14, x14); //   963 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
+  ADD(x5, x6, -2240);
+  AMX(14, x5); //   967 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
+  ADD(x9, x8, -2240);
+  AMX(14, x9); //   971 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
+  ADD(x16, x1, 2048);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //   893 ldx x1,x2, [a+6144]                          saber.py:56
+  MOVK(x16, 0x0, 48);
+  AMX(0, x16); //   897 ldx x0, [a+6144]                             saber.py:56
+  MOVK(x12, 0xe8c2, 0);
+  AMX(14, x12); //   975 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
+  ADD(x7, x16, 128);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   899 ldx x3,x4, [a+6272]                          saber.py:56
+  ADD(x13, x11, 768);
+  AMX(1, x13); //   903 ldy y6,y7, [scratch+4608]                    matrices.py:25
+  ADD(x11, x15, 4096);
+  AMX(14, x11); //   979 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
+  MOVZ(x15, 0x8, 0);
+  MOVK(x15, 0x2f0, 16);
+  MOVK(x15, 0x4, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   983 vecint z[47] += 0 + y[8]                     toeplitz.py:69
+  ADD(x6, x13, 384);
+  MOVK(x6, 0x4300, 48);
+  AMX(1, x6); //   907 ldy y3,y4, [scratch+4992]                    matrices.py:25
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   911 ldy y2, [constants]                          strides.py:19
+  MOVK(x15, 0x48, 0);
+  MOVK(x15, 0x3f0, 16);
+  AMX(18, x15); //   984 vecint z[63] += 0 + y[72]                    toeplitz.py:69
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   913 ldx x5, [a+384]                              saber.py:56
+  MOVK(x5, 0x1a2, 0);
+  AMX(14, x5); //   985 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
+  MOVK(x9, 0x192, 0);
+  AMX(14, x9); //   989 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
+  MOVK(x12, 0x182, 0);
+  AMX(14, x12); //   993 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  ADD(x14, x14, 462848);
+  AMX(14, x14); //   997 mac16 z[0::2] += x[510] (*) y[242]           toeplitz.py:42
+  MOVK(x11, 0xf8e2, 0);
+  AMX(14, x11); //  1001 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
+  MOVK(x5, 0xf8d2, 0);
+  AMX(14, x5); //  1005 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   930 ldy y1, [scratch+128]                        matrices.py:25
+  MOVK(x9, 0xf8c2, 0);
+  AMX(14, x9); //  1009 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+  ADD(x7, x6, 384);
+  AMX(1, x7); //   934 ldy y3,y4, [scratch+5376]                    matrices.py:25
+  ADD(x13, x14, -2048);
+  AMX(14, x13); //  1013 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1017 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  1021 extrh y[384] = z[13]                         toeplitz.py:56
+  MOVK(x15, 0x148, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(18, x15); //  1035 vecint z[1] += 0 + y[328]                    toeplitz.py:69
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1022 extrh y[448] = z[29]                         toeplitz.py:56
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1023 mac16 z[0::2] += x[188] (*) y[210]           toeplitz.py:42
+  ADD(x14, x9, -2048);
+  AMX(14, x14); //  1027 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  ADD(x11, x15, 64);
+  ADD(x11, x11, 14680064);
+  AMX(18, x11); //  1036 vecint z[15] += 0 + y[392]                   toeplitz.py:69
+  MOVK(x15, 0x1c8, 0);
+  MOVK(x15, 0x1f0, 16);
+  AMX(18, x15); //  1037 vecint z[31] += 0 + y[456]                   toeplitz.py:69
+  ADD(x5, x7, 384);
+  MOVK(x5, 0x4700, 48);
+  AMX(1, x5); //   964 ldy y7,y0, [scratch+5760]                    matrices.py:25
+  ADD(x16, x13, -1792);
+  AMX(14, x16); //  1031 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x9, x6, -1792);
+  AMX(14, x9); //  1038 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  ADD(x7, x12, -1792);
+  AMX(14, x7); //  1042 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
+  ADD(x13, x14, -1792);
+  AMX(14, x13); //  1046 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //  1063 extrh x[0] = z[16]                           toeplitz.py:56
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //  1064 extrh y[192] = z[18]                         toeplitz.py:56
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //  1065 extrh x[448] = z[0]                          toeplitz.py:56
+  ADD(x12, x3, 64);
+  AMX(1, x12); //   986 ldy y0, [scratch+64]                         matrices.py:25
+  AMX(4, x4); //  1066 ldz z0, [constants]                          strides.py:19
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   990 ldy y7, [scratch+128]                        matrices.py:25
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1067 extrh y[256] = z[34]                         toeplitz.py:56
+  ADD(x15, x5, 704);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //  1050 stz z47, [scratch+6464]                      pieces.py:50
+  ADD(x5, x5, 640);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  1051 stz z31, [scratch+6400]                      pieces.py:50
+  ADD(x16, x5, -128);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  1052 stz z1, [scratch+6272]                       pieces.py:50
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //  1006 ldx x2,x3, [a+256]                           saber.py:56
+  ADD(x7, x5, -64);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  1053 stz z15, [scratch+6336]                      pieces.py:50
+  ADD(x13, x5, 128);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //  1054 stz z63, [scratch+6528]                      pieces.py:50
+  MOVZ(x6, 0x32, 0);
+  MOVK(x6, 0x812, 16);
+  AMX(14, x6); //  1055 mac16 z[1::2] = x[128] (*) y[50]             toeplitz.py:42
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1018 ldx x2, [a+448]                              saber.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  1068 extrh x[64] = z[32]                          toeplitz.py:56
+  MOVZ(x12, 0xe0f0, 0);
+  MOVK(x12, 0x1e0, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1080 vecint z[30] += x[56] + y[240]               toeplitz.py:68
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1023 ldy y4, [scratch+512]                        matrices.py:25
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1025 ldy y6, [scratch+64]                         matrices.py:25
+  MOVZ(x15, 0x1a2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  1059 mac16 z[1::2] += x[192] (*) y[418]           toeplitz.py:42
+  MOVZ(x5, 0x192, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1069 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1028 ldy y7, [scratch+64]                         matrices.py:25
+  ADD(x16, x3, 128);
+  AMX(1, x16); //  1030 ldy y0, [scratch+128]                        matrices.py:25
+  MOVZ(x9, 0x1c2, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1073 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1032 ldx x1, [a+192]                              saber.py:56
+  ADD(x13, x10, 192);
+  AMX(8, x13); //  1077 extrh x[256] = z[32]                         toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1078 extrh x[320] = z[48]                         toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  1079 extrh y[384] = z[2]                          toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //  1081 extrh y[64] = z[50]                          toeplitz.py:56
+  MOVK(x12, 0xe070, 0);
+  MOVK(x12, 0x3e5, 16);
+  AMX(18, x12); //  1094 vecint z[62] += x[376] + y[112]              toeplitz.py:68
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1043 ldx x3, [a+320]                              saber.py:56
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1045 ldy y3, [scratch+448]                        matrices.py:25
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //  1082 extrh y[448] = z[18]                         toeplitz.py:56
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1047 ldx x2, [a+256]                              saber.py:56
+  MOVK(x12, 0xe1b0, 0);
+  MOVK(x12, 0xe7, 16);
+  AMX(18, x12); //  1095 vecint z[14] += x[504] + y[432]              toeplitz.py:68
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1083 extrh y[0] = z[34]                           toeplitz.py:56
+  MOVK(x12, 0xe030, 0);
+  MOVK(x12, 0x2e4, 16);
+  AMX(18, x12); //  1096 vecint z[46] += x[312] + y[48]               toeplitz.py:68
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //  1053 ldx x4,x5, [a+384]                           saber.py:56
+  MOVK(x12, 0xe170, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(18, x12); //  1097 vecint z[0] += x[440] + y[368]               toeplitz.py:68
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  1084 extrh y[384] = z[6]                          toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1085 extrh x[448] = z[4]                          toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  1086 extrh x[0] = z[20]                           toeplitz.py:56
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  1087 extrh y[448] = z[22]                         toeplitz.py:56
+  ADD(x10, x12, 48);
+  ADD(x10, x10, 14729216);
+  AMX(18, x10); //  1102 vecint z[14] += x[488] + y[416]              toeplitz.py:68
+  ADD(x14, x3, 832);
+  AMX(1, x14); //  1065 ldy y0, [scratch+832]                        matrices.py:25
+  ADD(x15, x8, -320);
+  AMX(8, x15); //  1088 extrh y[128] = z[22]                         toeplitz.py:56
+  MOVK(x12, 0xa160, 0);
+  AMX(18, x12); //  1103 vecint z[0] += x[424] + y[352]               toeplitz.py:68
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1068 ldy y5, [constants]                          strides.py:19
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1070 ldy y1, [scratch+896]                        matrices.py:25
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1089 extrh x[448] = z[8]                          toeplitz.py:56
+  MOVZ(x9, 0xf8f2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1090 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
+  MOVZ(x7, 0xf8e2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1098 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
+  MOVZ(x13, 0xf8d2, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1104 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
+  MOVZ(x6, 0xf8c2, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1108 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1078 ldy y7, [scratch+1664]                       matrices.py:25
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1112 extrh y[384] = z[10]                         toeplitz.py:56
+  MOVK(x12, 0x6150, 0);
+  AMX(18, x12); //  1125 vecint z[0] += x[408] + y[336]               toeplitz.py:68
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1081 ldy y6, [scratch+1600]                       matrices.py:25
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1083 ldy y4, [scratch+1280]                       matrices.py:25
+  ADD(x5, x9, -2240);
+  AMX(14, x5); //  1113 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
+  ADD(x11, x7, -2240);
+  AMX(14, x11); //  1117 mac16 z[1::2] += x[188] (*) y[34]            toeplitz.py:42
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1085 ldy y3, [scratch+1216]                       matrices.py:25
+  ADD(x9, x13, -2240);
+  AMX(14, x9); //  1121 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  ADD(x7, x6, -2240);
+  AMX(14, x7); //  1126 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  ADD(x13, x5, -1856);
+  AMX(14, x13); //  1130 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
+  ADD(x6, x11, -1856);
+  AMX(14, x6); //  1134 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
+  ADD(x8, x9, -1856);
+  AMX(14, x8); //  1138 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
+  ADD(x10, x3, 1984);
+  AMX(1, x10); //  1091 ldy y0, [scratch+1984]                       matrices.py:25
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1142 extrh x[64] = z[36]                          toeplitz.py:56
+  ADD(x14, x1, 2240);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1093 ldx x2, [a+2240]                             saber.py:56
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1095 ldy y1, [scratch+2048]                       matrices.py:25
+  ADD(x5, x7, -1856);
+  AMX(14, x5); //  1143 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  ADD(x11, x1, 2304);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //  1097 ldx x3,x4, [a+2304]                          saber.py:56
+  ADD(x16, x1, 2432);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //  1101 ldx x5,x6, [a+2432]                          saber.py:56
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //  1147 extrh y[192] = z[38]                         toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1148 extrh y[256] = z[54]                         toeplitz.py:56
+  MOVZ(x13, 0xa0a0, 0);
+  MOVK(x13, 0x1e0, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1159 vecint z[30] += x[40] + y[160]               toeplitz.py:68
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  1149 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  1150 extrh y[128] = z[26]                         toeplitz.py:56
+  MOVZ(x10, 0x1b2, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1151 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
+  MOVK(x5, 0x1a2, 0);
+  AMX(14, x5); //  1155 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
+  MOVZ(x12, 0x192, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1160 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  MOVZ(x14, 0x182, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1164 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  ADD(x15, x10, -2432);
+  AMX(14, x15); //  1168 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1108 ldy y7, [scratch+2432]                       matrices.py:25
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1110 ldy y6, [scratch+2368]                       matrices.py:25
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //  1172 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  ADD(x7, x12, -2432);
+  AMX(14, x7); //  1176 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //  1180 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 2752);
+  AMX(1, x6); //  1114 ldy y0, [scratch+2752]                       matrices.py:25
+  ADD(x8, x10, -4096);
+  AMX(14, x8); //  1184 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
+  ADD(x11, x3, 2816);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1118 ldy y1, [scratch+2816]                       matrices.py:25
+  ADD(x16, x5, -4096);
+  AMX(14, x16); //  1188 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
+  ADD(x6, x12, -4096);
+  AMX(14, x6); //  1192 mac16 z[1::2] += x[316] (*) y[402]           toeplitz.py:42
+  ADD(x8, x14, -4096);
+  AMX(14, x8); //  1196 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
+  ADD(x11, x15, -4096);
+  AMX(14, x11); //  1200 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
+  ADD(x16, x9, -4096);
+  AMX(14, x16); //  1204 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
+  ADD(x6, x3, 3136);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1135 ldy y6, [scratch+3136]                       matrices.py:25
+  ADD(x8, x3, 3200);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1137 ldy y7, [scratch+3200]                       matrices.py:25
+  ADD(x11, x7, -4096);
+  AMX(14, x11); //  1208 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
+  ADD(x16, x1, 256);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x4300, 48);
+  AMX(0, x16); //  1139 ldx x3,x4, [a+4352]                          saber.py:56
+  ADD(x6, x16, -64);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1143 ldx x2, [a+4288]                             saber.py:56
+  ADD(x8, x13, -4096);
+  AMX(14, x8); //  1212 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
+  ADD(x11, x16, 128);
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //  1145 ldx x5,x6, [a+4480]                          saber.py:56
+  AMX(14, x10); //  1216 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
+  ADD(x16, x3, 3520);
+  AMX(1, x16); //  1149 ldy y0, [scratch+3520]                       matrices.py:25
+  ADD(x6, x3, 3584);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1151 ldy y1, [scratch+3584]                       matrices.py:25
+  AMX(14, x5); //  1220 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
+  AMX(14, x12); //  1224 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  AMX(14, x14); //  1228 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  AMX(14, x15); //  1232 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  AMX(14, x9); //  1236 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  AMX(14, x7); //  1240 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  ADD(x8, x3, 3904);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1156 ldy y7, [scratch+3904]                       matrices.py:25
+  ADD(x11, x16, 768);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1158 ldy y6, [scratch+4288]                       matrices.py:25
+  AMX(14, x13); //  1244 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1248 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x16, 0x6050, 0);
+  MOVK(x16, 0xe7, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1261 vecint z[14] += x[472] + y[80]               toeplitz.py:68
+  ADD(x6, x6, 1536);
+  AMX(1, x6); //  1165 ldy y1, [scratch+5120]                       matrices.py:25
+  ADD(x5, x3, 3968);
+  AMX(1, x5); //  1167 ldy y0, [scratch+3968]                       matrices.py:25
+  ADD(x12, x15, -1600);
+  AMX(14, x12); //  1249 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  ADD(x14, x9, -1600);
+  AMX(14, x14); //  1253 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  ADD(x15, x7, -1600);
+  AMX(14, x15); //  1257 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  ADD(x9, x13, -1600);
+  AMX(14, x9); //  1262 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  ADD(x7, x8, 448);
+  AMX(1, x7); //  1181 ldy y7, [scratch+4352]                       matrices.py:25
+  ADD(x8, x12, -2112);
+  AMX(14, x8); //  1266 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
+  ADD(x11, x14, -2112);
+  AMX(14, x11); //  1270 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
+  ADD(x13, x1, 2240);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1189 ldx x3, [a+6336]                             saber.py:56
+  ADD(x10, x15, -2112);
+  AMX(14, x10); //  1274 mac16 z[1::2] += x[314] (*) y[402]           toeplitz.py:42
+  ADD(x16, x9, -2112);
+  AMX(14, x16); //  1278 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
+  ADD(x6, x5, 704);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1197 ldy y6, [scratch+4672]                       matrices.py:25
+  ADD(x5, x7, 384);
+  AMX(1, x5); //  1199 ldy y7, [scratch+4736]                       matrices.py:25
+  ADD(x12, x13, 64);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //  1201 ldx x4,x5, [a+6400]                          saber.py:56
+  MOVK(x15, 0x1b2, 0);
+  AMX(14, x15); //  1282 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
+  MOVK(x9, 0x1a2, 0);
+  AMX(14, x9); //  1286 mac16 z[1::2] += x[320] (*) y[418]           toeplitz.py:42
+  ADD(x14, x13, 192);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //  1205 ldx x6,x7, [a+6528]                          saber.py:56
+  ADD(x7, x3, 960);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  1209 ldy y0, [scratch+5056]                       matrices.py:25
+  MOVZ(x8, 0x192, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1290 mac16 z[1::2] += x[384] (*) y[402]           toeplitz.py:42
+  MOVZ(x11, 0x182, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1294 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //  1298 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  ADD(x10, x9, -2432);
+  AMX(14, x10); //  1302 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  ADD(x16, x8, -2432);
+  AMX(14, x16); //  1306 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
+  MOVK(x8, 0xf802, 0);
+  AMX(14, x8); //  1310 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
+  ADD(x6, x7, 448);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1229 ldy y1, [scratch+5504]                       matrices.py:25
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //  1314 extrh x[128] = z[52]                         toeplitz.py:56
+  ADD(x12, x7, 768);
   MOVK(x12, 0x600, 48);
-  MOVZ(x11, 0x3, 0);
+  AMX(1, x12); //  1233 ldy y6, [scratch+5824]                       matrices.py:25
+  ADD(x15, x7, 832);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1235 ldy y7, [scratch+5888]                       matrices.py:25
+  ADD(x9, x7, 384);
+  AMX(1, x9); //  1237 ldy y0, [scratch+5440]                       matrices.py:25
+  ADD(x14, x13, -2048);
+  AMX(14, x14); //  1315 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1319 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
+  ADD(x11, x16, -2048);
+  AMX(14, x11); //  1323 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(14, x13); //  1327 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
+  ADD(x10, x9, 1088);
+  AMX(1, x10); //  1249 ldy y0, [scratch+6528]                       pieces.py:51
+  ADD(x16, x14, -1664);
+  AMX(14, x16); //  1331 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1251 ldx x3, [constants]                          strides.py:19
+  MOVZ(x6, 0xa0e0, 0);
+  MOVK(x6, 0x2e1, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1335 vecint z[46] += x[104] + y[224]              toeplitz.py:68
+  MOVK(x6, 0xa120, 0);
+  MOVK(x6, 0x3e2, 16);
+  AMX(18, x6); //  1336 vecint z[62] += x[168] + y[288]              toeplitz.py:68
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //  1337 extrh y[192] = z[42]                         toeplitz.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //  1338 extrh x[128] = z[56]                         toeplitz.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //  1339 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVK(x6, 0x6090, 0);
+  MOVK(x6, 0x1e0, 16);
+  AMX(18, x6); //  1353 vecint z[30] += x[24] + y[144]               toeplitz.py:68
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  1340 extrh x[0] = z[12]                           toeplitz.py:56
+  ADD(x14, x10, -64);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1275 ldy y2, [scratch+6464]                       pieces.py:51
+  ADD(x7, x10, -192);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1277 ldy y1, [scratch+6336]                       pieces.py:51
+  MOVZ(x11, 0xe9a2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1341 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1279 ldx x4, [constants]                          strides.py:19
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1345 extrh y[256] = z[58]                         toeplitz.py:56
+  MOVK(x6, 0x6110, 0);
+  MOVK(x6, 0x3e2, 16);
+  AMX(18, x6); //  1358 vecint z[62] += x[152] + y[272]              toeplitz.py:68
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1346 extrh x[192] = z[60]                         toeplitz.py:56
+  MOVK(x6, 0x60d0, 0);
+  MOVK(x6, 0x2e1, 16);
+  AMX(18, x6); //  1359 vecint z[46] += x[88] + y[208]               toeplitz.py:68
+  ADD(x16, x12, -12582912);
+  AMX(8, x16); //  1347 extrh x[128] = z[44]                         toeplitz.py:56
+  ADD(x5, x6, 4016);
+  ADD(x5, x5, 45056);
+  AMX(18, x5); //  1363 vecint z[46] += x[136] + y[128]              pieces.py:28
+  ADD(x12, x15, -12582912);
+  AMX(8, x12); //  1348 extrh x[64] = z[28]                          toeplitz.py:56
+  MOVZ(x15, 0xe992, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1349 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  MOVZ(x9, 0xe982, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1354 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //  1368 extrh x[384] = z[1]                          toeplitz.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //  1369 ldz z1, [constants]                          strides.py:19
+  MOVZ(x7, 0x22e0, 16);
+  MOVK(x7, 0xc02, 48);
+  AMX(18, x7); //  1367 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  ADD(x11, x3, 2304);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1324 ldy y4, [scratch+6400]                       pieces.py:51
+  MOVK(x6, 0x2100, 0);
+  MOVK(x6, 0x1e1, 16);
+  AMX(18, x6); //  1360 vecint z[30] += x[72] + y[256]               pieces.py:28
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1328 ldx x2, [constants]                          strides.py:19
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //  1370 extrh y[448] = z[19]                         toeplitz.py:56
+  MOVK(x7, 0x21e0, 16);
+  AMX(18, x7); //  1364 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  AMX(8, x10); //  1361 extrh x[192] = z[60]                         toeplitz.py:56
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1371 extrh y[384] = z[3]                          toeplitz.py:56
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1338 ldx x5, [constants]                          strides.py:19
+  MOVK(x5, 0x2040, 0);
+  MOVK(x5, 0xe0, 16);
+  AMX(18, x5); //  1362 vecint z[14] += x[8] + y[64]                 pieces.py:28
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1372 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1373 extrh y[256] = z[51]                         toeplitz.py:56
+  MOVK(x6, 0xe130, 0);
+  MOVK(x6, 0x3f1, 16);
+  AMX(18, x6); //  1385 vecint z[63] += x[120] + y[304]              toeplitz.py:68
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1374 extrh y[192] = z[35]                         toeplitz.py:56
+  ADD(x14, x5, -3792);
+  ADD(x14, x14, -13250560);
+  AMX(18, x14); //  1383 vecint z[1] += x[376] + y[368]               toeplitz.py:68
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1375 extrh x[128] = z[37]                         toeplitz.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //  1376 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x10, x5, 368);
+  ADD(x10, x10, 1490944);
+  AMX(18, x10); //  1388 vecint z[15] += x[440] + y[432]              toeplitz.py:68
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1377 extrh x[0] = z[33]                           toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1378 extrh y[384] = z[7]                          toeplitz.py:56
+  AMX(8, x13); //  1379 extrh y[448] = z[19]                         toeplitz.py:56
+  MOVK(x5, 0xe0f0, 0);
+  MOVK(x5, 0x2f0, 16);
+  AMX(18, x5); //  1389 vecint z[47] += x[56] + y[240]               toeplitz.py:68
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1380 extrh y[192] = z[39]                         toeplitz.py:56
+  ADD(x15, x6, -304);
+  ADD(x15, x15, -966656);
+  AMX(18, x15); //  1381 vecint z[62] += x[200] + y[0]                saber.py:104
+  ADD(x6, x9, -192);
+  AMX(8, x6); //  1382 extrh y[0] = z[35]                           toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1384 extrh x[192] = z[53]                         toeplitz.py:56
+  ADD(x14, x3, 2176);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1364 ldx x6, [scratch+6272]                       pieces.py:51
+  MOVZ(x11, 0x20e0, 16);
+  MOVK(x11, 0xc02, 48);
+  AMX(18, x11); //  1366 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1386 extrh y[256] = z[55]                         toeplitz.py:56
+  ADD(x10, x5, -3840);
+  ADD(x10, x10, -16314368);
+  AMX(18, x10); //  1394 vecint z[31] += x[504] + y[496]              toeplitz.py:68
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(8, x16); //  1387 extrh y[128] = z[23]                         toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  1390 extrh x[64] = z[21]                          toeplitz.py:56
+  ADD(x13, x5, -80);
+  ADD(x13, x13, -16728064);
+  AMX(18, x13); //  1402 vecint z[31] += x[104] + y[160]              toeplitz.py:68
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  1391 extrh x[0] = z[5]                            toeplitz.py:56
+  ADD(x12, x15, -3872);
+  ADD(x12, x12, -15757312);
+  AMX(18, x12); //  1398 vecint z[47] += x[168] + y[224]              toeplitz.py:68
+  ADD(x15, x16, 320);
+  AMX(8, x15); //  1392 extrh y[448] = z[23]                         toeplitz.py:56
+  MOVK(x10, 0xa1a0, 0);
+  MOVK(x10, 0xf0, 16);
+  AMX(18, x10); //  1404 vecint z[15] += x[40] + y[416]               toeplitz.py:68
+  ADD(x6, x5, 320);
+  AMX(8, x6); //  1393 extrh x[320] = z[5]                          toeplitz.py:56
+  MOVK(x12, 0xa160, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(18, x12); //  1405 vecint z[1] += x[296] + y[352]               toeplitz.py:68
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1395 extrh x[320] = z[9]                          toeplitz.py:56
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //  1396 extrh y[384] = z[11]                         toeplitz.py:56
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1379 ldy y3, [constants]                          strides.py:19
+  ADD(x7, x9, 128);
+  AMX(8, x7); //  1397 extrh x[448] = z[9]                          toeplitz.py:56
+  ADD(x16, x14, 64);
+  AMX(8, x16); //  1399 extrh y[448] = z[11]                         toeplitz.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //  1400 extrh y[64] = z[43]                          toeplitz.py:56
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1401 extrh y[0] = z[27]                           toeplitz.py:56
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  1403 extrh x[0] = z[25]                           toeplitz.py:56
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  1406 extrh y[128] = z[59]                         toeplitz.py:56
+  ADD(x10, x10, 48);
+  ADD(x10, x10, 442368);
+  AMX(18, x10); //  1415 vecint z[15] += x[472] + y[464]              toeplitz.py:68
+  MOVK(x12, 0x6150, 0);
+  AMX(18, x12); //  1409 vecint z[1] += x[280] + y[336]               toeplitz.py:68
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1407 extrh x[64] = z[41]                          toeplitz.py:56
+  ADD(x9, x3, 2368);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1389 ldy y6, [scratch+6464]                       pieces.py:51
+  MOVK(x12, 0x6010, 0);
+  MOVK(x12, 0x1f0, 16);
+  AMX(18, x12); //  1419 vecint z[31] += x[24] + y[16]                toeplitz.py:68
+  AMX(0, x4); //  1391 ldx x0, [constants]                          strides.py:19
+  ADD(x14, x9, -64);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1393 ldy y7, [scratch+6400]                       pieces.py:51
+  MOVK(x10, 0xa120, 0);
+  MOVK(x10, 0x3f3, 16);
+  AMX(18, x10); //  1408 vecint z[63] += x[232] + y[288]              toeplitz.py:68
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1410 extrh x[192] = z[45]                         toeplitz.py:56
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1395 ldx x5, [constants]                          strides.py:19
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1411 extrh x[128] = z[57]                         toeplitz.py:56
+  ADD(x8, x9, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1397 ldy y4, [scratch+6528]                       pieces.py:51
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  1412 stz z30, [out+320]                           saber.py:42
+  MOVK(x12, 0x6050, 0);
+  MOVK(x12, 0x2f1, 16);
+  AMX(18, x12); //  1423 vecint z[47] += x[88] + y[80]                toeplitz.py:68
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1424 extrh y[64] = z[1]                           toeplitz.py:69
+  ADD(x15, x16, 320);
+  AMX(8, x15); //  1413 extrh x[448] = z[57]                         toeplitz.py:56
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  1414 extrh x[64] = z[13]                          toeplitz.py:56
+  ADD(x9, x10, 3952);
+  ADD(x9, x9, 241664);
+  AMX(18, x9); //  1425 vecint z[63] += x[472] + y[144]              toeplitz.py:68
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1416 extrh x[256] = z[61]                         toeplitz.py:56
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1417 extrh x[128] = z[29]                         toeplitz.py:56
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  1418 extrh x[448] = z[0]                          toeplitz.py:69
+  MOVK(x10, 0x2180, 0);
+  MOVK(x10, 0x2f3, 16);
+  AMX(18, x10); //  1428 vecint z[47] += x[200] + y[384]              pieces.py:28
+  ADD(x11, x6, -15724544);
+  MOVK(x11, 0x8000, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1436 vecint z[62] -= x[8] + y[64]                 saber.py:104
+  MOVZ(x7, 0x3e6, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1440 vecint z[62] -= x[384] + 0                   saber.py:104
+  MOVZ(x8, 0x23e0, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //  1444 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x12, -3728);
+  ADD(x13, x13, -16723968);
+  AMX(18, x13); //  1429 vecint z[31] += x[136] + y[448]              pieces.py:28
+  ADD(x12, x3, 2240);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1412 ldy y2, [scratch+6336]                       pieces.py:51
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //  1420 extrh y[384] = z[12]                         toeplitz.py:56
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //  1421 stz z46, [out+384]                           saber.py:42
+  MOVK(x8, 0x21f0, 16);
+  AMX(18, x8); //  1433 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  ADD(x9, x9, -3984);
+  ADD(x9, x9, -208896);
+  AMX(18, x9); //  1430 vecint z[63] += x[264] + y[256]              saber.py:104
+  MOVK(x10, 0x148, 0);
+  MOVK(x10, 0x3f7, 16);
+  AMX(18, x10); //  1434 vecint z[63] += x[448] + y[328]              saber.py:104
+  ADD(x14, x0, 64);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //  1447 stz z31, [out+64]                            saber.py:42
+  MOVK(x8, 0x22f0, 16);
+  AMX(18, x8); //  1432 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  ADD(x16, x0, 128);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //  1446 stz z47, [out+128]                           saber.py:42
+  ADD(x15, x0, 256);
+  MOVK(x15, 0xe00, 48);
+  AMX(5, x15); //  1422 stz z14, [out+256]                           saber.py:42
+  MOVK(x7, 0x3f6, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1438 vecint z[63] += x[384] + 0                   saber.py:104
+  MOVK(x8, 0x23f0, 16);
+  AMX(18, x8); //  1442 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  MOVK(x13, 0x2080, 0);
+  MOVK(x13, 0xf1, 16);
+  AMX(18, x13); //  1435 vecint z[15] += x[72] + y[128]               pieces.py:28
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //  1456 stz z63, [out+192]                           saber.py:42
+  MOVK(x8, 0x20f0, 16);
+  AMX(18, x8); //  1439 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x0, 0);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1453 stz z15, [out]                               saber.py:42
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  1458 stz z62, [out+448]                           saber.py:42
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x200, 48);
+  ADD(x9, x12, 768);
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x400, 48);
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x902, 16);
+  MOVK(x14, 0x8000, 48);
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x500, 48);
+  MOVZ(x15, 0xe9f2, 0);
+  MOVK(x15, 0x2, 16);
+  MOVZ(x7, 0x3, 0);
   do { // for i0 < 3
-    AMX(1, x9); //  1445 ldy y0, [constants+64]                       saber.py:56
-    AMX(0, x8); //  1447 ldx x0, [a+512*i0+960]                       saber.py:56
-    AMX(14, x16); //  1469 mac16 z[16] = x[0] * y[0]                    saber.py:56
-    ADD(x15, x8, 2048);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1449 ldx x4, [a+512*i0+3008]                      saber.py:56
-    MOVZ(x10, 0x3810, 16);
-    AMX(14, x10); //  1472 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    MOVZ(x13, 0xb14, 16);
-    MOVK(x13, 0x8000, 48);
-    AMX(14, x13); //  1476 mac16 z[49] = x[256] * y[0]                  saber.py:56
-    ADD(x6, x8, -448);
-    MOVK(x6, 0x4100, 48);
-    AMX(0, x6); //  1451 ldx x1,x2, [a+512*i0+512]                    saber.py:56
-    ADD(x5, x15, -2304);
-    AMX(1, x5); //  1455 ldy y4, [a+512*i0+704]                       saber.py:56
-    ADD(x15, x6, 256);
-    AMX(1, x15); //  1457 ldy y1,y2, [a+512*i0+768]                    saber.py:56
-    ADD(x10, x8, -64);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1461 ldy y3, [a+512*i0+896]                       saber.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x31, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1481 vecint z[3] += x[64] + y[64]                 pieces.py:62
-    ADD(x6, x8, 1984);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1463 ldy y7, [a+512*i0+2944]                      saber.py:56
-    ADD(x5, x13, 64);
-    ADD(x5, x5, 2162688);
-    AMX(18, x5); //  1482 vecint z[5] += x[128] + y[128]               pieces.py:62
-    ADD(x15, x13, 192);
-    ADD(x15, x15, 6225920);
-    AMX(18, x15); //  1477 vecint z[9] += x[0] + y[256]                 pieces.py:62
-    ADD(x10, x8, 1728);
-    AMX(0, x10); //  1465 ldx x0, [a+512*i0+2688]                      saber.py:56
-    ADD(x13, x13, 384);
-    ADD(x13, x13, 14614528);
-    AMX(18, x13); //  1487 vecint z[17] += x[0] + y[448]                pieces.py:62
-    ADD(x6, x8, -320);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1467 ldx x3, [a+512*i0+640]                       saber.py:56
-    ADD(x5, x5, 64);
-    ADD(x5, x5, 2162688);
-    AMX(18, x5); //  1489 vecint z[7] += x[192] + y[192]               pieces.py:62
-    ADD(x15, x8, 1792);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1469 ldy y1, [a+512*i0+2752]                      saber.py:56
-    ADD(x10, x13, 3712);
-    ADD(x10, x10, 2355200);
-    AMX(18, x10); //  1491 vecint z[19] += x[256] + y[64]               pieces.py:62
-    ADD(x13, x8, 4096);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1471 ldx x4, [a+512*i0+5056]                      saber.py:56
-    ADD(x6, x8, 3648);
-    AMX(0, x6); //  1473 ldx x0, [a+512*i0+4608]                      saber.py:56
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x4200, 48);
-    AMX(1, x5); //  1475 ldy y2,y3, [a+512*i0+4864]                   saber.py:56
-    ADD(x15, x10, 64);
-    ADD(x15, x15, 3932160);
-    AMX(18, x15); //  1499 vecint z[23] += x[0] + y[128]                pieces.py:62
-    ADD(x10, x8, 3712);
-    AMX(0, x10); //  1479 ldx x0, [a+512*i0+4672]                      saber.py:56
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 2097152);
-    AMX(18, x13); //  1501 vecint z[25] += x[0] + y[192]                pieces.py:62
-    ADD(x6, x8, 3776);
-    AMX(0, x6); //  1481 ldx x0, [a+512*i0+4736]                      saber.py:56
-    AMX(1, x14); //  1483 ldy y2, [scratch+192]                        matrices.py:25
-    ADD(x5, x3, 256);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1485 ldy y3, [scratch+256]                        matrices.py:25
-    MOVZ(x15, 0xb34, 16);
-    MOVK(x15, 0x8000, 48);
-    AMX(14, x15); //  1493 mac16 z[51] = x[256] * y[0]                  saber.py:56
-    ADD(x10, x8, 1600);
-    MOVK(x10, 0x4600, 48);
-    AMX(0, x10); //  1487 ldx x6,x7, [a+512*i0+2560]                   saber.py:56
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(8, x13); //  1490 extrh x[192] = z[49]                         saber.py:56
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x500, 16);
-    AMX(8, x6); //  1483 extrh x[320] = z[16]                         saber.py:56
-    ADD(x5, x8, 1856);
-    MOVK(x5, 0x4500, 48);
-    AMX(1, x5); //  1491 ldy y5,y6, [a+512*i0+2816]                   saber.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0xd6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1515 vecint z[13] += x[384] + y[320]              pieces.py:62
-    ADD(x10, x8, 3840);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1495 ldy y5, [a+512*i0+4800]                      saber.py:56
-    ADD(x13, x15, 16646144);
-    AMX(18, x13); //  1517 vecint z[29] += x[256] + y[320]              pieces.py:62
-    ADD(x6, x15, -256);
-    ADD(x6, x6, -2293760);
-    AMX(18, x6); //  1502 vecint z[11] += x[192] + y[64]               pieces.py:62
-    ADD(x5, x10, 2240);
+    AMX(0, x6); //  1429 ldx x2, [a+512*i0+960]                       saber.py:56
+    ADD(x13, x6, -256);
+    MOVK(x13, 0x0, 48);
+    AMX(1, x13); //  1431 ldy y0, [a+512*i0+704]                       saber.py:56
+    ADD(x11, x13, 2304);
+    AMX(0, x11); //  1433 ldx x0, [a+512*i0+3008]                      saber.py:56
+    AMX(1, x10); //  1435 ldy y4, [constants+64]                       saber.py:56
+    AMX(14, x14); //  1457 mac16 z[16] = x[128] * y[256]                saber.py:56
+    ADD(x8, x6, -448);
+    MOVK(x8, 0x4300, 48);
+    AMX(0, x8); //  1437 ldx x3,x4, [a+512*i0+512]                    saber.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //  1471 extrh x[320] = z[16]                         saber.py:56
+    ADD(x5, x6, -64);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1497 ldy y7, [a+512*i0+7040]                      saber.py:56
-    ADD(x15, x10, 2304);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1499 ldx x4, [a+512*i0+7104]                      saber.py:56
-    MOVZ(x10, 0xb54, 16);
-    MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //  1522 mac16 z[53] = x[256] * y[0]                  saber.py:56
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(18, x13); //  1495 vecint z[1] += x[320] + y[256]               pieces.py:62
-    ADD(x6, x6, 320);
-    ADD(x6, x6, 4456448);
-    AMX(18, x6); //  1516 vecint z[15] += x[448] + y[384]              pieces.py:62
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x490, 16);
-    AMX(8, x5); //  1492 extrh x[384] = z[9]                          pieces.py:63
-    ADD(x15, x3, 320);
-    ADD(x15, x15, 8192);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //  1504 stx x6, [scratch+8512]                       pieces.py:63
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x430, 16);
-    AMX(8, x10); //  1496 extrh x[448] = z[3]                          pieces.py:63
-    ADD(x13, x15, -512);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //  1503 stx x3, [scratch+8000]                       saber.py:56
-    ADD(x6, x8, 1920);
-    ADD(x6, x6, 4096);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  1501 ldy y6, [a+512*i0+6976]                      saber.py:56
-    ADD(x5, x8, 1856);
-    ADD(x5, x5, 4096);
-    AMX(1, x5); //  1505 ldy y0, [a+512*i0+6912]                      saber.py:56
-    ADD(x15, x8, 4032);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1507 ldy y4, [a+512*i0+4992]                      saber.py:56
-    MOVZ(x10, 0x100, 0);
-    MOVK(x10, 0x1b0, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1531 vecint z[27] += x[0] + y[256]                pieces.py:62
-    ADD(x13, x5, -256);
-    AMX(0, x13); //  1509 ldx x0, [a+512*i0+6656]                      saber.py:56
-    MOVZ(x6, 0x210, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1532 vecint z[33] += x[0] + y[0]                  pieces.py:62
-    ADD(x5, x5, -192);
-    AMX(0, x5); //  1511 ldx x0, [a+512*i0+6720]                      saber.py:56
-    ADD(x15, x6, 384);
-    ADD(x15, x15, 2097152);
-    AMX(18, x15); //  1533 vecint z[35] += x[0] + y[384]                pieces.py:62
-    ADD(x10, x5, 64);
-    AMX(0, x10); //  1513 ldx x0, [a+512*i0+6784]                      saber.py:56
-    ADD(x13, x6, 448);
-    ADD(x13, x13, 4194304);
-    AMX(18, x13); //  1535 vecint z[37] += x[0] + y[448]                pieces.py:62
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x450, 16);
-    AMX(8, x6); //  1503 extrh x[0] = z[5]                            pieces.py:63
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x730, 16);
-    AMX(8, x5); //  1507 extrh x[128] = z[51]                         saber.py:56
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //  1504 extrh x[64] = z[7]                           pieces.py:63
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x510, 16);
-    AMX(8, x10); //  1505 extrh x[192] = z[17]                         pieces.py:63
-    ADD(x13, x8, 1792);
-    ADD(x13, x13, 4096);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1515 ldy y1, [a+512*i0+6848]                      saber.py:56
-    ADD(x6, x14, 3840);
-    ADD(x6, x6, 4096);
-    AMX(2, x6); //  1519 stx x2, [scratch+8128]                       saber.py:56
-    MOVZ(x5, 0xb2, 0);
-    MOVK(x5, 0x807, 16);
-    AMX(14, x5); //  1508 mac16 z[0::2] = x[448] (*) y[178]            toeplitz.py:42
-    MOVZ(x15, 0xa2, 0);
-    AMX(14, x15); //  1518 mac16 z[0::2] += x[0] (*) y[162]             toeplitz.py:42
-    MOVZ(x10, 0x92, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1523 mac16 z[0::2] += x[64] (*) y[146]            toeplitz.py:42
-    MOVZ(x13, 0x82, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  1527 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-    MOVZ(x6, 0x140, 0);
-    MOVK(x6, 0x152, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1534 vecint z[21] += x[128] + y[320]              pieces.py:62
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); //  1513 extrh x[384] = z[1]                          pieces.py:63
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1517 ldy y4, [scratch+576]                        matrices.py:25
-    ADD(x10, x3, 640);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1520 ldy y5, [scratch+640]                        matrices.py:25
-    MOVK(x13, 0xf932, 0);
-    AMX(14, x13); //  1542 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-    ADD(x6, x14, 8192);
-    MOVK(x6, 0x500, 48);
-    AMX(2, x6); //  1522 stx x5, [scratch+8384]                       saber.py:56
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x4b0, 16);
-    AMX(8, x5); //  1536 extrh x[320] = z[11]                         pieces.py:63
-    ADD(x15, x6, -512);
-    AMX(2, x15); //  1548 stx x5, [scratch+7872]                       pieces.py:63
-    ADD(x10, x5, 8388608);
-    AMX(8, x10); //  1537 extrh x[320] = z[19]                         pieces.py:63
-    ADD(x13, x6, -640);
-    AMX(2, x13); //  1549 stx x5, [scratch+7744]                       pieces.py:63
-    ADD(x6, x6, -960);
-    MOVK(x6, 0x300, 48);
-    AMX(2, x6); //  1523 stx x3, [scratch+7424]                       pieces.py:63
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x4f0, 16);
-    AMX(8, x5); //  1538 extrh x[128] = z[15]                         pieces.py:63
-    ADD(x15, x14, 1152);
-    AMX(1, x15); //  1524 ldy y2, [scratch+1344]                       matrices.py:25
-    ADD(x10, x3, 960);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  1526 ldy y6, [scratch+960]                        matrices.py:25
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x274, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1539 vecint z[39] += x[256] + y[64]               pieces.py:62
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x750, 16);
-    AMX(8, x6); //  1540 extrh x[256] = z[53]                         saber.py:56
-    ADD(x5, x13, -8388608);
-    AMX(18, x5); //  1552 vecint z[31] += x[256] + y[64]               pieces.py:62
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //  1548 extrh x[320] = z[21]                         pieces.py:63
-    ADD(x10, x3, 1408);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1530 ldy y3, [scratch+1408]                       matrices.py:25
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x4000, 48);
-    AMX(1, x13); //  1532 ldy y0,y1, [scratch]                         matrices.py:25
-    ADD(x6, x14, 384);
-    ADD(x6, x6, 8192);
-    AMX(2, x6); //  1550 stx x2, [scratch+8768]                       pieces.py:63
-    ADD(x5, x6, -256);
-    AMX(0, x5); //  1536 ldx x2, [scratch+8512]                       pieces.py:63
-    ADD(x15, x6, -1152);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //  1560 stx x5, [scratch+7616]                       pieces.py:63
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x570, 16);
-    AMX(8, x10); //  1541 extrh x[320] = z[23]                         pieces.py:63
-    ADD(x13, x15, -128);
-    AMX(2, x13); //  1553 stx x5, [scratch+7488]                       pieces.py:63
-    ADD(x6, x10, 2097152);
-    AMX(8, x6); //  1546 extrh x[320] = z[25]                         pieces.py:63
-    ADD(x5, x15, -256);
-    AMX(2, x5); //  1558 stx x5, [scratch+7360]                       pieces.py:63
-    ADD(x15, x10, 4194304);
-    AMX(8, x15); //  1547 extrh x[320] = z[27]                         pieces.py:63
-    ADD(x10, x5, -128);
-    AMX(2, x10); //  1559 stx x5, [scratch+7232]                       pieces.py:63
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1541 ldy y7, [scratch+1024]                       matrices.py:25
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1549 extrh x[320] = z[29]                         pieces.py:63
-    ADD(x5, x5, -256);
-    AMX(2, x5); //  1561 stx x5, [scratch+7104]                       pieces.py:63
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1568 extrh x[320] = z[31]                         pieces.py:63
-    ADD(x10, x5, -128);
-    AMX(2, x10); //  1580 stx x5, [scratch+6976]                       pieces.py:63
-    ADD(x13, x6, 4194304);
-    AMX(8, x13); //  1550 extrh x[320] = z[33]                         pieces.py:63
-    ADD(x6, x5, 1152);
-    MOVK(x6, 0x400, 48);
-    AMX(2, x6); //  1552 stx x4, [scratch+8256]                       saber.py:56
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x4d0, 16);
-    AMX(8, x5); //  1551 extrh x[256] = z[13]                         pieces.py:63
-    ADD(x15, x10, -128);
-    AMX(2, x15); //  1562 stx x5, [scratch+6848]                       pieces.py:63
-    ADD(x10, x13, 2097152);
-    AMX(8, x10); //  1553 extrh x[320] = z[35]                         pieces.py:63
-    ADD(x13, x15, -128);
-    AMX(2, x13); //  1565 stx x5, [scratch+6720]                       pieces.py:63
-    ADD(x6, x10, 2097152);
-    AMX(8, x6); //  1554 extrh x[320] = z[37]                         pieces.py:63
-    ADD(x5, x15, -192);
-    AMX(2, x5); //  1566 stx x5, [scratch+6656]                       pieces.py:63
-    ADD(x15, x10, 4194304);
-    AMX(8, x15); //  1555 extrh x[320] = z[39]                         pieces.py:63
-    MOVZ(x10, 0xf922, 0);
-    MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  1556 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-    MOVZ(x13, 0xf912, 0);
-    AMX(14, x13); //  1560 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
-    MOVZ(x6, 0xf902, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1564 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-    ADD(x5, x3, 1728);
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  1563 ldy y4, [scratch+1728]                       matrices.py:25
-    MOVZ(x15, 0xf1b2, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  1569 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
-    ADD(x10, x10, -1920);
-    AMX(14, x10); //  1573 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
-    ADD(x13, x3, 3200);
-    ADD(x13, x13, 4096);
-    MOVK(x13, 0x500, 48);
-    AMX(2, x13); //  1567 stx x5, [scratch+7296]                       pieces.py:63
-    ADD(x6, x8, -448);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1568 ldx x5, [a+512*i0+512]                       saber.py:56
-    MOVZ(x5, 0x32, 0);
-    MOVK(x5, 0x815, 16);
-    AMX(14, x5); //  1593 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-    ADD(x15, x13, 1472);
-    AMX(0, x15); //  1578 ldx x5, [scratch+8768]                       pieces.py:63
-    MOVZ(x10, 0xf192, 0);
-    AMX(14, x10); //  1577 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1570 ldy y5, [scratch+1792]                       matrices.py:25
-    MOVZ(x6, 0xf182, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1581 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
-    ADD(x5, x3, 2176);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1572 ldy y7, [scratch+2176]                       matrices.py:25
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1574 ldy y6, [scratch+2112]                       matrices.py:25
-    MOVZ(x10, 0xe8b2, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1585 mac16 z[0::2] += x[442] (*) y[178]           toeplitz.py:42
-    MOVZ(x13, 0xe8a2, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //  1589 mac16 z[0::2] += x[506] (*) y[162]           toeplitz.py:42
-    ADD(x6, x15, 1216);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1576 ldx x6, [scratch+7424]                       pieces.py:63
-    MOVZ(x5, 0xe892, 0);
-    AMX(14, x5); //  1597 mac16 z[0::2] += x[58] (*) y[146]            toeplitz.py:42
-    ADD(x15, x6, 320);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1581 ldx x7, [scratch+7744]                       pieces.py:63
-    MOVZ(x10, 0xe882, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1601 mac16 z[0::2] += x[122] (*) y[130]           toeplitz.py:42
-    ADD(x13, x6, 1344);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1583 ldx x1, [scratch+8768]                       pieces.py:63
-    MOVZ(x6, 0x132, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1605 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
-    MOVK(x10, 0x122, 0);
-    AMX(14, x10); //  1609 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
-    MOVZ(x5, 0x112, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1613 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
-    ADD(x15, x13, -896);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1585 ldx x3, [scratch+7872]                       pieces.py:63
-    MOVZ(x13, 0x102, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //  1617 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-    ADD(x6, x14, 3136);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1587 ldx x2, [scratch+7424]                       pieces.py:63
-    MOVK(x5, 0xf9b2, 0);
-    AMX(14, x5); //  1621 mac16 z[0::2] += x[254] (*) y[434]           toeplitz.py:42
-    MOVZ(x10, 0xf9a2, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1625 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
-    MOVZ(x15, 0xf992, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1629 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-    ADD(x13, x13, -1920);
-    AMX(14, x13); //  1633 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-    ADD(x6, x3, 2560);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1589 ldy y3, [scratch+2560]                       matrices.py:25
-    ADD(x5, x14, 2304);
-    AMX(1, x5); //  1591 ldy y2, [scratch+2496]                       matrices.py:25
-    MOVZ(x10, 0xf0b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1637 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    MOVZ(x15, 0xf0a2, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1641 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    ADD(x13, x3, 3264);
+    AMX(1, x5); //  1441 ldy y7, [a+512*i0+896]                       saber.py:56
+    MOVZ(x13, 0x3810, 16);
+    AMX(14, x13); //  1459 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    ADD(x11, x6, -192);
+    MOVK(x11, 0x4500, 48);
+    AMX(1, x11); //  1443 ldy y5,y6, [a+512*i0+768]                    saber.py:56
+    MOVZ(x8, 0x15, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  1483 vecint z[1] += x[320] + y[0]                 pieces.py:62
+    ADD(x12, x6, 1792);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1447 ldy y1, [a+512*i0+2752]                      saber.py:56
+    ADD(x5, x8, 8192000);
+    AMX(18, x5); //  1463 vecint z[9] += x[128] + y[0]                 pieces.py:62
+    ADD(x13, x6, 4096);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1593 ldy y6, [scratch+3264]                       matrices.py:25
-    ADD(x6, x3, 2880);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  1595 ldy y4, [scratch+2880]                       matrices.py:25
-    ADD(x5, x3, 3392);
-    ADD(x5, x5, 4096);
-    AMX(0, x5); //  1597 ldx x0, [scratch+7488]                       pieces.py:63
-    ADD(x10, x3, 2944);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1599 ldy y5, [scratch+2944]                       matrices.py:25
-    ADD(x15, x3, 3328);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1601 ldy y7, [scratch+3328]                       matrices.py:25
-    MOVZ(x13, 0xf092, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //  1645 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf082, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1649 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    MOVZ(x5, 0xe932, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1653 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
-    MOVZ(x10, 0xe922, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1657 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-    ADD(x15, x15, 3776);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1603 ldx x3, [scratch+7104]                       pieces.py:63
-    ADD(x13, x14, 3456);
-    AMX(1, x13); //  1605 ldy y2, [scratch+3648]                       matrices.py:25
-    ADD(x6, x15, -3392);
-    AMX(1, x6); //  1607 ldy y3, [scratch+3712]                       matrices.py:25
-    MOVZ(x5, 0xe912, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1661 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
-    MOVZ(x10, 0xe902, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1665 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-    MOVZ(x15, 0x1b2, 0);
-    AMX(14, x15); //  1669 mac16 z[0::2] += x[0] (*) y[434]             toeplitz.py:42
-    ADD(x13, x13, 3968);
+    AMX(0, x13); //  1449 ldx x6, [a+512*i0+5056]                      saber.py:56
+    ADD(x11, x8, 384);
+    ADD(x11, x11, 4128768);
+    AMX(18, x11); //  1467 vecint z[5] += x[256] + y[384]               pieces.py:62
+    ADD(x8, x6, -320);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1451 ldx x7, [a+512*i0+640]                       saber.py:56
+    ADD(x12, x5, -3776);
+    ADD(x12, x12, -6221824);
+    AMX(18, x12); //  1468 vecint z[3] += x[192] + y[320]               pieces.py:62
+    ADD(x5, x6, 3840);
+    MOVK(x5, 0x0, 48);
+    AMX(1, x5); //  1453 ldy y0, [a+512*i0+4800]                      saber.py:56
+    ADD(x13, x6, 4032);
+    AMX(1, x13); //  1455 ldy y2, [a+512*i0+4992]                      saber.py:56
+    ADD(x11, x6, 3776);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  1457 ldx x4, [a+512*i0+4736]                      saber.py:56
+    ADD(x8, x13, 1856);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1459 ldy y3, [a+512*i0+6848]                      saber.py:56
+    ADD(x12, x6, 1600);
+    MOVK(x12, 0x4200, 48);
+    AMX(0, x12); //  1461 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
+    MOVZ(x5, 0x1c0, 0);
+    MOVK(x5, 0x77, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1473 vecint z[7] += x[448] + y[448]               pieces.py:62
+    ADD(x13, x13, 2112);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1609 ldx x7, [scratch+7616]                       pieces.py:63
-    ADD(x6, x14, 2944);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1611 ldx x2, [scratch+7232]                       pieces.py:63
-    ADD(x5, x6, 128);
+    AMX(0, x13); //  1465 ldx x7, [a+512*i0+7104]                      saber.py:56
+    ADD(x11, x6, 1856);
+    MOVK(x11, 0x4600, 48);
+    AMX(1, x11); //  1467 ldy y6,y7, [a+512*i0+2816]                   saber.py:56
+    AMX(1, x16); //  1471 ldy y5, [scratch+192]                        matrices.py:25
+    ADD(x8, x14, 0);
+    MOVK(x8, 0xb10, 16);
+    AMX(14, x8); //  1464 mac16 z[49] = x[0] * y[256]                  saber.py:56
+    ADD(x12, x5, 4032);
+    ADD(x12, x12, 5959680);
+    AMX(18, x12); //  1491 vecint z[13] += x[128] + y[384]              pieces.py:62
+    MOVK(x5, 0x80, 0);
+    MOVK(x5, 0x1b4, 16);
+    AMX(18, x5); //  1479 vecint z[27] += x[256] + y[128]              pieces.py:62
+    ADD(x13, x3, 256);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1473 ldy y6, [scratch+256]                        matrices.py:25
+    ADD(x11, x5, -3776);
+    ADD(x11, x11, -12644352);
+    AMX(18, x11); //  1492 vecint z[15] += x[192] + y[448]              pieces.py:62
+    ADD(x8, x8, 2490368);
+    AMX(14, x8); //  1472 mac16 z[51] = x[384] * y[256]                saber.py:56
+    MOVZ(x12, 0x1d6, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1475 vecint z[29] += x[384] + y[0]                pieces.py:62
+    ADD(x5, x6, 1984);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1475 ldy y7, [a+512*i0+2944]                      saber.py:56
+    ADD(x13, x8, 2162688);
+    AMX(14, x13); //  1487 mac16 z[53] = x[448] * y[256]                saber.py:56
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x490, 16);
+    AMX(8, x11); //  1477 extrh x[192] = z[9]                          pieces.py:63
+    ADD(x8, x12, 192);
+    ADD(x8, x8, 10551296);
+    AMX(18, x8); //  1488 vecint z[39] += x[448] + y[192]              pieces.py:62
+    ADD(x12, x5, 3968);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1477 ldy y4, [a+512*i0+6912]                      saber.py:56
+    ADD(x5, x6, 1728);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1613 ldx x1, [scratch+7360]                       pieces.py:63
-    MOVZ(x10, 0x1a2, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1673 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-    MOVZ(x15, 0x192, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1677 mac16 z[0::2] += x[128] (*) y[402]           toeplitz.py:42
-    MOVZ(x13, 0x182, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1681 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-    MOVZ(x6, 0xf8b2, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1685 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-    ADD(x5, x3, 4096);
-    MOVK(x5, 0x500, 48);
-    AMX(1, x5); //  1615 ldy y5, [scratch+4096]                       matrices.py:25
-    ADD(x10, x8, -256);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1617 ldx x6, [a+512*i0+704]                       saber.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1619 ldx x5, [constants]                          toeplitz.py:55
+    AMX(0, x5); //  1479 ldx x1, [a+512*i0+2688]                      saber.py:56
+    ADD(x13, x5, 3968);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1481 ldx x7, [a+512*i0+6656]                      saber.py:56
+    ADD(x11, x3, 320);
+    ADD(x11, x11, 8192);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //  1490 stx x3, [scratch+8512]                       pieces.py:63
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(8, x8); //  1482 extrh x[384] = z[3]                          pieces.py:63
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(8, x12); //  1478 extrh x[128] = z[49]                         saber.py:56
+    MOVZ(x5, 0x100, 0);
+    MOVK(x5, 0x217, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1504 vecint z[33] += x[448] + y[256]              pieces.py:62
+    ADD(x13, x13, 384);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1483 ldy y4, [a+512*i0+7040]                      saber.py:56
+    ADD(x11, x11, -512);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //  1491 stx x2, [scratch+8000]                       saber.py:56
+    ADD(x8, x16, 8192);
+    AMX(2, x8); //  1485 stx x5, [scratch+8384]                       saber.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(8, x12); //  1499 extrh x[320] = z[1]                          pieces.py:63
+    MOVK(x5, 0x40, 0);
+    MOVK(x5, 0xb2, 16);
+    AMX(18, x5); //  1490 vecint z[11] += x[128] + y[64]               pieces.py:62
+    ADD(x13, x5, 8257536);
+    AMX(18, x13); //  1480 vecint z[19] += x[0] + y[64]                 pieces.py:62
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(8, x11); //  1486 extrh x[256] = z[51]                         saber.py:56
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x5d0, 16);
+    AMX(8, x8); //  1489 extrh x[448] = z[29]                         pieces.py:63
+    ADD(x12, x3, 640);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1486 ldy y2, [scratch+640]                        matrices.py:25
+    ADD(x5, x3, 3008);
+    ADD(x5, x5, 4096);
+    MOVK(x5, 0x700, 48);
+    AMX(2, x5); //  1501 stx x7, [scratch+7104]                       pieces.py:63
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //  1494 extrh x[128] = z[19]                         pieces.py:63
+    MOVK(x8, 0x450, 16);
+    AMX(8, x8); //  1484 extrh x[448] = z[5]                          pieces.py:63
+    MOVZ(x11, 0x172, 0);
+    MOVK(x11, 0x806, 16);
+    AMX(14, x11); //  1495 mac16 z[0::2] = x[384] (*) y[370]            toeplitz.py:42
+    MOVZ(x12, 0x162, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1500 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+    ADD(x5, x6, 1728);
+    ADD(x5, x5, 4096);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1488 ldx x0, [a+512*i0+6784]                      saber.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x250, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1512 vecint z[37] += x[0] + y[256]                pieces.py:62
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //  1493 extrh x[0] = z[7]                            pieces.py:63
+    ADD(x11, x3, 576);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1492 ldy y1, [scratch+576]                        matrices.py:25
+    MOVK(x13, 0x1c0, 0);
+    MOVK(x13, 0x111, 16);
+    AMX(18, x13); //  1505 vecint z[17] += x[64] + y[448]               pieces.py:62
+    MOVZ(x12, 0x154, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1506 vecint z[21] += x[256] + y[0]                pieces.py:62
+    ADD(x5, x6, 3648);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1494 ldx x1, [a+512*i0+4608]                      saber.py:56
+    ADD(x8, x6, 3904);
+    MOVK(x8, 0x4700, 48);
+    AMX(1, x8); //  1496 ldy y7,y0, [a+512*i0+4864]                   saber.py:56
+    ADD(x11, x13, 6291456);
+    AMX(18, x11); //  1520 vecint z[23] += x[64] + y[448]               pieces.py:62
     ADD(x13, x3, 4032);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1621 ldy y4, [scratch+4032]                       matrices.py:25
-    MOVZ(x6, 0xf8a2, 0);
-    AMX(14, x6); //  1689 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-    MOVZ(x5, 0xf892, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1693 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0xf882, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(14, x10); //  1697 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-    ADD(x15, x13, 832);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1623 ldy y3, [scratch+4864]                       matrices.py:25
-    ADD(x13, x13, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1625 ldy y6, [scratch+4416]                       matrices.py:25
-    MOVZ(x6, 0xf132, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1701 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-    ADD(x5, x14, 512);
-    ADD(x5, x5, 4096);
-    AMX(1, x5); //  1627 ldy y2, [scratch+4800]                       matrices.py:25
-    MOVZ(x10, 0xf122, 0);
-    AMX(14, x10); //  1705 mac16 z[0::2] += x[60] (*) y[290]            toeplitz.py:42
-    MOVZ(x15, 0xf112, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1709 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-    MOVZ(x13, 0xf102, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  1713 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
-    ADD(x6, x5, -320);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1629 ldy y7, [scratch+4480]                       matrices.py:25
-    ADD(x5, x5, 448);
-    MOVK(x5, 0x500, 48);
-    AMX(1, x5); //  1631 ldy y5, [scratch+5248]                       matrices.py:25
-    ADD(x10, x5, -64);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  1633 ldy y4, [scratch+5184]                       matrices.py:25
-    MOVZ(x15, 0xe9b2, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1717 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-    ADD(x13, x6, 2496);
-    AMX(0, x13); //  1635 ldx x7, [scratch+6976]                       pieces.py:63
-    MOVZ(x6, 0xe9a2, 0);
-    AMX(14, x6); //  1721 mac16 z[0::2] += x[58] (*) y[418]            toeplitz.py:42
-    MOVZ(x5, 0xe992, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1725 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
-    ADD(x10, x13, -256);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1638 ldx x1, [scratch+6720]                       pieces.py:63
-    ADD(x15, x3, 2752);
-    ADD(x15, x15, 4096);
-    AMX(0, x15); //  1640 ldx x0, [scratch+6848]                       pieces.py:63
-    MOVZ(x13, 0xe982, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  1729 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-    ADD(x6, x14, 2368);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1642 ldx x2, [scratch+6656]                       pieces.py:63
-    ADD(x5, x6, -1024);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1644 ldy y7, [scratch+5632]                       matrices.py:25
-    ADD(x10, x6, 640);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1646 ldx x3, [scratch+7296]                       pieces.py:63
-    ADD(x15, x6, -1088);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1648 ldy y6, [scratch+5568]                       matrices.py:25
-    MOVZ(x13, 0xb2, 0);
-    AMX(14, x13); //  1733 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
-    MOVZ(x6, 0xa2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1737 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
-    MOVZ(x5, 0x92, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1741 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0x82, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1745 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
-    ADD(x15, x14, 1664);
-    ADD(x15, x15, 4096);
-    AMX(1, x15); //  1658 ldy y2, [scratch+5952]                       matrices.py:25
-    ADD(x13, x15, 64);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1660 ldy y3, [scratch+6016]                       matrices.py:25
-    MOVZ(x6, 0xf932, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1749 mac16 z[0::2] += x[510] (*) y[306]           toeplitz.py:42
-    MOVZ(x5, 0xf922, 0);
-    AMX(14, x5); //  1753 mac16 z[0::2] += x[62] (*) y[290]            toeplitz.py:42
-    MOVZ(x10, 0xf912, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1757 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-    MOVZ(x15, 0xf902, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1761 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
-    ADD(x13, x6, -1920);
-    AMX(14, x13); //  1765 mac16 z[0::2] += x[508] (*) y[434]           toeplitz.py:42
-    MOVZ(x6, 0xf1a2, 0);
-    AMX(14, x6); //  1769 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
-    ADD(x5, x10, -1920);
-    AMX(14, x5); //  1773 mac16 z[0::2] += x[124] (*) y[402]           toeplitz.py:42
-    ADD(x10, x15, -1920);
-    AMX(14, x10); //  1777 mac16 z[0::2] += x[188] (*) y[386]           toeplitz.py:42
-    ADD(x15, x13, -2304);
-    AMX(14, x15); //  1781 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-    MOVZ(x13, 0xe8a2, 0);
-    AMX(14, x13); //  1785 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-    ADD(x6, x5, -2304);
-    AMX(14, x6); //  1789 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-    ADD(x5, x8, -320);
-    AMX(0, x5); //  1702 ldx x0, [a+512*i0+640]                       saber.py:56
-    ADD(x10, x8, -384);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1704 ldx x7, [a+512*i0+576]                       saber.py:56
-    MOVZ(x15, 0xe882, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1793 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-    MOVZ(x13, 0x22, 0);
-    MOVK(x13, 0x17, 16);
-    AMX(14, x13); //  1797 mac16 z[1::2] += x[448] (*) y[34]            toeplitz.py:42
-    MOVZ(x6, 0x12, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  1801 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-    MOVZ(x5, 0x2, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1805 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-    AMX(0, x4); //  1718 ldx x0, [constants]                          toeplitz.py:55
-    ADD(x10, x4, 0);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  1720 ldy y7, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x400, 16);
-    AMX(8, x15); //  1809 extrh x[64] = z[0]                           toeplitz.py:56
-    AMX(4, x4); //  1810 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //  1811 extrh y[0] = z[2]                            toeplitz.py:56
-    MOVZ(x6, 0xe1f0, 0);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1823 vecint z[0] += x[56] + y[496]                toeplitz.py:68
-    ADD(x5, x8, -448);
-    AMX(0, x5); //  1734 ldx x0, [a+512*i0+512]                       saber.py:56
-    ADD(x10, x3, 384);
-    MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //  1736 ldy y1,y2, [scratch+384]                     matrices.py:25
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //  1812 extrh x[192] = z[32]                         toeplitz.py:56
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //  1813 extrh y[384] = z[50]                         toeplitz.py:56
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x500, 16);
-    AMX(8, x6); //  1814 extrh x[128] = z[16]                         toeplitz.py:56
-    MOVZ(x5, 0x1540, 0);
-    MOVK(x5, 0x620, 16);
-    AMX(8, x5); //  1815 extrh y[320] = z[34]                         toeplitz.py:56
-    ADD(x10, x14, 8192);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1750 ldx x7, [scratch+8384]                       saber.py:56
-    MOVZ(x15, 0xf872, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1816 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x520, 16);
-    AMX(8, x13); //  1820 extrh y[64] = z[18]                          toeplitz.py:56
-    MOVZ(x6, 0xe030, 0);
-    MOVK(x6, 0xe1, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1832 vecint z[14] += x[120] + y[48]               toeplitz.py:68
-    ADD(x5, x8, -384);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1762 ldx x1, [a+512*i0+576]                       saber.py:56
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x460, 16);
-    AMX(8, x10); //  1821 extrh y[0] = z[6]                            toeplitz.py:56
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //  1822 extrh x[256] = z[48]                         toeplitz.py:56
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1770 ldy y1, [scratch+384]                        matrices.py:25
-    MOVK(x6, 0xe1b0, 0);
-    MOVK(x6, 0x3e4, 16);
-    AMX(18, x6); //  1834 vecint z[62] += x[312] + y[432]              toeplitz.py:68
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x560, 16);
-    AMX(8, x5); //  1824 extrh y[192] = z[22]                         toeplitz.py:56
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x540, 16);
-    AMX(8, x10); //  1825 extrh x[448] = z[20]                         toeplitz.py:56
-    MOVK(x6, 0xe170, 0);
-    MOVK(x6, 0x2e3, 16);
-    AMX(18, x6); //  1835 vecint z[46] += x[248] + y[368]              toeplitz.py:68
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1826 extrh x[256] = z[52]                         toeplitz.py:56
-    AMX(1, x12); //  1790 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //  1827 extrh x[384] = z[4]                          toeplitz.py:56
-    MOVK(x6, 0xa1e0, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(18, x6); //  1839 vecint z[0] += x[360] + y[480]               toeplitz.py:68
-    MOVZ(x5, 0x1500, 0);
-    MOVK(x5, 0x520, 16);
-    AMX(8, x5); //  1828 extrh y[256] = z[18]                         toeplitz.py:56
-    MOVK(x6, 0xe130, 0);
-    MOVK(x6, 0x1e2, 16);
-    AMX(18, x6); //  1840 vecint z[30] += x[184] + y[304]              toeplitz.py:68
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x760, 16);
-    AMX(8, x10); //  1829 extrh y[320] = z[54]                         toeplitz.py:56
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //  1830 extrh x[128] = z[20]                         toeplitz.py:56
-    MOVK(x5, 0x660, 16);
-    AMX(8, x5); //  1831 extrh y[256] = z[38]                         toeplitz.py:56
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //  1833 extrh x[192] = z[36]                         toeplitz.py:56
-    MOVK(x6, 0xa160, 0);
-    MOVK(x6, 0x3e4, 16);
-    AMX(18, x6); //  1841 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    MOVK(x6, 0xa0e0, 0);
-    MOVK(x6, 0x1e2, 16);
-    AMX(18, x6); //  1847 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    MOVK(x6, 0xa120, 0);
-    MOVK(x6, 0x2e3, 16);
-    AMX(18, x6); //  1848 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x780, 16);
-    AMX(8, x10); //  1836 extrh x[256] = z[56]                         toeplitz.py:56
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x4300, 48);
-    AMX(1, x15); //  1817 ldy y3,y4, [scratch+384]                     matrices.py:25
-    MOVZ(x5, 0x15c0, 0);
-    MOVK(x5, 0x4a0, 16);
-    AMX(8, x5); //  1837 extrh y[448] = z[10]                         toeplitz.py:56
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1838 extrh x[192] = z[40]                         toeplitz.py:56
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x580, 16);
-    AMX(8, x6); //  1842 extrh x[128] = z[24]                         toeplitz.py:56
-    MOVZ(x10, 0xf862, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1843 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //  1849 extrh y[128] = z[58]                         toeplitz.py:56
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x480, 16);
-    AMX(8, x5); //  1850 extrh x[64] = z[8]                           toeplitz.py:56
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(8, x13); //  1851 extrh y[64] = z[22]                          toeplitz.py:56
-    MOVZ(x6, 0xa020, 0);
-    MOVK(x6, 0xe6, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1863 vecint z[14] += x[424] + y[32]               toeplitz.py:68
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x5a0, 16);
-    AMX(8, x10); //  1852 extrh y[0] = z[26]                           toeplitz.py:56
-    ADD(x15, x6, -3664);
-    ADD(x15, x15, -339968);
-    AMX(18, x15); //  1867 vecint z[14] += x[88] + y[464]               toeplitz.py:68
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1853 extrh y[64] = z[42]                          toeplitz.py:56
-    MOVK(x6, 0x6050, 0);
-    MOVK(x6, 0x2e3, 16);
-    AMX(18, x6); //  1865 vecint z[46] += x[216] + y[80]               toeplitz.py:68
-    ADD(x5, x8, -384);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1832 ldx x1, [a+512*i0+576]                       saber.py:56
-    MOVK(x6, 0x6010, 0);
-    MOVK(x6, 0x1e2, 16);
-    AMX(18, x6); //  1866 vecint z[30] += x[152] + y[16]               toeplitz.py:68
-    ADD(x10, x8, -320);
-    MOVK(x10, 0x4200, 48);
-    AMX(0, x10); //  1834 ldx x2,x3, [a+512*i0+640]                    saber.py:56
-    MOVZ(x15, 0xf8d2, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1858 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1838 ldy y3, [constants]                          toeplitz.py:55
-    MOVK(x6, 0x6090, 0);
-    MOVK(x6, 0x3e4, 16);
-    AMX(18, x6); //  1862 vecint z[62] += x[280] + y[144]              toeplitz.py:68
-    ADD(x5, x3, 768);
-    MOVK(x5, 0x4100, 48);
-    AMX(1, x5); //  1840 ldy y1,y2, [scratch+768]                     matrices.py:25
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x6c0, 16);
-    AMX(8, x10); //  1854 extrh x[0] = z[44]                           toeplitz.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //  1855 extrh x[384] = z[8]                          toeplitz.py:56
-    MOVK(x6, 0x6190, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(18, x6); //  1868 vecint z[0] += x[344] + y[400]               toeplitz.py:68
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x4700, 48);
-    AMX(1, x13); //  1844 ldy y7,y0, [scratch+384]                     matrices.py:25
-    ADD(x5, x4, 0);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1848 ldx x2, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x5c0, 16);
-    AMX(8, x10); //  1856 extrh x[448] = z[28]                         toeplitz.py:56
-    MOVK(x6, 0x2000, 0);
-    MOVK(x6, 0x1e7, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); //  1870 vecint z[30] += x[456] + 0                   toeplitz.py:69
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  1857 extrh x[64] = z[60]                          toeplitz.py:56
-    MOVK(x6, 0x3e1, 16);
-    AMX(18, x6); //  1871 vecint z[62] += x[72] + 0                    toeplitz.py:69
-    MOVK(x6, 0x2e0, 16);
-    AMX(18, x6); //  1869 vecint z[46] += x[8] + 0                     toeplitz.py:69
-    ADD(x13, x8, -320);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1850 ldx x2, [a+512*i0+640]                       saber.py:56
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //  1864 extrh x[384] = z[12]                         toeplitz.py:56
-    ADD(x10, x8, -448);
-    MOVK(x10, 0x4000, 48);
-    AMX(0, x10); //  1852 ldx x0,x1, [a+512*i0+512]                    saber.py:56
-    MOVK(x6, 0x5, 16);
-    AMX(18, x6); //  1876 vecint z[0] += x[328] + 0                    toeplitz.py:69
-    ADD(x15, x3, 2176);
-    ADD(x15, x15, 4096);
-    AMX(5, x15); //  1893 stz z0, [scratch+6272]                       pieces.py:50
-    ADD(x13, x6, 14745600);
-    AMX(18, x13); //  1877 vecint z[14] += x[392] + 0                   toeplitz.py:69
-    ADD(x5, x14, 8192);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1856 ldx x7, [scratch+8384]                       saber.py:56
-    ADD(x10, x5, -1984);
-    MOVK(x10, 0x1e00, 48);
-    AMX(5, x10); //  1886 stz z30, [scratch+6400]                      pieces.py:50
-    ADD(x6, x5, -1856);
-    MOVK(x6, 0x3e00, 48);
-    AMX(5, x6); //  1887 stz z62, [scratch+6528]                      pieces.py:50
-    ADD(x15, x8, 1600);
-    MOVK(x15, 0x4400, 48);
-    AMX(0, x15); //  1858 ldx x4,x5, [a+512*i0+2560]                   saber.py:56
-    ADD(x13, x5, -1920);
-    MOVK(x13, 0x2e00, 48);
-    AMX(5, x13); //  1888 stz z46, [scratch+6464]                      pieces.py:50
-    ADD(x5, x5, -2048);
-    MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  1894 stz z14, [scratch+6336]                      pieces.py:50
-    MOVZ(x10, 0xf9c2, 0);
-    MOVK(x10, 0x12, 16);
-    AMX(14, x10); //  1872 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-    MOVZ(x6, 0xf072, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1878 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0xf062, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1882 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-    MOVZ(x13, 0xf052, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1889 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-    ADD(x5, x10, -2432);
-    AMX(14, x5); //  1895 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-    ADD(x10, x3, 1152);
-    MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //  1866 ldy y1,y2, [scratch+1152]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  1899 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1903 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-    ADD(x13, x13, -2048);
-    AMX(14, x13); //  1907 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-    ADD(x5, x8, 1728);
-    MOVK(x5, 0x4600, 48);
-    AMX(0, x5); //  1870 ldx x6,x7, [a+512*i0+2688]                   saber.py:56
-    MOVZ(x10, 0xe842, 0);
-    MOVK(x10, 0x12, 16);
-    AMX(14, x10); //  1911 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-    ADD(x6, x3, 3904);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1874 ldx x0, [scratch+8000]                       saber.py:56
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x4100, 48);
-    AMX(1, x15); //  1876 ldy y1,y2, [scratch+1536]                    matrices.py:25
-    ADD(x13, x8, 1600);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1880 ldx x1, [a+512*i0+2560]                      saber.py:56
-    MOVZ(x5, 0x72, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  1915 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
-    ADD(x10, x3, 64);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  1882 ldy y7, [scratch+64]                         matrices.py:25
-    MOVZ(x6, 0x62, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1919 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-    MOVZ(x15, 0x52, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1923 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    ADD(x13, x3, 128);
-    AMX(1, x13); //  1884 ldy y0, [scratch+128]                        matrices.py:25
-    MOVZ(x5, 0x42, 0);
-    MOVK(x5, 0x17, 16);
-    AMX(14, x5); //  1927 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
-    ADD(x10, x3, 1920);
-    MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //  1886 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    MOVZ(x6, 0xf872, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  1931 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-    MOVZ(x15, 0xf862, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  1935 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-    MOVZ(x13, 0xf852, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //  1939 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  1943 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    ADD(x10, x10, 384);
-    AMX(1, x10); //  1890 ldy y1,y2, [scratch+2304]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  1947 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1951 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-    ADD(x13, x13, -2048);
-    AMX(14, x13); //  1955 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  1959 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-    ADD(x10, x10, 384);
-    AMX(1, x10); //  1894 ldy y1,y2, [scratch+2688]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  1963 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1967 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
-    ADD(x13, x13, -2048);
-    AMX(14, x13); //  1971 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  1975 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-    ADD(x10, x3, 4032);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1898 ldx x7, [scratch+8128]                       saber.py:56
-    ADD(x6, x8, 1600);
-    ADD(x6, x6, 4096);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1900 ldx x2, [a+512*i0+6656]                      saber.py:56
-    ADD(x15, x8, 3648);
-    AMX(0, x15); //  1902 ldx x0, [a+512*i0+4608]                      saber.py:56
-    MOVK(x15, 0x4300, 48);
-    AMX(0, x15); //  1904 ldx x3,x4, [a+512*i0+4608]                   saber.py:56
-    ADD(x13, x8, 3776);
-    MOVK(x13, 0x4500, 48);
-    AMX(0, x13); //  1908 ldx x5,x6, [a+512*i0+4736]                   saber.py:56
-    ADD(x5, x10, 128);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1912 ldx x1, [scratch+8256]                       saber.py:56
-    ADD(x10, x3, 3072);
-    MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //  1914 ldy y1,y2, [scratch+3072]                    matrices.py:25
-    MOVZ(x6, 0x72, 0);
-    MOVK(x6, 0x13, 16);
-    AMX(14, x6); //  1979 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0x62, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  1983 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-    MOVZ(x13, 0x52, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //  1987 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-    MOVZ(x5, 0x42, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1991 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    ADD(x10, x10, 384);
-    AMX(1, x10); //  1918 ldy y1,y2, [scratch+3456]                    matrices.py:25
-    MOVZ(x6, 0xf872, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1995 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1999 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    ADD(x13, x13, -2048);
-    AMX(14, x13); //  2003 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  2007 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    ADD(x10, x10, 384);
-    AMX(1, x10); //  1922 ldy y1,y2, [scratch+3840]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  2011 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  2015 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    ADD(x13, x13, -2048);
-    AMX(14, x13); //  2019 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  2023 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-    ADD(x10, x10, 384);
-    AMX(1, x10); //  1936 ldy y1,y2, [scratch+4224]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  2027 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    ADD(x15, x8, 1728);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x4700, 48);
-    AMX(0, x15); //  1940 ldx x7,x0, [a+512*i0+6784]                   saber.py:56
-    MOVZ(x13, 0xe862, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //  2031 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-    MOVZ(x5, 0xe852, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  2035 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-    ADD(x10, x8, -192);
-    MOVK(x10, 0x4300, 48);
-    AMX(0, x10); //  1948 ldx x3,x4, [a+512*i0+768]                    saber.py:56
-    MOVZ(x6, 0xe842, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  2039 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-    ADD(x15, x15, -128);
-    MOVK(x15, 0x4500, 48);
-    AMX(0, x15); //  1952 ldx x5,x6, [a+512*i0+6656]                   saber.py:56
-    ADD(x13, x3, 512);
     ADD(x13, x13, 4096);
-    MOVK(x13, 0x4100, 48);
-    AMX(1, x13); //  1956 ldy y1,y2, [scratch+4608]                    matrices.py:25
-    MOVK(x6, 0x72, 0);
-    AMX(14, x6); //  2043 mac16 z[1::2] += x[320] (*) y[114]           toeplitz.py:42
-    MOVZ(x5, 0x62, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  2047 mac16 z[1::2] += x[384] (*) y[98]            toeplitz.py:42
-    MOVZ(x10, 0x52, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  2051 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
-    MOVZ(x15, 0x42, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  2055 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
-    ADD(x13, x13, 384);
-    AMX(1, x13); //  1968 ldy y1,y2, [scratch+4992]                    matrices.py:25
-    MOVZ(x6, 0xf872, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  2059 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  2063 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-    ADD(x10, x10, -2048);
-    AMX(14, x10); //  2067 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
-    MOVZ(x15, 0xf842, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  2071 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-    ADD(x13, x13, 384);
-    AMX(1, x13); //  1984 ldy y1,y2, [scratch+5376]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  2075 mac16 z[1::2] += x[124] (*) y[114]           toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  2079 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-    ADD(x10, x10, -2048);
-    AMX(14, x10); //  2083 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  2087 mac16 z[1::2] += x[508] (*) y[66]            toeplitz.py:42
-    ADD(x13, x13, 384);
-    AMX(1, x13); //  2000 ldy y1,y2, [scratch+5760]                    matrices.py:25
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  2091 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
-    ADD(x5, x5, -2048);
-    AMX(14, x5); //  2095 mac16 z[1::2] += x[378] (*) y[98]            toeplitz.py:42
-    ADD(x10, x10, -2048);
-    AMX(14, x10); //  2099 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
-    AMX(0, x12); //  2012 ldx x6, [constants]                          toeplitz.py:55
-    ADD(x15, x8, -64);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  2014 ldx x2, [a+512*i0+896]                       saber.py:56
-    MOVZ(x13, 0xe842, 0);
-    MOVK(x13, 0x17, 16);
-    AMX(14, x13); //  2103 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
-    ADD(x6, x3, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2016 ldy y1, [scratch+64]                         matrices.py:25
-    ADD(x5, x14, -64);
-    AMX(1, x5); //  2018 ldy y2, [scratch+128]                        matrices.py:25
-    MOVZ(x10, 0x72, 0);
-    MOVK(x10, 0x803, 16);
-    AMX(14, x10); //  2107 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
-    MOVZ(x15, 0x1e2, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2111 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-    MOVZ(x13, 0x1d2, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  2115 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2028 ldy y1, [scratch+128]                        matrices.py:25
-    ADD(x6, x3, 64);
-    AMX(1, x6); //  2030 ldy y0, [scratch+64]                         matrices.py:25
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x510, 16);
-    AMX(8, x10); //  2119 extrh x[0] = z[17]                           toeplitz.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2032 ldx x3, [constants]                          toeplitz.py:55
-    ADD(x13, x8, -256);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  2034 ldx x4, [a+512*i0+704]                       saber.py:56
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x610, 16);
-    AMX(8, x5); //  2120 extrh x[64] = z[33]                          toeplitz.py:56
-    MOVZ(x6, 0x1500, 0);
-    MOVK(x6, 0x530, 16);
-    AMX(8, x6); //  2121 extrh y[256] = z[19]                         toeplitz.py:56
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x730, 16);
-    AMX(8, x10); //  2122 extrh y[128] = z[51]                         toeplitz.py:56
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //  2123 extrh y[448] = z[3]                          toeplitz.py:56
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(8, x13); //  2124 extrh x[320] = z[49]                         toeplitz.py:56
-    ADD(x5, x13, -192);
-    AMX(8, x5); //  2125 extrh x[128] = z[49]                         toeplitz.py:56
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x410, 16);
-    AMX(8, x6); //  2126 extrh x[448] = z[1]                          toeplitz.py:56
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x630, 16);
-    AMX(8, x10); //  2127 extrh y[320] = z[35]                         toeplitz.py:56
-    MOVZ(x15, 0xe0b0, 0);
-    MOVK(x15, 0x3f5, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2136 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-    ADD(x13, x8, -192);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  2068 ldx x5, [a+512*i0+768]                       saber.py:56
-    MOVK(x15, 0xe130, 0);
-    MOVK(x15, 0x1f0, 16);
-    AMX(18, x15); //  2139 vecint z[31] += x[56] + y[304]               toeplitz.py:68
-    ADD(x5, x10, 4194304);
-    AMX(8, x5); //  2128 extrh y[320] = z[39]                         toeplitz.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x100, 48);
-    AMX(4, x6); //  2129 ldz z1, [constants]                          toeplitz.py:55
-    MOVK(x15, 0xe1b0, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(18, x15); //  2138 vecint z[1] += x[440] + y[432]               toeplitz.py:68
-    ADD(x10, x8, 0);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  2084 ldx x6, [a+512*i0+960]                       saber.py:56
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //  2130 extrh y[192] = z[11]                         toeplitz.py:56
-    MOVZ(x5, 0x2, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  2131 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    AMX(0, x12); //  2092 ldx x6, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x530, 16);
-    AMX(8, x6); //  2135 extrh y[0] = z[19]                           toeplitz.py:56
-    ADD(x15, x15, 64);
-    ADD(x15, x15, 14745600);
-    AMX(18, x15); //  2147 vecint z[15] += x[504] + y[496]              toeplitz.py:68
-    MOVZ(x10, 0x15c0, 0);
-    MOVK(x10, 0x470, 16);
-    AMX(8, x10); //  2137 extrh y[448] = z[7]                          toeplitz.py:56
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //  2140 extrh x[448] = z[5]                          toeplitz.py:56
-    ADD(x5, x15, -80);
-    ADD(x5, x5, -14761984);
-    AMX(18, x5); //  2152 vecint z[1] += x[424] + y[416]               toeplitz.py:68
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x550, 16);
-    AMX(8, x6); //  2141 extrh x[0] = z[21]                           toeplitz.py:56
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //  2142 extrh y[0] = z[23]                           toeplitz.py:56
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x630, 16);
-    AMX(8, x10); //  2143 extrh y[64] = z[35]                          toeplitz.py:56
-    ADD(x13, x5, 64);
-    ADD(x13, x13, 14745600);
-    AMX(18, x13); //  2154 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x490, 16);
-    AMX(8, x5); //  2144 extrh x[448] = z[9]                          toeplitz.py:56
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(8, x6); //  2145 extrh y[384] = z[55]                         toeplitz.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  2124 ldy y7, [constants]                          toeplitz.py:55
-    MOVK(x13, 0xe070, 0);
-    MOVK(x13, 0x2f1, 16);
-    AMX(18, x13); //  2155 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x650, 16);
-    AMX(8, x10); //  2146 extrh x[64] = z[37]                          toeplitz.py:56
+    AMX(2, x13); //  1500 stx x4, [scratch+8128]                       saber.py:56
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //  1521 extrh x[64] = z[21]                          pieces.py:63
+    ADD(x5, x13, -512);
+    MOVK(x5, 0x100, 48);
+    AMX(2, x5); //  1533 stx x1, [scratch+7616]                       pieces.py:63
+    ADD(x8, x13, -384);
+    MOVK(x8, 0x200, 48);
+    AMX(2, x8); //  1506 stx x2, [scratch+7744]                       pieces.py:63
+    ADD(x11, x3, 1024);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1502 ldy y7, [scratch+1024]                       matrices.py:25
+    ADD(x13, x12, -6291456);
+    AMX(8, x13); //  1507 extrh x[64] = z[15]                          pieces.py:63
+    ADD(x12, x6, 3712);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1504 ldx x4, [a+512*i0+4672]                      saber.py:56
+    MOVZ(x5, 0x194, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1526 vecint z[25] += x[256] + y[0]                pieces.py:62
+    MOVZ(x8, 0x152, 0);
+    AMX(14, x8); //  1508 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x4b0, 16);
+    AMX(8, x11); //  1513 extrh x[128] = z[11]                         pieces.py:63
+    MOVZ(x13, 0x142, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1514 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(8, x12); //  1518 extrh x[192] = z[33]                         pieces.py:63
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x510, 16);
+    AMX(8, x5); //  1519 extrh x[256] = z[17]                         pieces.py:63
+    ADD(x8, x3, 576);
+    ADD(x8, x8, 8192);
+    MOVK(x8, 0x100, 48);
+    AMX(2, x8); //  1520 stx x1, [scratch+8768]                       pieces.py:63
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x650, 16);
+    AMX(8, x11); //  1527 extrh x[64] = z[37]                          pieces.py:63
+    ADD(x13, x8, -2112);
+    AMX(2, x13); //  1540 stx x1, [scratch+6656]                       pieces.py:63
+    MOVZ(x12, 0xf872, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1522 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+    ADD(x5, x8, -1344);
+    MOVK(x5, 0x400, 48);
+    AMX(2, x5); //  1531 stx x4, [scratch+7424]                       pieces.py:63
+    ADD(x8, x8, -256);
+    AMX(0, x8); //  1518 ldx x1, [scratch+8512]                       pieces.py:63
+    ADD(x11, x3, 960);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  1515 ldy y6, [scratch+960]                        matrices.py:25
+    ADD(x13, x8, -1664);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //  1530 stx x3, [scratch+6848]                       pieces.py:63
+    ADD(x12, x8, -640);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //  1525 stx x2, [scratch+7872]                       pieces.py:63
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x750, 16);
-    AMX(8, x5); //  2148 extrh x[128] = z[53]                         toeplitz.py:56
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x4b0, 16);
-    AMX(8, x6); //  2149 extrh y[0] = z[11]                           toeplitz.py:56
-    MOVK(x13, 0x61d0, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(18, x13); //  2161 vecint z[1] += x[408] + y[464]               toeplitz.py:68
-    ADD(x15, x8, -128);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  2130 ldx x6, [a+512*i0+832]                       saber.py:56
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x570, 16);
-    AMX(8, x10); //  2150 extrh y[256] = z[23]                         toeplitz.py:56
-    MOVK(x13, 0xa1a0, 0);
-    MOVK(x13, 0x3f2, 16);
-    AMX(18, x13); //  2160 vecint z[63] += x[168] + y[416]              toeplitz.py:68
-    ADD(x5, x14, 320);
-    AMX(1, x5); //  2133 ldy y2, [scratch+512]                        matrices.py:25
-    ADD(x6, x3, 1600);
-    AMX(1, x6); //  2135 ldy y0, [scratch+1600]                       matrices.py:25
-    MOVK(x13, 0xa120, 0);
-    MOVK(x13, 0x1f0, 16);
-    AMX(18, x13); //  2162 vecint z[31] += x[40] + y[288]               toeplitz.py:68
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //  2151 extrh x[0] = z[25]                           toeplitz.py:56
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  2153 extrh y[256] = z[27]                         toeplitz.py:56
-    ADD(x5, x3, 448);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2138 ldy y1, [scratch+448]                        matrices.py:25
-    ADD(x6, x13, -80);
-    ADD(x6, x6, -16334848);
-    AMX(18, x6); //  2168 vecint z[15] += x[472] + y[208]              toeplitz.py:68
-    MOVK(x13, 0xa160, 0);
-    MOVK(x13, 0x2f1, 16);
-    AMX(18, x13); //  2163 vecint z[47] += x[104] + y[352]              toeplitz.py:68
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //  2156 extrh y[320] = z[43]                         toeplitz.py:56
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x690, 16);
-    AMX(8, x10); //  2157 extrh x[64] = z[41]                          toeplitz.py:56
-    ADD(x5, x6, 64);
-    ADD(x5, x5, 16318464);
-    AMX(18, x5); //  2169 vecint z[31] += x[24] + y[272]               toeplitz.py:68
-    ADD(x6, x8, -64);
-    MOVK(x6, 0x4700, 48);
-    AMX(0, x6); //  2144 ldx x7,x0, [a+512*i0+896]                    saber.py:56
-    ADD(x13, x3, 1984);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2148 ldy y3, [scratch+1984]                       matrices.py:25
-    ADD(x15, x3, 1216);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  2150 ldy y4, [scratch+1216]                       matrices.py:25
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(8, x10); //  2158 extrh x[128] = z[57]                         toeplitz.py:56
-    MOVZ(x5, 0x1580, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(8, x5); //  2159 extrh y[384] = z[59]                         toeplitz.py:56
-    MOVZ(x6, 0x6150, 0);
-    MOVK(x6, 0x2f1, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2174 vecint z[47] += x[88] + y[336]               toeplitz.py:68
-    MOVK(x6, 0x6190, 0);
-    MOVK(x6, 0x3f2, 16);
-    AMX(18, x6); //  2175 vecint z[63] += x[152] + y[400]              toeplitz.py:68
-    MOVZ(x13, 0xf872, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  2164 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0xf862, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2170 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-    MOVZ(x10, 0xf852, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  2176 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+    AMX(8, x5); //  1528 extrh x[128] = z[53]                         saber.py:56
+    ADD(x8, x12, 384);
+    AMX(2, x8); //  1541 stx x2, [scratch+8256]                       saber.py:56
+    MOVZ(x11, 0xc0, 0);
+    MOVK(x11, 0x1f2, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1540 vecint z[31] += x[128] + y[192]              pieces.py:62
+    MOVK(x5, 0x570, 16);
+    AMX(8, x5); //  1534 extrh x[128] = z[23]                         pieces.py:63
+    ADD(x13, x12, -384);
+    AMX(2, x13); //  1547 stx x2, [scratch+7488]                       pieces.py:63
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //  1554 extrh x[192] = z[31]                         pieces.py:63
+    ADD(x8, x5, 4194304);
+    AMX(8, x8); //  1529 extrh x[128] = z[27]                         pieces.py:63
+    ADD(x11, x13, -512);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //  1566 stx x3, [scratch+6976]                       pieces.py:63
+    ADD(x5, x13, -256);
+    AMX(2, x5); //  1542 stx x2, [scratch+7232]                       pieces.py:63
+    ADD(x13, x8, -2097152);
+    AMX(8, x13); //  1541 extrh x[128] = z[25]                         pieces.py:63
+    ADD(x12, x5, 128);
+    AMX(2, x12); //  1554 stx x2, [scratch+7360]                       pieces.py:63
+    MOVZ(x8, 0xf862, 0);
+    MOVK(x8, 0x6, 16);
+    AMX(14, x8); //  1530 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+    MOVZ(x11, 0xf852, 0);
+    MOVK(x11, 0x7, 16);
+    AMX(14, x11); //  1535 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
     MOVZ(x5, 0xf842, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  2180 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-    ADD(x6, x3, 832);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2155 ldy y1, [scratch+832]                        matrices.py:25
-    ADD(x13, x3, 2816);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  2157 ldy y6, [scratch+2816]                       matrices.py:25
-    ADD(x15, x14, 704);
-    AMX(1, x15); //  2159 ldy y2, [scratch+896]                        matrices.py:25
-    MOVZ(x10, 0xf072, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  2184 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x4100, 48);
-    AMX(0, x5); //  2161 ldx x1,x2, [a+512*i0+4864]                   saber.py:56
-    MOVZ(x6, 0xf062, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2188 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-    MOVZ(x13, 0xf052, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  2192 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-    ADD(x15, x8, 1792);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2165 ldx x3, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x10, 0xf042, 0);
-    MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  2196 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-    ADD(x5, x3, 1664);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2167 ldy y1, [scratch+1664]                       matrices.py:25
-    ADD(x6, x14, 2176);
-    AMX(1, x6); //  2169 ldy y2, [scratch+2368]                       matrices.py:25
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  2171 ldy y5, [scratch+1280]                       matrices.py:25
-    MOVZ(x15, 0xe932, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2200 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-    MOVZ(x10, 0xe922, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  2204 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-    MOVZ(x5, 0xe912, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  2208 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-    MOVZ(x6, 0xe902, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  2212 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-    ADD(x13, x13, 1472);
-    AMX(1, x13); //  2173 ldy y5, [scratch+2752]                       matrices.py:25
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  2175 ldy y4, [scratch+2048]                       matrices.py:25
-    ADD(x10, x8, 1856);
-    MOVK(x10, 0x4400, 48);
-    AMX(0, x10); //  2177 ldx x4,x5, [a+512*i0+2816]                   saber.py:56
-    ADD(x5, x8, 3840);
-    AMX(0, x5); //  2181 ldx x0, [a+512*i0+4800]                      saber.py:56
-    ADD(x6, x8, 1984);
-    MOVK(x6, 0x4600, 48);
-    AMX(0, x6); //  2183 ldx x6,x7, [a+512*i0+2944]                   saber.py:56
-    MOVZ(x13, 0x32, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  2216 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-    MOVZ(x15, 0x22, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2220 mac16 z[0::2] += x[320] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0x12, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  2224 mac16 z[0::2] += x[384] (*) y[18]            toeplitz.py:42
-    MOVZ(x5, 0x2, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  2228 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-    ADD(x6, x13, -1856);
-    AMX(14, x6); //  2232 mac16 z[0::2] += x[254] (*) y[242]           toeplitz.py:42
-    MOVK(x13, 0xf8e2, 0);
-    AMX(14, x13); //  2236 mac16 z[0::2] += x[318] (*) y[226]           toeplitz.py:42
-    ADD(x15, x10, -1856);
-    AMX(14, x15); //  2240 mac16 z[0::2] += x[382] (*) y[210]           toeplitz.py:42
-    ADD(x10, x3, 3136);
-    AMX(1, x10); //  2187 ldy y0, [scratch+3136]                       matrices.py:25
-    ADD(x5, x3, 3200);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2189 ldy y1, [scratch+3200]                       matrices.py:25
-    MOVZ(x6, 0xf8c2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  2244 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-    ADD(x13, x3, 3520);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  2191 ldy y4, [scratch+3520]                       matrices.py:25
-    ADD(x15, x3, 2432);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2193 ldy y3, [scratch+2432]                       matrices.py:25
-    MOVZ(x10, 0xf0b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2248 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    MOVZ(x5, 0xf0a2, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2252 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    MOVZ(x6, 0xf092, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2256 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    MOVZ(x13, 0xf082, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  2260 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    ADD(x15, x14, 3712);
-    AMX(1, x15); //  2195 ldy y2, [scratch+3904]                       matrices.py:25
-    ADD(x10, x3, 3968);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  2197 ldy y3, [scratch+3968]                       matrices.py:25
-    MOVZ(x5, 0xe972, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  2264 mac16 z[0::2] += x[250] (*) y[370]           toeplitz.py:42
-    MOVZ(x6, 0xe962, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2268 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-    MOVZ(x13, 0xe952, 0);
+    AMX(14, x5); //  1542 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+    MOVZ(x13, 0xf1b2, 0);
     MOVK(x13, 0x5, 16);
-    AMX(14, x13); //  2272 mac16 z[0::2] += x[378] (*) y[338]           toeplitz.py:42
-    MOVZ(x15, 0xe942, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2276 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-    ADD(x10, x8, 1856);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x4500, 48);
-    AMX(0, x10); //  2199 ldx x5,x6, [a+512*i0+6912]                   saber.py:56
-    ADD(x5, x8, 4032);
-    MOVK(x5, 0x4300, 48);
-    AMX(0, x5); //  2203 ldx x3,x4, [a+512*i0+4992]                   saber.py:56
-    MOVZ(x6, 0x32, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  2280 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
+    AMX(14, x13); //  1546 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
+    ADD(x12, x3, 1408);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1534 ldy y4, [scratch+1408]                       matrices.py:25
+    ADD(x8, x6, 1664);
+    ADD(x8, x8, 4096);
+    AMX(0, x8); //  1536 ldx x2, [a+512*i0+6720]                      saber.py:56
+    MOVZ(x11, 0xf1a2, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  1550 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
+    ADD(x5, x3, 1344);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1538 ldy y3, [scratch+1344]                       matrices.py:25
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //  1539 extrh x[192] = z[13]                         pieces.py:63
+    MOVZ(x12, 0xf192, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1555 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
+    MOVZ(x8, 0xf182, 0);
+    AMX(14, x8); //  1559 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+    ADD(x11, x6, 1920);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //  1543 ldy y0, [a+512*i0+6976]                      saber.py:56
+    MOVZ(x5, 0x232, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1567 vecint z[35] += x[128] + y[0]                pieces.py:62
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x630, 16);
+    AMX(8, x13); //  1581 extrh x[128] = z[35]                         pieces.py:63
+    MOVZ(x12, 0xe8f2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1563 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+    MOVZ(x8, 0xe8e2, 0);
+    MOVK(x8, 0x6, 16);
+    AMX(14, x8); //  1568 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
+    ADD(x11, x3, 1792);
+    AMX(1, x11); //  1545 ldy y0, [scratch+1792]                       matrices.py:25
+    ADD(x5, x16, 2368);
+    AMX(1, x5); //  1548 ldy y5, [scratch+2560]                       matrices.py:25
+    ADD(x13, x16, 384);
+    ADD(x13, x13, 8192);
+    AMX(0, x13); //  1550 ldx x5, [scratch+8768]                       pieces.py:63
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1552 ldy y7, [scratch+1728]                       matrices.py:25
+    MOVZ(x8, 0xe8d2, 0);
+    MOVK(x8, 0x7, 16);
+    AMX(14, x8); //  1572 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+    MOVZ(x11, 0xe8c2, 0);
+    AMX(14, x11); //  1576 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+    ADD(x5, x13, -1344);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1560 ldx x6, [scratch+7424]                       pieces.py:63
+    ADD(x13, x3, 2112);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1555 ldy y1, [scratch+2112]                       matrices.py:25
+    ADD(x12, x5, -704);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //  1593 stx x2, [scratch+6720]                       pieces.py:63
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(8, x8); //  1580 extrh x[128] = z[39]                         pieces.py:63
+    ADD(x11, x12, 576);
+    AMX(2, x11); //  1594 stx x2, [scratch+7296]                       pieces.py:63
+    MOVZ(x5, 0x1f2, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1582 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+    ADD(x13, x3, 3328);
+    ADD(x13, x13, 4096);
+    AMX(0, x13); //  1562 ldx x0, [scratch+7424]                       pieces.py:63
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1558 ldy y2, [scratch+2176]                       matrices.py:25
+    ADD(x8, x11, 576);
+    AMX(0, x8); //  1564 ldx x2, [scratch+7872]                       pieces.py:63
+    ADD(x11, x13, 320);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  1567 ldx x1, [scratch+7744]                       pieces.py:63
+    ADD(x5, x3, 2496);
+    MOVK(x5, 0x400, 48);
+    AMX(1, x5); //  1569 ldy y4, [scratch+2496]                       matrices.py:25
+    ADD(x13, x3, 3648);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1571 ldy y6, [scratch+3648]                       matrices.py:25
+    MOVZ(x12, 0x1e2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1586 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
+    MOVZ(x8, 0x1d2, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  1590 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+    ADD(x11, x5, 2176);
+    ADD(x11, x11, 4096);
+    AMX(0, x11); //  1573 ldx x4, [scratch+8768]                       pieces.py:63
+    MOVZ(x5, 0x1c2, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1594 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    ADD(x13, x3, 2880);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  1575 ldy y7, [scratch+2880]                       matrices.py:25
+    ADD(x12, x15, 3712);
+    AMX(14, x12); //  1598 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+    ADD(x8, x8, -2416);
+    AMX(14, x8); //  1602 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
+    MOVZ(x11, 0xf852, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  1606 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
+    MOVZ(x5, 0xf842, 0);
+    AMX(14, x5); //  1610 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+    ADD(x13, x15, 1856);
+    AMX(14, x13); //  1614 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+    ADD(x12, x8, -1856);
+    AMX(14, x12); //  1618 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
+    ADD(x8, x11, -1856);
+    AMX(14, x8); //  1622 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
+    MOVZ(x11, 0xf102, 0);
+    AMX(14, x11); //  1626 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+    ADD(x5, x16, 3136);
+    AMX(1, x5); //  1577 ldy y5, [scratch+3328]                       matrices.py:25
+    ADD(x13, x3, 3264);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1579 ldy y4, [scratch+3264]                       matrices.py:25
+    ADD(x12, x3, 4032);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1581 ldy y1, [scratch+4032]                       matrices.py:25
+    ADD(x8, x3, 2944);
+    AMX(1, x8); //  1583 ldy y0, [scratch+2944]                       matrices.py:25
+    AMX(14, x15); //  1630 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    MOVZ(x11, 0xe9e2, 0);
+    MOVK(x11, 0x3, 16);
+    AMX(14, x11); //  1634 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    MOVZ(x5, 0xe9d2, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1638 mac16 z[0::2] += x[378] (*) y[466]           toeplitz.py:42
+    ADD(x13, x12, 3200);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1585 ldx x3, [scratch+7232]                       pieces.py:63
+    MOVZ(x12, 0xe9c2, 0);
+    AMX(14, x12); //  1642 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+    ADD(x8, x13, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  1587 ldx x2, [scratch+7360]                       pieces.py:63
+    ADD(x11, x13, 256);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  1589 ldx x1, [scratch+7488]                       pieces.py:63
+    MOVZ(x5, 0x132, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1646 mac16 z[0::2] += x[64] (*) y[306]            toeplitz.py:42
+    MOVZ(x13, 0x122, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //  1650 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
+    MOVZ(x12, 0x112, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1654 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
+    ADD(x8, x8, -256);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //  1591 ldx x4, [scratch+7104]                       pieces.py:63
+    ADD(x11, x3, 3712);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1595 ldy y7, [scratch+3712]                       matrices.py:25
+    ADD(x5, x3, 3520);
+    ADD(x5, x5, 4096);
+    AMX(0, x5); //  1597 ldx x0, [scratch+7616]                       pieces.py:63
+    MOVZ(x13, 0x102, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //  1658 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+    MOVZ(x12, 0xf9b2, 0);
+    AMX(14, x12); //  1662 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
+    MOVZ(x8, 0xf9a2, 0);
+    MOVK(x8, 0x1, 16);
+    AMX(14, x8); //  1666 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
+    ADD(x11, x11, 3008);
+    AMX(0, x11); //  1621 ldx x7, [scratch+6720]                       pieces.py:63
+    ADD(x5, x5, -2432);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1599 ldy y3, [scratch+5184]                       matrices.py:25
+    ADD(x13, x15, 4000);
+    AMX(14, x13); //  1670 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
+    ADD(x12, x3, 4096);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1601 ldy y2, [scratch+4096]                       matrices.py:25
+    MOVZ(x8, 0xf982, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1674 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+    ADD(x11, x16, 128);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  1603 ldy y5, [scratch+4416]                       matrices.py:25
+    MOVZ(x5, 0xf072, 0);
+    AMX(14, x5); //  1678 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+    MOVZ(x13, 0xf062, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1682 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
+    ADD(x12, x11, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1605 ldy y6, [scratch+4480]                       matrices.py:25
+    ADD(x8, x11, 2560);
+    AMX(0, x8); //  1607 ldx x5, [scratch+6976]                       pieces.py:63
+    ADD(x11, x11, 384);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1609 ldy y7, [scratch+4800]                       matrices.py:25
+    ADD(x5, x12, 2368);
+    AMX(0, x5); //  1611 ldx x6, [scratch+6848]                       pieces.py:63
+    ADD(x13, x3, 768);
+    ADD(x13, x13, 4096);
+    AMX(1, x13); //  1613 ldy y0, [scratch+4864]                       matrices.py:25
+    ADD(x12, x13, 384);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1615 ldy y4, [scratch+5248]                       matrices.py:25
+    ADD(x8, x15, 1632);
+    AMX(14, x8); //  1686 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
+    MOVZ(x11, 0xf042, 0);
+    MOVK(x11, 0x3, 16);
+    AMX(14, x11); //  1690 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+    MOVZ(x5, 0xe972, 0);
+    AMX(14, x5); //  1694 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
+    MOVZ(x13, 0xe962, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1698 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+    ADD(x12, x15, -160);
+    AMX(14, x12); //  1702 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
+    ADD(x8, x11, -1792);
+    AMX(14, x8); //  1706 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+    MOVZ(x11, 0x1f2, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  1710 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+    MOVZ(x5, 0x1e2, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1714 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+    ADD(x13, x3, 3200);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1627 ldx x1, [scratch+7296]                       pieces.py:63
+    ADD(x12, x3, 2560);
+    ADD(x12, x12, 4096);
+    AMX(0, x12); //  1629 ldx x0, [scratch+6656]                       pieces.py:63
+    ADD(x8, x16, 1280);
+    ADD(x8, x8, 4096);
+    AMX(1, x8); //  1631 ldy y5, [scratch+5568]                       matrices.py:25
+    ADD(x11, x8, 64);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  1633 ldy y6, [scratch+5632]                       matrices.py:25
+    MOVZ(x5, 0x1d2, 0);
+    AMX(14, x5); //  1718 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
+    MOVZ(x13, 0x1c2, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1722 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    MOVZ(x12, 0xf8f2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1726 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+    MOVZ(x8, 0xf8e2, 0);
+    MOVK(x8, 0x6, 16);
+    AMX(14, x8); //  1730 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+    ADD(x11, x11, 320);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1643 ldy y1, [scratch+5952]                       matrices.py:25
+    ADD(x5, x6, -448);
+    AMX(0, x5); //  1645 ldx x2, [a+512*i0+512]                       saber.py:56
+    ADD(x13, x10, -64);
+    AMX(0, x13); //  1647 ldx x4, [constants]                          toeplitz.py:55
+    ADD(x12, x11, 64);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1649 ldy y2, [scratch+6016]                       matrices.py:25
+    MOVZ(x8, 0xf8d2, 0);
+    MOVK(x8, 0x7, 16);
+    AMX(14, x8); //  1734 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
+    MOVZ(x11, 0xf8c2, 0);
+    AMX(14, x11); //  1738 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
+    MOVZ(x5, 0xf172, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1742 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
+    MOVZ(x13, 0xf162, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //  1746 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
+    ADD(x12, x8, -1920);
+    AMX(14, x12); //  1750 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+    MOVZ(x8, 0xf142, 0);
+    AMX(14, x8); //  1754 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+    ADD(x11, x5, -2304);
+    AMX(14, x11); //  1758 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+    ADD(x5, x13, -2304);
+    AMX(14, x5); //  1762 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+    ADD(x13, x12, -2304);
+    AMX(14, x13); //  1766 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+    MOVZ(x12, 0xe842, 0);
+    AMX(14, x12); //  1770 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x400, 16);
+    AMX(8, x8); //  1786 extrh x[0] = z[0]                            toeplitz.py:56
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x500, 16);
+    AMX(8, x11); //  1787 extrh x[64] = z[16]                          toeplitz.py:56
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x520, 16);
+    AMX(8, x5); //  1788 extrh y[64] = z[18]                          toeplitz.py:56
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //  1789 extrh y[0] = z[2]                            toeplitz.py:56
+    MOVZ(x12, 0xe030, 0);
+    MOVK(x12, 0xe0, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1801 vecint z[14] += x[56] + y[48]                toeplitz.py:68
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(8, x8); //  1790 extrh x[192] = z[48]                         toeplitz.py:56
+    ADD(x11, x3, 0);
+    MOVK(x11, 0x4100, 48);
+    AMX(1, x11); //  1707 ldy y1,y2, [scratch]                         matrices.py:25
+    MOVZ(x5, 0x72, 0);
+    MOVK(x5, 0x812, 16);
+    AMX(14, x5); //  1774 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //  1791 extrh x[128] = z[32]                         toeplitz.py:56
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1715 ldy y7, [constants]                          toeplitz.py:55
+    AMX(4, x4); //  1792 ldz z0, [constants]                          toeplitz.py:55
+    ADD(x8, x6, -320);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  1719 ldx x6, [a+512*i0+640]                       saber.py:56
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x440, 16);
+    AMX(8, x11); //  1793 extrh x[320] = z[4]                          toeplitz.py:56
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x560, 16);
+    AMX(8, x5); //  1794 extrh y[192] = z[22]                         toeplitz.py:56
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(8, x13); //  1795 extrh y[256] = z[18]                         toeplitz.py:56
+    ADD(x8, x6, -384);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1731 ldx x7, [a+512*i0+576]                       saber.py:56
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x720, 16);
+    AMX(8, x11); //  1796 extrh y[384] = z[50]                         toeplitz.py:56
+    MOVZ(x5, 0x62, 0);
+    MOVK(x5, 0x17, 16);
+    AMX(14, x5); //  1778 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1797 extrh y[320] = z[34]                         toeplitz.py:56
+    MOVZ(x8, 0xe130, 0);
+    MOVK(x8, 0x1e1, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  1809 vecint z[30] += x[120] + y[304]              toeplitz.py:68
+    MOVK(x8, 0xe170, 0);
+    MOVK(x8, 0x2e2, 16);
+    AMX(18, x8); //  1810 vecint z[46] += x[184] + y[368]              toeplitz.py:68
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //  1798 extrh y[320] = z[54]                         toeplitz.py:56
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x660, 16);
+    AMX(8, x11); //  1799 extrh y[256] = z[38]                         toeplitz.py:56
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x540, 16);
+    AMX(8, x5); //  1800 extrh x[64] = z[20]                          toeplitz.py:56
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x640, 16);
+    AMX(8, x8); //  1802 extrh x[128] = z[36]                         toeplitz.py:56
+    MOVZ(x13, 0xa0e0, 0);
+    MOVK(x13, 0x1e1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1814 vecint z[30] += x[104] + y[224]              toeplitz.py:68
+    ADD(x11, x5, 4194304);
+    AMX(8, x11); //  1803 extrh x[64] = z[24]                          toeplitz.py:56
+    AMX(0, x12); //  1775 ldx x7, [constants]                          toeplitz.py:55
+    MOVK(x13, 0xe1f0, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(18, x13); //  1804 vecint z[0] += x[504] + y[496]               toeplitz.py:68
+    MOVZ(x5, 0x52, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1782 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
+    ADD(x8, x6, -256);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  1783 ldx x6, [a+512*i0+704]                       saber.py:56
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1785 ldy y3, [constants]                          toeplitz.py:55
+    ADD(x11, x5, -16);
+    AMX(14, x11); //  1805 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1811 extrh x[384] = z[20]                         toeplitz.py:56
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x7a0, 16);
+    AMX(8, x5); //  1812 extrh y[128] = z[58]                         toeplitz.py:56
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x560, 16);
+    AMX(8, x8); //  1813 extrh y[64] = z[22]                          toeplitz.py:56
+    MOVZ(x12, 0xe1b0, 0);
+    MOVK(x12, 0x3e3, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1815 vecint z[62] += x[248] + y[432]              toeplitz.py:68
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(8, x11); //  1816 extrh y[0] = z[6]                            toeplitz.py:56
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1792 ldy y6, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x740, 16);
+    AMX(8, x5); //  1817 extrh x[192] = z[52]                         toeplitz.py:56
+    MOVK(x12, 0xa160, 0);
+    AMX(18, x12); //  1831 vecint z[62] += x[232] + y[352]              toeplitz.py:68
+    MOVK(x12, 0xa020, 0);
+    MOVK(x12, 0xe5, 16);
+    AMX(18, x12); //  1832 vecint z[14] += x[360] + y[32]               toeplitz.py:68
+    MOVK(x12, 0xa120, 0);
+    MOVK(x12, 0x2e2, 16);
+    AMX(18, x12); //  1833 vecint z[46] += x[168] + y[288]              toeplitz.py:68
+    ADD(x8, x6, -448);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1797 ldx x7, [a+512*i0+512]                       saber.py:56
+    MOVK(x12, 0xa1e0, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(18, x12); //  1834 vecint z[0] += x[296] + y[480]               toeplitz.py:68
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x6a0, 16);
+    AMX(8, x11); //  1818 extrh y[64] = z[42]                          toeplitz.py:56
+    ADD(x13, x5, 4194304);
+    AMX(8, x13); //  1819 extrh x[192] = z[56]                         toeplitz.py:56
+    ADD(x5, x16, 8192);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1801 ldx x6, [scratch+8384]                       saber.py:56
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x5a0, 16);
+    AMX(8, x8); //  1820 extrh y[0] = z[26]                           toeplitz.py:56
+    ADD(x12, x3, 384);
+    MOVK(x12, 0x4400, 48);
+    AMX(1, x12); //  1803 ldy y4,y5, [scratch+384]                     matrices.py:25
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x680, 16);
+    AMX(8, x11); //  1821 extrh x[128] = z[40]                         toeplitz.py:56
+    MOVZ(x13, 0x6090, 0);
+    MOVK(x13, 0x3e3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1835 vecint z[62] += x[216] + y[144]              toeplitz.py:68
+    MOVK(x13, 0x6010, 0);
+    MOVK(x13, 0x1e1, 16);
+    AMX(18, x13); //  1836 vecint z[30] += x[88] + y[16]                toeplitz.py:68
+    MOVK(x13, 0x6050, 0);
+    MOVK(x13, 0x2e2, 16);
+    AMX(18, x13); //  1837 vecint z[46] += x[152] + y[80]               toeplitz.py:68
+    ADD(x5, x6, -320);
+    MOVK(x5, 0x4200, 48);
+    AMX(0, x5); //  1808 ldx x2,x3, [a+512*i0+640]                    saber.py:56
+    MOVZ(x8, 0x15c0, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //  1822 extrh y[448] = z[10]                         toeplitz.py:56
+    ADD(x11, x6, -384);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //  1812 ldx x0, [a+512*i0+576]                       saber.py:56
+    MOVZ(x13, 0xf932, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1827 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x5c0, 16);
+    AMX(8, x5); //  1823 extrh x[384] = z[28]                         toeplitz.py:56
+    ADD(x8, x3, 384);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //  1814 ldy y4, [scratch+384]                        matrices.py:25
+    MOVZ(x11, 0xf922, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1838 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
+    MOVK(x8, 0x4100, 48);
+    AMX(1, x8); //  1816 ldy y1,y2, [scratch+384]                     matrices.py:25
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //  1824 extrh x[0] = z[8]                            toeplitz.py:56
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x6c0, 16);
+    AMX(8, x5); //  1825 extrh x[448] = z[44]                         toeplitz.py:56
+    MOVZ(x11, 0x61d0, 0);
+    MOVK(x11, 0xe0, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1842 vecint z[14] += x[24] + y[464]               toeplitz.py:68
+    AMX(1, x12); //  1820 ldy y4,y5, [scratch+384]                     matrices.py:25
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //  1826 extrh x[0] = z[60]                           toeplitz.py:56
+    MOVK(x11, 0x2000, 0);
+    MOVK(x11, 0x1e6, 16);
+    MOVK(x11, 0x5, 32);
+    AMX(18, x11); //  1843 vecint z[30] += x[392] + 0                   toeplitz.py:69
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(8, x8); //  1844 extrh x[320] = z[8]                          toeplitz.py:56
+    MOVZ(x5, 0x6190, 0);
+    MOVK(x5, 0x4, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1856 vecint z[0] += x[280] + y[400]               toeplitz.py:68
+    MOVK(x11, 0x2e7, 16);
+    AMX(18, x11); //  1845 vecint z[46] += x[456] + 0                   toeplitz.py:69
+    ADD(x12, x6, -384);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1825 ldx x1, [a+512*i0+576]                       saber.py:56
+    MOVZ(x13, 0xf912, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1847 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+    ADD(x8, x6, -320);
+    AMX(0, x8); //  1827 ldx x2, [a+512*i0+640]                       saber.py:56
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1829 ldx x1, [constants]                          toeplitz.py:55
+    ADD(x11, x11, 16318464);
+    AMX(18, x11); //  1851 vecint z[62] += x[8] + 0                     toeplitz.py:69
+    MOVZ(x12, 0xf842, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1852 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+    ADD(x13, x6, -448);
+    MOVK(x13, 0x4000, 48);
+    AMX(0, x13); //  1831 ldx x0,x1, [a+512*i0+512]                    saber.py:56
+    ADD(x8, x3, 768);
+    MOVK(x8, 0x4100, 48);
+    AMX(1, x8); //  1835 ldy y1,y2, [scratch+768]                     matrices.py:25
+    ADD(x5, x16, 8192);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1839 ldx x7, [scratch+8384]                       saber.py:56
+    ADD(x11, x5, -1984);
+    MOVK(x11, 0x1e00, 48);
+    AMX(5, x11); //  1857 stz z30, [scratch+6400]                      pieces.py:50
+    ADD(x12, x5, -1920);
+    MOVK(x12, 0x2e00, 48);
+    AMX(5, x12); //  1859 stz z46, [scratch+6464]                      pieces.py:50
+    MOVZ(x13, 0xf072, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //  1861 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+    MOVZ(x8, 0xf062, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //  1865 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(8, x5); //  1846 extrh x[320] = z[12]                         toeplitz.py:56
+    MOVZ(x11, 0x2000, 0);
+    MOVK(x11, 0x4, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1860 vecint z[0] += x[264] + 0                    toeplitz.py:69
+    ADD(x12, x11, 14745600);
+    AMX(18, x12); //  1858 vecint z[14] += x[328] + 0                   toeplitz.py:69
     ADD(x13, x3, 2240);
     ADD(x13, x13, 4096);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  2207 ldy y6, [scratch+6336]                       pieces.py:51
-    MOVZ(x15, 0x22, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  2284 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0x12, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2288 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-    MOVZ(x5, 0x2, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2292 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-    ADD(x6, x13, -1984);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2209 ldy y1, [scratch+4352]                       matrices.py:25
-    ADD(x13, x3, 192);
-    ADD(x13, x13, 4096);
-    AMX(1, x13); //  2211 ldy y0, [scratch+4288]                       matrices.py:25
-    ADD(x15, x3, 3584);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  2213 ldy y5, [scratch+3584]                       matrices.py:25
-    MOVZ(x10, 0xf932, 0);
-    AMX(14, x10); //  2296 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
-    MOVZ(x5, 0xf922, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  2300 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
-    MOVZ(x6, 0xf912, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2304 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
-    MOVZ(x13, 0xf902, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  2308 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-    ADD(x15, x15, 1152);
-    AMX(1, x15); //  2221 ldy y5, [scratch+4736]                       matrices.py:25
-    MOVZ(x10, 0xf0b2, 0);
-    AMX(14, x10); //  2312 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
-    ADD(x5, x15, -64);
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  2225 ldy y4, [scratch+4672]                       matrices.py:25
-    MOVZ(x6, 0xf0a2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  2316 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    MOVZ(x13, 0xf092, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  2320 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    MOVZ(x15, 0xf082, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2324 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    ADD(x10, x14, 768);
-    ADD(x10, x10, 4096);
-    AMX(1, x10); //  2237 ldy y2, [scratch+5056]                       matrices.py:25
-    ADD(x5, x10, 64);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  2239 ldy y3, [scratch+5120]                       matrices.py:25
-    MOVZ(x6, 0xe832, 0);
-    AMX(14, x6); //  2328 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-    ADD(x13, x8, 1984);
-    ADD(x13, x13, 4096);
-    MOVK(x13, 0x4700, 48);
-    AMX(0, x13); //  2241 ldx x7,x0, [a+512*i0+7040]                   saber.py:56
-    MOVZ(x15, 0xe822, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2332 mac16 z[0::2] += x[122] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x4d0, 16);
-    AMX(8, x10); //  2336 extrh x[64] = z[13]                          toeplitz.py:56
-    MOVZ(x5, 0xe812, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  2337 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
-    MOVZ(x6, 0xe802, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  2341 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
-    ADD(x13, x3, 1344);
-    ADD(x13, x13, 4096);
-    AMX(1, x13); //  2257 ldy y0, [scratch+5440]                       matrices.py:25
-    ADD(x15, x8, 1792);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  2259 ldx x4, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x6d0, 16);
-    AMX(8, x10); //  2345 extrh x[192] = z[45]                         toeplitz.py:56
-    ADD(x5, x13, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2261 ldy y1, [scratch+5504]                       matrices.py:25
-    MOVZ(x6, 0x132, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2346 mac16 z[0::2] += x[320] (*) y[306]           toeplitz.py:42
-    MOVZ(x13, 0x122, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  2350 mac16 z[0::2] += x[384] (*) y[290]           toeplitz.py:42
-    MOVZ(x15, 0x112, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2354 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x5d0, 16);
-    AMX(8, x10); //  2358 extrh x[128] = z[29]                         toeplitz.py:56
-    MOVZ(x5, 0x102, 0);
-    AMX(14, x5); //  2359 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-    ADD(x6, x3, 1792);
-    ADD(x6, x6, 4096);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2281 ldy y5, [scratch+5888]                       matrices.py:25
-    MOVZ(x13, 0xf8b2, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  2363 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
-    MOVZ(x15, 0xf8a2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2367 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
-    ADD(x10, x6, -64);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  2289 ldy y4, [scratch+5824]                       matrices.py:25
-    MOVZ(x5, 0xf892, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  2371 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf882, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  2375 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
-    ADD(x13, x14, 2176);
-    ADD(x13, x13, 4096);
-    AMX(1, x13); //  2297 ldy y2, [scratch+6464]                       pieces.py:51
-    MOVZ(x15, 0xf032, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2379 mac16 z[0::2] += x[316] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xf022, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  2383 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-    ADD(x5, x5, -2176);
-    AMX(14, x5); //  2387 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-    ADD(x6, x6, -2176);
-    AMX(14, x6); //  2391 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
-    ADD(x13, x3, 2304);
-    ADD(x13, x13, 4096);
-    AMX(1, x13); //  2313 ldy y0, [scratch+6400]                       pieces.py:51
-    ADD(x15, x15, -1792);
-    AMX(14, x15); //  2395 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x7d0, 16);
-    AMX(8, x10); //  2399 extrh x[256] = z[61]                         toeplitz.py:56
-    ADD(x5, x13, 128);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2321 ldy y1, [scratch+6528]                       pieces.py:51
-    MOVZ(x6, 0xe922, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2400 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-    MOVZ(x13, 0xe912, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  2404 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-    MOVZ(x15, 0x2080, 0);
-    MOVK(x15, 0x2f3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2412 vecint z[47] += x[200] + y[128]              pieces.py:28
-    MOVZ(x10, 0xe902, 0);
-    MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  2408 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-    MOVK(x15, 0x2180, 0);
-    MOVK(x15, 0xf1, 16);
-    AMX(18, x15); //  2413 vecint z[15] += x[72] + y[384]               pieces.py:28
-    ADD(x5, x4, 0);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  2338 ldx x4, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x720, 16);
-    AMX(8, x6); //  2422 extrh y[384] = z[50]                         toeplitz.py:56
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //  2423 extrh x[0] = z[48]                           toeplitz.py:56
-    MOVK(x15, 0x2000, 0);
-    MOVK(x15, 0x1f2, 16);
-    AMX(18, x15); //  2414 vecint z[31] += x[136] + y[0]                pieces.py:28
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  2347 ldx x2, [constants]                          toeplitz.py:55
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2349 ldx x1, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x600, 16);
-    AMX(8, x10); //  2424 extrh x[448] = z[32]                         toeplitz.py:56
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x620, 16);
-    AMX(8, x6); //  2425 extrh y[320] = z[34]                         toeplitz.py:56
-    ADD(x13, x15, 368);
-    ADD(x13, x13, 16105472);
-    AMX(18, x13); //  2437 vecint z[46] += x[504] + y[368]              toeplitz.py:68
-    MOVK(x15, 0xe1b0, 0);
-    MOVK(x15, 0x3e0, 16);
-    AMX(18, x15); //  2435 vecint z[62] += x[56] + y[432]               toeplitz.py:68
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x640, 16);
-    AMX(8, x5); //  2426 extrh x[0] = z[36]                           toeplitz.py:56
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x420, 16);
-    AMX(8, x10); //  2427 extrh y[0] = z[2]                            toeplitz.py:56
-    ADD(x6, x6, -64);
-    AMX(8, x6); //  2428 extrh y[256] = z[34]                         toeplitz.py:56
-    MOVZ(x13, 0x22f0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  2416 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    MOVK(x13, 0x21f0, 16);
-    AMX(18, x13); //  2418 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  2429 extrh x[192] = z[4]                          toeplitz.py:56
-    AMX(5, x7); //  2432 stz z31, [out+512*i0+832]                    saber.py:42
-    MOVZ(x5, 0x1580, 0);
-    MOVK(x5, 0x760, 16);
-    AMX(8, x5); //  2430 extrh y[384] = z[54]                         toeplitz.py:56
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x660, 16);
-    AMX(8, x10); //  2431 extrh y[320] = z[38]                         toeplitz.py:56
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x7d0, 16);
-    AMX(8, x6); //  2415 extrh x[64] = z[61]                          toeplitz.py:56
-    MOVZ(x13, 0x2040, 0);
-    MOVK(x13, 0x3f1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  2433 vecint z[63] += x[72] + y[64]                saber.py:104
-    ADD(x15, x6, -9437184);
-    AMX(8, x15); //  2434 extrh x[64] = z[52]                          toeplitz.py:56
-    MOVK(x13, 0xa160, 0);
-    MOVK(x13, 0x2e0, 16);
-    AMX(18, x13); //  2446 vecint z[46] += x[40] + y[352]               toeplitz.py:68
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x500, 16);
-    AMX(8, x5); //  2436 extrh x[384] = z[16]                         toeplitz.py:56
-    MOVZ(x10, 0x20f0, 16);
-    MOVK(x10, 0xc02, 48);
-    AMX(18, x10); //  2417 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x520, 16);
-    AMX(8, x6); //  2438 extrh y[64] = z[18]                          toeplitz.py:56
-    ADD(x15, x6, 128);
-    AMX(8, x15); //  2439 extrh y[192] = z[18]                         toeplitz.py:56
-    ADD(x13, x13, -112);
-    ADD(x13, x13, -16367616);
-    AMX(18, x13); //  2451 vecint z[30] += x[440] + y[240]              toeplitz.py:68
-    MOVK(x13, 0xa1a0, 0);
-    MOVK(x13, 0x3e1, 16);
-    AMX(18, x13); //  2447 vecint z[62] += x[104] + y[416]              toeplitz.py:68
-    ADD(x5, x3, 2304);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); //  1874 stz z14, [scratch+6336]                      pieces.py:50
+    ADD(x8, x3, 2176);
+    ADD(x8, x8, 4096);
+    AMX(5, x8); //  1875 stz z0, [scratch+6272]                       pieces.py:50
+    ADD(x5, x8, 256);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  1869 stz z62, [scratch+6528]                      pieces.py:50
+    MOVZ(x11, 0xf052, 0);
+    MOVK(x11, 0x11, 16);
+    AMX(14, x11); //  1870 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+    MOVZ(x12, 0xf042, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1876 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x4100, 48);
+    AMX(1, x13); //  1846 ldy y1,y2, [scratch+1152]                    matrices.py:25
+    MOVZ(x8, 0xe872, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //  1880 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
+    MOVZ(x5, 0xe862, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1884 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+    ADD(x11, x11, -2048);
+    AMX(14, x11); //  1888 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+    ADD(x12, x12, -2048);
+    AMX(14, x12); //  1892 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+    ADD(x13, x6, 1600);
+    MOVK(x13, 0x4400, 48);
+    AMX(0, x13); //  1851 ldx x4,x5, [a+512*i0+2560]                   saber.py:56
+    ADD(x8, x3, 1536);
+    MOVK(x8, 0x4100, 48);
+    AMX(1, x8); //  1855 ldy y1,y2, [scratch+1536]                    matrices.py:25
+    MOVZ(x5, 0x72, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1896 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
+    MOVZ(x11, 0x62, 0);
+    MOVK(x11, 0x15, 16);
+    AMX(14, x11); //  1900 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
+    ADD(x12, x6, 1728);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //  1859 ldx x6,x7, [a+512*i0+2688]                   saber.py:56
+    MOVZ(x13, 0x52, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1904 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
+    MOVZ(x8, 0x42, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //  1908 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
+    ADD(x5, x3, 3904);
     ADD(x5, x5, 4096);
+    AMX(0, x5); //  1863 ldx x0, [scratch+8000]                       saber.py:56
+    ADD(x11, x6, 1600);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  1865 ldx x1, [a+512*i0+2560]                      saber.py:56
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x4100, 48);
+    AMX(1, x12); //  1867 ldy y1,y2, [scratch+1920]                    matrices.py:25
+    MOVZ(x13, 0xf872, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //  1912 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+    MOVZ(x8, 0xf862, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1916 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
+    MOVZ(x5, 0xf852, 0);
+    MOVK(x5, 0x15, 16);
+    AMX(14, x5); //  1920 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+    MOVZ(x11, 0xf842, 0);
+    MOVK(x11, 0x16, 16);
+    AMX(14, x11); //  1924 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+    ADD(x12, x12, 384);
+    AMX(1, x12); //  1871 ldy y1,y2, [scratch+2304]                    matrices.py:25
+    ADD(x13, x13, -2048);
+    AMX(14, x13); //  1928 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
+    ADD(x8, x8, -2048);
+    AMX(14, x8); //  1932 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+    ADD(x5, x5, -2048);
+    AMX(14, x5); //  1936 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+    ADD(x11, x11, -2048);
+    AMX(14, x11); //  1940 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+    ADD(x12, x12, 384);
+    AMX(1, x12); //  1875 ldy y1,y2, [scratch+2688]                    matrices.py:25
+    ADD(x13, x13, -2048);
+    AMX(14, x13); //  1944 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+    ADD(x8, x8, -2048);
+    AMX(14, x8); //  1948 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
+    ADD(x5, x5, -2048);
+    AMX(14, x5); //  1952 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
+    ADD(x11, x11, -2048);
+    AMX(14, x11); //  1956 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
+    ADD(x12, x6, 3648);
+    MOVK(x12, 0x4300, 48);
+    AMX(0, x12); //  1879 ldx x3,x4, [a+512*i0+4608]                   saber.py:56
+    ADD(x13, x3, 3072);
+    MOVK(x13, 0x4100, 48);
+    AMX(1, x13); //  1883 ldy y1,y2, [scratch+3072]                    matrices.py:25
+    MOVZ(x8, 0x72, 0);
+    MOVK(x8, 0x13, 16);
+    AMX(14, x8); //  1960 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+    MOVZ(x5, 0x62, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1964 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+    ADD(x11, x6, 3776);
+    MOVK(x11, 0x4500, 48);
+    AMX(0, x11); //  1887 ldx x5,x6, [a+512*i0+4736]                   saber.py:56
+    MOVZ(x12, 0x52, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1968 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+    MOVZ(x13, 0x42, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1972 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+    ADD(x8, x3, 4032);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1891 ldx x7, [scratch+8128]                       saber.py:56
+    ADD(x5, x6, 3648);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1893 ldx x0, [a+512*i0+4608]                      saber.py:56
+    ADD(x11, x3, 3456);
+    MOVK(x11, 0x4100, 48);
+    AMX(1, x11); //  1895 ldy y1,y2, [scratch+3456]                    matrices.py:25
+    MOVZ(x12, 0xf872, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1976 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
+    MOVZ(x13, 0xf862, 0);
+    MOVK(x13, 0x13, 16);
+    AMX(14, x13); //  1980 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+    MOVZ(x8, 0xf852, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1984 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+    MOVZ(x5, 0xf842, 0);
+    MOVK(x5, 0x15, 16);
+    AMX(14, x5); //  1988 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+    ADD(x11, x11, 384);
+    AMX(1, x11); //  1901 ldy y1,y2, [scratch+3840]                    matrices.py:25
+    ADD(x12, x12, -2048);
+    AMX(14, x12); //  1992 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+    ADD(x11, x13, -2048);
+    AMX(14, x11); //  1996 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+    ADD(x12, x8, -2048);
+    AMX(14, x12); //  2000 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+    ADD(x11, x5, -2048);
+    AMX(14, x11); //  2004 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+    ADD(x12, x16, 4032);
+    MOVK(x12, 0x4400, 48);
+    AMX(1, x12); //  1917 ldy y4,y5, [scratch+4224]                    matrices.py:25
+    MOVZ(x11, 0xe932, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  2008 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
+    ADD(x12, x13, -3904);
+    AMX(14, x12); //  2012 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
+    ADD(x11, x8, -3904);
+    AMX(14, x11); //  2016 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+    ADD(x12, x3, 512);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x4700, 48);
+    AMX(1, x12); //  1929 ldy y7,y0, [scratch+4608]                    matrices.py:25
+    ADD(x11, x6, 1600);
+    ADD(x11, x11, 4096);
+    AMX(0, x11); //  1933 ldx x2, [a+512*i0+6656]                      saber.py:56
+    MOVK(x11, 0x4300, 48);
+    AMX(0, x11); //  1935 ldx x3,x4, [a+512*i0+6656]                   saber.py:56
+    ADD(x12, x5, -3904);
+    AMX(14, x12); //  2020 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+    ADD(x11, x3, 1280);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x4400, 48);
+    AMX(1, x11); //  1939 ldy y4,y5, [scratch+5376]                    matrices.py:25
+    ADD(x12, x11, -384);
+    MOVK(x12, 0x4100, 48);
+    AMX(1, x12); //  1943 ldy y1,y2, [scratch+4992]                    matrices.py:25
+    ADD(x11, x6, 1728);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x4500, 48);
+    AMX(0, x11); //  1947 ldx x5,x6, [a+512*i0+6784]                   saber.py:56
+    MOVZ(x12, 0x1f2, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  2024 mac16 z[1::2] += x[192] (*) y[498]           toeplitz.py:42
+    ADD(x11, x13, 2432);
+    AMX(14, x11); //  2028 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
+    ADD(x12, x8, 2432);
+    AMX(14, x12); //  2032 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+    ADD(x11, x5, 2432);
+    AMX(14, x11); //  2036 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+    ADD(x12, x3, 64);
+    ADD(x12, x12, 8192);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1951 ldx x1, [scratch+8256]                       saber.py:56
+    MOVZ(x11, 0xf872, 0);
+    MOVK(x11, 0x11, 16);
+    AMX(14, x11); //  2040 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+    AMX(14, x13); //  2044 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+    ADD(x12, x12, -2496);
+    MOVK(x12, 0x4700, 48);
+    AMX(1, x12); //  1957 ldy y7,y0, [scratch+5760]                    matrices.py:25
+    AMX(14, x8); //  2048 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+    AMX(14, x5); //  2052 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+    ADD(x11, x11, -1856);
+    AMX(14, x11); //  2056 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
+    ADD(x13, x13, -1856);
+    AMX(14, x13); //  2060 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
+    ADD(x12, x8, -1856);
+    AMX(14, x12); //  2064 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
+    ADD(x8, x5, -1856);
+    AMX(14, x8); //  2068 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+    ADD(x5, x16, -64);
+    AMX(1, x5); //  1981 ldy y5, [scratch+128]                        matrices.py:25
+    ADD(x11, x15, 983040);
+    AMX(14, x11); //  2072 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+    ADD(x13, x13, -1856);
+    AMX(14, x13); //  2076 mac16 z[1::2] += x[250] (*) y[482]           toeplitz.py:42
+    ADD(x12, x12, -1856);
+    AMX(14, x12); //  2080 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1993 ldy y2, [scratch+128]                        matrices.py:25
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //  1995 ldy y4, [scratch+64]                         matrices.py:25
+    MOVZ(x11, 0xe9c2, 0);
+    MOVK(x11, 0x15, 16);
+    AMX(14, x11); //  2084 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x410, 16);
+    AMX(8, x13); //  2100 extrh x[448] = z[1]                          toeplitz.py:56
+    ADD(x12, x6, -192);
+    MOVK(x12, 0x4400, 48);
+    AMX(0, x12); //  2001 ldx x4,x5, [a+512*i0+768]                    saber.py:56
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(8, x5); //  2101 extrh y[448] = z[3]                          toeplitz.py:56
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x510, 16);
+    AMX(8, x8); //  2102 extrh x[0] = z[17]                           toeplitz.py:56
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x530, 16);
+    AMX(8, x11); //  2103 extrh y[0] = z[19]                           toeplitz.py:56
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(8, x13); //  2104 extrh x[128] = z[49]                         toeplitz.py:56
+    MOVZ(x12, 0xe1f0, 0);
+    MOVK(x12, 0xf7, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2118 vecint z[15] += x[504] + y[496]              toeplitz.py:68
+    ADD(x5, x4, 0);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  2418 ldy y6, [scratch+6400]                       pieces.py:51
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x540, 16);
-    AMX(8, x10); //  2440 extrh x[448] = z[20]                         toeplitz.py:56
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x6c0, 16);
-    AMX(8, x6); //  2441 extrh x[64] = z[44]                          toeplitz.py:56
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x400, 16);
-    AMX(8, x15); //  2442 extrh x[320] = z[0]                          toeplitz.py:56
-    AMX(4, x4); //  2443 ldz z0, [constants]                          toeplitz.py:55
-    MOVK(x13, 0xe030, 0);
-    MOVK(x13, 0xe5, 16);
-    AMX(18, x13); //  2454 vecint z[14] += x[376] + y[48]               toeplitz.py:68
-    ADD(x5, x13, -3648);
-    ADD(x5, x5, -14741504);
-    AMX(18, x5); //  2455 vecint z[0] += x[312] + y[496]               toeplitz.py:68
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x480, 16);
-    AMX(8, x10); //  2444 extrh x[256] = z[8]                          toeplitz.py:56
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x460, 16);
-    AMX(8, x6); //  2445 extrh y[0] = z[6]                            toeplitz.py:56
-    ADD(x15, x13, -3664);
-    ADD(x15, x15, -14888960);
-    AMX(18, x15); //  2459 vecint z[0] += x[168] + y[480]               toeplitz.py:68
+    AMX(0, x5); //  2021 ldx x6, [constants]                          toeplitz.py:55
+    MOVK(x5, 0x100, 48);
+    AMX(4, x5); //  2105 ldz z1, [constants]                          toeplitz.py:55
+    MOVZ(x8, 0x132, 0);
+    MOVK(x8, 0x804, 16);
+    AMX(14, x8); //  2088 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
+    ADD(x11, x3, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  2029 ldy y1, [scratch+64]                         matrices.py:25
+    ADD(x13, x6, -64);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  2031 ldx x4, [a+512*i0+896]                       saber.py:56
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(8, x12); //  2106 extrh y[256] = z[19]                         toeplitz.py:56
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x610, 16);
+    AMX(8, x5); //  2107 extrh x[64] = z[33]                          toeplitz.py:56
+    MOVZ(x8, 0x62, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  2092 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
+    ADD(x11, x3, 64);
+    AMX(1, x11); //  2041 ldy y0, [scratch+64]                         matrices.py:25
+    ADD(x13, x6, -192);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  2043 ldx x3, [a+512*i0+768]                       saber.py:56
+    MOVZ(x12, 0x52, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2096 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
+    ADD(x5, x6, 0);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  2045 ldx x4, [a+512*i0+960]                       saber.py:56
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //  2108 extrh y[128] = z[51]                         toeplitz.py:56
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x630, 16);
+    AMX(8, x11); //  2109 extrh y[64] = z[35]                          toeplitz.py:56
+    MOVZ(x13, 0xe070, 0);
+    MOVK(x13, 0x2f1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  2121 vecint z[47] += x[120] + y[112]              toeplitz.py:68
+    ADD(x12, x6, -256);
+    AMX(0, x12); //  2057 ldx x2, [a+512*i0+704]                       saber.py:56
+    ADD(x5, x11, 256);
+    AMX(8, x5); //  2110 extrh y[320] = z[35]                         toeplitz.py:56
+    ADD(x8, x3, 128);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  2061 ldy y1, [scratch+128]                        matrices.py:25
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(8, x11); //  2111 extrh x[320] = z[49]                         toeplitz.py:56
+    MOVK(x13, 0xe0b0, 0);
+    MOVK(x13, 0x3f5, 16);
+    AMX(18, x13); //  2123 vecint z[63] += x[376] + y[176]              toeplitz.py:68
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  2069 ldy y3, [scratch+512]                        matrices.py:25
+    MOVK(x13, 0xe1b0, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(18, x13); //  2113 vecint z[1] += x[440] + y[432]               toeplitz.py:68
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(8, x5); //  2112 extrh x[448] = z[5]                          toeplitz.py:56
+    MOVZ(x8, 0x2, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  2114 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
+    ADD(x11, x3, 448);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  2081 ldy y2, [scratch+448]                        matrices.py:25
+    ADD(x12, x6, -128);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  2083 ldx x4, [a+512*i0+832]                       saber.py:56
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //  2119 extrh y[0] = z[23]                           toeplitz.py:56
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  2085 ldx x6, [constants]                          toeplitz.py:55
+    MOVZ(x8, 0xe130, 0);
+    MOVK(x8, 0x1f0, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2122 vecint z[31] += x[56] + y[304]               toeplitz.py:68
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x4b0, 16);
+    AMX(8, x11); //  2120 extrh y[320] = z[11]                         toeplitz.py:56
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //  2124 extrh x[0] = z[21]                           toeplitz.py:56
+    ADD(x13, x10, -64);
+    AMX(1, x13); //  2097 ldy y4, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //  2125 extrh y[448] = z[7]                          toeplitz.py:56
+    MOVK(x8, 0xa1a0, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(18, x8); //  2139 vecint z[1] += x[424] + y[416]               toeplitz.py:68
+    ADD(x11, x8, 64);
+    ADD(x11, x11, 14745600);
+    AMX(18, x11); //  2140 vecint z[15] += x[488] + y[480]              toeplitz.py:68
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //  2126 extrh x[448] = z[9]                          toeplitz.py:56
+    MOVK(x8, 0x6110, 0);
+    AMX(18, x8); //  2145 vecint z[1] += x[408] + y[272]               toeplitz.py:68
+    ADD(x13, x6, -64);
+    MOVK(x13, 0x4500, 48);
+    AMX(0, x13); //  2105 ldx x5,x6, [a+512*i0+896]                    saber.py:56
+    ADD(x5, x3, 896);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  2109 ldy y6, [scratch+896]                        matrices.py:25
+    ADD(x11, x15, 3776);
+    AMX(14, x11); //  2127 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+    MOVZ(x12, 0xf8a2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2131 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
+    MOVZ(x8, 0xf892, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  2135 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+    MOVZ(x13, 0xf882, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  2141 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x670, 16);
+    AMX(8, x5); //  2146 extrh y[128] = z[39]                         toeplitz.py:56
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x650, 16);
+    AMX(8, x11); //  2147 extrh x[64] = z[37]                          toeplitz.py:56
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //  2148 extrh y[64] = z[23]                          toeplitz.py:56
+    ADD(x8, x3, 1216);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  2114 ldy y7, [scratch+1216]                       matrices.py:25
+    ADD(x13, x16, 640);
+    AMX(1, x13); //  2116 ldy y5, [scratch+832]                        matrices.py:25
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(8, x5); //  2149 extrh y[0] = z[11]                           toeplitz.py:56
+    MOVZ(x11, 0xa060, 0);
+    MOVK(x11, 0x1f0, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2161 vecint z[31] += x[40] + y[96]                toeplitz.py:68
+    ADD(x12, x15, 1920);
+    AMX(14, x12); //  2150 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x590, 16);
+    AMX(8, x8); //  2154 extrh x[0] = z[25]                           toeplitz.py:56
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(8, x13); //  2155 extrh y[64] = z[27]                          toeplitz.py:56
+    ADD(x5, x11, -80);
+    ADD(x5, x5, -16334848);
+    AMX(18, x5); //  2170 vecint z[15] += x[472] + y[16]               toeplitz.py:68
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x770, 16);
+    AMX(8, x11); //  2156 extrh y[192] = z[55]                         toeplitz.py:56
+    MOVZ(x12, 0xf162, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2157 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    MOVZ(x8, 0xf152, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  2162 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    MOVZ(x13, 0xf142, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  2166 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    ADD(x5, x3, 1280);
+    AMX(1, x5); //  2126 ldy y0, [scratch+1280]                       matrices.py:25
+    ADD(x11, x3, 1664);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  2128 ldy y6, [scratch+1664]                       matrices.py:25
+    ADD(x12, x16, 1408);
+    AMX(1, x12); //  2130 ldy y5, [scratch+1600]                       matrices.py:25
+    AMX(14, x15); //  2171 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    MOVZ(x8, 0xe9e2, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  2175 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    MOVZ(x13, 0xe9d2, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //  2179 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    ADD(x5, x6, 1856);
+    MOVK(x5, 0x4300, 48);
+    AMX(0, x5); //  2132 ldx x3,x4, [a+512*i0+2816]                   saber.py:56
+    MOVZ(x11, 0xe9c2, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  2183 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    MOVK(x8, 0x172, 0);
+    AMX(14, x8); //  2187 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    MOVK(x13, 0x162, 0);
+    AMX(14, x13); //  2191 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    ADD(x12, x6, 1984);
+    MOVK(x12, 0x4500, 48);
+    AMX(0, x12); //  2140 ldx x5,x6, [a+512*i0+2944]                   saber.py:56
+    MOVK(x11, 0x152, 0);
+    AMX(14, x11); //  2195 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    MOVZ(x5, 0x142, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //  2199 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    ADD(x8, x6, 1792);
+    AMX(0, x8); //  2144 ldx x2, [a+512*i0+2752]                      saber.py:56
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  2146 ldy y7, [scratch+1984]                       matrices.py:25
+    ADD(x12, x3, 2048);
+    AMX(1, x12); //  2148 ldy y0, [scratch+2048]                       matrices.py:25
+    ADD(x11, x16, 2560);
+    AMX(1, x11); //  2150 ldy y5, [scratch+2752]                       matrices.py:25
+    ADD(x5, x3, 2816);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  2152 ldy y6, [scratch+2816]                       matrices.py:25
+    ADD(x8, x15, 4096);
+    AMX(14, x8); //  2203 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    MOVZ(x13, 0xf9e2, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  2207 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    MOVZ(x12, 0xf9d2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2211 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    MOVZ(x11, 0xf9c2, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  2215 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    ADD(x5, x3, 2432);
+    AMX(1, x5); //  2154 ldy y0, [scratch+2432]                       matrices.py:25
+    ADD(x5, x3, 2368);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  2156 ldy y7, [scratch+2368]                       matrices.py:25
+    ADD(x5, x15, 2048);
+    AMX(14, x5); //  2219 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+    ADD(x5, x13, -2048);
+    AMX(14, x5); //  2223 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+    ADD(x5, x12, -2048);
+    AMX(14, x5); //  2227 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
+    ADD(x5, x11, -2048);
+    AMX(14, x5); //  2231 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+    ADD(x5, x3, 3584);
+    AMX(1, x5); //  2159 ldy y0, [scratch+3584]                       matrices.py:25
+    ADD(x5, x15, -128);
+    AMX(14, x5); //  2235 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+    ADD(x5, x6, 3840);
+    AMX(0, x5); //  2161 ldx x2, [a+512*i0+4800]                      saber.py:56
+    MOVZ(x5, 0xe962, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  2239 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+    MOVZ(x5, 0xe952, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2243 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x4300, 48);
+    AMX(0, x5); //  2164 ldx x3,x4, [a+512*i0+4864]                   saber.py:56
+    ADD(x5, x3, 3520);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  2168 ldy y7, [scratch+3520]                       matrices.py:25
+    MOVZ(x5, 0xe942, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  2247 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+    ADD(x5, x3, 3200);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  2170 ldy y6, [scratch+3200]                       matrices.py:25
+    ADD(x5, x16, 2944);
+    AMX(1, x5); //  2172 ldy y5, [scratch+3136]                       matrices.py:25
+    ADD(x5, x8, 1920);
+    AMX(14, x5); //  2251 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    ADD(x5, x13, 1920);
+    AMX(14, x5); //  2255 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    ADD(x5, x6, 4032);
+    MOVK(x5, 0x4500, 48);
+    AMX(0, x5); //  2174 ldx x5,x6, [a+512*i0+4992]                   saber.py:56
+    ADD(x5, x12, 1920);
+    AMX(14, x5); //  2259 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    ADD(x5, x11, 1920);
+    AMX(14, x5); //  2263 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    AMX(14, x8); //  2267 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    AMX(14, x13); //  2271 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    AMX(14, x12); //  2275 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    AMX(14, x11); //  2279 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    ADD(x13, x3, 3968);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  2192 ldy y6, [scratch+3968]                       matrices.py:25
+    ADD(x12, x16, 3712);
+    AMX(1, x12); //  2194 ldy y5, [scratch+3904]                       matrices.py:25
+    ADD(x11, x15, 1920);
+    AMX(14, x11); //  2283 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    MOVZ(x13, 0xf162, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  2287 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    MOVZ(x12, 0xf152, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2291 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    ADD(x11, x5, -4096);
+    AMX(14, x11); //  2295 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    ADD(x13, x16, 384);
+    ADD(x13, x13, 4096);
+    AMX(1, x13); //  2208 ldy y5, [scratch+4672]                       matrices.py:25
+    ADD(x12, x16, 4096);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  2210 ldy y7, [scratch+4288]                       matrices.py:25
+    ADD(x11, x3, 256);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  2212 ldy y0, [scratch+4352]                       matrices.py:25
+    AMX(14, x15); //  2299 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    MOVZ(x13, 0xe9e2, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  2303 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    MOVZ(x12, 0xe9d2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2307 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    MOVZ(x11, 0xe9c2, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  2311 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    ADD(x13, x3, 640);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  2224 ldy y6, [scratch+4736]                       matrices.py:25
+    ADD(x12, x6, 1792);
+    ADD(x12, x12, 4096);
+    AMX(0, x12); //  2226 ldx x2, [a+512*i0+6848]                      saber.py:56
+    ADD(x11, x12, 64);
+    MOVK(x11, 0x4300, 48);
+    AMX(0, x11); //  2228 ldx x3,x4, [a+512*i0+6912]                   saber.py:56
+    ADD(x13, x13, 320);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  2232 ldy y7, [scratch+5056]                       matrices.py:25
+    ADD(x12, x12, 192);
+    MOVK(x12, 0x4500, 48);
+    AMX(0, x12); //  2234 ldx x5,x6, [a+512*i0+7040]                   saber.py:56
+    ADD(x11, x3, 1024);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  2238 ldy y0, [scratch+5120]                       matrices.py:25
+    ADD(x13, x8, 1920);
+    AMX(14, x13); //  2315 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+    MOVZ(x12, 0x162, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2319 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+    MOVZ(x11, 0x152, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  2323 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+    AMX(14, x5); //  2327 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+    AMX(14, x8); //  2331 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+    ADD(x13, x12, -1920);
+    AMX(14, x13); //  2335 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  2248 ldx x7, [constants]                          toeplitz.py:55
+    ADD(x11, x3, 1408);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  2250 ldy y6, [scratch+5504]                       matrices.py:25
+    ADD(x5, x16, 1152);
+    ADD(x5, x5, 4096);
+    AMX(1, x5); //  2252 ldy y5, [scratch+5440]                       matrices.py:25
+    MOVZ(x8, 0xf9d2, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  2339 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+    MOVZ(x13, 0xf9c2, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  2343 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+    ADD(x12, x15, 1920);
+    AMX(14, x12); //  2347 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
+    MOVZ(x11, 0xf162, 0);
+    MOVK(x11, 0x3, 16);
+    AMX(14, x11); //  2351 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
+    ADD(x5, x8, -2176);
+    AMX(14, x5); //  2355 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
+    ADD(x8, x13, -2176);
+    AMX(14, x8); //  2359 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+    ADD(x13, x3, 1728);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  2272 ldy y7, [scratch+5824]                       matrices.py:25
+    ADD(x12, x3, 1792);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); //  2274 ldy y0, [scratch+5888]                       matrices.py:25
+    AMX(14, x15); //  2363 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+    ADD(x11, x11, -1920);
+    AMX(14, x11); //  2367 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+    ADD(x5, x5, -1920);
+    AMX(14, x5); //  2371 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(8, x8); //  2375 extrh x[192] = z[13]                         toeplitz.py:56
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //  2376 extrh x[256] = z[29]                         toeplitz.py:56
+    ADD(x12, x16, 2048);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); //  2292 ldy y5, [scratch+6336]                       pieces.py:51
+    MOVZ(x11, 0x2140, 0);
+    MOVK(x11, 0xf3, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2388 vecint z[15] += x[200] + y[320]              pieces.py:28
+    MOVZ(x5, 0x20f0, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //  2392 vecint z[15] = z.u16 >> 3 round              saber.py:42
+    ADD(x8, x12, 64);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //  2300 ldy y6, [scratch+6400]                       pieces.py:51
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //  2377 extrh x[128] = z[53]                         toeplitz.py:56
+    MOVK(x11, 0xa0a0, 0);
+    MOVK(x11, 0x2f1, 16);
+    AMX(18, x11); //  2389 vecint z[47] += x[104] + y[160]              toeplitz.py:68
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //  2378 extrh x[64] = z[41]                          toeplitz.py:56
+    MOVZ(x5, 0xe9c2, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  2379 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+    ADD(x8, x3, 2368);
+    ADD(x8, x8, 4096);
+    AMX(1, x8); //  2316 ldy y0, [scratch+6464]                       pieces.py:51
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //  2383 extrh y[128] = z[43]                         toeplitz.py:56
+    MOVK(x11, 0x6050, 0);
+    MOVK(x11, 0x1f0, 16);
+    AMX(18, x11); //  2395 vecint z[31] += x[24] + y[80]                toeplitz.py:68
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  2324 ldx x3, [constants]                          toeplitz.py:55
+    MOVK(x11, 0xa0e0, 0);
+    MOVK(x11, 0x3f2, 16);
+    AMX(18, x11); //  2390 vecint z[63] += x[168] + y[224]              toeplitz.py:68
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x7b0, 16);
+    AMX(8, x5); //  2384 extrh y[192] = z[59]                         toeplitz.py:56
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(8, x8); //  2385 extrh x[128] = z[57]                         toeplitz.py:56
+    MOVK(x11, 0x60d0, 0);
+    AMX(18, x11); //  2397 vecint z[63] += x[152] + y[208]              toeplitz.py:68
+    ADD(x13, x3, 2432);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  2340 ldy y7, [scratch+6528]                       pieces.py:51
+    MOVK(x11, 0x6090, 0);
+    MOVK(x11, 0x2f1, 16);
+    AMX(18, x11); //  2398 vecint z[47] += x[88] + y[144]               toeplitz.py:68
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x400, 16);
+    AMX(8, x12); //  2393 extrh x[192] = z[0]                          toeplitz.py:56
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  2348 ldx x1, [constants]                          toeplitz.py:55
+    AMX(4, x4); //  2394 ldz z0, [constants]                          toeplitz.py:55
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  2352 ldx x2, [constants]                          toeplitz.py:55
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(8, x8); //  2396 extrh y[320] = z[2]                          toeplitz.py:56
     MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //  2448 extrh x[384] = z[4]                          toeplitz.py:56
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  2386 extrh x[384] = z[61]                         toeplitz.py:56
+    ADD(x11, x15, -2242);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2408 vecint z[0] += x[184] + y[304]               toeplitz.py:68
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //  2399 extrh x[128] = z[4]                          toeplitz.py:56
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x620, 16);
+    AMX(8, x5); //  2400 extrh y[128] = z[34]                         toeplitz.py:56
+    ADD(x8, x13, -384);
+    AMX(8, x8); //  2387 extrh x[0] = z[61]                           toeplitz.py:56
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  2391 extrh x[320] = z[45]                         toeplitz.py:56
+    MOVK(x11, 0x2000, 0);
+    MOVK(x11, 0x2f5, 16);
+    AMX(18, x11); //  2403 vecint z[47] += x[328] + y[0]                pieces.py:28
+    MOVZ(x12, 0x22f0, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  2407 vecint z[47] = z.u16 >> 3 round              saber.py:42
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x720, 16);
+    AMX(8, x8); //  2401 extrh y[192] = z[50]                         toeplitz.py:56
+    ADD(x13, x11, 448);
+    ADD(x13, x13, 16449536);
+    AMX(18, x13); //  2402 vecint z[63] += x[8] + y[448]                saber.py:104
+    MOVZ(x11, 0x15c0, 0);
+    MOVK(x11, 0x4a0, 16);
+    AMX(8, x11); //  2404 extrh y[448] = z[10]                         toeplitz.py:56
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //  2405 extrh x[0] = z[52]                           toeplitz.py:56
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x520, 16);
+    AMX(8, x8); //  2406 extrh y[64] = z[18]                          toeplitz.py:56
+    MOVK(x13, 0x2180, 0);
+    MOVK(x13, 0x1f4, 16);
+    AMX(18, x13); //  2409 vecint z[31] += x[264] + y[384]              pieces.py:28
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x700, 16);
+    AMX(8, x11); //  2410 extrh x[384] = z[48]                         toeplitz.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //  2411 extrh x[320] = z[32]                         toeplitz.py:56
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(8, x8); //  2412 extrh x[256] = z[16]                         toeplitz.py:56
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(8, x13); //  2413 extrh y[384] = z[18]                         toeplitz.py:56
+    MOVZ(x11, 0xe170, 0);
+    MOVK(x11, 0xe3, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2425 vecint z[14] += x[248] + y[368]              toeplitz.py:68
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //  2414 extrh y[320] = z[6]                          toeplitz.py:56
+    MOVK(x11, 0xe070, 0);
+    MOVK(x11, 0x1e4, 16);
+    AMX(18, x11); //  2424 vecint z[30] += x[312] + y[112]              toeplitz.py:68
+    MOVK(x11, 0xe0f0, 0);
+    MOVK(x11, 0x3e6, 16);
+    AMX(18, x11); //  2422 vecint z[62] += x[440] + y[240]              toeplitz.py:68
+    ADD(x8, x13, 4194304);
+    AMX(8, x8); //  2415 extrh y[384] = z[22]                         toeplitz.py:56
+    AMX(8, x5); //  2416 extrh y[128] = z[34]                         toeplitz.py:56
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //  2417 extrh x[448] = z[36]                         toeplitz.py:56
+    MOVK(x11, 0xe0b0, 0);
+    MOVK(x11, 0x2e5, 16);
+    AMX(18, x11); //  2428 vecint z[46] += x[376] + y[176]              toeplitz.py:68
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //  2418 extrh x[320] = z[4]                          toeplitz.py:56
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x540, 16);
+    AMX(8, x8); //  2419 extrh x[384] = z[20]                         toeplitz.py:56
+    MOVK(x11, 0xa160, 0);
+    MOVK(x11, 0xe5, 16);
+    AMX(18, x11); //  2431 vecint z[14] += x[360] + y[352]              toeplitz.py:68
+    ADD(x5, x11, -64);
+    ADD(x5, x5, -14942208);
+    AMX(18, x5); //  2426 vecint z[0] += x[104] + y[288]               toeplitz.py:68
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //  2420 extrh x[128] = z[8]                          toeplitz.py:56
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //  2421 extrh y[64] = z[22]                          toeplitz.py:56
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //  2423 extrh y[320] = z[10]                         toeplitz.py:56
+    MOVK(x5, 0x6110, 0);
+    AMX(18, x5); //  2435 vecint z[0] += x[88] + y[272]                toeplitz.py:68
+    ADD(x11, x16, 2048);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  2408 ldy y5, [scratch+6336]                       pieces.py:51
+    ADD(x13, x13, 128);
+    AMX(8, x13); //  2427 extrh x[256] = z[8]                          toeplitz.py:56
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x660, 16);
+    AMX(8, x12); //  2429 extrh y[128] = z[38]                         toeplitz.py:56
+    MOVK(x5, 0xa060, 0);
+    MOVK(x5, 0x1e6, 16);
+    AMX(18, x5); //  2441 vecint z[30] += x[424] + y[96]               toeplitz.py:68
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(8, x8); //  2430 extrh y[192] = z[54]                         toeplitz.py:56
+    MOVK(x5, 0xa0e0, 0);
+    MOVK(x5, 0x3e0, 16);
+    AMX(18, x5); //  2442 vecint z[62] += x[40] + y[224]               toeplitz.py:68
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x5a0, 16);
+    AMX(8, x11); //  2432 extrh y[0] = z[26]                           toeplitz.py:56
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //  2433 extrh x[320] = z[24]                         toeplitz.py:56
+    MOVK(x5, 0x61d0, 0);
+    MOVK(x5, 0xe4, 16);
+    AMX(18, x5); //  2445 vecint z[14] += x[280] + y[464]              toeplitz.py:68
+    ADD(x12, x3, 2368);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  2417 ldy y6, [scratch+6464]                       pieces.py:51
+    ADD(x8, x12, -64);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  2419 ldy y7, [scratch+6400]                       pieces.py:51
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x4c0, 16);
+    AMX(8, x11); //  2434 extrh x[128] = z[12]                         toeplitz.py:56
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  2421 ldx x1, [constants]                          toeplitz.py:55
     MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x560, 16);
-    AMX(8, x5); //  2449 extrh y[64] = z[22]                          toeplitz.py:56
-    ADD(x10, x15, 3648);
-    ADD(x10, x10, 14938112);
-    AMX(18, x10); //  2461 vecint z[14] += x[424] + y[32]               toeplitz.py:68
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2450 extrh y[0] = z[10]                           toeplitz.py:56
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //  2452 extrh x[192] = z[8]                          toeplitz.py:56
-    ADD(x13, x10, -3664);
-    ADD(x13, x13, -14954496);
-    AMX(18, x13); //  2464 vecint z[0] += x[152] + y[464]               toeplitz.py:68
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x7c0, 16);
-    AMX(8, x5); //  2453 extrh x[128] = z[60]                         toeplitz.py:56
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x560, 16);
-    AMX(8, x10); //  2456 extrh y[256] = z[22]                         toeplitz.py:56
-    MOVK(x13, 0xa120, 0);
-    MOVK(x13, 0x1e7, 16);
-    AMX(18, x13); //  2468 vecint z[30] += x[488] + y[288]              toeplitz.py:68
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x5c0, 16);
-    AMX(8, x6); //  2457 extrh x[0] = z[28]                           toeplitz.py:56
-    ADD(x15, x3, 2432);
-    ADD(x15, x15, 4096);
-    AMX(1, x15); //  2440 ldy y0, [scratch+6528]                       pieces.py:51
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x680, 16);
-    AMX(8, x5); //  2458 extrh x[384] = z[40]                         toeplitz.py:56
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x580, 16);
-    AMX(8, x10); //  2460 extrh x[320] = z[24]                         toeplitz.py:56
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //  2462 extrh y[192] = z[26]                         toeplitz.py:56
-    MOVZ(x6, 0x1500, 0);
-    MOVK(x6, 0x6a0, 16);
-    AMX(8, x6); //  2463 extrh y[256] = z[42]                         toeplitz.py:56
-    MOVZ(x15, 0x60d0, 0);
-    MOVK(x15, 0x1e5, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2475 vecint z[30] += x[344] + y[208]              toeplitz.py:68
-    ADD(x5, x15, -3920);
-    ADD(x5, x5, -339968);
-    AMX(18, x5); //  2479 vecint z[30] += x[8] + y[384]                pieces.py:28
-    AMX(1, x12); //  2447 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x4a0, 16);
-    AMX(8, x10); //  2465 extrh y[128] = z[10]                         toeplitz.py:56
-    MOVK(x15, 0x6090, 0);
-    MOVK(x15, 0xe4, 16);
-    AMX(18, x15); //  2477 vecint z[14] += x[280] + y[144]              toeplitz.py:68
+    MOVK(x5, 0x6a0, 16);
+    AMX(8, x5); //  2436 extrh y[64] = z[42]                          toeplitz.py:56
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //  2437 extrh x[384] = z[40]                         toeplitz.py:56
+    MOVZ(x8, 0xa0a0, 0);
+    MOVK(x8, 0x2e7, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2443 vecint z[46] += x[488] + y[160]              toeplitz.py:68
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x7a0, 16);
+    AMX(8, x11); //  2438 extrh y[128] = z[58]                         toeplitz.py:56
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  2466 extrh x[448] = z[56]                         toeplitz.py:56
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x7a0, 16);
-    AMX(8, x6); //  2467 extrh y[320] = z[58]                         toeplitz.py:56
-    MOVK(x5, 0x6110, 0);
-    MOVK(x5, 0x2e6, 16);
-    AMX(18, x5); //  2480 vecint z[46] += x[408] + y[272]              toeplitz.py:68
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //  2469 extrh x[448] = z[12]                         toeplitz.py:56
-    ADD(x10, x3, 2240);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2454 ldy y1, [scratch+6336]                       pieces.py:51
-    AMX(0, x12); //  2456 ldx x6, [constants]                          toeplitz.py:55
-    ADD(x15, x15, 4016);
-    ADD(x15, x15, 176128);
-    AMX(18, x15); //  2481 vecint z[14] += x[456] + y[64]               pieces.py:28
-    ADD(x6, x3, 2176);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  2458 ldx x0, [scratch+6272]                       pieces.py:51
-    MOVZ(x5, 0x1500, 0);
-    MOVK(x5, 0x400, 16);
-    AMX(8, x5); //  2478 extrh y[256] = z[0]                          toeplitz.py:69
-    MOVK(x15, 0x2100, 0);
-    MOVK(x15, 0x3f6, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  2490 vecint z[63] -= x[392] + y[256]              saber.py:104
-    MOVZ(x13, 0x3f0, 16);
-    MOVK(x13, 0x8005, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  2494 vecint z[63] -= x[0] + 0                     saber.py:104
-    MOVZ(x10, 0x23f0, 16);
-    MOVK(x10, 0xc02, 48);
-    AMX(18, x10); //  2498 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    ADD(x6, x6, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2462 ldy y3, [scratch+6464]                       pieces.py:51
-    MOVK(x10, 0x21e0, 16);
-    AMX(18, x10); //  2483 vecint z[30] = z.u16 >> 3 round              saber.py:42
+    AMX(8, x13); //  2439 extrh x[448] = z[56]                         toeplitz.py:56
+    MOVK(x8, 0x6010, 0);
+    MOVK(x8, 0x1e5, 16);
+    AMX(18, x8); //  2449 vecint z[30] += x[344] + y[16]               toeplitz.py:68
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x5c0, 16);
+    AMX(8, x5); //  2440 extrh x[192] = z[28]                         toeplitz.py:56
+    MOVK(x8, 0x2140, 0);
+    MOVK(x8, 0xe2, 16);
+    AMX(18, x8); //  2452 vecint z[14] += x[136] + y[320]              pieces.py:28
+    MOVZ(x12, 0x20e0, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  2456 vecint z[14] = z.u16 >> 3 round              saber.py:42
+    ADD(x11, x3, 2432);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  2430 ldy y0, [scratch+6528]                       pieces.py:51
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //  2444 extrh x[320] = z[60]                         toeplitz.py:56
     MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); //  2470 extrh x[256] = z[1]                          toeplitz.py:69
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2465 ldx x3, [constants]                          toeplitz.py:55
-    ADD(x13, x7, 64);
-    MOVK(x13, 0x2f00, 48);
-    AMX(5, x13); //  2471 stz z47, [out+512*i0+896]                    saber.py:42
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x780, 16);
-    AMX(8, x6); //  2472 extrh x[320] = z[56]                         toeplitz.py:56
-    ADD(x10, x7, -64);
-    MOVK(x10, 0xf00, 48);
-    AMX(5, x10); //  2473 stz z15, [out+512*i0+768]                    saber.py:42
-    MOVZ(x5, 0x6150, 0);
-    MOVK(x5, 0x3e5, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2484 vecint z[62] += x[344] + y[336]              toeplitz.py:68
-    ADD(x15, x5, -336);
-    ADD(x15, x15, -212992);
-    AMX(18, x15); //  2488 vecint z[62] += x[136] + y[0]                saber.py:104
-    MOVZ(x13, 0x20e0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  2485 vecint z[14] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(8, x6); //  2474 extrh y[0] = z[13]                           toeplitz.py:56
-    MOVK(x5, 0x20c0, 0);
-    MOVK(x5, 0x2e1, 16);
-    AMX(18, x5); //  2486 vecint z[46] += x[72] + y[192]               pieces.py:28
-    MOVK(x13, 0x22e0, 16);
-    AMX(18, x13); //  2491 vecint z[46] = z.u16 >> 3 round              saber.py:42
-    ADD(x10, x7, -192);
-    MOVK(x10, 0x2e00, 48);
-    AMX(5, x10); //  2505 stz z46, [out+512*i0+640]                    saber.py:42
-    MOVK(x5, 0x1c8, 0);
-    MOVK(x5, 0x3e4, 16);
-    AMX(18, x5); //  2492 vecint z[62] += x[256] + y[456]              saber.py:104
-    ADD(x15, x15, -139264);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  2496 vecint z[62] += x[0] + 0                     saber.py:104
-    ADD(x6, x7, 128);
-    MOVK(x6, 0x3f00, 48);
-    AMX(5, x6); //  2512 stz z63, [out+512*i0+960]                    saber.py:42
-    MOVK(x13, 0x23e0, 16);
-    AMX(18, x13); //  2500 vecint z[62] = z.u16 >> 3 round              saber.py:42
-    ADD(x10, x7, -320);
-    MOVK(x10, 0xe00, 48);
-    AMX(5, x10); //  2499 stz z14, [out+512*i0+512]                    saber.py:42
-    ADD(x5, x7, -128);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  2517 stz z62, [out+512*i0+704]                    saber.py:42
-    ADD(x15, x7, -256);
-    MOVK(x15, 0x1e00, 48);
-    AMX(5, x15); //  2497 stz z30, [out+512*i0+576]                    saber.py:42
-    ADD(x8, x8, 512);
-    ADD(x7, x7, 512);
-  } while (AGAIN(x11));
+    MOVK(x5, 0x6c0, 16);
+    AMX(8, x5); //  2446 extrh x[256] = z[44]                         toeplitz.py:56
+    ADD(x8, x4, 0);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  2433 ldy y3, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0x6050, 0);
+    MOVK(x12, 0x2e6, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2451 vecint z[46] += x[408] + y[80]               toeplitz.py:68
+    ADD(x11, x11, -256);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  2435 ldx x7, [scratch+6272]                       pieces.py:51
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(8, x13); //  2450 extrh y[64] = z[0]                           toeplitz.py:69
+    MOVZ(x5, 0x21f0, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //  2447 vecint z[31] = z.u16 >> 3 round              saber.py:42
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  2438 ldx x6, [constants]                          toeplitz.py:55
+    AMX(5, x9); //  2448 stz z15, [out+512*i0+768]                    saber.py:42
+    MOVK(x12, 0x2040, 0);
+    MOVK(x12, 0x3f1, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  2462 vecint z[63] -= x[72] + y[64]                saber.py:104
+    MOVZ(x11, 0x3f7, 16);
+    MOVK(x11, 0x8005, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2466 vecint z[63] -= x[448] + 0                   saber.py:104
+    MOVK(x5, 0x23f0, 16);
+    AMX(18, x5); //  2470 vecint z[63] = z.u16 >> 3 round              saber.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  2453 extrh x[0] = z[56]                           toeplitz.py:56
+    MOVZ(x8, 0x2180, 0);
+    MOVK(x8, 0x2e4, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2458 vecint z[46] += x[264] + y[384]              pieces.py:28
+    ADD(x12, x8, 3856);
+    ADD(x12, x12, 16527360);
+    AMX(18, x12); //  2465 vecint z[62] += x[24] + y[144]               toeplitz.py:68
+    MOVK(x8, 0x2000, 0);
+    MOVK(x8, 0x3e5, 16);
+    AMX(18, x8); //  2469 vecint z[62] += x[328] + y[0]                saber.py:104
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x410, 16);
+    AMX(8, x11); //  2454 extrh x[128] = z[1]                          toeplitz.py:69
+    MOVK(x8, 0x21c0, 0);
+    MOVK(x8, 0x1e3, 16);
+    AMX(18, x8); //  2459 vecint z[30] += x[200] + y[448]              pieces.py:28
+    MOVK(x5, 0x21e0, 16);
+    AMX(18, x5); //  2463 vecint z[30] = z.u16 >> 3 round              saber.py:42
+    ADD(x13, x9, -192);
+    MOVK(x13, 0x1e00, 48);
+    AMX(5, x13); //  2477 stz z30, [out+512*i0+576]                    saber.py:42
+    ADD(x12, x9, 128);
+    MOVK(x12, 0x2f00, 48);
+    AMX(5, x12); //  2455 stz z47, [out+512*i0+896]                    saber.py:42
+    MOVK(x5, 0x22e0, 16);
+    AMX(18, x5); //  2464 vecint z[46] = z.u16 >> 3 round              saber.py:42
+    ADD(x11, x9, -128);
+    MOVK(x11, 0x2e00, 48);
+    AMX(5, x11); //  2478 stz z46, [out+512*i0+640]                    saber.py:42
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(8, x8); //  2457 extrh y[320] = z[13]                         toeplitz.py:56
+    MOVZ(x13, 0x108, 0);
+    MOVK(x13, 0x3e2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  2473 vecint z[62] += x[128] + y[264]              saber.py:104
+    MOVZ(x12, 0x3e7, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2479 vecint z[62] += x[448] + 0                   saber.py:104
+    MOVK(x5, 0x23e0, 16);
+    AMX(18, x5); //  2483 vecint z[62] = z.u16 >> 3 round              saber.py:42
+    ADD(x11, x9, -64);
+    MOVK(x11, 0x3e00, 48);
+    AMX(5, x11); //  2497 stz z62, [out+512*i0+704]                    saber.py:42
+    ADD(x8, x9, -256);
+    MOVK(x8, 0xe00, 48);
+    AMX(5, x8); //  2471 stz z14, [out+512*i0+512]                    saber.py:42
+    ADD(x13, x9, 64);
+    MOVK(x13, 0x1f00, 48);
+    AMX(5, x13); //  2461 stz z31, [out+512*i0+832]                    saber.py:42
+    ADD(x12, x9, 192);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //  2484 stz z63, [out+512*i0+960]                    saber.py:42
+    ADD(x6, x6, 512);
+    ADD(x9, x9, 512);
+  } while (AGAIN(x7));
   if (switches) SET_OR_CLR(1);
 }
 

@@ -502,428 +502,432 @@ RAW_ENTRY:
   .inst 0x002010a9 //  5524 stz z30, [out+240]                           frodo.py:44
   movz x10, #0x1e
   2: // for i0 < 30
-    add x11, x2, #0
-    movk x11, #0x5000, lsl #48
-    .inst 0x0020100b //  5423 ldx x0,x1,x2,x3, [s]                         frodo.py:26
-    movz x14, #0x3d10
-    movk x14, #0x300, lsl #48
-    add x12, x3, x14
-    movz x15, #0x200
-    msub x12, x10, x15, x12
-    .inst 0x0020108c //  5489 ldz z3, [e+512*i0+272]                       frodo.py:38
-    movz x13, #0xdfe0
-    movk x13, #0x1d, lsl #16
-    movk x13, #0x3600, lsl #48
-    add x16, x1, x13
-    movz x5, #0xf400
-    msub x16, x10, x5, x16
-    .inst 0x00201090 //  5490 ldz z54, [a+62464*i0+83936]                  frodo.py:40
-    sub x6, x16, #3904
-    movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //  5491 ldz z50, [a+62464*i0+80032]                  frodo.py:40
-    add x7, x12, #272
-    movk x7, #0x2500, lsl #48
-    .inst 0x00201087 //  5492 ldz z37, [e+512*i0+544]                      frodo.py:38
-    sub x8, x16, #416
-    sub x8, x8, #8, lsl #12
-    movk x8, #0x1400, lsl #48
-    .inst 0x00201088 //  5514 ldz z20, [a+62464*i0+50752]                  frodo.py:40
-    add x4, x8, #3904
-    movk x4, #0x1800, lsl #48
-    .inst 0x00201084 //  5518 ldz z24, [a+62464*i0+54656]                  frodo.py:40
-    add x9, x16, #3712
-    add x9, x9, #1, lsl #12
-    movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //  5493 ldz z62, [a+62464*i0+91744]                  frodo.py:40
-    sub x11, x16, #1568
-    sub x11, x11, #2, lsl #12
-    movk x11, #0x2c00, lsl #48
-    .inst 0x0020108b //  5494 ldz z44, [a+62464*i0+74176]                  frodo.py:40
-    sub x14, x16, #2944
-    sub x14, x14, #5, lsl #12
+    movz x12, #0xdfe0
+    movk x12, #0x1d, lsl #16
+    movk x12, #0x3600, lsl #48
+    add x11, x1, x12
+    movz x14, #0xf400
+    msub x11, x10, x14, x11
+    .inst 0x0020108b //  5489 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    sub x15, x11, #608
+    sub x15, x15, #7, lsl #12
+    movk x15, #0x1800, lsl #48
+    .inst 0x0020108f //  5518 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    sub x16, x11, #32
+    sub x16, x16, #10, lsl #12
+    movk x16, #0xc00, lsl #48
+    .inst 0x00201090 //  5506 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    sub x13, x11, #3744
+    sub x13, x13, #11, lsl #12
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //  5498 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    movz x6, #0x3ec0
+    movk x6, #0x3900, lsl #48
+    add x5, x3, x6
+    movz x7, #0x200
+    msub x5, x10, x7, x5
+    .inst 0x00201085 //  5490 ldz z57, [e+512*i0+704]                      frodo.py:38
+    sub x8, x5, #448
+    movk x8, #0x100, lsl #48
+    .inst 0x00201088 //  5491 ldz z1, [e+512*i0+256]                       frodo.py:38
+    sub x4, x11, #3520
+    sub x4, x4, #2, lsl #12
+    movk x4, #0x2a00, lsl #48
+    .inst 0x00201084 //  5492 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    sub x9, x11, #1952
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //  5493 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    sub x12, x5, #112
+    movk x12, #0x2b00, lsl #48
+    .inst 0x0020108c //  5494 ldz z43, [e+512*i0+592]                      frodo.py:38
+    sub x14, x5, #416
+    movk x14, #0x500, lsl #48
+    .inst 0x0020108e //  5495 ldz z5, [e+512*i0+288]                       frodo.py:38
+    add x11, x16, #1952
+    movk x11, #0xe00, lsl #48
+    .inst 0x0020108b //  5508 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    sub x15, x5, #432
+    movk x15, #0x300, lsl #48
+    .inst 0x0020108f //  5496 ldz z3, [e+512*i0+272]                       frodo.py:38
+    sub x16, x9, #608
+    sub x16, x16, #7, lsl #12
+    movk x16, #0x1600, lsl #48
+    .inst 0x00201090 //  5516 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    sub x13, x5, #48
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //  5497 ldz z51, [e+512*i0+656]                      frodo.py:38
+    sub x6, x9, #3136
+    sub x6, x6, #4, lsl #12
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //  5499 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    sub x7, x5, #352
+    movk x7, #0xd00, lsl #48
+    .inst 0x00201087 //  5500 ldz z13, [e+512*i0+352]                      frodo.py:38
+    sub x5, x11, #3904
+    movk x5, #0xa00, lsl #48
+    .inst 0x00201085 //  5504 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    sub x8, x9, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //  5501 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    add x4, x7, #64
+    movk x4, #0x1500, lsl #48
+    .inst 0x00201084 //  5502 ldz z21, [e+512*i0+416]                      frodo.py:38
+    add x9, x6, #3904
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //  5503 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    sub x12, x7, #16
+    movk x12, #0xb00, lsl #48
+    .inst 0x0020108c //  5505 ldz z11, [e+512*i0+336]                      frodo.py:38
+    add x14, x7, #224
+    movk x14, #0x2900, lsl #48
+    .inst 0x0020108e //  5507 ldz z41, [e+512*i0+576]                      frodo.py:38
+    sub x11, x16, #1952
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //  5514 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    sub x15, x6, #3904
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f //  5522 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    add x16, x7, #96
+    movk x16, #0x1900, lsl #48
+    .inst 0x00201090 //  5509 ldz z25, [e+512*i0+448]                      frodo.py:38
+    sub x13, x7, #32
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d //  5510 ldz z9, [e+512*i0+320]                       frodo.py:38
+    sub x6, x5, #1952
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 //  5511 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    sub x7, x9, #1952
+    movk x7, #0x2200, lsl #48
+    .inst 0x00201087 //  5512 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    add x5, x9, #1952
+    movk x5, #0x2600, lsl #48
+    .inst 0x00201085 //  5513 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    add x8, x9, #3904
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 //  5515 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    add x4, x9, #1568
+    add x4, x4, #2, lsl #12
+    movk x4, #0x2e00, lsl #48
+    .inst 0x00201084 //  5517 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    sub x9, x12, #32
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 //  5519 ldz z7, [e+512*i0+304]                       frodo.py:38
+    add x12, x11, #224
+    add x12, x12, #9, lsl #12
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //  5520 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    add x14, x15, #1952
     movk x14, #0x1e00, lsl #48
     .inst 0x0020108e //  5524 ldz z30, [a+62464*i0+60512]                  frodo.py:40
-    sub x15, x16, #1184
-    sub x15, x15, #4, lsl #12
-    movk x15, #0x2400, lsl #48
-    .inst 0x0020108f //  5495 ldz z36, [a+62464*i0+66368]                  frodo.py:40
-    sub x12, x8, #1952
-    movk x12, #0x1200, lsl #48
-    .inst 0x0020108c //  5512 ldz z18, [a+62464*i0+48800]                  frodo.py:40
-    add x13, x16, #3904
-    movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //  5496 ldz z58, [a+62464*i0+87840]                  frodo.py:40
-    sub x5, x7, #48
-    movk x5, #0x1f00, lsl #48
-    .inst 0x00201085 //  5497 ldz z31, [e+512*i0+496]                      frodo.py:38
-    sub x16, x16, #1600
-    sub x16, x16, #12, lsl #12
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 //  5498 ldz z2, [a+62464*i0+33184]                   frodo.py:40
-    add x6, x7, #208
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //  5499 ldz z63, [e+512*i0+752]                      frodo.py:38
-    add x7, x15, #1952
-    movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //  5500 ldz z38, [a+62464*i0+68320]                  frodo.py:40
-    sub x8, x8, #3904
-    movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //  5510 ldz z16, [a+62464*i0+46848]                  frodo.py:40
-    add x4, x5, #192
-    movk x4, #0x3700, lsl #48
-    .inst 0x00201084 //  5501 ldz z55, [e+512*i0+688]                      frodo.py:38
-    add x9, x2, #0
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  5486 ldx x4, [s]                                  frodo.py:26
-    add x11, x11, #3904
-    movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //  5502 ldz z48, [a+62464*i0+78080]                  frodo.py:40
-    add x14, x15, #3904
-    movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //  5503 ldz z40, [a+62464*i0+70272]                  frodo.py:40
-    add x15, x5, #80
-    movk x15, #0x2900, lsl #48
-    .inst 0x0020108f //  5504 ldz z41, [e+512*i0+576]                      frodo.py:38
-    sub x12, x13, #608
-    sub x12, x12, #7, lsl #12
-    movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c //  5522 ldz z28, [a+62464*i0+58560]                  frodo.py:40
-    add x13, x5, #224
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //  5505 ldz z59, [e+512*i0+720]                      frodo.py:38
-    sub x5, x5, #192
-    movk x5, #0x700, lsl #48
-    .inst 0x00201085 //  5506 ldz z7, [e+512*i0+304]                       frodo.py:38
-    sub x16, x6, #416
-    movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //  5507 ldz z11, [e+512*i0+336]                      frodo.py:38
-    sub x6, x6, #320
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //  5508 ldz z23, [e+512*i0+432]                      frodo.py:38
+    add x11, x13, #176
+    movk x11, #0x1f00, lsl #48
+    .inst 0x0020108b //  5521 ldz z31, [e+512*i0+496]                      frodo.py:38
+    sub x15, x15, #3520
+    sub x15, x15, #2, lsl #12
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  5523 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    add x16, x8, #3904
+    movk x16, #0x2c00, lsl #48
+    .inst 0x00201090 //  5525 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    sub x13, x12, #1952
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //  5526 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    add x6, x4, #3904
+    movk x6, #0x3200, lsl #48
+    .inst 0x00201086 //  5527 ldz z50, [a+62464*i0+80032]                  frodo.py:40
     add x7, x12, #3904
-    movk x7, #0x2000, lsl #48
-    .inst 0x00201087 //  5509 ldz z32, [a+62464*i0+62464]                  frodo.py:40
-    add x8, x8, #1984
-    add x8, x8, #10, lsl #12
+    movk x7, #0x3e00, lsl #48
+    .inst 0x00201087 //  5528 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    sub x5, x5, #2560
+    sub x5, x5, #7, lsl #12
+    movk x5, #0x600, lsl #48
+    .inst 0x00201085 //  5529 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    add x8, x12, #1952
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //  5511 ldz z60, [a+62464*i0+89792]                  frodo.py:40
-    sub x4, x4, #128
-    movk x4, #0x2700, lsl #48
-    .inst 0x00201084 //  5513 ldz z39, [e+512*i0+560]                      frodo.py:38
-    sub x9, x11, #32
-    sub x9, x9, #10, lsl #12
-    movk x9, #0x600, lsl #48
-    .inst 0x00201089 //  5515 ldz z6, [a+62464*i0+37088]                   frodo.py:40
-    add x11, x9, #1952
-    movk x11, #0x800, lsl #48
-    .inst 0x0020108b //  5516 ldz z8, [a+62464*i0+39040]                   frodo.py:40
-    add x14, x5, #288
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e //  5517 ldz z43, [e+512*i0+592]                      frodo.py:38
-    add x15, x5, #224
-    movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //  5519 ldz z35, [e+512*i0+528]                      frodo.py:38
-    add x12, x12, #1376
-    add x12, x12, #3, lsl #12
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //  5520 ldz z42, [a+62464*i0+72224]                  frodo.py:40
-    sub x13, x5, #16
-    movk x13, #0x500, lsl #48
-    .inst 0x0020108d //  5521 ldz z5, [e+512*i0+288]                       frodo.py:38
-    add x5, x5, #80
-    movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //  5523 ldz z17, [e+512*i0+384]                      frodo.py:38
-    sub x16, x7, #1760
-    sub x16, x16, #1, lsl #12
-    movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //  5525 ldz z26, [a+62464*i0+56608]                  frodo.py:40
-    sub x6, x8, #3904
-    movk x6, #0x3800, lsl #48
-    .inst 0x00201086 //  5526 ldz z56, [a+62464*i0+85888]                  frodo.py:40
-    sub x7, x7, #2560
-    sub x7, x7, #7, lsl #12
-    movk x7, #0x0, lsl #48
-    .inst 0x00201087 //  5527 ldz z0, [a+62464*i0+31232]                   frodo.py:40
-    sub x8, x9, #1952
-    movk x8, #0x400, lsl #48
-    .inst 0x00201088 //  5528 ldz z4, [a+62464*i0+35136]                   frodo.py:40
-    add x4, x12, #3904
-    movk x4, #0x2e00, lsl #48
-    .inst 0x00201084 //  5529 ldz z46, [a+62464*i0+76128]                  frodo.py:40
-    add x9, x5, #16
-    movk x9, #0x1300, lsl #48
-    .inst 0x00201089 //  5530 ldz z19, [e+512*i0+400]                      frodo.py:38
-    add x11, x11, #1952
-    movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //  5531 ldz z10, [a+62464*i0+40992]                  frodo.py:40
-    add x14, x11, #1952
-    movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //  5532 ldz z12, [a+62464*i0+42944]                  frodo.py:40
-    add x15, x5, #320
-    movk x15, #0x3900, lsl #48
-    .inst 0x0020108f //  5533 ldz z57, [e+512*i0+704]                      frodo.py:38
-    add x12, x5, #240
-    movk x12, #0x2f00, lsl #48
-    .inst 0x0020108c //  5534 ldz z47, [e+512*i0+624]                      frodo.py:38
-    add x13, x5, #128
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //  5535 ldz z33, [e+512*i0+512]                      frodo.py:38
-    add x5, x5, #224
-    movk x5, #0x2d00, lsl #48
-    .inst 0x00201085 //  5536 ldz z45, [e+512*i0+608]                      frodo.py:38
-    sub x16, x16, #3904
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //  5537 ldz z22, [a+62464*i0+52704]                  frodo.py:40
-    add x6, x11, #3904
-    movk x6, #0xe00, lsl #48
-    .inst 0x00201086 //  5538 ldz z14, [a+62464*i0+44896]                  frodo.py:40
-    add x7, x5, #32
-    movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //  5539 ldz z49, [e+512*i0+640]                      frodo.py:38
-    sub x8, x4, #3520
-    sub x8, x8, #2, lsl #12
-    movk x8, #0x2200, lsl #48
-    .inst 0x00201088 //  5540 ldz z34, [a+62464*i0+64416]                  frodo.py:40
-    sub x4, x5, #128
-    movk x4, #0x1d00, lsl #48
-    .inst 0x00201084 //  5541 ldz z29, [e+512*i0+480]                      frodo.py:38
+    .inst 0x00201088 //  5530 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    sub x4, x14, #608
+    sub x4, x4, #7, lsl #12
+    movk x4, #0x0, lsl #48
+    .inst 0x00201084 //  5531 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    add x9, x15, #1952
+    movk x9, #0x1200, lsl #48
+    .inst 0x00201089 //  5532 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    add x12, x4, #1952
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //  5533 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    sub x14, x11, #16
+    movk x14, #0x1d00, lsl #48
+    .inst 0x0020108e //  5534 ldz z29, [e+512*i0+480]                      frodo.py:38
+    add x11, x11, #16
+    movk x11, #0x2100, lsl #48
+    .inst 0x0020108b //  5535 ldz z33, [e+512*i0+512]                      frodo.py:38
+    add x15, x15, #1568
+    add x15, x15, #2, lsl #12
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f //  5536 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    movz x16, #0x15c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201130 //  5540 extrv y[448] = z[0::2, 1]                    frodo.py:42
+    add x13, x2, #0
+    movk x13, #0x5000, lsl #48
+    .inst 0x0020100d //  5511 ldx x0,x1,x2,x3, [s]                         frodo.py:26
+    add x6, x11, #176
+    movk x6, #0x3700, lsl #48
+    .inst 0x00201086 //  5537 ldz z55, [e+512*i0+688]                      frodo.py:38
+    sub x7, x11, #144
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //  5538 ldz z15, [e+512*i0+368]                      frodo.py:38
+    sub x5, x11, #80
+    movk x5, #0x1700, lsl #48
+    .inst 0x00201085 //  5539 ldz z23, [e+512*i0+432]                      frodo.py:38
+    add x8, x11, #240
+    movk x8, #0x3f00, lsl #48
+    .inst 0x00201088 //  5541 ldz z63, [e+512*i0+752]                      frodo.py:38
+    add x4, x11, #112
+    movk x4, #0x2f00, lsl #48
+    .inst 0x00201084 //  5542 ldz z47, [e+512*i0+624]                      frodo.py:38
     add x9, x11, #32
-    add x9, x9, #10, lsl #12
-    movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //  5542 ldz z52, [a+62464*i0+81984]                  frodo.py:40
-    add x11, x5, #128
-    movk x11, #0x3d00, lsl #48
-    .inst 0x0020108b //  5543 ldz z61, [e+512*i0+736]                      frodo.py:38
-    sub x14, x5, #144
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 //  5543 ldz z37, [e+512*i0+544]                      frodo.py:38
+    add x12, x11, #160
+    movk x12, #0x3500, lsl #48
+    .inst 0x0020108c //  5544 ldz z53, [e+512*i0+672]                      frodo.py:38
+    sub x14, x11, #48
     movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e //  5544 ldz z27, [e+512*i0+464]                      frodo.py:38
-    sub x15, x5, #192
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //  5545 ldz z21, [e+512*i0+416]                      frodo.py:38
-    sub x12, x5, #352
-    movk x12, #0x100, lsl #48
-    .inst 0x0020108c //  5546 ldz z1, [e+512*i0+256]                       frodo.py:38
-    add x13, x5, #48
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //  5547 ldz z51, [e+512*i0+656]                      frodo.py:38
-    sub x5, x5, #240
-    movk x5, #0xf00, lsl #48
-    .inst 0x00201085 //  5548 ldz z15, [e+512*i0+368]                      frodo.py:38
-    movz x16, #0x1480
-    movk x16, #0x440, lsl #16
-    .inst 0x00201130 //  5549 extrv y[128] = z[0::2, 2]                    frodo.py:42
-    sub x6, x4, #160
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 //  5550 ldz z9, [e+512*i0+320]                       frodo.py:38
-    sub x7, x4, #128
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //  5551 ldz z13, [e+512*i0+352]                      frodo.py:38
-    add x8, x4, #192
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //  5552 ldz z53, [e+512*i0+672]                      frodo.py:38
-    movz x4, #0x1400
-    movk x4, #0x400, lsl #16
-    .inst 0x00201124 //  5553 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    .inst 0x0020108e //  5545 ldz z27, [e+512*i0+464]                      frodo.py:38
+    add x11, x11, #96
+    movk x11, #0x2d00, lsl #48
+    .inst 0x0020108b //  5546 ldz z45, [e+512*i0+608]                      frodo.py:38
+    sub x15, x4, #64
+    movk x15, #0x2700, lsl #48
+    .inst 0x0020108f //  5547 ldz z39, [e+512*i0+560]                      frodo.py:38
+    movz x16, #0x14c0
+    movk x16, #0x400, lsl #16
+    .inst 0x00201130 //  5548 extrv y[192] = z[0::2, 0]                    frodo.py:42
+    sub x13, x4, #224
+    movk x13, #0x1300, lsl #48
+    .inst 0x0020108d //  5549 ldz z19, [e+512*i0+400]                      frodo.py:38
+    sub x6, x4, #96
+    movk x6, #0x2300, lsl #48
+    .inst 0x00201086 //  5550 ldz z35, [e+512*i0+528]                      frodo.py:38
+    movz x7, #0x1480
+    movk x7, #0x480, lsl #16
+    .inst 0x00201127 //  5551 extrv y[128] = z[0::2, 4]                    frodo.py:42
+    movz x5, #0x1440
+    movk x5, #0x4a0, lsl #16
+    .inst 0x00201125 //  5552 extrv y[64] = z[0::2, 5]                     frodo.py:42
+    movz x8, #0x1540
+    movk x8, #0x460, lsl #16
+    .inst 0x00201128 //  5553 extrv y[320] = z[0::2, 3]                    frodo.py:42
+    movz x4, #0x1580
+    movk x4, #0x4c0, lsl #16
+    .inst 0x00201124 //  5554 extrv y[384] = z[0::2, 6]                    frodo.py:42
     movz x9, #0x1500
-    movk x9, #0x480, lsl #16
-    .inst 0x00201129 //  5554 extrv y[256] = z[0::2, 4]                    frodo.py:42
-    movz x11, #0x14c0
-    movk x11, #0x460, lsl #16
-    .inst 0x0020112b //  5555 extrv y[192] = z[0::2, 3]                    frodo.py:42
-    movz x14, #0x1440
-    movk x14, #0x420, lsl #16
-    .inst 0x0020112e //  5556 extrv y[64] = z[0::2, 1]                     frodo.py:42
-    add x15, x5, #80
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //  5557 ldz z25, [e+512*i0+448]                      frodo.py:38
-    movz x12, #0x10, lsl #16
-    .inst 0x002011cc //  5567 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-    movk x12, #0x4040
-    .inst 0x002011cc //  5571 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-    movk x12, #0x8080
-    .inst 0x002011cc //  5575 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-    movk x12, #0xc0c0
-    .inst 0x002011cc //  5579 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-    movz x13, #0x1580
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020112d //  5558 extrv y[384] = z[0::2, 6]                    frodo.py:42
-    movk x16, #0x540, lsl #16
-    .inst 0x00201130 //  5559 extrv y[128] = z[0::2, 10]                   frodo.py:42
-    movk x14, #0x520, lsl #16
-    .inst 0x0020112e //  5560 extrv y[64] = z[0::2, 9]                     frodo.py:42
-    movk x4, #0x500, lsl #16
-    .inst 0x00201124 //  5561 extrv y[0] = z[0::2, 8]                      frodo.py:42
-    movk x11, #0x560, lsl #16
-    .inst 0x0020112b //  5562 extrv y[192] = z[0::2, 11]                   frodo.py:42
-    movz x5, #0x100
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  5583 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-    movk x9, #0x580, lsl #16
-    .inst 0x00201129 //  5563 extrv y[256] = z[0::2, 12]                   frodo.py:42
-    movz x6, #0x15c0
-    movk x6, #0x4e0, lsl #16
-    .inst 0x00201126 //  5564 extrv y[448] = z[0::2, 7]                    frodo.py:42
-    movz x7, #0x1540
-    movk x7, #0x4a0, lsl #16
-    .inst 0x00201127 //  5565 extrv y[320] = z[0::2, 5]                    frodo.py:42
-    movk x5, #0x4140
-    .inst 0x002011c5 //  5587 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-    movk x5, #0x8180
-    .inst 0x002011c5 //  5591 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-    movk x5, #0xc1c0
-    .inst 0x002011c5 //  5595 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-    movz x8, #0x12, lsl #16
-    .inst 0x002011c8 //  5599 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-    movk x8, #0x4040
-    .inst 0x002011c8 //  5603 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-    movk x7, #0x5a0, lsl #16
-    .inst 0x00201127 //  5566 extrv y[320] = z[0::2, 13]                   frodo.py:42
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020112d //  5607 extrv y[384] = z[0::2, 14]                   frodo.py:42
-    movk x8, #0x8080
-    .inst 0x002011c8 //  5608 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-    movk x8, #0xc0c0
-    .inst 0x002011c8 //  5612 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
-    movz x15, #0x100
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  5616 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
-    movk x15, #0x4140
-    .inst 0x002011cf //  5620 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
-    movk x15, #0x8180
-    .inst 0x002011cf //  5624 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
-    movk x6, #0x5e0, lsl #16
-    .inst 0x00201126 //  5628 extrv y[448] = z[0::2, 15]                   frodo.py:42
-    movk x15, #0xc1c0
-    .inst 0x002011cf //  5642 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-    add x12, x1, #544
-    add x12, x12, #465, lsl #12
-    movz x16, #0xf400
-    msub x12, x10, x16, x12
-    add x14, x2, #256
-    movk x14, #0x5000, lsl #48
-    movk x4, #0x400, lsl #16
-    movz x11, #0x1440
-    movk x11, #0x420, lsl #16
-    movz x9, #0x1480
     movk x9, #0x440, lsl #16
-    movz x5, #0x14c0
-    movk x5, #0x460, lsl #16
-    movz x7, #0x1e
+    .inst 0x00201129 //  5555 extrv y[256] = z[0::2, 2]                    frodo.py:42
+    add x12, x11, #112
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c //  5556 ldz z59, [e+512*i0+720]                      frodo.py:38
+    add x14, x11, #128
+    movk x14, #0x3d00, lsl #48
+    .inst 0x0020108e //  5557 ldz z61, [e+512*i0+736]                      frodo.py:38
+    add x11, x11, #32
+    movk x11, #0x3100, lsl #48
+    .inst 0x0020108b //  5558 ldz z49, [e+512*i0+640]                      frodo.py:38
+    movz x15, #0x1400
+    movk x15, #0x500, lsl #16
+    .inst 0x0020112f //  5559 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    add x16, x2, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  5526 ldx x4, [s]                                  frodo.py:26
+    sub x13, x6, #144
+    movk x13, #0x1100, lsl #48
+    .inst 0x0020108d //  5560 ldz z17, [e+512*i0+384]                      frodo.py:38
+    movz x6, #0xc0
+    movk x6, #0x10, lsl #16
+    .inst 0x002011c6 //  5564 mac16 z[1::2] += x[0] (*) y[192]             frodo.py:42
+    movk x6, #0x41c0
+    .inst 0x002011c6 //  5568 mac16 z[1::2] += x[16] (*) y[448]            frodo.py:42
+    movz x7, #0x14c0
+    movk x7, #0x520, lsl #16
+    .inst 0x00201127 //  5561 extrv y[192] = z[0::2, 9]                    frodo.py:42
+    movk x6, #0x8100
+    .inst 0x002011c6 //  5572 mac16 z[1::2] += x[32] (*) y[256]            frodo.py:42
+    movk x6, #0xc140
+    .inst 0x002011c6 //  5576 mac16 z[1::2] += x[48] (*) y[320]            frodo.py:42
+    movz x5, #0x80
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //  5580 mac16 z[1::2] += x[64] (*) y[128]            frodo.py:42
+    movk x5, #0x4040
+    .inst 0x002011c5 //  5584 mac16 z[1::2] += x[80] (*) y[64]             frodo.py:42
+    movk x5, #0x8180
+    .inst 0x002011c5 //  5588 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    add x8, x8, #2048, lsl #12
+    .inst 0x00201128 //  5562 extrv y[320] = z[0::2, 7]                    frodo.py:42
+    movk x5, #0xc140
+    .inst 0x002011c5 //  5592 mac16 z[1::2] += x[112] (*) y[320]           frodo.py:42
+    movz x4, #0x12, lsl #16
+    .inst 0x002011c4 //  5596 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    movk x4, #0x40c0
+    .inst 0x002011c4 //  5600 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+    add x9, x7, #512, lsl #12
+    .inst 0x00201129 //  5563 extrv y[192] = z[0::2, 10]                   frodo.py:42
+    add x12, x4, #4, lsl #12
+    .inst 0x002011cc //  5604 mac16 z[1::2] += x[160] (*) y[192]           frodo.py:42
+    movz x14, #0x15c0
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020112e //  5608 extrv y[448] = z[0::2, 13]                   frodo.py:42
+    movz x11, #0x1500
+    movk x11, #0x580, lsl #16
+    .inst 0x0020112b //  5609 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    movz x15, #0x1580
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020112f //  5610 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    movk x8, #0x5e0, lsl #16
+    .inst 0x00201128 //  5611 extrv y[320] = z[0::2, 15]                   frodo.py:42
+    movz x16, #0x1440
+    movk x16, #0x560, lsl #16
+    .inst 0x00201130 //  5612 extrv y[64] = z[0::2, 11]                    frodo.py:42
+    movk x4, #0xc040
+    .inst 0x002011c4 //  5626 mac16 z[1::2] += x[176] (*) y[64]            frodo.py:42
+    movz x13, #0x100
+    movk x13, #0x13, lsl #16
+    .inst 0x002011cd //  5630 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    movk x13, #0x41c0
+    .inst 0x002011cd //  5634 mac16 z[1::2] += x[208] (*) y[448]           frodo.py:42
+    movk x13, #0x8180
+    .inst 0x002011cd //  5638 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+    movk x13, #0xc140
+    .inst 0x002011cd //  5642 mac16 z[1::2] += x[240] (*) y[320]           frodo.py:42
+    add x7, x1, #544
+    add x7, x7, #465, lsl #12
+    movz x6, #0xf400
+    msub x7, x10, x6, x7
+    add x5, x2, #256
+    movk x5, #0x5000, lsl #48
+    movz x9, #0x1400
+    movk x9, #0x400, lsl #16
+    movk x16, #0x420, lsl #16
+    movz x12, #0x1480
+    movk x12, #0x440, lsl #16
+    movz x14, #0x14c0
+    movk x14, #0x460, lsl #16
+    movz x11, #0x1e
     3: // for i1 < 30
-      .inst 0x0020108c //  5629 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
-      add x13, x12, #1952
-      movk x13, #0x200, lsl #48
-      .inst 0x0020108d //  5630 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
-      add x8, x12, #3904
+      .inst 0x00201087 //  5613 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      add x15, x7, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020108f //  5614 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      add x8, x7, #3904
       movk x8, #0x400, lsl #48
-      .inst 0x00201088 //  5631 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
-      .inst 0x0020100e //  5554 ldx x0,x1,x2,x3, [s+512*i1+256]              frodo.py:26
-      add x6, x8, #1952
-      movk x6, #0x600, lsl #48
-      .inst 0x00201086 //  5632 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
-      add x15, x8, #3904
-      movk x15, #0x800, lsl #48
-      .inst 0x0020108f //  5633 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0xa00, lsl #48
-      .inst 0x00201090 //  5634 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
-      add x13, x15, #3904
-      movk x13, #0xc00, lsl #48
-      .inst 0x0020108d //  5635 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
-      add x8, x13, #1952
+      .inst 0x00201088 //  5615 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      .inst 0x00201005 //  5554 ldx x0,x1,x2,x3, [s+512*i1+256]              frodo.py:26
+      add x4, x8, #1952
+      movk x4, #0x600, lsl #48
+      .inst 0x00201084 //  5616 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      add x13, x8, #3904
+      movk x13, #0x800, lsl #48
+      .inst 0x0020108d //  5617 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0xa00, lsl #48
+      .inst 0x00201086 //  5618 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      add x15, x13, #3904
+      movk x15, #0xc00, lsl #48
+      .inst 0x0020108f //  5619 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      add x8, x6, #3904
       movk x8, #0xe00, lsl #48
-      .inst 0x00201088 //  5636 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
-      add x6, x13, #3904
-      movk x6, #0x1000, lsl #48
-      .inst 0x00201086 //  5637 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      .inst 0x00201088 //  5620 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      add x4, x15, #3904
+      movk x4, #0x1000, lsl #48
+      .inst 0x00201084 //  5621 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      add x13, x4, #1952
+      movk x13, #0x1200, lsl #48
+      .inst 0x0020108d //  5622 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0x1400, lsl #48
+      .inst 0x00201086 //  5623 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
       add x15, x6, #1952
-      movk x15, #0x1200, lsl #48
-      .inst 0x0020108f //  5638 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0x1400, lsl #48
-      .inst 0x00201090 //  5639 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
-      add x13, x15, #3904
-      movk x13, #0x1600, lsl #48
-      .inst 0x0020108d //  5640 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
-      add x8, x16, #3904
+      movk x15, #0x1600, lsl #48
+      .inst 0x0020108f //  5624 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      add x8, x6, #3904
       movk x8, #0x1800, lsl #48
-      .inst 0x00201088 //  5641 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
-      add x6, x8, #1952
-      movk x6, #0x1a00, lsl #48
-      .inst 0x00201086 //  5646 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
-      add x15, x8, #3904
-      movk x15, #0x1c00, lsl #48
-      .inst 0x0020108f //  5647 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0x1e00, lsl #48
-      .inst 0x00201090 //  5648 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
-      add x13, x15, #3904
-      movk x13, #0x2000, lsl #48
-      .inst 0x0020108d //  5649 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
-      add x8, x13, #1952
+      .inst 0x00201088 //  5625 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      add x4, x8, #1952
+      movk x4, #0x1a00, lsl #48
+      .inst 0x00201084 //  5646 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      add x13, x8, #3904
+      movk x13, #0x1c00, lsl #48
+      .inst 0x0020108d //  5647 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0x1e00, lsl #48
+      .inst 0x00201086 //  5648 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      add x15, x13, #3904
+      movk x15, #0x2000, lsl #48
+      .inst 0x0020108f //  5649 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      add x8, x6, #3904
       movk x8, #0x2200, lsl #48
       .inst 0x00201088 //  5650 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
-      add x6, x13, #3904
-      movk x6, #0x2400, lsl #48
-      .inst 0x00201086 //  5651 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      add x4, x15, #3904
+      movk x4, #0x2400, lsl #48
+      .inst 0x00201084 //  5651 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      add x13, x4, #1952
+      movk x13, #0x2600, lsl #48
+      .inst 0x0020108d //  5652 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0x2800, lsl #48
+      .inst 0x00201086 //  5653 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
       add x15, x6, #1952
-      movk x15, #0x2600, lsl #48
-      .inst 0x0020108f //  5652 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0x2800, lsl #48
-      .inst 0x00201090 //  5653 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
-      add x13, x15, #3904
-      movk x13, #0x2a00, lsl #48
-      .inst 0x0020108d //  5654 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
-      add x8, x16, #3904
+      movk x15, #0x2a00, lsl #48
+      .inst 0x0020108f //  5654 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      add x8, x6, #3904
       movk x8, #0x2c00, lsl #48
       .inst 0x00201088 //  5655 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      add x6, x8, #1952
-      movk x6, #0x2e00, lsl #48
-      .inst 0x00201086 //  5656 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
-      add x15, x8, #3904
-      movk x15, #0x3000, lsl #48
-      .inst 0x0020108f //  5657 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0x3200, lsl #48
-      .inst 0x00201090 //  5658 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
-      add x13, x15, #3904
-      movk x13, #0x3400, lsl #48
-      .inst 0x0020108d //  5659 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
-      add x8, x13, #1952
+      add x4, x8, #1952
+      movk x4, #0x2e00, lsl #48
+      .inst 0x00201084 //  5656 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      add x13, x8, #3904
+      movk x13, #0x3000, lsl #48
+      .inst 0x0020108d //  5657 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0x3200, lsl #48
+      .inst 0x00201086 //  5658 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      add x15, x13, #3904
+      movk x15, #0x3400, lsl #48
+      .inst 0x0020108f //  5659 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      add x8, x6, #3904
       movk x8, #0x3600, lsl #48
       .inst 0x00201088 //  5660 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
-      add x6, x13, #3904
-      movk x6, #0x3800, lsl #48
-      .inst 0x00201086 //  5661 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
-      add x15, x6, #1952
-      movk x15, #0x3a00, lsl #48
-      .inst 0x0020108f //  5662 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
-      add x16, x6, #3904
-      movk x16, #0x3c00, lsl #48
-      .inst 0x00201090 //  5663 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
-      add x13, x14, #256
-      movk x13, #0x5400, lsl #48
-      .inst 0x0020100d //  5621 ldx x4,x5,x6,x7, [s+512*i1+512]              frodo.py:26
-      add x8, x15, #3904
+      add x4, x15, #3904
+      movk x4, #0x3800, lsl #48
+      .inst 0x00201084 //  5661 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
+      add x13, x4, #1952
+      movk x13, #0x3a00, lsl #48
+      .inst 0x0020108d //  5662 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      add x6, x4, #3904
+      movk x6, #0x3c00, lsl #48
+      .inst 0x00201086 //  5663 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      add x15, x5, #256
+      movk x15, #0x5400, lsl #48
+      .inst 0x0020100f //  5615 ldx x4,x5,x6,x7, [s+512*i1+512]              frodo.py:26
+      add x8, x6, #1952
       movk x8, #0x3e00, lsl #48
       .inst 0x00201088 //  5664 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      .inst 0x00201124 //  5668 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      .inst 0x0020112b //  5669 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      .inst 0x00201129 //  5670 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      .inst 0x00201125 //  5671 extrv y[192] = z[0::2, 3]                    frodo.py:42
-      movz x6, #0x1500
-      movk x6, #0x480, lsl #16
-      .inst 0x00201126 //  5672 extrv y[256] = z[0::2, 4]                    frodo.py:42
-      movz x15, #0x1540
-      movk x15, #0x4a0, lsl #16
-      .inst 0x0020112f //  5673 extrv y[320] = z[0::2, 5]                    frodo.py:42
-      movz x16, #0x1580
-      movk x16, #0x4c0, lsl #16
-      .inst 0x00201130 //  5674 extrv y[384] = z[0::2, 6]                    frodo.py:42
-      movz x13, #0x15c0
-      movk x13, #0x4e0, lsl #16
-      .inst 0x0020112d //  5675 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      .inst 0x00201129 //  5668 extrv y[0] = z[0::2, 0]                      frodo.py:42
+      .inst 0x00201130 //  5669 extrv y[64] = z[0::2, 1]                     frodo.py:42
+      .inst 0x0020112c //  5670 extrv y[128] = z[0::2, 2]                    frodo.py:42
+      .inst 0x0020112e //  5671 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      movz x4, #0x1500
+      movk x4, #0x480, lsl #16
+      .inst 0x00201124 //  5672 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      movz x13, #0x1540
+      movk x13, #0x4a0, lsl #16
+      .inst 0x0020112d //  5673 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      movz x6, #0x1580
+      movk x6, #0x4c0, lsl #16
+      .inst 0x00201126 //  5674 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      movz x15, #0x15c0
+      movk x15, #0x4e0, lsl #16
+      .inst 0x0020112f //  5675 extrv y[448] = z[0::2, 7]                    frodo.py:42
       movz x8, #0x10, lsl #16
       .inst 0x002011c8 //  5682 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
       movk x8, #0x4040
@@ -932,39 +936,39 @@ RAW_ENTRY:
       .inst 0x002011c8 //  5690 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
       movk x8, #0xc0c0
       .inst 0x002011c8 //  5694 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-      movz x6, #0x100
-      movk x6, #0x11, lsl #16
-      .inst 0x002011c6 //  5698 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-      movk x6, #0x4140
-      .inst 0x002011c6 //  5702 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-      movk x6, #0x8180
-      .inst 0x002011c6 //  5706 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-      movk x6, #0xc1c0
-      .inst 0x002011c6 //  5710 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-      movz x15, #0x1400
-      movk x15, #0x500, lsl #16
-      .inst 0x0020112f //  5676 extrv y[0] = z[0::2, 8]                      frodo.py:42
-      movz x16, #0x1440
-      movk x16, #0x520, lsl #16
-      .inst 0x00201130 //  5677 extrv y[64] = z[0::2, 9]                     frodo.py:42
-      movz x13, #0x1480
-      movk x13, #0x540, lsl #16
-      .inst 0x0020112d //  5678 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      movz x4, #0x100
+      movk x4, #0x11, lsl #16
+      .inst 0x002011c4 //  5698 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      movk x4, #0x4140
+      .inst 0x002011c4 //  5702 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+      movk x4, #0x8180
+      .inst 0x002011c4 //  5706 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      movk x4, #0xc1c0
+      .inst 0x002011c4 //  5710 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+      movz x13, #0x1400
+      movk x13, #0x500, lsl #16
+      .inst 0x0020112d //  5676 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      movz x6, #0x1440
+      movk x6, #0x520, lsl #16
+      .inst 0x00201126 //  5677 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      movz x15, #0x1480
+      movk x15, #0x540, lsl #16
+      .inst 0x0020112f //  5678 extrv y[128] = z[0::2, 10]                   frodo.py:42
       movz x8, #0x14c0
       movk x8, #0x560, lsl #16
       .inst 0x00201128 //  5679 extrv y[192] = z[0::2, 11]                   frodo.py:42
-      movz x6, #0x1500
-      movk x6, #0x580, lsl #16
-      .inst 0x00201126 //  5680 extrv y[256] = z[0::2, 12]                   frodo.py:42
-      movz x15, #0x1540
-      movk x15, #0x5a0, lsl #16
-      .inst 0x0020112f //  5681 extrv y[320] = z[0::2, 13]                   frodo.py:42
-      movz x16, #0x1580
-      movk x16, #0x5c0, lsl #16
-      .inst 0x00201130 //  5714 extrv y[384] = z[0::2, 14]                   frodo.py:42
-      movz x13, #0x15c0
-      movk x13, #0x5e0, lsl #16
-      .inst 0x0020112d //  5715 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      movz x4, #0x1500
+      movk x4, #0x580, lsl #16
+      .inst 0x00201124 //  5680 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      movz x13, #0x1540
+      movk x13, #0x5a0, lsl #16
+      .inst 0x0020112d //  5681 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      movz x6, #0x1580
+      movk x6, #0x5c0, lsl #16
+      .inst 0x00201126 //  5714 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      movz x15, #0x15c0
+      movk x15, #0x5e0, lsl #16
+      .inst 0x0020112f //  5715 extrv y[448] = z[0::2, 15]                   frodo.py:42
       movz x8, #0x12, lsl #16
       .inst 0x002011c8 //  5716 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
       movk x8, #0x4040
@@ -973,39 +977,39 @@ RAW_ENTRY:
       .inst 0x002011c8 //  5724 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
       movk x8, #0xc0c0
       .inst 0x002011c8 //  5728 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
-      movz x6, #0x100
-      movk x6, #0x13, lsl #16
-      .inst 0x002011c6 //  5732 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
-      movk x6, #0x4140
-      .inst 0x002011c6 //  5736 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
-      movk x6, #0x8180
-      .inst 0x002011c6 //  5740 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
-      movk x6, #0xc1c0
-      .inst 0x002011c6 //  5744 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-      movz x15, #0x1400
-      movk x15, #0x600, lsl #16
-      .inst 0x0020112f //  5748 extrv y[0] = z[0::2, 16]                     frodo.py:42
-      movz x16, #0x1440
-      movk x16, #0x620, lsl #16
-      .inst 0x00201130 //  5749 extrv y[64] = z[0::2, 17]                    frodo.py:42
-      movz x13, #0x1480
-      movk x13, #0x640, lsl #16
-      .inst 0x0020112d //  5750 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      movz x4, #0x100
+      movk x4, #0x13, lsl #16
+      .inst 0x002011c4 //  5732 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      movk x4, #0x4140
+      .inst 0x002011c4 //  5736 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+      movk x4, #0x8180
+      .inst 0x002011c4 //  5740 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+      movk x4, #0xc1c0
+      .inst 0x002011c4 //  5744 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+      movz x13, #0x1400
+      movk x13, #0x600, lsl #16
+      .inst 0x0020112d //  5748 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      movz x6, #0x1440
+      movk x6, #0x620, lsl #16
+      .inst 0x00201126 //  5749 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      movz x15, #0x1480
+      movk x15, #0x640, lsl #16
+      .inst 0x0020112f //  5750 extrv y[128] = z[0::2, 18]                   frodo.py:42
       movz x8, #0x14c0
       movk x8, #0x660, lsl #16
       .inst 0x00201128 //  5751 extrv y[192] = z[0::2, 19]                   frodo.py:42
-      movz x6, #0x1500
-      movk x6, #0x680, lsl #16
-      .inst 0x00201126 //  5752 extrv y[256] = z[0::2, 20]                   frodo.py:42
-      movz x15, #0x1540
-      movk x15, #0x6a0, lsl #16
-      .inst 0x0020112f //  5753 extrv y[320] = z[0::2, 21]                   frodo.py:42
-      movz x16, #0x1580
-      movk x16, #0x6c0, lsl #16
-      .inst 0x00201130 //  5754 extrv y[384] = z[0::2, 22]                   frodo.py:42
-      movz x13, #0x15c0
-      movk x13, #0x6e0, lsl #16
-      .inst 0x0020112d //  5755 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      movz x4, #0x1500
+      movk x4, #0x680, lsl #16
+      .inst 0x00201124 //  5752 extrv y[256] = z[0::2, 20]                   frodo.py:42
+      movz x13, #0x1540
+      movk x13, #0x6a0, lsl #16
+      .inst 0x0020112d //  5753 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      movz x6, #0x1580
+      movk x6, #0x6c0, lsl #16
+      .inst 0x00201126 //  5754 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      movz x15, #0x15c0
+      movk x15, #0x6e0, lsl #16
+      .inst 0x0020112f //  5755 extrv y[448] = z[0::2, 23]                   frodo.py:42
       movz x8, #0x14, lsl #16
       .inst 0x002011c8 //  5762 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
       movk x8, #0x4040
@@ -1014,39 +1018,39 @@ RAW_ENTRY:
       .inst 0x002011c8 //  5770 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
       movk x8, #0xc0c0
       .inst 0x002011c8 //  5774 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
-      movz x6, #0x100
-      movk x6, #0x15, lsl #16
-      .inst 0x002011c6 //  5778 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
-      movk x6, #0x4140
-      .inst 0x002011c6 //  5782 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
-      movk x6, #0x8180
-      .inst 0x002011c6 //  5786 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
-      movk x6, #0xc1c0
-      .inst 0x002011c6 //  5790 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
-      movz x15, #0x1400
-      movk x15, #0x700, lsl #16
-      .inst 0x0020112f //  5756 extrv y[0] = z[0::2, 24]                     frodo.py:42
-      movz x16, #0x1440
-      movk x16, #0x720, lsl #16
-      .inst 0x00201130 //  5757 extrv y[64] = z[0::2, 25]                    frodo.py:42
-      movz x13, #0x1480
-      movk x13, #0x740, lsl #16
-      .inst 0x0020112d //  5758 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      movz x4, #0x100
+      movk x4, #0x15, lsl #16
+      .inst 0x002011c4 //  5778 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
+      movk x4, #0x4140
+      .inst 0x002011c4 //  5782 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+      movk x4, #0x8180
+      .inst 0x002011c4 //  5786 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
+      movk x4, #0xc1c0
+      .inst 0x002011c4 //  5790 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+      movz x13, #0x1400
+      movk x13, #0x700, lsl #16
+      .inst 0x0020112d //  5756 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      movz x6, #0x1440
+      movk x6, #0x720, lsl #16
+      .inst 0x00201126 //  5757 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      movz x15, #0x1480
+      movk x15, #0x740, lsl #16
+      .inst 0x0020112f //  5758 extrv y[128] = z[0::2, 26]                   frodo.py:42
       movz x8, #0x14c0
       movk x8, #0x760, lsl #16
       .inst 0x00201128 //  5759 extrv y[192] = z[0::2, 27]                   frodo.py:42
-      movz x6, #0x1500
-      movk x6, #0x780, lsl #16
-      .inst 0x00201126 //  5760 extrv y[256] = z[0::2, 28]                   frodo.py:42
-      movz x15, #0x1540
-      movk x15, #0x7a0, lsl #16
-      .inst 0x0020112f //  5761 extrv y[320] = z[0::2, 29]                   frodo.py:42
-      movz x16, #0x1580
-      movk x16, #0x7c0, lsl #16
-      .inst 0x00201130 //  5794 extrv y[384] = z[0::2, 30]                   frodo.py:42
-      movz x13, #0x15c0
-      movk x13, #0x7e0, lsl #16
-      .inst 0x0020112d //  5795 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      movz x4, #0x1500
+      movk x4, #0x780, lsl #16
+      .inst 0x00201124 //  5760 extrv y[256] = z[0::2, 28]                   frodo.py:42
+      movz x13, #0x1540
+      movk x13, #0x7a0, lsl #16
+      .inst 0x0020112d //  5761 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      movz x6, #0x1580
+      movk x6, #0x7c0, lsl #16
+      .inst 0x00201126 //  5794 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      movz x15, #0x15c0
+      movk x15, #0x7e0, lsl #16
+      .inst 0x0020112f //  5795 extrv y[448] = z[0::2, 31]                   frodo.py:42
       movz x8, #0x16, lsl #16
       .inst 0x002011c8 //  5796 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
       movk x8, #0x4040
@@ -1055,118 +1059,118 @@ RAW_ENTRY:
       .inst 0x002011c8 //  5804 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
       movk x8, #0xc0c0
       .inst 0x002011c8 //  5808 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
-      movz x6, #0x100
-      movk x6, #0x17, lsl #16
-      .inst 0x002011c6 //  5812 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
-      movk x6, #0x4140
-      .inst 0x002011c6 //  5816 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-      movk x6, #0x8180
-      .inst 0x002011c6 //  5820 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
-      movk x6, #0xc1c0
-      .inst 0x002011c6 //  5824 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      add x12, x12, #64
-      add x14, x14, #512
-    subs x7, x7, #1
+      movz x4, #0x100
+      movk x4, #0x17, lsl #16
+      .inst 0x002011c4 //  5812 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
+      movk x4, #0x4140
+      .inst 0x002011c4 //  5816 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
+      movk x4, #0x8180
+      .inst 0x002011c4 //  5820 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      movk x4, #0xc1c0
+      .inst 0x002011c4 //  5824 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+      add x7, x7, #64
+      add x5, x5, #512
+    subs x11, x11, #1
     b.ne 3b
-    movz x12, #0x3d00
-    movk x12, #0x100, lsl #48
-    add x7, x0, x12
-    movz x14, #0x200
-    msub x7, x10, x14, x7
-    .inst 0x002010a7 // 11488 stz z1, [out+512*i0+256]                     frodo.py:44
-    add x4, x7, #16
-    movk x4, #0x300, lsl #48
-    .inst 0x002010a4 // 11490 stz z3, [out+512*i0+272]                     frodo.py:44
-    add x11, x7, #32
-    movk x11, #0x500, lsl #48
-    .inst 0x002010ab // 11492 stz z5, [out+512*i0+288]                     frodo.py:44
-    add x9, x7, #48
-    movk x9, #0x700, lsl #48
-    .inst 0x002010a9 // 11494 stz z7, [out+512*i0+304]                     frodo.py:44
-    add x5, x7, #64
-    movk x5, #0x900, lsl #48
-    .inst 0x002010a5 // 11496 stz z9, [out+512*i0+320]                     frodo.py:44
-    add x15, x7, #80
-    movk x15, #0xb00, lsl #48
-    .inst 0x002010af // 11498 stz z11, [out+512*i0+336]                    frodo.py:44
-    add x16, x7, #96
-    movk x16, #0xd00, lsl #48
-    .inst 0x002010b0 // 11500 stz z13, [out+512*i0+352]                    frodo.py:44
-    add x13, x7, #112
-    movk x13, #0xf00, lsl #48
-    .inst 0x002010ad // 11502 stz z15, [out+512*i0+368]                    frodo.py:44
-    add x8, x7, #128
+    movz x7, #0x3d00
+    movk x7, #0x100, lsl #48
+    add x11, x0, x7
+    movz x5, #0x200
+    msub x11, x10, x5, x11
+    .inst 0x002010ab // 11488 stz z1, [out+512*i0+256]                     frodo.py:44
+    add x9, x11, #16
+    movk x9, #0x300, lsl #48
+    .inst 0x002010a9 // 11490 stz z3, [out+512*i0+272]                     frodo.py:44
+    add x16, x11, #32
+    movk x16, #0x500, lsl #48
+    .inst 0x002010b0 // 11492 stz z5, [out+512*i0+288]                     frodo.py:44
+    add x12, x11, #48
+    movk x12, #0x700, lsl #48
+    .inst 0x002010ac // 11494 stz z7, [out+512*i0+304]                     frodo.py:44
+    add x14, x11, #64
+    movk x14, #0x900, lsl #48
+    .inst 0x002010ae // 11496 stz z9, [out+512*i0+320]                     frodo.py:44
+    add x13, x11, #80
+    movk x13, #0xb00, lsl #48
+    .inst 0x002010ad // 11498 stz z11, [out+512*i0+336]                    frodo.py:44
+    add x6, x11, #96
+    movk x6, #0xd00, lsl #48
+    .inst 0x002010a6 // 11500 stz z13, [out+512*i0+352]                    frodo.py:44
+    add x15, x11, #112
+    movk x15, #0xf00, lsl #48
+    .inst 0x002010af // 11502 stz z15, [out+512*i0+368]                    frodo.py:44
+    add x8, x11, #128
     movk x8, #0x1100, lsl #48
     .inst 0x002010a8 // 11504 stz z17, [out+512*i0+384]                    frodo.py:44
-    add x6, x7, #144
-    movk x6, #0x1300, lsl #48
-    .inst 0x002010a6 // 11506 stz z19, [out+512*i0+400]                    frodo.py:44
-    add x12, x7, #160
-    movk x12, #0x1500, lsl #48
-    .inst 0x002010ac // 11508 stz z21, [out+512*i0+416]                    frodo.py:44
-    add x14, x7, #176
-    movk x14, #0x1700, lsl #48
-    .inst 0x002010ae // 11510 stz z23, [out+512*i0+432]                    frodo.py:44
-    add x7, x7, #192
-    movk x7, #0x1900, lsl #48
-    .inst 0x002010a7 // 11512 stz z25, [out+512*i0+448]                    frodo.py:44
-    add x4, x4, #192
-    movk x4, #0x1b00, lsl #48
-    .inst 0x002010a4 // 11514 stz z27, [out+512*i0+464]                    frodo.py:44
-    add x11, x5, #160
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab // 11516 stz z29, [out+512*i0+480]                    frodo.py:44
-    add x9, x5, #176
-    movk x9, #0x1f00, lsl #48
-    .inst 0x002010a9 // 11518 stz z31, [out+512*i0+496]                    frodo.py:44
-    add x5, x5, #192
-    movk x5, #0x2100, lsl #48
-    .inst 0x002010a5 // 11520 stz z33, [out+512*i0+512]                    frodo.py:44
-    add x15, x6, #128
-    movk x15, #0x2300, lsl #48
-    .inst 0x002010af // 11522 stz z35, [out+512*i0+528]                    frodo.py:44
-    add x16, x6, #144
-    movk x16, #0x2500, lsl #48
-    .inst 0x002010b0 // 11524 stz z37, [out+512*i0+544]                    frodo.py:44
-    add x13, x6, #160
-    movk x13, #0x2700, lsl #48
-    .inst 0x002010ad // 11526 stz z39, [out+512*i0+560]                    frodo.py:44
-    add x8, x6, #176
+    add x4, x11, #144
+    movk x4, #0x1300, lsl #48
+    .inst 0x002010a4 // 11506 stz z19, [out+512*i0+400]                    frodo.py:44
+    add x7, x11, #160
+    movk x7, #0x1500, lsl #48
+    .inst 0x002010a7 // 11508 stz z21, [out+512*i0+416]                    frodo.py:44
+    add x5, x11, #176
+    movk x5, #0x1700, lsl #48
+    .inst 0x002010a5 // 11510 stz z23, [out+512*i0+432]                    frodo.py:44
+    add x11, x11, #192
+    movk x11, #0x1900, lsl #48
+    .inst 0x002010ab // 11512 stz z25, [out+512*i0+448]                    frodo.py:44
+    add x9, x4, #64
+    movk x9, #0x1b00, lsl #48
+    .inst 0x002010a9 // 11514 stz z27, [out+512*i0+464]                    frodo.py:44
+    add x16, x4, #80
+    movk x16, #0x1d00, lsl #48
+    .inst 0x002010b0 // 11516 stz z29, [out+512*i0+480]                    frodo.py:44
+    add x12, x4, #96
+    movk x12, #0x1f00, lsl #48
+    .inst 0x002010ac // 11518 stz z31, [out+512*i0+496]                    frodo.py:44
+    add x14, x4, #112
+    movk x14, #0x2100, lsl #48
+    .inst 0x002010ae // 11520 stz z33, [out+512*i0+512]                    frodo.py:44
+    add x13, x4, #128
+    movk x13, #0x2300, lsl #48
+    .inst 0x002010ad // 11522 stz z35, [out+512*i0+528]                    frodo.py:44
+    add x6, x4, #144
+    movk x6, #0x2500, lsl #48
+    .inst 0x002010a6 // 11524 stz z37, [out+512*i0+544]                    frodo.py:44
+    add x15, x4, #160
+    movk x15, #0x2700, lsl #48
+    .inst 0x002010af // 11526 stz z39, [out+512*i0+560]                    frodo.py:44
+    add x8, x4, #176
     movk x8, #0x2900, lsl #48
     .inst 0x002010a8 // 11528 stz z41, [out+512*i0+576]                    frodo.py:44
-    add x6, x6, #192
-    movk x6, #0x2b00, lsl #48
-    .inst 0x002010a6 // 11530 stz z43, [out+512*i0+592]                    frodo.py:44
-    add x12, x7, #160
-    movk x12, #0x2d00, lsl #48
-    .inst 0x002010ac // 11532 stz z45, [out+512*i0+608]                    frodo.py:44
-    add x14, x7, #176
-    movk x14, #0x2f00, lsl #48
-    .inst 0x002010ae // 11534 stz z47, [out+512*i0+624]                    frodo.py:44
-    add x7, x7, #192
-    movk x7, #0x3100, lsl #48
-    .inst 0x002010a7 // 11536 stz z49, [out+512*i0+640]                    frodo.py:44
     add x4, x4, #192
-    movk x4, #0x3300, lsl #48
-    .inst 0x002010a4 // 11538 stz z51, [out+512*i0+656]                    frodo.py:44
-    add x11, x5, #160
-    movk x11, #0x3500, lsl #48
-    .inst 0x002010ab // 11540 stz z53, [out+512*i0+672]                    frodo.py:44
-    add x9, x5, #176
-    movk x9, #0x3700, lsl #48
-    .inst 0x002010a9 // 11542 stz z55, [out+512*i0+688]                    frodo.py:44
+    movk x4, #0x2b00, lsl #48
+    .inst 0x002010a4 // 11530 stz z43, [out+512*i0+592]                    frodo.py:44
+    add x7, x5, #176
+    movk x7, #0x2d00, lsl #48
+    .inst 0x002010a7 // 11532 stz z45, [out+512*i0+608]                    frodo.py:44
     add x5, x5, #192
-    movk x5, #0x3900, lsl #48
-    .inst 0x002010a5 // 11544 stz z57, [out+512*i0+704]                    frodo.py:44
-    add x15, x6, #128
-    movk x15, #0x3b00, lsl #48
-    .inst 0x002010af // 11546 stz z59, [out+512*i0+720]                    frodo.py:44
-    add x16, x6, #144
-    movk x16, #0x3d00, lsl #48
-    .inst 0x002010b0 // 11548 stz z61, [out+512*i0+736]                    frodo.py:44
-    add x13, x6, #160
-    movk x13, #0x3f00, lsl #48
-    .inst 0x002010ad // 11550 stz z63, [out+512*i0+752]                    frodo.py:44
+    movk x5, #0x2f00, lsl #48
+    .inst 0x002010a5 // 11534 stz z47, [out+512*i0+624]                    frodo.py:44
+    add x11, x11, #192
+    movk x11, #0x3100, lsl #48
+    .inst 0x002010ab // 11536 stz z49, [out+512*i0+640]                    frodo.py:44
+    add x9, x4, #64
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 // 11538 stz z51, [out+512*i0+656]                    frodo.py:44
+    add x16, x4, #80
+    movk x16, #0x3500, lsl #48
+    .inst 0x002010b0 // 11540 stz z53, [out+512*i0+672]                    frodo.py:44
+    add x12, x4, #96
+    movk x12, #0x3700, lsl #48
+    .inst 0x002010ac // 11542 stz z55, [out+512*i0+688]                    frodo.py:44
+    add x14, x4, #112
+    movk x14, #0x3900, lsl #48
+    .inst 0x002010ae // 11544 stz z57, [out+512*i0+704]                    frodo.py:44
+    add x13, x4, #128
+    movk x13, #0x3b00, lsl #48
+    .inst 0x002010ad // 11546 stz z59, [out+512*i0+720]                    frodo.py:44
+    add x6, x4, #144
+    movk x6, #0x3d00, lsl #48
+    .inst 0x002010a6 // 11548 stz z61, [out+512*i0+736]                    frodo.py:44
+    add x15, x4, #160
+    movk x15, #0x3f00, lsl #48
+    .inst 0x002010af // 11550 stz z63, [out+512*i0+752]                    frodo.py:44
   subs x10, x10, #1
   b.ne 2b
   ret

@@ -487,428 +487,432 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
   AMX(5, x9); //  5524 stz z30, [out+240]                           frodo.py:44
   MOVZ(x10, 0x1e, 0);
   do { // for i0 < 30
-    ADD(x11, x2, 0);
-    MOVK(x11, 0x5000, 48);
-    AMX(0, x11); //  5423 ldx x0,x1,x2,x3, [s]                         frodo.py:26
-    MOVZ(x14, 0x3d10, 0);
-    MOVK(x14, 0x300, 48);
-    ADD_REGISTER(x12, x3, x14);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x12, x10, x15, x12);
-    AMX(4, x12); //  5489 ldz z3, [e+512*i0+272]                       frodo.py:38
-    MOVZ(x13, 0xdfe0, 0);
-    MOVK(x13, 0x1d, 16);
-    MOVK(x13, 0x3600, 48);
-    ADD_REGISTER(x16, x1, x13);
-    MOVZ(x5, 0xf400, 0);
-    MSUB(x16, x10, x5, x16);
-    AMX(4, x16); //  5490 ldz z54, [a+62464*i0+83936]                  frodo.py:40
-    ADD(x6, x16, -3904);
-    MOVK(x6, 0x3200, 48);
-    AMX(4, x6); //  5491 ldz z50, [a+62464*i0+80032]                  frodo.py:40
-    ADD(x7, x12, 272);
-    MOVK(x7, 0x2500, 48);
-    AMX(4, x7); //  5492 ldz z37, [e+512*i0+544]                      frodo.py:38
-    ADD(x8, x16, -416);
-    ADD(x8, x8, -32768);
-    MOVK(x8, 0x1400, 48);
-    AMX(4, x8); //  5514 ldz z20, [a+62464*i0+50752]                  frodo.py:40
-    ADD(x4, x8, 3904);
-    MOVK(x4, 0x1800, 48);
-    AMX(4, x4); //  5518 ldz z24, [a+62464*i0+54656]                  frodo.py:40
-    ADD(x9, x16, 3712);
-    ADD(x9, x9, 4096);
-    MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //  5493 ldz z62, [a+62464*i0+91744]                  frodo.py:40
-    ADD(x11, x16, -1568);
-    ADD(x11, x11, -8192);
-    MOVK(x11, 0x2c00, 48);
-    AMX(4, x11); //  5494 ldz z44, [a+62464*i0+74176]                  frodo.py:40
-    ADD(x14, x16, -2944);
-    ADD(x14, x14, -20480);
+    MOVZ(x12, 0xdfe0, 0);
+    MOVK(x12, 0x1d, 16);
+    MOVK(x12, 0x3600, 48);
+    ADD_REGISTER(x11, x1, x12);
+    MOVZ(x14, 0xf400, 0);
+    MSUB(x11, x10, x14, x11);
+    AMX(4, x11); //  5489 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    ADD(x15, x11, -608);
+    ADD(x15, x15, -28672);
+    MOVK(x15, 0x1800, 48);
+    AMX(4, x15); //  5518 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    ADD(x16, x11, -32);
+    ADD(x16, x16, -40960);
+    MOVK(x16, 0xc00, 48);
+    AMX(4, x16); //  5506 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    ADD(x13, x11, -3744);
+    ADD(x13, x13, -45056);
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //  5498 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    MOVZ(x6, 0x3ec0, 0);
+    MOVK(x6, 0x3900, 48);
+    ADD_REGISTER(x5, x3, x6);
+    MOVZ(x7, 0x200, 0);
+    MSUB(x5, x10, x7, x5);
+    AMX(4, x5); //  5490 ldz z57, [e+512*i0+704]                      frodo.py:38
+    ADD(x8, x5, -448);
+    MOVK(x8, 0x100, 48);
+    AMX(4, x8); //  5491 ldz z1, [e+512*i0+256]                       frodo.py:38
+    ADD(x4, x11, -3520);
+    ADD(x4, x4, -8192);
+    MOVK(x4, 0x2a00, 48);
+    AMX(4, x4); //  5492 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    ADD(x9, x11, -1952);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //  5493 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    ADD(x12, x5, -112);
+    MOVK(x12, 0x2b00, 48);
+    AMX(4, x12); //  5494 ldz z43, [e+512*i0+592]                      frodo.py:38
+    ADD(x14, x5, -416);
+    MOVK(x14, 0x500, 48);
+    AMX(4, x14); //  5495 ldz z5, [e+512*i0+288]                       frodo.py:38
+    ADD(x11, x16, 1952);
+    MOVK(x11, 0xe00, 48);
+    AMX(4, x11); //  5508 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    ADD(x15, x5, -432);
+    MOVK(x15, 0x300, 48);
+    AMX(4, x15); //  5496 ldz z3, [e+512*i0+272]                       frodo.py:38
+    ADD(x16, x9, -608);
+    ADD(x16, x16, -28672);
+    MOVK(x16, 0x1600, 48);
+    AMX(4, x16); //  5516 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    ADD(x13, x5, -48);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //  5497 ldz z51, [e+512*i0+656]                      frodo.py:38
+    ADD(x6, x9, -3136);
+    ADD(x6, x6, -16384);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //  5499 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    ADD(x7, x5, -352);
+    MOVK(x7, 0xd00, 48);
+    AMX(4, x7); //  5500 ldz z13, [e+512*i0+352]                      frodo.py:38
+    ADD(x5, x11, -3904);
+    MOVK(x5, 0xa00, 48);
+    AMX(4, x5); //  5504 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    ADD(x8, x9, -3904);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); //  5501 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    ADD(x4, x7, 64);
+    MOVK(x4, 0x1500, 48);
+    AMX(4, x4); //  5502 ldz z21, [e+512*i0+416]                      frodo.py:38
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //  5503 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    ADD(x12, x7, -16);
+    MOVK(x12, 0xb00, 48);
+    AMX(4, x12); //  5505 ldz z11, [e+512*i0+336]                      frodo.py:38
+    ADD(x14, x7, 224);
+    MOVK(x14, 0x2900, 48);
+    AMX(4, x14); //  5507 ldz z41, [e+512*i0+576]                      frodo.py:38
+    ADD(x11, x16, -1952);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //  5514 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    ADD(x15, x6, -3904);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); //  5522 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    ADD(x16, x7, 96);
+    MOVK(x16, 0x1900, 48);
+    AMX(4, x16); //  5509 ldz z25, [e+512*i0+448]                      frodo.py:38
+    ADD(x13, x7, -32);
+    MOVK(x13, 0x900, 48);
+    AMX(4, x13); //  5510 ldz z9, [e+512*i0+320]                       frodo.py:38
+    ADD(x6, x5, -1952);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); //  5511 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    ADD(x7, x9, -1952);
+    MOVK(x7, 0x2200, 48);
+    AMX(4, x7); //  5512 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    ADD(x5, x9, 1952);
+    MOVK(x5, 0x2600, 48);
+    AMX(4, x5); //  5513 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); //  5515 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    ADD(x4, x9, 1568);
+    ADD(x4, x4, 8192);
+    MOVK(x4, 0x2e00, 48);
+    AMX(4, x4); //  5517 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    ADD(x9, x12, -32);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); //  5519 ldz z7, [e+512*i0+304]                       frodo.py:38
+    ADD(x12, x11, 224);
+    ADD(x12, x12, 36864);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //  5520 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    ADD(x14, x15, 1952);
     MOVK(x14, 0x1e00, 48);
     AMX(4, x14); //  5524 ldz z30, [a+62464*i0+60512]                  frodo.py:40
-    ADD(x15, x16, -1184);
-    ADD(x15, x15, -16384);
-    MOVK(x15, 0x2400, 48);
-    AMX(4, x15); //  5495 ldz z36, [a+62464*i0+66368]                  frodo.py:40
-    ADD(x12, x8, -1952);
-    MOVK(x12, 0x1200, 48);
-    AMX(4, x12); //  5512 ldz z18, [a+62464*i0+48800]                  frodo.py:40
-    ADD(x13, x16, 3904);
-    MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //  5496 ldz z58, [a+62464*i0+87840]                  frodo.py:40
-    ADD(x5, x7, -48);
-    MOVK(x5, 0x1f00, 48);
-    AMX(4, x5); //  5497 ldz z31, [e+512*i0+496]                      frodo.py:38
-    ADD(x16, x16, -1600);
-    ADD(x16, x16, -49152);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); //  5498 ldz z2, [a+62464*i0+33184]                   frodo.py:40
-    ADD(x6, x7, 208);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //  5499 ldz z63, [e+512*i0+752]                      frodo.py:38
-    ADD(x7, x15, 1952);
-    MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //  5500 ldz z38, [a+62464*i0+68320]                  frodo.py:40
-    ADD(x8, x8, -3904);
-    MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //  5510 ldz z16, [a+62464*i0+46848]                  frodo.py:40
-    ADD(x4, x5, 192);
-    MOVK(x4, 0x3700, 48);
-    AMX(4, x4); //  5501 ldz z55, [e+512*i0+688]                      frodo.py:38
-    ADD(x9, x2, 0);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  5486 ldx x4, [s]                                  frodo.py:26
-    ADD(x11, x11, 3904);
-    MOVK(x11, 0x3000, 48);
-    AMX(4, x11); //  5502 ldz z48, [a+62464*i0+78080]                  frodo.py:40
-    ADD(x14, x15, 3904);
-    MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //  5503 ldz z40, [a+62464*i0+70272]                  frodo.py:40
-    ADD(x15, x5, 80);
-    MOVK(x15, 0x2900, 48);
-    AMX(4, x15); //  5504 ldz z41, [e+512*i0+576]                      frodo.py:38
-    ADD(x12, x13, -608);
-    ADD(x12, x12, -28672);
-    MOVK(x12, 0x1c00, 48);
-    AMX(4, x12); //  5522 ldz z28, [a+62464*i0+58560]                  frodo.py:40
-    ADD(x13, x5, 224);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //  5505 ldz z59, [e+512*i0+720]                      frodo.py:38
-    ADD(x5, x5, -192);
-    MOVK(x5, 0x700, 48);
-    AMX(4, x5); //  5506 ldz z7, [e+512*i0+304]                       frodo.py:38
-    ADD(x16, x6, -416);
-    MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //  5507 ldz z11, [e+512*i0+336]                      frodo.py:38
-    ADD(x6, x6, -320);
-    MOVK(x6, 0x1700, 48);
-    AMX(4, x6); //  5508 ldz z23, [e+512*i0+432]                      frodo.py:38
+    ADD(x11, x13, 176);
+    MOVK(x11, 0x1f00, 48);
+    AMX(4, x11); //  5521 ldz z31, [e+512*i0+496]                      frodo.py:38
+    ADD(x15, x15, -3520);
+    ADD(x15, x15, -8192);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  5523 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); //  5525 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    ADD(x13, x12, -1952);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //  5526 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0x3200, 48);
+    AMX(4, x6); //  5527 ldz z50, [a+62464*i0+80032]                  frodo.py:40
     ADD(x7, x12, 3904);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); //  5509 ldz z32, [a+62464*i0+62464]                  frodo.py:40
-    ADD(x8, x8, 1984);
-    ADD(x8, x8, 40960);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //  5528 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    ADD(x5, x5, -2560);
+    ADD(x5, x5, -28672);
+    MOVK(x5, 0x600, 48);
+    AMX(4, x5); //  5529 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    ADD(x8, x12, 1952);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //  5511 ldz z60, [a+62464*i0+89792]                  frodo.py:40
-    ADD(x4, x4, -128);
-    MOVK(x4, 0x2700, 48);
-    AMX(4, x4); //  5513 ldz z39, [e+512*i0+560]                      frodo.py:38
-    ADD(x9, x11, -32);
-    ADD(x9, x9, -40960);
-    MOVK(x9, 0x600, 48);
-    AMX(4, x9); //  5515 ldz z6, [a+62464*i0+37088]                   frodo.py:40
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0x800, 48);
-    AMX(4, x11); //  5516 ldz z8, [a+62464*i0+39040]                   frodo.py:40
-    ADD(x14, x5, 288);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); //  5517 ldz z43, [e+512*i0+592]                      frodo.py:38
-    ADD(x15, x5, 224);
-    MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //  5519 ldz z35, [e+512*i0+528]                      frodo.py:38
-    ADD(x12, x12, 1376);
-    ADD(x12, x12, 12288);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //  5520 ldz z42, [a+62464*i0+72224]                  frodo.py:40
-    ADD(x13, x5, -16);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); //  5521 ldz z5, [e+512*i0+288]                       frodo.py:38
-    ADD(x5, x5, 80);
-    MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //  5523 ldz z17, [e+512*i0+384]                      frodo.py:38
-    ADD(x16, x7, -1760);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //  5525 ldz z26, [a+62464*i0+56608]                  frodo.py:40
-    ADD(x6, x8, -3904);
-    MOVK(x6, 0x3800, 48);
-    AMX(4, x6); //  5526 ldz z56, [a+62464*i0+85888]                  frodo.py:40
-    ADD(x7, x7, -2560);
-    ADD(x7, x7, -28672);
-    MOVK(x7, 0x0, 48);
-    AMX(4, x7); //  5527 ldz z0, [a+62464*i0+31232]                   frodo.py:40
-    ADD(x8, x9, -1952);
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //  5528 ldz z4, [a+62464*i0+35136]                   frodo.py:40
-    ADD(x4, x12, 3904);
-    MOVK(x4, 0x2e00, 48);
-    AMX(4, x4); //  5529 ldz z46, [a+62464*i0+76128]                  frodo.py:40
-    ADD(x9, x5, 16);
-    MOVK(x9, 0x1300, 48);
-    AMX(4, x9); //  5530 ldz z19, [e+512*i0+400]                      frodo.py:38
-    ADD(x11, x11, 1952);
-    MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //  5531 ldz z10, [a+62464*i0+40992]                  frodo.py:40
-    ADD(x14, x11, 1952);
-    MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //  5532 ldz z12, [a+62464*i0+42944]                  frodo.py:40
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x3900, 48);
-    AMX(4, x15); //  5533 ldz z57, [e+512*i0+704]                      frodo.py:38
-    ADD(x12, x5, 240);
-    MOVK(x12, 0x2f00, 48);
-    AMX(4, x12); //  5534 ldz z47, [e+512*i0+624]                      frodo.py:38
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //  5535 ldz z33, [e+512*i0+512]                      frodo.py:38
-    ADD(x5, x5, 224);
-    MOVK(x5, 0x2d00, 48);
-    AMX(4, x5); //  5536 ldz z45, [e+512*i0+608]                      frodo.py:38
-    ADD(x16, x16, -3904);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //  5537 ldz z22, [a+62464*i0+52704]                  frodo.py:40
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0xe00, 48);
-    AMX(4, x6); //  5538 ldz z14, [a+62464*i0+44896]                  frodo.py:40
-    ADD(x7, x5, 32);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //  5539 ldz z49, [e+512*i0+640]                      frodo.py:38
-    ADD(x8, x4, -3520);
-    ADD(x8, x8, -8192);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); //  5540 ldz z34, [a+62464*i0+64416]                  frodo.py:40
-    ADD(x4, x5, -128);
-    MOVK(x4, 0x1d00, 48);
-    AMX(4, x4); //  5541 ldz z29, [e+512*i0+480]                      frodo.py:38
+    AMX(4, x8); //  5530 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    ADD(x4, x14, -608);
+    ADD(x4, x4, -28672);
+    MOVK(x4, 0x0, 48);
+    AMX(4, x4); //  5531 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    ADD(x9, x15, 1952);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //  5532 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    ADD(x12, x4, 1952);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //  5533 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    ADD(x14, x11, -16);
+    MOVK(x14, 0x1d00, 48);
+    AMX(4, x14); //  5534 ldz z29, [e+512*i0+480]                      frodo.py:38
+    ADD(x11, x11, 16);
+    MOVK(x11, 0x2100, 48);
+    AMX(4, x11); //  5535 ldz z33, [e+512*i0+512]                      frodo.py:38
+    ADD(x15, x15, 1568);
+    ADD(x15, x15, 8192);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); //  5536 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(9, x16); //  5540 extrv y[448] = z[0::2, 1]                    frodo.py:42
+    ADD(x13, x2, 0);
+    MOVK(x13, 0x5000, 48);
+    AMX(0, x13); //  5511 ldx x0,x1,x2,x3, [s]                         frodo.py:26
+    ADD(x6, x11, 176);
+    MOVK(x6, 0x3700, 48);
+    AMX(4, x6); //  5537 ldz z55, [e+512*i0+688]                      frodo.py:38
+    ADD(x7, x11, -144);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //  5538 ldz z15, [e+512*i0+368]                      frodo.py:38
+    ADD(x5, x11, -80);
+    MOVK(x5, 0x1700, 48);
+    AMX(4, x5); //  5539 ldz z23, [e+512*i0+432]                      frodo.py:38
+    ADD(x8, x11, 240);
+    MOVK(x8, 0x3f00, 48);
+    AMX(4, x8); //  5541 ldz z63, [e+512*i0+752]                      frodo.py:38
+    ADD(x4, x11, 112);
+    MOVK(x4, 0x2f00, 48);
+    AMX(4, x4); //  5542 ldz z47, [e+512*i0+624]                      frodo.py:38
     ADD(x9, x11, 32);
-    ADD(x9, x9, 40960);
-    MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //  5542 ldz z52, [a+62464*i0+81984]                  frodo.py:40
-    ADD(x11, x5, 128);
-    MOVK(x11, 0x3d00, 48);
-    AMX(4, x11); //  5543 ldz z61, [e+512*i0+736]                      frodo.py:38
-    ADD(x14, x5, -144);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); //  5543 ldz z37, [e+512*i0+544]                      frodo.py:38
+    ADD(x12, x11, 160);
+    MOVK(x12, 0x3500, 48);
+    AMX(4, x12); //  5544 ldz z53, [e+512*i0+672]                      frodo.py:38
+    ADD(x14, x11, -48);
     MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //  5544 ldz z27, [e+512*i0+464]                      frodo.py:38
-    ADD(x15, x5, -192);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //  5545 ldz z21, [e+512*i0+416]                      frodo.py:38
-    ADD(x12, x5, -352);
-    MOVK(x12, 0x100, 48);
-    AMX(4, x12); //  5546 ldz z1, [e+512*i0+256]                       frodo.py:38
-    ADD(x13, x5, 48);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //  5547 ldz z51, [e+512*i0+656]                      frodo.py:38
-    ADD(x5, x5, -240);
-    MOVK(x5, 0xf00, 48);
-    AMX(4, x5); //  5548 ldz z15, [e+512*i0+368]                      frodo.py:38
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(9, x16); //  5549 extrv y[128] = z[0::2, 2]                    frodo.py:42
-    ADD(x6, x4, -160);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); //  5550 ldz z9, [e+512*i0+320]                       frodo.py:38
-    ADD(x7, x4, -128);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //  5551 ldz z13, [e+512*i0+352]                      frodo.py:38
-    ADD(x8, x4, 192);
-    MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //  5552 ldz z53, [e+512*i0+672]                      frodo.py:38
-    MOVZ(x4, 0x1400, 0);
-    MOVK(x4, 0x400, 16);
-    AMX(9, x4); //  5553 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    AMX(4, x14); //  5545 ldz z27, [e+512*i0+464]                      frodo.py:38
+    ADD(x11, x11, 96);
+    MOVK(x11, 0x2d00, 48);
+    AMX(4, x11); //  5546 ldz z45, [e+512*i0+608]                      frodo.py:38
+    ADD(x15, x4, -64);
+    MOVK(x15, 0x2700, 48);
+    AMX(4, x15); //  5547 ldz z39, [e+512*i0+560]                      frodo.py:38
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x400, 16);
+    AMX(9, x16); //  5548 extrv y[192] = z[0::2, 0]                    frodo.py:42
+    ADD(x13, x4, -224);
+    MOVK(x13, 0x1300, 48);
+    AMX(4, x13); //  5549 ldz z19, [e+512*i0+400]                      frodo.py:38
+    ADD(x6, x4, -96);
+    MOVK(x6, 0x2300, 48);
+    AMX(4, x6); //  5550 ldz z35, [e+512*i0+528]                      frodo.py:38
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x480, 16);
+    AMX(9, x7); //  5551 extrv y[128] = z[0::2, 4]                    frodo.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x4a0, 16);
+    AMX(9, x5); //  5552 extrv y[64] = z[0::2, 5]                     frodo.py:42
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x460, 16);
+    AMX(9, x8); //  5553 extrv y[320] = z[0::2, 3]                    frodo.py:42
+    MOVZ(x4, 0x1580, 0);
+    MOVK(x4, 0x4c0, 16);
+    AMX(9, x4); //  5554 extrv y[384] = z[0::2, 6]                    frodo.py:42
     MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x480, 16);
-    AMX(9, x9); //  5554 extrv y[256] = z[0::2, 4]                    frodo.py:42
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x460, 16);
-    AMX(9, x11); //  5555 extrv y[192] = z[0::2, 3]                    frodo.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(9, x14); //  5556 extrv y[64] = z[0::2, 1]                     frodo.py:42
-    ADD(x15, x5, 80);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //  5557 ldz z25, [e+512*i0+448]                      frodo.py:38
-    MOVZ(x12, 0x10, 16);
-    AMX(14, x12); //  5567 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
-    MOVK(x12, 0x4040, 0);
-    AMX(14, x12); //  5571 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
-    MOVK(x12, 0x8080, 0);
-    AMX(14, x12); //  5575 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
-    MOVK(x12, 0xc0c0, 0);
-    AMX(14, x12); //  5579 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(9, x13); //  5558 extrv y[384] = z[0::2, 6]                    frodo.py:42
-    MOVK(x16, 0x540, 16);
-    AMX(9, x16); //  5559 extrv y[128] = z[0::2, 10]                   frodo.py:42
-    MOVK(x14, 0x520, 16);
-    AMX(9, x14); //  5560 extrv y[64] = z[0::2, 9]                     frodo.py:42
-    MOVK(x4, 0x500, 16);
-    AMX(9, x4); //  5561 extrv y[0] = z[0::2, 8]                      frodo.py:42
-    MOVK(x11, 0x560, 16);
-    AMX(9, x11); //  5562 extrv y[192] = z[0::2, 11]                   frodo.py:42
-    MOVZ(x5, 0x100, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  5583 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-    MOVK(x9, 0x580, 16);
-    AMX(9, x9); //  5563 extrv y[256] = z[0::2, 12]                   frodo.py:42
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x4e0, 16);
-    AMX(9, x6); //  5564 extrv y[448] = z[0::2, 7]                    frodo.py:42
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x4a0, 16);
-    AMX(9, x7); //  5565 extrv y[320] = z[0::2, 5]                    frodo.py:42
-    MOVK(x5, 0x4140, 0);
-    AMX(14, x5); //  5587 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-    MOVK(x5, 0x8180, 0);
-    AMX(14, x5); //  5591 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-    MOVK(x5, 0xc1c0, 0);
-    AMX(14, x5); //  5595 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-    MOVZ(x8, 0x12, 16);
-    AMX(14, x8); //  5599 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
-    MOVK(x8, 0x4040, 0);
-    AMX(14, x8); //  5603 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
-    MOVK(x7, 0x5a0, 16);
-    AMX(9, x7); //  5566 extrv y[320] = z[0::2, 13]                   frodo.py:42
-    MOVK(x13, 0x5c0, 16);
-    AMX(9, x13); //  5607 extrv y[384] = z[0::2, 14]                   frodo.py:42
-    MOVK(x8, 0x8080, 0);
-    AMX(14, x8); //  5608 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
-    MOVK(x8, 0xc0c0, 0);
-    AMX(14, x8); //  5612 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  5616 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
-    MOVK(x15, 0x4140, 0);
-    AMX(14, x15); //  5620 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
-    MOVK(x15, 0x8180, 0);
-    AMX(14, x15); //  5624 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
-    MOVK(x6, 0x5e0, 16);
-    AMX(9, x6); //  5628 extrv y[448] = z[0::2, 15]                   frodo.py:42
-    MOVK(x15, 0xc1c0, 0);
-    AMX(14, x15); //  5642 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-    ADD(x12, x1, 544);
-    ADD(x12, x12, 1904640);
-    MOVZ(x16, 0xf400, 0);
-    MSUB(x12, x10, x16, x12);
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x5000, 48);
-    MOVK(x4, 0x400, 16);
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x420, 16);
-    MOVZ(x9, 0x1480, 0);
     MOVK(x9, 0x440, 16);
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x460, 16);
-    MOVZ(x7, 0x1e, 0);
+    AMX(9, x9); //  5555 extrv y[256] = z[0::2, 2]                    frodo.py:42
+    ADD(x12, x11, 112);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); //  5556 ldz z59, [e+512*i0+720]                      frodo.py:38
+    ADD(x14, x11, 128);
+    MOVK(x14, 0x3d00, 48);
+    AMX(4, x14); //  5557 ldz z61, [e+512*i0+736]                      frodo.py:38
+    ADD(x11, x11, 32);
+    MOVK(x11, 0x3100, 48);
+    AMX(4, x11); //  5558 ldz z49, [e+512*i0+640]                      frodo.py:38
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(9, x15); //  5559 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    ADD(x16, x2, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  5526 ldx x4, [s]                                  frodo.py:26
+    ADD(x13, x6, -144);
+    MOVK(x13, 0x1100, 48);
+    AMX(4, x13); //  5560 ldz z17, [e+512*i0+384]                      frodo.py:38
+    MOVZ(x6, 0xc0, 0);
+    MOVK(x6, 0x10, 16);
+    AMX(14, x6); //  5564 mac16 z[1::2] += x[0] (*) y[192]             frodo.py:42
+    MOVK(x6, 0x41c0, 0);
+    AMX(14, x6); //  5568 mac16 z[1::2] += x[16] (*) y[448]            frodo.py:42
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x520, 16);
+    AMX(9, x7); //  5561 extrv y[192] = z[0::2, 9]                    frodo.py:42
+    MOVK(x6, 0x8100, 0);
+    AMX(14, x6); //  5572 mac16 z[1::2] += x[32] (*) y[256]            frodo.py:42
+    MOVK(x6, 0xc140, 0);
+    AMX(14, x6); //  5576 mac16 z[1::2] += x[48] (*) y[320]            frodo.py:42
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  5580 mac16 z[1::2] += x[64] (*) y[128]            frodo.py:42
+    MOVK(x5, 0x4040, 0);
+    AMX(14, x5); //  5584 mac16 z[1::2] += x[80] (*) y[64]             frodo.py:42
+    MOVK(x5, 0x8180, 0);
+    AMX(14, x5); //  5588 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    ADD(x8, x8, 8388608);
+    AMX(9, x8); //  5562 extrv y[320] = z[0::2, 7]                    frodo.py:42
+    MOVK(x5, 0xc140, 0);
+    AMX(14, x5); //  5592 mac16 z[1::2] += x[112] (*) y[320]           frodo.py:42
+    MOVZ(x4, 0x12, 16);
+    AMX(14, x4); //  5596 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    MOVK(x4, 0x40c0, 0);
+    AMX(14, x4); //  5600 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+    ADD(x9, x7, 2097152);
+    AMX(9, x9); //  5563 extrv y[192] = z[0::2, 10]                   frodo.py:42
+    ADD(x12, x4, 16384);
+    AMX(14, x12); //  5604 mac16 z[1::2] += x[160] (*) y[192]           frodo.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(9, x14); //  5608 extrv y[448] = z[0::2, 13]                   frodo.py:42
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x580, 16);
+    AMX(9, x11); //  5609 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(9, x15); //  5610 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    MOVK(x8, 0x5e0, 16);
+    AMX(9, x8); //  5611 extrv y[320] = z[0::2, 15]                   frodo.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(9, x16); //  5612 extrv y[64] = z[0::2, 11]                    frodo.py:42
+    MOVK(x4, 0xc040, 0);
+    AMX(14, x4); //  5626 mac16 z[1::2] += x[176] (*) y[64]            frodo.py:42
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x13, 16);
+    AMX(14, x13); //  5630 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    MOVK(x13, 0x41c0, 0);
+    AMX(14, x13); //  5634 mac16 z[1::2] += x[208] (*) y[448]           frodo.py:42
+    MOVK(x13, 0x8180, 0);
+    AMX(14, x13); //  5638 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+    MOVK(x13, 0xc140, 0);
+    AMX(14, x13); //  5642 mac16 z[1::2] += x[240] (*) y[320]           frodo.py:42
+    ADD(x7, x1, 544);
+    ADD(x7, x7, 1904640);
+    MOVZ(x6, 0xf400, 0);
+    MSUB(x7, x10, x6, x7);
+    ADD(x5, x2, 256);
+    MOVK(x5, 0x5000, 48);
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x400, 16);
+    MOVK(x16, 0x420, 16);
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x440, 16);
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x460, 16);
+    MOVZ(x11, 0x1e, 0);
     do { // for i1 < 30
-      AMX(4, x12); //  5629 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
-      ADD(x13, x12, 1952);
-      MOVK(x13, 0x200, 48);
-      AMX(4, x13); //  5630 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
-      ADD(x8, x12, 3904);
+      AMX(4, x7); //  5613 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      ADD(x15, x7, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(4, x15); //  5614 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      ADD(x8, x7, 3904);
       MOVK(x8, 0x400, 48);
-      AMX(4, x8); //  5631 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
-      AMX(0, x14); //  5554 ldx x0,x1,x2,x3, [s+512*i1+256]              frodo.py:26
-      ADD(x6, x8, 1952);
-      MOVK(x6, 0x600, 48);
-      AMX(4, x6); //  5632 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
-      ADD(x15, x8, 3904);
-      MOVK(x15, 0x800, 48);
-      AMX(4, x15); //  5633 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0xa00, 48);
-      AMX(4, x16); //  5634 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
-      ADD(x13, x15, 3904);
-      MOVK(x13, 0xc00, 48);
-      AMX(4, x13); //  5635 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
-      ADD(x8, x13, 1952);
+      AMX(4, x8); //  5615 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      AMX(0, x5); //  5554 ldx x0,x1,x2,x3, [s+512*i1+256]              frodo.py:26
+      ADD(x4, x8, 1952);
+      MOVK(x4, 0x600, 48);
+      AMX(4, x4); //  5616 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      ADD(x13, x8, 3904);
+      MOVK(x13, 0x800, 48);
+      AMX(4, x13); //  5617 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0xa00, 48);
+      AMX(4, x6); //  5618 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      ADD(x15, x13, 3904);
+      MOVK(x15, 0xc00, 48);
+      AMX(4, x15); //  5619 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      ADD(x8, x6, 3904);
       MOVK(x8, 0xe00, 48);
-      AMX(4, x8); //  5636 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
-      ADD(x6, x13, 3904);
-      MOVK(x6, 0x1000, 48);
-      AMX(4, x6); //  5637 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      AMX(4, x8); //  5620 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      ADD(x4, x15, 3904);
+      MOVK(x4, 0x1000, 48);
+      AMX(4, x4); //  5621 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      ADD(x13, x4, 1952);
+      MOVK(x13, 0x1200, 48);
+      AMX(4, x13); //  5622 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0x1400, 48);
+      AMX(4, x6); //  5623 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
       ADD(x15, x6, 1952);
-      MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  5638 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0x1400, 48);
-      AMX(4, x16); //  5639 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
-      ADD(x13, x15, 3904);
-      MOVK(x13, 0x1600, 48);
-      AMX(4, x13); //  5640 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
-      ADD(x8, x16, 3904);
+      MOVK(x15, 0x1600, 48);
+      AMX(4, x15); //  5624 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      ADD(x8, x6, 3904);
       MOVK(x8, 0x1800, 48);
-      AMX(4, x8); //  5641 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
-      ADD(x6, x8, 1952);
-      MOVK(x6, 0x1a00, 48);
-      AMX(4, x6); //  5646 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
-      ADD(x15, x8, 3904);
-      MOVK(x15, 0x1c00, 48);
-      AMX(4, x15); //  5647 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0x1e00, 48);
-      AMX(4, x16); //  5648 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
-      ADD(x13, x15, 3904);
-      MOVK(x13, 0x2000, 48);
-      AMX(4, x13); //  5649 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
-      ADD(x8, x13, 1952);
+      AMX(4, x8); //  5625 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      ADD(x4, x8, 1952);
+      MOVK(x4, 0x1a00, 48);
+      AMX(4, x4); //  5646 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      ADD(x13, x8, 3904);
+      MOVK(x13, 0x1c00, 48);
+      AMX(4, x13); //  5647 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0x1e00, 48);
+      AMX(4, x6); //  5648 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      ADD(x15, x13, 3904);
+      MOVK(x15, 0x2000, 48);
+      AMX(4, x15); //  5649 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      ADD(x8, x6, 3904);
       MOVK(x8, 0x2200, 48);
       AMX(4, x8); //  5650 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
-      ADD(x6, x13, 3904);
-      MOVK(x6, 0x2400, 48);
-      AMX(4, x6); //  5651 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      ADD(x4, x15, 3904);
+      MOVK(x4, 0x2400, 48);
+      AMX(4, x4); //  5651 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      ADD(x13, x4, 1952);
+      MOVK(x13, 0x2600, 48);
+      AMX(4, x13); //  5652 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0x2800, 48);
+      AMX(4, x6); //  5653 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
       ADD(x15, x6, 1952);
-      MOVK(x15, 0x2600, 48);
-      AMX(4, x15); //  5652 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0x2800, 48);
-      AMX(4, x16); //  5653 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
-      ADD(x13, x15, 3904);
-      MOVK(x13, 0x2a00, 48);
-      AMX(4, x13); //  5654 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
-      ADD(x8, x16, 3904);
+      MOVK(x15, 0x2a00, 48);
+      AMX(4, x15); //  5654 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      ADD(x8, x6, 3904);
       MOVK(x8, 0x2c00, 48);
       AMX(4, x8); //  5655 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      ADD(x6, x8, 1952);
-      MOVK(x6, 0x2e00, 48);
-      AMX(4, x6); //  5656 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
-      ADD(x15, x8, 3904);
-      MOVK(x15, 0x3000, 48);
-      AMX(4, x15); //  5657 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0x3200, 48);
-      AMX(4, x16); //  5658 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
-      ADD(x13, x15, 3904);
-      MOVK(x13, 0x3400, 48);
-      AMX(4, x13); //  5659 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
-      ADD(x8, x13, 1952);
+      ADD(x4, x8, 1952);
+      MOVK(x4, 0x2e00, 48);
+      AMX(4, x4); //  5656 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      ADD(x13, x8, 3904);
+      MOVK(x13, 0x3000, 48);
+      AMX(4, x13); //  5657 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0x3200, 48);
+      AMX(4, x6); //  5658 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      ADD(x15, x13, 3904);
+      MOVK(x15, 0x3400, 48);
+      AMX(4, x15); //  5659 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      ADD(x8, x6, 3904);
       MOVK(x8, 0x3600, 48);
       AMX(4, x8); //  5660 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
-      ADD(x6, x13, 3904);
-      MOVK(x6, 0x3800, 48);
-      AMX(4, x6); //  5661 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
-      ADD(x15, x6, 1952);
-      MOVK(x15, 0x3a00, 48);
-      AMX(4, x15); //  5662 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
-      ADD(x16, x6, 3904);
-      MOVK(x16, 0x3c00, 48);
-      AMX(4, x16); //  5663 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
-      ADD(x13, x14, 256);
-      MOVK(x13, 0x5400, 48);
-      AMX(0, x13); //  5621 ldx x4,x5,x6,x7, [s+512*i1+512]              frodo.py:26
-      ADD(x8, x15, 3904);
+      ADD(x4, x15, 3904);
+      MOVK(x4, 0x3800, 48);
+      AMX(4, x4); //  5661 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
+      ADD(x13, x4, 1952);
+      MOVK(x13, 0x3a00, 48);
+      AMX(4, x13); //  5662 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      ADD(x6, x4, 3904);
+      MOVK(x6, 0x3c00, 48);
+      AMX(4, x6); //  5663 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      ADD(x15, x5, 256);
+      MOVK(x15, 0x5400, 48);
+      AMX(0, x15); //  5615 ldx x4,x5,x6,x7, [s+512*i1+512]              frodo.py:26
+      ADD(x8, x6, 1952);
       MOVK(x8, 0x3e00, 48);
       AMX(4, x8); //  5664 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      AMX(9, x4); //  5668 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      AMX(9, x11); //  5669 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      AMX(9, x9); //  5670 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      AMX(9, x5); //  5671 extrv y[192] = z[0::2, 3]                    frodo.py:42
-      MOVZ(x6, 0x1500, 0);
-      MOVK(x6, 0x480, 16);
-      AMX(9, x6); //  5672 extrv y[256] = z[0::2, 4]                    frodo.py:42
-      MOVZ(x15, 0x1540, 0);
-      MOVK(x15, 0x4a0, 16);
-      AMX(9, x15); //  5673 extrv y[320] = z[0::2, 5]                    frodo.py:42
-      MOVZ(x16, 0x1580, 0);
-      MOVK(x16, 0x4c0, 16);
-      AMX(9, x16); //  5674 extrv y[384] = z[0::2, 6]                    frodo.py:42
-      MOVZ(x13, 0x15c0, 0);
-      MOVK(x13, 0x4e0, 16);
-      AMX(9, x13); //  5675 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      AMX(9, x9); //  5668 extrv y[0] = z[0::2, 0]                      frodo.py:42
+      AMX(9, x16); //  5669 extrv y[64] = z[0::2, 1]                     frodo.py:42
+      AMX(9, x12); //  5670 extrv y[128] = z[0::2, 2]                    frodo.py:42
+      AMX(9, x14); //  5671 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      MOVZ(x4, 0x1500, 0);
+      MOVK(x4, 0x480, 16);
+      AMX(9, x4); //  5672 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      MOVZ(x13, 0x1540, 0);
+      MOVK(x13, 0x4a0, 16);
+      AMX(9, x13); //  5673 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      MOVZ(x6, 0x1580, 0);
+      MOVK(x6, 0x4c0, 16);
+      AMX(9, x6); //  5674 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      MOVZ(x15, 0x15c0, 0);
+      MOVK(x15, 0x4e0, 16);
+      AMX(9, x15); //  5675 extrv y[448] = z[0::2, 7]                    frodo.py:42
       MOVZ(x8, 0x10, 16);
       AMX(14, x8); //  5682 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
       MOVK(x8, 0x4040, 0);
@@ -917,39 +921,39 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
       AMX(14, x8); //  5690 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
       MOVK(x8, 0xc0c0, 0);
       AMX(14, x8); //  5694 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
-      MOVZ(x6, 0x100, 0);
-      MOVK(x6, 0x11, 16);
-      AMX(14, x6); //  5698 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
-      MOVK(x6, 0x4140, 0);
-      AMX(14, x6); //  5702 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
-      MOVK(x6, 0x8180, 0);
-      AMX(14, x6); //  5706 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
-      MOVK(x6, 0xc1c0, 0);
-      AMX(14, x6); //  5710 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
-      MOVZ(x15, 0x1400, 0);
-      MOVK(x15, 0x500, 16);
-      AMX(9, x15); //  5676 extrv y[0] = z[0::2, 8]                      frodo.py:42
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x520, 16);
-      AMX(9, x16); //  5677 extrv y[64] = z[0::2, 9]                     frodo.py:42
-      MOVZ(x13, 0x1480, 0);
-      MOVK(x13, 0x540, 16);
-      AMX(9, x13); //  5678 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      MOVZ(x4, 0x100, 0);
+      MOVK(x4, 0x11, 16);
+      AMX(14, x4); //  5698 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      MOVK(x4, 0x4140, 0);
+      AMX(14, x4); //  5702 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+      MOVK(x4, 0x8180, 0);
+      AMX(14, x4); //  5706 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      MOVK(x4, 0xc1c0, 0);
+      AMX(14, x4); //  5710 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+      MOVZ(x13, 0x1400, 0);
+      MOVK(x13, 0x500, 16);
+      AMX(9, x13); //  5676 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      MOVZ(x6, 0x1440, 0);
+      MOVK(x6, 0x520, 16);
+      AMX(9, x6); //  5677 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x540, 16);
+      AMX(9, x15); //  5678 extrv y[128] = z[0::2, 10]                   frodo.py:42
       MOVZ(x8, 0x14c0, 0);
       MOVK(x8, 0x560, 16);
       AMX(9, x8); //  5679 extrv y[192] = z[0::2, 11]                   frodo.py:42
-      MOVZ(x6, 0x1500, 0);
-      MOVK(x6, 0x580, 16);
-      AMX(9, x6); //  5680 extrv y[256] = z[0::2, 12]                   frodo.py:42
-      MOVZ(x15, 0x1540, 0);
-      MOVK(x15, 0x5a0, 16);
-      AMX(9, x15); //  5681 extrv y[320] = z[0::2, 13]                   frodo.py:42
-      MOVZ(x16, 0x1580, 0);
-      MOVK(x16, 0x5c0, 16);
-      AMX(9, x16); //  5714 extrv y[384] = z[0::2, 14]                   frodo.py:42
-      MOVZ(x13, 0x15c0, 0);
-      MOVK(x13, 0x5e0, 16);
-      AMX(9, x13); //  5715 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      MOVZ(x4, 0x1500, 0);
+      MOVK(x4, 0x580, 16);
+      AMX(9, x4); //  5680 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      MOVZ(x13, 0x1540, 0);
+      MOVK(x13, 0x5a0, 16);
+      AMX(9, x13); //  5681 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      MOVZ(x6, 0x1580, 0);
+      MOVK(x6, 0x5c0, 16);
+      AMX(9, x6); //  5714 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      MOVZ(x15, 0x15c0, 0);
+      MOVK(x15, 0x5e0, 16);
+      AMX(9, x15); //  5715 extrv y[448] = z[0::2, 15]                   frodo.py:42
       MOVZ(x8, 0x12, 16);
       AMX(14, x8); //  5716 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
       MOVK(x8, 0x4040, 0);
@@ -958,39 +962,39 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
       AMX(14, x8); //  5724 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
       MOVK(x8, 0xc0c0, 0);
       AMX(14, x8); //  5728 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
-      MOVZ(x6, 0x100, 0);
-      MOVK(x6, 0x13, 16);
-      AMX(14, x6); //  5732 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
-      MOVK(x6, 0x4140, 0);
-      AMX(14, x6); //  5736 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
-      MOVK(x6, 0x8180, 0);
-      AMX(14, x6); //  5740 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
-      MOVK(x6, 0xc1c0, 0);
-      AMX(14, x6); //  5744 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
-      MOVZ(x15, 0x1400, 0);
-      MOVK(x15, 0x600, 16);
-      AMX(9, x15); //  5748 extrv y[0] = z[0::2, 16]                     frodo.py:42
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x620, 16);
-      AMX(9, x16); //  5749 extrv y[64] = z[0::2, 17]                    frodo.py:42
-      MOVZ(x13, 0x1480, 0);
-      MOVK(x13, 0x640, 16);
-      AMX(9, x13); //  5750 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      MOVZ(x4, 0x100, 0);
+      MOVK(x4, 0x13, 16);
+      AMX(14, x4); //  5732 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      MOVK(x4, 0x4140, 0);
+      AMX(14, x4); //  5736 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+      MOVK(x4, 0x8180, 0);
+      AMX(14, x4); //  5740 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+      MOVK(x4, 0xc1c0, 0);
+      AMX(14, x4); //  5744 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+      MOVZ(x13, 0x1400, 0);
+      MOVK(x13, 0x600, 16);
+      AMX(9, x13); //  5748 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      MOVZ(x6, 0x1440, 0);
+      MOVK(x6, 0x620, 16);
+      AMX(9, x6); //  5749 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x640, 16);
+      AMX(9, x15); //  5750 extrv y[128] = z[0::2, 18]                   frodo.py:42
       MOVZ(x8, 0x14c0, 0);
       MOVK(x8, 0x660, 16);
       AMX(9, x8); //  5751 extrv y[192] = z[0::2, 19]                   frodo.py:42
-      MOVZ(x6, 0x1500, 0);
-      MOVK(x6, 0x680, 16);
-      AMX(9, x6); //  5752 extrv y[256] = z[0::2, 20]                   frodo.py:42
-      MOVZ(x15, 0x1540, 0);
-      MOVK(x15, 0x6a0, 16);
-      AMX(9, x15); //  5753 extrv y[320] = z[0::2, 21]                   frodo.py:42
-      MOVZ(x16, 0x1580, 0);
-      MOVK(x16, 0x6c0, 16);
-      AMX(9, x16); //  5754 extrv y[384] = z[0::2, 22]                   frodo.py:42
-      MOVZ(x13, 0x15c0, 0);
-      MOVK(x13, 0x6e0, 16);
-      AMX(9, x13); //  5755 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      MOVZ(x4, 0x1500, 0);
+      MOVK(x4, 0x680, 16);
+      AMX(9, x4); //  5752 extrv y[256] = z[0::2, 20]                   frodo.py:42
+      MOVZ(x13, 0x1540, 0);
+      MOVK(x13, 0x6a0, 16);
+      AMX(9, x13); //  5753 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      MOVZ(x6, 0x1580, 0);
+      MOVK(x6, 0x6c0, 16);
+      AMX(9, x6); //  5754 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      MOVZ(x15, 0x15c0, 0);
+      MOVK(x15, 0x6e0, 16);
+      AMX(9, x15); //  5755 extrv y[448] = z[0::2, 23]                   frodo.py:42
       MOVZ(x8, 0x14, 16);
       AMX(14, x8); //  5762 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
       MOVK(x8, 0x4040, 0);
@@ -999,39 +1003,39 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
       AMX(14, x8); //  5770 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
       MOVK(x8, 0xc0c0, 0);
       AMX(14, x8); //  5774 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
-      MOVZ(x6, 0x100, 0);
-      MOVK(x6, 0x15, 16);
-      AMX(14, x6); //  5778 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
-      MOVK(x6, 0x4140, 0);
-      AMX(14, x6); //  5782 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
-      MOVK(x6, 0x8180, 0);
-      AMX(14, x6); //  5786 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
-      MOVK(x6, 0xc1c0, 0);
-      AMX(14, x6); //  5790 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
-      MOVZ(x15, 0x1400, 0);
-      MOVK(x15, 0x700, 16);
-      AMX(9, x15); //  5756 extrv y[0] = z[0::2, 24]                     frodo.py:42
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x720, 16);
-      AMX(9, x16); //  5757 extrv y[64] = z[0::2, 25]                    frodo.py:42
-      MOVZ(x13, 0x1480, 0);
-      MOVK(x13, 0x740, 16);
-      AMX(9, x13); //  5758 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      MOVZ(x4, 0x100, 0);
+      MOVK(x4, 0x15, 16);
+      AMX(14, x4); //  5778 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
+      MOVK(x4, 0x4140, 0);
+      AMX(14, x4); //  5782 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+      MOVK(x4, 0x8180, 0);
+      AMX(14, x4); //  5786 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
+      MOVK(x4, 0xc1c0, 0);
+      AMX(14, x4); //  5790 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+      MOVZ(x13, 0x1400, 0);
+      MOVK(x13, 0x700, 16);
+      AMX(9, x13); //  5756 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      MOVZ(x6, 0x1440, 0);
+      MOVK(x6, 0x720, 16);
+      AMX(9, x6); //  5757 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x740, 16);
+      AMX(9, x15); //  5758 extrv y[128] = z[0::2, 26]                   frodo.py:42
       MOVZ(x8, 0x14c0, 0);
       MOVK(x8, 0x760, 16);
       AMX(9, x8); //  5759 extrv y[192] = z[0::2, 27]                   frodo.py:42
-      MOVZ(x6, 0x1500, 0);
-      MOVK(x6, 0x780, 16);
-      AMX(9, x6); //  5760 extrv y[256] = z[0::2, 28]                   frodo.py:42
-      MOVZ(x15, 0x1540, 0);
-      MOVK(x15, 0x7a0, 16);
-      AMX(9, x15); //  5761 extrv y[320] = z[0::2, 29]                   frodo.py:42
-      MOVZ(x16, 0x1580, 0);
-      MOVK(x16, 0x7c0, 16);
-      AMX(9, x16); //  5794 extrv y[384] = z[0::2, 30]                   frodo.py:42
-      MOVZ(x13, 0x15c0, 0);
-      MOVK(x13, 0x7e0, 16);
-      AMX(9, x13); //  5795 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      MOVZ(x4, 0x1500, 0);
+      MOVK(x4, 0x780, 16);
+      AMX(9, x4); //  5760 extrv y[256] = z[0::2, 28]                   frodo.py:42
+      MOVZ(x13, 0x1540, 0);
+      MOVK(x13, 0x7a0, 16);
+      AMX(9, x13); //  5761 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      MOVZ(x6, 0x1580, 0);
+      MOVK(x6, 0x7c0, 16);
+      AMX(9, x6); //  5794 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      MOVZ(x15, 0x15c0, 0);
+      MOVK(x15, 0x7e0, 16);
+      AMX(9, x15); //  5795 extrv y[448] = z[0::2, 31]                   frodo.py:42
       MOVZ(x8, 0x16, 16);
       AMX(14, x8); //  5796 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
       MOVK(x8, 0x4040, 0);
@@ -1040,117 +1044,117 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
       AMX(14, x8); //  5804 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
       MOVK(x8, 0xc0c0, 0);
       AMX(14, x8); //  5808 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
-      MOVZ(x6, 0x100, 0);
-      MOVK(x6, 0x17, 16);
-      AMX(14, x6); //  5812 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
-      MOVK(x6, 0x4140, 0);
-      AMX(14, x6); //  5816 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-      MOVK(x6, 0x8180, 0);
-      AMX(14, x6); //  5820 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
-      MOVK(x6, 0xc1c0, 0);
-      AMX(14, x6); //  5824 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      ADD(x12, x12, 64);
-      ADD(x14, x14, 512);
-    } while (AGAIN(x7));
-    MOVZ(x12, 0x3d00, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x7, x0, x12);
-    MOVZ(x14, 0x200, 0);
-    MSUB(x7, x10, x14, x7);
-    AMX(5, x7); // 11488 stz z1, [out+512*i0+256]                     frodo.py:44
-    ADD(x4, x7, 16);
-    MOVK(x4, 0x300, 48);
-    AMX(5, x4); // 11490 stz z3, [out+512*i0+272]                     frodo.py:44
-    ADD(x11, x7, 32);
-    MOVK(x11, 0x500, 48);
-    AMX(5, x11); // 11492 stz z5, [out+512*i0+288]                     frodo.py:44
-    ADD(x9, x7, 48);
-    MOVK(x9, 0x700, 48);
-    AMX(5, x9); // 11494 stz z7, [out+512*i0+304]                     frodo.py:44
-    ADD(x5, x7, 64);
-    MOVK(x5, 0x900, 48);
-    AMX(5, x5); // 11496 stz z9, [out+512*i0+320]                     frodo.py:44
-    ADD(x15, x7, 80);
-    MOVK(x15, 0xb00, 48);
-    AMX(5, x15); // 11498 stz z11, [out+512*i0+336]                    frodo.py:44
-    ADD(x16, x7, 96);
-    MOVK(x16, 0xd00, 48);
-    AMX(5, x16); // 11500 stz z13, [out+512*i0+352]                    frodo.py:44
-    ADD(x13, x7, 112);
-    MOVK(x13, 0xf00, 48);
-    AMX(5, x13); // 11502 stz z15, [out+512*i0+368]                    frodo.py:44
-    ADD(x8, x7, 128);
+      MOVZ(x4, 0x100, 0);
+      MOVK(x4, 0x17, 16);
+      AMX(14, x4); //  5812 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
+      MOVK(x4, 0x4140, 0);
+      AMX(14, x4); //  5816 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
+      MOVK(x4, 0x8180, 0);
+      AMX(14, x4); //  5820 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      MOVK(x4, 0xc1c0, 0);
+      AMX(14, x4); //  5824 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+      ADD(x7, x7, 64);
+      ADD(x5, x5, 512);
+    } while (AGAIN(x11));
+    MOVZ(x7, 0x3d00, 0);
+    MOVK(x7, 0x100, 48);
+    ADD_REGISTER(x11, x0, x7);
+    MOVZ(x5, 0x200, 0);
+    MSUB(x11, x10, x5, x11);
+    AMX(5, x11); // 11488 stz z1, [out+512*i0+256]                     frodo.py:44
+    ADD(x9, x11, 16);
+    MOVK(x9, 0x300, 48);
+    AMX(5, x9); // 11490 stz z3, [out+512*i0+272]                     frodo.py:44
+    ADD(x16, x11, 32);
+    MOVK(x16, 0x500, 48);
+    AMX(5, x16); // 11492 stz z5, [out+512*i0+288]                     frodo.py:44
+    ADD(x12, x11, 48);
+    MOVK(x12, 0x700, 48);
+    AMX(5, x12); // 11494 stz z7, [out+512*i0+304]                     frodo.py:44
+    ADD(x14, x11, 64);
+    MOVK(x14, 0x900, 48);
+    AMX(5, x14); // 11496 stz z9, [out+512*i0+320]                     frodo.py:44
+    ADD(x13, x11, 80);
+    MOVK(x13, 0xb00, 48);
+    AMX(5, x13); // 11498 stz z11, [out+512*i0+336]                    frodo.py:44
+    ADD(x6, x11, 96);
+    MOVK(x6, 0xd00, 48);
+    AMX(5, x6); // 11500 stz z13, [out+512*i0+352]                    frodo.py:44
+    ADD(x15, x11, 112);
+    MOVK(x15, 0xf00, 48);
+    AMX(5, x15); // 11502 stz z15, [out+512*i0+368]                    frodo.py:44
+    ADD(x8, x11, 128);
     MOVK(x8, 0x1100, 48);
     AMX(5, x8); // 11504 stz z17, [out+512*i0+384]                    frodo.py:44
-    ADD(x6, x7, 144);
-    MOVK(x6, 0x1300, 48);
-    AMX(5, x6); // 11506 stz z19, [out+512*i0+400]                    frodo.py:44
-    ADD(x12, x7, 160);
-    MOVK(x12, 0x1500, 48);
-    AMX(5, x12); // 11508 stz z21, [out+512*i0+416]                    frodo.py:44
-    ADD(x14, x7, 176);
-    MOVK(x14, 0x1700, 48);
-    AMX(5, x14); // 11510 stz z23, [out+512*i0+432]                    frodo.py:44
-    ADD(x7, x7, 192);
-    MOVK(x7, 0x1900, 48);
-    AMX(5, x7); // 11512 stz z25, [out+512*i0+448]                    frodo.py:44
-    ADD(x4, x4, 192);
-    MOVK(x4, 0x1b00, 48);
-    AMX(5, x4); // 11514 stz z27, [out+512*i0+464]                    frodo.py:44
-    ADD(x11, x5, 160);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); // 11516 stz z29, [out+512*i0+480]                    frodo.py:44
-    ADD(x9, x5, 176);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); // 11518 stz z31, [out+512*i0+496]                    frodo.py:44
-    ADD(x5, x5, 192);
-    MOVK(x5, 0x2100, 48);
-    AMX(5, x5); // 11520 stz z33, [out+512*i0+512]                    frodo.py:44
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x2300, 48);
-    AMX(5, x15); // 11522 stz z35, [out+512*i0+528]                    frodo.py:44
-    ADD(x16, x6, 144);
-    MOVK(x16, 0x2500, 48);
-    AMX(5, x16); // 11524 stz z37, [out+512*i0+544]                    frodo.py:44
-    ADD(x13, x6, 160);
-    MOVK(x13, 0x2700, 48);
-    AMX(5, x13); // 11526 stz z39, [out+512*i0+560]                    frodo.py:44
-    ADD(x8, x6, 176);
+    ADD(x4, x11, 144);
+    MOVK(x4, 0x1300, 48);
+    AMX(5, x4); // 11506 stz z19, [out+512*i0+400]                    frodo.py:44
+    ADD(x7, x11, 160);
+    MOVK(x7, 0x1500, 48);
+    AMX(5, x7); // 11508 stz z21, [out+512*i0+416]                    frodo.py:44
+    ADD(x5, x11, 176);
+    MOVK(x5, 0x1700, 48);
+    AMX(5, x5); // 11510 stz z23, [out+512*i0+432]                    frodo.py:44
+    ADD(x11, x11, 192);
+    MOVK(x11, 0x1900, 48);
+    AMX(5, x11); // 11512 stz z25, [out+512*i0+448]                    frodo.py:44
+    ADD(x9, x4, 64);
+    MOVK(x9, 0x1b00, 48);
+    AMX(5, x9); // 11514 stz z27, [out+512*i0+464]                    frodo.py:44
+    ADD(x16, x4, 80);
+    MOVK(x16, 0x1d00, 48);
+    AMX(5, x16); // 11516 stz z29, [out+512*i0+480]                    frodo.py:44
+    ADD(x12, x4, 96);
+    MOVK(x12, 0x1f00, 48);
+    AMX(5, x12); // 11518 stz z31, [out+512*i0+496]                    frodo.py:44
+    ADD(x14, x4, 112);
+    MOVK(x14, 0x2100, 48);
+    AMX(5, x14); // 11520 stz z33, [out+512*i0+512]                    frodo.py:44
+    ADD(x13, x4, 128);
+    MOVK(x13, 0x2300, 48);
+    AMX(5, x13); // 11522 stz z35, [out+512*i0+528]                    frodo.py:44
+    ADD(x6, x4, 144);
+    MOVK(x6, 0x2500, 48);
+    AMX(5, x6); // 11524 stz z37, [out+512*i0+544]                    frodo.py:44
+    ADD(x15, x4, 160);
+    MOVK(x15, 0x2700, 48);
+    AMX(5, x15); // 11526 stz z39, [out+512*i0+560]                    frodo.py:44
+    ADD(x8, x4, 176);
     MOVK(x8, 0x2900, 48);
     AMX(5, x8); // 11528 stz z41, [out+512*i0+576]                    frodo.py:44
-    ADD(x6, x6, 192);
-    MOVK(x6, 0x2b00, 48);
-    AMX(5, x6); // 11530 stz z43, [out+512*i0+592]                    frodo.py:44
-    ADD(x12, x7, 160);
-    MOVK(x12, 0x2d00, 48);
-    AMX(5, x12); // 11532 stz z45, [out+512*i0+608]                    frodo.py:44
-    ADD(x14, x7, 176);
-    MOVK(x14, 0x2f00, 48);
-    AMX(5, x14); // 11534 stz z47, [out+512*i0+624]                    frodo.py:44
-    ADD(x7, x7, 192);
-    MOVK(x7, 0x3100, 48);
-    AMX(5, x7); // 11536 stz z49, [out+512*i0+640]                    frodo.py:44
     ADD(x4, x4, 192);
-    MOVK(x4, 0x3300, 48);
-    AMX(5, x4); // 11538 stz z51, [out+512*i0+656]                    frodo.py:44
-    ADD(x11, x5, 160);
-    MOVK(x11, 0x3500, 48);
-    AMX(5, x11); // 11540 stz z53, [out+512*i0+672]                    frodo.py:44
-    ADD(x9, x5, 176);
-    MOVK(x9, 0x3700, 48);
-    AMX(5, x9); // 11542 stz z55, [out+512*i0+688]                    frodo.py:44
+    MOVK(x4, 0x2b00, 48);
+    AMX(5, x4); // 11530 stz z43, [out+512*i0+592]                    frodo.py:44
+    ADD(x7, x5, 176);
+    MOVK(x7, 0x2d00, 48);
+    AMX(5, x7); // 11532 stz z45, [out+512*i0+608]                    frodo.py:44
     ADD(x5, x5, 192);
-    MOVK(x5, 0x3900, 48);
-    AMX(5, x5); // 11544 stz z57, [out+512*i0+704]                    frodo.py:44
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x3b00, 48);
-    AMX(5, x15); // 11546 stz z59, [out+512*i0+720]                    frodo.py:44
-    ADD(x16, x6, 144);
-    MOVK(x16, 0x3d00, 48);
-    AMX(5, x16); // 11548 stz z61, [out+512*i0+736]                    frodo.py:44
-    ADD(x13, x6, 160);
-    MOVK(x13, 0x3f00, 48);
-    AMX(5, x13); // 11550 stz z63, [out+512*i0+752]                    frodo.py:44
+    MOVK(x5, 0x2f00, 48);
+    AMX(5, x5); // 11534 stz z47, [out+512*i0+624]                    frodo.py:44
+    ADD(x11, x11, 192);
+    MOVK(x11, 0x3100, 48);
+    AMX(5, x11); // 11536 stz z49, [out+512*i0+640]                    frodo.py:44
+    ADD(x9, x4, 64);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); // 11538 stz z51, [out+512*i0+656]                    frodo.py:44
+    ADD(x16, x4, 80);
+    MOVK(x16, 0x3500, 48);
+    AMX(5, x16); // 11540 stz z53, [out+512*i0+672]                    frodo.py:44
+    ADD(x12, x4, 96);
+    MOVK(x12, 0x3700, 48);
+    AMX(5, x12); // 11542 stz z55, [out+512*i0+688]                    frodo.py:44
+    ADD(x14, x4, 112);
+    MOVK(x14, 0x3900, 48);
+    AMX(5, x14); // 11544 stz z57, [out+512*i0+704]                    frodo.py:44
+    ADD(x13, x4, 128);
+    MOVK(x13, 0x3b00, 48);
+    AMX(5, x13); // 11546 stz z59, [out+512*i0+720]                    frodo.py:44
+    ADD(x6, x4, 144);
+    MOVK(x6, 0x3d00, 48);
+    AMX(5, x6); // 11548 stz z61, [out+512*i0+736]                    frodo.py:44
+    ADD(x15, x4, 160);
+    MOVK(x15, 0x3f00, 48);
+    AMX(5, x15); // 11550 stz z63, [out+512*i0+752]                    frodo.py:44
   } while (AGAIN(x10));
   if (switches) SET_OR_CLR(1);
 }

@@ -57,956 +57,973 @@ ENTRY:
 
 RAW_ENTRY:
 0:
-  add x5, x2, #112
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //     0 ldy y7, [s+112]                              a_times_s.py:36
-  add x6, x1, #3328
-  add x6, x6, #3, lsl #12
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    25 ldz z32, [a+15616]                           a_times_s.py:34
-  add x7, x1, #3936
-  add x7, x7, #10, lsl #12
-  movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //    26 ldz z62, [a+44896]                           a_times_s.py:34
+  add x5, x1, #224
+  add x5, x5, #9, lsl #12
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //     0 ldz z54, [a+37088]                           a_times_s.py:34
+  add x6, x1, #2560
+  add x6, x6, #7, lsl #12
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 //     1 ldz z48, [a+31232]                           a_times_s.py:34
+  add x7, x1, #2944
+  add x7, x7, #5, lsl #12
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //     2 ldz z40, [a+23424]                           a_times_s.py:34
   add x8, x1, #1952
   movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //    27 ldz z18, [a+1952]                            a_times_s.py:34
-  add x9, x1, #416
-  add x9, x9, #8, lsl #12
-  movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //    28 ldz z50, [a+33184]                           a_times_s.py:34
-  add x10, x2, #80
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //     4 ldy y5, [s+80]                               a_times_s.py:36
-  add x11, x2, #48
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //     6 ldy y3, [s+48]                               a_times_s.py:36
-  add x12, x1, #3712
+  .inst 0x00201088 //     3 ldz z18, [a+1952]                            a_times_s.py:34
+  add x9, x1, #3520
+  add x9, x9, #2, lsl #12
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //     4 ldz z28, [a+11712]                           a_times_s.py:34
+  add x10, x1, #1984
+  add x10, x10, #10, lsl #12
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //     5 ldz z60, [a+42944]                           a_times_s.py:34
+  sub x11, x7, #3904
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //     6 ldz z36, [a+19520]                           a_times_s.py:34
+  add x12, x9, #1952
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //     7 ldz z30, [a+13664]                           a_times_s.py:34
+  sub x13, x5, #3904
+  movk x13, #0x3200, lsl #48
+  .inst 0x0020108d //    14 ldz z50, [a+33184]                           a_times_s.py:34
+  sub x14, x9, #1952
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    15 ldz z26, [a+9760]                            a_times_s.py:34
+  add x15, x10, #1952
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //    16 ldz z62, [a+44896]                           a_times_s.py:34
+  sub x16, x6, #1952
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 //    17 ldz z46, [a+29280]                           a_times_s.py:34
+  sub x5, x6, #3904
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    18 ldz z44, [a+27328]                           a_times_s.py:34
+  sub x6, x11, #1952
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //    19 ldz z34, [a+17568]                           a_times_s.py:34
+  sub x7, x10, #1952
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 //    20 ldz z58, [a+40992]                           a_times_s.py:34
+  add x8, x11, #1952
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //    21 ldz z38, [a+21472]                           a_times_s.py:34
+  add x9, x1, #3904
+  movk x9, #0x1400, lsl #48
+  .inst 0x00201089 //    22 ldz z20, [a+3904]                            a_times_s.py:34
+  add x10, x13, #1952
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //    23 ldz z52, [a+35136]                           a_times_s.py:34
+  add x11, x9, #1952
+  movk x11, #0x1600, lsl #48
+  .inst 0x0020108b //    24 ldz z22, [a+5856]                            a_times_s.py:34
+  add x12, x12, #1952
+  movk x12, #0x2000, lsl #48
+  .inst 0x0020108c //    25 ldz z32, [a+15616]                           a_times_s.py:34
+  add x13, x1, #0
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //    26 ldz z16, [a]                                 a_times_s.py:34
+  sub x14, x7, #1952
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e //    27 ldz z56, [a+39040]                           a_times_s.py:34
+  add x15, x2, #32
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //     0 ldx x7, [s+32]                               a_times_s.py:37
+  add x16, x2, #0
+  movk x16, #0x6500, lsl #48
+  .inst 0x00201010 //     2 ldx x5,x1, [s]                               a_times_s.py:37
+  add x5, x2, #80
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //     6 ldy y2, [s+80]                               a_times_s.py:36
+  add x6, x9, #3904
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //    28 ldz z24, [a+7808]                            a_times_s.py:34
+  add x7, x2, #48
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //     8 ldy y1, [s+48]                               a_times_s.py:36
+  sub x8, x15, #16
+  .inst 0x00201028 //    10 ldy y7, [s+16]                               a_times_s.py:36
+  add x9, x1, #800
+  add x9, x9, #6, lsl #12
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    29 ldz z42, [a+25376]                           a_times_s.py:34
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020112a //    33 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  movz x11, #0x1580
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //    34 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  movz x12, #0x1080
+  movk x12, #0x560, lsl #16
+  .inst 0x0020112c //    35 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  movz x13, #0x1400
+  movk x13, #0x440, lsl #16
+  .inst 0x0020112d //    36 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+  movz x14, #0x14c0
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020112e //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  movz x15, #0x1000
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //    38 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  movz x16, #0x1180
+  movk x16, #0x460, lsl #16
+  .inst 0x00201130 //    39 extrv x[384] = z[0::2, 3]                    a_times_s.py:37
+  movz x5, #0x1500
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //    40 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  movz x6, #0x4190
+  movk x6, #0x814, lsl #16
+  .inst 0x002011c6 //    48 mac16 z[1::2] = x[272] (*) y[400]            a_times_s.py:38
+  movz x7, #0x4010
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //    53 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+  movz x8, #0x1440
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //    41 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+  movz x9, #0x1140
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201129 //    42 extrv x[320] = z[0::2, 7]                    a_times_s.py:37
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //    43 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  movk x11, #0x500, lsl #16
+  .inst 0x0020112b //    44 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  movz x12, #0x4050
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //    57 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020112d //    45 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  movz x14, #0x1400
+  movk x14, #0x580, lsl #16
+  .inst 0x0020112e //    46 extrv y[0] = z[0::2, 12]                     a_times_s.py:36
+  movz x15, #0x11c0
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020112f //    47 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  add x16, x2, #160
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //    19 ldx x3, [s+160]                              a_times_s.py:37
+  add x5, x2, #112
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //    21 ldy y5, [s+112]                              a_times_s.py:36
+  add x6, x2, #144
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    23 ldy y7, [s+144]                              a_times_s.py:36
+  add x7, x2, #176
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //    25 ldy y2, [s+176]                              a_times_s.py:36
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201128 //    52 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+  add x9, x1, #832
+  add x9, x9, #6, lsl #12
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    61 ldz z42, [a+25408]                           a_times_s.py:34
+  add x10, x1, #32
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //    62 ldz z16, [a+32]                              a_times_s.py:34
+  add x11, x1, #2592
+  add x11, x11, #7, lsl #12
+  movk x11, #0x3000, lsl #48
+  .inst 0x0020108b //    63 ldz z48, [a+31264]                           a_times_s.py:34
+  add x12, x1, #3744
   add x12, x12, #1, lsl #12
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //    29 ldz z24, [a+7808]                            a_times_s.py:34
-  add x13, x2, #0
-  movk x13, #0x6100, lsl #48
-  .inst 0x0020100d //     8 ldx x1,x5, [s]                               a_times_s.py:37
-  sub x14, x5, #16
-  .inst 0x0020100e //    12 ldx x7, [s+96]                               a_times_s.py:37
-  add x15, x1, #3904
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    30 ldz z20, [a+3904]                            a_times_s.py:34
-  sub x16, x9, #1952
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    31 ldz z48, [a+31232]                           a_times_s.py:34
-  add x5, x8, #3904
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //    32 ldz z22, [a+5856]                            a_times_s.py:34
-  add x6, x12, #1952
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    39 ldz z26, [a+9760]                            a_times_s.py:34
-  sub x7, x7, #1952
-  movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    40 ldz z60, [a+42944]                           a_times_s.py:34
-  add x8, x1, #992
-  add x8, x8, #5, lsl #12
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //    41 ldz z38, [a+21472]                           a_times_s.py:34
-  sub x9, x7, #3904
-  movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    42 ldz z56, [a+39040]                           a_times_s.py:34
-  sub x10, x11, #16
-  .inst 0x0020100a //    14 ldx x3, [s+32]                               a_times_s.py:37
-  add x11, x16, #3904
-  movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //    43 ldz z52, [a+35136]                           a_times_s.py:34
-  add x12, x12, #3904
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //    44 ldz z28, [a+11712]                           a_times_s.py:34
-  add x13, x2, #16
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    16 ldy y1, [s+16]                               a_times_s.py:36
-  sub x14, x16, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    45 ldz z44, [a+27328]                           a_times_s.py:34
-  sub x15, x16, #1952
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    46 ldz z46, [a+29280]                           a_times_s.py:34
-  add x16, x1, #0
-  movk x16, #0x1000, lsl #48
-  .inst 0x00201090 //    47 ldz z16, [a]                                 a_times_s.py:34
-  add x5, x8, #1952
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    48 ldz z40, [a+23424]                           a_times_s.py:34
-  sub x6, x7, #1952
-  movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    49 ldz z58, [a+40992]                           a_times_s.py:34
-  sub x7, x8, #3904
-  movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    50 ldz z34, [a+17568]                           a_times_s.py:34
-  sub x8, x7, #3904
-  movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //    51 ldz z30, [a+13664]                           a_times_s.py:34
-  add x9, x5, #1952
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    52 ldz z42, [a+25376]                           a_times_s.py:34
-  sub x10, x6, #3904
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    53 ldz z54, [a+37088]                           a_times_s.py:34
-  sub x11, x5, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    54 ldz z36, [a+19520]                           a_times_s.py:34
-  movz x12, #0x1080
-  movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    58 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x13, #0x1500
-  movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    59 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  movz x14, #0x1580
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //    60 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  movz x15, #0x1180
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //    61 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  movz x16, #0x1480
-  movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    62 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  movz x5, #0x1100
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    63 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  movz x6, #0x1400
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    64 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    65 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  movz x8, #0x4010
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //    79 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-  movz x9, #0x4090
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //    83 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x10, x2, #176
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //    37 ldy y3, [s+176]                              a_times_s.py:36
-  movz x11, #0x4110
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //    87 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  movz x12, #0x4190
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //    91 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x13, x2, #224
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    39 ldx x7, [s+224]                              a_times_s.py:37
-  movk x16, #0x540, lsl #16
-  .inst 0x00201130 //    66 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  add x14, x2, #144
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    41 ldy y1, [s+144]                              a_times_s.py:36
-  movz x15, #0x1080
-  movk x15, #0x560, lsl #16
-  .inst 0x0020112f //    67 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  sub x5, x10, #16
-  .inst 0x00201005 //    43 ldx x3, [s+160]                              a_times_s.py:37
-  movk x7, #0x520, lsl #16
-  .inst 0x00201127 //    68 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  movz x6, #0x1500
-  movk x6, #0x580, lsl #16
-  .inst 0x00201126 //    69 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  movz x8, #0x1100
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201128 //    70 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  movz x9, #0x1580
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //    71 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  add x10, x2, #128
-  movk x10, #0x6100, lsl #48
-  .inst 0x0020100a //    45 ldx x1,x5, [s+128]                           a_times_s.py:37
-  movz x11, #0x1180
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //    72 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  add x12, x2, #208
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    49 ldy y5, [s+208]                              a_times_s.py:36
-  add x13, x13, #16
-  .inst 0x0020102d //    51 ldy y7, [s+240]                              a_times_s.py:36
-  movz x16, #0x1400
-  movk x16, #0x500, lsl #16
-  .inst 0x00201130 //    73 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  add x14, x1, #32
-  movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //    74 ldz z16, [a+32]                              a_times_s.py:34
-  add x15, x1, #640
-  add x15, x15, #7, lsl #12
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    75 ldz z46, [a+29312]                           a_times_s.py:34
-  add x5, x1, #2976
-  add x5, x5, #5, lsl #12
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    76 ldz z40, [a+23456]                           a_times_s.py:34
-  add x7, x1, #2208
-  add x7, x7, #9, lsl #12
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //    77 ldz z56, [a+39072]                           a_times_s.py:34
-  add x6, x1, #3968
-  add x6, x6, #10, lsl #12
-  movk x6, #0x3e00, lsl #48
-  .inst 0x00201086 //    78 ldz z62, [a+44928]                           a_times_s.py:34
-  add x8, x1, #3936
-  movk x8, #0x1400, lsl #48
-  .inst 0x00201088 //    95 ldz z20, [a+3936]                            a_times_s.py:34
-  sub x9, x7, #3904
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    96 ldz z52, [a+35168]                           a_times_s.py:34
+  .inst 0x0020108c //    64 ldz z24, [a+7840]                            a_times_s.py:34
+  add x13, x1, #3936
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //    65 ldz z20, [a+3936]                            a_times_s.py:34
+  add x14, x1, #2016
+  add x14, x14, #10, lsl #12
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //    66 ldz z60, [a+42976]                           a_times_s.py:34
+  add x15, x11, #1952
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //    67 ldz z50, [a+33216]                           a_times_s.py:34
+  sub x16, x9, #3904
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    68 ldz z38, [a+21504]                           a_times_s.py:34
+  add x5, x12, #1952
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    69 ldz z26, [a+9792]                            a_times_s.py:34
+  sub x6, x16, #3904
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //    70 ldz z34, [a+17600]                           a_times_s.py:34
+  sub x7, x14, #1952
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 //    71 ldz z58, [a+41024]                           a_times_s.py:34
+  sub x8, x14, #3904
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    72 ldz z56, [a+39072]                           a_times_s.py:34
+  add x9, x14, #1952
+  movk x9, #0x3e00, lsl #48
+  .inst 0x00201089 //    73 ldz z62, [a+44928]                           a_times_s.py:34
   add x10, x1, #1984
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    97 ldz z18, [a+1984]                            a_times_s.py:34
-  sub x11, x5, #3904
+  .inst 0x0020108a //    74 ldz z18, [a+1984]                            a_times_s.py:34
+  sub x11, x16, #1952
   movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    98 ldz z36, [a+19552]                           a_times_s.py:34
-  add x12, x1, #3552
-  add x12, x12, #2, lsl #12
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //    99 ldz z28, [a+11744]                           a_times_s.py:34
-  sub x13, x5, #1952
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //   100 ldz z38, [a+21504]                           a_times_s.py:34
-  add x16, x15, #1952
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //   101 ldz z48, [a+31264]                           a_times_s.py:34
-  add x14, x8, #1952
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   102 ldz z22, [a+5888]                            a_times_s.py:34
-  add x15, x15, #3904
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //   103 ldz z50, [a+33216]                           a_times_s.py:34
-  add x5, x5, #3904
-  movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //   104 ldz z44, [a+27360]                           a_times_s.py:34
-  add x7, x8, #3904
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //   105 ldz z24, [a+7840]                            a_times_s.py:34
-  add x6, x12, #3904
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //   106 ldz z32, [a+15648]                           a_times_s.py:34
-  add x8, x1, #64
-  add x8, x8, #10, lsl #12
-  movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //   107 ldz z58, [a+41024]                           a_times_s.py:34
-  movz x9, #0x4010
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   108 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  sub x10, x8, #3904
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //   112 ldz z54, [a+37120]                           a_times_s.py:34
-  add x11, x8, #1952
-  movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //   113 ldz z60, [a+42976]                           a_times_s.py:34
-  sub x12, x5, #1952
-  movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //   114 ldz z42, [a+25408]                           a_times_s.py:34
-  sub x13, x6, #1952
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //   115 ldz z30, [a+13696]                           a_times_s.py:34
-  add x16, x6, #1952
-  movk x16, #0x2200, lsl #48
-  .inst 0x00201090 //   116 ldz z34, [a+17600]                           a_times_s.py:34
-  add x14, x7, #1952
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //   117 ldz z26, [a+9792]                            a_times_s.py:34
-  add x15, x2, #272
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    69 ldy y1, [s+272]                              a_times_s.py:36
-  movz x5, #0x4090
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   118 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  movz x7, #0x1480
-  movk x7, #0x440, lsl #16
-  .inst 0x00201127 //   122 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  movz x6, #0x1080
-  movk x6, #0x460, lsl #16
-  .inst 0x00201126 //   123 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x8, #0x4110
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   124 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  movz x10, #0x1500
-  movk x10, #0x480, lsl #16
-  .inst 0x0020112a //   128 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  add x11, x2, #256
-  movk x11, #0x6100, lsl #48
-  .inst 0x0020100b //    74 ldx x1,x5, [s+256]                           a_times_s.py:37
-  movz x12, #0x4190
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   129 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x13, x2, #288
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    78 ldx x3, [s+288]                              a_times_s.py:37
-  add x16, x13, #16
-  .inst 0x00201030 //    80 ldy y3, [s+304]                              a_times_s.py:36
-  movz x14, #0x1100
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //   133 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  movz x15, #0x1580
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //   134 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //   135 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  add x6, x2, #368
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    82 ldy y7, [s+368]                              a_times_s.py:36
-  add x10, x2, #336
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    84 ldy y5, [s+336]                              a_times_s.py:36
-  sub x11, x6, #16
-  .inst 0x0020100b //    86 ldx x7, [s+352]                              a_times_s.py:37
-  movz x13, #0x1400
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //   136 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  .inst 0x002011c9 //   150 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c5 //   154 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x16, x16, #112
-  .inst 0x00201010 //    88 ldx x3, [s+416]                              a_times_s.py:37
-  add x14, x16, #16
-  .inst 0x0020102e //    90 ldy y3, [s+432]                              a_times_s.py:36
-  .inst 0x002011c8 //   158 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x15, x2, #400
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    92 ldy y1, [s+400]                              a_times_s.py:36
-  add x7, x10, #128
-  .inst 0x00201027 //    94 ldy y5, [s+464]                              a_times_s.py:36
-  movk x13, #0x500, lsl #16
-  .inst 0x0020112d //   137 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  movz x6, #0x1000
-  movk x6, #0x520, lsl #16
-  .inst 0x00201126 //   138 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  add x10, x2, #384
-  movk x10, #0x6100, lsl #48
-  .inst 0x0020100a //    96 ldx x1,x5, [s+384]                           a_times_s.py:37
-  movz x11, #0x1180
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //   139 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  .inst 0x002011cc //   162 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  .inst 0x002011c9 //   166 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  movz x16, #0x1080
-  movk x16, #0x560, lsl #16
-  .inst 0x00201130 //   140 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  movz x14, #0x1500
-  movk x14, #0x580, lsl #16
-  .inst 0x0020112e //   141 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  add x15, x2, #496
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   101 ldy y7, [s+496]                              a_times_s.py:36
-  movk x13, #0x600, lsl #16
-  .inst 0x0020112d //   142 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-  movz x7, #0x1100
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   143 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  sub x6, x15, #16
-  .inst 0x00201006 //   103 ldx x7, [s+480]                              a_times_s.py:37
-  movz x10, #0x1000
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   144 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-  add x11, x2, #528
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   105 ldy y1, [s+528]                              a_times_s.py:36
-  movz x16, #0x1480
-  movk x16, #0x540, lsl #16
-  .inst 0x00201130 //   145 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  .inst 0x002011c5 //   170 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x14, x2, #544
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   107 ldx x3, [s+544]                              a_times_s.py:37
-  movk x16, #0x640, lsl #16
-  .inst 0x00201130 //   146 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-  .inst 0x002011c8 //   174 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x15, x2, #512
-  movk x15, #0x6100, lsl #48
-  .inst 0x0020100f //   109 ldx x1,x5, [s+512]                           a_times_s.py:37
-  movz x13, #0x1500
-  movk x13, #0x680, lsl #16
-  .inst 0x0020112d //   147 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-  movz x7, #0x1080
-  movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   148 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-  movz x6, #0x1100
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //   149 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-  add x10, x2, #592
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   114 ldy y5, [s+592]                              a_times_s.py:36
-  add x11, x14, #16
-  .inst 0x0020102b //   116 ldy y3, [s+560]                              a_times_s.py:36
-  movz x14, #0x1180
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //   178 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  movz x16, #0x1580
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //   179 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  .inst 0x002011cc //   193 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  .inst 0x002011c9 //   197 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c5 //   201 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x15, x2, #608
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   119 ldx x7, [s+608]                              a_times_s.py:37
-  .inst 0x002011c8 //   205 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x13, x15, #16
-  .inst 0x0020102d //   123 ldy y7, [s+624]                              a_times_s.py:36
-  movz x7, #0x1480
-  movk x7, #0x740, lsl #16
-  .inst 0x00201127 //   180 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-  add x6, x10, #128
-  .inst 0x00201026 //   125 ldy y5, [s+720]                              a_times_s.py:36
-  movz x10, #0x1000
-  movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   181 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-  add x11, x2, #656
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   127 ldy y1, [s+656]                              a_times_s.py:36
-  add x14, x2, #672
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   129 ldx x3, [s+672]                              a_times_s.py:37
-  movz x16, #0x1100
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201130 //   182 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-  add x9, x14, #16
-  .inst 0x00201029 //   131 ldy y3, [s+688]                              a_times_s.py:36
-  movz x5, #0x1500
-  movk x5, #0x780, lsl #16
-  .inst 0x00201125 //   183 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-  add x15, x2, #640
-  movk x15, #0x6100, lsl #48
-  .inst 0x0020100f //   133 ldx x1,x5, [s+640]                           a_times_s.py:37
-  movz x8, #0x1580
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201128 //   184 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-  movz x13, #0x1400
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //   185 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-  movz x7, #0x1080
-  movk x7, #0x760, lsl #16
-  .inst 0x00201127 //   186 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-  movz x6, #0x1180
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201126 //   187 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-  add x12, x2, #736
-  movk x12, #0x700, lsl #48
-  add x10, x1, #96
-  movk x10, #0x1000, lsl #48
-  movz x11, #0x4190
-  movk x11, #0x16, lsl #16
-  movz x14, #0x4010
-  movk x14, #0x10, lsl #16
-  movz x16, #0x4090
-  movk x16, #0x12, lsl #16
-  movz x9, #0x4110
-  movk x9, #0x14, lsl #16
-  movz x5, #0x1d
-  1: // for i0 < 29
-    .inst 0x002011cb //   209 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x15, #0x1180
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020112f //   188 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    .inst 0x0020100c //   139 ldx x7, [s+512*i0+736]                       a_times_s.py:37
-    movz x8, #0x1580
-    movk x8, #0x7c0, lsl #16
-    .inst 0x00201128 //   189 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    add x13, x12, #16
-    .inst 0x0020102d //   141 ldy y7, [s+512*i0+752]                       a_times_s.py:36
-    .inst 0x0020108a //   190 ldz z16, [a+64*i0+96]                        a_times_s.py:34
-    add x7, x10, #1952
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 //   191 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
-    add x6, x10, #3904
-    movk x6, #0x1400, lsl #48
-    .inst 0x00201086 //   192 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
-    add x15, x6, #1952
-    movk x15, #0x1600, lsl #48
-    .inst 0x0020108f //   213 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x1800, lsl #48
-    .inst 0x00201088 //   214 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
-    add x13, x8, #1952
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //   215 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
-    add x7, x8, #3904
-    movk x7, #0x1c00, lsl #48
-    .inst 0x00201087 //   216 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
-    add x6, x7, #1952
-    movk x6, #0x1e00, lsl #48
-    .inst 0x00201086 //   217 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
-    add x15, x7, #3904
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //   218 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x2200, lsl #48
-    .inst 0x00201088 //   219 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
-    add x13, x15, #3904
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //   220 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
-    add x7, x8, #3904
-    movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //   221 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
-    add x6, x13, #3904
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 //   222 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
-    add x15, x6, #1952
-    movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //   223 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //   224 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
-    add x13, x8, #1952
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //   225 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
-    add x7, x8, #3904
-    movk x7, #0x3000, lsl #48
-    .inst 0x00201087 //   226 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
-    add x6, x7, #1952
-    movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //   227 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
-    add x15, x7, #3904
-    movk x15, #0x3400, lsl #48
-    .inst 0x0020108f //   228 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x3600, lsl #48
-    .inst 0x00201088 //   229 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
-    add x13, x15, #3904
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //   230 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
-    add x7, x8, #3904
-    movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //   231 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
-    .inst 0x002011ce //   232 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x6, x13, #3904
-    movk x6, #0x3c00, lsl #48
-    .inst 0x00201086 //   236 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
-    add x15, x6, #1952
-    movk x15, #0x3e00, lsl #48
-    .inst 0x0020108f //   237 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
-    .inst 0x002011d0 //   238 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x8, x12, #48
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   187 ldy y1, [s+512*i0+784]                       a_times_s.py:36
-    movz x13, #0x1000
-    movk x13, #0x420, lsl #16
-    .inst 0x0020112d //   242 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x7, #0x1400
-    movk x7, #0x400, lsl #16
-    .inst 0x00201127 //   243 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    .inst 0x002011c9 //   244 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x6, x12, #32
-    movk x6, #0x6100, lsl #48
-    .inst 0x00201006 //   190 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
-    movz x15, #0x1080
-    movk x15, #0x460, lsl #16
-    .inst 0x0020112f //   248 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    add x8, x12, #64
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   194 ldx x3, [s+512*i0+800]                       a_times_s.py:37
-    movz x13, #0x1480
-    movk x13, #0x440, lsl #16
-    .inst 0x0020112d //   249 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    add x7, x8, #16
-    .inst 0x00201027 //   196 ldy y3, [s+512*i0+816]                       a_times_s.py:36
-    .inst 0x002011cb //   250 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x6, #0x1100
-    movk x6, #0x4a0, lsl #16
-    .inst 0x00201126 //   254 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x15, #0x1500
-    movk x15, #0x480, lsl #16
-    .inst 0x0020112f //   255 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    add x8, x12, #112
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   198 ldy y5, [s+512*i0+848]                       a_times_s.py:36
-    movz x13, #0x1180
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020112d //   256 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    add x7, x12, #128
-    .inst 0x00201007 //   202 ldx x7, [s+512*i0+864]                       a_times_s.py:37
-    movz x6, #0x1580
-    movk x6, #0x4c0, lsl #16
-    .inst 0x00201126 //   257 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    add x15, x12, #144
-    .inst 0x0020102f //   206 ldy y7, [s+512*i0+880]                       a_times_s.py:36
-    .inst 0x002011ce //   258 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x8, #0x1000
-    movk x8, #0x520, lsl #16
-    .inst 0x00201128 //   262 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    movz x13, #0x1400
-    movk x13, #0x500, lsl #16
-    .inst 0x0020112d //   263 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    add x7, x12, #176
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   215 ldy y1, [s+512*i0+912]                       a_times_s.py:36
-    .inst 0x002011d0 //   264 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x6, #0x1080
-    movk x6, #0x560, lsl #16
-    .inst 0x00201126 //   268 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    add x15, x12, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   217 ldx x3, [s+512*i0+928]                       a_times_s.py:37
-    movz x8, #0x1480
-    movk x8, #0x540, lsl #16
-    .inst 0x00201128 //   269 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    add x13, x15, #16
-    .inst 0x0020102d //   219 ldy y3, [s+512*i0+944]                       a_times_s.py:36
-    .inst 0x002011c9 //   270 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x7, x12, #160
-    movk x7, #0x6100, lsl #48
-    .inst 0x00201007 //   221 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
-    movz x6, #0x1100
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201126 //   274 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    movz x15, #0x1500
-    movk x15, #0x580, lsl #16
-    .inst 0x0020112f //   275 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    add x8, x12, #240
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   225 ldy y5, [s+512*i0+976]                       a_times_s.py:36
-    .inst 0x002011cb //   276 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x13, #0x1180
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020112d //   280 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    add x7, x12, #256
-    .inst 0x00201007 //   227 ldx x7, [s+512*i0+992]                       a_times_s.py:37
-    movz x6, #0x1580
-    movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //   281 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    add x15, x12, #272
-    .inst 0x0020102f //   229 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
-    .inst 0x002011ce //   282 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x8, #0x1000
-    movk x8, #0x620, lsl #16
-    .inst 0x00201128 //   286 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    movz x13, #0x1400
-    movk x13, #0x600, lsl #16
-    .inst 0x0020112d //   287 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    add x7, x12, #304
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   231 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
-    .inst 0x002011d0 //   288 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x6, #0x1080
-    movk x6, #0x660, lsl #16
-    .inst 0x00201126 //   292 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    add x15, x12, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   233 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
-    movz x8, #0x1480
-    movk x8, #0x640, lsl #16
-    .inst 0x00201128 //   293 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    add x13, x15, #16
-    .inst 0x0020102d //   235 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
-    .inst 0x002011c9 //   294 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x7, x12, #288
-    movk x7, #0x6100, lsl #48
-    .inst 0x00201007 //   237 ldx x1,x5, [s+512*i0+1024]                   a_times_s.py:37
-    movz x6, #0x1100
-    movk x6, #0x6a0, lsl #16
-    .inst 0x00201126 //   298 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    movz x15, #0x1500
-    movk x15, #0x680, lsl #16
-    .inst 0x0020112f //   299 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    add x8, x12, #368
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   241 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
-    .inst 0x002011cb //   300 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x13, #0x1180
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020112d //   304 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    add x7, x12, #384
-    .inst 0x00201007 //   243 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
-    movz x6, #0x1580
-    movk x6, #0x6c0, lsl #16
-    .inst 0x00201126 //   305 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    add x15, x12, #400
-    .inst 0x0020102f //   245 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
-    .inst 0x002011ce //   306 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x8, #0x1000
-    movk x8, #0x720, lsl #16
-    .inst 0x00201128 //   310 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    movz x13, #0x1400
-    movk x13, #0x700, lsl #16
-    .inst 0x0020112d //   311 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    add x7, x12, #432
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   247 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
-    .inst 0x002011d0 //   312 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x6, #0x1080
-    movk x6, #0x760, lsl #16
-    .inst 0x00201126 //   316 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    add x15, x12, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   250 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
-    movz x8, #0x1480
-    movk x8, #0x740, lsl #16
-    .inst 0x00201128 //   317 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    add x13, x15, #16
-    .inst 0x0020102d //   252 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
-    .inst 0x002011c9 //   318 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x7, x12, #416
-    movk x7, #0x6100, lsl #48
-    .inst 0x00201007 //   255 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
-    movz x6, #0x1100
-    movk x6, #0x7a0, lsl #16
-    .inst 0x00201126 //   322 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    movz x15, #0x1500
-    movk x15, #0x780, lsl #16
-    .inst 0x0020112f //   323 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    add x8, x12, #496
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   259 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
-    add x12, x12, #512
-    add x10, x10, #64
-  subs x5, x5, #1
-  b.ne 1b
-  .inst 0x002011cb //  3684 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x5, x2, #3296
-  add x5, x5, #3, lsl #12
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  3621 ldx x7, [s+15584]                            a_times_s.py:37
-  add x12, x5, #16
-  .inst 0x0020102c //  3623 ldy y7, [s+15600]                            a_times_s.py:36
-  movz x10, #0x1180
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020112a //  3688 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-  movz x13, #0x1580
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020112d //  3689 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-  .inst 0x002011ce //  3690 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011d0 //  3694 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011c9 //  3698 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011cb //  3703 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  movz x7, #0x1000
-  movk x7, #0x730, lsl #16
-  .inst 0x00201127 //  3712 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  movz x6, #0x1040
-  movk x6, #0x750, lsl #16
-  .inst 0x00201126 //  3713 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  movz x15, #0x1080
-  movk x15, #0x770, lsl #16
-  .inst 0x0020112f //  3714 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  movz x8, #0x1400
-  movk x8, #0x790, lsl #16
-  .inst 0x00201128 //  3715 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  movz x5, #0x1440
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //  3716 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  movz x12, #0x1480
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c //  3717 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  movz x10, #0x14c0
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //  3718 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  movz x13, #0x10c0
-  movk x13, #0x710, lsl #16
-  .inst 0x0020112d //  3719 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  add x14, x3, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  3720 ldz z1, [e]                                  layout.py:35
-  add x16, x3, #64
-  movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //  3721 ldz z17, [e+64]                              layout.py:35
-  add x9, x3, #128
-  movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //  3722 ldz z33, [e+128]                             layout.py:35
-  add x11, x3, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020108b //  3723 ldz z3, [e+192]                              layout.py:35
-  add x7, x3, #256
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  3724 ldz z19, [e+256]                             layout.py:35
-  add x6, x3, #320
-  movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //  3725 ldz z35, [e+320]                             layout.py:35
-  movz x15, #0x330, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3726 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  add x8, x15, #528, lsl #12
-  .inst 0x00201248 //  3727 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  add x5, x15, #1056, lsl #12
-  .inst 0x00201245 //  3728 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  movk x15, #0x390, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //  3729 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  add x12, x15, #64
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c //  3730 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  add x10, x15, #128
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //  3731 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  add x13, x15, #192
-  add x13, x13, #1536, lsl #12
-  .inst 0x0020124d //  3732 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  sub x14, x5, #1520, lsl #12
-  .inst 0x0020124e //  3733 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  add x16, x4, #112
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //  3735 stz z51, [scratch+112]                       a_times_s.py:48
-  add x9, x4, #224
-  movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //  3736 stz z53, [scratch+224]                       a_times_s.py:48
-  add x11, x4, #336
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  3737 stz z55, [scratch+336]                       a_times_s.py:48
-  add x7, x4, #448
-  movk x7, #0x3900, lsl #48
-  .inst 0x002010a7 //  3738 stz z57, [scratch+448]                       a_times_s.py:48
-  add x6, x4, #560
-  movk x6, #0x3b00, lsl #48
-  .inst 0x002010a6 //  3739 stz z59, [scratch+560]                       a_times_s.py:48
-  add x8, x4, #672
-  movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //  3740 stz z61, [scratch+672]                       a_times_s.py:48
-  add x5, x4, #784
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //  3741 stz z63, [scratch+784]                       a_times_s.py:48
-  add x15, x4, #0
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //  3742 stz z49, [scratch]                           a_times_s.py:48
-  movk x16, #0x200, lsl #48
-  .inst 0x00201090 //  3763 ldz z2, [scratch+112]                        layout.py:33
-  add x12, x4, #114
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //  3764 ldz z18, [scratch+114]                       layout.py:33
-  add x10, x4, #116
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //  3765 ldz z34, [scratch+116]                       layout.py:33
-  add x13, x4, #118
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //  3766 ldz z50, [scratch+118]                       layout.py:33
-  movk x9, #0x400, lsl #48
-  .inst 0x00201089 //  3767 ldz z4, [scratch+224]                        layout.py:33
-  add x14, x4, #226
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //  3768 ldz z20, [scratch+226]                       layout.py:33
-  add x11, x4, #228
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //  3769 ldz z36, [scratch+228]                       layout.py:33
-  .inst 0x00201084 //  3770 ldz z0, [scratch]                            layout.py:33
-  add x7, x4, #2
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //  3771 ldz z16, [scratch+2]                         layout.py:33
-  add x6, x4, #4
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //  3772 ldz z32, [scratch+4]                         layout.py:33
-  add x8, x4, #6
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //  3773 ldz z48, [scratch+6]                         layout.py:33
-  add x5, x4, #230
-  movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //  3774 ldz z52, [scratch+230]                       layout.py:33
-  add x15, x4, #336
+  .inst 0x0020108b //    75 ldz z36, [a+19552]                           a_times_s.py:34
+  sub x12, x6, #1952
+  movk x12, #0x2000, lsl #48
+  .inst 0x0020108c //    76 ldz z32, [a+15648]                           a_times_s.py:34
+  sub x13, x15, #3904
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //    77 ldz z46, [a+29312]                           a_times_s.py:34
+  sub x14, x7, #3904
+  movk x14, #0x3600, lsl #48
+  .inst 0x0020108e //    78 ldz z54, [a+37120]                           a_times_s.py:34
+  add x15, x2, #96
   movk x15, #0x600, lsl #48
-  .inst 0x0020108f //  3775 ldz z6, [scratch+336]                        layout.py:33
-  add x16, x4, #338
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //  3776 ldz z22, [scratch+338]                       layout.py:33
-  add x12, x4, #340
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //  3777 ldz z38, [scratch+340]                       layout.py:33
-  add x10, x4, #342
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  3778 ldz z54, [scratch+342]                       layout.py:33
-  add x13, x4, #448
-  movk x13, #0x800, lsl #48
-  .inst 0x0020108d //  3779 ldz z8, [scratch+448]                        layout.py:33
-  add x9, x4, #450
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //  3780 ldz z24, [scratch+450]                       layout.py:33
-  add x14, x4, #452
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //  3781 ldz z40, [scratch+452]                       layout.py:33
-  add x11, x4, #454
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //  3782 ldz z56, [scratch+454]                       layout.py:33
-  add x7, x4, #560
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //  3783 ldz z10, [scratch+560]                       layout.py:33
-  add x6, x4, #562
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //  3784 ldz z26, [scratch+562]                       layout.py:33
-  add x8, x4, #564
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  3785 ldz z42, [scratch+564]                       layout.py:33
-  add x5, x4, #566
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //  3786 ldz z58, [scratch+566]                       layout.py:33
-  add x15, x4, #672
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //  3787 ldz z12, [scratch+672]                       layout.py:33
-  add x16, x4, #674
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //  3788 ldz z28, [scratch+674]                       layout.py:33
-  add x12, x4, #676
-  movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //  3789 ldz z44, [scratch+676]                       layout.py:33
-  add x10, x4, #678
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //  3790 ldz z60, [scratch+678]                       layout.py:33
-  add x13, x4, #784
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //  3791 ldz z14, [scratch+784]                       layout.py:33
-  add x9, x4, #786
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //  3792 ldz z30, [scratch+786]                       layout.py:33
-  add x14, x4, #788
-  movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //  3793 ldz z46, [scratch+788]                       layout.py:33
-  add x11, x4, #790
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //  3794 ldz z62, [scratch+790]                       layout.py:33
-  movz x7, #0x1100
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //  3798 extrv x[256] = z[0::2, 0]                    layout.py:35
-  movz x6, #0x1140
-  movk x6, #0x480, lsl #16
-  .inst 0x00201126 //  3799 extrv x[320] = z[0::2, 4]                    layout.py:35
-  movz x8, #0x1180
-  movk x8, #0x500, lsl #16
-  .inst 0x00201128 //  3800 extrv x[384] = z[0::2, 8]                    layout.py:35
+  .inst 0x0020100f //    36 ldx x6, [s+96]                               a_times_s.py:37
+  sub x16, x13, #1952
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //    79 ldz z44, [a+27360]                           a_times_s.py:34
+  movz x5, #0x4110
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //    80 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  add x6, x2, #128
+  movk x6, #0x6100, lsl #48
+  .inst 0x00201006 //    38 ldx x1,x5, [s+128]                           a_times_s.py:37
+  add x7, x10, #3904
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    84 ldz z22, [a+5888]                            a_times_s.py:34
+  sub x8, x12, #1952
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //    85 ldz z30, [a+13696]                           a_times_s.py:34
+  add x9, x2, #336
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //    42 ldy y5, [s+336]                              a_times_s.py:36
+  add x10, x2, #240
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    44 ldy y4, [s+240]                              a_times_s.py:36
+  sub x11, x14, #1952
+  movk x11, #0x3400, lsl #48
+  .inst 0x0020108b //    86 ldz z52, [a+35168]                           a_times_s.py:34
+  sub x12, x12, #3904
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    87 ldz z28, [a+11744]                           a_times_s.py:34
+  sub x13, x16, #3904
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    88 ldz z40, [a+23456]                           a_times_s.py:34
+  movz x14, #0x4190
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //    89 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
+  movz x15, #0x4050
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //    93 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+  movz x16, #0x1180
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201130 //    97 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  add x5, x2, #208
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    46 ldy y1, [s+208]                              a_times_s.py:36
+  movz x6, #0x4010
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //    98 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  add x7, x2, #224
+  .inst 0x00201007 //    48 ldx x0, [s+224]                              a_times_s.py:37
+  add x8, x2, #288
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    50 ldx x3, [s+288]                              a_times_s.py:37
+  movz x9, #0x1080
+  movk x9, #0x460, lsl #16
+  .inst 0x00201129 //   102 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020112a //   103 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  add x11, x2, #272
+  .inst 0x0020102b //    52 ldy y0, [s+272]                              a_times_s.py:36
+  add x12, x2, #256
+  movk x12, #0x6500, lsl #48
+  .inst 0x0020100c //    54 ldx x5,x1, [s+256]                           a_times_s.py:37
+  movz x13, #0x15c0
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //   104 extrv y[448] = z[0::2, 0]                    a_times_s.py:36
+  movz x14, #0x1480
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //   105 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  movz x15, #0x40d0
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   106 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  add x16, x6, #448
+  .inst 0x002011d0 //   118 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+  add x5, x8, #16
+  .inst 0x00201025 //    62 ldy y3, [s+304]                              a_times_s.py:36
+  movz x6, #0x4090
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   122 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  movz x7, #0x10c0
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201127 //   110 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+  movz x8, #0x1580
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201128 //   111 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  movz x9, #0x1500
+  movk x9, #0x480, lsl #16
+  .inst 0x00201129 //   112 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  add x10, x2, #352
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    66 ldx x7, [s+352]                              a_times_s.py:37
+  movz x11, #0x1000
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020112b //   113 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  add x12, x10, #16
+  .inst 0x0020102c //    68 ldy y7, [s+368]                              a_times_s.py:36
+  movz x13, #0x4110
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   127 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  movz x14, #0x4190
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   131 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020112f //   114 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  add x16, x2, #384
+  movk x16, #0x6000, lsl #48
+  .inst 0x00201010 //    70 ldx x0,x4, [s+384]                           a_times_s.py:37
   movz x5, #0x11c0
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //  3801 extrv x[448] = z[0::2, 12]                   layout.py:35
-  movz x15, #0x1500
-  movk x15, #0x600, lsl #16
-  .inst 0x0020112f //  3802 extrv y[256] = z[0::2, 16]                   layout.py:35
-  movz x16, #0x1540
-  movk x16, #0x680, lsl #16
-  .inst 0x00201130 //  3803 extrv y[320] = z[0::2, 20]                   layout.py:35
-  movz x12, #0x14, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3812 vecint z[1] += x[256] + 0                    layout.py:35
-  movk x12, #0x115, lsl #16
-  .inst 0x0020124c //  3813 vecint z[17] += x[320] + 0                   layout.py:35
-  movk x12, #0x216, lsl #16
-  .inst 0x0020124c //  3814 vecint z[33] += x[384] + 0                   layout.py:35
-  movk x12, #0x37, lsl #16
-  .inst 0x0020124c //  3815 vecint z[3] += x[448] + 0                    layout.py:35
-  movk x12, #0x100
-  movk x12, #0x130, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //  3816 vecint z[19] += 0 + y[256]                   layout.py:35
-  movk x12, #0x140
-  movk x12, #0x230, lsl #16
-  .inst 0x0020124c //  3817 vecint z[35] += 0 + y[320]                   layout.py:35
-  add x10, x0, #0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201125 //   115 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+  add x6, x2, #432
+  .inst 0x00201026 //    74 ldy y0, [s+432]                              a_times_s.py:36
+  add x7, x10, #48
+  .inst 0x00201027 //    76 ldy y7, [s+400]                              a_times_s.py:36
+  add x8, x14, #16, lsl #12
+  .inst 0x002011c8 //   135 mac16 z[1::2] += x[464] (*) y[400]           a_times_s.py:38
+  movz x9, #0x1140
+  movk x9, #0x560, lsl #16
+  .inst 0x00201129 //   116 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+  movz x10, #0x15c0
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //   117 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+  add x11, x2, #416
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    78 ldx x6, [s+416]                              a_times_s.py:37
+  movz x12, #0x41d0
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   139 mac16 z[1::2] += x[336] (*) y[464]           a_times_s.py:38
+  movz x13, #0x1540
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //   126 extrv y[320] = z[0::2, 12]                   a_times_s.py:36
+  movz x14, #0x14c0
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020112e //   143 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  add x15, x5, #3072, lsl #12
+  .inst 0x0020112f //   144 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  add x16, x2, #480
+  .inst 0x00201010 //    80 ldx x0, [s+480]                              a_times_s.py:37
+  movz x5, #0x1440
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //   145 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+  add x6, x2, #592
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //    82 ldy y2, [s+592]                              a_times_s.py:36
+  movz x7, #0x1040
+  movk x7, #0x660, lsl #16
+  .inst 0x00201127 //   146 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
+  movz x8, #0x1180
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201128 //   147 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  add x9, x2, #624
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    84 ldy y7, [s+624]                              a_times_s.py:36
+  add x10, x2, #496
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    86 ldy y4, [s+496]                              a_times_s.py:36
+  movz x11, #0x1400
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //   148 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  sub x12, x6, #48
+  .inst 0x0020100c //    88 ldx x2, [s+544]                              a_times_s.py:37
+  add x13, x2, #464
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //    90 ldy y6, [s+464]                              a_times_s.py:36
+  movz x14, #0x4150
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   149 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+  add x15, x2, #528
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    92 ldy y5, [s+528]                              a_times_s.py:36
+  movz x16, #0x10c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201130 //   153 extrv x[192] = z[0::2, 17]                   a_times_s.py:37
+  movz x5, #0x40d0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   158 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  add x6, x2, #512
+  movk x6, #0x6400, lsl #48
+  .inst 0x00201006 //    94 ldx x4,x0, [s+512]                           a_times_s.py:37
+  movz x7, #0x1500
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //   154 extrv y[256] = z[0::2, 16]                   a_times_s.py:36
+  sub x8, x14, #64
+  .inst 0x002011c8 //   168 mac16 z[1::2] += x[208] (*) y[272]           a_times_s.py:38
+  add x9, x10, #64
+  .inst 0x00201029 //    98 ldy y4, [s+560]                              a_times_s.py:36
+  movz x10, #0x11c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020112a //   155 extrv x[448] = z[0::2, 21]                   a_times_s.py:37
+  movz x11, #0x1580
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020112b //   156 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  add x12, x15, #192
+  .inst 0x0020102c //   100 ldy y5, [s+720]                              a_times_s.py:36
+  movz x13, #0x1100
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020112d //   157 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  movz x14, #0x14c0
+  movk x14, #0x640, lsl #16
+  .inst 0x0020112e //   162 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
+  sub x15, x5, #96, lsl #12
+  .inst 0x002011cf //   176 mac16 z[1::2] += x[80] (*) y[208]            a_times_s.py:38
+  add x16, x2, #640
+  movk x16, #0x6100, lsl #48
+  .inst 0x00201010 //   104 ldx x1,x5, [s+640]                           a_times_s.py:37
+  movz x5, #0x1080
+  movk x5, #0x760, lsl #16
+  .inst 0x00201125 //   163 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  movz x6, #0x4050
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   180 mac16 z[1::2] += x[464] (*) y[80]            a_times_s.py:38
+  add x7, x2, #672
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   108 ldx x3, [s+672]                              a_times_s.py:37
+  movz x8, #0x1480
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //   164 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  add x9, x2, #608
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   110 ldx x7, [s+608]                              a_times_s.py:37
+  add x10, x2, #656
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  3821 stz z1, [out]                                layout.py:35
-  add x13, x0, #64
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //  3822 stz z17, [out+64]                            layout.py:35
-  add x9, x0, #128
-  movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //  3823 stz z33, [out+128]                           layout.py:35
-  add x14, x0, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //  3824 stz z3, [out+192]                            layout.py:35
-  add x11, x0, #256
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  3825 stz z19, [out+256]                           layout.py:35
-  add x7, x0, #320
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //  3826 stz z35, [out+320]                           layout.py:35
+  .inst 0x0020102a //   112 ldy y1, [s+656]                              a_times_s.py:36
+  movz x11, #0x1500
+  movk x11, #0x780, lsl #16
+  .inst 0x0020112b //   165 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  add x12, x7, #16
+  .inst 0x0020102c //   114 ldy y3, [s+688]                              a_times_s.py:36
+  movz x13, #0x1000
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //   166 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  add x14, x9, #128
+  add x15, x1, #96
+  movk x15, #0x1000, lsl #48
+  movz x16, #0x4190
+  movk x16, #0x16, lsl #16
+  movz x5, #0x4010
+  movk x5, #0x10, lsl #16
+  movz x6, #0x4090
+  movk x6, #0x12, lsl #16
+  movz x7, #0x4110
+  movk x7, #0x14, lsl #16
+  movz x8, #0x1d
+  1: // for i0 < 29
+    .inst 0x002011d0 //   184 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x9, #0x1180
+    movk x9, #0x7e0, lsl #16
+    .inst 0x00201129 //   167 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x0020100e //   116 ldx x7, [s+512*i0+736]                       a_times_s.py:37
+    movz x10, #0x1580
+    movk x10, #0x7c0, lsl #16
+    .inst 0x0020112a //   172 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    add x11, x14, #16
+    .inst 0x0020102b //   118 ldy y7, [s+512*i0+752]                       a_times_s.py:36
+    .inst 0x0020108f //   173 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    add x12, x15, #1952
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c //   174 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    add x13, x15, #3904
+    movk x13, #0x1400, lsl #48
+    .inst 0x0020108d //   175 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    add x9, x12, #3904
+    movk x9, #0x1600, lsl #48
+    .inst 0x00201089 //   188 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    add x10, x13, #3904
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //   189 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    add x11, x9, #3904
+    movk x11, #0x1a00, lsl #48
+    .inst 0x0020108b //   190 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    add x12, x10, #3904
+    movk x12, #0x1c00, lsl #48
+    .inst 0x0020108c //   191 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    add x13, x11, #3904
+    movk x13, #0x1e00, lsl #48
+    .inst 0x0020108d //   192 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    add x9, x12, #3904
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 //   193 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    add x10, x9, #1952
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //   194 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    add x11, x9, #3904
+    movk x11, #0x2400, lsl #48
+    .inst 0x0020108b //   195 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    add x12, x10, #3904
+    movk x12, #0x2600, lsl #48
+    .inst 0x0020108c //   196 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    add x13, x11, #3904
+    movk x13, #0x2800, lsl #48
+    .inst 0x0020108d //   197 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    add x9, x12, #3904
+    movk x9, #0x2a00, lsl #48
+    .inst 0x00201089 //   198 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    add x10, x13, #3904
+    movk x10, #0x2c00, lsl #48
+    .inst 0x0020108a //   199 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    add x11, x9, #3904
+    movk x11, #0x2e00, lsl #48
+    .inst 0x0020108b //   200 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    add x12, x10, #3904
+    movk x12, #0x3000, lsl #48
+    .inst 0x0020108c //   201 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
+    add x13, x11, #3904
+    movk x13, #0x3200, lsl #48
+    .inst 0x0020108d //   202 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
+    add x9, x12, #3904
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //   203 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
+    add x10, x9, #1952
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //   204 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
+    add x11, x9, #3904
+    movk x11, #0x3800, lsl #48
+    .inst 0x0020108b //   205 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
+    add x12, x10, #3904
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //   206 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
+    .inst 0x002011c5 //   207 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    add x13, x11, #3904
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d //   211 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
+    add x9, x12, #3904
+    movk x9, #0x3e00, lsl #48
+    .inst 0x00201089 //   212 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
+    .inst 0x002011c6 //   213 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    add x10, x14, #48
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   165 ldy y1, [s+512*i0+784]                       a_times_s.py:36
+    movz x11, #0x1000
+    movk x11, #0x420, lsl #16
+    .inst 0x0020112b //   217 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    movz x12, #0x1400
+    movk x12, #0x400, lsl #16
+    .inst 0x0020112c //   218 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    .inst 0x002011c7 //   219 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x13, x14, #32
+    movk x13, #0x6100, lsl #48
+    .inst 0x0020100d //   168 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
+    movz x9, #0x1080
+    movk x9, #0x460, lsl #16
+    .inst 0x00201129 //   223 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    add x10, x14, #64
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //   172 ldx x3, [s+512*i0+800]                       a_times_s.py:37
+    movz x11, #0x1480
+    movk x11, #0x440, lsl #16
+    .inst 0x0020112b //   224 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    add x12, x10, #16
+    .inst 0x0020102c //   174 ldy y3, [s+512*i0+816]                       a_times_s.py:36
+    .inst 0x002011d0 //   225 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x13, #0x1100
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020112d //   229 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    movz x9, #0x1500
+    movk x9, #0x480, lsl #16
+    .inst 0x00201129 //   230 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    add x10, x14, #112
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   176 ldy y5, [s+512*i0+848]                       a_times_s.py:36
+    movz x11, #0x1180
+    movk x11, #0x4e0, lsl #16
+    .inst 0x0020112b //   231 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    add x12, x14, #128
+    .inst 0x0020100c //   178 ldx x7, [s+512*i0+864]                       a_times_s.py:37
+    movz x13, #0x1580
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020112d //   232 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    add x9, x14, #144
+    .inst 0x00201029 //   181 ldy y7, [s+512*i0+880]                       a_times_s.py:36
+    .inst 0x002011c5 //   233 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    movz x10, #0x1000
+    movk x10, #0x520, lsl #16
+    .inst 0x0020112a //   237 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    movz x11, #0x1400
+    movk x11, #0x500, lsl #16
+    .inst 0x0020112b //   238 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    add x12, x14, #176
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   190 ldy y1, [s+512*i0+912]                       a_times_s.py:36
+    .inst 0x002011c6 //   239 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    movz x13, #0x1080
+    movk x13, #0x560, lsl #16
+    .inst 0x0020112d //   243 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    add x9, x14, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //   192 ldx x3, [s+512*i0+928]                       a_times_s.py:37
+    movz x10, #0x1480
+    movk x10, #0x540, lsl #16
+    .inst 0x0020112a //   244 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    add x11, x9, #16
+    .inst 0x0020102b //   194 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    .inst 0x002011c7 //   245 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x12, x14, #160
+    movk x12, #0x6100, lsl #48
+    .inst 0x0020100c //   196 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
+    movz x13, #0x1100
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020112d //   249 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    movz x9, #0x1500
+    movk x9, #0x580, lsl #16
+    .inst 0x00201129 //   250 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    add x10, x14, #240
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   200 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    .inst 0x002011d0 //   251 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x11, #0x1180
+    movk x11, #0x5e0, lsl #16
+    .inst 0x0020112b //   255 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    add x12, x14, #256
+    .inst 0x0020100c //   202 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    movz x13, #0x1580
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020112d //   256 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    add x9, x14, #272
+    .inst 0x00201029 //   204 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
+    .inst 0x002011c5 //   257 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    movz x10, #0x1000
+    movk x10, #0x620, lsl #16
+    .inst 0x0020112a //   261 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+    movz x11, #0x1400
+    movk x11, #0x600, lsl #16
+    .inst 0x0020112b //   262 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+    add x12, x14, #304
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   206 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
+    .inst 0x002011c6 //   263 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    movz x13, #0x1080
+    movk x13, #0x660, lsl #16
+    .inst 0x0020112d //   267 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+    add x9, x14, #320
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //   208 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
+    movz x10, #0x1480
+    movk x10, #0x640, lsl #16
+    .inst 0x0020112a //   268 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+    add x11, x9, #16
+    .inst 0x0020102b //   210 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
+    .inst 0x002011c7 //   269 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x12, x14, #288
+    movk x12, #0x6100, lsl #48
+    .inst 0x0020100c //   212 ldx x1,x5, [s+512*i0+1024]                   a_times_s.py:37
+    movz x13, #0x1100
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020112d //   273 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+    movz x9, #0x1500
+    movk x9, #0x680, lsl #16
+    .inst 0x00201129 //   274 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+    add x10, x14, #368
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   216 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
+    .inst 0x002011d0 //   275 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x11, #0x1180
+    movk x11, #0x6e0, lsl #16
+    .inst 0x0020112b //   279 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    add x12, x14, #384
+    .inst 0x0020100c //   218 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    movz x13, #0x1580
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020112d //   280 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+    add x9, x14, #400
+    .inst 0x00201029 //   220 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
+    .inst 0x002011c5 //   281 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    movz x10, #0x1000
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a //   285 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    movz x11, #0x1400
+    movk x11, #0x700, lsl #16
+    .inst 0x0020112b //   286 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    add x12, x14, #432
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   222 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    .inst 0x002011c6 //   287 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    movz x13, #0x1080
+    movk x13, #0x760, lsl #16
+    .inst 0x0020112d //   291 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    add x9, x14, #448
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //   225 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    movz x10, #0x1480
+    movk x10, #0x740, lsl #16
+    .inst 0x0020112a //   292 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    add x11, x9, #16
+    .inst 0x0020102b //   227 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    .inst 0x002011c7 //   293 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x12, x14, #416
+    movk x12, #0x6100, lsl #48
+    .inst 0x0020100c //   230 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
+    movz x13, #0x1100
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020112d //   297 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    movz x9, #0x1500
+    movk x9, #0x780, lsl #16
+    .inst 0x00201129 //   298 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    add x10, x14, #496
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   234 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    add x14, x14, #512
+    add x15, x15, #64
+  subs x8, x8, #1
+  b.ne 1b
+  .inst 0x002011d0 //  3659 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  add x8, x2, #3296
+  add x8, x8, #3, lsl #12
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  3596 ldx x7, [s+15584]                            a_times_s.py:37
+  add x14, x8, #16
+  .inst 0x0020102e //  3598 ldy y7, [s+15600]                            a_times_s.py:36
+  movz x15, #0x1180
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020112f //  3663 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  movz x11, #0x1580
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020112b //  3664 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x002011c5 //  3665 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x002011c6 //  3669 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c7 //  3673 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011d0 //  3678 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  movz x12, #0x1000
+  movk x12, #0x730, lsl #16
+  .inst 0x0020112c //  3687 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  movz x13, #0x1040
+  movk x13, #0x750, lsl #16
+  .inst 0x0020112d //  3688 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  movz x9, #0x1080
+  movk x9, #0x770, lsl #16
+  .inst 0x00201129 //  3689 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  movz x10, #0x1400
+  movk x10, #0x790, lsl #16
+  .inst 0x0020112a //  3690 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  movz x8, #0x1440
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201128 //  3691 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  movz x14, #0x1480
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //  3692 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  movz x15, #0x14c0
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020112f //  3693 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  movz x11, #0x10c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //  3694 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //  3695 ldz z1, [e]                                  layout.py:35
+  add x6, x3, #64
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //  3696 ldz z17, [e+64]                              layout.py:35
+  add x7, x3, #128
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //  3697 ldz z33, [e+128]                             layout.py:35
+  add x16, x3, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //  3698 ldz z3, [e+192]                              layout.py:35
+  add x12, x3, #256
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //  3699 ldz z19, [e+256]                             layout.py:35
+  add x13, x3, #320
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //  3700 ldz z35, [e+320]                             layout.py:35
+  movz x9, #0x330, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3701 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  add x10, x9, #528, lsl #12
+  .inst 0x0020124a //  3702 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  add x8, x9, #1056, lsl #12
+  .inst 0x00201248 //  3703 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  movk x9, #0x390, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //  3704 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  add x14, x9, #64
+  add x14, x14, #512, lsl #12
+  .inst 0x0020124e //  3705 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  add x15, x9, #128
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020124f //  3706 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  add x11, x9, #192
+  add x11, x11, #1536, lsl #12
+  .inst 0x0020124b //  3707 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  sub x5, x8, #1520, lsl #12
+  .inst 0x00201245 //  3708 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  add x6, x4, #112
+  movk x6, #0x3300, lsl #48
+  .inst 0x002010a6 //  3710 stz z51, [scratch+112]                       a_times_s.py:48
+  add x7, x4, #224
+  movk x7, #0x3500, lsl #48
+  .inst 0x002010a7 //  3711 stz z53, [scratch+224]                       a_times_s.py:48
+  add x16, x4, #336
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //  3712 stz z55, [scratch+336]                       a_times_s.py:48
+  add x12, x4, #448
+  movk x12, #0x3900, lsl #48
+  .inst 0x002010ac //  3713 stz z57, [scratch+448]                       a_times_s.py:48
+  add x13, x4, #560
+  movk x13, #0x3b00, lsl #48
+  .inst 0x002010ad //  3714 stz z59, [scratch+560]                       a_times_s.py:48
+  add x10, x4, #672
+  movk x10, #0x3d00, lsl #48
+  .inst 0x002010aa //  3715 stz z61, [scratch+672]                       a_times_s.py:48
+  add x8, x4, #784
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //  3716 stz z63, [scratch+784]                       a_times_s.py:48
+  add x9, x4, #0
+  movk x9, #0x3100, lsl #48
+  .inst 0x002010a9 //  3717 stz z49, [scratch]                           a_times_s.py:48
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //  3738 ldz z2, [scratch+112]                        layout.py:33
+  add x14, x4, #114
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //  3739 ldz z18, [scratch+114]                       layout.py:33
+  add x15, x4, #116
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //  3740 ldz z34, [scratch+116]                       layout.py:33
+  add x11, x4, #118
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //  3741 ldz z50, [scratch+118]                       layout.py:33
+  movk x7, #0x400, lsl #48
+  .inst 0x00201087 //  3742 ldz z4, [scratch+224]                        layout.py:33
+  add x5, x4, #226
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //  3743 ldz z20, [scratch+226]                       layout.py:33
+  add x16, x4, #228
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //  3744 ldz z36, [scratch+228]                       layout.py:33
+  .inst 0x00201084 //  3745 ldz z0, [scratch]                            layout.py:33
+  add x12, x4, #2
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //  3746 ldz z16, [scratch+2]                         layout.py:33
+  add x13, x4, #4
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //  3747 ldz z32, [scratch+4]                         layout.py:33
+  add x10, x4, #6
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a //  3748 ldz z48, [scratch+6]                         layout.py:33
+  add x8, x4, #230
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //  3749 ldz z52, [scratch+230]                       layout.py:33
+  add x9, x4, #336
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 //  3750 ldz z6, [scratch+336]                        layout.py:33
+  add x6, x4, #338
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //  3751 ldz z22, [scratch+338]                       layout.py:33
+  add x14, x4, #340
+  movk x14, #0x2600, lsl #48
+  .inst 0x0020108e //  3752 ldz z38, [scratch+340]                       layout.py:33
+  add x15, x4, #342
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //  3753 ldz z54, [scratch+342]                       layout.py:33
+  add x11, x4, #448
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //  3754 ldz z8, [scratch+448]                        layout.py:33
+  add x7, x4, #450
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //  3755 ldz z24, [scratch+450]                       layout.py:33
+  add x5, x4, #452
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //  3756 ldz z40, [scratch+452]                       layout.py:33
+  add x16, x4, #454
+  movk x16, #0x3800, lsl #48
+  .inst 0x00201090 //  3757 ldz z56, [scratch+454]                       layout.py:33
+  add x12, x4, #560
+  movk x12, #0xa00, lsl #48
+  .inst 0x0020108c //  3758 ldz z10, [scratch+560]                       layout.py:33
+  add x13, x4, #562
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //  3759 ldz z26, [scratch+562]                       layout.py:33
+  add x10, x4, #564
+  movk x10, #0x2a00, lsl #48
+  .inst 0x0020108a //  3760 ldz z42, [scratch+564]                       layout.py:33
+  add x8, x4, #566
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //  3761 ldz z58, [scratch+566]                       layout.py:33
+  add x9, x4, #672
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //  3762 ldz z12, [scratch+672]                       layout.py:33
+  add x6, x4, #674
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //  3763 ldz z28, [scratch+674]                       layout.py:33
+  add x14, x4, #676
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //  3764 ldz z44, [scratch+676]                       layout.py:33
+  add x15, x4, #678
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f //  3765 ldz z60, [scratch+678]                       layout.py:33
+  add x11, x4, #784
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //  3766 ldz z14, [scratch+784]                       layout.py:33
+  add x7, x4, #786
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //  3767 ldz z30, [scratch+786]                       layout.py:33
+  add x5, x4, #788
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 //  3768 ldz z46, [scratch+788]                       layout.py:33
+  add x16, x4, #790
+  movk x16, #0x3e00, lsl #48
+  .inst 0x00201090 //  3769 ldz z62, [scratch+790]                       layout.py:33
+  movz x12, #0x1100
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //  3773 extrv x[256] = z[0::2, 0]                    layout.py:35
+  movz x13, #0x1140
+  movk x13, #0x480, lsl #16
+  .inst 0x0020112d //  3774 extrv x[320] = z[0::2, 4]                    layout.py:35
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //  3775 extrv x[384] = z[0::2, 8]                    layout.py:35
+  movz x8, #0x11c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //  3776 extrv x[448] = z[0::2, 12]                   layout.py:35
+  movz x9, #0x1500
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //  3777 extrv y[256] = z[0::2, 16]                   layout.py:35
+  movz x6, #0x1540
+  movk x6, #0x680, lsl #16
+  .inst 0x00201126 //  3778 extrv y[320] = z[0::2, 20]                   layout.py:35
+  movz x14, #0x14, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3787 vecint z[1] += x[256] + 0                    layout.py:35
+  movk x14, #0x115, lsl #16
+  .inst 0x0020124e //  3788 vecint z[17] += x[320] + 0                   layout.py:35
+  movk x14, #0x216, lsl #16
+  .inst 0x0020124e //  3789 vecint z[33] += x[384] + 0                   layout.py:35
+  movk x14, #0x37, lsl #16
+  .inst 0x0020124e //  3790 vecint z[3] += x[448] + 0                    layout.py:35
+  movk x14, #0x100
+  movk x14, #0x130, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //  3791 vecint z[19] += 0 + y[256]                   layout.py:35
+  movk x14, #0x140
+  movk x14, #0x230, lsl #16
+  .inst 0x0020124e //  3792 vecint z[35] += 0 + y[320]                   layout.py:35
+  add x15, x0, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  3796 stz z1, [out]                                layout.py:35
+  add x11, x0, #64
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //  3797 stz z17, [out+64]                            layout.py:35
+  add x7, x0, #128
+  movk x7, #0x2100, lsl #48
+  .inst 0x002010a7 //  3798 stz z33, [out+128]                           layout.py:35
+  add x5, x0, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x002010a5 //  3799 stz z3, [out+192]                            layout.py:35
+  add x16, x0, #256
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //  3800 stz z19, [out+256]                           layout.py:35
+  add x12, x0, #320
+  movk x12, #0x2300, lsl #48
+  .inst 0x002010ac //  3801 stz z35, [out+320]                           layout.py:35
   ret
 
 #ifndef __APPLE__

@@ -43,955 +43,972 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m3_body(uint64_t x0,
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
-  ADD(x5, x2, 112);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //     0 ldy y7, [s+112]                              a_times_s.py:36
-  ADD(x6, x1, 3328);
-  ADD(x6, x6, 12288);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    25 ldz z32, [a+15616]                           a_times_s.py:34
-  ADD(x7, x1, 3936);
-  ADD(x7, x7, 40960);
-  MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //    26 ldz z62, [a+44896]                           a_times_s.py:34
+  ADD(x5, x1, 224);
+  ADD(x5, x5, 36864);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //     0 ldz z54, [a+37088]                           a_times_s.py:34
+  ADD(x6, x1, 2560);
+  ADD(x6, x6, 28672);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); //     1 ldz z48, [a+31232]                           a_times_s.py:34
+  ADD(x7, x1, 2944);
+  ADD(x7, x7, 20480);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //     2 ldz z40, [a+23424]                           a_times_s.py:34
   ADD(x8, x1, 1952);
   MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //    27 ldz z18, [a+1952]                            a_times_s.py:34
-  ADD(x9, x1, 416);
-  ADD(x9, x9, 32768);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //    28 ldz z50, [a+33184]                           a_times_s.py:34
-  ADD(x10, x2, 80);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //     4 ldy y5, [s+80]                               a_times_s.py:36
-  ADD(x11, x2, 48);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //     6 ldy y3, [s+48]                               a_times_s.py:36
-  ADD(x12, x1, 3712);
+  AMX(4, x8); //     3 ldz z18, [a+1952]                            a_times_s.py:34
+  ADD(x9, x1, 3520);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x1c00, 48);
+  AMX(4, x9); //     4 ldz z28, [a+11712]                           a_times_s.py:34
+  ADD(x10, x1, 1984);
+  ADD(x10, x10, 40960);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //     5 ldz z60, [a+42944]                           a_times_s.py:34
+  ADD(x11, x7, -3904);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //     6 ldz z36, [a+19520]                           a_times_s.py:34
+  ADD(x12, x9, 1952);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //     7 ldz z30, [a+13664]                           a_times_s.py:34
+  ADD(x13, x5, -3904);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); //    14 ldz z50, [a+33184]                           a_times_s.py:34
+  ADD(x14, x9, -1952);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    15 ldz z26, [a+9760]                            a_times_s.py:34
+  ADD(x15, x10, 1952);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    16 ldz z62, [a+44896]                           a_times_s.py:34
+  ADD(x16, x6, -1952);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //    17 ldz z46, [a+29280]                           a_times_s.py:34
+  ADD(x5, x6, -3904);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    18 ldz z44, [a+27328]                           a_times_s.py:34
+  ADD(x6, x11, -1952);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    19 ldz z34, [a+17568]                           a_times_s.py:34
+  ADD(x7, x10, -1952);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); //    20 ldz z58, [a+40992]                           a_times_s.py:34
+  ADD(x8, x11, 1952);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //    21 ldz z38, [a+21472]                           a_times_s.py:34
+  ADD(x9, x1, 3904);
+  MOVK(x9, 0x1400, 48);
+  AMX(4, x9); //    22 ldz z20, [a+3904]                            a_times_s.py:34
+  ADD(x10, x13, 1952);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //    23 ldz z52, [a+35136]                           a_times_s.py:34
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x1600, 48);
+  AMX(4, x11); //    24 ldz z22, [a+5856]                            a_times_s.py:34
+  ADD(x12, x12, 1952);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //    25 ldz z32, [a+15616]                           a_times_s.py:34
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //    26 ldz z16, [a]                                 a_times_s.py:34
+  ADD(x14, x7, -1952);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //    27 ldz z56, [a+39040]                           a_times_s.py:34
+  ADD(x15, x2, 32);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //     0 ldx x7, [s+32]                               a_times_s.py:37
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x6500, 48);
+  AMX(0, x16); //     2 ldx x5,x1, [s]                               a_times_s.py:37
+  ADD(x5, x2, 80);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //     6 ldy y2, [s+80]                               a_times_s.py:36
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //    28 ldz z24, [a+7808]                            a_times_s.py:34
+  ADD(x7, x2, 48);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //     8 ldy y1, [s+48]                               a_times_s.py:36
+  ADD(x8, x15, -16);
+  AMX(1, x8); //    10 ldy y7, [s+16]                               a_times_s.py:36
+  ADD(x9, x1, 800);
+  ADD(x9, x9, 24576);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    29 ldz z42, [a+25376]                           a_times_s.py:34
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(9, x10); //    33 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //    34 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(9, x12); //    35 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(9, x13); //    36 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //    38 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(9, x16); //    39 extrv x[384] = z[0::2, 3]                    a_times_s.py:37
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //    40 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  MOVZ(x6, 0x4190, 0);
+  MOVK(x6, 0x814, 16);
+  AMX(14, x6); //    48 mac16 z[1::2] = x[272] (*) y[400]            a_times_s.py:38
+  MOVZ(x7, 0x4010, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //    53 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //    41 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(9, x9); //    42 extrv x[320] = z[0::2, 7]                    a_times_s.py:37
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //    43 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //    44 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  MOVZ(x12, 0x4050, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //    57 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+  ADD(x13, x15, 8388608);
+  AMX(9, x13); //    45 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(9, x14); //    46 extrv y[0] = z[0::2, 12]                     a_times_s.py:36
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(9, x15); //    47 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  ADD(x16, x2, 160);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //    19 ldx x3, [s+160]                              a_times_s.py:37
+  ADD(x5, x2, 112);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //    21 ldy y5, [s+112]                              a_times_s.py:36
+  ADD(x6, x2, 144);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //    23 ldy y7, [s+144]                              a_times_s.py:36
+  ADD(x7, x2, 176);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //    25 ldy y2, [s+176]                              a_times_s.py:36
+  ADD(x8, x8, 12582912);
+  AMX(9, x8); //    52 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+  ADD(x9, x1, 832);
+  ADD(x9, x9, 24576);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    61 ldz z42, [a+25408]                           a_times_s.py:34
+  ADD(x10, x1, 32);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //    62 ldz z16, [a+32]                              a_times_s.py:34
+  ADD(x11, x1, 2592);
+  ADD(x11, x11, 28672);
+  MOVK(x11, 0x3000, 48);
+  AMX(4, x11); //    63 ldz z48, [a+31264]                           a_times_s.py:34
+  ADD(x12, x1, 3744);
   ADD(x12, x12, 4096);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //    29 ldz z24, [a+7808]                            a_times_s.py:34
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x6100, 48);
-  AMX(0, x13); //     8 ldx x1,x5, [s]                               a_times_s.py:37
-  ADD(x14, x5, -16);
-  AMX(0, x14); //    12 ldx x7, [s+96]                               a_times_s.py:37
-  ADD(x15, x1, 3904);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    30 ldz z20, [a+3904]                            a_times_s.py:34
-  ADD(x16, x9, -1952);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    31 ldz z48, [a+31232]                           a_times_s.py:34
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    32 ldz z22, [a+5856]                            a_times_s.py:34
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    39 ldz z26, [a+9760]                            a_times_s.py:34
-  ADD(x7, x7, -1952);
-  MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    40 ldz z60, [a+42944]                           a_times_s.py:34
-  ADD(x8, x1, 992);
-  ADD(x8, x8, 20480);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //    41 ldz z38, [a+21472]                           a_times_s.py:34
-  ADD(x9, x7, -3904);
-  MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    42 ldz z56, [a+39040]                           a_times_s.py:34
-  ADD(x10, x11, -16);
-  AMX(0, x10); //    14 ldx x3, [s+32]                               a_times_s.py:37
-  ADD(x11, x16, 3904);
-  MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //    43 ldz z52, [a+35136]                           a_times_s.py:34
-  ADD(x12, x12, 3904);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //    44 ldz z28, [a+11712]                           a_times_s.py:34
-  ADD(x13, x2, 16);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //    16 ldy y1, [s+16]                               a_times_s.py:36
-  ADD(x14, x16, -3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    45 ldz z44, [a+27328]                           a_times_s.py:34
-  ADD(x15, x16, -1952);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    46 ldz z46, [a+29280]                           a_times_s.py:34
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //    47 ldz z16, [a]                                 a_times_s.py:34
-  ADD(x5, x8, 1952);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    48 ldz z40, [a+23424]                           a_times_s.py:34
-  ADD(x6, x7, -1952);
-  MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    49 ldz z58, [a+40992]                           a_times_s.py:34
-  ADD(x7, x8, -3904);
-  MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    50 ldz z34, [a+17568]                           a_times_s.py:34
-  ADD(x8, x7, -3904);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //    51 ldz z30, [a+13664]                           a_times_s.py:34
-  ADD(x9, x5, 1952);
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //    52 ldz z42, [a+25376]                           a_times_s.py:34
-  ADD(x10, x6, -3904);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    53 ldz z54, [a+37088]                           a_times_s.py:34
-  ADD(x11, x5, -3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    54 ldz z36, [a+19520]                           a_times_s.py:34
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //    58 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    59 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //    60 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //    61 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    62 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    63 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //    64 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    65 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  MOVZ(x8, 0x4010, 0);
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //    79 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-  MOVZ(x9, 0x4090, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //    83 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  ADD(x10, x2, 176);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    37 ldy y3, [s+176]                              a_times_s.py:36
-  MOVZ(x11, 0x4110, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //    87 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  MOVZ(x12, 0x4190, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //    91 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x13, x2, 224);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    39 ldx x7, [s+224]                              a_times_s.py:37
-  MOVK(x16, 0x540, 16);
-  AMX(9, x16); //    66 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  ADD(x14, x2, 144);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    41 ldy y1, [s+144]                              a_times_s.py:36
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    67 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  ADD(x5, x10, -16);
-  AMX(0, x5); //    43 ldx x3, [s+160]                              a_times_s.py:37
-  MOVK(x7, 0x520, 16);
-  AMX(9, x7); //    68 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //    69 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(9, x8); //    70 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //    71 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x6100, 48);
-  AMX(0, x10); //    45 ldx x1,x5, [s+128]                           a_times_s.py:37
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //    72 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  ADD(x12, x2, 208);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    49 ldy y5, [s+208]                              a_times_s.py:36
-  ADD(x13, x13, 16);
-  AMX(1, x13); //    51 ldy y7, [s+240]                              a_times_s.py:36
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(9, x16); //    73 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  ADD(x14, x1, 32);
-  MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //    74 ldz z16, [a+32]                              a_times_s.py:34
-  ADD(x15, x1, 640);
-  ADD(x15, x15, 28672);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    75 ldz z46, [a+29312]                           a_times_s.py:34
-  ADD(x5, x1, 2976);
-  ADD(x5, x5, 20480);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    76 ldz z40, [a+23456]                           a_times_s.py:34
-  ADD(x7, x1, 2208);
-  ADD(x7, x7, 36864);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //    77 ldz z56, [a+39072]                           a_times_s.py:34
-  ADD(x6, x1, 3968);
-  ADD(x6, x6, 40960);
-  MOVK(x6, 0x3e00, 48);
-  AMX(4, x6); //    78 ldz z62, [a+44928]                           a_times_s.py:34
-  ADD(x8, x1, 3936);
-  MOVK(x8, 0x1400, 48);
-  AMX(4, x8); //    95 ldz z20, [a+3936]                            a_times_s.py:34
-  ADD(x9, x7, -3904);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    96 ldz z52, [a+35168]                           a_times_s.py:34
+  AMX(4, x12); //    64 ldz z24, [a+7840]                            a_times_s.py:34
+  ADD(x13, x1, 3936);
+  MOVK(x13, 0x1400, 48);
+  AMX(4, x13); //    65 ldz z20, [a+3936]                            a_times_s.py:34
+  ADD(x14, x1, 2016);
+  ADD(x14, x14, 40960);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //    66 ldz z60, [a+42976]                           a_times_s.py:34
+  ADD(x15, x11, 1952);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //    67 ldz z50, [a+33216]                           a_times_s.py:34
+  ADD(x16, x9, -3904);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    68 ldz z38, [a+21504]                           a_times_s.py:34
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    69 ldz z26, [a+9792]                            a_times_s.py:34
+  ADD(x6, x16, -3904);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    70 ldz z34, [a+17600]                           a_times_s.py:34
+  ADD(x7, x14, -1952);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); //    71 ldz z58, [a+41024]                           a_times_s.py:34
+  ADD(x8, x14, -3904);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    72 ldz z56, [a+39072]                           a_times_s.py:34
+  ADD(x9, x14, 1952);
+  MOVK(x9, 0x3e00, 48);
+  AMX(4, x9); //    73 ldz z62, [a+44928]                           a_times_s.py:34
   ADD(x10, x1, 1984);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //    97 ldz z18, [a+1984]                            a_times_s.py:34
-  ADD(x11, x5, -3904);
+  AMX(4, x10); //    74 ldz z18, [a+1984]                            a_times_s.py:34
+  ADD(x11, x16, -1952);
   MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    98 ldz z36, [a+19552]                           a_times_s.py:34
-  ADD(x12, x1, 3552);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //    99 ldz z28, [a+11744]                           a_times_s.py:34
-  ADD(x13, x5, -1952);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   100 ldz z38, [a+21504]                           a_times_s.py:34
-  ADD(x16, x15, 1952);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //   101 ldz z48, [a+31264]                           a_times_s.py:34
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   102 ldz z22, [a+5888]                            a_times_s.py:34
-  ADD(x15, x15, 3904);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //   103 ldz z50, [a+33216]                           a_times_s.py:34
-  ADD(x5, x5, 3904);
-  MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //   104 ldz z44, [a+27360]                           a_times_s.py:34
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //   105 ldz z24, [a+7840]                            a_times_s.py:34
-  ADD(x6, x12, 3904);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //   106 ldz z32, [a+15648]                           a_times_s.py:34
-  ADD(x8, x1, 64);
-  ADD(x8, x8, 40960);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   107 ldz z58, [a+41024]                           a_times_s.py:34
-  MOVZ(x9, 0x4010, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   108 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  ADD(x10, x8, -3904);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //   112 ldz z54, [a+37120]                           a_times_s.py:34
-  ADD(x11, x8, 1952);
-  MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //   113 ldz z60, [a+42976]                           a_times_s.py:34
-  ADD(x12, x5, -1952);
-  MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //   114 ldz z42, [a+25408]                           a_times_s.py:34
-  ADD(x13, x6, -1952);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //   115 ldz z30, [a+13696]                           a_times_s.py:34
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //   116 ldz z34, [a+17600]                           a_times_s.py:34
-  ADD(x14, x7, 1952);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //   117 ldz z26, [a+9792]                            a_times_s.py:34
-  ADD(x15, x2, 272);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    69 ldy y1, [s+272]                              a_times_s.py:36
-  MOVZ(x5, 0x4090, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   118 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(9, x7); //   122 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(9, x6); //   123 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  MOVZ(x8, 0x4110, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   124 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(9, x10); //   128 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x6100, 48);
-  AMX(0, x11); //    74 ldx x1,x5, [s+256]                           a_times_s.py:37
-  MOVZ(x12, 0x4190, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   129 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x13, x2, 288);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    78 ldx x3, [s+288]                              a_times_s.py:37
-  ADD(x16, x13, 16);
-  AMX(1, x16); //    80 ldy y3, [s+304]                              a_times_s.py:36
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //   133 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //   134 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //   135 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  ADD(x6, x2, 368);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    82 ldy y7, [s+368]                              a_times_s.py:36
-  ADD(x10, x2, 336);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    84 ldy y5, [s+336]                              a_times_s.py:36
-  ADD(x11, x6, -16);
-  AMX(0, x11); //    86 ldx x7, [s+352]                              a_times_s.py:37
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //   136 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  AMX(14, x9); //   150 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x5); //   154 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  ADD(x16, x16, 112);
-  AMX(0, x16); //    88 ldx x3, [s+416]                              a_times_s.py:37
-  ADD(x14, x16, 16);
-  AMX(1, x14); //    90 ldy y3, [s+432]                              a_times_s.py:36
-  AMX(14, x8); //   158 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  ADD(x15, x2, 400);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    92 ldy y1, [s+400]                              a_times_s.py:36
-  ADD(x7, x10, 128);
-  AMX(1, x7); //    94 ldy y5, [s+464]                              a_times_s.py:36
-  MOVK(x13, 0x500, 16);
-  AMX(9, x13); //   137 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(9, x6); //   138 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x6100, 48);
-  AMX(0, x10); //    96 ldx x1,x5, [s+384]                           a_times_s.py:37
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   139 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  AMX(14, x12); //   162 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  AMX(14, x9); //   166 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(9, x16); //   140 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //   141 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  ADD(x15, x2, 496);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   101 ldy y7, [s+496]                              a_times_s.py:36
-  MOVK(x13, 0x600, 16);
-  AMX(9, x13); //   142 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   143 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  ADD(x6, x15, -16);
-  AMX(0, x6); //   103 ldx x7, [s+480]                              a_times_s.py:37
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   144 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-  ADD(x11, x2, 528);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   105 ldy y1, [s+528]                              a_times_s.py:36
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(9, x16); //   145 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  AMX(14, x5); //   170 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  ADD(x14, x2, 544);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   107 ldx x3, [s+544]                              a_times_s.py:37
-  MOVK(x16, 0x640, 16);
-  AMX(9, x16); //   146 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-  AMX(14, x8); //   174 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x6100, 48);
-  AMX(0, x15); //   109 ldx x1,x5, [s+512]                           a_times_s.py:37
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(9, x13); //   147 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(9, x7); //   148 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //   149 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-  ADD(x10, x2, 592);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   114 ldy y5, [s+592]                              a_times_s.py:36
-  ADD(x11, x14, 16);
-  AMX(1, x11); //   116 ldy y3, [s+560]                              a_times_s.py:36
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //   178 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //   179 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  AMX(14, x12); //   193 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  AMX(14, x9); //   197 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x5); //   201 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  ADD(x15, x2, 608);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   119 ldx x7, [s+608]                              a_times_s.py:37
-  AMX(14, x8); //   205 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  ADD(x13, x15, 16);
-  AMX(1, x13); //   123 ldy y7, [s+624]                              a_times_s.py:36
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(9, x7); //   180 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-  ADD(x6, x10, 128);
-  AMX(1, x6); //   125 ldy y5, [s+720]                              a_times_s.py:36
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   181 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-  ADD(x11, x2, 656);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   127 ldy y1, [s+656]                              a_times_s.py:36
-  ADD(x14, x2, 672);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   129 ldx x3, [s+672]                              a_times_s.py:37
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   182 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-  ADD(x9, x14, 16);
-  AMX(1, x9); //   131 ldy y3, [s+688]                              a_times_s.py:36
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(9, x5); //   183 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x6100, 48);
-  AMX(0, x15); //   133 ldx x1,x5, [s+640]                           a_times_s.py:37
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(9, x8); //   184 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //   185 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(9, x7); //   186 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(9, x6); //   187 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-  ADD(x12, x2, 736);
-  MOVK(x12, 0x700, 48);
-  ADD(x10, x1, 96);
-  MOVK(x10, 0x1000, 48);
-  MOVZ(x11, 0x4190, 0);
-  MOVK(x11, 0x16, 16);
-  MOVZ(x14, 0x4010, 0);
-  MOVK(x14, 0x10, 16);
-  MOVZ(x16, 0x4090, 0);
-  MOVK(x16, 0x12, 16);
-  MOVZ(x9, 0x4110, 0);
-  MOVK(x9, 0x14, 16);
-  MOVZ(x5, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(14, x11); //   209 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(9, x15); //   188 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    AMX(0, x12); //   139 ldx x7, [s+512*i0+736]                       a_times_s.py:37
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x7c0, 16);
-    AMX(9, x8); //   189 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    ADD(x13, x12, 16);
-    AMX(1, x13); //   141 ldy y7, [s+512*i0+752]                       a_times_s.py:36
-    AMX(4, x10); //   190 ldz z16, [a+64*i0+96]                        a_times_s.py:34
-    ADD(x7, x10, 1952);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); //   191 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
-    ADD(x6, x10, 3904);
-    MOVK(x6, 0x1400, 48);
-    AMX(4, x6); //   192 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x1600, 48);
-    AMX(4, x15); //   213 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); //   214 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
-    ADD(x13, x8, 1952);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   215 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
-    ADD(x7, x8, 3904);
-    MOVK(x7, 0x1c00, 48);
-    AMX(4, x7); //   216 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
-    ADD(x6, x7, 1952);
-    MOVK(x6, 0x1e00, 48);
-    AMX(4, x6); //   217 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //   218 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); //   219 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   220 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
-    ADD(x7, x8, 3904);
-    MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //   221 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
-    ADD(x6, x13, 3904);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); //   222 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //   223 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //   224 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
-    ADD(x13, x8, 1952);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   225 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
-    ADD(x7, x8, 3904);
-    MOVK(x7, 0x3000, 48);
-    AMX(4, x7); //   226 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
-    ADD(x6, x7, 1952);
-    MOVK(x6, 0x3200, 48);
-    AMX(4, x6); //   227 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x3400, 48);
-    AMX(4, x15); //   228 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x3600, 48);
-    AMX(4, x8); //   229 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   230 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
-    ADD(x7, x8, 3904);
-    MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //   231 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
-    AMX(14, x14); //   232 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    ADD(x6, x13, 3904);
-    MOVK(x6, 0x3c00, 48);
-    AMX(4, x6); //   236 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x3e00, 48);
-    AMX(4, x15); //   237 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
-    AMX(14, x16); //   238 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x8, x12, 48);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   187 ldy y1, [s+512*i0+784]                       a_times_s.py:36
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(9, x13); //   242 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x400, 16);
-    AMX(9, x7); //   243 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    AMX(14, x9); //   244 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x6, x12, 32);
-    MOVK(x6, 0x6100, 48);
-    AMX(0, x6); //   190 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(9, x15); //   248 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    ADD(x8, x12, 64);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   194 ldx x3, [s+512*i0+800]                       a_times_s.py:37
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(9, x13); //   249 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    ADD(x7, x8, 16);
-    AMX(1, x7); //   196 ldy y3, [s+512*i0+816]                       a_times_s.py:36
-    AMX(14, x11); //   250 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x4a0, 16);
-    AMX(9, x6); //   254 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(9, x15); //   255 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    ADD(x8, x12, 112);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   198 ldy y5, [s+512*i0+848]                       a_times_s.py:36
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(9, x13); //   256 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    ADD(x7, x12, 128);
-    AMX(0, x7); //   202 ldx x7, [s+512*i0+864]                       a_times_s.py:37
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x4c0, 16);
-    AMX(9, x6); //   257 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    ADD(x15, x12, 144);
-    AMX(1, x15); //   206 ldy y7, [s+512*i0+880]                       a_times_s.py:36
-    AMX(14, x14); //   258 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x520, 16);
-    AMX(9, x8); //   262 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(9, x13); //   263 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    ADD(x7, x12, 176);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   215 ldy y1, [s+512*i0+912]                       a_times_s.py:36
-    AMX(14, x16); //   264 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(9, x6); //   268 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    ADD(x15, x12, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   217 ldx x3, [s+512*i0+928]                       a_times_s.py:37
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x540, 16);
-    AMX(9, x8); //   269 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    ADD(x13, x15, 16);
-    AMX(1, x13); //   219 ldy y3, [s+512*i0+944]                       a_times_s.py:36
-    AMX(14, x9); //   270 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x7, x12, 160);
-    MOVK(x7, 0x6100, 48);
-    AMX(0, x7); //   221 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(9, x6); //   274 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(9, x15); //   275 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    ADD(x8, x12, 240);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   225 ldy y5, [s+512*i0+976]                       a_times_s.py:36
-    AMX(14, x11); //   276 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(9, x13); //   280 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    ADD(x7, x12, 256);
-    AMX(0, x7); //   227 ldx x7, [s+512*i0+992]                       a_times_s.py:37
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //   281 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    ADD(x15, x12, 272);
-    AMX(1, x15); //   229 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
-    AMX(14, x14); //   282 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x620, 16);
-    AMX(9, x8); //   286 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(9, x13); //   287 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    ADD(x7, x12, 304);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   231 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
-    AMX(14, x16); //   288 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x660, 16);
-    AMX(9, x6); //   292 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    ADD(x15, x12, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   233 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x640, 16);
-    AMX(9, x8); //   293 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    ADD(x13, x15, 16);
-    AMX(1, x13); //   235 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
-    AMX(14, x9); //   294 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x7, x12, 288);
-    MOVK(x7, 0x6100, 48);
-    AMX(0, x7); //   237 ldx x1,x5, [s+512*i0+1024]                   a_times_s.py:37
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x6a0, 16);
-    AMX(9, x6); //   298 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(9, x15); //   299 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    ADD(x8, x12, 368);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   241 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
-    AMX(14, x11); //   300 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(9, x13); //   304 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    ADD(x7, x12, 384);
-    AMX(0, x7); //   243 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x6c0, 16);
-    AMX(9, x6); //   305 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    ADD(x15, x12, 400);
-    AMX(1, x15); //   245 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
-    AMX(14, x14); //   306 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x720, 16);
-    AMX(9, x8); //   310 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(9, x13); //   311 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    ADD(x7, x12, 432);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   247 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
-    AMX(14, x16); //   312 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x760, 16);
-    AMX(9, x6); //   316 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    ADD(x15, x12, 448);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   250 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x740, 16);
-    AMX(9, x8); //   317 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    ADD(x13, x15, 16);
-    AMX(1, x13); //   252 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
-    AMX(14, x9); //   318 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x7, x12, 416);
-    MOVK(x7, 0x6100, 48);
-    AMX(0, x7); //   255 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x7a0, 16);
-    AMX(9, x6); //   322 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(9, x15); //   323 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    ADD(x8, x12, 496);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   259 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
-    ADD(x12, x12, 512);
-    ADD(x10, x10, 64);
-  } while (AGAIN(x5));
-  AMX(14, x11); //  3684 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x5, x2, 3296);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  3621 ldx x7, [s+15584]                            a_times_s.py:37
-  ADD(x12, x5, 16);
-  AMX(1, x12); //  3623 ldy y7, [s+15600]                            a_times_s.py:36
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(9, x10); //  3688 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(9, x13); //  3689 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-  AMX(14, x14); //  3690 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x16); //  3694 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  AMX(14, x9); //  3698 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  AMX(14, x11); //  3703 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(9, x7); //  3712 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(9, x6); //  3713 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(9, x15); //  3714 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(9, x8); //  3715 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //  3716 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //  3717 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //  3718 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  3719 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  3720 ldz z1, [e]                                  layout.py:35
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //  3721 ldz z17, [e+64]                              layout.py:35
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x2100, 48);
-  AMX(4, x9); //  3722 ldz z33, [e+128]                             layout.py:35
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(4, x11); //  3723 ldz z3, [e+192]                              layout.py:35
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  3724 ldz z19, [e+256]                             layout.py:35
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //  3725 ldz z35, [e+320]                             layout.py:35
-  MOVZ(x15, 0x330, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3726 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  ADD(x8, x15, 2162688);
-  AMX(18, x8); //  3727 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  ADD(x5, x15, 4325376);
-  AMX(18, x5); //  3728 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  MOVK(x15, 0x390, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //  3729 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  ADD(x12, x15, 64);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); //  3730 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  ADD(x10, x15, 128);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //  3731 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  ADD(x13, x15, 192);
-  ADD(x13, x13, 6291456);
-  AMX(18, x13); //  3732 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  ADD(x14, x5, -6225920);
-  AMX(18, x14); //  3733 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  ADD(x16, x4, 112);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //  3735 stz z51, [scratch+112]                       a_times_s.py:48
-  ADD(x9, x4, 224);
-  MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //  3736 stz z53, [scratch+224]                       a_times_s.py:48
-  ADD(x11, x4, 336);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  3737 stz z55, [scratch+336]                       a_times_s.py:48
-  ADD(x7, x4, 448);
-  MOVK(x7, 0x3900, 48);
-  AMX(5, x7); //  3738 stz z57, [scratch+448]                       a_times_s.py:48
-  ADD(x6, x4, 560);
-  MOVK(x6, 0x3b00, 48);
-  AMX(5, x6); //  3739 stz z59, [scratch+560]                       a_times_s.py:48
-  ADD(x8, x4, 672);
-  MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //  3740 stz z61, [scratch+672]                       a_times_s.py:48
-  ADD(x5, x4, 784);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //  3741 stz z63, [scratch+784]                       a_times_s.py:48
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //  3742 stz z49, [scratch]                           a_times_s.py:48
-  MOVK(x16, 0x200, 48);
-  AMX(4, x16); //  3763 ldz z2, [scratch+112]                        layout.py:33
-  ADD(x12, x4, 114);
-  MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //  3764 ldz z18, [scratch+114]                       layout.py:33
-  ADD(x10, x4, 116);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //  3765 ldz z34, [scratch+116]                       layout.py:33
-  ADD(x13, x4, 118);
-  MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //  3766 ldz z50, [scratch+118]                       layout.py:33
-  MOVK(x9, 0x400, 48);
-  AMX(4, x9); //  3767 ldz z4, [scratch+224]                        layout.py:33
-  ADD(x14, x4, 226);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //  3768 ldz z20, [scratch+226]                       layout.py:33
-  ADD(x11, x4, 228);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //  3769 ldz z36, [scratch+228]                       layout.py:33
-  AMX(4, x4); //  3770 ldz z0, [scratch]                            layout.py:33
-  ADD(x7, x4, 2);
-  MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //  3771 ldz z16, [scratch+2]                         layout.py:33
-  ADD(x6, x4, 4);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //  3772 ldz z32, [scratch+4]                         layout.py:33
-  ADD(x8, x4, 6);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  3773 ldz z48, [scratch+6]                         layout.py:33
-  ADD(x5, x4, 230);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //  3774 ldz z52, [scratch+230]                       layout.py:33
-  ADD(x15, x4, 336);
+  AMX(4, x11); //    75 ldz z36, [a+19552]                           a_times_s.py:34
+  ADD(x12, x6, -1952);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //    76 ldz z32, [a+15648]                           a_times_s.py:34
+  ADD(x13, x15, -3904);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //    77 ldz z46, [a+29312]                           a_times_s.py:34
+  ADD(x14, x7, -3904);
+  MOVK(x14, 0x3600, 48);
+  AMX(4, x14); //    78 ldz z54, [a+37120]                           a_times_s.py:34
+  ADD(x15, x2, 96);
   MOVK(x15, 0x600, 48);
-  AMX(4, x15); //  3775 ldz z6, [scratch+336]                        layout.py:33
-  ADD(x16, x4, 338);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //  3776 ldz z22, [scratch+338]                       layout.py:33
-  ADD(x12, x4, 340);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //  3777 ldz z38, [scratch+340]                       layout.py:33
-  ADD(x10, x4, 342);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //  3778 ldz z54, [scratch+342]                       layout.py:33
-  ADD(x13, x4, 448);
-  MOVK(x13, 0x800, 48);
-  AMX(4, x13); //  3779 ldz z8, [scratch+448]                        layout.py:33
-  ADD(x9, x4, 450);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //  3780 ldz z24, [scratch+450]                       layout.py:33
-  ADD(x14, x4, 452);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //  3781 ldz z40, [scratch+452]                       layout.py:33
-  ADD(x11, x4, 454);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //  3782 ldz z56, [scratch+454]                       layout.py:33
-  ADD(x7, x4, 560);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //  3783 ldz z10, [scratch+560]                       layout.py:33
-  ADD(x6, x4, 562);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //  3784 ldz z26, [scratch+562]                       layout.py:33
-  ADD(x8, x4, 564);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  3785 ldz z42, [scratch+564]                       layout.py:33
-  ADD(x5, x4, 566);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //  3786 ldz z58, [scratch+566]                       layout.py:33
-  ADD(x15, x4, 672);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //  3787 ldz z12, [scratch+672]                       layout.py:33
-  ADD(x16, x4, 674);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //  3788 ldz z28, [scratch+674]                       layout.py:33
-  ADD(x12, x4, 676);
-  MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //  3789 ldz z44, [scratch+676]                       layout.py:33
-  ADD(x10, x4, 678);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //  3790 ldz z60, [scratch+678]                       layout.py:33
-  ADD(x13, x4, 784);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //  3791 ldz z14, [scratch+784]                       layout.py:33
-  ADD(x9, x4, 786);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //  3792 ldz z30, [scratch+786]                       layout.py:33
-  ADD(x14, x4, 788);
-  MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //  3793 ldz z46, [scratch+788]                       layout.py:33
-  ADD(x11, x4, 790);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //  3794 ldz z62, [scratch+790]                       layout.py:33
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //  3798 extrv x[256] = z[0::2, 0]                    layout.py:35
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //  3799 extrv x[320] = z[0::2, 4]                    layout.py:35
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(9, x8); //  3800 extrv x[384] = z[0::2, 8]                    layout.py:35
+  AMX(0, x15); //    36 ldx x6, [s+96]                               a_times_s.py:37
+  ADD(x16, x13, -1952);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //    79 ldz z44, [a+27360]                           a_times_s.py:34
+  MOVZ(x5, 0x4110, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //    80 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x6100, 48);
+  AMX(0, x6); //    38 ldx x1,x5, [s+128]                           a_times_s.py:37
+  ADD(x7, x10, 3904);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    84 ldz z22, [a+5888]                            a_times_s.py:34
+  ADD(x8, x12, -1952);
+  MOVK(x8, 0x1e00, 48);
+  AMX(4, x8); //    85 ldz z30, [a+13696]                           a_times_s.py:34
+  ADD(x9, x2, 336);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //    42 ldy y5, [s+336]                              a_times_s.py:36
+  ADD(x10, x2, 240);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    44 ldy y4, [s+240]                              a_times_s.py:36
+  ADD(x11, x14, -1952);
+  MOVK(x11, 0x3400, 48);
+  AMX(4, x11); //    86 ldz z52, [a+35168]                           a_times_s.py:34
+  ADD(x12, x12, -3904);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    87 ldz z28, [a+11744]                           a_times_s.py:34
+  ADD(x13, x16, -3904);
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //    88 ldz z40, [a+23456]                           a_times_s.py:34
+  MOVZ(x14, 0x4190, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //    89 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
+  MOVZ(x15, 0x4050, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //    93 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(9, x16); //    97 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  ADD(x5, x2, 208);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    46 ldy y1, [s+208]                              a_times_s.py:36
+  MOVZ(x6, 0x4010, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //    98 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  ADD(x7, x2, 224);
+  AMX(0, x7); //    48 ldx x0, [s+224]                              a_times_s.py:37
+  ADD(x8, x2, 288);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    50 ldx x3, [s+288]                              a_times_s.py:37
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(9, x9); //   102 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(9, x10); //   103 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  ADD(x11, x2, 272);
+  AMX(1, x11); //    52 ldy y0, [s+272]                              a_times_s.py:36
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x6500, 48);
+  AMX(0, x12); //    54 ldx x5,x1, [s+256]                           a_times_s.py:37
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //   104 extrv y[448] = z[0::2, 0]                    a_times_s.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //   105 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  MOVZ(x15, 0x40d0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   106 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  ADD(x16, x6, 448);
+  AMX(14, x16); //   118 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+  ADD(x5, x8, 16);
+  AMX(1, x5); //    62 ldy y3, [s+304]                              a_times_s.py:36
+  MOVZ(x6, 0x4090, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   122 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(9, x7); //   110 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //   111 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(9, x9); //   112 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  ADD(x10, x2, 352);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    66 ldx x7, [s+352]                              a_times_s.py:37
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(9, x11); //   113 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  ADD(x12, x10, 16);
+  AMX(1, x12); //    68 ldy y7, [s+368]                              a_times_s.py:36
+  MOVZ(x13, 0x4110, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   127 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  MOVZ(x14, 0x4190, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   131 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x15, x8, 4194304);
+  AMX(9, x15); //   114 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x6000, 48);
+  AMX(0, x16); //    70 ldx x0,x4, [s+384]                           a_times_s.py:37
   MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //  3801 extrv x[448] = z[0::2, 12]                   layout.py:35
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(9, x15); //  3802 extrv y[256] = z[0::2, 16]                   layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(9, x16); //  3803 extrv y[320] = z[0::2, 20]                   layout.py:35
-  MOVZ(x12, 0x14, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3812 vecint z[1] += x[256] + 0                    layout.py:35
-  MOVK(x12, 0x115, 16);
-  AMX(18, x12); //  3813 vecint z[17] += x[320] + 0                   layout.py:35
-  MOVK(x12, 0x216, 16);
-  AMX(18, x12); //  3814 vecint z[33] += x[384] + 0                   layout.py:35
-  MOVK(x12, 0x37, 16);
-  AMX(18, x12); //  3815 vecint z[3] += x[448] + 0                    layout.py:35
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x130, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //  3816 vecint z[19] += 0 + y[256]                   layout.py:35
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x230, 16);
-  AMX(18, x12); //  3817 vecint z[35] += 0 + y[320]                   layout.py:35
-  ADD(x10, x0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(9, x5); //   115 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+  ADD(x6, x2, 432);
+  AMX(1, x6); //    74 ldy y0, [s+432]                              a_times_s.py:36
+  ADD(x7, x10, 48);
+  AMX(1, x7); //    76 ldy y7, [s+400]                              a_times_s.py:36
+  ADD(x8, x14, 65536);
+  AMX(14, x8); //   135 mac16 z[1::2] += x[464] (*) y[400]           a_times_s.py:38
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(9, x9); //   116 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //   117 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+  ADD(x11, x2, 416);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    78 ldx x6, [s+416]                              a_times_s.py:37
+  MOVZ(x12, 0x41d0, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   139 mac16 z[1::2] += x[336] (*) y[464]           a_times_s.py:38
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //   126 extrv y[320] = z[0::2, 12]                   a_times_s.py:36
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //   143 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  ADD(x15, x5, 12582912);
+  AMX(9, x15); //   144 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  ADD(x16, x2, 480);
+  AMX(0, x16); //    80 ldx x0, [s+480]                              a_times_s.py:37
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //   145 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+  ADD(x6, x2, 592);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //    82 ldy y2, [s+592]                              a_times_s.py:36
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x660, 16);
+  AMX(9, x7); //   146 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   147 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  ADD(x9, x2, 624);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    84 ldy y7, [s+624]                              a_times_s.py:36
+  ADD(x10, x2, 496);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    86 ldy y4, [s+496]                              a_times_s.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   148 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  ADD(x12, x6, -48);
+  AMX(0, x12); //    88 ldx x2, [s+544]                              a_times_s.py:37
+  ADD(x13, x2, 464);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //    90 ldy y6, [s+464]                              a_times_s.py:36
+  MOVZ(x14, 0x4150, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   149 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+  ADD(x15, x2, 528);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    92 ldy y5, [s+528]                              a_times_s.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(9, x16); //   153 extrv x[192] = z[0::2, 17]                   a_times_s.py:37
+  MOVZ(x5, 0x40d0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   158 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x6400, 48);
+  AMX(0, x6); //    94 ldx x4,x0, [s+512]                           a_times_s.py:37
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //   154 extrv y[256] = z[0::2, 16]                   a_times_s.py:36
+  ADD(x8, x14, -64);
+  AMX(14, x8); //   168 mac16 z[1::2] += x[208] (*) y[272]           a_times_s.py:38
+  ADD(x9, x10, 64);
+  AMX(1, x9); //    98 ldy y4, [s+560]                              a_times_s.py:36
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(9, x10); //   155 extrv x[448] = z[0::2, 21]                   a_times_s.py:37
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //   156 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  ADD(x12, x15, 192);
+  AMX(1, x12); //   100 ldy y5, [s+720]                              a_times_s.py:36
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   157 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(9, x14); //   162 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
+  ADD(x15, x5, -393216);
+  AMX(14, x15); //   176 mac16 z[1::2] += x[80] (*) y[208]            a_times_s.py:38
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x6100, 48);
+  AMX(0, x16); //   104 ldx x1,x5, [s+640]                           a_times_s.py:37
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(9, x5); //   163 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  MOVZ(x6, 0x4050, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   180 mac16 z[1::2] += x[464] (*) y[80]            a_times_s.py:38
+  ADD(x7, x2, 672);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   108 ldx x3, [s+672]                              a_times_s.py:37
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //   164 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  ADD(x9, x2, 608);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   110 ldx x7, [s+608]                              a_times_s.py:37
+  ADD(x10, x2, 656);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  3821 stz z1, [out]                                layout.py:35
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //  3822 stz z17, [out+64]                            layout.py:35
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //  3823 stz z33, [out+128]                           layout.py:35
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //  3824 stz z3, [out+192]                            layout.py:35
-  ADD(x11, x0, 256);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  3825 stz z19, [out+256]                           layout.py:35
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //  3826 stz z35, [out+320]                           layout.py:35
+  AMX(1, x10); //   112 ldy y1, [s+656]                              a_times_s.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //   165 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  ADD(x12, x7, 16);
+  AMX(1, x12); //   114 ldy y3, [s+688]                              a_times_s.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   166 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  ADD(x14, x9, 128);
+  ADD(x15, x1, 96);
+  MOVK(x15, 0x1000, 48);
+  MOVZ(x16, 0x4190, 0);
+  MOVK(x16, 0x16, 16);
+  MOVZ(x5, 0x4010, 0);
+  MOVK(x5, 0x10, 16);
+  MOVZ(x6, 0x4090, 0);
+  MOVK(x6, 0x12, 16);
+  MOVZ(x7, 0x4110, 0);
+  MOVK(x7, 0x14, 16);
+  MOVZ(x8, 0x1d, 0);
+  do { // for i0 < 29
+    AMX(14, x16); //   184 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x7e0, 16);
+    AMX(9, x9); //   167 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    AMX(0, x14); //   116 ldx x7, [s+512*i0+736]                       a_times_s.py:37
+    MOVZ(x10, 0x1580, 0);
+    MOVK(x10, 0x7c0, 16);
+    AMX(9, x10); //   172 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    ADD(x11, x14, 16);
+    AMX(1, x11); //   118 ldy y7, [s+512*i0+752]                       a_times_s.py:36
+    AMX(4, x15); //   173 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); //   174 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    ADD(x13, x15, 3904);
+    MOVK(x13, 0x1400, 48);
+    AMX(4, x13); //   175 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x1600, 48);
+    AMX(4, x9); //   188 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    ADD(x10, x13, 3904);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //   189 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x1a00, 48);
+    AMX(4, x11); //   190 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x1c00, 48);
+    AMX(4, x12); //   191 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //   192 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //   193 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //   194 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2400, 48);
+    AMX(4, x11); //   195 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x2600, 48);
+    AMX(4, x12); //   196 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x2800, 48);
+    AMX(4, x13); //   197 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x2a00, 48);
+    AMX(4, x9); //   198 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    ADD(x10, x13, 3904);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //   199 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2e00, 48);
+    AMX(4, x11); //   200 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x3000, 48);
+    AMX(4, x12); //   201 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x3200, 48);
+    AMX(4, x13); //   202 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //   203 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //   204 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //   205 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //   206 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
+    AMX(14, x5); //   207 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x3c00, 48);
+    AMX(4, x13); //   211 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //   212 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
+    AMX(14, x6); //   213 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    ADD(x10, x14, 48);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   165 ldy y1, [s+512*i0+784]                       a_times_s.py:36
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(9, x11); //   217 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x400, 16);
+    AMX(9, x12); //   218 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    AMX(14, x7); //   219 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x13, x14, 32);
+    MOVK(x13, 0x6100, 48);
+    AMX(0, x13); //   168 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(9, x9); //   223 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    ADD(x10, x14, 64);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   172 ldx x3, [s+512*i0+800]                       a_times_s.py:37
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x440, 16);
+    AMX(9, x11); //   224 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    ADD(x12, x10, 16);
+    AMX(1, x12); //   174 ldy y3, [s+512*i0+816]                       a_times_s.py:36
+    AMX(14, x16); //   225 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(9, x13); //   229 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x480, 16);
+    AMX(9, x9); //   230 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    ADD(x10, x14, 112);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   176 ldy y5, [s+512*i0+848]                       a_times_s.py:36
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x4e0, 16);
+    AMX(9, x11); //   231 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    ADD(x12, x14, 128);
+    AMX(0, x12); //   178 ldx x7, [s+512*i0+864]                       a_times_s.py:37
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(9, x13); //   232 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    ADD(x9, x14, 144);
+    AMX(1, x9); //   181 ldy y7, [s+512*i0+880]                       a_times_s.py:36
+    AMX(14, x5); //   233 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x520, 16);
+    AMX(9, x10); //   237 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x500, 16);
+    AMX(9, x11); //   238 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    ADD(x12, x14, 176);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   190 ldy y1, [s+512*i0+912]                       a_times_s.py:36
+    AMX(14, x6); //   239 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(9, x13); //   243 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    ADD(x9, x14, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   192 ldx x3, [s+512*i0+928]                       a_times_s.py:37
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x540, 16);
+    AMX(9, x10); //   244 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    ADD(x11, x9, 16);
+    AMX(1, x11); //   194 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    AMX(14, x7); //   245 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x12, x14, 160);
+    MOVK(x12, 0x6100, 48);
+    AMX(0, x12); //   196 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(9, x13); //   249 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x580, 16);
+    AMX(9, x9); //   250 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    ADD(x10, x14, 240);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   200 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    AMX(14, x16); //   251 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x5e0, 16);
+    AMX(9, x11); //   255 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    ADD(x12, x14, 256);
+    AMX(0, x12); //   202 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(9, x13); //   256 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    ADD(x9, x14, 272);
+    AMX(1, x9); //   204 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
+    AMX(14, x5); //   257 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x620, 16);
+    AMX(9, x10); //   261 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x600, 16);
+    AMX(9, x11); //   262 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+    ADD(x12, x14, 304);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   206 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
+    AMX(14, x6); //   263 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(9, x13); //   267 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+    ADD(x9, x14, 320);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   208 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x640, 16);
+    AMX(9, x10); //   268 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+    ADD(x11, x9, 16);
+    AMX(1, x11); //   210 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
+    AMX(14, x7); //   269 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x12, x14, 288);
+    MOVK(x12, 0x6100, 48);
+    AMX(0, x12); //   212 ldx x1,x5, [s+512*i0+1024]                   a_times_s.py:37
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(9, x13); //   273 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x680, 16);
+    AMX(9, x9); //   274 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+    ADD(x10, x14, 368);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   216 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
+    AMX(14, x16); //   275 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x6e0, 16);
+    AMX(9, x11); //   279 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    ADD(x12, x14, 384);
+    AMX(0, x12); //   218 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(9, x13); //   280 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+    ADD(x9, x14, 400);
+    AMX(1, x9); //   220 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
+    AMX(14, x5); //   281 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); //   285 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x700, 16);
+    AMX(9, x11); //   286 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    ADD(x12, x14, 432);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   222 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    AMX(14, x6); //   287 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(9, x13); //   291 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    ADD(x9, x14, 448);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   225 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x740, 16);
+    AMX(9, x10); //   292 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    ADD(x11, x9, 16);
+    AMX(1, x11); //   227 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    AMX(14, x7); //   293 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x12, x14, 416);
+    MOVK(x12, 0x6100, 48);
+    AMX(0, x12); //   230 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(9, x13); //   297 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x780, 16);
+    AMX(9, x9); //   298 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    ADD(x10, x14, 496);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   234 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    ADD(x14, x14, 512);
+    ADD(x15, x15, 64);
+  } while (AGAIN(x8));
+  AMX(14, x16); //  3659 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x8, x2, 3296);
+  ADD(x8, x8, 12288);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  3596 ldx x7, [s+15584]                            a_times_s.py:37
+  ADD(x14, x8, 16);
+  AMX(1, x14); //  3598 ldy y7, [s+15600]                            a_times_s.py:36
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(9, x15); //  3663 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(9, x11); //  3664 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  AMX(14, x5); //  3665 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(14, x6); //  3669 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x7); //  3673 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x16); //  3678 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(9, x12); //  3687 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(9, x13); //  3688 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(9, x9); //  3689 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(9, x10); //  3690 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //  3691 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //  3692 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(9, x15); //  3693 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //  3694 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //  3695 ldz z1, [e]                                  layout.py:35
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //  3696 ldz z17, [e+64]                              layout.py:35
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //  3697 ldz z33, [e+128]                             layout.py:35
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //  3698 ldz z3, [e+192]                              layout.py:35
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //  3699 ldz z19, [e+256]                             layout.py:35
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //  3700 ldz z35, [e+320]                             layout.py:35
+  MOVZ(x9, 0x330, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3701 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  ADD(x10, x9, 2162688);
+  AMX(18, x10); //  3702 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  ADD(x8, x9, 4325376);
+  AMX(18, x8); //  3703 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  MOVK(x9, 0x390, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //  3704 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  ADD(x14, x9, 64);
+  ADD(x14, x14, 2097152);
+  AMX(18, x14); //  3705 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  ADD(x15, x9, 128);
+  ADD(x15, x15, 4194304);
+  AMX(18, x15); //  3706 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  ADD(x11, x9, 192);
+  ADD(x11, x11, 6291456);
+  AMX(18, x11); //  3707 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  ADD(x5, x8, -6225920);
+  AMX(18, x5); //  3708 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  ADD(x6, x4, 112);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); //  3710 stz z51, [scratch+112]                       a_times_s.py:48
+  ADD(x7, x4, 224);
+  MOVK(x7, 0x3500, 48);
+  AMX(5, x7); //  3711 stz z53, [scratch+224]                       a_times_s.py:48
+  ADD(x16, x4, 336);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //  3712 stz z55, [scratch+336]                       a_times_s.py:48
+  ADD(x12, x4, 448);
+  MOVK(x12, 0x3900, 48);
+  AMX(5, x12); //  3713 stz z57, [scratch+448]                       a_times_s.py:48
+  ADD(x13, x4, 560);
+  MOVK(x13, 0x3b00, 48);
+  AMX(5, x13); //  3714 stz z59, [scratch+560]                       a_times_s.py:48
+  ADD(x10, x4, 672);
+  MOVK(x10, 0x3d00, 48);
+  AMX(5, x10); //  3715 stz z61, [scratch+672]                       a_times_s.py:48
+  ADD(x8, x4, 784);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //  3716 stz z63, [scratch+784]                       a_times_s.py:48
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x3100, 48);
+  AMX(5, x9); //  3717 stz z49, [scratch]                           a_times_s.py:48
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //  3738 ldz z2, [scratch+112]                        layout.py:33
+  ADD(x14, x4, 114);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //  3739 ldz z18, [scratch+114]                       layout.py:33
+  ADD(x15, x4, 116);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //  3740 ldz z34, [scratch+116]                       layout.py:33
+  ADD(x11, x4, 118);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //  3741 ldz z50, [scratch+118]                       layout.py:33
+  MOVK(x7, 0x400, 48);
+  AMX(4, x7); //  3742 ldz z4, [scratch+224]                        layout.py:33
+  ADD(x5, x4, 226);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //  3743 ldz z20, [scratch+226]                       layout.py:33
+  ADD(x16, x4, 228);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); //  3744 ldz z36, [scratch+228]                       layout.py:33
+  AMX(4, x4); //  3745 ldz z0, [scratch]                            layout.py:33
+  ADD(x12, x4, 2);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //  3746 ldz z16, [scratch+2]                         layout.py:33
+  ADD(x13, x4, 4);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //  3747 ldz z32, [scratch+4]                         layout.py:33
+  ADD(x10, x4, 6);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //  3748 ldz z48, [scratch+6]                         layout.py:33
+  ADD(x8, x4, 230);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //  3749 ldz z52, [scratch+230]                       layout.py:33
+  ADD(x9, x4, 336);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); //  3750 ldz z6, [scratch+336]                        layout.py:33
+  ADD(x6, x4, 338);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //  3751 ldz z22, [scratch+338]                       layout.py:33
+  ADD(x14, x4, 340);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //  3752 ldz z38, [scratch+340]                       layout.py:33
+  ADD(x15, x4, 342);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //  3753 ldz z54, [scratch+342]                       layout.py:33
+  ADD(x11, x4, 448);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //  3754 ldz z8, [scratch+448]                        layout.py:33
+  ADD(x7, x4, 450);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //  3755 ldz z24, [scratch+450]                       layout.py:33
+  ADD(x5, x4, 452);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); //  3756 ldz z40, [scratch+452]                       layout.py:33
+  ADD(x16, x4, 454);
+  MOVK(x16, 0x3800, 48);
+  AMX(4, x16); //  3757 ldz z56, [scratch+454]                       layout.py:33
+  ADD(x12, x4, 560);
+  MOVK(x12, 0xa00, 48);
+  AMX(4, x12); //  3758 ldz z10, [scratch+560]                       layout.py:33
+  ADD(x13, x4, 562);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //  3759 ldz z26, [scratch+562]                       layout.py:33
+  ADD(x10, x4, 564);
+  MOVK(x10, 0x2a00, 48);
+  AMX(4, x10); //  3760 ldz z42, [scratch+564]                       layout.py:33
+  ADD(x8, x4, 566);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //  3761 ldz z58, [scratch+566]                       layout.py:33
+  ADD(x9, x4, 672);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //  3762 ldz z12, [scratch+672]                       layout.py:33
+  ADD(x6, x4, 674);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //  3763 ldz z28, [scratch+674]                       layout.py:33
+  ADD(x14, x4, 676);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //  3764 ldz z44, [scratch+676]                       layout.py:33
+  ADD(x15, x4, 678);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); //  3765 ldz z60, [scratch+678]                       layout.py:33
+  ADD(x11, x4, 784);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //  3766 ldz z14, [scratch+784]                       layout.py:33
+  ADD(x7, x4, 786);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //  3767 ldz z30, [scratch+786]                       layout.py:33
+  ADD(x5, x4, 788);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); //  3768 ldz z46, [scratch+788]                       layout.py:33
+  ADD(x16, x4, 790);
+  MOVK(x16, 0x3e00, 48);
+  AMX(4, x16); //  3769 ldz z62, [scratch+790]                       layout.py:33
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //  3773 extrv x[256] = z[0::2, 0]                    layout.py:35
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //  3774 extrv x[320] = z[0::2, 4]                    layout.py:35
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //  3775 extrv x[384] = z[0::2, 8]                    layout.py:35
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); //  3776 extrv x[448] = z[0::2, 12]                   layout.py:35
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); //  3777 extrv y[256] = z[0::2, 16]                   layout.py:35
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //  3778 extrv y[320] = z[0::2, 20]                   layout.py:35
+  MOVZ(x14, 0x14, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3787 vecint z[1] += x[256] + 0                    layout.py:35
+  MOVK(x14, 0x115, 16);
+  AMX(18, x14); //  3788 vecint z[17] += x[320] + 0                   layout.py:35
+  MOVK(x14, 0x216, 16);
+  AMX(18, x14); //  3789 vecint z[33] += x[384] + 0                   layout.py:35
+  MOVK(x14, 0x37, 16);
+  AMX(18, x14); //  3790 vecint z[3] += x[448] + 0                    layout.py:35
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x130, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  3791 vecint z[19] += 0 + y[256]                   layout.py:35
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x230, 16);
+  AMX(18, x14); //  3792 vecint z[35] += 0 + y[320]                   layout.py:35
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  3796 stz z1, [out]                                layout.py:35
+  ADD(x11, x0, 64);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //  3797 stz z17, [out+64]                            layout.py:35
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x2100, 48);
+  AMX(5, x7); //  3798 stz z33, [out+128]                           layout.py:35
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(5, x5); //  3799 stz z3, [out+192]                            layout.py:35
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x1300, 48);
+  AMX(5, x16); //  3800 stz z19, [out+256]                           layout.py:35
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x2300, 48);
+  AMX(5, x12); //  3801 stz z35, [out+320]                           layout.py:35
   if (switches) SET_OR_CLR(1);
 }
 

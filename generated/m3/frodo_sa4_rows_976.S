@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 31778 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 31775 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -259,424 +259,424 @@ RAW_ENTRY:
   .inst 0x002010aa //  1074 stz z62, [acc+60512]                         s_times_a.py:43
   movz x11, #0xf
   2: // for i0 < 15
-    movz x12, #0xe4c0
-    movk x12, #0x3b00, lsl #48
+    movz x12, #0x2dc0
+    movk x12, #0xb00, lsl #48
     add x15, x0, x12
     movz x13, #0x80
     msub x15, x11, x13, x15
-    .inst 0x0020108f //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    sub x14, x15, #3360
-    sub x14, x14, #13, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020108e //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    add x3, x14, #1952
+    .inst 0x0020108f //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
+    sub x14, x15, #1952
+    movk x14, #0x900, lsl #48
+    .inst 0x0020108e //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
+    sub x3, x15, #3712
+    sub x3, x3, #1, lsl #12
     movk x3, #0x300, lsl #48
     .inst 0x00201083 //  1072 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    add x4, x14, #3904
-    movk x4, #0x500, lsl #48
-    .inst 0x00201084 //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x700, lsl #48
-    .inst 0x00201090 //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    add x7, x6, #1952
-    movk x7, #0xb00, lsl #48
-    .inst 0x00201087 //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    add x5, x6, #3904
+    sub x4, x15, #3904
+    movk x4, #0x700, lsl #48
+    .inst 0x00201084 //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
+    sub x16, x4, #1952
+    movk x16, #0x500, lsl #48
+    .inst 0x00201090 //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
+    add x6, x15, #2016
+    movk x6, #0xc00, lsl #48
+    .inst 0x00201086 //  1049 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
+    add x7, x15, #2752
+    add x7, x7, #6, lsl #12
+    movk x7, #0x2700, lsl #48
+    .inst 0x00201087 //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
+    add x5, x15, #1952
     movk x5, #0xd00, lsl #48
     .inst 0x00201085 //  1077 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    add x8, x5, #1952
+    add x8, x15, #3904
     movk x8, #0xf00, lsl #48
     .inst 0x00201088 //  1078 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
     add x9, x5, #3904
     movk x9, #0x1100, lsl #48
     .inst 0x00201089 //  1079 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    sub x10, x15, #3136
-    sub x10, x10, #4, lsl #12
-    movk x10, #0x2700, lsl #48
-    .inst 0x0020108a //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    add x12, x8, #3904
-    movk x12, #0x1300, lsl #48
-    .inst 0x0020108c //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    add x13, x9, #3904
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    add x15, x13, #3904
+    add x10, x8, #3904
+    movk x10, #0x1300, lsl #48
+    .inst 0x0020108a //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
+    add x12, x9, #3904
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
+    add x13, x10, #3904
+    movk x13, #0x1700, lsl #48
+    .inst 0x0020108d //  1082 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
+    add x15, x12, #3904
     movk x15, #0x1900, lsl #48
     .inst 0x0020108f //  1083 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    add x14, x15, #1952
+    add x14, x13, #3904
     movk x14, #0x1b00, lsl #48
     .inst 0x0020108e //  1084 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    add x3, x14, #3904
-    movk x3, #0x1f00, lsl #48
-    .inst 0x00201083 //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    sub x4, x10, #3904
-    movk x4, #0x2300, lsl #48
-    .inst 0x00201084 //  1088 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    sub x16, x4, #1952
+    add x3, x14, #1952
+    movk x3, #0x1d00, lsl #48
+    .inst 0x00201083 //  1085 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
+    add x4, x14, #3904
+    movk x4, #0x1f00, lsl #48
+    .inst 0x00201084 //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
+    add x16, x3, #3904
     movk x16, #0x2100, lsl #48
     .inst 0x00201090 //  1087 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    add x6, x10, #1952
-    movk x6, #0x2900, lsl #48
-    .inst 0x00201086 //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    add x7, x10, #3904
-    movk x7, #0x2b00, lsl #48
-    .inst 0x00201087 //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    add x5, x6, #3904
-    movk x5, #0x2d00, lsl #48
-    .inst 0x00201085 //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
+    sub x6, x7, #1952
+    movk x6, #0x2500, lsl #48
+    .inst 0x00201086 //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
+    add x7, x7, #1952
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
+    add x5, x7, #1952
+    movk x5, #0x2b00, lsl #48
+    .inst 0x00201085 //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
     add x8, x7, #3904
-    movk x8, #0x2f00, lsl #48
-    .inst 0x00201088 //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0x3500, lsl #48
-    .inst 0x0020108c //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x3900, lsl #48
-    .inst 0x0020108f //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    add x14, x4, #2752
-    add x14, x14, #6, lsl #12
-    movk x14, #0x3f00, lsl #48
-    .inst 0x0020108e //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    add x3, x4, #1952
-    movk x3, #0x2500, lsl #48
-    .inst 0x00201083 //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    sub x4, x14, #1952
-    movk x4, #0x3d00, lsl #48
-    .inst 0x00201084 //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    sub x16, x6, #160
-    sub x16, x16, #9, lsl #12
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 //  1082 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    add x6, x16, #1952
-    movk x6, #0x400, lsl #48
-    .inst 0x00201086 //  1085 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    add x7, x16, #3904
-    movk x7, #0x600, lsl #48
-    .inst 0x00201087 //  1103 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    sub x5, x3, #1120
-    sub x5, x5, #4, lsl #12
-    movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //  1104 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
-    add x8, x6, #3904
-    movk x8, #0x800, lsl #48
-    .inst 0x00201088 //  1105 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    add x9, x7, #3904
-    movk x9, #0xa00, lsl #48
-    .inst 0x00201089 //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    sub x10, x16, #1952
-    movk x10, #0x0, lsl #48
-    .inst 0x0020108a //  1107 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    sub x12, x3, #3712
-    sub x12, x12, #1, lsl #12
-    movk x12, #0x1d00, lsl #48
-    .inst 0x0020108c //  1108 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    add x13, x8, #3904
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //  1109 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    sub x15, x5, #3904
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1110 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
-    sub x14, x5, #1952
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  1111 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
-    add x3, x5, #1952
-    movk x3, #0x1400, lsl #48
-    .inst 0x00201083 //  1112 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
-    add x4, x5, #3904
-    movk x4, #0x1600, lsl #48
-    .inst 0x00201084 //  1113 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
-    sub x16, x12, #3840
-    movk x16, #0x1800, lsl #48
-    .inst 0x00201090 //  1114 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    sub x6, x12, #1888
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //  1115 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    add x7, x5, #1984
-    add x7, x7, #10, lsl #12
-    movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //  1116 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    add x5, x12, #64
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  1117 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    add x8, x12, #3968
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  1118 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    add x9, x8, #1952
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1119 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x2400, lsl #48
-    .inst 0x0020108a //  1120 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    add x12, x10, #3904
-    movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  1121 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    add x13, x12, #1952
-    movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d //  1122 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x2c00, lsl #48
-    .inst 0x0020108f //  1123 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //  1124 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    add x3, x9, #3904
-    movk x3, #0x2600, lsl #48
-    .inst 0x00201083 //  1125 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    add x4, x14, #3904
-    movk x4, #0x3200, lsl #48
-    .inst 0x00201084 //  1126 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    sub x16, x6, #3968
-    movk x16, #0x1700, lsl #48
-    .inst 0x00201090 //  1127 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
+    movk x8, #0x2d00, lsl #48
+    .inst 0x00201088 //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
+    add x9, x9, #3936
+    add x9, x9, #10, lsl #12
+    movk x9, #0x3f00, lsl #48
+    .inst 0x00201089 //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
+    sub x10, x10, #1184
+    sub x10, x10, #4, lsl #12
+    movk x10, #0x100, lsl #48
+    .inst 0x0020108a //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
+    sub x12, x6, #544
+    sub x12, x12, #7, lsl #12
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //  1064 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
+    add x13, x6, #1376
+    add x13, x13, #3, lsl #12
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
+    add x15, x13, #1952
+    movk x15, #0x3500, lsl #48
+    .inst 0x0020108f //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
+    add x14, x5, #3904
+    movk x14, #0x2f00, lsl #48
+    .inst 0x0020108e //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
+    add x3, x8, #3904
+    movk x3, #0x3100, lsl #48
+    .inst 0x00201083 //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
+    add x4, x13, #3904
+    movk x4, #0x3700, lsl #48
+    .inst 0x00201084 //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
+    add x16, x6, #64
+    movk x16, #0x2400, lsl #48
+    .inst 0x00201090 //  1069 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
     add x6, x4, #1952
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
+    sub x7, x9, #3904
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
+    sub x5, x9, #1952
+    movk x5, #0x3d00, lsl #48
+    .inst 0x00201085 //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
+    add x8, x10, #2016
+    movk x8, #0x200, lsl #48
+    .inst 0x00201088 //  1088 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
+    add x9, x10, #3968
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //  1103 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
+    add x10, x12, #1952
+    movk x10, #0x800, lsl #48
+    .inst 0x0020108a //  1104 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
+    sub x12, x16, #2016
+    movk x12, #0x2300, lsl #48
+    .inst 0x0020108c //  1105 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
+    add x13, x10, #1952
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
+    add x15, x13, #3904
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //  1107 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
+    add x14, x15, #1952
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  1108 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
+    add x3, x15, #3904
+    movk x3, #0x1200, lsl #48
+    .inst 0x00201083 //  1109 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
+    add x4, x3, #1952
+    movk x4, #0x1400, lsl #48
+    .inst 0x00201084 //  1110 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
+    add x16, x3, #3904
+    movk x16, #0x1600, lsl #48
+    .inst 0x00201090 //  1111 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
+    add x6, x4, #3904
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 //  1112 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
+    add x7, x12, #3968
+    movk x7, #0x2600, lsl #48
+    .inst 0x00201087 //  1113 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
+    add x5, x16, #3904
+    movk x5, #0x1a00, lsl #48
+    .inst 0x00201085 //  1114 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
+    add x8, x5, #1952
+    movk x8, #0x1c00, lsl #48
+    .inst 0x00201088 //  1115 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
+    sub x9, x12, #3840
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //  1116 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
+    sub x10, x12, #1888
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a //  1117 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
+    add x12, x12, #64
+    movk x12, #0x2200, lsl #48
+    .inst 0x0020108c //  1118 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
+    add x13, x7, #1952
+    movk x13, #0x2800, lsl #48
+    .inst 0x0020108d //  1119 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
+    add x15, x7, #3904
+    movk x15, #0x2a00, lsl #48
+    .inst 0x0020108f //  1120 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
+    add x14, x13, #3904
+    movk x14, #0x2c00, lsl #48
+    .inst 0x0020108e //  1121 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
+    add x3, x15, #3904
+    movk x3, #0x2e00, lsl #48
+    .inst 0x00201083 //  1122 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
+    add x4, x3, #1952
+    movk x4, #0x3000, lsl #48
+    .inst 0x00201084 //  1123 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
+    add x16, x3, #3904
+    movk x16, #0x3200, lsl #48
+    .inst 0x00201090 //  1124 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
+    add x6, x4, #3904
     movk x6, #0x3400, lsl #48
-    .inst 0x00201086 //  1128 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    add x7, x4, #3904
-    movk x7, #0x3600, lsl #48
-    .inst 0x00201087 //  1129 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    add x5, x6, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //  1130 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    add x8, x7, #3904
-    movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //  1131 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //  1132 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    sub x10, x10, #1760
-    sub x10, x10, #1, lsl #12
-    movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //  1133 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    add x12, x15, #3904
-    movk x12, #0x3000, lsl #48
-    .inst 0x0020108c //  1134 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
+    .inst 0x00201086 //  1125 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
+    add x7, x7, #2944
+    add x7, x7, #5, lsl #12
+    movk x7, #0x3e00, lsl #48
+    .inst 0x00201087 //  1126 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
+    add x5, x16, #3904
+    movk x5, #0x3600, lsl #48
+    .inst 0x00201085 //  1127 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
+    add x8, x5, #1952
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //  1128 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
+    sub x9, x7, #3904
+    movk x9, #0x3a00, lsl #48
+    .inst 0x00201089 //  1129 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
+    sub x10, x7, #1952
+    movk x10, #0x3c00, lsl #48
+    .inst 0x0020108a //  1130 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
+    sub x12, x12, #416
+    sub x12, x12, #8, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020108c //  1131 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
     add x13, x2, #1952
     movz x15, #0x80
     msub x13, x11, x15, x13
     add x14, x1, #0
     movz x3, #0x10, lsl #16
     movz x4, #0x1, lsl #16
-    movz x6, #0xf4
+    movz x16, #0xf4
     3: // for i1 < 244
-      .inst 0x0020100d //  1101 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
-      .inst 0x0020102e //  1103 ldy y0, [s+64*i1]                            layout.py:70
-      .inst 0x002011c3 //  1135 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      add x7, x13, #64
-      movk x7, #0x100, lsl #48
-      .inst 0x00201007 //  1105 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
-      .inst 0x002011c4 //  1139 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
+      .inst 0x0020100d //  1098 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
+      .inst 0x0020102e //  1100 ldy y0, [s+64*i1]                            layout.py:70
+      .inst 0x002011c3 //  1132 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
+      add x6, x13, #64
+      movk x6, #0x100, lsl #48
+      .inst 0x00201006 //  1102 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
+      .inst 0x002011c4 //  1136 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
       add x13, x13, #1952
       add x14, x14, #64
-    subs x6, x6, #1
+    subs x16, x16, #1
     b.ne 3b
-    movz x8, #0x7a0
-    movk x8, #0x100, lsl #48
-    add x5, x0, x8
-    movz x9, #0x80
-    msub x5, x11, x9, x5
-    .inst 0x002010a5 //  3088 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    add x10, x5, #1952
-    movk x10, #0x300, lsl #48
-    .inst 0x002010aa //  3089 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    add x12, x5, #3904
-    movk x12, #0x500, lsl #48
-    .inst 0x002010ac //  3090 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
+    movz x5, #0x7a0
+    movk x5, #0x100, lsl #48
+    add x7, x0, x5
+    movz x8, #0x80
+    msub x7, x11, x8, x7
+    .inst 0x002010a7 //  3085 stz z1, [acc+128*i0+32]                      s_times_a.py:43
+    add x9, x7, #1952
+    movk x9, #0x300, lsl #48
+    .inst 0x002010a9 //  3086 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
+    add x10, x7, #3904
+    movk x10, #0x500, lsl #48
+    .inst 0x002010aa //  3087 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
+    add x12, x9, #3904
+    movk x12, #0x700, lsl #48
+    .inst 0x002010ac //  3088 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
     add x15, x10, #3904
-    movk x15, #0x700, lsl #48
-    .inst 0x002010af //  3091 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    add x6, x12, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x002010a6 //  3092 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    add x13, x6, #1952
-    movk x13, #0xb00, lsl #48
-    .inst 0x002010ad //  3093 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    add x14, x6, #3904
-    movk x14, #0xd00, lsl #48
-    .inst 0x002010ae //  3094 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0xf00, lsl #48
-    .inst 0x002010a3 //  3095 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    add x7, x14, #3904
-    movk x7, #0x1100, lsl #48
-    .inst 0x002010a7 //  3096 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x1300, lsl #48
-    .inst 0x002010a4 //  3097 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    add x8, x7, #3904
-    movk x8, #0x1500, lsl #48
-    .inst 0x002010a8 //  3098 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    add x16, x4, #3904
-    movk x16, #0x1700, lsl #48
-    .inst 0x002010b0 //  3099 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    add x9, x8, #3904
-    movk x9, #0x1900, lsl #48
-    .inst 0x002010a9 //  3100 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    add x5, x9, #1952
-    movk x5, #0x1b00, lsl #48
-    .inst 0x002010a5 //  3101 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    add x10, x9, #3904
-    movk x10, #0x1d00, lsl #48
-    .inst 0x002010aa //  3102 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    add x12, x5, #3904
-    movk x12, #0x1f00, lsl #48
-    .inst 0x002010ac //  3103 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x2100, lsl #48
-    .inst 0x002010af //  3104 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    add x6, x12, #3904
-    movk x6, #0x2300, lsl #48
-    .inst 0x002010a6 //  3105 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
+    movk x15, #0x900, lsl #48
+    .inst 0x002010af //  3089 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
+    add x16, x12, #3904
+    movk x16, #0xb00, lsl #48
+    .inst 0x002010b0 //  3090 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
     add x13, x15, #3904
-    movk x13, #0x2500, lsl #48
-    .inst 0x002010ad //  3106 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    add x14, x6, #3904
-    movk x14, #0x2700, lsl #48
-    .inst 0x002010ae //  3107 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad //  3091 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
+    add x14, x13, #1952
+    movk x14, #0xf00, lsl #48
+    .inst 0x002010ae //  3092 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
     add x3, x13, #3904
-    movk x3, #0x2900, lsl #48
-    .inst 0x002010a3 //  3108 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    add x7, x3, #1952
-    movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 //  3109 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
+    movk x3, #0x1100, lsl #48
+    .inst 0x002010a3 //  3093 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
+    add x6, x3, #1952
+    movk x6, #0x1300, lsl #48
+    .inst 0x002010a6 //  3094 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
     add x4, x3, #3904
-    movk x4, #0x2d00, lsl #48
-    .inst 0x002010a4 //  3110 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    add x8, x4, #1952
-    movk x8, #0x2f00, lsl #48
-    .inst 0x002010a8 //  3111 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
-    add x16, x4, #3904
-    movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 //  3112 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
+    movk x4, #0x1500, lsl #48
+    .inst 0x002010a4 //  3095 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
+    add x5, x4, #1952
+    movk x5, #0x1700, lsl #48
+    .inst 0x002010a5 //  3096 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
+    add x8, x4, #3904
+    movk x8, #0x1900, lsl #48
+    .inst 0x002010a8 //  3097 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
+    add x7, x5, #3904
+    movk x7, #0x1b00, lsl #48
+    .inst 0x002010a7 //  3098 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
     add x9, x8, #3904
-    movk x9, #0x3300, lsl #48
-    .inst 0x002010a9 //  3113 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    add x5, x16, #3904
-    movk x5, #0x3500, lsl #48
-    .inst 0x002010a5 //  3114 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    add x10, x5, #1952
-    movk x10, #0x3700, lsl #48
-    .inst 0x002010aa //  3115 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    add x12, x5, #3904
-    movk x12, #0x3900, lsl #48
-    .inst 0x002010ac //  3116 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    movk x9, #0x1d00, lsl #48
+    .inst 0x002010a9 //  3099 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
+    add x10, x7, #3904
+    movk x10, #0x1f00, lsl #48
+    .inst 0x002010aa //  3100 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
+    add x12, x9, #3904
+    movk x12, #0x2100, lsl #48
+    .inst 0x002010ac //  3101 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
     add x15, x10, #3904
-    movk x15, #0x3b00, lsl #48
-    .inst 0x002010af //  3117 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    add x6, x12, #3904
-    movk x6, #0x3d00, lsl #48
-    .inst 0x002010a6 //  3118 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    add x13, x6, #1952
-    movk x13, #0x3f00, lsl #48
-    .inst 0x002010ad //  3119 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
-    sub x14, x3, #2112
-    sub x14, x14, #9, lsl #12
-    movk x14, #0x0, lsl #48
-    .inst 0x002010ae //  3120 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    add x3, x14, #1952
-    movk x3, #0x200, lsl #48
-    .inst 0x002010a3 //  3121 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    add x7, x14, #3904
-    movk x7, #0x400, lsl #48
-    .inst 0x002010a7 //  3122 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x600, lsl #48
-    .inst 0x002010a4 //  3123 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    add x8, x7, #3904
-    movk x8, #0x800, lsl #48
-    .inst 0x002010a8 //  3124 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    add x16, x4, #3904
-    movk x16, #0xa00, lsl #48
-    .inst 0x002010b0 //  3125 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
-    add x9, x8, #3904
-    movk x9, #0xc00, lsl #48
-    .inst 0x002010a9 //  3126 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    add x5, x9, #1952
-    movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 //  3127 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    add x10, x9, #3904
-    movk x10, #0x1000, lsl #48
-    .inst 0x002010aa //  3128 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    add x12, x5, #3904
-    movk x12, #0x1200, lsl #48
-    .inst 0x002010ac //  3129 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x1400, lsl #48
-    .inst 0x002010af //  3130 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    add x6, x12, #3904
-    movk x6, #0x1600, lsl #48
-    .inst 0x002010a6 //  3131 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
+    movk x15, #0x2300, lsl #48
+    .inst 0x002010af //  3102 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
+    add x16, x12, #3904
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 //  3103 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
     add x13, x15, #3904
-    movk x13, #0x1800, lsl #48
-    .inst 0x002010ad //  3132 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    add x14, x6, #3904
-    movk x14, #0x1a00, lsl #48
-    .inst 0x002010ae //  3133 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
+    movk x13, #0x2700, lsl #48
+    .inst 0x002010ad //  3104 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
+    add x14, x16, #3904
+    movk x14, #0x2900, lsl #48
+    .inst 0x002010ae //  3105 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
     add x3, x13, #3904
-    movk x3, #0x1c00, lsl #48
-    .inst 0x002010a3 //  3134 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    add x7, x3, #1952
-    movk x7, #0x1e00, lsl #48
-    .inst 0x002010a7 //  3135 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    movk x3, #0x2b00, lsl #48
+    .inst 0x002010a3 //  3106 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
+    add x6, x14, #3904
+    movk x6, #0x2d00, lsl #48
+    .inst 0x002010a6 //  3107 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
     add x4, x3, #3904
-    movk x4, #0x2000, lsl #48
-    .inst 0x002010a4 //  3136 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    add x8, x4, #1952
-    movk x8, #0x2200, lsl #48
-    .inst 0x002010a8 //  3137 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    add x16, x4, #3904
-    movk x16, #0x2400, lsl #48
-    .inst 0x002010b0 //  3138 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
-    add x9, x8, #3904
-    movk x9, #0x2600, lsl #48
-    .inst 0x002010a9 //  3139 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    add x5, x16, #3904
-    movk x5, #0x2800, lsl #48
-    .inst 0x002010a5 //  3140 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    add x10, x5, #1952
-    movk x10, #0x2a00, lsl #48
-    .inst 0x002010aa //  3141 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    add x12, x5, #3904
-    movk x12, #0x2c00, lsl #48
-    .inst 0x002010ac //  3142 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
+    movk x4, #0x2f00, lsl #48
+    .inst 0x002010a4 //  3108 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
+    add x5, x6, #3904
+    movk x5, #0x3100, lsl #48
+    .inst 0x002010a5 //  3109 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
+    add x8, x4, #3904
+    movk x8, #0x3300, lsl #48
+    .inst 0x002010a8 //  3110 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
+    add x7, x5, #3904
+    movk x7, #0x3500, lsl #48
+    .inst 0x002010a7 //  3111 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
+    add x9, x7, #1952
+    movk x9, #0x3700, lsl #48
+    .inst 0x002010a9 //  3112 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
+    add x10, x7, #3904
+    movk x10, #0x3900, lsl #48
+    .inst 0x002010aa //  3113 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    add x12, x9, #3904
+    movk x12, #0x3b00, lsl #48
+    .inst 0x002010ac //  3114 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
     add x15, x10, #3904
-    movk x15, #0x2e00, lsl #48
-    .inst 0x002010af //  3143 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    add x6, x12, #3904
-    movk x6, #0x3000, lsl #48
-    .inst 0x002010a6 //  3144 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    add x13, x6, #1952
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad //  3145 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    add x14, x6, #3904
-    movk x14, #0x3400, lsl #48
-    .inst 0x002010ae //  3146 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
+    movk x15, #0x3d00, lsl #48
+    .inst 0x002010af //  3115 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
+    add x16, x12, #3904
+    movk x16, #0x3f00, lsl #48
+    .inst 0x002010b0 //  3116 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
+    sub x13, x13, #160
+    sub x13, x13, #9, lsl #12
+    movk x13, #0x0, lsl #48
+    .inst 0x002010ad //  3117 stz z0, [acc+128*i0+96]                      s_times_a.py:43
+    add x14, x13, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x002010ae //  3118 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
     add x3, x13, #3904
-    movk x3, #0x3600, lsl #48
-    .inst 0x002010a3 //  3147 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    add x7, x14, #3904
-    movk x7, #0x3800, lsl #48
-    .inst 0x002010a7 //  3148 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    movk x3, #0x400, lsl #48
+    .inst 0x002010a3 //  3119 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
+    add x6, x3, #1952
+    movk x6, #0x600, lsl #48
+    .inst 0x002010a6 //  3120 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
     add x4, x3, #3904
-    movk x4, #0x3a00, lsl #48
-    .inst 0x002010a4 //  3149 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    add x8, x7, #3904
-    movk x8, #0x3c00, lsl #48
-    .inst 0x002010a8 //  3150 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    add x16, x4, #3904
-    movk x16, #0x3e00, lsl #48
-    .inst 0x002010b0 //  3151 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
+    movk x4, #0x800, lsl #48
+    .inst 0x002010a4 //  3121 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
+    add x5, x4, #1952
+    movk x5, #0xa00, lsl #48
+    .inst 0x002010a5 //  3122 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
+    add x8, x4, #3904
+    movk x8, #0xc00, lsl #48
+    .inst 0x002010a8 //  3123 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
+    add x7, x5, #3904
+    movk x7, #0xe00, lsl #48
+    .inst 0x002010a7 //  3124 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
+    add x9, x8, #3904
+    movk x9, #0x1000, lsl #48
+    .inst 0x002010a9 //  3125 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
+    add x10, x7, #3904
+    movk x10, #0x1200, lsl #48
+    .inst 0x002010aa //  3126 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
+    add x12, x9, #3904
+    movk x12, #0x1400, lsl #48
+    .inst 0x002010ac //  3127 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
+    add x15, x10, #3904
+    movk x15, #0x1600, lsl #48
+    .inst 0x002010af //  3128 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
+    add x16, x12, #3904
+    movk x16, #0x1800, lsl #48
+    .inst 0x002010b0 //  3129 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
+    add x13, x15, #3904
+    movk x13, #0x1a00, lsl #48
+    .inst 0x002010ad //  3130 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
+    add x14, x16, #3904
+    movk x14, #0x1c00, lsl #48
+    .inst 0x002010ae //  3131 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
+    add x3, x13, #3904
+    movk x3, #0x1e00, lsl #48
+    .inst 0x002010a3 //  3132 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    add x6, x14, #3904
+    movk x6, #0x2000, lsl #48
+    .inst 0x002010a6 //  3133 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
+    add x4, x3, #3904
+    movk x4, #0x2200, lsl #48
+    .inst 0x002010a4 //  3134 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
+    add x5, x6, #3904
+    movk x5, #0x2400, lsl #48
+    .inst 0x002010a5 //  3135 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
+    add x8, x4, #3904
+    movk x8, #0x2600, lsl #48
+    .inst 0x002010a8 //  3136 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
+    add x7, x5, #3904
+    movk x7, #0x2800, lsl #48
+    .inst 0x002010a7 //  3137 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
+    add x9, x7, #1952
+    movk x9, #0x2a00, lsl #48
+    .inst 0x002010a9 //  3138 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
+    add x10, x7, #3904
+    movk x10, #0x2c00, lsl #48
+    .inst 0x002010aa //  3139 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
+    add x12, x9, #3904
+    movk x12, #0x2e00, lsl #48
+    .inst 0x002010ac //  3140 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
+    add x15, x10, #3904
+    movk x15, #0x3000, lsl #48
+    .inst 0x002010af //  3141 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
+    add x16, x12, #3904
+    movk x16, #0x3200, lsl #48
+    .inst 0x002010b0 //  3142 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
+    add x13, x15, #3904
+    movk x13, #0x3400, lsl #48
+    .inst 0x002010ad //  3143 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
+    add x14, x13, #1952
+    movk x14, #0x3600, lsl #48
+    .inst 0x002010ae //  3144 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
+    add x3, x13, #3904
+    movk x3, #0x3800, lsl #48
+    .inst 0x002010a3 //  3145 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    add x6, x3, #1952
+    movk x6, #0x3a00, lsl #48
+    .inst 0x002010a6 //  3146 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
+    add x4, x3, #3904
+    movk x4, #0x3c00, lsl #48
+    .inst 0x002010a4 //  3147 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
+    add x5, x4, #1952
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 //  3148 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
   subs x11, x11, #1
   b.ne 2b
   ret

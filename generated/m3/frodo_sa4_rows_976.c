@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 31778 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 31775 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -244,423 +244,423 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_976_m3_body(uint64_t x0
   AMX(5, x10); //  1074 stz z62, [acc+60512]                         s_times_a.py:43
   MOVZ(x11, 0xf, 0);
   do { // for i0 < 15
-    MOVZ(x12, 0xe4c0, 0);
-    MOVK(x12, 0x3b00, 48);
+    MOVZ(x12, 0x2dc0, 0);
+    MOVK(x12, 0xb00, 48);
     ADD_REGISTER(x15, x0, x12);
     MOVZ(x13, 0x80, 0);
     MSUB(x15, x11, x13, x15);
-    AMX(4, x15); //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    ADD(x14, x15, -3360);
-    ADD(x14, x14, -53248);
-    MOVK(x14, 0x100, 48);
-    AMX(4, x14); //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    ADD(x3, x14, 1952);
+    AMX(4, x15); //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
+    ADD(x14, x15, -1952);
+    MOVK(x14, 0x900, 48);
+    AMX(4, x14); //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
+    ADD(x3, x15, -3712);
+    ADD(x3, x3, -4096);
     MOVK(x3, 0x300, 48);
     AMX(4, x3); //  1072 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    ADD(x4, x14, 3904);
-    MOVK(x4, 0x500, 48);
-    AMX(4, x4); //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x700, 48);
-    AMX(4, x16); //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0xb00, 48);
-    AMX(4, x7); //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    ADD(x5, x6, 3904);
+    ADD(x4, x15, -3904);
+    MOVK(x4, 0x700, 48);
+    AMX(4, x4); //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
+    ADD(x16, x4, -1952);
+    MOVK(x16, 0x500, 48);
+    AMX(4, x16); //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
+    ADD(x6, x15, 2016);
+    MOVK(x6, 0xc00, 48);
+    AMX(4, x6); //  1049 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
+    ADD(x7, x15, 2752);
+    ADD(x7, x7, 24576);
+    MOVK(x7, 0x2700, 48);
+    AMX(4, x7); //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
+    ADD(x5, x15, 1952);
     MOVK(x5, 0xd00, 48);
     AMX(4, x5); //  1077 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    ADD(x8, x5, 1952);
+    ADD(x8, x15, 3904);
     MOVK(x8, 0xf00, 48);
     AMX(4, x8); //  1078 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
     ADD(x9, x5, 3904);
     MOVK(x9, 0x1100, 48);
     AMX(4, x9); //  1079 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    ADD(x10, x15, -3136);
-    ADD(x10, x10, -16384);
-    MOVK(x10, 0x2700, 48);
-    AMX(4, x10); //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x1300, 48);
-    AMX(4, x12); //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    ADD(x13, x9, 3904);
-    MOVK(x13, 0x1500, 48);
-    AMX(4, x13); //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    ADD(x15, x13, 3904);
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x1300, 48);
+    AMX(4, x10); //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x1700, 48);
+    AMX(4, x13); //  1082 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
+    ADD(x15, x12, 3904);
     MOVK(x15, 0x1900, 48);
     AMX(4, x15); //  1083 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    ADD(x14, x15, 1952);
+    ADD(x14, x13, 3904);
     MOVK(x14, 0x1b00, 48);
     AMX(4, x14); //  1084 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    ADD(x3, x14, 3904);
-    MOVK(x3, 0x1f00, 48);
-    AMX(4, x3); //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    ADD(x4, x10, -3904);
-    MOVK(x4, 0x2300, 48);
-    AMX(4, x4); //  1088 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    ADD(x16, x4, -1952);
+    ADD(x3, x14, 1952);
+    MOVK(x3, 0x1d00, 48);
+    AMX(4, x3); //  1085 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
+    ADD(x4, x14, 3904);
+    MOVK(x4, 0x1f00, 48);
+    AMX(4, x4); //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
+    ADD(x16, x3, 3904);
     MOVK(x16, 0x2100, 48);
     AMX(4, x16); //  1087 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    ADD(x6, x10, 1952);
-    MOVK(x6, 0x2900, 48);
-    AMX(4, x6); //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2b00, 48);
-    AMX(4, x7); //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x2d00, 48);
-    AMX(4, x5); //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
+    ADD(x6, x7, -1952);
+    MOVK(x6, 0x2500, 48);
+    AMX(4, x6); //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
+    ADD(x7, x7, 1952);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x2b00, 48);
+    AMX(4, x5); //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
     ADD(x8, x7, 3904);
-    MOVK(x8, 0x2f00, 48);
-    AMX(4, x8); //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x3500, 48);
-    AMX(4, x12); //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x3900, 48);
-    AMX(4, x15); //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    ADD(x14, x4, 2752);
-    ADD(x14, x14, 24576);
-    MOVK(x14, 0x3f00, 48);
-    AMX(4, x14); //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    ADD(x3, x4, 1952);
-    MOVK(x3, 0x2500, 48);
-    AMX(4, x3); //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    ADD(x4, x14, -1952);
-    MOVK(x4, 0x3d00, 48);
-    AMX(4, x4); //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    ADD(x16, x6, -160);
-    ADD(x16, x16, -36864);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); //  1082 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    ADD(x6, x16, 1952);
-    MOVK(x6, 0x400, 48);
-    AMX(4, x6); //  1085 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    ADD(x7, x16, 3904);
-    MOVK(x7, 0x600, 48);
-    AMX(4, x7); //  1103 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    ADD(x5, x3, -1120);
-    ADD(x5, x5, -16384);
-    MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //  1104 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x800, 48);
-    AMX(4, x8); //  1105 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0xa00, 48);
-    AMX(4, x9); //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    ADD(x10, x16, -1952);
-    MOVK(x10, 0x0, 48);
-    AMX(4, x10); //  1107 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    ADD(x12, x3, -3712);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); //  1108 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //  1109 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    ADD(x15, x5, -3904);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1110 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
-    ADD(x14, x5, -1952);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  1111 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
-    ADD(x3, x5, 1952);
-    MOVK(x3, 0x1400, 48);
-    AMX(4, x3); //  1112 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
-    ADD(x4, x5, 3904);
-    MOVK(x4, 0x1600, 48);
-    AMX(4, x4); //  1113 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
-    ADD(x16, x12, -3840);
-    MOVK(x16, 0x1800, 48);
-    AMX(4, x16); //  1114 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    ADD(x6, x12, -1888);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //  1115 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    ADD(x7, x5, 1984);
-    ADD(x7, x7, 40960);
-    MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //  1116 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    ADD(x5, x12, 64);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  1117 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    ADD(x8, x12, 3968);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  1118 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  1119 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x2400, 48);
-    AMX(4, x10); //  1120 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //  1121 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //  1122 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x2c00, 48);
-    AMX(4, x15); //  1123 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //  1124 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    ADD(x3, x9, 3904);
-    MOVK(x3, 0x2600, 48);
-    AMX(4, x3); //  1125 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    ADD(x4, x14, 3904);
-    MOVK(x4, 0x3200, 48);
-    AMX(4, x4); //  1126 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    ADD(x16, x6, -3968);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //  1127 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
+    MOVK(x8, 0x2d00, 48);
+    AMX(4, x8); //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
+    ADD(x9, x9, 3936);
+    ADD(x9, x9, 40960);
+    MOVK(x9, 0x3f00, 48);
+    AMX(4, x9); //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
+    ADD(x10, x10, -1184);
+    ADD(x10, x10, -16384);
+    MOVK(x10, 0x100, 48);
+    AMX(4, x10); //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
+    ADD(x12, x6, -544);
+    ADD(x12, x12, -28672);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //  1064 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
+    ADD(x13, x6, 1376);
+    ADD(x13, x13, 12288);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x3500, 48);
+    AMX(4, x15); //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x2f00, 48);
+    AMX(4, x14); //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
+    ADD(x3, x8, 3904);
+    MOVK(x3, 0x3100, 48);
+    AMX(4, x3); //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
+    ADD(x4, x13, 3904);
+    MOVK(x4, 0x3700, 48);
+    AMX(4, x4); //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
+    ADD(x16, x6, 64);
+    MOVK(x16, 0x2400, 48);
+    AMX(4, x16); //  1069 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
     ADD(x6, x4, 1952);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
+    ADD(x7, x9, -3904);
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
+    ADD(x5, x9, -1952);
+    MOVK(x5, 0x3d00, 48);
+    AMX(4, x5); //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
+    ADD(x8, x10, 2016);
+    MOVK(x8, 0x200, 48);
+    AMX(4, x8); //  1088 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
+    ADD(x9, x10, 3968);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //  1103 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
+    ADD(x10, x12, 1952);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //  1104 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
+    ADD(x12, x16, -2016);
+    MOVK(x12, 0x2300, 48);
+    AMX(4, x12); //  1105 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
+    ADD(x13, x10, 1952);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
+    ADD(x15, x13, 3904);
+    MOVK(x15, 0xe00, 48);
+    AMX(4, x15); //  1107 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
+    ADD(x14, x15, 1952);
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  1108 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
+    ADD(x3, x15, 3904);
+    MOVK(x3, 0x1200, 48);
+    AMX(4, x3); //  1109 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
+    ADD(x4, x3, 1952);
+    MOVK(x4, 0x1400, 48);
+    AMX(4, x4); //  1110 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x1600, 48);
+    AMX(4, x16); //  1111 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //  1112 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
+    ADD(x7, x12, 3968);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //  1113 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
+    ADD(x5, x16, 3904);
+    MOVK(x5, 0x1a00, 48);
+    AMX(4, x5); //  1114 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //  1115 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
+    ADD(x9, x12, -3840);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); //  1116 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
+    ADD(x10, x12, -1888);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //  1117 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
+    ADD(x12, x12, 64);
+    MOVK(x12, 0x2200, 48);
+    AMX(4, x12); //  1118 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
+    ADD(x13, x7, 1952);
+    MOVK(x13, 0x2800, 48);
+    AMX(4, x13); //  1119 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
+    ADD(x15, x7, 3904);
+    MOVK(x15, 0x2a00, 48);
+    AMX(4, x15); //  1120 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x2c00, 48);
+    AMX(4, x14); //  1121 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
+    ADD(x3, x15, 3904);
+    MOVK(x3, 0x2e00, 48);
+    AMX(4, x3); //  1122 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
+    ADD(x4, x3, 1952);
+    MOVK(x4, 0x3000, 48);
+    AMX(4, x4); //  1123 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x3200, 48);
+    AMX(4, x16); //  1124 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
+    ADD(x6, x4, 3904);
     MOVK(x6, 0x3400, 48);
-    AMX(4, x6); //  1128 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    ADD(x7, x4, 3904);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //  1129 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //  1130 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //  1131 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x3c00, 48);
-    AMX(4, x9); //  1132 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    ADD(x10, x10, -1760);
-    ADD(x10, x10, -4096);
-    MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //  1133 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0x3000, 48);
-    AMX(4, x12); //  1134 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
+    AMX(4, x6); //  1125 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
+    ADD(x7, x7, 2944);
+    ADD(x7, x7, 20480);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //  1126 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
+    ADD(x5, x16, 3904);
+    MOVK(x5, 0x3600, 48);
+    AMX(4, x5); //  1127 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //  1128 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
+    ADD(x9, x7, -3904);
+    MOVK(x9, 0x3a00, 48);
+    AMX(4, x9); //  1129 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
+    ADD(x10, x7, -1952);
+    MOVK(x10, 0x3c00, 48);
+    AMX(4, x10); //  1130 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
+    ADD(x12, x12, -416);
+    ADD(x12, x12, -32768);
+    MOVK(x12, 0x0, 48);
+    AMX(4, x12); //  1131 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
     ADD(x13, x2, 1952);
     MOVZ(x15, 0x80, 0);
     MSUB(x13, x11, x15, x13);
     ADD(x14, x1, 0);
     MOVZ(x3, 0x10, 16);
     MOVZ(x4, 0x1, 16);
-    MOVZ(x6, 0xf4, 0);
+    MOVZ(x16, 0xf4, 0);
     do { // for i1 < 244
-      AMX(0, x13); //  1101 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
-      AMX(1, x14); //  1103 ldy y0, [s+64*i1]                            layout.py:70
-      AMX(14, x3); //  1135 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      ADD(x7, x13, 64);
-      MOVK(x7, 0x100, 48);
-      AMX(0, x7); //  1105 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
-      AMX(14, x4); //  1139 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
+      AMX(0, x13); //  1098 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
+      AMX(1, x14); //  1100 ldy y0, [s+64*i1]                            layout.py:70
+      AMX(14, x3); //  1132 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
+      ADD(x6, x13, 64);
+      MOVK(x6, 0x100, 48);
+      AMX(0, x6); //  1102 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
+      AMX(14, x4); //  1136 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
       ADD(x13, x13, 1952);
       ADD(x14, x14, 64);
-    } while (AGAIN(x6));
-    MOVZ(x8, 0x7a0, 0);
-    MOVK(x8, 0x100, 48);
-    ADD_REGISTER(x5, x0, x8);
-    MOVZ(x9, 0x80, 0);
-    MSUB(x5, x11, x9, x5);
-    AMX(5, x5); //  3088 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    ADD(x10, x5, 1952);
-    MOVK(x10, 0x300, 48);
-    AMX(5, x10); //  3089 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x500, 48);
-    AMX(5, x12); //  3090 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
+    } while (AGAIN(x16));
+    MOVZ(x5, 0x7a0, 0);
+    MOVK(x5, 0x100, 48);
+    ADD_REGISTER(x7, x0, x5);
+    MOVZ(x8, 0x80, 0);
+    MSUB(x7, x11, x8, x7);
+    AMX(5, x7); //  3085 stz z1, [acc+128*i0+32]                      s_times_a.py:43
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0x300, 48);
+    AMX(5, x9); //  3086 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x500, 48);
+    AMX(5, x10); //  3087 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x700, 48);
+    AMX(5, x12); //  3088 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
     ADD(x15, x10, 3904);
-    MOVK(x15, 0x700, 48);
-    AMX(5, x15); //  3091 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(5, x6); //  3092 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0xb00, 48);
-    AMX(5, x13); //  3093 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0xd00, 48);
-    AMX(5, x14); //  3094 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0xf00, 48);
-    AMX(5, x3); //  3095 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x1100, 48);
-    AMX(5, x7); //  3096 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x1300, 48);
-    AMX(5, x4); //  3097 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x1500, 48);
-    AMX(5, x8); //  3098 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    ADD(x16, x4, 3904);
-    MOVK(x16, 0x1700, 48);
-    AMX(5, x16); //  3099 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x1900, 48);
-    AMX(5, x9); //  3100 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    ADD(x5, x9, 1952);
-    MOVK(x5, 0x1b00, 48);
-    AMX(5, x5); //  3101 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1d00, 48);
-    AMX(5, x10); //  3102 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x1f00, 48);
-    AMX(5, x12); //  3103 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //  3104 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x2300, 48);
-    AMX(5, x6); //  3105 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
+    MOVK(x15, 0x900, 48);
+    AMX(5, x15); //  3089 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0xb00, 48);
+    AMX(5, x16); //  3090 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
     ADD(x13, x15, 3904);
-    MOVK(x13, 0x2500, 48);
-    AMX(5, x13); //  3106 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x2700, 48);
-    AMX(5, x14); //  3107 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); //  3091 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
+    ADD(x14, x13, 1952);
+    MOVK(x14, 0xf00, 48);
+    AMX(5, x14); //  3092 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
     ADD(x3, x13, 3904);
-    MOVK(x3, 0x2900, 48);
-    AMX(5, x3); //  3108 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    ADD(x7, x3, 1952);
-    MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); //  3109 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
+    MOVK(x3, 0x1100, 48);
+    AMX(5, x3); //  3093 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
+    ADD(x6, x3, 1952);
+    MOVK(x6, 0x1300, 48);
+    AMX(5, x6); //  3094 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
     ADD(x4, x3, 3904);
-    MOVK(x4, 0x2d00, 48);
-    AMX(5, x4); //  3110 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    ADD(x8, x4, 1952);
-    MOVK(x8, 0x2f00, 48);
-    AMX(5, x8); //  3111 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
-    ADD(x16, x4, 3904);
-    MOVK(x16, 0x3100, 48);
-    AMX(5, x16); //  3112 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
+    MOVK(x4, 0x1500, 48);
+    AMX(5, x4); //  3095 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
+    ADD(x5, x4, 1952);
+    MOVK(x5, 0x1700, 48);
+    AMX(5, x5); //  3096 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x1900, 48);
+    AMX(5, x8); //  3097 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1b00, 48);
+    AMX(5, x7); //  3098 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
     ADD(x9, x8, 3904);
-    MOVK(x9, 0x3300, 48);
-    AMX(5, x9); //  3113 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x3500, 48);
-    AMX(5, x5); //  3114 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    ADD(x10, x5, 1952);
-    MOVK(x10, 0x3700, 48);
-    AMX(5, x10); //  3115 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x3900, 48);
-    AMX(5, x12); //  3116 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    MOVK(x9, 0x1d00, 48);
+    AMX(5, x9); //  3099 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x1f00, 48);
+    AMX(5, x10); //  3100 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x2100, 48);
+    AMX(5, x12); //  3101 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
     ADD(x15, x10, 3904);
-    MOVK(x15, 0x3b00, 48);
-    AMX(5, x15); //  3117 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x3d00, 48);
-    AMX(5, x6); //  3118 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3f00, 48);
-    AMX(5, x13); //  3119 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
-    ADD(x14, x3, -2112);
-    ADD(x14, x14, -36864);
-    MOVK(x14, 0x0, 48);
-    AMX(5, x14); //  3120 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    ADD(x3, x14, 1952);
-    MOVK(x3, 0x200, 48);
-    AMX(5, x3); //  3121 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x400, 48);
-    AMX(5, x7); //  3122 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x600, 48);
-    AMX(5, x4); //  3123 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x800, 48);
-    AMX(5, x8); //  3124 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    ADD(x16, x4, 3904);
-    MOVK(x16, 0xa00, 48);
-    AMX(5, x16); //  3125 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0xc00, 48);
-    AMX(5, x9); //  3126 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    ADD(x5, x9, 1952);
-    MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  3127 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1000, 48);
-    AMX(5, x10); //  3128 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //  3129 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1400, 48);
-    AMX(5, x15); //  3130 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x1600, 48);
-    AMX(5, x6); //  3131 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
+    MOVK(x15, 0x2300, 48);
+    AMX(5, x15); //  3102 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); //  3103 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
     ADD(x13, x15, 3904);
-    MOVK(x13, 0x1800, 48);
-    AMX(5, x13); //  3132 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x1a00, 48);
-    AMX(5, x14); //  3133 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
+    MOVK(x13, 0x2700, 48);
+    AMX(5, x13); //  3104 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
+    ADD(x14, x16, 3904);
+    MOVK(x14, 0x2900, 48);
+    AMX(5, x14); //  3105 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
     ADD(x3, x13, 3904);
-    MOVK(x3, 0x1c00, 48);
-    AMX(5, x3); //  3134 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    ADD(x7, x3, 1952);
-    MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); //  3135 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    MOVK(x3, 0x2b00, 48);
+    AMX(5, x3); //  3106 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2d00, 48);
+    AMX(5, x6); //  3107 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
     ADD(x4, x3, 3904);
-    MOVK(x4, 0x2000, 48);
-    AMX(5, x4); //  3136 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    ADD(x8, x4, 1952);
-    MOVK(x8, 0x2200, 48);
-    AMX(5, x8); //  3137 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    ADD(x16, x4, 3904);
-    MOVK(x16, 0x2400, 48);
-    AMX(5, x16); //  3138 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x2600, 48);
-    AMX(5, x9); //  3139 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x2800, 48);
-    AMX(5, x5); //  3140 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    ADD(x10, x5, 1952);
-    MOVK(x10, 0x2a00, 48);
-    AMX(5, x10); //  3141 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x2c00, 48);
-    AMX(5, x12); //  3142 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
+    MOVK(x4, 0x2f00, 48);
+    AMX(5, x4); //  3108 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x3100, 48);
+    AMX(5, x5); //  3109 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x3300, 48);
+    AMX(5, x8); //  3110 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3500, 48);
+    AMX(5, x7); //  3111 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0x3700, 48);
+    AMX(5, x9); //  3112 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x3900, 48);
+    AMX(5, x10); //  3113 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x3b00, 48);
+    AMX(5, x12); //  3114 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
     ADD(x15, x10, 3904);
-    MOVK(x15, 0x2e00, 48);
-    AMX(5, x15); //  3143 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x3000, 48);
-    AMX(5, x6); //  3144 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); //  3145 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x3400, 48);
-    AMX(5, x14); //  3146 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
+    MOVK(x15, 0x3d00, 48);
+    AMX(5, x15); //  3115 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0x3f00, 48);
+    AMX(5, x16); //  3116 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
+    ADD(x13, x13, -160);
+    ADD(x13, x13, -36864);
+    MOVK(x13, 0x0, 48);
+    AMX(5, x13); //  3117 stz z0, [acc+128*i0+96]                      s_times_a.py:43
+    ADD(x14, x13, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(5, x14); //  3118 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
     ADD(x3, x13, 3904);
-    MOVK(x3, 0x3600, 48);
-    AMX(5, x3); //  3147 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x3800, 48);
-    AMX(5, x7); //  3148 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    MOVK(x3, 0x400, 48);
+    AMX(5, x3); //  3119 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
+    ADD(x6, x3, 1952);
+    MOVK(x6, 0x600, 48);
+    AMX(5, x6); //  3120 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
     ADD(x4, x3, 3904);
-    MOVK(x4, 0x3a00, 48);
-    AMX(5, x4); //  3149 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x3c00, 48);
-    AMX(5, x8); //  3150 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    ADD(x16, x4, 3904);
-    MOVK(x16, 0x3e00, 48);
-    AMX(5, x16); //  3151 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
+    MOVK(x4, 0x800, 48);
+    AMX(5, x4); //  3121 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
+    ADD(x5, x4, 1952);
+    MOVK(x5, 0xa00, 48);
+    AMX(5, x5); //  3122 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0xc00, 48);
+    AMX(5, x8); //  3123 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0xe00, 48);
+    AMX(5, x7); //  3124 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
+    ADD(x9, x8, 3904);
+    MOVK(x9, 0x1000, 48);
+    AMX(5, x9); //  3125 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x1200, 48);
+    AMX(5, x10); //  3126 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x1400, 48);
+    AMX(5, x12); //  3127 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
+    ADD(x15, x10, 3904);
+    MOVK(x15, 0x1600, 48);
+    AMX(5, x15); //  3128 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0x1800, 48);
+    AMX(5, x16); //  3129 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
+    ADD(x13, x15, 3904);
+    MOVK(x13, 0x1a00, 48);
+    AMX(5, x13); //  3130 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
+    ADD(x14, x16, 3904);
+    MOVK(x14, 0x1c00, 48);
+    AMX(5, x14); //  3131 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
+    ADD(x3, x13, 3904);
+    MOVK(x3, 0x1e00, 48);
+    AMX(5, x3); //  3132 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2000, 48);
+    AMX(5, x6); //  3133 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
+    ADD(x4, x3, 3904);
+    MOVK(x4, 0x2200, 48);
+    AMX(5, x4); //  3134 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x2400, 48);
+    AMX(5, x5); //  3135 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x2600, 48);
+    AMX(5, x8); //  3136 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2800, 48);
+    AMX(5, x7); //  3137 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0x2a00, 48);
+    AMX(5, x9); //  3138 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x2c00, 48);
+    AMX(5, x10); //  3139 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x2e00, 48);
+    AMX(5, x12); //  3140 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
+    ADD(x15, x10, 3904);
+    MOVK(x15, 0x3000, 48);
+    AMX(5, x15); //  3141 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0x3200, 48);
+    AMX(5, x16); //  3142 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
+    ADD(x13, x15, 3904);
+    MOVK(x13, 0x3400, 48);
+    AMX(5, x13); //  3143 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
+    ADD(x14, x13, 1952);
+    MOVK(x14, 0x3600, 48);
+    AMX(5, x14); //  3144 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
+    ADD(x3, x13, 3904);
+    MOVK(x3, 0x3800, 48);
+    AMX(5, x3); //  3145 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    ADD(x6, x3, 1952);
+    MOVK(x6, 0x3a00, 48);
+    AMX(5, x6); //  3146 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
+    ADD(x4, x3, 3904);
+    MOVK(x4, 0x3c00, 48);
+    AMX(5, x4); //  3147 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
+    ADD(x5, x4, 1952);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  3148 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
   } while (AGAIN(x11));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45563 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 44448; 45567 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -550,356 +550,354 @@ RAW_ENTRY:
       .inst 0x002011ca //  8743 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
     subs x16, x16, #1
     b.ne 6b
-    add x16, x3, #1280
-    movz x6, #0xe0
-    msub x16, x13, x6, x16
-    .inst 0x00201010 // 14475 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    add x8, x16, #3840
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 // 14477 ldx x3, [e+224*i0+4000]                      s_times_a.py:21
-    add x11, x8, #2560
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b // 14479 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
-    movz x9, #0x40
-    movk x9, #0xb0, lsl #16
-    movk x9, #0x4, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 // 14507 vecint z[11] += 0 + y[64]                    s_times_a.py:21
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 14508 vecint z[1] += x[0] + 0                      s_times_a.py:21
-    add x7, x8, #1024
-    add x7, x7, #1, lsl #12
-    .inst 0x00201027 // 14481 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
-    add x12, x16, #1280
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c // 14483 ldx x1, [e+224*i0+1440]                      s_times_a.py:21
-    add x14, x15, #1584, lsl #12
-    .inst 0x0020124e // 14509 vecint z[7] += x[192] + 0                    s_times_a.py:21
-    movz x6, #0x1400
-    movk x6, #0x700, lsl #48
-    add x10, x0, x6
-    movz x16, #0xe0
-    msub x10, x13, x16, x10
-    .inst 0x002010aa // 14518 stz z7, [out+224*i0+4000]                    s_times_a.py:21
-    add x8, x8, #1280
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 // 14485 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
-    add x11, x12, #1280
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b // 14487 ldx x2, [e+224*i0+2720]                      s_times_a.py:21
-    add x9, x15, #1056, lsl #12
-    .inst 0x00201249 // 14510 vecint z[5] += x[128] + 0                    s_times_a.py:21
-    sub x15, x12, #1168
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f // 14511 ldz z25, [e+224*i0+272]                      s_times_a.py:21
-    movk x9, #0x90, lsl #16
-    movk x9, #0x4, lsl #32
-    .inst 0x00201249 // 14512 vecint z[9] += 0 + y[0]                      s_times_a.py:21
-    add x7, x7, #112
-    movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 // 14513 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
-    movz x12, #0x1080
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020112c // 14514 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
-    sub x14, x8, #2400
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e // 14489 ldy y7, [e+224*i0+2880]                      s_times_a.py:21
-    sub x6, x11, #2400
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 // 14491 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    sub x16, x11, #2496
-    movk x16, #0x1100, lsl #48
-    .inst 0x00201090 // 14515 ldz z17, [e+224*i0+224]                      s_times_a.py:21
-    sub x10, x8, #3680
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a // 14493 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
-    movz x11, #0x1900
-    movk x11, #0x900, lsl #48
-    add x8, x0, x11
-    movz x15, #0xe0
-    msub x8, x13, x15, x8
-    .inst 0x002010a8 // 14521 stz z9, [out+224*i0+5280]                    s_times_a.py:21
-    movz x9, #0x1000
-    movk x9, #0x780, lsl #16
-    .inst 0x00201129 // 14516 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
-    add x7, x5, #0
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 // 14495 ldy y4, [constants]                          s_times_a.py:21
-    movz x12, #0x1140
-    movk x12, #0x720, lsl #16
-    .inst 0x0020112c // 14517 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
-    movz x14, #0x1180
-    movk x14, #0x740, lsl #16
-    .inst 0x0020112e // 14518 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
-    add x6, x10, #3840
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 // 14497 ldy y1, [e+224*i0+5440]                      s_times_a.py:21
-    add x16, x6, #2400
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 // 14499 ldy y2, [e+224*i0+7840]                      s_times_a.py:21
-    movz x10, #0x10c0
-    movk x10, #0x7e0, lsl #16
-    .inst 0x0020112a // 14519 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
-    sub x11, x6, #3936
-    movk x11, #0x2100, lsl #48
-    .inst 0x0020108b // 14520 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
-    movz x15, #0x1100
-    movk x15, #0x700, lsl #16
-    .inst 0x0020112f // 14521 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
-    movz x8, #0x100
-    movk x8, #0x114, lsl #16
-    movk x8, #0x98, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 // 14535 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
-    movk x8, #0xc0
-    movk x8, #0xf0, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 // 14522 vecint z[15] += 0 + y[192]                   s_times_a.py:21
-    movz x12, #0x2800
-    movk x12, #0xf00, lsl #48
-    add x7, x0, x12
-    movz x6, #0xe0
-    msub x7, x13, x6, x7
-    .inst 0x002010a7 // 14531 stz z15, [out+224*i0+9120]                   s_times_a.py:21
-    add x16, x11, #3840
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 // 14523 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
-    movk x8, #0x100
-    movk x8, #0x150, lsl #16
-    movk x8, #0x98, lsl #32
-    .inst 0x00201248 // 14530 vecint z[21]{:24} += x[0] + y[256]           s_times_a.py:21
-    movz x11, #0x31, lsl #16
+    movz x6, #0xa00
+    movk x6, #0x200, lsl #48
+    add x16, x3, x6
+    movz x8, #0xe0
+    msub x16, x13, x8, x16
+    .inst 0x00201010 // 14475 ldx x2, [e+224*i0+1440]                      s_times_a.py:21
+    movz x11, #0x32, lsl #16
     movk x11, #0x5, lsl #32
     movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 14524 vecint z[3] += x[64] + 0                     s_times_a.py:21
-    movk x11, #0x80
-    movk x11, #0xd0, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 14525 vecint z[13] += 0 + y[128]                   s_times_a.py:21
-    add x12, x16, #3840
-    movk x12, #0x2700, lsl #48
-    .inst 0x0020108c // 14526 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
-    movk x8, #0x273, lsl #16
-    .inst 0x00201248 // 14533 vecint z[39]{:24} += x[192] + y[256]         s_times_a.py:21
-    .inst 0x0020110a // 14508 extrh x[192] = z[62]                         s_times_a.py:20
-    .inst 0x0020110f // 14509 extrh x[256] = z[48]                         s_times_a.py:20
-    sub x6, x16, #2560
-    movk x6, #0x1300, lsl #48
-    .inst 0x00201086 // 14527 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
-    movk x8, #0x136, lsl #16
-    .inst 0x00201248 // 14532 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x7, x7, #1280
-    movk x7, #0xd00, lsl #48
-    .inst 0x002010a7 // 14534 stz z13, [out+224*i0+7840]                   s_times_a.py:21
-    add x16, x7, #1344
-    movk x16, #0x2700, lsl #48
-    .inst 0x002010b0 // 14542 stz z39, [out+224*i0+9184]                   s_times_a.py:21
-    add x11, x6, #48
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b // 14528 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
-    sub x12, x12, #1184
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c // 14501 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
-    .inst 0x0020110e // 14510 extrh x[384] = z[52]                         s_times_a.py:20
-    .inst 0x00201109 // 14511 extrh x[0] = z[56]                           s_times_a.py:20
-    sub x10, x7, #3584
-    sub x10, x10, #1, lsl #12
-    movk x10, #0x100, lsl #48
-    .inst 0x002010aa // 14517 stz z1, [out+224*i0+160]                     s_times_a.py:21
-    add x15, x6, #1376
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f // 14509 ldy y0, [e+224*i0+4160]                      s_times_a.py:21
-    sub x6, x12, #96
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 // 14529 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
-    add x8, x8, #960, lsl #12
-    .inst 0x00201248 // 14534 vecint z[23]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x7, x8, #2608, lsl #12
-    .inst 0x00201247 // 14531 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
-    movk x8, #0x2f3, lsl #16
-    .inst 0x00201248 // 14536 vecint z[47]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x16, x7, #1520, lsl #12
-    .inst 0x00201250 // 14537 vecint z[27]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x11, x11, #3888
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b // 14512 ldy y2, [e+224*i0+6720]                      s_times_a.py:21
-    movz x12, #0x1040
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020112c // 14538 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
-    movz x14, #0x1140
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e // 14513 extrh x[320] = z[50]                         s_times_a.py:20
+    .inst 0x0020124b // 14507 vecint z[3] += x[128] + 0                    s_times_a.py:21
     movz x9, #0x1080
     movk x9, #0x7c0, lsl #16
-    .inst 0x00201109 // 14514 extrh x[128] = z[60]                         s_times_a.py:20
-    movz x10, #0x11c0
-    movk x10, #0x760, lsl #16
-    .inst 0x0020112a // 14539 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
-    sub x15, x7, #2064, lsl #12
-    .inst 0x0020124f // 14540 vecint z[25]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x6, x6, #48
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 // 14541 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
-    sub x7, x7, #560, lsl #12
-    .inst 0x00201247 // 14545 vecint z[31]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x8, x11, #2656
-    movk x8, #0x2300, lsl #48
-    .inst 0x00201088 // 14542 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
-    movk x7, #0x140
-    movk x7, #0x310, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 14543 vecint z[49] += 0 + y[320]                   s_times_a.py:21
-    sub x16, x8, #2512
-    movk x16, #0x2900, lsl #48
-    .inst 0x00201090 // 14544 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
-    movz x14, #0xf00
-    movk x14, #0x500, lsl #48
-    add x11, x0, x14
-    movz x9, #0xe0
-    msub x11, x13, x9, x11
-    .inst 0x002010ab // 14519 stz z5, [out+224*i0+2720]                    s_times_a.py:21
-    add x15, x11, #64
-    movk x15, #0x1300, lsl #48
-    .inst 0x002010af // 14541 stz z19, [out+224*i0+2784]                   s_times_a.py:21
-    sub x6, x6, #2560
+    .inst 0x00201129 // 14508 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
+    movz x12, #0xa00
+    movk x12, #0x300, lsl #48
+    add x7, x0, x12
+    movz x15, #0xe0
+    msub x7, x13, x15, x7
+    .inst 0x002010a7 // 14516 stz z3, [out+224*i0+1440]                    s_times_a.py:21
+    add x14, x16, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e // 14477 ldx x1, [e+224*i0+2720]                      s_times_a.py:21
+    add x10, x16, #3584
+    add x10, x10, #1, lsl #12
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a // 14479 ldy y4, [e+224*i0+9120]                      s_times_a.py:21
+    movk x11, #0x100
+    movk x11, #0xf0, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b // 14509 vecint z[15] += 0 + y[256]                   s_times_a.py:21
+    add x6, x14, #3840
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 // 14481 ldy y3, [e+224*i0+6560]                      s_times_a.py:21
+    movz x8, #0x51, lsl #16
+    movk x8, #0x5, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 // 14510 vecint z[5] += x[64] + 0                     s_times_a.py:21
+    sub x16, x11, #64
+    sub x16, x16, #1024, lsl #12
+    .inst 0x00201250 // 14511 vecint z[11] += 0 + y[192]                   s_times_a.py:21
+    add x9, x5, #0
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 // 14483 ldy y6, [constants]                          s_times_a.py:21
+    add x12, x14, #1440
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c // 14485 ldy y2, [e+224*i0+4160]                      s_times_a.py:21
+    add x15, x14, #112
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f // 14512 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
+    sub x7, x10, #3680
+    .inst 0x00201027 // 14487 ldy y4, [e+224*i0+5440]                      s_times_a.py:21
+    movz x14, #0x11c0
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e // 14508 extrh x[448] = z[52]                         s_times_a.py:20
+    sub x10, x6, #2560
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a // 14489 ldx x1, [e+224*i0+4000]                      s_times_a.py:21
+    add x11, x6, #2720
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b // 14491 ldy y1, [e+224*i0+9280]                      s_times_a.py:21
+    sub x6, x6, #1168
     movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 // 14546 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
-    movk x7, #0x100
-    movk x7, #0x237, lsl #16
-    movk x7, #0x98, lsl #32
-    .inst 0x00201247 // 14553 vecint z[35]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x8, x11, #1280
+    .inst 0x00201086 // 14513 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
+    sub x8, x7, #160
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 // 14493 ldy y7, [e+224*i0+5280]                      s_times_a.py:21
+    sub x16, x16, #3840
+    sub x16, x16, #511, lsl #12
+    .inst 0x00201250 // 14516 vecint z[9] += 0 + y[448]                    s_times_a.py:21
+    movz x9, #0x10c0
+    movk x9, #0x720, lsl #16
+    .inst 0x00201109 // 14509 extrh x[192] = z[50]                         s_times_a.py:20
+    sub x12, x7, #2560
+    movk x12, #0x0, lsl #48
+    .inst 0x0020102c // 14495 ldy y0, [e+224*i0+2880]                      s_times_a.py:21
+    movz x7, #0xf00
+    movk x7, #0x500, lsl #48
+    add x15, x0, x7
+    movz x14, #0xe0
+    msub x15, x13, x14, x15
+    .inst 0x002010af // 14519 stz z5, [out+224*i0+2720]                    s_times_a.py:21
+    movz x10, #0x71, lsl #16
+    movk x10, #0x5, lsl #32
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a // 14514 vecint z[7] += x[64] + 0                     s_times_a.py:21
+    add x11, x6, #2448
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b // 14497 ldy y5, [e+224*i0+7840]                      s_times_a.py:21
+    movz x6, #0x1100
+    movk x6, #0x700, lsl #16
+    .inst 0x00201126 // 14515 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
+    sub x8, x12, #2560
     movk x8, #0x300, lsl #48
-    .inst 0x002010a8 // 14533 stz z3, [out+224*i0+1440]                    s_times_a.py:21
-    movk x7, #0xc0
+    .inst 0x00201028 // 14499 ldy y3, [e+224*i0+320]                       s_times_a.py:21
+    movz x16, #0x1040
+    movk x16, #0x780, lsl #16
+    .inst 0x00201130 // 14517 extrv x[64] = z[0::2, 28]                    s_times_a.py:20
+    sub x9, x9, #192
+    .inst 0x00201129 // 14518 extrv x[0] = z[0::2, 25]                     s_times_a.py:20
+    movz x12, #0x1140
+    movk x12, #0x740, lsl #16
+    .inst 0x0020112c // 14519 extrv x[320] = z[0::2, 26]                   s_times_a.py:20
+    sub x7, x11, #2496
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 // 14520 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
+    add x14, x16, #320
+    .inst 0x0020110e // 14510 extrh x[384] = z[56]                         s_times_a.py:20
+    movk x10, #0x180
+    movk x10, #0x1d6, lsl #16
+    movk x10, #0x98, lsl #32
+    .inst 0x0020124a // 14524 vecint z[29]{:24} += x[384] + y[384]         s_times_a.py:21
+    sub x15, x10, #2128, lsl #12
+    .inst 0x0020124f // 14531 vecint z[21]{:24} += x[64] + y[384]          s_times_a.py:21
+    movk x10, #0x100
+    movk x10, #0x390, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a // 14521 vecint z[57] += 0 + y[256]                   s_times_a.py:21
+    sub x11, x8, #160
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b // 14501 ldx x1, [e+224*i0+160]                       s_times_a.py:21
+    add x6, x8, #1184
+    movk x6, #0x2100, lsl #48
+    .inst 0x00201086 // 14522 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
+    movz x16, #0x1400
+    movk x16, #0x700, lsl #48
+    add x8, x0, x16
+    movz x9, #0xe0
+    msub x8, x13, x9, x8
+    .inst 0x002010a8 // 14523 stz z7, [out+224*i0+4000]                    s_times_a.py:21
+    add x12, x6, #1280
+    movk x12, #0x1300, lsl #48
+    .inst 0x0020108c // 14523 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
+    movk x10, #0x140
+    movk x10, #0xd0, lsl #16
+    .inst 0x0020124a // 14525 vecint z[13] += 0 + y[320]                   s_times_a.py:21
+    sub x7, x15, #448, lsl #12
+    .inst 0x00201247 // 14533 vecint z[19]{:24} += x[320] + y[384]         s_times_a.py:21
+    sub x14, x6, #1280
+    movk x14, #0x1100, lsl #48
+    .inst 0x0020108e // 14526 ldz z17, [e+224*i0+224]                      s_times_a.py:21
+    sub x15, x15, #976, lsl #12
+    .inst 0x0020124f // 14530 vecint z[17]{:24} += x[256] + y[384]         s_times_a.py:21
+    movz x11, #0x1140
+    movk x11, #0x7c0, lsl #16
+    .inst 0x0020110b // 14511 extrh x[320] = z[60]                         s_times_a.py:20
+    movz x6, #0x1180
+    movk x6, #0x7a0, lsl #16
+    .inst 0x00201106 // 14512 extrh x[384] = z[58]                         s_times_a.py:20
+    movz x16, #0x11, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 // 14527 vecint z[1] += x[64] + 0                     s_times_a.py:21
+    add x9, x7, #3504, lsl #12
+    .inst 0x00201249 // 14532 vecint z[33]{:24} += x[0] + y[384]           s_times_a.py:21
+    sub x8, x8, #2496
+    movk x8, #0x2100, lsl #48
+    .inst 0x002010a8 // 14541 stz z33, [out+224*i0+1504]                   s_times_a.py:21
+    add x12, x12, #1024
+    add x12, x12, #1, lsl #12
+    movk x12, #0x1700, lsl #48
+    .inst 0x0020108c // 14528 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
+    movz x10, #0x1100
+    movk x10, #0x7e0, lsl #16
+    .inst 0x0020112a // 14529 extrv x[256] = z[0::2, 31]                   s_times_a.py:20
+    add x7, x7, #2080, lsl #12
+    .inst 0x00201247 // 14534 vecint z[27]{:24} += x[448] + y[384]         s_times_a.py:21
+    add x14, x12, #48
+    movk x14, #0x1f00, lsl #48
+    .inst 0x0020108e // 14535 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
+    add x15, x8, #2240
+    add x15, x15, #1, lsl #12
+    movk x15, #0xd00, lsl #48
+    .inst 0x002010af // 14534 stz z13, [out+224*i0+7840]                   s_times_a.py:21
+    sub x11, x15, #1280
+    movk x11, #0xb00, lsl #48
+    .inst 0x002010ab // 14520 stz z11, [out+224*i0+6560]                   s_times_a.py:21
+    sub x6, x7, #1104, lsl #12
+    .inst 0x00201246 // 14536 vecint z[23]{:24} += x[128] + y[384]         s_times_a.py:21
+    add x16, x8, #1280
+    movk x16, #0x1300, lsl #48
+    .inst 0x002010b0 // 14542 stz z19, [out+224*i0+2784]                   s_times_a.py:21
+    add x9, x12, #1280
+    movk x9, #0x2700, lsl #48
+    .inst 0x00201089 // 14537 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
+    add x8, x8, #3776
+    movk x8, #0x900, lsl #48
+    .inst 0x002010a8 // 14525 stz z9, [out+224*i0+5280]                    s_times_a.py:21
+    add x12, x7, #3024, lsl #12
+    .inst 0x0020124c // 14543 vecint z[39]{:24} += x[256] + y[384]         s_times_a.py:21
+    movz x10, #0x11c0
+    movk x10, #0x7a0, lsl #16
+    .inst 0x0020112a // 14538 extrv x[448] = z[0::2, 29]                   s_times_a.py:20
+    sub x7, x9, #1184
+    movk x7, #0x700, lsl #48
+    .inst 0x00201027 // 14514 ldy y7, [e+224*i0+8000]                      s_times_a.py:21
+    movz x14, #0x1040
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e // 14515 extrh x[64] = z[48]                          s_times_a.py:20
+    sub x15, x16, #2624
+    movk x15, #0x100, lsl #48
+    .inst 0x002010af // 14536 stz z1, [out+224*i0+160]                     s_times_a.py:21
+    sub x11, x8, #2448
+    movk x11, #0x1b00, lsl #48
+    .inst 0x002010ab // 14544 stz z27, [out+224*i0+2832]                   s_times_a.py:21
+    add x6, x8, #3840
+    movk x6, #0xf00, lsl #48
+    .inst 0x002010a6 // 14518 stz z15, [out+224*i0+9120]                   s_times_a.py:21
+    movz x16, #0x1000
+    movk x16, #0x760, lsl #16
+    .inst 0x00201130 // 14539 extrv x[0] = z[0::2, 27]                     s_times_a.py:20
+    sub x9, x11, #2608
+    movk x9, #0x1100, lsl #48
+    .inst 0x002010a9 // 14539 stz z17, [out+224*i0+224]                    s_times_a.py:21
+    sub x8, x7, #1280
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 // 14518 ldy y5, [e+224*i0+6720]                      s_times_a.py:21
+    add x12, x16, #256
+    .inst 0x0020110c // 14521 extrh x[256] = z[54]                         s_times_a.py:20
+    sub x10, x7, #1376
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a // 14540 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
+    movz x7, #0x1c0
     movk x7, #0x3d0, lsl #16
     movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 14547 vecint z[61] += 0 + y[192]                   s_times_a.py:21
-    movk x7, #0x100
-    movk x7, #0x295, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 // 14541 vecint z[61] += 0 + y[448]                   s_times_a.py:21
+    movk x7, #0x180
+    movk x7, #0x257, lsl #16
     movk x7, #0x98, lsl #32
-    .inst 0x00201247 // 14548 vecint z[41]{:24} += x[320] + y[256]         s_times_a.py:21
-    .inst 0x0020110a // 14522 extrh x[448] = z[54]                         s_times_a.py:20
-    sub x16, x7, #3152, lsl #12
-    .inst 0x00201250 // 14550 vecint z[29]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x14, x11, #1344
+    .inst 0x00201247 // 14552 vecint z[37]{:24} += x[448] + y[384]         s_times_a.py:21
+    sub x14, x8, #2656
     movk x14, #0x2300, lsl #48
-    .inst 0x002010ae // 14562 stz z35, [out+224*i0+4064]                   s_times_a.py:21
-    movk x7, #0x1c0
-    movk x7, #0x350, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 14549 vecint z[53] += 0 + y[448]                   s_times_a.py:21
-    add x9, x11, #3840
-    movk x9, #0xb00, lsl #48
-    .inst 0x002010a9 // 14524 stz z11, [out+224*i0+6560]                   s_times_a.py:21
-    sub x11, x11, #1216
-    movk x11, #0x2100, lsl #48
-    .inst 0x002010ab // 14540 stz z33, [out+224*i0+1504]                   s_times_a.py:21
-    sub x15, x7, #64
-    sub x15, x15, #512, lsl #12
-    .inst 0x0020124f // 14551 vecint z[51] += 0 + y[384]                   s_times_a.py:21
-    add x6, x7, #3712
-    add x6, x6, #1023, lsl #12
-    .inst 0x00201246 // 14552 vecint z[57] += 0 + y[64]                    s_times_a.py:21
-    movz x10, #0x1e40
-    movk x10, #0x2500, lsl #48
-    add x8, x3, x10
-    movz x16, #0xe0
-    msub x8, x13, x16, x8
-    .inst 0x00201088 // 14554 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
-    sub x14, x8, #2512
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e // 14555 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
-    add x7, x8, #48
-    movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 // 14556 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
-    movk x6, #0x100
-    movk x6, #0x251, lsl #16
-    movk x6, #0x98, lsl #32
-    .inst 0x00201246 // 14558 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
-    add x9, x6, #1632, lsl #12
-    .inst 0x00201249 // 14559 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x0020110c // 14532 extrh x[64] = z[58]                          s_times_a.py:20
-    add x11, x6, #2048, lsl #12
-    .inst 0x0020124b // 14560 vecint z[45]{:24} += x[64] + y[256]          s_times_a.py:21
-    add x15, x8, #2656
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f // 14533 ldy y4, [e+224*i0+9280]                      s_times_a.py:21
-    movk x6, #0x3f0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 14557 vecint z[63] += 0 + y[256]                   s_times_a.py:21
-    movz x16, #0x2870
-    movk x16, #0x2f00, lsl #48
-    add x10, x0, x16
-    movz x8, #0xe0
-    msub x10, x13, x8, x10
-    .inst 0x002010aa // 14545 stz z47, [out+224*i0+9232]                   s_times_a.py:21
-    sub x14, x10, #3888
-    movk x14, #0x1500, lsl #48
-    .inst 0x002010ae // 14539 stz z21, [out+224*i0+5344]                   s_times_a.py:21
-    sub x7, x14, #3792
+    .inst 0x0020108e // 14542 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
+    sub x15, x14, #3792
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f // 14544 ldz z25, [e+224*i0+272]                      s_times_a.py:21
+    sub x11, x7, #3168, lsl #12
+    .inst 0x0020124b // 14548 vecint z[25]{:24} += x[64] + y[384]          s_times_a.py:21
+    sub x6, x6, #3776
+    movk x6, #0x1500, lsl #48
+    .inst 0x002010a6 // 14540 stz z21, [out+224*i0+5344]                   s_times_a.py:21
+    add x16, x6, #48
+    movk x16, #0x1d00, lsl #48
+    .inst 0x002010b0 // 14543 stz z29, [out+224*i0+5392]                   s_times_a.py:21
+    sub x9, x7, #1568, lsl #12
+    .inst 0x00201249 // 14545 vecint z[31]{:24} += x[320] + y[384]         s_times_a.py:21
+    add x8, x8, #2512
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 // 14546 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
+    sub x12, x7, #624, lsl #12
+    .inst 0x0020124c // 14553 vecint z[35]{:24} += x[0] + y[384]           s_times_a.py:21
+    add x10, x6, #3840
+    movk x10, #0x2700, lsl #48
+    .inst 0x002010aa // 14552 stz z39, [out+224*i0+9184]                   s_times_a.py:21
+    sub x7, x14, #2512
     movk x7, #0x2900, lsl #48
-    .inst 0x002010a7 // 14557 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    .inst 0x00201087 // 14547 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
+    movz x14, #0x1080
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e // 14526 extrh x[128] = z[62]                         s_times_a.py:20
+    movz x15, #0x350, lsl #16
+    movk x15, #0x4, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f // 14549 vecint z[53] += 0 + y[0]                     s_times_a.py:21
+    add x11, x6, #2560
+    movk x11, #0x1700, lsl #48
+    .inst 0x002010ab // 14545 stz z23, [out+224*i0+7904]                   s_times_a.py:21
+    sub x6, x6, #2464
+    movk x6, #0x3500, lsl #48
+    .inst 0x002010a6 // 14558 stz z53, [out+224*i0+2880]                   s_times_a.py:21
+    add x16, x9, #4048, lsl #12
+    .inst 0x00201250 // 14550 vecint z[47]{:24} += x[128] + y[384]         s_times_a.py:21
+    add x9, x9, #2528, lsl #12
+    .inst 0x00201249 // 14551 vecint z[41]{:24} += x[192] + y[384]         s_times_a.py:21
+    add x8, x7, #2560
+    movk x8, #0x2b00, lsl #48
+    .inst 0x00201088 // 14554 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
+    add x12, x12, #2112, lsl #12
+    .inst 0x0020124c // 14558 vecint z[43]{:24} += x[256] + y[384]         s_times_a.py:21
+    sub x10, x6, #1328
+    movk x10, #0x2900, lsl #48
+    .inst 0x002010aa // 14560 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    add x7, x6, #1184
+    movk x7, #0x2300, lsl #48
+    .inst 0x002010a7 // 14562 stz z35, [out+224*i0+4064]                   s_times_a.py:21
+    add x14, x8, #2560
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e // 14555 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
+    sub x15, x8, #2512
+    movk x15, #0x0, lsl #48
+    .inst 0x0020102f // 14535 ldy y0, [e+224*i0+1600]                      s_times_a.py:21
+    add x11, x11, #1328
+    movk x11, #0x2f00, lsl #48
+    .inst 0x002010ab // 14559 stz z47, [out+224*i0+9232]                   s_times_a.py:21
+    movk x9, #0x40
+    movk x9, #0x3f0, lsl #16
+    movk x9, #0x4, lsl #32
+    .inst 0x00201249 // 14556 vecint z[63] += 0 + y[64]                    s_times_a.py:21
+    add x6, x6, #2560
+    movk x6, #0x3900, lsl #48
+    .inst 0x002010a6 // 14546 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    add x16, x12, #544, lsl #12
+    .inst 0x00201250 // 14559 vecint z[45]{:24} += x[384] + y[384]         s_times_a.py:21
+    add x8, x6, #1184
+    movk x8, #0x2500, lsl #48
+    .inst 0x002010a8 // 14561 stz z37, [out+224*i0+6624]                   s_times_a.py:21
+    add x12, x6, #1232
+    movk x12, #0x2d00, lsl #48
+    .inst 0x002010ac // 14568 stz z45, [out+224*i0+6672]                   s_times_a.py:21
+    sub x10, x7, #3792
+    movk x10, #0x1900, lsl #48
+    .inst 0x002010aa // 14557 stz z25, [out+224*i0+272]                    s_times_a.py:21
+    sub x7, x9, #4032
+    sub x7, x7, #2047, lsl #12
+    .inst 0x00201247 // 14557 vecint z[55] += 0 + y[128]                   s_times_a.py:21
+    sub x14, x9, #3968
+    sub x14, x14, #3583, lsl #12
+    .inst 0x0020124e // 14560 vecint z[49] += 0 + y[192]                   s_times_a.py:21
+    sub x15, x9, #64
+    sub x15, x15, #3072, lsl #12
+    .inst 0x0020124f // 14561 vecint z[51] += 0 + y[0]                     s_times_a.py:21
+    sub x11, x6, #3840
+    movk x11, #0x3300, lsl #48
+    .inst 0x002010ab // 14570 stz z51, [out+224*i0+1600]                   s_times_a.py:21
     add x9, x10, #48
-    movk x9, #0x3f00, lsl #48
-    .inst 0x002010a9 // 14567 stz z63, [out+224*i0+9280]                   s_times_a.py:21
-    sub x12, x14, #3744
-    movk x12, #0x3300, lsl #48
-    .inst 0x002010ac // 14560 stz z51, [out+224*i0+1600]                   s_times_a.py:21
-    sub x11, x10, #3840
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab // 14559 stz z29, [out+224*i0+5392]                   s_times_a.py:21
-    sub x15, x10, #3792
-    movk x15, #0x3900, lsl #48
-    .inst 0x002010af // 14561 stz z57, [out+224*i0+5440]                   s_times_a.py:21
-    sub x6, x10, #1328
-    movk x6, #0x1700, lsl #48
-    .inst 0x002010a6 // 14543 stz z23, [out+224*i0+7904]                   s_times_a.py:21
-    sub x16, x10, #1280
+    movk x9, #0x3100, lsl #48
+    .inst 0x002010a9 // 14569 stz z49, [out+224*i0+320]                    s_times_a.py:21
+    add x6, x6, #3840
+    movk x6, #0x3f00, lsl #48
+    .inst 0x002010a6 // 14567 stz z63, [out+224*i0+9280]                   s_times_a.py:21
+    sub x16, x6, #1328
     movk x16, #0x1f00, lsl #48
     .inst 0x002010b0 // 14554 stz z31, [out+224*i0+7952]                   s_times_a.py:21
-    sub x8, x7, #1328
-    movk x8, #0x1100, lsl #48
-    .inst 0x002010a8 // 14544 stz z17, [out+224*i0+224]                    s_times_a.py:21
-    sub x10, x7, #1280
-    movk x10, #0x1900, lsl #48
-    .inst 0x002010aa // 14549 stz z25, [out+224*i0+272]                    s_times_a.py:21
-    movz x14, #0x80
-    movk x14, #0x3b0, lsl #16
-    movk x14, #0x4, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e // 14561 vecint z[59] += 0 + y[128]                   s_times_a.py:21
-    sub x7, x6, #1280
-    movk x7, #0x2500, lsl #48
-    .inst 0x002010a7 // 14568 stz z37, [out+224*i0+6624]                   s_times_a.py:21
-    sub x9, x6, #1232
-    movk x9, #0x2d00, lsl #48
-    .inst 0x002010a9 // 14570 stz z45, [out+224*i0+6672]                   s_times_a.py:21
-    add x12, x6, #96
-    movk x12, #0x3d00, lsl #48
-    .inst 0x002010ac // 14556 stz z61, [out+224*i0+8000]                   s_times_a.py:21
-    sub x11, x11, #2560
-    movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab // 14546 stz z27, [out+224*i0+2832]                   s_times_a.py:21
-    sub x15, x6, #3792
-    movk x15, #0x2b00, lsl #48
-    .inst 0x002010af // 14569 stz z43, [out+224*i0+4112]                   s_times_a.py:21
-    sub x6, x14, #128
-    sub x6, x6, #1024, lsl #12
-    .inst 0x00201246 // 14562 vecint z[55] += 0 + y[0]                     s_times_a.py:21
-    sub x16, x16, #1232
-    movk x16, #0x3b00, lsl #48
-    .inst 0x002010b0 // 14572 stz z59, [out+224*i0+6720]                   s_times_a.py:21
-    sub x8, x11, #2512
-    movk x8, #0x3100, lsl #48
-    .inst 0x002010a8 // 14552 stz z49, [out+224*i0+320]                    s_times_a.py:21
-    sub x10, x7, #3744
-    movk x10, #0x3500, lsl #48
-    .inst 0x002010aa // 14558 stz z53, [out+224*i0+2880]                   s_times_a.py:21
-    sub x14, x7, #2464
-    movk x14, #0x3700, lsl #48
-    .inst 0x002010ae // 14571 stz z55, [out+224*i0+4160]                   s_times_a.py:21
+    sub x8, x6, #1280
+    movk x8, #0x3d00, lsl #48
+    .inst 0x002010a8 // 14556 stz z61, [out+224*i0+8000]                   s_times_a.py:21
+    add x12, x10, #3840
+    movk x12, #0x2b00, lsl #48
+    .inst 0x002010ac // 14571 stz z43, [out+224*i0+4112]                   s_times_a.py:21
+    add x10, x10, #3888
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa // 14573 stz z55, [out+224*i0+4160]                   s_times_a.py:21
+    add x7, x7, #192
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201247 // 14562 vecint z[59] += 0 + y[320]                   s_times_a.py:21
+    sub x14, x6, #2560
+    movk x14, #0x3b00, lsl #48
+    .inst 0x002010ae // 14572 stz z59, [out+224*i0+6720]                   s_times_a.py:21
   subs x13, x13, #1
   b.ne 5b
   ret

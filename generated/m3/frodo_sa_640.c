@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45563 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 44448; 45567 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -536,356 +536,354 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m3_body(uint64_t x0, uint
       AMX(14, x14); //  8739 mac16 z[0::2] += x[80] (*) y[464]            s_times_a.py:59
       AMX(14, x10); //  8743 mac16 z[1::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
     } while (AGAIN(x16));
-    ADD(x16, x3, 1280);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x16, x13, x6, x16);
-    AMX(0, x16); // 14475 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    ADD(x8, x16, 3840);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); // 14477 ldx x3, [e+224*i0+4000]                      s_times_a.py:21
-    ADD(x11, x8, 2560);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); // 14479 ldy y1, [e+224*i0+6560]                      s_times_a.py:21
-    MOVZ(x9, 0x40, 0);
-    MOVK(x9, 0xb0, 16);
-    MOVK(x9, 0x4, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); // 14507 vecint z[11] += 0 + y[64]                    s_times_a.py:21
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 14508 vecint z[1] += x[0] + 0                      s_times_a.py:21
-    ADD(x7, x8, 1024);
-    ADD(x7, x7, 4096);
-    AMX(1, x7); // 14481 ldy y3, [e+224*i0+9120]                      s_times_a.py:21
-    ADD(x12, x16, 1280);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); // 14483 ldx x1, [e+224*i0+1440]                      s_times_a.py:21
-    ADD(x14, x15, 6488064);
-    AMX(18, x14); // 14509 vecint z[7] += x[192] + 0                    s_times_a.py:21
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x700, 48);
-    ADD_REGISTER(x10, x0, x6);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x10, x13, x16, x10);
-    AMX(5, x10); // 14518 stz z7, [out+224*i0+4000]                    s_times_a.py:21
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); // 14485 ldy y0, [e+224*i0+5280]                      s_times_a.py:21
-    ADD(x11, x12, 1280);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); // 14487 ldx x2, [e+224*i0+2720]                      s_times_a.py:21
-    ADD(x9, x15, 4325376);
-    AMX(18, x9); // 14510 vecint z[5] += x[128] + 0                    s_times_a.py:21
-    ADD(x15, x12, -1168);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); // 14511 ldz z25, [e+224*i0+272]                      s_times_a.py:21
-    MOVK(x9, 0x90, 16);
-    MOVK(x9, 0x4, 32);
-    AMX(18, x9); // 14512 vecint z[9] += 0 + y[0]                      s_times_a.py:21
-    ADD(x7, x7, 112);
-    MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); // 14513 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(9, x12); // 14514 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
-    ADD(x14, x8, -2400);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); // 14489 ldy y7, [e+224*i0+2880]                      s_times_a.py:21
-    ADD(x6, x11, -2400);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); // 14491 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    ADD(x16, x11, -2496);
-    MOVK(x16, 0x1100, 48);
-    AMX(4, x16); // 14515 ldz z17, [e+224*i0+224]                      s_times_a.py:21
-    ADD(x10, x8, -3680);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); // 14493 ldy y6, [e+224*i0+1600]                      s_times_a.py:21
-    MOVZ(x11, 0x1900, 0);
-    MOVK(x11, 0x900, 48);
-    ADD_REGISTER(x8, x0, x11);
-    MOVZ(x15, 0xe0, 0);
-    MSUB(x8, x13, x15, x8);
-    AMX(5, x8); // 14521 stz z9, [out+224*i0+5280]                    s_times_a.py:21
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x780, 16);
-    AMX(9, x9); // 14516 extrv x[0] = z[0::2, 28]                     s_times_a.py:20
-    ADD(x7, x5, 0);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); // 14495 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(9, x12); // 14517 extrv x[320] = z[0::2, 25]                   s_times_a.py:20
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(9, x14); // 14518 extrv x[384] = z[0::2, 26]                   s_times_a.py:20
-    ADD(x6, x10, 3840);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); // 14497 ldy y1, [e+224*i0+5440]                      s_times_a.py:21
-    ADD(x16, x6, 2400);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); // 14499 ldy y2, [e+224*i0+7840]                      s_times_a.py:21
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x7e0, 16);
-    AMX(9, x10); // 14519 extrv x[192] = z[0::2, 31]                   s_times_a.py:20
-    ADD(x11, x6, -3936);
-    MOVK(x11, 0x2100, 48);
-    AMX(4, x11); // 14520 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(9, x15); // 14521 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
-    MOVZ(x8, 0x100, 0);
-    MOVK(x8, 0x114, 16);
-    MOVK(x8, 0x98, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); // 14535 vecint z[17]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVK(x8, 0xc0, 0);
-    MOVK(x8, 0xf0, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); // 14522 vecint z[15] += 0 + y[192]                   s_times_a.py:21
-    MOVZ(x12, 0x2800, 0);
-    MOVK(x12, 0xf00, 48);
-    ADD_REGISTER(x7, x0, x12);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x7, x13, x6, x7);
-    AMX(5, x7); // 14531 stz z15, [out+224*i0+9120]                   s_times_a.py:21
-    ADD(x16, x11, 3840);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); // 14523 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
-    MOVK(x8, 0x100, 0);
-    MOVK(x8, 0x150, 16);
-    MOVK(x8, 0x98, 32);
-    AMX(18, x8); // 14530 vecint z[21]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVZ(x11, 0x31, 16);
+    MOVZ(x6, 0xa00, 0);
+    MOVK(x6, 0x200, 48);
+    ADD_REGISTER(x16, x3, x6);
+    MOVZ(x8, 0xe0, 0);
+    MSUB(x16, x13, x8, x16);
+    AMX(0, x16); // 14475 ldx x2, [e+224*i0+1440]                      s_times_a.py:21
+    MOVZ(x11, 0x32, 16);
     MOVK(x11, 0x5, 32);
     MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 14524 vecint z[3] += x[64] + 0                     s_times_a.py:21
-    MOVK(x11, 0x80, 0);
-    MOVK(x11, 0xd0, 16);
-    MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 14525 vecint z[13] += 0 + y[128]                   s_times_a.py:21
-    ADD(x12, x16, 3840);
-    MOVK(x12, 0x2700, 48);
-    AMX(4, x12); // 14526 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
-    MOVK(x8, 0x273, 16);
-    AMX(18, x8); // 14533 vecint z[39]{:24} += x[192] + y[256]         s_times_a.py:21
-    AMX(8, x10); // 14508 extrh x[192] = z[62]                         s_times_a.py:20
-    AMX(8, x15); // 14509 extrh x[256] = z[48]                         s_times_a.py:20
-    ADD(x6, x16, -2560);
-    MOVK(x6, 0x1300, 48);
-    AMX(4, x6); // 14527 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
-    MOVK(x8, 0x136, 16);
-    AMX(18, x8); // 14532 vecint z[19]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x7, x7, -1280);
-    MOVK(x7, 0xd00, 48);
-    AMX(5, x7); // 14534 stz z13, [out+224*i0+7840]                   s_times_a.py:21
-    ADD(x16, x7, 1344);
-    MOVK(x16, 0x2700, 48);
-    AMX(5, x16); // 14542 stz z39, [out+224*i0+9184]                   s_times_a.py:21
-    ADD(x11, x6, 48);
-    MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); // 14528 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
-    ADD(x12, x12, -1184);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); // 14501 ldy y3, [e+224*i0+8000]                      s_times_a.py:21
-    AMX(8, x14); // 14510 extrh x[384] = z[52]                         s_times_a.py:20
-    AMX(8, x9); // 14511 extrh x[0] = z[56]                           s_times_a.py:20
-    ADD(x10, x7, -3584);
-    ADD(x10, x10, -4096);
-    MOVK(x10, 0x100, 48);
-    AMX(5, x10); // 14517 stz z1, [out+224*i0+160]                     s_times_a.py:21
-    ADD(x15, x6, 1376);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); // 14509 ldy y0, [e+224*i0+4160]                      s_times_a.py:21
-    ADD(x6, x12, -96);
-    MOVK(x6, 0x1700, 48);
-    AMX(4, x6); // 14529 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
-    ADD(x8, x8, 3932160);
-    AMX(18, x8); // 14534 vecint z[23]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x7, x8, 10682368);
-    AMX(18, x7); // 14531 vecint z[33]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVK(x8, 0x2f3, 16);
-    AMX(18, x8); // 14536 vecint z[47]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x16, x7, -6225920);
-    AMX(18, x16); // 14537 vecint z[27]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x11, x11, 3888);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); // 14512 ldy y2, [e+224*i0+6720]                      s_times_a.py:21
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(9, x12); // 14538 extrv x[64] = z[0::2, 29]                    s_times_a.py:20
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(8, x14); // 14513 extrh x[320] = z[50]                         s_times_a.py:20
+    AMX(18, x11); // 14507 vecint z[3] += x[128] + 0                    s_times_a.py:21
     MOVZ(x9, 0x1080, 0);
     MOVK(x9, 0x7c0, 16);
-    AMX(8, x9); // 14514 extrh x[128] = z[60]                         s_times_a.py:20
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x760, 16);
-    AMX(9, x10); // 14539 extrv x[448] = z[0::2, 27]                   s_times_a.py:20
-    ADD(x15, x7, -8454144);
-    AMX(18, x15); // 14540 vecint z[25]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x6, x6, 48);
-    MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); // 14541 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
-    ADD(x7, x7, -2293760);
-    AMX(18, x7); // 14545 vecint z[31]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x8, x11, -2656);
-    MOVK(x8, 0x2300, 48);
-    AMX(4, x8); // 14542 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
-    MOVK(x7, 0x140, 0);
-    MOVK(x7, 0x310, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 14543 vecint z[49] += 0 + y[320]                   s_times_a.py:21
-    ADD(x16, x8, -2512);
-    MOVK(x16, 0x2900, 48);
-    AMX(4, x16); // 14544 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
-    MOVZ(x14, 0xf00, 0);
-    MOVK(x14, 0x500, 48);
-    ADD_REGISTER(x11, x0, x14);
-    MOVZ(x9, 0xe0, 0);
-    MSUB(x11, x13, x9, x11);
-    AMX(5, x11); // 14519 stz z5, [out+224*i0+2720]                    s_times_a.py:21
-    ADD(x15, x11, 64);
-    MOVK(x15, 0x1300, 48);
-    AMX(5, x15); // 14541 stz z19, [out+224*i0+2784]                   s_times_a.py:21
-    ADD(x6, x6, -2560);
+    AMX(9, x9); // 14508 extrv x[128] = z[0::2, 30]                   s_times_a.py:20
+    MOVZ(x12, 0xa00, 0);
+    MOVK(x12, 0x300, 48);
+    ADD_REGISTER(x7, x0, x12);
+    MOVZ(x15, 0xe0, 0);
+    MSUB(x7, x13, x15, x7);
+    AMX(5, x7); // 14516 stz z3, [out+224*i0+1440]                    s_times_a.py:21
+    ADD(x14, x16, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); // 14477 ldx x1, [e+224*i0+2720]                      s_times_a.py:21
+    ADD(x10, x16, 3584);
+    ADD(x10, x10, 4096);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); // 14479 ldy y4, [e+224*i0+9120]                      s_times_a.py:21
+    MOVK(x11, 0x100, 0);
+    MOVK(x11, 0xf0, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); // 14509 vecint z[15] += 0 + y[256]                   s_times_a.py:21
+    ADD(x6, x14, 3840);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); // 14481 ldy y3, [e+224*i0+6560]                      s_times_a.py:21
+    MOVZ(x8, 0x51, 16);
+    MOVK(x8, 0x5, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); // 14510 vecint z[5] += x[64] + 0                     s_times_a.py:21
+    ADD(x16, x11, -64);
+    ADD(x16, x16, -4194304);
+    AMX(18, x16); // 14511 vecint z[11] += 0 + y[192]                   s_times_a.py:21
+    ADD(x9, x5, 0);
+    MOVK(x9, 0x600, 48);
+    AMX(1, x9); // 14483 ldy y6, [constants]                          s_times_a.py:21
+    ADD(x12, x14, 1440);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); // 14485 ldy y2, [e+224*i0+4160]                      s_times_a.py:21
+    ADD(x15, x14, 112);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); // 14512 ldz z27, [e+224*i0+2832]                     s_times_a.py:21
+    ADD(x7, x10, -3680);
+    AMX(1, x7); // 14487 ldy y4, [e+224*i0+5440]                      s_times_a.py:21
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); // 14508 extrh x[448] = z[52]                         s_times_a.py:20
+    ADD(x10, x6, -2560);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); // 14489 ldx x1, [e+224*i0+4000]                      s_times_a.py:21
+    ADD(x11, x6, 2720);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); // 14491 ldy y1, [e+224*i0+9280]                      s_times_a.py:21
+    ADD(x6, x6, -1168);
     MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); // 14546 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
-    MOVK(x7, 0x100, 0);
-    MOVK(x7, 0x237, 16);
-    MOVK(x7, 0x98, 32);
-    AMX(18, x7); // 14553 vecint z[35]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x8, x11, -1280);
+    AMX(4, x6); // 14513 ldz z29, [e+224*i0+5392]                     s_times_a.py:21
+    ADD(x8, x7, -160);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); // 14493 ldy y7, [e+224*i0+5280]                      s_times_a.py:21
+    ADD(x16, x16, -3840);
+    ADD(x16, x16, -2093056);
+    AMX(18, x16); // 14516 vecint z[9] += 0 + y[448]                    s_times_a.py:21
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x720, 16);
+    AMX(8, x9); // 14509 extrh x[192] = z[50]                         s_times_a.py:20
+    ADD(x12, x7, -2560);
+    MOVK(x12, 0x0, 48);
+    AMX(1, x12); // 14495 ldy y0, [e+224*i0+2880]                      s_times_a.py:21
+    MOVZ(x7, 0xf00, 0);
+    MOVK(x7, 0x500, 48);
+    ADD_REGISTER(x15, x0, x7);
+    MOVZ(x14, 0xe0, 0);
+    MSUB(x15, x13, x14, x15);
+    AMX(5, x15); // 14519 stz z5, [out+224*i0+2720]                    s_times_a.py:21
+    MOVZ(x10, 0x71, 16);
+    MOVK(x10, 0x5, 32);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); // 14514 vecint z[7] += x[64] + 0                     s_times_a.py:21
+    ADD(x11, x6, 2448);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); // 14497 ldy y5, [e+224*i0+7840]                      s_times_a.py:21
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x700, 16);
+    AMX(9, x6); // 14515 extrv x[256] = z[0::2, 24]                   s_times_a.py:20
+    ADD(x8, x12, -2560);
     MOVK(x8, 0x300, 48);
-    AMX(5, x8); // 14533 stz z3, [out+224*i0+1440]                    s_times_a.py:21
-    MOVK(x7, 0xc0, 0);
+    AMX(1, x8); // 14499 ldy y3, [e+224*i0+320]                       s_times_a.py:21
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(9, x16); // 14517 extrv x[64] = z[0::2, 28]                    s_times_a.py:20
+    ADD(x9, x9, -192);
+    AMX(9, x9); // 14518 extrv x[0] = z[0::2, 25]                     s_times_a.py:20
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(9, x12); // 14519 extrv x[320] = z[0::2, 26]                   s_times_a.py:20
+    ADD(x7, x11, -2496);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); // 14520 ldz z21, [e+224*i0+5344]                     s_times_a.py:21
+    ADD(x14, x16, 320);
+    AMX(8, x14); // 14510 extrh x[384] = z[56]                         s_times_a.py:20
+    MOVK(x10, 0x180, 0);
+    MOVK(x10, 0x1d6, 16);
+    MOVK(x10, 0x98, 32);
+    AMX(18, x10); // 14524 vecint z[29]{:24} += x[384] + y[384]         s_times_a.py:21
+    ADD(x15, x10, -8716288);
+    AMX(18, x15); // 14531 vecint z[21]{:24} += x[64] + y[384]          s_times_a.py:21
+    MOVK(x10, 0x100, 0);
+    MOVK(x10, 0x390, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); // 14521 vecint z[57] += 0 + y[256]                   s_times_a.py:21
+    ADD(x11, x8, -160);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); // 14501 ldx x1, [e+224*i0+160]                       s_times_a.py:21
+    ADD(x6, x8, 1184);
+    MOVK(x6, 0x2100, 48);
+    AMX(4, x6); // 14522 ldz z33, [e+224*i0+1504]                     s_times_a.py:21
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x700, 48);
+    ADD_REGISTER(x8, x0, x16);
+    MOVZ(x9, 0xe0, 0);
+    MSUB(x8, x13, x9, x8);
+    AMX(5, x8); // 14523 stz z7, [out+224*i0+4000]                    s_times_a.py:21
+    ADD(x12, x6, 1280);
+    MOVK(x12, 0x1300, 48);
+    AMX(4, x12); // 14523 ldz z19, [e+224*i0+2784]                     s_times_a.py:21
+    MOVK(x10, 0x140, 0);
+    MOVK(x10, 0xd0, 16);
+    AMX(18, x10); // 14525 vecint z[13] += 0 + y[320]                   s_times_a.py:21
+    ADD(x7, x15, -1835008);
+    AMX(18, x7); // 14533 vecint z[19]{:24} += x[320] + y[384]         s_times_a.py:21
+    ADD(x14, x6, -1280);
+    MOVK(x14, 0x1100, 48);
+    AMX(4, x14); // 14526 ldz z17, [e+224*i0+224]                      s_times_a.py:21
+    ADD(x15, x15, -3997696);
+    AMX(18, x15); // 14530 vecint z[17]{:24} += x[256] + y[384]         s_times_a.py:21
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x7c0, 16);
+    AMX(8, x11); // 14511 extrh x[320] = z[60]                         s_times_a.py:20
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x7a0, 16);
+    AMX(8, x6); // 14512 extrh x[384] = z[58]                         s_times_a.py:20
+    MOVZ(x16, 0x11, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); // 14527 vecint z[1] += x[64] + 0                     s_times_a.py:21
+    ADD(x9, x7, 14352384);
+    AMX(18, x9); // 14532 vecint z[33]{:24} += x[0] + y[384]           s_times_a.py:21
+    ADD(x8, x8, -2496);
+    MOVK(x8, 0x2100, 48);
+    AMX(5, x8); // 14541 stz z33, [out+224*i0+1504]                   s_times_a.py:21
+    ADD(x12, x12, 1024);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x1700, 48);
+    AMX(4, x12); // 14528 ldz z23, [e+224*i0+7904]                     s_times_a.py:21
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x7e0, 16);
+    AMX(9, x10); // 14529 extrv x[256] = z[0::2, 31]                   s_times_a.py:20
+    ADD(x7, x7, 8519680);
+    AMX(18, x7); // 14534 vecint z[27]{:24} += x[448] + y[384]         s_times_a.py:21
+    ADD(x14, x12, 48);
+    MOVK(x14, 0x1f00, 48);
+    AMX(4, x14); // 14535 ldz z31, [e+224*i0+7952]                     s_times_a.py:21
+    ADD(x15, x8, 2240);
+    ADD(x15, x15, 4096);
+    MOVK(x15, 0xd00, 48);
+    AMX(5, x15); // 14534 stz z13, [out+224*i0+7840]                   s_times_a.py:21
+    ADD(x11, x15, -1280);
+    MOVK(x11, 0xb00, 48);
+    AMX(5, x11); // 14520 stz z11, [out+224*i0+6560]                   s_times_a.py:21
+    ADD(x6, x7, -4521984);
+    AMX(18, x6); // 14536 vecint z[23]{:24} += x[128] + y[384]         s_times_a.py:21
+    ADD(x16, x8, 1280);
+    MOVK(x16, 0x1300, 48);
+    AMX(5, x16); // 14542 stz z19, [out+224*i0+2784]                   s_times_a.py:21
+    ADD(x9, x12, 1280);
+    MOVK(x9, 0x2700, 48);
+    AMX(4, x9); // 14537 ldz z39, [e+224*i0+9184]                     s_times_a.py:21
+    ADD(x8, x8, 3776);
+    MOVK(x8, 0x900, 48);
+    AMX(5, x8); // 14525 stz z9, [out+224*i0+5280]                    s_times_a.py:21
+    ADD(x12, x7, 12386304);
+    AMX(18, x12); // 14543 vecint z[39]{:24} += x[256] + y[384]         s_times_a.py:21
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x7a0, 16);
+    AMX(9, x10); // 14538 extrv x[448] = z[0::2, 29]                   s_times_a.py:20
+    ADD(x7, x9, -1184);
+    MOVK(x7, 0x700, 48);
+    AMX(1, x7); // 14514 ldy y7, [e+224*i0+8000]                      s_times_a.py:21
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); // 14515 extrh x[64] = z[48]                          s_times_a.py:20
+    ADD(x15, x16, -2624);
+    MOVK(x15, 0x100, 48);
+    AMX(5, x15); // 14536 stz z1, [out+224*i0+160]                     s_times_a.py:21
+    ADD(x11, x8, -2448);
+    MOVK(x11, 0x1b00, 48);
+    AMX(5, x11); // 14544 stz z27, [out+224*i0+2832]                   s_times_a.py:21
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0xf00, 48);
+    AMX(5, x6); // 14518 stz z15, [out+224*i0+9120]                   s_times_a.py:21
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(9, x16); // 14539 extrv x[0] = z[0::2, 27]                     s_times_a.py:20
+    ADD(x9, x11, -2608);
+    MOVK(x9, 0x1100, 48);
+    AMX(5, x9); // 14539 stz z17, [out+224*i0+224]                    s_times_a.py:21
+    ADD(x8, x7, -1280);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); // 14518 ldy y5, [e+224*i0+6720]                      s_times_a.py:21
+    ADD(x12, x16, 256);
+    AMX(8, x12); // 14521 extrh x[256] = z[54]                         s_times_a.py:20
+    ADD(x10, x7, -1376);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); // 14540 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
+    MOVZ(x7, 0x1c0, 0);
     MOVK(x7, 0x3d0, 16);
     MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 14547 vecint z[61] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x7, 0x100, 0);
-    MOVK(x7, 0x295, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); // 14541 vecint z[61] += 0 + y[448]                   s_times_a.py:21
+    MOVK(x7, 0x180, 0);
+    MOVK(x7, 0x257, 16);
     MOVK(x7, 0x98, 32);
-    AMX(18, x7); // 14548 vecint z[41]{:24} += x[320] + y[256]         s_times_a.py:21
-    AMX(8, x10); // 14522 extrh x[448] = z[54]                         s_times_a.py:20
-    ADD(x16, x7, -12910592);
-    AMX(18, x16); // 14550 vecint z[29]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x14, x11, 1344);
+    AMX(18, x7); // 14552 vecint z[37]{:24} += x[448] + y[384]         s_times_a.py:21
+    ADD(x14, x8, -2656);
     MOVK(x14, 0x2300, 48);
-    AMX(5, x14); // 14562 stz z35, [out+224*i0+4064]                   s_times_a.py:21
-    MOVK(x7, 0x1c0, 0);
-    MOVK(x7, 0x350, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 14549 vecint z[53] += 0 + y[448]                   s_times_a.py:21
-    ADD(x9, x11, 3840);
-    MOVK(x9, 0xb00, 48);
-    AMX(5, x9); // 14524 stz z11, [out+224*i0+6560]                   s_times_a.py:21
-    ADD(x11, x11, -1216);
-    MOVK(x11, 0x2100, 48);
-    AMX(5, x11); // 14540 stz z33, [out+224*i0+1504]                   s_times_a.py:21
-    ADD(x15, x7, -64);
-    ADD(x15, x15, -2097152);
-    AMX(18, x15); // 14551 vecint z[51] += 0 + y[384]                   s_times_a.py:21
-    ADD(x6, x7, 3712);
-    ADD(x6, x6, 4190208);
-    AMX(18, x6); // 14552 vecint z[57] += 0 + y[64]                    s_times_a.py:21
-    MOVZ(x10, 0x1e40, 0);
-    MOVK(x10, 0x2500, 48);
-    ADD_REGISTER(x8, x3, x10);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x8, x13, x16, x8);
-    AMX(4, x8); // 14554 ldz z37, [e+224*i0+6624]                     s_times_a.py:21
-    ADD(x14, x8, -2512);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); // 14555 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
-    ADD(x7, x8, 48);
-    MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); // 14556 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0x251, 16);
-    MOVK(x6, 0x98, 32);
-    AMX(18, x6); // 14558 vecint z[37]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x9, x6, 6684672);
-    AMX(18, x9); // 14559 vecint z[43]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(8, x12); // 14532 extrh x[64] = z[58]                          s_times_a.py:20
-    ADD(x11, x6, 8388608);
-    AMX(18, x11); // 14560 vecint z[45]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x15, x8, 2656);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); // 14533 ldy y4, [e+224*i0+9280]                      s_times_a.py:21
-    MOVK(x6, 0x3f0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 14557 vecint z[63] += 0 + y[256]                   s_times_a.py:21
-    MOVZ(x16, 0x2870, 0);
-    MOVK(x16, 0x2f00, 48);
-    ADD_REGISTER(x10, x0, x16);
-    MOVZ(x8, 0xe0, 0);
-    MSUB(x10, x13, x8, x10);
-    AMX(5, x10); // 14545 stz z47, [out+224*i0+9232]                   s_times_a.py:21
-    ADD(x14, x10, -3888);
-    MOVK(x14, 0x1500, 48);
-    AMX(5, x14); // 14539 stz z21, [out+224*i0+5344]                   s_times_a.py:21
-    ADD(x7, x14, -3792);
+    AMX(4, x14); // 14542 ldz z35, [e+224*i0+4064]                     s_times_a.py:21
+    ADD(x15, x14, -3792);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); // 14544 ldz z25, [e+224*i0+272]                      s_times_a.py:21
+    ADD(x11, x7, -12976128);
+    AMX(18, x11); // 14548 vecint z[25]{:24} += x[64] + y[384]          s_times_a.py:21
+    ADD(x6, x6, -3776);
+    MOVK(x6, 0x1500, 48);
+    AMX(5, x6); // 14540 stz z21, [out+224*i0+5344]                   s_times_a.py:21
+    ADD(x16, x6, 48);
+    MOVK(x16, 0x1d00, 48);
+    AMX(5, x16); // 14543 stz z29, [out+224*i0+5392]                   s_times_a.py:21
+    ADD(x9, x7, -6422528);
+    AMX(18, x9); // 14545 vecint z[31]{:24} += x[320] + y[384]         s_times_a.py:21
+    ADD(x8, x8, 2512);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); // 14546 ldz z47, [e+224*i0+9232]                     s_times_a.py:21
+    ADD(x12, x7, -2555904);
+    AMX(18, x12); // 14553 vecint z[35]{:24} += x[0] + y[384]           s_times_a.py:21
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x2700, 48);
+    AMX(5, x10); // 14552 stz z39, [out+224*i0+9184]                   s_times_a.py:21
+    ADD(x7, x14, -2512);
     MOVK(x7, 0x2900, 48);
-    AMX(5, x7); // 14557 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    AMX(4, x7); // 14547 ldz z41, [e+224*i0+1552]                     s_times_a.py:21
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(8, x14); // 14526 extrh x[128] = z[62]                         s_times_a.py:20
+    MOVZ(x15, 0x350, 16);
+    MOVK(x15, 0x4, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); // 14549 vecint z[53] += 0 + y[0]                     s_times_a.py:21
+    ADD(x11, x6, 2560);
+    MOVK(x11, 0x1700, 48);
+    AMX(5, x11); // 14545 stz z23, [out+224*i0+7904]                   s_times_a.py:21
+    ADD(x6, x6, -2464);
+    MOVK(x6, 0x3500, 48);
+    AMX(5, x6); // 14558 stz z53, [out+224*i0+2880]                   s_times_a.py:21
+    ADD(x16, x9, 16580608);
+    AMX(18, x16); // 14550 vecint z[47]{:24} += x[128] + y[384]         s_times_a.py:21
+    ADD(x9, x9, 10354688);
+    AMX(18, x9); // 14551 vecint z[41]{:24} += x[192] + y[384]         s_times_a.py:21
+    ADD(x8, x7, 2560);
+    MOVK(x8, 0x2b00, 48);
+    AMX(4, x8); // 14554 ldz z43, [e+224*i0+4112]                     s_times_a.py:21
+    ADD(x12, x12, 8650752);
+    AMX(18, x12); // 14558 vecint z[43]{:24} += x[256] + y[384]         s_times_a.py:21
+    ADD(x10, x6, -1328);
+    MOVK(x10, 0x2900, 48);
+    AMX(5, x10); // 14560 stz z41, [out+224*i0+1552]                   s_times_a.py:21
+    ADD(x7, x6, 1184);
+    MOVK(x7, 0x2300, 48);
+    AMX(5, x7); // 14562 stz z35, [out+224*i0+4064]                   s_times_a.py:21
+    ADD(x14, x8, 2560);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); // 14555 ldz z45, [e+224*i0+6672]                     s_times_a.py:21
+    ADD(x15, x8, -2512);
+    MOVK(x15, 0x0, 48);
+    AMX(1, x15); // 14535 ldy y0, [e+224*i0+1600]                      s_times_a.py:21
+    ADD(x11, x11, 1328);
+    MOVK(x11, 0x2f00, 48);
+    AMX(5, x11); // 14559 stz z47, [out+224*i0+9232]                   s_times_a.py:21
+    MOVK(x9, 0x40, 0);
+    MOVK(x9, 0x3f0, 16);
+    MOVK(x9, 0x4, 32);
+    AMX(18, x9); // 14556 vecint z[63] += 0 + y[64]                    s_times_a.py:21
+    ADD(x6, x6, 2560);
+    MOVK(x6, 0x3900, 48);
+    AMX(5, x6); // 14546 stz z57, [out+224*i0+5440]                   s_times_a.py:21
+    ADD(x16, x12, 2228224);
+    AMX(18, x16); // 14559 vecint z[45]{:24} += x[384] + y[384]         s_times_a.py:21
+    ADD(x8, x6, 1184);
+    MOVK(x8, 0x2500, 48);
+    AMX(5, x8); // 14561 stz z37, [out+224*i0+6624]                   s_times_a.py:21
+    ADD(x12, x6, 1232);
+    MOVK(x12, 0x2d00, 48);
+    AMX(5, x12); // 14568 stz z45, [out+224*i0+6672]                   s_times_a.py:21
+    ADD(x10, x7, -3792);
+    MOVK(x10, 0x1900, 48);
+    AMX(5, x10); // 14557 stz z25, [out+224*i0+272]                    s_times_a.py:21
+    ADD(x7, x9, -4032);
+    ADD(x7, x7, -8384512);
+    AMX(18, x7); // 14557 vecint z[55] += 0 + y[128]                   s_times_a.py:21
+    ADD(x14, x9, -3968);
+    ADD(x14, x14, -14675968);
+    AMX(18, x14); // 14560 vecint z[49] += 0 + y[192]                   s_times_a.py:21
+    ADD(x15, x9, -64);
+    ADD(x15, x15, -12582912);
+    AMX(18, x15); // 14561 vecint z[51] += 0 + y[0]                     s_times_a.py:21
+    ADD(x11, x6, -3840);
+    MOVK(x11, 0x3300, 48);
+    AMX(5, x11); // 14570 stz z51, [out+224*i0+1600]                   s_times_a.py:21
     ADD(x9, x10, 48);
-    MOVK(x9, 0x3f00, 48);
-    AMX(5, x9); // 14567 stz z63, [out+224*i0+9280]                   s_times_a.py:21
-    ADD(x12, x14, -3744);
-    MOVK(x12, 0x3300, 48);
-    AMX(5, x12); // 14560 stz z51, [out+224*i0+1600]                   s_times_a.py:21
-    ADD(x11, x10, -3840);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); // 14559 stz z29, [out+224*i0+5392]                   s_times_a.py:21
-    ADD(x15, x10, -3792);
-    MOVK(x15, 0x3900, 48);
-    AMX(5, x15); // 14561 stz z57, [out+224*i0+5440]                   s_times_a.py:21
-    ADD(x6, x10, -1328);
-    MOVK(x6, 0x1700, 48);
-    AMX(5, x6); // 14543 stz z23, [out+224*i0+7904]                   s_times_a.py:21
-    ADD(x16, x10, -1280);
+    MOVK(x9, 0x3100, 48);
+    AMX(5, x9); // 14569 stz z49, [out+224*i0+320]                    s_times_a.py:21
+    ADD(x6, x6, 3840);
+    MOVK(x6, 0x3f00, 48);
+    AMX(5, x6); // 14567 stz z63, [out+224*i0+9280]                   s_times_a.py:21
+    ADD(x16, x6, -1328);
     MOVK(x16, 0x1f00, 48);
     AMX(5, x16); // 14554 stz z31, [out+224*i0+7952]                   s_times_a.py:21
-    ADD(x8, x7, -1328);
-    MOVK(x8, 0x1100, 48);
-    AMX(5, x8); // 14544 stz z17, [out+224*i0+224]                    s_times_a.py:21
-    ADD(x10, x7, -1280);
-    MOVK(x10, 0x1900, 48);
-    AMX(5, x10); // 14549 stz z25, [out+224*i0+272]                    s_times_a.py:21
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x3b0, 16);
-    MOVK(x14, 0x4, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); // 14561 vecint z[59] += 0 + y[128]                   s_times_a.py:21
-    ADD(x7, x6, -1280);
-    MOVK(x7, 0x2500, 48);
-    AMX(5, x7); // 14568 stz z37, [out+224*i0+6624]                   s_times_a.py:21
-    ADD(x9, x6, -1232);
-    MOVK(x9, 0x2d00, 48);
-    AMX(5, x9); // 14570 stz z45, [out+224*i0+6672]                   s_times_a.py:21
-    ADD(x12, x6, 96);
-    MOVK(x12, 0x3d00, 48);
-    AMX(5, x12); // 14556 stz z61, [out+224*i0+8000]                   s_times_a.py:21
-    ADD(x11, x11, -2560);
-    MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); // 14546 stz z27, [out+224*i0+2832]                   s_times_a.py:21
-    ADD(x15, x6, -3792);
-    MOVK(x15, 0x2b00, 48);
-    AMX(5, x15); // 14569 stz z43, [out+224*i0+4112]                   s_times_a.py:21
-    ADD(x6, x14, -128);
-    ADD(x6, x6, -4194304);
-    AMX(18, x6); // 14562 vecint z[55] += 0 + y[0]                     s_times_a.py:21
-    ADD(x16, x16, -1232);
-    MOVK(x16, 0x3b00, 48);
-    AMX(5, x16); // 14572 stz z59, [out+224*i0+6720]                   s_times_a.py:21
-    ADD(x8, x11, -2512);
-    MOVK(x8, 0x3100, 48);
-    AMX(5, x8); // 14552 stz z49, [out+224*i0+320]                    s_times_a.py:21
-    ADD(x10, x7, -3744);
-    MOVK(x10, 0x3500, 48);
-    AMX(5, x10); // 14558 stz z53, [out+224*i0+2880]                   s_times_a.py:21
-    ADD(x14, x7, -2464);
-    MOVK(x14, 0x3700, 48);
-    AMX(5, x14); // 14571 stz z55, [out+224*i0+4160]                   s_times_a.py:21
+    ADD(x8, x6, -1280);
+    MOVK(x8, 0x3d00, 48);
+    AMX(5, x8); // 14556 stz z61, [out+224*i0+8000]                   s_times_a.py:21
+    ADD(x12, x10, 3840);
+    MOVK(x12, 0x2b00, 48);
+    AMX(5, x12); // 14571 stz z43, [out+224*i0+4112]                   s_times_a.py:21
+    ADD(x10, x10, 3888);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); // 14573 stz z55, [out+224*i0+4160]                   s_times_a.py:21
+    ADD(x7, x7, 192);
+    ADD(x7, x7, 4194304);
+    AMX(18, x7); // 14562 vecint z[59] += 0 + y[320]                   s_times_a.py:21
+    ADD(x14, x6, -2560);
+    MOVK(x14, 0x3b00, 48);
+    AMX(5, x14); // 14572 stz z59, [out+224*i0+6720]                   s_times_a.py:21
   } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45563 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 44448; 45567 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_640_M3_H
 #define AMX_FRODO_SA_640_M3_H

@@ -709,360 +709,360 @@ RAW_ENTRY:
       .inst 0x002011cc // 13298 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
     subs x11, x11, #1
     b.ne 7b
-    movz x16, #0x2dc0
-    movk x16, #0x100, lsl #48
+    movz x16, #0x2620
+    movk x16, #0x400, lsl #48
     add x11, x3, x16
     movz x6, #0xe0
     msub x11, x14, x6, x11
-    .inst 0x0020102b // 22054 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    add x13, x5, #0
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d // 22056 ldy y4, [constants]                          s_times_a.py:21
-    sub x10, x11, #1760
-    sub x10, x10, #1, lsl #12
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a // 22058 ldx x2, [e+224*i0+4064]                      s_times_a.py:21
-    movz x15, #0x1140
-    movk x15, #0x730, lsl #16
-    .inst 0x0020112f // 22087 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    sub x8, x11, #3904
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 // 22060 ldx x3, [e+224*i0+6016]                      s_times_a.py:21
-    movz x7, #0x63, lsl #16
-    movk x7, #0x5, lsl #32
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 // 22086 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    sub x9, x7, #528, lsl #12
-    .inst 0x00201249 // 22088 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    sub x12, x8, #1792
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c // 22062 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    movz x16, #0x1080
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201130 // 22089 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    sub x6, x10, #3904
-    movk x6, #0x0, lsl #48
-    .inst 0x00201006 // 22064 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    sub x11, x7, #1584, lsl #12
-    .inst 0x0020124b // 22090 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x13, x0, #1952
-    movz x10, #0xe0
-    msub x13, x14, x10, x13
-    .inst 0x002010ad // 22099 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    sub x8, x8, #3904
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 // 22066 ldx x1, [e+224*i0+2112]                      s_times_a.py:21
-    add x7, x8, #2016
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 // 22091 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    add x9, x8, #3776
-    add x9, x9, #1, lsl #12
-    movk x9, #0x2400, lsl #48
-    .inst 0x00201089 // 22092 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    movz x12, #0x1180
-    movk x12, #0x750, lsl #16
-    .inst 0x0020112c // 22093 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 // 22094 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x6, x6, #3712
-    add x6, x6, #1, lsl #12
-    .inst 0x00201026 // 22068 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    add x11, x8, #64
-    movk x11, #0x2000, lsl #48
-    .inst 0x0020108b // 22095 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    movz x10, #0x80, lsl #16
-    movk x10, #0x4, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 22096 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    movz x13, #0x1100
-    movk x13, #0x710, lsl #16
-    .inst 0x0020112d // 22097 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x8, x8, #1792
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 // 22070 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    sub x7, x6, #1792
-    .inst 0x00201027 // 22072 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    movk x10, #0x100
-    movk x10, #0x205, lsl #16
-    movk x10, #0x98, lsl #32
-    .inst 0x0020124a // 22101 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    movz x9, #0x21, lsl #16
-    movk x9, #0x5, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 // 22098 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    .inst 0x0020110f // 22087 extrh x[320] = z[51]                         s_times_a.py:20
-    add x16, x8, #1216
-    add x16, x16, #3, lsl #12
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 // 22074 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    add x6, x8, #1952
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 // 22076 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    movz x8, #0x1e80
-    movk x8, #0x600, lsl #48
-    add x11, x0, x8
-    movz x7, #0xe0
-    msub x11, x14, x7, x11
-    .inst 0x002010ab // 22095 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    sub x10, x16, #1888
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a // 22099 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    sub x9, x16, #1952
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 // 22078 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    movz x15, #0x80
-    movk x15, #0xc0, lsl #16
+    .inst 0x0020102b // 22054 ldy y4, [e+224*i0+7968]                      s_times_a.py:21
+    movz x13, #0x100
+    movk x13, #0x80, lsl #16
+    movk x13, #0x4, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d // 22086 vecint z[8] += 0 + y[256]                    s_times_a.py:21
+    movz x15, #0x2620
+    movk x15, #0x800, lsl #48
+    add x10, x0, x15
+    movz x8, #0xe0
+    msub x10, x14, x8, x10
+    .inst 0x002010aa // 22095 stz z8, [out+224*i0+7968]                    s_times_a.py:21
+    add x7, x11, #3968
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 // 22087 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
+    movz x9, #0x1000
+    movk x9, #0x7b0, lsl #16
+    .inst 0x00201109 // 22087 extrh x[0] = z[59]                           s_times_a.py:20
+    movz x12, #0x10c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c // 22088 extrh x[192] = z[55]                         s_times_a.py:20
+    .inst 0x00201025 // 22056 ldy y0, [constants]                          s_times_a.py:21
+    add x16, x11, #1952
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 // 22058 ldy y6, [e+224*i0+9920]                      s_times_a.py:21
+    movz x6, #0x1140
+    movk x6, #0x7d0, lsl #16
+    .inst 0x00201106 // 22089 extrh x[320] = z[61]                         s_times_a.py:20
+    movz x11, #0x1080
+    movk x11, #0x750, lsl #16
+    .inst 0x0020112b // 22088 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
+    sub x13, x7, #3776
+    sub x13, x13, #1, lsl #12
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d // 22060 ldx x7, [e+224*i0+4064]                      s_times_a.py:21
+    movz x15, #0x180
+    movk x15, #0xa0, lsl #16
     movk x15, #0x4, lsl #32
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 22102 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    sub x16, x16, #1840
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 // 22100 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    sub x6, x9, #1792
-    .inst 0x00201026 // 22080 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    movk x15, #0x100
-    movk x15, #0x162, lsl #16
-    movk x15, #0x98, lsl #32
-    .inst 0x0020124f // 22103 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x8, x15, #960, lsl #12
-    .inst 0x00201248 // 22107 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    movz x7, #0x1040
-    movk x7, #0x7b0, lsl #16
-    .inst 0x00201127 // 22104 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    sub x11, x9, #3456
-    sub x11, x11, #2, lsl #12
-    movk x11, #0x1000, lsl #48
-    .inst 0x0020108b // 22105 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    movz x9, #0x3560
-    movk x9, #0xc00, lsl #48
-    add x10, x0, x9
-    movz x16, #0xe0
-    msub x10, x14, x16, x10
-    .inst 0x002010aa // 22111 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    add x6, x11, #3952
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 // 22106 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    add x15, x10, #64
-    movk x15, #0x1600, lsl #48
-    .inst 0x002010af // 22113 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    movk x8, #0x241, lsl #16
-    .inst 0x00201248 // 22118 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    movk x8, #0xc0
-    movk x8, #0xe0, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 // 22108 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    .inst 0x0020110c // 22088 extrh x[384] = z[53]                         s_times_a.py:20
-    sub x11, x8, #128
-    sub x11, x11, #1024, lsl #12
-    .inst 0x0020124b // 22109 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    movz x9, #0x1080
-    movk x9, #0x7d0, lsl #16
-    .inst 0x00201109 // 22089 extrh x[128] = z[61]                         s_times_a.py:20
-    movk x8, #0x100
-    movk x8, #0x1e2, lsl #16
-    movk x8, #0x98, lsl #32
-    .inst 0x00201248 // 22110 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x16, x8, #3552, lsl #12
-    .inst 0x00201250 // 22111 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x0020110d // 22090 extrh x[256] = z[49]                         s_times_a.py:20
-    movz x10, #0x1000
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a // 22112 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    sub x6, x8, #960, lsl #12
-    .inst 0x00201246 // 22113 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    movk x11, #0x1c0
-    movk x11, #0x340, lsl #16
-    .inst 0x0020124b // 22114 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    movz x12, #0x810
-    movk x12, #0x1800, lsl #48
-    add x15, x3, x12
-    movz x9, #0xe0
-    msub x15, x14, x9, x15
-    .inst 0x0020108f // 22115 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    add x8, x15, #3568
-    add x8, x8, #2, lsl #12
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 // 22089 ldy y3, [e+224*i0+12032]                     s_times_a.py:21
-    add x16, x15, #1712
-    add x16, x16, #1, lsl #12
-    movk x16, #0x2200, lsl #48
-    .inst 0x00201090 // 22116 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    add x13, x6, #2064, lsl #12
-    .inst 0x0020124d // 22120 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x11, #0x1ec0
-    movk x11, #0x2200, lsl #48
-    add x6, x0, x11
-    movz x12, #0xe0
-    msub x6, x14, x12, x6
-    .inst 0x002010a6 // 22129 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    movz x9, #0x11c0
-    movk x9, #0x770, lsl #16
-    .inst 0x00201109 // 22091 extrh x[448] = z[55]                         s_times_a.py:20
-    movk x13, #0xc0
-    movk x13, #0x3c0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d // 22117 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    movk x13, #0x100
-    movk x13, #0x184, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d // 22119 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x15, x6, #1888
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af // 22105 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    sub x8, x8, #4000
-    movk x8, #0x1400, lsl #48
-    .inst 0x00201088 // 22121 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    sub x16, x13, #1088, lsl #12
-    .inst 0x00201250 // 22126 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x0020110a // 22096 extrh x[0] = z[57]                           s_times_a.py:20
-    add x11, x6, #3648
-    add x11, x11, #1, lsl #12
-    movk x11, #0xe00, lsl #48
-    .inst 0x002010ab // 22117 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    sub x12, x6, #3904
-    movk x12, #0x2000, lsl #48
-    .inst 0x002010ac // 22110 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    movz x6, #0x10c0
-    movk x6, #0x7f0, lsl #16
-    .inst 0x00201126 // 22122 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    .inst 0x00201107 // 22097 extrh x[64] = z[59]                          s_times_a.py:20
-    add x9, x15, #1952
-    movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 // 22118 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    add x13, x8, #2000
-    movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d // 22123 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    sub x15, x8, #1712
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f // 22124 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    movk x16, #0x285, lsl #16
-    .inst 0x00201250 // 22128 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x8, x8, #96
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 // 22100 ldy y1, [e+224*i0+8128]                      s_times_a.py:21
-    add x10, x12, #1888
+    .inst 0x0020124f // 22089 vecint z[10] += 0 + y[384]                   s_times_a.py:21
+    movz x8, #0x1040
+    movk x8, #0x790, lsl #16
+    .inst 0x00201128 // 22090 extrv x[64] = z[1::2, 28]                    s_times_a.py:20
+    sub x10, x13, #3904
     movk x10, #0x400, lsl #48
-    .inst 0x002010aa // 22101 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    sub x11, x11, #3840
-    movk x11, #0x2400, lsl #48
-    .inst 0x002010ab // 22127 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    movk x16, #0x140
-    movk x16, #0x300, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 22125 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    sub x12, x8, #2000
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c // 22127 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    movk x16, #0x100
-    movk x16, #0x2a7, lsl #16
-    movk x16, #0x98, lsl #32
-    .inst 0x00201250 // 22131 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x7, x10, #64
-    movk x7, #0x1200, lsl #48
-    .inst 0x002010a7 // 22116 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    sub x9, x10, #1952
+    .inst 0x0020100a // 22062 ldx x4, [e+224*i0+160]                       s_times_a.py:21
+    movz x7, #0x4, lsl #16
+    movk x7, #0x5, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 // 22091 vecint z[0] += x[256] + 0                    s_times_a.py:21
+    sub x9, x6, #64
+    .inst 0x00201129 // 22092 extrv x[256] = z[1::2, 30]                   s_times_a.py:20
+    movk x7, #0x164, lsl #16
+    movk x7, #0x98, lsl #32
+    .inst 0x00201247 // 22106 vecint z[22]{:24} += x[256] + y[0]           s_times_a.py:21
+    add x12, x11, #128
+    .inst 0x0020110c // 22090 extrh x[256] = z[53]                         s_times_a.py:20
+    sub x16, x16, #3744
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 // 22064 ldy y5, [e+224*i0+6176]                      s_times_a.py:21
+    add x6, x13, #1568
+    add x6, x6, #2, lsl #12
+    .inst 0x00201026 // 22066 ldy y7, [e+224*i0+13824]                     s_times_a.py:21
+    sub x11, x6, #1792
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b // 22068 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
+    movk x7, #0x47, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 22093 vecint z[4] += x[448] + 0                    s_times_a.py:21
+    sub x13, x16, #1952
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d // 22070 ldy y6, [e+224*i0+4224]                      s_times_a.py:21
+    sub x15, x16, #4064
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f // 22072 ldx x7, [e+224*i0+2112]                      s_times_a.py:21
+    add x8, x8, #320
+    .inst 0x00201108 // 22091 extrh x[384] = z[57]                         s_times_a.py:20
+    sub x10, x16, #96
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a // 22094 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
+    sub x9, x16, #3904
     movk x9, #0x200, lsl #48
-    .inst 0x002010a9 // 22107 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    add x13, x16, #416, lsl #12
-    .inst 0x0020124d // 22129 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    movk x16, #0x180
-    movk x16, #0x320, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 22130 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    add x15, x16, #3840
-    add x15, x15, #2047, lsl #12
-    .inst 0x0020124f // 22132 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    sub x8, x8, #48
-    movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 // 22133 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    add x10, x10, #112
-    movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa // 22122 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    add x11, x8, #1712
-    add x11, x11, #1, lsl #12
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b // 22134 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    add x12, x7, #2000
-    movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac // 22140 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    sub x7, x13, #1504, lsl #12
-    .inst 0x00201247 // 22138 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x9, x9, #112
-    movk x9, #0x2800, lsl #48
-    .inst 0x002010a9 // 22137 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    add x13, x10, #48
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad // 22124 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    .inst 0x00201106 // 22112 extrh x[192] = z[63]                         s_times_a.py:20
-    add x16, x11, #48
-    movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 // 22135 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    sub x15, x7, #2608, lsl #12
-    .inst 0x0020124f // 22137 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    sub x8, x10, #3952
-    movk x8, #0x1000, lsl #48
-    .inst 0x002010a8 // 22120 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    sub x10, x10, #3904
-    movk x10, #0x1800, lsl #48
-    .inst 0x002010aa // 22128 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    movk x7, #0x40
-    movk x7, #0x380, lsl #16
-    movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 22136 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    movk x15, #0x2e3, lsl #16
-    .inst 0x0020124f // 22139 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x11, x11, #96
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b // 22117 ldy y4, [e+224*i0+13984]                     s_times_a.py:21
-    add x12, x8, #3568
-    add x12, x12, #2, lsl #12
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac // 22119 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    add x9, x8, #2048
-    movk x9, #0x3200, lsl #48
-    .inst 0x002010a9 // 22139 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    sub x13, x12, #1952
-    movk x13, #0x2c00, lsl #48
-    .inst 0x002010ad // 22138 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    sub x6, x12, #3952
+    .inst 0x00201029 // 22074 ldy y2, [e+224*i0+2272]                      s_times_a.py:21
+    sub x12, x6, #1952
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c // 22076 ldy y3, [e+224*i0+11872]                     s_times_a.py:21
+    sub x16, x9, #1952
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 // 22078 ldy y4, [e+224*i0+320]                       s_times_a.py:21
+    add x6, x10, #1952
     movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 // 22135 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    sub x16, x12, #1904
-    movk x16, #0x3a00, lsl #48
-    .inst 0x002010b0 // 22141 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    movk x15, #0x3e0, lsl #16
+    .inst 0x00201086 // 22095 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
+    movk x7, #0x141, lsl #16
+    movk x7, #0x98, lsl #32
+    .inst 0x00201247 // 22104 vecint z[20]{:24} += x[64] + y[0]            s_times_a.py:21
+    movk x7, #0x27, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 22096 vecint z[2] += x[448] + 0                    s_times_a.py:21
+    add x11, x10, #2000
+    movk x11, #0x1c00, lsl #48
+    .inst 0x0020108b // 22097 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
+    movz x13, #0x11c0
+    movk x13, #0x770, lsl #16
+    .inst 0x0020112d // 22098 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    add x15, x6, #3952
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f // 22099 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
+    movk x7, #0x1e5, lsl #16
+    movk x7, #0x98, lsl #32
+    .inst 0x00201247 // 22103 vecint z[30]{:24} += x[320] + y[0]           s_times_a.py:21
+    add x8, x7, #1056, lsl #12
+    .inst 0x00201248 // 22112 vecint z[34]{:24} += x[448] + y[0]           s_times_a.py:21
+    add x10, x9, #3744
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a // 22080 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
+    movk x7, #0x1c0
+    movk x7, #0xe0, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 22100 vecint z[14] += 0 + y[448]                   s_times_a.py:21
+    sub x9, x7, #256
+    sub x9, x9, #512, lsl #12
+    .inst 0x00201249 // 22101 vecint z[12] += 0 + y[192]                   s_times_a.py:21
+    add x12, x10, #3872
+    add x12, x12, #1, lsl #12
+    .inst 0x0020102c // 22082 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
+    movz x6, #0xf40
+    movk x6, #0x200, lsl #48
+    add x16, x0, x6
+    movz x11, #0xe0
+    msub x16, x14, x11, x16
+    .inst 0x002010b0 // 22105 stz z2, [out+224*i0+2112]                    s_times_a.py:21
+    sub x13, x16, #1952
+    movk x13, #0x0, lsl #48
+    .inst 0x002010ad // 22100 stz z0, [out+224*i0+160]                     s_times_a.py:21
+    movk x7, #0x40
+    movk x7, #0x3c0, lsl #16
+    .inst 0x00201247 // 22102 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    sub x15, x8, #1552, lsl #12
+    .inst 0x0020124f // 22105 vecint z[28]{:24} += x[384] + y[0]           s_times_a.py:21
+    add x8, x16, #1568
+    add x8, x8, #2, lsl #12
+    movk x8, #0xc00, lsl #48
+    .inst 0x002010a8 // 22110 stz z12, [out+224*i0+11872]                  s_times_a.py:21
+    add x10, x8, #1952
+    movk x10, #0xe00, lsl #48
+    .inst 0x002010aa // 22109 stz z14, [out+224*i0+13824]                  s_times_a.py:21
+    sub x9, x12, #1760
+    sub x9, x9, #1, lsl #12
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 // 22084 ldy y3, [e+224*i0+8128]                      s_times_a.py:21
+    sub x12, x8, #3840
+    movk x12, #0x1400, lsl #48
+    .inst 0x002010ac // 22113 stz z20, [out+224*i0+8032]                   s_times_a.py:21
+    sub x6, x9, #2000
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 // 22107 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
+    movz x11, #0x1040
+    movk x11, #0x730, lsl #16
+    .inst 0x0020112b // 22108 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+    movk x15, #0x67, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f // 22109 vecint z[6] += x[448] + 0                    s_times_a.py:21
+    movz x16, #0x1180
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 // 22092 extrh x[384] = z[49]                         s_times_a.py:20
+    sub x13, x9, #4000
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d // 22110 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
+    movk x15, #0x122, lsl #16
+    movk x15, #0x98, lsl #32
+    .inst 0x0020124f // 22114 vecint z[18]{:24} += x[128] + y[0]           s_times_a.py:21
+    sub x7, x12, #1952
+    movk x7, #0x2200, lsl #48
+    .inst 0x002010a7 // 22121 stz z34, [out+224*i0+6080]                   s_times_a.py:21
+    sub x8, x12, #3968
+    movk x8, #0x400, lsl #48
+    .inst 0x002010a8 // 22102 stz z4, [out+224*i0+4064]                    s_times_a.py:21
+    sub x10, x12, #3904
+    movk x10, #0x1200, lsl #48
+    .inst 0x002010aa // 22123 stz z18, [out+224*i0+4128]                   s_times_a.py:21
+    add x9, x11, #384
+    .inst 0x00201109 // 22093 extrh x[448] = z[51]                         s_times_a.py:20
+    movz x12, #0x1140
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020112c // 22111 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
+    movk x15, #0x2a3, lsl #16
+    .inst 0x0020124f // 22113 vecint z[42]{:24} += x[192] + y[0]           s_times_a.py:21
+    movk x15, #0xc0
+    movk x15, #0x380, lsl #16
     movk x15, #0x4, lsl #32
-    .inst 0x0020124f // 22140 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    add x8, x12, #48
-    movk x8, #0x3c00, lsl #48
-    .inst 0x002010a8 // 22126 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-    sub x10, x7, #64
-    sub x10, x10, #512, lsl #12
-    .inst 0x0020124a // 22141 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    add x7, x9, #3904
-    movk x7, #0x3600, lsl #48
-    .inst 0x002010a7 // 22150 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    add x11, x12, #1904
+    .inst 0x0020124f // 22115 vecint z[56] += 0 + y[192]                   s_times_a.py:21
+    add x6, x6, #3904
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 // 22116 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
+    sub x11, x15, #3968
+    sub x11, x11, #511, lsl #12
+    .inst 0x0020124b // 22117 vecint z[54] += 0 + y[320]                   s_times_a.py:21
+    sub x16, x6, #48
+    movk x16, #0x2400, lsl #48
+    .inst 0x00201090 // 22118 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
+    movz x13, #0x245, lsl #16
+    movk x13, #0x98, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d // 22125 vecint z[36]{:24} += x[320] + y[0]           s_times_a.py:21
+    sub x7, x6, #3760
+    sub x7, x7, #1, lsl #12
+    movk x7, #0x2000, lsl #48
+    .inst 0x00201087 // 22119 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
+    add x8, x8, #1824
+    add x8, x8, #1, lsl #12
+    movk x8, #0x2400, lsl #48
+    .inst 0x002010a8 // 22134 stz z36, [out+224*i0+9984]                   s_times_a.py:21
+    sub x10, x13, #1088, lsl #12
+    .inst 0x0020124a // 22123 vecint z[32]{:24} += x[64] + y[0]            s_times_a.py:21
+    sub x9, x8, #1904
+    movk x9, #0x1c00, lsl #48
+    .inst 0x002010a9 // 22115 stz z28, [out+224*i0+8080]                   s_times_a.py:21
+    movz x12, #0x1080
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020112c // 22120 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
+    sub x15, x8, #3712
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x2000, lsl #48
+    .inst 0x002010af // 22132 stz z32, [out+224*i0+2176]                   s_times_a.py:21
+    add x6, x7, #48
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 // 22121 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
+    add x11, x16, #96
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b // 22101 ldy y3, [e+224*i0+10080]                     s_times_a.py:21
+    sub x16, x8, #64
+    movk x16, #0xa00, lsl #48
+    .inst 0x002010b0 // 22101 stz z10, [out+224*i0+9920]                   s_times_a.py:21
+    sub x13, x8, #3856
+    movk x13, #0x2a00, lsl #48
+    .inst 0x002010ad // 22124 stz z42, [out+224*i0+6128]                   s_times_a.py:21
+    add x7, x10, #2144, lsl #12
+    .inst 0x00201247 // 22126 vecint z[40]{:24} += x[448] + y[0]           s_times_a.py:21
+    add x8, x6, #1952
+    movk x8, #0x1a00, lsl #48
+    .inst 0x00201088 // 22122 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
+    sub x10, x10, #1488, lsl #12
+    .inst 0x0020124a // 22127 vecint z[26]{:24} += x[256] + y[0]           s_times_a.py:21
+    movz x9, #0x11c0
+    movk x9, #0x710, lsl #16
+    .inst 0x00201129 // 22124 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
+    add x12, x7, #912, lsl #12
+    .inst 0x0020124c // 22128 vecint z[44]{:24} += x[0] + y[0]             s_times_a.py:21
+    sub x15, x13, #3904
+    movk x15, #0x2800, lsl #48
+    .inst 0x002010af // 22135 stz z40, [out+224*i0+2224]                   s_times_a.py:21
+    movk x7, #0x180
+    movk x7, #0x340, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 22129 vecint z[52] += 0 + y[384]                   s_times_a.py:21
+    add x6, x7, #3904
+    add x6, x6, #1535, lsl #12
+    .inst 0x00201246 // 22130 vecint z[58] += 0 + y[192]                   s_times_a.py:21
+    sub x11, x7, #256
+    sub x11, x11, #512, lsl #12
+    .inst 0x0020124b // 22131 vecint z[50] += 0 + y[128]                   s_times_a.py:21
+    add x16, x8, #1520
+    add x16, x16, #2, lsl #12
+    movk x16, #0x2600, lsl #48
+    .inst 0x00201090 // 22132 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
+    sub x13, x8, #3952
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d // 22133 ldz z16, [e+224*i0+224]                      s_times_a.py:21
+    sub x8, x10, #2512, lsl #12
+    .inst 0x00201248 // 22138 vecint z[16]{:24} += x[448] + y[0]           s_times_a.py:21
+    sub x10, x15, #2000
+    movk x10, #0x1000, lsl #48
+    .inst 0x002010aa // 22147 stz z16, [out+224*i0+224]                    s_times_a.py:21
+    add x9, x13, #48
+    movk x9, #0x1800, lsl #48
+    .inst 0x00201089 // 22134 ldz z24, [e+224*i0+272]                      s_times_a.py:21
+    add x12, x15, #1808
+    add x12, x12, #1, lsl #12
+    movk x12, #0x3800, lsl #48
+    .inst 0x002010ac // 22125 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    movk x8, #0x262, lsl #16
+    .inst 0x00201248 // 22136 vecint z[38]{:24} += x[128] + y[0]           s_times_a.py:21
+    add x15, x12, #3808
+    movk x15, #0x1600, lsl #48
+    .inst 0x002010af // 22116 stz z22, [out+224*i0+11936]                  s_times_a.py:21
+    add x7, x12, #3856
+    movk x7, #0x1e00, lsl #48
+    .inst 0x002010a7 // 22118 stz z30, [out+224*i0+11984]                  s_times_a.py:21
+    movz x6, #0x1040
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201106 // 22114 extrh x[64] = z[63]                          s_times_a.py:20
+    add x11, x7, #1904
     movk x11, #0x2600, lsl #48
-    .inst 0x002010ab // 22147 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    add x12, x12, #1952
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac // 22149 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    add x9, x8, #1952
-    movk x9, #0x3e00, lsl #48
-    .inst 0x002010a9 // 22151 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    sub x13, x7, #1760
-    sub x13, x13, #1, lsl #12
-    movk x13, #0x3000, lsl #48
-    .inst 0x002010ad // 22134 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    add x6, x7, #1904
-    movk x6, #0x1c00, lsl #48
-    .inst 0x002010a6 // 22146 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    add x16, x7, #1952
-    movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 // 22148 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    .inst 0x002010ab // 22146 stz z38, [out+224*i0+13888]                  s_times_a.py:21
+    add x16, x12, #1904
+    movk x16, #0x2c00, lsl #48
+    .inst 0x002010b0 // 22137 stz z44, [out+224*i0+10032]                  s_times_a.py:21
+    add x13, x12, #1952
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad // 22139 stz z58, [out+224*i0+10080]                  s_times_a.py:21
+    sub x10, x12, #2112
+    movk x10, #0x600, lsl #48
+    .inst 0x002010aa // 22119 stz z6, [out+224*i0+6016]                    s_times_a.py:21
+    sub x9, x12, #3952
+    movk x9, #0x1a00, lsl #48
+    .inst 0x002010a9 // 22136 stz z26, [out+224*i0+4176]                   s_times_a.py:21
+    add x12, x12, #3904
+    movk x12, #0x3c00, lsl #48
+    .inst 0x002010ac // 22120 stz z60, [out+224*i0+12032]                  s_times_a.py:21
+    movz x15, #0x3d70
+    movk x15, #0x2e00, lsl #48
+    add x8, x3, x15
+    movz x7, #0xe0
+    msub x8, x14, x7, x8
+    .inst 0x00201088 // 22135 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
+    movz x6, #0x2e1, lsl #16
+    movk x6, #0x98, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 // 22139 vecint z[46]{:24} += x[64] + y[0]            s_times_a.py:21
+    movk x6, #0x186, lsl #16
+    .inst 0x00201246 // 22140 vecint z[24]{:24} += x[384] + y[0]           s_times_a.py:21
+    add x11, x12, #1904
+    movk x11, #0x2e00, lsl #48
+    .inst 0x002010ab // 22148 stz z46, [out+224*i0+13936]                  s_times_a.py:21
+    movk x6, #0x100
+    movk x6, #0x300, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 22137 vecint z[48] += 0 + y[256]                   s_times_a.py:21
+    sub x16, x9, #3904
+    movk x16, #0x1800, lsl #48
+    .inst 0x002010b0 // 22149 stz z24, [out+224*i0+272]                    s_times_a.py:21
+    add x13, x6, #192
+    add x13, x13, #3584, lsl #12
+    .inst 0x0020124d // 22141 vecint z[62] += 0 + y[448]                   s_times_a.py:21
+    sub x10, x9, #1904
+    movk x10, #0x3200, lsl #48
+    .inst 0x002010aa // 22140 stz z50, [out+224*i0+2272]                   s_times_a.py:21
+    add x9, x9, #48
+    movk x9, #0x3400, lsl #48
+    .inst 0x002010a9 // 22138 stz z52, [out+224*i0+4224]                   s_times_a.py:21
+    add x12, x9, #1952
+    movk x12, #0x3600, lsl #48
+    .inst 0x002010ac // 22126 stz z54, [out+224*i0+6176]                   s_times_a.py:21
+    sub x15, x9, #3904
+    movk x15, #0x3000, lsl #48
+    .inst 0x002010af // 22151 stz z48, [out+224*i0+320]                    s_times_a.py:21
+    add x7, x11, #48
+    movk x7, #0x3e00, lsl #48
+    .inst 0x002010a7 // 22150 stz z62, [out+224*i0+13984]                  s_times_a.py:21
   subs x14, x14, #1
   b.ne 6b
   ret

@@ -694,360 +694,360 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m3_body(uint64_t x0, uint
       AMX(14, x9); // 13294 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
       AMX(14, x12); // 13298 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
     } while (AGAIN(x11));
-    MOVZ(x16, 0x2dc0, 0);
-    MOVK(x16, 0x100, 48);
+    MOVZ(x16, 0x2620, 0);
+    MOVK(x16, 0x400, 48);
     ADD_REGISTER(x11, x3, x16);
     MOVZ(x6, 0xe0, 0);
     MSUB(x11, x14, x6, x11);
-    AMX(1, x11); // 22054 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    ADD(x13, x5, 0);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); // 22056 ldy y4, [constants]                          s_times_a.py:21
-    ADD(x10, x11, -1760);
-    ADD(x10, x10, -4096);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); // 22058 ldx x2, [e+224*i0+4064]                      s_times_a.py:21
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(9, x15); // 22087 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x8, x11, -3904);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); // 22060 ldx x3, [e+224*i0+6016]                      s_times_a.py:21
-    MOVZ(x7, 0x63, 16);
-    MOVK(x7, 0x5, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); // 22086 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    ADD(x9, x7, -2162688);
-    AMX(18, x9); // 22088 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    ADD(x12, x8, -1792);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); // 22062 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(9, x16); // 22089 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x6, x10, -3904);
-    MOVK(x6, 0x0, 48);
-    AMX(0, x6); // 22064 ldx x0, [e+224*i0+160]                       s_times_a.py:21
-    ADD(x11, x7, -6488064);
-    AMX(18, x11); // 22090 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x13, x0, 1952);
-    MOVZ(x10, 0xe0, 0);
-    MSUB(x13, x14, x10, x13);
-    AMX(5, x13); // 22099 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    ADD(x8, x8, -3904);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); // 22066 ldx x1, [e+224*i0+2112]                      s_times_a.py:21
-    ADD(x7, x8, 2016);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); // 22091 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    ADD(x9, x8, 3776);
-    ADD(x9, x9, 4096);
-    MOVK(x9, 0x2400, 48);
-    AMX(4, x9); // 22092 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(9, x12); // 22093 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); // 22094 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x6, x6, 3712);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); // 22068 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    ADD(x11, x8, 64);
-    MOVK(x11, 0x2000, 48);
-    AMX(4, x11); // 22095 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    MOVZ(x10, 0x80, 16);
-    MOVK(x10, 0x4, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 22096 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(9, x13); // 22097 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x8, x8, -1792);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); // 22070 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    ADD(x7, x6, -1792);
-    AMX(1, x7); // 22072 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    MOVK(x10, 0x100, 0);
-    MOVK(x10, 0x205, 16);
-    MOVK(x10, 0x98, 32);
-    AMX(18, x10); // 22101 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVZ(x9, 0x21, 16);
-    MOVK(x9, 0x5, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); // 22098 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    AMX(8, x15); // 22087 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x16, x8, 1216);
-    ADD(x16, x16, 12288);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); // 22074 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    ADD(x6, x8, 1952);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); // 22076 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    MOVZ(x8, 0x1e80, 0);
-    MOVK(x8, 0x600, 48);
-    ADD_REGISTER(x11, x0, x8);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x11, x14, x7, x11);
-    AMX(5, x11); // 22095 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    ADD(x10, x16, -1888);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); // 22099 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    ADD(x9, x16, -1952);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); // 22078 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0xc0, 16);
+    AMX(1, x11); // 22054 ldy y4, [e+224*i0+7968]                      s_times_a.py:21
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x80, 16);
+    MOVK(x13, 0x4, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); // 22086 vecint z[8] += 0 + y[256]                    s_times_a.py:21
+    MOVZ(x15, 0x2620, 0);
+    MOVK(x15, 0x800, 48);
+    ADD_REGISTER(x10, x0, x15);
+    MOVZ(x8, 0xe0, 0);
+    MSUB(x10, x14, x8, x10);
+    AMX(5, x10); // 22095 stz z8, [out+224*i0+7968]                    s_times_a.py:21
+    ADD(x7, x11, 3968);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); // 22087 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x7b0, 16);
+    AMX(8, x9); // 22087 extrh x[0] = z[59]                           s_times_a.py:20
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); // 22088 extrh x[192] = z[55]                         s_times_a.py:20
+    AMX(1, x5); // 22056 ldy y0, [constants]                          s_times_a.py:21
+    ADD(x16, x11, 1952);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); // 22058 ldy y6, [e+224*i0+9920]                      s_times_a.py:21
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x7d0, 16);
+    AMX(8, x6); // 22089 extrh x[320] = z[61]                         s_times_a.py:20
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x750, 16);
+    AMX(9, x11); // 22088 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
+    ADD(x13, x7, -3776);
+    ADD(x13, x13, -4096);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); // 22060 ldx x7, [e+224*i0+4064]                      s_times_a.py:21
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0xa0, 16);
     MOVK(x15, 0x4, 32);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 22102 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x16, x16, -1840);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); // 22100 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    ADD(x6, x9, -1792);
-    AMX(1, x6); // 22080 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    MOVK(x15, 0x100, 0);
-    MOVK(x15, 0x162, 16);
-    MOVK(x15, 0x98, 32);
-    AMX(18, x15); // 22103 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x8, x15, -3932160);
-    AMX(18, x8); // 22107 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); // 22104 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x11, x9, -3456);
-    ADD(x11, x11, -8192);
-    MOVK(x11, 0x1000, 48);
-    AMX(4, x11); // 22105 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    MOVZ(x9, 0x3560, 0);
-    MOVK(x9, 0xc00, 48);
-    ADD_REGISTER(x10, x0, x9);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x10, x14, x16, x10);
-    AMX(5, x10); // 22111 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    ADD(x6, x11, 3952);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); // 22106 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    ADD(x15, x10, 64);
-    MOVK(x15, 0x1600, 48);
-    AMX(5, x15); // 22113 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    MOVK(x8, 0x241, 16);
-    AMX(18, x8); // 22118 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVK(x8, 0xc0, 0);
-    MOVK(x8, 0xe0, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); // 22108 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    AMX(8, x12); // 22088 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x11, x8, -128);
-    ADD(x11, x11, -4194304);
-    AMX(18, x11); // 22109 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x7d0, 16);
-    AMX(8, x9); // 22089 extrh x[128] = z[61]                         s_times_a.py:20
-    MOVK(x8, 0x100, 0);
-    MOVK(x8, 0x1e2, 16);
-    MOVK(x8, 0x98, 32);
-    AMX(18, x8); // 22110 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x16, x8, -14548992);
-    AMX(18, x16); // 22111 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(8, x13); // 22090 extrh x[256] = z[49]                         s_times_a.py:20
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); // 22112 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x6, x8, -3932160);
-    AMX(18, x6); // 22113 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVK(x11, 0x1c0, 0);
-    MOVK(x11, 0x340, 16);
-    AMX(18, x11); // 22114 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    MOVZ(x12, 0x810, 0);
-    MOVK(x12, 0x1800, 48);
-    ADD_REGISTER(x15, x3, x12);
-    MOVZ(x9, 0xe0, 0);
-    MSUB(x15, x14, x9, x15);
-    AMX(4, x15); // 22115 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    ADD(x8, x15, 3568);
-    ADD(x8, x8, 8192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); // 22089 ldy y3, [e+224*i0+12032]                     s_times_a.py:21
-    ADD(x16, x15, 1712);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x2200, 48);
-    AMX(4, x16); // 22116 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    ADD(x13, x6, 8454144);
-    AMX(18, x13); // 22120 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x11, 0x1ec0, 0);
-    MOVK(x11, 0x2200, 48);
-    ADD_REGISTER(x6, x0, x11);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x6, x14, x12, x6);
-    AMX(5, x6); // 22129 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    MOVZ(x9, 0x11c0, 0);
-    MOVK(x9, 0x770, 16);
-    AMX(8, x9); // 22091 extrh x[448] = z[55]                         s_times_a.py:20
-    MOVK(x13, 0xc0, 0);
-    MOVK(x13, 0x3c0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); // 22117 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x184, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); // 22119 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x15, x6, 1888);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); // 22105 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    ADD(x8, x8, -4000);
-    MOVK(x8, 0x1400, 48);
-    AMX(4, x8); // 22121 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    ADD(x16, x13, -4456448);
-    AMX(18, x16); // 22126 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(8, x10); // 22096 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x11, x6, 3648);
-    ADD(x11, x11, 4096);
-    MOVK(x11, 0xe00, 48);
-    AMX(5, x11); // 22117 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    ADD(x12, x6, -3904);
-    MOVK(x12, 0x2000, 48);
-    AMX(5, x12); // 22110 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x7f0, 16);
-    AMX(9, x6); // 22122 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    AMX(8, x7); // 22097 extrh x[64] = z[59]                          s_times_a.py:20
-    ADD(x9, x15, 1952);
-    MOVK(x9, 0xa00, 48);
-    AMX(5, x9); // 22118 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    ADD(x13, x8, 2000);
-    MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); // 22123 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    ADD(x15, x8, -1712);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); // 22124 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    MOVK(x16, 0x285, 16);
-    AMX(18, x16); // 22128 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x8, x8, 96);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); // 22100 ldy y1, [e+224*i0+8128]                      s_times_a.py:21
-    ADD(x10, x12, 1888);
+    AMX(18, x15); // 22089 vecint z[10] += 0 + y[384]                   s_times_a.py:21
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(9, x8); // 22090 extrv x[64] = z[1::2, 28]                    s_times_a.py:20
+    ADD(x10, x13, -3904);
     MOVK(x10, 0x400, 48);
-    AMX(5, x10); // 22101 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    ADD(x11, x11, -3840);
-    MOVK(x11, 0x2400, 48);
-    AMX(5, x11); // 22127 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    MOVK(x16, 0x140, 0);
-    MOVK(x16, 0x300, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 22125 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x12, x8, -2000);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); // 22127 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    MOVK(x16, 0x100, 0);
-    MOVK(x16, 0x2a7, 16);
-    MOVK(x16, 0x98, 32);
-    AMX(18, x16); // 22131 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x7, x10, 64);
-    MOVK(x7, 0x1200, 48);
-    AMX(5, x7); // 22116 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    ADD(x9, x10, -1952);
+    AMX(0, x10); // 22062 ldx x4, [e+224*i0+160]                       s_times_a.py:21
+    MOVZ(x7, 0x4, 16);
+    MOVK(x7, 0x5, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); // 22091 vecint z[0] += x[256] + 0                    s_times_a.py:21
+    ADD(x9, x6, -64);
+    AMX(9, x9); // 22092 extrv x[256] = z[1::2, 30]                   s_times_a.py:20
+    MOVK(x7, 0x164, 16);
+    MOVK(x7, 0x98, 32);
+    AMX(18, x7); // 22106 vecint z[22]{:24} += x[256] + y[0]           s_times_a.py:21
+    ADD(x12, x11, 128);
+    AMX(8, x12); // 22090 extrh x[256] = z[53]                         s_times_a.py:20
+    ADD(x16, x16, -3744);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); // 22064 ldy y5, [e+224*i0+6176]                      s_times_a.py:21
+    ADD(x6, x13, 1568);
+    ADD(x6, x6, 8192);
+    AMX(1, x6); // 22066 ldy y7, [e+224*i0+13824]                     s_times_a.py:21
+    ADD(x11, x6, -1792);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); // 22068 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
+    MOVK(x7, 0x47, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 22093 vecint z[4] += x[448] + 0                    s_times_a.py:21
+    ADD(x13, x16, -1952);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); // 22070 ldy y6, [e+224*i0+4224]                      s_times_a.py:21
+    ADD(x15, x16, -4064);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); // 22072 ldx x7, [e+224*i0+2112]                      s_times_a.py:21
+    ADD(x8, x8, 320);
+    AMX(8, x8); // 22091 extrh x[384] = z[57]                         s_times_a.py:20
+    ADD(x10, x16, -96);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); // 22094 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
+    ADD(x9, x16, -3904);
     MOVK(x9, 0x200, 48);
-    AMX(5, x9); // 22107 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    ADD(x13, x16, 1703936);
-    AMX(18, x13); // 22129 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVK(x16, 0x180, 0);
-    MOVK(x16, 0x320, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 22130 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    ADD(x15, x16, 3840);
-    ADD(x15, x15, 8384512);
-    AMX(18, x15); // 22132 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x8, x8, -48);
-    MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); // 22133 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    ADD(x10, x10, 112);
-    MOVK(x10, 0x1a00, 48);
-    AMX(5, x10); // 22122 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    ADD(x11, x8, 1712);
-    ADD(x11, x11, 4096);
-    MOVK(x11, 0x2600, 48);
-    AMX(4, x11); // 22134 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    ADD(x12, x7, 2000);
-    MOVK(x12, 0x2a00, 48);
-    AMX(5, x12); // 22140 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    ADD(x7, x13, -6160384);
-    AMX(18, x7); // 22138 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x9, x9, 112);
-    MOVK(x9, 0x2800, 48);
-    AMX(5, x9); // 22137 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    ADD(x13, x10, 48);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); // 22124 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    AMX(8, x6); // 22112 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x16, x11, 48);
-    MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); // 22135 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    ADD(x15, x7, -10682368);
-    AMX(18, x15); // 22137 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x8, x10, -3952);
-    MOVK(x8, 0x1000, 48);
-    AMX(5, x8); // 22120 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    ADD(x10, x10, -3904);
-    MOVK(x10, 0x1800, 48);
-    AMX(5, x10); // 22128 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    MOVK(x7, 0x40, 0);
-    MOVK(x7, 0x380, 16);
-    MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 22136 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    MOVK(x15, 0x2e3, 16);
-    AMX(18, x15); // 22139 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x11, x11, 96);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); // 22117 ldy y4, [e+224*i0+13984]                     s_times_a.py:21
-    ADD(x12, x8, 3568);
-    ADD(x12, x12, 8192);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); // 22119 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    ADD(x9, x8, 2048);
-    MOVK(x9, 0x3200, 48);
-    AMX(5, x9); // 22139 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    ADD(x13, x12, -1952);
-    MOVK(x13, 0x2c00, 48);
-    AMX(5, x13); // 22138 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    ADD(x6, x12, -3952);
+    AMX(1, x9); // 22074 ldy y2, [e+224*i0+2272]                      s_times_a.py:21
+    ADD(x12, x6, -1952);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); // 22076 ldy y3, [e+224*i0+11872]                     s_times_a.py:21
+    ADD(x16, x9, -1952);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); // 22078 ldy y4, [e+224*i0+320]                       s_times_a.py:21
+    ADD(x6, x10, 1952);
     MOVK(x6, 0x1400, 48);
-    AMX(5, x6); // 22135 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    ADD(x16, x12, -1904);
-    MOVK(x16, 0x3a00, 48);
-    AMX(5, x16); // 22141 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    MOVK(x15, 0x3e0, 16);
+    AMX(4, x6); // 22095 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
+    MOVK(x7, 0x141, 16);
+    MOVK(x7, 0x98, 32);
+    AMX(18, x7); // 22104 vecint z[20]{:24} += x[64] + y[0]            s_times_a.py:21
+    MOVK(x7, 0x27, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 22096 vecint z[2] += x[448] + 0                    s_times_a.py:21
+    ADD(x11, x10, 2000);
+    MOVK(x11, 0x1c00, 48);
+    AMX(4, x11); // 22097 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(9, x13); // 22098 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    ADD(x15, x6, 3952);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); // 22099 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
+    MOVK(x7, 0x1e5, 16);
+    MOVK(x7, 0x98, 32);
+    AMX(18, x7); // 22103 vecint z[30]{:24} += x[320] + y[0]           s_times_a.py:21
+    ADD(x8, x7, 4325376);
+    AMX(18, x8); // 22112 vecint z[34]{:24} += x[448] + y[0]           s_times_a.py:21
+    ADD(x10, x9, 3744);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); // 22080 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
+    MOVK(x7, 0x1c0, 0);
+    MOVK(x7, 0xe0, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 22100 vecint z[14] += 0 + y[448]                   s_times_a.py:21
+    ADD(x9, x7, -256);
+    ADD(x9, x9, -2097152);
+    AMX(18, x9); // 22101 vecint z[12] += 0 + y[192]                   s_times_a.py:21
+    ADD(x12, x10, 3872);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); // 22082 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
+    MOVZ(x6, 0xf40, 0);
+    MOVK(x6, 0x200, 48);
+    ADD_REGISTER(x16, x0, x6);
+    MOVZ(x11, 0xe0, 0);
+    MSUB(x16, x14, x11, x16);
+    AMX(5, x16); // 22105 stz z2, [out+224*i0+2112]                    s_times_a.py:21
+    ADD(x13, x16, -1952);
+    MOVK(x13, 0x0, 48);
+    AMX(5, x13); // 22100 stz z0, [out+224*i0+160]                     s_times_a.py:21
+    MOVK(x7, 0x40, 0);
+    MOVK(x7, 0x3c0, 16);
+    AMX(18, x7); // 22102 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    ADD(x15, x8, -6356992);
+    AMX(18, x15); // 22105 vecint z[28]{:24} += x[384] + y[0]           s_times_a.py:21
+    ADD(x8, x16, 1568);
+    ADD(x8, x8, 8192);
+    MOVK(x8, 0xc00, 48);
+    AMX(5, x8); // 22110 stz z12, [out+224*i0+11872]                  s_times_a.py:21
+    ADD(x10, x8, 1952);
+    MOVK(x10, 0xe00, 48);
+    AMX(5, x10); // 22109 stz z14, [out+224*i0+13824]                  s_times_a.py:21
+    ADD(x9, x12, -1760);
+    ADD(x9, x9, -4096);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); // 22084 ldy y3, [e+224*i0+8128]                      s_times_a.py:21
+    ADD(x12, x8, -3840);
+    MOVK(x12, 0x1400, 48);
+    AMX(5, x12); // 22113 stz z20, [out+224*i0+8032]                   s_times_a.py:21
+    ADD(x6, x9, -2000);
+    MOVK(x6, 0x2a00, 48);
+    AMX(4, x6); // 22107 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(9, x11); // 22108 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+    MOVK(x15, 0x67, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); // 22109 vecint z[6] += x[448] + 0                    s_times_a.py:21
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); // 22092 extrh x[384] = z[49]                         s_times_a.py:20
+    ADD(x13, x9, -4000);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); // 22110 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
+    MOVK(x15, 0x122, 16);
+    MOVK(x15, 0x98, 32);
+    AMX(18, x15); // 22114 vecint z[18]{:24} += x[128] + y[0]           s_times_a.py:21
+    ADD(x7, x12, -1952);
+    MOVK(x7, 0x2200, 48);
+    AMX(5, x7); // 22121 stz z34, [out+224*i0+6080]                   s_times_a.py:21
+    ADD(x8, x12, -3968);
+    MOVK(x8, 0x400, 48);
+    AMX(5, x8); // 22102 stz z4, [out+224*i0+4064]                    s_times_a.py:21
+    ADD(x10, x12, -3904);
+    MOVK(x10, 0x1200, 48);
+    AMX(5, x10); // 22123 stz z18, [out+224*i0+4128]                   s_times_a.py:21
+    ADD(x9, x11, 384);
+    AMX(8, x9); // 22093 extrh x[448] = z[51]                         s_times_a.py:20
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(9, x12); // 22111 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
+    MOVK(x15, 0x2a3, 16);
+    AMX(18, x15); // 22113 vecint z[42]{:24} += x[192] + y[0]           s_times_a.py:21
+    MOVK(x15, 0xc0, 0);
+    MOVK(x15, 0x380, 16);
     MOVK(x15, 0x4, 32);
-    AMX(18, x15); // 22140 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x8, x12, 48);
-    MOVK(x8, 0x3c00, 48);
-    AMX(5, x8); // 22126 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-    ADD(x10, x7, -64);
-    ADD(x10, x10, -2097152);
-    AMX(18, x10); // 22141 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x3600, 48);
-    AMX(5, x7); // 22150 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    ADD(x11, x12, 1904);
+    AMX(18, x15); // 22115 vecint z[56] += 0 + y[192]                   s_times_a.py:21
+    ADD(x6, x6, 3904);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); // 22116 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
+    ADD(x11, x15, -3968);
+    ADD(x11, x11, -2093056);
+    AMX(18, x11); // 22117 vecint z[54] += 0 + y[320]                   s_times_a.py:21
+    ADD(x16, x6, -48);
+    MOVK(x16, 0x2400, 48);
+    AMX(4, x16); // 22118 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
+    MOVZ(x13, 0x245, 16);
+    MOVK(x13, 0x98, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); // 22125 vecint z[36]{:24} += x[320] + y[0]           s_times_a.py:21
+    ADD(x7, x6, -3760);
+    ADD(x7, x7, -4096);
+    MOVK(x7, 0x2000, 48);
+    AMX(4, x7); // 22119 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
+    ADD(x8, x8, 1824);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x2400, 48);
+    AMX(5, x8); // 22134 stz z36, [out+224*i0+9984]                   s_times_a.py:21
+    ADD(x10, x13, -4456448);
+    AMX(18, x10); // 22123 vecint z[32]{:24} += x[64] + y[0]            s_times_a.py:21
+    ADD(x9, x8, -1904);
+    MOVK(x9, 0x1c00, 48);
+    AMX(5, x9); // 22115 stz z28, [out+224*i0+8080]                   s_times_a.py:21
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(9, x12); // 22120 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
+    ADD(x15, x8, -3712);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x2000, 48);
+    AMX(5, x15); // 22132 stz z32, [out+224*i0+2176]                   s_times_a.py:21
+    ADD(x6, x7, 48);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); // 22121 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
+    ADD(x11, x16, 96);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); // 22101 ldy y3, [e+224*i0+10080]                     s_times_a.py:21
+    ADD(x16, x8, -64);
+    MOVK(x16, 0xa00, 48);
+    AMX(5, x16); // 22101 stz z10, [out+224*i0+9920]                   s_times_a.py:21
+    ADD(x13, x8, -3856);
+    MOVK(x13, 0x2a00, 48);
+    AMX(5, x13); // 22124 stz z42, [out+224*i0+6128]                   s_times_a.py:21
+    ADD(x7, x10, 8781824);
+    AMX(18, x7); // 22126 vecint z[40]{:24} += x[448] + y[0]           s_times_a.py:21
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x1a00, 48);
+    AMX(4, x8); // 22122 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
+    ADD(x10, x10, -6094848);
+    AMX(18, x10); // 22127 vecint z[26]{:24} += x[256] + y[0]           s_times_a.py:21
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x710, 16);
+    AMX(9, x9); // 22124 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
+    ADD(x12, x7, 3735552);
+    AMX(18, x12); // 22128 vecint z[44]{:24} += x[0] + y[0]             s_times_a.py:21
+    ADD(x15, x13, -3904);
+    MOVK(x15, 0x2800, 48);
+    AMX(5, x15); // 22135 stz z40, [out+224*i0+2224]                   s_times_a.py:21
+    MOVK(x7, 0x180, 0);
+    MOVK(x7, 0x340, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 22129 vecint z[52] += 0 + y[384]                   s_times_a.py:21
+    ADD(x6, x7, 3904);
+    ADD(x6, x6, 6287360);
+    AMX(18, x6); // 22130 vecint z[58] += 0 + y[192]                   s_times_a.py:21
+    ADD(x11, x7, -256);
+    ADD(x11, x11, -2097152);
+    AMX(18, x11); // 22131 vecint z[50] += 0 + y[128]                   s_times_a.py:21
+    ADD(x16, x8, 1520);
+    ADD(x16, x16, 8192);
+    MOVK(x16, 0x2600, 48);
+    AMX(4, x16); // 22132 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
+    ADD(x13, x8, -3952);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); // 22133 ldz z16, [e+224*i0+224]                      s_times_a.py:21
+    ADD(x8, x10, -10289152);
+    AMX(18, x8); // 22138 vecint z[16]{:24} += x[448] + y[0]           s_times_a.py:21
+    ADD(x10, x15, -2000);
+    MOVK(x10, 0x1000, 48);
+    AMX(5, x10); // 22147 stz z16, [out+224*i0+224]                    s_times_a.py:21
+    ADD(x9, x13, 48);
+    MOVK(x9, 0x1800, 48);
+    AMX(4, x9); // 22134 ldz z24, [e+224*i0+272]                      s_times_a.py:21
+    ADD(x12, x15, 1808);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x3800, 48);
+    AMX(5, x12); // 22125 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    MOVK(x8, 0x262, 16);
+    AMX(18, x8); // 22136 vecint z[38]{:24} += x[128] + y[0]           s_times_a.py:21
+    ADD(x15, x12, 3808);
+    MOVK(x15, 0x1600, 48);
+    AMX(5, x15); // 22116 stz z22, [out+224*i0+11936]                  s_times_a.py:21
+    ADD(x7, x12, 3856);
+    MOVK(x7, 0x1e00, 48);
+    AMX(5, x7); // 22118 stz z30, [out+224*i0+11984]                  s_times_a.py:21
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(8, x6); // 22114 extrh x[64] = z[63]                          s_times_a.py:20
+    ADD(x11, x7, 1904);
     MOVK(x11, 0x2600, 48);
-    AMX(5, x11); // 22147 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    ADD(x12, x12, 1952);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); // 22149 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0x3e00, 48);
-    AMX(5, x9); // 22151 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    ADD(x13, x7, -1760);
-    ADD(x13, x13, -4096);
-    MOVK(x13, 0x3000, 48);
-    AMX(5, x13); // 22134 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    ADD(x6, x7, 1904);
-    MOVK(x6, 0x1c00, 48);
-    AMX(5, x6); // 22146 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x3800, 48);
-    AMX(5, x16); // 22148 stz z56, [out+224*i0+8128]                   s_times_a.py:21
+    AMX(5, x11); // 22146 stz z38, [out+224*i0+13888]                  s_times_a.py:21
+    ADD(x16, x12, 1904);
+    MOVK(x16, 0x2c00, 48);
+    AMX(5, x16); // 22137 stz z44, [out+224*i0+10032]                  s_times_a.py:21
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); // 22139 stz z58, [out+224*i0+10080]                  s_times_a.py:21
+    ADD(x10, x12, -2112);
+    MOVK(x10, 0x600, 48);
+    AMX(5, x10); // 22119 stz z6, [out+224*i0+6016]                    s_times_a.py:21
+    ADD(x9, x12, -3952);
+    MOVK(x9, 0x1a00, 48);
+    AMX(5, x9); // 22136 stz z26, [out+224*i0+4176]                   s_times_a.py:21
+    ADD(x12, x12, 3904);
+    MOVK(x12, 0x3c00, 48);
+    AMX(5, x12); // 22120 stz z60, [out+224*i0+12032]                  s_times_a.py:21
+    MOVZ(x15, 0x3d70, 0);
+    MOVK(x15, 0x2e00, 48);
+    ADD_REGISTER(x8, x3, x15);
+    MOVZ(x7, 0xe0, 0);
+    MSUB(x8, x14, x7, x8);
+    AMX(4, x8); // 22135 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
+    MOVZ(x6, 0x2e1, 16);
+    MOVK(x6, 0x98, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); // 22139 vecint z[46]{:24} += x[64] + y[0]            s_times_a.py:21
+    MOVK(x6, 0x186, 16);
+    AMX(18, x6); // 22140 vecint z[24]{:24} += x[384] + y[0]           s_times_a.py:21
+    ADD(x11, x12, 1904);
+    MOVK(x11, 0x2e00, 48);
+    AMX(5, x11); // 22148 stz z46, [out+224*i0+13936]                  s_times_a.py:21
+    MOVK(x6, 0x100, 0);
+    MOVK(x6, 0x300, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 22137 vecint z[48] += 0 + y[256]                   s_times_a.py:21
+    ADD(x16, x9, -3904);
+    MOVK(x16, 0x1800, 48);
+    AMX(5, x16); // 22149 stz z24, [out+224*i0+272]                    s_times_a.py:21
+    ADD(x13, x6, 192);
+    ADD(x13, x13, 14680064);
+    AMX(18, x13); // 22141 vecint z[62] += 0 + y[448]                   s_times_a.py:21
+    ADD(x10, x9, -1904);
+    MOVK(x10, 0x3200, 48);
+    AMX(5, x10); // 22140 stz z50, [out+224*i0+2272]                   s_times_a.py:21
+    ADD(x9, x9, 48);
+    MOVK(x9, 0x3400, 48);
+    AMX(5, x9); // 22138 stz z52, [out+224*i0+4224]                   s_times_a.py:21
+    ADD(x12, x9, 1952);
+    MOVK(x12, 0x3600, 48);
+    AMX(5, x12); // 22126 stz z54, [out+224*i0+6176]                   s_times_a.py:21
+    ADD(x15, x9, -3904);
+    MOVK(x15, 0x3000, 48);
+    AMX(5, x15); // 22151 stz z48, [out+224*i0+320]                    s_times_a.py:21
+    ADD(x7, x11, 48);
+    MOVK(x7, 0x3e00, 48);
+    AMX(5, x7); // 22150 stz z62, [out+224*i0+13984]                  s_times_a.py:21
   } while (AGAIN(x14));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29376 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 28896; 29274 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,362 +62,359 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x3, #0xc
   1: // for i0 < 12
-    movz x6, #0xae0
-    movk x6, #0x100, lsl #48
-    add x5, x2, x6
+    .inst 0x00201021 //     0 ldy y0, [s]                                  layout.py:70
+    movz x5, #0x3800, lsl #16
+    .inst 0x002011c5 //    66 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    add x6, x2, #2688
     movz x7, #0xe0
-    msub x5, x3, x7, x5
-    .inst 0x00201005 //     0 ldx x1, [a+224*i0+96]                        s_times_a.py:26
-    add x8, x1, #0
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //     2 ldx x2, [s]                                  layout.py:70
-    movz x9, #0x3800, lsl #16
-    .inst 0x002011c9 //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    sub x10, x5, #48
+    msub x6, x3, x7, x6
+    .inst 0x00201006 //     2 ldx x0, [a+224*i0]                           s_times_a.py:58
+    add x8, x6, #96
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //     4 ldx x1, [a+224*i0+96]                        s_times_a.py:26
+    add x9, x1, #0
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //     6 ldx x2, [s]                                  layout.py:70
+    add x10, x6, #48
     movk x10, #0x700, lsl #48
-    .inst 0x0020102a //     4 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    .inst 0x00201021 //     6 ldy y0, [s]                                  layout.py:70
-    movz x11, #0x3810, lsl #16
-    .inst 0x002011cb //     4 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x12, x5, #64
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //     8 ldx x3, [a+224*i0+160]                       s_times_a.py:61
-    sub x13, x5, #96
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    10 ldx x0, [a+224*i0]                           s_times_a.py:58
-    add x14, x13, #2688
-    add x15, x8, #16
-    movz x16, #0x48, lsl #32
-    movz x6, #0x41d0
-    movk x6, #0x11, lsl #16
-    sub x7, x6, #228, lsl #12
-    movk x7, #0x68, lsl #32
-    movz x5, #0xbf
+    .inst 0x0020102a //     8 ldy y7, [a+224*i0+48]                        s_times_a.py:26
+    add x11, x6, #160
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //    10 ldx x3, [a+224*i0+160]                       s_times_a.py:61
+    movz x12, #0x3810, lsl #16
+    .inst 0x002011cc //     7 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    add x13, x6, #2688
+    add x14, x9, #16
+    movz x15, #0x48, lsl #32
+    movz x16, #0x41d0
+    movk x16, #0x11, lsl #16
+    sub x5, x16, #228, lsl #12
+    movk x5, #0x68, lsl #32
+    movz x7, #0xbf
     2: // for i1 < 191
-      .inst 0x002011d0 //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011c6 //    29 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x0020100e //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      add x8, x14, #96
-      movk x8, #0x100, lsl #48
-      .inst 0x00201008 //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
-      .inst 0x0020100f //    16 ldx x2, [s+16*i1+16]                         layout.py:70
-      .inst 0x002011c7 //    85 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x9, x15, #0
-      movk x9, #0x0, lsl #48
-      .inst 0x00201029 //    18 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x10, x14, #48
-      movk x10, #0x700, lsl #48
-      .inst 0x0020102a //    20 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      add x11, x14, #160
-      movk x11, #0x300, lsl #48
-      .inst 0x0020100b //    22 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      add x14, x14, #2688
-      add x15, x15, #16
-    subs x5, x5, #1
+      .inst 0x002011cf //    70 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      .inst 0x002011d0 //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      .inst 0x0020100d //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
+      add x6, x13, #96
+      movk x6, #0x100, lsl #48
+      .inst 0x00201006 //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
+      .inst 0x0020100e //    20 ldx x2, [s+16*i1+16]                         layout.py:70
+      .inst 0x002011c5 //    74 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      add x8, x14, #0
+      movk x8, #0x0, lsl #48
+      .inst 0x00201028 //    34 ldy y0, [s+16*i1+16]                         layout.py:70
+      add x9, x13, #48
+      movk x9, #0x700, lsl #48
+      .inst 0x00201029 //    36 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
+      add x10, x13, #160
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //    38 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
+      add x13, x13, #2688
+      add x14, x14, #16
+    subs x7, x7, #1
     b.ne 2b
-    .inst 0x002011d0 //  2361 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    .inst 0x002011c6 //  2365 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    add x12, x0, #2688
-    movz x13, #0xe0
-    msub x12, x3, x13, x12
-    .inst 0x0020100c //  2320 ldx x0, [acc+224*i0]                         s_times_a.py:21
-    .inst 0x002011c7 //  2369 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    add x5, x12, #2688
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2322 ldx x1, [acc+224*i0+2688]                    s_times_a.py:21
-    add x14, x12, #64
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  2373 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    add x8, x5, #2688
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  2324 ldx x2, [acc+224*i0+5376]                    s_times_a.py:21
-    add x15, x12, #2752
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  2374 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    add x9, x5, #2752
-    movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //  2375 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    add x10, x8, #2688
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2326 ldx x3, [acc+224*i0+8064]                    s_times_a.py:21
-    add x11, x8, #2752
-    movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //  2376 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    add x16, x10, #2752
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //  2377 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    add x6, x12, #2560
-    add x6, x6, #2, lsl #12
-    .inst 0x00201026 //  2328 ldy y0, [acc+224*i0+10752]                   s_times_a.py:21
-    add x13, x6, #2752
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  2378 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    add x7, x13, #2688
-    movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //  2379 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    add x5, x5, #2560
-    add x5, x5, #2, lsl #12
-    .inst 0x00201025 //  2330 ldy y1, [acc+224*i0+13440]                   s_times_a.py:21
-    add x14, x7, #2688
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //  2380 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    add x8, x5, #2688
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  2332 ldy y2, [acc+224*i0+16128]                   s_times_a.py:21
-    movz x15, #0x1100
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f //  2381 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    movz x9, #0x1140
-    movk x9, #0x730, lsl #16
-    .inst 0x00201129 //  2382 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    add x10, x7, #2624
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  2334 ldy y3, [acc+224*i0+18816]                   s_times_a.py:21
-    movz x11, #0x1180
-    movk x11, #0x750, lsl #16
-    .inst 0x0020112b //  2383 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 //  2384 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x6, x4, #0
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2336 ldy y4, [constants]                          s_times_a.py:21
-    movz x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2385 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x7, x13, #528, lsl #12
-    .inst 0x00201247 //  2386 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    add x5, x13, #1056, lsl #12
-    .inst 0x00201245 //  2387 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    .inst 0x002010ac //  2394 stz z0, [acc+224*i0]                         s_times_a.py:21
-    add x14, x13, #1584, lsl #12
-    .inst 0x0020124e //  2388 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movk x13, #0x80, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  2389 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x8, x12, #2688
-    movk x8, #0x200, lsl #48
-    .inst 0x002010a8 //  2395 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    movz x10, #0x1000
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //  2390 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    add x11, x13, #64
-    add x11, x11, #512, lsl #12
-    .inst 0x0020124b //  2391 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    movz x16, #0x1040
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201130 //  2392 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    add x6, x13, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201246 //  2393 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    add x7, x8, #2688
-    movk x7, #0x400, lsl #48
-    .inst 0x002010a7 //  2396 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    movz x5, #0x1080
-    movk x5, #0x7d0, lsl #16
-    .inst 0x00201125 //  2394 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    add x12, x13, #192
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020124c //  2395 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    add x14, x7, #2688
-    movk x14, #0x600, lsl #48
-    .inst 0x002010ae //  2397 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    movz x13, #0x10c0
+    .inst 0x002011d0 //  2354 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+    movz x12, #0x1540
+    movk x12, #0x2000, lsl #48
+    add x11, x0, x12
+    movz x7, #0xe0
+    msub x11, x3, x7, x11
+    .inst 0x0020108b //  2358 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    add x13, x4, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  2320 ldy y5, [constants]                          s_times_a.py:21
+    movz x6, #0x1080
+    movk x6, #0x750, lsl #16
+    .inst 0x00201106 //  2364 extrh x[128] = z[53]                         s_times_a.py:20
+    movz x14, #0x1040
+    movk x14, #0x730, lsl #16
+    .inst 0x0020112e //  2364 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+    movz x5, #0x11c0
+    movk x5, #0x790, lsl #16
+    .inst 0x00201125 //  2365 extrv x[448] = z[1::2, 28]                   s_times_a.py:20
+    add x8, x14, #320
+    .inst 0x00201108 //  2365 extrh x[384] = z[51]                         s_times_a.py:20
+    add x9, x11, #3968
+    add x9, x9, #1, lsl #12
+    movk x9, #0x1400, lsl #48
+    .inst 0x00201089 //  2359 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    movz x10, #0x1140
+    movk x10, #0x770, lsl #16
+    .inst 0x0020112a //  2366 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
+    movz x16, #0x140
+    movk x16, #0x147, lsl #16
+    movk x16, #0x98, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2379 vecint z[20]{:24} += x[448] + y[320]         s_times_a.py:21
+    .inst 0x002011cf //  2360 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    add x12, x16, #2976, lsl #12
+    .inst 0x0020124c //  2378 vecint z[32]{:24} += x[64] + y[320]          s_times_a.py:21
+    .inst 0x002010ab //  2387 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    add x7, x11, #2688
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //  2367 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    add x13, x14, #2048, lsl #12
+    .inst 0x0020112d //  2368 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+    add x6, x9, #2688
+    movk x6, #0x2400, lsl #48
+    .inst 0x00201086 //  2369 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    add x14, x16, #4000, lsl #12
+    .inst 0x0020124e //  2382 vecint z[36]{:24} += x[64] + y[320]          s_times_a.py:21
+    sub x8, x13, #1536, lsl #12
+    .inst 0x00201128 //  2370 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
+    sub x10, x16, #608, lsl #12
+    .inst 0x0020124a //  2387 vecint z[18]{:24} += x[64] + y[320]          s_times_a.py:21
+    add x16, x13, #512, lsl #12
+    .inst 0x00201130 //  2371 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+    add x15, x6, #2688
+    movk x15, #0x1600, lsl #48
+    .inst 0x0020108f //  2372 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    add x12, x10, #1024, lsl #12
+    .inst 0x0020124c //  2388 vecint z[22]{:24} += x[64] + y[320]          s_times_a.py:21
+    add x11, x11, #48
+    movk x11, #0x2800, lsl #48
+    .inst 0x0020108b //  2415 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    movk x10, #0x286, lsl #16
+    .inst 0x0020124a //  2419 vecint z[40]{:24} += x[384] + y[320]         s_times_a.py:21
+    movz x13, #0x1000
     movk x13, #0x7f0, lsl #16
-    .inst 0x0020112d //  2396 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    movk x6, #0x100
-    movk x6, #0x104, lsl #16
-    movk x6, #0x98, lsl #32
-    .inst 0x00201246 //  2397 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    movk x6, #0x205, lsl #16
-    .inst 0x00201246 //  2398 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x8, x14, #2688
-    movk x8, #0x800, lsl #48
-    .inst 0x002010a8 //  2398 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    sub x11, x6, #3568, lsl #12
-    .inst 0x0020124b //  2399 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x7, x6, #544, lsl #12
-    .inst 0x00201247 //  2400 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x12, x8, #2688
-    movk x12, #0xa00, lsl #48
-    .inst 0x002010ac //  2400 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    add x14, x12, #2688
-    movk x14, #0xc00, lsl #48
-    .inst 0x002010ae //  2402 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    .inst 0x0020110f //  2374 extrh x[256] = z[49]                         s_times_a.py:20
-    sub x6, x6, #3152, lsl #12
-    .inst 0x00201246 //  2404 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x8, x14, #2688
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 //  2404 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    .inst 0x00201109 //  2376 extrh x[320] = z[51]                         s_times_a.py:20
-    movk x6, #0x241, lsl #16
-    .inst 0x00201246 //  2406 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x11, x12, #1088
-    sub x11, x11, #3, lsl #12
-    movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //  2406 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    add x7, x11, #2688
-    movk x7, #0x2000, lsl #48
-    .inst 0x002010a7 //  2407 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    sub x12, x6, #3568, lsl #12
-    .inst 0x0020124c //  2408 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x14, x7, #2688
-    movk x14, #0x1200, lsl #48
-    .inst 0x002010ae //  2408 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    add x15, x14, #2688
-    movk x15, #0x2200, lsl #48
-    .inst 0x002010af //  2409 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    add x8, x6, #544, lsl #12
-    .inst 0x00201248 //  2410 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    movz x9, #0x1180
-    movk x9, #0x750, lsl #16
-    .inst 0x00201109 //  2383 extrh x[384] = z[53]                         s_times_a.py:20
-    movz x6, #0x11c0
-    movk x6, #0x770, lsl #16
-    .inst 0x00201106 //  2384 extrh x[448] = z[55]                         s_times_a.py:20
-    .inst 0x0020110a //  2385 extrh x[0] = z[57]                           s_times_a.py:20
-    add x11, x15, #2688
-    movk x11, #0x1400, lsl #48
-    .inst 0x002010ab //  2413 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    .inst 0x00201110 //  2386 extrh x[64] = z[59]                          s_times_a.py:20
-    add x7, x11, #2688
-    movk x7, #0x2400, lsl #48
-    .inst 0x002010a7 //  2415 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    .inst 0x00201105 //  2387 extrh x[128] = z[61]                         s_times_a.py:20
-    add x12, x7, #2688
-    movk x12, #0x1600, lsl #48
-    .inst 0x002010ac //  2417 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    .inst 0x0020110d //  2388 extrh x[192] = z[63]                         s_times_a.py:20
-    add x14, x12, #2688
-    movk x14, #0x2600, lsl #48
-    .inst 0x002010ae //  2419 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    sub x15, x15, #3920
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  2434 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    add x8, x15, #2688
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  2435 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    add x9, x8, #2688
-    movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  2436 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    sub x6, x11, #2640
-    movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //  2437 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    movz x10, #0x100
-    movk x10, #0x184, lsl #16
-    movk x10, #0x98, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  2438 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    movk x10, #0x285, lsl #16
-    .inst 0x0020124a //  2439 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    sub x11, x10, #3568, lsl #12
-    .inst 0x0020124b //  2440 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x16, x6, #2688
-    movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  2441 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    add x7, x10, #544, lsl #12
-    .inst 0x00201247 //  2442 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x5, x12, #2640
-    movk x5, #0x2c00, lsl #48
-    .inst 0x00201085 //  2443 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    add x12, x12, #48
+    .inst 0x0020110d //  2366 extrh x[0] = z[63]                           s_times_a.py:20
+    add x14, x13, #384
+    .inst 0x0020112e //  2373 extrv x[384] = z[1::2, 31]                   s_times_a.py:20
+    sub x8, x11, #2736
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //  2374 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
+    .inst 0x002010ab //  2428 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    .inst 0x002010a6 //  2391 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    sub x16, x5, #2048, lsl #12
+    .inst 0x00201130 //  2375 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
+    add x12, x9, #2624
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  2331 ldy y3, [acc+224*i0+13440]                   s_times_a.py:21
+    movk x10, #0x107, lsl #16
+    .inst 0x0020124a //  2389 vecint z[16]{:24} += x[448] + y[320]         s_times_a.py:21
+    add x13, x15, #2688
+    movk x13, #0x2600, lsl #48
+    .inst 0x0020108d //  2376 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    add x14, x15, #2624
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  2339 ldy y1, [acc+224*i0+18816]                   s_times_a.py:21
+    add x11, x7, #2688
+    movk x11, #0x2200, lsl #48
+    .inst 0x0020108b //  2377 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    movk x10, #0x266, lsl #16
+    .inst 0x0020124a //  2390 vecint z[38]{:24} += x[384] + y[320]         s_times_a.py:21
+    .inst 0x002010a8 //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
+    .inst 0x00201105 //  2367 extrh x[448] = z[57]                         s_times_a.py:20
+    add x6, x6, #2624
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  2355 ldy y4, [acc+224*i0+16128]                   s_times_a.py:21
+    sub x16, x7, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  2357 ldx x6, [acc+224*i0+5376]                    s_times_a.py:21
+    sub x12, x7, #2752
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //  2359 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
+    .inst 0x002010a9 //  2388 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    add x14, x9, #48
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e //  2416 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    .inst 0x002010a7 //  2396 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    add x10, x7, #48
+    movk x10, #0x1a00, lsl #48
+    .inst 0x0020108a //  2424 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    movz x8, #0x140
+    movk x8, #0x1a2, lsl #16
+    movk x8, #0x98, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2428 vecint z[26]{:24} += x[128] + y[320]         s_times_a.py:21
+    add x5, x8, #592, lsl #12
+    .inst 0x00201245 //  2420 vecint z[28]{:24} += x[448] + y[320]         s_times_a.py:21
+    add x6, x9, #2736
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //  2421 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    .inst 0x002010ad //  2399 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    movk x8, #0x100
+    movk x8, #0xc0, lsl #16
+    movk x8, #0x4, lsl #32
+    .inst 0x00201248 //  2380 vecint z[12] += 0 + y[256]                   s_times_a.py:21
+    .inst 0x002010af //  2397 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    add x16, x5, #1504, lsl #12
+    .inst 0x00201250 //  2381 vecint z[34]{:24} += x[320] + y[320]         s_times_a.py:21
+    .inst 0x002010ab //  2390 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    sub x12, x12, #2576
+    movk x12, #0x1800, lsl #48
+    .inst 0x0020108c //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
+    add x9, x7, #2624
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  2370 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
+    movz x14, #0x1d0
+    movk x14, #0x3, lsl #16
+    movk x14, #0x68, lsl #32
+    .inst 0x002011ce //  2383 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    .inst 0x002010aa //  2437 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    movz x7, #0x1040
+    movk x7, #0x710, lsl #16
+    .inst 0x00201107 //  2372 extrh x[64] = z[49]                          s_times_a.py:20
+    movz x5, #0x24, lsl #16
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  2391 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    sub x6, x16, #2624, lsl #12
+    .inst 0x00201246 //  2430 vecint z[24]{:24} += x[64] + y[320]          s_times_a.py:21
+    .inst 0x002010ac //  2439 stz z24, [acc+224*i0+112]                    s_times_a.py:21
+    sub x13, x12, #112
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  2375 ldx x4, [acc+224*i0]                         s_times_a.py:21
+    sub x8, x9, #2528
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  2466 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
+    movk x5, #0x1c0
+    movk x5, #0x340, lsl #16
+    movk x5, #0x4, lsl #32
+    .inst 0x00201245 //  2489 vecint z[52] += 0 + y[448]                   s_times_a.py:21
+    movz x15, #0x46, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2392 vecint z[4] += x[384] + 0                    s_times_a.py:21
+    add x16, x9, #3968
+    add x16, x16, #1, lsl #12
+    movk x16, #0xc00, lsl #48
+    .inst 0x002010b0 //  2389 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
+    add x11, x9, #112
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  2418 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    sub x9, x8, #2688
+    .inst 0x00201029 //  2456 ldy y7, [acc+224*i0+2848]                    s_times_a.py:21
+    movz x14, #0x1180
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  2381 extrh x[384] = z[59]                         s_times_a.py:20
+    sub x10, x5, #512, lsl #12
+    .inst 0x0020124a //  2479 vecint z[50] += 0 + y[448]                   s_times_a.py:21
+    add x7, x15, #448, lsl #12
+    .inst 0x00201247 //  2393 vecint z[6] += x[128] + 0                    s_times_a.py:21
+    sub x6, x8, #160
+    movk x6, #0x400, lsl #48
+    .inst 0x002010a6 //  2401 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
+    add x12, x16, #112
     movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //  2445 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    sub x13, x10, #3152, lsl #12
-    .inst 0x0020124d //  2446 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
+    .inst 0x0020108c //  2425 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    movz x13, #0x1080
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //  2392 extrh x[128] = z[55]                         s_times_a.py:20
+    movk x15, #0x140
+    movk x15, #0x2a2, lsl #16
+    movk x15, #0x98, lsl #32
+    .inst 0x0020124f //  2422 vecint z[42]{:24} += x[128] + y[320]         s_times_a.py:21
+    sub x8, x7, #1504, lsl #12
+    .inst 0x00201248 //  2398 vecint z[0] += x[256] + 0                    s_times_a.py:21
+    add x5, x11, #2576
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  2389 ldy y6, [acc+224*i0+10752]                   s_times_a.py:21
+    movk x10, #0x180
+    movk x10, #0x80, lsl #16
+    .inst 0x0020124a //  2412 vecint z[8] += 0 + y[384]                    s_times_a.py:21
+    sub x16, x9, #2848
+    movk x16, #0x0, lsl #48
+    .inst 0x002010b0 //  2407 stz z0, [acc+224*i0]                         s_times_a.py:21
+    sub x9, x5, #2688
+    .inst 0x002010a9 //  2402 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
     add x14, x12, #2688
     movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //  2447 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    .inst 0x002010af //  2447 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    add x10, x10, #960, lsl #12
-    .inst 0x0020124a //  2448 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    .inst 0x002010a8 //  2448 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    sub x11, x7, #3152, lsl #12
-    .inst 0x0020124b //  2449 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010a9 //  2449 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    add x7, x7, #960, lsl #12
-    .inst 0x00201247 //  2451 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    .inst 0x002010a6 //  2451 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    .inst 0x002010b0 //  2456 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    .inst 0x002010a5 //  2457 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    .inst 0x002010ac //  2458 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    .inst 0x002010ae //  2460 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    add x13, x15, #48
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  2476 ldy y5, [acc+224*i0+160]                     s_times_a.py:21
-    add x15, x15, #2736
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  2478 ldy y6, [acc+224*i0+2848]                    s_times_a.py:21
-    sub x10, x6, #2640
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  2480 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    add x8, x6, #48
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 //  2482 ldy y0, [acc+224*i0+8224]                    s_times_a.py:21
-    add x11, x6, #2736
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2484 ldy y1, [acc+224*i0+10912]                   s_times_a.py:21
-    add x9, x11, #2688
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  2486 ldy y2, [acc+224*i0+13600]                   s_times_a.py:21
-    add x7, x5, #2736
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  2488 ldy y3, [acc+224*i0+16288]                   s_times_a.py:21
-    add x6, x12, #2736
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2490 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    movz x16, #0x140
-    movk x16, #0x300, lsl #16
-    movk x16, #0x4, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  2499 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    add x5, x16, #64
-    add x5, x5, #512, lsl #12
-    .inst 0x00201245 //  2501 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    add x12, x16, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020124c //  2503 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    add x14, x16, #3776
-    add x14, x14, #1535, lsl #12
-    .inst 0x0020124e //  2505 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    add x13, x16, #3840
-    add x13, x13, #2047, lsl #12
-    .inst 0x0020124d //  2507 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    sub x15, x15, #2688
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af //  2508 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    add x10, x16, #3904
-    add x10, x10, #2559, lsl #12
-    .inst 0x0020124a //  2509 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    add x8, x15, #2688
-    movk x8, #0x3200, lsl #48
-    .inst 0x002010a8 //  2510 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    add x11, x16, #3968
-    add x11, x11, #3071, lsl #12
-    .inst 0x0020124b //  2511 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    add x9, x8, #2688
-    movk x9, #0x3400, lsl #48
-    .inst 0x002010a9 //  2512 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    add x7, x16, #4032
-    add x7, x7, #3583, lsl #12
-    .inst 0x00201247 //  2513 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    add x6, x9, #2688
-    movk x6, #0x3600, lsl #48
-    .inst 0x002010a6 //  2514 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    add x16, x6, #2688
-    movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 //  2516 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    add x5, x16, #2688
-    movk x5, #0x3a00, lsl #48
-    .inst 0x002010a5 //  2518 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    add x12, x5, #2688
-    movk x12, #0x3c00, lsl #48
-    .inst 0x002010ac //  2523 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    add x14, x12, #2688
-    movk x14, #0x3e00, lsl #48
-    .inst 0x002010ae //  2524 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    .inst 0x0020108e //  2427 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    add x7, x15, #992, lsl #12
+    .inst 0x00201247 //  2431 vecint z[46]{:24} += x[0] + y[320]           s_times_a.py:21
+    movz x6, #0x1140
+    movk x6, #0x7d0, lsl #16
+    .inst 0x00201106 //  2393 extrh x[320] = z[61]                         s_times_a.py:20
+    sub x13, x15, #3024, lsl #12
+    .inst 0x0020124d //  2429 vecint z[30]{:24} += x[320] + y[320]         s_times_a.py:21
+    add x15, x10, #3776
+    add x15, x15, #1535, lsl #12
+    .inst 0x0020124f //  2394 vecint z[14] += 0 + y[64]                    s_times_a.py:21
+    .inst 0x002010ac //  2438 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    add x8, x12, #48
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  2468 ldy y1, [acc+224*i0+16288]                   s_times_a.py:21
+    .inst 0x002010ae //  2440 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    add x5, x11, #2688
+    movk x5, #0x1c00, lsl #48
+    .inst 0x002010a5 //  2429 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    add x10, x10, #3904
+    add x10, x10, #511, lsl #12
+    .inst 0x0020124a //  2397 vecint z[10] += 0 + y[192]                   s_times_a.py:21
+    sub x16, x7, #416, lsl #12
+    .inst 0x00201250 //  2432 vecint z[44]{:24} += x[384] + y[320]         s_times_a.py:21
+    add x9, x5, #2688
+    movk x9, #0x2c00, lsl #48
+    .inst 0x002010a9 //  2441 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    .inst 0x002010ab //  2431 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    add x7, x11, #48
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  2460 ldy y4, [acc+224*i0+8224]                    s_times_a.py:21
+    add x6, x11, #2736
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  2458 ldy y7, [acc+224*i0+10912]                   s_times_a.py:21
+    movk x10, #0x1c0
+    movk x10, #0x380, lsl #16
+    .inst 0x0020124a //  2481 vecint z[56] += 0 + y[448]                   s_times_a.py:21
+    sub x13, x11, #1232
+    sub x13, x13, #1, lsl #12
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad //  2488 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
+    add x15, x5, #2736
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2470 ldy y3, [acc+224*i0+13600]                   s_times_a.py:21
+    sub x12, x13, #2688
+    movk x12, #0x0, lsl #48
+    .inst 0x0020102c //  2472 ldy y0, [acc+224*i0+160]                     s_times_a.py:21
+    add x8, x11, #2576
+    movk x8, #0x800, lsl #48
+    .inst 0x002010a8 //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
+    sub x14, x10, #448
+    sub x14, x14, #2048, lsl #12
+    .inst 0x0020124e //  2495 vecint z[48] += 0 + y[0]                     s_times_a.py:21
+    movk x12, #0x3000, lsl #48
+    .inst 0x002010ac //  2505 stz z48, [acc+224*i0+160]                    s_times_a.py:21
+    movk x6, #0x3800, lsl #48
+    .inst 0x002010a6 //  2490 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
+    add x5, x5, #2576
+    movk x5, #0xa00, lsl #48
+    .inst 0x002010a5 //  2422 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
+    sub x16, x13, #160
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //  2423 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
+    add x9, x16, #4000
+    add x9, x9, #3, lsl #12
+    .inst 0x00201029 //  2474 ldy y2, [acc+224*i0+18976]                   s_times_a.py:21
+    sub x11, x9, #160
+    movk x11, #0xe00, lsl #48
+    .inst 0x002010ab //  2424 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    sub x7, x7, #2688
+    movk x7, #0x3400, lsl #48
+    .inst 0x002010a7 //  2498 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
+    add x10, x10, #3840
+    add x10, x10, #511, lsl #12
+    .inst 0x0020124a //  2493 vecint z[58] += 0 + y[192]                   s_times_a.py:21
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af //  2506 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
+    sub x13, x10, #4032
+    sub x13, x13, #1023, lsl #12
+    .inst 0x0020124d //  2483 vecint z[54] += 0 + y[256]                   s_times_a.py:21
+    sub x8, x8, #2528
+    movk x8, #0x3600, lsl #48
+    .inst 0x002010a8 //  2492 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    add x14, x10, #4032
+    add x14, x14, #1023, lsl #12
+    .inst 0x0020124e //  2497 vecint z[62] += 0 + y[128]                   s_times_a.py:21
+    movk x9, #0x3e00, lsl #48
+    .inst 0x002010a9 //  2507 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    add x12, x10, #3968
+    add x12, x12, #511, lsl #12
+    .inst 0x0020124c //  2491 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    add x6, x5, #2848
+    movk x6, #0x3c00, lsl #48
+    .inst 0x002010a6 //  2500 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
   subs x3, x3, #1
   b.ne 1b
   ret

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29376 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 28896; 29274 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -54,361 +54,358 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m3_body(uint64_t x0
   x4 = (uintptr_t)constants;
   MOVZ(x3, 0xc, 0);
   do { // for i0 < 12
-    MOVZ(x6, 0xae0, 0);
-    MOVK(x6, 0x100, 48);
-    ADD_REGISTER(x5, x2, x6);
+    AMX(1, x1); //     0 ldy y0, [s]                                  layout.py:70
+    MOVZ(x5, 0x3800, 16);
+    AMX(14, x5); //    66 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x6, x2, 2688);
     MOVZ(x7, 0xe0, 0);
-    MSUB(x5, x3, x7, x5);
-    AMX(0, x5); //     0 ldx x1, [a+224*i0+96]                        s_times_a.py:26
-    ADD(x8, x1, 0);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //     2 ldx x2, [s]                                  layout.py:70
-    MOVZ(x9, 0x3800, 16);
-    AMX(14, x9); //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x10, x5, -48);
+    MSUB(x6, x3, x7, x6);
+    AMX(0, x6); //     2 ldx x0, [a+224*i0]                           s_times_a.py:58
+    ADD(x8, x6, 96);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //     4 ldx x1, [a+224*i0+96]                        s_times_a.py:26
+    ADD(x9, x1, 0);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //     6 ldx x2, [s]                                  layout.py:70
+    ADD(x10, x6, 48);
     MOVK(x10, 0x700, 48);
-    AMX(1, x10); //     4 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    AMX(1, x1); //     6 ldy y0, [s]                                  layout.py:70
-    MOVZ(x11, 0x3810, 16);
-    AMX(14, x11); //     4 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //     8 ldx x3, [a+224*i0+160]                       s_times_a.py:61
-    ADD(x13, x5, -96);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //    10 ldx x0, [a+224*i0]                           s_times_a.py:58
-    ADD(x14, x13, 2688);
-    ADD(x15, x8, 16);
-    MOVZ(x16, 0x48, 32);
-    MOVZ(x6, 0x41d0, 0);
-    MOVK(x6, 0x11, 16);
-    ADD(x7, x6, -933888);
-    MOVK(x7, 0x68, 32);
-    MOVZ(x5, 0xbf, 0);
+    AMX(1, x10); //     8 ldy y7, [a+224*i0+48]                        s_times_a.py:26
+    ADD(x11, x6, 160);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //    10 ldx x3, [a+224*i0+160]                       s_times_a.py:61
+    MOVZ(x12, 0x3810, 16);
+    AMX(14, x12); //     7 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x13, x6, 2688);
+    ADD(x14, x9, 16);
+    MOVZ(x15, 0x48, 32);
+    MOVZ(x16, 0x41d0, 0);
+    MOVK(x16, 0x11, 16);
+    ADD(x5, x16, -933888);
+    MOVK(x5, 0x68, 32);
+    MOVZ(x7, 0xbf, 0);
     do { // for i1 < 191
-      AMX(14, x16); //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x6); //    29 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(0, x14); //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      ADD(x8, x14, 96);
-      MOVK(x8, 0x100, 48);
-      AMX(0, x8); //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
-      AMX(0, x15); //    16 ldx x2, [s+16*i1+16]                         layout.py:70
-      AMX(14, x7); //    85 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x9, x15, 0);
-      MOVK(x9, 0x0, 48);
-      AMX(1, x9); //    18 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x10, x14, 48);
-      MOVK(x10, 0x700, 48);
-      AMX(1, x10); //    20 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      ADD(x11, x14, 160);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    22 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      ADD(x14, x14, 2688);
-      ADD(x15, x15, 16);
-    } while (AGAIN(x5));
-    AMX(14, x16); //  2361 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    AMX(14, x6); //  2365 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    ADD(x12, x0, 2688);
-    MOVZ(x13, 0xe0, 0);
-    MSUB(x12, x3, x13, x12);
-    AMX(0, x12); //  2320 ldx x0, [acc+224*i0]                         s_times_a.py:21
-    AMX(14, x7); //  2369 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x5, x12, 2688);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2322 ldx x1, [acc+224*i0+2688]                    s_times_a.py:21
-    ADD(x14, x12, 64);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  2373 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    ADD(x8, x5, 2688);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  2324 ldx x2, [acc+224*i0+5376]                    s_times_a.py:21
-    ADD(x15, x12, 2752);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //  2374 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x9, x5, 2752);
-    MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //  2375 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2326 ldx x3, [acc+224*i0+8064]                    s_times_a.py:21
-    ADD(x11, x8, 2752);
-    MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //  2376 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x16, x10, 2752);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //  2377 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    ADD(x6, x12, 2560);
-    ADD(x6, x6, 8192);
-    AMX(1, x6); //  2328 ldy y0, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x13, x6, 2752);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  2378 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x7, x13, 2688);
-    MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //  2379 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x5, x5, 2560);
-    ADD(x5, x5, 8192);
-    AMX(1, x5); //  2330 ldy y1, [acc+224*i0+13440]                   s_times_a.py:21
-    ADD(x14, x7, 2688);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //  2380 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    ADD(x8, x5, 2688);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  2332 ldy y2, [acc+224*i0+16128]                   s_times_a.py:21
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); //  2381 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x730, 16);
-    AMX(9, x9); //  2382 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x10, x7, 2624);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  2334 ldy y3, [acc+224*i0+18816]                   s_times_a.py:21
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(9, x11); //  2383 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); //  2384 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2336 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  2385 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x7, x13, 2162688);
-    AMX(18, x7); //  2386 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x5, x13, 4325376);
-    AMX(18, x5); //  2387 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    AMX(5, x12); //  2394 stz z0, [acc+224*i0]                         s_times_a.py:21
-    ADD(x14, x13, 6488064);
-    AMX(18, x14); //  2388 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVK(x13, 0x80, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  2389 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x200, 48);
-    AMX(5, x8); //  2395 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //  2390 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x11, x13, 64);
-    ADD(x11, x11, 2097152);
-    AMX(18, x11); //  2391 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(9, x16); //  2392 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x6, x13, 128);
-    ADD(x6, x6, 4194304);
-    AMX(18, x6); //  2393 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x400, 48);
-    AMX(5, x7); //  2396 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x7d0, 16);
-    AMX(9, x5); //  2394 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x12, x13, 192);
-    ADD(x12, x12, 6291456);
-    AMX(18, x12); //  2395 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    ADD(x14, x7, 2688);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); //  2397 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    MOVZ(x13, 0x10c0, 0);
+      AMX(14, x15); //    70 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+      AMX(14, x16); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+      AMX(0, x13); //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
+      ADD(x6, x13, 96);
+      MOVK(x6, 0x100, 48);
+      AMX(0, x6); //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
+      AMX(0, x14); //    20 ldx x2, [s+16*i1+16]                         layout.py:70
+      AMX(14, x5); //    74 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+      ADD(x8, x14, 0);
+      MOVK(x8, 0x0, 48);
+      AMX(1, x8); //    34 ldy y0, [s+16*i1+16]                         layout.py:70
+      ADD(x9, x13, 48);
+      MOVK(x9, 0x700, 48);
+      AMX(1, x9); //    36 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
+      ADD(x10, x13, 160);
+      MOVK(x10, 0x300, 48);
+      AMX(0, x10); //    38 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
+      ADD(x13, x13, 2688);
+      ADD(x14, x14, 16);
+    } while (AGAIN(x7));
+    AMX(14, x16); //  2354 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x2000, 48);
+    ADD_REGISTER(x11, x0, x12);
+    MOVZ(x7, 0xe0, 0);
+    MSUB(x11, x3, x7, x11);
+    AMX(4, x11); //  2358 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  2320 ldy y5, [constants]                          s_times_a.py:21
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x750, 16);
+    AMX(8, x6); //  2364 extrh x[128] = z[53]                         s_times_a.py:20
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(9, x14); //  2364 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(9, x5); //  2365 extrv x[448] = z[1::2, 28]                   s_times_a.py:20
+    ADD(x8, x14, 320);
+    AMX(8, x8); //  2365 extrh x[384] = z[51]                         s_times_a.py:20
+    ADD(x9, x11, 3968);
+    ADD(x9, x9, 4096);
+    MOVK(x9, 0x1400, 48);
+    AMX(4, x9); //  2359 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x770, 16);
+    AMX(9, x10); //  2366 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x147, 16);
+    MOVK(x16, 0x98, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2379 vecint z[20]{:24} += x[448] + y[320]         s_times_a.py:21
+    AMX(14, x15); //  2360 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    ADD(x12, x16, 12189696);
+    AMX(18, x12); //  2378 vecint z[32]{:24} += x[64] + y[320]          s_times_a.py:21
+    AMX(5, x11); //  2387 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x1200, 48);
+    AMX(4, x7); //  2367 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    ADD(x13, x14, 8388608);
+    AMX(9, x13); //  2368 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
+    ADD(x6, x9, 2688);
+    MOVK(x6, 0x2400, 48);
+    AMX(4, x6); //  2369 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    ADD(x14, x16, 16384000);
+    AMX(18, x14); //  2382 vecint z[36]{:24} += x[64] + y[320]          s_times_a.py:21
+    ADD(x8, x13, -6291456);
+    AMX(9, x8); //  2370 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
+    ADD(x10, x16, -2490368);
+    AMX(18, x10); //  2387 vecint z[18]{:24} += x[64] + y[320]          s_times_a.py:21
+    ADD(x16, x13, 2097152);
+    AMX(9, x16); //  2371 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+    ADD(x15, x6, 2688);
+    MOVK(x15, 0x1600, 48);
+    AMX(4, x15); //  2372 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    ADD(x12, x10, 4194304);
+    AMX(18, x12); //  2388 vecint z[22]{:24} += x[64] + y[320]          s_times_a.py:21
+    ADD(x11, x11, 48);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //  2415 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    MOVK(x10, 0x286, 16);
+    AMX(18, x10); //  2419 vecint z[40]{:24} += x[384] + y[320]         s_times_a.py:21
+    MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x7f0, 16);
-    AMX(9, x13); //  2396 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0x104, 16);
-    MOVK(x6, 0x98, 32);
-    AMX(18, x6); //  2397 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVK(x6, 0x205, 16);
-    AMX(18, x6); //  2398 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0x800, 48);
-    AMX(5, x8); //  2398 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x11, x6, -14614528);
-    AMX(18, x11); //  2399 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x7, x6, 2228224);
-    AMX(18, x7); //  2400 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x8, 2688);
-    MOVK(x12, 0xa00, 48);
-    AMX(5, x12); //  2400 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0xc00, 48);
-    AMX(5, x14); //  2402 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    AMX(8, x15); //  2374 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x6, x6, -12910592);
-    AMX(18, x6); //  2404 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0xe00, 48);
-    AMX(5, x8); //  2404 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    AMX(8, x9); //  2376 extrh x[320] = z[51]                         s_times_a.py:20
-    MOVK(x6, 0x241, 16);
-    AMX(18, x6); //  2406 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x11, x12, -1088);
-    ADD(x11, x11, -12288);
-    MOVK(x11, 0x1000, 48);
-    AMX(5, x11); //  2406 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x2000, 48);
-    AMX(5, x7); //  2407 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x12, x6, -14614528);
-    AMX(18, x12); //  2408 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x14, x7, 2688);
-    MOVK(x14, 0x1200, 48);
-    AMX(5, x14); //  2408 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2200, 48);
-    AMX(5, x15); //  2409 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x8, x6, 2228224);
-    AMX(18, x8); //  2410 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(8, x9); //  2383 extrh x[384] = z[53]                         s_times_a.py:20
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(8, x6); //  2384 extrh x[448] = z[55]                         s_times_a.py:20
-    AMX(8, x10); //  2385 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x11, x15, 2688);
-    MOVK(x11, 0x1400, 48);
-    AMX(5, x11); //  2413 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    AMX(8, x16); //  2386 extrh x[64] = z[59]                          s_times_a.py:20
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x2400, 48);
-    AMX(5, x7); //  2415 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    AMX(8, x5); //  2387 extrh x[128] = z[61]                         s_times_a.py:20
-    ADD(x12, x7, 2688);
-    MOVK(x12, 0x1600, 48);
-    AMX(5, x12); //  2417 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    AMX(8, x13); //  2388 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0x2600, 48);
-    AMX(5, x14); //  2419 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    ADD(x15, x15, -3920);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //  2434 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //  2435 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0x1a00, 48);
-    AMX(4, x9); //  2436 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x6, x11, -2640);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //  2437 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    MOVZ(x10, 0x100, 0);
-    MOVK(x10, 0x184, 16);
-    MOVK(x10, 0x98, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  2438 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVK(x10, 0x285, 16);
-    AMX(18, x10); //  2439 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x11, x10, -14614528);
-    AMX(18, x11); //  2440 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x16, x6, 2688);
-    MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //  2441 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    ADD(x7, x10, 2228224);
-    AMX(18, x7); //  2442 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x5, x12, -2640);
-    MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); //  2443 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    ADD(x12, x12, 48);
+    AMX(8, x13); //  2366 extrh x[0] = z[63]                           s_times_a.py:20
+    ADD(x14, x13, 384);
+    AMX(9, x14); //  2373 extrv x[384] = z[1::2, 31]                   s_times_a.py:20
+    ADD(x8, x11, -2736);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //  2374 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
+    AMX(5, x11); //  2428 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
+    AMX(5, x6); //  2391 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
+    ADD(x16, x5, -8388608);
+    AMX(9, x16); //  2375 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
+    ADD(x12, x9, 2624);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  2331 ldy y3, [acc+224*i0+13440]                   s_times_a.py:21
+    MOVK(x10, 0x107, 16);
+    AMX(18, x10); //  2389 vecint z[16]{:24} += x[448] + y[320]         s_times_a.py:21
+    ADD(x13, x15, 2688);
+    MOVK(x13, 0x2600, 48);
+    AMX(4, x13); //  2376 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    ADD(x14, x15, 2624);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  2339 ldy y1, [acc+224*i0+18816]                   s_times_a.py:21
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x2200, 48);
+    AMX(4, x11); //  2377 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    MOVK(x10, 0x266, 16);
+    AMX(18, x10); //  2390 vecint z[38]{:24} += x[384] + y[320]         s_times_a.py:21
+    AMX(5, x8); //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
+    AMX(8, x5); //  2367 extrh x[448] = z[57]                         s_times_a.py:20
+    ADD(x6, x6, 2624);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  2355 ldy y4, [acc+224*i0+16128]                   s_times_a.py:21
+    ADD(x16, x7, -64);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  2357 ldx x6, [acc+224*i0+5376]                    s_times_a.py:21
+    ADD(x12, x7, -2752);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  2359 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
+    AMX(5, x9); //  2388 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
+    ADD(x14, x9, 48);
+    MOVK(x14, 0x1c00, 48);
+    AMX(4, x14); //  2416 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    AMX(5, x7); //  2396 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
+    ADD(x10, x7, 48);
+    MOVK(x10, 0x1a00, 48);
+    AMX(4, x10); //  2424 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    MOVZ(x8, 0x140, 0);
+    MOVK(x8, 0x1a2, 16);
+    MOVK(x8, 0x98, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2428 vecint z[26]{:24} += x[128] + y[320]         s_times_a.py:21
+    ADD(x5, x8, 2424832);
+    AMX(18, x5); //  2420 vecint z[28]{:24} += x[448] + y[320]         s_times_a.py:21
+    ADD(x6, x9, 2736);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //  2421 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    AMX(5, x13); //  2399 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
+    MOVK(x8, 0x100, 0);
+    MOVK(x8, 0xc0, 16);
+    MOVK(x8, 0x4, 32);
+    AMX(18, x8); //  2380 vecint z[12] += 0 + y[256]                   s_times_a.py:21
+    AMX(5, x15); //  2397 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
+    ADD(x16, x5, 6160384);
+    AMX(18, x16); //  2381 vecint z[34]{:24} += x[320] + y[320]         s_times_a.py:21
+    AMX(5, x11); //  2390 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
+    ADD(x12, x12, -2576);
+    MOVK(x12, 0x1800, 48);
+    AMX(4, x12); //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
+    ADD(x9, x7, 2624);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2370 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
+    MOVZ(x14, 0x1d0, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x68, 32);
+    AMX(14, x14); //  2383 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    AMX(5, x10); //  2437 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(8, x7); //  2372 extrh x[64] = z[49]                          s_times_a.py:20
+    MOVZ(x5, 0x24, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  2391 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    ADD(x6, x16, -10747904);
+    AMX(18, x6); //  2430 vecint z[24]{:24} += x[64] + y[320]          s_times_a.py:21
+    AMX(5, x12); //  2439 stz z24, [acc+224*i0+112]                    s_times_a.py:21
+    ADD(x13, x12, -112);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  2375 ldx x4, [acc+224*i0]                         s_times_a.py:21
+    ADD(x8, x9, -2528);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  2466 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
+    MOVK(x5, 0x1c0, 0);
+    MOVK(x5, 0x340, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  2489 vecint z[52] += 0 + y[448]                   s_times_a.py:21
+    MOVZ(x15, 0x46, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  2392 vecint z[4] += x[384] + 0                    s_times_a.py:21
+    ADD(x16, x9, 3968);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0xc00, 48);
+    AMX(5, x16); //  2389 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
+    ADD(x11, x9, 112);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  2418 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    ADD(x9, x8, -2688);
+    AMX(1, x9); //  2456 ldy y7, [acc+224*i0+2848]                    s_times_a.py:21
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //  2381 extrh x[384] = z[59]                         s_times_a.py:20
+    ADD(x10, x5, -2097152);
+    AMX(18, x10); //  2479 vecint z[50] += 0 + y[448]                   s_times_a.py:21
+    ADD(x7, x15, 1835008);
+    AMX(18, x7); //  2393 vecint z[6] += x[128] + 0                    s_times_a.py:21
+    ADD(x6, x8, -160);
+    MOVK(x6, 0x400, 48);
+    AMX(5, x6); //  2401 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
+    ADD(x12, x16, 112);
     MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //  2445 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    ADD(x13, x10, -12910592);
-    AMX(18, x13); //  2446 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
+    AMX(4, x12); //  2425 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //  2392 extrh x[128] = z[55]                         s_times_a.py:20
+    MOVK(x15, 0x140, 0);
+    MOVK(x15, 0x2a2, 16);
+    MOVK(x15, 0x98, 32);
+    AMX(18, x15); //  2422 vecint z[42]{:24} += x[128] + y[320]         s_times_a.py:21
+    ADD(x8, x7, -6160384);
+    AMX(18, x8); //  2398 vecint z[0] += x[256] + 0                    s_times_a.py:21
+    ADD(x5, x11, 2576);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  2389 ldy y6, [acc+224*i0+10752]                   s_times_a.py:21
+    MOVK(x10, 0x180, 0);
+    MOVK(x10, 0x80, 16);
+    AMX(18, x10); //  2412 vecint z[8] += 0 + y[384]                    s_times_a.py:21
+    ADD(x16, x9, -2848);
+    MOVK(x16, 0x0, 48);
+    AMX(5, x16); //  2407 stz z0, [acc+224*i0]                         s_times_a.py:21
+    ADD(x9, x5, -2688);
+    AMX(5, x9); //  2402 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
     ADD(x14, x12, 2688);
     MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //  2447 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    AMX(5, x15); //  2447 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x10, x10, 3932160);
-    AMX(18, x10); //  2448 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    AMX(5, x8); //  2448 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    ADD(x11, x7, -12910592);
-    AMX(18, x11); //  2449 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x9); //  2449 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x7, x7, 3932160);
-    AMX(18, x7); //  2451 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    AMX(5, x6); //  2451 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    AMX(5, x16); //  2456 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    AMX(5, x5); //  2457 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    AMX(5, x12); //  2458 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    AMX(5, x14); //  2460 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    ADD(x13, x15, 48);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  2476 ldy y5, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x15, x15, 2736);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  2478 ldy y6, [acc+224*i0+2848]                    s_times_a.py:21
-    ADD(x10, x6, -2640);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  2480 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    ADD(x8, x6, 48);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); //  2482 ldy y0, [acc+224*i0+8224]                    s_times_a.py:21
-    ADD(x11, x6, 2736);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2484 ldy y1, [acc+224*i0+10912]                   s_times_a.py:21
-    ADD(x9, x11, 2688);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  2486 ldy y2, [acc+224*i0+13600]                   s_times_a.py:21
-    ADD(x7, x5, 2736);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  2488 ldy y3, [acc+224*i0+16288]                   s_times_a.py:21
-    ADD(x6, x12, 2736);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2490 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x300, 16);
-    MOVK(x16, 0x4, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  2499 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x5, x16, 64);
-    ADD(x5, x5, 2097152);
-    AMX(18, x5); //  2501 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    ADD(x12, x16, 128);
-    ADD(x12, x12, 4194304);
-    AMX(18, x12); //  2503 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    ADD(x14, x16, 3776);
-    ADD(x14, x14, 6287360);
-    AMX(18, x14); //  2505 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x13, x16, 3840);
-    ADD(x13, x13, 8384512);
-    AMX(18, x13); //  2507 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x15, x15, -2688);
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); //  2508 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    ADD(x10, x16, 3904);
-    ADD(x10, x10, 10481664);
-    AMX(18, x10); //  2509 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x3200, 48);
-    AMX(5, x8); //  2510 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    ADD(x11, x16, 3968);
-    ADD(x11, x11, 12578816);
-    AMX(18, x11); //  2511 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0x3400, 48);
-    AMX(5, x9); //  2512 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    ADD(x7, x16, 4032);
-    ADD(x7, x7, 14675968);
-    AMX(18, x7); //  2513 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x6, x9, 2688);
-    MOVK(x6, 0x3600, 48);
-    AMX(5, x6); //  2514 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    ADD(x16, x6, 2688);
-    MOVK(x16, 0x3800, 48);
-    AMX(5, x16); //  2516 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x3a00, 48);
-    AMX(5, x5); //  2518 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    ADD(x12, x5, 2688);
-    MOVK(x12, 0x3c00, 48);
-    AMX(5, x12); //  2523 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0x3e00, 48);
-    AMX(5, x14); //  2524 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    AMX(4, x14); //  2427 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    ADD(x7, x15, 4063232);
+    AMX(18, x7); //  2431 vecint z[46]{:24} += x[0] + y[320]           s_times_a.py:21
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x7d0, 16);
+    AMX(8, x6); //  2393 extrh x[320] = z[61]                         s_times_a.py:20
+    ADD(x13, x15, -12386304);
+    AMX(18, x13); //  2429 vecint z[30]{:24} += x[320] + y[320]         s_times_a.py:21
+    ADD(x15, x10, 3776);
+    ADD(x15, x15, 6287360);
+    AMX(18, x15); //  2394 vecint z[14] += 0 + y[64]                    s_times_a.py:21
+    AMX(5, x12); //  2438 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
+    ADD(x8, x12, 48);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  2468 ldy y1, [acc+224*i0+16288]                   s_times_a.py:21
+    AMX(5, x14); //  2440 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
+    ADD(x5, x11, 2688);
+    MOVK(x5, 0x1c00, 48);
+    AMX(5, x5); //  2429 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
+    ADD(x10, x10, 3904);
+    ADD(x10, x10, 2093056);
+    AMX(18, x10); //  2397 vecint z[10] += 0 + y[192]                   s_times_a.py:21
+    ADD(x16, x7, -1703936);
+    AMX(18, x16); //  2432 vecint z[44]{:24} += x[384] + y[320]         s_times_a.py:21
+    ADD(x9, x5, 2688);
+    MOVK(x9, 0x2c00, 48);
+    AMX(5, x9); //  2441 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
+    AMX(5, x11); //  2431 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
+    ADD(x7, x11, 48);
+    MOVK(x7, 0x400, 48);
+    AMX(1, x7); //  2460 ldy y4, [acc+224*i0+8224]                    s_times_a.py:21
+    ADD(x6, x11, 2736);
+    MOVK(x6, 0x700, 48);
+    AMX(1, x6); //  2458 ldy y7, [acc+224*i0+10912]                   s_times_a.py:21
+    MOVK(x10, 0x1c0, 0);
+    MOVK(x10, 0x380, 16);
+    AMX(18, x10); //  2481 vecint z[56] += 0 + y[448]                   s_times_a.py:21
+    ADD(x13, x11, -1232);
+    ADD(x13, x13, -4096);
+    MOVK(x13, 0x3200, 48);
+    AMX(5, x13); //  2488 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
+    ADD(x15, x5, 2736);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2470 ldy y3, [acc+224*i0+13600]                   s_times_a.py:21
+    ADD(x12, x13, -2688);
+    MOVK(x12, 0x0, 48);
+    AMX(1, x12); //  2472 ldy y0, [acc+224*i0+160]                     s_times_a.py:21
+    ADD(x8, x11, 2576);
+    MOVK(x8, 0x800, 48);
+    AMX(5, x8); //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
+    ADD(x14, x10, -448);
+    ADD(x14, x14, -8388608);
+    AMX(18, x14); //  2495 vecint z[48] += 0 + y[0]                     s_times_a.py:21
+    MOVK(x12, 0x3000, 48);
+    AMX(5, x12); //  2505 stz z48, [acc+224*i0+160]                    s_times_a.py:21
+    MOVK(x6, 0x3800, 48);
+    AMX(5, x6); //  2490 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
+    ADD(x5, x5, 2576);
+    MOVK(x5, 0xa00, 48);
+    AMX(5, x5); //  2422 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
+    ADD(x16, x13, -160);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //  2423 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
+    ADD(x9, x16, 4000);
+    ADD(x9, x9, 12288);
+    AMX(1, x9); //  2474 ldy y2, [acc+224*i0+18976]                   s_times_a.py:21
+    ADD(x11, x9, -160);
+    MOVK(x11, 0xe00, 48);
+    AMX(5, x11); //  2424 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
+    ADD(x7, x7, -2688);
+    MOVK(x7, 0x3400, 48);
+    AMX(5, x7); //  2498 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
+    ADD(x10, x10, 3840);
+    ADD(x10, x10, 2093056);
+    AMX(18, x10); //  2493 vecint z[58] += 0 + y[192]                   s_times_a.py:21
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); //  2506 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
+    ADD(x13, x10, -4032);
+    ADD(x13, x13, -4190208);
+    AMX(18, x13); //  2483 vecint z[54] += 0 + y[256]                   s_times_a.py:21
+    ADD(x8, x8, -2528);
+    MOVK(x8, 0x3600, 48);
+    AMX(5, x8); //  2492 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
+    ADD(x14, x10, 4032);
+    ADD(x14, x14, 4190208);
+    AMX(18, x14); //  2497 vecint z[62] += 0 + y[128]                   s_times_a.py:21
+    MOVK(x9, 0x3e00, 48);
+    AMX(5, x9); //  2507 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
+    ADD(x12, x10, 3968);
+    ADD(x12, x12, 2093056);
+    AMX(18, x12); //  2491 vecint z[60] += 0 + y[64]                    s_times_a.py:21
+    ADD(x6, x5, 2848);
+    MOVK(x6, 0x3c00, 48);
+    AMX(5, x6); //  2500 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 11939 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 11488; 11925 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,11 +61,11 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x3, #0x3800, lsl #16
-  .inst 0x002011c3 //    82 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c3 //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   .inst 0x00201002 //     0 ldx x0, [a]                                  s_times_a.py:58
   .inst 0x00201021 //     2 ldy y0, [s]                                  layout.py:70
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //     2 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c5 //     1 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   add x6, x2, #96
   movk x6, #0x100, lsl #48
   .inst 0x00201006 //     4 ldx x1, [a+96]                               s_times_a.py:26
@@ -82,7 +82,7 @@ RAW_ENTRY:
   movk x12, #0x11, lsl #16
   movz x13, #0x9f
   1: // for i0 < 159
-    .inst 0x002011cb //    86 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    .inst 0x002011cb //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
     .inst 0x00201009 //    10 ldx x0, [a+1280*i0+1280]                     s_times_a.py:58
     .inst 0x002011cc //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
     .inst 0x0020102a //    12 ldy y0, [s+16*i0+16]                         layout.py:70
@@ -324,31 +324,31 @@ RAW_ENTRY:
   .inst 0x002010af //  1721 stz z26, [acc+9072]                          s_times_a.py:21
   movz x9, #0x5
   2: // for i0 < 5
-    movz x16, #0x560
-    movk x16, #0x100, lsl #48
+    movz x16, #0x530
+    movk x16, #0x700, lsl #48
     add x11, x2, x16
     movz x10, #0xe0
     msub x11, x9, x10, x11
-    .inst 0x0020100b //  1668 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    add x3, x1, #0
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  1670 ldx x2, [s]                                  layout.py:70
-    movz x8, #0x3800, lsl #16
-    .inst 0x002011c8 //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    sub x5, x11, #48
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1672 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    .inst 0x00201021 //  1674 ldy y0, [s]                                  layout.py:70
-    movz x14, #0x3810, lsl #16
-    .inst 0x002011ce //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x13, x11, #64
+    .inst 0x0020102b //  1668 ldy y7, [a+224*i0+208]                       s_times_a.py:26
+    sub x3, x11, #48
+    movk x3, #0x0, lsl #48
+    .inst 0x00201003 //  1670 ldx x0, [a+224*i0+160]                       s_times_a.py:58
+    .inst 0x00201021 //  1672 ldy y0, [s]                                  layout.py:70
+    add x8, x1, #0
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  1674 ldx x2, [s]                                  layout.py:70
+    add x5, x11, #48
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  1676 ldx x1, [a+224*i0+256]                       s_times_a.py:26
+    movz x14, #0x3800, lsl #16
+    .inst 0x002011ce //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    add x13, x11, #112
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1676 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    sub x12, x11, #96
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1678 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    add x6, x12, #1280
-    add x7, x3, #16
+    .inst 0x0020100d //  1678 ldx x3, [a+224*i0+320]                       s_times_a.py:61
+    movz x12, #0x3810, lsl #16
+    .inst 0x002011cc //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    add x6, x3, #1280
+    add x7, x8, #16
     movz x15, #0x48, lsl #32
     movz x16, #0x41d0
     movk x16, #0x11, lsl #16
@@ -377,303 +377,311 @@ RAW_ENTRY:
       add x7, x7, #16
     subs x11, x11, #1
     b.ne 3b
-    .inst 0x002011d0 //  3630 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    movz x12, #0xf00
-    movk x12, #0x200, lsl #48
+    movz x12, #0xf40
+    movk x12, #0x1200, lsl #48
     add x13, x0, x12
     movz x11, #0xe0
     msub x13, x9, x11, x13
-    .inst 0x0020100d //  3588 ldx x2, [acc+224*i0+2720]                    s_times_a.py:21
-    .inst 0x002011cf //  3634 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    movz x6, #0x42, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  3638 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    sub x3, x13, #2496
-    movk x3, #0x1000, lsl #48
-    .inst 0x00201083 //  3639 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x7, x13, #2560
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  3590 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    sub x10, x13, #1216
-    movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //  3640 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    sub x8, x6, #1056, lsl #12
-    .inst 0x00201248 //  3641 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    movz x5, #0x1100
-    movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  3642 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    .inst 0x002010a7 //  3650 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    add x14, x13, #3840
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3592 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201130 //  3643 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    add x12, x4, #0
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  3594 ldy y4, [constants]                          s_times_a.py:21
-    movk x6, #0x100
-    movk x6, #0x104, lsl #16
-    movk x6, #0x98, lsl #32
-    .inst 0x00201246 //  3656 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x00201105 //  3639 extrh x[256] = z[49]                         s_times_a.py:20
-    .inst 0x002010a3 //  3665 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x11, x13, #2448
-    movk x11, #0x1800, lsl #48
-    .inst 0x0020108b //  3693 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x13, x6, #2048, lsl #12
-    .inst 0x0020124d //  3697 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x002010ab //  3706 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x15, x3, #96
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  3734 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    add x10, x3, #1216
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  3596 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    movz x8, #0x11c0
-    movk x8, #0x770, lsl #16
-    .inst 0x00201128 //  3644 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x7, x14, #1280
+    .inst 0x0020108d //  3630 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    sub x6, x13, #1344
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //  3588 ldx x4, [acc+224*i0+1440]                    s_times_a.py:21
+    sub x3, x13, #1280
+    movk x3, #0x2000, lsl #48
+    .inst 0x00201083 //  3631 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    add x7, x4, #0
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  3590 ldy y4, [constants]                          s_times_a.py:21
+    add x10, x13, #1216
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //  3592 ldx x5, [acc+224*i0+4000]                    s_times_a.py:21
+    add x8, x13, #2240
+    add x8, x8, #1, lsl #12
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //  3594 ldy y6, [acc+224*i0+9120]                    s_times_a.py:21
+    .inst 0x002011d0 //  3632 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+    movz x5, #0x11c0
+    movk x5, #0x730, lsl #16
+    .inst 0x00201125 //  3641 extrv x[448] = z[1::2, 25]                   s_times_a.py:20
+    .inst 0x002011cf //  3636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    movz x14, #0x100
+    movk x14, #0x207, lsl #16
+    movk x14, #0x98, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  3655 vecint z[32]{:24} += x[448] + y[256]         s_times_a.py:21
+    add x12, x10, #2560
+    .inst 0x0020102c //  3596 ldy y5, [acc+224*i0+6560]                    s_times_a.py:21
+    movz x11, #0x1040
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b //  3642 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+    add x13, x13, #2496
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  3598 ldy y1, [acc+224*i0+5280]                    s_times_a.py:21
+    add x6, x10, #3904
+    movk x6, #0x1600, lsl #48
+    .inst 0x00201086 //  3640 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    add x7, x10, #3840
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3598 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    movz x14, #0x21, lsl #16
+    .inst 0x00201027 //  3600 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
+    movz x10, #0x24, lsl #16
+    movk x10, #0x5, lsl #32
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  3643 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    sub x8, x3, #64
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 //  3652 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
+    .inst 0x002010a3 //  3664 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    add x16, x3, #48
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 //  3692 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    sub x5, x14, #2656, lsl #12
+    .inst 0x00201245 //  3656 vecint z[22]{:24} += x[64] + y[256]          s_times_a.py:21
+    movk x10, #0x80
+    movk x10, #0xc0, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a //  3644 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    movk x7, #0xc00, lsl #48
+    .inst 0x002010a7 //  3653 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
+    sub x15, x8, #1280
+    .inst 0x0020100f //  3602 ldx x2, [acc+224*i0+160]                     s_times_a.py:21
+    movz x14, #0x1180
+    movk x14, #0x750, lsl #16
+    .inst 0x0020112e //  3645 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    add x12, x3, #3840
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c //  3646 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    movz x11, #0x1100
+    movk x11, #0x710, lsl #16
+    .inst 0x0020112b //  3647 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+    sub x13, x10, #64
+    sub x13, x13, #1024, lsl #12
+    .inst 0x0020124d //  3648 vecint z[8] += 0 + y[64]                     s_times_a.py:21
+    movz x8, #0x11c0
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201108 //  3641 extrh x[448] = z[61]                         s_times_a.py:20
+    add x3, x3, #3776
+    movk x3, #0x800, lsl #48
+    .inst 0x002010a3 //  3657 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
+    sub x16, x5, #944, lsl #12
+    .inst 0x00201250 //  3659 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
+    add x5, x14, #1536, lsl #12
+    .inst 0x00201125 //  3649 extrv x[384] = z[1::2, 29]                   s_times_a.py:20
+    movz x10, #0x1040
+    movk x10, #0x730, lsl #16
+    .inst 0x0020110a //  3642 extrh x[64] = z[51]                          s_times_a.py:20
+    .inst 0x002010a6 //  3665 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    add x7, x3, #2672
+    movk x7, #0x1e00, lsl #48
+    .inst 0x00201087 //  3693 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    movz x15, #0x1000
+    movk x15, #0x790, lsl #16
+    .inst 0x0020112f //  3650 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
+    add x14, x16, #416, lsl #12
+    .inst 0x0020124e //  3664 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
+    .inst 0x002010ac //  3673 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    add x11, x16, #3088, lsl #12
+    .inst 0x0020124b //  3697 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
+    add x13, x3, #1344
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //  3651 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    movk x16, #0x246, lsl #16
+    .inst 0x00201250 //  3663 vecint z[36]{:24} += x[384] + y[256]         s_times_a.py:21
+    sub x8, x3, #2560
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //  3619 ldx x6, [acc+224*i0+2720]                    s_times_a.py:21
+    add x3, x11, #2464, lsl #12
+    .inst 0x00201243 //  3696 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
+    movz x5, #0x46, lsl #16
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  3652 vecint z[4] += x[384] + 0                    s_times_a.py:21
+    sub x10, x8, #2496
+    movk x10, #0x1000, lsl #48
+    .inst 0x0020108a //  3653 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    add x6, x15, #1536, lsl #12
+    .inst 0x00201126 //  3654 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    movk x5, #0x140
+    movk x5, #0xa0, lsl #16
+    movk x5, #0x4, lsl #32
+    .inst 0x00201245 //  3657 vecint z[10] += 0 + y[320]                   s_times_a.py:21
+    movz x7, #0x11c0
+    movk x7, #0x770, lsl #16
+    .inst 0x00201127 //  3658 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    add x15, x12, #1216
+    movk x15, #0xa00, lsl #48
+    .inst 0x002010af //  3666 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
+    movz x14, #0x2, lsl #16
     movk x14, #0x5, lsl #32
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  3645 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    add x16, x3, #2560
+    .inst 0x0020124e //  3660 vecint z[0] += x[128] + 0                    s_times_a.py:21
+    sub x12, x12, #1280
+    movk x12, #0x2200, lsl #48
+    .inst 0x0020108c //  3661 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    sub x11, x7, #64
+    .inst 0x0020110b //  3643 extrh x[384] = z[55]                         s_times_a.py:20
+    movk x8, #0x400, lsl #48
+    .inst 0x002010a8 //  3661 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
+    .inst 0x002010ad //  3672 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    sub x16, x12, #1280
     movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  3646 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    movz x12, #0x1000
-    movk x12, #0x790, lsl #16
-    .inst 0x0020112c //  3647 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    movz x6, #0x1140
-    movk x6, #0x730, lsl #16
-    .inst 0x00201126 //  3648 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    movz x5, #0x1040
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201125 //  3649 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    sub x3, x13, #1504, lsl #12
-    .inst 0x00201243 //  3657 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    movk x10, #0x200, lsl #48
-    .inst 0x002010aa //  3655 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    add x13, x13, #2064, lsl #12
-    .inst 0x0020124d //  3662 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    .inst 0x00201106 //  3640 extrh x[320] = z[51]                         s_times_a.py:20
-    movz x11, #0x1d0
-    movk x11, #0x3, lsl #16
-    movk x11, #0x68, lsl #32
-    .inst 0x002011cb //  3651 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    movz x15, #0x1080
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //  3650 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    sub x7, x7, #3840
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3603 ldx x3, [acc+224*i0+4000]                    s_times_a.py:21
-    add x14, x16, #1280
-    movk x14, #0x2200, lsl #48
-    .inst 0x0020108e //  3655 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    add x16, x16, #2496
-    movk x16, #0x0, lsl #48
-    .inst 0x00201030 //  3607 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    movz x12, #0x63, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  3658 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movz x3, #0x10c0
-    movk x3, #0x7f0, lsl #16
-    .inst 0x00201123 //  3659 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    add x10, x13, #544, lsl #12
-    .inst 0x0020124a //  3660 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x13, x7, #1344
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //  3661 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    movk x12, #0x80, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c //  3663 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x6, x7, #3904
-    movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //  3664 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    sub x11, x10, #3696, lsl #12
-    .inst 0x0020124b //  3665 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    sub x7, x10, #3152, lsl #12
-    .inst 0x00201247 //  3668 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x0020110f //  3641 extrh x[128] = z[61]                         s_times_a.py:20
-    add x14, x12, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020124e //  3666 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    add x16, x16, #2560
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  3675 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    movz x10, #0x1180
-    movk x10, #0x750, lsl #16
-    .inst 0x0020110a //  3642 extrh x[384] = z[53]                         s_times_a.py:20
-    sub x13, x13, #2624
-    movk x13, #0x400, lsl #48
-    .inst 0x002010ad //  3647 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    sub x12, x6, #1280
-    movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  3667 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    sub x6, x14, #64
-    sub x6, x6, #512, lsl #12
-    .inst 0x00201246 //  3669 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    .inst 0x00201108 //  3643 extrh x[448] = z[55]                         s_times_a.py:20
-    add x11, x16, #1344
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b //  3670 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    add x7, x16, #1280
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  3644 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
+    .inst 0x002010b0 //  3668 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    sub x3, x12, #1232
+    movk x3, #0x1a00, lsl #48
+    .inst 0x00201083 //  3698 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
     movk x14, #0x100
-    movk x14, #0x241, lsl #16
+    movk x14, #0x104, lsl #16
     movk x14, #0x98, lsl #32
-    .inst 0x0020124e //  3671 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    add x15, x14, #544, lsl #12
-    .inst 0x0020124f //  3674 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    add x16, x6, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  3672 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  3681 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    .inst 0x002010ab //  3683 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    .inst 0x00201105 //  3648 extrh x[64] = z[59]                          s_times_a.py:20
-    sub x10, x13, #1216
-    movk x10, #0x2000, lsl #48
-    .inst 0x002010aa //  3671 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    sub x13, x13, #1168
-    movk x13, #0x2800, lsl #48
-    .inst 0x0020108d //  3699 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    sub x6, x11, #2624
-    movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 //  3678 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    .inst 0x002010ac //  3680 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    sub x8, x11, #2512
-    movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //  3708 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    movz x14, #0x1000
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  3656 extrh x[0] = z[57]                           s_times_a.py:20
-    .inst 0x00201103 //  3657 extrh x[192] = z[63]                         s_times_a.py:20
-    sub x15, x12, #3840
-    movk x15, #0x1200, lsl #48
-    .inst 0x002010af //  3666 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    movk x16, #0x100
-    movk x16, #0x285, lsl #16
-    movk x16, #0x98, lsl #32
-    .inst 0x00201250 //  3703 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x7, x11, #48
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 //  3711 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    add x11, x16, #1504, lsl #12
-    .inst 0x0020124b //  3717 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x5, x12, #2624
-    movk x5, #0x600, lsl #48
-    .inst 0x002010a5 //  3667 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    .inst 0x002010ad //  3712 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    sub x10, x12, #1344
-    movk x10, #0x800, lsl #48
-    .inst 0x002010aa //  3672 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    movk x16, #0x140
-    movk x16, #0x300, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 //  3757 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    sub x6, x11, #544, lsl #12
-    .inst 0x00201246 //  3712 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x12, x5, #3680
-    movk x12, #0x3000, lsl #48
-    .inst 0x002010ac //  3766 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    add x14, x5, #64
-    movk x14, #0x2200, lsl #48
-    .inst 0x002010ae //  3669 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    add x3, x5, #112
-    movk x3, #0x2a00, lsl #48
-    .inst 0x00201083 //  3698 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    sub x15, x11, #960, lsl #12
-    .inst 0x0020124f //  3702 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x002010a8 //  3721 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    add x11, x5, #2720
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3750 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    add x5, x16, #3904
-    add x5, x5, #2559, lsl #12
-    .inst 0x00201245 //  3773 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    .inst 0x002010a3 //  3711 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    sub x13, x8, #2512
-    movk x13, #0x0, lsl #48
-    .inst 0x0020102d //  3740 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    sub x10, x7, #3888
-    movk x10, #0x1400, lsl #48
-    .inst 0x002010aa //  3674 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    sub x16, x8, #3840
-    movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //  3694 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    movk x6, #0x1a6, lsl #16
-    .inst 0x00201246 //  3700 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    .inst 0x002010b0 //  3709 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    movk x11, #0x3a00, lsl #48
-    .inst 0x002010ab //  3785 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    sub x12, x8, #3792
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  3738 ldy y7, [acc+224*i0+2880]                    s_times_a.py:21
-    .inst 0x002010a7 //  3726 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    sub x14, x5, #128
-    sub x14, x14, #1024, lsl #12
-    .inst 0x0020124e //  3763 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    sub x15, x5, #3776
-    sub x15, x15, #1535, lsl #12
-    .inst 0x0020124f //  3761 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    sub x8, x7, #1328
-    movk x8, #0x1600, lsl #48
-    .inst 0x002010a8 //  3677 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    sub x5, x7, #1280
-    movk x5, #0x1e00, lsl #48
-    .inst 0x00201085 //  3705 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    add x3, x6, #960, lsl #12
-    .inst 0x00201243 //  3709 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010a5 //  3718 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    movk x12, #0x3400, lsl #48
-    .inst 0x002010ac //  3770 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    sub x13, x7, #3840
-    movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d //  3704 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    add x10, x6, #416, lsl #12
-    .inst 0x0020124a //  3710 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010ad //  3719 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    sub x6, x7, #3792
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  3748 ldy y1, [acc+224*i0+5440]                    s_times_a.py:21
-    add x16, x14, #64
-    add x16, x16, #512, lsl #12
-    .inst 0x00201250 //  3771 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 //  3780 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    add x11, x7, #48
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b //  3754 ldy y4, [acc+224*i0+9280]                    s_times_a.py:21
-    sub x7, x13, #3792
+    .inst 0x0020124e //  3662 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
+    movz x5, #0x65, lsl #16
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  3665 vecint z[6] += x[320] + 0                    s_times_a.py:21
+    movz x7, #0x1080
+    movk x7, #0x790, lsl #16
+    .inst 0x00201107 //  3647 extrh x[128] = z[57]                         s_times_a.py:20
+    add x15, x12, #1328
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f //  3701 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    add x11, x14, #3040, lsl #12
+    .inst 0x0020124b //  3705 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
+    movk x5, #0x180
+    movk x5, #0xe0, lsl #16
+    movk x5, #0x4, lsl #32
+    .inst 0x00201245 //  3666 vecint z[14] += 0 + y[384]                   s_times_a.py:21
+    add x8, x13, #2560
+    movk x8, #0x2600, lsl #48
+    .inst 0x00201088 //  3667 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    movk x14, #0x260, lsl #16
+    .inst 0x0020124e //  3671 vecint z[38]{:24} += x[0] + y[256]           s_times_a.py:21
+    add x13, x13, #2496
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad //  3675 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
+    .inst 0x002010a8 //  3680 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    add x16, x8, #48
+    movk x16, #0x2e00, lsl #48
+    .inst 0x00201090 //  3708 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    .inst 0x002010af //  3714 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    add x3, x12, #1376
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  3743 ldy y2, [acc+224*i0+5440]                    s_times_a.py:21
+    sub x7, x12, #64
     movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  3742 ldy y6, [acc+224*i0+1600]                    s_times_a.py:21
-    sub x14, x14, #3712
-    sub x14, x14, #1023, lsl #12
-    .inst 0x0020124e //  3765 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    movk x7, #0x3200, lsl #48
-    .inst 0x002010a7 //  3774 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    sub x15, x5, #3792
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af //  3772 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    movk x3, #0x3e0, lsl #16
-    movk x3, #0x4, lsl #32
-    .inst 0x00201243 //  3777 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    movk x11, #0x3e00, lsl #48
-    .inst 0x002010ab //  3786 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    add x8, x5, #48
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  3746 ldy y3, [acc+224*i0+8000]                    s_times_a.py:21
-    sub x5, x3, #64
-    sub x5, x5, #512, lsl #12
-    .inst 0x00201245 //  3769 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    movk x8, #0x3c00, lsl #48
-    .inst 0x002010a8 //  3778 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    .inst 0x002010a7 //  3674 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
+    add x11, x11, #1616, lsl #12
+    .inst 0x0020124b //  3672 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
+    sub x5, x12, #3904
+    movk x5, #0x0, lsl #48
+    .inst 0x002010a5 //  3669 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    movz x14, #0x1080
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  3658 extrh x[128] = z[59]                         s_times_a.py:20
+    add x13, x12, #2608
+    movk x13, #0x2c00, lsl #48
+    .inst 0x0020108d //  3700 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    add x8, x11, #2480, lsl #12
+    .inst 0x00201248 //  3704 vecint z[44]{:24} += x[128] + y[256]         s_times_a.py:21
+    .inst 0x002010ad //  3713 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    .inst 0x002010ac //  3681 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    sub x15, x12, #2512
+    movk x15, #0x2800, lsl #48
+    .inst 0x002010af //  3705 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    add x3, x12, #48
+    movk x3, #0x2a00, lsl #48
+    .inst 0x00201083 //  3709 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    .inst 0x00201106 //  3662 extrh x[0] = z[63]                           s_times_a.py:20
+    .inst 0x002010aa //  3671 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    sub x7, x12, #3792
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 //  3699 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    add x11, x11, #2960, lsl #12
+    .inst 0x0020124b //  3712 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
+    .inst 0x002010b0 //  3721 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    sub x5, x8, #448, lsl #12
+    .inst 0x00201245 //  3713 vecint z[42]{:24} += x[384] + y[256]         s_times_a.py:21
+    sub x14, x14, #2560, lsl #12
+    .inst 0x0020110e //  3667 extrh x[128] = z[49]                         s_times_a.py:20
+    movk x8, #0x182, lsl #16
+    .inst 0x00201248 //  3703 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
+    .inst 0x002010a7 //  3712 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    add x13, x13, #2608
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  3749 ldy y5, [acc+224*i0+9280]                    s_times_a.py:21
+    .inst 0x002010a3 //  3722 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    add x12, x12, #3888
+    movk x12, #0x1e00, lsl #48
+    .inst 0x002010ac //  3706 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    sub x15, x6, #2560, lsl #12
+    .inst 0x0020110f //  3670 extrh x[0] = z[53]                           s_times_a.py:20
+    movk x11, #0x1a0, lsl #16
+    .inst 0x0020124b //  3702 vecint z[26]{:24} += x[0] + y[256]           s_times_a.py:21
+    sub x6, x3, #1280
+    movk x6, #0x1a00, lsl #48
+    .inst 0x002010a6 //  3711 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    sub x10, x3, #1232
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  3739 ldy y1, [acc+224*i0+2880]                    s_times_a.py:21
+    add x16, x3, #48
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  3751 ldy y6, [acc+224*i0+4160]                    s_times_a.py:21
+    movz x5, #0x1d0
+    movk x5, #0x3, lsl #16
+    movk x5, #0x68, lsl #32
+    .inst 0x002011c5 //  3676 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    sub x14, x3, #3792
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  3741 ldy y3, [acc+224*i0+320]                     s_times_a.py:21
+    movk x8, #0x180
+    movk x8, #0x360, lsl #16
+    movk x8, #0x4, lsl #32
+    .inst 0x00201248 //  3774 vecint z[54] += 0 + y[384]                   s_times_a.py:21
+    movk x16, #0x3600, lsl #48
+    .inst 0x002010b0 //  3783 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
+    add x7, x8, #4032
+    add x7, x7, #2047, lsl #12
+    .inst 0x00201247 //  3772 vecint z[62] += 0 + y[320]                   s_times_a.py:21
+    sub x13, x3, #2512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  3733 ldy y5, [acc+224*i0+1600]                    s_times_a.py:21
+    sub x3, x7, #3072, lsl #12
+    .inst 0x00201243 //  3756 vecint z[50] += 0 + y[320]                   s_times_a.py:21
+    add x12, x12, #1328
+    movk x12, #0x3e00, lsl #48
+    .inst 0x002010ac //  3782 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
+    add x15, x8, #3840
+    add x15, x15, #511, lsl #12
+    .inst 0x0020124f //  3766 vecint z[56] += 0 + y[128]                   s_times_a.py:21
+    add x11, x6, #3888
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  3745 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
+    add x6, x15, #512, lsl #12
+    .inst 0x00201246 //  3768 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    movk x11, #0x3a00, lsl #48
+    .inst 0x002010ab //  3777 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
+    add x10, x10, #2560
+    movk x10, #0x3800, lsl #48
+    .inst 0x002010aa //  3775 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
+    sub x5, x12, #1280
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  3735 ldy y7, [acc+224*i0+8000]                    s_times_a.py:21
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad //  3765 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
+    sub x14, x8, #320
+    sub x14, x14, #512, lsl #12
+    .inst 0x0020124e //  3762 vecint z[52] += 0 + y[64]                    s_times_a.py:21
+    add x8, x13, #1280
+    movk x8, #0x3400, lsl #48
+    .inst 0x002010a8 //  3771 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
+    sub x16, x7, #3968
+    sub x16, x16, #511, lsl #12
+    .inst 0x00201250 //  3758 vecint z[60] += 0 + y[448]                   s_times_a.py:21
+    movk x5, #0x3c00, lsl #48
+    .inst 0x002010a5 //  3767 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    sub x7, x7, #128
+    sub x7, x7, #3584, lsl #12
+    .inst 0x00201247 //  3764 vecint z[48] += 0 + y[192]                   s_times_a.py:21
+    sub x3, x13, #1280
+    movk x3, #0x3000, lsl #48
+    .inst 0x002010a3 //  3773 stz z48, [acc+224*i0+320]                    s_times_a.py:21
   subs x9, x9, #1
   b.ne 2b
   ret

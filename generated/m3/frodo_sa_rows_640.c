@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 11939 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 11488; 11925 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,11 +53,11 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0,
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   MOVZ(x3, 0x3800, 16);
-  AMX(14, x3); //    82 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x3); //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   AMX(0, x2); //     0 ldx x0, [a]                                  s_times_a.py:58
   AMX(1, x1); //     2 ldy y0, [s]                                  layout.py:70
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //     2 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x5); //     1 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
   ADD(x6, x2, 96);
   MOVK(x6, 0x100, 48);
   AMX(0, x6); //     4 ldx x1, [a+96]                               s_times_a.py:26
@@ -74,7 +74,7 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0,
   MOVK(x12, 0x11, 16);
   MOVZ(x13, 0x9f, 0);
   do { // for i0 < 159
-    AMX(14, x11); //    86 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    AMX(14, x11); //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
     AMX(0, x9); //    10 ldx x0, [a+1280*i0+1280]                     s_times_a.py:58
     AMX(14, x12); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
     AMX(1, x10); //    12 ldy y0, [s+16*i0+16]                         layout.py:70
@@ -315,31 +315,31 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0,
   AMX(5, x15); //  1721 stz z26, [acc+9072]                          s_times_a.py:21
   MOVZ(x9, 0x5, 0);
   do { // for i0 < 5
-    MOVZ(x16, 0x560, 0);
-    MOVK(x16, 0x100, 48);
+    MOVZ(x16, 0x530, 0);
+    MOVK(x16, 0x700, 48);
     ADD_REGISTER(x11, x2, x16);
     MOVZ(x10, 0xe0, 0);
     MSUB(x11, x9, x10, x11);
-    AMX(0, x11); //  1668 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    ADD(x3, x1, 0);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  1670 ldx x2, [s]                                  layout.py:70
-    MOVZ(x8, 0x3800, 16);
-    AMX(14, x8); //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x5, x11, -48);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1672 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    AMX(1, x1); //  1674 ldy y0, [s]                                  layout.py:70
-    MOVZ(x14, 0x3810, 16);
-    AMX(14, x14); //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x13, x11, 64);
+    AMX(1, x11); //  1668 ldy y7, [a+224*i0+208]                       s_times_a.py:26
+    ADD(x3, x11, -48);
+    MOVK(x3, 0x0, 48);
+    AMX(0, x3); //  1670 ldx x0, [a+224*i0+160]                       s_times_a.py:58
+    AMX(1, x1); //  1672 ldy y0, [s]                                  layout.py:70
+    ADD(x8, x1, 0);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  1674 ldx x2, [s]                                  layout.py:70
+    ADD(x5, x11, 48);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1676 ldx x1, [a+224*i0+256]                       s_times_a.py:26
+    MOVZ(x14, 0x3800, 16);
+    AMX(14, x14); //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x13, x11, 112);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1676 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    ADD(x12, x11, -96);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1678 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    ADD(x6, x12, 1280);
-    ADD(x7, x3, 16);
+    AMX(0, x13); //  1678 ldx x3, [a+224*i0+320]                       s_times_a.py:61
+    MOVZ(x12, 0x3810, 16);
+    AMX(14, x12); //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x6, x3, 1280);
+    ADD(x7, x8, 16);
     MOVZ(x15, 0x48, 32);
     MOVZ(x16, 0x41d0, 0);
     MOVK(x16, 0x11, 16);
@@ -367,303 +367,311 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0,
       ADD(x6, x6, 1280);
       ADD(x7, x7, 16);
     } while (AGAIN(x11));
-    AMX(14, x16); //  3630 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    MOVZ(x12, 0xf00, 0);
-    MOVK(x12, 0x200, 48);
+    MOVZ(x12, 0xf40, 0);
+    MOVK(x12, 0x1200, 48);
     ADD_REGISTER(x13, x0, x12);
     MOVZ(x11, 0xe0, 0);
     MSUB(x13, x9, x11, x13);
-    AMX(0, x13); //  3588 ldx x2, [acc+224*i0+2720]                    s_times_a.py:21
-    AMX(14, x15); //  3634 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    MOVZ(x6, 0x42, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  3638 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    ADD(x3, x13, -2496);
-    MOVK(x3, 0x1000, 48);
-    AMX(4, x3); //  3639 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x7, x13, -2560);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  3590 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x10, x13, -1216);
-    MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //  3640 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x8, x6, -4325376);
-    AMX(18, x8); //  3641 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  3642 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    AMX(5, x7); //  3650 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x14, x13, 3840);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  3592 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(9, x16); //  3643 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  3594 ldy y4, [constants]                          s_times_a.py:21
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0x104, 16);
-    MOVK(x6, 0x98, 32);
-    AMX(18, x6); //  3656 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(8, x5); //  3639 extrh x[256] = z[49]                         s_times_a.py:20
-    AMX(5, x3); //  3665 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x11, x13, -2448);
-    MOVK(x11, 0x1800, 48);
-    AMX(4, x11); //  3693 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x13, x6, 8388608);
-    AMX(18, x13); //  3697 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(5, x11); //  3706 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x15, x3, 96);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  3734 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x10, x3, 1216);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  3596 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x770, 16);
-    AMX(9, x8); //  3644 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x7, x14, 1280);
+    AMX(4, x13); //  3630 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    ADD(x6, x13, -1344);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //  3588 ldx x4, [acc+224*i0+1440]                    s_times_a.py:21
+    ADD(x3, x13, -1280);
+    MOVK(x3, 0x2000, 48);
+    AMX(4, x3); //  3631 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    ADD(x7, x4, 0);
+    MOVK(x7, 0x400, 48);
+    AMX(1, x7); //  3590 ldy y4, [constants]                          s_times_a.py:21
+    ADD(x10, x13, 1216);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  3592 ldx x5, [acc+224*i0+4000]                    s_times_a.py:21
+    ADD(x8, x13, 2240);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //  3594 ldy y6, [acc+224*i0+9120]                    s_times_a.py:21
+    AMX(14, x16); //  3632 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x730, 16);
+    AMX(9, x5); //  3641 extrv x[448] = z[1::2, 25]                   s_times_a.py:20
+    AMX(14, x15); //  3636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x207, 16);
+    MOVK(x14, 0x98, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  3655 vecint z[32]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x12, x10, 2560);
+    AMX(1, x12); //  3596 ldy y5, [acc+224*i0+6560]                    s_times_a.py:21
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(9, x11); //  3642 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
+    ADD(x13, x13, 2496);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  3598 ldy y1, [acc+224*i0+5280]                    s_times_a.py:21
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x1600, 48);
+    AMX(4, x6); //  3640 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    ADD(x7, x10, 3840);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  3598 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    MOVZ(x14, 0x21, 16);
+    AMX(1, x7); //  3600 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
+    MOVZ(x10, 0x24, 16);
+    MOVK(x10, 0x5, 32);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  3643 vecint z[2] += x[256] + 0                    s_times_a.py:21
+    ADD(x8, x3, -64);
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); //  3652 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
+    AMX(5, x3); //  3664 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
+    ADD(x16, x3, 48);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); //  3692 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    ADD(x5, x14, -10878976);
+    AMX(18, x5); //  3656 vecint z[22]{:24} += x[64] + y[256]          s_times_a.py:21
+    MOVK(x10, 0x80, 0);
+    MOVK(x10, 0xc0, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); //  3644 vecint z[12] += 0 + y[128]                   s_times_a.py:21
+    MOVK(x7, 0xc00, 48);
+    AMX(5, x7); //  3653 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
+    ADD(x15, x8, -1280);
+    AMX(0, x15); //  3602 ldx x2, [acc+224*i0+160]                     s_times_a.py:21
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(9, x14); //  3645 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
+    ADD(x12, x3, 3840);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //  3646 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(9, x11); //  3647 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
+    ADD(x13, x10, -64);
+    ADD(x13, x13, -4194304);
+    AMX(18, x13); //  3648 vecint z[8] += 0 + y[64]                     s_times_a.py:21
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(8, x8); //  3641 extrh x[448] = z[61]                         s_times_a.py:20
+    ADD(x3, x3, 3776);
+    MOVK(x3, 0x800, 48);
+    AMX(5, x3); //  3657 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
+    ADD(x16, x5, -3866624);
+    AMX(18, x16); //  3659 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x5, x14, 6291456);
+    AMX(9, x5); //  3649 extrv x[384] = z[1::2, 29]                   s_times_a.py:20
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x730, 16);
+    AMX(8, x10); //  3642 extrh x[64] = z[51]                          s_times_a.py:20
+    AMX(5, x6); //  3665 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
+    ADD(x7, x3, 2672);
+    MOVK(x7, 0x1e00, 48);
+    AMX(4, x7); //  3693 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(9, x15); //  3650 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
+    ADD(x14, x16, 1703936);
+    AMX(18, x14); //  3664 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
+    AMX(5, x12); //  3673 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
+    ADD(x11, x16, 12648448);
+    AMX(18, x11); //  3697 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x2400, 48);
+    AMX(4, x13); //  3651 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    MOVK(x16, 0x246, 16);
+    AMX(18, x16); //  3663 vecint z[36]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x8, x3, -2560);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  3619 ldx x6, [acc+224*i0+2720]                    s_times_a.py:21
+    ADD(x3, x11, 10092544);
+    AMX(18, x3); //  3696 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
+    MOVZ(x5, 0x46, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  3652 vecint z[4] += x[384] + 0                    s_times_a.py:21
+    ADD(x10, x8, -2496);
+    MOVK(x10, 0x1000, 48);
+    AMX(4, x10); //  3653 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x6, x15, 6291456);
+    AMX(9, x6); //  3654 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
+    MOVK(x5, 0x140, 0);
+    MOVK(x5, 0xa0, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  3657 vecint z[10] += 0 + y[320]                   s_times_a.py:21
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(9, x7); //  3658 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
+    ADD(x15, x12, 1216);
+    MOVK(x15, 0xa00, 48);
+    AMX(5, x15); //  3666 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
+    MOVZ(x14, 0x2, 16);
     MOVK(x14, 0x5, 32);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  3645 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x16, x3, 2560);
+    AMX(18, x14); //  3660 vecint z[0] += x[128] + 0                    s_times_a.py:21
+    ADD(x12, x12, -1280);
+    MOVK(x12, 0x2200, 48);
+    AMX(4, x12); //  3661 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    ADD(x11, x7, -64);
+    AMX(8, x11); //  3643 extrh x[384] = z[55]                         s_times_a.py:20
+    MOVK(x8, 0x400, 48);
+    AMX(5, x8); //  3661 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
+    AMX(5, x13); //  3672 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
+    ADD(x16, x12, -1280);
     MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  3646 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(9, x12); //  3647 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(9, x6); //  3648 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(9, x5); //  3649 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x3, x13, -6160384);
-    AMX(18, x3); //  3657 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVK(x10, 0x200, 48);
-    AMX(5, x10); //  3655 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x13, x13, 8454144);
-    AMX(18, x13); //  3662 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    AMX(8, x6); //  3640 extrh x[320] = z[51]                         s_times_a.py:20
-    MOVZ(x11, 0x1d0, 0);
-    MOVK(x11, 0x3, 16);
-    MOVK(x11, 0x68, 32);
-    AMX(14, x11); //  3651 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //  3650 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x7, x7, -3840);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  3603 ldx x3, [acc+224*i0+4000]                    s_times_a.py:21
-    ADD(x14, x16, 1280);
-    MOVK(x14, 0x2200, 48);
-    AMX(4, x14); //  3655 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x16, x16, 2496);
-    MOVK(x16, 0x0, 48);
-    AMX(1, x16); //  3607 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    MOVZ(x12, 0x63, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  3658 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVZ(x3, 0x10c0, 0);
-    MOVK(x3, 0x7f0, 16);
-    AMX(9, x3); //  3659 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x10, x13, 2228224);
-    AMX(18, x10); //  3660 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x13, x7, 1344);
-    MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //  3661 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    MOVK(x12, 0x80, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); //  3663 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //  3664 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    ADD(x11, x10, -15138816);
-    AMX(18, x11); //  3665 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x7, x10, -12910592);
-    AMX(18, x7); //  3668 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(8, x15); //  3641 extrh x[128] = z[61]                         s_times_a.py:20
-    ADD(x14, x12, 128);
-    ADD(x14, x14, 4194304);
-    AMX(18, x14); //  3666 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x16, x16, 2560);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); //  3675 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(8, x10); //  3642 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x13, x13, -2624);
-    MOVK(x13, 0x400, 48);
-    AMX(5, x13); //  3647 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    ADD(x12, x6, -1280);
-    MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  3667 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    ADD(x6, x14, -64);
-    ADD(x6, x6, -2097152);
-    AMX(18, x6); //  3669 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    AMX(8, x8); //  3643 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x11, x16, 1344);
-    MOVK(x11, 0x2600, 48);
-    AMX(4, x11); //  3670 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x7, x16, 1280);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  3644 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
+    AMX(5, x16); //  3668 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
+    ADD(x3, x12, -1232);
+    MOVK(x3, 0x1a00, 48);
+    AMX(4, x3); //  3698 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
     MOVK(x14, 0x100, 0);
-    MOVK(x14, 0x241, 16);
+    MOVK(x14, 0x104, 16);
     MOVK(x14, 0x98, 32);
-    AMX(18, x14); //  3671 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x15, x14, 2228224);
-    AMX(18, x15); //  3674 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x16, x6, 128);
-    ADD(x16, x16, 4194304);
-    AMX(18, x16); //  3672 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  3681 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    AMX(5, x11); //  3683 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    AMX(8, x5); //  3648 extrh x[64] = z[59]                          s_times_a.py:20
-    ADD(x10, x13, -1216);
-    MOVK(x10, 0x2000, 48);
-    AMX(5, x10); //  3671 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x13, x13, -1168);
-    MOVK(x13, 0x2800, 48);
-    AMX(4, x13); //  3699 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x6, x11, -2624);
-    MOVK(x6, 0xa00, 48);
-    AMX(5, x6); //  3678 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    AMX(5, x12); //  3680 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    ADD(x8, x11, -2512);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //  3708 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //  3656 extrh x[0] = z[57]                           s_times_a.py:20
-    AMX(8, x3); //  3657 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x15, x12, -3840);
-    MOVK(x15, 0x1200, 48);
-    AMX(5, x15); //  3666 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    MOVK(x16, 0x100, 0);
-    MOVK(x16, 0x285, 16);
-    MOVK(x16, 0x98, 32);
-    AMX(18, x16); //  3703 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x7, x11, 48);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //  3711 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    ADD(x11, x16, 6160384);
-    AMX(18, x11); //  3717 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x5, x12, -2624);
-    MOVK(x5, 0x600, 48);
-    AMX(5, x5); //  3667 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    AMX(5, x13); //  3712 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x10, x12, -1344);
-    MOVK(x10, 0x800, 48);
-    AMX(5, x10); //  3672 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    MOVK(x16, 0x140, 0);
-    MOVK(x16, 0x300, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); //  3757 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x6, x11, -2228224);
-    AMX(18, x6); //  3712 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x12, x5, -3680);
-    MOVK(x12, 0x3000, 48);
-    AMX(5, x12); //  3766 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x2200, 48);
-    AMX(5, x14); //  3669 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x3, x5, 112);
-    MOVK(x3, 0x2a00, 48);
-    AMX(4, x3); //  3698 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    ADD(x15, x11, -3932160);
-    AMX(18, x15); //  3702 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(5, x8); //  3721 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x11, x5, 2720);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3750 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    ADD(x5, x16, 3904);
-    ADD(x5, x5, 10481664);
-    AMX(18, x5); //  3773 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    AMX(5, x3); //  3711 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    ADD(x13, x8, -2512);
-    MOVK(x13, 0x0, 48);
-    AMX(1, x13); //  3740 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    ADD(x10, x7, -3888);
-    MOVK(x10, 0x1400, 48);
-    AMX(5, x10); //  3674 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    ADD(x16, x8, -3840);
-    MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //  3694 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    MOVK(x6, 0x1a6, 16);
-    AMX(18, x6); //  3700 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    AMX(5, x16); //  3709 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    MOVK(x11, 0x3a00, 48);
-    AMX(5, x11); //  3785 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    ADD(x12, x8, -3792);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  3738 ldy y7, [acc+224*i0+2880]                    s_times_a.py:21
-    AMX(5, x7); //  3726 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    ADD(x14, x5, -128);
-    ADD(x14, x14, -4194304);
-    AMX(18, x14); //  3763 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x15, x5, -3776);
-    ADD(x15, x15, -6287360);
-    AMX(18, x15); //  3761 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    ADD(x8, x7, -1328);
-    MOVK(x8, 0x1600, 48);
-    AMX(5, x8); //  3677 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    ADD(x5, x7, -1280);
-    MOVK(x5, 0x1e00, 48);
-    AMX(4, x5); //  3705 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    ADD(x3, x6, 3932160);
-    AMX(18, x3); //  3709 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x5); //  3718 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    MOVK(x12, 0x3400, 48);
-    AMX(5, x12); //  3770 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    ADD(x13, x7, -3840);
-    MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); //  3704 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    ADD(x10, x6, 1703936);
-    AMX(18, x10); //  3710 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x13); //  3719 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    ADD(x6, x7, -3792);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  3748 ldy y1, [acc+224*i0+5440]                    s_times_a.py:21
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 2097152);
-    AMX(18, x16); //  3771 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    MOVK(x6, 0x3800, 48);
-    AMX(5, x6); //  3780 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x11, x7, 48);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); //  3754 ldy y4, [acc+224*i0+9280]                    s_times_a.py:21
-    ADD(x7, x13, -3792);
+    AMX(18, x14); //  3662 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
+    MOVZ(x5, 0x65, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  3665 vecint z[6] += x[320] + 0                    s_times_a.py:21
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x790, 16);
+    AMX(8, x7); //  3647 extrh x[128] = z[57]                         s_times_a.py:20
+    ADD(x15, x12, 1328);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); //  3701 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    ADD(x11, x14, 12451840);
+    AMX(18, x11); //  3705 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
+    MOVK(x5, 0x180, 0);
+    MOVK(x5, 0xe0, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  3666 vecint z[14] += 0 + y[384]                   s_times_a.py:21
+    ADD(x8, x13, 2560);
+    MOVK(x8, 0x2600, 48);
+    AMX(4, x8); //  3667 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    MOVK(x14, 0x260, 16);
+    AMX(18, x14); //  3671 vecint z[38]{:24} += x[0] + y[256]           s_times_a.py:21
+    ADD(x13, x13, 2496);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); //  3675 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
+    AMX(5, x8); //  3680 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
+    ADD(x16, x8, 48);
+    MOVK(x16, 0x2e00, 48);
+    AMX(4, x16); //  3708 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    AMX(5, x15); //  3714 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
+    ADD(x3, x12, 1376);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  3743 ldy y2, [acc+224*i0+5440]                    s_times_a.py:21
+    ADD(x7, x12, -64);
     MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  3742 ldy y6, [acc+224*i0+1600]                    s_times_a.py:21
-    ADD(x14, x14, -3712);
-    ADD(x14, x14, -4190208);
-    AMX(18, x14); //  3765 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x7, 0x3200, 48);
-    AMX(5, x7); //  3774 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    ADD(x15, x5, -3792);
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  3772 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    MOVK(x3, 0x3e0, 16);
-    MOVK(x3, 0x4, 32);
-    AMX(18, x3); //  3777 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    MOVK(x11, 0x3e00, 48);
-    AMX(5, x11); //  3786 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    ADD(x8, x5, 48);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  3746 ldy y3, [acc+224*i0+8000]                    s_times_a.py:21
-    ADD(x5, x3, -64);
-    ADD(x5, x5, -2097152);
-    AMX(18, x5); //  3769 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x8, 0x3c00, 48);
-    AMX(5, x8); //  3778 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    AMX(5, x7); //  3674 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
+    ADD(x11, x11, 6619136);
+    AMX(18, x11); //  3672 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
+    ADD(x5, x12, -3904);
+    MOVK(x5, 0x0, 48);
+    AMX(5, x5); //  3669 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //  3658 extrh x[128] = z[59]                         s_times_a.py:20
+    ADD(x13, x12, 2608);
+    MOVK(x13, 0x2c00, 48);
+    AMX(4, x13); //  3700 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    ADD(x8, x11, 10158080);
+    AMX(18, x8); //  3704 vecint z[44]{:24} += x[128] + y[256]         s_times_a.py:21
+    AMX(5, x13); //  3713 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
+    AMX(5, x12); //  3681 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
+    ADD(x15, x12, -2512);
+    MOVK(x15, 0x2800, 48);
+    AMX(5, x15); //  3705 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
+    ADD(x3, x12, 48);
+    MOVK(x3, 0x2a00, 48);
+    AMX(4, x3); //  3709 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    AMX(8, x6); //  3662 extrh x[0] = z[63]                           s_times_a.py:20
+    AMX(5, x10); //  3671 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x7, x12, -3792);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); //  3699 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x11, x11, 12124160);
+    AMX(18, x11); //  3712 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
+    AMX(5, x16); //  3721 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
+    ADD(x5, x8, -1835008);
+    AMX(18, x5); //  3713 vecint z[42]{:24} += x[384] + y[256]         s_times_a.py:21
+    ADD(x14, x14, -10485760);
+    AMX(8, x14); //  3667 extrh x[128] = z[49]                         s_times_a.py:20
+    MOVK(x8, 0x182, 16);
+    AMX(18, x8); //  3703 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
+    AMX(5, x7); //  3712 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x13, x13, 2608);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  3749 ldy y5, [acc+224*i0+9280]                    s_times_a.py:21
+    AMX(5, x3); //  3722 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
+    ADD(x12, x12, 3888);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); //  3706 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
+    ADD(x15, x6, -10485760);
+    AMX(8, x15); //  3670 extrh x[0] = z[53]                           s_times_a.py:20
+    MOVK(x11, 0x1a0, 16);
+    AMX(18, x11); //  3702 vecint z[26]{:24} += x[0] + y[256]           s_times_a.py:21
+    ADD(x6, x3, -1280);
+    MOVK(x6, 0x1a00, 48);
+    AMX(5, x6); //  3711 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
+    ADD(x10, x3, -1232);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  3739 ldy y1, [acc+224*i0+2880]                    s_times_a.py:21
+    ADD(x16, x3, 48);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  3751 ldy y6, [acc+224*i0+4160]                    s_times_a.py:21
+    MOVZ(x5, 0x1d0, 0);
+    MOVK(x5, 0x3, 16);
+    MOVK(x5, 0x68, 32);
+    AMX(14, x5); //  3676 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    ADD(x14, x3, -3792);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  3741 ldy y3, [acc+224*i0+320]                     s_times_a.py:21
+    MOVK(x8, 0x180, 0);
+    MOVK(x8, 0x360, 16);
+    MOVK(x8, 0x4, 32);
+    AMX(18, x8); //  3774 vecint z[54] += 0 + y[384]                   s_times_a.py:21
+    MOVK(x16, 0x3600, 48);
+    AMX(5, x16); //  3783 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
+    ADD(x7, x8, 4032);
+    ADD(x7, x7, 8384512);
+    AMX(18, x7); //  3772 vecint z[62] += 0 + y[320]                   s_times_a.py:21
+    ADD(x13, x3, -2512);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  3733 ldy y5, [acc+224*i0+1600]                    s_times_a.py:21
+    ADD(x3, x7, -12582912);
+    AMX(18, x3); //  3756 vecint z[50] += 0 + y[320]                   s_times_a.py:21
+    ADD(x12, x12, 1328);
+    MOVK(x12, 0x3e00, 48);
+    AMX(5, x12); //  3782 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
+    ADD(x15, x8, 3840);
+    ADD(x15, x15, 2093056);
+    AMX(18, x15); //  3766 vecint z[56] += 0 + y[128]                   s_times_a.py:21
+    ADD(x11, x6, 3888);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  3745 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
+    ADD(x6, x15, 2097152);
+    AMX(18, x6); //  3768 vecint z[58] += 0 + y[128]                   s_times_a.py:21
+    MOVK(x11, 0x3a00, 48);
+    AMX(5, x11); //  3777 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
+    ADD(x10, x10, 2560);
+    MOVK(x10, 0x3800, 48);
+    AMX(5, x10); //  3775 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
+    ADD(x5, x12, -1280);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  3735 ldy y7, [acc+224*i0+8000]                    s_times_a.py:21
+    MOVK(x13, 0x3200, 48);
+    AMX(5, x13); //  3765 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
+    ADD(x14, x8, -320);
+    ADD(x14, x14, -2097152);
+    AMX(18, x14); //  3762 vecint z[52] += 0 + y[64]                    s_times_a.py:21
+    ADD(x8, x13, 1280);
+    MOVK(x8, 0x3400, 48);
+    AMX(5, x8); //  3771 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
+    ADD(x16, x7, -3968);
+    ADD(x16, x16, -2093056);
+    AMX(18, x16); //  3758 vecint z[60] += 0 + y[448]                   s_times_a.py:21
+    MOVK(x5, 0x3c00, 48);
+    AMX(5, x5); //  3767 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
+    ADD(x7, x7, -128);
+    ADD(x7, x7, -14680064);
+    AMX(18, x7); //  3764 vecint z[48] += 0 + y[192]                   s_times_a.py:21
+    ADD(x3, x13, -1280);
+    MOVK(x3, 0x3000, 48);
+    AMX(5, x3); //  3773 stz z48, [acc+224*i0+320]                    s_times_a.py:21
   } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
 }

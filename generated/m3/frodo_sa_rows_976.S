@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27019 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 26296; 27023 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,7 +61,7 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x3, #0x3800, lsl #16
-  .inst 0x002011c3 //    73 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  .inst 0x002011c3 //    72 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   .inst 0x00201002 //     0 ldx x0, [a]                                  s_times_a.py:58
   .inst 0x00201021 //     2 ldy y0, [s]                                  layout.py:70
   movz x5, #0x3810, lsl #16
@@ -82,7 +82,7 @@ RAW_ENTRY:
   movk x12, #0x11, lsl #16
   movz x13, #0xf3
   1: // for i0 < 243
-    .inst 0x002011cb //    77 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    .inst 0x002011cb //    76 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
     .inst 0x00201009 //    10 ldx x0, [a+1952*i0+1952]                     s_times_a.py:58
     .inst 0x002011cc //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
     .inst 0x0020102a //    12 ldy y0, [s+16*i0+16]                         layout.py:70
@@ -94,7 +94,7 @@ RAW_ENTRY:
     .inst 0x0020100f //    16 ldx x2, [s+16*i0+16]                         layout.py:70
     add x16, x9, #48
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    20 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
+    .inst 0x00201030 //    24 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
     add x9, x9, #1952
     add x10, x10, #16
   subs x13, x13, #1
@@ -324,31 +324,31 @@ RAW_ENTRY:
   .inst 0x002010af //  2561 stz z26, [acc+13776]                         s_times_a.py:21
   movz x9, #0x8
   2: // for i0 < 8
-    movz x16, #0x800
-    movk x16, #0x100, lsl #48
+    movz x16, #0x7d0
+    movk x16, #0x700, lsl #48
     add x11, x2, x16
     movz x10, #0xe0
     msub x11, x9, x10, x11
-    .inst 0x0020100b //  2508 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    add x3, x1, #0
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  2510 ldx x2, [s]                                  layout.py:70
-    movz x8, #0x3800, lsl #16
-    .inst 0x002011c8 //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    sub x5, x11, #48
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  2512 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    .inst 0x00201021 //  2514 ldy y0, [s]                                  layout.py:70
-    movz x14, #0x3810, lsl #16
-    .inst 0x002011ce //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x13, x11, #64
+    .inst 0x0020102b //  2508 ldy y7, [a+224*i0+208]                       s_times_a.py:26
+    sub x3, x11, #48
+    movk x3, #0x0, lsl #48
+    .inst 0x00201003 //  2510 ldx x0, [a+224*i0+160]                       s_times_a.py:58
+    .inst 0x00201021 //  2512 ldy y0, [s]                                  layout.py:70
+    add x8, x1, #0
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  2514 ldx x2, [s]                                  layout.py:70
+    add x5, x11, #48
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  2516 ldx x1, [a+224*i0+256]                       s_times_a.py:26
+    movz x14, #0x3800, lsl #16
+    .inst 0x002011ce //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    add x13, x11, #112
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  2516 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    sub x12, x11, #96
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  2518 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    add x6, x12, #1952
-    add x7, x3, #16
+    .inst 0x0020100d //  2518 ldx x3, [a+224*i0+320]                       s_times_a.py:61
+    movz x12, #0x3810, lsl #16
+    .inst 0x002011cc //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    add x6, x3, #1952
+    add x7, x8, #16
     movz x15, #0x48, lsl #32
     movz x16, #0x41d0
     movk x16, #0x11, lsl #16
@@ -378,294 +378,315 @@ RAW_ENTRY:
     subs x11, x11, #1
     b.ne 3b
     .inst 0x002011d0 //  5478 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    movz x12, #0x2dc0
-    movk x12, #0x100, lsl #48
-    add x13, x0, x12
-    movz x11, #0xe0
-    msub x13, x9, x11, x13
-    .inst 0x0020102d //  5436 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    sub x6, x13, #3712
-    sub x6, x6, #1, lsl #12
-    .inst 0x00201006 //  5438 ldx x1, [acc+224*i0+2112]                    s_times_a.py:21
-    .inst 0x002011cf //  5482 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    movz x3, #0x21, lsl #16
-    movk x3, #0x5, lsl #32
-    movk x3, #0x1, lsl #48
-    .inst 0x00201243 //  5486 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    movz x7, #0x11c0
-    movk x7, #0x770, lsl #16
-    .inst 0x00201127 //  5487 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    .inst 0x002011ca //  5488 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    sub x8, x13, #1952
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 //  5440 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    movz x5, #0x1100
-    movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  5492 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x14, x13, #3840
-    movk x14, #0x2200, lsl #48
-    .inst 0x0020108e //  5493 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    add x16, x4, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  5442 ldy y4, [constants]                          s_times_a.py:21
-    movk x3, #0x100
-    movk x3, #0x227, lsl #16
-    movk x3, #0x98, lsl #32
-    .inst 0x00201243 //  5501 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x12, x6, #1952
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  5444 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    sub x11, x13, #3904
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  5446 ldx x3, [acc+224*i0+6016]                    s_times_a.py:21
-    movz x13, #0x63, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  5494 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    .inst 0x00201107 //  5487 extrh x[448] = z[55]                         s_times_a.py:20
-    sub x6, x6, #1952
-    movk x6, #0x0, lsl #48
-    .inst 0x00201006 //  5448 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    add x15, x6, #64
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  5495 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    movz x10, #0x10c0
-    movk x10, #0x7f0, lsl #16
-    .inst 0x0020112a //  5496 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    sub x8, x13, #528, lsl #12
-    .inst 0x00201248 //  5497 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    movz x16, #0x1140
-    movk x16, #0x730, lsl #16
-    .inst 0x00201130 //  5498 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    movz x3, #0x1040
-    movk x3, #0x7b0, lsl #16
-    .inst 0x00201123 //  5499 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    movz x12, #0x1180
-    movk x12, #0x750, lsl #16
-    .inst 0x0020112c //  5500 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    sub x11, x13, #1584, lsl #12
-    .inst 0x0020124b //  5502 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    movk x13, #0x100
-    movk x13, #0x104, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  5506 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    .inst 0x002010a6 //  5511 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    .inst 0x002010af //  5515 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    movz x7, #0x1080
-    movk x7, #0x7d0, lsl #16
-    .inst 0x00201127 //  5503 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    add x8, x14, #1696
-    add x8, x8, #1, lsl #12
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  5450 ldy y2, [acc+224*i0+11872]                   s_times_a.py:21
-    .inst 0x002010ae //  5510 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    add x16, x14, #48
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  5538 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    add x12, x6, #112
-    movk x12, #0x1800, lsl #48
-    .inst 0x0020108c //  5543 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x11, x14, #3904
+    movz x13, #0x1080
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d //  5488 extrv x[128] = z[1::2, 25]                   s_times_a.py:20
+    movz x11, #0x2e00
     movk x11, #0x2400, lsl #48
-    .inst 0x0020108b //  5504 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    .inst 0x00201105 //  5492 extrh x[256] = z[49]                         s_times_a.py:20
-    movk x13, #0x241, lsl #16
-    .inst 0x0020124d //  5513 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x6, x14, #1952
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //  5505 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    movk x13, #0x126, lsl #16
-    .inst 0x0020124d //  5514 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x15, x14, #2016
-    movk x15, #0x400, lsl #48
-    .inst 0x002010af //  5506 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    add x7, x11, #3904
-    movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //  5507 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    sub x8, x14, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  5508 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    movk x13, #0x263, lsl #16
-    .inst 0x0020124d //  5511 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    .inst 0x002010a7 //  5520 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    .inst 0x002010a6 //  5523 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    sub x14, x13, #1504, lsl #12
-    .inst 0x0020124e //  5512 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x16, x13, #1088, lsl #12
-    .inst 0x00201250 //  5542 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x12, x11, #3840
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  5487 ldy y3, [acc+224*i0+13824]                   s_times_a.py:21
-    movk x13, #0xc0
-    movk x13, #0xe0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  5510 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movk x12, #0xe00, lsl #48
-    .inst 0x002010ac //  5519 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    movz x5, #0x1000
-    movk x5, #0x790, lsl #16
-    .inst 0x00201125 //  5509 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    .inst 0x002010ab //  5522 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    .inst 0x0020110a //  5493 extrh x[192] = z[63]                         s_times_a.py:20
-    .inst 0x00201103 //  5494 extrh x[64] = z[59]                          s_times_a.py:20
-    sub x15, x14, #2064, lsl #12
-    .inst 0x0020124f //  5547 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    sub x7, x13, #192
-    sub x7, x7, #1536, lsl #12
-    .inst 0x00201247 //  5515 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    sub x6, x6, #2016
-    movk x6, #0x200, lsl #48
-    .inst 0x002010a6 //  5495 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    add x14, x8, #3840
-    movk x14, #0x600, lsl #48
-    .inst 0x002010ae //  5503 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    movz x16, #0x1140
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //  5496 extrh x[320] = z[51]                         s_times_a.py:20
-    sub x13, x11, #1952
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //  5516 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    add x12, x11, #1952
-    movk x12, #0x1600, lsl #48
-    .inst 0x0020108c //  5517 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    movz x11, #0x1180
-    movk x11, #0x750, lsl #16
-    .inst 0x0020110b //  5497 extrh x[384] = z[53]                         s_times_a.py:20
-    add x10, x7, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020124a //  5518 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    sub x3, x15, #1088, lsl #12
-    .inst 0x00201243 //  5523 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x00201105 //  5499 extrh x[0] = z[57]                           s_times_a.py:20
-    add x15, x12, #2000
-    movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f //  5548 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    sub x7, x12, #64
-    movk x7, #0xc00, lsl #48
-    .inst 0x002010a7 //  5527 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    add x6, x3, #544, lsl #12
-    .inst 0x00201246 //  5521 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    movz x14, #0x1080
-    movk x14, #0x7d0, lsl #16
-    .inst 0x0020110e //  5502 extrh x[128] = z[61]                         s_times_a.py:20
-    .inst 0x002010a8 //  5521 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    movk x3, #0x2e3, lsl #16
-    .inst 0x00201243 //  5552 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x16, x10, #64
-    sub x16, x16, #512, lsl #12
-    .inst 0x00201250 //  5519 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x11, x8, #2000
-    movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //  5551 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    sub x10, x12, #1904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  5550 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    sub x5, x12, #2016
-    movk x5, #0xa00, lsl #48
-    .inst 0x002010a5 //  5528 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    add x7, x11, #3792
-    movk x7, #0x800, lsl #48
-    .inst 0x002010a7 //  5524 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    .inst 0x002010ad //  5532 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    sub x6, x3, #544, lsl #12
-    .inst 0x00201246 //  5554 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    add x14, x8, #3952
-    movk x14, #0x2a00, lsl #48
-    .inst 0x002010ae //  5551 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    add x8, x8, #4000
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 //  5579 ldy y0, [acc+224*i0+6176]                    s_times_a.py:21
-    movk x16, #0x0
-    movk x16, #0x360, lsl #16
-    .inst 0x00201250 //  5604 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    .inst 0x002010aa //  5563 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    sub x3, x11, #3904
-    movk x3, #0x1800, lsl #48
-    .inst 0x002010a3 //  5556 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    movk x6, #0x1a6, lsl #16
-    .inst 0x00201246 //  5555 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x5, x8, #1904
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  5560 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    add x7, x6, #416, lsl #12
-    .inst 0x00201247 //  5564 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010a5 //  5573 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    sub x13, x11, #3856
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  5585 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    add x14, x8, #1952
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  5601 ldy y1, [acc+224*i0+8128]                    s_times_a.py:21
-    add x8, x16, #64
-    add x8, x8, #512, lsl #12
-    .inst 0x00201248 //  5624 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    sub x16, x11, #1952
-    movk x16, #0x2800, lsl #48
-    .inst 0x00201090 //  5549 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    .inst 0x002010ac //  5530 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    add x10, x12, #48
-    movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //  5558 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    add x3, x6, #960, lsl #12
-    .inst 0x00201243 //  5562 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010aa //  5571 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    add x6, x12, #96
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  5599 ldy y3, [acc+224*i0+12032]                   s_times_a.py:21
-    .inst 0x002010af //  5561 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    sub x7, x12, #1856
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  5591 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    sub x5, x8, #3840
-    sub x5, x5, #2047, lsl #12
-    .inst 0x00201245 //  5608 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    movk x13, #0x3000, lsl #48
-    .inst 0x002010ad //  5617 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    movk x14, #0x3800, lsl #48
-    .inst 0x002010ae //  5633 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    .inst 0x002010ab //  5564 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    add x8, x11, #48
+    add x12, x0, x11
+    movz x6, #0xe0
+    msub x12, x9, x6, x12
+    .inst 0x0020108c //  5482 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    add x3, x4, #0
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  5436 ldy y2, [constants]                          s_times_a.py:21
+    sub x7, x12, #2016
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //  5438 ldy y5, [acc+224*i0+7968]                    s_times_a.py:21
+    add x10, x12, #1888
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //  5440 ldy y4, [acc+224*i0+11872]                   s_times_a.py:21
+    sub x8, x12, #1632
+    sub x8, x8, #2, lsl #12
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  5593 ldy y7, [acc+224*i0+4224]                    s_times_a.py:21
-    add x12, x5, #3904
-    add x12, x12, #2559, lsl #12
-    .inst 0x0020124c //  5614 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    add x3, x5, #3968
-    add x3, x3, #3071, lsl #12
-    .inst 0x00201243 //  5622 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    movk x6, #0x3c00, lsl #48
-    .inst 0x002010a6 //  5632 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-    add x10, x11, #2000
-    movk x10, #0x3600, lsl #48
-    .inst 0x002010aa //  5613 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    movk x7, #0x3a00, lsl #48
-    .inst 0x002010a7 //  5623 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    movk x5, #0x100
-    movk x5, #0x285, lsl #16
-    movk x5, #0x98, lsl #32
-    .inst 0x00201245 //  5553 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    sub x15, x3, #3840
-    sub x15, x15, #2047, lsl #12
-    .inst 0x0020124f //  5616 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    movk x8, #0x3400, lsl #48
-    .inst 0x002010a8 //  5625 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    .inst 0x002010b0 //  5562 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    sub x13, x11, #1904
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  5595 ldy y6, [acc+224*i0+2272]                    s_times_a.py:21
-    add x14, x6, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  5589 ldy y4, [acc+224*i0+13984]                   s_times_a.py:21
-    sub x11, x3, #3904
-    sub x11, x11, #2559, lsl #12
-    .inst 0x0020124b //  5618 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad //  5627 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    add x12, x3, #64
-    add x12, x12, #512, lsl #12
-    .inst 0x0020124c //  5612 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    movk x14, #0x3e00, lsl #48
-    .inst 0x002010ae //  5621 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    .inst 0x00201008 //  5442 ldx x7, [acc+224*i0+160]                     s_times_a.py:21
+    movz x5, #0x1180
+    movk x5, #0x7d0, lsl #16
+    .inst 0x00201125 //  5489 extrv x[384] = z[1::2, 30]                   s_times_a.py:20
+    sub x14, x7, #3904
+    .inst 0x0020100e //  5444 ldx x5, [acc+224*i0+4064]                    s_times_a.py:21
+    add x16, x12, #1952
+    movk x16, #0x1600, lsl #48
+    .inst 0x00201090 //  5483 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    .inst 0x002011cf //  5484 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    movz x13, #0x100
+    movk x13, #0xc0, lsl #16
+    movk x13, #0x4, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  5490 vecint z[12] += 0 + y[256]                   s_times_a.py:21
+    add x11, x8, #2016
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b //  5491 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    movk x13, #0x80
+    movk x13, #0x202, lsl #16
+    movk x13, #0x98, lsl #32
+    .inst 0x0020124d //  5502 vecint z[32]{:24} += x[128] + y[128]         s_times_a.py:21
+    .inst 0x002010ab //  5511 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    add x6, x8, #1952
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //  5446 ldx x0, [acc+224*i0+2112]                    s_times_a.py:21
+    movz x3, #0x1100
+    movk x3, #0x790, lsl #16
+    .inst 0x00201123 //  5492 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+    movz x7, #0x1040
+    movk x7, #0x710, lsl #16
+    .inst 0x00201127 //  5493 extrv x[64] = z[1::2, 24]                    s_times_a.py:20
+    movk x13, #0x140
+    movk x13, #0x80, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d //  5494 vecint z[8] += 0 + y[320]                    s_times_a.py:21
+    add x10, x12, #3904
+    movk x10, #0x2600, lsl #48
+    .inst 0x0020108a //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    sub x8, x12, #1952
+    movk x8, #0x1400, lsl #48
+    .inst 0x00201088 //  5496 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    movk x13, #0x80
+    movk x13, #0x144, lsl #16
+    movk x13, #0x98, lsl #32
+    .inst 0x0020124d //  5506 vecint z[20]{:24} += x[256] + y[128]         s_times_a.py:21
+    add x5, x12, #1888
+    movk x5, #0xc00, lsl #48
+    .inst 0x002010a5 //  5499 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
+    add x14, x3, #512, lsl #12
+    .inst 0x0020112e //  5497 extrv x[256] = z[1::2, 29]                   s_times_a.py:20
+    add x16, x13, #544, lsl #12
+    .inst 0x00201250 //  5503 vecint z[22]{:24} += x[384] + y[128]         s_times_a.py:21
+    movz x15, #0x1180
+    movk x15, #0x770, lsl #16
+    .inst 0x0020112f //  5498 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
+    movz x11, #0x1080
+    movk x11, #0x7f0, lsl #16
+    .inst 0x0020112b //  5499 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
+    add x6, x6, #112
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //  5539 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    sub x3, x12, #3904
+    movk x3, #0x2200, lsl #48
+    .inst 0x00201083 //  5500 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    add x7, x13, #3616, lsl #12
+    .inst 0x00201247 //  5512 vecint z[34]{:24} += x[384] + y[128]         s_times_a.py:21
+    sub x8, x15, #1024, lsl #12
+    .inst 0x00201108 //  5488 extrh x[384] = z[51]                         s_times_a.py:20
+    sub x13, x6, #2000
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d //  5501 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    sub x5, x12, #2016
+    movk x5, #0x800, lsl #48
+    .inst 0x002010a5 //  5503 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
+    add x14, x7, #480, lsl #12
+    .inst 0x0020124e //  5511 vecint z[36]{:24} += x[256] + y[128]         s_times_a.py:21
+    movz x16, #0x1100
+    movk x16, #0x750, lsl #16
+    .inst 0x00201130 //  5504 extrv x[256] = z[1::2, 26]                   s_times_a.py:20
+    .inst 0x002010ac //  5520 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    add x15, x12, #48
+    movk x15, #0x2c00, lsl #48
+    .inst 0x0020108f //  5548 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    movz x11, #0x7, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  5505 vecint z[0] += x[448] + 0                    s_times_a.py:21
+    sub x6, x3, #1952
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //  5507 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    movk x7, #0x124, lsl #16
+    .inst 0x00201247 //  5520 vecint z[18]{:24} += x[256] + y[128]         s_times_a.py:21
+    movk x7, #0x262, lsl #16
+    .inst 0x00201247 //  5513 vecint z[38]{:24} += x[128] + y[128]         s_times_a.py:21
+    movk x14, #0x101, lsl #16
+    .inst 0x0020124e //  5508 vecint z[16]{:24} += x[64] + y[128]          s_times_a.py:21
+    sub x8, x6, #3968
+    movk x8, #0x0, lsl #48
+    .inst 0x002010a8 //  5514 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    .inst 0x002010ad //  5521 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    add x5, x11, #992, lsl #12
+    .inst 0x00201245 //  5509 vecint z[4] += x[320] + 0                    s_times_a.py:21
+    sub x12, x3, #2016
+    movk x12, #0x400, lsl #48
+    .inst 0x002010ac //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
+    movz x15, #0x1080
+    movk x15, #0x790, lsl #16
+    .inst 0x0020110f //  5489 extrh x[128] = z[57]                         s_times_a.py:20
+    sub x11, x6, #3856
+    movk x11, #0x1800, lsl #48
+    .inst 0x0020108b //  5549 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    sub x7, x10, #64
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  5490 ldy y4, [acc+224*i0+13824]                   s_times_a.py:21
+    .inst 0x002010aa //  5523 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    add x14, x16, #2560, lsl #12
+    .inst 0x0020110e //  5491 extrh x[256] = z[63]                         s_times_a.py:20
+    .inst 0x002010a3 //  5524 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    sub x8, x3, #64
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  5492 ldx x5, [acc+224*i0+6016]                    s_times_a.py:21
+    add x13, x5, #512, lsl #12
+    .inst 0x0020124d //  5515 vecint z[6] += x[320] + 0                    s_times_a.py:21
+    sub x5, x10, #1952
+    movk x5, #0x1600, lsl #48
+    .inst 0x002010a5 //  5512 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    sub x12, x10, #1904
+    movk x12, #0x1e00, lsl #48
+    .inst 0x0020108c //  5540 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    add x15, x10, #48
+    movk x15, #0x2e00, lsl #48
+    .inst 0x0020108f //  5551 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    add x7, x3, #1952
+    movk x7, #0x1400, lsl #48
+    .inst 0x002010a7 //  5515 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    .inst 0x002010a6 //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    add x10, x3, #2000
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //  5543 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    movk x13, #0x80
+    movk x13, #0x2e4, lsl #16
+    movk x13, #0x98, lsl #32
+    .inst 0x0020124d //  5555 vecint z[46]{:24} += x[256] + y[128]         s_times_a.py:21
+    .inst 0x002010af //  5564 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    sub x14, x13, #1504, lsl #12
+    .inst 0x0020124e //  5544 vecint z[40]{:24} += x[384] + y[128]         s_times_a.py:21
+    sub x3, x3, #3856
+    movk x3, #0x2800, lsl #48
+    .inst 0x002010a3 //  5553 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    .inst 0x00201110 //  5502 extrh x[256] = z[53]                         s_times_a.py:20
+    movz x8, #0x1180
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201108 //  5504 extrh x[384] = z[61]                         s_times_a.py:20
+    add x5, x3, #3904
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 //  5552 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    add x12, x3, #3792
+    movk x12, #0x600, lsl #48
+    .inst 0x002010ac //  5525 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
+    movz x7, #0x1040
+    movk x7, #0x770, lsl #16
+    .inst 0x00201107 //  5505 extrh x[64] = z[55]                          s_times_a.py:20
+    sub x6, x13, #1072, lsl #12
+    .inst 0x00201246 //  5556 vecint z[42]{:24} += x[64] + y[128]          s_times_a.py:21
+    movk x13, #0x1c2, lsl #16
+    .inst 0x0020124d //  5547 vecint z[28]{:24} += x[128] + y[128]         s_times_a.py:21
+    movz x15, #0x11c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  5506 extrh x[448] = z[49]                         s_times_a.py:20
+    .inst 0x002010a5 //  5565 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    movk x6, #0x100
+    movk x6, #0xe0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  5514 vecint z[14] += 0 + y[256]                   s_times_a.py:21
+    sub x14, x13, #944, lsl #12
+    .inst 0x0020124e //  5553 vecint z[24]{:24} += x[448] + y[128]         s_times_a.py:21
+    add x3, x10, #1840
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  5508 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
+    movz x16, #0x20, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  5510 vecint z[2] += x[0] + 0                      s_times_a.py:21
+    movz x8, #0x1140
+    movk x8, #0x7b0, lsl #16
+    .inst 0x00201108 //  5509 extrh x[320] = z[59]                         s_times_a.py:20
+    sub x12, x5, #4016
+    movk x12, #0x200, lsl #48
+    .inst 0x002010ac //  5526 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
+    .inst 0x002010ab //  5566 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    add x7, x13, #576, lsl #12
+    .inst 0x00201247 //  5545 vecint z[30]{:24} += x[384] + y[128]         s_times_a.py:21
+    movz x13, #0x1d0
+    movk x13, #0x3, lsl #16
+    movk x13, #0x68, lsl #32
+    .inst 0x002011cd //  5516 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    sub x15, x5, #3856
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  5581 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
+    add x5, x7, #3568, lsl #12
+    .inst 0x00201245 //  5554 vecint z[44]{:24} += x[320] + y[128]         s_times_a.py:21
+    sub x6, x10, #3904
+    movk x6, #0x1a00, lsl #48
+    .inst 0x00201086 //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    add x14, x10, #1952
+    movk x14, #0x2c00, lsl #48
+    .inst 0x002010ae //  5567 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    .inst 0x002010aa //  5556 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    add x3, x10, #48
+    movk x3, #0x400, lsl #48
+    .inst 0x00201023 //  5585 ldy y4, [acc+224*i0+8128]                    s_times_a.py:21
+    movk x16, #0x100
+    movk x16, #0x380, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 //  5608 vecint z[56] += 0 + y[256]                   s_times_a.py:21
+    sub x8, x3, #1952
+    .inst 0x00201028 //  5593 ldy y4, [acc+224*i0+6176]                    s_times_a.py:21
+    add x12, x10, #2000
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  5595 ldy y5, [acc+224*i0+10080]                   s_times_a.py:21
+    add x11, x16, #64
+    add x11, x11, #512, lsl #12
+    .inst 0x0020124b //  5618 vecint z[58] += 0 + y[320]                   s_times_a.py:21
+    sub x7, x7, #1056, lsl #12
+    .inst 0x00201247 //  5564 vecint z[26]{:24} += x[256] + y[128]         s_times_a.py:21
+    movk x12, #0x3a00, lsl #48
+    .inst 0x002010ac //  5630 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
+    sub x13, x6, #3856
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  5597 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
+    sub x15, x11, #2560, lsl #12
+    .inst 0x0020124f //  5620 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    .inst 0x002010a6 //  5573 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    sub x5, x16, #64
+    sub x5, x5, #1536, lsl #12
+    .inst 0x00201245 //  5604 vecint z[50] += 0 + y[192]                   s_times_a.py:21
+    add x14, x10, #3904
+    movk x14, #0x1e00, lsl #48
+    .inst 0x002010ae //  5554 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    movk x16, #0x40
+    movk x16, #0xa0, lsl #16
+    .inst 0x00201250 //  5531 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    add x10, x10, #1840
+    movk x10, #0xa00, lsl #48
+    .inst 0x002010aa //  5540 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
+    add x3, x10, #4064
+    movk x3, #0x0, lsl #48
+    .inst 0x00201023 //  5599 ldy y0, [acc+224*i0+13984]                   s_times_a.py:21
+    add x8, x5, #3904
+    add x8, x8, #3071, lsl #12
+    .inst 0x00201248 //  5622 vecint z[62] += 0 + y[0]                     s_times_a.py:21
+    movk x3, #0x3e00, lsl #48
+    .inst 0x002010a3 //  5631 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    add x11, x10, #3904
+    movk x11, #0xe00, lsl #48
+    .inst 0x002010ab //  5544 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
+    add x7, x5, #64
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201247 //  5616 vecint z[54] += 0 + y[256]                   s_times_a.py:21
+    add x12, x6, #48
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  5601 ldy y6, [acc+224*i0+4224]                    s_times_a.py:21
+    add x13, x5, #192
+    add x13, x13, #512, lsl #12
+    .inst 0x0020124d //  5624 vecint z[52] += 0 + y[384]                   s_times_a.py:21
+    movk x12, #0x3400, lsl #48
+    .inst 0x002010ac //  5633 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
+    sub x15, x6, #1904
+    movk x15, #0x3200, lsl #48
+    .inst 0x002010af //  5613 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
+    add x6, x6, #2000
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 //  5625 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
+    sub x5, x10, #1792
+    movk x5, #0x3800, lsl #48
+    .inst 0x002010a5 //  5617 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
+    add x14, x10, #2112
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  5583 ldy y2, [acc+224*i0+12032]                   s_times_a.py:21
+    movk x16, #0x80
+    movk x16, #0x3c0, lsl #16
+    .inst 0x00201250 //  5606 vecint z[60] += 0 + y[128]                   s_times_a.py:21
+    movk x14, #0x3c00, lsl #48
+    .inst 0x002010ae //  5615 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
+    sub x10, x15, #1952
+    movk x10, #0x3000, lsl #48
+    .inst 0x002010aa //  5632 stz z48, [acc+224*i0+320]                    s_times_a.py:21
   subs x9, x9, #1
   b.ne 2b
   ret

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27019 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 26296; 27023 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,7 +53,7 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   MOVZ(x3, 0x3800, 16);
-  AMX(14, x3); //    73 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+  AMX(14, x3); //    72 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
   AMX(0, x2); //     0 ldx x0, [a]                                  s_times_a.py:58
   AMX(1, x1); //     2 ldy y0, [s]                                  layout.py:70
   MOVZ(x5, 0x3810, 16);
@@ -74,7 +74,7 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
   MOVK(x12, 0x11, 16);
   MOVZ(x13, 0xf3, 0);
   do { // for i0 < 243
-    AMX(14, x11); //    77 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    AMX(14, x11); //    76 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
     AMX(0, x9); //    10 ldx x0, [a+1952*i0+1952]                     s_times_a.py:58
     AMX(14, x12); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
     AMX(1, x10); //    12 ldy y0, [s+16*i0+16]                         layout.py:70
@@ -86,7 +86,7 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
     AMX(0, x15); //    16 ldx x2, [s+16*i0+16]                         layout.py:70
     ADD(x16, x9, 48);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //    20 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
+    AMX(1, x16); //    24 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
     ADD(x9, x9, 1952);
     ADD(x10, x10, 16);
   } while (AGAIN(x13));
@@ -315,31 +315,31 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
   AMX(5, x15); //  2561 stz z26, [acc+13776]                         s_times_a.py:21
   MOVZ(x9, 0x8, 0);
   do { // for i0 < 8
-    MOVZ(x16, 0x800, 0);
-    MOVK(x16, 0x100, 48);
+    MOVZ(x16, 0x7d0, 0);
+    MOVK(x16, 0x700, 48);
     ADD_REGISTER(x11, x2, x16);
     MOVZ(x10, 0xe0, 0);
     MSUB(x11, x9, x10, x11);
-    AMX(0, x11); //  2508 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    ADD(x3, x1, 0);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  2510 ldx x2, [s]                                  layout.py:70
-    MOVZ(x8, 0x3800, 16);
-    AMX(14, x8); //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x5, x11, -48);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  2512 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    AMX(1, x1); //  2514 ldy y0, [s]                                  layout.py:70
-    MOVZ(x14, 0x3810, 16);
-    AMX(14, x14); //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x13, x11, 64);
+    AMX(1, x11); //  2508 ldy y7, [a+224*i0+208]                       s_times_a.py:26
+    ADD(x3, x11, -48);
+    MOVK(x3, 0x0, 48);
+    AMX(0, x3); //  2510 ldx x0, [a+224*i0+160]                       s_times_a.py:58
+    AMX(1, x1); //  2512 ldy y0, [s]                                  layout.py:70
+    ADD(x8, x1, 0);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  2514 ldx x2, [s]                                  layout.py:70
+    ADD(x5, x11, 48);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  2516 ldx x1, [a+224*i0+256]                       s_times_a.py:26
+    MOVZ(x14, 0x3800, 16);
+    AMX(14, x14); //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x13, x11, 112);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  2516 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    ADD(x12, x11, -96);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  2518 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    ADD(x6, x12, 1952);
-    ADD(x7, x3, 16);
+    AMX(0, x13); //  2518 ldx x3, [a+224*i0+320]                       s_times_a.py:61
+    MOVZ(x12, 0x3810, 16);
+    AMX(14, x12); //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
+    ADD(x6, x3, 1952);
+    ADD(x7, x8, 16);
     MOVZ(x15, 0x48, 32);
     MOVZ(x16, 0x41d0, 0);
     MOVK(x16, 0x11, 16);
@@ -368,294 +368,315 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
       ADD(x7, x7, 16);
     } while (AGAIN(x11));
     AMX(14, x16); //  5478 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    MOVZ(x12, 0x2dc0, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x13, x0, x12);
-    MOVZ(x11, 0xe0, 0);
-    MSUB(x13, x9, x11, x13);
-    AMX(1, x13); //  5436 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    ADD(x6, x13, -3712);
-    ADD(x6, x6, -4096);
-    AMX(0, x6); //  5438 ldx x1, [acc+224*i0+2112]                    s_times_a.py:21
-    AMX(14, x15); //  5482 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    MOVZ(x3, 0x21, 16);
-    MOVK(x3, 0x5, 32);
-    MOVK(x3, 0x1, 48);
-    AMX(18, x3); //  5486 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(9, x7); //  5487 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    AMX(14, x10); //  5488 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x8, x13, -1952);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); //  5440 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  5492 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x14, x13, -3840);
-    MOVK(x14, 0x2200, 48);
-    AMX(4, x14); //  5493 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  5442 ldy y4, [constants]                          s_times_a.py:21
-    MOVK(x3, 0x100, 0);
-    MOVK(x3, 0x227, 16);
-    MOVK(x3, 0x98, 32);
-    AMX(18, x3); //  5501 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  5444 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    ADD(x11, x13, -3904);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  5446 ldx x3, [acc+224*i0+6016]                    s_times_a.py:21
-    MOVZ(x13, 0x63, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  5494 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    AMX(8, x7); //  5487 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x6, x6, -1952);
-    MOVK(x6, 0x0, 48);
-    AMX(0, x6); //  5448 ldx x0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  5495 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x7f0, 16);
-    AMX(9, x10); //  5496 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x8, x13, -2162688);
-    AMX(18, x8); //  5497 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(9, x16); //  5498 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    MOVZ(x3, 0x1040, 0);
-    MOVK(x3, 0x7b0, 16);
-    AMX(9, x3); //  5499 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(9, x12); //  5500 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x11, x13, -6488064);
-    AMX(18, x11); //  5502 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    MOVK(x13, 0x100, 0);
-    MOVK(x13, 0x104, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  5506 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    AMX(5, x6); //  5511 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    AMX(5, x15); //  5515 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(9, x7); //  5503 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x8, x14, 1696);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  5450 ldy y2, [acc+224*i0+11872]                   s_times_a.py:21
-    AMX(5, x14); //  5510 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x16, x14, 48);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  5538 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    ADD(x12, x6, 112);
-    MOVK(x12, 0x1800, 48);
-    AMX(4, x12); //  5543 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x11, x14, 3904);
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); //  5488 extrv x[128] = z[1::2, 25]                   s_times_a.py:20
+    MOVZ(x11, 0x2e00, 0);
     MOVK(x11, 0x2400, 48);
-    AMX(4, x11); //  5504 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    AMX(8, x5); //  5492 extrh x[256] = z[49]                         s_times_a.py:20
-    MOVK(x13, 0x241, 16);
-    AMX(18, x13); //  5513 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x6, x14, -1952);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //  5505 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    MOVK(x13, 0x126, 16);
-    AMX(18, x13); //  5514 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x15, x14, -2016);
-    MOVK(x15, 0x400, 48);
-    AMX(5, x15); //  5506 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    ADD(x7, x11, 3904);
-    MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //  5507 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    ADD(x8, x14, -3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  5508 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    MOVK(x13, 0x263, 16);
-    AMX(18, x13); //  5511 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    AMX(5, x7); //  5520 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    AMX(5, x6); //  5523 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    ADD(x14, x13, -6160384);
-    AMX(18, x14); //  5512 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x16, x13, 4456448);
-    AMX(18, x16); //  5542 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x11, 3840);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  5487 ldy y3, [acc+224*i0+13824]                   s_times_a.py:21
-    MOVK(x13, 0xc0, 0);
-    MOVK(x13, 0xe0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  5510 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x12, 0xe00, 48);
-    AMX(5, x12); //  5519 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(9, x5); //  5509 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    AMX(5, x11); //  5522 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    AMX(8, x10); //  5493 extrh x[192] = z[63]                         s_times_a.py:20
-    AMX(8, x3); //  5494 extrh x[64] = z[59]                          s_times_a.py:20
-    ADD(x15, x14, -8454144);
-    AMX(18, x15); //  5547 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x7, x13, -192);
-    ADD(x7, x7, -6291456);
-    AMX(18, x7); //  5515 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x6, x6, -2016);
-    MOVK(x6, 0x200, 48);
-    AMX(5, x6); //  5495 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    ADD(x14, x8, 3840);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); //  5503 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //  5496 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x13, x11, -1952);
-    MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //  5516 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //  5517 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(8, x11); //  5497 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x10, x7, 128);
-    ADD(x10, x10, 4194304);
-    AMX(18, x10); //  5518 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x3, x15, -4456448);
-    AMX(18, x3); //  5523 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(8, x5); //  5499 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x15, x12, 2000);
-    MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //  5548 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x7, x12, -64);
-    MOVK(x7, 0xc00, 48);
-    AMX(5, x7); //  5527 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    ADD(x6, x3, 2228224);
-    AMX(18, x6); //  5521 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x7d0, 16);
-    AMX(8, x14); //  5502 extrh x[128] = z[61]                         s_times_a.py:20
-    AMX(5, x8); //  5521 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    MOVK(x3, 0x2e3, 16);
-    AMX(18, x3); //  5552 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x16, x10, -64);
-    ADD(x16, x16, -2097152);
-    AMX(18, x16); //  5519 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x11, x8, 2000);
-    MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); //  5551 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x10, x12, -1904);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  5550 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    ADD(x5, x12, -2016);
-    MOVK(x5, 0xa00, 48);
-    AMX(5, x5); //  5528 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    ADD(x7, x11, 3792);
-    MOVK(x7, 0x800, 48);
-    AMX(5, x7); //  5524 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    AMX(5, x13); //  5532 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    ADD(x6, x3, -2228224);
-    AMX(18, x6); //  5554 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x14, x8, 3952);
-    MOVK(x14, 0x2a00, 48);
-    AMX(5, x14); //  5551 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    ADD(x8, x8, 4000);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); //  5579 ldy y0, [acc+224*i0+6176]                    s_times_a.py:21
-    MOVK(x16, 0x0, 0);
-    MOVK(x16, 0x360, 16);
-    AMX(18, x16); //  5604 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    AMX(5, x10); //  5563 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    ADD(x3, x11, -3904);
-    MOVK(x3, 0x1800, 48);
-    AMX(5, x3); //  5556 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    MOVK(x6, 0x1a6, 16);
-    AMX(18, x6); //  5555 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x5, x8, 1904);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  5560 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x7, x6, 1703936);
-    AMX(18, x7); //  5564 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x5); //  5573 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x13, x11, -3856);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  5585 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  5601 ldy y1, [acc+224*i0+8128]                    s_times_a.py:21
-    ADD(x8, x16, 64);
-    ADD(x8, x8, 2097152);
-    AMX(18, x8); //  5624 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x16, x11, -1952);
-    MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //  5549 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    AMX(5, x12); //  5530 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x10, x12, 48);
-    MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //  5558 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    ADD(x3, x6, 3932160);
-    AMX(18, x3); //  5562 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x10); //  5571 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    ADD(x6, x12, 96);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  5599 ldy y3, [acc+224*i0+12032]                   s_times_a.py:21
-    AMX(5, x15); //  5561 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x7, x12, -1856);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  5591 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    ADD(x5, x8, -3840);
-    ADD(x5, x5, -8384512);
-    AMX(18, x5); //  5608 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    MOVK(x13, 0x3000, 48);
-    AMX(5, x13); //  5617 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    MOVK(x14, 0x3800, 48);
-    AMX(5, x14); //  5633 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    AMX(5, x11); //  5564 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x8, x11, 48);
+    ADD_REGISTER(x12, x0, x11);
+    MOVZ(x6, 0xe0, 0);
+    MSUB(x12, x9, x6, x12);
+    AMX(4, x12); //  5482 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    ADD(x3, x4, 0);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  5436 ldy y2, [constants]                          s_times_a.py:21
+    ADD(x7, x12, -2016);
+    MOVK(x7, 0x500, 48);
+    AMX(1, x7); //  5438 ldy y5, [acc+224*i0+7968]                    s_times_a.py:21
+    ADD(x10, x12, 1888);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //  5440 ldy y4, [acc+224*i0+11872]                   s_times_a.py:21
+    ADD(x8, x12, -1632);
+    ADD(x8, x8, -8192);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  5593 ldy y7, [acc+224*i0+4224]                    s_times_a.py:21
-    ADD(x12, x5, 3904);
-    ADD(x12, x12, 10481664);
-    AMX(18, x12); //  5614 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x3, x5, 3968);
-    ADD(x3, x3, 12578816);
-    AMX(18, x3); //  5622 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x6, 0x3c00, 48);
-    AMX(5, x6); //  5632 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-    ADD(x10, x11, 2000);
-    MOVK(x10, 0x3600, 48);
-    AMX(5, x10); //  5613 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    MOVK(x7, 0x3a00, 48);
-    AMX(5, x7); //  5623 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    MOVK(x5, 0x100, 0);
-    MOVK(x5, 0x285, 16);
-    MOVK(x5, 0x98, 32);
-    AMX(18, x5); //  5553 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x15, x3, -3840);
-    ADD(x15, x15, -8384512);
-    AMX(18, x15); //  5616 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    MOVK(x8, 0x3400, 48);
-    AMX(5, x8); //  5625 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    AMX(5, x16); //  5562 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    ADD(x13, x11, -1904);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  5595 ldy y6, [acc+224*i0+2272]                    s_times_a.py:21
-    ADD(x14, x6, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  5589 ldy y4, [acc+224*i0+13984]                   s_times_a.py:21
-    ADD(x11, x3, -3904);
-    ADD(x11, x11, -10481664);
-    AMX(18, x11); //  5618 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); //  5627 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    ADD(x12, x3, 64);
-    ADD(x12, x12, 2097152);
-    AMX(18, x12); //  5612 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    MOVK(x14, 0x3e00, 48);
-    AMX(5, x14); //  5621 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    AMX(0, x8); //  5442 ldx x7, [acc+224*i0+160]                     s_times_a.py:21
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x7d0, 16);
+    AMX(9, x5); //  5489 extrv x[384] = z[1::2, 30]                   s_times_a.py:20
+    ADD(x14, x7, -3904);
+    AMX(0, x14); //  5444 ldx x5, [acc+224*i0+4064]                    s_times_a.py:21
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0x1600, 48);
+    AMX(4, x16); //  5483 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    AMX(14, x15); //  5484 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0xc0, 16);
+    MOVK(x13, 0x4, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  5490 vecint z[12] += 0 + y[256]                   s_times_a.py:21
+    ADD(x11, x8, 2016);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); //  5491 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    MOVK(x13, 0x80, 0);
+    MOVK(x13, 0x202, 16);
+    MOVK(x13, 0x98, 32);
+    AMX(18, x13); //  5502 vecint z[32]{:24} += x[128] + y[128]         s_times_a.py:21
+    AMX(5, x11); //  5511 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
+    ADD(x6, x8, 1952);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //  5446 ldx x0, [acc+224*i0+2112]                    s_times_a.py:21
+    MOVZ(x3, 0x1100, 0);
+    MOVK(x3, 0x790, 16);
+    AMX(9, x3); //  5492 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(9, x7); //  5493 extrv x[64] = z[1::2, 24]                    s_times_a.py:20
+    MOVK(x13, 0x140, 0);
+    MOVK(x13, 0x80, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //  5494 vecint z[8] += 0 + y[320]                    s_times_a.py:21
+    ADD(x10, x12, 3904);
+    MOVK(x10, 0x2600, 48);
+    AMX(4, x10); //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    ADD(x8, x12, -1952);
+    MOVK(x8, 0x1400, 48);
+    AMX(4, x8); //  5496 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    MOVK(x13, 0x80, 0);
+    MOVK(x13, 0x144, 16);
+    MOVK(x13, 0x98, 32);
+    AMX(18, x13); //  5506 vecint z[20]{:24} += x[256] + y[128]         s_times_a.py:21
+    ADD(x5, x12, 1888);
+    MOVK(x5, 0xc00, 48);
+    AMX(5, x5); //  5499 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
+    ADD(x14, x3, 2097152);
+    AMX(9, x14); //  5497 extrv x[256] = z[1::2, 29]                   s_times_a.py:20
+    ADD(x16, x13, 2228224);
+    AMX(18, x16); //  5503 vecint z[22]{:24} += x[384] + y[128]         s_times_a.py:21
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(9, x15); //  5498 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x7f0, 16);
+    AMX(9, x11); //  5499 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
+    ADD(x6, x6, 112);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //  5539 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    ADD(x3, x12, -3904);
+    MOVK(x3, 0x2200, 48);
+    AMX(4, x3); //  5500 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    ADD(x7, x13, 14811136);
+    AMX(18, x7); //  5512 vecint z[34]{:24} += x[384] + y[128]         s_times_a.py:21
+    ADD(x8, x15, -4194304);
+    AMX(8, x8); //  5488 extrh x[384] = z[51]                         s_times_a.py:20
+    ADD(x13, x6, -2000);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); //  5501 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x5, x12, -2016);
+    MOVK(x5, 0x800, 48);
+    AMX(5, x5); //  5503 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
+    ADD(x14, x7, 1966080);
+    AMX(18, x14); //  5511 vecint z[36]{:24} += x[256] + y[128]         s_times_a.py:21
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(9, x16); //  5504 extrv x[256] = z[1::2, 26]                   s_times_a.py:20
+    AMX(5, x12); //  5520 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
+    ADD(x15, x12, 48);
+    MOVK(x15, 0x2c00, 48);
+    AMX(4, x15); //  5548 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    MOVZ(x11, 0x7, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  5505 vecint z[0] += x[448] + 0                    s_times_a.py:21
+    ADD(x6, x3, -1952);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //  5507 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    MOVK(x7, 0x124, 16);
+    AMX(18, x7); //  5520 vecint z[18]{:24} += x[256] + y[128]         s_times_a.py:21
+    MOVK(x7, 0x262, 16);
+    AMX(18, x7); //  5513 vecint z[38]{:24} += x[128] + y[128]         s_times_a.py:21
+    MOVK(x14, 0x101, 16);
+    AMX(18, x14); //  5508 vecint z[16]{:24} += x[64] + y[128]          s_times_a.py:21
+    ADD(x8, x6, -3968);
+    MOVK(x8, 0x0, 48);
+    AMX(5, x8); //  5514 stz z0, [acc+224*i0+160]                     s_times_a.py:21
+    AMX(5, x13); //  5521 stz z16, [acc+224*i0+224]                    s_times_a.py:21
+    ADD(x5, x11, 4063232);
+    AMX(18, x5); //  5509 vecint z[4] += x[320] + 0                    s_times_a.py:21
+    ADD(x12, x3, -2016);
+    MOVK(x12, 0x400, 48);
+    AMX(5, x12); //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(8, x15); //  5489 extrh x[128] = z[57]                         s_times_a.py:20
+    ADD(x11, x6, -3856);
+    MOVK(x11, 0x1800, 48);
+    AMX(4, x11); //  5549 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x7, x10, -64);
+    MOVK(x7, 0x400, 48);
+    AMX(1, x7); //  5490 ldy y4, [acc+224*i0+13824]                   s_times_a.py:21
+    AMX(5, x10); //  5523 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
+    ADD(x14, x16, 10485760);
+    AMX(8, x14); //  5491 extrh x[256] = z[63]                         s_times_a.py:20
+    AMX(5, x3); //  5524 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
+    ADD(x8, x3, -64);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  5492 ldx x5, [acc+224*i0+6016]                    s_times_a.py:21
+    ADD(x13, x5, 2097152);
+    AMX(18, x13); //  5515 vecint z[6] += x[320] + 0                    s_times_a.py:21
+    ADD(x5, x10, -1952);
+    MOVK(x5, 0x1600, 48);
+    AMX(5, x5); //  5512 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
+    ADD(x12, x10, -1904);
+    MOVK(x12, 0x1e00, 48);
+    AMX(4, x12); //  5540 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    ADD(x15, x10, 48);
+    MOVK(x15, 0x2e00, 48);
+    AMX(4, x15); //  5551 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    ADD(x7, x3, 1952);
+    MOVK(x7, 0x1400, 48);
+    AMX(5, x7); //  5515 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
+    AMX(5, x6); //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
+    ADD(x10, x3, 2000);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //  5543 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    MOVK(x13, 0x80, 0);
+    MOVK(x13, 0x2e4, 16);
+    MOVK(x13, 0x98, 32);
+    AMX(18, x13); //  5555 vecint z[46]{:24} += x[256] + y[128]         s_times_a.py:21
+    AMX(5, x15); //  5564 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
+    ADD(x14, x13, -6160384);
+    AMX(18, x14); //  5544 vecint z[40]{:24} += x[384] + y[128]         s_times_a.py:21
+    ADD(x3, x3, -3856);
+    MOVK(x3, 0x2800, 48);
+    AMX(5, x3); //  5553 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
+    AMX(8, x16); //  5502 extrh x[256] = z[53]                         s_times_a.py:20
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(8, x8); //  5504 extrh x[384] = z[61]                         s_times_a.py:20
+    ADD(x5, x3, 3904);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); //  5552 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    ADD(x12, x3, 3792);
+    MOVK(x12, 0x600, 48);
+    AMX(5, x12); //  5525 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(8, x7); //  5505 extrh x[64] = z[55]                          s_times_a.py:20
+    ADD(x6, x13, -4390912);
+    AMX(18, x6); //  5556 vecint z[42]{:24} += x[64] + y[128]          s_times_a.py:21
+    MOVK(x13, 0x1c2, 16);
+    AMX(18, x13); //  5547 vecint z[28]{:24} += x[128] + y[128]         s_times_a.py:21
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //  5506 extrh x[448] = z[49]                         s_times_a.py:20
+    AMX(5, x5); //  5565 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
+    MOVK(x6, 0x100, 0);
+    MOVK(x6, 0xe0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  5514 vecint z[14] += 0 + y[256]                   s_times_a.py:21
+    ADD(x14, x13, -3866624);
+    AMX(18, x14); //  5553 vecint z[24]{:24} += x[448] + y[128]         s_times_a.py:21
+    ADD(x3, x10, 1840);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  5508 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
+    MOVZ(x16, 0x20, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  5510 vecint z[2] += x[0] + 0                      s_times_a.py:21
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x7b0, 16);
+    AMX(8, x8); //  5509 extrh x[320] = z[59]                         s_times_a.py:20
+    ADD(x12, x5, -4016);
+    MOVK(x12, 0x200, 48);
+    AMX(5, x12); //  5526 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
+    AMX(5, x11); //  5566 stz z24, [acc+224*i0+272]                    s_times_a.py:21
+    ADD(x7, x13, 2359296);
+    AMX(18, x7); //  5545 vecint z[30]{:24} += x[384] + y[128]         s_times_a.py:21
+    MOVZ(x13, 0x1d0, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x68, 32);
+    AMX(14, x13); //  5516 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
+    ADD(x15, x5, -3856);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  5581 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
+    ADD(x5, x7, 14614528);
+    AMX(18, x5); //  5554 vecint z[44]{:24} += x[320] + y[128]         s_times_a.py:21
+    ADD(x6, x10, -3904);
+    MOVK(x6, 0x1a00, 48);
+    AMX(4, x6); //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2c00, 48);
+    AMX(5, x14); //  5567 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
+    AMX(5, x10); //  5556 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
+    ADD(x3, x10, 48);
+    MOVK(x3, 0x400, 48);
+    AMX(1, x3); //  5585 ldy y4, [acc+224*i0+8128]                    s_times_a.py:21
+    MOVK(x16, 0x100, 0);
+    MOVK(x16, 0x380, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); //  5608 vecint z[56] += 0 + y[256]                   s_times_a.py:21
+    ADD(x8, x3, -1952);
+    AMX(1, x8); //  5593 ldy y4, [acc+224*i0+6176]                    s_times_a.py:21
+    ADD(x12, x10, 2000);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  5595 ldy y5, [acc+224*i0+10080]                   s_times_a.py:21
+    ADD(x11, x16, 64);
+    ADD(x11, x11, 2097152);
+    AMX(18, x11); //  5618 vecint z[58] += 0 + y[320]                   s_times_a.py:21
+    ADD(x7, x7, -4325376);
+    AMX(18, x7); //  5564 vecint z[26]{:24} += x[256] + y[128]         s_times_a.py:21
+    MOVK(x12, 0x3a00, 48);
+    AMX(5, x12); //  5630 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
+    ADD(x13, x6, -3856);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  5597 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
+    ADD(x15, x11, -10485760);
+    AMX(18, x15); //  5620 vecint z[48] += 0 + y[320]                   s_times_a.py:21
+    AMX(5, x6); //  5573 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
+    ADD(x5, x16, -64);
+    ADD(x5, x5, -6291456);
+    AMX(18, x5); //  5604 vecint z[50] += 0 + y[192]                   s_times_a.py:21
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1e00, 48);
+    AMX(5, x14); //  5554 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
+    MOVK(x16, 0x40, 0);
+    MOVK(x16, 0xa0, 16);
+    AMX(18, x16); //  5531 vecint z[10] += 0 + y[64]                    s_times_a.py:21
+    ADD(x10, x10, 1840);
+    MOVK(x10, 0xa00, 48);
+    AMX(5, x10); //  5540 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
+    ADD(x3, x10, 4064);
+    MOVK(x3, 0x0, 48);
+    AMX(1, x3); //  5599 ldy y0, [acc+224*i0+13984]                   s_times_a.py:21
+    ADD(x8, x5, 3904);
+    ADD(x8, x8, 12578816);
+    AMX(18, x8); //  5622 vecint z[62] += 0 + y[0]                     s_times_a.py:21
+    MOVK(x3, 0x3e00, 48);
+    AMX(5, x3); //  5631 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
+    ADD(x11, x10, 3904);
+    MOVK(x11, 0xe00, 48);
+    AMX(5, x11); //  5544 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
+    ADD(x7, x5, 64);
+    ADD(x7, x7, 4194304);
+    AMX(18, x7); //  5616 vecint z[54] += 0 + y[256]                   s_times_a.py:21
+    ADD(x12, x6, 48);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  5601 ldy y6, [acc+224*i0+4224]                    s_times_a.py:21
+    ADD(x13, x5, 192);
+    ADD(x13, x13, 2097152);
+    AMX(18, x13); //  5624 vecint z[52] += 0 + y[384]                   s_times_a.py:21
+    MOVK(x12, 0x3400, 48);
+    AMX(5, x12); //  5633 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
+    ADD(x15, x6, -1904);
+    MOVK(x15, 0x3200, 48);
+    AMX(5, x15); //  5613 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
+    ADD(x6, x6, 2000);
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); //  5625 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
+    ADD(x5, x10, -1792);
+    MOVK(x5, 0x3800, 48);
+    AMX(5, x5); //  5617 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
+    ADD(x14, x10, 2112);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  5583 ldy y2, [acc+224*i0+12032]                   s_times_a.py:21
+    MOVK(x16, 0x80, 0);
+    MOVK(x16, 0x3c0, 16);
+    AMX(18, x16); //  5606 vecint z[60] += 0 + y[128]                   s_times_a.py:21
+    MOVK(x14, 0x3c00, 48);
+    AMX(5, x14); //  5615 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
+    ADD(x10, x15, -1952);
+    MOVK(x10, 0x3000, 48);
+    AMX(5, x10); //  5632 stz z48, [acc+224*i0+320]                    s_times_a.py:21
   } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
 }

@@ -3,7 +3,7 @@
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
 // Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27019 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 26296; 27023 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_ROWS_976_M3_H
 #define AMX_FRODO_SA_ROWS_976_M3_H

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M2, M3, M4. Work 960; 659 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 960; 657 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,3387 +60,3385 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x3, x0, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //     0 ldx x2, [r+128]                              sample.py:55
-  add x4, x2, #128
-  .inst 0x00201024 //     2 ldy y0, [constants+128]                      sample.py:43
-  add x5, x0, #320
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //     4 ldx x3, [r+320]                              sample.py:55
-  movz x6, #0xa43, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    27 mac16 z[36] = x[192] * y[0]                  sample.py:43
-  movz x7, #0x243, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    31 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  add x8, x5, #512
-  .inst 0x00201008 //     6 ldx x3, [r+832]                              sample.py:55
-  add x9, x0, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //     8 ldx x5, [r+512]                              sample.py:55
-  add x10, x0, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    10 ldx x4, [r+448]                              sample.py:55
-  add x11, x6, #528, lsl #12
-  .inst 0x002011cb //    33 mac16 z[38] = x[256] * y[0]                  sample.py:43
-  movk x6, #0x885, lsl #16
-  .inst 0x002011c6 //    32 mac16 z[8] = x[320] * y[0]                   sample.py:43
-  add x12, x0, #640
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    12 ldx x6, [r+640]                              sample.py:55
-  add x13, x6, #528, lsl #12
-  .inst 0x002011cd //    36 mac16 z[10] = x[384] * y[0]                  sample.py:43
-  movk x6, #0xac3, lsl #16
-  .inst 0x002011c6 //    30 mac16 z[44] = x[192] * y[0]                  sample.py:43
-  movk x7, #0x85, lsl #16
-  .inst 0x00201247 //    37 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  movk x4, #0x100, lsl #48
-  .inst 0x00201004 //    14 ldx x1, [constants+128]                      sample.py:43
-  sub x14, x10, #64
-  .inst 0x0020102e //    16 ldy y4, [r+384]                              sample.py:55
-  add x15, x9, #64
-  .inst 0x0020102f //    18 ldy y5, [r+576]                              sample.py:55
-  add x16, x11, #320
-  add x16, x16, #464, lsl #12
-  .inst 0x002011d0 //    41 mac16 z[40] = x[64] * y[320]                 sample.py:43
-  sub x3, x5, #64
-  .inst 0x00201023 //    20 ldy y3, [r+256]                              sample.py:55
-  .inst 0x00201000 //    22 ldx x0, [r]                                  sample.py:55
-  add x5, x0, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //    24 ldy y2, [r+192]                              sample.py:55
-  add x8, x0, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    26 ldy y1, [r+64]                               sample.py:55
-  add x9, x12, #64
-  .inst 0x00201029 //    28 ldy y6, [r+704]                              sample.py:55
-  add x10, x0, #768
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    30 ldy y7, [r+768]                              sample.py:55
-  movz x11, #0x8400, lsl #16
-  movk x11, #0x8005, lsl #48
-  .inst 0x0020124b //    49 vecint.x2 z[0] = x[0] * y[0]                 sample.py:43
-  sub x12, x7, #2128, lsl #12
-  .inst 0x0020124c //    54 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x6, #0xc0
-  movk x6, #0x841, lsl #16
-  .inst 0x002011c6 //    43 mac16 z[4] = x[64] * y[192]                  sample.py:43
-  movk x7, #0x2c3, lsl #16
-  .inst 0x00201247 //    34 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  movz x13, #0x11c0
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //    63 extrh x[448] = z[0]                          sample.py:43
-  movz x4, #0x822, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //    26 mac16 z[2] = x[128] * y[0]                   sample.py:43
-  movk x7, #0x40
-  movk x7, #0x200, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //    55 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  add x14, x2, #64
-  .inst 0x0020100e //    32 ldx x0, [constants+64]                       sample.py:31
-  add x15, x12, #544, lsl #12
-  .inst 0x0020124f //    39 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x16, #0x1140
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //    50 extrh x[320] = z[2]                          sample.py:43
-  movz x3, #0x1c0
-  movk x3, #0x20, lsl #16
-  movk x3, #0xc0, lsl #48
-  .inst 0x002012c3 //    77 genlut x2 = search(x0, x[448].u16)           sample.py:55
-  movk x7, #0xc0
-  movk x7, #0x40, lsl #16
-  .inst 0x00201247 //    47 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
-  add x5, x10, #256
-  .inst 0x00201005 //    34 ldx x7, [r+1024]                             sample.py:55
-  sub x8, x4, #176, lsl #12
-  .inst 0x002011c8 //    57 mac16 z[1] = x[448] * y[0]                   sample.py:43
-  add x9, x4, #256
-  add x9, x9, #1008, lsl #12
-  .inst 0x002011c9 //    40 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  movk x4, #0x80
-  movk x4, #0xa21, lsl #16
-  .inst 0x002011c4 //    48 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  movk x7, #0x80
-  movk x7, #0x220, lsl #16
-  .inst 0x00201247 //    52 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x12, #0x264, lsl #16
-  .inst 0x0020124c //    42 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  add x10, x0, #960
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    36 ldx x4, [r+960]                              sample.py:55
-  movk x8, #0xae4, lsl #16
-  .inst 0x002011c8 //    59 mac16 z[46] = x[256] * y[0]                  sample.py:43
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020124b //    63 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  add x6, x4, #256
-  add x6, x6, #2048, lsl #12
-  .inst 0x002011c6 //    51 mac16 z[42] = x[64] * y[384]                 sample.py:43
-  movz x13, #0x1100
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //    40 extrh x[256] = z[36]                         sample.py:43
-  movk x12, #0xa6, lsl #16
-  .inst 0x0020124c //    44 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  add x14, x3, #3968
-  add x14, x14, #1023, lsl #12
-  .inst 0x002012ce //    64 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  add x15, x0, #1088
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //    38 ldy y2, [r+1088]                             sample.py:55
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //    51 extrh x[320] = z[38]                         sample.py:43
-  add x3, x7, #192
-  add x3, x3, #1536, lsl #12
-  .inst 0x00201243 //    45 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-  add x5, x2, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    40 ldx x3, [constants]                          sample.py:31
-  movz x9, #0x14c0
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //    64 extrh y[192] = z[32]                         sample.py:43
-  sub x4, x4, #256, lsl #12
-  .inst 0x002011c4 //    61 mac16 z[33] = x[64] * y[128]                 sample.py:43
-  movk x6, #0x520, lsl #16
-  movk x6, #0x31c0, lsl #48
-  .inst 0x002012c6 //    88 genlut z[18] = x3[x[384].u5]                 sample.py:55
-  add x7, x7, #256
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //    56 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x8, #0x1c0
-  movk x8, #0x8c1, lsl #16
-  .inst 0x002011c8 //    53 mac16 z[12] = x[64] * y[448]                 sample.py:43
-  movk x3, #0x1c0
-  movk x3, #0xc0, lsl #16
-  .inst 0x00201243 //    58 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  .inst 0x002012ce //    65 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  add x10, x0, #1216
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    42 ldy y5, [r+1216]                             sample.py:55
-  add x11, x4, #192
-  add x11, x11, #512, lsl #12
-  .inst 0x002011cb //    66 mac16 z[35] = x[64] * y[320]                 sample.py:43
-  movk x7, #0x100
-  movk x7, #0x60, lsl #16
-  .inst 0x00201247 //    46 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  movz x13, #0x1580
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //    61 extrh y[384] = z[34]                         sample.py:43
-  movk x14, #0x4c0
-  movk x14, #0x240, lsl #16
-  .inst 0x002012ce //    78 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  sub x12, x12, #2288, lsl #12
-  .inst 0x0020124c //    62 vecint z[1] += x[448].u16 + 0 >> 1           sample.py:43
-  movk x3, #0x80
-  movk x3, #0x210, lsl #16
-  .inst 0x00201243 //    67 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x4, #0x500, lsl #16
-  movk x4, #0x31c0, lsl #48
-  .inst 0x002012c4 //   101 genlut z[16] = x3[x[128].u5]                 sample.py:55
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //    55 extrh y[192] = z[6]                          sample.py:43
-  movk x4, #0x500
-  movk x4, #0x700, lsl #16
-  .inst 0x002012c4 //   102 genlut z[48] = x3[y[256].u5]                 sample.py:55
-  movk x7, #0x140
-  movk x7, #0x230, lsl #16
-  .inst 0x00201247 //    70 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
-  .inst 0x002012ce //    69 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  add x15, x14, #192
-  add x15, x15, #768, lsl #12
-  .inst 0x002012cf //    75 genlut y7 = search(x0, y[384].u16)           sample.py:55
-  add x16, x10, #64
-  .inst 0x00201030 //    50 ldy y5, [r+1280]                             sample.py:55
-  movk x14, #0x100
-  movk x14, #0x70, lsl #16
-  .inst 0x002012ce //    60 genlut x7 = search(x0, x[256].u16)           sample.py:55
-  add x5, x0, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    52 ldy y1, [r+896]                              sample.py:55
-  add x6, x13, #1536, lsl #12
-  .inst 0x00201106 //    54 extrh y[384] = z[40]                         sample.py:43
-  add x8, x8, #3712
-  add x8, x8, #511, lsl #12
-  .inst 0x002011c8 //    76 mac16 z[14] = x[64] * y[64]                  sample.py:43
-  movk x3, #0x40
-  movk x3, #0xe0, lsl #16
-  .inst 0x00201243 //    80 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
-  movk x4, #0x560, lsl #16
-  .inst 0x002012c4 //    93 genlut z[22] = x3[y[256].u5]                 sample.py:55
-  movk x4, #0x1c0
-  movk x4, #0x740, lsl #16
-  .inst 0x002012c4 //    84 genlut z[52] = x3[x[448].u5]                 sample.py:55
-  add x10, x0, #1152
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    54 ldx x2, [r+1152]                             sample.py:55
-  movz x11, #0x1440
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //    56 extrh y[64] = z[4]                           sample.py:43
-  movk x14, #0x440
-  movk x14, #0x220, lsl #16
-  .inst 0x002012ce //    71 genlut y2 = search(x0, y[64].u16)            sample.py:55
-  movz x13, #0x1500
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //    76 extrh y[256] = z[33]                         sample.py:43
-  movz x12, #0x1140
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //    57 extrh x[320] = z[10]                         sample.py:43
-  movz x9, #0x832, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    79 mac16 z[3] = x[128] * y[0]                   sample.py:43
-  movz x7, #0x32, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    83 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x15, #0x1080
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //    58 extrh x[128] = z[8]                          sample.py:43
-  movk x14, #0x80
-  movk x14, #0x40, lsl #16
-  .inst 0x002012ce //    72 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  movz x16, #0x11c0
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //    60 extrh x[448] = z[44]                         sample.py:43
-  movk x4, #0x100
-  movk x4, #0x580, lsl #16
-  .inst 0x002012c4 //    96 genlut z[24] = x3[x[256].u5]                 sample.py:55
-  movk x4, #0x5c0
-  movk x4, #0x720, lsl #16
-  .inst 0x002012c4 //    99 genlut z[50] = x3[y[448].u5]                 sample.py:55
-  movk x4, #0x480
-  movk x4, #0x540, lsl #16
-  .inst 0x002012c4 //    95 genlut z[20] = x3[y[128].u5]                 sample.py:55
-  movz x5, #0x15c0
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //    89 extrh y[448] = z[14]                         sample.py:43
-  movk x14, #0x5c0
-  movk x14, #0x220, lsl #16
-  .inst 0x002012ce //   103 genlut y2 = search(x0, y[448].u16)           sample.py:55
-  add x6, x14, #3904
-  add x6, x6, #1279, lsl #12
-  .inst 0x002012c6 //    90 genlut y7 = search(x0, y[256].u16)           sample.py:55
-  add x8, x0, #1728
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //    62 ldy y4, [r+1728]                             sample.py:55
-  movk x9, #0x100
-  movk x9, #0xab1, lsl #16
-  .inst 0x002011c9 //    85 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  movk x14, #0x140
-  movk x14, #0x20, lsl #16
-  .inst 0x002012ce //    73 genlut x2 = search(x0, x[320].u16)           sample.py:55
-  movz x3, #0x14c0
-  movk x3, #0x6a0, lsl #16
-  .inst 0x00201103 //    65 extrh y[192] = z[42]                         sample.py:43
-  movk x6, #0x1c0
-  movk x6, #0x50, lsl #16
-  .inst 0x002012c6 //    74 genlut x5 = search(x0, x[448].u16)           sample.py:55
-  movk x14, #0x580
-  movk x14, #0x210, lsl #16
-  .inst 0x002012ce //    68 genlut y1 = search(x0, y[384].u16)           sample.py:55
-  movk x6, #0x4c0
-  movk x6, #0x260, lsl #16
-  .inst 0x002012c6 //    81 genlut y6 = search(x0, y[192].u16)           sample.py:55
-  movk x4, #0x180
-  movk x4, #0x760, lsl #16
-  .inst 0x002012c4 //    89 genlut z[54] = x3[x[384].u5]                 sample.py:55
-  movk x3, #0x4c0, lsl #16
-  .inst 0x00201103 //    67 extrh y[192] = z[12]                         sample.py:43
-  sub x10, x6, #768, lsl #12
-  .inst 0x002012ca //    82 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  add x11, x2, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    67 ldy y4, [constants+128]                      sample.py:43
-  add x13, x3, #4095, lsl #12
-  movk x13, #0x31c0, lsl #48
-  .inst 0x002012cd //   106 genlut z[28] = x3[y[192].u5]                 sample.py:55
-  movz x12, #0x1180
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //    72 extrh x[384] = z[46]                         sample.py:43
-  add x7, x0, #320
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //   108 stz z52, [r+320]                             sample.py:55
-  movk x13, #0x580
-  movk x13, #0x7a0, lsl #16
-  .inst 0x002012cd //   105 genlut z[58] = x3[y[384].u5]                 sample.py:55
-  movk x13, #0x80
-  movk x13, #0x5a0, lsl #16
-  .inst 0x002012cd //    97 genlut z[26] = x3[x[128].u5]                 sample.py:55
-  movk x13, #0x440
-  movk x13, #0x780, lsl #16
-  .inst 0x002012cd //    92 genlut z[56] = x3[y[64].u5]                  sample.py:55
-  add x15, x0, #1408
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    70 ldy y1, [r+1408]                             sample.py:55
-  sub x16, x13, #3712
-  sub x16, x16, #1791, lsl #12
-  .inst 0x002012d0 //   114 genlut z[49] = x3[y[448].u5]                 sample.py:55
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //    72 ldy y7, [constants+128]                      sample.py:43
-  movk x9, #0x40
-  movk x9, #0x871, lsl #16
-  .inst 0x002011c9 //    94 mac16 z[7] = x[64] * y[64]                   sample.py:43
-  movk x9, #0x70, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //    98 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
-  movk x14, #0x180
-  movk x14, #0x70, lsl #16
-  .inst 0x002012ce //    86 genlut x7 = search(x0, x[384].u16)           sample.py:55
-  movz x5, #0x140
-  movk x5, #0x851, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    87 mac16 z[5] = x[64] * y[320]                  sample.py:43
-  movk x13, #0x480
-  movk x13, #0x5e0, lsl #16
-  .inst 0x002012cd //   127 genlut z[30] = x3[y[128].u5]                 sample.py:55
-  movz x8, #0x1080
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //    92 extrh x[128] = z[3]                          sample.py:43
-  movz x6, #0x1100
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //    77 extrh x[256] = z[1]                          sample.py:43
-  sub x4, x14, #128
-  sub x4, x4, #256, lsl #12
-  .inst 0x002012c4 //    91 genlut x6 = search(x0, x[256].u16)           sample.py:55
-  sub x3, x14, #256
-  sub x3, x3, #768, lsl #12
-  .inst 0x002012c3 //   107 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  add x10, x0, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    78 ldx x2, [r+1344]                             sample.py:55
-  movz x12, #0xa52, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   104 mac16 z[37] = x[128] * y[0]                  sample.py:43
-  add x7, x10, #128
-  .inst 0x00201007 //    80 ldx x2, [r+1472]                             sample.py:55
-  sub x15, x13, #768
-  sub x15, x15, #3328, lsl #12
-  .inst 0x002012cf //   115 genlut z[17] = x3[x[384].u5]                 sample.py:55
-  sub x16, x9, #3840
-  sub x16, x16, #511, lsl #12
-  .inst 0x00201250 //   100 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
-  add x11, x0, #1600
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    82 ldy y5, [r+1600]                             sample.py:55
-  movk x5, #0xa91, lsl #16
-  .inst 0x002011c5 //   108 mac16 z[41] = x[64] * y[320]                 sample.py:43
-  movk x16, #0x290, lsl #16
-  .inst 0x00201250 //   112 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
-  add x9, x12, #512, lsl #12
-  .inst 0x002011c9 //   109 mac16 z[39] = x[128] * y[0]                  sample.py:43
-  add x14, x10, #192
-  .inst 0x0020100e //    84 ldx x2, [r+1536]                             sample.py:55
-  add x13, x10, #384
-  .inst 0x0020102d //    86 ldy y2, [r+1728]                             sample.py:55
-  movk x12, #0x892, lsl #16
-  .inst 0x002011cc //   110 mac16 z[9] = x[128] * y[0]                   sample.py:43
-  add x8, x10, #320
-  .inst 0x00201008 //    88 ldx x2, [r+1664]                             sample.py:55
-  movk x9, #0x8b2, lsl #16
-  .inst 0x002011c9 //   111 mac16 z[11] = x[128] * y[0]                  sample.py:43
-  add x6, x10, #512
-  .inst 0x00201006 //    90 ldx x2, [r+1856]                             sample.py:55
-  movk x12, #0x100
-  movk x12, #0xad2, lsl #16
-  .inst 0x002011cc //   113 mac16 z[45] = x[128] * y[256]                sample.py:43
-  .inst 0x0020100a //    92 ldx x2, [r+1344]                             sample.py:55
-  movz x4, #0x252, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //   116 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  .inst 0x00201007 //    94 ldx x2, [r+1472]                             sample.py:55
-  movk x12, #0x530, lsl #16
-  movk x12, #0x31c0, lsl #48
-  .inst 0x002012cc //   131 genlut z[19] = x3[x[256].u5]                 sample.py:55
-  movk x12, #0x1c0
-  movk x12, #0x7e0, lsl #16
-  .inst 0x002012cc //   117 genlut z[62] = x3[x[448].u5]                 sample.py:55
-  add x3, x0, #768
-  movk x3, #0x1c00, lsl #48
-  .inst 0x002010a3 //   130 stz z28, [r+768]                             sample.py:55
-  add x15, x0, #256
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //   119 stz z20, [r+256]                             sample.py:55
-  add x11, x4, #512, lsl #12
-  .inst 0x0020124b //   118 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  add x5, x10, #704
-  .inst 0x00201005 //    96 ldx x2, [r+2048]                             sample.py:55
-  sub x16, x9, #3648
-  sub x16, x16, #2815, lsl #12
-  .inst 0x002011d0 //   119 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  sub x14, x12, #128
-  sub x14, x14, #512, lsl #12
-  .inst 0x002012ce //   120 genlut z[60] = x3[x[320].u5]                 sample.py:55
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    98 ldx x6, [r+1856]                             sample.py:55
-  add x13, x4, #2112, lsl #12
-  .inst 0x0020124d //   121 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  add x8, x0, #1536
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   100 ldx x5, [r+1536]                             sample.py:55
-  add x9, x0, #1984
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   102 ldx x4, [r+1984]                             sample.py:55
-  movk x16, #0xaf4, lsl #16
-  .inst 0x002011d0 //   125 mac16 z[47] = x[256] * y[448]                sample.py:43
-  add x10, x0, #1664
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   104 ldx x7, [r+1664]                             sample.py:55
-  movk x4, #0x2, lsl #16
-  .inst 0x00201244 //   123 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x7, #0x1540
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   107 extrh y[320] = z[7]                          sample.py:43
-  add x12, x4, #2896, lsl #12
-  .inst 0x0020124c //   128 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  add x3, x0, #1792
-  .inst 0x00201023 //   106 ldy y0, [r+1792]                             sample.py:55
-  add x15, x6, #64
-  .inst 0x0020102f //   108 ldy y6, [r+1920]                             sample.py:55
-  add x11, x0, #2112
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   110 ldy y1, [r+2112]                             sample.py:55
-  movk x16, #0x180
-  movk x16, #0x8f1, lsl #16
-  .inst 0x002011d0 //   132 mac16 z[15] = x[64] * y[384]                 sample.py:43
-  movz x5, #0x8d1, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   129 mac16 z[13] = x[64] * y[0]                   sample.py:43
-  movk x4, #0xd0, lsl #16
-  movk x4, #0x4, lsl #32
-  .inst 0x00201244 //   133 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x4, #0x80
-  movk x4, #0x2b0, lsl #16
-  .inst 0x00201244 //   122 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  add x14, x0, #128
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //   112 stz z18, [r+128]                             sample.py:55
-  movk x5, #0x40
-  movk x5, #0xa01, lsl #16
-  .inst 0x002011c5 //   134 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  movk x4, #0x180
-  movk x4, #0xf0, lsl #16
-  .inst 0x00201244 //   136 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x6, #0x540
-  movk x6, #0x200, lsl #16
-  movk x6, #0xc0, lsl #48
-  .inst 0x002012c6 //   124 genlut y0 = search(x0, y[320].u16)           sample.py:55
-  movz x13, #0x1500
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   109 extrh y[256] = z[35]                         sample.py:43
-  add x8, x0, #512
-  movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //   120 stz z24, [r+512]                             sample.py:55
-  add x9, x6, #4032
-  add x9, x9, #1023, lsl #12
-  .inst 0x002012c9 //   126 genlut y4 = search(x0, y[256].u16)           sample.py:55
-  movk x4, #0x40
-  movk x4, #0x200, lsl #16
-  .inst 0x00201244 //   138 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  movz x10, #0x1480
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   131 extrh y[128] = z[43]                         sample.py:43
-  add x7, x6, #3904
-  add x7, x7, #255, lsl #12
-  .inst 0x002012c7 //   145 genlut y1 = search(x0, y[128].u16)           sample.py:55
-  movz x12, #0x1580
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   121 extrh y[384] = z[41]                         sample.py:43
-  movz x3, #0x95, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   130 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  add x15, x0, #2176
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   112 ldx x5, [r+2176]                             sample.py:55
-  movz x11, #0x1540
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   142 extrh y[320] = z[13]                         sample.py:43
-  movz x16, #0x14c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   113 extrh y[192] = z[5]                          sample.py:43
-  add x14, x6, #3968
-  add x14, x14, #767, lsl #12
-  .inst 0x002012ce //   135 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  add x5, x16, #4095, lsl #12
-  movk x5, #0x31c0, lsl #48
-  .inst 0x002012c5 //   159 genlut z[21] = x3[y[192].u5]                 sample.py:55
-  movk x3, #0x2f4, lsl #16
-  .inst 0x00201243 //   137 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  add x6, x14, #192
-  .inst 0x002012c6 //   139 genlut y3 = search(x0, y[384].u16)           sample.py:55
-  add x13, x7, #192
-  add x13, x13, #1280, lsl #12
-  .inst 0x002012cd //   156 genlut y6 = search(x0, y[320].u16)           sample.py:55
-  movk x5, #0x500
-  movk x5, #0x730, lsl #16
-  .inst 0x002012c5 //   150 genlut z[51] = x3[y[256].u5]                 sample.py:55
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //   145 extrh y[128] = z[15]                         sample.py:43
-  movz x8, #0x11c0
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //   125 extrh x[448] = z[37]                         sample.py:43
-  movz x9, #0x1c0
-  movk x9, #0x825, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   140 mac16 z[2] = x[320] * y[448]                 sample.py:43
-  movk x3, #0x25, lsl #16
-  .inst 0x00201243 //   144 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  add x4, x0, #2368
-  movk x4, #0x300, lsl #48
-  .inst 0x00201004 //   120 ldx x3, [r+2368]                             sample.py:55
-  movk x9, #0x60, lsl #16
-  movk x9, #0xc0, lsl #48
-  .inst 0x002012c9 //   141 genlut x6 = search(x0, x[448].u16)           sample.py:55
-  movz x7, #0x1100
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   127 extrh x[256] = z[39]                         sample.py:43
-  movz x12, #0x1140
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   139 extrh x[320] = z[9]                          sample.py:43
-  add x15, x0, #384
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //   122 stz z22, [r+384]                             sample.py:55
-  movk x9, #0x480
-  movk x9, #0x250, lsl #16
-  .inst 0x002012c9 //   160 genlut y5 = search(x0, y[128].u16)           sample.py:55
-  add x11, x0, #2240
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   123 ldy y2, [r+2240]                             sample.py:55
-  movz x16, #0x80
-  movk x16, #0xa21, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   146 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  add x14, x16, #320
-  add x14, x14, #544, lsl #12
-  .inst 0x002011ce //   143 mac16 z[36] = x[192] * y[448]                sample.py:43
-  movk x16, #0x220, lsl #16
-  movk x16, #0x4, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   151 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x6, #0x10c0
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   132 extrh x[192] = z[0]                          sample.py:43
-  movk x9, #0x140
-  movk x9, #0x70, lsl #16
-  .inst 0x002012c9 //   153 genlut x7 = search(x0, x[320].u16)           sample.py:55
-  movk x13, #0x100
-  movk x13, #0x20, lsl #16
-  .inst 0x002012cd //   142 genlut x2 = search(x0, x[256].u16)           sample.py:55
-  add x5, x11, #64
-  .inst 0x00201025 //   126 ldy y2, [r+2304]                             sample.py:55
-  add x10, x0, #2432
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   128 ldy y4, [r+2432]                             sample.py:55
-  movk x14, #0x100
-  movk x14, #0x861, lsl #16
-  .inst 0x002011ce //   152 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  sub x8, x14, #128
-  sub x8, x8, #512, lsl #12
-  .inst 0x002011c8 //   149 mac16 z[4] = x[64] * y[128]                  sample.py:43
-  sub x3, x9, #128
-  sub x3, x3, #1024, lsl #12
-  .inst 0x002012c3 //   147 genlut x3 = search(x0, x[192].u16)           sample.py:55
-  movk x16, #0x40, lsl #16
-  .inst 0x00201250 //   154 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  add x7, x1, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   172 stx x3, [scratch]                            sample.py:55
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   130 ldy y2, [constants+128]                      sample.py:43
-  movz x15, #0x1100
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   137 extrh x[256] = z[11]                         sample.py:43
-  add x11, x2, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   132 ldx x3, [constants+64]                       sample.py:31
-  add x6, x13, #768, lsl #12
-  .inst 0x002012c6 //   155 genlut x5 = search(x0, x[256].u16)           sample.py:55
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //   133 extrh x[256] = z[45]                         sample.py:43
-  movz x9, #0x15c0
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   147 extrh y[448] = z[32]                         sample.py:43
-  movk x13, #0x5c0
-  movk x13, #0x270, lsl #16
-  .inst 0x002012cd //   161 genlut y7 = search(x0, y[448].u16)           sample.py:55
-  movz x5, #0x1040
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   146 extrh x[64] = z[47]                          sample.py:43
-  sub x10, x6, #256, lsl #12
-  .inst 0x002012ca //   148 genlut x4 = search(x0, x[256].u16)           sample.py:55
-  sub x14, x6, #192
-  sub x14, x14, #1024, lsl #12
-  .inst 0x002012ce //   162 genlut x1 = search(x0, x[64].u16)            sample.py:55
-  movz x8, #0x1000
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   153 extrh x[0] = z[2]                            sample.py:43
-  movz x3, #0x30c0, lsl #48
-  .inst 0x002012c3 //   167 genlut x0 = search(x3, x[0].u16)             sample.py:55
-  .inst 0x00201004 //   136 ldx x3, [r+2368]                             sample.py:55
-  movz x16, #0x243, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   163 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  add x7, x4, #128
-  .inst 0x00201007 //   138 ldx x3, [r+2496]                             sample.py:55
-  movz x12, #0x80
-  movk x12, #0xa63, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   164 mac16 z[38] = x[192] * y[128]                sample.py:43
-  sub x11, x11, #64
-  .inst 0x0020100b //   140 ldx x3, [constants]                          sample.py:31
-  movz x6, #0x400
-  movk x6, #0x570, lsl #16
-  movk x6, #0x31c0, lsl #48
-  .inst 0x002012c6 //   165 genlut z[23] = x3[y[0].u5]                   sample.py:55
-  movk x16, #0x100
-  movk x16, #0x60, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //   157 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  movz x15, #0x1500
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   163 extrh y[256] = z[4]                          sample.py:43
-  movk x6, #0x180
-  movk x6, #0x750, lsl #16
-  .inst 0x002012c6 //   166 genlut z[53] = x3[x[384].u5]                 sample.py:55
-  add x9, x0, #2560
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   142 ldx x6, [r+2560]                             sample.py:55
-  movk x12, #0x886, lsl #16
-  .inst 0x002011cc //   168 mac16 z[8] = x[384] * y[128]                 sample.py:43
-  add x13, x2, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   144 ldx x6, [constants+64]                       sample.py:31
-  movz x5, #0x1480
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   166 extrh y[128] = z[6]                          sample.py:43
-  movz x10, #0x1400
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   160 extrh y[0] = z[34]                           sample.py:43
-  movz x14, #0x480
-  movk x14, #0x220, lsl #16
-  movk x14, #0x60c0, lsl #48
-  .inst 0x002012ce //   180 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  add x8, x14, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x002012c8 //   177 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  sub x3, x14, #128
-  sub x3, x3, #512, lsl #12
-  .inst 0x002012c3 //   174 genlut y0 = search(x6, y[0].u16)             sample.py:55
-  movz x4, #0x10c0
-  movk x4, #0x640, lsl #16
-  .inst 0x00201104 //   172 extrh x[192] = z[36]                         sample.py:43
-  movk x14, #0xc0
-  movk x14, #0x30, lsl #16
-  .inst 0x002012ce //   186 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  sub x7, x13, #64
-  .inst 0x00201007 //   146 ldx x6, [constants]                          sample.py:31
-  movz x11, #0x540
-  movk x11, #0x5f0, lsl #16
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   184 genlut z[31] = x6[y[320].u5]                 sample.py:55
-  add x16, x0, #1024
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   148 stz z17, [r+1024]                            sample.py:55
-  add x15, x0, #2816
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   148 ldy y5, [r+2816]                             sample.py:55
-  add x6, x0, #704
-  movk x6, #0x3a00, lsl #48
-  .inst 0x002010a6 //   149 stz z58, [r+704]                             sample.py:55
-  movk x11, #0x100
-  movk x11, #0x7d0, lsl #16
-  .inst 0x002012cb //   172 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  add x9, x0, #832
-  movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //   150 stz z60, [r+832]                             sample.py:55
-  movk x11, #0x140
-  movk x11, #0x5b0, lsl #16
-  .inst 0x002012cb //   179 genlut z[27] = x6[x[320].u5]                 sample.py:55
-  add x12, x2, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   150 ldx x4, [constants+128]                      sample.py:43
-  add x13, x0, #896
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //   151 stz z30, [r+896]                             sample.py:55
-  sub x5, x15, #256
-  .inst 0x00201005 //   152 ldx x5, [r+2560]                             sample.py:55
-  movk x11, #0x8c4, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   173 mac16 z[12] = x[256] * y[320]                sample.py:43
-  add x10, x0, #448
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //   152 stz z54, [r+448]                             sample.py:55
-  movz x8, #0x580
-  movk x8, #0x5d0, lsl #16
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //   181 genlut z[29] = x6[y[384].u5]                 sample.py:55
-  add x3, x0, #2752
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //   154 ldy y6, [r+2752]                             sample.py:55
-  add x4, x0, #64
-  movk x4, #0x3000, lsl #48
-  .inst 0x002010a4 //   154 stz z48, [r+64]                              sample.py:55
-  movk x8, #0x80
-  movk x8, #0x770, lsl #16
-  .inst 0x002012c8 //   169 genlut z[55] = x6[x[128].u5]                 sample.py:55
-  add x14, x0, #0
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //   155 stz z16, [r]                                 sample.py:55
-  movk x8, #0x1c0
-  movk x8, #0x590, lsl #16
-  .inst 0x002012c8 //   178 genlut z[25] = x6[x[448].u5]                 sample.py:55
-  add x7, x0, #2496
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   156 ldx x7, [r+2496]                             sample.py:55
-  movz x16, #0x267, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   182 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
-  add x15, x1, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   201 ldx x2, [scratch]                            sample.py:55
-  sub x6, x8, #320
-  sub x6, x6, #2304, lsl #12
-  .inst 0x002012c6 //   224 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  add x9, x0, #2880
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   158 ldx x2, [r+2880]                             sample.py:55
-  movk x11, #0x180
-  movk x11, #0xaa4, lsl #16
-  .inst 0x002011cb //   183 mac16 z[42] = x[256] * y[384]                sample.py:43
-  add x12, x7, #512
-  .inst 0x0020100c //   160 ldx x7, [r+3008]                             sample.py:55
-  movk x16, #0x85, lsl #16
-  .inst 0x00201250 //   175 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  add x13, x0, #1216
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //   174 stz z51, [r+1216]                            sample.py:55
-  add x5, x0, #192
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   161 stz z50, [r+192]                             sample.py:55
-  movk x8, #0x400
-  movk x8, #0x720, lsl #16
-  .inst 0x002012c8 //   198 genlut z[50] = x6[y[0].u5]                   sample.py:55
-  movz x10, #0x520, lsl #16
-  movk x10, #0x61c0, lsl #48
-  .inst 0x002012ca //   191 genlut z[18] = x6[x[0].u5]                   sample.py:55
-  movk x10, #0x440
-  movk x10, #0x7b0, lsl #16
-  .inst 0x002012ca //   170 genlut z[59] = x6[y[64].u5]                  sample.py:55
+  .inst 0x00201000 //     0 ldx x0, [r]                                  sample.py:55
   add x3, x2, #128
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //   162 ldy y1, [constants+128]                      sample.py:43
-  add x4, x0, #960
-  movk x4, #0x3e00, lsl #48
-  .inst 0x002010a4 //   164 stz z62, [r+960]                             sample.py:55
-  sub x14, x10, #3712
-  sub x14, x14, #2815, lsl #12
-  .inst 0x002012ce //   185 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  add x7, x7, #640
-  .inst 0x00201027 //   164 ldy y7, [r+3136]                             sample.py:55
-  add x15, x0, #3072
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   166 ldx x5, [r+3072]                             sample.py:55
-  movk x10, #0x480
-  movk x10, #0x560, lsl #16
-  .inst 0x002012ca //   204 genlut z[22] = x6[y[128].u5]                 sample.py:55
-  add x6, x9, #448
-  .inst 0x00201026 //   168 ldy y2, [r+3328]                             sample.py:55
-  add x9, x0, #1152
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //   167 stz z19, [r+1152]                            sample.py:55
-  add x11, x11, #3776
-  add x11, x11, #479, lsl #12
-  .inst 0x002011cb //   187 mac16 z[44] = x[128] * y[64]                 sample.py:43
-  sub x12, x10, #3968
-  sub x12, x12, #511, lsl #12
-  .inst 0x002012cc //   201 genlut z[20] = x6[y[256].u5]                 sample.py:55
-  movk x16, #0x2c2, lsl #16
-  .inst 0x00201250 //   192 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  sub x13, x6, #320
-  .inst 0x0020100d //   170 ldx x2, [r+3008]                             sample.py:55
-  movk x10, #0x4c0
-  movk x10, #0x790, lsl #16
-  .inst 0x002012ca //   171 genlut z[57] = x6[y[192].u5]                 sample.py:55
-  add x5, x0, #1280
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   183 stz z21, [r+1280]                            sample.py:55
-  add x8, x0, #2432
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   228 stz z22, [r+2432]                            sample.py:55
-  add x3, x14, #2688
-  add x3, x3, #3839, lsl #12
-  .inst 0x002012c3 //   188 genlut z[63] = x6[x[64].u5]                  sample.py:55
-  add x4, x0, #576
-  movk x4, #0x3800, lsl #48
-  .inst 0x002010a4 //   170 stz z56, [r+576]                             sample.py:55
-  movk x11, #0x815, lsl #16
-  .inst 0x002011cb //   189 mac16 z[1] = x[320] * y[64]                  sample.py:43
-  add x14, x15, #128
-  .inst 0x0020100e //   173 ldx x5, [r+3200]                             sample.py:55
-  add x7, x11, #512, lsl #12
-  .inst 0x002011c7 //   196 mac16 z[3] = x[320] * y[64]                  sample.py:43
-  add x15, x0, #2688
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   175 ldx x1, [r+2688]                             sample.py:55
-  add x6, x0, #1088
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //   173 stz z49, [r+1088]                            sample.py:55
-  sub x9, x3, #3968
-  sub x9, x9, #2815, lsl #12
-  .inst 0x002012c9 //   210 genlut z[52] = x6[x[192].u5]                 sample.py:55
-  movz x12, #0x10c0
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   201 extrh x[192] = z[44]                         sample.py:43
-  movk x16, #0x180
-  movk x16, #0x2a0, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //   190 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x11, #0xae7, lsl #16
-  .inst 0x002011cb //   193 mac16 z[46] = x[448] * y[64]                 sample.py:43
-  add x13, x7, #1728, lsl #12
-  .inst 0x002011cd //   199 mac16 z[10] = x[64] * y[64]                  sample.py:43
-  movz x10, #0xa1, lsl #16
+  .inst 0x00201023 //     2 ldy y0, [constants+128]                      sample.py:43
+  add x4, x0, #512
+  movk x4, #0x200, lsl #48
+  .inst 0x00201004 //     4 ldx x2, [r+512]                              sample.py:55
+  movz x5, #0x882, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //    28 mac16 z[8] = x[128] * y[0]                   sample.py:43
+  add x6, x0, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //     6 ldx x5, [r+448]                              sample.py:55
+  add x7, x0, #832
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //     8 ldx x4, [r+832]                              sample.py:55
+  add x8, x0, #1024
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    10 ldx x3, [r+1024]                             sample.py:55
+  movk x5, #0xa65, lsl #16
+  .inst 0x002011c5 //    30 mac16 z[38] = x[320] * y[0]                  sample.py:43
+  add x9, x0, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //    12 ldx x7, [r+128]                              sample.py:55
+  movz x10, #0x265, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x401, lsl #48
-  .inst 0x0020124a //   203 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  add x5, x0, #2624
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   177 ldy y3, [r+2624]                             sample.py:55
-  movz x8, #0x1400
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   199 extrh y[0] = z[42]                           sample.py:43
-  add x3, x2, #64
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //   179 ldx x7, [constants+64]                       sample.py:31
-  movz x4, #0x400
-  movk x4, #0x240, lsl #16
-  movk x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   213 genlut y4 = search(x7, y[0].u16)             sample.py:55
-  movk x16, #0x140
-  movk x16, #0xc0, lsl #16
-  .inst 0x00201250 //   194 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  add x14, x0, #2112
-  movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //   209 stz z48, [r+2112]                            sample.py:55
-  movk x9, #0xa84, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   200 mac16 z[40] = x[256] * y[192]                sample.py:43
-  add x7, x0, #1600
-  movk x7, #0x3900, lsl #48
-  .inst 0x002010a7 //   195 stz z57, [r+1600]                            sample.py:55
-  movz x15, #0x1040
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   184 extrh x[64] = z[8]                           sample.py:43
-  movk x4, #0x40
-  movk x4, #0x10, lsl #16
-  .inst 0x002012c4 //   202 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x6, x0, #1856
-  movk x6, #0x3d00, lsl #48
-  .inst 0x002010a6 //   196 stz z61, [r+1856]                            sample.py:55
-  sub x12, x10, #1728, lsl #12
-  .inst 0x0020124c //   205 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  movk x10, #0x2e2, lsl #16
-  .inst 0x0020124a //   197 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  add x11, x0, #1408
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //   189 stz z23, [r+1408]                            sample.py:55
-  movz x13, #0x1000
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   191 extrh x[0] = z[38]                           sample.py:43
-  add x5, x0, #3264
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   184 ldy y6, [r+3264]                             sample.py:55
-  sub x8, x9, #3904
-  sub x8, x8, #1279, lsl #12
-  .inst 0x002011c8 //   207 mac16 z[35] = x[256] * y[384]                sample.py:43
-  sub x3, x9, #3840
-  sub x3, x3, #1791, lsl #12
-  .inst 0x002011c3 //   195 mac16 z[33] = x[256] * y[448]                sample.py:43
-  add x16, x0, #640
-  movk x16, #0x1a00, lsl #48
-  .inst 0x002010b0 //   186 stz z26, [r+640]                             sample.py:55
-  add x14, x0, #1728
-  movk x14, #0x3b00, lsl #48
-  .inst 0x002010ae //   194 stz z59, [r+1728]                            sample.py:55
-  add x9, x0, #3072
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   187 ldx x2, [r+3072]                             sample.py:55
-  add x7, x15, #4095, lsl #12
-  movk x7, #0x61c0, lsl #48
-  .inst 0x002012c7 //   226 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  movz x15, #0x1140
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   212 extrh x[320] = z[10]                         sample.py:43
-  add x4, x0, #2176
-  movk x4, #0x1200, lsl #48
-  .inst 0x002010a4 //   215 stz z18, [r+2176]                            sample.py:55
-  movk x10, #0xc0
-  movk x10, #0x280, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a //   206 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  add x6, x0, #2944
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   190 ldy y3, [r+2944]                             sample.py:55
-  movz x12, #0x1540
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   216 extrh y[320] = z[40]                         sample.py:43
-  movz x11, #0x540
-  movk x11, #0x250, lsl #16
-  movk x11, #0x70c0, lsl #48
-  .inst 0x002012cb //   230 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  movz x13, #0x12, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x401, lsl #48
-  .inst 0x0020124d //   211 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
-  add x5, x12, #4095, lsl #12
-  movk x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //   254 genlut z[56] = x6[y[320].u5]                 sample.py:55
-  movz x8, #0x70c0, lsl #48
-  .inst 0x002012c8 //   208 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x3, x9, #320
-  .inst 0x00201003 //   193 ldx x2, [r+3392]                             sample.py:55
-  add x16, x0, #1984
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //   213 stz z63, [r+1984]                            sample.py:55
-  add x14, x0, #3648
-  .inst 0x0020102e //   195 ldy y0, [r+3648]                             sample.py:55
-  movz x9, #0x760, lsl #16
-  movk x9, #0x61c0, lsl #48
-  .inst 0x002012c9 //   232 genlut z[54] = x6[x[0].u5]                   sample.py:55
-  add x7, x8, #192
-  .inst 0x002012c7 //   215 genlut x0 = search(x7, x[192].u16)           sample.py:55
-  movz x15, #0xa94, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   218 mac16 z[41] = x[256] * y[0]                  sample.py:43
-  movk x15, #0x80
-  movk x15, #0x854, lsl #16
-  .inst 0x002011cf //   209 mac16 z[5] = x[256] * y[128]                 sample.py:43
-  add x4, x8, #320
-  add x4, x4, #256, lsl #12
-  .inst 0x002012c4 //   227 genlut x1 = search(x7, x[320].u16)           sample.py:55
-  add x10, x0, #3520
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   197 ldx x5, [r+3520]                             sample.py:55
-  movk x7, #0x8e4, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //   214 mac16 z[14] = x[256] * y[192]                sample.py:43
-  movk x13, #0xc0
-  movk x13, #0xe0, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //   219 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
-  add x6, x6, #512
-  .inst 0x00201026 //   199 ldy y3, [r+3456]                             sample.py:55
-  sub x12, x13, #64
-  sub x12, x12, #2304, lsl #12
-  .inst 0x0020124c //   216 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  sub x11, x7, #1792, lsl #12
-  .inst 0x002011cb //   222 mac16 z[7] = x[256] * y[192]                 sample.py:43
-  add x5, x6, #128
-  .inst 0x00201005 //   203 ldx x3, [r+3584]                             sample.py:55
-  movk x9, #0x40
-  movk x9, #0x5a0, lsl #16
-  .inst 0x002012c9 //   251 genlut z[26] = x6[x[64].u5]                  sample.py:55
-  movk x7, #0x40
-  movk x7, #0xa52, lsl #16
-  .inst 0x002011c7 //   217 mac16 z[37] = x[128] * y[64]                 sample.py:43
-  add x8, x2, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   205 ldy y5, [constants+128]                      sample.py:43
-  add x3, x0, #3712
+  .inst 0x0020124a //    34 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   207 ldx x1, [r+3712]                             sample.py:55
-  movk x4, #0x8b1, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   231 mac16 z[11] = x[64] * y[320]                 sample.py:43
-  movk x13, #0x1c0
-  movk x13, #0x210, lsl #16
-  .inst 0x0020124d //   212 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  movz x16, #0x15c0
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   204 extrh y[448] = z[12]                         sample.py:43
-  movz x14, #0xb1, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   235 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   209 ldx x1, [constants+128]                      sample.py:43
-  movk x9, #0x500
-  movk x9, #0x7a0, lsl #16
-  .inst 0x002012c9 //   237 genlut z[58] = x6[y[256].u5]                 sample.py:55
-  add x15, x0, #3776
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   211 ldy y4, [r+3776]                             sample.py:55
-  movk x4, #0x100
-  movk x4, #0xab1, lsl #16
-  .inst 0x002011c4 //   234 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  movz x10, #0x1100
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   220 extrh x[256] = z[1]                          sample.py:43
-  movk x12, #0x180
-  movk x12, #0x230, lsl #16
-  .inst 0x0020124c //   220 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x6, #0x5c0
-  movk x6, #0x260, lsl #16
-  movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //   221 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  movk x9, #0x580
-  movk x9, #0x5c0, lsl #16
-  .inst 0x002012c9 //   245 genlut z[28] = x6[y[384].u5]                 sample.py:55
-  add x11, x0, #3840
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   213 ldy y6, [r+3840]                             sample.py:55
-  movk x7, #0x180
-  movk x7, #0x8d1, lsl #16
-  .inst 0x002011c7 //   236 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  add x5, x0, #1792
-  movk x5, #0x1d00, lsl #48
-  .inst 0x002010a5 //   211 stz z29, [r+1792]                            sample.py:55
-  movk x13, #0xc0
-  movk x13, #0x70, lsl #16
-  .inst 0x0020124d //   228 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-  add x3, x0, #2560
-  movk x3, #0x1800, lsl #48
-  .inst 0x002010a3 //   250 stz z24, [r+2560]                            sample.py:55
-  sub x16, x4, #192
-  sub x16, x16, #960, lsl #12
-  .inst 0x002011d0 //   223 mac16 z[39] = x[320] * y[64]                 sample.py:43
-  add x14, x12, #3968
-  add x14, x14, #2047, lsl #12
-  .inst 0x0020124e //   238 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  movz x8, #0x1480
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   229 extrh y[128] = z[14]                         sample.py:43
-  movk x16, #0x893, lsl #16
-  .inst 0x002011d0 //   229 mac16 z[9] = x[192] * y[64]                  sample.py:43
-  movz x15, #0x14c0
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   225 extrh y[192] = z[5]                          sample.py:43
-  add x4, x6, #3776
-  add x4, x4, #255, lsl #12
-  .inst 0x002012c4 //   243 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  movz x10, #0x7c0, lsl #16
-  movk x10, #0x61c0, lsl #48
-  .inst 0x002012ca //   239 genlut z[60] = x6[x[0].u5]                   sample.py:55
-  movz x12, #0x252, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x401, lsl #48
-  .inst 0x0020124c //   225 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  movz x6, #0x1080
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //   217 extrh x[128] = z[46]                         sample.py:43
-  movk x4, #0x80
-  movk x4, #0x20, lsl #16
-  .inst 0x002012c4 //   233 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x9, x12, #560, lsl #12
-  .inst 0x00201249 //   240 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
-  movz x11, #0x10c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   218 extrh x[192] = z[3]                          sample.py:43
-  movk x4, #0x4c0
-  movk x4, #0x230, lsl #16
-  .inst 0x002012c4 //   241 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   221 extrh y[128] = z[33]                         sample.py:43
-  sub x7, x4, #64
-  sub x7, x7, #256, lsl #12
-  .inst 0x002012c7 //   242 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  movk x12, #0x290, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   244 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x12, #0x180
-  movk x12, #0xd0, lsl #16
-  .inst 0x0020124c //   246 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  add x5, x0, #3968
-  .inst 0x00201025 //   221 ldy y0, [r+3968]                             sample.py:55
-  movk x10, #0x5c0
-  movk x10, #0x5e0, lsl #16
-  .inst 0x002012ca //   267 genlut z[30] = x6[y[448].u5]                 sample.py:55
-  add x13, x0, #2304
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //   226 stz z20, [r+2304]                            sample.py:55
-  movk x4, #0xc0
-  movk x4, #0x30, lsl #16
-  .inst 0x002012c4 //   247 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x3, x0, #2688
-  movk x3, #0x1a00, lsl #48
-  .inst 0x002010a3 //   275 stz z26, [r+2688]                            sample.py:55
-  add x14, x11, #4095, lsl #12
-  movk x14, #0x61c0, lsl #48
-  .inst 0x002012ce //   271 genlut z[19] = x6[x[192].u5]                 sample.py:55
-  add x16, x0, #1344
-  movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 //   224 stz z53, [r+1344]                            sample.py:55
-  add x15, x0, #3904
-  .inst 0x0020100f //   225 ldx x0, [r+3904]                             sample.py:55
-  add x6, x0, #2816
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //   269 stz z28, [r+2816]                            sample.py:55
-  add x9, x0, #3200
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //   295 stz z19, [r+3200]                            sample.py:55
-  add x11, x0, #1920
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //   227 stz z31, [r+1920]                            sample.py:55
-  add x8, x5, #192
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   227 ldy y7, [r+4160]                             sample.py:55
-  movz x7, #0x1c0
-  movk x7, #0xa01, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //   250 mac16 z[32] = x[64] * y[448]                 sample.py:43
-  movk x12, #0x1c0
-  movk x12, #0x200, lsl #16
-  .inst 0x0020124c //   255 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  add x5, x7, #3968
-  add x5, x5, #3311, lsl #12
-  .inst 0x002011c5 //   248 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  add x10, x4, #64
-  add x10, x10, #256, lsl #12
-  .inst 0x002012ca //   249 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  movk x14, #0x480
-  movk x14, #0x710, lsl #16
-  .inst 0x002012ce //   266 genlut z[49] = x6[y[128].u5]                 sample.py:55
-  add x13, x14, #3072
-  add x13, x13, #3327, lsl #12
-  .inst 0x002012cd //   257 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  movz x4, #0x1480
-  movk x4, #0x6b0, lsl #16
-  .inst 0x00201104 //   247 extrh y[128] = z[43]                         sample.py:43
-  add x3, x0, #4032
-  .inst 0x00201003 //   231 ldx x0, [r+4032]                             sample.py:55
-  add x16, x5, #512, lsl #12
-  .inst 0x002011d0 //   256 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  movk x14, #0x100
-  movk x14, #0x510, lsl #16
-  .inst 0x002012ce //   273 genlut z[17] = x6[x[256].u5]                 sample.py:55
-  movz x15, #0x1440
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   232 extrh y[64] = z[35]                          sample.py:43
-  add x6, x0, #2752
-  movk x6, #0x3a00, lsl #48
-  .inst 0x002010a6 //   261 stz z58, [r+2752]                            sample.py:55
-  add x9, x0, #1664
-  movk x9, #0x1b00, lsl #48
-  .inst 0x002010a9 //   233 stz z27, [r+1664]                            sample.py:55
-  movk x10, #0x440
-  movk x10, #0x210, lsl #16
-  .inst 0x002012ca //   252 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  movz x11, #0x1500
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   237 extrh y[256] = z[7]                          sample.py:43
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //   235 ldx x3, [r+4032]                             sample.py:55
-  movz x8, #0x2f3, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   260 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
-  add x7, x3, #576
-  .inst 0x00201007 //   237 ldx x3, [r+4608]                             sample.py:55
-  movk x5, #0x883, lsl #16
-  .inst 0x002011c5 //   261 mac16 z[8] = x[192] * y[320]                 sample.py:43
-  add x12, x10, #192
-  add x12, x12, #1280, lsl #12
-  .inst 0x002012cc //   253 genlut y6 = search(x7, y[256].u16)           sample.py:55
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   253 extrh y[256] = z[41]                         sample.py:43
-  add x13, x15, #4095, lsl #12
-  movk x13, #0x61c0, lsl #48
-  .inst 0x002012cd //   276 genlut z[51] = x6[y[64].u5]                  sample.py:55
-  add x4, x3, #704
-  .inst 0x00201004 //   239 ldx x3, [r+4736]                             sample.py:55
-  add x16, x0, #3072
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   297 stz z17, [r+3072]                            sample.py:55
-  add x14, x0, #2496
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //   256 stz z54, [r+2496]                            sample.py:55
-  add x15, x0, #1, lsl #12
-  .inst 0x0020100f //   241 ldx x0, [r+4096]                             sample.py:55
-  sub x6, x5, #2096, lsl #12
-  .inst 0x002011c6 //   264 mac16 z[0] = x[0] * y[320]                   sample.py:43
-  add x9, x0, #2880
-  movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //   263 stz z60, [r+2880]                            sample.py:55
-  add x10, x0, #3904
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   243 ldx x4, [r+3904]                             sample.py:55
-  movz x3, #0x8f1, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //   258 mac16 z[15] = x[64] * y[0]                   sample.py:43
-  movk x13, #0x580
-  movk x13, #0x570, lsl #16
-  .inst 0x002012cd //   277 genlut z[23] = x6[y[384].u5]                 sample.py:55
-  sub x8, x13, #192
-  sub x8, x8, #512, lsl #12
-  .inst 0x002012c8 //   265 genlut z[21] = x6[y[192].u5]                 sample.py:55
-  movz x7, #0x1080
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   245 extrh x[128] = z[11]                         sample.py:43
-  add x5, x0, #2240
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   246 stz z50, [r+2240]                            sample.py:55
-  movk x12, #0x80
-  movk x12, #0x20, lsl #16
-  .inst 0x002012cc //   259 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x11, x15, #256
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   247 ldy y7, [r+4352]                             sample.py:55
-  add x4, x15, #128
-  movk x4, #0x100, lsl #48
-  .inst 0x00201004 //   249 ldx x1, [r+4224]                             sample.py:55
-  add x16, x6, #528, lsl #12
-  .inst 0x002011d0 //   272 mac16 z[2] = x[64] * y[320]                  sample.py:43
-  movz x14, #0xf0, lsl #16
-  movk x14, #0x4, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   262 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x12, #0x480
-  movk x12, #0x210, lsl #16
-  .inst 0x002012cc //   263 genlut y1 = search(x7, y[128].u16)           sample.py:55
-  add x15, x0, #2368
-  movk x15, #0x3400, lsl #48
-  .inst 0x002010af //   249 stz z52, [r+2368]                            sample.py:55
-  movz x6, #0x1400
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   255 extrh y[0] = z[13]                           sample.py:43
-  add x9, x5, #2048
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   251 ldy y3, [r+4288]                             sample.py:55
-  add x10, x0, #3584
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   253 ldx x5, [r+3584]                             sample.py:55
-  movk x14, #0x95, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   278 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  movz x3, #0x1140
-  movk x3, #0x650, lsl #16
-  .inst 0x00201103 //   252 extrh x[320] = z[37]                         sample.py:43
-  movk x16, #0x50, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   268 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  add x13, x3, #4095, lsl #12
-  movk x13, #0x61c0, lsl #48
-  .inst 0x002012cd //   292 genlut z[53] = x6[x[320].u5]                 sample.py:55
-  add x8, x10, #640
-  .inst 0x00201008 //   255 ldx x5, [r+4224]                             sample.py:55
-  movz x7, #0x1040
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   254 extrh x[64] = z[39]                          sample.py:43
-  sub x5, x14, #1792, lsl #12
-  .inst 0x00201245 //   279 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  add x11, x2, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   257 ldx x5, [constants+128]                      sample.py:43
-  add x4, x0, #1472
-  movk x4, #0x3700, lsl #48
-  .inst 0x002010a4 //   257 stz z55, [r+1472]                            sample.py:55
-  movk x16, #0x400
-  movk x16, #0x220, lsl #16
-  .inst 0x002012d0 //   269 genlut y2 = search(x7, y[0].u16)             sample.py:55
-  movk x14, #0x2d4, lsl #16
-  .inst 0x0020124e //   270 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-  add x12, x0, #1, lsl #12
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   259 ldx x4, [r+4096]                             sample.py:55
-  add x15, x0, #3136
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //   290 stz z49, [r+3136]                            sample.py:55
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   287 extrh x[0] = z[9]                            sample.py:43
-  add x9, x0, #1536
-  movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //   258 stz z25, [r+1536]                            sample.py:55
-  add x10, x0, #3328
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //   289 stz z21, [r+3328]                            sample.py:55
-  sub x3, x5, #528, lsl #12
-  .inst 0x00201243 //   282 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  movk x13, #0x80
-  movk x13, #0x5b0, lsl #16
-  .inst 0x002012cd //   283 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  add x8, x0, #3264
-  movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //   300 stz z51, [r+3264]                            sample.py:55
-  add x7, x4, #3136
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   261 ldx x2, [r+4608]                             sample.py:55
-  add x5, x0, #2944
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   291 stz z30, [r+2944]                            sample.py:55
-  movz x11, #0x1100
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //   279 extrh x[256] = z[45]                         sample.py:43
-  add x4, x16, #256
-  add x4, x4, #512, lsl #12
-  .inst 0x002012c4 //   274 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  add x16, x0, #3008
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 //   281 stz z62, [r+3008]                            sample.py:55
-  add x14, x0, #2048
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //   264 stz z16, [r+2048]                            sample.py:55
-  movz x12, #0x1400
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   271 extrh y[0] = z[15]                           sample.py:43
-  movz x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   301 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x6, x0, #2624
-  movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //   278 stz z56, [r+2624]                            sample.py:55
-  add x9, x5, #1536
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   265 ldy y6, [r+4480]                             sample.py:55
-  add x10, x15, #64
-  add x10, x10, #256, lsl #12
-  .inst 0x002012ca //   275 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x3, x15, #256
-  add x3, x3, #1024, lsl #12
-  .inst 0x002012c3 //   293 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  movk x13, #0x440
-  movk x13, #0x7b0, lsl #16
-  .inst 0x002012cd //   287 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  movk x13, #0x480
-  movk x13, #0x5d0, lsl #16
-  .inst 0x002012cd //   294 genlut z[29] = x6[y[128].u5]                 sample.py:55
-  add x8, x0, #3392
-  movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 //   316 stz z53, [r+3392]                            sample.py:55
-  add x7, x7, #256
-  .inst 0x00201027 //   268 ldy y2, [r+4864]                             sample.py:55
-  movz x5, #0x82, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   284 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  sub x11, x7, #128
-  .inst 0x0020100b //   270 ldx x2, [r+4736]                             sample.py:55
-  movk x13, #0x500
-  movk x13, #0x790, lsl #16
-  .inst 0x002012cd //   298 genlut z[57] = x6[y[256].u5]                 sample.py:55
-  add x4, x6, #2048
-  movk x4, #0x400, lsl #48
-  .inst 0x00201024 //   272 ldy y4, [r+4672]                             sample.py:55
-  movz x16, #0x140
-  movk x16, #0x8a3, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   280 mac16 z[10] = x[192] * y[320]                sample.py:43
-  movz x14, #0x10c0
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   272 extrh x[192] = z[47]                         sample.py:43
-  movk x16, #0xc0
-  movk x16, #0xa25, lsl #16
-  .inst 0x002011d0 //   281 mac16 z[34] = x[320] * y[192]                sample.py:43
-  movk x16, #0x1c0
-  movk x16, #0x845, lsl #16
-  .inst 0x002011d0 //   285 mac16 z[4] = x[320] * y[448]                 sample.py:43
-  movz x12, #0x590, lsl #16
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //   325 genlut z[25] = x6[x[0].u5]                   sample.py:55
-  add x15, x0, #448
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   274 ldx x0, [r+4544]                             sample.py:55
-  movk x5, #0xc0
-  movk x5, #0x220, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   286 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x5, #0x1c0
-  movk x5, #0x40, lsl #16
-  .inst 0x00201245 //   289 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  add x6, x6, #2176
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   276 ldy y7, [r+4800]                             sample.py:55
-  movk x12, #0x40
-  movk x12, #0x770, lsl #16
-  .inst 0x002012cc //   299 genlut z[55] = x6[x[64].u5]                  sample.py:55
-  add x9, x8, #1024
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   278 ldx x1, [r+4416]                             sample.py:55
-  add x10, x16, #4032
-  add x10, x10, #511, lsl #12
-  .inst 0x002011ca //   288 mac16 z[6] = x[320] * y[384]                 sample.py:43
-  movk x3, #0x400
-  movk x3, #0x230, lsl #16
-  .inst 0x002012c3 //   290 genlut y3 = search(x7, y[0].u16)             sample.py:55
-  add x8, x12, #192
-  add x8, x8, #1536, lsl #12
-  .inst 0x002012c8 //   317 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  add x7, x4, #384
-  .inst 0x00201007 //   280 ldx x4, [r+5056]                             sample.py:55
-  add x11, x5, #4032
-  add x11, x11, #511, lsl #12
-  .inst 0x0020124b //   295 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
-  movz x13, #0x1580
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //   280 extrh y[384] = z[32]                         sample.py:43
-  movk x3, #0xc0
-  movk x3, #0x30, lsl #16
-  .inst 0x002012c3 //   291 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x4, #0x1440
-  movk x4, #0x620, lsl #16
-  .inst 0x00201104 //   296 extrh y[64] = z[34]                          sample.py:43
-  add x14, x0, #3456
-  movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   301 stz z23, [r+3456]                            sample.py:55
-  movk x3, #0x580
-  movk x3, #0x200, lsl #16
-  .inst 0x002012c3 //   296 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  add x16, x3, #3776
-  add x16, x16, #1535, lsl #12
-  .inst 0x002012d0 //   310 genlut y6 = search(x7, y[64].u16)            sample.py:55
-  sub x15, x12, #3136
-  sub x15, x15, #1791, lsl #12
-  .inst 0x002012cf //   320 genlut z[48] = x6[y[0].u5]                   sample.py:55
-  movk x10, #0x140
-  movk x10, #0xa60, lsl #16
-  .inst 0x002011ca //   297 mac16 z[38] = x[0] * y[320]                  sample.py:43
-  movz x5, #0x260, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   302 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  add x6, x0, #832
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //   283 ldx x0, [r+4928]                             sample.py:55
-  movk x5, #0xa2, lsl #16
-  .inst 0x00201245 //   300 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
-  add x12, x0, #3776
-  movk x12, #0x3b00, lsl #48
-  .inst 0x002010ac //   311 stz z59, [r+3776]                            sample.py:55
-  add x9, x2, #128
+  .inst 0x00201003 //    14 ldx x1, [constants+128]                      sample.py:43
+  add x11, x6, #192
+  .inst 0x0020100b //    16 ldx x5, [r+640]                              sample.py:55
+  movk x5, #0x8a5, lsl #16
+  .inst 0x002011c5 //    39 mac16 z[10] = x[320] * y[0]                  sample.py:43
+  sub x12, x7, #448
+  .inst 0x0020102c //    18 ldy y4, [r+384]                              sample.py:55
+  sub x13, x8, #768
+  .inst 0x0020102d //    20 ldy y3, [r+256]                              sample.py:55
+  add x14, x0, #192
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    22 ldy y6, [r+192]                              sample.py:55
+  add x15, x0, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    24 ldy y1, [r+64]                               sample.py:55
+  sub x16, x5, #2336, lsl #12
+  .inst 0x002011d0 //    33 mac16 z[1] = x[192] * y[0]                   sample.py:43
+  add x4, x14, #128
+  .inst 0x00201004 //    26 ldx x6, [r+320]                              sample.py:55
+  add x6, x6, #128
+  .inst 0x00201026 //    28 ldy y5, [r+576]                              sample.py:55
+  movk x10, #0x13, lsl #16
+  .inst 0x0020124a //    37 vecint z[1] += x[192].u16 + 0 >> 1           sample.py:43
+  add x7, x9, #768
+  .inst 0x00201027 //    30 ldy y7, [r+896]                              sample.py:55
+  add x8, x8, #128
+  .inst 0x00201008 //    32 ldx x3, [r+1152]                             sample.py:55
+  add x9, x0, #768
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   285 ldx x2, [constants+128]                      sample.py:43
-  add x8, x10, #1536, lsl #12
-  .inst 0x002011c8 //   306 mac16 z[44] = x[0] * y[320]                  sample.py:43
-  movk x5, #0x2c0, lsl #16
-  .inst 0x00201245 //   311 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-  add x7, x10, #4032
-  add x7, x7, #591, lsl #12
-  .inst 0x002011c7 //   303 mac16 z[40] = x[320] * y[256]                sample.py:43
-  add x11, x10, #2112, lsl #12
-  .inst 0x002011cb //   304 mac16 z[46] = x[256] * y[320]                sample.py:43
-  add x13, x5, #576, lsl #12
-  .inst 0x0020124d //   308 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x4, #0x440, lsl #16
-  .inst 0x00201104 //   298 extrh y[64] = z[4]                           sample.py:43
-  add x14, x10, #128
-  add x14, x14, #1104, lsl #12
-  .inst 0x002011ce //   305 mac16 z[42] = x[320] * y[448]                sample.py:43
-  sub x3, x16, #1280, lsl #12
-  .inst 0x002012c3 //   312 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x16, x4, #4095, lsl #12
-  movk x16, #0x61c0, lsl #48
-  .inst 0x002012d0 //   336 genlut z[20] = x6[y[64].u5]                  sample.py:55
-  add x15, x0, #3840
-  movk x15, #0x1d00, lsl #48
-  .inst 0x002010af //   318 stz z29, [r+3840]                            sample.py:55
-  movk x10, #0x80
-  movk x10, #0x8c2, lsl #16
-  .inst 0x002011ca //   309 mac16 z[12] = x[128] * y[128]                sample.py:43
-  sub x6, x8, #2032, lsl #12
-  .inst 0x002011c6 //   307 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  sub x12, x5, #2032, lsl #12
-  .inst 0x0020124c //   313 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x9, #0x1140
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   293 extrh x[320] = z[0]                          sample.py:43
-  add x8, x0, #1024
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //   294 ldx x0, [r+5120]                             sample.py:55
-  movk x3, #0x140
-  movk x3, #0x50, lsl #16
-  .inst 0x002012c3 //   314 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movk x5, #0x100
-  movk x5, #0x280, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   315 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  sub x7, x8, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   296 ldy y4, [r+4992]                             sample.py:55
-  movk x16, #0xc0
-  movk x16, #0x7f0, lsl #16
-  .inst 0x002012d0 //   316 genlut z[63] = x6[x[192].u5]                 sample.py:55
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   299 extrh x[64] = z[2]                           sample.py:43
-  movk x6, #0x810, lsl #16
-  .inst 0x002011c6 //   318 mac16 z[1] = x[0] * y[320]                   sample.py:43
-  add x13, x10, #128
-  add x13, x13, #512, lsl #12
-  .inst 0x002011cd //   319 mac16 z[14] = x[128] * y[256]                sample.py:43
-  sub x4, x16, #2880
-  sub x4, x4, #3327, lsl #12
-  .inst 0x002012c4 //   334 genlut z[50] = x6[y[384].u5]                 sample.py:55
-  add x14, x8, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   298 ldy y6, [r+5312]                             sample.py:55
-  add x15, x8, #64
-  .inst 0x0020102f //   300 ldy y0, [r+5184]                             sample.py:55
-  movz x10, #0xa12, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   323 mac16 z[33] = x[128] * y[0]                  sample.py:43
-  movk x5, #0x80
-  movk x5, #0xc0, lsl #16
-  .inst 0x00201245 //   321 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x12, #0x1080
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   312 extrh x[128] = z[38]                         sample.py:43
-  sub x9, x3, #192
-  sub x9, x9, #768, lsl #12
-  .inst 0x002012c9 //   326 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x8, x12, #4095, lsl #12
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //   350 genlut z[54] = x6[x[128].u5]                 sample.py:55
-  movz x3, #0x10c0
-  movk x3, #0x640, lsl #16
-  .inst 0x00201103 //   322 extrh x[192] = z[36]                         sample.py:43
-  movz x7, #0x1480
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   324 extrh y[128] = z[40]                         sample.py:43
-  sub x16, x9, #64
-  sub x16, x16, #256, lsl #12
-  .inst 0x002012d0 //   322 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x11, x11, #4095, lsl #12
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   346 genlut z[18] = x6[x[64].u5]                  sample.py:55
-  movz x6, #0x1040
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   304 extrh x[64] = z[8]                           sample.py:43
-  .inst 0x002012d0 //   324 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x5, #0x1c0
-  movk x5, #0x2a0, lsl #16
-  .inst 0x00201245 //   327 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  add x13, x15, #256
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   305 ldx x2, [r+5440]                             sample.py:55
-  movk x8, #0x140
-  movk x8, #0x500, lsl #16
-  .inst 0x002012c8 //   338 genlut z[16] = x6[x[320].u5]                 sample.py:55
-  add x4, x9, #64
-  add x4, x4, #768, lsl #12
-  .inst 0x002012c4 //   337 genlut x5 = search(x7, x[192].u16)           sample.py:55
-  movz x14, #0x1100
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   320 extrh x[256] = z[44]                         sample.py:43
-  add x15, x15, #64
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   307 ldx x3, [r+5248]                             sample.py:55
-  movk x8, #0x740, lsl #16
-  .inst 0x002012c8 //   361 genlut z[52] = x6[x[320].u5]                 sample.py:55
-  movk x10, #0x140
-  movk x10, #0x833, lsl #16
-  .inst 0x002011ca //   330 mac16 z[3] = x[192] * y[320]                 sample.py:43
-  movk x5, #0x100
-  movk x5, #0xe0, lsl #16
-  .inst 0x00201245 //   328 vecint z[14] += 0 + y[256].u16 >> 1          sample.py:43
-  movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //   310 extrh x[192] = z[10]                         sample.py:43
-  sub x12, x13, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   311 ldy y1, [r+5376]                             sample.py:55
-  movz x9, #0x1500
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   330 extrh y[256] = z[12]                         sample.py:43
-  add x7, x11, #1152
-  add x7, x7, #3328, lsl #12
-  .inst 0x002012c7 //   329 genlut z[31] = x6[y[192].u5]                 sample.py:55
-  movz x11, #0x14c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   313 extrh y[192] = z[6]                          sample.py:43
-  movk x5, #0x0
-  movk x5, #0x210, lsl #16
-  .inst 0x00201245 //   331 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x5, #0x10, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   332 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x7, #0x270, lsl #16
-  movk x7, #0x70c0, lsl #48
-  .inst 0x002012c7 //   333 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  sub x6, x7, #64
-  sub x6, x6, #1024, lsl #12
-  .inst 0x002012c6 //   339 genlut y3 = search(x7, y[128].u16)           sample.py:55
-  sub x16, x13, #1280
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //   344 stz z48, [r+4160]                            sample.py:55
-  add x13, x2, #128
-  .inst 0x0020100d //   315 ldx x0, [constants+128]                      sample.py:43
-  movk x8, #0x40
-  movk x8, #0x580, lsl #16
-  .inst 0x002012c8 //   348 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  movk x7, #0x780, lsl #16
-  movk x7, #0x61c0, lsl #48
-  .inst 0x002012c7 //   363 genlut z[56] = x6[y[192].u5]                 sample.py:55
-  movk x6, #0x100
-  movk x6, #0x40, lsl #16
-  .inst 0x002012c6 //   335 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x4, x14, #4095, lsl #12
-  movk x4, #0x61c0, lsl #48
-  .inst 0x002012c4 //   359 genlut z[60] = x6[x[256].u5]                 sample.py:55
-  add x14, x15, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   318 ldx x4, [r+5632]                             sample.py:55
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   337 extrh y[192] = z[14]                         sample.py:43
-  movk x4, #0x5c0
-  movk x4, #0x560, lsl #16
-  .inst 0x002012c4 //   357 genlut z[22] = x6[y[448].u5]                 sample.py:55
-  movk x6, #0x500
-  movk x6, #0x240, lsl #16
-  .inst 0x002012c6 //   344 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x30, lsl #16
-  .inst 0x002012c6 //   340 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x10, x12, #128
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   321 ldy y7, [r+5504]                             sample.py:55
-  movz x3, #0x1c0
-  movk x3, #0x870, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //   345 mac16 z[7] = x[0] * y[448]                   sample.py:43
-  sub x12, x12, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   323 ldx x5, [r+5248]                             sample.py:55
-  add x9, x0, #1, lsl #12
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   362 stz z16, [r+4096]                            sample.py:55
-  add x11, x9, #1472
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   325 ldx x1, [r+5568]                             sample.py:55
-  add x5, x5, #592, lsl #12
-  .inst 0x00201245 //   347 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  movk x3, #0x140
-  movk x3, #0xa52, lsl #16
-  .inst 0x002011c3 //   341 mac16 z[37] = x[128] * y[320]                sample.py:43
-  movk x5, #0x252, lsl #16
-  .inst 0x00201245 //   349 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  movz x16, #0x1080
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   325 extrh x[128] = z[46]                         sample.py:43
-  add x13, x4, #2816
-  add x13, x13, #1023, lsl #12
-  .inst 0x002012cd //   364 genlut z[26] = x6[x[192].u5]                 sample.py:55
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   327 ldx x3, [r+5632]                             sample.py:55
-  add x8, x0, #4032
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //   340 stz z63, [r+4032]                            sample.py:55
-  movz x7, #0x1480
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   336 extrh y[128] = z[42]                         sample.py:43
-  movk x6, #0x480
-  movk x6, #0x220, lsl #16
-  .inst 0x002012c6 //   351 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  add x15, x12, #512
-  .inst 0x0020100f //   329 ldx x5, [r+5760]                             sample.py:55
-  add x4, x8, #640
-  movk x4, #0x3800, lsl #48
-  .inst 0x002010a4 //   387 stz z56, [r+4672]                            sample.py:55
-  add x10, x3, #496, lsl #12
-  .inst 0x002011ca //   352 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  add x12, x8, #256
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //   358 stz z50, [r+4288]                            sample.py:55
-  movk x5, #0x1c0
-  movk x5, #0x70, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   353 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  add x9, x7, #4095, lsl #12
-  movk x9, #0x61c0, lsl #48
-  .inst 0x002012c9 //   375 genlut z[58] = x6[y[128].u5]                 sample.py:55
-  add x11, x8, #768
-  movk x11, #0x3a00, lsl #48
-  .inst 0x002010ab //   399 stz z58, [r+4800]                            sample.py:55
-  sub x3, x3, #4032
-  sub x3, x3, #543, lsl #12
-  .inst 0x002011c3 //   342 mac16 z[35] = x[0] * y[384]                  sample.py:43
-  add x16, x8, #576
-  movk x16, #0x1800, lsl #48
-  .inst 0x002010b0 //   372 stz z24, [r+4608]                            sample.py:55
-  movz x13, #0x271, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x401, lsl #48
-  .inst 0x0020124d //   356 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   335 ldx x1, [r+5760]                             sample.py:55
-  add x14, x0, #3648
-  movk x14, #0x3900, lsl #48
-  .inst 0x002010ae //   338 stz z57, [r+3648]                            sample.py:55
-  movk x9, #0x500
-  movk x9, #0x5c0, lsl #16
-  .inst 0x002012c9 //   368 genlut z[28] = x6[y[256].u5]                 sample.py:55
-  movk x10, #0x893, lsl #16
-  .inst 0x002011ca //   354 mac16 z[9] = x[192] * y[320]                 sample.py:43
-  movz x8, #0x10c0
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //   359 extrh x[192] = z[37]                         sample.py:43
-  movk x5, #0x180
-  movk x5, #0x230, lsl #16
-  .inst 0x00201245 //   355 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  add x7, x6, #64
-  add x7, x7, #1024, lsl #12
-  .inst 0x002012c7 //   358 genlut y6 = search(x7, y[192].u16)           sample.py:55
-  add x6, x0, #1600
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   339 ldy y0, [r+5696]                             sample.py:55
-  movk x3, #0x40
-  movk x3, #0x850, lsl #16
-  .inst 0x002011c3 //   343 mac16 z[5] = x[0] * y[64]                    sample.py:43
-  movk x5, #0x40
-  movk x5, #0x50, lsl #16
-  .inst 0x00201245 //   360 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
-  movz x4, #0x1440
-  movk x4, #0x610, lsl #16
-  .inst 0x00201104 //   341 extrh y[64] = z[33]                          sample.py:43
-  movz x12, #0xa90, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   362 mac16 z[41] = x[0] * y[0]                    sample.py:43
-  movk x13, #0x290, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //   366 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  add x11, x0, #3520
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //   342 stz z55, [r+3520]                            sample.py:55
-  movz x16, #0x1480
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   364 extrh y[128] = z[35]                         sample.py:43
-  add x15, x7, #4032
-  add x15, x15, #255, lsl #12
-  .inst 0x002012cf //   378 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  add x14, x9, #128
-  add x14, x14, #512, lsl #12
-  .inst 0x002012ce //   382 genlut z[30] = x6[y[384].u5]                 sample.py:55
-  movz x9, #0x1000
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //   345 extrh x[0] = z[1]                            sample.py:43
-  movk x13, #0x94, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   365 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
-  movk x7, #0x80
-  movk x7, #0x20, lsl #16
-  .inst 0x002012c7 //   367 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x14, #0x5c0
-  movk x14, #0x730, lsl #16
-  .inst 0x002012ce //   402 genlut z[51] = x6[y[448].u5]                 sample.py:55
-  add x10, x6, #192
-  .inst 0x0020102a //   346 ldy y0, [r+5888]                             sample.py:55
-  sub x8, x6, #384
-  movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //   426 stz z51, [r+5312]                            sample.py:55
-  add x6, x0, #3968
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   353 stz z31, [r+3968]                            sample.py:55
-  add x3, x0, #3904
-  movk x3, #0x3d00, lsl #48
-  .inst 0x002010a3 //   348 stz z61, [r+3904]                            sample.py:55
-  movk x12, #0x140
-  movk x12, #0x8b5, lsl #16
-  .inst 0x002011cc //   369 mac16 z[11] = x[320] * y[320]                sample.py:43
-  add x5, x14, #2752
-  add x5, x5, #2815, lsl #12
-  .inst 0x002012c5 //   391 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  add x4, x3, #832
-  movk x4, #0x1a00, lsl #48
-  .inst 0x002010a4 //   388 stz z26, [r+4736]                            sample.py:55
-  add x11, x2, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   351 ldx x2, [constants+128]                      sample.py:43
-  add x16, x3, #1920
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   353 ldy y4, [r+5824]                             sample.py:55
-  movz x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   370 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movk x15, #0x440
-  movk x15, #0x230, lsl #16
-  .inst 0x002012cf //   371 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  add x9, x3, #2112
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   355 ldy y6, [r+6016]                             sample.py:55
-  add x13, x12, #64
-  add x13, x13, #976, lsl #12
-  .inst 0x002011cd //   379 mac16 z[15] = x[128] * y[384]                sample.py:43
-  movk x12, #0x100
-  movk x12, #0xab2, lsl #16
-  .inst 0x002011cc //   376 mac16 z[43] = x[128] * y[256]                sample.py:43
-  movz x7, #0x1140
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   356 extrh x[320] = z[3]                          sample.py:43
-  movk x15, #0xc0
-  movk x15, #0x30, lsl #16
-  .inst 0x002012cf //   373 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x14, x3, #1152
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //   415 stz z62, [r+5056]                            sample.py:55
-  add x10, x3, #320
-  movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //   370 stz z18, [r+4224]                            sample.py:55
-  add x8, x15, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x002012c8 //   372 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  add x6, x7, #4095, lsl #12
-  movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //   396 genlut z[19] = x6[x[320].u5]                 sample.py:55
-  movz x3, #0xb1, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   374 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  add x5, x4, #1408
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   359 ldx x1, [r+6144]                             sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x750, lsl #16
-  .inst 0x002012c6 //   397 genlut z[53] = x6[x[192].u5]                 sample.py:55
-  movz x4, #0x8d2, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   377 mac16 z[13] = x[128] * y[0]                  sample.py:43
-  movz x11, #0x510, lsl #16
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   394 genlut z[17] = x6[x[0].u5]                   sample.py:55
-  sub x16, x9, #1472
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //   374 stz z54, [r+4544]                            sample.py:55
-  movz x9, #0x1440
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   369 extrh y[64] = z[5]                           sample.py:43
-  movk x11, #0x4c0
-  movk x11, #0x710, lsl #16
-  .inst 0x002012cb //   395 genlut z[49] = x6[y[192].u5]                 sample.py:55
-  add x13, x10, #1984
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   363 ldy y3, [r+6208]                             sample.py:55
-  movk x3, #0x180
-  movk x3, #0xf0, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   383 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x15, #0x440
-  movk x15, #0x220, lsl #16
-  .inst 0x002012cf //   384 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  add x12, x10, #1856
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   365 ldx x4, [r+6080]                             sample.py:55
-  movk x11, #0x480
-  movk x11, #0x550, lsl #16
-  .inst 0x002012cb //   408 genlut z[21] = x6[y[128].u5]                 sample.py:55
-  movk x4, #0xc0
-  movk x4, #0xa02, lsl #16
-  .inst 0x002011c4 //   386 mac16 z[32] = x[128] * y[192]                sample.py:43
-  movk x4, #0x140
-  movk x4, #0x801, lsl #16
-  .inst 0x002011c4 //   385 mac16 z[0] = x[64] * y[320]                  sample.py:43
-  add x7, x9, #512, lsl #12
-  .inst 0x00201107 //   367 extrh y[64] = z[7]                           sample.py:43
-  add x14, x10, #2176
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   368 ldy y2, [r+6400]                             sample.py:55
-  sub x10, x3, #384
-  sub x10, x10, #512, lsl #12
-  .inst 0x0020124a //   381 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x5, #0x1400
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   375 extrh y[0] = z[41]                           sample.py:43
-  movk x3, #0x100
-  movk x3, #0x2b0, lsl #16
-  .inst 0x00201243 //   380 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  sub x6, x12, #1152
-  movk x6, #0x3c00, lsl #48
-  .inst 0x002010a6 //   383 stz z60, [r+4928]                            sample.py:55
-  movz x16, #0x1080
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   384 extrh x[128] = z[11]                         sample.py:43
-  add x9, x8, #704
-  movk x9, #0x260, lsl #16
-  .inst 0x002012c9 //   389 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  add x13, x2, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   371 ldx x3, [constants+128]                      sample.py:43
-  add x15, x4, #3904
-  add x15, x15, #1055, lsl #12
-  .inst 0x002011cf //   398 mac16 z[4] = x[192] * y[128]                 sample.py:43
-  sub x12, x12, #1664
-  movk x12, #0x3400, lsl #48
-  .inst 0x002010ac //   385 stz z52, [r+4416]                            sample.py:55
-  movk x3, #0x80
-  movk x3, #0x40, lsl #16
-  .inst 0x00201243 //   403 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  add x11, x0, #3712
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab //   373 stz z27, [r+3712]                            sample.py:55
-  add x4, x14, #320
-  .inst 0x00201024 //   374 ldy y2, [r+6720]                             sample.py:55
-  add x7, x11, #1472
-  movk x7, #0x3100, lsl #48
-  .inst 0x002010a7 //   419 stz z49, [r+5184]                            sample.py:55
-  movk x15, #0x140
-  movk x15, #0xaf4, lsl #16
-  .inst 0x002011cf //   388 mac16 z[47] = x[256] * y[320]                sample.py:43
-  add x14, x8, #768
-  movk x14, #0x240, lsl #16
-  .inst 0x002012ce //   387 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  movz x10, #0x1140
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   376 extrh x[320] = z[9]                          sample.py:43
-  .inst 0x002012c8 //   390 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  add x5, x0, #3584
-  movk x5, #0x1900, lsl #48
-  .inst 0x002010a5 //   377 stz z25, [r+3584]                            sample.py:55
-  movz x6, #0x2f4, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   392 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  movz x16, #0x1100
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   378 extrh x[256] = z[39]                         sample.py:43
-  sub x9, x8, #64
-  sub x9, x9, #256, lsl #12
-  .inst 0x002012c9 //   393 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x13, x5, #1536
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //   418 stz z17, [r+5120]                            sample.py:55
-  add x12, x5, #1856
-  movk x12, #0x3500, lsl #48
-  .inst 0x002010ac //   421 stz z53, [r+5440]                            sample.py:55
-  add x3, x16, #4095, lsl #12
-  movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //   417 genlut z[55] = x6[x[256].u5]                 sample.py:55
-  add x11, x5, #1408
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //   406 stz z30, [r+4992]                            sample.py:55
-  add x4, x5, #768
-  movk x4, #0x1400, lsl #48
-  .inst 0x002010a4 //   381 stz z20, [r+4352]                            sample.py:55
-  add x7, x0, #1856
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   382 ldx x0, [r+5952]                             sample.py:55
-  sub x15, x15, #576, lsl #12
-  .inst 0x002011cf //   405 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  add x14, x5, #2752
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   384 ldy y7, [r+6336]                             sample.py:55
-  sub x10, x6, #576, lsl #12
-  .inst 0x0020124a //   409 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  add x8, x5, #896
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   386 stz z22, [r+4480]                            sample.py:55
-  movk x6, #0x1, lsl #16
-  .inst 0x00201246 //   399 vecint z[0] += x[64].u16 + 0 >> 1            sample.py:43
-  add x5, x3, #1152
-  add x5, x5, #512, lsl #12
-  .inst 0x002012c5 //   413 genlut z[57] = x6[y[384].u5]                 sample.py:55
-  sub x16, x7, #1088
-  movk x16, #0x1c00, lsl #48
-  .inst 0x002010b0 //   392 stz z28, [r+4864]                            sample.py:55
-  add x9, x7, #320
-  .inst 0x00201009 //   386 ldx x0, [r+6272]                             sample.py:55
-  movk x15, #0x820, lsl #16
-  .inst 0x002011cf //   410 mac16 z[2] = x[0] * y[320]                   sample.py:43
-  add x13, x6, #496, lsl #12
-  .inst 0x0020124d //   414 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x12, #0x1040
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //   420 extrh x[64] = z[45]                          sample.py:43
-  movz x3, #0x40
-  movk x3, #0x70c0, lsl #48
-  .inst 0x002012c3 //   434 genlut x0 = search(x7, x[64].u16)            sample.py:55
-  movz x11, #0x7d0, lsl #16
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   458 genlut z[61] = x6[x[0].u5]                   sample.py:55
-  add x4, x7, #512
-  movk x4, #0x100, lsl #48
-  .inst 0x00201004 //   389 ldx x1, [r+6464]                             sample.py:55
-  movk x15, #0xa41, lsl #16
-  .inst 0x002011cf //   412 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  movk x6, #0x241, lsl #16
-  .inst 0x00201246 //   416 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x7, x7, #704
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //   422 stz z19, [r+5248]                            sample.py:55
-  add x14, x15, #3904
-  add x14, x14, #1055, lsl #12
-  .inst 0x002011ce //   400 mac16 z[40] = x[192] * y[128]                sample.py:43
-  add x10, x4, #192
-  .inst 0x0020100a //   391 ldx x1, [r+6656]                             sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x200, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   401 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  movz x8, #0x14c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   393 extrh y[192] = z[15]                         sample.py:43
-  movz x5, #0x1100
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   401 extrh x[256] = z[47]                         sample.py:43
-  movk x11, #0x140
-  movk x11, #0x590, lsl #16
-  .inst 0x002012cb //   415 genlut z[25] = x6[x[320].u5]                 sample.py:55
-  sub x16, x9, #704
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //   441 stz z55, [r+5568]                            sample.py:55
-  add x9, x3, #192
-  add x9, x9, #1280, lsl #12
-  .inst 0x002012c9 //   418 genlut x5 = search(x7, x[256].u16)           sample.py:55
-  movk x15, #0x881, lsl #16
-  .inst 0x002011cf //   419 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  add x13, x4, #320
-  .inst 0x0020100d //   395 ldx x1, [r+6784]                             sample.py:55
-  movk x15, #0x1c0
-  movk x15, #0xa23, lsl #16
-  .inst 0x002011cf //   407 mac16 z[34] = x[192] * y[448]                sample.py:43
-  add x12, x6, #256
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c //   411 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
-  add x3, x6, #4032
-  add x3, x3, #2047, lsl #12
-  .inst 0x00201243 //   404 vecint z[40] += 0 + y[128].u16 >> 1          sample.py:43
-  add x4, x2, #128
-  movk x4, #0x200, lsl #48
-  .inst 0x00201024 //   398 ldy y2, [constants+128]                      sample.py:43
-  sub x7, x9, #128
-  sub x7, x7, #768, lsl #12
-  .inst 0x002012c7 //   406 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x14, x10, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   400 ldy y6, [r+6848]                             sample.py:55
-  add x10, x11, #3904
-  add x10, x10, #511, lsl #12
-  .inst 0x002012ca //   430 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  movz x6, #0x1080
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   408 extrh x[128] = z[0]                          sample.py:43
-  sub x8, x13, #256
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   402 ldy y7, [r+6528]                             sample.py:55
-  sub x5, x11, #3136
-  sub x5, x5, #511, lsl #12
-  .inst 0x002012c5 //   420 genlut z[23] = x6[y[256].u5]                 sample.py:55
-  movk x9, #0x4c0
-  movk x9, #0x240, lsl #16
-  .inst 0x002012c9 //   421 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  sub x11, x13, #1280
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //   444 stz z23, [r+5504]                            sample.py:55
-  sub x16, x13, #192
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   404 ldx x4, [r+6592]                             sample.py:55
-  movk x15, #0x140
-  movk x15, #0x8a1, lsl #16
-  .inst 0x002011cf //   422 mac16 z[10] = x[64] * y[320]                 sample.py:43
-  add x13, x5, #2048, lsl #12
-  .inst 0x002012cd //   445 genlut z[31] = x6[y[256].u5]                 sample.py:55
-  movk x15, #0xa64, lsl #16
-  .inst 0x002011cf //   427 mac16 z[38] = x[256] * y[320]                sample.py:43
-  movk x5, #0x140
-  movk x5, #0x7f0, lsl #16
-  .inst 0x002012c5 //   442 genlut z[63] = x6[x[320].u5]                 sample.py:55
-  movz x12, #0x1140
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   425 extrh x[320] = z[36]                         sample.py:43
-  movz x3, #0x264, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   431 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  add x4, x16, #320
-  .inst 0x00201024 //   407 ldy y4, [r+6912]                             sample.py:55
-  movz x14, #0x1440
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   409 extrh y[64] = z[43]                          sample.py:43
-  movk x15, #0x1c0
-  movk x15, #0x863, lsl #16
-  .inst 0x002011cf //   425 mac16 z[6] = x[192] * y[448]                 sample.py:43
-  movk x15, #0x180
-  movk x15, #0xaa3, lsl #16
-  .inst 0x002011cf //   423 mac16 z[42] = x[192] * y[384]                sample.py:43
-  add x10, x0, #2560
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //   409 ldx x0, [r+6656]                             sample.py:55
-  add x6, x7, #192
-  add x6, x6, #512, lsl #12
-  .inst 0x002012c6 //   439 genlut x4 = search(x7, x[320].u16)           sample.py:55
-  .inst 0x002012c7 //   424 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x7, #0x500, lsl #16
-  movk x7, #0x61c0, lsl #48
-  .inst 0x002012c7 //   448 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  movk x3, #0x80, lsl #16
-  .inst 0x00201243 //   432 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x8, #0x14c0
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   412 extrh y[192] = z[32]                         sample.py:43
-  add x9, x10, #512
-  .inst 0x00201009 //   413 ldx x0, [r+7168]                             sample.py:55
-  add x11, x10, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   415 ldx x5, [r+7296]                             sample.py:55
-  movk x6, #0x440
-  movk x6, #0x200, lsl #16
-  .inst 0x002012c6 //   426 genlut y0 = search(x7, y[64].u16)            sample.py:55
-  movk x13, #0x400
-  movk x13, #0x7b0, lsl #16
-  .inst 0x002012cd //   450 genlut z[59] = x6[y[0].u5]                   sample.py:55
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   423 extrh x[192] = z[2]                          sample.py:43
-  movk x7, #0x810, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //   436 mac16 z[1] = x[0] * y[128]                   sample.py:43
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   416 extrh y[64] = z[13]                          sample.py:43
-  add x5, x3, #528, lsl #12
-  .inst 0x00201245 //   428 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  add x12, x6, #256, lsl #12
-  .inst 0x002012cc //   433 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x4, x14, #4095, lsl #12
-  movk x4, #0x61c0, lsl #48
-  .inst 0x002012c4 //   457 genlut z[29] = x6[y[64].u5]                  sample.py:55
-  add x15, x2, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   418 ldx x1, [constants+128]                      sample.py:43
-  movk x3, #0x1c0
-  movk x3, #0x60, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   429 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  add x10, x6, #128
-  add x10, x10, #1792, lsl #12
-  .inst 0x002012ca //   435 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  movk x4, #0x100
-  movk x4, #0x740, lsl #16
-  .inst 0x002012c4 //   463 genlut z[52] = x6[x[256].u5]                 sample.py:55
-  sub x8, x9, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   420 ldx x2, [r+6976]                             sample.py:55
-  movz x9, #0x14c0
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   424 extrh y[192] = z[34]                         sample.py:43
-  sub x11, x4, #2880
-  sub x11, x11, #1023, lsl #12
-  .inst 0x002012cb //   459 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  movk x4, #0x8c1, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   441 mac16 z[12] = x[64] * y[256]                 sample.py:43
-  movk x7, #0xac2, lsl #16
-  .inst 0x002011c7 //   443 mac16 z[44] = x[128] * y[128]                sample.py:43
-  movk x5, #0x2c2, lsl #16
-  .inst 0x00201245 //   447 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  movk x6, #0xc0
-  movk x6, #0x30, lsl #16
-  .inst 0x002012c6 //   437 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x13, #0x1540
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   427 extrh y[320] = z[4]                          sample.py:43
-  add x16, x8, #512
-  .inst 0x00201010 //   424 ldx x2, [r+7488]                             sample.py:55
-  add x14, x8, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   426 ldy y7, [r+7232]                             sample.py:55
-  movk x4, #0x1c0
-  movk x4, #0xa11, lsl #16
-  .inst 0x002011c4 //   449 mac16 z[33] = x[64] * y[448]                 sample.py:43
-  movk x3, #0x210, lsl #16
-  .inst 0x00201243 //   453 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  sub x12, x7, #1792, lsl #12
-  .inst 0x002011cc //   451 mac16 z[37] = x[128] * y[128]                sample.py:43
-  movk x6, #0x540
-  movk x6, #0x250, lsl #16
-  .inst 0x002012c6 //   444 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  movk x11, #0xc0
-  movk x11, #0x520, lsl #16
-  .inst 0x002012cb //   461 genlut z[18] = x6[x[192].u5]                 sample.py:55
-  add x15, x14, #192
-  .inst 0x0020102f //   428 ldy y7, [r+7424]                             sample.py:55
-  add x10, x8, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   430 ldx x3, [r+7104]                             sample.py:55
-  add x8, x7, #528, lsl #12
-  .inst 0x002011c8 //   454 mac16 z[46] = x[192] * y[128]                sample.py:43
-  movk x3, #0x100
-  movk x3, #0xc0, lsl #16
-  .inst 0x00201243 //   446 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
-  add x9, x16, #64
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   432 ldy y4, [r+7552]                             sample.py:55
-  sub x7, x6, #128
-  sub x7, x7, #512, lsl #12
-  .inst 0x002012c7 //   438 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movz x5, #0x1080
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   442 extrh x[128] = z[8]                          sample.py:43
-  movk x3, #0x180
-  movk x3, #0x2a0, lsl #16
-  .inst 0x00201243 //   440 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x8, #0x835, lsl #16
-  .inst 0x002011c8 //   452 mac16 z[3] = x[320] * y[128]                 sample.py:43
-  sub x13, x16, #1792
-  movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //   437 stz z57, [r+5696]                            sample.py:55
-  movz x16, #0x35, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   456 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  sub x14, x16, #592, lsl #12
-  .inst 0x0020124e //   455 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x11, #0x4c0
-  movk x11, #0x720, lsl #16
-  .inst 0x002012cb //   462 genlut z[50] = x6[y[192].u5]                 sample.py:55
-  movz x4, #0x1400
-  movk x4, #0x460, lsl #16
-  .inst 0x00201104 //   438 extrh y[0] = z[6]                            sample.py:43
-  sub x12, x6, #320
-  sub x12, x12, #1024, lsl #12
-  .inst 0x002012cc //   460 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  movk x15, #0x0, lsl #48
-  .inst 0x0020102f //   435 ldy y0, [r+7424]                             sample.py:55
-  sub x6, x10, #1088
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   469 stz z31, [r+6016]                            sample.py:55
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   437 ldx x5, [constants]                          sample.py:31
-  sub x9, x9, #512
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   439 ldy y6, [r+7040]                             sample.py:55
-  add x7, x8, #256
-  add x7, x7, #2752, lsl #12
-  .inst 0x002011c7 //   464 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  add x5, x13, #1664
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   441 ldy y3, [r+7360]                             sample.py:55
-  movk x11, #0x440
-  movk x11, #0x560, lsl #16
-  .inst 0x002012cb //   484 genlut z[22] = x6[y[64].u5]                  sample.py:55
-  movz x3, #0x851, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //   465 mac16 z[5] = x[64] * y[0]                    sample.py:43
-  add x8, x3, #256
-  add x8, x8, #512, lsl #12
-  .inst 0x002011c8 //   466 mac16 z[7] = x[64] * y[256]                  sample.py:43
-  movk x3, #0xc0
-  movk x3, #0xa31, lsl #16
-  .inst 0x002011c3 //   467 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  movz x13, #0x1100
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   456 extrh x[256] = z[44]                         sample.py:43
-  movz x16, #0x1040
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   443 extrh x[64] = z[38]                          sample.py:43
-  movk x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002012cc //   468 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x14, x12, #64
-  add x14, x14, #256, lsl #12
-  .inst 0x002012ce //   469 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x14, #0x580, lsl #16
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   493 genlut z[24] = x5[x[128].u5]                 sample.py:55
-  add x4, x6, #1600
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //   443 ldx x2, [r+7616]                             sample.py:55
-  movz x15, #0x1480
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //   449 extrh y[128] = z[42]                         sample.py:43
-  add x6, x16, #4095, lsl #12
-  movk x6, #0x51c0, lsl #48
-  .inst 0x002012c6 //   492 genlut z[54] = x5[x[64].u5]                  sample.py:55
-  add x10, x0, #3904
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //   445 ldx x0, [r+8000]                             sample.py:55
-  sub x9, x10, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   447 ldx x1, [r+7488]                             sample.py:55
-  sub x7, x10, #2176
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 //   474 stz z59, [r+5824]                            sample.py:55
-  sub x5, x11, #3840
-  sub x5, x5, #511, lsl #12
-  .inst 0x002012c5 //   470 genlut z[20] = x6[y[320].u5]                 sample.py:55
-  movk x12, #0x480
-  movk x12, #0x220, lsl #16
-  .inst 0x002012cc //   471 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  add x11, x15, #4095, lsl #12
-  movk x11, #0x51c0, lsl #48
-  .inst 0x002012cb //   495 genlut z[58] = x5[y[128].u5]                 sample.py:55
-  add x8, x4, #320
-  .inst 0x00201028 //   449 ldy y2, [r+7936]                             sample.py:55
-  movz x3, #0x100
-  movk x3, #0x70, lsl #16
-  movk x3, #0x4, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   472 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
-  sub x13, x10, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   451 ldy y4, [r+7744]                             sample.py:55
-  add x16, x3, #128
-  add x16, x16, #1792, lsl #12
-  .inst 0x00201250 //   473 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x3, #0xc0
-  movk x3, #0x230, lsl #16
-  .inst 0x00201243 //   474 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  add x14, x2, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   453 ldy y3, [constants+128]                      sample.py:43
-  movz x4, #0xc0
-  movk x4, #0xa72, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   476 mac16 z[39] = x[128] * y[192]                sample.py:43
-  movz x15, #0x1540
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   482 extrh y[320] = z[14]                         sample.py:43
-  movz x6, #0x1400
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   455 extrh y[0] = z[12]                           sample.py:43
-  sub x10, x12, #128
-  sub x10, x10, #512, lsl #12
-  .inst 0x002012ca //   475 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  movk x5, #0x210, lsl #16
-  movk x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   496 genlut y1 = search(x7, y[320].u16)           sample.py:55
-  movz x9, #0x272, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //   480 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   455 ldx x2, [constants+128]                      sample.py:43
-  movz x7, #0x1580
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   457 extrh y[384] = z[40]                         sample.py:43
-  add x12, x5, #64
-  add x12, x12, #1280, lsl #12
-  .inst 0x002012cc //   477 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  movk x4, #0x80
-  movk x4, #0x8d2, lsl #16
-  .inst 0x002011c4 //   478 mac16 z[13] = x[128] * y[128]                sample.py:43
-  add x11, x6, #4095, lsl #12
-  movk x11, #0x51c0, lsl #48
-  .inst 0x002012cb //   499 genlut z[28] = x5[y[0].u5]                   sample.py:55
-  add x8, x0, #3968
-  add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   457 ldy y0, [r+8064]                             sample.py:55
-  add x13, x7, #4095, lsl #12
-  movk x13, #0x51c0, lsl #48
-  .inst 0x002012cd //   501 genlut z[56] = x5[y[384].u5]                 sample.py:55
-  sub x16, x9, #528, lsl #12
-  .inst 0x00201250 //   479 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x4, #0xc0
-  movk x4, #0xad0, lsl #16
-  .inst 0x002011c4 //   481 mac16 z[45] = x[0] * y[192]                  sample.py:43
-  movz x3, #0x1000
-  movk x3, #0x650, lsl #16
-  .inst 0x00201103 //   488 extrh x[0] = z[37]                           sample.py:43
-  sub x15, x8, #384
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   460 ldx x1, [r+7680]                             sample.py:55
-  movz x6, #0x8f2, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   482 mac16 z[15] = x[128] * y[0]                  sample.py:43
-  sub x10, x8, #1984
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //   466 stz z63, [r+6080]                            sample.py:55
-  movz x5, #0x1400
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   481 extrh y[0] = z[7]                            sample.py:43
-  movk x12, #0x100
-  movk x12, #0x40, lsl #16
-  .inst 0x002012cc //   483 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x9, x8, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   463 ldy y6, [r+7872]                             sample.py:55
-  add x14, x16, #2336, lsl #12
-  .inst 0x0020124e //   485 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  movz x7, #0x10c0
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   464 extrh x[192] = z[10]                         sample.py:43
-  movz x11, #0x1540
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   465 extrh y[320] = z[33]                         sample.py:43
-  movk x6, #0x180
-  movk x6, #0xab2, lsl #16
-  .inst 0x002011c6 //   486 mac16 z[43] = x[128] * y[384]                sample.py:43
-  movk x16, #0x1c0
-  movk x16, #0x50, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //   487 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
-  sub x8, x6, #128
-  sub x8, x8, #512, lsl #12
-  .inst 0x002011c8 //   488 mac16 z[41] = x[128] * y[256]                sample.py:43
-  movz x13, #0x1080
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //   467 extrh x[128] = z[1]                          sample.py:43
-  sub x4, x12, #128
-  sub x4, x4, #512, lsl #12
-  .inst 0x002012c4 //   489 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x12, #0x540
-  movk x12, #0x270, lsl #16
-  .inst 0x002012cc //   490 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  movk x16, #0x100
-  movk x16, #0x290, lsl #16
-  .inst 0x00201250 //   494 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-  movz x3, #0x440
-  movk x3, #0x5e0, lsl #16
-  movk x3, #0x51c0, lsl #48
-  .inst 0x002012c3 //   520 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  add x15, x2, #128
+  .inst 0x00201029 //    34 ldy y2, [r+768]                              sample.py:55
+  add x3, x5, #128
+  add x3, x3, #448, lsl #12
+  .inst 0x002011c3 //    57 mac16 z[12] = x[64] * y[128]                 sample.py:43
+  add x11, x10, #1776, lsl #12
+  .inst 0x0020124b //    35 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
+  sub x5, x5, #3840
+  sub x5, x5, #1087, lsl #12
+  .inst 0x002011c5 //    41 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  add x12, x10, #2336, lsl #12
+  .inst 0x0020124c //    43 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    36 ldx x5, [constants+64]                       sample.py:31
+  movk x16, #0xac4, lsl #16
+  .inst 0x002011d0 //    31 mac16 z[44] = x[256] * y[0]                  sample.py:43
+  movk x16, #0x827, lsl #16
+  .inst 0x002011d0 //    38 mac16 z[2] = x[448] * y[0]                   sample.py:43
+  movk x10, #0x2c4, lsl #16
+  .inst 0x0020124a //    40 vecint z[44] += x[256].u16 + 0 >> 1          sample.py:43
+  movz x14, #0x8400, lsl #16
+  movk x14, #0x8005, lsl #48
+  .inst 0x0020124e //    47 vecint.x2 z[0] = x[0] * y[0]                 sample.py:43
+  movk x10, #0x100
+  movk x10, #0x60, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //    45 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  add x15, x0, #1088
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   470 ldy y4, [constants+128]                      sample.py:43
-  movk x3, #0x5c0
-  movk x3, #0x710, lsl #16
-  .inst 0x002012c3 //   514 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x891, lsl #16
-  .inst 0x002011c6 //   491 mac16 z[9] = x[64] * y[192]                  sample.py:43
-  movk x14, #0x91, lsl #16
-  .inst 0x0020124e //   497 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-  sub x10, x9, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   472 ldx x1, [r+7808]                             sample.py:55
-  add x5, x16, #128
-  add x5, x5, #512, lsl #12
-  .inst 0x00201245 //   498 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x6, #0x30, lsl #16
-  movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //   500 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movk x8, #0xc0
-  movk x8, #0x8b1, lsl #16
-  .inst 0x002011c8 //   502 mac16 z[11] = x[64] * y[192]                 sample.py:43
-  add x9, x9, #384
-  .inst 0x00201029 //   475 ldy y6, [r+8256]                             sample.py:55
-  movz x7, #0x14c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   496 extrh y[192] = z[5]                          sample.py:43
-  add x11, x6, #832
-  movk x11, #0x200, lsl #16
-  .inst 0x002012cb //   503 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  add x13, x13, #4095, lsl #12
-  movk x13, #0x51c0, lsl #48
-  .inst 0x002012cd //   513 genlut z[17] = x5[x[128].u5]                 sample.py:55
-  sub x4, x9, #256
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //   477 ldx x2, [r+8000]                             sample.py:55
-  movk x14, #0x2d2, lsl #16
-  .inst 0x0020124e //   504 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
-  sub x12, x9, #2880
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac //   478 stz z21, [r+5376]                            sample.py:55
-  add x16, x4, #128
-  .inst 0x00201010 //   479 ldx x2, [r+8128]                             sample.py:55
-  movk x8, #0x100
-  movk x8, #0xaf2, lsl #16
-  .inst 0x002011c8 //   505 mac16 z[47] = x[128] * y[256]                sample.py:43
-  movz x15, #0x1540
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   483 extrh y[320] = z[35]                         sample.py:43
-  sub x3, x9, #1920
-  movk x3, #0x3200, lsl #48
-  .inst 0x002010a3 //   486 stz z50, [r+6336]                            sample.py:55
-  add x10, x6, #1152
-  movk x10, #0x250, lsl #16
-  .inst 0x002012ca //   506 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  add x5, x14, #512, lsl #12
-  .inst 0x00201245 //   509 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
-  add x9, x4, #192
-  .inst 0x00201009 //   482 ldx x2, [r+8192]                             sample.py:55
-  add x7, x3, #1728
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   484 ldy y1, [r+8064]                             sample.py:55
-  sub x11, x3, #64
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //   485 stz z18, [r+6272]                            sample.py:55
-  movk x8, #0x802, lsl #16
-  .inst 0x002011c8 //   507 mac16 z[0] = x[128] * y[256]                 sample.py:43
-  movk x14, #0x2, lsl #16
-  .inst 0x0020124e //   511 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  add x13, x13, #64
-  add x13, x13, #2304, lsl #12
-  .inst 0x002012cd //   524 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  movz x4, #0x10c0
-  movk x4, #0x430, lsl #16
-  .inst 0x00201104 //   487 extrh x[192] = z[3]                          sample.py:43
-  .inst 0x002012c6 //   508 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x12, x3, #2112
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   486 ldy y7, [r+8448]                             sample.py:55
-  sub x16, x13, #1792, lsl #12
-  .inst 0x002012d0 //   532 genlut z[19] = x5[x[192].u5]                 sample.py:55
-  add x15, x2, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   488 ldx x2, [constants+128]                      sample.py:43
-  movk x6, #0x4c0
-  movk x6, #0x230, lsl #16
-  .inst 0x002012c6 //   510 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movz x3, #0x70c0, lsl #48
-  .inst 0x002012c3 //   512 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  sub x10, x9, #1792
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //   494 stz z20, [r+6400]                            sample.py:55
-  movk x8, #0x180
-  movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //   515 mac16 z[32] = x[128] * y[384]                sample.py:43
-  sub x5, x9, #2560
-  movk x5, #0x1900, lsl #48
-  .inst 0x002010a5 //   490 stz z25, [r+5632]                            sample.py:55
-  movk x8, #0x1c0
-  movk x8, #0x842, lsl #16
-  .inst 0x002011c8 //   516 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  movk x13, #0x100
-  movk x13, #0x7c0, lsl #16
-  .inst 0x002012cd //   517 genlut z[60] = x5[x[256].u5]                 sample.py:55
-  sub x9, x9, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   491 ldx x4, [r+7808]                             sample.py:55
-  add x7, x14, #2848, lsl #12
-  .inst 0x00201247 //   518 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x14, #0x80
-  movk x14, #0xd0, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //   519 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  add x11, x11, #2112
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   493 ldy y2, [r+8384]                             sample.py:55
-  add x4, x12, #64
-  movk x4, #0x300, lsl #48
-  .inst 0x00201004 //   495 ldx x3, [r+8512]                             sample.py:55
-  movz x12, #0x1180
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   495 extrh x[384] = z[46]                         sample.py:43
-  add x16, x16, #832
-  add x16, x16, #1024, lsl #12
-  .inst 0x002012d0 //   527 genlut z[23] = x5[y[0].u5]                   sample.py:55
-  movz x15, #0x1400
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   507 extrh y[0] = z[43]                           sample.py:43
-  add x6, x5, #256
-  movk x6, #0x1d00, lsl #48
-  .inst 0x002010a6 //   497 stz z29, [r+5888]                            sample.py:55
-  sub x3, x13, #3008
-  sub x3, x3, #2303, lsl #12
-  .inst 0x002012c3 //   530 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  movz x10, #0x1040
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //   498 extrh x[64] = z[39]                          sample.py:43
-  movz x5, #0x1540
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   503 extrh y[320] = z[41]                         sample.py:43
-  movz x8, #0x180
-  movk x8, #0x60, lsl #16
-  movk x8, #0x70c0, lsl #48
-  .inst 0x002012c8 //   521 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  movz x13, #0x1100
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   506 extrh x[256] = z[9]                          sample.py:43
-  movz x9, #0x750, lsl #16
-  movk x9, #0x51c0, lsl #48
-  .inst 0x002012c9 //   536 genlut z[53] = x5[x[0].u5]                   sample.py:55
-  add x7, x9, #384
-  add x7, x7, #2304, lsl #12
-  .inst 0x002012c7 //   545 genlut z[62] = x5[x[384].u5]                 sample.py:55
-  sub x14, x4, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   499 ldx x6, [r+8320]                             sample.py:55
-  sub x11, x4, #2048
-  movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //   500 stz z52, [r+6464]                            sample.py:55
-  sub x4, x8, #128
-  sub x4, x4, #512, lsl #12
-  .inst 0x002012c4 //   522 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x12, x8, #320
-  sub x12, x12, #1280, lsl #12
-  .inst 0x002012cc //   523 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x9, #0x100
-  movk x9, #0x590, lsl #16
-  .inst 0x002012c9 //   546 genlut z[25] = x5[x[256].u5]                 sample.py:55
-  add x16, x6, #2624
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   502 ldx x4, [r+8512]                             sample.py:55
-  add x15, x6, #640
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //   508 stz z22, [r+6528]                            sample.py:55
-  movk x9, #0xa43, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   525 mac16 z[36] = x[192] * y[256]                sample.py:43
-  movk x8, #0x200, lsl #16
-  movk x8, #0x4, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   526 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x7, #0x4c0
-  movk x7, #0x550, lsl #16
-  .inst 0x002012c7 //   534 genlut z[21] = x5[y[192].u5]                 sample.py:55
-  movk x8, #0x1c0
-  movk x8, #0x40, lsl #16
-  .inst 0x00201248 //   528 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  sub x6, x6, #128
-  movk x6, #0x1b00, lsl #48
-  .inst 0x002010a6 //   505 stz z27, [r+5760]                            sample.py:55
-  movz x3, #0x10c0
-  movk x3, #0x400, lsl #16
-  .inst 0x00201103 //   520 extrh x[192] = z[0]                          sample.py:43
-  add x10, x11, #192
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //   517 stz z24, [r+6656]                            sample.py:55
-  movk x9, #0x826, lsl #16
-  .inst 0x002011c9 //   529 mac16 z[2] = x[384] * y[256]                 sample.py:43
-  movz x5, #0x26, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   533 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
-  add x13, x8, #3712
-  add x13, x13, #2815, lsl #12
-  .inst 0x0020124d //   531 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
-  movk x12, #0x770, lsl #16
-  movk x12, #0x51c0, lsl #48
-  .inst 0x002012cc //   547 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  add x14, x14, #320
-  .inst 0x0020100e //   508 ldx x6, [r+8640]                             sample.py:55
-  add x11, x11, #128
-  movk x11, #0x3600, lsl #48
-  .inst 0x002010ab //   516 stz z54, [r+6592]                            sample.py:55
-  movk x9, #0xa66, lsl #16
-  .inst 0x002011c9 //   535 mac16 z[38] = x[384] * y[256]                sample.py:43
-  movk x5, #0x266, lsl #16
-  .inst 0x00201245 //   539 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
-  add x4, x14, #192
-  .inst 0x00201004 //   510 ldx x6, [r+8832]                             sample.py:55
-  movz x16, #0x540
-  movk x16, #0x230, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   537 genlut y3 = search(x7, y[320].u16)           sample.py:55
-  sub x15, x5, #544, lsl #12
-  .inst 0x0020124f //   538 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  .inst 0x0020102f //    38 ldy y4, [r+1088]                             sample.py:55
+  movk x5, #0xa11, lsl #16
+  .inst 0x002011c5 //    61 mac16 z[33] = x[64] * y[256]                 sample.py:43
+  add x4, x9, #192
+  .inst 0x00201004 //    40 ldx x2, [r+960]                              sample.py:55
+  sub x6, x11, #2080, lsl #12
+  .inst 0x00201246 //    52 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movk x10, #0x210, lsl #16
+  .inst 0x0020124a //    65 vecint z[33] += 0 + y[256].u16 >> 1          sample.py:43
   add x7, x2, #128
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   512 ldx x4, [constants+128]                      sample.py:43
-  movz x8, #0x1000
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   527 extrh x[0] = z[11]                           sample.py:43
-  movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //   541 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x3, #0x1580
-  movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //   528 extrh y[384] = z[13]                         sample.py:43
-  movk x6, #0x580
-  movk x6, #0x250, lsl #16
-  .inst 0x002012c6 //   542 genlut y5 = search(x7, y[384].u16)           sample.py:55
-  movk x16, #0x5d0, lsl #16
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   566 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  sub x10, x14, #1920
-  movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //   525 stz z56, [r+6720]                            sample.py:55
-  sub x13, x14, #1280
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //   554 stz z51, [r+7360]                            sample.py:55
-  sub x12, x14, #1856
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //   548 stz z26, [r+6784]                            sample.py:55
-  sub x14, x14, #2432
-  movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //   518 stz z48, [r+6208]                            sample.py:55
-  movz x11, #0x5b0, lsl #16
-  movk x11, #0x51c0, lsl #48
-  .inst 0x002012cb //   565 genlut z[27] = x5[x[0].u5]                   sample.py:55
-  sub x9, x4, #1856
-  movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //   541 stz z60, [r+6976]                            sample.py:55
-  movz x5, #0x1040
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   521 extrh x[64] = z[47]                          sample.py:43
-  movk x11, #0x4c0
-  movk x11, #0x790, lsl #16
-  .inst 0x002012cb //   561 genlut z[57] = x5[y[192].u5]                 sample.py:55
-  sub x4, x4, #1600
-  movk x4, #0x3100, lsl #48
-  .inst 0x002010a4 //   538 stz z49, [r+7232]                            sample.py:55
-  movz x15, #0x100
-  movk x15, #0x8a6, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   540 mac16 z[10] = x[384] * y[256]                sample.py:43
-  movz x7, #0xa6, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //   544 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  sub x8, x10, #768
-  movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //   523 stz z61, [r+5952]                            sample.py:55
-  movz x3, #0x1180
-  movk x3, #0x660, lsl #16
-  .inst 0x00201103 //   549 extrh x[384] = z[38]                         sample.py:43
-  movk x6, #0x180
-  movk x6, #0x60, lsl #16
-  .inst 0x002012c6 //   563 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  add x16, x3, #4095, lsl #12
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   587 genlut z[54] = x5[x[384].u5]                 sample.py:55
-  add x10, x10, #704
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //   558 stz z21, [r+7424]                            sample.py:55
-  movk x6, #0x400
-  movk x6, #0x210, lsl #16
-  .inst 0x002012c6 //   543 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  add x13, x11, #3968
-  add x13, x13, #511, lsl #12
-  .inst 0x002012cd //   567 genlut z[59] = x5[y[64].u5]                  sample.py:55
-  movz x12, #0x1400
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   540 extrh y[0] = z[15]                           sample.py:43
-  add x14, x14, #2560
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   528 ldy y1, [r+8768]                             sample.py:55
-  add x9, x6, #1280, lsl #12
-  .inst 0x002012c9 //   554 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  movk x15, #0x40
-  movk x15, #0xa84, lsl #16
-  .inst 0x002011cf //   551 mac16 z[40] = x[256] * y[64]                 sample.py:43
-  add x5, x0, #768
-  add x5, x5, #2, lsl #12
-  .inst 0x00201025 //   530 ldy y0, [r+8960]                             sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x30, lsl #16
-  .inst 0x002012c6 //   548 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  sub x11, x5, #1280
-  movk x11, #0x1900, lsl #48
-  .inst 0x002010ab //   570 stz z25, [r+7680]                            sample.py:55
-  movz x4, #0x8c4, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   553 mac16 z[12] = x[256] * y[0]                  sample.py:43
-  movk x7, #0xc0, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   557 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  sub x8, x5, #2048
-  movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 //   533 stz z28, [r+6912]                            sample.py:55
-  sub x3, x5, #256
-  .inst 0x00201003 //   534 ldx x0, [r+8704]                             sample.py:55
-  movk x4, #0x80
-  movk x4, #0xa22, lsl #16
-  .inst 0x002011c4 //   549 mac16 z[34] = x[128] * y[128]                sample.py:43
-  movk x15, #0x10, lsl #16
-  movk x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   550 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x4, #0x100
-  movk x4, #0x880, lsl #16
-  .inst 0x002011c4 //   558 mac16 z[8] = x[0] * y[256]                   sample.py:43
-  sub x16, x5, #64
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   536 ldy y5, [r+8896]                             sample.py:55
-  movz x10, #0x1080
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   537 extrh x[128] = z[45]                         sample.py:43
-  add x13, x13, #3072
-  add x13, x13, #1023, lsl #12
-  .inst 0x002012cd //   574 genlut z[63] = x5[x[64].u5]                  sample.py:55
-  movk x7, #0x80
-  movk x7, #0x220, lsl #16
-  .inst 0x00201247 //   555 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  add x12, x7, #4032
-  add x12, x12, #1535, lsl #12
-  .inst 0x0020124c //   556 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
-  movz x14, #0x15c0
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   539 extrh y[448] = z[32]                         sample.py:43
-  add x9, x5, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   539 ldx x6, [r+9664]                             sample.py:55
-  movz x5, #0x80, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   562 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  add x6, x3, #576
-  .inst 0x00201026 //   541 ldy y0, [r+9280]                             sample.py:55
-  add x11, x3, #320
-  .inst 0x0020100b //   543 ldx x0, [r+9024]                             sample.py:55
-  sub x8, x3, #1856
-  movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //   542 stz z58, [r+6848]                            sample.py:55
-  movz x3, #0x1440
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //   543 extrh y[64] = z[4]                           sample.py:43
-  movk x4, #0xac0, lsl #16
-  .inst 0x002011c4 //   568 mac16 z[44] = x[0] * y[256]                  sample.py:43
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   571 extrh x[0] = z[8]                            sample.py:43
-  sub x16, x6, #2112
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   544 stz z17, [r+7168]                            sample.py:55
-  sub x10, x6, #3136
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   545 stz z16, [r+6144]                            sample.py:55
-  movz x13, #0x80
-  movk x13, #0x20, lsl #16
-  movk x13, #0x70c0, lsl #48
-  .inst 0x002012cd //   552 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  sub x7, x4, #4032
-  sub x7, x7, #447, lsl #12
-  .inst 0x002011c7 //   559 mac16 z[42] = x[256] * y[320]                sample.py:43
-  sub x12, x6, #1984
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //   556 stz z19, [r+7296]                            sample.py:55
-  sub x14, x6, #1664
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //   572 stz z55, [r+7616]                            sample.py:55
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   546 ldx x1, [r+9024]                             sample.py:55
-  sub x9, x6, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   548 ldy y2, [r+8576]                             sample.py:55
-  sub x5, x6, #2240
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   547 stz z30, [r+7040]                            sample.py:55
-  sub x6, x6, #1728
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   551 stz z23, [r+7552]                            sample.py:55
-  movz x8, #0x2c1, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   572 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x3, x11, #1920
-  movk x3, #0x3e00, lsl #48
-  .inst 0x002010a3 //   569 stz z62, [r+7104]                            sample.py:55
-  sub x4, x11, #1536
-  movk x4, #0x3500, lsl #48
-  .inst 0x002010a4 //   560 stz z53, [r+7488]                            sample.py:55
-  movz x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   585 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x16, x2, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   550 ldx x1, [constants+128]                      sample.py:43
-  movz x10, #0xa11, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   573 mac16 z[33] = x[64] * y[0]                   sample.py:43
-  movk x8, #0x210, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   577 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x7, #0x580, lsl #16
-  movk x7, #0x51c0, lsl #48
-  .inst 0x002012c7 //   609 genlut z[24] = x5[x[0].u5]                   sample.py:55
-  movk x7, #0x80
-  movk x7, #0x7d0, lsl #16
-  .inst 0x002012c7 //   576 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  movk x10, #0x80
-  movk x10, #0x864, lsl #16
-  .inst 0x002011ca //   571 mac16 z[6] = x[256] * y[128]                 sample.py:43
-  movz x12, #0x1080
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   553 extrh x[128] = z[36]                         sample.py:43
-  .inst 0x002012cd //   569 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x14, x0, #1536
-  add x14, x14, #2, lsl #12
-  .inst 0x0020100e //   554 ldx x0, [r+9728]                             sample.py:55
-  add x11, x8, #320
-  add x11, x11, #2304, lsl #12
-  .inst 0x0020124b //   564 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   555 extrh x[256] = z[2]                          sample.py:43
-  movk x7, #0xc0
-  movk x7, #0x500, lsl #16
-  .inst 0x002012c7 //   575 genlut z[16] = x5[x[192].u5]                 sample.py:55
-  sub x5, x14, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   556 ldx x3, [r+9152]                             sample.py:55
-  movk x15, #0x5c0
-  movk x15, #0x230, lsl #16
-  .inst 0x002012cf //   560 genlut y3 = search(x7, y[448].u16)           sample.py:55
-  movk x10, #0x100
-  movk x10, #0xae3, lsl #16
-  .inst 0x002011ca //   579 mac16 z[46] = x[192] * y[256]                sample.py:43
-  movk x8, #0x2e3, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   583 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  movz x6, #0x10c0
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   559 extrh x[192] = z[10]                         sample.py:43
-  add x3, x7, #1216
-  add x3, x3, #3840, lsl #12
-  .inst 0x002012c3 //   578 genlut z[31] = x5[y[384].u5]                 sample.py:55
-  sub x4, x14, #640
-  movk x4, #0x600, lsl #48
-  .inst 0x00201024 //   559 ldy y6, [r+9088]                             sample.py:55
-  movk x10, #0x180
-  movk x10, #0x8e1, lsl #16
-  .inst 0x002011ca //   582 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  movk x11, #0x180
-  movk x11, #0xe0, lsl #16
-  .inst 0x0020124b //   586 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  sub x16, x14, #1088
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //   611 stz z54, [r+8640]                            sample.py:55
-  sub x12, x11, #256
-  sub x12, x12, #2048, lsl #12
-  .inst 0x0020124c //   580 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  movz x13, #0x1480
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   564 extrh y[128] = z[34]                         sample.py:43
-  movk x15, #0x100
-  movk x15, #0x40, lsl #16
-  .inst 0x002012cf //   570 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x14, x9, #4095, lsl #12
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   594 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  sub x9, x4, #768
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //   618 stz z18, [r+8320]                            sample.py:55
-  add x7, x4, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   564 ldx x4, [r+9216]                             sample.py:55
-  sub x5, x4, #960
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   598 stz z63, [r+8128]                            sample.py:55
-  movk x15, #0x480
-  movk x15, #0x270, lsl #16
-  .inst 0x002012cf //   581 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  sub x8, x15, #64
-  sub x8, x8, #1280, lsl #12
-  .inst 0x002012c8 //   584 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  movk x14, #0x80
-  movk x14, #0x740, lsl #16
-  .inst 0x002012ce //   593 genlut z[52] = x5[x[128].u5]                 sample.py:55
-  sub x6, x14, #3008
-  sub x6, x6, #1023, lsl #12
-  .inst 0x002012c6 //   588 genlut z[48] = x5[y[192].u5]                 sample.py:55
-  movz x3, #0x14c0
-  movk x3, #0x680, lsl #16
-  .inst 0x00201103 //   567 extrh y[192] = z[40]                         sample.py:43
-  sub x4, x15, #4032
-  sub x4, x4, #511, lsl #12
-  .inst 0x002012c4 //   589 genlut y5 = search(x7, y[192].u16)           sample.py:55
-  movk x15, #0xc0
-  movk x15, #0x30, lsl #16
-  .inst 0x002012cf //   590 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x10, x3, #512, lsl #12
-  .inst 0x0020110a //   573 extrh y[192] = z[42]                         sample.py:43
-  movk x14, #0xc0
-  movk x14, #0x5a0, lsl #16
-  .inst 0x002012ce //   614 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  movz x11, #0x100
-  movk x11, #0x814, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   591 mac16 z[1] = x[256] * y[256]                 sample.py:43
-  add x16, x6, #128
-  add x16, x16, #2048, lsl #12
-  .inst 0x002012d0 //   613 genlut z[56] = x5[y[320].u5]                 sample.py:55
-  add x12, x5, #640
-  movk x12, #0x3800, lsl #48
-  .inst 0x002010ac //   637 stz z56, [r+8768]                            sample.py:55
-  add x13, x11, #1984, lsl #12
-  .inst 0x002011cd //   592 mac16 z[9] = x[0] * y[256]                   sample.py:43
-  add x9, x5, #1216
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   571 ldx x2, [r+9344]                             sample.py:55
-  movz x7, #0x14, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //   595 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  movk x6, #0x480
-  movk x6, #0x540, lsl #16
-  .inst 0x002012c6 //   608 genlut z[20] = x5[y[128].u5]                 sample.py:55
-  movk x14, #0x5c0
-  movk x14, #0x720, lsl #16
-  .inst 0x002012ce //   605 genlut z[50] = x5[y[448].u5]                 sample.py:55
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   589 extrh y[64] = z[6]                           sample.py:43
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   574 ldx x4, [r+9344]                             sample.py:55
-  sub x8, x4, #1280, lsl #12
-  .inst 0x002012c8 //   596 genlut y0 = search(x7, y[192].u16)           sample.py:55
-  add x3, x11, #512, lsl #12
-  .inst 0x002011c3 //   597 mac16 z[3] = x[256] * y[256]                 sample.py:43
-  add x4, x12, #640
-  movk x4, #0x700, lsl #48
-  .inst 0x00201024 //   576 ldy y7, [r+9408]                             sample.py:55
-  add x15, x7, #480, lsl #12
-  .inst 0x0020124f //   601 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x10, #0x1080
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   581 extrh x[128] = z[44]                         sample.py:43
-  movk x8, #0x80
-  movk x8, #0x20, lsl #16
-  .inst 0x002012c8 //   598 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movz x11, #0x14c0
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   577 extrh y[192] = z[12]                         sample.py:43
-  movk x8, #0x4c0
-  movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //   599 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movk x6, #0x400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x002012c6 //   620 genlut z[58] = x5[y[0].u5]                   sample.py:55
-  movk x3, #0xa76, lsl #16
-  .inst 0x002011c3 //   600 mac16 z[39] = x[384] * y[256]                sample.py:43
-  add x16, x10, #4095, lsl #12
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   622 genlut z[60] = x5[x[128].u5]                 sample.py:55
-  movk x7, #0x276, lsl #16
-  .inst 0x00201247 //   604 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
-  add x12, x12, #1408
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   582 ldx x2, [r+10176]                            sample.py:55
-  add x13, x9, #192
-  .inst 0x0020100d //   584 ldx x4, [r+9536]                             sample.py:55
-  add x14, x2, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   586 ldx x3, [constants+128]                      sample.py:43
-  add x5, x9, #256
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   588 ldy y6, [r+9600]                             sample.py:55
+  .inst 0x00201027 //    42 ldy y4, [constants+128]                      sample.py:43
   movk x3, #0x180
-  movk x3, #0x871, lsl #16
-  .inst 0x002011c3 //   611 mac16 z[7] = x[64] * y[384]                  sample.py:43
-  movk x7, #0x180
-  movk x7, #0x70, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   615 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  movk x3, #0x100
-  movk x3, #0xa54, lsl #16
-  .inst 0x002011c3 //   607 mac16 z[37] = x[256] * y[256]                sample.py:43
-  movk x15, #0x254, lsl #16
-  .inst 0x0020124f //   612 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
-  sub x9, x9, #1472
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //   591 stz z59, [r+7872]                            sample.py:55
-  sub x4, x8, #128
-  sub x4, x4, #512, lsl #12
-  .inst 0x002012c4 //   603 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x10, x0, #1792
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //   590 ldy y0, [r+9984]                             sample.py:55
-  sub x11, x10, #2176
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab //   590 stz z27, [r+7808]                            sample.py:55
-  sub x8, x3, #3904
-  sub x8, x8, #559, lsl #12
-  .inst 0x002011c8 //   602 mac16 z[35] = x[64] * y[448]                 sample.py:43
-  sub x6, x10, #1984
-  movk x6, #0x3d00, lsl #48
-  .inst 0x002010a6 //   600 stz z61, [r+8000]                            sample.py:55
-  sub x16, x12, #704
-  .inst 0x00201030 //   592 ldy y2, [r+9472]                             sample.py:55
-  movz x12, #0x1100
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //   604 extrh x[256] = z[1]                          sample.py:43
-  movz x13, #0x440
-  movk x13, #0x560, lsl #16
-  movk x13, #0x51c0, lsl #48
-  .inst 0x002012cd //   627 genlut z[22] = x5[y[64].u5]                  sample.py:55
-  add x14, x5, #320
-  .inst 0x0020102e //   594 ldy y6, [r+9920]                             sample.py:55
+  movk x3, #0xa21, lsl #16
+  .inst 0x002011c3 //    46 mac16 z[34] = x[64] * y[384]                 sample.py:43
+  add x8, x16, #192, lsl #12
+  .inst 0x002011c8 //    55 mac16 z[3] = x[192] * y[0]                   sample.py:43
+  sub x9, x11, #1456, lsl #12
+  .inst 0x00201249 //    42 vecint z[2] += x[448].u16 + 0 >> 1           sample.py:43
+  movz x11, #0x11c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //    52 extrh x[448] = z[2]                          sample.py:43
+  movk x10, #0x80
+  movk x10, #0xc0, lsl #16
+  .inst 0x0020124a //    62 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
+  movk x10, #0x180
+  movk x10, #0x220, lsl #16
+  .inst 0x0020124a //    50 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x12, #0x1000
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //    44 extrh x[0] = z[38]                           sample.py:43
+  add x13, x4, #256
+  .inst 0x0020102d //    44 ldy y2, [r+1216]                             sample.py:55
+  add x16, x15, #768
+  .inst 0x00201010 //    46 ldx x4, [r+1856]                             sample.py:55
+  movk x8, #0xa46, lsl #16
+  .inst 0x002011c8 //    49 mac16 z[36] = x[384] * y[0]                  sample.py:43
+  movk x6, #0x246, lsl #16
+  .inst 0x00201246 //    53 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
+  add x14, x9, #192, lsl #12
+  .inst 0x0020124e //    59 vecint z[3] += x[192].u16 + 0 >> 1           sample.py:43
+  add x15, x5, #3120, lsl #12
+  .inst 0x002011cf //    69 mac16 z[45] = x[256] * y[256]                sample.py:43
+  add x5, x5, #64
+  add x5, x5, #1792, lsl #12
+  .inst 0x002011c5 //    51 mac16 z[40] = x[64] * y[320]                 sample.py:43
+  movz x4, #0x1100
+  movk x4, #0x6c0, lsl #16
+  .inst 0x00201104 //    49 extrh x[256] = z[44]                         sample.py:43
+  movk x15, #0x40, lsl #16
+  movk x15, #0x50c0, lsl #48
+  .inst 0x002012cf //    63 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  add x7, x0, #1344
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //    48 ldx x3, [r+1344]                             sample.py:55
+  add x3, x8, #208, lsl #12
+  .inst 0x002011c3 //    71 mac16 z[37] = x[192] * y[0]                  sample.py:43
+  movk x5, #0xc0
+  movk x5, #0x841, lsl #16
+  .inst 0x002011c5 //    44 mac16 z[4] = x[64] * y[192]                  sample.py:43
+  sub x9, x8, #3968
+  sub x9, x9, #335, lsl #12
+  .inst 0x002011c9 //    67 mac16 z[35] = x[64] * y[128]                 sample.py:43
+  sub x11, x10, #320
+  sub x11, x11, #512, lsl #12
+  .inst 0x0020124b //    54 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x10, #0xc0
+  movk x10, #0x40, lsl #16
+  .inst 0x0020124a //    56 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  movk x8, #0x1c0
+  movk x8, #0x8e1, lsl #16
+  .inst 0x002011c8 //    58 mac16 z[14] = x[64] * y[448]                 sample.py:43
+  add x12, x2, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    50 ldx x6, [constants]                          sample.py:31
+  add x13, x4, #4095, lsl #12
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //    87 genlut z[60] = x6[x[256].u5]                 sample.py:55
+  movk x4, #0x4a0, lsl #16
+  .inst 0x00201104 //    54 extrh x[256] = z[10]                         sample.py:43
+  add x16, x7, #128
+  .inst 0x00201010 //    52 ldx x3, [r+1472]                             sample.py:55
+  add x6, x3, #512, lsl #12
+  .inst 0x002011c6 //    75 mac16 z[39] = x[192] * y[0]                  sample.py:43
+  movk x10, #0x140
+  movk x10, #0x280, lsl #16
+  .inst 0x0020124a //    60 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  sub x14, x15, #256, lsl #12
+  .inst 0x002012ce //    68 genlut x3 = search(x5, x[256].u16)           sample.py:55
+  add x7, x15, #192
+  add x7, x7, #768, lsl #12
+  .inst 0x002012c7 //    66 genlut x7 = search(x5, x[448].u16)           sample.py:55
+  movk x4, #0x640, lsl #16
+  .inst 0x00201104 //    62 extrh x[256] = z[36]                         sample.py:43
+  add x3, x0, #1280
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //    54 ldy y4, [r+1280]                             sample.py:55
+  .inst 0x002012cf //    76 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  movz x5, #0x1580
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //    59 extrh y[384] = z[34]                         sample.py:43
+  movk x13, #0xc0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x002012cd //    92 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  sub x9, x13, #3840
+  sub x9, x9, #2047, lsl #12
+  .inst 0x002012c9 //    90 genlut z[18] = x6[x[448].u5]                 sample.py:55
+  add x11, x6, #1776, lsl #12
+  .inst 0x002011cb //    64 mac16 z[46] = x[128] * y[0]                  sample.py:43
+  movz x8, #0x14c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //    69 extrh y[192] = z[40]                         sample.py:43
+  movk x15, #0x851, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //    77 mac16 z[5] = x[64] * y[256]                  sample.py:43
+  movz x12, #0x50c0, lsl #48
+  .inst 0x002012cc //    70 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  add x16, x0, #1536
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //    56 ldx x7, [r+1536]                             sample.py:55
+  movk x6, #0x897, lsl #16
+  .inst 0x002011c6 //    79 mac16 z[9] = x[448] * y[0]                   sample.py:43
+  add x10, x16, #128
+  .inst 0x0020100a //    58 ldx x7, [r+1664]                             sample.py:55
+  movk x14, #0x50, lsl #16
+  movk x14, #0x4, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //    81 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  movz x4, #0x10c0
+  movk x4, #0x400, lsl #16
+  .inst 0x00201104 //    61 extrh x[192] = z[0]                          sample.py:43
+  movk x14, #0x80
+  movk x14, #0x230, lsl #16
+  .inst 0x0020124e //    72 vecint z[35] += 0 + y[128].u16 >> 1          sample.py:43
+  add x3, x3, #448
+  .inst 0x00201023 //    60 ldy y4, [r+1728]                             sample.py:55
   movz x5, #0x1440
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   595 extrh y[64] = z[14]                          sample.py:43
-  movk x7, #0x1c0
-  movk x7, #0x230, lsl #16
-  .inst 0x00201247 //   606 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  movk x15, #0x90, lsl #16
-  .inst 0x0020124f //   610 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x3, #0x8d3, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //   616 mac16 z[13] = x[192] * y[0]                  sample.py:43
-  add x9, x0, #2, lsl #12
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   599 stz z16, [r+8192]                            sample.py:55
-  movk x15, #0xd0, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //   621 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  add x10, x9, #64
-  movk x10, #0x3000, lsl #48
-  .inst 0x002010aa //   612 stz z48, [r+8256]                            sample.py:55
-  sub x11, x4, #832
-  movk x11, #0x40, lsl #16
-  .inst 0x002012cb //   618 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x8, x9, #128
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   602 stz z31, [r+8064]                            sample.py:55
-  sub x6, x3, #3968
-  sub x6, x6, #2079, lsl #12
-  .inst 0x002011c6 //   617 mac16 z[5] = x[64] * y[128]                  sample.py:43
-  movz x16, #0x1040
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   601 extrh x[64] = z[46]                          sample.py:43
-  add x12, x13, #128
-  add x12, x12, #1536, lsl #12
-  .inst 0x002012cc //   623 genlut z[28] = x5[y[192].u5]                 sample.py:55
-  movz x13, #0x1540
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //   603 extrh y[320] = z[33]                         sample.py:43
-  movz x14, #0x1180
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   610 extrh x[384] = z[3]                          sample.py:43
-  movz x5, #0x180
-  movk x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   624 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  sub x7, x15, #3968
-  sub x7, x7, #2047, lsl #12
-  .inst 0x00201247 //   625 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  add x3, x9, #1600
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   601 ldy y2, [r+9792]                             sample.py:55
-  movk x6, #0xa93, lsl #16
-  .inst 0x002011c6 //   626 mac16 z[41] = x[192] * y[128]                sample.py:43
-  .inst 0x002012c4 //   619 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x9, x12, #3968
-  add x9, x9, #511, lsl #12
-  .inst 0x002012c9 //   643 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  movk x7, #0x290, lsl #16
-  .inst 0x00201247 //   630 vecint z[41] += 0 + y[128].u16 >> 1          sample.py:43
-  add x15, x5, #3776
-  add x15, x15, #255, lsl #12
-  .inst 0x002012cf //   628 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x10, x16, #4095, lsl #12
-  movk x10, #0x51c0, lsl #48
-  .inst 0x002012ca //   652 genlut z[62] = x5[x[64].u5]                  sample.py:55
-  sub x11, x16, #1792, lsl #12
-  .inst 0x0020110b //   613 extrh x[64] = z[39]                          sample.py:43
-  movk x10, #0x100
-  movk x10, #0x510, lsl #16
-  .inst 0x002012ca //   642 genlut z[17] = x5[x[256].u5]                 sample.py:55
-  movk x5, #0x540
-  movk x5, #0x270, lsl #16
-  .inst 0x002012c5 //   629 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  movz x8, #0x1480
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   634 extrh y[128] = z[5]                          sample.py:43
-  sub x16, x3, #640
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 //   676 stz z62, [r+9152]                            sample.py:55
-  add x12, x6, #128
-  add x12, x12, #1520, lsl #12
-  .inst 0x002011cc //   631 mac16 z[47] = x[128] * y[256]                sample.py:43
-  movz x13, #0x1080
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   619 extrh x[128] = z[9]                          sample.py:43
-  movk x5, #0x80
-  movk x5, #0x20, lsl #16
-  .inst 0x002012c5 //   633 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x14, x3, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   611 ldx x4, [r+10176]                            sample.py:55
-  sub x3, x3, #2048
-  movk x3, #0x3900, lsl #48
-  .inst 0x002010a3 //   614 stz z57, [r+7744]                            sample.py:55
-  add x6, x6, #256
-  add x6, x6, #512, lsl #12
-  .inst 0x002011c6 //   632 mac16 z[43] = x[192] * y[384]                sample.py:43
-  add x4, x3, #2368
-  movk x4, #0x300, lsl #48
-  .inst 0x00201024 //   613 ldy y3, [r+10112]                            sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x8f3, lsl #16
-  .inst 0x002011c6 //   636 mac16 z[15] = x[192] * y[192]                sample.py:43
-  movk x7, #0xc0
-  movk x7, #0xf0, lsl #16
-  .inst 0x00201247 //   640 vecint z[15] += 0 + y[192].u16 >> 1          sample.py:43
-  add x9, x13, #4095, lsl #12
-  movk x9, #0x51c0, lsl #48
-  .inst 0x002012c9 //   657 genlut z[25] = x5[x[128].u5]                 sample.py:55
-  movz x11, #0x2f4, lsl #16
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //    81 extrh y[64] = z[35]                          sample.py:43
+  movk x12, #0x4c0
+  movk x12, #0x230, lsl #16
+  .inst 0x002012cc //    83 genlut y3 = search(x5, y[192].u16)           sample.py:55
+  add x13, x6, #512, lsl #12
+  .inst 0x002011cd //    82 mac16 z[11] = x[448] * y[0]                  sample.py:43
+  sub x9, x12, #128
+  sub x9, x9, #256, lsl #12
+  .inst 0x002012c9 //    95 genlut y2 = search(x5, y[64].u16)            sample.py:55
+  movz x11, #0x2e2, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   635 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x7, #0x180
-  movk x7, #0x2b0, lsl #16
-  .inst 0x00201247 //   637 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x10, #0x14c0
+  .inst 0x0020124b //    73 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  movz x8, #0x1540
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //    74 extrh y[320] = z[33]                         sample.py:43
+  add x15, x0, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    62 ldy y1, [r+704]                              sample.py:55
+  movz x16, #0x1080
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //    63 extrh x[128] = z[1]                          sample.py:43
+  movz x6, #0x4c0
+  movk x6, #0x780, lsl #16
+  movk x6, #0x61c0, lsl #48
+  .inst 0x002012c6 //   107 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  movz x10, #0x11c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //    64 extrh x[448] = z[8]                          sample.py:43
+  .inst 0x002012c7 //    78 genlut x7 = search(x5, x[448].u16)           sample.py:55
+  add x4, x10, #4095, lsl #12
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   102 genlut z[24] = x6[x[448].u5]                 sample.py:55
+  add x14, x0, #1472
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    64 ldx x7, [r+1472]                             sample.py:55
+  add x5, x12, #192
+  add x5, x5, #768, lsl #12
+  .inst 0x002012c5 //    74 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  movz x13, #0x14c0
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //    65 extrh y[192] = z[4]                          sample.py:43
+  .inst 0x002012cc //    80 genlut y3 = search(x5, y[192].u16)           sample.py:55
+  movk x6, #0x540, lsl #16
+  .inst 0x002012c6 //   104 genlut z[20] = x6[y[192].u5]                 sample.py:55
+  movz x9, #0x760, lsl #16
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //    94 genlut z[54] = x6[x[0].u5]                   sample.py:55
+  sub x11, x9, #3840
+  sub x11, x11, #511, lsl #12
+  .inst 0x002012cb //   100 genlut z[52] = x6[x[256].u5]                 sample.py:55
+  movk x4, #0xe0, lsl #16
+  movk x4, #0x4, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //    84 vecint z[14] += 0 + y[448].u16 >> 1          sample.py:43
+  add x8, x0, #832
+  movk x8, #0x3c00, lsl #48
+  .inst 0x002010a8 //   111 stz z60, [r+832]                             sample.py:55
+  movz x15, #0x15c0
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //    71 extrh y[448] = z[12]                         sample.py:43
+  movk x11, #0xab1, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //    85 mac16 z[43] = x[64] * y[256]                 sample.py:43
+  movk x12, #0xc0
+  movk x12, #0x30, lsl #16
+  .inst 0x002012cc //    86 genlut x3 = search(x5, x[192].u16)           sample.py:55
+  sub x16, x9, #2944
+  sub x16, x16, #767, lsl #12
+  .inst 0x002012d0 //   119 genlut z[51] = x6[y[128].u5]                 sample.py:55
+  add x10, x0, #1792
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    70 ldy y2, [r+1792]                             sample.py:55
+  movk x11, #0x80
+  movk x11, #0x8d1, lsl #16
+  .inst 0x002011cb //    93 mac16 z[13] = x[64] * y[128]                 sample.py:43
+  sub x7, x9, #2688
+  sub x7, x7, #1023, lsl #12
+  .inst 0x002012c7 //    98 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  add x14, x0, #1664
+  .inst 0x0020100e //    72 ldx x0, [r+1664]                             sample.py:55
+  sub x13, x5, #4032
+  sub x13, x13, #1535, lsl #12
+  .inst 0x002012cd //    88 genlut y0 = search(x5, y[448].u16)           sample.py:55
+  sub x6, x4, #320
+  sub x6, x6, #256, lsl #12
+  .inst 0x00201246 //    97 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x9, x5, #1280
+  movk x9, #0x20, lsl #16
+  .inst 0x002012c9 //    89 genlut x2 = search(x5, x[128].u16)           sample.py:55
+  movz x4, #0xb0, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //    96 vecint z[11] += x[0].u16 + 0 >> 1            sample.py:43
+  add x8, x0, #2112
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //    74 ldy y7, [r+2112]                             sample.py:55
+  .inst 0x00201023 //    76 ldy y4, [r+1728]                             sample.py:55
+  add x15, x0, #2240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //    78 ldy y3, [r+2240]                             sample.py:55
+  add x12, x10, #512
+  .inst 0x0020102c //    80 ldy y2, [r+2304]                             sample.py:55
+  add x16, x0, #448
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //   118 stz z54, [r+448]                             sample.py:55
+  movz x10, #0x1580
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //    93 extrh y[384] = z[14]                         sample.py:43
+  movk x4, #0x277, lsl #16
+  .inst 0x00201244 //    91 vecint z[39] += x[448].u16 + 0 >> 1          sample.py:43
+  movk x7, #0xc0
+  movk x7, #0x500, lsl #16
+  .inst 0x002012c7 //   110 genlut z[16] = x6[x[192].u5]                 sample.py:55
+  add x11, x0, #256
+  movk x11, #0x1400, lsl #48
+  .inst 0x002010ab //   128 stz z20, [r+256]                             sample.py:55
+  movk x6, #0x100
+  movk x6, #0x2b0, lsl #16
+  .inst 0x00201246 //    99 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  sub x14, x5, #64
+  sub x14, x14, #256, lsl #12
+  .inst 0x002012ce //   101 genlut y5 = search(x5, y[320].u16)           sample.py:55
+  movz x13, #0x1500
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //    79 extrh y[256] = z[32]                         sample.py:43
+  sub x9, x5, #128
+  sub x9, x9, #512, lsl #12
+  .inst 0x002012c9 //   103 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  add x8, x13, #4095, lsl #12
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //   127 genlut z[48] = x6[y[256].u5]                 sample.py:55
+  .inst 0x002012c5 //   108 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  add x3, x10, #4095, lsl #12
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   132 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  add x15, x0, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //    82 ldy y4, [r+1408]                             sample.py:55
+  add x12, x0, #1984
+  .inst 0x0020100c //    84 ldx x0, [r+1984]                             sample.py:55
+  movz x16, #0x1100
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //    83 extrh x[256] = z[46]                         sample.py:43
+  movz x10, #0x80
+  movk x10, #0x841, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   105 mac16 z[4] = x[64] * y[128]                  sample.py:43
+  add x4, x0, #1600
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //    86 ldy y6, [r+1600]                             sample.py:55
+  add x7, x0, #2048
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    88 ldx x7, [r+2048]                             sample.py:55
+  movk x10, #0x180
+  movk x10, #0xa91, lsl #16
+  .inst 0x002011ca //   109 mac16 z[41] = x[64] * y[384]                 sample.py:43
+  sub x11, x3, #384
+  sub x11, x11, #512, lsl #12
+  .inst 0x002012cb //   112 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  movz x6, #0x1400
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //    86 extrh y[0] = z[6]                            sample.py:43
+  add x14, x0, #128
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //   114 stz z18, [r+128]                             sample.py:55
+  sub x13, x10, #192
+  sub x13, x13, #1792, lsl #12
+  .inst 0x002011cd //   106 mac16 z[34] = x[64] * y[192]                 sample.py:43
+  add x9, x0, #1856
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    90 ldx x3, [r+1856]                             sample.py:55
+  movk x10, #0x100
+  movk x10, #0x871, lsl #16
+  .inst 0x002011ca //   111 mac16 z[7] = x[64] * y[256]                  sample.py:43
+  sub x8, x5, #384
+  sub x8, x8, #1536, lsl #12
+  .inst 0x002012c8 //   113 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  movk x10, #0x40
+  movk x10, #0xaa1, lsl #16
+  .inst 0x002011ca //   114 mac16 z[42] = x[64] * y[64]                  sample.py:43
+  movk x10, #0x2a0, lsl #16
+  movk x10, #0x4, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   118 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x5, #0x1440
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   127 extrh y[64] = z[42]                          sample.py:43
+  add x3, x8, #64
+  add x3, x3, #256, lsl #12
+  .inst 0x002012c3 //   141 genlut y1 = search(x5, y[64].u16)            sample.py:55
+  sub x15, x11, #1536, lsl #12
+  .inst 0x002012cf //   137 genlut z[22] = x6[y[0].u5]                   sample.py:55
+  sub x12, x6, #256, lsl #12
+  .inst 0x0020110c //    94 extrh y[0] = z[5]                            sample.py:43
+  movk x11, #0x540
+  movk x11, #0x710, lsl #16
+  .inst 0x002012cb //   125 genlut z[49] = x6[y[320].u5]                 sample.py:55
+  sub x16, x10, #3776
+  sub x16, x16, #255, lsl #12
+  .inst 0x00201250 //   115 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  add x4, x4, #320
+  .inst 0x00201024 //    95 ldy y6, [r+1920]                             sample.py:55
+  movk x13, #0x180
+  movk x13, #0x8f1, lsl #16
+  .inst 0x002011cd //   120 mac16 z[15] = x[64] * y[384]                 sample.py:43
+  movk x13, #0x1c0
+  movk x13, #0xa01, lsl #16
+  .inst 0x002011cd //   116 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  add x7, x2, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    97 ldy y5, [constants+128]                      sample.py:43
+  add x6, x13, #3968
+  add x6, x6, #3823, lsl #12
+  .inst 0x002011c6 //   121 mac16 z[47] = x[0] * y[320]                  sample.py:43
+  add x14, x5, #4095, lsl #12
+  movk x14, #0x61c0, lsl #48
+  .inst 0x002012ce //   165 genlut z[58] = x6[y[64].u5]                  sample.py:55
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    99 ldy y1, [constants+128]                      sample.py:43
+  movz x9, #0x2f0, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   126 vecint z[47] += x[0].u16 + 0 >> 1            sample.py:43
+  movz x10, #0x1000
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   100 extrh x[0] = z[39]                           sample.py:43
+  sub x5, x8, #768
+  movk x5, #0x40, lsl #16
+  .inst 0x002012c5 //   117 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  movk x6, #0x807, lsl #16
+  .inst 0x002011c6 //   122 mac16 z[0] = x[448] * y[320]                 sample.py:43
+  .inst 0x002012c8 //   123 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  movk x14, #0x80
+  movk x14, #0x510, lsl #16
+  .inst 0x002012ce //   124 genlut z[17] = x6[x[128].u5]                 sample.py:55
+  movk x16, #0x100
+  movk x16, #0x70, lsl #16
+  .inst 0x00201250 //   128 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  sub x3, x15, #256, lsl #12
+  .inst 0x002012c3 //   147 genlut z[21] = x6[y[0].u5]                   sample.py:55
+  sub x15, x9, #464, lsl #12
+  .inst 0x0020124f //   129 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
+  add x12, x16, #128
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   130 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  add x11, x0, #2432
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   107 ldy y4, [r+2432]                             sample.py:55
+  movk x14, #0x100
+  movk x14, #0x7e0, lsl #16
+  .inst 0x002012ce //   142 genlut z[62] = x6[x[256].u5]                 sample.py:55
+  movk x14, #0x861, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   131 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  sub x4, x16, #256, lsl #12
+  .inst 0x00201244 //   135 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  add x13, x0, #1536
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   110 ldx x2, [r+1536]                             sample.py:55
+  add x7, x0, #192
+  movk x7, #0x3200, lsl #48
+  .inst 0x002010a7 //   122 stz z50, [r+192]                             sample.py:55
+  movz x9, #0x10, lsl #16
+  movk x9, #0x50c0, lsl #48
+  .inst 0x002012c9 //   133 genlut x1 = search(x5, x[0].u16)             sample.py:55
+  movz x10, #0x1500
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   630 extrh y[192] = z[13]                         sample.py:43
-  add x8, x2, #64
+  .inst 0x0020110a //   112 extrh y[256] = z[13]                         sample.py:43
+  movz x6, #0x1000
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   113 extrh x[0] = z[3]                            sample.py:43
+  movz x8, #0x50c0, lsl #48
+  .inst 0x002012c8 //   134 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  movz x16, #0x1100
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   138 extrh x[256] = z[45]                         sample.py:43
+  movk x15, #0x7, lsl #16
+  .inst 0x0020124f //   136 vecint z[0] += x[448].u16 + 0 >> 1           sample.py:43
+  movk x4, #0xc0
+  movk x4, #0x220, lsl #16
+  .inst 0x00201244 //   138 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
+  add x3, x0, #2560
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //   115 ldx x3, [r+2560]                             sample.py:55
+  movz x12, #0x530, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   158 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  sub x11, x4, #3840
+  sub x11, x11, #511, lsl #12
+  .inst 0x0020124b //   139 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  .inst 0x002012c5 //   152 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  movz x14, #0x1580
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   124 extrh y[384] = z[41]                         sample.py:43
+  add x13, x0, #2560
+  .inst 0x0020100d //   118 ldx x0, [r+2560]                             sample.py:55
+  movz x7, #0x40
+  movk x7, #0x880, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   143 mac16 z[8] = x[0] * y[64]                    sample.py:43
+  add x9, x0, #1344
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   120 ldx x6, [r+1344]                             sample.py:55
+  movz x10, #0x1400
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   139 extrh y[0] = z[15]                           sample.py:43
+  add x6, x0, #2496
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   122 ldx x7, [r+2496]                             sample.py:55
+  movk x7, #0xa67, lsl #16
+  .inst 0x002011c7 //   145 mac16 z[38] = x[448] * y[64]                 sample.py:43
+  movz x8, #0x15c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   137 extrh y[448] = z[7]                          sample.py:43
+  add x16, x0, #384
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 //   161 stz z22, [r+384]                             sample.py:55
+  add x15, x15, #1984, lsl #12
+  .inst 0x0020124f //   148 vecint z[8] += x[192].u16 + 0 >> 1           sample.py:43
+  add x4, x3, #256
+  .inst 0x00201024 //   124 ldy y3, [r+2816]                             sample.py:55
+  add x3, x0, #512
+  movk x3, #0x1800, lsl #48
+  .inst 0x002010a3 //   126 stz z24, [r+512]                             sample.py:55
+  add x12, x15, #240, lsl #12
+  .inst 0x0020124c //   140 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
+  movz x11, #0x11c0
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   149 extrh x[448] = z[9]                          sample.py:43
+  movk x5, #0x500
+  movk x5, #0x240, lsl #16
+  .inst 0x002012c5 //   144 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  add x14, x0, #576
+  movk x14, #0x3800, lsl #48
+  .inst 0x002010ae //   131 stz z56, [r+576]                             sample.py:55
+  add x13, x0, #1088
+  movk x13, #0x3100, lsl #48
+  .inst 0x002010ad //   150 stz z49, [r+1088]                            sample.py:55
+  movz x9, #0x1080
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   145 extrh x[128] = z[0]                          sample.py:43
+  add x10, x2, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   127 ldx x3, [constants+128]                      sample.py:43
+  movz x7, #0x1c0
+  movk x7, #0x50c0, lsl #48
+  .inst 0x002012c7 //   163 genlut x0 = search(x5, x[448].u16)           sample.py:55
+  .inst 0x00201006 //   129 ldx x7, [r+2496]                             sample.py:55
+  movk x15, #0x256, lsl #16
+  .inst 0x0020124f //   146 vecint z[37] += x[384].u16 + 0 >> 1          sample.py:43
+  add x8, x2, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   131 ldx x6, [constants]                          sample.py:31
+  movz x16, #0x40
+  movk x16, #0x770, lsl #16
+  movk x16, #0x61c0, lsl #48
+  .inst 0x002012d0 //   157 genlut z[55] = x6[x[64].u5]                  sample.py:55
+  movk x16, #0x500
+  movk x16, #0x5d0, lsl #16
+  .inst 0x002012d0 //   168 genlut z[29] = x6[y[256].u5]                 sample.py:55
+  movk x16, #0x100
+  movk x16, #0x7d0, lsl #16
+  .inst 0x002012d0 //   176 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  add x4, x7, #3776
+  add x4, x4, #1023, lsl #12
+  .inst 0x002012c4 //   159 genlut x4 = search(x5, x[128].u16)           sample.py:55
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   135 extrh x[128] = z[47]                         sample.py:43
+  sub x3, x4, #512, lsl #12
+  .inst 0x002012c3 //   149 genlut x2 = search(x5, x[128].u16)           sample.py:55
+  add x12, x9, #4095, lsl #12
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   173 genlut z[63] = x6[x[128].u5]                 sample.py:55
+  add x11, x0, #640
+  movk x11, #0x1a00, lsl #48
+  .inst 0x002010ab //   133 stz z26, [r+640]                             sample.py:55
+  movz x14, #0xc0
+  movk x14, #0x8c3, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   150 mac16 z[12] = x[192] * y[192]                sample.py:43
+  add x13, x0, #2752
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   134 ldy y1, [r+2752]                             sample.py:55
+  movz x10, #0x1500
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   148 extrh y[256] = z[32]                         sample.py:43
+  movz x7, #0x1040
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   136 extrh x[64] = z[11]                          sample.py:43
+  sub x6, x4, #64
+  sub x6, x6, #768, lsl #12
+  .inst 0x002012c6 //   151 genlut x1 = search(x5, x[64].u16)            sample.py:55
+  movk x14, #0xc0, lsl #16
+  movk x14, #0x4, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   154 vecint z[12] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x15, #0x14c0
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   147 extrh y[192] = z[34]                         sample.py:43
+  movk x4, #0x400
+  movk x4, #0x200, lsl #16
+  .inst 0x002012c4 //   153 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  .inst 0x002012c5 //   162 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  add x8, x0, #2176
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   138 ldx x2, [r+2176]                             sample.py:55
+  add x16, x1, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   183 stx x4, [scratch]                            sample.py:55
+  add x9, x0, #2368
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   140 ldx x4, [r+2368]                             sample.py:55
+  add x3, x7, #4095, lsl #12
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   175 genlut z[27] = x6[x[64].u5]                  sample.py:55
+  add x12, x3, #960
+  add x12, x12, #1024, lsl #12
+  .inst 0x002012cc //   177 genlut z[31] = x6[y[0].u5]                   sample.py:55
+  movz x11, #0x140
+  movk x11, #0xa44, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   164 mac16 z[36] = x[256] * y[320]                sample.py:43
+  movz x13, #0x267, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x401, lsl #48
+  .inst 0x0020124d //   155 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   142 ldx x7, [r+2368]                             sample.py:55
+  sub x10, x13, #512, lsl #12
+  .inst 0x0020124a //   169 vecint z[36] += x[448].u16 + 0 >> 1          sample.py:43
+  add x7, x2, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   144 ldx x1, [constants]                          sample.py:31
+  movz x6, #0x1100
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   155 extrh x[256] = z[37]                         sample.py:43
+  add x14, x0, #0
+  movk x14, #0x1000, lsl #48
+  .inst 0x002010ae //   144 stz z16, [r]                                 sample.py:55
+  add x15, x4, #448
+  add x15, x15, #1792, lsl #12
+  .inst 0x002012cf //   156 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  add x4, x0, #768
+  movk x4, #0x1c00, lsl #48
+  .inst 0x002010a4 //   146 stz z28, [r+768]                             sample.py:55
+  movk x15, #0x570, lsl #16
+  movk x15, #0x11c0, lsl #48
+  .inst 0x002012cf //   180 genlut z[23] = x1[y[448].u5]                 sample.py:55
+  movz x5, #0x1400
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   151 extrh y[0] = z[43]                           sample.py:43
+  add x8, x0, #64
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //   152 stz z48, [r+64]                              sample.py:55
+  movk x3, #0x500
+  movk x3, #0x700, lsl #16
+  .inst 0x002012c3 //   186 genlut z[48] = x6[y[256].u5]                 sample.py:55
+  movz x16, #0x580
+  movk x16, #0x260, lsl #16
+  movk x16, #0x50c0, lsl #48
+  .inst 0x002012d0 //   160 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  movz x12, #0x590, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   187 genlut z[25] = x6[x[0].u5]                   sample.py:55
+  add x11, x2, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   149 ldx x7, [constants+64]                       sample.py:31
+  movz x13, #0x140
+  movk x13, #0x822, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   161 mac16 z[2] = x[128] * y[320]                 sample.py:43
+  add x9, x0, #2624
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   151 ldy y5, [r+2624]                             sample.py:55
+  movk x16, #0x100
+  movk x16, #0x40, lsl #16
+  .inst 0x002012d0 //   170 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  movk x13, #0xa83, lsl #16
+  .inst 0x002011cd //   174 mac16 z[40] = x[192] * y[320]                sample.py:43
+  movk x10, #0x80
+  movk x10, #0x40, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   166 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  add x7, x6, #4095, lsl #12
+  movk x7, #0x11c0, lsl #48
+  .inst 0x002012c7 //   194 genlut z[53] = x1[x[256].u5]                 sample.py:55
+  add x6, x2, #64
+  .inst 0x00201006 //   153 ldx x0, [constants+64]                       sample.py:31
+  add x14, x13, #3840
+  add x14, x14, #511, lsl #12
+  .inst 0x002011ce //   167 mac16 z[42] = x[192] * y[64]                 sample.py:43
+  movk x10, #0x40
+  movk x10, #0x2a0, lsl #16
+  .inst 0x0020124a //   171 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x4, #0x1440
+  movk x4, #0x6a0, lsl #16
+  .inst 0x00201104 //   180 extrh y[64] = z[42]                          sample.py:43
+  movz x15, #0x4c0
+  movk x15, #0x230, lsl #16
+  movk x15, #0xc0, lsl #48
+  .inst 0x002012cf //   178 genlut y3 = search(x0, y[192].u16)           sample.py:55
+  add x5, x0, #1920
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //   201 stz z31, [r+1920]                            sample.py:55
+  movz x8, #0x1100
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   157 extrh x[256] = z[8]                          sample.py:43
+  add x3, x0, #1792
+  movk x3, #0x1d00, lsl #48
+  .inst 0x002010a3 //   192 stz z29, [r+1792]                            sample.py:55
+  add x12, x0, #3264
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   156 ldy y2, [r+3264]                             sample.py:55
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   158 ldx x1, [constants+64]                       sample.py:31
+  movk x16, #0x400
+  movk x16, #0x200, lsl #16
+  .inst 0x002012d0 //   172 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  add x11, x0, #3328
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   160 ldy y4, [r+3328]                             sample.py:55
+  movz x9, #0x580
+  movk x9, #0x790, lsl #16
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   184 genlut z[57] = x6[y[384].u5]                 sample.py:55
+  add x13, x0, #704
+  movk x13, #0x3a00, lsl #48
+  .inst 0x002010ad //   189 stz z58, [r+704]                             sample.py:55
+  add x7, x9, #3712
+  add x7, x7, #511, lsl #12
+  .inst 0x002012c7 //   196 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  movz x14, #0x440
+  movk x14, #0x210, lsl #16
+  movk x14, #0x70c0, lsl #48
+  .inst 0x002012ce //   195 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  movk x14, #0x100
+  movk x14, #0x40, lsl #16
+  .inst 0x002012ce //   179 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x10, x2, #128
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   162 ldy y7, [constants+128]                      sample.py:43
+  movz x4, #0x22, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   181 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  add x15, x0, #2944
+  .inst 0x0020102f //   164 ldy y0, [r+2944]                             sample.py:55
+  sub x5, x9, #192
+  sub x5, x5, #1792, lsl #12
+  .inst 0x002012c5 //   202 genlut z[50] = x6[y[192].u5]                 sample.py:55
+  movz x8, #0x1140
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   190 extrh x[320] = z[2]                          sample.py:43
+  add x3, x0, #320
+  movk x3, #0x3400, lsl #48
+  .inst 0x002010a3 //   163 stz z52, [r+320]                             sample.py:55
+  movz x12, #0x140
+  movk x12, #0x10, lsl #16
+  movk x12, #0x10c0, lsl #48
+  .inst 0x002012cc //   204 genlut x1 = search(x1, x[320].u16)           sample.py:55
+  movk x9, #0x40
+  movk x9, #0x520, lsl #16
+  .inst 0x002012c9 //   228 genlut z[18] = x6[x[64].u5]                  sample.py:55
+  movz x6, #0x8e3, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   188 mac16 z[14] = x[192] * y[0]                  sample.py:43
+  movz x16, #0x1040
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   178 extrh x[64] = z[36]                          sample.py:43
+  add x11, x0, #3584
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   166 ldx x2, [r+3584]                             sample.py:55
+  sub x13, x6, #3648
+  sub x13, x13, #1295, lsl #12
+  .inst 0x002011cd //   189 mac16 z[9] = x[128] * y[448]                 sample.py:43
+  movk x5, #0x100
+  movk x5, #0x580, lsl #16
+  .inst 0x002012c5 //   203 genlut z[24] = x6[x[256].u5]                 sample.py:55
+  movk x6, #0x80
+  movk x6, #0xa33, lsl #16
+  .inst 0x002011c6 //   182 mac16 z[35] = x[192] * y[128]                sample.py:43
+  movk x4, #0x80
+  movk x4, #0x230, lsl #16
+  movk x4, #0x4, lsl #32
+  .inst 0x00201244 //   190 vecint z[35] += 0 + y[128].u16 >> 1          sample.py:43
+  add x7, x0, #2880
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   169 ldx x4, [r+2880]                             sample.py:55
+  movk x6, #0x100
+  movk x6, #0x853, lsl #16
+  .inst 0x002011c6 //   183 mac16 z[5] = x[192] * y[256]                 sample.py:43
+  sub x14, x11, #576
+  .inst 0x0020100e //   171 ldx x2, [r+3008]                             sample.py:55
+  movk x4, #0x100
+  movk x4, #0x50, lsl #16
+  .inst 0x00201244 //   191 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  movk x13, #0xac4, lsl #16
+  .inst 0x002011cd //   192 mac16 z[44] = x[256] * y[448]                sample.py:43
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   172 extrh y[384] = z[6]                          sample.py:43
+  movz x15, #0x2c4, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   197 vecint z[44] += x[256].u16 + 0 >> 1          sample.py:43
+  add x8, x0, #1472
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //   181 stz z55, [r+1472]                            sample.py:55
+  movz x3, #0x1480
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //   175 extrh y[128] = z[4]                          sample.py:43
+  movz x12, #0x480
+  movk x12, #0x220, lsl #16
+  movk x12, #0xc0, lsl #48
+  .inst 0x002012cc //   193 genlut y2 = search(x0, y[128].u16)           sample.py:55
+  movk x15, #0xe0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   198 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
+  add x9, x0, #1152
+  movk x9, #0x1300, lsl #48
+  .inst 0x002010a9 //   182 stz z19, [r+1152]                            sample.py:55
+  add x16, x0, #3456
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   177 ldy y3, [r+3456]                             sample.py:55
+  movk x13, #0xc0
+  movk x13, #0x873, lsl #16
+  .inst 0x002011cd //   200 mac16 z[7] = x[192] * y[192]                 sample.py:43
+  movk x15, #0x140
+  movk x15, #0x280, lsl #16
+  .inst 0x0020124f //   185 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  movk x6, #0x1c0
+  movk x6, #0xae2, lsl #16
+  .inst 0x002011c6 //   199 mac16 z[46] = x[128] * y[448]                sample.py:43
+  sub x11, x11, #512
+  .inst 0x0020100b //   179 ldx x2, [r+3072]                             sample.py:55
+  movk x5, #0x440
+  movk x5, #0x7a0, lsl #16
+  .inst 0x002012c5 //   219 genlut z[58] = x6[y[64].u5]                  sample.py:55
+  movz x7, #0x1500
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   200 extrh y[256] = z[5]                          sample.py:43
+  sub x14, x12, #3840
+  sub x14, x14, #511, lsl #12
+  .inst 0x002012ce //   201 genlut y0 = search(x0, y[384].u16)           sample.py:55
+  add x4, x0, #3392
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //   181 ldx x5, [r+3392]                             sample.py:55
+  add x10, x3, #4095, lsl #12
+  movk x10, #0x61c0, lsl #48
+  .inst 0x002012ca //   217 genlut z[20] = x6[y[128].u5]                 sample.py:55
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   184 ldx x4, [r+3072]                             sample.py:55
+  add x8, x0, #3136
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   186 ldy y2, [r+3136]                             sample.py:55
+  add x3, x0, #1728
+  movk x3, #0x3b00, lsl #48
+  .inst 0x002010a3 //   220 stz z59, [r+1728]                            sample.py:55
+  movk x15, #0xc0
+  movk x15, #0x70, lsl #16
+  .inst 0x0020124f //   205 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
+  add x12, x0, #3648
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   188 ldy y1, [r+3648]                             sample.py:55
+  add x9, x10, #3968
+  add x9, x9, #511, lsl #12
+  .inst 0x002012c9 //   225 genlut z[22] = x6[y[0].u5]                   sample.py:55
+  add x16, x0, #1280
+  movk x16, #0x1500, lsl #48
+  .inst 0x002010b0 //   185 stz z21, [r+1280]                            sample.py:55
+  add x13, x0, #1600
+  movk x13, #0x3900, lsl #48
+  .inst 0x002010ad //   208 stz z57, [r+1600]                            sample.py:55
+  movz x6, #0x1580
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   186 extrh y[384] = z[12]                         sample.py:43
+  movz x5, #0x1c0
+  movk x5, #0xa55, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   206 mac16 z[37] = x[320] * y[448]                sample.py:43
+  sub x7, x5, #320
+  sub x7, x7, #1056, lsl #12
+  .inst 0x002011c7 //   209 mac16 z[33] = x[192] * y[128]                sample.py:43
+  movk x5, #0x814, lsl #16
+  .inst 0x002011c5 //   207 mac16 z[1] = x[256] * y[448]                 sample.py:43
+  add x14, x11, #832
+  .inst 0x0020100e //   190 ldx x4, [r+3904]                             sample.py:55
+  movz x4, #0x500
+  movk x4, #0x240, lsl #16
+  movk x4, #0x70c0, lsl #48
+  .inst 0x002012c4 //   214 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movk x5, #0x40
+  movk x5, #0xa93, lsl #16
+  .inst 0x002011c5 //   211 mac16 z[41] = x[192] * y[64]                 sample.py:43
+  add x10, x0, #1024
+  movk x10, #0x1100, lsl #48
+  .inst 0x002010aa //   191 stz z17, [r+1024]                            sample.py:55
+  add x11, x0, #2432
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //   249 stz z22, [r+2432]                            sample.py:55
+  movz x8, #0x14c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   214 extrh y[192] = z[7]                          sample.py:43
+  add x3, x2, #128
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //   192 ldy y5, [constants+128]                      sample.py:43
+  add x15, x7, #192
+  add x15, x15, #3088, lsl #12
+  .inst 0x002011cf //   215 mac16 z[45] = x[256] * y[320]                sample.py:43
+  movz x12, #0x40
+  movk x12, #0xc0, lsl #48
+  .inst 0x002012cc //   208 genlut x0 = search(x0, x[64].u16)            sample.py:55
+  .inst 0x0020100e //   194 ldx x4, [r+3904]                             sample.py:55
+  add x9, x0, #3520
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   196 ldx x3, [r+3520]                             sample.py:55
+  add x16, x7, #320
+  add x16, x16, #1536, lsl #12
+  .inst 0x002011d0 //   220 mac16 z[39] = x[192] * y[448]                sample.py:43
+  movz x13, #0x273, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x401, lsl #48
+  .inst 0x0020124d //   224 vecint z[39] += x[192].u16 + 0 >> 1          sample.py:43
+  add x6, x0, #2560
+  movk x6, #0x1800, lsl #48
+  .inst 0x002010a6 //   227 stz z24, [r+2560]                            sample.py:55
+  add x7, x13, #1552, lsl #12
+  .inst 0x00201247 //   221 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
+  movz x4, #0x1100
+  movk x4, #0x660, lsl #16
+  .inst 0x00201104 //   196 extrh x[256] = z[38]                         sample.py:43
+  add x5, x0, #1408
+  movk x5, #0x1700, lsl #48
+  .inst 0x002010a5 //   204 stz z23, [r+1408]                            sample.py:55
+  add x10, x0, #2304
+  movk x10, #0x1400, lsl #48
+  .inst 0x002010aa //   241 stz z20, [r+2304]                            sample.py:55
+  sub x11, x13, #480, lsl #12
+  .inst 0x0020124b //   210 vecint z[37] += x[320].u16 + 0 >> 1          sample.py:43
+  add x8, x9, #512
+  .inst 0x00201008 //   198 ldx x3, [r+4032]                             sample.py:55
+  add x3, x15, #496, lsl #12
+  .inst 0x002011c3 //   222 mac16 z[47] = x[192] * y[320]                sample.py:43
+  sub x15, x9, #832
+  .inst 0x0020100f //   200 ldx x3, [r+2688]                             sample.py:55
+  add x12, x0, #896
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //   199 stz z30, [r+896]                             sample.py:55
+  movk x13, #0x12, lsl #16
+  .inst 0x0020124d //   212 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
+  add x14, x0, #3008
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   202 ldx x2, [r+3008]                             sample.py:55
+  movk x7, #0x80
+  movk x7, #0x210, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //   213 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
+  movz x9, #0x500
+  movk x9, #0x550, lsl #16
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   238 genlut z[21] = x6[y[256].u5]                 sample.py:55
+  add x16, x11, #2256, lsl #12
+  .inst 0x00201250 //   226 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  add x6, x14, #576
+  .inst 0x00201006 //   204 ldx x2, [r+3584]                             sample.py:55
+  movz x4, #0x100
+  movk x4, #0x40, lsl #16
+  movk x4, #0x70c0, lsl #48
+  .inst 0x002012c4 //   216 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  movz x5, #0x1140
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //   221 extrh x[320] = z[1]                          sample.py:43
+  sub x10, x4, #4032
+  sub x10, x10, #767, lsl #12
+  .inst 0x002012ca //   235 genlut x1 = search(x7, x[320].u16)           sample.py:55
+  movk x4, #0x760, lsl #16
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   240 genlut z[54] = x6[x[256].u5]                 sample.py:55
+  sub x11, x9, #1216
+  sub x11, x11, #1024, lsl #12
+  .inst 0x002012cb //   259 genlut z[17] = x6[x[64].u5]                  sample.py:55
+  add x8, x12, #3328
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   616 ldx x4, [constants+64]                       sample.py:31
-  add x16, x3, #1472
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   666 stz z17, [r+9216]                            sample.py:55
+  .inst 0x00201008 //   206 ldx x4, [r+4224]                             sample.py:55
+  add x3, x0, #3712
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //   208 ldx x5, [r+3712]                             sample.py:55
+  add x15, x13, #2048, lsl #12
+  .inst 0x0020124f //   227 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
+  add x12, x0, #3200
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   210 ldx x1, [r+3200]                             sample.py:55
+  movz x13, #0x1c0
+  movk x13, #0x8a3, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   223 mac16 z[10] = x[192] * y[448]                sample.py:43
+  sub x14, x13, #1824, lsl #12
+  .inst 0x002011ce //   233 mac16 z[3] = x[64] * y[448]                  sample.py:43
+  movz x7, #0x1400
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   209 extrh y[0] = z[40]                           sample.py:43
+  add x9, x6, #448
+  .inst 0x00201009 //   212 ldx x2, [r+4032]                             sample.py:55
+  movk x15, #0x2f2, lsl #16
+  .inst 0x0020124f //   236 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
+  add x16, x0, #3840
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   214 ldy y7, [r+3840]                             sample.py:55
+  movk x10, #0x4c0
+  movk x10, #0x220, lsl #16
+  .inst 0x002012ca //   229 genlut y2 = search(x7, y[192].u16)           sample.py:55
+  add x6, x3, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   216 ldy y3, [r+4160]                             sample.py:55
+  add x5, x2, #128
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   218 ldx x2, [constants+128]                      sample.py:43
+  add x4, x13, #752, lsl #12
+  .inst 0x002011c4 //   241 mac16 z[13] = x[128] * y[448]                sample.py:43
+  add x11, x13, #3968
+  add x11, x11, #287, lsl #12
+  .inst 0x002011cb //   231 mac16 z[11] = x[320] * y[320]                sample.py:43
+  movk x13, #0xc0
+  movk x13, #0xa02, lsl #16
+  .inst 0x002011cd //   242 mac16 z[32] = x[128] * y[192]                sample.py:43
+  movk x15, #0xb5, lsl #16
+  .inst 0x0020124f //   237 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
+  add x8, x0, #1856
+  movk x8, #0x3d00, lsl #48
+  .inst 0x002010a8 //   215 stz z61, [r+1856]                            sample.py:55
+  add x3, x0, #1536
+  movk x3, #0x1900, lsl #48
+  .inst 0x002010a3 //   216 stz z25, [r+1536]                            sample.py:55
+  movz x12, #0x740, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   232 genlut z[52] = x6[x[0].u5]                   sample.py:55
+  sub x14, x15, #2112, lsl #12
+  .inst 0x0020124e //   239 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
+  add x7, x10, #3904
+  add x7, x7, #511, lsl #12
+  .inst 0x002012c7 //   230 genlut y4 = search(x7, y[0].u16)             sample.py:55
+  add x9, x12, #1280
+  add x9, x9, #1024, lsl #12
+  .inst 0x002012c9 //   254 genlut z[56] = x6[y[256].u5]                 sample.py:55
+  movz x16, #0x1500
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   222 extrh y[256] = z[33]                         sample.py:43
+  movk x15, #0x40
+  movk x15, #0x290, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   218 vecint z[41] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x10, x10, #3904
+  sub x10, x10, #511, lsl #12
+  .inst 0x002012ca //   234 genlut y0 = search(x7, y[384].u16)           sample.py:55
+  add x6, x14, #1824, lsl #12
+  .inst 0x00201246 //   243 vecint z[10] += x[192].u16 + 0 >> 1          sample.py:43
+  movz x5, #0x1040
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   233 extrh x[64] = z[39]                          sample.py:43
+  sub x4, x11, #2320, lsl #12
+  .inst 0x002011c4 //   244 mac16 z[2] = x[256] * y[320]                 sample.py:43
+  movk x7, #0x40
+  movk x7, #0x40, lsl #16
+  .inst 0x002012c7 //   247 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  add x11, x12, #256
+  add x11, x11, #768, lsl #12
+  .inst 0x002012cb //   271 genlut z[55] = x6[x[256].u5]                 sample.py:55
+  add x13, x0, #128
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   221 ldx x0, [r+4224]                             sample.py:55
+  sub x8, x14, #272, lsl #12
+  .inst 0x00201248 //   248 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  add x3, x0, #2368
+  movk x3, #0x3400, lsl #48
+  .inst 0x002010a3 //   256 stz z52, [r+2368]                            sample.py:55
+  movz x12, #0x1000
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   248 extrh x[0] = z[3]                            sample.py:43
+  add x14, x1, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   223 ldx x4, [scratch]                            sample.py:55
+  movk x11, #0x500, lsl #16
+  .inst 0x002012cb //   246 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  add x9, x3, #2368
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   225 ldx x1, [r+4736]                             sample.py:55
+  add x16, x10, #3968
+  add x16, x16, #1023, lsl #12
+  .inst 0x002012d0 //   245 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movz x15, #0x1440
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   225 extrh y[64] = z[14]                          sample.py:43
+  movz x10, #0x10c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   252 extrh x[192] = z[10]                         sample.py:43
+  movz x6, #0x70c0, lsl #48
+  .inst 0x002012c6 //   262 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x5, #0x530, lsl #16
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   286 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  add x4, x0, #2112
+  movk x4, #0x3000, lsl #48
+  .inst 0x002010a4 //   228 stz z48, [r+2112]                            sample.py:55
+  add x7, x3, #2240
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   228 ldx x5, [r+4608]                             sample.py:55
+  add x13, x5, #1152
+  add x13, x13, #1024, lsl #12
+  .inst 0x002012cd //   253 genlut z[23] = x6[y[128].u5]                 sample.py:55
+  add x8, x0, #3456
+  movk x8, #0x1700, lsl #48
+  .inst 0x002010a8 //   277 stz z23, [r+3456]                            sample.py:55
+  movz x3, #0x140
+  movk x3, #0x885, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   251 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  add x12, x0, #448
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //   230 ldx x0, [r+4544]                             sample.py:55
+  add x14, x0, #1984
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //   230 stz z63, [r+1984]                            sample.py:55
+  movz x11, #0xc0
+  movk x11, #0x200, lsl #16
+  movk x11, #0x4, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //   249 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  add x9, x0, #3776
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   232 ldy y6, [r+3776]                             sample.py:55
+  movk x3, #0xa60, lsl #16
+  .inst 0x002011c3 //   255 mac16 z[38] = x[0] * y[320]                  sample.py:43
+  movz x16, #0x260, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   260 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
+  add x15, x0, #3968
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   234 ldy y2, [r+3968]                             sample.py:55
+  movk x3, #0x80
+  movk x3, #0x8f2, lsl #16
+  .inst 0x002011c3 //   257 mac16 z[15] = x[128] * y[128]                sample.py:43
+  add x10, x2, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   236 ldx x5, [constants+128]                      sample.py:43
+  movk x3, #0x180
+  movk x3, #0xab2, lsl #16
+  .inst 0x002011c3 //   256 mac16 z[43] = x[128] * y[384]                sample.py:43
+  add x5, x11, #192
+  add x5, x5, #2816, lsl #12
+  .inst 0x00201245 //   261 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x4, #0x1000
+  movk x4, #0x6e0, lsl #16
+  .inst 0x00201104 //   235 extrh x[0] = z[46]                           sample.py:43
+  .inst 0x002012c6 //   250 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x7, x8, #1280
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   238 ldx x4, [r+4736]                             sample.py:55
+  add x13, x9, #576
+  .inst 0x0020102d //   240 ldy y6, [r+4352]                             sample.py:55
+  movk x3, #0x140
+  movk x3, #0x8a4, lsl #16
+  .inst 0x002011c3 //   263 mac16 z[10] = x[256] * y[320]                sample.py:43
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   242 ldx x2, [constants+128]                      sample.py:43
+  movk x11, #0x1c0
+  movk x11, #0xd0, lsl #16
+  .inst 0x0020124b //   252 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x8, #0x500
+  movk x8, #0x710, lsl #16
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //   269 genlut z[49] = x6[y[256].u5]                 sample.py:55
+  add x12, x0, #1344
+  movk x12, #0x3500, lsl #48
+  .inst 0x002010ac //   240 stz z53, [r+1344]                            sample.py:55
+  movk x16, #0xa1, lsl #16
+  .inst 0x00201250 //   267 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  add x14, x9, #1216
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   244 ldy y3, [r+4992]                             sample.py:55
+  add x9, x0, #960
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //   242 stz z62, [r+960]                             sample.py:55
+  sub x15, x3, #4032
+  sub x15, x15, #1519, lsl #12
+  .inst 0x002011cf //   264 mac16 z[4] = x[320] * y[384]                 sample.py:43
+  movz x5, #0x1100
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //   243 extrh x[256] = z[9]                          sample.py:43
+  add x4, x6, #256
+  add x4, x4, #256, lsl #12
+  .inst 0x002012c4 //   258 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  movk x8, #0x400
+  movk x8, #0x5c0, lsl #16
+  .inst 0x002012c8 //   265 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  add x6, x0, #2240
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //   244 stz z50, [r+2240]                            sample.py:55
+  add x7, x11, #3776
+  add x7, x7, #511, lsl #12
+  .inst 0x00201247 //   266 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  add x13, x6, #2560
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   246 ldy y2, [r+4800]                             sample.py:55
+  movk x3, #0x80
+  movk x3, #0xaa5, lsl #16
+  .inst 0x002011c3 //   270 mac16 z[42] = x[320] * y[128]                sample.py:43
+  movk x4, #0x440
+  movk x4, #0x270, lsl #16
+  .inst 0x002012c4 //   268 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  movk x4, #0xc0
+  movk x4, #0x30, lsl #16
+  .inst 0x002012c4 //   272 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  sub x10, x8, #832
+  sub x10, x10, #512, lsl #12
+  .inst 0x002012ca //   296 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  sub x11, x11, #64
+  sub x11, x11, #2304, lsl #12
+  .inst 0x0020124b //   273 vecint z[4] += 0 + y[384].u16 >> 1           sample.py:43
+  add x12, x0, #2688
+  movk x12, #0x1a00, lsl #48
+  .inst 0x002010ac //   320 stz z26, [r+2688]                            sample.py:55
+  movz x16, #0x1580
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   250 extrh y[384] = z[35]                         sample.py:43
+  add x14, x6, #2048
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   249 ldy y4, [r+4288]                             sample.py:55
+  sub x9, x3, #3968
+  sub x9, x9, #2047, lsl #12
+  .inst 0x002011c9 //   274 mac16 z[34] = x[320] * y[256]                sample.py:43
+  movk x7, #0x100
+  movk x7, #0x220, lsl #16
+  .inst 0x00201247 //   278 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
+  add x15, x0, #1, lsl #12
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   251 ldx x3, [r+4096]                             sample.py:55
+  sub x5, x8, #960
+  sub x5, x5, #768, lsl #12
+  .inst 0x002012c5 //   282 genlut z[25] = x6[x[64].u5]                  sample.py:55
+  add x8, x6, #2240
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   253 ldy y1, [r+4480]                             sample.py:55
+  add x6, x14, #576
+  .inst 0x00201026 //   255 ldy y4, [r+4864]                             sample.py:55
+  movk x9, #0x8c2, lsl #16
+  .inst 0x002011c9 //   279 mac16 z[12] = x[128] * y[256]                sample.py:43
+  movz x13, #0x7e0, lsl #16
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   275 genlut z[62] = x6[x[0].u5]                   sample.py:55
+  movz x3, #0x1100
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //   254 extrh x[256] = z[11]                         sample.py:43
+  movz x4, #0x1400
+  movk x4, #0x4d0, lsl #16
+  .inst 0x00201104 //   261 extrh y[0] = z[13]                           sample.py:43
+  sub x10, x9, #4032
+  sub x10, x10, #3055, lsl #12
+  .inst 0x002011ca //   276 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  add x11, x0, #2048
+  movk x11, #0x1000, lsl #48
+  .inst 0x002010ab //   270 stz z16, [r+2048]                            sample.py:55
+  movz x12, #0x100
+  movk x12, #0x70c0, lsl #48
+  .inst 0x002012cc //   277 genlut x0 = search(x7, x[256].u16)           sample.py:55
+  add x16, x0, #2496
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //   264 stz z54, [r+2496]                            sample.py:55
+  add x14, x0, #2624
+  movk x14, #0x3800, lsl #48
+  .inst 0x002010ae //   278 stz z56, [r+2624]                            sample.py:55
+  movk x13, #0x5c0
+  movk x13, #0x5e0, lsl #16
+  .inst 0x002012cd //   292 genlut z[30] = x6[y[448].u5]                 sample.py:55
+  add x7, x11, #2624
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   258 ldy y7, [r+4672]                             sample.py:55
+  movk x9, #0x1c0
+  movk x9, #0xa85, lsl #16
+  .inst 0x002011c9 //   281 mac16 z[40] = x[320] * y[448]                sample.py:43
+  add x15, x0, #3200
+  movk x15, #0x1300, lsl #48
+  .inst 0x002010af //   310 stz z19, [r+3200]                            sample.py:55
+  movk x9, #0xc0
+  movk x9, #0x8e2, lsl #16
+  .inst 0x002011c9 //   280 mac16 z[14] = x[128] * y[192]                sample.py:43
+  movk x5, #0x865, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   283 mac16 z[6] = x[320] * y[64]                  sample.py:43
+  movk x3, #0x6c0, lsl #16
+  .inst 0x00201103 //   260 extrh x[256] = z[44]                         sample.py:43
+  add x8, x12, #768, lsl #12
+  .inst 0x002012c8 //   284 genlut x3 = search(x7, x[256].u16)           sample.py:55
+  sub x6, x3, #1792, lsl #12
+  .inst 0x00201106 //   262 extrh x[256] = z[37]                         sample.py:43
+  add x4, x12, #256, lsl #12
+  .inst 0x002012c4 //   285 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  movk x13, #0xc0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x002012cd //   308 genlut z[60] = x6[x[192].u5]                 sample.py:55
+  add x10, x0, #2944
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //   316 stz z30, [r+2944]                            sample.py:55
+  add x11, x0, #2752
+  movk x11, #0x3a00, lsl #48
+  .inst 0x002010ab //   263 stz z58, [r+2752]                            sample.py:55
+  add x12, x0, #1, lsl #12
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   264 ldx x5, [r+4096]                             sample.py:55
+  movz x16, #0x1c0
+  movk x16, #0x280, lsl #16
+  movk x16, #0x4, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   287 vecint z[40] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x14, #0x15c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   265 extrh y[448] = z[41]                         sample.py:43
+  add x7, x0, #1664
+  movk x7, #0x1b00, lsl #48
+  .inst 0x002010a7 //   266 stz z27, [r+1664]                            sample.py:55
+  movk x4, #0x5c0
+  movk x4, #0x270, lsl #16
+  .inst 0x002012c4 //   288 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movk x16, #0x40
+  movk x16, #0x60, lsl #16
+  .inst 0x00201250 //   289 vecint z[6] += 0 + y[64].u16 >> 1            sample.py:43
+  movk x16, #0x80
+  movk x16, #0x2a0, lsl #16
+  .inst 0x00201250 //   290 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
+  movz x15, #0x1480
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   299 extrh y[128] = z[42]                         sample.py:43
+  add x9, x14, #4095, lsl #12
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   312 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  add x5, x14, #512, lsl #12
+  .inst 0x00201105 //   271 extrh y[448] = z[43]                         sample.py:43
+  sub x3, x9, #1408
+  sub x3, x3, #1024, lsl #12
+  .inst 0x002012c3 //   309 genlut z[53] = x6[x[64].u5]                  sample.py:55
+  add x8, x7, #3392
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   270 ldx x3, [r+5056]                             sample.py:55
+  movz x6, #0x140
+  movk x6, #0xae3, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   293 mac16 z[46] = x[192] * y[320]                sample.py:43
+  movk x16, #0xc0
+  movk x16, #0xe0, lsl #16
+  .inst 0x00201250 //   291 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  sub x13, x4, #448
+  sub x13, x13, #1792, lsl #12
+  .inst 0x002012cd //   294 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movk x9, #0x400
+  movk x9, #0x5d0, lsl #16
+  .inst 0x002012c9 //   318 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  movz x10, #0x1100
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   273 extrh x[256] = z[45]                         sample.py:43
+  add x11, x7, #2752
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   273 ldx x1, [r+4416]                             sample.py:55
+  sub x12, x6, #2592, lsl #12
+  .inst 0x002011cc //   297 mac16 z[36] = x[64] * y[320]                 sample.py:43
+  movz x14, #0x241, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   301 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
+  add x7, x11, #192
+  .inst 0x00201007 //   275 ldx x1, [r+4608]                             sample.py:55
+  add x15, x0, #2176
+  movk x15, #0x1200, lsl #48
+  .inst 0x002010af //   275 stz z18, [r+2176]                            sample.py:55
+  add x5, x0, #3840
+  movk x5, #0x1d00, lsl #48
+  .inst 0x002010a5 //   342 stz z29, [r+3840]                            sample.py:55
+  movz x3, #0x1400
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //   282 extrh y[0] = z[4]                            sample.py:43
+  add x8, x0, #3072
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //   283 stz z17, [r+3072]                            sample.py:55
+  movz x6, #0x1440
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   279 extrh y[64] = z[15]                          sample.py:43
+  add x16, x0, #3328
+  movk x16, #0x1500, lsl #48
+  .inst 0x002010b0 //   280 stz z21, [r+3328]                            sample.py:55
+  sub x13, x4, #1216
+  movk x13, #0x40, lsl #16
+  .inst 0x002012cd //   295 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  sub x9, x4, #64
+  sub x9, x9, #1024, lsl #12
+  .inst 0x002012c9 //   298 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  sub x10, x4, #384
+  sub x10, x10, #256, lsl #12
+  .inst 0x002012ca //   299 genlut y6 = search(x7, y[64].u16)            sample.py:55
+  movk x14, #0x5, lsl #16
+  .inst 0x0020124e //   300 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
+  movk x14, #0x100
+  movk x14, #0xc0, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //   302 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x11, #0x1500
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   311 extrh y[256] = z[12]                         sample.py:43
+  add x12, x0, #3008
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   300 stz z62, [r+3008]                            sample.py:55
+  add x7, x5, #1088
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   282 ldx x5, [r+4928]                             sample.py:55
+  movk x13, #0x7d0, lsl #16
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   319 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  add x15, x0, #2880
+  movk x15, #0x3c00, lsl #48
+  .inst 0x002010af //   332 stz z60, [r+2880]                            sample.py:55
+  add x5, x0, #3136
+  movk x5, #0x3100, lsl #48
+  .inst 0x002010a5 //   293 stz z49, [r+3136]                            sample.py:55
+  movz x3, #0x81, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   303 vecint z[8] += x[64].u16 + 0 >> 1            sample.py:43
+  movz x8, #0x140
+  movk x8, #0xac5, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   305 mac16 z[44] = x[320] * y[320]                sample.py:43
+  movk x3, #0x2c5, lsl #16
+  .inst 0x00201243 //   310 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
+  movz x6, #0x1040
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   286 extrh x[64] = z[2]                           sample.py:43
+  add x16, x3, #480, lsl #12
+  .inst 0x00201250 //   304 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x002012c4 //   306 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x9, x0, #3904
+  movk x9, #0x3d00, lsl #48
+  .inst 0x002010a9 //   343 stz z61, [r+3904]                            sample.py:55
+  movz x10, #0x10c0
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   312 extrh x[192] = z[36]                         sample.py:43
+  add x14, x0, #2816
+  movk x14, #0x1c00, lsl #48
+  .inst 0x002010ae //   290 stz z28, [r+2816]                            sample.py:55
+  add x11, x0, #1216
+  movk x11, #0x3300, lsl #48
+  .inst 0x002010ab //   291 stz z51, [r+1216]                            sample.py:55
+  sub x12, x13, #3136
+  sub x12, x12, #2559, lsl #12
+  .inst 0x002012cc //   322 genlut z[51] = x6[y[192].u5]                 sample.py:55
+  movz x7, #0x14c0
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   296 extrh y[192] = z[40]                         sample.py:43
+  movk x4, #0x7b0, lsl #16
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   330 genlut z[59] = x6[y[448].u5]                 sample.py:55
+  add x13, x0, #3392
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //   333 stz z53, [r+3392]                            sample.py:55
+  movz x15, #0x15c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //   298 extrh y[448] = z[6]                          sample.py:43
+  movz x5, #0x40
+  movk x5, #0x10, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   307 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  movz x8, #0x5b0, lsl #16
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //   311 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  movz x3, #0x1100
+  movk x3, #0x6f0, lsl #16
+  .inst 0x00201103 //   297 extrh x[256] = z[47]                         sample.py:43
+  movk x5, #0x4c0
+  movk x5, #0x230, lsl #16
+  .inst 0x002012c5 //   313 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  movz x6, #0x1140
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //   309 extrh x[320] = z[0]                          sample.py:43
+  sub x16, x5, #192
+  sub x16, x16, #768, lsl #12
+  .inst 0x002012d0 //   314 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  sub x9, x8, #3072
+  sub x9, x9, #1791, lsl #12
+  .inst 0x002012c9 //   338 genlut z[20] = x6[y[0].u5]                   sample.py:55
+  movk x5, #0x140
+  movk x5, #0x50, lsl #16
+  .inst 0x002012c5 //   323 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x10, x8, #1408
+  add x10, x10, #1024, lsl #12
+  .inst 0x002012ca //   324 genlut z[31] = x6[y[384].u5]                 sample.py:55
+  movz x14, #0x1580
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   301 extrh y[384] = z[34]                         sample.py:43
+  add x11, x0, #1024
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //   300 ldx x0, [r+5120]                             sample.py:55
+  add x12, x0, #3776
+  movk x12, #0x3b00, lsl #48
+  .inst 0x002010ac //   354 stz z59, [r+3776]                            sample.py:55
+  add x7, x11, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   302 ldy y1, [r+5376]                             sample.py:55
+  movk x10, #0x260, lsl #16
+  movk x10, #0x70c0, lsl #48
+  .inst 0x002012ca //   315 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  movz x4, #0x1400
+  movk x4, #0x600, lsl #16
+  .inst 0x00201104 //   302 extrh y[0] = z[32]                           sample.py:43
+  add x13, x0, #3648
+  movk x13, #0x3900, lsl #48
+  .inst 0x002010ad //   336 stz z57, [r+3648]                            sample.py:55
+  .inst 0x002012d0 //   316 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movk x8, #0x580
+  movk x8, #0x720, lsl #16
+  .inst 0x002012c8 //   339 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  movk x9, #0x700, lsl #16
+  .inst 0x002012c9 //   340 genlut z[48] = x6[y[0].u5]                   sample.py:55
+  add x15, x11, #192
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   305 ldy y6, [r+5312]                             sample.py:55
+  add x3, x11, #64
+  .inst 0x00201023 //   307 ldy y0, [r+5184]                             sample.py:55
+  add x6, x0, #3968
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //   348 stz z31, [r+3968]                            sample.py:55
+  add x5, x0, #3584
+  movk x5, #0x1900, lsl #48
+  .inst 0x002010a5 //   306 stz z25, [r+3584]                            sample.py:55
+  add x14, x0, #3712
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //   335 stz z27, [r+3712]                            sample.py:55
+  movk x10, #0x100
+  movk x10, #0x40, lsl #16
+  .inst 0x002012ca //   317 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x11, x8, #2944
+  add x11, x11, #3327, lsl #12
+  .inst 0x002012cb //   341 genlut z[63] = x6[x[256].u5]                 sample.py:55
+  add x12, x16, #448
+  add x12, x12, #1792, lsl #12
+  .inst 0x002012cc //   320 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x7, x0, #3264
+  movk x7, #0x3300, lsl #48
+  .inst 0x002010a7 //   346 stz z51, [r+3264]                            sample.py:55
+  add x4, x0, #3520
+  movk x4, #0x3700, lsl #48
+  .inst 0x002010a4 //   313 stz z55, [r+3520]                            sample.py:55
+  add x13, x0, #4032
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   365 stz z63, [r+4032]                            sample.py:55
+  movk x8, #0x140
+  movk x8, #0x500, lsl #16
+  .inst 0x002012c8 //   347 genlut z[16] = x6[x[320].u5]                 sample.py:55
+  movk x16, #0xc0
+  movk x16, #0x50, lsl #16
+  .inst 0x002012d0 //   326 genlut x5 = search(x7, x[192].u16)           sample.py:55
+  add x9, x4, #1728
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   312 ldx x3, [r+5248]                             sample.py:55
+  movz x15, #0x1100
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   319 extrh x[256] = z[44]                         sample.py:43
+  add x3, x10, #1024
+  movk x3, #0x240, lsl #16
+  .inst 0x002012c3 //   325 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movz x6, #0xa12, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   331 mac16 z[33] = x[128] * y[0]                  sample.py:43
+  movz x5, #0x1080
+  movk x5, #0x660, lsl #16
+  .inst 0x00201105 //   314 extrh x[128] = z[38]                         sample.py:43
+  add x14, x8, #3840
+  add x14, x14, #511, lsl #12
+  .inst 0x002012ce //   332 genlut z[18] = x6[x[64].u5]                  sample.py:55
+  movz x11, #0x1040
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   315 extrh x[64] = z[8]                           sample.py:43
+  add x12, x10, #896
+  movk x12, #0x220, lsl #16
+  .inst 0x002012cc //   321 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x7, x8, #1152
+  add x7, x7, #1536, lsl #12
+  .inst 0x002012c7 //   344 genlut z[22] = x6[y[448].u5]                 sample.py:55
+  add x4, x4, #1984
+  movk x4, #0x700, lsl #48
+  .inst 0x00201024 //   316 ldy y7, [r+5504]                             sample.py:55
+  add x13, x13, #128
+  movk x13, #0x3000, lsl #48
+  .inst 0x002010ad //   364 stz z48, [r+4160]                            sample.py:55
+  movz x8, #0x210, lsl #16
+  movk x8, #0x4, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //   335 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  add x16, x0, #1600
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   318 ldy y0, [r+5696]                             sample.py:55
+  movk x6, #0x140
+  movk x6, #0x810, lsl #16
+  .inst 0x002011c6 //   327 mac16 z[1] = x[0] * y[320]                   sample.py:43
+  .inst 0x002012ca //   333 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  sub x9, x16, #1408
+  movk x9, #0x3200, lsl #48
+  .inst 0x002010a9 //   363 stz z50, [r+4288]                            sample.py:55
+  movk x7, #0x4c0
+  movk x7, #0x780, lsl #16
+  .inst 0x002012c7 //   337 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  movz x15, #0x14c0
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   321 extrh y[192] = z[14]                         sample.py:43
+  movk x8, #0x10, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   334 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  add x3, x2, #128
+  .inst 0x00201003 //   321 ldx x0, [constants+128]                      sample.py:43
+  sub x5, x10, #128
+  sub x5, x5, #512, lsl #12
+  .inst 0x002012c5 //   328 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x14, x10, #192
+  sub x14, x14, #768, lsl #12
+  .inst 0x002012ce //   329 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x11, x6, #560, lsl #12
+  .inst 0x002011cb //   336 mac16 z[3] = x[192] * y[320]                 sample.py:43
   movz x12, #0x10c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   621 extrh x[192] = z[37]                         sample.py:43
-  add x13, x3, #2112
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   618 ldx x6, [r+9856]                             sample.py:55
-  sub x5, x6, #4032
-  sub x5, x5, #975, lsl #12
-  .inst 0x002011c5 //   641 mac16 z[11] = x[384] * y[256]                sample.py:43
-  add x14, x13, #192
-  .inst 0x0020100e //   620 ldx x6, [r+10048]                            sample.py:55
-  movk x5, #0xad6, lsl #16
-  .inst 0x002011c5 //   644 mac16 z[45] = x[384] * y[256]                sample.py:43
-  movz x3, #0x1500
-  movk x3, #0x630, lsl #16
-  .inst 0x00201103 //   620 extrh y[256] = z[35]                         sample.py:43
-  add x4, x15, #1216
-  movk x4, #0x250, lsl #16
-  .inst 0x002012c4 //   634 genlut y5 = search(x7, y[256].u16)           sample.py:55
-  add x6, x15, #1088
-  movk x6, #0x240, lsl #16
-  .inst 0x002012c6 //   648 genlut y4 = search(x7, y[128].u16)           sample.py:55
-  movz x9, #0x1480
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   624 extrh y[128] = z[7]                          sample.py:43
-  add x11, x15, #128
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   323 extrh x[192] = z[10]                         sample.py:43
+  movk x6, #0x740, lsl #16
+  movk x6, #0x61c0, lsl #48
+  .inst 0x002012c6 //   350 genlut z[52] = x6[x[320].u5]                 sample.py:55
+  sub x4, x16, #448
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //   324 ldx x5, [r+5248]                             sample.py:55
+  add x13, x0, #1, lsl #12
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //   371 stz z16, [r+4096]                            sample.py:55
+  add x16, x13, #128
+  movk x16, #0x1200, lsl #48
+  .inst 0x002010b0 //   356 stz z18, [r+4224]                            sample.py:55
+  add x10, x6, #832
+  add x10, x10, #1536, lsl #12
+  .inst 0x002012ca //   345 genlut z[58] = x6[y[128].u5]                 sample.py:55
+  add x9, x13, #256
+  movk x9, #0x1400, lsl #48
+  .inst 0x002010a9 //   362 stz z20, [r+4352]                            sample.py:55
+  movk x6, #0x500
+  movk x6, #0x5c0, lsl #16
+  .inst 0x002012c6 //   349 genlut z[28] = x6[y[256].u5]                 sample.py:55
+  add x7, x13, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   328 ldy y4, [r+5824]                             sample.py:55
+  add x15, x5, #64
+  add x15, x15, #256, lsl #12
+  .inst 0x002012cf //   342 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x6, #0x100
+  movk x6, #0x7c0, lsl #16
+  .inst 0x002012c6 //   357 genlut z[60] = x6[x[256].u5]                 sample.py:55
+  sub x8, x7, #192
+  .inst 0x00201008 //   330 ldx x4, [r+5632]                             sample.py:55
+  add x3, x13, #384
+  movk x3, #0x1600, lsl #48
+  .inst 0x002010a3 //   368 stz z22, [r+4480]                            sample.py:55
+  add x5, x13, #576
+  movk x5, #0x3800, lsl #48
+  .inst 0x002010a5 //   361 stz z56, [r+4672]                            sample.py:55
+  movk x11, #0x180
+  movk x11, #0xa30, lsl #16
+  .inst 0x002011cb //   346 mac16 z[35] = x[0] * y[384]                  sample.py:43
+  movk x11, #0x40
+  movk x11, #0x850, lsl #16
+  .inst 0x002011cb //   348 mac16 z[5] = x[0] * y[64]                    sample.py:43
+  sub x14, x10, #1024
+  sub x14, x14, #1024, lsl #12
+  .inst 0x002012ce //   352 genlut z[54] = x6[x[128].u5]                 sample.py:55
+  add x12, x13, #1344
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   334 ldx x2, [r+5440]                             sample.py:55
+  movk x10, #0x40
+  movk x10, #0x580, lsl #16
+  .inst 0x002012ca //   353 genlut z[24] = x6[x[64].u5]                  sample.py:55
+  movz x4, #0x180
+  movk x4, #0x230, lsl #16
+  movk x4, #0x4, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   351 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  add x13, x13, #1472
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   336 ldx x1, [r+5568]                             sample.py:55
+  movk x4, #0x40
+  movk x4, #0x50, lsl #16
+  .inst 0x00201244 //   354 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  movz x16, #0x1440
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   344 extrh y[64] = z[33]                          sample.py:43
+  movz x9, #0x35, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   355 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
+  add x7, x3, #1280
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   338 ldx x5, [r+5760]                             sample.py:55
+  add x15, x11, #384
+  add x15, x15, #512, lsl #12
+  .inst 0x002011cf //   356 mac16 z[7] = x[0] * y[448]                   sample.py:43
+  sub x6, x3, #64
+  movk x6, #0x3400, lsl #48
+  .inst 0x002010a6 //   374 stz z52, [r+4416]                            sample.py:55
+  movz x8, #0xa90, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   358 mac16 z[41] = x[0] * y[0]                    sample.py:43
+  movz x3, #0x1000
+  movk x3, #0x410, lsl #16
+  .inst 0x00201103 //   345 extrh x[0] = z[1]                            sample.py:43
+  movz x5, #0x4c0
+  movk x5, #0x260, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   343 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  add x11, x4, #384
   add x11, x11, #512, lsl #12
-  .inst 0x002012cb //   638 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  sub x7, x6, #512, lsl #12
-  .inst 0x002012c7 //   639 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  .inst 0x002012cf //   645 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   623 ldx x7, [r+9856]                             sample.py:55
-  sub x10, x16, #384
-  movk x10, #0x1a00, lsl #48
-  .inst 0x002010aa //   638 stz z26, [r+8832]                            sample.py:55
-  movz x8, #0x2d6, lsl #16
+  .inst 0x0020124b //   360 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
+  movk x9, #0x290, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   362 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
+  add x14, x0, #1792
+  add x14, x14, #1, lsl #12
+  .inst 0x0020102e //   343 ldy y0, [r+5888]                             sample.py:55
+  movz x12, #0x1480
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   360 extrh y[128] = z[35]                         sample.py:43
+  sub x10, x5, #128
+  sub x10, x10, #768, lsl #12
+  .inst 0x002012ca //   359 genlut y3 = search(x7, y[64].u16)            sample.py:55
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   366 extrh y[64] = z[5]                           sample.py:43
+  movz x13, #0xc0
+  movk x13, #0x5a0, lsl #16
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   366 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  sub x4, x14, #256
+  movk x4, #0x300, lsl #48
+  .inst 0x00201004 //   345 ldx x3, [r+5632]                             sample.py:55
+  movz x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //   361 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  sub x15, x8, #3776
+  sub x15, x15, #991, lsl #12
+  .inst 0x002011cf //   363 mac16 z[37] = x[128] * y[320]                sample.py:43
+  sub x6, x14, #1344
+  movk x6, #0x3600, lsl #48
+  .inst 0x002010a6 //   376 stz z54, [r+4544]                            sample.py:55
+  movk x5, #0x710, lsl #16
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   383 genlut z[49] = x6[y[192].u5]                 sample.py:55
+  movk x9, #0x252, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   367 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
+  add x8, x4, #576
+  .inst 0x00201028 //   348 ldy y3, [r+6208]                             sample.py:55
+  add x3, x2, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //   350 ldx x2, [constants+128]                      sample.py:43
+  movz x11, #0x8d2, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   373 mac16 z[13] = x[128] * y[0]                  sample.py:43
+  movk x15, #0x8b5, lsl #16
+  .inst 0x002011cf //   364 mac16 z[11] = x[320] * y[320]                sample.py:43
+  sub x14, x15, #544, lsl #12
+  .inst 0x002011ce //   368 mac16 z[9] = x[192] * y[320]                 sample.py:43
+  add x12, x4, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   352 ldy y7, [r+6016]                             sample.py:55
+  movz x10, #0x510, lsl #16
+  movk x10, #0x61c0, lsl #48
+  .inst 0x002012ca //   385 genlut z[17] = x6[x[0].u5]                   sample.py:55
+  add x16, x4, #512
+  .inst 0x00201010 //   354 ldx x3, [r+6144]                             sample.py:55
+  movz x13, #0x1140
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   352 extrh x[320] = z[46]                         sample.py:43
+  add x4, x7, #320
+  .inst 0x002012c4 //   369 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  add x7, x11, #448
+  add x7, x7, #512, lsl #12
+  .inst 0x002011c7 //   375 mac16 z[15] = x[128] * y[448]                sample.py:43
+  movk x9, #0xd0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   377 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
+  movk x9, #0x94, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   372 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
+  add x6, x6, #1216
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   356 ldx x4, [r+5760]                             sample.py:55
+  add x5, x10, #1408
+  add x5, x5, #3328, lsl #12
+  .inst 0x002012c5 //   370 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  movk x7, #0xf0, lsl #16
+  movk x7, #0x4, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   379 vecint z[15] += 0 + y[448].u16 >> 1          sample.py:43
+  add x8, x8, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   358 ldx x5, [r+6656]                             sample.py:55
+  movk x15, #0xa71, lsl #16
+  .inst 0x002011cf //   365 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  movk x9, #0x271, lsl #16
+  .inst 0x00201249 //   371 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  movk x9, #0xb4, lsl #16
+  .inst 0x00201249 //   380 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
+  sub x3, x16, #192
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   360 ldx x1, [r+5952]                             sample.py:55
+  movk x10, #0x7e0, lsl #16
+  .inst 0x002012ca //   393 genlut z[62] = x6[x[0].u5]                   sample.py:55
+  movk x14, #0xad1, lsl #16
+  .inst 0x002011ce //   384 mac16 z[45] = x[64] * y[320]                 sample.py:43
+  movk x9, #0x2d1, lsl #16
+  .inst 0x00201249 //   388 vecint z[45] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x11, x16, #1536
+  movk x11, #0x1800, lsl #48
+  .inst 0x002010ab //   377 stz z24, [r+4608]                            sample.py:55
+  movz x12, #0x1400
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   386 extrh y[0] = z[13]                           sample.py:43
+  add x16, x6, #704
+  .inst 0x00201010 //   362 ldx x4, [r+6464]                             sample.py:55
+  sub x13, x6, #896
+  movk x13, #0x1c00, lsl #48
+  .inst 0x002010ad //   373 stz z28, [r+4864]                            sample.py:55
+  sub x4, x15, #128
+  sub x4, x4, #1776, lsl #12
+  .inst 0x002011c4 //   374 mac16 z[32] = x[128] * y[192]                sample.py:43
+  add x6, x0, #2176
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //   364 ldx x0, [r+6272]                             sample.py:55
+  movz x5, #0x1040
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //   381 extrh x[64] = z[9]                           sample.py:43
+  movz x7, #0x40
+  movk x7, #0x10, lsl #16
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //   395 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x8, x5, #4095, lsl #12
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //   419 genlut z[25] = x6[x[64].u5]                  sample.py:55
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   380 extrh x[64] = z[39]                          sample.py:43
+  sub x15, x15, #720, lsl #12
+  .inst 0x002011cf //   386 mac16 z[36] = x[256] * y[320]                sample.py:43
+  movk x7, #0x400
+  movk x7, #0x200, lsl #16
+  .inst 0x002012c7 //   400 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  sub x3, x14, #64
+  sub x3, x3, #496, lsl #12
+  .inst 0x002011c3 //   376 mac16 z[43] = x[128] * y[256]                sample.py:43
+  sub x10, x9, #2256, lsl #12
+  .inst 0x0020124a //   390 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  add x14, x2, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   368 ldx x4, [constants+128]                      sample.py:43
+  sub x9, x6, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   370 ldx x2, [r+6080]                             sample.py:55
+  add x11, x15, #2784, lsl #12
+  .inst 0x002011cb //   394 mac16 z[47] = x[128] * y[320]                sample.py:43
+  add x12, x7, #64
+  add x12, x12, #256, lsl #12
+  .inst 0x002012cc //   381 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  sub x16, x6, #1472
+  movk x16, #0x3a00, lsl #48
+  .inst 0x002010b0 //   370 stz z58, [r+4800]                            sample.py:55
+  add x13, x10, #2784, lsl #12
+  .inst 0x0020124d //   398 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
+  add x4, x6, #256
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //   372 ldy y6, [r+6528]                             sample.py:55
+  add x6, x6, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   374 ldy y7, [r+6336]                             sample.py:55
+  sub x8, x15, #3968
+  sub x8, x8, #511, lsl #12
+  .inst 0x002011c8 //   397 mac16 z[34] = x[256] * y[448]                sample.py:43
+  movk x12, #0x550, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   405 genlut z[21] = x6[y[64].u5]                  sample.py:55
+  movk x15, #0x885, lsl #16
+  .inst 0x002011cf //   382 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   375 extrh x[320] = z[3]                          sample.py:43
+  movz x3, #0x1080
+  movk x3, #0x6d0, lsl #16
+  .inst 0x00201103 //   397 extrh x[128] = z[45]                         sample.py:43
+  sub x10, x7, #832
+  movk x10, #0x4, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   378 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  add x14, x12, #4032
+  add x14, x14, #2047, lsl #12
+  .inst 0x002012ce //   424 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  movz x9, #0x1400
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   378 extrh y[0] = z[7]                            sample.py:43
+  movz x11, #0x14c0
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   387 extrh y[192] = z[32]                         sample.py:43
+  sub x16, x7, #704
+  movk x16, #0x50, lsl #16
+  .inst 0x002012d0 //   389 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x13, x5, #4095, lsl #12
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   413 genlut z[19] = x6[x[320].u5]                 sample.py:55
+  add x4, x10, #256
+  add x4, x4, #512, lsl #12
+  .inst 0x00201244 //   401 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
+  add x6, x6, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   378 ldx x5, [r+6592]                             sample.py:55
+  sub x8, x7, #896
+  movk x8, #0x20, lsl #16
+  .inst 0x002012c8 //   411 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  .inst 0x002012c7 //   392 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  sub x12, x15, #1616, lsl #12
+  .inst 0x002011cc //   387 mac16 z[2] = x[0] * y[320]                   sample.py:43
+  movz x15, #0x20, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   391 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  add x5, x0, #2560
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //   380 ldx x0, [r+6656]                             sample.py:55
+  add x3, x7, #128
+  add x3, x3, #512, lsl #12
+  .inst 0x002012c3 //   396 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x10, x15, #1536, lsl #12
+  .inst 0x0020124a //   403 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
+  sub x14, x5, #1728
+  movk x14, #0x3c00, lsl #48
+  .inst 0x002010ae //   382 stz z60, [r+4928]                            sample.py:55
+  movz x9, #0x40
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   399 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  sub x11, x5, #1536
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   409 stz z17, [r+5120]                            sample.py:55
+  movz x16, #0x1040
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   399 extrh x[64] = z[36]                          sample.py:43
+  movz x13, #0x15c0
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   388 extrh y[448] = z[15]                         sample.py:43
+  movk x8, #0x7d0, lsl #16
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //   435 genlut z[61] = x6[x[128].u5]                 sample.py:55
+  add x4, x9, #256, lsl #12
+  .inst 0x002012c4 //   414 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  sub x6, x12, #464, lsl #12
+  .inst 0x002011c6 //   402 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  movk x3, #0x730, lsl #16
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   420 genlut z[51] = x6[y[128].u5]                 sample.py:55
+  sub x7, x5, #768
+  movk x7, #0x1d00, lsl #48
+  .inst 0x002010a7 //   448 stz z29, [r+5888]                            sample.py:55
+  movz x12, #0x770, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   423 genlut z[55] = x6[x[0].u5]                   sample.py:55
+  add x15, x6, #64
+  add x15, x15, #1552, lsl #12
+  .inst 0x002011cf //   404 mac16 z[6] = x[256] * y[384]                 sample.py:43
+  movk x9, #0x740, lsl #16
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   438 genlut z[52] = x6[x[64].u5]                  sample.py:55
+  movk x10, #0x180
+  movk x10, #0x60, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   408 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  movz x5, #0x1000
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   389 extrh x[0] = z[11]                           sample.py:43
+  movk x10, #0x100
+  movk x10, #0x2b0, lsl #16
+  .inst 0x0020124a //   406 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x14, #0x1500
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   410 extrh y[256] = z[34]                         sample.py:43
+  movk x6, #0xa65, lsl #16
+  .inst 0x002011c6 //   407 mac16 z[38] = x[320] * y[320]                sample.py:43
+  movk x4, #0x5c0
+  movk x4, #0x270, lsl #16
+  .inst 0x002012c4 //   409 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movz x11, #0x1440
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   417 extrh y[64] = z[6]                           sample.py:43
+  add x16, x7, #896
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   392 ldx x2, [r+6784]                             sample.py:55
+  sub x13, x7, #1152
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //   392 stz z26, [r+4736]                            sample.py:55
+  movz x8, #0x265, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   649 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  sub x16, x3, #3585, lsl #12
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   672 genlut z[21] = x5[y[256].u5]                 sample.py:55
-  movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //   649 extrh y[256] = z[15]                         sample.py:43
-  sub x12, x13, #1472
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //   629 stz z50, [r+8384]                            sample.py:55
-  movk x16, #0x5c0
-  movk x16, #0x710, lsl #16
-  .inst 0x002012d0 //   653 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  movz x14, #0x1440
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   639 extrh y[64] = z[41]                          sample.py:43
-  sub x5, x13, #960
-  movk x5, #0x3a00, lsl #48
-  .inst 0x002010a5 //   644 stz z58, [r+8896]                            sample.py:55
-  add x4, x9, #4095, lsl #12
-  movk x4, #0x51c0, lsl #48
-  .inst 0x002012c4 //   663 genlut z[23] = x5[y[128].u5]                 sample.py:55
-  movk x7, #0x500
-  movk x7, #0x40c0, lsl #48
-  .inst 0x002012c7 //   664 genlut y2 = search(x4, y[256].u16)           sample.py:55
-  movz x6, #0x530, lsl #16
-  movk x6, #0x51c0, lsl #48
-  .inst 0x002012c6 //   650 genlut z[19] = x5[x[0].u5]                   sample.py:55
-  movz x9, #0x1580
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //   646 extrh y[384] = z[43]                         sample.py:43
-  movz x11, #0x1080
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //   658 extrh x[128] = z[45]                         sample.py:43
-  movk x7, #0x80
-  movk x7, #0x20, lsl #16
-  .inst 0x002012c7 //   673 genlut x2 = search(x4, x[128].u16)           sample.py:55
+  .inst 0x00201248 //   412 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  movk x12, #0x400
+  movk x12, #0x570, lsl #16
+  .inst 0x002012cc //   416 genlut z[23] = x6[y[0].u5]                   sample.py:55
+  sub x3, x4, #256
+  sub x3, x3, #1792, lsl #12
+  .inst 0x002012c3 //   410 genlut y0 = search(x7, y[192].u16)           sample.py:55
+  sub x7, x16, #384
+  .inst 0x00201027 //   394 ldy y2, [r+6400]                             sample.py:55
+  movz x15, #0x1140
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   400 extrh x[320] = z[2]                          sample.py:43
   movk x6, #0x80
-  movk x6, #0x7d0, lsl #16
-  .inst 0x002012c6 //   697 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  movk x7, #0x580
-  movk x7, #0x200, lsl #16
-  .inst 0x002012c7 //   660 genlut y0 = search(x4, y[384].u16)           sample.py:55
-  movk x4, #0x400
-  movk x4, #0x7b0, lsl #16
-  .inst 0x002012c4 //   684 genlut z[59] = x5[y[0].u5]                   sample.py:55
-  movk x8, #0xb7, lsl #16
-  .inst 0x00201248 //   646 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  sub x15, x13, #832
-  movk x15, #0x3c00, lsl #48
-  .inst 0x002010af //   647 stz z60, [r+9024]                            sample.py:55
-  sub x13, x13, #896
-  movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //   648 stz z28, [r+8960]                            sample.py:55
-  movz x10, #0x1000
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020110a //   645 extrh x[0] = z[47]                           sample.py:43
-  sub x3, x6, #64
-  sub x3, x3, #1536, lsl #12
-  .inst 0x002012c3 //   669 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  sub x12, x5, #384
-  movk x12, #0x3400, lsl #48
-  .inst 0x002010ac //   640 stz z52, [r+8512]                            sample.py:55
-  movz x16, #0x60, lsl #16
-  movk x16, #0x40c0, lsl #48
-  .inst 0x002012d0 //   659 genlut x6 = search(x4, x[0].u16)             sample.py:55
-  movk x6, #0x480
-  movk x6, #0x5f0, lsl #16
-  .inst 0x002012c6 //   688 genlut z[31] = x5[y[128].u5]                 sample.py:55
-  sub x14, x5, #448
-  movk x14, #0x1400, lsl #48
-  .inst 0x002010ae //   641 stz z20, [r+8448]                            sample.py:55
-  add x5, x5, #448
+  movk x6, #0x844, lsl #16
+  .inst 0x002011c6 //   417 mac16 z[4] = x[256] * y[128]                 sample.py:43
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   396 ldy y3, [constants+128]                      sample.py:43
+  add x5, x13, #2432
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   398 ldx x1, [r+7168]                             sample.py:55
+  add x10, x12, #448
+  add x10, x10, #2048, lsl #12
+  .inst 0x002012ca //   433 genlut z[31] = x6[y[448].u5]                 sample.py:55
+  sub x14, x4, #384
+  sub x14, x14, #1536, lsl #12
+  .inst 0x002012ce //   431 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  add x11, x13, #256
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //   398 stz z30, [r+4992]                            sample.py:55
+  sub x16, x4, #1152
+  movk x16, #0x50, lsl #16
+  .inst 0x002012d0 //   415 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  movz x13, #0x15c0
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   415 extrh y[448] = z[43]                         sample.py:43
+  sub x8, x4, #192
+  sub x8, x8, #768, lsl #12
+  .inst 0x002012c8 //   425 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movz x12, #0x70c0, lsl #48
+  .inst 0x002012cc //   418 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x3, #0x5b0, lsl #16
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   442 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  movk x3, #0x500
+  movk x3, #0x720, lsl #16
+  .inst 0x002012c3 //   449 genlut z[50] = x6[y[256].u5]                 sample.py:55
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   402 ldy y6, [constants+128]                      sample.py:43
+  movk x3, #0x440
+  movk x3, #0x560, lsl #16
+  .inst 0x002012c3 //   455 genlut z[22] = x6[y[64].u5]                  sample.py:55
+  movz x7, #0x3, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   421 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  movk x16, #0x8a2, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   422 mac16 z[10] = x[128] * y[320]                sample.py:43
+  add x15, x7, #2544, lsl #12
+  .inst 0x0020124f //   426 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x3, #0x400
+  movk x3, #0x700, lsl #16
+  .inst 0x002012c3 //   434 genlut z[48] = x6[y[0].u5]                   sample.py:55
+  sub x6, x5, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   406 ldx x3, [r+6976]                             sample.py:55
+  sub x5, x4, #1792, lsl #12
+  .inst 0x002012c5 //   429 genlut y0 = search(x7, y[448].u16)           sample.py:55
+  sub x10, x13, #512, lsl #12
+  .inst 0x0020110a //   407 extrh y[448] = z[41]                         sample.py:43
+  add x14, x11, #64
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //   418 stz z62, [r+5056]                            sample.py:55
+  movk x7, #0x80
+  movk x7, #0x40, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //   427 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  add x11, x11, #2752
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   409 ldy y5, [r+7744]                             sample.py:55
+  add x13, x6, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   411 ldx x2, [r+7104]                             sample.py:55
+  sub x8, x6, #1600
+  movk x8, #0x1500, lsl #48
+  .inst 0x002010a8 //   429 stz z21, [r+5376]                            sample.py:55
+  .inst 0x002012c4 //   428 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movk x16, #0xc0
+  movk x16, #0xac3, lsl #16
+  .inst 0x002011d0 //   430 mac16 z[44] = x[192] * y[192]                sample.py:43
+  movk x3, #0x140
+  movk x3, #0x520, lsl #16
+  .inst 0x002012c3 //   439 genlut z[18] = x6[x[320].u5]                 sample.py:55
+  add x12, x11, #256
+  .inst 0x0020100c //   413 ldx x5, [r+8000]                             sample.py:55
+  movz x9, #0x1480
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   436 extrh y[128] = z[4]                          sample.py:43
+  sub x15, x6, #1472
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   440 stz z23, [r+5504]                            sample.py:55
+  movz x6, #0x2c3, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   436 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  sub x5, x11, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   415 ldx x3, [r+7488]                             sample.py:55
+  sub x10, x4, #320
+  sub x10, x10, #1280, lsl #12
+  .inst 0x002012ca //   450 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x14, x0, #3584
+  add x14, x14, #1, lsl #12
+  .inst 0x0020100e //   417 ldx x0, [r+7680]                             sample.py:55
+  movk x16, #0x811, lsl #16
+  .inst 0x002011d0 //   432 mac16 z[1] = x[64] * y[192]                  sample.py:43
+  movk x6, #0x11, lsl #16
+  .inst 0x00201246 //   437 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  movz x7, #0x1040
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   419 extrh x[64] = z[37]                          sample.py:43
+  movk x16, #0xa53, lsl #16
+  .inst 0x002011d0 //   440 mac16 z[37] = x[192] * y[192]                sample.py:43
+  movz x11, #0x10c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   435 extrh x[192] = z[10]                         sample.py:43
+  movk x4, #0x790, lsl #16
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   452 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  movk x16, #0x180
+  movk x16, #0x890, lsl #16
+  .inst 0x002011d0 //   441 mac16 z[9] = x[0] * y[384]                   sample.py:43
+  add x13, x6, #2032, lsl #12
+  .inst 0x0020124d //   445 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
+  add x8, x14, #320
+  .inst 0x00201008 //   420 ldx x0, [r+8000]                             sample.py:55
+  movk x16, #0xad0, lsl #16
+  .inst 0x002011d0 //   443 mac16 z[45] = x[0] * y[384]                  sample.py:43
+  add x3, x2, #128
+  .inst 0x00201003 //   422 ldx x0, [constants+128]                      sample.py:43
+  add x12, x9, #4095, lsl #12
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   474 genlut z[20] = x6[y[128].u5]                 sample.py:55
+  sub x9, x14, #1280
+  movk x9, #0x1400, lsl #48
+  .inst 0x002010a9 //   498 stz z20, [r+6400]                            sample.py:55
+  sub x15, x14, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   424 ldy y1, [r+7360]                             sample.py:55
+  movk x6, #0x2d5, lsl #16
+  .inst 0x00201246 //   447 vecint z[45] += x[320].u16 + 0 >> 1          sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   424 extrh x[320] = z[47]                         sample.py:43
+  sub x10, x14, #832
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   426 ldy y4, [r+6848]                             sample.py:55
+  sub x14, x14, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   428 ldy y7, [r+6912]                             sample.py:55
+  sub x7, x8, #2816
+  movk x7, #0x3100, lsl #48
+  .inst 0x002010a7 //   426 stz z49, [r+5184]                            sample.py:55
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  movk x11, #0x70c0, lsl #48
+  .inst 0x002012cb //   444 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  movk x12, #0x40
+  movk x12, #0x750, lsl #16
+  .inst 0x002012cc //   468 genlut z[53] = x6[x[64].u5]                  sample.py:55
+  add x4, x15, #128
+  .inst 0x00201004 //   430 ldx x1, [r+7488]                             sample.py:55
+  sub x13, x6, #2112, lsl #12
+  .inst 0x0020124d //   453 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x8, x8, #2048
+  movk x8, #0x3d00, lsl #48
+  .inst 0x002010a8 //   459 stz z61, [r+5952]                            sample.py:55
+  add x16, x11, #256
+  add x16, x16, #1024, lsl #12
+  .inst 0x002012d0 //   446 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x3, x5, #4095, lsl #12
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   470 genlut z[63] = x6[x[320].u5]                 sample.py:55
+  movz x9, #0x100
+  movk x9, #0xaa4, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   451 mac16 z[42] = x[256] * y[256]                sample.py:43
+  movz x15, #0x1040
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   430 extrh x[64] = z[38]                          sample.py:43
+  .inst 0x002012cb //   448 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x6, x2, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   432 ldx x5, [constants]                          sample.py:31
+  sub x5, x10, #1600
   movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   674 stz z19, [r+9344]                            sample.py:55
-  sub x9, x13, #256
+  .inst 0x002010a5 //   437 stz z19, [r+5248]                            sample.py:55
+  sub x10, x10, #1280
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   447 stz z55, [r+5568]                            sample.py:55
+  sub x14, x14, #384
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //   479 stz z22, [r+6528]                            sample.py:55
+  add x7, x4, #448
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   434 ldy y2, [r+7936]                             sample.py:55
+  add x12, x11, #128
+  add x12, x12, #512, lsl #12
+  .inst 0x002012cc //   454 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  add x4, x9, #4032
+  add x4, x4, #991, lsl #12
+  .inst 0x002011c4 //   456 mac16 z[46] = x[128] * y[192]                sample.py:43
+  add x13, x15, #4095, lsl #12
+  movk x13, #0x51c0, lsl #48
+  .inst 0x002012cd //   472 genlut z[54] = x5[x[64].u5]                  sample.py:55
+  movk x13, #0xc0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x002012cd //   478 genlut z[26] = x5[x[192].u5]                 sample.py:55
+  add x8, x8, #128
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //   494 stz z63, [r+6080]                            sample.py:55
+  movk x9, #0x1c0
+  movk x9, #0x8c0, lsl #16
+  .inst 0x002011c9 //   457 mac16 z[12] = x[0] * y[448]                  sample.py:43
+  add x16, x2, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   437 ldx x1, [constants+128]                      sample.py:43
+  movz x3, #0x2e2, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   460 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  add x15, x5, #768
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   457 stz z31, [r+6016]                            sample.py:55
+  add x11, x5, #1088
+  movk x11, #0x3200, lsl #48
+  .inst 0x002010ab //   473 stz z50, [r+6336]                            sample.py:55
+  movz x6, #0x1080
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //   439 extrh x[128] = z[0]                          sample.py:43
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   441 extrh x[192] = z[8]                          sample.py:43
+  sub x10, x4, #128
+  sub x10, x10, #2848, lsl #12
+  .inst 0x002011ca //   458 mac16 z[35] = x[0] * y[64]                   sample.py:43
+  movk x3, #0x1c0
+  movk x3, #0xc0, lsl #16
+  movk x3, #0x4, lsl #32
+  .inst 0x00201243 //   461 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  add x14, x14, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   441 ldy y7, [r+7232]                             sample.py:55
+  movk x3, #0x100
+  movk x3, #0x2a0, lsl #16
+  .inst 0x00201243 //   459 vecint z[42] += 0 + y[256].u16 >> 1          sample.py:43
+  sub x7, x4, #3968
+  sub x7, x7, #1295, lsl #12
+  .inst 0x002011c7 //   462 mac16 z[41] = x[64] * y[320]                 sample.py:43
+  movk x9, #0xa10, lsl #16
+  .inst 0x002011c9 //   464 mac16 z[33] = x[0] * y[448]                  sample.py:43
+  sub x4, x3, #3904
+  sub x4, x4, #2303, lsl #12
+  .inst 0x00201244 //   469 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
+  add x13, x14, #832
+  .inst 0x0020102d //   444 ldy y7, [r+8064]                             sample.py:55
+  add x8, x8, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   446 ldy y4, [r+6720]                             sample.py:55
+  add x16, x9, #3904
+  add x16, x16, #1855, lsl #12
+  .inst 0x002011d0 //   471 mac16 z[40] = x[256] * y[256]                sample.py:43
+  sub x15, x3, #512, lsl #12
+  .inst 0x0020124f //   475 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
+  add x11, x8, #704
+  .inst 0x0020102b //   448 ldy y4, [r+7424]                             sample.py:55
+  movk x9, #0x80
+  movk x9, #0x8d1, lsl #16
+  .inst 0x002011c9 //   463 mac16 z[13] = x[64] * y[128]                 sample.py:43
+  movk x7, #0x1c0
+  movk x7, #0x8f1, lsl #16
+  .inst 0x002011c7 //   467 mac16 z[15] = x[64] * y[448]                 sample.py:43
+  sub x6, x3, #4032
+  sub x6, x6, #255, lsl #12
+  .inst 0x00201246 //   466 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
+  .inst 0x002012cc //   465 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movz x5, #0x1540
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   468 extrh y[320] = z[42]                         sample.py:43
+  add x10, x14, #640
+  .inst 0x0020102a //   450 ldy y7, [r+7872]                             sample.py:55
+  sub x14, x12, #64
+  sub x14, x14, #256, lsl #12
+  .inst 0x002012ce //   473 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x3, x8, #256
+  movk x3, #0x3400, lsl #48
+  .inst 0x002010a3 //   462 stz z52, [r+6464]                            sample.py:55
+  movz x4, #0x400
+  movk x4, #0x7b0, lsl #16
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   476 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  add x13, x8, #576
+  .inst 0x0020100d //   452 ldx x4, [r+7296]                             sample.py:55
+  movk x12, #0x834, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   477 mac16 z[3] = x[256] * y[192]                 sample.py:43
+  movz x8, #0x34, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //   481 vecint z[3] += x[256].u16 + 0 >> 1           sample.py:43
+  movk x7, #0xab1, lsl #16
+  .inst 0x002011c7 //   479 mac16 z[43] = x[64] * y[448]                 sample.py:43
+  add x16, x15, #192
+  add x16, x16, #768, lsl #12
+  .inst 0x00201250 //   483 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  add x15, x12, #64
+  add x15, x15, #448, lsl #12
+  .inst 0x002011cf //   480 mac16 z[5] = x[0] * y[256]                   sample.py:43
+  add x11, x10, #576
+  .inst 0x0020102b //   457 ldy y7, [r+8448]                             sample.py:55
+  sub x9, x6, #256
+  sub x9, x9, #1536, lsl #12
+  .inst 0x00201249 //   482 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x6, x10, #2112
+  movk x6, #0x1b00, lsl #48
+  .inst 0x002010a6 //   466 stz z27, [r+5760]                            sample.py:55
+  sub x5, x10, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   459 ldy y3, [r+7424]                             sample.py:55
+  movk x16, #0x80
+  movk x16, #0xd0, lsl #16
+  .inst 0x00201250 //   484 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x10, x10, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   461 ldx x1, [r+7616]                             sample.py:55
+  movk x14, #0x540
+  movk x14, #0x240, lsl #16
+  .inst 0x002012ce //   485 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  sub x3, x10, #576
+  .inst 0x00201023 //   463 ldy y1, [r+7040]                             sample.py:55
+  add x4, x12, #3968
+  add x4, x4, #2751, lsl #12
+  .inst 0x002011c4 //   486 mac16 z[14] = x[0] * y[64]                   sample.py:43
+  sub x13, x11, #3136
+  movk x13, #0x3300, lsl #48
+  .inst 0x002010ad //   463 stz z51, [r+5312]                            sample.py:55
+  movz x12, #0x1540
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   470 extrh y[320] = z[12]                         sample.py:43
+  movk x4, #0x180
+  movk x4, #0xa71, lsl #16
+  .inst 0x002011c4 //   487 mac16 z[39] = x[64] * y[384]                 sample.py:43
+  movz x8, #0x1100
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //   464 extrh x[256] = z[1]                          sample.py:43
+  sub x7, x11, #3008
+  movk x7, #0x3500, lsl #48
+  .inst 0x002010a7 //   492 stz z53, [r+5440]                            sample.py:55
+  sub x15, x11, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   465 ldy y2, [r+7552]                             sample.py:55
+  movk x4, #0x80
+  movk x4, #0x870, lsl #16
+  .inst 0x002011c4 //   488 mac16 z[7] = x[0] * y[128]                   sample.py:43
+  movz x11, #0x500
+  movk x11, #0x7a0, lsl #16
+  movk x11, #0x51c0, lsl #48
+  .inst 0x002012cb //   509 genlut z[58] = x5[y[256].u5]                 sample.py:55
+  movz x9, #0x271, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   491 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  movz x6, #0x1400
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   484 extrh y[0] = z[40]                           sample.py:43
+  add x5, x10, #192
+  .inst 0x00201005 //   467 ldx x1, [r+7808]                             sample.py:55
+  movz x16, #0x1500
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   491 extrh y[256] = z[35]                         sample.py:43
+  movk x11, #0xc0
+  movk x11, #0x580, lsl #16
+  .inst 0x002012cb //   489 genlut z[24] = x5[x[192].u5]                 sample.py:55
+  movk x9, #0x40
+  movk x9, #0xe0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   490 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x4, #0x500, lsl #16
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   497 genlut z[16] = x6[x[128].u5]                 sample.py:55
+  sub x10, x14, #64
+  .inst 0x002012ca //   505 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movk x14, #0x100
+  movk x14, #0x40, lsl #16
+  .inst 0x002012ce //   492 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x3, x0, #2, lsl #12
+  .inst 0x00201003 //   470 ldx x0, [r+8192]                             sample.py:55
+  add x13, x8, #4095, lsl #12
+  movk x13, #0x51c0, lsl #48
+  .inst 0x002012cd //   516 genlut z[17] = x5[x[256].u5]                 sample.py:55
+  sub x12, x3, #2560
+  movk x12, #0x1900, lsl #48
+  .inst 0x002010ac //   471 stz z25, [r+5632]                            sample.py:55
+  add x8, x3, #960
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   472 ldx x3, [r+9152]                             sample.py:55
+  sub x7, x3, #2048
+  movk x7, #0x1000, lsl #48
+  .inst 0x002010a7 //   521 stz z16, [r+6144]                            sample.py:55
+  add x15, x10, #64
+  add x15, x15, #256, lsl #12
+  .inst 0x002012cf //   493 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  sub x6, x9, #4032
+  sub x6, x6, #1791, lsl #12
+  .inst 0x00201246 //   494 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  sub x5, x3, #2496
+  movk x5, #0x3900, lsl #48
+  .inst 0x002010a5 //   476 stz z57, [r+5696]                            sample.py:55
+  movz x16, #0x1180
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   474 extrh x[384] = z[44]                         sample.py:43
+  sub x11, x10, #256
+  sub x11, x11, #768, lsl #12
+  .inst 0x002012cb //   498 genlut y1 = search(x7, y[0].u16)             sample.py:55
+  movz x9, #0x1400
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //   478 extrh y[0] = z[33]                           sample.py:43
+  sub x4, x3, #128
+  movk x4, #0x200, lsl #48
+  .inst 0x00201024 //   476 ldy y2, [r+8064]                             sample.py:55
+  add x10, x13, #1088
+  add x10, x10, #2816, lsl #12
+  .inst 0x002012ca //   517 genlut z[28] = x5[y[320].u5]                 sample.py:55
+  movz x3, #0x1540
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //   499 extrh y[320] = z[14]                         sample.py:43
+  sub x13, x4, #256
+  .inst 0x0020100d //   478 ldx x2, [r+7808]                             sample.py:55
+  movz x12, #0x180
+  movk x12, #0x8b2, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   501 mac16 z[11] = x[128] * y[384]                sample.py:43
+  sub x8, x4, #1152
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   541 stz z28, [r+6912]                            sample.py:55
+  add x7, x11, #1280, lsl #12
+  .inst 0x002012c7 //   495 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  movz x15, #0x1080
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   480 extrh x[128] = z[45]                         sample.py:43
+  movk x10, #0x580
+  movk x10, #0x710, lsl #16
+  .inst 0x002012ca //   519 genlut z[49] = x5[y[384].u5]                 sample.py:55
+  movz x6, #0xb1, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   506 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
+  add x5, x2, #128
+  .inst 0x00201025 //   481 ldy y0, [constants+128]                      sample.py:43
+  add x16, x10, #3968
+  add x16, x16, #511, lsl #12
+  .inst 0x002012d0 //   529 genlut z[51] = x5[y[256].u5]                 sample.py:55
+  movk x12, #0x60, lsl #16
+  movk x12, #0x70c0, lsl #48
+  .inst 0x002012cc //   496 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  movz x11, #0x1100
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   482 extrh x[256] = z[46]                         sample.py:43
+  sub x9, x4, #1408
   movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   642 stz z24, [r+8704]                            sample.py:55
-  add x11, x3, #320
-  add x11, x11, #2048, lsl #12
-  .inst 0x002012cb //   683 genlut z[63] = x5[x[384].u5]                 sample.py:55
-  add x7, x13, #640
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   687 stz z23, [r+9600]                            sample.py:55
-  add x4, x13, #512
-  movk x4, #0x1500, lsl #48
-  .inst 0x002010a4 //   696 stz z21, [r+9472]                            sample.py:55
-  sub x8, x3, #2816
-  sub x8, x8, #1023, lsl #12
-  .inst 0x002012c8 //   658 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  sub x15, x13, #384
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //   651 stz z22, [r+8576]                            sample.py:55
-  add x13, x13, #960
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //   708 stz z59, [r+9920]                            sample.py:55
-  movk x16, #0x4c0
-  movk x16, #0x250, lsl #16
-  .inst 0x002012d0 //   647 genlut y5 = search(x4, y[192].u16)           sample.py:55
-  sub x10, x4, #64
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //   682 stz z51, [r+9408]                            sample.py:55
-  sub x3, x4, #1536
-  movk x3, #0x1d00, lsl #48
-  .inst 0x002010a3 //   650 stz z29, [r+7936]                            sample.py:55
-  add x12, x4, #704
+  .inst 0x002010a9 //   513 stz z24, [r+6656]                            sample.py:55
+  movz x4, #0x800, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   504 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  sub x3, x13, #1984
+  movk x3, #0x3b00, lsl #48
+  .inst 0x002010a3 //   500 stz z59, [r+5824]                            sample.py:55
+  .inst 0x002012ce //   499 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  movk x6, #0x80
+  movk x6, #0xf0, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //   500 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x13, x13, #1216
+  movk x13, #0x3600, lsl #48
+  .inst 0x002010ad //   496 stz z54, [r+6592]                            sample.py:55
+  movk x4, #0xae3, lsl #16
+  .inst 0x002011c4 //   507 mac16 z[46] = x[192] * y[0]                  sample.py:43
+  add x8, x11, #4095, lsl #12
+  movk x8, #0x51c0, lsl #48
+  .inst 0x002012c8 //   523 genlut z[62] = x5[x[256].u5]                 sample.py:55
+  sub x7, x9, #384
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 //   488 stz z18, [r+6272]                            sample.py:55
+  add x15, x9, #1472
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   489 ldx x4, [r+8128]                             sample.py:55
+  movz x10, #0x2e3, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   511 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  add x16, x4, #272, lsl #12
+  .inst 0x002011d0 //   512 mac16 z[47] = x[256] * y[0]                  sample.py:43
+  movz x12, #0x1480
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   503 extrh y[128] = z[7]                          sample.py:43
+  sub x11, x8, #3968
+  sub x11, x11, #511, lsl #12
+  .inst 0x002012cb //   520 genlut z[60] = x5[x[384].u5]                 sample.py:55
+  movz x9, #0x1040
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   493 extrh x[64] = z[3]                           sample.py:43
+  sub x3, x14, #192
+  sub x3, x3, #768, lsl #12
+  .inst 0x002012c3 //   508 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  movz x14, #0x1180
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   495 extrh x[384] = z[37]                         sample.py:43
+  add x6, x9, #4095, lsl #12
+  movk x6, #0x51c0, lsl #48
+  .inst 0x002012c6 //   532 genlut z[19] = x5[x[64].u5]                  sample.py:55
+  movk x10, #0x0, lsl #16
+  .inst 0x0020124a //   510 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movk x10, #0x2f4, lsl #16
+  .inst 0x0020124a //   518 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  add x13, x3, #64
+  .inst 0x002012cd //   502 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  movz x4, #0x1080
+  movk x4, #0x4b0, lsl #16
+  .inst 0x00201104 //   515 extrh x[128] = z[11]                         sample.py:43
+  add x8, x13, #768, lsl #12
+  .inst 0x002012c8 //   530 genlut x4 = search(x7, x[128].u16)           sample.py:55
+  add x7, x7, #576
+  movk x7, #0x3a00, lsl #48
+  .inst 0x002010a7 //   533 stz z58, [r+6848]                            sample.py:55
+  movk x6, #0x440
+  movk x6, #0x780, lsl #16
+  .inst 0x002012c6 //   522 genlut z[56] = x5[y[64].u5]                  sample.py:55
+  movk x11, #0x30, lsl #16
+  movk x11, #0x70c0, lsl #48
+  .inst 0x002012cb //   513 genlut x3 = search(x7, x[384].u16)           sample.py:55
+  add x15, x15, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   498 ldx x2, [r+8320]                             sample.py:55
+  movz x16, #0x1440
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   501 extrh y[64] = z[13]                          sample.py:43
+  sub x12, x7, #640
+  movk x12, #0x3000, lsl #48
+  .inst 0x002010ac //   502 stz z48, [r+6208]                            sample.py:55
+  .inst 0x00201005 //   500 ldx x0, [constants+128]                      sample.py:43
+  sub x9, x7, #128
+  movk x9, #0x3800, lsl #48
+  .inst 0x002010a9 //   546 stz z56, [r+6720]                            sample.py:55
+  movk x11, #0x540
+  movk x11, #0x240, lsl #16
+  .inst 0x002012cb //   514 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  movk x6, #0x500
+  movk x6, #0x5e0, lsl #16
+  .inst 0x002012c6 //   538 genlut z[30] = x5[y[256].u5]                 sample.py:55
+  movk x10, #0xc0
+  movk x10, #0x50, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   503 vecint z[5] += 0 + y[192].u16 >> 1           sample.py:43
+  sub x3, x7, #64
+  movk x3, #0x1a00, lsl #48
+  .inst 0x002010a3 //   504 stz z26, [r+6784]                            sample.py:55
+  sub x14, x11, #192
+  sub x14, x14, #256, lsl #12
+  .inst 0x002012ce //   521 genlut y3 = search(x7, y[128].u16)           sample.py:55
+  sub x13, x6, #1024
+  sub x13, x13, #768, lsl #12
+  .inst 0x002012cd //   554 genlut z[27] = x5[x[256].u5]                 sample.py:55
+  movz x4, #0x1540
+  movk x4, #0x450, lsl #16
+  .inst 0x00201104 //   512 extrh y[320] = z[5]                          sample.py:43
+  movz x8, #0x822, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   524 mac16 z[2] = x[128] * y[0]                   sample.py:43
+  movz x7, #0x22, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   528 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  movk x6, #0xc0
+  movk x6, #0x750, lsl #16
+  .inst 0x002012c6 //   537 genlut z[53] = x5[x[192].u5]                 sample.py:55
+  add x15, x15, #384
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   506 ldx x4, [r+8704]                             sample.py:55
+  add x16, x3, #1728
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   508 ldx x2, [r+8512]                             sample.py:55
+  movk x8, #0xa42, lsl #16
+  .inst 0x002011c8 //   531 mac16 z[36] = x[128] * y[0]                  sample.py:43
+  add x12, x3, #1856
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   510 ldx x3, [r+8640]                             sample.py:55
+  add x5, x3, #704
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //   561 stz z53, [r+7488]                            sample.py:55
+  movz x9, #0x1180
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   519 extrh x[384] = z[0]                          sample.py:43
+  movk x11, #0x180
+  movk x11, #0x60, lsl #16
+  .inst 0x002012cb //   533 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  add x10, x3, #2176
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   512 ldy y6, [r+8960]                             sample.py:55
+  movz x3, #0x1500
+  movk x3, #0x690, lsl #16
+  .inst 0x00201103 //   510 extrh y[256] = z[41]                         sample.py:43
+  movk x8, #0x1c0
+  movk x8, #0x840, lsl #16
+  .inst 0x002011c8 //   525 mac16 z[4] = x[0] * y[448]                   sample.py:43
+  add x14, x16, #320
+  .inst 0x0020100e //   514 ldx x2, [r+8832]                             sample.py:55
+  movz x13, #0x884, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   534 mac16 z[8] = x[256] * y[0]                   sample.py:43
+  add x4, x11, #704
+  movk x4, #0x220, lsl #16
+  .inst 0x002012c4 //   515 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  movk x13, #0xa63, lsl #16
+  .inst 0x002011cd //   535 mac16 z[38] = x[192] * y[0]                  sample.py:43
+  add x7, x9, #4095, lsl #12
+  movk x7, #0x51c0, lsl #48
+  .inst 0x002012c7 //   557 genlut z[16] = x5[x[384].u5]                 sample.py:55
+  sub x6, x15, #1728
+  movk x6, #0x3c00, lsl #48
+  .inst 0x002010a6 //   544 stz z60, [r+6976]                            sample.py:55
+  sub x15, x15, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   516 ldy y1, [r+8384]                             sample.py:55
+  add x16, x9, #2304, lsl #12
+  .inst 0x00201110 //   516 extrh x[384] = z[9]                          sample.py:43
+  add x12, x7, #768
+  add x12, x12, #3328, lsl #12
+  .inst 0x002012cc //   539 genlut z[29] = x5[y[128].u5]                 sample.py:55
+  movz x5, #0x263, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //   540 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  add x9, x11, #960
+  movk x9, #0x250, lsl #16
+  .inst 0x002012c9 //   526 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  sub x10, x13, #4032
+  sub x10, x10, #1071, lsl #12
+  .inst 0x002011ca //   541 mac16 z[34] = x[0] * y[64]                   sample.py:43
+  movk x5, #0x84, lsl #16
+  .inst 0x00201245 //   542 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
+  movz x3, #0x1100
+  movk x3, #0x670, lsl #16
+  .inst 0x00201103 //   518 extrh x[256] = z[39]                         sample.py:43
+  movz x8, #0x10c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   549 extrh x[192] = z[38]                         sample.py:43
+  movk x7, #0x40
+  movk x7, #0x7d0, lsl #16
+  .inst 0x002012c7 //   527 genlut z[61] = x5[x[64].u5]                  sample.py:55
+  add x14, x6, #384
+  movk x14, #0x3300, lsl #48
+  .inst 0x002010ae //   553 stz z51, [r+7360]                            sample.py:55
+  movk x7, #0x4c0
+  movk x7, #0x570, lsl #16
+  .inst 0x002012c7 //   545 genlut z[23] = x5[y[192].u5]                 sample.py:55
+  add x4, x6, #1280
+  movk x4, #0x300, lsl #48
+  .inst 0x00201024 //   520 ldy y3, [r+8256]                             sample.py:55
+  .inst 0x002012cb //   536 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  add x13, x16, #4095, lsl #12
+  movk x13, #0x51c0, lsl #48
+  .inst 0x002012cd //   560 genlut z[25] = x5[x[384].u5]                 sample.py:55
+  sub x6, x11, #128
+  .inst 0x002012c6 //   543 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  add x15, x2, #128
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   522 ldx x4, [constants+128]                      sample.py:43
+  movk x13, #0x770, lsl #16
+  .inst 0x002012cd //   567 genlut z[55] = x5[x[384].u5]                 sample.py:55
+  sub x16, x10, #3968
+  sub x16, x16, #511, lsl #12
+  .inst 0x002011d0 //   544 mac16 z[32] = x[0] * y[192]                  sample.py:43
+  movk x5, #0xc0
+  movk x5, #0x200, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   548 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  sub x12, x12, #3904
+  sub x12, x12, #2047, lsl #12
+  .inst 0x002012cc //   550 genlut z[21] = x5[y[320].u5]                 sample.py:55
+  movz x10, #0x1540
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   525 extrh y[320] = z[15]                         sample.py:43
+  movz x3, #0x1000
+  movk x3, #0x6f0, lsl #16
+  .inst 0x00201103 //   527 extrh x[0] = z[47]                           sample.py:43
+  add x8, x4, #320
+  .inst 0x00201028 //   526 ldy y3, [r+8576]                             sample.py:55
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   528 ldx x6, [constants+128]                      sample.py:43
+  sub x14, x4, #1152
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //   547 stz z62, [r+7104]                            sample.py:55
+  sub x7, x4, #960
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //   556 stz z19, [r+7296]                            sample.py:55
+  movk x11, #0x500
+  movk x11, #0x220, lsl #16
+  .inst 0x002012cb //   546 genlut y2 = search(x7, y[256].u16)           sample.py:55
+  sub x4, x4, #1088
+  movk x4, #0x1100, lsl #48
+  .inst 0x002010a4 //   540 stz z17, [r+7168]                            sample.py:55
+  add x6, x8, #896
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   530 ldy y4, [r+9472]                             sample.py:55
+  movk x16, #0x864, lsl #16
+  .inst 0x002011d0 //   549 mac16 z[6] = x[256] * y[192]                 sample.py:43
+  add x13, x5, #3968
+  add x13, x13, #511, lsl #12
+  .inst 0x0020124d //   547 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   551 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x12, x8, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   532 ldy y1, [r+8896]                             sample.py:55
+  sub x10, x8, #1152
+  movk x10, #0x1500, lsl #48
+  .inst 0x002010aa //   574 stz z21, [r+7424]                            sample.py:55
+  movz x3, #0x8a2, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   552 mac16 z[10] = x[128] * y[0]                  sample.py:43
+  movk x3, #0x40
+  movk x3, #0xaa4, lsl #16
+  .inst 0x002011c3 //   555 mac16 z[42] = x[256] * y[64]                 sample.py:43
+  sub x8, x8, #1344
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 //   543 stz z49, [r+7232]                            sample.py:55
+  add x15, x13, #2048, lsl #12
+  .inst 0x0020124f //   559 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x3, #0x180
+  movk x3, #0x8c4, lsl #16
+  .inst 0x002011c3 //   553 mac16 z[12] = x[256] * y[384]                sample.py:43
+  .inst 0x002012c9 //   556 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  sub x14, x4, #128
+  movk x14, #0x1e00, lsl #48
+  .inst 0x002010ae //   562 stz z30, [r+7040]                            sample.py:55
+  add x7, x12, #192
+  .inst 0x00201027 //   539 ldy y1, [r+9088]                             sample.py:55
+  sub x11, x12, #384
+  .inst 0x0020100b //   541 ldx x1, [r+8512]                             sample.py:55
+  add x4, x3, #3776
+  add x4, x4, #543, lsl #12
+  .inst 0x002011c4 //   562 mac16 z[14] = x[384] * y[64]                 sample.py:43
+  movk x13, #0xe0, lsl #16
+  .inst 0x0020124d //   566 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x6, #0x7f0, lsl #16
+  movk x6, #0x51c0, lsl #48
+  .inst 0x002012c6 //   575 genlut z[63] = x5[x[0].u5]                   sample.py:55
+  sub x16, x13, #3968
+  sub x16, x16, #2047, lsl #12
+  .inst 0x00201250 //   558 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
+  add x5, x5, #192
+  add x5, x5, #768, lsl #12
+  .inst 0x002012c5 //   563 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movz x12, #0x241, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //   564 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
+  add x10, x7, #640
+  .inst 0x0020100a //   543 ldx x1, [r+9728]                             sample.py:55
+  sub x8, x6, #3904
+  sub x8, x8, #2303, lsl #12
+  .inst 0x002012c8 //   587 genlut z[54] = x5[x[192].u5]                 sample.py:55
+  add x15, x7, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   545 ldx x3, [r+9344]                             sample.py:55
+  movz x3, #0x833, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   568 mac16 z[3] = x[192] * y[0]                   sample.py:43
+  sub x9, x6, #2944
+  sub x9, x9, #1535, lsl #12
+  .inst 0x002012c9 //   570 genlut z[57] = x5[y[128].u5]                 sample.py:55
+  add x14, x3, #1504, lsl #12
+  .inst 0x002011ce //   569 mac16 z[9] = x[64] * y[0]                    sample.py:43
+  add x7, x15, #448
+  .inst 0x00201027 //   547 ldy y3, [r+9792]                             sample.py:55
+  sub x11, x13, #3776
+  sub x11, x11, #511, lsl #12
+  .inst 0x0020124b //   561 vecint z[12] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x12, #0xa2, lsl #16
+  .inst 0x0020124c //   565 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  movz x4, #0x1080
+  movk x4, #0x4a0, lsl #16
+  .inst 0x00201104 //   575 extrh x[128] = z[10]                         sample.py:43
+  sub x13, x13, #3712
+  sub x13, x13, #2559, lsl #12
+  .inst 0x0020124d //   571 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
+  movz x6, #0x10c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   551 extrh x[192] = z[8]                          sample.py:43
+  movz x16, #0x1580
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //   550 extrh y[384] = z[43]                         sample.py:43
+  sub x5, x5, #64
+  sub x5, x5, #256, lsl #12
+  .inst 0x002012c5 //   589 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movk x5, #0x580
+  movk x5, #0x210, lsl #16
+  .inst 0x002012c5 //   572 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  add x10, x8, #896
+  add x10, x10, #1280, lsl #12
+  .inst 0x002012ca //   596 genlut z[59] = x5[y[64].u5]                  sample.py:55
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   567 extrh y[128] = z[6]                          sample.py:43
+  sub x15, x15, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   552 ldy y1, [r+8768]                             sample.py:55
+  sub x3, x7, #1984
+  movk x3, #0x1b00, lsl #48
+  .inst 0x002010a3 //   578 stz z27, [r+7808]                            sample.py:55
+  add x9, x0, #1472
+  add x9, x9, #2, lsl #12
+  .inst 0x00201009 //   554 ldx x0, [r+9664]                             sample.py:55
+  movk x14, #0x40
+  movk x14, #0xa84, lsl #16
+  .inst 0x002011ce //   576 mac16 z[40] = x[256] * y[64]                 sample.py:43
+  sub x7, x9, #1536
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //   599 stz z63, [r+8128]                            sample.py:55
+  add x11, x4, #4095, lsl #12
+  movk x11, #0x51c0, lsl #48
+  .inst 0x002012cb //   613 genlut z[26] = x5[x[128].u5]                 sample.py:55
+  movk x13, #0x40
+  movk x13, #0x280, lsl #16
+  .inst 0x0020124d //   580 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x12, x9, #640
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   556 ldx x4, [r+9024]                             sample.py:55
+  movz x4, #0xa70, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   577 mac16 z[39] = x[0] * y[0]                    sample.py:43
+  add x6, x11, #1216
+  add x6, x6, #1280, lsl #12
+  .inst 0x002012c6 //   581 genlut z[31] = x5[y[320].u5]                 sample.py:55
+  movz x16, #0x270, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   582 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  sub x5, x5, #256
+  .inst 0x002012c5 //   583 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  sub x10, x9, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   558 ldx x2, [r+9344]                             sample.py:55
+  movz x8, #0x1580
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   580 extrh y[384] = z[4]                          sample.py:43
+  sub x15, x9, #1664
+  movk x15, #0x3d00, lsl #48
+  .inst 0x002010af //   559 stz z61, [r+8000]                            sample.py:55
+  movz x3, #0x1000
+  movk x3, #0x6e0, lsl #16
+  .inst 0x00201103 //   560 extrh x[0] = z[46]                           sample.py:43
+  movz x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   574 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x14, #0x1480
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   576 extrh y[128] = z[14]                         sample.py:43
+  movk x16, #0x91, lsl #16
+  .inst 0x00201250 //   573 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
+  movk x9, #0x580
+  movk x9, #0x270, lsl #16
+  .inst 0x002012c9 //   594 genlut y7 = search(x7, y[384].u16)           sample.py:55
+  movk x9, #0xc0
+  movk x9, #0x30, lsl #16
+  .inst 0x002012c9 //   578 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movz x7, #0x1540
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   563 extrh y[320] = z[34]                         sample.py:43
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   564 extrh x[64] = z[2]                           sample.py:43
+  movk x9, #0x580, lsl #16
+  movk x9, #0x51c0, lsl #48
+  .inst 0x002012c9 //   602 genlut z[24] = x5[x[192].u5]                 sample.py:55
+  movk x6, #0x250, lsl #16
+  movk x6, #0x70c0, lsl #48
+  .inst 0x002012c6 //   579 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  add x13, x7, #4095, lsl #12
+  movk x13, #0x51c0, lsl #48
+  .inst 0x002012cd //   603 genlut z[50] = x5[y[320].u5]                 sample.py:55
+  movk x4, #0x100
+  movk x4, #0x856, lsl #16
+  .inst 0x002011c4 //   584 mac16 z[5] = x[384] * y[256]                 sample.py:43
+  sub x12, x10, #1664
+  movk x12, #0x1900, lsl #48
+  .inst 0x002010ac //   584 stz z25, [r+7680]                            sample.py:55
+  sub x5, x10, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   566 ldx x3, [r+9024]                             sample.py:55
+  movk x6, #0x40
+  movk x6, #0x10, lsl #16
+  .inst 0x002012c6 //   585 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x10, x11, #4095, lsl #12
+  movk x10, #0x51c0, lsl #48
+  .inst 0x002012ca //   609 genlut z[18] = x5[x[64].u5]                  sample.py:55
+  add x8, x15, #1600
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   568 ldy y6, [r+9600]                             sample.py:55
+  movk x6, #0x480
+  movk x6, #0x220, lsl #16
+  .inst 0x002012c6 //   590 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x15, x15, #1408
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   570 ldy y5, [r+9408]                             sample.py:55
+  add x3, x5, #832
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   572 ldx x1, [r+9856]                             sample.py:55
+  sub x14, x16, #1520, lsl #12
+  .inst 0x0020124e //   586 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  movz x16, #0xac4, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   588 mac16 z[44] = x[256] * y[0]                  sample.py:43
+  movk x14, #0x2c3, lsl #16
+  .inst 0x0020124e //   592 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  sub x7, x5, #1152
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 //   620 stz z59, [r+7872]                            sample.py:55
+  add x11, x2, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   574 ldx x3, [constants+128]                      sample.py:43
+  sub x9, x16, #3904
+  sub x9, x9, #783, lsl #12
+  .inst 0x002011c9 //   597 mac16 z[41] = x[192] * y[192]                sample.py:43
+  movk x9, #0x290, lsl #16
+  movk x9, #0x4, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   601 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  sub x13, x5, #1408
+  movk x13, #0x3700, lsl #48
+  .inst 0x002010ad //   591 stz z55, [r+7616]                            sample.py:55
+  add x4, x10, #1088
+  add x4, x4, #3072, lsl #12
+  .inst 0x002012c4 //   614 genlut z[30] = x5[y[128].u5]                 sample.py:55
+  movz x12, #0x7e0, lsl #16
+  movk x12, #0x51c0, lsl #48
+  .inst 0x002012cc //   598 genlut z[62] = x5[x[0].u5]                   sample.py:55
+  movk x12, #0x440
+  movk x12, #0x560, lsl #16
+  .inst 0x002012cc //   607 genlut z[22] = x5[y[64].u5]                  sample.py:55
+  movk x16, #0x8b1, lsl #16
+  .inst 0x002011d0 //   595 mac16 z[11] = x[64] * y[0]                   sample.py:43
+  add x5, x0, #1024
+  add x5, x5, #2, lsl #12
+  .inst 0x00201005 //   577 ldx x0, [r+9216]                             sample.py:55
+  sub x10, x16, #3712
+  sub x10, x10, #943, lsl #12
+  .inst 0x002011ca //   591 mac16 z[7] = x[384] * y[384]                 sample.py:43
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //   579 ldx x2, [r+9856]                             sample.py:55
+  movk x14, #0xb2, lsl #16
+  .inst 0x0020124e //   604 vecint z[11] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x9, #0x100
+  movk x9, #0x50, lsl #16
+  .inst 0x00201249 //   593 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   581 extrh x[128] = z[36]                         sample.py:43
+  movk x6, #0x80
+  movk x6, #0x20, lsl #16
+  .inst 0x002012c6 //   599 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x15, x5, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   581 ldx x1, [r+10176]                            sample.py:55
+  movk x16, #0xaf1, lsl #16
+  .inst 0x002011d0 //   605 mac16 z[47] = x[64] * y[0]                   sample.py:43
+  movz x7, #0x1480
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   582 extrh y[128] = z[12]                         sample.py:43
+  sub x11, x5, #640
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //   631 stz z22, [r+8576]                            sample.py:55
+  movz x13, #0x14c0
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   589 extrh y[192] = z[40]                         sample.py:43
+  movk x6, #0x4c0
+  movk x6, #0x240, lsl #16
+  .inst 0x002012c6 //   606 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  sub x4, x16, #3776
+  sub x4, x4, #2991, lsl #12
+  .inst 0x002011c4 //   600 mac16 z[35] = x[384] * y[320]                sample.py:43
+  movk x12, #0x500
+  movk x12, #0x780, lsl #16
+  .inst 0x002012cc //   630 genlut z[56] = x5[y[256].u5]                 sample.py:55
+  sub x5, x5, #1152
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //   605 stz z31, [r+8064]                            sample.py:55
+  movk x12, #0x5c0
+  movk x12, #0x540, lsl #16
+  .inst 0x002012cc //   618 genlut z[20] = x5[y[448].u5]                 sample.py:55
+  sub x10, x6, #64
+  sub x10, x10, #768, lsl #12
+  .inst 0x002012ca //   608 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  add x3, x13, #512, lsl #12
+  .inst 0x00201103 //   586 extrh y[192] = z[42]                         sample.py:43
+  .inst 0x002012c6 //   610 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  add x14, x0, #2, lsl #12
+  movk x14, #0x1000, lsl #48
+  .inst 0x002010ae //   587 stz z16, [r+8192]                            sample.py:55
+  movz x9, #0x15c0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   602 extrh y[448] = z[5]                          sample.py:43
+  movz x8, #0x1100
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   595 extrh x[256] = z[3]                          sample.py:43
+  movk x16, #0x810, lsl #16
+  .inst 0x002011d0 //   611 mac16 z[1] = x[0] * y[0]                     sample.py:43
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   590 extrh x[64] = z[9]                           sample.py:43
+  movk x4, #0x230, lsl #16
+  movk x4, #0x4, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   612 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
+  movk x4, #0x180
+  movk x4, #0x70, lsl #16
+  .inst 0x00201244 //   615 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
+  add x11, x14, #1920
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   591 ldy y6, [r+10112]                            sample.py:55
+  movz x13, #0x10, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x401, lsl #48
+  .inst 0x0020124d //   616 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  sub x5, x14, #640
+  movk x5, #0x1700, lsl #48
+  .inst 0x002010a5 //   592 stz z23, [r+7552]                            sample.py:55
+  movz x12, #0x1000
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   601 extrh x[0] = z[44]                           sample.py:43
+  movk x6, #0x40
+  movk x6, #0x10, lsl #16
+  .inst 0x002012c6 //   617 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x3, x7, #4095, lsl #12
+  movk x3, #0x51c0, lsl #48
+  .inst 0x002012c3 //   641 genlut z[25] = x5[x[64].u5]                  sample.py:55
+  movz x14, #0x70c0, lsl #48
+  .inst 0x002012ce //   619 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x9, #0x7c0, lsl #16
+  movk x9, #0x51c0, lsl #48
+  .inst 0x002012c9 //   643 genlut z[60] = x5[x[0].u5]                   sample.py:55
+  sub x8, x9, #3968
+  sub x8, x8, #2047, lsl #12
+  .inst 0x002012c8 //   623 genlut z[52] = x5[x[128].u5]                 sample.py:55
+  movz x16, #0x1540
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   624 extrh y[320] = z[7]                          sample.py:43
+  add x7, x2, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   597 ldx x2, [constants+64]                       sample.py:31
+  .inst 0x0020100f //   599 ldx x1, [r+10176]                            sample.py:55
+  movk x9, #0x440
+  movk x9, #0x5c0, lsl #16
+  .inst 0x002012c9 //   632 genlut z[28] = x5[y[64].u5]                  sample.py:55
+  movk x14, #0x5c0
+  movk x14, #0x270, lsl #16
+  .inst 0x002012ce //   620 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movz x4, #0x1480
+  movk x4, #0x600, lsl #16
+  .inst 0x00201104 //   600 extrh y[128] = z[32]                         sample.py:43
+  add x11, x5, #1728
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   601 ldy y3, [r+9280]                             sample.py:55
+  add x13, x5, #384
+  movk x13, #0x1d00, lsl #48
+  .inst 0x002010ad //   603 stz z29, [r+7936]                            sample.py:55
+  .inst 0x002012ca //   621 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  add x5, x5, #896
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 //   642 stz z20, [r+8448]                            sample.py:55
+  sub x12, x12, #1280, lsl #12
+  .inst 0x0020110c //   604 extrh x[0] = z[39]                           sample.py:43
+  movz x6, #0x180
+  movk x6, #0x8f3, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   622 mac16 z[15] = x[192] * y[384]                sample.py:43
+  movk x9, #0x700, lsl #16
+  .inst 0x002012c9 //   645 genlut z[48] = x5[y[64].u5]                  sample.py:55
+  sub x3, x15, #1792
+  movk x3, #0x3200, lsl #48
+  .inst 0x002010a3 //   627 stz z50, [r+8384]                            sample.py:55
+  sub x8, x15, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   604 ldy y2, [r+9920]                             sample.py:55
+  movk x6, #0xc0
+  movk x6, #0xa16, lsl #16
+  .inst 0x002011c6 //   624 mac16 z[33] = x[384] * y[192]                sample.py:43
+  movk x6, #0x210, lsl #16
+  movk x6, #0x4, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   628 vecint z[33] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x14, #0x100
+  movk x14, #0x60, lsl #16
+  .inst 0x002012ce //   625 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  movk x9, #0x180
+  movk x9, #0x530, lsl #16
+  .inst 0x002012c9 //   649 genlut z[19] = x5[x[384].u5]                 sample.py:55
+  sub x16, x15, #2432
+  movk x16, #0x3900, lsl #48
+  .inst 0x002010b0 //   607 stz z57, [r+7744]                            sample.py:55
+  movz x7, #0x2f1, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   626 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x15, x15, #1920
+  movk x15, #0x3000, lsl #48
+  .inst 0x002010af //   669 stz z48, [r+8256]                            sample.py:55
+  movk x9, #0x500
+  movk x9, #0x7a0, lsl #16
+  .inst 0x002012c9 //   634 genlut z[58] = x5[y[256].u5]                 sample.py:55
+  movz x4, #0x1440
+  movk x4, #0x690, lsl #16
+  .inst 0x00201104 //   610 extrh y[64] = z[41]                          sample.py:43
+  add x11, x3, #1152
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   609 ldx x1, [r+9536]                             sample.py:55
+  movz x13, #0xa51, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   633 mac16 z[37] = x[64] * y[0]                   sample.py:43
+  add x10, x3, #1600
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   611 ldy y3, [r+9984]                             sample.py:55
+  add x5, x3, #704
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //   638 stz z30, [r+9088]                            sample.py:55
+  sub x12, x7, #2560, lsl #12
+  .inst 0x0020124c //   637 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  movz x3, #0x40, lsl #16
+  movk x3, #0x70c0, lsl #48
+  .inst 0x002012c3 //   627 genlut x4 = search(x7, x[0].u16)             sample.py:55
+  add x8, x8, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   613 ldx x6, [r+10048]                            sample.py:55
+  movk x9, #0x5c0
+  movk x9, #0x550, lsl #16
+  .inst 0x002012c9 //   644 genlut z[21] = x5[y[448].u5]                 sample.py:55
+  movk x13, #0xc0
+  movk x13, #0x8d3, lsl #16
+  .inst 0x002011cd //   635 mac16 z[13] = x[192] * y[192]                sample.py:43
+  movk x6, #0xd0, lsl #16
+  .inst 0x00201246 //   639 vecint z[13] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x14, #0x15c0
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //   621 extrh y[448] = z[35]                         sample.py:43
+  add x16, x15, #1216
+  movk x16, #0x1500, lsl #48
+  .inst 0x002010b0 //   668 stz z21, [r+9472]                            sample.py:55
+  movk x9, #0x100
+  movk x9, #0x770, lsl #16
+  .inst 0x002012c9 //   651 genlut z[55] = x5[x[256].u5]                 sample.py:55
+  movz x7, #0x1100
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   646 extrh x[256] = z[37]                         sample.py:43
+  movz x15, #0x100
+  movk x15, #0x70c0, lsl #48
+  .inst 0x002012cf //   660 genlut x0 = search(x7, x[256].u16)           sample.py:55
+  sub x4, x5, #128
+  movk x4, #0x1c00, lsl #48
+  .inst 0x002010a4 //   656 stz z28, [r+8960]                            sample.py:55
+  movk x3, #0x540
+  movk x3, #0x250, lsl #16
+  .inst 0x002012c3 //   638 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  movz x11, #0x14c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   648 extrh y[192] = z[13]                         sample.py:43
+  movz x10, #0x1040
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   622 extrh x[64] = z[11]                          sample.py:43
+  movz x5, #0x4c0
+  movk x5, #0x230, lsl #16
+  movk x5, #0x20c0, lsl #48
+  .inst 0x002012c5 //   662 genlut y3 = search(x2, y[192].u16)           sample.py:55
+  sub x12, x8, #1216
+  movk x12, #0x1a00, lsl #48
+  .inst 0x002010ac //   637 stz z26, [r+8832]                            sample.py:55
+  movz x8, #0x750, lsl #16
+  movk x8, #0x51c0, lsl #48
+  .inst 0x002012c8 //   684 genlut z[53] = x5[x[0].u5]                   sample.py:55
+  add x13, x5, #3968
+  add x13, x13, #255, lsl #12
+  .inst 0x002012cd //   629 genlut y4 = search(x2, y[64].u16)            sample.py:55
+  sub x6, x16, #1152
+  movk x6, #0x1200, lsl #48
+  .inst 0x002010a6 //   633 stz z18, [r+8320]                            sample.py:55
+  add x14, x8, #1280
+  add x14, x14, #1024, lsl #12
+  .inst 0x002012ce //   653 genlut z[57] = x5[y[256].u5]                 sample.py:55
+  sub x16, x16, #320
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //   625 stz z62, [r+9152]                            sample.py:55
+  sub x9, x4, #192
+  movk x9, #0x3800, lsl #48
+  .inst 0x002010a9 //   654 stz z56, [r+8768]                            sample.py:55
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //   626 extrh x[0] = z[1]                            sample.py:43
+  add x15, x4, #384
+  movk x15, #0x1300, lsl #48
+  .inst 0x002010af //   673 stz z19, [r+9344]                            sample.py:55
+  sub x4, x4, #320
+  movk x4, #0x3600, lsl #48
+  .inst 0x002010a4 //   628 stz z54, [r+8640]                            sample.py:55
+  movz x3, #0x180
+  movk x3, #0xf0, lsl #16
+  movk x3, #0x4, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   631 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x11, #0x80
+  movk x11, #0xab3, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   636 mac16 z[43] = x[192] * y[128]                sample.py:43
+  movk x8, #0x540
+  movk x8, #0x570, lsl #16
+  .inst 0x002012c8 //   663 genlut z[23] = x5[y[320].u5]                 sample.py:55
+  movz x10, #0xad6, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   640 mac16 z[45] = x[384] * y[0]                  sample.py:43
+  movz x5, #0x1400
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   639 extrh y[0] = z[33]                           sample.py:43
+  add x12, x6, #576
+  movk x12, #0x3a00, lsl #48
+  .inst 0x002010ac //   658 stz z58, [r+8896]                            sample.py:55
+  add x13, x6, #704
+  movk x13, #0x3c00, lsl #48
+  .inst 0x002010ad //   667 stz z60, [r+9024]                            sample.py:55
+  movk x3, #0x80
+  movk x3, #0x2b0, lsl #16
+  .inst 0x00201243 //   642 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
+  add x6, x6, #384
+  movk x6, #0x1800, lsl #48
+  .inst 0x002010a6 //   634 stz z24, [r+8704]                            sample.py:55
+  movz x14, #0x2d6, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   646 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
+  movz x16, #0x10c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   635 extrh x[192] = z[47]                         sample.py:43
+  add x9, x8, #3968
+  add x9, x9, #1535, lsl #12
+  .inst 0x002012c9 //   686 genlut z[29] = x5[y[192].u5]                 sample.py:55
+  movz x7, #0x5c0
+  movk x7, #0x250, lsl #16
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //   647 genlut y5 = search(x7, y[448].u16)           sample.py:55
+  movz x15, #0xc0
+  movk x15, #0x60, lsl #16
+  movk x15, #0x20c0, lsl #48
+  .inst 0x002012cf //   650 genlut x6 = search(x2, x[192].u16)           sample.py:55
+  movk x8, #0x730, lsl #16
+  .inst 0x002012c8 //   671 genlut z[51] = x5[y[320].u5]                 sample.py:55
+  add x4, x7, #3648
+  add x4, x4, #255, lsl #12
+  .inst 0x002012c4 //   654 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  add x11, x8, #3136
+  add x11, x11, #3071, lsl #12
+  .inst 0x002012cb //   674 genlut z[63] = x5[x[384].u5]                 sample.py:55
+  sub x10, x15, #128
+  .inst 0x002012ca //   648 genlut x6 = search(x2, x[64].u16)            sample.py:55
+  movz x5, #0x10, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   652 genlut x1 = search(x7, x[0].u16)             sample.py:55
+  movz x12, #0x1440
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   640 extrh y[64] = z[15]                          sample.py:43
+  add x13, x6, #832
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //   708 stz z53, [r+9536]                            sample.py:55
+  movz x3, #0x1100
+  movk x3, #0x6d0, lsl #16
+  .inst 0x00201103 //   655 extrh x[256] = z[45]                         sample.py:43
+  sub x6, x15, #4032
+  sub x6, x6, #511, lsl #12
+  .inst 0x002012c6 //   669 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  movk x11, #0x5b0, lsl #16
+  .inst 0x002012cb //   672 genlut z[27] = x5[x[384].u5]                 sample.py:55
+  add x14, x13, #320
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //   696 stz z27, [r+9856]                            sample.py:55
+  add x16, x13, #128
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //   675 stz z55, [r+9664]                            sample.py:55
+  sub x9, x13, #1024
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //   647 stz z52, [r+8512]                            sample.py:55
+  movz x7, #0x1500
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //   651 extrh y[256] = z[43]                         sample.py:43
+  add x15, x13, #256
+  movk x15, #0x3900, lsl #48
+  .inst 0x002010af //   677 stz z57, [r+9792]                            sample.py:55
+  sub x8, x8, #4032
+  sub x8, x8, #511, lsl #12
+  .inst 0x002012c8 //   678 genlut z[49] = x5[y[384].u5]                 sample.py:55
+  sub x4, x13, #256
+  movk x4, #0x3100, lsl #48
+  .inst 0x002010a4 //   702 stz z49, [r+9280]                            sample.py:55
+  add x10, x13, #64
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //   687 stz z23, [r+9600]                            sample.py:55
+  add x5, x13, #448
+  movk x5, #0x1d00, lsl #48
+  .inst 0x002010a5 //   710 stz z29, [r+9984]                            sample.py:55
+  movk x6, #0x500
+  movk x6, #0x270, lsl #16
+  .inst 0x002012c6 //   665 genlut y7 = search(x2, y[256].u16)           sample.py:55
+  add x12, x13, #640
   movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //   707 stz z63, [r+10176]                           sample.py:55
-  movk x8, #0x5d0, lsl #16
-  .inst 0x002012c8 //   671 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  movz x6, #0x1040
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   655 extrh x[64] = z[11]                          sample.py:43
-  movk x16, #0x40
-  movk x16, #0x10, lsl #16
-  .inst 0x002012d0 //   670 genlut x1 = search(x4, x[64].u16)            sample.py:55
-  add x14, x6, #4095, lsl #12
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   694 genlut z[27] = x5[x[64].u5]                  sample.py:55
-  add x5, x4, #192
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //   693 stz z55, [r+9664]                            sample.py:55
-  add x9, x4, #256
-  movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //   681 stz z25, [r+9728]                            sample.py:55
-  movk x14, #0xc0
-  movk x14, #0x750, lsl #16
-  .inst 0x002012ce //   662 genlut z[53] = x5[x[192].u5]                 sample.py:55
-  add x11, x3, #2048
-  .inst 0x002010ab //   695 stz z29, [r+9984]                            sample.py:55
-  add x7, x4, #384
-  movk x7, #0x1b00, lsl #48
-  .inst 0x002010a7 //   718 stz z27, [r+9856]                            sample.py:55
-  add x4, x4, #64
-  movk x4, #0x3500, lsl #48
-  .inst 0x002010a4 //   686 stz z53, [r+9536]                            sample.py:55
-  movk x16, #0x440
-  movk x16, #0x270, lsl #16
-  .inst 0x002012d0 //   654 genlut y7 = search(x4, y[64].u16)            sample.py:55
-  add x15, x14, #1280
-  add x15, x15, #1024, lsl #12
-  .inst 0x002012cf //   678 genlut z[57] = x5[y[448].u5]                 sample.py:55
-  sub x13, x13, #128
-  movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //   702 stz z57, [r+9792]                            sample.py:55
-  add x10, x3, #1344
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //   677 stz z49, [r+9280]                            sample.py:55
-  add x3, x3, #1152
-  movk x3, #0x1e00, lsl #48
-  .inst 0x002010a3 //   667 stz z30, [r+9088]                            sample.py:55
-  add x12, x4, #512
-  movk x12, #0x3d00, lsl #48
-  .inst 0x002010ac //   721 stz z61, [r+10048]                           sample.py:55
-  add x8, x4, #576
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   712 stz z31, [r+10112]                           sample.py:55
+  .inst 0x002010ac //   698 stz z63, [r+10176]                           sample.py:55
+  sub x13, x6, #192
+  sub x13, x13, #1536, lsl #12
+  .inst 0x002012cd //   655 genlut y1 = search(x2, y[64].u16)            sample.py:55
+  movk x8, #0x440
+  movk x8, #0x5f0, lsl #16
+  .inst 0x002012c8 //   679 genlut z[31] = x5[y[64].u5]                  sample.py:55
+  add x3, x4, #448
+  movk x3, #0x1900, lsl #48
+  .inst 0x002010a3 //   665 stz z25, [r+9728]                            sample.py:55
+  movk x11, #0x5c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x002012cb //   689 genlut z[59] = x5[y[448].u5]                 sample.py:55
+  add x14, x4, #832
+  movk x14, #0x1f00, lsl #48
+  .inst 0x002010ae //   703 stz z31, [r+10112]                           sample.py:55
+  movk x8, #0x100
+  movk x8, #0x7d0, lsl #16
+  .inst 0x002012c8 //   693 genlut z[61] = x5[x[256].u5]                 sample.py:55
+  add x16, x4, #128
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //   695 stz z51, [r+9408]                            sample.py:55
+  add x9, x4, #768
+  movk x9, #0x3d00, lsl #48
+  .inst 0x002010a9 //   717 stz z61, [r+10048]                           sample.py:55
+  add x7, x4, #640
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 //   713 stz z59, [r+9920]                            sample.py:55
+  movk x11, #0x40
+  movk x11, #0x510, lsl #16
+  .inst 0x002012cb //   676 genlut z[17] = x5[x[64].u5]                  sample.py:55
+  sub x15, x4, #64
+  movk x15, #0x1100, lsl #48
+  .inst 0x002010af //   700 stz z17, [r+9216]                            sample.py:55
   ret
 
 #ifdef __APPLE__

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M2, M3, M4. Work 960; 659 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 960; 657 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,3387 +60,3385 @@ __attribute__((noinline)) static void amx_frodo_sample_640_m3_body(uint64_t x0, 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  ADD(x3, x0, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //     0 ldx x2, [r+128]                              sample.py:55
-  ADD(x4, x2, 128);
-  AMX(1, x4); //     2 ldy y0, [constants+128]                      sample.py:43
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //     4 ldx x3, [r+320]                              sample.py:55
-  MOVZ(x6, 0xa43, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    27 mac16 z[36] = x[192] * y[0]                  sample.py:43
-  MOVZ(x7, 0x243, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    31 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x5, 512);
-  AMX(0, x8); //     6 ldx x3, [r+832]                              sample.py:55
-  ADD(x9, x0, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //     8 ldx x5, [r+512]                              sample.py:55
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    10 ldx x4, [r+448]                              sample.py:55
-  ADD(x11, x6, 2162688);
-  AMX(14, x11); //    33 mac16 z[38] = x[256] * y[0]                  sample.py:43
-  MOVK(x6, 0x885, 16);
-  AMX(14, x6); //    32 mac16 z[8] = x[320] * y[0]                   sample.py:43
-  ADD(x12, x0, 640);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    12 ldx x6, [r+640]                              sample.py:55
-  ADD(x13, x6, 2162688);
-  AMX(14, x13); //    36 mac16 z[10] = x[384] * y[0]                  sample.py:43
-  MOVK(x6, 0xac3, 16);
-  AMX(14, x6); //    30 mac16 z[44] = x[192] * y[0]                  sample.py:43
-  MOVK(x7, 0x85, 16);
-  AMX(18, x7); //    37 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVK(x4, 0x100, 48);
-  AMX(0, x4); //    14 ldx x1, [constants+128]                      sample.py:43
-  ADD(x14, x10, -64);
-  AMX(1, x14); //    16 ldy y4, [r+384]                              sample.py:55
-  ADD(x15, x9, 64);
-  AMX(1, x15); //    18 ldy y5, [r+576]                              sample.py:55
-  ADD(x16, x11, 320);
-  ADD(x16, x16, 1900544);
-  AMX(14, x16); //    41 mac16 z[40] = x[64] * y[320]                 sample.py:43
-  ADD(x3, x5, -64);
-  AMX(1, x3); //    20 ldy y3, [r+256]                              sample.py:55
-  AMX(0, x0); //    22 ldx x0, [r]                                  sample.py:55
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //    24 ldy y2, [r+192]                              sample.py:55
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    26 ldy y1, [r+64]                               sample.py:55
-  ADD(x9, x12, 64);
-  AMX(1, x9); //    28 ldy y6, [r+704]                              sample.py:55
-  ADD(x10, x0, 768);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    30 ldy y7, [r+768]                              sample.py:55
-  MOVZ(x11, 0x8400, 16);
-  MOVK(x11, 0x8005, 48);
-  AMX(18, x11); //    49 vecint.x2 z[0] = x[0] * y[0]                 sample.py:43
-  ADD(x12, x7, -8716288);
-  AMX(18, x12); //    54 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x841, 16);
-  AMX(14, x6); //    43 mac16 z[4] = x[64] * y[192]                  sample.py:43
-  MOVK(x7, 0x2c3, 16);
-  AMX(18, x7); //    34 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //    63 extrh x[448] = z[0]                          sample.py:43
-  MOVZ(x4, 0x822, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //    26 mac16 z[2] = x[128] * y[0]                   sample.py:43
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x200, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //    55 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x14, x2, 64);
-  AMX(0, x14); //    32 ldx x0, [constants+64]                       sample.py:31
-  ADD(x15, x12, 2228224);
-  AMX(18, x15); //    39 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //    50 extrh x[320] = z[2]                          sample.py:43
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x20, 16);
-  MOVK(x3, 0xc0, 48);
-  AMX(22, x3); //    77 genlut x2 = search(x0, x[448].u16)           sample.py:55
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x40, 16);
-  AMX(18, x7); //    47 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
-  ADD(x5, x10, 256);
-  AMX(0, x5); //    34 ldx x7, [r+1024]                             sample.py:55
-  ADD(x8, x4, -720896);
-  AMX(14, x8); //    57 mac16 z[1] = x[448] * y[0]                   sample.py:43
-  ADD(x9, x4, 256);
-  ADD(x9, x9, 4128768);
-  AMX(14, x9); //    40 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0xa21, 16);
-  AMX(14, x4); //    48 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x220, 16);
-  AMX(18, x7); //    52 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x12, 0x264, 16);
-  AMX(18, x12); //    42 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    36 ldx x4, [r+960]                              sample.py:55
-  MOVK(x8, 0xae4, 16);
-  AMX(14, x8); //    59 mac16 z[46] = x[256] * y[0]                  sample.py:43
-  ADD(x11, x12, 8388608);
-  AMX(18, x11); //    63 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x6, x4, 256);
-  ADD(x6, x6, 8388608);
-  AMX(14, x6); //    51 mac16 z[42] = x[64] * y[384]                 sample.py:43
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //    40 extrh x[256] = z[36]                         sample.py:43
-  MOVK(x12, 0xa6, 16);
-  AMX(18, x12); //    44 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x14, x3, 3968);
-  ADD(x14, x14, 4190208);
-  AMX(22, x14); //    64 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    38 ldy y2, [r+1088]                             sample.py:55
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //    51 extrh x[320] = z[38]                         sample.py:43
-  ADD(x3, x7, 192);
-  ADD(x3, x3, 6291456);
-  AMX(18, x3); //    45 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    40 ldx x3, [constants]                          sample.py:31
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //    64 extrh y[192] = z[32]                         sample.py:43
-  ADD(x4, x4, -1048576);
-  AMX(14, x4); //    61 mac16 z[33] = x[64] * y[128]                 sample.py:43
-  MOVK(x6, 0x520, 16);
-  MOVK(x6, 0x31c0, 48);
-  AMX(22, x6); //    88 genlut z[18] = x3[x[384].u5]                 sample.py:55
-  ADD(x7, x7, 256);
-  ADD(x7, x7, 8388608);
-  AMX(18, x7); //    56 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x8c1, 16);
-  AMX(14, x8); //    53 mac16 z[12] = x[64] * y[448]                 sample.py:43
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0xc0, 16);
-  AMX(18, x3); //    58 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  AMX(22, x14); //    65 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  ADD(x10, x0, 1216);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    42 ldy y5, [r+1216]                             sample.py:55
-  ADD(x11, x4, 192);
-  ADD(x11, x11, 2097152);
-  AMX(14, x11); //    66 mac16 z[35] = x[64] * y[320]                 sample.py:43
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x60, 16);
-  AMX(18, x7); //    46 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //    61 extrh y[384] = z[34]                         sample.py:43
-  MOVK(x14, 0x4c0, 0);
-  MOVK(x14, 0x240, 16);
-  AMX(22, x14); //    78 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  ADD(x12, x12, -9371648);
-  AMX(18, x12); //    62 vecint z[1] += x[448].u16 + 0 >> 1           sample.py:43
-  MOVK(x3, 0x80, 0);
-  MOVK(x3, 0x210, 16);
-  AMX(18, x3); //    67 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x4, 0x500, 16);
-  MOVK(x4, 0x31c0, 48);
-  AMX(22, x4); //   101 genlut z[16] = x3[x[128].u5]                 sample.py:55
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //    55 extrh y[192] = z[6]                          sample.py:43
-  MOVK(x4, 0x500, 0);
-  MOVK(x4, 0x700, 16);
-  AMX(22, x4); //   102 genlut z[48] = x3[y[256].u5]                 sample.py:55
-  MOVK(x7, 0x140, 0);
-  MOVK(x7, 0x230, 16);
-  AMX(18, x7); //    70 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
-  AMX(22, x14); //    69 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  ADD(x15, x14, 192);
-  ADD(x15, x15, 3145728);
-  AMX(22, x15); //    75 genlut y7 = search(x0, y[384].u16)           sample.py:55
-  ADD(x16, x10, 64);
-  AMX(1, x16); //    50 ldy y5, [r+1280]                             sample.py:55
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0x70, 16);
-  AMX(22, x14); //    60 genlut x7 = search(x0, x[256].u16)           sample.py:55
-  ADD(x5, x0, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    52 ldy y1, [r+896]                              sample.py:55
-  ADD(x6, x13, 6291456);
-  AMX(8, x6); //    54 extrh y[384] = z[40]                         sample.py:43
-  ADD(x8, x8, 3712);
-  ADD(x8, x8, 2093056);
-  AMX(14, x8); //    76 mac16 z[14] = x[64] * y[64]                  sample.py:43
-  MOVK(x3, 0x40, 0);
-  MOVK(x3, 0xe0, 16);
-  AMX(18, x3); //    80 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVK(x4, 0x560, 16);
-  AMX(22, x4); //    93 genlut z[22] = x3[y[256].u5]                 sample.py:55
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0x740, 16);
-  AMX(22, x4); //    84 genlut z[52] = x3[x[448].u5]                 sample.py:55
-  ADD(x10, x0, 1152);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    54 ldx x2, [r+1152]                             sample.py:55
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //    56 extrh y[64] = z[4]                           sample.py:43
-  MOVK(x14, 0x440, 0);
-  MOVK(x14, 0x220, 16);
-  AMX(22, x14); //    71 genlut y2 = search(x0, y[64].u16)            sample.py:55
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //    76 extrh y[256] = z[33]                         sample.py:43
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //    57 extrh x[320] = z[10]                         sample.py:43
-  MOVZ(x9, 0x832, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    79 mac16 z[3] = x[128] * y[0]                   sample.py:43
-  MOVZ(x7, 0x32, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    83 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //    58 extrh x[128] = z[8]                          sample.py:43
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x40, 16);
-  AMX(22, x14); //    72 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //    60 extrh x[448] = z[44]                         sample.py:43
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x580, 16);
-  AMX(22, x4); //    96 genlut z[24] = x3[x[256].u5]                 sample.py:55
-  MOVK(x4, 0x5c0, 0);
-  MOVK(x4, 0x720, 16);
-  AMX(22, x4); //    99 genlut z[50] = x3[y[448].u5]                 sample.py:55
-  MOVK(x4, 0x480, 0);
-  MOVK(x4, 0x540, 16);
-  AMX(22, x4); //    95 genlut z[20] = x3[y[128].u5]                 sample.py:55
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //    89 extrh y[448] = z[14]                         sample.py:43
-  MOVK(x14, 0x5c0, 0);
-  MOVK(x14, 0x220, 16);
-  AMX(22, x14); //   103 genlut y2 = search(x0, y[448].u16)           sample.py:55
-  ADD(x6, x14, 3904);
-  ADD(x6, x6, 5238784);
-  AMX(22, x6); //    90 genlut y7 = search(x0, y[256].u16)           sample.py:55
-  ADD(x8, x0, 1728);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //    62 ldy y4, [r+1728]                             sample.py:55
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0xab1, 16);
-  AMX(14, x9); //    85 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  MOVK(x14, 0x140, 0);
-  MOVK(x14, 0x20, 16);
-  AMX(22, x14); //    73 genlut x2 = search(x0, x[320].u16)           sample.py:55
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x6a0, 16);
-  AMX(8, x3); //    65 extrh y[192] = z[42]                         sample.py:43
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x50, 16);
-  AMX(22, x6); //    74 genlut x5 = search(x0, x[448].u16)           sample.py:55
-  MOVK(x14, 0x580, 0);
-  MOVK(x14, 0x210, 16);
-  AMX(22, x14); //    68 genlut y1 = search(x0, y[384].u16)           sample.py:55
-  MOVK(x6, 0x4c0, 0);
-  MOVK(x6, 0x260, 16);
-  AMX(22, x6); //    81 genlut y6 = search(x0, y[192].u16)           sample.py:55
-  MOVK(x4, 0x180, 0);
-  MOVK(x4, 0x760, 16);
-  AMX(22, x4); //    89 genlut z[54] = x3[x[384].u5]                 sample.py:55
-  MOVK(x3, 0x4c0, 16);
-  AMX(8, x3); //    67 extrh y[192] = z[12]                         sample.py:43
-  ADD(x10, x6, -3145728);
-  AMX(22, x10); //    82 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    67 ldy y4, [constants+128]                      sample.py:43
-  ADD(x13, x3, 16773120);
-  MOVK(x13, 0x31c0, 48);
-  AMX(22, x13); //   106 genlut z[28] = x3[y[192].u5]                 sample.py:55
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //    72 extrh x[384] = z[46]                         sample.py:43
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   108 stz z52, [r+320]                             sample.py:55
-  MOVK(x13, 0x580, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(22, x13); //   105 genlut z[58] = x3[y[384].u5]                 sample.py:55
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(22, x13); //    97 genlut z[26] = x3[x[128].u5]                 sample.py:55
-  MOVK(x13, 0x440, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(22, x13); //    92 genlut z[56] = x3[y[64].u5]                  sample.py:55
-  ADD(x15, x0, 1408);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    70 ldy y1, [r+1408]                             sample.py:55
-  ADD(x16, x13, -3712);
-  ADD(x16, x16, -7335936);
-  AMX(22, x16); //   114 genlut z[49] = x3[y[448].u5]                 sample.py:55
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    72 ldy y7, [constants+128]                      sample.py:43
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x871, 16);
-  AMX(14, x9); //    94 mac16 z[7] = x[64] * y[64]                   sample.py:43
-  MOVK(x9, 0x70, 16);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x401, 48);
-  AMX(18, x9); //    98 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0x70, 16);
-  AMX(22, x14); //    86 genlut x7 = search(x0, x[384].u16)           sample.py:55
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x851, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    87 mac16 z[5] = x[64] * y[320]                  sample.py:43
-  MOVK(x13, 0x480, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(22, x13); //   127 genlut z[30] = x3[y[128].u5]                 sample.py:55
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //    92 extrh x[128] = z[3]                          sample.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //    77 extrh x[256] = z[1]                          sample.py:43
-  ADD(x4, x14, -128);
-  ADD(x4, x4, -1048576);
-  AMX(22, x4); //    91 genlut x6 = search(x0, x[256].u16)           sample.py:55
-  ADD(x3, x14, -256);
-  ADD(x3, x3, -3145728);
-  AMX(22, x3); //   107 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    78 ldx x2, [r+1344]                             sample.py:55
-  MOVZ(x12, 0xa52, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   104 mac16 z[37] = x[128] * y[0]                  sample.py:43
-  ADD(x7, x10, 128);
-  AMX(0, x7); //    80 ldx x2, [r+1472]                             sample.py:55
-  ADD(x15, x13, -768);
-  ADD(x15, x15, -13631488);
-  AMX(22, x15); //   115 genlut z[17] = x3[x[384].u5]                 sample.py:55
-  ADD(x16, x9, -3840);
-  ADD(x16, x16, -2093056);
-  AMX(18, x16); //   100 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
-  ADD(x11, x0, 1600);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    82 ldy y5, [r+1600]                             sample.py:55
-  MOVK(x5, 0xa91, 16);
-  AMX(14, x5); //   108 mac16 z[41] = x[64] * y[320]                 sample.py:43
-  MOVK(x16, 0x290, 16);
-  AMX(18, x16); //   112 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x9, x12, 2097152);
-  AMX(14, x9); //   109 mac16 z[39] = x[128] * y[0]                  sample.py:43
-  ADD(x14, x10, 192);
-  AMX(0, x14); //    84 ldx x2, [r+1536]                             sample.py:55
-  ADD(x13, x10, 384);
-  AMX(1, x13); //    86 ldy y2, [r+1728]                             sample.py:55
-  MOVK(x12, 0x892, 16);
-  AMX(14, x12); //   110 mac16 z[9] = x[128] * y[0]                   sample.py:43
-  ADD(x8, x10, 320);
-  AMX(0, x8); //    88 ldx x2, [r+1664]                             sample.py:55
-  MOVK(x9, 0x8b2, 16);
-  AMX(14, x9); //   111 mac16 z[11] = x[128] * y[0]                  sample.py:43
-  ADD(x6, x10, 512);
-  AMX(0, x6); //    90 ldx x2, [r+1856]                             sample.py:55
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0xad2, 16);
-  AMX(14, x12); //   113 mac16 z[45] = x[128] * y[256]                sample.py:43
-  AMX(0, x10); //    92 ldx x2, [r+1344]                             sample.py:55
-  MOVZ(x4, 0x252, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //   116 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  AMX(0, x7); //    94 ldx x2, [r+1472]                             sample.py:55
-  MOVK(x12, 0x530, 16);
-  MOVK(x12, 0x31c0, 48);
-  AMX(22, x12); //   131 genlut z[19] = x3[x[256].u5]                 sample.py:55
-  MOVK(x12, 0x1c0, 0);
-  MOVK(x12, 0x7e0, 16);
-  AMX(22, x12); //   117 genlut z[62] = x3[x[448].u5]                 sample.py:55
-  ADD(x3, x0, 768);
-  MOVK(x3, 0x1c00, 48);
-  AMX(5, x3); //   130 stz z28, [r+768]                             sample.py:55
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //   119 stz z20, [r+256]                             sample.py:55
-  ADD(x11, x4, 2097152);
-  AMX(18, x11); //   118 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x5, x10, 704);
-  AMX(0, x5); //    96 ldx x2, [r+2048]                             sample.py:55
-  ADD(x16, x9, -3648);
-  ADD(x16, x16, -11530240);
-  AMX(14, x16); //   119 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  ADD(x14, x12, -128);
-  ADD(x14, x14, -2097152);
-  AMX(22, x14); //   120 genlut z[60] = x3[x[320].u5]                 sample.py:55
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    98 ldx x6, [r+1856]                             sample.py:55
-  ADD(x13, x4, 8650752);
-  AMX(18, x13); //   121 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x0, 1536);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   100 ldx x5, [r+1536]                             sample.py:55
-  ADD(x9, x0, 1984);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   102 ldx x4, [r+1984]                             sample.py:55
-  MOVK(x16, 0xaf4, 16);
-  AMX(14, x16); //   125 mac16 z[47] = x[256] * y[448]                sample.py:43
-  ADD(x10, x0, 1664);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   104 ldx x7, [r+1664]                             sample.py:55
-  MOVK(x4, 0x2, 16);
-  AMX(18, x4); //   123 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   107 extrh y[320] = z[7]                          sample.py:43
-  ADD(x12, x4, 11862016);
-  AMX(18, x12); //   128 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  ADD(x3, x0, 1792);
-  AMX(1, x3); //   106 ldy y0, [r+1792]                             sample.py:55
-  ADD(x15, x6, 64);
-  AMX(1, x15); //   108 ldy y6, [r+1920]                             sample.py:55
-  ADD(x11, x0, 2112);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   110 ldy y1, [r+2112]                             sample.py:55
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x8f1, 16);
-  AMX(14, x16); //   132 mac16 z[15] = x[64] * y[384]                 sample.py:43
-  MOVZ(x5, 0x8d1, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   129 mac16 z[13] = x[64] * y[0]                   sample.py:43
-  MOVK(x4, 0xd0, 16);
-  MOVK(x4, 0x4, 32);
-  AMX(18, x4); //   133 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x2b0, 16);
-  AMX(18, x4); //   122 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x14, x0, 128);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //   112 stz z18, [r+128]                             sample.py:55
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0xa01, 16);
-  AMX(14, x5); //   134 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  MOVK(x4, 0x180, 0);
-  MOVK(x4, 0xf0, 16);
-  AMX(18, x4); //   136 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x6, 0x540, 0);
-  MOVK(x6, 0x200, 16);
-  MOVK(x6, 0xc0, 48);
-  AMX(22, x6); //   124 genlut y0 = search(x0, y[320].u16)           sample.py:55
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   109 extrh y[256] = z[35]                         sample.py:43
-  ADD(x8, x0, 512);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //   120 stz z24, [r+512]                             sample.py:55
-  ADD(x9, x6, 4032);
-  ADD(x9, x9, 4190208);
-  AMX(22, x9); //   126 genlut y4 = search(x0, y[256].u16)           sample.py:55
-  MOVK(x4, 0x40, 0);
-  MOVK(x4, 0x200, 16);
-  AMX(18, x4); //   138 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   131 extrh y[128] = z[43]                         sample.py:43
-  ADD(x7, x6, 3904);
-  ADD(x7, x7, 1044480);
-  AMX(22, x7); //   145 genlut y1 = search(x0, y[128].u16)           sample.py:55
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   121 extrh y[384] = z[41]                         sample.py:43
-  MOVZ(x3, 0x95, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   130 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x0, 2176);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   112 ldx x5, [r+2176]                             sample.py:55
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   142 extrh y[320] = z[13]                         sample.py:43
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   113 extrh y[192] = z[5]                          sample.py:43
-  ADD(x14, x6, 3968);
-  ADD(x14, x14, 3141632);
-  AMX(22, x14); //   135 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  ADD(x5, x16, 16773120);
-  MOVK(x5, 0x31c0, 48);
-  AMX(22, x5); //   159 genlut z[21] = x3[y[192].u5]                 sample.py:55
-  MOVK(x3, 0x2f4, 16);
-  AMX(18, x3); //   137 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x6, x14, 192);
-  AMX(22, x6); //   139 genlut y3 = search(x0, y[384].u16)           sample.py:55
-  ADD(x13, x7, 192);
-  ADD(x13, x13, 5242880);
-  AMX(22, x13); //   156 genlut y6 = search(x0, y[320].u16)           sample.py:55
-  MOVK(x5, 0x500, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(22, x5); //   150 genlut z[51] = x3[y[256].u5]                 sample.py:55
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   145 extrh y[128] = z[15]                         sample.py:43
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //   125 extrh x[448] = z[37]                         sample.py:43
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x825, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   140 mac16 z[2] = x[320] * y[448]                 sample.py:43
-  MOVK(x3, 0x25, 16);
-  AMX(18, x3); //   144 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x4, x0, 2368);
-  MOVK(x4, 0x300, 48);
-  AMX(0, x4); //   120 ldx x3, [r+2368]                             sample.py:55
-  MOVK(x9, 0x60, 16);
-  MOVK(x9, 0xc0, 48);
-  AMX(22, x9); //   141 genlut x6 = search(x0, x[448].u16)           sample.py:55
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   127 extrh x[256] = z[39]                         sample.py:43
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   139 extrh x[320] = z[9]                          sample.py:43
-  ADD(x15, x0, 384);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //   122 stz z22, [r+384]                             sample.py:55
-  MOVK(x9, 0x480, 0);
-  MOVK(x9, 0x250, 16);
-  AMX(22, x9); //   160 genlut y5 = search(x0, y[128].u16)           sample.py:55
-  ADD(x11, x0, 2240);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   123 ldy y2, [r+2240]                             sample.py:55
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0xa21, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   146 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  ADD(x14, x16, 320);
-  ADD(x14, x14, 2228224);
-  AMX(14, x14); //   143 mac16 z[36] = x[192] * y[448]                sample.py:43
-  MOVK(x16, 0x220, 16);
-  MOVK(x16, 0x4, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   151 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   132 extrh x[192] = z[0]                          sample.py:43
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x70, 16);
-  AMX(22, x9); //   153 genlut x7 = search(x0, x[320].u16)           sample.py:55
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x20, 16);
-  AMX(22, x13); //   142 genlut x2 = search(x0, x[256].u16)           sample.py:55
-  ADD(x5, x11, 64);
-  AMX(1, x5); //   126 ldy y2, [r+2304]                             sample.py:55
-  ADD(x10, x0, 2432);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   128 ldy y4, [r+2432]                             sample.py:55
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0x861, 16);
-  AMX(14, x14); //   152 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  ADD(x8, x14, -128);
-  ADD(x8, x8, -2097152);
-  AMX(14, x8); //   149 mac16 z[4] = x[64] * y[128]                  sample.py:43
-  ADD(x3, x9, -128);
-  ADD(x3, x3, -4194304);
-  AMX(22, x3); //   147 genlut x3 = search(x0, x[192].u16)           sample.py:55
-  MOVK(x16, 0x40, 16);
-  AMX(18, x16); //   154 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   172 stx x3, [scratch]                            sample.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   130 ldy y2, [constants+128]                      sample.py:43
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //   137 extrh x[256] = z[11]                         sample.py:43
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   132 ldx x3, [constants+64]                       sample.py:31
-  ADD(x6, x13, 3145728);
-  AMX(22, x6); //   155 genlut x5 = search(x0, x[256].u16)           sample.py:55
-  MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //   133 extrh x[256] = z[45]                         sample.py:43
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   147 extrh y[448] = z[32]                         sample.py:43
-  MOVK(x13, 0x5c0, 0);
-  MOVK(x13, 0x270, 16);
-  AMX(22, x13); //   161 genlut y7 = search(x0, y[448].u16)           sample.py:55
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   146 extrh x[64] = z[47]                          sample.py:43
-  ADD(x10, x6, -1048576);
-  AMX(22, x10); //   148 genlut x4 = search(x0, x[256].u16)           sample.py:55
-  ADD(x14, x6, -192);
-  ADD(x14, x14, -4194304);
-  AMX(22, x14); //   162 genlut x1 = search(x0, x[64].u16)            sample.py:55
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   153 extrh x[0] = z[2]                            sample.py:43
-  MOVZ(x3, 0x30c0, 48);
-  AMX(22, x3); //   167 genlut x0 = search(x3, x[0].u16)             sample.py:55
-  AMX(0, x4); //   136 ldx x3, [r+2368]                             sample.py:55
-  MOVZ(x16, 0x243, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   163 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x7, x4, 128);
-  AMX(0, x7); //   138 ldx x3, [r+2496]                             sample.py:55
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0xa63, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   164 mac16 z[38] = x[192] * y[128]                sample.py:43
-  ADD(x11, x11, -64);
-  AMX(0, x11); //   140 ldx x3, [constants]                          sample.py:31
-  MOVZ(x6, 0x400, 0);
-  MOVK(x6, 0x570, 16);
-  MOVK(x6, 0x31c0, 48);
-  AMX(22, x6); //   165 genlut z[23] = x3[y[0].u5]                   sample.py:55
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x60, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //   157 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   163 extrh y[256] = z[4]                          sample.py:43
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(22, x6); //   166 genlut z[53] = x3[x[384].u5]                 sample.py:55
-  ADD(x9, x0, 2560);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   142 ldx x6, [r+2560]                             sample.py:55
-  MOVK(x12, 0x886, 16);
-  AMX(14, x12); //   168 mac16 z[8] = x[384] * y[128]                 sample.py:43
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   144 ldx x6, [constants+64]                       sample.py:31
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   166 extrh y[128] = z[6]                          sample.py:43
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   160 extrh y[0] = z[34]                           sample.py:43
-  MOVZ(x14, 0x480, 0);
-  MOVK(x14, 0x220, 16);
-  MOVK(x14, 0x60c0, 48);
-  AMX(22, x14); //   180 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  ADD(x8, x14, 128);
-  ADD(x8, x8, 2097152);
-  AMX(22, x8); //   177 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  ADD(x3, x14, -128);
-  ADD(x3, x3, -2097152);
-  AMX(22, x3); //   174 genlut y0 = search(x6, y[0].u16)             sample.py:55
-  MOVZ(x4, 0x10c0, 0);
-  MOVK(x4, 0x640, 16);
-  AMX(8, x4); //   172 extrh x[192] = z[36]                         sample.py:43
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x30, 16);
-  AMX(22, x14); //   186 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  ADD(x7, x13, -64);
-  AMX(0, x7); //   146 ldx x6, [constants]                          sample.py:31
-  MOVZ(x11, 0x540, 0);
-  MOVK(x11, 0x5f0, 16);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   184 genlut z[31] = x6[y[320].u5]                 sample.py:55
-  ADD(x16, x0, 1024);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   148 stz z17, [r+1024]                            sample.py:55
-  ADD(x15, x0, 2816);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   148 ldy y5, [r+2816]                             sample.py:55
-  ADD(x6, x0, 704);
-  MOVK(x6, 0x3a00, 48);
-  AMX(5, x6); //   149 stz z58, [r+704]                             sample.py:55
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(22, x11); //   172 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //   150 stz z60, [r+832]                             sample.py:55
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(22, x11); //   179 genlut z[27] = x6[x[320].u5]                 sample.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   150 ldx x4, [constants+128]                      sample.py:43
-  ADD(x13, x0, 896);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //   151 stz z30, [r+896]                             sample.py:55
-  ADD(x5, x15, -256);
-  AMX(0, x5); //   152 ldx x5, [r+2560]                             sample.py:55
-  MOVK(x11, 0x8c4, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   173 mac16 z[12] = x[256] * y[320]                sample.py:43
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //   152 stz z54, [r+448]                             sample.py:55
-  MOVZ(x8, 0x580, 0);
-  MOVK(x8, 0x5d0, 16);
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //   181 genlut z[29] = x6[y[384].u5]                 sample.py:55
-  ADD(x3, x0, 2752);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //   154 ldy y6, [r+2752]                             sample.py:55
-  ADD(x4, x0, 64);
-  MOVK(x4, 0x3000, 48);
-  AMX(5, x4); //   154 stz z48, [r+64]                              sample.py:55
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(22, x8); //   169 genlut z[55] = x6[x[128].u5]                 sample.py:55
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //   155 stz z16, [r]                                 sample.py:55
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(22, x8); //   178 genlut z[25] = x6[x[448].u5]                 sample.py:55
-  ADD(x7, x0, 2496);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   156 ldx x7, [r+2496]                             sample.py:55
-  MOVZ(x16, 0x267, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   182 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   201 ldx x2, [scratch]                            sample.py:55
-  ADD(x6, x8, -320);
-  ADD(x6, x6, -9437184);
-  AMX(22, x6); //   224 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  ADD(x9, x0, 2880);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   158 ldx x2, [r+2880]                             sample.py:55
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0xaa4, 16);
-  AMX(14, x11); //   183 mac16 z[42] = x[256] * y[384]                sample.py:43
-  ADD(x12, x7, 512);
-  AMX(0, x12); //   160 ldx x7, [r+3008]                             sample.py:55
-  MOVK(x16, 0x85, 16);
-  AMX(18, x16); //   175 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x0, 1216);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //   174 stz z51, [r+1216]                            sample.py:55
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //   161 stz z50, [r+192]                             sample.py:55
-  MOVK(x8, 0x400, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(22, x8); //   198 genlut z[50] = x6[y[0].u5]                   sample.py:55
-  MOVZ(x10, 0x520, 16);
-  MOVK(x10, 0x61c0, 48);
-  AMX(22, x10); //   191 genlut z[18] = x6[x[0].u5]                   sample.py:55
-  MOVK(x10, 0x440, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(22, x10); //   170 genlut z[59] = x6[y[64].u5]                  sample.py:55
+  AMX(0, x0); //     0 ldx x0, [r]                                  sample.py:55
   ADD(x3, x2, 128);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //   162 ldy y1, [constants+128]                      sample.py:43
-  ADD(x4, x0, 960);
-  MOVK(x4, 0x3e00, 48);
-  AMX(5, x4); //   164 stz z62, [r+960]                             sample.py:55
-  ADD(x14, x10, -3712);
-  ADD(x14, x14, -11530240);
-  AMX(22, x14); //   185 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  ADD(x7, x7, 640);
-  AMX(1, x7); //   164 ldy y7, [r+3136]                             sample.py:55
-  ADD(x15, x0, 3072);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   166 ldx x5, [r+3072]                             sample.py:55
-  MOVK(x10, 0x480, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(22, x10); //   204 genlut z[22] = x6[y[128].u5]                 sample.py:55
-  ADD(x6, x9, 448);
-  AMX(1, x6); //   168 ldy y2, [r+3328]                             sample.py:55
-  ADD(x9, x0, 1152);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   167 stz z19, [r+1152]                            sample.py:55
-  ADD(x11, x11, 3776);
-  ADD(x11, x11, 1961984);
-  AMX(14, x11); //   187 mac16 z[44] = x[128] * y[64]                 sample.py:43
-  ADD(x12, x10, -3968);
-  ADD(x12, x12, -2093056);
-  AMX(22, x12); //   201 genlut z[20] = x6[y[256].u5]                 sample.py:55
-  MOVK(x16, 0x2c2, 16);
-  AMX(18, x16); //   192 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x13, x6, -320);
-  AMX(0, x13); //   170 ldx x2, [r+3008]                             sample.py:55
-  MOVK(x10, 0x4c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(22, x10); //   171 genlut z[57] = x6[y[192].u5]                 sample.py:55
-  ADD(x5, x0, 1280);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   183 stz z21, [r+1280]                            sample.py:55
-  ADD(x8, x0, 2432);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   228 stz z22, [r+2432]                            sample.py:55
-  ADD(x3, x14, 2688);
-  ADD(x3, x3, 15724544);
-  AMX(22, x3); //   188 genlut z[63] = x6[x[64].u5]                  sample.py:55
-  ADD(x4, x0, 576);
-  MOVK(x4, 0x3800, 48);
-  AMX(5, x4); //   170 stz z56, [r+576]                             sample.py:55
-  MOVK(x11, 0x815, 16);
-  AMX(14, x11); //   189 mac16 z[1] = x[320] * y[64]                  sample.py:43
-  ADD(x14, x15, 128);
-  AMX(0, x14); //   173 ldx x5, [r+3200]                             sample.py:55
-  ADD(x7, x11, 2097152);
-  AMX(14, x7); //   196 mac16 z[3] = x[320] * y[64]                  sample.py:43
-  ADD(x15, x0, 2688);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   175 ldx x1, [r+2688]                             sample.py:55
-  ADD(x6, x0, 1088);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //   173 stz z49, [r+1088]                            sample.py:55
-  ADD(x9, x3, -3968);
-  ADD(x9, x9, -11530240);
-  AMX(22, x9); //   210 genlut z[52] = x6[x[192].u5]                 sample.py:55
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //   201 extrh x[192] = z[44]                         sample.py:43
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x2a0, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //   190 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x11, 0xae7, 16);
-  AMX(14, x11); //   193 mac16 z[46] = x[448] * y[64]                 sample.py:43
-  ADD(x13, x7, 7077888);
-  AMX(14, x13); //   199 mac16 z[10] = x[64] * y[64]                  sample.py:43
-  MOVZ(x10, 0xa1, 16);
+  AMX(1, x3); //     2 ldy y0, [constants+128]                      sample.py:43
+  ADD(x4, x0, 512);
+  MOVK(x4, 0x200, 48);
+  AMX(0, x4); //     4 ldx x2, [r+512]                              sample.py:55
+  MOVZ(x5, 0x882, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    28 mac16 z[8] = x[128] * y[0]                   sample.py:43
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //     6 ldx x5, [r+448]                              sample.py:55
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //     8 ldx x4, [r+832]                              sample.py:55
+  ADD(x8, x0, 1024);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    10 ldx x3, [r+1024]                             sample.py:55
+  MOVK(x5, 0xa65, 16);
+  AMX(14, x5); //    30 mac16 z[38] = x[320] * y[0]                  sample.py:43
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //    12 ldx x7, [r+128]                              sample.py:55
+  MOVZ(x10, 0x265, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x401, 48);
-  AMX(18, x10); //   203 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x0, 2624);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   177 ldy y3, [r+2624]                             sample.py:55
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   199 extrh y[0] = z[42]                           sample.py:43
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //   179 ldx x7, [constants+64]                       sample.py:31
-  MOVZ(x4, 0x400, 0);
-  MOVK(x4, 0x240, 16);
-  MOVK(x4, 0x70c0, 48);
-  AMX(22, x4); //   213 genlut y4 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0xc0, 16);
-  AMX(18, x16); //   194 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x14, x0, 2112);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //   209 stz z48, [r+2112]                            sample.py:55
-  MOVK(x9, 0xa84, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   200 mac16 z[40] = x[256] * y[192]                sample.py:43
-  ADD(x7, x0, 1600);
-  MOVK(x7, 0x3900, 48);
-  AMX(5, x7); //   195 stz z57, [r+1600]                            sample.py:55
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   184 extrh x[64] = z[8]                           sample.py:43
-  MOVK(x4, 0x40, 0);
-  MOVK(x4, 0x10, 16);
-  AMX(22, x4); //   202 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x6, x0, 1856);
-  MOVK(x6, 0x3d00, 48);
-  AMX(5, x6); //   196 stz z61, [r+1856]                            sample.py:55
-  ADD(x12, x10, -7077888);
-  AMX(18, x12); //   205 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVK(x10, 0x2e2, 16);
-  AMX(18, x10); //   197 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x11, x0, 1408);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   189 stz z23, [r+1408]                            sample.py:55
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   191 extrh x[0] = z[38]                           sample.py:43
-  ADD(x5, x0, 3264);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   184 ldy y6, [r+3264]                             sample.py:55
-  ADD(x8, x9, -3904);
-  ADD(x8, x8, -5238784);
-  AMX(14, x8); //   207 mac16 z[35] = x[256] * y[384]                sample.py:43
-  ADD(x3, x9, -3840);
-  ADD(x3, x3, -7335936);
-  AMX(14, x3); //   195 mac16 z[33] = x[256] * y[448]                sample.py:43
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x1a00, 48);
-  AMX(5, x16); //   186 stz z26, [r+640]                             sample.py:55
-  ADD(x14, x0, 1728);
-  MOVK(x14, 0x3b00, 48);
-  AMX(5, x14); //   194 stz z59, [r+1728]                            sample.py:55
-  ADD(x9, x0, 3072);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   187 ldx x2, [r+3072]                             sample.py:55
-  ADD(x7, x15, 16773120);
-  MOVK(x7, 0x61c0, 48);
-  AMX(22, x7); //   226 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   212 extrh x[320] = z[10]                         sample.py:43
-  ADD(x4, x0, 2176);
-  MOVK(x4, 0x1200, 48);
-  AMX(5, x4); //   215 stz z18, [r+2176]                            sample.py:55
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x280, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); //   206 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x6, x0, 2944);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   190 ldy y3, [r+2944]                             sample.py:55
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   216 extrh y[320] = z[40]                         sample.py:43
-  MOVZ(x11, 0x540, 0);
-  MOVK(x11, 0x250, 16);
-  MOVK(x11, 0x70c0, 48);
-  AMX(22, x11); //   230 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  MOVZ(x13, 0x12, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x401, 48);
-  AMX(18, x13); //   211 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x12, 16773120);
-  MOVK(x5, 0x61c0, 48);
-  AMX(22, x5); //   254 genlut z[56] = x6[y[320].u5]                 sample.py:55
-  MOVZ(x8, 0x70c0, 48);
-  AMX(22, x8); //   208 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x3, x9, 320);
-  AMX(0, x3); //   193 ldx x2, [r+3392]                             sample.py:55
-  ADD(x16, x0, 1984);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //   213 stz z63, [r+1984]                            sample.py:55
-  ADD(x14, x0, 3648);
-  AMX(1, x14); //   195 ldy y0, [r+3648]                             sample.py:55
-  MOVZ(x9, 0x760, 16);
-  MOVK(x9, 0x61c0, 48);
-  AMX(22, x9); //   232 genlut z[54] = x6[x[0].u5]                   sample.py:55
-  ADD(x7, x8, 192);
-  AMX(22, x7); //   215 genlut x0 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x15, 0xa94, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   218 mac16 z[41] = x[256] * y[0]                  sample.py:43
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0x854, 16);
-  AMX(14, x15); //   209 mac16 z[5] = x[256] * y[128]                 sample.py:43
-  ADD(x4, x8, 320);
-  ADD(x4, x4, 1048576);
-  AMX(22, x4); //   227 genlut x1 = search(x7, x[320].u16)           sample.py:55
-  ADD(x10, x0, 3520);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   197 ldx x5, [r+3520]                             sample.py:55
-  MOVK(x7, 0x8e4, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   214 mac16 z[14] = x[256] * y[192]                sample.py:43
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0xe0, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //   219 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x6, x6, 512);
-  AMX(1, x6); //   199 ldy y3, [r+3456]                             sample.py:55
-  ADD(x12, x13, -64);
-  ADD(x12, x12, -9437184);
-  AMX(18, x12); //   216 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x11, x7, -7340032);
-  AMX(14, x11); //   222 mac16 z[7] = x[256] * y[192]                 sample.py:43
-  ADD(x5, x6, 128);
-  AMX(0, x5); //   203 ldx x3, [r+3584]                             sample.py:55
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(22, x9); //   251 genlut z[26] = x6[x[64].u5]                  sample.py:55
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0xa52, 16);
-  AMX(14, x7); //   217 mac16 z[37] = x[128] * y[64]                 sample.py:43
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   205 ldy y5, [constants+128]                      sample.py:43
-  ADD(x3, x0, 3712);
+  AMX(18, x10); //    34 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   207 ldx x1, [r+3712]                             sample.py:55
-  MOVK(x4, 0x8b1, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   231 mac16 z[11] = x[64] * y[320]                 sample.py:43
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x210, 16);
-  AMX(18, x13); //   212 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   204 extrh y[448] = z[12]                         sample.py:43
-  MOVZ(x14, 0xb1, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   235 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   209 ldx x1, [constants+128]                      sample.py:43
-  MOVK(x9, 0x500, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(22, x9); //   237 genlut z[58] = x6[y[256].u5]                 sample.py:55
-  ADD(x15, x0, 3776);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   211 ldy y4, [r+3776]                             sample.py:55
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0xab1, 16);
-  AMX(14, x4); //   234 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   220 extrh x[256] = z[1]                          sample.py:43
-  MOVK(x12, 0x180, 0);
-  MOVK(x12, 0x230, 16);
-  AMX(18, x12); //   220 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x6, 0x5c0, 0);
-  MOVK(x6, 0x260, 16);
-  MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //   221 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  MOVK(x9, 0x580, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(22, x9); //   245 genlut z[28] = x6[y[384].u5]                 sample.py:55
-  ADD(x11, x0, 3840);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   213 ldy y6, [r+3840]                             sample.py:55
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x8d1, 16);
-  AMX(14, x7); //   236 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  ADD(x5, x0, 1792);
-  MOVK(x5, 0x1d00, 48);
-  AMX(5, x5); //   211 stz z29, [r+1792]                            sample.py:55
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x70, 16);
-  AMX(18, x13); //   228 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-  ADD(x3, x0, 2560);
-  MOVK(x3, 0x1800, 48);
-  AMX(5, x3); //   250 stz z24, [r+2560]                            sample.py:55
-  ADD(x16, x4, -192);
-  ADD(x16, x16, -3932160);
-  AMX(14, x16); //   223 mac16 z[39] = x[320] * y[64]                 sample.py:43
-  ADD(x14, x12, 3968);
-  ADD(x14, x14, 8384512);
-  AMX(18, x14); //   238 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   229 extrh y[128] = z[14]                         sample.py:43
-  MOVK(x16, 0x893, 16);
-  AMX(14, x16); //   229 mac16 z[9] = x[192] * y[64]                  sample.py:43
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   225 extrh y[192] = z[5]                          sample.py:43
-  ADD(x4, x6, 3776);
-  ADD(x4, x4, 1044480);
-  AMX(22, x4); //   243 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  MOVZ(x10, 0x7c0, 16);
-  MOVK(x10, 0x61c0, 48);
-  AMX(22, x10); //   239 genlut z[60] = x6[x[0].u5]                   sample.py:55
-  MOVZ(x12, 0x252, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x401, 48);
-  AMX(18, x12); //   225 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   217 extrh x[128] = z[46]                         sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x20, 16);
-  AMX(22, x4); //   233 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x9, x12, 2293760);
-  AMX(18, x9); //   240 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   218 extrh x[192] = z[3]                          sample.py:43
-  MOVK(x4, 0x4c0, 0);
-  MOVK(x4, 0x230, 16);
-  AMX(22, x4); //   241 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   221 extrh y[128] = z[33]                         sample.py:43
-  ADD(x7, x4, -64);
-  ADD(x7, x7, -1048576);
-  AMX(22, x7); //   242 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  MOVK(x12, 0x290, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   244 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x12, 0x180, 0);
-  MOVK(x12, 0xd0, 16);
-  AMX(18, x12); //   246 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x5, x0, 3968);
-  AMX(1, x5); //   221 ldy y0, [r+3968]                             sample.py:55
-  MOVK(x10, 0x5c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(22, x10); //   267 genlut z[30] = x6[y[448].u5]                 sample.py:55
-  ADD(x13, x0, 2304);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //   226 stz z20, [r+2304]                            sample.py:55
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x30, 16);
-  AMX(22, x4); //   247 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x3, x0, 2688);
-  MOVK(x3, 0x1a00, 48);
-  AMX(5, x3); //   275 stz z26, [r+2688]                            sample.py:55
-  ADD(x14, x11, 16773120);
-  MOVK(x14, 0x61c0, 48);
-  AMX(22, x14); //   271 genlut z[19] = x6[x[192].u5]                 sample.py:55
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x3500, 48);
-  AMX(5, x16); //   224 stz z53, [r+1344]                            sample.py:55
-  ADD(x15, x0, 3904);
-  AMX(0, x15); //   225 ldx x0, [r+3904]                             sample.py:55
-  ADD(x6, x0, 2816);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //   269 stz z28, [r+2816]                            sample.py:55
-  ADD(x9, x0, 3200);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   295 stz z19, [r+3200]                            sample.py:55
-  ADD(x11, x0, 1920);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //   227 stz z31, [r+1920]                            sample.py:55
-  ADD(x8, x5, 192);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   227 ldy y7, [r+4160]                             sample.py:55
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0xa01, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   250 mac16 z[32] = x[64] * y[448]                 sample.py:43
-  MOVK(x12, 0x1c0, 0);
-  MOVK(x12, 0x200, 16);
-  AMX(18, x12); //   255 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x5, x7, 3968);
-  ADD(x5, x5, 13561856);
-  AMX(14, x5); //   248 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  ADD(x10, x4, 64);
-  ADD(x10, x10, 1048576);
-  AMX(22, x10); //   249 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  MOVK(x14, 0x480, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(22, x14); //   266 genlut z[49] = x6[y[128].u5]                 sample.py:55
-  ADD(x13, x14, 3072);
-  ADD(x13, x13, 13627392);
-  AMX(22, x13); //   257 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x6b0, 16);
-  AMX(8, x4); //   247 extrh y[128] = z[43]                         sample.py:43
-  ADD(x3, x0, 4032);
-  AMX(0, x3); //   231 ldx x0, [r+4032]                             sample.py:55
-  ADD(x16, x5, 2097152);
-  AMX(14, x16); //   256 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(22, x14); //   273 genlut z[17] = x6[x[256].u5]                 sample.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   232 extrh y[64] = z[35]                          sample.py:43
-  ADD(x6, x0, 2752);
-  MOVK(x6, 0x3a00, 48);
-  AMX(5, x6); //   261 stz z58, [r+2752]                            sample.py:55
-  ADD(x9, x0, 1664);
-  MOVK(x9, 0x1b00, 48);
-  AMX(5, x9); //   233 stz z27, [r+1664]                            sample.py:55
-  MOVK(x10, 0x440, 0);
-  MOVK(x10, 0x210, 16);
-  AMX(22, x10); //   252 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   237 extrh y[256] = z[7]                          sample.py:43
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //   235 ldx x3, [r+4032]                             sample.py:55
-  MOVZ(x8, 0x2f3, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   260 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x7, x3, 576);
-  AMX(0, x7); //   237 ldx x3, [r+4608]                             sample.py:55
-  MOVK(x5, 0x883, 16);
-  AMX(14, x5); //   261 mac16 z[8] = x[192] * y[320]                 sample.py:43
-  ADD(x12, x10, 192);
-  ADD(x12, x12, 5242880);
-  AMX(22, x12); //   253 genlut y6 = search(x7, y[256].u16)           sample.py:55
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   253 extrh y[256] = z[41]                         sample.py:43
-  ADD(x13, x15, 16773120);
-  MOVK(x13, 0x61c0, 48);
-  AMX(22, x13); //   276 genlut z[51] = x6[y[64].u5]                  sample.py:55
-  ADD(x4, x3, 704);
-  AMX(0, x4); //   239 ldx x3, [r+4736]                             sample.py:55
-  ADD(x16, x0, 3072);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   297 stz z17, [r+3072]                            sample.py:55
-  ADD(x14, x0, 2496);
-  MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //   256 stz z54, [r+2496]                            sample.py:55
-  ADD(x15, x0, 4096);
-  AMX(0, x15); //   241 ldx x0, [r+4096]                             sample.py:55
-  ADD(x6, x5, -8585216);
-  AMX(14, x6); //   264 mac16 z[0] = x[0] * y[320]                   sample.py:43
-  ADD(x9, x0, 2880);
-  MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //   263 stz z60, [r+2880]                            sample.py:55
-  ADD(x10, x0, 3904);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   243 ldx x4, [r+3904]                             sample.py:55
-  MOVZ(x3, 0x8f1, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //   258 mac16 z[15] = x[64] * y[0]                   sample.py:43
-  MOVK(x13, 0x580, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(22, x13); //   277 genlut z[23] = x6[y[384].u5]                 sample.py:55
-  ADD(x8, x13, -192);
-  ADD(x8, x8, -2097152);
-  AMX(22, x8); //   265 genlut z[21] = x6[y[192].u5]                 sample.py:55
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   245 extrh x[128] = z[11]                         sample.py:43
-  ADD(x5, x0, 2240);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //   246 stz z50, [r+2240]                            sample.py:55
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x20, 16);
-  AMX(22, x12); //   259 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x11, x15, 256);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   247 ldy y7, [r+4352]                             sample.py:55
-  ADD(x4, x15, 128);
-  MOVK(x4, 0x100, 48);
-  AMX(0, x4); //   249 ldx x1, [r+4224]                             sample.py:55
-  ADD(x16, x6, 2162688);
-  AMX(14, x16); //   272 mac16 z[2] = x[64] * y[320]                  sample.py:43
-  MOVZ(x14, 0xf0, 16);
-  MOVK(x14, 0x4, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   262 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x12, 0x480, 0);
-  MOVK(x12, 0x210, 16);
-  AMX(22, x12); //   263 genlut y1 = search(x7, y[128].u16)           sample.py:55
-  ADD(x15, x0, 2368);
-  MOVK(x15, 0x3400, 48);
-  AMX(5, x15); //   249 stz z52, [r+2368]                            sample.py:55
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   255 extrh y[0] = z[13]                           sample.py:43
-  ADD(x9, x5, 2048);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   251 ldy y3, [r+4288]                             sample.py:55
-  ADD(x10, x0, 3584);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   253 ldx x5, [r+3584]                             sample.py:55
-  MOVK(x14, 0x95, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   278 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x650, 16);
-  AMX(8, x3); //   252 extrh x[320] = z[37]                         sample.py:43
-  MOVK(x16, 0x50, 16);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //   268 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  ADD(x13, x3, 16773120);
-  MOVK(x13, 0x61c0, 48);
-  AMX(22, x13); //   292 genlut z[53] = x6[x[320].u5]                 sample.py:55
-  ADD(x8, x10, 640);
-  AMX(0, x8); //   255 ldx x5, [r+4224]                             sample.py:55
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   254 extrh x[64] = z[39]                          sample.py:43
-  ADD(x5, x14, -7340032);
-  AMX(18, x5); //   279 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   257 ldx x5, [constants+128]                      sample.py:43
-  ADD(x4, x0, 1472);
-  MOVK(x4, 0x3700, 48);
-  AMX(5, x4); //   257 stz z55, [r+1472]                            sample.py:55
-  MOVK(x16, 0x400, 0);
-  MOVK(x16, 0x220, 16);
-  AMX(22, x16); //   269 genlut y2 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x14, 0x2d4, 16);
-  AMX(18, x14); //   270 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x12, x0, 4096);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   259 ldx x4, [r+4096]                             sample.py:55
-  ADD(x15, x0, 3136);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //   290 stz z49, [r+3136]                            sample.py:55
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   287 extrh x[0] = z[9]                            sample.py:43
-  ADD(x9, x0, 1536);
-  MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //   258 stz z25, [r+1536]                            sample.py:55
-  ADD(x10, x0, 3328);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //   289 stz z21, [r+3328]                            sample.py:55
-  ADD(x3, x5, -2162688);
-  AMX(18, x3); //   282 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(22, x13); //   283 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  ADD(x8, x0, 3264);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //   300 stz z51, [r+3264]                            sample.py:55
-  ADD(x7, x4, 3136);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   261 ldx x2, [r+4608]                             sample.py:55
-  ADD(x5, x0, 2944);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //   291 stz z30, [r+2944]                            sample.py:55
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   279 extrh x[256] = z[45]                         sample.py:43
-  ADD(x4, x16, 256);
-  ADD(x4, x4, 2097152);
-  AMX(22, x4); //   274 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  ADD(x16, x0, 3008);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //   281 stz z62, [r+3008]                            sample.py:55
-  ADD(x14, x0, 2048);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //   264 stz z16, [r+2048]                            sample.py:55
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   271 extrh y[0] = z[15]                           sample.py:43
-  MOVZ(x15, 0x70c0, 48);
-  AMX(22, x15); //   301 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x6, x0, 2624);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //   278 stz z56, [r+2624]                            sample.py:55
-  ADD(x9, x5, 1536);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   265 ldy y6, [r+4480]                             sample.py:55
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1048576);
-  AMX(22, x10); //   275 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x3, x15, 256);
-  ADD(x3, x3, 4194304);
-  AMX(22, x3); //   293 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  MOVK(x13, 0x440, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(22, x13); //   287 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  MOVK(x13, 0x480, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(22, x13); //   294 genlut z[29] = x6[y[128].u5]                 sample.py:55
-  ADD(x8, x0, 3392);
-  MOVK(x8, 0x3500, 48);
-  AMX(5, x8); //   316 stz z53, [r+3392]                            sample.py:55
-  ADD(x7, x7, 256);
-  AMX(1, x7); //   268 ldy y2, [r+4864]                             sample.py:55
-  MOVZ(x5, 0x82, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   284 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x7, -128);
-  AMX(0, x11); //   270 ldx x2, [r+4736]                             sample.py:55
-  MOVK(x13, 0x500, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(22, x13); //   298 genlut z[57] = x6[y[256].u5]                 sample.py:55
-  ADD(x4, x6, 2048);
-  MOVK(x4, 0x400, 48);
-  AMX(1, x4); //   272 ldy y4, [r+4672]                             sample.py:55
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x8a3, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   280 mac16 z[10] = x[192] * y[320]                sample.py:43
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   272 extrh x[192] = z[47]                         sample.py:43
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0xa25, 16);
-  AMX(14, x16); //   281 mac16 z[34] = x[320] * y[192]                sample.py:43
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0x845, 16);
-  AMX(14, x16); //   285 mac16 z[4] = x[320] * y[448]                 sample.py:43
-  MOVZ(x12, 0x590, 16);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //   325 genlut z[25] = x6[x[0].u5]                   sample.py:55
-  ADD(x15, x0, 448);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   274 ldx x0, [r+4544]                             sample.py:55
-  MOVK(x5, 0xc0, 0);
-  MOVK(x5, 0x220, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   286 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0x40, 16);
-  AMX(18, x5); //   289 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x6, x6, 2176);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   276 ldy y7, [r+4800]                             sample.py:55
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(22, x12); //   299 genlut z[55] = x6[x[64].u5]                  sample.py:55
-  ADD(x9, x8, 1024);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   278 ldx x1, [r+4416]                             sample.py:55
-  ADD(x10, x16, 4032);
-  ADD(x10, x10, 2093056);
-  AMX(14, x10); //   288 mac16 z[6] = x[320] * y[384]                 sample.py:43
-  MOVK(x3, 0x400, 0);
-  MOVK(x3, 0x230, 16);
-  AMX(22, x3); //   290 genlut y3 = search(x7, y[0].u16)             sample.py:55
-  ADD(x8, x12, 192);
-  ADD(x8, x8, 6291456);
-  AMX(22, x8); //   317 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  ADD(x7, x4, 384);
-  AMX(0, x7); //   280 ldx x4, [r+5056]                             sample.py:55
-  ADD(x11, x5, 4032);
-  ADD(x11, x11, 2093056);
-  AMX(18, x11); //   295 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //   280 extrh y[384] = z[32]                         sample.py:43
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0x30, 16);
-  AMX(22, x3); //   291 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x620, 16);
-  AMX(8, x4); //   296 extrh y[64] = z[34]                          sample.py:43
-  ADD(x14, x0, 3456);
-  MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //   301 stz z23, [r+3456]                            sample.py:55
-  MOVK(x3, 0x580, 0);
-  MOVK(x3, 0x200, 16);
-  AMX(22, x3); //   296 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  ADD(x16, x3, 3776);
-  ADD(x16, x16, 6287360);
-  AMX(22, x16); //   310 genlut y6 = search(x7, y[64].u16)            sample.py:55
-  ADD(x15, x12, -3136);
-  ADD(x15, x15, -7335936);
-  AMX(22, x15); //   320 genlut z[48] = x6[y[0].u5]                   sample.py:55
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0xa60, 16);
-  AMX(14, x10); //   297 mac16 z[38] = x[0] * y[320]                  sample.py:43
-  MOVZ(x5, 0x260, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   302 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x6, x0, 832);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   283 ldx x0, [r+4928]                             sample.py:55
-  MOVK(x5, 0xa2, 16);
-  AMX(18, x5); //   300 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x12, x0, 3776);
-  MOVK(x12, 0x3b00, 48);
-  AMX(5, x12); //   311 stz z59, [r+3776]                            sample.py:55
-  ADD(x9, x2, 128);
+  AMX(0, x3); //    14 ldx x1, [constants+128]                      sample.py:43
+  ADD(x11, x6, 192);
+  AMX(0, x11); //    16 ldx x5, [r+640]                              sample.py:55
+  MOVK(x5, 0x8a5, 16);
+  AMX(14, x5); //    39 mac16 z[10] = x[320] * y[0]                  sample.py:43
+  ADD(x12, x7, -448);
+  AMX(1, x12); //    18 ldy y4, [r+384]                              sample.py:55
+  ADD(x13, x8, -768);
+  AMX(1, x13); //    20 ldy y3, [r+256]                              sample.py:55
+  ADD(x14, x0, 192);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    22 ldy y6, [r+192]                              sample.py:55
+  ADD(x15, x0, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    24 ldy y1, [r+64]                               sample.py:55
+  ADD(x16, x5, -9568256);
+  AMX(14, x16); //    33 mac16 z[1] = x[192] * y[0]                   sample.py:43
+  ADD(x4, x14, 128);
+  AMX(0, x4); //    26 ldx x6, [r+320]                              sample.py:55
+  ADD(x6, x6, 128);
+  AMX(1, x6); //    28 ldy y5, [r+576]                              sample.py:55
+  MOVK(x10, 0x13, 16);
+  AMX(18, x10); //    37 vecint z[1] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x9, 768);
+  AMX(1, x7); //    30 ldy y7, [r+896]                              sample.py:55
+  ADD(x8, x8, 128);
+  AMX(0, x8); //    32 ldx x3, [r+1152]                             sample.py:55
+  ADD(x9, x0, 768);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   285 ldx x2, [constants+128]                      sample.py:43
-  ADD(x8, x10, 6291456);
-  AMX(14, x8); //   306 mac16 z[44] = x[0] * y[320]                  sample.py:43
-  MOVK(x5, 0x2c0, 16);
-  AMX(18, x5); //   311 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x7, x10, 4032);
-  ADD(x7, x7, 2420736);
-  AMX(14, x7); //   303 mac16 z[40] = x[320] * y[256]                sample.py:43
-  ADD(x11, x10, 8650752);
-  AMX(14, x11); //   304 mac16 z[46] = x[256] * y[320]                sample.py:43
-  ADD(x13, x5, 2359296);
-  AMX(18, x13); //   308 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x4, 0x440, 16);
-  AMX(8, x4); //   298 extrh y[64] = z[4]                           sample.py:43
-  ADD(x14, x10, 128);
-  ADD(x14, x14, 4521984);
-  AMX(14, x14); //   305 mac16 z[42] = x[320] * y[448]                sample.py:43
-  ADD(x3, x16, -5242880);
-  AMX(22, x3); //   312 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x16, x4, 16773120);
-  MOVK(x16, 0x61c0, 48);
-  AMX(22, x16); //   336 genlut z[20] = x6[y[64].u5]                  sample.py:55
-  ADD(x15, x0, 3840);
-  MOVK(x15, 0x1d00, 48);
-  AMX(5, x15); //   318 stz z29, [r+3840]                            sample.py:55
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x8c2, 16);
-  AMX(14, x10); //   309 mac16 z[12] = x[128] * y[128]                sample.py:43
-  ADD(x6, x8, -8323072);
-  AMX(14, x6); //   307 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  ADD(x12, x5, -8323072);
-  AMX(18, x12); //   313 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   293 extrh x[320] = z[0]                          sample.py:43
-  ADD(x8, x0, 1024);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //   294 ldx x0, [r+5120]                             sample.py:55
-  MOVK(x3, 0x140, 0);
-  MOVK(x3, 0x50, 16);
-  AMX(22, x3); //   314 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x280, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   315 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x7, x8, -128);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   296 ldy y4, [r+4992]                             sample.py:55
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(22, x16); //   316 genlut z[63] = x6[x[192].u5]                 sample.py:55
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   299 extrh x[64] = z[2]                           sample.py:43
-  MOVK(x6, 0x810, 16);
-  AMX(14, x6); //   318 mac16 z[1] = x[0] * y[320]                   sample.py:43
-  ADD(x13, x10, 128);
-  ADD(x13, x13, 2097152);
-  AMX(14, x13); //   319 mac16 z[14] = x[128] * y[256]                sample.py:43
-  ADD(x4, x16, -2880);
-  ADD(x4, x4, -13627392);
-  AMX(22, x4); //   334 genlut z[50] = x6[y[384].u5]                 sample.py:55
-  ADD(x14, x8, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   298 ldy y6, [r+5312]                             sample.py:55
-  ADD(x15, x8, 64);
-  AMX(1, x15); //   300 ldy y0, [r+5184]                             sample.py:55
-  MOVZ(x10, 0xa12, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   323 mac16 z[33] = x[128] * y[0]                  sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0xc0, 16);
-  AMX(18, x5); //   321 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   312 extrh x[128] = z[38]                         sample.py:43
-  ADD(x9, x3, -192);
-  ADD(x9, x9, -3145728);
-  AMX(22, x9); //   326 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x8, x12, 16773120);
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //   350 genlut z[54] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x640, 16);
-  AMX(8, x3); //   322 extrh x[192] = z[36]                         sample.py:43
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   324 extrh y[128] = z[40]                         sample.py:43
-  ADD(x16, x9, -64);
-  ADD(x16, x16, -1048576);
-  AMX(22, x16); //   322 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x11, x11, 16773120);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   346 genlut z[18] = x6[x[64].u5]                  sample.py:55
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   304 extrh x[64] = z[8]                           sample.py:43
-  AMX(22, x16); //   324 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0x2a0, 16);
-  AMX(18, x5); //   327 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x13, x15, 256);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   305 ldx x2, [r+5440]                             sample.py:55
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(22, x8); //   338 genlut z[16] = x6[x[320].u5]                 sample.py:55
-  ADD(x4, x9, 64);
-  ADD(x4, x4, 3145728);
-  AMX(22, x4); //   337 genlut x5 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   320 extrh x[256] = z[44]                         sample.py:43
-  ADD(x15, x15, 64);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   307 ldx x3, [r+5248]                             sample.py:55
-  MOVK(x8, 0x740, 16);
-  AMX(22, x8); //   361 genlut z[52] = x6[x[320].u5]                 sample.py:55
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0x833, 16);
-  AMX(14, x10); //   330 mac16 z[3] = x[192] * y[320]                 sample.py:43
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0xe0, 16);
-  AMX(18, x5); //   328 vecint z[14] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //   310 extrh x[192] = z[10]                         sample.py:43
-  ADD(x12, x13, -64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   311 ldy y1, [r+5376]                             sample.py:55
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   330 extrh y[256] = z[12]                         sample.py:43
-  ADD(x7, x11, 1152);
-  ADD(x7, x7, 13631488);
-  AMX(22, x7); //   329 genlut z[31] = x6[y[192].u5]                 sample.py:55
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   313 extrh y[192] = z[6]                          sample.py:43
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0x210, 16);
-  AMX(18, x5); //   331 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   332 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x7, 0x270, 16);
-  MOVK(x7, 0x70c0, 48);
-  AMX(22, x7); //   333 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  ADD(x6, x7, -64);
-  ADD(x6, x6, -4194304);
-  AMX(22, x6); //   339 genlut y3 = search(x7, y[128].u16)           sample.py:55
-  ADD(x16, x13, -1280);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //   344 stz z48, [r+4160]                            sample.py:55
-  ADD(x13, x2, 128);
-  AMX(0, x13); //   315 ldx x0, [constants+128]                      sample.py:43
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(22, x8); //   348 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  MOVK(x7, 0x780, 16);
-  MOVK(x7, 0x61c0, 48);
-  AMX(22, x7); //   363 genlut z[56] = x6[y[192].u5]                 sample.py:55
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x40, 16);
-  AMX(22, x6); //   335 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x4, x14, 16773120);
-  MOVK(x4, 0x61c0, 48);
-  AMX(22, x4); //   359 genlut z[60] = x6[x[256].u5]                 sample.py:55
-  ADD(x14, x15, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   318 ldx x4, [r+5632]                             sample.py:55
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   337 extrh y[192] = z[14]                         sample.py:43
-  MOVK(x4, 0x5c0, 0);
-  MOVK(x4, 0x560, 16);
-  AMX(22, x4); //   357 genlut z[22] = x6[y[448].u5]                 sample.py:55
-  MOVK(x6, 0x500, 0);
-  MOVK(x6, 0x240, 16);
-  AMX(22, x6); //   344 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(22, x6); //   340 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x10, x12, 128);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   321 ldy y7, [r+5504]                             sample.py:55
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x870, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //   345 mac16 z[7] = x[0] * y[448]                   sample.py:43
-  ADD(x12, x12, -128);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   323 ldx x5, [r+5248]                             sample.py:55
-  ADD(x9, x0, 4096);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   362 stz z16, [r+4096]                            sample.py:55
-  ADD(x11, x9, 1472);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   325 ldx x1, [r+5568]                             sample.py:55
-  ADD(x5, x5, 2424832);
-  AMX(18, x5); //   347 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVK(x3, 0x140, 0);
-  MOVK(x3, 0xa52, 16);
-  AMX(14, x3); //   341 mac16 z[37] = x[128] * y[320]                sample.py:43
-  MOVK(x5, 0x252, 16);
-  AMX(18, x5); //   349 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   325 extrh x[128] = z[46]                         sample.py:43
-  ADD(x13, x4, 2816);
-  ADD(x13, x13, 4190208);
-  AMX(22, x13); //   364 genlut z[26] = x6[x[192].u5]                 sample.py:55
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   327 ldx x3, [r+5632]                             sample.py:55
-  ADD(x8, x0, 4032);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //   340 stz z63, [r+4032]                            sample.py:55
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   336 extrh y[128] = z[42]                         sample.py:43
-  MOVK(x6, 0x480, 0);
-  MOVK(x6, 0x220, 16);
-  AMX(22, x6); //   351 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x15, x12, 512);
-  AMX(0, x15); //   329 ldx x5, [r+5760]                             sample.py:55
-  ADD(x4, x8, 640);
-  MOVK(x4, 0x3800, 48);
-  AMX(5, x4); //   387 stz z56, [r+4672]                            sample.py:55
-  ADD(x10, x3, 2031616);
-  AMX(14, x10); //   352 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  ADD(x12, x8, 256);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //   358 stz z50, [r+4288]                            sample.py:55
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0x70, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   353 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x9, x7, 16773120);
-  MOVK(x9, 0x61c0, 48);
-  AMX(22, x9); //   375 genlut z[58] = x6[y[128].u5]                 sample.py:55
-  ADD(x11, x8, 768);
-  MOVK(x11, 0x3a00, 48);
-  AMX(5, x11); //   399 stz z58, [r+4800]                            sample.py:55
-  ADD(x3, x3, -4032);
-  ADD(x3, x3, -2224128);
-  AMX(14, x3); //   342 mac16 z[35] = x[0] * y[384]                  sample.py:43
-  ADD(x16, x8, 576);
-  MOVK(x16, 0x1800, 48);
-  AMX(5, x16); //   372 stz z24, [r+4608]                            sample.py:55
-  MOVZ(x13, 0x271, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x401, 48);
-  AMX(18, x13); //   356 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   335 ldx x1, [r+5760]                             sample.py:55
-  ADD(x14, x0, 3648);
-  MOVK(x14, 0x3900, 48);
-  AMX(5, x14); //   338 stz z57, [r+3648]                            sample.py:55
-  MOVK(x9, 0x500, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(22, x9); //   368 genlut z[28] = x6[y[256].u5]                 sample.py:55
-  MOVK(x10, 0x893, 16);
-  AMX(14, x10); //   354 mac16 z[9] = x[192] * y[320]                 sample.py:43
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //   359 extrh x[192] = z[37]                         sample.py:43
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x230, 16);
-  AMX(18, x5); //   355 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x7, x6, 64);
-  ADD(x7, x7, 4194304);
-  AMX(22, x7); //   358 genlut y6 = search(x7, y[192].u16)           sample.py:55
-  ADD(x6, x0, 1600);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //   339 ldy y0, [r+5696]                             sample.py:55
-  MOVK(x3, 0x40, 0);
-  MOVK(x3, 0x850, 16);
-  AMX(14, x3); //   343 mac16 z[5] = x[0] * y[64]                    sample.py:43
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0x50, 16);
-  AMX(18, x5); //   360 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x610, 16);
-  AMX(8, x4); //   341 extrh y[64] = z[33]                          sample.py:43
-  MOVZ(x12, 0xa90, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   362 mac16 z[41] = x[0] * y[0]                    sample.py:43
-  MOVK(x13, 0x290, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //   366 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x11, x0, 3520);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //   342 stz z55, [r+3520]                            sample.py:55
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   364 extrh y[128] = z[35]                         sample.py:43
-  ADD(x15, x7, 4032);
-  ADD(x15, x15, 1044480);
-  AMX(22, x15); //   378 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  ADD(x14, x9, 128);
-  ADD(x14, x14, 2097152);
-  AMX(22, x14); //   382 genlut z[30] = x6[y[384].u5]                 sample.py:55
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   345 extrh x[0] = z[1]                            sample.py:43
-  MOVK(x13, 0x94, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   365 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x20, 16);
-  AMX(22, x7); //   367 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x14, 0x5c0, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(22, x14); //   402 genlut z[51] = x6[y[448].u5]                 sample.py:55
-  ADD(x10, x6, 192);
-  AMX(1, x10); //   346 ldy y0, [r+5888]                             sample.py:55
-  ADD(x8, x6, -384);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //   426 stz z51, [r+5312]                            sample.py:55
-  ADD(x6, x0, 3968);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   353 stz z31, [r+3968]                            sample.py:55
-  ADD(x3, x0, 3904);
-  MOVK(x3, 0x3d00, 48);
-  AMX(5, x3); //   348 stz z61, [r+3904]                            sample.py:55
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x8b5, 16);
-  AMX(14, x12); //   369 mac16 z[11] = x[320] * y[320]                sample.py:43
-  ADD(x5, x14, 2752);
-  ADD(x5, x5, 11530240);
-  AMX(22, x5); //   391 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  ADD(x4, x3, 832);
-  MOVK(x4, 0x1a00, 48);
-  AMX(5, x4); //   388 stz z26, [r+4736]                            sample.py:55
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   351 ldx x2, [constants+128]                      sample.py:43
-  ADD(x16, x3, 1920);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   353 ldy y4, [r+5824]                             sample.py:55
-  MOVZ(x15, 0x70c0, 48);
-  AMX(22, x15); //   370 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVK(x15, 0x440, 0);
-  MOVK(x15, 0x230, 16);
-  AMX(22, x15); //   371 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   355 ldy y6, [r+6016]                             sample.py:55
-  ADD(x13, x12, 64);
-  ADD(x13, x13, 3997696);
-  AMX(14, x13); //   379 mac16 z[15] = x[128] * y[384]                sample.py:43
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0xab2, 16);
-  AMX(14, x12); //   376 mac16 z[43] = x[128] * y[256]                sample.py:43
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   356 extrh x[320] = z[3]                          sample.py:43
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x30, 16);
-  AMX(22, x15); //   373 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //   415 stz z62, [r+5056]                            sample.py:55
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //   370 stz z18, [r+4224]                            sample.py:55
-  ADD(x8, x15, 128);
-  ADD(x8, x8, 2097152);
-  AMX(22, x8); //   372 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  ADD(x6, x7, 16773120);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //   396 genlut z[19] = x6[x[320].u5]                 sample.py:55
-  MOVZ(x3, 0xb1, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   374 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x4, 1408);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   359 ldx x1, [r+6144]                             sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(22, x6); //   397 genlut z[53] = x6[x[192].u5]                 sample.py:55
-  MOVZ(x4, 0x8d2, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   377 mac16 z[13] = x[128] * y[0]                  sample.py:43
-  MOVZ(x11, 0x510, 16);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   394 genlut z[17] = x6[x[0].u5]                   sample.py:55
-  ADD(x16, x9, -1472);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //   374 stz z54, [r+4544]                            sample.py:55
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   369 extrh y[64] = z[5]                           sample.py:43
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(22, x11); //   395 genlut z[49] = x6[y[192].u5]                 sample.py:55
-  ADD(x13, x10, 1984);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   363 ldy y3, [r+6208]                             sample.py:55
-  MOVK(x3, 0x180, 0);
-  MOVK(x3, 0xf0, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   383 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x15, 0x440, 0);
-  MOVK(x15, 0x220, 16);
-  AMX(22, x15); //   384 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  ADD(x12, x10, 1856);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   365 ldx x4, [r+6080]                             sample.py:55
-  MOVK(x11, 0x480, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(22, x11); //   408 genlut z[21] = x6[y[128].u5]                 sample.py:55
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0xa02, 16);
-  AMX(14, x4); //   386 mac16 z[32] = x[128] * y[192]                sample.py:43
-  MOVK(x4, 0x140, 0);
-  MOVK(x4, 0x801, 16);
-  AMX(14, x4); //   385 mac16 z[0] = x[64] * y[320]                  sample.py:43
-  ADD(x7, x9, 2097152);
-  AMX(8, x7); //   367 extrh y[64] = z[7]                           sample.py:43
-  ADD(x14, x10, 2176);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   368 ldy y2, [r+6400]                             sample.py:55
-  ADD(x10, x3, -384);
-  ADD(x10, x10, -2097152);
-  AMX(18, x10); //   381 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   375 extrh y[0] = z[41]                           sample.py:43
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0x2b0, 16);
-  AMX(18, x3); //   380 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x6, x12, -1152);
-  MOVK(x6, 0x3c00, 48);
-  AMX(5, x6); //   383 stz z60, [r+4928]                            sample.py:55
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //   384 extrh x[128] = z[11]                         sample.py:43
-  ADD(x9, x8, 704);
-  MOVK(x9, 0x260, 16);
-  AMX(22, x9); //   389 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   371 ldx x3, [constants+128]                      sample.py:43
-  ADD(x15, x4, 3904);
-  ADD(x15, x15, 4321280);
-  AMX(14, x15); //   398 mac16 z[4] = x[192] * y[128]                 sample.py:43
-  ADD(x12, x12, -1664);
-  MOVK(x12, 0x3400, 48);
-  AMX(5, x12); //   385 stz z52, [r+4416]                            sample.py:55
-  MOVK(x3, 0x80, 0);
-  MOVK(x3, 0x40, 16);
-  AMX(18, x3); //   403 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x11, x0, 3712);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //   373 stz z27, [r+3712]                            sample.py:55
-  ADD(x4, x14, 320);
-  AMX(1, x4); //   374 ldy y2, [r+6720]                             sample.py:55
-  ADD(x7, x11, 1472);
-  MOVK(x7, 0x3100, 48);
-  AMX(5, x7); //   419 stz z49, [r+5184]                            sample.py:55
-  MOVK(x15, 0x140, 0);
-  MOVK(x15, 0xaf4, 16);
-  AMX(14, x15); //   388 mac16 z[47] = x[256] * y[320]                sample.py:43
-  ADD(x14, x8, 768);
-  MOVK(x14, 0x240, 16);
-  AMX(22, x14); //   387 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   376 extrh x[320] = z[9]                          sample.py:43
-  AMX(22, x8); //   390 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  ADD(x5, x0, 3584);
-  MOVK(x5, 0x1900, 48);
-  AMX(5, x5); //   377 stz z25, [r+3584]                            sample.py:55
-  MOVZ(x6, 0x2f4, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   392 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   378 extrh x[256] = z[39]                         sample.py:43
-  ADD(x9, x8, -64);
-  ADD(x9, x9, -1048576);
-  AMX(22, x9); //   393 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x13, x5, 1536);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //   418 stz z17, [r+5120]                            sample.py:55
-  ADD(x12, x5, 1856);
-  MOVK(x12, 0x3500, 48);
-  AMX(5, x12); //   421 stz z53, [r+5440]                            sample.py:55
-  ADD(x3, x16, 16773120);
-  MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //   417 genlut z[55] = x6[x[256].u5]                 sample.py:55
-  ADD(x11, x5, 1408);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //   406 stz z30, [r+4992]                            sample.py:55
-  ADD(x4, x5, 768);
-  MOVK(x4, 0x1400, 48);
-  AMX(5, x4); //   381 stz z20, [r+4352]                            sample.py:55
-  ADD(x7, x0, 1856);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   382 ldx x0, [r+5952]                             sample.py:55
-  ADD(x15, x15, -2359296);
-  AMX(14, x15); //   405 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  ADD(x14, x5, 2752);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   384 ldy y7, [r+6336]                             sample.py:55
-  ADD(x10, x6, -2359296);
-  AMX(18, x10); //   409 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x8, x5, 896);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   386 stz z22, [r+4480]                            sample.py:55
-  MOVK(x6, 0x1, 16);
-  AMX(18, x6); //   399 vecint z[0] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x5, x3, 1152);
-  ADD(x5, x5, 2097152);
-  AMX(22, x5); //   413 genlut z[57] = x6[y[384].u5]                 sample.py:55
-  ADD(x16, x7, -1088);
-  MOVK(x16, 0x1c00, 48);
-  AMX(5, x16); //   392 stz z28, [r+4864]                            sample.py:55
-  ADD(x9, x7, 320);
-  AMX(0, x9); //   386 ldx x0, [r+6272]                             sample.py:55
-  MOVK(x15, 0x820, 16);
-  AMX(14, x15); //   410 mac16 z[2] = x[0] * y[320]                   sample.py:43
-  ADD(x13, x6, 2031616);
-  AMX(18, x13); //   414 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   420 extrh x[64] = z[45]                          sample.py:43
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x70c0, 48);
-  AMX(22, x3); //   434 genlut x0 = search(x7, x[64].u16)            sample.py:55
-  MOVZ(x11, 0x7d0, 16);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   458 genlut z[61] = x6[x[0].u5]                   sample.py:55
-  ADD(x4, x7, 512);
-  MOVK(x4, 0x100, 48);
-  AMX(0, x4); //   389 ldx x1, [r+6464]                             sample.py:55
-  MOVK(x15, 0xa41, 16);
-  AMX(14, x15); //   412 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  MOVK(x6, 0x241, 16);
-  AMX(18, x6); //   416 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x7, -704);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   422 stz z19, [r+5248]                            sample.py:55
-  ADD(x14, x15, 3904);
-  ADD(x14, x14, 4321280);
-  AMX(14, x14); //   400 mac16 z[40] = x[192] * y[128]                sample.py:43
-  ADD(x10, x4, 192);
-  AMX(0, x10); //   391 ldx x1, [r+6656]                             sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x200, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   401 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   393 extrh y[192] = z[15]                         sample.py:43
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   401 extrh x[256] = z[47]                         sample.py:43
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(22, x11); //   415 genlut z[25] = x6[x[320].u5]                 sample.py:55
-  ADD(x16, x9, -704);
-  MOVK(x16, 0x3700, 48);
-  AMX(5, x16); //   441 stz z55, [r+5568]                            sample.py:55
-  ADD(x9, x3, 192);
-  ADD(x9, x9, 5242880);
-  AMX(22, x9); //   418 genlut x5 = search(x7, x[256].u16)           sample.py:55
-  MOVK(x15, 0x881, 16);
-  AMX(14, x15); //   419 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  ADD(x13, x4, 320);
-  AMX(0, x13); //   395 ldx x1, [r+6784]                             sample.py:55
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0xa23, 16);
-  AMX(14, x15); //   407 mac16 z[34] = x[192] * y[448]                sample.py:43
-  ADD(x12, x6, 256);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); //   411 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x3, x6, 4032);
-  ADD(x3, x3, 8384512);
-  AMX(18, x3); //   404 vecint z[40] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x4, x2, 128);
-  MOVK(x4, 0x200, 48);
-  AMX(1, x4); //   398 ldy y2, [constants+128]                      sample.py:43
-  ADD(x7, x9, -128);
-  ADD(x7, x7, -3145728);
-  AMX(22, x7); //   406 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x14, x10, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   400 ldy y6, [r+6848]                             sample.py:55
-  ADD(x10, x11, 3904);
-  ADD(x10, x10, 2093056);
-  AMX(22, x10); //   430 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   408 extrh x[128] = z[0]                          sample.py:43
-  ADD(x8, x13, -256);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   402 ldy y7, [r+6528]                             sample.py:55
-  ADD(x5, x11, -3136);
-  ADD(x5, x5, -2093056);
-  AMX(22, x5); //   420 genlut z[23] = x6[y[256].u5]                 sample.py:55
-  MOVK(x9, 0x4c0, 0);
-  MOVK(x9, 0x240, 16);
-  AMX(22, x9); //   421 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  ADD(x11, x13, -1280);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   444 stz z23, [r+5504]                            sample.py:55
-  ADD(x16, x13, -192);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   404 ldx x4, [r+6592]                             sample.py:55
-  MOVK(x15, 0x140, 0);
-  MOVK(x15, 0x8a1, 16);
-  AMX(14, x15); //   422 mac16 z[10] = x[64] * y[320]                 sample.py:43
-  ADD(x13, x5, 8388608);
-  AMX(22, x13); //   445 genlut z[31] = x6[y[256].u5]                 sample.py:55
-  MOVK(x15, 0xa64, 16);
-  AMX(14, x15); //   427 mac16 z[38] = x[256] * y[320]                sample.py:43
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(22, x5); //   442 genlut z[63] = x6[x[320].u5]                 sample.py:55
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   425 extrh x[320] = z[36]                         sample.py:43
-  MOVZ(x3, 0x264, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   431 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x4, x16, 320);
-  AMX(1, x4); //   407 ldy y4, [r+6912]                             sample.py:55
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   409 extrh y[64] = z[43]                          sample.py:43
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x863, 16);
-  AMX(14, x15); //   425 mac16 z[6] = x[192] * y[448]                 sample.py:43
-  MOVK(x15, 0x180, 0);
-  MOVK(x15, 0xaa3, 16);
-  AMX(14, x15); //   423 mac16 z[42] = x[192] * y[384]                sample.py:43
-  ADD(x10, x0, 2560);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //   409 ldx x0, [r+6656]                             sample.py:55
-  ADD(x6, x7, 192);
-  ADD(x6, x6, 2097152);
-  AMX(22, x6); //   439 genlut x4 = search(x7, x[320].u16)           sample.py:55
-  AMX(22, x7); //   424 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x7, 0x500, 16);
-  MOVK(x7, 0x61c0, 48);
-  AMX(22, x7); //   448 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  MOVK(x3, 0x80, 16);
-  AMX(18, x3); //   432 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   412 extrh y[192] = z[32]                         sample.py:43
-  ADD(x9, x10, 512);
-  AMX(0, x9); //   413 ldx x0, [r+7168]                             sample.py:55
-  ADD(x11, x10, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   415 ldx x5, [r+7296]                             sample.py:55
-  MOVK(x6, 0x440, 0);
-  MOVK(x6, 0x200, 16);
-  AMX(22, x6); //   426 genlut y0 = search(x7, y[64].u16)            sample.py:55
-  MOVK(x13, 0x400, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(22, x13); //   450 genlut z[59] = x6[y[0].u5]                   sample.py:55
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   423 extrh x[192] = z[2]                          sample.py:43
-  MOVK(x7, 0x810, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   436 mac16 z[1] = x[0] * y[128]                   sample.py:43
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   416 extrh y[64] = z[13]                          sample.py:43
-  ADD(x5, x3, 2162688);
-  AMX(18, x5); //   428 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x12, x6, 1048576);
-  AMX(22, x12); //   433 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x4, x14, 16773120);
-  MOVK(x4, 0x61c0, 48);
-  AMX(22, x4); //   457 genlut z[29] = x6[y[64].u5]                  sample.py:55
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   418 ldx x1, [constants+128]                      sample.py:43
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0x60, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   429 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x10, x6, 128);
-  ADD(x10, x10, 7340032);
-  AMX(22, x10); //   435 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x740, 16);
-  AMX(22, x4); //   463 genlut z[52] = x6[x[256].u5]                 sample.py:55
-  ADD(x8, x9, -192);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   420 ldx x2, [r+6976]                             sample.py:55
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   424 extrh y[192] = z[34]                         sample.py:43
-  ADD(x11, x4, -2880);
-  ADD(x11, x11, -4190208);
-  AMX(22, x11); //   459 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  MOVK(x4, 0x8c1, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   441 mac16 z[12] = x[64] * y[256]                 sample.py:43
-  MOVK(x7, 0xac2, 16);
-  AMX(14, x7); //   443 mac16 z[44] = x[128] * y[128]                sample.py:43
-  MOVK(x5, 0x2c2, 16);
-  AMX(18, x5); //   447 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(22, x6); //   437 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   427 extrh y[320] = z[4]                          sample.py:43
-  ADD(x16, x8, 512);
-  AMX(0, x16); //   424 ldx x2, [r+7488]                             sample.py:55
-  ADD(x14, x8, 256);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   426 ldy y7, [r+7232]                             sample.py:55
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0xa11, 16);
-  AMX(14, x4); //   449 mac16 z[33] = x[64] * y[448]                 sample.py:43
-  MOVK(x3, 0x210, 16);
-  AMX(18, x3); //   453 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x12, x7, -7340032);
-  AMX(14, x12); //   451 mac16 z[37] = x[128] * y[128]                sample.py:43
-  MOVK(x6, 0x540, 0);
-  MOVK(x6, 0x250, 16);
-  AMX(22, x6); //   444 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(22, x11); //   461 genlut z[18] = x6[x[192].u5]                 sample.py:55
-  ADD(x15, x14, 192);
-  AMX(1, x15); //   428 ldy y7, [r+7424]                             sample.py:55
-  ADD(x10, x8, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   430 ldx x3, [r+7104]                             sample.py:55
-  ADD(x8, x7, 2162688);
-  AMX(14, x8); //   454 mac16 z[46] = x[192] * y[128]                sample.py:43
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0xc0, 16);
-  AMX(18, x3); //   446 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x9, x16, 64);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   432 ldy y4, [r+7552]                             sample.py:55
-  ADD(x7, x6, -128);
-  ADD(x7, x7, -2097152);
-  AMX(22, x7); //   438 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   442 extrh x[128] = z[8]                          sample.py:43
-  MOVK(x3, 0x180, 0);
-  MOVK(x3, 0x2a0, 16);
-  AMX(18, x3); //   440 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x8, 0x835, 16);
-  AMX(14, x8); //   452 mac16 z[3] = x[320] * y[128]                 sample.py:43
-  ADD(x13, x16, -1792);
-  MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //   437 stz z57, [r+5696]                            sample.py:55
-  MOVZ(x16, 0x35, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   456 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x14, x16, -2424832);
-  AMX(18, x14); //   455 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(22, x11); //   462 genlut z[50] = x6[y[192].u5]                 sample.py:55
-  MOVZ(x4, 0x1400, 0);
-  MOVK(x4, 0x460, 16);
-  AMX(8, x4); //   438 extrh y[0] = z[6]                            sample.py:43
-  ADD(x12, x6, -320);
-  ADD(x12, x12, -4194304);
-  AMX(22, x12); //   460 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x15, 0x0, 48);
-  AMX(1, x15); //   435 ldy y0, [r+7424]                             sample.py:55
-  ADD(x6, x10, -1088);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   469 stz z31, [r+6016]                            sample.py:55
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   437 ldx x5, [constants]                          sample.py:31
-  ADD(x9, x9, -512);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   439 ldy y6, [r+7040]                             sample.py:55
-  ADD(x7, x8, 256);
-  ADD(x7, x7, 11272192);
-  AMX(14, x7); //   464 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  ADD(x5, x13, 1664);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   441 ldy y3, [r+7360]                             sample.py:55
-  MOVK(x11, 0x440, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(22, x11); //   484 genlut z[22] = x6[y[64].u5]                  sample.py:55
-  MOVZ(x3, 0x851, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //   465 mac16 z[5] = x[64] * y[0]                    sample.py:43
-  ADD(x8, x3, 256);
-  ADD(x8, x8, 2097152);
-  AMX(14, x8); //   466 mac16 z[7] = x[64] * y[256]                  sample.py:43
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0xa31, 16);
-  AMX(14, x3); //   467 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   456 extrh x[256] = z[44]                         sample.py:43
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   443 extrh x[64] = z[38]                          sample.py:43
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(22, x12); //   468 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x14, x12, 64);
-  ADD(x14, x14, 1048576);
-  AMX(22, x14); //   469 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x14, 0x580, 16);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   493 genlut z[24] = x5[x[128].u5]                 sample.py:55
-  ADD(x4, x6, 1600);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //   443 ldx x2, [r+7616]                             sample.py:55
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //   449 extrh y[128] = z[42]                         sample.py:43
-  ADD(x6, x16, 16773120);
-  MOVK(x6, 0x51c0, 48);
-  AMX(22, x6); //   492 genlut z[54] = x5[x[64].u5]                  sample.py:55
-  ADD(x10, x0, 3904);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //   445 ldx x0, [r+8000]                             sample.py:55
-  ADD(x9, x10, -512);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   447 ldx x1, [r+7488]                             sample.py:55
-  ADD(x7, x10, -2176);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); //   474 stz z59, [r+5824]                            sample.py:55
-  ADD(x5, x11, -3840);
-  ADD(x5, x5, -2093056);
-  AMX(22, x5); //   470 genlut z[20] = x6[y[320].u5]                 sample.py:55
-  MOVK(x12, 0x480, 0);
-  MOVK(x12, 0x220, 16);
-  AMX(22, x12); //   471 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x11, x15, 16773120);
-  MOVK(x11, 0x51c0, 48);
-  AMX(22, x11); //   495 genlut z[58] = x5[y[128].u5]                 sample.py:55
-  ADD(x8, x4, 320);
-  AMX(1, x8); //   449 ldy y2, [r+7936]                             sample.py:55
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x70, 16);
-  MOVK(x3, 0x4, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   472 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
-  ADD(x13, x10, -256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   451 ldy y4, [r+7744]                             sample.py:55
-  ADD(x16, x3, 128);
-  ADD(x16, x16, 7340032);
-  AMX(18, x16); //   473 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0x230, 16);
-  AMX(18, x3); //   474 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   453 ldy y3, [constants+128]                      sample.py:43
-  MOVZ(x4, 0xc0, 0);
-  MOVK(x4, 0xa72, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   476 mac16 z[39] = x[128] * y[192]                sample.py:43
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   482 extrh y[320] = z[14]                         sample.py:43
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   455 extrh y[0] = z[12]                           sample.py:43
-  ADD(x10, x12, -128);
-  ADD(x10, x10, -2097152);
-  AMX(22, x10); //   475 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x5, 0x210, 16);
-  MOVK(x5, 0x70c0, 48);
-  AMX(22, x5); //   496 genlut y1 = search(x7, y[320].u16)           sample.py:55
-  MOVZ(x9, 0x272, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x401, 48);
-  AMX(18, x9); //   480 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   455 ldx x2, [constants+128]                      sample.py:43
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   457 extrh y[384] = z[40]                         sample.py:43
-  ADD(x12, x5, 64);
-  ADD(x12, x12, 5242880);
-  AMX(22, x12); //   477 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x8d2, 16);
-  AMX(14, x4); //   478 mac16 z[13] = x[128] * y[128]                sample.py:43
-  ADD(x11, x6, 16773120);
-  MOVK(x11, 0x51c0, 48);
-  AMX(22, x11); //   499 genlut z[28] = x5[y[0].u5]                   sample.py:55
-  ADD(x8, x0, 3968);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //   457 ldy y0, [r+8064]                             sample.py:55
-  ADD(x13, x7, 16773120);
-  MOVK(x13, 0x51c0, 48);
-  AMX(22, x13); //   501 genlut z[56] = x5[y[384].u5]                 sample.py:55
-  ADD(x16, x9, -2162688);
-  AMX(18, x16); //   479 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0xad0, 16);
-  AMX(14, x4); //   481 mac16 z[45] = x[0] * y[192]                  sample.py:43
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x650, 16);
-  AMX(8, x3); //   488 extrh x[0] = z[37]                           sample.py:43
-  ADD(x15, x8, -384);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   460 ldx x1, [r+7680]                             sample.py:55
-  MOVZ(x6, 0x8f2, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   482 mac16 z[15] = x[128] * y[0]                  sample.py:43
-  ADD(x10, x8, -1984);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //   466 stz z63, [r+6080]                            sample.py:55
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   481 extrh y[0] = z[7]                            sample.py:43
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x40, 16);
-  AMX(22, x12); //   483 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x9, x8, -192);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   463 ldy y6, [r+7872]                             sample.py:55
-  ADD(x14, x16, 9568256);
-  AMX(18, x14); //   485 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   464 extrh x[192] = z[10]                         sample.py:43
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   465 extrh y[320] = z[33]                         sample.py:43
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0xab2, 16);
-  AMX(14, x6); //   486 mac16 z[43] = x[128] * y[384]                sample.py:43
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0x50, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //   487 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x8, x6, -128);
-  ADD(x8, x8, -2097152);
-  AMX(14, x8); //   488 mac16 z[41] = x[128] * y[256]                sample.py:43
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   467 extrh x[128] = z[1]                          sample.py:43
-  ADD(x4, x12, -128);
-  ADD(x4, x4, -2097152);
-  AMX(22, x4); //   489 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x12, 0x540, 0);
-  MOVK(x12, 0x270, 16);
-  AMX(22, x12); //   490 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x290, 16);
-  AMX(18, x16); //   494 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVZ(x3, 0x440, 0);
-  MOVK(x3, 0x5e0, 16);
-  MOVK(x3, 0x51c0, 48);
-  AMX(22, x3); //   520 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  ADD(x15, x2, 128);
+  AMX(1, x9); //    34 ldy y2, [r+768]                              sample.py:55
+  ADD(x3, x5, 128);
+  ADD(x3, x3, 1835008);
+  AMX(14, x3); //    57 mac16 z[12] = x[64] * y[128]                 sample.py:43
+  ADD(x11, x10, 7274496);
+  AMX(18, x11); //    35 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x5, x5, -3840);
+  ADD(x5, x5, -4452352);
+  AMX(14, x5); //    41 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  ADD(x12, x10, 9568256);
+  AMX(18, x12); //    43 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    36 ldx x5, [constants+64]                       sample.py:31
+  MOVK(x16, 0xac4, 16);
+  AMX(14, x16); //    31 mac16 z[44] = x[256] * y[0]                  sample.py:43
+  MOVK(x16, 0x827, 16);
+  AMX(14, x16); //    38 mac16 z[2] = x[448] * y[0]                   sample.py:43
+  MOVK(x10, 0x2c4, 16);
+  AMX(18, x10); //    40 vecint z[44] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVZ(x14, 0x8400, 16);
+  MOVK(x14, 0x8005, 48);
+  AMX(18, x14); //    47 vecint.x2 z[0] = x[0] * y[0]                 sample.py:43
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x60, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //    45 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x15, x0, 1088);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   470 ldy y4, [constants+128]                      sample.py:43
-  MOVK(x3, 0x5c0, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(22, x3); //   514 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x891, 16);
-  AMX(14, x6); //   491 mac16 z[9] = x[64] * y[192]                  sample.py:43
-  MOVK(x14, 0x91, 16);
-  AMX(18, x14); //   497 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x10, x9, -64);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   472 ldx x1, [r+7808]                             sample.py:55
-  ADD(x5, x16, 128);
-  ADD(x5, x5, 2097152);
-  AMX(18, x5); //   498 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x6, 0x30, 16);
-  MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //   500 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x8b1, 16);
-  AMX(14, x8); //   502 mac16 z[11] = x[64] * y[192]                 sample.py:43
-  ADD(x9, x9, 384);
-  AMX(1, x9); //   475 ldy y6, [r+8256]                             sample.py:55
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   496 extrh y[192] = z[5]                          sample.py:43
-  ADD(x11, x6, 832);
-  MOVK(x11, 0x200, 16);
-  AMX(22, x11); //   503 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  ADD(x13, x13, 16773120);
-  MOVK(x13, 0x51c0, 48);
-  AMX(22, x13); //   513 genlut z[17] = x5[x[128].u5]                 sample.py:55
-  ADD(x4, x9, -256);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //   477 ldx x2, [r+8000]                             sample.py:55
-  MOVK(x14, 0x2d2, 16);
-  AMX(18, x14); //   504 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x12, x9, -2880);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //   478 stz z21, [r+5376]                            sample.py:55
-  ADD(x16, x4, 128);
-  AMX(0, x16); //   479 ldx x2, [r+8128]                             sample.py:55
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0xaf2, 16);
-  AMX(14, x8); //   505 mac16 z[47] = x[128] * y[256]                sample.py:43
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   483 extrh y[320] = z[35]                         sample.py:43
-  ADD(x3, x9, -1920);
-  MOVK(x3, 0x3200, 48);
-  AMX(5, x3); //   486 stz z50, [r+6336]                            sample.py:55
-  ADD(x10, x6, 1152);
-  MOVK(x10, 0x250, 16);
-  AMX(22, x10); //   506 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  ADD(x5, x14, 2097152);
-  AMX(18, x5); //   509 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x4, 192);
-  AMX(0, x9); //   482 ldx x2, [r+8192]                             sample.py:55
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   484 ldy y1, [r+8064]                             sample.py:55
-  ADD(x11, x3, -64);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //   485 stz z18, [r+6272]                            sample.py:55
-  MOVK(x8, 0x802, 16);
-  AMX(14, x8); //   507 mac16 z[0] = x[128] * y[256]                 sample.py:43
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //   511 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x13, 64);
-  ADD(x13, x13, 9437184);
-  AMX(22, x13); //   524 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  MOVZ(x4, 0x10c0, 0);
-  MOVK(x4, 0x430, 16);
-  AMX(8, x4); //   487 extrh x[192] = z[3]                          sample.py:43
-  AMX(22, x6); //   508 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   486 ldy y7, [r+8448]                             sample.py:55
-  ADD(x16, x13, -7340032);
-  AMX(22, x16); //   532 genlut z[19] = x5[x[192].u5]                 sample.py:55
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   488 ldx x2, [constants+128]                      sample.py:43
-  MOVK(x6, 0x4c0, 0);
-  MOVK(x6, 0x230, 16);
-  AMX(22, x6); //   510 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVZ(x3, 0x70c0, 48);
-  AMX(22, x3); //   512 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x10, x9, -1792);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //   494 stz z20, [r+6400]                            sample.py:55
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //   515 mac16 z[32] = x[128] * y[384]                sample.py:43
-  ADD(x5, x9, -2560);
-  MOVK(x5, 0x1900, 48);
-  AMX(5, x5); //   490 stz z25, [r+5632]                            sample.py:55
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x842, 16);
-  AMX(14, x8); //   516 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(22, x13); //   517 genlut z[60] = x5[x[256].u5]                 sample.py:55
-  ADD(x9, x9, -384);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   491 ldx x4, [r+7808]                             sample.py:55
-  ADD(x7, x14, 11665408);
-  AMX(18, x7); //   518 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0xd0, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //   519 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x11, x11, 2112);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   493 ldy y2, [r+8384]                             sample.py:55
-  ADD(x4, x12, 64);
-  MOVK(x4, 0x300, 48);
-  AMX(0, x4); //   495 ldx x3, [r+8512]                             sample.py:55
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   495 extrh x[384] = z[46]                         sample.py:43
-  ADD(x16, x16, 832);
-  ADD(x16, x16, 4194304);
-  AMX(22, x16); //   527 genlut z[23] = x5[y[0].u5]                   sample.py:55
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   507 extrh y[0] = z[43]                           sample.py:43
-  ADD(x6, x5, 256);
-  MOVK(x6, 0x1d00, 48);
-  AMX(5, x6); //   497 stz z29, [r+5888]                            sample.py:55
-  ADD(x3, x13, -3008);
-  ADD(x3, x3, -9433088);
-  AMX(22, x3); //   530 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //   498 extrh x[64] = z[39]                          sample.py:43
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   503 extrh y[320] = z[41]                         sample.py:43
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x60, 16);
-  MOVK(x8, 0x70c0, 48);
-  AMX(22, x8); //   521 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   506 extrh x[256] = z[9]                          sample.py:43
-  MOVZ(x9, 0x750, 16);
-  MOVK(x9, 0x51c0, 48);
-  AMX(22, x9); //   536 genlut z[53] = x5[x[0].u5]                   sample.py:55
-  ADD(x7, x9, 384);
-  ADD(x7, x7, 9437184);
-  AMX(22, x7); //   545 genlut z[62] = x5[x[384].u5]                 sample.py:55
-  ADD(x14, x4, -192);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   499 ldx x6, [r+8320]                             sample.py:55
-  ADD(x11, x4, -2048);
-  MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //   500 stz z52, [r+6464]                            sample.py:55
-  ADD(x4, x8, -128);
-  ADD(x4, x4, -2097152);
-  AMX(22, x4); //   522 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x12, x8, -320);
-  ADD(x12, x12, -5242880);
-  AMX(22, x12); //   523 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(22, x9); //   546 genlut z[25] = x5[x[256].u5]                 sample.py:55
-  ADD(x16, x6, 2624);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   502 ldx x4, [r+8512]                             sample.py:55
-  ADD(x15, x6, 640);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //   508 stz z22, [r+6528]                            sample.py:55
-  MOVK(x9, 0xa43, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   525 mac16 z[36] = x[192] * y[256]                sample.py:43
-  MOVK(x8, 0x200, 16);
-  MOVK(x8, 0x4, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   526 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x7, 0x4c0, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(22, x7); //   534 genlut z[21] = x5[y[192].u5]                 sample.py:55
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x40, 16);
-  AMX(18, x8); //   528 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x6, x6, -128);
-  MOVK(x6, 0x1b00, 48);
-  AMX(5, x6); //   505 stz z27, [r+5760]                            sample.py:55
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x400, 16);
-  AMX(8, x3); //   520 extrh x[192] = z[0]                          sample.py:43
-  ADD(x10, x11, 192);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //   517 stz z24, [r+6656]                            sample.py:55
-  MOVK(x9, 0x826, 16);
-  AMX(14, x9); //   529 mac16 z[2] = x[384] * y[256]                 sample.py:43
-  MOVZ(x5, 0x26, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   533 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x8, 3712);
-  ADD(x13, x13, 11530240);
-  AMX(18, x13); //   531 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVK(x12, 0x770, 16);
-  MOVK(x12, 0x51c0, 48);
-  AMX(22, x12); //   547 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  ADD(x14, x14, 320);
-  AMX(0, x14); //   508 ldx x6, [r+8640]                             sample.py:55
-  ADD(x11, x11, 128);
-  MOVK(x11, 0x3600, 48);
-  AMX(5, x11); //   516 stz z54, [r+6592]                            sample.py:55
-  MOVK(x9, 0xa66, 16);
-  AMX(14, x9); //   535 mac16 z[38] = x[384] * y[256]                sample.py:43
-  MOVK(x5, 0x266, 16);
-  AMX(18, x5); //   539 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x4, x14, 192);
-  AMX(0, x4); //   510 ldx x6, [r+8832]                             sample.py:55
-  MOVZ(x16, 0x540, 0);
-  MOVK(x16, 0x230, 16);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //   537 genlut y3 = search(x7, y[320].u16)           sample.py:55
-  ADD(x15, x5, -2228224);
-  AMX(18, x15); //   538 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  AMX(1, x15); //    38 ldy y4, [r+1088]                             sample.py:55
+  MOVK(x5, 0xa11, 16);
+  AMX(14, x5); //    61 mac16 z[33] = x[64] * y[256]                 sample.py:43
+  ADD(x4, x9, 192);
+  AMX(0, x4); //    40 ldx x2, [r+960]                              sample.py:55
+  ADD(x6, x11, -8519680);
+  AMX(18, x6); //    52 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVK(x10, 0x210, 16);
+  AMX(18, x10); //    65 vecint z[33] += 0 + y[256].u16 >> 1          sample.py:43
   ADD(x7, x2, 128);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   512 ldx x4, [constants+128]                      sample.py:43
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   527 extrh x[0] = z[11]                           sample.py:43
-  MOVZ(x6, 0x70c0, 48);
-  AMX(22, x6); //   541 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //   528 extrh y[384] = z[13]                         sample.py:43
-  MOVK(x6, 0x580, 0);
-  MOVK(x6, 0x250, 16);
-  AMX(22, x6); //   542 genlut y5 = search(x7, y[384].u16)           sample.py:55
-  MOVK(x16, 0x5d0, 16);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   566 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  ADD(x10, x14, -1920);
-  MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //   525 stz z56, [r+6720]                            sample.py:55
-  ADD(x13, x14, -1280);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //   554 stz z51, [r+7360]                            sample.py:55
-  ADD(x12, x14, -1856);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //   548 stz z26, [r+6784]                            sample.py:55
-  ADD(x14, x14, -2432);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //   518 stz z48, [r+6208]                            sample.py:55
-  MOVZ(x11, 0x5b0, 16);
-  MOVK(x11, 0x51c0, 48);
-  AMX(22, x11); //   565 genlut z[27] = x5[x[0].u5]                   sample.py:55
-  ADD(x9, x4, -1856);
-  MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //   541 stz z60, [r+6976]                            sample.py:55
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   521 extrh x[64] = z[47]                          sample.py:43
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(22, x11); //   561 genlut z[57] = x5[y[192].u5]                 sample.py:55
-  ADD(x4, x4, -1600);
-  MOVK(x4, 0x3100, 48);
-  AMX(5, x4); //   538 stz z49, [r+7232]                            sample.py:55
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x8a6, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   540 mac16 z[10] = x[384] * y[256]                sample.py:43
-  MOVZ(x7, 0xa6, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //   544 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x10, -768);
-  MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //   523 stz z61, [r+5952]                            sample.py:55
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x660, 16);
-  AMX(8, x3); //   549 extrh x[384] = z[38]                         sample.py:43
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x60, 16);
-  AMX(22, x6); //   563 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  ADD(x16, x3, 16773120);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   587 genlut z[54] = x5[x[384].u5]                 sample.py:55
-  ADD(x10, x10, 704);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //   558 stz z21, [r+7424]                            sample.py:55
-  MOVK(x6, 0x400, 0);
-  MOVK(x6, 0x210, 16);
-  AMX(22, x6); //   543 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  ADD(x13, x11, 3968);
-  ADD(x13, x13, 2093056);
-  AMX(22, x13); //   567 genlut z[59] = x5[y[64].u5]                  sample.py:55
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   540 extrh y[0] = z[15]                           sample.py:43
-  ADD(x14, x14, 2560);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   528 ldy y1, [r+8768]                             sample.py:55
-  ADD(x9, x6, 5242880);
-  AMX(22, x9); //   554 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x15, 0x40, 0);
-  MOVK(x15, 0xa84, 16);
-  AMX(14, x15); //   551 mac16 z[40] = x[256] * y[64]                 sample.py:43
-  ADD(x5, x0, 768);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //   530 ldy y0, [r+8960]                             sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(22, x6); //   548 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x11, x5, -1280);
-  MOVK(x11, 0x1900, 48);
-  AMX(5, x11); //   570 stz z25, [r+7680]                            sample.py:55
-  MOVZ(x4, 0x8c4, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   553 mac16 z[12] = x[256] * y[0]                  sample.py:43
-  MOVK(x7, 0xc0, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   557 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x8, x5, -2048);
-  MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); //   533 stz z28, [r+6912]                            sample.py:55
-  ADD(x3, x5, -256);
-  AMX(0, x3); //   534 ldx x0, [r+8704]                             sample.py:55
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0xa22, 16);
-  AMX(14, x4); //   549 mac16 z[34] = x[128] * y[128]                sample.py:43
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x70c0, 48);
-  AMX(22, x15); //   550 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x880, 16);
-  AMX(14, x4); //   558 mac16 z[8] = x[0] * y[256]                   sample.py:43
-  ADD(x16, x5, -64);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   536 ldy y5, [r+8896]                             sample.py:55
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   537 extrh x[128] = z[45]                         sample.py:43
-  ADD(x13, x13, 3072);
-  ADD(x13, x13, 4190208);
-  AMX(22, x13); //   574 genlut z[63] = x5[x[64].u5]                  sample.py:55
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x220, 16);
-  AMX(18, x7); //   555 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x12, x7, 4032);
-  ADD(x12, x12, 6287360);
-  AMX(18, x12); //   556 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   539 extrh y[448] = z[32]                         sample.py:43
-  ADD(x9, x5, 704);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   539 ldx x6, [r+9664]                             sample.py:55
-  MOVZ(x5, 0x80, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   562 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  ADD(x6, x3, 576);
-  AMX(1, x6); //   541 ldy y0, [r+9280]                             sample.py:55
-  ADD(x11, x3, 320);
-  AMX(0, x11); //   543 ldx x0, [r+9024]                             sample.py:55
-  ADD(x8, x3, -1856);
-  MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //   542 stz z58, [r+6848]                            sample.py:55
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //   543 extrh y[64] = z[4]                           sample.py:43
-  MOVK(x4, 0xac0, 16);
-  AMX(14, x4); //   568 mac16 z[44] = x[0] * y[256]                  sample.py:43
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   571 extrh x[0] = z[8]                            sample.py:43
-  ADD(x16, x6, -2112);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   544 stz z17, [r+7168]                            sample.py:55
-  ADD(x10, x6, -3136);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   545 stz z16, [r+6144]                            sample.py:55
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x20, 16);
-  MOVK(x13, 0x70c0, 48);
-  AMX(22, x13); //   552 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x7, x4, -4032);
-  ADD(x7, x7, -1830912);
-  AMX(14, x7); //   559 mac16 z[42] = x[256] * y[320]                sample.py:43
-  ADD(x12, x6, -1984);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   556 stz z19, [r+7296]                            sample.py:55
-  ADD(x14, x6, -1664);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //   572 stz z55, [r+7616]                            sample.py:55
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   546 ldx x1, [r+9024]                             sample.py:55
-  ADD(x9, x6, -704);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   548 ldy y2, [r+8576]                             sample.py:55
-  ADD(x5, x6, -2240);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //   547 stz z30, [r+7040]                            sample.py:55
-  ADD(x6, x6, -1728);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   551 stz z23, [r+7552]                            sample.py:55
-  MOVZ(x8, 0x2c1, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   572 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x3, x11, -1920);
-  MOVK(x3, 0x3e00, 48);
-  AMX(5, x3); //   569 stz z62, [r+7104]                            sample.py:55
-  ADD(x4, x11, -1536);
-  MOVK(x4, 0x3500, 48);
-  AMX(5, x4); //   560 stz z53, [r+7488]                            sample.py:55
-  MOVZ(x15, 0x70c0, 48);
-  AMX(22, x15); //   585 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   550 ldx x1, [constants+128]                      sample.py:43
-  MOVZ(x10, 0xa11, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   573 mac16 z[33] = x[64] * y[0]                   sample.py:43
-  MOVK(x8, 0x210, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   577 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x7, 0x580, 16);
-  MOVK(x7, 0x51c0, 48);
-  AMX(22, x7); //   609 genlut z[24] = x5[x[0].u5]                   sample.py:55
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(22, x7); //   576 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x864, 16);
-  AMX(14, x10); //   571 mac16 z[6] = x[256] * y[128]                 sample.py:43
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   553 extrh x[128] = z[36]                         sample.py:43
-  AMX(22, x13); //   569 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x14, x0, 1536);
-  ADD(x14, x14, 8192);
-  AMX(0, x14); //   554 ldx x0, [r+9728]                             sample.py:55
-  ADD(x11, x8, 320);
-  ADD(x11, x11, 9437184);
-  AMX(18, x11); //   564 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   555 extrh x[256] = z[2]                          sample.py:43
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(22, x7); //   575 genlut z[16] = x5[x[192].u5]                 sample.py:55
-  ADD(x5, x14, -576);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   556 ldx x3, [r+9152]                             sample.py:55
-  MOVK(x15, 0x5c0, 0);
-  MOVK(x15, 0x230, 16);
-  AMX(22, x15); //   560 genlut y3 = search(x7, y[448].u16)           sample.py:55
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0xae3, 16);
-  AMX(14, x10); //   579 mac16 z[46] = x[192] * y[256]                sample.py:43
-  MOVK(x8, 0x2e3, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   583 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   559 extrh x[192] = z[10]                         sample.py:43
-  ADD(x3, x7, 1216);
-  ADD(x3, x3, 15728640);
-  AMX(22, x3); //   578 genlut z[31] = x5[y[384].u5]                 sample.py:55
-  ADD(x4, x14, -640);
-  MOVK(x4, 0x600, 48);
-  AMX(1, x4); //   559 ldy y6, [r+9088]                             sample.py:55
-  MOVK(x10, 0x180, 0);
-  MOVK(x10, 0x8e1, 16);
-  AMX(14, x10); //   582 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0xe0, 16);
-  AMX(18, x11); //   586 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x16, x14, -1088);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //   611 stz z54, [r+8640]                            sample.py:55
-  ADD(x12, x11, -256);
-  ADD(x12, x12, -8388608);
-  AMX(18, x12); //   580 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   564 extrh y[128] = z[34]                         sample.py:43
-  MOVK(x15, 0x100, 0);
-  MOVK(x15, 0x40, 16);
-  AMX(22, x15); //   570 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x14, x9, 16773120);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   594 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  ADD(x9, x4, -768);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //   618 stz z18, [r+8320]                            sample.py:55
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   564 ldx x4, [r+9216]                             sample.py:55
-  ADD(x5, x4, -960);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   598 stz z63, [r+8128]                            sample.py:55
-  MOVK(x15, 0x480, 0);
-  MOVK(x15, 0x270, 16);
-  AMX(22, x15); //   581 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  ADD(x8, x15, -64);
-  ADD(x8, x8, -5242880);
-  AMX(22, x8); //   584 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(22, x14); //   593 genlut z[52] = x5[x[128].u5]                 sample.py:55
-  ADD(x6, x14, -3008);
-  ADD(x6, x6, -4190208);
-  AMX(22, x6); //   588 genlut z[48] = x5[y[192].u5]                 sample.py:55
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x680, 16);
-  AMX(8, x3); //   567 extrh y[192] = z[40]                         sample.py:43
-  ADD(x4, x15, -4032);
-  ADD(x4, x4, -2093056);
-  AMX(22, x4); //   589 genlut y5 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x30, 16);
-  AMX(22, x15); //   590 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x10, x3, 2097152);
-  AMX(8, x10); //   573 extrh y[192] = z[42]                         sample.py:43
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(22, x14); //   614 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x814, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   591 mac16 z[1] = x[256] * y[256]                 sample.py:43
-  ADD(x16, x6, 128);
-  ADD(x16, x16, 8388608);
-  AMX(22, x16); //   613 genlut z[56] = x5[y[320].u5]                 sample.py:55
-  ADD(x12, x5, 640);
-  MOVK(x12, 0x3800, 48);
-  AMX(5, x12); //   637 stz z56, [r+8768]                            sample.py:55
-  ADD(x13, x11, 8126464);
-  AMX(14, x13); //   592 mac16 z[9] = x[0] * y[256]                   sample.py:43
-  ADD(x9, x5, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   571 ldx x2, [r+9344]                             sample.py:55
-  MOVZ(x7, 0x14, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //   595 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  MOVK(x6, 0x480, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(22, x6); //   608 genlut z[20] = x5[y[128].u5]                 sample.py:55
-  MOVK(x14, 0x5c0, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(22, x14); //   605 genlut z[50] = x5[y[448].u5]                 sample.py:55
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   589 extrh y[64] = z[6]                           sample.py:43
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   574 ldx x4, [r+9344]                             sample.py:55
-  ADD(x8, x4, -5242880);
-  AMX(22, x8); //   596 genlut y0 = search(x7, y[192].u16)           sample.py:55
-  ADD(x3, x11, 2097152);
-  AMX(14, x3); //   597 mac16 z[3] = x[256] * y[256]                 sample.py:43
-  ADD(x4, x12, 640);
-  MOVK(x4, 0x700, 48);
-  AMX(1, x4); //   576 ldy y7, [r+9408]                             sample.py:55
-  ADD(x15, x7, 1966080);
-  AMX(18, x15); //   601 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   581 extrh x[128] = z[44]                         sample.py:43
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x20, 16);
-  AMX(22, x8); //   598 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   577 extrh y[192] = z[12]                         sample.py:43
-  MOVK(x8, 0x4c0, 0);
-  MOVK(x8, 0x230, 16);
-  AMX(22, x8); //   599 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x6, 0x400, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(22, x6); //   620 genlut z[58] = x5[y[0].u5]                   sample.py:55
-  MOVK(x3, 0xa76, 16);
-  AMX(14, x3); //   600 mac16 z[39] = x[384] * y[256]                sample.py:43
-  ADD(x16, x10, 16773120);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   622 genlut z[60] = x5[x[128].u5]                 sample.py:55
-  MOVK(x7, 0x276, 16);
-  AMX(18, x7); //   604 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x12, x12, 1408);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   582 ldx x2, [r+10176]                            sample.py:55
-  ADD(x13, x9, 192);
-  AMX(0, x13); //   584 ldx x4, [r+9536]                             sample.py:55
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   586 ldx x3, [constants+128]                      sample.py:43
-  ADD(x5, x9, 256);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   588 ldy y6, [r+9600]                             sample.py:55
+  AMX(1, x7); //    42 ldy y4, [constants+128]                      sample.py:43
   MOVK(x3, 0x180, 0);
-  MOVK(x3, 0x871, 16);
-  AMX(14, x3); //   611 mac16 z[7] = x[64] * y[384]                  sample.py:43
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x70, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   615 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0xa54, 16);
-  AMX(14, x3); //   607 mac16 z[37] = x[256] * y[256]                sample.py:43
-  MOVK(x15, 0x254, 16);
-  AMX(18, x15); //   612 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x9, -1472);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //   591 stz z59, [r+7872]                            sample.py:55
-  ADD(x4, x8, -128);
-  ADD(x4, x4, -2097152);
-  AMX(22, x4); //   603 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x10, x0, 1792);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //   590 ldy y0, [r+9984]                             sample.py:55
-  ADD(x11, x10, -2176);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //   590 stz z27, [r+7808]                            sample.py:55
-  ADD(x8, x3, -3904);
-  ADD(x8, x8, -2289664);
-  AMX(14, x8); //   602 mac16 z[35] = x[64] * y[448]                 sample.py:43
-  ADD(x6, x10, -1984);
-  MOVK(x6, 0x3d00, 48);
-  AMX(5, x6); //   600 stz z61, [r+8000]                            sample.py:55
-  ADD(x16, x12, -704);
-  AMX(1, x16); //   592 ldy y2, [r+9472]                             sample.py:55
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //   604 extrh x[256] = z[1]                          sample.py:43
-  MOVZ(x13, 0x440, 0);
-  MOVK(x13, 0x560, 16);
-  MOVK(x13, 0x51c0, 48);
-  AMX(22, x13); //   627 genlut z[22] = x5[y[64].u5]                  sample.py:55
-  ADD(x14, x5, 320);
-  AMX(1, x14); //   594 ldy y6, [r+9920]                             sample.py:55
+  MOVK(x3, 0xa21, 16);
+  AMX(14, x3); //    46 mac16 z[34] = x[64] * y[384]                 sample.py:43
+  ADD(x8, x16, 786432);
+  AMX(14, x8); //    55 mac16 z[3] = x[192] * y[0]                   sample.py:43
+  ADD(x9, x11, -5963776);
+  AMX(18, x9); //    42 vecint z[2] += x[448].u16 + 0 >> 1           sample.py:43
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //    52 extrh x[448] = z[2]                          sample.py:43
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0xc0, 16);
+  AMX(18, x10); //    62 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0x220, 16);
+  AMX(18, x10); //    50 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //    44 extrh x[0] = z[38]                           sample.py:43
+  ADD(x13, x4, 256);
+  AMX(1, x13); //    44 ldy y2, [r+1216]                             sample.py:55
+  ADD(x16, x15, 768);
+  AMX(0, x16); //    46 ldx x4, [r+1856]                             sample.py:55
+  MOVK(x8, 0xa46, 16);
+  AMX(14, x8); //    49 mac16 z[36] = x[384] * y[0]                  sample.py:43
+  MOVK(x6, 0x246, 16);
+  AMX(18, x6); //    53 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
+  ADD(x14, x9, 786432);
+  AMX(18, x14); //    59 vecint z[3] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x5, 12779520);
+  AMX(14, x15); //    69 mac16 z[45] = x[256] * y[256]                sample.py:43
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 7340032);
+  AMX(14, x5); //    51 mac16 z[40] = x[64] * y[320]                 sample.py:43
+  MOVZ(x4, 0x1100, 0);
+  MOVK(x4, 0x6c0, 16);
+  AMX(8, x4); //    49 extrh x[256] = z[44]                         sample.py:43
+  MOVK(x15, 0x40, 16);
+  MOVK(x15, 0x50c0, 48);
+  AMX(22, x15); //    63 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  ADD(x7, x0, 1344);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    48 ldx x3, [r+1344]                             sample.py:55
+  ADD(x3, x8, 851968);
+  AMX(14, x3); //    71 mac16 z[37] = x[192] * y[0]                  sample.py:43
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x841, 16);
+  AMX(14, x5); //    44 mac16 z[4] = x[64] * y[192]                  sample.py:43
+  ADD(x9, x8, -3968);
+  ADD(x9, x9, -1372160);
+  AMX(14, x9); //    67 mac16 z[35] = x[64] * y[128]                 sample.py:43
+  ADD(x11, x10, -320);
+  ADD(x11, x11, -2097152);
+  AMX(18, x11); //    54 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x40, 16);
+  AMX(18, x10); //    56 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  MOVK(x8, 0x1c0, 0);
+  MOVK(x8, 0x8e1, 16);
+  AMX(14, x8); //    58 mac16 z[14] = x[64] * y[448]                 sample.py:43
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    50 ldx x6, [constants]                          sample.py:31
+  ADD(x13, x4, 16773120);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //    87 genlut z[60] = x6[x[256].u5]                 sample.py:55
+  MOVK(x4, 0x4a0, 16);
+  AMX(8, x4); //    54 extrh x[256] = z[10]                         sample.py:43
+  ADD(x16, x7, 128);
+  AMX(0, x16); //    52 ldx x3, [r+1472]                             sample.py:55
+  ADD(x6, x3, 2097152);
+  AMX(14, x6); //    75 mac16 z[39] = x[192] * y[0]                  sample.py:43
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x280, 16);
+  AMX(18, x10); //    60 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  ADD(x14, x15, -1048576);
+  AMX(22, x14); //    68 genlut x3 = search(x5, x[256].u16)           sample.py:55
+  ADD(x7, x15, 192);
+  ADD(x7, x7, 3145728);
+  AMX(22, x7); //    66 genlut x7 = search(x5, x[448].u16)           sample.py:55
+  MOVK(x4, 0x640, 16);
+  AMX(8, x4); //    62 extrh x[256] = z[36]                         sample.py:43
+  ADD(x3, x0, 1280);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //    54 ldy y4, [r+1280]                             sample.py:55
+  AMX(22, x15); //    76 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //    59 extrh y[384] = z[34]                         sample.py:43
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(22, x13); //    92 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  ADD(x9, x13, -3840);
+  ADD(x9, x9, -8384512);
+  AMX(22, x9); //    90 genlut z[18] = x6[x[448].u5]                 sample.py:55
+  ADD(x11, x6, 7274496);
+  AMX(14, x11); //    64 mac16 z[46] = x[128] * y[0]                  sample.py:43
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //    69 extrh y[192] = z[40]                         sample.py:43
+  MOVK(x15, 0x851, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //    77 mac16 z[5] = x[64] * y[256]                  sample.py:43
+  MOVZ(x12, 0x50c0, 48);
+  AMX(22, x12); //    70 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  ADD(x16, x0, 1536);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    56 ldx x7, [r+1536]                             sample.py:55
+  MOVK(x6, 0x897, 16);
+  AMX(14, x6); //    79 mac16 z[9] = x[448] * y[0]                   sample.py:43
+  ADD(x10, x16, 128);
+  AMX(0, x10); //    58 ldx x7, [r+1664]                             sample.py:55
+  MOVK(x14, 0x50, 16);
+  MOVK(x14, 0x4, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //    81 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x400, 16);
+  AMX(8, x4); //    61 extrh x[192] = z[0]                          sample.py:43
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x230, 16);
+  AMX(18, x14); //    72 vecint z[35] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x3, x3, 448);
+  AMX(1, x3); //    60 ldy y4, [r+1728]                             sample.py:55
   MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   595 extrh y[64] = z[14]                          sample.py:43
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x230, 16);
-  AMX(18, x7); //   606 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVK(x15, 0x90, 16);
-  AMX(18, x15); //   610 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x3, 0x8d3, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //   616 mac16 z[13] = x[192] * y[0]                  sample.py:43
-  ADD(x9, x0, 8192);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   599 stz z16, [r+8192]                            sample.py:55
-  MOVK(x15, 0xd0, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //   621 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x10, x9, 64);
-  MOVK(x10, 0x3000, 48);
-  AMX(5, x10); //   612 stz z48, [r+8256]                            sample.py:55
-  ADD(x11, x4, -832);
-  MOVK(x11, 0x40, 16);
-  AMX(22, x11); //   618 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x8, x9, -128);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   602 stz z31, [r+8064]                            sample.py:55
-  ADD(x6, x3, -3968);
-  ADD(x6, x6, -8515584);
-  AMX(14, x6); //   617 mac16 z[5] = x[64] * y[128]                  sample.py:43
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   601 extrh x[64] = z[46]                          sample.py:43
-  ADD(x12, x13, 128);
-  ADD(x12, x12, 6291456);
-  AMX(22, x12); //   623 genlut z[28] = x5[y[192].u5]                 sample.py:55
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //   603 extrh y[320] = z[33]                         sample.py:43
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   610 extrh x[384] = z[3]                          sample.py:43
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x70c0, 48);
-  AMX(22, x5); //   624 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  ADD(x7, x15, -3968);
-  ADD(x7, x7, -8384512);
-  AMX(18, x7); //   625 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x3, x9, 1600);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   601 ldy y2, [r+9792]                             sample.py:55
-  MOVK(x6, 0xa93, 16);
-  AMX(14, x6); //   626 mac16 z[41] = x[192] * y[128]                sample.py:43
-  AMX(22, x4); //   619 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x9, x12, 3968);
-  ADD(x9, x9, 2093056);
-  AMX(22, x9); //   643 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  MOVK(x7, 0x290, 16);
-  AMX(18, x7); //   630 vecint z[41] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x15, x5, 3776);
-  ADD(x15, x15, 1044480);
-  AMX(22, x15); //   628 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x10, x16, 16773120);
-  MOVK(x10, 0x51c0, 48);
-  AMX(22, x10); //   652 genlut z[62] = x5[x[64].u5]                  sample.py:55
-  ADD(x11, x16, -7340032);
-  AMX(8, x11); //   613 extrh x[64] = z[39]                          sample.py:43
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(22, x10); //   642 genlut z[17] = x5[x[256].u5]                 sample.py:55
-  MOVK(x5, 0x540, 0);
-  MOVK(x5, 0x270, 16);
-  AMX(22, x5); //   629 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   634 extrh y[128] = z[5]                          sample.py:43
-  ADD(x16, x3, -640);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //   676 stz z62, [r+9152]                            sample.py:55
-  ADD(x12, x6, 128);
-  ADD(x12, x12, 6225920);
-  AMX(14, x12); //   631 mac16 z[47] = x[128] * y[256]                sample.py:43
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   619 extrh x[128] = z[9]                          sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x20, 16);
-  AMX(22, x5); //   633 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   611 ldx x4, [r+10176]                            sample.py:55
-  ADD(x3, x3, -2048);
-  MOVK(x3, 0x3900, 48);
-  AMX(5, x3); //   614 stz z57, [r+7744]                            sample.py:55
-  ADD(x6, x6, 256);
-  ADD(x6, x6, 2097152);
-  AMX(14, x6); //   632 mac16 z[43] = x[192] * y[384]                sample.py:43
-  ADD(x4, x3, 2368);
-  MOVK(x4, 0x300, 48);
-  AMX(1, x4); //   613 ldy y3, [r+10112]                            sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x8f3, 16);
-  AMX(14, x6); //   636 mac16 z[15] = x[192] * y[192]                sample.py:43
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0xf0, 16);
-  AMX(18, x7); //   640 vecint z[15] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x9, x13, 16773120);
-  MOVK(x9, 0x51c0, 48);
-  AMX(22, x9); //   657 genlut z[25] = x5[x[128].u5]                 sample.py:55
-  MOVZ(x11, 0x2f4, 16);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //    81 extrh y[64] = z[35]                          sample.py:43
+  MOVK(x12, 0x4c0, 0);
+  MOVK(x12, 0x230, 16);
+  AMX(22, x12); //    83 genlut y3 = search(x5, y[192].u16)           sample.py:55
+  ADD(x13, x6, 2097152);
+  AMX(14, x13); //    82 mac16 z[11] = x[448] * y[0]                  sample.py:43
+  ADD(x9, x12, -128);
+  ADD(x9, x9, -1048576);
+  AMX(22, x9); //    95 genlut y2 = search(x5, y[64].u16)            sample.py:55
+  MOVZ(x11, 0x2e2, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   635 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x2b0, 16);
-  AMX(18, x7); //   637 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x10, 0x14c0, 0);
+  AMX(18, x11); //    73 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //    74 extrh y[320] = z[33]                         sample.py:43
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    62 ldy y1, [r+704]                              sample.py:55
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //    63 extrh x[128] = z[1]                          sample.py:43
+  MOVZ(x6, 0x4c0, 0);
+  MOVK(x6, 0x780, 16);
+  MOVK(x6, 0x61c0, 48);
+  AMX(22, x6); //   107 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //    64 extrh x[448] = z[8]                          sample.py:43
+  AMX(22, x7); //    78 genlut x7 = search(x5, x[448].u16)           sample.py:55
+  ADD(x4, x10, 16773120);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   102 genlut z[24] = x6[x[448].u5]                 sample.py:55
+  ADD(x14, x0, 1472);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    64 ldx x7, [r+1472]                             sample.py:55
+  ADD(x5, x12, 192);
+  ADD(x5, x5, 3145728);
+  AMX(22, x5); //    74 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //    65 extrh y[192] = z[4]                          sample.py:43
+  AMX(22, x12); //    80 genlut y3 = search(x5, y[192].u16)           sample.py:55
+  MOVK(x6, 0x540, 16);
+  AMX(22, x6); //   104 genlut z[20] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x9, 0x760, 16);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //    94 genlut z[54] = x6[x[0].u5]                   sample.py:55
+  ADD(x11, x9, -3840);
+  ADD(x11, x11, -2093056);
+  AMX(22, x11); //   100 genlut z[52] = x6[x[256].u5]                 sample.py:55
+  MOVK(x4, 0xe0, 16);
+  MOVK(x4, 0x4, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //    84 vecint z[14] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x8, x0, 832);
+  MOVK(x8, 0x3c00, 48);
+  AMX(5, x8); //   111 stz z60, [r+832]                             sample.py:55
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //    71 extrh y[448] = z[12]                         sample.py:43
+  MOVK(x11, 0xab1, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //    85 mac16 z[43] = x[64] * y[256]                 sample.py:43
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x30, 16);
+  AMX(22, x12); //    86 genlut x3 = search(x5, x[192].u16)           sample.py:55
+  ADD(x16, x9, -2944);
+  ADD(x16, x16, -3141632);
+  AMX(22, x16); //   119 genlut z[51] = x6[y[128].u5]                 sample.py:55
+  ADD(x10, x0, 1792);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    70 ldy y2, [r+1792]                             sample.py:55
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x8d1, 16);
+  AMX(14, x11); //    93 mac16 z[13] = x[64] * y[128]                 sample.py:43
+  ADD(x7, x9, -2688);
+  ADD(x7, x7, -4190208);
+  AMX(22, x7); //    98 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  ADD(x14, x0, 1664);
+  AMX(0, x14); //    72 ldx x0, [r+1664]                             sample.py:55
+  ADD(x13, x5, -4032);
+  ADD(x13, x13, -6287360);
+  AMX(22, x13); //    88 genlut y0 = search(x5, y[448].u16)           sample.py:55
+  ADD(x6, x4, -320);
+  ADD(x6, x6, -1048576);
+  AMX(18, x6); //    97 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x9, x5, -1280);
+  MOVK(x9, 0x20, 16);
+  AMX(22, x9); //    89 genlut x2 = search(x5, x[128].u16)           sample.py:55
+  MOVZ(x4, 0xb0, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //    96 vecint z[11] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x8, x0, 2112);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //    74 ldy y7, [r+2112]                             sample.py:55
+  AMX(1, x3); //    76 ldy y4, [r+1728]                             sample.py:55
+  ADD(x15, x0, 2240);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //    78 ldy y3, [r+2240]                             sample.py:55
+  ADD(x12, x10, 512);
+  AMX(1, x12); //    80 ldy y2, [r+2304]                             sample.py:55
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //   118 stz z54, [r+448]                             sample.py:55
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //    93 extrh y[384] = z[14]                         sample.py:43
+  MOVK(x4, 0x277, 16);
+  AMX(18, x4); //    91 vecint z[39] += x[448].u16 + 0 >> 1          sample.py:43
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(22, x7); //   110 genlut z[16] = x6[x[192].u5]                 sample.py:55
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x1400, 48);
+  AMX(5, x11); //   128 stz z20, [r+256]                             sample.py:55
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x2b0, 16);
+  AMX(18, x6); //    99 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x14, x5, -64);
+  ADD(x14, x14, -1048576);
+  AMX(22, x14); //   101 genlut y5 = search(x5, y[320].u16)           sample.py:55
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //    79 extrh y[256] = z[32]                         sample.py:43
+  ADD(x9, x5, -128);
+  ADD(x9, x9, -2097152);
+  AMX(22, x9); //   103 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  ADD(x8, x13, 16773120);
+  MOVK(x8, 0x61c0, 48);
+  AMX(22, x8); //   127 genlut z[48] = x6[y[256].u5]                 sample.py:55
+  AMX(22, x5); //   108 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  ADD(x3, x10, 16773120);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   132 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  ADD(x15, x0, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    82 ldy y4, [r+1408]                             sample.py:55
+  ADD(x12, x0, 1984);
+  AMX(0, x12); //    84 ldx x0, [r+1984]                             sample.py:55
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //    83 extrh x[256] = z[46]                         sample.py:43
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x841, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   105 mac16 z[4] = x[64] * y[128]                  sample.py:43
+  ADD(x4, x0, 1600);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //    86 ldy y6, [r+1600]                             sample.py:55
+  ADD(x7, x0, 2048);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    88 ldx x7, [r+2048]                             sample.py:55
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0xa91, 16);
+  AMX(14, x10); //   109 mac16 z[41] = x[64] * y[384]                 sample.py:43
+  ADD(x11, x3, -384);
+  ADD(x11, x11, -2097152);
+  AMX(22, x11); //   112 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //    86 extrh y[0] = z[6]                            sample.py:43
+  ADD(x14, x0, 128);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //   114 stz z18, [r+128]                             sample.py:55
+  ADD(x13, x10, -192);
+  ADD(x13, x13, -7340032);
+  AMX(14, x13); //   106 mac16 z[34] = x[64] * y[192]                 sample.py:43
+  ADD(x9, x0, 1856);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    90 ldx x3, [r+1856]                             sample.py:55
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x871, 16);
+  AMX(14, x10); //   111 mac16 z[7] = x[64] * y[256]                  sample.py:43
+  ADD(x8, x5, -384);
+  ADD(x8, x8, -6291456);
+  AMX(22, x8); //   113 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0xaa1, 16);
+  AMX(14, x10); //   114 mac16 z[42] = x[64] * y[64]                  sample.py:43
+  MOVK(x10, 0x2a0, 16);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   118 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   127 extrh y[64] = z[42]                          sample.py:43
+  ADD(x3, x8, 64);
+  ADD(x3, x3, 1048576);
+  AMX(22, x3); //   141 genlut y1 = search(x5, y[64].u16)            sample.py:55
+  ADD(x15, x11, -6291456);
+  AMX(22, x15); //   137 genlut z[22] = x6[y[0].u5]                   sample.py:55
+  ADD(x12, x6, -1048576);
+  AMX(8, x12); //    94 extrh y[0] = z[5]                            sample.py:43
+  MOVK(x11, 0x540, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(22, x11); //   125 genlut z[49] = x6[y[320].u5]                 sample.py:55
+  ADD(x16, x10, -3776);
+  ADD(x16, x16, -1044480);
+  AMX(18, x16); //   115 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x4, x4, 320);
+  AMX(1, x4); //    95 ldy y6, [r+1920]                             sample.py:55
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x8f1, 16);
+  AMX(14, x13); //   120 mac16 z[15] = x[64] * y[384]                 sample.py:43
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0xa01, 16);
+  AMX(14, x13); //   116 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    97 ldy y5, [constants+128]                      sample.py:43
+  ADD(x6, x13, 3968);
+  ADD(x6, x6, 15659008);
+  AMX(14, x6); //   121 mac16 z[47] = x[0] * y[320]                  sample.py:43
+  ADD(x14, x5, 16773120);
+  MOVK(x14, 0x61c0, 48);
+  AMX(22, x14); //   165 genlut z[58] = x6[y[64].u5]                  sample.py:55
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    99 ldy y1, [constants+128]                      sample.py:43
+  MOVZ(x9, 0x2f0, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   126 vecint z[47] += x[0].u16 + 0 >> 1            sample.py:43
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   100 extrh x[0] = z[39]                           sample.py:43
+  ADD(x5, x8, -768);
+  MOVK(x5, 0x40, 16);
+  AMX(22, x5); //   117 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  MOVK(x6, 0x807, 16);
+  AMX(14, x6); //   122 mac16 z[0] = x[448] * y[320]                 sample.py:43
+  AMX(22, x8); //   123 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(22, x14); //   124 genlut z[17] = x6[x[128].u5]                 sample.py:55
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x70, 16);
+  AMX(18, x16); //   128 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x3, x15, -1048576);
+  AMX(22, x3); //   147 genlut z[21] = x6[y[0].u5]                   sample.py:55
+  ADD(x15, x9, -1900544);
+  AMX(18, x15); //   129 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x12, x16, 128);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //   130 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x11, x0, 2432);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   107 ldy y4, [r+2432]                             sample.py:55
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(22, x14); //   142 genlut z[62] = x6[x[256].u5]                 sample.py:55
+  MOVK(x14, 0x861, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   131 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  ADD(x4, x16, -1048576);
+  AMX(18, x4); //   135 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x13, x0, 1536);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   110 ldx x2, [r+1536]                             sample.py:55
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x3200, 48);
+  AMX(5, x7); //   122 stz z50, [r+192]                             sample.py:55
+  MOVZ(x9, 0x10, 16);
+  MOVK(x9, 0x50c0, 48);
+  AMX(22, x9); //   133 genlut x1 = search(x5, x[0].u16)             sample.py:55
+  MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   630 extrh y[192] = z[13]                         sample.py:43
-  ADD(x8, x2, 64);
+  AMX(8, x10); //   112 extrh y[256] = z[13]                         sample.py:43
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   113 extrh x[0] = z[3]                            sample.py:43
+  MOVZ(x8, 0x50c0, 48);
+  AMX(22, x8); //   134 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   138 extrh x[256] = z[45]                         sample.py:43
+  MOVK(x15, 0x7, 16);
+  AMX(18, x15); //   136 vecint z[0] += x[448].u16 + 0 >> 1           sample.py:43
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0x220, 16);
+  AMX(18, x4); //   138 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x3, x0, 2560);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //   115 ldx x3, [r+2560]                             sample.py:55
+  MOVZ(x12, 0x530, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   158 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  ADD(x11, x4, -3840);
+  ADD(x11, x11, -2093056);
+  AMX(18, x11); //   139 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  AMX(22, x5); //   152 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   124 extrh y[384] = z[41]                         sample.py:43
+  ADD(x13, x0, 2560);
+  AMX(0, x13); //   118 ldx x0, [r+2560]                             sample.py:55
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x880, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   143 mac16 z[8] = x[0] * y[64]                    sample.py:43
+  ADD(x9, x0, 1344);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   120 ldx x6, [r+1344]                             sample.py:55
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   139 extrh y[0] = z[15]                           sample.py:43
+  ADD(x6, x0, 2496);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   122 ldx x7, [r+2496]                             sample.py:55
+  MOVK(x7, 0xa67, 16);
+  AMX(14, x7); //   145 mac16 z[38] = x[448] * y[64]                 sample.py:43
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   137 extrh y[448] = z[7]                          sample.py:43
+  ADD(x16, x0, 384);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //   161 stz z22, [r+384]                             sample.py:55
+  ADD(x15, x15, 8126464);
+  AMX(18, x15); //   148 vecint z[8] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x4, x3, 256);
+  AMX(1, x4); //   124 ldy y3, [r+2816]                             sample.py:55
+  ADD(x3, x0, 512);
+  MOVK(x3, 0x1800, 48);
+  AMX(5, x3); //   126 stz z24, [r+512]                             sample.py:55
+  ADD(x12, x15, 983040);
+  AMX(18, x12); //   140 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //   149 extrh x[448] = z[9]                          sample.py:43
+  MOVK(x5, 0x500, 0);
+  MOVK(x5, 0x240, 16);
+  AMX(22, x5); //   144 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  ADD(x14, x0, 576);
+  MOVK(x14, 0x3800, 48);
+  AMX(5, x14); //   131 stz z56, [r+576]                             sample.py:55
+  ADD(x13, x0, 1088);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //   150 stz z49, [r+1088]                            sample.py:55
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   145 extrh x[128] = z[0]                          sample.py:43
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   127 ldx x3, [constants+128]                      sample.py:43
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x50c0, 48);
+  AMX(22, x7); //   163 genlut x0 = search(x5, x[448].u16)           sample.py:55
+  AMX(0, x6); //   129 ldx x7, [r+2496]                             sample.py:55
+  MOVK(x15, 0x256, 16);
+  AMX(18, x15); //   146 vecint z[37] += x[384].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   131 ldx x6, [constants]                          sample.py:31
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x770, 16);
+  MOVK(x16, 0x61c0, 48);
+  AMX(22, x16); //   157 genlut z[55] = x6[x[64].u5]                  sample.py:55
+  MOVK(x16, 0x500, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(22, x16); //   168 genlut z[29] = x6[y[256].u5]                 sample.py:55
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(22, x16); //   176 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  ADD(x4, x7, 3776);
+  ADD(x4, x4, 4190208);
+  AMX(22, x4); //   159 genlut x4 = search(x5, x[128].u16)           sample.py:55
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   135 extrh x[128] = z[47]                         sample.py:43
+  ADD(x3, x4, -2097152);
+  AMX(22, x3); //   149 genlut x2 = search(x5, x[128].u16)           sample.py:55
+  ADD(x12, x9, 16773120);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   173 genlut z[63] = x6[x[128].u5]                 sample.py:55
+  ADD(x11, x0, 640);
+  MOVK(x11, 0x1a00, 48);
+  AMX(5, x11); //   133 stz z26, [r+640]                             sample.py:55
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x8c3, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   150 mac16 z[12] = x[192] * y[192]                sample.py:43
+  ADD(x13, x0, 2752);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   134 ldy y1, [r+2752]                             sample.py:55
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //   148 extrh y[256] = z[32]                         sample.py:43
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   136 extrh x[64] = z[11]                          sample.py:43
+  ADD(x6, x4, -64);
+  ADD(x6, x6, -3145728);
+  AMX(22, x6); //   151 genlut x1 = search(x5, x[64].u16)            sample.py:55
+  MOVK(x14, 0xc0, 16);
+  MOVK(x14, 0x4, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   154 vecint z[12] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   147 extrh y[192] = z[34]                         sample.py:43
+  MOVK(x4, 0x400, 0);
+  MOVK(x4, 0x200, 16);
+  AMX(22, x4); //   153 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  AMX(22, x5); //   162 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  ADD(x8, x0, 2176);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   138 ldx x2, [r+2176]                             sample.py:55
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   183 stx x4, [scratch]                            sample.py:55
+  ADD(x9, x0, 2368);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   140 ldx x4, [r+2368]                             sample.py:55
+  ADD(x3, x7, 16773120);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   175 genlut z[27] = x6[x[64].u5]                  sample.py:55
+  ADD(x12, x3, 960);
+  ADD(x12, x12, 4194304);
+  AMX(22, x12); //   177 genlut z[31] = x6[y[0].u5]                   sample.py:55
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0xa44, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   164 mac16 z[36] = x[256] * y[320]                sample.py:43
+  MOVZ(x13, 0x267, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x401, 48);
+  AMX(18, x13); //   155 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   142 ldx x7, [r+2368]                             sample.py:55
+  ADD(x10, x13, -2097152);
+  AMX(18, x10); //   169 vecint z[36] += x[448].u16 + 0 >> 1          sample.py:43
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   144 ldx x1, [constants]                          sample.py:31
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   155 extrh x[256] = z[37]                         sample.py:43
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x1000, 48);
+  AMX(5, x14); //   144 stz z16, [r]                                 sample.py:55
+  ADD(x15, x4, 448);
+  ADD(x15, x15, 7340032);
+  AMX(22, x15); //   156 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  ADD(x4, x0, 768);
+  MOVK(x4, 0x1c00, 48);
+  AMX(5, x4); //   146 stz z28, [r+768]                             sample.py:55
+  MOVK(x15, 0x570, 16);
+  MOVK(x15, 0x11c0, 48);
+  AMX(22, x15); //   180 genlut z[23] = x1[y[448].u5]                 sample.py:55
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   151 extrh y[0] = z[43]                           sample.py:43
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //   152 stz z48, [r+64]                              sample.py:55
+  MOVK(x3, 0x500, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(22, x3); //   186 genlut z[48] = x6[y[256].u5]                 sample.py:55
+  MOVZ(x16, 0x580, 0);
+  MOVK(x16, 0x260, 16);
+  MOVK(x16, 0x50c0, 48);
+  AMX(22, x16); //   160 genlut y6 = search(x5, y[384].u16)           sample.py:55
+  MOVZ(x12, 0x590, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   187 genlut z[25] = x6[x[0].u5]                   sample.py:55
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   149 ldx x7, [constants+64]                       sample.py:31
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x822, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   161 mac16 z[2] = x[128] * y[320]                 sample.py:43
+  ADD(x9, x0, 2624);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   151 ldy y5, [r+2624]                             sample.py:55
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x40, 16);
+  AMX(22, x16); //   170 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  MOVK(x13, 0xa83, 16);
+  AMX(14, x13); //   174 mac16 z[40] = x[192] * y[320]                sample.py:43
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x40, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   166 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  ADD(x7, x6, 16773120);
+  MOVK(x7, 0x11c0, 48);
+  AMX(22, x7); //   194 genlut z[53] = x1[x[256].u5]                 sample.py:55
+  ADD(x6, x2, 64);
+  AMX(0, x6); //   153 ldx x0, [constants+64]                       sample.py:31
+  ADD(x14, x13, 3840);
+  ADD(x14, x14, 2093056);
+  AMX(14, x14); //   167 mac16 z[42] = x[192] * y[64]                 sample.py:43
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x2a0, 16);
+  AMX(18, x10); //   171 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x4, 0x1440, 0);
+  MOVK(x4, 0x6a0, 16);
+  AMX(8, x4); //   180 extrh y[64] = z[42]                          sample.py:43
+  MOVZ(x15, 0x4c0, 0);
+  MOVK(x15, 0x230, 16);
+  MOVK(x15, 0xc0, 48);
+  AMX(22, x15); //   178 genlut y3 = search(x0, y[192].u16)           sample.py:55
+  ADD(x5, x0, 1920);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   201 stz z31, [r+1920]                            sample.py:55
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   157 extrh x[256] = z[8]                          sample.py:43
+  ADD(x3, x0, 1792);
+  MOVK(x3, 0x1d00, 48);
+  AMX(5, x3); //   192 stz z29, [r+1792]                            sample.py:55
+  ADD(x12, x0, 3264);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   156 ldy y2, [r+3264]                             sample.py:55
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   158 ldx x1, [constants+64]                       sample.py:31
+  MOVK(x16, 0x400, 0);
+  MOVK(x16, 0x200, 16);
+  AMX(22, x16); //   172 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  ADD(x11, x0, 3328);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   160 ldy y4, [r+3328]                             sample.py:55
+  MOVZ(x9, 0x580, 0);
+  MOVK(x9, 0x790, 16);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   184 genlut z[57] = x6[y[384].u5]                 sample.py:55
+  ADD(x13, x0, 704);
+  MOVK(x13, 0x3a00, 48);
+  AMX(5, x13); //   189 stz z58, [r+704]                             sample.py:55
+  ADD(x7, x9, 3712);
+  ADD(x7, x7, 2093056);
+  AMX(22, x7); //   196 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  MOVZ(x14, 0x440, 0);
+  MOVK(x14, 0x210, 16);
+  MOVK(x14, 0x70c0, 48);
+  AMX(22, x14); //   195 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x40, 16);
+  AMX(22, x14); //   179 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   162 ldy y7, [constants+128]                      sample.py:43
+  MOVZ(x4, 0x22, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   181 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x0, 2944);
+  AMX(1, x15); //   164 ldy y0, [r+2944]                             sample.py:55
+  ADD(x5, x9, -192);
+  ADD(x5, x5, -7340032);
+  AMX(22, x5); //   202 genlut z[50] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   190 extrh x[320] = z[2]                          sample.py:43
+  ADD(x3, x0, 320);
+  MOVK(x3, 0x3400, 48);
+  AMX(5, x3); //   163 stz z52, [r+320]                             sample.py:55
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x10c0, 48);
+  AMX(22, x12); //   204 genlut x1 = search(x1, x[320].u16)           sample.py:55
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(22, x9); //   228 genlut z[18] = x6[x[64].u5]                  sample.py:55
+  MOVZ(x6, 0x8e3, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   188 mac16 z[14] = x[192] * y[0]                  sample.py:43
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   178 extrh x[64] = z[36]                          sample.py:43
+  ADD(x11, x0, 3584);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   166 ldx x2, [r+3584]                             sample.py:55
+  ADD(x13, x6, -3648);
+  ADD(x13, x13, -5304320);
+  AMX(14, x13); //   189 mac16 z[9] = x[128] * y[448]                 sample.py:43
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(22, x5); //   203 genlut z[24] = x6[x[256].u5]                 sample.py:55
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0xa33, 16);
+  AMX(14, x6); //   182 mac16 z[35] = x[192] * y[128]                sample.py:43
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x230, 16);
+  MOVK(x4, 0x4, 32);
+  AMX(18, x4); //   190 vecint z[35] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x7, x0, 2880);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   169 ldx x4, [r+2880]                             sample.py:55
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x853, 16);
+  AMX(14, x6); //   183 mac16 z[5] = x[192] * y[256]                 sample.py:43
+  ADD(x14, x11, -576);
+  AMX(0, x14); //   171 ldx x2, [r+3008]                             sample.py:55
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x50, 16);
+  AMX(18, x4); //   191 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  MOVK(x13, 0xac4, 16);
+  AMX(14, x13); //   192 mac16 z[44] = x[256] * y[448]                sample.py:43
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   172 extrh y[384] = z[6]                          sample.py:43
+  MOVZ(x15, 0x2c4, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   197 vecint z[44] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x0, 1472);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //   181 stz z55, [r+1472]                            sample.py:55
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //   175 extrh y[128] = z[4]                          sample.py:43
+  MOVZ(x12, 0x480, 0);
+  MOVK(x12, 0x220, 16);
+  MOVK(x12, 0xc0, 48);
+  AMX(22, x12); //   193 genlut y2 = search(x0, y[128].u16)           sample.py:55
+  MOVK(x15, 0xe0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   198 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x9, x0, 1152);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); //   182 stz z19, [r+1152]                            sample.py:55
+  ADD(x16, x0, 3456);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   177 ldy y3, [r+3456]                             sample.py:55
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x873, 16);
+  AMX(14, x13); //   200 mac16 z[7] = x[192] * y[192]                 sample.py:43
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0x280, 16);
+  AMX(18, x15); //   185 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0xae2, 16);
+  AMX(14, x6); //   199 mac16 z[46] = x[128] * y[448]                sample.py:43
+  ADD(x11, x11, -512);
+  AMX(0, x11); //   179 ldx x2, [r+3072]                             sample.py:55
+  MOVK(x5, 0x440, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(22, x5); //   219 genlut z[58] = x6[y[64].u5]                  sample.py:55
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   200 extrh y[256] = z[5]                          sample.py:43
+  ADD(x14, x12, -3840);
+  ADD(x14, x14, -2093056);
+  AMX(22, x14); //   201 genlut y0 = search(x0, y[384].u16)           sample.py:55
+  ADD(x4, x0, 3392);
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //   181 ldx x5, [r+3392]                             sample.py:55
+  ADD(x10, x3, 16773120);
+  MOVK(x10, 0x61c0, 48);
+  AMX(22, x10); //   217 genlut z[20] = x6[y[128].u5]                 sample.py:55
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   184 ldx x4, [r+3072]                             sample.py:55
+  ADD(x8, x0, 3136);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   186 ldy y2, [r+3136]                             sample.py:55
+  ADD(x3, x0, 1728);
+  MOVK(x3, 0x3b00, 48);
+  AMX(5, x3); //   220 stz z59, [r+1728]                            sample.py:55
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x70, 16);
+  AMX(18, x15); //   205 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
+  ADD(x12, x0, 3648);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   188 ldy y1, [r+3648]                             sample.py:55
+  ADD(x9, x10, 3968);
+  ADD(x9, x9, 2093056);
+  AMX(22, x9); //   225 genlut z[22] = x6[y[0].u5]                   sample.py:55
+  ADD(x16, x0, 1280);
+  MOVK(x16, 0x1500, 48);
+  AMX(5, x16); //   185 stz z21, [r+1280]                            sample.py:55
+  ADD(x13, x0, 1600);
+  MOVK(x13, 0x3900, 48);
+  AMX(5, x13); //   208 stz z57, [r+1600]                            sample.py:55
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   186 extrh y[384] = z[12]                         sample.py:43
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0xa55, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   206 mac16 z[37] = x[320] * y[448]                sample.py:43
+  ADD(x7, x5, -320);
+  ADD(x7, x7, -4325376);
+  AMX(14, x7); //   209 mac16 z[33] = x[192] * y[128]                sample.py:43
+  MOVK(x5, 0x814, 16);
+  AMX(14, x5); //   207 mac16 z[1] = x[256] * y[448]                 sample.py:43
+  ADD(x14, x11, 832);
+  AMX(0, x14); //   190 ldx x4, [r+3904]                             sample.py:55
+  MOVZ(x4, 0x500, 0);
+  MOVK(x4, 0x240, 16);
+  MOVK(x4, 0x70c0, 48);
+  AMX(22, x4); //   214 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0xa93, 16);
+  AMX(14, x5); //   211 mac16 z[41] = x[192] * y[64]                 sample.py:43
+  ADD(x10, x0, 1024);
+  MOVK(x10, 0x1100, 48);
+  AMX(5, x10); //   191 stz z17, [r+1024]                            sample.py:55
+  ADD(x11, x0, 2432);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //   249 stz z22, [r+2432]                            sample.py:55
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   214 extrh y[192] = z[7]                          sample.py:43
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //   192 ldy y5, [constants+128]                      sample.py:43
+  ADD(x15, x7, 192);
+  ADD(x15, x15, 12648448);
+  AMX(14, x15); //   215 mac16 z[45] = x[256] * y[320]                sample.py:43
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0xc0, 48);
+  AMX(22, x12); //   208 genlut x0 = search(x0, x[64].u16)            sample.py:55
+  AMX(0, x14); //   194 ldx x4, [r+3904]                             sample.py:55
+  ADD(x9, x0, 3520);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   196 ldx x3, [r+3520]                             sample.py:55
+  ADD(x16, x7, 320);
+  ADD(x16, x16, 6291456);
+  AMX(14, x16); //   220 mac16 z[39] = x[192] * y[448]                sample.py:43
+  MOVZ(x13, 0x273, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x401, 48);
+  AMX(18, x13); //   224 vecint z[39] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x6, x0, 2560);
+  MOVK(x6, 0x1800, 48);
+  AMX(5, x6); //   227 stz z24, [r+2560]                            sample.py:55
+  ADD(x7, x13, 6356992);
+  AMX(18, x7); //   221 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVZ(x4, 0x1100, 0);
+  MOVK(x4, 0x660, 16);
+  AMX(8, x4); //   196 extrh x[256] = z[38]                         sample.py:43
+  ADD(x5, x0, 1408);
+  MOVK(x5, 0x1700, 48);
+  AMX(5, x5); //   204 stz z23, [r+1408]                            sample.py:55
+  ADD(x10, x0, 2304);
+  MOVK(x10, 0x1400, 48);
+  AMX(5, x10); //   241 stz z20, [r+2304]                            sample.py:55
+  ADD(x11, x13, -1966080);
+  AMX(18, x11); //   210 vecint z[37] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x9, 512);
+  AMX(0, x8); //   198 ldx x3, [r+4032]                             sample.py:55
+  ADD(x3, x15, 2031616);
+  AMX(14, x3); //   222 mac16 z[47] = x[192] * y[320]                sample.py:43
+  ADD(x15, x9, -832);
+  AMX(0, x15); //   200 ldx x3, [r+2688]                             sample.py:55
+  ADD(x12, x0, 896);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //   199 stz z30, [r+896]                             sample.py:55
+  MOVK(x13, 0x12, 16);
+  AMX(18, x13); //   212 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x14, x0, 3008);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   202 ldx x2, [r+3008]                             sample.py:55
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x210, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //   213 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVZ(x9, 0x500, 0);
+  MOVK(x9, 0x550, 16);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   238 genlut z[21] = x6[y[256].u5]                 sample.py:55
+  ADD(x16, x11, 9240576);
+  AMX(18, x16); //   226 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x6, x14, 576);
+  AMX(0, x6); //   204 ldx x2, [r+3584]                             sample.py:55
+  MOVZ(x4, 0x100, 0);
+  MOVK(x4, 0x40, 16);
+  MOVK(x4, 0x70c0, 48);
+  AMX(22, x4); //   216 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   221 extrh x[320] = z[1]                          sample.py:43
+  ADD(x10, x4, -4032);
+  ADD(x10, x10, -3141632);
+  AMX(22, x10); //   235 genlut x1 = search(x7, x[320].u16)           sample.py:55
+  MOVK(x4, 0x760, 16);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   240 genlut z[54] = x6[x[256].u5]                 sample.py:55
+  ADD(x11, x9, -1216);
+  ADD(x11, x11, -4194304);
+  AMX(22, x11); //   259 genlut z[17] = x6[x[64].u5]                  sample.py:55
+  ADD(x8, x12, 3328);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   616 ldx x4, [constants+64]                       sample.py:31
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   666 stz z17, [r+9216]                            sample.py:55
+  AMX(0, x8); //   206 ldx x4, [r+4224]                             sample.py:55
+  ADD(x3, x0, 3712);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //   208 ldx x5, [r+3712]                             sample.py:55
+  ADD(x15, x13, 8388608);
+  AMX(18, x15); //   227 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x12, x0, 3200);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   210 ldx x1, [r+3200]                             sample.py:55
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x8a3, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   223 mac16 z[10] = x[192] * y[448]                sample.py:43
+  ADD(x14, x13, -7471104);
+  AMX(14, x14); //   233 mac16 z[3] = x[64] * y[448]                  sample.py:43
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   209 extrh y[0] = z[40]                           sample.py:43
+  ADD(x9, x6, 448);
+  AMX(0, x9); //   212 ldx x2, [r+4032]                             sample.py:55
+  MOVK(x15, 0x2f2, 16);
+  AMX(18, x15); //   236 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x16, x0, 3840);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   214 ldy y7, [r+3840]                             sample.py:55
+  MOVK(x10, 0x4c0, 0);
+  MOVK(x10, 0x220, 16);
+  AMX(22, x10); //   229 genlut y2 = search(x7, y[192].u16)           sample.py:55
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   216 ldy y3, [r+4160]                             sample.py:55
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   218 ldx x2, [constants+128]                      sample.py:43
+  ADD(x4, x13, 3080192);
+  AMX(14, x4); //   241 mac16 z[13] = x[128] * y[448]                sample.py:43
+  ADD(x11, x13, 3968);
+  ADD(x11, x11, 1175552);
+  AMX(14, x11); //   231 mac16 z[11] = x[320] * y[320]                sample.py:43
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0xa02, 16);
+  AMX(14, x13); //   242 mac16 z[32] = x[128] * y[192]                sample.py:43
+  MOVK(x15, 0xb5, 16);
+  AMX(18, x15); //   237 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x0, 1856);
+  MOVK(x8, 0x3d00, 48);
+  AMX(5, x8); //   215 stz z61, [r+1856]                            sample.py:55
+  ADD(x3, x0, 1536);
+  MOVK(x3, 0x1900, 48);
+  AMX(5, x3); //   216 stz z25, [r+1536]                            sample.py:55
+  MOVZ(x12, 0x740, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   232 genlut z[52] = x6[x[0].u5]                   sample.py:55
+  ADD(x14, x15, -8650752);
+  AMX(18, x14); //   239 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
+  ADD(x7, x10, 3904);
+  ADD(x7, x7, 2093056);
+  AMX(22, x7); //   230 genlut y4 = search(x7, y[0].u16)             sample.py:55
+  ADD(x9, x12, 1280);
+  ADD(x9, x9, 4194304);
+  AMX(22, x9); //   254 genlut z[56] = x6[y[256].u5]                 sample.py:55
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   222 extrh y[256] = z[33]                         sample.py:43
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x290, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   218 vecint z[41] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x10, x10, -3904);
+  ADD(x10, x10, -2093056);
+  AMX(22, x10); //   234 genlut y0 = search(x7, y[384].u16)           sample.py:55
+  ADD(x6, x14, 7471104);
+  AMX(18, x6); //   243 vecint z[10] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   233 extrh x[64] = z[39]                          sample.py:43
+  ADD(x4, x11, -9502720);
+  AMX(14, x4); //   244 mac16 z[2] = x[256] * y[320]                 sample.py:43
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x40, 16);
+  AMX(22, x7); //   247 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  ADD(x11, x12, 256);
+  ADD(x11, x11, 3145728);
+  AMX(22, x11); //   271 genlut z[55] = x6[x[256].u5]                 sample.py:55
+  ADD(x13, x0, 128);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   221 ldx x0, [r+4224]                             sample.py:55
+  ADD(x8, x14, -1114112);
+  AMX(18, x8); //   248 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x3, x0, 2368);
+  MOVK(x3, 0x3400, 48);
+  AMX(5, x3); //   256 stz z52, [r+2368]                            sample.py:55
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   248 extrh x[0] = z[3]                            sample.py:43
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   223 ldx x4, [scratch]                            sample.py:55
+  MOVK(x11, 0x500, 16);
+  AMX(22, x11); //   246 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   225 ldx x1, [r+4736]                             sample.py:55
+  ADD(x16, x10, 3968);
+  ADD(x16, x16, 4190208);
+  AMX(22, x16); //   245 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   225 extrh y[64] = z[14]                          sample.py:43
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   252 extrh x[192] = z[10]                         sample.py:43
+  MOVZ(x6, 0x70c0, 48);
+  AMX(22, x6); //   262 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x5, 0x530, 16);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   286 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  ADD(x4, x0, 2112);
+  MOVK(x4, 0x3000, 48);
+  AMX(5, x4); //   228 stz z48, [r+2112]                            sample.py:55
+  ADD(x7, x3, 2240);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   228 ldx x5, [r+4608]                             sample.py:55
+  ADD(x13, x5, 1152);
+  ADD(x13, x13, 4194304);
+  AMX(22, x13); //   253 genlut z[23] = x6[y[128].u5]                 sample.py:55
+  ADD(x8, x0, 3456);
+  MOVK(x8, 0x1700, 48);
+  AMX(5, x8); //   277 stz z23, [r+3456]                            sample.py:55
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x885, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   251 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  ADD(x12, x0, 448);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   230 ldx x0, [r+4544]                             sample.py:55
+  ADD(x14, x0, 1984);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //   230 stz z63, [r+1984]                            sample.py:55
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x200, 16);
+  MOVK(x11, 0x4, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //   249 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x9, x0, 3776);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   232 ldy y6, [r+3776]                             sample.py:55
+  MOVK(x3, 0xa60, 16);
+  AMX(14, x3); //   255 mac16 z[38] = x[0] * y[320]                  sample.py:43
+  MOVZ(x16, 0x260, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   260 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x15, x0, 3968);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   234 ldy y2, [r+3968]                             sample.py:55
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0x8f2, 16);
+  AMX(14, x3); //   257 mac16 z[15] = x[128] * y[128]                sample.py:43
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   236 ldx x5, [constants+128]                      sample.py:43
+  MOVK(x3, 0x180, 0);
+  MOVK(x3, 0xab2, 16);
+  AMX(14, x3); //   256 mac16 z[43] = x[128] * y[384]                sample.py:43
+  ADD(x5, x11, 192);
+  ADD(x5, x5, 11534336);
+  AMX(18, x5); //   261 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x4, 0x1000, 0);
+  MOVK(x4, 0x6e0, 16);
+  AMX(8, x4); //   235 extrh x[0] = z[46]                           sample.py:43
+  AMX(22, x6); //   250 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x7, x8, 1280);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   238 ldx x4, [r+4736]                             sample.py:55
+  ADD(x13, x9, 576);
+  AMX(1, x13); //   240 ldy y6, [r+4352]                             sample.py:55
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0x8a4, 16);
+  AMX(14, x3); //   263 mac16 z[10] = x[256] * y[320]                sample.py:43
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   242 ldx x2, [constants+128]                      sample.py:43
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0xd0, 16);
+  AMX(18, x11); //   252 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x8, 0x500, 0);
+  MOVK(x8, 0x710, 16);
+  MOVK(x8, 0x61c0, 48);
+  AMX(22, x8); //   269 genlut z[49] = x6[y[256].u5]                 sample.py:55
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x3500, 48);
+  AMX(5, x12); //   240 stz z53, [r+1344]                            sample.py:55
+  MOVK(x16, 0xa1, 16);
+  AMX(18, x16); //   267 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x14, x9, 1216);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   244 ldy y3, [r+4992]                             sample.py:55
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //   242 stz z62, [r+960]                             sample.py:55
+  ADD(x15, x3, -4032);
+  ADD(x15, x15, -6221824);
+  AMX(14, x15); //   264 mac16 z[4] = x[320] * y[384]                 sample.py:43
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   243 extrh x[256] = z[9]                          sample.py:43
+  ADD(x4, x6, 256);
+  ADD(x4, x4, 1048576);
+  AMX(22, x4); //   258 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x8, 0x400, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(22, x8); //   265 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  ADD(x6, x0, 2240);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //   244 stz z50, [r+2240]                            sample.py:55
+  ADD(x7, x11, 3776);
+  ADD(x7, x7, 2093056);
+  AMX(18, x7); //   266 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x13, x6, 2560);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   246 ldy y2, [r+4800]                             sample.py:55
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0xaa5, 16);
+  AMX(14, x3); //   270 mac16 z[42] = x[320] * y[128]                sample.py:43
+  MOVK(x4, 0x440, 0);
+  MOVK(x4, 0x270, 16);
+  AMX(22, x4); //   268 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0x30, 16);
+  AMX(22, x4); //   272 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x10, x8, -832);
+  ADD(x10, x10, -2097152);
+  AMX(22, x10); //   296 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  ADD(x11, x11, -64);
+  ADD(x11, x11, -9437184);
+  AMX(18, x11); //   273 vecint z[4] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x12, x0, 2688);
+  MOVK(x12, 0x1a00, 48);
+  AMX(5, x12); //   320 stz z26, [r+2688]                            sample.py:55
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   250 extrh y[384] = z[35]                         sample.py:43
+  ADD(x14, x6, 2048);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   249 ldy y4, [r+4288]                             sample.py:55
+  ADD(x9, x3, -3968);
+  ADD(x9, x9, -8384512);
+  AMX(14, x9); //   274 mac16 z[34] = x[320] * y[256]                sample.py:43
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x220, 16);
+  AMX(18, x7); //   278 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x15, x0, 4096);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   251 ldx x3, [r+4096]                             sample.py:55
+  ADD(x5, x8, -960);
+  ADD(x5, x5, -3145728);
+  AMX(22, x5); //   282 genlut z[25] = x6[x[64].u5]                  sample.py:55
+  ADD(x8, x6, 2240);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   253 ldy y1, [r+4480]                             sample.py:55
+  ADD(x6, x14, 576);
+  AMX(1, x6); //   255 ldy y4, [r+4864]                             sample.py:55
+  MOVK(x9, 0x8c2, 16);
+  AMX(14, x9); //   279 mac16 z[12] = x[128] * y[256]                sample.py:43
+  MOVZ(x13, 0x7e0, 16);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   275 genlut z[62] = x6[x[0].u5]                   sample.py:55
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //   254 extrh x[256] = z[11]                         sample.py:43
+  MOVZ(x4, 0x1400, 0);
+  MOVK(x4, 0x4d0, 16);
+  AMX(8, x4); //   261 extrh y[0] = z[13]                           sample.py:43
+  ADD(x10, x9, -4032);
+  ADD(x10, x10, -12513280);
+  AMX(14, x10); //   276 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  ADD(x11, x0, 2048);
+  MOVK(x11, 0x1000, 48);
+  AMX(5, x11); //   270 stz z16, [r+2048]                            sample.py:55
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x70c0, 48);
+  AMX(22, x12); //   277 genlut x0 = search(x7, x[256].u16)           sample.py:55
+  ADD(x16, x0, 2496);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //   264 stz z54, [r+2496]                            sample.py:55
+  ADD(x14, x0, 2624);
+  MOVK(x14, 0x3800, 48);
+  AMX(5, x14); //   278 stz z56, [r+2624]                            sample.py:55
+  MOVK(x13, 0x5c0, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(22, x13); //   292 genlut z[30] = x6[y[448].u5]                 sample.py:55
+  ADD(x7, x11, 2624);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   258 ldy y7, [r+4672]                             sample.py:55
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0xa85, 16);
+  AMX(14, x9); //   281 mac16 z[40] = x[320] * y[448]                sample.py:43
+  ADD(x15, x0, 3200);
+  MOVK(x15, 0x1300, 48);
+  AMX(5, x15); //   310 stz z19, [r+3200]                            sample.py:55
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x8e2, 16);
+  AMX(14, x9); //   280 mac16 z[14] = x[128] * y[192]                sample.py:43
+  MOVK(x5, 0x865, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   283 mac16 z[6] = x[320] * y[64]                  sample.py:43
+  MOVK(x3, 0x6c0, 16);
+  AMX(8, x3); //   260 extrh x[256] = z[44]                         sample.py:43
+  ADD(x8, x12, 3145728);
+  AMX(22, x8); //   284 genlut x3 = search(x7, x[256].u16)           sample.py:55
+  ADD(x6, x3, -7340032);
+  AMX(8, x6); //   262 extrh x[256] = z[37]                         sample.py:43
+  ADD(x4, x12, 1048576);
+  AMX(22, x4); //   285 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(22, x13); //   308 genlut z[60] = x6[x[192].u5]                 sample.py:55
+  ADD(x10, x0, 2944);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //   316 stz z30, [r+2944]                            sample.py:55
+  ADD(x11, x0, 2752);
+  MOVK(x11, 0x3a00, 48);
+  AMX(5, x11); //   263 stz z58, [r+2752]                            sample.py:55
+  ADD(x12, x0, 4096);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   264 ldx x5, [r+4096]                             sample.py:55
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x280, 16);
+  MOVK(x16, 0x4, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   287 vecint z[40] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   265 extrh y[448] = z[41]                         sample.py:43
+  ADD(x7, x0, 1664);
+  MOVK(x7, 0x1b00, 48);
+  AMX(5, x7); //   266 stz z27, [r+1664]                            sample.py:55
+  MOVK(x4, 0x5c0, 0);
+  MOVK(x4, 0x270, 16);
+  AMX(22, x4); //   288 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x60, 16);
+  AMX(18, x16); //   289 vecint z[6] += 0 + y[64].u16 >> 1            sample.py:43
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x2a0, 16);
+  AMX(18, x16); //   290 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //   299 extrh y[128] = z[42]                         sample.py:43
+  ADD(x9, x14, 16773120);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   312 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  ADD(x5, x14, 2097152);
+  AMX(8, x5); //   271 extrh y[448] = z[43]                         sample.py:43
+  ADD(x3, x9, -1408);
+  ADD(x3, x3, -4194304);
+  AMX(22, x3); //   309 genlut z[53] = x6[x[64].u5]                  sample.py:55
+  ADD(x8, x7, 3392);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   270 ldx x3, [r+5056]                             sample.py:55
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0xae3, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   293 mac16 z[46] = x[192] * y[320]                sample.py:43
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0xe0, 16);
+  AMX(18, x16); //   291 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x13, x4, -448);
+  ADD(x13, x13, -7340032);
+  AMX(22, x13); //   294 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVK(x9, 0x400, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(22, x9); //   318 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   273 extrh x[256] = z[45]                         sample.py:43
+  ADD(x11, x7, 2752);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   273 ldx x1, [r+4416]                             sample.py:55
+  ADD(x12, x6, -10616832);
+  AMX(14, x12); //   297 mac16 z[36] = x[64] * y[320]                 sample.py:43
+  MOVZ(x14, 0x241, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   301 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x11, 192);
+  AMX(0, x7); //   275 ldx x1, [r+4608]                             sample.py:55
+  ADD(x15, x0, 2176);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //   275 stz z18, [r+2176]                            sample.py:55
+  ADD(x5, x0, 3840);
+  MOVK(x5, 0x1d00, 48);
+  AMX(5, x5); //   342 stz z29, [r+3840]                            sample.py:55
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //   282 extrh y[0] = z[4]                            sample.py:43
+  ADD(x8, x0, 3072);
+  MOVK(x8, 0x1100, 48);
+  AMX(5, x8); //   283 stz z17, [r+3072]                            sample.py:55
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   279 extrh y[64] = z[15]                          sample.py:43
+  ADD(x16, x0, 3328);
+  MOVK(x16, 0x1500, 48);
+  AMX(5, x16); //   280 stz z21, [r+3328]                            sample.py:55
+  ADD(x13, x4, -1216);
+  MOVK(x13, 0x40, 16);
+  AMX(22, x13); //   295 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x9, x4, -64);
+  ADD(x9, x9, -4194304);
+  AMX(22, x9); //   298 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  ADD(x10, x4, -384);
+  ADD(x10, x10, -1048576);
+  AMX(22, x10); //   299 genlut y6 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x14, 0x5, 16);
+  AMX(18, x14); //   300 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0xc0, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   302 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   311 extrh y[256] = z[12]                         sample.py:43
+  ADD(x12, x0, 3008);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   300 stz z62, [r+3008]                            sample.py:55
+  ADD(x7, x5, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   282 ldx x5, [r+4928]                             sample.py:55
+  MOVK(x13, 0x7d0, 16);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   319 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  ADD(x15, x0, 2880);
+  MOVK(x15, 0x3c00, 48);
+  AMX(5, x15); //   332 stz z60, [r+2880]                            sample.py:55
+  ADD(x5, x0, 3136);
+  MOVK(x5, 0x3100, 48);
+  AMX(5, x5); //   293 stz z49, [r+3136]                            sample.py:55
+  MOVZ(x3, 0x81, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   303 vecint z[8] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0xac5, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   305 mac16 z[44] = x[320] * y[320]                sample.py:43
+  MOVK(x3, 0x2c5, 16);
+  AMX(18, x3); //   310 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   286 extrh x[64] = z[2]                           sample.py:43
+  ADD(x16, x3, 1966080);
+  AMX(18, x16); //   304 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(22, x4); //   306 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x9, x0, 3904);
+  MOVK(x9, 0x3d00, 48);
+  AMX(5, x9); //   343 stz z61, [r+3904]                            sample.py:55
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   312 extrh x[192] = z[36]                         sample.py:43
+  ADD(x14, x0, 2816);
+  MOVK(x14, 0x1c00, 48);
+  AMX(5, x14); //   290 stz z28, [r+2816]                            sample.py:55
+  ADD(x11, x0, 1216);
+  MOVK(x11, 0x3300, 48);
+  AMX(5, x11); //   291 stz z51, [r+1216]                            sample.py:55
+  ADD(x12, x13, -3136);
+  ADD(x12, x12, -10481664);
+  AMX(22, x12); //   322 genlut z[51] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   296 extrh y[192] = z[40]                         sample.py:43
+  MOVK(x4, 0x7b0, 16);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   330 genlut z[59] = x6[y[448].u5]                 sample.py:55
+  ADD(x13, x0, 3392);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //   333 stz z53, [r+3392]                            sample.py:55
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   298 extrh y[448] = z[6]                          sample.py:43
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //   307 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  MOVZ(x8, 0x5b0, 16);
+  MOVK(x8, 0x61c0, 48);
+  AMX(22, x8); //   311 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(8, x3); //   297 extrh x[256] = z[47]                         sample.py:43
+  MOVK(x5, 0x4c0, 0);
+  MOVK(x5, 0x230, 16);
+  AMX(22, x5); //   313 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   309 extrh x[320] = z[0]                          sample.py:43
+  ADD(x16, x5, -192);
+  ADD(x16, x16, -3145728);
+  AMX(22, x16); //   314 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x9, x8, -3072);
+  ADD(x9, x9, -7335936);
+  AMX(22, x9); //   338 genlut z[20] = x6[y[0].u5]                   sample.py:55
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x50, 16);
+  AMX(22, x5); //   323 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x10, x8, 1408);
+  ADD(x10, x10, 4194304);
+  AMX(22, x10); //   324 genlut z[31] = x6[y[384].u5]                 sample.py:55
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   301 extrh y[384] = z[34]                         sample.py:43
+  ADD(x11, x0, 1024);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //   300 ldx x0, [r+5120]                             sample.py:55
+  ADD(x12, x0, 3776);
+  MOVK(x12, 0x3b00, 48);
+  AMX(5, x12); //   354 stz z59, [r+3776]                            sample.py:55
+  ADD(x7, x11, 256);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   302 ldy y1, [r+5376]                             sample.py:55
+  MOVK(x10, 0x260, 16);
+  MOVK(x10, 0x70c0, 48);
+  AMX(22, x10); //   315 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  MOVZ(x4, 0x1400, 0);
+  MOVK(x4, 0x600, 16);
+  AMX(8, x4); //   302 extrh y[0] = z[32]                           sample.py:43
+  ADD(x13, x0, 3648);
+  MOVK(x13, 0x3900, 48);
+  AMX(5, x13); //   336 stz z57, [r+3648]                            sample.py:55
+  AMX(22, x16); //   316 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVK(x8, 0x580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(22, x8); //   339 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  MOVK(x9, 0x700, 16);
+  AMX(22, x9); //   340 genlut z[48] = x6[y[0].u5]                   sample.py:55
+  ADD(x15, x11, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   305 ldy y6, [r+5312]                             sample.py:55
+  ADD(x3, x11, 64);
+  AMX(1, x3); //   307 ldy y0, [r+5184]                             sample.py:55
+  ADD(x6, x0, 3968);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //   348 stz z31, [r+3968]                            sample.py:55
+  ADD(x5, x0, 3584);
+  MOVK(x5, 0x1900, 48);
+  AMX(5, x5); //   306 stz z25, [r+3584]                            sample.py:55
+  ADD(x14, x0, 3712);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //   335 stz z27, [r+3712]                            sample.py:55
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x40, 16);
+  AMX(22, x10); //   317 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x11, x8, 2944);
+  ADD(x11, x11, 13627392);
+  AMX(22, x11); //   341 genlut z[63] = x6[x[256].u5]                 sample.py:55
+  ADD(x12, x16, 448);
+  ADD(x12, x12, 7340032);
+  AMX(22, x12); //   320 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x7, x0, 3264);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //   346 stz z51, [r+3264]                            sample.py:55
+  ADD(x4, x0, 3520);
+  MOVK(x4, 0x3700, 48);
+  AMX(5, x4); //   313 stz z55, [r+3520]                            sample.py:55
+  ADD(x13, x0, 4032);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //   365 stz z63, [r+4032]                            sample.py:55
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(22, x8); //   347 genlut z[16] = x6[x[320].u5]                 sample.py:55
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x50, 16);
+  AMX(22, x16); //   326 genlut x5 = search(x7, x[192].u16)           sample.py:55
+  ADD(x9, x4, 1728);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   312 ldx x3, [r+5248]                             sample.py:55
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   319 extrh x[256] = z[44]                         sample.py:43
+  ADD(x3, x10, 1024);
+  MOVK(x3, 0x240, 16);
+  AMX(22, x3); //   325 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x6, 0xa12, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   331 mac16 z[33] = x[128] * y[0]                  sample.py:43
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //   314 extrh x[128] = z[38]                         sample.py:43
+  ADD(x14, x8, 3840);
+  ADD(x14, x14, 2093056);
+  AMX(22, x14); //   332 genlut z[18] = x6[x[64].u5]                  sample.py:55
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   315 extrh x[64] = z[8]                           sample.py:43
+  ADD(x12, x10, 896);
+  MOVK(x12, 0x220, 16);
+  AMX(22, x12); //   321 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x7, x8, 1152);
+  ADD(x7, x7, 6291456);
+  AMX(22, x7); //   344 genlut z[22] = x6[y[448].u5]                 sample.py:55
+  ADD(x4, x4, 1984);
+  MOVK(x4, 0x700, 48);
+  AMX(1, x4); //   316 ldy y7, [r+5504]                             sample.py:55
+  ADD(x13, x13, 128);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //   364 stz z48, [r+4160]                            sample.py:55
+  MOVZ(x8, 0x210, 16);
+  MOVK(x8, 0x4, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //   335 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x16, x0, 1600);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   318 ldy y0, [r+5696]                             sample.py:55
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x810, 16);
+  AMX(14, x6); //   327 mac16 z[1] = x[0] * y[320]                   sample.py:43
+  AMX(22, x10); //   333 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x9, x16, -1408);
+  MOVK(x9, 0x3200, 48);
+  AMX(5, x9); //   363 stz z50, [r+4288]                            sample.py:55
+  MOVK(x7, 0x4c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(22, x7); //   337 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   321 extrh y[192] = z[14]                         sample.py:43
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   334 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x3, x2, 128);
+  AMX(0, x3); //   321 ldx x0, [constants+128]                      sample.py:43
+  ADD(x5, x10, -128);
+  ADD(x5, x5, -2097152);
+  AMX(22, x5); //   328 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x14, x10, -192);
+  ADD(x14, x14, -3145728);
+  AMX(22, x14); //   329 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x11, x6, 2293760);
+  AMX(14, x11); //   336 mac16 z[3] = x[192] * y[320]                 sample.py:43
   MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   621 extrh x[192] = z[37]                         sample.py:43
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   618 ldx x6, [r+9856]                             sample.py:55
-  ADD(x5, x6, -4032);
-  ADD(x5, x5, -3993600);
-  AMX(14, x5); //   641 mac16 z[11] = x[384] * y[256]                sample.py:43
-  ADD(x14, x13, 192);
-  AMX(0, x14); //   620 ldx x6, [r+10048]                            sample.py:55
-  MOVK(x5, 0xad6, 16);
-  AMX(14, x5); //   644 mac16 z[45] = x[384] * y[256]                sample.py:43
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x630, 16);
-  AMX(8, x3); //   620 extrh y[256] = z[35]                         sample.py:43
-  ADD(x4, x15, 1216);
-  MOVK(x4, 0x250, 16);
-  AMX(22, x4); //   634 genlut y5 = search(x7, y[256].u16)           sample.py:55
-  ADD(x6, x15, 1088);
-  MOVK(x6, 0x240, 16);
-  AMX(22, x6); //   648 genlut y4 = search(x7, y[128].u16)           sample.py:55
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   624 extrh y[128] = z[7]                          sample.py:43
-  ADD(x11, x15, 128);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   323 extrh x[192] = z[10]                         sample.py:43
+  MOVK(x6, 0x740, 16);
+  MOVK(x6, 0x61c0, 48);
+  AMX(22, x6); //   350 genlut z[52] = x6[x[320].u5]                 sample.py:55
+  ADD(x4, x16, -448);
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //   324 ldx x5, [r+5248]                             sample.py:55
+  ADD(x13, x0, 4096);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //   371 stz z16, [r+4096]                            sample.py:55
+  ADD(x16, x13, 128);
+  MOVK(x16, 0x1200, 48);
+  AMX(5, x16); //   356 stz z18, [r+4224]                            sample.py:55
+  ADD(x10, x6, 832);
+  ADD(x10, x10, 6291456);
+  AMX(22, x10); //   345 genlut z[58] = x6[y[128].u5]                 sample.py:55
+  ADD(x9, x13, 256);
+  MOVK(x9, 0x1400, 48);
+  AMX(5, x9); //   362 stz z20, [r+4352]                            sample.py:55
+  MOVK(x6, 0x500, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(22, x6); //   349 genlut z[28] = x6[y[256].u5]                 sample.py:55
+  ADD(x7, x13, 1728);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   328 ldy y4, [r+5824]                             sample.py:55
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 1048576);
+  AMX(22, x15); //   342 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(22, x6); //   357 genlut z[60] = x6[x[256].u5]                 sample.py:55
+  ADD(x8, x7, -192);
+  AMX(0, x8); //   330 ldx x4, [r+5632]                             sample.py:55
+  ADD(x3, x13, 384);
+  MOVK(x3, 0x1600, 48);
+  AMX(5, x3); //   368 stz z22, [r+4480]                            sample.py:55
+  ADD(x5, x13, 576);
+  MOVK(x5, 0x3800, 48);
+  AMX(5, x5); //   361 stz z56, [r+4672]                            sample.py:55
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0xa30, 16);
+  AMX(14, x11); //   346 mac16 z[35] = x[0] * y[384]                  sample.py:43
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x850, 16);
+  AMX(14, x11); //   348 mac16 z[5] = x[0] * y[64]                    sample.py:43
+  ADD(x14, x10, -1024);
+  ADD(x14, x14, -4194304);
+  AMX(22, x14); //   352 genlut z[54] = x6[x[128].u5]                 sample.py:55
+  ADD(x12, x13, 1344);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   334 ldx x2, [r+5440]                             sample.py:55
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(22, x10); //   353 genlut z[24] = x6[x[64].u5]                  sample.py:55
+  MOVZ(x4, 0x180, 0);
+  MOVK(x4, 0x230, 16);
+  MOVK(x4, 0x4, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   351 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x13, x13, 1472);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   336 ldx x1, [r+5568]                             sample.py:55
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x50, 16);
+  AMX(18, x4); //   354 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   344 extrh y[64] = z[33]                          sample.py:43
+  MOVZ(x9, 0x35, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   355 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   338 ldx x5, [r+5760]                             sample.py:55
+  ADD(x15, x11, 384);
+  ADD(x15, x15, 2097152);
+  AMX(14, x15); //   356 mac16 z[7] = x[0] * y[448]                   sample.py:43
+  ADD(x6, x3, -64);
+  MOVK(x6, 0x3400, 48);
+  AMX(5, x6); //   374 stz z52, [r+4416]                            sample.py:55
+  MOVZ(x8, 0xa90, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   358 mac16 z[41] = x[0] * y[0]                    sample.py:43
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x410, 16);
+  AMX(8, x3); //   345 extrh x[0] = z[1]                            sample.py:43
+  MOVZ(x5, 0x4c0, 0);
+  MOVK(x5, 0x260, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //   343 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  ADD(x11, x4, 384);
   ADD(x11, x11, 2097152);
-  AMX(22, x11); //   638 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x7, x6, -2097152);
-  AMX(22, x7); //   639 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  AMX(22, x15); //   645 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   623 ldx x7, [r+9856]                             sample.py:55
-  ADD(x10, x16, -384);
-  MOVK(x10, 0x1a00, 48);
-  AMX(5, x10); //   638 stz z26, [r+8832]                            sample.py:55
-  MOVZ(x8, 0x2d6, 16);
+  AMX(18, x11); //   360 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
+  MOVK(x9, 0x290, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   362 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x14, x0, 1792);
+  ADD(x14, x14, 4096);
+  AMX(1, x14); //   343 ldy y0, [r+5888]                             sample.py:55
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   360 extrh y[128] = z[35]                         sample.py:43
+  ADD(x10, x5, -128);
+  ADD(x10, x10, -3145728);
+  AMX(22, x10); //   359 genlut y3 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   366 extrh y[64] = z[5]                           sample.py:43
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x5a0, 16);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   366 genlut z[26] = x6[x[192].u5]                 sample.py:55
+  ADD(x4, x14, -256);
+  MOVK(x4, 0x300, 48);
+  AMX(0, x4); //   345 ldx x3, [r+5632]                             sample.py:55
+  MOVZ(x7, 0x70c0, 48);
+  AMX(22, x7); //   361 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x15, x8, -3776);
+  ADD(x15, x15, -4059136);
+  AMX(14, x15); //   363 mac16 z[37] = x[128] * y[320]                sample.py:43
+  ADD(x6, x14, -1344);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //   376 stz z54, [r+4544]                            sample.py:55
+  MOVK(x5, 0x710, 16);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   383 genlut z[49] = x6[y[192].u5]                 sample.py:55
+  MOVK(x9, 0x252, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   367 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x4, 576);
+  AMX(1, x8); //   348 ldy y3, [r+6208]                             sample.py:55
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //   350 ldx x2, [constants+128]                      sample.py:43
+  MOVZ(x11, 0x8d2, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   373 mac16 z[13] = x[128] * y[0]                  sample.py:43
+  MOVK(x15, 0x8b5, 16);
+  AMX(14, x15); //   364 mac16 z[11] = x[320] * y[320]                sample.py:43
+  ADD(x14, x15, -2228224);
+  AMX(14, x14); //   368 mac16 z[9] = x[192] * y[320]                 sample.py:43
+  ADD(x12, x4, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   352 ldy y7, [r+6016]                             sample.py:55
+  MOVZ(x10, 0x510, 16);
+  MOVK(x10, 0x61c0, 48);
+  AMX(22, x10); //   385 genlut z[17] = x6[x[0].u5]                   sample.py:55
+  ADD(x16, x4, 512);
+  AMX(0, x16); //   354 ldx x3, [r+6144]                             sample.py:55
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   352 extrh x[320] = z[46]                         sample.py:43
+  ADD(x4, x7, 320);
+  AMX(22, x4); //   369 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  ADD(x7, x11, 448);
+  ADD(x7, x7, 2097152);
+  AMX(14, x7); //   375 mac16 z[15] = x[128] * y[448]                sample.py:43
+  MOVK(x9, 0xd0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   377 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
+  MOVK(x9, 0x94, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   372 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
+  ADD(x6, x6, 1216);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   356 ldx x4, [r+5760]                             sample.py:55
+  ADD(x5, x10, 1408);
+  ADD(x5, x5, 13631488);
+  AMX(22, x5); //   370 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  MOVK(x7, 0xf0, 16);
+  MOVK(x7, 0x4, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   379 vecint z[15] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x8, x8, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   358 ldx x5, [r+6656]                             sample.py:55
+  MOVK(x15, 0xa71, 16);
+  AMX(14, x15); //   365 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  MOVK(x9, 0x271, 16);
+  AMX(18, x9); //   371 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVK(x9, 0xb4, 16);
+  AMX(18, x9); //   380 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x3, x16, -192);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   360 ldx x1, [r+5952]                             sample.py:55
+  MOVK(x10, 0x7e0, 16);
+  AMX(22, x10); //   393 genlut z[62] = x6[x[0].u5]                   sample.py:55
+  MOVK(x14, 0xad1, 16);
+  AMX(14, x14); //   384 mac16 z[45] = x[64] * y[320]                 sample.py:43
+  MOVK(x9, 0x2d1, 16);
+  AMX(18, x9); //   388 vecint z[45] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x11, x16, -1536);
+  MOVK(x11, 0x1800, 48);
+  AMX(5, x11); //   377 stz z24, [r+4608]                            sample.py:55
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   386 extrh y[0] = z[13]                           sample.py:43
+  ADD(x16, x6, 704);
+  AMX(0, x16); //   362 ldx x4, [r+6464]                             sample.py:55
+  ADD(x13, x6, -896);
+  MOVK(x13, 0x1c00, 48);
+  AMX(5, x13); //   373 stz z28, [r+4864]                            sample.py:55
+  ADD(x4, x15, -128);
+  ADD(x4, x4, -7274496);
+  AMX(14, x4); //   374 mac16 z[32] = x[128] * y[192]                sample.py:43
+  ADD(x6, x0, 2176);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //   364 ldx x0, [r+6272]                             sample.py:55
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   381 extrh x[64] = z[9]                           sample.py:43
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x10, 16);
+  MOVK(x7, 0x70c0, 48);
+  AMX(22, x7); //   395 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x8, x5, 16773120);
+  MOVK(x8, 0x61c0, 48);
+  AMX(22, x8); //   419 genlut z[25] = x6[x[64].u5]                  sample.py:55
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   380 extrh x[64] = z[39]                          sample.py:43
+  ADD(x15, x15, -2949120);
+  AMX(14, x15); //   386 mac16 z[36] = x[256] * y[320]                sample.py:43
+  MOVK(x7, 0x400, 0);
+  MOVK(x7, 0x200, 16);
+  AMX(22, x7); //   400 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x3, x14, -64);
+  ADD(x3, x3, -2031616);
+  AMX(14, x3); //   376 mac16 z[43] = x[128] * y[256]                sample.py:43
+  ADD(x10, x9, -9240576);
+  AMX(18, x10); //   390 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   368 ldx x4, [constants+128]                      sample.py:43
+  ADD(x9, x6, -192);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   370 ldx x2, [r+6080]                             sample.py:55
+  ADD(x11, x15, 11403264);
+  AMX(14, x11); //   394 mac16 z[47] = x[128] * y[320]                sample.py:43
+  ADD(x12, x7, 64);
+  ADD(x12, x12, 1048576);
+  AMX(22, x12); //   381 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  ADD(x16, x6, -1472);
+  MOVK(x16, 0x3a00, 48);
+  AMX(5, x16); //   370 stz z58, [r+4800]                            sample.py:55
+  ADD(x13, x10, 11403264);
+  AMX(18, x13); //   398 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x4, x6, 256);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //   372 ldy y6, [r+6528]                             sample.py:55
+  ADD(x6, x6, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   374 ldy y7, [r+6336]                             sample.py:55
+  ADD(x8, x15, -3968);
+  ADD(x8, x8, -2093056);
+  AMX(14, x8); //   397 mac16 z[34] = x[256] * y[448]                sample.py:43
+  MOVK(x12, 0x550, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   405 genlut z[21] = x6[y[64].u5]                  sample.py:55
+  MOVK(x15, 0x885, 16);
+  AMX(14, x15); //   382 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   375 extrh x[320] = z[3]                          sample.py:43
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x6d0, 16);
+  AMX(8, x3); //   397 extrh x[128] = z[45]                         sample.py:43
+  ADD(x10, x7, -832);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   378 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x14, x12, 4032);
+  ADD(x14, x14, 8384512);
+  AMX(22, x14); //   424 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   378 extrh y[0] = z[7]                            sample.py:43
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   387 extrh y[192] = z[32]                         sample.py:43
+  ADD(x16, x7, -704);
+  MOVK(x16, 0x50, 16);
+  AMX(22, x16); //   389 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x13, x5, 16773120);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   413 genlut z[19] = x6[x[320].u5]                 sample.py:55
+  ADD(x4, x10, 256);
+  ADD(x4, x4, 2097152);
+  AMX(18, x4); //   401 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x6, x6, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   378 ldx x5, [r+6592]                             sample.py:55
+  ADD(x8, x7, -896);
+  MOVK(x8, 0x20, 16);
+  AMX(22, x8); //   411 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  AMX(22, x7); //   392 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x12, x15, -6619136);
+  AMX(14, x12); //   387 mac16 z[2] = x[0] * y[320]                   sample.py:43
+  MOVZ(x15, 0x20, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   391 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x5, x0, 2560);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //   380 ldx x0, [r+6656]                             sample.py:55
+  ADD(x3, x7, 128);
+  ADD(x3, x3, 2097152);
+  AMX(22, x3); //   396 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x10, x15, 6291456);
+  AMX(18, x10); //   403 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x14, x5, -1728);
+  MOVK(x14, 0x3c00, 48);
+  AMX(5, x14); //   382 stz z60, [r+4928]                            sample.py:55
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //   399 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  ADD(x11, x5, -1536);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   409 stz z17, [r+5120]                            sample.py:55
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   399 extrh x[64] = z[36]                          sample.py:43
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   388 extrh y[448] = z[15]                         sample.py:43
+  MOVK(x8, 0x7d0, 16);
+  MOVK(x8, 0x61c0, 48);
+  AMX(22, x8); //   435 genlut z[61] = x6[x[128].u5]                 sample.py:55
+  ADD(x4, x9, 1048576);
+  AMX(22, x4); //   414 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x6, x12, -1900544);
+  AMX(14, x6); //   402 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  MOVK(x3, 0x730, 16);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   420 genlut z[51] = x6[y[128].u5]                 sample.py:55
+  ADD(x7, x5, -768);
+  MOVK(x7, 0x1d00, 48);
+  AMX(5, x7); //   448 stz z29, [r+5888]                            sample.py:55
+  MOVZ(x12, 0x770, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   423 genlut z[55] = x6[x[0].u5]                   sample.py:55
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 6356992);
+  AMX(14, x15); //   404 mac16 z[6] = x[256] * y[384]                 sample.py:43
+  MOVK(x9, 0x740, 16);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   438 genlut z[52] = x6[x[64].u5]                  sample.py:55
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0x60, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   408 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   389 extrh x[0] = z[11]                           sample.py:43
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x2b0, 16);
+  AMX(18, x10); //   406 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   410 extrh y[256] = z[34]                         sample.py:43
+  MOVK(x6, 0xa65, 16);
+  AMX(14, x6); //   407 mac16 z[38] = x[320] * y[320]                sample.py:43
+  MOVK(x4, 0x5c0, 0);
+  MOVK(x4, 0x270, 16);
+  AMX(22, x4); //   409 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   417 extrh y[64] = z[6]                           sample.py:43
+  ADD(x16, x7, 896);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   392 ldx x2, [r+6784]                             sample.py:55
+  ADD(x13, x7, -1152);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //   392 stz z26, [r+4736]                            sample.py:55
+  MOVZ(x8, 0x265, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   649 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x16, x3, -14684160);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   672 genlut z[21] = x5[y[256].u5]                 sample.py:55
-  MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //   649 extrh y[256] = z[15]                         sample.py:43
-  ADD(x12, x13, -1472);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //   629 stz z50, [r+8384]                            sample.py:55
-  MOVK(x16, 0x5c0, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(22, x16); //   653 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   639 extrh y[64] = z[41]                          sample.py:43
-  ADD(x5, x13, -960);
-  MOVK(x5, 0x3a00, 48);
-  AMX(5, x5); //   644 stz z58, [r+8896]                            sample.py:55
-  ADD(x4, x9, 16773120);
-  MOVK(x4, 0x51c0, 48);
-  AMX(22, x4); //   663 genlut z[23] = x5[y[128].u5]                 sample.py:55
-  MOVK(x7, 0x500, 0);
-  MOVK(x7, 0x40c0, 48);
-  AMX(22, x7); //   664 genlut y2 = search(x4, y[256].u16)           sample.py:55
-  MOVZ(x6, 0x530, 16);
-  MOVK(x6, 0x51c0, 48);
-  AMX(22, x6); //   650 genlut z[19] = x5[x[0].u5]                   sample.py:55
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //   646 extrh y[384] = z[43]                         sample.py:43
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   658 extrh x[128] = z[45]                         sample.py:43
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x20, 16);
-  AMX(22, x7); //   673 genlut x2 = search(x4, x[128].u16)           sample.py:55
+  AMX(18, x8); //   412 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVK(x12, 0x400, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(22, x12); //   416 genlut z[23] = x6[y[0].u5]                   sample.py:55
+  ADD(x3, x4, -256);
+  ADD(x3, x3, -7340032);
+  AMX(22, x3); //   410 genlut y0 = search(x7, y[192].u16)           sample.py:55
+  ADD(x7, x16, -384);
+  AMX(1, x7); //   394 ldy y2, [r+6400]                             sample.py:55
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   400 extrh x[320] = z[2]                          sample.py:43
   MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(22, x6); //   697 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  MOVK(x7, 0x580, 0);
-  MOVK(x7, 0x200, 16);
-  AMX(22, x7); //   660 genlut y0 = search(x4, y[384].u16)           sample.py:55
-  MOVK(x4, 0x400, 0);
-  MOVK(x4, 0x7b0, 16);
-  AMX(22, x4); //   684 genlut z[59] = x5[y[0].u5]                   sample.py:55
-  MOVK(x8, 0xb7, 16);
-  AMX(18, x8); //   646 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  ADD(x15, x13, -832);
-  MOVK(x15, 0x3c00, 48);
-  AMX(5, x15); //   647 stz z60, [r+9024]                            sample.py:55
-  ADD(x13, x13, -896);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //   648 stz z28, [r+8960]                            sample.py:55
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(8, x10); //   645 extrh x[0] = z[47]                           sample.py:43
-  ADD(x3, x6, -64);
-  ADD(x3, x3, -6291456);
-  AMX(22, x3); //   669 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  ADD(x12, x5, -384);
-  MOVK(x12, 0x3400, 48);
-  AMX(5, x12); //   640 stz z52, [r+8512]                            sample.py:55
-  MOVZ(x16, 0x60, 16);
-  MOVK(x16, 0x40c0, 48);
-  AMX(22, x16); //   659 genlut x6 = search(x4, x[0].u16)             sample.py:55
-  MOVK(x6, 0x480, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(22, x6); //   688 genlut z[31] = x5[y[128].u5]                 sample.py:55
-  ADD(x14, x5, -448);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //   641 stz z20, [r+8448]                            sample.py:55
-  ADD(x5, x5, 448);
+  MOVK(x6, 0x844, 16);
+  AMX(14, x6); //   417 mac16 z[4] = x[256] * y[128]                 sample.py:43
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   396 ldy y3, [constants+128]                      sample.py:43
+  ADD(x5, x13, 2432);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   398 ldx x1, [r+7168]                             sample.py:55
+  ADD(x10, x12, 448);
+  ADD(x10, x10, 8388608);
+  AMX(22, x10); //   433 genlut z[31] = x6[y[448].u5]                 sample.py:55
+  ADD(x14, x4, -384);
+  ADD(x14, x14, -6291456);
+  AMX(22, x14); //   431 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  ADD(x11, x13, 256);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //   398 stz z30, [r+4992]                            sample.py:55
+  ADD(x16, x4, -1152);
+  MOVK(x16, 0x50, 16);
+  AMX(22, x16); //   415 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   415 extrh y[448] = z[43]                         sample.py:43
+  ADD(x8, x4, -192);
+  ADD(x8, x8, -3145728);
+  AMX(22, x8); //   425 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x12, 0x70c0, 48);
+  AMX(22, x12); //   418 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x3, 0x5b0, 16);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   442 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  MOVK(x3, 0x500, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(22, x3); //   449 genlut z[50] = x6[y[256].u5]                 sample.py:55
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   402 ldy y6, [constants+128]                      sample.py:43
+  MOVK(x3, 0x440, 0);
+  MOVK(x3, 0x560, 16);
+  AMX(22, x3); //   455 genlut z[22] = x6[y[64].u5]                  sample.py:55
+  MOVZ(x7, 0x3, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   421 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVK(x16, 0x8a2, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   422 mac16 z[10] = x[128] * y[320]                sample.py:43
+  ADD(x15, x7, 10420224);
+  AMX(18, x15); //   426 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x3, 0x400, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(22, x3); //   434 genlut z[48] = x6[y[0].u5]                   sample.py:55
+  ADD(x6, x5, -192);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   406 ldx x3, [r+6976]                             sample.py:55
+  ADD(x5, x4, -7340032);
+  AMX(22, x5); //   429 genlut y0 = search(x7, y[448].u16)           sample.py:55
+  ADD(x10, x13, -2097152);
+  AMX(8, x10); //   407 extrh y[448] = z[41]                         sample.py:43
+  ADD(x14, x11, 64);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //   418 stz z62, [r+5056]                            sample.py:55
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x40, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //   427 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  ADD(x11, x11, 2752);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   409 ldy y5, [r+7744]                             sample.py:55
+  ADD(x13, x6, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   411 ldx x2, [r+7104]                             sample.py:55
+  ADD(x8, x6, -1600);
+  MOVK(x8, 0x1500, 48);
+  AMX(5, x8); //   429 stz z21, [r+5376]                            sample.py:55
+  AMX(22, x4); //   428 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0xac3, 16);
+  AMX(14, x16); //   430 mac16 z[44] = x[192] * y[192]                sample.py:43
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0x520, 16);
+  AMX(22, x3); //   439 genlut z[18] = x6[x[320].u5]                 sample.py:55
+  ADD(x12, x11, 256);
+  AMX(0, x12); //   413 ldx x5, [r+8000]                             sample.py:55
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   436 extrh y[128] = z[4]                          sample.py:43
+  ADD(x15, x6, -1472);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   440 stz z23, [r+5504]                            sample.py:55
+  MOVZ(x6, 0x2c3, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   436 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x5, x11, -256);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   415 ldx x3, [r+7488]                             sample.py:55
+  ADD(x10, x4, -320);
+  ADD(x10, x10, -5242880);
+  AMX(22, x10); //   450 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x14, x0, 3584);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   417 ldx x0, [r+7680]                             sample.py:55
+  MOVK(x16, 0x811, 16);
+  AMX(14, x16); //   432 mac16 z[1] = x[64] * y[192]                  sample.py:43
+  MOVK(x6, 0x11, 16);
+  AMX(18, x6); //   437 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   419 extrh x[64] = z[37]                          sample.py:43
+  MOVK(x16, 0xa53, 16);
+  AMX(14, x16); //   440 mac16 z[37] = x[192] * y[192]                sample.py:43
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   435 extrh x[192] = z[10]                         sample.py:43
+  MOVK(x4, 0x790, 16);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   452 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  MOVK(x16, 0x180, 0);
+  MOVK(x16, 0x890, 16);
+  AMX(14, x16); //   441 mac16 z[9] = x[0] * y[384]                   sample.py:43
+  ADD(x13, x6, 8323072);
+  AMX(18, x13); //   445 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x8, x14, 320);
+  AMX(0, x8); //   420 ldx x0, [r+8000]                             sample.py:55
+  MOVK(x16, 0xad0, 16);
+  AMX(14, x16); //   443 mac16 z[45] = x[0] * y[384]                  sample.py:43
+  ADD(x3, x2, 128);
+  AMX(0, x3); //   422 ldx x0, [constants+128]                      sample.py:43
+  ADD(x12, x9, 16773120);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   474 genlut z[20] = x6[y[128].u5]                 sample.py:55
+  ADD(x9, x14, -1280);
+  MOVK(x9, 0x1400, 48);
+  AMX(5, x9); //   498 stz z20, [r+6400]                            sample.py:55
+  ADD(x15, x14, -320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   424 ldy y1, [r+7360]                             sample.py:55
+  MOVK(x6, 0x2d5, 16);
+  AMX(18, x6); //   447 vecint z[45] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   424 extrh x[320] = z[47]                         sample.py:43
+  ADD(x10, x14, -832);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   426 ldy y4, [r+6848]                             sample.py:55
+  ADD(x14, x14, -768);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   428 ldy y7, [r+6912]                             sample.py:55
+  ADD(x7, x8, -2816);
+  MOVK(x7, 0x3100, 48);
+  AMX(5, x7); //   426 stz z49, [r+5184]                            sample.py:55
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x70c0, 48);
+  AMX(22, x11); //   444 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(22, x12); //   468 genlut z[53] = x6[x[64].u5]                  sample.py:55
+  ADD(x4, x15, 128);
+  AMX(0, x4); //   430 ldx x1, [r+7488]                             sample.py:55
+  ADD(x13, x6, -8650752);
+  AMX(18, x13); //   453 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x8, x8, -2048);
+  MOVK(x8, 0x3d00, 48);
+  AMX(5, x8); //   459 stz z61, [r+5952]                            sample.py:55
+  ADD(x16, x11, 256);
+  ADD(x16, x16, 4194304);
+  AMX(22, x16); //   446 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x3, x5, 16773120);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   470 genlut z[63] = x6[x[320].u5]                 sample.py:55
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0xaa4, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   451 mac16 z[42] = x[256] * y[256]                sample.py:43
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   430 extrh x[64] = z[38]                          sample.py:43
+  AMX(22, x11); //   448 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   432 ldx x5, [constants]                          sample.py:31
+  ADD(x5, x10, -1600);
   MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   674 stz z19, [r+9344]                            sample.py:55
-  ADD(x9, x13, -256);
+  AMX(5, x5); //   437 stz z19, [r+5248]                            sample.py:55
+  ADD(x10, x10, -1280);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   447 stz z55, [r+5568]                            sample.py:55
+  ADD(x14, x14, -384);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //   479 stz z22, [r+6528]                            sample.py:55
+  ADD(x7, x4, 448);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   434 ldy y2, [r+7936]                             sample.py:55
+  ADD(x12, x11, 128);
+  ADD(x12, x12, 2097152);
+  AMX(22, x12); //   454 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x4, x9, 4032);
+  ADD(x4, x4, 4059136);
+  AMX(14, x4); //   456 mac16 z[46] = x[128] * y[192]                sample.py:43
+  ADD(x13, x15, 16773120);
+  MOVK(x13, 0x51c0, 48);
+  AMX(22, x13); //   472 genlut z[54] = x5[x[64].u5]                  sample.py:55
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(22, x13); //   478 genlut z[26] = x5[x[192].u5]                 sample.py:55
+  ADD(x8, x8, 128);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //   494 stz z63, [r+6080]                            sample.py:55
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x8c0, 16);
+  AMX(14, x9); //   457 mac16 z[12] = x[0] * y[448]                  sample.py:43
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   437 ldx x1, [constants+128]                      sample.py:43
+  MOVZ(x3, 0x2e2, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   460 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x15, x5, 768);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   457 stz z31, [r+6016]                            sample.py:55
+  ADD(x11, x5, 1088);
+  MOVK(x11, 0x3200, 48);
+  AMX(5, x11); //   473 stz z50, [r+6336]                            sample.py:55
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   439 extrh x[128] = z[0]                          sample.py:43
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   441 extrh x[192] = z[8]                          sample.py:43
+  ADD(x10, x4, -128);
+  ADD(x10, x10, -11665408);
+  AMX(14, x10); //   458 mac16 z[35] = x[0] * y[64]                   sample.py:43
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0xc0, 16);
+  MOVK(x3, 0x4, 32);
+  AMX(18, x3); //   461 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x14, x14, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   441 ldy y7, [r+7232]                             sample.py:55
+  MOVK(x3, 0x100, 0);
+  MOVK(x3, 0x2a0, 16);
+  AMX(18, x3); //   459 vecint z[42] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x7, x4, -3968);
+  ADD(x7, x7, -5304320);
+  AMX(14, x7); //   462 mac16 z[41] = x[64] * y[320]                 sample.py:43
+  MOVK(x9, 0xa10, 16);
+  AMX(14, x9); //   464 mac16 z[33] = x[0] * y[448]                  sample.py:43
+  ADD(x4, x3, -3904);
+  ADD(x4, x4, -9433088);
+  AMX(18, x4); //   469 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x13, x14, 832);
+  AMX(1, x13); //   444 ldy y7, [r+8064]                             sample.py:55
+  ADD(x8, x8, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   446 ldy y4, [r+6720]                             sample.py:55
+  ADD(x16, x9, 3904);
+  ADD(x16, x16, 7598080);
+  AMX(14, x16); //   471 mac16 z[40] = x[256] * y[256]                sample.py:43
+  ADD(x15, x3, -2097152);
+  AMX(18, x15); //   475 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x11, x8, 704);
+  AMX(1, x11); //   448 ldy y4, [r+7424]                             sample.py:55
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x8d1, 16);
+  AMX(14, x9); //   463 mac16 z[13] = x[64] * y[128]                 sample.py:43
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x8f1, 16);
+  AMX(14, x7); //   467 mac16 z[15] = x[64] * y[448]                 sample.py:43
+  ADD(x6, x3, -4032);
+  ADD(x6, x6, -1044480);
+  AMX(18, x6); //   466 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
+  AMX(22, x12); //   465 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   468 extrh y[320] = z[42]                         sample.py:43
+  ADD(x10, x14, 640);
+  AMX(1, x10); //   450 ldy y7, [r+7872]                             sample.py:55
+  ADD(x14, x12, -64);
+  ADD(x14, x14, -1048576);
+  AMX(22, x14); //   473 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x3, x8, -256);
+  MOVK(x3, 0x3400, 48);
+  AMX(5, x3); //   462 stz z52, [r+6464]                            sample.py:55
+  MOVZ(x4, 0x400, 0);
+  MOVK(x4, 0x7b0, 16);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   476 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  ADD(x13, x8, 576);
+  AMX(0, x13); //   452 ldx x4, [r+7296]                             sample.py:55
+  MOVK(x12, 0x834, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   477 mac16 z[3] = x[256] * y[192]                 sample.py:43
+  MOVZ(x8, 0x34, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //   481 vecint z[3] += x[256].u16 + 0 >> 1           sample.py:43
+  MOVK(x7, 0xab1, 16);
+  AMX(14, x7); //   479 mac16 z[43] = x[64] * y[448]                 sample.py:43
+  ADD(x16, x15, 192);
+  ADD(x16, x16, 3145728);
+  AMX(18, x16); //   483 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x15, x12, 64);
+  ADD(x15, x15, 1835008);
+  AMX(14, x15); //   480 mac16 z[5] = x[0] * y[256]                   sample.py:43
+  ADD(x11, x10, 576);
+  AMX(1, x11); //   457 ldy y7, [r+8448]                             sample.py:55
+  ADD(x9, x6, -256);
+  ADD(x9, x9, -6291456);
+  AMX(18, x9); //   482 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x6, x10, -2112);
+  MOVK(x6, 0x1b00, 48);
+  AMX(5, x6); //   466 stz z27, [r+5760]                            sample.py:55
+  ADD(x5, x10, -448);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   459 ldy y3, [r+7424]                             sample.py:55
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0xd0, 16);
+  AMX(18, x16); //   484 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x10, x10, -256);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   461 ldx x1, [r+7616]                             sample.py:55
+  MOVK(x14, 0x540, 0);
+  MOVK(x14, 0x240, 16);
+  AMX(22, x14); //   485 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  ADD(x3, x10, -576);
+  AMX(1, x3); //   463 ldy y1, [r+7040]                             sample.py:55
+  ADD(x4, x12, 3968);
+  ADD(x4, x4, 11268096);
+  AMX(14, x4); //   486 mac16 z[14] = x[0] * y[64]                   sample.py:43
+  ADD(x13, x11, -3136);
+  MOVK(x13, 0x3300, 48);
+  AMX(5, x13); //   463 stz z51, [r+5312]                            sample.py:55
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //   470 extrh y[320] = z[12]                         sample.py:43
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0xa71, 16);
+  AMX(14, x4); //   487 mac16 z[39] = x[64] * y[384]                 sample.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //   464 extrh x[256] = z[1]                          sample.py:43
+  ADD(x7, x11, -3008);
+  MOVK(x7, 0x3500, 48);
+  AMX(5, x7); //   492 stz z53, [r+5440]                            sample.py:55
+  ADD(x15, x11, -896);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   465 ldy y2, [r+7552]                             sample.py:55
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x870, 16);
+  AMX(14, x4); //   488 mac16 z[7] = x[0] * y[128]                   sample.py:43
+  MOVZ(x11, 0x500, 0);
+  MOVK(x11, 0x7a0, 16);
+  MOVK(x11, 0x51c0, 48);
+  AMX(22, x11); //   509 genlut z[58] = x5[y[256].u5]                 sample.py:55
+  MOVZ(x9, 0x271, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   491 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   484 extrh y[0] = z[40]                           sample.py:43
+  ADD(x5, x10, 192);
+  AMX(0, x5); //   467 ldx x1, [r+7808]                             sample.py:55
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   491 extrh y[256] = z[35]                         sample.py:43
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(22, x11); //   489 genlut z[24] = x5[x[192].u5]                 sample.py:55
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0xe0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   490 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x4, 0x500, 16);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   497 genlut z[16] = x6[x[128].u5]                 sample.py:55
+  ADD(x10, x14, -64);
+  AMX(22, x10); //   505 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x40, 16);
+  AMX(22, x14); //   492 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x3, x0, 8192);
+  AMX(0, x3); //   470 ldx x0, [r+8192]                             sample.py:55
+  ADD(x13, x8, 16773120);
+  MOVK(x13, 0x51c0, 48);
+  AMX(22, x13); //   516 genlut z[17] = x5[x[256].u5]                 sample.py:55
+  ADD(x12, x3, -2560);
+  MOVK(x12, 0x1900, 48);
+  AMX(5, x12); //   471 stz z25, [r+5632]                            sample.py:55
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   472 ldx x3, [r+9152]                             sample.py:55
+  ADD(x7, x3, -2048);
+  MOVK(x7, 0x1000, 48);
+  AMX(5, x7); //   521 stz z16, [r+6144]                            sample.py:55
+  ADD(x15, x10, 64);
+  ADD(x15, x15, 1048576);
+  AMX(22, x15); //   493 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x6, x9, -4032);
+  ADD(x6, x6, -7335936);
+  AMX(18, x6); //   494 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  ADD(x5, x3, -2496);
+  MOVK(x5, 0x3900, 48);
+  AMX(5, x5); //   476 stz z57, [r+5696]                            sample.py:55
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   474 extrh x[384] = z[44]                         sample.py:43
+  ADD(x11, x10, -256);
+  ADD(x11, x11, -3145728);
+  AMX(22, x11); //   498 genlut y1 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //   478 extrh y[0] = z[33]                           sample.py:43
+  ADD(x4, x3, -128);
+  MOVK(x4, 0x200, 48);
+  AMX(1, x4); //   476 ldy y2, [r+8064]                             sample.py:55
+  ADD(x10, x13, 1088);
+  ADD(x10, x10, 11534336);
+  AMX(22, x10); //   517 genlut z[28] = x5[y[320].u5]                 sample.py:55
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //   499 extrh y[320] = z[14]                         sample.py:43
+  ADD(x13, x4, -256);
+  AMX(0, x13); //   478 ldx x2, [r+7808]                             sample.py:55
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x8b2, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   501 mac16 z[11] = x[128] * y[384]                sample.py:43
+  ADD(x8, x4, -1152);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   541 stz z28, [r+6912]                            sample.py:55
+  ADD(x7, x11, 5242880);
+  AMX(22, x7); //   495 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   480 extrh x[128] = z[45]                         sample.py:43
+  MOVK(x10, 0x580, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(22, x10); //   519 genlut z[49] = x5[y[384].u5]                 sample.py:55
+  MOVZ(x6, 0xb1, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   506 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x5, x2, 128);
+  AMX(1, x5); //   481 ldy y0, [constants+128]                      sample.py:43
+  ADD(x16, x10, 3968);
+  ADD(x16, x16, 2093056);
+  AMX(22, x16); //   529 genlut z[51] = x5[y[256].u5]                 sample.py:55
+  MOVK(x12, 0x60, 16);
+  MOVK(x12, 0x70c0, 48);
+  AMX(22, x12); //   496 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //   482 extrh x[256] = z[46]                         sample.py:43
+  ADD(x9, x4, -1408);
   MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   642 stz z24, [r+8704]                            sample.py:55
-  ADD(x11, x3, 320);
-  ADD(x11, x11, 8388608);
-  AMX(22, x11); //   683 genlut z[63] = x5[x[384].u5]                 sample.py:55
-  ADD(x7, x13, 640);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   687 stz z23, [r+9600]                            sample.py:55
-  ADD(x4, x13, 512);
-  MOVK(x4, 0x1500, 48);
-  AMX(5, x4); //   696 stz z21, [r+9472]                            sample.py:55
-  ADD(x8, x3, -2816);
-  ADD(x8, x8, -4190208);
-  AMX(22, x8); //   658 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  ADD(x15, x13, -384);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //   651 stz z22, [r+8576]                            sample.py:55
-  ADD(x13, x13, 960);
-  MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //   708 stz z59, [r+9920]                            sample.py:55
-  MOVK(x16, 0x4c0, 0);
-  MOVK(x16, 0x250, 16);
-  AMX(22, x16); //   647 genlut y5 = search(x4, y[192].u16)           sample.py:55
-  ADD(x10, x4, -64);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //   682 stz z51, [r+9408]                            sample.py:55
-  ADD(x3, x4, -1536);
-  MOVK(x3, 0x1d00, 48);
-  AMX(5, x3); //   650 stz z29, [r+7936]                            sample.py:55
-  ADD(x12, x4, 704);
+  AMX(5, x9); //   513 stz z24, [r+6656]                            sample.py:55
+  MOVZ(x4, 0x800, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   504 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  ADD(x3, x13, -1984);
+  MOVK(x3, 0x3b00, 48);
+  AMX(5, x3); //   500 stz z59, [r+5824]                            sample.py:55
+  AMX(22, x14); //   499 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0xf0, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //   500 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x13, x13, -1216);
+  MOVK(x13, 0x3600, 48);
+  AMX(5, x13); //   496 stz z54, [r+6592]                            sample.py:55
+  MOVK(x4, 0xae3, 16);
+  AMX(14, x4); //   507 mac16 z[46] = x[192] * y[0]                  sample.py:43
+  ADD(x8, x11, 16773120);
+  MOVK(x8, 0x51c0, 48);
+  AMX(22, x8); //   523 genlut z[62] = x5[x[256].u5]                 sample.py:55
+  ADD(x7, x9, -384);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); //   488 stz z18, [r+6272]                            sample.py:55
+  ADD(x15, x9, 1472);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   489 ldx x4, [r+8128]                             sample.py:55
+  MOVZ(x10, 0x2e3, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   511 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x16, x4, 1114112);
+  AMX(14, x16); //   512 mac16 z[47] = x[256] * y[0]                  sample.py:43
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   503 extrh y[128] = z[7]                          sample.py:43
+  ADD(x11, x8, -3968);
+  ADD(x11, x11, -2093056);
+  AMX(22, x11); //   520 genlut z[60] = x5[x[384].u5]                 sample.py:55
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   493 extrh x[64] = z[3]                           sample.py:43
+  ADD(x3, x14, -192);
+  ADD(x3, x3, -3145728);
+  AMX(22, x3); //   508 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   495 extrh x[384] = z[37]                         sample.py:43
+  ADD(x6, x9, 16773120);
+  MOVK(x6, 0x51c0, 48);
+  AMX(22, x6); //   532 genlut z[19] = x5[x[64].u5]                  sample.py:55
+  MOVK(x10, 0x0, 16);
+  AMX(18, x10); //   510 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVK(x10, 0x2f4, 16);
+  AMX(18, x10); //   518 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x3, 64);
+  AMX(22, x13); //   502 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x4b0, 16);
+  AMX(8, x4); //   515 extrh x[128] = z[11]                         sample.py:43
+  ADD(x8, x13, 3145728);
+  AMX(22, x8); //   530 genlut x4 = search(x7, x[128].u16)           sample.py:55
+  ADD(x7, x7, 576);
+  MOVK(x7, 0x3a00, 48);
+  AMX(5, x7); //   533 stz z58, [r+6848]                            sample.py:55
+  MOVK(x6, 0x440, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(22, x6); //   522 genlut z[56] = x5[y[64].u5]                  sample.py:55
+  MOVK(x11, 0x30, 16);
+  MOVK(x11, 0x70c0, 48);
+  AMX(22, x11); //   513 genlut x3 = search(x7, x[384].u16)           sample.py:55
+  ADD(x15, x15, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   498 ldx x2, [r+8320]                             sample.py:55
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   501 extrh y[64] = z[13]                          sample.py:43
+  ADD(x12, x7, -640);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); //   502 stz z48, [r+6208]                            sample.py:55
+  AMX(0, x5); //   500 ldx x0, [constants+128]                      sample.py:43
+  ADD(x9, x7, -128);
+  MOVK(x9, 0x3800, 48);
+  AMX(5, x9); //   546 stz z56, [r+6720]                            sample.py:55
+  MOVK(x11, 0x540, 0);
+  MOVK(x11, 0x240, 16);
+  AMX(22, x11); //   514 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  MOVK(x6, 0x500, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(22, x6); //   538 genlut z[30] = x5[y[256].u5]                 sample.py:55
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x50, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   503 vecint z[5] += 0 + y[192].u16 >> 1           sample.py:43
+  ADD(x3, x7, -64);
+  MOVK(x3, 0x1a00, 48);
+  AMX(5, x3); //   504 stz z26, [r+6784]                            sample.py:55
+  ADD(x14, x11, -192);
+  ADD(x14, x14, -1048576);
+  AMX(22, x14); //   521 genlut y3 = search(x7, y[128].u16)           sample.py:55
+  ADD(x13, x6, -1024);
+  ADD(x13, x13, -3145728);
+  AMX(22, x13); //   554 genlut z[27] = x5[x[256].u5]                 sample.py:55
+  MOVZ(x4, 0x1540, 0);
+  MOVK(x4, 0x450, 16);
+  AMX(8, x4); //   512 extrh y[320] = z[5]                          sample.py:43
+  MOVZ(x8, 0x822, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   524 mac16 z[2] = x[128] * y[0]                   sample.py:43
+  MOVZ(x7, 0x22, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   528 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(22, x6); //   537 genlut z[53] = x5[x[192].u5]                 sample.py:55
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   506 ldx x4, [r+8704]                             sample.py:55
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   508 ldx x2, [r+8512]                             sample.py:55
+  MOVK(x8, 0xa42, 16);
+  AMX(14, x8); //   531 mac16 z[36] = x[128] * y[0]                  sample.py:43
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   510 ldx x3, [r+8640]                             sample.py:55
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //   561 stz z53, [r+7488]                            sample.py:55
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   519 extrh x[384] = z[0]                          sample.py:43
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x60, 16);
+  AMX(22, x11); //   533 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   512 ldy y6, [r+8960]                             sample.py:55
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x690, 16);
+  AMX(8, x3); //   510 extrh y[256] = z[41]                         sample.py:43
+  MOVK(x8, 0x1c0, 0);
+  MOVK(x8, 0x840, 16);
+  AMX(14, x8); //   525 mac16 z[4] = x[0] * y[448]                   sample.py:43
+  ADD(x14, x16, 320);
+  AMX(0, x14); //   514 ldx x2, [r+8832]                             sample.py:55
+  MOVZ(x13, 0x884, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   534 mac16 z[8] = x[256] * y[0]                   sample.py:43
+  ADD(x4, x11, 704);
+  MOVK(x4, 0x220, 16);
+  AMX(22, x4); //   515 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x13, 0xa63, 16);
+  AMX(14, x13); //   535 mac16 z[38] = x[192] * y[0]                  sample.py:43
+  ADD(x7, x9, 16773120);
+  MOVK(x7, 0x51c0, 48);
+  AMX(22, x7); //   557 genlut z[16] = x5[x[384].u5]                 sample.py:55
+  ADD(x6, x15, -1728);
+  MOVK(x6, 0x3c00, 48);
+  AMX(5, x6); //   544 stz z60, [r+6976]                            sample.py:55
+  ADD(x15, x15, -320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   516 ldy y1, [r+8384]                             sample.py:55
+  ADD(x16, x9, 9437184);
+  AMX(8, x16); //   516 extrh x[384] = z[9]                          sample.py:43
+  ADD(x12, x7, 768);
+  ADD(x12, x12, 13631488);
+  AMX(22, x12); //   539 genlut z[29] = x5[y[128].u5]                 sample.py:55
+  MOVZ(x5, 0x263, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //   540 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x9, x11, 960);
+  MOVK(x9, 0x250, 16);
+  AMX(22, x9); //   526 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x10, x13, -4032);
+  ADD(x10, x10, -4386816);
+  AMX(14, x10); //   541 mac16 z[34] = x[0] * y[64]                   sample.py:43
+  MOVK(x5, 0x84, 16);
+  AMX(18, x5); //   542 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x670, 16);
+  AMX(8, x3); //   518 extrh x[256] = z[39]                         sample.py:43
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   549 extrh x[192] = z[38]                         sample.py:43
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(22, x7); //   527 genlut z[61] = x5[x[64].u5]                  sample.py:55
+  ADD(x14, x6, 384);
+  MOVK(x14, 0x3300, 48);
+  AMX(5, x14); //   553 stz z51, [r+7360]                            sample.py:55
+  MOVK(x7, 0x4c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(22, x7); //   545 genlut z[23] = x5[y[192].u5]                 sample.py:55
+  ADD(x4, x6, 1280);
+  MOVK(x4, 0x300, 48);
+  AMX(1, x4); //   520 ldy y3, [r+8256]                             sample.py:55
+  AMX(22, x11); //   536 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x13, x16, 16773120);
+  MOVK(x13, 0x51c0, 48);
+  AMX(22, x13); //   560 genlut z[25] = x5[x[384].u5]                 sample.py:55
+  ADD(x6, x11, -128);
+  AMX(22, x6); //   543 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   522 ldx x4, [constants+128]                      sample.py:43
+  MOVK(x13, 0x770, 16);
+  AMX(22, x13); //   567 genlut z[55] = x5[x[384].u5]                 sample.py:55
+  ADD(x16, x10, -3968);
+  ADD(x16, x16, -2093056);
+  AMX(14, x16); //   544 mac16 z[32] = x[0] * y[192]                  sample.py:43
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x200, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   548 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x12, x12, -3904);
+  ADD(x12, x12, -8384512);
+  AMX(22, x12); //   550 genlut z[21] = x5[y[320].u5]                 sample.py:55
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   525 extrh y[320] = z[15]                         sample.py:43
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(8, x3); //   527 extrh x[0] = z[47]                           sample.py:43
+  ADD(x8, x4, 320);
+  AMX(1, x8); //   526 ldy y3, [r+8576]                             sample.py:55
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   528 ldx x6, [constants+128]                      sample.py:43
+  ADD(x14, x4, -1152);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //   547 stz z62, [r+7104]                            sample.py:55
+  ADD(x7, x4, -960);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   556 stz z19, [r+7296]                            sample.py:55
+  MOVK(x11, 0x500, 0);
+  MOVK(x11, 0x220, 16);
+  AMX(22, x11); //   546 genlut y2 = search(x7, y[256].u16)           sample.py:55
+  ADD(x4, x4, -1088);
+  MOVK(x4, 0x1100, 48);
+  AMX(5, x4); //   540 stz z17, [r+7168]                            sample.py:55
+  ADD(x6, x8, 896);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   530 ldy y4, [r+9472]                             sample.py:55
+  MOVK(x16, 0x864, 16);
+  AMX(14, x16); //   549 mac16 z[6] = x[256] * y[192]                 sample.py:43
+  ADD(x13, x5, 3968);
+  ADD(x13, x13, 2093056);
+  AMX(18, x13); //   547 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x5, 0x70c0, 48);
+  AMX(22, x5); //   551 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x12, x8, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   532 ldy y1, [r+8896]                             sample.py:55
+  ADD(x10, x8, -1152);
+  MOVK(x10, 0x1500, 48);
+  AMX(5, x10); //   574 stz z21, [r+7424]                            sample.py:55
+  MOVZ(x3, 0x8a2, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   552 mac16 z[10] = x[128] * y[0]                  sample.py:43
+  MOVK(x3, 0x40, 0);
+  MOVK(x3, 0xaa4, 16);
+  AMX(14, x3); //   555 mac16 z[42] = x[256] * y[64]                 sample.py:43
+  ADD(x8, x8, -1344);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //   543 stz z49, [r+7232]                            sample.py:55
+  ADD(x15, x13, 8388608);
+  AMX(18, x15); //   559 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x3, 0x180, 0);
+  MOVK(x3, 0x8c4, 16);
+  AMX(14, x3); //   553 mac16 z[12] = x[256] * y[384]                sample.py:43
+  AMX(22, x9); //   556 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x14, x4, -128);
+  MOVK(x14, 0x1e00, 48);
+  AMX(5, x14); //   562 stz z30, [r+7040]                            sample.py:55
+  ADD(x7, x12, 192);
+  AMX(1, x7); //   539 ldy y1, [r+9088]                             sample.py:55
+  ADD(x11, x12, -384);
+  AMX(0, x11); //   541 ldx x1, [r+8512]                             sample.py:55
+  ADD(x4, x3, 3776);
+  ADD(x4, x4, 2224128);
+  AMX(14, x4); //   562 mac16 z[14] = x[384] * y[64]                 sample.py:43
+  MOVK(x13, 0xe0, 16);
+  AMX(18, x13); //   566 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x6, 0x7f0, 16);
+  MOVK(x6, 0x51c0, 48);
+  AMX(22, x6); //   575 genlut z[63] = x5[x[0].u5]                   sample.py:55
+  ADD(x16, x13, -3968);
+  ADD(x16, x16, -8384512);
+  AMX(18, x16); //   558 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
+  ADD(x5, x5, 192);
+  ADD(x5, x5, 3145728);
+  AMX(22, x5); //   563 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x12, 0x241, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //   564 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x10, x7, 640);
+  AMX(0, x10); //   543 ldx x1, [r+9728]                             sample.py:55
+  ADD(x8, x6, -3904);
+  ADD(x8, x8, -9433088);
+  AMX(22, x8); //   587 genlut z[54] = x5[x[192].u5]                 sample.py:55
+  ADD(x15, x7, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   545 ldx x3, [r+9344]                             sample.py:55
+  MOVZ(x3, 0x833, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   568 mac16 z[3] = x[192] * y[0]                   sample.py:43
+  ADD(x9, x6, -2944);
+  ADD(x9, x9, -6287360);
+  AMX(22, x9); //   570 genlut z[57] = x5[y[128].u5]                 sample.py:55
+  ADD(x14, x3, 6160384);
+  AMX(14, x14); //   569 mac16 z[9] = x[64] * y[0]                    sample.py:43
+  ADD(x7, x15, 448);
+  AMX(1, x7); //   547 ldy y3, [r+9792]                             sample.py:55
+  ADD(x11, x13, -3776);
+  ADD(x11, x11, -2093056);
+  AMX(18, x11); //   561 vecint z[12] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x12, 0xa2, 16);
+  AMX(18, x12); //   565 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x4a0, 16);
+  AMX(8, x4); //   575 extrh x[128] = z[10]                         sample.py:43
+  ADD(x13, x13, -3712);
+  ADD(x13, x13, -10481664);
+  AMX(18, x13); //   571 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   551 extrh x[192] = z[8]                          sample.py:43
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   550 extrh y[384] = z[43]                         sample.py:43
+  ADD(x5, x5, -64);
+  ADD(x5, x5, -1048576);
+  AMX(22, x5); //   589 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x5, 0x580, 0);
+  MOVK(x5, 0x210, 16);
+  AMX(22, x5); //   572 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  ADD(x10, x8, 896);
+  ADD(x10, x10, 5242880);
+  AMX(22, x10); //   596 genlut z[59] = x5[y[64].u5]                  sample.py:55
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   567 extrh y[128] = z[6]                          sample.py:43
+  ADD(x15, x15, -576);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   552 ldy y1, [r+8768]                             sample.py:55
+  ADD(x3, x7, -1984);
+  MOVK(x3, 0x1b00, 48);
+  AMX(5, x3); //   578 stz z27, [r+7808]                            sample.py:55
+  ADD(x9, x0, 1472);
+  ADD(x9, x9, 8192);
+  AMX(0, x9); //   554 ldx x0, [r+9664]                             sample.py:55
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0xa84, 16);
+  AMX(14, x14); //   576 mac16 z[40] = x[256] * y[64]                 sample.py:43
+  ADD(x7, x9, -1536);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //   599 stz z63, [r+8128]                            sample.py:55
+  ADD(x11, x4, 16773120);
+  MOVK(x11, 0x51c0, 48);
+  AMX(22, x11); //   613 genlut z[26] = x5[x[128].u5]                 sample.py:55
+  MOVK(x13, 0x40, 0);
+  MOVK(x13, 0x280, 16);
+  AMX(18, x13); //   580 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x12, x9, -640);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   556 ldx x4, [r+9024]                             sample.py:55
+  MOVZ(x4, 0xa70, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   577 mac16 z[39] = x[0] * y[0]                    sample.py:43
+  ADD(x6, x11, 1216);
+  ADD(x6, x6, 5242880);
+  AMX(22, x6); //   581 genlut z[31] = x5[y[320].u5]                 sample.py:55
+  MOVZ(x16, 0x270, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   582 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x5, x5, -256);
+  AMX(22, x5); //   583 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  ADD(x10, x9, -320);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   558 ldx x2, [r+9344]                             sample.py:55
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   580 extrh y[384] = z[4]                          sample.py:43
+  ADD(x15, x9, -1664);
+  MOVK(x15, 0x3d00, 48);
+  AMX(5, x15); //   559 stz z61, [r+8000]                            sample.py:55
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x6e0, 16);
+  AMX(8, x3); //   560 extrh x[0] = z[46]                           sample.py:43
+  MOVZ(x9, 0x70c0, 48);
+  AMX(22, x9); //   574 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   576 extrh y[128] = z[14]                         sample.py:43
+  MOVK(x16, 0x91, 16);
+  AMX(18, x16); //   573 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVK(x9, 0x580, 0);
+  MOVK(x9, 0x270, 16);
+  AMX(22, x9); //   594 genlut y7 = search(x7, y[384].u16)           sample.py:55
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x30, 16);
+  AMX(22, x9); //   578 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   563 extrh y[320] = z[34]                         sample.py:43
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   564 extrh x[64] = z[2]                           sample.py:43
+  MOVK(x9, 0x580, 16);
+  MOVK(x9, 0x51c0, 48);
+  AMX(22, x9); //   602 genlut z[24] = x5[x[192].u5]                 sample.py:55
+  MOVK(x6, 0x250, 16);
+  MOVK(x6, 0x70c0, 48);
+  AMX(22, x6); //   579 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x13, x7, 16773120);
+  MOVK(x13, 0x51c0, 48);
+  AMX(22, x13); //   603 genlut z[50] = x5[y[320].u5]                 sample.py:55
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x856, 16);
+  AMX(14, x4); //   584 mac16 z[5] = x[384] * y[256]                 sample.py:43
+  ADD(x12, x10, -1664);
+  MOVK(x12, 0x1900, 48);
+  AMX(5, x12); //   584 stz z25, [r+7680]                            sample.py:55
+  ADD(x5, x10, -320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   566 ldx x3, [r+9024]                             sample.py:55
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(22, x6); //   585 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x10, x11, 16773120);
+  MOVK(x10, 0x51c0, 48);
+  AMX(22, x10); //   609 genlut z[18] = x5[x[64].u5]                  sample.py:55
+  ADD(x8, x15, 1600);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   568 ldy y6, [r+9600]                             sample.py:55
+  MOVK(x6, 0x480, 0);
+  MOVK(x6, 0x220, 16);
+  AMX(22, x6); //   590 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x15, x15, 1408);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   570 ldy y5, [r+9408]                             sample.py:55
+  ADD(x3, x5, 832);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   572 ldx x1, [r+9856]                             sample.py:55
+  ADD(x14, x16, -6225920);
+  AMX(18, x14); //   586 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  MOVZ(x16, 0xac4, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   588 mac16 z[44] = x[256] * y[0]                  sample.py:43
+  MOVK(x14, 0x2c3, 16);
+  AMX(18, x14); //   592 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x7, x5, -1152);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); //   620 stz z59, [r+7872]                            sample.py:55
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   574 ldx x3, [constants+128]                      sample.py:43
+  ADD(x9, x16, -3904);
+  ADD(x9, x9, -3207168);
+  AMX(14, x9); //   597 mac16 z[41] = x[192] * y[192]                sample.py:43
+  MOVK(x9, 0x290, 16);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   601 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x13, x5, -1408);
+  MOVK(x13, 0x3700, 48);
+  AMX(5, x13); //   591 stz z55, [r+7616]                            sample.py:55
+  ADD(x4, x10, 1088);
+  ADD(x4, x4, 12582912);
+  AMX(22, x4); //   614 genlut z[30] = x5[y[128].u5]                 sample.py:55
+  MOVZ(x12, 0x7e0, 16);
+  MOVK(x12, 0x51c0, 48);
+  AMX(22, x12); //   598 genlut z[62] = x5[x[0].u5]                   sample.py:55
+  MOVK(x12, 0x440, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(22, x12); //   607 genlut z[22] = x5[y[64].u5]                  sample.py:55
+  MOVK(x16, 0x8b1, 16);
+  AMX(14, x16); //   595 mac16 z[11] = x[64] * y[0]                   sample.py:43
+  ADD(x5, x0, 1024);
+  ADD(x5, x5, 8192);
+  AMX(0, x5); //   577 ldx x0, [r+9216]                             sample.py:55
+  ADD(x10, x16, -3712);
+  ADD(x10, x10, -3862528);
+  AMX(14, x10); //   591 mac16 z[7] = x[384] * y[384]                 sample.py:43
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //   579 ldx x2, [r+9856]                             sample.py:55
+  MOVK(x14, 0xb2, 16);
+  AMX(18, x14); //   604 vecint z[11] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x50, 16);
+  AMX(18, x9); //   593 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   581 extrh x[128] = z[36]                         sample.py:43
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x20, 16);
+  AMX(22, x6); //   599 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x15, x5, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   581 ldx x1, [r+10176]                            sample.py:55
+  MOVK(x16, 0xaf1, 16);
+  AMX(14, x16); //   605 mac16 z[47] = x[64] * y[0]                   sample.py:43
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   582 extrh y[128] = z[12]                         sample.py:43
+  ADD(x11, x5, -640);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //   631 stz z22, [r+8576]                            sample.py:55
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   589 extrh y[192] = z[40]                         sample.py:43
+  MOVK(x6, 0x4c0, 0);
+  MOVK(x6, 0x240, 16);
+  AMX(22, x6); //   606 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  ADD(x4, x16, -3776);
+  ADD(x4, x4, -12251136);
+  AMX(14, x4); //   600 mac16 z[35] = x[384] * y[320]                sample.py:43
+  MOVK(x12, 0x500, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(22, x12); //   630 genlut z[56] = x5[y[256].u5]                 sample.py:55
+  ADD(x5, x5, -1152);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   605 stz z31, [r+8064]                            sample.py:55
+  MOVK(x12, 0x5c0, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(22, x12); //   618 genlut z[20] = x5[y[448].u5]                 sample.py:55
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -3145728);
+  AMX(22, x10); //   608 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  ADD(x3, x13, 2097152);
+  AMX(8, x3); //   586 extrh y[192] = z[42]                         sample.py:43
+  AMX(22, x6); //   610 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  ADD(x14, x0, 8192);
+  MOVK(x14, 0x1000, 48);
+  AMX(5, x14); //   587 stz z16, [r+8192]                            sample.py:55
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   602 extrh y[448] = z[5]                          sample.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   595 extrh x[256] = z[3]                          sample.py:43
+  MOVK(x16, 0x810, 16);
+  AMX(14, x16); //   611 mac16 z[1] = x[0] * y[0]                     sample.py:43
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   590 extrh x[64] = z[9]                           sample.py:43
+  MOVK(x4, 0x230, 16);
+  MOVK(x4, 0x4, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   612 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0x70, 16);
+  AMX(18, x4); //   615 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x11, x14, 1920);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   591 ldy y6, [r+10112]                            sample.py:55
+  MOVZ(x13, 0x10, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x401, 48);
+  AMX(18, x13); //   616 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x5, x14, -640);
+  MOVK(x5, 0x1700, 48);
+  AMX(5, x5); //   592 stz z23, [r+7552]                            sample.py:55
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   601 extrh x[0] = z[44]                           sample.py:43
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(22, x6); //   617 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x3, x7, 16773120);
+  MOVK(x3, 0x51c0, 48);
+  AMX(22, x3); //   641 genlut z[25] = x5[x[64].u5]                  sample.py:55
+  MOVZ(x14, 0x70c0, 48);
+  AMX(22, x14); //   619 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x9, 0x7c0, 16);
+  MOVK(x9, 0x51c0, 48);
+  AMX(22, x9); //   643 genlut z[60] = x5[x[0].u5]                   sample.py:55
+  ADD(x8, x9, -3968);
+  ADD(x8, x8, -8384512);
+  AMX(22, x8); //   623 genlut z[52] = x5[x[128].u5]                 sample.py:55
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   624 extrh y[320] = z[7]                          sample.py:43
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   597 ldx x2, [constants+64]                       sample.py:31
+  AMX(0, x15); //   599 ldx x1, [r+10176]                            sample.py:55
+  MOVK(x9, 0x440, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(22, x9); //   632 genlut z[28] = x5[y[64].u5]                  sample.py:55
+  MOVK(x14, 0x5c0, 0);
+  MOVK(x14, 0x270, 16);
+  AMX(22, x14); //   620 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x600, 16);
+  AMX(8, x4); //   600 extrh y[128] = z[32]                         sample.py:43
+  ADD(x11, x5, 1728);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   601 ldy y3, [r+9280]                             sample.py:55
+  ADD(x13, x5, 384);
+  MOVK(x13, 0x1d00, 48);
+  AMX(5, x13); //   603 stz z29, [r+7936]                            sample.py:55
+  AMX(22, x10); //   621 genlut y1 = search(x7, y[128].u16)           sample.py:55
+  ADD(x5, x5, 896);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); //   642 stz z20, [r+8448]                            sample.py:55
+  ADD(x12, x12, -5242880);
+  AMX(8, x12); //   604 extrh x[0] = z[39]                           sample.py:43
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x8f3, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   622 mac16 z[15] = x[192] * y[384]                sample.py:43
+  MOVK(x9, 0x700, 16);
+  AMX(22, x9); //   645 genlut z[48] = x5[y[64].u5]                  sample.py:55
+  ADD(x3, x15, -1792);
+  MOVK(x3, 0x3200, 48);
+  AMX(5, x3); //   627 stz z50, [r+8384]                            sample.py:55
+  ADD(x8, x15, -256);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   604 ldy y2, [r+9920]                             sample.py:55
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0xa16, 16);
+  AMX(14, x6); //   624 mac16 z[33] = x[384] * y[192]                sample.py:43
+  MOVK(x6, 0x210, 16);
+  MOVK(x6, 0x4, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   628 vecint z[33] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x60, 16);
+  AMX(22, x14); //   625 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(22, x9); //   649 genlut z[19] = x5[x[384].u5]                 sample.py:55
+  ADD(x16, x15, -2432);
+  MOVK(x16, 0x3900, 48);
+  AMX(5, x16); //   607 stz z57, [r+7744]                            sample.py:55
+  MOVZ(x7, 0x2f1, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   626 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x15, -1920);
+  MOVK(x15, 0x3000, 48);
+  AMX(5, x15); //   669 stz z48, [r+8256]                            sample.py:55
+  MOVK(x9, 0x500, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(22, x9); //   634 genlut z[58] = x5[y[256].u5]                 sample.py:55
+  MOVZ(x4, 0x1440, 0);
+  MOVK(x4, 0x690, 16);
+  AMX(8, x4); //   610 extrh y[64] = z[41]                          sample.py:43
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   609 ldx x1, [r+9536]                             sample.py:55
+  MOVZ(x13, 0xa51, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   633 mac16 z[37] = x[64] * y[0]                   sample.py:43
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   611 ldy y3, [r+9984]                             sample.py:55
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //   638 stz z30, [r+9088]                            sample.py:55
+  ADD(x12, x7, -10485760);
+  AMX(18, x12); //   637 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVZ(x3, 0x40, 16);
+  MOVK(x3, 0x70c0, 48);
+  AMX(22, x3); //   627 genlut x4 = search(x7, x[0].u16)             sample.py:55
+  ADD(x8, x8, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   613 ldx x6, [r+10048]                            sample.py:55
+  MOVK(x9, 0x5c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(22, x9); //   644 genlut z[21] = x5[y[448].u5]                 sample.py:55
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x8d3, 16);
+  AMX(14, x13); //   635 mac16 z[13] = x[192] * y[192]                sample.py:43
+  MOVK(x6, 0xd0, 16);
+  AMX(18, x6); //   639 vecint z[13] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //   621 extrh y[448] = z[35]                         sample.py:43
+  ADD(x16, x15, 1216);
+  MOVK(x16, 0x1500, 48);
+  AMX(5, x16); //   668 stz z21, [r+9472]                            sample.py:55
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(22, x9); //   651 genlut z[55] = x5[x[256].u5]                 sample.py:55
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   646 extrh x[256] = z[37]                         sample.py:43
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x70c0, 48);
+  AMX(22, x15); //   660 genlut x0 = search(x7, x[256].u16)           sample.py:55
+  ADD(x4, x5, -128);
+  MOVK(x4, 0x1c00, 48);
+  AMX(5, x4); //   656 stz z28, [r+8960]                            sample.py:55
+  MOVK(x3, 0x540, 0);
+  MOVK(x3, 0x250, 16);
+  AMX(22, x3); //   638 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   648 extrh y[192] = z[13]                         sample.py:43
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   622 extrh x[64] = z[11]                          sample.py:43
+  MOVZ(x5, 0x4c0, 0);
+  MOVK(x5, 0x230, 16);
+  MOVK(x5, 0x20c0, 48);
+  AMX(22, x5); //   662 genlut y3 = search(x2, y[192].u16)           sample.py:55
+  ADD(x12, x8, -1216);
+  MOVK(x12, 0x1a00, 48);
+  AMX(5, x12); //   637 stz z26, [r+8832]                            sample.py:55
+  MOVZ(x8, 0x750, 16);
+  MOVK(x8, 0x51c0, 48);
+  AMX(22, x8); //   684 genlut z[53] = x5[x[0].u5]                   sample.py:55
+  ADD(x13, x5, 3968);
+  ADD(x13, x13, 1044480);
+  AMX(22, x13); //   629 genlut y4 = search(x2, y[64].u16)            sample.py:55
+  ADD(x6, x16, -1152);
+  MOVK(x6, 0x1200, 48);
+  AMX(5, x6); //   633 stz z18, [r+8320]                            sample.py:55
+  ADD(x14, x8, 1280);
+  ADD(x14, x14, 4194304);
+  AMX(22, x14); //   653 genlut z[57] = x5[y[256].u5]                 sample.py:55
+  ADD(x16, x16, -320);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //   625 stz z62, [r+9152]                            sample.py:55
+  ADD(x9, x4, -192);
+  MOVK(x9, 0x3800, 48);
+  AMX(5, x9); //   654 stz z56, [r+8768]                            sample.py:55
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //   626 extrh x[0] = z[1]                            sample.py:43
+  ADD(x15, x4, 384);
+  MOVK(x15, 0x1300, 48);
+  AMX(5, x15); //   673 stz z19, [r+9344]                            sample.py:55
+  ADD(x4, x4, -320);
+  MOVK(x4, 0x3600, 48);
+  AMX(5, x4); //   628 stz z54, [r+8640]                            sample.py:55
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0xf0, 16);
+  MOVK(x3, 0x4, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   631 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0xab3, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   636 mac16 z[43] = x[192] * y[128]                sample.py:43
+  MOVK(x8, 0x540, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(22, x8); //   663 genlut z[23] = x5[y[320].u5]                 sample.py:55
+  MOVZ(x10, 0xad6, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   640 mac16 z[45] = x[384] * y[0]                  sample.py:43
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   639 extrh y[0] = z[33]                           sample.py:43
+  ADD(x12, x6, 576);
+  MOVK(x12, 0x3a00, 48);
+  AMX(5, x12); //   658 stz z58, [r+8896]                            sample.py:55
+  ADD(x13, x6, 704);
+  MOVK(x13, 0x3c00, 48);
+  AMX(5, x13); //   667 stz z60, [r+9024]                            sample.py:55
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0x2b0, 16);
+  AMX(18, x3); //   642 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x6, x6, 384);
+  MOVK(x6, 0x1800, 48);
+  AMX(5, x6); //   634 stz z24, [r+8704]                            sample.py:55
+  MOVZ(x14, 0x2d6, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   646 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   635 extrh x[192] = z[47]                         sample.py:43
+  ADD(x9, x8, 3968);
+  ADD(x9, x9, 6287360);
+  AMX(22, x9); //   686 genlut z[29] = x5[y[192].u5]                 sample.py:55
+  MOVZ(x7, 0x5c0, 0);
+  MOVK(x7, 0x250, 16);
+  MOVK(x7, 0x70c0, 48);
+  AMX(22, x7); //   647 genlut y5 = search(x7, y[448].u16)           sample.py:55
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x60, 16);
+  MOVK(x15, 0x20c0, 48);
+  AMX(22, x15); //   650 genlut x6 = search(x2, x[192].u16)           sample.py:55
+  MOVK(x8, 0x730, 16);
+  AMX(22, x8); //   671 genlut z[51] = x5[y[320].u5]                 sample.py:55
+  ADD(x4, x7, 3648);
+  ADD(x4, x4, 1044480);
+  AMX(22, x4); //   654 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  ADD(x11, x8, 3136);
+  ADD(x11, x11, 12578816);
+  AMX(22, x11); //   674 genlut z[63] = x5[x[384].u5]                 sample.py:55
+  ADD(x10, x15, -128);
+  AMX(22, x10); //   648 genlut x6 = search(x2, x[64].u16)            sample.py:55
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //   652 genlut x1 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   640 extrh y[64] = z[15]                          sample.py:43
+  ADD(x13, x6, 832);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //   708 stz z53, [r+9536]                            sample.py:55
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x6d0, 16);
+  AMX(8, x3); //   655 extrh x[256] = z[45]                         sample.py:43
+  ADD(x6, x15, -4032);
+  ADD(x6, x6, -2093056);
+  AMX(22, x6); //   669 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  MOVK(x11, 0x5b0, 16);
+  AMX(22, x11); //   672 genlut z[27] = x5[x[384].u5]                 sample.py:55
+  ADD(x14, x13, 320);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //   696 stz z27, [r+9856]                            sample.py:55
+  ADD(x16, x13, 128);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //   675 stz z55, [r+9664]                            sample.py:55
+  ADD(x9, x13, -1024);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //   647 stz z52, [r+8512]                            sample.py:55
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //   651 extrh y[256] = z[43]                         sample.py:43
+  ADD(x15, x13, 256);
+  MOVK(x15, 0x3900, 48);
+  AMX(5, x15); //   677 stz z57, [r+9792]                            sample.py:55
+  ADD(x8, x8, -4032);
+  ADD(x8, x8, -2093056);
+  AMX(22, x8); //   678 genlut z[49] = x5[y[384].u5]                 sample.py:55
+  ADD(x4, x13, -256);
+  MOVK(x4, 0x3100, 48);
+  AMX(5, x4); //   702 stz z49, [r+9280]                            sample.py:55
+  ADD(x10, x13, 64);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   687 stz z23, [r+9600]                            sample.py:55
+  ADD(x5, x13, 448);
+  MOVK(x5, 0x1d00, 48);
+  AMX(5, x5); //   710 stz z29, [r+9984]                            sample.py:55
+  MOVK(x6, 0x500, 0);
+  MOVK(x6, 0x270, 16);
+  AMX(22, x6); //   665 genlut y7 = search(x2, y[256].u16)           sample.py:55
+  ADD(x12, x13, 640);
   MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //   707 stz z63, [r+10176]                           sample.py:55
-  MOVK(x8, 0x5d0, 16);
-  AMX(22, x8); //   671 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   655 extrh x[64] = z[11]                          sample.py:43
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(22, x16); //   670 genlut x1 = search(x4, x[64].u16)            sample.py:55
-  ADD(x14, x6, 16773120);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   694 genlut z[27] = x5[x[64].u5]                  sample.py:55
-  ADD(x5, x4, 192);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //   693 stz z55, [r+9664]                            sample.py:55
-  ADD(x9, x4, 256);
-  MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //   681 stz z25, [r+9728]                            sample.py:55
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(22, x14); //   662 genlut z[53] = x5[x[192].u5]                 sample.py:55
-  ADD(x11, x3, 2048);
-  AMX(5, x11); //   695 stz z29, [r+9984]                            sample.py:55
-  ADD(x7, x4, 384);
-  MOVK(x7, 0x1b00, 48);
-  AMX(5, x7); //   718 stz z27, [r+9856]                            sample.py:55
-  ADD(x4, x4, 64);
-  MOVK(x4, 0x3500, 48);
-  AMX(5, x4); //   686 stz z53, [r+9536]                            sample.py:55
-  MOVK(x16, 0x440, 0);
-  MOVK(x16, 0x270, 16);
-  AMX(22, x16); //   654 genlut y7 = search(x4, y[64].u16)            sample.py:55
-  ADD(x15, x14, 1280);
-  ADD(x15, x15, 4194304);
-  AMX(22, x15); //   678 genlut z[57] = x5[y[448].u5]                 sample.py:55
-  ADD(x13, x13, -128);
-  MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //   702 stz z57, [r+9792]                            sample.py:55
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x3100, 48);
-  AMX(5, x10); //   677 stz z49, [r+9280]                            sample.py:55
-  ADD(x3, x3, 1152);
-  MOVK(x3, 0x1e00, 48);
-  AMX(5, x3); //   667 stz z30, [r+9088]                            sample.py:55
-  ADD(x12, x4, 512);
-  MOVK(x12, 0x3d00, 48);
-  AMX(5, x12); //   721 stz z61, [r+10048]                           sample.py:55
-  ADD(x8, x4, 576);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   712 stz z31, [r+10112]                           sample.py:55
+  AMX(5, x12); //   698 stz z63, [r+10176]                           sample.py:55
+  ADD(x13, x6, -192);
+  ADD(x13, x13, -6291456);
+  AMX(22, x13); //   655 genlut y1 = search(x2, y[64].u16)            sample.py:55
+  MOVK(x8, 0x440, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(22, x8); //   679 genlut z[31] = x5[y[64].u5]                  sample.py:55
+  ADD(x3, x4, 448);
+  MOVK(x3, 0x1900, 48);
+  AMX(5, x3); //   665 stz z25, [r+9728]                            sample.py:55
+  MOVK(x11, 0x5c0, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(22, x11); //   689 genlut z[59] = x5[y[448].u5]                 sample.py:55
+  ADD(x14, x4, 832);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //   703 stz z31, [r+10112]                           sample.py:55
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(22, x8); //   693 genlut z[61] = x5[x[256].u5]                 sample.py:55
+  ADD(x16, x4, 128);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //   695 stz z51, [r+9408]                            sample.py:55
+  ADD(x9, x4, 768);
+  MOVK(x9, 0x3d00, 48);
+  AMX(5, x9); //   717 stz z61, [r+10048]                           sample.py:55
+  ADD(x7, x4, 640);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); //   713 stz z59, [r+9920]                            sample.py:55
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(22, x11); //   676 genlut z[17] = x5[x[64].u5]                  sample.py:55
+  ADD(x15, x4, -64);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //   700 stz z17, [r+9216]                            sample.py:55
   if (switches) SET_OR_CLR(1);
 }
 

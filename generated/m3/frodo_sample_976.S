@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1464; 999 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1464; 997 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,5186 +60,5194 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
+  .inst 0x00201000 //     0 ldx x0, [r]                                  sample.py:55
   add x3, x2, #128
-  .inst 0x00201023 //     0 ldy y0, [constants+128]                      sample.py:43
-  add x4, x0, #128
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //     2 ldx x2, [r+128]                              sample.py:55
-  movz x5, #0x822, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    25 mac16 z[2] = x[128] * y[0]                   sample.py:43
-  add x6, x0, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //     4 ldx x5, [r+512]                              sample.py:55
-  add x7, x0, #320
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //     6 ldx x3, [r+320]                              sample.py:55
-  add x8, x0, #640
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //     8 ldx x6, [r+640]                              sample.py:55
-  add x9, x5, #2112, lsl #12
-  .inst 0x002011c9 //    31 mac16 z[10] = x[384] * y[0]                  sample.py:43
-  add x10, x5, #1584, lsl #12
-  .inst 0x002011ca //    27 mac16 z[8] = x[320] * y[0]                   sample.py:43
-  movk x5, #0xa43, lsl #16
-  .inst 0x002011c5 //    32 mac16 z[36] = x[192] * y[0]                  sample.py:43
-  movz x11, #0x243, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //    36 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  add x12, x0, #448
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    10 ldx x4, [r+448]                              sample.py:55
-  movk x11, #0x22, lsl #16
-  .inst 0x0020124b //    34 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  add x13, x5, #528, lsl #12
-  .inst 0x002011cd //    35 mac16 z[38] = x[256] * y[0]                  sample.py:43
-  add x14, x11, #2112, lsl #12
-  .inst 0x0020124e //    37 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  .inst 0x00201000 //    12 ldx x0, [r]                                  sample.py:55
-  movk x5, #0x800, lsl #16
-  .inst 0x002011c5 //    38 mac16 z[0] = x[0] * y[0]                     sample.py:43
-  movk x11, #0x264, lsl #16
-  .inst 0x0020124b //    39 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  add x15, x12, #512
-  .inst 0x0020100f //    14 ldx x4, [r+960]                              sample.py:55
-  sub x16, x12, #64
-  .inst 0x00201030 //    16 ldy y4, [r+384]                              sample.py:55
-  movk x11, #0x85, lsl #16
-  .inst 0x0020124b //    40 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
+  .inst 0x00201023 //     2 ldy y0, [constants+128]                      sample.py:43
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //    18 ldx x1, [constants+128]                      sample.py:43
-  add x4, x6, #64
-  .inst 0x00201024 //    20 ldy y5, [r+576]                              sample.py:55
-  add x6, x0, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    22 ldy y2, [r+192]                              sample.py:55
-  movk x9, #0x80
-  movk x9, #0xa21, lsl #16
-  .inst 0x002011c9 //    45 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  sub x7, x7, #64
-  .inst 0x00201027 //    24 ldy y3, [r+256]                              sample.py:55
-  sub x8, x14, #2656, lsl #12
-  .inst 0x00201248 //    42 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  sub x10, x10, #3904
-  sub x10, x10, #1087, lsl #12
-  .inst 0x002011ca //    47 mac16 z[4] = x[64] * y[192]                  sample.py:43
-  add x12, x7, #576
-  .inst 0x0020100c //    26 ldx x3, [r+832]                              sample.py:55
-  add x13, x5, #256
-  add x13, x13, #1552, lsl #12
-  .inst 0x002011cd //    41 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  add x14, x0, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    28 ldy y1, [r+64]                               sample.py:55
-  add x5, x0, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    30 ldy y6, [r+704]                              sample.py:55
-  sub x15, x9, #64
-  sub x15, x15, #512, lsl #12
-  .inst 0x002011cf //    51 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  add x16, x2, #64
-  .inst 0x00201010 //    32 ldx x0, [constants+64]                       sample.py:31
-  movk x8, #0x40
-  movk x8, #0x200, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    55 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  add x11, x14, #832
-  .inst 0x0020102b //    34 ldy y1, [r+896]                              sample.py:55
-  add x3, x9, #192
-  add x3, x3, #1536, lsl #12
-  .inst 0x002011c3 //    43 mac16 z[40] = x[64] * y[320]                 sample.py:43
-  movz x4, #0xac3, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //    49 mac16 z[44] = x[192] * y[0]                  sample.py:43
-  sub x6, x4, #3712
-  sub x6, x6, #543, lsl #12
-  .inst 0x002011c6 //    53 mac16 z[42] = x[64] * y[384]                 sample.py:43
-  add x9, x0, #768
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    36 ldy y7, [r+768]                              sample.py:55
-  add x7, x8, #320
-  add x7, x7, #2560, lsl #12
-  .inst 0x00201247 //    57 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  add x10, x4, #528, lsl #12
-  .inst 0x002011ca //    44 mac16 z[46] = x[256] * y[0]                  sample.py:43
-  movk x8, #0x100
-  movk x8, #0x60, lsl #16
-  .inst 0x00201248 //    46 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  movz x12, #0x11c0
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //    51 extrh x[448] = z[0]                          sample.py:43
-  movz x13, #0x1c0
-  movk x13, #0x20, lsl #16
-  movk x13, #0xc0, lsl #48
-  .inst 0x002012cd //    65 genlut x2 = search(x0, x[448].u16)           sample.py:55
-  add x14, x9, #256
-  .inst 0x0020100e //    38 ldx x7, [r+1024]                             sample.py:55
-  movz x5, #0x2e4, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //    48 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  sub x15, x5, #528, lsl #12
-  .inst 0x0020124f //    54 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x4, #0x817, lsl #16
-  .inst 0x002011c4 //    61 mac16 z[1] = x[448] * y[0]                   sample.py:43
-  movk x5, #0x17, lsl #16
-  .inst 0x00201245 //    66 vecint z[1] += x[448].u16 + 0 >> 1           sample.py:43
-  add x16, x2, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    40 ldx x3, [constants]                          sample.py:31
-  movz x11, #0x1100
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //    45 extrh x[256] = z[36]                         sample.py:43
-  add x3, x13, #3904
-  add x3, x3, #1279, lsl #12
-  .inst 0x002012c3 //    59 genlut x7 = search(x0, x[256].u16)           sample.py:55
-  movk x13, #0x740, lsl #16
-  movk x13, #0x31c0, lsl #48
-  .inst 0x002012cd //    83 genlut z[52] = x3[x[448].u5]                 sample.py:55
-  movz x6, #0x1140
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //    43 extrh x[320] = z[2]                          sample.py:43
-  movk x7, #0xc0
-  movk x7, #0x40, lsl #16
-  .inst 0x00201247 //    52 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
-  movk x8, #0x80
-  movk x8, #0x220, lsl #16
-  .inst 0x00201248 //    50 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  add x9, x4, #64
-  add x9, x9, #3232, lsl #12
-  .inst 0x002011c9 //    58 mac16 z[14] = x[64] * y[64]                  sample.py:43
-  movk x13, #0x80
-  movk x13, #0x500, lsl #16
-  .inst 0x002012cd //    89 genlut z[16] = x3[x[128].u5]                 sample.py:55
-  add x10, x0, #1152
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    42 ldx x2, [r+1152]                             sample.py:55
-  add x12, x4, #448
-  add x12, x12, #2720, lsl #12
-  .inst 0x002011cc //    60 mac16 z[12] = x[64] * y[448]                 sample.py:43
-  add x14, x4, #432, lsl #12
-  .inst 0x002011ce //    67 mac16 z[3] = x[128] * y[0]                   sample.py:43
-  add x15, x5, #432, lsl #12
-  .inst 0x0020124f //    71 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x4, #0x1080
-  movk x4, #0x480, lsl #16
-  .inst 0x00201104 //    49 extrh x[128] = z[8]                          sample.py:43
-  sub x5, x10, #64
-  .inst 0x00201025 //    44 ldy y2, [r+1088]                             sample.py:55
-  movz x16, #0x14c0
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //    64 extrh y[192] = z[32]                         sample.py:43
-  movz x11, #0x11c0
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //    63 extrh x[448] = z[44]                         sample.py:43
-  sub x3, x3, #4032
-  sub x3, x3, #255, lsl #12
-  .inst 0x002012c3 //    62 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //    50 extrh x[320] = z[38]                         sample.py:43
-  add x7, x13, #256
-  add x7, x7, #512, lsl #12
-  .inst 0x002012c7 //    86 genlut z[18] = x3[x[384].u5]                 sample.py:55
-  .inst 0x002012c3 //    64 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //    46 extrh x[320] = z[10]                         sample.py:43
-  movk x8, #0x1c0
-  movk x8, #0xc0, lsl #16
-  .inst 0x00201248 //    68 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  movz x9, #0x1580
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //    59 extrh y[384] = z[34]                         sample.py:43
-  movk x8, #0x140
-  movk x8, #0x280, lsl #16
-  .inst 0x00201248 //    56 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-  add x13, x0, #1216
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    48 ldy y5, [r+1216]                             sample.py:55
-  movk x3, #0x580
-  movk x3, #0x270, lsl #16
-  .inst 0x002012c3 //    73 genlut y7 = search(x0, y[384].u16)           sample.py:55
-  movk x3, #0x80
-  movk x3, #0x40, lsl #16
-  .inst 0x002012c3 //    63 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  movk x14, #0x140
-  movk x14, #0xa31, lsl #16
-  .inst 0x002011ce //    72 mac16 z[35] = x[64] * y[320]                 sample.py:43
-  sub x10, x8, #1280, lsl #12
-  .inst 0x0020124a //    76 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
-  movk x7, #0x760, lsl #16
-  .inst 0x002012c7 //    88 genlut z[54] = x3[x[384].u5]                 sample.py:55
-  movz x12, #0x1180
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //    58 extrh x[384] = z[46]                         sample.py:43
-  movk x14, #0x20, lsl #16
-  movk x14, #0xc0, lsl #48
-  .inst 0x002012ce //    69 genlut x2 = search(x0, x[320].u16)           sample.py:55
-  add x15, x13, #64
-  .inst 0x0020102f //    52 ldy y5, [r+1280]                             sample.py:55
-  add x4, x14, #128
-  add x4, x4, #768, lsl #12
-  .inst 0x002012c4 //    77 genlut x5 = search(x0, x[448].u16)           sample.py:55
-  movk x7, #0x80
-  movk x7, #0x5a0, lsl #16
-  .inst 0x002012c7 //    93 genlut z[26] = x3[x[128].u5]                 sample.py:55
-  movk x14, #0x7c0, lsl #16
-  movk x14, #0x31c0, lsl #48
-  .inst 0x002012ce //   101 genlut z[60] = x3[x[320].u5]                 sample.py:55
-  movk x14, #0x100
-  movk x14, #0x580, lsl #16
-  .inst 0x002012ce //    87 genlut z[24] = x3[x[256].u5]                 sample.py:55
-  movk x4, #0x4c0
-  movk x4, #0x240, lsl #16
-  .inst 0x002012c4 //    78 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  add x5, x9, #1536, lsl #12
-  .inst 0x00201105 //    65 extrh y[384] = z[40]                         sample.py:43
-  add x16, x13, #320
-  .inst 0x00201010 //    56 ldx x5, [r+1536]                             sample.py:55
-  movz x11, #0x14c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //    56 extrh y[192] = z[6]                          sample.py:43
-  movk x7, #0x500
-  movk x7, #0x700, lsl #16
-  .inst 0x002012c7 //   102 genlut z[48] = x3[y[256].u5]                 sample.py:55
-  .inst 0x002012c4 //    70 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //    66 extrh y[192] = z[42]                         sample.py:43
-  movz x6, #0x1100
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //    75 extrh x[256] = z[1]                          sample.py:43
-  add x9, x3, #256
-  add x9, x9, #768, lsl #12
-  .inst 0x002012c9 //    74 genlut x7 = search(x0, x[384].u16)           sample.py:55
-  add x8, x3, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x002012c8 //    90 genlut x6 = search(x0, x[256].u16)           sample.py:55
-  movz x13, #0x1080
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //    80 extrh x[128] = z[3]                          sample.py:43
-  .inst 0x002012c3 //    94 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  add x10, x0, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    61 ldx x2, [r+1344]                             sample.py:55
-  movz x12, #0xa52, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    84 mac16 z[37] = x[128] * y[0]                  sample.py:43
-  add x15, x10, #128
-  .inst 0x0020100f //    63 ldx x2, [r+1472]                             sample.py:55
-  add x14, x12, #512, lsl #12
-  .inst 0x002011ce //    91 mac16 z[39] = x[128] * y[0]                  sample.py:43
-  add x5, x10, #192
-  .inst 0x00201005 //    65 ldx x2, [r+1536]                             sample.py:55
-  movk x12, #0x892, lsl #16
-  .inst 0x002011cc //    92 mac16 z[9] = x[128] * y[0]                   sample.py:43
-  movz x16, #0x95, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //    96 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  add x7, x0, #2176
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    67 ldx x5, [r+2176]                             sample.py:55
-  movz x4, #0x1c0
-  movk x4, #0x7e0, lsl #16
-  movk x4, #0x31c0, lsl #48
-  .inst 0x002012c4 //    98 genlut z[62] = x3[x[448].u5]                 sample.py:55
-  movk x16, #0x40
-  movk x16, #0xe0, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //    75 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
-  movk x12, #0x80
-  movk x12, #0xa11, lsl #16
-  .inst 0x002011cc //    79 mac16 z[33] = x[64] * y[128]                 sample.py:43
-  sub x11, x4, #3072
-  sub x11, x11, #3071, lsl #12
-  .inst 0x002012cb //    97 genlut z[50] = x3[y[448].u5]                 sample.py:55
-  movz x6, #0x1440
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //    67 extrh y[64] = z[4]                           sample.py:43
-  movk x4, #0x100
-  movk x4, #0x530, lsl #16
-  .inst 0x002012c4 //   118 genlut z[19] = x3[x[256].u5]                 sample.py:55
-  add x9, x10, #320
-  .inst 0x00201009 //    69 ldx x2, [r+1664]                             sample.py:55
-  movk x14, #0x8b2, lsl #16
-  .inst 0x002011ce //    95 mac16 z[11] = x[128] * y[0]                  sample.py:43
-  movk x16, #0x80
-  movk x16, #0x210, lsl #16
-  .inst 0x00201250 //    85 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x3, #0x440
-  movk x3, #0x220, lsl #16
-  .inst 0x002012c3 //    81 genlut y2 = search(x0, y[64].u16)            sample.py:55
-  add x8, x4, #1024
-  add x8, x8, #768, lsl #12
-  .inst 0x002012c8 //    99 genlut z[22] = x3[y[256].u5]                 sample.py:55
-  sub x13, x3, #3776
-  sub x13, x13, #255, lsl #12
-  .inst 0x002012cd //    80 genlut y1 = search(x0, y[384].u16)           sample.py:55
-  movk x4, #0x440
-  movk x4, #0x780, lsl #16
-  .inst 0x002012c4 //   104 genlut z[56] = x3[y[64].u5]                  sample.py:55
-  add x5, x0, #1984
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    72 ldx x4, [r+1984]                             sample.py:55
-  movz x7, #0x1500
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //    94 extrh y[256] = z[33]                         sample.py:43
-  sub x12, x14, #3776
-  sub x12, x12, #1551, lsl #12
-  .inst 0x002011cc //    82 mac16 z[5] = x[64] * y[320]                  sample.py:43
-  movk x16, #0x140
-  movk x16, #0x50, lsl #16
-  .inst 0x00201250 //   100 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
-  movz x11, #0x15c0
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //    84 extrh y[448] = z[14]                         sample.py:43
-  add x6, x0, #1600
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //    75 ldy y5, [r+1600]                             sample.py:55
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    77 ldx x7, [r+1664]                             sample.py:55
-  movz x14, #0xb7, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   103 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  movk x4, #0x480
-  movk x4, #0x540, lsl #16
-  .inst 0x002012c4 //   105 genlut z[20] = x3[y[128].u5]                 sample.py:55
-  add x3, x3, #384
-  .inst 0x002012c3 //   106 genlut y2 = search(x0, y[448].u16)           sample.py:55
-  movk x8, #0x270, lsl #16
-  movk x8, #0xc0, lsl #48
-  .inst 0x002012c8 //   108 genlut y7 = search(x0, y[256].u16)           sample.py:55
-  sub x13, x5, #256
-  .inst 0x0020102d //    79 ldy y4, [r+1728]                             sample.py:55
-  movk x12, #0x100
-  movk x12, #0xab1, lsl #16
-  .inst 0x002011cc //   107 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  movk x4, #0x5c0
-  movk x4, #0x710, lsl #16
-  .inst 0x002012c4 //   132 genlut z[49] = x3[y[448].u5]                 sample.py:55
-  add x5, x2, #128
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //    81 ldy y7, [constants+128]                      sample.py:43
-  add x7, x10, #512
-  .inst 0x00201007 //    83 ldx x2, [r+1856]                             sample.py:55
-  add x16, x0, #1408
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //    85 ldy y1, [r+1408]                             sample.py:55
-  add x11, x0, #448
-  movk x11, #0x3600, lsl #48
-  .inst 0x002010ab //   112 stz z54, [r+448]                             sample.py:55
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //    87 ldy y4, [constants+128]                      sample.py:43
-  add x6, x12, #528, lsl #12
-  .inst 0x002011c6 //   110 mac16 z[45] = x[128] * y[256]                sample.py:43
-  .inst 0x0020100a //    89 ldx x2, [r+1344]                             sample.py:55
-  movk x14, #0x252, lsl #16
-  .inst 0x0020124e //   112 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  .inst 0x0020100f //    91 ldx x2, [r+1472]                             sample.py:55
-  add x9, x14, #512, lsl #12
-  .inst 0x00201249 //   114 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  add x3, x10, #704
-  .inst 0x00201003 //    93 ldx x2, [r+2048]                             sample.py:55
-  movk x12, #0x1c0
-  movk x12, #0x802, lsl #16
-  .inst 0x002011cc //   116 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  movk x14, #0x2, lsl #16
-  .inst 0x0020124e //   120 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  sub x8, x6, #4032
-  sub x8, x8, #1039, lsl #12
-  .inst 0x002011c8 //   109 mac16 z[41] = x[64] * y[320]                 sample.py:43
-  movk x4, #0x180
-  movk x4, #0x510, lsl #16
-  .inst 0x002012c4 //   115 genlut z[17] = x3[x[384].u5]                 sample.py:55
-  movk x9, #0x140
-  movk x9, #0x290, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //   113 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
-  add x13, x12, #560, lsl #12
-  .inst 0x002011cd //   111 mac16 z[2] = x[320] * y[448]                 sample.py:43
-  add x7, x4, #768
-  add x7, x7, #3328, lsl #12
-  .inst 0x002012c7 //   130 genlut z[30] = x3[y[128].u5]                 sample.py:55
-  movk x6, #0x40
-  movk x6, #0x871, lsl #16
-  .inst 0x002011c6 //   117 mac16 z[7] = x[64] * y[64]                   sample.py:43
-  movk x9, #0x40
-  movk x9, #0x70, lsl #16
-  .inst 0x00201249 //   121 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
-  movz x16, #0x1540
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   130 extrh y[320] = z[7]                          sample.py:43
-  add x11, x0, #1792
-  .inst 0x0020102b //    95 ldy y0, [r+1792]                             sample.py:55
-  add x5, x14, #560, lsl #12
-  .inst 0x00201245 //   119 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  movz x10, #0x4c0
-  movk x10, #0x260, lsl #16
-  movk x10, #0xc0, lsl #48
-  .inst 0x002012ca //   122 genlut y6 = search(x0, y[192].u16)           sample.py:55
-  add x15, x0, #1856
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    97 ldx x6, [r+1856]                             sample.py:55
-  movk x4, #0x580
-  movk x4, #0x7a0, lsl #16
-  .inst 0x002012c4 //   146 genlut z[58] = x3[y[384].u5]                 sample.py:55
-  movk x12, #0xaf4, lsl #16
-  .inst 0x002011cc //   123 mac16 z[47] = x[256] * y[448]                sample.py:43
-  movk x14, #0x2f4, lsl #16
-  .inst 0x0020124e //   127 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  add x3, x15, #64
-  .inst 0x00201023 //    99 ldy y6, [r+1920]                             sample.py:55
-  add x8, x6, #320
-  add x8, x8, #2048, lsl #12
-  .inst 0x002011c8 //   124 mac16 z[15] = x[64] * y[384]                 sample.py:43
-  movz x13, #0x8d1, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   125 mac16 z[13] = x[64] * y[0]                   sample.py:43
-  movk x5, #0xd0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   129 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x7, #0x1500
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //   100 extrh y[256] = z[35]                         sample.py:43
-  movz x6, #0x1100
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   123 extrh x[256] = z[39]                         sample.py:43
-  sub x9, x10, #3968
-  sub x9, x9, #1535, lsl #12
-  .inst 0x002012c9 //   144 genlut y0 = search(x0, y[320].u16)           sample.py:55
-  movz x16, #0x1140
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   105 extrh x[320] = z[9]                          sample.py:43
-  add x11, x0, #2112
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   102 ldy y1, [r+2112]                             sample.py:55
-  add x10, x5, #384
-  add x10, x10, #512, lsl #12
-  .inst 0x0020124a //   128 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x15, #0x1580
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   122 extrh y[384] = z[41]                         sample.py:43
-  sub x4, x14, #480, lsl #12
-  .inst 0x00201244 //   126 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  movz x12, #0x14c0
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //   106 extrh y[192] = z[12]                         sample.py:43
-  add x14, x0, #1728
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   106 ldy y2, [r+1728]                             sample.py:55
-  movk x5, #0x80
-  movk x5, #0x2b0, lsl #16
-  .inst 0x00201245 //   131 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  add x3, x9, #3968
-  add x3, x3, #767, lsl #12
-  .inst 0x002012c3 //   133 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   140 extrh y[128] = z[43]                         sample.py:43
-  add x13, x9, #4032
-  add x13, x13, #1023, lsl #12
-  .inst 0x002012cd //   134 genlut y4 = search(x0, y[256].u16)           sample.py:55
-  add x7, x12, #4095, lsl #12
-  movk x7, #0x31c0, lsl #48
-  .inst 0x002012c7 //   157 genlut z[28] = x3[y[192].u5]                 sample.py:55
-  sub x6, x12, #1792, lsl #12
-  .inst 0x00201106 //   109 extrh y[192] = z[5]                          sample.py:43
-  .inst 0x002012c3 //   135 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  sub x9, x7, #1792, lsl #12
-  .inst 0x002012c9 //   159 genlut z[21] = x3[y[192].u5]                 sample.py:55
-  add x16, x3, #192
-  .inst 0x002012d0 //   136 genlut y3 = search(x0, y[384].u16)           sample.py:55
-  movk x7, #0x500
-  movk x7, #0x730, lsl #16
-  .inst 0x002012c7 //   158 genlut z[51] = x3[y[256].u5]                 sample.py:55
-  movz x11, #0x40
-  movk x11, #0xa01, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   137 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  sub x10, x5, #64
-  sub x10, x10, #2816, lsl #12
-  .inst 0x0020124a //   141 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  movk x3, #0x100
-  movk x3, #0x20, lsl #16
-  .inst 0x002012c3 //   138 genlut x2 = search(x0, x[256].u16)           sample.py:55
-  movz x15, #0x1100
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   115 extrh x[256] = z[11]                         sample.py:43
-  movz x4, #0x1540
-  movk x4, #0x4d0, lsl #16
-  .inst 0x00201104 //   138 extrh y[320] = z[13]                         sample.py:43
-  add x12, x13, #64
-  add x12, x12, #512, lsl #12
-  .inst 0x002012cc //   152 genlut y6 = search(x0, y[320].u16)           sample.py:55
-  sub x14, x13, #128
-  sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //   154 genlut y1 = search(x0, y[128].u16)           sample.py:55
-  add x5, x0, #2432
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   118 ldy y4, [r+2432]                             sample.py:55
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   137 extrh y[128] = z[15]                         sample.py:43
-  add x13, x0, #192
-  movk x13, #0x3200, lsl #48
-  .inst 0x002010ad //   121 stz z50, [r+192]                             sample.py:55
-  movk x11, #0x100
-  movk x11, #0x861, lsl #16
-  .inst 0x002011cb //   142 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  add x6, x0, #2368
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   121 ldx x3, [r+2368]                             sample.py:55
-  movz x9, #0x11c0
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   124 extrh x[448] = z[37]                         sample.py:43
-  add x16, x14, #1024, lsl #12
-  .inst 0x002012d0 //   151 genlut y5 = search(x0, y[128].u16)           sample.py:55
-  add x7, x0, #2240
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   123 ldy y2, [r+2240]                             sample.py:55
-  add x10, x3, #192
-  add x10, x10, #1024, lsl #12
-  .inst 0x002012ca //   139 genlut x6 = search(x0, x[448].u16)           sample.py:55
-  add x3, x3, #64
-  add x3, x3, #1280, lsl #12
-  .inst 0x002012c3 //   140 genlut x7 = search(x0, x[320].u16)           sample.py:55
-  movk x11, #0x50, lsl #16
-  movk x11, #0xc0, lsl #48
-  .inst 0x002012cb //   143 genlut x5 = search(x0, x[256].u16)           sample.py:55
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //   135 extrh x[256] = z[45]                         sample.py:43
-  sub x4, x11, #256, lsl #12
-  .inst 0x002012c4 //   149 genlut x4 = search(x0, x[256].u16)           sample.py:55
-  movk x10, #0xa43, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   145 mac16 z[36] = x[192] * y[448]                sample.py:43
-  movz x12, #0x15c0
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   150 extrh y[448] = z[32]                         sample.py:43
-  movz x14, #0x10c0
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //   129 extrh x[192] = z[0]                          sample.py:43
-  sub x5, x11, #64
-  sub x5, x5, #512, lsl #12
-  .inst 0x002012c5 //   147 genlut x3 = search(x0, x[192].u16)           sample.py:55
-  add x8, x1, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   172 stx x3, [scratch]                            sample.py:55
-  add x13, x2, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   129 ldx x3, [constants+64]                       sample.py:31
-  movk x11, #0x5c0
-  movk x11, #0x270, lsl #16
-  .inst 0x002012cb //   164 genlut y7 = search(x0, y[448].u16)           sample.py:55
-  add x9, x0, #512
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   131 stz z24, [r+512]                             sample.py:55
-  sub x16, x10, #320
-  sub x16, x16, #544, lsl #12
-  .inst 0x002011d0 //   148 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  movk x16, #0x220, lsl #16
-  movk x16, #0x4, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   153 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  add x7, x7, #64
-  .inst 0x00201027 //   132 ldy y2, [r+2304]                             sample.py:55
-  movk x10, #0x80
-  movk x10, #0x841, lsl #16
-  .inst 0x002011ca //   155 mac16 z[4] = x[64] * y[128]                  sample.py:43
-  movz x3, #0x1040
-  movk x3, #0x6f0, lsl #16
-  .inst 0x00201103 //   136 extrh x[64] = z[47]                          sample.py:43
-  movk x16, #0x40, lsl #16
-  .inst 0x00201250 //   160 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  add x15, x2, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   134 ldy y2, [constants+128]                      sample.py:43
-  sub x4, x4, #192
-  sub x4, x4, #768, lsl #12
-  .inst 0x002012c4 //   150 genlut x1 = search(x0, x[64].u16)            sample.py:55
-  movz x12, #0x1000
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   139 extrh x[0] = z[2]                            sample.py:43
-  movz x14, #0x30c0, lsl #48
-  .inst 0x002012ce //   156 genlut x0 = search(x3, x[0].u16)             sample.py:55
-  .inst 0x00201006 //   136 ldx x3, [r+2368]                             sample.py:55
-  movz x5, #0x243, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   161 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  add x8, x16, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x00201248 //   162 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  add x13, x6, #128
-  .inst 0x0020100d //   138 ldx x3, [r+2496]                             sample.py:55
-  movk x10, #0xa63, lsl #16
-  .inst 0x002011ca //   163 mac16 z[38] = x[192] * y[128]                sample.py:43
-  add x11, x2, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   140 ldx x3, [constants]                          sample.py:31
-  movz x9, #0x400
-  movk x9, #0x570, lsl #16
-  movk x9, #0x31c0, lsl #48
-  .inst 0x002012c9 //   168 genlut z[23] = x3[y[0].u5]                   sample.py:55
-  movk x9, #0x180
-  movk x9, #0x750, lsl #16
-  .inst 0x002012c9 //   165 genlut z[53] = x3[x[384].u5]                 sample.py:55
-  movz x7, #0x10c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   170 extrh x[192] = z[36]                         sample.py:43
-  add x3, x0, #384
-  movk x3, #0x1600, lsl #48
-  .inst 0x002010a3 //   141 stz z22, [r+384]                             sample.py:55
-  movz x16, #0x1400
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   162 extrh y[0] = z[34]                           sample.py:43
-  movz x15, #0x1500
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   169 extrh y[256] = z[4]                          sample.py:43
-  add x4, x0, #2560
-  movk x4, #0x600, lsl #48
-  .inst 0x00201004 //   142 ldx x6, [r+2560]                             sample.py:55
-  movk x10, #0x886, lsl #16
-  .inst 0x002011ca //   166 mac16 z[8] = x[384] * y[128]                 sample.py:43
-  movz x12, #0x1480
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   171 extrh y[128] = z[6]                          sample.py:43
-  add x14, x2, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   144 ldx x6, [constants+64]                       sample.py:31
-  movz x6, #0x400
-  movk x6, #0x200, lsl #16
-  movk x6, #0x60c0, lsl #48
-  .inst 0x002012c6 //   176 genlut y0 = search(x6, y[0].u16)             sample.py:55
-  add x5, x6, #128
-  add x5, x5, #512, lsl #12
-  .inst 0x002012c5 //   185 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  add x8, x6, #256
-  add x8, x8, #1024, lsl #12
-  .inst 0x002012c8 //   183 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x30, lsl #16
-  .inst 0x002012c6 //   184 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   146 ldx x6, [constants]                          sample.py:31
-  movz x13, #0x1c0
-  movk x13, #0x590, lsl #16
-  movk x13, #0x61c0, lsl #48
-  .inst 0x002012cd //   169 genlut z[25] = x6[x[448].u5]                 sample.py:55
-  add x9, x0, #64
-  movk x9, #0x3000, lsl #48
-  .inst 0x002010a9 //   147 stz z48, [r+64]                              sample.py:55
-  add x7, x0, #960
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //   148 stz z62, [r+960]                             sample.py:55
-  add x3, x0, #1024
-  movk x3, #0x1100, lsl #48
-  .inst 0x002010a3 //   149 stz z17, [r+1024]                            sample.py:55
-  add x16, x0, #128
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //   151 stz z18, [r+128]                             sample.py:55
-  movz x15, #0x520, lsl #16
-  movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //   180 genlut z[18] = x6[x[0].u5]                   sample.py:55
-  add x4, x12, #4095, lsl #12
-  movk x4, #0x61c0, lsl #48
-  .inst 0x002012c4 //   209 genlut z[22] = x6[y[128].u5]                 sample.py:55
-  add x10, x0, #2496
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   150 ldx x7, [r+2496]                             sample.py:55
-  movk x15, #0x4c0
-  movk x15, #0x790, lsl #16
-  .inst 0x002012cf //   170 genlut z[57] = x6[y[192].u5]                 sample.py:55
-  add x12, x0, #2624
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   152 ldy y3, [r+2624]                             sample.py:55
-  movk x13, #0x100
-  movk x13, #0x7d0, lsl #16
-  .inst 0x002012cd //   173 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  movk x4, #0x80
-  movk x4, #0x770, lsl #16
-  .inst 0x002012c4 //   171 genlut z[55] = x6[x[128].u5]                 sample.py:55
-  add x14, x0, #0
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //   152 stz z16, [r]                                 sample.py:55
-  add x5, x15, #3968
-  add x5, x5, #511, lsl #12
-  .inst 0x002012c5 //   178 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  add x8, x2, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   154 ldy y1, [constants+128]                      sample.py:43
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   156 ldx x4, [constants+128]                      sample.py:43
-  add x6, x0, #896
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //   154 stz z30, [r+896]                             sample.py:55
-  movz x11, #0xc0
-  movk x11, #0xa84, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   179 mac16 z[40] = x[256] * y[192]                sample.py:43
-  movk x11, #0x280, lsl #16
-  movk x11, #0x4, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   186 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  add x9, x12, #320
-  .inst 0x00201029 //   158 ldy y3, [r+2944]                             sample.py:55
-  add x7, x0, #576
-  movk x7, #0x3800, lsl #48
-  .inst 0x002010a7 //   156 stz z56, [r+576]                             sample.py:55
-  movz x3, #0x267, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   174 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
-  movz x16, #0x1000
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   183 extrh x[0] = z[38]                           sample.py:43
-  add x10, x0, #320
-  movk x10, #0x3400, lsl #48
-  .inst 0x002010aa //   158 stz z52, [r+320]                             sample.py:55
-  add x15, x0, #3008
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   160 ldx x7, [r+3008]                             sample.py:55
-  movz x12, #0x40
-  movk x12, #0xae7, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   187 mac16 z[46] = x[448] * y[64]                 sample.py:43
-  sub x13, x13, #2880
-  sub x13, x13, #3327, lsl #12
-  .inst 0x002012cd //   188 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  movk x12, #0x7f0, lsl #16
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //   175 genlut z[63] = x6[x[64].u5]                  sample.py:55
-  add x4, x1, #0
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //   201 ldx x2, [scratch]                            sample.py:55
-  movk x12, #0x80
-  movk x12, #0x500, lsl #16
-  .inst 0x002012cc //   224 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  add x14, x0, #2880
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   162 ldx x2, [r+2880]                             sample.py:55
-  add x5, x0, #1216
-  movk x5, #0x3300, lsl #48
-  .inst 0x002010a5 //   182 stz z51, [r+1216]                            sample.py:55
-  add x8, x12, #1216
-  add x8, x8, #3840, lsl #12
-  .inst 0x002012c8 //   177 genlut z[31] = x6[y[320].u5]                 sample.py:55
-  add x6, x0, #2816
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   164 ldy y5, [r+2816]                             sample.py:55
-  movz x11, #0x140
-  movk x11, #0x8c4, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   189 mac16 z[12] = x[256] * y[320]                sample.py:43
-  movk x3, #0x140
-  movk x3, #0xc0, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   193 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  movk x12, #0xc0
-  movk x12, #0x740, lsl #16
-  .inst 0x002012cc //   208 genlut z[52] = x6[x[192].u5]                 sample.py:55
-  movk x13, #0x580
-  movk x13, #0x5d0, lsl #16
-  .inst 0x002012cd //   181 genlut z[29] = x6[y[384].u5]                 sample.py:55
-  add x9, x14, #448
-  .inst 0x00201029 //   166 ldy y2, [r+3328]                             sample.py:55
-  add x7, x0, #2688
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   168 ldx x1, [r+2688]                             sample.py:55
-  add x16, x15, #128
-  .inst 0x00201030 //   170 ldy y7, [r+3136]                             sample.py:55
-  movk x11, #0x40
-  movk x11, #0xac2, lsl #16
-  .inst 0x002011cb //   190 mac16 z[44] = x[128] * y[64]                 sample.py:43
-  add x10, x0, #832
-  movk x10, #0x3c00, lsl #48
-  .inst 0x002010aa //   167 stz z60, [r+832]                             sample.py:55
-  sub x15, x8, #1024
-  sub x15, x15, #1024, lsl #12
-  .inst 0x002012cf //   172 genlut z[27] = x6[x[320].u5]                 sample.py:55
-  sub x4, x6, #256
-  .inst 0x00201004 //   173 ldx x5, [r+2560]                             sample.py:55
-  movz x14, #0x85, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   196 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  add x5, x6, #256
-  .inst 0x00201005 //   175 ldx x5, [r+3072]                             sample.py:55
-  movk x11, #0x815, lsl #16
-  .inst 0x002011cb //   198 mac16 z[1] = x[320] * y[64]                  sample.py:43
-  add x8, x0, #2176
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //   204 stz z18, [r+2176]                            sample.py:55
-  add x6, x0, #768
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //   181 stz z28, [r+768]                             sample.py:55
-  add x3, x0, #1664
-  movk x3, #0x1b00, lsl #48
-  .inst 0x002010a3 //   196 stz z27, [r+1664]                            sample.py:55
-  add x12, x0, #640
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //   172 stz z26, [r+640]                             sample.py:55
-  add x13, x0, #2752
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   177 ldy y6, [r+2752]                             sample.py:55
-  movk x15, #0x400
-  movk x15, #0x720, lsl #16
-  .inst 0x002012cf //   200 genlut z[50] = x6[y[0].u5]                   sample.py:55
-  movk x14, #0x2c2, lsl #16
-  .inst 0x0020124e //   194 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  add x9, x0, #704
-  movk x9, #0x3a00, lsl #48
-  .inst 0x002010a9 //   174 stz z58, [r+704]                             sample.py:55
-  add x7, x4, #640
-  .inst 0x00201007 //   179 ldx x5, [r+3200]                             sample.py:55
-  add x16, x11, #512, lsl #12
-  .inst 0x002011d0 //   202 mac16 z[3] = x[320] * y[64]                  sample.py:43
-  add x10, x0, #256
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //   176 stz z20, [r+256]                             sample.py:55
-  add x4, x11, #128
-  add x4, x4, #3312, lsl #12
-  .inst 0x002011c4 //   182 mac16 z[14] = x[256] * y[192]                sample.py:43
+  .inst 0x00201003 //     4 ldx x1, [constants+128]                      sample.py:43
+  add x4, x0, #320
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //     6 ldx x5, [r+320]                              sample.py:55
   add x5, x0, #1280
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   184 stz z21, [r+1280]                            sample.py:55
-  add x11, x11, #2240, lsl #12
-  .inst 0x002011cb //   191 mac16 z[10] = x[64] * y[64]                  sample.py:43
-  movk x14, #0xa1, lsl #16
-  .inst 0x0020124e //   195 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   205 extrh x[64] = z[8]                           sample.py:43
-  movz x6, #0x10c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   203 extrh x[192] = z[44]                         sample.py:43
-  add x3, x0, #3008
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //   181 ldx x2, [r+3008]                             sample.py:55
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   183 ldx x7, [constants+64]                       sample.py:31
-  movz x13, #0x70c0, lsl #48
-  .inst 0x002012cd //   206 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x15, #0x760, lsl #16
-  movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //   230 genlut z[54] = x6[x[0].u5]                   sample.py:55
-  movk x11, #0x180
-  movk x11, #0xaa4, lsl #16
-  .inst 0x002011cb //   201 mac16 z[42] = x[256] * y[384]                sample.py:43
-  add x9, x0, #2496
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //   254 stz z54, [r+2496]                            sample.py:55
-  movk x16, #0x1c0
-  movk x16, #0xa14, lsl #16
-  .inst 0x002011d0 //   197 mac16 z[33] = x[256] * y[448]                sample.py:43
-  movk x14, #0x1c0
-  movk x14, #0x210, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //   203 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  movk x14, #0xc0
-  movk x14, #0xe0, lsl #16
-  .inst 0x0020124e //   192 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x14, #0x180
-  movk x14, #0x2a0, lsl #16
-  .inst 0x0020124e //   205 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  sub x7, x4, #64
-  sub x7, x7, #2304, lsl #12
-  .inst 0x002011c7 //   199 mac16 z[5] = x[256] * y[128]                 sample.py:43
-  movz x10, #0x2e2, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x401, lsl #48
-  .inst 0x0020124a //   204 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  add x4, x3, #64
-  .inst 0x00201004 //   185 ldx x2, [r+3072]                             sample.py:55
-  movz x5, #0x15c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   202 extrh y[448] = z[12]                         sample.py:43
-  add x8, x0, #3456
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   187 ldy y3, [r+3456]                             sample.py:55
-  add x6, x13, #192
-  .inst 0x002012c6 //   217 genlut x0 = search(x7, x[192].u16)           sample.py:55
-  movk x10, #0x12, lsl #16
-  .inst 0x0020124a //   210 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
-  movk x6, #0x874, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   211 mac16 z[7] = x[256] * y[192]                 sample.py:43
-  add x3, x8, #128
-  .inst 0x00201003 //   189 ldx x3, [r+3584]                             sample.py:55
-  movk x14, #0x80
-  movk x14, #0x50, lsl #16
-  .inst 0x0020124e //   207 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  add x12, x10, #560, lsl #12
-  .inst 0x0020124c //   212 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  add x13, x0, #3264
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   191 ldy y6, [r+3264]                             sample.py:55
-  sub x15, x11, #1792, lsl #12
-  .inst 0x002011cf //   214 mac16 z[35] = x[256] * y[384]                sample.py:43
-  movz x11, #0x40
-  movk x11, #0x10, lsl #16
-  movk x11, #0x70c0, lsl #48
-  .inst 0x002012cb //   219 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x9, x0, #1408
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   192 stz z23, [r+1408]                            sample.py:55
-  add x16, x4, #320
-  .inst 0x00201010 //   193 ldx x2, [r+3392]                             sample.py:55
-  movk x14, #0x180
-  movk x14, #0x230, lsl #16
-  .inst 0x0020124e //   218 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x7, #0x1140
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   206 extrh x[320] = z[10]                         sample.py:43
-  movk x11, #0x580, lsl #16
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   243 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  movz x4, #0x140
-  movk x4, #0x10, lsl #16
-  movk x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   220 genlut x1 = search(x7, x[320].u16)           sample.py:55
-  add x5, x0, #3520
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   195 ldx x5, [r+3520]                             sample.py:55
-  movk x6, #0x40
-  movk x6, #0xa75, lsl #16
-  .inst 0x002011c6 //   221 mac16 z[39] = x[320] * y[64]                 sample.py:43
-  movk x10, #0x275, lsl #16
-  .inst 0x0020124a //   225 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
-  add x8, x0, #1088
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 //   197 stz z49, [r+1088]                            sample.py:55
-  add x3, x0, #2560
-  movk x3, #0x1800, lsl #48
-  .inst 0x002010a3 //   267 stz z24, [r+2560]                            sample.py:55
-  movz x12, #0x1480
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   201 extrh y[128] = z[14]                         sample.py:43
-  sub x13, x6, #560, lsl #12
-  .inst 0x002011cd //   216 mac16 z[37] = x[128] * y[64]                 sample.py:43
-  add x15, x5, #64
-  .inst 0x0020100f //   199 ldx x5, [r+3584]                             sample.py:55
-  movk x6, #0x893, lsl #16
-  .inst 0x002011c6 //   213 mac16 z[9] = x[192] * y[64]                  sample.py:43
-  movk x14, #0xc0
-  movk x14, #0x70, lsl #16
-  .inst 0x0020124e //   215 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-  sub x9, x10, #560, lsl #12
-  .inst 0x00201249 //   222 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  sub x16, x11, #2880
-  sub x16, x16, #1023, lsl #12
-  .inst 0x002012d0 //   223 genlut z[20] = x6[y[256].u5]                 sample.py:55
-  movk x10, #0x95, lsl #16
-  .inst 0x0020124a //   226 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  movz x7, #0x1540
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   207 extrh y[320] = z[40]                         sample.py:43
-  movz x11, #0x1400
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   214 extrh y[0] = z[42]                           sample.py:43
-  movk x4, #0x400
-  movk x4, #0x240, lsl #16
-  .inst 0x002012c4 //   228 genlut y4 = search(x7, y[0].u16)             sample.py:55
-  add x5, x4, #448
-  add x5, x5, #512, lsl #12
-  .inst 0x002012c5 //   227 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  add x8, x4, #320
-  add x8, x8, #256, lsl #12
-  .inst 0x002012c8 //   229 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  movk x6, #0x5a0, lsl #16
-  movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //   244 genlut z[26] = x6[x[64].u5]                  sample.py:55
-  add x3, x0, #3648
-  .inst 0x00201023 //   206 ldy y0, [r+3648]                             sample.py:55
-  movz x12, #0xa94, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   231 mac16 z[41] = x[256] * y[0]                  sample.py:43
-  movz x13, #0x10c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   221 extrh x[192] = z[3]                          sample.py:43
-  movk x4, #0xc0
-  movk x4, #0x30, lsl #16
-  .inst 0x002012c4 //   235 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x15, x7, #4095, lsl #12
-  movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //   253 genlut z[56] = x6[y[320].u5]                 sample.py:55
-  movk x4, #0x480
-  movk x4, #0x270, lsl #16
-  .inst 0x002012c4 //   232 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  movk x9, #0x290, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //   236 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x15, #0x5c0
-  movk x15, #0x5e0, lsl #16
-  .inst 0x002012cf //   256 genlut z[30] = x6[y[448].u5]                 sample.py:55
-  movz x14, #0x1100
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //   219 extrh x[256] = z[1]                          sample.py:43
-  add x16, x2, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   210 ldy y5, [constants+128]                      sample.py:43
-  add x10, x0, #3712
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   212 ldx x1, [r+3712]                             sample.py:55
-  add x7, x0, #3968
-  .inst 0x00201027 //   214 ldy y0, [r+3968]                             sample.py:55
-  movz x11, #0x1480
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   212 extrh y[128] = z[33]                         sample.py:43
-  movz x5, #0x1080
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   213 extrh x[128] = z[46]                         sample.py:43
-  movk x8, #0x80
-  movk x8, #0x20, lsl #16
-  .inst 0x002012c8 //   233 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x6, x0, #1600
-  movk x6, #0x3900, lsl #48
-  .inst 0x002010a6 //   215 stz z57, [r+1600]                            sample.py:55
-  sub x3, x15, #64
-  sub x3, x3, #512, lsl #12
-  .inst 0x002012c3 //   251 genlut z[28] = x6[y[384].u5]                 sample.py:55
-  add x12, x0, #3840
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   216 ldy y6, [r+3840]                             sample.py:55
-  add x13, x0, #1728
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //   216 stz z59, [r+1728]                            sample.py:55
-  add x4, x0, #1856
-  movk x4, #0x3d00, lsl #48
-  .inst 0x002010a4 //   217 stz z61, [r+1856]                            sample.py:55
-  add x9, x7, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   218 ldy y7, [r+4160]                             sample.py:55
-  movz x15, #0x1440
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   227 extrh y[64] = z[35]                          sample.py:43
-  add x14, x0, #2368
-  movk x14, #0x3400, lsl #48
-  .inst 0x002010ae //   232 stz z52, [r+2368]                            sample.py:55
-  add x16, x0, #2112
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //   218 stz z48, [r+2112]                            sample.py:55
-  movz x10, #0x140
-  movk x10, #0x8b1, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   237 mac16 z[11] = x[64] * y[320]                 sample.py:43
-  movz x7, #0xb1, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //   241 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  add x11, x2, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   220 ldx x1, [constants+128]                      sample.py:43
-  add x5, x0, #1152
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   220 stz z19, [r+1152]                            sample.py:55
-  add x8, x8, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x002012c8 //   234 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x6, x0, #1344
-  movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 //   222 stz z53, [r+1344]                            sample.py:55
-  movz x3, #0x14c0
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //   223 extrh y[192] = z[5]                          sample.py:43
-  movk x8, #0x4c0
-  movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //   238 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movz x12, #0x1140
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   231 extrh x[320] = z[37]                         sample.py:43
-  add x13, x3, #4095, lsl #12
-  movk x13, #0x61c0, lsl #48
-  .inst 0x002012cd //   262 genlut z[21] = x6[y[192].u5]                 sample.py:55
-  add x4, x0, #2432
-  movk x4, #0x1600, lsl #48
-  .inst 0x002010a4 //   233 stz z22, [r+2432]                            sample.py:55
-  movk x13, #0x500
-  movk x13, #0x7a0, lsl #16
-  .inst 0x002012cd //   252 genlut z[58] = x6[y[256].u5]                 sample.py:55
-  add x9, x0, #3776
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   224 ldy y4, [r+3776]                             sample.py:55
-  movk x10, #0x100
-  movk x10, #0xab1, lsl #16
-  .inst 0x002011ca //   247 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  movk x7, #0x100
-  movk x7, #0x2b0, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   254 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  movz x15, #0x1500
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   226 extrh y[256] = z[7]                          sample.py:43
-  add x14, x13, #2944
-  add x14, x14, #1023, lsl #12
-  .inst 0x002012ce //   257 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  movk x10, #0x510, lsl #16
-  movk x10, #0x61c0, lsl #48
-  .inst 0x002012ca //   258 genlut z[17] = x6[x[256].u5]                 sample.py:55
-  movz x16, #0x7c0, lsl #16
-  movk x16, #0x61c0, lsl #48
-  .inst 0x002012d0 //   242 genlut z[60] = x6[x[0].u5]                   sample.py:55
-  add x11, x0, #3904
-  .inst 0x0020100b //   228 ldx x0, [r+3904]                             sample.py:55
-  add x5, x0, #1792
-  movk x5, #0x1d00, lsl #48
-  .inst 0x002010a5 //   228 stz z29, [r+1792]                            sample.py:55
-  add x6, x0, #1536
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 //   229 stz z25, [r+1536]                            sample.py:55
-  movz x3, #0x1080
-  movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //   250 extrh x[128] = z[11]                         sample.py:43
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //     8 ldy y4, [r+1280]                             sample.py:55
+  add x6, x4, #256
+  .inst 0x00201026 //    10 ldy y5, [r+576]                              sample.py:55
+  add x7, x0, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //    12 ldy y6, [r+192]                              sample.py:55
   movz x8, #0x180
-  movk x8, #0x8d1, lsl #16
+  movk x8, #0xa21, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   245 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  movz x12, #0x480
-  movk x12, #0x220, lsl #16
-  movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //   239 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  movk x7, #0x180
-  movk x7, #0xd0, lsl #16
-  .inst 0x00201247 //   249 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x12, #0x140
-  movk x12, #0x50, lsl #16
-  .inst 0x002012cc //   246 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movz x4, #0x8f1, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   248 mac16 z[15] = x[64] * y[0]                   sample.py:43
-  add x13, x0, #1984
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   234 stz z63, [r+1984]                            sample.py:55
-  add x9, x0, #1472
-  movk x9, #0x3700, lsl #48
-  .inst 0x002010a9 //   235 stz z55, [r+1472]                            sample.py:55
-  movk x16, #0xc0
-  movk x16, #0x530, lsl #16
-  .inst 0x002012d0 //   259 genlut z[19] = x6[x[192].u5]                 sample.py:55
-  add x15, x0, #2944
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af //   280 stz z30, [r+2944]                            sample.py:55
-  add x14, x0, #2048
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //   248 stz z16, [r+2048]                            sample.py:55
-  add x10, x0, #1920
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //   236 stz z31, [r+1920]                            sample.py:55
-  movk x16, #0x140
-  movk x16, #0x750, lsl #16
-  .inst 0x002012d0 //   270 genlut z[53] = x6[x[320].u5]                 sample.py:55
-  movk x4, #0x1c0
-  movk x4, #0xa01, lsl #16
-  .inst 0x002011c4 //   250 mac16 z[32] = x[64] * y[448]                 sample.py:43
-  add x11, x0, #4032
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   236 ldx x3, [r+4032]                             sample.py:55
-  add x5, x5, #2432
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   238 ldx x5, [r+4224]                             sample.py:55
-  movk x8, #0x140
-  movk x8, #0xad0, lsl #16
-  .inst 0x002011c8 //   255 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  add x6, x0, #4032
-  .inst 0x00201006 //   240 ldx x0, [r+4032]                             sample.py:55
-  movk x12, #0x440
-  movk x12, #0x210, lsl #16
-  .inst 0x002012cc //   260 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x3, x11, #256
-  .inst 0x00201023 //   242 ldy y3, [r+4288]                             sample.py:55
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   244 ldx x1, [r+4224]                             sample.py:55
-  movk x8, #0x821, lsl #16
-  .inst 0x002011c8 //   267 mac16 z[2] = x[64] * y[320]                  sample.py:43
-  add x7, x7, #3712
-  add x7, x7, #511, lsl #12
-  .inst 0x00201247 //   261 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x13, #0x1400
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   258 extrh y[0] = z[13]                           sample.py:43
-  add x9, x12, #192
-  add x9, x9, #1280, lsl #12
-  .inst 0x002012c9 //   263 genlut y6 = search(x7, y[256].u16)           sample.py:55
-  movk x7, #0x25, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   271 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  sub x15, x16, #3264
-  sub x15, x15, #1023, lsl #12
-  .inst 0x002012cf //   264 genlut z[49] = x6[y[128].u5]                 sample.py:55
-  movk x8, #0xaf0, lsl #16
-  .inst 0x002011c8 //   265 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  sub x14, x16, #3328
-  sub x14, x14, #511, lsl #12
-  .inst 0x002012ce //   284 genlut z[51] = x6[y[64].u5]                  sample.py:55
-  add x10, x0, #2240
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //   244 stz z50, [r+2240]                            sample.py:55
-  add x16, x0, #1, lsl #12
-  .inst 0x00201010 //   246 ldx x0, [r+4096]                             sample.py:55
-  add x4, x0, #2752
-  movk x4, #0x3a00, lsl #48
-  .inst 0x002010a4 //   276 stz z58, [r+2752]                            sample.py:55
-  add x11, x2, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   248 ldx x5, [constants+128]                      sample.py:43
-  add x6, x0, #3136
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //   288 stz z49, [r+3136]                            sample.py:55
-  add x12, x0, #3904
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   250 ldx x4, [r+3904]                             sample.py:55
-  movk x14, #0x580
-  movk x14, #0x570, lsl #16
-  .inst 0x002012ce //   287 genlut z[23] = x6[y[384].u5]                 sample.py:55
-  add x3, x16, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //   252 ldy y6, [r+4480]                             sample.py:55
-  movz x5, #0x1500
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   249 extrh y[256] = z[41]                         sample.py:43
-  sub x13, x9, #512, lsl #12
-  .inst 0x002012cd //   266 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  movk x7, #0x1c0
-  movk x7, #0x200, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   268 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  movk x9, #0x80
-  movk x9, #0x20, lsl #16
-  .inst 0x002012c9 //   269 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x15, #0x80
-  movk x15, #0x5b0, lsl #16
-  .inst 0x002012cf //   293 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   263 extrh y[128] = z[43]                         sample.py:43
-  add x10, x16, #512
+  .inst 0x002011c8 //    35 mac16 z[34] = x[64] * y[384]                 sample.py:43
+  add x9, x0, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    14 ldy y2, [r+256]                              sample.py:55
+  add x10, x0, #1152
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    16 ldx x7, [r+1152]                             sample.py:55
+  movz x11, #0x800, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //    25 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  add x12, x0, #896
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    18 ldy y1, [r+896]                              sample.py:55
+  add x13, x0, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //    20 ldy y3, [r+704]                              sample.py:55
+  add x14, x11, #128
+  add x14, x14, #1040, lsl #12
+  .inst 0x002011ce //    37 mac16 z[4] = x[64] * y[128]                  sample.py:43
+  add x15, x11, #256
+  add x15, x15, #1296, lsl #12
+  .inst 0x002011cf //    32 mac16 z[5] = x[64] * y[256]                  sample.py:43
+  movk x15, #0x50, lsl #16
+  movk x15, #0x4, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //    36 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  sub x16, x9, #128
+  .inst 0x00201010 //    22 ldx x2, [r+128]                              sample.py:55
+  add x3, x13, #128
+  .inst 0x00201003 //    24 ldx x3, [r+832]                              sample.py:55
+  sub x4, x5, #896
+  .inst 0x00201024 //    26 ldy y4, [r+384]                              sample.py:55
+  movk x11, #0xa45, lsl #16
+  .inst 0x002011cb //    33 mac16 z[36] = x[320] * y[0]                  sample.py:43
+  sub x5, x10, #1088
+  .inst 0x00201025 //    28 ldy y7, [r+64]                               sample.py:55
+  add x6, x4, #256
+  .inst 0x00201006 //    30 ldx x4, [r+640]                              sample.py:55
+  movk x8, #0x40
+  movk x8, #0x8e1, lsl #16
+  .inst 0x002011c8 //    41 mac16 z[14] = x[64] * y[64]                  sample.py:43
+  movk x11, #0x8a4, lsl #16
+  .inst 0x002011cb //    53 mac16 z[10] = x[256] * y[0]                  sample.py:43
+  movk x11, #0x140
+  movk x11, #0xa81, lsl #16
+  .inst 0x002011cb //    34 mac16 z[40] = x[64] * y[320]                 sample.py:43
+  movz x7, #0x822, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    45 mac16 z[2] = x[128] * y[0]                   sample.py:43
+  movz x9, #0x22, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //    49 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  add x10, x2, #64
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   254 ldx x2, [r+4608]                             sample.py:55
-  add x16, x0, #2880
-  movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //   266 stz z60, [r+2880]                            sample.py:55
-  add x4, x0, #3392
-  movk x4, #0x3500, lsl #48
-  .inst 0x002010a4 //   294 stz z53, [r+3392]                            sample.py:55
-  movz x11, #0x2d4, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   273 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-  movz x6, #0x140
-  movk x6, #0x800, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   272 mac16 z[0] = x[0] * y[320]                   sample.py:43
-  movk x6, #0xc0
-  movk x6, #0xa25, lsl #16
-  .inst 0x002011c6 //   274 mac16 z[34] = x[320] * y[192]                sample.py:43
-  add x12, x11, #496, lsl #12
-  .inst 0x0020124c //   275 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
-  sub x14, x13, #128
-  sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //   277 genlut y1 = search(x7, y[128].u16)           sample.py:55
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   256 ldx x3, [r+4608]                             sample.py:55
-  movk x6, #0x140
-  movk x6, #0x883, lsl #16
-  .inst 0x002011c6 //   279 mac16 z[8] = x[192] * y[320]                 sample.py:43
-  add x3, x5, #4095, lsl #12
-  movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //   290 genlut z[57] = x6[y[256].u5]                 sample.py:55
-  add x5, x10, #128
-  .inst 0x00201005 //   258 ldx x3, [r+4736]                             sample.py:55
-  add x13, x0, #3008
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //   281 stz z62, [r+3008]                            sample.py:55
-  add x7, x6, #512, lsl #12
-  .inst 0x002011c7 //   281 mac16 z[10] = x[192] * y[320]                sample.py:43
-  add x9, x0, #1, lsl #12
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   260 ldx x4, [r+4096]                             sample.py:55
-  movk x11, #0x82, lsl #16
-  .inst 0x0020124b //   283 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  add x15, x14, #3968
-  add x15, x15, #255, lsl #12
-  .inst 0x002012cf //   276 genlut y2 = search(x7, y[0].u16)             sample.py:55
-  add x8, x4, #960
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   262 ldy y7, [r+4352]                             sample.py:55
-  movz x16, #0x1400
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //   270 extrh y[0] = z[15]                           sample.py:43
-  movk x3, #0x480
-  movk x3, #0x5d0, lsl #16
-  .inst 0x002012c3 //   300 genlut z[29] = x6[y[128].u5]                 sample.py:55
-  add x4, x0, #2624
-  movk x4, #0x3800, lsl #48
-  .inst 0x002010a4 //   277 stz z56, [r+2624]                            sample.py:55
-  sub x12, x11, #2016, lsl #12
-  .inst 0x0020124c //   285 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  movz x14, #0x1100
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   282 extrh x[256] = z[45]                         sample.py:43
-  add x10, x0, #3328
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //   286 stz z21, [r+3328]                            sample.py:55
-  add x6, x9, #576
-  .inst 0x00201026 //   264 ldy y4, [r+4672]                             sample.py:55
-  add x5, x4, #2240
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   266 ldy y2, [r+4864]                             sample.py:55
-  movz x13, #0x10c0
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   284 extrh x[192] = z[47]                         sample.py:43
-  movz x7, #0x1000
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   268 extrh x[0] = z[9]                            sample.py:43
-  add x9, x0, #3072
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   283 stz z17, [r+3072]                            sample.py:55
-  movk x15, #0x100
-  movk x15, #0x40, lsl #16
-  .inst 0x002012cf //   296 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x11, x0, #2816
-  movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //   275 stz z28, [r+2816]                            sample.py:55
-  add x8, x0, #3264
-  movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //   308 stz z51, [r+3264]                            sample.py:55
-  add x16, x0, #2688
-  movk x16, #0x1a00, lsl #48
-  .inst 0x002010b0 //   269 stz z26, [r+2688]                            sample.py:55
-  sub x3, x5, #128
-  .inst 0x00201003 //   269 ldx x2, [r+4736]                             sample.py:55
-  movz x4, #0x1040
-  movk x4, #0x670, lsl #16
-  .inst 0x00201104 //   271 extrh x[64] = z[39]                          sample.py:43
-  add x12, x0, #3200
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //   285 stz z19, [r+3200]                            sample.py:55
-  sub x14, x15, #192
-  sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //   286 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movz x10, #0x70c0, lsl #48
-  .inst 0x002012ca //   282 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x6, #0x440
-  movk x6, #0x7b0, lsl #16
-  movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //   301 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  add x5, x0, #2304
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   272 stz z20, [r+2304]                            sample.py:55
-  movz x13, #0x1c0
-  movk x13, #0x845, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   288 mac16 z[4] = x[320] * y[448]                 sample.py:43
-  movz x7, #0x590, lsl #16
-  movk x7, #0x61c0, lsl #48
-  .inst 0x002012c7 //   306 genlut z[25] = x6[x[0].u5]                   sample.py:55
-  add x9, x0, #448
-  add x9, x9, #1, lsl #12
-  .inst 0x00201009 //   274 ldx x0, [r+4544]                             sample.py:55
-  movz x15, #0xc0
-  movk x15, #0x220, lsl #16
-  movk x15, #0x4, lsl #32
-  movk x15, #0x401, lsl #48
-  .inst 0x0020124f //   278 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x15, #0x1c0
-  movk x15, #0x40, lsl #16
-  .inst 0x0020124f //   292 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  add x11, x5, #2496
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   276 ldy y7, [r+4800]                             sample.py:55
-  add x8, x4, #4095, lsl #12
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //   310 genlut z[55] = x6[x[64].u5]                  sample.py:55
-  add x16, x5, #2112
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   278 ldx x1, [r+4416]                             sample.py:55
-  add x3, x13, #4032
-  add x3, x3, #511, lsl #12
-  .inst 0x002011c3 //   280 mac16 z[6] = x[320] * y[384]                 sample.py:43
-  movk x10, #0x400
-  movk x10, #0x230, lsl #16
-  .inst 0x002012ca //   289 genlut y3 = search(x7, y[0].u16)             sample.py:55
-  movk x7, #0x100
-  movk x7, #0x7d0, lsl #16
-  .inst 0x002012c7 //   320 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  add x4, x5, #2752
-  movk x4, #0x400, lsl #48
-  .inst 0x00201004 //   280 ldx x4, [r+5056]                             sample.py:55
-  add x12, x15, #4032
-  add x12, x12, #511, lsl #12
-  .inst 0x0020124c //   291 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
-  movz x14, #0x1580
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   279 extrh y[384] = z[32]                         sample.py:43
-  movk x10, #0xc0
-  movk x10, #0x30, lsl #16
-  .inst 0x002012ca //   298 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x6, #0x1440
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   287 extrh y[64] = z[34]                          sample.py:43
-  add x5, x0, #3456
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //   311 stz z23, [r+3456]                            sample.py:55
-  movk x10, #0x580
-  movk x10, #0x200, lsl #16
-  .inst 0x002012ca //   294 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  add x13, x10, #3776
-  add x13, x13, #1535, lsl #12
-  .inst 0x002012cd //   302 genlut y6 = search(x7, y[64].u16)            sample.py:55
-  sub x9, x7, #3328
-  sub x9, x9, #3327, lsl #12
-  .inst 0x002012c9 //   318 genlut z[48] = x6[y[0].u5]                   sample.py:55
-  movk x3, #0x140
-  movk x3, #0xa60, lsl #16
-  .inst 0x002011c3 //   297 mac16 z[38] = x[0] * y[320]                  sample.py:43
-  movz x15, #0x260, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x401, lsl #48
-  .inst 0x0020124f //   303 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  add x11, x0, #832
-  add x11, x11, #1, lsl #12
-  .inst 0x0020100b //   284 ldx x0, [r+4928]                             sample.py:55
-  movk x15, #0xa2, lsl #16
-  .inst 0x0020124f //   295 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
-  add x8, x0, #3776
-  movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 //   325 stz z59, [r+3776]                            sample.py:55
-  add x16, x2, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   286 ldx x2, [constants+128]                      sample.py:43
-  add x7, x3, #1536, lsl #12
-  .inst 0x002011c7 //   307 mac16 z[44] = x[0] * y[320]                  sample.py:43
-  movk x15, #0x2c0, lsl #16
-  .inst 0x0020124f //   311 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-  add x4, x3, #4032
-  add x4, x4, #591, lsl #12
-  .inst 0x002011c4 //   299 mac16 z[40] = x[320] * y[256]                sample.py:43
-  add x12, x3, #2112, lsl #12
-  .inst 0x002011cc //   304 mac16 z[46] = x[256] * y[320]                sample.py:43
-  add x14, x15, #576, lsl #12
-  .inst 0x0020124e //   308 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   301 extrh y[64] = z[4]                           sample.py:43
-  add x5, x3, #128
-  add x5, x5, #1104, lsl #12
-  .inst 0x002011c5 //   305 mac16 z[42] = x[320] * y[448]                sample.py:43
-  sub x10, x13, #1280, lsl #12
-  .inst 0x002012ca //   315 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x13, x6, #4095, lsl #12
-  movk x13, #0x61c0, lsl #48
-  .inst 0x002012cd //   339 genlut z[20] = x6[y[64].u5]                  sample.py:55
-  add x9, x0, #3840
-  movk x9, #0x1d00, lsl #48
-  .inst 0x002010a9 //   324 stz z29, [r+3840]                            sample.py:55
-  movk x3, #0x80
-  movk x3, #0x8c2, lsl #16
-  .inst 0x002011c3 //   309 mac16 z[12] = x[128] * y[128]                sample.py:43
-  sub x11, x7, #2032, lsl #12
-  .inst 0x002011cb //   312 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  sub x8, x15, #2032, lsl #12
-  .inst 0x00201248 //   316 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x16, #0x1140
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   295 extrh x[320] = z[0]                          sample.py:43
-  add x7, x0, #1024
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   293 ldx x0, [r+5120]                             sample.py:55
-  movk x12, #0x50, lsl #16
-  movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //   313 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movk x15, #0x100
+  .inst 0x0020100a //    32 ldx x2, [constants+64]                       sample.py:31
+  movk x15, #0x140
   movk x15, #0x280, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //   314 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  sub x4, x7, #128
-  movk x4, #0x400, lsl #48
-  .inst 0x00201024 //   295 ldy y4, [r+4992]                             sample.py:55
-  movk x13, #0xc0
-  movk x13, #0x7f0, lsl #16
-  .inst 0x002012cd //   322 genlut z[63] = x6[x[192].u5]                 sample.py:55
-  movz x14, #0x1040
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   296 extrh x[64] = z[2]                           sample.py:43
-  movk x11, #0x810, lsl #16
-  .inst 0x002011cb //   317 mac16 z[1] = x[0] * y[320]                   sample.py:43
-  add x6, x3, #128
-  add x6, x6, #512, lsl #12
-  .inst 0x002011c6 //   319 mac16 z[14] = x[128] * y[256]                sample.py:43
-  sub x5, x13, #2880
-  sub x5, x5, #3327, lsl #12
-  .inst 0x002012c5 //   326 genlut z[50] = x6[y[384].u5]                 sample.py:55
-  add x10, x7, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   297 ldy y6, [r+5312]                             sample.py:55
-  add x9, x7, #64
-  .inst 0x00201029 //   299 ldy y0, [r+5184]                             sample.py:55
-  movz x3, #0xa12, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //   323 mac16 z[33] = x[128] * y[0]                  sample.py:43
-  movk x15, #0x80
-  movk x15, #0xc0, lsl #16
-  .inst 0x0020124f //   321 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x8, #0x1080
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   312 extrh x[128] = z[38]                         sample.py:43
-  sub x16, x12, #192
-  sub x16, x16, #768, lsl #12
-  .inst 0x002012d0 //   327 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x7, x8, #4095, lsl #12
-  movk x7, #0x61c0, lsl #48
-  .inst 0x002012c7 //   351 genlut z[54] = x6[x[128].u5]                 sample.py:55
-  movz x12, #0x10c0
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   326 extrh x[192] = z[36]                         sample.py:43
-  movz x4, #0x1480
-  movk x4, #0x680, lsl #16
-  .inst 0x00201104 //   323 extrh y[128] = z[40]                         sample.py:43
-  sub x13, x16, #64
-  sub x13, x13, #256, lsl #12
-  .inst 0x002012cd //   324 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x14, x14, #4095, lsl #12
-  movk x14, #0x61c0, lsl #48
-  .inst 0x002012ce //   348 genlut z[18] = x6[x[64].u5]                  sample.py:55
-  movz x11, #0x1040
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   303 extrh x[64] = z[8]                           sample.py:43
-  .inst 0x002012cd //   325 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x15, #0x1c0
-  movk x15, #0x2a0, lsl #16
-  .inst 0x0020124f //   328 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  add x6, x9, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   305 ldx x2, [r+5440]                             sample.py:55
-  movk x7, #0x140
-  movk x7, #0x500, lsl #16
-  .inst 0x002012c7 //   337 genlut z[16] = x6[x[320].u5]                 sample.py:55
-  add x5, x16, #64
-  add x5, x5, #768, lsl #12
-  .inst 0x002012c5 //   340 genlut x5 = search(x7, x[192].u16)           sample.py:55
-  movz x10, #0x1100
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   320 extrh x[256] = z[44]                         sample.py:43
-  add x9, x9, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   308 ldx x3, [r+5248]                             sample.py:55
-  movk x7, #0x740, lsl #16
-  .inst 0x002012c7 //   364 genlut z[52] = x6[x[320].u5]                 sample.py:55
-  movk x3, #0x140
-  movk x3, #0x833, lsl #16
-  .inst 0x002011c3 //   331 mac16 z[3] = x[192] * y[320]                 sample.py:43
-  movk x15, #0x100
+  .inst 0x0020124f //    38 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  add x12, x9, #2080, lsl #12
+  .inst 0x0020124c //    57 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
+  sub x13, x9, #544, lsl #12
+  .inst 0x0020124d //    39 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movk x15, #0x40
   movk x15, #0xe0, lsl #16
-  .inst 0x0020124f //   329 vecint z[14] += 0 + y[256].u16 >> 1          sample.py:43
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   310 extrh x[192] = z[10]                         sample.py:43
-  sub x8, x6, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   311 ldy y1, [r+5376]                             sample.py:55
-  movz x16, #0x1500
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   330 extrh y[256] = z[12]                         sample.py:43
-  add x4, x14, #1152
-  add x4, x4, #3328, lsl #12
-  .inst 0x002012c4 //   330 genlut z[31] = x6[y[192].u5]                 sample.py:55
-  movz x14, #0x14c0
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   313 extrh y[192] = z[6]                          sample.py:43
-  movk x15, #0x0
-  movk x15, #0x210, lsl #16
-  .inst 0x0020124f //   332 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x15, #0x10, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   333 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x4, #0x270, lsl #16
-  movk x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   334 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  sub x11, x4, #64
-  sub x11, x11, #1024, lsl #12
-  .inst 0x002012cb //   338 genlut y3 = search(x7, y[128].u16)           sample.py:55
-  sub x13, x6, #1280
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //   342 stz z48, [r+4160]                            sample.py:55
-  add x6, x2, #128
-  .inst 0x00201006 //   315 ldx x0, [constants+128]                      sample.py:43
+  .inst 0x0020124f //    46 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x9, #0x245, lsl #16
+  .inst 0x00201249 //    40 vecint z[36] += x[320].u16 + 0 >> 1          sample.py:43
+  add x14, x0, #960
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    34 ldx x5, [r+960]                              sample.py:55
+  add x16, x7, #336, lsl #12
+  .inst 0x002011d0 //    42 mac16 z[3] = x[448] * y[0]                   sample.py:43
+  movk x15, #0x180
+  movk x15, #0x220, lsl #16
+  .inst 0x0020124f //    43 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
+  .inst 0x00201002 //    36 ldx x0, [constants]                          sample.py:31
+  add x3, x4, #1088
+  .inst 0x00201003 //    38 ldx x4, [r+1472]                             sample.py:55
+  movk x7, #0xa74, lsl #16
+  .inst 0x002011c7 //    61 mac16 z[39] = x[256] * y[0]                  sample.py:43
+  movz x4, #0x1100
+  movk x4, #0x640, lsl #16
+  .inst 0x00201104 //    49 extrh x[256] = z[36]                         sample.py:43
+  movk x7, #0x100
+  movk x7, #0x861, lsl #16
+  .inst 0x002011c7 //    50 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  movk x16, #0xae5, lsl #16
+  .inst 0x002011d0 //    58 mac16 z[46] = x[320] * y[0]                  sample.py:43
+  add x5, x9, #2560, lsl #12
+  .inst 0x00201245 //    62 vecint z[46] += x[320].u16 + 0 >> 1          sample.py:43
+  movz x6, #0x1540
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //    47 extrh y[320] = z[40]                         sample.py:43
+  movk x9, #0x37, lsl #16
+  .inst 0x00201249 //    47 vecint z[3] += x[448].u16 + 0 >> 1           sample.py:43
+  add x8, x0, #448
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    40 ldx x6, [r+448]                              sample.py:55
+  add x11, x0, #1088
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //    42 ldy y1, [r+1088]                             sample.py:55
+  add x10, x0, #512
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    44 ldx x7, [r+512]                              sample.py:55
+  movk x16, #0x887, lsl #16
+  .inst 0x002011d0 //    67 mac16 z[8] = x[448] * y[0]                   sample.py:43
+  add x12, x8, #768
+  .inst 0x0020102c //    46 ldy y6, [r+1216]                             sample.py:55
+  add x13, x14, #512
+  .inst 0x0020100d //    48 ldx x5, [r+1472]                             sample.py:55
+  movk x16, #0xa66, lsl #16
+  .inst 0x002011d0 //    63 mac16 z[38] = x[384] * y[0]                  sample.py:43
   movk x7, #0x40
-  movk x7, #0x580, lsl #16
-  .inst 0x002012c7 //   349 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  movk x4, #0x780, lsl #16
-  movk x4, #0x61c0, lsl #48
-  .inst 0x002012c4 //   362 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  movk x7, #0xa11, lsl #16
+  .inst 0x002011c7 //    65 mac16 z[33] = x[64] * y[64]                  sample.py:43
+  sub x14, x5, #2032, lsl #12
+  .inst 0x0020124e //    68 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
+  movz x15, #0x1180
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //    48 extrh x[384] = z[0]                          sample.py:43
+  add x3, x16, #192
+  add x3, x3, #944, lsl #12
+  .inst 0x002011c3 //    44 mac16 z[42] = x[64] * y[192]                 sample.py:43
+  movk x5, #0x40
+  movk x5, #0x210, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //    69 vecint z[33] += 0 + y[64].u16 >> 1           sample.py:43
+  add x4, x5, #128
+  add x4, x4, #2304, lsl #12
+  .inst 0x00201244 //    48 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x6, #0x540
+  movk x6, #0x250, lsl #16
+  movk x6, #0x20c0, lsl #48
+  .inst 0x002012c6 //    64 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  sub x9, x16, #3712
+  sub x9, x9, #847, lsl #12
+  .inst 0x002011c9 //    70 mac16 z[35] = x[64] * y[384]                 sample.py:43
+  movk x6, #0x780, lsl #16
+  movk x6, #0x1c0, lsl #48
+  .inst 0x002012c6 //    88 genlut z[56] = x0[y[320].u5]                 sample.py:55
+  movz x8, #0x14c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //    56 extrh y[192] = z[34]                         sample.py:43
+  movz x11, #0x4c0
+  movk x11, #0x230, lsl #16
+  movk x11, #0x20c0, lsl #48
+  .inst 0x002012cb //    71 genlut y3 = search(x2, y[192].u16)           sample.py:55
+  movk x5, #0x80
+  movk x5, #0x40, lsl #16
+  .inst 0x00201245 //    51 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  movz x10, #0x1480
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //    60 extrh y[128] = z[4]                          sample.py:43
+  sub x12, x11, #64
+  sub x12, x12, #512, lsl #12
+  .inst 0x002012cc //    74 genlut y1 = search(x2, y[128].u16)           sample.py:55
+  movk x14, #0x87, lsl #16
+  .inst 0x0020124e //    72 vecint z[8] += x[448].u16 + 0 >> 1           sample.py:43
+  movk x14, #0x275, lsl #16
+  .inst 0x0020124e //    73 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
+  sub x13, x16, #3648
+  sub x13, x13, #1615, lsl #12
+  .inst 0x002011cd //    52 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  add x16, x16, #1488, lsl #12
+  .inst 0x002011d0 //    54 mac16 z[44] = x[192] * y[0]                  sample.py:43
+  add x7, x14, #1248, lsl #12
+  .inst 0x00201247 //    59 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  movk x4, #0x100
+  movk x4, #0x60, lsl #16
+  .inst 0x00201244 //    55 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  add x15, x0, #768
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //    50 ldy y4, [r+768]                              sample.py:55
+  movk x5, #0x180
+  movk x5, #0x230, lsl #16
+  .inst 0x00201245 //    75 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x16, #0x100
+  movk x16, #0x8c1, lsl #16
+  .inst 0x002011d0 //    76 mac16 z[12] = x[64] * y[256]                 sample.py:43
   movk x11, #0x100
-  movk x11, #0x40, lsl #16
-  .inst 0x002012cb //   335 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x5, x10, #4095, lsl #12
-  movk x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //   359 genlut z[60] = x6[x[256].u5]                 sample.py:55
-  add x10, x9, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   319 ldx x4, [r+5632]                             sample.py:55
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   338 extrh y[192] = z[14]                         sample.py:43
-  movk x5, #0x5c0
-  movk x5, #0x560, lsl #16
-  .inst 0x002012c5 //   358 genlut z[22] = x6[y[448].u5]                 sample.py:55
-  movk x11, #0x500
-  movk x11, #0x240, lsl #16
-  .inst 0x002012cb //   344 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  movk x11, #0xc0
   movk x11, #0x30, lsl #16
-  .inst 0x002012cb //   336 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x3, x8, #128
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //   322 ldy y7, [r+5504]                             sample.py:55
-  movz x12, #0x1c0
-  movk x12, #0x870, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   345 mac16 z[7] = x[0] * y[448]                   sample.py:43
-  sub x8, x8, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   324 ldx x5, [r+5248]                             sample.py:55
-  add x16, x0, #1, lsl #12
-  movk x16, #0x1000, lsl #48
-  .inst 0x002010b0 //   361 stz z16, [r+4096]                            sample.py:55
-  add x14, x16, #1472
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   326 ldx x1, [r+5568]                             sample.py:55
-  add x15, x15, #592, lsl #12
-  .inst 0x0020124f //   347 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  movk x12, #0x140
-  movk x12, #0xa52, lsl #16
-  .inst 0x002011cc //   341 mac16 z[37] = x[128] * y[320]                sample.py:43
-  movk x15, #0x252, lsl #16
-  .inst 0x0020124f //   346 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  movz x13, #0x1080
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   327 extrh x[128] = z[46]                         sample.py:43
-  add x6, x5, #2816
-  add x6, x6, #1023, lsl #12
-  .inst 0x002012c6 //   360 genlut z[26] = x6[x[192].u5]                 sample.py:55
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   328 ldx x3, [r+5632]                             sample.py:55
-  add x7, x0, #4032
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //   346 stz z63, [r+4032]                            sample.py:55
-  movz x4, #0x1480
-  movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //   337 extrh y[128] = z[42]                         sample.py:43
+  .inst 0x002012cb //    66 genlut x3 = search(x2, x[256].u16)           sample.py:55
+  add x3, x8, #4095, lsl #12
+  movk x3, #0x1c0, lsl #48
+  .inst 0x002012c3 //    95 genlut z[50] = x0[y[192].u5]                 sample.py:55
+  movk x4, #0x1c0
+  movk x4, #0x200, lsl #16
+  .inst 0x00201244 //    56 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x9, #0x15c0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //    65 extrh y[448] = z[32]                         sample.py:43
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //    64 extrh y[192] = z[6]                          sample.py:43
+  add x6, x11, #128
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //    77 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  movk x3, #0x180
+  movk x3, #0x500, lsl #16
+  .inst 0x002012c3 //   101 genlut z[16] = x0[x[384].u5]                 sample.py:55
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //    57 extrh x[256] = z[3]                          sample.py:43
+  add x12, x11, #1024, lsl #12
+  .inst 0x002012cc //    78 genlut x7 = search(x2, x[256].u16)           sample.py:55
+  add x14, x0, #1600
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    55 ldy y6, [r+1600]                             sample.py:55
+  movz x13, #0x1480
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //    58 extrh y[128] = z[42]                         sample.py:43
   movk x11, #0x480
   movk x11, #0x220, lsl #16
-  .inst 0x002012cb //   352 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  add x9, x8, #512
-  .inst 0x00201009 //   330 ldx x5, [r+5760]                             sample.py:55
-  add x5, x7, #640
-  movk x5, #0x3800, lsl #48
-  .inst 0x002010a5 //   386 stz z56, [r+4672]                            sample.py:55
-  add x3, x12, #496, lsl #12
-  .inst 0x002011c3 //   350 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  add x8, x7, #256
-  movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //   350 stz z50, [r+4288]                            sample.py:55
-  movk x15, #0x1c0
-  movk x15, #0x70, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //   353 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  add x16, x4, #4095, lsl #12
-  movk x16, #0x61c0, lsl #48
-  .inst 0x002012d0 //   376 genlut z[58] = x6[y[128].u5]                 sample.py:55
-  add x14, x7, #768
-  movk x14, #0x3a00, lsl #48
-  .inst 0x002010ae //   400 stz z58, [r+4800]                            sample.py:55
-  sub x12, x12, #4032
-  sub x12, x12, #543, lsl #12
-  .inst 0x002011cc //   342 mac16 z[35] = x[0] * y[384]                  sample.py:43
-  add x13, x7, #576
-  movk x13, #0x1800, lsl #48
-  .inst 0x002010ad //   373 stz z24, [r+4608]                            sample.py:55
-  movz x6, #0x271, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   354 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   335 ldx x1, [r+5760]                             sample.py:55
-  add x10, x0, #3648
-  movk x10, #0x3900, lsl #48
-  .inst 0x002010aa //   336 stz z57, [r+3648]                            sample.py:55
-  movk x16, #0x500
-  movk x16, #0x5c0, lsl #16
-  .inst 0x002012d0 //   368 genlut z[28] = x6[y[256].u5]                 sample.py:55
-  movk x3, #0x893, lsl #16
-  .inst 0x002011c3 //   355 mac16 z[9] = x[192] * y[320]                 sample.py:43
-  movz x7, #0x10c0
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   355 extrh x[192] = z[37]                         sample.py:43
+  .inst 0x002012cb //    79 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  movk x5, #0x100
+  movk x5, #0xc0, lsl #16
+  .inst 0x00201245 //    80 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  add x7, x15, #256
+  .inst 0x00201007 //    57 ldx x4, [r+1024]                             sample.py:55
+  add x15, x3, #64
+  add x15, x15, #768, lsl #12
+  .inst 0x002012cf //   102 genlut z[19] = x0[x[448].u5]                 sample.py:55
+  movz x16, #0x1540
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //    59 extrh y[320] = z[14]                         sample.py:43
+  movz x4, #0x1180
+  movk x4, #0x420, lsl #16
+  .inst 0x00201104 //    61 extrh x[384] = z[2]                          sample.py:43
+  .inst 0x002012c6 //    81 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  movz x9, #0x1140
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //    77 extrh x[320] = z[38]                         sample.py:43
+  add x8, x0, #1344
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //    60 ldx x7, [r+1344]                             sample.py:55
+  movk x12, #0x540
+  movk x12, #0x250, lsl #16
+  .inst 0x002012cc //    82 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  movk x3, #0xc0
+  movk x3, #0x740, lsl #16
+  .inst 0x002012c3 //    90 genlut z[52] = x0[x[192].u5]                 sample.py:55
+  add x10, x13, #4095, lsl #12
+  movk x10, #0x1c0, lsl #48
+  .inst 0x002012ca //   103 genlut z[58] = x0[y[128].u5]                 sample.py:55
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //    62 extrh y[128] = z[5]                          sample.py:43
+  add x14, x0, #1536
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //    63 ldx x3, [r+1536]                             sample.py:55
+  add x11, x6, #1088
+  movk x11, #0x240, lsl #16
+  .inst 0x002012cb //    83 genlut y4 = search(x2, y[448].u16)           sample.py:55
+  movk x10, #0x440
+  movk x10, #0x540, lsl #16
+  .inst 0x002012ca //    98 genlut z[20] = x0[y[64].u5]                  sample.py:55
+  add x5, x0, #1408
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    65 ldy y1, [r+1408]                             sample.py:55
+  sub x7, x6, #64
+  sub x7, x7, #256, lsl #12
+  .inst 0x002012c7 //    91 genlut x5 = search(x2, x[320].u16)           sample.py:55
+  add x15, x9, #4095, lsl #12
+  movk x15, #0x1c0, lsl #48
+  .inst 0x002012cf //   115 genlut z[54] = x0[x[320].u5]                 sample.py:55
+  add x16, x0, #448
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //   139 stz z54, [r+448]                             sample.py:55
+  movz x4, #0x814, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //    84 mac16 z[1] = x[256] * y[0]                   sample.py:43
   movk x15, #0x180
-  movk x15, #0x230, lsl #16
-  .inst 0x0020124f //   356 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  add x4, x11, #64
-  add x4, x4, #1024, lsl #12
-  .inst 0x002012c4 //   357 genlut y6 = search(x7, y[192].u16)           sample.py:55
-  add x11, x0, #1600
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //   339 ldy y0, [r+5696]                             sample.py:55
-  sub x5, x3, #256
-  sub x5, x5, #1072, lsl #12
-  .inst 0x002011c5 //   343 mac16 z[5] = x[0] * y[64]                    sample.py:43
-  movk x15, #0x40
-  movk x15, #0x50, lsl #16
-  .inst 0x0020124f //   361 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
-  movz x8, #0x1440
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   341 extrh y[64] = z[33]                          sample.py:43
-  movz x14, #0xa90, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   363 mac16 z[41] = x[0] * y[0]                    sample.py:43
-  movk x6, #0x290, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   367 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  add x12, x0, #3520
-  movk x12, #0x3700, lsl #48
-  .inst 0x002010ac //   343 stz z55, [r+3520]                            sample.py:55
-  movz x13, #0x1480
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   365 extrh y[128] = z[35]                         sample.py:43
-  add x9, x4, #4032
-  add x9, x9, #255, lsl #12
-  .inst 0x002012c9 //   379 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  add x10, x16, #128
-  add x10, x10, #512, lsl #12
-  .inst 0x002012ca //   381 genlut z[30] = x6[y[384].u5]                 sample.py:55
-  movz x16, #0x1000
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   344 extrh x[0] = z[1]                            sample.py:43
-  movk x6, #0x94, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   365 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
-  movk x4, #0x80
-  movk x4, #0x20, lsl #16
-  .inst 0x002012c4 //   366 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x10, #0x5c0
-  movk x10, #0x730, lsl #16
-  .inst 0x002012ca //   403 genlut z[51] = x6[y[448].u5]                 sample.py:55
-  add x3, x11, #192
-  .inst 0x00201023 //   347 ldy y0, [r+5888]                             sample.py:55
-  sub x7, x11, #384
-  movk x7, #0x3300, lsl #48
-  .inst 0x002010a7 //   427 stz z51, [r+5312]                            sample.py:55
-  add x11, x0, #3968
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //   354 stz z31, [r+3968]                            sample.py:55
-  add x5, x0, #3904
-  movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 //   348 stz z61, [r+3904]                            sample.py:55
-  movk x14, #0x140
-  movk x14, #0x8b5, lsl #16
-  .inst 0x002011ce //   369 mac16 z[11] = x[320] * y[320]                sample.py:43
-  add x15, x10, #2752
-  add x15, x15, #2815, lsl #12
-  .inst 0x002012cf //   390 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  add x8, x5, #832
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //   384 stz z26, [r+4736]                            sample.py:55
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   351 ldx x2, [constants+128]                      sample.py:43
-  add x13, x5, #1920
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   353 ldy y4, [r+5824]                             sample.py:55
-  movz x9, #0x70c0, lsl #48
-  .inst 0x002012c9 //   370 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movk x9, #0x440
-  movk x9, #0x230, lsl #16
-  .inst 0x002012c9 //   371 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  add x16, x5, #2112
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   355 ldy y6, [r+6016]                             sample.py:55
-  add x6, x14, #64
-  add x6, x6, #976, lsl #12
-  .inst 0x002011c6 //   378 mac16 z[15] = x[128] * y[384]                sample.py:43
-  movk x14, #0x100
-  movk x14, #0xab2, lsl #16
-  .inst 0x002011ce //   377 mac16 z[43] = x[128] * y[256]                sample.py:43
-  movz x4, #0x1140
-  movk x4, #0x430, lsl #16
-  .inst 0x00201104 //   356 extrh x[320] = z[3]                          sample.py:43
-  movk x9, #0xc0
-  movk x9, #0x30, lsl #16
-  .inst 0x002012c9 //   372 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x10, x5, #1152
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //   414 stz z62, [r+5056]                            sample.py:55
-  add x3, x5, #320
-  movk x3, #0x1200, lsl #48
-  .inst 0x002010a3 //   372 stz z18, [r+4224]                            sample.py:55
-  add x7, x9, #128
-  add x7, x7, #512, lsl #12
-  .inst 0x002012c7 //   373 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  add x11, x4, #4095, lsl #12
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   397 genlut z[19] = x6[x[320].u5]                 sample.py:55
-  movz x5, #0xb1, lsl #16
+  movk x15, #0x520, lsl #16
+  .inst 0x002012cf //   105 genlut z[18] = x0[x[384].u5]                 sample.py:55
+  add x9, x2, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    67 ldy y7, [constants+128]                      sample.py:43
+  movk x4, #0x180
+  movk x4, #0xa91, lsl #16
+  .inst 0x002011c4 //    85 mac16 z[41] = x[64] * y[384]                 sample.py:43
+  movz x8, #0x1180
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //    68 extrh x[384] = z[10]                         sample.py:43
+  movz x12, #0x893, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    86 mac16 z[9] = x[192] * y[0]                   sample.py:43
+  add x3, x10, #256
+  add x3, x3, #2560, lsl #12
+  .inst 0x002012c3 //   106 genlut z[30] = x0[y[320].u5]                 sample.py:55
+  add x13, x6, #832
+  movk x13, #0x250, lsl #16
+  .inst 0x002012cd //    87 genlut y5 = search(x2, y[192].u16)           sample.py:55
+  .inst 0x0020100e //    70 ldx x3, [r+1536]                             sample.py:55
+  add x11, x14, #256
+  .inst 0x0020102b //    72 ldy y3, [r+1792]                             sample.py:55
+  add x10, x12, #192
+  add x10, x10, #992, lsl #12
+  .inst 0x002011ca //    96 mac16 z[13] = x[64] * y[192]                 sample.py:43
+  movk x15, #0x500
+  movk x15, #0x700, lsl #16
+  .inst 0x002012cf //   107 genlut z[48] = x0[y[256].u5]                 sample.py:55
+  .inst 0x002012c6 //    89 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  movz x5, #0x14, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   374 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  add x15, x3, #1920
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   358 ldx x1, [r+6144]                             sample.py:55
-  movk x11, #0xc0
-  movk x11, #0x750, lsl #16
-  .inst 0x002012cb //   396 genlut z[53] = x6[x[192].u5]                 sample.py:55
-  movz x8, #0x8d2, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   375 mac16 z[13] = x[128] * y[0]                  sample.py:43
-  movz x12, #0x510, lsl #16
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //   394 genlut z[17] = x6[x[0].u5]                   sample.py:55
-  add x13, x3, #320
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //   375 stz z54, [r+4544]                            sample.py:55
-  movz x16, #0x1440
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   370 extrh y[64] = z[5]                           sample.py:43
-  movk x12, #0x4c0
-  movk x12, #0x710, lsl #16
-  .inst 0x002012cc //   395 genlut z[49] = x6[y[192].u5]                 sample.py:55
-  add x6, x3, #1984
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   363 ldy y3, [r+6208]                             sample.py:55
+  .inst 0x00201245 //    92 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
+  movz x16, #0x1140
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //    81 extrh x[320] = z[8]                          sample.py:43
+  add x9, x0, #2112
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    74 ldy y4, [r+2112]                             sample.py:55
+  add x4, x5, #2032, lsl #12
+  .inst 0x00201244 //    93 vecint z[9] += x[192].u16 + 0 >> 1           sample.py:43
+  sub x8, x9, #128
+  .inst 0x00201008 //    76 ldx x4, [r+1984]                             sample.py:55
   movk x5, #0x180
-  movk x5, #0xf0, lsl #16
+  movk x5, #0x290, lsl #16
   movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   382 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x9, #0x440
-  movk x9, #0x220, lsl #16
-  .inst 0x002012c9 //   384 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  add x14, x3, #1856
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   365 ldx x4, [r+6080]                             sample.py:55
-  movk x12, #0x480
-  movk x12, #0x550, lsl #16
-  .inst 0x002012cc //   408 genlut z[21] = x6[y[128].u5]                 sample.py:55
-  movk x8, #0xc0
-  movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //   386 mac16 z[32] = x[128] * y[192]                sample.py:43
-  movk x8, #0x140
-  movk x8, #0x801, lsl #16
-  .inst 0x002011c8 //   383 mac16 z[0] = x[64] * y[320]                  sample.py:43
-  add x4, x16, #512, lsl #12
-  .inst 0x00201104 //   367 extrh y[64] = z[7]                           sample.py:43
-  add x10, x3, #2176
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   368 ldy y2, [r+6400]                             sample.py:55
-  sub x3, x5, #384
-  sub x3, x3, #512, lsl #12
-  .inst 0x00201243 //   380 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x15, #0x1400
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   376 extrh y[0] = z[41]                           sample.py:43
-  movk x5, #0x100
-  movk x5, #0x2b0, lsl #16
-  .inst 0x00201245 //   385 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  sub x11, x6, #1280
-  movk x11, #0x3c00, lsl #48
-  .inst 0x002010ab //   383 stz z60, [r+4928]                            sample.py:55
-  movz x13, #0x1080
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   385 extrh x[128] = z[11]                         sample.py:43
-  add x16, x7, #704
-  movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //   391 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  add x6, x2, #128
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   372 ldx x3, [constants+128]                      sample.py:43
-  add x9, x8, #3904
-  add x9, x9, #1055, lsl #12
-  .inst 0x002011c9 //   398 mac16 z[4] = x[192] * y[128]                 sample.py:43
-  sub x14, x10, #1984
-  movk x14, #0x3400, lsl #48
-  .inst 0x002010ae //   388 stz z52, [r+4416]                            sample.py:55
-  sub x12, x3, #3968
-  sub x12, x12, #2303, lsl #12
-  .inst 0x0020124c //   402 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  add x8, x0, #3712
-  movk x8, #0x1b00, lsl #48
-  .inst 0x002010a8 //   374 stz z27, [r+3712]                            sample.py:55
-  add x4, x10, #320
-  .inst 0x00201024 //   375 ldy y2, [r+6720]                             sample.py:55
-  add x10, x8, #1472
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //   419 stz z49, [r+5184]                            sample.py:55
-  movk x9, #0x140
-  movk x9, #0xaf4, lsl #16
-  .inst 0x002011c9 //   388 mac16 z[47] = x[256] * y[320]                sample.py:43
-  add x3, x7, #768
-  movk x3, #0x240, lsl #16
-  .inst 0x002012c3 //   387 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  movz x15, #0x1140
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   377 extrh x[320] = z[9]                          sample.py:43
-  .inst 0x002012c7 //   392 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  add x5, x0, #3584
-  movk x5, #0x1900, lsl #48
-  .inst 0x002010a5 //   378 stz z25, [r+3584]                            sample.py:55
-  movz x11, #0x2f4, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   393 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  movz x13, #0x1100
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //   379 extrh x[256] = z[39]                         sample.py:43
-  sub x16, x7, #64
-  sub x16, x16, #256, lsl #12
-  .inst 0x002012d0 //   399 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x6, x5, #1536
-  movk x6, #0x1100, lsl #48
-  .inst 0x002010a6 //   418 stz z17, [r+5120]                            sample.py:55
-  add x14, x5, #1856
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //   420 stz z53, [r+5440]                            sample.py:55
-  add x12, x13, #4095, lsl #12
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //   423 genlut z[55] = x6[x[256].u5]                 sample.py:55
-  add x8, x5, #1408
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //   405 stz z30, [r+4992]                            sample.py:55
-  add x4, x5, #768
-  movk x4, #0x1400, lsl #48
-  .inst 0x002010a4 //   382 stz z20, [r+4352]                            sample.py:55
-  add x10, x0, #1856
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //   382 ldx x0, [r+5952]                             sample.py:55
-  sub x9, x9, #576, lsl #12
-  .inst 0x002011c9 //   405 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  add x3, x5, #2752
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //   384 ldy y7, [r+6336]                             sample.py:55
-  sub x15, x11, #576, lsl #12
-  .inst 0x0020124f //   409 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  add x7, x5, #896
-  movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //   387 stz z22, [r+4480]                            sample.py:55
-  movk x11, #0x1, lsl #16
-  .inst 0x0020124b //   389 vecint z[0] += x[64].u16 + 0 >> 1            sample.py:43
-  add x5, x12, #1152
-  add x5, x5, #512, lsl #12
-  .inst 0x002012c5 //   415 genlut z[57] = x6[y[384].u5]                 sample.py:55
-  sub x13, x10, #1088
-  movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //   392 stz z28, [r+4864]                            sample.py:55
-  add x16, x10, #320
-  .inst 0x00201010 //   386 ldx x0, [r+6272]                             sample.py:55
-  movk x9, #0x820, lsl #16
-  .inst 0x002011c9 //   410 mac16 z[2] = x[0] * y[320]                   sample.py:43
-  add x6, x11, #496, lsl #12
-  .inst 0x00201246 //   414 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x14, #0x1040
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   421 extrh x[64] = z[45]                          sample.py:43
-  movz x12, #0x40
-  movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //   435 genlut x0 = search(x7, x[64].u16)            sample.py:55
-  movz x8, #0x7d0, lsl #16
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //   459 genlut z[61] = x6[x[0].u5]                   sample.py:55
-  add x4, x10, #512
-  movk x4, #0x100, lsl #48
-  .inst 0x00201004 //   389 ldx x1, [r+6464]                             sample.py:55
-  movk x9, #0xa41, lsl #16
-  .inst 0x002011c9 //   412 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  movk x11, #0x241, lsl #16
-  .inst 0x0020124b //   416 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x10, x10, #704
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   422 stz z19, [r+5248]                            sample.py:55
-  add x3, x9, #3904
-  add x3, x3, #1055, lsl #12
-  .inst 0x002011c3 //   400 mac16 z[40] = x[192] * y[128]                sample.py:43
-  add x15, x4, #192
-  .inst 0x0020100f //   392 ldx x1, [r+6656]                             sample.py:55
-  movk x6, #0xc0
-  movk x6, #0x200, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   401 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  movz x7, #0x14c0
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   393 extrh y[192] = z[15]                         sample.py:43
-  movz x5, #0x1100
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   402 extrh x[256] = z[47]                         sample.py:43
-  movk x8, #0x140
-  movk x8, #0x590, lsl #16
-  .inst 0x002012c8 //   417 genlut z[25] = x6[x[320].u5]                 sample.py:55
-  sub x13, x16, #704
-  movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //   447 stz z55, [r+5568]                            sample.py:55
-  add x16, x12, #192
-  add x16, x16, #1280, lsl #12
-  .inst 0x002012d0 //   418 genlut x5 = search(x7, x[256].u16)           sample.py:55
-  movk x9, #0x881, lsl #16
-  .inst 0x002011c9 //   419 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  add x14, x4, #320
-  .inst 0x0020100e //   396 ldx x1, [r+6784]                             sample.py:55
-  movk x9, #0x1c0
-  movk x9, #0xa23, lsl #16
-  .inst 0x002011c9 //   407 mac16 z[34] = x[192] * y[448]                sample.py:43
-  add x12, x6, #256
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c //   411 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
-  add x4, x6, #4032
-  add x4, x4, #2047, lsl #12
-  .inst 0x00201244 //   404 vecint z[40] += 0 + y[128].u16 >> 1          sample.py:43
-  add x11, x2, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   398 ldy y2, [constants+128]                      sample.py:43
-  sub x10, x16, #128
-  sub x10, x10, #768, lsl #12
-  .inst 0x002012ca //   406 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x3, x13, #1280
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //   400 ldy y6, [r+6848]                             sample.py:55
-  add x15, x8, #3904
-  add x15, x15, #511, lsl #12
-  .inst 0x002012cf //   430 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  movz x6, #0x1080
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   401 extrh x[128] = z[0]                          sample.py:43
-  add x7, x13, #960
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   402 ldy y7, [r+6528]                             sample.py:55
-  sub x5, x8, #3136
-  sub x5, x5, #511, lsl #12
-  .inst 0x002012c5 //   413 genlut z[23] = x6[y[256].u5]                 sample.py:55
-  movk x16, #0x4c0
-  movk x16, #0x240, lsl #16
-  .inst 0x002012d0 //   420 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  sub x8, x13, #64
-  movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //   437 stz z23, [r+5504]                            sample.py:55
-  add x13, x13, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   404 ldx x4, [r+6592]                             sample.py:55
-  movk x9, #0x140
-  movk x9, #0x8a1, lsl #16
-  .inst 0x002011c9 //   421 mac16 z[10] = x[64] * y[320]                 sample.py:43
-  add x14, x5, #2048, lsl #12
-  .inst 0x002012ce //   444 genlut z[31] = x6[y[256].u5]                 sample.py:55
-  movk x9, #0xa64, lsl #16
-  .inst 0x002011c9 //   427 mac16 z[38] = x[256] * y[320]                sample.py:43
-  movk x5, #0x140
-  movk x5, #0x7f0, lsl #16
-  .inst 0x002012c5 //   442 genlut z[63] = x6[x[320].u5]                 sample.py:55
-  movz x12, #0x1140
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   425 extrh x[320] = z[36]                         sample.py:43
-  movz x4, #0x264, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //   431 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  add x11, x13, #320
-  .inst 0x0020102b //   407 ldy y4, [r+6912]                             sample.py:55
-  movz x3, #0x1440
-  movk x3, #0x6b0, lsl #16
-  .inst 0x00201103 //   407 extrh y[64] = z[43]                          sample.py:43
-  movk x9, #0x1c0
-  movk x9, #0x863, lsl #16
-  .inst 0x002011c9 //   425 mac16 z[6] = x[192] * y[448]                 sample.py:43
-  movk x9, #0x180
-  movk x9, #0xaa3, lsl #16
-  .inst 0x002011c9 //   424 mac16 z[42] = x[192] * y[384]                sample.py:43
-  add x15, x0, #2560
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   409 ldx x0, [r+6656]                             sample.py:55
-  add x6, x10, #192
-  add x6, x6, #512, lsl #12
-  .inst 0x002012c6 //   439 genlut x4 = search(x7, x[320].u16)           sample.py:55
-  .inst 0x002012ca //   422 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x10, #0x500, lsl #16
-  movk x10, #0x61c0, lsl #48
-  .inst 0x002012ca //   446 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  movk x4, #0x80, lsl #16
-  .inst 0x00201244 //   432 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x7, #0x14c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   412 extrh y[192] = z[32]                         sample.py:43
-  add x16, x15, #512
-  .inst 0x00201010 //   413 ldx x0, [r+7168]                             sample.py:55
-  add x8, x15, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   415 ldx x5, [r+7296]                             sample.py:55
-  movk x6, #0x440
-  movk x6, #0x200, lsl #16
-  .inst 0x002012c6 //   426 genlut y0 = search(x7, y[64].u16)            sample.py:55
-  movk x14, #0x400
-  movk x14, #0x7b0, lsl #16
-  .inst 0x002012ce //   450 genlut z[59] = x6[y[0].u5]                   sample.py:55
-  movz x13, #0x10c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   423 extrh x[192] = z[2]                          sample.py:43
-  movk x10, #0x810, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   436 mac16 z[1] = x[0] * y[128]                   sample.py:43
-  movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //   416 extrh y[64] = z[13]                          sample.py:43
-  add x5, x4, #528, lsl #12
-  .inst 0x00201245 //   428 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  add x12, x6, #256, lsl #12
-  .inst 0x002012cc //   433 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x11, x3, #4095, lsl #12
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   457 genlut z[29] = x6[y[64].u5]                  sample.py:55
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   418 ldx x1, [constants+128]                      sample.py:43
-  movk x4, #0x1c0
-  movk x4, #0x60, lsl #16
-  movk x4, #0x4, lsl #32
-  .inst 0x00201244 //   429 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  add x15, x6, #128
-  add x15, x15, #1792, lsl #12
-  .inst 0x002012cf //   434 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  movk x11, #0x100
-  movk x11, #0x740, lsl #16
-  .inst 0x002012cb //   463 genlut z[52] = x6[x[256].u5]                 sample.py:55
-  sub x7, x16, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   420 ldx x2, [r+6976]                             sample.py:55
-  movz x16, #0x14c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   424 extrh y[192] = z[34]                         sample.py:43
-  sub x8, x11, #2880
-  sub x8, x8, #1023, lsl #12
-  .inst 0x002012c8 //   458 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  movk x11, #0x8c1, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   441 mac16 z[12] = x[64] * y[256]                 sample.py:43
-  movk x10, #0xac2, lsl #16
-  .inst 0x002011ca //   443 mac16 z[44] = x[128] * y[128]                sample.py:43
-  movk x5, #0x2c2, lsl #16
-  .inst 0x00201245 //   447 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  movk x6, #0xc0
-  movk x6, #0x30, lsl #16
-  .inst 0x002012c6 //   437 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x14, #0x1540
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   426 extrh y[320] = z[4]                          sample.py:43
-  add x13, x7, #512
-  .inst 0x0020100d //   424 ldx x2, [r+7488]                             sample.py:55
-  add x3, x7, #256
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //   426 ldy y7, [r+7232]                             sample.py:55
-  movk x11, #0x1c0
-  movk x11, #0xa11, lsl #16
-  .inst 0x002011cb //   449 mac16 z[33] = x[64] * y[448]                 sample.py:43
-  movk x4, #0x210, lsl #16
-  .inst 0x00201244 //   453 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  sub x12, x10, #1792, lsl #12
-  .inst 0x002011cc //   448 mac16 z[37] = x[128] * y[128]                sample.py:43
-  movk x6, #0x540
-  movk x6, #0x250, lsl #16
-  .inst 0x002012c6 //   440 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  movk x8, #0xc0
-  movk x8, #0x520, lsl #16
-  .inst 0x002012c8 //   461 genlut z[18] = x6[x[192].u5]                 sample.py:55
-  add x9, x3, #192
-  .inst 0x00201029 //   428 ldy y7, [r+7424]                             sample.py:55
-  add x15, x7, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   430 ldx x3, [r+7104]                             sample.py:55
-  add x7, x10, #528, lsl #12
-  .inst 0x002011c7 //   454 mac16 z[46] = x[192] * y[128]                sample.py:43
-  movk x4, #0x100
-  movk x4, #0xc0, lsl #16
-  .inst 0x00201244 //   445 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
-  add x16, x13, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   432 ldy y4, [r+7552]                             sample.py:55
-  sub x10, x6, #128
-  sub x10, x10, #512, lsl #12
-  .inst 0x002012ca //   438 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movz x5, #0x1080
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   441 extrh x[128] = z[8]                          sample.py:43
-  movk x4, #0x180
-  movk x4, #0x2a0, lsl #16
-  .inst 0x00201244 //   451 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x7, #0x835, lsl #16
-  .inst 0x002011c7 //   452 mac16 z[3] = x[320] * y[128]                 sample.py:43
-  sub x14, x13, #1792
-  movk x14, #0x3900, lsl #48
-  .inst 0x002010ae //   439 stz z57, [r+5696]                            sample.py:55
-  movz x13, #0x35, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x401, lsl #48
-  .inst 0x0020124d //   456 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  sub x3, x13, #592, lsl #12
-  .inst 0x00201243 //   455 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x8, #0x4c0
-  movk x8, #0x720, lsl #16
-  .inst 0x002012c8 //   462 genlut z[50] = x6[y[192].u5]                 sample.py:55
-  movz x11, #0x1400
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   438 extrh y[0] = z[6]                            sample.py:43
-  sub x12, x6, #320
-  sub x12, x12, #1024, lsl #12
-  .inst 0x002012cc //   460 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  movk x9, #0x0, lsl #48
-  .inst 0x00201029 //   435 ldy y0, [r+7424]                             sample.py:55
-  sub x6, x15, #1088
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   468 stz z31, [r+6016]                            sample.py:55
-  add x15, x2, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   437 ldx x5, [constants]                          sample.py:31
-  add x16, x14, #1344
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   439 ldy y6, [r+7040]                             sample.py:55
-  add x10, x7, #256
-  add x10, x10, #2752, lsl #12
-  .inst 0x002011ca //   464 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  add x5, x14, #1664
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   441 ldy y3, [r+7360]                             sample.py:55
-  movk x8, #0x440
-  movk x8, #0x560, lsl #16
-  .inst 0x002012c8 //   484 genlut z[22] = x6[y[64].u5]                  sample.py:55
-  movz x4, #0x851, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   465 mac16 z[5] = x[64] * y[0]                    sample.py:43
-  add x7, x4, #256
-  add x7, x7, #512, lsl #12
-  .inst 0x002011c7 //   466 mac16 z[7] = x[64] * y[256]                  sample.py:43
-  movk x4, #0xc0
-  movk x4, #0xa31, lsl #16
-  .inst 0x002011c4 //   467 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  movz x14, #0x1100
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   456 extrh x[256] = z[44]                         sample.py:43
-  movz x13, #0x1040
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   442 extrh x[64] = z[38]                          sample.py:43
-  movk x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002012cc //   468 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x3, #0x180
-  movk x3, #0xe0, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   469 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x11, #0x1580
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   443 extrh y[384] = z[40]                         sample.py:43
-  movk x3, #0xc0
-  movk x3, #0x230, lsl #16
-  .inst 0x00201243 //   471 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  add x9, x2, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   444 ldy y3, [constants+128]                      sample.py:43
-  add x6, x12, #64
-  add x6, x6, #256, lsl #12
-  .inst 0x002012c6 //   470 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  sub x15, x5, #1280
-  movk x15, #0x3f00, lsl #48
-  .inst 0x002010af //   466 stz z63, [r+6080]                            sample.py:55
-  movk x6, #0x580, lsl #16
-  movk x6, #0x51c0, lsl #48
-  .inst 0x002012c6 //   494 genlut z[24] = x5[x[128].u5]                 sample.py:55
-  add x16, x5, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   446 ldx x2, [r+7616]                             sample.py:55
-  movz x10, #0x1400
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   454 extrh y[0] = z[12]                           sample.py:43
-  movk x12, #0x400
-  movk x12, #0x200, lsl #16
-  .inst 0x002012cc //   472 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  add x5, x13, #4095, lsl #12
-  movk x5, #0x51c0, lsl #48
-  .inst 0x002012c5 //   492 genlut z[54] = x5[x[64].u5]                  sample.py:55
-  add x8, x15, #1408
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   448 ldx x1, [r+7488]                             sample.py:55
-  sub x7, x15, #448
-  movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 //   448 stz z25, [r+5632]                            sample.py:55
-  movz x4, #0x1480
-  movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //   460 extrh y[128] = z[42]                         sample.py:43
-  movk x3, #0x100
-  movk x3, #0x70, lsl #16
-  .inst 0x00201243 //   473 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
-  movz x14, #0xc0
-  movk x14, #0xa72, lsl #16
+  .inst 0x00201245 //    94 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x12, #0x1c0
+  movk x12, #0xaf4, lsl #16
+  .inst 0x002011cc //    99 mac16 z[47] = x[256] * y[448]                sample.py:43
+  movk x4, #0x2f4, lsl #16
+  .inst 0x00201244 //   104 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  .inst 0x002012c7 //    97 genlut x5 = search(x2, x[320].u16)           sample.py:55
+  movk x5, #0xc0
+  movk x5, #0xd0, lsl #16
+  .inst 0x00201245 //   100 vecint z[13] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x10, #0x100
+  movk x10, #0xa01, lsl #16
+  .inst 0x002011ca //   108 mac16 z[32] = x[64] * y[256]                 sample.py:43
+  movz x3, #0x14c0
+  movk x3, #0x690, lsl #16
+  .inst 0x00201103 //   103 extrh y[192] = z[41]                         sample.py:43
+  sub x13, x14, #192
+  .inst 0x0020100d //    79 ldx x3, [r+1344]                             sample.py:55
+  movk x6, #0x4c0
+  movk x6, #0x260, lsl #16
+  .inst 0x002012c6 //   117 genlut y6 = search(x2, y[192].u16)           sample.py:55
+  movk x3, #0x4c0, lsl #16
+  .inst 0x00201103 //    89 extrh y[192] = z[12]                         sample.py:43
+  movk x15, #0x180
+  movk x15, #0x5a0, lsl #16
+  .inst 0x002012cf //   113 genlut z[26] = x0[x[384].u5]                 sample.py:55
+  movz x14, #0xa53, lsl #16
   movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   474 mac16 z[39] = x[128] * y[192]                sample.py:43
-  movz x13, #0x272, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x401, lsl #48
-  .inst 0x0020124d //   478 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  add x11, x15, #1664
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   451 ldy y4, [r+7744]                             sample.py:55
-  add x9, x12, #384
-  add x9, x9, #1536, lsl #12
-  .inst 0x002012c9 //   475 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  add x15, x0, #3904
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   453 ldx x0, [r+8000]                             sample.py:55
-  add x6, x14, #1504, lsl #12
-  .inst 0x002011c6 //   476 mac16 z[45] = x[0] * y[192]                  sample.py:43
-  movz x16, #0x540
-  movk x16, #0x540, lsl #16
-  movk x16, #0x61c0, lsl #48
-  .inst 0x002012d0 //   477 genlut z[20] = x6[y[320].u5]                 sample.py:55
-  sub x10, x15, #2048
-  movk x10, #0x3d00, lsl #48
-  .inst 0x002010aa //   483 stz z61, [r+5952]                            sample.py:55
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   455 ldx x2, [constants+128]                      sample.py:43
-  add x5, x14, #64
-  add x5, x5, #512, lsl #12
-  .inst 0x002011c5 //   479 mac16 z[41] = x[128] * y[256]                sample.py:43
-  movk x3, #0x290, lsl #16
-  .inst 0x00201243 //   483 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   457 ldy y4, [constants+128]                      sample.py:43
-  add x8, x13, #1808, lsl #12
-  .inst 0x00201248 //   480 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  movz x7, #0x10c0
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   457 extrh x[192] = z[10]                         sample.py:43
-  movk x5, #0x40, lsl #16
-  movk x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   481 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  movk x5, #0x7c0, lsl #16
-  movk x5, #0x51c0, lsl #48
-  .inst 0x002012c5 //   505 genlut z[60] = x5[x[256].u5]                 sample.py:55
-  sub x4, x15, #1792
-  movk x4, #0x3000, lsl #48
-  .inst 0x002010a4 //   482 stz z48, [r+6208]                            sample.py:55
-  movk x14, #0x30, lsl #16
-  movk x14, #0x70c0, lsl #48
-  .inst 0x002012ce //   482 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x13, x7, #4095, lsl #12
-  movk x13, #0x51c0, lsl #48
-  .inst 0x002012cd //   506 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  sub x11, x7, #1792, lsl #12
-  .inst 0x0020110b //   465 extrh x[192] = z[3]                          sample.py:43
-  .inst 0x002012ce //   485 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x9, #0x1540
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   478 extrh y[320] = z[14]                         sample.py:43
-  movk x16, #0x210, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   493 genlut y1 = search(x7, y[320].u16)           sample.py:55
-  movk x14, #0x480
-  movk x14, #0x220, lsl #16
-  .inst 0x002012ce //   486 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  add x15, x13, #896
-  add x15, x15, #1024, lsl #12
-  .inst 0x002012cf //   517 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  movk x13, #0x580
-  movk x13, #0x780, lsl #16
-  .inst 0x002012cd //   499 genlut z[56] = x5[y[384].u5]                 sample.py:55
-  add x6, x13, #3840
-  add x6, x6, #511, lsl #12
-  .inst 0x002012c6 //   510 genlut z[58] = x5[y[128].u5]                 sample.py:55
-  add x10, x4, #576
-  movk x10, #0x1a00, lsl #48
-  .inst 0x002010aa //   530 stz z26, [r+6784]                            sample.py:55
-  add x3, x4, #1728
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   467 ldy y2, [r+7936]                             sample.py:55
-  movz x12, #0x1180
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   489 extrh x[384] = z[46]                         sample.py:43
-  movk x13, #0x400
-  movk x13, #0x5c0, lsl #16
-  .inst 0x002012cd //   496 genlut z[28] = x5[y[0].u5]                   sample.py:55
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   469 extrh y[320] = z[33]                         sample.py:43
-  sub x8, x8, #2336, lsl #12
-  .inst 0x00201248 //   487 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
-  add x7, x4, #1472
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   469 ldx x1, [r+7680]                             sample.py:55
-  movz x5, #0xc0
-  movk x5, #0x891, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   495 mac16 z[9] = x[64] * y[192]                  sample.py:43
-  movk x8, #0x91, lsl #16
-  .inst 0x00201248 //   500 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-  add x4, x0, #3968
-  add x4, x4, #1, lsl #12
-  .inst 0x00201024 //   471 ldy y0, [r+8064]                             sample.py:55
-  sub x11, x4, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   473 ldx x4, [r+7808]                             sample.py:55
-  sub x16, x4, #192
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   475 ldy y6, [r+7872]                             sample.py:55
-  movk x5, #0x180
-  movk x5, #0xab2, lsl #16
-  .inst 0x002011c5 //   498 mac16 z[43] = x[128] * y[384]                sample.py:43
-  movk x5, #0x80
-  movk x5, #0x8d2, lsl #16
-  .inst 0x002011c5 //   490 mac16 z[13] = x[128] * y[128]                sample.py:43
-  movk x14, #0x180
-  movk x14, #0x60, lsl #16
-  .inst 0x002012ce //   503 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  sub x15, x4, #2688
-  movk x15, #0x1500, lsl #48
-  .inst 0x002010af //   474 stz z21, [r+5376]                            sample.py:55
-  movk x8, #0x1c0
-  movk x8, #0x50, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   488 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
-  movk x14, #0x540
-  movk x14, #0x270, lsl #16
-  .inst 0x002012ce //   489 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   477 ldx x1, [r+7808]                             sample.py:55
-  movz x6, #0x8f2, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   497 mac16 z[15] = x[128] * y[0]                  sample.py:43
-  movz x10, #0x1080
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   477 extrh x[128] = z[1]                          sample.py:43
-  movk x5, #0x20, lsl #16
-  movk x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   491 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x3, x10, #4095, lsl #12
-  movk x3, #0x51c0, lsl #48
-  .inst 0x002012c3 //   515 genlut z[17] = x5[x[128].u5]                 sample.py:55
-  movz x12, #0x1400
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   484 extrh y[0] = z[7]                            sample.py:43
-  sub x13, x4, #64
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   479 ldx x2, [r+8000]                             sample.py:55
-  sub x9, x6, #3904
-  sub x9, x9, #1039, lsl #12
-  .inst 0x002011c9 //   501 mac16 z[11] = x[64] * y[192]                 sample.py:43
-  movz x7, #0xb4, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //   507 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x7, #0x2d2, lsl #16
-  .inst 0x00201247 //   502 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
-  add x4, x13, #128
-  .inst 0x00201004 //   481 ldx x2, [r+8128]                             sample.py:55
-  movk x6, #0x100
-  movk x6, #0xaf2, lsl #16
-  .inst 0x002011c6 //   504 mac16 z[47] = x[128] * y[256]                sample.py:43
-  add x16, x7, #512, lsl #12
-  .inst 0x00201250 //   508 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
-  movz x15, #0x1540
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   485 extrh y[320] = z[35]                         sample.py:43
-  add x8, x11, #256
-  .inst 0x00201028 //   483 ldy y1, [r+8064]                             sample.py:55
-  movk x3, #0x180
-  movk x3, #0x7e0, lsl #16
-  .inst 0x002012c3 //   527 genlut z[62] = x5[x[384].u5]                 sample.py:55
-  add x14, x13, #192
-  .inst 0x0020100e //   485 ldx x2, [r+8192]                             sample.py:55
-  movk x6, #0x802, lsl #16
-  .inst 0x002011c6 //   509 mac16 z[0] = x[128] * y[256]                 sample.py:43
-  sub x11, x13, #1536
-  movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //   487 stz z52, [r+6464]                            sample.py:55
-  sub x10, x13, #1088
-  movk x10, #0x1c00, lsl #48
-  .inst 0x002010aa //   520 stz z28, [r+6912]                            sample.py:55
-  movk x7, #0x2, lsl #16
-  .inst 0x00201247 //   513 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  movk x7, #0x180
-  movk x7, #0x2b0, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   511 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  add x5, x13, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   487 ldx x6, [r+8320]                             sample.py:55
-  add x12, x6, #576, lsl #12
-  .inst 0x002011cc //   512 mac16 z[2] = x[384] * y[256]                 sample.py:43
-  movk x16, #0x26, lsl #16
-  .inst 0x00201250 //   516 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
-  add x13, x5, #320
-  .inst 0x0020100d //   489 ldx x6, [r+8640]                             sample.py:55
-  movz x9, #0x1000
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   496 extrh x[0] = z[37]                           sample.py:43
-  movk x7, #0x80
-  movk x7, #0xd0, lsl #16
-  .inst 0x00201247 //   514 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  add x4, x4, #256
-  .inst 0x00201024 //   491 ldy y2, [r+8384]                             sample.py:55
-  movk x3, #0xc0
-  movk x3, #0x530, lsl #16
-  .inst 0x002012c3 //   518 genlut z[19] = x5[x[192].u5]                 sample.py:55
-  sub x15, x14, #1792
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //   501 stz z20, [r+6400]                            sample.py:55
-  sub x8, x14, #2368
-  movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 //   492 stz z59, [r+5824]                            sample.py:55
-  add x14, x14, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   493 ldx x3, [r+8512]                             sample.py:55
-  sub x6, x4, #1216
-  movk x6, #0x1100, lsl #48
-  .inst 0x002010a6 //   539 stz z17, [r+7168]                            sample.py:55
-  sub x11, x4, #2112
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //   493 stz z18, [r+6272]                            sample.py:55
-  movk x3, #0x5c0
-  movk x3, #0x710, lsl #16
-  .inst 0x002012c3 //   519 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  sub x10, x4, #2240
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   494 stz z16, [r+6144]                            sample.py:55
-  movz x5, #0x14c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   497 extrh y[192] = z[5]                          sample.py:43
-  movz x12, #0x400
-  movk x12, #0x200, lsl #16
-  movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //   520 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  movk x12, #0x570, lsl #16
-  movk x12, #0x51c0, lsl #48
-  .inst 0x002012cc //   544 genlut z[23] = x5[y[0].u5]                   sample.py:55
-  sub x16, x4, #1664
-  movk x16, #0x3800, lsl #48
-  .inst 0x002010b0 //   523 stz z56, [r+6720]                            sample.py:55
-  movz x13, #0x4c0
-  movk x13, #0x230, lsl #16
-  movk x13, #0x70c0, lsl #48
-  .inst 0x002012cd //   521 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   497 ldx x2, [constants+128]                      sample.py:43
-  sub x7, x4, #2496
-  movk x7, #0x1d00, lsl #48
-  .inst 0x002010a7 //   498 stz z29, [r+5888]                            sample.py:55
-  movz x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   522 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movk x4, #0x540
-  movk x4, #0x250, lsl #16
-  .inst 0x002012c4 //   523 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  add x15, x8, #2624
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   499 ldy y7, [r+8448]                             sample.py:55
-  movz x8, #0x1100
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   509 extrh x[256] = z[9]                          sample.py:43
-  movk x4, #0x100
-  movk x4, #0x40, lsl #16
-  .inst 0x002012c4 //   524 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x14, x14, #1984
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //   508 stz z22, [r+6528]                            sample.py:55
-  add x6, x8, #4095, lsl #12
-  movk x6, #0x51c0, lsl #48
-  .inst 0x002012c6 //   548 genlut z[25] = x5[x[256].u5]                 sample.py:55
-  add x11, x7, #2624
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   502 ldx x4, [r+8512]                             sample.py:55
-  movz x3, #0x1040
-  movk x3, #0x670, lsl #16
-  .inst 0x00201103 //   502 extrh x[64] = z[39]                          sample.py:43
-  add x10, x7, #2368
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   504 ldy y6, [r+8256]                             sample.py:55
-  movz x5, #0x40
-  movk x5, #0xf0, lsl #16
-  movk x5, #0x4, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   525 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
-  add x12, x7, #768
-  movk x12, #0x1800, lsl #48
-  .inst 0x002010ac //   518 stz z24, [r+6656]                            sample.py:55
-  movz x16, #0x80
-  movk x16, #0xa22, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   526 mac16 z[34] = x[128] * y[128]                sample.py:43
-  movk x16, #0x1c0
-  movk x16, #0x842, lsl #16
-  .inst 0x002011d0 //   528 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  movk x6, #0xa66, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   529 mac16 z[38] = x[384] * y[256]                sample.py:43
-  sub x13, x7, #128
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //   506 stz z27, [r+5760]                            sample.py:55
-  sub x9, x4, #192
-  sub x9, x9, #768, lsl #12
-  .inst 0x002012c9 //   530 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x5, #0x80
-  movk x5, #0x220, lsl #16
-  .inst 0x00201245 //   531 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  add x7, x7, #2688
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   507 ldy y2, [r+8576]                             sample.py:55
-  sub x15, x6, #560, lsl #12
-  .inst 0x002011cf //   532 mac16 z[36] = x[192] * y[256]                sample.py:43
-  movz x8, #0x244, lsl #16
+  .inst 0x002011ce //   109 mac16 z[37] = x[192] * y[0]                  sample.py:43
+  movk x14, #0x40
+  movk x14, #0x871, lsl #16
+  .inst 0x002011ce //   110 mac16 z[7] = x[64] * y[64]                   sample.py:43
+  add x11, x11, #256
+  .inst 0x0020100b //    83 ldx x3, [r+2048]                             sample.py:55
+  movz x16, #0x1100
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //    84 extrh x[256] = z[46]                         sample.py:43
+  movk x5, #0x100
+  movk x5, #0x200, lsl #16
+  .inst 0x00201245 //   112 vecint z[32] += 0 + y[256].u16 >> 1          sample.py:43
+  sub x9, x6, #512, lsl #12
+  .inst 0x002012c9 //   111 genlut y4 = search(x2, y[192].u16)           sample.py:55
+  movk x10, #0x40, lsl #16
+  movk x10, #0x20c0, lsl #48
+  .inst 0x002012ca //   114 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  sub x8, x15, #3136
+  sub x8, x8, #1023, lsl #12
+  .inst 0x002012c8 //   116 genlut z[22] = x0[y[320].u5]                 sample.py:55
+  add x12, x0, #320
+  movk x12, #0x3400, lsl #48
+  .inst 0x002010ac //   114 stz z52, [r+320]                             sample.py:55
+  add x4, x13, #960
+  .inst 0x00201024 //    88 ldy y3, [r+2304]                             sample.py:55
+  sub x7, x14, #3712
+  sub x7, x7, #1759, lsl #12
+  .inst 0x002011c7 //   118 mac16 z[0] = x[192] * y[448]                 sample.py:43
+  add x13, x16, #4095, lsl #12
+  movk x13, #0x1c0, lsl #48
+  .inst 0x002012cd //   138 genlut z[62] = x0[x[256].u5]                 sample.py:55
+  add x6, x0, #1664
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    90 ldx x6, [r+1664]                             sample.py:55
+  add x3, x0, #2176
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //    92 ldx x4, [r+2176]                             sample.py:55
+  movk x5, #0x40
+  movk x5, #0x70, lsl #16
+  .inst 0x00201245 //   119 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
+  movz x15, #0x1440
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //    91 extrh y[64] = z[33]                          sample.py:43
+  movk x10, #0x440
+  movk x10, #0x250, lsl #16
+  .inst 0x002012ca //   120 genlut y5 = search(x2, y[64].u16)            sample.py:55
+  movz x14, #0x8b6, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   121 mac16 z[11] = x[384] * y[0]                  sample.py:43
+  movz x11, #0x1180
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   113 extrh x[384] = z[47]                         sample.py:43
+  add x16, x15, #512, lsl #12
+  .inst 0x00201110 //    93 extrh y[64] = z[35]                          sample.py:43
+  sub x9, x9, #64
+  sub x9, x9, #512, lsl #12
+  .inst 0x002012c9 //   122 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  movz x8, #0x3, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   536 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
-  movz x4, #0x1400
-  movk x4, #0x6b0, lsl #16
-  .inst 0x00201104 //   521 extrh y[0] = z[43]                           sample.py:43
-  movz x14, #0x4c0
-  movk x14, #0x550, lsl #16
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   545 genlut z[21] = x5[y[192].u5]                 sample.py:55
-  add x11, x2, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   510 ldx x4, [constants+128]                      sample.py:43
-  movz x3, #0x10c0
-  movk x3, #0x400, lsl #16
-  .inst 0x00201103 //   522 extrh x[192] = z[0]                          sample.py:43
-  movk x14, #0x40
-  movk x14, #0x770, lsl #16
-  .inst 0x002012ce //   554 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  sub x10, x7, #1984
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //   516 stz z54, [r+6592]                            sample.py:55
-  sub x12, x7, #1536
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //   541 stz z30, [r+7040]                            sample.py:55
-  movz x16, #0x750, lsl #16
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   546 genlut z[53] = x5[x[0].u5]                   sample.py:55
-  sub x6, x6, #3968
-  sub x6, x6, #1599, lsl #12
-  .inst 0x002011c6 //   533 mac16 z[32] = x[128] * y[384]                sample.py:43
-  sub x13, x7, #2240
-  movk x13, #0x3200, lsl #48
-  .inst 0x002010ad //   515 stz z50, [r+6336]                            sample.py:55
-  movz x9, #0x1000
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   517 extrh x[0] = z[11]                           sample.py:43
-  movz x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   534 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x7, x8, #544, lsl #12
-  .inst 0x00201247 //   535 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
-  add x15, x10, #2240
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   517 ldx x6, [r+8832]                             sample.py:55
-  movk x8, #0x180
-  movk x8, #0x200, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   537 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
-  sub x4, x16, #2752
-  sub x4, x4, #511, lsl #12
-  .inst 0x002012c4 //   547 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  movz x11, #0x1540
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   519 extrh y[320] = z[41]                         sample.py:43
-  movk x8, #0x1c0
-  movk x8, #0x40, lsl #16
-  .inst 0x00201248 //   538 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  movz x3, #0x15c0
-  movk x3, #0x600, lsl #16
-  .inst 0x00201103 //   546 extrh y[448] = z[32]                         sample.py:43
-  movz x14, #0x1040
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   524 extrh x[64] = z[47]                          sample.py:43
-  add x10, x10, #896
-  movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //   570 stz z53, [r+7488]                            sample.py:55
-  movk x6, #0x80
-  movk x6, #0x864, lsl #16
-  .inst 0x002011c6 //   539 mac16 z[6] = x[256] * y[128]                 sample.py:43
-  add x12, x5, #192
-  add x12, x12, #768, lsl #12
-  .inst 0x002012cc //   540 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x16, x13, #512
-  movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //   534 stz z58, [r+6848]                            sample.py:55
-  movz x13, #0x1580
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   525 extrh y[384] = z[13]                         sample.py:43
-  add x9, x8, #3776
-  add x9, x9, #511, lsl #12
-  .inst 0x00201249 //   543 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  sub x5, x10, #192
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   542 stz z19, [r+7296]                            sample.py:55
-  movz x7, #0x5b0, lsl #16
-  movk x7, #0x51c0, lsl #48
-  .inst 0x002012c7 //   558 genlut z[27] = x5[x[0].u5]                   sample.py:55
-  movk x12, #0x540
-  movk x12, #0x230, lsl #16
-  .inst 0x002012cc //   541 genlut y3 = search(x7, y[320].u16)           sample.py:55
-  add x15, x10, #64
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   568 stz z23, [r+7552]                            sample.py:55
-  add x4, x0, #512
-  add x4, x4, #2, lsl #12
-  .inst 0x00201004 //   526 ldx x0, [r+8704]                             sample.py:55
-  add x11, x6, #128
-  add x11, x11, #1056, lsl #12
-  .inst 0x002011cb //   542 mac16 z[10] = x[384] * y[256]                sample.py:43
-  movk x7, #0x4c0
-  movk x7, #0x790, lsl #16
-  .inst 0x002012c7 //   565 genlut z[57] = x5[y[192].u5]                 sample.py:55
-  sub x8, x4, #896
-  movk x8, #0x1b00, lsl #48
-  .inst 0x002010a8 //   582 stz z27, [r+7808]                            sample.py:55
-  sub x3, x4, #960
-  movk x3, #0x3900, lsl #48
-  .inst 0x002010a3 //   589 stz z57, [r+7744]                            sample.py:55
-  movz x14, #0xa6, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   549 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  movz x10, #0x1080
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   529 extrh x[128] = z[45]                         sample.py:43
-  add x6, x12, #128
-  .inst 0x002012c6 //   560 genlut y3 = search(x7, y[448].u16)           sample.py:55
-  sub x16, x4, #1280
-  movk x16, #0x1500, lsl #48
-  .inst 0x002010b0 //   569 stz z21, [r+7424]                            sample.py:55
-  sub x13, x4, #1344
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //   571 stz z51, [r+7360]                            sample.py:55
-  movk x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002012cc //   550 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x9, x6, #4032
-  add x9, x9, #511, lsl #12
-  .inst 0x002012c9 //   551 genlut y5 = search(x7, y[384].u16)           sample.py:55
-  add x5, x7, #2944
-  add x5, x5, #1535, lsl #12
-  .inst 0x002012c5 //   574 genlut z[63] = x5[x[64].u5]                  sample.py:55
-  sub x15, x6, #448
-  sub x15, x15, #512, lsl #12
-  .inst 0x002012cf //   552 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  add x4, x7, #3968
-  add x4, x4, #511, lsl #12
-  .inst 0x002012c4 //   576 genlut z[59] = x5[y[64].u5]                  sample.py:55
-  movz x11, #0x1480
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   540 extrh y[128] = z[34]                         sample.py:43
-  movz x7, #0x1400
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   536 extrh y[0] = z[15]                           sample.py:43
-  add x8, x15, #1280, lsl #12
-  .inst 0x002012c8 //   553 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  add x3, x3, #1024
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //   537 ldy y1, [r+8768]                             sample.py:55
-  movk x5, #0xa84, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   561 mac16 z[40] = x[256] * y[64]                 sample.py:43
-  movk x14, #0x40
-  movk x14, #0x280, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //   566 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
-  add x10, x13, #320
-  movk x10, #0x1900, lsl #48
-  .inst 0x002010aa //   572 stz z25, [r+7680]                            sample.py:55
-  movk x5, #0x100
-  movk x5, #0x880, lsl #16
-  .inst 0x002011c5 //   555 mac16 z[8] = x[0] * y[256]                   sample.py:43
-  movz x6, #0x80, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   559 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x16, #0x1180
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   544 extrh x[384] = z[38]                         sample.py:43
-  add x13, x0, #832
-  add x13, x13, #2, lsl #12
-  .inst 0x0020100d //   541 ldx x0, [r+9024]                             sample.py:55
-  movz x12, #0x1440
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   547 extrh y[64] = z[4]                           sample.py:43
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   543 ldx x1, [r+9024]                             sample.py:55
-  add x9, x0, #768
-  add x9, x9, #2, lsl #12
-  .inst 0x00201029 //   545 ldy y0, [r+8960]                             sample.py:55
-  movk x15, #0x80
-  movk x15, #0x20, lsl #16
-  .inst 0x002012cf //   556 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x4, x4, #3136
-  add x4, x4, #511, lsl #12
-  .inst 0x002012c4 //   580 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  movz x11, #0x1080
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   545 extrh x[128] = z[36]                         sample.py:43
-  sub x7, x9, #1984
-  movk x7, #0x3c00, lsl #48
-  .inst 0x002010a7 //   548 stz z60, [r+6976]                            sample.py:55
-  movk x8, #0x180
-  movk x8, #0x60, lsl #16
-  .inst 0x002012c8 //   562 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  movk x4, #0xc0
-  movk x4, #0x500, lsl #16
-  .inst 0x002012c4 //   564 genlut z[16] = x5[x[192].u5]                 sample.py:55
-  sub x3, x9, #1728
-  movk x3, #0x3100, lsl #48
-  .inst 0x002010a3 //   549 stz z49, [r+7232]                            sample.py:55
-  sub x14, x9, #1344
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //   578 stz z55, [r+7616]                            sample.py:55
-  sub x10, x9, #1088
-  movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa //   600 stz z59, [r+7872]                            sample.py:55
-  movk x5, #0xac0, lsl #16
-  .inst 0x002011c5 //   567 mac16 z[44] = x[0] * y[256]                  sample.py:43
-  .inst 0x002012cf //   563 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x6, x9, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   549 ldx x3, [r+9152]                             sample.py:55
-  movk x15, #0x480
-  movk x15, #0x270, lsl #16
-  .inst 0x002012cf //   557 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  add x16, x4, #1216
-  add x16, x16, #3840, lsl #12
-  .inst 0x002012d0 //   577 genlut z[31] = x5[y[384].u5]                 sample.py:55
-  add x12, x9, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   551 ldy y6, [r+9088]                             sample.py:55
-  movz x13, #0x8c4, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   568 mac16 z[12] = x[256] * y[0]                  sample.py:43
-  movz x9, #0xc0, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //   572 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  add x11, x4, #1152
-  add x11, x11, #3328, lsl #12
-  .inst 0x002012cb //   575 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  add x7, x3, #1664
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   553 ldy y5, [r+8896]                             sample.py:55
-  movk x13, #0x140
-  movk x13, #0xaa4, lsl #16
-  .inst 0x002011cd //   578 mac16 z[42] = x[256] * y[320]                sample.py:43
-  movz x8, #0x1100
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   553 extrh x[256] = z[2]                          sample.py:43
-  movz x4, #0x1000
-  movk x4, #0x480, lsl #16
-  .inst 0x00201104 //   573 extrh x[0] = z[8]                            sample.py:43
-  sub x3, x15, #64
-  sub x3, x3, #1280, lsl #12
-  .inst 0x002012c3 //   569 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  add x14, x5, #560, lsl #12
-  .inst 0x002011ce //   573 mac16 z[46] = x[192] * y[256]                sample.py:43
-  movk x9, #0x2e3, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   579 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x11, #0x80
-  movk x11, #0x740, lsl #16
-  .inst 0x002012cb //   587 genlut z[52] = x5[x[128].u5]                 sample.py:55
-  movz x10, #0x10c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   558 extrh x[192] = z[10]                         sample.py:43
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   557 extrh y[64] = z[6]                           sample.py:43
-  movk x14, #0x40, lsl #16
-  movk x14, #0x70c0, lsl #48
-  .inst 0x002012ce //   570 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x6, x9, #544, lsl #12
-  .inst 0x00201246 //   571 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  add x15, x2, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   559 ldx x1, [constants+128]                      sample.py:43
-  movk x3, #0xc0
-  movk x3, #0x30, lsl #16
-  .inst 0x002012c3 //   581 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  sub x16, x12, #1024
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //   601 stz z31, [r+8064]                            sample.py:55
-  movk x11, #0x480
-  movk x11, #0x540, lsl #16
-  .inst 0x002012cb //   593 genlut z[20] = x5[y[128].u5]                 sample.py:55
-  movk x11, #0x4c0
-  movk x11, #0x700, lsl #16
-  .inst 0x002012cb //   584 genlut z[48] = x5[y[192].u5]                 sample.py:55
-  add x12, x12, #384
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   562 ldy y2, [r+9472]                             sample.py:55
-  add x7, x11, #256
-  add x7, x7, #512, lsl #12
-  .inst 0x002012c7 //   582 genlut z[50] = x5[y[448].u5]                 sample.py:55
-  sub x13, x12, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   564 ldy y7, [r+9408]                             sample.py:55
-  movz x8, #0x180
-  movk x8, #0x8e1, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   583 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  movk x8, #0xe0, lsl #16
-  movk x8, #0x4, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   588 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x4, #0x1c0
-  movk x4, #0xa31, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   589 mac16 z[35] = x[64] * y[448]                 sample.py:43
-  movk x4, #0x80
-  movk x4, #0x851, lsl #16
-  .inst 0x002011c4 //   585 mac16 z[5] = x[64] * y[128]                  sample.py:43
-  movz x9, #0x14c0
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   575 extrh y[192] = z[40]                         sample.py:43
-  add x10, x0, #1088
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //   568 ldy y0, [r+9280]                             sample.py:55
-  movz x5, #0xa11, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   591 mac16 z[33] = x[64] * y[0]                   sample.py:43
-  movk x6, #0x210, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   595 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x14, #0x70c0, lsl #48
-  .inst 0x002012ce //   590 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movk x14, #0x440
-  movk x14, #0x210, lsl #16
-  .inst 0x002012ce //   586 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  movk x11, #0x440
-  movk x11, #0x560, lsl #16
-  .inst 0x002012cb //   610 genlut z[22] = x5[y[64].u5]                  sample.py:55
-  movz x15, #0x1440
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   597 extrh y[64] = z[14]                          sample.py:43
-  add x3, x10, #320
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //   572 ldy y6, [r+9600]                             sample.py:55
-  movk x8, #0x140
-  movk x8, #0x2a0, lsl #16
-  .inst 0x00201248 //   592 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  movk x6, #0x80
-  movk x6, #0x50, lsl #16
-  .inst 0x00201246 //   594 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  add x16, x12, #320
-  .inst 0x00201030 //   574 ldy y2, [r+9792]                             sample.py:55
-  add x12, x7, #3008
-  add x12, x12, #1023, lsl #12
-  .inst 0x002012cc //   596 genlut z[54] = x5[x[384].u5]                 sample.py:55
-  movz x7, #0x580, lsl #16
-  movk x7, #0x51c0, lsl #48
-  .inst 0x002012c7 //   614 genlut z[24] = x5[x[0].u5]                   sample.py:55
-  sub x13, x8, #3968
-  sub x13, x13, #1791, lsl #12
-  .inst 0x0020124d //   597 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  add x4, x3, #64
-  .inst 0x00201004 //   576 ldx x6, [r+9664]                             sample.py:55
-  movk x5, #0x180
-  movk x5, #0x871, lsl #16
-  .inst 0x002011c5 //   598 mac16 z[7] = x[64] * y[384]                  sample.py:43
-  movz x9, #0x1040
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   588 extrh x[64] = z[46]                          sample.py:43
-  movk x8, #0x180
-  movk x8, #0x70, lsl #16
-  .inst 0x00201248 //   602 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  .inst 0x002012ce //   611 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  add x10, x7, #192
-  add x10, x10, #512, lsl #12
-  .inst 0x002012ca //   605 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  sub x11, x16, #448
-  .inst 0x0020100b //   578 ldx x2, [r+9344]                             sample.py:55
-  sub x15, x7, #3840
-  sub x15, x15, #1535, lsl #12
-  .inst 0x002012cf //   599 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  sub x3, x3, #384
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //   580 ldx x4, [r+9216]                             sample.py:55
-  sub x6, x5, #128
-  sub x6, x6, #1488, lsl #12
-  .inst 0x002011c6 //   603 mac16 z[1] = x[256] * y[256]                 sample.py:43
-  add x16, x4, #256
-  .inst 0x00201030 //   582 ldy y6, [r+9920]                             sample.py:55
-  add x12, x2, #128
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   584 ldx x3, [constants+128]                      sample.py:43
-  add x7, x14, #128
-  add x7, x7, #1024, lsl #12
-  .inst 0x002012c7 //   600 genlut y5 = search(x7, y[192].u16)           sample.py:55
-  sub x13, x4, #1664
-  movk x13, #0x3d00, lsl #48
-  .inst 0x002010ad //   604 stz z61, [r+8000]                            sample.py:55
-  movz x4, #0x14, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //   607 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  add x5, x3, #128
-  .inst 0x00201005 //   586 ldx x4, [r+9344]                             sample.py:55
-  movk x6, #0xa76, lsl #16
-  .inst 0x002011c6 //   601 mac16 z[39] = x[384] * y[256]                sample.py:43
-  add x9, x0, #1536
-  add x9, x9, #2, lsl #12
-  .inst 0x00201009 //   588 ldx x0, [r+9728]                             sample.py:55
-  movz x8, #0x14c0
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   602 extrh y[192] = z[42]                         sample.py:43
-  sub x14, x7, #1280, lsl #12
-  .inst 0x002012ce //   616 genlut y0 = search(x7, y[192].u16)           sample.py:55
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   585 extrh y[192] = z[12]                         sample.py:43
-  sub x10, x9, #2624
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //   586 stz z62, [r+7104]                            sample.py:55
-  movk x4, #0x276, lsl #16
-  .inst 0x00201244 //   606 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
-  movk x6, #0x834, lsl #16
-  .inst 0x002011c6 //   609 mac16 z[3] = x[256] * y[256]                 sample.py:43
-  add x11, x0, #2, lsl #12
-  movk x11, #0x1000, lsl #48
-  .inst 0x002010ab //   590 stz z16, [r+8192]                            sample.py:55
-  add x15, x6, #1472, lsl #12
-  .inst 0x002011cf //   612 mac16 z[9] = x[0] * y[256]                   sample.py:43
-  sub x3, x7, #512, lsl #12
-  .inst 0x002012c3 //   604 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movk x4, #0x32, lsl #16
-  .inst 0x00201244 //   613 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  add x16, x4, #1504, lsl #12
-  .inst 0x00201250 //   617 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x12, #0x400
-  movk x12, #0x7a0, lsl #16
-  movk x12, #0x51c0, lsl #48
-  .inst 0x002012cc //   640 genlut z[58] = x5[y[0].u5]                   sample.py:55
-  add x7, x9, #256
-  .inst 0x00201027 //   590 ldy y0, [r+9984]                             sample.py:55
-  movz x13, #0x8d3, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   615 mac16 z[13] = x[192] * y[0]                  sample.py:43
-  sub x5, x12, #3776
-  sub x5, x5, #511, lsl #12
-  .inst 0x002012c5 //   624 genlut z[56] = x5[y[320].u5]                 sample.py:55
-  sub x9, x9, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   592 ldx x4, [r+9536]                             sample.py:55
-  add x14, x8, #4095, lsl #12
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   628 genlut z[28] = x5[y[192].u5]                 sample.py:55
-  add x8, x11, #1920
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   594 ldy y3, [r+10112]                            sample.py:55
-  movz x10, #0x1540
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   605 extrh y[320] = z[33]                         sample.py:43
-  movk x6, #0xa54, lsl #16
-  .inst 0x002011c6 //   618 mac16 z[37] = x[256] * y[256]                sample.py:43
-  movk x13, #0x80
-  movk x13, #0xa93, lsl #16
-  .inst 0x002011cd //   608 mac16 z[41] = x[192] * y[128]                sample.py:43
-  movz x11, #0x1180
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   622 extrh x[384] = z[3]                          sample.py:43
-  movz x15, #0x180
-  movk x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   636 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  sub x3, x7, #128
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //   596 ldx x6, [r+9856]                             sample.py:55
-  movk x12, #0x440
-  movk x12, #0x5e0, lsl #16
-  .inst 0x002012cc //   635 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  movk x6, #0x8b6, lsl #16
-  .inst 0x002011c6 //   619 mac16 z[11] = x[384] * y[256]                sample.py:43
-  movz x4, #0x1080
-  movk x4, #0x6c0, lsl #16
-  .inst 0x00201104 //   598 extrh x[128] = z[44]                         sample.py:43
-  add x16, x3, #192
-  .inst 0x00201010 //   598 ldx x6, [r+10048]                            sample.py:55
-  add x7, x15, #3776
-  add x7, x7, #255, lsl #12
-  .inst 0x002012c7 //   620 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movz x5, #0x530, lsl #16
-  movk x5, #0x51c0, lsl #48
-  .inst 0x002012c5 //   660 genlut z[19] = x5[x[0].u5]                   sample.py:55
-  add x9, x15, #3840
-  add x9, x9, #511, lsl #12
-  .inst 0x002012c9 //   621 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x14, x4, #4095, lsl #12
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   645 genlut z[60] = x5[x[128].u5]                 sample.py:55
-  add x8, x8, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   601 ldx x2, [r+10176]                            sample.py:55
-  movz x10, #0x254, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x401, lsl #48
-  .inst 0x0020124a //   622 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
-  movz x13, #0x1100
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //   616 extrh x[256] = z[1]                          sample.py:43
-  sub x11, x3, #1280
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //   634 stz z22, [r+8576]                            sample.py:55
-  add x15, x2, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   603 ldy y1, [constants+128]                      sample.py:43
-  movk x6, #0x180
-  movk x6, #0xab3, lsl #16
-  .inst 0x002011c6 //   623 mac16 z[43] = x[192] * y[384]                sample.py:43
-  sub x3, x3, #1216
-  movk x3, #0x3600, lsl #48
-  .inst 0x002010a3 //   620 stz z54, [r+8640]                            sample.py:55
-  add x12, x7, #192
-  add x12, x12, #768, lsl #12
-  .inst 0x002012cc //   630 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  sub x4, x8, #1472
-  movk x4, #0x1800, lsl #48
-  .inst 0x002010a4 //   638 stz z24, [r+8704]                            sample.py:55
-  sub x16, x5, #3840
-  sub x16, x16, #511, lsl #12
-  .inst 0x002012d0 //   654 genlut z[17] = x5[x[256].u5]                 sample.py:55
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   606 ldx x4, [r+10176]                            sample.py:55
-  movk x10, #0x180
-  movk x10, #0x2b0, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a //   627 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  add x7, x3, #448
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //   659 stz z30, [r+9088]                            sample.py:55
-  sub x5, x3, #192
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   617 stz z20, [r+8448]                            sample.py:55
-  sub x9, x3, #256
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 //   608 stz z50, [r+8384]                            sample.py:55
-  add x14, x14, #4032
-  add x14, x14, #511, lsl #12
-  .inst 0x002012ce //   644 genlut z[62] = x5[x[64].u5]                  sample.py:55
-  add x13, x3, #384
-  movk x13, #0x3c00, lsl #48
-  .inst 0x002010ad //   669 stz z60, [r+9024]                            sample.py:55
-  movk x16, #0xaf2, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   625 mac16 z[47] = x[128] * y[256]                sample.py:43
-  movz x11, #0x2f4, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   629 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x16, #0xc0
-  movk x16, #0x8f3, lsl #16
-  .inst 0x002011d0 //   626 mac16 z[15] = x[192] * y[192]                sample.py:43
-  add x15, x8, #64
-  .inst 0x0020100f //   612 ldx x4, [r+10240]                            sample.py:55
-  movk x14, #0x804, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   637 mac16 z[0] = x[256] * y[64]                  sample.py:43
-  movk x10, #0xc0
-  movk x10, #0xf0, lsl #16
-  .inst 0x0020124a //   631 vecint z[15] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x11, #0xd0, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //   632 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  add x6, x3, #1792
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   615 ldy y3, [r+10432]                            sample.py:55
-  movz x3, #0x1040
-  movk x3, #0x670, lsl #16
-  .inst 0x00201103 //   618 extrh x[64] = z[39]                          sample.py:43
-  add x12, x0, #2112
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //   617 ldy y0, [r+10304]                            sample.py:55
-  movk x11, #0x4, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   641 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  add x4, x2, #128
-  movk x4, #0x400, lsl #48
-  .inst 0x00201004 //   619 ldx x4, [constants+128]                      sample.py:43
-  sub x8, x12, #2048
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   619 stz z48, [r+8256]                            sample.py:55
-  movk x10, #0x80
-  movk x10, #0x290, lsl #16
-  .inst 0x0020124a //   633 vecint z[41] += 0 + y[128].u16 >> 1          sample.py:43
-  sub x7, x12, #1792
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //   621 stz z52, [r+8512]                            sample.py:55
-  movz x5, #0x1080
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   626 extrh x[128] = z[9]                          sample.py:43
-  sub x9, x12, #1984
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //   623 stz z18, [r+8320]                            sample.py:55
-  movk x14, #0x100
-  movk x14, #0xad6, lsl #16
-  .inst 0x002011ce //   634 mac16 z[45] = x[384] * y[256]                sample.py:43
-  movk x11, #0x2d6, lsl #16
-  .inst 0x0020124b //   638 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  add x13, x12, #256
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   621 ldx x6, [r+10560]                            sample.py:55
-  movk x16, #0x40
-  movk x16, #0xa46, lsl #16
-  .inst 0x002011d0 //   646 mac16 z[36] = x[384] * y[64]                 sample.py:43
-  movz x15, #0x1500
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   624 extrh y[256] = z[7]                          sample.py:43
-  movz x6, #0x80
-  movk x6, #0x20, lsl #16
-  movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //   642 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  sub x3, x12, #2368
-  movk x3, #0x1d00, lsl #48
-  .inst 0x002010a3 //   625 stz z29, [r+7936]                            sample.py:55
-  sub x12, x6, #64
-  sub x12, x12, #256, lsl #12
-  .inst 0x002012cc //   639 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movz x4, #0xa04, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   643 mac16 z[32] = x[256] * y[0]                  sample.py:43
-  movk x11, #0x200, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //   647 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  add x8, x4, #192
-  add x8, x8, #512, lsl #12
-  .inst 0x002011c8 //   648 mac16 z[34] = x[256] * y[192]                sample.py:43
-  movz x10, #0x10c0
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   631 extrh x[192] = z[37]                         sample.py:43
-  add x7, x6, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x002012c7 //   649 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movk x11, #0x246, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   650 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
-  movk x6, #0x540
-  movk x6, #0x270, lsl #16
-  .inst 0x002012c6 //   651 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  movz x5, #0x1540
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   628 extrh y[320] = z[35]                         sample.py:43
-  sub x9, x6, #1280, lsl #12
-  .inst 0x002012c9 //   652 genlut y2 = search(x7, y[320].u16)           sample.py:55
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   629 extrh y[320] = z[5]                          sample.py:43
-  sub x14, x6, #512, lsl #12
-  .inst 0x002012ce //   653 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  add x13, x5, #4095, lsl #12
-  movk x13, #0x51c0, lsl #48
-  .inst 0x002012cd //   677 genlut z[21] = x5[y[320].u5]                 sample.py:55
-  add x16, x3, #2688
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   630 ldy y5, [r+10624]                            sample.py:55
-  add x15, x10, #4095, lsl #12
-  movk x15, #0x51c0, lsl #48
-  .inst 0x002012cf //   673 genlut z[53] = x5[x[192].u5]                 sample.py:55
-  sub x3, x15, #2816
-  sub x3, x3, #1023, lsl #12
-  .inst 0x002012c3 //   675 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  movz x12, #0x15c0
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   642 extrh y[448] = z[41]                         sample.py:43
-  sub x4, x6, #64
-  sub x4, x4, #768, lsl #12
-  .inst 0x002012c4 //   655 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  sub x8, x16, #768
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   633 ldx x7, [r+9856]                             sample.py:55
-  movk x11, #0xb7, lsl #16
-  .inst 0x0020124b //   656 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  movz x10, #0x140
-  movk x10, #0x864, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   657 mac16 z[6] = x[256] * y[320]                 sample.py:43
-  movz x7, #0x10c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   665 extrh x[192] = z[11]                         sample.py:43
-  sub x6, x15, #3136
-  sub x6, x6, #511, lsl #12
-  .inst 0x002012c6 //   676 genlut z[51] = x5[y[128].u5]                 sample.py:55
-  movk x15, #0x500
-  movk x15, #0x570, lsl #16
-  .inst 0x002012cf //   679 genlut z[23] = x5[y[256].u5]                 sample.py:55
-  sub x9, x16, #1792
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //   636 stz z26, [r+8832]                            sample.py:55
-  add x5, x2, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   636 ldx x5, [constants+64]                       sample.py:31
-  movz x14, #0xc0
-  movk x14, #0x70, lsl #16
-  movk x14, #0x50c0, lsl #48
-  .inst 0x002012ce //   680 genlut x7 = search(x5, x[192].u16)           sample.py:55
-  movz x13, #0x1500
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   640 extrh y[256] = z[15]                         sample.py:43
-  movk x14, #0x5c0
-  movk x14, #0x260, lsl #16
-  .inst 0x002012ce //   659 genlut y6 = search(x5, y[448].u16)           sample.py:55
-  add x16, x12, #512, lsl #12
-  .inst 0x00201110 //   639 extrh y[448] = z[43]                         sample.py:43
-  sub x3, x8, #1728
-  movk x3, #0x3f00, lsl #48
-  .inst 0x002010a3 //   641 stz z63, [r+8128]                            sample.py:55
-  add x12, x8, #640
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   639 ldy y2, [r+10496]                            sample.py:55
-  sub x4, x10, #192
-  sub x4, x4, #512, lsl #12
-  .inst 0x002011c4 //   662 mac16 z[4] = x[256] * y[128]                 sample.py:43
-  sub x8, x8, #512
-  movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //   684 stz z19, [r+9344]                            sample.py:55
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   641 ldx x6, [constants+64]                       sample.py:31
-  movk x11, #0xc0
-  movk x11, #0x220, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //   658 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  add x10, x9, #1920
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   643 ldx x3, [r+10752]                            sample.py:55
-  add x7, x2, #128
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   645 ldy y3, [constants+128]                      sample.py:43
-  sub x6, x14, #1536, lsl #12
-  .inst 0x002012c6 //   661 genlut y0 = search(x5, y[448].u16)           sample.py:55
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   643 extrh y[448] = z[13]                         sample.py:43
-  add x15, x9, #576
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af //   700 stz z51, [r+9408]                            sample.py:55
-  add x9, x9, #384
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   678 stz z17, [r+9216]                            sample.py:55
-  movk x11, #0x140
-  movk x11, #0x60, lsl #16
-  .inst 0x0020124b //   663 vecint z[6] += 0 + y[320].u16 >> 1           sample.py:43
-  add x13, x3, #2880
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   647 ldy y5, [r+11008]                            sample.py:55
-  add x14, x0, #2176
-  add x14, x14, #2, lsl #12
-  .inst 0x0020100e //   649 ldx x0, [r+10368]                            sample.py:55
-  sub x3, x14, #832
-  movk x3, #0x3500, lsl #48
-  .inst 0x002010a3 //   697 stz z53, [r+9536]                            sample.py:55
-  add x12, x4, #4032
-  add x12, x12, #1007, lsl #12
-  .inst 0x002011cc //   666 mac16 z[8] = x[192] * y[64]                  sample.py:43
-  add x4, x14, #320
-  movk x4, #0x400, lsl #48
-  .inst 0x00201004 //   651 ldx x4, [r+10688]                            sample.py:55
-  sub x8, x14, #1600
-  movk x8, #0x3800, lsl #48
-  .inst 0x002010a8 //   648 stz z56, [r+8768]                            sample.py:55
-  sub x5, x14, #1408
-  movk x5, #0x1c00, lsl #48
-  .inst 0x002010a5 //   652 stz z28, [r+8960]                            sample.py:55
-  sub x10, x14, #1088
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //   699 stz z49, [r+9280]                            sample.py:55
-  sub x7, x12, #1584, lsl #12
-  .inst 0x002011c7 //   672 mac16 z[2] = x[0] * y[64]                    sample.py:43
-  movz x6, #0x20, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   678 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x16, #0x1000
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   650 extrh x[0] = z[0]                            sample.py:43
-  sub x15, x11, #192
-  sub x15, x15, #512, lsl #12
-  .inst 0x0020124f //   667 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  movz x9, #0x50c0, lsl #48
-  .inst 0x002012c9 //   664 genlut x0 = search(x5, x[0].u16)             sample.py:55
-  sub x11, x14, #768
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //   703 stz z23, [r+9600]                            sample.py:55
-  sub x13, x14, #896
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   701 stz z21, [r+9472]                            sample.py:55
-  movk x9, #0x500
-  movk x9, #0x240, lsl #16
-  .inst 0x002012c9 //   665 genlut y4 = search(x5, y[256].u16)           sample.py:55
-  sub x14, x14, #1216
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //   668 stz z62, [r+9152]                            sample.py:55
-  add x3, x3, #1408
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   654 ldy y2, [r+10944]                            sample.py:55
-  sub x12, x4, #1792
-  movk x12, #0x3a00, lsl #48
-  .inst 0x002010ac //   664 stz z58, [r+8896]                            sample.py:55
-  movz x4, #0x10c0
-  movk x4, #0x6d0, lsl #16
-  .inst 0x00201104 //   655 extrh x[192] = z[45]                         sample.py:43
-  add x8, x9, #192
-  add x8, x8, #768, lsl #12
-  .inst 0x002012c8 //   668 genlut y7 = search(x5, y[448].u16)           sample.py:55
-  movk x7, #0xa64, lsl #16
-  .inst 0x002011c7 //   674 mac16 z[38] = x[256] * y[64]                 sample.py:43
-  movz x5, #0x1100
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   656 extrh x[256] = z[47]                         sample.py:43
-  movz x10, #0x1440
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   657 extrh y[64] = z[32]                          sample.py:43
-  movk x9, #0xc0
-  movk x9, #0x30, lsl #16
-  .inst 0x002012c9 //   669 genlut x3 = search(x5, x[192].u16)           sample.py:55
-  movk x8, #0x100
-  movk x8, #0x40, lsl #16
-  .inst 0x002012c8 //   670 genlut x4 = search(x5, x[256].u16)           sample.py:55
-  movk x9, #0x440
-  movk x9, #0x210, lsl #16
-  .inst 0x002012c9 //   671 genlut y1 = search(x5, y[64].u16)            sample.py:55
-  add x6, x2, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   659 ldx x5, [constants]                          sample.py:31
-  movk x7, #0x770, lsl #16
-  movk x7, #0x51c0, lsl #48
-  .inst 0x002012c7 //   682 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  add x16, x11, #1088
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   661 ldx x1, [r+10688]                            sample.py:55
-  movk x7, #0x80
-  movk x7, #0x590, lsl #16
-  .inst 0x002012c7 //   683 genlut z[25] = x5[x[128].u5]                 sample.py:55
-  movk x7, #0x580
-  movk x7, #0x790, lsl #16
-  .inst 0x002012c7 //   684 genlut z[57] = x5[y[384].u5]                 sample.py:55
-  sub x15, x3, #192
-  .inst 0x0020100f //   663 ldx x2, [r+10752]                            sample.py:55
-  movk x7, #0x1c0
-  movk x7, #0x5b0, lsl #16
-  .inst 0x002012c7 //   704 genlut z[27] = x5[x[448].u5]                 sample.py:55
-  movk x7, #0x400
-  movk x7, #0x7b0, lsl #16
-  .inst 0x002012c7 //   685 genlut z[59] = x5[y[0].u5]                   sample.py:55
-  add x11, x11, #1216
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   665 ldy y6, [r+10816]                            sample.py:55
-  movk x7, #0x5c0
-  movk x7, #0x5d0, lsl #16
-  .inst 0x002012c7 //   692 genlut z[29] = x5[y[448].u5]                 sample.py:55
-  movz x13, #0x15c0
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   667 extrh y[448] = z[34]                         sample.py:43
-  add x14, x4, #4095, lsl #12
-  movk x14, #0x51c0, lsl #48
-  .inst 0x002012ce //   693 genlut z[61] = x5[x[192].u5]                 sample.py:55
-  add x3, x0, #2944
-  add x3, x3, #2, lsl #12
-  .inst 0x00201023 //   667 ldy y0, [r+11136]                            sample.py:55
-  sub x12, x4, #2304, lsl #12
-  .inst 0x0020110c //   666 extrh x[192] = z[36]                         sample.py:43
-  movk x14, #0x500
-  movk x14, #0x5f0, lsl #16
-  .inst 0x002012ce //   689 genlut z[31] = x5[y[256].u5]                 sample.py:55
-  movz x4, #0x1500
-  movk x4, #0x460, lsl #16
-  .inst 0x00201104 //   672 extrh y[256] = z[6]                          sample.py:43
-  add x5, x5, #4095, lsl #12
-  movk x5, #0x51c0, lsl #48
-  .inst 0x002012c5 //   694 genlut z[63] = x5[x[256].u5]                 sample.py:55
-  add x10, x2, #128
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   669 ldx x4, [constants+128]                      sample.py:43
-  add x8, x3, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   671 ldx x7, [r+11264]                            sample.py:55
-  movz x9, #0xc0
-  movk x9, #0x30, lsl #16
-  movk x9, #0x60c0, lsl #48
-  .inst 0x002012c9 //   681 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  movk x9, #0x500
-  movk x9, #0x240, lsl #16
-  .inst 0x002012c9 //   686 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  movz x6, #0x500, lsl #16
-  movk x6, #0x51c0, lsl #48
-  .inst 0x002012c6 //   688 genlut z[16] = x5[x[0].u5]                   sample.py:55
-  movz x16, #0x261, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   687 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x15, x3, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   673 ldx x1, [r+10880]                            sample.py:55
-  sub x11, x3, #1472
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //   706 stz z55, [r+9664]                            sample.py:55
-  movk x6, #0x440
-  movk x6, #0x700, lsl #16
-  .inst 0x002012c6 //   695 genlut z[48] = x5[y[64].u5]                  sample.py:55
-  movk x16, #0x82, lsl #16
-  .inst 0x00201250 //   690 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  sub x7, x3, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   675 ldx x2, [r+11072]                            sample.py:55
-  sub x13, x3, #1408
-  movk x13, #0x1900, lsl #48
-  .inst 0x002010ad //   707 stz z25, [r+9728]                            sample.py:55
-  sub x3, x3, #1344
-  movk x3, #0x3900, lsl #48
-  .inst 0x002010a3 //   708 stz z57, [r+9792]                            sample.py:55
-  add x12, x3, #64
-  movk x12, #0x1b00, lsl #48
-  .inst 0x002010ac //   728 stz z27, [r+9856]                            sample.py:55
-  add x14, x3, #128
-  movk x14, #0x3b00, lsl #48
-  .inst 0x002010ae //   709 stz z59, [r+9920]                            sample.py:55
-  add x4, x3, #192
-  movk x4, #0x1d00, lsl #48
-  .inst 0x002010a4 //   716 stz z29, [r+9984]                            sample.py:55
-  add x5, x3, #256
-  movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 //   717 stz z61, [r+10048]                           sample.py:55
-  movz x10, #0x180
-  movk x10, #0xa84, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   696 mac16 z[40] = x[256] * y[384]                sample.py:43
-  add x8, x3, #320
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   713 stz z31, [r+10112]                           sample.py:55
-  add x9, x10, #3840
-  add x9, x9, #511, lsl #12
-  .inst 0x002011c9 //   697 mac16 z[42] = x[256] * y[128]                sample.py:43
-  add x15, x3, #384
-  movk x15, #0x3f00, lsl #48
-  .inst 0x002010af //   718 stz z63, [r+10176]                           sample.py:55
-  movk x10, #0x140
-  movk x10, #0x8c4, lsl #16
-  .inst 0x002011ca //   698 mac16 z[12] = x[256] * y[320]                sample.py:43
-  movz x11, #0x8e4, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   699 mac16 z[14] = x[256] * y[0]                  sample.py:43
-  movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   687 extrh x[256] = z[2]                          sample.py:43
-  movk x16, #0x180
-  movk x16, #0x280, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //   700 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x7, #0x5c0
-  movk x7, #0x260, lsl #16
-  movk x7, #0x60c0, lsl #48
-  .inst 0x002012c7 //   691 genlut y6 = search(x6, y[448].u16)           sample.py:55
-  movz x13, #0x15c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   685 extrh y[448] = z[4]                          sample.py:43
-  sub x3, x11, #3904
-  sub x3, x3, #3279, lsl #12
-  .inst 0x002011c3 //   701 mac16 z[1] = x[448] * y[192]                 sample.py:43
-  movz x12, #0x11c0
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   696 extrh x[448] = z[38]                         sample.py:43
-  add x14, x16, #3840
-  add x14, x14, #511, lsl #12
-  .inst 0x0020124e //   702 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x16, #0x140
-  movk x16, #0xc0, lsl #16
-  .inst 0x00201250 //   703 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  add x4, x4, #1344
-  movk x4, #0x200, lsl #48
-  .inst 0x00201024 //   687 ldy y2, [r+11328]                            sample.py:55
-  movk x14, #0x0
-  movk x14, #0xe0, lsl #16
-  .inst 0x0020124e //   705 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
-  add x5, x2, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   689 ldy y5, [constants+128]                      sample.py:43
-  add x8, x0, #3264
-  add x8, x8, #2, lsl #12
-  .inst 0x00201028 //   691 ldy y0, [r+11456]                            sample.py:55
-  movk x3, #0x740, lsl #16
-  movk x3, #0x51c0, lsl #48
-  .inst 0x002012c3 //   706 genlut z[52] = x5[x[192].u5]                 sample.py:55
-  movk x3, #0x500
-  movk x3, #0x560, lsl #16
-  .inst 0x002012c3 //   710 genlut z[22] = x5[y[256].u5]                 sample.py:55
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   693 ldx x3, [constants+128]                      sample.py:43
-  sub x9, x11, #3904
-  sub x9, x9, #1071, lsl #12
-  .inst 0x002011c9 //   707 mac16 z[10] = x[64] * y[192]                 sample.py:43
-  sub x15, x8, #1216
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //   712 stz z16, [r+10240]                           sample.py:55
-  movk x9, #0xac2, lsl #16
-  .inst 0x002011c9 //   708 mac16 z[44] = x[128] * y[192]                sample.py:43
-  movk x7, #0x100
-  movk x7, #0x40, lsl #16
-  .inst 0x002012c7 //   709 genlut x4 = search(x6, x[256].u16)           sample.py:55
-  movz x10, #0x1440
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   714 extrh y[64] = z[14]                          sample.py:43
-  movk x14, #0xa1, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   711 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x11, x8, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   695 ldx x1, [r+11200]                            sample.py:55
-  movk x7, #0x5c0
-  movk x7, #0x270, lsl #16
-  .inst 0x002012c7 //   712 genlut y7 = search(x6, y[448].u16)           sample.py:55
-  movk x7, #0x1c0
-  movk x7, #0x70, lsl #16
-  .inst 0x002012c7 //   713 genlut x7 = search(x6, x[448].u16)           sample.py:55
-  movk x14, #0x2c2, lsl #16
-  .inst 0x0020124e //   714 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   697 ldx x2, [r+11200]                            sample.py:55
-  sub x6, x8, #1152
-  movk x6, #0x3000, lsl #48
-  .inst 0x002010a6 //   719 stz z48, [r+10304]                           sample.py:55
-  movz x13, #0x1000
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   720 extrh x[0] = z[10]                           sample.py:43
-  movk x3, #0x580
-  movk x3, #0x720, lsl #16
-  .inst 0x002012c3 //   715 genlut z[50] = x5[y[384].u5]                 sample.py:55
-  add x12, x8, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   699 ldy y6, [r+11520]                            sample.py:55
-  movk x7, #0x440
-  movk x7, #0x240, lsl #16
-  .inst 0x002012c7 //   728 genlut y4 = search(x6, y[64].u16)            sample.py:55
-  sub x16, x9, #64
-  sub x16, x16, #2800, lsl #12
-  .inst 0x002011d0 //   716 mac16 z[33] = x[192] * y[128]                sample.py:43
-  movz x4, #0xa33, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   717 mac16 z[35] = x[192] * y[0]                  sample.py:43
-  movk x16, #0x210, lsl #16
-  movk x16, #0x4, lsl #32
-  movk x16, #0x401, lsl #48
-  .inst 0x00201250 //   720 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x8, #0x1480
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   711 extrh y[128] = z[42]                         sample.py:43
-  add x5, x9, #496, lsl #12
-  .inst 0x002011c5 //   718 mac16 z[46] = x[64] * y[192]                 sample.py:43
-  movz x15, #0x1040
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   704 extrh x[64] = z[8]                           sample.py:43
-  movz x9, #0x14c0
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   710 extrh y[192] = z[40]                         sample.py:43
-  movz x10, #0x60c0, lsl #48
-  .inst 0x002012ca //   734 genlut x0 = search(x6, x[0].u16)             sample.py:55
-  movk x3, #0x100
-  movk x3, #0x520, lsl #16
-  .inst 0x002012c3 //   733 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  add x14, x6, #960
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   705 ldx x4, [r+11264]                            sample.py:55
-  add x11, x3, #1216
-  add x11, x11, #512, lsl #12
-  .inst 0x002012cb //   736 genlut z[20] = x5[y[448].u5]                 sample.py:55
-  movz x6, #0x2e2, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   722 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  add x13, x12, #64
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   707 ldx x2, [r+11584]                            sample.py:55
-  add x12, x12, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   709 ldy y7, [r+11648]                            sample.py:55
-  movk x3, #0x1c0
-  movk x3, #0x760, lsl #16
-  .inst 0x002012c3 //   737 genlut z[54] = x5[x[448].u5]                 sample.py:55
-  movz x7, #0x1440
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   729 extrh y[64] = z[33]                          sample.py:43
-  sub x4, x12, #256
-  .inst 0x00201004 //   711 ldx x7, [r+11392]                            sample.py:55
-  movk x5, #0x140
-  movk x5, #0x837, lsl #16
-  .inst 0x002011c5 //   735 mac16 z[3] = x[448] * y[320]                 sample.py:43
-  movk x6, #0x37, lsl #16
-  .inst 0x00201246 //   739 vecint z[3] += x[448].u16 + 0 >> 1           sample.py:43
-  sub x16, x6, #560, lsl #12
-  .inst 0x00201250 //   729 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  add x8, x14, #448
-  .inst 0x00201008 //   713 ldx x4, [r+11712]                            sample.py:55
-  movk x5, #0xa52, lsl #16
-  .inst 0x002011c5 //   730 mac16 z[37] = x[128] * y[320]                sample.py:43
-  add x15, x12, #128
-  .inst 0x0020100f //   715 ldx x7, [r+11776]                            sample.py:55
-  movk x5, #0x180
-  movk x5, #0x853, lsl #16
-  .inst 0x002011c5 //   723 mac16 z[5] = x[192] * y[384]                 sample.py:43
-  add x9, x10, #64
-  add x9, x9, #256, lsl #12
-  .inst 0x002012c9 //   719 genlut x1 = search(x6, x[64].u16)            sample.py:55
-  add x10, x5, #64
-  add x10, x10, #512, lsl #12
-  .inst 0x002011ca //   732 mac16 z[7] = x[192] * y[448]                 sample.py:43
-  movk x6, #0x230, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   721 vecint z[35] += 0 + y[0].u16 >> 1            sample.py:43
-  add x14, x9, #1088
-  movk x14, #0x200, lsl #16
-  .inst 0x002012ce //   725 genlut y0 = search(x6, y[128].u16)           sample.py:55
-  movk x5, #0x140
-  movk x5, #0xa74, lsl #16
-  .inst 0x002011c5 //   738 mac16 z[39] = x[256] * y[320]                sample.py:43
-  add x11, x2, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   717 ldx x4, [constants]                          sample.py:31
-  movz x13, #0x5a0, lsl #16
-  movk x13, #0x41c0, lsl #48
-  .inst 0x002012cd //   758 genlut z[26] = x4[x[0].u5]                   sample.py:55
-  sub x12, x12, #960
-  movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //   761 stz z54, [r+10688]                           sample.py:55
-  movk x8, #0x0, lsl #48
-  .inst 0x00201008 //   719 ldx x0, [r+11712]                            sample.py:55
-  movz x3, #0x1480
-  movk x3, #0x4c0, lsl #16
-  .inst 0x00201103 //   721 extrh y[128] = z[12]                         sample.py:43
-  sub x7, x4, #768
-  movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //   734 stz z22, [r+10624]                           sample.py:55
-  sub x4, x4, #960
-  movk x4, #0x3200, lsl #48
-  .inst 0x002010a4 //   739 stz z50, [r+10432]                           sample.py:55
-  movz x16, #0x40
-  movk x16, #0x580, lsl #16
-  movk x16, #0x51c0, lsl #48
-  .inst 0x002012d0 //   743 genlut z[24] = x5[x[64].u5]                  sample.py:55
-  movz x15, #0x1140
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   731 extrh x[320] = z[46]                         sample.py:43
-  movz x10, #0x1040
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   723 extrh x[64] = z[44]                          sample.py:43
-  .inst 0x002012c9 //   740 genlut x1 = search(x6, x[64].u16)            sample.py:55
-  add x6, x10, #4095, lsl #12
-  movk x6, #0x41c0, lsl #48
-  .inst 0x002012c6 //   764 genlut z[60] = x4[x[64].u5]                  sample.py:55
-  add x14, x2, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   721 ldx x1, [constants+128]                      sample.py:43
-  movz x5, #0x180
-  movk x5, #0x50, lsl #16
-  movk x5, #0x4, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   727 vecint z[5] += 0 + y[384].u16 >> 1           sample.py:43
-  add x11, x8, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   723 ldy y6, [r+11840]                            sample.py:55
-  movz x13, #0x180
-  movk x13, #0xa91, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   746 mac16 z[41] = x[64] * y[384]                 sample.py:43
-  add x12, x9, #256
-  add x12, x12, #1024, lsl #12
-  .inst 0x002012cc //   745 genlut x5 = search(x6, x[320].u16)           sample.py:55
-  movk x5, #0x290, lsl #16
-  .inst 0x00201245 //   750 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
-  add x8, x11, #192
-  .inst 0x00201028 //   725 ldy y6, [r+12032]                            sample.py:55
-  movk x13, #0x140
-  movk x13, #0x897, lsl #16
-  .inst 0x002011cd //   741 mac16 z[9] = x[448] * y[320]                 sample.py:43
-  movz x3, #0x252, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   742 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  add x7, x15, #4095, lsl #12
-  movk x7, #0x41c0, lsl #48
-  .inst 0x002012c7 //   769 genlut z[62] = x4[x[320].u5]                 sample.py:55
-  add x4, x4, #768
-  movk x4, #0x3e00, lsl #48
-  .inst 0x002010a4 //   793 stz z62, [r+11200]                           sample.py:55
-  sub x16, x11, #64
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   727 ldx x2, [r+11776]                            sample.py:55
-  movk x5, #0x1c0
-  movk x5, #0x70, lsl #16
-  .inst 0x00201245 //   744 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  movk x9, #0x480
-  movk x9, #0x220, lsl #16
-  .inst 0x002012c9 //   747 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  movk x6, #0x480
-  movk x6, #0x5c0, lsl #16
-  .inst 0x002012c6 //   771 genlut z[28] = x4[y[128].u5]                 sample.py:55
-  add x15, x13, #64
-  add x15, x15, #928, lsl #12
-  .inst 0x002011cf //   748 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  add x10, x16, #192
-  .inst 0x0020102a //   729 ldy y2, [r+11968]                            sample.py:55
-  add x14, x2, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   731 ldx x7, [constants+64]                       sample.py:31
-  sub x11, x11, #1344
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   760 stz z20, [r+10496]                           sample.py:55
-  add x12, x5, #4032
-  add x12, x12, #1535, lsl #12
-  .inst 0x0020124c //   752 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x13, #0x80
-  movk x13, #0xab1, lsl #16
-  .inst 0x002011cd //   753 mac16 z[43] = x[64] * y[128]                 sample.py:43
-  movk x5, #0x80
-  movk x5, #0x2b0, lsl #16
-  .inst 0x00201245 //   757 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  add x8, x4, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   733 ldx x5, [r+11904]                            sample.py:55
-  movk x3, #0x92, lsl #16
-  .inst 0x00201243 //   751 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
-  add x7, x9, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x002012c7 //   749 genlut y3 = search(x6, y[192].u16)           sample.py:55
-  sub x4, x4, #832
-  movk x4, #0x1200, lsl #48
-  .inst 0x002010a4 //   757 stz z18, [r+10368]                           sample.py:55
-  movz x16, #0x440
-  movk x16, #0x210, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   754 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  movz x9, #0x15c0
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //   735 extrh y[448] = z[35]                         sample.py:43
-  add x6, x11, #576
-  movk x6, #0x3c00, lsl #48
-  .inst 0x002010a6 //   788 stz z60, [r+11072]                           sample.py:55
-  movz x15, #0x1480
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   736 extrh y[128] = z[5]                          sample.py:43
-  movz x10, #0x1180
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   738 extrh x[384] = z[1]                          sample.py:43
-  add x14, x11, #256
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //   767 stz z24, [r+10752]                           sample.py:55
-  movk x16, #0x710, lsl #16
-  movk x16, #0x41c0, lsl #48
-  .inst 0x002012d0 //   778 genlut z[49] = x4[y[64].u5]                  sample.py:55
-  movz x11, #0x480
-  movk x11, #0x260, lsl #16
-  movk x11, #0x70c0, lsl #48
-  .inst 0x002012cb //   755 genlut y6 = search(x7, y[128].u16)           sample.py:55
-  add x12, x0, #3, lsl #12
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   738 ldx x2, [r+12288]                            sample.py:55
-  movk x13, #0x140
-  movk x13, #0x802, lsl #16
-  .inst 0x002011cd //   761 mac16 z[0] = x[128] * y[320]                 sample.py:43
-  movz x5, #0x1080
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   762 extrh x[128] = z[9]                          sample.py:43
-  movk x11, #0x80
-  movk x11, #0x20, lsl #16
-  .inst 0x002012cb //   776 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x3, #0x270, lsl #16
-  .inst 0x00201243 //   756 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
-  add x8, x5, #4095, lsl #12
-  movk x8, #0x41c0, lsl #48
-  .inst 0x002012c8 //   800 genlut z[25] = x4[x[128].u5]                 sample.py:55
-  add x7, x11, #256
-  add x7, x7, #1024, lsl #12
-  .inst 0x002012c7 //   759 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  movk x8, #0x400
-  movk x8, #0x7a0, lsl #16
-  .inst 0x002012c8 //   760 genlut z[58] = x4[y[0].u5]                   sample.py:55
-  movk x16, #0x500
-  movk x16, #0x5e0, lsl #16
-  .inst 0x002012d0 //   762 genlut z[30] = x4[y[256].u5]                 sample.py:55
-  add x4, x0, #4032
-  add x4, x4, #2, lsl #12
-  .inst 0x00201004 //   742 ldx x0, [r+12224]                            sample.py:55
-  add x9, x10, #4095, lsl #12
-  movk x9, #0x41c0, lsl #48
-  .inst 0x002012c9 //   783 genlut z[17] = x4[x[384].u5]                 sample.py:55
-  sub x6, x4, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   744 ldx x6, [r+12096]                            sample.py:55
-  movk x13, #0xad6, lsl #16
-  .inst 0x002011cd //   767 mac16 z[45] = x[384] * y[320]                sample.py:43
-  sub x15, x4, #1664
-  movk x15, #0x3400, lsl #48
-  .inst 0x002010af //   745 stz z52, [r+10560]                           sample.py:55
-  add x10, x12, #320
-  .inst 0x0020100a //   746 ldx x2, [r+12608]                            sample.py:55
-  add x14, x3, #1632, lsl #12
-  .inst 0x0020124e //   772 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  movz x12, #0x10c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   748 extrh x[192] = z[3]                          sample.py:43
-  movk x11, #0x5c0
-  movk x11, #0x200, lsl #16
-  .inst 0x002012cb //   763 genlut y0 = search(x7, y[448].u16)           sample.py:55
-  movk x13, #0x8b5, lsl #16
-  .inst 0x002011cd //   765 mac16 z[11] = x[320] * y[320]                sample.py:43
-  movz x5, #0x1480
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   753 extrh y[128] = z[7]                          sample.py:43
-  movk x3, #0xb5, lsl #16
-  .inst 0x00201243 //   770 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
-  movz x7, #0x1140
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   751 extrh x[320] = z[37]                         sample.py:43
-  sub x8, x4, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   750 ldy y7, [r+12160]                            sample.py:55
-  add x16, x9, #1024
-  add x16, x16, #1024, lsl #12
-  .inst 0x002012d0 //   779 genlut z[21] = x4[y[384].u5]                 sample.py:55
-  movk x13, #0xaf0, lsl #16
-  .inst 0x002011cd //   766 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  sub x4, x13, #2784, lsl #12
-  .inst 0x002011c4 //   773 mac16 z[36] = x[128] * y[320]                sample.py:43
-  add x9, x6, #128
-  .inst 0x00201009 //   752 ldx x6, [r+12224]                            sample.py:55
-  movk x13, #0x1c0
-  movk x13, #0x8f1, lsl #16
-  .inst 0x002011cd //   774 mac16 z[15] = x[64] * y[448]                 sample.py:43
-  movk x3, #0x1c0
-  movk x3, #0xf0, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   780 vecint z[15] += 0 + y[448].u16 >> 1          sample.py:43
-  movk x11, #0x140
-  movk x11, #0x50, lsl #16
-  .inst 0x002012cb //   768 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movk x11, #0x480
-  movk x11, #0x220, lsl #16
-  .inst 0x002012cb //   775 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  movz x6, #0x15c0
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   763 extrh y[448] = z[13]                         sample.py:43
-  movk x16, #0x4c0
-  movk x16, #0x780, lsl #16
-  .inst 0x002012d0 //   777 genlut z[56] = x4[y[192].u5]                 sample.py:55
-  movz x15, #0x14c0
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   759 extrh y[192] = z[41]                         sample.py:43
-  add x10, x14, #512, lsl #12
-  .inst 0x0020124a //   781 vecint z[47] += x[384].u16 + 0 >> 1          sample.py:43
-  sub x14, x14, #2368, lsl #12
-  .inst 0x0020124e //   782 vecint z[36] += x[128].u16 + 0 >> 1          sample.py:43
-  movz x12, #0x1040
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   765 extrh x[64] = z[39]                          sample.py:43
-  add x5, x8, #640
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   760 ldx x2, [r+12800]                            sample.py:55
-  movz x7, #0x1000
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   779 extrh x[0] = z[11]                           sample.py:43
-  sub x8, x8, #1152
-  movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 //   795 stz z28, [r+11008]                           sample.py:55
-  movk x16, #0x480
-  movk x16, #0x570, lsl #16
-  .inst 0x002012d0 //   799 genlut z[23] = x4[y[128].u5]                 sample.py:55
-  movk x16, #0x400
-  movk x16, #0x730, lsl #16
-  .inst 0x002012d0 //   787 genlut z[51] = x4[y[0].u5]                   sample.py:55
-  add x4, x0, #64
-  add x4, x4, #3, lsl #12
-  .inst 0x00201024 //   762 ldy y0, [r+12352]                            sample.py:55
-  sub x9, x13, #128
-  sub x9, x9, #1776, lsl #12
-  .inst 0x002011c9 //   784 mac16 z[8] = x[128] * y[320]                 sample.py:43
-  sub x13, x4, #1408
-  movk x13, #0x3a00, lsl #48
-  .inst 0x002010ad //   784 stz z58, [r+10944]                           sample.py:55
-  add x3, x11, #320
-  add x3, x3, #1024, lsl #12
-  .inst 0x002012c3 //   785 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  add x11, x16, #3392
-  add x11, x11, #511, lsl #12
-  .inst 0x002012cb //   792 genlut z[53] = x4[x[320].u5]                 sample.py:55
-  sub x6, x4, #704
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   823 stz z23, [r+11648]                           sample.py:55
-  add x15, x0, #3, lsl #12
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   765 ldx x5, [r+12288]                            sample.py:55
-  movz x10, #0x1440
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   766 extrh y[64] = z[43]                          sample.py:43
-  movk x16, #0x580
-  movk x16, #0x5d0, lsl #16
-  .inst 0x002012d0 //   809 genlut z[29] = x4[y[384].u5]                 sample.py:55
-  sub x14, x4, #1216
-  movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //   786 stz z30, [r+11136]                           sample.py:55
-  movz x12, #0x5, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x401, lsl #48
-  .inst 0x0020124c //   788 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
-  add x5, x15, #128
-  .inst 0x00201005 //   768 ldx x5, [r+12416]                            sample.py:55
-  sub x7, x9, #1488, lsl #12
-  .inst 0x002011c7 //   791 mac16 z[2] = x[320] * y[320]                 sample.py:43
-  add x8, x2, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   770 ldx x6, [constants+128]                      sample.py:43
-  sub x4, x3, #256
-  sub x4, x4, #512, lsl #12
-  .inst 0x002012c4 //   786 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  add x9, x15, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   772 ldy y7, [r+12672]                            sample.py:55
-  movz x13, #0xa06, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   793 mac16 z[32] = x[384] * y[0]                  sample.py:43
-  movk x12, #0x200, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   797 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  add x3, x0, #256
-  add x3, x3, #3, lsl #12
-  .inst 0x00201023 //   774 ldy y0, [r+12544]                            sample.py:55
-  movk x12, #0x25, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   795 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  movk x13, #0x846, lsl #16
-  .inst 0x002011cd //   798 mac16 z[4] = x[384] * y[0]                   sample.py:43
-  movk x12, #0x40, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   802 vecint z[4] += 0 + y[0].u16 >> 1             sample.py:43
-  movk x4, #0x40
-  movk x4, #0x10, lsl #16
-  .inst 0x002012c4 //   789 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x4, #0x440
-  movk x4, #0x230, lsl #16
-  .inst 0x002012c4 //   790 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  sub x11, x3, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   776 ldy y2, [r+12480]                            sample.py:55
-  movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //   794 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x15, x13, #448
-  add x15, x15, #512, lsl #12
-  .inst 0x002011cf //   796 mac16 z[6] = x[384] * y[448]                 sample.py:43
-  movz x10, #0x1080
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   804 extrh x[128] = z[2]                          sample.py:43
-  movk x13, #0x80
-  movk x13, #0xa26, lsl #16
-  .inst 0x002011cd //   801 mac16 z[34] = x[384] * y[128]                sample.py:43
-  movz x16, #0x1180
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   797 extrh x[384] = z[0]                          sample.py:43
+  .inst 0x00201248 //   123 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  add x12, x7, #528, lsl #12
+  .inst 0x002011cc //   124 mac16 z[2] = x[256] * y[448]                 sample.py:43
+  add x4, x0, #1152
+  movk x4, #0x1300, lsl #48
+  .inst 0x002010a4 //   126 stz z19, [r+1152]                            sample.py:55
+  add x7, x8, #528, lsl #12
+  .inst 0x00201247 //   128 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
+  add x13, x0, #2368
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    98 ldx x3, [r+2368]                             sample.py:55
+  sub x6, x3, #512
+  .inst 0x00201006 //   100 ldx x4, [r+1664]                             sample.py:55
+  movk x12, #0xa43, lsl #16
+  .inst 0x002011cc //   125 mac16 z[36] = x[192] * y[448]                sample.py:43
+  sub x3, x10, #1024, lsl #12
+  .inst 0x002012c3 //   126 genlut y1 = search(x2, y[64].u16)            sample.py:55
+  add x5, x0, #192
+  movk x5, #0x3200, lsl #48
+  .inst 0x002010a5 //   119 stz z50, [r+192]                             sample.py:55
+  movk x9, #0x550, lsl #16
+  movk x9, #0x1c0, lsl #48
+  .inst 0x002012c9 //   146 genlut z[21] = x0[y[128].u5]                 sample.py:55
+  movz x15, #0x10c0
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //   102 extrh x[192] = z[1]                          sample.py:43
+  add x10, x0, #1920
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   103 ldy y2, [r+1920]                             sample.py:55
+  add x14, x0, #0
+  movk x14, #0x1000, lsl #48
+  .inst 0x002010ae //   125 stz z16, [r]                                 sample.py:55
+  add x11, x0, #576
+  movk x11, #0x3800, lsl #48
+  .inst 0x002010ab //   112 stz z56, [r+576]                             sample.py:55
+  movk x8, #0x257, lsl #16
+  .inst 0x00201248 //   127 vecint z[37] += x[448].u16 + 0 >> 1          sample.py:43
   movk x12, #0x80
-  movk x12, #0x220, lsl #16
-  .inst 0x0020124c //   805 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x14, #0x40
-  movk x14, #0x770, lsl #16
-  movk x14, #0x41c0, lsl #48
-  .inst 0x002012ce //   813 genlut z[55] = x4[x[64].u5]                  sample.py:55
-  sub x5, x3, #1024
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   803 stz z21, [r+11520]                           sample.py:55
-  movz x7, #0x1480
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   789 extrh y[128] = z[15]                         sample.py:43
-  add x8, x3, #192
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   782 ldx x5, [r+12736]                            sample.py:55
-  add x9, x13, #192
-  add x9, x9, #1008, lsl #12
-  .inst 0x002011c9 //   806 mac16 z[38] = x[320] * y[320]                sample.py:43
-  add x3, x6, #384
-  add x3, x3, #1536, lsl #12
-  .inst 0x002012c3 //   811 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  add x4, x16, #4095, lsl #12
-  movk x4, #0x41c0, lsl #48
-  .inst 0x002012c4 //   835 genlut z[16] = x4[x[384].u5]                 sample.py:55
-  movz x11, #0x265, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   810 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
-  add x6, x6, #192
-  add x6, x6, #768, lsl #12
-  .inst 0x002012c6 //   803 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movk x6, #0x530, lsl #16
-  movk x6, #0x41c0, lsl #48
-  .inst 0x002012c6 //   827 genlut z[19] = x4[x[192].u5]                 sample.py:55
-  add x15, x2, #128
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   787 ldx x5, [constants+128]                      sample.py:43
-  movk x12, #0x1c0
-  movk x12, #0x60, lsl #16
-  .inst 0x0020124c //   804 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  add x10, x5, #1472
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   789 ldy y7, [r+12992]                            sample.py:55
-  add x13, x13, #320
-  add x13, x13, #2032, lsl #12
-  .inst 0x002011cd //   812 mac16 z[42] = x[320] * y[448]                sample.py:43
-  movk x12, #0x2a0, lsl #16
-  .inst 0x0020124c //   816 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  add x16, x10, #64
-  .inst 0x00201030 //   791 ldy y7, [r+13056]                            sample.py:55
-  movz x14, #0x5b0, lsl #16
-  movk x14, #0x41c0, lsl #48
-  .inst 0x002012ce //   818 genlut z[27] = x4[x[0].u5]                   sample.py:55
-  add x5, x0, #512
-  add x5, x5, #3, lsl #12
-  .inst 0x00201005 //   793 ldx x0, [r+12800]                            sample.py:55
-  movk x13, #0x8c5, lsl #16
-  .inst 0x002011cd //   814 mac16 z[12] = x[320] * y[448]                sample.py:43
-  movk x12, #0xc0, lsl #16
-  .inst 0x0020124c //   819 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  add x7, x5, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   795 ldx x6, [r+13312]                            sample.py:55
-  movz x8, #0x10c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   792 extrh x[192] = z[45]                         sample.py:43
-  sub x9, x3, #192
-  sub x9, x9, #1280, lsl #12
-  .inst 0x002012c9 //   807 genlut x1 = search(x7, x[192].u16)           sample.py:55
-  add x3, x8, #512, lsl #12
-  .inst 0x00201103 //   794 extrh x[192] = z[47]                         sample.py:43
-  sub x4, x13, #128
-  sub x4, x4, #2800, lsl #12
-  .inst 0x002011c4 //   820 mac16 z[1] = x[384] * y[320]                 sample.py:43
-  movk x9, #0x480
-  movk x9, #0x200, lsl #16
-  .inst 0x002012c9 //   808 genlut y0 = search(x7, y[128].u16)           sample.py:55
-  add x11, x14, #1024
-  add x11, x11, #1024, lsl #12
-  .inst 0x002012cb //   832 genlut z[31] = x4[y[0].u5]                   sample.py:55
-  add x6, x10, #192
-  .inst 0x00201026 //   797 ldy y7, [r+13184]                            sample.py:55
-  movz x15, #0x1400
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   814 extrh y[0] = z[34]                           sample.py:43
-  sub x10, x5, #896
-  movk x10, #0x1b00, lsl #48
-  .inst 0x002010aa //   842 stz z27, [r+11904]                           sample.py:55
-  sub x16, x5, #1984
-  movk x16, #0x3800, lsl #48
-  .inst 0x002010b0 //   801 stz z56, [r+10816]                           sample.py:55
-  sub x14, x5, #1216
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //   816 stz z53, [r+11584]                           sample.py:55
-  movz x5, #0x80, lsl #16
+  movk x12, #0x8f1, lsl #16
+  .inst 0x002011cc //   129 mac16 z[15] = x[64] * y[128]                 sample.py:43
+  add x16, x0, #2496
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   105 ldx x7, [r+2496]                             sample.py:55
+  add x4, x9, #128
+  add x4, x4, #1792, lsl #12
+  .inst 0x002012c4 //   135 genlut z[28] = x0[y[256].u5]                 sample.py:55
+  sub x7, x16, #768
+  .inst 0x00201027 //   107 ldy y7, [r+1728]                             sample.py:55
+  movk x8, #0xb4, lsl #16
+  .inst 0x00201248 //   130 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
+  add x13, x2, #128
+  .inst 0x0020102d //   109 ldy y0, [constants+128]                      sample.py:43
+  movk x9, #0x540
+  movk x9, #0x710, lsl #16
+  .inst 0x002012c9 //   144 genlut z[49] = x0[y[320].u5]                 sample.py:55
+  movk x3, #0x730, lsl #16
+  movk x3, #0x1c0, lsl #48
+  .inst 0x002012c3 //   150 genlut z[51] = x0[y[64].u5]                  sample.py:55
+  movz x6, #0xa67, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   132 mac16 z[38] = x[448] * y[0]                  sample.py:43
+  movz x5, #0x180
+  movk x5, #0x70, lsl #16
+  movk x5, #0x20c0, lsl #48
+  .inst 0x002012c5 //   131 genlut x7 = search(x2, x[384].u16)           sample.py:55
+  add x15, x0, #1856
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   111 ldx x4, [r+1856]                             sample.py:55
+  add x10, x2, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   113 ldx x6, [constants]                          sample.py:31
+  add x14, x0, #2240
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   115 ldy y1, [r+2240]                             sample.py:55
+  movk x6, #0xc0
+  movk x6, #0x841, lsl #16
+  .inst 0x002011c6 //   133 mac16 z[4] = x[64] * y[192]                  sample.py:43
+  movz x11, #0x1500
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   128 extrh y[256] = z[7]                          sample.py:43
+  movk x6, #0x1c0
+  movk x6, #0xab1, lsl #16
+  .inst 0x002011c6 //   134 mac16 z[43] = x[64] * y[448]                 sample.py:43
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   117 ldy y7, [constants+128]                      sample.py:43
+  add x12, x6, #560, lsl #12
+  .inst 0x002011cc //   140 mac16 z[45] = x[256] * y[448]                sample.py:43
+  add x16, x15, #512
+  .inst 0x00201010 //   119 ldx x4, [r+2368]                             sample.py:55
+  movk x8, #0xc0
+  movk x8, #0x40, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 //   137 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  sub x4, x6, #384
+  sub x4, x4, #2304, lsl #12
+  .inst 0x002011c4 //   139 mac16 z[34] = x[64] * y[64]                  sample.py:43
+  add x7, x0, #2432
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   121 ldy y3, [r+2432]                             sample.py:55
+  movk x6, #0xc0
+  movk x6, #0x861, lsl #16
+  .inst 0x002011c6 //   145 mac16 z[6] = x[64] * y[192]                  sample.py:43
+  movk x12, #0x7f0, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   155 genlut z[63] = x6[x[448].u5]                 sample.py:55
+  add x9, x0, #2560
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   123 ldx x7, [r+2560]                             sample.py:55
+  movz x3, #0x887, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   147 mac16 z[8] = x[448] * y[0]                   sample.py:43
+  add x5, x0, #1728
+  .inst 0x00201025 //   125 ldy y0, [r+1728]                             sample.py:55
+  movz x15, #0x140
+  movk x15, #0x580, lsl #16
+  movk x15, #0x1c0, lsl #48
+  .inst 0x002012cf //   136 genlut z[24] = x0[x[320].u5]                 sample.py:55
+  movz x10, #0x1140
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   137 extrh x[320] = z[2]                          sample.py:43
+  add x14, x0, #2944
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   127 ldy y5, [r+2944]                             sample.py:55
+  movk x6, #0x30, lsl #16
+  movk x6, #0x20c0, lsl #48
+  .inst 0x002012c6 //   141 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  sub x11, x12, #3136
+  sub x11, x11, #1535, lsl #12
+  .inst 0x002012cb //   142 genlut z[57] = x6[y[384].u5]                 sample.py:55
+  movz x13, #0x244, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x401, lsl #48
+  .inst 0x0020124d //   143 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  movz x16, #0x1100
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //   132 extrh x[256] = z[0]                          sample.py:43
+  movz x8, #0x15c0
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //   124 extrh y[448] = z[13]                         sample.py:43
+  add x4, x2, #64
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //   129 ldx x1, [constants+64]                       sample.py:31
+  movk x15, #0x50, lsl #16
+  movk x15, #0x10c0, lsl #48
+  .inst 0x002012cf //   152 genlut x5 = search(x1, x[320].u16)           sample.py:55
+  add x7, x0, #64
+  movk x7, #0x3000, lsl #48
+  .inst 0x002010a7 //   131 stz z48, [r+64]                              sample.py:55
+  movk x13, #0x2b0, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //   148 vecint z[43] += 0 + y[0].u16 >> 1            sample.py:43
+  movk x13, #0xc0
+  movk x13, #0x60, lsl #16
+  .inst 0x0020124d //   149 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
+  movz x12, #0xc0
+  movk x12, #0x510, lsl #16
+  movk x12, #0x1c0, lsl #48
+  .inst 0x002012cc //   165 genlut z[17] = x0[x[192].u5]                 sample.py:55
+  movz x9, #0x1400
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   129 extrh y[0] = z[32]                           sample.py:43
+  add x3, x0, #1856
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //   131 ldx x7, [r+1856]                             sample.py:55
+  movz x5, #0x2d7, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x401, lsl #48
-  .inst 0x00201245 //   817 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x11, #0x4c0
-  movk x11, #0x7b0, lsl #16
-  .inst 0x002012cb //   815 genlut z[59] = x4[y[192].u5]                 sample.py:55
-  movk x9, #0xc0
-  movk x9, #0x30, lsl #16
-  .inst 0x002012c9 //   821 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x13, x0, #640
-  add x13, x13, #3, lsl #12
-  .inst 0x0020100d //   799 ldx x0, [r+12928]                            sample.py:55
-  add x12, x4, #2208, lsl #12
-  .inst 0x002011cc //   822 mac16 z[10] = x[0] * y[320]                  sample.py:43
-  add x7, x3, #4095, lsl #12
-  movk x7, #0x41c0, lsl #48
-  .inst 0x002012c7 //   845 genlut z[63] = x4[x[192].u5]                 sample.py:55
-  add x8, x4, #128
-  add x8, x8, #3312, lsl #12
-  .inst 0x002011c8 //   823 mac16 z[14] = x[320] * y[448]                sample.py:43
-  movk x5, #0x1c0
-  movk x5, #0xe0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   828 vecint z[14] += 0 + y[448].u16 >> 1          sample.py:43
-  add x3, x13, #320
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //   802 ldx x3, [r+13248]                            sample.py:55
-  movz x4, #0xa0, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //   826 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
-  movz x6, #0x1000
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   805 extrh x[0] = z[36]                           sample.py:43
-  movz x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   824 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x10, #0x740, lsl #16
-  movk x10, #0x41c0, lsl #48
-  .inst 0x002012ca //   848 genlut z[52] = x4[x[0].u5]                   sample.py:55
-  add x16, x13, #384
-  .inst 0x00201010 //   804 ldx x0, [r+13312]                            sample.py:55
-  add x14, x15, #128
-  add x14, x14, #512, lsl #12
-  .inst 0x002012ce //   825 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  add x11, x13, #576
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   806 ldy y7, [r+13504]                            sample.py:55
-  sub x9, x13, #1536
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //   851 stz z19, [r+11392]                           sample.py:55
-  sub x13, x13, #1600
-  movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //   806 stz z49, [r+11328]                           sample.py:55
-  movz x12, #0x1480
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   807 extrh y[128] = z[32]                         sample.py:43
-  movk x15, #0x480
-  movk x15, #0x220, lsl #16
-  .inst 0x002012cf //   829 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  sub x7, x16, #1344
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 //   839 stz z59, [r+11968]                           sample.py:55
-  movk x8, #0x140
-  movk x8, #0xae3, lsl #16
-  .inst 0x002011c8 //   830 mac16 z[46] = x[192] * y[320]                sample.py:43
+  .inst 0x00201245 //   154 vecint z[45] += x[448].u16 + 0 >> 1          sample.py:43
+  add x10, x13, #4032
+  add x10, x10, #2303, lsl #12
+  .inst 0x0020124a //   151 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   160 extrh y[192] = z[15]                         sample.py:43
+  add x11, x0, #2496
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   133 ldx x3, [r+2496]                             sample.py:55
+  add x16, x0, #256
+  movk x16, #0x1400, lsl #48
+  .inst 0x002010b0 //   133 stz z20, [r+256]                             sample.py:55
+  add x8, x6, #1280
+  movk x8, #0x270, lsl #16
+  .inst 0x002012c8 //   153 genlut y7 = search(x2, y[448].u16)           sample.py:55
+  add x4, x4, #64
+  .inst 0x00201004 //   135 ldx x1, [constants+128]                      sample.py:43
+  sub x15, x5, #1856, lsl #12
+  .inst 0x0020124f //   156 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  add x7, x0, #1216
+  movk x7, #0x3300, lsl #48
+  .inst 0x002010a7 //   174 stz z51, [r+1216]                            sample.py:55
+  add x13, x0, #128
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //   134 stz z18, [r+128]                             sample.py:55
+  movz x12, #0x140
+  movk x12, #0x520, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   176 genlut z[18] = x6[x[320].u5]                 sample.py:55
+  add x9, x6, #1088
+  movk x9, #0x220, lsl #16
+  .inst 0x002012c9 //   157 genlut y2 = search(x2, y[256].u16)           sample.py:55
+  add x3, x0, #1280
+  movk x3, #0x1500, lsl #48
+  .inst 0x002010a3 //   170 stz z21, [r+1280]                            sample.py:55
   movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   826 extrh x[192] = z[8]                          sample.py:43
-  sub x3, x4, #2304, lsl #12
-  .inst 0x00201243 //   831 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  add x4, x2, #128
-  .inst 0x00201004 //   810 ldx x0, [constants+128]                      sample.py:43
-  sub x6, x8, #3968
-  sub x6, x6, #2863, lsl #12
-  .inst 0x002011c6 //   833 mac16 z[35] = x[0] * y[448]                  sample.py:43
-  movk x3, #0x1c0
-  movk x3, #0x230, lsl #16
-  movk x3, #0x4, lsl #32
-  .inst 0x00201243 //   837 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  add x10, x10, #1280
-  add x10, x10, #1280, lsl #12
-  .inst 0x002012ca //   834 genlut z[57] = x4[y[256].u5]                 sample.py:55
-  add x16, x11, #384
-  .inst 0x00201030 //   812 ldy y7, [r+13888]                            sample.py:55
-  movk x14, #0x520, lsl #16
-  movk x14, #0x41c0, lsl #48
-  .inst 0x002012ce //   849 genlut z[18] = x4[x[128].u5]                 sample.py:55
-  add x11, x10, #2880
-  add x11, x11, #1023, lsl #12
-  .inst 0x002012cb //   836 genlut z[61] = x4[x[64].u5]                  sample.py:55
-  add x9, x9, #1728
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   814 ldx x1, [r+13120]                            sample.py:55
-  add x13, x13, #128
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //   815 stz z51, [r+11456]                           sample.py:55
-  sub x12, x8, #544, lsl #12
-  .inst 0x002011cc //   838 mac16 z[44] = x[64] * y[320]                 sample.py:43
-  movz x15, #0x2c1, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x401, lsl #48
-  .inst 0x0020124f //   842 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x7, x7, #192
-  movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 //   824 stz z25, [r+11776]                           sample.py:55
-  sub x8, x16, #2624
-  movk x8, #0x1100, lsl #48
-  .inst 0x002010a8 //   817 stz z17, [r+11264]                           sample.py:55
-  sub x5, x16, #640
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   817 ldx x2, [r+13248]                            sample.py:55
-  sub x4, x16, #1024
-  movk x4, #0x600, lsl #48
-  .inst 0x00201024 //   819 ldy y6, [r+12864]                            sample.py:55
-  sub x6, x12, #4032
-  sub x6, x6, #959, lsl #12
-  .inst 0x002011c6 //   843 mac16 z[40] = x[320] * y[384]                sample.py:43
-  movz x3, #0x1500
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   819 extrh y[256] = z[6]                          sample.py:43
-  movk x10, #0x210, lsl #16
-  movk x10, #0x70c0, lsl #48
-  .inst 0x002012ca //   839 genlut y1 = search(x7, y[256].u16)           sample.py:55
-  add x16, x14, #960
-  add x16, x16, #1024, lsl #12
-  .inst 0x002012d0 //   863 genlut z[22] = x4[y[64].u5]                  sample.py:55
-  movk x10, #0xc0
-  movk x10, #0x30, lsl #16
-  .inst 0x002012ca //   840 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x14, x14, #64
-  add x14, x14, #1536, lsl #12
-  .inst 0x002012ce //   864 genlut z[24] = x4[x[192].u5]                 sample.py:55
-  sub x11, x9, #2240
-  movk x11, #0x1a00, lsl #48
-  .inst 0x002010ab //   821 stz z26, [r+10880]                           sample.py:55
-  sub x9, x9, #1280
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //   858 stz z57, [r+11840]                           sample.py:55
-  movk x14, #0x480
-  movk x14, #0x700, lsl #16
-  .inst 0x002012ce //   853 genlut z[48] = x4[y[128].u5]                 sample.py:55
-  add x13, x13, #2304
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   823 ldx x1, [r+13760]                            sample.py:55
-  sub x12, x4, #832
-  movk x12, #0x1d00, lsl #48
-  .inst 0x002010ac //   833 stz z29, [r+12032]                           sample.py:55
-  add x15, x5, #128
-  .inst 0x0020102f //   825 ldy y2, [r+13376]                            sample.py:55
-  sub x7, x4, #256
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //   872 stz z52, [r+12608]                           sample.py:55
-  sub x8, x4, #1152
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //   837 stz z55, [r+11712]                           sample.py:55
-  sub x5, x6, #256
-  sub x5, x5, #1792, lsl #12
-  .inst 0x002011c5 //   850 mac16 z[33] = x[320] * y[128]                sample.py:43
-  sub x4, x6, #64
-  sub x4, x4, #320, lsl #12
-  .inst 0x002011c4 //   846 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  movz x6, #0x1140
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   835 extrh x[320] = z[10]                         sample.py:43
-  movz x3, #0x180
-  movk x3, #0x280, lsl #16
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   135 extrh x[192] = z[39]                         sample.py:43
+  add x10, x0, #3136
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   137 ldy y4, [r+3136]                             sample.py:55
+  add x14, x12, #1152
+  add x14, x14, #2816, lsl #12
+  .inst 0x002012ce //   177 genlut z[29] = x6[y[448].u5]                 sample.py:55
+  movz x11, #0x100
+  movk x11, #0xa11, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   160 mac16 z[33] = x[64] * y[256]                 sample.py:43
+  .inst 0x002012c6 //   158 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  add x16, x5, #4095, lsl #12
+  movk x16, #0x61c0, lsl #48
+  .inst 0x002012d0 //   182 genlut z[55] = x6[x[192].u5]                 sample.py:55
+  movk x11, #0x40, lsl #16
+  movk x11, #0x20c0, lsl #48
+  .inst 0x002012cb //   159 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  add x8, x0, #960
+  movk x8, #0x3e00, lsl #48
+  .inst 0x002010a8 //   162 stz z62, [r+960]                             sample.py:55
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   140 extrh x[192] = z[11]                         sample.py:43
+  movk x11, #0x4c0
+  movk x11, #0x260, lsl #16
+  .inst 0x002012cb //   174 genlut y6 = search(x2, y[192].u16)           sample.py:55
+  add x4, x0, #1792
+  movk x4, #0x1d00, lsl #48
+  .inst 0x002010a4 //   201 stz z29, [r+1792]                            sample.py:55
+  sub x15, x11, #192
+  sub x15, x15, #768, lsl #12
+  .inst 0x002012cf //   161 genlut y3 = search(x2, y[0].u16)             sample.py:55
+  movz x7, #0x11c0
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   141 extrh x[448] = z[44]                         sample.py:43
+  add x13, x0, #2752
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   142 ldy y7, [r+2752]                             sample.py:55
+  add x12, x12, #1088
+  add x12, x12, #3328, lsl #12
+  .inst 0x002012cc //   198 genlut z[31] = x6[y[384].u5]                 sample.py:55
+  add x9, x0, #2624
+  .inst 0x00201029 //   144 ldy y0, [r+2624]                             sample.py:55
+  movz x3, #0x40
+  movk x3, #0x220, lsl #16
   movk x3, #0x4, lsl #32
   movk x3, #0x401, lsl #48
-  .inst 0x00201243 //   847 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
-  add x16, x10, #832
-  movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //   841 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  .inst 0x00201243 //   162 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x11, #0x1c0
+  movk x11, #0x70, lsl #16
+  .inst 0x002012cb //   163 genlut x7 = search(x2, x[448].u16)           sample.py:55
+  .inst 0x002012c6 //   164 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  add x10, x7, #4095, lsl #12
+  movk x10, #0x1c0, lsl #48
+  .inst 0x002012ca //   187 genlut z[60] = x0[x[448].u5]                 sample.py:55
+  movk x10, #0xaa1, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   166 mac16 z[42] = x[64] * y[448]                 sample.py:43
+  sub x14, x7, #1792, lsl #12
+  .inst 0x0020110e //   146 extrh x[448] = z[37]                         sample.py:43
+  movk x10, #0x140
+  movk x10, #0x8e1, lsl #16
+  .inst 0x002011ca //   167 mac16 z[14] = x[64] * y[320]                 sample.py:43
+  movk x3, #0x140
+  movk x3, #0xe0, lsl #16
+  .inst 0x00201243 //   171 vecint z[14] += 0 + y[320].u16 >> 1          sample.py:43
+  .inst 0x002012cb //   168 genlut x7 = search(x2, x[448].u16)           sample.py:55
+  movk x3, #0x1c0
+  movk x3, #0x2a0, lsl #16
+  .inst 0x00201243 //   170 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x16, #0x15c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   148 extrh y[448] = z[4]                          sample.py:43
+  add x8, x2, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   149 ldy y6, [constants+128]                      sample.py:43
+  add x5, x0, #1024
+  movk x5, #0x1100, lsl #48
+  .inst 0x002010a5 //   189 stz z17, [r+1024]                            sample.py:55
+  add x4, x0, #384
+  movk x4, #0x1600, lsl #48
+  .inst 0x002010a4 //   150 stz z22, [r+384]                             sample.py:55
+  add x15, x0, #832
+  movk x15, #0x3c00, lsl #48
+  .inst 0x002010af //   211 stz z60, [r+832]                             sample.py:55
+  add x7, x2, #64
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   151 ldx x5, [constants+64]                       sample.py:31
+  sub x13, x12, #1216
+  sub x13, x13, #1024, lsl #12
+  .inst 0x002012cd //   188 genlut z[27] = x6[x[192].u5]                 sample.py:55
+  add x12, x0, #1984
+  movk x12, #0x3f00, lsl #48
+  .inst 0x002010ac //   179 stz z63, [r+1984]                            sample.py:55
+  add x9, x0, #512
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   161 stz z24, [r+512]                             sample.py:55
+  sub x6, x3, #192
+  sub x6, x6, #2304, lsl #12
+  .inst 0x00201246 //   169 vecint z[33] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x14, #0x5c0
+  movk x14, #0x250, lsl #16
+  movk x14, #0x50c0, lsl #48
+  .inst 0x002012ce //   175 genlut y5 = search(x5, y[448].u16)           sample.py:55
+  add x10, x1, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   183 stx x4, [scratch]                            sample.py:55
+  add x11, x0, #3072
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   156 ldx x4, [r+3072]                             sample.py:55
+  movz x3, #0x180
+  movk x3, #0x814, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   179 mac16 z[1] = x[256] * y[384]                 sample.py:43
+  movz x16, #0x1100
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //   157 extrh x[256] = z[9]                          sample.py:43
+  movz x8, #0x100
+  movk x8, #0x40, lsl #16
+  movk x8, #0x20c0, lsl #48
+  .inst 0x002012c8 //   172 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  add x5, x16, #4095, lsl #12
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   196 genlut z[25] = x6[x[256].u5]                 sample.py:55
+  sub x4, x11, #512
+  .inst 0x00201004 //   159 ldx x4, [r+2560]                             sample.py:55
+  add x15, x0, #3328
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   161 ldy y1, [r+3328]                             sample.py:55
+  add x7, x0, #896
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //   163 stz z30, [r+896]                             sample.py:55
+  add x13, x0, #1472
+  movk x13, #0x3700, lsl #48
+  .inst 0x002010ad //   206 stz z55, [r+1472]                            sample.py:55
+  movz x12, #0x1000
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   164 extrh x[0] = z[45]                           sample.py:43
+  movz x9, #0x20c0, lsl #48
+  .inst 0x002012c9 //   178 genlut x0 = search(x2, x[0].u16)             sample.py:55
+  movz x6, #0x7d0, lsl #16
+  movk x6, #0x61c0, lsl #48
+  .inst 0x002012c6 //   202 genlut z[61] = x6[x[0].u5]                   sample.py:55
+  add x14, x0, #2688
+  .inst 0x0020100e //   163 ldx x0, [r+2688]                             sample.py:55
+  sub x10, x11, #256
+  .inst 0x0020102a //   165 ldy y4, [r+2816]                             sample.py:55
+  add x11, x3, #3968
+  add x11, x11, #2767, lsl #12
+  .inst 0x002011cb //   189 mac16 z[12] = x[64] * y[256]                 sample.py:43
+  add x3, x3, #2240, lsl #12
+  .inst 0x002011c3 //   186 mac16 z[10] = x[0] * y[384]                  sample.py:43
+  movz x16, #0xa0, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   190 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  movz x8, #0x15c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   165 extrh y[448] = z[6]                          sample.py:43
+  movk x16, #0x100
+  movk x16, #0xc0, lsl #16
+  movk x16, #0x4, lsl #32
+  .inst 0x00201250 //   193 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x5, #0x5c0
+  movk x5, #0x270, lsl #16
+  movk x5, #0x50c0, lsl #48
+  .inst 0x002012c5 //   180 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  movz x4, #0x84, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   183 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
+  add x15, x10, #448
+  .inst 0x0020102f //   167 ldy y4, [r+3264]                             sample.py:55
+  add x7, x2, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   169 ldx x4, [constants]                          sample.py:31
+  add x13, x0, #640
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //   168 stz z26, [r+640]                             sample.py:55
+  movz x12, #0xa81, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   173 mac16 z[40] = x[64] * y[0]                   sample.py:43
+  movk x4, #0x280, lsl #16
+  movk x4, #0x4, lsl #32
+  .inst 0x00201244 //   181 vecint z[40] += 0 + y[0].u16 >> 1            sample.py:43
+  movz x9, #0x1400
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   171 extrh y[0] = z[43]                           sample.py:43
+  movk x6, #0x540
+  movk x6, #0x540, lsl #16
+  .inst 0x002012c6 //   199 genlut z[20] = x6[y[320].u5]                 sample.py:55
+  add x14, x0, #2176
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //   200 stz z18, [r+2176]                            sample.py:55
+  add x10, x0, #2880
+  .inst 0x0020100a //   171 ldx x0, [r+2880]                             sample.py:55
+  movk x12, #0x40
+  movk x12, #0x851, lsl #16
+  .inst 0x002011cc //   184 mac16 z[5] = x[64] * y[64]                   sample.py:43
+  movz x11, #0x1540
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   172 extrh y[320] = z[34]                         sample.py:43
+  movk x3, #0x100
+  movk x3, #0xa31, lsl #16
+  .inst 0x002011c3 //   191 mac16 z[35] = x[64] * y[256]                 sample.py:43
+  sub x8, x5, #128
+  sub x8, x8, #512, lsl #12
+  .inst 0x002012c8 //   192 genlut y5 = search(x5, y[320].u16)           sample.py:55
+  movz x16, #0x400
+  movk x16, #0x200, lsl #16
+  movk x16, #0x20c0, lsl #48
+  .inst 0x002012d0 //   185 genlut y0 = search(x2, y[0].u16)             sample.py:55
+  add x5, x0, #704
+  movk x5, #0x3a00, lsl #48
+  .inst 0x002010a5 //   175 stz z58, [r+704]                             sample.py:55
+  add x15, x0, #768
+  movk x15, #0x1c00, lsl #48
+  .inst 0x002010af //   176 stz z28, [r+768]                             sample.py:55
+  add x7, x0, #3072
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   175 ldx x2, [r+3072]                             sample.py:55
+  movk x6, #0x4c0
+  movk x6, #0x700, lsl #16
+  .inst 0x002012c6 //   194 genlut z[48] = x6[y[192].u5]                 sample.py:55
+  movz x13, #0x480
+  movk x13, #0x570, lsl #16
+  movk x13, #0x41c0, lsl #48
+  .inst 0x002012cd //   195 genlut z[23] = x4[y[128].u5]                 sample.py:55
+  add x4, x0, #3712
+  movk x4, #0x300, lsl #48
+  .inst 0x00201004 //   177 ldx x3, [r+3712]                             sample.py:55
+  sub x9, x4, #64
+  .inst 0x00201029 //   179 ldy y3, [r+3648]                             sample.py:55
+  movk x13, #0x1c0
+  movk x13, #0x750, lsl #16
+  .inst 0x002012cd //   197 genlut z[53] = x4[x[448].u5]                 sample.py:55
+  movk x12, #0x180
+  movk x12, #0xac0, lsl #16
+  .inst 0x002011cc //   200 mac16 z[44] = x[0] * y[384]                  sample.py:43
+  add x14, x1, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   212 ldx x4, [scratch]                            sample.py:55
+  movk x6, #0x5c0
+  movk x6, #0x560, lsl #16
+  .inst 0x002012c6 //   204 genlut z[22] = x6[y[448].u5]                 sample.py:55
+  add x10, x11, #4095, lsl #12
+  movk x10, #0x61c0, lsl #48
+  .inst 0x002012ca //   216 genlut z[50] = x6[y[320].u5]                 sample.py:55
+  movk x10, #0x100
+  movk x10, #0x500, lsl #16
+  .inst 0x002012ca //   235 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  movz x11, #0x2c0, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //   205 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
+  add x3, x0, #3200
+  .inst 0x00201003 //   181 ldx x0, [r+3200]                             sample.py:55
+  add x8, x2, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   184 ldy y5, [constants+128]                      sample.py:43
+  movz x16, #0x1100
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   182 extrh x[256] = z[36]                         sample.py:43
+  movk x10, #0x40, lsl #16
+  movk x10, #0x50c0, lsl #48
+  .inst 0x002012ca //   201 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  add x5, x16, #4095, lsl #12
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   225 genlut z[52] = x6[x[256].u5]                 sample.py:55
+  add x15, x0, #2432
+  movk x15, #0x1600, lsl #48
+  .inst 0x002010af //   228 stz z22, [r+2432]                            sample.py:55
+  add x7, x5, #768
+  add x7, x7, #1792, lsl #12
+  .inst 0x002012c7 //   209 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  movk x11, #0x100
+  movk x11, #0x230, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //   203 vecint z[35] += 0 + y[256].u16 >> 1          sample.py:43
+  add x4, x0, #3456
+  movk x4, #0x400, lsl #48
+  .inst 0x00201024 //   186 ldy y4, [r+3456]                             sample.py:55
+  movk x5, #0x871, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   210 mac16 z[7] = x[64] * y[256]                  sample.py:43
+  add x9, x2, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   188 ldx x7, [constants+64]                       sample.py:31
+  movk x12, #0x830, lsl #16
+  .inst 0x002011cc //   206 mac16 z[3] = x[0] * y[384]                   sample.py:43
+  movz x13, #0x1480
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   202 extrh y[128] = z[12]                         sample.py:43
+  sub x14, x4, #448
+  .inst 0x0020100e //   190 ldx x4, [r+3008]                             sample.py:55
+  movz x6, #0x30, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   211 vecint z[3] += x[0].u16 + 0 >> 1             sample.py:43
+  add x3, x0, #3520
+  .inst 0x00201003 //   192 ldx x0, [r+3520]                             sample.py:55
+  movz x8, #0x1400
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   190 extrh y[0] = z[14]                           sample.py:43
+  movk x7, #0x200, lsl #16
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //   212 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  add x16, x8, #4095, lsl #12
+  movk x16, #0x61c0, lsl #48
+  .inst 0x002012d0 //   236 genlut z[30] = x6[y[0].u5]                   sample.py:55
+  movk x12, #0xa70, lsl #16
+  .inst 0x002011cc //   215 mac16 z[39] = x[0] * y[384]                  sample.py:43
+  movz x10, #0x1140
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   191 extrh x[320] = z[38]                         sample.py:43
+  sub x15, x6, #480, lsl #12
+  .inst 0x0020124f //   207 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
+  add x11, x0, #1856
+  movk x11, #0x3d00, lsl #48
+  .inst 0x002010ab //   226 stz z61, [r+1856]                            sample.py:55
+  add x4, x0, #2112
+  movk x4, #0x3000, lsl #48
+  .inst 0x002010a4 //   218 stz z48, [r+2112]                            sample.py:55
+  movk x6, #0x100
+  movk x6, #0x70, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //   214 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  add x5, x0, #1600
+  movk x5, #0x3900, lsl #48
+  .inst 0x002010a5 //   194 stz z57, [r+1600]                            sample.py:55
+  add x9, x0, #3840
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   194 ldy y7, [r+3840]                             sample.py:55
+  add x13, x7, #128
+  .inst 0x002012cd //   217 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  add x14, x12, #3904
+  add x14, x14, #527, lsl #12
+  .inst 0x002011ce //   208 mac16 z[41] = x[64] * y[192]                 sample.py:43
+  add x3, x2, #128
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   196 ldx x1, [constants+128]                      sample.py:43
+  add x8, x0, #2240
+  movk x8, #0x3200, lsl #48
+  .inst 0x002010a8 //   240 stz z50, [r+2240]                            sample.py:55
+  sub x7, x6, #192
+  sub x7, x7, #512, lsl #12
+  .inst 0x00201247 //   213 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  add x16, x12, #1856, lsl #12
+  .inst 0x002011d0 //   218 mac16 z[46] = x[256] * y[384]                sample.py:43
+  movk x12, #0x140
+  movk x12, #0x8b3, lsl #16
+  .inst 0x002011cc //   219 mac16 z[11] = x[192] * y[320]                sample.py:43
+  add x10, x0, #1088
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //   199 stz z49, [r+1088]                            sample.py:55
+  add x15, x15, #2576, lsl #12
+  .inst 0x0020124f //   223 vecint z[11] += x[192].u16 + 0 >> 1          sample.py:43
+  movz x11, #0x1480
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //   203 extrh y[128] = z[40]                         sample.py:43
+  movk x13, #0x140
+  movk x13, #0x50, lsl #16
+  .inst 0x002012cd //   220 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x4, x0, #2304
+  movk x4, #0x1400, lsl #48
+  .inst 0x002010a4 //   223 stz z20, [r+2304]                            sample.py:55
+  add x6, x0, #3776
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   202 ldy y1, [r+3776]                             sample.py:55
+  movk x12, #0x760, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   244 genlut z[54] = x6[x[320].u5]                 sample.py:55
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   204 extrh x[192] = z[8]                          sample.py:43
+  movk x15, #0x270, lsl #16
+  .inst 0x0020124f //   221 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  add x9, x0, #3008
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   204 ldx x2, [r+3008]                             sample.py:55
+  add x14, x0, #1536
+  movk x14, #0x1900, lsl #48
+  .inst 0x002010ae //   220 stz z25, [r+1536]                            sample.py:55
+  movz x3, #0x1500
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //   222 extrh y[256] = z[5]                          sample.py:43
+  movz x8, #0x1000
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   214 extrh x[0] = z[44]                           sample.py:43
+  add x7, x0, #3392
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   206 ldx x4, [r+3392]                             sample.py:55
+  add x16, x15, #1824, lsl #12
+  .inst 0x00201250 //   227 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  add x10, x0, #1344
+  movk x10, #0x3500, lsl #48
+  .inst 0x002010aa //   221 stz z53, [r+1344]                            sample.py:55
+  movz x11, #0x1080
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   236 extrh x[128] = z[46]                         sample.py:43
+  movk x13, #0x480
+  movk x13, #0x220, lsl #16
+  .inst 0x002012cd //   222 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x4, x4, #2304
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //   208 ldx x5, [r+4608]                             sample.py:55
+  movk x12, #0x885, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   231 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  sub x6, x4, #576
+  .inst 0x00201006 //   210 ldx x5, [r+4032]                             sample.py:55
+  movk x12, #0xaf5, lsl #16
+  .inst 0x002011cc //   233 mac16 z[47] = x[320] * y[320]                sample.py:43
+  .inst 0x00201006 //   214 ldx x5, [r+4032]                             sample.py:55
+  add x5, x15, #2128, lsl #12
+  .inst 0x00201245 //   237 vecint z[47] += x[320].u16 + 0 >> 1          sample.py:43
+  sub x15, x4, #1024
+  .inst 0x0020100f //   216 ldx x5, [r+3584]                             sample.py:55
+  movk x12, #0x180
+  movk x12, #0x895, lsl #16
+  .inst 0x002011cc //   239 mac16 z[9] = x[320] * y[384]                 sample.py:43
+  movz x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   228 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movk x12, #0xa54, lsl #16
+  .inst 0x002011cc //   229 mac16 z[37] = x[256] * y[384]                sample.py:43
+  add x14, x9, #192
+  add x14, x14, #768, lsl #12
+  .inst 0x002012ce //   224 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x14, #0x580, lsl #16
+  movk x14, #0x61c0, lsl #48
+  .inst 0x002012ce //   248 genlut z[24] = x6[x[192].u5]                 sample.py:55
+  add x3, x7, #1344
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //   218 ldx x3, [r+4736]                             sample.py:55
+  add x8, x0, #3968
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   220 ldy y6, [r+3968]                             sample.py:55
+  add x7, x9, #128
+  add x7, x7, #512, lsl #12
+  .inst 0x002012c7 //   250 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x16, x5, #2576, lsl #12
+  .inst 0x00201250 //   234 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
+  movk x12, #0x1c0
+  movk x12, #0x8d1, lsl #16
+  .inst 0x002011cc //   226 mac16 z[13] = x[64] * y[448]                 sample.py:43
+  add x10, x11, #4095, lsl #12
+  movk x10, #0x61c0, lsl #48
+  .inst 0x002012ca //   274 genlut z[62] = x6[x[128].u5]                 sample.py:55
+  movk x5, #0x1c0
+  movk x5, #0xd0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   230 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  sub x11, x4, #384
+  .inst 0x0020100b //   222 ldx x5, [r+4224]                             sample.py:55
+  sub x13, x12, #128
+  sub x13, x13, #2752, lsl #12
+  .inst 0x002011cd //   245 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  movk x12, #0x40
+  movk x12, #0xab1, lsl #16
+  .inst 0x002011cc //   232 mac16 z[43] = x[64] * y[64]                  sample.py:43
+  add x4, x8, #192
+  movk x4, #0x700, lsl #48
+  .inst 0x00201024 //   224 ldy y7, [r+4160]                             sample.py:55
+  movz x6, #0x1100
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //   224 extrh x[256] = z[1]                          sample.py:43
+  add x15, x9, #256
+  add x15, x15, #1024, lsl #12
+  .inst 0x002012cf //   238 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x9, x6, #4095, lsl #12
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   262 genlut z[17] = x6[x[256].u5]                 sample.py:55
+  add x14, x2, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   226 ldx x2, [constants+128]                      sample.py:43
+  add x3, x9, #768
+  add x3, x3, #2816, lsl #12
+  .inst 0x002012c3 //   241 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  movk x9, #0x480
+  movk x9, #0x780, lsl #16
+  .inst 0x002012c9 //   246 genlut z[56] = x6[y[128].u5]                 sample.py:55
+  movz x8, #0x1140
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   225 extrh x[320] = z[10]                         sample.py:43
+  add x7, x13, #2016, lsl #12
+  .inst 0x002011c7 //   242 mac16 z[10] = x[192] * y[320]                sample.py:43
+  add x16, x15, #64
+  add x16, x16, #256, lsl #12
+  .inst 0x002012d0 //   240 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x10, x4, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   228 ldx x3, [r+5056]                             sample.py:55
+  add x5, x0, #2560
+  movk x5, #0x1800, lsl #48
+  .inst 0x002010a5 //   272 stz z24, [r+2560]                            sample.py:55
+  movk x13, #0xae3, lsl #16
+  .inst 0x002011cd //   251 mac16 z[46] = x[192] * y[320]                sample.py:43
+  movz x11, #0x2e3, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //   255 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  add x12, x0, #3904
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   230 ldx x4, [r+3904]                             sample.py:55
+  add x4, x0, #1728
+  movk x4, #0x3b00, lsl #48
+  .inst 0x002010a4 //   233 stz z59, [r+1728]                            sample.py:55
+  add x6, x7, #64
+  add x6, x6, #1248, lsl #12
+  .inst 0x002011c6 //   243 mac16 z[15] = x[64] * y[384]                 sample.py:43
+  movk x11, #0x180
+  movk x11, #0xf0, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //   247 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x15, #0x500
+  movk x15, #0x240, lsl #16
+  .inst 0x002012cf //   249 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movz x14, #0x7c0, lsl #16
+  movk x14, #0x61c0, lsl #48
+  .inst 0x002012ce //   252 genlut z[60] = x6[x[0].u5]                   sample.py:55
+  add x3, x8, #4095, lsl #12
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   264 genlut z[26] = x6[x[320].u5]                 sample.py:55
+  add x9, x0, #1408
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   231 stz z23, [r+1408]                            sample.py:55
+  add x8, x0, #1, lsl #12
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   232 ldx x5, [r+4096]                             sample.py:55
+  sub x7, x10, #832
+  .inst 0x00201007 //   234 ldx x3, [r+4224]                             sample.py:55
+  movz x16, #0x1400
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   232 extrh y[0] = z[42]                           sample.py:43
+  movk x13, #0x805, lsl #16
+  .inst 0x002011cd //   256 mac16 z[0] = x[320] * y[320]                 sample.py:43
+  movk x11, #0x40
+  movk x11, #0x2b0, lsl #16
+  .inst 0x0020124b //   253 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  add x10, x4, #3264
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   236 ldy y2, [r+4992]                             sample.py:55
+  movz x5, #0x1000
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   234 extrh x[0] = z[39]                           sample.py:43
+  add x12, x8, #1024
+  .inst 0x0020100c //   238 ldx x5, [r+5120]                             sample.py:55
+  movz x4, #0x1580
+  movk x4, #0x610, lsl #16
+  .inst 0x00201104 //   235 extrh y[384] = z[33]                         sample.py:43
+  add x6, x0, #2048
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //   259 stz z16, [r+2048]                            sample.py:55
+  movk x13, #0x1c0
+  movk x13, #0xa01, lsl #16
+  .inst 0x002011cd //   254 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  movk x3, #0xad4, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   257 mac16 z[45] = x[256] * y[320]                sample.py:43
+  sub x15, x11, #3712
+  sub x15, x15, #2815, lsl #12
+  .inst 0x0020124f //   258 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x14, #0x580
+  movk x14, #0x260, lsl #16
+  movk x14, #0x70c0, lsl #48
+  .inst 0x002012ce //   259 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  add x9, x2, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   240 ldx x4, [constants+128]                      sample.py:43
+  movz x8, #0x23, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //   260 vecint z[2] += x[192].u16 + 0 >> 1           sample.py:43
+  add x7, x0, #1920
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //   239 stz z31, [r+1920]                            sample.py:55
+  add x16, x6, #2496
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   242 ldx x3, [r+4544]                             sample.py:55
+  add x11, x0, #2944
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //   260 stz z30, [r+2944]                            sample.py:55
+  movz x10, #0x70c0, lsl #48
+  .inst 0x002012ca //   261 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x5, #0x770, lsl #16
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   285 genlut z[55] = x6[x[0].u5]                   sample.py:55
+  movz x12, #0x1440
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   242 extrh y[64] = z[35]                          sample.py:43
+  movk x5, #0x500
+  movk x5, #0x550, lsl #16
+  .inst 0x002012c5 //   273 genlut z[21] = x6[y[256].u5]                 sample.py:55
+  add x4, x4, #4095, lsl #12
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   283 genlut z[49] = x6[y[384].u5]                 sample.py:55
+  add x6, x6, #2432
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   244 ldy y6, [r+4480]                             sample.py:55
+  movk x3, #0x180
+  movk x3, #0x862, lsl #16
+  .inst 0x002011c3 //   267 mac16 z[6] = x[128] * y[384]                 sample.py:43
+  movk x10, #0x400
+  movk x10, #0x200, lsl #16
+  .inst 0x002012ca //   263 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movz x13, #0x1500
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   262 extrh y[256] = z[43]                         sample.py:43
+  add x15, x4, #3712
+  add x15, x15, #2303, lsl #12
+  .inst 0x002012cf //   287 genlut z[58] = x6[y[0].u5]                   sample.py:55
+  movk x8, #0xc0
+  movk x8, #0x290, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 //   265 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x14, #0x1040
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   246 extrh x[64] = z[47]                          sample.py:43
+  movz x9, #0x40
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   266 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  movk x9, #0x440
+  movk x9, #0x270, lsl #16
+  .inst 0x002012c9 //   268 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  add x7, x7, #2880
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   248 ldy y1, [r+4800]                             sample.py:55
+  add x16, x0, #2496
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //   268 stz z54, [r+2496]                            sample.py:55
+  sub x11, x14, #256, lsl #12
+  .inst 0x0020110b //   264 extrh x[64] = z[46]                          sample.py:43
+  add x12, x16, #2176
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   250 ldy y3, [r+4672]                             sample.py:55
+  movz x5, #0x1400
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   250 extrh y[0] = z[7]                            sample.py:43
+  add x4, x10, #256
+  add x4, x4, #1024, lsl #12
+  .inst 0x002012c4 //   276 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  add x6, x3, #3840
+  add x6, x6, #2079, lsl #12
+  .inst 0x002011c6 //   269 mac16 z[14] = x[256] * y[128]                sample.py:43
+  movk x3, #0x140
+  movk x3, #0xa63, lsl #16
+  .inst 0x002011c3 //   270 mac16 z[38] = x[192] * y[320]                sample.py:43
+  add x13, x13, #4095, lsl #12
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   300 genlut z[59] = x6[y[256].u5]                 sample.py:55
+  add x15, x3, #3968
+  add x15, x15, #495, lsl #12
+  .inst 0x002011cf //   275 mac16 z[40] = x[128] * y[192]                sample.py:43
+  add x8, x3, #3840
+  add x8, x8, #1007, lsl #12
+  .inst 0x002011c8 //   271 mac16 z[42] = x[128] * y[64]                 sample.py:43
+  movz x14, #0x263, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   277 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  sub x9, x12, #576
+  .inst 0x00201009 //   254 ldx x3, [r+4096]                             sample.py:55
+  movk x3, #0x815, lsl #16
+  .inst 0x002011c3 //   272 mac16 z[1] = x[320] * y[320]                 sample.py:43
+  .inst 0x002012ca //   278 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movz x7, #0x1500
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   256 extrh y[256] = z[15]                         sample.py:43
+  movk x10, #0x40
+  movk x10, #0x10, lsl #16
+  .inst 0x002012ca //   279 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  movk x14, #0x3, lsl #16
+  .inst 0x0020124e //   280 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  movk x14, #0xc0
+  movk x14, #0x280, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //   281 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x16, #0x15, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   282 vecint z[1] += x[320].u16 + 0 >> 1           sample.py:43
+  add x11, x0, #1664
+  movk x11, #0x1b00, lsl #48
+  .inst 0x002010ab //   261 stz z27, [r+1664]                            sample.py:55
+  add x12, x0, #3136
+  movk x12, #0x3100, lsl #48
+  .inst 0x002010ac //   307 stz z49, [r+3136]                            sample.py:55
+  add x5, x14, #3968
+  add x5, x5, #511, lsl #12
+  .inst 0x00201245 //   284 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x4, x13, #3904
+  sub x4, x4, #2047, lsl #12
+  .inst 0x002012c4 //   292 genlut z[51] = x6[y[448].u5]                 sample.py:55
+  movz x6, #0x1140
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   263 extrh x[320] = z[3]                          sample.py:43
+  add x13, x0, #2624
+  movk x13, #0x3800, lsl #48
+  .inst 0x002010ad //   270 stz z56, [r+2624]                            sample.py:55
+  add x15, x9, #512
+  .inst 0x0020100f //   262 ldx x3, [r+4608]                             sample.py:55
+  add x8, x11, #2624
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   264 ldy y1, [r+4288]                             sample.py:55
+  movz x9, #0x7f0, lsl #16
+  movk x9, #0x61c0, lsl #48
+  .inst 0x002012c9 //   290 genlut z[63] = x6[x[0].u5]                   sample.py:55
+  add x3, x0, #3008
+  movk x3, #0x3e00, lsl #48
+  .inst 0x002010a3 //   298 stz z62, [r+3008]                            sample.py:55
+  movk x14, #0x180
+  movk x14, #0x60, lsl #16
+  .inst 0x0020124e //   286 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  add x7, x3, #2176
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   266 ldy y6, [r+5184]                             sample.py:55
+  movz x10, #0x180
+  movk x10, #0xa14, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   289 mac16 z[33] = x[256] * y[384]                sample.py:43
+  sub x16, x9, #4032
+  sub x16, x16, #255, lsl #12
+  .inst 0x002012d0 //   303 genlut z[62] = x6[x[64].u5]                  sample.py:55
+  movz x11, #0x140
+  movk x11, #0x70c0, lsl #48
+  .inst 0x002012cb //   288 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  add x12, x0, #2816
+  movk x12, #0x1c00, lsl #48
+  .inst 0x002010ac //   267 stz z28, [r+2816]                            sample.py:55
+  movz x5, #0x1040
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   269 extrh x[64] = z[11]                          sample.py:43
+  movk x9, #0x530, lsl #16
+  .inst 0x002012c9 //   312 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  add x4, x14, #3840
+  add x4, x4, #2047, lsl #12
+  .inst 0x00201244 //   291 vecint z[14] += 0 + y[128].u16 >> 1          sample.py:43
+  add x6, x3, #1856
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   269 ldy y7, [r+4864]                             sample.py:55
+  add x13, x0, #1472
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   271 ldx x0, [r+5568]                             sample.py:55
+  movk x10, #0x1c0
+  movk x10, #0x8c4, lsl #16
+  .inst 0x002011ca //   293 mac16 z[12] = x[256] * y[448]                sample.py:43
+  movk x11, #0xa70, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   294 mac16 z[39] = x[0] * y[320]                  sample.py:43
+  movk x16, #0x40, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //   295 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  add x15, x0, #3328
+  movk x15, #0x1500, lsl #48
+  .inst 0x002010af //   297 stz z21, [r+3328]                            sample.py:55
+  add x8, x3, #1344
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   273 ldy y3, [r+4352]                             sample.py:55
+  add x3, x0, #3584
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //   275 ldx x5, [r+3584]                             sample.py:55
+  movk x14, #0x210, lsl #16
+  .inst 0x0020124e //   296 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x7, #0x95, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   298 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
+  movk x7, #0x270, lsl #16
+  .inst 0x00201247 //   299 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  sub x12, x11, #256
+  sub x12, x12, #1248, lsl #12
+  .inst 0x002011cc //   297 mac16 z[34] = x[128] * y[64]                 sample.py:43
+  add x5, x3, #1152
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   277 ldx x1, [r+4736]                             sample.py:55
+  movk x7, #0x83, lsl #16
+  .inst 0x00201247 //   301 vecint z[8] += x[192].u16 + 0 >> 1           sample.py:43
+  movk x14, #0x1c0
+  movk x14, #0xc0, lsl #16
+  .inst 0x0020124e //   302 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  movk x16, #0x500
+  movk x16, #0x270, lsl #16
+  .inst 0x002012d0 //   304 genlut y7 = search(x7, y[256].u16)           sample.py:55
+  add x9, x3, #1664
+  .inst 0x00201009 //   279 ldx x5, [r+5248]                             sample.py:55
+  movz x4, #0x1500
+  movk x4, #0x460, lsl #16
+  .inst 0x00201104 //   295 extrh y[256] = z[6]                          sample.py:43
+  movz x6, #0x10c0
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //   289 extrh x[192] = z[0]                          sample.py:43
+  movk x14, #0x40
+  movk x14, #0x220, lsl #16
+  .inst 0x0020124e //   305 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x13, #0x1580
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   314 extrh y[384] = z[34]                         sample.py:43
+  sub x10, x16, #1280, lsl #12
+  .inst 0x002012ca //   309 genlut y2 = search(x7, y[256].u16)           sample.py:55
+  add x11, x7, #480, lsl #12
+  .inst 0x0020124b //   306 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  add x15, x0, #2688
+  movk x15, #0x1a00, lsl #48
+  .inst 0x002010af //   288 stz z26, [r+2688]                            sample.py:55
+  movk x16, #0xc0
+  movk x16, #0x30, lsl #16
+  .inst 0x002012d0 //   307 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movz x8, #0x1000
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   286 extrh x[0] = z[38]                           sample.py:43
+  movz x3, #0x70c0, lsl #48
+  .inst 0x002012c3 //   308 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x12, #0x760, lsl #16
+  movk x12, #0x61c0, lsl #48
+  .inst 0x002012cc //   332 genlut z[54] = x6[x[0].u5]                   sample.py:55
+  movk x12, #0x400
+  movk x12, #0x570, lsl #16
+  .inst 0x002012cc //   310 genlut z[23] = x6[y[0].u5]                   sample.py:55
+  add x5, x12, #3328
+  add x5, x5, #1023, lsl #12
+  .inst 0x002012c5 //   319 genlut z[27] = x6[x[256].u5]                 sample.py:55
+  add x7, x0, #4032
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //   315 stz z63, [r+4032]                            sample.py:55
+  add x9, x0, #3904
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   288 ldx x4, [r+3904]                             sample.py:55
+  movz x4, #0x1040
+  movk x4, #0x480, lsl #16
+  .inst 0x00201104 //   310 extrh x[64] = z[8]                           sample.py:43
+  movz x6, #0x1440
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   290 extrh y[64] = z[41]                          sample.py:43
+  movk x3, #0x440
+  movk x3, #0x210, lsl #16
+  .inst 0x002012c3 //   311 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  add x14, x3, #320
+  add x14, x14, #1280, lsl #12
+  .inst 0x002012ce //   328 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  add x13, x13, #4095, lsl #12
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   352 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  movz x10, #0x1500
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   293 extrh y[256] = z[42]                         sample.py:43
+  add x11, x0, #832
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //   292 ldx x0, [r+4928]                             sample.py:55
+  movk x16, #0x842, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   313 mac16 z[4] = x[128] * y[192]                 sample.py:43
+  movk x3, #0x40
+  movk x3, #0x20, lsl #16
+  .inst 0x002012c3 //   324 genlut x2 = search(x7, x[64].u16)            sample.py:55
+  movk x16, #0x140
+  movk x16, #0xac0, lsl #16
+  .inst 0x002011d0 //   315 mac16 z[44] = x[0] * y[320]                  sample.py:43
+  movz x15, #0x2c0, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   320 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
+  sub x8, x11, #512
+  .inst 0x00201008 //   294 ldx x0, [r+4416]                             sample.py:55
+  sub x12, x16, #2048, lsl #12
+  .inst 0x002011cc //   317 mac16 z[36] = x[0] * y[320]                  sample.py:43
+  movk x16, #0x835, lsl #16
+  .inst 0x002011d0 //   314 mac16 z[3] = x[320] * y[320]                 sample.py:43
+  sub x5, x15, #2048, lsl #12
+  .inst 0x00201245 //   321 vecint z[36] += x[0].u16 + 0 >> 1            sample.py:43
+  add x7, x0, #3456
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   334 stz z23, [r+3456]                            sample.py:55
+  add x9, x0, #2752
+  movk x9, #0x3a00, lsl #48
+  .inst 0x002010a9 //   311 stz z58, [r+2752]                            sample.py:55
+  add x4, x6, #4095, lsl #12
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   335 genlut z[57] = x6[y[64].u5]                  sample.py:55
+  add x6, x2, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   298 ldx x1, [constants+128]                      sample.py:43
+  add x14, x7, #1856
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   300 ldy y6, [r+5312]                             sample.py:55
+  movz x13, #0x1400
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   299 extrh y[0] = z[13]                           sample.py:43
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   302 ldx x5, [constants+128]                      sample.py:43
+  movk x4, #0x5c0
+  movk x4, #0x5f0, lsl #16
+  .inst 0x002012c4 //   329 genlut z[31] = x6[y[448].u5]                 sample.py:55
+  sub x10, x12, #4032
+  sub x10, x10, #175, lsl #12
+  .inst 0x002011ca //   325 mac16 z[35] = x[320] * y[384]                sample.py:43
+  add x11, x7, #1088
+  movk x11, #0x3600, lsl #48
+  .inst 0x002010ab //   356 stz z54, [r+4544]                            sample.py:55
+  add x3, x0, #3968
+  movk x3, #0x1f00, lsl #48
+  .inst 0x002010a3 //   353 stz z31, [r+3968]                            sample.py:55
+  movk x15, #0xc0
+  movk x15, #0x40, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   318 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  movz x8, #0x1440
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   303 extrh y[64] = z[40]                          sample.py:43
+  movk x15, #0x180
+  movk x15, #0x230, lsl #16
+  .inst 0x0020124f //   330 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  add x12, x0, #3072
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac //   304 stz z17, [r+3072]                            sample.py:55
+  movz x16, #0x440
+  movk x16, #0x270, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //   322 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  movk x4, #0x780, lsl #16
+  .inst 0x002012c4 //   346 genlut z[56] = x6[y[448].u5]                 sample.py:55
+  movz x5, #0x1000
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   305 extrh x[0] = z[2]                            sample.py:43
+  movz x7, #0x2d4, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   316 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
+  movk x4, #0x80
+  movk x4, #0x580, lsl #16
+  .inst 0x002012c4 //   348 genlut z[24] = x6[x[128].u5]                 sample.py:55
+  add x9, x0, #2880
+  movk x9, #0x3c00, lsl #48
+  .inst 0x002010a9 //   308 stz z60, [r+2880]                            sample.py:55
+  sub x14, x4, #3072
+  sub x14, x14, #511, lsl #12
+  .inst 0x002012ce //   333 genlut z[22] = x6[y[128].u5]                 sample.py:55
+  sub x13, x4, #4032
+  sub x13, x13, #2047, lsl #12
+  .inst 0x002012cd //   331 genlut z[16] = x6[x[192].u5]                 sample.py:55
+  movz x6, #0x1080
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   309 extrh x[128] = z[37]                         sample.py:43
+  add x10, x3, #1536
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   309 ldy y2, [r+5504]                             sample.py:55
+  add x11, x3, #2048
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   311 ldy y1, [r+6016]                             sample.py:55
+  movz x3, #0x40
+  movk x3, #0x8f1, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   334 mac16 z[15] = x[64] * y[64]                  sample.py:43
+  movk x15, #0x40
+  movk x15, #0xf0, lsl #16
+  .inst 0x0020124f //   338 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x8, x16, #64
+  sub x8, x8, #1792, lsl #12
+  .inst 0x002012c8 //   323 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movz x12, #0x15c0
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   312 extrh y[448] = z[32]                         sample.py:43
+  movk x16, #0x80
+  movk x16, #0x20, lsl #16
+  .inst 0x002012d0 //   326 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movk x4, #0x750, lsl #16
+  .inst 0x002012c4 //   350 genlut z[53] = x6[x[128].u5]                 sample.py:55
+  add x5, x8, #256
+  add x5, x5, #1024, lsl #12
+  .inst 0x002012c5 //   327 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  add x7, x9, #1408
+  movk x7, #0x3200, lsl #48
+  .inst 0x002010a7 //   376 stz z50, [r+4288]                            sample.py:55
+  movz x9, #0x1440
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //   316 extrh y[64] = z[33]                          sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   317 extrh y[192] = z[14]                         sample.py:43
+  add x13, x8, #64
+  add x13, x13, #256, lsl #12
+  .inst 0x002012cd //   336 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  movz x6, #0x1580
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   318 extrh y[384] = z[12]                         sample.py:43
+  add x10, x8, #448
+  add x10, x10, #1792, lsl #12
+  .inst 0x002012ca //   337 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x11, x12, #4095, lsl #12
+  movk x11, #0x61c0, lsl #48
+  .inst 0x002012cb //   361 genlut z[48] = x6[y[448].u5]                 sample.py:55
+  add x3, x0, #1, lsl #12
+  movk x3, #0x1000, lsl #48
+  .inst 0x002010a3 //   355 stz z16, [r+4096]                            sample.py:55
+  add x15, x3, #1600
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   318 ldy y7, [r+5696]                             sample.py:55
+  movz x8, #0x1c0
+  movk x8, #0xa95, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   341 mac16 z[41] = x[320] * y[448]                sample.py:43
+  add x12, x0, #3264
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //   319 stz z51, [r+3264]                            sample.py:55
+  add x16, x3, #64
+  movk x16, #0x3000, lsl #48
+  .inst 0x002010b0 //   385 stz z48, [r+4160]                            sample.py:55
+  add x4, x9, #4095, lsl #12
+  movk x4, #0x61c0, lsl #48
+  .inst 0x002012c4 //   360 genlut z[49] = x6[y[64].u5]                  sample.py:55
+  add x5, x0, #3200
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //   336 stz z19, [r+3200]                            sample.py:55
+  add x7, x13, #320
+  .inst 0x002012c7 //   339 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  movz x9, #0x1100
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   321 extrh x[256] = z[1]                          sample.py:43
+  movk x10, #0x100
+  movk x10, #0x20, lsl #16
+  .inst 0x002012ca //   340 genlut x2 = search(x7, x[256].u16)           sample.py:55
+  add x14, x3, #1984
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   322 ldx x4, [r+6080]                             sample.py:55
+  movk x4, #0x80
+  movk x4, #0x510, lsl #16
+  .inst 0x002012c4 //   364 genlut z[17] = x6[x[128].u5]                 sample.py:55
+  movk x8, #0x80
+  movk x8, #0x875, lsl #16
+  .inst 0x002011c8 //   342 mac16 z[7] = x[320] * y[128]                 sample.py:43
+  movk x8, #0x140
+  movk x8, #0xaf4, lsl #16
+  .inst 0x002011c8 //   345 mac16 z[47] = x[256] * y[320]                sample.py:43
+  add x13, x3, #384
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //   357 stz z22, [r+4480]                            sample.py:55
+  movk x4, #0x70, lsl #16
+  movk x4, #0x4, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   347 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  add x6, x3, #576
+  movk x6, #0x3800, lsl #48
+  .inst 0x002010a6 //   370 stz z56, [r+4672]                            sample.py:55
+  add x11, x3, #1280
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   327 ldy y2, [r+5376]                             sample.py:55
+  add x3, x7, #3904
+  add x3, x3, #1279, lsl #12
+  .inst 0x002012c3 //   343 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  add x15, x5, #2944
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   329 ldx x3, [r+6144]                             sample.py:55
+  movk x8, #0x803, lsl #16
+  .inst 0x002011c8 //   353 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  movz x12, #0x3, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //   357 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  movz x16, #0x1080
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   330 extrh x[128] = z[45]                         sample.py:43
+  movz x5, #0x500
+  movk x5, #0x7a0, lsl #16
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   351 genlut z[58] = x6[y[256].u5]                 sample.py:55
+  add x7, x8, #3904
+  add x7, x7, #1311, lsl #12
+  .inst 0x002011c7 //   354 mac16 z[5] = x[320] * y[128]                 sample.py:43
+  add x9, x10, #3968
+  add x9, x9, #255, lsl #12
+  .inst 0x002012c9 //   344 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  add x10, x5, #3008
+  add x10, x10, #767, lsl #12
+  .inst 0x002012ca //   368 genlut z[61] = x6[x[192].u5]                 sample.py:55
+  movz x14, #0x10c0
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   335 extrh x[192] = z[36]                         sample.py:43
+  movk x10, #0x50, lsl #16
+  movk x10, #0x70c0, lsl #48
+  .inst 0x002012ca //   349 genlut x5 = search(x7, x[192].u16)           sample.py:55
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   337 extrh x[128] = z[10]                         sample.py:43
+  movk x5, #0x440
+  movk x5, #0x5c0, lsl #16
+  .inst 0x002012c5 //   363 genlut z[28] = x6[y[64].u5]                  sample.py:55
+  add x13, x0, #3904
+  movk x13, #0x3d00, lsl #48
+  .inst 0x002010ad //   392 stz z61, [r+3904]                            sample.py:55
+  movz x4, #0x1440
+  movk x4, #0x630, lsl #16
+  .inst 0x00201104 //   339 extrh y[64] = z[35]                          sample.py:43
+  sub x6, x9, #256, lsl #12
+  .inst 0x002012c6 //   355 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x11, x16, #4095, lsl #12
+  movk x11, #0x61c0, lsl #48
+  .inst 0x002012cb //   379 genlut z[26] = x6[x[128].u5]                 sample.py:55
+  sub x3, x15, #896
+  .inst 0x00201003 //   338 ldx x3, [r+5248]                             sample.py:55
+  add x15, x0, #3648
+  movk x15, #0x3900, lsl #48
+  .inst 0x002010af //   359 stz z57, [r+3648]                            sample.py:55
+  add x8, x13, #2048
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   340 ldx x2, [r+5952]                             sample.py:55
+  add x12, x13, #896
+  movk x12, #0x3a00, lsl #48
+  .inst 0x002010ac //   375 stz z58, [r+4800]                            sample.py:55
+  movk x7, #0x140
+  movk x7, #0xad2, lsl #16
+  .inst 0x002011c7 //   365 mac16 z[45] = x[128] * y[320]                sample.py:43
+  add x9, x5, #4032
+  add x9, x9, #255, lsl #12
+  .inst 0x002012c9 //   356 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  add x14, x0, #2368
+  movk x14, #0x3400, lsl #48
+  .inst 0x002010ae //   341 stz z52, [r+2368]                            sample.py:55
+  movk x5, #0x140
+  movk x5, #0x740, lsl #16
+  .inst 0x002012c5 //   373 genlut z[52] = x6[x[320].u5]                 sample.py:55
+  movz x10, #0x2d2, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   369 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x10, #0x1c0
+  movk x10, #0x290, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   358 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
+  sub x16, x8, #512
+  .inst 0x00201010 //   344 ldx x2, [r+5440]                             sample.py:55
+  movz x13, #0x70c0, lsl #48
+  .inst 0x002012cd //   359 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x4, #0x1500
+  movk x4, #0x440, lsl #16
+  .inst 0x00201104 //   345 extrh y[256] = z[4]                          sample.py:43
+  movk x13, #0x500
+  movk x13, #0x240, lsl #16
+  .inst 0x002012cd //   362 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  add x6, x14, #2368
+  movk x6, #0x1a00, lsl #48
+  .inst 0x002010a6 //   403 stz z26, [r+4736]                            sample.py:55
+  movk x10, #0x80
+  movk x10, #0x50, lsl #16
+  .inst 0x0020124a //   366 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
+  sub x11, x7, #2048, lsl #12
+  .inst 0x002011cb //   367 mac16 z[37] = x[128] * y[320]                sample.py:43
+  movz x3, #0x520, lsl #16
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //   383 genlut z[18] = x6[x[0].u5]                   sample.py:55
+  movz x15, #0x252, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   371 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
+  add x8, x0, #1536
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //   351 ldx x0, [r+5632]                             sample.py:55
+  movz x12, #0x1080
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   352 extrh x[128] = z[9]                          sample.py:43
+  movk x7, #0x890, lsl #16
+  .inst 0x002011c7 //   374 mac16 z[9] = x[0] * y[320]                   sample.py:43
+  add x9, x0, #3392
+  movk x9, #0x3500, lsl #48
+  .inst 0x002010a9 //   374 stz z53, [r+3392]                            sample.py:55
+  add x14, x15, #2592, lsl #12
+  .inst 0x0020124e //   370 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  add x5, x8, #256
+  .inst 0x00201025 //   354 ldy y0, [r+5888]                             sample.py:55
+  movz x16, #0x8d1, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   377 mac16 z[13] = x[64] * y[0]                   sample.py:43
+  add x4, x13, #3904
+  add x4, x4, #767, lsl #12
+  .inst 0x002012c4 //   372 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  add x13, x3, #1280
+  add x13, x13, #512, lsl #12
+  .inst 0x002012cd //   386 genlut z[20] = x6[y[256].u5]                 sample.py:55
+  sub x6, x8, #1280
+  movk x6, #0x1400, lsl #48
+  .inst 0x002010a6 //   410 stz z20, [r+4352]                            sample.py:55
+  movk x15, #0x33, lsl #16
+  .inst 0x0020124f //   375 vecint z[3] += x[192].u16 + 0 >> 1           sample.py:43
+  movk x3, #0x5c0
+  movk x3, #0x730, lsl #16
+  .inst 0x002012c3 //   396 genlut z[51] = x6[y[448].u5]                 sample.py:55
+  movz x10, #0x15c0
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   377 extrh y[448] = z[5]                          sample.py:43
+  add x11, x8, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   358 ldx x5, [r+5760]                             sample.py:55
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   358 extrh y[128] = z[7]                          sample.py:43
+  sub x12, x4, #4032
+  sub x12, x12, #1279, lsl #12
+  .inst 0x002012cc //   376 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x7, x9, #2432
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   360 ldy y4, [r+5824]                             sample.py:55
+  movz x9, #0x1000
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   380 extrh x[0] = z[37]                           sample.py:43
+  add x14, x5, #320
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   362 ldy y3, [r+6208]                             sample.py:55
+  add x5, x0, #3520
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //   361 stz z55, [r+3520]                            sample.py:55
+  movz x16, #0x10c0
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   378 extrh x[192] = z[45]                         sample.py:43
+  add x4, x0, #3840
+  movk x4, #0x1d00, lsl #48
+  .inst 0x002010a4 //   381 stz z29, [r+3840]                            sample.py:55
+  movk x12, #0x80
+  movk x12, #0x20, lsl #16
+  .inst 0x002012cc //   378 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x13, x0, #3776
+  movk x13, #0x3b00, lsl #48
+  .inst 0x002010ad //   363 stz z59, [r+3776]                            sample.py:55
+  movk x3, #0x80
+  movk x3, #0x590, lsl #16
+  .inst 0x002012c3 //   402 genlut z[25] = x6[x[128].u5]                 sample.py:55
+  movz x6, #0x1100
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   364 extrh x[256] = z[44]                         sample.py:43
+  add x15, x12, #128
+  .inst 0x002012cf //   380 genlut x2 = search(x7, x[256].u16)           sample.py:55
+  add x10, x4, #384
+  movk x10, #0x1200, lsl #48
+  .inst 0x002010aa //   407 stz z18, [r+4224]                            sample.py:55
+  movz x11, #0x140
+  movk x11, #0x8b5, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   381 mac16 z[11] = x[320] * y[320]                sample.py:43
+  add x8, x4, #2816
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   366 ldx x5, [r+6656]                             sample.py:55
+  add x7, x4, #3072
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   368 ldy y1, [r+6912]                             sample.py:55
+  movz x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   394 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x14, x4, #1792
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   370 ldx x4, [r+5632]                             sample.py:55
+  movk x9, #0x5c0
+  movk x9, #0x270, lsl #16
+  .inst 0x002012c9 //   391 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movz x5, #0x94, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //   393 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
+  add x16, x0, #3712
+  movk x16, #0x1b00, lsl #48
+  .inst 0x002010b0 //   369 stz z27, [r+3712]                            sample.py:55
+  movk x3, #0x7c0, lsl #16
+  .inst 0x002012c3 //   404 genlut z[60] = x6[x[128].u5]                 sample.py:55
+  add x4, x14, #832
+  .inst 0x00201004 //   372 ldx x4, [r+6464]                             sample.py:55
+  add x12, x13, #640
+  movk x12, #0x3400, lsl #48
+  .inst 0x002010ac //   397 stz z52, [r+4416]                            sample.py:55
+  add x13, x0, #3584
+  movk x13, #0x1900, lsl #48
+  .inst 0x002010ad //   426 stz z25, [r+3584]                            sample.py:55
+  movk x11, #0x100
+  movk x11, #0xab1, lsl #16
+  .inst 0x002011cb //   384 mac16 z[43] = x[64] * y[256]                 sample.py:43
+  sub x6, x11, #4032
+  sub x6, x6, #1743, lsl #12
+  .inst 0x002011c6 //   395 mac16 z[36] = x[256] * y[320]                sample.py:43
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   374 ldx x2, [r+6656]                             sample.py:55
+  movk x5, #0x244, lsl #16
+  .inst 0x00201245 //   399 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  movk x5, #0x100
+  movk x5, #0x2b0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   388 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  sub x15, x11, #64
+  sub x15, x15, #2816, lsl #12
+  .inst 0x002011cf //   385 mac16 z[32] = x[64] * y[192]                 sample.py:43
+  movz x10, #0x1040
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   379 extrh x[64] = z[39]                          sample.py:43
+  add x7, x13, #1280
+  movk x7, #0x1c00, lsl #48
+  .inst 0x002010a7 //   387 stz z28, [r+4864]                            sample.py:55
+  movk x9, #0xc0
+  movk x9, #0x40, lsl #16
+  .inst 0x002012c9 //   392 genlut x4 = search(x7, x[192].u16)           sample.py:55
+  add x14, x14, #704
+  .inst 0x0020102e //   377 ldy y4, [r+6336]                             sample.py:55
+  movz x16, #0x10c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   382 extrh x[192] = z[47]                         sample.py:43
+  movk x11, #0x7d0, lsl #16
+  movk x11, #0x61c0, lsl #48
+  .inst 0x002012cb //   416 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  movk x6, #0x885, lsl #16
+  .inst 0x002011c6 //   389 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  movz x3, #0x82, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   397 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
+  add x4, x2, #128
+  movk x4, #0x400, lsl #48
+  .inst 0x00201004 //   379 ldx x4, [constants+128]                      sample.py:43
+  movk x11, #0x480
+  movk x11, #0x570, lsl #16
+  .inst 0x002012cb //   400 genlut z[23] = x6[y[128].u5]                 sample.py:55
+  sub x12, x9, #128
+  sub x12, x12, #768, lsl #12
+  .inst 0x002012cc //   398 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x13, x10, #4095, lsl #12
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   422 genlut z[55] = x6[x[64].u5]                  sample.py:55
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   384 extrh x[64] = z[3]                           sample.py:43
+  movk x13, #0x580
+  movk x13, #0x5e0, lsl #16
+  .inst 0x002012cd //   382 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  add x8, x7, #1664
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   382 ldy y6, [r+6528]                             sample.py:55
+  movz x5, #0x1480
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   398 extrh y[128] = z[43]                         sample.py:43
+  add x15, x7, #1920
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   384 ldx x2, [r+6784]                             sample.py:55
+  movk x3, #0xd0, lsl #16
+  movk x3, #0x4, lsl #32
+  .inst 0x00201243 //   387 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
+  add x7, x7, #1408
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   386 ldx x5, [r+6272]                             sample.py:55
+  movk x3, #0xc0
+  movk x3, #0x200, lsl #16
+  .inst 0x00201243 //   390 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x002012cc //   401 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  sub x9, x13, #4032
+  sub x9, x9, #2303, lsl #12
+  .inst 0x002012c9 //   415 genlut z[21] = x6[y[448].u5]                 sample.py:55
+  sub x14, x6, #1536, lsl #12
+  .inst 0x002011ce //   409 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  add x16, x0, #2304
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   388 ldy y0, [r+6400]                             sample.py:55
+  movz x6, #0x844, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   411 mac16 z[4] = x[256] * y[0]                   sample.py:43
+  movz x4, #0x25, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   413 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
+  movk x6, #0x100
+  movk x6, #0xa24, lsl #16
+  .inst 0x002011c6 //   403 mac16 z[34] = x[256] * y[256]                sample.py:43
+  movz x11, #0x14c0
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   399 extrh y[192] = z[32]                         sample.py:43
+  sub x10, x7, #512
+  .inst 0x0020100a //   390 ldx x5, [r+5760]                             sample.py:55
+  add x13, x4, #2304, lsl #12
+  .inst 0x0020124d //   414 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
+  sub x8, x16, #1792
+  movk x8, #0x1800, lsl #48
+  .inst 0x002010a8 //   390 stz z24, [r+4608]                            sample.py:55
+  movk x12, #0x4c0
+  movk x12, #0x230, lsl #16
+  .inst 0x002012cc //   417 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  add x5, x11, #4095, lsl #12
+  movk x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //   441 genlut z[48] = x6[y[192].u5]                 sample.py:55
+  add x15, x16, #320
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   392 ldy y3, [r+6720]                             sample.py:55
+  add x7, x6, #4032
+  add x7, x7, #1535, lsl #12
+  .inst 0x002011c7 //   418 mac16 z[40] = x[256] * y[192]                sample.py:43
+  sub x3, x16, #1408
+  movk x3, #0x1e00, lsl #48
+  .inst 0x002010a3 //   406 stz z30, [r+4992]                            sample.py:55
+  movz x9, #0x15c0
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //   393 extrh y[448] = z[41]                         sample.py:43
+  add x14, x12, #256
+  add x14, x14, #1024, lsl #12
+  .inst 0x002012ce //   407 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movk x5, #0x40
+  movk x5, #0x530, lsl #16
+  .inst 0x002012c5 //   425 genlut z[19] = x6[x[64].u5]                  sample.py:55
+  movk x6, #0x180
+  movk x6, #0x864, lsl #16
+  .inst 0x002011c6 //   405 mac16 z[6] = x[256] * y[384]                 sample.py:43
+  movk x4, #0xc0
+  movk x4, #0x280, lsl #16
+  movk x4, #0x4, lsl #32
+  .inst 0x00201244 //   423 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x4, #0x180
+  movk x4, #0x60, lsl #16
+  .inst 0x00201244 //   410 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  sub x16, x16, #1472
+  movk x16, #0x3c00, lsl #48
+  .inst 0x002010b0 //   428 stz z60, [r+4928]                            sample.py:55
+  movk x4, #0x100
+  movk x4, #0x220, lsl #16
+  .inst 0x00201244 //   408 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
+  add x11, x12, #4032
+  add x11, x11, #255, lsl #12
+  .inst 0x002012cb //   412 genlut y4 = search(x7, y[128].u16)           sample.py:55
+  movz x10, #0x1480
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   400 extrh y[128] = z[13]                         sample.py:43
+  movz x13, #0x750, lsl #16
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   419 genlut z[53] = x6[x[0].u5]                   sample.py:55
+  add x8, x15, #704
+  .inst 0x00201028 //   399 ldy y3, [r+7424]                             sample.py:55
+  add x12, x3, #1856
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   401 ldy y6, [r+6848]                             sample.py:55
+  movk x6, #0xaa4, lsl #16
+  .inst 0x002011c6 //   424 mac16 z[42] = x[256] * y[384]                sample.py:43
+  movz x15, #0x1140
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   423 extrh x[320] = z[11]                         sample.py:43
+  movz x7, #0x140
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //   437 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  movz x3, #0x1100
+  movk x3, #0x640, lsl #16
+  .inst 0x00201103 //   408 extrh x[256] = z[36]                         sample.py:43
+  movk x13, #0x5b0, lsl #16
+  .inst 0x002012cd //   461 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  add x9, x0, #3200
+  add x9, x9, #1, lsl #12
+  .inst 0x00201009 //   403 ldx x0, [r+7296]                             sample.py:55
+  movk x4, #0x0
+  movk x4, #0x40, lsl #16
+  .inst 0x00201244 //   420 vecint z[4] += 0 + y[0].u16 >> 1             sample.py:43
+  add x14, x7, #4032
+  add x14, x14, #255, lsl #12
+  .inst 0x002012ce //   426 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  sub x5, x9, #1984
+  movk x5, #0x3300, lsl #48
+  .inst 0x002010a5 //   420 stz z51, [r+5312]                            sample.py:55
+  add x16, x7, #3968
+  add x16, x16, #767, lsl #12
+  .inst 0x002012d0 //   406 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x13, #0xc0
+  movk x13, #0x7f0, lsl #16
+  .inst 0x002012cd //   430 genlut z[63] = x6[x[192].u5]                 sample.py:55
+  add x11, x2, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   405 ldx x3, [constants+128]                      sample.py:43
+  movk x16, #0x853, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   428 mac16 z[5] = x[192] * y[192]                 sample.py:43
+  sub x10, x8, #384
+  .inst 0x0020102a //   407 ldy y3, [r+7040]                             sample.py:55
+  add x8, x16, #2304, lsl #12
+  .inst 0x002011c8 //   431 mac16 z[14] = x[192] * y[192]                sample.py:43
+  add x12, x4, #192
+  add x12, x12, #2560, lsl #12
+  .inst 0x0020124c //   435 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x3, #0x400, lsl #16
+  .inst 0x00201103 //   409 extrh x[256] = z[0]                          sample.py:43
+  sub x6, x13, #3008
+  sub x6, x6, #1023, lsl #12
+  .inst 0x002012c6 //   436 genlut z[59] = x6[y[256].u5]                 sample.py:55
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //   411 extrh y[192] = z[15]                         sample.py:43
+  movk x7, #0x4c0
+  movk x7, #0x240, lsl #16
+  .inst 0x002012c7 //   427 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  sub x9, x15, #2304, lsl #12
+  .inst 0x00201109 //   419 extrh y[192] = z[6]                          sample.py:43
+  add x4, x0, #3136
+  add x4, x4, #1, lsl #12
+  .inst 0x00201024 //   410 ldy y0, [r+7232]                             sample.py:55
+  movz x14, #0xa13, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   433 mac16 z[33] = x[192] * y[0]                  sample.py:43
+  movk x6, #0x5f0, lsl #16
+  .inst 0x002012c6 //   451 genlut z[31] = x6[y[256].u5]                 sample.py:55
+  movk x14, #0x140
+  movk x14, #0x8a2, lsl #16
+  .inst 0x002011ce //   421 mac16 z[10] = x[128] * y[320]                sample.py:43
+  movz x5, #0xa2, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //   429 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x7, #0x100
+  movk x7, #0x40, lsl #16
+  .inst 0x002012c7 //   432 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x13, x14, #3840
+  add x13, x13, #527, lsl #12
+  .inst 0x002011cd //   434 mac16 z[12] = x[192] * y[64]                 sample.py:43
+  movk x12, #0x180
+  movk x12, #0x2a0, lsl #16
+  .inst 0x0020124c //   438 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x11, #0x1500
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   417 extrh y[256] = z[34]                         sample.py:43
+  sub x16, x4, #2048
+  movk x16, #0x3100, lsl #48
+  .inst 0x002010b0 //   415 stz z49, [r+5184]                            sample.py:55
+  movk x12, #0x40
+  movk x12, #0xc0, lsl #16
+  .inst 0x0020124c //   439 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x10, x4, #1728
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //   424 stz z23, [r+5504]                            sample.py:55
+  add x8, x2, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   416 ldy y6, [constants+128]                      sample.py:43
+  add x3, x7, #960
+  movk x3, #0x230, lsl #16
+  .inst 0x002012c3 //   440 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  sub x15, x6, #1024
+  sub x15, x15, #3840, lsl #12
+  .inst 0x002012cf //   456 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  add x9, x4, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   418 ldy y1, [r+7360]                             sample.py:55
+  movk x13, #0xa33, lsl #16
+  .inst 0x002011cd //   442 mac16 z[35] = x[192] * y[64]                 sample.py:43
+  add x4, x7, #896
+  movk x4, #0x220, lsl #16
+  .inst 0x002012c4 //   443 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   422 extrh x[256] = z[2]                          sample.py:43
+  .inst 0x002012c7 //   444 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x14, x15, #512, lsl #12
+  .inst 0x002012ce //   468 genlut z[18] = x6[x[256].u5]                 sample.py:55
+  add x5, x9, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   421 ldx x4, [r+8000]                             sample.py:55
+  sub x11, x9, #768
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   423 ldx x5, [r+6592]                             sample.py:55
+  movk x12, #0x230, lsl #16
+  .inst 0x0020124c //   446 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x16, x9, #1408
+  movk x16, #0x3d00, lsl #48
+  .inst 0x002010b0 //   440 stz z61, [r+5952]                            sample.py:55
+  movk x7, #0x500
+  movk x7, #0x240, lsl #16
+  .inst 0x002012c7 //   445 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movk x13, #0x740, lsl #16
+  movk x13, #0x61c0, lsl #48
+  .inst 0x002012cd //   450 genlut z[52] = x6[x[64].u5]                  sample.py:55
+  movz x10, #0x1440
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   429 extrh y[64] = z[4]                           sample.py:43
+  sub x8, x12, #64
+  sub x8, x8, #512, lsl #12
+  .inst 0x00201248 //   447 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  add x3, x2, #128
+  .inst 0x00201023 //   425 ldy y0, [constants+128]                      sample.py:43
+  add x15, x13, #1408
+  add x15, x15, #1280, lsl #12
+  .inst 0x002012cf //   448 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  add x9, x9, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   427 ldy y7, [r+7424]                             sample.py:55
+  movk x7, #0x720, lsl #16
+  movk x7, #0x61c0, lsl #48
+  .inst 0x002012c7 //   469 genlut z[50] = x6[y[256].u5]                 sample.py:55
+  sub x4, x5, #448
+  .inst 0x00201024 //   429 ldy y4, [r+7552]                             sample.py:55
+  movk x13, #0x4c0
+  movk x13, #0x560, lsl #16
+  .inst 0x002012cd //   464 genlut z[22] = x6[y[192].u5]                 sample.py:55
+  sub x6, x5, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   431 ldy y3, [r+7744]                             sample.py:55
+  movz x14, #0x140
+  movk x14, #0xa65, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   449 mac16 z[38] = x[320] * y[320]                sample.py:43
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   433 ldx x2, [r+8000]                             sample.py:55
+  sub x11, x9, #256
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   435 ldx x1, [r+7168]                             sample.py:55
+  movz x12, #0xad4, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   452 mac16 z[45] = x[256] * y[0]                  sample.py:43
+  sub x16, x4, #64
+  .inst 0x00201010 //   437 ldx x4, [r+7488]                             sample.py:55
+  sub x10, x9, #1984
+  movk x10, #0x3500, lsl #48
+  .inst 0x002010aa //   443 stz z53, [r+5440]                            sample.py:55
+  sub x8, x12, #3712
+  sub x8, x8, #2047, lsl #12
+  .inst 0x002011c8 //   460 mac16 z[37] = x[256] * y[384]                sample.py:43
+  movz x3, #0x1100
+  movk x3, #0x490, lsl #16
+  .inst 0x00201103 //   432 extrh x[256] = z[9]                          sample.py:43
+  movz x15, #0x265, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   453 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  movz x9, #0x440
+  movk x9, #0x250, lsl #16
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   454 genlut y5 = search(x7, y[64].u16)            sample.py:55
+  sub x7, x4, #1984
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //   446 stz z55, [r+5568]                            sample.py:55
+  movk x8, #0x830, lsl #16
+  .inst 0x002011c8 //   455 mac16 z[3] = x[0] * y[384]                   sample.py:43
+  movk x12, #0x100
+  movk x12, #0x873, lsl #16
+  .inst 0x002011cc //   457 mac16 z[7] = x[192] * y[256]                 sample.py:43
+  sub x4, x4, #1728
+  movk x4, #0x3b00, lsl #48
+  .inst 0x002010a4 //   460 stz z59, [r+5824]                            sample.py:55
+  movz x13, #0x1440
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   435 extrh y[64] = z[40]                          sample.py:43
+  add x6, x15, #1744, lsl #12
+  .inst 0x00201246 //   458 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x9, #0x100
+  movk x9, #0x30, lsl #16
+  .inst 0x002012c9 //   459 genlut x3 = search(x7, x[256].u16)           sample.py:55
+  movz x14, #0xc0
+  movk x14, #0x590, lsl #16
+  movk x14, #0x61c0, lsl #48
+  .inst 0x002012ce //   483 genlut z[25] = x6[x[192].u5]                 sample.py:55
+  sub x5, x16, #384
+  .inst 0x00201005 //   439 ldx x4, [r+7104]                             sample.py:55
+  add x11, x10, #2368
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   441 ldx x3, [r+7808]                             sample.py:55
+  movk x15, #0x1c0
+  movk x15, #0x50, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   462 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
+  movz x16, #0x15c0
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   455 extrh y[448] = z[35]                         sample.py:43
+  movz x10, #0x8b3, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   465 mac16 z[11] = x[192] * y[0]                  sample.py:43
+  sub x3, x14, #2944
+  sub x3, x3, #1279, lsl #12
+  .inst 0x002012c3 //   478 genlut z[20] = x6[y[320].u5]                 sample.py:55
+  add x7, x2, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   443 ldx x5, [constants]                          sample.py:31
+  add x8, x4, #1152
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   445 ldx x2, [r+6976]                             sample.py:55
+  add x12, x4, #704
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //   488 stz z22, [r+6528]                            sample.py:55
+  sub x4, x10, #3712
+  sub x4, x4, #2591, lsl #12
+  .inst 0x002011c4 //   463 mac16 z[1] = x[64] * y[384]                  sample.py:43
+  sub x13, x5, #896
+  movk x13, #0x3000, lsl #48
+  .inst 0x002010ad //   465 stz z48, [r+6208]                            sample.py:55
+  add x6, x15, #3904
+  add x6, x6, #511, lsl #12
+  .inst 0x00201246 //   466 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  movk x4, #0xac2, lsl #16
+  .inst 0x002011c4 //   470 mac16 z[44] = x[128] * y[384]                sample.py:43
+  movz x9, #0x2c2, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   474 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
+  movz x14, #0x1540
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   475 extrh y[320] = z[7]                          sample.py:43
+  movk x9, #0x30, lsl #16
+  .inst 0x00201249 //   467 vecint z[3] += x[0].u16 + 0 >> 1             sample.py:43
+  sub x5, x5, #1856
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //   449 stz z19, [r+5248]                            sample.py:55
+  sub x11, x9, #496, lsl #12
+  .inst 0x0020124b //   471 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  add x15, x5, #2240
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   447 ldx x1, [r+7488]                             sample.py:55
+  add x16, x3, #3904
+  add x16, x16, #2303, lsl #12
+  .inst 0x002012d0 //   472 genlut z[29] = x6[y[128].u5]                 sample.py:55
+  movk x3, #0x240, lsl #16
+  movk x3, #0x70c0, lsl #48
+  .inst 0x002012c3 //   489 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  add x10, x2, #128
+  .inst 0x0020100a //   449 ldx x0, [constants+128]                      sample.py:43
+  add x7, x4, #544, lsl #12
+  .inst 0x002011c7 //   473 mac16 z[46] = x[256] * y[384]                sample.py:43
+  sub x8, x3, #256
+  sub x8, x8, #768, lsl #12
+  .inst 0x002012c8 //   475 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  add x12, x5, #896
+  movk x12, #0x1000, lsl #48
+  .inst 0x002010ac //   480 stz z16, [r+6144]                            sample.py:55
+  add x13, x5, #2368
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   451 ldx x6, [r+7616]                             sample.py:55
+  movz x6, #0xa76, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   476 mac16 z[39] = x[384] * y[0]                  sample.py:43
+  movz x4, #0x1480
+  movk x4, #0x6a0, lsl #16
+  .inst 0x00201104 //   452 extrh y[128] = z[42]                         sample.py:43
+  add x14, x5, #128
+  movk x14, #0x1500, lsl #48
+  .inst 0x002010ae //   453 stz z21, [r+5376]                            sample.py:55
+  add x9, x5, #2816
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   453 ldy y5, [r+8064]                             sample.py:55
+  movz x5, #0x1580
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //   454 extrh y[384] = z[14]                         sample.py:43
+  movk x11, #0x276, lsl #16
+  .inst 0x0020124b //   480 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
+  add x15, x3, #128
+  add x15, x15, #768, lsl #12
+  .inst 0x002012cf //   477 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x16, x13, #64
+  .inst 0x00201010 //   455 ldx x6, [r+7680]                             sample.py:55
+  movk x6, #0x140
+  movk x6, #0x8f0, lsl #16
+  .inst 0x002011c6 //   479 mac16 z[15] = x[0] * y[320]                  sample.py:43
+  movk x15, #0x730, lsl #16
+  movk x15, #0x51c0, lsl #48
+  .inst 0x002012cf //   501 genlut z[51] = x5[y[448].u5]                 sample.py:55
+  add x3, x11, #1760, lsl #12
+  .inst 0x00201243 //   481 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   476 extrh x[256] = z[3]                          sample.py:43
+  sub x7, x9, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   458 ldy y7, [r+7936]                             sample.py:55
+  movz x8, #0x10c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   462 extrh x[192] = z[38]                         sample.py:43
+  movz x12, #0x896, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   482 mac16 z[9] = x[384] * y[0]                   sample.py:43
+  sub x13, x11, #592, lsl #12
+  .inst 0x0020124d //   484 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  movk x11, #0x96, lsl #16
+  .inst 0x0020124b //   486 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  .inst 0x00201029 //   461 ldy y5, [r+8064]                             sample.py:55
+  movz x4, #0x100
+  movk x4, #0x60, lsl #16
+  movk x4, #0x70c0, lsl #48
+  .inst 0x002012c4 //   490 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  movz x14, #0x1080
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   483 extrh x[128] = z[44]                         sample.py:43
+  sub x5, x9, #2304
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //   485 stz z27, [r+5760]                            sample.py:55
+  sub x16, x9, #3008
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //   463 stz z62, [r+5056]                            sample.py:55
+  movk x12, #0xc0
+  movk x12, #0xa90, lsl #16
+  .inst 0x002011cc //   485 mac16 z[41] = x[0] * y[192]                  sample.py:43
+  movk x15, #0x500
+  movk x15, #0x570, lsl #16
+  .inst 0x002012cf //   513 genlut z[23] = x5[y[256].u5]                 sample.py:55
+  add x6, x2, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   464 ldy y4, [constants+128]                      sample.py:43
+  movz x3, #0x1400
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //   471 extrh y[0] = z[5]                            sample.py:43
+  movk x15, #0x440
+  movk x15, #0x780, lsl #16
+  .inst 0x002012cf //   499 genlut z[56] = x5[y[64].u5]                  sample.py:55
+  sub x10, x4, #128
+  sub x10, x10, #512, lsl #12
+  .inst 0x002012ca //   497 genlut x4 = search(x7, x[128].u16)           sample.py:55
+  sub x7, x9, #2176
+  movk x7, #0x1d00, lsl #48
+  .inst 0x002010a7 //   496 stz z29, [r+5888]                            sample.py:55
+  sub x8, x4, #64
+  sub x8, x8, #1280, lsl #12
+  .inst 0x002012c8 //   487 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  add x13, x9, #256
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   468 ldx x2, [r+8320]                             sample.py:55
+  add x11, x9, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   470 ldx x3, [r+8128]                             sample.py:55
+  movk x4, #0xaf3, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   493 mac16 z[47] = x[192] * y[256]                sample.py:43
+  movz x9, #0x2f3, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   498 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
+  movk x15, #0x180
+  movk x15, #0x530, lsl #16
+  .inst 0x002012cf //   514 genlut z[19] = x5[x[384].u5]                 sample.py:55
+  movk x9, #0x140
+  movk x9, #0xf0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   488 vecint z[15] += 0 + y[320].u16 >> 1          sample.py:43
+  movk x8, #0x480
+  movk x8, #0x250, lsl #16
+  .inst 0x002012c8 //   491 genlut y5 = search(x7, y[128].u16)           sample.py:55
+  movk x9, #0xc0
+  movk x9, #0x290, lsl #16
+  .inst 0x00201249 //   492 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x4, #0x822, lsl #16
+  .inst 0x002011c4 //   494 mac16 z[2] = x[128] * y[256]                 sample.py:43
+  movk x10, #0x580
+  movk x10, #0x260, lsl #16
+  .inst 0x002012ca //   495 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  add x14, x5, #2112
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   475 ldy y1, [r+7872]                             sample.py:55
+  add x5, x12, #3968
+  add x5, x5, #511, lsl #12
+  .inst 0x002011c5 //   500 mac16 z[43] = x[0] * y[64]                   sample.py:43
+  sub x16, x11, #320
+  .inst 0x00201010 //   477 ldx x3, [r+7808]                             sample.py:55
+  movz x12, #0xb3, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //   502 vecint z[11] += x[192].u16 + 0 >> 1          sample.py:43
+  movz x6, #0x10c0
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //   481 extrh x[192] = z[1]                          sample.py:43
+  add x3, x7, #512
+  movk x3, #0x1400, lsl #48
+  .inst 0x002010a3 //   502 stz z20, [r+6400]                            sample.py:55
+  add x7, x7, #128
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //   478 stz z31, [r+6016]                            sample.py:55
+  add x13, x4, #192
+  add x13, x13, #2784, lsl #12
+  .inst 0x002011cd //   496 mac16 z[13] = x[0] * y[448]                  sample.py:43
+  sub x11, x11, #3008
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   479 stz z17, [r+5120]                            sample.py:55
+  movk x10, #0x5e0, lsl #16
+  movk x10, #0x51c0, lsl #48
+  .inst 0x002012ca //   519 genlut z[30] = x5[y[384].u5]                 sample.py:55
+  sub x15, x16, #2112
+  movk x15, #0x3900, lsl #48
+  .inst 0x002010af //   482 stz z57, [r+5696]                            sample.py:55
+  add x8, x16, #832
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   481 ldx x6, [r+8640]                             sample.py:55
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   484 extrh x[0] = z[8]                            sample.py:43
+  movk x4, #0xa66, lsl #16
+  .inst 0x002011c4 //   504 mac16 z[38] = x[384] * y[256]                sample.py:43
+  movk x12, #0x40
+  movk x12, #0x2b0, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //   505 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  movk x12, #0x1c0
+  movk x12, #0xd0, lsl #16
+  .inst 0x0020124c //   503 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   514 extrh y[192] = z[43]                         sample.py:43
+  movz x5, #0x15c0
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   486 extrh y[448] = z[33]                         sample.py:43
+  movz x16, #0x1440
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //   497 extrh y[64] = z[15]                          sample.py:43
+  movz x6, #0x70c0, lsl #48
+  .inst 0x002012c6 //   506 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x3, x3, #896
+  movk x3, #0x1300, lsl #48
+  .inst 0x002010a3 //   538 stz z19, [r+7296]                            sample.py:55
+  movk x6, #0x4c0
+  movk x6, #0x230, lsl #16
+  .inst 0x002012c6 //   528 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  sub x7, x6, #128
+  sub x7, x7, #512, lsl #12
+  .inst 0x002012c7 //   511 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  movk x4, #0x7c0, lsl #16
+  movk x4, #0x51c0, lsl #48
+  .inst 0x002012c4 //   521 genlut z[60] = x5[x[256].u5]                 sample.py:55
+  movz x13, #0x22, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x401, lsl #48
+  .inst 0x0020124d //   507 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  add x11, x11, #2240
+  movk x11, #0x3300, lsl #48
+  .inst 0x002010ab //   525 stz z51, [r+7360]                            sample.py:55
+  movz x10, #0x1080
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   490 extrh x[128] = z[46]                         sample.py:43
+  sub x15, x4, #192
+  sub x15, x15, #1536, lsl #12
+  .inst 0x002012cf //   512 genlut z[54] = x5[x[64].u5]                  sample.py:55
+  movk x6, #0xc0
+  movk x6, #0x30, lsl #16
+  .inst 0x002012c6 //   508 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x6, #0x510, lsl #16
+  movk x6, #0x51c0, lsl #48
+  .inst 0x002012c6 //   532 genlut z[17] = x5[x[192].u5]                 sample.py:55
+  movk x7, #0x80
+  movk x7, #0x10, lsl #16
+  .inst 0x002012c7 //   509 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  movk x13, #0x266, lsl #16
+  .inst 0x0020124d //   510 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
+  movz x8, #0x10c0
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //   493 extrh x[192] = z[37]                         sample.py:43
+  add x9, x15, #2048, lsl #12
+  .inst 0x002012c9 //   533 genlut z[62] = x5[x[64].u5]                  sample.py:55
+  add x12, x3, #1152
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   493 ldy y6, [r+8448]                             sample.py:55
+  add x14, x12, #576
+  .inst 0x0020100e //   495 ldx x6, [r+9024]                             sample.py:55
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   494 extrh x[128] = z[10]                         sample.py:43
+  add x5, x7, #256, lsl #12
+  .inst 0x002012c5 //   515 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x16, x10, #4095, lsl #12
+  movk x16, #0x51c0, lsl #48
+  .inst 0x002012d0 //   539 genlut z[26] = x5[x[128].u5]                 sample.py:55
+  add x3, x3, #960
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //   497 ldy y2, [r+8256]                             sample.py:55
+  sub x4, x11, #320
+  movk x4, #0x1e00, lsl #48
+  .inst 0x002010a4 //   543 stz z30, [r+7040]                            sample.py:55
+  add x11, x7, #64
+  .inst 0x002012cb //   516 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  movz x15, #0x100
+  movk x15, #0xac6, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //   518 mac16 z[44] = x[384] * y[256]                sample.py:43
+  add x6, x16, #960
+  add x6, x6, #1280, lsl #12
+  .inst 0x002012c6 //   535 genlut z[31] = x5[y[64].u5]                  sample.py:55
+  movk x16, #0x540
+  movk x16, #0x7a0, lsl #16
+  .inst 0x002012d0 //   517 genlut z[58] = x5[y[320].u5]                 sample.py:55
+  movz x7, #0x580, lsl #16
+  movk x7, #0x51c0, lsl #48
+  .inst 0x002012c7 //   530 genlut z[24] = x5[x[0].u5]                   sample.py:55
+  add x13, x2, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   499 ldx x6, [constants+128]                      sample.py:43
+  sub x8, x3, #1920
+  movk x8, #0x3200, lsl #48
+  .inst 0x002010a8 //   500 stz z50, [r+6336]                            sample.py:55
+  sub x9, x3, #1664
+  movk x9, #0x3600, lsl #48
+  .inst 0x002010a9 //   536 stz z54, [r+6592]                            sample.py:55
+  movk x5, #0x400
+  movk x5, #0x200, lsl #16
+  .inst 0x002012c5 //   520 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  add x12, x3, #256
+  .inst 0x0020100c //   501 ldx x2, [r+8512]                             sample.py:55
+  sub x14, x15, #2112, lsl #12
+  .inst 0x002011ce //   524 mac16 z[36] = x[128] * y[256]                sample.py:43
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   503 extrh x[128] = z[39]                         sample.py:43
+  add x3, x11, #4032
+  add x3, x3, #511, lsl #12
+  .inst 0x002012c3 //   522 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  movk x7, #0xc0
+  movk x7, #0x770, lsl #16
+  .inst 0x002012c7 //   546 genlut z[55] = x5[x[192].u5]                 sample.py:55
+  add x4, x7, #1024
+  add x4, x4, #1024, lsl #12
+  .inst 0x002012c4 //   552 genlut z[59] = x5[y[192].u5]                 sample.py:55
+  sub x11, x12, #2880
+  movk x11, #0x1900, lsl #48
+  .inst 0x002010ab //   507 stz z25, [r+5632]                            sample.py:55
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   505 ldx x4, [constants+128]                      sample.py:43
+  sub x15, x15, #128
+  sub x15, x15, #3072, lsl #12
+  .inst 0x002011cf //   523 mac16 z[32] = x[384] * y[128]                sample.py:43
+  add x6, x12, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   507 ldy y3, [r+8768]                             sample.py:55
+  movk x7, #0xa84, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   531 mac16 z[40] = x[256] * y[192]                sample.py:43
+  sub x16, x12, #960
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   537 stz z23, [r+7552]                            sample.py:55
+  add x8, x0, #512
+  add x8, x8, #2, lsl #12
+  .inst 0x00201008 //   509 ldx x0, [r+8704]                             sample.py:55
+  movk x14, #0x880, lsl #16
+  .inst 0x002011ce //   534 mac16 z[8] = x[0] * y[256]                   sample.py:43
+  sub x9, x14, #3968
+  sub x9, x9, #927, lsl #12
+  .inst 0x002011c9 //   525 mac16 z[4] = x[384] * y[384]                 sample.py:43
+  movk x3, #0x5c0
+  movk x3, #0x210, lsl #16
+  .inst 0x002012c3 //   526 genlut y1 = search(x7, y[448].u16)           sample.py:55
+  sub x5, x6, #576
+  .inst 0x00201005 //   511 ldx x3, [r+8192]                             sample.py:55
+  movz x12, #0x15c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   510 extrh y[448] = z[41]                         sample.py:43
+  sub x10, x14, #2000, lsl #12
+  .inst 0x002011ca //   536 mac16 z[0] = x[192] * y[256]                 sample.py:43
+  add x4, x8, #448
+  movk x4, #0x200, lsl #48
+  .inst 0x00201004 //   513 ldx x2, [r+9152]                             sample.py:55
+  movk x14, #0xae2, lsl #16
+  .inst 0x002011ce //   537 mac16 z[46] = x[128] * y[256]                sample.py:43
   movz x11, #0x2e2, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x401, lsl #48
-  .inst 0x0020124b //   844 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  add x9, x15, #64
-  .inst 0x00201009 //   828 ldx x2, [r+13440]                            sample.py:55
-  movz x14, #0x1400
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   829 extrh y[0] = z[4]                            sample.py:43
-  sub x13, x3, #256
-  sub x13, x13, #1792, lsl #12
-  .inst 0x0020124d //   854 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x12, #0x580
-  movk x12, #0x720, lsl #16
-  movk x12, #0x41c0, lsl #48
-  .inst 0x002012cc //   865 genlut z[50] = x4[y[384].u5]                 sample.py:55
-  sub x15, x16, #1536, lsl #12
-  .inst 0x002012cf //   851 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  add x7, x14, #4095, lsl #12
-  movk x7, #0x41c0, lsl #48
-  .inst 0x002012c7 //   875 genlut z[20] = x4[y[0].u5]                   sample.py:55
-  movz x8, #0x10c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   852 extrh x[192] = z[44]                         sample.py:43
-  movz x5, #0x1180
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   834 extrh x[384] = z[38]                         sample.py:43
-  add x4, x10, #192
-  add x4, x4, #768, lsl #12
-  .inst 0x002012c4 //   852 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  .inst 0x002012ca //   866 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x6, x9, #128
-  .inst 0x00201026 //   835 ldy y2, [r+13568]                            sample.py:55
-  add x3, x10, #128
-  add x3, x3, #512, lsl #12
-  .inst 0x002012c3 //   855 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movz x16, #0x1440
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   863 extrh y[64] = z[33]                          sample.py:43
-  movk x12, #0x140
-  movk x12, #0x5a0, lsl #16
-  .inst 0x002012cc //   879 genlut z[26] = x4[x[320].u5]                 sample.py:55
-  movz x11, #0x1140
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //   853 extrh x[320] = z[46]                         sample.py:43
-  movz x9, #0x80
-  movk x9, #0x850, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   858 mac16 z[5] = x[0] * y[128]                   sample.py:43
-  movk x13, #0x50, lsl #16
-  .inst 0x0020124d //   862 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  sub x14, x9, #3904
-  sub x14, x14, #479, lsl #12
-  .inst 0x002011ce //   856 mac16 z[3] = x[128] * y[320]                 sample.py:43
-  add x15, x8, #4095, lsl #12
-  movk x15, #0x41c0, lsl #48
-  .inst 0x002012cf //   890 genlut z[60] = x4[x[192].u5]                 sample.py:55
-  movz x7, #0x14c0
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   856 extrh y[192] = z[40]                         sample.py:43
-  movz x8, #0x1580
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   840 extrh y[384] = z[12]                         sample.py:43
-  movk x10, #0x580
-  movk x10, #0x200, lsl #16
-  .inst 0x002012ca //   857 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  sub x5, x6, #1088
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   889 stz z50, [r+12480]                           sample.py:55
-  add x4, x6, #128
-  movk x4, #0x600, lsl #48
-  .inst 0x00201024 //   842 ldy y6, [r+13696]                            sample.py:55
-  movk x15, #0x400
-  movk x15, #0x5c0, lsl #16
-  .inst 0x002012cf //   881 genlut z[28] = x4[y[0].u5]                   sample.py:55
-  add x6, x9, #256
-  add x6, x6, #512, lsl #12
-  .inst 0x002011c6 //   867 mac16 z[7] = x[0] * y[384]                   sample.py:43
-  movz x3, #0x1400
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //   871 extrh y[0] = z[5]                            sample.py:43
-  add x16, x13, #256
-  add x16, x16, #512, lsl #12
-  .inst 0x00201250 //   871 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  add x12, x10, #3904
-  add x12, x12, #1023, lsl #12
-  .inst 0x002012cc //   870 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  movk x9, #0x1c0
-  movk x9, #0xa90, lsl #16
-  .inst 0x002011c9 //   859 mac16 z[41] = x[0] * y[448]                  sample.py:43
-  movk x13, #0x1c0
-  movk x13, #0x290, lsl #16
-  .inst 0x0020124d //   868 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
-  sub x11, x4, #1152
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   899 stz z20, [r+12544]                           sample.py:55
-  add x14, x4, #320
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   849 ldy y7, [r+14016]                            sample.py:55
-  movk x6, #0x760, lsl #16
-  movk x6, #0x41c0, lsl #48
-  .inst 0x002012c6 //   876 genlut z[54] = x4[x[384].u5]                 sample.py:55
-  add x7, x4, #128
-  .inst 0x00201007 //   851 ldx x6, [r+13824]                            sample.py:55
-  movz x8, #0x32, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   860 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  add x10, x4, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   853 ldx x3, [r+14144]                            sample.py:55
-  sub x5, x4, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   855 ldx x2, [r+13632]                            sample.py:55
-  movz x4, #0x14c0
-  movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //   854 extrh y[192] = z[42]                         sample.py:43
-  sub x15, x7, #1664
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //   857 stz z31, [r+12160]                           sample.py:55
-  add x3, x0, #1664
-  add x3, x3, #3, lsl #12
-  .inst 0x00201003 //   857 ldx x0, [r+13952]                            sample.py:55
-  movk x9, #0x140
-  movk x9, #0x8b0, lsl #16
-  .inst 0x002011c9 //   880 mac16 z[11] = x[0] * y[320]                  sample.py:43
-  movk x9, #0xa52, lsl #16
-  .inst 0x002011c9 //   878 mac16 z[37] = x[128] * y[320]                sample.py:43
-  movk x8, #0x252, lsl #16
-  .inst 0x00201248 //   882 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  add x16, x8, #496, lsl #12
-  .inst 0x00201250 //   861 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x9, #0x896, lsl #16
-  .inst 0x002011c9 //   874 mac16 z[9] = x[384] * y[320]                 sample.py:43
-  movk x8, #0x96, lsl #16
-  .inst 0x00201248 //   883 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
-  add x12, x12, #3904
-  add x12, x12, #511, lsl #12
-  .inst 0x002012cc //   885 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  add x13, x3, #256
-  .inst 0x0020102d //   859 ldy y0, [r+14208]                            sample.py:55
-  movk x9, #0x20, lsl #16
-  movk x9, #0x70c0, lsl #48
-  .inst 0x002012c9 //   869 genlut x2 = search(x7, x[320].u16)           sample.py:55
-  add x11, x2, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   861 ldx x6, [constants+128]                      sample.py:43
-  movz x14, #0x1140
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //   859 extrh x[320] = z[1]                          sample.py:43
-  movk x9, #0xad3, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   877 mac16 z[45] = x[192] * y[320]                sample.py:43
-  movk x8, #0x2d3, lsl #16
-  .inst 0x00201248 //   884 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
-  add x6, x10, #192
-  .inst 0x00201006 //   863 ldx x3, [r+14336]                            sample.py:55
-  movk x9, #0x803, lsl #16
-  .inst 0x002011c9 //   886 mac16 z[0] = x[192] * y[320]                 sample.py:43
-  movz x7, #0x500
-  movk x7, #0x780, lsl #16
-  movk x7, #0x41c0, lsl #48
-  .inst 0x002012c7 //   894 genlut z[56] = x4[y[256].u5]                 sample.py:55
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   865 ldx x1, [r+13952]                            sample.py:55
-  movk x16, #0xb1, lsl #16
-  .inst 0x00201250 //   888 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x10, #0x10c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   897 extrh x[192] = z[11]                         sample.py:43
-  movz x5, #0x1480
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   864 extrh y[128] = z[14]                         sample.py:43
-  sub x4, x12, #4032
-  sub x4, x4, #511, lsl #12
-  .inst 0x002012c4 //   887 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  movz x15, #0x1440
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   865 extrh y[64] = z[35]                          sample.py:43
-  sub x12, x4, #768, lsl #12
-  .inst 0x002012cc //   889 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  movk x7, #0x580
-  movk x7, #0x550, lsl #16
-  .inst 0x002012c7 //   909 genlut z[21] = x4[y[384].u5]                 sample.py:55
-  movk x7, #0x500
-  movk x7, #0x710, lsl #16
-  .inst 0x002012c7 //   911 genlut z[49] = x4[y[256].u5]                 sample.py:55
-  add x13, x7, #2944
-  add x13, x13, #3327, lsl #12
-  .inst 0x002012cd //   893 genlut z[62] = x4[x[128].u5]                 sample.py:55
-  movk x9, #0x1c0
-  movk x9, #0xab6, lsl #16
-  .inst 0x002011c9 //   891 mac16 z[43] = x[384] * y[448]                sample.py:43
-  movk x8, #0x1c0
-  movk x8, #0x2b0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   895 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  .inst 0x0020124b //   541 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  sub x13, x4, #128
+  .inst 0x0020100d //   515 ldx x2, [r+9024]                             sample.py:55
+  movk x11, #0x80
+  movk x11, #0x200, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //   527 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+  movz x15, #0x1480
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //   515 extrh y[128] = z[12]                         sample.py:43
+  movz x6, #0x2c2, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   538 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x11, #0x180
+  movk x11, #0x40, lsl #16
+  .inst 0x0020124b //   529 vecint z[4] += 0 + y[384].u16 >> 1           sample.py:43
+  sub x7, x8, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   517 ldy y5, [r+8384]                             sample.py:55
+  movk x10, #0x140
+  movk x10, #0xa26, lsl #16
+  .inst 0x002011ca //   540 mac16 z[34] = x[384] * y[320]                sample.py:43
+  movk x6, #0x3, lsl #16
+  .inst 0x00201246 //   542 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  movz x16, #0x10c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   517 extrh x[192] = z[47]                         sample.py:43
+  movz x8, #0x40
+  movk x8, #0x750, lsl #16
+  movk x8, #0x51c0, lsl #48
+  .inst 0x002012c8 //   543 genlut z[53] = x5[x[64].u5]                  sample.py:55
+  movk x3, #0xc0
+  movk x3, #0x30, lsl #16
+  .inst 0x002012c3 //   544 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  sub x9, x4, #2432
+  movk x9, #0x3800, lsl #48
+  .inst 0x002010a9 //   523 stz z56, [r+6720]                            sample.py:55
+  sub x5, x4, #3072
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   519 stz z63, [r+6080]                            sample.py:55
+  movk x11, #0xc0
+  movk x11, #0x280, lsl #16
+  .inst 0x0020124b //   545 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  sub x12, x8, #3072
+  sub x12, x12, #1023, lsl #12
+  .inst 0x002012cc //   550 genlut z[49] = x5[y[64].u5]                  sample.py:55
+  movz x4, #0x1180
+  movk x4, #0x6e0, lsl #16
+  .inst 0x00201104 //   550 extrh x[384] = z[46]                         sample.py:43
+  add x14, x16, #4095, lsl #12
+  movk x14, #0x51c0, lsl #48
+  .inst 0x002012ce //   568 genlut z[63] = x5[x[192].u5]                 sample.py:55
+  movk x8, #0x400
+  movk x8, #0x550, lsl #16
+  .inst 0x002012c8 //   547 genlut z[21] = x5[y[0].u5]                   sample.py:55
+  movz x13, #0x1040
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   524 extrh x[64] = z[45]                          sample.py:43
+  sub x15, x3, #128
+  .inst 0x002012cf //   548 genlut x3 = search(x7, x[64].u16)            sample.py:55
+  movz x7, #0x1080
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   526 extrh x[128] = z[9]                          sample.py:43
+  add x10, x5, #2752
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   525 ldx x1, [r+8832]                             sample.py:55
+  sub x6, x3, #64
+  sub x6, x6, #256, lsl #12
+  .inst 0x002012c6 //   549 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x16, x14, #512, lsl #12
+  .inst 0x002012d0 //   572 genlut z[61] = x5[x[192].u5]                 sample.py:55
+  movz x3, #0x100
+  movk x3, #0x8a1, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   551 mac16 z[10] = x[64] * y[256]                 sample.py:43
+  add x9, x5, #384
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //   527 stz z52, [r+6464]                            sample.py:55
+  movk x15, #0x5c0
+  movk x15, #0x270, lsl #16
+  .inst 0x002012cf //   553 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x5, x5, #1792
+  movk x5, #0x3b00, lsl #48
+  .inst 0x002010a5 //   576 stz z59, [r+7872]                            sample.py:55
+  add x11, x7, #4095, lsl #12
+  movk x11, #0x51c0, lsl #48
+  .inst 0x002012cb //   573 genlut z[25] = x5[x[128].u5]                 sample.py:55
+  add x12, x6, #256
+  add x12, x12, #1024, lsl #12
+  .inst 0x002012cc //   564 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  add x4, x5, #1024
+  movk x4, #0x300, lsl #48
+  .inst 0x00201024 //   530 ldy y3, [r+8896]                             sample.py:55
+  movz x14, #0xa1, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   555 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  add x8, x10, #704
+  .inst 0x00201008 //   532 ldx x1, [r+9536]                             sample.py:55
+  sub x13, x4, #384
+  .inst 0x0020100d //   534 ldx x3, [r+8512]                             sample.py:55
+  sub x7, x7, #1792, lsl #12
+  .inst 0x00201107 //   533 extrh x[128] = z[2]                          sample.py:43
+  add x10, x10, #256
+  .inst 0x0020102a //   536 ldy y1, [r+9088]                             sample.py:55
+  movz x6, #0x1580
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   539 extrh y[384] = z[4]                          sample.py:43
+  sub x16, x14, #528, lsl #12
+  .inst 0x00201250 //   554 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
+  movk x14, #0x243, lsl #16
+  .inst 0x0020124e //   557 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
+  sub x3, x5, #704
+  movk x3, #0x1100, lsl #48
+  .inst 0x002010a3 //   556 stz z17, [r+7168]                            sample.py:55
+  movz x9, #0x1000
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   551 extrh x[0] = z[0]                            sample.py:43
+  add x15, x4, #448
+  .inst 0x0020100f //   538 ldx x3, [r+9344]                             sample.py:55
+  movk x12, #0x480
+  movk x12, #0x220, lsl #16
+  .inst 0x002012cc //   556 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x5, x0, #384
+  add x5, x5, #2, lsl #12
+  .inst 0x00201025 //   540 ldy y0, [r+8576]                             sample.py:55
+  add x11, x12, #256
+  add x11, x11, #1024, lsl #12
+  .inst 0x002012cb //   558 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  movk x12, #0x5c0, lsl #16
+  movk x12, #0x51c0, lsl #48
+  .inst 0x002012cc //   580 genlut z[28] = x5[y[128].u5]                 sample.py:55
+  movz x4, #0x100
+  movk x4, #0x833, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   561 mac16 z[3] = x[192] * y[256]                 sample.py:43
   movk x4, #0xc0
-  movk x4, #0x30, lsl #16
-  .inst 0x002012c4 //   912 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x11, x10, #4095, lsl #12
-  movk x11, #0x41c0, lsl #48
-  .inst 0x002012cb //   936 genlut z[27] = x4[x[192].u5]                 sample.py:55
-  add x14, x3, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   869 ldy y7, [r+14400]                            sample.py:55
-  movz x6, #0x8f6, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   892 mac16 z[15] = x[384] * y[0]                  sample.py:43
-  add x3, x12, #128
-  add x3, x3, #512, lsl #12
-  .inst 0x002012c3 //   872 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  add x16, x14, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   871 ldx x3, [r+14656]                            sample.py:55
-  movk x6, #0x140
-  movk x6, #0xa43, lsl #16
-  .inst 0x002011c6 //   896 mac16 z[36] = x[192] * y[320]                sample.py:43
-  add x10, x0, #3, lsl #12
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   873 stz z16, [r+12288]                           sample.py:55
-  add x5, x10, #128
-  movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 //   874 stz z18, [r+12416]                           sample.py:55
-  movk x11, #0x4c0
-  movk x11, #0x7a0, lsl #16
-  .inst 0x002012cb //   897 genlut z[58] = x4[y[192].u5]                 sample.py:55
-  movz x15, #0x14c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   904 extrh y[192] = z[43]                         sample.py:43
-  sub x12, x9, #2816, lsl #12
-  .inst 0x002011cc //   898 mac16 z[32] = x[384] * y[448]                sample.py:43
-  sub x7, x8, #2816, lsl #12
-  .inst 0x00201247 //   902 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  add x13, x14, #192
-  .inst 0x0020102d //   875 ldy y7, [r+14592]                            sample.py:55
-  add x9, x3, #256, lsl #12
-  .inst 0x002012c9 //   918 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  add x8, x10, #64
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   877 stz z48, [r+12352]                           sample.py:55
-  sub x4, x10, #64
-  movk x4, #0x3f00, lsl #48
-  .inst 0x002010a4 //   876 stz z63, [r+12224]                           sample.py:55
-  sub x14, x11, #128
-  sub x14, x14, #1792, lsl #12
-  .inst 0x002012ce //   913 genlut z[51] = x4[y[64].u5]                  sample.py:55
-  movk x7, #0x0
-  movk x7, #0xf0, lsl #16
-  .inst 0x00201247 //   899 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  add x3, x10, #1984
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   878 ldx x1, [r+14272]                            sample.py:55
-  movz x16, #0x1000
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   878 extrh x[0] = z[3]                            sample.py:43
-  movz x6, #0x1400
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   879 extrh y[0] = z[41]                           sample.py:43
-  movk x7, #0x243, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   900 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  add x10, x10, #512
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //   888 stz z24, [r+12800]                           sample.py:55
-  movz x5, #0x1440
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   911 extrh y[64] = z[32]                          sample.py:43
-  sub x11, x9, #64
-  sub x11, x11, #512, lsl #12
-  .inst 0x002012cb //   901 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  sub x15, x9, #192
-  sub x15, x15, #1024, lsl #12
-  .inst 0x002012cf //   903 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  sub x12, x3, #2176
-  movk x12, #0x3d00, lsl #48
-  .inst 0x002010ac //   882 stz z61, [r+12096]                           sample.py:55
-  movk x14, #0x480
-  movk x14, #0x5e0, lsl #16
-  .inst 0x002012ce //   925 genlut z[30] = x4[y[128].u5]                 sample.py:55
-  sub x13, x3, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   883 ldy y2, [r+14080]                            sample.py:55
-  sub x9, x3, #1216
-  movk x9, #0x1c00, lsl #48
-  .inst 0x002010a9 //   905 stz z28, [r+13056]                           sample.py:55
-  movk x11, #0x140
-  movk x11, #0x50, lsl #16
-  .inst 0x002012cb //   904 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movz x8, #0x80
-  movk x8, #0x8d6, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   906 mac16 z[13] = x[384] * y[128]                sample.py:43
-  movz x4, #0x1080
-  movk x4, #0x650, lsl #16
-  .inst 0x00201104 //   891 extrh x[128] = z[37]                         sample.py:43
-  add x3, x3, #192
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //   887 ldx x6, [r+14464]                            sample.py:55
-  movk x8, #0x140
-  movk x8, #0xaf1, lsl #16
-  .inst 0x002011c8 //   905 mac16 z[47] = x[64] * y[320]                 sample.py:43
-  add x16, x10, #704
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //   937 stz z51, [r+13504]                           sample.py:55
-  add x6, x6, #4095, lsl #12
-  movk x6, #0x41c0, lsl #48
-  .inst 0x002012c6 //   927 genlut z[57] = x4[y[0].u5]                   sample.py:55
+  movk x4, #0xaa4, lsl #16
+  .inst 0x002011c4 //   559 mac16 z[42] = x[256] * y[192]                sample.py:43
+  add x8, x5, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   542 ldy y2, [r+8960]                             sample.py:55
+  movk x4, #0x80
+  movk x4, #0x8c4, lsl #16
+  .inst 0x002011c4 //   565 mac16 z[12] = x[256] * y[128]                sample.py:43
+  movk x14, #0x80
+  movk x14, #0xc0, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //   569 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
+  movk x14, #0x140
+  movk x14, #0x220, lsl #16
+  .inst 0x0020124e //   560 vecint z[34] += 0 + y[320].u16 >> 1          sample.py:43
+  movz x13, #0x864, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   563 mac16 z[6] = x[256] * y[0]                   sample.py:43
+  movk x16, #0x60, lsl #16
+  movk x16, #0x4, lsl #32
+  .inst 0x00201250 //   567 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
   movz x7, #0x1400
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   908 extrh y[0] = z[15]                           sample.py:43
-  movk x8, #0x826, lsl #16
-  .inst 0x002011c8 //   910 mac16 z[2] = x[384] * y[320]                 sample.py:43
-  movz x10, #0x80
-  movk x10, #0xd0, lsl #16
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   569 extrh y[0] = z[34]                           sample.py:43
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   563 extrh x[192] = z[8]                          sample.py:43
+  sub x6, x5, #1792
+  movk x6, #0x1a00, lsl #48
+  .inst 0x002010a6 //   564 stz z26, [r+6784]                            sample.py:55
+  movz x3, #0x1480
+  movk x3, #0x680, lsl #16
+  .inst 0x00201103 //   554 extrh y[128] = z[40]                         sample.py:43
+  sub x9, x5, #1472
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //   557 stz z62, [r+7104]                            sample.py:55
+  movk x12, #0x180
+  movk x12, #0x7e0, lsl #16
+  .inst 0x002012cc //   588 genlut z[62] = x5[x[384].u5]                 sample.py:55
+  sub x15, x5, #512
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   559 stz z31, [r+8064]                            sample.py:55
+  add x5, x2, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   548 ldx x4, [constants+128]                      sample.py:43
+  add x11, x6, #1344
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //   592 stz z63, [r+8128]                            sample.py:55
+  movz x8, #0xc0
+  movk x8, #0x60, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //   577 genlut x6 = search(x7, x[192].u16)           sample.py:55
+  movk x12, #0x580
+  movk x12, #0x540, lsl #16
+  .inst 0x002012cc //   582 genlut z[20] = x5[y[384].u5]                 sample.py:55
+  sub x4, x8, #64
+  sub x4, x4, #768, lsl #12
+  .inst 0x002012c4 //   562 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  movz x14, #0x1080
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   552 extrh x[128] = z[38]                         sample.py:43
+  sub x13, x6, #512
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //   553 stz z18, [r+6272]                            sample.py:55
+  add x16, x10, #2559, lsl #12
+  movk x16, #0x51c0, lsl #48
+  .inst 0x002012d0 //   586 genlut z[18] = x5[x[192].u5]                 sample.py:55
+  add x7, x6, #2624
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   553 ldy y5, [r+9408]                             sample.py:55
+  movz x10, #0x140
+  movk x10, #0xa34, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   576 mac16 z[35] = x[256] * y[320]                sample.py:43
+  movk x10, #0x230, lsl #16
   movk x10, #0x4, lsl #32
   movk x10, #0x401, lsl #48
-  .inst 0x0020124a //   914 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x5, #0x1480
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   892 extrh y[128] = z[7]                          sample.py:43
-  movk x6, #0x140
-  movk x6, #0x510, lsl #16
-  .inst 0x002012c6 //   928 genlut z[17] = x4[x[320].u5]                 sample.py:55
-  sub x15, x11, #192
-  .inst 0x002012cf //   907 genlut x5 = search(x7, x[128].u16)           sample.py:55
-  add x12, x4, #512, lsl #12
-  .inst 0x0020110c //   893 extrh x[128] = z[39]                         sample.py:43
-  sub x14, x15, #768, lsl #12
-  .inst 0x002012ce //   908 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x6, #0x750, lsl #16
-  .inst 0x002012c6 //   931 genlut z[53] = x4[x[320].u5]                 sample.py:55
-  add x13, x3, #64
-  .inst 0x0020102d //   894 ldy y6, [r+14528]                            sample.py:55
-  sub x9, x3, #1280
-  movk x9, #0x1e00, lsl #48
-  .inst 0x002010a9 //   949 stz z30, [r+13184]                           sample.py:55
-  add x11, x12, #4095, lsl #12
-  movk x11, #0x41c0, lsl #48
-  .inst 0x002012cb //   932 genlut z[55] = x4[x[128].u5]                 sample.py:55
-  add x4, x2, #128
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //   896 ldx x2, [constants+128]                      sample.py:43
-  add x3, x3, #512
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //   898 ldx x3, [r+14976]                            sample.py:55
-  movz x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   915 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  sub x7, x13, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   900 ldx x5, [r+14336]                            sample.py:55
-  add x8, x8, #128
-  add x8, x8, #448, lsl #12
-  .inst 0x002011c8 //   919 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  add x10, x11, #1152
-  add x10, x10, #1024, lsl #12
-  .inst 0x002012ca //   942 genlut z[59] = x4[y[256].u5]                 sample.py:55
-  add x5, x16, #1152
-  movk x5, #0x220, lsl #16
-  .inst 0x002012c5 //   916 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  movz x15, #0x5, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x401, lsl #48
-  .inst 0x0020124f //   923 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
-  movz x12, #0x530, lsl #16
-  movk x12, #0x41c0, lsl #48
-  .inst 0x002012cc //   939 genlut z[19] = x4[x[0].u5]                   sample.py:55
-  movz x14, #0x1000
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   901 extrh x[0] = z[45]                           sample.py:43
-  add x6, x12, #1152
-  add x6, x6, #1024, lsl #12
-  .inst 0x002012c6 //   940 genlut z[23] = x4[y[128].u5]                 sample.py:55
-  add x13, x13, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   902 ldy y2, [r+14720]                            sample.py:55
-  movk x11, #0x862, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   926 mac16 z[6] = x[128] * y[128]                 sample.py:43
-  movk x15, #0x80
-  movk x15, #0x60, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //   930 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  .inst 0x002012d0 //   917 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  sub x9, x3, #1024
-  movk x9, #0x1b00, lsl #48
-  .inst 0x002010a9 //   960 stz z27, [r+13952]                           sample.py:55
-  sub x4, x3, #1856
-  movk x4, #0x3c00, lsl #48
-  .inst 0x002010a4 //   914 stz z60, [r+13120]                           sample.py:55
-  movk x11, #0x180
-  movk x11, #0xa22, lsl #16
-  .inst 0x002011cb //   920 mac16 z[34] = x[128] * y[384]                sample.py:43
-  movz x3, #0x1180
-  movk x3, #0x490, lsl #16
-  .inst 0x00201103 //   906 extrh x[384] = z[9]                          sample.py:43
-  movz x7, #0x2f1, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //   921 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
-  sub x8, x13, #256
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   907 ldx x1, [r+14464]                            sample.py:55
-  sub x10, x13, #1472
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //   917 stz z62, [r+13248]                           sample.py:55
-  sub x5, x5, #64
-  .inst 0x002012c5 //   929 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  add x12, x13, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   909 ldx x5, [r+14784]                            sample.py:55
-  add x14, x11, #4032
-  add x14, x14, #1071, lsl #12
-  .inst 0x002011ce //   933 mac16 z[38] = x[320] * y[320]                sample.py:43
-  sub x6, x13, #1792
-  movk x6, #0x1a00, lsl #48
-  .inst 0x002010a6 //   909 stz z26, [r+12928]                           sample.py:55
-  movz x13, #0x480
-  movk x13, #0x700, lsl #16
-  movk x13, #0x41c0, lsl #48
-  .inst 0x002012cd //   953 genlut z[48] = x4[y[128].u5]                 sample.py:55
-  add x15, x4, #1280
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af //   977 stz z48, [r+14400]                           sample.py:55
-  sub x16, x7, #2240, lsl #12
-  .inst 0x00201250 //   937 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
-  movk x7, #0x1c0
-  movk x7, #0x40, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //   924 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  movz x9, #0x7d0, lsl #16
-  movk x9, #0x41c0, lsl #48
-  .inst 0x002012c9 //   941 genlut z[61] = x4[x[0].u5]                   sample.py:55
-  add x4, x0, #2560
-  add x4, x4, #3, lsl #12
-  .inst 0x00201004 //   912 ldx x0, [r+14848]                            sample.py:55
-  add x11, x4, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   914 ldy y7, [r+14912]                            sample.py:55
-  movk x5, #0x180
-  movk x5, #0x60, lsl #16
-  .inst 0x002012c5 //   922 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  sub x3, x4, #1856
-  movk x3, #0x3a00, lsl #48
-  .inst 0x002010a3 //   921 stz z58, [r+12992]                           sample.py:55
-  movk x7, #0x180
-  movk x7, #0x220, lsl #16
-  .inst 0x00201247 //   934 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
-  add x8, x5, #640
-  movk x8, #0x260, lsl #16
-  .inst 0x002012c8 //   935 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  movz x10, #0x1500
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   943 extrh y[256] = z[34]                         sample.py:43
-  movk x9, #0x580
-  movk x9, #0x5f0, lsl #16
-  .inst 0x002012c9 //   959 genlut z[31] = x4[y[384].u5]                 sample.py:55
-  add x12, x4, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   917 ldy y6, [r+15040]                            sample.py:55
-  add x14, x4, #128
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   919 ldx x5, [r+14976]                            sample.py:55
-  movk x13, #0x180
-  movk x13, #0x590, lsl #16
-  .inst 0x002012cd //   946 genlut z[25] = x4[x[384].u5]                 sample.py:55
-  movz x6, #0x1c0
-  movk x6, #0xa82, lsl #16
+  .inst 0x0020124a //   581 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
+  movz x6, #0x100
+  movk x6, #0xa51, lsl #16
   movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   938 mac16 z[40] = x[128] * y[448]                sample.py:43
-  movz x15, #0x1080
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //   932 extrh x[128] = z[0]                          sample.py:43
-  movz x16, #0x1400
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   933 extrh y[0] = z[4]                            sample.py:43
-  sub x4, x4, #1088
-  movk x4, #0x3700, lsl #48
-  .inst 0x002010a4 //   956 stz z55, [r+13760]                           sample.py:55
-  movz x11, #0x1180
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   930 extrh x[384] = z[47]                         sample.py:43
-  .inst 0x002012c5 //   944 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  movk x13, #0x7f0, lsl #16
-  .inst 0x002012cd //   968 genlut z[63] = x4[x[384].u5]                 sample.py:55
-  add x3, x3, #1280
-  movk x3, #0x3f00, lsl #48
-  .inst 0x002010a3 //   992 stz z63, [r+14272]                           sample.py:55
-  movz x7, #0x14c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   924 extrh y[192] = z[13]                         sample.py:43
-  movz x8, #0x21, lsl #16
+  .inst 0x002011c6 //   566 mac16 z[37] = x[64] * y[256]                 sample.py:43
+  add x3, x7, #64
+  .inst 0x00201023 //   555 ldy y5, [r+9472]                             sample.py:55
+  movz x9, #0x251, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   570 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x15, x4, #256, lsl #12
+  .inst 0x002012cf //   571 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movz x5, #0x1040
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   558 extrh x[64] = z[11]                          sample.py:43
+  add x11, x10, #3968
+  add x11, x11, #1791, lsl #12
+  .inst 0x0020124b //   574 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x6, #0x140
+  movk x6, #0x854, lsl #16
+  .inst 0x002011c6 //   578 mac16 z[5] = x[256] * y[320]                 sample.py:43
+  sub x8, x7, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   558 ldy y6, [r+9280]                             sample.py:55
+  sub x12, x7, #2496
+  movk x12, #0x1c00, lsl #48
+  .inst 0x002010ac //   604 stz z28, [r+6912]                            sample.py:55
+  movk x4, #0x400
+  movk x4, #0x230, lsl #16
+  .inst 0x002012c4 //   583 genlut y3 = search(x7, y[0].u16)             sample.py:55
+  movk x6, #0x180
+  movk x6, #0xa14, lsl #16
+  .inst 0x002011c6 //   584 mac16 z[33] = x[256] * y[384]                sample.py:43
+  sub x14, x10, #4032
+  sub x14, x14, #511, lsl #12
+  .inst 0x0020124e //   589 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x10, #0x50, lsl #16
+  .inst 0x0020124a //   585 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
+  movz x13, #0x1540
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   594 extrh y[320] = z[5]                          sample.py:43
+  movk x15, #0x480
+  movk x15, #0x200, lsl #16
+  .inst 0x002012cf //   575 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  movk x16, #0x400
+  movk x16, #0x780, lsl #16
+  .inst 0x002012d0 //   599 genlut z[56] = x5[y[0].u5]                   sample.py:55
+  movz x7, #0x1480
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   562 extrh y[128] = z[32]                         sample.py:43
+  .inst 0x002012cf //   579 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  add x3, x3, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //   563 ldy y2, [r+9600]                             sample.py:55
+  sub x9, x8, #2624
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   565 stz z24, [r+6656]                            sample.py:55
+  sub x5, x8, #1856
+  movk x5, #0x1500, lsl #48
+  .inst 0x002010a5 //   571 stz z21, [r+7424]                            sample.py:55
+  movk x4, #0x40
+  movk x4, #0x10, lsl #16
+  .inst 0x002012c4 //   587 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  movk x16, #0x40
+  movk x16, #0x5b0, lsl #16
+  .inst 0x002012d0 //   611 genlut z[27] = x5[x[64].u5]                  sample.py:55
+  movk x16, #0x400
+  movk x16, #0x700, lsl #16
+  .inst 0x002012d0 //   603 genlut z[48] = x5[y[0].u5]                   sample.py:55
+  add x11, x8, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   566 ldx x1, [r+9344]                             sample.py:55
+  movz x8, #0x31, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   943 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
-  add x10, x12, #320
-  .inst 0x0020100a //   925 ldx x6, [r+15360]                            sample.py:55
-  add x9, x4, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   927 ldx x1, [r+14848]                            sample.py:55
-  movk x6, #0x140
-  movk x6, #0x881, lsl #16
-  .inst 0x002011c6 //   950 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  add x12, x8, #1520, lsl #12
-  .inst 0x0020124c //   954 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  add x14, x2, #128
-  .inst 0x0020100e //   929 ldx x0, [constants+128]                      sample.py:43
-  movk x6, #0x180
-  movk x6, #0xaa0, lsl #16
-  .inst 0x002011c6 //   952 mac16 z[42] = x[0] * y[384]                  sample.py:43
-  movk x8, #0x180
-  movk x8, #0x2a0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   956 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  add x15, x10, #64
-  .inst 0x0020102f //   931 ldy y6, [r+15424]                            sample.py:55
-  movz x16, #0x1040
+  .inst 0x00201248 //   590 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
+  add x12, x16, #3200
+  add x12, x12, #1535, lsl #12
+  .inst 0x002012cc //   595 genlut z[54] = x5[x[128].u5]                 sample.py:55
+  sub x6, x11, #128
+  .inst 0x00201006 //   568 ldx x1, [r+9216]                             sample.py:55
+  movz x14, #0x100
+  movk x14, #0x811, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   591 mac16 z[1] = x[64] * y[256]                  sample.py:43
+  sub x10, x8, #512, lsl #12
+  .inst 0x0020124a //   596 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  movz x13, #0x1040
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //   605 extrh x[64] = z[1]                           sample.py:43
+  .inst 0x002012c4 //   619 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  sub x7, x3, #2112
+  movk x7, #0x3500, lsl #48
+  .inst 0x002010a7 //   570 stz z53, [r+7488]                            sample.py:55
+  movz x15, #0x1580
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   572 extrh y[384] = z[13]                         sample.py:43
+  add x3, x16, #192
+  add x3, x3, #512, lsl #12
+  .inst 0x002012c3 //   607 genlut z[50] = x5[y[192].u5]                 sample.py:55
+  movz x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   592 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x5, x14, #3968
+  add x5, x5, #1583, lsl #12
+  .inst 0x002011c5 //   593 mac16 z[7] = x[256] * y[128]                 sample.py:43
+  movz x16, #0x10c0
   movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   931 extrh x[64] = z[36]                          sample.py:43
-  movk x6, #0x140
-  movk x6, #0x8a3, lsl #16
-  .inst 0x002011c6 //   945 mac16 z[10] = x[192] * y[320]                sample.py:43
-  sub x4, x4, #384
-  movk x4, #0x3100, lsl #48
-  .inst 0x002010a4 //   935 stz z49, [r+13376]                           sample.py:55
-  sub x11, x5, #256
-  sub x11, x11, #1024, lsl #12
-  .inst 0x002012cb //   947 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x13, #0x80
-  movk x13, #0x500, lsl #16
-  .inst 0x002012cd //   971 genlut z[16] = x4[x[128].u5]                 sample.py:55
-  add x5, x12, #592, lsl #12
-  .inst 0x00201245 //   949 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
-  sub x3, x10, #192
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //   933 ldx x5, [r+15168]                            sample.py:55
-  sub x7, x11, #64
-  sub x7, x7, #256, lsl #12
-  .inst 0x002012c7 //   948 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  sub x10, x10, #1664
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //   964 stz z23, [r+13696]                           sample.py:55
-  movz x9, #0x10c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   952 extrh x[192] = z[2]                          sample.py:43
-  sub x12, x8, #4032
-  sub x12, x12, #511, lsl #12
-  .inst 0x0020124c //   951 vecint z[40] += 0 + y[448].u16 >> 1          sample.py:43
-  sub x14, x4, #64
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //   953 stz z17, [r+13312]                           sample.py:55
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   939 extrh y[128] = z[6]                          sample.py:43
-  add x15, x16, #4095, lsl #12
-  movk x15, #0x41c0, lsl #48
-  .inst 0x002012cf //   972 genlut z[52] = x4[x[64].u5]                  sample.py:55
-  add x16, x4, #2112
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   937 ldx x1, [r+15488]                            sample.py:55
-  movk x6, #0xac5, lsl #16
-  .inst 0x002011c6 //   957 mac16 z[44] = x[320] * y[320]                sample.py:43
-  movk x5, #0x2c5, lsl #16
-  .inst 0x00201245 //   961 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
-  add x4, x3, #128
-  .inst 0x00201004 //   939 ldx x5, [r+15296]                            sample.py:55
-  add x11, x6, #512, lsl #12
-  .inst 0x002011cb //   962 mac16 z[46] = x[320] * y[320]                sample.py:43
-  movk x6, #0x816, lsl #16
-  .inst 0x002011c6 //   955 mac16 z[1] = x[384] * y[320]                 sample.py:43
-  movk x7, #0x400
-  movk x7, #0x210, lsl #16
-  .inst 0x002012c7 //   958 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   941 ldx x2, [r+15488]                            sample.py:55
-  add x13, x0, #2944
-  add x13, x13, #3, lsl #12
-  .inst 0x0020102d //   943 ldy y0, [r+15232]                            sample.py:55
-  sub x3, x13, #2560
-  movk x3, #0x1600, lsl #48
-  .inst 0x002010a3 //   942 stz z22, [r+12672]                           sample.py:55
-  movk x5, #0x16, lsl #16
-  .inst 0x00201245 //   960 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
-  movk x7, #0xc0
-  movk x7, #0x30, lsl #16
-  .inst 0x002012c7 //   966 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x10, x7, #1024
-  movk x10, #0x230, lsl #16
-  .inst 0x002012ca //   963 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  movk x5, #0x2e5, lsl #16
-  .inst 0x00201245 //   967 vecint z[46] += x[320].u16 + 0 >> 1          sample.py:43
-  sub x9, x13, #1344
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //   951 stz z57, [r+13888]                           sample.py:55
-  movz x12, #0x8e0, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   969 mac16 z[14] = x[0] * y[0]                    sample.py:43
-  movk x15, #0x4c0
-  movk x15, #0x5d0, lsl #16
-  .inst 0x002012cf //   987 genlut z[29] = x4[y[192].u5]                 sample.py:55
-  add x14, x10, #64
-  .inst 0x002012ce //   964 genlut y3 = search(x7, y[256].u16)           sample.py:55
-  movz x8, #0x1140
+  .inst 0x00201110 //   573 extrh x[192] = z[36]                         sample.py:43
+  add x11, x9, #192
+  add x11, x11, #768, lsl #12
+  .inst 0x002012cb //   594 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x9, #0x580
+  movk x9, #0x230, lsl #16
+  .inst 0x002012c9 //   597 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  movk x3, #0x5d0, lsl #16
+  .inst 0x002012c3 //   621 genlut z[29] = x5[y[192].u5]                 sample.py:55
+  sub x8, x6, #1216
+  movk x8, #0x3d00, lsl #48
+  .inst 0x002010a8 //   596 stz z61, [r+8000]                            sample.py:55
+  add x12, x9, #4032
+  add x12, x12, #511, lsl #12
+  .inst 0x002012cc //   608 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   577 ldx x2, [constants+128]                      sample.py:43
+  movk x3, #0x5c0
+  movk x3, #0x790, lsl #16
+  .inst 0x002012c3 //   598 genlut z[57] = x5[y[448].u5]                 sample.py:55
+  add x14, x7, #2304
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   579 ldy y7, [r+9792]                             sample.py:55
+  movk x12, #0x550, lsl #16
+  movk x12, #0x51c0, lsl #48
+  .inst 0x002012cc //   632 genlut z[21] = x5[y[320].u5]                 sample.py:55
+  add x10, x13, #4095, lsl #12
+  movk x10, #0x51c0, lsl #48
+  .inst 0x002012ca //   643 genlut z[17] = x5[x[64].u5]                  sample.py:55
+  add x13, x7, #2688
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   581 ldx x1, [r+10176]                            sample.py:55
+  movk x5, #0x100
+  movk x5, #0xaf1, lsl #16
+  .inst 0x002011c5 //   604 mac16 z[47] = x[64] * y[256]                 sample.py:43
+  sub x4, x13, #448
+  .inst 0x00201004 //   583 ldx x1, [r+9728]                             sample.py:55
+  add x7, x16, #4095, lsl #12
+  movk x7, #0x51c0, lsl #48
+  .inst 0x002012c7 //   618 genlut z[52] = x5[x[192].u5]                 sample.py:55
+  add x15, x8, #1664
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   585 ldx x3, [r+9664]                             sample.py:55
+  sub x16, x8, #768
+  movk x16, #0x3100, lsl #48
+  .inst 0x002010b0 //   583 stz z49, [r+7232]                            sample.py:55
+  movk x10, #0x8e4, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   600 mac16 z[14] = x[256] * y[64]                 sample.py:43
+  add x11, x8, #1216
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   667 stz z17, [r+9216]                            sample.py:55
+  sub x9, x8, #384
+  movk x9, #0x3700, lsl #48
+  .inst 0x002010a9 //   585 stz z55, [r+7616]                            sample.py:55
+  movk x10, #0xe0, lsl #16
+  movk x10, #0x4, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   605 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   614 extrh y[64] = z[14]                          sample.py:43
+  movz x6, #0x14c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   586 extrh y[192] = z[12]                         sample.py:43
+  movz x3, #0x500, lsl #16
+  movk x3, #0x51c0, lsl #48
+  .inst 0x002012c3 //   616 genlut z[16] = x5[x[0].u5]                   sample.py:55
+  movz x14, #0x1000
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   587 extrh x[0] = z[10]                           sample.py:43
+  movz x12, #0x4c0
+  movk x12, #0x260, lsl #16
+  movk x12, #0x70c0, lsl #48
+  .inst 0x002012cc //   601 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  sub x13, x13, #3328
+  movk x13, #0x3a00, lsl #48
+  .inst 0x002010ad //   588 stz z58, [r+6848]                            sample.py:55
+  sub x5, x12, #128
+  sub x5, x5, #768, lsl #12
+  .inst 0x002012c5 //   628 genlut y3 = search(x7, y[64].u16)            sample.py:55
+  sub x4, x4, #2752
+  movk x4, #0x3c00, lsl #48
+  .inst 0x002010a4 //   589 stz z60, [r+6976]                            sample.py:55
+  movz x7, #0x1c0
+  movk x7, #0xa92, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   602 mac16 z[41] = x[128] * y[448]                sample.py:43
+  movk x10, #0x1c0
+  movk x10, #0x290, lsl #16
+  .inst 0x0020124a //   606 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
+  add x15, x9, #832
+  movk x15, #0x1400, lsl #48
+  .inst 0x002010af //   606 stz z20, [r+8448]                            sample.py:55
+  movz x16, #0x1540
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   591 extrh y[320] = z[35]                         sample.py:43
+  add x11, x0, #1728
+  add x11, x11, #2, lsl #12
+  .inst 0x0020102b //   592 ldy y0, [r+9920]                             sample.py:55
+  movz x9, #0xab2, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   615 mac16 z[43] = x[128] * y[0]                  sample.py:43
+  movz x8, #0x1100
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   599 extrh x[256] = z[3]                          sample.py:43
+  movk x12, #0x100
+  movk x12, #0x40, lsl #16
+  .inst 0x002012cc //   613 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  add x6, x3, #256
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //   637 genlut z[19] = x5[x[256].u5]                 sample.py:55
+  movk x9, #0x100
+  movk x9, #0x891, lsl #16
+  .inst 0x002011c9 //   609 mac16 z[9] = x[64] * y[256]                  sample.py:43
+  add x3, x10, #3648
+  add x3, x3, #511, lsl #12
+  .inst 0x00201243 //   620 vecint z[43] += 0 + y[0].u16 >> 1            sample.py:43
+  add x14, x11, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   595 ldy y7, [r+9984]                             sample.py:55
+  add x13, x6, #128
+  add x13, x13, #1280, lsl #12
+  .inst 0x002012cd //   610 genlut z[24] = x5[x[384].u5]                 sample.py:55
+  movk x3, #0x91, lsl #16
+  movk x3, #0x5, lsl #32
+  .inst 0x00201243 //   614 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
+  add x5, x11, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   597 ldx x6, [r+10048]                            sample.py:55
+  movk x7, #0x8d2, lsl #16
+  .inst 0x002011c7 //   622 mac16 z[13] = x[128] * y[448]                sample.py:43
+  movk x10, #0x80
+  movk x10, #0x70, lsl #16
+  .inst 0x0020124a //   612 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  movz x4, #0x1480
+  movk x4, #0x460, lsl #16
+  .inst 0x00201104 //   598 extrh y[128] = z[6]                          sample.py:43
+  sub x15, x11, #1408
+  movk x15, #0x3400, lsl #48
+  .inst 0x002010af //   642 stz z52, [r+8512]                            sample.py:55
+  movk x12, #0x540
+  movk x12, #0x210, lsl #16
+  .inst 0x002012cc //   617 genlut y1 = search(x7, y[320].u16)           sample.py:55
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   970 extrh x[320] = z[44]                         sample.py:43
-  sub x4, x13, #1600
-  movk x4, #0x3500, lsl #48
-  .inst 0x002010a4 //   955 stz z53, [r+13632]                           sample.py:55
-  add x11, x6, #448, lsl #12
-  .inst 0x002011cb //   965 mac16 z[3] = x[128] * y[320]                 sample.py:43
-  movk x5, #0x31, lsl #16
-  .inst 0x00201245 //   970 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
-  sub x6, x13, #2368
+  .inst 0x00201108 //   600 extrh x[256] = z[44]                         sample.py:43
+  add x16, x11, #192
+  .inst 0x00201030 //   600 ldy y0, [r+10112]                            sample.py:55
+  movz x11, #0x8f2, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   623 mac16 z[15] = x[128] * y[0]                  sample.py:43
+  add x6, x0, #2, lsl #12
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //   640 stz z16, [r+8192]                            sample.py:55
+  add x9, x6, #1664
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   602 ldx x1, [r+9856]                             sample.py:55
+  sub x14, x11, #3840
+  sub x14, x14, #1039, lsl #12
+  .inst 0x002011ce //   625 mac16 z[11] = x[64] * y[256]                 sample.py:43
+  sub x13, x6, #384
+  movk x13, #0x1b00, lsl #48
+  .inst 0x002010ad //   635 stz z27, [r+7808]                            sample.py:55
+  movk x14, #0x10, lsl #16
+  movk x14, #0x70c0, lsl #48
+  .inst 0x002012ce //   624 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  add x3, x10, #3968
+  add x3, x3, #2047, lsl #12
+  .inst 0x00201243 //   627 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
+  sub x5, x6, #256
+  movk x5, #0x1d00, lsl #48
+  .inst 0x002010a5 //   645 stz z29, [r+7936]                            sample.py:55
+  movz x7, #0x1540
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   607 extrh y[320] = z[42]                         sample.py:43
+  movz x10, #0x440
+  movk x10, #0x730, lsl #16
+  movk x10, #0x51c0, lsl #48
+  .inst 0x002012ca //   641 genlut z[51] = x5[y[64].u5]                  sample.py:55
+  movz x4, #0x70c0, lsl #48
+  .inst 0x002012c4 //   626 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movk x11, #0x100
+  movk x11, #0xa73, lsl #16
+  .inst 0x002011cb //   629 mac16 z[39] = x[192] * y[256]                sample.py:43
+  add x15, x6, #192
+  movk x15, #0x3200, lsl #48
+  .inst 0x002010af //   631 stz z50, [r+8384]                            sample.py:55
+  sub x12, x3, #3648
+  sub x12, x12, #511, lsl #12
+  .inst 0x0020124c //   630 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  movk x4, #0x480
+  movk x4, #0x220, lsl #16
+  .inst 0x002012c4 //   631 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x8, x4, #192
+  add x8, x8, #768, lsl #12
+  .inst 0x002012c8 //   633 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  add x16, x6, #1984
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   610 ldx x4, [r+10176]                            sample.py:55
+  add x6, x6, #576
   movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //   950 stz z56, [r+12864]                           sample.py:55
-  add x16, x7, #960
-  movk x16, #0x240, lsl #16
-  .inst 0x002012d0 //   973 genlut y4 = search(x7, y[128].u16)           sample.py:55
-  sub x13, x13, #1216
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //   966 stz z59, [r+14016]                           sample.py:55
-  add x3, x3, #2432
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //   952 ldy y7, [r+15104]                            sample.py:55
-  movk x15, #0x720, lsl #16
-  .inst 0x002012cf //   988 genlut z[50] = x4[y[192].u5]                 sample.py:55
-  add x10, x4, #1920
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   954 ldy y3, [r+15552]                            sample.py:55
+  .inst 0x002010a6 //   623 stz z56, [r+8768]                            sample.py:55
+  movk x3, #0x273, lsl #16
+  movk x3, #0x5, lsl #32
+  .inst 0x00201243 //   634 vecint z[39] += x[192].u16 + 0 >> 1          sample.py:43
+  add x9, x5, #384
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //   612 stz z18, [r+8320]                            sample.py:55
+  add x13, x2, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   613 ldy y7, [constants+128]                      sample.py:43
+  add x14, x11, #1584, lsl #12
+  .inst 0x002011ce //   635 mac16 z[45] = x[384] * y[256]                sample.py:43
+  movk x10, #0x580
+  movk x10, #0x5c0, lsl #16
+  .inst 0x002012ca //   636 genlut z[28] = x5[y[384].u5]                 sample.py:55
+  movz x5, #0x1580
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   615 extrh y[384] = z[33]                         sample.py:43
+  sub x7, x6, #64
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //   634 stz z24, [r+8704]                            sample.py:55
+  add x11, x3, #1584, lsl #12
+  .inst 0x0020124b //   639 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
+  movk x10, #0x40
+  movk x10, #0x7c0, lsl #16
+  .inst 0x002012ca //   648 genlut z[60] = x5[x[64].u5]                  sample.py:55
+  movz x15, #0x1080
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //   616 extrh x[128] = z[37]                         sample.py:43
+  movk x8, #0x7a0, lsl #16
+  movk x8, #0x51c0, lsl #48
+  .inst 0x002012c8 //   657 genlut z[58] = x5[y[320].u5]                 sample.py:55
+  add x12, x6, #1664
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   617 ldy y1, [r+10432]                            sample.py:55
+  add x4, x4, #256
+  add x4, x4, #512, lsl #12
+  .inst 0x002012c4 //   638 genlut y4 = search(x7, y[384].u16)           sample.py:55
+  sub x16, x8, #64
+  sub x16, x16, #2304, lsl #12
+  .inst 0x002012d0 //   662 genlut z[49] = x5[y[256].u5]                 sample.py:55
+  movz x6, #0x1500
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   629 extrh y[256] = z[43]                         sample.py:43
+  add x3, x3, #2064, lsl #12
+  .inst 0x00201243 //   640 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   621 ldx x1, [constants+128]                      sample.py:43
+  add x9, x0, #2432
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //   623 ldy y0, [r+10624]                            sample.py:55
+  movz x14, #0x1540
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   622 extrh y[320] = z[41]                         sample.py:43
+  add x5, x9, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   625 ldx x6, [r+10688]                            sample.py:55
+  movz x7, #0x1c0
+  movk x7, #0xa66, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   649 mac16 z[38] = x[384] * y[448]                sample.py:43
+  sub x11, x5, #448
+  .inst 0x0020100b //   627 ldx x6, [r+10240]                            sample.py:55
+  movk x7, #0x806, lsl #16
+  .inst 0x002011c7 //   650 mac16 z[0] = x[384] * y[448]                 sample.py:43
+  movk x4, #0x80
+  movk x4, #0x30, lsl #16
+  .inst 0x002012c4 //   642 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  movz x10, #0x1100
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   643 extrh x[256] = z[39]                         sample.py:43
+  movk x8, #0x480
+  movk x8, #0x560, lsl #16
+  .inst 0x002012c8 //   655 genlut z[22] = x5[y[128].u5]                 sample.py:55
+  movz x15, #0x5a0, lsl #16
+  movk x15, #0x51c0, lsl #48
+  .inst 0x002012cf //   651 genlut z[26] = x5[x[0].u5]                   sample.py:55
+  sub x12, x9, #768
+  .inst 0x0020100c //   629 ldx x0, [r+9856]                             sample.py:55
+  movz x16, #0x1580
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   628 extrh y[384] = z[7]                          sample.py:43
+  add x6, x15, #1216
+  add x6, x6, #1024, lsl #12
+  .inst 0x002012c6 //   652 genlut z[30] = x5[y[192].u5]                 sample.py:55
   movk x15, #0xc0
-  movk x15, #0x520, lsl #16
-  .inst 0x002012cf //   990 genlut z[18] = x4[x[192].u5]                 sample.py:55
-  sub x9, x4, #896
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //   954 stz z54, [r+12736]                           sample.py:55
-  movz x12, #0x10c0
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   958 extrh x[192] = z[10]                         sample.py:43
-  .inst 0x002012c7 //   974 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movk x5, #0xe0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   975 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
-  add x14, x11, #128
-  add x14, x14, #2272, lsl #12
-  .inst 0x002011ce //   976 mac16 z[12] = x[0] * y[448]                  sample.py:43
-  movz x8, #0x1080
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   963 extrh x[128] = z[8]                          sample.py:43
+  movk x15, #0x750, lsl #16
+  .inst 0x002012cf //   666 genlut z[53] = x5[x[192].u5]                 sample.py:55
+  movk x4, #0x580
+  movk x4, #0x230, lsl #16
+  .inst 0x002012c4 //   644 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  sub x3, x6, #1792, lsl #12
+  .inst 0x002012c3 //   668 genlut z[23] = x5[y[192].u5]                 sample.py:55
+  sub x13, x9, #1664
+  movk x13, #0x1c00, lsl #48
+  .inst 0x002010ad //   660 stz z28, [r+8960]                            sample.py:55
+  sub x9, x9, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   631 ldx x5, [r+10560]                            sample.py:55
+  add x14, x2, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   633 ldx x2, [constants+64]                       sample.py:31
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   635 ldx x3, [r+10688]                            sample.py:55
+  movz x11, #0xb0, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //   653 vecint z[11] += x[0].u16 + 0 >> 1            sample.py:43
+  sub x7, x11, #2720, lsl #12
+  .inst 0x00201247 //   654 vecint z[0] += x[384].u16 + 0 >> 1           sample.py:43
+  movk x4, #0x100
+  movk x4, #0x60, lsl #16
+  .inst 0x002012c4 //   658 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   636 extrh x[256] = z[9]                          sample.py:43
+  movz x8, #0x540
+  movk x8, #0x250, lsl #16
+  movk x8, #0x20c0, lsl #48
+  .inst 0x002012c8 //   656 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  movk x11, #0x263, lsl #16
+  .inst 0x0020124b //   659 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   637 ldx x3, [constants]                          sample.py:31
+  sub x16, x9, #2816
+  movk x16, #0x3900, lsl #48
+  .inst 0x002010b0 //   637 stz z57, [r+7744]                            sample.py:55
+  movk x8, #0x790, lsl #16
+  movk x8, #0x31c0, lsl #48
+  .inst 0x002012c8 //   680 genlut z[57] = x3[y[320].u5]                 sample.py:55
+  sub x6, x9, #1280
+  movk x6, #0x3100, lsl #48
+  .inst 0x002010a6 //   686 stz z49, [r+9280]                            sample.py:55
+  sub x15, x9, #1216
+  movk x15, #0x1300, lsl #48
+  .inst 0x002010af //   661 stz z19, [r+9344]                            sample.py:55
+  add x3, x5, #448
+  .inst 0x00201023 //   639 ldy y3, [r+11136]                            sample.py:55
+  movz x13, #0x861, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   646 mac16 z[6] = x[64] * y[0]                    sample.py:43
+  sub x9, x9, #256
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   641 ldy y6, [r+10304]                            sample.py:55
+  movk x13, #0x40
+  movk x13, #0xa21, lsl #16
+  .inst 0x002011cd //   645 mac16 z[34] = x[64] * y[64]                  sample.py:43
+  movk x7, #0x60, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //   660 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
+  movz x14, #0x1000
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   648 extrh x[0] = z[45]                           sample.py:43
+  sub x5, x13, #3776
+  sub x5, x5, #511, lsl #12
+  .inst 0x002011c5 //   664 mac16 z[32] = x[64] * y[384]                 sample.py:43
+  movz x4, #0x20c0, lsl #48
+  .inst 0x002012c4 //   663 genlut x0 = search(x2, x[0].u16)             sample.py:55
+  movz x10, #0x7d0, lsl #16
+  movk x10, #0x31c0, lsl #48
+  .inst 0x002012ca //   687 genlut z[61] = x3[x[0].u5]                   sample.py:55
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   662 extrh x[0] = z[11]                           sample.py:43
+  sub x11, x3, #2048
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //   676 stz z30, [r+9088]                            sample.py:55
+  sub x12, x3, #3456
+  movk x12, #0x1900, lsl #48
+  .inst 0x002010ac //   644 stz z25, [r+7680]                            sample.py:55
+  sub x16, x3, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   644 ldy y5, [r+10496]                            sample.py:55
+  movk x7, #0x180
+  movk x7, #0x200, lsl #16
+  .inst 0x00201247 //   669 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x8, #0x100
+  movk x8, #0x40, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //   661 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  movk x13, #0x140
+  movk x13, #0x841, lsl #16
+  .inst 0x002011cd //   667 mac16 z[4] = x[64] * y[320]                  sample.py:43
+  movz x6, #0x1480
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   646 extrh y[128] = z[13]                         sample.py:43
+  add x15, x4, #1792, lsl #12
+  .inst 0x002012cf //   676 genlut x7 = search(x2, x[0].u16)             sample.py:55
+  add x3, x7, #3776
+  add x3, x3, #511, lsl #12
+  .inst 0x00201243 //   665 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  add x9, x9, #512
+  .inst 0x00201029 //   647 ldy y6, [r+10816]                            sample.py:55
+  sub x5, x9, #2240
+  movk x5, #0x1600, lsl #48
+  .inst 0x002010a5 //   679 stz z22, [r+8576]                            sample.py:55
+  movk x10, #0x1c0
+  movk x10, #0x5b0, lsl #16
+  .inst 0x002012ca //   700 genlut z[27] = x3[x[448].u5]                 sample.py:55
   add x4, x2, #128
   movk x4, #0x100, lsl #48
-  .inst 0x00201004 //   957 ldx x1, [constants+128]                      sample.py:43
-  movk x15, #0xa31, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   980 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  movz x11, #0x1540
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   961 extrh y[320] = z[40]                         sample.py:43
-  sub x6, x5, #3648
-  sub x6, x6, #511, lsl #12
-  .inst 0x00201246 //   981 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  movk x7, #0x540
-  movk x7, #0x270, lsl #16
-  .inst 0x002012c7 //   977 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  sub x16, x15, #3904
-  sub x16, x16, #527, lsl #12
-  .inst 0x002011d0 //   978 mac16 z[33] = x[0] * y[384]                  sample.py:43
+  .inst 0x00201004 //   649 ldx x1, [constants+128]                      sample.py:43
+  movk x13, #0x180
+  movk x13, #0xa81, lsl #16
+  .inst 0x002011cd //   672 mac16 z[40] = x[64] * y[384]                 sample.py:43
+  add x14, x0, #3072
+  add x14, x14, #2, lsl #12
+  .inst 0x0020100e //   651 ldx x0, [r+11264]                            sample.py:55
+  sub x11, x14, #3008
+  movk x11, #0x3000, lsl #48
+  .inst 0x002010ab //   650 stz z48, [r+8256]                            sample.py:55
+  movk x7, #0x140
+  movk x7, #0x40, lsl #16
+  .inst 0x00201247 //   671 vecint z[4] += 0 + y[320].u16 >> 1           sample.py:43
+  movk x10, #0xa45, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   670 mac16 z[36] = x[320] * y[448]                sample.py:43
+  movk x13, #0x770, lsl #16
+  movk x13, #0x31c0, lsl #48
+  .inst 0x002012cd //   682 genlut z[55] = x3[x[384].u5]                 sample.py:55
+  movz x12, #0x245, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //   674 vecint z[36] += x[320].u16 + 0 >> 1          sample.py:43
+  movz x16, #0x1440
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //   678 extrh y[64] = z[32]                          sample.py:43
+  movk x15, #0x440
+  movk x15, #0x250, lsl #16
+  .inst 0x002012cf //   692 genlut y5 = search(x2, y[64].u16)            sample.py:55
+  sub x8, x14, #256
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   654 ldy y1, [r+11008]                            sample.py:55
+  movk x10, #0x40
+  movk x10, #0x8c1, lsl #16
+  .inst 0x002011ca //   677 mac16 z[12] = x[64] * y[64]                  sample.py:43
+  sub x6, x14, #1856
+  movk x6, #0x3300, lsl #48
+  .inst 0x002010a6 //   665 stz z51, [r+9408]                            sample.py:55
+  sub x3, x14, #2624
+  movk x3, #0x3600, lsl #48
+  .inst 0x002010a3 //   656 stz z54, [r+8640]                            sample.py:55
+  sub x9, x14, #512
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   657 ldx x5, [r+10752]                            sample.py:55
+  sub x5, x14, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   659 ldx x6, [r+10368]                            sample.py:55
+  sub x4, x10, #3712
+  sub x4, x4, #2479, lsl #12
+  .inst 0x002011c4 //   683 mac16 z[2] = x[384] * y[448]                 sample.py:43
+  movk x12, #0x26, lsl #16
+  .inst 0x0020124c //   688 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
+  add x14, x4, #1520, lsl #12
+  .inst 0x002011ce //   681 mac16 z[8] = x[320] * y[448]                 sample.py:43
+  movz x11, #0x11c0
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //   663 extrh x[448] = z[0]                          sample.py:43
+  sub x7, x13, #3136
+  sub x7, x7, #1791, lsl #12
+  .inst 0x002012c7 //   716 genlut z[48] = x3[y[320].u5]                 sample.py:55
+  add x13, x2, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   661 ldy y5, [constants+128]                      sample.py:43
+  movk x15, #0x1c0
+  movk x15, #0x50, lsl #16
+  .inst 0x002012cf //   678 genlut x5 = search(x2, x[448].u16)           sample.py:55
+  movk x7, #0x140
+  movk x7, #0x500, lsl #16
+  .inst 0x002012c7 //   702 genlut z[16] = x3[x[320].u5]                 sample.py:55
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   663 ldy y7, [constants+128]                      sample.py:43
+  add x16, x7, #4032
+  add x16, x16, #2303, lsl #12
+  .inst 0x002012d0 //   685 genlut z[25] = x3[x[256].u5]                 sample.py:55
+  add x8, x3, #2432
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   665 ldx x7, [r+11072]                            sample.py:55
+  movz x10, #0x1100
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //   664 extrh x[256] = z[47]                         sample.py:43
+  movk x12, #0x180
+  movk x12, #0x280, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //   679 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x6, #0x1400
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   688 extrh y[0] = z[40]                           sample.py:43
+  add x3, x3, #192
+  movk x3, #0x1a00, lsl #48
+  .inst 0x002010a3 //   675 stz z26, [r+8832]                            sample.py:55
+  movk x15, #0x500
+  movk x15, #0x240, lsl #16
+  .inst 0x002012cf //   673 genlut y4 = search(x2, y[256].u16)           sample.py:55
+  movk x12, #0x40
+  movk x12, #0xc0, lsl #16
+  .inst 0x0020124c //   684 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x9, x15, #1024
+  movk x9, #0x40, lsl #16
+  .inst 0x002012c9 //   686 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  movk x16, #0x7f0, lsl #16
+  .inst 0x002012d0 //   710 genlut z[63] = x3[x[256].u5]                 sample.py:55
+  movz x5, #0x1440
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //   680 extrh y[64] = z[4]                           sample.py:43
+  sub x4, x4, #352, lsl #12
+  .inst 0x002011c4 //   689 mac16 z[1] = x[0] * y[448]                   sample.py:43
+  add x14, x3, #2752
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   669 ldx x4, [r+11584]                            sample.py:55
+  movk x4, #0x140
+  movk x4, #0xa54, lsl #16
+  .inst 0x002011c4 //   693 mac16 z[37] = x[256] * y[320]                sample.py:43
+  movz x11, #0x1000
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   683 extrh x[0] = z[36]                           sample.py:43
+  movk x7, #0x500
+  movk x7, #0x7b0, lsl #16
+  .inst 0x002012c7 //   697 genlut z[59] = x3[y[256].u5]                 sample.py:55
+  add x13, x3, #1088
+  movk x13, #0x3b00, lsl #48
+  .inst 0x002010ad //   721 stz z59, [r+9920]                            sample.py:55
+  sub x8, x15, #128
+  sub x8, x8, #512, lsl #12
+  .inst 0x002012c8 //   675 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  movz x10, #0x1500
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   672 extrh y[256] = z[15]                         sample.py:43
+  add x6, x3, #768
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //   692 stz z23, [r+9600]                            sample.py:55
+  add x3, x2, #64
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //   673 ldx x5, [constants+64]                       sample.py:31
+  sub x12, x6, #448
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   674 stz z62, [r+9152]                            sample.py:55
+  movk x8, #0x5d0, lsl #16
+  movk x8, #0x31c0, lsl #48
+  .inst 0x002012c8 //   699 genlut z[29] = x3[y[128].u5]                 sample.py:55
+  movz x9, #0x1580
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   677 extrh y[384] = z[6]                          sample.py:43
+  add x16, x6, #1344
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   675 ldy y2, [r+10944]                            sample.py:55
+  add x5, x4, #128
+  add x5, x5, #1840, lsl #12
+  .inst 0x002011c5 //   690 mac16 z[44] = x[448] * y[448]                sample.py:43
+  .inst 0x002012cf //   691 genlut y4 = search(x2, y[256].u16)           sample.py:55
+  add x14, x16, #256
+  .inst 0x0020100e //   677 ldx x2, [r+11200]                            sample.py:55
+  sub x4, x6, #64
+  movk x4, #0x3500, lsl #48
+  .inst 0x002010a4 //   690 stz z53, [r+9536]                            sample.py:55
+  add x11, x5, #432, lsl #12
+  .inst 0x002011cb //   701 mac16 z[46] = x[128] * y[448]                sample.py:43
+  movk x7, #0x5f0, lsl #16
+  .inst 0x002012c7 //   715 genlut z[31] = x3[y[256].u5]                 sample.py:55
+  add x13, x6, #448
+  movk x13, #0x3d00, lsl #48
+  .inst 0x002010ad //   711 stz z61, [r+10048]                           sample.py:55
+  movz x10, #0x2c7, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   694 vecint z[44] += x[448].u16 + 0 >> 1          sample.py:43
+  sub x6, x6, #576
+  movk x6, #0x3c00, lsl #48
+  .inst 0x002010a6 //   681 stz z60, [r+9024]                            sample.py:55
+  sub x3, x5, #320
+  sub x3, x3, #608, lsl #12
+  .inst 0x002011c3 //   698 mac16 z[42] = x[64] * y[128]                 sample.py:43
+  add x12, x4, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   681 ldx x6, [r+10880]                            sample.py:55
+  movk x5, #0x8a6, lsl #16
+  .inst 0x002011c5 //   704 mac16 z[10] = x[384] * y[448]                sample.py:43
+  movz x8, #0x440
+  movk x8, #0x270, lsl #16
+  movk x8, #0x50c0, lsl #48
+  .inst 0x002012c8 //   696 genlut y7 = search(x5, y[64].u16)            sample.py:55
+  sub x9, x7, #3904
+  sub x9, x9, #2815, lsl #12
+  .inst 0x002012c9 //   720 genlut z[20] = x3[y[448].u5]                 sample.py:55
+  add x16, x4, #1216
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   683 ldx x7, [r+10752]                            sample.py:55
+  movk x10, #0x87, lsl #16
+  .inst 0x0020124a //   706 vecint z[8] += x[448].u16 + 0 >> 1           sample.py:43
+  movk x10, #0x80
+  movk x10, #0x2a0, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   703 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
+  add x15, x5, #3840
+  add x15, x15, #943, lsl #12
+  .inst 0x002011cf //   695 mac16 z[14] = x[64] * y[192]                 sample.py:43
+  sub x14, x8, #3776
+  sub x14, x14, #767, lsl #12
+  .inst 0x002012ce //   705 genlut y4 = search(x5, y[384].u16)           sample.py:55
+  movz x4, #0x254, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   707 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
+  add x11, x6, #2368
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   686 ldx x2, [r+11392]                            sample.py:55
+  add x7, x2, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   688 ldx x4, [constants+128]                      sample.py:43
+  add x13, x6, #2176
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   690 ldx x1, [r+11200]                            sample.py:55
+  add x6, x12, #448
+  .inst 0x00201026 //   692 ldy y6, [r+11328]                            sample.py:55
+  add x3, x11, #256
+  .inst 0x00201023 //   694 ldy y2, [r+11648]                            sample.py:55
+  sub x12, x5, #320
+  sub x12, x12, #800, lsl #12
+  .inst 0x002011cc //   717 mac16 z[7] = x[256] * y[128]                 sample.py:43
+  movz x5, #0x15c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   693 extrh y[448] = z[12]                         sample.py:43
+  movk x4, #0xa6, lsl #16
+  .inst 0x00201244 //   708 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
+  movz x8, #0x50c0, lsl #48
+  .inst 0x002012c8 //   709 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  movz x9, #0x740, lsl #16
+  movk x9, #0x31c0, lsl #48
+  .inst 0x002012c9 //   733 genlut z[52] = x3[x[0].u5]                   sample.py:55
+  add x16, x13, #320
+  .inst 0x00201030 //   696 ldy y1, [r+11520]                            sample.py:55
+  add x10, x0, #3584
+  add x10, x10, #2, lsl #12
+  .inst 0x0020100a //   698 ldx x0, [r+11776]                            sample.py:55
+  movk x12, #0x180
+  movk x12, #0xa14, lsl #16
+  .inst 0x002011cc //   718 mac16 z[33] = x[256] * y[384]                sample.py:43
+  sub x15, x15, #3968
+  sub x15, x15, #1295, lsl #12
+  .inst 0x002011cf //   721 mac16 z[9] = x[0] * y[320]                   sample.py:43
+  movk x8, #0x400
+  movk x8, #0x200, lsl #16
+  .inst 0x002012c8 //   711 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  sub x14, x10, #1984
+  movk x14, #0x3900, lsl #48
+  .inst 0x002010ae //   704 stz z57, [r+9792]                            sample.py:55
+  add x11, x8, #448
+  add x11, x11, #1792, lsl #12
+  .inst 0x002012cb //   712 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  sub x7, x10, #2112
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //   706 stz z55, [r+9664]                            sample.py:55
+  sub x13, x10, #1600
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   734 stz z63, [r+10176]                           sample.py:55
+  movz x6, #0x1000
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   703 extrh x[0] = z[44]                           sample.py:43
+  sub x3, x15, #1504, lsl #12
+  .inst 0x002011c3 //   713 mac16 z[3] = x[128] * y[320]                 sample.py:43
+  sub x5, x4, #1856, lsl #12
+  .inst 0x00201245 //   719 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   700 ldx x6, [r+11776]                            sample.py:55
+  movk x9, #0x500
+  movk x9, #0x560, lsl #16
+  .inst 0x002012c9 //   729 genlut z[22] = x3[y[256].u5]                 sample.py:55
+  movk x12, #0x40
+  movk x12, #0x854, lsl #16
+  .inst 0x002011cc //   722 mac16 z[5] = x[256] * y[64]                  sample.py:43
+  add x4, x2, #64
+  movk x4, #0x700, lsl #48
+  .inst 0x00201004 //   702 ldx x7, [constants+64]                       sample.py:31
+  movk x5, #0xc0
+  movk x5, #0xe0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   714 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x16, #0x96, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   725 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  movz x15, #0x1080
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   700 extrh x[128] = z[38]                         sample.py:43
+  movk x8, #0x80
+  movk x8, #0x60, lsl #16
+  .inst 0x002012c8 //   723 genlut x6 = search(x5, x[128].u16)           sample.py:55
+  add x14, x0, #3, lsl #12
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   704 ldx x2, [r+12288]                            sample.py:55
+  sub x11, x14, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   706 ldy y3, [r+11456]                            sample.py:55
+  movk x3, #0xc0
+  movk x3, #0xa34, lsl #16
+  .inst 0x002011c3 //   730 mac16 z[35] = x[256] * y[192]                sample.py:43
   movk x5, #0x180
   movk x5, #0x210, lsl #16
-  .inst 0x00201245 //   982 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x13, #0x1180
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   976 extrh x[384] = z[46]                         sample.py:43
-  movz x3, #0x1000
-  movk x3, #0x660, lsl #16
-  .inst 0x00201103 //   962 extrh x[0] = z[38]                           sample.py:43
-  add x10, x5, #3904
-  add x10, x10, #511, lsl #12
-  .inst 0x0020124a //   984 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  add x9, x9, #1600
+  .inst 0x00201245 //   724 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  add x7, x5, #3904
+  add x7, x7, #511, lsl #12
+  .inst 0x00201247 //   734 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x9, #0x180
+  movk x9, #0x760, lsl #16
+  .inst 0x002012c9 //   747 genlut z[54] = x3[x[384].u5]                 sample.py:55
+  movk x5, #0x80
+  movk x5, #0x70, lsl #16
+  .inst 0x00201245 //   726 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  movz x13, #0x14c0
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   723 extrh y[192] = z[14]                         sample.py:43
+  add x6, x2, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   708 ldx x4, [constants]                          sample.py:31
+  sub x10, x14, #2560
+  movk x10, #0x1900, lsl #48
+  .inst 0x002010aa //   709 stz z25, [r+9728]                            sample.py:55
+  sub x12, x5, #64
+  sub x12, x12, #512, lsl #12
+  .inst 0x0020124c //   727 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  sub x4, x14, #320
+  movk x4, #0x100, lsl #48
+  .inst 0x00201024 //   710 ldy y1, [r+11968]                            sample.py:55
+  movz x16, #0x1180
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   715 extrh x[384] = z[8]                          sample.py:43
+  movz x15, #0x1480
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   712 extrh y[128] = z[42]                         sample.py:43
+  add x8, x8, #256
+  .inst 0x002012c8 //   731 genlut x6 = search(x5, x[384].u16)           sample.py:55
+  movk x3, #0x140
+  movk x3, #0x802, lsl #16
+  .inst 0x002011c3 //   728 mac16 z[0] = x[128] * y[320]                 sample.py:43
+  movk x9, #0x580, lsl #16
+  .inst 0x002012c9 //   755 genlut z[24] = x3[x[384].u5]                 sample.py:55
+  sub x14, x14, #1664
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //   753 stz z22, [r+10624]                           sample.py:55
+  add x11, x2, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   712 ldx x2, [constants+128]                      sample.py:43
+  movz x7, #0x1500
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   713 extrh y[256] = z[34]                         sample.py:43
+  movz x5, #0x5c0
+  movk x5, #0x5c0, lsl #16
+  movk x5, #0x41c0, lsl #48
+  .inst 0x002012c5 //   736 genlut z[28] = x4[y[448].u5]                 sample.py:55
+  sub x13, x4, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   714 ldx x6, [r+11264]                            sample.py:55
+  movk x8, #0x480
+  movk x8, #0x260, lsl #16
+  .inst 0x002012c8 //   732 genlut y6 = search(x5, y[128].u16)           sample.py:55
+  movz x6, #0x2e1, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   735 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
+  movz x10, #0x50c0, lsl #48
+  .inst 0x002012ca //   737 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  movz x12, #0x7c0, lsl #16
+  movk x12, #0x41c0, lsl #48
+  .inst 0x002012cc //   761 genlut z[60] = x4[x[0].u5]                   sample.py:55
+  movz x4, #0x1000
+  movk x4, #0x650, lsl #16
+  .inst 0x00201104 //   716 extrh x[0] = z[37]                           sample.py:43
+  sub x16, x12, #3072
+  sub x16, x16, #1023, lsl #12
+  .inst 0x002012d0 //   738 genlut z[56] = x4[y[0].u5]                   sample.py:55
+  add x15, x14, #1600
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   716 ldx x1, [r+12224]                            sample.py:55
+  movk x3, #0xaf1, lsl #16
+  .inst 0x002011c3 //   739 mac16 z[47] = x[64] * y[320]                 sample.py:43
+  sub x9, x14, #1728
+  movk x9, #0x3a00, lsl #48
+  .inst 0x002010a9 //   717 stz z58, [r+8896]                            sample.py:55
+  movk x10, #0x4c0
+  movk x10, #0x270, lsl #16
+  .inst 0x002012ca //   740 genlut y7 = search(x5, y[192].u16)           sample.py:55
+  add x14, x5, #512, lsl #12
+  .inst 0x002012ce //   764 genlut z[30] = x4[y[448].u5]                 sample.py:55
+  sub x11, x12, #2688
+  sub x11, x11, #511, lsl #12
+  .inst 0x002012cb //   756 genlut z[58] = x4[y[384].u5]                 sample.py:55
+  movk x6, #0x16, lsl #16
+  .inst 0x00201246 //   741 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
+  add x7, x9, #2112
+  movk x7, #0x1c00, lsl #48
+  .inst 0x002010a7 //   760 stz z28, [r+11008]                           sample.py:55
+  movz x5, #0x1400
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   733 extrh y[0] = z[33]                           sample.py:43
+  movz x13, #0x14c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   735 extrh y[192] = z[7]                          sample.py:43
+  movz x8, #0x1040
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   736 extrh x[64] = z[9]                           sample.py:43
+  movz x12, #0x40
+  movk x12, #0x10, lsl #16
+  movk x12, #0x70c0, lsl #48
+  .inst 0x002012cc //   750 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x4, x9, #3136
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //   722 ldy y6, [r+12032]                            sample.py:55
+  add x16, x9, #576
+  movk x16, #0x1500, lsl #48
+  .inst 0x002010b0 //   722 stz z21, [r+9472]                            sample.py:55
+  sub x15, x10, #4032
+  sub x15, x15, #767, lsl #12
+  .inst 0x002012cf //   742 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  add x3, x8, #4095, lsl #12
+  movk x3, #0x41c0, lsl #48
+  .inst 0x002012c3 //   774 genlut z[25] = x4[x[64].u5]                  sample.py:55
+  movk x3, #0xab2, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   743 mac16 z[43] = x[128] * y[64]                 sample.py:43
+  add x9, x9, #1088
+  movk x9, #0x1d00, lsl #48
+  .inst 0x002010a9 //   724 stz z29, [r+9984]                            sample.py:55
+  movz x10, #0x70c0, lsl #48
+  .inst 0x002012ca //   744 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  sub x14, x4, #2176
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //   725 stz z27, [r+9856]                            sample.py:55
+  sub x11, x8, #1536, lsl #12
+  .inst 0x0020110b //   728 extrh x[64] = z[3]                           sample.py:43
+  movk x15, #0x720, lsl #16
+  movk x15, #0x31c0, lsl #48
+  .inst 0x002012cf //   766 genlut z[50] = x3[y[256].u5]                 sample.py:55
+  sub x6, x4, #192
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   727 ldy y4, [r+11840]                            sample.py:55
+  sub x7, x3, #3904
+  sub x7, x7, #511, lsl #12
+  .inst 0x002011c7 //   751 mac16 z[41] = x[128] * y[256]                sample.py:43
+  add x5, x4, #128
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   729 ldy y2, [r+12160]                            sample.py:55
+  movk x3, #0x80
+  movk x3, #0x8f2, lsl #16
+  .inst 0x002011c3 //   752 mac16 z[15] = x[128] * y[128]                sample.py:43
+  .inst 0x002012cc //   745 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  sub x13, x3, #3840
+  sub x13, x13, #511, lsl #12
+  .inst 0x002011cd //   746 mac16 z[13] = x[128] * y[384]                sample.py:43
+  add x8, x8, #2559, lsl #12
+  movk x8, #0x41c0, lsl #48
+  .inst 0x002012c8 //   769 genlut z[19] = x4[x[64].u5]                  sample.py:55
+  sub x4, x4, #320
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //   731 ldx x1, [r+11712]                            sample.py:55
+  movk x3, #0x140
+  movk x3, #0xa71, lsl #16
+  .inst 0x002011c3 //   754 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  movz x16, #0x750, lsl #16
+  movk x16, #0x41c0, lsl #48
+  .inst 0x002012d0 //   768 genlut z[53] = x4[x[0].u5]                   sample.py:55
+  movk x4, #0x600, lsl #48
+  .inst 0x00201004 //   733 ldx x6, [r+11712]                            sample.py:55
+  movz x9, #0x1000
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   737 extrh x[0] = z[10]                           sample.py:43
+  movz x10, #0x10, lsl #16
+  movk x10, #0x50c0, lsl #48
+  .inst 0x002012ca //   753 genlut x1 = search(x5, x[0].u16)             sample.py:55
+  sub x14, x5, #64
+  .inst 0x0020100e //   735 ldx x2, [r+12096]                            sample.py:55
+  movz x11, #0x276, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //   758 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
+  sub x15, x5, #2048
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   739 stz z31, [r+10112]                           sample.py:55
+  movk x11, #0x100
+  movk x11, #0x290, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //   757 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
+  add x6, x4, #192
+  .inst 0x00201006 //   737 ldx x6, [r+11904]                            sample.py:55
+  add x7, x3, #1552, lsl #12
+  .inst 0x002011c7 //   759 mac16 z[45] = x[128] * y[320]                sample.py:43
+  movk x11, #0x180
+  movk x11, #0xd0, lsl #16
+  .inst 0x0020124b //   760 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
+  sub x5, x5, #1856
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //   740 stz z48, [r+10304]                           sample.py:55
+  movk x12, #0x4c0
+  movk x12, #0x240, lsl #16
+  .inst 0x002012cc //   749 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  movz x13, #0x14c0
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   769 extrh y[192] = z[13]                         sample.py:43
+  sub x8, x12, #256, lsl #12
+  .inst 0x002012c8 //   783 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  sub x3, x9, #2048, lsl #12
+  .inst 0x00201103 //   741 extrh x[0] = z[2]                            sample.py:43
+  movz x16, #0x50c0, lsl #48
+  .inst 0x002012d0 //   762 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  movk x7, #0x8b6, lsl #16
+  .inst 0x002011c7 //   763 mac16 z[11] = x[384] * y[320]                sample.py:43
+  movz x4, #0x520, lsl #16
+  movk x4, #0x31c0, lsl #48
+  .inst 0x002012c4 //   786 genlut z[18] = x3[x[0].u5]                   sample.py:55
+  add x9, x12, #3904
+  add x9, x9, #767, lsl #12
+  .inst 0x002012c9 //   748 genlut y7 = search(x7, y[0].u16)             sample.py:55
+  movz x10, #0x10c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   767 extrh x[192] = z[39]                         sample.py:43
+  movz x14, #0x40
+  movk x14, #0x5a0, lsl #16
+  movk x14, #0x41c0, lsl #48
+  .inst 0x002012ce //   777 genlut z[26] = x4[x[64].u5]                  sample.py:55
+  movk x12, #0xc0
+  movk x12, #0x10, lsl #16
+  .inst 0x002012cc //   781 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  movz x15, #0x1400
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   766 extrh y[0] = z[41]                           sample.py:43
+  add x6, x5, #128
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //   790 stz z50, [r+10432]                           sample.py:55
+  add x11, x0, #4032
+  add x11, x11, #2, lsl #12
+  .inst 0x0020100b //   745 ldx x0, [r+12224]                            sample.py:55
+  movz x5, #0x2f0, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //   770 vecint z[47] += x[0].u16 + 0 >> 1            sample.py:43
+  sub x13, x11, #1408
+  movk x13, #0x3800, lsl #48
+  .inst 0x002010ad //   762 stz z56, [r+10816]                           sample.py:55
+  sub x8, x11, #1152
+  movk x8, #0x3c00, lsl #48
+  .inst 0x002010a8 //   785 stz z60, [r+11072]                           sample.py:55
+  movk x14, #0x5c0
+  movk x14, #0x710, lsl #16
+  .inst 0x002012ce //   772 genlut z[49] = x4[y[448].u5]                 sample.py:55
+  movz x3, #0x15c0
+  movk x3, #0x630, lsl #16
+  .inst 0x00201103 //   749 extrh y[448] = z[35]                         sample.py:43
+  add x16, x9, #448
+  .inst 0x002012d0 //   765 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  sub x7, x5, #480, lsl #12
+  .inst 0x00201247 //   767 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  sub x4, x11, #1344
+  movk x4, #0x1a00, lsl #48
+  .inst 0x002010a4 //   801 stz z26, [r+10880]                           sample.py:55
+  movz x9, #0x1080
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   752 extrh x[128] = z[1]                          sample.py:43
+  add x10, x14, #512, lsl #12
+  .inst 0x002012ca //   789 genlut z[51] = x4[y[448].u5]                 sample.py:55
+  add x12, x11, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   753 ldy y6, [r+12352]                            sample.py:55
+  sub x15, x16, #448
+  sub x15, x15, #1792, lsl #12
+  .inst 0x002012cf //   780 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  add x6, x14, #3648
+  add x6, x6, #2047, lsl #12
+  .inst 0x002012c6 //   804 genlut z[57] = x4[y[0].u5]                   sample.py:55
+  add x11, x11, #576
+  .inst 0x0020100b //   755 ldx x0, [r+12800]                            sample.py:55
+  movz x5, #0x140
+  movk x5, #0x880, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   778 mac16 z[8] = x[0] * y[320]                   sample.py:43
+  add x13, x2, #128
+  .inst 0x0020100d //   757 ldx x0, [constants+128]                      sample.py:43
+  movk x16, #0x80
+  movk x16, #0x20, lsl #16
+  .inst 0x002012d0 //   771 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x8, x11, #1856
+  movk x8, #0x3a00, lsl #48
+  .inst 0x002010a8 //   780 stz z58, [r+10944]                           sample.py:55
+  sub x14, x11, #2240
+  movk x14, #0x3400, lsl #48
+  .inst 0x002010ae //   758 stz z52, [r+10560]                           sample.py:55
+  add x3, x9, #4095, lsl #12
+  movk x3, #0x41c0, lsl #48
+  .inst 0x002012c3 //   795 genlut z[17] = x4[x[128].u5]                 sample.py:55
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   759 extrh x[128] = z[46]                         sample.py:43
+  movk x3, #0x50, lsl #16
+  movk x3, #0x50c0, lsl #48
+  .inst 0x002012c3 //   773 genlut x5 = search(x5, x[128].u16)           sample.py:55
+  movk x5, #0x7e0, lsl #16
+  movk x5, #0x41c0, lsl #48
+  .inst 0x002012c5 //   797 genlut z[62] = x4[x[320].u5]                 sample.py:55
+  sub x7, x11, #1408
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //   793 stz z19, [r+11392]                           sample.py:55
+  sub x4, x11, #128
+  .inst 0x00201024 //   761 ldy y0, [r+12672]                            sample.py:55
+  movz x10, #0xb6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   775 vecint z[11] += x[384].u16 + 0 >> 1          sample.py:43
+  movz x12, #0x1140
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   776 extrh x[320] = z[45]                         sample.py:43
+  movk x5, #0x50, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   790 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  movk x10, #0x80
+  movk x10, #0xf0, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   776 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x15, x11, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   763 ldx x2, [r+12608]                            sample.py:55
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   765 ldx x6, [r+12800]                            sample.py:55
+  sub x6, x4, #1536
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //   788 stz z30, [r+11136]                           sample.py:55
+  movz x13, #0x40
+  movk x13, #0x770, lsl #16
+  movk x13, #0x41c0, lsl #48
+  .inst 0x002012cd //   805 genlut z[55] = x4[x[64].u5]                  sample.py:55
+  movk x10, #0x40
+  movk x10, #0x2b0, lsl #16
+  .inst 0x0020124a //   779 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x16, x4, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   767 ldy y7, [r+12544]                            sample.py:55
+  movk x13, #0x500
+  movk x13, #0x570, lsl #16
+  .inst 0x002012cd //   782 genlut z[23] = x4[y[256].u5]                 sample.py:55
+  sub x8, x4, #1088
+  movk x8, #0x3500, lsl #48
+  .inst 0x002010a8 //   792 stz z53, [r+11584]                           sample.py:55
+  movz x14, #0x1440
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   768 extrh y[64] = z[5]                           sample.py:43
+  sub x9, x4, #2432
   movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   995 stz z16, [r+14336]                           sample.py:55
-  sub x12, x9, #192
-  movk x12, #0x3d00, lsl #48
-  .inst 0x002010ac //   965 stz z61, [r+14144]                           sample.py:55
-  movz x14, #0x1040
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   979 extrh x[64] = z[3]                           sample.py:43
-  movk x7, #0x140
-  movk x7, #0x50, lsl #16
-  .inst 0x002012c7 //   985 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   990 extrh y[320] = z[12]                         sample.py:43
-  add x8, x9, #320
-  movk x8, #0x3400, lsl #48
-  .inst 0x002010a8 //   996 stz z52, [r+14656]                           sample.py:55
-  movz x4, #0x1580
-  movk x4, #0x610, lsl #16
-  .inst 0x00201104 //   991 extrh y[384] = z[33]                         sample.py:43
-  sub x15, x7, #192
-  sub x15, x15, #768, lsl #12
-  .inst 0x002012cf //   979 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x15, #0x580, lsl #16
-  movk x15, #0x41c0, lsl #48
-  .inst 0x002012cf //  1003 genlut z[24] = x4[x[128].u5]                 sample.py:55
-  movz x6, #0x1080
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //   969 extrh x[128] = z[1]                          sample.py:43
-  movz x16, #0x1480
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   967 extrh y[128] = z[42]                         sample.py:43
-  movz x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //   983 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  .inst 0x002010a9 //   770 stz z16, [r+10240]                           sample.py:55
+  movk x5, #0x440
+  movk x5, #0x240, lsl #16
+  .inst 0x002012c5 //   784 genlut y4 = search(x7, y[64].u16)            sample.py:55
+  add x3, x4, #448
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //   769 ldx x1, [r+13120]                            sample.py:55
+  add x7, x12, #4095, lsl #12
+  movk x7, #0x41c0, lsl #48
+  .inst 0x002012c7 //   814 genlut z[61] = x4[x[320].u5]                 sample.py:55
+  sub x4, x4, #1920
+  movk x4, #0x1800, lsl #48
+  .inst 0x002010a4 //   779 stz z24, [r+10752]                           sample.py:55
+  movz x12, #0x1c0
+  movk x12, #0x840, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   791 mac16 z[4] = x[0] * y[448]                   sample.py:43
+  movk x10, #0x1c0
+  movk x10, #0x40, lsl #16
+  .inst 0x0020124a //   796 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
+  movk x12, #0x140
+  movk x12, #0xa42, lsl #16
+  .inst 0x002011cc //   787 mac16 z[36] = x[128] * y[320]                sample.py:43
+  sub x15, x11, #2432
+  movk x15, #0x1200, lsl #48
+  .inst 0x002010af //   810 stz z18, [r+10368]                           sample.py:55
+  sub x11, x11, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   773 ldy y2, [r+12480]                            sample.py:55
+  add x6, x0, #3, lsl #12
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   775 ldx x3, [r+12288]                            sample.py:55
+  movz x16, #0x3, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   798 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  sub x13, x6, #640
+  movk x13, #0x1700, lsl #48
+  .inst 0x002010ad //   806 stz z23, [r+11648]                           sample.py:55
+  sub x8, x12, #192
+  sub x8, x8, #544, lsl #12
+  .inst 0x002011c8 //   799 mac16 z[34] = x[0] * y[128]                  sample.py:43
+  sub x14, x12, #4032
+  sub x14, x14, #1055, lsl #12
+  .inst 0x002011ce //   785 mac16 z[32] = x[0] * y[384]                  sample.py:43
+  movz x9, #0x860, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   788 mac16 z[6] = x[0] * y[0]                     sample.py:43
+  movk x16, #0x60, lsl #16
+  movk x16, #0x4, lsl #32
+  .inst 0x00201250 //   792 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
+  movk x16, #0x80
+  movk x16, #0x220, lsl #16
+  .inst 0x00201250 //   803 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x5, x6, #832
+  movk x5, #0x3300, lsl #48
+  .inst 0x002010a5 //   813 stz z51, [r+11456]                           sample.py:55
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //   786 extrh y[64] = z[15]                          sample.py:43
+  sub x7, x6, #960
+  movk x7, #0x3100, lsl #48
+  .inst 0x002010a7 //   796 stz z49, [r+11328]                           sample.py:55
+  movz x4, #0x242, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   793 vecint z[36] += x[128].u16 + 0 >> 1          sample.py:43
+  add x10, x6, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   781 ldx x5, [r+12736]                            sample.py:55
+  movz x12, #0x1080
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   784 extrh x[128] = z[11]                         sample.py:43
+  add x15, x6, #704
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   783 ldy y7, [r+12992]                            sample.py:55
+  add x11, x0, #128
+  add x11, x11, #3, lsl #12
+  .inst 0x0020100b //   785 ldx x0, [r+12416]                            sample.py:55
+  sub x6, x9, #3776
+  sub x6, x6, #1023, lsl #12
+  .inst 0x002011c6 //   808 mac16 z[2] = x[0] * y[320]                   sample.py:43
+  movz x13, #0x500
+  movk x13, #0x550, lsl #16
+  movk x13, #0x41c0, lsl #48
+  .inst 0x002012cd //   809 genlut z[21] = x4[y[256].u5]                 sample.py:55
+  movz x8, #0x10c0
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   787 extrh x[192] = z[47]                         sample.py:43
+  movz x14, #0x1500
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   789 extrh y[256] = z[43]                         sample.py:43
+  movz x9, #0x440
+  movk x9, #0x200, lsl #16
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   800 genlut y0 = search(x7, y[64].u16)            sample.py:55
+  sub x16, x3, #2304, lsl #12
+  .inst 0x00201110 //   802 extrh y[64] = z[6]                           sample.py:43
+  movk x9, #0xc0
+  movk x9, #0x30, lsl #16
+  .inst 0x002012c9 //   801 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  sub x5, x11, #1728
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //   791 stz z54, [r+10688]                           sample.py:55
+  movk x4, #0x86, lsl #16
+  .inst 0x00201244 //   794 vecint z[8] += x[384].u16 + 0 >> 1           sample.py:43
+  sub x3, x9, #64
+  sub x3, x3, #256, lsl #12
+  .inst 0x002012c3 //   802 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movk x4, #0x180
+  movk x4, #0x200, lsl #16
+  movk x4, #0x4, lsl #32
+  .inst 0x00201244 //   806 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  movz x7, #0x1480
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   815 extrh y[128] = z[32]                         sample.py:43
+  movz x10, #0x20, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //   812 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  sub x12, x11, #896
+  movk x12, #0x1500, lsl #48
+  .inst 0x002010ac //   833 stz z21, [r+11520]                           sample.py:55
+  add x15, x11, #512
+  .inst 0x0020100f //   790 ldx x0, [r+12928]                            sample.py:55
+  add x11, x8, #4095, lsl #12
+  movk x11, #0x41c0, lsl #48
+  .inst 0x002012cb //   825 genlut z[63] = x4[x[192].u5]                 sample.py:55
+  add x6, x13, #2944
+  add x6, x6, #1535, lsl #12
+  .inst 0x002012c6 //   826 genlut z[27] = x4[x[128].u5]                 sample.py:55
+  sub x13, x15, #1152
+  movk x13, #0x1900, lsl #48
+  .inst 0x002010ad //   798 stz z25, [r+11776]                           sample.py:55
+  sub x8, x15, #1088
+  movk x8, #0x3900, lsl #48
+  .inst 0x002010a8 //   828 stz z57, [r+11840]                           sample.py:55
+  movz x14, #0x140
+  movk x14, #0x8a0, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   813 mac16 z[10] = x[0] * y[320]                  sample.py:43
+  sub x16, x15, #1728
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //   821 stz z62, [r+11200]                           sample.py:55
+  movk x14, #0xa65, lsl #16
+  .inst 0x002011ce //   807 mac16 z[38] = x[320] * y[320]                sample.py:43
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   822 extrh x[128] = z[2]                          sample.py:43
+  add x5, x3, #1152
+  movk x5, #0x240, lsl #16
+  .inst 0x002012c5 //   810 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  sub x4, x11, #3008
+  sub x4, x4, #1023, lsl #12
+  .inst 0x002012c4 //   834 genlut z[59] = x4[y[256].u5]                 sample.py:55
+  movk x11, #0x4c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x002012cb //   811 genlut z[29] = x4[y[192].u5]                 sample.py:55
+  sub x7, x15, #1664
+  movk x7, #0x1100, lsl #48
+  .inst 0x002010a7 //   819 stz z17, [r+11264]                           sample.py:55
+  movz x10, #0x1180
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //   807 extrh x[384] = z[0]                          sample.py:43
+  add x12, x15, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   797 ldx x3, [r+13248]                            sample.py:55
+  sub x15, x15, #896
+  movk x15, #0x1d00, lsl #48
+  .inst 0x002010af //   835 stz z29, [r+12032]                           sample.py:55
+  add x6, x7, #640
+  movk x6, #0x1b00, lsl #48
+  .inst 0x002010a6 //   850 stz z27, [r+11904]                           sample.py:55
+  add x13, x14, #1472, lsl #12
+  .inst 0x002011cd //   815 mac16 z[44] = x[64] * y[320]                 sample.py:43
+  add x8, x3, #960
+  movk x8, #0x210, lsl #16
+  .inst 0x002012c8 //   816 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  .inst 0x002012c3 //   836 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x16, x7, #1600
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   801 ldy y6, [r+12864]                            sample.py:55
+  sub x14, x7, #768
+  movk x14, #0x1400, lsl #48
+  .inst 0x002010ae //   803 stz z20, [r+10496]                           sample.py:55
+  add x9, x7, #448
+  movk x9, #0x3700, lsl #48
+  .inst 0x002010a9 //   829 stz z55, [r+11712]                           sample.py:55
+  add x5, x7, #704
+  movk x5, #0x3b00, lsl #48
+  .inst 0x002010a5 //   858 stz z59, [r+11968]                           sample.py:55
+  movz x4, #0xa0, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //   817 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  movz x11, #0x1000
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   804 extrh x[0] = z[36]                           sample.py:43
+  movk x4, #0x2c1, lsl #16
+  .inst 0x00201244 //   819 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
+  add x7, x3, #256
+  add x7, x7, #1024, lsl #12
+  .inst 0x002012c7 //   821 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  sub x10, x4, #1472, lsl #12
+  .inst 0x0020124a //   818 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  add x12, x2, #128
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   806 ldx x5, [constants+128]                      sample.py:43
+  movk x3, #0x480
+  movk x3, #0x220, lsl #16
+  .inst 0x002012c3 //   829 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  add x15, x15, #1728
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   808 ldx x1, [r+13760]                            sample.py:55
+  add x6, x13, #544, lsl #12
+  .inst 0x002011c6 //   820 mac16 z[46] = x[192] * y[320]                sample.py:43
+  movz x13, #0x10c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   808 extrh x[192] = z[8]                          sample.py:43
+  movz x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //   822 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x16, #0x440
+  movk x16, #0x560, lsl #16
+  movk x16, #0x41c0, lsl #48
+  .inst 0x002012d0 //   840 genlut z[22] = x4[y[64].u5]                  sample.py:55
+  add x14, x5, #128
+  movk x14, #0x3d00, lsl #48
+  .inst 0x002010ae //   838 stz z61, [r+12096]                           sample.py:55
+  add x9, x5, #256
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //   849 stz z63, [r+12224]                           sample.py:55
+  add x5, x16, #4032
+  add x5, x5, #2303, lsl #12
+  .inst 0x002012c5 //   824 genlut z[31] = x4[y[0].u5]                   sample.py:55
+  movz x11, #0x1400
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   812 extrh y[0] = z[34]                           sample.py:43
+  sub x4, x16, #960
+  sub x4, x4, #1024, lsl #12
+  .inst 0x002012c4 //   860 genlut z[18] = x4[x[128].u5]                 sample.py:55
+  sub x7, x15, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   812 ldx x2, [r+13248]                            sample.py:55
+  add x10, x8, #192
+  add x10, x10, #768, lsl #12
+  .inst 0x002012ca //   823 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  sub x12, x6, #4032
+  sub x12, x12, #1503, lsl #12
+  .inst 0x002011cc //   830 mac16 z[40] = x[320] * y[384]                sample.py:43
+  sub x3, x6, #3968
+  sub x3, x3, #991, lsl #12
+  .inst 0x002011c3 //   831 mac16 z[42] = x[320] * y[448]                sample.py:43
+  sub x15, x16, #704
+  sub x15, x15, #1536, lsl #12
+  .inst 0x002012cf //   845 genlut z[16] = x4[x[384].u5]                 sample.py:55
+  add x6, x7, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   814 ldx x6, [r+13312]                            sample.py:55
+  movk x15, #0x280, lsl #16
+  movk x15, #0x4, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   835 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x8, #0x400
+  movk x8, #0x260, lsl #16
+  .inst 0x002012c8 //   827 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   816 extrh y[0] = z[4]                            sample.py:43
   add x13, x15, #64
   add x13, x13, #512, lsl #12
-  .inst 0x002012cd //   998 genlut z[26] = x4[x[192].u5]                 sample.py:55
-  add x3, x5, #128
-  add x3, x3, #768, lsl #12
-  .inst 0x002012c3 //   986 genlut x3 = search(x7, x[128].u16)           sample.py:55
-  movk x5, #0x480
-  movk x5, #0x200, lsl #16
-  .inst 0x002012c5 //   989 genlut y0 = search(x7, y[128].u16)           sample.py:55
-  sub x10, x15, #3136
-  sub x10, x10, #1023, lsl #12
-  .inst 0x002012ca //   991 genlut z[20] = x4[y[64].u5]                  sample.py:55
-  sub x9, x9, #896
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //   971 stz z19, [r+13440]                           sample.py:55
-  movz x12, #0x1440
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   984 extrh y[64] = z[14]                          sample.py:43
-  sub x14, x8, #448
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //   983 stz z31, [r+14208]                           sample.py:55
-  movk x15, #0x5c0
-  movk x15, #0x780, lsl #16
-  .inst 0x002012cf //  1001 genlut z[56] = x4[y[448].u5]                 sample.py:55
-  sub x7, x8, #832
-  movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 //   972 stz z25, [r+13824]                           sample.py:55
-  movk x3, #0x540
-  movk x3, #0x220, lsl #16
-  .inst 0x002012c3 //  1004 genlut y2 = search(x7, y[320].u16)           sample.py:55
-  sub x11, x8, #64
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  1015 stz z20, [r+14592]                           sample.py:55
-  movz x8, #0x760, lsl #16
-  movk x8, #0x41c0, lsl #48
-  .inst 0x002012c8 //  1007 genlut z[54] = x4[x[0].u5]                   sample.py:55
-  movz x4, #0x180
-  movk x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   992 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  add x6, x4, #3776
-  add x6, x6, #1535, lsl #12
-  .inst 0x002012c6 //   993 genlut x6 = search(x7, x[64].u16)            sample.py:55
-  add x16, x8, #1024
-  add x16, x16, #1024, lsl #12
-  .inst 0x002012d0 //  1013 genlut z[58] = x4[y[0].u5]                   sample.py:55
-  add x13, x9, #1408
-  movk x13, #0x1800, lsl #48
-  .inst 0x002010ad //  1027 stz z24, [r+14848]                           sample.py:55
-  movk x8, #0x500
-  movk x8, #0x560, lsl #16
-  .inst 0x002012c8 //   997 genlut z[22] = x4[y[256].u5]                 sample.py:55
-  add x5, x9, #1536
-  movk x5, #0x1a00, lsl #48
-  .inst 0x002010a5 //  1022 stz z26, [r+14976]                           sample.py:55
-  movk x4, #0x440
+  .inst 0x0020124d //   837 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
+  sub x16, x7, #192
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   817 ldy y7, [r+13056]                            sample.py:55
+  movk x4, #0x480
+  movk x4, #0x700, lsl #16
+  .inst 0x002012c4 //   853 genlut z[48] = x4[y[128].u5]                 sample.py:55
+  add x14, x7, #128
+  .inst 0x0020102e //   819 ldy y2, [r+13376]                            sample.py:55
+  sub x9, x3, #128
+  sub x9, x9, #832, lsl #12
+  .inst 0x002011c9 //   832 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  movz x5, #0x740, lsl #16
+  movk x5, #0x41c0, lsl #48
+  .inst 0x002012c5 //   846 genlut z[52] = x4[x[0].u5]                   sample.py:55
+  movk x6, #0x0, lsl #48
+  .inst 0x00201006 //   821 ldx x0, [r+13312]                            sample.py:55
+  movz x7, #0x14c0
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   844 extrh y[192] = z[40]                         sample.py:43
+  sub x12, x14, #1216
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //   848 stz z31, [r+12160]                           sample.py:55
+  movz x3, #0x2e2, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   838 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  add x15, x14, #64
+  .inst 0x0020100f //   823 ldx x2, [r+13440]                            sample.py:55
+  sub x8, x8, #1536, lsl #12
+  .inst 0x002012c8 //   833 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movk x5, #0xc0
+  movk x5, #0x580, lsl #16
+  .inst 0x002012c5 //   847 genlut z[24] = x4[x[192].u5]                 sample.py:55
+  movz x11, #0x10c0
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   830 extrh x[192] = z[44]                         sample.py:43
+  movk x9, #0x816, lsl #16
+  .inst 0x002011c9 //   839 mac16 z[1] = x[384] * y[320]                 sample.py:43
+  movz x13, #0x1180
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   827 extrh x[384] = z[38]                         sample.py:43
+  add x16, x0, #3, lsl #12
+  movk x16, #0x1000, lsl #48
+  .inst 0x002010b0 //   869 stz z16, [r+12288]                           sample.py:55
+  add x4, x10, #1024
   movk x4, #0x240, lsl #16
-  .inst 0x002012c4 //   999 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  add x10, x9, #128
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //   980 stz z21, [r+13568]                           sample.py:55
-  add x9, x8, #3968
-  add x9, x9, #1535, lsl #12
-  .inst 0x002012c9 //  1028 genlut z[28] = x4[y[128].u5]                 sample.py:55
-  add x12, x8, #2048, lsl #12
-  .inst 0x002012cc //  1023 genlut z[30] = x4[y[256].u5]                 sample.py:55
-  sub x14, x5, #64
-  movk x14, #0x3800, lsl #48
-  .inst 0x002010ae //  1025 stz z56, [r+14912]                           sample.py:55
-  add x15, x4, #320
-  add x15, x15, #768, lsl #12
-  .inst 0x002012cf //  1005 genlut y7 = search(x7, y[384].u16)           sample.py:55
-  movk x8, #0x5c0
-  movk x8, #0x710, lsl #16
-  .inst 0x002012c8 //  1029 genlut z[49] = x4[y[448].u5]                 sample.py:55
-  movz x7, #0x7e0, lsl #16
-  movk x7, #0x41c0, lsl #48
-  .inst 0x002012c7 //  1016 genlut z[62] = x4[x[0].u5]                   sample.py:55
-  add x3, x5, #256
-  movk x3, #0x1e00, lsl #48
-  .inst 0x002010a3 //  1047 stz z30, [r+15232]                           sample.py:55
-  movz x11, #0x1400
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   993 extrh y[0] = z[35]                           sample.py:43
-  sub x6, x5, #256
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  1021 stz z22, [r+14720]                           sample.py:55
-  sub x16, x7, #3776
-  sub x16, x16, #511, lsl #12
-  .inst 0x002012d0 //  1009 genlut z[60] = x4[x[320].u5]                 sample.py:55
-  add x13, x4, #4032
-  add x13, x13, #255, lsl #12
-  .inst 0x002012cd //  1008 genlut y5 = search(x7, y[0].u16)             sample.py:55
-  sub x5, x7, #2752
-  sub x5, x5, #2815, lsl #12
-  .inst 0x002012c5 //  1032 genlut z[51] = x4[y[320].u5]                 sample.py:55
-  add x4, x10, #1984
-  movk x4, #0x3300, lsl #48
-  .inst 0x002010a4 //  1056 stz z51, [r+15552]                           sample.py:55
-  add x10, x10, #1536
-  movk x10, #0x1c00, lsl #48
-  .inst 0x002010aa //  1052 stz z28, [r+15104]                           sample.py:55
-  sub x9, x3, #64
-  movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //  1033 stz z60, [r+15168]                           sample.py:55
-  sub x12, x3, #704
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //  1012 stz z50, [r+14528]                           sample.py:55
-  add x14, x3, #64
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //  1040 stz z62, [r+15296]                           sample.py:55
+  .inst 0x002012c4 //   858 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  add x14, x16, #384
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //   864 stz z22, [r+12672]                           sample.py:55
+  add x6, x9, #448, lsl #12
+  .inst 0x002011c6 //   848 mac16 z[3] = x[128] * y[320]                 sample.py:43
+  movk x3, #0x32, lsl #16
+  .inst 0x00201243 //   852 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  .inst 0x002012ca //   844 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x5, #0x7c0, lsl #16
+  .inst 0x002012c5 //   868 genlut z[60] = x4[x[192].u5]                 sample.py:55
+  movk x9, #0x80
+  movk x9, #0xa15, lsl #16
+  .inst 0x002011c9 //   842 mac16 z[33] = x[320] * y[128]                sample.py:43
+  movk x3, #0x80
+  movk x3, #0x210, lsl #16
+  movk x3, #0x4, lsl #32
+  .inst 0x00201243 //   849 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
+  add x7, x6, #128
+  add x7, x7, #2352, lsl #12
+  .inst 0x002011c7 //   841 mac16 z[12] = x[320] * y[448]                sample.py:43
+  movz x12, #0x1080
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   831 extrh x[128] = z[10]                         sample.py:43
+  add x15, x16, #832
+  movk x15, #0x3c00, lsl #48
+  .inst 0x002010af //   892 stz z60, [r+13120]                           sample.py:55
+  sub x8, x5, #2880
+  sub x8, x8, #2559, lsl #12
+  .inst 0x002012c8 //   851 genlut z[50] = x4[y[384].u5]                 sample.py:55
+  movk x3, #0x1c0
+  movk x3, #0xc0, lsl #16
+  .inst 0x00201243 //   850 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  movz x11, #0x15c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   859 extrh y[448] = z[12]                         sample.py:43
+  movk x10, #0x5c0
+  movk x10, #0x270, lsl #16
+  .inst 0x002012ca //   873 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x13, x16, #1408
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   834 ldy y6, [r+13696]                            sample.py:55
+  movk x4, #0x180
+  movk x4, #0x60, lsl #16
+  .inst 0x002012c4 //   843 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  add x16, x11, #4095, lsl #12
+  movk x16, #0x41c0, lsl #48
+  .inst 0x002012d0 //   897 genlut z[28] = x4[y[448].u5]                 sample.py:55
+  sub x14, x13, #512
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   836 ldy y1, [r+13184]                            sample.py:55
+  movz x6, #0x10, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //   854 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  add x5, x2, #128
+  .inst 0x00201005 //   838 ldx x0, [constants+128]                      sample.py:43
+  sub x9, x13, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   840 ldy y3, [r+13504]                            sample.py:55
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   846 extrh y[448] = z[42]                         sample.py:43
+  movk x6, #0x271, lsl #16
+  .inst 0x00201246 //   855 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x7, x13, #1088
+  movk x7, #0x3400, lsl #48
+  .inst 0x002010a7 //   870 stz z52, [r+12608]                           sample.py:55
+  sub x12, x13, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   842 ldy y2, [r+13568]                            sample.py:55
+  movk x4, #0x870, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   861 mac16 z[7] = x[0] * y[384]                   sample.py:43
+  sub x15, x3, #64
+  sub x15, x15, #1280, lsl #12
+  .inst 0x0020124f //   865 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
+  sub x8, x4, #256
+  sub x8, x8, #512, lsl #12
+  .inst 0x002011c8 //   866 mac16 z[5] = x[0] * y[128]                   sample.py:43
+  sub x3, x13, #1280
+  movk x3, #0x1200, lsl #48
+  .inst 0x002010a3 //   884 stz z18, [r+12416]                           sample.py:55
+  sub x13, x16, #448
+  sub x13, x13, #2048, lsl #12
+  .inst 0x002012cd //   857 genlut z[20] = x4[y[0].u5]                   sample.py:55
+  add x16, x9, #640
+  .inst 0x00201010 //   844 ldx x3, [r+14144]                            sample.py:55
+  movk x4, #0xc0
+  movk x4, #0xa30, lsl #16
+  .inst 0x002011c4 //   863 mac16 z[35] = x[0] * y[192]                  sample.py:43
+  add x14, x3, #1472
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   846 ldy y6, [r+13888]                            sample.py:55
+  add x5, x4, #192
+  add x5, x5, #1536, lsl #12
+  .inst 0x002011c5 //   869 mac16 z[41] = x[0] * y[384]                  sample.py:43
+  movz x9, #0x1000
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   861 extrh x[0] = z[3]                            sample.py:43
+  movz x11, #0x70c0, lsl #48
+  .inst 0x002012cb //   875 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  add x6, x3, #1216
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   848 ldx x1, [r+13632]                            sample.py:55
+  movk x4, #0x40
+  movk x4, #0x8e5, lsl #16
+  .inst 0x002011c4 //   859 mac16 z[14] = x[320] * y[64]                 sample.py:43
+  add x7, x15, #3776
+  add x7, x7, #1791, lsl #12
+  .inst 0x00201247 //   864 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x12, x15, #256
+  sub x12, x12, #512, lsl #12
+  .inst 0x0020124c //   870 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
+  movk x13, #0x180
+  movk x13, #0x760, lsl #16
+  .inst 0x002012cd //   867 genlut z[54] = x4[x[384].u5]                 sample.py:55
+  sub x15, x14, #64
+  .inst 0x0020100f //   850 ldx x6, [r+13824]                            sample.py:55
+  movk x8, #0x140
+  movk x8, #0xa51, lsl #16
+  .inst 0x002011c8 //   871 mac16 z[37] = x[64] * y[320]                 sample.py:43
+  movz x3, #0x251, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   876 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  movz x16, #0x1480
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   873 extrh y[128] = z[14]                         sample.py:43
+  movk x8, #0x896, lsl #16
+  .inst 0x002011c8 //   874 mac16 z[9] = x[384] * y[320]                 sample.py:43
   movk x7, #0xc0
-  movk x7, #0x510, lsl #16
-  .inst 0x002012c7 //  1010 genlut z[17] = x4[x[192].u5]                 sample.py:55
-  add x15, x3, #128
-  movk x15, #0x1100, lsl #48
-  .inst 0x002010af //  1034 stz z17, [r+15360]                           sample.py:55
-  add x8, x3, #192
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 //  1053 stz z49, [r+15424]                           sample.py:55
-  sub x3, x3, #1152
-  movk x3, #0x1d00, lsl #48
-  .inst 0x002010a3 //  1011 stz z29, [r+14080]                           sample.py:55
-  sub x11, x4, #1088
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //  1014 stz z18, [r+14464]                           sample.py:55
-  sub x6, x4, #768
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //  1031 stz z54, [r+14784]                           sample.py:55
-  movk x5, #0x180
-  movk x5, #0x530, lsl #16
-  .inst 0x002012c5 //  1017 genlut z[19] = x4[x[384].u5]                 sample.py:55
-  sub x16, x4, #64
+  movk x7, #0x230, lsl #16
+  .inst 0x00201247 //   872 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   860 extrh y[192] = z[33]                         sample.py:43
+  movk x11, #0x4c0
+  movk x11, #0x230, lsl #16
+  .inst 0x002012cb //   877 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  movk x11, #0x80
+  movk x11, #0x10, lsl #16
+  .inst 0x002012cb //   856 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  movk x13, #0x40
+  movk x13, #0x5a0, lsl #16
+  .inst 0x002012cd //   880 genlut z[26] = x4[x[64].u5]                  sample.py:55
+  movz x5, #0x1080
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   855 extrh x[128] = z[46]                         sample.py:43
+  .inst 0x002012ca //   862 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  movk x10, #0x7a0, lsl #16
+  movk x10, #0x41c0, lsl #48
+  .inst 0x002012ca //   886 genlut z[58] = x4[y[448].u5]                 sample.py:55
+  movk x3, #0x96, lsl #16
+  .inst 0x00201243 //   878 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  movz x9, #0x1400
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   879 extrh y[0] = z[5]                            sample.py:43
+  add x6, x2, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   859 ldx x6, [constants+128]                      sample.py:43
+  add x4, x15, #512
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //   861 ldx x1, [r+14336]                            sample.py:55
+  sub x12, x8, #2384, lsl #12
+  .inst 0x002011cc //   884 mac16 z[0] = x[64] * y[320]                  sample.py:43
+  movk x8, #0xad3, lsl #16
+  .inst 0x002011c8 //   879 mac16 z[45] = x[192] * y[320]                sample.py:43
+  add x15, x7, #192
+  add x15, x15, #1536, lsl #12
+  .inst 0x0020124f //   881 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  sub x16, x4, #1984
+  movk x16, #0x3000, lsl #48
+  .inst 0x002010b0 //   877 stz z48, [r+12352]                           sample.py:55
+  sub x7, x10, #192
+  sub x7, x7, #512, lsl #12
+  .inst 0x002012c7 //   882 genlut z[56] = x4[y[256].u5]                 sample.py:55
+  add x14, x4, #64
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   863 ldy y6, [r+14400]                            sample.py:55
+  movk x11, #0x480
+  movk x11, #0x220, lsl #16
+  .inst 0x002012cb //   887 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  movk x10, #0x480
+  movk x10, #0x5e0, lsl #16
+  .inst 0x002012ca //   911 genlut z[30] = x4[y[128].u5]                 sample.py:55
+  sub x13, x4, #128
+  .inst 0x0020102d //   865 ldy y1, [r+14208]                            sample.py:55
+  movk x3, #0x2d3, lsl #16
+  .inst 0x00201243 //   883 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
+  sub x5, x4, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   867 ldy y7, [r+14016]                            sample.py:55
+  sub x9, x8, #4032
+  sub x9, x9, #3279, lsl #12
+  .inst 0x002011c9 //   888 mac16 z[32] = x[384] * y[384]                sample.py:43
+  sub x6, x4, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   869 ldy y4, [r+14080]                            sample.py:55
+  sub x4, x8, #3968
+  sub x4, x4, #463, lsl #12
+  .inst 0x002011c4 //   890 mac16 z[43] = x[384] * y[448]                sample.py:43
+  movz x12, #0x10c0
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //   867 extrh x[192] = z[1]                          sample.py:43
+  sub x8, x13, #1152
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   921 stz z28, [r+13056]                           sample.py:55
+  sub x15, x13, #1344
+  movk x15, #0x3800, lsl #48
+  .inst 0x002010af //   906 stz z56, [r+12864]                           sample.py:55
+  sub x16, x11, #128
+  sub x16, x16, #512, lsl #12
+  .inst 0x002012d0 //   893 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  movz x7, #0x530, lsl #16
+  movk x7, #0x41c0, lsl #48
+  .inst 0x002012c7 //   899 genlut z[19] = x4[x[0].u5]                   sample.py:55
+  add x14, x2, #128
+  .inst 0x0020100e //   871 ldx x0, [constants+128]                      sample.py:43
+  sub x11, x13, #256
+  .inst 0x0020100b //   873 ldx x1, [r+13952]                            sample.py:55
+  movk x16, #0xc0
+  movk x16, #0x30, lsl #16
+  .inst 0x002012d0 //   885 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x4, #0x40
+  movk x4, #0x8f6, lsl #16
+  .inst 0x002011c4 //   889 mac16 z[15] = x[384] * y[64]                 sample.py:43
+  sub x10, x13, #1728
+  movk x10, #0x3200, lsl #48
+  .inst 0x002010aa //   875 stz z50, [r+12480]                           sample.py:55
+  movk x3, #0x40
+  movk x3, #0xf0, lsl #16
+  movk x3, #0x4, lsl #32
+  .inst 0x00201243 //   894 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x13, x7, #3904
+  sub x13, x13, #511, lsl #12
+  .inst 0x002012cd //   909 genlut z[17] = x4[x[192].u5]                 sample.py:55
+  add x5, x5, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   875 ldx x3, [r+14336]                            sample.py:55
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   877 ldx x5, [r+13952]                            sample.py:55
+  movk x9, #0x140
+  movk x9, #0x8b5, lsl #16
+  .inst 0x002011c9 //   900 mac16 z[11] = x[320] * y[320]                sample.py:43
+  movz x6, #0x1140
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   885 extrh x[320] = z[37]                         sample.py:43
+  add x12, x16, #128
+  add x12, x12, #512, lsl #12
+  .inst 0x002012cc //   901 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x8, x6, #4095, lsl #12
+  movk x8, #0x41c0, lsl #48
+  .inst 0x002012c8 //   925 genlut z[53] = x4[x[320].u5]                 sample.py:55
+  add x15, x11, #512
+  .inst 0x0020100f //   879 ldx x5, [r+14464]                            sample.py:55
+  add x7, x10, #64
+  movk x7, #0x1400, lsl #48
+  .inst 0x002010a7 //   881 stz z20, [r+12544]                           sample.py:55
+  movz x14, #0xb1, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   904 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x16, x9, #2304, lsl #12
+  .inst 0x002011d0 //   902 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  sub x4, x14, #2784, lsl #12
+  .inst 0x00201244 //   898 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  movk x3, #0x1c0
+  movk x3, #0x2b0, lsl #16
+  .inst 0x00201243 //   895 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  sub x10, x5, #64
+  .inst 0x0020100a //   881 ldx x3, [r+14272]                            sample.py:55
+  movk x9, #0xaf3, lsl #16
+  .inst 0x002011c9 //   905 mac16 z[47] = x[192] * y[320]                sample.py:43
+  movk x9, #0x100
+  movk x9, #0x8d6, lsl #16
+  .inst 0x002011c9 //   892 mac16 z[13] = x[384] * y[256]                sample.py:43
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   883 ldx x1, [r+14464]                            sample.py:55
+  movk x14, #0x2f3, lsl #16
+  .inst 0x0020124e //   910 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
+  movk x3, #0x100
+  movk x3, #0xd0, lsl #16
+  .inst 0x00201243 //   896 vecint z[13] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x13, #0x1180
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   893 extrh x[384] = z[45]                         sample.py:43
+  sub x5, x12, #192
+  sub x5, x5, #768, lsl #12
+  .inst 0x002012c5 //   891 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x11, x4, #480, lsl #12
+  .inst 0x0020124b //   906 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
+  movk x8, #0x400
+  movk x8, #0x550, lsl #16
+  .inst 0x002012c8 //   917 genlut z[21] = x4[y[0].u5]                   sample.py:55
+  movz x6, #0x1500
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   890 extrh y[256] = z[41]                         sample.py:43
+  movk x8, #0x4c0
+  movk x8, #0x710, lsl #16
+  .inst 0x002012c8 //   903 genlut z[49] = x4[y[192].u5]                 sample.py:55
+  movz x12, #0x1400
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   886 extrh y[0] = z[35]                           sample.py:43
+  add x7, x7, #192
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //   891 stz z54, [r+12736]                           sample.py:55
+  add x16, x5, #896
+  movk x16, #0x270, lsl #16
+  .inst 0x002012d0 //   907 genlut y7 = search(x7, y[0].u16)             sample.py:55
+  add x4, x15, #128
+  .inst 0x00201024 //   886 ldy y1, [r+14592]                            sample.py:55
+  add x10, x0, #2624
+  add x10, x10, #3, lsl #12
+  .inst 0x0020102a //   888 ldy y0, [r+14912]                            sample.py:55
+  sub x9, x10, #1728
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //   935 stz z30, [r+13184]                           sample.py:55
+  add x15, x5, #256
+  add x15, x15, #1024, lsl #12
+  .inst 0x002012cf //   908 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  movz x14, #0x1140
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //   888 extrh x[320] = z[39]                         sample.py:43
+  sub x3, x10, #2112
+  movk x3, #0x1800, lsl #48
+  .inst 0x002010a3 //   889 stz z24, [r+12800]                           sample.py:55
+  add x13, x8, #3008
+  add x13, x13, #3327, lsl #12
+  .inst 0x002012cd //   915 genlut z[62] = x4[x[128].u5]                 sample.py:55
+  movz x11, #0x1480
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   894 extrh y[128] = z[7]                          sample.py:43
+  sub x6, x10, #384
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   890 ldy y3, [r+14528]                            sample.py:55
+  movz x8, #0x40
+  movk x8, #0x840, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   912 mac16 z[4] = x[0] * y[64]                    sample.py:43
+  sub x12, x10, #1344
+  movk x12, #0x1500, lsl #48
+  .inst 0x002010ac //   941 stz z21, [r+13568]                           sample.py:55
+  sub x7, x13, #2752
+  sub x7, x7, #2815, lsl #12
+  .inst 0x002012c7 //   931 genlut z[51] = x4[y[448].u5]                 sample.py:55
+  movk x15, #0x200, lsl #16
+  movk x15, #0x4, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //   913 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x15, #0x40
+  movk x15, #0x40, lsl #16
+  .inst 0x0020124f //   916 vecint z[4] += 0 + y[64].u16 >> 1            sample.py:43
+  movz x16, #0x15c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   925 extrh y[448] = z[4]                          sample.py:43
+  movz x4, #0x1080
+  movk x4, #0x490, lsl #16
+  .inst 0x00201104 //   895 extrh x[128] = z[9]                          sample.py:43
+  .inst 0x002012c5 //   914 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movk x5, #0x500
+  movk x5, #0x260, lsl #16
+  .inst 0x002012c5 //   918 genlut y6 = search(x7, y[256].u16)           sample.py:55
+  movz x10, #0x1040
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   915 extrh x[64] = z[2]                           sample.py:43
+  movk x8, #0x30, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //   929 genlut x3 = search(x7, x[64].u16)            sample.py:55
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //   919 extrh x[64] = z[47]                          sample.py:43
+  sub x9, x13, #2816
+  sub x9, x9, #1279, lsl #12
+  .inst 0x002012c9 //   942 genlut z[57] = x4[y[384].u5]                 sample.py:55
+  movz x14, #0x1500
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   904 extrh y[256] = z[43]                         sample.py:43
+  .inst 0x002012c5 //   919 genlut y6 = search(x7, y[256].u16)           sample.py:55
+  add x3, x3, #512
+  movk x3, #0x1100, lsl #48
+  .inst 0x002010a3 //   933 stz z17, [r+13312]                           sample.py:55
+  add x13, x6, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   899 ldy y4, [r+14720]                            sample.py:55
+  add x11, x9, #512, lsl #12
+  .inst 0x002012cb //   943 genlut z[59] = x4[y[384].u5]                 sample.py:55
+  add x6, x7, #3008
+  add x6, x6, #2559, lsl #12
+  .inst 0x002012c6 //   932 genlut z[61] = x4[x[384].u5]                 sample.py:55
+  movz x12, #0x1580
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   905 extrh y[384] = z[13]                         sample.py:43
+  add x7, x8, #256
+  add x7, x7, #512, lsl #12
+  .inst 0x002012c7 //   920 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  movk x8, #0x580
+  movk x8, #0x210, lsl #16
+  .inst 0x002012c8 //   921 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  sub x15, x3, #384
+  movk x15, #0x1a00, lsl #48
+  .inst 0x002010af //   907 stz z26, [r+12928]                           sample.py:55
+  add x16, x4, #4095, lsl #12
+  movk x16, #0x41c0, lsl #48
+  .inst 0x002012d0 //   938 genlut z[25] = x4[x[128].u5]                 sample.py:55
+  add x4, x3, #1344
+  movk x4, #0x600, lsl #48
+  .inst 0x00201004 //   905 ldx x6, [r+14656]                            sample.py:55
+  movz x10, #0x140
+  movk x10, #0xa46, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   928 mac16 z[36] = x[384] * y[320]                sample.py:43
+  movz x9, #0x246, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   933 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
+  add x14, x16, #960
+  add x14, x14, #1024, lsl #12
+  .inst 0x002012ce //   945 genlut z[29] = x4[y[64].u5]                  sample.py:55
+  movk x10, #0x770, lsl #16
+  movk x10, #0x41c0, lsl #48
+  .inst 0x002012ca //   944 genlut z[55] = x4[x[320].u5]                 sample.py:55
+  movz x5, #0x1140
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   913 extrh x[320] = z[11]                         sample.py:43
+  sub x3, x3, #320
+  movk x3, #0x3a00, lsl #48
+  .inst 0x002010a3 //   910 stz z58, [r+12992]                           sample.py:55
+  movz x13, #0xc0
+  movk x13, #0xa20, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   922 mac16 z[34] = x[0] * y[192]                  sample.py:43
+  add x11, x3, #1856
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   909 ldx x2, [r+14848]                            sample.py:55
+  movz x6, #0xa80, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   923 mac16 z[40] = x[0] * y[0]                    sample.py:43
+  movk x9, #0x280, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   927 vecint z[40] += 0 + y[0].u16 >> 1            sample.py:43
+  movk x6, #0x100
+  movk x6, #0x860, lsl #16
+  .inst 0x002011c6 //   924 mac16 z[6] = x[0] * y[256]                   sample.py:43
+  add x12, x3, #1088
+  movk x12, #0x1d00, lsl #48
+  .inst 0x002010ac //   969 stz z29, [r+14080]                           sample.py:55
+  movz x8, #0x1440
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   912 extrh y[64] = z[15]                          sample.py:43
+  add x15, x0, #2688
+  add x15, x15, #3, lsl #12
+  .inst 0x0020100f //   913 ldx x0, [r+14976]                            sample.py:55
+  sub x16, x15, #1728
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //   939 stz z62, [r+13248]                           sample.py:55
+  add x4, x7, #3840
+  add x4, x4, #255, lsl #12
+  .inst 0x002012c4 //   934 genlut x6 = search(x7, x[64].u16)            sample.py:55
+  .inst 0x002012c7 //   930 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  movk x7, #0x480
+  movk x7, #0x200, lsl #16
+  .inst 0x002012c7 //   926 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  movk x14, #0x220, lsl #16
+  movk x14, #0x70c0, lsl #48
+  .inst 0x002012ce //   935 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  add x10, x15, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   916 ldy y1, [r+15040]                            sample.py:55
+  movk x9, #0x100
+  movk x9, #0x60, lsl #16
+  .inst 0x00201249 //   936 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  sub x5, x10, #192
+  .inst 0x00201005 //   918 ldx x1, [r+14848]                            sample.py:55
+  movz x3, #0x1500
+  movk x3, #0x600, lsl #16
+  .inst 0x00201103 //   922 extrh y[256] = z[32]                         sample.py:43
+  movk x9, #0xc0
+  movk x9, #0x220, lsl #16
+  .inst 0x00201249 //   937 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
+  movk x13, #0x140
+  movk x13, #0x8a0, lsl #16
+  .inst 0x002011cd //   939 mac16 z[10] = x[0] * y[320]                  sample.py:43
+  sub x11, x15, #192
+  .inst 0x0020100b //   920 ldx x0, [r+14784]                            sample.py:55
+  add x6, x15, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   922 ldy y6, [r+15232]                            sample.py:55
+  movk x13, #0xa60, lsl #16
+  .inst 0x002011cd //   946 mac16 z[38] = x[0] * y[320]                  sample.py:43
+  movk x13, #0x882, lsl #16
+  .inst 0x002011cd //   940 mac16 z[8] = x[128] * y[320]                 sample.py:43
+  movz x12, #0x260, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //   950 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
+  movk x12, #0x81, lsl #16
+  .inst 0x0020124c //   947 vecint z[8] += x[64].u16 + 0 >> 1            sample.py:43
+  movz x8, #0x1080
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //   923 extrh x[128] = z[0]                          sample.py:43
+  movk x13, #0x5b0, lsl #16
+  movk x13, #0x41c0, lsl #48
+  .inst 0x002012cd //   954 genlut z[27] = x4[x[320].u5]                 sample.py:55
+  add x15, x14, #384
+  add x15, x15, #1280, lsl #12
+  .inst 0x002012cf //   941 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  add x16, x2, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   924 ldx x1, [constants+128]                      sample.py:43
+  movk x4, #0xaa1, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //   948 mac16 z[42] = x[64] * y[64]                  sample.py:43
+  add x7, x9, #3968
+  add x7, x7, #2047, lsl #12
+  .inst 0x00201247 //   952 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x14, x13, #2944
+  sub x14, x14, #1791, lsl #12
+  .inst 0x002012ce //   965 genlut z[20] = x4[y[448].u5]                 sample.py:55
+  sub x10, x11, #1408
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //   927 stz z49, [r+13376]                           sample.py:55
+  sub x5, x13, #128
+  sub x5, x5, #2304, lsl #12
+  .inst 0x002012c5 //   953 genlut z[18] = x4[x[192].u5]                 sample.py:55
+  sub x3, x11, #320
+  movk x3, #0x1200, lsl #48
+  .inst 0x002010a3 //   977 stz z18, [r+14464]                           sample.py:55
+  sub x9, x13, #3392
+  sub x9, x9, #1023, lsl #12
+  .inst 0x002012c9 //   951 genlut z[23] = x4[y[0].u5]                   sample.py:55
+  add x11, x11, #640
+  .inst 0x0020102b //   928 ldy y0, [r+15424]                            sample.py:55
+  movz x6, #0xa11, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   955 mac16 z[33] = x[64] * y[0]                   sample.py:43
+  sub x12, x11, #1920
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //   955 stz z51, [r+13504]                           sample.py:55
+  sub x8, x11, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   930 ldy y3, [r+15104]                            sample.py:55
+  movk x6, #0xc0
+  movk x6, #0x8c1, lsl #16
+  .inst 0x002011c6 //   956 mac16 z[12] = x[64] * y[192]                 sample.py:43
+  sub x13, x15, #192
+  .inst 0x002012cd //   949 genlut y7 = search(x7, y[256].u16)           sample.py:55
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //   945 extrh y[256] = z[6]                          sample.py:43
+  add x16, x6, #192
+  add x16, x16, #512, lsl #12
+  .inst 0x002011d0 //   957 mac16 z[14] = x[64] * y[384]                 sample.py:43
+  sub x4, x11, #1280
+  movk x4, #0x3d00, lsl #48
+  .inst 0x002010a4 //   956 stz z61, [r+14144]                           sample.py:55
+  movz x7, #0x1440
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   946 extrh y[64] = z[34]                          sample.py:43
+  movk x14, #0x700, lsl #16
+  .inst 0x002012ce //   973 genlut z[48] = x4[y[448].u5]                 sample.py:55
+  sub x10, x11, #1472
+  movk x10, #0x1b00, lsl #48
+  .inst 0x002010aa //   978 stz z27, [r+13952]                           sample.py:55
+  sub x5, x13, #192
+  .inst 0x002012c5 //   960 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  movk x16, #0xe0, lsl #16
+  movk x16, #0x4, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //   961 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
+  sub x3, x13, #768, lsl #12
+  .inst 0x002012c3 //   959 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  movk x13, #0x80
+  movk x13, #0x20, lsl #16
+  .inst 0x002012cd //   958 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  sub x9, x11, #448
+  .inst 0x00201009 //   939 ldx x0, [r+14976]                            sample.py:55
+  movk x14, #0x80
+  movk x14, #0x500, lsl #16
+  .inst 0x002012ce //   982 genlut z[16] = x4[x[128].u5]                 sample.py:55
+  sub x11, x11, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   941 ldx x5, [r+15168]                            sample.py:55
+  movk x6, #0x140
+  movk x6, #0xac5, lsl #16
+  .inst 0x002011c6 //   964 mac16 z[44] = x[320] * y[320]                sample.py:43
+  sub x12, x9, #1344
+  movk x12, #0x3500, lsl #48
+  .inst 0x002010ac //   949 stz z53, [r+13632]                           sample.py:55
+  movz x8, #0x10c0
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   942 extrh x[192] = z[36]                         sample.py:43
+  add x15, x9, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   943 ldx x2, [r+15488]                            sample.py:55
+  sub x4, x9, #576
+  movk x4, #0x3000, lsl #48
+  .inst 0x002010a4 //   997 stz z48, [r+14400]                           sample.py:55
+  movk x3, #0xc0
+  movk x3, #0x30, lsl #16
+  .inst 0x002012c3 //   962 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  sub x7, x9, #1152
+  movk x7, #0x1900, lsl #48
+  .inst 0x002010a7 //   962 stz z25, [r+13824]                           sample.py:55
+  sub x10, x9, #640
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //  1006 stz z16, [r+14336]                           sample.py:55
+  movz x5, #0x2c5, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //   968 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
+  movk x5, #0xa0, lsl #16
+  .inst 0x00201245 //   963 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  add x16, x9, #576
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   946 ldy y1, [r+15552]                            sample.py:55
+  add x9, x2, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   948 ldx x5, [constants+128]                      sample.py:43
+  add x14, x0, #3008
+  add x14, x14, #3, lsl #12
+  .inst 0x0020100e //   950 ldx x0, [r+15296]                            sample.py:55
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   952 ldx x1, [r+15488]                            sample.py:55
+  movk x6, #0x831, lsl #16
+  .inst 0x002011c6 //   975 mac16 z[3] = x[64] * y[320]                  sample.py:43
+  add x11, x8, #4095, lsl #12
+  movk x11, #0x41c0, lsl #48
+  .inst 0x002012cb //   986 genlut z[52] = x4[x[192].u5]                 sample.py:55
+  add x12, x8, #512, lsl #12
+  .inst 0x0020110c //   959 extrh x[192] = z[38]                         sample.py:43
+  movk x6, #0xae0, lsl #16
+  .inst 0x002011c6 //   974 mac16 z[46] = x[0] * y[320]                  sample.py:43
+  sub x8, x16, #192
+  .inst 0x00201008 //   954 ldx x1, [r+15360]                            sample.py:55
+  movk x5, #0xc0
+  movk x5, #0xc0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   966 vecint z[12] += 0 + y[192].u16 >> 1          sample.py:43
+  sub x4, x11, #2816
+  sub x4, x4, #511, lsl #12
+  .inst 0x002012c4 //   984 genlut z[50] = x4[y[448].u5]                 sample.py:55
+  movz x7, #0x2e0, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //   978 vecint z[46] += x[0].u16 + 0 >> 1            sample.py:43
+  movk x7, #0x32, lsl #16
+  .inst 0x00201247 //   979 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  movk x6, #0x811, lsl #16
+  .inst 0x002011c6 //   977 mac16 z[1] = x[64] * y[320]                  sample.py:43
+  sub x10, x7, #528, lsl #12
+  .inst 0x0020124a //   981 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  .inst 0x002012c3 //   976 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x6, #0x40
+  movk x6, #0xa35, lsl #16
+  .inst 0x002011c6 //   971 mac16 z[35] = x[320] * y[64]                 sample.py:43
+  movk x5, #0x40
+  movk x5, #0x230, lsl #16
+  .inst 0x00201245 //   980 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  sub x16, x14, #1856
   movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //  1041 stz z19, [r+15488]                           sample.py:55
-  sub x13, x4, #512
-  movk x13, #0x3a00, lsl #48
-  .inst 0x002010ad //  1037 stz z58, [r+15040]                           sample.py:55
+  .inst 0x002010b0 //   957 stz z19, [r+13440]                           sample.py:55
+  movz x9, #0x1040
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   990 extrh x[64] = z[1]                           sample.py:43
+  movz x14, #0x1080
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   958 extrh x[128] = z[8]                          sample.py:43
+  add x15, x16, #256
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   975 stz z23, [r+13696]                           sample.py:55
+  .inst 0x002012cd //   972 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x11, x14, #4095, lsl #12
+  movk x11, #0x41c0, lsl #48
+  .inst 0x002012cb //   996 genlut z[24] = x4[x[128].u5]                 sample.py:55
+  add x12, x16, #1088
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //  1008 stz z50, [r+14528]                           sample.py:55
+  add x8, x16, #576
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //   967 stz z59, [r+14016]                           sample.py:55
+  movk x7, #0x210, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //   967 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  movz x4, #0x1580
+  movk x4, #0x610, lsl #16
+  .inst 0x00201104 //   976 extrh y[384] = z[33]                         sample.py:43
+  add x10, x11, #1024
+  add x10, x10, #1792, lsl #12
+  .inst 0x002012ca //   969 genlut z[31] = x4[y[128].u5]                 sample.py:55
+  movz x6, #0x14c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   970 extrh y[192] = z[14]                         sample.py:43
+  movz x5, #0x1440
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   989 extrh y[64] = z[35]                          sample.py:43
+  movz x16, #0x1140
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   979 extrh x[320] = z[44]                         sample.py:43
+  movk x11, #0xc0
+  movk x11, #0x760, lsl #16
+  .inst 0x002012cb //  1000 genlut z[54] = x4[x[192].u5]                 sample.py:55
+  movz x9, #0x10c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   972 extrh x[192] = z[10]                         sample.py:43
+  add x14, x8, #576
+  movk x14, #0x1400, lsl #48
+  .inst 0x002010ae //   991 stz z20, [r+14592]                           sample.py:55
+  movk x13, #0x580
+  movk x13, #0x250, lsl #16
+  .inst 0x002012cd //   990 genlut y5 = search(x7, y[384].u16)           sample.py:55
+  movk x10, #0x540
+  movk x10, #0x710, lsl #16
+  .inst 0x002012ca //  1014 genlut z[49] = x4[y[320].u5]                 sample.py:55
+  add x15, x3, #896
+  movk x15, #0x210, lsl #16
+  .inst 0x002012cf //  1003 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  movz x12, #0x1480
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   971 extrh y[128] = z[42]                         sample.py:43
+  sub x8, x8, #128
+  movk x8, #0x3900, lsl #48
+  .inst 0x002010a8 //   973 stz z57, [r+13888]                           sample.py:55
+  add x7, x11, #192
+  add x7, x7, #2304, lsl #12
+  .inst 0x002012c7 //   970 genlut z[63] = x4[x[384].u5]                 sample.py:55
+  add x4, x3, #1024
+  movk x4, #0x270, lsl #16
+  .inst 0x002012c4 //   985 genlut y7 = search(x7, y[192].u16)           sample.py:55
+  movk x11, #0x5c0
+  movk x11, #0x5e0, lsl #16
+  .inst 0x002012cb //  1009 genlut z[30] = x4[y[448].u5]                 sample.py:55
+  .inst 0x002012c3 //   987 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x7, #0x500
+  movk x7, #0x560, lsl #16
+  .inst 0x002012c7 //   983 genlut z[22] = x4[y[256].u5]                 sample.py:55
+  add x6, x8, #960
+  movk x6, #0x1800, lsl #48
+  .inst 0x002010a6 //  1020 stz z24, [r+14848]                           sample.py:55
+  movz x5, #0x40
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //  1004 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  movz x16, #0x1400
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   980 extrh y[0] = z[12]                           sample.py:43
+  add x9, x8, #320
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   993 stz z31, [r+14208]                           sample.py:55
+  add x14, x8, #384
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //   994 stz z63, [r+14272]                           sample.py:55
+  movz x13, #0x1180
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   988 extrh x[384] = z[3]                          sample.py:43
+  movz x10, #0x510, lsl #16
+  movk x10, #0x41c0, lsl #48
+  .inst 0x002012ca //  1028 genlut z[17] = x4[x[0].u5]                   sample.py:55
+  movk x5, #0x480
+  movk x5, #0x230, lsl #16
+  .inst 0x002012c5 //   988 genlut y3 = search(x7, y[128].u16)           sample.py:55
+  add x15, x8, #1344
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //  1033 stz z30, [r+15232]                           sample.py:55
+  movz x12, #0x1000
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   987 extrh x[0] = z[46]                           sample.py:43
+  movk x5, #0x180
+  movk x5, #0x60, lsl #16
+  .inst 0x002012c5 //  1002 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  add x8, x8, #1472
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //  1052 stz z17, [r+15360]                           sample.py:55
+  movk x10, #0x4c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x002012ca //  1012 genlut z[58] = x4[y[192].u5]                 sample.py:55
+  sub x4, x10, #128
+  sub x4, x4, #1792, lsl #12
+  .inst 0x002012c4 //  1027 genlut z[51] = x4[y[64].u5]                  sample.py:55
+  movz x11, #0x10, lsl #16
+  movk x11, #0x70c0, lsl #48
+  .inst 0x002012cb //  1001 genlut x1 = search(x7, x[0].u16)             sample.py:55
+  movz x3, #0x1540
+  movk x3, #0x680, lsl #16
+  .inst 0x00201103 //   981 extrh y[320] = z[40]                         sample.py:43
+  movk x10, #0xc0
+  movk x10, #0x5a0, lsl #16
+  .inst 0x002012ca //  1011 genlut z[26] = x4[x[192].u5]                 sample.py:55
+  sub x7, x6, #64
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //  1024 stz z54, [r+14784]                           sample.py:55
+  add x6, x6, #128
+  movk x6, #0x1a00, lsl #48
+  .inst 0x002010a6 //  1035 stz z26, [r+14976]                           sample.py:55
+  add x16, x4, #3072
+  add x16, x16, #2815, lsl #12
+  .inst 0x002012d0 //  1025 genlut z[62] = x4[x[64].u5]                  sample.py:55
+  sub x9, x8, #64
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //  1049 stz z62, [r+15296]                           sample.py:55
+  sub x14, x8, #704
+  movk x14, #0x3400, lsl #48
+  .inst 0x002010ae //  1010 stz z52, [r+14656]                           sample.py:55
+  add x13, x13, #4095, lsl #12
+  movk x13, #0x41c0, lsl #48
+  .inst 0x002012cd //  1026 genlut z[19] = x4[x[384].u5]                 sample.py:55
+  sub x15, x8, #640
+  movk x15, #0x1600, lsl #48
+  .inst 0x002010af //  1007 stz z22, [r+14720]                           sample.py:55
+  movk x11, #0x540
+  movk x11, #0x230, lsl #16
+  .inst 0x002012cb //   995 genlut y3 = search(x7, y[320].u16)           sample.py:55
+  movk x13, #0x4c0
+  movk x13, #0x780, lsl #16
+  .inst 0x002012cd //  1019 genlut z[56] = x4[y[192].u5]                 sample.py:55
+  sub x12, x8, #1600
+  movk x12, #0x3700, lsl #48
+  .inst 0x002010ac //   992 stz z55, [r+13760]                           sample.py:55
+  sub x5, x8, #448
+  movk x5, #0x3800, lsl #48
+  .inst 0x002010a5 //  1043 stz z56, [r+14912]                           sample.py:55
+  sub x8, x11, #320
+  sub x8, x8, #768, lsl #12
+  .inst 0x002012c8 //   994 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  add x4, x5, #128
+  movk x4, #0x3a00, lsl #48
+  .inst 0x002010a4 //  1036 stz z58, [r+15040]                           sample.py:55
+  movk x11, #0x140
+  movk x11, #0x50, lsl #16
+  .inst 0x002012cb //   993 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  add x3, x5, #640
+  movk x3, #0x3300, lsl #48
+  .inst 0x002010a3 //  1051 stz z51, [r+15552]                           sample.py:55
+  add x10, x5, #512
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //  1038 stz z49, [r+15424]                           sample.py:55
+  add x7, x5, #576
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //  1050 stz z19, [r+15488]                           sample.py:55
+  movk x11, #0x7c0, lsl #16
+  movk x11, #0x41c0, lsl #48
+  .inst 0x002012cb //  1017 genlut z[60] = x4[x[320].u5]                 sample.py:55
+  add x6, x5, #256
+  movk x6, #0x3c00, lsl #48
+  .inst 0x002010a6 //  1041 stz z60, [r+15168]                           sample.py:55
+  movk x8, #0x5c0, lsl #16
+  movk x8, #0x41c0, lsl #48
+  .inst 0x002012c8 //  1018 genlut z[28] = x4[y[0].u5]                   sample.py:55
+  add x16, x5, #192
+  movk x16, #0x1c00, lsl #48
+  .inst 0x002010b0 //  1042 stz z28, [r+15104]                           sample.py:55
   ret
 
 #ifdef __APPLE__

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1464; 999 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1464; 997 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,5186 +60,5194 @@ __attribute__((noinline)) static void amx_frodo_sample_976_m3_body(uint64_t x0, 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
+  AMX(0, x0); //     0 ldx x0, [r]                                  sample.py:55
   ADD(x3, x2, 128);
-  AMX(1, x3); //     0 ldy y0, [constants+128]                      sample.py:43
-  ADD(x4, x0, 128);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //     2 ldx x2, [r+128]                              sample.py:55
-  MOVZ(x5, 0x822, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    25 mac16 z[2] = x[128] * y[0]                   sample.py:43
-  ADD(x6, x0, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //     4 ldx x5, [r+512]                              sample.py:55
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //     6 ldx x3, [r+320]                              sample.py:55
-  ADD(x8, x0, 640);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //     8 ldx x6, [r+640]                              sample.py:55
-  ADD(x9, x5, 8650752);
-  AMX(14, x9); //    31 mac16 z[10] = x[384] * y[0]                  sample.py:43
-  ADD(x10, x5, 6488064);
-  AMX(14, x10); //    27 mac16 z[8] = x[320] * y[0]                   sample.py:43
-  MOVK(x5, 0xa43, 16);
-  AMX(14, x5); //    32 mac16 z[36] = x[192] * y[0]                  sample.py:43
-  MOVZ(x11, 0x243, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //    36 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    10 ldx x4, [r+448]                              sample.py:55
-  MOVK(x11, 0x22, 16);
-  AMX(18, x11); //    34 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x5, 2162688);
-  AMX(14, x13); //    35 mac16 z[38] = x[256] * y[0]                  sample.py:43
-  ADD(x14, x11, 8650752);
-  AMX(18, x14); //    37 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  AMX(0, x0); //    12 ldx x0, [r]                                  sample.py:55
-  MOVK(x5, 0x800, 16);
-  AMX(14, x5); //    38 mac16 z[0] = x[0] * y[0]                     sample.py:43
-  MOVK(x11, 0x264, 16);
-  AMX(18, x11); //    39 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x15, x12, 512);
-  AMX(0, x15); //    14 ldx x4, [r+960]                              sample.py:55
-  ADD(x16, x12, -64);
-  AMX(1, x16); //    16 ldy y4, [r+384]                              sample.py:55
-  MOVK(x11, 0x85, 16);
-  AMX(18, x11); //    40 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
+  AMX(1, x3); //     2 ldy y0, [constants+128]                      sample.py:43
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //    18 ldx x1, [constants+128]                      sample.py:43
-  ADD(x4, x6, 64);
-  AMX(1, x4); //    20 ldy y5, [r+576]                              sample.py:55
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    22 ldy y2, [r+192]                              sample.py:55
-  MOVK(x9, 0x80, 0);
-  MOVK(x9, 0xa21, 16);
-  AMX(14, x9); //    45 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  ADD(x7, x7, -64);
-  AMX(1, x7); //    24 ldy y3, [r+256]                              sample.py:55
-  ADD(x8, x14, -10878976);
-  AMX(18, x8); //    42 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  ADD(x10, x10, -3904);
-  ADD(x10, x10, -4452352);
-  AMX(14, x10); //    47 mac16 z[4] = x[64] * y[192]                  sample.py:43
-  ADD(x12, x7, 576);
-  AMX(0, x12); //    26 ldx x3, [r+832]                              sample.py:55
-  ADD(x13, x5, 256);
-  ADD(x13, x13, 6356992);
-  AMX(14, x13); //    41 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  ADD(x14, x0, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    28 ldy y1, [r+64]                               sample.py:55
-  ADD(x5, x0, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    30 ldy y6, [r+704]                              sample.py:55
-  ADD(x15, x9, -64);
-  ADD(x15, x15, -2097152);
-  AMX(14, x15); //    51 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  ADD(x16, x2, 64);
-  AMX(0, x16); //    32 ldx x0, [constants+64]                       sample.py:31
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x200, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    55 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x11, x14, 832);
-  AMX(1, x11); //    34 ldy y1, [r+896]                              sample.py:55
-  ADD(x3, x9, 192);
-  ADD(x3, x3, 6291456);
-  AMX(14, x3); //    43 mac16 z[40] = x[64] * y[320]                 sample.py:43
-  MOVZ(x4, 0xac3, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //    49 mac16 z[44] = x[192] * y[0]                  sample.py:43
-  ADD(x6, x4, -3712);
-  ADD(x6, x6, -2224128);
-  AMX(14, x6); //    53 mac16 z[42] = x[64] * y[384]                 sample.py:43
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    36 ldy y7, [r+768]                              sample.py:55
-  ADD(x7, x8, 320);
-  ADD(x7, x7, 10485760);
-  AMX(18, x7); //    57 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x10, x4, 2162688);
-  AMX(14, x10); //    44 mac16 z[46] = x[256] * y[0]                  sample.py:43
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x60, 16);
-  AMX(18, x8); //    46 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //    51 extrh x[448] = z[0]                          sample.py:43
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x20, 16);
-  MOVK(x13, 0xc0, 48);
-  AMX(22, x13); //    65 genlut x2 = search(x0, x[448].u16)           sample.py:55
-  ADD(x14, x9, 256);
-  AMX(0, x14); //    38 ldx x7, [r+1024]                             sample.py:55
-  MOVZ(x5, 0x2e4, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //    48 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x15, x5, -2162688);
-  AMX(18, x15); //    54 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVK(x4, 0x817, 16);
-  AMX(14, x4); //    61 mac16 z[1] = x[448] * y[0]                   sample.py:43
-  MOVK(x5, 0x17, 16);
-  AMX(18, x5); //    66 vecint z[1] += x[448].u16 + 0 >> 1           sample.py:43
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    40 ldx x3, [constants]                          sample.py:31
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //    45 extrh x[256] = z[36]                         sample.py:43
-  ADD(x3, x13, 3904);
-  ADD(x3, x3, 5238784);
-  AMX(22, x3); //    59 genlut x7 = search(x0, x[256].u16)           sample.py:55
-  MOVK(x13, 0x740, 16);
-  MOVK(x13, 0x31c0, 48);
-  AMX(22, x13); //    83 genlut z[52] = x3[x[448].u5]                 sample.py:55
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //    43 extrh x[320] = z[2]                          sample.py:43
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x40, 16);
-  AMX(18, x7); //    52 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x220, 16);
-  AMX(18, x8); //    50 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x9, x4, 64);
-  ADD(x9, x9, 13238272);
-  AMX(14, x9); //    58 mac16 z[14] = x[64] * y[64]                  sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(22, x13); //    89 genlut z[16] = x3[x[128].u5]                 sample.py:55
-  ADD(x10, x0, 1152);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    42 ldx x2, [r+1152]                             sample.py:55
-  ADD(x12, x4, 448);
-  ADD(x12, x12, 11141120);
-  AMX(14, x12); //    60 mac16 z[12] = x[64] * y[448]                 sample.py:43
-  ADD(x14, x4, 1769472);
-  AMX(14, x14); //    67 mac16 z[3] = x[128] * y[0]                   sample.py:43
-  ADD(x15, x5, 1769472);
-  AMX(18, x15); //    71 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x480, 16);
-  AMX(8, x4); //    49 extrh x[128] = z[8]                          sample.py:43
-  ADD(x5, x10, -64);
-  AMX(1, x5); //    44 ldy y2, [r+1088]                             sample.py:55
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //    64 extrh y[192] = z[32]                         sample.py:43
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //    63 extrh x[448] = z[44]                         sample.py:43
-  ADD(x3, x3, -4032);
-  ADD(x3, x3, -1044480);
-  AMX(22, x3); //    62 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //    50 extrh x[320] = z[38]                         sample.py:43
-  ADD(x7, x13, 256);
-  ADD(x7, x7, 2097152);
-  AMX(22, x7); //    86 genlut z[18] = x3[x[384].u5]                 sample.py:55
-  AMX(22, x3); //    64 genlut x6 = search(x0, x[320].u16)           sample.py:55
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //    46 extrh x[320] = z[10]                         sample.py:43
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0xc0, 16);
-  AMX(18, x8); //    68 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //    59 extrh y[384] = z[34]                         sample.py:43
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x280, 16);
-  AMX(18, x8); //    56 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x13, x0, 1216);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    48 ldy y5, [r+1216]                             sample.py:55
-  MOVK(x3, 0x580, 0);
-  MOVK(x3, 0x270, 16);
-  AMX(22, x3); //    73 genlut y7 = search(x0, y[384].u16)           sample.py:55
-  MOVK(x3, 0x80, 0);
-  MOVK(x3, 0x40, 16);
-  AMX(22, x3); //    63 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  MOVK(x14, 0x140, 0);
-  MOVK(x14, 0xa31, 16);
-  AMX(14, x14); //    72 mac16 z[35] = x[64] * y[320]                 sample.py:43
-  ADD(x10, x8, -5242880);
-  AMX(18, x10); //    76 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
-  MOVK(x7, 0x760, 16);
-  AMX(22, x7); //    88 genlut z[54] = x3[x[384].u5]                 sample.py:55
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //    58 extrh x[384] = z[46]                         sample.py:43
-  MOVK(x14, 0x20, 16);
-  MOVK(x14, 0xc0, 48);
-  AMX(22, x14); //    69 genlut x2 = search(x0, x[320].u16)           sample.py:55
-  ADD(x15, x13, 64);
-  AMX(1, x15); //    52 ldy y5, [r+1280]                             sample.py:55
-  ADD(x4, x14, 128);
-  ADD(x4, x4, 3145728);
-  AMX(22, x4); //    77 genlut x5 = search(x0, x[448].u16)           sample.py:55
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(22, x7); //    93 genlut z[26] = x3[x[128].u5]                 sample.py:55
-  MOVK(x14, 0x7c0, 16);
-  MOVK(x14, 0x31c0, 48);
-  AMX(22, x14); //   101 genlut z[60] = x3[x[320].u5]                 sample.py:55
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(22, x14); //    87 genlut z[24] = x3[x[256].u5]                 sample.py:55
-  MOVK(x4, 0x4c0, 0);
-  MOVK(x4, 0x240, 16);
-  AMX(22, x4); //    78 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  ADD(x5, x9, 6291456);
-  AMX(8, x5); //    65 extrh y[384] = z[40]                         sample.py:43
-  ADD(x16, x13, 320);
-  AMX(0, x16); //    56 ldx x5, [r+1536]                             sample.py:55
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //    56 extrh y[192] = z[6]                          sample.py:43
-  MOVK(x7, 0x500, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(22, x7); //   102 genlut z[48] = x3[y[256].u5]                 sample.py:55
-  AMX(22, x4); //    70 genlut y4 = search(x0, y[192].u16)           sample.py:55
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //    66 extrh y[192] = z[42]                         sample.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //    75 extrh x[256] = z[1]                          sample.py:43
-  ADD(x9, x3, 256);
-  ADD(x9, x9, 3145728);
-  AMX(22, x9); //    74 genlut x7 = search(x0, x[384].u16)           sample.py:55
-  ADD(x8, x3, 128);
-  ADD(x8, x8, 2097152);
-  AMX(22, x8); //    90 genlut x6 = search(x0, x[256].u16)           sample.py:55
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //    80 extrh x[128] = z[3]                          sample.py:43
-  AMX(22, x3); //    94 genlut x4 = search(x0, x[128].u16)           sample.py:55
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    61 ldx x2, [r+1344]                             sample.py:55
-  MOVZ(x12, 0xa52, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    84 mac16 z[37] = x[128] * y[0]                  sample.py:43
-  ADD(x15, x10, 128);
-  AMX(0, x15); //    63 ldx x2, [r+1472]                             sample.py:55
-  ADD(x14, x12, 2097152);
-  AMX(14, x14); //    91 mac16 z[39] = x[128] * y[0]                  sample.py:43
-  ADD(x5, x10, 192);
-  AMX(0, x5); //    65 ldx x2, [r+1536]                             sample.py:55
-  MOVK(x12, 0x892, 16);
-  AMX(14, x12); //    92 mac16 z[9] = x[128] * y[0]                   sample.py:43
-  MOVZ(x16, 0x95, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //    96 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x0, 2176);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    67 ldx x5, [r+2176]                             sample.py:55
-  MOVZ(x4, 0x1c0, 0);
-  MOVK(x4, 0x7e0, 16);
-  MOVK(x4, 0x31c0, 48);
-  AMX(22, x4); //    98 genlut z[62] = x3[x[448].u5]                 sample.py:55
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0xe0, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //    75 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0xa11, 16);
-  AMX(14, x12); //    79 mac16 z[33] = x[64] * y[128]                 sample.py:43
-  ADD(x11, x4, -3072);
-  ADD(x11, x11, -12578816);
-  AMX(22, x11); //    97 genlut z[50] = x3[y[448].u5]                 sample.py:55
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //    67 extrh y[64] = z[4]                           sample.py:43
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x530, 16);
-  AMX(22, x4); //   118 genlut z[19] = x3[x[256].u5]                 sample.py:55
-  ADD(x9, x10, 320);
-  AMX(0, x9); //    69 ldx x2, [r+1664]                             sample.py:55
-  MOVK(x14, 0x8b2, 16);
-  AMX(14, x14); //    95 mac16 z[11] = x[128] * y[0]                  sample.py:43
-  MOVK(x16, 0x80, 0);
-  MOVK(x16, 0x210, 16);
-  AMX(18, x16); //    85 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x3, 0x440, 0);
-  MOVK(x3, 0x220, 16);
-  AMX(22, x3); //    81 genlut y2 = search(x0, y[64].u16)            sample.py:55
-  ADD(x8, x4, 1024);
-  ADD(x8, x8, 3145728);
-  AMX(22, x8); //    99 genlut z[22] = x3[y[256].u5]                 sample.py:55
-  ADD(x13, x3, -3776);
-  ADD(x13, x13, -1044480);
-  AMX(22, x13); //    80 genlut y1 = search(x0, y[384].u16)           sample.py:55
-  MOVK(x4, 0x440, 0);
-  MOVK(x4, 0x780, 16);
-  AMX(22, x4); //   104 genlut z[56] = x3[y[64].u5]                  sample.py:55
-  ADD(x5, x0, 1984);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    72 ldx x4, [r+1984]                             sample.py:55
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //    94 extrh y[256] = z[33]                         sample.py:43
-  ADD(x12, x14, -3776);
-  ADD(x12, x12, -6352896);
-  AMX(14, x12); //    82 mac16 z[5] = x[64] * y[320]                  sample.py:43
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0x50, 16);
-  AMX(18, x16); //   100 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //    84 extrh y[448] = z[14]                         sample.py:43
-  ADD(x6, x0, 1600);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //    75 ldy y5, [r+1600]                             sample.py:55
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    77 ldx x7, [r+1664]                             sample.py:55
-  MOVZ(x14, 0xb7, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   103 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  MOVK(x4, 0x480, 0);
-  MOVK(x4, 0x540, 16);
-  AMX(22, x4); //   105 genlut z[20] = x3[y[128].u5]                 sample.py:55
-  ADD(x3, x3, 384);
-  AMX(22, x3); //   106 genlut y2 = search(x0, y[448].u16)           sample.py:55
-  MOVK(x8, 0x270, 16);
-  MOVK(x8, 0xc0, 48);
-  AMX(22, x8); //   108 genlut y7 = search(x0, y[256].u16)           sample.py:55
-  ADD(x13, x5, -256);
-  AMX(1, x13); //    79 ldy y4, [r+1728]                             sample.py:55
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0xab1, 16);
-  AMX(14, x12); //   107 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  MOVK(x4, 0x5c0, 0);
-  MOVK(x4, 0x710, 16);
-  AMX(22, x4); //   132 genlut z[49] = x3[y[448].u5]                 sample.py:55
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //    81 ldy y7, [constants+128]                      sample.py:43
-  ADD(x7, x10, 512);
-  AMX(0, x7); //    83 ldx x2, [r+1856]                             sample.py:55
-  ADD(x16, x0, 1408);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    85 ldy y1, [r+1408]                             sample.py:55
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x3600, 48);
-  AMX(5, x11); //   112 stz z54, [r+448]                             sample.py:55
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //    87 ldy y4, [constants+128]                      sample.py:43
-  ADD(x6, x12, 2162688);
-  AMX(14, x6); //   110 mac16 z[45] = x[128] * y[256]                sample.py:43
-  AMX(0, x10); //    89 ldx x2, [r+1344]                             sample.py:55
-  MOVK(x14, 0x252, 16);
-  AMX(18, x14); //   112 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  AMX(0, x15); //    91 ldx x2, [r+1472]                             sample.py:55
-  ADD(x9, x14, 2097152);
-  AMX(18, x9); //   114 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x3, x10, 704);
-  AMX(0, x3); //    93 ldx x2, [r+2048]                             sample.py:55
-  MOVK(x12, 0x1c0, 0);
-  MOVK(x12, 0x802, 16);
-  AMX(14, x12); //   116 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //   120 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x8, x6, -4032);
-  ADD(x8, x8, -4255744);
-  AMX(14, x8); //   109 mac16 z[41] = x[64] * y[320]                 sample.py:43
-  MOVK(x4, 0x180, 0);
-  MOVK(x4, 0x510, 16);
-  AMX(22, x4); //   115 genlut z[17] = x3[x[384].u5]                 sample.py:55
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x290, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //   113 vecint z[41] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x13, x12, 2293760);
-  AMX(14, x13); //   111 mac16 z[2] = x[320] * y[448]                 sample.py:43
-  ADD(x7, x4, 768);
-  ADD(x7, x7, 13631488);
-  AMX(22, x7); //   130 genlut z[30] = x3[y[128].u5]                 sample.py:55
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x871, 16);
-  AMX(14, x6); //   117 mac16 z[7] = x[64] * y[64]                   sample.py:43
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x70, 16);
-  AMX(18, x9); //   121 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   130 extrh y[320] = z[7]                          sample.py:43
-  ADD(x11, x0, 1792);
-  AMX(1, x11); //    95 ldy y0, [r+1792]                             sample.py:55
-  ADD(x5, x14, 2293760);
-  AMX(18, x5); //   119 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVZ(x10, 0x4c0, 0);
-  MOVK(x10, 0x260, 16);
-  MOVK(x10, 0xc0, 48);
-  AMX(22, x10); //   122 genlut y6 = search(x0, y[192].u16)           sample.py:55
-  ADD(x15, x0, 1856);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    97 ldx x6, [r+1856]                             sample.py:55
-  MOVK(x4, 0x580, 0);
-  MOVK(x4, 0x7a0, 16);
-  AMX(22, x4); //   146 genlut z[58] = x3[y[384].u5]                 sample.py:55
-  MOVK(x12, 0xaf4, 16);
-  AMX(14, x12); //   123 mac16 z[47] = x[256] * y[448]                sample.py:43
-  MOVK(x14, 0x2f4, 16);
-  AMX(18, x14); //   127 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x3, x15, 64);
-  AMX(1, x3); //    99 ldy y6, [r+1920]                             sample.py:55
-  ADD(x8, x6, 320);
-  ADD(x8, x8, 8388608);
-  AMX(14, x8); //   124 mac16 z[15] = x[64] * y[384]                 sample.py:43
-  MOVZ(x13, 0x8d1, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   125 mac16 z[13] = x[64] * y[0]                   sample.py:43
-  MOVK(x5, 0xd0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   129 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   100 extrh y[256] = z[35]                         sample.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   123 extrh x[256] = z[39]                         sample.py:43
-  ADD(x9, x10, -3968);
-  ADD(x9, x9, -6287360);
-  AMX(22, x9); //   144 genlut y0 = search(x0, y[320].u16)           sample.py:55
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   105 extrh x[320] = z[9]                          sample.py:43
-  ADD(x11, x0, 2112);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   102 ldy y1, [r+2112]                             sample.py:55
-  ADD(x10, x5, 384);
-  ADD(x10, x10, 2097152);
-  AMX(18, x10); //   128 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   122 extrh y[384] = z[41]                         sample.py:43
-  ADD(x4, x14, -1966080);
-  AMX(18, x4); //   126 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //   106 extrh y[192] = z[12]                         sample.py:43
-  ADD(x14, x0, 1728);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   106 ldy y2, [r+1728]                             sample.py:55
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x2b0, 16);
-  AMX(18, x5); //   131 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x3, x9, 3968);
-  ADD(x3, x3, 3141632);
-  AMX(22, x3); //   133 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   140 extrh y[128] = z[43]                         sample.py:43
-  ADD(x13, x9, 4032);
-  ADD(x13, x13, 4190208);
-  AMX(22, x13); //   134 genlut y4 = search(x0, y[256].u16)           sample.py:55
-  ADD(x7, x12, 16773120);
-  MOVK(x7, 0x31c0, 48);
-  AMX(22, x7); //   157 genlut z[28] = x3[y[192].u5]                 sample.py:55
-  ADD(x6, x12, -7340032);
-  AMX(8, x6); //   109 extrh y[192] = z[5]                          sample.py:43
-  AMX(22, x3); //   135 genlut y3 = search(x0, y[192].u16)           sample.py:55
-  ADD(x9, x7, -7340032);
-  AMX(22, x9); //   159 genlut z[21] = x3[y[192].u5]                 sample.py:55
-  ADD(x16, x3, 192);
-  AMX(22, x16); //   136 genlut y3 = search(x0, y[384].u16)           sample.py:55
-  MOVK(x7, 0x500, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(22, x7); //   158 genlut z[51] = x3[y[256].u5]                 sample.py:55
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0xa01, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   137 mac16 z[32] = x[64] * y[64]                  sample.py:43
-  ADD(x10, x5, -64);
-  ADD(x10, x10, -11534336);
-  AMX(18, x10); //   141 vecint z[32] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0x20, 16);
-  AMX(22, x3); //   138 genlut x2 = search(x0, x[256].u16)           sample.py:55
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //   115 extrh x[256] = z[11]                         sample.py:43
-  MOVZ(x4, 0x1540, 0);
-  MOVK(x4, 0x4d0, 16);
-  AMX(8, x4); //   138 extrh y[320] = z[13]                         sample.py:43
-  ADD(x12, x13, 64);
-  ADD(x12, x12, 2097152);
-  AMX(22, x12); //   152 genlut y6 = search(x0, y[320].u16)           sample.py:55
-  ADD(x14, x13, -128);
-  ADD(x14, x14, -3145728);
-  AMX(22, x14); //   154 genlut y1 = search(x0, y[128].u16)           sample.py:55
-  ADD(x5, x0, 2432);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   118 ldy y4, [r+2432]                             sample.py:55
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   137 extrh y[128] = z[15]                         sample.py:43
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); //   121 stz z50, [r+192]                             sample.py:55
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x861, 16);
-  AMX(14, x11); //   142 mac16 z[6] = x[64] * y[256]                  sample.py:43
-  ADD(x6, x0, 2368);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   121 ldx x3, [r+2368]                             sample.py:55
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   124 extrh x[448] = z[37]                         sample.py:43
-  ADD(x16, x14, 4194304);
-  AMX(22, x16); //   151 genlut y5 = search(x0, y[128].u16)           sample.py:55
-  ADD(x7, x0, 2240);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   123 ldy y2, [r+2240]                             sample.py:55
-  ADD(x10, x3, 192);
-  ADD(x10, x10, 4194304);
-  AMX(22, x10); //   139 genlut x6 = search(x0, x[448].u16)           sample.py:55
-  ADD(x3, x3, 64);
-  ADD(x3, x3, 5242880);
-  AMX(22, x3); //   140 genlut x7 = search(x0, x[320].u16)           sample.py:55
-  MOVK(x11, 0x50, 16);
-  MOVK(x11, 0xc0, 48);
-  AMX(22, x11); //   143 genlut x5 = search(x0, x[256].u16)           sample.py:55
-  MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //   135 extrh x[256] = z[45]                         sample.py:43
-  ADD(x4, x11, -1048576);
-  AMX(22, x4); //   149 genlut x4 = search(x0, x[256].u16)           sample.py:55
-  MOVK(x10, 0xa43, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   145 mac16 z[36] = x[192] * y[448]                sample.py:43
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   150 extrh y[448] = z[32]                         sample.py:43
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //   129 extrh x[192] = z[0]                          sample.py:43
-  ADD(x5, x11, -64);
-  ADD(x5, x5, -2097152);
-  AMX(22, x5); //   147 genlut x3 = search(x0, x[192].u16)           sample.py:55
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   172 stx x3, [scratch]                            sample.py:55
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   129 ldx x3, [constants+64]                       sample.py:31
-  MOVK(x11, 0x5c0, 0);
-  MOVK(x11, 0x270, 16);
-  AMX(22, x11); //   164 genlut y7 = search(x0, y[448].u16)           sample.py:55
-  ADD(x9, x0, 512);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   131 stz z24, [r+512]                             sample.py:55
-  ADD(x16, x10, -320);
-  ADD(x16, x16, -2228224);
-  AMX(14, x16); //   148 mac16 z[34] = x[64] * y[128]                 sample.py:43
-  MOVK(x16, 0x220, 16);
-  MOVK(x16, 0x4, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   153 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x7, x7, 64);
-  AMX(1, x7); //   132 ldy y2, [r+2304]                             sample.py:55
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x841, 16);
-  AMX(14, x10); //   155 mac16 z[4] = x[64] * y[128]                  sample.py:43
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x6f0, 16);
-  AMX(8, x3); //   136 extrh x[64] = z[47]                          sample.py:43
-  MOVK(x16, 0x40, 16);
-  AMX(18, x16); //   160 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   134 ldy y2, [constants+128]                      sample.py:43
-  ADD(x4, x4, -192);
-  ADD(x4, x4, -3145728);
-  AMX(22, x4); //   150 genlut x1 = search(x0, x[64].u16)            sample.py:55
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   139 extrh x[0] = z[2]                            sample.py:43
-  MOVZ(x14, 0x30c0, 48);
-  AMX(22, x14); //   156 genlut x0 = search(x3, x[0].u16)             sample.py:55
-  AMX(0, x6); //   136 ldx x3, [r+2368]                             sample.py:55
-  MOVZ(x5, 0x243, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   161 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x16, 128);
-  ADD(x8, x8, 2097152);
-  AMX(18, x8); //   162 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
-  ADD(x13, x6, 128);
-  AMX(0, x13); //   138 ldx x3, [r+2496]                             sample.py:55
-  MOVK(x10, 0xa63, 16);
-  AMX(14, x10); //   163 mac16 z[38] = x[192] * y[128]                sample.py:43
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   140 ldx x3, [constants]                          sample.py:31
-  MOVZ(x9, 0x400, 0);
-  MOVK(x9, 0x570, 16);
-  MOVK(x9, 0x31c0, 48);
-  AMX(22, x9); //   168 genlut z[23] = x3[y[0].u5]                   sample.py:55
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(22, x9); //   165 genlut z[53] = x3[x[384].u5]                 sample.py:55
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   170 extrh x[192] = z[36]                         sample.py:43
-  ADD(x3, x0, 384);
-  MOVK(x3, 0x1600, 48);
-  AMX(5, x3); //   141 stz z22, [r+384]                             sample.py:55
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   162 extrh y[0] = z[34]                           sample.py:43
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   169 extrh y[256] = z[4]                          sample.py:43
-  ADD(x4, x0, 2560);
-  MOVK(x4, 0x600, 48);
-  AMX(0, x4); //   142 ldx x6, [r+2560]                             sample.py:55
-  MOVK(x10, 0x886, 16);
-  AMX(14, x10); //   166 mac16 z[8] = x[384] * y[128]                 sample.py:43
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   171 extrh y[128] = z[6]                          sample.py:43
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   144 ldx x6, [constants+64]                       sample.py:31
-  MOVZ(x6, 0x400, 0);
-  MOVK(x6, 0x200, 16);
-  MOVK(x6, 0x60c0, 48);
-  AMX(22, x6); //   176 genlut y0 = search(x6, y[0].u16)             sample.py:55
-  ADD(x5, x6, 128);
-  ADD(x5, x5, 2097152);
-  AMX(22, x5); //   185 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  ADD(x8, x6, 256);
-  ADD(x8, x8, 4194304);
-  AMX(22, x8); //   183 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(22, x6); //   184 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   146 ldx x6, [constants]                          sample.py:31
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x590, 16);
-  MOVK(x13, 0x61c0, 48);
-  AMX(22, x13); //   169 genlut z[25] = x6[x[448].u5]                 sample.py:55
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //   147 stz z48, [r+64]                              sample.py:55
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //   148 stz z62, [r+960]                             sample.py:55
-  ADD(x3, x0, 1024);
-  MOVK(x3, 0x1100, 48);
-  AMX(5, x3); //   149 stz z17, [r+1024]                            sample.py:55
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //   151 stz z18, [r+128]                             sample.py:55
-  MOVZ(x15, 0x520, 16);
-  MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //   180 genlut z[18] = x6[x[0].u5]                   sample.py:55
-  ADD(x4, x12, 16773120);
-  MOVK(x4, 0x61c0, 48);
-  AMX(22, x4); //   209 genlut z[22] = x6[y[128].u5]                 sample.py:55
-  ADD(x10, x0, 2496);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   150 ldx x7, [r+2496]                             sample.py:55
-  MOVK(x15, 0x4c0, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(22, x15); //   170 genlut z[57] = x6[y[192].u5]                 sample.py:55
-  ADD(x12, x0, 2624);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   152 ldy y3, [r+2624]                             sample.py:55
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(22, x13); //   173 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x770, 16);
-  AMX(22, x4); //   171 genlut z[55] = x6[x[128].u5]                 sample.py:55
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //   152 stz z16, [r]                                 sample.py:55
-  ADD(x5, x15, 3968);
-  ADD(x5, x5, 2093056);
-  AMX(22, x5); //   178 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   154 ldy y1, [constants+128]                      sample.py:43
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   156 ldx x4, [constants+128]                      sample.py:43
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //   154 stz z30, [r+896]                             sample.py:55
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0xa84, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   179 mac16 z[40] = x[256] * y[192]                sample.py:43
-  MOVK(x11, 0x280, 16);
-  MOVK(x11, 0x4, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   186 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x9, x12, 320);
-  AMX(1, x9); //   158 ldy y3, [r+2944]                             sample.py:55
-  ADD(x7, x0, 576);
-  MOVK(x7, 0x3800, 48);
-  AMX(5, x7); //   156 stz z56, [r+576]                             sample.py:55
-  MOVZ(x3, 0x267, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   174 vecint z[38] += x[448].u16 + 0 >> 1          sample.py:43
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   183 extrh x[0] = z[38]                           sample.py:43
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x3400, 48);
-  AMX(5, x10); //   158 stz z52, [r+320]                             sample.py:55
-  ADD(x15, x0, 3008);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   160 ldx x7, [r+3008]                             sample.py:55
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0xae7, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   187 mac16 z[46] = x[448] * y[64]                 sample.py:43
-  ADD(x13, x13, -2880);
-  ADD(x13, x13, -13627392);
-  AMX(22, x13); //   188 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  MOVK(x12, 0x7f0, 16);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //   175 genlut z[63] = x6[x[64].u5]                  sample.py:55
-  ADD(x4, x1, 0);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //   201 ldx x2, [scratch]                            sample.py:55
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(22, x12); //   224 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  ADD(x14, x0, 2880);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   162 ldx x2, [r+2880]                             sample.py:55
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //   182 stz z51, [r+1216]                            sample.py:55
-  ADD(x8, x12, 1216);
-  ADD(x8, x8, 15728640);
-  AMX(22, x8); //   177 genlut z[31] = x6[y[320].u5]                 sample.py:55
-  ADD(x6, x0, 2816);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   164 ldy y5, [r+2816]                             sample.py:55
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x8c4, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   189 mac16 z[12] = x[256] * y[320]                sample.py:43
-  MOVK(x3, 0x140, 0);
-  MOVK(x3, 0xc0, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   193 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  MOVK(x12, 0xc0, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(22, x12); //   208 genlut z[52] = x6[x[192].u5]                 sample.py:55
-  MOVK(x13, 0x580, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(22, x13); //   181 genlut z[29] = x6[y[384].u5]                 sample.py:55
-  ADD(x9, x14, 448);
-  AMX(1, x9); //   166 ldy y2, [r+3328]                             sample.py:55
-  ADD(x7, x0, 2688);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   168 ldx x1, [r+2688]                             sample.py:55
-  ADD(x16, x15, 128);
-  AMX(1, x16); //   170 ldy y7, [r+3136]                             sample.py:55
-  MOVK(x11, 0x40, 0);
-  MOVK(x11, 0xac2, 16);
-  AMX(14, x11); //   190 mac16 z[44] = x[128] * y[64]                 sample.py:43
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x3c00, 48);
-  AMX(5, x10); //   167 stz z60, [r+832]                             sample.py:55
-  ADD(x15, x8, -1024);
-  ADD(x15, x15, -4194304);
-  AMX(22, x15); //   172 genlut z[27] = x6[x[320].u5]                 sample.py:55
-  ADD(x4, x6, -256);
-  AMX(0, x4); //   173 ldx x5, [r+2560]                             sample.py:55
-  MOVZ(x14, 0x85, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   196 vecint z[8] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x6, 256);
-  AMX(0, x5); //   175 ldx x5, [r+3072]                             sample.py:55
-  MOVK(x11, 0x815, 16);
-  AMX(14, x11); //   198 mac16 z[1] = x[320] * y[64]                  sample.py:43
-  ADD(x8, x0, 2176);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //   204 stz z18, [r+2176]                            sample.py:55
-  ADD(x6, x0, 768);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //   181 stz z28, [r+768]                             sample.py:55
-  ADD(x3, x0, 1664);
-  MOVK(x3, 0x1b00, 48);
-  AMX(5, x3); //   196 stz z27, [r+1664]                            sample.py:55
-  ADD(x12, x0, 640);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //   172 stz z26, [r+640]                             sample.py:55
-  ADD(x13, x0, 2752);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   177 ldy y6, [r+2752]                             sample.py:55
-  MOVK(x15, 0x400, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(22, x15); //   200 genlut z[50] = x6[y[0].u5]                   sample.py:55
-  MOVK(x14, 0x2c2, 16);
-  AMX(18, x14); //   194 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x3a00, 48);
-  AMX(5, x9); //   174 stz z58, [r+704]                             sample.py:55
-  ADD(x7, x4, 640);
-  AMX(0, x7); //   179 ldx x5, [r+3200]                             sample.py:55
-  ADD(x16, x11, 2097152);
-  AMX(14, x16); //   202 mac16 z[3] = x[320] * y[64]                  sample.py:43
-  ADD(x10, x0, 256);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //   176 stz z20, [r+256]                             sample.py:55
-  ADD(x4, x11, 128);
-  ADD(x4, x4, 13565952);
-  AMX(14, x4); //   182 mac16 z[14] = x[256] * y[192]                sample.py:43
+  AMX(0, x3); //     4 ldx x1, [constants+128]                      sample.py:43
+  ADD(x4, x0, 320);
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //     6 ldx x5, [r+320]                              sample.py:55
   ADD(x5, x0, 1280);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   184 stz z21, [r+1280]                            sample.py:55
-  ADD(x11, x11, 9175040);
-  AMX(14, x11); //   191 mac16 z[10] = x[64] * y[64]                  sample.py:43
-  MOVK(x14, 0xa1, 16);
-  AMX(18, x14); //   195 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   205 extrh x[64] = z[8]                           sample.py:43
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   203 extrh x[192] = z[44]                         sample.py:43
-  ADD(x3, x0, 3008);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //   181 ldx x2, [r+3008]                             sample.py:55
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   183 ldx x7, [constants+64]                       sample.py:31
-  MOVZ(x13, 0x70c0, 48);
-  AMX(22, x13); //   206 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVZ(x15, 0x760, 16);
-  MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //   230 genlut z[54] = x6[x[0].u5]                   sample.py:55
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0xaa4, 16);
-  AMX(14, x11); //   201 mac16 z[42] = x[256] * y[384]                sample.py:43
-  ADD(x9, x0, 2496);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //   254 stz z54, [r+2496]                            sample.py:55
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0xa14, 16);
-  AMX(14, x16); //   197 mac16 z[33] = x[256] * y[448]                sample.py:43
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x210, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //   203 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0xe0, 16);
-  AMX(18, x14); //   192 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0x2a0, 16);
-  AMX(18, x14); //   205 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x7, x4, -64);
-  ADD(x7, x7, -9437184);
-  AMX(14, x7); //   199 mac16 z[5] = x[256] * y[128]                 sample.py:43
-  MOVZ(x10, 0x2e2, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x401, 48);
-  AMX(18, x10); //   204 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x4, x3, 64);
-  AMX(0, x4); //   185 ldx x2, [r+3072]                             sample.py:55
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   202 extrh y[448] = z[12]                         sample.py:43
-  ADD(x8, x0, 3456);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   187 ldy y3, [r+3456]                             sample.py:55
-  ADD(x6, x13, 192);
-  AMX(22, x6); //   217 genlut x0 = search(x7, x[192].u16)           sample.py:55
-  MOVK(x10, 0x12, 16);
-  AMX(18, x10); //   210 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVK(x6, 0x874, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   211 mac16 z[7] = x[256] * y[192]                 sample.py:43
-  ADD(x3, x8, 128);
-  AMX(0, x3); //   189 ldx x3, [r+3584]                             sample.py:55
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x50, 16);
-  AMX(18, x14); //   207 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x12, x10, 2293760);
-  AMX(18, x12); //   212 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x0, 3264);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   191 ldy y6, [r+3264]                             sample.py:55
-  ADD(x15, x11, -7340032);
-  AMX(14, x15); //   214 mac16 z[35] = x[256] * y[384]                sample.py:43
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x70c0, 48);
-  AMX(22, x11); //   219 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x9, x0, 1408);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   192 stz z23, [r+1408]                            sample.py:55
-  ADD(x16, x4, 320);
-  AMX(0, x16); //   193 ldx x2, [r+3392]                             sample.py:55
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0x230, 16);
-  AMX(18, x14); //   218 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   206 extrh x[320] = z[10]                         sample.py:43
-  MOVK(x11, 0x580, 16);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   243 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  MOVZ(x4, 0x140, 0);
-  MOVK(x4, 0x10, 16);
-  MOVK(x4, 0x70c0, 48);
-  AMX(22, x4); //   220 genlut x1 = search(x7, x[320].u16)           sample.py:55
-  ADD(x5, x0, 3520);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   195 ldx x5, [r+3520]                             sample.py:55
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0xa75, 16);
-  AMX(14, x6); //   221 mac16 z[39] = x[320] * y[64]                 sample.py:43
-  MOVK(x10, 0x275, 16);
-  AMX(18, x10); //   225 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x0, 1088);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); //   197 stz z49, [r+1088]                            sample.py:55
-  ADD(x3, x0, 2560);
-  MOVK(x3, 0x1800, 48);
-  AMX(5, x3); //   267 stz z24, [r+2560]                            sample.py:55
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   201 extrh y[128] = z[14]                         sample.py:43
-  ADD(x13, x6, -2293760);
-  AMX(14, x13); //   216 mac16 z[37] = x[128] * y[64]                 sample.py:43
-  ADD(x15, x5, 64);
-  AMX(0, x15); //   199 ldx x5, [r+3584]                             sample.py:55
-  MOVK(x6, 0x893, 16);
-  AMX(14, x6); //   213 mac16 z[9] = x[192] * y[64]                  sample.py:43
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x70, 16);
-  AMX(18, x14); //   215 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-  ADD(x9, x10, -2293760);
-  AMX(18, x9); //   222 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x16, x11, -2880);
-  ADD(x16, x16, -4190208);
-  AMX(22, x16); //   223 genlut z[20] = x6[y[256].u5]                 sample.py:55
-  MOVK(x10, 0x95, 16);
-  AMX(18, x10); //   226 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   207 extrh y[320] = z[40]                         sample.py:43
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   214 extrh y[0] = z[42]                           sample.py:43
-  MOVK(x4, 0x400, 0);
-  MOVK(x4, 0x240, 16);
-  AMX(22, x4); //   228 genlut y4 = search(x7, y[0].u16)             sample.py:55
-  ADD(x5, x4, 448);
-  ADD(x5, x5, 2097152);
-  AMX(22, x5); //   227 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  ADD(x8, x4, 320);
-  ADD(x8, x8, 1048576);
-  AMX(22, x8); //   229 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x6, 0x5a0, 16);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //   244 genlut z[26] = x6[x[64].u5]                  sample.py:55
-  ADD(x3, x0, 3648);
-  AMX(1, x3); //   206 ldy y0, [r+3648]                             sample.py:55
-  MOVZ(x12, 0xa94, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   231 mac16 z[41] = x[256] * y[0]                  sample.py:43
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   221 extrh x[192] = z[3]                          sample.py:43
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x30, 16);
-  AMX(22, x4); //   235 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x15, x7, 16773120);
-  MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //   253 genlut z[56] = x6[y[320].u5]                 sample.py:55
-  MOVK(x4, 0x480, 0);
-  MOVK(x4, 0x270, 16);
-  AMX(22, x4); //   232 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  MOVK(x9, 0x290, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //   236 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x15, 0x5c0, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(22, x15); //   256 genlut z[30] = x6[y[448].u5]                 sample.py:55
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //   219 extrh x[256] = z[1]                          sample.py:43
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   210 ldy y5, [constants+128]                      sample.py:43
-  ADD(x10, x0, 3712);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   212 ldx x1, [r+3712]                             sample.py:55
-  ADD(x7, x0, 3968);
-  AMX(1, x7); //   214 ldy y0, [r+3968]                             sample.py:55
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   212 extrh y[128] = z[33]                         sample.py:43
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   213 extrh x[128] = z[46]                         sample.py:43
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x20, 16);
-  AMX(22, x8); //   233 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x6, x0, 1600);
-  MOVK(x6, 0x3900, 48);
-  AMX(5, x6); //   215 stz z57, [r+1600]                            sample.py:55
-  ADD(x3, x15, -64);
-  ADD(x3, x3, -2097152);
-  AMX(22, x3); //   251 genlut z[28] = x6[y[384].u5]                 sample.py:55
-  ADD(x12, x0, 3840);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   216 ldy y6, [r+3840]                             sample.py:55
-  ADD(x13, x0, 1728);
-  MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //   216 stz z59, [r+1728]                            sample.py:55
-  ADD(x4, x0, 1856);
-  MOVK(x4, 0x3d00, 48);
-  AMX(5, x4); //   217 stz z61, [r+1856]                            sample.py:55
-  ADD(x9, x7, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   218 ldy y7, [r+4160]                             sample.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   227 extrh y[64] = z[35]                          sample.py:43
-  ADD(x14, x0, 2368);
-  MOVK(x14, 0x3400, 48);
-  AMX(5, x14); //   232 stz z52, [r+2368]                            sample.py:55
-  ADD(x16, x0, 2112);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //   218 stz z48, [r+2112]                            sample.py:55
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x8b1, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   237 mac16 z[11] = x[64] * y[320]                 sample.py:43
-  MOVZ(x7, 0xb1, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //   241 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   220 ldx x1, [constants+128]                      sample.py:43
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   220 stz z19, [r+1152]                            sample.py:55
-  ADD(x8, x8, 128);
-  ADD(x8, x8, 2097152);
-  AMX(22, x8); //   234 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x6, x0, 1344);
-  MOVK(x6, 0x3500, 48);
-  AMX(5, x6); //   222 stz z53, [r+1344]                            sample.py:55
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //   223 extrh y[192] = z[5]                          sample.py:43
-  MOVK(x8, 0x4c0, 0);
-  MOVK(x8, 0x230, 16);
-  AMX(22, x8); //   238 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   231 extrh x[320] = z[37]                         sample.py:43
-  ADD(x13, x3, 16773120);
-  MOVK(x13, 0x61c0, 48);
-  AMX(22, x13); //   262 genlut z[21] = x6[y[192].u5]                 sample.py:55
-  ADD(x4, x0, 2432);
-  MOVK(x4, 0x1600, 48);
-  AMX(5, x4); //   233 stz z22, [r+2432]                            sample.py:55
-  MOVK(x13, 0x500, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(22, x13); //   252 genlut z[58] = x6[y[256].u5]                 sample.py:55
-  ADD(x9, x0, 3776);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   224 ldy y4, [r+3776]                             sample.py:55
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0xab1, 16);
-  AMX(14, x10); //   247 mac16 z[43] = x[64] * y[256]                 sample.py:43
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x2b0, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   254 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   226 extrh y[256] = z[7]                          sample.py:43
-  ADD(x14, x13, 2944);
-  ADD(x14, x14, 4190208);
-  AMX(22, x14); //   257 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  MOVK(x10, 0x510, 16);
-  MOVK(x10, 0x61c0, 48);
-  AMX(22, x10); //   258 genlut z[17] = x6[x[256].u5]                 sample.py:55
-  MOVZ(x16, 0x7c0, 16);
-  MOVK(x16, 0x61c0, 48);
-  AMX(22, x16); //   242 genlut z[60] = x6[x[0].u5]                   sample.py:55
-  ADD(x11, x0, 3904);
-  AMX(0, x11); //   228 ldx x0, [r+3904]                             sample.py:55
-  ADD(x5, x0, 1792);
-  MOVK(x5, 0x1d00, 48);
-  AMX(5, x5); //   228 stz z29, [r+1792]                            sample.py:55
-  ADD(x6, x0, 1536);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); //   229 stz z25, [r+1536]                            sample.py:55
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //   250 extrh x[128] = z[11]                         sample.py:43
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //     8 ldy y4, [r+1280]                             sample.py:55
+  ADD(x6, x4, 256);
+  AMX(1, x6); //    10 ldy y5, [r+576]                              sample.py:55
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    12 ldy y6, [r+192]                              sample.py:55
   MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x8d1, 16);
+  MOVK(x8, 0xa21, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   245 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  MOVZ(x12, 0x480, 0);
-  MOVK(x12, 0x220, 16);
-  MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //   239 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0xd0, 16);
-  AMX(18, x7); //   249 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x50, 16);
-  AMX(22, x12); //   246 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVZ(x4, 0x8f1, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   248 mac16 z[15] = x[64] * y[0]                   sample.py:43
-  ADD(x13, x0, 1984);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   234 stz z63, [r+1984]                            sample.py:55
-  ADD(x9, x0, 1472);
-  MOVK(x9, 0x3700, 48);
-  AMX(5, x9); //   235 stz z55, [r+1472]                            sample.py:55
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(22, x16); //   259 genlut z[19] = x6[x[192].u5]                 sample.py:55
-  ADD(x15, x0, 2944);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //   280 stz z30, [r+2944]                            sample.py:55
-  ADD(x14, x0, 2048);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //   248 stz z16, [r+2048]                            sample.py:55
-  ADD(x10, x0, 1920);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //   236 stz z31, [r+1920]                            sample.py:55
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(22, x16); //   270 genlut z[53] = x6[x[320].u5]                 sample.py:55
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0xa01, 16);
-  AMX(14, x4); //   250 mac16 z[32] = x[64] * y[448]                 sample.py:43
-  ADD(x11, x0, 4032);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   236 ldx x3, [r+4032]                             sample.py:55
-  ADD(x5, x5, 2432);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   238 ldx x5, [r+4224]                             sample.py:55
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0xad0, 16);
-  AMX(14, x8); //   255 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  ADD(x6, x0, 4032);
-  AMX(0, x6); //   240 ldx x0, [r+4032]                             sample.py:55
-  MOVK(x12, 0x440, 0);
-  MOVK(x12, 0x210, 16);
-  AMX(22, x12); //   260 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x3, x11, 256);
-  AMX(1, x3); //   242 ldy y3, [r+4288]                             sample.py:55
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   244 ldx x1, [r+4224]                             sample.py:55
-  MOVK(x8, 0x821, 16);
-  AMX(14, x8); //   267 mac16 z[2] = x[64] * y[320]                  sample.py:43
-  ADD(x7, x7, 3712);
-  ADD(x7, x7, 2093056);
-  AMX(18, x7); //   261 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   258 extrh y[0] = z[13]                           sample.py:43
-  ADD(x9, x12, 192);
-  ADD(x9, x9, 5242880);
-  AMX(22, x9); //   263 genlut y6 = search(x7, y[256].u16)           sample.py:55
-  MOVK(x7, 0x25, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   271 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x16, -3264);
-  ADD(x15, x15, -4190208);
-  AMX(22, x15); //   264 genlut z[49] = x6[y[128].u5]                 sample.py:55
-  MOVK(x8, 0xaf0, 16);
-  AMX(14, x8); //   265 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  ADD(x14, x16, -3328);
-  ADD(x14, x14, -2093056);
-  AMX(22, x14); //   284 genlut z[51] = x6[y[64].u5]                  sample.py:55
-  ADD(x10, x0, 2240);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //   244 stz z50, [r+2240]                            sample.py:55
-  ADD(x16, x0, 4096);
-  AMX(0, x16); //   246 ldx x0, [r+4096]                             sample.py:55
-  ADD(x4, x0, 2752);
-  MOVK(x4, 0x3a00, 48);
-  AMX(5, x4); //   276 stz z58, [r+2752]                            sample.py:55
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   248 ldx x5, [constants+128]                      sample.py:43
-  ADD(x6, x0, 3136);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //   288 stz z49, [r+3136]                            sample.py:55
-  ADD(x12, x0, 3904);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   250 ldx x4, [r+3904]                             sample.py:55
-  MOVK(x14, 0x580, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(22, x14); //   287 genlut z[23] = x6[y[384].u5]                 sample.py:55
-  ADD(x3, x16, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //   252 ldy y6, [r+4480]                             sample.py:55
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   249 extrh y[256] = z[41]                         sample.py:43
-  ADD(x13, x9, -2097152);
-  AMX(22, x13); //   266 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x200, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   268 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVK(x9, 0x80, 0);
-  MOVK(x9, 0x20, 16);
-  AMX(22, x9); //   269 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(22, x15); //   293 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   263 extrh y[128] = z[43]                         sample.py:43
-  ADD(x10, x16, 512);
+  AMX(14, x8); //    35 mac16 z[34] = x[64] * y[384]                 sample.py:43
+  ADD(x9, x0, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    14 ldy y2, [r+256]                              sample.py:55
+  ADD(x10, x0, 1152);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    16 ldx x7, [r+1152]                             sample.py:55
+  MOVZ(x11, 0x800, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //    25 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  ADD(x12, x0, 896);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //    18 ldy y1, [r+896]                              sample.py:55
+  ADD(x13, x0, 704);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    20 ldy y3, [r+704]                              sample.py:55
+  ADD(x14, x11, 128);
+  ADD(x14, x14, 4259840);
+  AMX(14, x14); //    37 mac16 z[4] = x[64] * y[128]                  sample.py:43
+  ADD(x15, x11, 256);
+  ADD(x15, x15, 5308416);
+  AMX(14, x15); //    32 mac16 z[5] = x[64] * y[256]                  sample.py:43
+  MOVK(x15, 0x50, 16);
+  MOVK(x15, 0x4, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //    36 vecint z[5] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x16, x9, -128);
+  AMX(0, x16); //    22 ldx x2, [r+128]                              sample.py:55
+  ADD(x3, x13, 128);
+  AMX(0, x3); //    24 ldx x3, [r+832]                              sample.py:55
+  ADD(x4, x5, -896);
+  AMX(1, x4); //    26 ldy y4, [r+384]                              sample.py:55
+  MOVK(x11, 0xa45, 16);
+  AMX(14, x11); //    33 mac16 z[36] = x[320] * y[0]                  sample.py:43
+  ADD(x5, x10, -1088);
+  AMX(1, x5); //    28 ldy y7, [r+64]                               sample.py:55
+  ADD(x6, x4, 256);
+  AMX(0, x6); //    30 ldx x4, [r+640]                              sample.py:55
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x8e1, 16);
+  AMX(14, x8); //    41 mac16 z[14] = x[64] * y[64]                  sample.py:43
+  MOVK(x11, 0x8a4, 16);
+  AMX(14, x11); //    53 mac16 z[10] = x[256] * y[0]                  sample.py:43
+  MOVK(x11, 0x140, 0);
+  MOVK(x11, 0xa81, 16);
+  AMX(14, x11); //    34 mac16 z[40] = x[64] * y[320]                 sample.py:43
+  MOVZ(x7, 0x822, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    45 mac16 z[2] = x[128] * y[0]                   sample.py:43
+  MOVZ(x9, 0x22, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //    49 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x10, x2, 64);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   254 ldx x2, [r+4608]                             sample.py:55
-  ADD(x16, x0, 2880);
-  MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //   266 stz z60, [r+2880]                            sample.py:55
-  ADD(x4, x0, 3392);
-  MOVK(x4, 0x3500, 48);
-  AMX(5, x4); //   294 stz z53, [r+3392]                            sample.py:55
-  MOVZ(x11, 0x2d4, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   273 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x800, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   272 mac16 z[0] = x[0] * y[320]                   sample.py:43
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0xa25, 16);
-  AMX(14, x6); //   274 mac16 z[34] = x[320] * y[192]                sample.py:43
-  ADD(x12, x11, 2031616);
-  AMX(18, x12); //   275 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x14, x13, -128);
-  ADD(x14, x14, -3145728);
-  AMX(22, x14); //   277 genlut y1 = search(x7, y[128].u16)           sample.py:55
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   256 ldx x3, [r+4608]                             sample.py:55
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x883, 16);
-  AMX(14, x6); //   279 mac16 z[8] = x[192] * y[320]                 sample.py:43
-  ADD(x3, x5, 16773120);
-  MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //   290 genlut z[57] = x6[y[256].u5]                 sample.py:55
-  ADD(x5, x10, 128);
-  AMX(0, x5); //   258 ldx x3, [r+4736]                             sample.py:55
-  ADD(x13, x0, 3008);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //   281 stz z62, [r+3008]                            sample.py:55
-  ADD(x7, x6, 2097152);
-  AMX(14, x7); //   281 mac16 z[10] = x[192] * y[320]                sample.py:43
-  ADD(x9, x0, 4096);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   260 ldx x4, [r+4096]                             sample.py:55
-  MOVK(x11, 0x82, 16);
-  AMX(18, x11); //   283 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x14, 3968);
-  ADD(x15, x15, 1044480);
-  AMX(22, x15); //   276 genlut y2 = search(x7, y[0].u16)             sample.py:55
-  ADD(x8, x4, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   262 ldy y7, [r+4352]                             sample.py:55
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //   270 extrh y[0] = z[15]                           sample.py:43
-  MOVK(x3, 0x480, 0);
-  MOVK(x3, 0x5d0, 16);
-  AMX(22, x3); //   300 genlut z[29] = x6[y[128].u5]                 sample.py:55
-  ADD(x4, x0, 2624);
-  MOVK(x4, 0x3800, 48);
-  AMX(5, x4); //   277 stz z56, [r+2624]                            sample.py:55
-  ADD(x12, x11, -8257536);
-  AMX(18, x12); //   285 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   282 extrh x[256] = z[45]                         sample.py:43
-  ADD(x10, x0, 3328);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //   286 stz z21, [r+3328]                            sample.py:55
-  ADD(x6, x9, 576);
-  AMX(1, x6); //   264 ldy y4, [r+4672]                             sample.py:55
-  ADD(x5, x4, 2240);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   266 ldy y2, [r+4864]                             sample.py:55
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   284 extrh x[192] = z[47]                         sample.py:43
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   268 extrh x[0] = z[9]                            sample.py:43
-  ADD(x9, x0, 3072);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   283 stz z17, [r+3072]                            sample.py:55
-  MOVK(x15, 0x100, 0);
-  MOVK(x15, 0x40, 16);
-  AMX(22, x15); //   296 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x11, x0, 2816);
-  MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //   275 stz z28, [r+2816]                            sample.py:55
-  ADD(x8, x0, 3264);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //   308 stz z51, [r+3264]                            sample.py:55
-  ADD(x16, x0, 2688);
-  MOVK(x16, 0x1a00, 48);
-  AMX(5, x16); //   269 stz z26, [r+2688]                            sample.py:55
-  ADD(x3, x5, -128);
-  AMX(0, x3); //   269 ldx x2, [r+4736]                             sample.py:55
-  MOVZ(x4, 0x1040, 0);
-  MOVK(x4, 0x670, 16);
-  AMX(8, x4); //   271 extrh x[64] = z[39]                          sample.py:43
-  ADD(x12, x0, 3200);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   285 stz z19, [r+3200]                            sample.py:55
-  ADD(x14, x15, -192);
-  ADD(x14, x14, -3145728);
-  AMX(22, x14); //   286 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVZ(x10, 0x70c0, 48);
-  AMX(22, x10); //   282 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVZ(x6, 0x440, 0);
-  MOVK(x6, 0x7b0, 16);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //   301 genlut z[59] = x6[y[64].u5]                  sample.py:55
-  ADD(x5, x0, 2304);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   272 stz z20, [r+2304]                            sample.py:55
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x845, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   288 mac16 z[4] = x[320] * y[448]                 sample.py:43
-  MOVZ(x7, 0x590, 16);
-  MOVK(x7, 0x61c0, 48);
-  AMX(22, x7); //   306 genlut z[25] = x6[x[0].u5]                   sample.py:55
-  ADD(x9, x0, 448);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   274 ldx x0, [r+4544]                             sample.py:55
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x220, 16);
-  MOVK(x15, 0x4, 32);
-  MOVK(x15, 0x401, 48);
-  AMX(18, x15); //   278 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x40, 16);
-  AMX(18, x15); //   292 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x11, x5, 2496);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   276 ldy y7, [r+4800]                             sample.py:55
-  ADD(x8, x4, 16773120);
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //   310 genlut z[55] = x6[x[64].u5]                  sample.py:55
-  ADD(x16, x5, 2112);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   278 ldx x1, [r+4416]                             sample.py:55
-  ADD(x3, x13, 4032);
-  ADD(x3, x3, 2093056);
-  AMX(14, x3); //   280 mac16 z[6] = x[320] * y[384]                 sample.py:43
-  MOVK(x10, 0x400, 0);
-  MOVK(x10, 0x230, 16);
-  AMX(22, x10); //   289 genlut y3 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(22, x7); //   320 genlut z[61] = x6[x[256].u5]                 sample.py:55
-  ADD(x4, x5, 2752);
-  MOVK(x4, 0x400, 48);
-  AMX(0, x4); //   280 ldx x4, [r+5056]                             sample.py:55
-  ADD(x12, x15, 4032);
-  ADD(x12, x12, 2093056);
-  AMX(18, x12); //   291 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   279 extrh y[384] = z[32]                         sample.py:43
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x30, 16);
-  AMX(22, x10); //   298 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   287 extrh y[64] = z[34]                          sample.py:43
-  ADD(x5, x0, 3456);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //   311 stz z23, [r+3456]                            sample.py:55
-  MOVK(x10, 0x580, 0);
-  MOVK(x10, 0x200, 16);
-  AMX(22, x10); //   294 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  ADD(x13, x10, 3776);
-  ADD(x13, x13, 6287360);
-  AMX(22, x13); //   302 genlut y6 = search(x7, y[64].u16)            sample.py:55
-  ADD(x9, x7, -3328);
-  ADD(x9, x9, -13627392);
-  AMX(22, x9); //   318 genlut z[48] = x6[y[0].u5]                   sample.py:55
-  MOVK(x3, 0x140, 0);
-  MOVK(x3, 0xa60, 16);
-  AMX(14, x3); //   297 mac16 z[38] = x[0] * y[320]                  sample.py:43
-  MOVZ(x15, 0x260, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x401, 48);
-  AMX(18, x15); //   303 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x11, x0, 832);
-  ADD(x11, x11, 4096);
-  AMX(0, x11); //   284 ldx x0, [r+4928]                             sample.py:55
-  MOVK(x15, 0xa2, 16);
-  AMX(18, x15); //   295 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x8, x0, 3776);
-  MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); //   325 stz z59, [r+3776]                            sample.py:55
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   286 ldx x2, [constants+128]                      sample.py:43
-  ADD(x7, x3, 6291456);
-  AMX(14, x7); //   307 mac16 z[44] = x[0] * y[320]                  sample.py:43
-  MOVK(x15, 0x2c0, 16);
-  AMX(18, x15); //   311 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x4, x3, 4032);
-  ADD(x4, x4, 2420736);
-  AMX(14, x4); //   299 mac16 z[40] = x[320] * y[256]                sample.py:43
-  ADD(x12, x3, 8650752);
-  AMX(14, x12); //   304 mac16 z[46] = x[256] * y[320]                sample.py:43
-  ADD(x14, x15, 2359296);
-  AMX(18, x14); //   308 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   301 extrh y[64] = z[4]                           sample.py:43
-  ADD(x5, x3, 128);
-  ADD(x5, x5, 4521984);
-  AMX(14, x5); //   305 mac16 z[42] = x[320] * y[448]                sample.py:43
-  ADD(x10, x13, -5242880);
-  AMX(22, x10); //   315 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x13, x6, 16773120);
-  MOVK(x13, 0x61c0, 48);
-  AMX(22, x13); //   339 genlut z[20] = x6[y[64].u5]                  sample.py:55
-  ADD(x9, x0, 3840);
-  MOVK(x9, 0x1d00, 48);
-  AMX(5, x9); //   324 stz z29, [r+3840]                            sample.py:55
-  MOVK(x3, 0x80, 0);
-  MOVK(x3, 0x8c2, 16);
-  AMX(14, x3); //   309 mac16 z[12] = x[128] * y[128]                sample.py:43
-  ADD(x11, x7, -8323072);
-  AMX(14, x11); //   312 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  ADD(x8, x15, -8323072);
-  AMX(18, x8); //   316 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   295 extrh x[320] = z[0]                          sample.py:43
-  ADD(x7, x0, 1024);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   293 ldx x0, [r+5120]                             sample.py:55
-  MOVK(x12, 0x50, 16);
-  MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //   313 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVK(x15, 0x100, 0);
+  AMX(0, x10); //    32 ldx x2, [constants+64]                       sample.py:31
+  MOVK(x15, 0x140, 0);
   MOVK(x15, 0x280, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //   314 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x4, x7, -128);
-  MOVK(x4, 0x400, 48);
-  AMX(1, x4); //   295 ldy y4, [r+4992]                             sample.py:55
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(22, x13); //   322 genlut z[63] = x6[x[192].u5]                 sample.py:55
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   296 extrh x[64] = z[2]                           sample.py:43
-  MOVK(x11, 0x810, 16);
-  AMX(14, x11); //   317 mac16 z[1] = x[0] * y[320]                   sample.py:43
-  ADD(x6, x3, 128);
-  ADD(x6, x6, 2097152);
-  AMX(14, x6); //   319 mac16 z[14] = x[128] * y[256]                sample.py:43
-  ADD(x5, x13, -2880);
-  ADD(x5, x5, -13627392);
-  AMX(22, x5); //   326 genlut z[50] = x6[y[384].u5]                 sample.py:55
-  ADD(x10, x7, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   297 ldy y6, [r+5312]                             sample.py:55
-  ADD(x9, x7, 64);
-  AMX(1, x9); //   299 ldy y0, [r+5184]                             sample.py:55
-  MOVZ(x3, 0xa12, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //   323 mac16 z[33] = x[128] * y[0]                  sample.py:43
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0xc0, 16);
-  AMX(18, x15); //   321 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   312 extrh x[128] = z[38]                         sample.py:43
-  ADD(x16, x12, -192);
-  ADD(x16, x16, -3145728);
-  AMX(22, x16); //   327 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x7, x8, 16773120);
-  MOVK(x7, 0x61c0, 48);
-  AMX(22, x7); //   351 genlut z[54] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   326 extrh x[192] = z[36]                         sample.py:43
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x680, 16);
-  AMX(8, x4); //   323 extrh y[128] = z[40]                         sample.py:43
-  ADD(x13, x16, -64);
-  ADD(x13, x13, -1048576);
-  AMX(22, x13); //   324 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x14, x14, 16773120);
-  MOVK(x14, 0x61c0, 48);
-  AMX(22, x14); //   348 genlut z[18] = x6[x[64].u5]                  sample.py:55
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   303 extrh x[64] = z[8]                           sample.py:43
-  AMX(22, x13); //   325 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x2a0, 16);
-  AMX(18, x15); //   328 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x6, x9, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   305 ldx x2, [r+5440]                             sample.py:55
-  MOVK(x7, 0x140, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(22, x7); //   337 genlut z[16] = x6[x[320].u5]                 sample.py:55
-  ADD(x5, x16, 64);
-  ADD(x5, x5, 3145728);
-  AMX(22, x5); //   340 genlut x5 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   320 extrh x[256] = z[44]                         sample.py:43
-  ADD(x9, x9, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   308 ldx x3, [r+5248]                             sample.py:55
-  MOVK(x7, 0x740, 16);
-  AMX(22, x7); //   364 genlut z[52] = x6[x[320].u5]                 sample.py:55
-  MOVK(x3, 0x140, 0);
-  MOVK(x3, 0x833, 16);
-  AMX(14, x3); //   331 mac16 z[3] = x[192] * y[320]                 sample.py:43
-  MOVK(x15, 0x100, 0);
+  AMX(18, x15); //    38 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
+  ADD(x12, x9, 8519680);
+  AMX(18, x12); //    57 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x9, -2228224);
+  AMX(18, x13); //    39 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVK(x15, 0x40, 0);
   MOVK(x15, 0xe0, 16);
-  AMX(18, x15); //   329 vecint z[14] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   310 extrh x[192] = z[10]                         sample.py:43
-  ADD(x8, x6, -64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   311 ldy y1, [r+5376]                             sample.py:55
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   330 extrh y[256] = z[12]                         sample.py:43
-  ADD(x4, x14, 1152);
-  ADD(x4, x4, 13631488);
-  AMX(22, x4); //   330 genlut z[31] = x6[y[192].u5]                 sample.py:55
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   313 extrh y[192] = z[6]                          sample.py:43
-  MOVK(x15, 0x0, 0);
-  MOVK(x15, 0x210, 16);
-  AMX(18, x15); //   332 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   333 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x4, 0x270, 16);
-  MOVK(x4, 0x70c0, 48);
-  AMX(22, x4); //   334 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  ADD(x11, x4, -64);
-  ADD(x11, x11, -4194304);
-  AMX(22, x11); //   338 genlut y3 = search(x7, y[128].u16)           sample.py:55
-  ADD(x13, x6, -1280);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //   342 stz z48, [r+4160]                            sample.py:55
-  ADD(x6, x2, 128);
-  AMX(0, x6); //   315 ldx x0, [constants+128]                      sample.py:43
+  AMX(18, x15); //    46 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x9, 0x245, 16);
+  AMX(18, x9); //    40 vecint z[36] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x14, x0, 960);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    34 ldx x5, [r+960]                              sample.py:55
+  ADD(x16, x7, 1376256);
+  AMX(14, x16); //    42 mac16 z[3] = x[448] * y[0]                   sample.py:43
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x220, 16);
+  AMX(18, x15); //    43 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
+  AMX(0, x2); //    36 ldx x0, [constants]                          sample.py:31
+  ADD(x3, x4, 1088);
+  AMX(0, x3); //    38 ldx x4, [r+1472]                             sample.py:55
+  MOVK(x7, 0xa74, 16);
+  AMX(14, x7); //    61 mac16 z[39] = x[256] * y[0]                  sample.py:43
+  MOVZ(x4, 0x1100, 0);
+  MOVK(x4, 0x640, 16);
+  AMX(8, x4); //    49 extrh x[256] = z[36]                         sample.py:43
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x861, 16);
+  AMX(14, x7); //    50 mac16 z[6] = x[64] * y[256]                  sample.py:43
+  MOVK(x16, 0xae5, 16);
+  AMX(14, x16); //    58 mac16 z[46] = x[320] * y[0]                  sample.py:43
+  ADD(x5, x9, 10485760);
+  AMX(18, x5); //    62 vecint z[46] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //    47 extrh y[320] = z[40]                         sample.py:43
+  MOVK(x9, 0x37, 16);
+  AMX(18, x9); //    47 vecint z[3] += x[448].u16 + 0 >> 1           sample.py:43
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    40 ldx x6, [r+448]                              sample.py:55
+  ADD(x11, x0, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //    42 ldy y1, [r+1088]                             sample.py:55
+  ADD(x10, x0, 512);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    44 ldx x7, [r+512]                              sample.py:55
+  MOVK(x16, 0x887, 16);
+  AMX(14, x16); //    67 mac16 z[8] = x[448] * y[0]                   sample.py:43
+  ADD(x12, x8, 768);
+  AMX(1, x12); //    46 ldy y6, [r+1216]                             sample.py:55
+  ADD(x13, x14, 512);
+  AMX(0, x13); //    48 ldx x5, [r+1472]                             sample.py:55
+  MOVK(x16, 0xa66, 16);
+  AMX(14, x16); //    63 mac16 z[38] = x[384] * y[0]                  sample.py:43
   MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(22, x7); //   349 genlut z[24] = x6[x[64].u5]                  sample.py:55
-  MOVK(x4, 0x780, 16);
-  MOVK(x4, 0x61c0, 48);
-  AMX(22, x4); //   362 genlut z[56] = x6[y[192].u5]                 sample.py:55
+  MOVK(x7, 0xa11, 16);
+  AMX(14, x7); //    65 mac16 z[33] = x[64] * y[64]                  sample.py:43
+  ADD(x14, x5, -8323072);
+  AMX(18, x14); //    68 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //    48 extrh x[384] = z[0]                          sample.py:43
+  ADD(x3, x16, 192);
+  ADD(x3, x3, 3866624);
+  AMX(14, x3); //    44 mac16 z[42] = x[64] * y[192]                 sample.py:43
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x210, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //    69 vecint z[33] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x4, x5, 128);
+  ADD(x4, x4, 9437184);
+  AMX(18, x4); //    48 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x6, 0x540, 0);
+  MOVK(x6, 0x250, 16);
+  MOVK(x6, 0x20c0, 48);
+  AMX(22, x6); //    64 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  ADD(x9, x16, -3712);
+  ADD(x9, x9, -3469312);
+  AMX(14, x9); //    70 mac16 z[35] = x[64] * y[384]                 sample.py:43
+  MOVK(x6, 0x780, 16);
+  MOVK(x6, 0x1c0, 48);
+  AMX(22, x6); //    88 genlut z[56] = x0[y[320].u5]                 sample.py:55
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //    56 extrh y[192] = z[34]                         sample.py:43
+  MOVZ(x11, 0x4c0, 0);
+  MOVK(x11, 0x230, 16);
+  MOVK(x11, 0x20c0, 48);
+  AMX(22, x11); //    71 genlut y3 = search(x2, y[192].u16)           sample.py:55
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x40, 16);
+  AMX(18, x5); //    51 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //    60 extrh y[128] = z[4]                          sample.py:43
+  ADD(x12, x11, -64);
+  ADD(x12, x12, -2097152);
+  AMX(22, x12); //    74 genlut y1 = search(x2, y[128].u16)           sample.py:55
+  MOVK(x14, 0x87, 16);
+  AMX(18, x14); //    72 vecint z[8] += x[448].u16 + 0 >> 1           sample.py:43
+  MOVK(x14, 0x275, 16);
+  AMX(18, x14); //    73 vecint z[39] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x16, -3648);
+  ADD(x13, x13, -6615040);
+  AMX(14, x13); //    52 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  ADD(x16, x16, 6094848);
+  AMX(14, x16); //    54 mac16 z[44] = x[192] * y[0]                  sample.py:43
+  ADD(x7, x14, 5111808);
+  AMX(18, x7); //    59 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x60, 16);
+  AMX(18, x4); //    55 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    50 ldy y4, [r+768]                              sample.py:55
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x230, 16);
+  AMX(18, x5); //    75 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x8c1, 16);
+  AMX(14, x16); //    76 mac16 z[12] = x[64] * y[256]                 sample.py:43
   MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x40, 16);
-  AMX(22, x11); //   335 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x5, x10, 16773120);
-  MOVK(x5, 0x61c0, 48);
-  AMX(22, x5); //   359 genlut z[60] = x6[x[256].u5]                 sample.py:55
-  ADD(x10, x9, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   319 ldx x4, [r+5632]                             sample.py:55
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   338 extrh y[192] = z[14]                         sample.py:43
-  MOVK(x5, 0x5c0, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(22, x5); //   358 genlut z[22] = x6[y[448].u5]                 sample.py:55
-  MOVK(x11, 0x500, 0);
-  MOVK(x11, 0x240, 16);
-  AMX(22, x11); //   344 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  MOVK(x11, 0xc0, 0);
   MOVK(x11, 0x30, 16);
-  AMX(22, x11); //   336 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x3, x8, 128);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //   322 ldy y7, [r+5504]                             sample.py:55
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x870, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   345 mac16 z[7] = x[0] * y[448]                   sample.py:43
-  ADD(x8, x8, -128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   324 ldx x5, [r+5248]                             sample.py:55
-  ADD(x16, x0, 4096);
-  MOVK(x16, 0x1000, 48);
-  AMX(5, x16); //   361 stz z16, [r+4096]                            sample.py:55
-  ADD(x14, x16, 1472);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   326 ldx x1, [r+5568]                             sample.py:55
-  ADD(x15, x15, 2424832);
-  AMX(18, x15); //   347 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0xa52, 16);
-  AMX(14, x12); //   341 mac16 z[37] = x[128] * y[320]                sample.py:43
-  MOVK(x15, 0x252, 16);
-  AMX(18, x15); //   346 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   327 extrh x[128] = z[46]                         sample.py:43
-  ADD(x6, x5, 2816);
-  ADD(x6, x6, 4190208);
-  AMX(22, x6); //   360 genlut z[26] = x6[x[192].u5]                 sample.py:55
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   328 ldx x3, [r+5632]                             sample.py:55
-  ADD(x7, x0, 4032);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //   346 stz z63, [r+4032]                            sample.py:55
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //   337 extrh y[128] = z[42]                         sample.py:43
+  AMX(22, x11); //    66 genlut x3 = search(x2, x[256].u16)           sample.py:55
+  ADD(x3, x8, 16773120);
+  MOVK(x3, 0x1c0, 48);
+  AMX(22, x3); //    95 genlut z[50] = x0[y[192].u5]                 sample.py:55
+  MOVK(x4, 0x1c0, 0);
+  MOVK(x4, 0x200, 16);
+  AMX(18, x4); //    56 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //    65 extrh y[448] = z[32]                         sample.py:43
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //    64 extrh y[192] = z[6]                          sample.py:43
+  ADD(x6, x11, 128);
+  ADD(x6, x6, 3145728);
+  AMX(22, x6); //    77 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  MOVK(x3, 0x180, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(22, x3); //   101 genlut z[16] = x0[x[384].u5]                 sample.py:55
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //    57 extrh x[256] = z[3]                          sample.py:43
+  ADD(x12, x11, 4194304);
+  AMX(22, x12); //    78 genlut x7 = search(x2, x[256].u16)           sample.py:55
+  ADD(x14, x0, 1600);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    55 ldy y6, [r+1600]                             sample.py:55
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //    58 extrh y[128] = z[42]                         sample.py:43
   MOVK(x11, 0x480, 0);
   MOVK(x11, 0x220, 16);
-  AMX(22, x11); //   352 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x9, x8, 512);
-  AMX(0, x9); //   330 ldx x5, [r+5760]                             sample.py:55
-  ADD(x5, x7, 640);
-  MOVK(x5, 0x3800, 48);
-  AMX(5, x5); //   386 stz z56, [r+4672]                            sample.py:55
-  ADD(x3, x12, 2031616);
-  AMX(14, x3); //   350 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  ADD(x8, x7, 256);
-  MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //   350 stz z50, [r+4288]                            sample.py:55
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x70, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //   353 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x16, x4, 16773120);
-  MOVK(x16, 0x61c0, 48);
-  AMX(22, x16); //   376 genlut z[58] = x6[y[128].u5]                 sample.py:55
-  ADD(x14, x7, 768);
-  MOVK(x14, 0x3a00, 48);
-  AMX(5, x14); //   400 stz z58, [r+4800]                            sample.py:55
-  ADD(x12, x12, -4032);
-  ADD(x12, x12, -2224128);
-  AMX(14, x12); //   342 mac16 z[35] = x[0] * y[384]                  sample.py:43
-  ADD(x13, x7, 576);
-  MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //   373 stz z24, [r+4608]                            sample.py:55
-  MOVZ(x6, 0x271, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   354 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   335 ldx x1, [r+5760]                             sample.py:55
-  ADD(x10, x0, 3648);
-  MOVK(x10, 0x3900, 48);
-  AMX(5, x10); //   336 stz z57, [r+3648]                            sample.py:55
-  MOVK(x16, 0x500, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(22, x16); //   368 genlut z[28] = x6[y[256].u5]                 sample.py:55
-  MOVK(x3, 0x893, 16);
-  AMX(14, x3); //   355 mac16 z[9] = x[192] * y[320]                 sample.py:43
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   355 extrh x[192] = z[37]                         sample.py:43
+  AMX(22, x11); //    79 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0xc0, 16);
+  AMX(18, x5); //    80 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x7, x15, 256);
+  AMX(0, x7); //    57 ldx x4, [r+1024]                             sample.py:55
+  ADD(x15, x3, 64);
+  ADD(x15, x15, 3145728);
+  AMX(22, x15); //   102 genlut z[19] = x0[x[448].u5]                 sample.py:55
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //    59 extrh y[320] = z[14]                         sample.py:43
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(8, x4); //    61 extrh x[384] = z[2]                          sample.py:43
+  AMX(22, x6); //    81 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //    77 extrh x[320] = z[38]                         sample.py:43
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //    60 ldx x7, [r+1344]                             sample.py:55
+  MOVK(x12, 0x540, 0);
+  MOVK(x12, 0x250, 16);
+  AMX(22, x12); //    82 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  MOVK(x3, 0xc0, 0);
+  MOVK(x3, 0x740, 16);
+  AMX(22, x3); //    90 genlut z[52] = x0[x[192].u5]                 sample.py:55
+  ADD(x10, x13, 16773120);
+  MOVK(x10, 0x1c0, 48);
+  AMX(22, x10); //   103 genlut z[58] = x0[y[128].u5]                 sample.py:55
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //    62 extrh y[128] = z[5]                          sample.py:43
+  ADD(x14, x0, 1536);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    63 ldx x3, [r+1536]                             sample.py:55
+  ADD(x11, x6, 1088);
+  MOVK(x11, 0x240, 16);
+  AMX(22, x11); //    83 genlut y4 = search(x2, y[448].u16)           sample.py:55
+  MOVK(x10, 0x440, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(22, x10); //    98 genlut z[20] = x0[y[64].u5]                  sample.py:55
+  ADD(x5, x0, 1408);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    65 ldy y1, [r+1408]                             sample.py:55
+  ADD(x7, x6, -64);
+  ADD(x7, x7, -1048576);
+  AMX(22, x7); //    91 genlut x5 = search(x2, x[320].u16)           sample.py:55
+  ADD(x15, x9, 16773120);
+  MOVK(x15, 0x1c0, 48);
+  AMX(22, x15); //   115 genlut z[54] = x0[x[320].u5]                 sample.py:55
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //   139 stz z54, [r+448]                             sample.py:55
+  MOVZ(x4, 0x814, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //    84 mac16 z[1] = x[256] * y[0]                   sample.py:43
   MOVK(x15, 0x180, 0);
-  MOVK(x15, 0x230, 16);
-  AMX(18, x15); //   356 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x4, x11, 64);
-  ADD(x4, x4, 4194304);
-  AMX(22, x4); //   357 genlut y6 = search(x7, y[192].u16)           sample.py:55
-  ADD(x11, x0, 1600);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //   339 ldy y0, [r+5696]                             sample.py:55
-  ADD(x5, x3, -256);
-  ADD(x5, x5, -4390912);
-  AMX(14, x5); //   343 mac16 z[5] = x[0] * y[64]                    sample.py:43
-  MOVK(x15, 0x40, 0);
-  MOVK(x15, 0x50, 16);
-  AMX(18, x15); //   361 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   341 extrh y[64] = z[33]                          sample.py:43
-  MOVZ(x14, 0xa90, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   363 mac16 z[41] = x[0] * y[0]                    sample.py:43
-  MOVK(x6, 0x290, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   367 vecint z[41] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x12, x0, 3520);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //   343 stz z55, [r+3520]                            sample.py:55
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   365 extrh y[128] = z[35]                         sample.py:43
-  ADD(x9, x4, 4032);
-  ADD(x9, x9, 1044480);
-  AMX(22, x9); //   379 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  ADD(x10, x16, 128);
-  ADD(x10, x10, 2097152);
-  AMX(22, x10); //   381 genlut z[30] = x6[y[384].u5]                 sample.py:55
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   344 extrh x[0] = z[1]                            sample.py:43
-  MOVK(x6, 0x94, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   365 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x20, 16);
-  AMX(22, x4); //   366 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x10, 0x5c0, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(22, x10); //   403 genlut z[51] = x6[y[448].u5]                 sample.py:55
-  ADD(x3, x11, 192);
-  AMX(1, x3); //   347 ldy y0, [r+5888]                             sample.py:55
-  ADD(x7, x11, -384);
-  MOVK(x7, 0x3300, 48);
-  AMX(5, x7); //   427 stz z51, [r+5312]                            sample.py:55
-  ADD(x11, x0, 3968);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //   354 stz z31, [r+3968]                            sample.py:55
-  ADD(x5, x0, 3904);
-  MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); //   348 stz z61, [r+3904]                            sample.py:55
-  MOVK(x14, 0x140, 0);
-  MOVK(x14, 0x8b5, 16);
-  AMX(14, x14); //   369 mac16 z[11] = x[320] * y[320]                sample.py:43
-  ADD(x15, x10, 2752);
-  ADD(x15, x15, 11530240);
-  AMX(22, x15); //   390 genlut z[62] = x6[x[128].u5]                 sample.py:55
-  ADD(x8, x5, 832);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //   384 stz z26, [r+4736]                            sample.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   351 ldx x2, [constants+128]                      sample.py:43
-  ADD(x13, x5, 1920);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   353 ldy y4, [r+5824]                             sample.py:55
-  MOVZ(x9, 0x70c0, 48);
-  AMX(22, x9); //   370 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVK(x9, 0x440, 0);
-  MOVK(x9, 0x230, 16);
-  AMX(22, x9); //   371 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  ADD(x16, x5, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   355 ldy y6, [r+6016]                             sample.py:55
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 3997696);
-  AMX(14, x6); //   378 mac16 z[15] = x[128] * y[384]                sample.py:43
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0xab2, 16);
-  AMX(14, x14); //   377 mac16 z[43] = x[128] * y[256]                sample.py:43
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x430, 16);
-  AMX(8, x4); //   356 extrh x[320] = z[3]                          sample.py:43
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x30, 16);
-  AMX(22, x9); //   372 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x10, x5, 1152);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //   414 stz z62, [r+5056]                            sample.py:55
-  ADD(x3, x5, 320);
-  MOVK(x3, 0x1200, 48);
-  AMX(5, x3); //   372 stz z18, [r+4224]                            sample.py:55
-  ADD(x7, x9, 128);
-  ADD(x7, x7, 2097152);
-  AMX(22, x7); //   373 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  ADD(x11, x4, 16773120);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   397 genlut z[19] = x6[x[320].u5]                 sample.py:55
-  MOVZ(x5, 0xb1, 16);
+  MOVK(x15, 0x520, 16);
+  AMX(22, x15); //   105 genlut z[18] = x0[x[384].u5]                 sample.py:55
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    67 ldy y7, [constants+128]                      sample.py:43
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0xa91, 16);
+  AMX(14, x4); //    85 mac16 z[41] = x[64] * y[384]                 sample.py:43
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //    68 extrh x[384] = z[10]                         sample.py:43
+  MOVZ(x12, 0x893, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    86 mac16 z[9] = x[192] * y[0]                   sample.py:43
+  ADD(x3, x10, 256);
+  ADD(x3, x3, 10485760);
+  AMX(22, x3); //   106 genlut z[30] = x0[y[320].u5]                 sample.py:55
+  ADD(x13, x6, 832);
+  MOVK(x13, 0x250, 16);
+  AMX(22, x13); //    87 genlut y5 = search(x2, y[192].u16)           sample.py:55
+  AMX(0, x14); //    70 ldx x3, [r+1536]                             sample.py:55
+  ADD(x11, x14, 256);
+  AMX(1, x11); //    72 ldy y3, [r+1792]                             sample.py:55
+  ADD(x10, x12, 192);
+  ADD(x10, x10, 4063232);
+  AMX(14, x10); //    96 mac16 z[13] = x[64] * y[192]                 sample.py:43
+  MOVK(x15, 0x500, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(22, x15); //   107 genlut z[48] = x0[y[256].u5]                 sample.py:55
+  AMX(22, x6); //    89 genlut x6 = search(x2, x[384].u16)           sample.py:55
+  MOVZ(x5, 0x14, 16);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   374 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   358 ldx x1, [r+6144]                             sample.py:55
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(22, x11); //   396 genlut z[53] = x6[x[192].u5]                 sample.py:55
-  MOVZ(x8, 0x8d2, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   375 mac16 z[13] = x[128] * y[0]                  sample.py:43
-  MOVZ(x12, 0x510, 16);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //   394 genlut z[17] = x6[x[0].u5]                   sample.py:55
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //   375 stz z54, [r+4544]                            sample.py:55
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   370 extrh y[64] = z[5]                           sample.py:43
-  MOVK(x12, 0x4c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(22, x12); //   395 genlut z[49] = x6[y[192].u5]                 sample.py:55
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   363 ldy y3, [r+6208]                             sample.py:55
+  AMX(18, x5); //    92 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //    81 extrh x[320] = z[8]                          sample.py:43
+  ADD(x9, x0, 2112);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    74 ldy y4, [r+2112]                             sample.py:55
+  ADD(x4, x5, 8323072);
+  AMX(18, x4); //    93 vecint z[9] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x8, x9, -128);
+  AMX(0, x8); //    76 ldx x4, [r+1984]                             sample.py:55
   MOVK(x5, 0x180, 0);
-  MOVK(x5, 0xf0, 16);
+  MOVK(x5, 0x290, 16);
   MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   382 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x9, 0x440, 0);
-  MOVK(x9, 0x220, 16);
-  AMX(22, x9); //   384 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   365 ldx x4, [r+6080]                             sample.py:55
-  MOVK(x12, 0x480, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(22, x12); //   408 genlut z[21] = x6[y[128].u5]                 sample.py:55
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //   386 mac16 z[32] = x[128] * y[192]                sample.py:43
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x801, 16);
-  AMX(14, x8); //   383 mac16 z[0] = x[64] * y[320]                  sample.py:43
-  ADD(x4, x16, 2097152);
-  AMX(8, x4); //   367 extrh y[64] = z[7]                           sample.py:43
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   368 ldy y2, [r+6400]                             sample.py:55
-  ADD(x3, x5, -384);
-  ADD(x3, x3, -2097152);
-  AMX(18, x3); //   380 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   376 extrh y[0] = z[41]                           sample.py:43
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x2b0, 16);
-  AMX(18, x5); //   385 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x11, x6, -1280);
-  MOVK(x11, 0x3c00, 48);
-  AMX(5, x11); //   383 stz z60, [r+4928]                            sample.py:55
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   385 extrh x[128] = z[11]                         sample.py:43
-  ADD(x16, x7, 704);
-  MOVK(x16, 0x260, 16);
-  AMX(22, x16); //   391 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   372 ldx x3, [constants+128]                      sample.py:43
-  ADD(x9, x8, 3904);
-  ADD(x9, x9, 4321280);
-  AMX(14, x9); //   398 mac16 z[4] = x[192] * y[128]                 sample.py:43
-  ADD(x14, x10, -1984);
-  MOVK(x14, 0x3400, 48);
-  AMX(5, x14); //   388 stz z52, [r+4416]                            sample.py:55
-  ADD(x12, x3, -3968);
-  ADD(x12, x12, -9433088);
-  AMX(18, x12); //   402 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x8, x0, 3712);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   374 stz z27, [r+3712]                            sample.py:55
-  ADD(x4, x10, 320);
-  AMX(1, x4); //   375 ldy y2, [r+6720]                             sample.py:55
-  ADD(x10, x8, 1472);
-  MOVK(x10, 0x3100, 48);
-  AMX(5, x10); //   419 stz z49, [r+5184]                            sample.py:55
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0xaf4, 16);
-  AMX(14, x9); //   388 mac16 z[47] = x[256] * y[320]                sample.py:43
-  ADD(x3, x7, 768);
-  MOVK(x3, 0x240, 16);
-  AMX(22, x3); //   387 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   377 extrh x[320] = z[9]                          sample.py:43
-  AMX(22, x7); //   392 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  ADD(x5, x0, 3584);
-  MOVK(x5, 0x1900, 48);
-  AMX(5, x5); //   378 stz z25, [r+3584]                            sample.py:55
-  MOVZ(x11, 0x2f4, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   393 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //   379 extrh x[256] = z[39]                         sample.py:43
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -1048576);
-  AMX(22, x16); //   399 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x6, x5, 1536);
-  MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //   418 stz z17, [r+5120]                            sample.py:55
-  ADD(x14, x5, 1856);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //   420 stz z53, [r+5440]                            sample.py:55
-  ADD(x12, x13, 16773120);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //   423 genlut z[55] = x6[x[256].u5]                 sample.py:55
-  ADD(x8, x5, 1408);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //   405 stz z30, [r+4992]                            sample.py:55
-  ADD(x4, x5, 768);
-  MOVK(x4, 0x1400, 48);
-  AMX(5, x4); //   382 stz z20, [r+4352]                            sample.py:55
-  ADD(x10, x0, 1856);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //   382 ldx x0, [r+5952]                             sample.py:55
-  ADD(x9, x9, -2359296);
-  AMX(14, x9); //   405 mac16 z[45] = x[0] * y[320]                  sample.py:43
-  ADD(x3, x5, 2752);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //   384 ldy y7, [r+6336]                             sample.py:55
-  ADD(x15, x11, -2359296);
-  AMX(18, x15); //   409 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x7, x5, 896);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //   387 stz z22, [r+4480]                            sample.py:55
-  MOVK(x11, 0x1, 16);
-  AMX(18, x11); //   389 vecint z[0] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x5, x12, 1152);
-  ADD(x5, x5, 2097152);
-  AMX(22, x5); //   415 genlut z[57] = x6[y[384].u5]                 sample.py:55
-  ADD(x13, x10, -1088);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //   392 stz z28, [r+4864]                            sample.py:55
-  ADD(x16, x10, 320);
-  AMX(0, x16); //   386 ldx x0, [r+6272]                             sample.py:55
-  MOVK(x9, 0x820, 16);
-  AMX(14, x9); //   410 mac16 z[2] = x[0] * y[320]                   sample.py:43
-  ADD(x6, x11, 2031616);
-  AMX(18, x6); //   414 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   421 extrh x[64] = z[45]                          sample.py:43
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //   435 genlut x0 = search(x7, x[64].u16)            sample.py:55
-  MOVZ(x8, 0x7d0, 16);
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //   459 genlut z[61] = x6[x[0].u5]                   sample.py:55
-  ADD(x4, x10, 512);
-  MOVK(x4, 0x100, 48);
-  AMX(0, x4); //   389 ldx x1, [r+6464]                             sample.py:55
-  MOVK(x9, 0xa41, 16);
-  AMX(14, x9); //   412 mac16 z[36] = x[64] * y[320]                 sample.py:43
-  MOVK(x11, 0x241, 16);
-  AMX(18, x11); //   416 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x10, x10, -704);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   422 stz z19, [r+5248]                            sample.py:55
-  ADD(x3, x9, 3904);
-  ADD(x3, x3, 4321280);
-  AMX(14, x3); //   400 mac16 z[40] = x[192] * y[128]                sample.py:43
-  ADD(x15, x4, 192);
-  AMX(0, x15); //   392 ldx x1, [r+6656]                             sample.py:55
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x200, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   401 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   393 extrh y[192] = z[15]                         sample.py:43
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   402 extrh x[256] = z[47]                         sample.py:43
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(22, x8); //   417 genlut z[25] = x6[x[320].u5]                 sample.py:55
-  ADD(x13, x16, -704);
-  MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //   447 stz z55, [r+5568]                            sample.py:55
-  ADD(x16, x12, 192);
-  ADD(x16, x16, 5242880);
-  AMX(22, x16); //   418 genlut x5 = search(x7, x[256].u16)           sample.py:55
-  MOVK(x9, 0x881, 16);
-  AMX(14, x9); //   419 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  ADD(x14, x4, 320);
-  AMX(0, x14); //   396 ldx x1, [r+6784]                             sample.py:55
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0xa23, 16);
-  AMX(14, x9); //   407 mac16 z[34] = x[192] * y[448]                sample.py:43
-  ADD(x12, x6, 256);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); //   411 vecint z[34] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x4, x6, 4032);
-  ADD(x4, x4, 8384512);
-  AMX(18, x4); //   404 vecint z[40] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   398 ldy y2, [constants+128]                      sample.py:43
-  ADD(x10, x16, -128);
-  ADD(x10, x10, -3145728);
-  AMX(22, x10); //   406 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x3, x13, 1280);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //   400 ldy y6, [r+6848]                             sample.py:55
-  ADD(x15, x8, 3904);
-  ADD(x15, x15, 2093056);
-  AMX(22, x15); //   430 genlut z[27] = x6[x[128].u5]                 sample.py:55
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   401 extrh x[128] = z[0]                          sample.py:43
-  ADD(x7, x13, 960);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   402 ldy y7, [r+6528]                             sample.py:55
-  ADD(x5, x8, -3136);
-  ADD(x5, x5, -2093056);
-  AMX(22, x5); //   413 genlut z[23] = x6[y[256].u5]                 sample.py:55
-  MOVK(x16, 0x4c0, 0);
-  MOVK(x16, 0x240, 16);
-  AMX(22, x16); //   420 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  ADD(x8, x13, -64);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   437 stz z23, [r+5504]                            sample.py:55
-  ADD(x13, x13, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   404 ldx x4, [r+6592]                             sample.py:55
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x8a1, 16);
-  AMX(14, x9); //   421 mac16 z[10] = x[64] * y[320]                 sample.py:43
-  ADD(x14, x5, 8388608);
-  AMX(22, x14); //   444 genlut z[31] = x6[y[256].u5]                 sample.py:55
-  MOVK(x9, 0xa64, 16);
-  AMX(14, x9); //   427 mac16 z[38] = x[256] * y[320]                sample.py:43
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(22, x5); //   442 genlut z[63] = x6[x[320].u5]                 sample.py:55
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   425 extrh x[320] = z[36]                         sample.py:43
-  MOVZ(x4, 0x264, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //   431 vecint z[38] += x[256].u16 + 0 >> 1          sample.py:43
-  ADD(x11, x13, 320);
-  AMX(1, x11); //   407 ldy y4, [r+6912]                             sample.py:55
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x6b0, 16);
-  AMX(8, x3); //   407 extrh y[64] = z[43]                          sample.py:43
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x863, 16);
-  AMX(14, x9); //   425 mac16 z[6] = x[192] * y[448]                 sample.py:43
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0xaa3, 16);
-  AMX(14, x9); //   424 mac16 z[42] = x[192] * y[384]                sample.py:43
-  ADD(x15, x0, 2560);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   409 ldx x0, [r+6656]                             sample.py:55
-  ADD(x6, x10, 192);
-  ADD(x6, x6, 2097152);
-  AMX(22, x6); //   439 genlut x4 = search(x7, x[320].u16)           sample.py:55
-  AMX(22, x10); //   422 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x10, 0x500, 16);
-  MOVK(x10, 0x61c0, 48);
-  AMX(22, x10); //   446 genlut z[16] = x6[x[128].u5]                 sample.py:55
-  MOVK(x4, 0x80, 16);
-  AMX(18, x4); //   432 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   412 extrh y[192] = z[32]                         sample.py:43
-  ADD(x16, x15, 512);
-  AMX(0, x16); //   413 ldx x0, [r+7168]                             sample.py:55
-  ADD(x8, x15, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   415 ldx x5, [r+7296]                             sample.py:55
-  MOVK(x6, 0x440, 0);
-  MOVK(x6, 0x200, 16);
-  AMX(22, x6); //   426 genlut y0 = search(x7, y[64].u16)            sample.py:55
-  MOVK(x14, 0x400, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(22, x14); //   450 genlut z[59] = x6[y[0].u5]                   sample.py:55
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   423 extrh x[192] = z[2]                          sample.py:43
-  MOVK(x10, 0x810, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   436 mac16 z[1] = x[0] * y[128]                   sample.py:43
-  MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //   416 extrh y[64] = z[13]                          sample.py:43
-  ADD(x5, x4, 2162688);
-  AMX(18, x5); //   428 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x12, x6, 1048576);
-  AMX(22, x12); //   433 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x11, x3, 16773120);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   457 genlut z[29] = x6[y[64].u5]                  sample.py:55
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   418 ldx x1, [constants+128]                      sample.py:43
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0x60, 16);
-  MOVK(x4, 0x4, 32);
-  AMX(18, x4); //   429 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x15, x6, 128);
-  ADD(x15, x15, 7340032);
-  AMX(22, x15); //   434 genlut y7 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(22, x11); //   463 genlut z[52] = x6[x[256].u5]                 sample.py:55
-  ADD(x7, x16, -192);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   420 ldx x2, [r+6976]                             sample.py:55
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   424 extrh y[192] = z[34]                         sample.py:43
-  ADD(x8, x11, -2880);
-  ADD(x8, x8, -4190208);
-  AMX(22, x8); //   458 genlut z[48] = x6[y[448].u5]                 sample.py:55
-  MOVK(x11, 0x8c1, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   441 mac16 z[12] = x[64] * y[256]                 sample.py:43
-  MOVK(x10, 0xac2, 16);
-  AMX(14, x10); //   443 mac16 z[44] = x[128] * y[128]                sample.py:43
-  MOVK(x5, 0x2c2, 16);
-  AMX(18, x5); //   447 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(22, x6); //   437 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   426 extrh y[320] = z[4]                          sample.py:43
-  ADD(x13, x7, 512);
-  AMX(0, x13); //   424 ldx x2, [r+7488]                             sample.py:55
-  ADD(x3, x7, 256);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //   426 ldy y7, [r+7232]                             sample.py:55
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0xa11, 16);
-  AMX(14, x11); //   449 mac16 z[33] = x[64] * y[448]                 sample.py:43
-  MOVK(x4, 0x210, 16);
-  AMX(18, x4); //   453 vecint z[33] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x12, x10, -7340032);
-  AMX(14, x12); //   448 mac16 z[37] = x[128] * y[128]                sample.py:43
-  MOVK(x6, 0x540, 0);
-  MOVK(x6, 0x250, 16);
-  AMX(22, x6); //   440 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(22, x8); //   461 genlut z[18] = x6[x[192].u5]                 sample.py:55
-  ADD(x9, x3, 192);
-  AMX(1, x9); //   428 ldy y7, [r+7424]                             sample.py:55
-  ADD(x15, x7, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   430 ldx x3, [r+7104]                             sample.py:55
-  ADD(x7, x10, 2162688);
-  AMX(14, x7); //   454 mac16 z[46] = x[192] * y[128]                sample.py:43
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0xc0, 16);
-  AMX(18, x4); //   445 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
-  ADD(x16, x13, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   432 ldy y4, [r+7552]                             sample.py:55
-  ADD(x10, x6, -128);
-  ADD(x10, x10, -2097152);
-  AMX(22, x10); //   438 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   441 extrh x[128] = z[8]                          sample.py:43
-  MOVK(x4, 0x180, 0);
-  MOVK(x4, 0x2a0, 16);
-  AMX(18, x4); //   451 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x7, 0x835, 16);
-  AMX(14, x7); //   452 mac16 z[3] = x[320] * y[128]                 sample.py:43
-  ADD(x14, x13, -1792);
-  MOVK(x14, 0x3900, 48);
-  AMX(5, x14); //   439 stz z57, [r+5696]                            sample.py:55
-  MOVZ(x13, 0x35, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x401, 48);
-  AMX(18, x13); //   456 vecint z[3] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x3, x13, -2424832);
-  AMX(18, x3); //   455 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x8, 0x4c0, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(22, x8); //   462 genlut z[50] = x6[y[192].u5]                 sample.py:55
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   438 extrh y[0] = z[6]                            sample.py:43
-  ADD(x12, x6, -320);
-  ADD(x12, x12, -4194304);
-  AMX(22, x12); //   460 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x9, 0x0, 48);
-  AMX(1, x9); //   435 ldy y0, [r+7424]                             sample.py:55
-  ADD(x6, x15, -1088);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   468 stz z31, [r+6016]                            sample.py:55
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   437 ldx x5, [constants]                          sample.py:31
-  ADD(x16, x14, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   439 ldy y6, [r+7040]                             sample.py:55
-  ADD(x10, x7, 256);
-  ADD(x10, x10, 11272192);
-  AMX(14, x10); //   464 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  ADD(x5, x14, 1664);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   441 ldy y3, [r+7360]                             sample.py:55
-  MOVK(x8, 0x440, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(22, x8); //   484 genlut z[22] = x6[y[64].u5]                  sample.py:55
-  MOVZ(x4, 0x851, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   465 mac16 z[5] = x[64] * y[0]                    sample.py:43
-  ADD(x7, x4, 256);
-  ADD(x7, x7, 2097152);
-  AMX(14, x7); //   466 mac16 z[7] = x[64] * y[256]                  sample.py:43
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0xa31, 16);
-  AMX(14, x4); //   467 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   456 extrh x[256] = z[44]                         sample.py:43
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   442 extrh x[64] = z[38]                          sample.py:43
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(22, x12); //   468 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x3, 0x180, 0);
-  MOVK(x3, 0xe0, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   469 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   443 extrh y[384] = z[40]                         sample.py:43
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0x230, 16);
-  AMX(18, x3); //   471 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   444 ldy y3, [constants+128]                      sample.py:43
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 1048576);
-  AMX(22, x6); //   470 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x15, x5, -1280);
-  MOVK(x15, 0x3f00, 48);
-  AMX(5, x15); //   466 stz z63, [r+6080]                            sample.py:55
-  MOVK(x6, 0x580, 16);
-  MOVK(x6, 0x51c0, 48);
-  AMX(22, x6); //   494 genlut z[24] = x5[x[128].u5]                 sample.py:55
-  ADD(x16, x5, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   446 ldx x2, [r+7616]                             sample.py:55
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   454 extrh y[0] = z[12]                           sample.py:43
-  MOVK(x12, 0x400, 0);
-  MOVK(x12, 0x200, 16);
-  AMX(22, x12); //   472 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  ADD(x5, x13, 16773120);
-  MOVK(x5, 0x51c0, 48);
-  AMX(22, x5); //   492 genlut z[54] = x5[x[64].u5]                  sample.py:55
-  ADD(x8, x15, 1408);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   448 ldx x1, [r+7488]                             sample.py:55
-  ADD(x7, x15, -448);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   448 stz z25, [r+5632]                            sample.py:55
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //   460 extrh y[128] = z[42]                         sample.py:43
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0x70, 16);
-  AMX(18, x3); //   473 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0xa72, 16);
+  AMX(18, x5); //    94 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0xaf4, 16);
+  AMX(14, x12); //    99 mac16 z[47] = x[256] * y[448]                sample.py:43
+  MOVK(x4, 0x2f4, 16);
+  AMX(18, x4); //   104 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  AMX(22, x7); //    97 genlut x5 = search(x2, x[320].u16)           sample.py:55
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0xd0, 16);
+  AMX(18, x5); //   100 vecint z[13] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0xa01, 16);
+  AMX(14, x10); //   108 mac16 z[32] = x[64] * y[256]                 sample.py:43
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x690, 16);
+  AMX(8, x3); //   103 extrh y[192] = z[41]                         sample.py:43
+  ADD(x13, x14, -192);
+  AMX(0, x13); //    79 ldx x3, [r+1344]                             sample.py:55
+  MOVK(x6, 0x4c0, 0);
+  MOVK(x6, 0x260, 16);
+  AMX(22, x6); //   117 genlut y6 = search(x2, y[192].u16)           sample.py:55
+  MOVK(x3, 0x4c0, 16);
+  AMX(8, x3); //    89 extrh y[192] = z[12]                         sample.py:43
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(22, x15); //   113 genlut z[26] = x0[x[384].u5]                 sample.py:55
+  MOVZ(x14, 0xa53, 16);
   MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   474 mac16 z[39] = x[128] * y[192]                sample.py:43
-  MOVZ(x13, 0x272, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x401, 48);
-  AMX(18, x13); //   478 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x11, x15, 1664);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   451 ldy y4, [r+7744]                             sample.py:55
-  ADD(x9, x12, 384);
-  ADD(x9, x9, 6291456);
-  AMX(22, x9); //   475 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  ADD(x15, x0, 3904);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   453 ldx x0, [r+8000]                             sample.py:55
-  ADD(x6, x14, 6160384);
-  AMX(14, x6); //   476 mac16 z[45] = x[0] * y[192]                  sample.py:43
-  MOVZ(x16, 0x540, 0);
-  MOVK(x16, 0x540, 16);
-  MOVK(x16, 0x61c0, 48);
-  AMX(22, x16); //   477 genlut z[20] = x6[y[320].u5]                 sample.py:55
-  ADD(x10, x15, -2048);
-  MOVK(x10, 0x3d00, 48);
-  AMX(5, x10); //   483 stz z61, [r+5952]                            sample.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   455 ldx x2, [constants+128]                      sample.py:43
-  ADD(x5, x14, 64);
-  ADD(x5, x5, 2097152);
-  AMX(14, x5); //   479 mac16 z[41] = x[128] * y[256]                sample.py:43
-  MOVK(x3, 0x290, 16);
-  AMX(18, x3); //   483 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   457 ldy y4, [constants+128]                      sample.py:43
-  ADD(x8, x13, 7405568);
-  AMX(18, x8); //   480 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   457 extrh x[192] = z[10]                         sample.py:43
-  MOVK(x5, 0x40, 16);
-  MOVK(x5, 0x70c0, 48);
-  AMX(22, x5); //   481 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  MOVK(x5, 0x7c0, 16);
-  MOVK(x5, 0x51c0, 48);
-  AMX(22, x5); //   505 genlut z[60] = x5[x[256].u5]                 sample.py:55
-  ADD(x4, x15, -1792);
-  MOVK(x4, 0x3000, 48);
-  AMX(5, x4); //   482 stz z48, [r+6208]                            sample.py:55
-  MOVK(x14, 0x30, 16);
-  MOVK(x14, 0x70c0, 48);
-  AMX(22, x14); //   482 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x13, x7, 16773120);
-  MOVK(x13, 0x51c0, 48);
-  AMX(22, x13); //   506 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  ADD(x11, x7, -7340032);
-  AMX(8, x11); //   465 extrh x[192] = z[3]                          sample.py:43
-  AMX(22, x14); //   485 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   478 extrh y[320] = z[14]                         sample.py:43
-  MOVK(x16, 0x210, 16);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //   493 genlut y1 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x14, 0x480, 0);
-  MOVK(x14, 0x220, 16);
-  AMX(22, x14); //   486 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x15, x13, 896);
-  ADD(x15, x15, 4194304);
-  AMX(22, x15); //   517 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  MOVK(x13, 0x580, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(22, x13); //   499 genlut z[56] = x5[y[384].u5]                 sample.py:55
-  ADD(x6, x13, 3840);
-  ADD(x6, x6, 2093056);
-  AMX(22, x6); //   510 genlut z[58] = x5[y[128].u5]                 sample.py:55
-  ADD(x10, x4, 576);
-  MOVK(x10, 0x1a00, 48);
-  AMX(5, x10); //   530 stz z26, [r+6784]                            sample.py:55
-  ADD(x3, x4, 1728);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   467 ldy y2, [r+7936]                             sample.py:55
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   489 extrh x[384] = z[46]                         sample.py:43
-  MOVK(x13, 0x400, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(22, x13); //   496 genlut z[28] = x5[y[0].u5]                   sample.py:55
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   469 extrh y[320] = z[33]                         sample.py:43
-  ADD(x8, x8, -9568256);
-  AMX(18, x8); //   487 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x4, 1472);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   469 ldx x1, [r+7680]                             sample.py:55
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x891, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   495 mac16 z[9] = x[64] * y[192]                  sample.py:43
-  MOVK(x8, 0x91, 16);
-  AMX(18, x8); //   500 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x4, x0, 3968);
-  ADD(x4, x4, 4096);
-  AMX(1, x4); //   471 ldy y0, [r+8064]                             sample.py:55
-  ADD(x11, x4, -256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   473 ldx x4, [r+7808]                             sample.py:55
-  ADD(x16, x4, -192);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   475 ldy y6, [r+7872]                             sample.py:55
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0xab2, 16);
-  AMX(14, x5); //   498 mac16 z[43] = x[128] * y[384]                sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x8d2, 16);
-  AMX(14, x5); //   490 mac16 z[13] = x[128] * y[128]                sample.py:43
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0x60, 16);
-  AMX(22, x14); //   503 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  ADD(x15, x4, -2688);
-  MOVK(x15, 0x1500, 48);
-  AMX(5, x15); //   474 stz z21, [r+5376]                            sample.py:55
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x50, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   488 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
-  MOVK(x14, 0x540, 0);
-  MOVK(x14, 0x270, 16);
-  AMX(22, x14); //   489 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   477 ldx x1, [r+7808]                             sample.py:55
-  MOVZ(x6, 0x8f2, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   497 mac16 z[15] = x[128] * y[0]                  sample.py:43
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   477 extrh x[128] = z[1]                          sample.py:43
-  MOVK(x5, 0x20, 16);
-  MOVK(x5, 0x70c0, 48);
-  AMX(22, x5); //   491 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x3, x10, 16773120);
-  MOVK(x3, 0x51c0, 48);
-  AMX(22, x3); //   515 genlut z[17] = x5[x[128].u5]                 sample.py:55
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   484 extrh y[0] = z[7]                            sample.py:43
-  ADD(x13, x4, -64);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   479 ldx x2, [r+8000]                             sample.py:55
-  ADD(x9, x6, -3904);
-  ADD(x9, x9, -4255744);
-  AMX(14, x9); //   501 mac16 z[11] = x[64] * y[192]                 sample.py:43
-  MOVZ(x7, 0xb4, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //   507 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x7, 0x2d2, 16);
-  AMX(18, x7); //   502 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x4, x13, 128);
-  AMX(0, x4); //   481 ldx x2, [r+8128]                             sample.py:55
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0xaf2, 16);
-  AMX(14, x6); //   504 mac16 z[47] = x[128] * y[256]                sample.py:43
-  ADD(x16, x7, 2097152);
-  AMX(18, x16); //   508 vecint z[47] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   485 extrh y[320] = z[35]                         sample.py:43
-  ADD(x8, x11, 256);
-  AMX(1, x8); //   483 ldy y1, [r+8064]                             sample.py:55
-  MOVK(x3, 0x180, 0);
-  MOVK(x3, 0x7e0, 16);
-  AMX(22, x3); //   527 genlut z[62] = x5[x[384].u5]                 sample.py:55
-  ADD(x14, x13, 192);
-  AMX(0, x14); //   485 ldx x2, [r+8192]                             sample.py:55
-  MOVK(x6, 0x802, 16);
-  AMX(14, x6); //   509 mac16 z[0] = x[128] * y[256]                 sample.py:43
-  ADD(x11, x13, -1536);
-  MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //   487 stz z52, [r+6464]                            sample.py:55
-  ADD(x10, x13, -1088);
-  MOVK(x10, 0x1c00, 48);
-  AMX(5, x10); //   520 stz z28, [r+6912]                            sample.py:55
-  MOVK(x7, 0x2, 16);
-  AMX(18, x7); //   513 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x2b0, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   511 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x5, x13, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   487 ldx x6, [r+8320]                             sample.py:55
-  ADD(x12, x6, 2359296);
-  AMX(14, x12); //   512 mac16 z[2] = x[384] * y[256]                 sample.py:43
-  MOVK(x16, 0x26, 16);
-  AMX(18, x16); //   516 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
-  ADD(x13, x5, 320);
-  AMX(0, x13); //   489 ldx x6, [r+8640]                             sample.py:55
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   496 extrh x[0] = z[37]                           sample.py:43
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0xd0, 16);
-  AMX(18, x7); //   514 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x4, x4, 256);
-  AMX(1, x4); //   491 ldy y2, [r+8384]                             sample.py:55
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0x530, 16);
-  AMX(22, x3); //   518 genlut z[19] = x5[x[192].u5]                 sample.py:55
-  ADD(x15, x14, -1792);
-  MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //   501 stz z20, [r+6400]                            sample.py:55
-  ADD(x8, x14, -2368);
-  MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); //   492 stz z59, [r+5824]                            sample.py:55
-  ADD(x14, x14, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   493 ldx x3, [r+8512]                             sample.py:55
-  ADD(x6, x4, -1216);
-  MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //   539 stz z17, [r+7168]                            sample.py:55
-  ADD(x11, x4, -2112);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //   493 stz z18, [r+6272]                            sample.py:55
-  MOVK(x3, 0x5c0, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(22, x3); //   519 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  ADD(x10, x4, -2240);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   494 stz z16, [r+6144]                            sample.py:55
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   497 extrh y[192] = z[5]                          sample.py:43
-  MOVZ(x12, 0x400, 0);
-  MOVK(x12, 0x200, 16);
-  MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //   520 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x12, 0x570, 16);
-  MOVK(x12, 0x51c0, 48);
-  AMX(22, x12); //   544 genlut z[23] = x5[y[0].u5]                   sample.py:55
-  ADD(x16, x4, -1664);
-  MOVK(x16, 0x3800, 48);
-  AMX(5, x16); //   523 stz z56, [r+6720]                            sample.py:55
-  MOVZ(x13, 0x4c0, 0);
-  MOVK(x13, 0x230, 16);
-  MOVK(x13, 0x70c0, 48);
-  AMX(22, x13); //   521 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   497 ldx x2, [constants+128]                      sample.py:43
-  ADD(x7, x4, -2496);
-  MOVK(x7, 0x1d00, 48);
-  AMX(5, x7); //   498 stz z29, [r+5888]                            sample.py:55
-  MOVZ(x4, 0x70c0, 48);
-  AMX(22, x4); //   522 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVK(x4, 0x540, 0);
-  MOVK(x4, 0x250, 16);
-  AMX(22, x4); //   523 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  ADD(x15, x8, 2624);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   499 ldy y7, [r+8448]                             sample.py:55
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   509 extrh x[256] = z[9]                          sample.py:43
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x40, 16);
-  AMX(22, x4); //   524 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x14, x14, -1984);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //   508 stz z22, [r+6528]                            sample.py:55
-  ADD(x6, x8, 16773120);
-  MOVK(x6, 0x51c0, 48);
-  AMX(22, x6); //   548 genlut z[25] = x5[x[256].u5]                 sample.py:55
-  ADD(x11, x7, 2624);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   502 ldx x4, [r+8512]                             sample.py:55
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x670, 16);
-  AMX(8, x3); //   502 extrh x[64] = z[39]                          sample.py:43
-  ADD(x10, x7, 2368);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   504 ldy y6, [r+8256]                             sample.py:55
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0xf0, 16);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   525 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x12, x7, 768);
-  MOVK(x12, 0x1800, 48);
-  AMX(5, x12); //   518 stz z24, [r+6656]                            sample.py:55
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0xa22, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   526 mac16 z[34] = x[128] * y[128]                sample.py:43
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0x842, 16);
-  AMX(14, x16); //   528 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  MOVK(x6, 0xa66, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   529 mac16 z[38] = x[384] * y[256]                sample.py:43
-  ADD(x13, x7, -128);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //   506 stz z27, [r+5760]                            sample.py:55
-  ADD(x9, x4, -192);
-  ADD(x9, x9, -3145728);
-  AMX(22, x9); //   530 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x220, 16);
-  AMX(18, x5); //   531 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x7, x7, 2688);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   507 ldy y2, [r+8576]                             sample.py:55
-  ADD(x15, x6, -2293760);
-  AMX(14, x15); //   532 mac16 z[36] = x[192] * y[256]                sample.py:43
-  MOVZ(x8, 0x244, 16);
+  AMX(14, x14); //   109 mac16 z[37] = x[192] * y[0]                  sample.py:43
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x871, 16);
+  AMX(14, x14); //   110 mac16 z[7] = x[64] * y[64]                   sample.py:43
+  ADD(x11, x11, 256);
+  AMX(0, x11); //    83 ldx x3, [r+2048]                             sample.py:55
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //    84 extrh x[256] = z[46]                         sample.py:43
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x200, 16);
+  AMX(18, x5); //   112 vecint z[32] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x9, x6, -2097152);
+  AMX(22, x9); //   111 genlut y4 = search(x2, y[192].u16)           sample.py:55
+  MOVK(x10, 0x40, 16);
+  MOVK(x10, 0x20c0, 48);
+  AMX(22, x10); //   114 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  ADD(x8, x15, -3136);
+  ADD(x8, x8, -4190208);
+  AMX(22, x8); //   116 genlut z[22] = x0[y[320].u5]                 sample.py:55
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x3400, 48);
+  AMX(5, x12); //   114 stz z52, [r+320]                             sample.py:55
+  ADD(x4, x13, 960);
+  AMX(1, x4); //    88 ldy y3, [r+2304]                             sample.py:55
+  ADD(x7, x14, -3712);
+  ADD(x7, x7, -7204864);
+  AMX(14, x7); //   118 mac16 z[0] = x[192] * y[448]                 sample.py:43
+  ADD(x13, x16, 16773120);
+  MOVK(x13, 0x1c0, 48);
+  AMX(22, x13); //   138 genlut z[62] = x0[x[256].u5]                 sample.py:55
+  ADD(x6, x0, 1664);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    90 ldx x6, [r+1664]                             sample.py:55
+  ADD(x3, x0, 2176);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //    92 ldx x4, [r+2176]                             sample.py:55
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x70, 16);
+  AMX(18, x5); //   119 vecint z[7] += 0 + y[64].u16 >> 1            sample.py:43
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //    91 extrh y[64] = z[33]                          sample.py:43
+  MOVK(x10, 0x440, 0);
+  MOVK(x10, 0x250, 16);
+  AMX(22, x10); //   120 genlut y5 = search(x2, y[64].u16)            sample.py:55
+  MOVZ(x14, 0x8b6, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   121 mac16 z[11] = x[384] * y[0]                  sample.py:43
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   113 extrh x[384] = z[47]                         sample.py:43
+  ADD(x16, x15, 2097152);
+  AMX(8, x16); //    93 extrh y[64] = z[35]                          sample.py:43
+  ADD(x9, x9, -64);
+  ADD(x9, x9, -2097152);
+  AMX(22, x9); //   122 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  MOVZ(x8, 0x3, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   536 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVZ(x4, 0x1400, 0);
-  MOVK(x4, 0x6b0, 16);
-  AMX(8, x4); //   521 extrh y[0] = z[43]                           sample.py:43
-  MOVZ(x14, 0x4c0, 0);
-  MOVK(x14, 0x550, 16);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   545 genlut z[21] = x5[y[192].u5]                 sample.py:55
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   510 ldx x4, [constants+128]                      sample.py:43
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x400, 16);
-  AMX(8, x3); //   522 extrh x[192] = z[0]                          sample.py:43
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(22, x14); //   554 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  ADD(x10, x7, -1984);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //   516 stz z54, [r+6592]                            sample.py:55
-  ADD(x12, x7, -1536);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //   541 stz z30, [r+7040]                            sample.py:55
-  MOVZ(x16, 0x750, 16);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   546 genlut z[53] = x5[x[0].u5]                   sample.py:55
-  ADD(x6, x6, -3968);
-  ADD(x6, x6, -6549504);
-  AMX(14, x6); //   533 mac16 z[32] = x[128] * y[384]                sample.py:43
-  ADD(x13, x7, -2240);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); //   515 stz z50, [r+6336]                            sample.py:55
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   517 extrh x[0] = z[11]                           sample.py:43
-  MOVZ(x5, 0x70c0, 48);
-  AMX(22, x5); //   534 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x7, x8, 2228224);
-  AMX(18, x7); //   535 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x15, x10, 2240);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   517 ldx x6, [r+8832]                             sample.py:55
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x200, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   537 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x4, x16, -2752);
-  ADD(x4, x4, -2093056);
-  AMX(22, x4); //   547 genlut z[51] = x5[y[320].u5]                 sample.py:55
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   519 extrh y[320] = z[41]                         sample.py:43
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x40, 16);
-  AMX(18, x8); //   538 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x600, 16);
-  AMX(8, x3); //   546 extrh y[448] = z[32]                         sample.py:43
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   524 extrh x[64] = z[47]                          sample.py:43
-  ADD(x10, x10, 896);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //   570 stz z53, [r+7488]                            sample.py:55
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x864, 16);
-  AMX(14, x6); //   539 mac16 z[6] = x[256] * y[128]                 sample.py:43
-  ADD(x12, x5, 192);
-  ADD(x12, x12, 3145728);
-  AMX(22, x12); //   540 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x16, x13, 512);
-  MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //   534 stz z58, [r+6848]                            sample.py:55
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   525 extrh y[384] = z[13]                         sample.py:43
-  ADD(x9, x8, 3776);
-  ADD(x9, x9, 2093056);
-  AMX(18, x9); //   543 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x5, x10, -192);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   542 stz z19, [r+7296]                            sample.py:55
-  MOVZ(x7, 0x5b0, 16);
-  MOVK(x7, 0x51c0, 48);
-  AMX(22, x7); //   558 genlut z[27] = x5[x[0].u5]                   sample.py:55
-  MOVK(x12, 0x540, 0);
-  MOVK(x12, 0x230, 16);
-  AMX(22, x12); //   541 genlut y3 = search(x7, y[320].u16)           sample.py:55
-  ADD(x15, x10, 64);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   568 stz z23, [r+7552]                            sample.py:55
-  ADD(x4, x0, 512);
-  ADD(x4, x4, 8192);
-  AMX(0, x4); //   526 ldx x0, [r+8704]                             sample.py:55
-  ADD(x11, x6, 128);
-  ADD(x11, x11, 4325376);
-  AMX(14, x11); //   542 mac16 z[10] = x[384] * y[256]                sample.py:43
-  MOVK(x7, 0x4c0, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(22, x7); //   565 genlut z[57] = x5[y[192].u5]                 sample.py:55
-  ADD(x8, x4, -896);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   582 stz z27, [r+7808]                            sample.py:55
-  ADD(x3, x4, -960);
-  MOVK(x3, 0x3900, 48);
-  AMX(5, x3); //   589 stz z57, [r+7744]                            sample.py:55
-  MOVZ(x14, 0xa6, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   549 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   529 extrh x[128] = z[45]                         sample.py:43
-  ADD(x6, x12, 128);
-  AMX(22, x6); //   560 genlut y3 = search(x7, y[448].u16)           sample.py:55
-  ADD(x16, x4, -1280);
-  MOVK(x16, 0x1500, 48);
-  AMX(5, x16); //   569 stz z21, [r+7424]                            sample.py:55
-  ADD(x13, x4, -1344);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //   571 stz z51, [r+7360]                            sample.py:55
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(22, x12); //   550 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x9, x6, 4032);
-  ADD(x9, x9, 2093056);
-  AMX(22, x9); //   551 genlut y5 = search(x7, y[384].u16)           sample.py:55
-  ADD(x5, x7, 2944);
-  ADD(x5, x5, 6287360);
-  AMX(22, x5); //   574 genlut z[63] = x5[x[64].u5]                  sample.py:55
-  ADD(x15, x6, -448);
-  ADD(x15, x15, -2097152);
-  AMX(22, x15); //   552 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  ADD(x4, x7, 3968);
-  ADD(x4, x4, 2093056);
-  AMX(22, x4); //   576 genlut z[59] = x5[y[64].u5]                  sample.py:55
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   540 extrh y[128] = z[34]                         sample.py:43
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   536 extrh y[0] = z[15]                           sample.py:43
-  ADD(x8, x15, 5242880);
-  AMX(22, x8); //   553 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  ADD(x3, x3, 1024);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //   537 ldy y1, [r+8768]                             sample.py:55
-  MOVK(x5, 0xa84, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   561 mac16 z[40] = x[256] * y[64]                 sample.py:43
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x280, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //   566 vecint z[40] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x10, x13, 320);
-  MOVK(x10, 0x1900, 48);
-  AMX(5, x10); //   572 stz z25, [r+7680]                            sample.py:55
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x880, 16);
-  AMX(14, x5); //   555 mac16 z[8] = x[0] * y[256]                   sample.py:43
-  MOVZ(x6, 0x80, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   559 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   544 extrh x[384] = z[38]                         sample.py:43
-  ADD(x13, x0, 832);
-  ADD(x13, x13, 8192);
-  AMX(0, x13); //   541 ldx x0, [r+9024]                             sample.py:55
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   547 extrh y[64] = z[4]                           sample.py:43
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   543 ldx x1, [r+9024]                             sample.py:55
-  ADD(x9, x0, 768);
-  ADD(x9, x9, 8192);
-  AMX(1, x9); //   545 ldy y0, [r+8960]                             sample.py:55
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0x20, 16);
-  AMX(22, x15); //   556 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x4, x4, 3136);
-  ADD(x4, x4, 2093056);
-  AMX(22, x4); //   580 genlut z[61] = x5[x[128].u5]                 sample.py:55
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   545 extrh x[128] = z[36]                         sample.py:43
-  ADD(x7, x9, -1984);
-  MOVK(x7, 0x3c00, 48);
-  AMX(5, x7); //   548 stz z60, [r+6976]                            sample.py:55
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x60, 16);
-  AMX(22, x8); //   562 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(22, x4); //   564 genlut z[16] = x5[x[192].u5]                 sample.py:55
-  ADD(x3, x9, -1728);
-  MOVK(x3, 0x3100, 48);
-  AMX(5, x3); //   549 stz z49, [r+7232]                            sample.py:55
-  ADD(x14, x9, -1344);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //   578 stz z55, [r+7616]                            sample.py:55
-  ADD(x10, x9, -1088);
-  MOVK(x10, 0x3b00, 48);
-  AMX(5, x10); //   600 stz z59, [r+7872]                            sample.py:55
-  MOVK(x5, 0xac0, 16);
-  AMX(14, x5); //   567 mac16 z[44] = x[0] * y[256]                  sample.py:43
-  AMX(22, x15); //   563 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x6, x9, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   549 ldx x3, [r+9152]                             sample.py:55
-  MOVK(x15, 0x480, 0);
-  MOVK(x15, 0x270, 16);
-  AMX(22, x15); //   557 genlut y7 = search(x7, y[128].u16)           sample.py:55
-  ADD(x16, x4, 1216);
-  ADD(x16, x16, 15728640);
-  AMX(22, x16); //   577 genlut z[31] = x5[y[384].u5]                 sample.py:55
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   551 ldy y6, [r+9088]                             sample.py:55
-  MOVZ(x13, 0x8c4, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   568 mac16 z[12] = x[256] * y[0]                  sample.py:43
-  MOVZ(x9, 0xc0, 16);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x401, 48);
-  AMX(18, x9); //   572 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x11, x4, 1152);
-  ADD(x11, x11, 13631488);
-  AMX(22, x11); //   575 genlut z[29] = x5[y[320].u5]                 sample.py:55
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   553 ldy y5, [r+8896]                             sample.py:55
-  MOVK(x13, 0x140, 0);
-  MOVK(x13, 0xaa4, 16);
-  AMX(14, x13); //   578 mac16 z[42] = x[256] * y[320]                sample.py:43
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   553 extrh x[256] = z[2]                          sample.py:43
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x480, 16);
-  AMX(8, x4); //   573 extrh x[0] = z[8]                            sample.py:43
-  ADD(x3, x15, -64);
-  ADD(x3, x3, -5242880);
-  AMX(22, x3); //   569 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  ADD(x14, x5, 2293760);
-  AMX(14, x14); //   573 mac16 z[46] = x[192] * y[256]                sample.py:43
-  MOVK(x9, 0x2e3, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   579 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(22, x11); //   587 genlut z[52] = x5[x[128].u5]                 sample.py:55
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   558 extrh x[192] = z[10]                         sample.py:43
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   557 extrh y[64] = z[6]                           sample.py:43
-  MOVK(x14, 0x40, 16);
-  MOVK(x14, 0x70c0, 48);
-  AMX(22, x14); //   570 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x6, x9, -2228224);
-  AMX(18, x6); //   571 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   559 ldx x1, [constants+128]                      sample.py:43
-  MOVK(x3, 0xc0, 0);
-  MOVK(x3, 0x30, 16);
-  AMX(22, x3); //   581 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x16, x12, -1024);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //   601 stz z31, [r+8064]                            sample.py:55
-  MOVK(x11, 0x480, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(22, x11); //   593 genlut z[20] = x5[y[128].u5]                 sample.py:55
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(22, x11); //   584 genlut z[48] = x5[y[192].u5]                 sample.py:55
-  ADD(x12, x12, 384);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   562 ldy y2, [r+9472]                             sample.py:55
-  ADD(x7, x11, 256);
-  ADD(x7, x7, 2097152);
-  AMX(22, x7); //   582 genlut z[50] = x5[y[448].u5]                 sample.py:55
-  ADD(x13, x12, -64);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   564 ldy y7, [r+9408]                             sample.py:55
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x8e1, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   583 mac16 z[14] = x[64] * y[384]                 sample.py:43
-  MOVK(x8, 0xe0, 16);
-  MOVK(x8, 0x4, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   588 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x4, 0x1c0, 0);
-  MOVK(x4, 0xa31, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   589 mac16 z[35] = x[64] * y[448]                 sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0x851, 16);
-  AMX(14, x4); //   585 mac16 z[5] = x[64] * y[128]                  sample.py:43
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   575 extrh y[192] = z[40]                         sample.py:43
-  ADD(x10, x0, 1088);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //   568 ldy y0, [r+9280]                             sample.py:55
-  MOVZ(x5, 0xa11, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   591 mac16 z[33] = x[64] * y[0]                   sample.py:43
-  MOVK(x6, 0x210, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   595 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x14, 0x70c0, 48);
-  AMX(22, x14); //   590 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVK(x14, 0x440, 0);
-  MOVK(x14, 0x210, 16);
-  AMX(22, x14); //   586 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  MOVK(x11, 0x440, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(22, x11); //   610 genlut z[22] = x5[y[64].u5]                  sample.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   597 extrh y[64] = z[14]                          sample.py:43
-  ADD(x3, x10, 320);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //   572 ldy y6, [r+9600]                             sample.py:55
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x2a0, 16);
-  AMX(18, x8); //   592 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x50, 16);
-  AMX(18, x6); //   594 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x16, x12, 320);
-  AMX(1, x16); //   574 ldy y2, [r+9792]                             sample.py:55
-  ADD(x12, x7, 3008);
-  ADD(x12, x12, 4190208);
-  AMX(22, x12); //   596 genlut z[54] = x5[x[384].u5]                 sample.py:55
-  MOVZ(x7, 0x580, 16);
-  MOVK(x7, 0x51c0, 48);
-  AMX(22, x7); //   614 genlut z[24] = x5[x[0].u5]                   sample.py:55
-  ADD(x13, x8, -3968);
-  ADD(x13, x13, -7335936);
-  AMX(18, x13); //   597 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x4, x3, 64);
-  AMX(0, x4); //   576 ldx x6, [r+9664]                             sample.py:55
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x871, 16);
-  AMX(14, x5); //   598 mac16 z[7] = x[64] * y[384]                  sample.py:43
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   588 extrh x[64] = z[46]                          sample.py:43
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x70, 16);
-  AMX(18, x8); //   602 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  AMX(22, x14); //   611 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  ADD(x10, x7, 192);
-  ADD(x10, x10, 2097152);
-  AMX(22, x10); //   605 genlut z[26] = x5[x[192].u5]                 sample.py:55
-  ADD(x11, x16, -448);
-  AMX(0, x11); //   578 ldx x2, [r+9344]                             sample.py:55
-  ADD(x15, x7, -3840);
-  ADD(x15, x15, -6287360);
-  AMX(22, x15); //   599 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  ADD(x3, x3, -384);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //   580 ldx x4, [r+9216]                             sample.py:55
-  ADD(x6, x5, -128);
-  ADD(x6, x6, -6094848);
-  AMX(14, x6); //   603 mac16 z[1] = x[256] * y[256]                 sample.py:43
-  ADD(x16, x4, 256);
-  AMX(1, x16); //   582 ldy y6, [r+9920]                             sample.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   584 ldx x3, [constants+128]                      sample.py:43
-  ADD(x7, x14, 128);
-  ADD(x7, x7, 4194304);
-  AMX(22, x7); //   600 genlut y5 = search(x7, y[192].u16)           sample.py:55
-  ADD(x13, x4, -1664);
-  MOVK(x13, 0x3d00, 48);
-  AMX(5, x13); //   604 stz z61, [r+8000]                            sample.py:55
-  MOVZ(x4, 0x14, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //   607 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x3, 128);
-  AMX(0, x5); //   586 ldx x4, [r+9344]                             sample.py:55
-  MOVK(x6, 0xa76, 16);
-  AMX(14, x6); //   601 mac16 z[39] = x[384] * y[256]                sample.py:43
-  ADD(x9, x0, 1536);
-  ADD(x9, x9, 8192);
-  AMX(0, x9); //   588 ldx x0, [r+9728]                             sample.py:55
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   602 extrh y[192] = z[42]                         sample.py:43
-  ADD(x14, x7, -5242880);
-  AMX(22, x14); //   616 genlut y0 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   585 extrh y[192] = z[12]                         sample.py:43
-  ADD(x10, x9, -2624);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //   586 stz z62, [r+7104]                            sample.py:55
-  MOVK(x4, 0x276, 16);
-  AMX(18, x4); //   606 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
-  MOVK(x6, 0x834, 16);
-  AMX(14, x6); //   609 mac16 z[3] = x[256] * y[256]                 sample.py:43
-  ADD(x11, x0, 8192);
-  MOVK(x11, 0x1000, 48);
-  AMX(5, x11); //   590 stz z16, [r+8192]                            sample.py:55
-  ADD(x15, x6, 6029312);
-  AMX(14, x15); //   612 mac16 z[9] = x[0] * y[256]                   sample.py:43
-  ADD(x3, x7, -2097152);
-  AMX(22, x3); //   604 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x4, 0x32, 16);
-  AMX(18, x4); //   613 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x16, x4, 6160384);
-  AMX(18, x16); //   617 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x12, 0x400, 0);
-  MOVK(x12, 0x7a0, 16);
-  MOVK(x12, 0x51c0, 48);
-  AMX(22, x12); //   640 genlut z[58] = x5[y[0].u5]                   sample.py:55
-  ADD(x7, x9, 256);
-  AMX(1, x7); //   590 ldy y0, [r+9984]                             sample.py:55
-  MOVZ(x13, 0x8d3, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   615 mac16 z[13] = x[192] * y[0]                  sample.py:43
-  ADD(x5, x12, -3776);
-  ADD(x5, x5, -2093056);
-  AMX(22, x5); //   624 genlut z[56] = x5[y[320].u5]                 sample.py:55
-  ADD(x9, x9, -192);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   592 ldx x4, [r+9536]                             sample.py:55
-  ADD(x14, x8, 16773120);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   628 genlut z[28] = x5[y[192].u5]                 sample.py:55
-  ADD(x8, x11, 1920);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   594 ldy y3, [r+10112]                            sample.py:55
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //   605 extrh y[320] = z[33]                         sample.py:43
-  MOVK(x6, 0xa54, 16);
-  AMX(14, x6); //   618 mac16 z[37] = x[256] * y[256]                sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0xa93, 16);
-  AMX(14, x13); //   608 mac16 z[41] = x[192] * y[128]                sample.py:43
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   622 extrh x[384] = z[3]                          sample.py:43
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x70c0, 48);
-  AMX(22, x15); //   636 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  ADD(x3, x7, -128);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //   596 ldx x6, [r+9856]                             sample.py:55
-  MOVK(x12, 0x440, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(22, x12); //   635 genlut z[30] = x5[y[64].u5]                  sample.py:55
-  MOVK(x6, 0x8b6, 16);
-  AMX(14, x6); //   619 mac16 z[11] = x[384] * y[256]                sample.py:43
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x6c0, 16);
-  AMX(8, x4); //   598 extrh x[128] = z[44]                         sample.py:43
-  ADD(x16, x3, 192);
-  AMX(0, x16); //   598 ldx x6, [r+10048]                            sample.py:55
-  ADD(x7, x15, 3776);
-  ADD(x7, x7, 1044480);
-  AMX(22, x7); //   620 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVZ(x5, 0x530, 16);
-  MOVK(x5, 0x51c0, 48);
-  AMX(22, x5); //   660 genlut z[19] = x5[x[0].u5]                   sample.py:55
-  ADD(x9, x15, 3840);
-  ADD(x9, x9, 2093056);
-  AMX(22, x9); //   621 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x14, x4, 16773120);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   645 genlut z[60] = x5[x[128].u5]                 sample.py:55
-  ADD(x8, x8, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   601 ldx x2, [r+10176]                            sample.py:55
-  MOVZ(x10, 0x254, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x401, 48);
-  AMX(18, x10); //   622 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   616 extrh x[256] = z[1]                          sample.py:43
-  ADD(x11, x3, -1280);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //   634 stz z22, [r+8576]                            sample.py:55
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   603 ldy y1, [constants+128]                      sample.py:43
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0xab3, 16);
-  AMX(14, x6); //   623 mac16 z[43] = x[192] * y[384]                sample.py:43
-  ADD(x3, x3, -1216);
-  MOVK(x3, 0x3600, 48);
-  AMX(5, x3); //   620 stz z54, [r+8640]                            sample.py:55
-  ADD(x12, x7, 192);
-  ADD(x12, x12, 3145728);
-  AMX(22, x12); //   630 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  ADD(x4, x8, -1472);
-  MOVK(x4, 0x1800, 48);
-  AMX(5, x4); //   638 stz z24, [r+8704]                            sample.py:55
-  ADD(x16, x5, -3840);
-  ADD(x16, x16, -2093056);
-  AMX(22, x16); //   654 genlut z[17] = x5[x[256].u5]                 sample.py:55
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   606 ldx x4, [r+10176]                            sample.py:55
-  MOVK(x10, 0x180, 0);
-  MOVK(x10, 0x2b0, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); //   627 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //   659 stz z30, [r+9088]                            sample.py:55
-  ADD(x5, x3, -192);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   617 stz z20, [r+8448]                            sample.py:55
-  ADD(x9, x3, -256);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); //   608 stz z50, [r+8384]                            sample.py:55
-  ADD(x14, x14, 4032);
-  ADD(x14, x14, 2093056);
-  AMX(22, x14); //   644 genlut z[62] = x5[x[64].u5]                  sample.py:55
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x3c00, 48);
-  AMX(5, x13); //   669 stz z60, [r+9024]                            sample.py:55
-  MOVK(x16, 0xaf2, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   625 mac16 z[47] = x[128] * y[256]                sample.py:43
-  MOVZ(x11, 0x2f4, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   629 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x8f3, 16);
-  AMX(14, x16); //   626 mac16 z[15] = x[192] * y[192]                sample.py:43
-  ADD(x15, x8, 64);
-  AMX(0, x15); //   612 ldx x4, [r+10240]                            sample.py:55
-  MOVK(x14, 0x804, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   637 mac16 z[0] = x[256] * y[64]                  sample.py:43
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0xf0, 16);
-  AMX(18, x10); //   631 vecint z[15] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x11, 0xd0, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //   632 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   615 ldy y3, [r+10432]                            sample.py:55
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x670, 16);
-  AMX(8, x3); //   618 extrh x[64] = z[39]                          sample.py:43
-  ADD(x12, x0, 2112);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //   617 ldy y0, [r+10304]                            sample.py:55
-  MOVK(x11, 0x4, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   641 vecint z[0] += x[256].u16 + 0 >> 1           sample.py:43
-  ADD(x4, x2, 128);
-  MOVK(x4, 0x400, 48);
-  AMX(0, x4); //   619 ldx x4, [constants+128]                      sample.py:43
-  ADD(x8, x12, -2048);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //   619 stz z48, [r+8256]                            sample.py:55
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x290, 16);
-  AMX(18, x10); //   633 vecint z[41] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x7, x12, -1792);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   621 stz z52, [r+8512]                            sample.py:55
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   626 extrh x[128] = z[9]                          sample.py:43
-  ADD(x9, x12, -1984);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //   623 stz z18, [r+8320]                            sample.py:55
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0xad6, 16);
-  AMX(14, x14); //   634 mac16 z[45] = x[384] * y[256]                sample.py:43
-  MOVK(x11, 0x2d6, 16);
-  AMX(18, x11); //   638 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x13, x12, 256);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   621 ldx x6, [r+10560]                            sample.py:55
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0xa46, 16);
-  AMX(14, x16); //   646 mac16 z[36] = x[384] * y[64]                 sample.py:43
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   624 extrh y[256] = z[7]                          sample.py:43
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x20, 16);
-  MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //   642 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x3, x12, -2368);
-  MOVK(x3, 0x1d00, 48);
-  AMX(5, x3); //   625 stz z29, [r+7936]                            sample.py:55
-  ADD(x12, x6, -64);
-  ADD(x12, x12, -1048576);
-  AMX(22, x12); //   639 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVZ(x4, 0xa04, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   643 mac16 z[32] = x[256] * y[0]                  sample.py:43
-  MOVK(x11, 0x200, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //   647 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x8, x4, 192);
-  ADD(x8, x8, 2097152);
-  AMX(14, x8); //   648 mac16 z[34] = x[256] * y[192]                sample.py:43
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   631 extrh x[192] = z[37]                         sample.py:43
-  ADD(x7, x6, 64);
-  ADD(x7, x7, 1048576);
-  AMX(22, x7); //   649 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVK(x11, 0x246, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   650 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
-  MOVK(x6, 0x540, 0);
-  MOVK(x6, 0x270, 16);
-  AMX(22, x6); //   651 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   628 extrh y[320] = z[35]                         sample.py:43
-  ADD(x9, x6, -5242880);
-  AMX(22, x9); //   652 genlut y2 = search(x7, y[320].u16)           sample.py:55
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   629 extrh y[320] = z[5]                          sample.py:43
-  ADD(x14, x6, -2097152);
-  AMX(22, x14); //   653 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  ADD(x13, x5, 16773120);
-  MOVK(x13, 0x51c0, 48);
-  AMX(22, x13); //   677 genlut z[21] = x5[y[320].u5]                 sample.py:55
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   630 ldy y5, [r+10624]                            sample.py:55
-  ADD(x15, x10, 16773120);
-  MOVK(x15, 0x51c0, 48);
-  AMX(22, x15); //   673 genlut z[53] = x5[x[192].u5]                 sample.py:55
-  ADD(x3, x15, -2816);
-  ADD(x3, x3, -4190208);
-  AMX(22, x3); //   675 genlut z[49] = x5[y[448].u5]                 sample.py:55
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   642 extrh y[448] = z[41]                         sample.py:43
-  ADD(x4, x6, -64);
-  ADD(x4, x4, -3145728);
-  AMX(22, x4); //   655 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  ADD(x8, x16, -768);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   633 ldx x7, [r+9856]                             sample.py:55
-  MOVK(x11, 0xb7, 16);
-  AMX(18, x11); //   656 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x864, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   657 mac16 z[6] = x[256] * y[320]                 sample.py:43
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   665 extrh x[192] = z[11]                         sample.py:43
-  ADD(x6, x15, -3136);
-  ADD(x6, x6, -2093056);
-  AMX(22, x6); //   676 genlut z[51] = x5[y[128].u5]                 sample.py:55
-  MOVK(x15, 0x500, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(22, x15); //   679 genlut z[23] = x5[y[256].u5]                 sample.py:55
-  ADD(x9, x16, -1792);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //   636 stz z26, [r+8832]                            sample.py:55
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   636 ldx x5, [constants+64]                       sample.py:31
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x70, 16);
-  MOVK(x14, 0x50c0, 48);
-  AMX(22, x14); //   680 genlut x7 = search(x5, x[192].u16)           sample.py:55
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   640 extrh y[256] = z[15]                         sample.py:43
-  MOVK(x14, 0x5c0, 0);
-  MOVK(x14, 0x260, 16);
-  AMX(22, x14); //   659 genlut y6 = search(x5, y[448].u16)           sample.py:55
-  ADD(x16, x12, 2097152);
-  AMX(8, x16); //   639 extrh y[448] = z[43]                         sample.py:43
-  ADD(x3, x8, -1728);
-  MOVK(x3, 0x3f00, 48);
-  AMX(5, x3); //   641 stz z63, [r+8128]                            sample.py:55
-  ADD(x12, x8, 640);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   639 ldy y2, [r+10496]                            sample.py:55
-  ADD(x4, x10, -192);
-  ADD(x4, x4, -2097152);
-  AMX(14, x4); //   662 mac16 z[4] = x[256] * y[128]                 sample.py:43
-  ADD(x8, x8, -512);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //   684 stz z19, [r+9344]                            sample.py:55
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   641 ldx x6, [constants+64]                       sample.py:31
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x220, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //   658 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x10, x9, 1920);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   643 ldx x3, [r+10752]                            sample.py:55
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   645 ldy y3, [constants+128]                      sample.py:43
-  ADD(x6, x14, -6291456);
-  AMX(22, x6); //   661 genlut y0 = search(x5, y[448].u16)           sample.py:55
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   643 extrh y[448] = z[13]                         sample.py:43
-  ADD(x15, x9, 576);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //   700 stz z51, [r+9408]                            sample.py:55
-  ADD(x9, x9, 384);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   678 stz z17, [r+9216]                            sample.py:55
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x60, 16);
-  AMX(18, x11); //   663 vecint z[6] += 0 + y[320].u16 >> 1           sample.py:43
-  ADD(x13, x3, 2880);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   647 ldy y5, [r+11008]                            sample.py:55
-  ADD(x14, x0, 2176);
-  ADD(x14, x14, 8192);
-  AMX(0, x14); //   649 ldx x0, [r+10368]                            sample.py:55
-  ADD(x3, x14, -832);
-  MOVK(x3, 0x3500, 48);
-  AMX(5, x3); //   697 stz z53, [r+9536]                            sample.py:55
-  ADD(x12, x4, 4032);
-  ADD(x12, x12, 4124672);
-  AMX(14, x12); //   666 mac16 z[8] = x[192] * y[64]                  sample.py:43
-  ADD(x4, x14, 320);
-  MOVK(x4, 0x400, 48);
-  AMX(0, x4); //   651 ldx x4, [r+10688]                            sample.py:55
-  ADD(x8, x14, -1600);
-  MOVK(x8, 0x3800, 48);
-  AMX(5, x8); //   648 stz z56, [r+8768]                            sample.py:55
-  ADD(x5, x14, -1408);
-  MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //   652 stz z28, [r+8960]                            sample.py:55
-  ADD(x10, x14, -1088);
-  MOVK(x10, 0x3100, 48);
-  AMX(5, x10); //   699 stz z49, [r+9280]                            sample.py:55
-  ADD(x7, x12, -6488064);
-  AMX(14, x7); //   672 mac16 z[2] = x[0] * y[64]                    sample.py:43
-  MOVZ(x6, 0x20, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   678 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   650 extrh x[0] = z[0]                            sample.py:43
-  ADD(x15, x11, -192);
-  ADD(x15, x15, -2097152);
-  AMX(18, x15); //   667 vecint z[4] += 0 + y[128].u16 >> 1           sample.py:43
-  MOVZ(x9, 0x50c0, 48);
-  AMX(22, x9); //   664 genlut x0 = search(x5, x[0].u16)             sample.py:55
-  ADD(x11, x14, -768);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   703 stz z23, [r+9600]                            sample.py:55
-  ADD(x13, x14, -896);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   701 stz z21, [r+9472]                            sample.py:55
-  MOVK(x9, 0x500, 0);
-  MOVK(x9, 0x240, 16);
-  AMX(22, x9); //   665 genlut y4 = search(x5, y[256].u16)           sample.py:55
-  ADD(x14, x14, -1216);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //   668 stz z62, [r+9152]                            sample.py:55
-  ADD(x3, x3, 1408);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   654 ldy y2, [r+10944]                            sample.py:55
-  ADD(x12, x4, -1792);
-  MOVK(x12, 0x3a00, 48);
-  AMX(5, x12); //   664 stz z58, [r+8896]                            sample.py:55
-  MOVZ(x4, 0x10c0, 0);
-  MOVK(x4, 0x6d0, 16);
-  AMX(8, x4); //   655 extrh x[192] = z[45]                         sample.py:43
-  ADD(x8, x9, 192);
-  ADD(x8, x8, 3145728);
-  AMX(22, x8); //   668 genlut y7 = search(x5, y[448].u16)           sample.py:55
-  MOVK(x7, 0xa64, 16);
-  AMX(14, x7); //   674 mac16 z[38] = x[256] * y[64]                 sample.py:43
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   656 extrh x[256] = z[47]                         sample.py:43
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   657 extrh y[64] = z[32]                          sample.py:43
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x30, 16);
-  AMX(22, x9); //   669 genlut x3 = search(x5, x[192].u16)           sample.py:55
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x40, 16);
-  AMX(22, x8); //   670 genlut x4 = search(x5, x[256].u16)           sample.py:55
-  MOVK(x9, 0x440, 0);
-  MOVK(x9, 0x210, 16);
-  AMX(22, x9); //   671 genlut y1 = search(x5, y[64].u16)            sample.py:55
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   659 ldx x5, [constants]                          sample.py:31
-  MOVK(x7, 0x770, 16);
-  MOVK(x7, 0x51c0, 48);
-  AMX(22, x7); //   682 genlut z[55] = x5[x[64].u5]                  sample.py:55
-  ADD(x16, x11, 1088);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   661 ldx x1, [r+10688]                            sample.py:55
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(22, x7); //   683 genlut z[25] = x5[x[128].u5]                 sample.py:55
-  MOVK(x7, 0x580, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(22, x7); //   684 genlut z[57] = x5[y[384].u5]                 sample.py:55
-  ADD(x15, x3, -192);
-  AMX(0, x15); //   663 ldx x2, [r+10752]                            sample.py:55
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(22, x7); //   704 genlut z[27] = x5[x[448].u5]                 sample.py:55
-  MOVK(x7, 0x400, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(22, x7); //   685 genlut z[59] = x5[y[0].u5]                   sample.py:55
-  ADD(x11, x11, 1216);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   665 ldy y6, [r+10816]                            sample.py:55
-  MOVK(x7, 0x5c0, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(22, x7); //   692 genlut z[29] = x5[y[448].u5]                 sample.py:55
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   667 extrh y[448] = z[34]                         sample.py:43
-  ADD(x14, x4, 16773120);
-  MOVK(x14, 0x51c0, 48);
-  AMX(22, x14); //   693 genlut z[61] = x5[x[192].u5]                 sample.py:55
-  ADD(x3, x0, 2944);
-  ADD(x3, x3, 8192);
-  AMX(1, x3); //   667 ldy y0, [r+11136]                            sample.py:55
-  ADD(x12, x4, -9437184);
-  AMX(8, x12); //   666 extrh x[192] = z[36]                         sample.py:43
-  MOVK(x14, 0x500, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(22, x14); //   689 genlut z[31] = x5[y[256].u5]                 sample.py:55
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x460, 16);
-  AMX(8, x4); //   672 extrh y[256] = z[6]                          sample.py:43
-  ADD(x5, x5, 16773120);
-  MOVK(x5, 0x51c0, 48);
-  AMX(22, x5); //   694 genlut z[63] = x5[x[256].u5]                 sample.py:55
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   669 ldx x4, [constants+128]                      sample.py:43
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   671 ldx x7, [r+11264]                            sample.py:55
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x30, 16);
-  MOVK(x9, 0x60c0, 48);
-  AMX(22, x9); //   681 genlut x3 = search(x6, x[192].u16)           sample.py:55
-  MOVK(x9, 0x500, 0);
-  MOVK(x9, 0x240, 16);
-  AMX(22, x9); //   686 genlut y4 = search(x6, y[256].u16)           sample.py:55
-  MOVZ(x6, 0x500, 16);
-  MOVK(x6, 0x51c0, 48);
-  AMX(22, x6); //   688 genlut z[16] = x5[x[0].u5]                   sample.py:55
-  MOVZ(x16, 0x261, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   687 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x15, x3, -256);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   673 ldx x1, [r+10880]                            sample.py:55
-  ADD(x11, x3, -1472);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //   706 stz z55, [r+9664]                            sample.py:55
-  MOVK(x6, 0x440, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(22, x6); //   695 genlut z[48] = x5[y[64].u5]                  sample.py:55
-  MOVK(x16, 0x82, 16);
-  AMX(18, x16); //   690 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x3, -64);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   675 ldx x2, [r+11072]                            sample.py:55
-  ADD(x13, x3, -1408);
-  MOVK(x13, 0x1900, 48);
-  AMX(5, x13); //   707 stz z25, [r+9728]                            sample.py:55
-  ADD(x3, x3, -1344);
-  MOVK(x3, 0x3900, 48);
-  AMX(5, x3); //   708 stz z57, [r+9792]                            sample.py:55
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x1b00, 48);
-  AMX(5, x12); //   728 stz z27, [r+9856]                            sample.py:55
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x3b00, 48);
-  AMX(5, x14); //   709 stz z59, [r+9920]                            sample.py:55
-  ADD(x4, x3, 192);
-  MOVK(x4, 0x1d00, 48);
-  AMX(5, x4); //   716 stz z29, [r+9984]                            sample.py:55
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); //   717 stz z61, [r+10048]                           sample.py:55
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0xa84, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   696 mac16 z[40] = x[256] * y[384]                sample.py:43
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   713 stz z31, [r+10112]                           sample.py:55
-  ADD(x9, x10, 3840);
-  ADD(x9, x9, 2093056);
-  AMX(14, x9); //   697 mac16 z[42] = x[256] * y[128]                sample.py:43
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x3f00, 48);
-  AMX(5, x15); //   718 stz z63, [r+10176]                           sample.py:55
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0x8c4, 16);
-  AMX(14, x10); //   698 mac16 z[12] = x[256] * y[320]                sample.py:43
-  MOVZ(x11, 0x8e4, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   699 mac16 z[14] = x[256] * y[0]                  sample.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   687 extrh x[256] = z[2]                          sample.py:43
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x280, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //   700 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x7, 0x5c0, 0);
-  MOVK(x7, 0x260, 16);
-  MOVK(x7, 0x60c0, 48);
-  AMX(22, x7); //   691 genlut y6 = search(x6, y[448].u16)           sample.py:55
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   685 extrh y[448] = z[4]                          sample.py:43
-  ADD(x3, x11, -3904);
-  ADD(x3, x3, -13430784);
-  AMX(14, x3); //   701 mac16 z[1] = x[448] * y[192]                 sample.py:43
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   696 extrh x[448] = z[38]                         sample.py:43
-  ADD(x14, x16, 3840);
-  ADD(x14, x14, 2093056);
-  AMX(18, x14); //   702 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0xc0, 16);
-  AMX(18, x16); //   703 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x4, x4, 1344);
-  MOVK(x4, 0x200, 48);
-  AMX(1, x4); //   687 ldy y2, [r+11328]                            sample.py:55
-  MOVK(x14, 0x0, 0);
-  MOVK(x14, 0xe0, 16);
-  AMX(18, x14); //   705 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   689 ldy y5, [constants+128]                      sample.py:43
-  ADD(x8, x0, 3264);
-  ADD(x8, x8, 8192);
-  AMX(1, x8); //   691 ldy y0, [r+11456]                            sample.py:55
-  MOVK(x3, 0x740, 16);
-  MOVK(x3, 0x51c0, 48);
-  AMX(22, x3); //   706 genlut z[52] = x5[x[192].u5]                 sample.py:55
-  MOVK(x3, 0x500, 0);
-  MOVK(x3, 0x560, 16);
-  AMX(22, x3); //   710 genlut z[22] = x5[y[256].u5]                 sample.py:55
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   693 ldx x3, [constants+128]                      sample.py:43
-  ADD(x9, x11, -3904);
-  ADD(x9, x9, -4386816);
-  AMX(14, x9); //   707 mac16 z[10] = x[64] * y[192]                 sample.py:43
-  ADD(x15, x8, -1216);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //   712 stz z16, [r+10240]                           sample.py:55
-  MOVK(x9, 0xac2, 16);
-  AMX(14, x9); //   708 mac16 z[44] = x[128] * y[192]                sample.py:43
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x40, 16);
-  AMX(22, x7); //   709 genlut x4 = search(x6, x[256].u16)           sample.py:55
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   714 extrh y[64] = z[14]                          sample.py:43
-  MOVK(x14, 0xa1, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   711 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x8, -256);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   695 ldx x1, [r+11200]                            sample.py:55
-  MOVK(x7, 0x5c0, 0);
-  MOVK(x7, 0x270, 16);
-  AMX(22, x7); //   712 genlut y7 = search(x6, y[448].u16)           sample.py:55
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x70, 16);
-  AMX(22, x7); //   713 genlut x7 = search(x6, x[448].u16)           sample.py:55
-  MOVK(x14, 0x2c2, 16);
-  AMX(18, x14); //   714 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   697 ldx x2, [r+11200]                            sample.py:55
-  ADD(x6, x8, -1152);
-  MOVK(x6, 0x3000, 48);
-  AMX(5, x6); //   719 stz z48, [r+10304]                           sample.py:55
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   720 extrh x[0] = z[10]                           sample.py:43
-  MOVK(x3, 0x580, 0);
-  MOVK(x3, 0x720, 16);
-  AMX(22, x3); //   715 genlut z[50] = x5[y[384].u5]                 sample.py:55
-  ADD(x12, x8, 64);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   699 ldy y6, [r+11520]                            sample.py:55
-  MOVK(x7, 0x440, 0);
-  MOVK(x7, 0x240, 16);
-  AMX(22, x7); //   728 genlut y4 = search(x6, y[64].u16)            sample.py:55
-  ADD(x16, x9, -64);
-  ADD(x16, x16, -11468800);
-  AMX(14, x16); //   716 mac16 z[33] = x[192] * y[128]                sample.py:43
-  MOVZ(x4, 0xa33, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   717 mac16 z[35] = x[192] * y[0]                  sample.py:43
-  MOVK(x16, 0x210, 16);
-  MOVK(x16, 0x4, 32);
-  MOVK(x16, 0x401, 48);
-  AMX(18, x16); //   720 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   711 extrh y[128] = z[42]                         sample.py:43
-  ADD(x5, x9, 2031616);
-  AMX(14, x5); //   718 mac16 z[46] = x[64] * y[192]                 sample.py:43
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   704 extrh x[64] = z[8]                           sample.py:43
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   710 extrh y[192] = z[40]                         sample.py:43
-  MOVZ(x10, 0x60c0, 48);
-  AMX(22, x10); //   734 genlut x0 = search(x6, x[0].u16)             sample.py:55
-  MOVK(x3, 0x100, 0);
-  MOVK(x3, 0x520, 16);
-  AMX(22, x3); //   733 genlut z[18] = x5[x[256].u5]                 sample.py:55
-  ADD(x14, x6, 960);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   705 ldx x4, [r+11264]                            sample.py:55
-  ADD(x11, x3, 1216);
-  ADD(x11, x11, 2097152);
-  AMX(22, x11); //   736 genlut z[20] = x5[y[448].u5]                 sample.py:55
-  MOVZ(x6, 0x2e2, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   722 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x13, x12, 64);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   707 ldx x2, [r+11584]                            sample.py:55
-  ADD(x12, x12, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   709 ldy y7, [r+11648]                            sample.py:55
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(22, x3); //   737 genlut z[54] = x5[x[448].u5]                 sample.py:55
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   729 extrh y[64] = z[33]                          sample.py:43
-  ADD(x4, x12, -256);
-  AMX(0, x4); //   711 ldx x7, [r+11392]                            sample.py:55
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0x837, 16);
-  AMX(14, x5); //   735 mac16 z[3] = x[448] * y[320]                 sample.py:43
-  MOVK(x6, 0x37, 16);
-  AMX(18, x6); //   739 vecint z[3] += x[448].u16 + 0 >> 1           sample.py:43
-  ADD(x16, x6, -2293760);
-  AMX(18, x16); //   729 vecint z[1] += x[256].u16 + 0 >> 1           sample.py:43
-  ADD(x8, x14, 448);
-  AMX(0, x8); //   713 ldx x4, [r+11712]                            sample.py:55
-  MOVK(x5, 0xa52, 16);
-  AMX(14, x5); //   730 mac16 z[37] = x[128] * y[320]                sample.py:43
-  ADD(x15, x12, 128);
-  AMX(0, x15); //   715 ldx x7, [r+11776]                            sample.py:55
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x853, 16);
-  AMX(14, x5); //   723 mac16 z[5] = x[192] * y[384]                 sample.py:43
-  ADD(x9, x10, 64);
-  ADD(x9, x9, 1048576);
-  AMX(22, x9); //   719 genlut x1 = search(x6, x[64].u16)            sample.py:55
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 2097152);
-  AMX(14, x10); //   732 mac16 z[7] = x[192] * y[448]                 sample.py:43
-  MOVK(x6, 0x230, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   721 vecint z[35] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x14, x9, 1088);
-  MOVK(x14, 0x200, 16);
-  AMX(22, x14); //   725 genlut y0 = search(x6, y[128].u16)           sample.py:55
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0xa74, 16);
-  AMX(14, x5); //   738 mac16 z[39] = x[256] * y[320]                sample.py:43
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   717 ldx x4, [constants]                          sample.py:31
-  MOVZ(x13, 0x5a0, 16);
-  MOVK(x13, 0x41c0, 48);
-  AMX(22, x13); //   758 genlut z[26] = x4[x[0].u5]                   sample.py:55
-  ADD(x12, x12, -960);
-  MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //   761 stz z54, [r+10688]                           sample.py:55
-  MOVK(x8, 0x0, 48);
-  AMX(0, x8); //   719 ldx x0, [r+11712]                            sample.py:55
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x4c0, 16);
-  AMX(8, x3); //   721 extrh y[128] = z[12]                         sample.py:43
-  ADD(x7, x4, -768);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //   734 stz z22, [r+10624]                           sample.py:55
-  ADD(x4, x4, -960);
-  MOVK(x4, 0x3200, 48);
-  AMX(5, x4); //   739 stz z50, [r+10432]                           sample.py:55
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x580, 16);
-  MOVK(x16, 0x51c0, 48);
-  AMX(22, x16); //   743 genlut z[24] = x5[x[64].u5]                  sample.py:55
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   731 extrh x[320] = z[46]                         sample.py:43
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   723 extrh x[64] = z[44]                          sample.py:43
-  AMX(22, x9); //   740 genlut x1 = search(x6, x[64].u16)            sample.py:55
-  ADD(x6, x10, 16773120);
-  MOVK(x6, 0x41c0, 48);
-  AMX(22, x6); //   764 genlut z[60] = x4[x[64].u5]                  sample.py:55
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   721 ldx x1, [constants+128]                      sample.py:43
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x50, 16);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   727 vecint z[5] += 0 + y[384].u16 >> 1           sample.py:43
-  ADD(x11, x8, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   723 ldy y6, [r+11840]                            sample.py:55
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0xa91, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   746 mac16 z[41] = x[64] * y[384]                 sample.py:43
-  ADD(x12, x9, 256);
-  ADD(x12, x12, 4194304);
-  AMX(22, x12); //   745 genlut x5 = search(x6, x[320].u16)           sample.py:55
-  MOVK(x5, 0x290, 16);
-  AMX(18, x5); //   750 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x8, x11, 192);
-  AMX(1, x8); //   725 ldy y6, [r+12032]                            sample.py:55
-  MOVK(x13, 0x140, 0);
-  MOVK(x13, 0x897, 16);
-  AMX(14, x13); //   741 mac16 z[9] = x[448] * y[320]                 sample.py:43
-  MOVZ(x3, 0x252, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   742 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x7, x15, 16773120);
-  MOVK(x7, 0x41c0, 48);
-  AMX(22, x7); //   769 genlut z[62] = x4[x[320].u5]                 sample.py:55
-  ADD(x4, x4, 768);
-  MOVK(x4, 0x3e00, 48);
-  AMX(5, x4); //   793 stz z62, [r+11200]                           sample.py:55
-  ADD(x16, x11, -64);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   727 ldx x2, [r+11776]                            sample.py:55
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0x70, 16);
-  AMX(18, x5); //   744 vecint z[7] += 0 + y[448].u16 >> 1           sample.py:43
-  MOVK(x9, 0x480, 0);
-  MOVK(x9, 0x220, 16);
-  AMX(22, x9); //   747 genlut y2 = search(x6, y[128].u16)           sample.py:55
-  MOVK(x6, 0x480, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(22, x6); //   771 genlut z[28] = x4[y[128].u5]                 sample.py:55
-  ADD(x15, x13, 64);
-  ADD(x15, x15, 3801088);
-  AMX(14, x15); //   748 mac16 z[13] = x[64] * y[384]                 sample.py:43
-  ADD(x10, x16, 192);
-  AMX(1, x10); //   729 ldy y2, [r+11968]                            sample.py:55
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   731 ldx x7, [constants+64]                       sample.py:31
-  ADD(x11, x11, -1344);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   760 stz z20, [r+10496]                           sample.py:55
-  ADD(x12, x5, 4032);
-  ADD(x12, x12, 6287360);
-  AMX(18, x12); //   752 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0xab1, 16);
-  AMX(14, x13); //   753 mac16 z[43] = x[64] * y[128]                 sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x2b0, 16);
-  AMX(18, x5); //   757 vecint z[43] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x8, x4, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   733 ldx x5, [r+11904]                            sample.py:55
-  MOVK(x3, 0x92, 16);
-  AMX(18, x3); //   751 vecint z[9] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x9, 64);
-  ADD(x7, x7, 1048576);
-  AMX(22, x7); //   749 genlut y3 = search(x6, y[192].u16)           sample.py:55
-  ADD(x4, x4, -832);
-  MOVK(x4, 0x1200, 48);
-  AMX(5, x4); //   757 stz z18, [r+10368]                           sample.py:55
-  MOVZ(x16, 0x440, 0);
-  MOVK(x16, 0x210, 16);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //   754 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //   735 extrh y[448] = z[35]                         sample.py:43
-  ADD(x6, x11, 576);
-  MOVK(x6, 0x3c00, 48);
-  AMX(5, x6); //   788 stz z60, [r+11072]                           sample.py:55
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   736 extrh y[128] = z[5]                          sample.py:43
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   738 extrh x[384] = z[1]                          sample.py:43
-  ADD(x14, x11, 256);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //   767 stz z24, [r+10752]                           sample.py:55
-  MOVK(x16, 0x710, 16);
-  MOVK(x16, 0x41c0, 48);
-  AMX(22, x16); //   778 genlut z[49] = x4[y[64].u5]                  sample.py:55
-  MOVZ(x11, 0x480, 0);
-  MOVK(x11, 0x260, 16);
-  MOVK(x11, 0x70c0, 48);
-  AMX(22, x11); //   755 genlut y6 = search(x7, y[128].u16)           sample.py:55
-  ADD(x12, x0, 12288);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   738 ldx x2, [r+12288]                            sample.py:55
-  MOVK(x13, 0x140, 0);
-  MOVK(x13, 0x802, 16);
-  AMX(14, x13); //   761 mac16 z[0] = x[128] * y[320]                 sample.py:43
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   762 extrh x[128] = z[9]                          sample.py:43
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x20, 16);
-  AMX(22, x11); //   776 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x3, 0x270, 16);
-  AMX(18, x3); //   756 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
-  ADD(x8, x5, 16773120);
-  MOVK(x8, 0x41c0, 48);
-  AMX(22, x8); //   800 genlut z[25] = x4[x[128].u5]                 sample.py:55
-  ADD(x7, x11, 256);
-  ADD(x7, x7, 4194304);
-  AMX(22, x7); //   759 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  MOVK(x8, 0x400, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(22, x8); //   760 genlut z[58] = x4[y[0].u5]                   sample.py:55
-  MOVK(x16, 0x500, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(22, x16); //   762 genlut z[30] = x4[y[256].u5]                 sample.py:55
-  ADD(x4, x0, 4032);
-  ADD(x4, x4, 8192);
-  AMX(0, x4); //   742 ldx x0, [r+12224]                            sample.py:55
-  ADD(x9, x10, 16773120);
-  MOVK(x9, 0x41c0, 48);
-  AMX(22, x9); //   783 genlut z[17] = x4[x[384].u5]                 sample.py:55
-  ADD(x6, x4, -128);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   744 ldx x6, [r+12096]                            sample.py:55
-  MOVK(x13, 0xad6, 16);
-  AMX(14, x13); //   767 mac16 z[45] = x[384] * y[320]                sample.py:43
-  ADD(x15, x4, -1664);
-  MOVK(x15, 0x3400, 48);
-  AMX(5, x15); //   745 stz z52, [r+10560]                           sample.py:55
-  ADD(x10, x12, 320);
-  AMX(0, x10); //   746 ldx x2, [r+12608]                            sample.py:55
-  ADD(x14, x3, 6684672);
-  AMX(18, x14); //   772 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   748 extrh x[192] = z[3]                          sample.py:43
-  MOVK(x11, 0x5c0, 0);
-  MOVK(x11, 0x200, 16);
-  AMX(22, x11); //   763 genlut y0 = search(x7, y[448].u16)           sample.py:55
-  MOVK(x13, 0x8b5, 16);
-  AMX(14, x13); //   765 mac16 z[11] = x[320] * y[320]                sample.py:43
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   753 extrh y[128] = z[7]                          sample.py:43
-  MOVK(x3, 0xb5, 16);
-  AMX(18, x3); //   770 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   751 extrh x[320] = z[37]                         sample.py:43
-  ADD(x8, x4, -64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   750 ldy y7, [r+12160]                            sample.py:55
-  ADD(x16, x9, 1024);
-  ADD(x16, x16, 4194304);
-  AMX(22, x16); //   779 genlut z[21] = x4[y[384].u5]                 sample.py:55
-  MOVK(x13, 0xaf0, 16);
-  AMX(14, x13); //   766 mac16 z[47] = x[0] * y[320]                  sample.py:43
-  ADD(x4, x13, -11403264);
-  AMX(14, x4); //   773 mac16 z[36] = x[128] * y[320]                sample.py:43
-  ADD(x9, x6, 128);
-  AMX(0, x9); //   752 ldx x6, [r+12224]                            sample.py:55
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x8f1, 16);
-  AMX(14, x13); //   774 mac16 z[15] = x[64] * y[448]                 sample.py:43
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0xf0, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   780 vecint z[15] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x50, 16);
-  AMX(22, x11); //   768 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVK(x11, 0x480, 0);
-  MOVK(x11, 0x220, 16);
-  AMX(22, x11); //   775 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   763 extrh y[448] = z[13]                         sample.py:43
-  MOVK(x16, 0x4c0, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(22, x16); //   777 genlut z[56] = x4[y[192].u5]                 sample.py:55
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   759 extrh y[192] = z[41]                         sample.py:43
-  ADD(x10, x14, 2097152);
-  AMX(18, x10); //   781 vecint z[47] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x14, x14, -9699328);
-  AMX(18, x14); //   782 vecint z[36] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   765 extrh x[64] = z[39]                          sample.py:43
-  ADD(x5, x8, 640);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   760 ldx x2, [r+12800]                            sample.py:55
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   779 extrh x[0] = z[11]                           sample.py:43
-  ADD(x8, x8, -1152);
-  MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); //   795 stz z28, [r+11008]                           sample.py:55
-  MOVK(x16, 0x480, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(22, x16); //   799 genlut z[23] = x4[y[128].u5]                 sample.py:55
-  MOVK(x16, 0x400, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(22, x16); //   787 genlut z[51] = x4[y[0].u5]                   sample.py:55
-  ADD(x4, x0, 64);
-  ADD(x4, x4, 12288);
-  AMX(1, x4); //   762 ldy y0, [r+12352]                            sample.py:55
-  ADD(x9, x13, -128);
-  ADD(x9, x9, -7274496);
-  AMX(14, x9); //   784 mac16 z[8] = x[128] * y[320]                 sample.py:43
-  ADD(x13, x4, -1408);
-  MOVK(x13, 0x3a00, 48);
-  AMX(5, x13); //   784 stz z58, [r+10944]                           sample.py:55
-  ADD(x3, x11, 320);
-  ADD(x3, x3, 4194304);
-  AMX(22, x3); //   785 genlut y6 = search(x7, y[448].u16)           sample.py:55
-  ADD(x11, x16, 3392);
-  ADD(x11, x11, 2093056);
-  AMX(22, x11); //   792 genlut z[53] = x4[x[320].u5]                 sample.py:55
-  ADD(x6, x4, -704);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   823 stz z23, [r+11648]                           sample.py:55
-  ADD(x15, x0, 12288);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   765 ldx x5, [r+12288]                            sample.py:55
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   766 extrh y[64] = z[43]                          sample.py:43
-  MOVK(x16, 0x580, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(22, x16); //   809 genlut z[29] = x4[y[384].u5]                 sample.py:55
-  ADD(x14, x4, -1216);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //   786 stz z30, [r+11136]                           sample.py:55
-  MOVZ(x12, 0x5, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x401, 48);
-  AMX(18, x12); //   788 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
-  ADD(x5, x15, 128);
-  AMX(0, x5); //   768 ldx x5, [r+12416]                            sample.py:55
-  ADD(x7, x9, -6094848);
-  AMX(14, x7); //   791 mac16 z[2] = x[320] * y[320]                 sample.py:43
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   770 ldx x6, [constants+128]                      sample.py:43
-  ADD(x4, x3, -256);
-  ADD(x4, x4, -2097152);
-  AMX(22, x4); //   786 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  ADD(x9, x15, 384);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   772 ldy y7, [r+12672]                            sample.py:55
-  MOVZ(x13, 0xa06, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   793 mac16 z[32] = x[384] * y[0]                  sample.py:43
-  MOVK(x12, 0x200, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   797 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x3, x0, 256);
-  ADD(x3, x3, 12288);
-  AMX(1, x3); //   774 ldy y0, [r+12544]                            sample.py:55
-  MOVK(x12, 0x25, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   795 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVK(x13, 0x846, 16);
-  AMX(14, x13); //   798 mac16 z[4] = x[384] * y[0]                   sample.py:43
-  MOVK(x12, 0x40, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   802 vecint z[4] += 0 + y[0].u16 >> 1             sample.py:43
-  MOVK(x4, 0x40, 0);
-  MOVK(x4, 0x10, 16);
-  AMX(22, x4); //   789 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  MOVK(x4, 0x440, 0);
-  MOVK(x4, 0x230, 16);
-  AMX(22, x4); //   790 genlut y3 = search(x7, y[64].u16)            sample.py:55
-  ADD(x11, x3, -64);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   776 ldy y2, [r+12480]                            sample.py:55
-  MOVZ(x6, 0x70c0, 48);
-  AMX(22, x6); //   794 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x15, x13, 448);
-  ADD(x15, x15, 2097152);
-  AMX(14, x15); //   796 mac16 z[6] = x[384] * y[448]                 sample.py:43
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   804 extrh x[128] = z[2]                          sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0xa26, 16);
-  AMX(14, x13); //   801 mac16 z[34] = x[384] * y[128]                sample.py:43
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   797 extrh x[384] = z[0]                          sample.py:43
+  AMX(18, x8); //   123 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x12, x7, 2162688);
+  AMX(14, x12); //   124 mac16 z[2] = x[256] * y[448]                 sample.py:43
+  ADD(x4, x0, 1152);
+  MOVK(x4, 0x1300, 48);
+  AMX(5, x4); //   126 stz z19, [r+1152]                            sample.py:55
+  ADD(x7, x8, 2162688);
+  AMX(18, x7); //   128 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
+  ADD(x13, x0, 2368);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    98 ldx x3, [r+2368]                             sample.py:55
+  ADD(x6, x3, -512);
+  AMX(0, x6); //   100 ldx x4, [r+1664]                             sample.py:55
+  MOVK(x12, 0xa43, 16);
+  AMX(14, x12); //   125 mac16 z[36] = x[192] * y[448]                sample.py:43
+  ADD(x3, x10, -4194304);
+  AMX(22, x3); //   126 genlut y1 = search(x2, y[64].u16)            sample.py:55
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //   119 stz z50, [r+192]                             sample.py:55
+  MOVK(x9, 0x550, 16);
+  MOVK(x9, 0x1c0, 48);
+  AMX(22, x9); //   146 genlut z[21] = x0[y[128].u5]                 sample.py:55
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //   102 extrh x[192] = z[1]                          sample.py:43
+  ADD(x10, x0, 1920);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   103 ldy y2, [r+1920]                             sample.py:55
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x1000, 48);
+  AMX(5, x14); //   125 stz z16, [r]                                 sample.py:55
+  ADD(x11, x0, 576);
+  MOVK(x11, 0x3800, 48);
+  AMX(5, x11); //   112 stz z56, [r+576]                             sample.py:55
+  MOVK(x8, 0x257, 16);
+  AMX(18, x8); //   127 vecint z[37] += x[448].u16 + 0 >> 1          sample.py:43
   MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x220, 16);
-  AMX(18, x12); //   805 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x770, 16);
-  MOVK(x14, 0x41c0, 48);
-  AMX(22, x14); //   813 genlut z[55] = x4[x[64].u5]                  sample.py:55
-  ADD(x5, x3, -1024);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   803 stz z21, [r+11520]                           sample.py:55
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   789 extrh y[128] = z[15]                         sample.py:43
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   782 ldx x5, [r+12736]                            sample.py:55
-  ADD(x9, x13, 192);
-  ADD(x9, x9, 4128768);
-  AMX(14, x9); //   806 mac16 z[38] = x[320] * y[320]                sample.py:43
-  ADD(x3, x6, 384);
-  ADD(x3, x3, 6291456);
-  AMX(22, x3); //   811 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  ADD(x4, x16, 16773120);
-  MOVK(x4, 0x41c0, 48);
-  AMX(22, x4); //   835 genlut z[16] = x4[x[384].u5]                 sample.py:55
-  MOVZ(x11, 0x265, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   810 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x6, x6, 192);
-  ADD(x6, x6, 3145728);
-  AMX(22, x6); //   803 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVK(x6, 0x530, 16);
-  MOVK(x6, 0x41c0, 48);
-  AMX(22, x6); //   827 genlut z[19] = x4[x[192].u5]                 sample.py:55
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   787 ldx x5, [constants+128]                      sample.py:43
-  MOVK(x12, 0x1c0, 0);
-  MOVK(x12, 0x60, 16);
-  AMX(18, x12); //   804 vecint z[6] += 0 + y[448].u16 >> 1           sample.py:43
-  ADD(x10, x5, 1472);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   789 ldy y7, [r+12992]                            sample.py:55
-  ADD(x13, x13, 320);
-  ADD(x13, x13, 8323072);
-  AMX(14, x13); //   812 mac16 z[42] = x[320] * y[448]                sample.py:43
-  MOVK(x12, 0x2a0, 16);
-  AMX(18, x12); //   816 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x16, x10, 64);
-  AMX(1, x16); //   791 ldy y7, [r+13056]                            sample.py:55
-  MOVZ(x14, 0x5b0, 16);
-  MOVK(x14, 0x41c0, 48);
-  AMX(22, x14); //   818 genlut z[27] = x4[x[0].u5]                   sample.py:55
-  ADD(x5, x0, 512);
-  ADD(x5, x5, 12288);
-  AMX(0, x5); //   793 ldx x0, [r+12800]                            sample.py:55
-  MOVK(x13, 0x8c5, 16);
-  AMX(14, x13); //   814 mac16 z[12] = x[320] * y[448]                sample.py:43
-  MOVK(x12, 0xc0, 16);
-  AMX(18, x12); //   819 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x7, x5, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   795 ldx x6, [r+13312]                            sample.py:55
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   792 extrh x[192] = z[45]                         sample.py:43
-  ADD(x9, x3, -192);
-  ADD(x9, x9, -5242880);
-  AMX(22, x9); //   807 genlut x1 = search(x7, x[192].u16)           sample.py:55
-  ADD(x3, x8, 2097152);
-  AMX(8, x3); //   794 extrh x[192] = z[47]                         sample.py:43
-  ADD(x4, x13, -128);
-  ADD(x4, x4, -11468800);
-  AMX(14, x4); //   820 mac16 z[1] = x[384] * y[320]                 sample.py:43
-  MOVK(x9, 0x480, 0);
-  MOVK(x9, 0x200, 16);
-  AMX(22, x9); //   808 genlut y0 = search(x7, y[128].u16)           sample.py:55
-  ADD(x11, x14, 1024);
-  ADD(x11, x11, 4194304);
-  AMX(22, x11); //   832 genlut z[31] = x4[y[0].u5]                   sample.py:55
-  ADD(x6, x10, 192);
-  AMX(1, x6); //   797 ldy y7, [r+13184]                            sample.py:55
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   814 extrh y[0] = z[34]                           sample.py:43
-  ADD(x10, x5, -896);
-  MOVK(x10, 0x1b00, 48);
-  AMX(5, x10); //   842 stz z27, [r+11904]                           sample.py:55
-  ADD(x16, x5, -1984);
-  MOVK(x16, 0x3800, 48);
-  AMX(5, x16); //   801 stz z56, [r+10816]                           sample.py:55
-  ADD(x14, x5, -1216);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //   816 stz z53, [r+11584]                           sample.py:55
-  MOVZ(x5, 0x80, 16);
+  MOVK(x12, 0x8f1, 16);
+  AMX(14, x12); //   129 mac16 z[15] = x[64] * y[128]                 sample.py:43
+  ADD(x16, x0, 2496);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   105 ldx x7, [r+2496]                             sample.py:55
+  ADD(x4, x9, 128);
+  ADD(x4, x4, 7340032);
+  AMX(22, x4); //   135 genlut z[28] = x0[y[256].u5]                 sample.py:55
+  ADD(x7, x16, -768);
+  AMX(1, x7); //   107 ldy y7, [r+1728]                             sample.py:55
+  MOVK(x8, 0xb4, 16);
+  AMX(18, x8); //   130 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x2, 128);
+  AMX(1, x13); //   109 ldy y0, [constants+128]                      sample.py:43
+  MOVK(x9, 0x540, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(22, x9); //   144 genlut z[49] = x0[y[320].u5]                 sample.py:55
+  MOVK(x3, 0x730, 16);
+  MOVK(x3, 0x1c0, 48);
+  AMX(22, x3); //   150 genlut z[51] = x0[y[64].u5]                  sample.py:55
+  MOVZ(x6, 0xa67, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   132 mac16 z[38] = x[448] * y[0]                  sample.py:43
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x70, 16);
+  MOVK(x5, 0x20c0, 48);
+  AMX(22, x5); //   131 genlut x7 = search(x2, x[384].u16)           sample.py:55
+  ADD(x15, x0, 1856);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   111 ldx x4, [r+1856]                             sample.py:55
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   113 ldx x6, [constants]                          sample.py:31
+  ADD(x14, x0, 2240);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   115 ldy y1, [r+2240]                             sample.py:55
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x841, 16);
+  AMX(14, x6); //   133 mac16 z[4] = x[64] * y[192]                  sample.py:43
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   128 extrh y[256] = z[7]                          sample.py:43
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0xab1, 16);
+  AMX(14, x6); //   134 mac16 z[43] = x[64] * y[448]                 sample.py:43
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   117 ldy y7, [constants+128]                      sample.py:43
+  ADD(x12, x6, 2293760);
+  AMX(14, x12); //   140 mac16 z[45] = x[256] * y[448]                sample.py:43
+  ADD(x16, x15, 512);
+  AMX(0, x16); //   119 ldx x4, [r+2368]                             sample.py:55
+  MOVK(x8, 0xc0, 0);
+  MOVK(x8, 0x40, 16);
+  MOVK(x8, 0x4, 32);
+  AMX(18, x8); //   137 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  ADD(x4, x6, -384);
+  ADD(x4, x4, -9437184);
+  AMX(14, x4); //   139 mac16 z[34] = x[64] * y[64]                  sample.py:43
+  ADD(x7, x0, 2432);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   121 ldy y3, [r+2432]                             sample.py:55
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x861, 16);
+  AMX(14, x6); //   145 mac16 z[6] = x[64] * y[192]                  sample.py:43
+  MOVK(x12, 0x7f0, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   155 genlut z[63] = x6[x[448].u5]                 sample.py:55
+  ADD(x9, x0, 2560);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   123 ldx x7, [r+2560]                             sample.py:55
+  MOVZ(x3, 0x887, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   147 mac16 z[8] = x[448] * y[0]                   sample.py:43
+  ADD(x5, x0, 1728);
+  AMX(1, x5); //   125 ldy y0, [r+1728]                             sample.py:55
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x580, 16);
+  MOVK(x15, 0x1c0, 48);
+  AMX(22, x15); //   136 genlut z[24] = x0[x[320].u5]                 sample.py:55
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   137 extrh x[320] = z[2]                          sample.py:43
+  ADD(x14, x0, 2944);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   127 ldy y5, [r+2944]                             sample.py:55
+  MOVK(x6, 0x30, 16);
+  MOVK(x6, 0x20c0, 48);
+  AMX(22, x6); //   141 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  ADD(x11, x12, -3136);
+  ADD(x11, x11, -6287360);
+  AMX(22, x11); //   142 genlut z[57] = x6[y[384].u5]                 sample.py:55
+  MOVZ(x13, 0x244, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x401, 48);
+  AMX(18, x13); //   143 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //   132 extrh x[256] = z[0]                          sample.py:43
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //   124 extrh y[448] = z[13]                         sample.py:43
+  ADD(x4, x2, 64);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //   129 ldx x1, [constants+64]                       sample.py:31
+  MOVK(x15, 0x50, 16);
+  MOVK(x15, 0x10c0, 48);
+  AMX(22, x15); //   152 genlut x5 = search(x1, x[320].u16)           sample.py:55
+  ADD(x7, x0, 64);
+  MOVK(x7, 0x3000, 48);
+  AMX(5, x7); //   131 stz z48, [r+64]                              sample.py:55
+  MOVK(x13, 0x2b0, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //   148 vecint z[43] += 0 + y[0].u16 >> 1            sample.py:43
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x60, 16);
+  AMX(18, x13); //   149 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x510, 16);
+  MOVK(x12, 0x1c0, 48);
+  AMX(22, x12); //   165 genlut z[17] = x0[x[192].u5]                 sample.py:55
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   129 extrh y[0] = z[32]                           sample.py:43
+  ADD(x3, x0, 1856);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //   131 ldx x7, [r+1856]                             sample.py:55
+  MOVZ(x5, 0x2d7, 16);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x401, 48);
-  AMX(18, x5); //   817 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(22, x11); //   815 genlut z[59] = x4[y[192].u5]                 sample.py:55
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x30, 16);
-  AMX(22, x9); //   821 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x13, x0, 640);
-  ADD(x13, x13, 12288);
-  AMX(0, x13); //   799 ldx x0, [r+12928]                            sample.py:55
-  ADD(x12, x4, 9043968);
-  AMX(14, x12); //   822 mac16 z[10] = x[0] * y[320]                  sample.py:43
-  ADD(x7, x3, 16773120);
-  MOVK(x7, 0x41c0, 48);
-  AMX(22, x7); //   845 genlut z[63] = x4[x[192].u5]                 sample.py:55
-  ADD(x8, x4, 128);
-  ADD(x8, x8, 13565952);
-  AMX(14, x8); //   823 mac16 z[14] = x[320] * y[448]                sample.py:43
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0xe0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   828 vecint z[14] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x3, x13, 320);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //   802 ldx x3, [r+13248]                            sample.py:55
-  MOVZ(x4, 0xa0, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //   826 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   805 extrh x[0] = z[36]                           sample.py:43
-  MOVZ(x15, 0x70c0, 48);
-  AMX(22, x15); //   824 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  MOVZ(x10, 0x740, 16);
-  MOVK(x10, 0x41c0, 48);
-  AMX(22, x10); //   848 genlut z[52] = x4[x[0].u5]                   sample.py:55
-  ADD(x16, x13, 384);
-  AMX(0, x16); //   804 ldx x0, [r+13312]                            sample.py:55
-  ADD(x14, x15, 128);
-  ADD(x14, x14, 2097152);
-  AMX(22, x14); //   825 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  ADD(x11, x13, 576);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   806 ldy y7, [r+13504]                            sample.py:55
-  ADD(x9, x13, -1536);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   851 stz z19, [r+11392]                           sample.py:55
-  ADD(x13, x13, -1600);
-  MOVK(x13, 0x3100, 48);
-  AMX(5, x13); //   806 stz z49, [r+11328]                           sample.py:55
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   807 extrh y[128] = z[32]                         sample.py:43
-  MOVK(x15, 0x480, 0);
-  MOVK(x15, 0x220, 16);
-  AMX(22, x15); //   829 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x7, x16, -1344);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); //   839 stz z59, [r+11968]                           sample.py:55
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0xae3, 16);
-  AMX(14, x8); //   830 mac16 z[46] = x[192] * y[320]                sample.py:43
+  AMX(18, x5); //   154 vecint z[45] += x[448].u16 + 0 >> 1          sample.py:43
+  ADD(x10, x13, 4032);
+  ADD(x10, x10, 9433088);
+  AMX(18, x10); //   151 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   160 extrh y[192] = z[15]                         sample.py:43
+  ADD(x11, x0, 2496);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   133 ldx x3, [r+2496]                             sample.py:55
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x1400, 48);
+  AMX(5, x16); //   133 stz z20, [r+256]                             sample.py:55
+  ADD(x8, x6, 1280);
+  MOVK(x8, 0x270, 16);
+  AMX(22, x8); //   153 genlut y7 = search(x2, y[448].u16)           sample.py:55
+  ADD(x4, x4, 64);
+  AMX(0, x4); //   135 ldx x1, [constants+128]                      sample.py:43
+  ADD(x15, x5, -7602176);
+  AMX(18, x15); //   156 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //   174 stz z51, [r+1216]                            sample.py:55
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //   134 stz z18, [r+128]                             sample.py:55
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x520, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   176 genlut z[18] = x6[x[320].u5]                 sample.py:55
+  ADD(x9, x6, 1088);
+  MOVK(x9, 0x220, 16);
+  AMX(22, x9); //   157 genlut y2 = search(x2, y[256].u16)           sample.py:55
+  ADD(x3, x0, 1280);
+  MOVK(x3, 0x1500, 48);
+  AMX(5, x3); //   170 stz z21, [r+1280]                            sample.py:55
   MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   826 extrh x[192] = z[8]                          sample.py:43
-  ADD(x3, x4, -9437184);
-  AMX(18, x3); //   831 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
-  ADD(x4, x2, 128);
-  AMX(0, x4); //   810 ldx x0, [constants+128]                      sample.py:43
-  ADD(x6, x8, -3968);
-  ADD(x6, x6, -11726848);
-  AMX(14, x6); //   833 mac16 z[35] = x[0] * y[448]                  sample.py:43
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0x230, 16);
-  MOVK(x3, 0x4, 32);
-  AMX(18, x3); //   837 vecint z[35] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x10, x10, 1280);
-  ADD(x10, x10, 5242880);
-  AMX(22, x10); //   834 genlut z[57] = x4[y[256].u5]                 sample.py:55
-  ADD(x16, x11, 384);
-  AMX(1, x16); //   812 ldy y7, [r+13888]                            sample.py:55
-  MOVK(x14, 0x520, 16);
-  MOVK(x14, 0x41c0, 48);
-  AMX(22, x14); //   849 genlut z[18] = x4[x[128].u5]                 sample.py:55
-  ADD(x11, x10, 2880);
-  ADD(x11, x11, 4190208);
-  AMX(22, x11); //   836 genlut z[61] = x4[x[64].u5]                  sample.py:55
-  ADD(x9, x9, 1728);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   814 ldx x1, [r+13120]                            sample.py:55
-  ADD(x13, x13, 128);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //   815 stz z51, [r+11456]                           sample.py:55
-  ADD(x12, x8, -2228224);
-  AMX(14, x12); //   838 mac16 z[44] = x[64] * y[320]                 sample.py:43
-  MOVZ(x15, 0x2c1, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x401, 48);
-  AMX(18, x15); //   842 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x7, -192);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   824 stz z25, [r+11776]                           sample.py:55
-  ADD(x8, x16, -2624);
-  MOVK(x8, 0x1100, 48);
-  AMX(5, x8); //   817 stz z17, [r+11264]                           sample.py:55
-  ADD(x5, x16, -640);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   817 ldx x2, [r+13248]                            sample.py:55
-  ADD(x4, x16, -1024);
-  MOVK(x4, 0x600, 48);
-  AMX(1, x4); //   819 ldy y6, [r+12864]                            sample.py:55
-  ADD(x6, x12, -4032);
-  ADD(x6, x6, -3928064);
-  AMX(14, x6); //   843 mac16 z[40] = x[320] * y[384]                sample.py:43
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   819 extrh y[256] = z[6]                          sample.py:43
-  MOVK(x10, 0x210, 16);
-  MOVK(x10, 0x70c0, 48);
-  AMX(22, x10); //   839 genlut y1 = search(x7, y[256].u16)           sample.py:55
-  ADD(x16, x14, 960);
-  ADD(x16, x16, 4194304);
-  AMX(22, x16); //   863 genlut z[22] = x4[y[64].u5]                  sample.py:55
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x30, 16);
-  AMX(22, x10); //   840 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x14, x14, 64);
-  ADD(x14, x14, 6291456);
-  AMX(22, x14); //   864 genlut z[24] = x4[x[192].u5]                 sample.py:55
-  ADD(x11, x9, -2240);
-  MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //   821 stz z26, [r+10880]                           sample.py:55
-  ADD(x9, x9, -1280);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //   858 stz z57, [r+11840]                           sample.py:55
-  MOVK(x14, 0x480, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(22, x14); //   853 genlut z[48] = x4[y[128].u5]                 sample.py:55
-  ADD(x13, x13, 2304);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   823 ldx x1, [r+13760]                            sample.py:55
-  ADD(x12, x4, -832);
-  MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); //   833 stz z29, [r+12032]                           sample.py:55
-  ADD(x15, x5, 128);
-  AMX(1, x15); //   825 ldy y2, [r+13376]                            sample.py:55
-  ADD(x7, x4, -256);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   872 stz z52, [r+12608]                           sample.py:55
-  ADD(x8, x4, -1152);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //   837 stz z55, [r+11712]                           sample.py:55
-  ADD(x5, x6, -256);
-  ADD(x5, x5, -7340032);
-  AMX(14, x5); //   850 mac16 z[33] = x[320] * y[128]                sample.py:43
-  ADD(x4, x6, -64);
-  ADD(x4, x4, -1310720);
-  AMX(14, x4); //   846 mac16 z[39] = x[64] * y[320]                 sample.py:43
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   835 extrh x[320] = z[10]                         sample.py:43
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x280, 16);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   135 extrh x[192] = z[39]                         sample.py:43
+  ADD(x10, x0, 3136);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   137 ldy y4, [r+3136]                             sample.py:55
+  ADD(x14, x12, 1152);
+  ADD(x14, x14, 11534336);
+  AMX(22, x14); //   177 genlut z[29] = x6[y[448].u5]                 sample.py:55
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0xa11, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   160 mac16 z[33] = x[64] * y[256]                 sample.py:43
+  AMX(22, x6); //   158 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  ADD(x16, x5, 16773120);
+  MOVK(x16, 0x61c0, 48);
+  AMX(22, x16); //   182 genlut z[55] = x6[x[192].u5]                 sample.py:55
+  MOVK(x11, 0x40, 16);
+  MOVK(x11, 0x20c0, 48);
+  AMX(22, x11); //   159 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x3e00, 48);
+  AMX(5, x8); //   162 stz z62, [r+960]                             sample.py:55
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   140 extrh x[192] = z[11]                         sample.py:43
+  MOVK(x11, 0x4c0, 0);
+  MOVK(x11, 0x260, 16);
+  AMX(22, x11); //   174 genlut y6 = search(x2, y[192].u16)           sample.py:55
+  ADD(x4, x0, 1792);
+  MOVK(x4, 0x1d00, 48);
+  AMX(5, x4); //   201 stz z29, [r+1792]                            sample.py:55
+  ADD(x15, x11, -192);
+  ADD(x15, x15, -3145728);
+  AMX(22, x15); //   161 genlut y3 = search(x2, y[0].u16)             sample.py:55
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   141 extrh x[448] = z[44]                         sample.py:43
+  ADD(x13, x0, 2752);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   142 ldy y7, [r+2752]                             sample.py:55
+  ADD(x12, x12, 1088);
+  ADD(x12, x12, 13631488);
+  AMX(22, x12); //   198 genlut z[31] = x6[y[384].u5]                 sample.py:55
+  ADD(x9, x0, 2624);
+  AMX(1, x9); //   144 ldy y0, [r+2624]                             sample.py:55
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x220, 16);
   MOVK(x3, 0x4, 32);
   MOVK(x3, 0x401, 48);
-  AMX(18, x3); //   847 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x16, x10, 832);
-  MOVK(x16, 0x260, 16);
-  AMX(22, x16); //   841 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  AMX(18, x3); //   162 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x70, 16);
+  AMX(22, x11); //   163 genlut x7 = search(x2, x[448].u16)           sample.py:55
+  AMX(22, x6); //   164 genlut x3 = search(x2, x[192].u16)           sample.py:55
+  ADD(x10, x7, 16773120);
+  MOVK(x10, 0x1c0, 48);
+  AMX(22, x10); //   187 genlut z[60] = x0[x[448].u5]                 sample.py:55
+  MOVK(x10, 0xaa1, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   166 mac16 z[42] = x[64] * y[448]                 sample.py:43
+  ADD(x14, x7, -7340032);
+  AMX(8, x14); //   146 extrh x[448] = z[37]                         sample.py:43
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x8e1, 16);
+  AMX(14, x10); //   167 mac16 z[14] = x[64] * y[320]                 sample.py:43
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0xe0, 16);
+  AMX(18, x3); //   171 vecint z[14] += 0 + y[320].u16 >> 1          sample.py:43
+  AMX(22, x11); //   168 genlut x7 = search(x2, x[448].u16)           sample.py:55
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0x2a0, 16);
+  AMX(18, x3); //   170 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   148 extrh y[448] = z[4]                          sample.py:43
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   149 ldy y6, [constants+128]                      sample.py:43
+  ADD(x5, x0, 1024);
+  MOVK(x5, 0x1100, 48);
+  AMX(5, x5); //   189 stz z17, [r+1024]                            sample.py:55
+  ADD(x4, x0, 384);
+  MOVK(x4, 0x1600, 48);
+  AMX(5, x4); //   150 stz z22, [r+384]                             sample.py:55
+  ADD(x15, x0, 832);
+  MOVK(x15, 0x3c00, 48);
+  AMX(5, x15); //   211 stz z60, [r+832]                             sample.py:55
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   151 ldx x5, [constants+64]                       sample.py:31
+  ADD(x13, x12, -1216);
+  ADD(x13, x13, -4194304);
+  AMX(22, x13); //   188 genlut z[27] = x6[x[192].u5]                 sample.py:55
+  ADD(x12, x0, 1984);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //   179 stz z63, [r+1984]                            sample.py:55
+  ADD(x9, x0, 512);
+  MOVK(x9, 0x1800, 48);
+  AMX(5, x9); //   161 stz z24, [r+512]                             sample.py:55
+  ADD(x6, x3, -192);
+  ADD(x6, x6, -9437184);
+  AMX(18, x6); //   169 vecint z[33] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x5c0, 0);
+  MOVK(x14, 0x250, 16);
+  MOVK(x14, 0x50c0, 48);
+  AMX(22, x14); //   175 genlut y5 = search(x5, y[448].u16)           sample.py:55
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   183 stx x4, [scratch]                            sample.py:55
+  ADD(x11, x0, 3072);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   156 ldx x4, [r+3072]                             sample.py:55
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x814, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   179 mac16 z[1] = x[256] * y[384]                 sample.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   157 extrh x[256] = z[9]                          sample.py:43
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x40, 16);
+  MOVK(x8, 0x20c0, 48);
+  AMX(22, x8); //   172 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  ADD(x5, x16, 16773120);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   196 genlut z[25] = x6[x[256].u5]                 sample.py:55
+  ADD(x4, x11, -512);
+  AMX(0, x4); //   159 ldx x4, [r+2560]                             sample.py:55
+  ADD(x15, x0, 3328);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   161 ldy y1, [r+3328]                             sample.py:55
+  ADD(x7, x0, 896);
+  MOVK(x7, 0x1e00, 48);
+  AMX(5, x7); //   163 stz z30, [r+896]                             sample.py:55
+  ADD(x13, x0, 1472);
+  MOVK(x13, 0x3700, 48);
+  AMX(5, x13); //   206 stz z55, [r+1472]                            sample.py:55
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   164 extrh x[0] = z[45]                           sample.py:43
+  MOVZ(x9, 0x20c0, 48);
+  AMX(22, x9); //   178 genlut x0 = search(x2, x[0].u16)             sample.py:55
+  MOVZ(x6, 0x7d0, 16);
+  MOVK(x6, 0x61c0, 48);
+  AMX(22, x6); //   202 genlut z[61] = x6[x[0].u5]                   sample.py:55
+  ADD(x14, x0, 2688);
+  AMX(0, x14); //   163 ldx x0, [r+2688]                             sample.py:55
+  ADD(x10, x11, -256);
+  AMX(1, x10); //   165 ldy y4, [r+2816]                             sample.py:55
+  ADD(x11, x3, 3968);
+  ADD(x11, x11, 11333632);
+  AMX(14, x11); //   189 mac16 z[12] = x[64] * y[256]                 sample.py:43
+  ADD(x3, x3, 9175040);
+  AMX(14, x3); //   186 mac16 z[10] = x[0] * y[384]                  sample.py:43
+  MOVZ(x16, 0xa0, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   190 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   165 extrh y[448] = z[6]                          sample.py:43
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0xc0, 16);
+  MOVK(x16, 0x4, 32);
+  AMX(18, x16); //   193 vecint z[12] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x5, 0x5c0, 0);
+  MOVK(x5, 0x270, 16);
+  MOVK(x5, 0x50c0, 48);
+  AMX(22, x5); //   180 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  MOVZ(x4, 0x84, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   183 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x10, 448);
+  AMX(1, x15); //   167 ldy y4, [r+3264]                             sample.py:55
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   169 ldx x4, [constants]                          sample.py:31
+  ADD(x13, x0, 640);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //   168 stz z26, [r+640]                             sample.py:55
+  MOVZ(x12, 0xa81, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   173 mac16 z[40] = x[64] * y[0]                   sample.py:43
+  MOVK(x4, 0x280, 16);
+  MOVK(x4, 0x4, 32);
+  AMX(18, x4); //   181 vecint z[40] += 0 + y[0].u16 >> 1            sample.py:43
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   171 extrh y[0] = z[43]                           sample.py:43
+  MOVK(x6, 0x540, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(22, x6); //   199 genlut z[20] = x6[y[320].u5]                 sample.py:55
+  ADD(x14, x0, 2176);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //   200 stz z18, [r+2176]                            sample.py:55
+  ADD(x10, x0, 2880);
+  AMX(0, x10); //   171 ldx x0, [r+2880]                             sample.py:55
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x851, 16);
+  AMX(14, x12); //   184 mac16 z[5] = x[64] * y[64]                   sample.py:43
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   172 extrh y[320] = z[34]                         sample.py:43
+  MOVK(x3, 0x100, 0);
+  MOVK(x3, 0xa31, 16);
+  AMX(14, x3); //   191 mac16 z[35] = x[64] * y[256]                 sample.py:43
+  ADD(x8, x5, -128);
+  ADD(x8, x8, -2097152);
+  AMX(22, x8); //   192 genlut y5 = search(x5, y[320].u16)           sample.py:55
+  MOVZ(x16, 0x400, 0);
+  MOVK(x16, 0x200, 16);
+  MOVK(x16, 0x20c0, 48);
+  AMX(22, x16); //   185 genlut y0 = search(x2, y[0].u16)             sample.py:55
+  ADD(x5, x0, 704);
+  MOVK(x5, 0x3a00, 48);
+  AMX(5, x5); //   175 stz z58, [r+704]                             sample.py:55
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x1c00, 48);
+  AMX(5, x15); //   176 stz z28, [r+768]                             sample.py:55
+  ADD(x7, x0, 3072);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   175 ldx x2, [r+3072]                             sample.py:55
+  MOVK(x6, 0x4c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(22, x6); //   194 genlut z[48] = x6[y[192].u5]                 sample.py:55
+  MOVZ(x13, 0x480, 0);
+  MOVK(x13, 0x570, 16);
+  MOVK(x13, 0x41c0, 48);
+  AMX(22, x13); //   195 genlut z[23] = x4[y[128].u5]                 sample.py:55
+  ADD(x4, x0, 3712);
+  MOVK(x4, 0x300, 48);
+  AMX(0, x4); //   177 ldx x3, [r+3712]                             sample.py:55
+  ADD(x9, x4, -64);
+  AMX(1, x9); //   179 ldy y3, [r+3648]                             sample.py:55
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(22, x13); //   197 genlut z[53] = x4[x[448].u5]                 sample.py:55
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0xac0, 16);
+  AMX(14, x12); //   200 mac16 z[44] = x[0] * y[384]                  sample.py:43
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   212 ldx x4, [scratch]                            sample.py:55
+  MOVK(x6, 0x5c0, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(22, x6); //   204 genlut z[22] = x6[y[448].u5]                 sample.py:55
+  ADD(x10, x11, 16773120);
+  MOVK(x10, 0x61c0, 48);
+  AMX(22, x10); //   216 genlut z[50] = x6[y[320].u5]                 sample.py:55
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(22, x10); //   235 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  MOVZ(x11, 0x2c0, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //   205 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x3, x0, 3200);
+  AMX(0, x3); //   181 ldx x0, [r+3200]                             sample.py:55
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   184 ldy y5, [constants+128]                      sample.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   182 extrh x[256] = z[36]                         sample.py:43
+  MOVK(x10, 0x40, 16);
+  MOVK(x10, 0x50c0, 48);
+  AMX(22, x10); //   201 genlut x4 = search(x5, x[256].u16)           sample.py:55
+  ADD(x5, x16, 16773120);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   225 genlut z[52] = x6[x[256].u5]                 sample.py:55
+  ADD(x15, x0, 2432);
+  MOVK(x15, 0x1600, 48);
+  AMX(5, x15); //   228 stz z22, [r+2432]                            sample.py:55
+  ADD(x7, x5, 768);
+  ADD(x7, x7, 7340032);
+  AMX(22, x7); //   209 genlut z[59] = x6[y[0].u5]                   sample.py:55
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x230, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //   203 vecint z[35] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x4, x0, 3456);
+  MOVK(x4, 0x400, 48);
+  AMX(1, x4); //   186 ldy y4, [r+3456]                             sample.py:55
+  MOVK(x5, 0x871, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   210 mac16 z[7] = x[64] * y[256]                  sample.py:43
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   188 ldx x7, [constants+64]                       sample.py:31
+  MOVK(x12, 0x830, 16);
+  AMX(14, x12); //   206 mac16 z[3] = x[0] * y[384]                   sample.py:43
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   202 extrh y[128] = z[12]                         sample.py:43
+  ADD(x14, x4, -448);
+  AMX(0, x14); //   190 ldx x4, [r+3008]                             sample.py:55
+  MOVZ(x6, 0x30, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   211 vecint z[3] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x3, x0, 3520);
+  AMX(0, x3); //   192 ldx x0, [r+3520]                             sample.py:55
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   190 extrh y[0] = z[14]                           sample.py:43
+  MOVK(x7, 0x200, 16);
+  MOVK(x7, 0x70c0, 48);
+  AMX(22, x7); //   212 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x16, x8, 16773120);
+  MOVK(x16, 0x61c0, 48);
+  AMX(22, x16); //   236 genlut z[30] = x6[y[0].u5]                   sample.py:55
+  MOVK(x12, 0xa70, 16);
+  AMX(14, x12); //   215 mac16 z[39] = x[0] * y[384]                  sample.py:43
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   191 extrh x[320] = z[38]                         sample.py:43
+  ADD(x15, x6, -1966080);
+  AMX(18, x15); //   207 vecint z[1] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x11, x0, 1856);
+  MOVK(x11, 0x3d00, 48);
+  AMX(5, x11); //   226 stz z61, [r+1856]                            sample.py:55
+  ADD(x4, x0, 2112);
+  MOVK(x4, 0x3000, 48);
+  AMX(5, x4); //   218 stz z48, [r+2112]                            sample.py:55
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x70, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //   214 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x5, x0, 1600);
+  MOVK(x5, 0x3900, 48);
+  AMX(5, x5); //   194 stz z57, [r+1600]                            sample.py:55
+  ADD(x9, x0, 3840);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   194 ldy y7, [r+3840]                             sample.py:55
+  ADD(x13, x7, 128);
+  AMX(22, x13); //   217 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  ADD(x14, x12, 3904);
+  ADD(x14, x14, 2158592);
+  AMX(14, x14); //   208 mac16 z[41] = x[64] * y[192]                 sample.py:43
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   196 ldx x1, [constants+128]                      sample.py:43
+  ADD(x8, x0, 2240);
+  MOVK(x8, 0x3200, 48);
+  AMX(5, x8); //   240 stz z50, [r+2240]                            sample.py:55
+  ADD(x7, x6, -192);
+  ADD(x7, x7, -2097152);
+  AMX(18, x7); //   213 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  ADD(x16, x12, 7602176);
+  AMX(14, x16); //   218 mac16 z[46] = x[256] * y[384]                sample.py:43
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x8b3, 16);
+  AMX(14, x12); //   219 mac16 z[11] = x[192] * y[320]                sample.py:43
+  ADD(x10, x0, 1088);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //   199 stz z49, [r+1088]                            sample.py:55
+  ADD(x15, x15, 10551296);
+  AMX(18, x15); //   223 vecint z[11] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   203 extrh y[128] = z[40]                         sample.py:43
+  MOVK(x13, 0x140, 0);
+  MOVK(x13, 0x50, 16);
+  AMX(22, x13); //   220 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x4, x0, 2304);
+  MOVK(x4, 0x1400, 48);
+  AMX(5, x4); //   223 stz z20, [r+2304]                            sample.py:55
+  ADD(x6, x0, 3776);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   202 ldy y1, [r+3776]                             sample.py:55
+  MOVK(x12, 0x760, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   244 genlut z[54] = x6[x[320].u5]                 sample.py:55
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   204 extrh x[192] = z[8]                          sample.py:43
+  MOVK(x15, 0x270, 16);
+  AMX(18, x15); //   221 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x9, x0, 3008);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   204 ldx x2, [r+3008]                             sample.py:55
+  ADD(x14, x0, 1536);
+  MOVK(x14, 0x1900, 48);
+  AMX(5, x14); //   220 stz z25, [r+1536]                            sample.py:55
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //   222 extrh y[256] = z[5]                          sample.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   214 extrh x[0] = z[44]                           sample.py:43
+  ADD(x7, x0, 3392);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   206 ldx x4, [r+3392]                             sample.py:55
+  ADD(x16, x15, 7471104);
+  AMX(18, x16); //   227 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x10, x0, 1344);
+  MOVK(x10, 0x3500, 48);
+  AMX(5, x10); //   221 stz z53, [r+1344]                            sample.py:55
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //   236 extrh x[128] = z[46]                         sample.py:43
+  MOVK(x13, 0x480, 0);
+  MOVK(x13, 0x220, 16);
+  AMX(22, x13); //   222 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x4, x4, 2304);
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //   208 ldx x5, [r+4608]                             sample.py:55
+  MOVK(x12, 0x885, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   231 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  ADD(x6, x4, -576);
+  AMX(0, x6); //   210 ldx x5, [r+4032]                             sample.py:55
+  MOVK(x12, 0xaf5, 16);
+  AMX(14, x12); //   233 mac16 z[47] = x[320] * y[320]                sample.py:43
+  AMX(0, x6); //   214 ldx x5, [r+4032]                             sample.py:55
+  ADD(x5, x15, 8716288);
+  AMX(18, x5); //   237 vecint z[47] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x15, x4, -1024);
+  AMX(0, x15); //   216 ldx x5, [r+3584]                             sample.py:55
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0x895, 16);
+  AMX(14, x12); //   239 mac16 z[9] = x[320] * y[384]                 sample.py:43
+  MOVZ(x9, 0x70c0, 48);
+  AMX(22, x9); //   228 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVK(x12, 0xa54, 16);
+  AMX(14, x12); //   229 mac16 z[37] = x[256] * y[384]                sample.py:43
+  ADD(x14, x9, 192);
+  ADD(x14, x14, 3145728);
+  AMX(22, x14); //   224 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x14, 0x580, 16);
+  MOVK(x14, 0x61c0, 48);
+  AMX(22, x14); //   248 genlut z[24] = x6[x[192].u5]                 sample.py:55
+  ADD(x3, x7, 1344);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //   218 ldx x3, [r+4736]                             sample.py:55
+  ADD(x8, x0, 3968);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   220 ldy y6, [r+3968]                             sample.py:55
+  ADD(x7, x9, 128);
+  ADD(x7, x7, 2097152);
+  AMX(22, x7); //   250 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x16, x5, -10551296);
+  AMX(18, x16); //   234 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0x8d1, 16);
+  AMX(14, x12); //   226 mac16 z[13] = x[64] * y[448]                 sample.py:43
+  ADD(x10, x11, 16773120);
+  MOVK(x10, 0x61c0, 48);
+  AMX(22, x10); //   274 genlut z[62] = x6[x[128].u5]                 sample.py:55
+  MOVK(x5, 0x1c0, 0);
+  MOVK(x5, 0xd0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   230 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x11, x4, -384);
+  AMX(0, x11); //   222 ldx x5, [r+4224]                             sample.py:55
+  ADD(x13, x12, -128);
+  ADD(x13, x13, -11272192);
+  AMX(14, x13); //   245 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0xab1, 16);
+  AMX(14, x12); //   232 mac16 z[43] = x[64] * y[64]                  sample.py:43
+  ADD(x4, x8, 192);
+  MOVK(x4, 0x700, 48);
+  AMX(1, x4); //   224 ldy y7, [r+4160]                             sample.py:55
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //   224 extrh x[256] = z[1]                          sample.py:43
+  ADD(x15, x9, 256);
+  ADD(x15, x15, 4194304);
+  AMX(22, x15); //   238 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x9, x6, 16773120);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   262 genlut z[17] = x6[x[256].u5]                 sample.py:55
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   226 ldx x2, [constants+128]                      sample.py:43
+  ADD(x3, x9, 768);
+  ADD(x3, x3, 11534336);
+  AMX(22, x3); //   241 genlut z[28] = x6[y[0].u5]                   sample.py:55
+  MOVK(x9, 0x480, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(22, x9); //   246 genlut z[56] = x6[y[128].u5]                 sample.py:55
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   225 extrh x[320] = z[10]                         sample.py:43
+  ADD(x7, x13, 8257536);
+  AMX(14, x7); //   242 mac16 z[10] = x[192] * y[320]                sample.py:43
+  ADD(x16, x15, 64);
+  ADD(x16, x16, 1048576);
+  AMX(22, x16); //   240 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x10, x4, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   228 ldx x3, [r+5056]                             sample.py:55
+  ADD(x5, x0, 2560);
+  MOVK(x5, 0x1800, 48);
+  AMX(5, x5); //   272 stz z24, [r+2560]                            sample.py:55
+  MOVK(x13, 0xae3, 16);
+  AMX(14, x13); //   251 mac16 z[46] = x[192] * y[320]                sample.py:43
+  MOVZ(x11, 0x2e3, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //   255 vecint z[46] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x12, x0, 3904);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   230 ldx x4, [r+3904]                             sample.py:55
+  ADD(x4, x0, 1728);
+  MOVK(x4, 0x3b00, 48);
+  AMX(5, x4); //   233 stz z59, [r+1728]                            sample.py:55
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 5111808);
+  AMX(14, x6); //   243 mac16 z[15] = x[64] * y[384]                 sample.py:43
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0xf0, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //   247 vecint z[15] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x15, 0x500, 0);
+  MOVK(x15, 0x240, 16);
+  AMX(22, x15); //   249 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x14, 0x7c0, 16);
+  MOVK(x14, 0x61c0, 48);
+  AMX(22, x14); //   252 genlut z[60] = x6[x[0].u5]                   sample.py:55
+  ADD(x3, x8, 16773120);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   264 genlut z[26] = x6[x[320].u5]                 sample.py:55
+  ADD(x9, x0, 1408);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   231 stz z23, [r+1408]                            sample.py:55
+  ADD(x8, x0, 4096);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   232 ldx x5, [r+4096]                             sample.py:55
+  ADD(x7, x10, -832);
+  AMX(0, x7); //   234 ldx x3, [r+4224]                             sample.py:55
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   232 extrh y[0] = z[42]                           sample.py:43
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //   256 mac16 z[0] = x[320] * y[320]                 sample.py:43
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x2b0, 16);
+  AMX(18, x11); //   253 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x10, x4, 3264);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   236 ldy y2, [r+4992]                             sample.py:55
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   234 extrh x[0] = z[39]                           sample.py:43
+  ADD(x12, x8, 1024);
+  AMX(0, x12); //   238 ldx x5, [r+5120]                             sample.py:55
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x610, 16);
+  AMX(8, x4); //   235 extrh y[384] = z[33]                         sample.py:43
+  ADD(x6, x0, 2048);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //   259 stz z16, [r+2048]                            sample.py:55
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0xa01, 16);
+  AMX(14, x13); //   254 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  MOVK(x3, 0xad4, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   257 mac16 z[45] = x[256] * y[320]                sample.py:43
+  ADD(x15, x11, -3712);
+  ADD(x15, x15, -11530240);
+  AMX(18, x15); //   258 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x580, 0);
+  MOVK(x14, 0x260, 16);
+  MOVK(x14, 0x70c0, 48);
+  AMX(22, x14); //   259 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   240 ldx x4, [constants+128]                      sample.py:43
+  MOVZ(x8, 0x23, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //   260 vecint z[2] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x0, 1920);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //   239 stz z31, [r+1920]                            sample.py:55
+  ADD(x16, x6, 2496);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   242 ldx x3, [r+4544]                             sample.py:55
+  ADD(x11, x0, 2944);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //   260 stz z30, [r+2944]                            sample.py:55
+  MOVZ(x10, 0x70c0, 48);
+  AMX(22, x10); //   261 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x5, 0x770, 16);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   285 genlut z[55] = x6[x[0].u5]                   sample.py:55
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   242 extrh y[64] = z[35]                          sample.py:43
+  MOVK(x5, 0x500, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(22, x5); //   273 genlut z[21] = x6[y[256].u5]                 sample.py:55
+  ADD(x4, x4, 16773120);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   283 genlut z[49] = x6[y[384].u5]                 sample.py:55
+  ADD(x6, x6, 2432);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   244 ldy y6, [r+4480]                             sample.py:55
+  MOVK(x3, 0x180, 0);
+  MOVK(x3, 0x862, 16);
+  AMX(14, x3); //   267 mac16 z[6] = x[128] * y[384]                 sample.py:43
+  MOVK(x10, 0x400, 0);
+  MOVK(x10, 0x200, 16);
+  AMX(22, x10); //   263 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   262 extrh y[256] = z[43]                         sample.py:43
+  ADD(x15, x4, 3712);
+  ADD(x15, x15, 9433088);
+  AMX(22, x15); //   287 genlut z[58] = x6[y[0].u5]                   sample.py:55
+  MOVK(x8, 0xc0, 0);
+  MOVK(x8, 0x290, 16);
+  MOVK(x8, 0x4, 32);
+  AMX(18, x8); //   265 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   246 extrh x[64] = z[47]                          sample.py:43
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //   266 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x9, 0x440, 0);
+  MOVK(x9, 0x270, 16);
+  AMX(22, x9); //   268 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  ADD(x7, x7, 2880);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   248 ldy y1, [r+4800]                             sample.py:55
+  ADD(x16, x0, 2496);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //   268 stz z54, [r+2496]                            sample.py:55
+  ADD(x11, x14, -1048576);
+  AMX(8, x11); //   264 extrh x[64] = z[46]                          sample.py:43
+  ADD(x12, x16, 2176);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   250 ldy y3, [r+4672]                             sample.py:55
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   250 extrh y[0] = z[7]                            sample.py:43
+  ADD(x4, x10, 256);
+  ADD(x4, x4, 4194304);
+  AMX(22, x4); //   276 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  ADD(x6, x3, 3840);
+  ADD(x6, x6, 8515584);
+  AMX(14, x6); //   269 mac16 z[14] = x[256] * y[128]                sample.py:43
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0xa63, 16);
+  AMX(14, x3); //   270 mac16 z[38] = x[192] * y[320]                sample.py:43
+  ADD(x13, x13, 16773120);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   300 genlut z[59] = x6[y[256].u5]                 sample.py:55
+  ADD(x15, x3, 3968);
+  ADD(x15, x15, 2027520);
+  AMX(14, x15); //   275 mac16 z[40] = x[128] * y[192]                sample.py:43
+  ADD(x8, x3, 3840);
+  ADD(x8, x8, 4124672);
+  AMX(14, x8); //   271 mac16 z[42] = x[128] * y[64]                 sample.py:43
+  MOVZ(x14, 0x263, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   277 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x9, x12, -576);
+  AMX(0, x9); //   254 ldx x3, [r+4096]                             sample.py:55
+  MOVK(x3, 0x815, 16);
+  AMX(14, x3); //   272 mac16 z[1] = x[320] * y[320]                 sample.py:43
+  AMX(22, x10); //   278 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   256 extrh y[256] = z[15]                         sample.py:43
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(22, x10); //   279 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x14, 0x3, 16);
+  AMX(18, x14); //   280 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x280, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   281 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x16, 0x15, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   282 vecint z[1] += x[320].u16 + 0 >> 1           sample.py:43
+  ADD(x11, x0, 1664);
+  MOVK(x11, 0x1b00, 48);
+  AMX(5, x11); //   261 stz z27, [r+1664]                            sample.py:55
+  ADD(x12, x0, 3136);
+  MOVK(x12, 0x3100, 48);
+  AMX(5, x12); //   307 stz z49, [r+3136]                            sample.py:55
+  ADD(x5, x14, 3968);
+  ADD(x5, x5, 2093056);
+  AMX(18, x5); //   284 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x4, x13, -3904);
+  ADD(x4, x4, -8384512);
+  AMX(22, x4); //   292 genlut z[51] = x6[y[448].u5]                 sample.py:55
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   263 extrh x[320] = z[3]                          sample.py:43
+  ADD(x13, x0, 2624);
+  MOVK(x13, 0x3800, 48);
+  AMX(5, x13); //   270 stz z56, [r+2624]                            sample.py:55
+  ADD(x15, x9, 512);
+  AMX(0, x15); //   262 ldx x3, [r+4608]                             sample.py:55
+  ADD(x8, x11, 2624);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   264 ldy y1, [r+4288]                             sample.py:55
+  MOVZ(x9, 0x7f0, 16);
+  MOVK(x9, 0x61c0, 48);
+  AMX(22, x9); //   290 genlut z[63] = x6[x[0].u5]                   sample.py:55
+  ADD(x3, x0, 3008);
+  MOVK(x3, 0x3e00, 48);
+  AMX(5, x3); //   298 stz z62, [r+3008]                            sample.py:55
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x60, 16);
+  AMX(18, x14); //   286 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   266 ldy y6, [r+5184]                             sample.py:55
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0xa14, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   289 mac16 z[33] = x[256] * y[384]                sample.py:43
+  ADD(x16, x9, -4032);
+  ADD(x16, x16, -1044480);
+  AMX(22, x16); //   303 genlut z[62] = x6[x[64].u5]                  sample.py:55
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x70c0, 48);
+  AMX(22, x11); //   288 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  ADD(x12, x0, 2816);
+  MOVK(x12, 0x1c00, 48);
+  AMX(5, x12); //   267 stz z28, [r+2816]                            sample.py:55
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   269 extrh x[64] = z[11]                          sample.py:43
+  MOVK(x9, 0x530, 16);
+  AMX(22, x9); //   312 genlut z[19] = x6[x[0].u5]                   sample.py:55
+  ADD(x4, x14, 3840);
+  ADD(x4, x4, 8384512);
+  AMX(18, x4); //   291 vecint z[14] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   269 ldy y7, [r+4864]                             sample.py:55
+  ADD(x13, x0, 1472);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   271 ldx x0, [r+5568]                             sample.py:55
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x8c4, 16);
+  AMX(14, x10); //   293 mac16 z[12] = x[256] * y[448]                sample.py:43
+  MOVK(x11, 0xa70, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   294 mac16 z[39] = x[0] * y[320]                  sample.py:43
+  MOVK(x16, 0x40, 16);
+  MOVK(x16, 0x70c0, 48);
+  AMX(22, x16); //   295 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  ADD(x15, x0, 3328);
+  MOVK(x15, 0x1500, 48);
+  AMX(5, x15); //   297 stz z21, [r+3328]                            sample.py:55
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   273 ldy y3, [r+4352]                             sample.py:55
+  ADD(x3, x0, 3584);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //   275 ldx x5, [r+3584]                             sample.py:55
+  MOVK(x14, 0x210, 16);
+  AMX(18, x14); //   296 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x7, 0x95, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   298 vecint z[9] += x[320].u16 + 0 >> 1           sample.py:43
+  MOVK(x7, 0x270, 16);
+  AMX(18, x7); //   299 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x12, x11, -256);
+  ADD(x12, x12, -5111808);
+  AMX(14, x12); //   297 mac16 z[34] = x[128] * y[64]                 sample.py:43
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   277 ldx x1, [r+4736]                             sample.py:55
+  MOVK(x7, 0x83, 16);
+  AMX(18, x7); //   301 vecint z[8] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0xc0, 16);
+  AMX(18, x14); //   302 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVK(x16, 0x500, 0);
+  MOVK(x16, 0x270, 16);
+  AMX(22, x16); //   304 genlut y7 = search(x7, y[256].u16)           sample.py:55
+  ADD(x9, x3, 1664);
+  AMX(0, x9); //   279 ldx x5, [r+5248]                             sample.py:55
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x460, 16);
+  AMX(8, x4); //   295 extrh y[256] = z[6]                          sample.py:43
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   289 extrh x[192] = z[0]                          sample.py:43
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x220, 16);
+  AMX(18, x14); //   305 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   314 extrh y[384] = z[34]                         sample.py:43
+  ADD(x10, x16, -5242880);
+  AMX(22, x10); //   309 genlut y2 = search(x7, y[256].u16)           sample.py:55
+  ADD(x11, x7, 1966080);
+  AMX(18, x11); //   306 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x0, 2688);
+  MOVK(x15, 0x1a00, 48);
+  AMX(5, x15); //   288 stz z26, [r+2688]                            sample.py:55
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x30, 16);
+  AMX(22, x16); //   307 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   286 extrh x[0] = z[38]                           sample.py:43
+  MOVZ(x3, 0x70c0, 48);
+  AMX(22, x3); //   308 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x12, 0x760, 16);
+  MOVK(x12, 0x61c0, 48);
+  AMX(22, x12); //   332 genlut z[54] = x6[x[0].u5]                   sample.py:55
+  MOVK(x12, 0x400, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(22, x12); //   310 genlut z[23] = x6[y[0].u5]                   sample.py:55
+  ADD(x5, x12, 3328);
+  ADD(x5, x5, 4190208);
+  AMX(22, x5); //   319 genlut z[27] = x6[x[256].u5]                 sample.py:55
+  ADD(x7, x0, 4032);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //   315 stz z63, [r+4032]                            sample.py:55
+  ADD(x9, x0, 3904);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   288 ldx x4, [r+3904]                             sample.py:55
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(8, x4); //   310 extrh x[64] = z[8]                           sample.py:43
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   290 extrh y[64] = z[41]                          sample.py:43
+  MOVK(x3, 0x440, 0);
+  MOVK(x3, 0x210, 16);
+  AMX(22, x3); //   311 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  ADD(x14, x3, 320);
+  ADD(x14, x14, 5242880);
+  AMX(22, x14); //   328 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  ADD(x13, x13, 16773120);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   352 genlut z[50] = x6[y[384].u5]                 sample.py:55
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   293 extrh y[256] = z[42]                         sample.py:43
+  ADD(x11, x0, 832);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //   292 ldx x0, [r+4928]                             sample.py:55
+  MOVK(x16, 0x842, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   313 mac16 z[4] = x[128] * y[192]                 sample.py:43
+  MOVK(x3, 0x40, 0);
+  MOVK(x3, 0x20, 16);
+  AMX(22, x3); //   324 genlut x2 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x16, 0x140, 0);
+  MOVK(x16, 0xac0, 16);
+  AMX(14, x16); //   315 mac16 z[44] = x[0] * y[320]                  sample.py:43
+  MOVZ(x15, 0x2c0, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   320 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x8, x11, -512);
+  AMX(0, x8); //   294 ldx x0, [r+4416]                             sample.py:55
+  ADD(x12, x16, -8388608);
+  AMX(14, x12); //   317 mac16 z[36] = x[0] * y[320]                  sample.py:43
+  MOVK(x16, 0x835, 16);
+  AMX(14, x16); //   314 mac16 z[3] = x[320] * y[320]                 sample.py:43
+  ADD(x5, x15, -8388608);
+  AMX(18, x5); //   321 vecint z[36] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x7, x0, 3456);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   334 stz z23, [r+3456]                            sample.py:55
+  ADD(x9, x0, 2752);
+  MOVK(x9, 0x3a00, 48);
+  AMX(5, x9); //   311 stz z58, [r+2752]                            sample.py:55
+  ADD(x4, x6, 16773120);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   335 genlut z[57] = x6[y[64].u5]                  sample.py:55
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   298 ldx x1, [constants+128]                      sample.py:43
+  ADD(x14, x7, 1856);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   300 ldy y6, [r+5312]                             sample.py:55
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   299 extrh y[0] = z[13]                           sample.py:43
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   302 ldx x5, [constants+128]                      sample.py:43
+  MOVK(x4, 0x5c0, 0);
+  MOVK(x4, 0x5f0, 16);
+  AMX(22, x4); //   329 genlut z[31] = x6[y[448].u5]                 sample.py:55
+  ADD(x10, x12, -4032);
+  ADD(x10, x10, -716800);
+  AMX(14, x10); //   325 mac16 z[35] = x[320] * y[384]                sample.py:43
+  ADD(x11, x7, 1088);
+  MOVK(x11, 0x3600, 48);
+  AMX(5, x11); //   356 stz z54, [r+4544]                            sample.py:55
+  ADD(x3, x0, 3968);
+  MOVK(x3, 0x1f00, 48);
+  AMX(5, x3); //   353 stz z31, [r+3968]                            sample.py:55
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x40, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   318 vecint z[4] += 0 + y[192].u16 >> 1           sample.py:43
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   303 extrh y[64] = z[40]                          sample.py:43
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x230, 16);
+  AMX(18, x15); //   330 vecint z[35] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x12, x0, 3072);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   304 stz z17, [r+3072]                            sample.py:55
+  MOVZ(x16, 0x440, 0);
+  MOVK(x16, 0x270, 16);
+  MOVK(x16, 0x70c0, 48);
+  AMX(22, x16); //   322 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x4, 0x780, 16);
+  AMX(22, x4); //   346 genlut z[56] = x6[y[448].u5]                 sample.py:55
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   305 extrh x[0] = z[2]                            sample.py:43
+  MOVZ(x7, 0x2d4, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   316 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x580, 16);
+  AMX(22, x4); //   348 genlut z[24] = x6[x[128].u5]                 sample.py:55
+  ADD(x9, x0, 2880);
+  MOVK(x9, 0x3c00, 48);
+  AMX(5, x9); //   308 stz z60, [r+2880]                            sample.py:55
+  ADD(x14, x4, -3072);
+  ADD(x14, x14, -2093056);
+  AMX(22, x14); //   333 genlut z[22] = x6[y[128].u5]                 sample.py:55
+  ADD(x13, x4, -4032);
+  ADD(x13, x13, -8384512);
+  AMX(22, x13); //   331 genlut z[16] = x6[x[192].u5]                 sample.py:55
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   309 extrh x[128] = z[37]                         sample.py:43
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   309 ldy y2, [r+5504]                             sample.py:55
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   311 ldy y1, [r+6016]                             sample.py:55
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x8f1, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   334 mac16 z[15] = x[64] * y[64]                  sample.py:43
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0xf0, 16);
+  AMX(18, x15); //   338 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x8, x16, -64);
+  ADD(x8, x8, -7340032);
+  AMX(22, x8); //   323 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   312 extrh y[448] = z[32]                         sample.py:43
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x20, 16);
+  AMX(22, x16); //   326 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x4, 0x750, 16);
+  AMX(22, x4); //   350 genlut z[53] = x6[x[128].u5]                 sample.py:55
+  ADD(x5, x8, 256);
+  ADD(x5, x5, 4194304);
+  AMX(22, x5); //   327 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  ADD(x7, x9, 1408);
+  MOVK(x7, 0x3200, 48);
+  AMX(5, x7); //   376 stz z50, [r+4288]                            sample.py:55
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //   316 extrh y[64] = z[33]                          sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   317 extrh y[192] = z[14]                         sample.py:43
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 1048576);
+  AMX(22, x13); //   336 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   318 extrh y[384] = z[12]                         sample.py:43
+  ADD(x10, x8, 448);
+  ADD(x10, x10, 7340032);
+  AMX(22, x10); //   337 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x11, x12, 16773120);
+  MOVK(x11, 0x61c0, 48);
+  AMX(22, x11); //   361 genlut z[48] = x6[y[448].u5]                 sample.py:55
+  ADD(x3, x0, 4096);
+  MOVK(x3, 0x1000, 48);
+  AMX(5, x3); //   355 stz z16, [r+4096]                            sample.py:55
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   318 ldy y7, [r+5696]                             sample.py:55
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0xa95, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   341 mac16 z[41] = x[320] * y[448]                sample.py:43
+  ADD(x12, x0, 3264);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //   319 stz z51, [r+3264]                            sample.py:55
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x3000, 48);
+  AMX(5, x16); //   385 stz z48, [r+4160]                            sample.py:55
+  ADD(x4, x9, 16773120);
+  MOVK(x4, 0x61c0, 48);
+  AMX(22, x4); //   360 genlut z[49] = x6[y[64].u5]                  sample.py:55
+  ADD(x5, x0, 3200);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //   336 stz z19, [r+3200]                            sample.py:55
+  ADD(x7, x13, 320);
+  AMX(22, x7); //   339 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   321 extrh x[256] = z[1]                          sample.py:43
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x20, 16);
+  AMX(22, x10); //   340 genlut x2 = search(x7, x[256].u16)           sample.py:55
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   322 ldx x4, [r+6080]                             sample.py:55
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x510, 16);
+  AMX(22, x4); //   364 genlut z[17] = x6[x[128].u5]                 sample.py:55
+  MOVK(x8, 0x80, 0);
+  MOVK(x8, 0x875, 16);
+  AMX(14, x8); //   342 mac16 z[7] = x[320] * y[128]                 sample.py:43
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0xaf4, 16);
+  AMX(14, x8); //   345 mac16 z[47] = x[256] * y[320]                sample.py:43
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //   357 stz z22, [r+4480]                            sample.py:55
+  MOVK(x4, 0x70, 16);
+  MOVK(x4, 0x4, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   347 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  ADD(x6, x3, 576);
+  MOVK(x6, 0x3800, 48);
+  AMX(5, x6); //   370 stz z56, [r+4672]                            sample.py:55
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   327 ldy y2, [r+5376]                             sample.py:55
+  ADD(x3, x7, 3904);
+  ADD(x3, x3, 5238784);
+  AMX(22, x3); //   343 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  ADD(x15, x5, 2944);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   329 ldx x3, [r+6144]                             sample.py:55
+  MOVK(x8, 0x803, 16);
+  AMX(14, x8); //   353 mac16 z[0] = x[192] * y[320]                 sample.py:43
+  MOVZ(x12, 0x3, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //   357 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   330 extrh x[128] = z[45]                         sample.py:43
+  MOVZ(x5, 0x500, 0);
+  MOVK(x5, 0x7a0, 16);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   351 genlut z[58] = x6[y[256].u5]                 sample.py:55
+  ADD(x7, x8, 3904);
+  ADD(x7, x7, 5369856);
+  AMX(14, x7); //   354 mac16 z[5] = x[320] * y[128]                 sample.py:43
+  ADD(x9, x10, 3968);
+  ADD(x9, x9, 1044480);
+  AMX(22, x9); //   344 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  ADD(x10, x5, 3008);
+  ADD(x10, x10, 3141632);
+  AMX(22, x10); //   368 genlut z[61] = x6[x[192].u5]                 sample.py:55
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   335 extrh x[192] = z[36]                         sample.py:43
+  MOVK(x10, 0x50, 16);
+  MOVK(x10, 0x70c0, 48);
+  AMX(22, x10); //   349 genlut x5 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   337 extrh x[128] = z[10]                         sample.py:43
+  MOVK(x5, 0x440, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(22, x5); //   363 genlut z[28] = x6[y[64].u5]                  sample.py:55
+  ADD(x13, x0, 3904);
+  MOVK(x13, 0x3d00, 48);
+  AMX(5, x13); //   392 stz z61, [r+3904]                            sample.py:55
+  MOVZ(x4, 0x1440, 0);
+  MOVK(x4, 0x630, 16);
+  AMX(8, x4); //   339 extrh y[64] = z[35]                          sample.py:43
+  ADD(x6, x9, -1048576);
+  AMX(22, x6); //   355 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x11, x16, 16773120);
+  MOVK(x11, 0x61c0, 48);
+  AMX(22, x11); //   379 genlut z[26] = x6[x[128].u5]                 sample.py:55
+  ADD(x3, x15, -896);
+  AMX(0, x3); //   338 ldx x3, [r+5248]                             sample.py:55
+  ADD(x15, x0, 3648);
+  MOVK(x15, 0x3900, 48);
+  AMX(5, x15); //   359 stz z57, [r+3648]                            sample.py:55
+  ADD(x8, x13, 2048);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   340 ldx x2, [r+5952]                             sample.py:55
+  ADD(x12, x13, 896);
+  MOVK(x12, 0x3a00, 48);
+  AMX(5, x12); //   375 stz z58, [r+4800]                            sample.py:55
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0xad2, 16);
+  AMX(14, x7); //   365 mac16 z[45] = x[128] * y[320]                sample.py:43
+  ADD(x9, x5, 4032);
+  ADD(x9, x9, 1044480);
+  AMX(22, x9); //   356 genlut z[29] = x6[y[0].u5]                   sample.py:55
+  ADD(x14, x0, 2368);
+  MOVK(x14, 0x3400, 48);
+  AMX(5, x14); //   341 stz z52, [r+2368]                            sample.py:55
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(22, x5); //   373 genlut z[52] = x6[x[320].u5]                 sample.py:55
+  MOVZ(x10, 0x2d2, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   369 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x290, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   358 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x16, x8, -512);
+  AMX(0, x16); //   344 ldx x2, [r+5440]                             sample.py:55
+  MOVZ(x13, 0x70c0, 48);
+  AMX(22, x13); //   359 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x440, 16);
+  AMX(8, x4); //   345 extrh y[256] = z[4]                          sample.py:43
+  MOVK(x13, 0x500, 0);
+  MOVK(x13, 0x240, 16);
+  AMX(22, x13); //   362 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  ADD(x6, x14, 2368);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //   403 stz z26, [r+4736]                            sample.py:55
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x50, 16);
+  AMX(18, x10); //   366 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
+  ADD(x11, x7, -8388608);
+  AMX(14, x11); //   367 mac16 z[37] = x[128] * y[320]                sample.py:43
+  MOVZ(x3, 0x520, 16);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //   383 genlut z[18] = x6[x[0].u5]                   sample.py:55
+  MOVZ(x15, 0x252, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   371 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x0, 1536);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //   351 ldx x0, [r+5632]                             sample.py:55
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   352 extrh x[128] = z[9]                          sample.py:43
+  MOVK(x7, 0x890, 16);
+  AMX(14, x7); //   374 mac16 z[9] = x[0] * y[320]                   sample.py:43
+  ADD(x9, x0, 3392);
+  MOVK(x9, 0x3500, 48);
+  AMX(5, x9); //   374 stz z53, [r+3392]                            sample.py:55
+  ADD(x14, x15, 10616832);
+  AMX(18, x14); //   370 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   354 ldy y0, [r+5888]                             sample.py:55
+  MOVZ(x16, 0x8d1, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   377 mac16 z[13] = x[64] * y[0]                   sample.py:43
+  ADD(x4, x13, 3904);
+  ADD(x4, x4, 3141632);
+  AMX(22, x4); //   372 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  ADD(x13, x3, 1280);
+  ADD(x13, x13, 2097152);
+  AMX(22, x13); //   386 genlut z[20] = x6[y[256].u5]                 sample.py:55
+  ADD(x6, x8, -1280);
+  MOVK(x6, 0x1400, 48);
+  AMX(5, x6); //   410 stz z20, [r+4352]                            sample.py:55
+  MOVK(x15, 0x33, 16);
+  AMX(18, x15); //   375 vecint z[3] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVK(x3, 0x5c0, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(22, x3); //   396 genlut z[51] = x6[y[448].u5]                 sample.py:55
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   377 extrh y[448] = z[5]                          sample.py:43
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   358 ldx x5, [r+5760]                             sample.py:55
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   358 extrh y[128] = z[7]                          sample.py:43
+  ADD(x12, x4, -4032);
+  ADD(x12, x12, -5238784);
+  AMX(22, x12); //   376 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x7, x9, 2432);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   360 ldy y4, [r+5824]                             sample.py:55
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   380 extrh x[0] = z[37]                           sample.py:43
+  ADD(x14, x5, 320);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   362 ldy y3, [r+6208]                             sample.py:55
+  ADD(x5, x0, 3520);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //   361 stz z55, [r+3520]                            sample.py:55
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   378 extrh x[192] = z[45]                         sample.py:43
+  ADD(x4, x0, 3840);
+  MOVK(x4, 0x1d00, 48);
+  AMX(5, x4); //   381 stz z29, [r+3840]                            sample.py:55
+  MOVK(x12, 0x80, 0);
+  MOVK(x12, 0x20, 16);
+  AMX(22, x12); //   378 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x13, x0, 3776);
+  MOVK(x13, 0x3b00, 48);
+  AMX(5, x13); //   363 stz z59, [r+3776]                            sample.py:55
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(22, x3); //   402 genlut z[25] = x6[x[128].u5]                 sample.py:55
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   364 extrh x[256] = z[44]                         sample.py:43
+  ADD(x15, x12, 128);
+  AMX(22, x15); //   380 genlut x2 = search(x7, x[256].u16)           sample.py:55
+  ADD(x10, x4, 384);
+  MOVK(x10, 0x1200, 48);
+  AMX(5, x10); //   407 stz z18, [r+4224]                            sample.py:55
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x8b5, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   381 mac16 z[11] = x[320] * y[320]                sample.py:43
+  ADD(x8, x4, 2816);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   366 ldx x5, [r+6656]                             sample.py:55
+  ADD(x7, x4, 3072);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   368 ldy y1, [r+6912]                             sample.py:55
+  MOVZ(x9, 0x70c0, 48);
+  AMX(22, x9); //   394 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x14, x4, 1792);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   370 ldx x4, [r+5632]                             sample.py:55
+  MOVK(x9, 0x5c0, 0);
+  MOVK(x9, 0x270, 16);
+  AMX(22, x9); //   391 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVZ(x5, 0x94, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //   393 vecint z[9] += x[256].u16 + 0 >> 1           sample.py:43
+  ADD(x16, x0, 3712);
+  MOVK(x16, 0x1b00, 48);
+  AMX(5, x16); //   369 stz z27, [r+3712]                            sample.py:55
+  MOVK(x3, 0x7c0, 16);
+  AMX(22, x3); //   404 genlut z[60] = x6[x[128].u5]                 sample.py:55
+  ADD(x4, x14, 832);
+  AMX(0, x4); //   372 ldx x4, [r+6464]                             sample.py:55
+  ADD(x12, x13, 640);
+  MOVK(x12, 0x3400, 48);
+  AMX(5, x12); //   397 stz z52, [r+4416]                            sample.py:55
+  ADD(x13, x0, 3584);
+  MOVK(x13, 0x1900, 48);
+  AMX(5, x13); //   426 stz z25, [r+3584]                            sample.py:55
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0xab1, 16);
+  AMX(14, x11); //   384 mac16 z[43] = x[64] * y[256]                 sample.py:43
+  ADD(x6, x11, -4032);
+  ADD(x6, x6, -7139328);
+  AMX(14, x6); //   395 mac16 z[36] = x[256] * y[320]                sample.py:43
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   374 ldx x2, [r+6656]                             sample.py:55
+  MOVK(x5, 0x244, 16);
+  AMX(18, x5); //   399 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x2b0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   388 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x15, x11, -64);
+  ADD(x15, x15, -11534336);
+  AMX(14, x15); //   385 mac16 z[32] = x[64] * y[192]                 sample.py:43
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   379 extrh x[64] = z[39]                          sample.py:43
+  ADD(x7, x13, 1280);
+  MOVK(x7, 0x1c00, 48);
+  AMX(5, x7); //   387 stz z28, [r+4864]                            sample.py:55
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x40, 16);
+  AMX(22, x9); //   392 genlut x4 = search(x7, x[192].u16)           sample.py:55
+  ADD(x14, x14, 704);
+  AMX(1, x14); //   377 ldy y4, [r+6336]                             sample.py:55
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   382 extrh x[192] = z[47]                         sample.py:43
+  MOVK(x11, 0x7d0, 16);
+  MOVK(x11, 0x61c0, 48);
+  AMX(22, x11); //   416 genlut z[61] = x6[x[256].u5]                 sample.py:55
+  MOVK(x6, 0x885, 16);
+  AMX(14, x6); //   389 mac16 z[8] = x[320] * y[320]                 sample.py:43
+  MOVZ(x3, 0x82, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   397 vecint z[8] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x4, x2, 128);
+  MOVK(x4, 0x400, 48);
+  AMX(0, x4); //   379 ldx x4, [constants+128]                      sample.py:43
+  MOVK(x11, 0x480, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(22, x11); //   400 genlut z[23] = x6[y[128].u5]                 sample.py:55
+  ADD(x12, x9, -128);
+  ADD(x12, x12, -3145728);
+  AMX(22, x12); //   398 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x13, x10, 16773120);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   422 genlut z[55] = x6[x[64].u5]                  sample.py:55
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   384 extrh x[64] = z[3]                           sample.py:43
+  MOVK(x13, 0x580, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(22, x13); //   382 genlut z[30] = x6[y[384].u5]                 sample.py:55
+  ADD(x8, x7, 1664);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   382 ldy y6, [r+6528]                             sample.py:55
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   398 extrh y[128] = z[43]                         sample.py:43
+  ADD(x15, x7, 1920);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   384 ldx x2, [r+6784]                             sample.py:55
+  MOVK(x3, 0xd0, 16);
+  MOVK(x3, 0x4, 32);
+  AMX(18, x3); //   387 vecint z[13] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x7, x7, 1408);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   386 ldx x5, [r+6272]                             sample.py:55
+  MOVK(x3, 0xc0, 0);
+  MOVK(x3, 0x200, 16);
+  AMX(18, x3); //   390 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(22, x12); //   401 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x9, x13, -4032);
+  ADD(x9, x9, -9433088);
+  AMX(22, x9); //   415 genlut z[21] = x6[y[448].u5]                 sample.py:55
+  ADD(x14, x6, -6291456);
+  AMX(14, x14); //   409 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  ADD(x16, x0, 2304);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   388 ldy y0, [r+6400]                             sample.py:55
+  MOVZ(x6, 0x844, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   411 mac16 z[4] = x[256] * y[0]                   sample.py:43
+  MOVZ(x4, 0x25, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   413 vecint z[2] += x[320].u16 + 0 >> 1           sample.py:43
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0xa24, 16);
+  AMX(14, x6); //   403 mac16 z[34] = x[256] * y[256]                sample.py:43
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   399 extrh y[192] = z[32]                         sample.py:43
+  ADD(x10, x7, -512);
+  AMX(0, x10); //   390 ldx x5, [r+5760]                             sample.py:55
+  ADD(x13, x4, 9437184);
+  AMX(18, x13); //   414 vecint z[11] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x8, x16, -1792);
+  MOVK(x8, 0x1800, 48);
+  AMX(5, x8); //   390 stz z24, [r+4608]                            sample.py:55
+  MOVK(x12, 0x4c0, 0);
+  MOVK(x12, 0x230, 16);
+  AMX(22, x12); //   417 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  ADD(x5, x11, 16773120);
+  MOVK(x5, 0x61c0, 48);
+  AMX(22, x5); //   441 genlut z[48] = x6[y[192].u5]                 sample.py:55
+  ADD(x15, x16, 320);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   392 ldy y3, [r+6720]                             sample.py:55
+  ADD(x7, x6, 4032);
+  ADD(x7, x7, 6287360);
+  AMX(14, x7); //   418 mac16 z[40] = x[256] * y[192]                sample.py:43
+  ADD(x3, x16, -1408);
+  MOVK(x3, 0x1e00, 48);
+  AMX(5, x3); //   406 stz z30, [r+4992]                            sample.py:55
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //   393 extrh y[448] = z[41]                         sample.py:43
+  ADD(x14, x12, 256);
+  ADD(x14, x14, 4194304);
+  AMX(22, x14); //   407 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(22, x5); //   425 genlut z[19] = x6[x[64].u5]                  sample.py:55
+  MOVK(x6, 0x180, 0);
+  MOVK(x6, 0x864, 16);
+  AMX(14, x6); //   405 mac16 z[6] = x[256] * y[384]                 sample.py:43
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0x280, 16);
+  MOVK(x4, 0x4, 32);
+  AMX(18, x4); //   423 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0x60, 16);
+  AMX(18, x4); //   410 vecint z[6] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x16, x16, -1472);
+  MOVK(x16, 0x3c00, 48);
+  AMX(5, x16); //   428 stz z60, [r+4928]                            sample.py:55
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x220, 16);
+  AMX(18, x4); //   408 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x11, x12, 4032);
+  ADD(x11, x11, 1044480);
+  AMX(22, x11); //   412 genlut y4 = search(x7, y[128].u16)           sample.py:55
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   400 extrh y[128] = z[13]                         sample.py:43
+  MOVZ(x13, 0x750, 16);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   419 genlut z[53] = x6[x[0].u5]                   sample.py:55
+  ADD(x8, x15, 704);
+  AMX(1, x8); //   399 ldy y3, [r+7424]                             sample.py:55
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   401 ldy y6, [r+6848]                             sample.py:55
+  MOVK(x6, 0xaa4, 16);
+  AMX(14, x6); //   424 mac16 z[42] = x[256] * y[384]                sample.py:43
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   423 extrh x[320] = z[11]                         sample.py:43
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x70c0, 48);
+  AMX(22, x7); //   437 genlut x0 = search(x7, x[320].u16)           sample.py:55
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x640, 16);
+  AMX(8, x3); //   408 extrh x[256] = z[36]                         sample.py:43
+  MOVK(x13, 0x5b0, 16);
+  AMX(22, x13); //   461 genlut z[27] = x6[x[0].u5]                   sample.py:55
+  ADD(x9, x0, 3200);
+  ADD(x9, x9, 4096);
+  AMX(0, x9); //   403 ldx x0, [r+7296]                             sample.py:55
+  MOVK(x4, 0x0, 0);
+  MOVK(x4, 0x40, 16);
+  AMX(18, x4); //   420 vecint z[4] += 0 + y[0].u16 >> 1             sample.py:43
+  ADD(x14, x7, 4032);
+  ADD(x14, x14, 1044480);
+  AMX(22, x14); //   426 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  ADD(x5, x9, -1984);
+  MOVK(x5, 0x3300, 48);
+  AMX(5, x5); //   420 stz z51, [r+5312]                            sample.py:55
+  ADD(x16, x7, 3968);
+  ADD(x16, x16, 3141632);
+  AMX(22, x16); //   406 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(22, x13); //   430 genlut z[63] = x6[x[192].u5]                 sample.py:55
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   405 ldx x3, [constants+128]                      sample.py:43
+  MOVK(x16, 0x853, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   428 mac16 z[5] = x[192] * y[192]                 sample.py:43
+  ADD(x10, x8, -384);
+  AMX(1, x10); //   407 ldy y3, [r+7040]                             sample.py:55
+  ADD(x8, x16, 9437184);
+  AMX(14, x8); //   431 mac16 z[14] = x[192] * y[192]                sample.py:43
+  ADD(x12, x4, 192);
+  ADD(x12, x12, 10485760);
+  AMX(18, x12); //   435 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x3, 0x400, 16);
+  AMX(8, x3); //   409 extrh x[256] = z[0]                          sample.py:43
+  ADD(x6, x13, -3008);
+  ADD(x6, x6, -4190208);
+  AMX(22, x6); //   436 genlut z[59] = x6[y[256].u5]                 sample.py:55
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //   411 extrh y[192] = z[15]                         sample.py:43
+  MOVK(x7, 0x4c0, 0);
+  MOVK(x7, 0x240, 16);
+  AMX(22, x7); //   427 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  ADD(x9, x15, -9437184);
+  AMX(8, x9); //   419 extrh y[192] = z[6]                          sample.py:43
+  ADD(x4, x0, 3136);
+  ADD(x4, x4, 4096);
+  AMX(1, x4); //   410 ldy y0, [r+7232]                             sample.py:55
+  MOVZ(x14, 0xa13, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   433 mac16 z[33] = x[192] * y[0]                  sample.py:43
+  MOVK(x6, 0x5f0, 16);
+  AMX(22, x6); //   451 genlut z[31] = x6[y[256].u5]                 sample.py:55
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x8a2, 16);
+  AMX(14, x14); //   421 mac16 z[10] = x[128] * y[320]                sample.py:43
+  MOVZ(x5, 0xa2, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //   429 vecint z[10] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x40, 16);
+  AMX(22, x7); //   432 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x13, x14, 3840);
+  ADD(x13, x13, 2158592);
+  AMX(14, x13); //   434 mac16 z[12] = x[192] * y[64]                 sample.py:43
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0x2a0, 16);
+  AMX(18, x12); //   438 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   417 extrh y[256] = z[34]                         sample.py:43
+  ADD(x16, x4, -2048);
+  MOVK(x16, 0x3100, 48);
+  AMX(5, x16); //   415 stz z49, [r+5184]                            sample.py:55
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0xc0, 16);
+  AMX(18, x12); //   439 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x10, x4, -1728);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   424 stz z23, [r+5504]                            sample.py:55
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   416 ldy y6, [constants+128]                      sample.py:43
+  ADD(x3, x7, 960);
+  MOVK(x3, 0x230, 16);
+  AMX(22, x3); //   440 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  ADD(x15, x6, -1024);
+  ADD(x15, x15, -15728640);
+  AMX(22, x15); //   456 genlut z[16] = x6[x[256].u5]                 sample.py:55
+  ADD(x9, x4, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   418 ldy y1, [r+7360]                             sample.py:55
+  MOVK(x13, 0xa33, 16);
+  AMX(14, x13); //   442 mac16 z[35] = x[192] * y[64]                 sample.py:43
+  ADD(x4, x7, 896);
+  MOVK(x4, 0x220, 16);
+  AMX(22, x4); //   443 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   422 extrh x[256] = z[2]                          sample.py:43
+  AMX(22, x7); //   444 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x14, x15, 2097152);
+  AMX(22, x14); //   468 genlut z[18] = x6[x[256].u5]                 sample.py:55
+  ADD(x5, x9, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   421 ldx x4, [r+8000]                             sample.py:55
+  ADD(x11, x9, -768);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   423 ldx x5, [r+6592]                             sample.py:55
+  MOVK(x12, 0x230, 16);
+  AMX(18, x12); //   446 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x16, x9, -1408);
+  MOVK(x16, 0x3d00, 48);
+  AMX(5, x16); //   440 stz z61, [r+5952]                            sample.py:55
+  MOVK(x7, 0x500, 0);
+  MOVK(x7, 0x240, 16);
+  AMX(22, x7); //   445 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVK(x13, 0x740, 16);
+  MOVK(x13, 0x61c0, 48);
+  AMX(22, x13); //   450 genlut z[52] = x6[x[64].u5]                  sample.py:55
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   429 extrh y[64] = z[4]                           sample.py:43
+  ADD(x8, x12, -64);
+  ADD(x8, x8, -2097152);
+  AMX(18, x8); //   447 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x3, x2, 128);
+  AMX(1, x3); //   425 ldy y0, [constants+128]                      sample.py:43
+  ADD(x15, x13, 1408);
+  ADD(x15, x15, 5242880);
+  AMX(22, x15); //   448 genlut z[57] = x6[y[448].u5]                 sample.py:55
+  ADD(x9, x9, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   427 ldy y7, [r+7424]                             sample.py:55
+  MOVK(x7, 0x720, 16);
+  MOVK(x7, 0x61c0, 48);
+  AMX(22, x7); //   469 genlut z[50] = x6[y[256].u5]                 sample.py:55
+  ADD(x4, x5, -448);
+  AMX(1, x4); //   429 ldy y4, [r+7552]                             sample.py:55
+  MOVK(x13, 0x4c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(22, x13); //   464 genlut z[22] = x6[y[192].u5]                 sample.py:55
+  ADD(x6, x5, -256);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   431 ldy y3, [r+7744]                             sample.py:55
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0xa65, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   449 mac16 z[38] = x[320] * y[320]                sample.py:43
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   433 ldx x2, [r+8000]                             sample.py:55
+  ADD(x11, x9, -256);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   435 ldx x1, [r+7168]                             sample.py:55
+  MOVZ(x12, 0xad4, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   452 mac16 z[45] = x[256] * y[0]                  sample.py:43
+  ADD(x16, x4, -64);
+  AMX(0, x16); //   437 ldx x4, [r+7488]                             sample.py:55
+  ADD(x10, x9, -1984);
+  MOVK(x10, 0x3500, 48);
+  AMX(5, x10); //   443 stz z53, [r+5440]                            sample.py:55
+  ADD(x8, x12, -3712);
+  ADD(x8, x8, -8384512);
+  AMX(14, x8); //   460 mac16 z[37] = x[256] * y[384]                sample.py:43
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x490, 16);
+  AMX(8, x3); //   432 extrh x[256] = z[9]                          sample.py:43
+  MOVZ(x15, 0x265, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   453 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVZ(x9, 0x440, 0);
+  MOVK(x9, 0x250, 16);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //   454 genlut y5 = search(x7, y[64].u16)            sample.py:55
+  ADD(x7, x4, -1984);
+  MOVK(x7, 0x3700, 48);
+  AMX(5, x7); //   446 stz z55, [r+5568]                            sample.py:55
+  MOVK(x8, 0x830, 16);
+  AMX(14, x8); //   455 mac16 z[3] = x[0] * y[384]                   sample.py:43
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x873, 16);
+  AMX(14, x12); //   457 mac16 z[7] = x[192] * y[256]                 sample.py:43
+  ADD(x4, x4, -1728);
+  MOVK(x4, 0x3b00, 48);
+  AMX(5, x4); //   460 stz z59, [r+5824]                            sample.py:55
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   435 extrh y[64] = z[40]                          sample.py:43
+  ADD(x6, x15, 7143424);
+  AMX(18, x6); //   458 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x30, 16);
+  AMX(22, x9); //   459 genlut x3 = search(x7, x[256].u16)           sample.py:55
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x590, 16);
+  MOVK(x14, 0x61c0, 48);
+  AMX(22, x14); //   483 genlut z[25] = x6[x[192].u5]                 sample.py:55
+  ADD(x5, x16, -384);
+  AMX(0, x5); //   439 ldx x4, [r+7104]                             sample.py:55
+  ADD(x11, x10, 2368);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   441 ldx x3, [r+7808]                             sample.py:55
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x50, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   462 vecint z[5] += 0 + y[448].u16 >> 1           sample.py:43
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   455 extrh y[448] = z[35]                         sample.py:43
+  MOVZ(x10, 0x8b3, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   465 mac16 z[11] = x[192] * y[0]                  sample.py:43
+  ADD(x3, x14, -2944);
+  ADD(x3, x3, -5238784);
+  AMX(22, x3); //   478 genlut z[20] = x6[y[320].u5]                 sample.py:55
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   443 ldx x5, [constants]                          sample.py:31
+  ADD(x8, x4, 1152);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   445 ldx x2, [r+6976]                             sample.py:55
+  ADD(x12, x4, 704);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   488 stz z22, [r+6528]                            sample.py:55
+  ADD(x4, x10, -3712);
+  ADD(x4, x4, -10612736);
+  AMX(14, x4); //   463 mac16 z[1] = x[64] * y[384]                  sample.py:43
+  ADD(x13, x5, -896);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //   465 stz z48, [r+6208]                            sample.py:55
+  ADD(x6, x15, 3904);
+  ADD(x6, x6, 2093056);
+  AMX(18, x6); //   466 vecint z[7] += 0 + y[256].u16 >> 1           sample.py:43
+  MOVK(x4, 0xac2, 16);
+  AMX(14, x4); //   470 mac16 z[44] = x[128] * y[384]                sample.py:43
+  MOVZ(x9, 0x2c2, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   474 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   475 extrh y[320] = z[7]                          sample.py:43
+  MOVK(x9, 0x30, 16);
+  AMX(18, x9); //   467 vecint z[3] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x5, x5, -1856);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //   449 stz z19, [r+5248]                            sample.py:55
+  ADD(x11, x9, -2031616);
+  AMX(18, x11); //   471 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  ADD(x15, x5, 2240);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   447 ldx x1, [r+7488]                             sample.py:55
+  ADD(x16, x3, 3904);
+  ADD(x16, x16, 9433088);
+  AMX(22, x16); //   472 genlut z[29] = x6[y[128].u5]                 sample.py:55
+  MOVK(x3, 0x240, 16);
+  MOVK(x3, 0x70c0, 48);
+  AMX(22, x3); //   489 genlut y4 = search(x7, y[320].u16)           sample.py:55
+  ADD(x10, x2, 128);
+  AMX(0, x10); //   449 ldx x0, [constants+128]                      sample.py:43
+  ADD(x7, x4, 2228224);
+  AMX(14, x7); //   473 mac16 z[46] = x[256] * y[384]                sample.py:43
+  ADD(x8, x3, -256);
+  ADD(x8, x8, -3145728);
+  AMX(22, x8); //   475 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  ADD(x12, x5, 896);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); //   480 stz z16, [r+6144]                            sample.py:55
+  ADD(x13, x5, 2368);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   451 ldx x6, [r+7616]                             sample.py:55
+  MOVZ(x6, 0xa76, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   476 mac16 z[39] = x[384] * y[0]                  sample.py:43
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x6a0, 16);
+  AMX(8, x4); //   452 extrh y[128] = z[42]                         sample.py:43
+  ADD(x14, x5, 128);
+  MOVK(x14, 0x1500, 48);
+  AMX(5, x14); //   453 stz z21, [r+5376]                            sample.py:55
+  ADD(x9, x5, 2816);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   453 ldy y5, [r+8064]                             sample.py:55
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //   454 extrh y[384] = z[14]                         sample.py:43
+  MOVK(x11, 0x276, 16);
+  AMX(18, x11); //   480 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
+  ADD(x15, x3, 128);
+  ADD(x15, x15, 3145728);
+  AMX(22, x15); //   477 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x16, x13, 64);
+  AMX(0, x16); //   455 ldx x6, [r+7680]                             sample.py:55
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x8f0, 16);
+  AMX(14, x6); //   479 mac16 z[15] = x[0] * y[320]                  sample.py:43
+  MOVK(x15, 0x730, 16);
+  MOVK(x15, 0x51c0, 48);
+  AMX(22, x15); //   501 genlut z[51] = x5[y[448].u5]                 sample.py:55
+  ADD(x3, x11, 7208960);
+  AMX(18, x3); //   481 vecint z[46] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   476 extrh x[256] = z[3]                          sample.py:43
+  ADD(x7, x9, -128);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   458 ldy y7, [r+7936]                             sample.py:55
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   462 extrh x[192] = z[38]                         sample.py:43
+  MOVZ(x12, 0x896, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   482 mac16 z[9] = x[384] * y[0]                   sample.py:43
+  ADD(x13, x11, -2424832);
+  AMX(18, x13); //   484 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVK(x11, 0x96, 16);
+  AMX(18, x11); //   486 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  AMX(1, x9); //   461 ldy y5, [r+8064]                             sample.py:55
+  MOVZ(x4, 0x100, 0);
+  MOVK(x4, 0x60, 16);
+  MOVK(x4, 0x70c0, 48);
+  AMX(22, x4); //   490 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   483 extrh x[128] = z[44]                         sample.py:43
+  ADD(x5, x9, -2304);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //   485 stz z27, [r+5760]                            sample.py:55
+  ADD(x16, x9, -3008);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //   463 stz z62, [r+5056]                            sample.py:55
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0xa90, 16);
+  AMX(14, x12); //   485 mac16 z[41] = x[0] * y[192]                  sample.py:43
+  MOVK(x15, 0x500, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(22, x15); //   513 genlut z[23] = x5[y[256].u5]                 sample.py:55
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   464 ldy y4, [constants+128]                      sample.py:43
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //   471 extrh y[0] = z[5]                            sample.py:43
+  MOVK(x15, 0x440, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(22, x15); //   499 genlut z[56] = x5[y[64].u5]                  sample.py:55
+  ADD(x10, x4, -128);
+  ADD(x10, x10, -2097152);
+  AMX(22, x10); //   497 genlut x4 = search(x7, x[128].u16)           sample.py:55
+  ADD(x7, x9, -2176);
+  MOVK(x7, 0x1d00, 48);
+  AMX(5, x7); //   496 stz z29, [r+5888]                            sample.py:55
+  ADD(x8, x4, -64);
+  ADD(x8, x8, -5242880);
+  AMX(22, x8); //   487 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  ADD(x13, x9, 256);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   468 ldx x2, [r+8320]                             sample.py:55
+  ADD(x11, x9, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   470 ldx x3, [r+8128]                             sample.py:55
+  MOVK(x4, 0xaf3, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   493 mac16 z[47] = x[192] * y[256]                sample.py:43
+  MOVZ(x9, 0x2f3, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   498 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(22, x15); //   514 genlut z[19] = x5[x[384].u5]                 sample.py:55
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0xf0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   488 vecint z[15] += 0 + y[320].u16 >> 1          sample.py:43
+  MOVK(x8, 0x480, 0);
+  MOVK(x8, 0x250, 16);
+  AMX(22, x8); //   491 genlut y5 = search(x7, y[128].u16)           sample.py:55
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x290, 16);
+  AMX(18, x9); //   492 vecint z[41] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x4, 0x822, 16);
+  AMX(14, x4); //   494 mac16 z[2] = x[128] * y[256]                 sample.py:43
+  MOVK(x10, 0x580, 0);
+  MOVK(x10, 0x260, 16);
+  AMX(22, x10); //   495 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  ADD(x14, x5, 2112);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   475 ldy y1, [r+7872]                             sample.py:55
+  ADD(x5, x12, 3968);
+  ADD(x5, x5, 2093056);
+  AMX(14, x5); //   500 mac16 z[43] = x[0] * y[64]                   sample.py:43
+  ADD(x16, x11, -320);
+  AMX(0, x16); //   477 ldx x3, [r+7808]                             sample.py:55
+  MOVZ(x12, 0xb3, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //   502 vecint z[11] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //   481 extrh x[192] = z[1]                          sample.py:43
+  ADD(x3, x7, 512);
+  MOVK(x3, 0x1400, 48);
+  AMX(5, x3); //   502 stz z20, [r+6400]                            sample.py:55
+  ADD(x7, x7, 128);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //   478 stz z31, [r+6016]                            sample.py:55
+  ADD(x13, x4, 192);
+  ADD(x13, x13, 11403264);
+  AMX(14, x13); //   496 mac16 z[13] = x[0] * y[448]                  sample.py:43
+  ADD(x11, x11, -3008);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   479 stz z17, [r+5120]                            sample.py:55
+  MOVK(x10, 0x5e0, 16);
+  MOVK(x10, 0x51c0, 48);
+  AMX(22, x10); //   519 genlut z[30] = x5[y[384].u5]                 sample.py:55
+  ADD(x15, x16, -2112);
+  MOVK(x15, 0x3900, 48);
+  AMX(5, x15); //   482 stz z57, [r+5696]                            sample.py:55
+  ADD(x8, x16, 832);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   481 ldx x6, [r+8640]                             sample.py:55
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   484 extrh x[0] = z[8]                            sample.py:43
+  MOVK(x4, 0xa66, 16);
+  AMX(14, x4); //   504 mac16 z[38] = x[384] * y[256]                sample.py:43
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x2b0, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //   505 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0xd0, 16);
+  AMX(18, x12); //   503 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   514 extrh y[192] = z[43]                         sample.py:43
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   486 extrh y[448] = z[33]                         sample.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //   497 extrh y[64] = z[15]                          sample.py:43
+  MOVZ(x6, 0x70c0, 48);
+  AMX(22, x6); //   506 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x3, x3, 896);
+  MOVK(x3, 0x1300, 48);
+  AMX(5, x3); //   538 stz z19, [r+7296]                            sample.py:55
+  MOVK(x6, 0x4c0, 0);
+  MOVK(x6, 0x230, 16);
+  AMX(22, x6); //   528 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  ADD(x7, x6, -128);
+  ADD(x7, x7, -2097152);
+  AMX(22, x7); //   511 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x4, 0x7c0, 16);
+  MOVK(x4, 0x51c0, 48);
+  AMX(22, x4); //   521 genlut z[60] = x5[x[256].u5]                 sample.py:55
+  MOVZ(x13, 0x22, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x401, 48);
+  AMX(18, x13); //   507 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x11, x11, 2240);
+  MOVK(x11, 0x3300, 48);
+  AMX(5, x11); //   525 stz z51, [r+7360]                            sample.py:55
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   490 extrh x[128] = z[46]                         sample.py:43
+  ADD(x15, x4, -192);
+  ADD(x15, x15, -6291456);
+  AMX(22, x15); //   512 genlut z[54] = x5[x[64].u5]                  sample.py:55
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x30, 16);
+  AMX(22, x6); //   508 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x6, 0x510, 16);
+  MOVK(x6, 0x51c0, 48);
+  AMX(22, x6); //   532 genlut z[17] = x5[x[192].u5]                 sample.py:55
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(22, x7); //   509 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x13, 0x266, 16);
+  AMX(18, x13); //   510 vecint z[38] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   493 extrh x[192] = z[37]                         sample.py:43
+  ADD(x9, x15, 8388608);
+  AMX(22, x9); //   533 genlut z[62] = x5[x[64].u5]                  sample.py:55
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   493 ldy y6, [r+8448]                             sample.py:55
+  ADD(x14, x12, 576);
+  AMX(0, x14); //   495 ldx x6, [r+9024]                             sample.py:55
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   494 extrh x[128] = z[10]                         sample.py:43
+  ADD(x5, x7, 1048576);
+  AMX(22, x5); //   515 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x16, x10, 16773120);
+  MOVK(x16, 0x51c0, 48);
+  AMX(22, x16); //   539 genlut z[26] = x5[x[128].u5]                 sample.py:55
+  ADD(x3, x3, 960);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //   497 ldy y2, [r+8256]                             sample.py:55
+  ADD(x4, x11, -320);
+  MOVK(x4, 0x1e00, 48);
+  AMX(5, x4); //   543 stz z30, [r+7040]                            sample.py:55
+  ADD(x11, x7, 64);
+  AMX(22, x11); //   516 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0xac6, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //   518 mac16 z[44] = x[384] * y[256]                sample.py:43
+  ADD(x6, x16, 960);
+  ADD(x6, x6, 5242880);
+  AMX(22, x6); //   535 genlut z[31] = x5[y[64].u5]                  sample.py:55
+  MOVK(x16, 0x540, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(22, x16); //   517 genlut z[58] = x5[y[320].u5]                 sample.py:55
+  MOVZ(x7, 0x580, 16);
+  MOVK(x7, 0x51c0, 48);
+  AMX(22, x7); //   530 genlut z[24] = x5[x[0].u5]                   sample.py:55
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   499 ldx x6, [constants+128]                      sample.py:43
+  ADD(x8, x3, -1920);
+  MOVK(x8, 0x3200, 48);
+  AMX(5, x8); //   500 stz z50, [r+6336]                            sample.py:55
+  ADD(x9, x3, -1664);
+  MOVK(x9, 0x3600, 48);
+  AMX(5, x9); //   536 stz z54, [r+6592]                            sample.py:55
+  MOVK(x5, 0x400, 0);
+  MOVK(x5, 0x200, 16);
+  AMX(22, x5); //   520 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x12, x3, 256);
+  AMX(0, x12); //   501 ldx x2, [r+8512]                             sample.py:55
+  ADD(x14, x15, -8650752);
+  AMX(14, x14); //   524 mac16 z[36] = x[128] * y[256]                sample.py:43
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   503 extrh x[128] = z[39]                         sample.py:43
+  ADD(x3, x11, 4032);
+  ADD(x3, x3, 2093056);
+  AMX(22, x3); //   522 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(22, x7); //   546 genlut z[55] = x5[x[192].u5]                 sample.py:55
+  ADD(x4, x7, 1024);
+  ADD(x4, x4, 4194304);
+  AMX(22, x4); //   552 genlut z[59] = x5[y[192].u5]                 sample.py:55
+  ADD(x11, x12, -2880);
+  MOVK(x11, 0x1900, 48);
+  AMX(5, x11); //   507 stz z25, [r+5632]                            sample.py:55
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   505 ldx x4, [constants+128]                      sample.py:43
+  ADD(x15, x15, -128);
+  ADD(x15, x15, -12582912);
+  AMX(14, x15); //   523 mac16 z[32] = x[384] * y[128]                sample.py:43
+  ADD(x6, x12, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   507 ldy y3, [r+8768]                             sample.py:55
+  MOVK(x7, 0xa84, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   531 mac16 z[40] = x[256] * y[192]                sample.py:43
+  ADD(x16, x12, -960);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //   537 stz z23, [r+7552]                            sample.py:55
+  ADD(x8, x0, 512);
+  ADD(x8, x8, 8192);
+  AMX(0, x8); //   509 ldx x0, [r+8704]                             sample.py:55
+  MOVK(x14, 0x880, 16);
+  AMX(14, x14); //   534 mac16 z[8] = x[0] * y[256]                   sample.py:43
+  ADD(x9, x14, -3968);
+  ADD(x9, x9, -3796992);
+  AMX(14, x9); //   525 mac16 z[4] = x[384] * y[384]                 sample.py:43
+  MOVK(x3, 0x5c0, 0);
+  MOVK(x3, 0x210, 16);
+  AMX(22, x3); //   526 genlut y1 = search(x7, y[448].u16)           sample.py:55
+  ADD(x5, x6, -576);
+  AMX(0, x5); //   511 ldx x3, [r+8192]                             sample.py:55
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //   510 extrh y[448] = z[41]                         sample.py:43
+  ADD(x10, x14, -8192000);
+  AMX(14, x10); //   536 mac16 z[0] = x[192] * y[256]                 sample.py:43
+  ADD(x4, x8, 448);
+  MOVK(x4, 0x200, 48);
+  AMX(0, x4); //   513 ldx x2, [r+9152]                             sample.py:55
+  MOVK(x14, 0xae2, 16);
+  AMX(14, x14); //   537 mac16 z[46] = x[128] * y[256]                sample.py:43
   MOVZ(x11, 0x2e2, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x401, 48);
-  AMX(18, x11); //   844 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x15, 64);
-  AMX(0, x9); //   828 ldx x2, [r+13440]                            sample.py:55
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   829 extrh y[0] = z[4]                            sample.py:43
-  ADD(x13, x3, -256);
-  ADD(x13, x13, -7340032);
-  AMX(18, x13); //   854 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x12, 0x580, 0);
-  MOVK(x12, 0x720, 16);
-  MOVK(x12, 0x41c0, 48);
-  AMX(22, x12); //   865 genlut z[50] = x4[y[384].u5]                 sample.py:55
-  ADD(x15, x16, -6291456);
-  AMX(22, x15); //   851 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  ADD(x7, x14, 16773120);
-  MOVK(x7, 0x41c0, 48);
-  AMX(22, x7); //   875 genlut z[20] = x4[y[0].u5]                   sample.py:55
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   852 extrh x[192] = z[44]                         sample.py:43
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   834 extrh x[384] = z[38]                         sample.py:43
-  ADD(x4, x10, 192);
-  ADD(x4, x4, 3145728);
-  AMX(22, x4); //   852 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  AMX(22, x10); //   866 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x6, x9, 128);
-  AMX(1, x6); //   835 ldy y2, [r+13568]                            sample.py:55
-  ADD(x3, x10, 128);
-  ADD(x3, x3, 2097152);
-  AMX(22, x3); //   855 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   863 extrh y[64] = z[33]                          sample.py:43
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(22, x12); //   879 genlut z[26] = x4[x[320].u5]                 sample.py:55
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //   853 extrh x[320] = z[46]                         sample.py:43
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x850, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   858 mac16 z[5] = x[0] * y[128]                   sample.py:43
-  MOVK(x13, 0x50, 16);
-  AMX(18, x13); //   862 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
-  ADD(x14, x9, -3904);
-  ADD(x14, x14, -1961984);
-  AMX(14, x14); //   856 mac16 z[3] = x[128] * y[320]                 sample.py:43
-  ADD(x15, x8, 16773120);
-  MOVK(x15, 0x41c0, 48);
-  AMX(22, x15); //   890 genlut z[60] = x4[x[192].u5]                 sample.py:55
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   856 extrh y[192] = z[40]                         sample.py:43
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   840 extrh y[384] = z[12]                         sample.py:43
-  MOVK(x10, 0x580, 0);
-  MOVK(x10, 0x200, 16);
-  AMX(22, x10); //   857 genlut y0 = search(x7, y[384].u16)           sample.py:55
-  ADD(x5, x6, -1088);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //   889 stz z50, [r+12480]                           sample.py:55
-  ADD(x4, x6, 128);
-  MOVK(x4, 0x600, 48);
-  AMX(1, x4); //   842 ldy y6, [r+13696]                            sample.py:55
-  MOVK(x15, 0x400, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(22, x15); //   881 genlut z[28] = x4[y[0].u5]                   sample.py:55
-  ADD(x6, x9, 256);
-  ADD(x6, x6, 2097152);
-  AMX(14, x6); //   867 mac16 z[7] = x[0] * y[384]                   sample.py:43
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //   871 extrh y[0] = z[5]                            sample.py:43
-  ADD(x16, x13, 256);
-  ADD(x16, x16, 2097152);
-  AMX(18, x16); //   871 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
-  ADD(x12, x10, 3904);
-  ADD(x12, x12, 4190208);
-  AMX(22, x12); //   870 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0xa90, 16);
-  AMX(14, x9); //   859 mac16 z[41] = x[0] * y[448]                  sample.py:43
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x290, 16);
-  AMX(18, x13); //   868 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x11, x4, -1152);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   899 stz z20, [r+12544]                           sample.py:55
-  ADD(x14, x4, 320);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   849 ldy y7, [r+14016]                            sample.py:55
-  MOVK(x6, 0x760, 16);
-  MOVK(x6, 0x41c0, 48);
-  AMX(22, x6); //   876 genlut z[54] = x4[x[384].u5]                 sample.py:55
-  ADD(x7, x4, 128);
-  AMX(0, x7); //   851 ldx x6, [r+13824]                            sample.py:55
-  MOVZ(x8, 0x32, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   860 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x10, x4, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   853 ldx x3, [r+14144]                            sample.py:55
-  ADD(x5, x4, -64);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   855 ldx x2, [r+13632]                            sample.py:55
-  MOVZ(x4, 0x14c0, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //   854 extrh y[192] = z[42]                         sample.py:43
-  ADD(x15, x7, -1664);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //   857 stz z31, [r+12160]                           sample.py:55
-  ADD(x3, x0, 1664);
-  ADD(x3, x3, 12288);
-  AMX(0, x3); //   857 ldx x0, [r+13952]                            sample.py:55
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x8b0, 16);
-  AMX(14, x9); //   880 mac16 z[11] = x[0] * y[320]                  sample.py:43
-  MOVK(x9, 0xa52, 16);
-  AMX(14, x9); //   878 mac16 z[37] = x[128] * y[320]                sample.py:43
-  MOVK(x8, 0x252, 16);
-  AMX(18, x8); //   882 vecint z[37] += x[128].u16 + 0 >> 1          sample.py:43
-  ADD(x16, x8, 2031616);
-  AMX(18, x16); //   861 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x9, 0x896, 16);
-  AMX(14, x9); //   874 mac16 z[9] = x[384] * y[320]                 sample.py:43
-  MOVK(x8, 0x96, 16);
-  AMX(18, x8); //   883 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
-  ADD(x12, x12, 3904);
-  ADD(x12, x12, 2093056);
-  AMX(22, x12); //   885 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  ADD(x13, x3, 256);
-  AMX(1, x13); //   859 ldy y0, [r+14208]                            sample.py:55
-  MOVK(x9, 0x20, 16);
-  MOVK(x9, 0x70c0, 48);
-  AMX(22, x9); //   869 genlut x2 = search(x7, x[320].u16)           sample.py:55
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   861 ldx x6, [constants+128]                      sample.py:43
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //   859 extrh x[320] = z[1]                          sample.py:43
-  MOVK(x9, 0xad3, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   877 mac16 z[45] = x[192] * y[320]                sample.py:43
-  MOVK(x8, 0x2d3, 16);
-  AMX(18, x8); //   884 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x6, x10, 192);
-  AMX(0, x6); //   863 ldx x3, [r+14336]                            sample.py:55
-  MOVK(x9, 0x803, 16);
-  AMX(14, x9); //   886 mac16 z[0] = x[192] * y[320]                 sample.py:43
-  MOVZ(x7, 0x500, 0);
-  MOVK(x7, 0x780, 16);
-  MOVK(x7, 0x41c0, 48);
-  AMX(22, x7); //   894 genlut z[56] = x4[y[256].u5]                 sample.py:55
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   865 ldx x1, [r+13952]                            sample.py:55
-  MOVK(x16, 0xb1, 16);
-  AMX(18, x16); //   888 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   897 extrh x[192] = z[11]                         sample.py:43
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   864 extrh y[128] = z[14]                         sample.py:43
-  ADD(x4, x12, -4032);
-  ADD(x4, x4, -2093056);
-  AMX(22, x4); //   887 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   865 extrh y[64] = z[35]                          sample.py:43
-  ADD(x12, x4, -3145728);
-  AMX(22, x12); //   889 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  MOVK(x7, 0x580, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(22, x7); //   909 genlut z[21] = x4[y[384].u5]                 sample.py:55
-  MOVK(x7, 0x500, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(22, x7); //   911 genlut z[49] = x4[y[256].u5]                 sample.py:55
-  ADD(x13, x7, 2944);
-  ADD(x13, x13, 13627392);
-  AMX(22, x13); //   893 genlut z[62] = x4[x[128].u5]                 sample.py:55
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0xab6, 16);
-  AMX(14, x9); //   891 mac16 z[43] = x[384] * y[448]                sample.py:43
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x2b0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   895 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  AMX(18, x11); //   541 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x13, x4, -128);
+  AMX(0, x13); //   515 ldx x2, [r+9024]                             sample.py:55
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x200, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //   527 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //   515 extrh y[128] = z[12]                         sample.py:43
+  MOVZ(x6, 0x2c2, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   538 vecint z[44] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x40, 16);
+  AMX(18, x11); //   529 vecint z[4] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x7, x8, -320);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   517 ldy y5, [r+8384]                             sample.py:55
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0xa26, 16);
+  AMX(14, x10); //   540 mac16 z[34] = x[384] * y[320]                sample.py:43
+  MOVK(x6, 0x3, 16);
+  AMX(18, x6); //   542 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   517 extrh x[192] = z[47]                         sample.py:43
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x750, 16);
+  MOVK(x8, 0x51c0, 48);
+  AMX(22, x8); //   543 genlut z[53] = x5[x[64].u5]                  sample.py:55
+  MOVK(x3, 0xc0, 0);
+  MOVK(x3, 0x30, 16);
+  AMX(22, x3); //   544 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x9, x4, -2432);
+  MOVK(x9, 0x3800, 48);
+  AMX(5, x9); //   523 stz z56, [r+6720]                            sample.py:55
+  ADD(x5, x4, -3072);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //   519 stz z63, [r+6080]                            sample.py:55
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x280, 16);
+  AMX(18, x11); //   545 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x12, x8, -3072);
+  ADD(x12, x12, -4190208);
+  AMX(22, x12); //   550 genlut z[49] = x5[y[64].u5]                  sample.py:55
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x6e0, 16);
+  AMX(8, x4); //   550 extrh x[384] = z[46]                         sample.py:43
+  ADD(x14, x16, 16773120);
+  MOVK(x14, 0x51c0, 48);
+  AMX(22, x14); //   568 genlut z[63] = x5[x[192].u5]                 sample.py:55
+  MOVK(x8, 0x400, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(22, x8); //   547 genlut z[21] = x5[y[0].u5]                   sample.py:55
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   524 extrh x[64] = z[45]                          sample.py:43
+  ADD(x15, x3, -128);
+  AMX(22, x15); //   548 genlut x3 = search(x7, x[64].u16)            sample.py:55
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   526 extrh x[128] = z[9]                          sample.py:43
+  ADD(x10, x5, 2752);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   525 ldx x1, [r+8832]                             sample.py:55
+  ADD(x6, x3, -64);
+  ADD(x6, x6, -1048576);
+  AMX(22, x6); //   549 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x16, x14, -2097152);
+  AMX(22, x16); //   572 genlut z[61] = x5[x[192].u5]                 sample.py:55
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x8a1, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   551 mac16 z[10] = x[64] * y[256]                 sample.py:43
+  ADD(x9, x5, 384);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //   527 stz z52, [r+6464]                            sample.py:55
+  MOVK(x15, 0x5c0, 0);
+  MOVK(x15, 0x270, 16);
+  AMX(22, x15); //   553 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x5, x5, 1792);
+  MOVK(x5, 0x3b00, 48);
+  AMX(5, x5); //   576 stz z59, [r+7872]                            sample.py:55
+  ADD(x11, x7, 16773120);
+  MOVK(x11, 0x51c0, 48);
+  AMX(22, x11); //   573 genlut z[25] = x5[x[128].u5]                 sample.py:55
+  ADD(x12, x6, 256);
+  ADD(x12, x12, 4194304);
+  AMX(22, x12); //   564 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x4, x5, 1024);
+  MOVK(x4, 0x300, 48);
+  AMX(1, x4); //   530 ldy y3, [r+8896]                             sample.py:55
+  MOVZ(x14, 0xa1, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   555 vecint z[10] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x8, x10, 704);
+  AMX(0, x8); //   532 ldx x1, [r+9536]                             sample.py:55
+  ADD(x13, x4, -384);
+  AMX(0, x13); //   534 ldx x3, [r+8512]                             sample.py:55
+  ADD(x7, x7, -7340032);
+  AMX(8, x7); //   533 extrh x[128] = z[2]                          sample.py:43
+  ADD(x10, x10, 256);
+  AMX(1, x10); //   536 ldy y1, [r+9088]                             sample.py:55
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   539 extrh y[384] = z[4]                          sample.py:43
+  ADD(x16, x14, -2162688);
+  AMX(18, x16); //   554 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVK(x14, 0x243, 16);
+  AMX(18, x14); //   557 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x3, x5, -704);
+  MOVK(x3, 0x1100, 48);
+  AMX(5, x3); //   556 stz z17, [r+7168]                            sample.py:55
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   551 extrh x[0] = z[0]                            sample.py:43
+  ADD(x15, x4, 448);
+  AMX(0, x15); //   538 ldx x3, [r+9344]                             sample.py:55
+  MOVK(x12, 0x480, 0);
+  MOVK(x12, 0x220, 16);
+  AMX(22, x12); //   556 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x5, x0, 384);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //   540 ldy y0, [r+8576]                             sample.py:55
+  ADD(x11, x12, 256);
+  ADD(x11, x11, 4194304);
+  AMX(22, x11); //   558 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  MOVK(x12, 0x5c0, 16);
+  MOVK(x12, 0x51c0, 48);
+  AMX(22, x12); //   580 genlut z[28] = x5[y[128].u5]                 sample.py:55
+  MOVZ(x4, 0x100, 0);
+  MOVK(x4, 0x833, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   561 mac16 z[3] = x[192] * y[256]                 sample.py:43
   MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x30, 16);
-  AMX(22, x4); //   912 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x11, x10, 16773120);
-  MOVK(x11, 0x41c0, 48);
-  AMX(22, x11); //   936 genlut z[27] = x4[x[192].u5]                 sample.py:55
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   869 ldy y7, [r+14400]                            sample.py:55
-  MOVZ(x6, 0x8f6, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   892 mac16 z[15] = x[384] * y[0]                  sample.py:43
-  ADD(x3, x12, 128);
-  ADD(x3, x3, 2097152);
-  AMX(22, x3); //   872 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  ADD(x16, x14, 256);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   871 ldx x3, [r+14656]                            sample.py:55
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0xa43, 16);
-  AMX(14, x6); //   896 mac16 z[36] = x[192] * y[320]                sample.py:43
-  ADD(x10, x0, 12288);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   873 stz z16, [r+12288]                           sample.py:55
-  ADD(x5, x10, 128);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //   874 stz z18, [r+12416]                           sample.py:55
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(22, x11); //   897 genlut z[58] = x4[y[192].u5]                 sample.py:55
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   904 extrh y[192] = z[43]                         sample.py:43
-  ADD(x12, x9, -11534336);
-  AMX(14, x12); //   898 mac16 z[32] = x[384] * y[448]                sample.py:43
-  ADD(x7, x8, -11534336);
-  AMX(18, x7); //   902 vecint z[32] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x13, x14, 192);
-  AMX(1, x13); //   875 ldy y7, [r+14592]                            sample.py:55
-  ADD(x9, x3, 1048576);
-  AMX(22, x9); //   918 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  ADD(x8, x10, 64);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //   877 stz z48, [r+12352]                           sample.py:55
-  ADD(x4, x10, -64);
-  MOVK(x4, 0x3f00, 48);
-  AMX(5, x4); //   876 stz z63, [r+12224]                           sample.py:55
-  ADD(x14, x11, -128);
-  ADD(x14, x14, -7340032);
-  AMX(22, x14); //   913 genlut z[51] = x4[y[64].u5]                  sample.py:55
-  MOVK(x7, 0x0, 0);
-  MOVK(x7, 0xf0, 16);
-  AMX(18, x7); //   899 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x3, x10, 1984);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   878 ldx x1, [r+14272]                            sample.py:55
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   878 extrh x[0] = z[3]                            sample.py:43
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   879 extrh y[0] = z[41]                           sample.py:43
-  MOVK(x7, 0x243, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   900 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  ADD(x10, x10, 512);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //   888 stz z24, [r+12800]                           sample.py:55
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   911 extrh y[64] = z[32]                          sample.py:43
-  ADD(x11, x9, -64);
-  ADD(x11, x11, -2097152);
-  AMX(22, x11); //   901 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  ADD(x15, x9, -192);
-  ADD(x15, x15, -4194304);
-  AMX(22, x15); //   903 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  ADD(x12, x3, -2176);
-  MOVK(x12, 0x3d00, 48);
-  AMX(5, x12); //   882 stz z61, [r+12096]                           sample.py:55
-  MOVK(x14, 0x480, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(22, x14); //   925 genlut z[30] = x4[y[128].u5]                 sample.py:55
-  ADD(x13, x3, -192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   883 ldy y2, [r+14080]                            sample.py:55
-  ADD(x9, x3, -1216);
-  MOVK(x9, 0x1c00, 48);
-  AMX(5, x9); //   905 stz z28, [r+13056]                           sample.py:55
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x50, 16);
-  AMX(22, x11); //   904 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x8d6, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   906 mac16 z[13] = x[384] * y[128]                sample.py:43
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x650, 16);
-  AMX(8, x4); //   891 extrh x[128] = z[37]                         sample.py:43
-  ADD(x3, x3, 192);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //   887 ldx x6, [r+14464]                            sample.py:55
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0xaf1, 16);
-  AMX(14, x8); //   905 mac16 z[47] = x[64] * y[320]                 sample.py:43
-  ADD(x16, x10, 704);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //   937 stz z51, [r+13504]                           sample.py:55
-  ADD(x6, x6, 16773120);
-  MOVK(x6, 0x41c0, 48);
-  AMX(22, x6); //   927 genlut z[57] = x4[y[0].u5]                   sample.py:55
+  MOVK(x4, 0xaa4, 16);
+  AMX(14, x4); //   559 mac16 z[42] = x[256] * y[192]                sample.py:43
+  ADD(x8, x5, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   542 ldy y2, [r+8960]                             sample.py:55
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x8c4, 16);
+  AMX(14, x4); //   565 mac16 z[12] = x[256] * y[128]                sample.py:43
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0xc0, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   569 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x220, 16);
+  AMX(18, x14); //   560 vecint z[34] += 0 + y[320].u16 >> 1          sample.py:43
+  MOVZ(x13, 0x864, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   563 mac16 z[6] = x[256] * y[0]                   sample.py:43
+  MOVK(x16, 0x60, 16);
+  MOVK(x16, 0x4, 32);
+  AMX(18, x16); //   567 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
   MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   908 extrh y[0] = z[15]                           sample.py:43
-  MOVK(x8, 0x826, 16);
-  AMX(14, x8); //   910 mac16 z[2] = x[384] * y[320]                 sample.py:43
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0xd0, 16);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   569 extrh y[0] = z[34]                           sample.py:43
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   563 extrh x[192] = z[8]                          sample.py:43
+  ADD(x6, x5, -1792);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //   564 stz z26, [r+6784]                            sample.py:55
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x680, 16);
+  AMX(8, x3); //   554 extrh y[128] = z[40]                         sample.py:43
+  ADD(x9, x5, -1472);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //   557 stz z62, [r+7104]                            sample.py:55
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(22, x12); //   588 genlut z[62] = x5[x[384].u5]                 sample.py:55
+  ADD(x15, x5, -512);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   559 stz z31, [r+8064]                            sample.py:55
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   548 ldx x4, [constants+128]                      sample.py:43
+  ADD(x11, x6, 1344);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //   592 stz z63, [r+8128]                            sample.py:55
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x60, 16);
+  MOVK(x8, 0x70c0, 48);
+  AMX(22, x8); //   577 genlut x6 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x12, 0x580, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(22, x12); //   582 genlut z[20] = x5[y[384].u5]                 sample.py:55
+  ADD(x4, x8, -64);
+  ADD(x4, x4, -3145728);
+  AMX(22, x4); //   562 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   552 extrh x[128] = z[38]                         sample.py:43
+  ADD(x13, x6, -512);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //   553 stz z18, [r+6272]                            sample.py:55
+  ADD(x16, x10, 10481664);
+  MOVK(x16, 0x51c0, 48);
+  AMX(22, x16); //   586 genlut z[18] = x5[x[192].u5]                 sample.py:55
+  ADD(x7, x6, 2624);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   553 ldy y5, [r+9408]                             sample.py:55
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0xa34, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   576 mac16 z[35] = x[256] * y[320]                sample.py:43
+  MOVK(x10, 0x230, 16);
   MOVK(x10, 0x4, 32);
   MOVK(x10, 0x401, 48);
-  AMX(18, x10); //   914 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   892 extrh y[128] = z[7]                          sample.py:43
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(22, x6); //   928 genlut z[17] = x4[x[320].u5]                 sample.py:55
-  ADD(x15, x11, -192);
-  AMX(22, x15); //   907 genlut x5 = search(x7, x[128].u16)           sample.py:55
-  ADD(x12, x4, 2097152);
-  AMX(8, x12); //   893 extrh x[128] = z[39]                         sample.py:43
-  ADD(x14, x15, -3145728);
-  AMX(22, x14); //   908 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x6, 0x750, 16);
-  AMX(22, x6); //   931 genlut z[53] = x4[x[320].u5]                 sample.py:55
-  ADD(x13, x3, 64);
-  AMX(1, x13); //   894 ldy y6, [r+14528]                            sample.py:55
-  ADD(x9, x3, -1280);
-  MOVK(x9, 0x1e00, 48);
-  AMX(5, x9); //   949 stz z30, [r+13184]                           sample.py:55
-  ADD(x11, x12, 16773120);
-  MOVK(x11, 0x41c0, 48);
-  AMX(22, x11); //   932 genlut z[55] = x4[x[128].u5]                 sample.py:55
-  ADD(x4, x2, 128);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //   896 ldx x2, [constants+128]                      sample.py:43
-  ADD(x3, x3, 512);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //   898 ldx x3, [r+14976]                            sample.py:55
-  MOVZ(x16, 0x70c0, 48);
-  AMX(22, x16); //   915 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x7, x13, -192);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   900 ldx x5, [r+14336]                            sample.py:55
-  ADD(x8, x8, 128);
-  ADD(x8, x8, 1835008);
-  AMX(14, x8); //   919 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  ADD(x10, x11, 1152);
-  ADD(x10, x10, 4194304);
-  AMX(22, x10); //   942 genlut z[59] = x4[y[256].u5]                 sample.py:55
-  ADD(x5, x16, 1152);
-  MOVK(x5, 0x220, 16);
-  AMX(22, x5); //   916 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  MOVZ(x15, 0x5, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x401, 48);
-  AMX(18, x15); //   923 vecint z[0] += x[320].u16 + 0 >> 1           sample.py:43
-  MOVZ(x12, 0x530, 16);
-  MOVK(x12, 0x41c0, 48);
-  AMX(22, x12); //   939 genlut z[19] = x4[x[0].u5]                   sample.py:55
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   901 extrh x[0] = z[45]                           sample.py:43
-  ADD(x6, x12, 1152);
-  ADD(x6, x6, 4194304);
-  AMX(22, x6); //   940 genlut z[23] = x4[y[128].u5]                 sample.py:55
-  ADD(x13, x13, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   902 ldy y2, [r+14720]                            sample.py:55
-  MOVK(x11, 0x862, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   926 mac16 z[6] = x[128] * y[128]                 sample.py:43
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0x60, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //   930 vecint z[6] += 0 + y[128].u16 >> 1           sample.py:43
-  AMX(22, x16); //   917 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  ADD(x9, x3, -1024);
-  MOVK(x9, 0x1b00, 48);
-  AMX(5, x9); //   960 stz z27, [r+13952]                           sample.py:55
-  ADD(x4, x3, -1856);
-  MOVK(x4, 0x3c00, 48);
-  AMX(5, x4); //   914 stz z60, [r+13120]                           sample.py:55
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0xa22, 16);
-  AMX(14, x11); //   920 mac16 z[34] = x[128] * y[384]                sample.py:43
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x490, 16);
-  AMX(8, x3); //   906 extrh x[384] = z[9]                          sample.py:43
-  MOVZ(x7, 0x2f1, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //   921 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x8, x13, -256);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   907 ldx x1, [r+14464]                            sample.py:55
-  ADD(x10, x13, -1472);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //   917 stz z62, [r+13248]                           sample.py:55
-  ADD(x5, x5, -64);
-  AMX(22, x5); //   929 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  ADD(x12, x13, 64);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   909 ldx x5, [r+14784]                            sample.py:55
-  ADD(x14, x11, 4032);
-  ADD(x14, x14, 4386816);
-  AMX(14, x14); //   933 mac16 z[38] = x[320] * y[320]                sample.py:43
-  ADD(x6, x13, -1792);
-  MOVK(x6, 0x1a00, 48);
-  AMX(5, x6); //   909 stz z26, [r+12928]                           sample.py:55
-  MOVZ(x13, 0x480, 0);
-  MOVK(x13, 0x700, 16);
-  MOVK(x13, 0x41c0, 48);
-  AMX(22, x13); //   953 genlut z[48] = x4[y[128].u5]                 sample.py:55
-  ADD(x15, x4, 1280);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); //   977 stz z48, [r+14400]                           sample.py:55
-  ADD(x16, x7, -9175040);
-  AMX(18, x16); //   937 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x40, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //   924 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
-  MOVZ(x9, 0x7d0, 16);
-  MOVK(x9, 0x41c0, 48);
-  AMX(22, x9); //   941 genlut z[61] = x4[x[0].u5]                   sample.py:55
-  ADD(x4, x0, 2560);
-  ADD(x4, x4, 12288);
-  AMX(0, x4); //   912 ldx x0, [r+14848]                            sample.py:55
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   914 ldy y7, [r+14912]                            sample.py:55
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x60, 16);
-  AMX(22, x5); //   922 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  ADD(x3, x4, -1856);
-  MOVK(x3, 0x3a00, 48);
-  AMX(5, x3); //   921 stz z58, [r+12992]                           sample.py:55
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x220, 16);
-  AMX(18, x7); //   934 vecint z[34] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x8, x5, 640);
-  MOVK(x8, 0x260, 16);
-  AMX(22, x8); //   935 genlut y6 = search(x7, y[0].u16)             sample.py:55
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   943 extrh y[256] = z[34]                         sample.py:43
-  MOVK(x9, 0x580, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(22, x9); //   959 genlut z[31] = x4[y[384].u5]                 sample.py:55
-  ADD(x12, x4, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   917 ldy y6, [r+15040]                            sample.py:55
-  ADD(x14, x4, 128);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   919 ldx x5, [r+14976]                            sample.py:55
-  MOVK(x13, 0x180, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(22, x13); //   946 genlut z[25] = x4[x[384].u5]                 sample.py:55
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0xa82, 16);
+  AMX(18, x10); //   581 vecint z[35] += 0 + y[320].u16 >> 1          sample.py:43
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0xa51, 16);
   MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   938 mac16 z[40] = x[128] * y[448]                sample.py:43
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //   932 extrh x[128] = z[0]                          sample.py:43
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   933 extrh y[0] = z[4]                            sample.py:43
-  ADD(x4, x4, -1088);
-  MOVK(x4, 0x3700, 48);
-  AMX(5, x4); //   956 stz z55, [r+13760]                           sample.py:55
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   930 extrh x[384] = z[47]                         sample.py:43
-  AMX(22, x5); //   944 genlut x6 = search(x7, x[384].u16)           sample.py:55
-  MOVK(x13, 0x7f0, 16);
-  AMX(22, x13); //   968 genlut z[63] = x4[x[384].u5]                 sample.py:55
-  ADD(x3, x3, 1280);
-  MOVK(x3, 0x3f00, 48);
-  AMX(5, x3); //   992 stz z63, [r+14272]                           sample.py:55
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   924 extrh y[192] = z[13]                         sample.py:43
-  MOVZ(x8, 0x21, 16);
+  AMX(14, x6); //   566 mac16 z[37] = x[64] * y[256]                 sample.py:43
+  ADD(x3, x7, 64);
+  AMX(1, x3); //   555 ldy y5, [r+9472]                             sample.py:55
+  MOVZ(x9, 0x251, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   570 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x15, x4, -1048576);
+  AMX(22, x15); //   571 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   558 extrh x[64] = z[11]                          sample.py:43
+  ADD(x11, x10, 3968);
+  ADD(x11, x11, 7335936);
+  AMX(18, x11); //   574 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x854, 16);
+  AMX(14, x6); //   578 mac16 z[5] = x[256] * y[320]                 sample.py:43
+  ADD(x8, x7, -128);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   558 ldy y6, [r+9280]                             sample.py:55
+  ADD(x12, x7, -2496);
+  MOVK(x12, 0x1c00, 48);
+  AMX(5, x12); //   604 stz z28, [r+6912]                            sample.py:55
+  MOVK(x4, 0x400, 0);
+  MOVK(x4, 0x230, 16);
+  AMX(22, x4); //   583 genlut y3 = search(x7, y[0].u16)             sample.py:55
+  MOVK(x6, 0x180, 0);
+  MOVK(x6, 0xa14, 16);
+  AMX(14, x6); //   584 mac16 z[33] = x[256] * y[384]                sample.py:43
+  ADD(x14, x10, -4032);
+  ADD(x14, x14, -2093056);
+  AMX(18, x14); //   589 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x10, 0x50, 16);
+  AMX(18, x10); //   585 vecint z[5] += 0 + y[320].u16 >> 1           sample.py:43
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   594 extrh y[320] = z[5]                          sample.py:43
+  MOVK(x15, 0x480, 0);
+  MOVK(x15, 0x200, 16);
+  AMX(22, x15); //   575 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  MOVK(x16, 0x400, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(22, x16); //   599 genlut z[56] = x5[y[0].u5]                   sample.py:55
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   562 extrh y[128] = z[32]                         sample.py:43
+  AMX(22, x15); //   579 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  ADD(x3, x3, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //   563 ldy y2, [r+9600]                             sample.py:55
+  ADD(x9, x8, -2624);
+  MOVK(x9, 0x1800, 48);
+  AMX(5, x9); //   565 stz z24, [r+6656]                            sample.py:55
+  ADD(x5, x8, -1856);
+  MOVK(x5, 0x1500, 48);
+  AMX(5, x5); //   571 stz z21, [r+7424]                            sample.py:55
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x10, 16);
+  AMX(22, x4); //   587 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(22, x16); //   611 genlut z[27] = x5[x[64].u5]                  sample.py:55
+  MOVK(x16, 0x400, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(22, x16); //   603 genlut z[48] = x5[y[0].u5]                   sample.py:55
+  ADD(x11, x8, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   566 ldx x1, [r+9344]                             sample.py:55
+  MOVZ(x8, 0x31, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   943 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x10, x12, 320);
-  AMX(0, x10); //   925 ldx x6, [r+15360]                            sample.py:55
-  ADD(x9, x4, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   927 ldx x1, [r+14848]                            sample.py:55
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x881, 16);
-  AMX(14, x6); //   950 mac16 z[8] = x[64] * y[320]                  sample.py:43
-  ADD(x12, x8, 6225920);
-  AMX(18, x12); //   954 vecint z[8] += x[0].u16 + 0 >> 1             sample.py:43
-  ADD(x14, x2, 128);
-  AMX(0, x14); //   929 ldx x0, [constants+128]                      sample.py:43
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0xaa0, 16);
-  AMX(14, x6); //   952 mac16 z[42] = x[0] * y[384]                  sample.py:43
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x2a0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   956 vecint z[42] += 0 + y[384].u16 >> 1          sample.py:43
-  ADD(x15, x10, 64);
-  AMX(1, x15); //   931 ldy y6, [r+15424]                            sample.py:55
-  MOVZ(x16, 0x1040, 0);
+  AMX(18, x8); //   590 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
+  ADD(x12, x16, 3200);
+  ADD(x12, x12, 6287360);
+  AMX(22, x12); //   595 genlut z[54] = x5[x[128].u5]                 sample.py:55
+  ADD(x6, x11, -128);
+  AMX(0, x6); //   568 ldx x1, [r+9216]                             sample.py:55
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x811, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   591 mac16 z[1] = x[64] * y[256]                  sample.py:43
+  ADD(x10, x8, -2097152);
+  AMX(18, x10); //   596 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //   605 extrh x[64] = z[1]                           sample.py:43
+  AMX(22, x4); //   619 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x7, x3, -2112);
+  MOVK(x7, 0x3500, 48);
+  AMX(5, x7); //   570 stz z53, [r+7488]                            sample.py:55
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //   572 extrh y[384] = z[13]                         sample.py:43
+  ADD(x3, x16, 192);
+  ADD(x3, x3, 2097152);
+  AMX(22, x3); //   607 genlut z[50] = x5[y[192].u5]                 sample.py:55
+  MOVZ(x9, 0x70c0, 48);
+  AMX(22, x9); //   592 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x5, x14, 3968);
+  ADD(x5, x5, 6483968);
+  AMX(14, x5); //   593 mac16 z[7] = x[256] * y[128]                 sample.py:43
+  MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   931 extrh x[64] = z[36]                          sample.py:43
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x8a3, 16);
-  AMX(14, x6); //   945 mac16 z[10] = x[192] * y[320]                sample.py:43
-  ADD(x4, x4, -384);
-  MOVK(x4, 0x3100, 48);
-  AMX(5, x4); //   935 stz z49, [r+13376]                           sample.py:55
-  ADD(x11, x5, -256);
-  ADD(x11, x11, -4194304);
-  AMX(22, x11); //   947 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(22, x13); //   971 genlut z[16] = x4[x[128].u5]                 sample.py:55
-  ADD(x5, x12, 2424832);
-  AMX(18, x5); //   949 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x3, x10, -192);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //   933 ldx x5, [r+15168]                            sample.py:55
-  ADD(x7, x11, -64);
-  ADD(x7, x7, -1048576);
-  AMX(22, x7); //   948 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  ADD(x10, x10, -1664);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //   964 stz z23, [r+13696]                           sample.py:55
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   952 extrh x[192] = z[2]                          sample.py:43
-  ADD(x12, x8, -4032);
-  ADD(x12, x12, -2093056);
-  AMX(18, x12); //   951 vecint z[40] += 0 + y[448].u16 >> 1          sample.py:43
-  ADD(x14, x4, -64);
-  MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //   953 stz z17, [r+13312]                           sample.py:55
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   939 extrh y[128] = z[6]                          sample.py:43
-  ADD(x15, x16, 16773120);
-  MOVK(x15, 0x41c0, 48);
-  AMX(22, x15); //   972 genlut z[52] = x4[x[64].u5]                  sample.py:55
-  ADD(x16, x4, 2112);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   937 ldx x1, [r+15488]                            sample.py:55
-  MOVK(x6, 0xac5, 16);
-  AMX(14, x6); //   957 mac16 z[44] = x[320] * y[320]                sample.py:43
-  MOVK(x5, 0x2c5, 16);
-  AMX(18, x5); //   961 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x4, x3, 128);
-  AMX(0, x4); //   939 ldx x5, [r+15296]                            sample.py:55
-  ADD(x11, x6, 2097152);
-  AMX(14, x11); //   962 mac16 z[46] = x[320] * y[320]                sample.py:43
-  MOVK(x6, 0x816, 16);
-  AMX(14, x6); //   955 mac16 z[1] = x[384] * y[320]                 sample.py:43
-  MOVK(x7, 0x400, 0);
-  MOVK(x7, 0x210, 16);
-  AMX(22, x7); //   958 genlut y1 = search(x7, y[0].u16)             sample.py:55
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   941 ldx x2, [r+15488]                            sample.py:55
-  ADD(x13, x0, 2944);
-  ADD(x13, x13, 12288);
-  AMX(1, x13); //   943 ldy y0, [r+15232]                            sample.py:55
-  ADD(x3, x13, -2560);
-  MOVK(x3, 0x1600, 48);
-  AMX(5, x3); //   942 stz z22, [r+12672]                           sample.py:55
-  MOVK(x5, 0x16, 16);
-  AMX(18, x5); //   960 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x30, 16);
-  AMX(22, x7); //   966 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  ADD(x10, x7, 1024);
-  MOVK(x10, 0x230, 16);
-  AMX(22, x10); //   963 genlut y3 = search(x7, y[192].u16)           sample.py:55
-  MOVK(x5, 0x2e5, 16);
-  AMX(18, x5); //   967 vecint z[46] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x13, -1344);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //   951 stz z57, [r+13888]                           sample.py:55
-  MOVZ(x12, 0x8e0, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   969 mac16 z[14] = x[0] * y[0]                    sample.py:43
-  MOVK(x15, 0x4c0, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(22, x15); //   987 genlut z[29] = x4[y[192].u5]                 sample.py:55
-  ADD(x14, x10, 64);
-  AMX(22, x14); //   964 genlut y3 = search(x7, y[256].u16)           sample.py:55
-  MOVZ(x8, 0x1140, 0);
+  AMX(8, x16); //   573 extrh x[192] = z[36]                         sample.py:43
+  ADD(x11, x9, 192);
+  ADD(x11, x11, 3145728);
+  AMX(22, x11); //   594 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x9, 0x580, 0);
+  MOVK(x9, 0x230, 16);
+  AMX(22, x9); //   597 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  MOVK(x3, 0x5d0, 16);
+  AMX(22, x3); //   621 genlut z[29] = x5[y[192].u5]                 sample.py:55
+  ADD(x8, x6, -1216);
+  MOVK(x8, 0x3d00, 48);
+  AMX(5, x8); //   596 stz z61, [r+8000]                            sample.py:55
+  ADD(x12, x9, 4032);
+  ADD(x12, x12, 2093056);
+  AMX(22, x12); //   608 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   577 ldx x2, [constants+128]                      sample.py:43
+  MOVK(x3, 0x5c0, 0);
+  MOVK(x3, 0x790, 16);
+  AMX(22, x3); //   598 genlut z[57] = x5[y[448].u5]                 sample.py:55
+  ADD(x14, x7, 2304);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   579 ldy y7, [r+9792]                             sample.py:55
+  MOVK(x12, 0x550, 16);
+  MOVK(x12, 0x51c0, 48);
+  AMX(22, x12); //   632 genlut z[21] = x5[y[320].u5]                 sample.py:55
+  ADD(x10, x13, 16773120);
+  MOVK(x10, 0x51c0, 48);
+  AMX(22, x10); //   643 genlut z[17] = x5[x[64].u5]                  sample.py:55
+  ADD(x13, x7, 2688);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   581 ldx x1, [r+10176]                            sample.py:55
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0xaf1, 16);
+  AMX(14, x5); //   604 mac16 z[47] = x[64] * y[256]                 sample.py:43
+  ADD(x4, x13, -448);
+  AMX(0, x4); //   583 ldx x1, [r+9728]                             sample.py:55
+  ADD(x7, x16, 16773120);
+  MOVK(x7, 0x51c0, 48);
+  AMX(22, x7); //   618 genlut z[52] = x5[x[192].u5]                 sample.py:55
+  ADD(x15, x8, 1664);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   585 ldx x3, [r+9664]                             sample.py:55
+  ADD(x16, x8, -768);
+  MOVK(x16, 0x3100, 48);
+  AMX(5, x16); //   583 stz z49, [r+7232]                            sample.py:55
+  MOVK(x10, 0x8e4, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   600 mac16 z[14] = x[256] * y[64]                 sample.py:43
+  ADD(x11, x8, 1216);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   667 stz z17, [r+9216]                            sample.py:55
+  ADD(x9, x8, -384);
+  MOVK(x9, 0x3700, 48);
+  AMX(5, x9); //   585 stz z55, [r+7616]                            sample.py:55
+  MOVK(x10, 0xe0, 16);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   605 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   614 extrh y[64] = z[14]                          sample.py:43
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   586 extrh y[192] = z[12]                         sample.py:43
+  MOVZ(x3, 0x500, 16);
+  MOVK(x3, 0x51c0, 48);
+  AMX(22, x3); //   616 genlut z[16] = x5[x[0].u5]                   sample.py:55
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   587 extrh x[0] = z[10]                           sample.py:43
+  MOVZ(x12, 0x4c0, 0);
+  MOVK(x12, 0x260, 16);
+  MOVK(x12, 0x70c0, 48);
+  AMX(22, x12); //   601 genlut y6 = search(x7, y[192].u16)           sample.py:55
+  ADD(x13, x13, -3328);
+  MOVK(x13, 0x3a00, 48);
+  AMX(5, x13); //   588 stz z58, [r+6848]                            sample.py:55
+  ADD(x5, x12, -128);
+  ADD(x5, x5, -3145728);
+  AMX(22, x5); //   628 genlut y3 = search(x7, y[64].u16)            sample.py:55
+  ADD(x4, x4, -2752);
+  MOVK(x4, 0x3c00, 48);
+  AMX(5, x4); //   589 stz z60, [r+6976]                            sample.py:55
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0xa92, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   602 mac16 z[41] = x[128] * y[448]                sample.py:43
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x290, 16);
+  AMX(18, x10); //   606 vecint z[41] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x15, x9, 832);
+  MOVK(x15, 0x1400, 48);
+  AMX(5, x15); //   606 stz z20, [r+8448]                            sample.py:55
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   591 extrh y[320] = z[35]                         sample.py:43
+  ADD(x11, x0, 1728);
+  ADD(x11, x11, 8192);
+  AMX(1, x11); //   592 ldy y0, [r+9920]                             sample.py:55
+  MOVZ(x9, 0xab2, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   615 mac16 z[43] = x[128] * y[0]                  sample.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   599 extrh x[256] = z[3]                          sample.py:43
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x40, 16);
+  AMX(22, x12); //   613 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  ADD(x6, x3, 256);
+  ADD(x6, x6, 3145728);
+  AMX(22, x6); //   637 genlut z[19] = x5[x[256].u5]                 sample.py:55
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x891, 16);
+  AMX(14, x9); //   609 mac16 z[9] = x[64] * y[256]                  sample.py:43
+  ADD(x3, x10, 3648);
+  ADD(x3, x3, 2093056);
+  AMX(18, x3); //   620 vecint z[43] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x14, x11, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   595 ldy y7, [r+9984]                             sample.py:55
+  ADD(x13, x6, 128);
+  ADD(x13, x13, 5242880);
+  AMX(22, x13); //   610 genlut z[24] = x5[x[384].u5]                 sample.py:55
+  MOVK(x3, 0x91, 16);
+  MOVK(x3, 0x5, 32);
+  AMX(18, x3); //   614 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
+  ADD(x5, x11, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   597 ldx x6, [r+10048]                            sample.py:55
+  MOVK(x7, 0x8d2, 16);
+  AMX(14, x7); //   622 mac16 z[13] = x[128] * y[448]                sample.py:43
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x70, 16);
+  AMX(18, x10); //   612 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x460, 16);
+  AMX(8, x4); //   598 extrh y[128] = z[6]                          sample.py:43
+  ADD(x15, x11, -1408);
+  MOVK(x15, 0x3400, 48);
+  AMX(5, x15); //   642 stz z52, [r+8512]                            sample.py:55
+  MOVK(x12, 0x540, 0);
+  MOVK(x12, 0x210, 16);
+  AMX(22, x12); //   617 genlut y1 = search(x7, y[320].u16)           sample.py:55
   MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   970 extrh x[320] = z[44]                         sample.py:43
-  ADD(x4, x13, -1600);
-  MOVK(x4, 0x3500, 48);
-  AMX(5, x4); //   955 stz z53, [r+13632]                           sample.py:55
-  ADD(x11, x6, 1835008);
-  AMX(14, x11); //   965 mac16 z[3] = x[128] * y[320]                 sample.py:43
-  MOVK(x5, 0x31, 16);
-  AMX(18, x5); //   970 vecint z[3] += x[64].u16 + 0 >> 1            sample.py:43
-  ADD(x6, x13, -2368);
+  AMX(8, x8); //   600 extrh x[256] = z[44]                         sample.py:43
+  ADD(x16, x11, 192);
+  AMX(1, x16); //   600 ldy y0, [r+10112]                            sample.py:55
+  MOVZ(x11, 0x8f2, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   623 mac16 z[15] = x[128] * y[0]                  sample.py:43
+  ADD(x6, x0, 8192);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //   640 stz z16, [r+8192]                            sample.py:55
+  ADD(x9, x6, 1664);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   602 ldx x1, [r+9856]                             sample.py:55
+  ADD(x14, x11, -3840);
+  ADD(x14, x14, -4255744);
+  AMX(14, x14); //   625 mac16 z[11] = x[64] * y[256]                 sample.py:43
+  ADD(x13, x6, -384);
+  MOVK(x13, 0x1b00, 48);
+  AMX(5, x13); //   635 stz z27, [r+7808]                            sample.py:55
+  MOVK(x14, 0x10, 16);
+  MOVK(x14, 0x70c0, 48);
+  AMX(22, x14); //   624 genlut x1 = search(x7, x[256].u16)           sample.py:55
+  ADD(x3, x10, 3968);
+  ADD(x3, x3, 8384512);
+  AMX(18, x3); //   627 vecint z[15] += 0 + y[0].u16 >> 1            sample.py:43
+  ADD(x5, x6, -256);
+  MOVK(x5, 0x1d00, 48);
+  AMX(5, x5); //   645 stz z29, [r+7936]                            sample.py:55
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   607 extrh y[320] = z[42]                         sample.py:43
+  MOVZ(x10, 0x440, 0);
+  MOVK(x10, 0x730, 16);
+  MOVK(x10, 0x51c0, 48);
+  AMX(22, x10); //   641 genlut z[51] = x5[y[64].u5]                  sample.py:55
+  MOVZ(x4, 0x70c0, 48);
+  AMX(22, x4); //   626 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0xa73, 16);
+  AMX(14, x11); //   629 mac16 z[39] = x[192] * y[256]                sample.py:43
+  ADD(x15, x6, 192);
+  MOVK(x15, 0x3200, 48);
+  AMX(5, x15); //   631 stz z50, [r+8384]                            sample.py:55
+  ADD(x12, x3, -3648);
+  ADD(x12, x12, -2093056);
+  AMX(18, x12); //   630 vecint z[13] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVK(x4, 0x480, 0);
+  MOVK(x4, 0x220, 16);
+  AMX(22, x4); //   631 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x8, x4, 192);
+  ADD(x8, x8, 3145728);
+  AMX(22, x8); //   633 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  ADD(x16, x6, 1984);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   610 ldx x4, [r+10176]                            sample.py:55
+  ADD(x6, x6, 576);
   MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //   950 stz z56, [r+12864]                           sample.py:55
-  ADD(x16, x7, 960);
-  MOVK(x16, 0x240, 16);
-  AMX(22, x16); //   973 genlut y4 = search(x7, y[128].u16)           sample.py:55
-  ADD(x13, x13, -1216);
-  MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //   966 stz z59, [r+14016]                           sample.py:55
-  ADD(x3, x3, 2432);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //   952 ldy y7, [r+15104]                            sample.py:55
-  MOVK(x15, 0x720, 16);
-  AMX(22, x15); //   988 genlut z[50] = x4[y[192].u5]                 sample.py:55
-  ADD(x10, x4, 1920);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   954 ldy y3, [r+15552]                            sample.py:55
+  AMX(5, x6); //   623 stz z56, [r+8768]                            sample.py:55
+  MOVK(x3, 0x273, 16);
+  MOVK(x3, 0x5, 32);
+  AMX(18, x3); //   634 vecint z[39] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x9, x5, 384);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //   612 stz z18, [r+8320]                            sample.py:55
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   613 ldy y7, [constants+128]                      sample.py:43
+  ADD(x14, x11, 6488064);
+  AMX(14, x14); //   635 mac16 z[45] = x[384] * y[256]                sample.py:43
+  MOVK(x10, 0x580, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(22, x10); //   636 genlut z[28] = x5[y[384].u5]                 sample.py:55
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   615 extrh y[384] = z[33]                         sample.py:43
+  ADD(x7, x6, -64);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //   634 stz z24, [r+8704]                            sample.py:55
+  ADD(x11, x3, 6488064);
+  AMX(18, x11); //   639 vecint z[45] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(22, x10); //   648 genlut z[60] = x5[x[64].u5]                  sample.py:55
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //   616 extrh x[128] = z[37]                         sample.py:43
+  MOVK(x8, 0x7a0, 16);
+  MOVK(x8, 0x51c0, 48);
+  AMX(22, x8); //   657 genlut z[58] = x5[y[320].u5]                 sample.py:55
+  ADD(x12, x6, 1664);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   617 ldy y1, [r+10432]                            sample.py:55
+  ADD(x4, x4, 256);
+  ADD(x4, x4, 2097152);
+  AMX(22, x4); //   638 genlut y4 = search(x7, y[384].u16)           sample.py:55
+  ADD(x16, x8, -64);
+  ADD(x16, x16, -9437184);
+  AMX(22, x16); //   662 genlut z[49] = x5[y[256].u5]                 sample.py:55
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   629 extrh y[256] = z[43]                         sample.py:43
+  ADD(x3, x3, 8454144);
+  AMX(18, x3); //   640 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   621 ldx x1, [constants+128]                      sample.py:43
+  ADD(x9, x0, 2432);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //   623 ldy y0, [r+10624]                            sample.py:55
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   622 extrh y[320] = z[41]                         sample.py:43
+  ADD(x5, x9, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   625 ldx x6, [r+10688]                            sample.py:55
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0xa66, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   649 mac16 z[38] = x[384] * y[448]                sample.py:43
+  ADD(x11, x5, -448);
+  AMX(0, x11); //   627 ldx x6, [r+10240]                            sample.py:55
+  MOVK(x7, 0x806, 16);
+  AMX(14, x7); //   650 mac16 z[0] = x[384] * y[448]                 sample.py:43
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0x30, 16);
+  AMX(22, x4); //   642 genlut x3 = search(x7, x[128].u16)           sample.py:55
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   643 extrh x[256] = z[39]                         sample.py:43
+  MOVK(x8, 0x480, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(22, x8); //   655 genlut z[22] = x5[y[128].u5]                 sample.py:55
+  MOVZ(x15, 0x5a0, 16);
+  MOVK(x15, 0x51c0, 48);
+  AMX(22, x15); //   651 genlut z[26] = x5[x[0].u5]                   sample.py:55
+  ADD(x12, x9, -768);
+  AMX(0, x12); //   629 ldx x0, [r+9856]                             sample.py:55
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   628 extrh y[384] = z[7]                          sample.py:43
+  ADD(x6, x15, 1216);
+  ADD(x6, x6, 4194304);
+  AMX(22, x6); //   652 genlut z[30] = x5[y[192].u5]                 sample.py:55
   MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(22, x15); //   990 genlut z[18] = x4[x[192].u5]                 sample.py:55
-  ADD(x9, x4, -896);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //   954 stz z54, [r+12736]                           sample.py:55
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   958 extrh x[192] = z[10]                         sample.py:43
-  AMX(22, x7); //   974 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  MOVK(x5, 0xe0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   975 vecint z[14] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x14, x11, 128);
-  ADD(x14, x14, 9306112);
-  AMX(14, x14); //   976 mac16 z[12] = x[0] * y[448]                  sample.py:43
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   963 extrh x[128] = z[8]                          sample.py:43
+  MOVK(x15, 0x750, 16);
+  AMX(22, x15); //   666 genlut z[53] = x5[x[192].u5]                 sample.py:55
+  MOVK(x4, 0x580, 0);
+  MOVK(x4, 0x230, 16);
+  AMX(22, x4); //   644 genlut y3 = search(x7, y[384].u16)           sample.py:55
+  ADD(x3, x6, -7340032);
+  AMX(22, x3); //   668 genlut z[23] = x5[y[192].u5]                 sample.py:55
+  ADD(x13, x9, -1664);
+  MOVK(x13, 0x1c00, 48);
+  AMX(5, x13); //   660 stz z28, [r+8960]                            sample.py:55
+  ADD(x9, x9, -64);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   631 ldx x5, [r+10560]                            sample.py:55
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   633 ldx x2, [constants+64]                       sample.py:31
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   635 ldx x3, [r+10688]                            sample.py:55
+  MOVZ(x11, 0xb0, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //   653 vecint z[11] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x7, x11, -11141120);
+  AMX(18, x7); //   654 vecint z[0] += x[384].u16 + 0 >> 1           sample.py:43
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x60, 16);
+  AMX(22, x4); //   658 genlut x6 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   636 extrh x[256] = z[9]                          sample.py:43
+  MOVZ(x8, 0x540, 0);
+  MOVK(x8, 0x250, 16);
+  MOVK(x8, 0x20c0, 48);
+  AMX(22, x8); //   656 genlut y5 = search(x2, y[320].u16)           sample.py:55
+  MOVK(x11, 0x263, 16);
+  AMX(18, x11); //   659 vecint z[38] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   637 ldx x3, [constants]                          sample.py:31
+  ADD(x16, x9, -2816);
+  MOVK(x16, 0x3900, 48);
+  AMX(5, x16); //   637 stz z57, [r+7744]                            sample.py:55
+  MOVK(x8, 0x790, 16);
+  MOVK(x8, 0x31c0, 48);
+  AMX(22, x8); //   680 genlut z[57] = x3[y[320].u5]                 sample.py:55
+  ADD(x6, x9, -1280);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); //   686 stz z49, [r+9280]                            sample.py:55
+  ADD(x15, x9, -1216);
+  MOVK(x15, 0x1300, 48);
+  AMX(5, x15); //   661 stz z19, [r+9344]                            sample.py:55
+  ADD(x3, x5, 448);
+  AMX(1, x3); //   639 ldy y3, [r+11136]                            sample.py:55
+  MOVZ(x13, 0x861, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   646 mac16 z[6] = x[64] * y[0]                    sample.py:43
+  ADD(x9, x9, -256);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   641 ldy y6, [r+10304]                            sample.py:55
+  MOVK(x13, 0x40, 0);
+  MOVK(x13, 0xa21, 16);
+  AMX(14, x13); //   645 mac16 z[34] = x[64] * y[64]                  sample.py:43
+  MOVK(x7, 0x60, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //   660 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   648 extrh x[0] = z[45]                           sample.py:43
+  ADD(x5, x13, -3776);
+  ADD(x5, x5, -2093056);
+  AMX(14, x5); //   664 mac16 z[32] = x[64] * y[384]                 sample.py:43
+  MOVZ(x4, 0x20c0, 48);
+  AMX(22, x4); //   663 genlut x0 = search(x2, x[0].u16)             sample.py:55
+  MOVZ(x10, 0x7d0, 16);
+  MOVK(x10, 0x31c0, 48);
+  AMX(22, x10); //   687 genlut z[61] = x3[x[0].u5]                   sample.py:55
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   662 extrh x[0] = z[11]                           sample.py:43
+  ADD(x11, x3, -2048);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //   676 stz z30, [r+9088]                            sample.py:55
+  ADD(x12, x3, -3456);
+  MOVK(x12, 0x1900, 48);
+  AMX(5, x12); //   644 stz z25, [r+7680]                            sample.py:55
+  ADD(x16, x3, -640);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   644 ldy y5, [r+10496]                            sample.py:55
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x200, 16);
+  AMX(18, x7); //   669 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x40, 16);
+  MOVK(x8, 0x70c0, 48);
+  AMX(22, x8); //   661 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  MOVK(x13, 0x140, 0);
+  MOVK(x13, 0x841, 16);
+  AMX(14, x13); //   667 mac16 z[4] = x[64] * y[320]                  sample.py:43
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   646 extrh y[128] = z[13]                         sample.py:43
+  ADD(x15, x4, 7340032);
+  AMX(22, x15); //   676 genlut x7 = search(x2, x[0].u16)             sample.py:55
+  ADD(x3, x7, 3776);
+  ADD(x3, x3, 2093056);
+  AMX(18, x3); //   665 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x9, x9, 512);
+  AMX(1, x9); //   647 ldy y6, [r+10816]                            sample.py:55
+  ADD(x5, x9, -2240);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //   679 stz z22, [r+8576]                            sample.py:55
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(22, x10); //   700 genlut z[27] = x3[x[448].u5]                 sample.py:55
   ADD(x4, x2, 128);
   MOVK(x4, 0x100, 48);
-  AMX(0, x4); //   957 ldx x1, [constants+128]                      sample.py:43
-  MOVK(x15, 0xa31, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   980 mac16 z[35] = x[64] * y[192]                 sample.py:43
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   961 extrh y[320] = z[40]                         sample.py:43
-  ADD(x6, x5, -3648);
-  ADD(x6, x6, -2093056);
-  AMX(18, x6); //   981 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
-  MOVK(x7, 0x540, 0);
-  MOVK(x7, 0x270, 16);
-  AMX(22, x7); //   977 genlut y7 = search(x7, y[320].u16)           sample.py:55
-  ADD(x16, x15, -3904);
-  ADD(x16, x16, -2158592);
-  AMX(14, x16); //   978 mac16 z[33] = x[0] * y[384]                  sample.py:43
+  AMX(0, x4); //   649 ldx x1, [constants+128]                      sample.py:43
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0xa81, 16);
+  AMX(14, x13); //   672 mac16 z[40] = x[64] * y[384]                 sample.py:43
+  ADD(x14, x0, 3072);
+  ADD(x14, x14, 8192);
+  AMX(0, x14); //   651 ldx x0, [r+11264]                            sample.py:55
+  ADD(x11, x14, -3008);
+  MOVK(x11, 0x3000, 48);
+  AMX(5, x11); //   650 stz z48, [r+8256]                            sample.py:55
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x40, 16);
+  AMX(18, x7); //   671 vecint z[4] += 0 + y[320].u16 >> 1           sample.py:43
+  MOVK(x10, 0xa45, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   670 mac16 z[36] = x[320] * y[448]                sample.py:43
+  MOVK(x13, 0x770, 16);
+  MOVK(x13, 0x31c0, 48);
+  AMX(22, x13); //   682 genlut z[55] = x3[x[384].u5]                 sample.py:55
+  MOVZ(x12, 0x245, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //   674 vecint z[36] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   678 extrh y[64] = z[32]                          sample.py:43
+  MOVK(x15, 0x440, 0);
+  MOVK(x15, 0x250, 16);
+  AMX(22, x15); //   692 genlut y5 = search(x2, y[64].u16)            sample.py:55
+  ADD(x8, x14, -256);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   654 ldy y1, [r+11008]                            sample.py:55
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x8c1, 16);
+  AMX(14, x10); //   677 mac16 z[12] = x[64] * y[64]                  sample.py:43
+  ADD(x6, x14, -1856);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); //   665 stz z51, [r+9408]                            sample.py:55
+  ADD(x3, x14, -2624);
+  MOVK(x3, 0x3600, 48);
+  AMX(5, x3); //   656 stz z54, [r+8640]                            sample.py:55
+  ADD(x9, x14, -512);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   657 ldx x5, [r+10752]                            sample.py:55
+  ADD(x5, x14, -896);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   659 ldx x6, [r+10368]                            sample.py:55
+  ADD(x4, x10, -3712);
+  ADD(x4, x4, -10153984);
+  AMX(14, x4); //   683 mac16 z[2] = x[384] * y[448]                 sample.py:43
+  MOVK(x12, 0x26, 16);
+  AMX(18, x12); //   688 vecint z[2] += x[384].u16 + 0 >> 1           sample.py:43
+  ADD(x14, x4, 6225920);
+  AMX(14, x14); //   681 mac16 z[8] = x[320] * y[448]                 sample.py:43
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //   663 extrh x[448] = z[0]                          sample.py:43
+  ADD(x7, x13, -3136);
+  ADD(x7, x7, -7335936);
+  AMX(22, x7); //   716 genlut z[48] = x3[y[320].u5]                 sample.py:55
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   661 ldy y5, [constants+128]                      sample.py:43
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x50, 16);
+  AMX(22, x15); //   678 genlut x5 = search(x2, x[448].u16)           sample.py:55
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(22, x7); //   702 genlut z[16] = x3[x[320].u5]                 sample.py:55
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   663 ldy y7, [constants+128]                      sample.py:43
+  ADD(x16, x7, 4032);
+  ADD(x16, x16, 9433088);
+  AMX(22, x16); //   685 genlut z[25] = x3[x[256].u5]                 sample.py:55
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   665 ldx x7, [r+11072]                            sample.py:55
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(8, x10); //   664 extrh x[256] = z[47]                         sample.py:43
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0x280, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //   679 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   688 extrh y[0] = z[40]                           sample.py:43
+  ADD(x3, x3, 192);
+  MOVK(x3, 0x1a00, 48);
+  AMX(5, x3); //   675 stz z26, [r+8832]                            sample.py:55
+  MOVK(x15, 0x500, 0);
+  MOVK(x15, 0x240, 16);
+  AMX(22, x15); //   673 genlut y4 = search(x2, y[256].u16)           sample.py:55
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0xc0, 16);
+  AMX(18, x12); //   684 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x9, x15, -1024);
+  MOVK(x9, 0x40, 16);
+  AMX(22, x9); //   686 genlut x4 = search(x2, x[256].u16)           sample.py:55
+  MOVK(x16, 0x7f0, 16);
+  AMX(22, x16); //   710 genlut z[63] = x3[x[256].u5]                 sample.py:55
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //   680 extrh y[64] = z[4]                           sample.py:43
+  ADD(x4, x4, -1441792);
+  AMX(14, x4); //   689 mac16 z[1] = x[0] * y[448]                   sample.py:43
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   669 ldx x4, [r+11584]                            sample.py:55
+  MOVK(x4, 0x140, 0);
+  MOVK(x4, 0xa54, 16);
+  AMX(14, x4); //   693 mac16 z[37] = x[256] * y[320]                sample.py:43
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   683 extrh x[0] = z[36]                           sample.py:43
+  MOVK(x7, 0x500, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(22, x7); //   697 genlut z[59] = x3[y[256].u5]                 sample.py:55
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x3b00, 48);
+  AMX(5, x13); //   721 stz z59, [r+9920]                            sample.py:55
+  ADD(x8, x15, -128);
+  ADD(x8, x8, -2097152);
+  AMX(22, x8); //   675 genlut y2 = search(x2, y[128].u16)           sample.py:55
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   672 extrh y[256] = z[15]                         sample.py:43
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //   692 stz z23, [r+9600]                            sample.py:55
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //   673 ldx x5, [constants+64]                       sample.py:31
+  ADD(x12, x6, -448);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   674 stz z62, [r+9152]                            sample.py:55
+  MOVK(x8, 0x5d0, 16);
+  MOVK(x8, 0x31c0, 48);
+  AMX(22, x8); //   699 genlut z[29] = x3[y[128].u5]                 sample.py:55
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   677 extrh y[384] = z[6]                          sample.py:43
+  ADD(x16, x6, 1344);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   675 ldy y2, [r+10944]                            sample.py:55
+  ADD(x5, x4, 128);
+  ADD(x5, x5, 7536640);
+  AMX(14, x5); //   690 mac16 z[44] = x[448] * y[448]                sample.py:43
+  AMX(22, x15); //   691 genlut y4 = search(x2, y[256].u16)           sample.py:55
+  ADD(x14, x16, 256);
+  AMX(0, x14); //   677 ldx x2, [r+11200]                            sample.py:55
+  ADD(x4, x6, -64);
+  MOVK(x4, 0x3500, 48);
+  AMX(5, x4); //   690 stz z53, [r+9536]                            sample.py:55
+  ADD(x11, x5, 1769472);
+  AMX(14, x11); //   701 mac16 z[46] = x[128] * y[448]                sample.py:43
+  MOVK(x7, 0x5f0, 16);
+  AMX(22, x7); //   715 genlut z[31] = x3[y[256].u5]                 sample.py:55
+  ADD(x13, x6, 448);
+  MOVK(x13, 0x3d00, 48);
+  AMX(5, x13); //   711 stz z61, [r+10048]                           sample.py:55
+  MOVZ(x10, 0x2c7, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   694 vecint z[44] += x[448].u16 + 0 >> 1          sample.py:43
+  ADD(x6, x6, -576);
+  MOVK(x6, 0x3c00, 48);
+  AMX(5, x6); //   681 stz z60, [r+9024]                            sample.py:55
+  ADD(x3, x5, -320);
+  ADD(x3, x3, -2490368);
+  AMX(14, x3); //   698 mac16 z[42] = x[64] * y[128]                 sample.py:43
+  ADD(x12, x4, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   681 ldx x6, [r+10880]                            sample.py:55
+  MOVK(x5, 0x8a6, 16);
+  AMX(14, x5); //   704 mac16 z[10] = x[384] * y[448]                sample.py:43
+  MOVZ(x8, 0x440, 0);
+  MOVK(x8, 0x270, 16);
+  MOVK(x8, 0x50c0, 48);
+  AMX(22, x8); //   696 genlut y7 = search(x5, y[64].u16)            sample.py:55
+  ADD(x9, x7, -3904);
+  ADD(x9, x9, -11530240);
+  AMX(22, x9); //   720 genlut z[20] = x3[y[448].u5]                 sample.py:55
+  ADD(x16, x4, 1216);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   683 ldx x7, [r+10752]                            sample.py:55
+  MOVK(x10, 0x87, 16);
+  AMX(18, x10); //   706 vecint z[8] += x[448].u16 + 0 >> 1           sample.py:43
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x2a0, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   703 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x15, x5, 3840);
+  ADD(x15, x15, 3862528);
+  AMX(14, x15); //   695 mac16 z[14] = x[64] * y[192]                 sample.py:43
+  ADD(x14, x8, -3776);
+  ADD(x14, x14, -3141632);
+  AMX(22, x14); //   705 genlut y4 = search(x5, y[384].u16)           sample.py:55
+  MOVZ(x4, 0x254, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   707 vecint z[37] += x[256].u16 + 0 >> 1          sample.py:43
+  ADD(x11, x6, 2368);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   686 ldx x2, [r+11392]                            sample.py:55
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   688 ldx x4, [constants+128]                      sample.py:43
+  ADD(x13, x6, 2176);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   690 ldx x1, [r+11200]                            sample.py:55
+  ADD(x6, x12, 448);
+  AMX(1, x6); //   692 ldy y6, [r+11328]                            sample.py:55
+  ADD(x3, x11, 256);
+  AMX(1, x3); //   694 ldy y2, [r+11648]                            sample.py:55
+  ADD(x12, x5, -320);
+  ADD(x12, x12, -3276800);
+  AMX(14, x12); //   717 mac16 z[7] = x[256] * y[128]                 sample.py:43
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   693 extrh y[448] = z[12]                         sample.py:43
+  MOVK(x4, 0xa6, 16);
+  AMX(18, x4); //   708 vecint z[10] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVZ(x8, 0x50c0, 48);
+  AMX(22, x8); //   709 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  MOVZ(x9, 0x740, 16);
+  MOVK(x9, 0x31c0, 48);
+  AMX(22, x9); //   733 genlut z[52] = x3[x[0].u5]                   sample.py:55
+  ADD(x16, x13, 320);
+  AMX(1, x16); //   696 ldy y1, [r+11520]                            sample.py:55
+  ADD(x10, x0, 3584);
+  ADD(x10, x10, 8192);
+  AMX(0, x10); //   698 ldx x0, [r+11776]                            sample.py:55
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0xa14, 16);
+  AMX(14, x12); //   718 mac16 z[33] = x[256] * y[384]                sample.py:43
+  ADD(x15, x15, -3968);
+  ADD(x15, x15, -5304320);
+  AMX(14, x15); //   721 mac16 z[9] = x[0] * y[320]                   sample.py:43
+  MOVK(x8, 0x400, 0);
+  MOVK(x8, 0x200, 16);
+  AMX(22, x8); //   711 genlut y0 = search(x5, y[0].u16)             sample.py:55
+  ADD(x14, x10, -1984);
+  MOVK(x14, 0x3900, 48);
+  AMX(5, x14); //   704 stz z57, [r+9792]                            sample.py:55
+  ADD(x11, x8, 448);
+  ADD(x11, x11, 7340032);
+  AMX(22, x11); //   712 genlut y7 = search(x5, y[448].u16)           sample.py:55
+  ADD(x7, x10, -2112);
+  MOVK(x7, 0x3700, 48);
+  AMX(5, x7); //   706 stz z55, [r+9664]                            sample.py:55
+  ADD(x13, x10, -1600);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //   734 stz z63, [r+10176]                           sample.py:55
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   703 extrh x[0] = z[44]                           sample.py:43
+  ADD(x3, x15, -6160384);
+  AMX(14, x3); //   713 mac16 z[3] = x[128] * y[320]                 sample.py:43
+  ADD(x5, x4, -7602176);
+  AMX(18, x5); //   719 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   700 ldx x6, [r+11776]                            sample.py:55
+  MOVK(x9, 0x500, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(22, x9); //   729 genlut z[22] = x3[y[256].u5]                 sample.py:55
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x854, 16);
+  AMX(14, x12); //   722 mac16 z[5] = x[256] * y[64]                  sample.py:43
+  ADD(x4, x2, 64);
+  MOVK(x4, 0x700, 48);
+  AMX(0, x4); //   702 ldx x7, [constants+64]                       sample.py:31
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0xe0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   714 vecint z[14] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x16, 0x96, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   725 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   700 extrh x[128] = z[38]                         sample.py:43
+  MOVK(x8, 0x80, 0);
+  MOVK(x8, 0x60, 16);
+  AMX(22, x8); //   723 genlut x6 = search(x5, x[128].u16)           sample.py:55
+  ADD(x14, x0, 12288);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   704 ldx x2, [r+12288]                            sample.py:55
+  ADD(x11, x14, -832);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   706 ldy y3, [r+11456]                            sample.py:55
+  MOVK(x3, 0xc0, 0);
+  MOVK(x3, 0xa34, 16);
+  AMX(14, x3); //   730 mac16 z[35] = x[256] * y[192]                sample.py:43
   MOVK(x5, 0x180, 0);
   MOVK(x5, 0x210, 16);
-  AMX(18, x5); //   982 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   976 extrh x[384] = z[46]                         sample.py:43
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x660, 16);
-  AMX(8, x3); //   962 extrh x[0] = z[38]                           sample.py:43
-  ADD(x10, x5, 3904);
-  ADD(x10, x10, 2093056);
-  AMX(18, x10); //   984 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-  ADD(x9, x9, 1600);
+  AMX(18, x5); //   724 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x7, x5, 3904);
+  ADD(x7, x7, 2093056);
+  AMX(18, x7); //   734 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(22, x9); //   747 genlut z[54] = x3[x[384].u5]                 sample.py:55
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x70, 16);
+  AMX(18, x5); //   726 vecint z[7] += 0 + y[128].u16 >> 1           sample.py:43
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   723 extrh y[192] = z[14]                         sample.py:43
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   708 ldx x4, [constants]                          sample.py:31
+  ADD(x10, x14, -2560);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); //   709 stz z25, [r+9728]                            sample.py:55
+  ADD(x12, x5, -64);
+  ADD(x12, x12, -2097152);
+  AMX(18, x12); //   727 vecint z[5] += 0 + y[64].u16 >> 1            sample.py:43
+  ADD(x4, x14, -320);
+  MOVK(x4, 0x100, 48);
+  AMX(1, x4); //   710 ldy y1, [r+11968]                            sample.py:55
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   715 extrh x[384] = z[8]                          sample.py:43
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //   712 extrh y[128] = z[42]                         sample.py:43
+  ADD(x8, x8, 256);
+  AMX(22, x8); //   731 genlut x6 = search(x5, x[384].u16)           sample.py:55
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0x802, 16);
+  AMX(14, x3); //   728 mac16 z[0] = x[128] * y[320]                 sample.py:43
+  MOVK(x9, 0x580, 16);
+  AMX(22, x9); //   755 genlut z[24] = x3[x[384].u5]                 sample.py:55
+  ADD(x14, x14, -1664);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //   753 stz z22, [r+10624]                           sample.py:55
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   712 ldx x2, [constants+128]                      sample.py:43
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   713 extrh y[256] = z[34]                         sample.py:43
+  MOVZ(x5, 0x5c0, 0);
+  MOVK(x5, 0x5c0, 16);
+  MOVK(x5, 0x41c0, 48);
+  AMX(22, x5); //   736 genlut z[28] = x4[y[448].u5]                 sample.py:55
+  ADD(x13, x4, -704);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   714 ldx x6, [r+11264]                            sample.py:55
+  MOVK(x8, 0x480, 0);
+  MOVK(x8, 0x260, 16);
+  AMX(22, x8); //   732 genlut y6 = search(x5, y[128].u16)           sample.py:55
+  MOVZ(x6, 0x2e1, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   735 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVZ(x10, 0x50c0, 48);
+  AMX(22, x10); //   737 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  MOVZ(x12, 0x7c0, 16);
+  MOVK(x12, 0x41c0, 48);
+  AMX(22, x12); //   761 genlut z[60] = x4[x[0].u5]                   sample.py:55
+  MOVZ(x4, 0x1000, 0);
+  MOVK(x4, 0x650, 16);
+  AMX(8, x4); //   716 extrh x[0] = z[37]                           sample.py:43
+  ADD(x16, x12, -3072);
+  ADD(x16, x16, -4190208);
+  AMX(22, x16); //   738 genlut z[56] = x4[y[0].u5]                   sample.py:55
+  ADD(x15, x14, 1600);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   716 ldx x1, [r+12224]                            sample.py:55
+  MOVK(x3, 0xaf1, 16);
+  AMX(14, x3); //   739 mac16 z[47] = x[64] * y[320]                 sample.py:43
+  ADD(x9, x14, -1728);
+  MOVK(x9, 0x3a00, 48);
+  AMX(5, x9); //   717 stz z58, [r+8896]                            sample.py:55
+  MOVK(x10, 0x4c0, 0);
+  MOVK(x10, 0x270, 16);
+  AMX(22, x10); //   740 genlut y7 = search(x5, y[192].u16)           sample.py:55
+  ADD(x14, x5, 2097152);
+  AMX(22, x14); //   764 genlut z[30] = x4[y[448].u5]                 sample.py:55
+  ADD(x11, x12, -2688);
+  ADD(x11, x11, -2093056);
+  AMX(22, x11); //   756 genlut z[58] = x4[y[384].u5]                 sample.py:55
+  MOVK(x6, 0x16, 16);
+  AMX(18, x6); //   741 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x9, 2112);
+  MOVK(x7, 0x1c00, 48);
+  AMX(5, x7); //   760 stz z28, [r+11008]                           sample.py:55
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   733 extrh y[0] = z[33]                           sample.py:43
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //   735 extrh y[192] = z[7]                          sample.py:43
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   736 extrh x[64] = z[9]                           sample.py:43
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x70c0, 48);
+  AMX(22, x12); //   750 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x4, x9, 3136);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //   722 ldy y6, [r+12032]                            sample.py:55
+  ADD(x16, x9, 576);
+  MOVK(x16, 0x1500, 48);
+  AMX(5, x16); //   722 stz z21, [r+9472]                            sample.py:55
+  ADD(x15, x10, -4032);
+  ADD(x15, x15, -3141632);
+  AMX(22, x15); //   742 genlut y4 = search(x5, y[256].u16)           sample.py:55
+  ADD(x3, x8, 16773120);
+  MOVK(x3, 0x41c0, 48);
+  AMX(22, x3); //   774 genlut z[25] = x4[x[64].u5]                  sample.py:55
+  MOVK(x3, 0xab2, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   743 mac16 z[43] = x[128] * y[64]                 sample.py:43
+  ADD(x9, x9, 1088);
+  MOVK(x9, 0x1d00, 48);
+  AMX(5, x9); //   724 stz z29, [r+9984]                            sample.py:55
+  MOVZ(x10, 0x70c0, 48);
+  AMX(22, x10); //   744 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x14, x4, -2176);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //   725 stz z27, [r+9856]                            sample.py:55
+  ADD(x11, x8, -6291456);
+  AMX(8, x11); //   728 extrh x[64] = z[3]                           sample.py:43
+  MOVK(x15, 0x720, 16);
+  MOVK(x15, 0x31c0, 48);
+  AMX(22, x15); //   766 genlut z[50] = x3[y[256].u5]                 sample.py:55
+  ADD(x6, x4, -192);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   727 ldy y4, [r+11840]                            sample.py:55
+  ADD(x7, x3, -3904);
+  ADD(x7, x7, -2093056);
+  AMX(14, x7); //   751 mac16 z[41] = x[128] * y[256]                sample.py:43
+  ADD(x5, x4, 128);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   729 ldy y2, [r+12160]                            sample.py:55
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0x8f2, 16);
+  AMX(14, x3); //   752 mac16 z[15] = x[128] * y[128]                sample.py:43
+  AMX(22, x12); //   745 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  ADD(x13, x3, -3840);
+  ADD(x13, x13, -2093056);
+  AMX(14, x13); //   746 mac16 z[13] = x[128] * y[384]                sample.py:43
+  ADD(x8, x8, 10481664);
+  MOVK(x8, 0x41c0, 48);
+  AMX(22, x8); //   769 genlut z[19] = x4[x[64].u5]                  sample.py:55
+  ADD(x4, x4, -320);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //   731 ldx x1, [r+11712]                            sample.py:55
+  MOVK(x3, 0x140, 0);
+  MOVK(x3, 0xa71, 16);
+  AMX(14, x3); //   754 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  MOVZ(x16, 0x750, 16);
+  MOVK(x16, 0x41c0, 48);
+  AMX(22, x16); //   768 genlut z[53] = x4[x[0].u5]                   sample.py:55
+  MOVK(x4, 0x600, 48);
+  AMX(0, x4); //   733 ldx x6, [r+11712]                            sample.py:55
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   737 extrh x[0] = z[10]                           sample.py:43
+  MOVZ(x10, 0x10, 16);
+  MOVK(x10, 0x50c0, 48);
+  AMX(22, x10); //   753 genlut x1 = search(x5, x[0].u16)             sample.py:55
+  ADD(x14, x5, -64);
+  AMX(0, x14); //   735 ldx x2, [r+12096]                            sample.py:55
+  MOVZ(x11, 0x276, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //   758 vecint z[39] += x[384].u16 + 0 >> 1          sample.py:43
+  ADD(x15, x5, -2048);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   739 stz z31, [r+10112]                           sample.py:55
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x290, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //   757 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
+  ADD(x6, x4, 192);
+  AMX(0, x6); //   737 ldx x6, [r+11904]                            sample.py:55
+  ADD(x7, x3, 6356992);
+  AMX(14, x7); //   759 mac16 z[45] = x[128] * y[320]                sample.py:43
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0xd0, 16);
+  AMX(18, x11); //   760 vecint z[13] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x5, x5, -1856);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //   740 stz z48, [r+10304]                           sample.py:55
+  MOVK(x12, 0x4c0, 0);
+  MOVK(x12, 0x240, 16);
+  AMX(22, x12); //   749 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   769 extrh y[192] = z[13]                         sample.py:43
+  ADD(x8, x12, -1048576);
+  AMX(22, x8); //   783 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  ADD(x3, x9, -8388608);
+  AMX(8, x3); //   741 extrh x[0] = z[2]                            sample.py:43
+  MOVZ(x16, 0x50c0, 48);
+  AMX(22, x16); //   762 genlut x0 = search(x5, x[0].u16)             sample.py:55
+  MOVK(x7, 0x8b6, 16);
+  AMX(14, x7); //   763 mac16 z[11] = x[384] * y[320]                sample.py:43
+  MOVZ(x4, 0x520, 16);
+  MOVK(x4, 0x31c0, 48);
+  AMX(22, x4); //   786 genlut z[18] = x3[x[0].u5]                   sample.py:55
+  ADD(x9, x12, 3904);
+  ADD(x9, x9, 3141632);
+  AMX(22, x9); //   748 genlut y7 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   767 extrh x[192] = z[39]                         sample.py:43
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x5a0, 16);
+  MOVK(x14, 0x41c0, 48);
+  AMX(22, x14); //   777 genlut z[26] = x4[x[64].u5]                  sample.py:55
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(22, x12); //   781 genlut x1 = search(x7, x[192].u16)           sample.py:55
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //   766 extrh y[0] = z[41]                           sample.py:43
+  ADD(x6, x5, 128);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //   790 stz z50, [r+10432]                           sample.py:55
+  ADD(x11, x0, 4032);
+  ADD(x11, x11, 8192);
+  AMX(0, x11); //   745 ldx x0, [r+12224]                            sample.py:55
+  MOVZ(x5, 0x2f0, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //   770 vecint z[47] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x13, x11, -1408);
+  MOVK(x13, 0x3800, 48);
+  AMX(5, x13); //   762 stz z56, [r+10816]                           sample.py:55
+  ADD(x8, x11, -1152);
+  MOVK(x8, 0x3c00, 48);
+  AMX(5, x8); //   785 stz z60, [r+11072]                           sample.py:55
+  MOVK(x14, 0x5c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(22, x14); //   772 genlut z[49] = x4[y[448].u5]                 sample.py:55
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x630, 16);
+  AMX(8, x3); //   749 extrh y[448] = z[35]                         sample.py:43
+  ADD(x16, x9, 448);
+  AMX(22, x16); //   765 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x7, x5, -1966080);
+  AMX(18, x7); //   767 vecint z[45] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x4, x11, -1344);
+  MOVK(x4, 0x1a00, 48);
+  AMX(5, x4); //   801 stz z26, [r+10880]                           sample.py:55
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   752 extrh x[128] = z[1]                          sample.py:43
+  ADD(x10, x14, 2097152);
+  AMX(22, x10); //   789 genlut z[51] = x4[y[448].u5]                 sample.py:55
+  ADD(x12, x11, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   753 ldy y6, [r+12352]                            sample.py:55
+  ADD(x15, x16, -448);
+  ADD(x15, x15, -7340032);
+  AMX(22, x15); //   780 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x6, x14, 3648);
+  ADD(x6, x6, 8384512);
+  AMX(22, x6); //   804 genlut z[57] = x4[y[0].u5]                   sample.py:55
+  ADD(x11, x11, 576);
+  AMX(0, x11); //   755 ldx x0, [r+12800]                            sample.py:55
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x880, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   778 mac16 z[8] = x[0] * y[320]                   sample.py:43
+  ADD(x13, x2, 128);
+  AMX(0, x13); //   757 ldx x0, [constants+128]                      sample.py:43
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x20, 16);
+  AMX(22, x16); //   771 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x8, x11, -1856);
+  MOVK(x8, 0x3a00, 48);
+  AMX(5, x8); //   780 stz z58, [r+10944]                           sample.py:55
+  ADD(x14, x11, -2240);
+  MOVK(x14, 0x3400, 48);
+  AMX(5, x14); //   758 stz z52, [r+10560]                           sample.py:55
+  ADD(x3, x9, 16773120);
+  MOVK(x3, 0x41c0, 48);
+  AMX(22, x3); //   795 genlut z[17] = x4[x[128].u5]                 sample.py:55
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //   759 extrh x[128] = z[46]                         sample.py:43
+  MOVK(x3, 0x50, 16);
+  MOVK(x3, 0x50c0, 48);
+  AMX(22, x3); //   773 genlut x5 = search(x5, x[128].u16)           sample.py:55
+  MOVK(x5, 0x7e0, 16);
+  MOVK(x5, 0x41c0, 48);
+  AMX(22, x5); //   797 genlut z[62] = x4[x[320].u5]                 sample.py:55
+  ADD(x7, x11, -1408);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   793 stz z19, [r+11392]                           sample.py:55
+  ADD(x4, x11, -128);
+  AMX(1, x4); //   761 ldy y0, [r+12672]                            sample.py:55
+  MOVZ(x10, 0xb6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   775 vecint z[11] += x[384].u16 + 0 >> 1          sample.py:43
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   776 extrh x[320] = z[45]                         sample.py:43
+  MOVK(x5, 0x50, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //   790 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0xf0, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   776 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x15, x11, -192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   763 ldx x2, [r+12608]                            sample.py:55
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   765 ldx x6, [r+12800]                            sample.py:55
+  ADD(x6, x4, -1536);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //   788 stz z30, [r+11136]                           sample.py:55
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x770, 16);
+  MOVK(x13, 0x41c0, 48);
+  AMX(22, x13); //   805 genlut z[55] = x4[x[64].u5]                  sample.py:55
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x2b0, 16);
+  AMX(18, x10); //   779 vecint z[43] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x16, x4, -128);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   767 ldy y7, [r+12544]                            sample.py:55
+  MOVK(x13, 0x500, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(22, x13); //   782 genlut z[23] = x4[y[256].u5]                 sample.py:55
+  ADD(x8, x4, -1088);
+  MOVK(x8, 0x3500, 48);
+  AMX(5, x8); //   792 stz z53, [r+11584]                           sample.py:55
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   768 extrh y[64] = z[5]                           sample.py:43
+  ADD(x9, x4, -2432);
   MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   995 stz z16, [r+14336]                           sample.py:55
-  ADD(x12, x9, -192);
-  MOVK(x12, 0x3d00, 48);
-  AMX(5, x12); //   965 stz z61, [r+14144]                           sample.py:55
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   979 extrh x[64] = z[3]                           sample.py:43
-  MOVK(x7, 0x140, 0);
-  MOVK(x7, 0x50, 16);
-  AMX(22, x7); //   985 genlut x5 = search(x7, x[320].u16)           sample.py:55
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   990 extrh y[320] = z[12]                         sample.py:43
-  ADD(x8, x9, 320);
-  MOVK(x8, 0x3400, 48);
-  AMX(5, x8); //   996 stz z52, [r+14656]                           sample.py:55
-  MOVZ(x4, 0x1580, 0);
-  MOVK(x4, 0x610, 16);
-  AMX(8, x4); //   991 extrh y[384] = z[33]                         sample.py:43
-  ADD(x15, x7, -192);
-  ADD(x15, x15, -3145728);
-  AMX(22, x15); //   979 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x15, 0x580, 16);
-  MOVK(x15, 0x41c0, 48);
-  AMX(22, x15); //  1003 genlut z[24] = x4[x[128].u5]                 sample.py:55
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //   969 extrh x[128] = z[1]                          sample.py:43
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   967 extrh y[128] = z[42]                         sample.py:43
-  MOVZ(x5, 0x70c0, 48);
-  AMX(22, x5); //   983 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  AMX(5, x9); //   770 stz z16, [r+10240]                           sample.py:55
+  MOVK(x5, 0x440, 0);
+  MOVK(x5, 0x240, 16);
+  AMX(22, x5); //   784 genlut y4 = search(x7, y[64].u16)            sample.py:55
+  ADD(x3, x4, 448);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //   769 ldx x1, [r+13120]                            sample.py:55
+  ADD(x7, x12, 16773120);
+  MOVK(x7, 0x41c0, 48);
+  AMX(22, x7); //   814 genlut z[61] = x4[x[320].u5]                 sample.py:55
+  ADD(x4, x4, -1920);
+  MOVK(x4, 0x1800, 48);
+  AMX(5, x4); //   779 stz z24, [r+10752]                           sample.py:55
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x840, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   791 mac16 z[4] = x[0] * y[448]                   sample.py:43
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x40, 16);
+  AMX(18, x10); //   796 vecint z[4] += 0 + y[448].u16 >> 1           sample.py:43
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0xa42, 16);
+  AMX(14, x12); //   787 mac16 z[36] = x[128] * y[320]                sample.py:43
+  ADD(x15, x11, -2432);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //   810 stz z18, [r+10368]                           sample.py:55
+  ADD(x11, x11, -320);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   773 ldy y2, [r+12480]                            sample.py:55
+  ADD(x6, x0, 12288);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   775 ldx x3, [r+12288]                            sample.py:55
+  MOVZ(x16, 0x3, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   798 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  ADD(x13, x6, -640);
+  MOVK(x13, 0x1700, 48);
+  AMX(5, x13); //   806 stz z23, [r+11648]                           sample.py:55
+  ADD(x8, x12, -192);
+  ADD(x8, x8, -2228224);
+  AMX(14, x8); //   799 mac16 z[34] = x[0] * y[128]                  sample.py:43
+  ADD(x14, x12, -4032);
+  ADD(x14, x14, -4321280);
+  AMX(14, x14); //   785 mac16 z[32] = x[0] * y[384]                  sample.py:43
+  MOVZ(x9, 0x860, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   788 mac16 z[6] = x[0] * y[0]                     sample.py:43
+  MOVK(x16, 0x60, 16);
+  MOVK(x16, 0x4, 32);
+  AMX(18, x16); //   792 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x220, 16);
+  AMX(18, x16); //   803 vecint z[34] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x5, x6, -832);
+  MOVK(x5, 0x3300, 48);
+  AMX(5, x5); //   813 stz z51, [r+11456]                           sample.py:55
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //   786 extrh y[64] = z[15]                          sample.py:43
+  ADD(x7, x6, -960);
+  MOVK(x7, 0x3100, 48);
+  AMX(5, x7); //   796 stz z49, [r+11328]                           sample.py:55
+  MOVZ(x4, 0x242, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   793 vecint z[36] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x10, x6, 448);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   781 ldx x5, [r+12736]                            sample.py:55
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   784 extrh x[128] = z[11]                         sample.py:43
+  ADD(x15, x6, 704);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   783 ldy y7, [r+12992]                            sample.py:55
+  ADD(x11, x0, 128);
+  ADD(x11, x11, 12288);
+  AMX(0, x11); //   785 ldx x0, [r+12416]                            sample.py:55
+  ADD(x6, x9, -3776);
+  ADD(x6, x6, -4190208);
+  AMX(14, x6); //   808 mac16 z[2] = x[0] * y[320]                   sample.py:43
+  MOVZ(x13, 0x500, 0);
+  MOVK(x13, 0x550, 16);
+  MOVK(x13, 0x41c0, 48);
+  AMX(22, x13); //   809 genlut z[21] = x4[y[256].u5]                 sample.py:55
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   787 extrh x[192] = z[47]                         sample.py:43
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   789 extrh y[256] = z[43]                         sample.py:43
+  MOVZ(x9, 0x440, 0);
+  MOVK(x9, 0x200, 16);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //   800 genlut y0 = search(x7, y[64].u16)            sample.py:55
+  ADD(x16, x3, -9437184);
+  AMX(8, x16); //   802 extrh y[64] = z[6]                           sample.py:43
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x30, 16);
+  AMX(22, x9); //   801 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x5, x11, -1728);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //   791 stz z54, [r+10688]                           sample.py:55
+  MOVK(x4, 0x86, 16);
+  AMX(18, x4); //   794 vecint z[8] += x[384].u16 + 0 >> 1           sample.py:43
+  ADD(x3, x9, -64);
+  ADD(x3, x3, -1048576);
+  AMX(22, x3); //   802 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0x200, 16);
+  MOVK(x4, 0x4, 32);
+  AMX(18, x4); //   806 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   815 extrh y[128] = z[32]                         sample.py:43
+  MOVZ(x10, 0x20, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //   812 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x12, x11, -896);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); //   833 stz z21, [r+11520]                           sample.py:55
+  ADD(x15, x11, 512);
+  AMX(0, x15); //   790 ldx x0, [r+12928]                            sample.py:55
+  ADD(x11, x8, 16773120);
+  MOVK(x11, 0x41c0, 48);
+  AMX(22, x11); //   825 genlut z[63] = x4[x[192].u5]                 sample.py:55
+  ADD(x6, x13, 2944);
+  ADD(x6, x6, 6287360);
+  AMX(22, x6); //   826 genlut z[27] = x4[x[128].u5]                 sample.py:55
+  ADD(x13, x15, -1152);
+  MOVK(x13, 0x1900, 48);
+  AMX(5, x13); //   798 stz z25, [r+11776]                           sample.py:55
+  ADD(x8, x15, -1088);
+  MOVK(x8, 0x3900, 48);
+  AMX(5, x8); //   828 stz z57, [r+11840]                           sample.py:55
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x8a0, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   813 mac16 z[10] = x[0] * y[320]                  sample.py:43
+  ADD(x16, x15, -1728);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //   821 stz z62, [r+11200]                           sample.py:55
+  MOVK(x14, 0xa65, 16);
+  AMX(14, x14); //   807 mac16 z[38] = x[320] * y[320]                sample.py:43
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   822 extrh x[128] = z[2]                          sample.py:43
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x240, 16);
+  AMX(22, x5); //   810 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  ADD(x4, x11, -3008);
+  ADD(x4, x4, -4190208);
+  AMX(22, x4); //   834 genlut z[59] = x4[y[256].u5]                 sample.py:55
+  MOVK(x11, 0x4c0, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(22, x11); //   811 genlut z[29] = x4[y[192].u5]                 sample.py:55
+  ADD(x7, x15, -1664);
+  MOVK(x7, 0x1100, 48);
+  AMX(5, x7); //   819 stz z17, [r+11264]                           sample.py:55
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //   807 extrh x[384] = z[0]                          sample.py:43
+  ADD(x12, x15, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   797 ldx x3, [r+13248]                            sample.py:55
+  ADD(x15, x15, -896);
+  MOVK(x15, 0x1d00, 48);
+  AMX(5, x15); //   835 stz z29, [r+12032]                           sample.py:55
+  ADD(x6, x7, 640);
+  MOVK(x6, 0x1b00, 48);
+  AMX(5, x6); //   850 stz z27, [r+11904]                           sample.py:55
+  ADD(x13, x14, 6029312);
+  AMX(14, x13); //   815 mac16 z[44] = x[64] * y[320]                 sample.py:43
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x210, 16);
+  AMX(22, x8); //   816 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  AMX(22, x3); //   836 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x16, x7, 1600);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   801 ldy y6, [r+12864]                            sample.py:55
+  ADD(x14, x7, -768);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   803 stz z20, [r+10496]                           sample.py:55
+  ADD(x9, x7, 448);
+  MOVK(x9, 0x3700, 48);
+  AMX(5, x9); //   829 stz z55, [r+11712]                           sample.py:55
+  ADD(x5, x7, 704);
+  MOVK(x5, 0x3b00, 48);
+  AMX(5, x5); //   858 stz z59, [r+11968]                           sample.py:55
+  MOVZ(x4, 0xa0, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //   817 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   804 extrh x[0] = z[36]                           sample.py:43
+  MOVK(x4, 0x2c1, 16);
+  AMX(18, x4); //   819 vecint z[44] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x3, 256);
+  ADD(x7, x7, 4194304);
+  AMX(22, x7); //   821 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x10, x4, -6029312);
+  AMX(18, x10); //   818 vecint z[38] += x[320].u16 + 0 >> 1          sample.py:43
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   806 ldx x5, [constants+128]                      sample.py:43
+  MOVK(x3, 0x480, 0);
+  MOVK(x3, 0x220, 16);
+  AMX(22, x3); //   829 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  ADD(x15, x15, 1728);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   808 ldx x1, [r+13760]                            sample.py:55
+  ADD(x6, x13, 2228224);
+  AMX(14, x6); //   820 mac16 z[46] = x[192] * y[320]                sample.py:43
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //   808 extrh x[192] = z[8]                          sample.py:43
+  MOVZ(x8, 0x70c0, 48);
+  AMX(22, x8); //   822 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x16, 0x440, 0);
+  MOVK(x16, 0x560, 16);
+  MOVK(x16, 0x41c0, 48);
+  AMX(22, x16); //   840 genlut z[22] = x4[y[64].u5]                  sample.py:55
+  ADD(x14, x5, 128);
+  MOVK(x14, 0x3d00, 48);
+  AMX(5, x14); //   838 stz z61, [r+12096]                           sample.py:55
+  ADD(x9, x5, 256);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //   849 stz z63, [r+12224]                           sample.py:55
+  ADD(x5, x16, 4032);
+  ADD(x5, x5, 9433088);
+  AMX(22, x5); //   824 genlut z[31] = x4[y[0].u5]                   sample.py:55
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   812 extrh y[0] = z[34]                           sample.py:43
+  ADD(x4, x16, -960);
+  ADD(x4, x4, -4194304);
+  AMX(22, x4); //   860 genlut z[18] = x4[x[128].u5]                 sample.py:55
+  ADD(x7, x15, -512);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   812 ldx x2, [r+13248]                            sample.py:55
+  ADD(x10, x8, 192);
+  ADD(x10, x10, 3145728);
+  AMX(22, x10); //   823 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x12, x6, -4032);
+  ADD(x12, x12, -6156288);
+  AMX(14, x12); //   830 mac16 z[40] = x[320] * y[384]                sample.py:43
+  ADD(x3, x6, -3968);
+  ADD(x3, x3, -4059136);
+  AMX(14, x3); //   831 mac16 z[42] = x[320] * y[448]                sample.py:43
+  ADD(x15, x16, -704);
+  ADD(x15, x15, -6291456);
+  AMX(22, x15); //   845 genlut z[16] = x4[x[384].u5]                 sample.py:55
+  ADD(x6, x7, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   814 ldx x6, [r+13312]                            sample.py:55
+  MOVK(x15, 0x280, 16);
+  MOVK(x15, 0x4, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   835 vecint z[40] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x8, 0x400, 0);
+  MOVK(x8, 0x260, 16);
+  AMX(22, x8); //   827 genlut y6 = search(x7, y[0].u16)             sample.py:55
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   816 extrh y[0] = z[4]                            sample.py:43
   ADD(x13, x15, 64);
   ADD(x13, x13, 2097152);
-  AMX(22, x13); //   998 genlut z[26] = x4[x[192].u5]                 sample.py:55
-  ADD(x3, x5, 128);
-  ADD(x3, x3, 3145728);
-  AMX(22, x3); //   986 genlut x3 = search(x7, x[128].u16)           sample.py:55
-  MOVK(x5, 0x480, 0);
-  MOVK(x5, 0x200, 16);
-  AMX(22, x5); //   989 genlut y0 = search(x7, y[128].u16)           sample.py:55
-  ADD(x10, x15, -3136);
-  ADD(x10, x10, -4190208);
-  AMX(22, x10); //   991 genlut z[20] = x4[y[64].u5]                  sample.py:55
-  ADD(x9, x9, -896);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   971 stz z19, [r+13440]                           sample.py:55
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   984 extrh y[64] = z[14]                          sample.py:43
-  ADD(x14, x8, -448);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //   983 stz z31, [r+14208]                           sample.py:55
-  MOVK(x15, 0x5c0, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(22, x15); //  1001 genlut z[56] = x4[y[448].u5]                 sample.py:55
-  ADD(x7, x8, -832);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   972 stz z25, [r+13824]                           sample.py:55
-  MOVK(x3, 0x540, 0);
-  MOVK(x3, 0x220, 16);
-  AMX(22, x3); //  1004 genlut y2 = search(x7, y[320].u16)           sample.py:55
-  ADD(x11, x8, -64);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  1015 stz z20, [r+14592]                           sample.py:55
-  MOVZ(x8, 0x760, 16);
-  MOVK(x8, 0x41c0, 48);
-  AMX(22, x8); //  1007 genlut z[54] = x4[x[0].u5]                   sample.py:55
-  MOVZ(x4, 0x180, 0);
-  MOVK(x4, 0x70c0, 48);
-  AMX(22, x4); //   992 genlut x0 = search(x7, x[384].u16)           sample.py:55
-  ADD(x6, x4, 3776);
-  ADD(x6, x6, 6287360);
-  AMX(22, x6); //   993 genlut x6 = search(x7, x[64].u16)            sample.py:55
-  ADD(x16, x8, 1024);
-  ADD(x16, x16, 4194304);
-  AMX(22, x16); //  1013 genlut z[58] = x4[y[0].u5]                   sample.py:55
-  ADD(x13, x9, 1408);
-  MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //  1027 stz z24, [r+14848]                           sample.py:55
-  MOVK(x8, 0x500, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(22, x8); //   997 genlut z[22] = x4[y[256].u5]                 sample.py:55
-  ADD(x5, x9, 1536);
-  MOVK(x5, 0x1a00, 48);
-  AMX(5, x5); //  1022 stz z26, [r+14976]                           sample.py:55
-  MOVK(x4, 0x440, 0);
+  AMX(18, x13); //   837 vecint z[42] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x16, x7, -192);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   817 ldy y7, [r+13056]                            sample.py:55
+  MOVK(x4, 0x480, 0);
+  MOVK(x4, 0x700, 16);
+  AMX(22, x4); //   853 genlut z[48] = x4[y[128].u5]                 sample.py:55
+  ADD(x14, x7, 128);
+  AMX(1, x14); //   819 ldy y2, [r+13376]                            sample.py:55
+  ADD(x9, x3, -128);
+  ADD(x9, x9, -3407872);
+  AMX(14, x9); //   832 mac16 z[39] = x[64] * y[320]                 sample.py:43
+  MOVZ(x5, 0x740, 16);
+  MOVK(x5, 0x41c0, 48);
+  AMX(22, x5); //   846 genlut z[52] = x4[x[0].u5]                   sample.py:55
+  MOVK(x6, 0x0, 48);
+  AMX(0, x6); //   821 ldx x0, [r+13312]                            sample.py:55
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   844 extrh y[192] = z[40]                         sample.py:43
+  ADD(x12, x14, -1216);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //   848 stz z31, [r+12160]                           sample.py:55
+  MOVZ(x3, 0x2e2, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   838 vecint z[46] += x[128].u16 + 0 >> 1          sample.py:43
+  ADD(x15, x14, 64);
+  AMX(0, x15); //   823 ldx x2, [r+13440]                            sample.py:55
+  ADD(x8, x8, -6291456);
+  AMX(22, x8); //   833 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(22, x5); //   847 genlut z[24] = x4[x[192].u5]                 sample.py:55
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   830 extrh x[192] = z[44]                         sample.py:43
+  MOVK(x9, 0x816, 16);
+  AMX(14, x9); //   839 mac16 z[1] = x[384] * y[320]                 sample.py:43
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   827 extrh x[384] = z[38]                         sample.py:43
+  ADD(x16, x0, 12288);
+  MOVK(x16, 0x1000, 48);
+  AMX(5, x16); //   869 stz z16, [r+12288]                           sample.py:55
+  ADD(x4, x10, 1024);
   MOVK(x4, 0x240, 16);
-  AMX(22, x4); //   999 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  ADD(x10, x9, 128);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //   980 stz z21, [r+13568]                           sample.py:55
-  ADD(x9, x8, 3968);
-  ADD(x9, x9, 6287360);
-  AMX(22, x9); //  1028 genlut z[28] = x4[y[128].u5]                 sample.py:55
-  ADD(x12, x8, 8388608);
-  AMX(22, x12); //  1023 genlut z[30] = x4[y[256].u5]                 sample.py:55
-  ADD(x14, x5, -64);
-  MOVK(x14, 0x3800, 48);
-  AMX(5, x14); //  1025 stz z56, [r+14912]                           sample.py:55
-  ADD(x15, x4, 320);
-  ADD(x15, x15, 3145728);
-  AMX(22, x15); //  1005 genlut y7 = search(x7, y[384].u16)           sample.py:55
-  MOVK(x8, 0x5c0, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(22, x8); //  1029 genlut z[49] = x4[y[448].u5]                 sample.py:55
-  MOVZ(x7, 0x7e0, 16);
-  MOVK(x7, 0x41c0, 48);
-  AMX(22, x7); //  1016 genlut z[62] = x4[x[0].u5]                   sample.py:55
-  ADD(x3, x5, 256);
-  MOVK(x3, 0x1e00, 48);
-  AMX(5, x3); //  1047 stz z30, [r+15232]                           sample.py:55
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   993 extrh y[0] = z[35]                           sample.py:43
-  ADD(x6, x5, -256);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  1021 stz z22, [r+14720]                           sample.py:55
-  ADD(x16, x7, -3776);
-  ADD(x16, x16, -2093056);
-  AMX(22, x16); //  1009 genlut z[60] = x4[x[320].u5]                 sample.py:55
-  ADD(x13, x4, 4032);
-  ADD(x13, x13, 1044480);
-  AMX(22, x13); //  1008 genlut y5 = search(x7, y[0].u16)             sample.py:55
-  ADD(x5, x7, -2752);
-  ADD(x5, x5, -11530240);
-  AMX(22, x5); //  1032 genlut z[51] = x4[y[320].u5]                 sample.py:55
-  ADD(x4, x10, 1984);
-  MOVK(x4, 0x3300, 48);
-  AMX(5, x4); //  1056 stz z51, [r+15552]                           sample.py:55
-  ADD(x10, x10, 1536);
-  MOVK(x10, 0x1c00, 48);
-  AMX(5, x10); //  1052 stz z28, [r+15104]                           sample.py:55
-  ADD(x9, x3, -64);
-  MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //  1033 stz z60, [r+15168]                           sample.py:55
-  ADD(x12, x3, -704);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //  1012 stz z50, [r+14528]                           sample.py:55
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1040 stz z62, [r+15296]                           sample.py:55
+  AMX(22, x4); //   858 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  ADD(x14, x16, 384);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //   864 stz z22, [r+12672]                           sample.py:55
+  ADD(x6, x9, 1835008);
+  AMX(14, x6); //   848 mac16 z[3] = x[128] * y[320]                 sample.py:43
+  MOVK(x3, 0x32, 16);
+  AMX(18, x3); //   852 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  AMX(22, x10); //   844 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x5, 0x7c0, 16);
+  AMX(22, x5); //   868 genlut z[60] = x4[x[192].u5]                 sample.py:55
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0xa15, 16);
+  AMX(14, x9); //   842 mac16 z[33] = x[320] * y[128]                sample.py:43
+  MOVK(x3, 0x80, 0);
+  MOVK(x3, 0x210, 16);
+  MOVK(x3, 0x4, 32);
+  AMX(18, x3); //   849 vecint z[33] += 0 + y[128].u16 >> 1          sample.py:43
+  ADD(x7, x6, 128);
+  ADD(x7, x7, 9633792);
+  AMX(14, x7); //   841 mac16 z[12] = x[320] * y[448]                sample.py:43
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   831 extrh x[128] = z[10]                         sample.py:43
+  ADD(x15, x16, 832);
+  MOVK(x15, 0x3c00, 48);
+  AMX(5, x15); //   892 stz z60, [r+13120]                           sample.py:55
+  ADD(x8, x5, -2880);
+  ADD(x8, x8, -10481664);
+  AMX(22, x8); //   851 genlut z[50] = x4[y[384].u5]                 sample.py:55
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0xc0, 16);
+  AMX(18, x3); //   850 vecint z[12] += 0 + y[448].u16 >> 1          sample.py:43
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   859 extrh y[448] = z[12]                         sample.py:43
+  MOVK(x10, 0x5c0, 0);
+  MOVK(x10, 0x270, 16);
+  AMX(22, x10); //   873 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x13, x16, 1408);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   834 ldy y6, [r+13696]                            sample.py:55
+  MOVK(x4, 0x180, 0);
+  MOVK(x4, 0x60, 16);
+  AMX(22, x4); //   843 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x16, x11, 16773120);
+  MOVK(x16, 0x41c0, 48);
+  AMX(22, x16); //   897 genlut z[28] = x4[y[448].u5]                 sample.py:55
+  ADD(x14, x13, -512);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   836 ldy y1, [r+13184]                            sample.py:55
+  MOVZ(x6, 0x10, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //   854 vecint z[1] += x[0].u16 + 0 >> 1             sample.py:43
+  ADD(x5, x2, 128);
+  AMX(0, x5); //   838 ldx x0, [constants+128]                      sample.py:43
+  ADD(x9, x13, -192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   840 ldy y3, [r+13504]                            sample.py:55
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   846 extrh y[448] = z[42]                         sample.py:43
+  MOVK(x6, 0x271, 16);
+  AMX(18, x6); //   855 vecint z[39] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x7, x13, -1088);
+  MOVK(x7, 0x3400, 48);
+  AMX(5, x7); //   870 stz z52, [r+12608]                           sample.py:55
+  ADD(x12, x13, -128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   842 ldy y2, [r+13568]                            sample.py:55
+  MOVK(x4, 0x870, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   861 mac16 z[7] = x[0] * y[384]                   sample.py:43
+  ADD(x15, x3, -64);
+  ADD(x15, x15, -5242880);
+  AMX(18, x15); //   865 vecint z[7] += 0 + y[384].u16 >> 1           sample.py:43
+  ADD(x8, x4, -256);
+  ADD(x8, x8, -2097152);
+  AMX(14, x8); //   866 mac16 z[5] = x[0] * y[128]                   sample.py:43
+  ADD(x3, x13, -1280);
+  MOVK(x3, 0x1200, 48);
+  AMX(5, x3); //   884 stz z18, [r+12416]                           sample.py:55
+  ADD(x13, x16, -448);
+  ADD(x13, x13, -8388608);
+  AMX(22, x13); //   857 genlut z[20] = x4[y[0].u5]                   sample.py:55
+  ADD(x16, x9, 640);
+  AMX(0, x16); //   844 ldx x3, [r+14144]                            sample.py:55
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0xa30, 16);
+  AMX(14, x4); //   863 mac16 z[35] = x[0] * y[192]                  sample.py:43
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   846 ldy y6, [r+13888]                            sample.py:55
+  ADD(x5, x4, 192);
+  ADD(x5, x5, 6291456);
+  AMX(14, x5); //   869 mac16 z[41] = x[0] * y[384]                  sample.py:43
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   861 extrh x[0] = z[3]                            sample.py:43
+  MOVZ(x11, 0x70c0, 48);
+  AMX(22, x11); //   875 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   848 ldx x1, [r+13632]                            sample.py:55
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x8e5, 16);
+  AMX(14, x4); //   859 mac16 z[14] = x[320] * y[64]                 sample.py:43
+  ADD(x7, x15, 3776);
+  ADD(x7, x7, 7335936);
+  AMX(18, x7); //   864 vecint z[14] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x12, x15, -256);
+  ADD(x12, x12, -2097152);
+  AMX(18, x12); //   870 vecint z[5] += 0 + y[128].u16 >> 1           sample.py:43
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(22, x13); //   867 genlut z[54] = x4[x[384].u5]                 sample.py:55
+  ADD(x15, x14, -64);
+  AMX(0, x15); //   850 ldx x6, [r+13824]                            sample.py:55
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0xa51, 16);
+  AMX(14, x8); //   871 mac16 z[37] = x[64] * y[320]                 sample.py:43
+  MOVZ(x3, 0x251, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   876 vecint z[37] += x[64].u16 + 0 >> 1           sample.py:43
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //   873 extrh y[128] = z[14]                         sample.py:43
+  MOVK(x8, 0x896, 16);
+  AMX(14, x8); //   874 mac16 z[9] = x[384] * y[320]                 sample.py:43
   MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(22, x7); //  1010 genlut z[17] = x4[x[192].u5]                 sample.py:55
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x1100, 48);
-  AMX(5, x15); //  1034 stz z17, [r+15360]                           sample.py:55
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); //  1053 stz z49, [r+15424]                           sample.py:55
-  ADD(x3, x3, -1152);
-  MOVK(x3, 0x1d00, 48);
-  AMX(5, x3); //  1011 stz z29, [r+14080]                           sample.py:55
-  ADD(x11, x4, -1088);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //  1014 stz z18, [r+14464]                           sample.py:55
-  ADD(x6, x4, -768);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  1031 stz z54, [r+14784]                           sample.py:55
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(22, x5); //  1017 genlut z[19] = x4[x[384].u5]                 sample.py:55
-  ADD(x16, x4, -64);
+  MOVK(x7, 0x230, 16);
+  AMX(18, x7); //   872 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   860 extrh y[192] = z[33]                         sample.py:43
+  MOVK(x11, 0x4c0, 0);
+  MOVK(x11, 0x230, 16);
+  AMX(22, x11); //   877 genlut y3 = search(x7, y[192].u16)           sample.py:55
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(22, x11); //   856 genlut x1 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x13, 0x40, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(22, x13); //   880 genlut z[26] = x4[x[64].u5]                  sample.py:55
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   855 extrh x[128] = z[46]                         sample.py:43
+  AMX(22, x10); //   862 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  MOVK(x10, 0x7a0, 16);
+  MOVK(x10, 0x41c0, 48);
+  AMX(22, x10); //   886 genlut z[58] = x4[y[448].u5]                 sample.py:55
+  MOVK(x3, 0x96, 16);
+  AMX(18, x3); //   878 vecint z[9] += x[384].u16 + 0 >> 1           sample.py:43
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   879 extrh y[0] = z[5]                            sample.py:43
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   859 ldx x6, [constants+128]                      sample.py:43
+  ADD(x4, x15, 512);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //   861 ldx x1, [r+14336]                            sample.py:55
+  ADD(x12, x8, -9764864);
+  AMX(14, x12); //   884 mac16 z[0] = x[64] * y[320]                  sample.py:43
+  MOVK(x8, 0xad3, 16);
+  AMX(14, x8); //   879 mac16 z[45] = x[192] * y[320]                sample.py:43
+  ADD(x15, x7, 192);
+  ADD(x15, x15, 6291456);
+  AMX(18, x15); //   881 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x16, x4, -1984);
+  MOVK(x16, 0x3000, 48);
+  AMX(5, x16); //   877 stz z48, [r+12352]                           sample.py:55
+  ADD(x7, x10, -192);
+  ADD(x7, x7, -2097152);
+  AMX(22, x7); //   882 genlut z[56] = x4[y[256].u5]                 sample.py:55
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   863 ldy y6, [r+14400]                            sample.py:55
+  MOVK(x11, 0x480, 0);
+  MOVK(x11, 0x220, 16);
+  AMX(22, x11); //   887 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  MOVK(x10, 0x480, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(22, x10); //   911 genlut z[30] = x4[y[128].u5]                 sample.py:55
+  ADD(x13, x4, -128);
+  AMX(1, x13); //   865 ldy y1, [r+14208]                            sample.py:55
+  MOVK(x3, 0x2d3, 16);
+  AMX(18, x3); //   883 vecint z[45] += x[192].u16 + 0 >> 1          sample.py:43
+  ADD(x5, x4, -320);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   867 ldy y7, [r+14016]                            sample.py:55
+  ADD(x9, x8, -4032);
+  ADD(x9, x9, -13430784);
+  AMX(14, x9); //   888 mac16 z[32] = x[384] * y[384]                sample.py:43
+  ADD(x6, x4, -256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   869 ldy y4, [r+14080]                            sample.py:55
+  ADD(x4, x8, -3968);
+  ADD(x4, x4, -1896448);
+  AMX(14, x4); //   890 mac16 z[43] = x[384] * y[448]                sample.py:43
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //   867 extrh x[192] = z[1]                          sample.py:43
+  ADD(x8, x13, -1152);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   921 stz z28, [r+13056]                           sample.py:55
+  ADD(x15, x13, -1344);
+  MOVK(x15, 0x3800, 48);
+  AMX(5, x15); //   906 stz z56, [r+12864]                           sample.py:55
+  ADD(x16, x11, -128);
+  ADD(x16, x16, -2097152);
+  AMX(22, x16); //   893 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  MOVZ(x7, 0x530, 16);
+  MOVK(x7, 0x41c0, 48);
+  AMX(22, x7); //   899 genlut z[19] = x4[x[0].u5]                   sample.py:55
+  ADD(x14, x2, 128);
+  AMX(0, x14); //   871 ldx x0, [constants+128]                      sample.py:43
+  ADD(x11, x13, -256);
+  AMX(0, x11); //   873 ldx x1, [r+13952]                            sample.py:55
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x30, 16);
+  AMX(22, x16); //   885 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x8f6, 16);
+  AMX(14, x4); //   889 mac16 z[15] = x[384] * y[64]                 sample.py:43
+  ADD(x10, x13, -1728);
+  MOVK(x10, 0x3200, 48);
+  AMX(5, x10); //   875 stz z50, [r+12480]                           sample.py:55
+  MOVK(x3, 0x40, 0);
+  MOVK(x3, 0xf0, 16);
+  MOVK(x3, 0x4, 32);
+  AMX(18, x3); //   894 vecint z[15] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x13, x7, -3904);
+  ADD(x13, x13, -2093056);
+  AMX(22, x13); //   909 genlut z[17] = x4[x[192].u5]                 sample.py:55
+  ADD(x5, x5, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   875 ldx x3, [r+14336]                            sample.py:55
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   877 ldx x5, [r+13952]                            sample.py:55
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0x8b5, 16);
+  AMX(14, x9); //   900 mac16 z[11] = x[320] * y[320]                sample.py:43
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   885 extrh x[320] = z[37]                         sample.py:43
+  ADD(x12, x16, 128);
+  ADD(x12, x12, 2097152);
+  AMX(22, x12); //   901 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x8, x6, 16773120);
+  MOVK(x8, 0x41c0, 48);
+  AMX(22, x8); //   925 genlut z[53] = x4[x[320].u5]                 sample.py:55
+  ADD(x15, x11, 512);
+  AMX(0, x15); //   879 ldx x5, [r+14464]                            sample.py:55
+  ADD(x7, x10, 64);
+  MOVK(x7, 0x1400, 48);
+  AMX(5, x7); //   881 stz z20, [r+12544]                           sample.py:55
+  MOVZ(x14, 0xb1, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   904 vecint z[11] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x16, x9, -9437184);
+  AMX(14, x16); //   902 mac16 z[2] = x[320] * y[320]                 sample.py:43
+  ADD(x4, x14, -11403264);
+  AMX(18, x4); //   898 vecint z[0] += x[192].u16 + 0 >> 1           sample.py:43
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0x2b0, 16);
+  AMX(18, x3); //   895 vecint z[43] += 0 + y[448].u16 >> 1          sample.py:43
+  ADD(x10, x5, -64);
+  AMX(0, x10); //   881 ldx x3, [r+14272]                            sample.py:55
+  MOVK(x9, 0xaf3, 16);
+  AMX(14, x9); //   905 mac16 z[47] = x[192] * y[320]                sample.py:43
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x8d6, 16);
+  AMX(14, x9); //   892 mac16 z[13] = x[384] * y[256]                sample.py:43
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   883 ldx x1, [r+14464]                            sample.py:55
+  MOVK(x14, 0x2f3, 16);
+  AMX(18, x14); //   910 vecint z[47] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVK(x3, 0x100, 0);
+  MOVK(x3, 0xd0, 16);
+  AMX(18, x3); //   896 vecint z[13] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   893 extrh x[384] = z[45]                         sample.py:43
+  ADD(x5, x12, -192);
+  ADD(x5, x5, -3145728);
+  AMX(22, x5); //   891 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x11, x4, 1966080);
+  AMX(18, x11); //   906 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVK(x8, 0x400, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(22, x8); //   917 genlut z[21] = x4[y[0].u5]                   sample.py:55
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   890 extrh y[256] = z[41]                         sample.py:43
+  MOVK(x8, 0x4c0, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(22, x8); //   903 genlut z[49] = x4[y[192].u5]                 sample.py:55
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   886 extrh y[0] = z[35]                           sample.py:43
+  ADD(x7, x7, 192);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //   891 stz z54, [r+12736]                           sample.py:55
+  ADD(x16, x5, 896);
+  MOVK(x16, 0x270, 16);
+  AMX(22, x16); //   907 genlut y7 = search(x7, y[0].u16)             sample.py:55
+  ADD(x4, x15, 128);
+  AMX(1, x4); //   886 ldy y1, [r+14592]                            sample.py:55
+  ADD(x10, x0, 2624);
+  ADD(x10, x10, 12288);
+  AMX(1, x10); //   888 ldy y0, [r+14912]                            sample.py:55
+  ADD(x9, x10, -1728);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //   935 stz z30, [r+13184]                           sample.py:55
+  ADD(x15, x5, 256);
+  ADD(x15, x15, 4194304);
+  AMX(22, x15); //   908 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //   888 extrh x[320] = z[39]                         sample.py:43
+  ADD(x3, x10, -2112);
+  MOVK(x3, 0x1800, 48);
+  AMX(5, x3); //   889 stz z24, [r+12800]                           sample.py:55
+  ADD(x13, x8, 3008);
+  ADD(x13, x13, 13627392);
+  AMX(22, x13); //   915 genlut z[62] = x4[x[128].u5]                 sample.py:55
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   894 extrh y[128] = z[7]                          sample.py:43
+  ADD(x6, x10, -384);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   890 ldy y3, [r+14528]                            sample.py:55
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x840, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   912 mac16 z[4] = x[0] * y[64]                    sample.py:43
+  ADD(x12, x10, -1344);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); //   941 stz z21, [r+13568]                           sample.py:55
+  ADD(x7, x13, -2752);
+  ADD(x7, x7, -11530240);
+  AMX(22, x7); //   931 genlut z[51] = x4[y[448].u5]                 sample.py:55
+  MOVK(x15, 0x200, 16);
+  MOVK(x15, 0x4, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //   913 vecint z[32] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x40, 16);
+  AMX(18, x15); //   916 vecint z[4] += 0 + y[64].u16 >> 1            sample.py:43
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   925 extrh y[448] = z[4]                          sample.py:43
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x490, 16);
+  AMX(8, x4); //   895 extrh x[128] = z[9]                          sample.py:43
+  AMX(22, x5); //   914 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  MOVK(x5, 0x500, 0);
+  MOVK(x5, 0x260, 16);
+  AMX(22, x5); //   918 genlut y6 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   915 extrh x[64] = z[2]                           sample.py:43
+  MOVK(x8, 0x30, 16);
+  MOVK(x8, 0x70c0, 48);
+  AMX(22, x8); //   929 genlut x3 = search(x7, x[64].u16)            sample.py:55
+  MOVK(x10, 0x6f0, 16);
+  AMX(8, x10); //   919 extrh x[64] = z[47]                          sample.py:43
+  ADD(x9, x13, -2816);
+  ADD(x9, x9, -5238784);
+  AMX(22, x9); //   942 genlut z[57] = x4[y[384].u5]                 sample.py:55
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   904 extrh y[256] = z[43]                         sample.py:43
+  AMX(22, x5); //   919 genlut y6 = search(x7, y[256].u16)           sample.py:55
+  ADD(x3, x3, 512);
+  MOVK(x3, 0x1100, 48);
+  AMX(5, x3); //   933 stz z17, [r+13312]                           sample.py:55
+  ADD(x13, x6, 192);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   899 ldy y4, [r+14720]                            sample.py:55
+  ADD(x11, x9, 2097152);
+  AMX(22, x11); //   943 genlut z[59] = x4[y[384].u5]                 sample.py:55
+  ADD(x6, x7, 3008);
+  ADD(x6, x6, 10481664);
+  AMX(22, x6); //   932 genlut z[61] = x4[x[384].u5]                 sample.py:55
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   905 extrh y[384] = z[13]                         sample.py:43
+  ADD(x7, x8, 256);
+  ADD(x7, x7, 2097152);
+  AMX(22, x7); //   920 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  MOVK(x8, 0x580, 0);
+  MOVK(x8, 0x210, 16);
+  AMX(22, x8); //   921 genlut y1 = search(x7, y[384].u16)           sample.py:55
+  ADD(x15, x3, -384);
+  MOVK(x15, 0x1a00, 48);
+  AMX(5, x15); //   907 stz z26, [r+12928]                           sample.py:55
+  ADD(x16, x4, 16773120);
+  MOVK(x16, 0x41c0, 48);
+  AMX(22, x16); //   938 genlut z[25] = x4[x[128].u5]                 sample.py:55
+  ADD(x4, x3, 1344);
+  MOVK(x4, 0x600, 48);
+  AMX(0, x4); //   905 ldx x6, [r+14656]                            sample.py:55
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0xa46, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   928 mac16 z[36] = x[384] * y[320]                sample.py:43
+  MOVZ(x9, 0x246, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   933 vecint z[36] += x[384].u16 + 0 >> 1          sample.py:43
+  ADD(x14, x16, 960);
+  ADD(x14, x14, 4194304);
+  AMX(22, x14); //   945 genlut z[29] = x4[y[64].u5]                  sample.py:55
+  MOVK(x10, 0x770, 16);
+  MOVK(x10, 0x41c0, 48);
+  AMX(22, x10); //   944 genlut z[55] = x4[x[320].u5]                 sample.py:55
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   913 extrh x[320] = z[11]                         sample.py:43
+  ADD(x3, x3, -320);
+  MOVK(x3, 0x3a00, 48);
+  AMX(5, x3); //   910 stz z58, [r+12992]                           sample.py:55
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0xa20, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   922 mac16 z[34] = x[0] * y[192]                  sample.py:43
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   909 ldx x2, [r+14848]                            sample.py:55
+  MOVZ(x6, 0xa80, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   923 mac16 z[40] = x[0] * y[0]                    sample.py:43
+  MOVK(x9, 0x280, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   927 vecint z[40] += 0 + y[0].u16 >> 1            sample.py:43
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x860, 16);
+  AMX(14, x6); //   924 mac16 z[6] = x[0] * y[256]                   sample.py:43
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x1d00, 48);
+  AMX(5, x12); //   969 stz z29, [r+14080]                           sample.py:55
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   912 extrh y[64] = z[15]                          sample.py:43
+  ADD(x15, x0, 2688);
+  ADD(x15, x15, 12288);
+  AMX(0, x15); //   913 ldx x0, [r+14976]                            sample.py:55
+  ADD(x16, x15, -1728);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //   939 stz z62, [r+13248]                           sample.py:55
+  ADD(x4, x7, 3840);
+  ADD(x4, x4, 1044480);
+  AMX(22, x4); //   934 genlut x6 = search(x7, x[64].u16)            sample.py:55
+  AMX(22, x7); //   930 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  MOVK(x7, 0x480, 0);
+  MOVK(x7, 0x200, 16);
+  AMX(22, x7); //   926 genlut y0 = search(x7, y[128].u16)           sample.py:55
+  MOVK(x14, 0x220, 16);
+  MOVK(x14, 0x70c0, 48);
+  AMX(22, x14); //   935 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  ADD(x10, x15, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   916 ldy y1, [r+15040]                            sample.py:55
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x60, 16);
+  AMX(18, x9); //   936 vecint z[6] += 0 + y[256].u16 >> 1           sample.py:43
+  ADD(x5, x10, -192);
+  AMX(0, x5); //   918 ldx x1, [r+14848]                            sample.py:55
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x600, 16);
+  AMX(8, x3); //   922 extrh y[256] = z[32]                         sample.py:43
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x220, 16);
+  AMX(18, x9); //   937 vecint z[34] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVK(x13, 0x140, 0);
+  MOVK(x13, 0x8a0, 16);
+  AMX(14, x13); //   939 mac16 z[10] = x[0] * y[320]                  sample.py:43
+  ADD(x11, x15, -192);
+  AMX(0, x11); //   920 ldx x0, [r+14784]                            sample.py:55
+  ADD(x6, x15, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   922 ldy y6, [r+15232]                            sample.py:55
+  MOVK(x13, 0xa60, 16);
+  AMX(14, x13); //   946 mac16 z[38] = x[0] * y[320]                  sample.py:43
+  MOVK(x13, 0x882, 16);
+  AMX(14, x13); //   940 mac16 z[8] = x[128] * y[320]                 sample.py:43
+  MOVZ(x12, 0x260, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //   950 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
+  MOVK(x12, 0x81, 16);
+  AMX(18, x12); //   947 vecint z[8] += x[64].u16 + 0 >> 1            sample.py:43
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //   923 extrh x[128] = z[0]                          sample.py:43
+  MOVK(x13, 0x5b0, 16);
+  MOVK(x13, 0x41c0, 48);
+  AMX(22, x13); //   954 genlut z[27] = x4[x[320].u5]                 sample.py:55
+  ADD(x15, x14, 384);
+  ADD(x15, x15, 5242880);
+  AMX(22, x15); //   941 genlut y7 = search(x7, y[448].u16)           sample.py:55
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   924 ldx x1, [constants+128]                      sample.py:43
+  MOVK(x4, 0xaa1, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //   948 mac16 z[42] = x[64] * y[64]                  sample.py:43
+  ADD(x7, x9, 3968);
+  ADD(x7, x7, 8384512);
+  AMX(18, x7); //   952 vecint z[42] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x14, x13, -2944);
+  ADD(x14, x14, -7335936);
+  AMX(22, x14); //   965 genlut z[20] = x4[y[448].u5]                 sample.py:55
+  ADD(x10, x11, -1408);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //   927 stz z49, [r+13376]                           sample.py:55
+  ADD(x5, x13, -128);
+  ADD(x5, x5, -9437184);
+  AMX(22, x5); //   953 genlut z[18] = x4[x[192].u5]                 sample.py:55
+  ADD(x3, x11, -320);
+  MOVK(x3, 0x1200, 48);
+  AMX(5, x3); //   977 stz z18, [r+14464]                           sample.py:55
+  ADD(x9, x13, -3392);
+  ADD(x9, x9, -4190208);
+  AMX(22, x9); //   951 genlut z[23] = x4[y[0].u5]                   sample.py:55
+  ADD(x11, x11, 640);
+  AMX(1, x11); //   928 ldy y0, [r+15424]                            sample.py:55
+  MOVZ(x6, 0xa11, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   955 mac16 z[33] = x[64] * y[0]                   sample.py:43
+  ADD(x12, x11, -1920);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //   955 stz z51, [r+13504]                           sample.py:55
+  ADD(x8, x11, -320);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   930 ldy y3, [r+15104]                            sample.py:55
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x8c1, 16);
+  AMX(14, x6); //   956 mac16 z[12] = x[64] * y[192]                 sample.py:43
+  ADD(x13, x15, -192);
+  AMX(22, x13); //   949 genlut y7 = search(x7, y[256].u16)           sample.py:55
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   945 extrh y[256] = z[6]                          sample.py:43
+  ADD(x16, x6, 192);
+  ADD(x16, x16, 2097152);
+  AMX(14, x16); //   957 mac16 z[14] = x[64] * y[384]                 sample.py:43
+  ADD(x4, x11, -1280);
+  MOVK(x4, 0x3d00, 48);
+  AMX(5, x4); //   956 stz z61, [r+14144]                           sample.py:55
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   946 extrh y[64] = z[34]                          sample.py:43
+  MOVK(x14, 0x700, 16);
+  AMX(22, x14); //   973 genlut z[48] = x4[y[448].u5]                 sample.py:55
+  ADD(x10, x11, -1472);
+  MOVK(x10, 0x1b00, 48);
+  AMX(5, x10); //   978 stz z27, [r+13952]                           sample.py:55
+  ADD(x5, x13, -192);
+  AMX(22, x5); //   960 genlut y7 = search(x7, y[64].u16)            sample.py:55
+  MOVK(x16, 0xe0, 16);
+  MOVK(x16, 0x4, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //   961 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
+  ADD(x3, x13, -3145728);
+  AMX(22, x3); //   959 genlut y4 = search(x7, y[256].u16)           sample.py:55
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x20, 16);
+  AMX(22, x13); //   958 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x9, x11, -448);
+  AMX(0, x9); //   939 ldx x0, [r+14976]                            sample.py:55
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(22, x14); //   982 genlut z[16] = x4[x[128].u5]                 sample.py:55
+  ADD(x11, x11, -256);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   941 ldx x5, [r+15168]                            sample.py:55
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0xac5, 16);
+  AMX(14, x6); //   964 mac16 z[44] = x[320] * y[320]                sample.py:43
+  ADD(x12, x9, -1344);
+  MOVK(x12, 0x3500, 48);
+  AMX(5, x12); //   949 stz z53, [r+13632]                           sample.py:55
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   942 extrh x[192] = z[36]                         sample.py:43
+  ADD(x15, x9, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   943 ldx x2, [r+15488]                            sample.py:55
+  ADD(x4, x9, -576);
+  MOVK(x4, 0x3000, 48);
+  AMX(5, x4); //   997 stz z48, [r+14400]                           sample.py:55
+  MOVK(x3, 0xc0, 0);
+  MOVK(x3, 0x30, 16);
+  AMX(22, x3); //   962 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  ADD(x7, x9, -1152);
+  MOVK(x7, 0x1900, 48);
+  AMX(5, x7); //   962 stz z25, [r+13824]                           sample.py:55
+  ADD(x10, x9, -640);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //  1006 stz z16, [r+14336]                           sample.py:55
+  MOVZ(x5, 0x2c5, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //   968 vecint z[44] += x[320].u16 + 0 >> 1          sample.py:43
+  MOVK(x5, 0xa0, 16);
+  AMX(18, x5); //   963 vecint z[10] += x[0].u16 + 0 >> 1            sample.py:43
+  ADD(x16, x9, 576);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   946 ldy y1, [r+15552]                            sample.py:55
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   948 ldx x5, [constants+128]                      sample.py:43
+  ADD(x14, x0, 3008);
+  ADD(x14, x14, 12288);
+  AMX(0, x14); //   950 ldx x0, [r+15296]                            sample.py:55
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   952 ldx x1, [r+15488]                            sample.py:55
+  MOVK(x6, 0x831, 16);
+  AMX(14, x6); //   975 mac16 z[3] = x[64] * y[320]                  sample.py:43
+  ADD(x11, x8, 16773120);
+  MOVK(x11, 0x41c0, 48);
+  AMX(22, x11); //   986 genlut z[52] = x4[x[192].u5]                 sample.py:55
+  ADD(x12, x8, 2097152);
+  AMX(8, x12); //   959 extrh x[192] = z[38]                         sample.py:43
+  MOVK(x6, 0xae0, 16);
+  AMX(14, x6); //   974 mac16 z[46] = x[0] * y[320]                  sample.py:43
+  ADD(x8, x16, -192);
+  AMX(0, x8); //   954 ldx x1, [r+15360]                            sample.py:55
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0xc0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   966 vecint z[12] += 0 + y[192].u16 >> 1          sample.py:43
+  ADD(x4, x11, -2816);
+  ADD(x4, x4, -2093056);
+  AMX(22, x4); //   984 genlut z[50] = x4[y[448].u5]                 sample.py:55
+  MOVZ(x7, 0x2e0, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //   978 vecint z[46] += x[0].u16 + 0 >> 1            sample.py:43
+  MOVK(x7, 0x32, 16);
+  AMX(18, x7); //   979 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
+  MOVK(x6, 0x811, 16);
+  AMX(14, x6); //   977 mac16 z[1] = x[64] * y[320]                  sample.py:43
+  ADD(x10, x7, -2162688);
+  AMX(18, x10); //   981 vecint z[1] += x[64].u16 + 0 >> 1            sample.py:43
+  AMX(22, x3); //   976 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0xa35, 16);
+  AMX(14, x6); //   971 mac16 z[35] = x[320] * y[64]                 sample.py:43
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x230, 16);
+  AMX(18, x5); //   980 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
+  ADD(x16, x14, -1856);
   MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //  1041 stz z19, [r+15488]                           sample.py:55
-  ADD(x13, x4, -512);
-  MOVK(x13, 0x3a00, 48);
-  AMX(5, x13); //  1037 stz z58, [r+15040]                           sample.py:55
+  AMX(5, x16); //   957 stz z19, [r+13440]                           sample.py:55
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   990 extrh x[64] = z[1]                           sample.py:43
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   958 extrh x[128] = z[8]                          sample.py:43
+  ADD(x15, x16, 256);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   975 stz z23, [r+13696]                           sample.py:55
+  AMX(22, x13); //   972 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  ADD(x11, x14, 16773120);
+  MOVK(x11, 0x41c0, 48);
+  AMX(22, x11); //   996 genlut z[24] = x4[x[128].u5]                 sample.py:55
+  ADD(x12, x16, 1088);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //  1008 stz z50, [r+14528]                           sample.py:55
+  ADD(x8, x16, 576);
+  MOVK(x8, 0x3b00, 48);
+  AMX(5, x8); //   967 stz z59, [r+14016]                           sample.py:55
+  MOVK(x7, 0x210, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //   967 vecint z[33] += 0 + y[0].u16 >> 1            sample.py:43
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x610, 16);
+  AMX(8, x4); //   976 extrh y[384] = z[33]                         sample.py:43
+  ADD(x10, x11, 1024);
+  ADD(x10, x10, 7340032);
+  AMX(22, x10); //   969 genlut z[31] = x4[y[128].u5]                 sample.py:55
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   970 extrh y[192] = z[14]                         sample.py:43
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   989 extrh y[64] = z[35]                          sample.py:43
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   979 extrh x[320] = z[44]                         sample.py:43
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(22, x11); //  1000 genlut z[54] = x4[x[192].u5]                 sample.py:55
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   972 extrh x[192] = z[10]                         sample.py:43
+  ADD(x14, x8, 576);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   991 stz z20, [r+14592]                           sample.py:55
+  MOVK(x13, 0x580, 0);
+  MOVK(x13, 0x250, 16);
+  AMX(22, x13); //   990 genlut y5 = search(x7, y[384].u16)           sample.py:55
+  MOVK(x10, 0x540, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(22, x10); //  1014 genlut z[49] = x4[y[320].u5]                 sample.py:55
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x210, 16);
+  AMX(22, x15); //  1003 genlut y1 = search(x7, y[64].u16)            sample.py:55
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   971 extrh y[128] = z[42]                         sample.py:43
+  ADD(x8, x8, -128);
+  MOVK(x8, 0x3900, 48);
+  AMX(5, x8); //   973 stz z57, [r+13888]                           sample.py:55
+  ADD(x7, x11, 192);
+  ADD(x7, x7, 9437184);
+  AMX(22, x7); //   970 genlut z[63] = x4[x[384].u5]                 sample.py:55
+  ADD(x4, x3, 1024);
+  MOVK(x4, 0x270, 16);
+  AMX(22, x4); //   985 genlut y7 = search(x7, y[192].u16)           sample.py:55
+  MOVK(x11, 0x5c0, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(22, x11); //  1009 genlut z[30] = x4[y[448].u5]                 sample.py:55
+  AMX(22, x3); //   987 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  MOVK(x7, 0x500, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(22, x7); //   983 genlut z[22] = x4[y[256].u5]                 sample.py:55
+  ADD(x6, x8, 960);
+  MOVK(x6, 0x1800, 48);
+  AMX(5, x6); //  1020 stz z24, [r+14848]                           sample.py:55
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //  1004 genlut x0 = search(x7, x[64].u16)            sample.py:55
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   980 extrh y[0] = z[12]                           sample.py:43
+  ADD(x9, x8, 320);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   993 stz z31, [r+14208]                           sample.py:55
+  ADD(x14, x8, 384);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //   994 stz z63, [r+14272]                           sample.py:55
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   988 extrh x[384] = z[3]                          sample.py:43
+  MOVZ(x10, 0x510, 16);
+  MOVK(x10, 0x41c0, 48);
+  AMX(22, x10); //  1028 genlut z[17] = x4[x[0].u5]                   sample.py:55
+  MOVK(x5, 0x480, 0);
+  MOVK(x5, 0x230, 16);
+  AMX(22, x5); //   988 genlut y3 = search(x7, y[128].u16)           sample.py:55
+  ADD(x15, x8, 1344);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //  1033 stz z30, [r+15232]                           sample.py:55
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   987 extrh x[0] = z[46]                           sample.py:43
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x60, 16);
+  AMX(22, x5); //  1002 genlut x6 = search(x7, x[384].u16)           sample.py:55
+  ADD(x8, x8, 1472);
+  MOVK(x8, 0x1100, 48);
+  AMX(5, x8); //  1052 stz z17, [r+15360]                           sample.py:55
+  MOVK(x10, 0x4c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(22, x10); //  1012 genlut z[58] = x4[y[192].u5]                 sample.py:55
+  ADD(x4, x10, -128);
+  ADD(x4, x4, -7340032);
+  AMX(22, x4); //  1027 genlut z[51] = x4[y[64].u5]                  sample.py:55
+  MOVZ(x11, 0x10, 16);
+  MOVK(x11, 0x70c0, 48);
+  AMX(22, x11); //  1001 genlut x1 = search(x7, x[0].u16)             sample.py:55
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x680, 16);
+  AMX(8, x3); //   981 extrh y[320] = z[40]                         sample.py:43
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(22, x10); //  1011 genlut z[26] = x4[x[192].u5]                 sample.py:55
+  ADD(x7, x6, -64);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //  1024 stz z54, [r+14784]                           sample.py:55
+  ADD(x6, x6, 128);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //  1035 stz z26, [r+14976]                           sample.py:55
+  ADD(x16, x4, 3072);
+  ADD(x16, x16, 11530240);
+  AMX(22, x16); //  1025 genlut z[62] = x4[x[64].u5]                  sample.py:55
+  ADD(x9, x8, -64);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //  1049 stz z62, [r+15296]                           sample.py:55
+  ADD(x14, x8, -704);
+  MOVK(x14, 0x3400, 48);
+  AMX(5, x14); //  1010 stz z52, [r+14656]                           sample.py:55
+  ADD(x13, x13, 16773120);
+  MOVK(x13, 0x41c0, 48);
+  AMX(22, x13); //  1026 genlut z[19] = x4[x[384].u5]                 sample.py:55
+  ADD(x15, x8, -640);
+  MOVK(x15, 0x1600, 48);
+  AMX(5, x15); //  1007 stz z22, [r+14720]                           sample.py:55
+  MOVK(x11, 0x540, 0);
+  MOVK(x11, 0x230, 16);
+  AMX(22, x11); //   995 genlut y3 = search(x7, y[320].u16)           sample.py:55
+  MOVK(x13, 0x4c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(22, x13); //  1019 genlut z[56] = x4[y[192].u5]                 sample.py:55
+  ADD(x12, x8, -1600);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //   992 stz z55, [r+13760]                           sample.py:55
+  ADD(x5, x8, -448);
+  MOVK(x5, 0x3800, 48);
+  AMX(5, x5); //  1043 stz z56, [r+14912]                           sample.py:55
+  ADD(x8, x11, -320);
+  ADD(x8, x8, -3145728);
+  AMX(22, x8); //   994 genlut y0 = search(x7, y[0].u16)             sample.py:55
+  ADD(x4, x5, 128);
+  MOVK(x4, 0x3a00, 48);
+  AMX(5, x4); //  1036 stz z58, [r+15040]                           sample.py:55
+  MOVK(x11, 0x140, 0);
+  MOVK(x11, 0x50, 16);
+  AMX(22, x11); //   993 genlut x5 = search(x7, x[320].u16)           sample.py:55
+  ADD(x3, x5, 640);
+  MOVK(x3, 0x3300, 48);
+  AMX(5, x3); //  1051 stz z51, [r+15552]                           sample.py:55
+  ADD(x10, x5, 512);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //  1038 stz z49, [r+15424]                           sample.py:55
+  ADD(x7, x5, 576);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //  1050 stz z19, [r+15488]                           sample.py:55
+  MOVK(x11, 0x7c0, 16);
+  MOVK(x11, 0x41c0, 48);
+  AMX(22, x11); //  1017 genlut z[60] = x4[x[320].u5]                 sample.py:55
+  ADD(x6, x5, 256);
+  MOVK(x6, 0x3c00, 48);
+  AMX(5, x6); //  1041 stz z60, [r+15168]                           sample.py:55
+  MOVK(x8, 0x5c0, 16);
+  MOVK(x8, 0x41c0, 48);
+  AMX(22, x8); //  1018 genlut z[28] = x4[y[0].u5]                   sample.py:55
+  ADD(x16, x5, 192);
+  MOVK(x16, 0x1c00, 48);
+  AMX(5, x16); //  1042 stz z28, [r+15104]                           sample.py:55
   if (switches) SET_OR_CLR(1);
 }
 

@@ -666,522 +666,514 @@ RAW_ENTRY:
   movz x14, #0x15c0
   movk x14, #0x7e0, lsl #16
   .inst 0x0020112e //   178 extrv y[448] = z[0::2, 31]                   layout.py:35
-  add x15, x16, #1024
-  add x16, x1, #3104
-  add x16, x16, #5, lsl #12
-  movk x16, #0x1900, lsl #48
+  add x15, x1, #1536
+  add x15, x15, #3, lsl #12
+  movk x15, #0xf00, lsl #48
+  add x16, x4, #768
+  movk x16, #0x4200, lsl #48
+  movk x9, #0x4d0, lsl #16
+  movk x11, #0x4f0, lsl #16
   movz x2, #0x1480
-  movk x2, #0x4d0, lsl #16
-  movz x3, #0x14c0
-  movk x3, #0x4f0, lsl #16
-  movz x4, #0x1100
-  movk x4, #0x510, lsl #16
-  movk x5, #0x530, lsl #16
-  movk x14, #0x5f0, lsl #16
-  movk x12, #0x5d0, lsl #16
-  movz x6, #0x15c0
-  movk x6, #0x7f0, lsl #16
-  movz x7, #0xe
+  movk x2, #0x6b0, lsl #16
+  movz x3, #0x1000
+  movk x3, #0x550, lsl #16
+  movz x4, #0x1040
+  movk x4, #0x570, lsl #16
+  movk x12, #0x4c0, lsl #16
+  movk x14, #0x4e0, lsl #16
+  movz x5, #0xe
   1: // for i0 < 14
-    .inst 0x0020104f //   186 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
-    .inst 0x00201090 //   179 ldz z25, [s_t+128*i0+23584]                  layout.py:33
-    sub x8, x15, #128
-    movk x8, #0x4200, lsl #48
-    .inst 0x00201068 //   184 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
-    sub x9, x16, #1696
-    sub x9, x9, #1, lsl #12
-    movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //   180 ldz z18, [s_t+128*i0+17792]                  layout.py:33
-    add x10, x16, #1760
-    add x10, x10, #1, lsl #12
-    movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a //   181 ldz z31, [s_t+128*i0+29440]                  layout.py:33
-    add x11, x16, #1952
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //   182 ldz z27, [s_t+128*i0+25536]                  layout.py:33
-    sub x13, x16, #3520
-    sub x13, x13, #2, lsl #12
+    .inst 0x0020108f //   179 ldz z15, [s_t+128*i0+13824]                  layout.py:33
+    add x6, x15, #3904
+    movk x6, #0x1300, lsl #48
+    .inst 0x00201086 //   180 ldz z19, [s_t+128*i0+17728]                  layout.py:33
+    sub x7, x15, #1568
+    sub x7, x7, #2, lsl #12
+    movk x7, #0x500, lsl #48
+    .inst 0x00201087 //   181 ldz z5, [s_t+128*i0+4064]                    layout.py:33
+    add x8, x15, #2752
+    add x8, x8, #6, lsl #12
+    movk x8, #0x2b00, lsl #48
+    .inst 0x00201088 //   182 ldz z43, [s_t+128*i0+41152]                  layout.py:33
+    add x10, x7, #3904
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a //   183 ldz z9, [s_t+128*i0+7968]                    layout.py:33
+    sub x13, x15, #1952
     movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //   183 ldz z13, [s_t+128*i0+11872]                  layout.py:33
-    add x8, x15, #256
-    .inst 0x00201068 //   190 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
-    add x9, x16, #2944
-    add x9, x9, #5, lsl #12
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //   184 ldz z49, [s_t+128*i0+47008]                  layout.py:33
-    add x10, x16, #3520
-    add x10, x10, #2, lsl #12
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //   185 ldz z37, [s_t+128*i0+35296]                  layout.py:33
-    sub x11, x13, #1952
-    movk x11, #0xb00, lsl #48
-    .inst 0x0020108b //   186 ldz z11, [s_t+128*i0+9920]                   layout.py:33
-    add x13, x13, #2016
-    movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //   187 ldz z14, [s_t+128*i0+13888]                  layout.py:33
-    sub x8, x15, #384
-    movk x8, #0x4200, lsl #48
-    .inst 0x00201048 //   180 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
-    add x9, x15, #128
-    movk x9, #0x4600, lsl #48
-    .inst 0x00201049 //   188 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
-    add x10, x16, #800
-    add x10, x10, #6, lsl #12
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //   188 ldz z51, [s_t+128*i0+48960]                  layout.py:33
-    sub x11, x16, #3072
-    sub x11, x11, #4, lsl #12
-    movk x11, #0x400, lsl #48
-    .inst 0x0020108b //   189 ldz z4, [s_t+128*i0+4128]                    layout.py:33
-    sub x13, x11, #2016
-    movk x13, #0x300, lsl #48
-    .inst 0x0020108d //   190 ldz z3, [s_t+128*i0+2112]                    layout.py:33
-    sub x8, x16, #3712
-    sub x8, x8, #1, lsl #12
-    movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //   191 ldz z17, [s_t+128*i0+15776]                  layout.py:33
-    sub x9, x11, #3968
-    movk x9, #0x100, lsl #48
-    .inst 0x00201089 //   192 ldz z1, [s_t+128*i0+160]                     layout.py:33
-    add x10, x16, #3328
-    add x10, x10, #3, lsl #12
-    movk x10, #0x2900, lsl #48
-    .inst 0x0020108a //   193 ldz z41, [s_t+128*i0+39200]                  layout.py:33
-    add x11, x8, #1952
-    movk x11, #0x1300, lsl #48
-    .inst 0x0020108b //   194 ldz z19, [s_t+128*i0+17728]                  layout.py:33
-    sub x13, x10, #1952
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d //   195 ldz z39, [s_t+128*i0+37248]                  layout.py:33
-    sub x8, x16, #3328
-    sub x8, x8, #3, lsl #12
-    movk x8, #0x900, lsl #48
-    .inst 0x00201088 //   196 ldz z9, [s_t+128*i0+7968]                    layout.py:33
-    add x9, x15, #384
-    movk x9, #0x4600, lsl #48
-    .inst 0x00201069 //   192 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
-    add x10, x16, #608
-    add x10, x10, #7, lsl #12
-    movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //   197 ldz z55, [s_t+128*i0+52864]                  layout.py:33
-    add x11, x16, #224
-    add x11, x11, #9, lsl #12
-    movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //   198 ldz z63, [s_t+128*i0+60672]                  layout.py:33
-    add x13, x16, #3712
-    add x13, x13, #1, lsl #12
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //   199 ldz z33, [s_t+128*i0+31392]                  layout.py:33
-    sub x8, x11, #1952
-    movk x8, #0x3d00, lsl #48
-    .inst 0x00201088 //   200 ldz z61, [s_t+128*i0+58720]                  layout.py:33
-    add x9, x16, #1184
-    add x9, x9, #4, lsl #12
-    movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //   201 ldz z43, [s_t+128*i0+41152]                  layout.py:33
-    add x10, x10, #1952
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //   202 ldz z57, [s_t+128*i0+54816]                  layout.py:33
-    add x11, x9, #3904
-    movk x11, #0x2f00, lsl #48
-    .inst 0x0020108b //   203 ldz z47, [s_t+128*i0+45056]                  layout.py:33
-    add x13, x16, #3904
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   204 ldz z29, [s_t+128*i0+27488]                  layout.py:33
-    sub x8, x16, #1568
-    sub x8, x8, #2, lsl #12
-    movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //   205 ldz z15, [s_t+128*i0+13824]                  layout.py:33
-    add x9, x16, #1568
-    add x9, x9, #2, lsl #12
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //   206 ldz z35, [s_t+128*i0+33344]                  layout.py:33
-    sub x10, x16, #1184
-    sub x10, x10, #4, lsl #12
-    movk x10, #0x700, lsl #48
-    .inst 0x0020108a //   207 ldz z7, [s_t+128*i0+6016]                    layout.py:33
-    add x11, x16, #416
-    add x11, x11, #8, lsl #12
-    movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //   208 ldz z59, [s_t+128*i0+56768]                  layout.py:33
-    sub x13, x10, #1952
-    movk x13, #0x500, lsl #48
-    .inst 0x0020108d //   209 ldz z5, [s_t+128*i0+4064]                    layout.py:33
-    add x8, x16, #3136
+    .inst 0x0020108d //   184 ldz z13, [s_t+128*i0+11872]                  layout.py:33
+    add x6, x8, #3904
+    movk x6, #0x2f00, lsl #48
+    .inst 0x00201086 //   185 ldz z47, [s_t+128*i0+45056]                  layout.py:33
+    add x7, x15, #1760
+    add x7, x7, #1, lsl #12
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //   186 ldz z21, [s_t+128*i0+19680]                  layout.py:33
+    add x8, x15, #3136
     add x8, x8, #4, lsl #12
-    movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 //   210 ldz z45, [s_t+128*i0+43104]                  layout.py:33
-    sub x9, x16, #3904
-    movk x9, #0x1500, lsl #48
-    .inst 0x00201089 //   211 ldz z21, [s_t+128*i0+19680]                  layout.py:33
-    sub x10, x16, #1952
+    movk x8, #0x2300, lsl #48
+    .inst 0x00201088 //   187 ldz z35, [s_t+128*i0+33344]                  layout.py:33
+    add x10, x15, #1984
+    add x10, x10, #10, lsl #12
+    movk x10, #0x3b00, lsl #48
+    .inst 0x0020108a //   188 ldz z59, [s_t+128*i0+56768]                  layout.py:33
+    add x13, x6, #3904
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //   189 ldz z51, [s_t+128*i0+48960]                  layout.py:33
+    add x6, x15, #1376
+    add x6, x6, #3, lsl #12
+    movk x6, #0x1d00, lsl #48
+    .inst 0x00201086 //   190 ldz z29, [s_t+128*i0+27488]                  layout.py:33
+    sub x7, x6, #3904
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //   191 ldz z25, [s_t+128*i0+23584]                  layout.py:33
+    add x8, x6, #1952
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //   192 ldz z31, [s_t+128*i0+29440]                  layout.py:33
+    sub x10, x7, #1952
     movk x10, #0x1700, lsl #48
-    .inst 0x0020108a //   212 ldz z23, [s_t+128*i0+21632]                  layout.py:33
-    add x11, x16, #2752
-    add x11, x11, #6, lsl #12
-    movk x11, #0x3500, lsl #48
-    .inst 0x0020108b //   213 ldz z53, [s_t+128*i0+50912]                  layout.py:33
-    .inst 0x00201122 //   217 extrv y[128] = z[1::2, 6]                    layout.py:35
-    .inst 0x00201123 //   218 extrv y[192] = z[1::2, 7]                    layout.py:35
-    add x13, x15, #896
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020106d //   232 sty y2,y3, [s+4096*i0+5504]                  layout.py:35
-    .inst 0x00201124 //   219 extrv x[256] = z[1::2, 8]                    layout.py:35
-    .inst 0x00201125 //   220 extrv x[320] = z[1::2, 9]                    layout.py:35
-    add x8, x15, #1024
-    .inst 0x00201048 //   234 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
-    add x9, x16, #480
-    add x9, x9, #8, lsl #12
-    movk x9, #0x3a00, lsl #48
-    .inst 0x00201089 //   214 ldz z58, [s_t+128*i0+56832]                  layout.py:33
-    sub x10, x15, #256
-    movk x10, #0x4000, lsl #48
-    .inst 0x0020106a //   194 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
-    .inst 0x0020112e //   221 extrv y[448] = z[1::2, 15]                   layout.py:35
-    .inst 0x0020112c //   222 extrv y[384] = z[1::2, 14]                   layout.py:35
-    add x11, x15, #1408
-    movk x11, #0x4600, lsl #48
-    .inst 0x0020106b //   236 sty y6,y7, [s+4096*i0+6016]                  layout.py:35
-    .inst 0x00201126 //   223 extrv y[448] = z[1::2, 31]                   layout.py:35
-    movz x13, #0x1580
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d //   224 extrv y[384] = z[1::2, 30]                   layout.py:35
-    add x8, x11, #1024
-    .inst 0x00201068 //   238 sty y6,y7, [s+4096*i0+7040]                  layout.py:35
-    movz x9, #0x10c0
-    movk x9, #0x470, lsl #16
-    .inst 0x00201129 //   225 extrv x[192] = z[1::2, 3]                    layout.py:35
-    add x10, x16, #1632
-    add x10, x10, #2, lsl #12
-    movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //   215 ldz z34, [s_t+128*i0+33408]                  layout.py:33
-    movz x11, #0x1540
-    movk x11, #0x5b0, lsl #16
-    .inst 0x0020112b //   226 extrv y[320] = z[1::2, 13]                   layout.py:35
-    movz x13, #0x1500
-    movk x13, #0x590, lsl #16
-    .inst 0x0020112d //   227 extrv y[256] = z[1::2, 12]                   layout.py:35
-    add x8, x15, #1280
-    .inst 0x00201068 //   241 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
-    movz x9, #0x1400
-    movk x9, #0x490, lsl #16
-    .inst 0x00201129 //   228 extrv y[0] = z[1::2, 4]                      layout.py:35
-    movz x10, #0x1480
-    movk x10, #0x6d0, lsl #16
-    .inst 0x0020112a //   229 extrv y[128] = z[1::2, 22]                   layout.py:35
-    movz x11, #0x14c0
-    movk x11, #0x6f0, lsl #16
-    .inst 0x0020112b //   230 extrv y[192] = z[1::2, 23]                   layout.py:35
-    movz x13, #0x1080
-    movk x13, #0x450, lsl #16
-    .inst 0x0020112d //   231 extrv x[128] = z[1::2, 2]                    layout.py:35
-    add x8, x16, #3584
-    add x8, x8, #2, lsl #12
-    movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //   216 ldz z36, [s_t+128*i0+35360]                  layout.py:33
-    add x9, x15, #1920
-    movk x9, #0x4200, lsl #48
-    .inst 0x00201069 //   244 sty y2,y3, [s+4096*i0+6528]                  layout.py:35
-    movz x10, #0x1440
-    movk x10, #0x4b0, lsl #16
-    .inst 0x0020112a //   232 extrv y[64] = z[1::2, 5]                     layout.py:35
-    sub x11, x9, #1280
-    .inst 0x0020104b //   246 stx x2,x3, [s+4096*i0+5248]                  layout.py:35
-    movk x13, #0x650, lsl #16
-    .inst 0x0020112d //   233 extrv x[128] = z[1::2, 18]                   layout.py:35
-    movz x8, #0x10c0
-    movk x8, #0x670, lsl #16
-    .inst 0x00201128 //   234 extrv x[192] = z[1::2, 19]                   layout.py:35
-    movz x9, #0x1540
-    movk x9, #0x7b0, lsl #16
-    .inst 0x00201129 //   235 extrv y[320] = z[1::2, 29]                   layout.py:35
-    movz x10, #0x1040
-    movk x10, #0x430, lsl #16
-    .inst 0x0020112a //   236 extrv x[64] = z[1::2, 1]                     layout.py:35
-    sub x11, x16, #3264
-    sub x11, x11, #3, lsl #12
-    movk x11, #0x800, lsl #48
-    .inst 0x0020108b //   237 ldz z8, [s_t+128*i0+8032]                    layout.py:33
-    movz x13, #0x1180
-    movk x13, #0x550, lsl #16
-    .inst 0x0020112d //   238 extrv x[384] = z[1::2, 10]                   layout.py:35
-    movz x8, #0x11c0
-    movk x8, #0x570, lsl #16
-    .inst 0x00201128 //   239 extrv x[448] = z[1::2, 11]                   layout.py:35
-    add x9, x15, #1152
-    movk x9, #0x4600, lsl #48
-    .inst 0x00201049 //   253 stx x6,x7, [s+4096*i0+5760]                  layout.py:35
-    movk x8, #0x770, lsl #16
-    .inst 0x00201128 //   240 extrv x[448] = z[1::2, 27]                   layout.py:35
-    movz x10, #0x1500
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   241 extrv y[256] = z[1::2, 28]                   layout.py:35
-    movz x11, #0x1000
-    movk x11, #0x410, lsl #16
-    .inst 0x0020112b //   242 extrv x[0] = z[1::2, 0]                      layout.py:35
-    sub x13, x16, #3840
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //   243 ldz z20, [s_t+128*i0+19744]                  layout.py:33
-    sub x9, x16, #1888
-    movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //   244 ldz z22, [s_t+128*i0+21696]                  layout.py:33
-    movz x8, #0x1180
-    movk x8, #0x750, lsl #16
-    .inst 0x00201128 //   245 extrv x[384] = z[1::2, 26]                   layout.py:35
-    movz x10, #0x1100
-    movk x10, #0x710, lsl #16
-    .inst 0x0020112a //   246 extrv x[256] = z[1::2, 24]                   layout.py:35
-    add x11, x16, #3008
-    add x11, x11, #5, lsl #12
-    movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //   247 ldz z48, [s_t+128*i0+47072]                  layout.py:33
-    add x13, x16, #2432
-    add x13, x13, #8, lsl #12
-    movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //   248 ldz z60, [s_t+128*i0+58784]                  layout.py:33
-    add x9, x15, #2176
-    movk x9, #0x4600, lsl #48
-    .inst 0x00201049 //   259 stx x6,x7, [s+4096*i0+6784]                  layout.py:35
-    movz x8, #0x1140
-    movk x8, #0x730, lsl #16
-    .inst 0x00201128 //   249 extrv x[320] = z[1::2, 25]                   layout.py:35
-    add x10, x11, #1952
-    movk x10, #0x3200, lsl #48
-    .inst 0x0020108a //   250 ldz z50, [s_t+128*i0+49024]                  layout.py:33
-    add x11, x16, #3776
-    add x11, x11, #1, lsl #12
-    movk x11, #0x2000, lsl #48
-    .inst 0x0020108b //   251 ldz z32, [s_t+128*i0+31456]                  layout.py:33
-    sub x13, x16, #3648
-    sub x13, x13, #1, lsl #12
-    movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //   252 ldz z16, [s_t+128*i0+15840]                  layout.py:33
-    sub x9, x11, #1952
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //   253 ldz z30, [s_t+128*i0+29504]                  layout.py:33
-    sub x8, x16, #2880
-    sub x8, x8, #5, lsl #12
-    movk x8, #0x0, lsl #48
-    .inst 0x00201088 //   254 ldz z0, [s_t+128*i0+224]                     layout.py:33
-    sub x10, x16, #1120
-    sub x10, x10, #4, lsl #12
-    movk x10, #0x600, lsl #48
-    .inst 0x0020108a //   255 ldz z6, [s_t+128*i0+6080]                    layout.py:33
-    add x11, x16, #3968
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b //   256 ldz z28, [s_t+128*i0+27552]                  layout.py:33
-    add x13, x16, #2016
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //   257 ldz z26, [s_t+128*i0+25600]                  layout.py:33
-    add x9, x16, #64
-    movk x9, #0x1800, lsl #48
-    .inst 0x00201089 //   258 ldz z24, [s_t+128*i0+23648]                  layout.py:33
-    add x8, x16, #1248
-    add x8, x8, #4, lsl #12
-    movk x8, #0x2a00, lsl #48
-    .inst 0x00201088 //   259 ldz z42, [s_t+128*i0+41216]                  layout.py:33
-    sub x10, x16, #3456
-    sub x10, x10, #2, lsl #12
-    movk x10, #0xc00, lsl #48
-    .inst 0x0020108a //   260 ldz z12, [s_t+128*i0+11936]                  layout.py:33
-    add x11, x8, #3904
-    movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //   261 ldz z46, [s_t+128*i0+45120]                  layout.py:33
-    add x13, x16, #672
-    add x13, x13, #7, lsl #12
-    movk x13, #0x3600, lsl #48
-    .inst 0x0020108d //   262 ldz z54, [s_t+128*i0+52928]                  layout.py:33
-    add x9, x15, #512
-    movk x9, #0x4000, lsl #48
-    .inst 0x00201049 //   257 stx x0,x1, [s+4096*i0+5120]                  layout.py:35
-    movz x8, #0x1000
-    movk x8, #0x610, lsl #16
-    .inst 0x00201128 //   263 extrv x[0] = z[1::2, 16]                     layout.py:35
-    add x10, x13, #1952
-    movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //   264 ldz z56, [s_t+128*i0+54880]                  layout.py:33
-    sub x11, x16, #928
-    sub x11, x11, #5, lsl #12
-    movk x11, #0x200, lsl #48
-    .inst 0x0020108b //   265 ldz z2, [s_t+128*i0+2176]                    layout.py:33
-    sub x13, x13, #1952
-    movk x13, #0x3400, lsl #48
-    .inst 0x0020108d //   266 ldz z52, [s_t+128*i0+50976]                  layout.py:33
-    add x9, x16, #3392
-    add x9, x9, #3, lsl #12
-    movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //   267 ldz z40, [s_t+128*i0+39264]                  layout.py:33
-    add x8, x15, #2304
-    .inst 0x00201068 //   255 sty y4,y5, [s+4096*i0+6912]                  layout.py:35
-    add x10, x9, #3904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //   268 ldz z44, [s_t+128*i0+43168]                  layout.py:33
-    add x11, x15, #768
-    movk x11, #0x4000, lsl #48
-    .inst 0x0020106b //   248 sty y0,y1, [s+4096*i0+5376]                  layout.py:35
-    sub x13, x9, #1952
-    movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //   269 ldz z38, [s_t+128*i0+37312]                  layout.py:33
-    sub x9, x16, #1312
-    sub x9, x9, #3, lsl #12
-    movk x9, #0xa00, lsl #48
-    .inst 0x00201089 //   270 ldz z10, [s_t+128*i0+9984]                   layout.py:33
-    add x8, x16, #288
-    add x8, x8, #9, lsl #12
-    movk x8, #0x3e00, lsl #48
-    .inst 0x00201088 //   271 ldz z62, [s_t+128*i0+60736]                  layout.py:33
-    movz x10, #0x11c0
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //   275 extrv x[448] = z[0::2, 11]                   layout.py:35
-    movz x11, #0x1180
-    movk x11, #0x540, lsl #16
-    .inst 0x0020112b //   276 extrv x[384] = z[0::2, 10]                   layout.py:35
-    add x13, x15, #3200
-    movk x13, #0x4600, lsl #48
-    .inst 0x0020104d //   290 stx x6,x7, [s+4096*i0+7808]                  layout.py:35
-    sub x9, x14, #256, lsl #12
-    .inst 0x00201129 //   277 extrv y[448] = z[0::2, 15]                   layout.py:35
-    sub x8, x12, #256, lsl #12
-    .inst 0x00201128 //   278 extrv y[384] = z[0::2, 14]                   layout.py:35
-    movz x10, #0x1040
-    movk x10, #0x630, lsl #16
-    .inst 0x0020112a //   272 extrv x[64] = z[1::2, 17]                    layout.py:35
-    movz x11, #0x1540
-    movk x11, #0x5a0, lsl #16
-    .inst 0x0020112b //   279 extrv y[320] = z[0::2, 13]                   layout.py:35
-    movz x13, #0x1400
-    movk x13, #0x690, lsl #16
-    .inst 0x0020112d //   273 extrv y[0] = z[1::2, 20]                     layout.py:35
-    add x9, x15, #1664
-    movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //   250 stx x2,x3, [s+4096*i0+6272]                  layout.py:35
-    add x8, x15, #3456
-    movk x8, #0x4600, lsl #48
-    .inst 0x00201068 //   292 sty y6,y7, [s+4096*i0+8064]                  layout.py:35
-    movz x10, #0x1500
-    movk x10, #0x580, lsl #16
-    .inst 0x0020112a //   280 extrv y[256] = z[0::2, 12]                   layout.py:35
-    add x11, x15, #2048
-    .inst 0x0020104b //   263 stx x4,x5, [s+4096*i0+6656]                  layout.py:35
-    add x13, x15, #3328
-    .inst 0x0020106d //   294 sty y4,y5, [s+4096*i0+7936]                  layout.py:35
-    sub x9, x4, #256, lsl #12
-    .inst 0x00201129 //   281 extrv x[256] = z[0::2, 8]                    layout.py:35
-    sub x8, x5, #256, lsl #12
-    .inst 0x00201128 //   282 extrv x[320] = z[0::2, 9]                    layout.py:35
-    movz x10, #0x1080
-    movk x10, #0x440, lsl #16
-    .inst 0x0020112a //   283 extrv x[128] = z[0::2, 2]                    layout.py:35
-    add x11, x15, #3072
-    .inst 0x0020104b //   296 stx x4,x5, [s+4096*i0+7680]                  layout.py:35
-    add x13, x15, #1536
+    .inst 0x0020108a //   193 ldz z23, [s_t+128*i0+21632]                  layout.py:33
+    sub x13, x15, #3904
+    movk x13, #0xb00, lsl #48
+    .inst 0x0020108d //   194 ldz z11, [s_t+128*i0+9920]                   layout.py:33
+    add x6, x15, #1952
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 //   195 ldz z17, [s_t+128*i0+15776]                  layout.py:33
+    add x7, x15, #3936
+    add x7, x7, #10, lsl #12
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   196 ldz z61, [s_t+128*i0+58720]                  layout.py:33
+    add x8, x15, #416
+    add x8, x8, #8, lsl #12
+    movk x8, #0x3100, lsl #48
+    .inst 0x00201088 //   197 ldz z49, [s_t+128*i0+47008]                  layout.py:33
+    add x10, x15, #1184
+    add x10, x10, #4, lsl #12
+    movk x10, #0x2100, lsl #48
+    .inst 0x0020108a //   198 ldz z33, [s_t+128*i0+31392]                  layout.py:33
+    add x13, x7, #1952
+    movk x13, #0x3f00, lsl #48
+    .inst 0x0020108d //   199 ldz z63, [s_t+128*i0+60672]                  layout.py:33
+    add x6, x15, #800
+    add x6, x6, #6, lsl #12
+    movk x6, #0x2900, lsl #48
+    .inst 0x00201086 //   200 ldz z41, [s_t+128*i0+39200]                  layout.py:33
+    sub x7, x15, #3712
+    sub x7, x7, #1, lsl #12
+    movk x7, #0x700, lsl #48
+    .inst 0x00201087 //   201 ldz z7, [s_t+128*i0+6016]                    layout.py:33
+    sub x8, x15, #1376
+    sub x8, x8, #3, lsl #12
+    movk x8, #0x100, lsl #48
+    .inst 0x00201088 //   202 ldz z1, [s_t+128*i0+160]                     layout.py:33
+    sub x10, x6, #3904
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //   203 ldz z37, [s_t+128*i0+35296]                  layout.py:33
+    add x13, x15, #3520
+    add x13, x13, #2, lsl #12
+    movk x13, #0x1b00, lsl #48
+    .inst 0x0020108d //   204 ldz z27, [s_t+128*i0+25536]                  layout.py:33
+    add x6, x15, #224
+    add x6, x6, #9, lsl #12
+    movk x6, #0x3500, lsl #48
+    .inst 0x00201086 //   205 ldz z53, [s_t+128*i0+50912]                  layout.py:33
+    sub x7, x7, #3904
+    movk x7, #0x300, lsl #48
+    .inst 0x00201087 //   206 ldz z3, [s_t+128*i0+2112]                    layout.py:33
+    add x8, x10, #1952
+    movk x8, #0x2700, lsl #48
+    .inst 0x00201088 //   207 ldz z39, [s_t+128*i0+37248]                  layout.py:33
+    add x10, x15, #608
+    add x10, x10, #7, lsl #12
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //   208 ldz z45, [s_t+128*i0+43104]                  layout.py:33
+    add x13, x6, #1952
+    movk x13, #0x3700, lsl #48
+    .inst 0x0020108d //   209 ldz z55, [s_t+128*i0+52864]                  layout.py:33
+    add x6, x6, #3904
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 //   210 ldz z57, [s_t+128*i0+54816]                  layout.py:33
+    sub x7, x15, #3840
+    movk x7, #0xa00, lsl #48
+    .inst 0x00201087 //   211 ldz z10, [s_t+128*i0+9984]                   layout.py:33
+    .inst 0x00201070 //   184 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
+    add x8, x15, #3776
+    add x8, x8, #1, lsl #12
+    movk x8, #0x1600, lsl #48
+    .inst 0x00201088 //   212 ldz z22, [s_t+128*i0+21696]                  layout.py:33
+    add x10, x16, #384
+    movk x10, #0x4400, lsl #48
+    .inst 0x0020106a //   190 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
+    .inst 0x00201129 //   214 extrv y[256] = z[1::2, 6]                    layout.py:35
+    sub x13, x16, #128
     movk x13, #0x4000, lsl #48
-    .inst 0x0020104d //   286 stx x0,x1, [s+4096*i0+6144]                  layout.py:35
-    movz x9, #0x10c0
-    movk x9, #0x460, lsl #16
-    .inst 0x00201129 //   284 extrv x[192] = z[0::2, 3]                    layout.py:35
-    movz x8, #0x1040
-    movk x8, #0x420, lsl #16
-    .inst 0x00201128 //   285 extrv x[64] = z[0::2, 1]                     layout.py:35
-    movz x10, #0x1000
-    movk x10, #0x400, lsl #16
-    .inst 0x0020112a //   286 extrv x[0] = z[0::2, 0]                      layout.py:35
-    add x11, x13, #1024
-    .inst 0x0020104b //   300 stx x0,x1, [s+4096*i0+7168]                  layout.py:35
-    movz x13, #0x1440
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020112d //   274 extrv y[64] = z[1::2, 21]                    layout.py:35
-    sub x9, x11, #768
-    .inst 0x00201069 //   288 sty y0,y1, [s+4096*i0+6400]                  layout.py:35
-    movk x8, #0x620, lsl #16
-    .inst 0x00201128 //   287 extrv x[64] = z[0::2, 17]                    layout.py:35
-    movk x10, #0x600, lsl #16
-    .inst 0x0020112a //   288 extrv x[0] = z[0::2, 16]                     layout.py:35
-    sub x11, x3, #256, lsl #12
-    .inst 0x0020112b //   289 extrv y[192] = z[0::2, 7]                    layout.py:35
-    sub x13, x2, #256, lsl #12
-    .inst 0x0020112d //   290 extrv y[128] = z[0::2, 6]                    layout.py:35
-    add x9, x15, #2688
-    movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //   298 stx x2,x3, [s+4096*i0+7296]                  layout.py:35
-    movz x8, #0x1440
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201128 //   291 extrv y[64] = z[0::2, 5]                     layout.py:35
-    movz x10, #0x1400
-    movk x10, #0x480, lsl #16
-    .inst 0x0020112a //   292 extrv y[0] = z[0::2, 4]                      layout.py:35
-    movz x11, #0x11c0
-    movk x11, #0x760, lsl #16
-    .inst 0x0020112b //   293 extrv x[448] = z[0::2, 27]                   layout.py:35
-    movz x13, #0x1180
-    movk x13, #0x740, lsl #16
-    .inst 0x0020112d //   294 extrv x[384] = z[0::2, 26]                   layout.py:35
-    movz x9, #0x1540
-    movk x9, #0x7a0, lsl #16
-    .inst 0x00201129 //   295 extrv y[320] = z[0::2, 29]                   layout.py:35
-    add x8, x15, #2944
-    movk x8, #0x4200, lsl #48
-    .inst 0x00201068 //   304 sty y2,y3, [s+4096*i0+7552]                  layout.py:35
-    sub x10, x6, #256, lsl #12
-    .inst 0x0020112a //   296 extrv y[448] = z[0::2, 31]                   layout.py:35
-    movz x11, #0x1580
-    movk x11, #0x7c0, lsl #16
-    .inst 0x0020112b //   297 extrv y[384] = z[0::2, 30]                   layout.py:35
-    movz x13, #0x1500
-    movk x13, #0x780, lsl #16
-    .inst 0x0020112d //   298 extrv y[256] = z[0::2, 28]                   layout.py:35
-    movz x9, #0x10c0
-    movk x9, #0x660, lsl #16
-    .inst 0x00201129 //   299 extrv x[192] = z[0::2, 19]                   layout.py:35
-    movz x8, #0x1080
-    movk x8, #0x640, lsl #16
-    .inst 0x00201128 //   300 extrv x[128] = z[0::2, 18]                   layout.py:35
-    add x10, x15, #2816
+    .inst 0x0020106d //   182 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
+    .inst 0x0020112b //   215 extrv y[320] = z[1::2, 7]                    layout.py:35
+    sub x6, x10, #256
+    .inst 0x00201046 //   186 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
+    add x7, x15, #2624
+    add x7, x7, #7, lsl #12
+    movk x7, #0x2e00, lsl #48
+    .inst 0x00201087 //   213 ldz z46, [s_t+128*i0+45120]                  layout.py:33
+    sub x8, x7, #1952
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 //   216 ldz z44, [s_t+128*i0+43168]                  layout.py:33
+    add x10, x10, #640
+    .inst 0x0020106a //   229 sty y4,y5, [s+4096*i0+5504]                  layout.py:35
+    add x13, x15, #2240
+    add x13, x13, #9, lsl #12
+    movk x13, #0x3600, lsl #48
+    .inst 0x0020108d //   217 ldz z54, [s_t+128*i0+52928]                  layout.py:33
+    sub x6, x8, #3904
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //   218 ldz z40, [s_t+128*i0+39264]                  layout.py:33
+    .inst 0x00201122 //   219 extrv y[128] = z[1::2, 21]                   layout.py:35
+    sub x7, x15, #1312
+    sub x7, x7, #3, lsl #12
+    movk x7, #0x0, lsl #48
+    .inst 0x00201087 //   220 ldz z0, [s_t+128*i0+224]                     layout.py:33
+    add x8, x15, #1248
+    add x8, x8, #4, lsl #12
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //   221 ldz z32, [s_t+128*i0+31456]                  layout.py:33
+    sub x10, x6, #1952
+    movk x10, #0x2600, lsl #48
+    .inst 0x0020108a //   222 ldz z38, [s_t+128*i0+37312]                  layout.py:33
+    add x13, x16, #512
+    movk x13, #0x4600, lsl #48
+    .inst 0x0020106d //   192 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
+    add x6, x15, #3584
+    add x6, x6, #2, lsl #12
+    movk x6, #0x1a00, lsl #48
+    .inst 0x00201086 //   223 ldz z26, [s_t+128*i0+25600]                  layout.py:33
+    sub x7, x15, #1696
+    sub x7, x7, #1, lsl #12
+    movk x7, #0x800, lsl #48
+    .inst 0x00201087 //   224 ldz z8, [s_t+128*i0+8032]                    layout.py:33
+    add x8, x8, #3904
+    movk x8, #0x2400, lsl #48
+    .inst 0x00201088 //   225 ldz z36, [s_t+128*i0+35360]                  layout.py:33
+    .inst 0x00201123 //   226 extrv x[0] = z[1::2, 10]                     layout.py:35
+    .inst 0x00201124 //   227 extrv x[64] = z[1::2, 11]                    layout.py:35
+    add x10, x16, #1280
     movk x10, #0x4000, lsl #48
-    .inst 0x0020106a //   306 sty y0,y1, [s+4096*i0+7424]                  layout.py:35
-    movz x11, #0x1440
-    movk x11, #0x6a0, lsl #16
-    .inst 0x0020112b //   301 extrv y[64] = z[0::2, 21]                    layout.py:35
+    .inst 0x0020104a //   241 stx x0,x1, [s+4096*i0+5760]                  layout.py:35
+    add x13, x15, #288
+    add x13, x13, #9, lsl #12
+    movk x13, #0x3400, lsl #48
+    .inst 0x0020108d //   228 ldz z52, [s_t+128*i0+50976]                  layout.py:33
+    add x6, x15, #1856
+    add x6, x6, #11, lsl #12
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 //   229 ldz z62, [s_t+128*i0+60736]                  layout.py:33
+    sub x7, x15, #3456
+    sub x7, x7, #2, lsl #12
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 //   230 ldz z2, [s_t+128*i0+2176]                    layout.py:33
+    add x8, x15, #64
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 //   231 ldz z14, [s_t+128*i0+13888]                  layout.py:33
+    add x10, x15, #3968
+    movk x10, #0x1200, lsl #48
+    .inst 0x0020108a //   232 ldz z18, [s_t+128*i0+17792]                  layout.py:33
+    sub x13, x13, #3904
+    movk x13, #0x3000, lsl #48
+    .inst 0x0020108d //   233 ldz z48, [s_t+128*i0+47072]                  layout.py:33
+    add x6, x13, #1952
+    movk x6, #0x3200, lsl #48
+    .inst 0x00201086 //   234 ldz z50, [s_t+128*i0+49024]                  layout.py:33
+    add x7, x15, #2048
+    add x7, x7, #10, lsl #12
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //   235 ldz z58, [s_t+128*i0+56832]                  layout.py:33
+    sub x8, x15, #1888
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //   236 ldz z12, [s_t+128*i0+11936]                  layout.py:33
+    add x10, x15, #1632
+    add x10, x10, #2, lsl #12
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //   237 ldz z24, [s_t+128*i0+23648]                  layout.py:33
+    add x13, x15, #3392
+    add x13, x13, #3, lsl #12
+    movk x13, #0x1e00, lsl #48
+    .inst 0x0020108d //   238 ldz z30, [s_t+128*i0+29504]                  layout.py:33
+    add x6, x15, #2816
+    add x6, x6, #6, lsl #12
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 //   239 ldz z42, [s_t+128*i0+41216]                  layout.py:33
+    add x7, x10, #3904
+    movk x7, #0x1c00, lsl #48
+    .inst 0x00201087 //   240 ldz z28, [s_t+128*i0+27552]                  layout.py:33
+    sub x8, x15, #1504
+    sub x8, x8, #2, lsl #12
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //   241 ldz z4, [s_t+128*i0+4128]                    layout.py:33
+    add x10, x15, #4000
+    add x10, x10, #10, lsl #12
+    movk x10, #0x3c00, lsl #48
+    .inst 0x0020108a //   242 ldz z60, [s_t+128*i0+58784]                  layout.py:33
+    sub x13, x10, #3904
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //   243 ldz z56, [s_t+128*i0+54880]                  layout.py:33
+    add x6, x15, #3200
+    add x6, x6, #4, lsl #12
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 //   244 ldz z34, [s_t+128*i0+33408]                  layout.py:33
+    add x7, x15, #1824
+    add x7, x7, #1, lsl #12
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //   245 ldz z20, [s_t+128*i0+19744]                  layout.py:33
+    add x8, x15, #2016
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //   246 ldz z16, [s_t+128*i0+15840]                  layout.py:33
+    sub x10, x15, #3648
+    sub x10, x10, #1, lsl #12
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //   247 ldz z6, [s_t+128*i0+6080]                    layout.py:33
+    .inst 0x0020112c //   251 extrv y[384] = z[0::2, 6]                    layout.py:35
+    .inst 0x0020112e //   252 extrv y[448] = z[0::2, 7]                    layout.py:35
+    add x13, x16, #3072
+    movk x13, #0x4600, lsl #48
+    .inst 0x0020106d //   266 sty y6,y7, [s+4096*i0+7552]                  layout.py:35
+    movz x6, #0x1400
+    movk x6, #0x6d0, lsl #16
+    .inst 0x00201126 //   248 extrv y[0] = z[1::2, 22]                     layout.py:35
+    movz x7, #0x1440
+    movk x7, #0x6f0, lsl #16
+    .inst 0x00201127 //   249 extrv y[64] = z[1::2, 23]                    layout.py:35
+    add x8, x16, #2048
+    movk x8, #0x4000, lsl #48
+    .inst 0x00201068 //   263 sty y0,y1, [s+4096*i0+6528]                  layout.py:35
+    sub x10, x16, #256
+    .inst 0x0020104a //   222 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
+    sub x13, x13, #2816
+    .inst 0x0020104d //   224 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201126 //   250 extrv y[0] = z[1::2, 31]                     layout.py:35
+    add x7, x11, #3072, lsl #12
+    .inst 0x00201127 //   253 extrv y[320] = z[1::2, 13]                   layout.py:35
+    movz x8, #0x1180
+    movk x8, #0x520, lsl #16
+    .inst 0x00201128 //   254 extrv x[384] = z[0::2, 9]                    layout.py:35
+    movz x10, #0x15c0
+    movk x10, #0x7d0, lsl #16
+    .inst 0x0020112a //   255 extrv y[448] = z[1::2, 30]                   layout.py:35
+    add x13, x16, #2560
+    movk x13, #0x4700, lsl #48
+    .inst 0x0020106d //   269 sty y7,y0, [s+4096*i0+7040]                  layout.py:35
+    movz x6, #0x14c0
+    movk x6, #0x490, lsl #16
+    .inst 0x00201126 //   256 extrv y[192] = z[1::2, 4]                    layout.py:35
+    add x7, x9, #3072, lsl #12
+    .inst 0x00201127 //   257 extrv y[256] = z[1::2, 12]                   layout.py:35
+    add x8, x16, #1408
+    movk x8, #0x4400, lsl #48
+    .inst 0x00201068 //   271 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
+    movz x10, #0x10c0
+    movk x10, #0x630, lsl #16
+    .inst 0x0020112a //   258 extrv x[192] = z[1::2, 17]                   layout.py:35
+    sub x13, x9, #512, lsl #12
+    .inst 0x0020112d //   259 extrv y[256] = z[1::2, 5]                    layout.py:35
+    movz x6, #0x1080
+    movk x6, #0x610, lsl #16
+    .inst 0x00201126 //   260 extrv x[128] = z[1::2, 16]                   layout.py:35
+    movz x7, #0x1400
+    movk x7, #0x7b0, lsl #16
+    .inst 0x00201127 //   261 extrv y[0] = z[1::2, 29]                     layout.py:35
+    add x8, x16, #896
+    movk x8, #0x4300, lsl #48
+    .inst 0x00201068 //   273 sty y3,y4, [s+4096*i0+5376]                  layout.py:35
+    movz x10, #0x1440
+    movk x10, #0x690, lsl #16
+    .inst 0x0020112a //   262 extrv y[64] = z[1::2, 20]                    layout.py:35
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020112d //   263 extrv y[384] = z[0::2, 15]                   layout.py:35
+    movz x6, #0x11c0
+    movk x6, #0x470, lsl #16
+    .inst 0x00201126 //   264 extrv x[448] = z[1::2, 3]                    layout.py:35
+    add x7, x11, #3328, lsl #12
+    .inst 0x00201127 //   265 extrv y[320] = z[0::2, 14]                   layout.py:35
+    movz x8, #0x1500
+    movk x8, #0x5f0, lsl #16
+    .inst 0x00201128 //   266 extrv y[256] = z[1::2, 15]                   layout.py:35
+    movz x10, #0x1100
+    movk x10, #0x650, lsl #16
+    .inst 0x0020112a //   267 extrv x[256] = z[1::2, 18]                   layout.py:35
+    movz x13, #0x15c0
+    movk x13, #0x790, lsl #16
+    .inst 0x0020112d //   268 extrv y[448] = z[1::2, 28]                   layout.py:35
+    add x6, x16, #2432
+    movk x6, #0x4700, lsl #48
+    .inst 0x00201066 //   282 sty y7,y0, [s+4096*i0+6912]                  layout.py:35
+    movz x7, #0x1140
+    movk x7, #0x670, lsl #16
+    .inst 0x00201127 //   269 extrv x[320] = z[1::2, 19]                   layout.py:35
+    add x8, x16, #1792
+    movk x8, #0x4400, lsl #48
+    .inst 0x00201048 //   284 stx x4,x5, [s+4096*i0+6272]                  layout.py:35
+    movk x7, #0x500, lsl #16
+    .inst 0x00201127 //   270 extrv x[320] = z[0::2, 8]                    layout.py:35
+    movz x10, #0x1000
+    movk x10, #0x750, lsl #16
+    .inst 0x0020112a //   271 extrv x[0] = z[1::2, 26]                     layout.py:35
+    add x13, x16, #3200
+    movk x13, #0x4500, lsl #48
+    .inst 0x0020104d //   286 stx x5,x6, [s+4096*i0+7680]                  layout.py:35
+    movz x6, #0x1100
+    movk x6, #0x410, lsl #16
+    .inst 0x00201126 //   272 extrv x[256] = z[1::2, 0]                    layout.py:35
+    sub x8, x7, #3328, lsl #12
+    .inst 0x00201128 //   273 extrv x[320] = z[1::2, 1]                    layout.py:35
+    add x7, x16, #640
+    movk x7, #0x4400, lsl #48
+    .inst 0x00201047 //   288 stx x4,x5, [s+4096*i0+5120]                  layout.py:35
+    movk x8, #0x530, lsl #16
+    .inst 0x00201128 //   274 extrv x[320] = z[1::2, 9]                    layout.py:35
+    movz x10, #0x1040
+    movk x10, #0x770, lsl #16
+    .inst 0x0020112a //   275 extrv x[64] = z[1::2, 27]                    layout.py:35
+    add x13, x16, #2304
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020104d //   290 stx x0,x1, [s+4096*i0+6784]                  layout.py:35
+    movz x6, #0x1180
+    movk x6, #0x450, lsl #16
+    .inst 0x00201126 //   276 extrv x[384] = z[1::2, 2]                    layout.py:35
+    movz x7, #0x14c0
+    movk x7, #0x5d0, lsl #16
+    .inst 0x00201127 //   277 extrv y[192] = z[1::2, 14]                   layout.py:35
+    movz x8, #0x1000
+    movk x8, #0x710, lsl #16
+    .inst 0x00201128 //   278 extrv x[0] = z[1::2, 24]                     layout.py:35
+    sub x10, x10, #1024, lsl #12
+    .inst 0x0020112a //   279 extrv x[64] = z[1::2, 25]                    layout.py:35
     movz x13, #0x1400
-    movk x13, #0x680, lsl #16
-    .inst 0x0020112d //   302 extrv y[0] = z[0::2, 20]                     layout.py:35
-    movz x9, #0x1140
-    movk x9, #0x720, lsl #16
-    .inst 0x00201129 //   303 extrv x[320] = z[0::2, 25]                   layout.py:35
-    movz x8, #0x14c0
-    movk x8, #0x6e0, lsl #16
-    .inst 0x00201128 //   304 extrv y[192] = z[0::2, 23]                   layout.py:35
-    add x10, x10, #768
-    .inst 0x0020104a //   302 stx x0,x1, [s+4096*i0+8192]                  layout.py:35
-    movz x11, #0x1100
-    movk x11, #0x700, lsl #16
-    .inst 0x0020112b //   305 extrv x[256] = z[0::2, 24]                   layout.py:35
-    movz x13, #0x1480
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020112d //   306 extrv y[128] = z[0::2, 22]                   layout.py:35
-    add x15, x15, #1, lsl #12
-    add x16, x16, #128
-  subs x7, x7, #1
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020112d //   280 extrv y[0] = z[0::2, 13]                     layout.py:35
+    movz x6, #0x1100
+    movk x6, #0x510, lsl #16
+    .inst 0x00201126 //   281 extrv x[256] = z[1::2, 8]                    layout.py:35
+    add x7, x16, #1152
+    movk x7, #0x4400, lsl #48
+    .inst 0x00201047 //   296 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
+    movz x8, #0x1140
+    movk x8, #0x620, lsl #16
+    .inst 0x00201128 //   282 extrv x[320] = z[0::2, 17]                   layout.py:35
+    add x10, x6, #3840, lsl #12
+    .inst 0x0020112a //   283 extrv x[256] = z[0::2, 16]                   layout.py:35
+    add x13, x7, #2560
+    .inst 0x0020104d //   298 stx x4,x5, [s+4096*i0+8192]                  layout.py:35
+    add x6, x14, #2560, lsl #12
+    .inst 0x00201126 //   284 extrv y[448] = z[0::2, 12]                   layout.py:35
+    add x7, x16, #3456
+    movk x7, #0x4700, lsl #48
+    .inst 0x00201067 //   300 sty y7,y0, [s+4096*i0+7936]                  layout.py:35
+    movk x10, #0x400, lsl #16
+    .inst 0x0020112a //   285 extrv x[256] = z[0::2, 0]                    layout.py:35
+    movk x8, #0x420, lsl #16
+    .inst 0x00201128 //   286 extrv x[320] = z[0::2, 1]                    layout.py:35
+    sub x13, x13, #1024
+    .inst 0x0020104d //   302 stx x4,x5, [s+4096*i0+7168]                  layout.py:35
+    movk x10, #0x540, lsl #16
+    .inst 0x0020112a //   287 extrv x[256] = z[0::2, 10]                   layout.py:35
+    movk x8, #0x560, lsl #16
+    .inst 0x00201128 //   288 extrv x[320] = z[0::2, 11]                   layout.py:35
+    add x6, x13, #640
+    .inst 0x00201046 //   304 stx x4,x5, [s+4096*i0+7808]                  layout.py:35
+    movk x10, #0x440, lsl #16
+    .inst 0x0020112a //   289 extrv x[256] = z[0::2, 2]                    layout.py:35
+    movk x8, #0x460, lsl #16
+    .inst 0x00201128 //   290 extrv x[320] = z[0::2, 3]                    layout.py:35
+    add x7, x13, #128
+    .inst 0x00201047 //   306 stx x4,x5, [s+4096*i0+7296]                  layout.py:35
+    movz x13, #0x1400
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020112d //   291 extrv y[0] = z[0::2, 5]                      layout.py:35
+    add x6, x16, #1536
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201066 //   292 sty y3,y4, [s+4096*i0+6016]                  layout.py:35
+    sub x10, x14, #1536, lsl #12
+    .inst 0x0020112a //   292 extrv y[448] = z[0::2, 4]                    layout.py:35
+    add x8, x16, #2176
+    movk x8, #0x4000, lsl #48
+    .inst 0x00201048 //   294 stx x0,x1, [s+4096*i0+6656]                  layout.py:35
+    add x7, x16, #2944
+    movk x7, #0x4700, lsl #48
+    .inst 0x00201067 //   308 sty y7,y0, [s+4096*i0+7424]                  layout.py:35
+    add x13, x16, #768
+    movk x13, #0x4600, lsl #48
+    .inst 0x0020104d //   310 stx x6,x7, [s+4096*i0+5248]                  layout.py:35
+    movz x6, #0x1400
+    movk x6, #0x680, lsl #16
+    .inst 0x00201126 //   293 extrv y[0] = z[0::2, 20]                     layout.py:35
+    add x10, x16, #1664
+    .inst 0x0020104a //   275 stx x2,x3, [s+4096*i0+6144]                  layout.py:35
+    add x8, x16, #1920
+    movk x8, #0x4100, lsl #48
+    .inst 0x00201068 //   277 sty y1,y2, [s+4096*i0+6400]                  layout.py:35
+    movz x7, #0x14c0
+    movk x7, #0x6e0, lsl #16
+    .inst 0x00201127 //   294 extrv y[192] = z[0::2, 23]                   layout.py:35
+    movz x13, #0x1100
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d //   295 extrv x[256] = z[0::2, 24]                   layout.py:35
+    movz x6, #0x1500
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //   296 extrv y[256] = z[0::2, 28]                   layout.py:35
+    movz x10, #0x1180
+    movk x10, #0x740, lsl #16
+    .inst 0x0020112a //   297 extrv x[384] = z[0::2, 26]                   layout.py:35
+    add x8, x16, #3584
+    movk x8, #0x4500, lsl #48
+    .inst 0x00201068 //   279 sty y5,y6, [s+4096*i0+8064]                  layout.py:35
+    movz x7, #0x11c0
+    movk x7, #0x760, lsl #16
+    .inst 0x00201127 //   298 extrv x[448] = z[0::2, 27]                   layout.py:35
+    movz x13, #0x1580
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020112d //   299 extrv y[384] = z[0::2, 30]                   layout.py:35
+    movz x6, #0x1540
+    movk x6, #0x7a0, lsl #16
+    .inst 0x00201126 //   300 extrv y[320] = z[0::2, 29]                   layout.py:35
+    movz x10, #0x15c0
+    movk x10, #0x7e0, lsl #16
+    .inst 0x0020112a //   301 extrv y[448] = z[0::2, 31]                   layout.py:35
+    movz x8, #0x1440
+    movk x8, #0x6a0, lsl #16
+    .inst 0x00201128 //   302 extrv y[64] = z[0::2, 21]                    layout.py:35
+    add x7, x2, #256, lsl #12
+    .inst 0x00201127 //   303 extrv y[128] = z[0::2, 22]                   layout.py:35
+    movz x13, #0x10c0
+    movk x13, #0x660, lsl #16
+    .inst 0x0020112d //   304 extrv x[192] = z[0::2, 19]                   layout.py:35
+    movz x6, #0x1140
+    movk x6, #0x720, lsl #16
+    .inst 0x00201126 //   305 extrv x[320] = z[0::2, 25]                   layout.py:35
+    movz x10, #0x1080
+    movk x10, #0x640, lsl #16
+    .inst 0x0020112a //   306 extrv x[128] = z[0::2, 18]                   layout.py:35
+    add x15, x15, #128
+    add x16, x16, #1, lsl #12
+  subs x5, x5, #1
   b.ne 1b
-  add x7, x0, #128
-  add x7, x7, #15, lsl #12
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //  1979 stx x2,x3, [s+61568]                         layout.py:35
-  add x15, x7, #128
+  add x5, x0, #128
+  add x5, x5, #15, lsl #12
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201045 //  1984 stx x2,x3, [s+61568]                         layout.py:35
+  add x15, x5, #128
   movk x15, #0x4000, lsl #48
-  .inst 0x0020106f //  1981 sty y0,y1, [s+61696]                         layout.py:35
-  add x16, x7, #256
-  .inst 0x00201070 //  1985 sty y2,y3, [s+61824]                         layout.py:35
-  add x2, x7, #384
-  movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //  1983 stx x4,x5, [s+61952]                         layout.py:35
-  add x3, x7, #512
-  movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //  1972 stx x6,x7, [s+62080]                         layout.py:35
-  add x4, x2, #256
-  .inst 0x00201064 //  1977 sty y4,y5, [s+62208]                         layout.py:35
-  add x5, x3, #256
-  .inst 0x00201065 //  1975 sty y6,y7, [s+62336]                         layout.py:35
+  .inst 0x0020106f //  1980 sty y0,y1, [s+61696]                         layout.py:35
+  add x16, x5, #256
+  .inst 0x00201070 //  1982 sty y2,y3, [s+61824]                         layout.py:35
+  add x9, x5, #384
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201049 //  1986 stx x4,x5, [s+61952]                         layout.py:35
+  add x11, x5, #512
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //  1976 stx x6,x7, [s+62080]                         layout.py:35
+  add x2, x9, #256
+  .inst 0x00201062 //  1978 sty y4,y5, [s+62208]                         layout.py:35
+  add x3, x11, #256
+  .inst 0x00201063 //  1988 sty y6,y7, [s+62336]                         layout.py:35
   ret
 
 #ifndef __APPLE__

@@ -652,521 +652,513 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m3_body(uint64_t 
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x7e0, 16);
   AMX(9, x14); //   178 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x16, 1024);
-  ADD(x16, x1, 3104);
-  ADD(x16, x16, 20480);
-  MOVK(x16, 0x1900, 48);
+  ADD(x15, x1, 1536);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0xf00, 48);
+  ADD(x16, x4, 768);
+  MOVK(x16, 0x4200, 48);
+  MOVK(x9, 0x4d0, 16);
+  MOVK(x11, 0x4f0, 16);
   MOVZ(x2, 0x1480, 0);
-  MOVK(x2, 0x4d0, 16);
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x4f0, 16);
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x510, 16);
-  MOVK(x5, 0x530, 16);
-  MOVK(x14, 0x5f0, 16);
-  MOVK(x12, 0x5d0, 16);
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x7f0, 16);
-  MOVZ(x7, 0xe, 0);
+  MOVK(x2, 0x6b0, 16);
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x550, 16);
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x570, 16);
+  MOVK(x12, 0x4c0, 16);
+  MOVK(x14, 0x4e0, 16);
+  MOVZ(x5, 0xe, 0);
   do { // for i0 < 14
-    AMX(2, x15); //   186 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
-    AMX(4, x16); //   179 ldz z25, [s_t+128*i0+23584]                  layout.py:33
-    ADD(x8, x15, -128);
-    MOVK(x8, 0x4200, 48);
-    AMX(3, x8); //   184 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
-    ADD(x9, x16, -1696);
-    ADD(x9, x9, -4096);
-    MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //   180 ldz z18, [s_t+128*i0+17792]                  layout.py:33
-    ADD(x10, x16, 1760);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); //   181 ldz z31, [s_t+128*i0+29440]                  layout.py:33
-    ADD(x11, x16, 1952);
-    MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //   182 ldz z27, [s_t+128*i0+25536]                  layout.py:33
-    ADD(x13, x16, -3520);
-    ADD(x13, x13, -8192);
+    AMX(4, x15); //   179 ldz z15, [s_t+128*i0+13824]                  layout.py:33
+    ADD(x6, x15, 3904);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //   180 ldz z19, [s_t+128*i0+17728]                  layout.py:33
+    ADD(x7, x15, -1568);
+    ADD(x7, x7, -8192);
+    MOVK(x7, 0x500, 48);
+    AMX(4, x7); //   181 ldz z5, [s_t+128*i0+4064]                    layout.py:33
+    ADD(x8, x15, 2752);
+    ADD(x8, x8, 24576);
+    MOVK(x8, 0x2b00, 48);
+    AMX(4, x8); //   182 ldz z43, [s_t+128*i0+41152]                  layout.py:33
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); //   183 ldz z9, [s_t+128*i0+7968]                    layout.py:33
+    ADD(x13, x15, -1952);
     MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //   183 ldz z13, [s_t+128*i0+11872]                  layout.py:33
-    ADD(x8, x15, 256);
-    AMX(3, x8); //   190 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
-    ADD(x9, x16, 2944);
-    ADD(x9, x9, 20480);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //   184 ldz z49, [s_t+128*i0+47008]                  layout.py:33
-    ADD(x10, x16, 3520);
-    ADD(x10, x10, 8192);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //   185 ldz z37, [s_t+128*i0+35296]                  layout.py:33
-    ADD(x11, x13, -1952);
-    MOVK(x11, 0xb00, 48);
-    AMX(4, x11); //   186 ldz z11, [s_t+128*i0+9920]                   layout.py:33
-    ADD(x13, x13, 2016);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //   187 ldz z14, [s_t+128*i0+13888]                  layout.py:33
-    ADD(x8, x15, -384);
-    MOVK(x8, 0x4200, 48);
-    AMX(2, x8); //   180 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
-    ADD(x9, x15, 128);
-    MOVK(x9, 0x4600, 48);
-    AMX(2, x9); //   188 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
-    ADD(x10, x16, 800);
-    ADD(x10, x10, 24576);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //   188 ldz z51, [s_t+128*i0+48960]                  layout.py:33
-    ADD(x11, x16, -3072);
-    ADD(x11, x11, -16384);
-    MOVK(x11, 0x400, 48);
-    AMX(4, x11); //   189 ldz z4, [s_t+128*i0+4128]                    layout.py:33
-    ADD(x13, x11, -2016);
-    MOVK(x13, 0x300, 48);
-    AMX(4, x13); //   190 ldz z3, [s_t+128*i0+2112]                    layout.py:33
-    ADD(x8, x16, -3712);
-    ADD(x8, x8, -4096);
-    MOVK(x8, 0x1100, 48);
-    AMX(4, x8); //   191 ldz z17, [s_t+128*i0+15776]                  layout.py:33
-    ADD(x9, x11, -3968);
-    MOVK(x9, 0x100, 48);
-    AMX(4, x9); //   192 ldz z1, [s_t+128*i0+160]                     layout.py:33
-    ADD(x10, x16, 3328);
-    ADD(x10, x10, 12288);
-    MOVK(x10, 0x2900, 48);
-    AMX(4, x10); //   193 ldz z41, [s_t+128*i0+39200]                  layout.py:33
-    ADD(x11, x8, 1952);
-    MOVK(x11, 0x1300, 48);
-    AMX(4, x11); //   194 ldz z19, [s_t+128*i0+17728]                  layout.py:33
-    ADD(x13, x10, -1952);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //   195 ldz z39, [s_t+128*i0+37248]                  layout.py:33
-    ADD(x8, x16, -3328);
-    ADD(x8, x8, -12288);
-    MOVK(x8, 0x900, 48);
-    AMX(4, x8); //   196 ldz z9, [s_t+128*i0+7968]                    layout.py:33
-    ADD(x9, x15, 384);
-    MOVK(x9, 0x4600, 48);
-    AMX(3, x9); //   192 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
-    ADD(x10, x16, 608);
-    ADD(x10, x10, 28672);
-    MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //   197 ldz z55, [s_t+128*i0+52864]                  layout.py:33
-    ADD(x11, x16, 224);
-    ADD(x11, x11, 36864);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //   198 ldz z63, [s_t+128*i0+60672]                  layout.py:33
-    ADD(x13, x16, 3712);
-    ADD(x13, x13, 4096);
-    MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //   199 ldz z33, [s_t+128*i0+31392]                  layout.py:33
-    ADD(x8, x11, -1952);
-    MOVK(x8, 0x3d00, 48);
-    AMX(4, x8); //   200 ldz z61, [s_t+128*i0+58720]                  layout.py:33
-    ADD(x9, x16, 1184);
-    ADD(x9, x9, 16384);
-    MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //   201 ldz z43, [s_t+128*i0+41152]                  layout.py:33
-    ADD(x10, x10, 1952);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   202 ldz z57, [s_t+128*i0+54816]                  layout.py:33
-    ADD(x11, x9, 3904);
-    MOVK(x11, 0x2f00, 48);
-    AMX(4, x11); //   203 ldz z47, [s_t+128*i0+45056]                  layout.py:33
-    ADD(x13, x16, 3904);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   204 ldz z29, [s_t+128*i0+27488]                  layout.py:33
-    ADD(x8, x16, -1568);
-    ADD(x8, x8, -8192);
-    MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //   205 ldz z15, [s_t+128*i0+13824]                  layout.py:33
-    ADD(x9, x16, 1568);
-    ADD(x9, x9, 8192);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //   206 ldz z35, [s_t+128*i0+33344]                  layout.py:33
-    ADD(x10, x16, -1184);
-    ADD(x10, x10, -16384);
-    MOVK(x10, 0x700, 48);
-    AMX(4, x10); //   207 ldz z7, [s_t+128*i0+6016]                    layout.py:33
-    ADD(x11, x16, 416);
-    ADD(x11, x11, 32768);
-    MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //   208 ldz z59, [s_t+128*i0+56768]                  layout.py:33
-    ADD(x13, x10, -1952);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); //   209 ldz z5, [s_t+128*i0+4064]                    layout.py:33
-    ADD(x8, x16, 3136);
+    AMX(4, x13); //   184 ldz z13, [s_t+128*i0+11872]                  layout.py:33
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x2f00, 48);
+    AMX(4, x6); //   185 ldz z47, [s_t+128*i0+45056]                  layout.py:33
+    ADD(x7, x15, 1760);
+    ADD(x7, x7, 4096);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //   186 ldz z21, [s_t+128*i0+19680]                  layout.py:33
+    ADD(x8, x15, 3136);
     ADD(x8, x8, 16384);
-    MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); //   210 ldz z45, [s_t+128*i0+43104]                  layout.py:33
-    ADD(x9, x16, -3904);
-    MOVK(x9, 0x1500, 48);
-    AMX(4, x9); //   211 ldz z21, [s_t+128*i0+19680]                  layout.py:33
-    ADD(x10, x16, -1952);
+    MOVK(x8, 0x2300, 48);
+    AMX(4, x8); //   187 ldz z35, [s_t+128*i0+33344]                  layout.py:33
+    ADD(x10, x15, 1984);
+    ADD(x10, x10, 40960);
+    MOVK(x10, 0x3b00, 48);
+    AMX(4, x10); //   188 ldz z59, [s_t+128*i0+56768]                  layout.py:33
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //   189 ldz z51, [s_t+128*i0+48960]                  layout.py:33
+    ADD(x6, x15, 1376);
+    ADD(x6, x6, 12288);
+    MOVK(x6, 0x1d00, 48);
+    AMX(4, x6); //   190 ldz z29, [s_t+128*i0+27488]                  layout.py:33
+    ADD(x7, x6, -3904);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //   191 ldz z25, [s_t+128*i0+23584]                  layout.py:33
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //   192 ldz z31, [s_t+128*i0+29440]                  layout.py:33
+    ADD(x10, x7, -1952);
     MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //   212 ldz z23, [s_t+128*i0+21632]                  layout.py:33
-    ADD(x11, x16, 2752);
-    ADD(x11, x11, 24576);
-    MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //   213 ldz z53, [s_t+128*i0+50912]                  layout.py:33
-    AMX(9, x2); //   217 extrv y[128] = z[1::2, 6]                    layout.py:35
-    AMX(9, x3); //   218 extrv y[192] = z[1::2, 7]                    layout.py:35
-    ADD(x13, x15, 896);
-    MOVK(x13, 0x4200, 48);
-    AMX(3, x13); //   232 sty y2,y3, [s+4096*i0+5504]                  layout.py:35
-    AMX(9, x4); //   219 extrv x[256] = z[1::2, 8]                    layout.py:35
-    AMX(9, x5); //   220 extrv x[320] = z[1::2, 9]                    layout.py:35
-    ADD(x8, x15, 1024);
-    AMX(2, x8); //   234 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
-    ADD(x9, x16, 480);
-    ADD(x9, x9, 32768);
-    MOVK(x9, 0x3a00, 48);
-    AMX(4, x9); //   214 ldz z58, [s_t+128*i0+56832]                  layout.py:33
-    ADD(x10, x15, -256);
-    MOVK(x10, 0x4000, 48);
-    AMX(3, x10); //   194 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
-    AMX(9, x14); //   221 extrv y[448] = z[1::2, 15]                   layout.py:35
-    AMX(9, x12); //   222 extrv y[384] = z[1::2, 14]                   layout.py:35
-    ADD(x11, x15, 1408);
-    MOVK(x11, 0x4600, 48);
-    AMX(3, x11); //   236 sty y6,y7, [s+4096*i0+6016]                  layout.py:35
-    AMX(9, x6); //   223 extrv y[448] = z[1::2, 31]                   layout.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); //   224 extrv y[384] = z[1::2, 30]                   layout.py:35
-    ADD(x8, x11, 1024);
-    AMX(3, x8); //   238 sty y6,y7, [s+4096*i0+7040]                  layout.py:35
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x470, 16);
-    AMX(9, x9); //   225 extrv x[192] = z[1::2, 3]                    layout.py:35
-    ADD(x10, x16, 1632);
-    ADD(x10, x10, 8192);
-    MOVK(x10, 0x2200, 48);
-    AMX(4, x10); //   215 ldz z34, [s_t+128*i0+33408]                  layout.py:33
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x5b0, 16);
-    AMX(9, x11); //   226 extrv y[320] = z[1::2, 13]                   layout.py:35
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(9, x13); //   227 extrv y[256] = z[1::2, 12]                   layout.py:35
-    ADD(x8, x15, 1280);
-    AMX(3, x8); //   241 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x490, 16);
-    AMX(9, x9); //   228 extrv y[0] = z[1::2, 4]                      layout.py:35
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x6d0, 16);
-    AMX(9, x10); //   229 extrv y[128] = z[1::2, 22]                   layout.py:35
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x6f0, 16);
-    AMX(9, x11); //   230 extrv y[192] = z[1::2, 23]                   layout.py:35
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(9, x13); //   231 extrv x[128] = z[1::2, 2]                    layout.py:35
-    ADD(x8, x16, 3584);
-    ADD(x8, x8, 8192);
-    MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //   216 ldz z36, [s_t+128*i0+35360]                  layout.py:33
-    ADD(x9, x15, 1920);
-    MOVK(x9, 0x4200, 48);
-    AMX(3, x9); //   244 sty y2,y3, [s+4096*i0+6528]                  layout.py:35
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x4b0, 16);
-    AMX(9, x10); //   232 extrv y[64] = z[1::2, 5]                     layout.py:35
-    ADD(x11, x9, -1280);
-    AMX(2, x11); //   246 stx x2,x3, [s+4096*i0+5248]                  layout.py:35
-    MOVK(x13, 0x650, 16);
-    AMX(9, x13); //   233 extrv x[128] = z[1::2, 18]                   layout.py:35
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x670, 16);
-    AMX(9, x8); //   234 extrv x[192] = z[1::2, 19]                   layout.py:35
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x7b0, 16);
-    AMX(9, x9); //   235 extrv y[320] = z[1::2, 29]                   layout.py:35
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x430, 16);
-    AMX(9, x10); //   236 extrv x[64] = z[1::2, 1]                     layout.py:35
-    ADD(x11, x16, -3264);
-    ADD(x11, x11, -12288);
-    MOVK(x11, 0x800, 48);
-    AMX(4, x11); //   237 ldz z8, [s_t+128*i0+8032]                    layout.py:33
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(9, x13); //   238 extrv x[384] = z[1::2, 10]                   layout.py:35
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x570, 16);
-    AMX(9, x8); //   239 extrv x[448] = z[1::2, 11]                   layout.py:35
-    ADD(x9, x15, 1152);
-    MOVK(x9, 0x4600, 48);
-    AMX(2, x9); //   253 stx x6,x7, [s+4096*i0+5760]                  layout.py:35
-    MOVK(x8, 0x770, 16);
-    AMX(9, x8); //   240 extrv x[448] = z[1::2, 27]                   layout.py:35
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   241 extrv y[256] = z[1::2, 28]                   layout.py:35
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x410, 16);
-    AMX(9, x11); //   242 extrv x[0] = z[1::2, 0]                      layout.py:35
-    ADD(x13, x16, -3840);
-    MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //   243 ldz z20, [s_t+128*i0+19744]                  layout.py:33
-    ADD(x9, x16, -1888);
-    MOVK(x9, 0x1600, 48);
-    AMX(4, x9); //   244 ldz z22, [s_t+128*i0+21696]                  layout.py:33
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x750, 16);
-    AMX(9, x8); //   245 extrv x[384] = z[1::2, 26]                   layout.py:35
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x710, 16);
-    AMX(9, x10); //   246 extrv x[256] = z[1::2, 24]                   layout.py:35
-    ADD(x11, x16, 3008);
-    ADD(x11, x11, 20480);
-    MOVK(x11, 0x3000, 48);
-    AMX(4, x11); //   247 ldz z48, [s_t+128*i0+47072]                  layout.py:33
-    ADD(x13, x16, 2432);
-    ADD(x13, x13, 32768);
-    MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //   248 ldz z60, [s_t+128*i0+58784]                  layout.py:33
-    ADD(x9, x15, 2176);
-    MOVK(x9, 0x4600, 48);
-    AMX(2, x9); //   259 stx x6,x7, [s+4096*i0+6784]                  layout.py:35
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(9, x8); //   249 extrv x[320] = z[1::2, 25]                   layout.py:35
-    ADD(x10, x11, 1952);
-    MOVK(x10, 0x3200, 48);
-    AMX(4, x10); //   250 ldz z50, [s_t+128*i0+49024]                  layout.py:33
-    ADD(x11, x16, 3776);
-    ADD(x11, x11, 4096);
-    MOVK(x11, 0x2000, 48);
-    AMX(4, x11); //   251 ldz z32, [s_t+128*i0+31456]                  layout.py:33
-    ADD(x13, x16, -3648);
-    ADD(x13, x13, -4096);
-    MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //   252 ldz z16, [s_t+128*i0+15840]                  layout.py:33
-    ADD(x9, x11, -1952);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //   253 ldz z30, [s_t+128*i0+29504]                  layout.py:33
-    ADD(x8, x16, -2880);
-    ADD(x8, x8, -20480);
-    MOVK(x8, 0x0, 48);
-    AMX(4, x8); //   254 ldz z0, [s_t+128*i0+224]                     layout.py:33
-    ADD(x10, x16, -1120);
-    ADD(x10, x10, -16384);
-    MOVK(x10, 0x600, 48);
-    AMX(4, x10); //   255 ldz z6, [s_t+128*i0+6080]                    layout.py:33
-    ADD(x11, x16, 3968);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); //   256 ldz z28, [s_t+128*i0+27552]                  layout.py:33
-    ADD(x13, x16, 2016);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   257 ldz z26, [s_t+128*i0+25600]                  layout.py:33
-    ADD(x9, x16, 64);
-    MOVK(x9, 0x1800, 48);
-    AMX(4, x9); //   258 ldz z24, [s_t+128*i0+23648]                  layout.py:33
-    ADD(x8, x16, 1248);
-    ADD(x8, x8, 16384);
-    MOVK(x8, 0x2a00, 48);
-    AMX(4, x8); //   259 ldz z42, [s_t+128*i0+41216]                  layout.py:33
-    ADD(x10, x16, -3456);
-    ADD(x10, x10, -8192);
-    MOVK(x10, 0xc00, 48);
-    AMX(4, x10); //   260 ldz z12, [s_t+128*i0+11936]                  layout.py:33
-    ADD(x11, x8, 3904);
-    MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //   261 ldz z46, [s_t+128*i0+45120]                  layout.py:33
-    ADD(x13, x16, 672);
-    ADD(x13, x13, 28672);
-    MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //   262 ldz z54, [s_t+128*i0+52928]                  layout.py:33
-    ADD(x9, x15, 512);
-    MOVK(x9, 0x4000, 48);
-    AMX(2, x9); //   257 stx x0,x1, [s+4096*i0+5120]                  layout.py:35
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x610, 16);
-    AMX(9, x8); //   263 extrv x[0] = z[1::2, 16]                     layout.py:35
-    ADD(x10, x13, 1952);
-    MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //   264 ldz z56, [s_t+128*i0+54880]                  layout.py:33
-    ADD(x11, x16, -928);
-    ADD(x11, x11, -20480);
-    MOVK(x11, 0x200, 48);
-    AMX(4, x11); //   265 ldz z2, [s_t+128*i0+2176]                    layout.py:33
-    ADD(x13, x13, -1952);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //   266 ldz z52, [s_t+128*i0+50976]                  layout.py:33
-    ADD(x9, x16, 3392);
-    ADD(x9, x9, 12288);
-    MOVK(x9, 0x2800, 48);
-    AMX(4, x9); //   267 ldz z40, [s_t+128*i0+39264]                  layout.py:33
-    ADD(x8, x15, 2304);
-    AMX(3, x8); //   255 sty y4,y5, [s+4096*i0+6912]                  layout.py:35
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //   268 ldz z44, [s_t+128*i0+43168]                  layout.py:33
-    ADD(x11, x15, 768);
-    MOVK(x11, 0x4000, 48);
-    AMX(3, x11); //   248 sty y0,y1, [s+4096*i0+5376]                  layout.py:35
-    ADD(x13, x9, -1952);
-    MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //   269 ldz z38, [s_t+128*i0+37312]                  layout.py:33
-    ADD(x9, x16, -1312);
-    ADD(x9, x9, -12288);
-    MOVK(x9, 0xa00, 48);
-    AMX(4, x9); //   270 ldz z10, [s_t+128*i0+9984]                   layout.py:33
-    ADD(x8, x16, 288);
-    ADD(x8, x8, 36864);
-    MOVK(x8, 0x3e00, 48);
-    AMX(4, x8); //   271 ldz z62, [s_t+128*i0+60736]                  layout.py:33
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x560, 16);
-    AMX(9, x10); //   275 extrv x[448] = z[0::2, 11]                   layout.py:35
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x540, 16);
-    AMX(9, x11); //   276 extrv x[384] = z[0::2, 10]                   layout.py:35
-    ADD(x13, x15, 3200);
-    MOVK(x13, 0x4600, 48);
-    AMX(2, x13); //   290 stx x6,x7, [s+4096*i0+7808]                  layout.py:35
-    ADD(x9, x14, -1048576);
-    AMX(9, x9); //   277 extrv y[448] = z[0::2, 15]                   layout.py:35
-    ADD(x8, x12, -1048576);
-    AMX(9, x8); //   278 extrv y[384] = z[0::2, 14]                   layout.py:35
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x630, 16);
-    AMX(9, x10); //   272 extrv x[64] = z[1::2, 17]                    layout.py:35
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x5a0, 16);
-    AMX(9, x11); //   279 extrv y[320] = z[0::2, 13]                   layout.py:35
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(9, x13); //   273 extrv y[0] = z[1::2, 20]                     layout.py:35
-    ADD(x9, x15, 1664);
-    MOVK(x9, 0x4200, 48);
-    AMX(2, x9); //   250 stx x2,x3, [s+4096*i0+6272]                  layout.py:35
-    ADD(x8, x15, 3456);
-    MOVK(x8, 0x4600, 48);
-    AMX(3, x8); //   292 sty y6,y7, [s+4096*i0+8064]                  layout.py:35
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x580, 16);
-    AMX(9, x10); //   280 extrv y[256] = z[0::2, 12]                   layout.py:35
-    ADD(x11, x15, 2048);
-    AMX(2, x11); //   263 stx x4,x5, [s+4096*i0+6656]                  layout.py:35
-    ADD(x13, x15, 3328);
-    AMX(3, x13); //   294 sty y4,y5, [s+4096*i0+7936]                  layout.py:35
-    ADD(x9, x4, -1048576);
-    AMX(9, x9); //   281 extrv x[256] = z[0::2, 8]                    layout.py:35
-    ADD(x8, x5, -1048576);
-    AMX(9, x8); //   282 extrv x[320] = z[0::2, 9]                    layout.py:35
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x440, 16);
-    AMX(9, x10); //   283 extrv x[128] = z[0::2, 2]                    layout.py:35
-    ADD(x11, x15, 3072);
-    AMX(2, x11); //   296 stx x4,x5, [s+4096*i0+7680]                  layout.py:35
-    ADD(x13, x15, 1536);
+    AMX(4, x10); //   193 ldz z23, [s_t+128*i0+21632]                  layout.py:33
+    ADD(x13, x15, -3904);
+    MOVK(x13, 0xb00, 48);
+    AMX(4, x13); //   194 ldz z11, [s_t+128*i0+9920]                   layout.py:33
+    ADD(x6, x15, 1952);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); //   195 ldz z17, [s_t+128*i0+15776]                  layout.py:33
+    ADD(x7, x15, 3936);
+    ADD(x7, x7, 40960);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   196 ldz z61, [s_t+128*i0+58720]                  layout.py:33
+    ADD(x8, x15, 416);
+    ADD(x8, x8, 32768);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //   197 ldz z49, [s_t+128*i0+47008]                  layout.py:33
+    ADD(x10, x15, 1184);
+    ADD(x10, x10, 16384);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //   198 ldz z33, [s_t+128*i0+31392]                  layout.py:33
+    ADD(x13, x7, 1952);
+    MOVK(x13, 0x3f00, 48);
+    AMX(4, x13); //   199 ldz z63, [s_t+128*i0+60672]                  layout.py:33
+    ADD(x6, x15, 800);
+    ADD(x6, x6, 24576);
+    MOVK(x6, 0x2900, 48);
+    AMX(4, x6); //   200 ldz z41, [s_t+128*i0+39200]                  layout.py:33
+    ADD(x7, x15, -3712);
+    ADD(x7, x7, -4096);
+    MOVK(x7, 0x700, 48);
+    AMX(4, x7); //   201 ldz z7, [s_t+128*i0+6016]                    layout.py:33
+    ADD(x8, x15, -1376);
+    ADD(x8, x8, -12288);
+    MOVK(x8, 0x100, 48);
+    AMX(4, x8); //   202 ldz z1, [s_t+128*i0+160]                     layout.py:33
+    ADD(x10, x6, -3904);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //   203 ldz z37, [s_t+128*i0+35296]                  layout.py:33
+    ADD(x13, x15, 3520);
+    ADD(x13, x13, 8192);
+    MOVK(x13, 0x1b00, 48);
+    AMX(4, x13); //   204 ldz z27, [s_t+128*i0+25536]                  layout.py:33
+    ADD(x6, x15, 224);
+    ADD(x6, x6, 36864);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); //   205 ldz z53, [s_t+128*i0+50912]                  layout.py:33
+    ADD(x7, x7, -3904);
+    MOVK(x7, 0x300, 48);
+    AMX(4, x7); //   206 ldz z3, [s_t+128*i0+2112]                    layout.py:33
+    ADD(x8, x10, 1952);
+    MOVK(x8, 0x2700, 48);
+    AMX(4, x8); //   207 ldz z39, [s_t+128*i0+37248]                  layout.py:33
+    ADD(x10, x15, 608);
+    ADD(x10, x10, 28672);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //   208 ldz z45, [s_t+128*i0+43104]                  layout.py:33
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0x3700, 48);
+    AMX(4, x13); //   209 ldz z55, [s_t+128*i0+52864]                  layout.py:33
+    ADD(x6, x6, 3904);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); //   210 ldz z57, [s_t+128*i0+54816]                  layout.py:33
+    ADD(x7, x15, -3840);
+    MOVK(x7, 0xa00, 48);
+    AMX(4, x7); //   211 ldz z10, [s_t+128*i0+9984]                   layout.py:33
+    AMX(3, x16); //   184 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
+    ADD(x8, x15, 3776);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //   212 ldz z22, [s_t+128*i0+21696]                  layout.py:33
+    ADD(x10, x16, 384);
+    MOVK(x10, 0x4400, 48);
+    AMX(3, x10); //   190 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
+    AMX(9, x9); //   214 extrv y[256] = z[1::2, 6]                    layout.py:35
+    ADD(x13, x16, -128);
     MOVK(x13, 0x4000, 48);
-    AMX(2, x13); //   286 stx x0,x1, [s+4096*i0+6144]                  layout.py:35
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x460, 16);
-    AMX(9, x9); //   284 extrv x[192] = z[0::2, 3]                    layout.py:35
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x420, 16);
-    AMX(9, x8); //   285 extrv x[64] = z[0::2, 1]                     layout.py:35
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x400, 16);
-    AMX(9, x10); //   286 extrv x[0] = z[0::2, 0]                      layout.py:35
-    ADD(x11, x13, 1024);
-    AMX(2, x11); //   300 stx x0,x1, [s+4096*i0+7168]                  layout.py:35
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(9, x13); //   274 extrv y[64] = z[1::2, 21]                    layout.py:35
-    ADD(x9, x11, -768);
-    AMX(3, x9); //   288 sty y0,y1, [s+4096*i0+6400]                  layout.py:35
-    MOVK(x8, 0x620, 16);
-    AMX(9, x8); //   287 extrv x[64] = z[0::2, 17]                    layout.py:35
-    MOVK(x10, 0x600, 16);
-    AMX(9, x10); //   288 extrv x[0] = z[0::2, 16]                     layout.py:35
-    ADD(x11, x3, -1048576);
-    AMX(9, x11); //   289 extrv y[192] = z[0::2, 7]                    layout.py:35
-    ADD(x13, x2, -1048576);
-    AMX(9, x13); //   290 extrv y[128] = z[0::2, 6]                    layout.py:35
-    ADD(x9, x15, 2688);
-    MOVK(x9, 0x4200, 48);
-    AMX(2, x9); //   298 stx x2,x3, [s+4096*i0+7296]                  layout.py:35
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x4a0, 16);
-    AMX(9, x8); //   291 extrv y[64] = z[0::2, 5]                     layout.py:35
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x480, 16);
-    AMX(9, x10); //   292 extrv y[0] = z[0::2, 4]                      layout.py:35
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x760, 16);
-    AMX(9, x11); //   293 extrv x[448] = z[0::2, 27]                   layout.py:35
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(9, x13); //   294 extrv x[384] = z[0::2, 26]                   layout.py:35
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x7a0, 16);
-    AMX(9, x9); //   295 extrv y[320] = z[0::2, 29]                   layout.py:35
-    ADD(x8, x15, 2944);
-    MOVK(x8, 0x4200, 48);
-    AMX(3, x8); //   304 sty y2,y3, [s+4096*i0+7552]                  layout.py:35
-    ADD(x10, x6, -1048576);
-    AMX(9, x10); //   296 extrv y[448] = z[0::2, 31]                   layout.py:35
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x7c0, 16);
-    AMX(9, x11); //   297 extrv y[384] = z[0::2, 30]                   layout.py:35
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(9, x13); //   298 extrv y[256] = z[0::2, 28]                   layout.py:35
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x660, 16);
-    AMX(9, x9); //   299 extrv x[192] = z[0::2, 19]                   layout.py:35
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x640, 16);
-    AMX(9, x8); //   300 extrv x[128] = z[0::2, 18]                   layout.py:35
-    ADD(x10, x15, 2816);
+    AMX(3, x13); //   182 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
+    AMX(9, x11); //   215 extrv y[320] = z[1::2, 7]                    layout.py:35
+    ADD(x6, x10, -256);
+    AMX(2, x6); //   186 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
+    ADD(x7, x15, 2624);
+    ADD(x7, x7, 28672);
+    MOVK(x7, 0x2e00, 48);
+    AMX(4, x7); //   213 ldz z46, [s_t+128*i0+45120]                  layout.py:33
+    ADD(x8, x7, -1952);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //   216 ldz z44, [s_t+128*i0+43168]                  layout.py:33
+    ADD(x10, x10, 640);
+    AMX(3, x10); //   229 sty y4,y5, [s+4096*i0+5504]                  layout.py:35
+    ADD(x13, x15, 2240);
+    ADD(x13, x13, 36864);
+    MOVK(x13, 0x3600, 48);
+    AMX(4, x13); //   217 ldz z54, [s_t+128*i0+52928]                  layout.py:33
+    ADD(x6, x8, -3904);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //   218 ldz z40, [s_t+128*i0+39264]                  layout.py:33
+    AMX(9, x2); //   219 extrv y[128] = z[1::2, 21]                   layout.py:35
+    ADD(x7, x15, -1312);
+    ADD(x7, x7, -12288);
+    MOVK(x7, 0x0, 48);
+    AMX(4, x7); //   220 ldz z0, [s_t+128*i0+224]                     layout.py:33
+    ADD(x8, x15, 1248);
+    ADD(x8, x8, 16384);
+    MOVK(x8, 0x2000, 48);
+    AMX(4, x8); //   221 ldz z32, [s_t+128*i0+31456]                  layout.py:33
+    ADD(x10, x6, -1952);
+    MOVK(x10, 0x2600, 48);
+    AMX(4, x10); //   222 ldz z38, [s_t+128*i0+37312]                  layout.py:33
+    ADD(x13, x16, 512);
+    MOVK(x13, 0x4600, 48);
+    AMX(3, x13); //   192 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
+    ADD(x6, x15, 3584);
+    ADD(x6, x6, 8192);
+    MOVK(x6, 0x1a00, 48);
+    AMX(4, x6); //   223 ldz z26, [s_t+128*i0+25600]                  layout.py:33
+    ADD(x7, x15, -1696);
+    ADD(x7, x7, -4096);
+    MOVK(x7, 0x800, 48);
+    AMX(4, x7); //   224 ldz z8, [s_t+128*i0+8032]                    layout.py:33
+    ADD(x8, x8, 3904);
+    MOVK(x8, 0x2400, 48);
+    AMX(4, x8); //   225 ldz z36, [s_t+128*i0+35360]                  layout.py:33
+    AMX(9, x3); //   226 extrv x[0] = z[1::2, 10]                     layout.py:35
+    AMX(9, x4); //   227 extrv x[64] = z[1::2, 11]                    layout.py:35
+    ADD(x10, x16, 1280);
     MOVK(x10, 0x4000, 48);
-    AMX(3, x10); //   306 sty y0,y1, [s+4096*i0+7424]                  layout.py:35
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x6a0, 16);
-    AMX(9, x11); //   301 extrv y[64] = z[0::2, 21]                    layout.py:35
+    AMX(2, x10); //   241 stx x0,x1, [s+4096*i0+5760]                  layout.py:35
+    ADD(x13, x15, 288);
+    ADD(x13, x13, 36864);
+    MOVK(x13, 0x3400, 48);
+    AMX(4, x13); //   228 ldz z52, [s_t+128*i0+50976]                  layout.py:33
+    ADD(x6, x15, 1856);
+    ADD(x6, x6, 45056);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); //   229 ldz z62, [s_t+128*i0+60736]                  layout.py:33
+    ADD(x7, x15, -3456);
+    ADD(x7, x7, -8192);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //   230 ldz z2, [s_t+128*i0+2176]                    layout.py:33
+    ADD(x8, x15, 64);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); //   231 ldz z14, [s_t+128*i0+13888]                  layout.py:33
+    ADD(x10, x15, 3968);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //   232 ldz z18, [s_t+128*i0+17792]                  layout.py:33
+    ADD(x13, x13, -3904);
+    MOVK(x13, 0x3000, 48);
+    AMX(4, x13); //   233 ldz z48, [s_t+128*i0+47072]                  layout.py:33
+    ADD(x6, x13, 1952);
+    MOVK(x6, 0x3200, 48);
+    AMX(4, x6); //   234 ldz z50, [s_t+128*i0+49024]                  layout.py:33
+    ADD(x7, x15, 2048);
+    ADD(x7, x7, 40960);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //   235 ldz z58, [s_t+128*i0+56832]                  layout.py:33
+    ADD(x8, x15, -1888);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //   236 ldz z12, [s_t+128*i0+11936]                  layout.py:33
+    ADD(x10, x15, 1632);
+    ADD(x10, x10, 8192);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //   237 ldz z24, [s_t+128*i0+23648]                  layout.py:33
+    ADD(x13, x15, 3392);
+    ADD(x13, x13, 12288);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //   238 ldz z30, [s_t+128*i0+29504]                  layout.py:33
+    ADD(x6, x15, 2816);
+    ADD(x6, x6, 24576);
+    MOVK(x6, 0x2a00, 48);
+    AMX(4, x6); //   239 ldz z42, [s_t+128*i0+41216]                  layout.py:33
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1c00, 48);
+    AMX(4, x7); //   240 ldz z28, [s_t+128*i0+27552]                  layout.py:33
+    ADD(x8, x15, -1504);
+    ADD(x8, x8, -8192);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //   241 ldz z4, [s_t+128*i0+4128]                    layout.py:33
+    ADD(x10, x15, 4000);
+    ADD(x10, x10, 40960);
+    MOVK(x10, 0x3c00, 48);
+    AMX(4, x10); //   242 ldz z60, [s_t+128*i0+58784]                  layout.py:33
+    ADD(x13, x10, -3904);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //   243 ldz z56, [s_t+128*i0+54880]                  layout.py:33
+    ADD(x6, x15, 3200);
+    ADD(x6, x6, 16384);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); //   244 ldz z34, [s_t+128*i0+33408]                  layout.py:33
+    ADD(x7, x15, 1824);
+    ADD(x7, x7, 4096);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //   245 ldz z20, [s_t+128*i0+19744]                  layout.py:33
+    ADD(x8, x15, 2016);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //   246 ldz z16, [s_t+128*i0+15840]                  layout.py:33
+    ADD(x10, x15, -3648);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //   247 ldz z6, [s_t+128*i0+6080]                    layout.py:33
+    AMX(9, x12); //   251 extrv y[384] = z[0::2, 6]                    layout.py:35
+    AMX(9, x14); //   252 extrv y[448] = z[0::2, 7]                    layout.py:35
+    ADD(x13, x16, 3072);
+    MOVK(x13, 0x4600, 48);
+    AMX(3, x13); //   266 sty y6,y7, [s+4096*i0+7552]                  layout.py:35
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x6d0, 16);
+    AMX(9, x6); //   248 extrv y[0] = z[1::2, 22]                     layout.py:35
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x6f0, 16);
+    AMX(9, x7); //   249 extrv y[64] = z[1::2, 23]                    layout.py:35
+    ADD(x8, x16, 2048);
+    MOVK(x8, 0x4000, 48);
+    AMX(3, x8); //   263 sty y0,y1, [s+4096*i0+6528]                  layout.py:35
+    ADD(x10, x16, -256);
+    AMX(2, x10); //   222 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
+    ADD(x13, x13, -2816);
+    AMX(2, x13); //   224 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
+    MOVK(x6, 0x7f0, 16);
+    AMX(9, x6); //   250 extrv y[0] = z[1::2, 31]                     layout.py:35
+    ADD(x7, x11, 12582912);
+    AMX(9, x7); //   253 extrv y[320] = z[1::2, 13]                   layout.py:35
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x520, 16);
+    AMX(9, x8); //   254 extrv x[384] = z[0::2, 9]                    layout.py:35
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x7d0, 16);
+    AMX(9, x10); //   255 extrv y[448] = z[1::2, 30]                   layout.py:35
+    ADD(x13, x16, 2560);
+    MOVK(x13, 0x4700, 48);
+    AMX(3, x13); //   269 sty y7,y0, [s+4096*i0+7040]                  layout.py:35
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x490, 16);
+    AMX(9, x6); //   256 extrv y[192] = z[1::2, 4]                    layout.py:35
+    ADD(x7, x9, 12582912);
+    AMX(9, x7); //   257 extrv y[256] = z[1::2, 12]                   layout.py:35
+    ADD(x8, x16, 1408);
+    MOVK(x8, 0x4400, 48);
+    AMX(3, x8); //   271 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x630, 16);
+    AMX(9, x10); //   258 extrv x[192] = z[1::2, 17]                   layout.py:35
+    ADD(x13, x9, -2097152);
+    AMX(9, x13); //   259 extrv y[256] = z[1::2, 5]                    layout.py:35
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x610, 16);
+    AMX(9, x6); //   260 extrv x[128] = z[1::2, 16]                   layout.py:35
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x7b0, 16);
+    AMX(9, x7); //   261 extrv y[0] = z[1::2, 29]                     layout.py:35
+    ADD(x8, x16, 896);
+    MOVK(x8, 0x4300, 48);
+    AMX(3, x8); //   273 sty y3,y4, [s+4096*i0+5376]                  layout.py:35
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x690, 16);
+    AMX(9, x10); //   262 extrv y[64] = z[1::2, 20]                    layout.py:35
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(9, x13); //   263 extrv y[384] = z[0::2, 15]                   layout.py:35
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x470, 16);
+    AMX(9, x6); //   264 extrv x[448] = z[1::2, 3]                    layout.py:35
+    ADD(x7, x11, 13631488);
+    AMX(9, x7); //   265 extrv y[320] = z[0::2, 14]                   layout.py:35
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x5f0, 16);
+    AMX(9, x8); //   266 extrv y[256] = z[1::2, 15]                   layout.py:35
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x650, 16);
+    AMX(9, x10); //   267 extrv x[256] = z[1::2, 18]                   layout.py:35
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(9, x13); //   268 extrv y[448] = z[1::2, 28]                   layout.py:35
+    ADD(x6, x16, 2432);
+    MOVK(x6, 0x4700, 48);
+    AMX(3, x6); //   282 sty y7,y0, [s+4096*i0+6912]                  layout.py:35
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x670, 16);
+    AMX(9, x7); //   269 extrv x[320] = z[1::2, 19]                   layout.py:35
+    ADD(x8, x16, 1792);
+    MOVK(x8, 0x4400, 48);
+    AMX(2, x8); //   284 stx x4,x5, [s+4096*i0+6272]                  layout.py:35
+    MOVK(x7, 0x500, 16);
+    AMX(9, x7); //   270 extrv x[320] = z[0::2, 8]                    layout.py:35
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x750, 16);
+    AMX(9, x10); //   271 extrv x[0] = z[1::2, 26]                     layout.py:35
+    ADD(x13, x16, 3200);
+    MOVK(x13, 0x4500, 48);
+    AMX(2, x13); //   286 stx x5,x6, [s+4096*i0+7680]                  layout.py:35
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(9, x6); //   272 extrv x[256] = z[1::2, 0]                    layout.py:35
+    ADD(x8, x7, -13631488);
+    AMX(9, x8); //   273 extrv x[320] = z[1::2, 1]                    layout.py:35
+    ADD(x7, x16, 640);
+    MOVK(x7, 0x4400, 48);
+    AMX(2, x7); //   288 stx x4,x5, [s+4096*i0+5120]                  layout.py:35
+    MOVK(x8, 0x530, 16);
+    AMX(9, x8); //   274 extrv x[320] = z[1::2, 9]                    layout.py:35
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x770, 16);
+    AMX(9, x10); //   275 extrv x[64] = z[1::2, 27]                    layout.py:35
+    ADD(x13, x16, 2304);
+    MOVK(x13, 0x4000, 48);
+    AMX(2, x13); //   290 stx x0,x1, [s+4096*i0+6784]                  layout.py:35
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x450, 16);
+    AMX(9, x6); //   276 extrv x[384] = z[1::2, 2]                    layout.py:35
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x5d0, 16);
+    AMX(9, x7); //   277 extrv y[192] = z[1::2, 14]                   layout.py:35
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x710, 16);
+    AMX(9, x8); //   278 extrv x[0] = z[1::2, 24]                     layout.py:35
+    ADD(x10, x10, -4194304);
+    AMX(9, x10); //   279 extrv x[64] = z[1::2, 25]                    layout.py:35
     MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(9, x13); //   302 extrv y[0] = z[0::2, 20]                     layout.py:35
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x720, 16);
-    AMX(9, x9); //   303 extrv x[320] = z[0::2, 25]                   layout.py:35
-    MOVZ(x8, 0x14c0, 0);
-    MOVK(x8, 0x6e0, 16);
-    AMX(9, x8); //   304 extrv y[192] = z[0::2, 23]                   layout.py:35
-    ADD(x10, x10, 768);
-    AMX(2, x10); //   302 stx x0,x1, [s+4096*i0+8192]                  layout.py:35
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x700, 16);
-    AMX(9, x11); //   305 extrv x[256] = z[0::2, 24]                   layout.py:35
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(9, x13); //   306 extrv y[128] = z[0::2, 22]                   layout.py:35
-    ADD(x15, x15, 4096);
-    ADD(x16, x16, 128);
-  } while (AGAIN(x7));
-  ADD(x7, x0, 128);
-  ADD(x7, x7, 61440);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //  1979 stx x2,x3, [s+61568]                         layout.py:35
-  ADD(x15, x7, 128);
+    MOVK(x13, 0x5a0, 16);
+    AMX(9, x13); //   280 extrv y[0] = z[0::2, 13]                     layout.py:35
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(9, x6); //   281 extrv x[256] = z[1::2, 8]                    layout.py:35
+    ADD(x7, x16, 1152);
+    MOVK(x7, 0x4400, 48);
+    AMX(2, x7); //   296 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x620, 16);
+    AMX(9, x8); //   282 extrv x[320] = z[0::2, 17]                   layout.py:35
+    ADD(x10, x6, 15728640);
+    AMX(9, x10); //   283 extrv x[256] = z[0::2, 16]                   layout.py:35
+    ADD(x13, x7, 2560);
+    AMX(2, x13); //   298 stx x4,x5, [s+4096*i0+8192]                  layout.py:35
+    ADD(x6, x14, 10485760);
+    AMX(9, x6); //   284 extrv y[448] = z[0::2, 12]                   layout.py:35
+    ADD(x7, x16, 3456);
+    MOVK(x7, 0x4700, 48);
+    AMX(3, x7); //   300 sty y7,y0, [s+4096*i0+7936]                  layout.py:35
+    MOVK(x10, 0x400, 16);
+    AMX(9, x10); //   285 extrv x[256] = z[0::2, 0]                    layout.py:35
+    MOVK(x8, 0x420, 16);
+    AMX(9, x8); //   286 extrv x[320] = z[0::2, 1]                    layout.py:35
+    ADD(x13, x13, -1024);
+    AMX(2, x13); //   302 stx x4,x5, [s+4096*i0+7168]                  layout.py:35
+    MOVK(x10, 0x540, 16);
+    AMX(9, x10); //   287 extrv x[256] = z[0::2, 10]                   layout.py:35
+    MOVK(x8, 0x560, 16);
+    AMX(9, x8); //   288 extrv x[320] = z[0::2, 11]                   layout.py:35
+    ADD(x6, x13, 640);
+    AMX(2, x6); //   304 stx x4,x5, [s+4096*i0+7808]                  layout.py:35
+    MOVK(x10, 0x440, 16);
+    AMX(9, x10); //   289 extrv x[256] = z[0::2, 2]                    layout.py:35
+    MOVK(x8, 0x460, 16);
+    AMX(9, x8); //   290 extrv x[320] = z[0::2, 3]                    layout.py:35
+    ADD(x7, x13, 128);
+    AMX(2, x7); //   306 stx x4,x5, [s+4096*i0+7296]                  layout.py:35
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(9, x13); //   291 extrv y[0] = z[0::2, 5]                      layout.py:35
+    ADD(x6, x16, 1536);
+    MOVK(x6, 0x4300, 48);
+    AMX(3, x6); //   292 sty y3,y4, [s+4096*i0+6016]                  layout.py:35
+    ADD(x10, x14, -6291456);
+    AMX(9, x10); //   292 extrv y[448] = z[0::2, 4]                    layout.py:35
+    ADD(x8, x16, 2176);
+    MOVK(x8, 0x4000, 48);
+    AMX(2, x8); //   294 stx x0,x1, [s+4096*i0+6656]                  layout.py:35
+    ADD(x7, x16, 2944);
+    MOVK(x7, 0x4700, 48);
+    AMX(3, x7); //   308 sty y7,y0, [s+4096*i0+7424]                  layout.py:35
+    ADD(x13, x16, 768);
+    MOVK(x13, 0x4600, 48);
+    AMX(2, x13); //   310 stx x6,x7, [s+4096*i0+5248]                  layout.py:35
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x680, 16);
+    AMX(9, x6); //   293 extrv y[0] = z[0::2, 20]                     layout.py:35
+    ADD(x10, x16, 1664);
+    AMX(2, x10); //   275 stx x2,x3, [s+4096*i0+6144]                  layout.py:35
+    ADD(x8, x16, 1920);
+    MOVK(x8, 0x4100, 48);
+    AMX(3, x8); //   277 sty y1,y2, [s+4096*i0+6400]                  layout.py:35
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x6e0, 16);
+    AMX(9, x7); //   294 extrv y[192] = z[0::2, 23]                   layout.py:35
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //   295 extrv x[256] = z[0::2, 24]                   layout.py:35
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //   296 extrv y[256] = z[0::2, 28]                   layout.py:35
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x740, 16);
+    AMX(9, x10); //   297 extrv x[384] = z[0::2, 26]                   layout.py:35
+    ADD(x8, x16, 3584);
+    MOVK(x8, 0x4500, 48);
+    AMX(3, x8); //   279 sty y5,y6, [s+4096*i0+8064]                  layout.py:35
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x760, 16);
+    AMX(9, x7); //   298 extrv x[448] = z[0::2, 27]                   layout.py:35
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(9, x13); //   299 extrv y[384] = z[0::2, 30]                   layout.py:35
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x7a0, 16);
+    AMX(9, x6); //   300 extrv y[320] = z[0::2, 29]                   layout.py:35
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x7e0, 16);
+    AMX(9, x10); //   301 extrv y[448] = z[0::2, 31]                   layout.py:35
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6a0, 16);
+    AMX(9, x8); //   302 extrv y[64] = z[0::2, 21]                    layout.py:35
+    ADD(x7, x2, 1048576);
+    AMX(9, x7); //   303 extrv y[128] = z[0::2, 22]                   layout.py:35
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(9, x13); //   304 extrv x[192] = z[0::2, 19]                   layout.py:35
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x720, 16);
+    AMX(9, x6); //   305 extrv x[320] = z[0::2, 25]                   layout.py:35
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x640, 16);
+    AMX(9, x10); //   306 extrv x[128] = z[0::2, 18]                   layout.py:35
+    ADD(x15, x15, 128);
+    ADD(x16, x16, 4096);
+  } while (AGAIN(x5));
+  ADD(x5, x0, 128);
+  ADD(x5, x5, 61440);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //  1984 stx x2,x3, [s+61568]                         layout.py:35
+  ADD(x15, x5, 128);
   MOVK(x15, 0x4000, 48);
-  AMX(3, x15); //  1981 sty y0,y1, [s+61696]                         layout.py:35
-  ADD(x16, x7, 256);
-  AMX(3, x16); //  1985 sty y2,y3, [s+61824]                         layout.py:35
-  ADD(x2, x7, 384);
-  MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //  1983 stx x4,x5, [s+61952]                         layout.py:35
-  ADD(x3, x7, 512);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //  1972 stx x6,x7, [s+62080]                         layout.py:35
-  ADD(x4, x2, 256);
-  AMX(3, x4); //  1977 sty y4,y5, [s+62208]                         layout.py:35
-  ADD(x5, x3, 256);
-  AMX(3, x5); //  1975 sty y6,y7, [s+62336]                         layout.py:35
+  AMX(3, x15); //  1980 sty y0,y1, [s+61696]                         layout.py:35
+  ADD(x16, x5, 256);
+  AMX(3, x16); //  1982 sty y2,y3, [s+61824]                         layout.py:35
+  ADD(x9, x5, 384);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //  1986 stx x4,x5, [s+61952]                         layout.py:35
+  ADD(x11, x5, 512);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //  1976 stx x6,x7, [s+62080]                         layout.py:35
+  ADD(x2, x9, 256);
+  AMX(3, x2); //  1978 sty y4,y5, [s+62208]                         layout.py:35
+  ADD(x3, x11, 256);
+  AMX(3, x3); //  1988 sty y6,y7, [s+62336]                         layout.py:35
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1223; 1207 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1223; 1189 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1601 +61,1600 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #954
-  .inst 0x00201025 //     0 ldy y0, [a+954]                              pieces.py:79
+  add x5, x2, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //     0 ldx x4, [b+448]                              pieces.py:86
   add x6, x1, #320
   movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //     0 ldz z20, [a+320]                             pieces.py:79
-  add x7, x1, #192
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     3 ldz z12, [a+192]                             pieces.py:79
-  add x8, x1, #32
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //     7 ldz z2, [a+32]                               pieces.py:79
-  add x9, x1, #128
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     5 ldz z8, [a+128]                              pieces.py:79
-  add x10, x1, #640
-  movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //    10 ldz z40, [a+640]                             pieces.py:79
-  add x11, x1, #160
-  movk x11, #0xa00, lsl #48
-  .inst 0x0020108b //    11 ldz z10, [a+160]                             pieces.py:79
-  add x12, x1, #416
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    21 ldz z26, [a+416]                             pieces.py:79
-  add x13, x1, #352
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    17 ldz z22, [a+352]                             pieces.py:79
-  add x14, x1, #288
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    19 ldz z18, [a+288]                             pieces.py:79
-  add x15, x1, #480
-  movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //    20 ldz z30, [a+480]                             pieces.py:79
-  add x16, x1, #896
-  movk x16, #0x3800, lsl #48
-  .inst 0x00201090 //    22 ldz z56, [a+896]                             pieces.py:79
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //     6 ldy y1, [a]                                  pieces.py:79
-  add x6, x1, #704
-  movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //    23 ldz z44, [a+704]                             pieces.py:79
-  add x7, x2, #0
+  .inst 0x00201086 //     1 ldz z20, [a+320]                             pieces.py:79
+  add x7, x2, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //     4 ldx x6, [b+64]                               pieces.py:86
+  .inst 0x00201081 //     3 ldz z0, [a]                                  pieces.py:79
+  add x8, x1, #928
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //    11 ldz z58, [a+928]                             pieces.py:79
+  add x9, x1, #800
+  movk x9, #0x3200, lsl #48
+  .inst 0x00201089 //    16 ldz z50, [a+800]                             pieces.py:79
+  add x10, x2, #954
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //     6 ldx x7, [b+954]                              pieces.py:79
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     8 ldx x1, [b]                                  pieces.py:86
-  add x8, x1, #672
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    24 ldz z42, [a+672]                             pieces.py:79
-  add x9, x1, #576
-  movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //    25 ldz z36, [a+576]                             pieces.py:79
-  add x10, x1, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    26 ldz z4, [a+64]                               pieces.py:79
-  movz x11, #0x26
-  movk x11, #0x2be0, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    29 mac16 z[62] = y[38]                          pieces.py:79
-  add x12, x1, #224
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    27 ldz z14, [a+224]                             pieces.py:79
-  add x13, x1, #736
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    28 ldz z46, [a+736]                             pieces.py:79
-  add x14, x2, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    10 ldx x2, [b+64]                               pieces.py:86
-  add x15, x1, #448
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    30 ldz z28, [a+448]                             pieces.py:79
-  sub x16, x11, #32
-  sub x16, x16, #512, lsl #12
-  .inst 0x002011d0 //    31 mac16 z[60] = y[6]                           pieces.py:79
-  add x5, x1, #544
-  movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //    32 ldz z34, [a+544]                             pieces.py:79
+  .inst 0x00201007 //     8 ldx x1, [b+64]                               pieces.py:86
+  add x11, x1, #416
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    26 ldz z26, [a+416]                             pieces.py:79
+  add x12, x1, #448
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //     5 ldz z28, [a+448]                             pieces.py:79
+  add x13, x1, #768
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //     7 ldz z48, [a+768]                             pieces.py:79
+  add x14, x1, #352
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //     9 ldz z22, [a+352]                             pieces.py:79
+  add x15, x1, #128
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //    10 ldz z8, [a+128]                              pieces.py:79
+  add x16, x1, #736
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 //    18 ldz z46, [a+736]                             pieces.py:79
+  add x5, x1, #832
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //    19 ldz z52, [a+832]                             pieces.py:79
   add x6, x1, #608
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    33 ldz z38, [a+608]                             pieces.py:79
-  add x7, x1, #96
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //    34 ldz z6, [a+96]                               pieces.py:79
-  add x8, x1, #768
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //    35 ldz z48, [a+768]                             pieces.py:79
-  add x9, x1, #256
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //    36 ldz z16, [a+256]                             pieces.py:79
-  add x10, x1, #512
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    37 ldz z32, [a+512]                             pieces.py:79
-  add x11, x1, #384
-  movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //    38 ldz z24, [a+384]                             pieces.py:79
-  add x12, x1, #928
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //    39 ldz z58, [a+928]                             pieces.py:79
-  .inst 0x00201081 //    40 ldz z0, [a]                                  pieces.py:79
-  add x13, x1, #864
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    41 ldz z54, [a+864]                             pieces.py:79
-  add x14, x1, #832
-  movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //    42 ldz z52, [a+832]                             pieces.py:79
-  add x15, x2, #954
-  .inst 0x0020100f //    17 ldx x0, [b+954]                              pieces.py:79
-  add x16, x1, #800
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //    43 ldz z50, [a+800]                             pieces.py:79
-  movz x5, #0x10c0
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    48 extrv x[192] = z[0::2, 8]                    matrices.py:65
-  movz x6, #0x1180
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //    49 extrv x[384] = z[0::2, 2]                    matrices.py:65
-  movz x7, #0x1140
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    50 extrv x[320] = z[0::2, 1]                    matrices.py:65
-  add x8, x3, #3582
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //    62 stx x3, [scratch+3582]                       matrices.py:67
-  add x9, x8, #1406
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    63 stx x6, [scratch+4988]                       matrices.py:67
-  sub x10, x9, #3326
-  .inst 0x0020104a //    64 stx x6, [scratch+1662]                       matrices.py:67
-  movz x11, #0x14c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020112b //    51 extrv y[192] = z[0::2, 4]                    matrices.py:65
-  movz x12, #0x1500
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //    52 extrv y[256] = z[0::2, 5]                    matrices.py:65
-  add x13, x3, #2622
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //    66 sty y4, [scratch+2622]                       matrices.py:67
-  add x14, x2, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    23 ldx x3, [b+128]                              pieces.py:86
-  movz x15, #0x8826
-  movk x15, #0x810, lsl #16
-  .inst 0x002011cf //    44 mac16 z[1::2] = x[34] (*) y[38]              ntru.py:52
-  sub x16, x13, #896
-  .inst 0x00201070 //    67 sty y4, [scratch+1726]                       matrices.py:67
-  add x5, x3, #446
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //    65 stx x5, [scratch+446]                        matrices.py:67
-  add x6, x1, #544
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //    25 ldy y4, [a+544]                              pieces.py:79
-  movz x7, #0x1100
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    53 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  add x8, x13, #1726
-  .inst 0x00201048 //    68 stx x4, [scratch+4348]                       matrices.py:67
-  sub x9, x13, #1600
-  .inst 0x00201049 //    69 stx x4, [scratch+1022]                       matrices.py:67
-  sub x10, x13, #2496
-  .inst 0x0020104a //    70 stx x4, [scratch+126]                        matrices.py:67
-  add x11, x2, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    28 ldx x4, [b+192]                              pieces.py:86
-  add x12, x1, #864
-  .inst 0x0020102c //    30 ldy y0, [a+864]                              pieces.py:79
-  add x13, x1, #672
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    32 ldy y1, [a+672]                              pieces.py:79
-  add x14, x1, #928
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    34 ldy y2, [a+928]                              pieces.py:79
-  movz x15, #0x8880
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //    57 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  sub x16, x14, #192
-  .inst 0x00201030 //    36 ldy y2, [a+736]                              pieces.py:79
-  movz x5, #0x1040
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //    54 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  movz x6, #0x1080
-  movk x6, #0x520, lsl #16
-  .inst 0x00201126 //    55 extrv x[128] = z[0::2, 9]                    matrices.py:65
-  add x7, x3, #3902
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    71 stx x2, [scratch+3902]                       matrices.py:67
-  add x8, x2, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    38 ldx x2, [b+64]                               pieces.py:86
-  movz x9, #0x8800
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //    61 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
-  movz x10, #0x1400
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020112a //    56 extrv y[0] = z[0::2, 13]                     matrices.py:65
-  add x11, x8, #512
-  .inst 0x0020100b //    40 ldx x2, [b+576]                              pieces.py:86
-  movz x12, #0x1000
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //    65 extrv x[0] = z[0::2, 6]                      matrices.py:65
-  movz x13, #0x1540
-  movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    66 extrv y[320] = z[0::2, 10]                   matrices.py:65
-  add x14, x3, #2942
-  .inst 0x0020104e //    79 stx x0, [scratch+2942]                       matrices.py:67
-  add x15, x3, #766
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //    72 stx x6, [scratch+766]                        matrices.py:67
-  add x16, x3, #64
-  .inst 0x00201070 //    73 sty y0, [scratch+64]                         matrices.py:67
-  add x5, x14, #1280
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //    80 sty y5, [scratch+4222]                       matrices.py:67
-  add x6, x14, #1344
-  .inst 0x00201066 //    82 sty y0, [scratch+4286]                       matrices.py:67
-  add x7, x1, #352
-  .inst 0x00201027 //    42 ldy y0, [a+352]                              pieces.py:79
-  add x8, x2, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //    44 ldx x6, [b+320]                              pieces.py:86
-  sub x9, x5, #2880
-  .inst 0x00201049 //    74 stx x5, [scratch+1342]                       matrices.py:67
-  add x10, x3, #3262
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //    75 stx x1, [scratch+3262]                       matrices.py:67
-  sub x11, x5, #896
-  .inst 0x0020106b //    81 sty y5, [scratch+3326]                       matrices.py:67
-  add x12, x1, #800
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    46 ldy y5, [a+800]                              pieces.py:79
-  movz x13, #0x8940
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //    69 mac16 z[1::2] += x[226] (*) y[320]           ntru.py:52
-  add x14, x3, #2302
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //    76 sty y3, [scratch+2302]                       matrices.py:67
-  sub x15, x14, #896
-  .inst 0x0020106f //    77 sty y3, [scratch+1406]                       matrices.py:67
-  add x16, x1, #608
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //    48 ldy y3, [a+608]                              pieces.py:79
-  add x5, x5, #446
-  .inst 0x00201045 //    78 stx x5, [scratch+4668]                       matrices.py:67
-  sub x6, x10, #896
-  .inst 0x00201046 //    83 stx x1, [scratch+2366]                       matrices.py:67
-  sub x7, x12, #320
-  .inst 0x00201027 //    50 ldy y5, [a+480]                              pieces.py:79
-  movz x8, #0x11c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201128 //    67 extrv x[448] = z[0::2, 3]                    matrices.py:65
-  add x9, x2, #256
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //    52 ldx x5, [b+256]                              pieces.py:86
-  add x10, x3, #1982
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //    84 stx x7, [scratch+1982]                       matrices.py:67
-  sub x11, x10, #896
-  .inst 0x0020104b //    85 stx x7, [scratch+1086]                       matrices.py:67
-  add x12, x8, #2560, lsl #12
-  .inst 0x0020112c //    68 extrv x[448] = z[0::2, 8]                    matrices.py:65
-  add x13, x2, #512
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    54 ldx x1, [b+512]                              pieces.py:86
-  add x14, x3, #2046
-  .inst 0x0020104e //    86 stx x0, [scratch+2046]                       matrices.py:67
-  add x15, x10, #704
-  .inst 0x0020104f //    87 stx x7, [scratch+2686]                       matrices.py:67
-  add x16, x2, #448
-  .inst 0x00201010 //    56 ldx x0, [b+448]                              pieces.py:86
-  add x5, x2, #384
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    58 ldx x7, [b+384]                              pieces.py:86
-  movz x6, #0x8880
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //    75 mac16 z[1::2] += x[290] (*) y[128]           ntru.py:52
-  movz x7, #0x10c0
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201127 //    73 extrv x[192] = z[0::2, 14]                   matrices.py:65
-  add x8, x1, #416
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    60 ldy y2, [a+416]                              pieces.py:79
-  movz x9, #0x8840
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //    79 mac16 z[1::2] += x[354] (*) y[64]            ntru.py:52
-  movz x10, #0x15c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    74 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  add x11, x11, #2880
-  .inst 0x0020106b //    88 sty y7, [scratch+3966]                       matrices.py:67
-  movz x12, #0x88c0
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //    83 mac16 z[1::2] += x[418] (*) y[192]           ntru.py:52
-  add x13, x15, #2176
-  .inst 0x0020106d //    89 sty y7, [scratch+4862]                       matrices.py:67
-  movz x14, #0x8900
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //    87 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
-  movz x15, #0x8940
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //    91 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
-  add x16, x3, #384
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //    90 stx x3, [scratch+384]                        matrices.py:67
-  movz x5, #0x11c0
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201125 //    95 extrv x[448] = z[0::2, 15]                   matrices.py:65
-  movz x6, #0x1580
-  movk x6, #0x560, lsl #16
-  .inst 0x00201126 //    96 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  sub x7, x11, #3804
-  .inst 0x00201027 //    99 ldy y7, [scratch+162]                        matrices.py:25
-  add x8, x11, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   111 sty y6, [scratch+4542]                       matrices.py:67
-  add x9, x16, #126
-  add x9, x9, #1, lsl #12
-  .inst 0x00201049 //   113 stx x3, [scratch+4606]                       matrices.py:67
-  movz x10, #0x10c0
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    97 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  add x11, x16, #2622
-  .inst 0x0020104b //   112 stx x3, [scratch+3006]                       matrices.py:67
-  add x12, x2, #640
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    91 ldx x3, [b+640]                              pieces.py:86
-  sub x13, x8, #896
-  .inst 0x0020106d //   114 sty y6, [scratch+3646]                       matrices.py:67
-  movz x14, #0x8880
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //    98 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  sub x15, x13, #3548
-  .inst 0x0020102f //   101 ldy y6, [scratch+98]                         matrices.py:25
-  add x16, x1, #288
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //    93 ldy y1, [a+288]                              pieces.py:79
-  add x5, x2, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    95 ldx x4, [b]                                  pieces.py:86
-  movz x6, #0x19a
-  movk x6, #0x804, lsl #16
-  .inst 0x002011c6 //   124 mac16 z[0::2] = x[256] (*) y[410]            toeplitz.py:42
-  add x7, x5, #704
-  .inst 0x00201007 //    97 ldx x4, [b+704]                              pieces.py:86
-  movz x8, #0x8800
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   114 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   103 ldx x1, [b+128]                              pieces.py:86
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   105 ldx x5, [b+64]                               pieces.py:86
-  movz x11, #0x196
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   128 mac16 z[0::2] += x[320] (*) y[406]           toeplitz.py:42
-  movz x12, #0x192
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   132 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  add x13, x2, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   107 ldx x2, [b+192]                              pieces.py:86
-  movz x14, #0x18e
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   136 mac16 z[0::2] += x[128] (*) y[398]           toeplitz.py:42
-  movz x15, #0x8840
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   120 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
-  add x16, x2, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   109 ldx x3, [b+256]                              pieces.py:86
-  movz x5, #0x18a
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   140 mac16 z[0::2] += x[192] (*) y[394]           toeplitz.py:42
-  add x6, x3, #830
-  add x6, x6, #1, lsl #12
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   115 stx x7, [scratch+4926]                       matrices.py:67
-  add x7, x1, #224
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   116 ldy y3, [a+224]                              pieces.py:79
-  add x8, x3, #704
+  .inst 0x00201086 //    23 ldz z38, [a+608]                             pieces.py:79
+  add x8, x1, #544
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   118 stx x7, [scratch+704]                        matrices.py:67
-  add x9, x10, #704
-  .inst 0x00201009 //   119 ldx x5, [b+768]                              pieces.py:86
-  add x10, x2, #832
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   121 ldx x6, [b+832]                              pieces.py:86
-  add x11, x1, #96
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   123 ldy y5, [a+96]                               pieces.py:79
-  add x12, x1, #160
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   125 ldy y4, [a+160]                              pieces.py:79
-  add x13, x2, #896
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   127 ldx x7, [b+896]                              pieces.py:86
-  movz x14, #0x88c0
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   144 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
-  add x15, x2, #320
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   129 ldx x4, [b+320]                              pieces.py:86
-  movz x16, #0x8900
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   148 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
-  movz x5, #0x8940
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   152 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
-  sub x6, x9, #384
-  .inst 0x00201006 //   131 ldx x5, [b+384]                              pieces.py:86
-  add x7, x2, #960
-  .inst 0x00201007 //   133 ldx x0, [b+960]                              pieces.py:86
-  movz x8, #0x186
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   156 mac16 z[0::2] += x[256] (*) y[390]           toeplitz.py:42
-  movz x9, #0x182
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   160 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
-  add x10, x1, #32
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   135 ldy y6, [a+32]                               pieces.py:79
-  movz x11, #0x8980
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   164 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  add x12, x2, #954
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   137 ldx x6, [b+954]                              pieces.py:79
-  add x13, x3, #418
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   139 ldy y7, [scratch+418]                        matrices.py:25
-  add x14, x3, #482
-  .inst 0x0020102e //   141 ldy y0, [scratch+482]                        matrices.py:25
-  add x16, x2, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   143 ldx x7, [b]                                  pieces.py:86
-  movz x5, #0xf9da
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   168 mac16 z[0::2] += x[446] (*) y[474]           toeplitz.py:42
-  add x7, x2, #64
-  .inst 0x00201007 //   145 ldx x0, [b+64]                               pieces.py:86
-  movz x8, #0xf9d6
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   172 mac16 z[0::2] += x[510] (*) y[470]           toeplitz.py:42
-  movz x9, #0xf9d2
-  .inst 0x002011c9 //   176 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   147 ldx x4, [constants]                          ntru.py:50
-  movz x11, #0xf9ce
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   180 mac16 z[0::2] += x[126] (*) y[462]           toeplitz.py:42
-  movz x12, #0x1140
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //   184 extrh x[320] = z[1]                          ntru.py:53
+  .inst 0x00201028 //    10 ldy y7, [a+544]                              pieces.py:79
+  add x9, x1, #480
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 //    24 ldz z30, [a+480]                             pieces.py:79
+  add x10, x1, #0
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   149 ldy y2, [constants]                          ntru.py:50
-  movz x13, #0xf800
-  movk x13, #0x1a14, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   199 mac16 z[33] = x[318]                         ntru.py:53
-  add x14, x12, #512, lsl #12
-  .inst 0x0020110e //   185 extrh x[320] = z[3]                          ntru.py:53
-  movz x16, #0x14c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   186 extrh y[192] = z[5]                          ntru.py:53
-  movz x5, #0xf9ca
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   187 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
-  movz x7, #0xf0ba
-  movk x7, #0x214, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   204 vecint z[33] += x[316] + y[186]              ntru.py:53
-  .inst 0x0020100f //   151 ldx x4, [b+320]                              pieces.py:86
-  movz x8, #0xf9c6
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   191 mac16 z[0::2] += x[254] (*) y[454]           toeplitz.py:42
-  add x9, x3, #1058
+  .inst 0x0020102a //    12 ldy y2, [a]                                  pieces.py:79
+  add x7, x1, #192
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //    20 ldz z12, [a+192]                             pieces.py:79
+  add x11, x1, #954
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //    14 ldy y1, [a+954]                              pieces.py:79
+  add x12, x1, #672
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c //    22 ldz z42, [a+672]                             pieces.py:79
+  add x13, x1, #512
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //    21 ldz z32, [a+512]                             pieces.py:79
+  add x14, x1, #928
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //    16 ldy y3, [a+928]                              pieces.py:79
+  add x15, x2, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //    18 ldx x2, [b+320]                              pieces.py:86
+  add x16, x1, #896
+  movk x16, #0x3800, lsl #48
+  .inst 0x00201090 //    27 ldz z56, [a+896]                             pieces.py:79
+  add x5, x1, #576
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //    28 ldz z36, [a+576]                             pieces.py:79
+  .inst 0x00201002 //    20 ldx x0, [b]                                  pieces.py:86
+  movz x6, #0x8866
+  movk x6, #0x817, lsl #16
+  .inst 0x002011c6 //    43 mac16 z[1::2] = x[482] (*) y[102]            ntru.py:52
+  add x8, x1, #864
+  .inst 0x00201028 //    22 ldy y0, [a+864]                              pieces.py:79
+  add x9, x1, #736
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   153 ldy y6, [scratch+1058]                       matrices.py:25
-  add x11, x3, #738
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   155 ldy y4, [scratch+738]                        matrices.py:25
-  .inst 0x00201006 //   157 ldx x5, [b+384]                              pieces.py:86
-  add x12, x3, #1442
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   159 ldy y1, [scratch+1442]                       matrices.py:25
-  movz x10, #0xf9c2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   195 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x13, x3, #1378
-  .inst 0x0020102d //   161 ldy y0, [scratch+1378]                       matrices.py:25
-  add x14, x3, #1122
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   163 ldy y7, [scratch+1122]                       matrices.py:25
-  add x16, x3, #802
+  .inst 0x00201029 //    24 ldy y6, [a+736]                              pieces.py:79
+  movz x10, #0x88c0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //    47 mac16 z[1::2] += x[34] (*) y[192]            ntru.py:52
+  add x7, x1, #608
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    26 ldy y5, [a+608]                              pieces.py:79
+  add x11, x2, #192
+  .inst 0x0020100b //    28 ldx x0, [b+192]                              pieces.py:86
+  add x12, x1, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    29 ldz z4, [a+64]                               pieces.py:79
+  add x13, x2, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    30 ldx x7, [b+128]                              pieces.py:86
+  add x14, x12, #608
+  .inst 0x0020102e //    32 ldy y4, [a+672]                              pieces.py:79
+  add x15, x1, #96
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //    34 ldy y3, [a+96]                               pieces.py:79
+  add x16, x2, #512
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   165 ldy y5, [scratch+802]                        matrices.py:25
-  movz x5, #0xf11a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   200 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  movz x7, #0xf116
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   205 mac16 z[0::2] += x[508] (*) y[278]           toeplitz.py:42
-  movz x15, #0xf112
-  .inst 0x002011cf //   209 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
-  movz x8, #0xf10e
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   213 mac16 z[0::2] += x[124] (*) y[270]           toeplitz.py:42
-  movz x9, #0xf10a
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   217 mac16 z[0::2] += x[188] (*) y[266]           toeplitz.py:42
-  movz x11, #0xf106
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   221 mac16 z[0::2] += x[252] (*) y[262]           toeplitz.py:42
-  sub x6, x10, #2240
-  .inst 0x002011c6 //   225 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //   229 mac16 z[0::2] += x[442] (*) y[410]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //   233 mac16 z[0::2] += x[506] (*) y[406]           toeplitz.py:42
-  movz x13, #0xe992
-  .inst 0x002011cd //   237 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
-  sub x14, x8, #1920
-  .inst 0x002011ce //   241 mac16 z[0::2] += x[122] (*) y[398]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //   245 mac16 z[0::2] += x[186] (*) y[394]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   249 mac16 z[0::2] += x[250] (*) y[390]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   253 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  sub x15, x12, #2432
-  .inst 0x002011cf //   257 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
-  sub x8, x10, #2432
-  .inst 0x002011c8 //   261 mac16 z[0::2] += x[504] (*) y[22]            toeplitz.py:42
-  movz x9, #0xe012
-  .inst 0x002011c9 //   265 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
-  sub x11, x14, #2432
-  .inst 0x002011cb //   269 mac16 z[0::2] += x[120] (*) y[14]            toeplitz.py:42
-  sub x6, x16, #2432
-  .inst 0x002011c6 //   273 mac16 z[0::2] += x[184] (*) y[10]            toeplitz.py:42
-  sub x12, x5, #2432
-  .inst 0x002011cc //   277 mac16 z[0::2] += x[248] (*) y[6]             toeplitz.py:42
-  sub x10, x7, #2432
-  .inst 0x002011ca //   281 mac16 z[0::2] += x[312] (*) y[2]             toeplitz.py:42
-  add x13, x3, #1698
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   167 ldy y3, [scratch+1698]                       matrices.py:25
-  add x14, x3, #1762
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   169 ldy y4, [scratch+1762]                       matrices.py:25
-  sub x16, x15, #1856
-  .inst 0x002011d0 //   285 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
-  sub x5, x8, #1856
-  .inst 0x002011c5 //   289 mac16 z[0::2] += x[502] (*) y[214]           toeplitz.py:42
-  movz x7, #0xd8d2
-  .inst 0x002011c7 //   293 mac16 z[0::2] += x[54] (*) y[210]            toeplitz.py:42
-  sub x15, x11, #1856
-  .inst 0x002011cf //   297 mac16 z[0::2] += x[118] (*) y[206]           toeplitz.py:42
-  sub x8, x6, #1856
-  .inst 0x002011c8 //   301 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
-  sub x9, x12, #1856
-  .inst 0x002011c9 //   305 mac16 z[0::2] += x[246] (*) y[198]           toeplitz.py:42
-  sub x11, x10, #1856
-  .inst 0x002011cb //   309 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  add x6, x3, #2018
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   186 ldy y5, [scratch+2018]                       matrices.py:25
-  add x12, x3, #2082
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   188 ldy y6, [scratch+2082]                       matrices.py:25
-  sub x10, x16, #1920
-  .inst 0x002011ca //   313 mac16 z[0::2] += x[436] (*) y[346]           toeplitz.py:42
-  sub x13, x5, #1920
-  .inst 0x002011cd //   317 mac16 z[0::2] += x[500] (*) y[342]           toeplitz.py:42
-  movz x14, #0xd152
-  .inst 0x002011ce //   321 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
-  sub x16, x15, #1920
-  .inst 0x002011d0 //   325 mac16 z[0::2] += x[116] (*) y[334]           toeplitz.py:42
-  .inst 0x00201004 //   196 ldx x0, [constants]                          ntru.py:50
-  add x5, x3, #3682
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   198 ldy y1, [scratch+3682]                       matrices.py:25
-  movz x7, #0x14c0
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   199 extrh y[192] = z[9]                          ntru.py:53
-  add x15, x3, #2658
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   200 ldy y4, [scratch+2658]                       matrices.py:25
-  add x8, x3, #2338
+  .inst 0x00201010 //    36 ldx x5, [b+512]                              pieces.py:86
+  movz x5, #0x8800
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //    53 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
+  add x6, x1, #800
+  .inst 0x00201026 //    38 ldy y0, [a+800]                              pieces.py:79
+  add x8, x1, #704
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //    30 ldz z44, [a+704]                             pieces.py:79
+  add x9, x2, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //    40 ldx x1, [b+256]                              pieces.py:86
+  add x10, x2, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    42 ldx x3, [b+384]                              pieces.py:86
+  add x7, x5, #16, lsl #12
+  .inst 0x002011c7 //    61 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
+  movz x11, #0x8980
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    65 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
+  movz x12, #0x8900
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //    69 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
+  movz x13, #0x8940
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //    73 mac16 z[1::2] += x[162] (*) y[320]           ntru.py:52
+  add x14, x2, #832
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    44 ldx x2, [b+832]                              pieces.py:86
+  add x15, x2, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    46 ldx x6, [b+576]                              pieces.py:86
+  add x16, x1, #544
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //    31 ldz z34, [a+544]                             pieces.py:79
+  add x5, x1, #864
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //    32 ldz z54, [a+864]                             pieces.py:79
+  movz x6, #0x46
+  movk x6, #0x2bc0, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    37 mac16 z[60] = y[70]                          pieces.py:79
+  add x8, x6, #32
+  add x8, x8, #512, lsl #12
+  .inst 0x002011c8 //    38 mac16 z[62] = y[102]                         pieces.py:79
+  add x9, x1, #96
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 //    33 ldz z6, [a+96]                               pieces.py:79
+  add x10, x1, #352
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //    48 ldy y1, [a+352]                              pieces.py:79
+  add x7, x1, #384
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //    34 ldz z24, [a+384]                             pieces.py:79
+  add x11, x1, #224
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //    35 ldz z14, [a+224]                             pieces.py:79
+  add x12, x1, #256
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //    36 ldz z16, [a+256]                             pieces.py:79
+  add x13, x1, #160
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    39 ldz z10, [a+160]                             pieces.py:79
+  add x14, x1, #32
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //    50 ldy y2, [a+32]                               pieces.py:79
+  add x15, x2, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    52 ldx x1, [b+768]                              pieces.py:86
+  movz x16, #0x89c0
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //    77 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
+  add x5, x1, #416
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //    54 ldy y4, [a+416]                              pieces.py:79
+  add x6, x2, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    56 ldx x7, [b+640]                              pieces.py:86
+  add x8, x1, #288
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //    40 ldz z18, [a+288]                             pieces.py:79
+  add x9, x2, #704
+  .inst 0x00201009 //    58 ldx x0, [b+704]                              pieces.py:86
+  add x10, x2, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    60 ldx x3, [b+896]                              pieces.py:86
+  add x7, x1, #640
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //    41 ldz z40, [a+640]                             pieces.py:79
+  add x11, x1, #480
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    62 ldy y5, [a+480]                              pieces.py:79
+  movz x12, #0x8940
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //    85 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  movz x13, #0x8900
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //    89 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
+  movz x15, #0x8840
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //    93 mac16 z[1::2] += x[418] (*) y[64]            ntru.py:52
+  .inst 0x0020108e //    42 ldz z2, [a+32]                               pieces.py:79
+  movz x16, #0x1100
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //    51 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  add x5, x3, #126
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    66 stx x4, [scratch+126]                        matrices.py:67
+  movz x6, #0x15c0
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 13]                   matrices.py:65
+  add x8, x3, #64
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   202 ldy y7, [scratch+2338]                       matrices.py:25
+  .inst 0x00201068 //    68 sty y7, [scratch+64]                         matrices.py:67
+  add x9, x3, #98
+  .inst 0x00201029 //    96 ldy y0, [scratch+98]                         matrices.py:25
+  movz x10, #0x1180
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //    57 extrv x[384] = z[0::2, 3]                    matrices.py:65
+  add x7, x3, #1982
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //    72 stx x6, [scratch+1982]                       matrices.py:67
+  movz x11, #0x1140
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020112b //    58 extrv x[320] = z[0::2, 6]                    matrices.py:65
+  add x12, x3, #2046
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //    74 stx x5, [scratch+2046]                       matrices.py:67
+  add x13, x5, #896
+  .inst 0x0020104d //    67 stx x4, [scratch+1022]                       matrices.py:67
+  sub x15, x7, #896
+  .inst 0x0020104f //    73 stx x6, [scratch+1086]                       matrices.py:67
+  add x14, x13, #3326
+  .inst 0x0020104e //    69 stx x4, [scratch+4348]                       matrices.py:67
+  add x16, x1, #224
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //    64 ldy y4, [a+224]                              pieces.py:79
+  add x5, x1, #288
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //    70 ldy y6, [a+288]                              pieces.py:79
+  movz x6, #0x8980
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //    97 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  movz x8, #0x8900
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   101 mac16 z[1::2] += x[34] (*) y[256]            ntru.py:52
+  add x9, x2, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    75 ldx x6, [b+192]                              pieces.py:86
+  add x10, x12, #896
+  .inst 0x0020104a //    77 stx x5, [scratch+2942]                       matrices.py:67
+  movz x7, #0x1000
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    59 extrv x[0] = z[0::2, 1]                      matrices.py:65
+  add x11, x3, #446
+  .inst 0x0020104b //    78 stx x0, [scratch+446]                        matrices.py:67
+  add x12, x3, #162
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    94 ldy y1, [scratch+162]                        matrices.py:25
+  add x13, x3, #572
+  add x13, x13, #1, lsl #12
+  .inst 0x0020104d //    79 stx x0, [scratch+4668]                       matrices.py:67
+  movz x15, #0x1140
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020112f //    60 extrv x[320] = z[0::2, 14]                   matrices.py:65
+  sub x14, x16, #64
+  .inst 0x0020102e //    80 ldy y4, [a+160]                              pieces.py:79
+  add x16, x3, #1342
+  .inst 0x00201050 //    82 stx x0, [scratch+1342]                       matrices.py:67
+  add x5, x2, #960
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    83 ldx x4, [b+960]                              pieces.py:86
+  add x6, x8, #16, lsl #12
+  .inst 0x002011c6 //   105 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
+  add x8, x7, #512, lsl #12
+  .inst 0x00201128 //    81 extrv x[0] = z[0::2, 2]                      matrices.py:65
+  add x9, x16, #3646
+  .inst 0x00201049 //    98 stx x0, [scratch+4988]                       matrices.py:67
+  movz x10, #0x88c0
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   109 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
+  add x7, x3, #766
+  .inst 0x00201047 //    99 stx x0, [scratch+766]                        matrices.py:67
+  movz x11, #0x1540
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //    82 extrv y[320] = z[0::2, 11]                   matrices.py:65
+  add x12, x7, #3776
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   100 sty y5, [scratch+4542]                       matrices.py:67
+  movz x13, #0x8880
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   113 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  add x15, x3, #1662
+  .inst 0x0020104f //   101 stx x0, [scratch+1662]                       matrices.py:67
+  movz x14, #0x1580
+  movk x14, #0x580, lsl #16
+  .inst 0x0020112e //    83 extrv y[384] = z[0::2, 12]                   matrices.py:65
+  movz x16, #0x14c0
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201130 //    84 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //   117 extrv x[256] = z[0::2, 8]                    matrices.py:65
+  add x6, x12, #64
+  .inst 0x00201046 //   102 stx x5, [scratch+4606]                       matrices.py:67
+  movz x8, #0x1080
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201128 //   118 extrv x[128] = z[0::2, 15]                   matrices.py:65
+  movz x9, #0x1500
+  movk x9, #0x540, lsl #16
+  .inst 0x00201129 //   119 extrv y[256] = z[0::2, 10]                   matrices.py:65
+  add x10, x2, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    85 ldx x7, [b]                                  pieces.py:86
+  add x7, x3, #2622
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   103 sty y3, [scratch+2622]                       matrices.py:67
+  movz x11, #0x1040
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //   120 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  add x12, x3, #384
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //    87 stx x5, [scratch+384]                        matrices.py:67
+  add x13, x3, #3262
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   134 stx x1, [scratch+3262]                       matrices.py:67
+  movz x15, #0x1000
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //   121 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  sub x14, x5, #64
+  .inst 0x0020112e //   122 extrv x[192] = z[0::2, 8]                    matrices.py:65
+  movz x16, #0x1480
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //   123 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  add x5, x7, #1600
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   133 sty y4, [scratch+4222]                       matrices.py:67
+  add x6, x7, #64
+  .inst 0x00201046 //   136 stx x3, [scratch+2686]                       matrices.py:67
+  add x8, x7, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   135 sty y7, [scratch+4286]                       matrices.py:67
+  add x9, x15, #192
+  .inst 0x00201129 //   124 extrv x[192] = z[0::2, 9]                    matrices.py:65
+  add x10, x3, #704
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   132 stx x2, [scratch+704]                        matrices.py:67
+  movz x7, #0x1a
+  movk x7, #0x807, lsl #16
+  .inst 0x002011c7 //   125 mac16 z[0::2] = x[448] (*) y[26]             toeplitz.py:42
+  add x11, x13, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   104 sty y6, [scratch+4862]                       matrices.py:67
+  add x12, x10, #126
+  add x12, x12, #1, lsl #12
+  .inst 0x0020104c //   137 stx x2, [scratch+4926]                       matrices.py:67
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    88 ldx x5, [b+64]                               pieces.py:86
+  movz x15, #0x16
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   129 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
+  add x14, x13, #64
+  .inst 0x0020100e //    90 ldx x5, [b+128]                              pieces.py:86
+  add x16, x2, #320
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    92 ldx x2, [b+320]                              pieces.py:86
+  add x5, x2, #256
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   105 ldx x7, [b+256]                              pieces.py:86
+  sub x6, x15, #4
+  .inst 0x002011c6 //   133 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+  movz x8, #0xe
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   137 mac16 z[0::2] += x[384] (*) y[14]            toeplitz.py:42
+  movz x9, #0xa
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   141 mac16 z[0::2] += x[448] (*) y[10]            toeplitz.py:42
+  movz x10, #0x6
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   145 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
+  add x7, x16, #634
+  .inst 0x00201007 //   107 ldx x2, [b+954]                              pieces.py:79
+  add x11, x3, #418
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   115 ldy y7, [scratch+418]                        matrices.py:25
+  add x12, x3, #3902
+  .inst 0x0020104c //   138 stx x0, [scratch+3902]                       matrices.py:67
+  add x13, x2, #384
+  .inst 0x0020100d //   109 ldx x0, [b+384]                              pieces.py:86
+  add x15, x3, #3326
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   139 sty y4, [scratch+3326]                       matrices.py:67
+  add x14, x15, #256
+  .inst 0x0020104e //   140 stx x4, [scratch+3582]                       matrices.py:67
+  add x16, x2, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   111 ldx x4, [b+64]                               pieces.py:86
+  add x5, x3, #3006
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   141 stx x3, [scratch+3006]                       matrices.py:67
+  add x6, x2, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   113 ldx x3, [b]                                  pieces.py:86
+  movz x8, #0x2
+  .inst 0x002011c8 //   149 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
+  add x9, x3, #482
+  .inst 0x00201029 //   117 ldy y0, [scratch+482]                        matrices.py:25
+  movk x10, #0xf9da
+  .inst 0x002011ca //   153 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  movz x7, #0xf9d6
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   157 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
+  movz x11, #0xf9d2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   161 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  movz x12, #0xf9ce
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   165 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
+  add x13, x3, #2302
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   142 sty y2, [scratch+2302]                       matrices.py:67
+  sub x15, x13, #896
+  .inst 0x0020106f //   143 sty y2, [scratch+1406]                       matrices.py:67
+  add x14, x4, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   119 ldy y2, [constants]                          ntru.py:50
+  sub x16, x5, #1280
+  .inst 0x00201070 //   121 sty y3, [scratch+1726]                       matrices.py:67
+  movz x5, #0x14c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   122 extrh y[192] = z[5]                          ntru.py:53
+  .inst 0x00201004 //   122 ldx x0, [constants]                          ntru.py:50
+  movz x6, #0xf9ca
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   169 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
+  add x8, x3, #2366
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   144 stx x1, [scratch+2366]                       matrices.py:67
   movz x9, #0x1040
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   204 extrh x[64] = z[7]                           ntru.py:53
-  movz x11, #0xe0b6
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   123 extrh x[64] = z[1]                           ntru.py:53
+  movz x10, #0xf800
+  movk x10, #0x1a10, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   173 mac16 z[33] = x[62]                          ntru.py:53
+  add x7, x9, #512, lsl #12
+  .inst 0x00201107 //   124 extrh x[64] = z[3]                           ntru.py:53
+  movz x11, #0xf0ba
   movk x11, #0x210, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   329 vecint z[33] += x[56] + y[182]               ntru.py:53
-  add x6, x3, #2402
-  .inst 0x00201026 //   204 ldy y0, [scratch+2402]                       matrices.py:25
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   329 extrh x[64] = z[11]                          ntru.py:53
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   330 extrh y[192] = z[13]                         ntru.py:53
-  movk x11, #0xd0b2
-  .inst 0x0020124b //   347 vecint z[33] += x[52] + y[178]               ntru.py:53
-  add x13, x2, #954
-  .inst 0x0020100d //   206 ldx x0, [b+954]                              pieces.py:79
-  add x14, x2, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   208 ldx x1, [b]                                  pieces.py:86
-  add x16, x3, #3298
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   210 ldy y3, [scratch+3298]                       matrices.py:25
-  movz x5, #0xd14a
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   331 mac16 z[0::2] += x[180] (*) y[330]           toeplitz.py:42
-  add x7, x2, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   212 ldx x2, [b+64]                               pieces.py:86
-  movz x15, #0xd146
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   335 mac16 z[0::2] += x[244] (*) y[326]           toeplitz.py:42
-  add x8, x2, #128
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   214 ldx x3, [b+128]                              pieces.py:86
-  movz x9, #0xd142
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   339 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  add x6, x3, #2722
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   218 ldy y5, [scratch+2722]                       matrices.py:25
-  add x12, x2, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   220 ldx x4, [b+192]                              pieces.py:86
-  movz x10, #0xc9da
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   343 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  add x11, x2, #320
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   222 ldx x6, [b+320]                              pieces.py:86
-  add x13, x2, #384
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   224 ldx x7, [b+384]                              pieces.py:86
-  movz x14, #0xc9d6
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   348 mac16 z[0::2] += x[114] (*) y[470]           toeplitz.py:42
-  add x16, x3, #2978
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   226 ldy y6, [scratch+2978]                       matrices.py:25
-  sub x5, x5, #1912
-  .inst 0x002011c5 //   352 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
-  sub x7, x15, #1912
-  .inst 0x002011c7 //   356 mac16 z[0::2] += x[242] (*) y[462]           toeplitz.py:42
-  add x15, x2, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   234 ldx x5, [b+256]                              pieces.py:86
-  sub x8, x9, #1912
-  .inst 0x002011c8 //   360 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
-  movz x9, #0xc9c6
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   364 mac16 z[0::2] += x[370] (*) y[454]           toeplitz.py:42
-  sub x6, x10, #24
-  .inst 0x002011c6 //   368 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x12, x3, #3618
-  .inst 0x0020102c //   246 ldy y0, [scratch+3618]                       matrices.py:25
-  add x10, x3, #3042
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   248 ldy y7, [scratch+3042]                       matrices.py:25
-  movz x11, #0xc11a
-  .inst 0x002011cb //   372 mac16 z[0::2] += x[48] (*) y[282]            toeplitz.py:42
-  sub x13, x14, #2240
-  .inst 0x002011cd //   376 mac16 z[0::2] += x[112] (*) y[278]           toeplitz.py:42
-  sub x14, x5, #2240
-  .inst 0x002011ce //   380 mac16 z[0::2] += x[176] (*) y[274]           toeplitz.py:42
-  sub x16, x7, #2240
-  .inst 0x002011d0 //   384 mac16 z[0::2] += x[240] (*) y[270]           toeplitz.py:42
-  sub x5, x8, #2240
-  .inst 0x002011c5 //   388 mac16 z[0::2] += x[304] (*) y[266]           toeplitz.py:42
-  sub x7, x9, #2240
-  .inst 0x002011c7 //   392 mac16 z[0::2] += x[368] (*) y[262]           toeplitz.py:42
-  sub x15, x6, #2240
-  .inst 0x002011cf //   396 mac16 z[0::2] += x[432] (*) y[258]           toeplitz.py:42
-  add x8, x3, #3362
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   274 ldy y4, [scratch+3362]                       matrices.py:25
-  add x9, x3, #3938
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   276 ldy y5, [scratch+3938]                       matrices.py:25
-  movz x6, #0xb99a
-  .inst 0x002011c6 //   400 mac16 z[0::2] += x[46] (*) y[410]            toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x002011cc //   404 mac16 z[0::2] += x[110] (*) y[406]           toeplitz.py:42
-  sub x10, x14, #1920
-  .inst 0x002011ca //   408 mac16 z[0::2] += x[174] (*) y[402]           toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //   412 mac16 z[0::2] += x[238] (*) y[398]           toeplitz.py:42
-  sub x13, x5, #1920
-  .inst 0x002011cd //   416 mac16 z[0::2] += x[302] (*) y[394]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //   420 mac16 z[0::2] += x[366] (*) y[390]           toeplitz.py:42
-  sub x16, x15, #1920
-  .inst 0x002011d0 //   424 mac16 z[0::2] += x[430] (*) y[386]           toeplitz.py:42
-  add x5, x3, #4002
+  .inst 0x0020124b //   178 vecint z[33] += x[60] + y[186]               ntru.py:53
+  add x12, x2, #384
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   124 ldx x1, [b+384]                              pieces.py:86
+  add x13, x2, #320
+  .inst 0x0020100d //   126 ldx x0, [b+320]                              pieces.py:86
+  movz x15, #0xf9c6
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   174 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
+  movz x14, #0xf9c2
+  .inst 0x002011ce //   179 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  add x16, x3, #1378
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   171 ldy y7, [scratch+1378]                       matrices.py:25
+  add x5, x3, #3966
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   302 ldy y6, [scratch+4002]                       matrices.py:25
-  add x7, x5, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   304 ldy y7, [scratch+4258]                       matrices.py:25
-  movz x15, #0xb0da
-  .inst 0x002011cf //   428 mac16 z[0::2] += x[44] (*) y[218]            toeplitz.py:42
-  sub x8, x12, #2240
-  .inst 0x002011c8 //   432 mac16 z[0::2] += x[108] (*) y[214]           toeplitz.py:42
-  sub x9, x10, #2240
-  .inst 0x002011c9 //   436 mac16 z[0::2] += x[172] (*) y[210]           toeplitz.py:42
-  sub x6, x11, #2240
-  .inst 0x002011c6 //   440 mac16 z[0::2] += x[236] (*) y[206]           toeplitz.py:42
-  sub x12, x13, #2240
-  .inst 0x002011cc //   444 mac16 z[0::2] += x[300] (*) y[202]           toeplitz.py:42
-  sub x10, x14, #2240
-  .inst 0x002011ca //   448 mac16 z[0::2] += x[364] (*) y[198]           toeplitz.py:42
-  sub x11, x16, #2240
-  .inst 0x002011cb //   452 mac16 z[0::2] += x[428] (*) y[194]           toeplitz.py:42
-  movz x13, #0xa81a
-  .inst 0x002011cd //   456 mac16 z[0::2] += x[42] (*) y[26]             toeplitz.py:42
-  sub x14, x8, #2240
-  .inst 0x002011ce //   460 mac16 z[0::2] += x[106] (*) y[22]            toeplitz.py:42
-  movz x16, #0x14c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   347 extrh y[192] = z[17]                         ntru.py:53
-  add x5, x5, #576
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   332 ldy y4, [scratch+4578]                       matrices.py:25
-  sub x7, x9, #2240
-  .inst 0x002011c7 //   464 mac16 z[0::2] += x[170] (*) y[18]            toeplitz.py:42
-  sub x15, x6, #2240
-  .inst 0x002011cf //   468 mac16 z[0::2] += x[234] (*) y[14]            toeplitz.py:42
-  sub x8, x12, #2240
-  .inst 0x002011c8 //   472 mac16 z[0::2] += x[298] (*) y[10]            toeplitz.py:42
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   344 ldx x4, [constants]                          ntru.py:50
-  sub x6, x10, #2240
-  .inst 0x002011c6 //   476 mac16 z[0::2] += x[362] (*) y[6]             toeplitz.py:42
-  sub x12, x11, #2240
-  .inst 0x002011cc //   480 mac16 z[0::2] += x[426] (*) y[2]             toeplitz.py:42
-  add x10, x2, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   348 ldx x7, [b+256]                              pieces.py:86
-  add x11, x3, #454
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   350 ldy y1, [scratch+454]                        matrices.py:25
-  movz x13, #0x1140
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   484 extrh x[320] = z[15]                         ntru.py:53
-  add x14, x3, #226
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //   352 ldy y0, [scratch+4322]                       matrices.py:25
-  add x16, x2, #192
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   354 ldx x6, [b+192]                              pieces.py:86
-  movz x5, #0xc0ae
-  movk x5, #0x214, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   499 vecint z[33] += x[304] + y[174]              ntru.py:53
-  movz x7, #0x14c0
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //   485 extrh y[192] = z[21]                         ntru.py:53
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   486 extrh x[320] = z[19]                         ntru.py:53
-  movk x5, #0xb0aa
-  .inst 0x00201245 //   504 vecint z[33] += x[300] + y[170]              ntru.py:53
-  add x8, x2, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   365 ldx x5, [b+128]                              pieces.py:86
-  add x9, x3, #70
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   367 ldy y3, [scratch+70]                         matrices.py:25
-  add x6, x2, #64
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   369 ldx x4, [b+64]                               pieces.py:86
-  movz x12, #0xa15a
-  .inst 0x002011cc //   487 mac16 z[0::2] += x[40] (*) y[346]            toeplitz.py:42
-  add x10, x2, #320
-  .inst 0x0020100a //   371 ldx x0, [b+320]                              pieces.py:86
-  movz x11, #0xa156
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   491 mac16 z[0::2] += x[104] (*) y[342]           toeplitz.py:42
-  add x13, x2, #384
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   373 ldx x1, [b+384]                              pieces.py:86
-  movz x14, #0xa152
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   495 mac16 z[0::2] += x[168] (*) y[338]           toeplitz.py:42
-  add x16, x2, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   377 ldx x3, [b]                                  pieces.py:86
-  add x7, x2, #954
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   379 ldx x2, [b+954]                              pieces.py:79
-  movz x15, #0xa14e
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   500 mac16 z[0::2] += x[360] (*) y[334]           toeplitz.py:42
-  movz x5, #0xa14a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   505 mac16 z[0::2] += x[424] (*) y[330]           toeplitz.py:42
-  movz x8, #0xa146
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   509 mac16 z[0::2] += x[488] (*) y[326]           toeplitz.py:42
-  movz x9, #0xa142
-  .inst 0x002011c9 //   513 mac16 z[0::2] += x[40] (*) y[322]            toeplitz.py:42
-  add x6, x3, #546
-  add x6, x6, #1, lsl #12
+  .inst 0x00201065 //   145 sty y6, [scratch+3966]                       matrices.py:67
+  add x6, x3, #3646
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   393 ldy y5, [scratch+4642]                       matrices.py:25
-  add x12, x6, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   395 ldy y6, [scratch+4898]                       matrices.py:25
-  sub x10, x14, #1912
-  .inst 0x002011ca //   517 mac16 z[0::2] += x[166] (*) y[474]           toeplitz.py:42
-  movz x11, #0x99d6
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   521 mac16 z[0::2] += x[230] (*) y[470]           toeplitz.py:42
-  movz x13, #0x99d2
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   525 mac16 z[0::2] += x[294] (*) y[466]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   529 mac16 z[0::2] += x[358] (*) y[462]           toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x002011d0 //   533 mac16 z[0::2] += x[422] (*) y[458]           toeplitz.py:42
-  sub x7, x8, #1920
-  .inst 0x002011c7 //   537 mac16 z[0::2] += x[486] (*) y[454]           toeplitz.py:42
-  movz x15, #0x99c2
-  .inst 0x002011cf //   541 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  add x5, x3, #390
-  .inst 0x00201025 //   421 ldy y0, [scratch+390]                        matrices.py:25
-  add x8, x6, #320
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   423 ldy y7, [scratch+4962]                       matrices.py:25
-  sub x9, x10, #2240
-  .inst 0x002011c9 //   545 mac16 z[0::2] += x[164] (*) y[282]           toeplitz.py:42
-  sub x6, x11, #2240
-  .inst 0x002011c6 //   549 mac16 z[0::2] += x[228] (*) y[278]           toeplitz.py:42
-  sub x12, x13, #2240
-  .inst 0x002011cc //   553 mac16 z[0::2] += x[292] (*) y[274]           toeplitz.py:42
-  sub x10, x14, #2240
-  .inst 0x002011ca //   557 mac16 z[0::2] += x[356] (*) y[270]           toeplitz.py:42
-  sub x11, x16, #2240
-  .inst 0x002011cb //   561 mac16 z[0::2] += x[420] (*) y[266]           toeplitz.py:42
-  sub x13, x7, #2240
-  .inst 0x002011cd //   565 mac16 z[0::2] += x[484] (*) y[262]           toeplitz.py:42
-  movz x14, #0x9102
-  .inst 0x002011ce //   569 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
-  add x16, x3, #710
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   449 ldy y5, [scratch+710]                        matrices.py:25
-  add x7, x3, #134
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   451 ldy y4, [scratch+134]                        matrices.py:25
-  sub x15, x9, #1920
-  .inst 0x002011cf //   573 mac16 z[0::2] += x[162] (*) y[410]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //   577 mac16 z[0::2] += x[226] (*) y[406]           toeplitz.py:42
-  add x8, x2, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   457 ldx x2, [b+448]                              pieces.py:86
-  add x9, x2, #512
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   459 ldx x3, [b+512]                              pieces.py:86
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   581 mac16 z[0::2] += x[290] (*) y[402]           toeplitz.py:42
-  add x12, x2, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   461 ldx x4, [b+576]                              pieces.py:86
-  sub x10, x10, #1920
-  .inst 0x002011ca //   585 mac16 z[0::2] += x[354] (*) y[398]           toeplitz.py:42
-  add x11, x2, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   465 ldx x5, [b+640]                              pieces.py:86
-  movz x13, #0x898a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   589 mac16 z[0::2] += x[418] (*) y[394]           toeplitz.py:42
-  add x14, x2, #704
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   469 ldx x6, [b+704]                              pieces.py:86
-  movz x16, #0x8986
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   593 mac16 z[0::2] += x[482] (*) y[390]           toeplitz.py:42
-  add x7, x2, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   473 ldx x7, [b+768]                              pieces.py:86
-  movz x15, #0x8982
-  .inst 0x002011cf //   597 mac16 z[0::2] += x[34] (*) y[386]            toeplitz.py:42
-  add x5, x2, #832
-  .inst 0x00201005 //   477 ldx x0, [b+832]                              pieces.py:86
-  movz x8, #0xda
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   601 mac16 z[0::2] += x[128] (*) y[218]           toeplitz.py:42
-  add x9, x3, #1030
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   481 ldy y7, [scratch+1030]                       matrices.py:25
-  movz x6, #0xd6
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   605 mac16 z[0::2] += x[192] (*) y[214]           toeplitz.py:42
-  add x12, x3, #774
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   485 ldy y6, [scratch+774]                        matrices.py:25
-  movz x10, #0xd2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   609 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
-  movz x11, #0xce
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   613 mac16 z[0::2] += x[320] (*) y[206]           toeplitz.py:42
-  movk x13, #0xca
-  .inst 0x002011cd //   617 mac16 z[0::2] += x[384] (*) y[202]           toeplitz.py:42
-  movk x16, #0xc6
-  .inst 0x002011d0 //   621 mac16 z[0::2] += x[448] (*) y[198]           toeplitz.py:42
-  movz x14, #0xc2
-  .inst 0x002011ce //   625 mac16 z[0::2] += x[0] (*) y[194]             toeplitz.py:42
-  .inst 0x00201004 //   496 ldx x0, [constants]                          ntru.py:50
-  movz x7, #0x14c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   499 extrh y[192] = z[25]                         ntru.py:53
-  sub x15, x8, #2240
-  .inst 0x002011cf //   629 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
-  movz x8, #0x1040
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   504 extrh x[64] = z[23]                          ntru.py:53
-  movz x9, #0xa0a6
-  movk x9, #0x210, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   633 vecint z[33] += x[40] + y[166]               ntru.py:53
-  add x6, x3, #1350
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   505 ldy y4, [scratch+1350]                       matrices.py:25
-  movz x12, #0xf816
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   634 mac16 z[0::2] += x[190] (*) y[22]            toeplitz.py:42
-  sub x10, x10, #2240
-  .inst 0x002011ca //   638 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   633 extrh x[64] = z[27]                          ntru.py:53
-  movz x13, #0xf80e
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   642 mac16 z[0::2] += x[318] (*) y[14]            toeplitz.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   646 extrh y[192] = z[29]                         ntru.py:53
-  movk x9, #0x90a2
-  .inst 0x00201249 //   663 vecint z[33] += x[36] + y[162]               ntru.py:53
-  add x14, x2, #384
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   522 ldx x1, [b+384]                              pieces.py:86
-  add x7, x3, #1670
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   524 ldy y3, [scratch+1670]                       matrices.py:25
-  .inst 0x00201005 //   526 ldx x0, [b+832]                              pieces.py:86
-  movz x15, #0xf80a
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   647 mac16 z[0::2] += x[382] (*) y[10]            toeplitz.py:42
-  movz x8, #0xf806
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   651 mac16 z[0::2] += x[446] (*) y[6]             toeplitz.py:42
-  movz x6, #0xf802
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   655 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  add x12, x3, #1094
-  .inst 0x0020102c //   534 ldy y0, [scratch+1094]                       matrices.py:25
-  add x10, x3, #2630
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   536 ldy y1, [scratch+2630]                       matrices.py:25
-  movz x11, #0xf15a
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   659 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  movz x13, #0xf156
+  .inst 0x00201066 //   146 sty y5, [scratch+3646]                       matrices.py:67
+  sub x8, x8, #1564
+  .inst 0x00201028 //   128 ldy y1, [scratch+802]                        matrices.py:25
+  sub x9, x6, #2524
+  .inst 0x00201029 //   130 ldy y5, [scratch+1122]                       matrices.py:25
+  movz x10, #0x14c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   173 extrh y[192] = z[9]                          ntru.py:53
+  sub x7, x5, #1948
+  .inst 0x00201027 //   147 ldy y6, [scratch+2018]                       matrices.py:25
+  add x11, x3, #1058
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   149 ldy y4, [scratch+1058]                       matrices.py:25
+  add x12, x3, #738
+  .inst 0x0020102c //   160 ldy y0, [scratch+738]                        matrices.py:25
+  movz x13, #0xf01a
   movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   664 mac16 z[0::2] += x[188] (*) y[342]           toeplitz.py:42
-  movz x16, #0xf152
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   668 mac16 z[0::2] += x[252] (*) y[338]           toeplitz.py:42
-  movz x9, #0xf14e
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   672 mac16 z[0::2] += x[316] (*) y[334]           toeplitz.py:42
-  sub x14, x15, #1728
-  .inst 0x002011ce //   676 mac16 z[0::2] += x[380] (*) y[330]           toeplitz.py:42
-  sub x7, x8, #1728
-  .inst 0x002011c7 //   680 mac16 z[0::2] += x[444] (*) y[326]           toeplitz.py:42
-  sub x5, x6, #1728
-  .inst 0x002011c5 //   684 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  add x15, x3, #1414
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   562 ldy y5, [scratch+1414]                       matrices.py:25
-  add x8, x3, #1990
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   564 ldy y6, [scratch+1990]                       matrices.py:25
-  sub x6, x11, #1920
-  .inst 0x002011c6 //   688 mac16 z[0::2] += x[122] (*) y[474]           toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x002011cc //   692 mac16 z[0::2] += x[186] (*) y[470]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   696 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //   700 mac16 z[0::2] += x[314] (*) y[462]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //   704 mac16 z[0::2] += x[378] (*) y[458]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //   708 mac16 z[0::2] += x[442] (*) y[454]           toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //   712 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
-  add x14, x3, #2950
-  .inst 0x0020102e //   590 ldy y0, [scratch+2950]                       matrices.py:25
-  add x7, x3, #2054
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   592 ldy y7, [scratch+2054]                       matrices.py:25
-  sub x5, x6, #2240
-  .inst 0x002011c5 //   716 mac16 z[0::2] += x[120] (*) y[282]           toeplitz.py:42
-  sub x15, x12, #2240
-  .inst 0x002011cf //   720 mac16 z[0::2] += x[184] (*) y[278]           toeplitz.py:42
-  sub x8, x10, #2240
-  .inst 0x002011c8 //   724 mac16 z[0::2] += x[248] (*) y[274]           toeplitz.py:42
-  sub x6, x11, #2240
-  .inst 0x002011c6 //   728 mac16 z[0::2] += x[312] (*) y[270]           toeplitz.py:42
-  sub x12, x13, #2240
-  .inst 0x002011cc //   732 mac16 z[0::2] += x[376] (*) y[266]           toeplitz.py:42
-  sub x10, x16, #2240
-  .inst 0x002011ca //   736 mac16 z[0::2] += x[440] (*) y[262]           toeplitz.py:42
-  sub x11, x9, #2240
-  .inst 0x002011cb //   740 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  add x13, x3, #3270
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   618 ldy y5, [scratch+3270]                       matrices.py:25
-  add x16, x3, #1734
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   620 ldy y4, [scratch+1734]                       matrices.py:25
-  sub x9, x5, #2112
-  .inst 0x002011c9 //   744 mac16 z[0::2] += x[118] (*) y[218]           toeplitz.py:42
-  sub x14, x15, #2112
-  .inst 0x002011ce //   748 mac16 z[0::2] += x[182] (*) y[214]           toeplitz.py:42
-  sub x7, x8, #2112
-  .inst 0x002011c7 //   752 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
-  sub x5, x6, #2112
-  .inst 0x002011c5 //   756 mac16 z[0::2] += x[310] (*) y[206]           toeplitz.py:42
-  sub x15, x12, #2112
-  .inst 0x002011cf //   760 mac16 z[0::2] += x[374] (*) y[202]           toeplitz.py:42
-  sub x8, x10, #2112
-  .inst 0x002011c8 //   764 mac16 z[0::2] += x[438] (*) y[198]           toeplitz.py:42
-  sub x6, x11, #2112
-  .inst 0x002011c6 //   768 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  movz x12, #0x14c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   663 extrh y[192] = z[31]                         ntru.py:53
-  movz x10, #0xa0
-  movk x10, #0x210, lsl #16
-  movk x10, #0x4, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   772 vecint z[33] += 0 + y[160]                   ntru.py:53
-  add x11, x3, #2310
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   647 ldy y2, [scratch+2310]                       matrices.py:25
-  sub x13, x9, #1856
-  .inst 0x002011cd //   773 mac16 z[0::2] += x[116] (*) y[410]           toeplitz.py:42
-  sub x16, x14, #1856
-  .inst 0x002011d0 //   777 mac16 z[0::2] += x[180] (*) y[406]           toeplitz.py:42
-  add x9, x3, #2374
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   652 ldy y3, [scratch+2374]                       matrices.py:25
-  add x14, x3, #3590
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   654 ldy y4, [scratch+3590]                       matrices.py:25
-  add x7, x9, #2874
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //   781 stz z33, [scratch+5248]                      ntru.py:53
-  movz x5, #0xd192
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   782 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
-  movz x15, #0xd18e
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   786 mac16 z[0::2] += x[308] (*) y[398]           toeplitz.py:42
-  movz x8, #0xd18a
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   790 mac16 z[0::2] += x[372] (*) y[394]           toeplitz.py:42
-  movz x6, #0xd186
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   794 mac16 z[0::2] += x[436] (*) y[390]           toeplitz.py:42
-  movz x12, #0xd182
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   798 mac16 z[0::2] += x[500] (*) y[386]           toeplitz.py:42
-  add x10, x3, #3910
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   669 ldy y7, [scratch+3910]                       matrices.py:25
-  add x11, x3, #3334
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   671 ldy y6, [scratch+3334]                       matrices.py:25
-  sub x13, x13, #2304
-  .inst 0x002011cd //   802 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
-  sub x16, x16, #2304
-  .inst 0x002011d0 //   806 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
-  sub x9, x5, #2304
-  .inst 0x002011c9 //   810 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
-  sub x14, x15, #2304
-  .inst 0x002011ce //   814 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
-  sub x7, x8, #2304
-  .inst 0x002011c7 //   818 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
-  sub x5, x6, #2304
-  .inst 0x002011c5 //   822 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
-  sub x15, x12, #2304
-  .inst 0x002011cf //   826 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  add x8, x10, #320
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   697 ldy y3, [scratch+4230]                       matrices.py:25
-  add x6, x3, #2694
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   699 ldy y2, [scratch+2694]                       matrices.py:25
-  sub x12, x13, #2112
-  .inst 0x002011cc //   830 mac16 z[0::2] += x[112] (*) y[90]            toeplitz.py:42
-  sub x10, x16, #2112
-  .inst 0x002011ca //   834 mac16 z[0::2] += x[176] (*) y[86]            toeplitz.py:42
-  sub x11, x9, #2112
-  .inst 0x002011cb //   838 mac16 z[0::2] += x[240] (*) y[82]            toeplitz.py:42
-  sub x13, x14, #2112
-  .inst 0x002011cd //   842 mac16 z[0::2] += x[304] (*) y[78]            toeplitz.py:42
-  sub x16, x7, #2112
-  .inst 0x002011d0 //   846 mac16 z[0::2] += x[368] (*) y[74]            toeplitz.py:42
-  sub x9, x5, #2112
-  .inst 0x002011c9 //   850 mac16 z[0::2] += x[432] (*) y[70]            toeplitz.py:42
-  sub x14, x15, #2112
-  .inst 0x002011ce //   854 mac16 z[0::2] += x[496] (*) y[66]            toeplitz.py:42
-  add x7, x6, #1856
-  .inst 0x00201027 //   725 ldy y2, [scratch+4550]                       matrices.py:25
-  add x5, x3, #3014
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   727 ldy y1, [scratch+3014]                       matrices.py:25
-  sub x15, x12, #2112
-  .inst 0x002011cf //   858 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
-  sub x8, x10, #2112
-  .inst 0x002011c8 //   862 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
-  sub x6, x11, #2112
-  .inst 0x002011c6 //   866 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
-  sub x12, x13, #2112
-  .inst 0x002011cc //   870 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
-  sub x10, x16, #2112
-  .inst 0x002011ca //   874 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
-  sub x11, x9, #2112
-  .inst 0x002011cb //   878 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
-  sub x13, x14, #2112
-  .inst 0x002011cd //   882 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
-  sub x16, x15, #1728
-  .inst 0x002011d0 //   886 mac16 z[0::2] += x[108] (*) y[346]           toeplitz.py:42
-  add x9, x5, #1856
-  .inst 0x00201029 //   757 ldy y1, [scratch+4870]                       matrices.py:25
-  add x14, x3, #3974
-  .inst 0x0020102e //   759 ldy y0, [scratch+3974]                       matrices.py:25
-  sub x7, x8, #1728
-  .inst 0x002011c7 //   890 mac16 z[0::2] += x[172] (*) y[342]           toeplitz.py:42
-  sub x5, x6, #1728
-  .inst 0x002011c5 //   894 mac16 z[0::2] += x[236] (*) y[338]           toeplitz.py:42
-  sub x15, x12, #1728
-  .inst 0x002011cf //   898 mac16 z[0::2] += x[300] (*) y[334]           toeplitz.py:42
-  sub x8, x10, #1728
-  .inst 0x002011c8 //   902 mac16 z[0::2] += x[364] (*) y[330]           toeplitz.py:42
-  sub x6, x11, #1728
-  .inst 0x002011c6 //   906 mac16 z[0::2] += x[428] (*) y[326]           toeplitz.py:42
-  sub x12, x13, #1728
-  .inst 0x002011cc //   910 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
-  add x10, x3, #66
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   778 ldy y6, [scratch+66]                         matrices.py:25
-  add x11, x3, #3654
+  .inst 0x002011cd //   183 mac16 z[0::2] += x[188] (*) y[26]            toeplitz.py:42
+  movz x15, #0xf016
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   187 mac16 z[0::2] += x[252] (*) y[22]            toeplitz.py:42
+  movz x14, #0xf012
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   191 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+  movz x16, #0xf00e
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   195 mac16 z[0::2] += x[380] (*) y[14]            toeplitz.py:42
+  movz x5, #0xf00a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   199 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
+  movz x6, #0xf006
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   203 mac16 z[0::2] += x[508] (*) y[6]             toeplitz.py:42
+  movz x8, #0xf002
+  .inst 0x002011c8 //   207 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  sub x9, x13, #1792
+  .inst 0x002011c9 //   211 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
+  sub x10, x15, #1792
+  .inst 0x002011ca //   215 mac16 z[0::2] += x[250] (*) y[278]           toeplitz.py:42
+  add x7, x3, #1442
+  .inst 0x00201027 //   173 ldy y0, [scratch+1442]                       matrices.py:25
+  sub x11, x14, #1792
+  .inst 0x002011cb //   219 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
+  sub x12, x16, #1792
+  .inst 0x002011cc //   223 mac16 z[0::2] += x[378] (*) y[270]           toeplitz.py:42
+  sub x13, x5, #1792
+  .inst 0x002011cd //   227 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //   231 mac16 z[0::2] += x[506] (*) y[262]           toeplitz.py:42
+  movz x14, #0xe902
+  .inst 0x002011ce //   235 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
+  sub x16, x9, #1856
+  .inst 0x002011d0 //   239 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
+  sub x5, x10, #1856
+  .inst 0x002011c5 //   243 mac16 z[0::2] += x[248] (*) y[470]           toeplitz.py:42
+  sub x6, x11, #1856
+  .inst 0x002011c6 //   247 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
+  sub x8, x12, #1856
+  .inst 0x002011c8 //   251 mac16 z[0::2] += x[376] (*) y[462]           toeplitz.py:42
+  sub x9, x13, #1856
+  .inst 0x002011c9 //   255 mac16 z[0::2] += x[440] (*) y[458]           toeplitz.py:42
+  sub x10, x15, #1856
+  .inst 0x002011ca //   259 mac16 z[0::2] += x[504] (*) y[454]           toeplitz.py:42
+  movz x7, #0xe1c2
+  .inst 0x002011c7 //   263 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
+  add x11, x3, #1762
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   780 ldy y5, [scratch+3654]                       matrices.py:25
-  sub x13, x16, #2112
-  .inst 0x002011cd //   914 mac16 z[0::2] += x[106] (*) y[282]           toeplitz.py:42
-  sub x16, x7, #2112
-  .inst 0x002011d0 //   918 mac16 z[0::2] += x[170] (*) y[278]           toeplitz.py:42
-  sub x9, x5, #2112
-  .inst 0x002011c9 //   922 mac16 z[0::2] += x[234] (*) y[274]           toeplitz.py:42
-  sub x14, x15, #2112
-  .inst 0x002011ce //   926 mac16 z[0::2] += x[298] (*) y[270]           toeplitz.py:42
-  sub x7, x8, #2112
-  .inst 0x002011c7 //   930 mac16 z[0::2] += x[362] (*) y[266]           toeplitz.py:42
-  sub x5, x6, #2112
-  .inst 0x002011c5 //   934 mac16 z[0::2] += x[426] (*) y[262]           toeplitz.py:42
-  sub x15, x12, #2112
-  .inst 0x002011cf //   938 mac16 z[0::2] += x[490] (*) y[258]           toeplitz.py:42
-  sub x8, x11, #3268
-  .inst 0x00201028 //   803 ldy y5, [scratch+386]                        matrices.py:25
-  sub x6, x13, #1856
-  .inst 0x002011c6 //   942 mac16 z[0::2] += x[104] (*) y[474]           toeplitz.py:42
-  add x12, x11, #640
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   807 ldy y4, [scratch+4294]                       matrices.py:25
-  sub x10, x16, #1856
-  .inst 0x002011ca //   946 mac16 z[0::2] += x[168] (*) y[470]           toeplitz.py:42
-  sub x11, x9, #1856
-  .inst 0x002011cb //   950 mac16 z[0::2] += x[232] (*) y[466]           toeplitz.py:42
-  sub x13, x14, #1856
-  .inst 0x002011cd //   954 mac16 z[0::2] += x[296] (*) y[462]           toeplitz.py:42
-  sub x16, x7, #1856
-  .inst 0x002011d0 //   958 mac16 z[0::2] += x[360] (*) y[458]           toeplitz.py:42
-  sub x9, x5, #1856
-  .inst 0x002011c9 //   962 mac16 z[0::2] += x[424] (*) y[454]           toeplitz.py:42
-  sub x14, x15, #1856
-  .inst 0x002011ce //   966 mac16 z[0::2] += x[488] (*) y[450]           toeplitz.py:42
-  add x7, x3, #130
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   831 ldy y7, [scratch+130]                        matrices.py:25
-  add x5, x3, #706
-  .inst 0x00201025 //   833 ldy y0, [scratch+706]                        matrices.py:25
-  sub x15, x6, #2304
-  .inst 0x002011cf //   970 mac16 z[0::2] += x[102] (*) y[218]           toeplitz.py:42
-  sub x8, x10, #2304
-  .inst 0x002011c8 //   974 mac16 z[0::2] += x[166] (*) y[214]           toeplitz.py:42
-  sub x6, x11, #2304
-  .inst 0x002011c6 //   978 mac16 z[0::2] += x[230] (*) y[210]           toeplitz.py:42
-  sub x12, x13, #2304
-  .inst 0x002011cc //   982 mac16 z[0::2] += x[294] (*) y[206]           toeplitz.py:42
-  sub x10, x16, #2304
-  .inst 0x002011ca //   986 mac16 z[0::2] += x[358] (*) y[202]           toeplitz.py:42
-  sub x11, x9, #2304
-  .inst 0x002011cb //   990 mac16 z[0::2] += x[422] (*) y[198]           toeplitz.py:42
-  sub x13, x14, #2304
-  .inst 0x002011cd //   994 mac16 z[0::2] += x[486] (*) y[194]           toeplitz.py:42
-  add x16, x5, #3908
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   859 ldy y3, [scratch+4614]                       matrices.py:25
-  sub x9, x15, #2112
-  .inst 0x002011c9 //   998 mac16 z[0::2] += x[100] (*) y[154]           toeplitz.py:42
-  add x14, x3, #1026
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   863 ldy y4, [scratch+1026]                       matrices.py:25
-  sub x7, x8, #2112
-  .inst 0x002011c7 //  1002 mac16 z[0::2] += x[164] (*) y[150]           toeplitz.py:42
-  sub x5, x6, #2112
-  .inst 0x002011c5 //  1006 mac16 z[0::2] += x[228] (*) y[146]           toeplitz.py:42
-  sub x15, x12, #2112
-  .inst 0x002011cf //  1010 mac16 z[0::2] += x[292] (*) y[142]           toeplitz.py:42
-  sub x8, x10, #2112
-  .inst 0x002011c8 //  1014 mac16 z[0::2] += x[356] (*) y[138]           toeplitz.py:42
-  sub x6, x11, #2112
-  .inst 0x002011c6 //  1018 mac16 z[0::2] += x[420] (*) y[134]           toeplitz.py:42
-  sub x12, x13, #2112
-  .inst 0x002011cc //  1022 mac16 z[0::2] += x[484] (*) y[130]           toeplitz.py:42
-  add x10, x14, #3908
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   887 ldy y2, [scratch+4934]                       matrices.py:25
-  sub x11, x16, #3268
-  .inst 0x0020102b //   889 ldy y3, [scratch+1346]                       matrices.py:25
-  sub x13, x9, #2112
-  .inst 0x002011cd //  1026 mac16 z[0::2] += x[98] (*) y[90]             toeplitz.py:42
-  add x16, x2, #896
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   891 ldx x1, [b+896]                              pieces.py:86
-  sub x9, x7, #2112
-  .inst 0x002011c9 //  1030 mac16 z[0::2] += x[162] (*) y[86]            toeplitz.py:42
-  add x14, x2, #960
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   895 ldx x2, [b+960]                              pieces.py:86
-  sub x7, x5, #2112
-  .inst 0x002011c7 //  1034 mac16 z[0::2] += x[226] (*) y[82]            toeplitz.py:42
-  sub x5, x15, #2112
-  .inst 0x002011c5 //  1038 mac16 z[0::2] += x[290] (*) y[78]            toeplitz.py:42
-  sub x15, x8, #2112
-  .inst 0x002011cf //  1042 mac16 z[0::2] += x[354] (*) y[74]            toeplitz.py:42
-  sub x8, x6, #2112
-  .inst 0x002011c8 //  1046 mac16 z[0::2] += x[418] (*) y[70]            toeplitz.py:42
-  sub x6, x12, #2112
-  .inst 0x002011c6 //  1050 mac16 z[0::2] += x[482] (*) y[66]            toeplitz.py:42
-  sub x12, x10, #3268
-  .inst 0x0020102c //   915 ldy y2, [scratch+1666]                       matrices.py:25
-  movk x13, #0x182
-  .inst 0x002011cd //  1054 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  add x10, x3, #1986
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   919 ldy y7, [scratch+1986]                       matrices.py:25
-  add x11, x3, #450
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   921 ldy y6, [scratch+450]                        matrices.py:25
-  add x16, x3, #770
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   923 ldy y1, [scratch+770]                        matrices.py:25
-  movz x9, #0xf942
-  .inst 0x002011c9 //  1058 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  add x14, x11, #1856
-  .inst 0x0020102e //   925 ldy y6, [scratch+2306]                       matrices.py:25
-  add x7, x3, #1090
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   927 ldy y5, [scratch+1090]                       matrices.py:25
-  movz x5, #0xf002
-  .inst 0x002011c5 //  1062 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x15, x16, #1856
-  .inst 0x0020102f //   929 ldy y1, [scratch+2626]                       matrices.py:25
-  movz x8, #0xe902
-  .inst 0x002011c8 //  1066 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  add x6, x7, #1856
-  .inst 0x00201026 //   931 ldy y5, [scratch+2946]                       matrices.py:25
-  add x12, x3, #1410
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   933 ldy y4, [scratch+1410]                       matrices.py:25
-  add x13, x3, #2050
-  .inst 0x0020102d //   935 ldy y0, [scratch+2050]                       matrices.py:25
-  movz x10, #0xe0c2
-  .inst 0x002011ca //  1070 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  add x11, x3, #1730
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   937 ldy y3, [scratch+1730]                       matrices.py:25
-  add x16, x12, #1856
-  .inst 0x00201030 //   939 ldy y4, [scratch+3266]                       matrices.py:25
-  movz x9, #0xd882
-  .inst 0x002011c9 //  1074 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x14, x11, #1856
-  .inst 0x0020102e //   941 ldy y3, [scratch+3586]                       matrices.py:25
-  add x7, x3, #2690
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   943 ldy y2, [scratch+2690]                       matrices.py:25
-  movz x5, #0xd1c2
-  .inst 0x002011c5 //  1078 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
-  add x15, x3, #2370
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   945 ldy y7, [scratch+2370]                       matrices.py:25
-  movz x8, #0xc982
-  .inst 0x002011c8 //  1082 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
-  add x6, x3, #3010
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   947 ldy y6, [scratch+3010]                       matrices.py:25
-  add x12, x3, #3906
-  .inst 0x0020102c //   949 ldy y0, [scratch+3906]                       matrices.py:25
-  add x13, x15, #1856
-  .inst 0x0020102d //   951 ldy y7, [scratch+4226]                       matrices.py:25
-  movz x10, #0xc042
-  .inst 0x002011ca //  1086 mac16 z[0::2] += x[48] (*) y[66]             toeplitz.py:42
-  add x11, x7, #1856
-  .inst 0x0020102b //   953 ldy y2, [scratch+4546]                       matrices.py:25
-  add x16, x3, #3970
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   955 ldy y1, [scratch+3970]                       matrices.py:25
-  movz x9, #0xb942
-  .inst 0x002011c9 //  1090 mac16 z[0::2] += x[46] (*) y[322]            toeplitz.py:42
-  add x14, x3, #3330
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   957 ldy y5, [scratch+3330]                       matrices.py:25
-  movz x7, #0xb102
-  .inst 0x002011c7 //  1094 mac16 z[0::2] += x[44] (*) y[258]            toeplitz.py:42
-  add x5, x14, #1534
-  .inst 0x00201025 //   959 ldy y5, [scratch+4864]                       matrices.py:25
-  add x15, x3, #3650
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   961 ldy y4, [scratch+3650]                       matrices.py:25
-  movz x8, #0xa8c2
-  .inst 0x002011c8 //  1098 mac16 z[0::2] += x[42] (*) y[194]            toeplitz.py:42
-  add x6, x15, #894
-  .inst 0x00201026 //   963 ldy y4, [scratch+4544]                       matrices.py:25
-  add x12, x12, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   965 ldy y3, [scratch+4610]                       matrices.py:25
-  add x13, x14, #1536
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   967 ldy y6, [scratch+4866]                       matrices.py:25
-  movz x10, #0xa002
-  .inst 0x002011ca //  1102 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
-  add x11, x16, #254
-  .inst 0x0020102b //   969 ldy y1, [scratch+4224]                       matrices.py:25
-  add x16, x3, #194
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //   971 ldy y0, [scratch+4290]                       matrices.py:25
-  movz x9, #0x99c2
-  .inst 0x002011c9 //  1106 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  add x14, x14, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   973 ldy y7, [scratch+4930]                       matrices.py:25
-  add x7, x3, #3904
-  .inst 0x00201027 //   975 ldy y0, [scratch+3904]                       matrices.py:25
-  movz x5, #0x9082
-  .inst 0x002011c5 //  1110 mac16 z[0::2] += x[36] (*) y[130]            toeplitz.py:42
-  sub x15, x12, #1346
-  .inst 0x0020102f //   977 ldy y3, [scratch+3264]                       matrices.py:25
-  add x8, x3, #3584
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   979 ldy y2, [scratch+3584]                       matrices.py:25
-  movz x6, #0x8982
-  .inst 0x002011c6 //  1114 mac16 z[0::2] += x[34] (*) y[386]            toeplitz.py:42
-  sub x12, x13, #1922
-  .inst 0x0020102c //   981 ldy y6, [scratch+2944]                       matrices.py:25
-  sub x13, x14, #2306
-  .inst 0x0020102d //   983 ldy y7, [scratch+2624]                       matrices.py:25
-  movz x10, #0x8940
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1118 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  add x11, x3, #2304
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   985 ldy y5, [scratch+2304]                       matrices.py:25
-  add x16, x10, #1984
-  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[100] (*) y[256]           toeplitz.py:47
-  add x9, x3, #1984
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   987 ldy y4, [scratch+1984]                       matrices.py:25
-  add x14, x10, #3840
-  .inst 0x002011ce //  1126 mac16 z[0::2] += x[102] (*) y[64]            toeplitz.py:47
-  add x7, x3, #1664
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   991 ldy y1, [scratch+1664]                       matrices.py:25
-  movk x10, #0xa000
-  .inst 0x002011ca //  1130 mac16 z[0::2] += x[104] (*) y[0]             toeplitz.py:47
-  add x5, x3, #1344
-  .inst 0x00201025 //   995 ldy y0, [scratch+1344]                       matrices.py:25
-  add x15, x10, #2176
-  .inst 0x002011cf //  1134 mac16 z[0::2] += x[106] (*) y[128]           toeplitz.py:47
-  sub x8, x8, #2560
-  .inst 0x00201028 //   999 ldy y2, [scratch+1024]                       matrices.py:25
-  movk x10, #0xb0c0
-  .inst 0x002011ca //  1138 mac16 z[0::2] += x[108] (*) y[192]           toeplitz.py:47
-  movk x14, #0xb980
-  .inst 0x002011ce //  1142 mac16 z[0::2] += x[110] (*) y[384]           toeplitz.py:47
-  sub x6, x12, #2560
-  .inst 0x00201026 //  1007 ldy y6, [scratch+384]                        matrices.py:25
-  movk x16, #0xc1c0
-  .inst 0x002011d0 //  1146 mac16 z[0::2] += x[112] (*) y[448]           toeplitz.py:47
-  sub x12, x13, #2560
-  .inst 0x0020102c //  1011 ldy y7, [scratch+64]                         matrices.py:25
-  movk x10, #0xc940
-  .inst 0x002011ca //  1150 mac16 z[0::2] += x[114] (*) y[320]           toeplitz.py:47
-  add x13, x3, #704
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1015 ldy y3, [scratch+704]                        matrices.py:25
-  movk x14, #0xd100
-  .inst 0x002011ce //  1154 mac16 z[0::2] += x[116] (*) y[256]           toeplitz.py:47
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1019 ldy y5, [constants]                          ntru.py:54
-  movk x15, #0xd840
-  .inst 0x002011cf //  1158 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
-  movk x16, #0xe000
-  .inst 0x002011d0 //  1162 mac16 z[0::2] += x[120] (*) y[0]             toeplitz.py:47
-  movk x10, #0xe880
-  .inst 0x002011ca //  1166 mac16 z[0::2] += x[122] (*) y[128]           toeplitz.py:47
-  movk x14, #0xf0c0
-  movk x14, #0xa000, lsl #32
-  .inst 0x002011ce //  1170 mac16 z[0::2] += x[124]{:16} (*) y[192]      toeplitz.py:47
-  add x9, x14, #2240
-  .inst 0x002011c9 //  1174 mac16 z[0::2] += x[126]{:16} (*) y[384]      toeplitz.py:47
-  add x7, x9, #2112
-  .inst 0x002011c7 //  1178 mac16 z[0::2] += x[128]{:16} (*) y[448]      toeplitz.py:47
-  movz x5, #0x10c0
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  1187 extrh x[192] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  1187 ldz z0, [constants]                          ntru.py:50
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1188 extrh x[256] = z[4]                          toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1189 extrh x[320] = z[8]                          toeplitz.py:56
-  movz x12, #0x1180
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  1190 extrh x[384] = z[12]                         toeplitz.py:56
-  movz x13, #0x11c0
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1191 extrh x[448] = z[16]                         toeplitz.py:56
-  add x11, x16, #3658, lsl #12
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1205 vecint z[14] += x[416] + 0                   toeplitz.py:69
-  movz x15, #0x1000
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1192 extrh x[0] = z[20]                           toeplitz.py:56
-  add x16, x11, #1040, lsl #12
-  .inst 0x00201250 //  1206 vecint z[18] += x[480] + 0                   toeplitz.py:69
-  movz x10, #0x1080
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1193 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1194 extrh x[64] = z[24]                          toeplitz.py:56
-  add x9, x11, #1952, lsl #12
-  .inst 0x00201249 //  1208 vecint z[22] += x[32] + 0                    toeplitz.py:69
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1195 extrh x[64] = z[28]                          toeplitz.py:56
-  add x5, x11, #4016, lsl #12
-  .inst 0x00201245 //  1209 vecint z[30] += x[96] + 0                    toeplitz.py:69
-  add x8, x14, #3072, lsl #12
-  .inst 0x00201108 //  1196 extrh x[64] = z[36]                          toeplitz.py:56
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //  1197 extrh x[128] = z[40]                         toeplitz.py:56
-  movk x11, #0x261, lsl #16
-  .inst 0x0020124b //  1211 vecint z[38] += x[96] + 0                    toeplitz.py:69
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1198 extrh x[64] = z[44]                          toeplitz.py:56
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1199 extrh x[128] = z[48]                         toeplitz.py:56
-  movk x5, #0x2e1, lsl #16
-  .inst 0x00201245 //  1213 vecint z[46] += x[96] + 0                    toeplitz.py:69
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  1200 extrh x[128] = z[56]                         toeplitz.py:56
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  1201 extrh x[64] = z[52]                          toeplitz.py:56
-  movk x9, #0x361, lsl #16
-  .inst 0x00201249 //  1215 vecint z[54] += x[96] + 0                    toeplitz.py:69
-  add x12, x4, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1135 ldx x2, [constants]                          ntru.py:50
-  movk x11, #0x64, lsl #16
-  .inst 0x0020124b //  1203 vecint z[6] += x[288] + 0                    toeplitz.py:69
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1202 extrh x[64] = z[60]                          toeplitz.py:56
-  add x13, x0, #448
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1218 stz z30, [c+448]                             ntru.py:91
-  add x15, x0, #256
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //  1215 stz z18, [c+256]                             ntru.py:91
-  sub x16, x16, #2080, lsl #12
-  .inst 0x00201250 //  1204 vecint z[10] += x[352] + 0                   toeplitz.py:69
-  movz x14, #0x1140
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1203 extrh x[320] = z[32]                         toeplitz.py:56
-  movk x5, #0x23, lsl #16
-  .inst 0x00201245 //  1202 vecint z[2] += x[224] + 0                    toeplitz.py:69
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1204 extrh x[256] = z[28]                         toeplitz.py:56
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1205 extrh x[192] = z[24]                         toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  1206 extrh x[0] = z[44]                           toeplitz.py:56
-  movz x9, #0x1180
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1207 extrh x[384] = z[36]                         toeplitz.py:56
-  movk x11, #0x1a3, lsl #16
-  .inst 0x0020124b //  1219 vecint z[26] += x[224] + 0                   toeplitz.py:69
-  add x12, x0, #384
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //  1228 stz z26, [c+384]                             ntru.py:91
-  movk x16, #0x3e1, lsl #16
-  .inst 0x00201250 //  1216 vecint z[62] += x[96] + 0                    ntru.py:91
-  movz x8, #0x11c0
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //  1208 extrh x[448] = z[40]                         toeplitz.py:56
-  movk x5, #0x2a7, lsl #16
-  .inst 0x00201245 //  1222 vecint z[42] += x[480] + 0                   toeplitz.py:69
-  add x13, x7, #3072, lsl #12
-  .inst 0x0020110d //  1209 extrh x[0] = z[56]                           toeplitz.py:56
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1210 extrh x[256] = z[48]                         toeplitz.py:56
-  movk x11, #0x3a0, lsl #16
-  .inst 0x0020124b //  1223 vecint z[58] += x[32] + 0                    toeplitz.py:69
-  add x15, x3, #1152
-  add x15, x15, #1, lsl #12
+  .inst 0x0020102b //   151 ldy y5, [scratch+1762]                       matrices.py:25
+  add x12, x3, #2082
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   153 ldy y7, [scratch+2082]                       matrices.py:25
+  add x13, x3, #2338
+  .inst 0x0020102d //   175 ldy y0, [scratch+2338]                       matrices.py:25
+  add x15, x3, #2402
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1194 ldx x1, [scratch+5248]                       ntru.py:54
-  movk x16, #0x140
-  movk x16, #0xd0, lsl #32
-  .inst 0x00201250 //  1220 vecint z[62]{16:} += x[64] + y[320]          ntru.py:91
-  add x14, x0, #128
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  1213 stz z10, [c+128]                             ntru.py:91
-  add x6, x0, #832
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //  1224 stz z54, [c+832]                             ntru.py:91
-  sub x7, x5, #2080, lsl #12
-  .inst 0x00201247 //  1221 vecint z[34] += x[352] + 0                   toeplitz.py:69
-  movz x9, #0x1140
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  1211 extrh x[320] = z[52]                         toeplitz.py:56
-  add x12, x0, #64
+  .inst 0x0020102f //   177 ldy y1, [scratch+2402]                       matrices.py:25
+  add x14, x3, #1698
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   158 ldy y4, [scratch+1698]                       matrices.py:25
+  sub x16, x16, #2240
+  .inst 0x002011d0 //   267 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
+  sub x5, x5, #2240
+  .inst 0x002011c5 //   271 mac16 z[0::2] += x[246] (*) y[278]           toeplitz.py:42
+  sub x6, x6, #2240
+  .inst 0x002011c6 //   275 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
+  sub x8, x8, #2240
+  .inst 0x002011c8 //   279 mac16 z[0::2] += x[374] (*) y[270]           toeplitz.py:42
+  sub x9, x9, #2240
+  .inst 0x002011c9 //   283 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
+  sub x10, x10, #2240
+  .inst 0x002011ca //   287 mac16 z[0::2] += x[502] (*) y[262]           toeplitz.py:42
+  movz x7, #0xd902
+  .inst 0x002011c7 //   291 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
+  sub x11, x16, #1920
+  .inst 0x002011cb //   295 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
+  sub x12, x5, #1920
+  .inst 0x002011cc //   299 mac16 z[0::2] += x[244] (*) y[406]           toeplitz.py:42
+  sub x13, x6, #1920
+  .inst 0x002011cd //   303 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
+  sub x15, x8, #1920
+  .inst 0x002011cf //   307 mac16 z[0::2] += x[372] (*) y[398]           toeplitz.py:42
+  movz x14, #0x1140
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   178 extrh x[320] = z[7]                          ntru.py:53
+  sub x16, x9, #1920
+  .inst 0x002011d0 //   311 mac16 z[0::2] += x[436] (*) y[394]           toeplitz.py:42
+  sub x5, x10, #1920
+  .inst 0x002011c5 //   315 mac16 z[0::2] += x[500] (*) y[390]           toeplitz.py:42
+  add x6, x2, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   180 ldx x7, [b+64]                               pieces.py:86
+  add x8, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   182 ldx x4, [constants]                          ntru.py:50
+  movz x9, #0xe0b6
+  movk x9, #0x214, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   319 vecint z[33] += x[312] + y[182]              ntru.py:53
+  movz x10, #0xd182
+  .inst 0x002011ca //   320 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
+  sub x7, x11, #2432
+  .inst 0x002011c7 //   324 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
+  add x11, x3, #3042
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   192 ldy y6, [scratch+3042]                       matrices.py:25
+  add x12, x3, #2978
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   194 ldy y5, [scratch+2978]                       matrices.py:25
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   196 ldx x6, [b]                                  pieces.py:86
+  sub x15, x16, #2420
+  .inst 0x002011cf //   328 mac16 z[0::2] += x[434] (*) y[22]            toeplitz.py:42
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   319 extrh x[320] = z[11]                         ntru.py:53
+  movz x16, #0x14c0
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   332 extrh y[192] = z[13]                         ntru.py:53
+  movk x9, #0xd0b2
+  .inst 0x00201249 //   349 vecint z[33] += x[308] + y[178]              ntru.py:53
+  add x5, x2, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   208 ldx x2, [b+256]                              pieces.py:86
+  add x6, x2, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   210 ldx x1, [b+192]                              pieces.py:86
+  add x8, x2, #128
+  .inst 0x00201008 //   212 ldx x0, [b+128]                              pieces.py:86
+  add x10, x2, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   214 ldx x3, [b+320]                              pieces.py:86
+  add x7, x2, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   216 ldx x4, [b+384]                              pieces.py:86
+  add x11, x3, #2658
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   218 ldy y3, [scratch+2658]                       matrices.py:25
+  add x12, x3, #2722
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   220 ldy y4, [scratch+2722]                       matrices.py:25
+  add x13, x2, #954
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   222 ldx x5, [b+954]                              pieces.py:79
+  movz x15, #0xc812
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   333 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
+  movz x14, #0xc80e
+  .inst 0x002011ce //   337 mac16 z[0::2] += x[50] (*) y[14]             toeplitz.py:42
+  movz x16, #0xc80a
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   341 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  movz x9, #0xc806
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   345 mac16 z[0::2] += x[178] (*) y[6]             toeplitz.py:42
+  movz x5, #0xc802
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   350 mac16 z[0::2] += x[242] (*) y[2]             toeplitz.py:42
+  add x6, x3, #3362
+  .inst 0x00201026 //   228 ldy y0, [scratch+3362]                       matrices.py:25
+  movz x8, #0xc0da
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   354 mac16 z[0::2] += x[368] (*) y[218]           toeplitz.py:42
+  movz x10, #0xc0d6
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   358 mac16 z[0::2] += x[432] (*) y[214]           toeplitz.py:42
+  sub x7, x15, #1856
+  .inst 0x002011c7 //   362 mac16 z[0::2] += x[496] (*) y[210]           toeplitz.py:42
+  movz x11, #0xc0ce
+  .inst 0x002011cb //   366 mac16 z[0::2] += x[48] (*) y[206]            toeplitz.py:42
+  sub x12, x16, #1856
+  .inst 0x002011cc //   370 mac16 z[0::2] += x[112] (*) y[202]           toeplitz.py:42
+  sub x13, x9, #1856
+  .inst 0x002011cd //   374 mac16 z[0::2] += x[176] (*) y[198]           toeplitz.py:42
+  sub x15, x5, #1856
+  .inst 0x002011cf //   378 mac16 z[0::2] += x[240] (*) y[194]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   382 mac16 z[0::2] += x[366] (*) y[346]           toeplitz.py:42
+  sub x16, x10, #1920
+  .inst 0x002011d0 //   386 mac16 z[0::2] += x[430] (*) y[342]           toeplitz.py:42
+  sub x9, x7, #1920
+  .inst 0x002011c9 //   390 mac16 z[0::2] += x[494] (*) y[338]           toeplitz.py:42
+  movz x5, #0xb94e
+  .inst 0x002011c5 //   394 mac16 z[0::2] += x[46] (*) y[334]            toeplitz.py:42
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   398 mac16 z[0::2] += x[110] (*) y[330]           toeplitz.py:42
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   402 mac16 z[0::2] += x[174] (*) y[326]           toeplitz.py:42
+  sub x10, x15, #1920
+  .inst 0x002011ca //   406 mac16 z[0::2] += x[238] (*) y[322]           toeplitz.py:42
+  add x7, x3, #3682
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   284 ldy y6, [scratch+3682]                       matrices.py:25
+  add x11, x3, #3618
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   286 ldy y5, [scratch+3618]                       matrices.py:25
+  add x12, x7, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   288 ldy y4, [scratch+4258]                       matrices.py:25
+  movz x13, #0x14c0
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   349 extrh y[192] = z[17]                         ntru.py:53
+  add x15, x3, #4002
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   290 ldy y1, [scratch+4002]                       matrices.py:25
+  add x14, x3, #3298
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   292 ldy y7, [scratch+3298]                       matrices.py:25
+  movz x16, #0xb1da
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   410 mac16 z[0::2] += x[364] (*) y[474]           toeplitz.py:42
+  movz x9, #0xb1d6
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   414 mac16 z[0::2] += x[428] (*) y[470]           toeplitz.py:42
+  movz x5, #0xb1d2
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   418 mac16 z[0::2] += x[492] (*) y[466]           toeplitz.py:42
+  movz x6, #0xb1ce
+  .inst 0x002011c6 //   422 mac16 z[0::2] += x[44] (*) y[462]            toeplitz.py:42
+  movz x8, #0xb1ca
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   426 mac16 z[0::2] += x[108] (*) y[458]           toeplitz.py:42
+  movz x10, #0xb1c6
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   430 mac16 z[0::2] += x[172] (*) y[454]           toeplitz.py:42
+  movz x7, #0xb1c2
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   434 mac16 z[0::2] += x[236] (*) y[450]           toeplitz.py:42
+  sub x11, x16, #2176
+  .inst 0x002011cb //   438 mac16 z[0::2] += x[362] (*) y[346]           toeplitz.py:42
+  sub x12, x9, #2176
+  .inst 0x002011cc //   442 mac16 z[0::2] += x[426] (*) y[342]           toeplitz.py:42
+  sub x13, x5, #2176
+  .inst 0x002011cd //   446 mac16 z[0::2] += x[490] (*) y[338]           toeplitz.py:42
+  movz x15, #0xa94e
+  .inst 0x002011cf //   450 mac16 z[0::2] += x[42] (*) y[334]            toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //   454 mac16 z[0::2] += x[106] (*) y[330]           toeplitz.py:42
+  add x16, x3, #3938
+  .inst 0x00201030 //   329 ldy y0, [scratch+3938]                       matrices.py:25
+  sub x9, x10, #2176
+  .inst 0x002011c9 //   458 mac16 z[0::2] += x[170] (*) y[326]           toeplitz.py:42
+  add x5, x2, #384
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   333 ldx x1, [b+384]                              pieces.py:86
+  sub x6, x7, #2176
+  .inst 0x002011c6 //   462 mac16 z[0::2] += x[234] (*) y[322]           toeplitz.py:42
+  sub x8, x11, #2368
+  .inst 0x002011c8 //   466 mac16 z[0::2] += x[360] (*) y[26]            toeplitz.py:42
+  sub x10, x12, #2368
+  .inst 0x002011ca //   470 mac16 z[0::2] += x[424] (*) y[22]            toeplitz.py:42
+  add x7, x16, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   342 ldy y5, [scratch+4322]                       matrices.py:25
+  add x11, x2, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   344 ldx x5, [b+128]                              pieces.py:86
+  add x12, x2, #192
   movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  1212 stz z6, [c+64]                               ntru.py:91
-  add x8, x0, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  1214 stz z2, [c]                                  ntru.py:91
-  add x5, x0, #320
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //  1217 stz z22, [c+320]                             ntru.py:91
-  add x13, x0, #960
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //  1229 stz z62, [c+960]                             ntru.py:91
-  add x10, x0, #512
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1230 stz z34, [c+512]                             ntru.py:91
-  add x11, x0, #576
-  movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //  1220 stz z38, [c+576]                             ntru.py:91
-  add x15, x0, #896
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  1232 stz z58, [c+896]                             ntru.py:91
-  add x16, x0, #704
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  1222 stz z46, [c+704]                             ntru.py:91
-  add x14, x7, #4080, lsl #12
-  .inst 0x0020124e //  1225 vecint z[50] += x[288] + 0                   toeplitz.py:69
-  add x6, x0, #768
-  movk x6, #0x3200, lsl #48
-  .inst 0x002010a6 //  1234 stz z50, [c+768]                             ntru.py:91
-  add x7, x0, #192
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //  1216 stz z14, [c+192]                             ntru.py:91
-  add x9, x0, #640
-  movk x9, #0x2a00, lsl #48
-  .inst 0x002010a9 //  1231 stz z42, [c+640]                             ntru.py:91
+  .inst 0x0020100c //   346 ldx x6, [b+192]                              pieces.py:86
+  add x13, x16, #640
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   348 ldy y7, [scratch+4578]                       matrices.py:25
+  add x15, x2, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   350 ldx x3, [b]                                  pieces.py:86
+  add x14, x2, #954
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   352 ldx x2, [b+954]                              pieces.py:79
+  add x16, x2, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   354 ldx x4, [b+64]                               pieces.py:86
+  movz x9, #0xa012
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   474 mac16 z[0::2] += x[488] (*) y[18]            toeplitz.py:42
+  add x5, x2, #320
+  .inst 0x00201005 //   356 ldx x0, [b+320]                              pieces.py:86
+  sub x6, x8, #12
+  .inst 0x002011c6 //   478 mac16 z[0::2] += x[360] (*) y[14]            toeplitz.py:42
+  add x8, x2, #256
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   358 ldx x7, [b+256]                              pieces.py:86
+  sub x10, x10, #12
+  .inst 0x002011ca //   482 mac16 z[0::2] += x[424] (*) y[10]            toeplitz.py:42
+  sub x7, x9, #12
+  .inst 0x002011c7 //   486 mac16 z[0::2] += x[488] (*) y[6]             toeplitz.py:42
+  movz x11, #0xa002
+  .inst 0x002011cb //   490 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
+  add x12, x3, #546
+  add x12, x12, #1, lsl #12
+  .inst 0x0020102c //   360 ldy y0, [scratch+4642]                       matrices.py:25
+  movz x13, #0x991a
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   494 mac16 z[0::2] += x[166] (*) y[282]           toeplitz.py:42
+  movz x15, #0x9916
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   498 mac16 z[0::2] += x[230] (*) y[278]           toeplitz.py:42
+  movz x14, #0x9912
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   502 mac16 z[0::2] += x[294] (*) y[274]           toeplitz.py:42
+  sub x16, x6, #1792
+  .inst 0x002011d0 //   506 mac16 z[0::2] += x[358] (*) y[270]           toeplitz.py:42
+  sub x9, x10, #1792
+  .inst 0x002011c9 //   510 mac16 z[0::2] += x[422] (*) y[266]           toeplitz.py:42
+  sub x5, x7, #1792
+  .inst 0x002011c5 //   514 mac16 z[0::2] += x[486] (*) y[262]           toeplitz.py:42
+  movz x6, #0x9902
+  .inst 0x002011c6 //   518 mac16 z[0::2] += x[38] (*) y[258]            toeplitz.py:42
+  sub x8, x13, #1856
+  .inst 0x002011c8 //   522 mac16 z[0::2] += x[164] (*) y[474]           toeplitz.py:42
+  add x10, x12, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   387 ldy y5, [scratch+4962]                       matrices.py:25
+  add x7, x12, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   389 ldy y4, [scratch+4898]                       matrices.py:25
+  sub x11, x15, #1856
+  .inst 0x002011cb //   526 mac16 z[0::2] += x[228] (*) y[470]           toeplitz.py:42
+  sub x12, x14, #1856
+  .inst 0x002011cc //   530 mac16 z[0::2] += x[292] (*) y[466]           toeplitz.py:42
+  sub x13, x16, #1856
+  .inst 0x002011cd //   534 mac16 z[0::2] += x[356] (*) y[462]           toeplitz.py:42
+  sub x15, x9, #1856
+  .inst 0x002011cf //   538 mac16 z[0::2] += x[420] (*) y[458]           toeplitz.py:42
+  sub x14, x5, #1856
+  .inst 0x002011ce //   542 mac16 z[0::2] += x[484] (*) y[454]           toeplitz.py:42
+  movz x16, #0x91c2
+  .inst 0x002011d0 //   546 mac16 z[0::2] += x[36] (*) y[450]            toeplitz.py:42
+  sub x9, x8, #2240
+  .inst 0x002011c9 //   550 mac16 z[0::2] += x[162] (*) y[282]           toeplitz.py:42
+  sub x5, x11, #2240
+  .inst 0x002011c5 //   554 mac16 z[0::2] += x[226] (*) y[278]           toeplitz.py:42
+  sub x6, x12, #2240
+  .inst 0x002011c6 //   558 mac16 z[0::2] += x[290] (*) y[274]           toeplitz.py:42
+  sub x8, x13, #2240
+  .inst 0x002011c8 //   562 mac16 z[0::2] += x[354] (*) y[270]           toeplitz.py:42
+  add x10, x4, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   427 ldx x5, [constants]                          ntru.py:50
+  sub x7, x15, #2240
+  .inst 0x002011c7 //   566 mac16 z[0::2] += x[418] (*) y[266]           toeplitz.py:42
+  movz x11, #0x1180
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //   570 extrh x[384] = z[15]                         ntru.py:53
+  movz x12, #0xc0ae
+  movk x12, #0x215, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   585 vecint z[33] += x[368] + y[174]              ntru.py:53
+  movz x13, #0x14c0
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   571 extrh y[192] = z[21]                         ntru.py:53
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   572 extrh x[384] = z[19]                         ntru.py:53
+  movk x12, #0xb0aa
+  .inst 0x0020124c //   590 vecint z[33] += x[364] + y[170]              ntru.py:53
+  add x14, x2, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   451 ldx x5, [b+640]                              pieces.py:86
+  add x16, x3, #134
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   453 ldy y1, [scratch+134]                        matrices.py:25
+  add x9, x3, #70
+  .inst 0x00201029 //   455 ldy y0, [scratch+70]                         matrices.py:25
+  movz x5, #0x8906
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   573 mac16 z[0::2] += x[482] (*) y[262]           toeplitz.py:42
+  add x6, x2, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   457 ldx x3, [b+512]                              pieces.py:86
+  add x8, x2, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   459 ldx x4, [b+576]                              pieces.py:86
+  movz x10, #0x8902
+  .inst 0x002011ca //   577 mac16 z[0::2] += x[34] (*) y[258]            toeplitz.py:42
+  add x7, x2, #704
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   461 ldx x6, [b+704]                              pieces.py:86
+  add x11, x2, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   463 ldx x2, [b+448]                              pieces.py:86
+  movz x13, #0x1a
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   581 mac16 z[0::2] += x[128] (*) y[26]            toeplitz.py:42
+  movz x15, #0x16
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   586 mac16 z[0::2] += x[192] (*) y[22]            toeplitz.py:42
+  movz x12, #0x12
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   591 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  movz x14, #0xe
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   595 mac16 z[0::2] += x[320] (*) y[14]            toeplitz.py:42
+  movz x16, #0xa
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   599 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
+  movz x9, #0x14c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   585 extrh y[192] = z[25]                         ntru.py:53
+  add x5, x2, #768
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   483 ldx x7, [b+768]                              pieces.py:86
+  add x6, x3, #390
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   485 ldy y4, [scratch+390]                        matrices.py:25
+  add x8, x3, #454
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   487 ldy y5, [scratch+454]                        matrices.py:25
+  movz x10, #0x6
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   603 mac16 z[0::2] += x[448] (*) y[6]             toeplitz.py:42
+  add x7, x2, #832
+  .inst 0x00201007 //   489 ldx x0, [b+832]                              pieces.py:86
+  movz x11, #0x2
+  .inst 0x002011cb //   607 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
+  sub x13, x13, #1792
+  .inst 0x002011cd //   611 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
+  sub x15, x15, #1792
+  .inst 0x002011cf //   615 mac16 z[0::2] += x[190] (*) y[278]           toeplitz.py:42
+  sub x12, x12, #1792
+  .inst 0x002011cc //   619 mac16 z[0::2] += x[254] (*) y[274]           toeplitz.py:42
+  movz x14, #0x1040
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   590 extrh x[64] = z[23]                          ntru.py:53
+  .inst 0x00201004 //   507 ldx x0, [constants]                          ntru.py:50
+  movz x16, #0xa0a6
+  movk x16, #0x210, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   623 vecint z[33] += x[40] + y[166]               ntru.py:53
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   623 extrh y[192] = z[29]                         ntru.py:53
+  movz x5, #0xf90e
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   624 mac16 z[0::2] += x[318] (*) y[270]           toeplitz.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   628 extrh x[64] = z[27]                          ntru.py:53
+  movk x16, #0x90a2
+  .inst 0x00201250 //   645 vecint z[33] += x[36] + y[162]               ntru.py:53
+  add x8, x3, #774
+  .inst 0x00201028 //   527 ldy y0, [scratch+774]                        matrices.py:25
+  .inst 0x00201007 //   529 ldx x0, [b+832]                              pieces.py:86
+  add x10, x2, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   531 ldx x1, [b+384]                              pieces.py:86
+  movz x11, #0xf90a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   629 mac16 z[0::2] += x[382] (*) y[266]           toeplitz.py:42
+  movz x13, #0xf906
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   633 mac16 z[0::2] += x[446] (*) y[262]           toeplitz.py:42
+  movz x15, #0xf902
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   637 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  add x12, x3, #710
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   539 ldy y7, [scratch+710]                        matrices.py:25
+  add x14, x3, #1414
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   541 ldy y1, [scratch+1414]                       matrices.py:25
+  add x9, x3, #1094
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   543 ldy y5, [scratch+1094]                       matrices.py:25
+  movz x5, #0xf1da
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   641 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
+  movz x6, #0xf1d6
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   646 mac16 z[0::2] += x[188] (*) y[470]           toeplitz.py:42
+  movz x16, #0xf1d2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   650 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  movz x8, #0xf1ce
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   654 mac16 z[0::2] += x[316] (*) y[462]           toeplitz.py:42
+  add x7, x3, #1030
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   555 ldy y4, [scratch+1030]                       matrices.py:25
+  sub x10, x11, #1856
+  .inst 0x002011ca //   658 mac16 z[0::2] += x[380] (*) y[458]           toeplitz.py:42
+  sub x11, x13, #1856
+  .inst 0x002011cb //   662 mac16 z[0::2] += x[444] (*) y[454]           toeplitz.py:42
+  sub x13, x15, #1856
+  .inst 0x002011cd //   666 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
+  sub x15, x5, #2240
+  .inst 0x002011cf //   670 mac16 z[0::2] += x[122] (*) y[282]           toeplitz.py:42
+  sub x12, x6, #2240
+  .inst 0x002011cc //   674 mac16 z[0::2] += x[186] (*) y[278]           toeplitz.py:42
+  sub x14, x16, #2240
+  .inst 0x002011ce //   678 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
+  sub x9, x8, #2240
+  .inst 0x002011c9 //   682 mac16 z[0::2] += x[314] (*) y[270]           toeplitz.py:42
+  add x5, x3, #1670
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   574 ldy y6, [scratch+1670]                       matrices.py:25
+  movz x6, #0x14c0
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //   645 extrh y[192] = z[31]                         ntru.py:53
+  sub x16, x10, #2240
+  .inst 0x002011d0 //   686 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
+  sub x8, x11, #2240
+  .inst 0x002011c8 //   690 mac16 z[0::2] += x[442] (*) y[262]           toeplitz.py:42
+  sub x7, x13, #2240
+  .inst 0x002011c7 //   694 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  add x10, x3, #1350
+  .inst 0x0020102a //   586 ldy y0, [scratch+1350]                       matrices.py:25
+  sub x11, x15, #2304
+  .inst 0x002011cb //   698 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
+  sub x13, x12, #2304
+  .inst 0x002011cd //   702 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //   706 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  sub x12, x9, #2304
+  .inst 0x002011cc //   710 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
+  sub x14, x16, #2304
+  .inst 0x002011ce //   714 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
+  sub x9, x8, #2304
+  .inst 0x002011c9 //   718 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //   722 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
+  add x6, x3, #1734
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   604 ldy y7, [scratch+1734]                       matrices.py:25
+  sub x16, x11, #1664
+  .inst 0x002011d0 //   726 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  sub x8, x13, #1664
+  .inst 0x002011c8 //   730 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
+  sub x7, x15, #1664
+  .inst 0x002011c7 //   734 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
+  add x10, x3, #2054
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   616 ldy y5, [scratch+2054]                       matrices.py:25
+  sub x11, x12, #1664
+  .inst 0x002011cb //   738 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
+  sub x13, x14, #1664
+  .inst 0x002011cd //   742 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
+  add x15, x3, #2950
+  .inst 0x0020102f //   624 ldy y0, [scratch+2950]                       matrices.py:25
+  add x12, x3, #1990
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   626 ldy y4, [scratch+1990]                       matrices.py:25
+  movz x14, #0xa0
+  movk x14, #0x210, lsl #16
+  movk x14, #0x4, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   746 vecint z[33] += 0 + y[160]                   ntru.py:53
+  add x9, x3, #2310
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   628 ldy y2, [scratch+2310]                       matrices.py:25
+  add x5, x3, #2374
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   630 ldy y3, [scratch+2374]                       matrices.py:25
+  movz x6, #0xd986
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   747 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
+  movz x16, #0xd982
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   751 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  movz x8, #0xd11a
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   755 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  movz x7, #0xd116
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   759 mac16 z[0::2] += x[180] (*) y[278]           toeplitz.py:42
+  movz x10, #0xd112
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   763 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  sub x11, x11, #2176
+  .inst 0x002011cb //   767 mac16 z[0::2] += x[308] (*) y[270]           toeplitz.py:42
+  add x13, x3, #2630
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   642 ldy y6, [scratch+2630]                       matrices.py:25
+  add x15, x3, #2694
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   644 ldy y7, [scratch+2694]                       matrices.py:25
+  add x12, x3, #3014
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   646 ldy y1, [scratch+3014]                       matrices.py:25
+  movz x14, #0xd10a
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   771 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //   775 mac16 z[0::2] += x[436] (*) y[262]           toeplitz.py:42
+  sub x5, x16, #2176
+  .inst 0x002011c5 //   779 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
+  sub x6, x8, #2176
+  .inst 0x002011c6 //   783 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
+  sub x16, x7, #2176
+  .inst 0x002011d0 //   787 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
+  sub x8, x10, #2176
+  .inst 0x002011c8 //   791 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
+  sub x7, x11, #2176
+  .inst 0x002011c7 //   795 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
+  sub x10, x14, #2176
+  .inst 0x002011ca //   799 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //   803 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
+  sub x13, x5, #2176
+  .inst 0x002011cd //   807 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //   811 mac16 z[0::2] += x[112] (*) y[410]           toeplitz.py:42
+  sub x12, x16, #1792
+  .inst 0x002011cc //   815 mac16 z[0::2] += x[176] (*) y[406]           toeplitz.py:42
+  add x14, x3, #3334
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   683 ldy y5, [scratch+3334]                       matrices.py:25
+  add x9, x3, #3270
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   685 ldy y4, [scratch+3270]                       matrices.py:25
+  sub x5, x8, #1792
+  .inst 0x002011c5 //   819 mac16 z[0::2] += x[240] (*) y[402]           toeplitz.py:42
+  sub x6, x7, #1792
+  .inst 0x002011c6 //   823 mac16 z[0::2] += x[304] (*) y[398]           toeplitz.py:42
+  sub x16, x10, #1792
+  .inst 0x002011d0 //   827 mac16 z[0::2] += x[368] (*) y[394]           toeplitz.py:42
+  sub x8, x11, #1792
+  .inst 0x002011c8 //   831 mac16 z[0::2] += x[432] (*) y[390]           toeplitz.py:42
+  sub x7, x13, #1792
+  .inst 0x002011c7 //   835 mac16 z[0::2] += x[496] (*) y[386]           toeplitz.py:42
+  add x10, x3, #3590
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   703 ldy y6, [scratch+3590]                       matrices.py:25
+  sub x11, x15, #2432
+  .inst 0x002011cb //   839 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
+  add x13, x3, #3654
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   707 ldy y7, [scratch+3654]                       matrices.py:25
+  add x15, x3, #3910
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   709 ldy y2, [scratch+3910]                       matrices.py:25
+  add x12, x3, #3974
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   711 ldy y3, [scratch+3974]                       matrices.py:25
+  movz x14, #0xb816
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   843 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
+  sub x9, x5, #2432
+  .inst 0x002011c9 //   847 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
+  sub x5, x6, #2432
+  .inst 0x002011c5 //   851 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
+  sub x6, x16, #2432
+  .inst 0x002011c6 //   855 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
+  sub x16, x8, #2432
+  .inst 0x002011d0 //   859 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
+  sub x8, x7, #2432
+  .inst 0x002011c8 //   863 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
+  sub x7, x11, #1792
+  .inst 0x002011c7 //   867 mac16 z[0::2] += x[108] (*) y[282]           toeplitz.py:42
+  sub x10, x14, #1792
+  .inst 0x002011ca //   871 mac16 z[0::2] += x[172] (*) y[278]           toeplitz.py:42
+  sub x11, x9, #1792
+  .inst 0x002011cb //   875 mac16 z[0::2] += x[236] (*) y[274]           toeplitz.py:42
+  sub x13, x5, #1792
+  .inst 0x002011cd //   879 mac16 z[0::2] += x[300] (*) y[270]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //   883 mac16 z[0::2] += x[364] (*) y[266]           toeplitz.py:42
+  sub x12, x16, #1792
+  .inst 0x002011cc //   887 mac16 z[0::2] += x[428] (*) y[262]           toeplitz.py:42
+  sub x14, x8, #1792
+  .inst 0x002011ce //   891 mac16 z[0::2] += x[492] (*) y[258]           toeplitz.py:42
+  add x9, x3, #134
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //   756 ldy y0, [scratch+4230]                       matrices.py:25
+  add x5, x9, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   758 ldy y1, [scratch+4294]                       matrices.py:25
+  add x6, x9, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   760 ldy y5, [scratch+4934]                       matrices.py:25
+  add x16, x9, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   762 ldy y4, [scratch+4870]                       matrices.py:25
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   895 mac16 z[0::2] += x[106] (*) y[410]           toeplitz.py:42
+  sub x7, x10, #1920
+  .inst 0x002011c7 //   899 mac16 z[0::2] += x[170] (*) y[406]           toeplitz.py:42
+  sub x10, x11, #1920
+  .inst 0x002011ca //   903 mac16 z[0::2] += x[234] (*) y[402]           toeplitz.py:42
+  sub x11, x13, #1920
+  .inst 0x002011cb //   907 mac16 z[0::2] += x[298] (*) y[398]           toeplitz.py:42
+  sub x13, x15, #1920
+  .inst 0x002011cd //   911 mac16 z[0::2] += x[362] (*) y[394]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //   915 mac16 z[0::2] += x[426] (*) y[390]           toeplitz.py:42
+  sub x12, x14, #1920
+  .inst 0x002011cc //   919 mac16 z[0::2] += x[490] (*) y[386]           toeplitz.py:42
+  sub x14, x8, #2304
+  .inst 0x002011ce //   923 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
+  sub x9, x7, #2304
+  .inst 0x002011c9 //   927 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
+  sub x5, x10, #2304
+  .inst 0x002011c5 //   931 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
+  sub x6, x6, #320
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   796 ldy y7, [scratch+4614]                       matrices.py:25
+  sub x16, x16, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   798 ldy y6, [scratch+4550]                       matrices.py:25
+  sub x8, x11, #2304
+  .inst 0x002011c8 //   935 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
+  sub x7, x13, #2304
+  .inst 0x002011c7 //   939 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
+  sub x10, x15, #2304
+  .inst 0x002011ca //   943 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
+  sub x11, x12, #2304
+  .inst 0x002011cb //   947 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  sub x13, x14, #2176
+  .inst 0x002011cd //   951 mac16 z[0::2] += x[102] (*) y[26]            toeplitz.py:42
+  sub x15, x9, #2176
+  .inst 0x002011cf //   955 mac16 z[0::2] += x[166] (*) y[22]            toeplitz.py:42
+  sub x12, x5, #2176
+  .inst 0x002011cc //   959 mac16 z[0::2] += x[230] (*) y[18]            toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //   963 mac16 z[0::2] += x[294] (*) y[14]            toeplitz.py:42
+  sub x9, x7, #2176
+  .inst 0x002011c9 //   967 mac16 z[0::2] += x[358] (*) y[10]            toeplitz.py:42
+  sub x5, x10, #2176
+  .inst 0x002011c5 //   971 mac16 z[0::2] += x[422] (*) y[6]             toeplitz.py:42
+  sub x6, x11, #2176
+  .inst 0x002011c6 //   975 mac16 z[0::2] += x[486] (*) y[2]             toeplitz.py:42
+  sub x16, x13, #1664
+  .inst 0x002011d0 //   979 mac16 z[0::2] += x[100] (*) y[410]           toeplitz.py:42
+  sub x8, x15, #1664
+  .inst 0x002011c8 //   983 mac16 z[0::2] += x[164] (*) y[406]           toeplitz.py:42
+  sub x7, x12, #1664
+  .inst 0x002011c7 //   987 mac16 z[0::2] += x[228] (*) y[402]           toeplitz.py:42
+  sub x10, x14, #1664
+  .inst 0x002011ca //   991 mac16 z[0::2] += x[292] (*) y[398]           toeplitz.py:42
+  sub x11, x9, #1664
+  .inst 0x002011cb //   995 mac16 z[0::2] += x[356] (*) y[394]           toeplitz.py:42
+  add x13, x3, #706
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   860 ldy y2, [scratch+706]                        matrices.py:25
+  add x15, x3, #770
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   862 ldy y3, [scratch+770]                        matrices.py:25
+  sub x12, x5, #1664
+  .inst 0x002011cc //   999 mac16 z[0::2] += x[420] (*) y[390]           toeplitz.py:42
+  sub x14, x6, #1664
+  .inst 0x002011ce //  1003 mac16 z[0::2] += x[484] (*) y[386]           toeplitz.py:42
+  add x9, x3, #130
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   868 ldy y7, [scratch+130]                        matrices.py:25
+  add x5, x3, #66
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   870 ldy y6, [scratch+66]                         matrices.py:25
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  1007 mac16 z[0::2] += x[98] (*) y[282]            toeplitz.py:42
+  sub x16, x8, #2176
+  .inst 0x002011d0 //  1011 mac16 z[0::2] += x[162] (*) y[278]           toeplitz.py:42
+  sub x8, x7, #2176
+  .inst 0x002011c8 //  1015 mac16 z[0::2] += x[226] (*) y[274]           toeplitz.py:42
+  sub x7, x10, #2176
+  .inst 0x002011c7 //  1019 mac16 z[0::2] += x[290] (*) y[270]           toeplitz.py:42
+  sub x10, x11, #2176
+  .inst 0x002011ca //  1023 mac16 z[0::2] += x[354] (*) y[266]           toeplitz.py:42
+  sub x11, x12, #2176
+  .inst 0x002011cb //  1027 mac16 z[0::2] += x[418] (*) y[262]           toeplitz.py:42
+  sub x13, x14, #2176
+  .inst 0x002011cd //  1031 mac16 z[0::2] += x[482] (*) y[258]           toeplitz.py:42
+  add x15, x3, #450
+  .inst 0x0020102f //   896 ldy y0, [scratch+450]                        matrices.py:25
+  add x12, x2, #896
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   898 ldx x1, [b+896]                              pieces.py:86
+  movk x6, #0x182
+  .inst 0x002011c6 //  1035 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
+  add x14, x9, #256
+  .inst 0x0020102e //   900 ldy y7, [scratch+386]                        matrices.py:25
+  movz x9, #0xf9c2
+  .inst 0x002011c9 //  1039 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  movz x5, #0xf082
+  .inst 0x002011c5 //  1043 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
+  add x16, x3, #1090
+  .inst 0x00201030 //   908 ldy y0, [scratch+1090]                       matrices.py:25
+  add x8, x14, #640
+  .inst 0x00201028 //   910 ldy y7, [scratch+1026]                       matrices.py:25
+  movz x7, #0xe9c2
+  .inst 0x002011c7 //  1047 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+  add x10, x3, #1410
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   912 ldy y1, [scratch+1410]                       matrices.py:25
+  add x11, x14, #1920
+  .inst 0x0020102b //   914 ldy y7, [scratch+2306]                       matrices.py:25
+  add x13, x3, #1730
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   916 ldy y3, [scratch+1730]                       matrices.py:25
+  add x15, x3, #1346
+  .inst 0x0020102f //   918 ldy y0, [scratch+1346]                       matrices.py:25
+  add x12, x3, #1666
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   920 ldy y2, [scratch+1666]                       matrices.py:25
+  add x6, x3, #2050
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   922 ldy y4, [scratch+2050]                       matrices.py:25
+  movz x14, #0xe002
+  .inst 0x002011ce //  1051 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  movz x9, #0xd882
+  .inst 0x002011c9 //  1055 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  add x5, x3, #2370
+  .inst 0x00201025 //   924 ldy y0, [scratch+2370]                       matrices.py:25
+  add x16, x3, #2626
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   926 ldy y5, [scratch+2626]                       matrices.py:25
+  add x8, x3, #2690
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   928 ldy y6, [scratch+2690]                       matrices.py:25
+  add x7, x10, #1600
+  .inst 0x00201027 //   930 ldy y1, [scratch+3010]                       matrices.py:25
+  add x10, x2, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   932 ldx x2, [b+960]                              pieces.py:86
+  add x11, x13, #256
+  .inst 0x0020102b //   934 ldy y3, [scratch+1986]                       matrices.py:25
+  add x13, x12, #1600
+  .inst 0x0020102d //   936 ldy y2, [scratch+3266]                       matrices.py:25
+  movz x15, #0xd0c2
+  .inst 0x002011cf //  1059 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  add x12, x11, #1344
+  .inst 0x0020102c //   938 ldy y3, [scratch+3330]                       matrices.py:25
+  movz x6, #0xc9c2
+  .inst 0x002011c6 //  1063 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  movz x14, #0xc142
+  .inst 0x002011ce //  1067 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
+  add x9, x3, #2946
+  .inst 0x00201029 //   940 ldy y0, [scratch+2946]                       matrices.py:25
+  movz x5, #0xb802
+  .inst 0x002011c5 //  1071 mac16 z[0::2] += x[46] (*) y[2]              toeplitz.py:42
+  add x16, x7, #576
+  .inst 0x00201030 //   942 ldy y1, [scratch+3586]                       matrices.py:25
+  movz x8, #0xb082
+  .inst 0x002011c8 //  1075 mac16 z[0::2] += x[44] (*) y[130]            toeplitz.py:42
+  add x7, x13, #384
+  .inst 0x00201027 //   944 ldy y2, [scratch+3650]                       matrices.py:25
+  movz x10, #0xa842
+  .inst 0x002011ca //  1079 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
+  add x11, x9, #1344
+  .inst 0x0020102b //   946 ldy y0, [scratch+4290]                       matrices.py:25
+  add x13, x9, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   948 ldy y5, [scratch+4610]                       matrices.py:25
+  add x15, x12, #576
+  .inst 0x0020102f //   950 ldy y3, [scratch+3906]                       matrices.py:25
+  add x12, x3, #3970
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   952 ldy y4, [scratch+3970]                       matrices.py:25
+  movz x6, #0xa0c2
+  .inst 0x002011c6 //  1083 mac16 z[0::2] += x[40] (*) y[194]            toeplitz.py:42
+  add x14, x12, #576
+  .inst 0x0020102e //   954 ldy y4, [scratch+4546]                       matrices.py:25
+  add x9, x15, #960
+  .inst 0x00201029 //   956 ldy y3, [scratch+4866]                       matrices.py:25
+  sub x5, x11, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   958 ldy y7, [scratch+4226]                       matrices.py:25
+  movz x16, #0x99c2
+  .inst 0x002011d0 //  1087 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
+  movz x8, #0x9102
+  .inst 0x002011c8 //  1091 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
+  add x7, x12, #960
+  .inst 0x00201027 //   960 ldy y4, [scratch+4930]                       matrices.py:25
+  movz x10, #0x88c2
+  .inst 0x002011ca //  1095 mac16 z[0::2] += x[34] (*) y[194]            toeplitz.py:42
+  sub x11, x15, #1922
+  .inst 0x0020102b //   962 ldy y3, [scratch+1984]                       matrices.py:25
+  add x13, x3, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   964 ldy y6, [scratch+3904]                       matrices.py:25
+  add x15, x12, #574
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   966 ldy y2, [scratch+4544]                       matrices.py:25
+  add x12, x3, #3584
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   968 ldy y1, [scratch+3584]                       matrices.py:25
+  sub x6, x5, #2
+  .inst 0x00201026 //   970 ldy y7, [scratch+4224]                       matrices.py:25
+  add x14, x12, #1280
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   972 ldy y5, [scratch+4864]                       matrices.py:25
+  movz x9, #0x8940
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1099 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
+  add x5, x9, #1856
+  .inst 0x002011c5 //  1103 mac16 z[0::2] += x[100] (*) y[128]           toeplitz.py:47
+  movk x9, #0x99c0
+  .inst 0x002011c9 //  1107 mac16 z[0::2] += x[102] (*) y[448]           toeplitz.py:47
+  movk x5, #0xa180
+  .inst 0x002011c5 //  1111 mac16 z[0::2] += x[104] (*) y[384]           toeplitz.py:47
+  add x16, x3, #3264
+  .inst 0x00201030 //   976 ldy y0, [scratch+3264]                       matrices.py:25
+  sub x8, x7, #2306
+  .inst 0x00201028 //   978 ldy y4, [scratch+2624]                       matrices.py:25
+  sub x7, x14, #1920
+  .inst 0x00201027 //   980 ldy y5, [scratch+2944]                       matrices.py:25
+  add x10, x9, #3712
+  .inst 0x002011ca //  1115 mac16 z[0::2] += x[106] (*) y[64]            toeplitz.py:47
+  movk x9, #0xb000
+  .inst 0x002011c9 //  1119 mac16 z[0::2] += x[108] (*) y[0]             toeplitz.py:47
+  movk x5, #0xb940
+  .inst 0x002011c5 //  1123 mac16 z[0::2] += x[110] (*) y[320]           toeplitz.py:47
+  movk x9, #0xc100
+  .inst 0x002011c9 //  1127 mac16 z[0::2] += x[112] (*) y[256]           toeplitz.py:47
+  sub x11, x8, #1600
+  .inst 0x0020102b //   992 ldy y4, [scratch+1024]                       matrices.py:25
+  sub x13, x15, #2240
+  .inst 0x0020102d //   994 ldy y2, [scratch+2304]                       matrices.py:25
+  sub x15, x12, #1920
+  .inst 0x0020102f //   996 ldy y1, [scratch+1664]                       matrices.py:25
+  movk x10, #0xc880
+  .inst 0x002011ca //  1131 mac16 z[0::2] += x[114] (*) y[128]           toeplitz.py:47
+  movk x5, #0xd0c0
+  .inst 0x002011c5 //  1135 mac16 z[0::2] += x[116] (*) y[192]           toeplitz.py:47
+  movk x9, #0xd840
+  .inst 0x002011c9 //  1139 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
+  add x12, x3, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1004 ldy y6, [scratch+1344]                       matrices.py:25
+  sub x6, x6, #3520
+  .inst 0x00201026 //  1006 ldy y7, [scratch+704]                        matrices.py:25
+  sub x14, x7, #2560
+  .inst 0x0020102e //  1008 ldy y5, [scratch+384]                        matrices.py:25
+  add x16, x3, #64
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1010 ldy y3, [scratch+64]                         matrices.py:25
+  movk x10, #0xe180
+  .inst 0x002011ca //  1143 mac16 z[0::2] += x[120] (*) y[384]           toeplitz.py:47
+  movk x5, #0xe900
+  .inst 0x002011c5 //  1147 mac16 z[0::2] += x[122] (*) y[256]           toeplitz.py:47
+  movk x9, #0xf1c0
+  movk x9, #0xa000, lsl #32
+  .inst 0x002011c9 //  1151 mac16 z[0::2] += x[124]{:16} (*) y[448]      toeplitz.py:47
+  add x8, x9, #1920
+  .inst 0x002011c8 //  1155 mac16 z[0::2] += x[126]{:16} (*) y[320]      toeplitz.py:47
+  add x7, x9, #3840
+  .inst 0x002011c7 //  1159 mac16 z[0::2] += x[128]{:16} (*) y[192]      toeplitz.py:47
+  movz x11, #0x1100
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1168 extrh x[256] = z[60]                         toeplitz.py:56
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1028 ldx x5, [constants]                          ntru.py:50
+  movz x15, #0x11c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1169 extrh x[448] = z[8]                          toeplitz.py:56
+  movz x12, #0x1180
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  1170 extrh x[384] = z[4]                          toeplitz.py:56
+  movz x6, #0x8000
+  movk x6, #0x66, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1184 vecint z[6] += x[416] + 0                    toeplitz.py:69
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1171 extrh x[0] = z[12]                           toeplitz.py:56
+  movk x6, #0x3e4, lsl #16
+  .inst 0x00201246 //  1182 vecint z[62] += x[288] + 0                   ntru.py:91
+  movk x6, #0xa7, lsl #16
+  .inst 0x00201246 //  1185 vecint z[10] += x[480] + 0                   toeplitz.py:69
+  movz x16, #0x1040
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  1172 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x10, #0x1080
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1173 extrh x[128] = z[20]                         toeplitz.py:56
+  movz x5, #0x1140
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //  1174 extrh x[320] = z[0]                          toeplitz.py:56
+  add x9, x0, #128
+  movk x9, #0xa00, lsl #48
+  .inst 0x002010a9 //  1194 stz z10, [c+128]                             ntru.py:91
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1175 extrh x[192] = z[24]                         toeplitz.py:56
+  add x7, x6, #2992, lsl #12
+  .inst 0x00201247 //  1189 vecint z[22] += x[160] + 0                   toeplitz.py:69
+  .inst 0x00201084 //  1174 ldz z0, [constants]                          ntru.py:50
+  add x11, x3, #1152
+  add x11, x11, #1, lsl #12
+  movk x11, #0x2100, lsl #48
+  .inst 0x002010ab //  1163 stz z33, [scratch+5248]                      ntru.py:53
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //  1176 extrh x[448] = z[48]                         toeplitz.py:56
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1177 extrh x[192] = z[56]                         toeplitz.py:56
+  movk x6, #0x3a3, lsl #16
+  .inst 0x00201246 //  1191 vecint z[58] += x[224] + 0                   toeplitz.py:69
+  movk x6, #0x25, lsl #16
+  .inst 0x00201246 //  1188 vecint z[2] += x[352] + 0                    toeplitz.py:69
+  sub x13, x15, #192
+  .inst 0x0020110d //  1178 extrh x[256] = z[48]                         toeplitz.py:56
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //  1179 extrh x[320] = z[52]                         toeplitz.py:56
+  movk x7, #0x324, lsl #16
+  .inst 0x00201247 //  1193 vecint z[50] += x[288] + 0                   toeplitz.py:69
+  add x12, x6, #4032, lsl #12
+  .inst 0x0020124c //  1187 vecint z[18] += x[96] + 0                    toeplitz.py:69
+  sub x14, x5, #3072, lsl #12
+  .inst 0x0020110e //  1180 extrh x[320] = z[40]                         toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1181 extrh x[384] = z[44]                         toeplitz.py:56
+  add x10, x6, #2992, lsl #12
+  .inst 0x0020124a //  1186 vecint z[14] += x[32] + 0                    toeplitz.py:69
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1182 extrh x[0] = z[32]                           toeplitz.py:56
+  movz x11, #0x1040
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1183 extrh x[64] = z[36]                          toeplitz.py:56
+  movk x6, #0x220, lsl #16
+  .inst 0x00201246 //  1197 vecint z[34] += x[32] + 0                    toeplitz.py:69
+  add x15, x9, #64
+  .inst 0x0020110f //  1184 extrh x[64] = z[32]                          toeplitz.py:56
+  add x13, x0, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x002010ad //  1193 stz z6, [c+64]                               ntru.py:91
+  .inst 0x00201108 //  1185 extrh x[192] = z[56]                         toeplitz.py:56
+  sub x5, x16, #128
+  .inst 0x00201105 //  1186 extrh x[256] = z[44]                         toeplitz.py:56
+  add x7, x0, #896
+  movk x7, #0x3a00, lsl #48
+  .inst 0x002010a7 //  1200 stz z58, [c+896]                             ntru.py:91
+  add x12, x0, #256
+  movk x12, #0x1200, lsl #48
+  .inst 0x002010ac //  1196 stz z18, [c+256]                             ntru.py:91
+  add x14, x0, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x002010ae //  1197 stz z2, [c]                                  ntru.py:91
+  add x16, x0, #512
+  movk x16, #0x2200, lsl #48
+  .inst 0x002010b0 //  1206 stz z34, [c+512]                             ntru.py:91
+  movz x10, #0x1080
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1187 extrh x[128] = z[52]                         toeplitz.py:56
+  movk x6, #0x362, lsl #16
+  .inst 0x00201246 //  1201 vecint z[54] += x[160] + 0                   toeplitz.py:69
+  add x9, x0, #832
+  movk x9, #0x3600, lsl #48
+  .inst 0x002010a9 //  1210 stz z54, [c+832]                             ntru.py:91
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1188 extrh x[192] = z[40]                         toeplitz.py:56
+  sub x11, x6, #3056, lsl #12
+  .inst 0x0020124b //  1202 vecint z[42] += x[224] + 0                   toeplitz.py:69
+  add x15, x0, #640
+  movk x15, #0x2a00, lsl #48
+  .inst 0x002010af //  1211 stz z42, [c+640]                             ntru.py:91
+  add x13, x0, #192
+  movk x13, #0xe00, lsl #48
+  .inst 0x002010ad //  1195 stz z14, [c+192]                             ntru.py:91
+  sub x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1189 extrh x[256] = z[36]                         toeplitz.py:56
+  movz x7, #0x1000
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1190 extrh x[0] = z[28]                           toeplitz.py:56
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1191 extrh x[128] = z[24]                         toeplitz.py:56
+  add x12, x7, #192
+  .inst 0x0020110c //  1192 extrh x[192] = z[28]                         toeplitz.py:56
+  add x14, x0, #320
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //  1198 stz z22, [c+320]                             ntru.py:91
+  movk x6, #0x1a2, lsl #16
+  .inst 0x00201246 //  1206 vecint z[26] += x[160] + 0                   toeplitz.py:69
+  add x16, x3, #1152
+  add x16, x16, #1, lsl #12
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1191 ldx x2, [scratch+5248]                       ntru.py:54
+  add x9, x0, #384
+  movk x9, #0x1a00, lsl #48
+  .inst 0x002010a9 //  1215 stz z26, [c+384]                             ntru.py:91
+  add x8, x6, #992, lsl #12
+  .inst 0x00201248 //  1204 vecint z[30] += x[32] + 0                    toeplitz.py:69
+  add x11, x0, #448
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //  1213 stz z30, [c+448]                             ntru.py:91
+  movk x6, #0x2e6, lsl #16
+  .inst 0x00201246 //  1195 vecint z[46] += x[416] + 0                   toeplitz.py:69
+  add x15, x0, #768
+  movk x15, #0x3200, lsl #48
+  .inst 0x002010af //  1202 stz z50, [c+768]                             ntru.py:91
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1186 ldy y5, [constants]                          ntru.py:54
+  add x5, x0, #704
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 //  1204 stz z46, [c+704]                             ntru.py:91
+  movk x6, #0x140
+  movk x6, #0x3e2, lsl #16
+  movk x6, #0xd0, lsl #32
+  .inst 0x00201246 //  1214 vecint z[62]{16:} += x[128] + y[320]         ntru.py:91
+  add x7, x0, #960
+  movk x7, #0x3e00, lsl #48
+  .inst 0x002010a7 //  1223 stz z62, [c+960]                             ntru.py:91
+  add x10, x8, #2112, lsl #12
+  .inst 0x0020124a //  1203 vecint z[38] += x[288] + 0                   toeplitz.py:69
+  add x12, x0, #576
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  1212 stz z38, [c+576]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1223; 1207 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1223; 1189 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,1601 +53,1600 @@ __attribute__((noinline)) static void amx_ntru_mul_509_m3_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 954);
-  AMX(1, x5); //     0 ldy y0, [a+954]                              pieces.py:79
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //     0 ldx x4, [b+448]                              pieces.py:86
   ADD(x6, x1, 320);
   MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //     0 ldz z20, [a+320]                             pieces.py:79
-  ADD(x7, x1, 192);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     3 ldz z12, [a+192]                             pieces.py:79
-  ADD(x8, x1, 32);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //     7 ldz z2, [a+32]                               pieces.py:79
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     5 ldz z8, [a+128]                              pieces.py:79
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //    10 ldz z40, [a+640]                             pieces.py:79
-  ADD(x11, x1, 160);
-  MOVK(x11, 0xa00, 48);
-  AMX(4, x11); //    11 ldz z10, [a+160]                             pieces.py:79
-  ADD(x12, x1, 416);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    21 ldz z26, [a+416]                             pieces.py:79
-  ADD(x13, x1, 352);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    17 ldz z22, [a+352]                             pieces.py:79
-  ADD(x14, x1, 288);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    19 ldz z18, [a+288]                             pieces.py:79
-  ADD(x15, x1, 480);
-  MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //    20 ldz z30, [a+480]                             pieces.py:79
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x3800, 48);
-  AMX(4, x16); //    22 ldz z56, [a+896]                             pieces.py:79
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //     6 ldy y1, [a]                                  pieces.py:79
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //    23 ldz z44, [a+704]                             pieces.py:79
-  ADD(x7, x2, 0);
+  AMX(4, x6); //     1 ldz z20, [a+320]                             pieces.py:79
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //     4 ldx x6, [b+64]                               pieces.py:86
+  AMX(4, x1); //     3 ldz z0, [a]                                  pieces.py:79
+  ADD(x8, x1, 928);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //    11 ldz z58, [a+928]                             pieces.py:79
+  ADD(x9, x1, 800);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //    16 ldz z50, [a+800]                             pieces.py:79
+  ADD(x10, x2, 954);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //     6 ldx x7, [b+954]                              pieces.py:79
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     8 ldx x1, [b]                                  pieces.py:86
-  ADD(x8, x1, 672);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    24 ldz z42, [a+672]                             pieces.py:79
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //    25 ldz z36, [a+576]                             pieces.py:79
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    26 ldz z4, [a+64]                               pieces.py:79
-  MOVZ(x11, 0x26, 0);
-  MOVK(x11, 0x2be0, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    29 mac16 z[62] = y[38]                          pieces.py:79
-  ADD(x12, x1, 224);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    27 ldz z14, [a+224]                             pieces.py:79
-  ADD(x13, x1, 736);
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //    28 ldz z46, [a+736]                             pieces.py:79
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    10 ldx x2, [b+64]                               pieces.py:86
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    30 ldz z28, [a+448]                             pieces.py:79
-  ADD(x16, x11, -32);
-  ADD(x16, x16, -2097152);
-  AMX(14, x16); //    31 mac16 z[60] = y[6]                           pieces.py:79
-  ADD(x5, x1, 544);
-  MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //    32 ldz z34, [a+544]                             pieces.py:79
+  AMX(0, x7); //     8 ldx x1, [b+64]                               pieces.py:86
+  ADD(x11, x1, 416);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    26 ldz z26, [a+416]                             pieces.py:79
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //     5 ldz z28, [a+448]                             pieces.py:79
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //     7 ldz z48, [a+768]                             pieces.py:79
+  ADD(x14, x1, 352);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //     9 ldz z22, [a+352]                             pieces.py:79
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //    10 ldz z8, [a+128]                              pieces.py:79
+  ADD(x16, x1, 736);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //    18 ldz z46, [a+736]                             pieces.py:79
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //    19 ldz z52, [a+832]                             pieces.py:79
   ADD(x6, x1, 608);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    33 ldz z38, [a+608]                             pieces.py:79
-  ADD(x7, x1, 96);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //    34 ldz z6, [a+96]                               pieces.py:79
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //    35 ldz z48, [a+768]                             pieces.py:79
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //    36 ldz z16, [a+256]                             pieces.py:79
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    37 ldz z32, [a+512]                             pieces.py:79
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //    38 ldz z24, [a+384]                             pieces.py:79
-  ADD(x12, x1, 928);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //    39 ldz z58, [a+928]                             pieces.py:79
-  AMX(4, x1); //    40 ldz z0, [a]                                  pieces.py:79
-  ADD(x13, x1, 864);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    41 ldz z54, [a+864]                             pieces.py:79
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //    42 ldz z52, [a+832]                             pieces.py:79
-  ADD(x15, x2, 954);
-  AMX(0, x15); //    17 ldx x0, [b+954]                              pieces.py:79
-  ADD(x16, x1, 800);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //    43 ldz z50, [a+800]                             pieces.py:79
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(9, x5); //    48 extrv x[192] = z[0::2, 8]                    matrices.py:65
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    49 extrv x[384] = z[0::2, 2]                    matrices.py:65
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    50 extrv x[320] = z[0::2, 1]                    matrices.py:65
-  ADD(x8, x3, 3582);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //    62 stx x3, [scratch+3582]                       matrices.py:67
-  ADD(x9, x8, 1406);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //    63 stx x6, [scratch+4988]                       matrices.py:67
-  ADD(x10, x9, -3326);
-  AMX(2, x10); //    64 stx x6, [scratch+1662]                       matrices.py:67
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(9, x11); //    51 extrv y[192] = z[0::2, 4]                    matrices.py:65
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //    52 extrv y[256] = z[0::2, 5]                    matrices.py:65
-  ADD(x13, x3, 2622);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //    66 sty y4, [scratch+2622]                       matrices.py:67
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    23 ldx x3, [b+128]                              pieces.py:86
-  MOVZ(x15, 0x8826, 0);
-  MOVK(x15, 0x810, 16);
-  AMX(14, x15); //    44 mac16 z[1::2] = x[34] (*) y[38]              ntru.py:52
-  ADD(x16, x13, -896);
-  AMX(3, x16); //    67 sty y4, [scratch+1726]                       matrices.py:67
-  ADD(x5, x3, 446);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //    65 stx x5, [scratch+446]                        matrices.py:67
-  ADD(x6, x1, 544);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //    25 ldy y4, [a+544]                              pieces.py:79
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    53 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  ADD(x8, x13, 1726);
-  AMX(2, x8); //    68 stx x4, [scratch+4348]                       matrices.py:67
-  ADD(x9, x13, -1600);
-  AMX(2, x9); //    69 stx x4, [scratch+1022]                       matrices.py:67
-  ADD(x10, x13, -2496);
-  AMX(2, x10); //    70 stx x4, [scratch+126]                        matrices.py:67
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    28 ldx x4, [b+192]                              pieces.py:86
-  ADD(x12, x1, 864);
-  AMX(1, x12); //    30 ldy y0, [a+864]                              pieces.py:79
-  ADD(x13, x1, 672);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //    32 ldy y1, [a+672]                              pieces.py:79
-  ADD(x14, x1, 928);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    34 ldy y2, [a+928]                              pieces.py:79
-  MOVZ(x15, 0x8880, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //    57 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  ADD(x16, x14, -192);
-  AMX(1, x16); //    36 ldy y2, [a+736]                              pieces.py:79
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //    54 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(9, x6); //    55 extrv x[128] = z[0::2, 9]                    matrices.py:65
-  ADD(x7, x3, 3902);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    71 stx x2, [scratch+3902]                       matrices.py:67
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    38 ldx x2, [b+64]                               pieces.py:86
-  MOVZ(x9, 0x8800, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //    61 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(9, x10); //    56 extrv y[0] = z[0::2, 13]                     matrices.py:65
-  ADD(x11, x8, 512);
-  AMX(0, x11); //    40 ldx x2, [b+576]                              pieces.py:86
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //    65 extrv x[0] = z[0::2, 6]                      matrices.py:65
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    66 extrv y[320] = z[0::2, 10]                   matrices.py:65
-  ADD(x14, x3, 2942);
-  AMX(2, x14); //    79 stx x0, [scratch+2942]                       matrices.py:67
-  ADD(x15, x3, 766);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    72 stx x6, [scratch+766]                        matrices.py:67
-  ADD(x16, x3, 64);
-  AMX(3, x16); //    73 sty y0, [scratch+64]                         matrices.py:67
-  ADD(x5, x14, 1280);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //    80 sty y5, [scratch+4222]                       matrices.py:67
-  ADD(x6, x14, 1344);
-  AMX(3, x6); //    82 sty y0, [scratch+4286]                       matrices.py:67
-  ADD(x7, x1, 352);
-  AMX(1, x7); //    42 ldy y0, [a+352]                              pieces.py:79
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //    44 ldx x6, [b+320]                              pieces.py:86
-  ADD(x9, x5, -2880);
-  AMX(2, x9); //    74 stx x5, [scratch+1342]                       matrices.py:67
-  ADD(x10, x3, 3262);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //    75 stx x1, [scratch+3262]                       matrices.py:67
-  ADD(x11, x5, -896);
-  AMX(3, x11); //    81 sty y5, [scratch+3326]                       matrices.py:67
-  ADD(x12, x1, 800);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    46 ldy y5, [a+800]                              pieces.py:79
-  MOVZ(x13, 0x8940, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //    69 mac16 z[1::2] += x[226] (*) y[320]           ntru.py:52
-  ADD(x14, x3, 2302);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //    76 sty y3, [scratch+2302]                       matrices.py:67
-  ADD(x15, x14, -896);
-  AMX(3, x15); //    77 sty y3, [scratch+1406]                       matrices.py:67
-  ADD(x16, x1, 608);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    48 ldy y3, [a+608]                              pieces.py:79
-  ADD(x5, x5, 446);
-  AMX(2, x5); //    78 stx x5, [scratch+4668]                       matrices.py:67
-  ADD(x6, x10, -896);
-  AMX(2, x6); //    83 stx x1, [scratch+2366]                       matrices.py:67
-  ADD(x7, x12, -320);
-  AMX(1, x7); //    50 ldy y5, [a+480]                              pieces.py:79
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(9, x8); //    67 extrv x[448] = z[0::2, 3]                    matrices.py:65
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    52 ldx x5, [b+256]                              pieces.py:86
-  ADD(x10, x3, 1982);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //    84 stx x7, [scratch+1982]                       matrices.py:67
-  ADD(x11, x10, -896);
-  AMX(2, x11); //    85 stx x7, [scratch+1086]                       matrices.py:67
-  ADD(x12, x8, 10485760);
-  AMX(9, x12); //    68 extrv x[448] = z[0::2, 8]                    matrices.py:65
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    54 ldx x1, [b+512]                              pieces.py:86
-  ADD(x14, x3, 2046);
-  AMX(2, x14); //    86 stx x0, [scratch+2046]                       matrices.py:67
-  ADD(x15, x10, 704);
-  AMX(2, x15); //    87 stx x7, [scratch+2686]                       matrices.py:67
-  ADD(x16, x2, 448);
-  AMX(0, x16); //    56 ldx x0, [b+448]                              pieces.py:86
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    58 ldx x7, [b+384]                              pieces.py:86
-  MOVZ(x6, 0x8880, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //    75 mac16 z[1::2] += x[290] (*) y[128]           ntru.py:52
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(9, x7); //    73 extrv x[192] = z[0::2, 14]                   matrices.py:65
-  ADD(x8, x1, 416);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    60 ldy y2, [a+416]                              pieces.py:79
-  MOVZ(x9, 0x8840, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //    79 mac16 z[1::2] += x[354] (*) y[64]            ntru.py:52
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    74 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  ADD(x11, x11, 2880);
-  AMX(3, x11); //    88 sty y7, [scratch+3966]                       matrices.py:67
-  MOVZ(x12, 0x88c0, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //    83 mac16 z[1::2] += x[418] (*) y[192]           ntru.py:52
-  ADD(x13, x15, 2176);
-  AMX(3, x13); //    89 sty y7, [scratch+4862]                       matrices.py:67
-  MOVZ(x14, 0x8900, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //    87 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
-  MOVZ(x15, 0x8940, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //    91 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //    90 stx x3, [scratch+384]                        matrices.py:67
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //    95 extrv x[448] = z[0::2, 15]                   matrices.py:65
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(9, x6); //    96 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  ADD(x7, x11, -3804);
-  AMX(1, x7); //    99 ldy y7, [scratch+162]                        matrices.py:25
-  ADD(x8, x11, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   111 sty y6, [scratch+4542]                       matrices.py:67
-  ADD(x9, x16, 126);
-  ADD(x9, x9, 4096);
-  AMX(2, x9); //   113 stx x3, [scratch+4606]                       matrices.py:67
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    97 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  ADD(x11, x16, 2622);
-  AMX(2, x11); //   112 stx x3, [scratch+3006]                       matrices.py:67
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    91 ldx x3, [b+640]                              pieces.py:86
-  ADD(x13, x8, -896);
-  AMX(3, x13); //   114 sty y6, [scratch+3646]                       matrices.py:67
-  MOVZ(x14, 0x8880, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //    98 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
-  ADD(x15, x13, -3548);
-  AMX(1, x15); //   101 ldy y6, [scratch+98]                         matrices.py:25
-  ADD(x16, x1, 288);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    93 ldy y1, [a+288]                              pieces.py:79
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    95 ldx x4, [b]                                  pieces.py:86
-  MOVZ(x6, 0x19a, 0);
-  MOVK(x6, 0x804, 16);
-  AMX(14, x6); //   124 mac16 z[0::2] = x[256] (*) y[410]            toeplitz.py:42
-  ADD(x7, x5, 704);
-  AMX(0, x7); //    97 ldx x4, [b+704]                              pieces.py:86
-  MOVZ(x8, 0x8800, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   114 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   103 ldx x1, [b+128]                              pieces.py:86
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   105 ldx x5, [b+64]                               pieces.py:86
-  MOVZ(x11, 0x196, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   128 mac16 z[0::2] += x[320] (*) y[406]           toeplitz.py:42
-  MOVZ(x12, 0x192, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   132 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   107 ldx x2, [b+192]                              pieces.py:86
-  MOVZ(x14, 0x18e, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   136 mac16 z[0::2] += x[128] (*) y[398]           toeplitz.py:42
-  MOVZ(x15, 0x8840, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   120 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   109 ldx x3, [b+256]                              pieces.py:86
-  MOVZ(x5, 0x18a, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   140 mac16 z[0::2] += x[192] (*) y[394]           toeplitz.py:42
-  ADD(x6, x3, 830);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   115 stx x7, [scratch+4926]                       matrices.py:67
-  ADD(x7, x1, 224);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   116 ldy y3, [a+224]                              pieces.py:79
-  ADD(x8, x3, 704);
+  AMX(4, x6); //    23 ldz z38, [a+608]                             pieces.py:79
+  ADD(x8, x1, 544);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   118 stx x7, [scratch+704]                        matrices.py:67
-  ADD(x9, x10, 704);
-  AMX(0, x9); //   119 ldx x5, [b+768]                              pieces.py:86
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   121 ldx x6, [b+832]                              pieces.py:86
-  ADD(x11, x1, 96);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   123 ldy y5, [a+96]                               pieces.py:79
-  ADD(x12, x1, 160);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   125 ldy y4, [a+160]                              pieces.py:79
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   127 ldx x7, [b+896]                              pieces.py:86
-  MOVZ(x14, 0x88c0, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   144 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   129 ldx x4, [b+320]                              pieces.py:86
-  MOVZ(x16, 0x8900, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   148 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
-  MOVZ(x5, 0x8940, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   152 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
-  ADD(x6, x9, -384);
-  AMX(0, x6); //   131 ldx x5, [b+384]                              pieces.py:86
-  ADD(x7, x2, 960);
-  AMX(0, x7); //   133 ldx x0, [b+960]                              pieces.py:86
-  MOVZ(x8, 0x186, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   156 mac16 z[0::2] += x[256] (*) y[390]           toeplitz.py:42
-  MOVZ(x9, 0x182, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   160 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
-  ADD(x10, x1, 32);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   135 ldy y6, [a+32]                               pieces.py:79
-  MOVZ(x11, 0x8980, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   164 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  ADD(x12, x2, 954);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   137 ldx x6, [b+954]                              pieces.py:79
-  ADD(x13, x3, 418);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   139 ldy y7, [scratch+418]                        matrices.py:25
-  ADD(x14, x3, 482);
-  AMX(1, x14); //   141 ldy y0, [scratch+482]                        matrices.py:25
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   143 ldx x7, [b]                                  pieces.py:86
-  MOVZ(x5, 0xf9da, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   168 mac16 z[0::2] += x[446] (*) y[474]           toeplitz.py:42
-  ADD(x7, x2, 64);
-  AMX(0, x7); //   145 ldx x0, [b+64]                               pieces.py:86
-  MOVZ(x8, 0xf9d6, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   172 mac16 z[0::2] += x[510] (*) y[470]           toeplitz.py:42
-  MOVZ(x9, 0xf9d2, 0);
-  AMX(14, x9); //   176 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   147 ldx x4, [constants]                          ntru.py:50
-  MOVZ(x11, 0xf9ce, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   180 mac16 z[0::2] += x[126] (*) y[462]           toeplitz.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //   184 extrh x[320] = z[1]                          ntru.py:53
+  AMX(1, x8); //    10 ldy y7, [a+544]                              pieces.py:79
+  ADD(x9, x1, 480);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //    24 ldz z30, [a+480]                             pieces.py:79
+  ADD(x10, x1, 0);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   149 ldy y2, [constants]                          ntru.py:50
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x1a14, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   199 mac16 z[33] = x[318]                         ntru.py:53
-  ADD(x14, x12, 2097152);
-  AMX(8, x14); //   185 extrh x[320] = z[3]                          ntru.py:53
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   186 extrh y[192] = z[5]                          ntru.py:53
-  MOVZ(x5, 0xf9ca, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   187 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
-  MOVZ(x7, 0xf0ba, 0);
-  MOVK(x7, 0x214, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   204 vecint z[33] += x[316] + y[186]              ntru.py:53
-  AMX(0, x15); //   151 ldx x4, [b+320]                              pieces.py:86
-  MOVZ(x8, 0xf9c6, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   191 mac16 z[0::2] += x[254] (*) y[454]           toeplitz.py:42
-  ADD(x9, x3, 1058);
+  AMX(1, x10); //    12 ldy y2, [a]                                  pieces.py:79
+  ADD(x7, x1, 192);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //    20 ldz z12, [a+192]                             pieces.py:79
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //    14 ldy y1, [a+954]                              pieces.py:79
+  ADD(x12, x1, 672);
+  MOVK(x12, 0x2a00, 48);
+  AMX(4, x12); //    22 ldz z42, [a+672]                             pieces.py:79
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //    21 ldz z32, [a+512]                             pieces.py:79
+  ADD(x14, x1, 928);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //    16 ldy y3, [a+928]                              pieces.py:79
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //    18 ldx x2, [b+320]                              pieces.py:86
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x3800, 48);
+  AMX(4, x16); //    27 ldz z56, [a+896]                             pieces.py:79
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x2400, 48);
+  AMX(4, x5); //    28 ldz z36, [a+576]                             pieces.py:79
+  AMX(0, x2); //    20 ldx x0, [b]                                  pieces.py:86
+  MOVZ(x6, 0x8866, 0);
+  MOVK(x6, 0x817, 16);
+  AMX(14, x6); //    43 mac16 z[1::2] = x[482] (*) y[102]            ntru.py:52
+  ADD(x8, x1, 864);
+  AMX(1, x8); //    22 ldy y0, [a+864]                              pieces.py:79
+  ADD(x9, x1, 736);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   153 ldy y6, [scratch+1058]                       matrices.py:25
-  ADD(x11, x3, 738);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   155 ldy y4, [scratch+738]                        matrices.py:25
-  AMX(0, x6); //   157 ldx x5, [b+384]                              pieces.py:86
-  ADD(x12, x3, 1442);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   159 ldy y1, [scratch+1442]                       matrices.py:25
-  MOVZ(x10, 0xf9c2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   195 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 1378);
-  AMX(1, x13); //   161 ldy y0, [scratch+1378]                       matrices.py:25
-  ADD(x14, x3, 1122);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   163 ldy y7, [scratch+1122]                       matrices.py:25
-  ADD(x16, x3, 802);
+  AMX(1, x9); //    24 ldy y6, [a+736]                              pieces.py:79
+  MOVZ(x10, 0x88c0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //    47 mac16 z[1::2] += x[34] (*) y[192]            ntru.py:52
+  ADD(x7, x1, 608);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    26 ldy y5, [a+608]                              pieces.py:79
+  ADD(x11, x2, 192);
+  AMX(0, x11); //    28 ldx x0, [b+192]                              pieces.py:86
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    29 ldz z4, [a+64]                               pieces.py:79
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    30 ldx x7, [b+128]                              pieces.py:86
+  ADD(x14, x12, 608);
+  AMX(1, x14); //    32 ldy y4, [a+672]                              pieces.py:79
+  ADD(x15, x1, 96);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //    34 ldy y3, [a+96]                               pieces.py:79
+  ADD(x16, x2, 512);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   165 ldy y5, [scratch+802]                        matrices.py:25
-  MOVZ(x5, 0xf11a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   200 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0xf116, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   205 mac16 z[0::2] += x[508] (*) y[278]           toeplitz.py:42
-  MOVZ(x15, 0xf112, 0);
-  AMX(14, x15); //   209 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
-  MOVZ(x8, 0xf10e, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   213 mac16 z[0::2] += x[124] (*) y[270]           toeplitz.py:42
-  MOVZ(x9, 0xf10a, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   217 mac16 z[0::2] += x[188] (*) y[266]           toeplitz.py:42
-  MOVZ(x11, 0xf106, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   221 mac16 z[0::2] += x[252] (*) y[262]           toeplitz.py:42
-  ADD(x6, x10, -2240);
-  AMX(14, x6); //   225 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //   229 mac16 z[0::2] += x[442] (*) y[410]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //   233 mac16 z[0::2] += x[506] (*) y[406]           toeplitz.py:42
-  MOVZ(x13, 0xe992, 0);
-  AMX(14, x13); //   237 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //   241 mac16 z[0::2] += x[122] (*) y[398]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   245 mac16 z[0::2] += x[186] (*) y[394]           toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //   249 mac16 z[0::2] += x[250] (*) y[390]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   253 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x15, x12, -2432);
-  AMX(14, x15); //   257 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
-  ADD(x8, x10, -2432);
-  AMX(14, x8); //   261 mac16 z[0::2] += x[504] (*) y[22]            toeplitz.py:42
-  MOVZ(x9, 0xe012, 0);
-  AMX(14, x9); //   265 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
-  ADD(x11, x14, -2432);
-  AMX(14, x11); //   269 mac16 z[0::2] += x[120] (*) y[14]            toeplitz.py:42
-  ADD(x6, x16, -2432);
-  AMX(14, x6); //   273 mac16 z[0::2] += x[184] (*) y[10]            toeplitz.py:42
-  ADD(x12, x5, -2432);
-  AMX(14, x12); //   277 mac16 z[0::2] += x[248] (*) y[6]             toeplitz.py:42
-  ADD(x10, x7, -2432);
-  AMX(14, x10); //   281 mac16 z[0::2] += x[312] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 1698);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   167 ldy y3, [scratch+1698]                       matrices.py:25
-  ADD(x14, x3, 1762);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   169 ldy y4, [scratch+1762]                       matrices.py:25
-  ADD(x16, x15, -1856);
-  AMX(14, x16); //   285 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
-  ADD(x5, x8, -1856);
-  AMX(14, x5); //   289 mac16 z[0::2] += x[502] (*) y[214]           toeplitz.py:42
-  MOVZ(x7, 0xd8d2, 0);
-  AMX(14, x7); //   293 mac16 z[0::2] += x[54] (*) y[210]            toeplitz.py:42
-  ADD(x15, x11, -1856);
-  AMX(14, x15); //   297 mac16 z[0::2] += x[118] (*) y[206]           toeplitz.py:42
-  ADD(x8, x6, -1856);
-  AMX(14, x8); //   301 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
-  ADD(x9, x12, -1856);
-  AMX(14, x9); //   305 mac16 z[0::2] += x[246] (*) y[198]           toeplitz.py:42
-  ADD(x11, x10, -1856);
-  AMX(14, x11); //   309 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  ADD(x6, x3, 2018);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   186 ldy y5, [scratch+2018]                       matrices.py:25
-  ADD(x12, x3, 2082);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   188 ldy y6, [scratch+2082]                       matrices.py:25
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   313 mac16 z[0::2] += x[436] (*) y[346]           toeplitz.py:42
-  ADD(x13, x5, -1920);
-  AMX(14, x13); //   317 mac16 z[0::2] += x[500] (*) y[342]           toeplitz.py:42
-  MOVZ(x14, 0xd152, 0);
-  AMX(14, x14); //   321 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
-  ADD(x16, x15, -1920);
-  AMX(14, x16); //   325 mac16 z[0::2] += x[116] (*) y[334]           toeplitz.py:42
-  AMX(0, x4); //   196 ldx x0, [constants]                          ntru.py:50
-  ADD(x5, x3, 3682);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   198 ldy y1, [scratch+3682]                       matrices.py:25
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   199 extrh y[192] = z[9]                          ntru.py:53
-  ADD(x15, x3, 2658);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   200 ldy y4, [scratch+2658]                       matrices.py:25
-  ADD(x8, x3, 2338);
+  AMX(0, x16); //    36 ldx x5, [b+512]                              pieces.py:86
+  MOVZ(x5, 0x8800, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //    53 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
+  ADD(x6, x1, 800);
+  AMX(1, x6); //    38 ldy y0, [a+800]                              pieces.py:79
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    30 ldz z44, [a+704]                             pieces.py:79
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //    40 ldx x1, [b+256]                              pieces.py:86
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    42 ldx x3, [b+384]                              pieces.py:86
+  ADD(x7, x5, 65536);
+  AMX(14, x7); //    61 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
+  MOVZ(x11, 0x8980, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    65 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
+  MOVZ(x12, 0x8900, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //    69 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
+  MOVZ(x13, 0x8940, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //    73 mac16 z[1::2] += x[162] (*) y[320]           ntru.py:52
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    44 ldx x2, [b+832]                              pieces.py:86
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    46 ldx x6, [b+576]                              pieces.py:86
+  ADD(x16, x1, 544);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //    31 ldz z34, [a+544]                             pieces.py:79
+  ADD(x5, x1, 864);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //    32 ldz z54, [a+864]                             pieces.py:79
+  MOVZ(x6, 0x46, 0);
+  MOVK(x6, 0x2bc0, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    37 mac16 z[60] = y[70]                          pieces.py:79
+  ADD(x8, x6, 32);
+  ADD(x8, x8, 2097152);
+  AMX(14, x8); //    38 mac16 z[62] = y[102]                         pieces.py:79
+  ADD(x9, x1, 96);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); //    33 ldz z6, [a+96]                               pieces.py:79
+  ADD(x10, x1, 352);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //    48 ldy y1, [a+352]                              pieces.py:79
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    34 ldz z24, [a+384]                             pieces.py:79
+  ADD(x11, x1, 224);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //    35 ldz z14, [a+224]                             pieces.py:79
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //    36 ldz z16, [a+256]                             pieces.py:79
+  ADD(x13, x1, 160);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    39 ldz z10, [a+160]                             pieces.py:79
+  ADD(x14, x1, 32);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //    50 ldy y2, [a+32]                               pieces.py:79
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    52 ldx x1, [b+768]                              pieces.py:86
+  MOVZ(x16, 0x89c0, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //    77 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
+  ADD(x5, x1, 416);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //    54 ldy y4, [a+416]                              pieces.py:79
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    56 ldx x7, [b+640]                              pieces.py:86
+  ADD(x8, x1, 288);
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //    40 ldz z18, [a+288]                             pieces.py:79
+  ADD(x9, x2, 704);
+  AMX(0, x9); //    58 ldx x0, [b+704]                              pieces.py:86
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    60 ldx x3, [b+896]                              pieces.py:86
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //    41 ldz z40, [a+640]                             pieces.py:79
+  ADD(x11, x1, 480);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    62 ldy y5, [a+480]                              pieces.py:79
+  MOVZ(x12, 0x8940, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //    85 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  MOVZ(x13, 0x8900, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //    89 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
+  MOVZ(x15, 0x8840, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //    93 mac16 z[1::2] += x[418] (*) y[64]            ntru.py:52
+  AMX(4, x14); //    42 ldz z2, [a+32]                               pieces.py:79
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //    51 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  ADD(x5, x3, 126);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    66 stx x4, [scratch+126]                        matrices.py:67
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //    52 extrv y[448] = z[0::2, 13]                   matrices.py:65
+  ADD(x8, x3, 64);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   202 ldy y7, [scratch+2338]                       matrices.py:25
+  AMX(3, x8); //    68 sty y7, [scratch+64]                         matrices.py:67
+  ADD(x9, x3, 98);
+  AMX(1, x9); //    96 ldy y0, [scratch+98]                         matrices.py:25
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //    57 extrv x[384] = z[0::2, 3]                    matrices.py:65
+  ADD(x7, x3, 1982);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //    72 stx x6, [scratch+1982]                       matrices.py:67
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(9, x11); //    58 extrv x[320] = z[0::2, 6]                    matrices.py:65
+  ADD(x12, x3, 2046);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    74 stx x5, [scratch+2046]                       matrices.py:67
+  ADD(x13, x5, 896);
+  AMX(2, x13); //    67 stx x4, [scratch+1022]                       matrices.py:67
+  ADD(x15, x7, -896);
+  AMX(2, x15); //    73 stx x6, [scratch+1086]                       matrices.py:67
+  ADD(x14, x13, 3326);
+  AMX(2, x14); //    69 stx x4, [scratch+4348]                       matrices.py:67
+  ADD(x16, x1, 224);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //    64 ldy y4, [a+224]                              pieces.py:79
+  ADD(x5, x1, 288);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //    70 ldy y6, [a+288]                              pieces.py:79
+  MOVZ(x6, 0x8980, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //    97 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  MOVZ(x8, 0x8900, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   101 mac16 z[1::2] += x[34] (*) y[256]            ntru.py:52
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //    75 ldx x6, [b+192]                              pieces.py:86
+  ADD(x10, x12, 896);
+  AMX(2, x10); //    77 stx x5, [scratch+2942]                       matrices.py:67
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    59 extrv x[0] = z[0::2, 1]                      matrices.py:65
+  ADD(x11, x3, 446);
+  AMX(2, x11); //    78 stx x0, [scratch+446]                        matrices.py:67
+  ADD(x12, x3, 162);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //    94 ldy y1, [scratch+162]                        matrices.py:25
+  ADD(x13, x3, 572);
+  ADD(x13, x13, 4096);
+  AMX(2, x13); //    79 stx x0, [scratch+4668]                       matrices.py:67
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(9, x15); //    60 extrv x[320] = z[0::2, 14]                   matrices.py:65
+  ADD(x14, x16, -64);
+  AMX(1, x14); //    80 ldy y4, [a+160]                              pieces.py:79
+  ADD(x16, x3, 1342);
+  AMX(2, x16); //    82 stx x0, [scratch+1342]                       matrices.py:67
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    83 ldx x4, [b+960]                              pieces.py:86
+  ADD(x6, x8, 65536);
+  AMX(14, x6); //   105 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
+  ADD(x8, x7, 2097152);
+  AMX(9, x8); //    81 extrv x[0] = z[0::2, 2]                      matrices.py:65
+  ADD(x9, x16, 3646);
+  AMX(2, x9); //    98 stx x0, [scratch+4988]                       matrices.py:67
+  MOVZ(x10, 0x88c0, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   109 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
+  ADD(x7, x3, 766);
+  AMX(2, x7); //    99 stx x0, [scratch+766]                        matrices.py:67
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //    82 extrv y[320] = z[0::2, 11]                   matrices.py:65
+  ADD(x12, x7, 3776);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   100 sty y5, [scratch+4542]                       matrices.py:67
+  MOVZ(x13, 0x8880, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   113 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
+  ADD(x15, x3, 1662);
+  AMX(2, x15); //   101 stx x0, [scratch+1662]                       matrices.py:67
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(9, x14); //    83 extrv y[384] = z[0::2, 12]                   matrices.py:65
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(9, x16); //    84 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //   117 extrv x[256] = z[0::2, 8]                    matrices.py:65
+  ADD(x6, x12, 64);
+  AMX(2, x6); //   102 stx x5, [scratch+4606]                       matrices.py:67
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(9, x8); //   118 extrv x[128] = z[0::2, 15]                   matrices.py:65
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(9, x9); //   119 extrv y[256] = z[0::2, 10]                   matrices.py:65
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    85 ldx x7, [b]                                  pieces.py:86
+  ADD(x7, x3, 2622);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   103 sty y3, [scratch+2622]                       matrices.py:67
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //   120 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    87 stx x5, [scratch+384]                        matrices.py:67
+  ADD(x13, x3, 3262);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   134 stx x1, [scratch+3262]                       matrices.py:67
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //   121 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  ADD(x14, x5, -64);
+  AMX(9, x14); //   122 extrv x[192] = z[0::2, 8]                    matrices.py:65
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //   123 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  ADD(x5, x7, 1600);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   133 sty y4, [scratch+4222]                       matrices.py:67
+  ADD(x6, x7, 64);
+  AMX(2, x6); //   136 stx x3, [scratch+2686]                       matrices.py:67
+  ADD(x8, x7, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   135 sty y7, [scratch+4286]                       matrices.py:67
+  ADD(x9, x15, 192);
+  AMX(9, x9); //   124 extrv x[192] = z[0::2, 9]                    matrices.py:65
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   132 stx x2, [scratch+704]                        matrices.py:67
+  MOVZ(x7, 0x1a, 0);
+  MOVK(x7, 0x807, 16);
+  AMX(14, x7); //   125 mac16 z[0::2] = x[448] (*) y[26]             toeplitz.py:42
+  ADD(x11, x13, 1600);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   104 sty y6, [scratch+4862]                       matrices.py:67
+  ADD(x12, x10, 126);
+  ADD(x12, x12, 4096);
+  AMX(2, x12); //   137 stx x2, [scratch+4926]                       matrices.py:67
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    88 ldx x5, [b+64]                               pieces.py:86
+  MOVZ(x15, 0x16, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   129 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
+  ADD(x14, x13, 64);
+  AMX(0, x14); //    90 ldx x5, [b+128]                              pieces.py:86
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    92 ldx x2, [b+320]                              pieces.py:86
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   105 ldx x7, [b+256]                              pieces.py:86
+  ADD(x6, x15, -4);
+  AMX(14, x6); //   133 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+  MOVZ(x8, 0xe, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   137 mac16 z[0::2] += x[384] (*) y[14]            toeplitz.py:42
+  MOVZ(x9, 0xa, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   141 mac16 z[0::2] += x[448] (*) y[10]            toeplitz.py:42
+  MOVZ(x10, 0x6, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   145 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
+  ADD(x7, x16, 634);
+  AMX(0, x7); //   107 ldx x2, [b+954]                              pieces.py:79
+  ADD(x11, x3, 418);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   115 ldy y7, [scratch+418]                        matrices.py:25
+  ADD(x12, x3, 3902);
+  AMX(2, x12); //   138 stx x0, [scratch+3902]                       matrices.py:67
+  ADD(x13, x2, 384);
+  AMX(0, x13); //   109 ldx x0, [b+384]                              pieces.py:86
+  ADD(x15, x3, 3326);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   139 sty y4, [scratch+3326]                       matrices.py:67
+  ADD(x14, x15, 256);
+  AMX(2, x14); //   140 stx x4, [scratch+3582]                       matrices.py:67
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   111 ldx x4, [b+64]                               pieces.py:86
+  ADD(x5, x3, 3006);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   141 stx x3, [scratch+3006]                       matrices.py:67
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   113 ldx x3, [b]                                  pieces.py:86
+  MOVZ(x8, 0x2, 0);
+  AMX(14, x8); //   149 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
+  ADD(x9, x3, 482);
+  AMX(1, x9); //   117 ldy y0, [scratch+482]                        matrices.py:25
+  MOVK(x10, 0xf9da, 0);
+  AMX(14, x10); //   153 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  MOVZ(x7, 0xf9d6, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   157 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
+  MOVZ(x11, 0xf9d2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   161 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  MOVZ(x12, 0xf9ce, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   165 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
+  ADD(x13, x3, 2302);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   142 sty y2, [scratch+2302]                       matrices.py:67
+  ADD(x15, x13, -896);
+  AMX(3, x15); //   143 sty y2, [scratch+1406]                       matrices.py:67
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   119 ldy y2, [constants]                          ntru.py:50
+  ADD(x16, x5, -1280);
+  AMX(3, x16); //   121 sty y3, [scratch+1726]                       matrices.py:67
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   122 extrh y[192] = z[5]                          ntru.py:53
+  AMX(0, x4); //   122 ldx x0, [constants]                          ntru.py:50
+  MOVZ(x6, 0xf9ca, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   169 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
+  ADD(x8, x3, 2366);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   144 stx x1, [scratch+2366]                       matrices.py:67
   MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   204 extrh x[64] = z[7]                           ntru.py:53
-  MOVZ(x11, 0xe0b6, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   123 extrh x[64] = z[1]                           ntru.py:53
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x1a10, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   173 mac16 z[33] = x[62]                          ntru.py:53
+  ADD(x7, x9, 2097152);
+  AMX(8, x7); //   124 extrh x[64] = z[3]                           ntru.py:53
+  MOVZ(x11, 0xf0ba, 0);
   MOVK(x11, 0x210, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   329 vecint z[33] += x[56] + y[182]               ntru.py:53
-  ADD(x6, x3, 2402);
-  AMX(1, x6); //   204 ldy y0, [scratch+2402]                       matrices.py:25
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   329 extrh x[64] = z[11]                          ntru.py:53
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   330 extrh y[192] = z[13]                         ntru.py:53
-  MOVK(x11, 0xd0b2, 0);
-  AMX(18, x11); //   347 vecint z[33] += x[52] + y[178]               ntru.py:53
-  ADD(x13, x2, 954);
-  AMX(0, x13); //   206 ldx x0, [b+954]                              pieces.py:79
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   208 ldx x1, [b]                                  pieces.py:86
-  ADD(x16, x3, 3298);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   210 ldy y3, [scratch+3298]                       matrices.py:25
-  MOVZ(x5, 0xd14a, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   331 mac16 z[0::2] += x[180] (*) y[330]           toeplitz.py:42
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   212 ldx x2, [b+64]                               pieces.py:86
-  MOVZ(x15, 0xd146, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   335 mac16 z[0::2] += x[244] (*) y[326]           toeplitz.py:42
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   214 ldx x3, [b+128]                              pieces.py:86
-  MOVZ(x9, 0xd142, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   339 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  ADD(x6, x3, 2722);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   218 ldy y5, [scratch+2722]                       matrices.py:25
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   220 ldx x4, [b+192]                              pieces.py:86
-  MOVZ(x10, 0xc9da, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   343 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   222 ldx x6, [b+320]                              pieces.py:86
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   224 ldx x7, [b+384]                              pieces.py:86
-  MOVZ(x14, 0xc9d6, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   348 mac16 z[0::2] += x[114] (*) y[470]           toeplitz.py:42
-  ADD(x16, x3, 2978);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   226 ldy y6, [scratch+2978]                       matrices.py:25
-  ADD(x5, x5, -1912);
-  AMX(14, x5); //   352 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
-  ADD(x7, x15, -1912);
-  AMX(14, x7); //   356 mac16 z[0::2] += x[242] (*) y[462]           toeplitz.py:42
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   234 ldx x5, [b+256]                              pieces.py:86
-  ADD(x8, x9, -1912);
-  AMX(14, x8); //   360 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
-  MOVZ(x9, 0xc9c6, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   364 mac16 z[0::2] += x[370] (*) y[454]           toeplitz.py:42
-  ADD(x6, x10, -24);
-  AMX(14, x6); //   368 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 3618);
-  AMX(1, x12); //   246 ldy y0, [scratch+3618]                       matrices.py:25
-  ADD(x10, x3, 3042);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   248 ldy y7, [scratch+3042]                       matrices.py:25
-  MOVZ(x11, 0xc11a, 0);
-  AMX(14, x11); //   372 mac16 z[0::2] += x[48] (*) y[282]            toeplitz.py:42
-  ADD(x13, x14, -2240);
-  AMX(14, x13); //   376 mac16 z[0::2] += x[112] (*) y[278]           toeplitz.py:42
-  ADD(x14, x5, -2240);
-  AMX(14, x14); //   380 mac16 z[0::2] += x[176] (*) y[274]           toeplitz.py:42
-  ADD(x16, x7, -2240);
-  AMX(14, x16); //   384 mac16 z[0::2] += x[240] (*) y[270]           toeplitz.py:42
-  ADD(x5, x8, -2240);
-  AMX(14, x5); //   388 mac16 z[0::2] += x[304] (*) y[266]           toeplitz.py:42
-  ADD(x7, x9, -2240);
-  AMX(14, x7); //   392 mac16 z[0::2] += x[368] (*) y[262]           toeplitz.py:42
-  ADD(x15, x6, -2240);
-  AMX(14, x15); //   396 mac16 z[0::2] += x[432] (*) y[258]           toeplitz.py:42
-  ADD(x8, x3, 3362);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   274 ldy y4, [scratch+3362]                       matrices.py:25
-  ADD(x9, x3, 3938);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   276 ldy y5, [scratch+3938]                       matrices.py:25
-  MOVZ(x6, 0xb99a, 0);
-  AMX(14, x6); //   400 mac16 z[0::2] += x[46] (*) y[410]            toeplitz.py:42
-  ADD(x12, x13, -1920);
-  AMX(14, x12); //   404 mac16 z[0::2] += x[110] (*) y[406]           toeplitz.py:42
-  ADD(x10, x14, -1920);
-  AMX(14, x10); //   408 mac16 z[0::2] += x[174] (*) y[402]           toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   412 mac16 z[0::2] += x[238] (*) y[398]           toeplitz.py:42
-  ADD(x13, x5, -1920);
-  AMX(14, x13); //   416 mac16 z[0::2] += x[302] (*) y[394]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //   420 mac16 z[0::2] += x[366] (*) y[390]           toeplitz.py:42
-  ADD(x16, x15, -1920);
-  AMX(14, x16); //   424 mac16 z[0::2] += x[430] (*) y[386]           toeplitz.py:42
-  ADD(x5, x3, 4002);
+  AMX(18, x11); //   178 vecint z[33] += x[60] + y[186]               ntru.py:53
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   124 ldx x1, [b+384]                              pieces.py:86
+  ADD(x13, x2, 320);
+  AMX(0, x13); //   126 ldx x0, [b+320]                              pieces.py:86
+  MOVZ(x15, 0xf9c6, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   174 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
+  MOVZ(x14, 0xf9c2, 0);
+  AMX(14, x14); //   179 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  ADD(x16, x3, 1378);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   171 ldy y7, [scratch+1378]                       matrices.py:25
+  ADD(x5, x3, 3966);
   MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   302 ldy y6, [scratch+4002]                       matrices.py:25
-  ADD(x7, x5, 256);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   304 ldy y7, [scratch+4258]                       matrices.py:25
-  MOVZ(x15, 0xb0da, 0);
-  AMX(14, x15); //   428 mac16 z[0::2] += x[44] (*) y[218]            toeplitz.py:42
-  ADD(x8, x12, -2240);
-  AMX(14, x8); //   432 mac16 z[0::2] += x[108] (*) y[214]           toeplitz.py:42
-  ADD(x9, x10, -2240);
-  AMX(14, x9); //   436 mac16 z[0::2] += x[172] (*) y[210]           toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   440 mac16 z[0::2] += x[236] (*) y[206]           toeplitz.py:42
-  ADD(x12, x13, -2240);
-  AMX(14, x12); //   444 mac16 z[0::2] += x[300] (*) y[202]           toeplitz.py:42
-  ADD(x10, x14, -2240);
-  AMX(14, x10); //   448 mac16 z[0::2] += x[364] (*) y[198]           toeplitz.py:42
-  ADD(x11, x16, -2240);
-  AMX(14, x11); //   452 mac16 z[0::2] += x[428] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0xa81a, 0);
-  AMX(14, x13); //   456 mac16 z[0::2] += x[42] (*) y[26]             toeplitz.py:42
-  ADD(x14, x8, -2240);
-  AMX(14, x14); //   460 mac16 z[0::2] += x[106] (*) y[22]            toeplitz.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   347 extrh y[192] = z[17]                         ntru.py:53
-  ADD(x5, x5, 576);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   332 ldy y4, [scratch+4578]                       matrices.py:25
-  ADD(x7, x9, -2240);
-  AMX(14, x7); //   464 mac16 z[0::2] += x[170] (*) y[18]            toeplitz.py:42
-  ADD(x15, x6, -2240);
-  AMX(14, x15); //   468 mac16 z[0::2] += x[234] (*) y[14]            toeplitz.py:42
-  ADD(x8, x12, -2240);
-  AMX(14, x8); //   472 mac16 z[0::2] += x[298] (*) y[10]            toeplitz.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   344 ldx x4, [constants]                          ntru.py:50
-  ADD(x6, x10, -2240);
-  AMX(14, x6); //   476 mac16 z[0::2] += x[362] (*) y[6]             toeplitz.py:42
-  ADD(x12, x11, -2240);
-  AMX(14, x12); //   480 mac16 z[0::2] += x[426] (*) y[2]             toeplitz.py:42
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   348 ldx x7, [b+256]                              pieces.py:86
-  ADD(x11, x3, 454);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   350 ldy y1, [scratch+454]                        matrices.py:25
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   484 extrh x[320] = z[15]                         ntru.py:53
-  ADD(x14, x3, 226);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //   352 ldy y0, [scratch+4322]                       matrices.py:25
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   354 ldx x6, [b+192]                              pieces.py:86
-  MOVZ(x5, 0xc0ae, 0);
-  MOVK(x5, 0x214, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   499 vecint z[33] += x[304] + y[174]              ntru.py:53
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   485 extrh y[192] = z[21]                         ntru.py:53
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   486 extrh x[320] = z[19]                         ntru.py:53
-  MOVK(x5, 0xb0aa, 0);
-  AMX(18, x5); //   504 vecint z[33] += x[300] + y[170]              ntru.py:53
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   365 ldx x5, [b+128]                              pieces.py:86
-  ADD(x9, x3, 70);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   367 ldy y3, [scratch+70]                         matrices.py:25
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   369 ldx x4, [b+64]                               pieces.py:86
-  MOVZ(x12, 0xa15a, 0);
-  AMX(14, x12); //   487 mac16 z[0::2] += x[40] (*) y[346]            toeplitz.py:42
-  ADD(x10, x2, 320);
-  AMX(0, x10); //   371 ldx x0, [b+320]                              pieces.py:86
-  MOVZ(x11, 0xa156, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   491 mac16 z[0::2] += x[104] (*) y[342]           toeplitz.py:42
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   373 ldx x1, [b+384]                              pieces.py:86
-  MOVZ(x14, 0xa152, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   495 mac16 z[0::2] += x[168] (*) y[338]           toeplitz.py:42
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   377 ldx x3, [b]                                  pieces.py:86
-  ADD(x7, x2, 954);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   379 ldx x2, [b+954]                              pieces.py:79
-  MOVZ(x15, 0xa14e, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   500 mac16 z[0::2] += x[360] (*) y[334]           toeplitz.py:42
-  MOVZ(x5, 0xa14a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   505 mac16 z[0::2] += x[424] (*) y[330]           toeplitz.py:42
-  MOVZ(x8, 0xa146, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   509 mac16 z[0::2] += x[488] (*) y[326]           toeplitz.py:42
-  MOVZ(x9, 0xa142, 0);
-  AMX(14, x9); //   513 mac16 z[0::2] += x[40] (*) y[322]            toeplitz.py:42
-  ADD(x6, x3, 546);
-  ADD(x6, x6, 4096);
+  AMX(3, x5); //   145 sty y6, [scratch+3966]                       matrices.py:67
+  ADD(x6, x3, 3646);
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   393 ldy y5, [scratch+4642]                       matrices.py:25
-  ADD(x12, x6, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   395 ldy y6, [scratch+4898]                       matrices.py:25
-  ADD(x10, x14, -1912);
-  AMX(14, x10); //   517 mac16 z[0::2] += x[166] (*) y[474]           toeplitz.py:42
-  MOVZ(x11, 0x99d6, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   521 mac16 z[0::2] += x[230] (*) y[470]           toeplitz.py:42
-  MOVZ(x13, 0x99d2, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   525 mac16 z[0::2] += x[294] (*) y[466]           toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //   529 mac16 z[0::2] += x[358] (*) y[462]           toeplitz.py:42
-  ADD(x16, x5, -1920);
-  AMX(14, x16); //   533 mac16 z[0::2] += x[422] (*) y[458]           toeplitz.py:42
-  ADD(x7, x8, -1920);
-  AMX(14, x7); //   537 mac16 z[0::2] += x[486] (*) y[454]           toeplitz.py:42
-  MOVZ(x15, 0x99c2, 0);
-  AMX(14, x15); //   541 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  ADD(x5, x3, 390);
-  AMX(1, x5); //   421 ldy y0, [scratch+390]                        matrices.py:25
-  ADD(x8, x6, 320);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   423 ldy y7, [scratch+4962]                       matrices.py:25
-  ADD(x9, x10, -2240);
-  AMX(14, x9); //   545 mac16 z[0::2] += x[164] (*) y[282]           toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   549 mac16 z[0::2] += x[228] (*) y[278]           toeplitz.py:42
-  ADD(x12, x13, -2240);
-  AMX(14, x12); //   553 mac16 z[0::2] += x[292] (*) y[274]           toeplitz.py:42
-  ADD(x10, x14, -2240);
-  AMX(14, x10); //   557 mac16 z[0::2] += x[356] (*) y[270]           toeplitz.py:42
-  ADD(x11, x16, -2240);
-  AMX(14, x11); //   561 mac16 z[0::2] += x[420] (*) y[266]           toeplitz.py:42
-  ADD(x13, x7, -2240);
-  AMX(14, x13); //   565 mac16 z[0::2] += x[484] (*) y[262]           toeplitz.py:42
-  MOVZ(x14, 0x9102, 0);
-  AMX(14, x14); //   569 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
-  ADD(x16, x3, 710);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   449 ldy y5, [scratch+710]                        matrices.py:25
-  ADD(x7, x3, 134);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   451 ldy y4, [scratch+134]                        matrices.py:25
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //   573 mac16 z[0::2] += x[162] (*) y[410]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //   577 mac16 z[0::2] += x[226] (*) y[406]           toeplitz.py:42
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   457 ldx x2, [b+448]                              pieces.py:86
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   459 ldx x3, [b+512]                              pieces.py:86
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   581 mac16 z[0::2] += x[290] (*) y[402]           toeplitz.py:42
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   461 ldx x4, [b+576]                              pieces.py:86
-  ADD(x10, x10, -1920);
-  AMX(14, x10); //   585 mac16 z[0::2] += x[354] (*) y[398]           toeplitz.py:42
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   465 ldx x5, [b+640]                              pieces.py:86
-  MOVZ(x13, 0x898a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   589 mac16 z[0::2] += x[418] (*) y[394]           toeplitz.py:42
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   469 ldx x6, [b+704]                              pieces.py:86
-  MOVZ(x16, 0x8986, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   593 mac16 z[0::2] += x[482] (*) y[390]           toeplitz.py:42
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   473 ldx x7, [b+768]                              pieces.py:86
-  MOVZ(x15, 0x8982, 0);
-  AMX(14, x15); //   597 mac16 z[0::2] += x[34] (*) y[386]            toeplitz.py:42
-  ADD(x5, x2, 832);
-  AMX(0, x5); //   477 ldx x0, [b+832]                              pieces.py:86
-  MOVZ(x8, 0xda, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   601 mac16 z[0::2] += x[128] (*) y[218]           toeplitz.py:42
-  ADD(x9, x3, 1030);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   481 ldy y7, [scratch+1030]                       matrices.py:25
-  MOVZ(x6, 0xd6, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   605 mac16 z[0::2] += x[192] (*) y[214]           toeplitz.py:42
-  ADD(x12, x3, 774);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   485 ldy y6, [scratch+774]                        matrices.py:25
-  MOVZ(x10, 0xd2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   609 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
-  MOVZ(x11, 0xce, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   613 mac16 z[0::2] += x[320] (*) y[206]           toeplitz.py:42
-  MOVK(x13, 0xca, 0);
-  AMX(14, x13); //   617 mac16 z[0::2] += x[384] (*) y[202]           toeplitz.py:42
-  MOVK(x16, 0xc6, 0);
-  AMX(14, x16); //   621 mac16 z[0::2] += x[448] (*) y[198]           toeplitz.py:42
-  MOVZ(x14, 0xc2, 0);
-  AMX(14, x14); //   625 mac16 z[0::2] += x[0] (*) y[194]             toeplitz.py:42
-  AMX(0, x4); //   496 ldx x0, [constants]                          ntru.py:50
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   499 extrh y[192] = z[25]                         ntru.py:53
-  ADD(x15, x8, -2240);
-  AMX(14, x15); //   629 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   504 extrh x[64] = z[23]                          ntru.py:53
-  MOVZ(x9, 0xa0a6, 0);
-  MOVK(x9, 0x210, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   633 vecint z[33] += x[40] + y[166]               ntru.py:53
-  ADD(x6, x3, 1350);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   505 ldy y4, [scratch+1350]                       matrices.py:25
-  MOVZ(x12, 0xf816, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   634 mac16 z[0::2] += x[190] (*) y[22]            toeplitz.py:42
-  ADD(x10, x10, -2240);
-  AMX(14, x10); //   638 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   633 extrh x[64] = z[27]                          ntru.py:53
-  MOVZ(x13, 0xf80e, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   642 mac16 z[0::2] += x[318] (*) y[14]            toeplitz.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   646 extrh y[192] = z[29]                         ntru.py:53
-  MOVK(x9, 0x90a2, 0);
-  AMX(18, x9); //   663 vecint z[33] += x[36] + y[162]               ntru.py:53
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   522 ldx x1, [b+384]                              pieces.py:86
-  ADD(x7, x3, 1670);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   524 ldy y3, [scratch+1670]                       matrices.py:25
-  AMX(0, x5); //   526 ldx x0, [b+832]                              pieces.py:86
-  MOVZ(x15, 0xf80a, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   647 mac16 z[0::2] += x[382] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0xf806, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   651 mac16 z[0::2] += x[446] (*) y[6]             toeplitz.py:42
-  MOVZ(x6, 0xf802, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   655 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 1094);
-  AMX(1, x12); //   534 ldy y0, [scratch+1094]                       matrices.py:25
-  ADD(x10, x3, 2630);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   536 ldy y1, [scratch+2630]                       matrices.py:25
-  MOVZ(x11, 0xf15a, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   659 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  MOVZ(x13, 0xf156, 0);
+  AMX(3, x6); //   146 sty y5, [scratch+3646]                       matrices.py:67
+  ADD(x8, x8, -1564);
+  AMX(1, x8); //   128 ldy y1, [scratch+802]                        matrices.py:25
+  ADD(x9, x6, -2524);
+  AMX(1, x9); //   130 ldy y5, [scratch+1122]                       matrices.py:25
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   173 extrh y[192] = z[9]                          ntru.py:53
+  ADD(x7, x5, -1948);
+  AMX(1, x7); //   147 ldy y6, [scratch+2018]                       matrices.py:25
+  ADD(x11, x3, 1058);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   149 ldy y4, [scratch+1058]                       matrices.py:25
+  ADD(x12, x3, 738);
+  AMX(1, x12); //   160 ldy y0, [scratch+738]                        matrices.py:25
+  MOVZ(x13, 0xf01a, 0);
   MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   664 mac16 z[0::2] += x[188] (*) y[342]           toeplitz.py:42
-  MOVZ(x16, 0xf152, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   668 mac16 z[0::2] += x[252] (*) y[338]           toeplitz.py:42
-  MOVZ(x9, 0xf14e, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   672 mac16 z[0::2] += x[316] (*) y[334]           toeplitz.py:42
-  ADD(x14, x15, -1728);
-  AMX(14, x14); //   676 mac16 z[0::2] += x[380] (*) y[330]           toeplitz.py:42
-  ADD(x7, x8, -1728);
-  AMX(14, x7); //   680 mac16 z[0::2] += x[444] (*) y[326]           toeplitz.py:42
-  ADD(x5, x6, -1728);
-  AMX(14, x5); //   684 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  ADD(x15, x3, 1414);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   562 ldy y5, [scratch+1414]                       matrices.py:25
-  ADD(x8, x3, 1990);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   564 ldy y6, [scratch+1990]                       matrices.py:25
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //   688 mac16 z[0::2] += x[122] (*) y[474]           toeplitz.py:42
-  ADD(x12, x13, -1920);
-  AMX(14, x12); //   692 mac16 z[0::2] += x[186] (*) y[470]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   696 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //   700 mac16 z[0::2] += x[314] (*) y[462]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //   704 mac16 z[0::2] += x[378] (*) y[458]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   708 mac16 z[0::2] += x[442] (*) y[454]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   712 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 2950);
-  AMX(1, x14); //   590 ldy y0, [scratch+2950]                       matrices.py:25
-  ADD(x7, x3, 2054);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   592 ldy y7, [scratch+2054]                       matrices.py:25
-  ADD(x5, x6, -2240);
-  AMX(14, x5); //   716 mac16 z[0::2] += x[120] (*) y[282]           toeplitz.py:42
-  ADD(x15, x12, -2240);
-  AMX(14, x15); //   720 mac16 z[0::2] += x[184] (*) y[278]           toeplitz.py:42
-  ADD(x8, x10, -2240);
-  AMX(14, x8); //   724 mac16 z[0::2] += x[248] (*) y[274]           toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   728 mac16 z[0::2] += x[312] (*) y[270]           toeplitz.py:42
-  ADD(x12, x13, -2240);
-  AMX(14, x12); //   732 mac16 z[0::2] += x[376] (*) y[266]           toeplitz.py:42
-  ADD(x10, x16, -2240);
-  AMX(14, x10); //   736 mac16 z[0::2] += x[440] (*) y[262]           toeplitz.py:42
-  ADD(x11, x9, -2240);
-  AMX(14, x11); //   740 mac16 z[0::2] += x[504] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 3270);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   618 ldy y5, [scratch+3270]                       matrices.py:25
-  ADD(x16, x3, 1734);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   620 ldy y4, [scratch+1734]                       matrices.py:25
-  ADD(x9, x5, -2112);
-  AMX(14, x9); //   744 mac16 z[0::2] += x[118] (*) y[218]           toeplitz.py:42
-  ADD(x14, x15, -2112);
-  AMX(14, x14); //   748 mac16 z[0::2] += x[182] (*) y[214]           toeplitz.py:42
-  ADD(x7, x8, -2112);
-  AMX(14, x7); //   752 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
-  ADD(x5, x6, -2112);
-  AMX(14, x5); //   756 mac16 z[0::2] += x[310] (*) y[206]           toeplitz.py:42
-  ADD(x15, x12, -2112);
-  AMX(14, x15); //   760 mac16 z[0::2] += x[374] (*) y[202]           toeplitz.py:42
-  ADD(x8, x10, -2112);
-  AMX(14, x8); //   764 mac16 z[0::2] += x[438] (*) y[198]           toeplitz.py:42
-  ADD(x6, x11, -2112);
-  AMX(14, x6); //   768 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   663 extrh y[192] = z[31]                         ntru.py:53
-  MOVZ(x10, 0xa0, 0);
-  MOVK(x10, 0x210, 16);
-  MOVK(x10, 0x4, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   772 vecint z[33] += 0 + y[160]                   ntru.py:53
-  ADD(x11, x3, 2310);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   647 ldy y2, [scratch+2310]                       matrices.py:25
-  ADD(x13, x9, -1856);
-  AMX(14, x13); //   773 mac16 z[0::2] += x[116] (*) y[410]           toeplitz.py:42
-  ADD(x16, x14, -1856);
-  AMX(14, x16); //   777 mac16 z[0::2] += x[180] (*) y[406]           toeplitz.py:42
-  ADD(x9, x3, 2374);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   652 ldy y3, [scratch+2374]                       matrices.py:25
-  ADD(x14, x3, 3590);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   654 ldy y4, [scratch+3590]                       matrices.py:25
-  ADD(x7, x9, 2874);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); //   781 stz z33, [scratch+5248]                      ntru.py:53
-  MOVZ(x5, 0xd192, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   782 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
-  MOVZ(x15, 0xd18e, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   786 mac16 z[0::2] += x[308] (*) y[398]           toeplitz.py:42
-  MOVZ(x8, 0xd18a, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   790 mac16 z[0::2] += x[372] (*) y[394]           toeplitz.py:42
-  MOVZ(x6, 0xd186, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   794 mac16 z[0::2] += x[436] (*) y[390]           toeplitz.py:42
-  MOVZ(x12, 0xd182, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   798 mac16 z[0::2] += x[500] (*) y[386]           toeplitz.py:42
-  ADD(x10, x3, 3910);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   669 ldy y7, [scratch+3910]                       matrices.py:25
-  ADD(x11, x3, 3334);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   671 ldy y6, [scratch+3334]                       matrices.py:25
-  ADD(x13, x13, -2304);
-  AMX(14, x13); //   802 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
-  ADD(x16, x16, -2304);
-  AMX(14, x16); //   806 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
-  ADD(x9, x5, -2304);
-  AMX(14, x9); //   810 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
-  ADD(x14, x15, -2304);
-  AMX(14, x14); //   814 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
-  ADD(x7, x8, -2304);
-  AMX(14, x7); //   818 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
-  ADD(x5, x6, -2304);
-  AMX(14, x5); //   822 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
-  ADD(x15, x12, -2304);
-  AMX(14, x15); //   826 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  ADD(x8, x10, 320);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   697 ldy y3, [scratch+4230]                       matrices.py:25
-  ADD(x6, x3, 2694);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   699 ldy y2, [scratch+2694]                       matrices.py:25
-  ADD(x12, x13, -2112);
-  AMX(14, x12); //   830 mac16 z[0::2] += x[112] (*) y[90]            toeplitz.py:42
-  ADD(x10, x16, -2112);
-  AMX(14, x10); //   834 mac16 z[0::2] += x[176] (*) y[86]            toeplitz.py:42
-  ADD(x11, x9, -2112);
-  AMX(14, x11); //   838 mac16 z[0::2] += x[240] (*) y[82]            toeplitz.py:42
-  ADD(x13, x14, -2112);
-  AMX(14, x13); //   842 mac16 z[0::2] += x[304] (*) y[78]            toeplitz.py:42
-  ADD(x16, x7, -2112);
-  AMX(14, x16); //   846 mac16 z[0::2] += x[368] (*) y[74]            toeplitz.py:42
-  ADD(x9, x5, -2112);
-  AMX(14, x9); //   850 mac16 z[0::2] += x[432] (*) y[70]            toeplitz.py:42
-  ADD(x14, x15, -2112);
-  AMX(14, x14); //   854 mac16 z[0::2] += x[496] (*) y[66]            toeplitz.py:42
-  ADD(x7, x6, 1856);
-  AMX(1, x7); //   725 ldy y2, [scratch+4550]                       matrices.py:25
-  ADD(x5, x3, 3014);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   727 ldy y1, [scratch+3014]                       matrices.py:25
-  ADD(x15, x12, -2112);
-  AMX(14, x15); //   858 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
-  ADD(x8, x10, -2112);
-  AMX(14, x8); //   862 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
-  ADD(x6, x11, -2112);
-  AMX(14, x6); //   866 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
-  ADD(x12, x13, -2112);
-  AMX(14, x12); //   870 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
-  ADD(x10, x16, -2112);
-  AMX(14, x10); //   874 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
-  ADD(x11, x9, -2112);
-  AMX(14, x11); //   878 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
-  ADD(x13, x14, -2112);
-  AMX(14, x13); //   882 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
-  ADD(x16, x15, -1728);
-  AMX(14, x16); //   886 mac16 z[0::2] += x[108] (*) y[346]           toeplitz.py:42
-  ADD(x9, x5, 1856);
-  AMX(1, x9); //   757 ldy y1, [scratch+4870]                       matrices.py:25
-  ADD(x14, x3, 3974);
-  AMX(1, x14); //   759 ldy y0, [scratch+3974]                       matrices.py:25
-  ADD(x7, x8, -1728);
-  AMX(14, x7); //   890 mac16 z[0::2] += x[172] (*) y[342]           toeplitz.py:42
-  ADD(x5, x6, -1728);
-  AMX(14, x5); //   894 mac16 z[0::2] += x[236] (*) y[338]           toeplitz.py:42
-  ADD(x15, x12, -1728);
-  AMX(14, x15); //   898 mac16 z[0::2] += x[300] (*) y[334]           toeplitz.py:42
-  ADD(x8, x10, -1728);
-  AMX(14, x8); //   902 mac16 z[0::2] += x[364] (*) y[330]           toeplitz.py:42
-  ADD(x6, x11, -1728);
-  AMX(14, x6); //   906 mac16 z[0::2] += x[428] (*) y[326]           toeplitz.py:42
-  ADD(x12, x13, -1728);
-  AMX(14, x12); //   910 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 66);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   778 ldy y6, [scratch+66]                         matrices.py:25
-  ADD(x11, x3, 3654);
+  AMX(14, x13); //   183 mac16 z[0::2] += x[188] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xf016, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   187 mac16 z[0::2] += x[252] (*) y[22]            toeplitz.py:42
+  MOVZ(x14, 0xf012, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   191 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+  MOVZ(x16, 0xf00e, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   195 mac16 z[0::2] += x[380] (*) y[14]            toeplitz.py:42
+  MOVZ(x5, 0xf00a, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   199 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
+  MOVZ(x6, 0xf006, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   203 mac16 z[0::2] += x[508] (*) y[6]             toeplitz.py:42
+  MOVZ(x8, 0xf002, 0);
+  AMX(14, x8); //   207 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  ADD(x9, x13, -1792);
+  AMX(14, x9); //   211 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
+  ADD(x10, x15, -1792);
+  AMX(14, x10); //   215 mac16 z[0::2] += x[250] (*) y[278]           toeplitz.py:42
+  ADD(x7, x3, 1442);
+  AMX(1, x7); //   173 ldy y0, [scratch+1442]                       matrices.py:25
+  ADD(x11, x14, -1792);
+  AMX(14, x11); //   219 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
+  ADD(x12, x16, -1792);
+  AMX(14, x12); //   223 mac16 z[0::2] += x[378] (*) y[270]           toeplitz.py:42
+  ADD(x13, x5, -1792);
+  AMX(14, x13); //   227 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   231 mac16 z[0::2] += x[506] (*) y[262]           toeplitz.py:42
+  MOVZ(x14, 0xe902, 0);
+  AMX(14, x14); //   235 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
+  ADD(x16, x9, -1856);
+  AMX(14, x16); //   239 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
+  ADD(x5, x10, -1856);
+  AMX(14, x5); //   243 mac16 z[0::2] += x[248] (*) y[470]           toeplitz.py:42
+  ADD(x6, x11, -1856);
+  AMX(14, x6); //   247 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
+  ADD(x8, x12, -1856);
+  AMX(14, x8); //   251 mac16 z[0::2] += x[376] (*) y[462]           toeplitz.py:42
+  ADD(x9, x13, -1856);
+  AMX(14, x9); //   255 mac16 z[0::2] += x[440] (*) y[458]           toeplitz.py:42
+  ADD(x10, x15, -1856);
+  AMX(14, x10); //   259 mac16 z[0::2] += x[504] (*) y[454]           toeplitz.py:42
+  MOVZ(x7, 0xe1c2, 0);
+  AMX(14, x7); //   263 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
+  ADD(x11, x3, 1762);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   780 ldy y5, [scratch+3654]                       matrices.py:25
-  ADD(x13, x16, -2112);
-  AMX(14, x13); //   914 mac16 z[0::2] += x[106] (*) y[282]           toeplitz.py:42
-  ADD(x16, x7, -2112);
-  AMX(14, x16); //   918 mac16 z[0::2] += x[170] (*) y[278]           toeplitz.py:42
-  ADD(x9, x5, -2112);
-  AMX(14, x9); //   922 mac16 z[0::2] += x[234] (*) y[274]           toeplitz.py:42
-  ADD(x14, x15, -2112);
-  AMX(14, x14); //   926 mac16 z[0::2] += x[298] (*) y[270]           toeplitz.py:42
-  ADD(x7, x8, -2112);
-  AMX(14, x7); //   930 mac16 z[0::2] += x[362] (*) y[266]           toeplitz.py:42
-  ADD(x5, x6, -2112);
-  AMX(14, x5); //   934 mac16 z[0::2] += x[426] (*) y[262]           toeplitz.py:42
-  ADD(x15, x12, -2112);
-  AMX(14, x15); //   938 mac16 z[0::2] += x[490] (*) y[258]           toeplitz.py:42
-  ADD(x8, x11, -3268);
-  AMX(1, x8); //   803 ldy y5, [scratch+386]                        matrices.py:25
-  ADD(x6, x13, -1856);
-  AMX(14, x6); //   942 mac16 z[0::2] += x[104] (*) y[474]           toeplitz.py:42
-  ADD(x12, x11, 640);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   807 ldy y4, [scratch+4294]                       matrices.py:25
-  ADD(x10, x16, -1856);
-  AMX(14, x10); //   946 mac16 z[0::2] += x[168] (*) y[470]           toeplitz.py:42
-  ADD(x11, x9, -1856);
-  AMX(14, x11); //   950 mac16 z[0::2] += x[232] (*) y[466]           toeplitz.py:42
-  ADD(x13, x14, -1856);
-  AMX(14, x13); //   954 mac16 z[0::2] += x[296] (*) y[462]           toeplitz.py:42
-  ADD(x16, x7, -1856);
-  AMX(14, x16); //   958 mac16 z[0::2] += x[360] (*) y[458]           toeplitz.py:42
-  ADD(x9, x5, -1856);
-  AMX(14, x9); //   962 mac16 z[0::2] += x[424] (*) y[454]           toeplitz.py:42
-  ADD(x14, x15, -1856);
-  AMX(14, x14); //   966 mac16 z[0::2] += x[488] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 130);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   831 ldy y7, [scratch+130]                        matrices.py:25
-  ADD(x5, x3, 706);
-  AMX(1, x5); //   833 ldy y0, [scratch+706]                        matrices.py:25
-  ADD(x15, x6, -2304);
-  AMX(14, x15); //   970 mac16 z[0::2] += x[102] (*) y[218]           toeplitz.py:42
-  ADD(x8, x10, -2304);
-  AMX(14, x8); //   974 mac16 z[0::2] += x[166] (*) y[214]           toeplitz.py:42
-  ADD(x6, x11, -2304);
-  AMX(14, x6); //   978 mac16 z[0::2] += x[230] (*) y[210]           toeplitz.py:42
-  ADD(x12, x13, -2304);
-  AMX(14, x12); //   982 mac16 z[0::2] += x[294] (*) y[206]           toeplitz.py:42
-  ADD(x10, x16, -2304);
-  AMX(14, x10); //   986 mac16 z[0::2] += x[358] (*) y[202]           toeplitz.py:42
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //   990 mac16 z[0::2] += x[422] (*) y[198]           toeplitz.py:42
-  ADD(x13, x14, -2304);
-  AMX(14, x13); //   994 mac16 z[0::2] += x[486] (*) y[194]           toeplitz.py:42
-  ADD(x16, x5, 3908);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   859 ldy y3, [scratch+4614]                       matrices.py:25
-  ADD(x9, x15, -2112);
-  AMX(14, x9); //   998 mac16 z[0::2] += x[100] (*) y[154]           toeplitz.py:42
-  ADD(x14, x3, 1026);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   863 ldy y4, [scratch+1026]                       matrices.py:25
-  ADD(x7, x8, -2112);
-  AMX(14, x7); //  1002 mac16 z[0::2] += x[164] (*) y[150]           toeplitz.py:42
-  ADD(x5, x6, -2112);
-  AMX(14, x5); //  1006 mac16 z[0::2] += x[228] (*) y[146]           toeplitz.py:42
-  ADD(x15, x12, -2112);
-  AMX(14, x15); //  1010 mac16 z[0::2] += x[292] (*) y[142]           toeplitz.py:42
-  ADD(x8, x10, -2112);
-  AMX(14, x8); //  1014 mac16 z[0::2] += x[356] (*) y[138]           toeplitz.py:42
-  ADD(x6, x11, -2112);
-  AMX(14, x6); //  1018 mac16 z[0::2] += x[420] (*) y[134]           toeplitz.py:42
-  ADD(x12, x13, -2112);
-  AMX(14, x12); //  1022 mac16 z[0::2] += x[484] (*) y[130]           toeplitz.py:42
-  ADD(x10, x14, 3908);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   887 ldy y2, [scratch+4934]                       matrices.py:25
-  ADD(x11, x16, -3268);
-  AMX(1, x11); //   889 ldy y3, [scratch+1346]                       matrices.py:25
-  ADD(x13, x9, -2112);
-  AMX(14, x13); //  1026 mac16 z[0::2] += x[98] (*) y[90]             toeplitz.py:42
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   891 ldx x1, [b+896]                              pieces.py:86
-  ADD(x9, x7, -2112);
-  AMX(14, x9); //  1030 mac16 z[0::2] += x[162] (*) y[86]            toeplitz.py:42
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   895 ldx x2, [b+960]                              pieces.py:86
-  ADD(x7, x5, -2112);
-  AMX(14, x7); //  1034 mac16 z[0::2] += x[226] (*) y[82]            toeplitz.py:42
-  ADD(x5, x15, -2112);
-  AMX(14, x5); //  1038 mac16 z[0::2] += x[290] (*) y[78]            toeplitz.py:42
-  ADD(x15, x8, -2112);
-  AMX(14, x15); //  1042 mac16 z[0::2] += x[354] (*) y[74]            toeplitz.py:42
-  ADD(x8, x6, -2112);
-  AMX(14, x8); //  1046 mac16 z[0::2] += x[418] (*) y[70]            toeplitz.py:42
-  ADD(x6, x12, -2112);
-  AMX(14, x6); //  1050 mac16 z[0::2] += x[482] (*) y[66]            toeplitz.py:42
-  ADD(x12, x10, -3268);
-  AMX(1, x12); //   915 ldy y2, [scratch+1666]                       matrices.py:25
-  MOVK(x13, 0x182, 0);
-  AMX(14, x13); //  1054 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  ADD(x10, x3, 1986);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   919 ldy y7, [scratch+1986]                       matrices.py:25
-  ADD(x11, x3, 450);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   921 ldy y6, [scratch+450]                        matrices.py:25
-  ADD(x16, x3, 770);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   923 ldy y1, [scratch+770]                        matrices.py:25
-  MOVZ(x9, 0xf942, 0);
-  AMX(14, x9); //  1058 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  ADD(x14, x11, 1856);
-  AMX(1, x14); //   925 ldy y6, [scratch+2306]                       matrices.py:25
-  ADD(x7, x3, 1090);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   927 ldy y5, [scratch+1090]                       matrices.py:25
-  MOVZ(x5, 0xf002, 0);
-  AMX(14, x5); //  1062 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x15, x16, 1856);
-  AMX(1, x15); //   929 ldy y1, [scratch+2626]                       matrices.py:25
-  MOVZ(x8, 0xe902, 0);
-  AMX(14, x8); //  1066 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  ADD(x6, x7, 1856);
-  AMX(1, x6); //   931 ldy y5, [scratch+2946]                       matrices.py:25
-  ADD(x12, x3, 1410);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   933 ldy y4, [scratch+1410]                       matrices.py:25
-  ADD(x13, x3, 2050);
-  AMX(1, x13); //   935 ldy y0, [scratch+2050]                       matrices.py:25
-  MOVZ(x10, 0xe0c2, 0);
-  AMX(14, x10); //  1070 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  ADD(x11, x3, 1730);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   937 ldy y3, [scratch+1730]                       matrices.py:25
-  ADD(x16, x12, 1856);
-  AMX(1, x16); //   939 ldy y4, [scratch+3266]                       matrices.py:25
-  MOVZ(x9, 0xd882, 0);
-  AMX(14, x9); //  1074 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x14, x11, 1856);
-  AMX(1, x14); //   941 ldy y3, [scratch+3586]                       matrices.py:25
-  ADD(x7, x3, 2690);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   943 ldy y2, [scratch+2690]                       matrices.py:25
-  MOVZ(x5, 0xd1c2, 0);
-  AMX(14, x5); //  1078 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
-  ADD(x15, x3, 2370);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   945 ldy y7, [scratch+2370]                       matrices.py:25
-  MOVZ(x8, 0xc982, 0);
-  AMX(14, x8); //  1082 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
-  ADD(x6, x3, 3010);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   947 ldy y6, [scratch+3010]                       matrices.py:25
-  ADD(x12, x3, 3906);
-  AMX(1, x12); //   949 ldy y0, [scratch+3906]                       matrices.py:25
-  ADD(x13, x15, 1856);
-  AMX(1, x13); //   951 ldy y7, [scratch+4226]                       matrices.py:25
-  MOVZ(x10, 0xc042, 0);
-  AMX(14, x10); //  1086 mac16 z[0::2] += x[48] (*) y[66]             toeplitz.py:42
-  ADD(x11, x7, 1856);
-  AMX(1, x11); //   953 ldy y2, [scratch+4546]                       matrices.py:25
-  ADD(x16, x3, 3970);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   955 ldy y1, [scratch+3970]                       matrices.py:25
-  MOVZ(x9, 0xb942, 0);
-  AMX(14, x9); //  1090 mac16 z[0::2] += x[46] (*) y[322]            toeplitz.py:42
-  ADD(x14, x3, 3330);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   957 ldy y5, [scratch+3330]                       matrices.py:25
-  MOVZ(x7, 0xb102, 0);
-  AMX(14, x7); //  1094 mac16 z[0::2] += x[44] (*) y[258]            toeplitz.py:42
-  ADD(x5, x14, 1534);
-  AMX(1, x5); //   959 ldy y5, [scratch+4864]                       matrices.py:25
-  ADD(x15, x3, 3650);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   961 ldy y4, [scratch+3650]                       matrices.py:25
-  MOVZ(x8, 0xa8c2, 0);
-  AMX(14, x8); //  1098 mac16 z[0::2] += x[42] (*) y[194]            toeplitz.py:42
-  ADD(x6, x15, 894);
-  AMX(1, x6); //   963 ldy y4, [scratch+4544]                       matrices.py:25
-  ADD(x12, x12, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   965 ldy y3, [scratch+4610]                       matrices.py:25
-  ADD(x13, x14, 1536);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   967 ldy y6, [scratch+4866]                       matrices.py:25
-  MOVZ(x10, 0xa002, 0);
-  AMX(14, x10); //  1102 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
-  ADD(x11, x16, 254);
-  AMX(1, x11); //   969 ldy y1, [scratch+4224]                       matrices.py:25
-  ADD(x16, x3, 194);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //   971 ldy y0, [scratch+4290]                       matrices.py:25
-  MOVZ(x9, 0x99c2, 0);
-  AMX(14, x9); //  1106 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  ADD(x14, x14, 1600);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   973 ldy y7, [scratch+4930]                       matrices.py:25
-  ADD(x7, x3, 3904);
-  AMX(1, x7); //   975 ldy y0, [scratch+3904]                       matrices.py:25
-  MOVZ(x5, 0x9082, 0);
-  AMX(14, x5); //  1110 mac16 z[0::2] += x[36] (*) y[130]            toeplitz.py:42
-  ADD(x15, x12, -1346);
-  AMX(1, x15); //   977 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x8, x3, 3584);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   979 ldy y2, [scratch+3584]                       matrices.py:25
-  MOVZ(x6, 0x8982, 0);
-  AMX(14, x6); //  1114 mac16 z[0::2] += x[34] (*) y[386]            toeplitz.py:42
-  ADD(x12, x13, -1922);
-  AMX(1, x12); //   981 ldy y6, [scratch+2944]                       matrices.py:25
-  ADD(x13, x14, -2306);
-  AMX(1, x13); //   983 ldy y7, [scratch+2624]                       matrices.py:25
-  MOVZ(x10, 0x8940, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1118 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   985 ldy y5, [scratch+2304]                       matrices.py:25
-  ADD(x16, x10, 1984);
-  AMX(14, x16); //  1122 mac16 z[0::2] += x[100] (*) y[256]           toeplitz.py:47
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   987 ldy y4, [scratch+1984]                       matrices.py:25
-  ADD(x14, x10, 3840);
-  AMX(14, x14); //  1126 mac16 z[0::2] += x[102] (*) y[64]            toeplitz.py:47
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   991 ldy y1, [scratch+1664]                       matrices.py:25
-  MOVK(x10, 0xa000, 0);
-  AMX(14, x10); //  1130 mac16 z[0::2] += x[104] (*) y[0]             toeplitz.py:47
-  ADD(x5, x3, 1344);
-  AMX(1, x5); //   995 ldy y0, [scratch+1344]                       matrices.py:25
-  ADD(x15, x10, 2176);
-  AMX(14, x15); //  1134 mac16 z[0::2] += x[106] (*) y[128]           toeplitz.py:47
-  ADD(x8, x8, -2560);
-  AMX(1, x8); //   999 ldy y2, [scratch+1024]                       matrices.py:25
-  MOVK(x10, 0xb0c0, 0);
-  AMX(14, x10); //  1138 mac16 z[0::2] += x[108] (*) y[192]           toeplitz.py:47
-  MOVK(x14, 0xb980, 0);
-  AMX(14, x14); //  1142 mac16 z[0::2] += x[110] (*) y[384]           toeplitz.py:47
-  ADD(x6, x12, -2560);
-  AMX(1, x6); //  1007 ldy y6, [scratch+384]                        matrices.py:25
-  MOVK(x16, 0xc1c0, 0);
-  AMX(14, x16); //  1146 mac16 z[0::2] += x[112] (*) y[448]           toeplitz.py:47
-  ADD(x12, x13, -2560);
-  AMX(1, x12); //  1011 ldy y7, [scratch+64]                         matrices.py:25
-  MOVK(x10, 0xc940, 0);
-  AMX(14, x10); //  1150 mac16 z[0::2] += x[114] (*) y[320]           toeplitz.py:47
-  ADD(x13, x3, 704);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1015 ldy y3, [scratch+704]                        matrices.py:25
-  MOVK(x14, 0xd100, 0);
-  AMX(14, x14); //  1154 mac16 z[0::2] += x[116] (*) y[256]           toeplitz.py:47
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1019 ldy y5, [constants]                          ntru.py:54
-  MOVK(x15, 0xd840, 0);
-  AMX(14, x15); //  1158 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
-  MOVK(x16, 0xe000, 0);
-  AMX(14, x16); //  1162 mac16 z[0::2] += x[120] (*) y[0]             toeplitz.py:47
-  MOVK(x10, 0xe880, 0);
-  AMX(14, x10); //  1166 mac16 z[0::2] += x[122] (*) y[128]           toeplitz.py:47
-  MOVK(x14, 0xf0c0, 0);
-  MOVK(x14, 0xa000, 32);
-  AMX(14, x14); //  1170 mac16 z[0::2] += x[124]{:16} (*) y[192]      toeplitz.py:47
-  ADD(x9, x14, 2240);
-  AMX(14, x9); //  1174 mac16 z[0::2] += x[126]{:16} (*) y[384]      toeplitz.py:47
-  ADD(x7, x9, 2112);
-  AMX(14, x7); //  1178 mac16 z[0::2] += x[128]{:16} (*) y[448]      toeplitz.py:47
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  1187 extrh x[192] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  1187 ldz z0, [constants]                          ntru.py:50
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1188 extrh x[256] = z[4]                          toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1189 extrh x[320] = z[8]                          toeplitz.py:56
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  1190 extrh x[384] = z[12]                         toeplitz.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1191 extrh x[448] = z[16]                         toeplitz.py:56
-  ADD(x11, x16, 14983168);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1205 vecint z[14] += x[416] + 0                   toeplitz.py:69
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1192 extrh x[0] = z[20]                           toeplitz.py:56
-  ADD(x16, x11, 4259840);
-  AMX(18, x16); //  1206 vecint z[18] += x[480] + 0                   toeplitz.py:69
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1193 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1194 extrh x[64] = z[24]                          toeplitz.py:56
-  ADD(x9, x11, 7995392);
-  AMX(18, x9); //  1208 vecint z[22] += x[32] + 0                    toeplitz.py:69
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1195 extrh x[64] = z[28]                          toeplitz.py:56
-  ADD(x5, x11, 16449536);
-  AMX(18, x5); //  1209 vecint z[30] += x[96] + 0                    toeplitz.py:69
-  ADD(x8, x14, 12582912);
-  AMX(8, x8); //  1196 extrh x[64] = z[36]                          toeplitz.py:56
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //  1197 extrh x[128] = z[40]                         toeplitz.py:56
-  MOVK(x11, 0x261, 16);
-  AMX(18, x11); //  1211 vecint z[38] += x[96] + 0                    toeplitz.py:69
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1198 extrh x[64] = z[44]                          toeplitz.py:56
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1199 extrh x[128] = z[48]                         toeplitz.py:56
-  MOVK(x5, 0x2e1, 16);
-  AMX(18, x5); //  1213 vecint z[46] += x[96] + 0                    toeplitz.py:69
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  1200 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  1201 extrh x[64] = z[52]                          toeplitz.py:56
-  MOVK(x9, 0x361, 16);
-  AMX(18, x9); //  1215 vecint z[54] += x[96] + 0                    toeplitz.py:69
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1135 ldx x2, [constants]                          ntru.py:50
-  MOVK(x11, 0x64, 16);
-  AMX(18, x11); //  1203 vecint z[6] += x[288] + 0                    toeplitz.py:69
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1202 extrh x[64] = z[60]                          toeplitz.py:56
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1218 stz z30, [c+448]                             ntru.py:91
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //  1215 stz z18, [c+256]                             ntru.py:91
-  ADD(x16, x16, -8519680);
-  AMX(18, x16); //  1204 vecint z[10] += x[352] + 0                   toeplitz.py:69
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1203 extrh x[320] = z[32]                         toeplitz.py:56
-  MOVK(x5, 0x23, 16);
-  AMX(18, x5); //  1202 vecint z[2] += x[224] + 0                    toeplitz.py:69
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1204 extrh x[256] = z[28]                         toeplitz.py:56
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //  1205 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //  1206 extrh x[0] = z[44]                           toeplitz.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  1207 extrh x[384] = z[36]                         toeplitz.py:56
-  MOVK(x11, 0x1a3, 16);
-  AMX(18, x11); //  1219 vecint z[26] += x[224] + 0                   toeplitz.py:69
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  1228 stz z26, [c+384]                             ntru.py:91
-  MOVK(x16, 0x3e1, 16);
-  AMX(18, x16); //  1216 vecint z[62] += x[96] + 0                    ntru.py:91
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //  1208 extrh x[448] = z[40]                         toeplitz.py:56
-  MOVK(x5, 0x2a7, 16);
-  AMX(18, x5); //  1222 vecint z[42] += x[480] + 0                   toeplitz.py:69
-  ADD(x13, x7, 12582912);
-  AMX(8, x13); //  1209 extrh x[0] = z[56]                           toeplitz.py:56
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1210 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVK(x11, 0x3a0, 16);
-  AMX(18, x11); //  1223 vecint z[58] += x[32] + 0                    toeplitz.py:69
-  ADD(x15, x3, 1152);
-  ADD(x15, x15, 4096);
+  AMX(1, x11); //   151 ldy y5, [scratch+1762]                       matrices.py:25
+  ADD(x12, x3, 2082);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   153 ldy y7, [scratch+2082]                       matrices.py:25
+  ADD(x13, x3, 2338);
+  AMX(1, x13); //   175 ldy y0, [scratch+2338]                       matrices.py:25
+  ADD(x15, x3, 2402);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1194 ldx x1, [scratch+5248]                       ntru.py:54
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0xd0, 32);
-  AMX(18, x16); //  1220 vecint z[62]{16:} += x[64] + y[320]          ntru.py:91
-  ADD(x14, x0, 128);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  1213 stz z10, [c+128]                             ntru.py:91
-  ADD(x6, x0, 832);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  1224 stz z54, [c+832]                             ntru.py:91
-  ADD(x7, x5, -8519680);
-  AMX(18, x7); //  1221 vecint z[34] += x[352] + 0                   toeplitz.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  1211 extrh x[320] = z[52]                         toeplitz.py:56
-  ADD(x12, x0, 64);
+  AMX(1, x15); //   177 ldy y1, [scratch+2402]                       matrices.py:25
+  ADD(x14, x3, 1698);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   158 ldy y4, [scratch+1698]                       matrices.py:25
+  ADD(x16, x16, -2240);
+  AMX(14, x16); //   267 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
+  ADD(x5, x5, -2240);
+  AMX(14, x5); //   271 mac16 z[0::2] += x[246] (*) y[278]           toeplitz.py:42
+  ADD(x6, x6, -2240);
+  AMX(14, x6); //   275 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
+  ADD(x8, x8, -2240);
+  AMX(14, x8); //   279 mac16 z[0::2] += x[374] (*) y[270]           toeplitz.py:42
+  ADD(x9, x9, -2240);
+  AMX(14, x9); //   283 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
+  ADD(x10, x10, -2240);
+  AMX(14, x10); //   287 mac16 z[0::2] += x[502] (*) y[262]           toeplitz.py:42
+  MOVZ(x7, 0xd902, 0);
+  AMX(14, x7); //   291 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //   295 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   299 mac16 z[0::2] += x[244] (*) y[406]           toeplitz.py:42
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   303 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
+  ADD(x15, x8, -1920);
+  AMX(14, x15); //   307 mac16 z[0::2] += x[372] (*) y[398]           toeplitz.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   178 extrh x[320] = z[7]                          ntru.py:53
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   311 mac16 z[0::2] += x[436] (*) y[394]           toeplitz.py:42
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //   315 mac16 z[0::2] += x[500] (*) y[390]           toeplitz.py:42
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   180 ldx x7, [b+64]                               pieces.py:86
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   182 ldx x4, [constants]                          ntru.py:50
+  MOVZ(x9, 0xe0b6, 0);
+  MOVK(x9, 0x214, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   319 vecint z[33] += x[312] + y[182]              ntru.py:53
+  MOVZ(x10, 0xd182, 0);
+  AMX(14, x10); //   320 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
+  ADD(x7, x11, -2432);
+  AMX(14, x7); //   324 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
+  ADD(x11, x3, 3042);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   192 ldy y6, [scratch+3042]                       matrices.py:25
+  ADD(x12, x3, 2978);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   194 ldy y5, [scratch+2978]                       matrices.py:25
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   196 ldx x6, [b]                                  pieces.py:86
+  ADD(x15, x16, -2420);
+  AMX(14, x15); //   328 mac16 z[0::2] += x[434] (*) y[22]            toeplitz.py:42
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   319 extrh x[320] = z[11]                         ntru.py:53
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   332 extrh y[192] = z[13]                         ntru.py:53
+  MOVK(x9, 0xd0b2, 0);
+  AMX(18, x9); //   349 vecint z[33] += x[308] + y[178]              ntru.py:53
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   208 ldx x2, [b+256]                              pieces.py:86
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   210 ldx x1, [b+192]                              pieces.py:86
+  ADD(x8, x2, 128);
+  AMX(0, x8); //   212 ldx x0, [b+128]                              pieces.py:86
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   214 ldx x3, [b+320]                              pieces.py:86
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   216 ldx x4, [b+384]                              pieces.py:86
+  ADD(x11, x3, 2658);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   218 ldy y3, [scratch+2658]                       matrices.py:25
+  ADD(x12, x3, 2722);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   220 ldy y4, [scratch+2722]                       matrices.py:25
+  ADD(x13, x2, 954);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   222 ldx x5, [b+954]                              pieces.py:79
+  MOVZ(x15, 0xc812, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   333 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
+  MOVZ(x14, 0xc80e, 0);
+  AMX(14, x14); //   337 mac16 z[0::2] += x[50] (*) y[14]             toeplitz.py:42
+  MOVZ(x16, 0xc80a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   341 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  MOVZ(x9, 0xc806, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   345 mac16 z[0::2] += x[178] (*) y[6]             toeplitz.py:42
+  MOVZ(x5, 0xc802, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   350 mac16 z[0::2] += x[242] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 3362);
+  AMX(1, x6); //   228 ldy y0, [scratch+3362]                       matrices.py:25
+  MOVZ(x8, 0xc0da, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   354 mac16 z[0::2] += x[368] (*) y[218]           toeplitz.py:42
+  MOVZ(x10, 0xc0d6, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   358 mac16 z[0::2] += x[432] (*) y[214]           toeplitz.py:42
+  ADD(x7, x15, -1856);
+  AMX(14, x7); //   362 mac16 z[0::2] += x[496] (*) y[210]           toeplitz.py:42
+  MOVZ(x11, 0xc0ce, 0);
+  AMX(14, x11); //   366 mac16 z[0::2] += x[48] (*) y[206]            toeplitz.py:42
+  ADD(x12, x16, -1856);
+  AMX(14, x12); //   370 mac16 z[0::2] += x[112] (*) y[202]           toeplitz.py:42
+  ADD(x13, x9, -1856);
+  AMX(14, x13); //   374 mac16 z[0::2] += x[176] (*) y[198]           toeplitz.py:42
+  ADD(x15, x5, -1856);
+  AMX(14, x15); //   378 mac16 z[0::2] += x[240] (*) y[194]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   382 mac16 z[0::2] += x[366] (*) y[346]           toeplitz.py:42
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //   386 mac16 z[0::2] += x[430] (*) y[342]           toeplitz.py:42
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   390 mac16 z[0::2] += x[494] (*) y[338]           toeplitz.py:42
+  MOVZ(x5, 0xb94e, 0);
+  AMX(14, x5); //   394 mac16 z[0::2] += x[46] (*) y[334]            toeplitz.py:42
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   398 mac16 z[0::2] += x[110] (*) y[330]           toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   402 mac16 z[0::2] += x[174] (*) y[326]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //   406 mac16 z[0::2] += x[238] (*) y[322]           toeplitz.py:42
+  ADD(x7, x3, 3682);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   284 ldy y6, [scratch+3682]                       matrices.py:25
+  ADD(x11, x3, 3618);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   286 ldy y5, [scratch+3618]                       matrices.py:25
+  ADD(x12, x7, 576);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   288 ldy y4, [scratch+4258]                       matrices.py:25
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   349 extrh y[192] = z[17]                         ntru.py:53
+  ADD(x15, x3, 4002);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   290 ldy y1, [scratch+4002]                       matrices.py:25
+  ADD(x14, x3, 3298);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   292 ldy y7, [scratch+3298]                       matrices.py:25
+  MOVZ(x16, 0xb1da, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   410 mac16 z[0::2] += x[364] (*) y[474]           toeplitz.py:42
+  MOVZ(x9, 0xb1d6, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   414 mac16 z[0::2] += x[428] (*) y[470]           toeplitz.py:42
+  MOVZ(x5, 0xb1d2, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   418 mac16 z[0::2] += x[492] (*) y[466]           toeplitz.py:42
+  MOVZ(x6, 0xb1ce, 0);
+  AMX(14, x6); //   422 mac16 z[0::2] += x[44] (*) y[462]            toeplitz.py:42
+  MOVZ(x8, 0xb1ca, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   426 mac16 z[0::2] += x[108] (*) y[458]           toeplitz.py:42
+  MOVZ(x10, 0xb1c6, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   430 mac16 z[0::2] += x[172] (*) y[454]           toeplitz.py:42
+  MOVZ(x7, 0xb1c2, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   434 mac16 z[0::2] += x[236] (*) y[450]           toeplitz.py:42
+  ADD(x11, x16, -2176);
+  AMX(14, x11); //   438 mac16 z[0::2] += x[362] (*) y[346]           toeplitz.py:42
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //   442 mac16 z[0::2] += x[426] (*) y[342]           toeplitz.py:42
+  ADD(x13, x5, -2176);
+  AMX(14, x13); //   446 mac16 z[0::2] += x[490] (*) y[338]           toeplitz.py:42
+  MOVZ(x15, 0xa94e, 0);
+  AMX(14, x15); //   450 mac16 z[0::2] += x[42] (*) y[334]            toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   454 mac16 z[0::2] += x[106] (*) y[330]           toeplitz.py:42
+  ADD(x16, x3, 3938);
+  AMX(1, x16); //   329 ldy y0, [scratch+3938]                       matrices.py:25
+  ADD(x9, x10, -2176);
+  AMX(14, x9); //   458 mac16 z[0::2] += x[170] (*) y[326]           toeplitz.py:42
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   333 ldx x1, [b+384]                              pieces.py:86
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //   462 mac16 z[0::2] += x[234] (*) y[322]           toeplitz.py:42
+  ADD(x8, x11, -2368);
+  AMX(14, x8); //   466 mac16 z[0::2] += x[360] (*) y[26]            toeplitz.py:42
+  ADD(x10, x12, -2368);
+  AMX(14, x10); //   470 mac16 z[0::2] += x[424] (*) y[22]            toeplitz.py:42
+  ADD(x7, x16, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   342 ldy y5, [scratch+4322]                       matrices.py:25
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   344 ldx x5, [b+128]                              pieces.py:86
+  ADD(x12, x2, 192);
   MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  1212 stz z6, [c+64]                               ntru.py:91
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  1214 stz z2, [c]                                  ntru.py:91
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //  1217 stz z22, [c+320]                             ntru.py:91
-  ADD(x13, x0, 960);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //  1229 stz z62, [c+960]                             ntru.py:91
-  ADD(x10, x0, 512);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1230 stz z34, [c+512]                             ntru.py:91
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //  1220 stz z38, [c+576]                             ntru.py:91
-  ADD(x15, x0, 896);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  1232 stz z58, [c+896]                             ntru.py:91
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1222 stz z46, [c+704]                             ntru.py:91
-  ADD(x14, x7, 16711680);
-  AMX(18, x14); //  1225 vecint z[50] += x[288] + 0                   toeplitz.py:69
-  ADD(x6, x0, 768);
-  MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  1234 stz z50, [c+768]                             ntru.py:91
-  ADD(x7, x0, 192);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //  1216 stz z14, [c+192]                             ntru.py:91
-  ADD(x9, x0, 640);
-  MOVK(x9, 0x2a00, 48);
-  AMX(5, x9); //  1231 stz z42, [c+640]                             ntru.py:91
+  AMX(0, x12); //   346 ldx x6, [b+192]                              pieces.py:86
+  ADD(x13, x16, 640);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   348 ldy y7, [scratch+4578]                       matrices.py:25
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   350 ldx x3, [b]                                  pieces.py:86
+  ADD(x14, x2, 954);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   352 ldx x2, [b+954]                              pieces.py:79
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   354 ldx x4, [b+64]                               pieces.py:86
+  MOVZ(x9, 0xa012, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   474 mac16 z[0::2] += x[488] (*) y[18]            toeplitz.py:42
+  ADD(x5, x2, 320);
+  AMX(0, x5); //   356 ldx x0, [b+320]                              pieces.py:86
+  ADD(x6, x8, -12);
+  AMX(14, x6); //   478 mac16 z[0::2] += x[360] (*) y[14]            toeplitz.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   358 ldx x7, [b+256]                              pieces.py:86
+  ADD(x10, x10, -12);
+  AMX(14, x10); //   482 mac16 z[0::2] += x[424] (*) y[10]            toeplitz.py:42
+  ADD(x7, x9, -12);
+  AMX(14, x7); //   486 mac16 z[0::2] += x[488] (*) y[6]             toeplitz.py:42
+  MOVZ(x11, 0xa002, 0);
+  AMX(14, x11); //   490 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
+  ADD(x12, x3, 546);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //   360 ldy y0, [scratch+4642]                       matrices.py:25
+  MOVZ(x13, 0x991a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   494 mac16 z[0::2] += x[166] (*) y[282]           toeplitz.py:42
+  MOVZ(x15, 0x9916, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   498 mac16 z[0::2] += x[230] (*) y[278]           toeplitz.py:42
+  MOVZ(x14, 0x9912, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   502 mac16 z[0::2] += x[294] (*) y[274]           toeplitz.py:42
+  ADD(x16, x6, -1792);
+  AMX(14, x16); //   506 mac16 z[0::2] += x[358] (*) y[270]           toeplitz.py:42
+  ADD(x9, x10, -1792);
+  AMX(14, x9); //   510 mac16 z[0::2] += x[422] (*) y[266]           toeplitz.py:42
+  ADD(x5, x7, -1792);
+  AMX(14, x5); //   514 mac16 z[0::2] += x[486] (*) y[262]           toeplitz.py:42
+  MOVZ(x6, 0x9902, 0);
+  AMX(14, x6); //   518 mac16 z[0::2] += x[38] (*) y[258]            toeplitz.py:42
+  ADD(x8, x13, -1856);
+  AMX(14, x8); //   522 mac16 z[0::2] += x[164] (*) y[474]           toeplitz.py:42
+  ADD(x10, x12, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   387 ldy y5, [scratch+4962]                       matrices.py:25
+  ADD(x7, x12, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   389 ldy y4, [scratch+4898]                       matrices.py:25
+  ADD(x11, x15, -1856);
+  AMX(14, x11); //   526 mac16 z[0::2] += x[228] (*) y[470]           toeplitz.py:42
+  ADD(x12, x14, -1856);
+  AMX(14, x12); //   530 mac16 z[0::2] += x[292] (*) y[466]           toeplitz.py:42
+  ADD(x13, x16, -1856);
+  AMX(14, x13); //   534 mac16 z[0::2] += x[356] (*) y[462]           toeplitz.py:42
+  ADD(x15, x9, -1856);
+  AMX(14, x15); //   538 mac16 z[0::2] += x[420] (*) y[458]           toeplitz.py:42
+  ADD(x14, x5, -1856);
+  AMX(14, x14); //   542 mac16 z[0::2] += x[484] (*) y[454]           toeplitz.py:42
+  MOVZ(x16, 0x91c2, 0);
+  AMX(14, x16); //   546 mac16 z[0::2] += x[36] (*) y[450]            toeplitz.py:42
+  ADD(x9, x8, -2240);
+  AMX(14, x9); //   550 mac16 z[0::2] += x[162] (*) y[282]           toeplitz.py:42
+  ADD(x5, x11, -2240);
+  AMX(14, x5); //   554 mac16 z[0::2] += x[226] (*) y[278]           toeplitz.py:42
+  ADD(x6, x12, -2240);
+  AMX(14, x6); //   558 mac16 z[0::2] += x[290] (*) y[274]           toeplitz.py:42
+  ADD(x8, x13, -2240);
+  AMX(14, x8); //   562 mac16 z[0::2] += x[354] (*) y[270]           toeplitz.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   427 ldx x5, [constants]                          ntru.py:50
+  ADD(x7, x15, -2240);
+  AMX(14, x7); //   566 mac16 z[0::2] += x[418] (*) y[266]           toeplitz.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //   570 extrh x[384] = z[15]                         ntru.py:53
+  MOVZ(x12, 0xc0ae, 0);
+  MOVK(x12, 0x215, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   585 vecint z[33] += x[368] + y[174]              ntru.py:53
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //   571 extrh y[192] = z[21]                         ntru.py:53
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   572 extrh x[384] = z[19]                         ntru.py:53
+  MOVK(x12, 0xb0aa, 0);
+  AMX(18, x12); //   590 vecint z[33] += x[364] + y[170]              ntru.py:53
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   451 ldx x5, [b+640]                              pieces.py:86
+  ADD(x16, x3, 134);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   453 ldy y1, [scratch+134]                        matrices.py:25
+  ADD(x9, x3, 70);
+  AMX(1, x9); //   455 ldy y0, [scratch+70]                         matrices.py:25
+  MOVZ(x5, 0x8906, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   573 mac16 z[0::2] += x[482] (*) y[262]           toeplitz.py:42
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   457 ldx x3, [b+512]                              pieces.py:86
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   459 ldx x4, [b+576]                              pieces.py:86
+  MOVZ(x10, 0x8902, 0);
+  AMX(14, x10); //   577 mac16 z[0::2] += x[34] (*) y[258]            toeplitz.py:42
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   461 ldx x6, [b+704]                              pieces.py:86
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   463 ldx x2, [b+448]                              pieces.py:86
+  MOVZ(x13, 0x1a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   581 mac16 z[0::2] += x[128] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0x16, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   586 mac16 z[0::2] += x[192] (*) y[22]            toeplitz.py:42
+  MOVZ(x12, 0x12, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   591 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  MOVZ(x14, 0xe, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   595 mac16 z[0::2] += x[320] (*) y[14]            toeplitz.py:42
+  MOVZ(x16, 0xa, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   599 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   585 extrh y[192] = z[25]                         ntru.py:53
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   483 ldx x7, [b+768]                              pieces.py:86
+  ADD(x6, x3, 390);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   485 ldy y4, [scratch+390]                        matrices.py:25
+  ADD(x8, x3, 454);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   487 ldy y5, [scratch+454]                        matrices.py:25
+  MOVZ(x10, 0x6, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   603 mac16 z[0::2] += x[448] (*) y[6]             toeplitz.py:42
+  ADD(x7, x2, 832);
+  AMX(0, x7); //   489 ldx x0, [b+832]                              pieces.py:86
+  MOVZ(x11, 0x2, 0);
+  AMX(14, x11); //   607 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
+  ADD(x13, x13, -1792);
+  AMX(14, x13); //   611 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
+  ADD(x15, x15, -1792);
+  AMX(14, x15); //   615 mac16 z[0::2] += x[190] (*) y[278]           toeplitz.py:42
+  ADD(x12, x12, -1792);
+  AMX(14, x12); //   619 mac16 z[0::2] += x[254] (*) y[274]           toeplitz.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   590 extrh x[64] = z[23]                          ntru.py:53
+  AMX(0, x4); //   507 ldx x0, [constants]                          ntru.py:50
+  MOVZ(x16, 0xa0a6, 0);
+  MOVK(x16, 0x210, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   623 vecint z[33] += x[40] + y[166]               ntru.py:53
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   623 extrh y[192] = z[29]                         ntru.py:53
+  MOVZ(x5, 0xf90e, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   624 mac16 z[0::2] += x[318] (*) y[270]           toeplitz.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   628 extrh x[64] = z[27]                          ntru.py:53
+  MOVK(x16, 0x90a2, 0);
+  AMX(18, x16); //   645 vecint z[33] += x[36] + y[162]               ntru.py:53
+  ADD(x8, x3, 774);
+  AMX(1, x8); //   527 ldy y0, [scratch+774]                        matrices.py:25
+  AMX(0, x7); //   529 ldx x0, [b+832]                              pieces.py:86
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   531 ldx x1, [b+384]                              pieces.py:86
+  MOVZ(x11, 0xf90a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   629 mac16 z[0::2] += x[382] (*) y[266]           toeplitz.py:42
+  MOVZ(x13, 0xf906, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   633 mac16 z[0::2] += x[446] (*) y[262]           toeplitz.py:42
+  MOVZ(x15, 0xf902, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   637 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 710);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   539 ldy y7, [scratch+710]                        matrices.py:25
+  ADD(x14, x3, 1414);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   541 ldy y1, [scratch+1414]                       matrices.py:25
+  ADD(x9, x3, 1094);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   543 ldy y5, [scratch+1094]                       matrices.py:25
+  MOVZ(x5, 0xf1da, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   641 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
+  MOVZ(x6, 0xf1d6, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   646 mac16 z[0::2] += x[188] (*) y[470]           toeplitz.py:42
+  MOVZ(x16, 0xf1d2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   650 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  MOVZ(x8, 0xf1ce, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   654 mac16 z[0::2] += x[316] (*) y[462]           toeplitz.py:42
+  ADD(x7, x3, 1030);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   555 ldy y4, [scratch+1030]                       matrices.py:25
+  ADD(x10, x11, -1856);
+  AMX(14, x10); //   658 mac16 z[0::2] += x[380] (*) y[458]           toeplitz.py:42
+  ADD(x11, x13, -1856);
+  AMX(14, x11); //   662 mac16 z[0::2] += x[444] (*) y[454]           toeplitz.py:42
+  ADD(x13, x15, -1856);
+  AMX(14, x13); //   666 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
+  ADD(x15, x5, -2240);
+  AMX(14, x15); //   670 mac16 z[0::2] += x[122] (*) y[282]           toeplitz.py:42
+  ADD(x12, x6, -2240);
+  AMX(14, x12); //   674 mac16 z[0::2] += x[186] (*) y[278]           toeplitz.py:42
+  ADD(x14, x16, -2240);
+  AMX(14, x14); //   678 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
+  ADD(x9, x8, -2240);
+  AMX(14, x9); //   682 mac16 z[0::2] += x[314] (*) y[270]           toeplitz.py:42
+  ADD(x5, x3, 1670);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   574 ldy y6, [scratch+1670]                       matrices.py:25
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //   645 extrh y[192] = z[31]                         ntru.py:53
+  ADD(x16, x10, -2240);
+  AMX(14, x16); //   686 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
+  ADD(x8, x11, -2240);
+  AMX(14, x8); //   690 mac16 z[0::2] += x[442] (*) y[262]           toeplitz.py:42
+  ADD(x7, x13, -2240);
+  AMX(14, x7); //   694 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  ADD(x10, x3, 1350);
+  AMX(1, x10); //   586 ldy y0, [scratch+1350]                       matrices.py:25
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //   698 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
+  ADD(x13, x12, -2304);
+  AMX(14, x13); //   702 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //   706 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //   710 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
+  ADD(x14, x16, -2304);
+  AMX(14, x14); //   714 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
+  ADD(x9, x8, -2304);
+  AMX(14, x9); //   718 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //   722 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 1734);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   604 ldy y7, [scratch+1734]                       matrices.py:25
+  ADD(x16, x11, -1664);
+  AMX(14, x16); //   726 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  ADD(x8, x13, -1664);
+  AMX(14, x8); //   730 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
+  ADD(x7, x15, -1664);
+  AMX(14, x7); //   734 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
+  ADD(x10, x3, 2054);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   616 ldy y5, [scratch+2054]                       matrices.py:25
+  ADD(x11, x12, -1664);
+  AMX(14, x11); //   738 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
+  ADD(x13, x14, -1664);
+  AMX(14, x13); //   742 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
+  ADD(x15, x3, 2950);
+  AMX(1, x15); //   624 ldy y0, [scratch+2950]                       matrices.py:25
+  ADD(x12, x3, 1990);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   626 ldy y4, [scratch+1990]                       matrices.py:25
+  MOVZ(x14, 0xa0, 0);
+  MOVK(x14, 0x210, 16);
+  MOVK(x14, 0x4, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   746 vecint z[33] += 0 + y[160]                   ntru.py:53
+  ADD(x9, x3, 2310);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   628 ldy y2, [scratch+2310]                       matrices.py:25
+  ADD(x5, x3, 2374);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   630 ldy y3, [scratch+2374]                       matrices.py:25
+  MOVZ(x6, 0xd986, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   747 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
+  MOVZ(x16, 0xd982, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   751 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  MOVZ(x8, 0xd11a, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   755 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  MOVZ(x7, 0xd116, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   759 mac16 z[0::2] += x[180] (*) y[278]           toeplitz.py:42
+  MOVZ(x10, 0xd112, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   763 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  ADD(x11, x11, -2176);
+  AMX(14, x11); //   767 mac16 z[0::2] += x[308] (*) y[270]           toeplitz.py:42
+  ADD(x13, x3, 2630);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   642 ldy y6, [scratch+2630]                       matrices.py:25
+  ADD(x15, x3, 2694);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   644 ldy y7, [scratch+2694]                       matrices.py:25
+  ADD(x12, x3, 3014);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   646 ldy y1, [scratch+3014]                       matrices.py:25
+  MOVZ(x14, 0xd10a, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   771 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //   775 mac16 z[0::2] += x[436] (*) y[262]           toeplitz.py:42
+  ADD(x5, x16, -2176);
+  AMX(14, x5); //   779 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   783 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
+  ADD(x16, x7, -2176);
+  AMX(14, x16); //   787 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //   791 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //   795 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //   799 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //   803 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
+  ADD(x13, x5, -2176);
+  AMX(14, x13); //   807 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   811 mac16 z[0::2] += x[112] (*) y[410]           toeplitz.py:42
+  ADD(x12, x16, -1792);
+  AMX(14, x12); //   815 mac16 z[0::2] += x[176] (*) y[406]           toeplitz.py:42
+  ADD(x14, x3, 3334);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   683 ldy y5, [scratch+3334]                       matrices.py:25
+  ADD(x9, x3, 3270);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   685 ldy y4, [scratch+3270]                       matrices.py:25
+  ADD(x5, x8, -1792);
+  AMX(14, x5); //   819 mac16 z[0::2] += x[240] (*) y[402]           toeplitz.py:42
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //   823 mac16 z[0::2] += x[304] (*) y[398]           toeplitz.py:42
+  ADD(x16, x10, -1792);
+  AMX(14, x16); //   827 mac16 z[0::2] += x[368] (*) y[394]           toeplitz.py:42
+  ADD(x8, x11, -1792);
+  AMX(14, x8); //   831 mac16 z[0::2] += x[432] (*) y[390]           toeplitz.py:42
+  ADD(x7, x13, -1792);
+  AMX(14, x7); //   835 mac16 z[0::2] += x[496] (*) y[386]           toeplitz.py:42
+  ADD(x10, x3, 3590);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   703 ldy y6, [scratch+3590]                       matrices.py:25
+  ADD(x11, x15, -2432);
+  AMX(14, x11); //   839 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
+  ADD(x13, x3, 3654);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   707 ldy y7, [scratch+3654]                       matrices.py:25
+  ADD(x15, x3, 3910);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   709 ldy y2, [scratch+3910]                       matrices.py:25
+  ADD(x12, x3, 3974);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   711 ldy y3, [scratch+3974]                       matrices.py:25
+  MOVZ(x14, 0xb816, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   843 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //   847 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
+  ADD(x5, x6, -2432);
+  AMX(14, x5); //   851 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
+  ADD(x6, x16, -2432);
+  AMX(14, x6); //   855 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
+  ADD(x16, x8, -2432);
+  AMX(14, x16); //   859 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
+  ADD(x8, x7, -2432);
+  AMX(14, x8); //   863 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
+  ADD(x7, x11, -1792);
+  AMX(14, x7); //   867 mac16 z[0::2] += x[108] (*) y[282]           toeplitz.py:42
+  ADD(x10, x14, -1792);
+  AMX(14, x10); //   871 mac16 z[0::2] += x[172] (*) y[278]           toeplitz.py:42
+  ADD(x11, x9, -1792);
+  AMX(14, x11); //   875 mac16 z[0::2] += x[236] (*) y[274]           toeplitz.py:42
+  ADD(x13, x5, -1792);
+  AMX(14, x13); //   879 mac16 z[0::2] += x[300] (*) y[270]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   883 mac16 z[0::2] += x[364] (*) y[266]           toeplitz.py:42
+  ADD(x12, x16, -1792);
+  AMX(14, x12); //   887 mac16 z[0::2] += x[428] (*) y[262]           toeplitz.py:42
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   891 mac16 z[0::2] += x[492] (*) y[258]           toeplitz.py:42
+  ADD(x9, x3, 134);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //   756 ldy y0, [scratch+4230]                       matrices.py:25
+  ADD(x5, x9, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   758 ldy y1, [scratch+4294]                       matrices.py:25
+  ADD(x6, x9, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   760 ldy y5, [scratch+4934]                       matrices.py:25
+  ADD(x16, x9, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   762 ldy y4, [scratch+4870]                       matrices.py:25
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   895 mac16 z[0::2] += x[106] (*) y[410]           toeplitz.py:42
+  ADD(x7, x10, -1920);
+  AMX(14, x7); //   899 mac16 z[0::2] += x[170] (*) y[406]           toeplitz.py:42
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   903 mac16 z[0::2] += x[234] (*) y[402]           toeplitz.py:42
+  ADD(x11, x13, -1920);
+  AMX(14, x11); //   907 mac16 z[0::2] += x[298] (*) y[398]           toeplitz.py:42
+  ADD(x13, x15, -1920);
+  AMX(14, x13); //   911 mac16 z[0::2] += x[362] (*) y[394]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //   915 mac16 z[0::2] += x[426] (*) y[390]           toeplitz.py:42
+  ADD(x12, x14, -1920);
+  AMX(14, x12); //   919 mac16 z[0::2] += x[490] (*) y[386]           toeplitz.py:42
+  ADD(x14, x8, -2304);
+  AMX(14, x14); //   923 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
+  ADD(x9, x7, -2304);
+  AMX(14, x9); //   927 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
+  ADD(x5, x10, -2304);
+  AMX(14, x5); //   931 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
+  ADD(x6, x6, -320);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   796 ldy y7, [scratch+4614]                       matrices.py:25
+  ADD(x16, x16, -320);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   798 ldy y6, [scratch+4550]                       matrices.py:25
+  ADD(x8, x11, -2304);
+  AMX(14, x8); //   935 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
+  ADD(x7, x13, -2304);
+  AMX(14, x7); //   939 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
+  ADD(x10, x15, -2304);
+  AMX(14, x10); //   943 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
+  ADD(x11, x12, -2304);
+  AMX(14, x11); //   947 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  ADD(x13, x14, -2176);
+  AMX(14, x13); //   951 mac16 z[0::2] += x[102] (*) y[26]            toeplitz.py:42
+  ADD(x15, x9, -2176);
+  AMX(14, x15); //   955 mac16 z[0::2] += x[166] (*) y[22]            toeplitz.py:42
+  ADD(x12, x5, -2176);
+  AMX(14, x12); //   959 mac16 z[0::2] += x[230] (*) y[18]            toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   963 mac16 z[0::2] += x[294] (*) y[14]            toeplitz.py:42
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //   967 mac16 z[0::2] += x[358] (*) y[10]            toeplitz.py:42
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //   971 mac16 z[0::2] += x[422] (*) y[6]             toeplitz.py:42
+  ADD(x6, x11, -2176);
+  AMX(14, x6); //   975 mac16 z[0::2] += x[486] (*) y[2]             toeplitz.py:42
+  ADD(x16, x13, -1664);
+  AMX(14, x16); //   979 mac16 z[0::2] += x[100] (*) y[410]           toeplitz.py:42
+  ADD(x8, x15, -1664);
+  AMX(14, x8); //   983 mac16 z[0::2] += x[164] (*) y[406]           toeplitz.py:42
+  ADD(x7, x12, -1664);
+  AMX(14, x7); //   987 mac16 z[0::2] += x[228] (*) y[402]           toeplitz.py:42
+  ADD(x10, x14, -1664);
+  AMX(14, x10); //   991 mac16 z[0::2] += x[292] (*) y[398]           toeplitz.py:42
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //   995 mac16 z[0::2] += x[356] (*) y[394]           toeplitz.py:42
+  ADD(x13, x3, 706);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   860 ldy y2, [scratch+706]                        matrices.py:25
+  ADD(x15, x3, 770);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   862 ldy y3, [scratch+770]                        matrices.py:25
+  ADD(x12, x5, -1664);
+  AMX(14, x12); //   999 mac16 z[0::2] += x[420] (*) y[390]           toeplitz.py:42
+  ADD(x14, x6, -1664);
+  AMX(14, x14); //  1003 mac16 z[0::2] += x[484] (*) y[386]           toeplitz.py:42
+  ADD(x9, x3, 130);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   868 ldy y7, [scratch+130]                        matrices.py:25
+  ADD(x5, x3, 66);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   870 ldy y6, [scratch+66]                         matrices.py:25
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  1007 mac16 z[0::2] += x[98] (*) y[282]            toeplitz.py:42
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //  1011 mac16 z[0::2] += x[162] (*) y[278]           toeplitz.py:42
+  ADD(x8, x7, -2176);
+  AMX(14, x8); //  1015 mac16 z[0::2] += x[226] (*) y[274]           toeplitz.py:42
+  ADD(x7, x10, -2176);
+  AMX(14, x7); //  1019 mac16 z[0::2] += x[290] (*) y[270]           toeplitz.py:42
+  ADD(x10, x11, -2176);
+  AMX(14, x10); //  1023 mac16 z[0::2] += x[354] (*) y[266]           toeplitz.py:42
+  ADD(x11, x12, -2176);
+  AMX(14, x11); //  1027 mac16 z[0::2] += x[418] (*) y[262]           toeplitz.py:42
+  ADD(x13, x14, -2176);
+  AMX(14, x13); //  1031 mac16 z[0::2] += x[482] (*) y[258]           toeplitz.py:42
+  ADD(x15, x3, 450);
+  AMX(1, x15); //   896 ldy y0, [scratch+450]                        matrices.py:25
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   898 ldx x1, [b+896]                              pieces.py:86
+  MOVK(x6, 0x182, 0);
+  AMX(14, x6); //  1035 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
+  ADD(x14, x9, 256);
+  AMX(1, x14); //   900 ldy y7, [scratch+386]                        matrices.py:25
+  MOVZ(x9, 0xf9c2, 0);
+  AMX(14, x9); //  1039 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  MOVZ(x5, 0xf082, 0);
+  AMX(14, x5); //  1043 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
+  ADD(x16, x3, 1090);
+  AMX(1, x16); //   908 ldy y0, [scratch+1090]                       matrices.py:25
+  ADD(x8, x14, 640);
+  AMX(1, x8); //   910 ldy y7, [scratch+1026]                       matrices.py:25
+  MOVZ(x7, 0xe9c2, 0);
+  AMX(14, x7); //  1047 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+  ADD(x10, x3, 1410);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   912 ldy y1, [scratch+1410]                       matrices.py:25
+  ADD(x11, x14, 1920);
+  AMX(1, x11); //   914 ldy y7, [scratch+2306]                       matrices.py:25
+  ADD(x13, x3, 1730);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   916 ldy y3, [scratch+1730]                       matrices.py:25
+  ADD(x15, x3, 1346);
+  AMX(1, x15); //   918 ldy y0, [scratch+1346]                       matrices.py:25
+  ADD(x12, x3, 1666);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   920 ldy y2, [scratch+1666]                       matrices.py:25
+  ADD(x6, x3, 2050);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   922 ldy y4, [scratch+2050]                       matrices.py:25
+  MOVZ(x14, 0xe002, 0);
+  AMX(14, x14); //  1051 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  MOVZ(x9, 0xd882, 0);
+  AMX(14, x9); //  1055 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  ADD(x5, x3, 2370);
+  AMX(1, x5); //   924 ldy y0, [scratch+2370]                       matrices.py:25
+  ADD(x16, x3, 2626);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   926 ldy y5, [scratch+2626]                       matrices.py:25
+  ADD(x8, x3, 2690);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   928 ldy y6, [scratch+2690]                       matrices.py:25
+  ADD(x7, x10, 1600);
+  AMX(1, x7); //   930 ldy y1, [scratch+3010]                       matrices.py:25
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   932 ldx x2, [b+960]                              pieces.py:86
+  ADD(x11, x13, 256);
+  AMX(1, x11); //   934 ldy y3, [scratch+1986]                       matrices.py:25
+  ADD(x13, x12, 1600);
+  AMX(1, x13); //   936 ldy y2, [scratch+3266]                       matrices.py:25
+  MOVZ(x15, 0xd0c2, 0);
+  AMX(14, x15); //  1059 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  ADD(x12, x11, 1344);
+  AMX(1, x12); //   938 ldy y3, [scratch+3330]                       matrices.py:25
+  MOVZ(x6, 0xc9c2, 0);
+  AMX(14, x6); //  1063 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  MOVZ(x14, 0xc142, 0);
+  AMX(14, x14); //  1067 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
+  ADD(x9, x3, 2946);
+  AMX(1, x9); //   940 ldy y0, [scratch+2946]                       matrices.py:25
+  MOVZ(x5, 0xb802, 0);
+  AMX(14, x5); //  1071 mac16 z[0::2] += x[46] (*) y[2]              toeplitz.py:42
+  ADD(x16, x7, 576);
+  AMX(1, x16); //   942 ldy y1, [scratch+3586]                       matrices.py:25
+  MOVZ(x8, 0xb082, 0);
+  AMX(14, x8); //  1075 mac16 z[0::2] += x[44] (*) y[130]            toeplitz.py:42
+  ADD(x7, x13, 384);
+  AMX(1, x7); //   944 ldy y2, [scratch+3650]                       matrices.py:25
+  MOVZ(x10, 0xa842, 0);
+  AMX(14, x10); //  1079 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
+  ADD(x11, x9, 1344);
+  AMX(1, x11); //   946 ldy y0, [scratch+4290]                       matrices.py:25
+  ADD(x13, x9, 1664);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   948 ldy y5, [scratch+4610]                       matrices.py:25
+  ADD(x15, x12, 576);
+  AMX(1, x15); //   950 ldy y3, [scratch+3906]                       matrices.py:25
+  ADD(x12, x3, 3970);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   952 ldy y4, [scratch+3970]                       matrices.py:25
+  MOVZ(x6, 0xa0c2, 0);
+  AMX(14, x6); //  1083 mac16 z[0::2] += x[40] (*) y[194]            toeplitz.py:42
+  ADD(x14, x12, 576);
+  AMX(1, x14); //   954 ldy y4, [scratch+4546]                       matrices.py:25
+  ADD(x9, x15, 960);
+  AMX(1, x9); //   956 ldy y3, [scratch+4866]                       matrices.py:25
+  ADD(x5, x11, -64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   958 ldy y7, [scratch+4226]                       matrices.py:25
+  MOVZ(x16, 0x99c2, 0);
+  AMX(14, x16); //  1087 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
+  MOVZ(x8, 0x9102, 0);
+  AMX(14, x8); //  1091 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
+  ADD(x7, x12, 960);
+  AMX(1, x7); //   960 ldy y4, [scratch+4930]                       matrices.py:25
+  MOVZ(x10, 0x88c2, 0);
+  AMX(14, x10); //  1095 mac16 z[0::2] += x[34] (*) y[194]            toeplitz.py:42
+  ADD(x11, x15, -1922);
+  AMX(1, x11); //   962 ldy y3, [scratch+1984]                       matrices.py:25
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   964 ldy y6, [scratch+3904]                       matrices.py:25
+  ADD(x15, x12, 574);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   966 ldy y2, [scratch+4544]                       matrices.py:25
+  ADD(x12, x3, 3584);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   968 ldy y1, [scratch+3584]                       matrices.py:25
+  ADD(x6, x5, -2);
+  AMX(1, x6); //   970 ldy y7, [scratch+4224]                       matrices.py:25
+  ADD(x14, x12, 1280);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   972 ldy y5, [scratch+4864]                       matrices.py:25
+  MOVZ(x9, 0x8940, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1099 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
+  ADD(x5, x9, 1856);
+  AMX(14, x5); //  1103 mac16 z[0::2] += x[100] (*) y[128]           toeplitz.py:47
+  MOVK(x9, 0x99c0, 0);
+  AMX(14, x9); //  1107 mac16 z[0::2] += x[102] (*) y[448]           toeplitz.py:47
+  MOVK(x5, 0xa180, 0);
+  AMX(14, x5); //  1111 mac16 z[0::2] += x[104] (*) y[384]           toeplitz.py:47
+  ADD(x16, x3, 3264);
+  AMX(1, x16); //   976 ldy y0, [scratch+3264]                       matrices.py:25
+  ADD(x8, x7, -2306);
+  AMX(1, x8); //   978 ldy y4, [scratch+2624]                       matrices.py:25
+  ADD(x7, x14, -1920);
+  AMX(1, x7); //   980 ldy y5, [scratch+2944]                       matrices.py:25
+  ADD(x10, x9, 3712);
+  AMX(14, x10); //  1115 mac16 z[0::2] += x[106] (*) y[64]            toeplitz.py:47
+  MOVK(x9, 0xb000, 0);
+  AMX(14, x9); //  1119 mac16 z[0::2] += x[108] (*) y[0]             toeplitz.py:47
+  MOVK(x5, 0xb940, 0);
+  AMX(14, x5); //  1123 mac16 z[0::2] += x[110] (*) y[320]           toeplitz.py:47
+  MOVK(x9, 0xc100, 0);
+  AMX(14, x9); //  1127 mac16 z[0::2] += x[112] (*) y[256]           toeplitz.py:47
+  ADD(x11, x8, -1600);
+  AMX(1, x11); //   992 ldy y4, [scratch+1024]                       matrices.py:25
+  ADD(x13, x15, -2240);
+  AMX(1, x13); //   994 ldy y2, [scratch+2304]                       matrices.py:25
+  ADD(x15, x12, -1920);
+  AMX(1, x15); //   996 ldy y1, [scratch+1664]                       matrices.py:25
+  MOVK(x10, 0xc880, 0);
+  AMX(14, x10); //  1131 mac16 z[0::2] += x[114] (*) y[128]           toeplitz.py:47
+  MOVK(x5, 0xd0c0, 0);
+  AMX(14, x5); //  1135 mac16 z[0::2] += x[116] (*) y[192]           toeplitz.py:47
+  MOVK(x9, 0xd840, 0);
+  AMX(14, x9); //  1139 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1004 ldy y6, [scratch+1344]                       matrices.py:25
+  ADD(x6, x6, -3520);
+  AMX(1, x6); //  1006 ldy y7, [scratch+704]                        matrices.py:25
+  ADD(x14, x7, -2560);
+  AMX(1, x14); //  1008 ldy y5, [scratch+384]                        matrices.py:25
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1010 ldy y3, [scratch+64]                         matrices.py:25
+  MOVK(x10, 0xe180, 0);
+  AMX(14, x10); //  1143 mac16 z[0::2] += x[120] (*) y[384]           toeplitz.py:47
+  MOVK(x5, 0xe900, 0);
+  AMX(14, x5); //  1147 mac16 z[0::2] += x[122] (*) y[256]           toeplitz.py:47
+  MOVK(x9, 0xf1c0, 0);
+  MOVK(x9, 0xa000, 32);
+  AMX(14, x9); //  1151 mac16 z[0::2] += x[124]{:16} (*) y[448]      toeplitz.py:47
+  ADD(x8, x9, 1920);
+  AMX(14, x8); //  1155 mac16 z[0::2] += x[126]{:16} (*) y[320]      toeplitz.py:47
+  ADD(x7, x9, 3840);
+  AMX(14, x7); //  1159 mac16 z[0::2] += x[128]{:16} (*) y[192]      toeplitz.py:47
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1168 extrh x[256] = z[60]                         toeplitz.py:56
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1028 ldx x5, [constants]                          ntru.py:50
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1169 extrh x[448] = z[8]                          toeplitz.py:56
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  1170 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVZ(x6, 0x8000, 0);
+  MOVK(x6, 0x66, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1184 vecint z[6] += x[416] + 0                    toeplitz.py:69
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1171 extrh x[0] = z[12]                           toeplitz.py:56
+  MOVK(x6, 0x3e4, 16);
+  AMX(18, x6); //  1182 vecint z[62] += x[288] + 0                   ntru.py:91
+  MOVK(x6, 0xa7, 16);
+  AMX(18, x6); //  1185 vecint z[10] += x[480] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  1172 extrh x[64] = z[16]                          toeplitz.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1173 extrh x[128] = z[20]                         toeplitz.py:56
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //  1174 extrh x[320] = z[0]                          toeplitz.py:56
+  ADD(x9, x0, 128);
+  MOVK(x9, 0xa00, 48);
+  AMX(5, x9); //  1194 stz z10, [c+128]                             ntru.py:91
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  1175 extrh x[192] = z[24]                         toeplitz.py:56
+  ADD(x7, x6, 12255232);
+  AMX(18, x7); //  1189 vecint z[22] += x[160] + 0                   toeplitz.py:69
+  AMX(4, x4); //  1174 ldz z0, [constants]                          ntru.py:50
+  ADD(x11, x3, 1152);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //  1163 stz z33, [scratch+5248]                      ntru.py:53
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //  1176 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1177 extrh x[192] = z[56]                         toeplitz.py:56
+  MOVK(x6, 0x3a3, 16);
+  AMX(18, x6); //  1191 vecint z[58] += x[224] + 0                   toeplitz.py:69
+  MOVK(x6, 0x25, 16);
+  AMX(18, x6); //  1188 vecint z[2] += x[352] + 0                    toeplitz.py:69
+  ADD(x13, x15, -192);
+  AMX(8, x13); //  1178 extrh x[256] = z[48]                         toeplitz.py:56
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //  1179 extrh x[320] = z[52]                         toeplitz.py:56
+  MOVK(x7, 0x324, 16);
+  AMX(18, x7); //  1193 vecint z[50] += x[288] + 0                   toeplitz.py:69
+  ADD(x12, x6, 16515072);
+  AMX(18, x12); //  1187 vecint z[18] += x[96] + 0                    toeplitz.py:69
+  ADD(x14, x5, -12582912);
+  AMX(8, x14); //  1180 extrh x[320] = z[40]                         toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1181 extrh x[384] = z[44]                         toeplitz.py:56
+  ADD(x10, x6, 12255232);
+  AMX(18, x10); //  1186 vecint z[14] += x[32] + 0                    toeplitz.py:69
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1182 extrh x[0] = z[32]                           toeplitz.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1183 extrh x[64] = z[36]                          toeplitz.py:56
+  MOVK(x6, 0x220, 16);
+  AMX(18, x6); //  1197 vecint z[34] += x[32] + 0                    toeplitz.py:69
+  ADD(x15, x9, 64);
+  AMX(8, x15); //  1184 extrh x[64] = z[32]                          toeplitz.py:56
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(5, x13); //  1193 stz z6, [c+64]                               ntru.py:91
+  AMX(8, x8); //  1185 extrh x[192] = z[56]                         toeplitz.py:56
+  ADD(x5, x16, -128);
+  AMX(8, x5); //  1186 extrh x[256] = z[44]                         toeplitz.py:56
+  ADD(x7, x0, 896);
+  MOVK(x7, 0x3a00, 48);
+  AMX(5, x7); //  1200 stz z58, [c+896]                             ntru.py:91
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //  1196 stz z18, [c+256]                             ntru.py:91
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //  1197 stz z2, [c]                                  ntru.py:91
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x2200, 48);
+  AMX(5, x16); //  1206 stz z34, [c+512]                             ntru.py:91
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1187 extrh x[128] = z[52]                         toeplitz.py:56
+  MOVK(x6, 0x362, 16);
+  AMX(18, x6); //  1201 vecint z[54] += x[160] + 0                   toeplitz.py:69
+  ADD(x9, x0, 832);
+  MOVK(x9, 0x3600, 48);
+  AMX(5, x9); //  1210 stz z54, [c+832]                             ntru.py:91
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1188 extrh x[192] = z[40]                         toeplitz.py:56
+  ADD(x11, x6, -12517376);
+  AMX(18, x11); //  1202 vecint z[42] += x[224] + 0                   toeplitz.py:69
+  ADD(x15, x0, 640);
+  MOVK(x15, 0x2a00, 48);
+  AMX(5, x15); //  1211 stz z42, [c+640]                             ntru.py:91
+  ADD(x13, x0, 192);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //  1195 stz z14, [c+192]                             ntru.py:91
+  ADD(x5, x5, -8388608);
+  AMX(8, x5); //  1189 extrh x[256] = z[36]                         toeplitz.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1190 extrh x[0] = z[28]                           toeplitz.py:56
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1191 extrh x[128] = z[24]                         toeplitz.py:56
+  ADD(x12, x7, 192);
+  AMX(8, x12); //  1192 extrh x[192] = z[28]                         toeplitz.py:56
+  ADD(x14, x0, 320);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //  1198 stz z22, [c+320]                             ntru.py:91
+  MOVK(x6, 0x1a2, 16);
+  AMX(18, x6); //  1206 vecint z[26] += x[160] + 0                   toeplitz.py:69
+  ADD(x16, x3, 1152);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1191 ldx x2, [scratch+5248]                       ntru.py:54
+  ADD(x9, x0, 384);
+  MOVK(x9, 0x1a00, 48);
+  AMX(5, x9); //  1215 stz z26, [c+384]                             ntru.py:91
+  ADD(x8, x6, 4063232);
+  AMX(18, x8); //  1204 vecint z[30] += x[32] + 0                    toeplitz.py:69
+  ADD(x11, x0, 448);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //  1213 stz z30, [c+448]                             ntru.py:91
+  MOVK(x6, 0x2e6, 16);
+  AMX(18, x6); //  1195 vecint z[46] += x[416] + 0                   toeplitz.py:69
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x3200, 48);
+  AMX(5, x15); //  1202 stz z50, [c+768]                             ntru.py:91
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1186 ldy y5, [constants]                          ntru.py:54
+  ADD(x5, x0, 704);
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); //  1204 stz z46, [c+704]                             ntru.py:91
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x3e2, 16);
+  MOVK(x6, 0xd0, 32);
+  AMX(18, x6); //  1214 vecint z[62]{16:} += x[128] + y[320]         ntru.py:91
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x3e00, 48);
+  AMX(5, x7); //  1223 stz z62, [c+960]                             ntru.py:91
+  ADD(x10, x8, 8650752);
+  AMX(18, x10); //  1203 vecint z[38] += x[288] + 0                   toeplitz.py:69
+  ADD(x12, x0, 576);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  1212 stz z38, [c+576]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

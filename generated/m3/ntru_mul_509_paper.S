@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1836; 1733 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1836; 1737 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4598 +59,4607 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     2 ldy y0, [b]                                  scanning.py:56
-  movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    26 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [a+64]                               scanning.py:56
-  movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    50 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  .inst 0x00201022 //     0 ldy y0, [b]                                  scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //     2 ldx x5, [a]                                  scanning.py:56
+  movz x6, #0x805, lsl #16
+  .inst 0x002011c6 //    26 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //     4 ldy y6, [b+64]                               scanning.py:58
   add x8, x1, #954
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     6 ldx x2, [a+954]                              scanning.py:58
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //     8 ldy y1, [b+64]                               scanning.py:58
-  movz x10, #0x40
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //    31 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  add x11, x10, #224, lsl #12
-  .inst 0x002011cb //    54 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x12, x1, #890
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    10 ldx x3, [a+890]                              scanning.py:58
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    12 ldy y2, [b+128]                              scanning.py:58
-  movz x14, #0x80
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //    36 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  add x15, x14, #240, lsl #12
-  .inst 0x002011cf //    58 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  add x16, x1, #826
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //     6 ldx x4, [a+954]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //     8 ldy y3, [b+128]                              scanning.py:58
+  add x10, x1, #890
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //    10 ldx x2, [a+890]                              scanning.py:58
+  add x11, x1, #826
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    12 ldx x3, [a+826]                              scanning.py:58
+  add x12, x2, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    14 ldy y7, [b+192]                              scanning.py:58
+  add x13, x1, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //    16 ldx x1, [a+64]                               scanning.py:56
+  movz x14, #0x811, lsl #16
+  .inst 0x002011ce //    45 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //    49 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //    53 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
+  add x5, x2, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    18 ldy y2, [b+256]                              scanning.py:58
+  sub x6, x15, #272, lsl #12
+  .inst 0x002011c6 //    31 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:62
+  add x7, x7, #320
+  .inst 0x00201027 //    20 ldy y6, [b+384]                              scanning.py:58
+  sub x8, x16, #288, lsl #12
+  .inst 0x002011c8 //    36 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  movz x9, #0x1c0
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //    40 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  add x10, x2, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //    22 ldy y5, [b+320]                              scanning.py:58
+  add x11, x1, #762
+  .inst 0x0020100b //    24 ldx x0, [a+762]                              scanning.py:58
+  movz x12, #0x80
+  .inst 0x002011cc //    57 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  add x13, x2, #704
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //    26 ldy y1, [b+704]                              scanning.py:58
+  add x14, x1, #634
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    28 ldx x7, [a+634]                              scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //    30 ldy y3, [b+448]                              scanning.py:58
+  add x16, x1, #570
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    14 ldx x4, [a+826]                              scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    16 ldy y3, [b+192]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //    41 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  add x7, x6, #240, lsl #12
-  .inst 0x002011c7 //    62 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  add x8, x1, #762
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    18 ldx x5, [a+762]                              scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    20 ldy y4, [b+256]                              scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //    45 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  add x11, x10, #240, lsl #12
-  .inst 0x002011cb //    66 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  add x12, x1, #698
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    22 ldx x6, [a+698]                              scanning.py:58
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    24 ldy y5, [b+320]                              scanning.py:58
-  movz x14, #0x140
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //    70 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  add x15, x14, #240, lsl #12
-  .inst 0x002011cf //    74 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x16, x1, #634
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    26 ldx x7, [a+634]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    28 ldy y6, [b+384]                              scanning.py:58
-  movz x6, #0x180
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //    78 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  add x7, x6, #240, lsl #12
-  .inst 0x002011c7 //    82 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  sub x8, x12, #128
-  .inst 0x00201008 //    30 ldx x6, [a+570]                              scanning.py:58
-  add x9, x2, #448
+  .inst 0x00201010 //    32 ldx x4, [a+570]                              scanning.py:58
+  add x5, x9, #240, lsl #12
+  .inst 0x002011c5 //    61 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  add x6, x12, #304, lsl #12
+  .inst 0x002011c6 //    65 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  movz x7, #0x140
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //    69 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  add x8, x4, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    34 ldx x2, [constants]                          scanning.py:32
+  add x9, x2, #512
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    32 ldy y7, [b+448]                              scanning.py:58
-  add x10, x14, #128
-  .inst 0x002011ca //    86 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  add x11, x10, #272, lsl #12
-  .inst 0x002011cb //    90 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  sub x12, x16, #128
-  .inst 0x0020100c //    34 ldx x7, [a+506]                              scanning.py:58
-  add x13, x9, #64
-  .inst 0x0020102d //    36 ldy y7, [b+512]                              scanning.py:58
-  add x14, x6, #64
-  .inst 0x002011ce //    94 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  add x15, x7, #64
-  .inst 0x002011cf //    98 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  sub x16, x8, #128
-  .inst 0x00201010 //    38 ldx x6, [a+442]                              scanning.py:58
-  add x5, x9, #128
-  .inst 0x00201025 //    40 ldy y7, [b+576]                              scanning.py:58
-  .inst 0x002011ca //   102 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  .inst 0x002011cb //   106 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  sub x6, x12, #128
-  .inst 0x00201006 //    42 ldx x7, [a+378]                              scanning.py:58
-  add x8, x9, #192
-  .inst 0x00201028 //    44 ldy y7, [b+640]                              scanning.py:58
-  .inst 0x002011ce //   110 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  .inst 0x002011cf //   114 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  sub x9, x16, #128
-  .inst 0x00201009 //    46 ldx x6, [a+314]                              scanning.py:58
-  add x12, x5, #128
-  .inst 0x0020102c //    48 ldy y7, [b+704]                              scanning.py:58
-  .inst 0x002011ca //   118 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  add x13, x1, #250
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    50 ldx x5, [a+250]                              scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    52 ldy y6, [b+768]                              scanning.py:58
-  sub x5, x7, #272, lsl #12
-  .inst 0x002011c5 //   122 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
+  .inst 0x00201029 //    36 ldy y7, [b+512]                              scanning.py:58
+  add x10, x1, #506
+  .inst 0x0020100a //    38 ldx x0, [a+506]                              scanning.py:58
+  add x11, x2, #768
+  .inst 0x0020102b //    40 ldy y0, [b+768]                              scanning.py:58
+  add x12, x2, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //    42 ldy y4, [b+576]                              scanning.py:58
+  add x13, x1, #698
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //    44 ldx x6, [a+698]                              scanning.py:58
+  sub x14, x7, #160, lsl #12
+  .inst 0x002011ce //    73 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
+  movz x15, #0x180
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //    77 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  movz x16, #0xc0
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //    81 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  add x5, x15, #240, lsl #12
+  .inst 0x002011c5 //    85 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  sub x6, x13, #256
+  .inst 0x00201006 //    46 ldx x6, [a+442]                              scanning.py:58
+  movz x7, #0x1c0
+  .inst 0x002011c7 //    89 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  sub x8, x14, #64
+  .inst 0x002011c8 //    93 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
+  add x9, x1, #378
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    48 ldx x3, [a+378]                              scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    50 ldy y2, [b+640]                              scanning.py:58
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    52 ldy y5, [constants]                          scanning.py:32
+  add x12, x2, #960
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    54 ldy y6, [b+960]                              scanning.py:58
+  add x13, x16, #304, lsl #12
+  .inst 0x002011cd //    97 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  add x14, x2, #896
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //    56 ldy y3, [b+896]                              scanning.py:58
+  add x15, x7, #320, lsl #12
+  .inst 0x002011cf //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  add x16, x8, #160, lsl #12
+  .inst 0x002011d0 //   105 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  add x5, x1, #122
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //    58 ldx x7, [a+122]                              scanning.py:58
   add x6, x1, #186
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    54 ldx x4, [a+186]                              scanning.py:58
+  .inst 0x00201006 //    60 ldx x4, [a+186]                              scanning.py:58
+  add x7, x1, #250
+  .inst 0x00201007 //    62 ldx x0, [a+250]                              scanning.py:58
   add x8, x2, #832
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    56 ldy y5, [b+832]                              scanning.py:58
-  movz x14, #0x140
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   126 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  add x15, x1, #122
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    58 ldx x3, [a+122]                              scanning.py:58
-  add x9, x2, #896
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    60 ldy y4, [b+896]                              scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   130 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x10, x1, #58
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    62 ldx x2, [a+58]                               scanning.py:58
-  add x13, x2, #960
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //    64 ldy y3, [b+960]                              scanning.py:58
-  .inst 0x002011cb //   134 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  .inst 0x002011c7 //   138 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x16, x14, #272, lsl #12
-  .inst 0x002011d0 //   142 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  movz x5, #0xc0
-  movk x5, #0x2, lsl #16
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   146 mac16 z[0::2] += x[128] (*) y[192]{:29}      scanning.py:62
-  add x6, x12, #272, lsl #12
-  .inst 0x002011c6 //   150 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  add x8, x5, #272, lsl #12
-  .inst 0x002011c8 //   154 mac16 z[1::2] += x[192] (*) y[192]{:29}      scanning.py:62
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   158 extrh x[192] = z[2]                          scanning.py:32
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    66 ldx x2, [constants]                          scanning.py:32
-  sub x9, x12, #2304
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   172 vecint z[0] += x[190] + 0                    scanning.py:23
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    68 ldy y5, [constants]                          scanning.py:32
-  movz x12, #0x1580
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   159 extrh y[384] = z[10]                         scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   163 extrh x[256] = z[3]                          scanning.py:32
-  add x13, x9, #272, lsl #12
-  .inst 0x0020124d //   177 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x11, x14, #512, lsl #12
-  .inst 0x0020110b //   160 extrh x[192] = z[4]                          scanning.py:32
-  add x7, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //    64 ldy y4, [b+832]                              scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   109 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  add x10, x9, #304, lsl #12
+  .inst 0x002011ca //   113 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
+  movz x11, #0x40
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   117 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x12, x1, #314
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    66 ldx x6, [a+314]                              scanning.py:58
+  movz x13, #0x16, lsl #16
+  .inst 0x002011cd //   121 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
+  sub x14, x11, #208, lsl #12
+  .inst 0x002011ce //   125 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  movz x15, #0x0
+  .inst 0x002011cf //   129 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  sub x5, x16, #192, lsl #12
+  .inst 0x002011c5 //   133 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  movz x6, #0xc0
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   137 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
+  add x7, x1, #58
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    70 ldy y3, [constants]                          scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   161 extrh y[256] = z[6]                          scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   164 extrh x[448] = z[9]                          scanning.py:32
-  movk x9, #0xf0fa
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   176 vecint z[0] += x[188] + y[250]               scanning.py:26
-  add x6, x3, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   177 stx x4, [scratch]                            scanning.py:32
-  add x8, x10, #512, lsl #12
-  .inst 0x00201108 //   165 extrh x[256] = z[5]                          scanning.py:32
-  .inst 0x00201024 //    72 ldy y0, [constants]                          scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   166 extrh y[448] = z[11]                         scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   162 extrh x[384] = z[8]                          scanning.py:32
-  .inst 0x0020100f //    74 ldx x5, [constants]                          scanning.py:32
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    76 ldy y1, [constants]                          scanning.py:32
-  add x10, x9, #124
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   180 vecint z[0] += x[376] + y[374]               scanning.py:26
-  movz x13, #0x1540
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   167 extrh y[320] = z[7]                          scanning.py:32
-  add x11, x9, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   181 vecint z[1] += x[252] + y[314]               scanning.py:26
-  add x16, x9, #188
-  add x16, x16, #319, lsl #12
-  .inst 0x00201250 //   185 vecint z[1] += x[440] + y[438]               scanning.py:26
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    87 ldy y6, [b]                                  scanning.py:56
-  add x9, x6, #128
-  .inst 0x00201049 //   179 stx x4, [scratch+128]                        scanning.py:32
-  movz x6, #0x1480
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   168 extrh y[128] = z[18]                         scanning.py:32
-  add x8, x3, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   181 sty y5, [scratch+256]                        scanning.py:32
-  movz x14, #0x1500
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   169 extrh y[256] = z[14]                         scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //   170 extrh x[192] = z[12]                         scanning.py:32
-  sub x15, x10, #132
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   184 vecint z[0] += x[180] + y[242]               scanning.py:26
-  add x7, x3, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   178 stx x7, [scratch+384]                        scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   171 extrh x[448] = z[17]                         scanning.py:32
-  add x13, x7, #384
-  .inst 0x0020104d //   185 stx x7, [scratch+768]                        scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   172 extrh y[320] = z[15]                         scanning.py:32
-  add x16, x8, #384
-  .inst 0x00201070 //   186 sty y5, [scratch+640]                        scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   173 extrh x[384] = z[16]                         scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   174 extrh x[256] = z[13]                         scanning.py:32
-  add x6, x15, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   189 vecint z[1] += x[244] + y[306]               scanning.py:26
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201108 //   175 extrh y[320] = z[23]                         scanning.py:32
-  add x14, x3, #512
+  .inst 0x00201007 //    68 ldx x3, [a+58]                               scanning.py:58
+  movk x9, #0x180
+  movk x9, #0x5d, lsl #32
+  .inst 0x002011c9 //   141 mac16 z[0::2] += x[192] (*) y[384]{:29}      scanning.py:62
+  movz x8, #0x10c0
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   153 extrh x[192] = z[2]                          scanning.py:32
+  .inst 0x002011d0 //   145 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  add x10, x6, #208, lsl #12
+  .inst 0x002011ca //   149 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
+  add x11, x9, #320, lsl #12
+  .inst 0x002011cb //   154 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
+  add x12, x4, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    70 ldx x6, [constants]                          scanning.py:32
+  movz x13, #0x1100
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   163 extrh x[256] = z[3]                          scanning.py:32
+  add x14, x3, #0
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   188 stx x4, [scratch+512]                        scanning.py:32
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   176 extrh x[256] = z[21]                         scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   177 extrh y[256] = z[22]                         scanning.py:32
-  add x7, x14, #640
-  .inst 0x00201047 //   190 stx x4, [scratch+1152]                       scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   178 extrh x[192] = z[20]                         scanning.py:32
-  sub x13, x6, #196
-  sub x13, x13, #225, lsl #12
-  .inst 0x0020124d //   188 vecint z[0] += x[368] + y[110]               scanning.py:26
-  sub x11, x6, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   192 vecint z[0] += x[172] + y[234]               scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   179 extrh y[192] = z[19]                         scanning.py:32
-  add x5, x6, #3964
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   193 vecint z[1] += x[432] + y[174]               scanning.py:26
-  movk x6, #0xb12a
-  .inst 0x00201246 //   197 vecint z[1] += x[236] + y[298]               scanning.py:26
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   180 extrh x[256] = z[29]                         scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   181 extrh y[128] = z[26]                         scanning.py:32
-  movz x14, #0x1180
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   182 extrh x[384] = z[24]                         scanning.py:32
-  add x12, x3, #896
+  .inst 0x0020104e //   177 stx x4, [scratch]                            scanning.py:32
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //    72 ldy y4, [constants]                          scanning.py:32
+  movz x15, #0x1480
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   164 extrh y[128] = z[7]                          scanning.py:32
+  sub x5, x9, #2432
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   167 vecint z[0] += x[190] + 0                    scanning.py:23
+  .inst 0x00201024 //    74 ldy y0, [constants]                          scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   158 extrh y[64] = z[6]                           scanning.py:32
+  add x7, x5, #272, lsl #12
+  .inst 0x00201247 //   177 vecint z[1] += x[254] + 0                    scanning.py:23
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   193 sty y3, [scratch+896]                        scanning.py:32
+  .inst 0x0020102c //    76 ldy y3, [constants]                          scanning.py:32
+  add x9, x3, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   178 sty y2, [scratch+256]                        scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   159 extrh x[448] = z[8]                          scanning.py:32
+  add x16, x13, #512, lsl #12
+  .inst 0x00201110 //   165 extrh x[256] = z[5]                          scanning.py:32
+  add x10, x14, #128
+  .inst 0x0020104a //   179 stx x4, [scratch+128]                        scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   160 extrh x[192] = z[4]                          scanning.py:32
+  movk x5, #0xf03a
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   174 vecint z[0] += x[188] + y[58]                scanning.py:26
+  movk x7, #0xf07a
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   181 vecint z[1] += x[252] + y[122]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //   161 extrh y[64] = z[14]                          scanning.py:32
+  movz x14, #0x1580
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   162 extrh y[384] = z[10]                         scanning.py:32
   add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //   183 extrh y[192] = z[27]                         scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   184 extrh x[448] = z[25]                         scanning.py:32
-  add x10, x12, #128
-  .inst 0x0020106a //   197 sty y3, [scratch+1024]                       scanning.py:32
-  movk x5, #0xa0a6
-  .inst 0x00201245 //   201 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x13, x4, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   173 ldy y3, [constants]                          scanning.py:32
+  .inst 0x0020110f //   166 extrh x[256] = z[13]                         scanning.py:32
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   167 extrh x[0] = z[9]                            scanning.py:32
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   168 extrh x[192] = z[12]                         scanning.py:32
+  movz x9, #0x1480
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //   169 extrh y[128] = z[15]                         scanning.py:32
+  add x8, x3, #384
+  .inst 0x00201048 //   181 stx x0, [scratch+384]                        scanning.py:32
+  add x16, x5, #316
+  add x16, x16, #63, lsl #12
+  .inst 0x00201250 //   178 vecint z[0] += x[440] + y[374]               scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   170 extrh y[448] = z[11]                         scanning.py:32
+  add x11, x5, #380
+  add x11, x11, #335, lsl #12
+  .inst 0x0020124b //   185 vecint z[1] += x[504] + y[438]               scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   171 extrh x[448] = z[16]                         scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   172 extrh y[320] = z[18]                         scanning.py:32
+  sub x13, x11, #388
+  sub x13, x13, #337, lsl #12
+  .inst 0x0020124d //   182 vecint z[0] += x[180] + y[50]                scanning.py:26
+  add x14, x3, #640
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   183 sty y2, [scratch+640]                        scanning.py:32
+  add x15, x3, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   180 stx x4, [scratch+512]                        scanning.py:32
+  movk x16, #0xc12e
+  .inst 0x00201250 //   186 vecint z[0] += x[432] + y[302]               scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   173 extrh y[384] = z[19]                         scanning.py:32
+  sub x12, x11, #324
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //   189 vecint z[1] += x[244] + y[114]               scanning.py:26
+  movz x9, #0x1440
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   174 extrh y[64] = z[22]                          scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //   175 extrh x[192] = z[20]                         scanning.py:32
+  movk x13, #0xb02a
+  .inst 0x0020124d //   190 vecint z[0] += x[172] + y[42]                scanning.py:26
+  .inst 0x00201024 //   155 ldy y0, [constants]                          scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   176 extrh x[0] = z[17]                           scanning.py:32
+  movk x11, #0xc16e
+  .inst 0x0020124b //   193 vecint z[1] += x[496] + y[366]               scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   177 extrh x[256] = z[21]                         scanning.py:32
+  add x7, x3, #768
+  .inst 0x00201047 //   190 stx x0, [scratch+768]                        scanning.py:32
+  add x14, x3, #896
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //   187 sty y6, [scratch+896]                        scanning.py:32
+  add x15, x10, #2048, lsl #12
+  .inst 0x0020110f //   178 extrh x[0] = z[25]                           scanning.py:32
+  movz x16, #0x1540
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   179 extrh y[320] = z[26]                         scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   180 extrh x[448] = z[24]                         scanning.py:32
+  sub x12, x11, #72
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //   194 vecint z[0] += x[424] + y[294]               scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   181 extrh y[256] = z[30]                         scanning.py:32
+  movz x8, #0x1480
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   182 extrh y[128] = z[23]                         scanning.py:32
+  add x13, x3, #1408
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   196 sty y2, [scratch+1408]                       scanning.py:32
+  sub x10, x11, #260
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //   197 vecint z[1] += x[236] + y[106]               scanning.py:26
   movz x11, #0x10c0
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   185 extrh x[192] = z[28]                         scanning.py:32
-  sub x16, x6, #196
-  sub x16, x16, #225, lsl #12
-  .inst 0x00201250 //   196 vecint z[0] += x[360] + y[102]               scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   186 extrh y[64] = z[30]                          scanning.py:32
-  add x9, x3, #1280
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   198 stx x7, [scratch+1280]                       scanning.py:32
-  add x8, x3, #1536
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   194 stx x4, [scratch+1536]                       scanning.py:32
-  movz x14, #0x1500
+  .inst 0x0020110b //   183 extrh x[192] = z[28]                         scanning.py:32
+  sub x5, x10, #3976
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   198 vecint z[0] += x[164] + y[226]               scanning.py:26
+  add x7, x8, #3072, lsl #12
+  .inst 0x00201107 //   184 extrh y[128] = z[35]                         scanning.py:32
+  movz x14, #0x1440
   movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   187 extrh y[256] = z[34]                         scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   188 extrh x[384] = z[32]                         scanning.py:32
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   189 extrh x[448] = z[33]                         scanning.py:32
-  sub x7, x5, #132
-  sub x7, x7, #321, lsl #12
-  .inst 0x00201247 //   200 vecint z[0] += x[164] + y[34]                scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //   190 extrh y[128] = z[31]                         scanning.py:32
-  sub x5, x5, #68
-  sub x5, x5, #49, lsl #12
-  .inst 0x00201245 //   205 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   191 extrh x[256] = z[37]                         scanning.py:32
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   192 extrh x[192] = z[36]                         scanning.py:32
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   193 extrh y[64] = z[38]                          scanning.py:32
-  sub x6, x5, #3972
-  sub x6, x6, #224, lsl #12
-  .inst 0x00201246 //   204 vecint z[0] += x[352] + y[222]               scanning.py:26
-  movk x7, #0x701a
-  .inst 0x00201247 //   208 vecint z[0] += x[156] + y[26]                scanning.py:26
-  add x9, x8, #448
-  .inst 0x00201049 //   205 stx x4, [scratch+1984]                       scanning.py:32
-  add x8, x3, #1792
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   203 stx x7, [scratch+1792]                       scanning.py:32
-  add x14, x3, #1664
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   204 sty y2, [scratch+1664]                       scanning.py:32
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //   194 extrh y[128] = z[39]                         scanning.py:32
-  add x15, x14, #384
-  .inst 0x0020106f //   208 sty y2, [scratch+2048]                       scanning.py:32
-  add x10, x3, #1408
+  .inst 0x0020110e //   185 extrh y[64] = z[34]                          scanning.py:32
+  add x15, x13, #512
+  .inst 0x0020106f //   198 sty y2, [scratch+1920]                       scanning.py:32
+  add x16, x3, #1152
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   191 stx x4, [scratch+1152]                       scanning.py:32
+  movz x6, #0x1100
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   186 extrh x[256] = z[29]                         scanning.py:32
+  movz x12, #0x1580
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   187 extrh y[384] = z[27]                         scanning.py:32
+  add x9, x10, #252
+  add x9, x9, #63, lsl #12
+  .inst 0x00201249 //   201 vecint z[1] += x[488] + y[358]               scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   188 extrh x[448] = z[32]                         scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //   189 extrh y[320] = z[31]                         scanning.py:32
+  add x10, x16, #384
+  .inst 0x0020104a //   200 stx x4, [scratch+1536]                       scanning.py:32
+  add x11, x5, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   205 vecint z[1] += x[228] + y[290]               scanning.py:26
+  movz x5, #0x10c0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   190 extrh x[192] = z[36]                         scanning.py:32
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   191 extrh x[256] = z[37]                         scanning.py:32
+  movz x14, #0x1500
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   192 extrh y[256] = z[38]                         scanning.py:32
+  add x15, x3, #1280
+  .inst 0x0020104f //   192 stx x0, [scratch+1280]                       scanning.py:32
+  movz x16, #0x1000
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   193 extrh x[0] = z[33]                           scanning.py:32
+  add x6, x3, #1792
+  .inst 0x00201046 //   208 stx x0, [scratch+1792]                       scanning.py:32
+  add x12, x3, #1024
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   201 sty y6, [scratch+1024]                       scanning.py:32
+  movk x9, #0x805e
+  .inst 0x00201249 //   209 vecint z[1] += x[480] + y[94]                scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //   194 extrh y[128] = z[43]                         scanning.py:32
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   184 ldy y6, [b]                                  scanning.py:56
+  add x10, x3, #1664
   movk x10, #0x500, lsl #48
-  .inst 0x0020106a //   189 sty y5, [scratch+1408]                       scanning.py:32
-  movz x5, #0x1540
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   195 extrh y[320] = z[35]                         scanning.py:32
-  add x13, x10, #512
-  .inst 0x0020106d //   209 sty y5, [scratch+1920]                       scanning.py:32
-  add x11, x7, #260
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //   209 vecint z[1] += x[416] + y[286]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   196 extrh x[384] = z[40]                         scanning.py:32
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //   197 extrh y[320] = z[43]                         scanning.py:32
-  movz x7, #0x1500
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   198 extrh y[256] = z[42]                         scanning.py:32
-  sub x9, x11, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   212 vecint z[0] += x[344] + y[214]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   199 extrh x[448] = z[41]                         scanning.py:32
-  add x14, x3, #2112
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   213 stx x7, [scratch+2112]                       scanning.py:32
-  add x12, x10, #768
-  .inst 0x0020106c //   212 sty y5, [scratch+2176]                       scanning.py:32
-  sub x15, x11, #196
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   213 vecint z[1] += x[220] + y[90]                scanning.py:26
-  movk x11, #0x6116
-  .inst 0x0020124b //   217 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //   200 extrh x[448] = z[49]                         scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   201 extrh y[64] = z[46]                          scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   202 extrh x[192] = z[44]                         scanning.py:32
-  movz x16, #0x1480
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   203 extrh y[128] = z[47]                         scanning.py:32
-  sub x6, x11, #260
-  sub x6, x6, #321, lsl #12
-  .inst 0x00201246 //   216 vecint z[0] += x[148] + y[18]                scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   204 extrh x[256] = z[45]                         scanning.py:32
-  movz x9, #0x1180
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   205 extrh x[384] = z[48]                         scanning.py:32
-  movk x15, #0x5052
-  .inst 0x0020124f //   221 vecint z[1] += x[212] + y[82]                scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //   206 extrh y[256] = z[50]                         scanning.py:32
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   207 extrh y[320] = z[51]                         scanning.py:32
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   208 extrh y[64] = z[54]                          scanning.py:32
-  movk x11, #0x410e
-  .inst 0x0020124b //   225 vecint z[1] += x[400] + y[270]               scanning.py:26
-  sub x10, x11, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   220 vecint z[0] += x[336] + y[206]               scanning.py:26
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //   209 extrh x[192] = z[52]                         scanning.py:32
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //   210 extrh x[384] = z[56]                         scanning.py:32
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201110 //   211 extrh y[256] = z[58]                         scanning.py:32
-  movk x6, #0x300a
-  .inst 0x00201246 //   224 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movk x10, #0x20c6
-  .inst 0x0020124a //   228 vecint z[0] += x[328] + y[198]               scanning.py:26
-  add x7, x2, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   201 ldy y3, [b+256]                              scanning.py:58
-  add x9, x3, #2304
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   217 sty y2, [scratch+2304]                       scanning.py:32
-  add x15, x3, #2368
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   214 stx x7, [scratch+2368]                       scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   212 extrh x[448] = z[57]                         scanning.py:32
-  movz x14, #0x1480
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   213 extrh y[128] = z[55]                         scanning.py:32
-  add x12, x3, #2240
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   218 stx x4, [scratch+2240]                       scanning.py:32
-  movz x11, #0x1100
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   214 extrh x[256] = z[53]                         scanning.py:32
-  add x5, x6, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   229 vecint z[1] += x[204] + y[74]                scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   215 extrh x[192] = z[60]                         scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   216 extrh y[64] = z[62]                          scanning.py:32
-  add x6, x1, #890
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   206 ldx x5, [a+890]                              scanning.py:58
-  sub x10, x10, #196
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   232 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  .inst 0x002010a0 //   241 stz z0, [c]                                  scanning.py:33
-  add x7, x12, #256
-  .inst 0x00201047 //   228 stx x4, [scratch+2496]                       scanning.py:32
-  add x9, x3, #2432
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   221 sty y5, [scratch+2432]                       scanning.py:32
-  add x15, x3, #2560
+  .inst 0x0020106a //   204 sty y5, [scratch+1664]                       scanning.py:32
+  sub x11, x9, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   202 vecint z[0] += x[416] + y[30]                scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   195 extrh x[448] = z[40]                         scanning.py:32
+  sub x7, x9, #3972
+  sub x7, x7, #336, lsl #12
+  .inst 0x00201247 //   206 vecint z[0] += x[156] + y[218]               scanning.py:26
+  movz x14, #0x1440
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   196 extrh y[64] = z[42]                          scanning.py:32
+  add x15, x3, #2176
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   229 sty y2, [scratch+2560]                       scanning.py:32
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //   217 extrh y[128] = z[63]                         scanning.py:32
-  movz x14, #0x1540
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   218 extrh y[320] = z[59]                         scanning.py:32
-  add x12, x5, #188
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   233 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x11, x2, #64
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   210 ldy y4, [b+64]                               scanning.py:58
-  movz x5, #0x1100
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   219 extrh x[256] = z[61]                         scanning.py:32
-  add x13, x1, #954
+  .inst 0x0020106f //   209 sty y2, [scratch+2176]                       scanning.py:32
+  movk x11, #0x6016
+  .inst 0x0020124b //   210 vecint z[0] += x[408] + y[22]                scanning.py:26
+  movz x16, #0x1540
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //   197 extrh y[320] = z[39]                         scanning.py:32
+  sub x6, x9, #3908
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201246 //   213 vecint z[1] += x[220] + y[282]               scanning.py:26
+  add x12, x10, #384
+  .inst 0x0020106c //   212 sty y5, [scratch+2048]                       scanning.py:32
+  movz x9, #0x1500
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   198 extrh y[256] = z[46]                         scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   199 extrh x[192] = z[44]                         scanning.py:32
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //   200 extrh y[320] = z[47]                         scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   201 extrh x[0] = z[41]                           scanning.py:32
+  add x5, x12, #256
+  .inst 0x00201065 //   215 sty y5, [scratch+2304]                       scanning.py:32
+  add x7, x6, #3900
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   217 vecint z[1] += x[472] + y[86]                scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   202 extrh x[448] = z[48]                         scanning.py:32
+  movz x15, #0x1440
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   203 extrh y[64] = z[50]                          scanning.py:32
+  sub x11, x6, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   214 vecint z[0] += x[148] + y[210]               scanning.py:26
+  sub x16, x6, #268
+  sub x16, x16, #211, lsl #12
+  .inst 0x00201250 //   218 vecint z[0] += x[400] + y[14]                scanning.py:26
+  add x6, x3, #1984
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   205 stx x4, [scratch+1984]                       scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   204 extrh x[256] = z[45]                         scanning.py:32
+  sub x9, x7, #3908
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201249 //   221 vecint z[1] += x[212] + y[274]               scanning.py:26
+  add x8, x6, #256
+  .inst 0x00201048 //   219 stx x4, [scratch+2240]                       scanning.py:32
+  movz x13, #0x10c0
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   205 extrh x[192] = z[52]                         scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x760, lsl #16
+  .inst 0x0020110a //   206 extrh y[256] = z[54]                         scanning.py:32
+  add x5, x3, #2112
+  .inst 0x00201045 //   216 stx x0, [scratch+2112]                       scanning.py:32
+  movz x7, #0x1000
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   207 extrh x[0] = z[49]                           scanning.py:32
+  movk x11, #0x30ca
+  .inst 0x0020124b //   222 vecint z[0] += x[140] + y[202]               scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   208 extrh y[128] = z[51]                         scanning.py:32
+  add x15, x16, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   225 vecint z[1] += x[464] + y[78]                scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //   209 extrh x[448] = z[56]                         scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   210 extrh y[64] = z[58]                          scanning.py:32
+  add x12, x11, #3900
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   226 vecint z[0] += x[392] + y[6]                 scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   211 extrh x[256] = z[53]                         scanning.py:32
+  add x8, x1, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   202 ldx x6, [a+128]                              scanning.py:56
+  add x13, x3, #2432
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   215 ldx x2, [a+954]                              scanning.py:58
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   219 ldx x6, [a+128]                              scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x806, lsl #16
-  .inst 0x002011c6 //   242 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  add x10, x10, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   237 vecint z[1] += x[196] + y[66]                scanning.py:26
-  add x7, x0, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   246 stz z1, [c+64]                               scanning.py:33
+  .inst 0x0020106d //   222 sty y2, [scratch+2432]                       scanning.py:32
+  add x10, x14, #2048, lsl #12
+  .inst 0x0020110a //   212 extrh y[128] = z[59]                         scanning.py:32
+  add x5, x2, #64
+  .inst 0x00201025 //   206 ldy y0, [b+64]                               scanning.py:58
+  movz x7, #0x1540
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //   213 extrh y[320] = z[55]                         scanning.py:32
+  add x11, x11, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   229 vecint z[1] += x[204] + y[266]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   214 extrh x[192] = z[60]                         scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   215 extrh y[256] = z[62]                         scanning.py:32
+  sub x16, x11, #72
+  sub x16, x16, #274, lsl #12
+  .inst 0x00201250 //   230 vecint z[0] += x[132] + y[194]               scanning.py:26
+  add x6, x2, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   210 ldy y3, [b+128]                              scanning.py:58
+  add x12, x3, #2560
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   227 sty y5, [scratch+2560]                       scanning.py:32
   add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   222 ldx x3, [a+192]                              scanning.py:56
-  add x15, x6, #208, lsl #12
-  .inst 0x002011cf //   247 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   224 ldy y1, [b+128]                              scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   251 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  sub x12, x14, #336, lsl #12
-  .inst 0x002011cc //   255 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   259 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  movz x5, #0x40
-  .inst 0x002011c5 //   263 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x13, x8, #192
-  .inst 0x0020102d //   226 ldy y1, [b+320]                              scanning.py:58
-  add x16, x2, #192
-  .inst 0x00201030 //   230 ldy y0, [b+192]                              scanning.py:58
-  movz x6, #0x10, lsl #16
-  .inst 0x002011c6 //   267 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   271 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
-  add x7, x5, #336, lsl #12
-  .inst 0x002011c7 //   275 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  movz x9, #0x2, lsl #16
-  .inst 0x002011c9 //   279 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  sub x15, x10, #208, lsl #12
-  .inst 0x002011cf //   283 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  add x8, x1, #826
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   232 ldx x1, [a+826]                              scanning.py:58
-  add x14, x5, #16, lsl #12
-  .inst 0x002011ce //   287 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  add x12, x13, #192
-  .inst 0x0020102c //   234 ldy y1, [b+512]                              scanning.py:58
-  add x11, x1, #634
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   236 ldx x5, [a+634]                              scanning.py:58
-  add x5, x2, #384
-  .inst 0x00201025 //   238 ldy y0, [b+384]                              scanning.py:58
-  add x13, x2, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   240 ldy y3, [b+448]                              scanning.py:58
-  movz x16, #0x11, lsl #16
-  .inst 0x002011d0 //   291 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:62
-  sub x6, x8, #256
-  .inst 0x00201006 //   242 ldx x1, [a+570]                              scanning.py:58
-  add x10, x1, #698
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   213 ldx x2, [a+192]                              scanning.py:56
+  add x8, x3, #2368
+  .inst 0x00201048 //   223 stx x0, [scratch+2368]                       scanning.py:32
+  movz x13, #0x1000
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   216 extrh x[0] = z[57]                           scanning.py:32
+  add x10, x11, #3900
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   233 vecint z[1] += x[456] + y[70]                scanning.py:26
+  add x5, x3, #2496
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   226 stx x4, [scratch+2496]                       scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   217 extrh y[320] = z[63]                         scanning.py:32
+  add x11, x12, #64
+  .inst 0x0020106b //   232 sty y5, [scratch+2624]                       scanning.py:32
+  movz x14, #0x1100
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   218 extrh x[256] = z[61]                         scanning.py:32
+  add x15, x2, #192
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   217 ldy y1, [b+192]                              scanning.py:58
+  sub x16, x10, #3908
+  sub x16, x16, #64, lsl #12
+  .inst 0x00201250 //   237 vecint z[1] += x[196] + y[258]               scanning.py:26
+  add x6, x0, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   248 stz z1, [c+64]                               scanning.py:33
+  movz x12, #0x180
+  movk x12, #0x812, lsl #16
+  .inst 0x002011cc //   249 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+  movz x9, #0x16, lsl #16
+  .inst 0x002011c9 //   253 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   257 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   261 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x10, x1, #890
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   244 ldx x2, [a+698]                              scanning.py:58
+  .inst 0x0020100a //   220 ldx x2, [a+890]                              scanning.py:58
+  add x5, x1, #954
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   224 ldx x7, [a+954]                              scanning.py:58
+  .inst 0x002010a0 //   239 stz z0, [c]                                  scanning.py:33
+  sub x7, x12, #192, lsl #12
+  .inst 0x002011c7 //   240 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  movz x11, #0x1, lsl #16
+  .inst 0x002011cb //   244 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  sub x14, x8, #192, lsl #12
+  .inst 0x002011ce //   265 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  sub x15, x13, #224, lsl #12
+  .inst 0x002011cf //   269 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  add x16, x2, #256
+  .inst 0x00201030 //   228 ldy y0, [b+256]                              scanning.py:58
+  movz x6, #0x2, lsl #16
+  .inst 0x002011c6 //   273 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
+  add x12, x2, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   230 ldy y1, [b+512]                              scanning.py:58
+  add x9, x1, #826
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   233 ldx x3, [a+826]                              scanning.py:58
+  add x8, x3, #1856
+  .inst 0x00201048 //   235 stx x0, [scratch+1856]                       scanning.py:32
+  add x13, x2, #320
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   236 ldy y4, [b+320]                              scanning.py:58
+  add x10, x2, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   238 ldy y6, [b+384]                              scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   277 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
   add x7, x1, #762
-  .inst 0x00201007 //   246 ldx x0, [a+762]                              scanning.py:58
-  add x9, x15, #176, lsl #12
-  .inst 0x002011c9 //   295 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  movz x15, #0x0
-  .inst 0x002011cf //   299 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  add x8, x2, #576
-  .inst 0x00201028 //   248 ldy y0, [b+576]                              scanning.py:58
-  add x14, x1, #506
-  .inst 0x0020100e //   250 ldx x0, [a+506]                              scanning.py:58
-  sub x12, x9, #224, lsl #12
-  .inst 0x002011cc //   303 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  movz x11, #0x40
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   307 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  add x5, x13, #192
-  .inst 0x00201025 //   252 ldy y3, [b+640]                              scanning.py:58
-  movz x13, #0x1, lsl #16
-  .inst 0x002011cd //   311 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  movz x16, #0xc0
-  .inst 0x002011d0 //   315 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  add x6, x11, #208, lsl #12
-  .inst 0x002011c6 //   319 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:62
-  movz x10, #0x15, lsl #16
-  .inst 0x002011ca //   323 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  add x7, x1, #442
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   254 ldx x2, [a+442]                              scanning.py:58
-  add x9, x1, #378
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   256 ldx x5, [a+378]                              scanning.py:58
-  add x15, x2, #768
-  .inst 0x0020102f //   258 ldy y0, [b+768]                              scanning.py:58
-  add x8, x2, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   240 ldx x1, [a+762]                              scanning.py:58
+  add x11, x11, #384
+  .inst 0x002011cb //   281 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  movz x14, #0x17, lsl #16
+  .inst 0x002011ce //   285 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  add x15, x2, #576
+  .inst 0x0020102f //   242 ldy y0, [b+576]                              scanning.py:58
+  add x16, x1, #570
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   244 ldx x5, [a+570]                              scanning.py:58
+  add x6, x2, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   246 ldy y5, [b+448]                              scanning.py:58
+  add x12, x5, #240, lsl #12
+  .inst 0x002011cc //   289 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  add x9, x11, #288, lsl #12
+  .inst 0x002011c9 //   293 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  add x8, x1, #698
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   248 ldx x3, [a+698]                              scanning.py:58
+  add x13, x5, #64
+  .inst 0x002011cd //   297 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  add x10, x2, #768
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   250 ldy y3, [b+768]                              scanning.py:58
+  add x5, x13, #224, lsl #12
+  .inst 0x002011c5 //   301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  add x7, x2, #640
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   252 ldy y4, [b+640]                              scanning.py:58
+  add x11, x1, #506
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   254 ldx x2, [a+506]                              scanning.py:58
+  sub x14, x9, #320
+  .inst 0x002011ce //   305 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x15, x1, #442
+  .inst 0x0020100f //   256 ldx x0, [a+442]                              scanning.py:58
+  add x16, x6, #448
+  .inst 0x00201030 //   258 ldy y5, [b+896]                              scanning.py:58
+  add x6, x1, #186
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   260 ldx x7, [a+186]                              scanning.py:58
+  add x12, x1, #634
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   262 ldx x6, [a+634]                              scanning.py:58
+  sub x9, x14, #208, lsl #12
+  .inst 0x002011c9 //   309 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  movz x8, #0x5, lsl #16
+  .inst 0x002011c8 //   313 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  movz x13, #0x100
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   317 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  add x10, x2, #704
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   264 ldy y6, [b+704]                              scanning.py:58
+  movz x7, #0x180
+  .inst 0x002011c7 //   321 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  add x11, x1, #378
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   266 ldx x3, [a+378]                              scanning.py:58
+  add x14, x1, #314
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   268 ldx x1, [a+314]                              scanning.py:58
+  add x15, x3, #1472
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   270 sty y2, [scratch+1472]                       scanning.py:32
+  add x16, x2, #832
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   271 ldy y2, [b+832]                              scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   325 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  movz x12, #0x80
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   329 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
+  add x9, x2, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   273 ldy y1, [b+960]                              scanning.py:58
+  movz x8, #0x16, lsl #16
+  .inst 0x002011c8 //   333 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
+  add x13, x13, #304, lsl #12
+  .inst 0x002011cd //   337 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  add x10, x3, #256
+  .inst 0x0020102a //   275 ldy y0, [scratch+256]                        scanning.py:32
+  add x7, x7, #288, lsl #12
+  .inst 0x002011c7 //   341 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
+  add x11, x6, #208, lsl #12
+  .inst 0x002011cb //   345 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
+  add x14, x1, #250
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   277 ldx x5, [a+250]                              scanning.py:58
+  add x15, x12, #288, lsl #12
+  .inst 0x002011cf //   349 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  .inst 0x002011c5 //   353 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  movk x13, #0x40
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   357 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
+  movz x16, #0x1580
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //   369 extrh y[384] = z[15]                         scanning.py:42
+  add x6, x3, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   279 ldy y4, [scratch+640]                        scanning.py:32
+  movz x12, #0x10c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   370 extrh x[192] = z[3]                          scanning.py:42
+  sub x9, x5, #192, lsl #12
+  .inst 0x002011c9 //   361 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  add x8, x3, #0
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   260 ldy y1, [b+704]                              scanning.py:58
-  sub x14, x11, #48, lsl #12
-  .inst 0x002011ce //   327 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  movz x12, #0x5, lsl #16
-  .inst 0x002011cc //   331 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  add x11, x16, #272, lsl #12
-  .inst 0x002011cb //   335 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
-  add x5, x1, #314
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   262 ldx x1, [a+314]                              scanning.py:58
-  add x13, x2, #832
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   264 ldy y3, [b+832]                              scanning.py:58
-  sub x16, x6, #32, lsl #12
-  .inst 0x002011d0 //   339 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x6, x8, #192
-  .inst 0x00201026 //   266 ldy y1, [b+896]                              scanning.py:58
-  add x10, x1, #250
-  .inst 0x0020100a //   268 ldx x0, [a+250]                              scanning.py:58
-  movz x7, #0x12, lsl #16
-  .inst 0x002011c7 //   343 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
-  sub x9, x11, #256, lsl #12
-  .inst 0x002011c9 //   347 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
-  add x15, x2, #960
-  .inst 0x0020102f //   270 ldy y0, [b+960]                              scanning.py:58
-  movz x8, #0x40
-  .inst 0x002011c8 //   351 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x14, x1, #186
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   272 ldx x2, [a+186]                              scanning.py:58
-  movz x12, #0x2, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //   355 mac16 z[0::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  add x11, x11, #64, lsl #12
-  .inst 0x002011cb //   359 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  add x5, x8, #272, lsl #12
-  .inst 0x002011c5 //   363 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  movz x13, #0x1080
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   367 extrh x[128] = z[2]                          scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   274 ldx x1, [scratch]                            scanning.py:32
-  sub x6, x12, #2048
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   381 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x10, x12, #224, lsl #12
-  .inst 0x002011ca //   368 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
-  movz x7, #0x10c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   377 extrh x[192] = z[3]                          scanning.py:42
-  add x9, x6, #272, lsl #12
-  .inst 0x00201249 //   391 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x15, x3, #128
-  .inst 0x0020100f //   276 ldx x0, [scratch+128]                        scanning.py:32
-  movz x8, #0x1040
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   372 extrh x[64] = z[4]                           scanning.py:42
-  add x14, x3, #256
-  .inst 0x0020102e //   278 ldy y0, [scratch+256]                        scanning.py:32
-  movz x12, #0x1440
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   373 extrh y[64] = z[6]                           scanning.py:42
-  movz x11, #0xf03a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   387 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  add x5, x3, #384
+  .inst 0x00201008 //   281 ldx x1, [scratch]                            scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   371 extrh x[0] = z[9]                            scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   372 extrh y[128] = z[7]                          scanning.py:42
+  add x11, x3, #1600
+  .inst 0x0020104b //   385 stx x0, [scratch+1600]                       scanning.py:42
+  sub x14, x13, #224, lsl #12
+  .inst 0x002011ce //   365 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
+  movz x15, #0x11c0
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   373 extrh x[448] = z[5]                          scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   374 extrh x[128] = z[2]                          scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x12, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   388 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x16, #0x1180
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   375 extrh x[384] = z[4]                          scanning.py:42
+  add x6, x3, #1728
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   388 stx x7, [scratch+1728]                       scanning.py:42
+  sub x12, x13, #272, lsl #12
+  .inst 0x0020124c //   389 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x9, #0x1040
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   376 extrh x[64] = z[12]                          scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   377 extrh y[64] = z[6]                           scanning.py:42
+  movz x10, #0xf07a
+  movk x10, #0x16, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   392 vecint z[1] += x[444] + y[122]               scanning.py:26
+  add x7, x3, #896
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   286 ldy y3, [scratch+896]                        scanning.py:32
+  movz x11, #0x1540
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   378 extrh y[320] = z[14]                         scanning.py:42
+  add x14, x5, #2816, lsl #12
+  .inst 0x0020110e //   379 extrh x[128] = z[13]                         scanning.py:42
+  add x15, x15, #768, lsl #12
+  .inst 0x0020110f //   380 extrh x[448] = z[8]                          scanning.py:42
+  add x5, x3, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   280 ldx x5, [scratch+384]                        scanning.py:32
-  movz x13, #0x1180
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   374 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201005 //   298 ldx x5, [scratch+128]                        scanning.py:32
+  sub x13, x10, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   393 vecint z[0] += x[380] + y[58]                scanning.py:26
   movz x16, #0x1400
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   375 extrh y[0] = z[10]                           scanning.py:42
-  add x6, x11, #444
-  add x6, x6, #79, lsl #12
-  .inst 0x00201246 //   392 vecint z[0] += x[376] + y[502]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   378 extrh x[128] = z[5]                          scanning.py:42
-  add x7, x3, #2624
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   282 sty y2, [scratch+2624]                       scanning.py:32
-  movz x9, #0x1480
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   379 extrh y[128] = z[7]                          scanning.py:42
-  add x15, x11, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   395 vecint z[1] += x[124] + y[122]               scanning.py:26
-  add x8, x3, #512
-  .inst 0x00201008 //   284 ldx x0, [scratch+512]                        scanning.py:32
-  movz x14, #0x1040
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   376 extrh x[64] = z[12]                          scanning.py:42
-  add x12, x3, #640
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   288 ldy y6, [scratch+640]                        scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   380 extrh y[448] = z[14]                         scanning.py:42
-  movz x5, #0xd1b2
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   396 vecint z[0] += x[52] + y[434]                scanning.py:26
-  add x13, x3, #1856
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   296 stx x7, [scratch+1856]                       scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   381 extrh x[448] = z[9]                          scanning.py:42
-  add x6, x3, #1152
-  .inst 0x00201006 //   300 ldx x0, [scratch+1152]                       scanning.py:32
-  add x10, x3, #768
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   302 ldx x5, [scratch+768]                        scanning.py:32
-  add x7, x10, #704
-  .inst 0x00201067 //   304 sty y5, [scratch+1472]                       scanning.py:32
-  add x9, x12, #768
-  .inst 0x00201029 //   305 ldy y6, [scratch+1408]                       scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   382 extrh y[64] = z[11]                          scanning.py:42
-  add x8, x5, #3716
-  add x8, x8, #352, lsl #12
-  .inst 0x00201248 //   399 vecint z[1] += x[440] + y[54]                scanning.py:26
-  add x14, x3, #896
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   308 ldy y3, [scratch+896]                        scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   383 extrh x[384] = z[16]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   384 extrh y[256] = z[18]                         scanning.py:42
-  add x5, x5, #3900
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   400 vecint z[0] += x[368] + y[238]               scanning.py:26
-  add x13, x10, #512
-  .inst 0x0020100d //   320 ldx x5, [scratch+1280]                       scanning.py:32
-  add x16, x14, #128
-  .inst 0x00201030 //   322 ldy y3, [scratch+1024]                       scanning.py:32
-  add x6, x3, #1728
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   393 stx x2, [scratch+1728]                       scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   385 extrh x[128] = z[13]                         scanning.py:42
-  sub x7, x6, #384
-  .inst 0x00201047 //   399 stx x2, [scratch+1344]                       scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   386 extrh y[0] = z[15]                           scanning.py:42
-  add x15, x5, #260
-  add x15, x15, #193, lsl #12
-  .inst 0x0020124f //   403 vecint z[1] += x[116] + y[498]               scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   387 extrh x[128] = z[21]                         scanning.py:42
-  add x14, x3, #1216
-  .inst 0x0020106e //   400 sty y0, [scratch+1216]                       scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //   388 extrh y[448] = z[22]                         scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   389 extrh x[64] = z[20]                          scanning.py:42
-  movz x5, #0xb1aa
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   404 vecint z[0] += x[44] + y[426]                scanning.py:26
-  add x13, x3, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   396 stx x7, [scratch+1600]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   390 extrh x[448] = z[17]                         scanning.py:42
-  add x6, x3, #1664
+  .inst 0x00201110 //   381 extrh y[0] = z[10]                           scanning.py:42
+  add x6, x3, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   368 ldy y6, [scratch+1664]                       scanning.py:32
-  add x10, x3, #1536
-  .inst 0x0020100a //   370 ldx x0, [scratch+1536]                       scanning.py:32
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //   391 extrh y[0] = z[23]                           scanning.py:42
-  sub x9, x13, #512
-  .inst 0x00201049 //   404 stx x7, [scratch+1088]                       scanning.py:42
-  add x15, x3, #704
-  .inst 0x0020106f //   405 sty y0, [scratch+704]                        scanning.py:42
-  add x8, x3, #832
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   401 stx x2, [scratch+832]                        scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   392 extrh y[320] = z[19]                         scanning.py:42
-  add x12, x5, #3972
-  add x12, x12, #352, lsl #12
-  .inst 0x0020124c //   407 vecint z[1] += x[432] + y[302]               scanning.py:26
-  movz x11, #0x1500
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   393 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201006 //   306 ldx x6, [scratch+384]                        scanning.py:32
+  add x12, x8, #1280, lsl #12
+  .inst 0x0020110c //   382 extrh y[64] = z[11]                          scanning.py:42
+  add x9, x5, #640
+  .inst 0x00201009 //   310 ldx x5, [scratch+768]                        scanning.py:32
+  add x8, x10, #4028
+  add x8, x8, #14, lsl #12
+  .inst 0x00201248 //   396 vecint z[1] += x[504] + y[54]                scanning.py:26
+  add x10, x3, #512
+  .inst 0x0020100a //   314 ldx x0, [scratch+512]                        scanning.py:32
+  sub x7, x8, #3780
+  sub x7, x7, #96, lsl #12
+  .inst 0x00201247 //   400 vecint z[1] += x[116] + y[370]               scanning.py:26
+  add x11, x6, #832
+  .inst 0x0020106b //   383 sty y6, [scratch+1216]                       scanning.py:42
+  add x14, x6, #1024
+  .inst 0x0020102e //   322 ldy y6, [scratch+1408]                       scanning.py:32
+  sub x15, x8, #3648
+  sub x15, x15, #271, lsl #12
+  .inst 0x0020124f //   397 vecint z[0] += x[440] + y[502]               scanning.py:26
   movz x5, #0x1180
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   394 extrh x[384] = z[24]                         scanning.py:42
-  sub x13, x12, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //   408 vecint z[0] += x[360] + y[230]               scanning.py:26
-  add x16, x3, #1792
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   380 ldx x5, [scratch+1792]                       scanning.py:32
-  sub x6, x12, #3908
-  sub x6, x6, #80, lsl #12
-  .inst 0x00201246 //   411 vecint z[1] += x[108] + y[490]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   395 extrh x[64] = z[28]                          scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //   396 extrh y[448] = z[30]                         scanning.py:42
-  movz x9, #0x91a2
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   412 vecint z[0] += x[36] + y[418]                scanning.py:26
-  add x15, x3, #1920
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   383 ldy y3, [scratch+1920]                       scanning.py:32
-  add x8, x3, #1984
-  .inst 0x00201008 //   385 ldx x0, [scratch+1984]                       scanning.py:32
-  sub x14, x16, #832
-  .inst 0x0020106e //   406 sty y5, [scratch+960]                        scanning.py:42
-  add x12, x3, #2048
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   387 ldy y6, [scratch+2048]                       scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   397 extrh y[320] = z[27]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   398 extrh x[448] = z[25]                         scanning.py:42
-  add x13, x9, #3972
-  add x13, x13, #352, lsl #12
-  .inst 0x0020124d //   415 vecint z[1] += x[424] + y[294]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   399 extrh x[384] = z[32]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   400 extrh y[256] = z[34]                         scanning.py:42
-  add x10, x9, #3900
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   416 vecint z[0] += x[352] + y[222]               scanning.py:26
-  add x7, x15, #256
-  .inst 0x00201027 //   389 ldy y3, [scratch+2176]                       scanning.py:32
-  add x9, x14, #1152
-  .inst 0x00201009 //   391 ldx x5, [scratch+2112]                       scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //   401 extrh y[0] = z[31]                           scanning.py:42
-  add x8, x3, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   412 stx x7, [scratch+576]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   402 extrh x[128] = z[29]                         scanning.py:42
-  add x12, x10, #260
-  add x12, x12, #193, lsl #12
-  .inst 0x0020124c //   419 vecint z[1] += x[100] + y[482]               scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   403 extrh x[64] = z[36]                          scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   404 extrh y[448] = z[38]                         scanning.py:42
-  movz x13, #0x719a
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   383 extrh x[384] = z[16]                         scanning.py:42
+  movz x13, #0xd132
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   420 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x16, x3, #2240
-  .inst 0x00201010 //   394 ldx x0, [scratch+2240]                       scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   405 extrh x[448] = z[33]                         scanning.py:42
-  add x10, x3, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   416 stx x2, [scratch+320]                        scanning.py:42
-  add x7, x3, #2304
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   397 ldy y6, [scratch+2304]                       scanning.py:32
-  sub x9, x9, #1664
-  .inst 0x00201069 //   411 sty y5, [scratch+448]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   406 extrh y[320] = z[35]                         scanning.py:42
-  add x8, x13, #3972
-  add x8, x8, #352, lsl #12
-  .inst 0x00201248 //   423 vecint z[1] += x[416] + y[286]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   407 extrh y[256] = z[42]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   408 extrh x[384] = z[40]                         scanning.py:42
+  .inst 0x0020124d //   401 vecint z[0] += x[52] + y[306]                scanning.py:26
+  add x16, x3, #1152
+  .inst 0x00201010 //   334 ldx x0, [scratch+1152]                       scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   384 extrh y[256] = z[18]                         scanning.py:42
+  add x12, x13, #4028
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //   405 vecint z[0] += x[368] + y[238]               scanning.py:26
+  add x9, x3, #1024
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   342 ldy y3, [scratch+1024]                       scanning.py:32
+  add x8, x3, #1280
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   344 ldx x5, [scratch+1280]                       scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //   385 extrh y[448] = z[22]                         scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   386 extrh x[448] = z[17]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   387 extrh y[320] = z[19]                         scanning.py:42
+  add x14, x13, #4092
+  add x14, x14, #350, lsl #12
+  .inst 0x0020124e //   404 vecint z[1] += x[432] + y[302]               scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   388 extrh x[64] = z[20]                          scanning.py:42
+  movk x13, #0xb1aa
+  .inst 0x0020124d //   409 vecint z[0] += x[44] + y[426]                scanning.py:26
+  sub x5, x8, #320
+  .inst 0x00201065 //   401 sty y5, [scratch+960]                        scanning.py:42
+  add x16, x3, #1664
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   370 ldy y6, [scratch+1664]                       scanning.py:32
+  add x6, x3, #1536
+  .inst 0x00201006 //   372 ldx x0, [scratch+1536]                       scanning.py:32
+  add x12, x3, #1088
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   400 stx x7, [scratch+1088]                       scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //   389 extrh y[0] = z[23]                           scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   390 extrh y[256] = z[26]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   391 extrh x[384] = z[24]                         scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //   392 extrh y[320] = z[27]                         scanning.py:42
   add x11, x13, #3900
   add x11, x11, #78, lsl #12
-  .inst 0x0020124b //   424 vecint z[0] += x[344] + y[214]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //   409 extrh x[128] = z[37]                         scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   402 ldy y3, [scratch+2432]                       scanning.py:32
-  add x16, x9, #1920
-  .inst 0x00201010 //   407 ldx x5, [scratch+2368]                       scanning.py:32
-  sub x6, x10, #192
-  .inst 0x00201046 //   423 stx x2, [scratch+128]                        scanning.py:42
-  add x10, x3, #192
-  .inst 0x0020106a //   415 sty y0, [scratch+192]                        scanning.py:42
+  .inst 0x0020124b //   413 vecint z[0] += x[360] + y[230]               scanning.py:26
+  add x14, x5, #832
+  .inst 0x0020100e //   376 ldx x5, [scratch+1792]                       scanning.py:32
+  add x15, x3, #1344
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   393 stx x2, [scratch+1344]                       scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   393 extrh x[128] = z[21]                         scanning.py:42
+  add x5, x11, #260
+  add x5, x5, #193, lsl #12
+  .inst 0x00201245 //   408 vecint z[1] += x[108] + y[490]               scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   394 extrh y[448] = z[30]                         scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   395 extrh x[64] = z[28]                          scanning.py:42
+  add x12, x3, #1920
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   381 ldy y3, [scratch+1920]                       scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   396 extrh x[448] = z[25]                         scanning.py:42
+  add x8, x11, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   412 vecint z[1] += x[424] + y[294]               scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   397 extrh y[256] = z[34]                         scanning.py:42
+  add x7, x3, #576
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   411 stx x7, [scratch+576]                        scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   398 extrh x[384] = z[32]                         scanning.py:42
+  movz x14, #0x91a2
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   417 vecint z[0] += x[36] + y[418]                scanning.py:26
+  add x15, x14, #3900
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   421 vecint z[0] += x[352] + y[222]               scanning.py:26
+  add x13, x3, #2112
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   386 ldx x5, [scratch+2112]                       scanning.py:32
+  add x5, x12, #256
+  .inst 0x00201025 //   389 ldy y3, [scratch+2176]                       scanning.py:32
+  sub x16, x13, #1664
+  .inst 0x00201070 //   407 sty y5, [scratch+448]                        scanning.py:42
+  add x6, x3, #2048
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   391 ldy y6, [scratch+2048]                       scanning.py:32
+  add x12, x3, #832
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   408 stx x2, [scratch+832]                        scanning.py:42
+  add x9, x3, #704
+  .inst 0x00201069 //   404 sty y0, [scratch+704]                        scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   399 extrh y[0] = z[31]                           scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   400 extrh y[320] = z[35]                         scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   401 extrh x[448] = z[33]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   402 extrh x[128] = z[29]                         scanning.py:42
+  add x14, x3, #192
+  .inst 0x0020106e //   414 sty y0, [scratch+192]                        scanning.py:42
+  add x15, x3, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   415 stx x7, [scratch+64]                         scanning.py:42
+  add x13, x3, #1984
+  .inst 0x0020100d //   394 ldx x0, [scratch+1984]                       scanning.py:32
+  movz x5, #0x91e2
+  movk x5, #0x11, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   416 vecint z[1] += x[100] + y[482]               scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   403 extrh x[64] = z[36]                          scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   404 extrh y[448] = z[38]                         scanning.py:42
+  movz x12, #0x719a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   425 vecint z[0] += x[28] + y[410]                scanning.py:26
+  add x9, x3, #2240
+  .inst 0x00201009 //   396 ldx x0, [scratch+2240]                       scanning.py:32
+  add x8, x12, #3972
+  add x8, x8, #352, lsl #12
+  .inst 0x00201248 //   420 vecint z[1] += x[416] + y[286]               scanning.py:26
+  add x10, x3, #2304
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   398 ldy y6, [scratch+2304]                       scanning.py:32
   movz x7, #0x1400
   movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   410 extrh y[0] = z[39]                           scanning.py:42
-  sub x9, x8, #3908
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //   427 vecint z[1] += x[92] + y[474]                scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   411 extrh x[64] = z[44]                          scanning.py:42
-  sub x8, x16, #2368
-  .inst 0x00201068 //   420 sty y5, [scratch]                            scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x6e0, lsl #16
-  .inst 0x0020110e //   412 extrh y[448] = z[46]                         scanning.py:42
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   413 extrh x[128] = z[45]                         scanning.py:42
-  add x11, x6, #512
-  .inst 0x0020104b //   427 stx x2, [scratch+640]                        scanning.py:42
-  add x5, x3, #256
-  .inst 0x00201065 //   424 sty y0, [scratch+256]                        scanning.py:42
-  movz x13, #0x5192
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   428 vecint z[0] += x[20] + y[402]                scanning.py:26
+  .inst 0x00201107 //   405 extrh y[0] = z[39]                           scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   416 stx x2, [scratch+320]                        scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   406 extrh x[128] = z[37]                         scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   407 extrh x[384] = z[40]                         scanning.py:42
+  movk x5, #0x71da
+  .inst 0x00201245 //   424 vecint z[1] += x[92] + y[474]                scanning.py:26
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //   408 extrh x[64] = z[44]                          scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   409 extrh y[448] = z[46]                         scanning.py:42
+  add x6, x3, #256
+  .inst 0x00201066 //   420 sty y0, [scratch+256]                        scanning.py:42
+  add x12, x7, #2048, lsl #12
+  .inst 0x0020110c //   410 extrh y[0] = z[47]                           scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   411 extrh y[256] = z[42]                         scanning.py:42
+  sub x8, x5, #260
+  sub x8, x8, #193, lsl #12
+  .inst 0x00201248 //   429 vecint z[0] += x[344] + y[214]               scanning.py:26
+  add x10, x3, #2368
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   402 ldx x5, [scratch+2368]                       scanning.py:32
+  sub x7, x11, #192
+  .inst 0x00201047 //   421 stx x2, [scratch+128]                        scanning.py:42
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //   412 extrh x[128] = z[45]                         scanning.py:42
+  add x14, x3, #2432
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   405 ldy y3, [scratch+2432]                       scanning.py:32
+  movz x15, #0x11c0
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   413 extrh x[448] = z[41]                         scanning.py:42
+  movz x5, #0x5192
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   433 vecint z[0] += x[20] + y[402]                scanning.py:26
+  sub x13, x10, #2368
+  .inst 0x0020106d //   417 sty y5, [scratch]                            scanning.py:42
   add x16, x3, #2560
   movk x16, #0x600, lsl #48
   .inst 0x00201030 //   409 ldy y6, [scratch+2560]                       scanning.py:32
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   414 extrh y[0] = z[47]                           scanning.py:42
-  add x10, x3, #64
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   419 stx x7, [scratch+64]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   415 extrh y[320] = z[43]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   416 extrh x[448] = z[41]                         scanning.py:42
-  add x15, x3, #2496
-  .inst 0x0020100f //   413 ldx x0, [scratch+2496]                       scanning.py:32
-  add x8, x3, #768
-  .inst 0x00201068 //   428 sty y0, [scratch+768]                        scanning.py:42
-  add x14, x3, #512
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   429 sty y5, [scratch+512]                        scanning.py:42
-  add x12, x10, #320
-  .inst 0x0020104c //   430 stx x7, [scratch+384]                        scanning.py:42
-  add x11, x13, #3972
-  add x11, x11, #352, lsl #12
-  .inst 0x0020124b //   431 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   417 extrh x[448] = z[49]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   418 extrh y[256] = z[50]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   419 extrh x[384] = z[48]                         scanning.py:42
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   420 extrh y[320] = z[51]                         scanning.py:42
-  sub x10, x11, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   433 vecint z[0] += x[336] + y[206]               scanning.py:26
-  add x7, x14, #1344
-  .inst 0x00201007 //   417 ldx x5, [scratch+1856]                       scanning.py:32
-  add x9, x3, #1472
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   421 ldy y3, [scratch+1472]                       scanning.py:32
-  add x15, x14, #640
-  .inst 0x0020106f //   434 sty y5, [scratch+1152]                       scanning.py:42
-  add x8, x12, #512
-  .inst 0x00201048 //   431 stx x7, [scratch+896]                        scanning.py:42
-  sub x14, x11, #3908
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020124e //   435 vecint z[1] += x[84] + y[466]                scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   421 extrh x[64] = z[52]                          scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   422 extrh y[0] = z[55]                           scanning.py:42
-  add x5, x10, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   439 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x6, x3, #2496
+  .inst 0x00201006 //   412 ldx x0, [scratch+2496]                       scanning.py:32
+  movz x12, #0x1540
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   414 extrh y[320] = z[43]                         scanning.py:42
+  add x9, x5, #3972
+  add x9, x9, #352, lsl #12
+  .inst 0x00201249 //   428 vecint z[1] += x[408] + y[278]               scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   415 extrh y[256] = z[50]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   416 extrh x[384] = z[48]                         scanning.py:42
+  add x7, x5, #3900
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   437 vecint z[0] += x[336] + y[206]               scanning.py:26
+  add x11, x5, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   432 vecint z[1] += x[84] + y[466]                scanning.py:26
+  sub x14, x14, #960
+  .inst 0x0020102e //   418 ldy y3, [scratch+1472]                       scanning.py:32
+  add x15, x3, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   427 stx x7, [scratch+384]                        scanning.py:42
+  add x5, x13, #1856
+  .inst 0x00201005 //   422 ldx x5, [scratch+1856]                       scanning.py:32
+  add x13, x13, #512
+  .inst 0x0020106d //   428 sty y5, [scratch+512]                        scanning.py:42
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //   417 extrh y[320] = z[51]                         scanning.py:42
+  sub x6, x5, #704
+  .inst 0x00201066 //   432 sty y5, [scratch+1152]                       scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   418 extrh x[448] = z[49]                         scanning.py:42
+  movk x9, #0x410e
+  .inst 0x00201249 //   436 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   419 extrh y[256] = z[58]                         scanning.py:42
+  add x10, x15, #512
+  .inst 0x0020104a //   433 stx x7, [scratch+896]                        scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   420 extrh x[384] = z[56]                         scanning.py:42
+  add x11, x5, #768
+  .inst 0x0020102b //   424 ldy y5, [scratch+2624]                       scanning.py:32
+  add x14, x3, #768
+  .inst 0x0020106e //   426 sty y0, [scratch+768]                        scanning.py:42
+  add x15, x3, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   429 stx x2, [scratch+640]                        scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   421 extrh x[128] = z[53]                         scanning.py:42
   movz x13, #0x15c0
   movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   423 extrh y[448] = z[54]                         scanning.py:42
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   424 extrh x[384] = z[56]                         scanning.py:42
-  movz x6, #0x318a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   437 vecint z[0] += x[12] + y[394]                scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //   425 extrh y[256] = z[58]                         scanning.py:42
-  add x7, x6, #3900
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   444 vecint z[0] += x[328] + y[198]               scanning.py:26
-  movz x9, #0x1080
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   426 extrh x[128] = z[53]                         scanning.py:42
-  movk x14, #0x31ca
-  .inst 0x0020124e //   443 vecint z[1] += x[76] + y[458]                scanning.py:26
-  movz x15, #0x1540
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   427 extrh y[320] = z[59]                         scanning.py:42
-  add x8, x3, #2624
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   425 ldy y6, [scratch+2624]                       scanning.py:32
-  movz x12, #0x1140
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   428 extrh x[320] = z[60]                         scanning.py:42
-  add x11, x3, #1408
-  .inst 0x0020106b //   437 sty y0, [scratch+1408]                       scanning.py:42
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //   429 extrh y[448] = z[62]                         scanning.py:42
-  add x13, x6, #4088
-  add x13, x13, #61, lsl #12
-  .inst 0x0020124d //   448 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x16, x1, #256
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   432 ldx x1, [a+256]                              scanning.py:56
-  movz x6, #0x11c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   430 extrh x[448] = z[57]                         scanning.py:42
-  add x10, x7, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   447 vecint z[1] += x[392] + y[262]               scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   431 extrh x[384] = z[61]                         scanning.py:42
-  add x9, x2, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   435 ldy y3, [b]                                  scanning.py:56
-  add x14, x1, #320
-  .inst 0x0020100e //   438 ldx x0, [a+320]                              scanning.py:56
-  add x15, x2, #64
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   440 ldy y4, [b+64]                               scanning.py:58
-  movz x8, #0x1400
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //   432 extrh y[0] = z[63]                           scanning.py:42
-  add x12, x13, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   451 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x11, x0, #192
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   462 stz z1, [c+192]                              scanning.py:37
-  movz x5, #0xc0
-  movk x5, #0x810, lsl #16
-  .inst 0x002011c5 //   463 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  add x13, x1, #192
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   442 ldx x4, [a+192]                              scanning.py:56
-  add x16, x0, #128
-  .inst 0x002010b0 //   457 stz z0, [c+128]                              scanning.py:37
-  sub x6, x5, #240, lsl #12
-  .inst 0x002011c6 //   458 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   467 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x7, x2, #128
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   444 ldy y6, [b+128]                              scanning.py:58
-  add x9, x9, #192
-  .inst 0x00201029 //   446 ldy y3, [b+192]                              scanning.py:58
-  add x14, x1, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   448 ldx x5, [a+64]                               scanning.py:56
-  add x15, x10, #208, lsl #12
-  .inst 0x002011cf //   471 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   450 ldy y4, [b+256]                              scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   475 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  sub x11, x13, #192
-  .inst 0x0020100b //   452 ldx x4, [a]                                  scanning.py:56
-  add x5, x1, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   454 ldx x1, [a+128]                              scanning.py:56
-  sub x13, x12, #304, lsl #12
-  .inst 0x002011cd //   479 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   483 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x16, x7, #192
-  .inst 0x00201030 //   456 ldy y6, [b+320]                              scanning.py:58
-  .inst 0x002011ca //   487 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x7, x1, #954
-  .inst 0x00201007 //   458 ldx x0, [a+954]                              scanning.py:58
-  movz x9, #0x180
-  .inst 0x002011c9 //   491 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  sub x14, x15, #64
-  .inst 0x002011ce //   495 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x8, x10, #272, lsl #12
-  .inst 0x002011c8 //   499 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  .inst 0x002011cc //   503 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x11, x1, #826
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   460 ldx x5, [a+826]                              scanning.py:58
-  add x5, x2, #448
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   462 ldy y4, [b+448]                              scanning.py:58
-  add x13, x1, #890
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   464 ldx x1, [a+890]                              scanning.py:58
-  add x6, x2, #384
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   466 ldy y3, [b+384]                              scanning.py:58
-  sub x16, x14, #16, lsl #12
-  .inst 0x002011d0 //   507 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  sub x10, x14, #256, lsl #12
-  .inst 0x002011ca //   511 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
-  sub x7, x8, #256, lsl #12
-  .inst 0x002011c7 //   515 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  .inst 0x002011cf //   519 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
-  add x9, x5, #192
-  .inst 0x00201029 //   468 ldy y4, [b+640]                              scanning.py:58
-  add x14, x1, #762
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   470 ldx x4, [a+762]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   472 ldy y6, [b+512]                              scanning.py:58
-  add x12, x1, #698
-  .inst 0x0020100c //   474 ldx x0, [a+698]                              scanning.py:58
-  add x11, x6, #192
-  .inst 0x0020102b //   476 ldy y3, [b+576]                              scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   523 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
-  add x13, x10, #304, lsl #12
-  .inst 0x002011cd //   527 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  sub x6, x5, #272, lsl #12
-  .inst 0x002011c6 //   531 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:62
-  add x16, x8, #192
-  .inst 0x00201030 //   478 ldy y6, [b+704]                              scanning.py:58
-  add x10, x1, #570
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   480 ldx x5, [a+570]                              scanning.py:58
-  sub x7, x14, #256
-  .inst 0x00201007 //   482 ldx x4, [a+506]                              scanning.py:58
-  sub x15, x15, #16, lsl #12
-  .inst 0x002011cf //   535 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x9, x1, #634
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   484 ldx x1, [a+634]                              scanning.py:58
-  sub x14, x5, #64, lsl #12
-  .inst 0x002011ce //   539 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  movz x8, #0xc0
-  .inst 0x002011c8 //   543 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  add x12, x11, #192
-  .inst 0x0020102c //   486 ldy y3, [b+768]                              scanning.py:58
-  add x11, x1, #442
-  .inst 0x0020100b //   488 ldx x0, [a+442]                              scanning.py:58
-  add x5, x8, #336, lsl #12
-  .inst 0x002011c5 //   547 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  sub x13, x15, #240, lsl #12
-  .inst 0x002011cd //   551 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:62
-  sub x6, x9, #256
-  .inst 0x00201006 //   490 ldx x1, [a+378]                              scanning.py:58
-  sub x16, x14, #192, lsl #12
-  .inst 0x002011d0 //   555 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  add x10, x8, #64, lsl #12
-  .inst 0x002011ca //   559 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  add x7, x1, #314
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   492 ldx x5, [a+314]                              scanning.py:58
-  add x15, x2, #896
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   494 ldy y6, [b+896]                              scanning.py:58
-  add x9, x12, #192
-  .inst 0x00201029 //   496 ldy y3, [b+960]                              scanning.py:58
-  add x14, x2, #832
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   498 ldy y4, [b+832]                              scanning.py:58
-  movz x8, #0x100
-  .inst 0x002011c8 //   563 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
-  add x12, x8, #320, lsl #12
-  .inst 0x002011cc //   567 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  sub x11, x16, #64, lsl #12
-  .inst 0x002011cb //   571 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  movk x5, #0x5, lsl #16
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   575 mac16 z[0::2] += x[320] (*) y[192]{:29}      scanning.py:62
-  movz x13, #0x1100
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   587 extrh x[256] = z[2]                          scanning.py:42
-  sub x6, x10, #2240
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   601 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x16, x3, #1728
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   500 ldx x3, [scratch+1728]                       scanning.py:42
-  add x10, x11, #240, lsl #12
-  .inst 0x002011ca //   579 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
-  add x7, x5, #192, lsl #12
-  .inst 0x002011c7 //   583 mac16 z[1::2] += x[64] (*) y[192]{:29}       scanning.py:62
-  movz x15, #0x1140
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   592 extrh x[320] = z[3]                          scanning.py:42
-  add x9, x6, #272, lsl #12
-  .inst 0x00201249 //   606 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x14, x13, #512, lsl #12
-  .inst 0x0020110e //   588 extrh x[256] = z[4]                          scanning.py:42
-  add x8, x3, #1600
-  .inst 0x00201008 //   502 ldx x0, [scratch+1600]                       scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   589 extrh y[192] = z[6]                          scanning.py:42
-  movk x6, #0xf0ba
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   605 vecint z[0] += x[252] + y[186]               scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   590 extrh x[64] = z[8]                           scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   591 extrh y[128] = z[10]                         scanning.py:42
-  movz x13, #0xe076
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   609 vecint z[0] += x[56] + y[118]                scanning.py:26
-  add x16, x3, #1280
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   606 stx x5, [scratch+1280]                       scanning.py:42
-  add x10, x15, #512, lsl #12
-  .inst 0x0020110a //   593 extrh x[320] = z[5]                          scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   594 extrh y[256] = z[7]                          scanning.py:42
-  add x15, x13, #132
-  add x15, x15, #321, lsl #12
-  .inst 0x0020124f //   610 vecint z[1] += x[316] + y[250]               scanning.py:26
-  add x9, x3, #1344
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   504 ldx x3, [scratch+1344]                       scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   595 extrh x[256] = z[12]                         scanning.py:42
-  add x8, x3, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   508 ldy y6, [scratch+1216]                       scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   510 stx x2, [scratch+1024]                       scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   511 ldy y1, [scratch+960]                        scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   596 extrh y[192] = z[11]                         scanning.py:42
-  add x5, x3, #1088
-  .inst 0x00201005 //   513 ldx x0, [scratch+1088]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //   597 extrh y[448] = z[14]                         scanning.py:42
-  sub x16, x15, #3912
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   613 vecint z[0] += x[244] + y[434]               scanning.py:26
-  sub x10, x9, #512
-  .inst 0x0020100a //   520 ldx x3, [scratch+832]                        scanning.py:42
-  add x7, x3, #1664
-  .inst 0x00201067 //   522 sty y0, [scratch+1664]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   598 extrh y[0] = z[15]                           scanning.py:42
-  sub x9, x8, #512
-  .inst 0x00201029 //   524 ldy y6, [scratch+704]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   599 extrh x[128] = z[9]                          scanning.py:42
-  add x8, x16, #3844
-  add x8, x8, #224, lsl #12
-  .inst 0x00201248 //   614 vecint z[1] += x[120] + y[182]               scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   600 extrh x[64] = z[16]                          scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   601 extrh y[128] = z[18]                         scanning.py:42
-  movz x11, #0xc06e
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   617 vecint z[0] += x[48] + y[110]                scanning.py:26
-  add x5, x3, #576
-  .inst 0x00201005 //   544 ldx x0, [scratch+576]                        scanning.py:42
-  add x13, x3, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   546 ldy y1, [scratch+448]                        scanning.py:42
-  add x16, x3, #1536
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   607 stx x5, [scratch+1536]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   602 extrh x[320] = z[13]                         scanning.py:42
-  add x7, x11, #388
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   618 vecint z[1] += x[308] + y[498]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   603 extrh y[448] = z[22]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   604 extrh x[256] = z[20]                         scanning.py:42
-  add x14, x11, #316
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //   621 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x8, x3, #320
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   568 ldx x3, [scratch+320]                        scanning.py:42
-  add x12, x3, #1792
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   613 stx x2, [scratch+1792]                       scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //   605 extrh x[128] = z[17]                         scanning.py:42
-  add x11, x3, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   576 ldy y6, [scratch+192]                        scanning.py:42
-  add x5, x12, #320
-  .inst 0x00201045 //   620 stx x2, [scratch+2112]                       scanning.py:42
-  add x13, x16, #448
-  .inst 0x0020104d //   617 stx x5, [scratch+1984]                       scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   606 extrh x[320] = z[21]                         scanning.py:42
-  add x10, x8, #1600
-  .inst 0x0020106a //   610 sty y3, [scratch+1920]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   607 extrh y[192] = z[19]                         scanning.py:42
-  add x15, x14, #3844
-  add x15, x15, #224, lsl #12
-  .inst 0x0020124f //   622 vecint z[1] += x[112] + y[174]               scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   608 extrh x[64] = z[24]                          scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   609 extrh y[128] = z[26]                         scanning.py:42
-  movz x8, #0xa066
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   625 vecint z[0] += x[40] + y[102]                scanning.py:26
-  add x12, x3, #64
-  .inst 0x0020100c //   594 ldx x0, [scratch+64]                         scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   596 ldy y1, [scratch]                            scanning.py:42
-  add x11, x3, #2048
-  .inst 0x0020106b //   614 sty y0, [scratch+2048]                       scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   610 extrh y[0] = z[23]                           scanning.py:42
-  add x13, x3, #2304
-  .inst 0x0020106d //   625 sty y0, [scratch+2304]                       scanning.py:42
-  add x16, x8, #388
-  add x16, x16, #321, lsl #12
-  .inst 0x00201250 //   626 vecint z[1] += x[300] + y[490]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   611 extrh y[448] = z[30]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   612 extrh x[128] = z[25]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   613 extrh x[256] = z[28]                         scanning.py:42
-  add x9, x8, #316
-  add x9, x9, #47, lsl #12
-  .inst 0x00201249 //   629 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x14, x3, #2240
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   621 stx x5, [scratch+2240]                       scanning.py:42
-  add x8, x3, #128
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   602 ldx x3, [scratch+128]                        scanning.py:42
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   614 extrh y[0] = z[31]                           scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   604 ldy y6, [scratch+256]                        scanning.py:42
-  add x11, x8, #2048
-  .inst 0x0020106b //   622 sty y3, [scratch+2176]                       scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   615 extrh y[192] = z[27]                         scanning.py:42
-  add x13, x9, #3844
-  add x13, x13, #224, lsl #12
-  .inst 0x0020124d //   630 vecint z[1] += x[104] + y[166]               scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   616 extrh x[64] = z[32]                          scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   617 extrh y[128] = z[34]                         scanning.py:42
-  movz x7, #0x805e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   633 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  add x15, x3, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   608 ldy y1, [scratch+512]                        scanning.py:42
-  add x9, x3, #2368
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   626 stx x2, [scratch+2368]                       scanning.py:42
-  add x14, x3, #384
-  .inst 0x0020100e //   611 ldx x0, [scratch+384]                        scanning.py:42
-  add x8, x8, #2304
-  .inst 0x00201068 //   629 sty y3, [scratch+2432]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //   618 extrh x[320] = z[29]                         scanning.py:42
-  add x6, x7, #388
-  add x6, x6, #321, lsl #12
-  .inst 0x00201246 //   634 vecint z[1] += x[292] + y[482]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x660, lsl #16
-  .inst 0x0020110b //   619 extrh y[448] = z[38]                         scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   620 extrh x[256] = z[36]                         scanning.py:42
-  add x13, x7, #316
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   637 vecint z[0] += x[220] + y[410]               scanning.py:26
-  sub x16, x8, #1792
-  .inst 0x00201010 //   615 ldx x3, [scratch+640]                        scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   621 extrh y[192] = z[35]                         scanning.py:42
-  add x7, x3, #2560
-  .inst 0x00201067 //   630 sty y0, [scratch+2560]                       scanning.py:42
-  add x15, x3, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   618 ldy y6, [scratch+768]                        scanning.py:42
-  sub x9, x8, #960
-  .inst 0x00201069 //   636 sty y3, [scratch+1472]                       scanning.py:42
-  add x14, x3, #2496
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   633 stx x5, [scratch+2496]                       scanning.py:42
-  add x8, x12, #2048, lsl #12
-  .inst 0x00201108 //   622 extrh x[320] = z[37]                         scanning.py:42
+  .inst 0x0020110d //   422 extrh y[448] = z[54]                         scanning.py:42
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //   423 extrh x[448] = z[57]                         scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //   424 extrh x[64] = z[52]                          scanning.py:42
   movz x12, #0x1400
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   623 extrh y[0] = z[39]                           scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   624 extrh x[128] = z[33]                         scanning.py:42
-  add x11, x13, #3844
-  add x11, x11, #224, lsl #12
-  .inst 0x0020124b //   638 vecint z[1] += x[96] + y[158]                scanning.py:26
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   625 extrh y[192] = z[43]                         scanning.py:42
-  add x13, x3, #1856
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   638 stx x2, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   626 extrh y[128] = z[42]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   627 extrh x[64] = z[40]                          scanning.py:42
-  add x7, x11, #316
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   642 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   628 extrh x[128] = z[41]                         scanning.py:42
-  movk x11, #0x6096
-  .inst 0x0020124b //   646 vecint z[1] += x[88] + y[150]                scanning.py:26
-  sub x9, x9, #128
-  .inst 0x00201069 //   639 sty y3, [scratch+1344]                       scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   629 extrh y[192] = z[51]                         scanning.py:42
-  movz x8, #0x6056
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   641 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020110c //   630 extrh y[128] = z[50]                         scanning.py:42
-  sub x6, x9, #384
-  .inst 0x00201066 //   643 sty y3, [scratch+960]                        scanning.py:42
-  add x5, x3, #896
-  .inst 0x00201005 //   623 ldx x0, [scratch+896]                        scanning.py:42
-  add x13, x3, #2624
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   637 stx x5, [scratch+2624]                       scanning.py:42
-  add x16, x3, #1728
-  .inst 0x00201070 //   640 sty y0, [scratch+1728]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   631 extrh x[320] = z[45]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   632 extrh y[448] = z[46]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   633 extrh x[256] = z[44]                         scanning.py:42
-  add x11, x3, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   644 stx x2, [scratch+1600]                       scanning.py:42
-  add x9, x3, #1152
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   627 ldy y1, [scratch+1152]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   634 extrh x[128] = z[49]                         scanning.py:42
-  sub x8, x13, #1408
-  .inst 0x00201048 //   645 stx x5, [scratch+1216]                       scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   635 extrh x[64] = z[48]                          scanning.py:42
-  movz x6, #0x5192
-  movk x6, #0x3, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   647 vecint z[0] += x[212] + y[402]               scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   636 extrh y[0] = z[47]                           scanning.py:42
-  add x13, x3, #1088
-  .inst 0x0020106d //   650 sty y0, [scratch+1088]                       scanning.py:42
-  add x16, x3, #1408
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   631 ldy y6, [scratch+1408]                       scanning.py:42
-  add x10, x3, #1024
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //   425 extrh y[0] = z[55]                           scanning.py:42
+  movz x9, #0x318a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   441 vecint z[0] += x[12] + y[394]                scanning.py:26
+  add x8, x9, #3900
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //   445 vecint z[0] += x[328] + y[198]               scanning.py:26
+  add x10, x9, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   440 vecint z[1] += x[76] + y[458]                scanning.py:26
+  movz x7, #0x1580
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   426 extrh y[384] = z[62]                         scanning.py:42
+  add x11, x13, #2304, lsl #12
+  .inst 0x0020110b //   427 extrh y[448] = z[63]                         scanning.py:42
+  add x14, x1, #320
+  .inst 0x0020100e //   430 ldx x0, [a+320]                              scanning.py:56
+  add x15, x2, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   434 ldy y3, [b]                                  scanning.py:56
+  movz x5, #0x1140
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   428 extrh x[320] = z[60]                         scanning.py:42
+  add x13, x9, #4024
+  add x13, x13, #61, lsl #12
+  .inst 0x0020124d //   449 vecint z[0] += x[260] + y[322]               scanning.py:26
+  movz x16, #0x1540
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   429 extrh y[320] = z[59]                         scanning.py:42
+  add x6, x9, #3964
+  add x6, x6, #350, lsl #12
+  .inst 0x00201246 //   444 vecint z[1] += x[392] + y[262]               scanning.py:26
+  movz x12, #0x1180
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   430 extrh x[384] = z[61]                         scanning.py:42
+  add x9, x9, #4088
+  add x9, x9, #333, lsl #12
+  .inst 0x00201249 //   448 vecint z[1] += x[324] + y[386]               scanning.py:26
+  add x8, x0, #192
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //   457 stz z1, [c+192]                              scanning.py:37
+  movz x10, #0xc0
+  movk x10, #0x810, lsl #16
+  .inst 0x002011ca //   458 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  add x7, x1, #192
+  .inst 0x00201007 //   436 ldx x0, [a+192]                              scanning.py:56
+  add x11, x1, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   438 ldx x4, [a+256]                              scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   440 ldy y4, [b+64]                               scanning.py:58
+  add x15, x0, #128
+  .inst 0x002010af //   462 stz z0, [c+128]                              scanning.py:37
+  sub x5, x10, #192, lsl #12
+  .inst 0x002011c5 //   463 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   467 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  movz x16, #0x100
+  .inst 0x002011d0 //   471 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+  add x6, x14, #128
+  .inst 0x00201026 //   442 ldy y4, [b+192]                              scanning.py:58
+  add x12, x2, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   444 ldy y6, [b+128]                              scanning.py:58
+  add x9, x1, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   446 ldx x5, [a+128]                              scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   475 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x10, x2, #256
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   634 ldx x3, [scratch+1024]                       scanning.py:42
-  movz x7, #0x404e
+  .inst 0x0020102a //   448 ldy y3, [b+256]                              scanning.py:58
+  add x7, x16, #336, lsl #12
+  .inst 0x002011c7 //   479 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x11, x3, #1408
+  .inst 0x0020106b //   450 sty y0, [scratch+1408]                       scanning.py:42
+  sub x14, x8, #176, lsl #12
+  .inst 0x002011ce //   483 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x15, x3, #1024
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   451 stx x2, [scratch+1024]                       scanning.py:42
+  .inst 0x00201001 //   452 ldx x0, [a]                                  scanning.py:56
+  sub x5, x9, #64
+  .inst 0x00201005 //   454 ldx x5, [a+64]                               scanning.py:56
+  add x13, x16, #80, lsl #12
+  .inst 0x002011cd //   487 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  sub x16, x7, #64
+  .inst 0x002011d0 //   491 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x6, x12, #192
+  .inst 0x00201026 //   456 ldy y6, [b+320]                              scanning.py:58
+  add x12, x3, #1664
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   458 sty y7, [scratch+1664]                       scanning.py:42
+  add x9, x1, #954
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   459 ldx x1, [a+954]                              scanning.py:58
+  .inst 0x002011c8 //   495 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x10, x5, #826
+  .inst 0x0020100a //   461 ldx x5, [a+890]                              scanning.py:58
+  add x11, x2, #384
+  .inst 0x0020102b //   463 ldy y0, [b+384]                              scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   465 ldy y4, [b+448]                              scanning.py:58
+  add x5, x1, #826
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   467 ldx x4, [a+826]                              scanning.py:58
+  movz x13, #0x11, lsl #16
+  .inst 0x002011cd //   499 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:62
+  .inst 0x002011c7 //   503 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  add x16, x2, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   469 ldy y7, [b+576]                              scanning.py:58
+  movz x6, #0xc0
+  .inst 0x002011c6 //   507 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x12, x2, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   471 ldy y3, [b+640]                              scanning.py:58
+  sub x9, x8, #240, lsl #12
+  .inst 0x002011c9 //   511 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  movz x8, #0x5, lsl #16
+  .inst 0x002011c8 //   515 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  sub x10, x10, #128
+  .inst 0x0020100a //   473 ldx x5, [a+762]                              scanning.py:58
+  add x11, x2, #512
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   475 ldy y6, [b+512]                              scanning.py:58
+  add x15, x9, #304, lsl #12
+  .inst 0x002011cf //   519 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:62
+  add x5, x2, #768
+  .inst 0x00201025 //   477 ldy y0, [b+768]                              scanning.py:58
+  add x13, x1, #634
+  .inst 0x0020100d //   479 ldx x0, [a+634]                              scanning.py:58
+  add x7, x1, #698
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   481 ldx x1, [a+698]                              scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   523 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  add x12, x6, #272, lsl #12
+  .inst 0x002011cc //   527 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   531 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  add x10, x2, #704
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   483 ldy y4, [b+704]                              scanning.py:58
+  .inst 0x002011ce //   535 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
+  sub x11, x16, #320, lsl #12
+  .inst 0x002011cb //   539 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  .inst 0x002011c6 //   543 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
+  add x15, x1, #570
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   485 ldx x4, [a+570]                              scanning.py:58
+  .inst 0x002011c9 //   547 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  add x5, x9, #192, lsl #12
+  .inst 0x002011c5 //   551 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  add x13, x1, #506
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   487 ldx x5, [a+506]                              scanning.py:58
+  add x7, x2, #960
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   489 ldy y6, [b+960]                              scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   491 ldy y3, [b+832]                              scanning.py:58
+  add x12, x3, #1728
+  .inst 0x0020100c //   493 ldx x0, [scratch+1728]                       scanning.py:42
+  add x10, x2, #896
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   495 ldy y7, [b+896]                              scanning.py:58
+  add x14, x1, #442
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   497 ldx x2, [a+442]                              scanning.py:58
+  add x6, x1, #378
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   499 ldx x1, [a+378]                              scanning.py:58
+  movz x15, #0x14, lsl #16
+  .inst 0x002011cf //   555 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
+  add x9, x1, #314
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   501 ldx x4, [a+314]                              scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   559 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
+  add x13, x11, #272, lsl #12
+  .inst 0x002011cd //   563 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  .inst 0x002011c8 //   567 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  sub x7, x5, #304, lsl #12
+  .inst 0x002011c7 //   571 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  movz x16, #0x180
+  movk x16, #0x11, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //   575 mac16 z[1::2] += x[64] (*) y[384]{:29}       scanning.py:62
+  movz x12, #0x1140
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   587 extrh x[320] = z[3]                          scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   588 extrh x[128] = z[5]                          scanning.py:42
+  .inst 0x002011cb //   579 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  movz x14, #0x1500
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   589 extrh y[256] = z[7]                          scanning.py:42
+  sub x6, x16, #208, lsl #12
+  .inst 0x002011c6 //   583 mac16 z[0::2] += x[256] (*) y[384]{:29}      scanning.py:62
+  movz x15, #0x1100
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   592 extrh x[256] = z[2]                          scanning.py:42
+  sub x9, x5, #2240
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   606 vecint z[1] += x[318] + 0                    scanning.py:23
+  sub x5, x9, #272, lsl #12
+  .inst 0x00201245 //   607 vecint z[0] += x[254] + 0                    scanning.py:23
+  movz x13, #0x1040
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   593 extrh x[64] = z[4]                           scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   594 extrh y[192] = z[6]                          scanning.py:42
+  movz x7, #0xf0ba
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   651 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   637 extrh x[0] = z[56]                           scanning.py:42
-  add x11, x7, #388
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //   650 vecint z[1] += x[276] + y[466]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //   638 extrh y[448] = z[54]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   639 extrh x[256] = z[52]                         scanning.py:42
-  movk x6, #0x318a
-  .inst 0x00201246 //   657 vecint z[0] += x[204] + y[394]               scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   640 extrh y[384] = z[58]                         scanning.py:42
-  add x12, x7, #248
-  add x12, x12, #110, lsl #12
-  .inst 0x0020124c //   661 vecint z[0] += x[456] + y[326]               scanning.py:26
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   641 extrh y[0] = z[55]                           scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   642 extrh x[320] = z[53]                         scanning.py:42
+  .inst 0x00201247 //   611 vecint z[0] += x[60] + y[186]                scanning.py:26
   add x16, x7, #64
   add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   654 vecint z[1] += x[80] + y[142]                scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   643 extrh x[64] = z[57]                          scanning.py:42
-  movk x11, #0x31ca
-  .inst 0x0020124b //   658 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x7, x9, #1280, lsl #12
-  .inst 0x00201107 //   644 extrh y[448] = z[59]                         scanning.py:42
-  add x15, x6, #4092
-  add x15, x15, #206, lsl #12
-  .inst 0x0020124f //   662 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   645 extrh x[0] = z[61]                           scanning.py:42
-  add x14, x3, #1664
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   641 ldy y1, [scratch+1664]                       scanning.py:42
-  add x6, x1, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   646 ldx x3, [a+320]                              scanning.py:56
-  movz x8, #0x11c0
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   646 extrh x[448] = z[60]                         scanning.py:42
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   648 ldy y5, [b]                                  scanning.py:56
+  .inst 0x00201250 //   610 vecint z[1] += x[124] + y[250]               scanning.py:26
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //   595 extrh x[64] = z[12]                          scanning.py:42
+  add x10, x3, #960
+  .inst 0x0020102a //   503 ldy y0, [scratch+960]                        scanning.py:42
+  add x11, x8, #1280, lsl #12
+  .inst 0x0020110b //   590 extrh y[192] = z[11]                         scanning.py:42
+  add x14, x3, #1280
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   601 stx x5, [scratch+1280]                       scanning.py:42
+  add x6, x15, #1536, lsl #12
+  .inst 0x00201106 //   596 extrh x[256] = z[8]                          scanning.py:42
+  add x15, x3, #1600
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   505 ldx x3, [scratch+1600]                       scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   591 extrh x[320] = z[9]                          scanning.py:42
   movz x5, #0x1480
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   647 extrh y[128] = z[62]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   648 extrh y[192] = z[63]                         scanning.py:42
-  add x16, x1, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   651 ldx x4, [a+256]                              scanning.py:56
-  sub x10, x11, #392
-  sub x10, x10, #226, lsl #12
-  .inst 0x0020124a //   665 vecint z[0] += x[388] + y[66]                scanning.py:26
-  add x11, x0, #256
-  .inst 0x002010ab //   674 stz z0, [c+256]                              scanning.py:37
-  add x7, x1, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   653 ldx x6, [a+384]                              scanning.py:56
-  add x15, x15, #3836
-  add x15, x15, #110, lsl #12
-  .inst 0x0020124f //   666 vecint z[1] += x[452] + y[130]               scanning.py:26
-  add x9, x2, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   655 ldy y6, [b+64]                               scanning.py:58
-  movz x14, #0x140
-  movk x14, #0x806, lsl #16
-  .inst 0x002011ce //   676 mac16 z[0::2] = x[384] (*) y[320]            scanning.py:56
-  add x6, x0, #320
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   675 stz z1, [c+320]                              scanning.py:37
-  movz x8, #0x180
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   680 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x12, x3, #832
-  .inst 0x0020104c //   659 stx x0, [scratch+832]                        scanning.py:42
-  add x5, x2, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   657 ldy y2, [b+128]                              scanning.py:58
-  add x13, x1, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   660 ldx x7, [a+448]                              scanning.py:56
-  add x16, x14, #272, lsl #12
-  .inst 0x002011d0 //   684 mac16 z[1::2] = x[448] (*) y[320]            scanning.py:56
-  add x10, x8, #304, lsl #12
-  .inst 0x002011ca //   688 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   662 ldy y5, [b+192]                              scanning.py:58
-  add x7, x9, #192
-  .inst 0x00201027 //   664 ldy y6, [b+256]                              scanning.py:58
-  add x15, x1, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   666 ldx x6, [a+128]                              scanning.py:56
-  sub x9, x13, #256
-  .inst 0x00201009 //   668 ldx x7, [a+192]                              scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   692 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   696 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  sub x6, x14, #240, lsl #12
-  .inst 0x002011c6 //   700 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x8, x5, #192
-  .inst 0x00201028 //   670 ldy y2, [b+320]                              scanning.py:58
-  add x12, x1, #64
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   672 ldx x3, [a+64]                               scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   674 ldx x4, [a]                                  scanning.py:56
-  sub x13, x16, #208, lsl #12
-  .inst 0x002011cd //   704 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x10, x10, #16, lsl #12
-  .inst 0x002011ca //   708 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  sub x11, x10, #272, lsl #12
-  .inst 0x002011cb //   712 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x7, x14, #48, lsl #12
-  .inst 0x002011c7 //   716 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  sub x15, x14, #256, lsl #12
-  .inst 0x002011cf //   720 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x9, x8, #192
-  .inst 0x00201029 //   676 ldy y2, [b+512]                              scanning.py:58
-  add x14, x1, #890
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   678 ldx x6, [a+890]                              scanning.py:58
-  add x16, x1, #954
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   680 ldx x7, [a+954]                              scanning.py:58
-  add x6, x2, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   682 ldy y5, [b+384]                              scanning.py:58
-  add x8, x2, #448
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   597 extrh y[128] = z[10]                         scanning.py:42
+  add x13, x7, #4092
+  add x13, x13, #318, lsl #12
+  .inst 0x0020124d //   614 vecint z[1] += x[312] + y[182]               scanning.py:26
+  add x8, x3, #1216
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   684 ldy y6, [b+448]                              scanning.py:58
-  sub x12, x13, #48, lsl #12
-  .inst 0x002011cc //   724 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  add x5, x13, #192, lsl #12
-  .inst 0x002011c5 //   728 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x13, x1, #826
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   686 ldx x3, [a+826]                              scanning.py:58
-  sub x10, x10, #48, lsl #12
-  .inst 0x002011ca //   732 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x11, x7, #16, lsl #12
-  .inst 0x002011cb //   736 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:62
-  add x7, x1, #762
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   688 ldx x4, [a+762]                              scanning.py:58
-  add x15, x6, #192
-  .inst 0x0020102f //   690 ldy y5, [b+576]                              scanning.py:58
-  add x9, x5, #48, lsl #12
-  .inst 0x002011c9 //   740 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
-  sub x14, x10, #208, lsl #12
-  .inst 0x002011ce //   744 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  sub x16, x11, #272, lsl #12
-  .inst 0x002011d0 //   748 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
-  add x6, x8, #192
-  .inst 0x00201026 //   692 ldy y6, [b+640]                              scanning.py:58
-  sub x8, x5, #256, lsl #12
-  .inst 0x002011c8 //   752 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  add x12, x1, #698
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   694 ldx x7, [a+698]                              scanning.py:58
-  sub x5, x10, #16, lsl #12
-  .inst 0x002011c5 //   756 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  sub x13, x10, #256, lsl #12
-  .inst 0x002011cd //   760 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:62
-  add x10, x1, #634
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   696 ldx x6, [a+634]                              scanning.py:58
-  add x11, x6, #192
-  .inst 0x0020102b //   698 ldy y6, [b+832]                              scanning.py:58
-  add x7, x1, #570
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   700 ldx x3, [a+570]                              scanning.py:58
-  add x15, x15, #192
-  .inst 0x0020102f //   702 ldy y5, [b+768]                              scanning.py:58
-  add x9, x2, #704
+  .inst 0x00201028 //   516 ldy y6, [scratch+1216]                       scanning.py:42
+  add x7, x3, #1536
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   602 stx x2, [scratch+1536]                       scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   598 extrh y[448] = z[14]                         scanning.py:42
+  sub x12, x13, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //   615 vecint z[0] += x[248] + y[118]               scanning.py:26
+  add x10, x14, #512
+  .inst 0x0020104a //   605 stx x5, [scratch+1792]                       scanning.py:42
+  add x11, x3, #1344
+  .inst 0x0020100b //   532 ldx x0, [scratch+1344]                       scanning.py:42
+  movz x14, #0xd1b2
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   619 vecint z[0] += x[52] + y[434]                scanning.py:26
+  movz x6, #0x1080
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   599 extrh x[128] = z[13]                         scanning.py:42
+  sub x15, x15, #512
+  .inst 0x0020100f //   540 ldx x3, [scratch+1088]                       scanning.py:42
+  sub x9, x8, #512
+  .inst 0x00201029 //   542 ldy y6, [scratch+704]                        scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   600 extrh x[256] = z[16]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   601 extrh y[64] = z[18]                          scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   602 extrh x[320] = z[17]                         scanning.py:42
+  add x7, x3, #576
+  .inst 0x00201007 //   552 ldx x0, [scratch+576]                        scanning.py:42
+  movk x12, #0xc02e
+  .inst 0x0020124c //   623 vecint z[0] += x[240] + y[46]                scanning.py:26
+  sub x16, x15, #256
+  .inst 0x00201010 //   556 ldx x3, [scratch+832]                        scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   603 extrh y[0] = z[15]                           scanning.py:42
+  add x11, x14, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   618 vecint z[1] += x[116] + y[498]               scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   604 extrh y[448] = z[22]                         scanning.py:42
+  add x6, x3, #2048
+  .inst 0x00201066 //   617 sty y0, [scratch+2048]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   605 extrh y[128] = z[19]                         scanning.py:42
+  add x9, x3, #2176
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   704 ldy y2, [b+704]                              scanning.py:58
-  add x14, x16, #224, lsl #12
-  .inst 0x002011ce //   764 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  add x16, x16, #16, lsl #12
-  .inst 0x002011d0 //   768 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  add x6, x9, #192
-  .inst 0x00201026 //   706 ldy y2, [b+896]                              scanning.py:58
-  add x8, x1, #506
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   708 ldx x4, [a+506]                              scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   772 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  add x5, x12, #272, lsl #12
-  .inst 0x002011c5 //   776 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  add x13, x13, #288, lsl #12
-  .inst 0x002011cd //   780 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x10, x1, #442
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   710 ldx x7, [a+442]                              scanning.py:58
-  add x11, x15, #192
-  .inst 0x0020102b //   712 ldy y5, [b+960]                              scanning.py:58
-  sub x7, x13, #304, lsl #12
-  .inst 0x002011c7 //   784 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
-  sub x15, x14, #256, lsl #12
-  .inst 0x002011cf //   788 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  movk x12, #0x7, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //   792 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  movz x9, #0x11c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   804 extrh x[448] = z[2]                          scanning.py:42
-  sub x14, x14, #16, lsl #12
-  .inst 0x002011ce //   796 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  add x16, x12, #208, lsl #12
-  .inst 0x002011d0 //   800 mac16 z[1::2] += x[256] (*) y[320]{:29}      scanning.py:62
-  movz x6, #0x1000
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   809 extrh x[0] = z[3]                            scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   823 vecint z[1] += x[510] + 0                    scanning.py:23
+  .inst 0x00201069 //   620 sty y2, [scratch+2176]                       scanning.py:42
+  add x5, x11, #3708
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   622 vecint z[1] += x[304] + y[110]               scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   606 extrh x[256] = z[20]                         scanning.py:42
+  sub x8, x12, #3716
+  .inst 0x00201248 //   627 vecint z[0] += x[236] + y[426]               scanning.py:26
+  sub x7, x16, #512
+  .inst 0x00201007 //   589 ldx x3, [scratch+320]                        scanning.py:42
+  add x12, x3, #192
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   591 ldy y6, [scratch+192]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   607 extrh x[64] = z[24]                          scanning.py:42
+  add x10, x3, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   593 ldy y1, [scratch+448]                        scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   608 extrh y[0] = z[23]                           scanning.py:42
+  add x14, x15, #1792, lsl #12
+  .inst 0x0020110e //   609 extrh y[128] = z[26]                         scanning.py:42
+  movz x6, #0xa066
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   631 vecint z[0] += x[40] + y[102]                scanning.py:26
+  add x15, x7, #1600
+  .inst 0x0020106f //   604 sty y3, [scratch+1920]                       scanning.py:42
+  add x9, x3, #64
+  .inst 0x00201009 //   595 ldx x0, [scratch+64]                         scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   614 stx x2, [scratch+1984]                       scanning.py:42
+  sub x13, x10, #448
+  .inst 0x0020102d //   597 ldy y1, [scratch]                            scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //   610 extrh x[128] = z[25]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   611 extrh y[192] = z[27]                         scanning.py:42
+  add x12, x3, #2304
+  .inst 0x0020106c //   623 sty y0, [scratch+2304]                       scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   616 stx x5, [scratch+2112]                       scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   612 extrh x[320] = z[21]                         scanning.py:42
+  add x11, x6, #388
+  add x11, x11, #321, lsl #12
+  .inst 0x0020124b //   626 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x14, x6, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   630 vecint z[1] += x[104] + y[166]               scanning.py:26
+  movz x6, #0x1040
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   613 extrh x[64] = z[32]                          scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   614 extrh x[256] = z[28]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   615 extrh y[128] = z[34]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //   616 extrh y[448] = z[30]                         scanning.py:42
+  sub x13, x11, #72
+  sub x13, x13, #274, lsl #12
+  .inst 0x0020124d //   635 vecint z[0] += x[228] + y[418]               scanning.py:26
+  movz x8, #0x805e
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   639 vecint z[0] += x[32] + y[94]                 scanning.py:26
+  add x7, x3, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   606 ldy y1, [scratch+512]                        scanning.py:42
+  add x12, x3, #384
+  .inst 0x0020100c //   608 ldx x0, [scratch+384]                        scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //   617 extrh y[0] = z[31]                           scanning.py:42
+  add x10, x3, #2240
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   626 stx x5, [scratch+2240]                       scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   618 extrh x[320] = z[29]                         scanning.py:42
+  add x14, x8, #388
+  add x14, x14, #321, lsl #12
+  .inst 0x0020124e //   634 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x6, x5, #2048, lsl #12
+  .inst 0x00201106 //   619 extrh y[448] = z[38]                         scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   610 ldy y6, [scratch+256]                        scanning.py:42
+  add x9, x3, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   612 ldx x3, [scratch+128]                        scanning.py:42
+  add x5, x3, #2368
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   624 stx x2, [scratch+2368]                       scanning.py:42
+  add x13, x3, #2560
+  .inst 0x0020106d //   631 sty y0, [scratch+2560]                       scanning.py:42
+  add x8, x9, #2304
+  .inst 0x00201068 //   625 sty y3, [scratch+2432]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   620 extrh x[128] = z[33]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   621 extrh y[192] = z[35]                         scanning.py:42
+  add x16, x9, #1344
+  .inst 0x00201070 //   635 sty y3, [scratch+1472]                       scanning.py:42
+  add x10, x10, #256
+  .inst 0x0020104a //   632 stx x5, [scratch+2496]                       scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   622 extrh x[256] = z[36]                         scanning.py:42
+  sub x14, x14, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   643 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x6, x14, #3844
+  add x6, x6, #224, lsl #12
+  .inst 0x00201246 //   638 vecint z[1] += x[96] + y[158]                scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   623 extrh y[128] = z[42]                         scanning.py:42
+  sub x9, x5, #512
+  .inst 0x00201049 //   636 stx x2, [scratch+1856]                       scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   624 extrh y[0] = z[39]                           scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   625 extrh x[320] = z[37]                         scanning.py:42
+  add x8, x14, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   642 vecint z[1] += x[284] + y[474]               scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   626 extrh x[64] = z[40]                          scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   627 extrh y[192] = z[43]                         scanning.py:42
+  add x16, x3, #768
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   618 ldy y6, [scratch+768]                        scanning.py:42
+  movz x10, #0x6056
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   647 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   628 extrh y[64] = z[50]                          scanning.py:42
+  add x14, x3, #896
+  .inst 0x0020100e //   621 ldx x0, [scratch+896]                        scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   629 extrh y[448] = z[46]                         scanning.py:42
+  add x15, x3, #1728
+  .inst 0x0020106f //   639 sty y0, [scratch+1728]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //   630 extrh x[128] = z[41]                         scanning.py:42
+  add x5, x10, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   646 vecint z[1] += x[88] + y[150]                scanning.py:26
+  add x13, x3, #1600
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   645 stx x2, [scratch+1600]                       scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //   631 extrh x[256] = z[45]                         scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   632 extrh x[192] = z[44]                         scanning.py:42
+  sub x12, x13, #960
+  .inst 0x0020100c //   627 ldx x2, [scratch+640]                        scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   633 extrh y[0] = z[47]                           scanning.py:42
+  add x10, x10, #380
+  add x10, x10, #303, lsl #12
+  .inst 0x0020124a //   650 vecint z[1] += x[212] + y[466]               scanning.py:26
+  sub x11, x5, #3844
+  sub x11, x11, #240, lsl #12
+  .inst 0x0020124b //   651 vecint z[0] += x[148] + y[402]               scanning.py:26
+  add x14, x3, #1088
+  .inst 0x0020106e //   647 sty y0, [scratch+1088]                       scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   634 extrh x[64] = z[48]                          scanning.py:42
+  add x15, x3, #1152
+  .inst 0x0020102f //   629 ldy y0, [scratch+1152]                       scanning.py:42
+  movz x9, #0x400e
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   655 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   635 extrh y[448] = z[54]                         scanning.py:42
+  sub x13, x13, #576
+  .inst 0x0020100d //   633 ldx x2, [scratch+1024]                       scanning.py:42
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //   636 extrh x[192] = z[52]                         scanning.py:42
+  add x7, x3, #1408
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   637 ldy y6, [scratch+1408]                       scanning.py:42
+  movk x11, #0x318a
+  .inst 0x0020124b //   660 vecint z[0] += x[140] + y[394]               scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   637 extrh x[128] = z[49]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   638 extrh y[128] = z[51]                         scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   639 extrh x[0] = z[56]                           scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   640 stx x5, [scratch+2624]                       scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   646 stx x4, [scratch+1216]                       scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   640 extrh y[0] = z[55]                           scanning.py:42
+  add x9, x9, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   654 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   641 extrh x[256] = z[53]                         scanning.py:42
+  add x13, x9, #380
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //   658 vecint z[1] += x[204] + y[458]               scanning.py:26
+  add x8, x3, #1664
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   641 ldy y1, [scratch+1664]                       scanning.py:42
+  add x7, x1, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   643 ldx x3, [a+384]                              scanning.py:56
+  add x11, x3, #1344
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   648 sty y3, [scratch+1344]                       scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   649 ldx x5, [a+448]                              scanning.py:56
+  movz x16, #0x15c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   642 extrh y[448] = z[59]                         scanning.py:42
+  add x10, x3, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   653 sty y2, [scratch+960]                        scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //   643 extrh y[128] = z[62]                         scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   644 extrh x[64] = z[57]                          scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   645 extrh y[384] = z[58]                         scanning.py:42
+  sub x9, x9, #3848
+  sub x9, x9, #161, lsl #12
+  .inst 0x00201249 //   664 vecint z[0] += x[456] + y[326]               scanning.py:26
+  add x5, x2, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   651 ldy y5, [b]                                  scanning.py:56
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   646 extrh x[448] = z[60]                         scanning.py:42
+  sub x8, x9, #260
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //   668 vecint z[0] += x[388] + y[66]                scanning.py:26
+  add x7, x9, #64
+  add x7, x7, #144, lsl #12
+  .inst 0x00201247 //   662 vecint z[1] += x[8] + y[390]                 scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //   647 extrh x[0] = z[61]                           scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   648 extrh y[192] = z[63]                         scanning.py:42
+  add x16, x3, #448
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   662 sty y3, [scratch+448]                        scanning.py:42
+  add x10, x9, #3900
+  add x10, x10, #254, lsl #12
+  .inst 0x0020124a //   666 vecint z[1] += x[452] + y[130]               scanning.py:26
+  add x14, x3, #832
+  .inst 0x0020104e //   663 stx x0, [scratch+832]                        scanning.py:42
+  add x6, x2, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   654 ldy y6, [b+128]                              scanning.py:58
+  add x15, x2, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   656 ldy y1, [b+64]                               scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   658 ldx x6, [a+320]                              scanning.py:56
+  add x5, x0, #256
+  .inst 0x002010a5 //   680 stz z0, [c+256]                              scanning.py:37
+  add x13, x2, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   660 ldy y2, [b+192]                              scanning.py:58
+  add x8, x0, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //   675 stz z1, [c+320]                              scanning.py:37
+  movz x7, #0x140
+  movk x7, #0x815, lsl #16
+  .inst 0x002011c7 //   676 mac16 z[1::2] = x[320] (*) y[320]            scanning.py:56
+  add x11, x1, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   664 ldx x5, [a+256]                              scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   666 ldx x7, [a+192]                              scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   681 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   685 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   689 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x6, x3, #576
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   668 stx x4, [scratch+576]                        scanning.py:42
+  add x15, x1, #64
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   669 ldx x4, [a+64]                               scanning.py:56
+  sub x9, x7, #288, lsl #12
+  .inst 0x002011c9 //   693 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
+  sub x5, x16, #208, lsl #12
+  .inst 0x002011c5 //   697 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  sub x13, x10, #272, lsl #12
+  .inst 0x002011cd //   701 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   671 ldy y3, [b+256]                              scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   705 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  sub x11, x14, #224, lsl #12
+  .inst 0x002011cb //   709 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x12, x12, #506
+  .inst 0x0020100c //   673 ldx x7, [a+698]                              scanning.py:58
+  add x16, x2, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   675 ldy y5, [b+320]                              scanning.py:58
+  add x10, x1, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   677 ldx x3, [a+128]                              scanning.py:56
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   713 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  sub x14, x7, #320, lsl #12
+  .inst 0x002011ce //   717 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x6, x1, #954
+  .inst 0x00201006 //   679 ldx x0, [a+954]                              scanning.py:58
+  sub x15, x9, #240, lsl #12
+  .inst 0x002011cf //   721 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   681 ldy y1, [b+448]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   683 ldy y2, [b+512]                              scanning.py:58
+  add x7, x2, #576
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   685 ldy y3, [b+576]                              scanning.py:58
+  add x11, x1, #826
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   687 ldx x6, [a+826]                              scanning.py:58
+  add x12, x10, #762
+  .inst 0x0020100c //   689 ldx x3, [a+890]                              scanning.py:58
+  add x16, x16, #384
+  .inst 0x00201030 //   691 ldy y5, [b+704]                              scanning.py:58
+  add x10, x2, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   693 ldy y6, [b+384]                              scanning.py:58
+  add x9, x13, #240, lsl #12
+  .inst 0x002011c9 //   725 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x14, x1, #570
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   695 ldx x4, [a+570]                              scanning.py:58
+  add x6, x1, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   697 ldx x5, [a]                                  scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   729 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  .inst 0x002011cd //   733 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  movz x5, #0x40
+  .inst 0x002011c5 //   737 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  add x8, x6, #762
+  .inst 0x00201008 //   699 ldx x5, [a+762]                              scanning.py:58
+  add x7, x10, #256
+  .inst 0x00201027 //   701 ldy y6, [b+640]                              scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   741 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  add x12, x1, #506
+  .inst 0x0020100c //   703 ldx x0, [a+506]                              scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   705 ldy y1, [b+768]                              scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   745 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  add x9, x13, #272, lsl #12
+  .inst 0x002011c9 //   749 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  add x14, x15, #256
+  .inst 0x002011ce //   753 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  add x6, x5, #368, lsl #12
+  .inst 0x002011c6 //   757 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
+  sub x15, x11, #208, lsl #12
+  .inst 0x002011cf //   761 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  sub x5, x10, #208, lsl #12
+  .inst 0x002011c5 //   765 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
+  .inst 0x002011cd //   769 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
+  sub x8, x14, #224, lsl #12
+  .inst 0x002011c8 //   773 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  add x7, x2, #896
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   707 ldy y2, [b+896]                              scanning.py:58
+  add x11, x1, #634
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   709 ldx x3, [a+634]                              scanning.py:58
+  add x12, x2, #832
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   711 ldy y3, [b+832]                              scanning.py:58
+  add x16, x1, #442
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   713 ldx x6, [a+442]                              scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   715 ldy y6, [b+960]                              scanning.py:58
+  sub x14, x6, #320, lsl #12
+  .inst 0x002011ce //   777 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  sub x6, x10, #240, lsl #12
+  .inst 0x002011c6 //   781 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  movz x15, #0x80
+  .inst 0x002011cf //   785 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  movk x5, #0x180
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //   789 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
+  movz x13, #0x11c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   801 extrh x[448] = z[2]                          scanning.py:42
   add x8, x3, #1280
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   714 ldx x6, [scratch+1280]                       scanning.py:42
-  sub x13, x5, #272, lsl #12
-  .inst 0x0020124d //   818 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x10, x8, #256
-  .inst 0x0020100a //   716 ldx x6, [scratch+1536]                       scanning.py:42
-  add x11, x9, #512, lsl #12
-  .inst 0x0020110b //   805 extrh x[448] = z[4]                          scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   806 extrh y[320] = z[6]                          scanning.py:42
-  movk x13, #0xf13a
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //   822 vecint z[0] += x[444] + y[314]               scanning.py:26
-  add x15, x3, #1792
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   718 ldx x3, [scratch+1792]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   807 extrh x[256] = z[8]                          scanning.py:42
-  add x9, x3, #1920
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   720 ldy y1, [scratch+1920]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   808 extrh y[128] = z[10]                         scanning.py:42
-  sub x16, x13, #196
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   826 vecint z[0] += x[248] + y[118]               scanning.py:26
-  add x6, x3, #704
-  .inst 0x00201046 //   823 stx x0, [scratch+704]                        scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   810 extrh x[0] = z[5]                            scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   811 extrh y[384] = z[7]                          scanning.py:42
-  add x10, x13, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   827 vecint z[1] += x[508] + y[378]               scanning.py:26
-  add x11, x3, #1984
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   722 ldx x6, [scratch+1984]                       scanning.py:42
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   812 extrh y[320] = z[14]                         scanning.py:42
-  add x13, x3, #2048
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   725 ldy y4, [scratch+2048]                       scanning.py:42
-  add x15, x15, #320
-  .inst 0x0020100f //   727 ldx x3, [scratch+2112]                       scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //   813 extrh x[448] = z[12]                         scanning.py:42
-  sub x9, x10, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   830 vecint z[0] += x[436] + y[306]               scanning.py:26
-  add x14, x13, #256
-  .inst 0x0020102e //   733 ldy y4, [scratch+2304]                       scanning.py:42
-  add x16, x3, #2176
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   735 ldy y1, [scratch+2176]                       scanning.py:42
-  sub x6, x15, #1664
-  .inst 0x00201066 //   737 sty y3, [scratch+448]                        scanning.py:42
-  sub x5, x11, #1792
-  .inst 0x00201065 //   825 sty y6, [scratch+192]                        scanning.py:42
-  add x8, x3, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   738 stx x5, [scratch+576]                        scanning.py:42
-  movz x10, #0x1140
+  .inst 0x00201008 //   717 ldx x6, [scratch+1280]                       scanning.py:42
+  .inst 0x002011ca //   793 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  add x7, x15, #320, lsl #12
+  .inst 0x002011c7 //   797 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  add x11, x5, #160, lsl #12
+  .inst 0x002011cb //   802 mac16 z[1::2] += x[0] (*) y[384]{:29}        scanning.py:62
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   811 extrh y[384] = z[7]                          scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   812 extrh x[0] = z[3]                            scanning.py:42
+  sub x9, x8, #1088
+  .inst 0x00201069 //   825 sty y6, [scratch+192]                        scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   719 ldy y1, [scratch+1920]                       scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   813 extrh y[192] = z[11]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   814 extrh x[320] = z[5]                          scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   806 extrh y[128] = z[10]                         scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   807 extrh y[320] = z[6]                          scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   808 extrh x[256] = z[4]                          scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   815 vecint z[0] += x[446] + 0                    scanning.py:23
+  add x7, x9, #1600
+  .inst 0x00201007 //   721 ldx x6, [scratch+1792]                       scanning.py:42
+  add x11, x3, #1536
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   723 ldx x3, [scratch+1536]                       scanning.py:42
+  movz x12, #0xf13a
+  movk x12, #0x3, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   822 vecint z[0] += x[252] + y[314]               scanning.py:26
+  add x16, x3, #704
+  .inst 0x00201050 //   826 stx x0, [scratch+704]                        scanning.py:42
+  sub x9, x11, #1536
+  .inst 0x00201069 //   827 sty y3, [scratch]                            scanning.py:42
+  add x14, x11, #448
+  .inst 0x0020100e //   725 ldx x3, [scratch+1984]                       scanning.py:42
+  add x6, x3, #320
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   828 stx x5, [scratch+320]                        scanning.py:42
+  add x15, x10, #272, lsl #12
+  .inst 0x0020124f //   826 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x5, x12, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   830 vecint z[1] += x[316] + y[378]               scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   809 extrh x[448] = z[8]                          scanning.py:42
+  add x8, x12, #3900
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   827 vecint z[0] += x[440] + y[118]               scanning.py:26
+  movz x10, #0x1000
   movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   814 extrh x[320] = z[9]                          scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   815 extrh y[384] = z[15]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   816 extrh y[192] = z[11]                         scanning.py:42
-  add x13, x5, #2048
-  .inst 0x0020100d //   749 ldx x6, [scratch+2240]                       scanning.py:42
-  add x15, x9, #3972
-  add x15, x15, #224, lsl #12
-  .inst 0x0020124f //   831 vecint z[1] += x[312] + y[182]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   817 extrh y[128] = z[18]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   818 extrh x[256] = z[16]                         scanning.py:42
-  sub x14, x15, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   834 vecint z[0] += x[240] + y[110]               scanning.py:26
-  add x16, x16, #256
-  .inst 0x00201030 //   765 ldy y1, [scratch+2432]                       scanning.py:42
-  sub x6, x8, #512
-  .inst 0x00201046 //   828 stx x5, [scratch+64]                         scanning.py:42
-  add x5, x3, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   830 sty y3, [scratch]                            scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   819 extrh y[192] = z[19]                         scanning.py:42
-  add x10, x5, #2368
-  .inst 0x0020100a //   777 ldx x3, [scratch+2368]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   820 extrh x[320] = z[17]                         scanning.py:42
-  add x7, x3, #320
-  .inst 0x00201047 //   824 stx x0, [scratch+320]                        scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   821 extrh x[0] = z[13]                           scanning.py:42
-  add x15, x15, #188
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //   835 vecint z[1] += x[500] + y[370]               scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   822 extrh x[448] = z[20]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   823 extrh y[320] = z[22]                         scanning.py:42
-  add x14, x14, #188
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //   838 vecint z[0] += x[428] + y[298]               scanning.py:26
-  sub x16, x15, #196
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   839 vecint z[1] += x[304] + y[174]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //   824 extrh y[128] = z[26]                         scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   825 extrh x[256] = z[24]                         scanning.py:42
-  sub x8, x15, #268
-  sub x8, x8, #323, lsl #12
-  .inst 0x00201248 //   842 vecint z[0] += x[232] + y[102]               scanning.py:26
-  add x10, x3, #1472
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   809 ldy y1, [scratch+1472]                       scanning.py:42
-  add x11, x3, #2560
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   811 ldy y4, [scratch+2560]                       scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   834 stx x5, [scratch+384]                        scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   826 extrh x[320] = z[25]                         scanning.py:42
-  add x15, x3, #128
-  .inst 0x0020104f //   835 stx x0, [scratch+128]                        scanning.py:42
-  add x12, x3, #2496
+  .inst 0x0020110a //   815 extrh x[0] = z[9]                            scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   816 extrh y[384] = z[19]                         scanning.py:42
+  add x11, x12, #3964
+  add x11, x11, #318, lsl #12
+  .inst 0x0020124b //   834 vecint z[1] += x[504] + y[182]               scanning.py:26
+  add x12, x3, #2112
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   813 ldx x6, [scratch+2496]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   827 extrh x[0] = z[21]                           scanning.py:42
-  add x14, x3, #1856
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   815 ldx x3, [scratch+1856]                       scanning.py:42
-  sub x16, x14, #1344
-  .inst 0x00201070 //   833 sty y3, [scratch+512]                        scanning.py:42
-  sub x6, x12, #2240
-  .inst 0x00201066 //   829 sty y6, [scratch+256]                        scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   828 extrh y[384] = z[23]                         scanning.py:42
-  add x8, x8, #260
-  add x8, x8, #321, lsl #12
-  .inst 0x00201248 //   843 vecint z[1] += x[492] + y[362]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   829 extrh x[448] = z[28]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //   830 extrh y[320] = z[30]                         scanning.py:42
-  sub x7, x8, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   846 vecint z[0] += x[420] + y[290]               scanning.py:26
-  add x13, x12, #128
-  .inst 0x0020100d //   819 ldx x6, [scratch+2624]                       scanning.py:42
+  .inst 0x0020100c //   750 ldx x6, [scratch+2112]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   810 extrh y[128] = z[14]                         scanning.py:42
+  add x9, x3, #2048
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   754 ldy y1, [scratch+2048]                       scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   817 extrh x[256] = z[12]                         scanning.py:42
+  add x6, x3, #64
+  .inst 0x00201046 //   829 stx x0, [scratch+64]                         scanning.py:42
+  add x15, x3, #2176
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   762 ldy y4, [scratch+2176]                       scanning.py:42
+  sub x5, x5, #264
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //   831 vecint z[0] += x[244] + y[114]               scanning.py:26
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   818 extrh x[448] = z[16]                         scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   819 extrh x[0] = z[17]                           scanning.py:42
+  add x10, x9, #384
+  .inst 0x0020102a //   774 ldy y1, [scratch+2432]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   820 extrh y[320] = z[18]                         scanning.py:42
+  sub x11, x11, #3976
+  sub x11, x11, #273, lsl #12
+  .inst 0x0020124b //   835 vecint z[0] += x[432] + y[302]               scanning.py:26
+  add x12, x12, #128
+  .inst 0x0020100c //   782 ldx x6, [scratch+2240]                       scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   784 ldx x3, [scratch+2368]                       scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   821 extrh x[320] = z[13]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   822 extrh y[192] = z[15]                         scanning.py:42
+  add x6, x5, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   838 vecint z[1] += x[308] + y[178]               scanning.py:26
+  add x15, x15, #128
+  .inst 0x0020102f //   794 ldy y4, [scratch+2304]                       scanning.py:42
+  add x5, x5, #252
+  add x5, x5, #319, lsl #12
+  .inst 0x00201245 //   842 vecint z[1] += x[496] + y[366]               scanning.py:26
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   823 extrh x[448] = z[20]                         scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   824 extrh y[320] = z[22]                         scanning.py:42
+  movk x11, #0xb12a
+  .inst 0x0020124b //   839 vecint z[0] += x[428] + y[298]               scanning.py:26
+  add x10, x15, #256
+  .inst 0x0020102a //   807 ldy y4, [scratch+2560]                       scanning.py:42
+  add x7, x3, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   836 stx x5, [scratch+128]                        scanning.py:42
+  add x12, x12, #256
+  .inst 0x0020100c //   809 ldx x6, [scratch+2496]                       scanning.py:42
+  sub x16, x12, #1984
+  .inst 0x00201070 //   830 sty y6, [scratch+512]                        scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   825 extrh y[128] = z[26]                         scanning.py:42
+  add x14, x3, #384
+  .inst 0x0020104e //   833 stx x0, [scratch+384]                        scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   826 extrh x[256] = z[24]                         scanning.py:42
+  sub x15, x11, #196
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   843 vecint z[0] += x[232] + y[102]               scanning.py:26
+  add x5, x3, #1472
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   813 ldy y1, [scratch+1472]                       scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   815 ldx x3, [scratch+1856]                       scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   827 extrh x[0] = z[21]                           scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   828 extrh y[384] = z[23]                         scanning.py:42
+  sub x10, x12, #1728
+  .inst 0x0020106a //   842 sty y6, [scratch+768]                        scanning.py:42
+  add x7, x15, #260
+  add x7, x7, #321, lsl #12
+  .inst 0x00201247 //   846 vecint z[1] += x[492] + y[362]               scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   829 extrh y[320] = z[30]                         scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   830 extrh x[448] = z[28]                         scanning.py:42
+  add x9, x15, #188
+  add x9, x9, #47, lsl #12
+  .inst 0x00201249 //   847 vecint z[0] += x[420] + y[290]               scanning.py:26
+  add x14, x10, #1856
+  .inst 0x0020100e //   819 ldx x6, [scratch+2624]                       scanning.py:42
+  sub x6, x13, #1600
+  .inst 0x00201066 //   837 sty y3, [scratch+256]                        scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x5b0, lsl #16
   .inst 0x0020110f //   831 extrh y[192] = z[27]                         scanning.py:42
-  add x12, x3, #640
-  .inst 0x0020104c //   841 stx x0, [scratch+640]                        scanning.py:42
-  add x9, x3, #1728
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   821 ldy y4, [scratch+1728]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   832 extrh x[0] = z[29]                           scanning.py:42
-  sub x16, x8, #196
+  add x5, x3, #640
+  .inst 0x00201045 //   843 stx x0, [scratch+640]                        scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //   832 extrh x[320] = z[25]                         scanning.py:42
+  add x8, x3, #1728
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   823 ldy y4, [scratch+1728]                       scanning.py:42
+  sub x11, x7, #196
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //   850 vecint z[1] += x[296] + y[166]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   833 extrh y[128] = z[34]                         scanning.py:42
+  add x7, x6, #896
+  .inst 0x00201067 //   846 sty y3, [scratch+1152]                       scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   834 extrh x[256] = z[32]                         scanning.py:42
+  sub x16, x9, #196
   sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   847 vecint z[1] += x[296] + y[166]               scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   833 extrh x[256] = z[32]                         scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   845 sty y3, [scratch+1152]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   834 extrh y[128] = z[34]                         scanning.py:42
-  add x10, x3, #896
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   840 stx x5, [scratch+896]                        scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   835 extrh x[320] = z[33]                         scanning.py:42
-  add x7, x10, #768
-  .inst 0x00201047 //   849 stx x5, [scratch+1664]                       scanning.py:42
-  sub x13, x16, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //   850 vecint z[0] += x[224] + y[94]                scanning.py:26
-  add x15, x5, #448
-  .inst 0x0020100f //   826 ldx x3, [scratch+1600]                       scanning.py:42
-  add x12, x3, #768
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   842 sty y6, [scratch+768]                        scanning.py:42
+  .inst 0x00201250 //   851 vecint z[0] += x[224] + y[94]                scanning.py:26
   movz x9, #0x1580
   movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   836 extrh y[384] = z[31]                         scanning.py:42
-  add x14, x3, #1024
-  .inst 0x0020104e //   846 stx x0, [scratch+1024]                       scanning.py:42
-  add x16, x16, #188
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   851 vecint z[1] += x[484] + y[354]               scanning.py:26
+  .inst 0x00201109 //   835 extrh y[384] = z[31]                         scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   847 stx x5, [scratch+896]                        scanning.py:42
   movz x6, #0x1000
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   837 extrh x[0] = z[37]                           scanning.py:42
-  add x5, x3, #1536
-  .inst 0x00201045 //   851 stx x0, [scratch+1536]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //   838 extrh y[192] = z[35]                         scanning.py:42
-  add x10, x12, #640
-  .inst 0x0020106a //   850 sty y6, [scratch+1408]                       scanning.py:42
-  add x11, x3, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   831 ldy y1, [scratch+1344]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   839 extrh y[320] = z[38]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   840 extrh x[448] = z[36]                         scanning.py:42
-  sub x15, x16, #72
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //   854 vecint z[0] += x[412] + y[282]               scanning.py:26
-  add x12, x12, #448
-  .inst 0x0020100c //   836 ldx x6, [scratch+1216]                       scanning.py:42
-  sub x9, x16, #196
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   855 vecint z[1] += x[288] + y[158]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   841 extrh x[256] = z[40]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   842 extrh y[128] = z[42]                         scanning.py:42
-  add x6, x3, #1088
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   838 ldy y4, [scratch+1088]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //   843 extrh y[384] = z[39]                         scanning.py:42
-  add x8, x9, #188
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   859 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //   844 extrh y[320] = z[46]                         scanning.py:42
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //   845 extrh x[448] = z[44]                         scanning.py:42
-  add x7, x12, #576
-  .inst 0x00201067 //   857 sty y6, [scratch+1792]                       scanning.py:42
-  sub x13, x9, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //   858 vecint z[0] += x[216] + y[86]                scanning.py:26
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   846 extrh y[384] = z[47]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   847 extrh x[320] = z[41]                         scanning.py:42
-  add x9, x3, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   843 ldy y1, [scratch+960]                        scanning.py:42
-  sub x14, x8, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   862 vecint z[0] += x[404] + y[274]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   848 extrh x[192] = z[48]                         scanning.py:42
-  add x6, x3, #1280
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   852 sty y3, [scratch+1280]                       scanning.py:42
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   836 extrh x[0] = z[29]                           scanning.py:42
+  add x15, x13, #2048, lsl #12
+  .inst 0x0020110f //   837 extrh x[320] = z[33]                         scanning.py:42
   movz x5, #0x14c0
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   849 extrh y[192] = z[43]                         scanning.py:42
-  sub x8, x8, #196
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   863 vecint z[1] += x[280] + y[150]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   850 extrh y[128] = z[50]                         scanning.py:42
-  sub x11, x13, #8
-  sub x11, x11, #18, lsl #12
-  .inst 0x0020124b //   866 vecint z[0] += x[144] + y[78]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //   851 extrh y[64] = z[54]                          scanning.py:42
-  movz x13, #0x1000
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   838 extrh y[192] = z[35]                         scanning.py:42
+  add x13, x11, #188
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //   854 vecint z[1] += x[484] + y[354]               scanning.py:26
+  movz x8, #0x1540
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   839 extrh y[320] = z[38]                         scanning.py:42
+  movk x11, #0x809e
+  .inst 0x0020124b //   858 vecint z[1] += x[288] + y[158]               scanning.py:26
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   840 extrh x[256] = z[40]                         scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   831 ldy y1, [scratch+1344]                       scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   852 sty y3, [scratch+1280]                       scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   841 extrh x[448] = z[36]                         scanning.py:42
+  add x9, x12, #320
+  .inst 0x00201009 //   834 ldx x3, [scratch+1600]                       scanning.py:42
+  sub x14, x11, #3972
+  sub x14, x14, #224, lsl #12
+  .inst 0x0020124e //   855 vecint z[0] += x[412] + y[282]               scanning.py:26
+  movz x6, #0x1180
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   842 extrh x[384] = z[44]                         scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   843 extrh y[128] = z[42]                         scanning.py:42
+  sub x5, x12, #192
+  .inst 0x00201025 //   838 ldy y3, [scratch+1088]                       scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   851 stx x5, [scratch+1664]                       scanning.py:42
+  sub x8, x11, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   859 vecint z[0] += x[216] + y[86]                scanning.py:26
+  sub x11, x13, #448
+  .inst 0x0020100b //   840 ldx x5, [scratch+1216]                       scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   844 extrh y[256] = z[46]                         scanning.py:42
+  add x7, x8, #124
+  add x7, x7, #31, lsl #12
+  .inst 0x00201247 //   863 vecint z[0] += x[340] + y[210]               scanning.py:26
+  add x12, x3, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   844 ldy y1, [scratch+960]                        scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   845 extrh x[320] = z[41]                         scanning.py:42
+  add x9, x3, #1024
+  .inst 0x00201049 //   850 stx x0, [scratch+1024]                       scanning.py:42
+  add x14, x3, #1408
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //   853 sty y6, [scratch+1408]                       scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   846 extrh y[384] = z[39]                         scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //   847 extrh x[0] = z[37]                           scanning.py:42
+  add x5, x8, #260
+  add x5, x5, #321, lsl #12
+  .inst 0x00201245 //   862 vecint z[1] += x[476] + y[346]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   848 extrh y[192] = z[43]                         scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   862 sty y3, [scratch+1920]                       scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   849 extrh y[320] = z[47]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   850 extrh x[192] = z[48]                         scanning.py:42
+  sub x7, x5, #196
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   866 vecint z[1] += x[280] + y[150]               scanning.py:26
+  add x12, x3, #1536
+  .inst 0x0020104c //   863 stx x0, [scratch+1536]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //   851 extrh y[128] = z[50]                         scanning.py:42
+  sub x9, x5, #268
+  sub x9, x9, #339, lsl #12
+  .inst 0x00201249 //   867 vecint z[0] += x[144] + y[78]                scanning.py:26
+  add x14, x15, #3840, lsl #12
+  .inst 0x0020110e //   852 extrh x[0] = z[52]                           scanning.py:42
+  add x6, x3, #576
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   848 ldx x7, [scratch+576]                        scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   853 extrh y[64] = z[54]                          scanning.py:42
+  sub x5, x5, #336
+  sub x5, x5, #260, lsl #12
+  .inst 0x00201245 //   871 vecint z[0] += x[460] + y[10]                scanning.py:26
+  movz x13, #0x11c0
   movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   852 extrh x[0] = z[45]                           scanning.py:42
-  add x15, x8, #188
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //   867 vecint z[1] += x[468] + y[338]               scanning.py:26
-  add x12, x6, #640
-  .inst 0x0020106c //   863 sty y3, [scratch+1920]                       scanning.py:42
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //   853 extrh y[192] = z[51]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   854 extrh x[256] = z[49]                         scanning.py:42
-  sub x16, x8, #8
-  sub x16, x16, #18, lsl #12
-  .inst 0x00201250 //   871 vecint z[1] += x[208] + y[142]               scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   855 extrh x[192] = z[57]                         scanning.py:42
-  add x5, x3, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   847 ldx x6, [scratch+576]                        scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //   856 extrh x[448] = z[52]                         scanning.py:42
-  add x10, x11, #4028
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   870 vecint z[0] += x[396] + y[10]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   857 extrh y[0] = z[58]                           scanning.py:42
+  .inst 0x0020110d //   854 extrh x[448] = z[45]                         scanning.py:42
+  add x8, x6, #1408
+  .inst 0x00201048 //   869 stx x7, [scratch+1984]                       scanning.py:42
+  add x11, x5, #264
+  add x11, x11, #242, lsl #12
+  .inst 0x0020124b //   870 vecint z[1] += x[404] + y[274]               scanning.py:26
+  add x10, x13, #3840, lsl #12
+  .inst 0x0020110a //   855 extrh x[448] = z[60]                         scanning.py:42
   movz x7, #0x1080
   movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   858 extrh x[128] = z[56]                         scanning.py:42
-  add x13, x3, #1984
-  .inst 0x0020104d //   866 stx x0, [scratch+1984]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //   859 extrh y[128] = z[55]                         scanning.py:42
-  sub x12, x10, #3652
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //   874 vecint z[0] += x[72] + y[454]                scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   860 extrh x[0] = z[53]                           scanning.py:42
-  add x14, x3, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   853 ldy y4, [scratch+448]                        scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   861 extrh y[320] = z[62]                         scanning.py:42
-  add x6, x5, #256
-  .inst 0x00201006 //   855 ldx x6, [scratch+832]                        scanning.py:42
-  add x5, x5, #1536
-  .inst 0x00201065 //   860 sty y6, [scratch+2112]                       scanning.py:42
-  add x8, x3, #2048
-  .inst 0x00201048 //   874 stx x0, [scratch+2048]                       scanning.py:42
-  add x10, x1, #512
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   858 ldx x1, [a+512]                              scanning.py:56
-  add x11, x12, #3716
-  add x11, x11, #352, lsl #12
-  .inst 0x0020124b //   875 vecint z[1] += x[460] + y[74]                scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   862 extrh x[448] = z[60]                         scanning.py:42
-  add x13, x2, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   861 ldy y7, [b]                                  scanning.py:56
-  add x15, x12, #3900
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   878 vecint z[0] += x[388] + y[258]               scanning.py:26
-  add x12, x0, #384
-  .inst 0x002010ac //   887 stz z0, [c+384]                              scanning.py:37
-  add x9, x7, #1039, lsl #12
-  .inst 0x002011c9 //   888 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  add x14, x3, #2176
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   869 stx x3, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   863 extrh y[384] = z[63]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   864 extrh y[64] = z[59]                          scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   865 extrh x[0] = z[61]                           scanning.py:42
-  sub x8, x11, #68
-  sub x8, x8, #81, lsl #12
-  .inst 0x00201248 //   879 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  movk x11, #0x1142
-  .inst 0x0020124b //   883 vecint z[1] += x[452] + y[322]               scanning.py:26
-  add x10, x1, #576
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   864 ldx x2, [a+576]                              scanning.py:56
-  add x7, x2, #64
-  .inst 0x00201027 //   867 ldy y0, [b+64]                               scanning.py:58
-  add x13, x0, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   892 stz z1, [c+448]                              scanning.py:37
-  add x15, x9, #272, lsl #12
-  .inst 0x002011cf //   893 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  add x12, x1, #448
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   870 ldx x6, [a+448]                              scanning.py:56
-  movz x9, #0x11, lsl #16
-  .inst 0x002011c9 //   897 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   872 ldy y4, [b+128]                              scanning.py:58
-  movz x16, #0x6, lsl #16
-  .inst 0x002011d0 //   901 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x6, x2, #256
-  .inst 0x00201026 //   875 ldy y0, [b+256]                              scanning.py:58
-  sub x5, x10, #256
-  .inst 0x00201005 //   877 ldx x2, [a+320]                              scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   879 ldx x1, [a+256]                              scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   881 ldy y5, [b+192]                              scanning.py:58
-  add x10, x1, #384
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   883 ldx x7, [a+384]                              scanning.py:56
-  movz x7, #0x100
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   909 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   913 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  movz x15, #0x1, lsl #16
-  .inst 0x002011cf //   917 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x12, x7, #240, lsl #12
-  .inst 0x002011cc //   905 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x1, #192
+  .inst 0x00201107 //   856 extrh x[128] = z[56]                         scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   857 extrh y[0] = z[58]                           scanning.py:42
+  sub x16, x5, #3652
+  sub x16, x16, #96, lsl #12
+  .inst 0x00201250 //   875 vecint z[0] += x[72] + y[454]                scanning.py:26
+  add x9, x3, #832
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   885 ldx x6, [a+192]                              scanning.py:56
-  add x14, x13, #336, lsl #12
-  .inst 0x002011ce //   921 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movz x16, #0x12, lsl #16
-  .inst 0x002011d0 //   925 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x6, x2, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   887 ldy y4, [b+320]                              scanning.py:58
-  add x5, x7, #160, lsl #12
-  .inst 0x002011c5 //   929 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  sub x8, x10, #256
-  .inst 0x00201008 //   889 ldx x7, [a+128]                              scanning.py:56
-  add x11, x1, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   891 ldx x2, [a+64]                               scanning.py:56
-  add x10, x2, #448
-  .inst 0x0020102a //   893 ldy y0, [b+448]                              scanning.py:58
-  sub x7, x7, #16, lsl #12
-  .inst 0x002011c7 //   933 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x13, x6, #192
-  .inst 0x0020102d //   895 ldy y4, [b+512]                              scanning.py:58
-  add x15, x2, #384
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   897 ldy y5, [b+384]                              scanning.py:58
-  add x12, x12, #64
-  .inst 0x002011cc //   937 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   899 ldx x1, [a]                                  scanning.py:56
-  add x14, x1, #954
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   901 ldx x6, [a+954]                              scanning.py:58
-  sub x16, x12, #240, lsl #12
-  .inst 0x002011d0 //   941 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x6, x15, #192
-  .inst 0x00201026 //   903 ldy y5, [b+576]                              scanning.py:58
-  movz x5, #0x17, lsl #16
-  .inst 0x002011c5 //   945 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  movz x8, #0x2, lsl #16
-  .inst 0x002011c8 //   949 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x11, x7, #80, lsl #12
-  .inst 0x002011cb //   953 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x10, x7, #192, lsl #12
-  .inst 0x002011ca //   957 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x7, x13, #192
-  .inst 0x00201027 //   905 ldy y4, [b+704]                              scanning.py:58
-  sub x13, x12, #256, lsl #12
-  .inst 0x002011cd //   961 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  add x15, x1, #890
+  .inst 0x00201009 //   854 ldx x6, [scratch+832]                        scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //   858 extrh y[256] = z[62]                         scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   856 ldy y3, [scratch+448]                        scanning.py:42
+  sub x15, x5, #3912
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   879 vecint z[0] += x[388] + y[194]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   859 extrh y[192] = z[51]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   860 extrh x[256] = z[49]                         scanning.py:42
+  sub x8, x11, #132
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //   874 vecint z[1] += x[208] + y[142]               scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //   861 extrh y[128] = z[55]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   862 extrh x[64] = z[53]                          scanning.py:42
+  add x7, x15, #3976
+  add x7, x7, #161, lsl #12
+  .inst 0x00201247 //   878 vecint z[1] += x[12] + y[74]                 scanning.py:26
+  movz x12, #0x10c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //   863 extrh x[192] = z[57]                         scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   864 extrh y[64] = z[59]                          scanning.py:42
+  add x9, x15, #3908
+  add x9, x9, #192, lsl #12
+  .inst 0x00201249 //   882 vecint z[1] += x[136] + y[6]                 scanning.py:26
+  add x14, x1, #512
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   858 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x00201022 //   860 ldy y0, [b]                                  scanning.py:56
+  add x6, x0, #384
+  .inst 0x002010a6 //   888 stz z0, [c+384]                              scanning.py:37
+  movz x15, #0x802, lsl #16
+  .inst 0x002011cf //   889 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+  add x5, x3, #2112
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   864 sty y5, [scratch+2112]                       scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   865 extrh y[320] = z[63]                         scanning.py:42
+  add x8, x2, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   865 ldy y7, [b+64]                               scanning.py:58
+  add x11, x1, #576
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   867 ldx x6, [a+576]                              scanning.py:56
+  sub x10, x15, #799, lsl #12
+  .inst 0x0020110a //   866 extrh x[0] = z[61]                           scanning.py:42
+  add x7, x7, #184
+  add x7, x7, #110, lsl #12
+  .inst 0x00201247 //   886 vecint z[1] += x[452] + y[258]               scanning.py:26
+  add x12, x0, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   897 stz z1, [c+448]                              scanning.py:37
+  movz x16, #0x816, lsl #16
+  .inst 0x002011d0 //   898 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+  add x9, x5, #192
+  .inst 0x00201069 //   880 sty y5, [scratch+2304]                       scanning.py:42
+  movz x14, #0x1c0
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   902 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  sub x6, x11, #128
+  .inst 0x00201006 //   870 ldx x6, [a+448]                              scanning.py:56
+  add x15, x1, #384
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   907 ldx x7, [a+890]                              scanning.py:58
-  sub x12, x12, #80, lsl #12
-  .inst 0x002011cc //   965 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x9, x1, #826
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   909 ldx x2, [a+826]                              scanning.py:58
-  add x14, x6, #192
-  .inst 0x0020102e //   911 ldy y5, [b+768]                              scanning.py:58
-  add x16, x2, #640
-  .inst 0x00201030 //   913 ldy y0, [b+640]                              scanning.py:58
-  movz x6, #0x7, lsl #16
-  .inst 0x002011c6 //   969 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  add x5, x1, #762
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   915 ldx x1, [a+762]                              scanning.py:58
-  add x8, x8, #256
-  .inst 0x002011c8 //   973 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x11, x11, #64
-  .inst 0x002011cb //   977 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  movz x10, #0x16, lsl #16
-  .inst 0x002011ca //   981 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  add x7, x8, #336, lsl #12
-  .inst 0x002011c7 //   985 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
-  sub x13, x15, #256
-  .inst 0x0020100d //   917 ldx x7, [a+634]                              scanning.py:58
-  add x15, x2, #832
-  .inst 0x0020102f //   919 ldy y0, [b+832]                              scanning.py:58
-  add x12, x1, #698
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   921 ldx x6, [a+698]                              scanning.py:58
-  add x9, x2, #896
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   923 ldy y4, [b+896]                              scanning.py:58
-  movz x14, #0x6, lsl #16
-  .inst 0x002011ce //   989 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  add x16, x6, #256
-  .inst 0x002011d0 //   993 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:62
-  add x6, x11, #272, lsl #12
-  .inst 0x002011c6 //   997 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:62
-  add x5, x1, #570
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   925 ldx x2, [a+570]                              scanning.py:58
-  movz x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1001 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:62
-  add x11, x3, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   927 ldx x1, [scratch+704]                        scanning.py:42
-  add x10, x2, #960
+  .inst 0x0020100f //   872 ldx x7, [a+384]                              scanning.py:56
+  sub x5, x14, #192, lsl #12
+  .inst 0x002011c5 //   893 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x13, x2, #128
+  .inst 0x0020102d //   874 ldy y0, [b+128]                              scanning.py:58
+  add x8, x8, #192
+  .inst 0x00201028 //   876 ldy y7, [b+256]                              scanning.py:58
+  add x11, x1, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   878 ldx x2, [a+320]                              scanning.py:56
+  add x10, x2, #192
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   929 ldy y5, [b+960]                              scanning.py:58
-  movk x6, #0x2, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1005 mac16 z[0::2] += x[128] (*) y[320]{:29}      scanning.py:62
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1017 extrh x[128] = z[2]                          scanning.py:42
-  sub x13, x6, #2368
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1031 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x15, x11, #384
-  .inst 0x0020100f //   931 ldx x1, [scratch+320]                        scanning.py:42
-  add x12, x16, #240, lsl #12
-  .inst 0x002011cc //  1009 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:62
-  add x9, x6, #336, lsl #12
-  .inst 0x002011c9 //  1013 mac16 z[1::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1022 extrh x[192] = z[3]                          scanning.py:42
-  add x16, x13, #272, lsl #12
-  .inst 0x00201250 //  1036 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x5, x7, #512, lsl #12
-  .inst 0x00201105 //  1018 extrh x[128] = z[4]                          scanning.py:42
-  add x8, x3, #192
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   933 ldy y4, [scratch+192]                        scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1019 extrh y[320] = z[6]                          scanning.py:42
-  movk x13, #0xf13a
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //  1035 vecint z[0] += x[124] + y[314]               scanning.py:26
-  add x10, x3, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   935 ldx x6, [scratch+64]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1020 extrh x[448] = z[8]                          scanning.py:42
-  add x7, x3, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   937 ldy y7, [scratch]                            scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1021 extrh y[0] = z[10]                           scanning.py:42
-  add x12, x13, #188
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //  1039 vecint z[0] += x[440] + y[502]               scanning.py:26
-  add x9, x3, #2240
+  .inst 0x0020102a //   881 ldy y5, [b+192]                              scanning.py:58
+  movz x7, #0x7, lsl #16
+  .inst 0x002011c7 //   906 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  movz x12, #0x16, lsl #16
+  .inst 0x002011cc //   910 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   914 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  sub x9, x15, #128
+  .inst 0x00201009 //   883 ldx x7, [a+256]                              scanning.py:56
+  sub x6, x16, #336, lsl #12
+  .inst 0x002011c6 //   918 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  .inst 0x002011ce //   922 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x15, x7, #448
+  .inst 0x002011cf //   926 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  add x5, x8, #320
+  .inst 0x00201025 //   885 ldy y7, [b+576]                              scanning.py:58
+  add x13, x3, #2048
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   887 stx x1, [scratch+2048]                       scanning.py:42
+  add x8, x1, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   888 ldx x6, [a+192]                              scanning.py:56
+  add x11, x2, #320
+  .inst 0x0020102b //   890 ldy y0, [b+320]                              scanning.py:58
+  add x10, x2, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   892 ldy y4, [b+384]                              scanning.py:58
+  movz x7, #0x6, lsl #16
+  .inst 0x002011c7 //   930 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   894 ldx x2, [a+128]                              scanning.py:56
+  sub x16, x6, #64
+  .inst 0x002011d0 //   934 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x9, x3, #1792
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   896 sty y6, [scratch+1792]                       scanning.py:42
+  add x6, x2, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   897 ldy y5, [b+512]                              scanning.py:58
+  add x14, x3, #2368
+  .inst 0x0020104e //   899 stx x0, [scratch+2368]                       scanning.py:42
+  add x15, x1, #954
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   900 ldx x1, [a+954]                              scanning.py:58
+  movz x5, #0x17, lsl #16
+  .inst 0x002011c5 //   938 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x13, x16, #320, lsl #12
+  .inst 0x002011cd //   942 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x8, x8, #506
+  .inst 0x00201008 //   902 ldx x6, [a+698]                              scanning.py:58
+  add x11, x10, #320
+  .inst 0x0020102b //   904 ldy y4, [b+704]                              scanning.py:58
+  add x10, x2, #448
+  .inst 0x0020102a //   906 ldy y0, [b+448]                              scanning.py:58
+  movz x7, #0x12, lsl #16
+  .inst 0x002011c7 //   946 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  .inst 0x00201001 //   908 ldx x0, [a]                                  scanning.py:56
+  add x12, x1, #762
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   910 ldx x7, [a+762]                              scanning.py:58
+  add x16, x2, #640
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   912 ldy y6, [b+640]                              scanning.py:58
+  add x9, x3, #2176
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1036 stx x3, [scratch+2240]                       scanning.py:42
-  add x14, x14, #512, lsl #12
-  .inst 0x0020110e //  1023 extrh x[192] = z[5]                          scanning.py:42
-  add x16, x10, #2240
-  .inst 0x00201070 //   939 sty y6, [scratch+2304]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1024 extrh y[384] = z[7]                          scanning.py:42
-  add x8, x13, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1040 vecint z[1] += x[188] + y[378]               scanning.py:26
+  .inst 0x00201049 //   914 stx x3, [scratch+2176]                       scanning.py:42
+  add x6, x1, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   915 ldx x3, [a+64]                               scanning.py:56
+  movz x14, #0x3, lsl #16
+  .inst 0x002011ce //   950 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  movz x15, #0x140
+  .inst 0x002011cf //   954 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movz x5, #0x1c0
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   958 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  add x13, x3, #2432
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   917 sty y1, [scratch+2432]                       scanning.py:42
+  add x8, x2, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   918 ldy y1, [b+960]                              scanning.py:58
+  add x11, x15, #304, lsl #12
+  .inst 0x002011cb //   962 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   920 ldy y5, [b+768]                              scanning.py:58
+  add x7, x5, #240, lsl #12
+  .inst 0x002011c7 //   966 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  add x12, x6, #762
+  .inst 0x0020100c //   922 ldx x3, [a+826]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   970 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  add x9, x1, #890
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   924 ldx x1, [a+890]                              scanning.py:58
+  sub x6, x5, #64
+  .inst 0x002011c6 //   974 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  add x14, x14, #256
+  .inst 0x002011ce //   978 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  add x15, x14, #224, lsl #12
+  .inst 0x002011cf //   982 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
+  add x5, x2, #832
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   926 ldy y4, [b+832]                              scanning.py:58
+  sub x13, x11, #192, lsl #12
+  .inst 0x002011cd //   986 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  add x8, x14, #48, lsl #12
+  .inst 0x002011c8 //   990 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
+  add x10, x1, #634
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   928 ldx x2, [a+634]                              scanning.py:58
+  add x7, x1, #570
+  .inst 0x00201007 //   930 ldx x0, [a+570]                              scanning.py:58
+  add x12, x2, #896
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   932 ldy y7, [b+896]                              scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   994 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  movz x9, #0x40
+  movk x9, #0x5d, lsl #32
+  .inst 0x002011c9 //   998 mac16 z[0::2] += x[0] (*) y[64]{:29}         scanning.py:62
+  movz x6, #0x1040
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1010 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x002011cb //  1002 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  add x14, x14, #320, lsl #12
+  .inst 0x002011ce //  1006 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
+  add x15, x3, #704
+  .inst 0x0020100f //   934 ldx x0, [scratch+704]                        scanning.py:42
+  add x5, x16, #320, lsl #12
+  .inst 0x002011c5 //  1011 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  add x13, x9, #288, lsl #12
+  .inst 0x002011cd //  1015 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
+  movz x8, #0x1580
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1024 extrh y[384] = z[7]                          scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1025 extrh x[128] = z[3]                          scanning.py:42
+  sub x7, x13, #2112
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1039 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x12, x3, #192
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   936 ldy y4, [scratch+192]                        scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1019 extrh y[320] = z[6]                          scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  1039 stx x2, [scratch+2240]                       scanning.py:42
+  add x6, x3, #320
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   938 ldx x6, [scratch+320]                        scanning.py:42
+  sub x11, x7, #272, lsl #12
+  .inst 0x0020124b //  1024 vecint z[0] += x[62] + 0                     scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1026 extrh x[0] = z[5]                            scanning.py:42
+  add x15, x3, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   940 ldy y7, [scratch]                            scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1020 extrh y[0] = z[10]                           scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1021 extrh x[448] = z[4]                          scanning.py:42
+  movz x8, #0xf13a
+  movk x8, #0x6, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1035 vecint z[0] += x[444] + y[314]               scanning.py:26
+  add x10, x8, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1043 vecint z[1] += x[508] + y[378]               scanning.py:26
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1022 extrh x[448] = z[8]                          scanning.py:42
+  sub x12, x6, #256
+  .inst 0x0020100c //   942 ldx x6, [scratch+64]                         scanning.py:42
+  sub x16, x8, #3908
+  .inst 0x00201250 //  1040 vecint z[0] += x[440] + y[502]               scanning.py:26
+  add x9, x15, #512
+  .inst 0x00201029 //   944 ldy y7, [scratch+512]                        scanning.py:42
+  add x6, x6, #2240
+  .inst 0x00201066 //  1038 sty y6, [scratch+2560]                       scanning.py:42
   add x11, x3, #128
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   940 ldx x1, [scratch+128]                        scanning.py:42
-  add x13, x11, #2304
-  .inst 0x0020106d //   942 sty y1, [scratch+2432]                       scanning.py:42
+  .inst 0x0020100b //   946 ldx x1, [scratch+128]                        scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //  1027 extrh x[192] = z[13]                         scanning.py:42
+  add x15, x3, #2496
+  .inst 0x0020104f //  1040 stx x0, [scratch+2496]                       scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //  1028 extrh x[0] = z[9]                            scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1029 extrh y[64] = z[11]                          scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  1023 extrh y[320] = z[14]                         scanning.py:42
   add x10, x3, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   943 ldy y4, [scratch+256]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1025 extrh x[128] = z[12]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1026 extrh y[320] = z[14]                         scanning.py:42
-  sub x15, x8, #72
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //  1043 vecint z[0] += x[116] + y[306]               scanning.py:26
-  add x12, x11, #512
-  .inst 0x0020100c //   946 ldx x1, [scratch+640]                        scanning.py:42
-  add x9, x3, #2368
-  .inst 0x00201049 //   948 stx x0, [scratch+2368]                       scanning.py:42
-  add x14, x3, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   949 ldy y7, [scratch+512]                        scanning.py:42
-  sub x16, x16, #1920
-  .inst 0x00201010 //   951 ldx x6, [scratch+384]                        scanning.py:42
-  add x5, x10, #512
-  .inst 0x00201025 //   953 ldy y4, [scratch+768]                        scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //  1027 extrh y[64] = z[11]                          scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1028 extrh x[0] = z[9]                            scanning.py:42
-  add x13, x3, #1856
-  .inst 0x0020104d //  1042 stx x0, [scratch+1856]                       scanning.py:42
-  add x10, x15, #3844
-  add x10, x10, #352, lsl #12
-  .inst 0x0020124a //  1044 vecint z[1] += x[504] + y[54]                scanning.py:26
-  movz x6, #0x11c0
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //  1029 extrh x[448] = z[16]                         scanning.py:42
-  add x7, x3, #2496
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //  1037 stx x3, [scratch+2496]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  1030 extrh x[192] = z[13]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  1031 extrh y[0] = z[18]                           scanning.py:42
-  sub x9, x10, #3656
-  sub x9, x9, #273, lsl #12
-  .inst 0x00201249 //  1047 vecint z[0] += x[432] + y[494]               scanning.py:26
-  add x14, x16, #512
-  .inst 0x0020100e //   982 ldx x6, [scratch+896]                        scanning.py:42
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //  1032 extrh x[0] = z[17]                           scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   986 ldy y7, [scratch+1152]                       scanning.py:42
-  add x8, x14, #1664
-  .inst 0x00201068 //  1038 sty y6, [scratch+2560]                       scanning.py:42
+  .inst 0x0020102a //   959 ldy y4, [scratch+256]                        scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1030 extrh x[128] = z[12]                         scanning.py:42
+  sub x12, x16, #196
+  sub x12, x12, #81, lsl #12
+  .inst 0x0020124c //  1044 vecint z[0] += x[116] + y[306]               scanning.py:26
+  sub x16, x6, #2176
+  .inst 0x00201010 //   967 ldx x6, [scratch+384]                        scanning.py:42
+  add x9, x12, #3844
+  add x9, x9, #352, lsl #12
+  .inst 0x00201249 //  1047 vecint z[1] += x[504] + y[54]                scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1031 extrh y[0] = z[18]                           scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1032 extrh x[448] = z[16]                         scanning.py:42
+  add x14, x12, #188
+  add x14, x14, #79, lsl #12
+  .inst 0x0020124e //  1048 vecint z[0] += x[432] + y[494]               scanning.py:26
+  add x15, x3, #640
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   983 ldx x1, [scratch+640]                        scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //  1033 extrh y[384] = z[15]                         scanning.py:42
+  add x13, x10, #512
+  .inst 0x0020102d //   987 ldy y4, [scratch+768]                        scanning.py:42
+  add x8, x12, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1051 vecint z[1] += x[180] + y[370]               scanning.py:26
+  movz x10, #0x1540
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //  1034 extrh y[320] = z[22]                         scanning.py:42
+  add x7, x16, #512
+  .inst 0x00201007 //   995 ldx x6, [scratch+896]                        scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  1035 extrh x[128] = z[20]                         scanning.py:42
+  sub x16, x8, #72
+  sub x16, x16, #274, lsl #12
+  .inst 0x00201250 //  1052 vecint z[0] += x[108] + y[298]               scanning.py:26
+  add x9, x15, #384
+  .inst 0x00201009 //  1003 ldx x1, [scratch+1024]                       scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //  1041 stx x3, [scratch+2624]                       scanning.py:42
+  add x11, x3, #1856
+  .inst 0x0020104b //  1042 stx x0, [scratch+1856]                       scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //  1036 extrh x[0] = z[17]                           scanning.py:42
+  add x15, x3, #1152
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1012 ldy y7, [scratch+1152]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //  1037 extrh x[192] = z[21]                         scanning.py:42
+  add x13, x9, #448
+  .inst 0x0020106d //  1043 sty y1, [scratch+1472]                       scanning.py:42
+  add x8, x3, #1408
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1020 ldy y4, [scratch+1408]                       scanning.py:42
+  add x10, x7, #832
+  .inst 0x0020106a //  1047 sty y6, [scratch+1728]                       scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  1038 extrh y[64] = z[19]                          scanning.py:42
+  add x12, x16, #3844
+  add x12, x12, #352, lsl #12
+  .inst 0x0020124c //  1055 vecint z[1] += x[496] + y[46]                scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //  1039 extrh x[448] = z[24]                         scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //  1040 extrh y[0] = z[26]                           scanning.py:42
+  sub x6, x12, #3656
+  sub x6, x6, #273, lsl #12
+  .inst 0x00201246 //  1056 vecint z[0] += x[424] + y[486]               scanning.py:26
   movz x11, #0x1580
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1033 extrh y[384] = z[15]                         scanning.py:42
-  sub x13, x10, #3780
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020124d //  1048 vecint z[1] += x[180] + y[370]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1034 extrh x[128] = z[20]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //  1035 extrh y[320] = z[22]                         scanning.py:42
-  sub x7, x9, #196
-  sub x7, x7, #81, lsl #12
-  .inst 0x00201247 //  1051 vecint z[0] += x[108] + y[298]               scanning.py:26
-  add x15, x3, #1408
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1010 ldy y4, [scratch+1408]                       scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1012 ldx x1, [scratch+1024]                       scanning.py:42
-  add x9, x3, #2624
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1044 stx x3, [scratch+2624]                       scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1036 extrh x[192] = z[21]                         scanning.py:42
-  add x16, x12, #448
-  .inst 0x00201070 //  1041 sty y1, [scratch+1472]                       scanning.py:42
-  sub x5, x8, #832
-  .inst 0x00201065 //  1047 sty y6, [scratch+1728]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1037 extrh y[64] = z[19]                          scanning.py:42
-  add x11, x13, #3772
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //  1052 vecint z[1] += x[496] + y[46]                scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  1038 extrh y[384] = z[23]                         scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1039 extrh y[0] = z[26]                           scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1040 extrh x[448] = z[24]                         scanning.py:42
-  add x7, x7, #188
-  add x7, x7, #79, lsl #12
-  .inst 0x00201247 //  1055 vecint z[0] += x[424] + y[486]               scanning.py:26
-  sub x15, x5, #64
-  .inst 0x0020100f //  1026 ldx x6, [scratch+1664]                       scanning.py:42
-  sub x12, x11, #3780
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //  1056 vecint z[1] += x[172] + y[362]               scanning.py:26
-  add x9, x3, #1280
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1028 ldy y7, [scratch+1280]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1041 extrh x[128] = z[28]                         scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  1042 extrh y[320] = z[30]                         scanning.py:42
-  sub x5, x11, #3852
-  sub x5, x5, #354, lsl #12
-  .inst 0x00201245 //  1059 vecint z[0] += x[100] + y[290]               scanning.py:26
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //  1041 extrh y[384] = z[23]                         scanning.py:42
+  sub x14, x12, #3780
+  sub x14, x14, #80, lsl #12
+  .inst 0x0020124e //  1059 vecint z[1] += x[172] + y[362]               scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  1042 extrh x[128] = z[28]                         scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //  1043 extrh y[320] = z[30]                         scanning.py:42
+  sub x13, x12, #3852
+  sub x13, x13, #354, lsl #12
+  .inst 0x0020124d //  1060 vecint z[0] += x[100] + y[290]               scanning.py:26
   add x8, x3, #1536
   movk x8, #0x100, lsl #48
   .inst 0x00201008 //  1030 ldx x1, [scratch+1536]                       scanning.py:42
-  sub x11, x8, #192
-  .inst 0x0020106b //  1051 sty y1, [scratch+1344]                       scanning.py:42
-  add x13, x3, #1792
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1032 ldy y4, [scratch+1792]                       scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //  1052 stx x3, [scratch+1216]                       scanning.py:42
-  add x6, x3, #1600
-  .inst 0x00201046 //  1048 stx x0, [scratch+1600]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1043 extrh x[0] = z[25]                           scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  1044 extrh y[64] = z[27]                          scanning.py:42
-  add x12, x5, #3844
-  add x12, x12, #352, lsl #12
-  .inst 0x0020124c //  1060 vecint z[1] += x[488] + y[38]                scanning.py:26
-  sub x9, x8, #960
-  .inst 0x00201069 //  1058 sty y1, [scratch+576]                        scanning.py:42
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //  1045 extrh y[64] = z[35]                          scanning.py:42
-  sub x16, x8, #832
-  .inst 0x00201070 //  1059 sty y1, [scratch+704]                        scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1046 extrh x[448] = z[32]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  1047 extrh y[0] = z[34]                           scanning.py:42
-  sub x11, x12, #3656
-  sub x11, x11, #273, lsl #12
-  .inst 0x0020124b //  1063 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x13, x3, #1920
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1039 ldy y7, [scratch+1920]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1048 extrh x[192] = z[29]                         scanning.py:42
-  add x6, x3, #960
-  .inst 0x00201046 //  1060 stx x0, [scratch+960]                        scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //  1063 stx x3, [scratch+832]                        scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  1049 extrh x[0] = z[33]                           scanning.py:42
-  add x12, x3, #1088
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  1053 sty y6, [scratch+1088]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  1050 extrh y[384] = z[31]                         scanning.py:42
-  sub x14, x12, #640
-  .inst 0x0020106e //  1064 sty y6, [scratch+448]                        scanning.py:42
-  add x16, x11, #3972
-  add x16, x16, #192, lsl #12
-  .inst 0x00201250 //  1064 vecint z[1] += x[164] + y[354]               scanning.py:26
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //  1051 extrh y[384] = z[39]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //  1052 extrh x[128] = z[36]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x660, lsl #16
-  .inst 0x0020110b //  1053 extrh y[320] = z[38]                         scanning.py:42
-  sub x13, x16, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //  1067 vecint z[0] += x[92] + y[282]                scanning.py:26
-  add x10, x3, #1984
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1045 ldx x1, [scratch+1984]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1054 extrh x[384] = z[40]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //  1055 extrh x[192] = z[37]                         scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1049 ldy y4, [scratch+2112]                       scanning.py:42
-  add x12, x16, #3772
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //  1068 vecint z[1] += x[480] + y[30]                scanning.py:26
+  add x10, x3, #1600
+  .inst 0x0020104a //  1050 stx x0, [scratch+1600]                       scanning.py:42
+  add x7, x3, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1032 ldy y7, [scratch+1280]                       scanning.py:42
+  sub x12, x8, #192
+  .inst 0x0020106c //  1052 sty y1, [scratch+1344]                       scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  1044 extrh x[0] = z[25]                           scanning.py:42
+  add x9, x3, #1664
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1034 ldx x6, [scratch+1664]                       scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //  1045 extrh y[64] = z[27]                          scanning.py:42
+  add x11, x13, #3844
+  add x11, x11, #352, lsl #12
+  .inst 0x0020124b //  1063 vecint z[1] += x[488] + y[38]                scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1046 extrh x[448] = z[32]                         scanning.py:42
+  add x15, x3, #1216
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //  1051 stx x3, [scratch+1216]                       scanning.py:42
+  add x5, x3, #1792
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1036 ldy y4, [scratch+1792]                       scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1047 extrh y[0] = z[34]                           scanning.py:42
+  add x8, x3, #960
+  .inst 0x00201048 //  1058 stx x0, [scratch+960]                        scanning.py:42
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020110a //  1048 extrh x[0] = z[33]                           scanning.py:42
+  sub x7, x12, #768
+  .inst 0x00201067 //  1059 sty y1, [scratch+576]                        scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1049 extrh x[192] = z[29]                         scanning.py:42
+  sub x16, x15, #384
+  .inst 0x00201050 //  1064 stx x3, [scratch+832]                        scanning.py:42
+  sub x9, x11, #3656
+  sub x9, x9, #273, lsl #12
+  .inst 0x00201249 //  1064 vecint z[0] += x[416] + y[478]               scanning.py:26
+  add x6, x3, #1088
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //  1055 sty y6, [scratch+1088]                       scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1050 extrh x[384] = z[40]                         scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //  1051 extrh y[64] = z[35]                          scanning.py:42
+  add x15, x3, #1920
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1044 ldy y7, [scratch+1920]                       scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //  1052 extrh y[384] = z[31]                         scanning.py:42
+  add x13, x9, #3972
+  add x13, x13, #192, lsl #12
+  .inst 0x0020124d //  1067 vecint z[1] += x[164] + y[354]               scanning.py:26
+  add x8, x9, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //  1071 vecint z[1] += x[480] + y[30]                scanning.py:26
+  sub x10, x6, #640
+  .inst 0x0020106a //  1066 sty y6, [scratch+448]                        scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1053 extrh x[128] = z[36]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //  1054 extrh y[320] = z[38]                         scanning.py:42
+  sub x16, x9, #196
+  sub x16, x16, #81, lsl #12
+  .inst 0x00201250 //  1068 vecint z[0] += x[92] + y[282]                scanning.py:26
   movz x9, #0x1400
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  1056 extrh y[0] = z[42]                           scanning.py:42
-  sub x14, x16, #3980
-  sub x14, x14, #210, lsl #12
-  .inst 0x0020124e //  1071 vecint z[0] += x[344] + y[470]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  1057 extrh x[320] = z[48]                         scanning.py:42
-  add x5, x3, #192
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //  1065 sty y6, [scratch+192]                        scanning.py:42
-  sub x8, x12, #3780
+  .inst 0x00201109 //  1055 extrh y[0] = z[42]                           scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1048 ldy y4, [scratch+2112]                       scanning.py:42
+  add x11, x3, #1984
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1053 ldx x1, [scratch+1984]                       scanning.py:42
+  sub x14, x8, #3656
+  sub x14, x14, #289, lsl #12
+  .inst 0x0020124e //  1072 vecint z[0] += x[344] + y[470]               scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  1056 extrh x[192] = z[37]                         scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1057 extrh x[320] = z[48]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  1058 extrh y[384] = z[39]                         scanning.py:42
+  sub x8, x8, #3780
   sub x8, x8, #80, lsl #12
-  .inst 0x00201248 //  1072 vecint z[1] += x[156] + y[346]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //  1058 extrh y[64] = z[43]                          scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1059 extrh y[320] = z[46]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  1060 extrh x[128] = z[44]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1061 extrh x[448] = z[41]                         scanning.py:42
-  sub x7, x12, #8
-  sub x7, x7, #18, lsl #12
-  .inst 0x00201247 //  1076 vecint z[1] += x[408] + y[22]                scanning.py:26
-  sub x15, x12, #3852
-  sub x15, x15, #354, lsl #12
-  .inst 0x0020124f //  1075 vecint z[0] += x[84] + y[274]                scanning.py:26
+  .inst 0x00201248 //  1075 vecint z[1] += x[156] + y[346]               scanning.py:26
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1059 extrh x[128] = z[44]                         scanning.py:42
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1060 extrh y[320] = z[46]                         scanning.py:42
+  movk x16, #0x5112
+  .inst 0x00201250 //  1076 vecint z[0] += x[84] + y[274]                scanning.py:26
   movz x12, #0x1500
   movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1062 extrh y[256] = z[50]                         scanning.py:42
-  sub x9, x14, #264
-  sub x9, x9, #18, lsl #12
-  .inst 0x00201249 //  1079 vecint z[0] += x[272] + y[206]               scanning.py:26
-  add x14, x3, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1070 stx x3, [scratch+320]                        scanning.py:42
-  add x16, x3, #2432
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1054 ldy y7, [scratch+2432]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  1063 extrh x[192] = z[45]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //  1064 extrh y[384] = z[47]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1065 extrh y[192] = z[54]                         scanning.py:42
-  add x13, x3, #2048
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1056 ldx x1, [scratch+2048]                       scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1066 extrh x[384] = z[49]                         scanning.py:42
-  add x6, x3, #2176
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1061 ldx x4, [scratch+2176]                       scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //  1067 extrh y[0] = z[58]                           scanning.py:42
-  add x15, x9, #132
-  add x15, x15, #225, lsl #12
-  .inst 0x0020124f //  1080 vecint z[1] += x[148] + y[338]               scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1068 extrh y[320] = z[51]                         scanning.py:42
-  add x9, x9, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1084 vecint z[1] += x[336] + y[270]               scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1069 extrh x[128] = z[52]                         scanning.py:42
-  sub x16, x9, #132
-  sub x16, x16, #321, lsl #12
-  .inst 0x00201250 //  1083 vecint z[0] += x[76] + y[138]                scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  1070 extrh x[320] = z[56]                         scanning.py:42
-  add x8, x3, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //  1078 stx x3, [scratch+64]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //  1071 extrh x[192] = z[53]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1072 extrh y[256] = z[55]                         scanning.py:42
-  movk x15, #0x30ca
-  .inst 0x0020124f //  1088 vecint z[1] += x[140] + y[202]               scanning.py:26
-  add x10, x3, #2368
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1066 ldx x1, [scratch+2368]                       scanning.py:42
-  add x6, x3, #2304
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1068 ldy y2, [scratch+2304]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1073 extrh y[192] = z[62]                         scanning.py:42
-  sub x12, x9, #3912
-  sub x12, x12, #273, lsl #12
-  .inst 0x0020124c //  1087 vecint z[0] += x[264] + y[454]               scanning.py:26
-  add x9, x3, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1081 stx x6, [scratch]                            scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //  1074 extrh x[384] = z[57]                         scanning.py:42
-  sub x16, x10, #2240
-  .inst 0x00201070 //  1073 sty y1, [scratch+128]                        scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  1075 extrh x[128] = z[60]                         scanning.py:42
-  sub x8, x15, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //  1091 vecint z[0] += x[68] + y[130]                scanning.py:26
-  add x11, x1, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1071 ldx x1, [a+576]                              scanning.py:56
-  movz x13, #0x1440
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //  1076 extrh y[64] = z[59]                          scanning.py:42
-  add x15, x15, #3900
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //  1092 vecint z[1] += x[328] + y[6]                 scanning.py:26
-  add x10, x3, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1086 sty y4, [scratch+384]                        scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  1087 stx x3, [scratch+256]                        scanning.py:42
-  add x7, x2, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1074 ldy y7, [b]                                  scanning.py:56
-  add x12, x1, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1076 ldx x5, [a+640]                              scanning.py:56
-  add x9, x0, #512
-  .inst 0x002010a9 //  1100 stz z0, [c+512]                              scanning.py:37
-  add x14, x2, #64
-  .inst 0x0020102e //  1079 ldy y0, [b+64]                               scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x805, lsl #16
-  .inst 0x002011d0 //  1101 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-  movz x5, #0x10c0
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1077 extrh x[192] = z[61]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1078 extrh y[256] = z[63]                         scanning.py:42
-  movz x11, #0x1, lsl #16
-  .inst 0x002011cb //  1105 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  sub x13, x15, #3908
-  sub x13, x13, #48, lsl #12
-  .inst 0x0020124d //  1096 vecint z[1] += x[132] + y[194]               scanning.py:26
-  add x15, x1, #512
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1082 ldx x2, [a+512]                              scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1084 ldy y2, [b+128]                              scanning.py:58
-  movz x6, #0x80
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1109 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x7, x3, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //  1088 stx x6, [scratch+512]                        scanning.py:42
-  add x12, x0, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1113 stz z1, [c+576]                              scanning.py:37
-  add x9, x1, #704
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1089 ldx x4, [a+704]                              scanning.py:56
-  add x14, x16, #240, lsl #12
-  .inst 0x002011ce //  1114 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  sub x16, x9, #256
-  .inst 0x00201010 //  1091 ldx x4, [a+448]                              scanning.py:56
-  movz x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1118 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x8, x2, #256
-  .inst 0x00201028 //  1093 ldy y0, [b+256]                              scanning.py:58
-  add x11, x6, #240, lsl #12
-  .inst 0x002011cb //  1122 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x13, x1, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1095 ldx x5, [a+384]                              scanning.py:56
-  add x15, x10, #192
-  .inst 0x0020102f //  1097 ldy y2, [b+320]                              scanning.py:58
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1099 ldy y3, [b+192]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1126 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x7, x6, #224, lsl #12
-  .inst 0x002011c7 //  1130 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x12, x1, #256
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1101 ldx x2, [a+256]                              scanning.py:56
-  movz x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1134 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x14, x10, #192
-  .inst 0x0020102e //  1103 ldy y3, [b+384]                              scanning.py:58
-  movz x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1138 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x5, x5, #128
-  .inst 0x002011c5 //  1142 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x8, x2, #448
-  .inst 0x00201028 //  1105 ldy y0, [b+448]                              scanning.py:58
-  add x11, x1, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1107 ldx x4, [a+192]                              scanning.py:56
-  sub x13, x13, #256
-  .inst 0x0020100d //  1109 ldx x5, [a+128]                              scanning.py:56
-  add x15, x1, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1111 ldx x1, [a+320]                              scanning.py:56
-  add x10, x6, #208, lsl #12
-  .inst 0x002011ca //  1146 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1150 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  sub x7, x5, #320, lsl #12
-  .inst 0x002011c7 //  1154 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x12, x10, #240, lsl #12
-  .inst 0x002011cc //  1158 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  movz x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x14, x2, #640
-  .inst 0x0020102e //  1113 ldy y0, [b+640]                              scanning.py:58
-  add x16, x1, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1115 ldx x2, [a]                                  scanning.py:56
-  add x5, x2, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1117 ldy y3, [b+576]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1119 ldy y2, [b+512]                              scanning.py:58
-  add x11, x7, #64, lsl #12
-  .inst 0x002011cb //  1166 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x13, x7, #304, lsl #12
-  .inst 0x002011cd //  1170 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x15, x10, #64, lsl #12
-  .inst 0x002011cf //  1174 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x10, x8, #192
-  .inst 0x0020102a //  1121 ldy y2, [b+704]                              scanning.py:58
-  add x6, x1, #954
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1123 ldx x4, [a+954]                              scanning.py:58
-  add x7, x1, #890
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1125 ldx x5, [a+890]                              scanning.py:58
-  add x12, x1, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1127 ldx x1, [a+64]                               scanning.py:56
-  sub x9, x15, #320, lsl #12
-  .inst 0x002011c9 //  1178 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x14, #0x2, lsl #16
-  .inst 0x002011ce //  1182 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1186 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x5, x2, #832
-  .inst 0x00201025 //  1129 ldy y0, [b+832]                              scanning.py:58
-  add x8, x12, #762
-  .inst 0x00201008 //  1131 ldx x1, [a+826]                              scanning.py:58
-  add x11, x11, #208, lsl #12
-  .inst 0x002011cb //  1190 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x13, x1, #762
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1133 ldx x2, [a+762]                              scanning.py:58
-  sub x15, x11, #224, lsl #12
-  .inst 0x002011cf //  1194 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  add x10, x2, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1135 ldy y3, [b+768]                              scanning.py:58
-  add x6, x9, #64, lsl #12
-  .inst 0x002011c6 //  1198 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1202 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  add x12, x2, #896
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1137 ldy y2, [b+896]                              scanning.py:58
-  add x9, x9, #304, lsl #12
-  .inst 0x002011c9 //  1206 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  add x14, x10, #192
-  .inst 0x0020102e //  1139 ldy y3, [b+960]                              scanning.py:58
-  movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1210 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  add x5, x1, #698
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1141 ldx x4, [a+698]                              scanning.py:58
-  sub x8, x11, #256, lsl #12
-  .inst 0x002011c8 //  1214 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  movk x6, #0x4, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1218 mac16 z[0::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  movz x11, #0x1140
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1230 extrh x[320] = z[2]                          scanning.py:42
-  add x13, x3, #2240
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1143 ldx x4, [scratch+2240]                       scanning.py:42
-  add x15, x8, #240, lsl #12
-  .inst 0x002011cf //  1222 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:62
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1244 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x10, x13, #256
-  .inst 0x0020100a //  1145 ldx x4, [scratch+2496]                       scanning.py:42
-  movk x9, #0x12, lsl #16
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1226 mac16 z[1::2] += x[128] (*) y[192]{:29}      scanning.py:62
-  movz x7, #0x1180
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1235 extrh x[384] = z[3]                          scanning.py:42
-  add x12, x6, #272, lsl #12
-  .inst 0x0020124c //  1249 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x14, x11, #512, lsl #12
-  .inst 0x0020110e //  1231 extrh x[320] = z[4]                          scanning.py:42
-  add x16, x3, #2560
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1147 ldy y2, [scratch+2560]                       scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1232 extrh y[192] = z[6]                          scanning.py:42
-  movk x6, #0xf0ba
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //  1248 vecint z[0] += x[316] + y[186]               scanning.py:26
-  add x8, x3, #1856
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1149 ldx x1, [scratch+1856]                       scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1233 extrh x[128] = z[8]                          scanning.py:42
-  add x13, x3, #1472
+  .inst 0x0020110c //  1061 extrh y[256] = z[50]                         scanning.py:42
+  add x9, x16, #4028
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //  1080 vecint z[0] += x[272] + y[206]               scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1062 extrh y[192] = z[54]                         scanning.py:42
+  sub x11, x11, #1280
+  .inst 0x0020106b //  1065 sty y1, [scratch+704]                        scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1063 extrh x[448] = z[41]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //  1064 extrh y[64] = z[43]                          scanning.py:42
+  add x5, x16, #3844
+  add x5, x5, #336, lsl #12
+  .inst 0x00201245 //  1079 vecint z[1] += x[408] + y[22]                scanning.py:26
+  add x13, x3, #2432
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1151 ldy y7, [scratch+1472]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1234 extrh y[0] = z[10]                           scanning.py:42
-  sub x10, x6, #3780
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020124a //  1252 vecint z[0] += x[120] + y[502]               scanning.py:26
-  add x9, x3, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1249 stx x6, [scratch+640]                        scanning.py:42
-  add x7, x7, #512, lsl #12
-  .inst 0x00201107 //  1236 extrh x[384] = z[5]                          scanning.py:42
-  add x12, x3, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //  1153 sty y4, [scratch+768]                        scanning.py:42
+  .inst 0x0020102d //  1056 ldy y7, [scratch+2432]                       scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1065 extrh x[256] = z[52]                         scanning.py:42
+  add x10, x3, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //  1072 sty y6, [scratch+192]                        scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201107 //  1066 extrh y[384] = z[47]                         scanning.py:42
+  add x16, x3, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1071 stx x3, [scratch+320]                        scanning.py:42
+  add x12, x16, #1728
+  .inst 0x0020100c //  1060 ldx x3, [scratch+2048]                       scanning.py:42
+  sub x9, x5, #3980
+  sub x9, x9, #306, lsl #12
+  .inst 0x00201249 //  1084 vecint z[0] += x[204] + y[138]               scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  1067 extrh x[192] = z[45]                         scanning.py:42
+  sub x11, x5, #3780
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020124b //  1083 vecint z[1] += x[148] + y[338]               scanning.py:26
+  sub x14, x16, #256
+  .inst 0x0020104e //  1082 stx x3, [scratch+64]                         scanning.py:42
+  add x15, x3, #2176
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1062 ldx x2, [scratch+2176]                       scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1068 extrh y[320] = z[51]                         scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1069 extrh y[0] = z[58]                           scanning.py:42
+  add x8, x6, #2816, lsl #12
+  .inst 0x00201108 //  1070 extrh x[192] = z[56]                         scanning.py:42
+  sub x10, x9, #3780
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020124a //  1088 vecint z[0] += x[136] + y[454]               scanning.py:26
+  add x7, x15, #128
+  .inst 0x00201027 //  1067 ldy y2, [scratch+2304]                       scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1069 ldx x1, [scratch+2368]                       scanning.py:42
+  add x12, x2, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1073 ldy y7, [b]                                  scanning.py:56
+  movz x9, #0x1080
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1071 extrh x[128] = z[60]                         scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1072 extrh x[384] = z[49]                         scanning.py:42
+  add x11, x11, #4028
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //  1087 vecint z[1] += x[336] + y[270]               scanning.py:26
   movz x14, #0x1500
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1237 extrh y[256] = z[7]                          scanning.py:42
-  add x16, x6, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1253 vecint z[1] += x[380] + y[250]               scanning.py:26
-  add x5, x12, #1856
-  .inst 0x00201005 //  1154 ldx x4, [scratch+2624]                       scanning.py:42
-  add x6, x3, #896
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  1156 stx x3, [scratch+896]                        scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1238 extrh x[320] = z[12]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  1239 extrh y[192] = z[14]                         scanning.py:42
-  sub x13, x13, #128
-  .inst 0x0020102d //  1157 ldy y7, [scratch+1344]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1240 extrh x[192] = z[9]                          scanning.py:42
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1073 extrh y[256] = z[55]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //  1074 extrh x[320] = z[53]                         scanning.py:42
+  add x5, x10, #3844
+  add x5, x5, #288, lsl #12
+  .inst 0x00201245 //  1091 vecint z[1] += x[268] + y[202]               scanning.py:26
+  add x13, x3, #384
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //  1087 sty y4, [scratch+384]                        scanning.py:42
+  add x8, x14, #2048, lsl #12
+  .inst 0x00201108 //  1075 extrh y[256] = z[63]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  1076 extrh y[192] = z[62]                         scanning.py:42
+  sub x7, x11, #140
+  sub x7, x7, #323, lsl #12
+  .inst 0x00201247 //  1092 vecint z[0] += x[68] + y[130]                scanning.py:26
+  add x16, x1, #640
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1075 ldx x1, [a+640]                              scanning.py:56
+  movz x12, #0x1100
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1077 extrh x[256] = z[57]                         scanning.py:42
+  add x9, x2, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1077 ldy y2, [b+64]                               scanning.py:58
+  add x6, x0, #512
+  .inst 0x002010a6 //  1101 stz z0, [c+512]                              scanning.py:37
+  movz x11, #0x1c0
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //  1102 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  add x14, x3, #128
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //  1079 sty y1, [scratch+128]                        scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  1078 extrh y[64] = z[59]                          scanning.py:42
+  sub x5, x5, #196
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //  1095 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1079 extrh x[192] = z[61]                         scanning.py:42
+  add x8, x7, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1099 vecint z[1] += x[132] + y[194]               scanning.py:26
+  add x10, x0, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1110 stz z1, [c+576]                              scanning.py:37
+  add x7, x1, #704
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1080 ldx x2, [a+704]                              scanning.py:56
+  add x16, x11, #272, lsl #12
+  .inst 0x002011d0 //  1111 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1115 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  sub x9, x7, #128
+  .inst 0x00201009 //  1083 ldx x2, [a+576]                              scanning.py:56
+  sub x6, x12, #240, lsl #12
+  .inst 0x002011c6 //  1106 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x11, x2, #128
+  .inst 0x0020102b //  1085 ldy y0, [b+128]                              scanning.py:58
+  movz x14, #0x12, lsl #16
+  .inst 0x002011ce //  1119 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  sub x15, x7, #192
+  .inst 0x0020100f //  1088 ldx x2, [a+512]                              scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1090 ldy y7, [b+192]                              scanning.py:58
+  add x13, x14, #448
+  .inst 0x002011cd //  1123 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  movz x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1127 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  sub x10, x7, #320
+  .inst 0x0020100a //  1092 ldx x2, [a+384]                              scanning.py:56
+  add x7, x3, #512
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1094 stx x4, [scratch+512]                        scanning.py:42
+  add x16, x1, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1095 ldx x1, [a+448]                              scanning.py:56
+  sub x9, x13, #272, lsl #12
+  .inst 0x002011c9 //  1131 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x11, x2, #320
+  .inst 0x0020102b //  1097 ldy y0, [b+320]                              scanning.py:58
+  add x15, x2, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1099 ldy y2, [b+256]                              scanning.py:58
+  .inst 0x002011cc //  1135 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x5, x5, #256
+  .inst 0x00201025 //  1101 ldy y7, [b+448]                              scanning.py:58
+  add x13, x2, #384
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1103 ldy y3, [b+384]                              scanning.py:58
+  add x8, x1, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1105 ldx x4, [a+320]                              scanning.py:56
+  .inst 0x002011ce //  1139 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1143 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  sub x7, x16, #192
+  .inst 0x00201007 //  1107 ldx x1, [a+256]                              scanning.py:56
+  .inst 0x002011c6 //  1147 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  movz x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1151 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x9, x12, #320
+  .inst 0x002011c9 //  1155 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  sub x11, x8, #128
+  .inst 0x0020100b //  1109 ldx x4, [a+192]                              scanning.py:56
+  add x15, x2, #512
+  .inst 0x0020102f //  1111 ldy y0, [b+512]                              scanning.py:58
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //  1159 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  sub x5, x10, #304, lsl #12
+  .inst 0x002011c5 //  1163 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  add x13, x3, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  1113 stx x6, [scratch]                            scanning.py:42
+  add x8, x16, #448
+  .inst 0x002011c8 //  1167 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  sub x14, x11, #64
+  .inst 0x0020100e //  1114 ldx x4, [a+128]                              scanning.py:56
+  .inst 0x002011d0 //  1171 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
   add x10, x3, #1152
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  1159 sty y1, [scratch+1152]                       scanning.py:42
-  add x9, x10, #448
-  .inst 0x00201009 //  1160 ldx x1, [scratch+1600]                       scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1162 ldy y2, [scratch+1728]                       scanning.py:42
-  sub x12, x16, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //  1256 vecint z[0] += x[308] + y[178]               scanning.py:26
-  sub x14, x7, #640
-  .inst 0x0020102e //  1164 ldy y2, [scratch+1088]                       scanning.py:42
-  sub x16, x5, #1408
-  .inst 0x00201010 //  1166 ldx x4, [scratch+1216]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1241 extrh y[64] = z[11]                          scanning.py:42
-  add x6, x12, #3972
-  add x6, x6, #224, lsl #12
-  .inst 0x00201246 //  1257 vecint z[1] += x[184] + y[54]                scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1242 extrh x[128] = z[16]                         scanning.py:42
-  add x11, x10, #128
-  .inst 0x0020106b //  1255 sty y1, [scratch+1280]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1243 extrh y[0] = z[18]                           scanning.py:42
-  sub x15, x12, #3780
-  sub x15, x15, #48, lsl #12
-  .inst 0x0020124f //  1260 vecint z[0] += x[112] + y[494]               scanning.py:26
-  sub x10, x10, #192
-  .inst 0x0020100a //  1187 ldx x1, [scratch+960]                        scanning.py:42
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //  1244 extrh y[64] = z[19]                          scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1191 ldy y7, [scratch+576]                        scanning.py:42
-  add x12, x3, #1664
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  1254 stx x3, [scratch+1664]                       scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //  1245 extrh x[192] = z[17]                         scanning.py:42
-  add x16, x10, #1024
-  .inst 0x00201070 //  1258 sty y1, [scratch+1984]                       scanning.py:42
-  add x5, x3, #1408
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  1251 sty y4, [scratch+1408]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1246 extrh y[256] = z[15]                         scanning.py:42
-  add x8, x5, #384
-  .inst 0x00201068 //  1260 sty y4, [scratch+1792]                       scanning.py:42
-  add x11, x3, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //  1250 stx x6, [scratch+1024]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1247 extrh x[384] = z[13]                         scanning.py:42
-  add x15, x15, #3844
-  add x15, x15, #320, lsl #12
-  .inst 0x0020124f //  1261 vecint z[1] += x[372] + y[242]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //  1248 extrh y[192] = z[22]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1249 extrh x[320] = z[20]                         scanning.py:42
-  sub x7, x15, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //  1264 vecint z[0] += x[300] + y[170]               scanning.py:26
-  sub x12, x5, #576
-  .inst 0x0020100c //  1233 ldx x4, [scratch+832]                        scanning.py:42
-  sub x14, x15, #196
-  sub x14, x14, #49, lsl #12
-  .inst 0x0020124e //  1265 vecint z[1] += x[176] + y[46]                scanning.py:26
-  add x16, x3, #448
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1235 ldy y2, [scratch+448]                        scanning.py:42
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  1250 extrh y[256] = z[23]                         scanning.py:42
-  add x6, x11, #512
-  .inst 0x00201046 //  1261 stx x6, [scratch+1536]                       scanning.py:42
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //  1251 extrh x[384] = z[21]                         scanning.py:42
-  add x11, x11, #1088
-  .inst 0x0020104b //  1265 stx x6, [scratch+2112]                       scanning.py:42
-  movk x15, #0xb0ea
-  .inst 0x0020124f //  1269 vecint z[1] += x[364] + y[234]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1252 extrh x[128] = z[24]                         scanning.py:42
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //  1253 extrh x[384] = z[29]                         scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  1254 extrh y[0] = z[26]                           scanning.py:42
-  sub x7, x15, #3844
-  sub x7, x7, #320, lsl #12
-  .inst 0x00201247 //  1268 vecint z[0] += x[104] + y[486]               scanning.py:26
-  add x12, x3, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1243 ldy y7, [scratch+704]                        scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1255 extrh x[320] = z[28]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  1256 extrh y[192] = z[30]                         scanning.py:42
-  sub x5, x15, #72
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1272 vecint z[0] += x[292] + y[162]               scanning.py:26
-  add x6, x3, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1245 ldx x4, [scratch+320]                        scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //  1257 extrh x[64] = z[32]                          scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1258 extrh y[64] = z[27]                          scanning.py:42
-  add x15, x3, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1247 ldy y2, [scratch+192]                        scanning.py:42
-  add x13, x3, #1920
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  1259 stx x3, [scratch+1920]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1259 extrh x[192] = z[25]                         scanning.py:42
-  add x9, x5, #3972
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //  1273 vecint z[1] += x[168] + y[38]                scanning.py:26
-  movz x7, #0x1400
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  1260 extrh y[0] = z[34]                           scanning.py:42
-  movz x12, #0x81de
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1276 vecint z[0] += x[32] + y[478]                scanning.py:26
-  add x14, x6, #1728
-  .inst 0x0020106e //  1264 sty y4, [scratch+2048]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  1261 extrh x[0] = z[40]                           scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1262 extrh y[256] = z[31]                         scanning.py:42
-  add x6, x3, #2432
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //  1268 stx x6, [scratch+2432]                       scanning.py:42
-  add x8, x3, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1252 ldy y7, [scratch+128]                        scanning.py:42
-  add x11, x3, #2176
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  1273 sty y1, [scratch+2176]                       scanning.py:42
-  add x15, x12, #3844
-  add x15, x15, #336, lsl #12
-  .inst 0x0020124f //  1277 vecint z[1] += x[356] + y[226]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //  1263 extrh x[320] = z[36]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1264 extrh y[192] = z[38]                         scanning.py:42
-  add x9, x12, #3772
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1280 vecint z[0] += x[284] + y[154]               scanning.py:26
-  add x7, x3, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1256 ldy y2, [scratch+384]                        scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1265 extrh x[384] = z[37]                         scanning.py:42
-  sub x14, x14, #1984
-  .inst 0x0020100e //  1262 ldx x4, [scratch+64]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1266 extrh x[128] = z[33]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //  1267 extrh y[64] = z[35]                          scanning.py:42
-  add x6, x9, #3972
-  add x6, x6, #208, lsl #12
-  .inst 0x00201246 //  1281 vecint z[1] += x[96] + y[30]                 scanning.py:26
-  add x8, x14, #2304
-  .inst 0x00201068 //  1276 sty y4, [scratch+2368]                       scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1268 extrh y[0] = z[42]                           scanning.py:42
-  add x15, x9, #316
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //  1284 vecint z[0] += x[472] + y[470]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1269 extrh y[256] = z[39]                         scanning.py:42
-  add x10, x9, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1285 vecint z[1] += x[348] + y[218]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1270 extrh x[320] = z[44]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  1271 extrh y[448] = z[46]                         scanning.py:42
-  sub x12, x6, #3724
-  sub x12, x12, #210, lsl #12
-  .inst 0x0020124c //  1288 vecint z[0] += x[276] + y[402]               scanning.py:26
-  add x14, x3, #2240
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //  1279 stx x6, [scratch+2240]                       scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //  1272 extrh x[64] = z[41]                          scanning.py:42
-  add x5, x3, #2304
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //  1282 sty y1, [scratch+2304]                       scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1273 extrh y[64] = z[43]                          scanning.py:42
-  add x8, x3, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1266 ldx x7, [scratch]                            scanning.py:42
-  sub x11, x10, #196
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //  1289 vecint z[1] += x[24] + y[22]                 scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  1274 extrh x[0] = z[48]                           scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  1275 extrh y[384] = z[50]                         scanning.py:42
-  sub x10, x10, #3980
-  sub x10, x10, #226, lsl #12
-  .inst 0x0020124a //  1292 vecint z[0] += x[464] + y[334]               scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  1276 extrh y[0] = z[47]                           scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //  1277 extrh x[384] = z[45]                         scanning.py:42
-  add x12, x10, #132
-  add x12, x12, #225, lsl #12
-  .inst 0x0020124c //  1293 vecint z[1] += x[340] + y[466]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1278 extrh y[448] = z[51]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //  1279 extrh y[192] = z[54]                         scanning.py:42
-  add x5, x3, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1269 ldx x4, [scratch+256]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1280 extrh x[320] = z[52]                         scanning.py:42
-  sub x8, x10, #196
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //  1296 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x11, x3, #768
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1271 ldy y2, [scratch+768]                        scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1274 ldy y5, [scratch+1152]                       scanning.py:42
-  add x13, x5, #1600
-  .inst 0x0020106d //  1283 sty y4, [scratch+1856]                       scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1277 ldx x7, [scratch+512]                        scanning.py:42
-  add x9, x3, #2560
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1291 stx x6, [scratch+2560]                       scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1281 extrh y[256] = z[55]                         scanning.py:42
-  add x12, x3, #2496
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1286 stx x1, [scratch+2496]                       scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1282 extrh x[64] = z[49]                          scanning.py:42
-  sub x16, x12, #1024
-  .inst 0x00201050 //  1296 stx x1, [scratch+1472]                       scanning.py:42
-  add x5, x5, #1344
-  .inst 0x00201065 //  1295 sty y4, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  1283 extrh x[384] = z[53]                         scanning.py:42
-  add x8, x8, #260
-  add x8, x8, #193, lsl #12
-  .inst 0x00201248 //  1297 vecint z[1] += x[16] + y[398]                scanning.py:26
-  add x11, x8, #3900
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //  1301 vecint z[1] += x[332] + y[202]               scanning.py:26
-  sub x15, x5, #704
-  .inst 0x0020100f //  1280 ldx x4, [scratch+896]                        scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1284 extrh y[192] = z[62]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1285 extrh x[0] = z[56]                           scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1286 extrh y[384] = z[58]                         scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1287 extrh x[320] = z[60]                         scanning.py:42
-  sub x12, x8, #72
-  sub x12, x12, #146, lsl #12
-  .inst 0x0020124c //  1300 vecint z[0] += x[456] + y[326]               scanning.py:26
-  sub x14, x8, #268
-  sub x14, x14, #195, lsl #12
-  .inst 0x0020124e //  1304 vecint z[0] += x[260] + y[130]               scanning.py:26
-  add x16, x2, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1284 ldy y5, [b]                                  scanning.py:56
-  add x5, x0, #640
-  .inst 0x002010a5 //  1313 stz z0, [c+640]                              scanning.py:37
-  add x6, x1, #768
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1287 ldx x7, [a+768]                              scanning.py:56
-  add x8, x7, #1135, lsl #12
-  .inst 0x002011c8 //  1314 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  add x11, x3, #2624
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  1292 sty y7, [scratch+2624]                       scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //  1288 extrh y[256] = z[63]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  1289 extrh x[64] = z[57]                          scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  1290 extrh y[448] = z[59]                         scanning.py:42
-  add x9, x12, #64
-  add x9, x9, #144, lsl #12
-  .inst 0x00201249 //  1305 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  add x7, x3, #1728
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //  1297 stx x6, [scratch+1728]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1291 extrh x[384] = z[61]                         scanning.py:42
-  add x14, x1, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1289 ldx x4, [a+640]                              scanning.py:56
-  add x16, x9, #3900
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //  1309 vecint z[1] += x[324] + y[194]               scanning.py:26
-  add x5, x1, #832
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1293 ldx x5, [a+832]                              scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1298 ldy y6, [b+64]                               scanning.py:58
-  add x8, x1, #704
-  .inst 0x00201008 //  1300 ldx x0, [a+704]                              scanning.py:56
-  add x11, x2, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1302 ldy y2, [b+128]                              scanning.py:58
-  movz x15, #0x180
-  .inst 0x002011cf //  1323 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1327 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x10, x0, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1318 stz z1, [c+704]                              scanning.py:37
-  movz x9, #0x140
-  movk x9, #0x815, lsl #16
-  .inst 0x002011c9 //  1319 mac16 z[1::2] = x[320] (*) y[320]            scanning.py:56
-  add x7, x15, #368, lsl #12
-  .inst 0x002011c7 //  1331 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x12, x13, #192, lsl #12
-  .inst 0x002011cc //  1335 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  add x14, x11, #192
-  .inst 0x0020102e //  1304 ldy y2, [b+320]                              scanning.py:58
-  add x16, x3, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1306 stx x1, [scratch+1344]                       scanning.py:42
-  add x5, x6, #192
-  .inst 0x00201025 //  1307 ldy y6, [b+256]                              scanning.py:58
-  add x6, x1, #448
-  .inst 0x00201006 //  1309 ldx x0, [a+448]                              scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1311 ldx x5, [a+576]                              scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1313 ldx x7, [a+512]                              scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1315 ldy y3, [b+192]                              scanning.py:58
-  movz x13, #0xc0
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1339 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x10, x1, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1317 ldx x4, [a+384]                              scanning.py:56
-  sub x9, x13, #240, lsl #12
-  .inst 0x002011c9 //  1343 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x7, x15, #192
-  .inst 0x00201027 //  1319 ldy y3, [b+384]                              scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1347 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  sub x14, x8, #256
-  .inst 0x0020100e //  1321 ldx x5, [a+320]                              scanning.py:56
-  sub x16, x12, #224, lsl #12
-  .inst 0x002011d0 //  1351 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1355 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  sub x6, x13, #64, lsl #12
-  .inst 0x002011c6 //  1359 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x8, x2, #448
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1323 ldy y6, [b+448]                              scanning.py:58
-  sub x11, x11, #256
-  .inst 0x0020100b //  1325 ldx x7, [a+256]                              scanning.py:56
-  movz x15, #0x80
-  .inst 0x002011cf //  1363 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x13, x2, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1327 ldy y2, [b+512]                              scanning.py:58
-  sub x10, x6, #192, lsl #12
-  .inst 0x002011ca //  1367 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x9, x1, #192
-  .inst 0x00201009 //  1329 ldx x0, [a+192]                              scanning.py:56
-  sub x7, x12, #256, lsl #12
-  .inst 0x002011c7 //  1371 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x12, x15, #112, lsl #12
-  .inst 0x002011cc //  1375 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x14, x7, #240, lsl #12
-  .inst 0x002011ce //  1379 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x16, x15, #336, lsl #12
-  .inst 0x002011d0 //  1383 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x5, x1, #128
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1331 ldx x4, [a+128]                              scanning.py:56
-  add x6, x8, #192
-  .inst 0x00201026 //  1333 ldy y6, [b+640]                              scanning.py:58
-  add x8, x1, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1335 ldx x5, [a+64]                               scanning.py:56
-  add x11, x13, #192
-  .inst 0x0020102b //  1337 ldy y2, [b+704]                              scanning.py:58
-  add x15, x2, #576
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1339 ldy y3, [b+576]                              scanning.py:58
-  movz x13, #0xc0
-  .inst 0x002011cd //  1387 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x10, x7, #16, lsl #12
-  .inst 0x002011ca //  1391 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x9, x13, #368, lsl #12
-  .inst 0x002011c9 //  1395 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x7, x7, #176, lsl #12
-  .inst 0x002011c7 //  1399 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x12, x15, #192
-  .inst 0x0020102c //  1341 ldy y3, [b+768]                              scanning.py:58
-  sub x14, x16, #16, lsl #12
-  .inst 0x002011ce //  1403 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x16, x1, #954
-  .inst 0x00201010 //  1343 ldx x0, [a+954]                              scanning.py:58
-  add x5, x1, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1345 ldx x7, [a]                                  scanning.py:56
-  add x6, x13, #336, lsl #12
-  .inst 0x002011c6 //  1407 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x8, x1, #890
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1347 ldx x4, [a+890]                              scanning.py:58
-  add x11, x2, #832
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1349 ldy y6, [b+832]                              scanning.py:58
-  sub x15, x14, #240, lsl #12
-  .inst 0x002011cf //  1411 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x13, x13, #112, lsl #12
-  .inst 0x002011cd //  1415 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x10, x9, #192
-  .inst 0x002011ca //  1419 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  movz x9, #0x180
-  .inst 0x002011c9 //  1423 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x7, x2, #896
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1351 ldy y2, [b+896]                              scanning.py:58
-  sub x12, x14, #256, lsl #12
-  .inst 0x002011cc //  1427 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  add x14, x1, #826
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1353 ldx x5, [a+826]                              scanning.py:58
-  add x16, x2, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1355 ldy y3, [b+960]                              scanning.py:58
-  movk x6, #0x5, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1431 mac16 z[0::2] += x[320] (*) y[192]{:29}      scanning.py:62
-  add x5, x12, #192, lsl #12
-  .inst 0x002011c5 //  1435 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  movz x8, #0x1000
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1443 extrh x[0] = z[2]                            scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1357 ldx x7, [scratch+640]                        scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1457 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x15, x6, #240, lsl #12
-  .inst 0x002011cf //  1439 mac16 z[1::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1448 extrh x[64] = z[3]                           scanning.py:42
-  add x9, x13, #144, lsl #12
-  .inst 0x00201249 //  1462 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x7, x3, #1024
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1359 ldx x4, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1444 extrh x[320] = z[4]                          scanning.py:42
-  add x14, x3, #1408
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1361 ldy y2, [scratch+1408]                       scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1445 extrh y[192] = z[6]                          scanning.py:42
-  movz x6, #0xf0ba
-  movk x6, #0x4, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1461 vecint z[0] += x[316] + y[186]               scanning.py:26
-  add x5, x11, #1024
-  .inst 0x00201005 //  1363 ldx x7, [scratch+1664]                       scanning.py:42
-  add x8, x8, #1536, lsl #12
-  .inst 0x00201108 //  1446 extrh x[0] = z[8]                            scanning.py:42
-  add x11, x3, #1280
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1365 ldy y5, [scratch+1280]                       scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1447 extrh y[384] = z[10]                         scanning.py:42
-  add x15, x6, #188
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //  1465 vecint z[0] += x[504] + y[374]               scanning.py:26
-  add x10, x3, #1216
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1367 stx x6, [scratch+1216]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1449 extrh x[384] = z[5]                          scanning.py:42
-  add x7, x7, #64
-  .inst 0x00201067 //  1368 sty y4, [scratch+1088]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1450 extrh y[256] = z[7]                          scanning.py:42
-  add x14, x6, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1466 vecint z[1] += x[380] + y[250]               scanning.py:26
-  add x16, x7, #448
-  .inst 0x00201010 //  1369 ldx x4, [scratch+1536]                       scanning.py:42
-  sub x6, x5, #1088
-  .inst 0x00201066 //  1371 sty y7, [scratch+576]                        scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1451 extrh y[448] = z[11]                         scanning.py:42
-  sub x8, x6, #256
-  .inst 0x00201068 //  1465 sty y7, [scratch+320]                        scanning.py:42
-  add x11, x11, #704
-  .inst 0x0020102b //  1372 ldy y5, [scratch+1984]                       scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1452 extrh y[192] = z[14]                         scanning.py:42
-  add x15, x3, #1792
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1374 ldy y2, [scratch+1792]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1453 extrh x[320] = z[12]                         scanning.py:42
-  sub x9, x14, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //  1469 vecint z[0] += x[308] + y[178]               scanning.py:26
-  add x7, x7, #1024
-  .inst 0x00201007 //  1376 ldx x4, [scratch+2112]                       scanning.py:42
-  add x12, x6, #1344
-  .inst 0x0020100c //  1378 ldx x7, [scratch+1920]                       scanning.py:42
-  add x14, x15, #256
-  .inst 0x0020102e //  1380 ldy y2, [scratch+2048]                       scanning.py:42
-  add x16, x3, #960
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1462 stx x1, [scratch+960]                        scanning.py:42
-  sub x6, x7, #1664
-  .inst 0x00201066 //  1464 sty y4, [scratch+448]                        scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1454 extrh y[256] = z[15]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  1455 extrh x[64] = z[9]                           scanning.py:42
-  add x11, x9, #260
-  add x11, x11, #193, lsl #12
-  .inst 0x0020124b //  1470 vecint z[1] += x[56] + y[438]                scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1456 extrh x[0] = z[16]                           scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x520, lsl #16
-  .inst 0x0020110f //  1457 extrh y[384] = z[18]                         scanning.py:42
-  add x10, x9, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //  1473 vecint z[0] += x[496] + y[366]               scanning.py:26
-  add x9, x3, #2176
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1408 ldy y5, [scratch+2176]                       scanning.py:42
-  add x7, x12, #512
-  .inst 0x00201007 //  1410 ldx x7, [scratch+2432]                       scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1458 extrh y[448] = z[19]                         scanning.py:42
-  sub x14, x16, #256
-  .inst 0x0020104e //  1469 stx x1, [scratch+704]                        scanning.py:42
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201110 //  1459 extrh x[64] = z[17]                          scanning.py:42
-  sub x6, x6, #320
-  .inst 0x00201066 //  1468 sty y4, [scratch+128]                        scanning.py:42
-  add x5, x3, #832
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1463 stx x6, [scratch+832]                        scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  1460 extrh x[384] = z[13]                         scanning.py:42
-  add x11, x10, #3972
-  add x11, x11, #224, lsl #12
-  .inst 0x0020124b //  1474 vecint z[1] += x[372] + y[242]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1461 extrh x[320] = z[20]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  1462 extrh y[192] = z[22]                         scanning.py:42
-  sub x10, x10, #196
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //  1477 vecint z[0] += x[300] + y[170]               scanning.py:26
-  add x9, x3, #2368
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1445 ldy y2, [scratch+2368]                       scanning.py:42
-  add x7, x10, #260
-  add x7, x7, #193, lsl #12
-  .inst 0x00201247 //  1478 vecint z[1] += x[48] + y[430]                scanning.py:26
-  movz x12, #0x1100
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1463 extrh x[256] = z[24]                         scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1464 extrh x[0] = z[28]                           scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //  1465 extrh y[256] = z[23]                         scanning.py:42
-  sub x6, x5, #640
-  .inst 0x00201046 //  1474 stx x6, [scratch+192]                        scanning.py:42
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //  1466 extrh x[384] = z[21]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1467 extrh y[384] = z[26]                         scanning.py:42
-  sub x11, x10, #3908
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020124b //  1481 vecint z[0] += x[232] + y[358]               scanning.py:26
-  add x13, x10, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1482 vecint z[1] += x[364] + y[234]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1468 extrh y[192] = z[30]                         scanning.py:42
-  add x10, x10, #4088
-  add x10, x10, #45, lsl #12
-  .inst 0x0020124a //  1485 vecint z[0] += x[484] + y[162]               scanning.py:26
-  add x9, x3, #2240
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1456 ldx x7, [scratch+2240]                       scanning.py:42
-  sub x7, x9, #2176
-  .inst 0x00201067 //  1472 sty y7, [scratch+64]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  1469 extrh x[320] = z[25]                         scanning.py:42
-  add x14, x3, #2304
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1458 ldy y5, [scratch+2304]                       scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1479 sty y4, [scratch+256]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1470 extrh y[448] = z[27]                         scanning.py:42
-  add x5, x3, #1856
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1460 ldy y2, [scratch+1856]                       scanning.py:42
-  add x8, x10, #260
-  add x8, x8, #209, lsl #12
-  .inst 0x00201248 //  1486 vecint z[1] += x[296] + y[422]               scanning.py:26
-  movz x11, #0x1500
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //  1471 extrh y[256] = z[31]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1472 extrh x[256] = z[33]                         scanning.py:42
-  add x15, x16, #896
-  .inst 0x0020106f //  1485 sty y4, [scratch+1152]                       scanning.py:42
-  add x10, x16, #640
-  .inst 0x0020104a //  1486 stx x4, [scratch+896]                        scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  1473 extrh y[384] = z[34]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //  1474 extrh x[192] = z[32]                         scanning.py:42
-  add x12, x3, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1473 stx x1, [scratch]                            scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  1475 extrh x[64] = z[29]                          scanning.py:42
-  sub x16, x8, #72
-  sub x16, x16, #290, lsl #12
-  .inst 0x00201250 //  1489 vecint z[0] += x[160] + y[350]               scanning.py:26
-  sub x6, x8, #196
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //  1490 vecint z[1] += x[36] + y[226]                scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //  1476 extrh y[192] = z[38]                         scanning.py:42
-  add x8, x3, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1466 ldy y5, [scratch+2624]                       scanning.py:42
-  add x11, x3, #384
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  1484 sty y7, [scratch+384]                        scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1477 extrh y[448] = z[35]                         scanning.py:42
-  add x15, x12, #512
-  .inst 0x0020104f //  1489 stx x1, [scratch+512]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1478 extrh x[0] = z[36]                           scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  1479 extrh y[256] = z[39]                         scanning.py:42
-  add x7, x6, #188
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //  1494 vecint z[1] += x[224] + y[414]               scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1480 extrh x[192] = z[40]                         scanning.py:42
-  add x14, x3, #2496
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1470 ldx x2, [scratch+2496]                       scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  1481 extrh x[64] = z[37]                          scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1482 extrh x[256] = z[41]                         scanning.py:42
-  sub x5, x7, #196
-  sub x5, x5, #49, lsl #12
-  .inst 0x00201245 //  1498 vecint z[1] += x[28] + y[218]                scanning.py:26
-  add x8, x15, #256
-  .inst 0x00201048 //  1496 stx x1, [scratch+768]                        scanning.py:42
-  sub x11, x7, #260
-  sub x11, x11, #193, lsl #12
-  .inst 0x0020124b //  1493 vecint z[0] += x[476] + y[154]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //  1483 extrh y[128] = z[42]                         scanning.py:42
-  sub x15, x7, #328
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //  1497 vecint z[0] += x[152] + y[86]                scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //  1484 extrh y[384] = z[50]                         scanning.py:42
-  add x9, x3, #2560
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1475 ldx x7, [scratch+2560]                       scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  1485 extrh y[64] = z[46]                          scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  1486 extrh x[0] = z[44]                           scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //  1487 extrh y[192] = z[43]                         scanning.py:42
-  movk x11, #0x5012
-  .inst 0x0020124b //  1501 vecint z[0] += x[468] + y[18]                scanning.py:26
-  sub x16, x9, #832
-  .inst 0x00201010 //  1477 ldx x7, [scratch+1728]                       scanning.py:42
-  add x6, x3, #1600
-  .inst 0x00201026 //  1480 ldy y0, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  1488 extrh x[64] = z[45]                          scanning.py:42
-  add x8, x3, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1482 ldx x2, [scratch+1472]                       scanning.py:42
-  add x13, x15, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1502 vecint z[1] += x[216] + y[150]               scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //  1489 extrh y[128] = z[47]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1490 extrh x[192] = z[48]                         scanning.py:42
-  sub x9, x11, #3780
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //  1505 vecint z[0] += x[144] + y[334]               scanning.py:26
-  sub x7, x8, #128
-  .inst 0x00201007 //  1487 ldx x2, [scratch+1344]                       scanning.py:42
-  add x12, x11, #64
-  add x12, x12, #144, lsl #12
-  .inst 0x0020124c //  1506 vecint z[1] += x[20] + y[82]                 scanning.py:26
-  add x14, x3, #1408
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //  1503 stx x1, [scratch+1408]                       scanning.py:42
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //  1491 extrh x[64] = z[53]                          scanning.py:42
-  add x16, x8, #192
-  .inst 0x00201070 //  1504 sty y2, [scratch+1664]                       scanning.py:42
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //  1492 extrh y[128] = z[55]                         scanning.py:42
-  add x5, x8, #448
-  .inst 0x00201065 //  1506 sty y2, [scratch+1920]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1493 extrh x[0] = z[52]                           scanning.py:42
-  add x13, x14, #384
-  .inst 0x0020104d //  1505 stx x1, [scratch+1792]                       scanning.py:42
-  add x15, x3, #576
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1490 ldy y5, [scratch+576]                        scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //  1494 extrh y[64] = z[54]                          scanning.py:42
-  add x9, x9, #3772
-  add x9, x9, #78, lsl #12
-  .inst 0x00201249 //  1509 vecint z[0] += x[460] + y[10]                scanning.py:26
-  add x7, x3, #1216
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1492 ldx x7, [scratch+1216]                       scanning.py:42
-  add x12, x3, #1088
-  .inst 0x0020102c //  1494 ldy y0, [scratch+1088]                       scanning.py:42
-  sub x14, x7, #192
-  .inst 0x0020106e //  1497 sty y7, [scratch+1024]                       scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //  1498 stx x4, [scratch+640]                        scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //  1495 extrh x[256] = z[49]                         scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  1496 extrh y[448] = z[51]                         scanning.py:42
-  add x5, x7, #320
-  .inst 0x00201065 //  1510 sty y7, [scratch+1536]                       scanning.py:42
-  add x8, x9, #388
-  add x8, x8, #193, lsl #12
-  .inst 0x00201248 //  1510 vecint z[1] += x[208] + y[398]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1497 extrh x[192] = z[56]                         scanning.py:42
-  add x15, x11, #640
-  .inst 0x0020104f //  1509 stx x4, [scratch+1280]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1498 extrh y[384] = z[58]                         scanning.py:42
-  sub x9, x9, #3780
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //  1513 vecint z[0] += x[136] + y[326]               scanning.py:26
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  1499 extrh y[448] = z[59]                         scanning.py:42
-  sub x12, x8, #324
-  sub x12, x12, #49, lsl #12
-  .inst 0x0020124c //  1514 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1500 extrh x[0] = z[60]                           scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  1501 extrh y[64] = z[62]                          scanning.py:42
-  add x16, x1, #896
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1499 ldx x2, [a+896]                              scanning.py:56
-  add x6, x2, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1501 ldy y5, [b]                                  scanning.py:56
-  movz x5, #0x1100
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //  1502 extrh x[256] = z[57]                         scanning.py:42
-  sub x8, x8, #396
-  sub x8, x8, #195, lsl #12
-  .inst 0x00201248 //  1517 vecint z[0] += x[452] + y[2]                 scanning.py:26
-  add x13, x0, #768
-  .inst 0x002010ad //  1526 stz z0, [c+768]                              scanning.py:37
-  add x15, x9, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //  1518 vecint z[1] += x[200] + y[390]               scanning.py:26
-  movz x10, #0x140
-  movk x10, #0x802, lsl #16
-  .inst 0x002011ca //  1527 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
-  movz x9, #0x1040
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1503 extrh x[64] = z[61]                          scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1504 extrh y[128] = z[63]                         scanning.py:42
-  add x12, x1, #832
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1507 ldx x3, [a+832]                              scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1511 ldy y6, [b+64]                               scanning.py:58
-  movz x11, #0x180
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1536 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x16, x1, #768
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1513 ldx x7, [a+768]                              scanning.py:56
-  add x6, x2, #128
-  .inst 0x00201026 //  1515 ldy y0, [b+128]                              scanning.py:58
-  movz x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1540 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x8, x8, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //  1522 vecint z[1] += x[4] + y[66]                  scanning.py:26
-  add x13, x1, #704
-  .inst 0x0020100d //  1517 ldx x0, [a+704]                              scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1519 ldy y1, [b+192]                              scanning.py:58
-  movz x10, #0x40
-  .inst 0x002011ca //  1544 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x9, x1, #960
-  .inst 0x00201009 //  1521 ldx x0, [a+960]                              scanning.py:56
-  add x7, x0, #832
+  .inst 0x0020106a //  1116 sty y1, [scratch+1152]                       scanning.py:42
+  add x7, x2, #576
   movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  1531 stz z1, [c+832]                              scanning.py:37
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  1532 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x10, lsl #16
-  movk x14, #0xba00, lsl #32
-  .inst 0x002011ce //  1548 mac16 z[1::2] += x[0]{:29} (*) y[320]        scanning.py:56
-  add x11, x2, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1523 ldy y5, [b+256]                              scanning.py:58
-  add x16, x1, #640
-  .inst 0x00201010 //  1525 ldx x0, [a+640]                              scanning.py:56
-  movz x6, #0x140
-  .inst 0x002011c6 //  1552 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x5, x14, #64
-  add x5, x5, #32, lsl #12
-  .inst 0x002011c5 //  1556 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  movz x8, #0x13, lsl #16
-  movk x8, #0xba00, lsl #32
-  .inst 0x002011c8 //  1560 mac16 z[1::2] += x[192]{:29} (*) y[0]        scanning.py:56
-  movk x10, #0x17, lsl #16
-  movk x10, #0xba00, lsl #32
-  .inst 0x002011ca //  1564 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1527 ldx x7, [a+448]                              scanning.py:56
-  add x15, x1, #576
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1529 ldx x2, [a+576]                              scanning.py:56
-  add x9, x2, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1531 ldy y6, [b+320]                              scanning.py:58
-  movz x7, #0x180
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1568 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x12, x2, #384
-  .inst 0x0020102c //  1533 ldy y0, [b+384]                              scanning.py:58
-  add x14, x1, #512
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1535 ldx x3, [a+512]                              scanning.py:56
-  add x11, x2, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1537 ldy y1, [b+448]                              scanning.py:58
-  movz x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1572 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1576 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x5, x13, #256
-  .inst 0x00201005 //  1539 ldx x7, [a+704]                              scanning.py:56
-  add x8, x10, #256
-  .inst 0x002011c8 //  1580 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  movk x7, #0x10, lsl #16
-  movk x7, #0xba00, lsl #32
-  .inst 0x002011c7 //  1584 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  movz x10, #0x12, lsl #16
-  movk x10, #0xba00, lsl #32
-  .inst 0x002011ca //  1588 mac16 z[1::2] += x[128]{:29} (*) y[0]        scanning.py:56
-  movk x6, #0x13, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1592 mac16 z[1::2] += x[192]{:29} (*) y[64]       scanning.py:56
-  sub x13, x13, #64
-  .inst 0x0020100d //  1541 ldx x7, [a+384]                              scanning.py:56
-  add x15, x2, #512
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1543 ldy y5, [b+512]                              scanning.py:58
-  add x9, x11, #256
-  .inst 0x00201029 //  1545 ldy y1, [b+704]                              scanning.py:58
-  add x12, x1, #320
-  .inst 0x0020100c //  1547 ldx x0, [a+320]                              scanning.py:56
-  add x14, x1, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1549 ldx x2, [a+256]                              scanning.py:56
-  add x11, x2, #640
-  .inst 0x0020102b //  1551 ldy y0, [b+640]                              scanning.py:58
-  add x16, x2, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1553 ldy y6, [b+576]                              scanning.py:58
-  add x5, x1, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1555 ldx x3, [a+192]                              scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1596 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  movz x7, #0x180
-  .inst 0x002011c7 //  1600 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  movz x10, #0x2, lsl #16
-  .inst 0x002011ca //  1604 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1608 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x13, x5, #256
-  .inst 0x0020100d //  1557 ldx x3, [a+448]                              scanning.py:56
-  movk x8, #0x13, lsl #16
-  movk x8, #0xba00, lsl #32
-  .inst 0x002011c8 //  1612 mac16 z[1::2] += x[192]{:29} (*) y[320]      scanning.py:56
-  movk x7, #0x17, lsl #16
-  movk x7, #0xba00, lsl #32
-  .inst 0x002011c7 //  1616 mac16 z[1::2] += x[448]{:29} (*) y[384]      scanning.py:56
-  movz x15, #0x10, lsl #16
-  movk x15, #0xba00, lsl #32
-  .inst 0x002011cf //  1620 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
-  movk x6, #0x12, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1624 mac16 z[1::2] += x[128]{:29} (*) y[64]       scanning.py:56
-  add x9, x14, #698
-  .inst 0x00201009 //  1559 ldx x2, [a+954]                              scanning.py:58
-  add x12, x16, #256
-  .inst 0x0020102c //  1561 ldy y6, [b+832]                              scanning.py:58
-  add x14, x2, #896
-  .inst 0x0020102e //  1563 ldy y0, [b+896]                              scanning.py:58
-  add x11, x2, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1565 ldy y5, [b+768]                              scanning.py:58
-  add x16, x1, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1567 ldx x7, [a+64]                               scanning.py:56
-  sub x5, x5, #64
-  .inst 0x00201005 //  1569 ldx x3, [a+128]                              scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1628 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  .inst 0x00201001 //  1571 ldx x0, [a]                                  scanning.py:56
-  add x13, x3, #2176
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //  1573 sty y7, [scratch+2176]                       scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //  1574 stx x1, [scratch+2048]                       scanning.py:42
-  movz x7, #0x180
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1632 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x15, x3, #2112
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //  1575 stx x5, [scratch+2112]                       scanning.py:42
-  add x6, x3, #1984
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1576 stx x4, [scratch+1984]                       scanning.py:42
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1577 ldx x5, [constants]                          scanning.py:32
-  add x12, x3, #2432
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  1579 sty y2, [scratch+2432]                       scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  1580 sty y3, [scratch+2368]                       scanning.py:42
-  add x11, x2, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1581 ldy y1, [b+960]                              scanning.py:58
-  movz x16, #0x0
-  .inst 0x002011d0 //  1636 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x00201027 //  1117 ldy y1, [b+576]                              scanning.py:58
+  add x6, x3, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //  1119 stx x5, [scratch+256]                        scanning.py:42
+  add x9, x2, #768
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1120 ldy y7, [b+768]                              scanning.py:58
+  add x11, x1, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1122 ldx x2, [a+64]                               scanning.py:56
+  add x15, x3, #768
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1124 sty y4, [scratch+768]                        scanning.py:42
+  add x12, x1, #890
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1125 ldx x5, [a+890]                              scanning.py:58
   movz x5, #0x40
-  movk x5, #0x2, lsl #16
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //  1640 mac16 z[0::2] += x[128] (*) y[64]{:29}       scanning.py:62
-  add x10, x1, #192
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1583 ldx x2, [a+192]                              scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x12, lsl #16
-  movk x13, #0xba00, lsl #32
-  .inst 0x002011cd //  1644 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  movk x7, #0x13, lsl #16
-  movk x7, #0xba00, lsl #32
-  .inst 0x002011c7 //  1648 mac16 z[1::2] += x[192]{:29} (*) y[384]      scanning.py:56
-  movz x8, #0x17, lsl #16
-  movk x8, #0xba00, lsl #32
-  .inst 0x002011c8 //  1652 mac16 z[1::2] += x[448]{:29} (*) y[0]        scanning.py:56
-  add x15, x3, #320
-  .inst 0x0020102f //  1585 ldy y0, [scratch+320]                        scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1656 extrh x[192] = z[2]                          scanning.py:42
-  sub x9, x12, #1472
-  .inst 0x00201009 //  1587 ldx x2, [scratch+960]                        scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1670 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x12, #0x40
-  movk x12, #0x10, lsl #16
-  movk x12, #0xba5d, lsl #32
-  .inst 0x002011cc //  1657 mac16 z[1::2] += x[0]{:29} (*) y[64]{:29}    scanning.py:56
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1661 extrh x[0] = z[4]                            scanning.py:42
-  add x11, x3, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1589 ldy y5, [scratch+448]                        scanning.py:42
-  add x16, x3, #832
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1591 ldx x7, [scratch+832]                        scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  1662 extrh y[384] = z[6]                          scanning.py:42
-  movz x13, #0xf17a
-  movk x13, #0x7, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1676 vecint z[0] += x[508] + y[378]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1666 extrh x[256] = z[3]                          scanning.py:42
-  add x8, x5, #272, lsl #12
-  .inst 0x00201248 //  1680 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x15, #0x1440
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1663 extrh y[64] = z[10]                          scanning.py:42
-  add x6, x6, #1536, lsl #12
-  .inst 0x00201106 //  1664 extrh x[192] = z[8]                          scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1665 extrh y[320] = z[59]                         scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1593 ldx x2, [scratch+704]                        scanning.py:42
-  sub x12, x13, #324
-  sub x12, x12, #81, lsl #12
-  .inst 0x0020124c //  1681 vecint z[0] += x[184] + y[54]                scanning.py:26
-  .inst 0x00201020 //  1595 ldy y0, [c]                                  scanning.py:69
-  sub x14, x14, #2227, lsl #12
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1682 vecint z[59] += x[312] + y[0]                scanning.py:69
-  add x11, x7, #1536, lsl #12
-  .inst 0x0020110b //  1667 extrh x[256] = z[9]                          scanning.py:42
-  sub x16, x16, #640
-  .inst 0x00201010 //  1597 ldx x7, [scratch+192]                        scanning.py:42
-  add x10, x3, #64
-  .inst 0x0020102a //  1599 ldy y0, [scratch+64]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1668 extrh y[448] = z[7]                          scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1669 extrh x[64] = z[5]                           scanning.py:42
-  movk x14, #0xf1ba
-  movk x14, #0x10, lsl #16
-  .inst 0x0020124e //  1684 vecint z[1] += x[60] + y[442]                scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1670 extrh x[0] = z[12]                           scanning.py:42
-  add x15, x13, #1792, lsl #12
-  .inst 0x0020110f //  1671 extrh y[448] = z[14]                         scanning.py:42
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1175 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1127 ldy y2, [b+640]                              scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1179 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  sub x14, x5, #288, lsl #12
+  .inst 0x002011ce //  1183 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  add x16, x3, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1129 stx x3, [scratch+896]                        scanning.py:42
+  add x10, x1, #954
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1130 ldx x4, [a+954]                              scanning.py:58
+  add x7, x2, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1132 ldy y3, [b+704]                              scanning.py:58
+  add x6, x1, #826
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1134 ldx x3, [a+826]                              scanning.py:58
+  add x9, x1, #698
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1136 ldx x6, [a+698]                              scanning.py:58
+  add x11, x11, #698
+  .inst 0x0020100b //  1138 ldx x2, [a+762]                              scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1140 ldy y1, [b+960]                              scanning.py:58
+  add x12, x2, #896
+  .inst 0x0020102c //  1142 ldy y0, [b+896]                              scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1144 ldx x1, [a]                                  scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  sub x8, x8, #272, lsl #12
+  .inst 0x002011c8 //  1191 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  sub x14, x13, #208, lsl #12
+  .inst 0x002011ce //  1195 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  movz x16, #0x1c0
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1199 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  add x10, x7, #128
+  .inst 0x0020102a //  1146 ldy y3, [b+832]                              scanning.py:58
+  add x7, x13, #64, lsl #12
+  .inst 0x002011c7 //  1203 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
+  sub x6, x16, #240, lsl #12
+  .inst 0x002011c6 //  1207 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  sub x9, x13, #224, lsl #12
+  .inst 0x002011c9 //  1211 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  movz x11, #0x2, lsl #16
+  .inst 0x002011cb //  1215 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
+  movz x15, #0x40
+  movk x15, #0x6, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //  1219 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
+  movz x12, #0x1140
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1231 extrh x[320] = z[2]                          scanning.py:42
+  movz x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  add x13, x15, #192, lsl #12
+  .inst 0x002011cd //  1227 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
+  movz x8, #0x1180
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1236 extrh x[384] = z[3]                          scanning.py:42
+  add x14, x3, #2240
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1148 ldx x4, [scratch+2240]                       scanning.py:42
+  sub x16, x6, #2496
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1245 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x10, x16, #272, lsl #12
+  .inst 0x0020124a //  1250 vecint z[1] += x[382] + 0                    scanning.py:23
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1237 extrh x[192] = z[9]                          scanning.py:42
   movz x6, #0x1480
   movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1672 extrh y[128] = z[11]                         scanning.py:42
-  sub x9, x5, #704
-  .inst 0x00201009 //  1601 ldx x2, [scratch]                            scanning.py:42
-  add x5, x3, #128
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1603 ldy y6, [scratch+128]                        scanning.py:42
-  add x12, x12, #380
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //  1685 vecint z[0] += x[500] + y[434]               scanning.py:26
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1673 extrh x[64] = z[13]                          scanning.py:42
-  add x16, x5, #128
-  .inst 0x00201030 //  1605 ldy y6, [scratch+256]                        scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1674 extrh x[448] = z[20]                         scanning.py:42
-  add x13, x14, #3772
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //  1688 vecint z[1] += x[248] + y[118]               scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  1675 extrh y[64] = z[18]                          scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  1676 extrh x[192] = z[16]                         scanning.py:42
-  sub x8, x12, #388
-  sub x8, x8, #81, lsl #12
-  .inst 0x00201248 //  1690 vecint z[0] += x[176] + y[46]                scanning.py:26
-  movz x15, #0x1400
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //  1677 extrh y[0] = z[15]                           scanning.py:42
-  add x6, x12, #64
-  add x6, x6, #144, lsl #12
-  .inst 0x00201246 //  1692 vecint z[1] += x[52] + y[498]                scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //  1678 extrh y[448] = z[22]                         scanning.py:42
-  sub x5, x12, #8
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //  1694 vecint z[0] += x[428] + y[426]               scanning.py:26
-  add x12, x16, #256
-  .inst 0x0020100c //  1641 ldx x6, [scratch+512]                        scanning.py:42
-  add x11, x3, #2112
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1643 ldx x2, [scratch+2112]                       scanning.py:42
-  movz x16, #0x1480
+  .inst 0x00201106 //  1238 extrh y[128] = z[11]                         scanning.py:42
+  add x9, x3, #1280
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //  1252 sty y2, [scratch+1280]                       scanning.py:42
+  add x11, x12, #512, lsl #12
+  .inst 0x0020110b //  1232 extrh x[320] = z[4]                          scanning.py:42
+  add x15, x3, #640
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1250 stx x6, [scratch+640]                        scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1233 extrh y[64] = z[10]                          scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1234 extrh y[192] = z[6]                          scanning.py:42
+  add x13, x8, #512, lsl #12
+  .inst 0x0020110d //  1239 extrh x[384] = z[5]                          scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1240 extrh y[256] = z[7]                          scanning.py:42
+  add x14, x3, #1472
+  .inst 0x0020102e //  1150 ldy y0, [scratch+1472]                       scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //  1235 extrh x[128] = z[8]                          scanning.py:42
+  movk x10, #0xf0fa
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //  1254 vecint z[1] += x[380] + y[250]               scanning.py:26
+  sub x7, x10, #132
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //  1258 vecint z[1] += x[184] + y[118]               scanning.py:26
+  add x6, x9, #1280
+  .inst 0x00201026 //  1156 ldy y2, [scratch+2560]                       scanning.py:42
+  add x9, x3, #1856
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1158 ldx x1, [scratch+1856]                       scanning.py:42
+  add x11, x3, #2496
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1160 ldx x4, [scratch+2496]                       scanning.py:42
+  sub x15, x10, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1249 vecint z[0] += x[316] + y[186]               scanning.py:26
+  sub x12, x10, #196
+  sub x12, x12, #321, lsl #12
+  .inst 0x0020124c //  1253 vecint z[0] += x[120] + y[54]                scanning.py:26
+  add x5, x3, #1728
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1164 ldy y7, [scratch+1728]                       scanning.py:42
+  sub x13, x9, #256
+  .inst 0x0020100d //  1166 ldx x1, [scratch+1600]                       scanning.py:42
+  add x8, x11, #128
+  .inst 0x00201008 //  1168 ldx x4, [scratch+2624]                       scanning.py:42
+  sub x14, x11, #1088
+  .inst 0x0020106e //  1254 sty y4, [scratch+1408]                       scanning.py:42
+  movz x16, #0x1500
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  1679 extrh y[128] = z[19]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //  1680 extrh x[256] = z[17]                         scanning.py:42
-  movk x13, #0xc06e
-  .inst 0x0020124d //  1696 vecint z[1] += x[240] + y[110]               scanning.py:26
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //  1681 extrh x[192] = z[24]                         scanning.py:42
-  add x14, x16, #1792, lsl #12
-  .inst 0x0020110e //  1682 extrh y[128] = z[26]                         scanning.py:42
-  add x8, x3, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1658 ldy y1, [scratch+384]                        scanning.py:42
-  sub x15, x5, #324
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1698 vecint z[0] += x[168] + y[102]               scanning.py:26
-  add x6, x8, #640
-  .inst 0x00201026 //  1662 ldy y1, [scratch+1024]                       scanning.py:42
-  sub x9, x11, #1216
-  .inst 0x00201009 //  1664 ldx x2, [scratch+896]                        scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //  1683 extrh y[0] = z[23]                           scanning.py:42
-  add x12, x12, #640
-  .inst 0x0020102c //  1666 ldy y6, [scratch+1152]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1684 extrh x[0] = z[21]                           scanning.py:42
-  add x16, x13, #380
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //  1700 vecint z[1] += x[492] + y[490]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1685 extrh x[448] = z[28]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //  1686 extrh y[448] = z[30]                         scanning.py:42
-  add x7, x15, #316
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //  1702 vecint z[0] += x[420] + y[418]               scanning.py:26
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1668 ldx x6, [constants]                          scanning.py:32
-  movz x8, #0x14c0
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  1687 extrh y[192] = z[27]                         scanning.py:42
-  add x15, x3, #2304
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //  1679 sty y5, [scratch+2304]                       scanning.py:42
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1670 ldy y7, [constants]                          scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1688 extrh x[320] = z[5]                          scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1689 extrh x[256] = z[25]                         scanning.py:42
-  sub x5, x16, #324
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //  1704 vecint z[1] += x[232] + y[166]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1690 extrh y[128] = z[34]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1691 extrh x[192] = z[32]                         scanning.py:42
-  sub x16, x16, #396
-  sub x16, x16, #339, lsl #12
-  .inst 0x00201250 //  1706 vecint z[0] += x[160] + y[94]                scanning.py:26
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1675 ldx x2, [constants]                          scanning.py:32
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1692 extrh x[256] = z[33]                         scanning.py:42
-  add x7, x3, #2368
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1677 ldy y1, [scratch+2368]                       scanning.py:42
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1693 extrh y[192] = z[35]                         scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1694 extrh x[0] = z[29]                           scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1695 extrh y[384] = z[7]                          scanning.py:42
-  movk x5, #0xd9b4
-  movk x5, #0x3b5, lsl #16
-  .inst 0x00201245 //  1709 vecint z[59] += x[374] + y[436]              scanning.py:69
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //  1696 extrh y[384] = z[30]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1697 extrh x[320] = z[9]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1698 extrh y[448] = z[31]                         scanning.py:42
-  add x11, x16, #324
-  add x11, x11, #337, lsl #12
-  .inst 0x0020124b //  1712 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x16, x16, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1716 vecint z[1] += x[224] + y[158]               scanning.py:26
-  .inst 0x0020102e //  1682 ldy y7, [constants]                          scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1699 extrh x[448] = z[36]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1700 extrh y[320] = z[38]                         scanning.py:42
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1701 extrh y[384] = z[11]                         scanning.py:42
-  movk x5, #0xc9b0
-  .inst 0x00201245 //  1715 vecint z[59] += x[370] + y[432]              scanning.py:69
-  add x7, x3, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1684 ldx x6, [scratch+768]                        scanning.py:42
-  sub x8, x11, #136
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //  1714 vecint z[0] += x[412] + y[282]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1702 extrh x[384] = z[40]                         scanning.py:42
-  add x9, x3, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1686 ldx x5, [scratch+640]                        scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1703 extrh y[128] = z[42]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1704 extrh y[384] = z[15]                         scanning.py:42
-  movk x16, #0xb9ac
-  movk x16, #0x3b1, lsl #16
-  .inst 0x00201250 //  1719 vecint z[59] += x[110] + y[428]              scanning.py:69
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //  1705 extrh y[384] = z[19]                         scanning.py:42
-  movk x5, #0x6056
-  movk x5, #0x5, lsl #16
-  .inst 0x00201245 //  1718 vecint z[0] += x[344] + y[86]                scanning.py:26
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1689 ldy y1, [constants]                          scanning.py:32
-  movz x13, #0x1040
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //  1706 extrh x[64] = z[17]                          scanning.py:42
-  movk x16, #0xa9a8
-  .inst 0x00201250 //  1723 vecint z[59] += x[106] + y[424]              scanning.py:69
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1707 extrh x[64] = z[21]                          scanning.py:42
-  movk x16, #0x9824
-  .inst 0x00201250 //  1727 vecint z[59] += x[102] + y[36]               scanning.py:69
-  add x7, x3, #1408
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1691 ldx x2, [scratch+1408]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1708 extrh x[192] = z[44]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1709 extrh y[192] = z[43]                         scanning.py:42
-  add x9, x9, #640
-  .inst 0x00201009 //  1693 ldx x5, [scratch+1280]                       scanning.py:42
-  add x12, x3, #1664
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1695 ldy y4, [scratch+1664]                       scanning.py:42
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1710 extrh y[384] = z[39]                         scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1711 extrh x[0] = z[37]                           scanning.py:42
-  add x5, x5, #260
-  add x5, x5, #289, lsl #12
-  .inst 0x00201245 //  1725 vecint z[1] += x[476] + y[346]               scanning.py:26
-  movz x13, #0x1540
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1712 extrh y[320] = z[46]                         scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1713 extrh y[0] = z[27]                           scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1714 extrh x[64] = z[25]                          scanning.py:42
-  sub x7, x5, #72
-  sub x7, x7, #338, lsl #12
-  .inst 0x00201247 //  1726 vecint z[0] += x[148] + y[274]               scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1697 ldx x2, [constants]                          scanning.py:32
-  movk x5, #0x8820
-  movk x5, #0x3b1, lsl #16
-  .inst 0x00201245 //  1731 vecint z[59] += x[98] + y[32]                scanning.py:69
-  add x15, x3, #1536
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1699 ldy y1, [scratch+1536]                       scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1715 extrh x[448] = z[41]                         scanning.py:42
-  movk x5, #0x6096
-  movk x5, #0x16, lsl #16
-  .inst 0x00201245 //  1729 vecint z[1] += x[408] + y[150]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1716 extrh y[128] = z[50]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  1717 extrh x[384] = z[48]                         scanning.py:42
-  add x14, x7, #3900
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //  1732 vecint z[0] += x[336] + y[78]                scanning.py:26
-  .inst 0x0020102a //  1701 ldy y1, [constants]                          scanning.py:32
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  1718 extrh x[64] = z[29]                          scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1719 extrh y[0] = z[31]                           scanning.py:42
-  movk x7, #0x781c
-  movk x7, #0x3b1, lsl #16
-  .inst 0x00201247 //  1735 vecint z[59] += x[94] + y[28]                scanning.py:69
-  add x16, x3, #1792
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1703 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //  1720 extrh x[256] = z[45]                         scanning.py:42
-  add x9, x3, #1920
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1705 ldy y4, [scratch+1920]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //  1721 extrh y[384] = z[47]                         scanning.py:42
-  movk x7, #0x5152
-  movk x7, #0x13, lsl #16
-  .inst 0x00201247 //  1736 vecint z[1] += x[212] + y[338]               scanning.py:26
+  .inst 0x00201110 //  1241 extrh y[256] = z[19]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1242 extrh x[320] = z[12]                         scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  1243 extrh y[0] = z[14]                           scanning.py:42
+  movk x15, #0xd1f2
+  .inst 0x0020124f //  1257 vecint z[0] += x[308] + y[498]               scanning.py:26
+  sub x6, x6, #1216
+  .inst 0x00201026 //  1184 ldy y2, [scratch+1344]                       scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1244 extrh y[192] = z[18]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1245 extrh x[128] = z[16]                         scanning.py:42
+  movk x12, #0xc0ae
+  .inst 0x0020124c //  1261 vecint z[0] += x[112] + y[174]               scanning.py:26
+  sub x5, x8, #1408
+  .inst 0x00201005 //  1196 ldx x4, [scratch+1216]                       scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1251 stx x3, [scratch+1664]                       scanning.py:42
+  add x8, x3, #1088
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1200 ldy y7, [scratch+1088]                       scanning.py:42
+  add x14, x3, #960
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1202 ldx x1, [scratch+960]                        scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  1253 stx x6, [scratch+1024]                       scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1246 extrh x[384] = z[13]                         scanning.py:42
+  add x7, x16, #512
+  .inst 0x00201047 //  1260 stx x6, [scratch+1536]                       scanning.py:42
+  sub x15, x6, #896
+  .inst 0x0020102f //  1212 ldy y2, [scratch+448]                        scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //  1247 extrh y[64] = z[15]                          scanning.py:42
+  add x9, x12, #3972
+  add x9, x9, #320, lsl #12
+  .inst 0x00201249 //  1262 vecint z[1] += x[372] + y[50]                scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  1248 extrh y[0] = z[22]                           scanning.py:42
   movz x12, #0x10c0
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  1722 extrh x[192] = z[52]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1723 extrh y[320] = z[54]                         scanning.py:42
-  sub x14, x14, #3908
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020124e //  1737 vecint z[0] += x[140] + y[266]               scanning.py:26
-  .inst 0x00201008 //  1707 ldx x2, [constants]                          scanning.py:32
-  add x13, x9, #512
-  .inst 0x0020102d //  1709 ldy y4, [scratch+2432]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1724 extrh y[0] = z[35]                           scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1711 ldx x5, [scratch+1984]                       scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1725 extrh x[448] = z[49]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1726 extrh x[64] = z[33]                          scanning.py:42
-  movk x7, #0x6818
-  movk x7, #0x3b1, lsl #16
-  .inst 0x00201247 //  1740 vecint z[59] += x[90] + y[24]                scanning.py:69
-  add x5, x3, #2176
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1713 ldy y1, [scratch+2176]                       scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1727 extrh y[192] = z[51]                         scanning.py:42
-  add x11, x14, #3972
-  add x11, x11, #320, lsl #12
-  .inst 0x0020124b //  1741 vecint z[1] += x[400] + y[142]               scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1728 extrh y[128] = z[58]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1729 extrh x[384] = z[56]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1730 extrh x[256] = z[53]                         scanning.py:42
-  movk x7, #0x2046
-  movk x7, #0x5, lsl #16
-  .inst 0x00201247 //  1743 vecint z[0] += x[328] + y[70]                scanning.py:26
-  .inst 0x0020102a //  1715 ldy y1, [constants]                          scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1731 extrh y[0] = z[39]                           scanning.py:42
-  .inst 0x0020100a //  1717 ldx x1, [constants]                          scanning.py:32
-  movk x11, #0x5814
-  movk x11, #0x3b0, lsl #16
-  .inst 0x0020124b //  1745 vecint z[59] += x[22] + y[20]                scanning.py:69
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1732 extrh x[64] = z[60]                          scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  1733 extrh y[384] = z[55]                         scanning.py:42
-  add x15, x7, #260
-  add x15, x15, #225, lsl #12
-  .inst 0x0020124f //  1747 vecint z[1] += x[204] + y[330]               scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1734 extrh y[320] = z[62]                         scanning.py:42
-  add x12, x3, #2048
-  .inst 0x0020100c //  1719 ldx x0, [scratch+2048]                       scanning.py:42
-  movz x14, #0x1102
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1748 vecint z[0] += x[4] + y[258]                 scanning.py:26
-  .inst 0x00201004 //  1721 ldx x0, [constants]                          scanning.py:32
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1723 ldx x3, [constants]                          scanning.py:32
-  movz x8, #0x1080
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  1249 extrh x[192] = z[17]                         scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //  1250 extrh x[320] = z[20]                         scanning.py:42
+  sub x13, x9, #3656
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //  1265 vecint z[0] += x[300] + y[490]               scanning.py:26
+  add x8, x3, #832
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1233 ldx x4, [scratch+832]                        scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1235 ldy y7, [scratch+576]                        scanning.py:42
+  sub x16, x9, #3908
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201250 //  1266 vecint z[1] += x[176] + y[238]               scanning.py:26
+  movz x10, #0x14c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //  1251 extrh y[192] = z[30]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1252 extrh x[384] = z[21]                         scanning.py:42
+  add x15, x3, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //  1261 sty y1, [scratch+1792]                       scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1253 extrh y[64] = z[23]                          scanning.py:42
+  movk x9, #0xb02a
+  .inst 0x00201249 //  1270 vecint z[1] += x[364] + y[42]                scanning.py:26
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1254 extrh y[0] = z[26]                           scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1255 extrh x[128] = z[24]                         scanning.py:42
+  add x5, x3, #1920
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1264 stx x3, [scratch+1920]                       scanning.py:42
+  add x13, x15, #256
+  .inst 0x0020106d //  1267 sty y1, [scratch+2048]                       scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  1256 extrh x[192] = z[25]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //  1257 extrh x[320] = z[28]                         scanning.py:42
+  sub x16, x9, #3652
+  sub x16, x16, #320, lsl #12
+  .inst 0x00201250 //  1269 vecint z[0] += x[104] + y[486]               scanning.py:26
+  sub x10, x9, #3976
+  sub x10, x10, #273, lsl #12
+  .inst 0x0020124a //  1273 vecint z[0] += x[292] + y[162]               scanning.py:26
+  add x7, x3, #320
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1246 ldx x4, [scratch+320]                        scanning.py:42
+  add x15, x3, #2112
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1268 stx x6, [scratch+2112]                       scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //  1258 extrh y[128] = z[38]                         scanning.py:42
+  add x9, x3, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1248 ldy y7, [scratch+704]                        scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1259 extrh y[64] = z[27]                          scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //  1260 extrh x[64] = z[32]                          scanning.py:42
+  add x5, x10, #3972
+  add x5, x5, #224, lsl #12
+  .inst 0x00201245 //  1274 vecint z[1] += x[168] + y[38]                scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1261 extrh y[0] = z[34]                           scanning.py:42
+  movz x8, #0x81de
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1277 vecint z[0] += x[32] + y[478]                scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //  1262 extrh x[384] = z[29]                         scanning.py:42
+  add x16, x3, #2176
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //  1273 sty y1, [scratch+2176]                       scanning.py:42
+  sub x10, x16, #1984
+  .inst 0x0020102a //  1255 ldy y1, [scratch+192]                        scanning.py:42
+  add x7, x7, #1664
+  .inst 0x00201067 //  1257 sty y4, [scratch+1984]                       scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1263 extrh y[256] = z[31]                         scanning.py:42
+  add x6, x8, #3844
+  add x6, x6, #336, lsl #12
+  .inst 0x00201246 //  1278 vecint z[1] += x[356] + y[226]               scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //  1264 extrh x[320] = z[36]                         scanning.py:42
+  add x11, x8, #3708
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  1281 vecint z[0] += x[284] + y[90]                scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  1265 extrh y[64] = z[35]                          scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //  1266 extrh x[128] = z[33]                         scanning.py:42
+  add x13, x8, #3648
+  add x13, x13, #271, lsl #12
+  .inst 0x0020124d //  1282 vecint z[1] += x[96] + y[30]                 scanning.py:26
+  movz x8, #0x1040
   movk x8, #0x690, lsl #16
-  .inst 0x00201108 //  1735 extrh x[128] = z[41]                         scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1736 extrh y[0] = z[43]                           scanning.py:42
-  movk x14, #0x4810
-  movk x14, #0x3b2, lsl #16
-  .inst 0x0020124e //  1750 vecint z[59] += x[146] + y[16]               scanning.py:69
-  add x7, x6, #3072, lsl #12
-  .inst 0x00201107 //  1737 extrh y[0] = z[51]                           scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //  1738 extrh x[448] = z[57]                         scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  1739 extrh x[128] = z[45]                         scanning.py:42
-  add x9, x3, #2304
+  .inst 0x00201108 //  1267 extrh x[64] = z[41]                          scanning.py:42
+  add x14, x16, #128
+  .inst 0x0020106e //  1279 sty y1, [scratch+2304]                       scanning.py:42
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //  1268 extrh y[64] = z[43]                          scanning.py:42
+  add x10, x3, #128
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1258 ldy y7, [scratch+128]                        scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  1269 extrh x[0] = z[40]                           scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //  1270 extrh y[0] = z[42]                           scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1271 extrh y[192] = z[39]                         scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1276 stx x6, [scratch+2432]                       scanning.py:42
+  add x11, x3, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1262 ldx x4, [scratch+64]                         scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1272 extrh x[384] = z[37]                         scanning.py:42
+  add x5, x13, #124
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //  1286 vecint z[1] += x[348] + y[154]               scanning.py:26
+  sub x13, x13, #8
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //  1290 vecint z[1] += x[24] + y[22]                 scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1273 extrh x[320] = z[44]                         scanning.py:42
+  sub x14, x5, #3780
+  sub x14, x14, #224, lsl #12
+  .inst 0x0020124e //  1285 vecint z[0] += x[472] + y[470]               scanning.py:26
+  add x16, x7, #2048, lsl #12
+  .inst 0x00201110 //  1274 extrh x[0] = z[48]                           scanning.py:42
+  sub x10, x10, #128
+  .inst 0x0020100a //  1265 ldx x7, [scratch]                            scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //  1275 extrh y[448] = z[46]                         scanning.py:42
+  sub x15, x5, #3848
+  sub x15, x15, #273, lsl #12
+  .inst 0x0020124f //  1289 vecint z[0] += x[276] + y[402]               scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //  1276 extrh y[384] = z[50]                         scanning.py:42
+  movk x14, #0x414e
+  .inst 0x0020124e //  1293 vecint z[0] += x[464] + y[334]               scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  1277 extrh y[0] = z[47]                           scanning.py:42
+  add x11, x3, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1269 ldy y2, [scratch+384]                        scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1278 extrh x[448] = z[56]                         scanning.py:42
+  add x5, x3, #1152
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1271 ldy y5, [scratch+1152]                       scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  1286 stx x6, [scratch+2240]                       scanning.py:42
+  add x8, x3, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1274 ldx x4, [scratch+256]                        scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1279 extrh x[384] = z[45]                         scanning.py:42
+  add x10, x15, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1294 vecint z[1] += x[340] + y[466]               scanning.py:26
+  add x7, x7, #1280, lsl #12
+  .inst 0x00201107 //  1280 extrh y[448] = z[51]                         scanning.py:42
+  add x15, x13, #320
+  .inst 0x0020104f //  1294 stx x6, [scratch+2560]                       scanning.py:42
+  sub x6, x13, #1728
+  .inst 0x00201006 //  1277 ldx x6, [scratch+512]                        scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1281 extrh x[320] = z[52]                         scanning.py:42
+  add x9, x3, #1856
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1725 ldy y3, [scratch+2304]                       scanning.py:42
-  movk x14, #0x2086
-  movk x14, #0x16, lsl #16
-  .inst 0x0020124e //  1752 vecint z[1] += x[392] + y[134]               scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  1740 extrh y[192] = z[47]                         scanning.py:42
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1727 ldx x6, [constants]                          scanning.py:32
-  sub x15, x5, #192
-  .inst 0x0020110f //  1741 extrh y[128] = z[62]                         scanning.py:42
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1729 ldy y4, [constants]                          scanning.py:32
-  movk x14, #0x38cc
-  movk x14, #0x3b2, lsl #16
-  .inst 0x0020124e //  1754 vecint z[59] += x[142] + y[204]              scanning.py:69
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1742 extrh y[192] = z[63]                         scanning.py:42
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1743 extrh x[128] = z[61]                         scanning.py:42
-  movk x14, #0x1082
-  movk x14, #0x11, lsl #16
-  .inst 0x0020124e //  1757 vecint z[1] += x[68] + y[130]                scanning.py:26
-  add x5, x0, #960
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1768 stz z1, [c+960]                              scanning.py:37
-  add x12, x0, #896
-  .inst 0x002010ac //  1757 stz z0, [c+896]                              scanning.py:37
-  movz x13, #0x1140
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1744 extrh x[320] = z[49]                         scanning.py:42
-  movk x14, #0x2808
-  movk x14, #0x3b5, lsl #16
-  .inst 0x0020124e //  1758 vecint z[59] += x[330] + y[8]                scanning.py:69
+  .inst 0x00201069 //  1285 sty y3, [scratch+1856]                       scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  1282 extrh y[192] = z[54]                         scanning.py:42
+  sub x12, x10, #328
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //  1297 vecint z[0] += x[268] + y[138]               scanning.py:26
+  add x5, x8, #640
+  .inst 0x00201005 //  1280 ldx x4, [scratch+896]                        scanning.py:42
+  add x13, x3, #768
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1282 ldy y2, [scratch+768]                        scanning.py:42
+  add x8, x3, #2496
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1284 stx x1, [scratch+2496]                       scanning.py:42
+  add x16, x5, #1472
+  .inst 0x00201070 //  1287 sty y4, [scratch+2368]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1283 extrh x[64] = z[49]                          scanning.py:42
+  add x7, x12, #260
+  add x7, x7, #193, lsl #12
+  .inst 0x00201247 //  1298 vecint z[1] += x[16] + y[398]                scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1284 extrh y[384] = z[58]                         scanning.py:42
+  sub x6, x8, #1024
+  .inst 0x00201046 //  1298 stx x1, [scratch+1472]                       scanning.py:42
+  add x14, x12, #188
+  add x14, x14, #31, lsl #12
+  .inst 0x0020124e //  1301 vecint z[0] += x[392] + y[326]               scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1288 ldy y5, [b]                                  scanning.py:56
+  add x11, x1, #832
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1290 ldx x1, [a+832]                              scanning.py:56
+  movz x12, #0x1500
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  1285 extrh y[256] = z[55]                         scanning.py:42
+  add x5, x5, #704
+  .inst 0x00201065 //  1299 sty y4, [scratch+1600]                       scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1286 extrh x[0] = z[57]                           scanning.py:42
+  add x8, x3, #2624
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //  1295 sty y7, [scratch+2624]                       scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //  1287 extrh y[448] = z[59]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1288 extrh x[384] = z[53]                         scanning.py:42
+  add x7, x7, #3900
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //  1302 vecint z[1] += x[332] + y[202]               scanning.py:26
+  add x15, x3, #1728
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1302 stx x6, [scratch+1728]                       scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1289 extrh x[320] = z[60]                         scanning.py:42
+  add x14, x14, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1306 vecint z[1] += x[456] + y[390]               scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //  1290 extrh y[192] = z[62]                         scanning.py:42
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //  1291 extrh x[384] = z[61]                         scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1292 extrh y[256] = z[63]                         scanning.py:42
+  movk x7, #0x10c2
+  .inst 0x00201247 //  1310 vecint z[1] += x[324] + y[194]               scanning.py:26
+  sub x5, x14, #260
+  sub x5, x5, #305, lsl #12
+  .inst 0x00201245 //  1305 vecint z[0] += x[260] + y[130]               scanning.py:26
+  add x13, x1, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1292 ldx x7, [a+768]                              scanning.py:56
+  add x8, x0, #640
+  .inst 0x002010a8 //  1314 stz z0, [c+640]                              scanning.py:37
+  add x16, x2, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1296 ldy y6, [b+64]                               scanning.py:58
+  add x10, x1, #704
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1731 ldx x5, [constants]                          scanning.py:32
-  sub x7, x14, #3716
-  sub x7, x7, #16, lsl #12
-  .inst 0x00201247 //  1763 vecint z[59] += x[262] + y[388]              scanning.py:69
-  add x6, x14, #180
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //  1768 vecint z[59] += x[450] + y[188]              scanning.py:69
-  movk x14, #0xf800
-  movk x14, #0x3b1, lsl #16
+  .inst 0x0020100a //  1300 ldx x5, [a+704]                              scanning.py:56
+  add x15, x2, #128
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1303 ldy y3, [b+128]                              scanning.py:58
+  add x6, x1, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1305 ldx x4, [a+640]                              scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x807, lsl #16
+  .inst 0x002011ce //  1315 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1324 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1328 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x12, x0, #704
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  1319 stz z1, [c+704]                              scanning.py:37
+  add x7, x14, #160, lsl #12
+  .inst 0x002011c7 //  1320 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+  add x5, x9, #288, lsl #12
+  .inst 0x002011c5 //  1332 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x13, x11, #272, lsl #12
+  .inst 0x002011cd //  1336 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x8, x16, #128
+  .inst 0x00201028 //  1307 ldy y6, [b+192]                              scanning.py:58
+  add x16, x9, #240, lsl #12
+  .inst 0x002011d0 //  1340 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x10, x2, #256
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1309 ldy y5, [b+256]                              scanning.py:58
+  add x15, x3, #1216
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1311 stx x6, [scratch+1216]                       scanning.py:42
+  add x6, x1, #576
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1312 ldx x7, [a+576]                              scanning.py:56
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1344 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x9, x9, #32, lsl #12
+  .inst 0x002011c9 //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x11, x1, #448
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1314 ldx x5, [a+448]                              scanning.py:56
+  add x12, x1, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1316 ldx x4, [a+512]                              scanning.py:56
+  add x7, x2, #320
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1318 ldy y3, [b+320]                              scanning.py:58
+  add x5, x8, #192
+  .inst 0x00201025 //  1320 ldy y6, [b+384]                              scanning.py:58
+  sub x13, x14, #304, lsl #12
+  .inst 0x002011cd //  1352 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  sub x8, x6, #192
+  .inst 0x00201008 //  1322 ldx x7, [a+384]                              scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1356 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  .inst 0x002011c9 //  1360 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x10, x16, #240, lsl #12
+  .inst 0x002011ca //  1364 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x15, x1, #256
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1324 ldx x6, [a+256]                              scanning.py:56
+  add x6, x3, #1344
+  .inst 0x00201046 //  1326 stx x0, [scratch+1344]                       scanning.py:42
+  add x14, x9, #224, lsl #12
+  .inst 0x002011ce //  1368 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x11, x5, #384
+  .inst 0x0020102b //  1327 ldy y6, [b+768]                              scanning.py:58
+  add x12, x3, #1088
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //  1329 sty y4, [scratch+1088]                       scanning.py:42
+  add x7, x2, #576
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1330 ldy y5, [b+576]                              scanning.py:58
+  add x5, x1, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1332 ldx x1, [a+320]                              scanning.py:56
+  add x8, x2, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1334 ldy y3, [b+512]                              scanning.py:58
+  add x16, x1, #192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1336 ldx x5, [a+192]                              scanning.py:56
+  add x9, x2, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1338 ldy y2, [b+448]                              scanning.py:58
+  movz x10, #0x80
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1372 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  sub x15, x10, #352, lsl #12
+  .inst 0x002011cf //  1376 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1380 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x14, x6, #176, lsl #12
+  .inst 0x002011ce //  1384 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  add x11, x13, #288, lsl #12
+  .inst 0x002011cb //  1388 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x12, x9, #192
+  .inst 0x0020102c //  1340 ldy y2, [b+640]                              scanning.py:58
+  add x7, x13, #16, lsl #12
+  .inst 0x002011c7 //  1392 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1342 ldx x7, [a+128]                              scanning.py:56
+  sub x8, x10, #32, lsl #12
+  .inst 0x002011c8 //  1396 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  sub x16, x10, #256, lsl #12
+  .inst 0x002011d0 //  1400 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x9, x9, #448
+  .inst 0x00201029 //  1344 ldy y2, [b+896]                              scanning.py:58
+  add x10, x2, #832
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1346 ldy y4, [b+832]                              scanning.py:58
+  add x15, x2, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1348 ldy y5, [b+704]                              scanning.py:58
+  add x6, x1, #954
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1350 ldx x6, [a+954]                              scanning.py:58
+  add x14, x1, #890
+  .inst 0x0020100e //  1352 ldx x0, [a+890]                              scanning.py:58
+  add x11, x1, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1354 ldx x1, [a]                                  scanning.py:56
+  add x12, x2, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1356 ldy y3, [b+960]                              scanning.py:58
+  add x7, x1, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1358 ldx x4, [a+64]                               scanning.py:56
+  add x5, x3, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //  1360 sty y7, [scratch+576]                        scanning.py:42
+  .inst 0x002011cd //  1404 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1408 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x16, x1, #826
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1361 ldx x5, [a+826]                              scanning.py:58
+  add x9, x13, #304, lsl #12
+  .inst 0x002011c9 //  1412 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x10, x8, #304, lsl #12
+  .inst 0x002011ca //  1416 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1420 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
+  movz x6, #0x80
+  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  movz x14, #0xc0
+  movk x14, #0x5, lsl #16
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //  1428 mac16 z[0::2] += x[320] (*) y[192]{:29}      scanning.py:62
+  add x11, x15, #176, lsl #12
+  .inst 0x002011cb //  1432 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x12, x6, #352, lsl #12
+  .inst 0x002011cc //  1436 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
+  add x7, x14, #176, lsl #12
+  .inst 0x002011c7 //  1440 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
+  movz x5, #0x15c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1449 extrh y[448] = z[7]                          scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1450 extrh x[64] = z[3]                           scanning.py:42
+  add x8, x3, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //  1463 sty y7, [scratch+448]                        scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1444 extrh x[0] = z[2]                            scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1445 extrh x[320] = z[4]                          scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1363 ldx x4, [scratch+1024]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1446 extrh y[384] = z[6]                          scanning.py:42
+  sub x6, x11, #2304
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1464 vecint z[1] += x[62] + 0                     scanning.py:23
+  movz x14, #0x14c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1447 extrh y[192] = z[10]                         scanning.py:42
+  add x11, x8, #192
+  .inst 0x0020100b //  1365 ldx x7, [scratch+640]                        scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1367 ldy y2, [scratch+1280]                       scanning.py:42
+  sub x7, x6, #144, lsl #12
+  .inst 0x00201247 //  1458 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x5, x8, #1216
+  .inst 0x00201005 //  1369 ldx x7, [scratch+1664]                       scanning.py:42
+  add x13, x16, #1536, lsl #12
+  .inst 0x0020110d //  1448 extrh x[0] = z[8]                            scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  1451 extrh x[384] = z[5]                          scanning.py:42
+  movz x16, #0xf1ba
+  movk x16, #0x15, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1468 vecint z[1] += x[380] + y[442]               scanning.py:26
+  add x9, x3, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //  1464 stx x1, [scratch+960]                        scanning.py:42
+  add x10, x10, #768
+  .inst 0x0020102a //  1371 ldy y4, [scratch+1792]                       scanning.py:42
+  add x15, x3, #832
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1465 stx x6, [scratch+832]                        scanning.py:42
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //  1452 extrh x[384] = z[13]                         scanning.py:42
+  sub x14, x15, #640
+  .inst 0x0020104e //  1466 stx x6, [scratch+192]                        scanning.py:42
+  sub x11, x5, #64
+  .inst 0x0020102b //  1373 ldy y7, [scratch+1600]                       scanning.py:42
+  add x12, x3, #1408
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1375 ldy y5, [scratch+1408]                       scanning.py:42
+  sub x7, x16, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1462 vecint z[0] += x[316] + y[378]               scanning.py:26
+  sub x5, x16, #260
+  sub x5, x5, #225, lsl #12
+  .inst 0x00201245 //  1466 vecint z[0] += x[504] + y[182]               scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //  1453 extrh x[320] = z[12]                         scanning.py:42
+  sub x8, x10, #256
+  .inst 0x00201008 //  1381 ldx x4, [scratch+1536]                       scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1454 extrh y[320] = z[14]                         scanning.py:42
+  movk x7, #0xd132
+  .inst 0x00201247 //  1470 vecint z[0] += x[308] + y[306]               scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1455 extrh x[448] = z[17]                         scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1456 extrh y[256] = z[11]                         scanning.py:42
+  sub x15, x8, #1216
+  .inst 0x0020106f //  1470 sty y4, [scratch+320]                        scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //  1457 extrh y[384] = z[15]                         scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  1458 extrh x[64] = z[9]                           scanning.py:42
+  add x11, x5, #64
+  add x11, x11, #144, lsl #12
+  .inst 0x0020124b //  1472 vecint z[1] += x[56] + y[246]                scanning.py:26
+  add x12, x3, #1984
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1413 ldy y2, [scratch+1984]                       scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //  1459 extrh y[192] = z[18]                         scanning.py:42
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //  1460 extrh y[256] = z[19]                         scanning.py:42
+  add x8, x8, #576
+  .inst 0x00201008 //  1421 ldx x4, [scratch+2112]                       scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //  1469 stx x7, [scratch]                            scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1476 vecint z[1] += x[372] + y[370]               scanning.py:26
+  add x9, x3, #1920
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1429 ldx x5, [scratch+1920]                       scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //  1461 extrh x[384] = z[16]                         scanning.py:42
+  sub x15, x11, #72
+  sub x15, x15, #178, lsl #12
+  .inst 0x0020124f //  1475 vecint z[0] += x[368] + y[174]               scanning.py:26
+  add x6, x12, #64
+  .inst 0x00201026 //  1437 ldy y2, [scratch+2048]                       scanning.py:42
+  add x14, x11, #4088
+  add x14, x14, #93, lsl #12
+  .inst 0x0020124e //  1480 vecint z[1] += x[432] + y[238]               scanning.py:26
+  add x11, x16, #2432
+  .inst 0x0020100b //  1441 ldx x7, [scratch+2432]                       scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1462 extrh y[192] = z[22]                         scanning.py:42
+  add x5, x10, #1280, lsl #12
+  .inst 0x00201105 //  1463 extrh x[384] = z[21]                         scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1464 extrh x[320] = z[20]                         scanning.py:42
+  sub x8, x7, #200
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //  1479 vecint z[0] += x[300] + y[170]               scanning.py:26
+  movz x16, #0x1540
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //  1465 extrh y[320] = z[27]                         scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //  1475 sty y4, [scratch+64]                         scanning.py:42
+  sub x9, x9, #1536
+  .inst 0x00201069 //  1480 sty y5, [scratch+384]                        scanning.py:42
+  add x10, x6, #320
+  .inst 0x0020102a //  1451 ldy y2, [scratch+2368]                       scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  1466 extrh x[0] = z[28]                           scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1467 extrh x[256] = z[24]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //  1468 extrh y[256] = z[23]                         scanning.py:42
+  add x11, x7, #192
+  .inst 0x0020106b //  1483 sty y4, [scratch+256]                        scanning.py:42
+  add x12, x8, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1484 vecint z[1] += x[364] + y[234]               scanning.py:26
+  add x5, x3, #2176
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1456 ldy y3, [scratch+2176]                       scanning.py:42
+  add x13, x14, #768, lsl #12
+  .inst 0x0020110d //  1469 extrh y[256] = z[26]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  1470 extrh x[320] = z[25]                         scanning.py:42
+  sub x16, x12, #4036
+  sub x16, x16, #16, lsl #12
+  .inst 0x00201250 //  1488 vecint z[1] += x[296] + y[294]               scanning.py:26
+  sub x7, x12, #4
+  sub x7, x7, #289, lsl #12
+  .inst 0x00201247 //  1483 vecint z[0] += x[232] + y[230]               scanning.py:26
+  add x9, x11, #2048
+  .inst 0x00201029 //  1459 ldy y4, [scratch+2304]                       scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //  1471 extrh y[192] = z[30]                         scanning.py:42
+  sub x15, x12, #72
+  sub x15, x15, #226, lsl #12
+  .inst 0x0020124f //  1487 vecint z[0] += x[484] + y[162]               scanning.py:26
+  add x6, x3, #2240
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1461 ldx x7, [scratch+2240]                       scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1472 extrh x[192] = z[32]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1473 extrh y[320] = z[34]                         scanning.py:42
+  add x12, x3, #704
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1472 stx x1, [scratch+704]                        scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1474 extrh x[64] = z[29]                          scanning.py:42
+  sub x13, x12, #192
+  .inst 0x0020104d //  1488 stx x1, [scratch+512]                        scanning.py:42
+  sub x8, x7, #4040
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //  1491 vecint z[0] += x[160] + y[286]               scanning.py:26
+  add x16, x3, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //  1471 sty y6, [scratch+128]                        scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1475 extrh x[256] = z[33]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1476 extrh y[384] = z[35]                         scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1467 ldy y2, [scratch+1856]                       scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1477 extrh y[256] = z[31]                         scanning.py:42
+  add x6, x10, #640
+  .inst 0x00201006 //  1473 ldx x2, [scratch+2496]                       scanning.py:42
+  add x14, x16, #896
+  .inst 0x0020106e //  1490 sty y6, [scratch+1024]                       scanning.py:42
+  add x11, x3, #1152
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //  1491 sty y4, [scratch+1152]                       scanning.py:42
+  add x12, x8, #4036
+  add x12, x12, #224, lsl #12
+  .inst 0x0020124c //  1492 vecint z[1] += x[36] + y[226]                scanning.py:26
+  sub x5, x11, #256
+  .inst 0x00201045 //  1489 stx x4, [scratch+896]                        scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //  1478 extrh y[192] = z[38]                         scanning.py:42
+  add x8, x8, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1496 vecint z[1] += x[224] + y[350]               scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //  1479 extrh x[192] = z[40]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1480 extrh x[0] = z[36]                           scanning.py:42
+  sub x9, x8, #196
+  sub x9, x9, #193, lsl #12
+  .inst 0x00201249 //  1495 vecint z[0] += x[476] + y[154]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1481 extrh y[128] = z[42]                         scanning.py:42
+  sub x15, x8, #264
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //  1499 vecint z[0] += x[152] + y[86]                scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //  1482 extrh y[64] = z[46]                          scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1476 ldy y5, [scratch+2624]                       scanning.py:42
+  add x11, x3, #2560
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1478 ldx x7, [scratch+2560]                       scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  1483 extrh y[384] = z[50]                         scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1481 ldx x2, [scratch+1472]                       scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1484 extrh x[256] = z[41]                         scanning.py:42
+  add x8, x3, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //  1498 stx x4, [scratch+640]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //  1485 extrh x[64] = z[37]                          scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1499 stx x1, [scratch+768]                        scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //  1486 extrh y[256] = z[39]                         scanning.py:42
+  add x10, x15, #132
+  add x10, x10, #225, lsl #12
+  .inst 0x0020124a //  1500 vecint z[1] += x[28] + y[218]                scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //  1487 extrh x[0] = z[44]                           scanning.py:42
+  sub x6, x10, #200
+  sub x6, x6, #146, lsl #12
+  .inst 0x00201246 //  1503 vecint z[0] += x[468] + y[18]                scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //  1488 extrh y[192] = z[43]                         scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  1489 extrh y[0] = z[54]                           scanning.py:42
+  add x12, x10, #4028
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //  1504 vecint z[1] += x[216] + y[150]               scanning.py:26
+  movz x5, #0x10c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1490 extrh x[192] = z[48]                         scanning.py:42
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //  1491 extrh x[64] = z[45]                          scanning.py:42
+  add x8, x7, #640
+  .inst 0x00201048 //  1506 stx x1, [scratch+1408]                       scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1492 extrh x[256] = z[49]                         scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1484 ldx x7, [scratch+1344]                       scanning.py:42
+  sub x9, x10, #3980
+  sub x9, x9, #226, lsl #12
+  .inst 0x00201249 //  1507 vecint z[0] += x[144] + y[334]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //  1493 extrh y[128] = z[47]                         scanning.py:42
+  add x15, x6, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //  1508 vecint z[1] += x[20] + y[82]                 scanning.py:26
+  add x6, x3, #1728
+  .inst 0x00201006 //  1486 ldx x0, [scratch+1728]                       scanning.py:42
+  add x14, x13, #1792, lsl #12
+  .inst 0x0020110e //  1494 extrh x[64] = z[52]                          scanning.py:42
+  movz x11, #0x31ca
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1511 vecint z[0] += x[12] + y[458]                scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1495 extrh x[0] = z[56]                           scanning.py:42
+  add x5, x3, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1492 ldy y5, [scratch+576]                        scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //  1496 extrh y[448] = z[51]                         scanning.py:42
+  add x8, x11, #4036
+  add x8, x8, #304, lsl #12
+  .inst 0x00201248 //  1512 vecint z[1] += x[208] + y[398]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  1497 extrh x[128] = z[53]                         scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //  1511 stx x2, [scratch+1792]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1498 extrh y[384] = z[58]                         scanning.py:42
+  add x10, x11, #3964
+  add x10, x10, #110, lsl #12
+  .inst 0x0020124a //  1515 vecint z[0] += x[456] + y[326]               scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  1499 extrh y[64] = z[55]                          scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //  1512 sty y7, [scratch+1536]                       scanning.py:42
+  sub x14, x6, #448
+  .inst 0x0020102e //  1494 ldy y7, [scratch+1088]                       scanning.py:42
+  add x11, x11, #3648
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //  1516 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //  1500 extrh y[0] = z[62]                           scanning.py:42
+  add x5, x16, #1792, lsl #12
+  .inst 0x00201105 //  1501 extrh x[128] = z[60]                         scanning.py:42
+  add x13, x3, #1216
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1496 ldx x1, [scratch+1216]                       scanning.py:42
+  sub x8, x8, #4044
+  sub x8, x8, #290, lsl #12
+  .inst 0x00201248 //  1519 vecint z[0] += x[68] + y[450]                scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //  1502 extrh y[448] = z[59]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //  1503 extrh x[64] = z[57]                          scanning.py:42
+  add x9, x10, #64
+  add x9, x9, #144, lsl #12
+  .inst 0x00201249 //  1520 vecint z[1] += x[8] + y[390]                 scanning.py:26
+  add x10, x13, #704
+  .inst 0x0020106a //  1513 sty y1, [scratch+1920]                       scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  1504 extrh x[192] = z[61]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //  1505 extrh y[64] = z[63]                          scanning.py:42
+  add x14, x11, #4088
+  add x14, x14, #13, lsl #12
+  .inst 0x0020124e //  1524 vecint z[1] += x[132] + y[2]                 scanning.py:26
+  add x11, x1, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1500 ldx x2, [a+896]                              scanning.py:56
+  add x12, x2, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1502 ldy y5, [b]                                  scanning.py:56
+  add x5, x1, #960
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1504 ldx x7, [a+960]                              scanning.py:56
+  add x13, x0, #832
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1533 stz z1, [c+832]                              scanning.py:37
+  movz x8, #0x3810, lsl #16
+  .inst 0x002011c8 //  1534 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x17, lsl #16
+  movk x16, #0xba00, lsl #32
+  .inst 0x002011d0 //  1538 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  add x7, x2, #64
+  .inst 0x00201027 //  1507 ldy y0, [b+64]                               scanning.py:58
+  movz x9, #0x12, lsl #16
+  movk x9, #0xba00, lsl #32
+  .inst 0x002011c9 //  1542 mac16 z[1::2] += x[128]{:29} (*) y[0]        scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1509 ldy y6, [b+128]                              scanning.py:58
+  add x15, x1, #832
+  .inst 0x0020100f //  1514 ldx x0, [a+832]                              scanning.py:56
+  sub x6, x9, #3712
+  sub x6, x6, #31, lsl #12
+  .inst 0x002011c6 //  1546 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
+  add x14, x0, #768
+  .inst 0x002010ae //  1528 stz z0, [c+768]                              scanning.py:37
+  movz x11, #0x140
+  movk x11, #0x802, lsl #16
+  .inst 0x002011cb //  1529 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
+  add x12, x1, #768
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1516 ldx x2, [a+768]                              scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1518 ldy y5, [b+192]                              scanning.py:58
+  add x13, x9, #320
+  .inst 0x002011cd //  1550 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
+  add x8, x1, #640
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1520 ldx x7, [a+640]                              scanning.py:56
+  add x7, x3, #2432
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1522 sty y1, [scratch+2432]                       scanning.py:42
+  add x9, x2, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1523 ldy y1, [b+512]                              scanning.py:58
+  movz x10, #0x0
+  .inst 0x002011ca //  1554 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x15, x1, #704
+  .inst 0x0020100f //  1525 ldx x0, [a+704]                              scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1558 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x14, x2, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1527 ldy y6, [b+256]                              scanning.py:58
+  movz x11, #0x140
+  .inst 0x002011cb //  1562 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x12, x6, #80, lsl #12
+  .inst 0x002011cc //  1566 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1529 ldx x2, [a+704]                              scanning.py:56
+  add x5, x13, #64
+  .inst 0x002011c5 //  1570 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
+  add x13, x1, #576
+  .inst 0x0020100d //  1531 ldx x0, [a+576]                              scanning.py:56
+  add x8, x14, #192
+  .inst 0x00201028 //  1533 ldy y6, [b+448]                              scanning.py:58
+  add x7, x2, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1535 ldy y5, [b+320]                              scanning.py:58
+  sub x9, x15, #192
+  .inst 0x00201009 //  1537 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x002011d0 //  1574 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  add x10, x2, #384
+  .inst 0x0020102a //  1539 ldy y0, [b+384]                              scanning.py:58
+  add x6, x1, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1541 ldx x7, [a+448]                              scanning.py:56
+  movz x14, #0x10, lsl #16
+  movk x14, #0xba00, lsl #32
+  .inst 0x002011ce //  1578 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  .inst 0x002011c5 //  1582 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
+  add x15, x3, #1984
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //  1543 stx x1, [scratch+1984]                       scanning.py:42
+  .inst 0x002011cb //  1586 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movz x13, #0x2, lsl #16
+  .inst 0x002011cd //  1590 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  sub x8, x16, #256
+  .inst 0x002011c8 //  1594 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
+  add x7, x7, #320
+  .inst 0x00201027 //  1544 ldy y5, [b+640]                              scanning.py:58
+  add x9, x3, #2112
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //  1546 stx x5, [scratch+2112]                       scanning.py:42
+  add x10, x1, #448
+  .inst 0x0020100a //  1547 ldx x0, [a+448]                              scanning.py:56
+  movz x6, #0x180
+  .inst 0x002011c6 //  1598 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x14, x1, #384
+  .inst 0x0020100e //  1549 ldx x0, [a+384]                              scanning.py:56
+  add x5, x2, #704
+  .inst 0x00201025 //  1551 ldy y0, [b+704]                              scanning.py:58
+  add x15, x2, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1553 ldy y6, [b+576]                              scanning.py:58
+  movk x6, #0x10, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1602 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
+  add x11, x1, #320
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1555 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x002011d0 //  1606 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1557 ldx x5, [a+256]                              scanning.py:56
+  movz x7, #0x15, lsl #16
+  movk x7, #0xba00, lsl #32
+  .inst 0x002011c7 //  1610 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
+  add x9, x3, #2048
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  1559 stx x3, [scratch+2048]                       scanning.py:42
+  add x10, x1, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1560 ldx x3, [a+192]                              scanning.py:56
+  add x14, x3, #1664
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //  1562 sty y2, [scratch+1664]                       scanning.py:42
+  add x5, x2, #896
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1563 ldy y2, [b+896]                              scanning.py:58
+  movz x15, #0x40
+  .inst 0x002011cf //  1614 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011cc //  1618 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1622 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x11, x2, #832
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1565 ldy y5, [b+832]                              scanning.py:58
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1567 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x002011cd //  1626 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  sub x8, x10, #128
+  .inst 0x00201008 //  1569 ldx x2, [a+64]                               scanning.py:56
+  add x7, x1, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1571 ldx x7, [a+128]                              scanning.py:56
+  add x9, x3, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1573 ldx x1, [scratch+960]                        scanning.py:42
+  add x14, x3, #2176
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1575 sty y7, [scratch+2176]                       scanning.py:42
+  add x5, x2, #768
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1576 ldy y7, [b+768]                              scanning.py:58
+  sub x15, x16, #3968
+  sub x15, x15, #63, lsl #12
+  .inst 0x002011cf //  1630 mac16 z[1::2] += x[192]{:29} (*) y[448]      scanning.py:56
+  add x12, x3, #1280
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //  1578 stx x4, [scratch+1280]                       scanning.py:42
+  add x6, x2, #960
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1579 ldy y1, [b+960]                              scanning.py:58
+  .inst 0x002011d0 //  1634 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  sub x11, x16, #192
+  sub x11, x11, #80, lsl #12
+  .inst 0x002011cb //  1638 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1581 ldx x4, [constants]                          scanning.py:32
+  .inst 0x00201001 //  1583 ldx x0, [a]                                  scanning.py:56
+  add x13, x3, #448
+  .inst 0x0020102d //  1585 ldy y0, [scratch+448]                        scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1650 extrh y[384] = z[59]                         scanning.py:42
+  add x7, x3, #2304
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1665 sty y6, [scratch+2304]                       scanning.py:42
+  movz x9, #0x1c0
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  1642 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  sub x14, x14, #1344
+  .inst 0x0020100e //  1587 ldx x7, [scratch+832]                        scanning.py:42
+  add x5, x1, #954
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1589 ldx x5, [a+954]                              scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x10, lsl #16
+  movk x15, #0xba5d, lsl #32
+  .inst 0x002011cf //  1646 mac16 z[1::2] += x[0]{:29} (*) y[64]{:29}    scanning.py:56
+  add x12, x3, #2368
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //  1591 sty y3, [scratch+2368]                       scanning.py:42
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1592 ldy y3, [constants]                          scanning.py:32
+  add x6, x0, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1594 ldy y6, [c]                                  scanning.py:69
+  movz x16, #0x140
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1651 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  movz x11, #0x10c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1655 extrh x[192] = z[3]                          scanning.py:42
+  movz x13, #0x80
+  .inst 0x002011cd //  1656 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movk x15, #0x5, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //  1660 mac16 z[0::2] += x[320] (*) y[64]{:29}       scanning.py:62
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  1669 extrh y[64] = z[6]                           scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1670 extrh x[128] = z[2]                          scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  1664 extrh y[128] = z[7]                          scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x12, lsl #16
   movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1773 vecint z[59] += x[126] + 0                   scanning.py:69
-  add x11, x0, #0
-  movk x11, #0x3b00, lsl #48
-  .inst 0x002010ab //  1782 stz z59, [c]                                 scanning.py:69
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1684 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x5, #0x1000
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1671 extrh x[0] = z[4]                            scanning.py:42
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1596 ldx x5, [constants]                          scanning.py:32
+  add x12, x3, #128
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1598 ldy y5, [scratch+128]                        scanning.py:42
+  movz x6, #0xe180
+  movk x6, #0x3b3, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1669 vecint z[59] += x[248] + y[384]              scanning.py:69
+  add x16, x3, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1600 ldy y6, [scratch+320]                        scanning.py:42
+  add x11, x11, #1280, lsl #12
+  .inst 0x0020110b //  1672 extrh x[192] = z[8]                          scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1673 extrh y[448] = z[10]                         scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1665 extrh x[256] = z[5]                          scanning.py:42
+  sub x8, x14, #272, lsl #12
+  .inst 0x00201248 //  1685 vecint z[0] += x[126] + 0                    scanning.py:23
+  movk x6, #0xf03a
+  movk x6, #0x7, lsl #16
+  .inst 0x00201246 //  1689 vecint z[0] += x[508] + y[58]                scanning.py:26
+  sub x7, x15, #192
+  .inst 0x00201107 //  1666 extrh x[64] = z[5]                           scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1602 ldx x2, [scratch+704]                        scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1667 extrh y[0] = z[11]                           scanning.py:42
+  add x10, x3, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1604 ldx x7, [scratch+192]                        scanning.py:42
+  sub x12, x6, #3716
+  sub x12, x12, #80, lsl #12
+  .inst 0x0020124c //  1693 vecint z[0] += x[184] + y[438]               scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1674 extrh y[384] = z[14]                         scanning.py:42
+  sub x11, x14, #704
+  .inst 0x0020100b //  1606 ldx x2, [scratch]                            scanning.py:42
+  add x13, x6, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //  1688 vecint z[1] += x[60] + y[122]                scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1675 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201109 //  1668 extrh y[128] = z[7]                          scanning.py:42
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //  1676 extrh x[64] = z[13]                          scanning.py:42
+  movk x6, #0xd8b4
+  movk x6, #0x3b4, lsl #16
+  .inst 0x00201246 //  1682 vecint z[59] += x[310] + y[180]              scanning.py:69
+  movz x7, #0x1100
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1677 extrh x[256] = z[9]                          scanning.py:42
+  movk x6, #0xe1f6
+  movk x6, #0x13, lsl #16
+  .inst 0x00201246 //  1692 vecint z[1] += x[248] + y[502]               scanning.py:26
+  add x14, x3, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1623 ldy y1, [scratch+64]                         scanning.py:42
+  add x5, x9, #2816, lsl #12
+  .inst 0x00201105 //  1678 extrh y[128] = z[18]                         scanning.py:42
+  add x10, x12, #4028
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //  1697 vecint z[0] += x[500] + y[370]               scanning.py:26
+  add x12, x3, #1152
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1631 ldy y5, [scratch+1152]                       scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  1679 extrh y[448] = z[15]                         scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1680 extrh x[192] = z[16]                         scanning.py:42
+  sub x13, x13, #12
+  sub x13, x13, #227, lsl #12
+  .inst 0x0020124d //  1701 vecint z[0] += x[176] + y[110]               scanning.py:26
+  sub x15, x6, #68
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //  1696 vecint z[1] += x[52] + y[434]                scanning.py:26
+  add x9, x16, #1792, lsl #12
+  .inst 0x00201109 //  1681 extrh y[448] = z[22]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  1682 extrh x[448] = z[20]                         scanning.py:42
+  add x6, x3, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1652 ldy y6, [scratch+256]                        scanning.py:42
+  sub x14, x10, #4040
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  1705 vecint z[0] += x[428] + y[426]               scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1683 extrh y[384] = z[11]                         scanning.py:42
+  add x10, x3, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1657 ldy y1, [scratch+384]                        scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //  1684 extrh x[0] = z[21]                           scanning.py:42
+  add x16, x4, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1661 ldx x2, [constants]                          scanning.py:32
+  add x11, x6, #1856
+  .inst 0x0020100b //  1663 ldx x6, [scratch+2112]                       scanning.py:42
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //  1685 extrh x[256] = z[17]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //  1686 extrh y[192] = z[19]                         scanning.py:42
+  add x9, x14, #3844
+  add x9, x9, #208, lsl #12
+  .inst 0x00201249 //  1700 vecint z[1] += x[240] + y[174]               scanning.py:26
+  movz x8, #0x1400
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  1687 extrh y[0] = z[23]                           scanning.py:42
+  add x6, x14, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1704 vecint z[1] += x[492] + y[490]               scanning.py:26
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1668 ldy y7, [constants]                          scanning.py:32
+  .inst 0x00201107 //  1688 extrh x[256] = z[9]                          scanning.py:42
+  movk x14, #0xc9b0
+  movk x14, #0x3b4, lsl #16
+  .inst 0x0020124e //  1702 vecint z[59] += x[306] + y[432]              scanning.py:69
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1689 extrh y[384] = z[15]                         scanning.py:42
+  movk x6, #0xb9ac
+  movk x6, #0x3b1, lsl #16
+  .inst 0x00201246 //  1706 vecint z[59] += x[110] + y[428]              scanning.py:69
+  movz x10, #0x11c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1690 extrh x[448] = z[24]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //  1691 extrh y[128] = z[26]                         scanning.py:42
+  add x11, x3, #512
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1673 ldx x4, [scratch+512]                        scanning.py:42
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //  1692 extrh y[192] = z[27]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  1693 extrh x[320] = z[28]                         scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1694 extrh x[0] = z[25]                           scanning.py:42
+  movk x14, #0xa0a6
+  movk x14, #0x17, lsl #16
+  .inst 0x0020124e //  1708 vecint z[1] += x[488] + y[166]               scanning.py:26
+  .inst 0x00201109 //  1695 extrh x[0] = z[25]                           scanning.py:42
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1678 ldy y3, [constants]                          scanning.py:32
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  1696 extrh y[384] = z[19]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //  1697 extrh x[64] = z[17]                          scanning.py:42
+  add x5, x3, #640
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1680 ldx x3, [scratch+640]                        scanning.py:42
+  movk x6, #0xa9a8
+  .inst 0x00201246 //  1711 vecint z[59] += x[106] + y[424]              scanning.py:69
+  add x10, x8, #2816, lsl #12
+  .inst 0x0020110a //  1698 extrh y[384] = z[30]                         scanning.py:42
+  sub x12, x14, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1709 vecint z[0] += x[424] + y[102]               scanning.py:26
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1683 ldy y1, [constants]                          scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1699 extrh x[64] = z[21]                          scanning.py:42
+  movk x6, #0x9824
+  .inst 0x00201246 //  1715 vecint z[59] += x[102] + y[36]               scanning.py:69
+  sub x13, x13, #192
+  .inst 0x0020110d //  1700 extrh y[0] = z[27]                           scanning.py:42
+  .inst 0x00201010 //  1685 ldx x1, [constants]                          scanning.py:32
+  movk x14, #0x8820
+  movk x14, #0x3b0, lsl #16
+  .inst 0x0020124e //  1719 vecint z[59] += x[34] + y[32]                scanning.py:69
+  movz x15, #0x1480
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1701 extrh y[128] = z[31]                         scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1702 extrh x[0] = z[29]                           scanning.py:42
+  sub x8, x14, #3972
+  .inst 0x00201248 //  1723 vecint z[59] += x[30] + y[156]               scanning.py:69
+  .inst 0x00201004 //  1687 ldx x0, [constants]                          scanning.py:32
+  add x7, x9, #384
+  .inst 0x00201107 //  1703 extrh x[384] = z[29]                         scanning.py:42
+  movk x6, #0x9162
+  movk x6, #0x4, lsl #16
+  .inst 0x00201246 //  1713 vecint z[0] += x[292] + y[354]               scanning.py:26
+  add x5, x15, #256
+  .inst 0x00201105 //  1704 extrh y[384] = z[31]                         scanning.py:42
+  sub x10, x10, #64
+  .inst 0x0020110a //  1705 extrh y[320] = z[30]                         scanning.py:42
+  add x12, x6, #272, lsl #12
+  .inst 0x0020124c //  1720 vecint z[1] += x[356] + y[354]               scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //  1706 extrh x[448] = z[33]                         scanning.py:42
+  add x13, x3, #896
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1691 ldx x4, [scratch+896]                        scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1707 extrh y[64] = z[34]                          scanning.py:42
+  add x14, x3, #1024
+  .inst 0x0020102e //  1693 ldy y0, [scratch+1024]                       scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //  1708 extrh x[320] = z[32]                         scanning.py:42
+  movk x6, #0x801e
+  .inst 0x00201246 //  1722 vecint z[0] += x[288] + y[30]                scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1709 extrh x[256] = z[40]                         scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1710 extrh x[128] = z[37]                         scanning.py:42
+  sub x7, x11, #64
+  .inst 0x00201107 //  1711 extrh x[384] = z[33]                         scanning.py:42
+  add x5, x3, #2368
+  .inst 0x00201025 //  1695 ldy y0, [scratch+2368]                       scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //  1712 extrh y[320] = z[38]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  1713 extrh y[128] = z[35]                         scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1714 extrh x[64] = z[36]                          scanning.py:42
+  add x13, x6, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1727 vecint z[1] += x[352] + y[94]                scanning.py:26
+  .inst 0x0020110c //  1715 extrh y[128] = z[35]                         scanning.py:42
+  movk x6, #0x6898
+  movk x6, #0x3b7, lsl #16
+  .inst 0x00201246 //  1729 vecint z[59] += x[474] + y[152]              scanning.py:69
+  add x16, x3, #1664
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1699 ldy y3, [scratch+1664]                       scanning.py:42
+  add x14, x3, #768
+  .inst 0x0020100e //  1701 ldx x0, [scratch+768]                        scanning.py:42
+  movz x15, #0x711a
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1728 vecint z[0] += x[28] + y[282]                scanning.py:26
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //  1716 extrh y[128] = z[43]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1717 extrh x[448] = z[44]                         scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  1718 extrh y[64] = z[42]                          scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  1719 extrh y[384] = z[39]                         scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //  1720 extrh y[256] = z[46]                         scanning.py:42
+  add x11, x3, #1408
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1703 ldx x6, [scratch+1408]                       scanning.py:42
+  add x13, x15, #3836
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //  1732 vecint z[0] += x[216] + y[22]                scanning.py:26
+  add x12, x15, #4024
+  add x12, x12, #93, lsl #12
+  .inst 0x0020124c //  1736 vecint z[0] += x[404] + y[210]               scanning.py:26
+  add x6, x16, #128
+  .inst 0x00201006 //  1705 ldx x3, [scratch+1792]                       scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1721 extrh x[0] = z[45]                           scanning.py:42
+  add x14, x11, #576
+  .inst 0x0020100e //  1707 ldx x6, [scratch+1984]                       scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1722 extrh y[192] = z[50]                         scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1723 extrh x[320] = z[41]                         scanning.py:42
+  add x8, x12, #136
+  add x8, x8, #178, lsl #12
+  .inst 0x00201248 //  1733 vecint z[1] += x[92] + y[346]                scanning.py:26
+  add x7, x12, #3972
+  add x7, x7, #224, lsl #12
+  .inst 0x00201247 //  1737 vecint z[1] += x[280] + y[86]                scanning.py:26
+  add x5, x3, #1536
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1709 ldy y2, [scratch+1536]                       scanning.py:42
+  add x10, x9, #1792, lsl #12
+  .inst 0x0020110a //  1724 extrh x[320] = z[48]                         scanning.py:42
+  add x11, x3, #1280
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1711 ldx x4, [scratch+1280]                       scanning.py:42
+  sub x13, x12, #68
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1740 vecint z[0] += x[272] + y[142]               scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1725 extrh y[128] = z[58]                         scanning.py:42
+  add x6, x3, #2176
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1713 ldy y1, [scratch+2176]                       scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  1726 extrh y[320] = z[47]                         scanning.py:42
+  add x14, x7, #188
+  add x14, x14, #47, lsl #12
+  .inst 0x0020124e //  1741 vecint z[1] += x[468] + y[274]               scanning.py:26
+  add x15, x16, #1792, lsl #12
+  .inst 0x0020110f //  1727 extrh y[320] = z[54]                         scanning.py:42
+  add x9, x11, #640
+  .inst 0x00201029 //  1715 ldy y4, [scratch+1920]                       scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1728 extrh x[448] = z[56]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1729 extrh x[256] = z[52]                         scanning.py:42
+  sub x5, x13, #3972
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201245 //  1744 vecint z[0] += x[204] + y[266]               scanning.py:26
+  add x10, x13, #4024
+  add x10, x10, #29, lsl #12
+  .inst 0x0020124a //  1748 vecint z[0] += x[392] + y[70]                scanning.py:26
+  add x11, x4, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1717 ldy y1, [constants]                          scanning.py:32
+  movz x13, #0x1400
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  1730 extrh y[0] = z[39]                           scanning.py:42
+  add x12, x4, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1719 ldx x3, [constants]                          scanning.py:32
+  movk x5, #0x5814
+  movk x5, #0x3b2, lsl #16
+  .inst 0x00201245 //  1745 vecint z[59] += x[150] + y[20]               scanning.py:69
+  add x6, x3, #2048
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1721 ldx x2, [scratch+2048]                       scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  1731 extrh x[192] = z[60]                         scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1732 extrh y[384] = z[55]                         scanning.py:42
+  .inst 0x0020100b //  1723 ldx x1, [constants]                          scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1733 extrh y[256] = z[51]                         scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //  1734 extrh x[384] = z[49]                         scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1735 extrh y[0] = z[43]                           scanning.py:42
+  add x7, x10, #136
+  add x7, x7, #242, lsl #12
+  .inst 0x00201247 //  1749 vecint z[1] += x[336] + y[206]               scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //  1736 extrh x[0] = z[41]                           scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1737 extrh x[320] = z[53]                         scanning.py:42
+  movk x5, #0x314a
+  movk x5, #0x14, lsl #16
+  .inst 0x00201245 //  1753 vecint z[1] += x[268] + y[330]               scanning.py:26
+  add x12, x15, #2816, lsl #12
+  .inst 0x0020110c //  1738 extrh y[256] = z[62]                         scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1725 ldy y5, [constants]                          scanning.py:32
+  add x16, x3, #2432
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1727 ldy y3, [scratch+2432]                       scanning.py:42
+  sub x14, x7, #12
+  sub x14, x14, #307, lsl #12
+  .inst 0x0020124e //  1752 vecint z[0] += x[132] + y[194]               scanning.py:26
+  sub x15, x15, #1024, lsl #12
+  .inst 0x0020110f //  1739 extrh y[256] = z[47]                         scanning.py:42
+  movk x7, #0x4810
+  movk x7, #0x3b0, lsl #16
+  .inst 0x00201247 //  1750 vecint z[59] += x[18] + y[16]                scanning.py:69
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1740 extrh x[0] = z[45]                           scanning.py:42
+  sub x8, x7, #3844
+  .inst 0x00201248 //  1754 vecint z[59] += x[14] + y[268]               scanning.py:69
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1729 ldx x2, [constants]                          scanning.py:32
+  movz x10, #0x1400
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1741 extrh y[0] = z[51]                           scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1742 extrh x[64] = z[49]                          scanning.py:42
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1731 ldx x6, [constants]                          scanning.py:32
+  sub x5, x16, #128
+  .inst 0x00201025 //  1733 ldy y3, [scratch+2304]                       scanning.py:42
+  add x16, x9, #3072, lsl #12
+  .inst 0x00201110 //  1743 extrh x[0] = z[57]                           scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1744 extrh x[256] = z[61]                         scanning.py:42
+  add x15, x0, #896
+  .inst 0x002010af //  1761 stz z0, [c+896]                              scanning.py:37
+  movk x7, #0x2086
+  movk x7, #0x17, lsl #16
+  .inst 0x00201247 //  1757 vecint z[1] += x[456] + y[134]               scanning.py:26
+  .inst 0x0020110c //  1745 extrh y[256] = z[62]                         scanning.py:42
+  add x9, x8, #3836
+  add x9, x9, #14, lsl #12
+  .inst 0x00201249 //  1758 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  .inst 0x0020100b //  1735 ldx x1, [constants]                          scanning.py:32
+  add x8, x8, #120
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //  1762 vecint z[59] += x[326] + y[388]              scanning.py:69
+  movz x10, #0x1540
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1746 extrh y[320] = z[63]                         scanning.py:42
+  movk x7, #0x93c
+  movk x7, #0x3b0, lsl #16
+  .inst 0x00201247 //  1767 vecint z[59] += x[2] + y[316]                scanning.py:69
+  movk x8, #0xf800
+  movk x8, #0x3b3, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1772 vecint z[59] += x[254] + 0                   scanning.py:69
+  movk x9, #0x1102
+  movk x9, #0x13, lsl #16
+  .inst 0x00201249 //  1761 vecint z[1] += x[196] + y[258]               scanning.py:26
+  add x13, x0, #960
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1772 stz z1, [c+960]                              scanning.py:37
+  add x6, x0, #0
+  movk x6, #0x3b00, lsl #48
+  .inst 0x002010a6 //  1781 stz z59, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

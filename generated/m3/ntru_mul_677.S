@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M3, M4. Work 1999; 1922 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1999; 1907 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -64,3530 +64,3550 @@ RAW_ENTRY:
   add x5, x1, #1168
   movk x5, #0x1200, lsl #48
   .inst 0x00201085 //     0 ldz z18, [a+1168]                            pieces.py:79
-  add x6, x1, #1104
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     1 ldz z10, [a+1104]                            pieces.py:79
-  add x7, x1, #1152
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //     2 ldz z16, [a+1152]                            pieces.py:79
+  add x6, x1, #1088
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //     1 ldz z8, [a+1088]                             pieces.py:79
+  add x7, x1, #1216
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //     3 ldz z24, [a+1216]                            pieces.py:79
+  add x8, x1, #1280
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //     4 ldz z32, [a+1280]                            pieces.py:79
+  add x9, x1, #784
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 //    14 ldz z35, [a+784]                             pieces.py:79
+  add x10, x1, #1152
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //    15 ldz z16, [a+1152]                            pieces.py:79
+  add x11, x1, #1040
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //    24 ldz z2, [a+1040]                             pieces.py:79
+  add x12, x1, #816
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //    25 ldz z39, [a+816]                             pieces.py:79
+  add x13, x1, #1136
+  movk x13, #0xe00, lsl #48
+  .inst 0x0020108d //    28 ldz z14, [a+1136]                            pieces.py:79
+  add x14, x1, #1232
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    29 ldz z26, [a+1232]                            pieces.py:79
+  add x15, x1, #1024
+  .inst 0x0020108f //    30 ldz z0, [a+1024]                             pieces.py:79
+  add x16, x1, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //     6 ldx x3, [a]                                  pieces.py:79
+  add x5, x11, #250
+  .inst 0x00201005 //     8 ldx x2, [a+1290]                             pieces.py:79
+  movz x6, #0xd800
+  movk x6, #0x1a82, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    32 mac16 z[40] = x[182]                         pieces.py:79
+  add x7, x1, #1184
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 //    33 ldz z20, [a+1184]                            pieces.py:79
   add x8, x1, #1248
   movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //     3 ldz z28, [a+1248]                            pieces.py:79
-  add x9, x1, #1040
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 //     4 ldz z2, [a+1040]                             pieces.py:79
-  add x10, x1, #1290
-  .inst 0x0020100a //     3 ldx x0, [a+1290]                             pieces.py:79
-  add x11, x1, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //     5 ldx x1, [a]                                  pieces.py:79
-  movz x12, #0x5800
-  movk x12, #0x1a40, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    30 mac16 z[36] = x[22]                          pieces.py:79
-  add x13, x1, #1120
-  movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //     7 ldz z12, [a+1120]                            pieces.py:79
-  add x14, x1, #1024
-  .inst 0x0020108e //    10 ldz z0, [a+1024]                             pieces.py:79
-  add x15, x1, #1088
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    13 ldz z8, [a+1088]                             pieces.py:79
-  add x16, x1, #1264
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    31 ldz z30, [a+1264]                            pieces.py:79
-  add x5, x1, #1280
-  movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //    26 ldz z32, [a+1280]                            pieces.py:79
-  add x6, x12, #516, lsl #12
-  .inst 0x002011c6 //    37 mac16 z[38] = x[38]                          pieces.py:79
-  add x7, x12, #1032, lsl #12
-  .inst 0x002011c7 //    32 mac16 z[40] = x[54]                          pieces.py:79
-  add x8, x1, #1216
-  movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //    33 ldz z24, [a+1216]                            pieces.py:79
-  sub x9, x12, #516, lsl #12
-  .inst 0x002011c9 //    34 mac16 z[34] = x[6]                           pieces.py:79
-  add x10, x1, #816
-  movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    35 ldz z39, [a+816]                             pieces.py:79
-  add x11, x1, #1200
-  movk x11, #0x1600, lsl #48
-  .inst 0x0020108b //    36 ldz z22, [a+1200]                            pieces.py:79
-  add x12, x1, #1232
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    38 ldz z26, [a+1232]                            pieces.py:79
-  add x13, x1, #1056
-  movk x13, #0x400, lsl #48
-  .inst 0x0020108d //    39 ldz z4, [a+1056]                             pieces.py:79
-  add x14, x1, #1072
-  movk x14, #0x600, lsl #48
-  .inst 0x0020108e //    40 ldz z6, [a+1072]                             pieces.py:79
-  add x15, x1, #1184
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    41 ldz z20, [a+1184]                            pieces.py:79
-  add x16, x1, #1136
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //    42 ldz z14, [a+1136]                            pieces.py:79
-  movz x5, #0x1100
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    46 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x6, x3, #774
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //    60 stx x4, [scratch+774]                        matrices.py:67
-  movz x7, #0x1080
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    47 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  add x8, x1, #544
-  movk x8, #0x500, lsl #48
-  .inst 0x00201088 //    43 ldz z5, [a+544]                              pieces.py:79
-  add x9, x1, #736
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    44 ldz z29, [a+736]                             pieces.py:79
-  movz x10, #0x1400
-  movk x10, #0x440, lsl #16
-  .inst 0x0020112a //    48 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  add x11, x3, #366
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //    61 stx x2, [scratch+366]                        matrices.py:67
-  movz x12, #0x10c0
-  movk x12, #0x420, lsl #16
-  .inst 0x0020112c //    49 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  add x13, x1, #656
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //    45 ldz z19, [a+656]                             pieces.py:79
-  add x14, x1, #592
-  movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //    50 ldz z11, [a+592]                             pieces.py:79
-  add x15, x11, #3116
-  .inst 0x0020104f //    62 stx x2, [scratch+3482]                       matrices.py:67
-  movz x16, #0x14c0
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //    51 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  add x5, x1, #752
-  movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //    52 ldz z31, [a+752]                             pieces.py:79
-  add x6, x1, #512
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //    53 ldz z1, [a+512]                              pieces.py:79
-  add x7, x1, #864
-  movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 //    54 ldz z45, [a+864]                             pieces.py:79
-  movz x8, #0x1140
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //    55 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  movz x9, #0x1480
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //    56 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x10, x1, #928
-  movk x10, #0x3500, lsl #48
-  .inst 0x0020108a //    57 ldz z53, [a+928]                             pieces.py:79
-  add x11, x1, #528
-  movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    58 ldz z3, [a+528]                              pieces.py:79
-  movz x12, #0x1440
-  movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    59 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  add x13, x3, #3246
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //    65 sty y3, [scratch+3246]                       matrices.py:67
-  add x14, x1, #720
-  movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //    60 ldz z27, [a+720]                             pieces.py:79
-  add x15, x1, #624
-  movk x15, #0xf00, lsl #48
-  .inst 0x0020108f //    61 ldz z15, [a+624]                             pieces.py:79
-  add x16, x1, #704
-  movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    62 ldz z25, [a+704]                             pieces.py:79
-  add x5, x1, #768
-  movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //    63 ldz z33, [a+768]                             pieces.py:79
-  add x6, x1, #560
-  movk x6, #0x700, lsl #48
-  .inst 0x00201086 //    64 ldz z7, [a+560]                              pieces.py:79
-  add x7, x1, #608
-  movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //    65 ldz z13, [a+608]                             pieces.py:79
-  add x8, x1, #1008
-  movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //    66 ldz z63, [a+1008]                            pieces.py:79
-  add x9, x1, #944
-  movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    67 ldz z55, [a+944]                             pieces.py:79
-  add x10, x1, #800
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //    68 ldz z37, [a+800]                             pieces.py:79
-  add x11, x1, #976
-  movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //    69 ldz z59, [a+976]                             pieces.py:79
-  add x12, x1, #832
-  movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //    70 ldz z41, [a+832]                             pieces.py:79
-  add x13, x1, #640
-  movk x13, #0x1100, lsl #48
-  .inst 0x0020108d //    71 ldz z17, [a+640]                             pieces.py:79
-  add x14, x1, #912
-  movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //    72 ldz z51, [a+912]                             pieces.py:79
-  add x15, x1, #784
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    73 ldz z35, [a+784]                             pieces.py:79
-  add x16, x1, #880
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //    74 ldz z47, [a+880]                             pieces.py:79
-  add x5, x1, #576
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    75 ldz z9, [a+576]                              pieces.py:79
-  add x6, x1, #688
-  movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    76 ldz z23, [a+688]                             pieces.py:79
-  add x7, x1, #848
-  movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //    77 ldz z43, [a+848]                             pieces.py:79
+  .inst 0x00201088 //    34 ldz z28, [a+1248]                            pieces.py:79
+  add x9, x1, #1120
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //    35 ldz z12, [a+1120]                            pieces.py:79
+  add x10, x1, #1056
+  movk x10, #0x400, lsl #48
+  .inst 0x0020108a //    36 ldz z4, [a+1056]                             pieces.py:79
+  add x11, x1, #752
+  movk x11, #0x1f00, lsl #48
+  .inst 0x0020108b //    37 ldz z31, [a+752]                             pieces.py:79
+  add x12, x1, #1072
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //    38 ldz z6, [a+1072]                             pieces.py:79
+  add x13, x1, #1264
+  movk x13, #0x1e00, lsl #48
+  .inst 0x0020108d //    39 ldz z30, [a+1264]                            pieces.py:79
+  add x14, x2, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    13 ldx x5, [b+896]                              pieces.py:86
+  add x15, x1, #512
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //    40 ldz z1, [a+512]                              pieces.py:79
+  add x16, x1, #1104
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    41 ldz z10, [a+1104]                            pieces.py:79
+  sub x5, x6, #1032, lsl #12
+  .inst 0x002011c5 //    42 mac16 z[36] = x[150]                         pieces.py:79
+  add x6, x1, #1200
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //    43 ldz z22, [a+1200]                            pieces.py:79
+  add x7, x1, #688
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //    44 ldz z23, [a+688]                             pieces.py:79
   add x8, x1, #896
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //    78 ldz z49, [a+896]                             pieces.py:79
-  add x9, x1, #672
-  movk x9, #0x1500, lsl #48
-  .inst 0x00201089 //    79 ldz z21, [a+672]                             pieces.py:79
-  add x10, x1, #960
-  movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //    80 ldz z57, [a+960]                             pieces.py:79
-  add x11, x1, #992
-  movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b //    81 ldz z61, [a+992]                             pieces.py:79
-  movz x12, #0x1540
-  movk x12, #0x470, lsl #16
-  .inst 0x0020112c //    85 extrv y[320] = z[1::2, 3]                    matrices.py:65
-  add x13, x3, #1924
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //    63 stx x2, [scratch+1924]                       matrices.py:67
-  add x14, x3, #2094
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //    73 sty y1, [scratch+2094]                       matrices.py:67
-  add x15, x3, #2030
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   100 sty y5, [scratch+2030]                       matrices.py:67
-  add x16, x1, #64
-  movk x16, #0x800, lsl #48
-  .inst 0x00201090 //    82 ldz z8, [a+64]                               pieces.py:79
-  add x5, x3, #2500
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //    64 stx x3, [scratch+2500]                       matrices.py:67
-  add x6, x3, #3076
-  .inst 0x00201066 //    66 sty y0, [scratch+3076]                       matrices.py:67
-  add x7, x3, #1518
-  .inst 0x00201067 //    67 sty y0, [scratch+1518]                       matrices.py:67
-  add x8, x13, #2304
-  .inst 0x00201068 //    70 sty y2, [scratch+4228]                       matrices.py:67
-  movz x9, #0x1000
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201129 //    86 extrv x[0] = z[1::2, 6]                      matrices.py:65
-  add x10, x14, #1558
-  .inst 0x0020106a //    74 sty y1, [scratch+3652]                       matrices.py:67
-  add x11, x15, #1558
-  .inst 0x0020106b //   101 sty y5, [scratch+3588]                       matrices.py:67
-  movz x12, #0x1180
-  movk x12, #0x410, lsl #16
-  .inst 0x0020112c //    87 extrv x[384] = z[1::2, 0]                    matrices.py:65
-  add x13, x1, #416
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //    83 ldz z52, [a+416]                             pieces.py:79
-  add x14, x1, #16
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //    84 ldz z2, [a+16]                               pieces.py:79
-  add x15, x1, #208
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    88 ldz z26, [a+208]                             pieces.py:79
-  movz x16, #0x1500
+  .inst 0x00201088 //    45 ldz z49, [a+896]                             pieces.py:79
+  add x9, x2, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //    19 ldx x4, [b+832]                              pieces.py:86
+  sub x10, x5, #516, lsl #12
+  .inst 0x002011ca //    46 mac16 z[34] = x[134]                         pieces.py:79
+  add x11, x5, #516, lsl #12
+  .inst 0x002011cb //    47 mac16 z[38] = x[166]                         pieces.py:79
+  movz x12, #0x1400
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //    56 extrv y[0] = z[0::2, 5]                      matrices.py:65
+  add x13, x3, #3246
+  .inst 0x0020106d //    70 sty y0, [scratch+3246]                       matrices.py:67
+  add x14, x1, #656
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //    48 ldz z19, [a+656]                             pieces.py:79
+  add x15, x1, #960
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //    49 ldz z57, [a+960]                             pieces.py:79
+  add x16, x1, #576
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //    50 ldz z9, [a+576]                              pieces.py:79
+  add x5, x1, #912
+  movk x5, #0x3300, lsl #48
+  .inst 0x00201085 //    51 ldz z51, [a+912]                             pieces.py:79
+  add x6, x1, #528
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //    52 ldz z3, [a+528]                              pieces.py:79
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //    57 extrv y[128] = z[0::2, 3]                    matrices.py:65
+  add x8, x1, #992
+  movk x8, #0x3d00, lsl #48
+  .inst 0x00201088 //    53 ldz z61, [a+992]                             pieces.py:79
+  add x9, x1, #592
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //    54 ldz z11, [a+592]                             pieces.py:79
+  add x10, x1, #848
+  movk x10, #0x2b00, lsl #48
+  .inst 0x0020108a //    55 ldz z43, [a+848]                             pieces.py:79
+  add x11, x1, #832
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //    58 ldz z41, [a+832]                             pieces.py:79
+  add x12, x1, #736
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //    59 ldz z29, [a+736]                             pieces.py:79
+  movz x13, #0x1000
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020112d //    60 extrv x[0] = z[0::2, 7]                      matrices.py:65
+  add x14, x1, #608
+  movk x14, #0xd00, lsl #48
+  .inst 0x0020108e //    61 ldz z13, [a+608]                             pieces.py:79
+  add x15, x1, #864
+  movk x15, #0x2d00, lsl #48
+  .inst 0x0020108f //    62 ldz z45, [a+864]                             pieces.py:79
+  add x16, x1, #672
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //    63 ldz z21, [a+672]                             pieces.py:79
+  add x5, x1, #944
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //    64 ldz z55, [a+944]                             pieces.py:79
+  movz x6, #0x1500
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //    65 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  movz x7, #0x1080
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201127 //    66 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  movz x8, #0x1540
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //    67 extrv y[320] = z[0::2, 4]                    matrices.py:65
+  add x9, x1, #640
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //    68 ldz z17, [a+640]                             pieces.py:79
+  add x10, x1, #560
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    69 ldz z7, [a+560]                              pieces.py:79
+  add x11, x1, #704
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //    70 ldz z25, [a+704]                             pieces.py:79
+  add x12, x1, #768
+  movk x12, #0x2100, lsl #48
+  .inst 0x0020108c //    71 ldz z33, [a+768]                             pieces.py:79
+  add x13, x1, #624
+  movk x13, #0xf00, lsl #48
+  .inst 0x0020108d //    72 ldz z15, [a+624]                             pieces.py:79
+  movz x14, #0x10c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020112e //    73 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  add x15, x1, #800
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f //    74 ldz z37, [a+800]                             pieces.py:79
+  movz x16, #0x1180
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //    75 extrv x[384] = z[0::2, 0]                    matrices.py:65
+  add x5, x1, #384
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //    76 ldz z48, [a+384]                             pieces.py:79
+  add x6, x1, #544
+  movk x6, #0x500, lsl #48
+  .inst 0x00201086 //    77 ldz z5, [a+544]                              pieces.py:79
+  add x7, x1, #928
+  movk x7, #0x3500, lsl #48
+  .inst 0x00201087 //    78 ldz z53, [a+928]                             pieces.py:79
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //    46 ldy y6, [b+960]                              pieces.py:86
+  add x9, x1, #880
+  movk x9, #0x2f00, lsl #48
+  .inst 0x00201089 //    79 ldz z47, [a+880]                             pieces.py:79
+  add x10, x1, #80
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    80 ldz z10, [a+80]                              pieces.py:79
+  add x11, x1, #272
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //    81 ldz z34, [a+272]                             pieces.py:79
+  add x12, x1, #160
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //    82 ldz z20, [a+160]                             pieces.py:79
+  add x13, x3, #132
+  add x13, x13, #1, lsl #12
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //    81 sty y5, [scratch+4228]                       matrices.py:67
+  add x14, x1, #1008
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e //    83 ldz z63, [a+1008]                            pieces.py:79
+  add x15, x1, #352
+  movk x15, #0x2c00, lsl #48
+  .inst 0x0020108f //    84 ldz z44, [a+352]                             pieces.py:79
+  add x16, x1, #48
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //    85 ldz z6, [a+48]                               pieces.py:79
+  add x5, x1, #976
+  movk x5, #0x3b00, lsl #48
+  .inst 0x00201085 //    86 ldz z59, [a+976]                             pieces.py:79
+  add x6, x3, #2500
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //    87 stx x3, [scratch+2500]                       matrices.py:67
+  add x7, x1, #720
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 //    87 ldz z27, [a+720]                             pieces.py:79
+  movz x8, #0x1440
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201128 //    91 extrv y[64] = z[1::2, 5]                     matrices.py:65
+  add x9, x3, #3076
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //    79 sty y4, [scratch+3076]                       matrices.py:67
+  sub x10, x13, #1558
+  .inst 0x0020106a //    82 sty y5, [scratch+2670]                       matrices.py:67
+  add x11, x1, #304
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    88 ldz z38, [a+304]                             pieces.py:79
+  add x12, x3, #1350
+  .inst 0x0020104c //    74 stx x0, [scratch+1350]                       matrices.py:67
+  sub x13, x13, #3048
+  .inst 0x0020106d //    83 sty y5, [scratch+1180]                       matrices.py:67
+  sub x14, x9, #1558
+  .inst 0x0020106e //    80 sty y4, [scratch+1518]                       matrices.py:67
+  add x15, x1, #176
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    89 ldz z22, [a+176]                             pieces.py:79
+  movz x16, #0x1540
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //    89 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  sub x5, x11, #2238
-  .inst 0x00201045 //    69 stx x5, [scratch+1350]                       matrices.py:67
-  add x6, x3, #1454
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   103 sty y4, [scratch+1454]                       matrices.py:67
+  .inst 0x00201130 //    92 extrv y[320] = z[1::2, 2]                    matrices.py:65
+  add x5, x3, #3822
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //    84 stx x2, [scratch+3822]                       matrices.py:67
+  sub x6, x10, #1216
+  .inst 0x00201066 //   106 sty y5, [scratch+1454]                       matrices.py:67
   movz x7, #0x11c0
   movk x7, #0x430, lsl #16
-  .inst 0x00201127 //    90 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  add x8, x3, #198
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //    68 sty y3, [scratch+198]                        matrices.py:67
-  add x9, x1, #480
-  movk x9, #0x3c00, lsl #48
-  .inst 0x00201089 //    91 ldz z60, [a+480]                             pieces.py:79
-  add x10, x1, #352
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //    92 ldz z44, [a+352]                             pieces.py:79
-  add x11, x6, #1558
-  .inst 0x0020106b //   104 sty y4, [scratch+3012]                       matrices.py:67
-  add x12, x6, #2368
-  .inst 0x0020104c //    71 stx x4, [scratch+3822]                       matrices.py:67
-  add x13, x1, #304
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    93 ldz z38, [a+304]                             pieces.py:79
-  add x14, x1, #336
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //    94 ldz z42, [a+336]                             pieces.py:79
-  add x15, x1, #192
-  movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    95 ldz z24, [a+192]                             pieces.py:79
-  movz x16, #0x15c0
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //    96 extrv y[448] = z[1::2, 5]                    matrices.py:65
-  add x5, x3, #134
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   110 sty y7, [scratch+134]                        matrices.py:67
-  add x6, x1, #288
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //    97 ldz z36, [a+288]                             pieces.py:79
-  add x7, x1, #384
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    98 ldz z48, [a+384]                             pieces.py:79
-  add x8, x8, #744
-  .inst 0x00201048 //    72 stx x3, [scratch+942]                        matrices.py:67
-  add x9, x1, #256
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //    99 ldz z32, [a+256]                             pieces.py:79
-  movz x10, #0x1040
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020112a //   100 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  add x11, x3, #2670
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //    75 sty y2, [scratch+2670]                       matrices.py:67
-  add x12, x8, #814
-  .inst 0x0020106c //    76 sty y3, [scratch+1756]                       matrices.py:67
-  movz x13, #0x1580
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   101 extrv y[384] = z[1::2, 4]                    matrices.py:65
-  add x14, x1, #224
-  movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //   102 ldz z28, [a+224]                             pieces.py:79
-  add x15, x11, #1728
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //    77 stx x5, [scratch+4398]                       matrices.py:67
-  add x16, x1, #368
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //   103 ldz z46, [a+368]                             pieces.py:79
-  add x5, x8, #3116
-  .inst 0x00201045 //    78 stx x3, [scratch+4058]                       matrices.py:67
-  add x6, x1, #112
-  movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //   104 ldz z14, [a+112]                             pieces.py:79
-  sub x7, x11, #1490
-  .inst 0x00201067 //    79 sty y2, [scratch+1180]                       matrices.py:67
-  add x8, x1, #272
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //   105 ldz z34, [a+272]                             pieces.py:79
-  add x9, x3, #28
-  .inst 0x00201069 //    80 sty y0, [scratch+28]                         matrices.py:67
-  add x10, x1, #160
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //   106 ldz z20, [a+160]                             pieces.py:79
-  add x11, x3, #2332
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    81 stx x4, [scratch+2332]                       matrices.py:67
-  sub x12, x15, #1490
-  .inst 0x0020104c //    82 stx x5, [scratch+2908]                       matrices.py:67
-  add x13, x3, #604
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //    83 sty y1, [scratch+604]                        matrices.py:67
-  add x14, x3, #2436
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   105 stx x7, [scratch+2436]                       matrices.py:67
-  add x15, x1, #48
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //   107 ldz z6, [a+48]                               pieces.py:79
+  .inst 0x00201127 //    93 extrv x[448] = z[1::2, 1]                    matrices.py:65
+  movz x8, #0x1040
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201128 //    94 extrv x[64] = z[1::2, 7]                     matrices.py:65
+  add x9, x1, #288
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //    90 ldz z36, [a+288]                             pieces.py:79
+  add x10, x3, #2908
+  .inst 0x0020104a //    75 stx x0, [scratch+2908]                       matrices.py:67
+  add x11, x3, #366
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //    89 stx x6, [scratch+366]                        matrices.py:67
+  add x12, x3, #198
+  .inst 0x0020106c //    72 sty y0, [scratch+198]                        matrices.py:67
+  add x13, x1, #496
+  movk x13, #0x3e00, lsl #48
+  .inst 0x0020108d //    95 ldz z62, [a+496]                             pieces.py:79
+  movz x14, #0x14c0
+  movk x14, #0x490, lsl #16
+  .inst 0x0020112e //    96 extrv y[192] = z[1::2, 4]                    matrices.py:65
+  add x15, x1, #144
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //    97 ldz z18, [a+144]                             pieces.py:79
+  add x16, x1, #128
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    98 ldz z16, [a+128]                             pieces.py:79
+  add x5, x1, #464
+  movk x5, #0x3a00, lsl #48
+  .inst 0x00201085 //    99 ldz z58, [a+464]                             pieces.py:79
+  add x6, x1, #448
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //   100 ldz z56, [a+448]                             pieces.py:79
+  movz x7, #0x15c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //   101 extrv y[448] = z[1::2, 3]                    matrices.py:65
+  add x8, x1, #208
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //   102 ldz z26, [a+208]                             pieces.py:79
+  add x9, x3, #1756
+  .inst 0x00201069 //    78 sty y0, [scratch+1756]                       matrices.py:67
+  add x10, x1, #64
+  movk x10, #0x800, lsl #48
+  .inst 0x0020108a //   103 ldz z8, [a+64]                               pieces.py:79
+  add x11, x1, #480
+  movk x11, #0x3c00, lsl #48
+  .inst 0x0020108b //   104 ldz z60, [a+480]                             pieces.py:79
+  add x12, x1, #224
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //   105 ldz z28, [a+224]                             pieces.py:79
+  add x13, x1, #432
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   106 ldz z54, [a+432]                             pieces.py:79
+  add x14, x1, #112
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //   107 ldz z14, [a+112]                             pieces.py:79
+  add x15, x9, #2642
+  .inst 0x0020104f //    85 stx x0, [scratch+4398]                       matrices.py:67
   add x16, x1, #32
   movk x16, #0x400, lsl #48
   .inst 0x00201090 //   108 ldz z4, [a+32]                               pieces.py:79
-  sub x5, x14, #1558
-  .inst 0x00201045 //   106 stx x7, [scratch+878]                        matrices.py:67
-  .inst 0x00201081 //   109 ldz z0, [a]                                  pieces.py:79
-  add x6, x3, #2606
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   115 sty y6, [scratch+2606]                       matrices.py:67
-  add x7, x1, #496
-  movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //   110 ldz z62, [a+496]                             pieces.py:79
-  add x8, x3, #710
-  .inst 0x00201048 //   102 stx x0, [scratch+710]                        matrices.py:67
-  add x9, x1, #240
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //   111 ldz z30, [a+240]                             pieces.py:79
-  add x10, x2, #960
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    87 ldy y4, [b+960]                              pieces.py:86
-  add x11, x1, #80
-  movk x11, #0xa00, lsl #48
-  .inst 0x0020108b //   112 ldz z10, [a+80]                              pieces.py:79
-  add x12, x1, #144
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //   113 ldz z18, [a+144]                             pieces.py:79
-  add x13, x2, #896
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    89 ldx x7, [b+896]                              pieces.py:86
-  add x14, x14, #746
-  .inst 0x0020106e //   111 sty y7, [scratch+3182]                       matrices.py:67
-  add x15, x3, #3758
-  .inst 0x0020104f //   107 stx x0, [scratch+3758]                       matrices.py:67
-  add x16, x6, #1558
-  .inst 0x00201070 //   116 sty y6, [scratch+4164]                       matrices.py:67
-  add x5, x1, #400
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //   114 ldz z50, [a+400]                             pieces.py:79
-  add x6, x2, #1024
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //    93 ldy y5,y6, [b+1024]                          pieces.py:86
-  add x7, x1, #464
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //   115 ldz z58, [a+464]                             pieces.py:79
-  add x8, x1, #176
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //   116 ldz z22, [a+176]                             pieces.py:79
-  add x9, x1, #432
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 //   117 ldz z54, [a+432]                             pieces.py:79
-  add x10, x1, #320
-  movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //   118 ldz z40, [a+320]                             pieces.py:79
-  add x11, x1, #128
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //   119 ldz z16, [a+128]                             pieces.py:79
-  add x12, x13, #256
-  .inst 0x0020102c //    98 ldy y7, [b+1152]                             pieces.py:86
-  add x13, x1, #448
-  movk x13, #0x3800, lsl #48
-  .inst 0x0020108d //   120 ldz z56, [a+448]                             pieces.py:79
-  add x14, x1, #96
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //   121 ldz z12, [a+96]                              pieces.py:79
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020112f //   125 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  sub x16, x16, #2304
-  .inst 0x00201050 //   108 stx x6, [scratch+1860]                       matrices.py:67
-  sub x5, x16, #1558
-  .inst 0x00201045 //   109 stx x6, [scratch+302]                        matrices.py:67
-  movz x6, #0x1080
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //   126 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  add x5, x1, #16
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //   109 ldz z2, [a+16]                               pieces.py:79
+  add x6, x3, #3012
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   107 sty y5, [scratch+3012]                       matrices.py:67
+  add x7, x1, #416
+  movk x7, #0x3400, lsl #48
+  .inst 0x00201087 //   110 ldz z52, [a+416]                             pieces.py:79
+  add x8, x1, #400
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //   111 ldz z50, [a+400]                             pieces.py:79
+  add x9, x3, #774
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //    86 stx x2, [scratch+774]                        matrices.py:67
+  add x10, x1, #192
+  movk x10, #0x1800, lsl #48
+  .inst 0x0020108a //   112 ldz z24, [a+192]                             pieces.py:79
+  add x11, x3, #28
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //    88 sty y4, [scratch+28]                         matrices.py:67
+  add x12, x1, #96
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //   113 ldz z12, [a+96]                              pieces.py:79
+  add x13, x1, #368
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //   114 ldz z46, [a+368]                             pieces.py:79
+  add x14, x1, #336
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //   115 ldz z42, [a+336]                             pieces.py:79
+  add x15, x1, #240
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //   116 ldz z30, [a+240]                             pieces.py:79
+  .inst 0x00201081 //   117 ldz z0, [a]                                  pieces.py:79
+  add x16, x1, #256
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //   118 ldz z32, [a+256]                             pieces.py:79
+  add x5, x1, #320
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //   119 ldz z40, [a+320]                             pieces.py:79
+  movz x6, #0x1400
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201126 //   123 extrv y[0] = z[0::2, 5]                      matrices.py:65
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201127 //   120 extrv x[0] = z[1::2, 0]                      matrices.py:65
+  add x8, x9, #1558
+  .inst 0x00201048 //    90 stx x2, [scratch+2332]                       matrices.py:67
+  add x9, x3, #1924
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //    91 stx x6, [scratch+1924]                       matrices.py:67
+  add x10, x3, #1860
+  .inst 0x0020104a //   134 stx x0, [scratch+1860]                       matrices.py:67
+  add x11, x3, #2436
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   108 stx x7, [scratch+2436]                       matrices.py:67
+  add x12, x3, #942
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //    92 stx x3, [scratch+942]                        matrices.py:67
+  sub x13, x11, #1558
+  .inst 0x0020104d //   109 stx x7, [scratch+878]                        matrices.py:67
+  add x14, x3, #1286
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   110 stx x1, [scratch+1286]                       matrices.py:67
+  add x15, x2, #1024
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //    94 ldy y4,y5, [b+1024]                          pieces.py:86
+  add x16, x14, #1896
+  .inst 0x00201070 //   105 sty y1, [scratch+3182]                       matrices.py:67
+  movz x5, #0x1080
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201125 //   121 extrv x[128] = z[1::2, 6]                    matrices.py:65
+  sub x6, x8, #1622
+  .inst 0x00201046 //   135 stx x2, [scratch+710]                        matrices.py:67
   add x7, x2, #448
   movk x7, #0x1100, lsl #48
   .inst 0x00201087 //   122 ldz z17, [b+448]                             pieces.py:86
-  movz x8, #0x117, lsl #16
+  movz x8, #0x115, lsl #16
   movk x8, #0x8005, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   127 vecint z[17] -= x[448] + 0                   pieces.py:32
-  add x9, x2, #512
-  movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //   123 ldz z33, [b+512]                             pieces.py:86
-  movz x10, #0x1140
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //   128 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  .inst 0x00201248 //   126 vecint z[17] -= x[320] + 0                   pieces.py:32
+  add x9, x10, #2940
+  movk x9, #0x1100, lsl #48
+  .inst 0x002010a9 //   135 stz z17, [scratch+4800]                      pieces.py:50
+  add x10, x14, #3048
+  .inst 0x0020104a //   111 stx x1, [scratch+4334]                       matrices.py:67
+  movz x11, #0x1040
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //   124 extrv x[64] = z[0::2, 0]                     matrices.py:65
+  add x12, x6, #1384
+  .inst 0x0020106c //   102 sty y2, [scratch+2094]                       matrices.py:67
+  add x13, x2, #576
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //   125 ldz z49, [b+576]                             pieces.py:86
   movk x8, #0x100
-  movk x8, #0x210, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   129 vecint z[33] -= 0 + y[256]                   pieces.py:32
-  add x11, x2, #576
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b //   124 ldz z49, [b+576]                             pieces.py:86
-  movk x8, #0x140
   movk x8, #0x310, lsl #16
-  .inst 0x00201248 //   130 vecint z[49] -= 0 + y[320]                   pieces.py:32
-  movz x12, #0x1400
-  movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   131 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  add x13, x3, #342
-  add x13, x13, #1, lsl #12
-  .inst 0x0020106d //   145 sty y0, [scratch+4438]                       matrices.py:67
-  add x14, x3, #70
+  movk x8, #0x8004, lsl #32
+  .inst 0x00201248 //   129 vecint z[49] -= 0 + y[256]                   pieces.py:32
+  add x14, x14, #2878
   movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   139 sty y3, [scratch+70]                         matrices.py:67
-  add x15, x3, #2948
-  .inst 0x0020106f //   146 sty y0, [scratch+2948]                       matrices.py:67
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201130 //   132 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  add x5, x14, #744
-  .inst 0x00201045 //   147 stx x3, [scratch+814]                        matrices.py:67
-  add x6, x3, #1286
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   114 stx x1, [scratch+1286]                       matrices.py:67
-  add x7, x3, #3286
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   140 stx x2, [scratch+3286]                       matrices.py:67
-  add x9, x3, #1390
-  .inst 0x00201069 //   148 sty y0, [scratch+1390]                       matrices.py:67
-  movz x10, #0x1100
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //   133 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x11, x9, #3474
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //   138 stz z33, [scratch+4864]                      pieces.py:50
-  sub x8, x7, #3048
-  .inst 0x00201048 //   141 stx x2, [scratch+238]                        matrices.py:67
-  add x12, x3, #3694
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   149 stx x4, [scratch+3694]                       matrices.py:67
-  add x13, x2, #1216
-  .inst 0x0020100d //   112 ldx x0, [b+1216]                             pieces.py:86
-  add x14, x9, #3410
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //   136 stz z17, [scratch+4800]                      pieces.py:50
-  add x15, x6, #3048
-  .inst 0x0020104f //   117 stx x1, [scratch+4334]                       matrices.py:67
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   134 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  add x5, x6, #680
-  .inst 0x00201065 //   150 sty y1, [scratch+1966]                       matrices.py:67
-  add x6, x6, #2238
-  .inst 0x00201066 //   151 sty y1, [scratch+3524]                       matrices.py:67
-  add x7, x2, #832
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   118 ldx x6, [b+832]                              pieces.py:86
-  add x9, x3, #3862
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   152 stx x3, [scratch+3862]                       matrices.py:67
-  sub x10, x9, #744
-  .inst 0x0020106a //   142 sty y3, [scratch+3118]                       matrices.py:67
-  add x11, x2, #1280
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   120 ldx x1, [b+1280]                             pieces.py:86
-  movz x8, #0x1480
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //   135 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x12, x9, #238
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   153 sty y2, [scratch+4100]                       matrices.py:67
-  add x13, x2, #128
-  movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //   136 ldz z34, [b+128]                             pieces.py:86
-  add x14, x2, #64
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //   137 ldz z18, [b+64]                              pieces.py:86
-  movz x15, #0x100
-  movk x15, #0x120, lsl #16
-  movk x15, #0x8004, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   141 vecint z[18] -= 0 + y[256]                   pieces.py:32
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //   138 ldz z4, [b+256]                              pieces.py:86
-  movk x15, #0x140
-  movk x15, #0x220, lsl #16
-  .inst 0x0020124f //   140 vecint z[34] -= 0 + y[320]                   pieces.py:32
-  sub x5, x12, #1558
-  .inst 0x00201065 //   154 sty y2, [scratch+2542]                       matrices.py:67
-  add x6, x2, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //   139 ldz z2, [b]                                  pieces.py:86
-  add x7, x2, #192
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   142 ldz z50, [b+192]                             pieces.py:86
-  movk x15, #0x180
-  movk x15, #0x320, lsl #16
-  .inst 0x0020124f //   146 vecint z[50] -= 0 + y[384]                   pieces.py:32
-  movz x9, #0x27, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   143 vecint z[2] -= x[448] + 0                    pieces.py:32
-  add x10, x2, #512
-  movk x10, #0x5000, lsl #48
-  .inst 0x0020102a //   127 ldy y0,y1,y2,y3, [b+512]                     pieces.py:86
-  movk x15, #0x1c0
-  movk x15, #0x40, lsl #16
-  .inst 0x0020124f //   144 vecint z[4] -= 0 + y[448]                    pieces.py:32
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   145 ldz z54, [b+192]                             pieces.py:86
-  add x11, x12, #1468
-  movk x11, #0x2200, lsl #48
-  .inst 0x002010ab //   149 stz z34, [scratch+5568]                      pieces.py:50
-  add x8, x2, #384
-  movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //   147 ldz z36, [b+384]                             pieces.py:86
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   135 ldx x7, [constants]                          ntru.py:71
-  movk x9, #0x241, lsl #16
-  .inst 0x00201249 //   151 vecint z[36] -= x[64] + 0                    pieces.py:32
-  add x13, x11, #1088
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   161 stx x7, [scratch+6656]                       pieces.py:50
-  add x14, x3, #646
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   155 stx x4, [scratch+646]                        matrices.py:67
-  add x16, x2, #832
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //   148 ldz z32, [b+832]                             pieces.py:86
-  sub x5, x9, #1024, lsl #12
-  .inst 0x00201245 //   152 vecint z[32] -= x[64] + 0                    pieces.py:32
-  add x6, x2, #768
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   137 ldx x4, [b+768]                              pieces.py:86
-  sub x10, x11, #640
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //   139 stz z49, [scratch+4928]                      pieces.py:50
-  add x15, x3, #1796
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   143 stx x2, [scratch+1796]                       matrices.py:67
+  .inst 0x0020106e //   112 sty y3, [scratch+4164]                       matrices.py:67
+  add x15, x3, #2030
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   115 sty y7, [scratch+2030]                       matrices.py:67
+  add x16, x3, #3482
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   113 stx x6, [scratch+3482]                       matrices.py:67
+  add x5, x6, #2942
+  .inst 0x00201065 //   114 sty y2, [scratch+3652]                       matrices.py:67
+  add x6, x2, #512
+  movk x6, #0x2100, lsl #48
+  .inst 0x00201086 //   127 ldz z33, [b+512]                             pieces.py:86
   add x7, x2, #640
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //   149 ldz z3, [b+640]                              pieces.py:86
-  movk x9, #0x180
-  movk x9, #0x30, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   153 vecint z[3] -= 0 + y[384]                    pieces.py:32
-  add x11, x2, #1290
-  movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //   150 ldz z48, [b+1290]                            pieces.py:79
-  movk x5, #0x306, lsl #16
-  .inst 0x00201245 //   154 vecint z[48] -= x[384] + 0                   pieces.py:33
-  add x8, x15, #3580
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   163 stz z48, [scratch+5376]                      pieces.py:50
-  add x12, x15, #3388
-  movk x12, #0x2000, lsl #48
-  .inst 0x002010ac //   161 stz z32, [scratch+5184]                      pieces.py:50
-  add x13, x3, #2372
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   156 stx x3, [scratch+2372]                       matrices.py:67
-  add x14, x15, #3644
-  .inst 0x002010ae //   152 stz z2, [scratch+5440]                       pieces.py:50
-  add x16, x2, #704
-  .inst 0x00201090 //   155 ldz z0, [b+704]                              pieces.py:86
-  sub x6, x9, #4032
-  sub x6, x6, #767, lsl #12
-  .inst 0x00201246 //   159 vecint z[0] -= 0 + y[448]                    pieces.py:32
-  add x10, x2, #64
-  movk x10, #0x1600, lsl #48
-  .inst 0x0020108a //   156 ldz z22, [b+64]                              pieces.py:86
-  add x15, x2, #384
+  .inst 0x00201087 //   128 ldz z3, [b+640]                              pieces.py:86
+  sub x9, x8, #3968
+  sub x9, x9, #4095, lsl #12
+  .inst 0x00201249 //   131 vecint z[33] -= 0 + y[384]                   pieces.py:32
+  add x10, x5, #106
+  .inst 0x0020104a //   136 stx x2, [scratch+3758]                       matrices.py:67
+  movz x11, #0x11c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //   130 extrv x[448] = z[0::2, 1]                    matrices.py:65
+  movz x12, #0x1180
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020112c //   132 extrv x[384] = z[0::2, 6]                    matrices.py:65
+  add x13, x3, #302
+  .inst 0x0020104d //   137 stx x0, [scratch+302]                        matrices.py:67
+  movz x8, #0x1000
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201128 //   133 extrv x[0] = z[0::2, 7]                      matrices.py:65
+  add x14, x2, #384
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //   134 ldz z1, [b+384]                              pieces.py:86
+  add x15, x3, #134
   movk x15, #0x100, lsl #48
-  .inst 0x0020108f //   157 ldz z1, [b+384]                              pieces.py:86
-  add x7, x3, #126
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   167 ldy y4, [scratch+126]                        matrices.py:25
-  add x9, x3, #1222
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   144 stx x5, [scratch+1222]                       matrices.py:67
-  movk x6, #0x80
-  movk x6, #0x360, lsl #16
-  .inst 0x00201246 //   158 vecint z[54] -= 0 + y[128]                   pieces.py:32
-  add x11, x13, #3132
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //   150 stz z18, [scratch+5504]                      pieces.py:50
-  add x5, x13, #3260
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   155 stz z50, [scratch+5632]                      pieces.py:50
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020100f //   157 ldx x2,x3, [b+384]                           pieces.py:86
-  add x8, x2, #320
-  movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //   160 ldz z24, [b+320]                             pieces.py:86
-  movz x12, #0x184, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   164 vecint z[24] -= x[256] + 0                   pieces.py:32
-  add x13, x13, #3452
-  movk x13, #0x2400, lsl #48
-  .inst 0x002010ad //   160 stz z36, [scratch+5824]                      pieces.py:50
-  sub x14, x9, #1032
-  .inst 0x0020102e //   169 ldy y5, [scratch+190]                        matrices.py:25
-  movk x12, #0x16, lsl #16
-  .inst 0x0020124c //   161 vecint z[1] -= x[384] + 0                    pieces.py:33
-  add x16, x7, #1474
-  add x16, x16, #1, lsl #12
-  .inst 0x002010b0 //   153 stz z4, [scratch+5696]                       pieces.py:50
-  add x10, x5, #768
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //   173 stz z24, [scratch+6400]                      pieces.py:50
-  add x7, x2, #768
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //   162 ldz z16, [b+768]                             pieces.py:86
-  add x9, x12, #3744, lsl #12
-  .inst 0x00201249 //   166 vecint z[16] -= x[0] + 0                     pieces.py:32
-  sub x6, x5, #896
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   170 stz z1, [scratch+4736]                       pieces.py:50
-  movk x8, #0x1400, lsl #48
-  .inst 0x00201088 //   163 ldz z20, [b+320]                             pieces.py:86
-  movk x12, #0x140, lsl #16
-  .inst 0x0020124c //   167 vecint z[20] -= x[0] + 0                     pieces.py:32
-  sub x11, x5, #768
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   171 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  add x5, x5, #2304
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   162 stx x7, [scratch+7936]                       pieces.py:50
-  sub x15, x13, #1024
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   164 ldx x6, [scratch+4800]                       pieces.py:51
-  movk x9, #0x160, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   165 vecint z[22] -= 0 + y[0]                     pieces.py:32
-  add x13, x14, #4080
-  .inst 0x0020104d //   163 stx x5, [scratch+4270]                       matrices.py:67
-  movz x14, #0x1140
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //   171 extrh x[320] = z[1]                          pieces.py:33
-  add x16, x13, #722
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //   162 stz z3, [scratch+4992]                       pieces.py:50
-  movz x10, #0x132
-  movk x10, #0x816, lsl #16
-  .inst 0x002011ca //   192 mac16 z[1::2] = x[384] (*) y[306]            toeplitz.py:42
-  movz x7, #0x12a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   196 mac16 z[1::2] += x[0] (*) y[298]             toeplitz.py:42
-  add x6, x3, #960
-  add x6, x6, #1, lsl #12
-  .inst 0x002010a6 //   168 stz z0, [scratch+5056]                       pieces.py:50
-  add x8, x2, #256
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   168 ldz z8, [b+256]                              pieces.py:86
-  add x12, x2, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020108c //   169 ldz z6, [b]                                  pieces.py:86
-  add x11, x13, #2194
-  .inst 0x0020104b //   191 stx x5, [scratch+6464]                       pieces.py:50
-  add x5, x2, #1290
-  movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //   170 ldz z52, [b+1290]                            pieces.py:79
-  add x15, x6, #704
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //   176 stz z20, [scratch+5760]                      pieces.py:50
-  add x9, x6, #64
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   175 stz z16, [scratch+5120]                      pieces.py:50
-  movz x13, #0xc0
-  movk x13, #0x80, lsl #16
-  movk x13, #0x8004, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   172 vecint z[8] -= 0 + y[192]                    pieces.py:32
-  movz x14, #0x122
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   200 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  add x16, x6, #2240
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   166 stx x7, [scratch+7296]                       pieces.py:50
-  add x10, x6, #448
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020100a //   183 ldx x4,x5,x6,x7, [scratch+5504]              pieces.py:51
-  add x7, x6, #1216
-  movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //   167 stz z54, [scratch+6272]                      pieces.py:50
-  add x6, x3, #246
+  .inst 0x0020106f //   116 sty y1, [scratch+134]                        matrices.py:67
+  add x16, x3, #70
+  .inst 0x00201070 //   138 sty y0, [scratch+70]                         matrices.py:67
+  add x5, x5, #1276
+  movk x5, #0x3100, lsl #48
+  .inst 0x002010a5 //   138 stz z49, [scratch+4928]                      pieces.py:50
+  add x6, x3, #3588
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   175 ldy y7, [scratch+246]                        matrices.py:25
+  .inst 0x00201066 //   117 sty y7, [scratch+3588]                       matrices.py:67
+  movz x7, #0x1440
+  movk x7, #0x440, lsl #16
+  .inst 0x00201127 //   135 extrv y[64] = z[0::2, 2]                     matrices.py:65
+  add x9, x3, #4058
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   118 stx x3, [scratch+4058]                       matrices.py:67
+  movz x10, #0x15c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020112a //   136 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  add x11, x13, #3968
+  .inst 0x0020104b //   150 stx x0, [scratch+4270]                       matrices.py:67
+  sub x12, x9, #1452
+  .inst 0x0020106c //   119 sty y3, [scratch+2606]                       matrices.py:67
+  add x13, x3, #1222
+  .inst 0x0020104d //   151 stx x0, [scratch+1222]                       matrices.py:67
+  add x8, x2, #1152
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   120 ldy y3, [b+1152]                             pieces.py:86
+  movz x14, #0x140
+  movk x14, #0x30, lsl #16
+  movk x14, #0x8004, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   137 vecint z[3] -= 0 + y[320]                    pieces.py:32
+  add x15, x3, #3118
+  .inst 0x0020106f //   139 sty y0, [scratch+3118]                       matrices.py:67
+  movz x16, #0x1400
+  movk x16, #0x460, lsl #16
+  .inst 0x00201130 //   138 extrv y[0] = z[0::2, 3]                      matrices.py:65
+  add x5, x2, #704
+  .inst 0x00201085 //   139 ldz z0, [b+704]                              pieces.py:86
+  add x6, x2, #768
+  movk x6, #0x1000, lsl #48
+  .inst 0x00201086 //   140 ldz z16, [b+768]                             pieces.py:86
+  add x7, x3, #238
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   140 stx x1, [scratch+238]                        matrices.py:67
+  add x9, x2, #1216
+  .inst 0x00201009 //   122 ldx x0, [b+1216]                             pieces.py:86
+  movz x10, #0x100, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   145 vecint z[16] -= x[0] + 0                     pieces.py:32
+  add x11, x7, #3048
+  .inst 0x0020104b //   141 stx x1, [scratch+3286]                       matrices.py:67
+  add x12, x3, #814
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   152 stx x7, [scratch+814]                        matrices.py:67
+  add x13, x2, #832
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //   141 ldz z32, [b+832]                             pieces.py:86
+  sub x8, x14, #128
+  sub x8, x8, #768, lsl #12
+  .inst 0x00201248 //   143 vecint z[0] -= 0 + y[192]                    pieces.py:32
+  add x14, x2, #384
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //   142 ldz z36, [b+384]                             pieces.py:86
+  add x15, x2, #1280
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   124 ldx x2, [b+1280]                             pieces.py:86
+  add x16, x3, #604
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   126 sty y2, [scratch+604]                        matrices.py:67
+  add x5, x3, #646
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   153 stx x6, [scratch+646]                        matrices.py:67
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   127 ldx x3, [b+768]                              pieces.py:86
+  movk x10, #0x202, lsl #16
+  .inst 0x0020124a //   147 vecint z[32] -= x[128] + 0                   pieces.py:32
+  add x7, x2, #192
+  movk x7, #0x3200, lsl #48
+  .inst 0x00201087 //   144 ldz z50, [b+192]                             pieces.py:86
+  movk x8, #0x140
+  movk x8, #0x320, lsl #16
+  .inst 0x00201248 //   148 vecint z[50] -= 0 + y[320]                   pieces.py:32
+  add x9, x2, #128
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //   146 ldz z34, [b+128]                             pieces.py:86
+  add x11, x2, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //   149 ldz z4, [b+256]                              pieces.py:86
+  add x12, x12, #4050
+  movk x12, #0x2100, lsl #48
+  .inst 0x002010ac //   140 stz z33, [scratch+4864]                      pieces.py:50
+  movk x8, #0xc0
+  movk x8, #0x40, lsl #16
+  .inst 0x00201248 //   153 vecint z[4] -= 0 + y[192]                    pieces.py:32
+  add x13, x3, #2542
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   154 sty y7, [scratch+2542]                       matrices.py:67
+  movk x10, #0x14, lsl #16
+  .inst 0x0020124a //   150 vecint z[1] -= x[256] + 0                    pieces.py:33
+  add x14, x2, #1290
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   151 ldz z48, [b+1290]                            pieces.py:79
+  add x15, x3, #960
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //   152 stz z0, [scratch+5056]                       pieces.py:50
+  movk x10, #0x304, lsl #16
+  .inst 0x0020124a //   155 vecint z[48] -= x[256] + 0                   pieces.py:33
+  add x16, x13, #2578
+  movk x16, #0x1000, lsl #48
+  .inst 0x002010b0 //   154 stz z16, [scratch+5120]                      pieces.py:50
+  movk x8, #0x100
+  movk x8, #0x220, lsl #16
+  .inst 0x00201248 //   152 vecint z[34] -= 0 + y[256]                   pieces.py:32
+  add x5, x2, #512
+  movk x5, #0x5200, lsl #48
+  .inst 0x00201025 //   142 ldy y2,y3,y4,y5, [b+512]                     pieces.py:86
+  add x6, x2, #64
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 //   154 ldz z18, [b+64]                              pieces.py:86
+  sub x7, x8, #3968
+  sub x7, x7, #4095, lsl #12
+  .inst 0x00201247 //   158 vecint z[18] -= 0 + y[384]                   pieces.py:32
+  add x9, x13, #2450
+  movk x9, #0x300, lsl #48
+  .inst 0x002010a9 //   146 stz z3, [scratch+4992]                       pieces.py:50
+  add x11, x13, #2642
+  movk x11, #0x2000, lsl #48
+  .inst 0x002010ab //   156 stz z32, [scratch+5184]                      pieces.py:50
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //   156 ldz z22, [b+64]                              pieces.py:86
+  add x12, x2, #320
+  movk x12, #0x1800, lsl #48
+  .inst 0x0020108c //   157 ldz z24, [b+320]                             pieces.py:86
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020108d //   159 ldz z6, [b]                                  pieces.py:86
+  movk x10, #0x183, lsl #16
+  .inst 0x0020124a //   161 vecint z[24] -= x[192] + 0                   pieces.py:32
+  sub x14, x15, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   159 stz z1, [scratch+4736]                       pieces.py:50
+  add x15, x2, #384
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //   155 ldx x3,x4, [b+384]                           pieces.py:86
+  add x16, x2, #128
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //   160 ldz z38, [b+128]                             pieces.py:86
+  add x8, x3, #3694
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   159 stx x6, [scratch+3694]                       matrices.py:67
+  movk x10, #0x64, lsl #16
+  .inst 0x0020124a //   180 vecint z[6] -= x[256] + 0                    pieces.py:32
+  add x5, x8, #1938
+  movk x5, #0x3200, lsl #48
+  .inst 0x002010a5 //   157 stz z50, [scratch+5632]                      pieces.py:50
+  movz x7, #0x1100
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //   160 extrh x[256] = z[1]                          pieces.py:33
+  movk x10, #0x80
+  movk x10, #0x160, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   171 vecint z[22] -= 0 + y[128]                   pieces.py:32
+  sub x9, x8, #3568
+  .inst 0x00201029 //   166 ldy y6, [scratch+126]                        matrices.py:25
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //   162 ldz z20, [b+320]                             pieces.py:86
+  add x11, x3, #3862
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   160 stx x7, [scratch+3862]                       matrices.py:67
+  add x6, x2, #256
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //   163 ldz z8, [b+256]                              pieces.py:86
+  sub x13, x10, #3904
+  sub x13, x13, #3583, lsl #12
+  .inst 0x0020124d //   172 vecint z[8] -= 0 + y[320]                    pieces.py:32
+  add x14, x11, #238
+  .inst 0x0020106e //   161 sty y7, [scratch+4100]                       matrices.py:67
+  sub x15, x11, #3672
+  .inst 0x0020102f //   168 ldy y7, [scratch+190]                        matrices.py:25
+  movk x10, #0xc0
+  movk x10, #0x260, lsl #16
+  .inst 0x0020124a //   173 vecint z[38] -= 0 + y[192]                   pieces.py:32
+  add x16, x8, #2514
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //   182 stz z38, [scratch+6208]                      pieces.py:50
+  movz x8, #0x242, lsl #16
+  movk x8, #0x8005, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   164 vecint z[36] -= x[128] + 0                   pieces.py:32
+  sub x5, x11, #1490
+  .inst 0x00201045 //   162 stx x7, [scratch+2372]                       matrices.py:67
+  add x7, x2, #192
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //   165 ldz z54, [b+192]                             pieces.py:86
+  add x9, x11, #1834
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 //   162 stz z4, [scratch+5696]                       pieces.py:50
+  add x12, x11, #1002
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   170 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  movk x10, #0x100
+  movk x10, #0x360, lsl #16
+  .inst 0x0020124a //   174 vecint z[54] -= 0 + y[256]                   pieces.py:32
+  movk x8, #0x140, lsl #16
+  .inst 0x00201248 //   166 vecint z[20] -= x[0] + 0                     pieces.py:32
+  add x11, x11, #2410
+  movk x11, #0x3600, lsl #48
+  .inst 0x002010ab //   183 stz z54, [scratch+6272]                      pieces.py:50
+  add x6, x3, #702
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   182 ldy y2, [scratch+702]                        matrices.py:25
+  add x13, x3, #766
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   184 ldy y3, [scratch+766]                        matrices.py:25
+  add x14, x2, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //   167 ldz z2, [b]                                  pieces.py:86
+  movk x8, #0x25, lsl #16
+  .inst 0x00201248 //   175 vecint z[2] -= x[320] + 0                    pieces.py:32
+  add x15, x6, #642
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //   184 stz z2, [scratch+5440]                       pieces.py:50
+  add x16, x2, #1290
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   168 ldz z52, [b+1290]                            pieces.py:79
+  movk x8, #0x343, lsl #16
+  .inst 0x00201248 //   181 vecint z[52] -= x[192] + 0                   pieces.py:33
+  add x5, x5, #3004
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //   164 stz z48, [scratch+5376]                      pieces.py:50
+  sub x7, x9, #704
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   174 ldx x5, [scratch+4992]                       pieces.py:51
+  sub x9, x15, #384
+  .inst 0x00201009 //   180 ldx x2, [scratch+5056]                       pieces.py:51
+  add x12, x3, #1966
+  .inst 0x0020106c //   163 sty y0, [scratch+1966]                       matrices.py:67
+  add x10, x12, #3602
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //   161 stz z34, [scratch+5568]                      pieces.py:50
+  add x11, x12, #2834
+  .inst 0x0020100b //   164 ldx x0, [scratch+4800]                       pieces.py:51
+  add x6, x12, #3538
+  movk x6, #0x1200, lsl #48
+  .inst 0x002010a6 //   167 stz z18, [scratch+5504]                      pieces.py:50
+  movz x13, #0x1b2
+  movk x13, #0x810, lsl #16
+  .inst 0x002011cd //   191 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+  add x14, x3, #1390
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   176 sty y1, [scratch+1390]                       matrices.py:67
+  movz x15, #0x1aa
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   195 mac16 z[1::2] += x[384] (*) y[426]           toeplitz.py:42
+  movz x16, #0x1a2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   199 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
+  movz x8, #0x19a
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   203 mac16 z[1::2] += x[320] (*) y[410]           toeplitz.py:42
+  movz x5, #0x192
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   207 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  add x7, x12, #3858
+  movk x7, #0x2400, lsl #48
+  .inst 0x002010a7 //   173 stz z36, [scratch+5824]                      pieces.py:50
+  add x9, x14, #406
+  .inst 0x00201049 //   177 stx x1, [scratch+1796]                       matrices.py:67
+  add x12, x12, #2770
+  movk x12, #0x5600, lsl #48
+  .inst 0x0020100c //   190 ldx x6,x7,x0,x1, [scratch+4736]              pieces.py:51
+  add x10, x11, #1344
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //   180 stz z22, [scratch+6144]                      pieces.py:50
+  add x11, x11, #1664
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   178 stx x4, [scratch+6464]                       pieces.py:50
+  add x6, x14, #3730
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   186 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x13, #0x18a
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   211 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
+  movz x14, #0x182
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   215 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  add x15, x7, #512
+  movk x15, #0x800, lsl #48
+  .inst 0x002010af //   181 stz z8, [scratch+6336]                       pieces.py:50
+  sub x16, x16, #2288
+  .inst 0x002011d0 //   219 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
+  movz x8, #0xf8aa
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   223 mac16 z[1::2] += x[510] (*) y[170]           toeplitz.py:42
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //   198 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  movz x5, #0xf8a2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   227 mac16 z[1::2] += x[62] (*) y[162]            toeplitz.py:42
+  sub x7, x7, #832
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //   202 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  movz x9, #0xf89a
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   231 mac16 z[1::2] += x[126] (*) y[154]           toeplitz.py:42
+  sub x12, x13, #2296
+  .inst 0x002011cc //   235 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
+  movk x13, #0xf88a
+  .inst 0x002011cd //   239 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
+  add x10, x3, #2948
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   179 sty y1, [scratch+2948]                       matrices.py:67
+  movk x14, #0xf882
+  .inst 0x002011ce //   243 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
+  add x11, x10, #2812
+  movk x11, #0x1400, lsl #48
+  .inst 0x002010ab //   175 stz z20, [scratch+5760]                      pieces.py:50
+  add x15, x3, #1342
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   206 ldy y5, [scratch+1342]                       matrices.py:25
+  add x16, x10, #3132
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   189 stz z6, [scratch+6080]                       pieces.py:50
+  add x8, x3, #1278
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   208 ldy y4, [scratch+1278]                       matrices.py:25
+  add x5, x10, #3068
+  movk x5, #0x3400, lsl #48
+  .inst 0x002010a5 //   190 stz z52, [scratch+6016]                      pieces.py:50
+  add x9, x10, #3452
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   178 stz z24, [scratch+6400]                      pieces.py:50
+  add x12, x8, #3586
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //   210 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  add x13, x8, #3458
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //   214 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  movz x10, #0xf132
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   247 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
+  movz x14, #0xf12a
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   251 mac16 z[1::2] += x[508] (*) y[298]           toeplitz.py:42
+  .inst 0x00201007 //   218 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  add x11, x3, #246
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   222 ldy y7, [scratch+246]                        matrices.py:25
+  movz x15, #0xf122
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   255 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
+  movz x16, #0xf11a
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   259 mac16 z[1::2] += x[124] (*) y[282]           toeplitz.py:42
   add x8, x3, #182
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   177 ldy y6, [scratch+182]                        matrices.py:25
-  add x12, x3, #758
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   192 ldy y2, [scratch+758]                        matrices.py:25
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //   210 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x11, #0x342, lsl #16
-  movk x11, #0x8005, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   182 vecint z[52] -= x[128] + 0                   pieces.py:33
-  add x5, x7, #64
-  movk x5, #0x800, lsl #48
-  .inst 0x002010a5 //   181 stz z8, [scratch+6336]                       pieces.py:50
-  add x9, x3, #702
-  .inst 0x00201029 //   194 ldy y0, [scratch+702]                        matrices.py:25
-  add x13, x12, #138
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //   196 ldx x2, [scratch+4992]                       pieces.py:51
-  movz x14, #0x11a
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   220 mac16 z[1::2] += x[128] (*) y[282]           toeplitz.py:42
-  sub x16, x7, #256
-  movk x16, #0x3400, lsl #48
-  .inst 0x002010b0 //   191 stz z52, [scratch+6016]                      pieces.py:50
-  movk x11, #0x63, lsl #16
-  .inst 0x0020124b //   183 vecint z[6] -= x[192] + 0                    pieces.py:32
-  sub x10, x7, #832
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   181 ldx x3, [scratch+5440]                       pieces.py:51
-  add x7, x2, #128
-  movk x7, #0x2600, lsl #48
-  .inst 0x00201087 //   171 ldz z38, [b+128]                             pieces.py:86
-  movk x11, #0x40
-  movk x11, #0x260, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   175 vecint z[38] -= 0 + y[64]                    pieces.py:32
-  add x6, x13, #1216
-  movk x6, #0x2600, lsl #48
-  .inst 0x002010a6 //   184 stz z38, [scratch+6208]                      pieces.py:50
-  add x8, x3, #766
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   198 ldy y1, [scratch+766]                        matrices.py:25
-  add x12, x13, #1088
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //   204 stz z6, [scratch+6080]                       pieces.py:50
-  add x15, x3, #822
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   179 ldy y3, [scratch+822]                        matrices.py:25
-  add x5, x13, #64
-  .inst 0x00201005 //   200 ldx x2, [scratch+5056]                       pieces.py:51
-  add x9, x13, #1152
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //   174 stz z22, [scratch+6144]                      pieces.py:50
+  .inst 0x00201028 //   224 ldy y6, [scratch+182]                        matrices.py:25
+  movz x5, #0xf112
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   263 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
+  sub x9, x9, #896
+  movk x9, #0x5600, lsl #48
+  .inst 0x00201009 //   226 ldx x6,x7,x0,x1, [scratch+5504]              pieces.py:51
+  add x12, x12, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   234 ldx x4, [scratch+5440]                       pieces.py:51
   movz x13, #0x1b2
-  movk x13, #0x803, lsl #16
-  .inst 0x002011cd //   205 mac16 z[0::2] = x[192] (*) y[434]            toeplitz.py:42
-  movz x14, #0x1aa
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   212 mac16 z[0::2] += x[256] (*) y[426]           toeplitz.py:42
-  movz x16, #0x1a2
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   216 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
-  add x10, x5, #64
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   214 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x7, #0x19a
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   224 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  movz x11, #0x112
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   228 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
-  movz x6, #0x192
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   232 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  movz x8, #0x18a
-  .inst 0x002011c8 //   236 mac16 z[0::2] += x[0] (*) y[394]             toeplitz.py:42
-  add x12, x15, #3914
-  movk x12, #0x5500, lsl #48
-  .inst 0x0020100c //   202 ldx x5,x6,x7,x0, [scratch+4736]              pieces.py:51
-  movz x15, #0x182
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   240 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  movz x5, #0x10a
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   244 mac16 z[1::2] += x[192] (*) y[266]           toeplitz.py:42
-  add x9, x3, #1334
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   218 ldy y6, [scratch+1334]                       matrices.py:25
-  add x13, x3, #1398
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   220 ldy y7, [scratch+1398]                       matrices.py:25
-  movz x14, #0x102
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   248 mac16 z[1::2] += x[256] (*) y[258]           toeplitz.py:42
-  add x16, x3, #1278
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   222 ldy y4, [scratch+1278]                       matrices.py:25
-  add x7, x3, #1342
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   224 ldy y5, [scratch+1342]                       matrices.py:25
-  movz x11, #0xf832
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   252 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  add x6, x7, #4034
-  movk x6, #0x5200, lsl #48
-  .inst 0x00201006 //   226 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x8, #0xf82a
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   256 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
-  movz x12, #0xf822
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   260 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-  movz x15, #0xf8b2
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   264 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-  add x5, x7, #3650
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //   234 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x9, #0xf8aa
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   268 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
-  movz x13, #0xf8a2
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   272 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100a //   238 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x14, #0xf81a
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   276 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
-  movz x16, #0xf812
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   280 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
-  add x7, x5, #640
-  movk x7, #0x5600, lsl #48
-  .inst 0x00201007 //   242 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movz x11, #0xf80a
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   284 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
-  movz x8, #0xf802
+  movk x13, #0x804, lsl #16
+  .inst 0x002011cd //   267 mac16 z[0::2] = x[256] (*) y[434]            toeplitz.py:42
+  .inst 0x00201006 //   236 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  sub x10, x6, #682
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   240 sty y1, [scratch+4438]                       matrices.py:67
+  add x14, x3, #1854
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   241 ldy y3, [scratch+1854]                       matrices.py:25
+  sub x7, x10, #3616
+  .inst 0x00201027 //   243 ldy y1, [scratch+822]                        matrices.py:25
+  movz x11, #0x1aa
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   271 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
+  movz x15, #0x1a2
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   275 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
+  movz x16, #0x19a
+  .inst 0x002011d0 //   279 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
+  movz x8, #0xf10a
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   288 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x12, x3, #1854
-  .inst 0x0020102c //   250 ldy y0, [scratch+1854]                       matrices.py:25
-  add x15, x3, #1918
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   252 ldy y1, [scratch+1918]                       matrices.py:25
-  movz x9, #0xf89a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   292 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
-  movz x13, #0xf892
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   296 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-  add x14, x12, #2882
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //   254 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x16, #0xf88a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   300 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
-  movz x11, #0xf882
-  .inst 0x002011cb //   304 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x8, x12, #3010
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //   258 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  add x12, x3, #1910
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   262 ldy y2, [scratch+1910]                       matrices.py:25
-  add x15, x3, #1974
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   264 ldy y3, [scratch+1974]                       matrices.py:25
-  movz x9, #0xf132
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   308 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  .inst 0x00201006 //   266 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x13, #0xf12a
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   312 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
-  movz x16, #0xf122
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   316 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  movz x11, #0xf1b2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   320 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  .inst 0x00201005 //   274 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x12, #0xf1aa
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   324 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
-  movz x15, #0xf1a2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   328 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100a //   278 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x9, #0xf11a
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   332 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
-  movz x13, #0xf112
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   336 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  .inst 0x00201007 //   282 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movz x16, #0xf10a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   340 mac16 z[1::2] += x[188] (*) y[266]           toeplitz.py:42
-  movz x11, #0xf102
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   344 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  add x12, x3, #2430
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   290 ldy y4, [scratch+2430]                       matrices.py:25
-  add x15, x3, #2494
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   292 ldy y5, [scratch+2494]                       matrices.py:25
-  movz x9, #0xf19a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   348 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
-  movz x13, #0xf192
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   352 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100e //   294 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x16, #0xf18a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   356 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
-  movz x11, #0xf182
-  .inst 0x002011cb //   360 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  .inst 0x00201008 //   298 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  movz x12, #0xe832
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   364 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
-  movz x15, #0xe82a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   368 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
-  movz x9, #0xe822
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   372 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
-  add x13, x3, #2550
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   302 ldy y7, [scratch+2550]                       matrices.py:25
-  add x16, x3, #2486
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   304 ldy y6, [scratch+2486]                       matrices.py:25
-  .inst 0x00201006 //   306 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x11, #0xe8b2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   376 mac16 z[0::2] += x[186] (*) y[178]           toeplitz.py:42
-  .inst 0x00201005 //   314 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x12, #0xe81a
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   380 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
-  movz x15, #0xe812
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   384 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
-  movz x9, #0xe8aa
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   388 mac16 z[0::2] += x[250] (*) y[170]           toeplitz.py:42
-  movz x13, #0xe8a2
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   392 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100a //   318 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x16, #0xe80a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   396 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
-  movz x11, #0xe802
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   400 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  add x12, x3, #3006
-  .inst 0x0020102c //   322 ldy y0, [scratch+3006]                       matrices.py:25
-  add x15, x3, #3070
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   324 ldy y1, [scratch+3070]                       matrices.py:25
-  .inst 0x00201007 //   326 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movz x9, #0xe89a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   404 mac16 z[0::2] += x[378] (*) y[154]           toeplitz.py:42
-  movz x13, #0xe892
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   408 mac16 z[0::2] += x[442] (*) y[146]           toeplitz.py:42
-  movz x16, #0xe88a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   412 mac16 z[0::2] += x[506] (*) y[138]           toeplitz.py:42
-  movz x11, #0xe882
-  .inst 0x002011cb //   416 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x12, x3, #3126
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   334 ldy y3, [scratch+3126]                       matrices.py:25
-  add x15, x3, #3062
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   336 ldy y2, [scratch+3062]                       matrices.py:25
-  .inst 0x00201008 //   338 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  .inst 0x0020100e //   342 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x9, #0xe132
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   420 mac16 z[1::2] += x[376] (*) y[306]           toeplitz.py:42
-  .inst 0x00201006 //   346 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x13, #0xe1b2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   424 mac16 z[0::2] += x[184] (*) y[434]           toeplitz.py:42
-  movz x16, #0xe1aa
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   428 mac16 z[0::2] += x[248] (*) y[426]           toeplitz.py:42
-  movz x11, #0xe1a2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   432 mac16 z[0::2] += x[312] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100a //   354 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x12, #0xe12a
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   436 mac16 z[1::2] += x[440] (*) y[298]           toeplitz.py:42
-  movz x15, #0xe122
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   440 mac16 z[1::2] += x[504] (*) y[290]           toeplitz.py:42
-  .inst 0x00201005 //   358 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x9, #0xe11a
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   444 mac16 z[1::2] += x[56] (*) y[282]            toeplitz.py:42
-  movz x13, #0xe112
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   448 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
-  movz x16, #0xe10a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   452 mac16 z[1::2] += x[184] (*) y[266]           toeplitz.py:42
-  movz x11, #0xe102
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   456 mac16 z[1::2] += x[248] (*) y[258]           toeplitz.py:42
-  add x12, x3, #3582
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   362 ldy y4, [scratch+3582]                       matrices.py:25
-  add x15, x3, #3646
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   364 ldy y5, [scratch+3646]                       matrices.py:25
-  .inst 0x00201007 //   366 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movz x9, #0xe19a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   460 mac16 z[0::2] += x[376] (*) y[410]           toeplitz.py:42
-  movz x13, #0xe192
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   464 mac16 z[0::2] += x[440] (*) y[402]           toeplitz.py:42
-  movz x16, #0xe18a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   468 mac16 z[0::2] += x[504] (*) y[394]           toeplitz.py:42
-  movz x11, #0xe182
-  .inst 0x002011cb //   472 mac16 z[0::2] += x[56] (*) y[386]            toeplitz.py:42
-  add x12, x3, #3638
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   374 ldy y6, [scratch+3638]                       matrices.py:25
-  .inst 0x00201008 //   376 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  add x15, x3, #3702
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   380 ldy y7, [scratch+3702]                       matrices.py:25
-  .inst 0x0020100e //   382 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x9, #0xd832
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   476 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  movz x13, #0xd82a
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   480 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  movz x16, #0xd822
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   484 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  .inst 0x00201006 //   386 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x11, #0xd8b2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   488 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  movz x12, #0xd8aa
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   492 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  movz x15, #0xd8a2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   496 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100a //   394 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  .inst 0x00201005 //   398 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x9, #0xd81a
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   500 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  movz x13, #0xd812
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   504 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  movz x16, #0xd80a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   508 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  movz x11, #0xd802
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   512 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  sub x12, x8, #642
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   402 ldy y1, [scratch+4222]                       matrices.py:25
-  add x15, x3, #62
-  add x15, x15, #1, lsl #12
-  .inst 0x0020102f //   404 ldy y0, [scratch+4158]                       matrices.py:25
-  .inst 0x00201007 //   406 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movz x9, #0xd89a
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   516 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  movz x13, #0xd892
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   520 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  movz x16, #0xd88a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   524 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  movz x11, #0xd882
-  .inst 0x002011cb //   528 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x12, x15, #56
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   414 ldy y2, [scratch+4214]                       matrices.py:25
-  add x15, x15, #120
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   416 ldy y3, [scratch+4278]                       matrices.py:25
-  .inst 0x00201008 //   418 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  .inst 0x0020100e //   422 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x9, #0xd132
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   532 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
-  .inst 0x00201006 //   426 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x13, #0xd1b2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   536 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  movz x16, #0xd1aa
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   540 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  movz x11, #0xd1a2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   544 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100a //   434 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  .inst 0x00201005 //   438 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x12, #0xd12a
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   548 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
-  movz x15, #0xd122
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   552 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
-  movz x8, #0xd11a
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   556 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
-  movz x9, #0xd112
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   560 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
-  movz x6, #0xd10a
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   564 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
-  movz x13, #0xd102
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   568 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  add x16, x14, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   442 ldx x4, [scratch+4800]                       pieces.py:51
-  .inst 0x00201007 //   444 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //   452 ldx x2,x3, [scratch+5632]                    pieces.py:51
-  movz x11, #0xd19a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   572 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  movz x10, #0xd192
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   576 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100e //   456 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x5, #0xc832
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   580 mac16 z[1::2] += x[370] (*) y[50]            toeplitz.py:42
-  add x12, x14, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   460 ldx x5, [scratch+4864]                       pieces.py:51
-  movz x15, #0xc82a
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   584 mac16 z[1::2] += x[306] (*) y[42]            toeplitz.py:42
-  movz x8, #0xd18a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   588 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  add x9, x16, #960
-  .inst 0x00201009 //   462 ldx x4, [scratch+5760]                       pieces.py:51
-  movz x6, #0xd182
-  .inst 0x002011c6 //   592 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  add x13, x14, #640
-  movk x13, #0x5600, lsl #48
-  .inst 0x0020100d //   464 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
-  sub x16, x10, #2272
-  .inst 0x002011d0 //   596 mac16 z[0::2] += x[434] (*) y[178]           toeplitz.py:42
-  add x7, x14, #192
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   472 ldx x6, [scratch+4928]                       pieces.py:51
-  sub x11, x8, #2272
-  .inst 0x002011cb //   600 mac16 z[0::2] += x[498] (*) y[170]           toeplitz.py:42
-  add x10, x14, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   474 ldx x7, [scratch+4992]                       pieces.py:51
-  movz x14, #0xc8a2
-  .inst 0x002011ce //   604 mac16 z[0::2] += x[50] (*) y[162]            toeplitz.py:42
-  add x5, x3, #960
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //   476 ldx x0, [scratch+5056]                       pieces.py:51
-  movz x12, #0xc89a
+  .inst 0x002011c8 //   283 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
+  movz x5, #0xf102
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   287 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
+  add x9, x3, #3524
+  .inst 0x00201069 //   245 sty y0, [scratch+3524]                       matrices.py:67
+  movz x12, #0x192
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   608 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
-  movz x15, #0xc892
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   612 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
-  add x8, x5, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   478 ldx x2, [scratch+5184]                       pieces.py:51
-  add x9, x5, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   480 ldx x1, [scratch+5120]                       pieces.py:51
-  movz x6, #0xc822
+  .inst 0x002011cc //   291 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  add x13, x3, #1918
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   246 ldy y4, [scratch+1918]                       matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   248 ldx x3, [constants]                          ntru.py:71
+  add x10, x9, #3132
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   272 stx x3, [scratch+6656]                       pieces.py:50
+  add x14, x10, #640
+  .inst 0x0020104e //   273 stx x3, [scratch+7296]                       pieces.py:50
+  add x7, x9, #1340
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   250 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x11, x3, #758
+  .inst 0x0020102b //   254 ldy y0, [scratch+758]                        matrices.py:25
+  add x15, x10, #1280
+  .inst 0x0020104f //   274 stx x3, [scratch+7936]                       pieces.py:50
+  add x16, x9, #1212
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   256 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x8, #0xe8f2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   295 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
+  movz x5, #0xe8ea
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   299 mac16 z[1::2] += x[442] (*) y[234]           toeplitz.py:42
+  movz x9, #0xe8e2
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   303 mac16 z[1::2] += x[506] (*) y[226]           toeplitz.py:42
+  add x12, x13, #3842
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //   260 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x13, #0x18a
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   307 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
+  movz x6, #0x182
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   311 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
+  add x10, x7, #256
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //   264 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  add x14, x3, #1398
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   268 ldy y6, [scratch+1398]                       matrices.py:25
+  add x7, x3, #1334
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   270 ldy y5, [scratch+1334]                       matrices.py:25
+  add x11, x7, #3658
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //   275 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xe8da
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   315 mac16 z[1::2] += x[58] (*) y[218]            toeplitz.py:42
+  add x16, x7, #4042
+  movk x16, #0x5500, lsl #48
+  .inst 0x00201010 //   279 ldx x5,x6,x7,x0, [scratch+5376]              pieces.py:51
+  movz x8, #0xf832
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   319 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
+  movz x5, #0xf82a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   323 mac16 z[0::2] += x[446] (*) y[42]            toeplitz.py:42
+  movz x9, #0xf822
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   327 mac16 z[0::2] += x[510] (*) y[34]            toeplitz.py:42
+  movz x12, #0xe8d2
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   331 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  movz x13, #0xe8ca
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   335 mac16 z[1::2] += x[186] (*) y[202]           toeplitz.py:42
+  movz x6, #0xe8c2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   339 mac16 z[1::2] += x[250] (*) y[194]           toeplitz.py:42
+  add x10, x11, #640
+  movk x10, #0x5100, lsl #48
+  .inst 0x0020100a //   287 ldx x1,x2,x3,x4, [scratch+5632]              pieces.py:51
+  movz x14, #0xf81a
+  .inst 0x002011ce //   343 mac16 z[0::2] += x[62] (*) y[26]             toeplitz.py:42
+  movz x7, #0xf812
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   347 mac16 z[0::2] += x[126] (*) y[18]            toeplitz.py:42
+  movk x16, #0x5600, lsl #48
+  .inst 0x00201010 //   295 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
+  movz x11, #0xf80a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   351 mac16 z[0::2] += x[190] (*) y[10]            toeplitz.py:42
+  movz x15, #0xf802
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   355 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
+  add x8, x3, #1974
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   303 ldy y4, [scratch+1974]                       matrices.py:25
+  add x5, x3, #1910
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   305 ldy y3, [scratch+1910]                       matrices.py:25
+  add x9, x3, #3646
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   307 ldy y2, [scratch+3646]                       matrices.py:25
+  add x12, x3, #2494
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   309 ldy y7, [scratch+2494]                       matrices.py:25
+  movz x13, #0xf172
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   359 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
+  movz x6, #0xf16a
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   363 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
+  movz x10, #0xf162
+  .inst 0x002011ca //   367 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  add x14, x5, #3722
+  movk x14, #0x5200, lsl #48
+  .inst 0x0020100e //   311 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
+  sub x7, x7, #1720
+  .inst 0x002011c7 //   371 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
+  .inst 0x00201010 //   319 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
+  sub x11, x11, #1720
+  .inst 0x002011cb //   375 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  sub x15, x15, #1720
+  .inst 0x002011cf //   379 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
+  movz x8, #0xf142
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   383 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
+  sub x5, x13, #2176
+  .inst 0x002011c5 //   387 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
+  add x9, x3, #2486
+  .inst 0x00201029 //   327 ldy y0, [scratch+2486]                       matrices.py:25
+  add x12, x3, #2550
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   329 ldy y1, [scratch+2550]                       matrices.py:25
+  sub x13, x6, #2176
+  .inst 0x002011cd //   391 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
+  .inst 0x0020100e //   331 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
+  movz x6, #0xe8e2
+  .inst 0x002011c6 //   395 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
+  sub x10, x7, #2176
+  .inst 0x002011ca //   399 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
+  add x7, x9, #2506
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //   339 ldx x0,x1, [scratch+4992]                    pieces.py:51
+  sub x16, x11, #2176
+  .inst 0x002011d0 //   403 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+  sub x11, x15, #2176
+  .inst 0x002011cb //   407 mac16 z[0::2] += x[250] (*) y[202]           toeplitz.py:42
+  sub x15, x8, #2176
+  .inst 0x002011cf //   411 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
+  add x8, x9, #1728
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   343 ldy y4, [scratch+4214]                       matrices.py:25
+  add x5, x3, #2430
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   345 ldy y6, [scratch+2430]                       matrices.py:25
+  add x9, x9, #2378
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //   347 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  add x12, x3, #3006
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   351 ldy y5, [scratch+3006]                       matrices.py:25
+  add x13, x5, #2306
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   353 ldx x4,x5, [scratch+4736]                    pieces.py:51
+  movz x14, #0xe1b2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   415 mac16 z[1::2] += x[312] (*) y[434]           toeplitz.py:42
+  movz x6, #0xe1aa
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   616 mac16 z[1::2] += x[370] (*) y[34]            toeplitz.py:42
-  movz x13, #0xc81a
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   620 mac16 z[1::2] += x[434] (*) y[26]            toeplitz.py:42
-  movz x16, #0xc812
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   624 mac16 z[1::2] += x[498] (*) y[18]            toeplitz.py:42
-  movz x7, #0xc80a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   628 mac16 z[1::2] += x[50] (*) y[10]             toeplitz.py:42
-  movz x11, #0xc802
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   632 mac16 z[1::2] += x[114] (*) y[2]             toeplitz.py:42
-  movz x10, #0x1180
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   644 extrh x[384] = z[9]                          toeplitz.py:56
-  movz x14, #0x1540
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   645 extrh y[320] = z[11]                         toeplitz.py:56
-  movz x5, #0x1500
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   646 extrh y[256] = z[3]                          toeplitz.py:56
-  movz x12, #0x11c0
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   647 extrh x[448] = z[17]                         toeplitz.py:56
-  movz x15, #0x1140
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //   648 extrh x[320] = z[1]                          toeplitz.py:56
-  movz x8, #0xc120
-  movk x8, #0x75, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   662 vecint z[7] += x[368] + y[288]               toeplitz.py:68
-  movz x9, #0x1580
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //   649 extrh y[384] = z[19]                         toeplitz.py:56
-  add x6, x8, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   663 vecint z[15] += x[432] + y[352]              toeplitz.py:68
+  .inst 0x002011c6 //   419 mac16 z[1::2] += x[376] (*) y[426]           toeplitz.py:42
+  movz x10, #0xe1a2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   423 mac16 z[1::2] += x[440] (*) y[418]           toeplitz.py:42
+  add x7, x5, #2946
+  movk x7, #0x5300, lsl #48
+  .inst 0x00201007 //   357 ldx x3,x4,x5,x6, [scratch+5376]              pieces.py:51
+  sub x16, x11, #2200
+  .inst 0x002011d0 //   427 mac16 z[0::2] += x[248] (*) y[50]            toeplitz.py:42
+  movz x11, #0xe19a
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   431 mac16 z[1::2] += x[504] (*) y[410]           toeplitz.py:42
+  movz x15, #0xe192
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   435 mac16 z[1::2] += x[56] (*) y[402]            toeplitz.py:42
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   365 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  add x8, x5, #2690
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   369 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  movz x5, #0xe18a
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //   439 mac16 z[1::2] += x[120] (*) y[394]           toeplitz.py:42
+  movz x9, #0xe182
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   443 mac16 z[1::2] += x[184] (*) y[386]           toeplitz.py:42
+  movz x12, #0xe02a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   447 mac16 z[0::2] += x[312] (*) y[42]            toeplitz.py:42
+  sub x14, x7, #512
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   373 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  sub x6, x7, #384
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   377 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  add x10, x3, #3126
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   381 ldy y7, [scratch+3126]                       matrices.py:25
+  movz x7, #0xe022
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   451 mac16 z[0::2] += x[376] (*) y[34]            toeplitz.py:42
+  add x16, x3, #3070
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   383 ldy y6, [scratch+3070]                       matrices.py:25
+  add x11, x3, #3702
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   385 ldy y3, [scratch+3702]                       matrices.py:25
+  movz x15, #0xd972
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   455 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
+  movz x13, #0xd96a
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   459 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
+  sub x5, x5, #2088
+  .inst 0x002011c5 //   463 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
+  sub x9, x9, #2088
+  .inst 0x002011c9 //   467 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
+  add x12, x10, #2506
+  movk x12, #0x5700, lsl #48
+  .inst 0x0020100c //   387 ldx x7,x0,x1,x2, [scratch+5632]              pieces.py:51
+  movz x14, #0xe01a
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   471 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
+  movz x6, #0xe012
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   475 mac16 z[0::2] += x[504] (*) y[18]            toeplitz.py:42
+  movz x10, #0xd952
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   479 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
+  movz x7, #0xe00a
+  .inst 0x002011c7 //   483 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
+  movz x16, #0xe002
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   487 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
+  add x11, x11, #1290
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //   395 ldx x0,x1, [scratch+4992]                    pieces.py:51
+  add x15, x3, #3582
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   399 ldy y1, [scratch+3582]                       matrices.py:25
+  .inst 0x00201008 //   401 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201008 //   405 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x13, #0xd94a
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   491 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
+  movz x5, #0xd942
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   495 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
+  add x9, x15, #1154
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //   409 ldx x4,x5, [scratch+4736]                    pieces.py:51
+  add x12, x15, #1282
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   413 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  sub x14, x13, #2264
+  .inst 0x002011ce //   499 mac16 z[1::2] += x[308] (*) y[114]           toeplitz.py:42
+  sub x6, x5, #2264
+  .inst 0x002011c6 //   503 mac16 z[1::2] += x[372] (*) y[106]           toeplitz.py:42
+  movz x10, #0xd062
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   507 mac16 z[1::2] += x[436] (*) y[98]            toeplitz.py:42
+  movz x7, #0xd05a
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   511 mac16 z[1::2] += x[500] (*) y[90]            toeplitz.py:42
+  .inst 0x00201009 //   417 ldx x4,x5, [scratch+4736]                    pieces.py:51
+  add x16, x3, #62
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   421 ldy y0, [scratch+4158]                       matrices.py:25
+  movz x11, #0xd052
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   515 mac16 z[1::2] += x[52] (*) y[82]             toeplitz.py:42
+  movz x15, #0xd04a
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   519 mac16 z[1::2] += x[116] (*) y[74]            toeplitz.py:42
+  movz x8, #0xd042
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   523 mac16 z[1::2] += x[180] (*) y[66]            toeplitz.py:42
+  add x13, x16, #898
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   423 ldx x1, [scratch+5056]                       pieces.py:51
+  sub x5, x13, #834
+  .inst 0x00201025 //   425 ldy y1, [scratch+4222]                       matrices.py:25
+  sub x12, x14, #2112
+  .inst 0x002011cc //   527 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
+  add x14, x3, #3062
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   427 ldy y6, [scratch+3062]                       matrices.py:25
+  add x6, x14, #1738
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   429 ldx x5, [scratch+4800]                       pieces.py:51
+  add x10, x14, #1802
+  .inst 0x0020100a //   431 ldx x6, [scratch+4864]                       pieces.py:51
+  add x7, x16, #834
+  .inst 0x00201007 //   433 ldx x0, [scratch+4992]                       pieces.py:51
+  movz x9, #0xc82a
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   531 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
+  add x16, x14, #1866
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   435 ldx x7, [scratch+4928]                       pieces.py:51
+  movz x11, #0xc822
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   535 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
+  movz x15, #0xc81a
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   539 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
+  add x8, x14, #2314
+  movk x8, #0x5200, lsl #48
+  .inst 0x00201008 //   437 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x13, #0xd9b2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   543 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
+  add x5, x14, #2058
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   445 ldx x2, [scratch+5120]                       pieces.py:51
+  movz x12, #0xc812
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   547 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
+  movz x14, #0xc80a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   551 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
+  movz x6, #0xd9aa
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   555 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
+  add x10, x7, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   447 ldx x3, [scratch+5184]                       pieces.py:51
+  movz x7, #0xc802
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   559 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
+  movz x9, #0xd9a2
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   563 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
+  add x16, x5, #512
+  movk x16, #0x5600, lsl #48
+  .inst 0x00201010 //   449 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  sub x11, x5, #1482
+  .inst 0x0020102b //   457 ldy y2, [scratch+3638]                       matrices.py:25
+  movz x15, #0xd99a
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   567 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
+  movz x8, #0xd992
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   571 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
   add x13, x3, #118
   add x13, x13, #1, lsl #12
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   529 ldy y5, [scratch+4214]                       matrices.py:25
-  movz x16, #0x15c0
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //   650 extrh y[448] = z[27]                         toeplitz.py:56
-  add x7, x4, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   533 ldy y4, [constants]                          ntru.py:71
-  movz x11, #0x1000
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   651 extrh x[0] = z[25]                           toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   652 extrh x[64] = z[33]                          toeplitz.py:56
-  movz x14, #0x1400
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //   653 extrh y[0] = z[35]                           toeplitz.py:56
-  movk x8, #0xc1e0
-  movk x8, #0x1f0, lsl #16
-  .inst 0x00201248 //   667 vecint z[31] += x[48] + y[480]               toeplitz.py:68
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   549 ldx x5, [constants]                          ntru.py:71
-  movz x5, #0x1080
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   654 extrh x[128] = z[41]                         toeplitz.py:56
-  add x12, x6, #64
-  add x12, x12, #2064, lsl #12
-  .inst 0x0020124c //   665 vecint z[23] += x[496] + y[416]              toeplitz.py:68
-  add x15, x3, #238
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   557 ldy y7, [scratch+238]                        matrices.py:25
-  add x9, x15, #4040
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   559 ldy y6, [scratch+4278]                       matrices.py:25
-  movz x6, #0x1440
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   655 extrh y[64] = z[43]                          toeplitz.py:56
-  sub x13, x11, #3072, lsl #12
-  .inst 0x0020110d //   656 extrh x[0] = z[13]                           toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   657 extrh x[448] = z[5]                          toeplitz.py:56
-  movk x8, #0x4000
-  movk x8, #0x77, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   671 vecint z[7] += x[464] + 0                    toeplitz.py:69
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   573 ldx x7, [constants]                          ntru.py:71
-  add x11, x12, #3712
-  add x11, x11, #3999, lsl #12
-  .inst 0x0020124b //   669 vecint z[39] += x[112] + y[32]               toeplitz.py:68
-  movz x10, #0xc88a
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   636 mac16 z[0::2] += x[242] (*) y[138]           toeplitz.py:42
-  add x14, x3, #302
-  .inst 0x0020102e //   581 ldy y0, [scratch+302]                        matrices.py:25
-  movz x5, #0x1040
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   658 extrh x[64] = z[21]                          toeplitz.py:56
-  movz x12, #0x10c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   659 extrh x[192] = z[49]                         toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   660 extrh y[128] = z[51]                         toeplitz.py:56
-  movz x9, #0x1100
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   661 extrh x[256] = z[57]                         toeplitz.py:56
-  add x6, x11, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   674 vecint z[47] += x[176] + y[96]               toeplitz.py:68
-  add x13, x8, #1936, lsl #12
-  .inst 0x0020124d //   672 vecint z[15] += x[16] + 0                    toeplitz.py:69
-  movz x16, #0x1080
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   662 extrh x[128] = z[29]                         toeplitz.py:56
-  add x8, x8, #4000, lsl #12
-  .inst 0x00201248 //   676 vecint z[23] += x[80] + 0                    toeplitz.py:69
-  add x7, x3, #1664
-  add x7, x7, #1, lsl #12
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   613 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x11, #0xc942
-  .inst 0x002011cb //   640 mac16 z[0::2] += x[50] (*) y[322]            toeplitz.py:42
-  movz x10, #0x14c0
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   663 extrh y[192] = z[59]                         toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //   664 extrh x[0] = z[0]                            toeplitz.py:56
-  movk x6, #0xc0e0
-  movk x6, #0x3f4, lsl #16
-  .inst 0x00201246 //   677 vecint z[63] += x[304] + y[224]              toeplitz.py:68
-  movz x5, #0x1180
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   665 extrh x[384] = z[61]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   666 extrh y[384] = z[42]                         toeplitz.py:56
-  sub x15, x6, #64
-  sub x15, x15, #2064, lsl #12
-  .inst 0x0020124f //   678 vecint z[55] += x[240] + y[160]              toeplitz.py:68
-  movz x9, #0x1480
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   667 extrh y[128] = z[10]                         toeplitz.py:56
-  add x13, x7, #1024
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //   681 stz z15, [scratch+6784]                      pieces.py:50
-  add x16, x7, #960
-  movk x16, #0x700, lsl #48
-  .inst 0x002010b0 //   680 stz z7, [scratch+6720]                       pieces.py:50
-  movz x8, #0x1140
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   668 extrh x[320] = z[53]                         toeplitz.py:56
-  movz x7, #0x1040
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   669 extrh x[64] = z[8]                           toeplitz.py:56
-  movz x11, #0x1440
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   670 extrh y[64] = z[2]                           toeplitz.py:56
-  movz x10, #0x1540
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   671 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   672 extrh x[192] = z[37]                         toeplitz.py:56
-  movk x6, #0xc060
-  movk x6, #0x60, lsl #16
-  .inst 0x00201246 //   684 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  movk x6, #0x4000
-  movk x6, #0x1f2, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   686 vecint z[31] += x[144] + 0                   toeplitz.py:69
-  movk x6, #0x3f6, lsl #16
-  .inst 0x00201246 //   681 vecint z[63] += x[400] + 0                   toeplitz.py:69
-  add x5, x13, #128
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   695 stz z31, [scratch+6912]                      pieces.py:50
-  sub x12, x13, #704
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   656 ldx x2, [scratch+6080]                       pieces.py:51
-  movz x15, #0x1500
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   673 extrh y[256] = z[26]                         toeplitz.py:56
-  sub x9, x6, #2064, lsl #12
-  .inst 0x00201249 //   682 vecint z[55] += x[336] + 0                   toeplitz.py:69
-  .inst 0x00201004 //   658 ldx x0, [constants]                          ntru.py:71
-  add x13, x13, #384
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   690 stz z63, [scratch+7168]                      pieces.py:50
-  add x16, x16, #384
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //   691 stz z55, [scratch+7104]                      pieces.py:50
-  movz x8, #0x1100
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   674 extrh x[256] = z[45]                         toeplitz.py:56
-  movk x6, #0x273, lsl #16
-  .inst 0x00201246 //   688 vecint z[39] += x[208] + 0                   toeplitz.py:69
-  sub x7, x14, #3328, lsl #12
-  .inst 0x00201107 //   675 extrh x[192] = z[24]                         toeplitz.py:56
-  add x11, x6, #2064, lsl #12
-  .inst 0x0020124b //   689 vecint z[47] += x[272] + 0                   toeplitz.py:69
-  sub x10, x8, #3328, lsl #12
-  .inst 0x0020110a //   676 extrh x[256] = z[32]                         toeplitz.py:56
-  sub x14, x5, #64
-  movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   685 stz z23, [scratch+6848]                      pieces.py:50
-  movz x5, #0x1140
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   677 extrh x[320] = z[40]                         toeplitz.py:56
-  add x12, x12, #960
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //   698 stz z47, [scratch+7040]                      pieces.py:50
-  sub x15, x13, #192
-  movk x15, #0x2700, lsl #48
-  .inst 0x002010af //   697 stz z39, [scratch+6976]                      pieces.py:50
-  movz x9, #0x1f2
-  movk x9, #0x812, lsl #16
-  .inst 0x002011c9 //   699 mac16 z[1::2] = x[128] (*) y[498]            toeplitz.py:42
-  movz x13, #0x1080
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   678 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x16, #0x14c0
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //   679 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x8, #0xc0a0
-  movk x8, #0xe1, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   693 vecint z[14] += x[112] + y[160]              toeplitz.py:68
-  movk x8, #0xc120
-  movk x8, #0x1e3, lsl #16
-  .inst 0x00201248 //   690 vecint z[30] += x[240] + y[288]              toeplitz.py:68
-  add x6, x8, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   691 vecint z[38] += x[304] + y[352]              toeplitz.py:68
-  add x7, x3, #238
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   670 ldy y2, [scratch+238]                        matrices.py:25
-  add x11, x3, #878
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   672 ldy y5, [scratch+878]                        matrices.py:25
-  sub x10, x10, #3072, lsl #12
-  .inst 0x0020110a //   682 extrh x[256] = z[20]                         toeplitz.py:56
-  sub x14, x8, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //   694 vecint z[22] += x[176] + y[224]              toeplitz.py:68
-  movz x5, #0x10c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   683 extrh x[192] = z[12]                         toeplitz.py:56
-  sub x12, x13, #3072, lsl #12
-  .inst 0x0020110c //   684 extrh x[128] = z[4]                          toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   686 extrh x[384] = z[48]                         toeplitz.py:56
-  add x9, x4, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   674 ldy y1, [constants]                          ntru.py:71
-  movz x13, #0x1400
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   687 extrh y[0] = z[58]                           toeplitz.py:56
-  movz x16, #0x15c0
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   688 extrh y[448] = z[50]                         toeplitz.py:56
-  movk x8, #0xc1a0
-  movk x8, #0x2e5, lsl #16
-  .inst 0x00201248 //   703 vecint z[46] += x[368] + y[416]              toeplitz.py:68
-  movz x6, #0x11c0
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   689 extrh x[448] = z[56]                         toeplitz.py:56
-  add x7, x3, #302
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   676 ldy y3, [scratch+302]                        matrices.py:25
-  movk x8, #0x4000
-  movk x8, #0xe3, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   697 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  movk x14, #0xc1e0
-  movk x14, #0x366, lsl #16
-  .inst 0x0020124e //   704 vecint z[54] += x[432] + y[480]              toeplitz.py:68
-  sub x11, x8, #2064, lsl #12
-  .inst 0x0020124b //   698 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  movz x10, #0x1140
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   692 extrh x[320] = z[28]                         toeplitz.py:56
-  sub x5, x15, #3072, lsl #12
-  .inst 0x00201105 //   693 extrh x[384] = z[36]                         toeplitz.py:56
-  movk x8, #0x1e5, lsl #16
-  .inst 0x00201248 //   707 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  add x12, x14, #3648
-  add x12, x12, #2063, lsl #12
-  .inst 0x0020124c //   705 vecint z[62] += x[496] + y[32]               toeplitz.py:68
-  sub x15, x6, #3072, lsl #12
-  .inst 0x0020110f //   694 extrh x[448] = z[44]                         toeplitz.py:56
-  sub x9, x8, #2064, lsl #12
-  .inst 0x00201249 //   706 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  add x13, x8, #2064, lsl #12
-  .inst 0x0020124d //   708 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  add x16, x3, #2048
-  add x16, x16, #1, lsl #12
-  movk x16, #0x5300, lsl #48
-  .inst 0x00201010 //   682 ldx x3,x4,x5,x6, [scratch+6144]              pieces.py:51
-  movz x6, #0x1000
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   696 extrh x[0] = z[52]                           toeplitz.py:56
-  movz x7, #0x1040
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   703 extrh x[64] = z[60]                          toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   690 ldx x2, [constants]                          ntru.py:71
-  movk x8, #0x3e1, lsl #16
-  .inst 0x00201248 //   719 vecint z[62] += x[80] + 0                    toeplitz.py:69
-  movk x11, #0x360, lsl #16
-  .inst 0x0020124b //   720 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  add x10, x3, #1454
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   692 ldy y7, [scratch+1454]                       matrices.py:25
-  movz x5, #0xaa
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   711 mac16 z[1::2] += x[192] (*) y[170]           toeplitz.py:42
-  movz x12, #0xa2
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   715 mac16 z[1::2] += x[256] (*) y[162]           toeplitz.py:42
-  movz x15, #0x9a
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   721 mac16 z[1::2] += x[320] (*) y[154]           toeplitz.py:42
-  movz x9, #0x92
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   725 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
-  sub x13, x8, #4000, lsl #12
-  .inst 0x0020124d //   710 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  add x16, x16, #256
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   694 ldx x7,x0, [scratch+6400]                    pieces.py:51
-  add x6, x3, #814
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   698 ldy y4, [scratch+814]                        matrices.py:25
-  add x7, x3, #1390
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   700 ldy y6, [scratch+1390]                       matrices.py:25
-  sub x14, x16, #384
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //   702 ldx x1,x2, [scratch+6016]                    pieces.py:51
-  movz x8, #0x8a
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   729 mac16 z[1::2] += x[448] (*) y[138]           toeplitz.py:42
-  movz x11, #0x82
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   733 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  movz x10, #0xf932
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   737 mac16 z[1::2] += x[126] (*) y[306]           toeplitz.py:42
-  sub x5, x5, #1920
-  .inst 0x002011c5 //   741 mac16 z[1::2] += x[190] (*) y[298]           toeplitz.py:42
-  sub x12, x12, #1920
-  .inst 0x002011cc //   745 mac16 z[1::2] += x[254] (*) y[290]           toeplitz.py:42
-  sub x15, x15, #1920
-  .inst 0x002011cf //   749 mac16 z[1::2] += x[318] (*) y[282]           toeplitz.py:42
-  sub x9, x9, #1920
-  .inst 0x002011c9 //   753 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //   757 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
-  movk x8, #0xf902
-  .inst 0x002011c8 //   761 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  sub x16, x10, #1920
-  .inst 0x002011d0 //   765 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //   769 mac16 z[1::2] += x[188] (*) y[426]           toeplitz.py:42
-  sub x7, x12, #1920
-  .inst 0x002011c7 //   773 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   777 mac16 z[1::2] += x[316] (*) y[410]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //   781 mac16 z[1::2] += x[380] (*) y[402]           toeplitz.py:42
-  sub x10, x13, #1920
-  .inst 0x002011ca //   785 mac16 z[1::2] += x[444] (*) y[394]           toeplitz.py:42
-  add x5, x3, #2030
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   706 ldy y3, [scratch+2030]                       matrices.py:25
-  add x12, x3, #1966
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   708 ldy y2, [scratch+1966]                       matrices.py:25
-  sub x15, x8, #1920
-  .inst 0x002011cf //   789 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-  add x9, x3, #3264
-  add x9, x9, #1, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //   707 stz z6, [scratch+7360]                       pieces.py:50
-  add x13, x9, #64
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //   706 stz z14, [scratch+7424]                      pieces.py:50
-  add x8, x9, #128
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   719 stz z22, [scratch+7488]                      pieces.py:50
-  add x16, x9, #256
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //   720 stz z38, [scratch+7616]                      pieces.py:50
-  add x6, x3, #3182
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   710 ldy y7, [scratch+3182]                       matrices.py:25
-  add x7, x3, #2606
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   712 ldy y5, [scratch+2606]                       matrices.py:25
-  add x14, x3, #3118
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   714 ldy y6, [scratch+3118]                       matrices.py:25
-  add x11, x3, #2542
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   716 ldy y4, [scratch+2542]                       matrices.py:25
-  movz x10, #0xe8b2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   793 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
-  movz x5, #0xe8aa
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   797 mac16 z[1::2] += x[186] (*) y[170]           toeplitz.py:42
-  movz x12, #0xe8a2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   801 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  movz x15, #0xe89a
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   805 mac16 z[1::2] += x[314] (*) y[154]           toeplitz.py:42
-  movz x9, #0xe892
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   809 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
-  movz x13, #0xe88a
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   813 mac16 z[1::2] += x[442] (*) y[138]           toeplitz.py:42
-  movz x8, #0xe882
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   817 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x16, x3, #3758
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   718 ldy y3, [scratch+3758]                       matrices.py:25
-  add x6, x3, #3694
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   720 ldy y2, [scratch+3694]                       matrices.py:25
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   821 mac16 z[1::2] += x[120] (*) y[306]           toeplitz.py:42
-  sub x14, x5, #1920
-  .inst 0x002011ce //   825 mac16 z[1::2] += x[184] (*) y[298]           toeplitz.py:42
-  sub x11, x12, #1920
-  .inst 0x002011cb //   829 mac16 z[1::2] += x[248] (*) y[290]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   833 mac16 z[1::2] += x[312] (*) y[282]           toeplitz.py:42
-  sub x5, x9, #1920
-  .inst 0x002011c5 //   837 mac16 z[1::2] += x[376] (*) y[274]           toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x002011cc //   841 mac16 z[1::2] += x[440] (*) y[266]           toeplitz.py:42
-  sub x15, x8, #1920
-  .inst 0x002011cf //   845 mac16 z[1::2] += x[504] (*) y[258]           toeplitz.py:42
-  add x9, x6, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   722 ldy y5, [scratch+4334]                       matrices.py:25
-  sub x13, x7, #1920
-  .inst 0x002011cd //   849 mac16 z[1::2] += x[118] (*) y[434]           toeplitz.py:42
-  sub x8, x14, #1920
-  .inst 0x002011c8 //   853 mac16 z[1::2] += x[182] (*) y[426]           toeplitz.py:42
-  add x16, x6, #576
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   724 ldy y4, [scratch+4270]                       matrices.py:25
-  sub x6, x11, #1920
-  .inst 0x002011c6 //   857 mac16 z[1::2] += x[246] (*) y[418]           toeplitz.py:42
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   861 mac16 z[1::2] += x[310] (*) y[410]           toeplitz.py:42
-  sub x14, x5, #1920
-  .inst 0x002011ce //   865 mac16 z[1::2] += x[374] (*) y[402]           toeplitz.py:42
-  sub x11, x12, #1920
-  .inst 0x002011cb //   869 mac16 z[1::2] += x[438] (*) y[394]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   873 mac16 z[1::2] += x[502] (*) y[386]           toeplitz.py:42
-  sub x5, x13, #2304
-  .inst 0x002011c5 //   877 mac16 z[1::2] += x[116] (*) y[178]           toeplitz.py:42
-  sub x12, x8, #2304
-  .inst 0x002011cc //   881 mac16 z[1::2] += x[180] (*) y[170]           toeplitz.py:42
-  sub x15, x6, #2304
-  .inst 0x002011cf //   885 mac16 z[1::2] += x[244] (*) y[162]           toeplitz.py:42
-  sub x9, x7, #2304
-  .inst 0x002011c9 //   889 mac16 z[1::2] += x[308] (*) y[154]           toeplitz.py:42
-  sub x13, x14, #2304
-  .inst 0x002011cd //   893 mac16 z[1::2] += x[372] (*) y[146]           toeplitz.py:42
-  sub x8, x11, #2304
-  .inst 0x002011c8 //   897 mac16 z[1::2] += x[436] (*) y[138]           toeplitz.py:42
-  sub x16, x10, #2304
-  .inst 0x002011d0 //   901 mac16 z[1::2] += x[500] (*) y[130]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //   905 mac16 z[1::2] += x[114] (*) y[306]           toeplitz.py:42
-  sub x7, x12, #1920
-  .inst 0x002011c7 //   909 mac16 z[1::2] += x[178] (*) y[298]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   913 mac16 z[1::2] += x[242] (*) y[290]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //   917 mac16 z[1::2] += x[306] (*) y[282]           toeplitz.py:42
-  sub x10, x13, #1920
-  .inst 0x002011ca //   921 mac16 z[1::2] += x[370] (*) y[274]           toeplitz.py:42
-  sub x5, x8, #1920
-  .inst 0x002011c5 //   925 mac16 z[1::2] += x[434] (*) y[266]           toeplitz.py:42
-  sub x12, x16, #1920
-  .inst 0x002011cc //   929 mac16 z[1::2] += x[498] (*) y[258]           toeplitz.py:42
-  movz x15, #0x1100
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   938 extrh x[256] = z[9]                          toeplitz.py:56
-  movz x9, #0x15c0
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   939 extrh y[448] = z[11]                         toeplitz.py:56
-  movz x13, #0x1580
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   940 extrh y[384] = z[3]                          toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   941 extrh x[192] = z[1]                          toeplitz.py:56
-  movz x16, #0xc1a0
-  movk x16, #0x73, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   955 vecint z[7] += x[240] + y[416]               toeplitz.py:68
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   814 ldy y6, [constants]                          ntru.py:71
-  movz x7, #0x1080
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   942 extrh x[128] = z[57]                         toeplitz.py:56
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   818 ldx x3, [constants]                          ntru.py:71
-  movz x14, #0x1540
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   943 extrh y[320] = z[59]                         toeplitz.py:56
-  movk x16, #0xc160
-  movk x16, #0x3f2, lsl #16
-  .inst 0x00201250 //   957 vecint z[63] += x[176] + y[352]              toeplitz.py:68
-  movz x11, #0x1140
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   944 extrh x[320] = z[17]                         toeplitz.py:56
-  movz x10, #0x1400
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   945 extrh y[0] = z[19]                           toeplitz.py:56
-  movk x16, #0xc1e0
-  movk x16, #0xf4, lsl #16
-  .inst 0x00201250 //   959 vecint z[15] += x[304] + y[480]              toeplitz.py:68
-  add x5, x3, #950
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   838 ldy y7, [scratch+950]                        matrices.py:25
-  movz x12, #0x1040
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   946 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x15, #0x1500
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   947 extrh y[256] = z[51]                         toeplitz.py:56
-  add x9, x3, #3584
-  add x9, x9, #1, lsl #12
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //   933 stz z46, [scratch+7680]                      pieces.py:50
-  movz x13, #0x1440
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   948 extrh y[64] = z[27]                          toeplitz.py:56
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   949 extrh x[192] = z[61]                         toeplitz.py:56
-  movz x7, #0x1180
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   950 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x6, #0x11c0
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   951 extrh x[448] = z[33]                         toeplitz.py:56
-  movz x14, #0x1480
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //   952 extrh y[128] = z[35]                         toeplitz.py:56
-  add x11, x3, #886
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   870 ldy y6, [scratch+886]                        matrices.py:25
-  movk x16, #0xc060
-  movk x16, #0x1f6, lsl #16
-  .inst 0x00201250 //   966 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  sub x10, x16, #64
-  sub x10, x10, #2064, lsl #12
-  .inst 0x0020124a //   964 vecint z[23] += x[368] + y[32]               toeplitz.py:68
-  movz x5, #0x1000
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   953 extrh x[0] = z[41]                           toeplitz.py:56
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   954 extrh x[256] = z[5]                          toeplitz.py:56
-  add x15, x3, #246
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   886 ldy y1, [scratch+246]                        matrices.py:25
-  movz x9, #0x1140
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   955 extrh x[320] = z[13]                         toeplitz.py:56
-  movk x16, #0x4000
-  movk x16, #0x74, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   969 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  add x13, x4, #0
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   894 ldx x4, [constants]                          ntru.py:71
-  movz x8, #0x14c0
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   956 extrh y[192] = z[43]                         toeplitz.py:56
-  movk x16, #0x3f3, lsl #16
-  .inst 0x00201250 //   963 vecint z[63] += x[208] + 0                   toeplitz.py:69
-  add x7, x3, #702
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   902 ldx x4, [scratch+702]                        matrices.py:25
-  add x6, x3, #182
-  .inst 0x00201026 //   904 ldy y0, [scratch+182]                        matrices.py:25
-  movk x10, #0xc0a0
-  movk x10, #0x277, lsl #16
-  .inst 0x0020124a //   970 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  add x14, x10, #128
-  add x14, x14, #4000, lsl #12
-  .inst 0x0020124e //   961 vecint z[55] += x[112] + y[288]              toeplitz.py:68
-  add x11, x3, #3456
-  add x11, x11, #1, lsl #12
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //   934 stz z30, [scratch+7552]                      pieces.py:50
-  add x5, x10, #64
-  add x5, x5, #1936, lsl #12
-  .inst 0x00201245 //   971 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  add x12, x3, #310
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   918 ldy y2, [scratch+310]                        matrices.py:25
-  add x15, x3, #822
+  .inst 0x0020102d //   459 ldy y0, [scratch+4214]                       matrices.py:25
+  movz x5, #0xd98a
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   575 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
+  movz x12, #0xd982
+  .inst 0x002011cc //   579 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
+  add x14, x13, #1162
+  movk x14, #0x5400, lsl #48
+  .inst 0x0020100e //   461 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  sub x6, x9, #2288
+  .inst 0x002011c6 //   583 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
+  sub x10, x15, #2288
+  .inst 0x002011ca //   587 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
+  sub x7, x8, #2288
+  .inst 0x002011c7 //   591 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
+  movk x16, #0x5000, lsl #48
+  .inst 0x00201010 //   469 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  sub x9, x5, #2288
+  .inst 0x002011c9 //   595 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
+  movz x11, #0x1580
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   599 extrh y[384] = z[59]                         toeplitz.py:56
+  add x15, x13, #64
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   920 ldy y5, [scratch+822]                        matrices.py:25
-  movz x9, #0x1040
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   957 extrh x[64] = z[45]                          toeplitz.py:56
-  add x13, x11, #192
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //   935 stz z54, [scratch+7744]                      pieces.py:50
-  add x8, x3, #374
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   926 ldy y3, [scratch+374]                        matrices.py:25
-  add x16, x3, #70
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   941 ldz z1, [scratch+70]                         matrices.py:25
-  add x7, x11, #256
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //   936 stz z62, [scratch+7808]                      pieces.py:50
-  add x6, x3, #758
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   934 ldy y4, [scratch+758]                        matrices.py:25
-  movz x10, #0x1080
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   958 extrh x[128] = z[53]                         toeplitz.py:56
-  movk x5, #0x4000
-  movk x5, #0x372, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   972 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  sub x14, x8, #56
-  .inst 0x0020100e //   936 ldx x3, [scratch+318]                        matrices.py:25
-  movz x11, #0x1000
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   959 extrh x[0] = z[37]                           toeplitz.py:56
-  add x12, x3, #134
-  movk x12, #0x900, lsl #48
-  .inst 0x0020108c //   938 ldz z9, [scratch+134]                        matrices.py:25
-  sub x15, x5, #2064, lsl #12
-  .inst 0x0020124f //   975 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  movk x5, #0x270, lsl #16
-  .inst 0x00201245 //   974 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  add x9, x16, #120
-  .inst 0x00201009 //   940 ldx x1, [scratch+190]                        matrices.py:25
-  movz x13, #0x1180
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   960 extrh x[384] = z[21]                         toeplitz.py:56
-  movz x8, #0x11c0
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //   961 extrh x[448] = z[29]                         toeplitz.py:56
-  add x16, x3, #254
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   942 ldx x2, [scratch+254]                        matrices.py:25
-  add x7, x3, #838
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //   942 ldz z57, [scratch+838]                       matrices.py:25
-  add x6, x3, #774
-  movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //   946 ldz z49, [scratch+774]                       matrices.py:25
-  sub x10, x5, #4000, lsl #12
-  .inst 0x0020124a //   976 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  sub x14, x5, #1936, lsl #12
-  .inst 0x0020124e //   977 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  movk x5, #0xf5, lsl #16
-  .inst 0x00201245 //   978 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  add x11, x3, #830
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   945 ldx x6, [scratch+830]                        matrices.py:25
-  add x12, x3, #198
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   947 ldz z17, [scratch+198]                       matrices.py:25
-  add x15, x3, #894
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   947 ldx x7, [scratch+894]                        matrices.py:25
-  add x9, x3, #126
-  .inst 0x00201009 //   949 ldx x0, [scratch+126]                        matrices.py:25
-  add x13, x3, #262
-  movk x13, #0x1900, lsl #48
-  .inst 0x0020108d //   950 ldz z25, [scratch+262]                       matrices.py:25
-  add x8, x3, #646
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //   951 ldz z33, [scratch+646]                       matrices.py:25
-  add x16, x3, #256
-  add x16, x16, #2, lsl #12
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //   972 stz z63, [scratch+8448]                      pieces.py:50
-  sub x7, x16, #64
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //   981 stz z55, [scratch+8384]                      pieces.py:50
-  movz x6, #0x40
-  movk x6, #0x91, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   965 vecint z[9] += x[64] + y[64]                 matrices.py:41
-  add x10, x3, #710
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //   953 ldz z41, [scratch+710]                       matrices.py:25
-  add x14, x3, #766
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   951 ldx x5, [scratch+766]                        matrices.py:25
-  sub x5, x16, #128
-  movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //   984 stz z47, [scratch+8320]                      pieces.py:50
-  add x11, x15, #3010
-  add x11, x11, #1, lsl #12
-  .inst 0x002010ab //   978 stz z7, [scratch+8000]                       pieces.py:50
-  sub x12, x16, #320
-  movk x12, #0x1700, lsl #48
-  .inst 0x002010ac //   985 stz z23, [scratch+8128]                      pieces.py:50
-  sub x15, x16, #192
-  movk x15, #0x2700, lsl #48
-  .inst 0x002010af //   983 stz z39, [scratch+8256]                      pieces.py:50
-  movz x9, #0x10, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   973 vecint z[1] += x[0] + y[0]                   matrices.py:41
-  add x13, x3, #2, lsl #12
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //   986 stz z31, [scratch+8192]                      pieces.py:50
-  sub x8, x13, #128
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   987 stz z15, [scratch+8064]                      pieces.py:50
-  add x16, x3, #1278
-  add x7, x13, #384
-  movk x7, #0x100, lsl #48
-  movk x9, #0x80
-  movk x9, #0x112, lsl #16
-  movk x6, #0xc0
-  movk x6, #0x193, lsl #16
-  add x10, x9, #128
-  movk x10, #0x214, lsl #16
-  add x14, x9, #192
-  movk x14, #0x295, lsl #16
-  movz x5, #0x3
-  1: // for i0 < 3
-    .inst 0x00201010 //   954 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
-    .inst 0x00201249 //   967 vecint z[17] += x[128] + y[128]              matrices.py:41
-    add x11, x16, #56
-    .inst 0x0020102b //   956 ldy y0, [scratch+1152*i0+1334]               matrices.py:25
-    .inst 0x002010a7 //   982 stz z1, [scratch+768*i0+8576]                matrices.py:51
-    sub x12, x16, #56
-    movk x12, #0x100, lsl #48
-    .inst 0x0020108c //   982 ldz z1, [scratch+1152*i0+1222]               matrices.py:25
-    add x15, x12, #120
-    .inst 0x0020100f //   958 ldx x1, [scratch+1152*i0+1342]               matrices.py:25
-    .inst 0x00201246 //   960 vecint z[25] += x[192] + y[192]              matrices.py:41
-    add x13, x12, #176
-    .inst 0x0020102d //   960 ldy y1, [scratch+1152*i0+1398]               matrices.py:25
-    add x8, x7, #64
-    movk x8, #0x900, lsl #48
-    .inst 0x002010a8 //   974 stz z9, [scratch+768*i0+8640]                matrices.py:51
-    add x11, x16, #8
-    movk x11, #0x900, lsl #48
-    .inst 0x0020108b //   979 ldz z9, [scratch+1152*i0+1286]               matrices.py:25
-    add x12, x16, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   962 ldx x2, [scratch+1152*i0+1406]               matrices.py:25
-    .inst 0x0020124a //   962 vecint z[33] += x[256] + y[256]              matrices.py:41
-    add x15, x12, #56
-    .inst 0x0020102f //   964 ldy y2, [scratch+1152*i0+1462]               matrices.py:25
-    add x13, x7, #128
-    movk x13, #0x1100, lsl #48
-    .inst 0x002010ad //   976 stz z17, [scratch+768*i0+8704]               matrices.py:51
-    add x8, x16, #72
-    movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //   980 ldz z17, [scratch+1152*i0+1350]              matrices.py:25
-    add x11, x16, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //   966 ldx x3, [scratch+1152*i0+1470]               matrices.py:25
-    .inst 0x0020124e //   981 vecint z[41] += x[320] + y[320]              matrices.py:41
-    add x12, x11, #56
-    .inst 0x0020102c //   968 ldy y3, [scratch+1152*i0+1526]               matrices.py:25
-    add x15, x7, #192
-    movk x15, #0x1900, lsl #48
-    .inst 0x002010af //   969 stz z25, [scratch+768*i0+8768]               matrices.py:51
-    add x13, x16, #136
-    movk x13, #0x1900, lsl #48
-    .inst 0x0020108d //   983 ldz z25, [scratch+1152*i0+1414]              matrices.py:25
-    add x8, x16, #576
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //   970 ldx x4, [scratch+1152*i0+1854]               matrices.py:25
-    add x11, x6, #192
-    movk x11, #0x316, lsl #16
-    .inst 0x0020124b //   968 vecint z[49] += x[384] + y[384]              matrices.py:41
-    add x12, x8, #56
-    .inst 0x0020102c //   972 ldy y4, [scratch+1152*i0+1910]               matrices.py:25
-    add x15, x7, #384
-    movk x15, #0x2100, lsl #48
-    .inst 0x002010af //   971 stz z33, [scratch+768*i0+8960]               matrices.py:51
-    add x13, x16, #520
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //   984 ldz z33, [scratch+1152*i0+1798]              matrices.py:25
-    add x8, x16, #640
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //   974 ldx x5, [scratch+1152*i0+1918]               matrices.py:25
-    add x12, x6, #256
-    movk x12, #0x397, lsl #16
-    .inst 0x0020124c //   985 vecint z[57] += x[448] + y[448]              matrices.py:41
-    add x15, x8, #56
-    .inst 0x0020102f //   976 ldy y5, [scratch+1152*i0+1974]               matrices.py:25
-    add x13, x7, #448
-    movk x13, #0x2900, lsl #48
-    .inst 0x002010ad //   990 stz z41, [scratch+768*i0+9024]               matrices.py:51
-    add x8, x16, #584
-    movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //   990 ldz z41, [scratch+1152*i0+1862]              matrices.py:25
-    add x15, x16, #704
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   978 ldx x6, [scratch+1152*i0+1982]               matrices.py:25
-    movz x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   986 vecint z[1] += x[0] + y[0]                   matrices.py:41
-    add x8, x15, #56
-    .inst 0x00201028 //   980 ldy y6, [scratch+1152*i0+2038]               matrices.py:25
-    add x15, x7, #512
-    movk x15, #0x3100, lsl #48
-    .inst 0x002010af //   977 stz z49, [scratch+768*i0+9088]               matrices.py:51
-    add x13, x16, #648
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //   987 ldz z49, [scratch+1152*i0+1926]              matrices.py:25
-    add x8, x16, #768
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   982 ldx x7, [scratch+1152*i0+2046]               matrices.py:25
-    sub x15, x6, #128
-    movk x15, #0x91, lsl #16
-    .inst 0x0020124f //   988 vecint z[9] += x[64] + y[64]                 matrices.py:41
-    add x13, x8, #56
-    .inst 0x0020102d //   984 ldy y7, [scratch+1152*i0+2102]               matrices.py:25
-    add x8, x7, #576
-    movk x8, #0x3900, lsl #48
-    .inst 0x002010a8 //   994 stz z57, [scratch+768*i0+9152]               matrices.py:51
-    add x15, x16, #712
-    movk x15, #0x3900, lsl #48
-    .inst 0x0020108f //   994 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
-    add x16, x16, #1152
-    add x7, x7, #768
-  subs x5, x5, #1
-  b.ne 1b
-  .inst 0x00201249 //  1051 vecint z[17] += x[128] + y[128]              matrices.py:41
-  add x5, x3, #2688
-  add x5, x5, #2, lsl #12
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1052 stz z1, [scratch+10880]                      matrices.py:51
-  add x16, x2, #1280
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1050 ldx x0,x1, [b+1280]                          pieces.py:86
-  .inst 0x00201246 //  1055 vecint z[25] += x[192] + y[192]              matrices.py:41
-  add x7, x5, #64
-  movk x7, #0x900, lsl #48
-  .inst 0x002010a7 //  1056 stz z9, [scratch+10944]                      matrices.py:51
-  .inst 0x0020124a //  1059 vecint z[33] += x[256] + y[256]              matrices.py:41
-  .inst 0x0020124e //  1063 vecint z[41] += x[320] + y[320]              matrices.py:41
-  .inst 0x0020124b //  1067 vecint z[49] += x[384] + y[384]              matrices.py:41
-  add x13, x3, #112
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1054 ldy y0, [scratch+4208]                       matrices.py:25
-  .inst 0x0020124c //  1071 vecint z[57] += x[448] + y[448]              matrices.py:41
-  movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1033 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  sub x15, x13, #56
+  .inst 0x0020102f //   477 ldy y5, [scratch+4278]                       matrices.py:25
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   479 ldx x5,x6, [scratch+5632]                    pieces.py:51
+  movz x8, #0xd092
+  .inst 0x002011c8 //   600 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
+  movz x13, #0xd08a
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //   604 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
+  movz x5, #0xd082
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   608 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
+  movk x14, #0x5100, lsl #48
+  .inst 0x0020100e //   483 ldx x1,x2,x3,x4, [scratch+5376]              pieces.py:51
+  sub x12, x13, #1880
+  .inst 0x002011cc //   612 mac16 z[0::2] += x[114] (*) y[306]           toeplitz.py:42
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1056 ldy y1, [scratch+4152]                       matrices.py:25
-  add x9, x3, #3632
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1058 ldy y2, [scratch+3632]                       matrices.py:25
-  add x5, x5, #128
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //  1060 stz z17, [scratch+11008]                     matrices.py:51
-  add x16, x3, #3576
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1060 ldy y3, [scratch+3576]                       matrices.py:25
-  add x6, x5, #64
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 //  1064 stz z25, [scratch+11072]                     matrices.py:51
-  add x7, x5, #256
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //  1068 stz z33, [scratch+11264]                     matrices.py:51
-  add x10, x3, #3056
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1062 ldy y4, [scratch+3056]                       matrices.py:25
-  add x14, x5, #320
-  movk x14, #0x2900, lsl #48
-  .inst 0x002010ae //  1072 stz z41, [scratch+11328]                     matrices.py:51
-  add x11, x5, #384
-  movk x11, #0x3100, lsl #48
-  .inst 0x002010ab //  1076 stz z49, [scratch+11392]                     matrices.py:51
-  add x13, x3, #3000
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1064 ldy y5, [scratch+3000]                       matrices.py:25
-  add x12, x5, #448
-  movk x12, #0x3900, lsl #48
-  .inst 0x002010ac //  1081 stz z57, [scratch+11456]                     matrices.py:51
-  movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  1082 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  add x15, x3, #2480
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1066 ldy y6, [scratch+2480]                       matrices.py:25
-  add x9, x3, #2424
+  .inst 0x0020102f //   491 ldy y1, [scratch+4278]                       matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   493 ldy y7, [constants]                          ntru.py:71
+  sub x10, x5, #1880
+  .inst 0x002011ca //   616 mac16 z[0::2] += x[178] (*) y[298]           toeplitz.py:42
+  movz x7, #0xc922
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   620 mac16 z[0::2] += x[242] (*) y[290]           toeplitz.py:42
+  add x9, x14, #384
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   495 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  movz x11, #0xc91a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   624 mac16 z[0::2] += x[306] (*) y[282]           toeplitz.py:42
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1068 ldy y7, [scratch+2424]                       matrices.py:25
-  add x5, x2, #0
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  1070 ldx x2,x3, [b]                               pieces.py:86
-  add x16, x2, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1074 ldx x4, [b+512]                              pieces.py:86
-  add x6, x2, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1076 ldx x5, [b+128]                              pieces.py:86
-  movz x7, #0xc800
-  movk x7, #0x9000, lsl #32
-  .inst 0x002011c7 //  1077 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
-  add x10, x3, #1904
-  .inst 0x0020102a //  1078 ldy y0, [scratch+1904]                       matrices.py:25
-  add x14, x2, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1080 ldx x6, [b+576]                              pieces.py:86
-  add x11, x7, #64
-  add x11, x11, #256, lsl #12
-  .inst 0x002011cb //  1086 mac16 z[1::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
-  add x13, x3, #1848
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1082 ldy y1, [scratch+1848]                       matrices.py:25
-  add x12, x2, #192
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1084 ldx x7, [b+192]                              pieces.py:86
-  add x8, x7, #2176
-  .inst 0x002011c8 //  1090 mac16 z[0::2] += x[52]{:8} (*) y[128]        toeplitz.py:47
-  add x15, x3, #496
-  add x15, x15, #2, lsl #12
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1086 ldy y2, [scratch+8688]                       matrices.py:25
-  add x9, x11, #2176
-  .inst 0x002011c9 //  1094 mac16 z[1::2] += x[52]{:8} (*) y[192]        toeplitz.py:47
-  add x5, x15, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1088 ldy y3, [scratch+8752]                       matrices.py:25
-  movk x7, #0xd900
-  .inst 0x002011c7 //  1098 mac16 z[0::2] += x[54]{:8} (*) y[256]        toeplitz.py:47
-  sub x16, x15, #56
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1090 ldy y4, [scratch+8632]                       matrices.py:25
-  movk x11, #0xd940
-  .inst 0x002011cb //  1102 mac16 z[1::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
-  add x6, x15, #8
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1092 ldy y5, [scratch+8696]                       matrices.py:25
-  add x10, x7, #2176
-  .inst 0x002011ca //  1106 mac16 z[0::2] += x[56]{:8} (*) y[384]        toeplitz.py:47
-  add x14, x15, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1094 ldy y6, [scratch+9072]                       matrices.py:25
-  movk x9, #0xe1c0
-  .inst 0x002011c9 //  1110 mac16 z[1::2] += x[56]{:8} (*) y[448]        toeplitz.py:47
-  add x13, x15, #448
+  .inst 0x00201009 //   499 ldx x7, [scratch+5760]                       pieces.py:51
+  movz x16, #0xc912
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   628 mac16 z[0::2] += x[370] (*) y[274]           toeplitz.py:42
+  movz x8, #0x1100
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   632 extrh x[256] = z[57]                         toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   633 extrh x[128] = z[41]                         toeplitz.py:56
+  movz x5, #0xc90a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   634 mac16 z[0::2] += x[434] (*) y[266]           toeplitz.py:42
+  movz x14, #0xc802
+  .inst 0x002011ce //   638 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
+  movz x12, #0x1040
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   642 extrh x[64] = z[33]                          toeplitz.py:56
+  movz x15, #0x1180
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   643 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x6, #0x1500
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   644 extrh y[256] = z[43]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   645 extrh x[192] = z[49]                         toeplitz.py:56
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   528 ldx x5, [constants]                          ntru.py:71
+  movz x11, #0xc1a0
+  movk x11, #0x3f4, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   646 vecint z[63] += x[304] + y[416]              toeplitz.py:68
+  movz x9, #0x1540
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   646 extrh y[320] = z[51]                         toeplitz.py:56
+  sub x16, x11, #64
+  sub x16, x16, #2064, lsl #12
+  .inst 0x00201250 //   660 vecint z[55] += x[240] + y[352]              toeplitz.py:68
+  movk x11, #0xc120
+  movk x11, #0x2f2, lsl #16
+  .inst 0x0020124b //   661 vecint z[47] += x[176] + y[288]              toeplitz.py:68
+  movz x8, #0x14c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   647 extrh y[192] = z[35]                         toeplitz.py:56
+  movz x13, #0x1000
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //   648 extrh x[0] = z[25]                           toeplitz.py:56
+  movz x5, #0x1100
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   649 extrh x[256] = z[53]                         toeplitz.py:56
+  movz x14, #0x1440
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   650 extrh y[64] = z[19]                          toeplitz.py:56
+  movz x12, #0x1480
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   651 extrh y[128] = z[27]                         toeplitz.py:56
+  movz x15, #0x1400
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   652 extrh y[0] = z[11]                           toeplitz.py:56
+  movz x6, #0x11c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //   653 extrh x[448] = z[17]                         toeplitz.py:56
+  movz x10, #0x1140
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //   654 extrh x[320] = z[1]                          toeplitz.py:56
+  movz x7, #0x15c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   655 extrh y[448] = z[3]                          toeplitz.py:56
+  movk x11, #0xc1e0
+  movk x11, #0x75, lsl #16
+  .inst 0x0020124b //   669 vecint z[7] += x[368] + y[480]               toeplitz.py:68
+  movk x16, #0xc020
+  movk x16, #0xf6, lsl #16
+  .inst 0x00201250 //   667 vecint z[15] += x[432] + y[32]               toeplitz.py:68
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   656 extrh y[0] = z[42]                           toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   657 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x11, #0x4000
+  movk x11, #0x2f3, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //   671 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  add x8, x16, #128
+  add x8, x8, #4000, lsl #12
+  .inst 0x00201248 //   665 vecint z[31] += x[48] + y[160]               toeplitz.py:68
+  movk x16, #0xc0e0
+  movk x16, #0x271, lsl #16
+  .inst 0x00201250 //   662 vecint z[39] += x[112] + y[224]              toeplitz.py:68
+  movz x13, #0x1040
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   658 extrh x[64] = z[29]                          toeplitz.py:56
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   659 extrh x[320] = z[61]                         toeplitz.py:56
+  sub x5, x8, #64
+  sub x5, x5, #1936, lsl #12
+  .inst 0x00201245 //   668 vecint z[23] += x[496] + y[96]               toeplitz.py:68
+  movz x14, #0x1000
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   660 extrh x[0] = z[21]                           toeplitz.py:56
+  movk x11, #0x170, lsl #16
+  .inst 0x0020124b //   674 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  sub x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   661 extrh x[448] = z[13]                         toeplitz.py:56
+  movz x6, #0x1180
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   662 extrh x[384] = z[5]                          toeplitz.py:56
+  movz x7, #0x1080
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   663 extrh x[128] = z[37]                         toeplitz.py:56
+  add x15, x11, #2064, lsl #12
+  .inst 0x0020124f //   677 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  sub x9, x11, #4000, lsl #12
+  .inst 0x00201249 //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  add x8, x4, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   639 ldx x6, [constants]                          ntru.py:71
+  movk x11, #0x3f5, lsl #16
+  .inst 0x0020124b //   673 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  movz x16, #0x14c0
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   664 extrh y[192] = z[2]                          toeplitz.py:56
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   665 extrh y[128] = z[58]                         toeplitz.py:56
+  movz x10, #0x1500
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   666 extrh y[256] = z[10]                         toeplitz.py:56
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   667 extrh x[384] = z[56]                         toeplitz.py:56
+  add x5, x9, #2064, lsl #12
+  .inst 0x00201245 //   675 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  movz x14, #0x1540
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   668 extrh y[320] = z[18]                         toeplitz.py:56
+  sub x12, x12, #3328, lsl #12
+  .inst 0x0020110c //   669 extrh x[448] = z[0]                          toeplitz.py:56
+  movz x7, #0x1000
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   670 extrh x[0] = z[8]                            toeplitz.py:56
+  movz x15, #0xc0e0
+  movk x15, #0x67, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   684 vecint z[6] += x[496] + y[224]               toeplitz.py:68
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   651 ldy y3, [constants]                          ntru.py:71
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   653 ldx x7, [constants]                          ntru.py:71
+  movz x9, #0x1580
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   671 extrh y[384] = z[26]                         toeplitz.py:56
+  movk x11, #0x272, lsl #16
+  .inst 0x0020124b //   678 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  movz x16, #0x15c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //   672 extrh y[448] = z[34]                         toeplitz.py:56
+  movz x13, #0x1080
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   673 extrh x[128] = z[24]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   674 extrh x[192] = z[32]                         toeplitz.py:56
+  movk x15, #0xc1a0
+  movk x15, #0x1e2, lsl #16
+  .inst 0x0020124f //   688 vecint z[30] += x[176] + y[416]              toeplitz.py:68
+  movk x15, #0xc0a0
+  movk x15, #0x3e6, lsl #16
+  .inst 0x0020124f //   681 vecint z[62] += x[432] + y[160]              toeplitz.py:68
+  movk x5, #0x374, lsl #16
+  .inst 0x00201245 //   679 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  movz x6, #0x1040
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   675 extrh x[64] = z[16]                          toeplitz.py:56
+  movk x15, #0xc120
+  movk x15, #0xe0, lsl #16
+  .inst 0x0020124f //   689 vecint z[14] += x[48] + y[288]               toeplitz.py:68
+  movz x14, #0x1440
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   676 extrh y[64] = z[50]                          toeplitz.py:56
+  movz x12, #0x1100
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   677 extrh x[256] = z[40]                         toeplitz.py:56
+  add x7, x3, #2688
+  add x7, x7, #1, lsl #12
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //   684 stz z15, [scratch+6784]                      pieces.py:50
+  movk x15, #0xc1e0
+  movk x15, #0x263, lsl #16
+  .inst 0x0020124f //   691 vecint z[38] += x[240] + y[480]              toeplitz.py:68
+  sub x8, x7, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   663 ldx x3, [scratch+6080]                       pieces.py:51
+  movz x9, #0x1140
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   678 extrh x[320] = z[48]                         toeplitz.py:56
+  add x11, x15, #3648
+  add x11, x11, #2063, lsl #12
+  .inst 0x0020124b //   692 vecint z[46] += x[304] + y[32]               toeplitz.py:68
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   679 extrh x[256] = z[12]                         toeplitz.py:56
+  add x16, x3, #302
+  .inst 0x00201030 //   665 ldy y0, [scratch+302]                        matrices.py:25
+  movk x15, #0xc060
+  movk x15, #0x365, lsl #16
+  .inst 0x0020124f //   693 vecint z[54] += x[368] + y[96]               toeplitz.py:68
+  movk x11, #0xc160
+  movk x11, #0x161, lsl #16
+  .inst 0x0020124b //   690 vecint z[22] += x[112] + y[352]              toeplitz.py:68
+  movz x13, #0x11c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   680 extrh x[448] = z[36]                         toeplitz.py:56
+  add x10, x3, #238
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   667 ldy y7, [scratch+238]                        matrices.py:25
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //   681 extrh x[320] = z[20]                         toeplitz.py:56
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   669 ldy y5, [scratch+302]                        matrices.py:25
+  add x5, x7, #384
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   682 stz z63, [scratch+7168]                      pieces.py:50
+  movz x6, #0x1000
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   683 extrh x[0] = z[44]                           toeplitz.py:56
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   671 ldy y4, [scratch+238]                        matrices.py:25
+  movz x14, #0x1180
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //   685 extrh x[384] = z[28]                         toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0x165, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   699 vecint z[22] += x[336] + 0                   toeplitz.py:69
+  movz x7, #0x1040
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //   686 extrh x[64] = z[52]                          toeplitz.py:56
+  movk x15, #0x2e0, lsl #16
+  .inst 0x0020124f //   700 vecint z[46] += x[16] + 0                    toeplitz.py:69
+  movk x15, #0xe4, lsl #16
+  .inst 0x0020124f //   698 vecint z[14] += x[272] + 0                   toeplitz.py:69
+  movk x15, #0x1e6, lsl #16
+  .inst 0x0020124f //   701 vecint z[30] += x[400] + 0                   toeplitz.py:69
+  add x8, x15, #2064, lsl #12
+  .inst 0x00201248 //   702 vecint z[38] += x[464] + 0                   toeplitz.py:69
+  add x12, x5, #448
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //   711 stz z38, [scratch+7616]                      pieces.py:50
+  sub x11, x5, #1024
+  movk x11, #0x5500, lsl #48
+  .inst 0x0020100b //   674 ldx x5,x6,x7,x0, [scratch+6144]              pieces.py:51
+  sub x13, x5, #448
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1096 ldy y7, [scratch+9136]                       matrices.py:25
-  add x12, x7, #3840
-  .inst 0x002011cc //  1114 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
-  add x8, x3, #824
-  add x8, x8, #2, lsl #12
-  .inst 0x00201028 //  1098 ldy y0, [scratch+9016]                       matrices.py:25
-  add x15, x11, #3840
-  .inst 0x002011cf //  1118 mac16 z[1::2] += x[58]{:8} (*) y[64]         toeplitz.py:47
-  add x5, x2, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1100 ldx x1, [b+448]                              pieces.py:86
-  add x7, x2, #384
-  .inst 0x00201007 //  1102 ldx x0, [b+384]                              pieces.py:86
-  movz x16, #0xb2
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-  add x11, x8, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1104 ldy y1, [scratch+9080]                       matrices.py:25
-  movz x6, #0xaa
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1126 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  movz x10, #0xa2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1130 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-  movz x14, #0x9a
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1134 mac16 z[0::2] += x[448] (*) y[154]           toeplitz.py:42
-  movz x9, #0x132
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1138 mac16 z[1::2] += x[64] (*) y[306]            toeplitz.py:42
-  add x13, x5, #842
-  .inst 0x0020100d //  1106 ldx x1, [b+1290]                             pieces.py:79
-  movz x12, #0x12a
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1142 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
-  add x8, x2, #640
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //  1108 ldx x4,x5, [b+640]                           pieces.py:86
+  .inst 0x002010ad //   687 stz z7, [scratch+6720]                       pieces.py:50
+  sub x9, x5, #256
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   688 stz z31, [scratch+6912]                      pieces.py:50
+  sub x16, x5, #320
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   689 stz z23, [scratch+6848]                      pieces.py:50
+  sub x5, x5, #64
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //   690 stz z55, [scratch+7104]                      pieces.py:50
+  sub x6, x5, #64
+  movk x6, #0x2f00, lsl #48
+  .inst 0x002010a6 //   691 stz z47, [scratch+7040]                      pieces.py:50
+  sub x10, x5, #128
+  movk x10, #0x2700, lsl #48
+  .inst 0x002010aa //   692 stz z39, [scratch+6976]                      pieces.py:50
+  movz x14, #0x1f2
+  movk x14, #0x813, lsl #16
+  .inst 0x002011ce //   694 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
+  movz x7, #0x12a
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   703 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
   movz x15, #0x122
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1146 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  add x7, x2, #256
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1112 ldx x6,x7, [b+256]                           pieces.py:86
-  sub x16, x12, #16
-  .inst 0x002011d0 //  1150 mac16 z[1::2] += x[256] (*) y[282]           toeplitz.py:42
-  movz x11, #0x92
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1154 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  movz x6, #0x112
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1158 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  sub x10, x14, #16
-  .inst 0x002011ca //  1162 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  add x14, x7, #512
-  .inst 0x0020100e //  1116 ldx x6,x7, [b+768]                           pieces.py:86
-  movz x9, #0x82
-  .inst 0x002011c9 //  1166 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  add x12, x3, #1264
-  add x12, x12, #2, lsl #12
+  .inst 0x002011cf //   707 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
+  movz x8, #0x1080
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   693 extrh x[128] = z[60]                         toeplitz.py:56
+  movz x12, #0x4000
+  movk x12, #0x361, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   711 vecint z[54] += x[80] + 0                    toeplitz.py:69
+  movz x11, #0x10c0
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   698 extrh x[192] = z[4]                          toeplitz.py:56
+  movk x12, #0x63, lsl #16
+  .inst 0x0020124c //   712 vecint z[6] += x[208] + 0                    toeplitz.py:69
+  add x13, x3, #814
+  .inst 0x0020102d //   682 ldy y0, [scratch+814]                        matrices.py:25
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   684 ldx x3, [constants]                          ntru.py:71
+  add x16, x3, #878
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   686 ldy y1, [scratch+878]                        matrices.py:25
+  add x5, x3, #1454
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   688 ldy y7, [scratch+1454]                       matrices.py:25
+  add x6, x3, #1390
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   690 ldy y6, [scratch+1390]                       matrices.py:25
+  movk x12, #0x3e2, lsl #16
+  .inst 0x0020124c //   713 vecint z[62] += x[144] + 0                   toeplitz.py:69
+  sub x10, x10, #576
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //   692 ldx x1,x2, [scratch+6400]                    pieces.py:51
+  movz x14, #0x11a
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   714 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
+  movz x7, #0x112
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   718 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  movz x15, #0x10a
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   722 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
+  movz x8, #0x102
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   726 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
+  add x11, x10, #1024
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //   712 stz z14, [scratch+7424]                      pieces.py:50
+  add x13, x3, #2030
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   696 ldy y3, [scratch+2030]                       matrices.py:25
+  add x9, x3, #1966
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   698 ldy y2, [scratch+1966]                       matrices.py:25
+  add x16, x3, #2542
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   700 ldy y5, [scratch+2542]                       matrices.py:25
+  add x5, x9, #4050
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201005 //   702 ldx x3,x4, [scratch+6016]                    pieces.py:51
+  movz x6, #0xf832
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   730 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  movz x12, #0xf82a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   734 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
+  movz x10, #0xf822
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   738 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
+  sub x14, x14, #2304
+  .inst 0x002011ce //   742 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
+  movz x7, #0xf812
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   746 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
+  sub x15, x15, #2304
+  .inst 0x002011cf //   750 mac16 z[1::2] += x[62] (*) y[10]             toeplitz.py:42
+  sub x8, x8, #2304
+  .inst 0x002011c8 //   754 mac16 z[1::2] += x[126] (*) y[2]             toeplitz.py:42
+  sub x11, x6, #1664
+  .inst 0x002011cb //   758 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
+  sub x13, x12, #1664
+  .inst 0x002011cd //   762 mac16 z[1::2] += x[316] (*) y[426]           toeplitz.py:42
+  sub x9, x10, #1664
+  .inst 0x002011c9 //   766 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  sub x16, x14, #1664
+  .inst 0x002011d0 //   770 mac16 z[1::2] += x[444] (*) y[410]           toeplitz.py:42
+  sub x5, x7, #1664
+  .inst 0x002011c5 //   774 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
+  sub x6, x15, #1664
+  .inst 0x002011c6 //   778 mac16 z[1::2] += x[60] (*) y[394]            toeplitz.py:42
+  sub x12, x8, #1664
+  .inst 0x002011cc //   782 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
+  sub x10, x11, #2304
+  .inst 0x002011ca //   786 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //   790 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
+  sub x7, x9, #2304
+  .inst 0x002011c7 //   794 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  add x15, x3, #238
+  add x15, x15, #1, lsl #12
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   706 ldy y4, [scratch+4334]                       matrices.py:25
+  add x8, x3, #2606
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   708 ldy y6, [scratch+2606]                       matrices.py:25
+  sub x11, x16, #2304
+  .inst 0x002011cb //   798 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
+  sub x13, x5, #2304
+  .inst 0x002011cd //   802 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  sub x9, x6, #2304
+  .inst 0x002011c9 //   806 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  sub x16, x12, #2304
+  .inst 0x002011d0 //   810 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  add x5, x3, #3182
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   710 ldy y3, [scratch+3182]                       matrices.py:25
+  add x6, x3, #3758
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   712 ldy y1, [scratch+3758]                       matrices.py:25
+  add x12, x3, #3694
+  .inst 0x0020102c //   714 ldy y0, [scratch+3694]                       matrices.py:25
+  sub x10, x10, #1856
+  .inst 0x002011ca //   814 mac16 z[1::2] += x[248] (*) y[370]           toeplitz.py:42
+  sub x14, x14, #1856
+  .inst 0x002011ce //   818 mac16 z[1::2] += x[312] (*) y[362]           toeplitz.py:42
+  sub x7, x7, #1856
+  .inst 0x002011c7 //   822 mac16 z[1::2] += x[376] (*) y[354]           toeplitz.py:42
+  sub x15, x11, #1856
+  .inst 0x002011cf //   826 mac16 z[1::2] += x[440] (*) y[346]           toeplitz.py:42
+  sub x8, x13, #1856
+  .inst 0x002011c8 //   830 mac16 z[1::2] += x[504] (*) y[338]           toeplitz.py:42
+  sub x11, x9, #1856
+  .inst 0x002011cb //   834 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
+  add x13, x3, #3118
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   716 ldy y2, [scratch+3118]                       matrices.py:25
+  sub x9, x16, #1856
+  .inst 0x002011c9 //   838 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
+  sub x16, x10, #2240
+  .inst 0x002011d0 //   842 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
+  sub x5, x14, #2240
+  .inst 0x002011c5 //   846 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
+  sub x6, x7, #2240
+  .inst 0x002011c6 //   850 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
+  sub x12, x15, #2240
+  .inst 0x002011cc //   854 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
+  sub x10, x8, #2240
+  .inst 0x002011ca //   858 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
+  sub x14, x11, #2240
+  .inst 0x002011ce //   862 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
+  sub x7, x9, #2240
+  .inst 0x002011c7 //   866 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  sub x15, x16, #2176
+  .inst 0x002011cf //   870 mac16 z[1::2] += x[244] (*) y[50]            toeplitz.py:42
+  sub x8, x5, #2176
+  .inst 0x002011c8 //   874 mac16 z[1::2] += x[308] (*) y[42]            toeplitz.py:42
+  add x11, x13, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   739 ldy y3, [scratch+4270]                       matrices.py:25
+  sub x13, x6, #2176
+  .inst 0x002011cd //   878 mac16 z[1::2] += x[372] (*) y[34]            toeplitz.py:42
+  sub x9, x12, #2176
+  .inst 0x002011c9 //   882 mac16 z[1::2] += x[436] (*) y[26]            toeplitz.py:42
+  sub x16, x10, #2176
+  .inst 0x002011d0 //   886 mac16 z[1::2] += x[500] (*) y[18]            toeplitz.py:42
+  sub x5, x14, #2176
+  .inst 0x002011c5 //   890 mac16 z[1::2] += x[52] (*) y[10]             toeplitz.py:42
+  sub x6, x7, #2176
+  .inst 0x002011c6 //   894 mac16 z[1::2] += x[116] (*) y[2]             toeplitz.py:42
+  sub x12, x15, #1856
+  .inst 0x002011cc //   898 mac16 z[1::2] += x[242] (*) y[242]           toeplitz.py:42
+  sub x10, x8, #1856
+  .inst 0x002011ca //   902 mac16 z[1::2] += x[306] (*) y[234]           toeplitz.py:42
+  sub x14, x13, #1856
+  .inst 0x002011ce //   906 mac16 z[1::2] += x[370] (*) y[226]           toeplitz.py:42
+  sub x7, x9, #1856
+  .inst 0x002011c7 //   910 mac16 z[1::2] += x[434] (*) y[218]           toeplitz.py:42
+  sub x15, x16, #1856
+  .inst 0x002011cf //   914 mac16 z[1::2] += x[498] (*) y[210]           toeplitz.py:42
+  sub x8, x5, #1856
+  .inst 0x002011c8 //   918 mac16 z[1::2] += x[50] (*) y[202]            toeplitz.py:42
+  sub x11, x6, #1856
+  .inst 0x002011cb //   922 mac16 z[1::2] += x[114] (*) y[194]           toeplitz.py:42
+  movz x13, #0x1100
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   931 extrh x[256] = z[9]                          toeplitz.py:56
+  add x9, x3, #3392
+  add x9, x9, #1, lsl #12
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //   926 stz z22, [scratch+7488]                      pieces.py:50
+  movz x16, #0x10c0
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //   932 extrh x[192] = z[1]                          toeplitz.py:56
+  movz x5, #0x1580
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   933 extrh y[384] = z[3]                          toeplitz.py:56
+  movz x6, #0x15c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   934 extrh y[448] = z[11]                         toeplitz.py:56
+  movz x12, #0xc1a0
+  movk x12, #0x73, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   948 vecint z[7] += x[240] + y[416]               toeplitz.py:68
+  movz x10, #0x14c0
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   935 extrh y[192] = z[43]                         toeplitz.py:56
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   815 ldx x3, [constants]                          ntru.py:71
+  movz x7, #0x11c0
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   936 extrh x[448] = z[33]                         toeplitz.py:56
+  movz x15, #0x1040
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   937 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   938 extrh x[128] = z[57]                         toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   939 extrh y[256] = z[51]                         toeplitz.py:56
+  movz x13, #0x1000
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   940 extrh x[0] = z[41]                           toeplitz.py:56
+  movk x12, #0xc0e0
+  movk x12, #0x2f0, lsl #16
+  .inst 0x0020124c //   954 vecint z[47] += x[48] + y[224]               toeplitz.py:68
+  movz x9, #0x1540
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   941 extrh y[320] = z[59]                         toeplitz.py:56
+  add x16, x12, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //   955 vecint z[55] += x[112] + y[288]              toeplitz.py:68
+  add x5, x3, #758
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   847 ldy y4, [scratch+758]                        matrices.py:25
+  movz x6, #0x1400
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   942 extrh y[0] = z[19]                           toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //   943 extrh x[384] = z[25]                         toeplitz.py:56
+  movz x14, #0x1140
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //   944 extrh x[320] = z[17]                         toeplitz.py:56
+  movz x7, #0x1440
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   945 extrh y[64] = z[27]                          toeplitz.py:56
+  movz x15, #0x1480
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   946 extrh y[128] = z[35]                         toeplitz.py:56
+  movk x12, #0xc1e0
+  movk x12, #0xf4, lsl #16
+  .inst 0x0020124c //   958 vecint z[15] += x[304] + y[480]              toeplitz.py:68
+  movz x8, #0x1100
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   947 extrh x[256] = z[5]                          toeplitz.py:56
+  add x11, x3, #3584
+  add x11, x11, #1, lsl #12
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //   927 stz z46, [scratch+7680]                      pieces.py:50
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   879 ldy y6, [constants]                          ntru.py:71
+  add x9, x3, #134
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 //   931 ldz z9, [scratch+134]                        matrices.py:25
+  add x16, x12, #3648
+  add x16, x16, #2063, lsl #12
+  .inst 0x00201250 //   959 vecint z[23] += x[368] + y[32]               toeplitz.py:68
+  movk x12, #0xc060
+  movk x12, #0x1f6, lsl #16
+  .inst 0x0020124c //   960 vecint z[31] += x[432] + y[96]               toeplitz.py:68
+  add x5, x3, #246
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   891 ldy y1, [scratch+246]                        matrices.py:25
+  sub x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   948 extrh x[320] = z[13]                         toeplitz.py:56
+  movk x12, #0x4000
+  movk x12, #0x74, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   962 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  sub x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   949 extrh x[384] = z[21]                         toeplitz.py:56
+  add x14, x12, #2064, lsl #12
+  .inst 0x0020124e //   963 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  add x7, x3, #766
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   907 ldx x5, [scratch+766]                        matrices.py:25
+  movk x16, #0xc0a0
+  movk x16, #0x277, lsl #16
+  .inst 0x00201250 //   961 vecint z[39] += x[496] + y[160]              toeplitz.py:68
+  add x15, x3, #190
+  .inst 0x0020100f //   911 ldx x0, [scratch+190]                        matrices.py:25
+  add x8, x3, #182
+  .inst 0x00201028 //   913 ldy y0, [scratch+182]                        matrices.py:25
+  movz x11, #0x11c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   950 extrh x[448] = z[29]                         toeplitz.py:56
+  add x13, x3, #950
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   915 ldy y7, [scratch+950]                        matrices.py:25
+  add x9, x13, #2954
+  add x9, x9, #1, lsl #12
+  .inst 0x002010a9 //   971 stz z7, [scratch+8000]                       pieces.py:50
+  add x5, x3, #374
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   919 ldy y3, [scratch+374]                        matrices.py:25
+  movk x12, #0x176, lsl #16
+  .inst 0x0020124c //   964 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  add x6, x3, #830
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   923 ldx x6, [scratch+830]                        matrices.py:25
+  add x10, x3, #310
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   925 ldy y2, [scratch+310]                        matrices.py:25
+  movk x16, #0xc160
+  movk x16, #0x3f2, lsl #16
+  .inst 0x00201250 //   956 vecint z[63] += x[176] + y[352]              toeplitz.py:68
+  add x14, x6, #56
+  .inst 0x0020102e //   927 ldy y6, [scratch+886]                        matrices.py:25
+  sub x7, x9, #448
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //   928 stz z30, [scratch+7552]                      pieces.py:50
+  add x15, x6, #2434
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //   929 stz z6, [scratch+7360]                       pieces.py:50
+  sub x8, x9, #256
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //   930 stz z54, [scratch+7744]                      pieces.py:50
+  add x11, x3, #646
+  movk x11, #0x2100, lsl #48
+  .inst 0x0020108b //   936 ldz z33, [scratch+646]                       matrices.py:25
+  add x13, x3, #70
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   932 ldz z1, [scratch+70]                         matrices.py:25
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   932 ldx x4, [constants]                          ntru.py:71
+  movz x5, #0x10c0
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   951 extrh x[192] = z[61]                         toeplitz.py:56
+  movk x12, #0x3f3, lsl #16
+  .inst 0x0020124c //   965 vecint z[63] += x[208] + 0                   toeplitz.py:69
+  movz x6, #0x1080
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   952 extrh x[128] = z[53]                         toeplitz.py:56
+  sub x10, x12, #2064, lsl #12
+  .inst 0x0020124a //   966 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  add x16, x3, #126
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   934 ldx x4, [scratch+126]                        matrices.py:25
+  movz x14, #0x40
+  movk x14, #0x90, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   935 vecint z[9] += x[0] + y[64]                  matrices.py:41
+  movz x7, #0x1000
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   953 extrh x[0] = z[37]                           toeplitz.py:56
+  movk x12, #0x1f7, lsl #16
+  .inst 0x0020124c //   967 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  add x15, x3, #894
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   936 ldx x7, [scratch+894]                        matrices.py:25
+  add x8, x3, #262
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //   943 ldz z25, [scratch+262]                       matrices.py:25
+  add x11, x3, #822
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   938 ldy y5, [scratch+822]                        matrices.py:25
+  movz x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   957 vecint z[1] += x[256] + y[0]                 matrices.py:41
+  add x9, x3, #838
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //   938 ldz z57, [scratch+838]                       matrices.py:25
+  movz x5, #0x1040
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //   954 extrh x[64] = z[45]                          toeplitz.py:56
+  add x6, x3, #774
+  movk x6, #0x3100, lsl #48
+  .inst 0x00201086 //   939 ldz z49, [scratch+774]                       matrices.py:25
+  add x10, x16, #576
+  .inst 0x0020100a //   940 ldx x4, [scratch+702]                        matrices.py:25
+  add x16, x12, #4000, lsl #12
+  .inst 0x00201250 //   968 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  add x14, x3, #710
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //   941 ldz z41, [scratch+710]                       matrices.py:25
+  add x7, x3, #198
+  movk x7, #0x1100, lsl #48
+  .inst 0x00201087 //   944 ldz z17, [scratch+198]                       matrices.py:25
+  add x12, x3, #254
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1120 ldy y2, [scratch+9456]                       matrices.py:25
-  add x8, x12, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1122 ldy y3, [scratch+9520]                       matrices.py:25
+  .inst 0x0020100c //   942 ldx x2, [scratch+254]                        matrices.py:25
+  add x15, x3, #192
+  add x15, x15, #2, lsl #12
+  movk x15, #0x3700, lsl #48
+  .inst 0x002010af //   975 stz z55, [scratch+8384]                      pieces.py:50
+  sub x8, x15, #64
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 //   977 stz z47, [scratch+8320]                      pieces.py:50
+  add x11, x3, #318
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   944 ldx x3, [scratch+318]                        matrices.py:25
+  add x13, x15, #64
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   974 stz z63, [scratch+8448]                      pieces.py:50
+  sub x9, x16, #2064, lsl #12
+  .inst 0x00201249 //   969 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  sub x5, x15, #128
+  movk x5, #0x2700, lsl #48
+  .inst 0x002010a5 //   978 stz z39, [scratch+8256]                      pieces.py:50
+  sub x6, x15, #320
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //   972 stz z15, [scratch+8064]                      pieces.py:50
+  add x10, x3, #2, lsl #12
+  movk x10, #0x1f00, lsl #48
+  .inst 0x002010aa //   976 stz z31, [scratch+8192]                      pieces.py:50
+  sub x16, x10, #64
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   973 stz z23, [scratch+8128]                      pieces.py:50
+  sub x14, x10, #384
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //   955 stz z62, [scratch+7808]                      pieces.py:50
+  add x7, x3, #1278
+  add x12, x10, #384
+  movk x12, #0x100, lsl #48
+  movz x15, #0x80
+  movk x15, #0x112, lsl #16
+  movk x15, #0x1, lsl #48
+  add x8, x15, #64
+  add x8, x8, #2064, lsl #12
+  add x11, x15, #128
+  movk x11, #0x214, lsl #16
+  add x13, x15, #192
+  movk x13, #0x295, lsl #16
+  movz x9, #0x3
+  1: // for i0 < 3
+    .inst 0x00201007 //   947 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
+    .inst 0x0020124f //   970 vecint z[17] += x[128] + y[128]              matrices.py:41
+    add x5, x7, #56
+    .inst 0x00201025 //   949 ldy y0, [scratch+1152*i0+1334]               matrices.py:25
+    .inst 0x002010ac //   966 stz z1, [scratch+768*i0+8576]                matrices.py:51
+    sub x6, x7, #56
+    movk x6, #0x100, lsl #48
+    .inst 0x00201086 //   971 ldz z1, [scratch+1152*i0+1222]               matrices.py:25
+    add x10, x6, #120
+    .inst 0x0020100a //   951 ldx x1, [scratch+1152*i0+1342]               matrices.py:25
+    .inst 0x00201248 //   972 vecint z[25] += x[192] + y[192]              matrices.py:41
+    add x16, x6, #176
+    .inst 0x00201030 //   953 ldy y1, [scratch+1152*i0+1398]               matrices.py:25
+    add x14, x12, #64
+    movk x14, #0x900, lsl #48
+    .inst 0x002010ae //   956 stz z9, [scratch+768*i0+8640]                matrices.py:51
+    add x5, x7, #8
+    movk x5, #0x900, lsl #48
+    .inst 0x00201085 //   973 ldz z9, [scratch+1152*i0+1286]               matrices.py:25
+    add x6, x7, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   955 ldx x2, [scratch+1152*i0+1406]               matrices.py:25
+    .inst 0x0020124b //   974 vecint z[33] += x[256] + y[256]              matrices.py:41
+    add x10, x6, #56
+    .inst 0x0020102a //   957 ldy y2, [scratch+1152*i0+1462]               matrices.py:25
+    add x16, x12, #128
+    movk x16, #0x1100, lsl #48
+    .inst 0x002010b0 //   979 stz z17, [scratch+768*i0+8704]               matrices.py:51
+    add x14, x7, #72
+    movk x14, #0x1100, lsl #48
+    .inst 0x0020108e //   979 ldz z17, [scratch+1152*i0+1350]              matrices.py:25
+    add x5, x7, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //   959 ldx x3, [scratch+1152*i0+1470]               matrices.py:25
+    .inst 0x0020124d //   975 vecint z[41] += x[320] + y[320]              matrices.py:41
+    add x6, x5, #56
+    .inst 0x00201026 //   961 ldy y3, [scratch+1152*i0+1526]               matrices.py:25
+    add x10, x12, #192
+    movk x10, #0x1900, lsl #48
+    .inst 0x002010aa //   981 stz z25, [scratch+768*i0+8768]               matrices.py:51
+    add x16, x7, #136
+    movk x16, #0x1900, lsl #48
+    .inst 0x00201090 //   981 ldz z25, [scratch+1152*i0+1414]              matrices.py:25
+    add x14, x7, #576
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   963 ldx x4, [scratch+1152*i0+1854]               matrices.py:25
+    add x5, x8, #192
+    movk x5, #0x316, lsl #16
+    .inst 0x00201245 //   976 vecint z[49] += x[384] + y[384]              matrices.py:41
+    add x6, x14, #56
+    .inst 0x00201026 //   965 ldy y4, [scratch+1152*i0+1910]               matrices.py:25
+    add x10, x12, #384
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa //   983 stz z33, [scratch+768*i0+8960]               matrices.py:51
+    add x16, x7, #520
+    movk x16, #0x2100, lsl #48
+    .inst 0x00201090 //   983 ldz z33, [scratch+1152*i0+1798]              matrices.py:25
+    add x14, x7, #640
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   967 ldx x5, [scratch+1152*i0+1918]               matrices.py:25
+    add x6, x8, #256
+    movk x6, #0x397, lsl #16
+    .inst 0x00201246 //   977 vecint z[57] += x[448] + y[448]              matrices.py:41
+    add x10, x14, #56
+    .inst 0x0020102a //   969 ldy y5, [scratch+1152*i0+1974]               matrices.py:25
+    add x16, x12, #448
+    movk x16, #0x2900, lsl #48
+    .inst 0x002010b0 //   984 stz z41, [scratch+768*i0+9024]               matrices.py:51
+    add x14, x7, #584
+    movk x14, #0x2900, lsl #48
+    .inst 0x0020108e //   984 ldz z41, [scratch+1152*i0+1862]              matrices.py:25
+    add x10, x7, #704
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   971 ldx x6, [scratch+1152*i0+1982]               matrices.py:25
+    movz x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   978 vecint z[1] += x[0] + y[0]                   matrices.py:41
+    add x14, x10, #56
+    .inst 0x0020102e //   973 ldy y6, [scratch+1152*i0+2038]               matrices.py:25
+    add x10, x12, #512
+    movk x10, #0x3100, lsl #48
+    .inst 0x002010aa //   985 stz z49, [scratch+768*i0+9088]               matrices.py:51
+    add x16, x7, #648
+    movk x16, #0x3100, lsl #48
+    .inst 0x00201090 //   985 ldz z49, [scratch+1152*i0+1926]              matrices.py:25
+    add x14, x7, #768
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   975 ldx x7, [scratch+1152*i0+2046]               matrices.py:25
+    sub x10, x8, #128
+    movk x10, #0x91, lsl #16
+    .inst 0x0020124a //   980 vecint z[9] += x[64] + y[64]                 matrices.py:41
+    add x16, x14, #56
+    .inst 0x00201030 //   977 ldy y7, [scratch+1152*i0+2102]               matrices.py:25
+    add x14, x12, #576
+    movk x14, #0x3900, lsl #48
+    .inst 0x002010ae //   986 stz z57, [scratch+768*i0+9152]               matrices.py:51
+    add x10, x7, #712
+    movk x10, #0x3900, lsl #48
+    .inst 0x0020108a //   986 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
+    add x7, x7, #1152
+    add x12, x12, #768
+  subs x9, x9, #1
+  b.ne 1b
+  .inst 0x0020124f //  1044 vecint z[17] += x[128] + y[128]              matrices.py:41
+  add x9, x3, #2688
+  add x9, x9, #2, lsl #12
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1045 stz z1, [scratch+10880]                      matrices.py:51
+  add x7, x2, #1280
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //  1043 ldx x0,x1, [b+1280]                          pieces.py:86
+  .inst 0x00201248 //  1048 vecint z[25] += x[192] + y[192]              matrices.py:41
+  add x12, x9, #64
+  movk x12, #0x900, lsl #48
+  .inst 0x002010ac //  1049 stz z9, [scratch+10944]                      matrices.py:51
+  .inst 0x0020124b //  1052 vecint z[33] += x[256] + y[256]              matrices.py:41
+  .inst 0x0020124d //  1056 vecint z[41] += x[320] + y[320]              matrices.py:41
+  .inst 0x00201245 //  1060 vecint z[49] += x[384] + y[384]              matrices.py:41
+  add x16, x3, #112
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //  1047 ldy y0, [scratch+4208]                       matrices.py:25
+  .inst 0x00201246 //  1064 vecint z[57] += x[448] + y[448]              matrices.py:41
+  movz x14, #0x3800, lsl #16
+  .inst 0x002011ce //  1026 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  sub x10, x16, #56
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1049 ldy y1, [scratch+4152]                       matrices.py:25
+  add x15, x3, #3632
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1051 ldy y2, [scratch+3632]                       matrices.py:25
+  add x9, x9, #128
+  movk x9, #0x1100, lsl #48
+  .inst 0x002010a9 //  1053 stz z17, [scratch+11008]                     matrices.py:51
+  add x7, x3, #3576
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1053 ldy y3, [scratch+3576]                       matrices.py:25
+  add x8, x9, #64
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 //  1057 stz z25, [scratch+11072]                     matrices.py:51
+  add x12, x9, #256
+  movk x12, #0x2100, lsl #48
+  .inst 0x002010ac //  1061 stz z33, [scratch+11264]                     matrices.py:51
+  add x11, x3, #3056
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1055 ldy y4, [scratch+3056]                       matrices.py:25
+  add x13, x9, #320
+  movk x13, #0x2900, lsl #48
+  .inst 0x002010ad //  1065 stz z41, [scratch+11328]                     matrices.py:51
+  add x5, x9, #384
+  movk x5, #0x3100, lsl #48
+  .inst 0x002010a5 //  1069 stz z49, [scratch+11392]                     matrices.py:51
+  add x16, x3, #3000
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1057 ldy y5, [scratch+3000]                       matrices.py:25
+  add x6, x9, #448
+  movk x6, #0x3900, lsl #48
+  .inst 0x002010a6 //  1074 stz z57, [scratch+11456]                     matrices.py:51
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //  1075 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  add x10, x3, #2480
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1059 ldy y6, [scratch+2480]                       matrices.py:25
+  add x15, x3, #2424
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1061 ldy y7, [scratch+2424]                       matrices.py:25
+  add x9, x2, #0
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //  1063 ldx x2,x3, [b]                               pieces.py:86
+  add x7, x2, #512
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1067 ldx x4, [b+512]                              pieces.py:86
+  add x8, x2, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1069 ldx x5, [b+128]                              pieces.py:86
+  movz x12, #0xc800
+  movk x12, #0x9000, lsl #32
+  .inst 0x002011cc //  1070 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
+  add x11, x3, #1904
+  .inst 0x0020102b //  1071 ldy y0, [scratch+1904]                       matrices.py:25
+  add x13, x2, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1073 ldx x6, [b+576]                              pieces.py:86
+  add x5, x12, #64
+  add x5, x5, #256, lsl #12
+  .inst 0x002011c5 //  1079 mac16 z[1::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
+  add x16, x3, #1848
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1075 ldy y1, [scratch+1848]                       matrices.py:25
+  add x6, x2, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1077 ldx x7, [b+192]                              pieces.py:86
+  add x14, x12, #2176
+  .inst 0x002011ce //  1083 mac16 z[0::2] += x[52]{:8} (*) y[128]        toeplitz.py:47
+  add x10, x3, #496
+  add x10, x10, #2, lsl #12
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1079 ldy y2, [scratch+8688]                       matrices.py:25
+  add x15, x5, #2176
+  .inst 0x002011cf //  1087 mac16 z[1::2] += x[52]{:8} (*) y[192]        toeplitz.py:47
+  add x9, x10, #64
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1081 ldy y3, [scratch+8752]                       matrices.py:25
+  movk x12, #0xd900
+  .inst 0x002011cc //  1091 mac16 z[0::2] += x[54]{:8} (*) y[256]        toeplitz.py:47
+  sub x7, x10, #56
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1083 ldy y4, [scratch+8632]                       matrices.py:25
+  movk x5, #0xd940
+  .inst 0x002011c5 //  1095 mac16 z[1::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
+  add x8, x10, #8
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1085 ldy y5, [scratch+8696]                       matrices.py:25
+  add x11, x12, #2176
+  .inst 0x002011cb //  1099 mac16 z[0::2] += x[56]{:8} (*) y[384]        toeplitz.py:47
+  add x13, x10, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1087 ldy y6, [scratch+9072]                       matrices.py:25
+  add x16, x5, #2176
+  .inst 0x002011d0 //  1103 mac16 z[1::2] += x[56]{:8} (*) y[448]        toeplitz.py:47
+  add x6, x10, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1089 ldy y7, [scratch+9136]                       matrices.py:25
+  add x14, x12, #3840
+  .inst 0x002011ce //  1107 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
+  add x10, x3, #824
+  add x10, x10, #2, lsl #12
+  .inst 0x0020102a //  1091 ldy y0, [scratch+9016]                       matrices.py:25
+  add x15, x5, #3840
+  .inst 0x002011cf //  1111 mac16 z[1::2] += x[58]{:8} (*) y[64]         toeplitz.py:47
+  add x9, x2, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1093 ldx x1, [b+448]                              pieces.py:86
+  add x12, x2, #384
+  .inst 0x0020100c //  1095 ldx x0, [b+384]                              pieces.py:86
+  movz x7, #0xb2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1115 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
+  add x5, x10, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1097 ldy y1, [scratch+9080]                       matrices.py:25
+  movz x8, #0xaa
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1119 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
+  movz x11, #0xa2
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1123 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
+  movz x13, #0x9a
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1127 mac16 z[0::2] += x[448] (*) y[154]           toeplitz.py:42
+  movz x16, #0x132
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1131 mac16 z[1::2] += x[64] (*) y[306]            toeplitz.py:42
+  add x6, x9, #842
+  .inst 0x00201006 //  1099 ldx x1, [b+1290]                             pieces.py:79
+  movz x14, #0x12a
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1135 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
+  add x10, x2, #640
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020100a //  1101 ldx x4,x5, [b+640]                           pieces.py:86
+  movz x15, #0x122
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1139 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
+  add x12, x2, #256
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //  1105 ldx x6,x7, [b+256]                           pieces.py:86
+  sub x7, x14, #16
+  .inst 0x002011c7 //  1143 mac16 z[1::2] += x[256] (*) y[282]           toeplitz.py:42
+  movz x5, #0x92
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1147 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
+  movz x8, #0x112
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1151 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
+  sub x11, x13, #16
+  .inst 0x002011cb //  1155 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
+  add x13, x12, #512
+  .inst 0x0020100d //  1109 ldx x6,x7, [b+768]                           pieces.py:86
+  movz x16, #0x82
+  .inst 0x002011d0 //  1159 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
+  add x14, x3, #1264
+  add x14, x14, #2, lsl #12
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1113 ldy y2, [scratch+9456]                       matrices.py:25
+  add x10, x14, #64
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1115 ldy y3, [scratch+9520]                       matrices.py:25
   movz x15, #0xf9b2
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1170 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  .inst 0x00201005 //  1124 ldx x1, [b+448]                              pieces.py:86
-  movz x7, #0xf9aa
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1174 mac16 z[0::2] += x[190] (*) y[426]           toeplitz.py:42
-  add x16, x2, #512
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1126 ldx x2, [b+512]                              pieces.py:86
-  movz x11, #0x10a
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1178 mac16 z[1::2] += x[384] (*) y[266]           toeplitz.py:42
-  movz x6, #0x102
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1182 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  add x10, x2, #128
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020100a //  1128 ldx x4,x5,x6,x7, [b+128]                     pieces.py:86
-  movz x14, #0xf832
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1186 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
-  movz x9, #0xf82a
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1190 mac16 z[1::2] += x[126] (*) y[42]            toeplitz.py:42
-  .inst 0x0020100d //  1136 ldx x1, [b+1290]                             pieces.py:79
-  sub x12, x12, #56
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1138 ldy y4, [scratch+9400]                       matrices.py:25
-  sub x8, x8, #56
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1140 ldy y5, [scratch+9464]                       matrices.py:25
+  .inst 0x002011cf //  1163 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
+  .inst 0x00201009 //  1117 ldx x1, [b+448]                              pieces.py:86
+  movz x12, #0xf9aa
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1167 mac16 z[0::2] += x[190] (*) y[426]           toeplitz.py:42
+  add x7, x2, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1119 ldx x2, [b+512]                              pieces.py:86
+  movz x5, #0x10a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1171 mac16 z[1::2] += x[384] (*) y[266]           toeplitz.py:42
+  movz x8, #0x102
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1175 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
+  add x11, x2, #128
+  movk x11, #0x5400, lsl #48
+  .inst 0x0020100b //  1121 ldx x4,x5,x6,x7, [b+128]                     pieces.py:86
+  movz x13, #0xf832
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1179 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
+  movz x16, #0xf82a
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1183 mac16 z[1::2] += x[126] (*) y[42]            toeplitz.py:42
+  .inst 0x00201006 //  1129 ldx x1, [b+1290]                             pieces.py:79
+  sub x14, x14, #56
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1131 ldy y4, [scratch+9400]                       matrices.py:25
+  sub x10, x10, #56
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1133 ldy y5, [scratch+9464]                       matrices.py:25
   movz x15, #0xf9a2
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1194 mac16 z[0::2] += x[254] (*) y[418]           toeplitz.py:42
-  add x7, x2, #576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1142 ldx x3, [b+576]                              pieces.py:86
-  movz x11, #0xf99a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1198 mac16 z[0::2] += x[318] (*) y[410]           toeplitz.py:42
-  add x6, x2, #640
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1144 ldx x4, [b+640]                              pieces.py:86
-  movz x10, #0xf992
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1202 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  add x14, x2, #704
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1146 ldx x5, [b+704]                              pieces.py:86
-  movz x9, #0xf98a
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1206 mac16 z[0::2] += x[446] (*) y[394]           toeplitz.py:42
-  add x13, x2, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1148 ldx x6, [b+768]                              pieces.py:86
-  movz x12, #0xf982
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1210 mac16 z[0::2] += x[510] (*) y[386]           toeplitz.py:42
-  add x8, x2, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1150 ldx x7, [b+832]                              pieces.py:86
+  .inst 0x002011cf //  1187 mac16 z[0::2] += x[254] (*) y[418]           toeplitz.py:42
+  add x12, x2, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1135 ldx x3, [b+576]                              pieces.py:86
+  movz x5, #0xf99a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1191 mac16 z[0::2] += x[318] (*) y[410]           toeplitz.py:42
+  add x8, x2, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1137 ldx x4, [b+640]                              pieces.py:86
+  movz x11, #0xf992
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1195 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
+  add x13, x2, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1139 ldx x5, [b+704]                              pieces.py:86
+  movz x16, #0xf98a
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1199 mac16 z[0::2] += x[446] (*) y[394]           toeplitz.py:42
+  add x6, x2, #768
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1141 ldx x6, [b+768]                              pieces.py:86
+  movz x14, #0xf982
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1203 mac16 z[0::2] += x[510] (*) y[386]           toeplitz.py:42
+  add x10, x2, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1143 ldx x7, [b+832]                              pieces.py:86
   add x15, x3, #1648
   add x15, x15, #2, lsl #12
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1152 ldy y6, [scratch+9840]                       matrices.py:25
-  add x11, x15, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1154 ldy y7, [scratch+9904]                       matrices.py:25
-  movz x10, #0xf822
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1214 mac16 z[1::2] += x[190] (*) y[34]            toeplitz.py:42
-  movz x9, #0xf81a
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1218 mac16 z[1::2] += x[254] (*) y[26]            toeplitz.py:42
-  movz x12, #0xf812
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1222 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  movz x8, #0xf80a
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1226 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
+  .inst 0x0020102f //  1145 ldy y6, [scratch+9840]                       matrices.py:25
+  add x5, x15, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1147 ldy y7, [scratch+9904]                       matrices.py:25
+  movz x11, #0xf822
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  1207 mac16 z[1::2] += x[190] (*) y[34]            toeplitz.py:42
+  movz x16, #0xf81a
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1211 mac16 z[1::2] += x[254] (*) y[26]            toeplitz.py:42
+  movz x14, #0xf812
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1215 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  movz x10, #0xf80a
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1219 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
   add x15, x2, #0
   movk x15, #0x5200, lsl #48
-  .inst 0x0020100f //  1156 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  movz x11, #0xf802
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1230 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x10, x2, #256
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1164 ldx x6,x7, [b+256]                           pieces.py:86
-  add x9, x3, #1592
-  add x9, x9, #2, lsl #12
-  .inst 0x00201029 //  1168 ldy y0, [scratch+9784]                       matrices.py:25
-  add x12, x9, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1170 ldy y1, [scratch+9848]                       matrices.py:25
-  movz x8, #0xf0b2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1234 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-  .inst 0x00201005 //  1172 ldx x1, [b+448]                              pieces.py:86
-  movz x11, #0xf0aa
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1238 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
-  .inst 0x00201010 //  1174 ldx x2, [b+512]                              pieces.py:86
-  movz x9, #0xf0a2
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1242 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
-  .inst 0x00201007 //  1176 ldx x3, [b+576]                              pieces.py:86
-  movz x12, #0xf09a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1246 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
-  .inst 0x00201006 //  1178 ldx x4, [b+640]                              pieces.py:86
-  movz x8, #0xf092
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  1250 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100e //  1180 ldx x5, [b+704]                              pieces.py:86
-  movz x11, #0xf08a
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1254 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
-  .inst 0x0020100d //  1182 ldx x6, [b+768]                              pieces.py:86
-  movz x9, #0xf132
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1258 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
-  movz x12, #0xf12a
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1262 mac16 z[1::2] += x[124] (*) y[298]           toeplitz.py:42
-  add x8, x5, #842
-  .inst 0x00201008 //  1184 ldx x1, [b+1290]                             pieces.py:79
-  movz x14, #0xf122
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1266 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
-  movz x11, #0xf11a
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1270 mac16 z[1::2] += x[252] (*) y[282]           toeplitz.py:42
-  movz x9, #0xf112
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1274 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  movz x12, #0xf10a
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1278 mac16 z[1::2] += x[380] (*) y[266]           toeplitz.py:42
-  .inst 0x0020100f //  1186 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  movz x8, #0xf082
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1282 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
-  add x14, x2, #832
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1194 ldx x7, [b+832]                              pieces.py:86
-  add x11, x3, #2032
-  add x11, x11, #2, lsl #12
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1196 ldy y2, [scratch+10224]                      matrices.py:25
-  add x9, x11, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1198 ldy y3, [scratch+10288]                      matrices.py:25
-  movz x12, #0xe9b2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1286 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-  .inst 0x00201005 //  1200 ldx x1, [b+448]                              pieces.py:86
+  .inst 0x0020100f //  1149 ldx x2,x3,x4,x5, [b]                         pieces.py:86
+  movz x5, #0xf802
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
+  add x11, x2, #256
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020100b //  1157 ldx x6,x7, [b+256]                           pieces.py:86
+  add x16, x3, #1592
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1161 ldy y0, [scratch+9784]                       matrices.py:25
+  add x14, x16, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1163 ldy y1, [scratch+9848]                       matrices.py:25
+  movz x10, #0xf0b2
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1227 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
+  .inst 0x00201009 //  1165 ldx x1, [b+448]                              pieces.py:86
+  movz x5, #0xf0aa
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1231 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1167 ldx x2, [b+512]                              pieces.py:86
+  movz x16, #0xf0a2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1235 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
+  .inst 0x0020100c //  1169 ldx x3, [b+576]                              pieces.py:86
+  movz x14, #0xf09a
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1239 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
+  .inst 0x00201008 //  1171 ldx x4, [b+640]                              pieces.py:86
+  movz x10, #0xf092
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1243 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100d //  1173 ldx x5, [b+704]                              pieces.py:86
+  movz x5, #0xf08a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1247 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
+  .inst 0x00201006 //  1175 ldx x6, [b+768]                              pieces.py:86
+  movz x16, #0xf132
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1251 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
+  movz x14, #0xf12a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1255 mac16 z[1::2] += x[124] (*) y[298]           toeplitz.py:42
+  add x10, x9, #842
+  .inst 0x0020100a //  1177 ldx x1, [b+1290]                             pieces.py:79
+  movz x5, #0xf122
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1259 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
+  movz x6, #0xf11a
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1263 mac16 z[1::2] += x[252] (*) y[282]           toeplitz.py:42
+  movz x16, #0xf112
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1267 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
+  movz x14, #0xf10a
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1271 mac16 z[1::2] += x[380] (*) y[266]           toeplitz.py:42
+  .inst 0x0020100f //  1179 ldx x2,x3,x4,x5, [b]                         pieces.py:86
+  movz x10, #0xf082
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1275 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
+  add x5, x2, #832
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1187 ldx x7, [b+832]                              pieces.py:86
+  add x6, x3, #2032
+  add x6, x6, #2, lsl #12
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1189 ldy y2, [scratch+10224]                      matrices.py:25
+  add x16, x6, #64
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1191 ldy y3, [scratch+10288]                      matrices.py:25
+  movz x14, #0xe9b2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1279 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
+  .inst 0x00201009 //  1193 ldx x1, [b+448]                              pieces.py:86
   movz x15, #0xf102
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1290 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100a //  1202 ldx x6,x7, [b+256]                           pieces.py:86
-  movz x8, #0xe9aa
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1294 mac16 z[0::2] += x[186] (*) y[426]           toeplitz.py:42
-  .inst 0x00201010 //  1206 ldx x2, [b+512]                              pieces.py:86
-  sub x11, x11, #56
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1208 ldy y4, [scratch+10168]                      matrices.py:25
-  movz x9, #0xe9a2
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1298 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-  movz x12, #0xe99a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1302 mac16 z[0::2] += x[314] (*) y[410]           toeplitz.py:42
-  movz x5, #0xe832
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1306 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  movz x15, #0xe82a
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1310 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
-  .inst 0x00201007 //  1210 ldx x3, [b+576]                              pieces.py:86
-  .inst 0x00201006 //  1212 ldx x4, [b+640]                              pieces.py:86
-  movz x10, #0xe992
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1314 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  movz x8, #0xe98a
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1318 mac16 z[0::2] += x[442] (*) y[394]           toeplitz.py:42
-  .inst 0x0020100d //  1214 ldx x6, [b+768]                              pieces.py:86
-  add x16, x2, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1216 ldx x5, [b+704]                              pieces.py:86
-  add x11, x11, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1218 ldy y5, [scratch+10232]                      matrices.py:25
-  movz x9, #0xe982
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1322 mac16 z[0::2] += x[506] (*) y[386]           toeplitz.py:42
-  add x12, x11, #376
+  .inst 0x002011cf //  1283 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100b //  1195 ldx x6,x7, [b+256]                           pieces.py:86
+  movz x10, #0xe9aa
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1287 mac16 z[0::2] += x[186] (*) y[426]           toeplitz.py:42
+  .inst 0x00201007 //  1199 ldx x2, [b+512]                              pieces.py:86
+  sub x6, x6, #56
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1201 ldy y4, [scratch+10168]                      matrices.py:25
+  movz x16, #0xe9a2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1291 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100c //  1203 ldx x3, [b+576]                              pieces.py:86
+  add x14, x6, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1205 ldy y5, [scratch+10232]                      matrices.py:25
+  movz x9, #0xe99a
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1295 mac16 z[0::2] += x[314] (*) y[410]           toeplitz.py:42
+  .inst 0x00201008 //  1207 ldx x4, [b+640]                              pieces.py:86
+  movz x15, #0xe832
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1299 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
+  movz x11, #0xe992
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1303 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100d //  1209 ldx x5, [b+704]                              pieces.py:86
+  movz x10, #0xe82a
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1307 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
+  movz x7, #0xe822
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1311 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
+  movz x6, #0xe81a
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1315 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
+  movz x16, #0xe98a
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1319 mac16 z[0::2] += x[442] (*) y[394]           toeplitz.py:42
+  add x12, x2, #768
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1220 ldy y6, [scratch+10608]                      matrices.py:25
-  add x5, x11, #440
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1222 ldy y7, [scratch+10672]                      matrices.py:25
-  .inst 0x0020100e //  1224 ldx x7, [b+832]                              pieces.py:86
-  movz x15, #0xe822
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1326 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
-  movz x7, #0xe81a
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1330 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
-  movz x6, #0xe812
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1334 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  movz x10, #0xe80a
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1338 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
-  movz x8, #0xe802
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1342 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  movz x13, #0xe132
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1346 mac16 z[1::2] += x[56] (*) y[306]            toeplitz.py:42
-  movz x16, #0xe12a
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1350 mac16 z[1::2] += x[120] (*) y[298]           toeplitz.py:42
-  sub x11, x15, #1792
-  .inst 0x002011cb //  1354 mac16 z[1::2] += x[184] (*) y[290]           toeplitz.py:42
-  add x9, x2, #1290
+  .inst 0x0020100c //  1211 ldx x6, [b+768]                              pieces.py:86
+  movz x14, #0xe982
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1323 mac16 z[0::2] += x[506] (*) y[386]           toeplitz.py:42
+  .inst 0x00201005 //  1213 ldx x7, [b+832]                              pieces.py:86
+  add x9, x3, #2416
+  add x9, x9, #2, lsl #12
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1226 ldx x6, [b+1290]                             pieces.py:79
-  add x12, x2, #64
-  .inst 0x0020100c //  1228 ldx x0, [b+64]                               pieces.py:86
+  .inst 0x00201029 //  1215 ldy y6, [scratch+10608]                      matrices.py:25
+  movz x8, #0xe812
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1327 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
+  add x15, x9, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1217 ldy y7, [scratch+10672]                      matrices.py:25
+  movz x11, #0xe80a
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1331 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
+  movz x13, #0xe802
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1335 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  add x10, x12, #522
+  .inst 0x0020100a //  1219 ldx x6, [b+1290]                             pieces.py:79
+  sub x7, x5, #832
+  .inst 0x00201007 //  1221 ldx x7, [b]                                  pieces.py:86
+  movz x6, #0xe132
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1339 mac16 z[1::2] += x[56] (*) y[306]            toeplitz.py:42
+  add x16, x2, #64
+  .inst 0x00201010 //  1223 ldx x0, [b+64]                               pieces.py:86
+  add x12, x3, #2360
+  add x12, x12, #2, lsl #12
+  .inst 0x0020102c //  1225 ldy y0, [scratch+10552]                      matrices.py:25
+  movz x14, #0xe12a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1343 mac16 z[1::2] += x[120] (*) y[298]           toeplitz.py:42
   add x5, x2, #128
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1230 ldx x1, [b+128]                              pieces.py:86
-  add x14, x2, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1232 ldx x2, [b+192]                              pieces.py:86
-  sub x15, x7, #1792
-  .inst 0x002011cf //  1358 mac16 z[1::2] += x[248] (*) y[282]           toeplitz.py:42
-  sub x7, x6, #1792
-  .inst 0x002011c7 //  1362 mac16 z[1::2] += x[312] (*) y[274]           toeplitz.py:42
-  add x6, x2, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1234 ldx x4, [b+320]                              pieces.py:86
-  add x10, x2, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1236 ldx x7, [b]                                  pieces.py:86
-  add x8, x3, #2424
-  add x8, x8, #2, lsl #12
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1238 ldy y1, [scratch+10616]                      matrices.py:25
-  movz x13, #0xe0b2
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1366 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  add x16, x3, #2360
-  add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1240 ldy y0, [scratch+10552]                      matrices.py:25
-  movz x11, #0xe0aa
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1370 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  movz x12, #0xe0a2
-  .inst 0x002011cc //  1374 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
+  .inst 0x00201005 //  1227 ldx x1, [b+128]                              pieces.py:86
+  add x9, x12, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1229 ldy y1, [scratch+10616]                      matrices.py:25
+  movz x8, #0xe122
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1347 mac16 z[1::2] += x[184] (*) y[290]           toeplitz.py:42
+  add x15, x2, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1231 ldx x2, [b+192]                              pieces.py:86
+  movz x11, #0xe11a
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1351 mac16 z[1::2] += x[248] (*) y[282]           toeplitz.py:42
+  add x13, x2, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1233 ldx x3, [b+256]                              pieces.py:86
+  movz x6, #0xe112
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1355 mac16 z[1::2] += x[312] (*) y[274]           toeplitz.py:42
+  add x16, x2, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1235 ldx x4, [b+320]                              pieces.py:86
+  movz x12, #0xe0b2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1359 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
+  movz x14, #0xe0aa
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1363 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
   add x5, x2, #768
   movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1242 ldx x6,x7, [b+768]                           pieces.py:86
-  movz x14, #0xe09a
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1378 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
-  movz x15, #0xe10a
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1382 mac16 z[1::2] += x[376] (*) y[266]           toeplitz.py:42
-  movz x7, #0xe102
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1386 mac16 z[1::2] += x[440] (*) y[258]           toeplitz.py:42
+  .inst 0x00201005 //  1237 ldx x6,x7, [b+768]                           pieces.py:86
+  movz x9, #0xe0a2
+  .inst 0x002011c9 //  1367 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
+  movz x8, #0xe09a
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1371 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
+  movz x15, #0xe092
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1375 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
+  movz x11, #0xe08a
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1379 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  movz x13, #0xe10a
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1383 mac16 z[1::2] += x[376] (*) y[266]           toeplitz.py:42
   add x6, x2, #384
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1251 ldx x5, [b+384]                              pieces.py:86
-  add x8, x16, #384
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1253 ldy y4, [scratch+10936]                      matrices.py:25
-  add x13, x16, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1255 ldy y5, [scratch+11000]                      matrices.py:25
-  .inst 0x00201009 //  1257 ldx x6, [b+1290]                             pieces.py:79
-  add x16, x2, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1259 ldx x3, [b+256]                              pieces.py:86
-  movz x11, #0xe092
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1390 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
-  movz x12, #0xe08a
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1394 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  .inst 0x00201006 //  1248 ldx x5, [b+384]                              pieces.py:86
+  movz x16, #0xe102
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1387 mac16 z[1::2] += x[440] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100a //  1252 ldx x6, [b+1290]                             pieces.py:79
+  .inst 0x00201007 //  1254 ldx x7, [b]                                  pieces.py:86
+  add x12, x3, #2744
+  add x12, x12, #2, lsl #12
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1256 ldy y4, [scratch+10936]                      matrices.py:25
+  add x14, x12, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1258 ldy y5, [scratch+11000]                      matrices.py:25
   movz x5, #0xe082
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1398 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  add x14, x8, #56
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1263 ldy y2, [scratch+10992]                      matrices.py:25
-  add x15, x8, #120
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1265 ldy y3, [scratch+11056]                      matrices.py:25
-  .inst 0x0020100a //  1267 ldx x7, [b]                                  pieces.py:86
-  movz x7, #0xd9b2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1402 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
-  movz x6, #0xd9aa
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1406 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
-  movz x8, #0xd9a2
-  .inst 0x002011c8 //  1410 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
-  sub x13, x9, #842
-  .inst 0x0020100d //  1275 ldx x6, [b+448]                              pieces.py:86
-  movz x9, #0xd99a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1414 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
-  add x16, x2, #576
-  .inst 0x00201010 //  1279 ldx x0, [b+576]                              pieces.py:86
-  sub x11, x11, #1792
-  .inst 0x002011cb //  1418 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
-  add x12, x2, #704
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1283 ldx x2, [b+704]                              pieces.py:86
-  add x5, x10, #512
-  .inst 0x00201005 //  1285 ldx x7, [b+512]                              pieces.py:86
-  movz x14, #0xd98a
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1422 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
-  add x15, x2, #640
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1287 ldx x1, [b+640]                              pieces.py:86
-  movz x10, #0xd982
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1426 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
-  add x7, x3, #3184
-  add x7, x7, #2, lsl #12
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1291 ldy y6, [scratch+11376]                      matrices.py:25
-  add x6, x2, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1293 ldx x4, [b+832]                              pieces.py:86
+  .inst 0x002011c5 //  1391 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  add x9, x12, #56
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1260 ldy y2, [scratch+10992]                      matrices.py:25
+  add x8, x12, #120
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1262 ldy y3, [scratch+11056]                      matrices.py:25
+  movz x15, #0xd9b2
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1395 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
+  sub x11, x10, #842
+  .inst 0x0020100b //  1264 ldx x6, [b+448]                              pieces.py:86
+  movz x13, #0xd9aa
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1399 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
+  add x6, x7, #512
+  .inst 0x00201006 //  1266 ldx x7, [b+512]                              pieces.py:86
+  movz x16, #0xd9a2
+  .inst 0x002011d0 //  1403 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
+  add x10, x2, #576
+  .inst 0x0020100a //  1268 ldx x0, [b+576]                              pieces.py:86
+  movz x7, #0xd99a
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1407 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  add x12, x2, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1272 ldx x1, [b+640]                              pieces.py:86
+  movz x14, #0xd992
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1411 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
+  add x5, x2, #704
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1276 ldx x2, [b+704]                              pieces.py:86
+  movz x9, #0xd98a
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1415 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
   add x8, x2, #768
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1295 ldx x3, [b+768]                              pieces.py:86
-  add x13, x7, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1297 ldy y7, [scratch+11440]                      matrices.py:25
-  movz x9, #0xd832
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1430 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  movz x16, #0xd82a
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1434 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  movz x11, #0xd822
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1438 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  movz x12, #0xd81a
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1442 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  movz x5, #0xd812
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1446 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  movz x14, #0xd80a
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1450 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  movz x15, #0xd802
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1454 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  sub x10, x6, #832
-  .inst 0x0020100a //  1319 ldx x4, [b]                                  pieces.py:86
-  add x7, x3, #3128
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1321 ldy y0, [scratch+11320]                      matrices.py:25
-  sub x6, x9, #1792
-  .inst 0x002011c6 //  1458 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
-  add x8, x2, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1323 ldx x5, [b+64]                               pieces.py:86
-  add x13, x7, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1325 ldy y1, [scratch+11384]                      matrices.py:25
-  sub x9, x16, #1792
-  .inst 0x002011c9 //  1462 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
-  add x16, x2, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1327 ldx x6, [b+128]                              pieces.py:86
-  sub x11, x11, #1792
-  .inst 0x002011cb //  1466 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
-  add x12, x2, #1290
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1331 ldx x3, [b+1290]                             pieces.py:79
-  add x5, x2, #192
+  .inst 0x00201008 //  1280 ldx x3, [b+768]                              pieces.py:86
+  movz x15, #0xd832
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1419 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
+  movz x11, #0xd82a
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1423 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
+  movz x13, #0xd822
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1427 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
+  movz x6, #0xd81a
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1431 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
+  movz x16, #0xd812
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1435 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
+  movz x10, #0xd80a
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1439 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
+  movz x7, #0xd982
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1443 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
+  add x12, x2, #832
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1308 ldx x4, [b+832]                              pieces.py:86
+  add x14, x3, #3184
+  add x14, x14, #2, lsl #12
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1310 ldy y6, [scratch+11376]                      matrices.py:25
+  add x5, x14, #64
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1333 ldx x7, [b+192]                              pieces.py:86
-  movz x14, #0xd11a
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1470 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
-  movz x15, #0xd112
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1474 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
-  add x7, x2, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1339 ldx x1, [b+320]                              pieces.py:86
-  add x6, x2, #256
-  .inst 0x00201006 //  1341 ldx x0, [b+256]                              pieces.py:86
-  movz x8, #0xd0b2
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1478 mac16 z[0::2] += x[244] (*) y[178]           toeplitz.py:42
-  movz x13, #0xd0aa
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1482 mac16 z[0::2] += x[308] (*) y[170]           toeplitz.py:42
-  add x9, x2, #768
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201009 //  1347 ldx x3,x4, [b+768]                           pieces.py:86
-  movz x16, #0xd10a
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1486 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
-  movz x11, #0xd102
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1490 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  add x5, x2, #384
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1355 ldx x2, [b+384]                              pieces.py:86
-  .inst 0x0020100a //  1357 ldx x4, [b]                                  pieces.py:86
-  .inst 0x0020100c //  1359 ldx x3, [b+1290]                             pieces.py:79
-  movz x14, #0xd0a2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1494 mac16 z[0::2] += x[372] (*) y[162]           toeplitz.py:42
-  movz x15, #0xd09a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1498 mac16 z[0::2] += x[436] (*) y[154]           toeplitz.py:42
-  movz x7, #0xd092
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1502 mac16 z[0::2] += x[500] (*) y[146]           toeplitz.py:42
-  movz x6, #0xd08a
-  .inst 0x002011c6 //  1506 mac16 z[0::2] += x[52] (*) y[138]            toeplitz.py:42
-  movz x8, #0xd082
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1510 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
-  movz x13, #0xc9b2
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1514 mac16 z[0::2] += x[242] (*) y[434]           toeplitz.py:42
-  sub x9, x12, #842
-  .inst 0x00201009 //  1379 ldx x3, [b+448]                              pieces.py:86
-  sub x16, x16, #2264
-  .inst 0x002011d0 //  1518 mac16 z[1::2] += x[178] (*) y[50]            toeplitz.py:42
-  movz x11, #0xc9aa
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1522 mac16 z[0::2] += x[306] (*) y[426]           toeplitz.py:42
-  add x5, x10, #512
-  .inst 0x00201005 //  1387 ldx x4, [b+512]                              pieces.py:86
-  movz x10, #0xc82a
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1526 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
-  sub x12, x14, #1792
-  .inst 0x002011cc //  1530 mac16 z[0::2] += x[370] (*) y[418]           toeplitz.py:42
-  add x14, x2, #576
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1395 ldx x5, [b+576]                              pieces.py:86
-  add x15, x9, #256
-  .inst 0x0020100f //  1397 ldx x3, [b+704]                              pieces.py:86
-  movz x7, #0xc99a
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1534 mac16 z[0::2] += x[434] (*) y[410]           toeplitz.py:42
-  add x6, x2, #640
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1399 ldx x6, [b+640]                              pieces.py:86
-  movz x8, #0xc992
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1538 mac16 z[0::2] += x[498] (*) y[402]           toeplitz.py:42
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1403 ldx x7, [b+704]                              pieces.py:86
-  movz x13, #0xc98a
-  .inst 0x002011cd //  1542 mac16 z[0::2] += x[50] (*) y[394]            toeplitz.py:42
-  movz x9, #0xc982
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1546 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
-  movz x16, #0x1000
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //  1558 extrh x[0] = z[0]                            toeplitz.py:56
-  movz x11, #0x1540
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1559 extrh y[320] = z[26]                         toeplitz.py:56
-  movz x5, #0x1480
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1560 extrh y[128] = z[2]                          toeplitz.py:56
-  movz x10, #0x14c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1561 extrh y[192] = z[10]                         toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //  1562 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x14, #0x1500
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //  1563 extrh y[256] = z[18]                         toeplitz.py:56
-  movz x7, #0xc822
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1550 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
-  movz x6, #0x1040
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1564 extrh x[64] = z[8]                           toeplitz.py:56
-  movz x8, #0xc0a0
-  movk x8, #0x60, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1578 vecint z[6] += x[48] + y[160]                toeplitz.py:68
-  movz x15, #0x15c0
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1565 extrh y[448] = z[42]                         toeplitz.py:56
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1451 ldy y2, [constants]                          toeplitz.py:55
-  add x9, x8, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1579 vecint z[14] += x[112] + y[224]              toeplitz.py:68
-  sub x16, x6, #1024, lsl #12
-  .inst 0x00201110 //  1566 extrh x[64] = z[4]                           toeplitz.py:56
-  .inst 0x00201004 //  1459 ldx x0, [constants]                          toeplitz.py:55
-  movz x11, #0xc81a
+  .inst 0x00201025 //  1312 ldy y7, [scratch+11440]                      matrices.py:25
+  movz x9, #0xd802
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1447 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
+  add x8, x8, #522
+  .inst 0x00201008 //  1314 ldx x3, [b+1290]                             pieces.py:79
+  sub x15, x12, #832
+  .inst 0x0020100f //  1316 ldx x4, [b]                                  pieces.py:86
+  movz x11, #0xd132
   movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1554 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
-  add x5, x2, #768
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  1463 ldx x4,x5, [b+768]                           pieces.py:86
-  add x10, x3, #3904
-  add x10, x10, #1, lsl #12
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1467 ldy y3, [scratch+8000]                       pieces.py:51
-  movz x12, #0x1580
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1567 extrh y[384] = z[34]                         toeplitz.py:56
-  movz x14, #0xc812
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1568 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  movz x7, #0xc80a
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1572 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1576 extrh x[192] = z[24]                         toeplitz.py:56
-  movk x8, #0xc120
-  movk x8, #0x162, lsl #16
-  .inst 0x00201248 //  1590 vecint z[22] += x[176] + y[288]              toeplitz.py:68
-  movz x15, #0x1080
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1577 extrh x[128] = z[12]                         toeplitz.py:56
-  movz x13, #0xc802
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1580 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
-  movz x9, #0x1100
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1578 extrh x[256] = z[32]                         toeplitz.py:56
-  movk x8, #0x4000
-  movk x8, #0x61, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  1591 vecint z[6] += x[80] + 0                     pieces.py:32
-  sub x16, x10, #512
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1499 ldx x1, [scratch+7488]                       pieces.py:51
-  movz x11, #0xc160
-  movk x11, #0x1e3, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1592 vecint z[30] += x[240] + y[352]              toeplitz.py:68
-  sub x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1579 extrh x[192] = z[20]                         toeplitz.py:56
+  .inst 0x002011cb //  1451 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1318 ldx x5, [b+64]                               pieces.py:86
+  add x6, x3, #3128
+  add x6, x6, #2, lsl #12
+  .inst 0x00201026 //  1320 ldy y0, [scratch+11320]                      matrices.py:25
+  movz x16, #0xd12a
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1455 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
+  add x10, x2, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1322 ldx x6, [b+128]                              pieces.py:86
+  add x7, x6, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1324 ldy y1, [scratch+11384]                      matrices.py:25
+  movz x12, #0xd122
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1459 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
+  add x14, x2, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1326 ldx x7, [b+192]                              pieces.py:86
+  movz x5, #0xd11a
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1463 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
+  add x9, x2, #256
+  .inst 0x00201009 //  1328 ldx x0, [b+256]                              pieces.py:86
+  movz x11, #0xd112
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1467 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
+  add x13, x2, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1332 ldx x1, [b+320]                              pieces.py:86
+  movz x6, #0xd0b2
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1471 mac16 z[0::2] += x[244] (*) y[178]           toeplitz.py:42
+  movz x16, #0xd0aa
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1475 mac16 z[0::2] += x[308] (*) y[170]           toeplitz.py:42
+  add x10, x2, #768
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //  1340 ldx x3,x4, [b+768]                           pieces.py:86
+  movz x7, #0xd0a2
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1479 mac16 z[0::2] += x[372] (*) y[162]           toeplitz.py:42
+  movz x12, #0xd09a
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1483 mac16 z[0::2] += x[436] (*) y[154]           toeplitz.py:42
+  movz x14, #0xd092
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1487 mac16 z[0::2] += x[500] (*) y[146]           toeplitz.py:42
+  movz x5, #0xd08a
+  .inst 0x002011c5 //  1491 mac16 z[0::2] += x[52] (*) y[138]            toeplitz.py:42
+  movz x9, #0xd10a
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1495 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
+  add x11, x2, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1360 ldx x2, [b+384]                              pieces.py:86
+  movz x13, #0xd102
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1499 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
+  .inst 0x00201008 //  1364 ldx x3, [b+1290]                             pieces.py:79
+  .inst 0x0020100f //  1366 ldx x4, [b]                                  pieces.py:86
+  movz x6, #0xd082
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1503 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
+  movz x16, #0xc9b2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1507 mac16 z[0::2] += x[242] (*) y[434]           toeplitz.py:42
+  movz x10, #0xc9aa
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1511 mac16 z[0::2] += x[306] (*) y[426]           toeplitz.py:42
+  sub x7, x7, #1792
+  .inst 0x002011c7 //  1515 mac16 z[0::2] += x[370] (*) y[418]           toeplitz.py:42
+  sub x12, x12, #1792
+  .inst 0x002011cc //  1519 mac16 z[0::2] += x[434] (*) y[410]           toeplitz.py:42
+  sub x14, x14, #1792
+  .inst 0x002011ce //  1523 mac16 z[0::2] += x[498] (*) y[402]           toeplitz.py:42
+  add x5, x15, #512
+  .inst 0x00201005 //  1388 ldx x4, [b+512]                              pieces.py:86
+  movz x9, #0xc98a
+  .inst 0x002011c9 //  1527 mac16 z[0::2] += x[50] (*) y[394]            toeplitz.py:42
+  sub x11, x6, #1792
+  .inst 0x002011cb //  1531 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
+  movz x13, #0x14c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1543 extrh y[192] = z[10]                         toeplitz.py:56
+  movz x8, #0x11c0
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  1544 extrh x[448] = z[8]                          toeplitz.py:56
+  movz x15, #0x1540
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1545 extrh y[320] = z[26]                         toeplitz.py:56
+  movz x6, #0x1480
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1546 extrh y[128] = z[2]                          toeplitz.py:56
+  movz x16, #0x1040
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //  1547 extrh x[64] = z[24]                          toeplitz.py:56
   movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1584 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x12, #0x1140
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1585 extrh x[320] = z[40]                         toeplitz.py:56
-  add x14, x11, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1599 vecint z[38] += x[304] + y[416]              toeplitz.py:68
-  movz x7, #0x1400
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1586 extrh y[0] = z[50]                           toeplitz.py:56
-  movk x11, #0xc1e0
-  movk x11, #0x2e5, lsl #16
-  .inst 0x0020124b //  1600 vecint z[46] += x[368] + y[480]              toeplitz.py:68
-  add x6, x16, #576
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1527 ldy y4,y5,y6,y7, [scratch+8064]              pieces.py:51
-  movz x15, #0x11c0
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  1587 extrh x[448] = z[56]                         toeplitz.py:56
-  movz x13, #0x1440
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1588 extrh y[64] = z[58]                          toeplitz.py:56
-  movk x11, #0xc060
-  movk x11, #0x3e7, lsl #16
-  .inst 0x0020124b //  1602 vecint z[62] += x[496] + y[96]               toeplitz.py:68
-  movk x14, #0xc020
-  movk x14, #0x366, lsl #16
-  .inst 0x0020124e //  1603 vecint z[54] += x[432] + y[32]               toeplitz.py:68
-  sub x9, x16, #64
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //  1548 extrh x[384] = z[0]                          toeplitz.py:56
+  movz x7, #0xc0a0
+  movk x7, #0x66, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1564 vecint z[6] += x[432] + y[160]               toeplitz.py:68
+  add x12, x2, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1424 ldx x3, [b+448]                              pieces.py:86
+  movz x14, #0x1580
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //  1549 extrh y[384] = z[34]                         toeplitz.py:56
+  add x5, x2, #640
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1428 ldx x6, [b+640]                              pieces.py:86
+  movz x9, #0x1000
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  1550 extrh x[0] = z[16]                           toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1551 extrh y[256] = z[18]                         toeplitz.py:56
+  movz x13, #0xc832
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1535 mac16 z[1::2] += x[178] (*) y[50]            toeplitz.py:42
+  movz x8, #0x1080
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //  1552 extrh x[128] = z[32]                         toeplitz.py:56
+  add x15, x7, #64
+  add x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1565 vecint z[14] += x[496] + y[224]              toeplitz.py:68
+  add x6, x2, #576
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1448 ldx x5, [b+576]                              pieces.py:86
+  add x16, x7, #128
+  add x16, x16, #4000, lsl #12
+  .inst 0x00201250 //  1566 vecint z[22] += x[48] + y[288]               toeplitz.py:68
+  sub x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1553 extrh x[0] = z[12]                           toeplitz.py:56
+  movz x7, #0x11c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1554 extrh x[448] = z[4]                          toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0x67, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1568 vecint z[6] += x[464] + 0                    pieces.py:32
+  add x12, x2, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1464 ldx x7, [b+704]                              pieces.py:86
+  movz x14, #0xc82a
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1539 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1468 ldx x3, [b+704]                              pieces.py:86
+  add x5, x16, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1567 vecint z[30] += x[112] + y[352]              toeplitz.py:68
+  movz x9, #0x1040
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1555 extrh x[64] = z[20]                          toeplitz.py:56
+  movz x11, #0xc822
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1556 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
+  movz x13, #0xc81a
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1560 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
+  add x8, x2, #768
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //  1484 ldx x4,x5, [b+768]                           pieces.py:86
+  add x6, x3, #3968
+  add x6, x6, #1, lsl #12
+  movk x6, #0x5200, lsl #48
+  .inst 0x00201026 //  1488 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
+  add x16, x15, #1936, lsl #12
+  .inst 0x00201250 //  1569 vecint z[14] += x[16] + 0                    pieces.py:32
+  add x10, x3, #3328
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1496 ldx x0, [scratch+7424]                       pieces.py:51
+  movk x16, #0x80
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1574 vecint z[14] -= x[0] + y[128]                pieces.py:32
+  add x7, x4, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1498 ldy y2, [constants]                          toeplitz.py:55
+  movz x15, #0xc812
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1570 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
+  sub x14, x14, #32
+  .inst 0x002011ce //  1575 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
+  sub x12, x11, #32
+  .inst 0x002011cc //  1579 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
+  movz x5, #0x1140
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1564 extrh x[320] = z[56]                         toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1565 extrh x[192] = z[40]                         toeplitz.py:56
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1512 ldx x6, [constants]                          toeplitz.py:55
+  add x11, x10, #64
+  .inst 0x0020100b //  1514 ldx x0, [scratch+7488]                       pieces.py:51
+  movz x13, #0x1100
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1566 extrh x[256] = z[48]                         toeplitz.py:56
+  movz x8, #0x15c0
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1567 extrh y[448] = z[42]                         toeplitz.py:56
+  movz x6, #0xc1a0
+  movk x6, #0x262, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1583 vecint z[38] += x[176] + y[416]              toeplitz.py:68
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1524 ldx x7, [constants]                          toeplitz.py:55
+  movz x10, #0x1400
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1568 extrh y[0] = z[50]                           toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //  1569 extrh x[128] = z[28]                         toeplitz.py:56
+  movk x6, #0x4000
+  movk x6, #0x161, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  1584 vecint z[22] += x[80] + 0                    pieces.py:32
+  movk x6, #0xc0
+  movk x6, #0x160, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1588 vecint z[22] -= x[0] + y[192]                pieces.py:32
+  movz x15, #0xc1e0
+  movk x15, #0x2e3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1585 vecint z[46] += x[240] + y[480]              toeplitz.py:68
+  sub x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  1574 extrh x[192] = z[36]                         toeplitz.py:56
+  add x12, x11, #64
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //  1545 ldx x0,x1, [scratch+7552]                    pieces.py:51
+  movz x5, #0x1580
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1588 extrh y[384] = z[11]                         toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0x1e2, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1589 vecint z[30] += x[144] + 0                   pieces.py:32
+  add x9, x6, #64
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201249 //  1593 vecint z[30] -= x[0] + y[256]                pieces.py:32
+  movz x11, #0x1440
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1583 extrh y[64] = z[58]                          toeplitz.py:56
+  movz x13, #0xc060
+  movk x13, #0x3e5, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1597 vecint z[62] += x[368] + y[96]               toeplitz.py:68
+  movz x8, #0x1180
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1584 extrh x[384] = z[60]                         toeplitz.py:56
+  add x7, x12, #768
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201027 //  1551 ldy y3,y4, [scratch+8320]                    pieces.py:51
+  movk x15, #0x3e6, lsl #16
+  .inst 0x0020124f //  1601 vecint z[62] += x[400] + 0                   pieces.py:32
+  sub x10, x13, #64
+  sub x10, x10, #2064, lsl #12
+  .inst 0x0020124a //  1598 vecint z[54] += x[304] + y[32]               toeplitz.py:68
+  movz x16, #0x1100
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1585 extrh x[256] = z[44]                         toeplitz.py:56
+  movk x15, #0x263, lsl #16
+  .inst 0x0020124f //  1599 vecint z[38] += x[208] + 0                   pieces.py:32
+  add x6, x12, #128
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //  1555 ldx x2,x3, [scratch+7680]                    pieces.py:51
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1586 extrh x[320] = z[52]                         toeplitz.py:56
+  add x12, x9, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1603 vecint z[38] -= x[64] + y[320]               pieces.py:32
+  add x5, x6, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1559 ldy y5, [scratch+8000]                       pieces.py:51
+  sub x9, x6, #320
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1543 ldx x7, [scratch+7424]                       pieces.py:51
-  movz x8, #0x1100
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  1589 extrh x[256] = z[28]                         toeplitz.py:56
-  sub x16, x16, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1547 ldx x6, [scratch+7360]                       pieces.py:51
-  movk x11, #0xc0
-  movk x11, #0x66, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1595 vecint z[6] -= x[384] + y[192]               pieces.py:32
+  .inst 0x00201009 //  1561 ldx x7, [scratch+7360]                       pieces.py:51
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1563 ldy y2, [scratch+8000]                       pieces.py:51
+  add x11, x15, #2064, lsl #12
+  .inst 0x0020124b //  1600 vecint z[46] += x[272] + 0                   pieces.py:32
+  add x13, x6, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1565 ldy y1, [scratch+8448]                       pieces.py:51
+  sub x8, x13, #640
+  .inst 0x00201008 //  1567 ldx x1, [scratch+7808]                       pieces.py:51
+  movk x15, #0x365, lsl #16
+  .inst 0x0020124f //  1602 vecint z[54] += x[336] + 0                   pieces.py:32
+  movk x12, #0x40
+  movk x12, #0x3e1, lsl #16
+  .inst 0x0020124c //  1605 vecint z[62] -= x[64] + y[64]                pieces.py:32
+  movz x7, #0x1040
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1589 extrh x[64] = z[33]                          toeplitz.py:56
+  movk x12, #0x140
+  movk x12, #0x67, lsl #16
+  .inst 0x0020124c //  1586 vecint z[6] -= x[448] + y[320]               pieces.py:32
+  movz x10, #0x1540
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1590 extrh y[320] = z[3]                          toeplitz.py:56
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //  1591 extrh x[320] = z[1]                          toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //  1592 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x6, #0x15c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1593 extrh y[448] = z[19]                         toeplitz.py:56
+  movz x9, #0xc160
+  movk x9, #0x75, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1606 vecint z[7] += x[368] + y[352]               toeplitz.py:68
+  movz x5, #0x1000
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  1594 extrh x[0] = z[25]                           toeplitz.py:56
+  movz x11, #0x1400
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1595 extrh y[0] = z[27]                           toeplitz.py:56
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1571 ldx x5, [constants]                          toeplitz.py:55
+  movz x8, #0x11c0
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  1596 extrh x[448] = z[17]                         toeplitz.py:56
+  .inst 0x0020102d //  1573 ldy y5, [constants]                          toeplitz.py:55
+  movz x15, #0x1440
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  1597 extrh y[64] = z[35]                          toeplitz.py:56
+  movk x9, #0xc1e0
+  movk x9, #0x177, lsl #16
+  .inst 0x00201249 //  1610 vecint z[23] += x[496] + y[480]              toeplitz.py:68
+  add x7, x9, #3648
+  add x7, x7, #1935, lsl #12
+  .inst 0x00201247 //  1611 vecint z[31] += x[48] + y[32]                toeplitz.py:68
+  sub x12, x9, #64
+  sub x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1612 vecint z[15] += x[432] + y[416]              toeplitz.py:68
+  add x10, x3, #128
+  add x10, x10, #2, lsl #12
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //  1576 ldy y7,y0, [scratch+8320]                    pieces.py:51
+  sub x14, x8, #1024, lsl #12
+  .inst 0x0020110e //  1598 extrh x[448] = z[13]                         toeplitz.py:56
+  add x16, x3, #2624
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //  1580 ldx x0, [scratch+6720]                       pieces.py:51
+  movz x6, #0x1180
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1599 extrh x[384] = z[5]                          toeplitz.py:56
+  add x5, x16, #576
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1584 ldy y6, [scratch+7296]                       pieces.py:51
+  movk x9, #0x100
+  movk x9, #0x363, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1607 vecint z[54] -= x[192] + y[256]              pieces.py:32
+  movk x7, #0x4080
+  movk x7, #0x76, lsl #16
+  .inst 0x00201247 //  1613 vecint z[7] += x[400] + y[128]               pieces.py:32
+  sub x11, x5, #512
+  .inst 0x0020100b //  1586 ldx x6, [scratch+6784]                       pieces.py:51
+  movz x8, #0x10c0
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1600 extrh x[192] = z[49]                         toeplitz.py:56
+  sub x13, x9, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1604 vecint z[46] -= x[128] + y[192]              pieces.py:32
+  movz x15, #0x1080
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //  1601 extrh x[128] = z[41]                         toeplitz.py:56
+  movz x12, #0x1480
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1602 extrh y[128] = z[43]                         toeplitz.py:56
+  movk x7, #0xc060
+  movk x7, #0x271, lsl #16
+  .inst 0x00201247 //  1616 vecint z[39] += x[112] + y[96]               toeplitz.py:68
+  add x10, x3, #1, lsl #12
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1588 ldy y1, [scratch+4096]                       matrices.py:25
+  movz x14, #0x1500
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1603 extrh y[256] = z[59]                         toeplitz.py:56
+  movz x16, #0x14c0
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1604 extrh y[192] = z[51]                         toeplitz.py:56
+  add x6, x7, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1618 vecint z[47] += x[176] + y[160]              toeplitz.py:68
+  add x5, x10, #2752
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1590 ldx x2, [scratch+6848]                       pieces.py:51
+  movz x9, #0x1100
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //  1605 extrh x[256] = z[57]                         toeplitz.py:56
+  movk x7, #0xc0e0
+  movk x7, #0x373, lsl #16
+  .inst 0x00201247 //  1619 vecint z[55] += x[240] + y[224]              toeplitz.py:68
+  movk x6, #0xc120
+  movk x6, #0x3f4, lsl #16
+  .inst 0x00201246 //  1620 vecint z[63] += x[304] + y[288]              toeplitz.py:68
+  add x11, x10, #3968
+  movk x11, #0x5200, lsl #48
+  .inst 0x0020102b //  1592 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
+  sub x8, x9, #1024, lsl #12
+  .inst 0x00201108 //  1606 extrh x[256] = z[53]                         toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1607 extrh x[320] = z[61]                         toeplitz.py:56
+  add x15, x7, #3872
+  add x15, x15, #7, lsl #12
+  .inst 0x0020124f //  1625 vecint z[55] += x[272] + y[0]                ntru.py:91
+  movz x12, #0x1040
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1608 extrh x[64] = z[29]                          toeplitz.py:56
+  add x10, x0, #1024
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //  1609 stz z22, [c+1024]                            ntru.py:91
+  movz x14, #0x10c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1610 extrh x[192] = z[45]                         toeplitz.py:56
+  movz x16, #0x70, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1617 vecint z[7] -= x[0] + 0                      pieces.py:32
+  movz x5, #0x1000
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //  1611 extrh x[0] = z[21]                           toeplitz.py:56
+  movk x7, #0x40c0
+  movk x7, #0x170, lsl #16
+  .inst 0x00201247 //  1626 vecint z[23] += x[16] + y[192]               pieces.py:32
+  movk x16, #0x172, lsl #16
+  .inst 0x00201250 //  1630 vecint z[23] -= x[128] + 0                   pieces.py:32
+  movz x9, #0x1080
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //  1612 extrh x[128] = z[37]                         toeplitz.py:56
+  add x6, x3, #2944
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1600 ldy y3, [scratch+2944]                       matrices.py:25
+  add x11, x0, #960
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  1613 stz z14, [c+960]                             ntru.py:91
+  sub x8, x7, #64
+  sub x8, x8, #1936, lsl #12
+  .inst 0x00201248 //  1627 vecint z[15] += x[464] + y[128]              pieces.py:32
+  movk x7, #0x41c0
+  movk x7, #0x2f3, lsl #16
+  .inst 0x00201247 //  1628 vecint z[47] += x[208] + y[448]              pieces.py:32
+  add x13, x3, #3520
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1602 ldy y2, [scratch+3520]                       matrices.py:25
+  movk x15, #0x4100
+  movk x15, #0x1f1, lsl #16
+  .inst 0x0020124f //  1629 vecint z[31] += x[80] + y[256]               pieces.py:32
+  sub x12, x7, #128
+  sub x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1631 vecint z[39] += x[144] + y[320]              pieces.py:32
+  add x10, x0, #1344
+  movk x10, #0x3e00, lsl #48
+  .inst 0x002010aa //  1614 stz z62, [c+1344]                            ntru.py:91
+  add x14, x2, #1152
+  movk x14, #0x5200, lsl #48
+  .inst 0x0020100e //  1604 ldx x2,x3,x4,x5, [b+1152]                    pieces.py:86
   add x5, x0, #896
   movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1604 stz z6, [c+896]                              ntru.py:91
-  movz x10, #0x1000
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1590 extrh x[0] = z[60]                           toeplitz.py:56
-  add x12, x6, #256
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //  1559 ldy y0,y1, [scratch+8320]                    pieces.py:51
-  movz x7, #0x1140
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1591 extrh x[320] = z[36]                         toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0x1e4, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1605 vecint z[30] += x[272] + 0                   pieces.py:32
-  sub x6, x14, #2064, lsl #12
-  .inst 0x00201246 //  1604 vecint z[22] += x[208] + 0                   pieces.py:32
-  movk x14, #0xe2, lsl #16
-  .inst 0x0020124e //  1593 vecint z[14] += x[144] + 0                   pieces.py:32
-  add x15, x9, #128
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020100f //  1563 ldx x2,x3, [scratch+7552]                    pieces.py:51
-  movz x13, #0x1180
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  1592 extrh x[384] = z[44]                         toeplitz.py:56
-  movk x6, #0x265, lsl #16
-  .inst 0x00201246 //  1606 vecint z[38] += x[336] + 0                   pieces.py:32
-  add x9, x11, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1597 vecint z[14] -= x[448] + y[256]              pieces.py:32
-  movz x8, #0x11c0
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1593 extrh x[448] = z[52]                         toeplitz.py:56
-  movk x14, #0x2e6, lsl #16
-  .inst 0x0020124e //  1607 vecint z[46] += x[400] + 0                   pieces.py:32
-  add x16, x16, #448
-  .inst 0x00201010 //  1568 ldx x6, [scratch+7808]                       pieces.py:51
-  sub x11, x16, #128
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //  1570 ldx x4,x5, [scratch+7680]                    pieces.py:51
-  movk x6, #0x367, lsl #16
-  .inst 0x00201246 //  1608 vecint z[54] += x[464] + 0                   pieces.py:32
-  movk x9, #0x40
-  movk x9, #0x365, lsl #16
-  .inst 0x00201249 //  1612 vecint z[54] -= x[320] + y[64]               pieces.py:32
-  add x5, x16, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1574 ldy y1, [scratch+8448]                       pieces.py:51
-  movk x9, #0x140
-  movk x9, #0x161, lsl #16
-  .inst 0x00201249 //  1609 vecint z[22] -= x[64] + y[320]               pieces.py:32
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1577 ldx x1, [constants]                          toeplitz.py:55
-  add x12, x14, #4000, lsl #12
-  .inst 0x0020124c //  1610 vecint z[62] += x[16] + 0                    pieces.py:32
-  movk x9, #0x40
-  movk x9, #0x3e6, lsl #16
-  .inst 0x00201249 //  1614 vecint z[62] -= x[384] + y[64]               pieces.py:32
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //  1594 extrh x[384] = z[1]                          toeplitz.py:56
-  movz x7, #0x1440
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1595 extrh y[64] = z[11]                          toeplitz.py:56
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  1596 extrh x[448] = z[9]                          toeplitz.py:56
-  sub x15, x14, #36, lsl #12
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //  1611 vecint z[46] -= x[256] + y[0]                pieces.py:32
-  movk x15, #0x180
-  movk x15, #0x1e2, lsl #16
-  .inst 0x0020124f //  1613 vecint z[30] -= x[128] + y[384]              pieces.py:32
-  movz x14, #0x1400
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1597 extrh y[0] = z[3]                            toeplitz.py:56
-  movz x16, #0xc020
-  movk x16, #0x76, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1615 vecint z[7] += x[432] + y[32]                toeplitz.py:68
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1587 ldx x6, [constants]                          toeplitz.py:55
-  .inst 0x00201024 //  1589 ldy y0, [constants]                          toeplitz.py:55
-  movz x11, #0x1580
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1598 extrh y[384] = z[51]                         toeplitz.py:56
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1599 extrh y[128] = z[19]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1600 extrh x[256] = z[49]                         toeplitz.py:56
-  movz x12, #0x1000
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1601 extrh x[0] = z[17]                           toeplitz.py:56
-  add x9, x16, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1616 vecint z[15] += x[496] + y[96]               toeplitz.py:68
-  add x13, x3, #3904
-  add x13, x13, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1591 ldy y1, [scratch+8000]                       pieces.py:51
-  movz x7, #0x1140
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1602 extrh x[320] = z[57]                         toeplitz.py:56
-  add x8, x15, #64
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1617 vecint z[38] -= x[192] + y[448]              pieces.py:32
-  movz x15, #0x15c0
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1603 extrh y[448] = z[59]                         toeplitz.py:56
-  movk x16, #0xc1e0
-  movk x16, #0x3f5, lsl #16
-  .inst 0x00201250 //  1618 vecint z[63] += x[368] + y[480]              toeplitz.py:68
-  movk x9, #0xc1a0
-  movk x9, #0x374, lsl #16
-  .inst 0x00201249 //  1619 vecint z[55] += x[304] + y[416]              toeplitz.py:68
-  sub x14, x13, #1216
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1594 ldx x5, [scratch+6784]                       pieces.py:51
-  movz x10, #0x1540
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //  1605 extrh y[320] = z[43]                         toeplitz.py:56
-  movz x11, #0x10c0
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1606 extrh x[192] = z[41]                         toeplitz.py:56
-  movk x16, #0xc160
-  movk x16, #0x2f3, lsl #16
-  .inst 0x00201250 //  1620 vecint z[47] += x[240] + y[352]              toeplitz.py:68
-  add x6, x13, #320
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //  1596 ldy y6,y7, [scratch+8320]                    pieces.py:51
-  movz x5, #0x1080
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1607 extrh x[128] = z[33]                         toeplitz.py:56
-  movz x12, #0x14c0
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1608 extrh y[192] = z[27]                         toeplitz.py:56
-  sub x13, x13, #1280
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1600 ldx x4, [scratch+6720]                       pieces.py:51
-  movz x7, #0x1500
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  1609 extrh y[256] = z[35]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1610 extrh x[64] = z[25]                          toeplitz.py:56
-  movk x9, #0xc0e0
-  movk x9, #0x1f1, lsl #16
-  .inst 0x00201249 //  1624 vecint z[31] += x[112] + y[224]              toeplitz.py:68
-  sub x15, x16, #64
-  sub x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  1623 vecint z[39] += x[176] + y[288]              toeplitz.py:68
-  movk x16, #0xc0a0
-  movk x16, #0x170, lsl #16
-  .inst 0x00201250 //  1625 vecint z[23] += x[48] + y[160]               toeplitz.py:68
-  movz x14, #0x1000
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1611 extrh x[0] = z[13]                           toeplitz.py:56
-  movz x10, #0x11c0
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1612 extrh x[448] = z[5]                          toeplitz.py:56
-  movk x9, #0x4040
-  movk x9, #0x77, lsl #16
-  .inst 0x00201249 //  1626 vecint z[7] += x[464] + y[64]                pieces.py:32
-  sub x11, x6, #256
-  movk x11, #0x5200, lsl #48
-  .inst 0x0020102b //  1602 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
-  movz x6, #0x74, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1631 vecint z[7] -= x[256] + 0                    pieces.py:32
-  sub x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1613 extrh x[128] = z[29]                         toeplitz.py:56
-  add x12, x13, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1610 ldx x7, [scratch+6848]                       pieces.py:51
-  add x13, x0, #960
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //  1614 stz z14, [c+960]                             ntru.py:91
-  sub x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1615 extrh x[64] = z[21]                          toeplitz.py:56
-  movk x15, #0x4080
-  movk x15, #0xf0, lsl #16
-  .inst 0x0020124f //  1632 vecint z[15] += x[16] + y[128]               pieces.py:32
-  add x8, x16, #32
-  add x8, x8, #8, lsl #12
-  .inst 0x00201248 //  1633 vecint z[23] += x[80] + y[192]               pieces.py:32
-  sub x16, x11, #1152
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1612 ldx x0,x1, [scratch+6912]                    pieces.py:51
-  movz x14, #0x10c0
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1616 extrh x[192] = z[37]                         toeplitz.py:56
-  add x10, x8, #64
-  add x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  1634 vecint z[31] += x[144] + y[256]              pieces.py:32
+  .inst 0x002010a5 //  1615 stz z6, [c+896]                              ntru.py:91
+  add x16, x0, #1216
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  1616 stz z46, [c+1216]                            ntru.py:91
   add x9, x0, #1152
   movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1626 stz z38, [c+1152]                            ntru.py:91
-  add x11, x0, #1088
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //  1622 stz z30, [c+1088]                            ntru.py:91
-  add x6, x0, #1216
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1620 stz z46, [c+1216]                            ntru.py:91
-  add x5, x0, #1024
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //  1618 stz z22, [c+1024]                            ntru.py:91
-  movz x12, #0xf5, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1636 vecint z[15] -= x[320] + 0                   pieces.py:32
-  movz x13, #0x1140
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1617 extrh x[320] = z[53]                         toeplitz.py:56
-  add x7, x16, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1616 ldy y1, [scratch+7296]                       pieces.py:51
-  movz x15, #0x1180
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  1619 extrh x[384] = z[61]                         toeplitz.py:56
-  add x8, x3, #1, lsl #12
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1618 ldy y2, [scratch+4096]                       matrices.py:25
-  movk x10, #0x41c0
-  movk x10, #0x375, lsl #16
-  .inst 0x0020124a //  1635 vecint z[55] += x[336] + y[448]              ntru.py:91
-  add x16, x12, #4016, lsl #12
-  .inst 0x00201250 //  1638 vecint z[31] -= x[0] + 0                     pieces.py:32
-  movz x14, #0x1100
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1621 extrh x[256] = z[45]                         toeplitz.py:56
-  movk x10, #0x4140
-  movk x10, #0x273, lsl #16
-  .inst 0x0020124a //  1637 vecint z[39] += x[208] + y[320]              pieces.py:32
-  add x9, x8, #2944
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //  1620 ldx x2,x3, [scratch+7040]                    pieces.py:51
-  add x11, x12, #2080, lsl #12
-  .inst 0x0020124b //  1639 vecint z[23] -= x[448] + 0                   pieces.py:32
-  add x6, x10, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1640 vecint z[47] += x[272] + y[384]              pieces.py:32
-  movk x12, #0x2f2, lsl #16
-  .inst 0x0020124c //  1645 vecint z[47] -= x[128] + 0                   pieces.py:32
-  add x5, x0, #1344
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1623 stz z62, [c+1344]                            ntru.py:91
-  movk x11, #0x40
-  movk x11, #0x373, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1646 vecint z[55] -= x[192] + y[64]               ntru.py:91
-  add x13, x2, #1152
-  movk x13, #0x5200, lsl #48
-  .inst 0x0020100d //  1624 ldx x2,x3,x4,x5, [b+1152]                    pieces.py:86
-  add x7, x3, #3520
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1632 ldy y3, [scratch+3520]                       matrices.py:25
-  add x15, x0, #1280
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af //  1624 stz z54, [c+1280]                            ntru.py:91
+  .inst 0x002010a9 //  1617 stz z38, [c+1152]                            ntru.py:91
+  add x6, x0, #1088
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  1618 stz z30, [c+1088]                            ntru.py:91
+  add x11, x0, #1280
+  movk x11, #0x3600, lsl #48
+  .inst 0x002010ab //  1619 stz z54, [c+1280]                            ntru.py:91
   movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1627 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  add x16, x9, #896
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1634 ldx x6, [scratch+7936]                       pieces.py:51
-  add x14, x3, #2944
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1636 ldy y4, [scratch+2944]                       matrices.py:25
-  add x10, x3, #2368
+  .inst 0x002011c8 //  1621 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  movz x7, #0xc840
+  movk x7, #0x4, lsl #16
+  movk x7, #0x9000, lsl #32
+  .inst 0x002011c7 //  1633 mac16 z[0::2] += x[306]{:8} (*) y[64]        toeplitz.py:47
+  add x13, x7, #2112
+  .inst 0x002011cd //  1637 mac16 z[0::2] += x[308]{:8} (*) y[128]       toeplitz.py:47
+  add x15, x3, #2368
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1612 ldy y4, [scratch+2368]                       matrices.py:25
+  add x12, x3, #2816
+  add x12, x12, #1, lsl #12
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1614 ldx x7,x0, [scratch+6912]                    pieces.py:51
+  movz x10, #0x1f7, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1641 vecint z[31] -= x[448] + 0                   pieces.py:32
+  movk x10, #0xf6, lsl #16
+  .inst 0x0020124a //  1632 vecint z[15] -= x[384] + 0                   pieces.py:32
+  add x14, x3, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1618 ldy y5, [scratch+1792]                       matrices.py:25
+  movk x10, #0x270, lsl #16
+  .inst 0x0020124a //  1642 vecint z[39] -= x[0] + 0                     pieces.py:32
+  add x5, x12, #1664
+  .inst 0x00201025 //  1620 ldy y7,y0, [scratch+8576]                    matrices.py:25
+  add x16, x12, #128
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  1624 ldx x6,x7, [scratch+7040]                    pieces.py:51
+  movk x10, #0x180
+  movk x10, #0x377, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1651 vecint z[55] -= x[448] + y[384]              ntru.py:91
+  movz x9, #0x2f6, lsl #16
+  movk x9, #0x8005, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1652 vecint z[47] -= x[384] + 0                   pieces.py:32
+  add x6, x2, #896
+  movk x6, #0x5600, lsl #48
+  .inst 0x00201006 //  1628 ldx x6,x7,x0,x1, [b+896]                     pieces.py:86
+  movk x7, #0xd8c0
+  .inst 0x002011c7 //  1643 mac16 z[0::2] += x[310]{:8} (*) y[192]       toeplitz.py:47
+  add x11, x7, #2112
+  .inst 0x002011cb //  1647 mac16 z[0::2] += x[312]{:8} (*) y[256]       toeplitz.py:47
+  movk x7, #0xe940
+  .inst 0x002011c7 //  1653 mac16 z[0::2] += x[314]{:8} (*) y[320]       toeplitz.py:47
+  movz x8, #0x1f2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1657 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+  movz x13, #0x1ea
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1661 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
+  add x15, x12, #2432
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //  1636 ldy y1,y2, [scratch+9344]                    matrices.py:25
+  add x12, x0, #576
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //  1641 stz z23, [c+576]                             ntru.py:91
+  add x14, x0, #704
+  movk x14, #0x2700, lsl #48
+  .inst 0x002010ae //  1651 stz z39, [c+704]                             ntru.py:91
+  add x5, x5, #384
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201025 //  1640 ldy y3,y4, [scratch+8960]                    matrices.py:25
+  add x16, x15, #768
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201030 //  1644 ldy y5,y6, [scratch+10112]                   matrices.py:25
+  sub x10, x15, #1408
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1638 ldy y5, [scratch+2368]                       matrices.py:25
-  movz x9, #0xc880
-  movk x9, #0x4, lsl #16
-  movk x9, #0x9000, lsl #32
-  .inst 0x002011c9 //  1653 mac16 z[0::2] += x[306]{:8} (*) y[128]       toeplitz.py:47
-  sub x6, x12, #2064, lsl #12
-  .inst 0x00201246 //  1641 vecint z[39] -= x[64] + 0                    pieces.py:32
-  add x12, x12, #2112, lsl #12
-  .inst 0x0020124c //  1657 vecint z[55] -= x[384] + 0                   ntru.py:91
-  add x5, x9, #2112
-  .inst 0x002011c5 //  1658 mac16 z[0::2] += x[308]{:8} (*) y[192]       toeplitz.py:47
-  movk x9, #0xd900
-  .inst 0x002011c9 //  1662 mac16 z[0::2] += x[310]{:8} (*) y[256]       toeplitz.py:47
-  add x11, x3, #1792
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1640 ldy y6, [scratch+1792]                       matrices.py:25
-  add x13, x16, #640
+  .inst 0x0020100a //  1648 ldx x5, [scratch+7936]                       pieces.py:51
+  add x9, x9, #2032, lsl #12
+  .inst 0x00201249 //  1673 vecint z[55] -= x[320] + 0                   ntru.py:91
+  add x6, x2, #832
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1650 ldx x5, [b+832]                              pieces.py:86
+  movz x11, #0x1e2
+  .inst 0x002011cb //  1665 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  movz x7, #0x1da
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1669 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  movz x8, #0x1d2
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1674 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  movz x13, #0x1ca
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1678 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  movz x15, #0x1c2
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1682 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x12, x5, #768
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //  1652 ldy y7,y0, [scratch+9728]                    matrices.py:25
+  movz x14, #0xf8f2
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1686 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+  movz x5, #0xf8ea
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1690 mac16 z[0::2] += x[446] (*) y[234]           toeplitz.py:42
+  movz x16, #0xf8e2
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1694 mac16 z[0::2] += x[510] (*) y[226]           toeplitz.py:42
+  movz x10, #0xf8da
+  .inst 0x002011ca //  1698 mac16 z[0::2] += x[62] (*) y[218]            toeplitz.py:42
+  movk x7, #0xf8d2
+  .inst 0x002011c7 //  1702 mac16 z[0::2] += x[126] (*) y[210]           toeplitz.py:42
+  movk x8, #0xf8ca
+  .inst 0x002011c8 //  1706 mac16 z[0::2] += x[190] (*) y[202]           toeplitz.py:42
+  movk x13, #0xf8c2
+  .inst 0x002011cd //  1710 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+  sub x9, x14, #2176
+  .inst 0x002011c9 //  1714 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  sub x6, x5, #2176
+  .inst 0x002011c6 //  1718 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  sub x11, x16, #2176
+  .inst 0x002011cb //  1722 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  movz x15, #0xf05a
+  .inst 0x002011cf //  1726 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //  1730 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //  1734 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  sub x5, x13, #2176
+  .inst 0x002011c5 //  1738 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  sub x16, x9, #1664
+  .inst 0x002011d0 //  1742 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+  sub x10, x6, #1664
+  .inst 0x002011ca //  1746 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
+  sub x7, x11, #1664
+  .inst 0x002011c7 //  1750 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
+  movz x8, #0xe9da
+  .inst 0x002011c8 //  1754 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
+  add x13, x3, #2304
+  add x13, x13, #2, lsl #12
   movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //  1642 ldy y1,y2, [scratch+8576]                    matrices.py:25
-  add x7, x2, #896
-  movk x7, #0x5600, lsl #48
-  .inst 0x00201007 //  1646 ldx x6,x7,x0,x1, [b+896]                     pieces.py:86
-  movk x5, #0xe140
-  .inst 0x002011c5 //  1666 mac16 z[0::2] += x[312]{:8} (*) y[320]       toeplitz.py:47
-  movk x9, #0xe980
-  .inst 0x002011c9 //  1670 mac16 z[0::2] += x[314]{:8} (*) y[384]       toeplitz.py:47
+  .inst 0x0020102d //  1656 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  sub x9, x12, #1664
+  .inst 0x002011c9 //  1758 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  sub x6, x14, #1664
+  .inst 0x002011c6 //  1762 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
+  sub x11, x5, #1664
+  .inst 0x002011cb //  1766 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  sub x15, x16, #2176
+  .inst 0x002011cf //  1770 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
+  add x12, x13, #384
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020102c //  1660 ldy y3,y4, [scratch+10880]                   matrices.py:25
+  sub x14, x10, #2176
+  .inst 0x002011ce //  1774 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
+  sub x5, x7, #2176
+  .inst 0x002011c5 //  1778 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
+  movz x16, #0xe15a
+  .inst 0x002011d0 //  1782 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
+  sub x10, x9, #2176
+  .inst 0x002011ca //  1786 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
+  sub x7, x6, #2176
+  .inst 0x002011c7 //  1790 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
+  sub x8, x11, #2176
+  .inst 0x002011c8 //  1794 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  sub x13, x15, #2304
+  .inst 0x002011cd //  1798 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
+  sub x9, x14, #2304
+  .inst 0x002011c9 //  1802 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
+  sub x6, x5, #2304
+  .inst 0x002011c6 //  1806 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
+  movz x11, #0xd85a
+  .inst 0x002011cb //  1810 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
+  sub x15, x10, #2304
+  .inst 0x002011cf //  1814 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
+  sub x12, x7, #2304
+  .inst 0x002011cc //  1818 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
+  sub x14, x8, #2304
+  .inst 0x002011ce //  1822 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
+  sub x5, x13, #1920
+  .inst 0x002011c5 //  1826 mac16 z[0::2] += x[372] (*) y[242]           toeplitz.py:42
+  sub x16, x9, #1920
+  .inst 0x002011d0 //  1830 mac16 z[0::2] += x[436] (*) y[234]           toeplitz.py:42
+  sub x10, x6, #1920
+  .inst 0x002011ca //  1834 mac16 z[0::2] += x[500] (*) y[226]           toeplitz.py:42
+  movz x7, #0xd0da
+  .inst 0x002011c7 //  1838 mac16 z[0::2] += x[52] (*) y[218]            toeplitz.py:42
+  sub x8, x15, #1920
+  .inst 0x002011c8 //  1842 mac16 z[0::2] += x[116] (*) y[210]           toeplitz.py:42
+  add x13, x3, #3072
+  add x13, x13, #2, lsl #12
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //  1707 ldy y1,y2, [scratch+11264]                   matrices.py:25
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1846 mac16 z[0::2] += x[180] (*) y[202]           toeplitz.py:42
+  sub x6, x14, #1920
+  .inst 0x002011c6 //  1850 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
+  sub x11, x5, #2176
+  .inst 0x002011cb //  1854 mac16 z[0::2] += x[370] (*) y[114]           toeplitz.py:42
+  sub x15, x16, #2176
+  .inst 0x002011cf //  1858 mac16 z[0::2] += x[434] (*) y[106]           toeplitz.py:42
+  sub x12, x10, #2176
+  .inst 0x002011cc //  1862 mac16 z[0::2] += x[498] (*) y[98]            toeplitz.py:42
+  movz x14, #0xc85a
+  .inst 0x002011ce //  1866 mac16 z[0::2] += x[50] (*) y[90]             toeplitz.py:42
+  add x5, x3, #2688
+  add x5, x5, #1, lsl #12
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201005 //  1731 ldx x5,x6, [scratch+6784]                    pieces.py:51
+  sub x16, x8, #2176
+  .inst 0x002011d0 //  1870 mac16 z[0::2] += x[114] (*) y[82]            toeplitz.py:42
+  sub x10, x9, #2176
+  .inst 0x002011ca //  1874 mac16 z[0::2] += x[178] (*) y[74]            toeplitz.py:42
+  sub x7, x6, #2176
+  .inst 0x002011c7 //  1878 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
+  movz x8, #0x1040
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1887 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x13, #0x1500
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1888 extrh y[256] = z[10]                         toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  1889 extrh x[0] = z[8]                            toeplitz.py:56
+  movz x6, #0x14c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1890 extrh y[192] = z[2]                          toeplitz.py:56
+  movz x11, #0x11c0
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //  1891 extrh x[448] = z[0]                          toeplitz.py:56
+  movz x15, #0xc0e0
+  movk x15, #0x67, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1905 vecint z[6] += x[496] + y[224]               toeplitz.py:68
+  movz x12, #0x1540
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //  1892 extrh y[320] = z[18]                         toeplitz.py:56
+  movz x14, #0x1080
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1893 extrh x[128] = z[24]                         toeplitz.py:56
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1894 extrh y[192] = z[36]                         toeplitz.py:56
+  movz x5, #0x1580
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1895 extrh y[384] = z[26]                         toeplitz.py:56
+  movz x16, #0x15c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1896 extrh y[448] = z[4]                          toeplitz.py:56
+  add x10, x15, #128
+  add x10, x10, #4000, lsl #12
+  .inst 0x0020124a //  1909 vecint z[22] += x[112] + y[352]              toeplitz.py:68
+  movz x7, #0x1440
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //  1897 extrh y[64] = z[20]                          toeplitz.py:56
+  movz x8, #0x1400
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  1898 extrh y[0] = z[12]                           toeplitz.py:56
+  movz x13, #0x1480
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  1899 extrh y[128] = z[28]                         toeplitz.py:56
+  add x9, x3, #3264
+  add x9, x9, #1, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1803 ldx x4, [scratch+7360]                       pieces.py:51
+  add x11, x15, #64
+  add x11, x11, #1936, lsl #12
+  .inst 0x0020124b //  1906 vecint z[14] += x[48] + y[288]               toeplitz.py:68
+  add x15, x9, #64
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1807 ldx x0,x1, [scratch+7424]                    pieces.py:51
+  sub x12, x10, #336
+  sub x12, x12, #1996, lsl #12
+  .inst 0x0020124c //  1912 vecint z[14] += x[320] + y[16]               pieces.py:28
+  movz x14, #0x10c0
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1900 extrh x[192] = z[32]                         toeplitz.py:56
+  add x6, x10, #3824
+  add x6, x6, #67, lsl #12
+  .inst 0x00201246 //  1913 vecint z[22] += x[384] + y[80]               pieces.py:28
+  sub x5, x9, #640
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1819 ldx x6, [scratch+6720]                       pieces.py:51
+  sub x16, x10, #3984
+  sub x16, x16, #4027, lsl #12
+  .inst 0x00201250 //  1914 vecint z[6] += x[384] + y[464]               pieces.py:28
+  movz x10, #0x64, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1918 vecint z[6] += x[256] + 0                    pieces.py:28
+  add x7, x10, #4048, lsl #12
+  .inst 0x00201247 //  1917 vecint z[22] += x[64] + 0                    pieces.py:28
+  add x8, x9, #192
+  movk x8, #0x6500, lsl #48
+  .inst 0x00201008 //  1831 ldx x5,x1, [scratch+7552]                    pieces.py:51
+  movz x13, #0x15c0
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1901 extrh y[448] = z[34]                         toeplitz.py:56
+  movk x11, #0xc1a0
+  movk x11, #0x1e2, lsl #16
+  .inst 0x0020124b //  1915 vecint z[30] += x[176] + y[416]              toeplitz.py:68
+  movz x9, #0x1500
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1902 extrh y[256] = z[44]                         toeplitz.py:56
+  movz x15, #0x1400
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //  1903 extrh y[0] = z[42]                           toeplitz.py:56
+  add x12, x5, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1847 ldx x2, [scratch+6912]                       pieces.py:51
+  add x14, x5, #256
+  .inst 0x0020100e //  1849 ldx x6, [scratch+6976]                       pieces.py:51
+  movk x11, #0x90
+  .inst 0x0020124b //  1919 vecint z[30] += x[128] + y[144]              pieces.py:28
+  movk x10, #0x1e5, lsl #16
+  .inst 0x0020124a //  1923 vecint z[30] += x[320] + 0                   pieces.py:28
+  movz x6, #0x1100
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1904 extrh x[256] = z[40]                         toeplitz.py:56
+  movk x16, #0xc1e0
+  movk x16, #0x263, lsl #16
+  .inst 0x00201250 //  1920 vecint z[38] += x[240] + y[480]              toeplitz.py:68
+  add x5, x5, #320
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //  1863 ldx x2,x3, [scratch+7040]                    pieces.py:51
+  add x7, x0, #512
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //  1882 stz z15, [c+512]                             ntru.py:91
+  movz x8, #0x1140
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1905 extrh x[320] = z[48]                         toeplitz.py:56
+  add x13, x0, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //  1883 stz z7, [c+448]                              ntru.py:91
+  movz x9, #0x1580
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1906 extrh y[384] = z[60]                         toeplitz.py:56
+  movz x15, #0x1540
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1907 extrh y[320] = z[52]                         toeplitz.py:56
+  add x12, x0, #640
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //  1884 stz z31, [c+640]                             ntru.py:91
+  add x14, x0, #192
+  movk x14, #0x1e00, lsl #48
+  .inst 0x002010ae //  1932 stz z30, [c+192]                             ntru.py:91
+  add x11, x4, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1885 ldx x7, [constants]                          toeplitz.py:55
+  movz x10, #0x1480
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1908 extrh y[128] = z[58]                         toeplitz.py:56
+  movz x6, #0xe0, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1916 vecint z[14] += x[0] + 0                     pieces.py:28
+  movz x16, #0x1440
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //  1909 extrh y[64] = z[50]                          toeplitz.py:56
+  add x5, x0, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x002010a5 //  1927 stz z6, [c]                                  ntru.py:91
+  add x7, x0, #64
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  1925 stz z14, [c+64]                              ntru.py:91
+  movz x8, #0xd0
+  movk x8, #0x266, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1924 vecint z[38] += x[384] + y[208]              pieces.py:28
+  add x13, x0, #128
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //  1926 stz z22, [c+128]                             ntru.py:91
+  movz x9, #0x1180
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1910 extrh x[384] = z[56]                         toeplitz.py:56
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1895 ldy y3, [constants]                          toeplitz.py:55
   add x15, x0, #768
   movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  1657 stz z47, [c+768]                             ntru.py:91
-  add x8, x16, #1024
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  1654 ldy y3,y4, [scratch+8960]                    matrices.py:25
-  add x16, x2, #832
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1658 ldx x5, [b+832]                              pieces.py:86
-  movz x14, #0x72
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1675 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
-  movz x10, #0x6a
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1679 mac16 z[0::2] += x[448] (*) y[106]           toeplitz.py:42
-  movz x6, #0x62
-  .inst 0x002011c6 //  1683 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
-  movz x12, #0x5a
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1687 mac16 z[0::2] += x[64] (*) y[90]             toeplitz.py:42
-  movz x11, #0x52
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1691 mac16 z[0::2] += x[128] (*) y[82]            toeplitz.py:42
-  add x13, x0, #640
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //  1647 stz z31, [c+640]                             ntru.py:91
-  add x7, x0, #704
-  movk x7, #0x2700, lsl #48
-  .inst 0x002010a7 //  1650 stz z39, [c+704]                             ntru.py:91
-  add x5, x0, #576
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //  1648 stz z23, [c+576]                             ntru.py:91
-  add x9, x0, #512
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //  1645 stz z15, [c+512]                             ntru.py:91
-  add x15, x8, #384
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //  1660 ldy y5,y6, [scratch+9344]                    matrices.py:25
-  add x8, x0, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x002010a8 //  1640 stz z7, [c+448]                              ntru.py:91
-  movz x16, #0x4a
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1695 mac16 z[0::2] += x[192] (*) y[74]            toeplitz.py:42
-  movz x14, #0x42
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1699 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  movz x10, #0xf8f2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1703 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-  movz x6, #0xf8ea
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1707 mac16 z[0::2] += x[446] (*) y[234]           toeplitz.py:42
-  add x12, x15, #384
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  1664 ldy y1,y2, [scratch+9728]                    matrices.py:25
-  movz x11, #0xf8e2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1711 mac16 z[0::2] += x[510] (*) y[226]           toeplitz.py:42
-  movz x13, #0xf8da
-  .inst 0x002011cd //  1715 mac16 z[0::2] += x[62] (*) y[218]            toeplitz.py:42
-  add x7, x0, #832
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //  1674 stz z55, [c+832]                             ntru.py:91
-  movz x5, #0xf8d2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1719 mac16 z[0::2] += x[126] (*) y[210]           toeplitz.py:42
-  sub x9, x16, #1920
-  .inst 0x002011c9 //  1723 mac16 z[0::2] += x[190] (*) y[202]           toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //  1727 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //  1731 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
-  add x16, x12, #384
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //  1668 ldy y3,y4, [scratch+10112]                   matrices.py:25
-  sub x14, x6, #1920
-  .inst 0x002011ce //  1735 mac16 z[0::2] += x[444] (*) y[362]           toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x002011ca //  1739 mac16 z[0::2] += x[508] (*) y[354]           toeplitz.py:42
-  movz x6, #0xf15a
-  .inst 0x002011c6 //  1743 mac16 z[0::2] += x[60] (*) y[346]            toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //  1747 mac16 z[0::2] += x[124] (*) y[338]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //  1751 mac16 z[0::2] += x[188] (*) y[330]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //  1755 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
-  add x7, x16, #384
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //  1672 ldy y5,y6, [scratch+10496]                   matrices.py:25
-  sub x5, x8, #2304
-  .inst 0x002011c5 //  1759 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
-  sub x9, x14, #2304
-  .inst 0x002011c9 //  1763 mac16 z[0::2] += x[442] (*) y[106]           toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //  1767 mac16 z[0::2] += x[506] (*) y[98]            toeplitz.py:42
-  movz x8, #0xe85a
-  .inst 0x002011c8 //  1771 mac16 z[0::2] += x[58] (*) y[90]             toeplitz.py:42
-  sub x16, x12, #2304
-  .inst 0x002011d0 //  1775 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  sub x14, x11, #2304
-  .inst 0x002011ce //  1779 mac16 z[0::2] += x[186] (*) y[74]            toeplitz.py:42
-  sub x10, x13, #2304
-  .inst 0x002011ca //  1783 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  1787 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
-  add x12, x7, #384
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  1676 ldy y1,y2, [scratch+10880]                   matrices.py:25
-  sub x11, x9, #1920
-  .inst 0x002011cb //  1791 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //  1795 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
-  movz x7, #0xe0da
-  .inst 0x002011c7 //  1799 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
-  sub x5, x16, #1920
-  .inst 0x002011c5 //  1803 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //  1807 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
-  sub x15, x10, #1920
-  .inst 0x002011cf //  1811 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  sub x8, x6, #1920
-  .inst 0x002011c8 //  1815 mac16 z[0::2] += x[374] (*) y[370]           toeplitz.py:42
-  add x16, x12, #384
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //  1680 ldy y3,y4, [scratch+11264]                   matrices.py:25
-  sub x14, x11, #1920
-  .inst 0x002011ce //  1819 mac16 z[0::2] += x[438] (*) y[362]           toeplitz.py:42
-  sub x10, x13, #1920
-  .inst 0x002011ca //  1823 mac16 z[0::2] += x[502] (*) y[354]           toeplitz.py:42
-  movz x6, #0xd95a
-  .inst 0x002011c6 //  1827 mac16 z[0::2] += x[54] (*) y[346]            toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //  1831 mac16 z[0::2] += x[118] (*) y[338]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //  1835 mac16 z[0::2] += x[182] (*) y[330]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //  1839 mac16 z[0::2] += x[246] (*) y[322]           toeplitz.py:42
-  sub x7, x8, #2304
-  .inst 0x002011c7 //  1843 mac16 z[0::2] += x[372] (*) y[114]           toeplitz.py:42
-  sub x5, x14, #2304
-  .inst 0x002011c5 //  1847 mac16 z[0::2] += x[436] (*) y[106]           toeplitz.py:42
-  sub x9, x10, #2304
-  .inst 0x002011c9 //  1851 mac16 z[0::2] += x[500] (*) y[98]            toeplitz.py:42
-  movz x15, #0xd05a
-  .inst 0x002011cf //  1855 mac16 z[0::2] += x[52] (*) y[90]             toeplitz.py:42
-  sub x8, x12, #2304
-  .inst 0x002011c8 //  1859 mac16 z[0::2] += x[116] (*) y[82]            toeplitz.py:42
-  sub x16, x11, #2304
-  .inst 0x002011d0 //  1863 mac16 z[0::2] += x[180] (*) y[74]            toeplitz.py:42
-  sub x14, x13, #2304
-  .inst 0x002011ce //  1867 mac16 z[0::2] += x[244] (*) y[66]            toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //  1871 mac16 z[0::2] += x[370] (*) y[242]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  1875 mac16 z[0::2] += x[434] (*) y[234]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //  1879 mac16 z[0::2] += x[498] (*) y[226]           toeplitz.py:42
-  movz x11, #0xc8da
-  .inst 0x002011cb //  1883 mac16 z[0::2] += x[50] (*) y[218]            toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //  1887 mac16 z[0::2] += x[114] (*) y[210]           toeplitz.py:42
-  sub x7, x16, #1920
-  .inst 0x002011c7 //  1891 mac16 z[0::2] += x[178] (*) y[202]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  1895 mac16 z[0::2] += x[242] (*) y[194]           toeplitz.py:42
-  movz x9, #0x10c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1904 extrh x[192] = z[56]                         toeplitz.py:56
-  movz x15, #0x1500
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //  1905 extrh y[256] = z[58]                         toeplitz.py:56
-  movz x8, #0x14c0
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //  1906 extrh y[192] = z[50]                         toeplitz.py:56
-  movz x16, #0x1080
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  1907 extrh x[128] = z[48]                         toeplitz.py:56
-  movz x14, #0x1100
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  1908 extrh x[256] = z[0]                          toeplitz.py:56
-  movz x10, #0x1580
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1909 extrh y[384] = z[10]                         toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1910 extrh x[320] = z[8]                          toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1911 extrh y[128] = z[42]                         toeplitz.py:56
-  movz x11, #0x15c0
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1912 extrh y[448] = z[18]                         toeplitz.py:56
-  movz x13, #0x1040
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  1913 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x7, #0x1540
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1914 extrh y[320] = z[2]                          toeplitz.py:56
-  movz x5, #0xc160
-  movk x5, #0x64, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1928 vecint z[6] += x[304] + y[352]               toeplitz.py:68
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1808 ldy y5, [constants]                          toeplitz.py:55
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1810 ldx x4, [constants]                          toeplitz.py:55
-  movz x15, #0x1440
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  1915 extrh y[64] = z[34]                          toeplitz.py:56
-  movk x5, #0xc0a0
-  movk x5, #0x2e1, lsl #16
-  .inst 0x00201245 //  1927 vecint z[46] += x[112] + y[160]              toeplitz.py:68
-  movk x5, #0xc120
-  movk x5, #0x3e3, lsl #16
-  .inst 0x00201245 //  1919 vecint z[62] += x[240] + y[288]              toeplitz.py:68
-  sub x8, x5, #64
-  sub x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1921 vecint z[54] += x[176] + y[224]              toeplitz.py:68
-  add x16, x3, #3328
-  add x16, x16, #1, lsl #12
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //  1824 ldx x2,x3, [scratch+7424]                    pieces.py:51
-  movz x14, #0x1000
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1916 extrh x[0] = z[32]                           toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1917 extrh x[384] = z[16]                         toeplitz.py:56
-  movk x5, #0xc060
-  movk x5, #0x260, lsl #16
-  .inst 0x00201245 //  1930 vecint z[38] += x[48] + y[96]                toeplitz.py:68
-  sub x6, x16, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1836 ldx x1, [scratch+7360]                       pieces.py:51
-  movz x12, #0x11c0
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1918 extrh x[448] = z[24]                         toeplitz.py:56
-  movz x11, #0x1400
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1919 extrh y[0] = z[26]                           toeplitz.py:56
-  movk x5, #0xc1a0
-  movk x5, #0xe5, lsl #16
-  .inst 0x00201245 //  1931 vecint z[14] += x[368] + y[416]              toeplitz.py:68
-  sub x13, x16, #704
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1848 ldx x5, [scratch+6720]                       pieces.py:51
-  movk x8, #0xc020
-  movk x8, #0x1e7, lsl #16
-  .inst 0x00201248 //  1933 vecint z[30] += x[496] + y[32]               toeplitz.py:68
-  add x7, x3, #2816
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //  1852 ldx x0, [scratch+6912]                       pieces.py:51
-  sub x9, x15, #1536, lsl #12
-  .inst 0x00201109 //  1920 extrh y[64] = z[28]                          toeplitz.py:56
-  add x15, x5, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  1934 vecint z[22] += x[432] + y[480]              toeplitz.py:68
-  sub x16, x7, #128
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1860 ldx x6,x7, [scratch+6784]                    pieces.py:51
-  movz x14, #0x15c0
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1921 extrh y[448] = z[12]                         toeplitz.py:56
-  sub x10, x11, #1536, lsl #12
-  .inst 0x0020110a //  1922 extrh y[0] = z[20]                           toeplitz.py:56
-  add x6, x5, #48
-  add x6, x6, #4, lsl #12
-  .inst 0x00201246 //  1936 vecint z[14] += x[384] + y[464]              pieces.py:28
-  add x12, x5, #3696
-  add x12, x12, #2067, lsl #12
-  .inst 0x0020124c //  1938 vecint z[22] += x[448] + y[16]               pieces.py:28
-  add x11, x16, #256
-  .inst 0x0020100b //  1876 ldx x6,x7, [scratch+7040]                    pieces.py:51
-  movz x5, #0x1580
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1923 extrh y[384] = z[4]                          toeplitz.py:56
-  movk x8, #0x190
-  movk x8, #0x65, lsl #16
-  .inst 0x00201248 //  1937 vecint z[6] += x[320] + y[400]               pieces.py:28
-  add x13, x7, #1024
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1884 ldy y6, [scratch+7936]                       pieces.py:51
-  movz x7, #0x61, lsl #16
+  .inst 0x002010af //  1911 stz z47, [c+768]                             ntru.py:91
+  add x12, x8, #3920
+  add x12, x12, #2027, lsl #12
+  .inst 0x0020124c //  1925 vecint z[46] += x[304] + y[32]               toeplitz.py:68
+  add x14, x3, #3840
+  add x14, x14, #1, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1897 ldy y7, [scratch+7936]                       pieces.py:51
+  add x10, x3, #2560
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1899 ldx x0, [scratch+6656]                       pieces.py:51
+  add x6, x8, #3984
+  add x6, x6, #4091, lsl #12
+  .inst 0x00201246 //  1926 vecint z[54] += x[368] + y[96]               toeplitz.py:68
+  add x16, x8, #128
+  add x16, x16, #4048, lsl #12
+  .inst 0x00201250 //  1930 vecint z[54] += x[192] + y[336]              ntru.py:91
+  add x5, x0, #832
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //  1912 stz z55, [c+832]                             ntru.py:91
+  movz x7, #0x261, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1941 vecint z[6] += x[64] + 0                     pieces.py:28
-  sub x9, x13, #960
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1888 ldx x5, [scratch+6976]                       pieces.py:51
-  add x15, x7, #2064, lsl #12
-  .inst 0x0020124f //  1940 vecint z[14] += x[128] + 0                   pieces.py:28
-  sub x16, x13, #256
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //  1892 ldx x1,x2, [scratch+7680]                    pieces.py:51
-  movz x14, #0x1480
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1924 extrh y[128] = z[36]                         toeplitz.py:56
-  add x10, x6, #3712
-  add x10, x10, #3999, lsl #12
-  .inst 0x0020124a //  1939 vecint z[30] += x[0] + y[80]                 pieces.py:28
-  sub x6, x13, #384
-  movk x6, #0x6400, lsl #48
-  .inst 0x00201006 //  1905 ldx x4,x0, [scratch+7552]                    pieces.py:51
-  movz x12, #0x1500
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  1925 extrh y[256] = z[52]                         toeplitz.py:56
-  movz x11, #0x1540
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1926 extrh y[320] = z[60]                         toeplitz.py:56
-  movk x7, #0x163, lsl #16
-  .inst 0x00201247 //  1942 vecint z[22] += x[192] + 0                   pieces.py:28
-  sub x5, x13, #1280
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1909 ldx x3, [scratch+6656]                       pieces.py:51
-  movk x8, #0x110
-  movk x8, #0x367, lsl #16
-  .inst 0x00201248 //  1943 vecint z[54] += x[448] + y[272]              ntru.py:91
-  sub x13, x8, #3984
-  sub x13, x13, #79, lsl #12
-  .inst 0x0020124d //  1947 vecint z[54] += x[128] + y[384]              ntru.py:91
-  movk x7, #0x363, lsl #16
+  .inst 0x00201247 //  1928 vecint z[38] += x[64] + 0                    pieces.py:28
+  add x8, x0, #256
+  movk x8, #0x2600, lsl #48
+  .inst 0x002010a8 //  1937 stz z38, [c+256]                             ntru.py:91
+  add x13, x6, #64
+  add x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1927 vecint z[62] += x[432] + y[160]              toeplitz.py:68
+  sub x9, x6, #3920
+  sub x9, x9, #2107, lsl #12
+  .inst 0x00201249 //  1929 vecint z[46] += x[128] + y[272]              pieces.py:28
+  add x11, x10, #1024
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //  1904 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  add x15, x7, #2080, lsl #12
+  .inst 0x0020124f //  1933 vecint z[46] += x[192] + 0                   pieces.py:28
+  add x12, x0, #320
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1942 stz z46, [c+320]                             ntru.py:91
+  sub x14, x6, #3744
+  sub x14, x14, #27, lsl #12
+  .inst 0x0020124e //  1934 vecint z[54] += x[256] + y[448]              ntru.py:91
+  movk x7, #0x360, lsl #16
   movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //  1951 vecint z[54] -= x[192] + 0                   ntru.py:91
-  add x9, x0, #384
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //  1960 stz z54, [c+384]                             ntru.py:91
-  movz x15, #0x14c0
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  1927 extrh y[192] = z[44]                         toeplitz.py:56
-  add x16, x0, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //  1950 stz z6, [c]                                  ntru.py:91
-  movk x7, #0x1e4, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1944 vecint z[30] += x[256] + 0                   pieces.py:28
-  sub x14, x8, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1945 vecint z[46] += x[384] + y[208]              pieces.py:28
-  add x10, x7, #4048, lsl #12
-  .inst 0x0020124a //  1949 vecint z[46] += x[64] + 0                    pieces.py:28
-  add x6, x0, #320
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1958 stz z46, [c+320]                             ntru.py:91
-  add x12, x0, #64
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  1949 stz z14, [c+64]                              ntru.py:91
-  add x11, x0, #128
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  1951 stz z22, [c+128]                             ntru.py:91
-  add x5, x0, #192
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1953 stz z30, [c+192]                             ntru.py:91
-  movk x8, #0x90
-  movk x8, #0x265, lsl #16
-  .inst 0x00201248 //  1946 vecint z[38] += x[320] + y[144]              pieces.py:28
-  add x13, x7, #1984, lsl #12
-  .inst 0x0020124d //  1950 vecint z[38] += x[0] + 0                     pieces.py:28
-  add x9, x0, #256
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1959 stz z38, [c+256]                             ntru.py:91
+  .inst 0x00201247 //  1938 vecint z[54] -= x[0] + 0                     ntru.py:91
+  add x10, x0, #384
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //  1947 stz z54, [c+384]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

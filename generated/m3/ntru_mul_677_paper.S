@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3733; 3503 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3733; 3500 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -354,14 +354,14 @@ RAW_ENTRY:
     sub x5, x5, #1, lsl #12
   subs x10, x10, #1
   b.ne 10b
-  .inst 0x00201022 //   586 ldy y0, [b]                                  scanning.py:56
   add x8, x1, #256
-  .inst 0x00201008 //   588 ldx x0, [a+256]                              scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //   611 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x15, x0, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //   639 stz z1, [c+192]                              scanning.py:37
+  .inst 0x00201008 //   586 ldx x0, [a+256]                              scanning.py:56
+  add x13, x0, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   639 stz z1, [c+192]                              scanning.py:37
+  .inst 0x00201022 //   588 ldy y0, [b]                                  scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //   611 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x16, x1, #192
   add x7, x2, #64
   movz x10, #0x0
@@ -526,14 +526,14 @@ RAW_ENTRY:
     sub x11, x11, #1, lsl #12
   subs x8, x8, #1
   b.ne 16b
-  .inst 0x00201022 //   903 ldy y0, [b]                                  scanning.py:56
   add x7, x1, #384
-  .inst 0x00201007 //   905 ldx x0, [a+384]                              scanning.py:56
-  movz x14, #0x800, lsl #16
-  .inst 0x002011ce //   928 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x5, x0, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   956 stz z1, [c+320]                              scanning.py:37
+  .inst 0x00201007 //   903 ldx x0, [a+384]                              scanning.py:56
+  add x14, x0, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   956 stz z1, [c+320]                              scanning.py:37
+  .inst 0x00201022 //   905 ldy y0, [b]                                  scanning.py:56
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //   928 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x10, x1, #320
   add x12, x2, #64
   movz x8, #0x0
@@ -698,14 +698,14 @@ RAW_ENTRY:
     sub x15, x15, #1, lsl #12
   subs x7, x7, #1
   b.ne 22b
-  .inst 0x00201022 //  1220 ldy y0, [b]                                  scanning.py:56
   add x12, x1, #512
-  .inst 0x0020100c //  1222 ldx x0, [a+512]                              scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1245 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x11, x0, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1273 stz z1, [c+448]                              scanning.py:37
+  .inst 0x0020100c //  1220 ldx x0, [a+512]                              scanning.py:56
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1273 stz z1, [c+448]                              scanning.py:37
+  .inst 0x00201022 //  1222 ldy y0, [b]                                  scanning.py:56
+  movz x11, #0x800, lsl #16
+  .inst 0x002011cb //  1245 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x8, x1, #448
   add x13, x2, #64
   movz x7, #0x0
@@ -870,14 +870,14 @@ RAW_ENTRY:
     sub x5, x5, #1, lsl #12
   subs x12, x12, #1
   b.ne 28b
-  add x13, x0, #576
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1591 stz z1, [c+576]                              scanning.py:37
-  add x6, x1, #640
-  .inst 0x00201006 //  1538 ldx x0, [a+640]                              scanning.py:56
-  .inst 0x00201022 //  1540 ldy y0, [b]                                  scanning.py:56
+  add x13, x1, #640
+  .inst 0x0020100d //  1537 ldx x0, [a+640]                              scanning.py:56
+  add x6, x0, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1590 stz z1, [c+576]                              scanning.py:37
+  .inst 0x00201022 //  1539 ldy y0, [b]                                  scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  1563 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  1562 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x7, x1, #576
   add x14, x2, #64
   movz x12, #0x0
@@ -885,16 +885,16 @@ RAW_ENTRY:
   movk x9, #0x1, lsl #16
   movz x11, #0x5
   29: // for i0 < 5
-    .inst 0x00201007 //  1542 ldx x0, [a-128*i0+576]                       scanning.py:56
-    .inst 0x0020102e //  1544 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011cc //  1568 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  1541 ldx x0, [a-128*i0+576]                       scanning.py:56
+    .inst 0x0020102e //  1543 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011cc //  1567 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1546 ldx x1, [a-128*i0+512]                       scanning.py:56
+    .inst 0x00201010 //  1545 ldx x1, [a-128*i0+512]                       scanning.py:56
     add x10, x14, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1548 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //  1573 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  1547 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011c9 //  1572 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x7, x7, #128
     add x14, x14, #128
   subs x11, x11, #1
@@ -903,62 +903,62 @@ RAW_ENTRY:
   add x5, x2, #704
   movz x13, #0x5
   30: // for i0 < 5
-    .inst 0x00201008 //  1582 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x00201025 //  1584 ldy y0, [b+128*i0+704]                       scanning.py:58
-    .inst 0x002011cc //  1612 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  1581 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    .inst 0x00201025 //  1583 ldy y0, [b+128*i0+704]                       scanning.py:58
+    .inst 0x002011cc //  1611 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x6, x8, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1586 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x00201006 //  1585 ldx x1, [a-128*i0+1226]                      scanning.py:58
     add x15, x5, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1588 ldy y1, [b+128*i0+768]                       scanning.py:58
-    .inst 0x002011c9 //  1616 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  1587 ldy y1, [b+128*i0+768]                       scanning.py:58
+    .inst 0x002011c9 //  1615 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x8, x8, #128
     add x5, x5, #128
   subs x13, x13, #1
   b.ne 30b
   add x11, x1, #650
-  .inst 0x0020100b //  1622 ldx x0, [a+650]                              scanning.py:58
+  .inst 0x0020100b //  1621 ldx x0, [a+650]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1624 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1623 ldy y0, [b+1344]                             scanning.py:58
   movz x7, #0x45, lsl #32
-  .inst 0x002011c7 //  1652 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c7 //  1651 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1656 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  1655 extrh x[64] = z[3]                           scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1661 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  1660 extrh x[128] = z[2]                          scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1675 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1674 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x10, #0x1000
   movk x10, #0x450, lsl #16
   movz x13, #0xf03a
   movk x13, #0x1, lsl #48
   movz x8, #0xf
   31: // for i0 < 15
-    .inst 0x0020110a //  1657 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110a //  1656 extrh x[0] = z[5] ...                        scanning.py:42
     sub x5, x10, #4032
     sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  1662 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x00201105 //  1661 extrh x[64] = z[4] ...                       scanning.py:42
     add x12, x10, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1658 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110c //  1657 extrh y[0] = z[7] ...                        scanning.py:42
     add x6, x10, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  1663 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x0020124d //  1679 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201106 //  1662 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x0020124d //  1678 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x10, x10, #1024, lsl #12
     sub x13, x13, #4
     sub x13, x13, #1, lsl #12
   subs x8, x8, #1
   b.ne 31b
   add x15, x0, #640
-  .inst 0x002010af //  1751 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010af //  1750 stz z0, [c+640]                              scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  1718 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  1717 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x7, x1, #704
   add x14, x2, #0
   movz x16, #0x10, lsl #16
@@ -966,59 +966,59 @@ RAW_ENTRY:
   movk x9, #0x11, lsl #16
   movz x8, #0x6
   32: // for i0 < 6
-    .inst 0x00201007 //  1696 ldx x0, [a-128*i0+704]                       scanning.py:56
-    .inst 0x0020102e //  1698 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011d0 //  1723 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  1695 ldx x0, [a-128*i0+704]                       scanning.py:56
+    .inst 0x0020102e //  1697 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011d0 //  1722 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x10, x7, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1700 ldx x1, [a-128*i0+640]                       scanning.py:56
+    .inst 0x0020100a //  1699 ldx x1, [a-128*i0+640]                       scanning.py:56
     add x5, x14, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1702 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  1728 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  1701 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c9 //  1727 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x7, x7, #128
     add x14, x14, #128
   subs x8, x8, #1
   b.ne 32b
   add x12, x1, #1290
-  .inst 0x0020100c //  1744 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100c //  1743 ldx x0, [a+1290]                             scanning.py:58
   add x6, x2, #768
-  .inst 0x00201026 //  1746 ldy y0, [b+768]                              scanning.py:58
-  .inst 0x002011d0 //  1776 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  1745 ldy y0, [b+768]                              scanning.py:58
+  .inst 0x002011d0 //  1775 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x13, x1, #1226
   add x15, x2, #832
   movz x11, #0x4
   33: // for i0 < 4
-    .inst 0x0020100d //  1748 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    .inst 0x0020102f //  1750 ldy y0, [b+128*i0+832]                       scanning.py:58
-    .inst 0x002011d0 //  1780 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  1747 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x0020102f //  1749 ldy y0, [b+128*i0+832]                       scanning.py:58
+    .inst 0x002011d0 //  1779 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1752 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    .inst 0x00201008 //  1751 ldx x1, [a-128*i0+1162]                      scanning.py:58
     add x7, x15, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  1754 ldy y1, [b+128*i0+896]                       scanning.py:58
-    .inst 0x002011c9 //  1784 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201027 //  1753 ldy y1, [b+128*i0+896]                       scanning.py:58
+    .inst 0x002011c9 //  1783 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x13, x13, #128
     add x15, x15, #128
   subs x11, x11, #1
   b.ne 33b
   add x14, x1, #714
-  .inst 0x0020100e //  1780 ldx x0, [a+714]                              scanning.py:58
+  .inst 0x0020100e //  1779 ldx x0, [a+714]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1782 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1781 ldy y0, [b+1344]                             scanning.py:58
   movk x16, #0x45, lsl #32
-  .inst 0x002011d0 //  1812 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011d0 //  1811 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1816 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //  1815 extrh x[64] = z[2]                           scanning.py:42
   movz x12, #0x1080
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1821 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110c //  1820 extrh x[128] = z[3]                          scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1835 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1834 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x6, #0x1000
   movk x6, #0x440, lsl #16
   movz x11, #0xf03a
@@ -1026,30 +1026,30 @@ RAW_ENTRY:
   movk x11, #0x1, lsl #48
   movz x13, #0xf
   34: // for i0 < 15
-    .inst 0x00201106 //  1817 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201106 //  1816 extrh x[0] = z[4] ...                        scanning.py:42
     add x15, x6, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  1822 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110f //  1821 extrh x[64] = z[5] ...                       scanning.py:42
     add x8, x6, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1818 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201108 //  1817 extrh y[0] = z[6] ...                        scanning.py:42
     add x7, x6, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1823 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x0020124b //  1839 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201107 //  1822 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x0020124b //  1838 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x6, x6, #1024, lsl #12
     sub x11, x11, #4
     sub x11, x11, #1, lsl #12
   subs x13, x13, #1
   b.ne 34b
-  add x14, x0, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1909 stz z1, [c+704]                              scanning.py:37
-  add x16, x1, #768
-  .inst 0x00201010 //  1856 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  1858 ldy y0, [b]                                  scanning.py:56
+  add x14, x1, #768
+  .inst 0x0020100e //  1854 ldx x0, [a+768]                              scanning.py:56
+  add x16, x0, #704
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  1907 stz z1, [c+704]                              scanning.py:37
+  .inst 0x00201022 //  1856 ldy y0, [b]                                  scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  1881 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  1879 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x12, x1, #704
   add x9, x2, #64
   movz x13, #0x0
@@ -1057,16 +1057,16 @@ RAW_ENTRY:
   movk x6, #0x1, lsl #16
   movz x15, #0x6
   35: // for i0 < 6
-    .inst 0x0020100c //  1860 ldx x0, [a-128*i0+704]                       scanning.py:56
-    .inst 0x00201029 //  1862 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011cd //  1886 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  1858 ldx x0, [a-128*i0+704]                       scanning.py:56
+    .inst 0x00201029 //  1860 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011cd //  1884 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1864 ldx x1, [a-128*i0+640]                       scanning.py:56
+    .inst 0x0020100a //  1862 ldx x1, [a-128*i0+640]                       scanning.py:56
     add x8, x9, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1866 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  1891 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  1864 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011c6 //  1889 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x12, x12, #128
     add x9, x9, #128
   subs x15, x15, #1
@@ -1075,62 +1075,62 @@ RAW_ENTRY:
   add x11, x2, #832
   movz x14, #0x4
   36: // for i0 < 4
-    .inst 0x00201007 //  1908 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x0020102b //  1910 ldy y0, [b+128*i0+832]                       scanning.py:58
-    .inst 0x002011cd //  1938 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1906 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    .inst 0x0020102b //  1908 ldy y0, [b+128*i0+832]                       scanning.py:58
+    .inst 0x002011cd //  1936 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1912 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x00201010 //  1910 ldx x1, [a-128*i0+1226]                      scanning.py:58
     add x5, x11, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1914 ldy y1, [b+128*i0+896]                       scanning.py:58
-    .inst 0x002011c6 //  1942 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //  1912 ldy y1, [b+128*i0+896]                       scanning.py:58
+    .inst 0x002011c6 //  1940 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x7, x7, #128
     add x11, x11, #128
   subs x14, x14, #1
   b.ne 36b
   add x15, x1, #778
-  .inst 0x0020100f //  1940 ldx x0, [a+778]                              scanning.py:58
+  .inst 0x0020100f //  1938 ldx x0, [a+778]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1942 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1940 ldy y0, [b+1344]                             scanning.py:58
   movz x12, #0x45, lsl #32
-  .inst 0x002011cc //  1970 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cc //  1968 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1974 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //  1972 extrh x[64] = z[3]                           scanning.py:42
   movz x10, #0x1080
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1979 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  1977 extrh x[128] = z[2]                          scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1993 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  1991 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x8, #0x1000
   movk x8, #0x450, lsl #16
   movz x14, #0xf03a
   movk x14, #0x1, lsl #48
   movz x7, #0xf
   37: // for i0 < 15
-    .inst 0x00201108 //  1975 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201108 //  1973 extrh x[0] = z[5] ...                        scanning.py:42
     sub x11, x8, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  1980 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110b //  1978 extrh x[64] = z[4] ...                       scanning.py:42
     add x13, x8, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1976 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110d //  1974 extrh y[0] = z[7] ...                        scanning.py:42
     add x16, x8, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1981 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x0020124e //  1997 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201110 //  1979 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x0020124e //  1995 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x8, x8, #1024, lsl #12
     sub x14, x14, #4
     sub x14, x14, #1, lsl #12
   subs x7, x7, #1
   b.ne 37b
   add x5, x0, #768
-  .inst 0x002010a5 //  2069 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010a5 //  2067 stz z0, [c+768]                              scanning.py:37
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  2036 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cf //  2034 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x12, x1, #832
   add x9, x2, #0
   movz x10, #0x10, lsl #16
@@ -1138,59 +1138,59 @@ RAW_ENTRY:
   movk x6, #0x11, lsl #16
   movz x7, #0x7
   38: // for i0 < 7
-    .inst 0x0020100c //  2014 ldx x0, [a-128*i0+832]                       scanning.py:56
-    .inst 0x00201029 //  2016 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011ca //  2041 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  2012 ldx x0, [a-128*i0+832]                       scanning.py:56
+    .inst 0x00201029 //  2014 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011ca //  2039 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2018 ldx x1, [a-128*i0+768]                       scanning.py:56
+    .inst 0x00201008 //  2016 ldx x1, [a-128*i0+768]                       scanning.py:56
     add x11, x9, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2020 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c6 //  2046 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102b //  2018 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c6 //  2044 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x12, x12, #128
     add x9, x9, #128
   subs x7, x7, #1
   b.ne 38b
   add x13, x1, #1290
-  .inst 0x0020100d //  2070 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100d //  2068 ldx x0, [a+1290]                             scanning.py:58
   add x16, x2, #896
-  .inst 0x00201030 //  2072 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011ca //  2102 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  2070 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x002011ca //  2100 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x14, x1, #1226
   add x5, x2, #960
   movz x15, #0x3
   39: // for i0 < 3
-    .inst 0x0020100e //  2074 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    .inst 0x00201025 //  2076 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011ca //  2106 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //  2072 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x00201025 //  2074 ldy y0, [b+128*i0+960]                       scanning.py:58
+    .inst 0x002011ca //  2104 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x7, x14, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2078 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    .inst 0x00201007 //  2076 ldx x1, [a-128*i0+1162]                      scanning.py:58
     add x12, x5, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2080 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011c6 //  2110 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //  2078 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    .inst 0x002011c6 //  2108 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x14, x14, #128
     add x5, x5, #128
   subs x15, x15, #1
   b.ne 39b
   add x9, x1, #842
-  .inst 0x00201009 //  2098 ldx x0, [a+842]                              scanning.py:58
+  .inst 0x00201009 //  2096 ldx x0, [a+842]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2100 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2098 ldy y0, [b+1344]                             scanning.py:58
   movk x10, #0x45, lsl #32
-  .inst 0x002011ca //  2130 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011ca //  2128 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2134 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  2132 extrh x[64] = z[2]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2139 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2137 extrh x[128] = z[3]                          scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2153 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2151 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x16, #0x1000
   movk x16, #0x440, lsl #16
   movz x15, #0xf03a
@@ -1198,30 +1198,30 @@ RAW_ENTRY:
   movk x15, #0x1, lsl #48
   movz x14, #0xf
   40: // for i0 < 15
-    .inst 0x00201110 //  2135 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201110 //  2133 extrh x[0] = z[4] ...                        scanning.py:42
     add x5, x16, #64
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2140 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201105 //  2138 extrh x[64] = z[5] ...                       scanning.py:42
     add x7, x16, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2136 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201107 //  2134 extrh y[0] = z[6] ...                        scanning.py:42
     add x12, x16, #1088
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2141 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x0020124f //  2157 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110c //  2139 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x0020124f //  2155 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x16, x16, #1024, lsl #12
     sub x15, x15, #4
     sub x15, x15, #1, lsl #12
   subs x14, x14, #1
   b.ne 40b
-  add x9, x0, #832
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  2227 stz z1, [c+832]                              scanning.py:37
-  add x10, x1, #896
-  .inst 0x0020100a //  2174 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2176 ldy y0, [b]                                  scanning.py:56
+  add x9, x1, #896
+  .inst 0x00201009 //  2171 ldx x0, [a+896]                              scanning.py:56
+  add x10, x0, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2224 stz z1, [c+832]                              scanning.py:37
+  .inst 0x00201022 //  2173 ldy y0, [b]                                  scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2199 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2196 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x13, x1, #832
   add x6, x2, #64
   movz x14, #0x0
@@ -1229,16 +1229,16 @@ RAW_ENTRY:
   movk x16, #0x1, lsl #16
   movz x5, #0x7
   41: // for i0 < 7
-    .inst 0x0020100d //  2178 ldx x0, [a-128*i0+832]                       scanning.py:56
-    .inst 0x00201026 //  2180 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  2204 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2175 ldx x0, [a-128*i0+832]                       scanning.py:56
+    .inst 0x00201026 //  2177 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  2201 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2182 ldx x1, [a-128*i0+768]                       scanning.py:56
+    .inst 0x00201008 //  2179 ldx x1, [a-128*i0+768]                       scanning.py:56
     add x7, x6, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2184 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2209 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  2181 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  2206 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x6, x6, #128
   subs x5, x5, #1
@@ -1247,62 +1247,62 @@ RAW_ENTRY:
   add x15, x2, #960
   movz x9, #0x3
   42: // for i0 < 3
-    .inst 0x0020100c //  2234 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x0020102f //  2236 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011ce //  2264 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100c //  2231 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    .inst 0x0020102f //  2233 ldy y0, [b+128*i0+960]                       scanning.py:58
+    .inst 0x002011ce //  2261 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  2238 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x0020100a //  2235 ldx x1, [a-128*i0+1226]                      scanning.py:58
     add x11, x15, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2240 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011d0 //  2268 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //  2237 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    .inst 0x002011d0 //  2265 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x12, x12, #128
     add x15, x15, #128
   subs x9, x9, #1
   b.ne 42b
   add x5, x1, #906
-  .inst 0x00201005 //  2258 ldx x0, [a+906]                              scanning.py:58
+  .inst 0x00201005 //  2255 ldx x0, [a+906]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2260 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2257 ldy y0, [b+1344]                             scanning.py:58
   movz x13, #0x45, lsl #32
-  .inst 0x002011cd //  2288 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cd //  2285 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2292 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  2289 extrh x[64] = z[3]                           scanning.py:42
   movz x8, #0x1080
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2297 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201108 //  2294 extrh x[128] = z[2]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2311 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  2308 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x7, #0x1000
   movk x7, #0x450, lsl #16
   movz x9, #0xf03a
   movk x9, #0x1, lsl #48
   movz x12, #0xf
   43: // for i0 < 15
-    .inst 0x00201107 //  2293 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201107 //  2290 extrh x[0] = z[5] ...                        scanning.py:42
     sub x15, x7, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  2298 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110f //  2295 extrh x[64] = z[4] ...                       scanning.py:42
     add x14, x7, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2294 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110e //  2291 extrh y[0] = z[7] ...                        scanning.py:42
     add x10, x7, #1088
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  2299 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201249 //  2315 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110a //  2296 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201249 //  2312 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x7, x7, #1024, lsl #12
     sub x9, x9, #4
     sub x9, x9, #1, lsl #12
   subs x12, x12, #1
   b.ne 43b
   add x11, x0, #896
-  .inst 0x002010ab //  2387 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ab //  2384 stz z0, [c+896]                              scanning.py:37
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //  2354 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c5 //  2351 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x13, x1, #960
   add x6, x2, #0
   movz x8, #0x10, lsl #16
@@ -1310,59 +1310,59 @@ RAW_ENTRY:
   movk x16, #0x11, lsl #16
   movz x12, #0x8
   44: // for i0 < 8
-    .inst 0x0020100d //  2332 ldx x0, [a-128*i0+960]                       scanning.py:56
-    .inst 0x00201026 //  2334 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c8 //  2359 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2329 ldx x0, [a-128*i0+960]                       scanning.py:56
+    .inst 0x00201026 //  2331 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c8 //  2356 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x7, x13, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2336 ldx x1, [a-128*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  2333 ldx x1, [a-128*i0+896]                       scanning.py:56
     add x15, x6, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2338 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  2364 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2335 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011d0 //  2361 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x6, x6, #128
   subs x12, x12, #1
   b.ne 44b
   add x14, x1, #1290
-  .inst 0x0020100e //  2396 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100e //  2393 ldx x0, [a+1290]                             scanning.py:58
   add x10, x2, #1024
-  .inst 0x0020102a //  2398 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011c8 //  2428 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102a //  2395 ldy y0, [b+1024]                             scanning.py:58
+  .inst 0x002011c8 //  2425 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x9, x1, #1226
   add x11, x2, #1088
   movz x5, #0x2
   45: // for i0 < 2
-    .inst 0x00201009 //  2400 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    .inst 0x0020102b //  2402 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011c8 //  2432 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2397 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x0020102b //  2399 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    .inst 0x002011c8 //  2429 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2404 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    .inst 0x0020100c //  2401 ldx x1, [a-128*i0+1162]                      scanning.py:58
     add x13, x11, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2406 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011d0 //  2436 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //  2403 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    .inst 0x002011d0 //  2433 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x9, x9, #128
     add x11, x11, #128
   subs x5, x5, #1
   b.ne 45b
   add x6, x1, #970
-  .inst 0x00201006 //  2416 ldx x0, [a+970]                              scanning.py:58
+  .inst 0x00201006 //  2413 ldx x0, [a+970]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2418 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2415 ldy y0, [b+1344]                             scanning.py:58
   movk x8, #0x45, lsl #32
-  .inst 0x002011c8 //  2448 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c8 //  2445 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  2452 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  2449 extrh x[64] = z[2]                           scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2457 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  2454 extrh x[128] = z[3]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2471 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  2468 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x10, #0x1000
   movk x10, #0x440, lsl #16
   movz x5, #0xf03a
@@ -1370,17 +1370,17 @@ RAW_ENTRY:
   movk x5, #0x1, lsl #48
   movz x9, #0xf
   46: // for i0 < 15
-    .inst 0x0020110a //  2453 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x0020110a //  2450 extrh x[0] = z[4] ...                        scanning.py:42
     add x11, x10, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2458 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110b //  2455 extrh x[64] = z[5] ...                       scanning.py:42
     add x12, x10, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2454 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x0020110c //  2451 extrh y[0] = z[6] ...                        scanning.py:42
     add x13, x10, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2459 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201245 //  2475 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110d //  2456 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201245 //  2472 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x10, x10, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
@@ -1388,12 +1388,12 @@ RAW_ENTRY:
   b.ne 46b
   add x6, x0, #960
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  2545 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010a6 //  2542 stz z1, [c+960]                              scanning.py:37
   add x8, x1, #1024
-  .inst 0x00201008 //  2492 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2494 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  2489 ldx x0, [a+1024]                             scanning.py:56
+  .inst 0x00201022 //  2491 ldy y0, [b]                                  scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2517 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  2514 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x14, x1, #960
   add x16, x2, #64
   movz x9, #0x0
@@ -1401,16 +1401,16 @@ RAW_ENTRY:
   movk x10, #0x1, lsl #16
   movz x11, #0x8
   47: // for i0 < 8
-    .inst 0x0020100e //  2496 ldx x0, [a-128*i0+960]                       scanning.py:56
-    .inst 0x00201030 //  2498 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  2522 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2493 ldx x0, [a-128*i0+960]                       scanning.py:56
+    .inst 0x00201030 //  2495 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c9 //  2519 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x7, x14, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2500 ldx x1, [a-128*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  2497 ldx x1, [a-128*i0+896]                       scanning.py:56
     add x12, x16, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2502 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011ca //  2527 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  2499 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011ca //  2524 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x14, x14, #128
     add x16, x16, #128
   subs x11, x11, #1
@@ -1419,62 +1419,62 @@ RAW_ENTRY:
   add x5, x2, #1088
   movz x6, #0x2
   48: // for i0 < 2
-    .inst 0x0020100d //  2560 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x00201025 //  2562 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011c9 //  2590 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  2557 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    .inst 0x00201025 //  2559 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    .inst 0x002011c9 //  2587 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2564 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x00201008 //  2561 ldx x1, [a-128*i0+1226]                      scanning.py:58
     add x15, x5, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2566 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011ca //  2594 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  2563 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    .inst 0x002011ca //  2591 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x13, x13, #128
     add x5, x5, #128
   subs x6, x6, #1
   b.ne 48b
   add x11, x1, #1034
-  .inst 0x0020100b //  2576 ldx x0, [a+1034]                             scanning.py:58
+  .inst 0x0020100b //  2573 ldx x0, [a+1034]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2578 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2575 ldy y0, [b+1344]                             scanning.py:58
   movz x14, #0x45, lsl #32
-  .inst 0x002011ce //  2606 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011ce //  2603 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2610 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201110 //  2607 extrh x[64] = z[3]                           scanning.py:42
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2615 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201107 //  2612 extrh x[128] = z[2]                          scanning.py:42
   movk x10, #0xf800
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2629 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //  2626 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x12, #0x1000
   movk x12, #0x450, lsl #16
   movz x6, #0xf03a
   movk x6, #0x1, lsl #48
   movz x13, #0xf
   49: // for i0 < 15
-    .inst 0x0020110c //  2611 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110c //  2608 extrh x[0] = z[5] ...                        scanning.py:42
     sub x5, x12, #4032
     sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  2616 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x00201105 //  2613 extrh x[64] = z[4] ...                       scanning.py:42
     add x9, x12, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2612 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201109 //  2609 extrh y[0] = z[7] ...                        scanning.py:42
     add x8, x12, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2617 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201246 //  2633 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201108 //  2614 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201246 //  2630 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x6, x6, #4
     sub x6, x6, #1, lsl #12
   subs x13, x13, #1
   b.ne 49b
   add x15, x0, #1024
-  .inst 0x002010af //  2705 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010af //  2702 stz z0, [c+1024]                             scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  2672 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  2669 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x14, x1, #1088
   add x16, x2, #0
   movz x7, #0x10, lsl #16
@@ -1482,16 +1482,16 @@ RAW_ENTRY:
   movk x10, #0x11, lsl #16
   movz x13, #0x9
   50: // for i0 < 9
-    .inst 0x0020100e //  2650 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    .inst 0x00201030 //  2652 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c7 //  2677 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2647 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    .inst 0x00201030 //  2649 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c7 //  2674 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x14, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2654 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    .inst 0x0020100c //  2651 ldx x1, [a-128*i0+1024]                      scanning.py:56
     add x5, x16, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2656 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ca //  2682 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  2653 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ca //  2679 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x14, x14, #128
     add x16, x16, #128
   subs x13, x13, #1
@@ -1500,30 +1500,30 @@ RAW_ENTRY:
   add x8, x2, #1152
   movz x6, #0x3
   51: // for i0 < 3
-    .inst 0x00201009 //  2722 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    .inst 0x00201028 //  2724 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    .inst 0x002011c7 //  2754 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2719 ldx x0, [a-64*i0+1290]                       scanning.py:58
+    .inst 0x00201028 //  2721 ldy y0, [b+64*i0+1152]                       scanning.py:58
+    .inst 0x002011c7 //  2751 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x9, x9, #64
     add x8, x8, #64
   subs x6, x6, #1
   b.ne 51b
   add x15, x1, #1098
-  .inst 0x0020100f //  2734 ldx x0, [a+1098]                             scanning.py:58
+  .inst 0x0020100f //  2731 ldx x0, [a+1098]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2736 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2733 ldy y0, [b+1344]                             scanning.py:58
   movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //  2766 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c7 //  2763 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2770 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  2767 extrh x[64] = z[2]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2775 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2772 extrh x[128] = z[3]                          scanning.py:42
   movz x14, #0xf800
   movk x14, #0x11, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2789 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  2786 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x16, #0x1000
   movk x16, #0x440, lsl #16
   movz x5, #0xf03a
@@ -1531,17 +1531,17 @@ RAW_ENTRY:
   movk x5, #0x1, lsl #48
   movz x10, #0xf
   52: // for i0 < 15
-    .inst 0x00201110 //  2771 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201110 //  2768 extrh x[0] = z[4] ...                        scanning.py:42
     add x6, x16, #64
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2776 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201106 //  2773 extrh x[64] = z[5] ...                       scanning.py:42
     add x9, x16, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2772 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201109 //  2769 extrh y[0] = z[6] ...                        scanning.py:42
     add x8, x16, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2777 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201245 //  2793 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201108 //  2774 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201245 //  2790 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x16, x16, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
@@ -1549,12 +1549,12 @@ RAW_ENTRY:
   b.ne 52b
   add x15, x0, #1088
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2863 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010af //  2860 stz z1, [c+1088]                             scanning.py:37
   add x7, x1, #1152
-  .inst 0x00201007 //  2810 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  2812 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  2807 ldx x0, [a+1152]                             scanning.py:56
+  .inst 0x00201022 //  2809 ldy y0, [b]                                  scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2835 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2832 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x13, x1, #1088
   add x14, x2, #64
   movz x10, #0x0
@@ -1562,16 +1562,16 @@ RAW_ENTRY:
   movk x16, #0x1, lsl #16
   movz x6, #0x9
   53: // for i0 < 9
-    .inst 0x0020100d //  2814 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    .inst 0x0020102e //  2816 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ca //  2840 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2811 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    .inst 0x0020102e //  2813 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ca //  2837 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x13, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2818 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    .inst 0x0020100c //  2815 ldx x1, [a-128*i0+1024]                      scanning.py:56
     add x9, x14, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  2820 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2845 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  2817 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  2842 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x14, x14, #128
   subs x6, x6, #1
@@ -1580,56 +1580,56 @@ RAW_ENTRY:
   add x5, x2, #1216
   movz x15, #0x2
   54: // for i0 < 2
-    .inst 0x00201008 //  2886 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    .inst 0x00201025 //  2888 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    .inst 0x002011ca //  2916 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  2883 ldx x0, [a-64*i0+1290]                       scanning.py:58
+    .inst 0x00201025 //  2885 ldy y0, [b+64*i0+1216]                       scanning.py:58
+    .inst 0x002011ca //  2913 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x8, #64
     add x5, x5, #64
   subs x15, x15, #1
   b.ne 54b
   add x7, x1, #1162
-  .inst 0x00201007 //  2894 ldx x0, [a+1162]                             scanning.py:58
+  .inst 0x00201007 //  2891 ldx x0, [a+1162]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2896 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2893 ldy y0, [b+1344]                             scanning.py:58
   movz x11, #0x45, lsl #32
-  .inst 0x002011cb //  2924 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cb //  2921 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2928 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  2925 extrh x[64] = z[3]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2933 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  2930 extrh x[128] = z[2]                          scanning.py:42
   movz x14, #0xf800
   movk x14, #0x1, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2947 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  2944 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x12, #0x1000
   movk x12, #0x450, lsl #16
   movz x9, #0xf03a
   movk x9, #0x1, lsl #48
   movz x16, #0xf
   55: // for i0 < 15
-    .inst 0x0020110c //  2929 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110c //  2926 extrh x[0] = z[5] ...                        scanning.py:42
     sub x15, x12, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  2934 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110f //  2931 extrh x[64] = z[4] ...                       scanning.py:42
     add x8, x12, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2930 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201108 //  2927 extrh y[0] = z[7] ...                        scanning.py:42
     add x5, x12, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2935 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201249 //  2951 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201105 //  2932 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201249 //  2948 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x9, x9, #4
     sub x9, x9, #1, lsl #12
   subs x16, x16, #1
   b.ne 55b
   add x10, x0, #1152
-  .inst 0x002010aa //  3023 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010aa //  3020 stz z0, [c+1152]                             scanning.py:37
   movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //  2990 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c7 //  2987 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x3, x1, #1216
   add x11, x2, #0
   movz x6, #0x10, lsl #16
@@ -1637,61 +1637,61 @@ RAW_ENTRY:
   movk x14, #0x11, lsl #16
   movz x16, #0xa
   56: // for i0 < 10
-    .inst 0x00201003 //  2968 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    .inst 0x0020102b //  2970 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c6 //  2995 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201003 //  2965 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020102b //  2967 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c6 //  2992 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x3, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2972 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    .inst 0x0020100c //  2969 ldx x1, [a-128*i0+1152]                      scanning.py:56
     add x15, x11, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2974 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  3000 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2971 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  2997 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x3, x3, #128
     add x11, x11, #128
   subs x16, x16, #1
   b.ne 56b
   add x8, x1, #1290
-  .inst 0x00201008 //  3048 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201008 //  3045 ldx x0, [a+1290]                             scanning.py:58
   add x5, x2, #1280
-  .inst 0x00201025 //  3050 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011c6 //  3080 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201025 //  3047 ldy y0, [b+1280]                             scanning.py:58
+  .inst 0x002011c6 //  3077 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x9, x1, #1226
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  3052 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x00201009 //  3049 ldx x1, [a+1226]                             scanning.py:58
   add x10, x2, #1344
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3054 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  3051 ldy y1, [b+1344]                             scanning.py:58
   movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  3084 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
+  .inst 0x002011ce //  3081 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3088 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  3085 extrh x[128] = z[2]                          scanning.py:42
   movz x7, #0x10c0
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  3093 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  3090 extrh x[192] = z[3]                          scanning.py:42
   movz x16, #0xf800
   movk x16, #0x12, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3107 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201250 //  3104 vecint z[1] += x[190] + 0                    scanning.py:23
   movz x3, #0x1000
   movk x3, #0x440, lsl #16
   movk x6, #0xf03a
   movk x6, #0x1, lsl #48
   movz x11, #0xf
   57: // for i0 < 15
-    .inst 0x00201103 //  3089 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201103 //  3086 extrh x[0] = z[4] ...                        scanning.py:42
     add x15, x3, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3094 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110f //  3091 extrh x[64] = z[5] ...                       scanning.py:42
     add x5, x3, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  3090 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201105 //  3087 extrh y[0] = z[6] ...                        scanning.py:42
     add x9, x3, #1088
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3095 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201246 //  3111 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201109 //  3092 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201246 //  3108 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x3, x3, #1024, lsl #12
     sub x6, x6, #4
     sub x6, x6, #1, lsl #12
@@ -1699,12 +1699,12 @@ RAW_ENTRY:
   b.ne 57b
   add x10, x0, #1216
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  3181 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010aa //  3178 stz z1, [c+1216]                             scanning.py:37
   add x14, x1, #1280
-  .inst 0x0020100e //  3128 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3130 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //  3125 ldx x0, [a+1280]                             scanning.py:56
+  .inst 0x00201022 //  3127 ldy y0, [b]                                  scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3153 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  3150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x16, x1, #1216
   add x11, x2, #64
   movz x3, #0x0
@@ -1712,103 +1712,103 @@ RAW_ENTRY:
   movk x15, #0x1, lsl #16
   movz x5, #0xa
   58: // for i0 < 10
-    .inst 0x00201010 //  3132 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    .inst 0x0020102b //  3134 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //  3158 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  3129 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020102b //  3131 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c3 //  3155 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x16, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3136 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    .inst 0x0020100c //  3133 ldx x1, [a-128*i0+1152]                      scanning.py:56
     add x9, x11, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3138 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011cf //  3163 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  3135 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011cf //  3160 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x16, x16, #128
     add x11, x11, #128
   subs x5, x5, #1
   b.ne 58b
   add x8, x1, #1290
-  .inst 0x00201008 //  3212 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201008 //  3209 ldx x0, [a+1290]                             scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //  3214 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //  3211 ldy y0, [b+1344]                             scanning.py:58
   movz x10, #0x45, lsl #32
-  .inst 0x002011ca //  3242 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011ca //  3239 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3246 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  3243 extrh x[64] = z[3]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3251 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  3248 extrh x[128] = z[2]                          scanning.py:42
   movk x15, #0xf800
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3265 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124f //  3262 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x7, #0x1000
   movk x7, #0x450, lsl #16
   movz x5, #0xf03a
   movk x5, #0x1, lsl #48
   movz x16, #0xf
   59: // for i0 < 15
-    .inst 0x00201107 //  3247 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201107 //  3244 extrh x[0] = z[5] ...                        scanning.py:42
     sub x11, x7, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  3252 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110b //  3249 extrh x[64] = z[4] ...                       scanning.py:42
     add x3, x7, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3248 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201103 //  3245 extrh y[0] = z[7] ...                        scanning.py:42
     add x12, x7, #1088
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3253 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201245 //  3269 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110c //  3250 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201245 //  3266 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x7, x7, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
   subs x16, x16, #1
   b.ne 59b
   add x9, x0, #1280
-  .inst 0x002010a9 //  3341 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010a9 //  3338 stz z0, [c+1280]                             scanning.py:37
   movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  3308 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011c8 //  3305 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
   add x10, x1, #1344
-  .inst 0x0020100a //  3286 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3288 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  3283 ldx x0, [a+1344]                             scanning.py:56
+  .inst 0x00201022 //  3285 ldy y0, [b]                                  scanning.py:56
   movz x14, #0x10, lsl #16
   movk x14, #0x8a00, lsl #32
-  .inst 0x002011ce //  3313 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+  .inst 0x002011ce //  3310 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
   add x13, x1, #1280
   add x15, x2, #64
   add x16, x14, #64
   add x16, x16, #16, lsl #12
   movz x7, #0xa
   60: // for i0 < 10
-    .inst 0x0020100d //  3290 ldx x0, [a-128*i0+1280]                      scanning.py:56
-    .inst 0x0020102f //  3292 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  3318 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+    .inst 0x0020100d //  3287 ldx x0, [a-128*i0+1280]                      scanning.py:56
+    .inst 0x0020102f //  3289 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  3315 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3294 ldx x1, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020100b //  3291 ldx x1, [a-128*i0+1216]                      scanning.py:56
     add x3, x15, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  3296 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  3323 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+    .inst 0x00201023 //  3293 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  3320 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
     sub x13, x13, #128
     add x15, x15, #128
   subs x7, x7, #1
   b.ne 60b
-  .inst 0x00201001 //  3370 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  3367 ldx x0, [a]                                  scanning.py:56
   add x6, x2, #1344
-  .inst 0x00201026 //  3372 ldy y0, [b+1344]                             scanning.py:56
+  .inst 0x00201026 //  3369 ldy y0, [b+1344]                             scanning.py:56
   movk x14, #0x8a45, lsl #32
-  .inst 0x002011ce //  3402 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
+  .inst 0x002011ce //  3399 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
   movz x12, #0x1040
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3406 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110c //  3403 extrh x[64] = z[2]                           scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  3411 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  3408 extrh x[128] = z[3]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3425 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  3422 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x9, #0x1000
   movk x9, #0x440, lsl #16
   movz x8, #0xf03a
@@ -1816,243 +1816,233 @@ RAW_ENTRY:
   movk x8, #0x1, lsl #48
   movz x10, #0xf
   61: // for i0 < 15
-    .inst 0x00201109 //  3407 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201109 //  3404 extrh x[0] = z[4] ...                        scanning.py:42
     add x7, x9, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  3412 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201107 //  3409 extrh x[64] = z[5] ...                       scanning.py:42
     add x13, x9, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3408 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x0020110d //  3405 extrh y[0] = z[6] ...                        scanning.py:42
     add x15, x9, #1088
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3413 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201248 //  3429 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110f //  3410 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201248 //  3426 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x9, x9, #1024, lsl #12
     sub x8, x8, #4
     sub x8, x8, #1, lsl #12
   subs x10, x10, #1
   b.ne 61b
-  .inst 0x00201000 //  3445 ldx x0, [c]                                  scanning.py:69
   movz x11, #0x1400
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  3468 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x0020110b //  3465 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201000 //  3443 ldx x0, [c]                                  scanning.py:69
   add x3, x4, #0
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3447 ldy y1, [constants]                          scanning.py:68
+  .inst 0x00201023 //  3445 ldy y1, [constants]                          scanning.py:68
   movz x6, #0x8
   movk x6, #0xb0, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3482 vecint z[11] += x[0] + y[8]                  scanning.py:69
-  movz x14, #0x1040
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3469 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x00201246 //  3479 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  movz x14, #0x1000
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //  3466 extrh x[0] = z[22]                           scanning.py:68
+  movz x12, #0x1540
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  3467 extrh y[320] = z[17]                         scanning.py:68
+  movz x5, #0x10c0
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //  3468 extrh x[192] = z[14]                         scanning.py:68
   movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  3449 ldx x2, [constants]                          scanning.py:68
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  3470 extrh y[0] = z[7]                            scanning.py:68
-  add x5, x6, #2044
-  add x5, x5, #17, lsl #12
-  .inst 0x00201245 //  3486 vecint z[11] += x[70] + y[4]                 scanning.py:69
-  movz x16, #0x14c0
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  3471 extrh y[192] = z[13]                         scanning.py:68
-  movz x10, #0x1480
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  3472 extrh y[128] = z[12]                         scanning.py:68
-  movz x9, #0x10c0
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  3473 extrh x[192] = z[14]                         scanning.py:68
+  .inst 0x00201003 //  3447 ldx x2, [constants]                          scanning.py:68
+  movz x16, #0x1040
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  3469 extrh x[64] = z[5]                           scanning.py:68
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  3470 extrh y[0] = z[7]                            scanning.py:68
+  movz x9, #0x15c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  3471 extrh y[448] = z[12]                         scanning.py:68
   movz x7, #0x1100
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3474 extrh x[256] = z[15]                         scanning.py:68
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  3475 extrh x[64] = z[9]                           scanning.py:68
-  movz x15, #0x1500
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  3476 extrh y[256] = z[16]                         scanning.py:68
-  movz x8, #0x1540
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  3477 extrh y[320] = z[17]                         scanning.py:68
-  sub x11, x5, #3910
-  .inst 0x0020124b //  3490 vecint z[11] += x[66] + y[190]               scanning.py:69
-  add x6, x6, #306
-  add x6, x6, #63, lsl #12
-  .inst 0x00201246 //  3494 vecint z[11] += x[252] + y[314]              scanning.py:69
+  .inst 0x00201107 //  3472 extrh x[256] = z[15]                         scanning.py:68
+  add x13, x6, #2044
+  add x13, x13, #17, lsl #12
+  .inst 0x0020124d //  3484 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  3473 extrh x[64] = z[9]                           scanning.py:68
+  add x8, x11, #2560, lsl #12
+  .inst 0x00201108 //  3474 extrh y[0] = z[13]                           scanning.py:68
+  movz x11, #0x1500
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  3475 extrh y[256] = z[16]                         scanning.py:68
+  movz x6, #0x1580
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //  3476 extrh y[384] = z[20]                         scanning.py:68
+  movz x14, #0x1140
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  3477 extrh x[320] = z[18]                         scanning.py:68
+  movz x12, #0x1180
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  3478 extrh x[384] = z[19]                         scanning.py:68
+  sub x5, x13, #3590
+  .inst 0x00201245 //  3488 vecint z[11] += x[66] + y[510]               scanning.py:69
+  add x3, x9, #2304, lsl #12
+  .inst 0x00201103 //  3479 extrh y[448] = z[21]                         scanning.py:68
+  add x16, x13, #2358
+  add x16, x16, #45, lsl #12
+  .inst 0x00201250 //  3492 vecint z[11] += x[252] + y[314]              scanning.py:69
   movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  3478 extrh x[256] = z[34]                         scanning.py:68
-  movz x14, #0x1000
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  3479 extrh x[0] = z[23]                           scanning.py:68
-  movz x3, #0x15c0
-  movk x3, #0x550, lsl #16
-  .inst 0x00201103 //  3480 extrh y[448] = z[21]                         scanning.py:68
-  movz x12, #0x1580
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  3481 extrh y[384] = z[20]                         scanning.py:68
-  movz x5, #0x1140
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  3482 extrh x[320] = z[18]                         scanning.py:68
-  movz x16, #0x1180
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  3483 extrh x[384] = z[19]                         scanning.py:68
-  movz x10, #0x11c0
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //  3484 extrh x[448] = z[22]                         scanning.py:68
-  movz x9, #0x1440
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  3485 extrh y[64] = z[24]                          scanning.py:68
-  movz x13, #0x1400
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  3486 extrh y[0] = z[28]                           scanning.py:68
-  movz x15, #0x1480
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  3487 extrh y[128] = z[25]                         scanning.py:68
-  add x8, x6, #124
-  add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  3498 vecint z[11] += x[376] + y[438]              scanning.py:69
-  add x11, x6, #3896
-  add x11, x11, #61, lsl #12
-  .inst 0x0020124b //  3502 vecint z[11] += x[500] + y[114]              scanning.py:69
-  add x6, x9, #1280, lsl #12
-  .inst 0x00201106 //  3488 extrh y[64] = z[29]                          scanning.py:68
-  movz x7, #0x1080
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  3489 extrh x[128] = z[26]                         scanning.py:68
-  movz x14, #0x1040
+  .inst 0x00201107 //  3480 extrh x[256] = z[34]                         scanning.py:68
+  movz x10, #0x1440
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  3481 extrh y[64] = z[25]                          scanning.py:68
+  add x9, x15, #3584, lsl #12
+  .inst 0x00201109 //  3482 extrh x[64] = z[23]                          scanning.py:68
+  add x13, x11, #3328, lsl #12
+  .inst 0x0020110d //  3483 extrh y[256] = z[29]                         scanning.py:68
+  add x15, x8, #2816, lsl #12
+  .inst 0x0020110f //  3484 extrh y[0] = z[24]                           scanning.py:68
+  add x8, x5, #1976
+  add x8, x8, #77, lsl #12
+  .inst 0x00201248 //  3496 vecint z[11] += x[376] + y[438]              scanning.py:69
+  sub x11, x5, #2508
+  sub x11, x11, #3, lsl #12
+  .inst 0x0020124b //  3500 vecint z[11] += x[52] + y[50]                scanning.py:69
+  movz x6, #0x1480
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //  3485 extrh y[128] = z[33]                         scanning.py:68
+  movz x14, #0x11c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //  3490 extrh x[64] = z[30]                          scanning.py:68
-  movz x3, #0x14c0
-  movk x3, #0x600, lsl #16
-  .inst 0x00201103 //  3491 extrh y[192] = z[32]                         scanning.py:68
+  .inst 0x0020110e //  3486 extrh x[448] = z[30]                         scanning.py:68
   movz x12, #0x10c0
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  3492 extrh x[192] = z[27]                         scanning.py:68
-  movz x5, #0x1500
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  3493 extrh y[256] = z[33]                         scanning.py:68
-  sub x16, x8, #392
-  sub x16, x16, #50, lsl #12
-  .inst 0x00201250 //  3506 vecint z[11] += x[176] + y[46]               scanning.py:69
-  add x10, x7, #1280, lsl #12
-  .inst 0x0020110a //  3494 extrh x[128] = z[31]                         scanning.py:68
-  sub x9, x8, #204
-  sub x9, x9, #67, lsl #12
-  .inst 0x00201249 //  3510 vecint z[11] += x[108] + y[234]              scanning.py:69
-  add x13, x3, #3328, lsl #12
-  .inst 0x0020110d //  3495 extrh y[192] = z[45]                         scanning.py:68
-  movz x15, #0x1580
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  3496 extrh y[384] = z[37]                         scanning.py:68
+  .inst 0x0020110c //  3487 extrh x[192] = z[27]                         scanning.py:68
+  movz x5, #0x1080
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  3488 extrh x[128] = z[26]                         scanning.py:68
+  movz x3, #0x1000
+  movk x3, #0x5f0, lsl #16
+  .inst 0x00201103 //  3489 extrh x[0] = z[31]                           scanning.py:68
+  movz x16, #0x14c0
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //  3490 extrh y[192] = z[28]                         scanning.py:68
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  3491 extrh x[64] = z[42]                          scanning.py:68
+  sub x7, x8, #200
+  sub x7, x7, #50, lsl #12
+  .inst 0x00201247 //  3504 vecint z[11] += x[176] + y[238]              scanning.py:69
+  add x10, x10, #1792, lsl #12
+  .inst 0x0020110a //  3492 extrh y[64] = z[32]                          scanning.py:68
+  add x13, x8, #3764
+  add x13, x13, #28, lsl #12
+  .inst 0x0020124d //  3508 vecint z[11] += x[492] + y[106]              scanning.py:69
+  movz x15, #0x1140
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  3493 extrh x[320] = z[35]                         scanning.py:68
   movz x8, #0x1180
   movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  3497 extrh x[384] = z[38]                         scanning.py:68
-  movz x11, #0x1140
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  3498 extrh x[320] = z[35]                         scanning.py:68
+  .inst 0x00201108 //  3494 extrh x[384] = z[38]                         scanning.py:68
+  movz x11, #0x1500
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  3495 extrh y[256] = z[49]                         scanning.py:68
   movz x6, #0x1540
   movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  3499 extrh y[320] = z[36]                         scanning.py:68
-  add x7, x9, #124
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //  3514 vecint z[11] += x[296] + y[358]              scanning.py:69
-  movz x14, #0x11c0
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //  3500 extrh x[448] = z[39]                         scanning.py:68
-  movz x3, #0x15c0
-  movk x3, #0x680, lsl #16
-  .inst 0x00201103 //  3501 extrh y[448] = z[40]                         scanning.py:68
-  movz x12, #0x1400
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //  3502 extrh y[0] = z[41]                           scanning.py:68
-  add x5, x9, #248
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //  3518 vecint z[11] += x[420] + y[482]              scanning.py:69
-  movz x16, #0x1040
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //  3503 extrh x[64] = z[43]                          scanning.py:68
-  movz x10, #0x1000
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //  3504 extrh x[0] = z[42]                           scanning.py:68
-  movz x9, #0x1480
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  3505 extrh y[128] = z[44]                         scanning.py:68
-  sub x13, x5, #324
-  sub x13, x13, #97, lsl #12
-  .inst 0x0020124d //  3522 vecint z[11] += x[32] + y[158]               scanning.py:69
-  add x15, x9, #1280, lsl #12
-  .inst 0x0020110f //  3506 extrh y[128] = z[49]                         scanning.py:68
-  movz x8, #0x10c0
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  3507 extrh x[192] = z[46]                         scanning.py:68
-  movz x11, #0x1100
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //  3508 extrh x[256] = z[47]                         scanning.py:68
-  movz x6, #0x1440
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  3509 extrh y[64] = z[48]                          scanning.py:68
-  sub x7, x5, #392
-  sub x7, x7, #50, lsl #12
-  .inst 0x00201247 //  3526 vecint z[11] += x[220] + y[90]               scanning.py:69
-  add x14, x8, #1280, lsl #12
-  .inst 0x0020110e //  3510 extrh x[192] = z[51]                         scanning.py:68
-  movz x3, #0x11c0
-  movk x3, #0x7a0, lsl #16
-  .inst 0x00201103 //  3511 extrh x[448] = z[58]                         scanning.py:68
-  add x12, x0, #1344
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  3512 stz z1, [c+1344]                             scanning.py:37
-  movz x5, #0x1580
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  3513 extrh y[384] = z[56]                         scanning.py:68
-  movz x16, #0x1080
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //  3514 extrh x[128] = z[50]                         scanning.py:68
-  movz x10, #0x1500
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  3515 extrh y[256] = z[52]                         scanning.py:68
-  movz x9, #0x1540
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  3516 extrh y[320] = z[53]                         scanning.py:68
-  movz x13, #0x15c0
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  3517 extrh y[448] = z[57]                         scanning.py:68
-  movz x15, #0x1180
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //  3518 extrh x[384] = z[55]                         scanning.py:68
-  movz x8, #0x1140
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  3519 extrh x[320] = z[54]                         scanning.py:68
-  movz x11, #0x1000
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //  3520 extrh x[0] = z[59]                           scanning.py:68
-  movz x6, #0x1040
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  3521 extrh x[64] = z[62]                          scanning.py:68
-  movz x7, #0x1400
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  3522 extrh y[0] = z[60]                           scanning.py:68
-  movz x14, #0x6116
-  movk x14, #0xb2, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3532 vecint z[11] += x[152] + y[278]              scanning.py:69
-  add x3, x14, #124
-  add x3, x3, #47, lsl #12
-  .inst 0x00201243 //  3537 vecint z[11] += x[340] + y[402]              scanning.py:69
-  add x12, x16, #3328, lsl #12
-  .inst 0x0020110c //  3523 extrh x[128] = z[63]                         scanning.py:68
-  movz x5, #0x1440
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  3524 extrh y[64] = z[61]                          scanning.py:68
-  add x16, x14, #3832
-  add x16, x16, #77, lsl #12
-  .inst 0x00201250 //  3542 vecint z[11] += x[464] + y[14]               scanning.py:69
-  movk x14, #0x3000
-  movk x14, #0xb1, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  3547 vecint z[11] += x[76] + 0                    scanning.py:69
-  add x10, x0, #0
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //  3556 stz z11, [c]                                 scanning.py:69
+  .inst 0x00201106 //  3496 extrh y[320] = z[36]                         scanning.py:68
+  movz x14, #0x1580
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  3497 extrh y[384] = z[37]                         scanning.py:68
+  add x12, x7, #120
+  add x12, x12, #30, lsl #12
+  .inst 0x0020124c //  3512 vecint z[11] += x[296] + y[358]              scanning.py:69
+  movz x5, #0x11c0
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  3498 extrh x[448] = z[39]                         scanning.py:68
+  add x3, x14, #768, lsl #12
+  .inst 0x00201103 //  3499 extrh y[384] = z[40]                         scanning.py:68
+  movz x16, #0x15c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  3500 extrh y[448] = z[41]                         scanning.py:68
+  movz x9, #0x1100
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  3501 extrh x[256] = z[47]                         scanning.py:68
+  add x7, x7, #180
+  add x7, x7, #61, lsl #12
+  .inst 0x00201247 //  3516 vecint z[11] += x[420] + y[418]              scanning.py:69
+  movz x10, #0x1080
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //  3502 extrh x[128] = z[43]                         scanning.py:68
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  3503 extrh x[384] = z[55]                         scanning.py:68
+  movz x13, #0x1480
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //  3504 extrh y[128] = z[44]                         scanning.py:68
+  movz x15, #0x14c0
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  3505 extrh y[192] = z[45]                         scanning.py:68
+  sub x11, x7, #260
+  sub x11, x11, #81, lsl #12
+  .inst 0x0020124b //  3520 vecint z[11] += x[96] + y[158]               scanning.py:69
+  movz x6, #0x10c0
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //  3506 extrh x[192] = z[46]                         scanning.py:68
+  add x14, x15, #768, lsl #12
+  .inst 0x0020110e //  3507 extrh y[192] = z[48]                         scanning.py:68
+  movz x12, #0x1540
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  3508 extrh y[320] = z[53]                         scanning.py:68
+  sub x5, x7, #200
+  sub x5, x5, #50, lsl #12
+  .inst 0x00201245 //  3524 vecint z[11] += x[220] + y[218]              scanning.py:69
+  movz x3, #0x1500
+  movk x3, #0x740, lsl #16
+  .inst 0x00201103 //  3509 extrh y[256] = z[52]                         scanning.py:68
+  movz x16, #0x1140
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //  3510 extrh x[320] = z[54]                         scanning.py:68
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //  3511 extrh x[128] = z[51]                         scanning.py:68
+  movz x7, #0x1040
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  3512 extrh x[64] = z[50]                          scanning.py:68
+  movk x11, #0x6116
+  .inst 0x0020124b //  3529 vecint z[11] += x[88] + y[278]               scanning.py:69
+  movz x10, #0x15c0
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  3513 extrh y[448] = z[57]                         scanning.py:68
+  movz x8, #0x1000
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  3514 extrh x[0] = z[59]                           scanning.py:68
+  add x13, x7, #3072, lsl #12
+  .inst 0x0020110d //  3515 extrh x[64] = z[62]                          scanning.py:68
+  movz x15, #0x1440
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  3516 extrh y[64] = z[61]                          scanning.py:68
+  add x6, x9, #3072, lsl #12
+  .inst 0x00201106 //  3517 extrh x[128] = z[63]                         scanning.py:68
+  movz x14, #0x1580
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  3518 extrh y[384] = z[56]                         scanning.py:68
+  movz x12, #0x11c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  3519 extrh x[448] = z[58]                         scanning.py:68
+  add x5, x5, #184
+  add x5, x5, #30, lsl #12
+  .inst 0x00201245 //  3534 vecint z[11] += x[340] + y[402]              scanning.py:69
+  movz x3, #0x1400
+  movk x3, #0x7c0, lsl #16
+  .inst 0x00201103 //  3520 extrh y[0] = z[60]                           scanning.py:68
+  add x16, x11, #3832
+  add x16, x16, #93, lsl #12
+  .inst 0x00201250 //  3539 vecint z[11] += x[464] + y[14]               scanning.py:69
+  movk x11, #0x3000
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  3544 vecint z[11] += x[76] + 0                    scanning.py:69
+  add x9, x0, #0
+  movk x9, #0xb00, lsl #48
+  .inst 0x002010a9 //  3553 stz z11, [c]                                 scanning.py:69
+  add x7, x0, #1344
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3521 stz z1, [c+1344]                             scanning.py:37
   ret
 
 #ifdef __APPLE__

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3733; 3503 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3733; 3500 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_677_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -336,14 +336,14 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x10));
-  AMX(1, x2); //   586 ldy y0, [b]                                  scanning.py:56
   ADD(x8, x1, 256);
-  AMX(0, x8); //   588 ldx x0, [a+256]                              scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //   611 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x15, x0, 192);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   639 stz z1, [c+192]                              scanning.py:37
+  AMX(0, x8); //   586 ldx x0, [a+256]                              scanning.py:56
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   639 stz z1, [c+192]                              scanning.py:37
+  AMX(1, x2); //   588 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //   611 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x16, x1, 192);
   ADD(x7, x2, 64);
   MOVZ(x10, 0x0, 0);
@@ -502,14 +502,14 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
     ADD(x11, x11, -4);
     ADD(x11, x11, -4096);
   } while (AGAIN(x8));
-  AMX(1, x2); //   903 ldy y0, [b]                                  scanning.py:56
   ADD(x7, x1, 384);
-  AMX(0, x7); //   905 ldx x0, [a+384]                              scanning.py:56
-  MOVZ(x14, 0x800, 16);
-  AMX(14, x14); //   928 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   956 stz z1, [c+320]                              scanning.py:37
+  AMX(0, x7); //   903 ldx x0, [a+384]                              scanning.py:56
+  ADD(x14, x0, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   956 stz z1, [c+320]                              scanning.py:37
+  AMX(1, x2); //   905 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //   928 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x10, x1, 320);
   ADD(x12, x2, 64);
   MOVZ(x8, 0x0, 0);
@@ -668,14 +668,14 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
     ADD(x15, x15, -4);
     ADD(x15, x15, -4096);
   } while (AGAIN(x7));
-  AMX(1, x2); //  1220 ldy y0, [b]                                  scanning.py:56
   ADD(x12, x1, 512);
-  AMX(0, x12); //  1222 ldx x0, [a+512]                              scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1245 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1273 stz z1, [c+448]                              scanning.py:37
+  AMX(0, x12); //  1220 ldx x0, [a+512]                              scanning.py:56
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  1273 stz z1, [c+448]                              scanning.py:37
+  AMX(1, x2); //  1222 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x11, 0x800, 16);
+  AMX(14, x11); //  1245 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x8, x1, 448);
   ADD(x13, x2, 64);
   MOVZ(x7, 0x0, 0);
@@ -834,14 +834,14 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x12));
-  ADD(x13, x0, 576);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1591 stz z1, [c+576]                              scanning.py:37
-  ADD(x6, x1, 640);
-  AMX(0, x6); //  1538 ldx x0, [a+640]                              scanning.py:56
-  AMX(1, x2); //  1540 ldy y0, [b]                                  scanning.py:56
+  ADD(x13, x1, 640);
+  AMX(0, x13); //  1537 ldx x0, [a+640]                              scanning.py:56
+  ADD(x6, x0, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1590 stz z1, [c+576]                              scanning.py:37
+  AMX(1, x2); //  1539 ldy y0, [b]                                  scanning.py:56
   MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  1563 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x15); //  1562 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x7, x1, 576);
   ADD(x14, x2, 64);
   MOVZ(x12, 0x0, 0);
@@ -849,16 +849,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x9, 0x1, 16);
   MOVZ(x11, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x7); //  1542 ldx x0, [a-128*i0+576]                       scanning.py:56
-    AMX(1, x14); //  1544 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x12); //  1568 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  1541 ldx x0, [a-128*i0+576]                       scanning.py:56
+    AMX(1, x14); //  1543 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x12); //  1567 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x16, x7, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1546 ldx x1, [a-128*i0+512]                       scanning.py:56
+    AMX(0, x16); //  1545 ldx x1, [a-128*i0+512]                       scanning.py:56
     ADD(x10, x14, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1548 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x9); //  1573 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  1547 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x9); //  1572 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x7, x7, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x11));
@@ -866,60 +866,60 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x5, x2, 704);
   MOVZ(x13, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x8); //  1582 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x5); //  1584 ldy y0, [b+128*i0+704]                       scanning.py:58
-    AMX(14, x12); //  1612 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  1581 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    AMX(1, x5); //  1583 ldy y0, [b+128*i0+704]                       scanning.py:58
+    AMX(14, x12); //  1611 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x6, x8, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1586 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x6); //  1585 ldx x1, [a-128*i0+1226]                      scanning.py:58
     ADD(x15, x5, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1588 ldy y1, [b+128*i0+768]                       scanning.py:58
-    AMX(14, x9); //  1616 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  1587 ldy y1, [b+128*i0+768]                       scanning.py:58
+    AMX(14, x9); //  1615 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x8, x8, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x13));
   ADD(x11, x1, 650);
-  AMX(0, x11); //  1622 ldx x0, [a+650]                              scanning.py:58
+  AMX(0, x11); //  1621 ldx x0, [a+650]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1624 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1623 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x7, 0x45, 32);
-  AMX(14, x7); //  1652 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x7); //  1651 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1656 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  1655 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1661 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  1660 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1675 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1674 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x450, 16);
   MOVZ(x13, 0xf03a, 0);
   MOVK(x13, 0x1, 48);
   MOVZ(x8, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x10); //  1657 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x10); //  1656 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x5, x10, -4032);
     ADD(x5, x5, -1044480);
-    AMX(8, x5); //  1662 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x5); //  1661 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x12, x10, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1658 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x12); //  1657 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x6, x10, 1088);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  1663 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x13); //  1679 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x6); //  1662 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x13); //  1678 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x10, x10, 4194304);
     ADD(x13, x13, -4);
     ADD(x13, x13, -4096);
   } while (AGAIN(x8));
   ADD(x15, x0, 640);
-  AMX(5, x15); //  1751 stz z0, [c+640]                              scanning.py:37
+  AMX(5, x15); //  1750 stz z0, [c+640]                              scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  1718 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  1717 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x7, x1, 704);
   ADD(x14, x2, 0);
   MOVZ(x16, 0x10, 16);
@@ -927,57 +927,57 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x9, 0x11, 16);
   MOVZ(x8, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x7); //  1696 ldx x0, [a-128*i0+704]                       scanning.py:56
-    AMX(1, x14); //  1698 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x16); //  1723 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  1695 ldx x0, [a-128*i0+704]                       scanning.py:56
+    AMX(1, x14); //  1697 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x16); //  1722 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x10, x7, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1700 ldx x1, [a-128*i0+640]                       scanning.py:56
+    AMX(0, x10); //  1699 ldx x1, [a-128*i0+640]                       scanning.py:56
     ADD(x5, x14, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1702 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x9); //  1728 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  1701 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x9); //  1727 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x7, x7, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x8));
   ADD(x12, x1, 1290);
-  AMX(0, x12); //  1744 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x12); //  1743 ldx x0, [a+1290]                             scanning.py:58
   ADD(x6, x2, 768);
-  AMX(1, x6); //  1746 ldy y0, [b+768]                              scanning.py:58
-  AMX(14, x16); //  1776 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //  1745 ldy y0, [b+768]                              scanning.py:58
+  AMX(14, x16); //  1775 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x13, x1, 1226);
   ADD(x15, x2, 832);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x13); //  1748 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    AMX(1, x15); //  1750 ldy y0, [b+128*i0+832]                       scanning.py:58
-    AMX(14, x16); //  1780 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //  1747 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    AMX(1, x15); //  1749 ldy y0, [b+128*i0+832]                       scanning.py:58
+    AMX(14, x16); //  1779 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  1752 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    AMX(0, x8); //  1751 ldx x1, [a-128*i0+1162]                      scanning.py:58
     ADD(x7, x15, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  1754 ldy y1, [b+128*i0+896]                       scanning.py:58
-    AMX(14, x9); //  1784 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x7); //  1753 ldy y1, [b+128*i0+896]                       scanning.py:58
+    AMX(14, x9); //  1783 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x13, x13, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x11));
   ADD(x14, x1, 714);
-  AMX(0, x14); //  1780 ldx x0, [a+714]                              scanning.py:58
+  AMX(0, x14); //  1779 ldx x0, [a+714]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1782 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1781 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x16, 0x45, 32);
-  AMX(14, x16); //  1812 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x16); //  1811 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1816 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x5); //  1815 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1821 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x12); //  1820 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1835 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1834 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x440, 16);
   MOVZ(x11, 0xf03a, 0);
@@ -985,29 +985,29 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x11, 0x1, 48);
   MOVZ(x13, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x6); //  1817 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x6); //  1816 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x15, x6, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  1822 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x15); //  1821 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x8, x6, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1818 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x8); //  1817 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x7, x6, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1823 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x11); //  1839 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x7); //  1822 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x11); //  1838 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x6, x6, 4194304);
     ADD(x11, x11, -4);
     ADD(x11, x11, -4096);
   } while (AGAIN(x13));
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1909 stz z1, [c+704]                              scanning.py:37
-  ADD(x16, x1, 768);
-  AMX(0, x16); //  1856 ldx x0, [a+768]                              scanning.py:56
-  AMX(1, x2); //  1858 ldy y0, [b]                                  scanning.py:56
+  ADD(x14, x1, 768);
+  AMX(0, x14); //  1854 ldx x0, [a+768]                              scanning.py:56
+  ADD(x16, x0, 704);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  1907 stz z1, [c+704]                              scanning.py:37
+  AMX(1, x2); //  1856 ldy y0, [b]                                  scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  1881 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  1879 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x12, x1, 704);
   ADD(x9, x2, 64);
   MOVZ(x13, 0x0, 0);
@@ -1015,16 +1015,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x6, 0x1, 16);
   MOVZ(x15, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x12); //  1860 ldx x0, [a-128*i0+704]                       scanning.py:56
-    AMX(1, x9); //  1862 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x13); //  1886 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //  1858 ldx x0, [a-128*i0+704]                       scanning.py:56
+    AMX(1, x9); //  1860 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x13); //  1884 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x10, x12, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1864 ldx x1, [a-128*i0+640]                       scanning.py:56
+    AMX(0, x10); //  1862 ldx x1, [a-128*i0+640]                       scanning.py:56
     ADD(x8, x9, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1866 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x6); //  1891 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //  1864 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x6); //  1889 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x12, x12, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x15));
@@ -1032,60 +1032,60 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x11, x2, 832);
   MOVZ(x14, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x7); //  1908 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x11); //  1910 ldy y0, [b+128*i0+832]                       scanning.py:58
-    AMX(14, x13); //  1938 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  1906 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    AMX(1, x11); //  1908 ldy y0, [b+128*i0+832]                       scanning.py:58
+    AMX(14, x13); //  1936 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x16, x7, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1912 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x16); //  1910 ldx x1, [a-128*i0+1226]                      scanning.py:58
     ADD(x5, x11, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1914 ldy y1, [b+128*i0+896]                       scanning.py:58
-    AMX(14, x6); //  1942 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //  1912 ldy y1, [b+128*i0+896]                       scanning.py:58
+    AMX(14, x6); //  1940 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x7, x7, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x14));
   ADD(x15, x1, 778);
-  AMX(0, x15); //  1940 ldx x0, [a+778]                              scanning.py:58
+  AMX(0, x15); //  1938 ldx x0, [a+778]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1942 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1940 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x12, 0x45, 32);
-  AMX(14, x12); //  1970 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x12); //  1968 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1974 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x9); //  1972 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1979 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x10); //  1977 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1993 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  1991 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x450, 16);
   MOVZ(x14, 0xf03a, 0);
   MOVK(x14, 0x1, 48);
   MOVZ(x7, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x8); //  1975 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x8); //  1973 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x11, x8, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  1980 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x11); //  1978 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x13, x8, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  1976 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x13); //  1974 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x16, x8, 1088);
     ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1981 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x14); //  1997 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x16); //  1979 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x14); //  1995 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x8, x8, 4194304);
     ADD(x14, x14, -4);
     ADD(x14, x14, -4096);
   } while (AGAIN(x7));
   ADD(x5, x0, 768);
-  AMX(5, x5); //  2069 stz z0, [c+768]                              scanning.py:37
+  AMX(5, x5); //  2067 stz z0, [c+768]                              scanning.py:37
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  2036 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x15); //  2034 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x12, x1, 832);
   ADD(x9, x2, 0);
   MOVZ(x10, 0x10, 16);
@@ -1093,57 +1093,57 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x6, 0x11, 16);
   MOVZ(x7, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x12); //  2014 ldx x0, [a-128*i0+832]                       scanning.py:56
-    AMX(1, x9); //  2016 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x10); //  2041 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //  2012 ldx x0, [a-128*i0+832]                       scanning.py:56
+    AMX(1, x9); //  2014 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x10); //  2039 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x8, x12, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2018 ldx x1, [a-128*i0+768]                       scanning.py:56
+    AMX(0, x8); //  2016 ldx x1, [a-128*i0+768]                       scanning.py:56
     ADD(x11, x9, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2020 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x6); //  2046 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x11); //  2018 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x6); //  2044 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x12, x12, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x7));
   ADD(x13, x1, 1290);
-  AMX(0, x13); //  2070 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x13); //  2068 ldx x0, [a+1290]                             scanning.py:58
   ADD(x16, x2, 896);
-  AMX(1, x16); //  2072 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x10); //  2102 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //  2070 ldy y0, [b+896]                              scanning.py:58
+  AMX(14, x10); //  2100 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x14, x1, 1226);
   ADD(x5, x2, 960);
   MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //  2074 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    AMX(1, x5); //  2076 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x10); //  2106 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x14); //  2072 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    AMX(1, x5); //  2074 ldy y0, [b+128*i0+960]                       scanning.py:58
+    AMX(14, x10); //  2104 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x7, x14, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2078 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    AMX(0, x7); //  2076 ldx x1, [a-128*i0+1162]                      scanning.py:58
     ADD(x12, x5, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2080 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x6); //  2110 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x12); //  2078 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    AMX(14, x6); //  2108 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x14, x14, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x15));
   ADD(x9, x1, 842);
-  AMX(0, x9); //  2098 ldx x0, [a+842]                              scanning.py:58
+  AMX(0, x9); //  2096 ldx x0, [a+842]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2100 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2098 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x10, 0x45, 32);
-  AMX(14, x10); //  2130 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x10); //  2128 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2134 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x11); //  2132 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2139 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x13); //  2137 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2153 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2151 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x440, 16);
   MOVZ(x15, 0xf03a, 0);
@@ -1151,29 +1151,29 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x15, 0x1, 48);
   MOVZ(x14, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x16); //  2135 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x16); //  2133 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x5, x16, 64);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2140 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x5); //  2138 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x7, x16, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2136 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x7); //  2134 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x12, x16, 1088);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2141 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x15); //  2157 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x12); //  2139 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x15); //  2155 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x16, x16, 4194304);
     ADD(x15, x15, -4);
     ADD(x15, x15, -4096);
   } while (AGAIN(x14));
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  2227 stz z1, [c+832]                              scanning.py:37
-  ADD(x10, x1, 896);
-  AMX(0, x10); //  2174 ldx x0, [a+896]                              scanning.py:56
-  AMX(1, x2); //  2176 ldy y0, [b]                                  scanning.py:56
+  ADD(x9, x1, 896);
+  AMX(0, x9); //  2171 ldx x0, [a+896]                              scanning.py:56
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2224 stz z1, [c+832]                              scanning.py:37
+  AMX(1, x2); //  2173 ldy y0, [b]                                  scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2199 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2196 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x13, x1, 832);
   ADD(x6, x2, 64);
   MOVZ(x14, 0x0, 0);
@@ -1181,16 +1181,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x16, 0x1, 16);
   MOVZ(x5, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x13); //  2178 ldx x0, [a-128*i0+832]                       scanning.py:56
-    AMX(1, x6); //  2180 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  2204 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2175 ldx x0, [a-128*i0+832]                       scanning.py:56
+    AMX(1, x6); //  2177 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  2201 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2182 ldx x1, [a-128*i0+768]                       scanning.py:56
+    AMX(0, x8); //  2179 ldx x1, [a-128*i0+768]                       scanning.py:56
     ADD(x7, x6, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2184 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  2209 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  2181 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  2206 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x6, x6, 128);
   } while (AGAIN(x5));
@@ -1198,60 +1198,60 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x15, x2, 960);
   MOVZ(x9, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x12); //  2234 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x15); //  2236 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x14); //  2264 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x12); //  2231 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    AMX(1, x15); //  2233 ldy y0, [b+128*i0+960]                       scanning.py:58
+    AMX(14, x14); //  2261 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x10, x12, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  2238 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x10); //  2235 ldx x1, [a-128*i0+1226]                      scanning.py:58
     ADD(x11, x15, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2240 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x16); //  2268 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x11); //  2237 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    AMX(14, x16); //  2265 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x12, x12, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x9));
   ADD(x5, x1, 906);
-  AMX(0, x5); //  2258 ldx x0, [a+906]                              scanning.py:58
+  AMX(0, x5); //  2255 ldx x0, [a+906]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2260 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2257 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x13, 0x45, 32);
-  AMX(14, x13); //  2288 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x13); //  2285 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2292 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  2289 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2297 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x8); //  2294 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2311 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  2308 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x450, 16);
   MOVZ(x9, 0xf03a, 0);
   MOVK(x9, 0x1, 48);
   MOVZ(x12, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x7); //  2293 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x7); //  2290 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x15, x7, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //  2298 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x15); //  2295 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x14, x7, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2294 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x14); //  2291 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x10, x7, 1088);
     ADD(x10, x10, 1048576);
-    AMX(8, x10); //  2299 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x9); //  2315 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x10); //  2296 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x9); //  2312 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x7, x7, 4194304);
     ADD(x9, x9, -4);
     ADD(x9, x9, -4096);
   } while (AGAIN(x12));
   ADD(x11, x0, 896);
-  AMX(5, x11); //  2387 stz z0, [c+896]                              scanning.py:37
+  AMX(5, x11); //  2384 stz z0, [c+896]                              scanning.py:37
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //  2354 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x5); //  2351 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x13, x1, 960);
   ADD(x6, x2, 0);
   MOVZ(x8, 0x10, 16);
@@ -1259,57 +1259,57 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x16, 0x11, 16);
   MOVZ(x12, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x13); //  2332 ldx x0, [a-128*i0+960]                       scanning.py:56
-    AMX(1, x6); //  2334 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x8); //  2359 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2329 ldx x0, [a-128*i0+960]                       scanning.py:56
+    AMX(1, x6); //  2331 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x8); //  2356 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x7, x13, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2336 ldx x1, [a-128*i0+896]                       scanning.py:56
+    AMX(0, x7); //  2333 ldx x1, [a-128*i0+896]                       scanning.py:56
     ADD(x15, x6, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2338 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x16); //  2364 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x15); //  2335 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x16); //  2361 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x6, x6, 128);
   } while (AGAIN(x12));
   ADD(x14, x1, 1290);
-  AMX(0, x14); //  2396 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x14); //  2393 ldx x0, [a+1290]                             scanning.py:58
   ADD(x10, x2, 1024);
-  AMX(1, x10); //  2398 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x8); //  2428 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x10); //  2395 ldy y0, [b+1024]                             scanning.py:58
+  AMX(14, x8); //  2425 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x9, x1, 1226);
   ADD(x11, x2, 1088);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //  2400 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    AMX(1, x11); //  2402 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x8); //  2432 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2397 ldx x0, [a-128*i0+1226]                      scanning.py:58
+    AMX(1, x11); //  2399 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    AMX(14, x8); //  2429 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x12, x9, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2404 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    AMX(0, x12); //  2401 ldx x1, [a-128*i0+1162]                      scanning.py:58
     ADD(x13, x11, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2406 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x16); //  2436 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //  2403 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    AMX(14, x16); //  2433 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x9, x9, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x5));
   ADD(x6, x1, 970);
-  AMX(0, x6); //  2416 ldx x0, [a+970]                              scanning.py:58
+  AMX(0, x6); //  2413 ldx x0, [a+970]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2418 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2415 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x8, 0x45, 32);
-  AMX(14, x8); //  2448 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x8); //  2445 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  2452 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  2449 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2457 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  2454 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2471 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  2468 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x440, 16);
   MOVZ(x5, 0xf03a, 0);
@@ -1317,29 +1317,29 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x1, 48);
   MOVZ(x9, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x10); //  2453 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x10); //  2450 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x11, x10, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2458 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x11); //  2455 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x12, x10, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2454 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x12); //  2451 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x13, x10, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2459 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x5); //  2475 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x13); //  2456 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x5); //  2472 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x10, x10, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x9));
   ADD(x6, x0, 960);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  2545 stz z1, [c+960]                              scanning.py:37
+  AMX(5, x6); //  2542 stz z1, [c+960]                              scanning.py:37
   ADD(x8, x1, 1024);
-  AMX(0, x8); //  2492 ldx x0, [a+1024]                             scanning.py:56
-  AMX(1, x2); //  2494 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //  2489 ldx x0, [a+1024]                             scanning.py:56
+  AMX(1, x2); //  2491 ldy y0, [b]                                  scanning.py:56
   MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2517 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x15); //  2514 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x14, x1, 960);
   ADD(x16, x2, 64);
   MOVZ(x9, 0x0, 0);
@@ -1347,16 +1347,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x10, 0x1, 16);
   MOVZ(x11, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x14); //  2496 ldx x0, [a-128*i0+960]                       scanning.py:56
-    AMX(1, x16); //  2498 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x9); //  2522 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2493 ldx x0, [a-128*i0+960]                       scanning.py:56
+    AMX(1, x16); //  2495 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x9); //  2519 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x7, x14, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2500 ldx x1, [a-128*i0+896]                       scanning.py:56
+    AMX(0, x7); //  2497 ldx x1, [a-128*i0+896]                       scanning.py:56
     ADD(x12, x16, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2502 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x10); //  2527 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //  2499 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x10); //  2524 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x14, x14, -128);
     ADD(x16, x16, 128);
   } while (AGAIN(x11));
@@ -1364,60 +1364,60 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x5, x2, 1088);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x13); //  2560 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x5); //  2562 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x9); //  2590 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //  2557 ldx x0, [a-128*i0+1290]                      scanning.py:58
+    AMX(1, x5); //  2559 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    AMX(14, x9); //  2587 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2564 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x8); //  2561 ldx x1, [a-128*i0+1226]                      scanning.py:58
     ADD(x15, x5, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2566 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x10); //  2594 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  2563 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    AMX(14, x10); //  2591 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x13, x13, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x6));
   ADD(x11, x1, 1034);
-  AMX(0, x11); //  2576 ldx x0, [a+1034]                             scanning.py:58
+  AMX(0, x11); //  2573 ldx x0, [a+1034]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2578 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2575 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x14, 0x45, 32);
-  AMX(14, x14); //  2606 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x14); //  2603 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  2610 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x16); //  2607 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2615 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x7); //  2612 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x10, 0xf800, 0);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2629 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x10); //  2626 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x450, 16);
   MOVZ(x6, 0xf03a, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x13, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x12); //  2611 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x12); //  2608 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x5, x12, -4032);
     ADD(x5, x5, -1044480);
-    AMX(8, x5); //  2616 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x5); //  2613 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x9, x12, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2612 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x9); //  2609 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x8, x12, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2617 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x6); //  2633 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x8); //  2614 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x6); //  2630 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x12, x12, 4194304);
     ADD(x6, x6, -4);
     ADD(x6, x6, -4096);
   } while (AGAIN(x13));
   ADD(x15, x0, 1024);
-  AMX(5, x15); //  2705 stz z0, [c+1024]                             scanning.py:37
+  AMX(5, x15); //  2702 stz z0, [c+1024]                             scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  2672 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  2669 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x14, x1, 1088);
   ADD(x16, x2, 0);
   MOVZ(x7, 0x10, 16);
@@ -1425,16 +1425,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x10, 0x11, 16);
   MOVZ(x13, 0x9, 0);
   do { // for i0 < 9
-    AMX(0, x14); //  2650 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    AMX(1, x16); //  2652 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x7); //  2677 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2647 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    AMX(1, x16); //  2649 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x7); //  2674 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x14, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2654 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    AMX(0, x12); //  2651 ldx x1, [a-128*i0+1024]                      scanning.py:56
     ADD(x5, x16, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2656 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x10); //  2682 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  2653 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x10); //  2679 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x14, x14, -128);
     ADD(x16, x16, 128);
   } while (AGAIN(x13));
@@ -1442,29 +1442,29 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x8, x2, 1152);
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x9); //  2722 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    AMX(1, x8); //  2724 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    AMX(14, x7); //  2754 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2719 ldx x0, [a-64*i0+1290]                       scanning.py:58
+    AMX(1, x8); //  2721 ldy y0, [b+64*i0+1152]                       scanning.py:58
+    AMX(14, x7); //  2751 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x9, x9, -64);
     ADD(x8, x8, 64);
   } while (AGAIN(x6));
   ADD(x15, x1, 1098);
-  AMX(0, x15); //  2734 ldx x0, [a+1098]                             scanning.py:58
+  AMX(0, x15); //  2731 ldx x0, [a+1098]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2736 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2733 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x7, 0x45, 32);
-  AMX(14, x7); //  2766 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x7); //  2763 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2770 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x11); //  2767 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2775 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x13); //  2772 extrh x[128] = z[3]                          scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x11, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2789 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x14); //  2786 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x440, 16);
   MOVZ(x5, 0xf03a, 0);
@@ -1472,29 +1472,29 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x1, 48);
   MOVZ(x10, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x16); //  2771 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x16); //  2768 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x6, x16, 64);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2776 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x6); //  2773 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x9, x16, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2772 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x9); //  2769 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x8, x16, 1088);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2777 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x5); //  2793 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x8); //  2774 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x5); //  2790 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x16, x16, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x10));
   ADD(x15, x0, 1088);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2863 stz z1, [c+1088]                             scanning.py:37
+  AMX(5, x15); //  2860 stz z1, [c+1088]                             scanning.py:37
   ADD(x7, x1, 1152);
-  AMX(0, x7); //  2810 ldx x0, [a+1152]                             scanning.py:56
-  AMX(1, x2); //  2812 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  2807 ldx x0, [a+1152]                             scanning.py:56
+  AMX(1, x2); //  2809 ldy y0, [b]                                  scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2835 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2832 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x13, x1, 1088);
   ADD(x14, x2, 64);
   MOVZ(x10, 0x0, 0);
@@ -1502,16 +1502,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x16, 0x1, 16);
   MOVZ(x6, 0x9, 0);
   do { // for i0 < 9
-    AMX(0, x13); //  2814 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    AMX(1, x14); //  2816 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x10); //  2840 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2811 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    AMX(1, x14); //  2813 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x10); //  2837 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x13, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2818 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    AMX(0, x12); //  2815 ldx x1, [a-128*i0+1024]                      scanning.py:56
     ADD(x9, x14, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  2820 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  2845 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x9); //  2817 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  2842 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x6));
@@ -1519,54 +1519,54 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x5, x2, 1216);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2886 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    AMX(1, x5); //  2888 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    AMX(14, x10); //  2916 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  2883 ldx x0, [a-64*i0+1290]                       scanning.py:58
+    AMX(1, x5); //  2885 ldy y0, [b+64*i0+1216]                       scanning.py:58
+    AMX(14, x10); //  2913 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x8, -64);
     ADD(x5, x5, 64);
   } while (AGAIN(x15));
   ADD(x7, x1, 1162);
-  AMX(0, x7); //  2894 ldx x0, [a+1162]                             scanning.py:58
+  AMX(0, x7); //  2891 ldx x0, [a+1162]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2896 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2893 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x11, 0x45, 32);
-  AMX(14, x11); //  2924 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x11); //  2921 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2928 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  2925 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2933 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  2930 extrh x[128] = z[2]                          scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x1, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2947 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x14); //  2944 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x450, 16);
   MOVZ(x9, 0xf03a, 0);
   MOVK(x9, 0x1, 48);
   MOVZ(x16, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x12); //  2929 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x12); //  2926 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x15, x12, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //  2934 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x15); //  2931 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x8, x12, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2930 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x8); //  2927 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x5, x12, 1088);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2935 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x9); //  2951 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x5); //  2932 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x9); //  2948 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x12, x12, 4194304);
     ADD(x9, x9, -4);
     ADD(x9, x9, -4096);
   } while (AGAIN(x16));
   ADD(x10, x0, 1152);
-  AMX(5, x10); //  3023 stz z0, [c+1152]                             scanning.py:37
+  AMX(5, x10); //  3020 stz z0, [c+1152]                             scanning.py:37
   MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  2990 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x7); //  2987 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x3, x1, 1216);
   ADD(x11, x2, 0);
   MOVZ(x6, 0x10, 16);
@@ -1574,72 +1574,72 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x14, 0x11, 16);
   MOVZ(x16, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x3); //  2968 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    AMX(1, x11); //  2970 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x6); //  2995 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x3); //  2965 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    AMX(1, x11); //  2967 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x6); //  2992 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x3, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2972 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    AMX(0, x12); //  2969 ldx x1, [a-128*i0+1152]                      scanning.py:56
     ADD(x15, x11, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2974 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  3000 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x15); //  2971 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  2997 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x3, x3, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x16));
   ADD(x8, x1, 1290);
-  AMX(0, x8); //  3048 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x8); //  3045 ldx x0, [a+1290]                             scanning.py:58
   ADD(x5, x2, 1280);
-  AMX(1, x5); //  3050 ldy y0, [b+1280]                             scanning.py:58
-  AMX(14, x6); //  3080 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x5); //  3047 ldy y0, [b+1280]                             scanning.py:58
+  AMX(14, x6); //  3077 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x9, x1, 1226);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  3052 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x9); //  3049 ldx x1, [a+1226]                             scanning.py:58
   ADD(x10, x2, 1344);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  3054 ldy y1, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  3051 ldy y1, [b+1344]                             scanning.py:58
   MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  3084 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
+  AMX(14, x14); //  3081 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3088 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  3085 extrh x[128] = z[2]                          scanning.py:42
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  3093 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x7); //  3090 extrh x[192] = z[3]                          scanning.py:42
   MOVZ(x16, 0xf800, 0);
   MOVK(x16, 0x12, 16);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3107 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x16); //  3104 vecint z[1] += x[190] + 0                    scanning.py:23
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x440, 16);
   MOVK(x6, 0xf03a, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x11, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x3); //  3089 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x3); //  3086 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x15, x3, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  3094 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x15); //  3091 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x5, x3, 1024);
     ADD(x5, x5, 2097152);
-    AMX(8, x5); //  3090 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x5); //  3087 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x9, x3, 1088);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3095 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x6); //  3111 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x9); //  3092 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x6); //  3108 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x3, x3, 4194304);
     ADD(x6, x6, -4);
     ADD(x6, x6, -4096);
   } while (AGAIN(x11));
   ADD(x10, x0, 1216);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  3181 stz z1, [c+1216]                             scanning.py:37
+  AMX(5, x10); //  3178 stz z1, [c+1216]                             scanning.py:37
   ADD(x14, x1, 1280);
-  AMX(0, x14); //  3128 ldx x0, [a+1280]                             scanning.py:56
-  AMX(1, x2); //  3130 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x14); //  3125 ldx x0, [a+1280]                             scanning.py:56
+  AMX(1, x2); //  3127 ldy y0, [b]                                  scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  3153 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  3150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x16, x1, 1216);
   ADD(x11, x2, 64);
   MOVZ(x3, 0x0, 0);
@@ -1647,100 +1647,100 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x15, 0x1, 16);
   MOVZ(x5, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x16); //  3132 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    AMX(1, x11); //  3134 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x3); //  3158 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  3129 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    AMX(1, x11); //  3131 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x3); //  3155 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x16, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3136 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    AMX(0, x12); //  3133 ldx x1, [a-128*i0+1152]                      scanning.py:56
     ADD(x9, x11, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  3138 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x15); //  3163 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x9); //  3135 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x15); //  3160 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x16, x16, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x5));
   ADD(x8, x1, 1290);
-  AMX(0, x8); //  3212 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x8); //  3209 ldx x0, [a+1290]                             scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  3214 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //  3211 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x10, 0x45, 32);
-  AMX(14, x10); //  3242 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x10); //  3239 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3246 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  3243 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3251 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  3248 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x15, 0xf800, 0);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3265 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x15); //  3262 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x450, 16);
   MOVZ(x5, 0xf03a, 0);
   MOVK(x5, 0x1, 48);
   MOVZ(x16, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x7); //  3247 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x7); //  3244 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x11, x7, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  3252 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x11); //  3249 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x3, x7, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3248 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x3); //  3245 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x12, x7, 1088);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3253 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x5); //  3269 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x12); //  3250 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x5); //  3266 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x7, x7, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x16));
   ADD(x9, x0, 1280);
-  AMX(5, x9); //  3341 stz z0, [c+1280]                             scanning.py:37
+  AMX(5, x9); //  3338 stz z0, [c+1280]                             scanning.py:37
   MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  3308 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  AMX(14, x8); //  3305 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
   ADD(x10, x1, 1344);
-  AMX(0, x10); //  3286 ldx x0, [a+1344]                             scanning.py:56
-  AMX(1, x2); //  3288 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  3283 ldx x0, [a+1344]                             scanning.py:56
+  AMX(1, x2); //  3285 ldy y0, [b]                                  scanning.py:56
   MOVZ(x14, 0x10, 16);
   MOVK(x14, 0x8a00, 32);
-  AMX(14, x14); //  3313 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+  AMX(14, x14); //  3310 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
   ADD(x13, x1, 1280);
   ADD(x15, x2, 64);
   ADD(x16, x14, 64);
   ADD(x16, x16, 65536);
   MOVZ(x7, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x13); //  3290 ldx x0, [a-128*i0+1280]                      scanning.py:56
-    AMX(1, x15); //  3292 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  3318 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+    AMX(0, x13); //  3287 ldx x0, [a-128*i0+1280]                      scanning.py:56
+    AMX(1, x15); //  3289 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  3315 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3294 ldx x1, [a-128*i0+1216]                      scanning.py:56
+    AMX(0, x11); //  3291 ldx x1, [a-128*i0+1216]                      scanning.py:56
     ADD(x3, x15, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  3296 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  3323 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+    AMX(1, x3); //  3293 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  3320 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
     ADD(x13, x13, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x7));
-  AMX(0, x1); //  3370 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //  3367 ldx x0, [a]                                  scanning.py:56
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  3372 ldy y0, [b+1344]                             scanning.py:56
+  AMX(1, x6); //  3369 ldy y0, [b+1344]                             scanning.py:56
   MOVK(x14, 0x8a45, 32);
-  AMX(14, x14); //  3402 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
+  AMX(14, x14); //  3399 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3406 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x12); //  3403 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  3411 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //  3408 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3425 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  3422 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x440, 16);
   MOVZ(x8, 0xf03a, 0);
@@ -1748,242 +1748,232 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x8, 0x1, 48);
   MOVZ(x10, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x9); //  3407 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x9); //  3404 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x7, x9, 64);
     ADD(x7, x7, 1048576);
-    AMX(8, x7); //  3412 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x7); //  3409 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x13, x9, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3408 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x13); //  3405 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x15, x9, 1088);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3413 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x8); //  3429 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x15); //  3410 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x8); //  3426 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x9, x9, 4194304);
     ADD(x8, x8, -4);
     ADD(x8, x8, -4096);
   } while (AGAIN(x10));
-  AMX(0, x0); //  3445 ldx x0, [c]                                  scanning.py:69
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  3468 extrh y[0] = z[3]                            scanning.py:68
+  AMX(8, x11); //  3465 extrh y[0] = z[3]                            scanning.py:68
+  AMX(0, x0); //  3443 ldx x0, [c]                                  scanning.py:69
   ADD(x3, x4, 0);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3447 ldy y1, [constants]                          scanning.py:68
+  AMX(1, x3); //  3445 ldy y1, [constants]                          scanning.py:68
   MOVZ(x6, 0x8, 0);
   MOVK(x6, 0xb0, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3482 vecint z[11] += x[0] + y[8]                  scanning.py:69
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3469 extrh x[64] = z[5]                           scanning.py:68
+  AMX(18, x6); //  3479 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //  3466 extrh x[0] = z[22]                           scanning.py:68
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  3467 extrh y[320] = z[17]                         scanning.py:68
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //  3468 extrh x[192] = z[14]                         scanning.py:68
   MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  3449 ldx x2, [constants]                          scanning.py:68
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  3470 extrh y[0] = z[7]                            scanning.py:68
-  ADD(x5, x6, 2044);
-  ADD(x5, x5, 69632);
-  AMX(18, x5); //  3486 vecint z[11] += x[70] + y[4]                 scanning.py:69
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  3471 extrh y[192] = z[13]                         scanning.py:68
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  3472 extrh y[128] = z[12]                         scanning.py:68
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  3473 extrh x[192] = z[14]                         scanning.py:68
+  AMX(0, x3); //  3447 ldx x2, [constants]                          scanning.py:68
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  3469 extrh x[64] = z[5]                           scanning.py:68
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  3470 extrh y[0] = z[7]                            scanning.py:68
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  3471 extrh y[448] = z[12]                         scanning.py:68
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3474 extrh x[256] = z[15]                         scanning.py:68
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  3475 extrh x[64] = z[9]                           scanning.py:68
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  3476 extrh y[256] = z[16]                         scanning.py:68
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  3477 extrh y[320] = z[17]                         scanning.py:68
-  ADD(x11, x5, -3910);
-  AMX(18, x11); //  3490 vecint z[11] += x[66] + y[190]               scanning.py:69
-  ADD(x6, x6, 306);
-  ADD(x6, x6, 258048);
-  AMX(18, x6); //  3494 vecint z[11] += x[252] + y[314]              scanning.py:69
+  AMX(8, x7); //  3472 extrh x[256] = z[15]                         scanning.py:68
+  ADD(x13, x6, 2044);
+  ADD(x13, x13, 69632);
+  AMX(18, x13); //  3484 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  3473 extrh x[64] = z[9]                           scanning.py:68
+  ADD(x8, x11, 10485760);
+  AMX(8, x8); //  3474 extrh y[0] = z[13]                           scanning.py:68
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  3475 extrh y[256] = z[16]                         scanning.py:68
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  3476 extrh y[384] = z[20]                         scanning.py:68
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  3477 extrh x[320] = z[18]                         scanning.py:68
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  3478 extrh x[384] = z[19]                         scanning.py:68
+  ADD(x5, x13, -3590);
+  AMX(18, x5); //  3488 vecint z[11] += x[66] + y[510]               scanning.py:69
+  ADD(x3, x9, 9437184);
+  AMX(8, x3); //  3479 extrh y[448] = z[21]                         scanning.py:68
+  ADD(x16, x13, 2358);
+  ADD(x16, x16, 184320);
+  AMX(18, x16); //  3492 vecint z[11] += x[252] + y[314]              scanning.py:69
   MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  3478 extrh x[256] = z[34]                         scanning.py:68
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  3479 extrh x[0] = z[23]                           scanning.py:68
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x550, 16);
-  AMX(8, x3); //  3480 extrh y[448] = z[21]                         scanning.py:68
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  3481 extrh y[384] = z[20]                         scanning.py:68
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  3482 extrh x[320] = z[18]                         scanning.py:68
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  3483 extrh x[384] = z[19]                         scanning.py:68
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //  3484 extrh x[448] = z[22]                         scanning.py:68
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  3485 extrh y[64] = z[24]                          scanning.py:68
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  3486 extrh y[0] = z[28]                           scanning.py:68
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  3487 extrh y[128] = z[25]                         scanning.py:68
-  ADD(x8, x6, 124);
-  ADD(x8, x8, 126976);
-  AMX(18, x8); //  3498 vecint z[11] += x[376] + y[438]              scanning.py:69
-  ADD(x11, x6, 3896);
-  ADD(x11, x11, 249856);
-  AMX(18, x11); //  3502 vecint z[11] += x[500] + y[114]              scanning.py:69
-  ADD(x6, x9, 5242880);
-  AMX(8, x6); //  3488 extrh y[64] = z[29]                          scanning.py:68
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  3489 extrh x[128] = z[26]                         scanning.py:68
-  MOVZ(x14, 0x1040, 0);
+  AMX(8, x7); //  3480 extrh x[256] = z[34]                         scanning.py:68
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  3481 extrh y[64] = z[25]                          scanning.py:68
+  ADD(x9, x15, 14680064);
+  AMX(8, x9); //  3482 extrh x[64] = z[23]                          scanning.py:68
+  ADD(x13, x11, 13631488);
+  AMX(8, x13); //  3483 extrh y[256] = z[29]                         scanning.py:68
+  ADD(x15, x8, 11534336);
+  AMX(8, x15); //  3484 extrh y[0] = z[24]                           scanning.py:68
+  ADD(x8, x5, 1976);
+  ADD(x8, x8, 315392);
+  AMX(18, x8); //  3496 vecint z[11] += x[376] + y[438]              scanning.py:69
+  ADD(x11, x5, -2508);
+  ADD(x11, x11, -12288);
+  AMX(18, x11); //  3500 vecint z[11] += x[52] + y[50]                scanning.py:69
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //  3485 extrh y[128] = z[33]                         scanning.py:68
+  MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //  3490 extrh x[64] = z[30]                          scanning.py:68
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x600, 16);
-  AMX(8, x3); //  3491 extrh y[192] = z[32]                         scanning.py:68
+  AMX(8, x14); //  3486 extrh x[448] = z[30]                         scanning.py:68
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  3492 extrh x[192] = z[27]                         scanning.py:68
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  3493 extrh y[256] = z[33]                         scanning.py:68
-  ADD(x16, x8, -392);
-  ADD(x16, x16, -204800);
-  AMX(18, x16); //  3506 vecint z[11] += x[176] + y[46]               scanning.py:69
-  ADD(x10, x7, 5242880);
-  AMX(8, x10); //  3494 extrh x[128] = z[31]                         scanning.py:68
-  ADD(x9, x8, -204);
-  ADD(x9, x9, -274432);
-  AMX(18, x9); //  3510 vecint z[11] += x[108] + y[234]              scanning.py:69
-  ADD(x13, x3, 13631488);
-  AMX(8, x13); //  3495 extrh y[192] = z[45]                         scanning.py:68
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  3496 extrh y[384] = z[37]                         scanning.py:68
+  AMX(8, x12); //  3487 extrh x[192] = z[27]                         scanning.py:68
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  3488 extrh x[128] = z[26]                         scanning.py:68
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x5f0, 16);
+  AMX(8, x3); //  3489 extrh x[0] = z[31]                           scanning.py:68
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //  3490 extrh y[192] = z[28]                         scanning.py:68
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  3491 extrh x[64] = z[42]                          scanning.py:68
+  ADD(x7, x8, -200);
+  ADD(x7, x7, -204800);
+  AMX(18, x7); //  3504 vecint z[11] += x[176] + y[238]              scanning.py:69
+  ADD(x10, x10, 7340032);
+  AMX(8, x10); //  3492 extrh y[64] = z[32]                          scanning.py:68
+  ADD(x13, x8, 3764);
+  ADD(x13, x13, 114688);
+  AMX(18, x13); //  3508 vecint z[11] += x[492] + y[106]              scanning.py:69
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //  3493 extrh x[320] = z[35]                         scanning.py:68
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  3497 extrh x[384] = z[38]                         scanning.py:68
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  3498 extrh x[320] = z[35]                         scanning.py:68
+  AMX(8, x8); //  3494 extrh x[384] = z[38]                         scanning.py:68
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  3495 extrh y[256] = z[49]                         scanning.py:68
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  3499 extrh y[320] = z[36]                         scanning.py:68
-  ADD(x7, x9, 124);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //  3514 vecint z[11] += x[296] + y[358]              scanning.py:69
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //  3500 extrh x[448] = z[39]                         scanning.py:68
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x680, 16);
-  AMX(8, x3); //  3501 extrh y[448] = z[40]                         scanning.py:68
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //  3502 extrh y[0] = z[41]                           scanning.py:68
-  ADD(x5, x9, 248);
-  ADD(x5, x5, 319488);
-  AMX(18, x5); //  3518 vecint z[11] += x[420] + y[482]              scanning.py:69
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //  3503 extrh x[64] = z[43]                          scanning.py:68
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //  3504 extrh x[0] = z[42]                           scanning.py:68
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  3505 extrh y[128] = z[44]                         scanning.py:68
-  ADD(x13, x5, -324);
-  ADD(x13, x13, -397312);
-  AMX(18, x13); //  3522 vecint z[11] += x[32] + y[158]               scanning.py:69
-  ADD(x15, x9, 5242880);
-  AMX(8, x15); //  3506 extrh y[128] = z[49]                         scanning.py:68
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  3507 extrh x[192] = z[46]                         scanning.py:68
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //  3508 extrh x[256] = z[47]                         scanning.py:68
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  3509 extrh y[64] = z[48]                          scanning.py:68
-  ADD(x7, x5, -392);
-  ADD(x7, x7, -204800);
-  AMX(18, x7); //  3526 vecint z[11] += x[220] + y[90]               scanning.py:69
-  ADD(x14, x8, 5242880);
-  AMX(8, x14); //  3510 extrh x[192] = z[51]                         scanning.py:68
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x7a0, 16);
-  AMX(8, x3); //  3511 extrh x[448] = z[58]                         scanning.py:68
-  ADD(x12, x0, 1344);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  3512 stz z1, [c+1344]                             scanning.py:37
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  3513 extrh y[384] = z[56]                         scanning.py:68
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //  3514 extrh x[128] = z[50]                         scanning.py:68
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  3515 extrh y[256] = z[52]                         scanning.py:68
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  3516 extrh y[320] = z[53]                         scanning.py:68
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  3517 extrh y[448] = z[57]                         scanning.py:68
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //  3518 extrh x[384] = z[55]                         scanning.py:68
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  3519 extrh x[320] = z[54]                         scanning.py:68
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //  3520 extrh x[0] = z[59]                           scanning.py:68
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  3521 extrh x[64] = z[62]                          scanning.py:68
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  3522 extrh y[0] = z[60]                           scanning.py:68
-  MOVZ(x14, 0x6116, 0);
-  MOVK(x14, 0xb2, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3532 vecint z[11] += x[152] + y[278]              scanning.py:69
-  ADD(x3, x14, 124);
-  ADD(x3, x3, 192512);
-  AMX(18, x3); //  3537 vecint z[11] += x[340] + y[402]              scanning.py:69
-  ADD(x12, x16, 13631488);
-  AMX(8, x12); //  3523 extrh x[128] = z[63]                         scanning.py:68
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  3524 extrh y[64] = z[61]                          scanning.py:68
-  ADD(x16, x14, 3832);
-  ADD(x16, x16, 315392);
-  AMX(18, x16); //  3542 vecint z[11] += x[464] + y[14]               scanning.py:69
-  MOVK(x14, 0x3000, 0);
-  MOVK(x14, 0xb1, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  3547 vecint z[11] += x[76] + 0                    scanning.py:69
-  ADD(x10, x0, 0);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //  3556 stz z11, [c]                                 scanning.py:69
+  AMX(8, x6); //  3496 extrh y[320] = z[36]                         scanning.py:68
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  3497 extrh y[384] = z[37]                         scanning.py:68
+  ADD(x12, x7, 120);
+  ADD(x12, x12, 122880);
+  AMX(18, x12); //  3512 vecint z[11] += x[296] + y[358]              scanning.py:69
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //  3498 extrh x[448] = z[39]                         scanning.py:68
+  ADD(x3, x14, 3145728);
+  AMX(8, x3); //  3499 extrh y[384] = z[40]                         scanning.py:68
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  3500 extrh y[448] = z[41]                         scanning.py:68
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //  3501 extrh x[256] = z[47]                         scanning.py:68
+  ADD(x7, x7, 180);
+  ADD(x7, x7, 249856);
+  AMX(18, x7); //  3516 vecint z[11] += x[420] + y[418]              scanning.py:69
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //  3502 extrh x[128] = z[43]                         scanning.py:68
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  3503 extrh x[384] = z[55]                         scanning.py:68
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //  3504 extrh y[128] = z[44]                         scanning.py:68
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  3505 extrh y[192] = z[45]                         scanning.py:68
+  ADD(x11, x7, -260);
+  ADD(x11, x11, -331776);
+  AMX(18, x11); //  3520 vecint z[11] += x[96] + y[158]               scanning.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //  3506 extrh x[192] = z[46]                         scanning.py:68
+  ADD(x14, x15, 3145728);
+  AMX(8, x14); //  3507 extrh y[192] = z[48]                         scanning.py:68
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  3508 extrh y[320] = z[53]                         scanning.py:68
+  ADD(x5, x7, -200);
+  ADD(x5, x5, -204800);
+  AMX(18, x5); //  3524 vecint z[11] += x[220] + y[218]              scanning.py:69
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x740, 16);
+  AMX(8, x3); //  3509 extrh y[256] = z[52]                         scanning.py:68
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //  3510 extrh x[320] = z[54]                         scanning.py:68
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //  3511 extrh x[128] = z[51]                         scanning.py:68
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  3512 extrh x[64] = z[50]                          scanning.py:68
+  MOVK(x11, 0x6116, 0);
+  AMX(18, x11); //  3529 vecint z[11] += x[88] + y[278]               scanning.py:69
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  3513 extrh y[448] = z[57]                         scanning.py:68
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  3514 extrh x[0] = z[59]                           scanning.py:68
+  ADD(x13, x7, 12582912);
+  AMX(8, x13); //  3515 extrh x[64] = z[62]                          scanning.py:68
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  3516 extrh y[64] = z[61]                          scanning.py:68
+  ADD(x6, x9, 12582912);
+  AMX(8, x6); //  3517 extrh x[128] = z[63]                         scanning.py:68
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  3518 extrh y[384] = z[56]                         scanning.py:68
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  3519 extrh x[448] = z[58]                         scanning.py:68
+  ADD(x5, x5, 184);
+  ADD(x5, x5, 122880);
+  AMX(18, x5); //  3534 vecint z[11] += x[340] + y[402]              scanning.py:69
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7c0, 16);
+  AMX(8, x3); //  3520 extrh y[0] = z[60]                           scanning.py:68
+  ADD(x16, x11, 3832);
+  ADD(x16, x16, 380928);
+  AMX(18, x16); //  3539 vecint z[11] += x[464] + y[14]               scanning.py:69
+  MOVK(x11, 0x3000, 0);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  3544 vecint z[11] += x[76] + 0                    scanning.py:69
+  ADD(x9, x0, 0);
+  MOVK(x9, 0xb00, 48);
+  AMX(5, x9); //  3553 stz z11, [c]                                 scanning.py:69
+  ADD(x7, x0, 1344);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  3521 stz z1, [c+1344]                             scanning.py:37
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2003 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3658 +61,3781 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #880
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //     0 ldz z47, [a+880]                             pieces.py:79
+  add x5, x1, #1104
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //     0 ldz z10, [a+1104]                            pieces.py:79
   add x6, x1, #1088
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     2 ldz z8, [a+1088]                             pieces.py:79
-  add x7, x1, #1120
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     3 ldz z12, [a+1120]                            pieces.py:79
-  add x8, x1, #1056
-  movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    23 ldz z4, [a+1056]                             pieces.py:79
-  add x9, x1, #672
-  movk x9, #0x1500, lsl #48
-  .inst 0x00201089 //    25 ldz z21, [a+672]                             pieces.py:79
-  add x10, x1, #1280
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    27 ldz z32, [a+1280]                            pieces.py:79
-  add x11, x1, #1168
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    28 ldz z18, [a+1168]                            pieces.py:79
-  add x12, x1, #1216
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //    29 ldz z24, [a+1216]                            pieces.py:79
-  add x13, x1, #1338
-  .inst 0x0020100d //     5 ldx x0, [a+1338]                             pieces.py:79
-  add x14, x1, #1104
-  movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //    31 ldz z10, [a+1104]                            pieces.py:79
-  add x15, x1, #1024
-  .inst 0x0020108f //    32 ldz z0, [a+1024]                             pieces.py:79
-  add x16, x1, #1248
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    33 ldz z28, [a+1248]                            pieces.py:79
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     8 ldx x1, [a]                                  pieces.py:79
-  movz x6, #0xd800
-  movk x6, #0x1ae0, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    34 mac16 z[46] = x[54]                          pieces.py:79
-  add x7, x1, #1040
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 //    35 ldz z2, [a+1040]                             pieces.py:79
-  add x8, x1, #1312
-  movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    36 ldz z36, [a+1312]                            pieces.py:79
+  .inst 0x00201086 //     1 ldz z8, [a+1088]                             pieces.py:79
+  add x7, x1, #1280
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //     3 ldz z32, [a+1280]                            pieces.py:79
+  add x8, x1, #1024
+  .inst 0x00201088 //     6 ldz z0, [a+1024]                             pieces.py:79
   add x9, x1, #1072
   movk x9, #0x600, lsl #48
-  .inst 0x00201089 //    37 ldz z6, [a+1072]                             pieces.py:79
-  add x10, x1, #1184
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //    38 ldz z20, [a+1184]                            pieces.py:79
-  sub x11, x6, #516, lsl #12
-  .inst 0x002011cb //    39 mac16 z[44] = x[38]                          pieces.py:79
-  add x12, x1, #1296
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //    40 ldz z34, [a+1296]                            pieces.py:79
-  add x13, x1, #1264
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    41 ldz z30, [a+1264]                            pieces.py:79
-  sub x14, x6, #1032, lsl #12
-  .inst 0x002011ce //    42 mac16 z[42] = x[22]                          pieces.py:79
-  sub x15, x6, #1548, lsl #12
-  .inst 0x002011cf //    43 mac16 z[40] = x[6]                           pieces.py:79
-  add x16, x1, #544
-  movk x16, #0x500, lsl #48
-  .inst 0x00201090 //    44 ldz z5, [a+544]                              pieces.py:79
-  add x5, x1, #1328
-  movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    45 ldz z38, [a+1328]                            pieces.py:79
-  add x6, x1, #1232
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    46 ldz z26, [a+1232]                            pieces.py:79
-  add x7, x1, #1200
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //    47 ldz z22, [a+1200]                            pieces.py:79
-  add x8, x1, #1136
-  movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //    48 ldz z14, [a+1136]                            pieces.py:79
+  .inst 0x00201089 //    12 ldz z6, [a+1072]                             pieces.py:79
+  add x10, x1, #1312
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    14 ldz z36, [a+1312]                            pieces.py:79
+  add x11, x1, #1338
+  .inst 0x0020100b //     2 ldx x0, [a+1338]                             pieces.py:79
+  add x12, x1, #1232
+  movk x12, #0x1a00, lsl #48
+  .inst 0x0020108c //    17 ldz z26, [a+1232]                            pieces.py:79
+  add x13, x1, #1184
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //    19 ldz z20, [a+1184]                            pieces.py:79
+  add x14, x1, #1248
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //    21 ldz z28, [a+1248]                            pieces.py:79
+  add x15, x1, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //     4 ldx x1, [a]                                  pieces.py:79
+  add x16, x1, #1056
+  movk x16, #0x400, lsl #48
+  .inst 0x00201090 //    22 ldz z4, [a+1056]                             pieces.py:79
+  movz x5, #0x1800
+  movk x5, #0x1a80, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //    27 mac16 z[40] = x[6]                           pieces.py:79
+  add x6, x1, #1136
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //    23 ldz z14, [a+1136]                            pieces.py:79
+  add x7, x1, #1296
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //    25 ldz z34, [a+1296]                            pieces.py:79
+  add x8, x1, #1040
+  movk x8, #0x200, lsl #48
+  .inst 0x00201088 //    26 ldz z2, [a+1040]                             pieces.py:79
   add x9, x1, #1152
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //    49 ldz z16, [a+1152]                            pieces.py:79
-  movz x10, #0x1100
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //    53 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x11, x3, #784
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    67 stx x4, [scratch+784]                        matrices.py:67
-  add x12, x1, #848
-  movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //    50 ldz z43, [a+848]                             pieces.py:79
-  add x13, x1, #864
-  movk x13, #0x2d00, lsl #48
-  .inst 0x0020108d //    51 ldz z45, [a+864]                             pieces.py:79
-  add x14, x1, #624
-  movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    52 ldz z15, [a+624]                             pieces.py:79
-  add x15, x1, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //    54 ldz z1, [a+512]                              pieces.py:79
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201130 //    55 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  movz x5, #0x1080
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    56 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  movz x6, #0x1400
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //    57 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  movz x7, #0x1480
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    58 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201128 //    59 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  add x9, x3, #3086
-  .inst 0x00201069 //    71 sty y0, [scratch+3086]                       matrices.py:67
-  movz x10, #0x14c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    60 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  movz x11, #0x1140
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //    61 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  add x12, x1, #304
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //    62 ldz z38, [a+304]                             pieces.py:79
-  add x13, x1, #832
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //    63 ldz z41, [a+832]                             pieces.py:79
-  add x14, x1, #656
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    64 ldz z19, [a+656]                             pieces.py:79
-  add x15, x1, #704
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //    65 ldz z25, [a+704]                             pieces.py:79
-  add x16, x1, #736
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //    66 ldz z29, [a+736]                             pieces.py:79
-  add x5, x1, #528
-  movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    67 ldz z3, [a+528]                              pieces.py:79
-  add x6, x1, #992
-  movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //    68 ldz z61, [a+992]                             pieces.py:79
-  add x7, x1, #816
-  movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //    69 ldz z39, [a+816]                             pieces.py:79
-  add x8, x1, #928
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    70 ldz z53, [a+928]                             pieces.py:79
-  add x9, x3, #1534
-  .inst 0x00201069 //    72 sty y0, [scratch+1534]                       matrices.py:67
-  add x10, x1, #912
-  movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //    71 ldz z51, [a+912]                             pieces.py:79
-  add x11, x1, #80
-  movk x11, #0xa00, lsl #48
-  .inst 0x0020108b //    72 ldz z10, [a+80]                              pieces.py:79
-  add x12, x1, #944
-  movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //    73 ldz z55, [a+944]                             pieces.py:79
-  add x13, x3, #1760
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //    74 sty y3, [scratch+1760]                       matrices.py:67
-  add x14, x1, #608
-  movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //    74 ldz z13, [a+608]                             pieces.py:79
-  add x15, x1, #1008
-  movk x15, #0x3f00, lsl #48
-  .inst 0x0020108f //    75 ldz z63, [a+1008]                            pieces.py:79
-  add x16, x1, #752
-  movk x16, #0x1f00, lsl #48
-  .inst 0x00201090 //    76 ldz z31, [a+752]                             pieces.py:79
-  add x5, x13, #1502
-  .inst 0x00201065 //    75 sty y3, [scratch+3262]                       matrices.py:67
-  add x6, x1, #688
-  movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    77 ldz z23, [a+688]                             pieces.py:79
-  add x7, x1, #960
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //    78 ldz z57, [a+960]                             pieces.py:79
-  add x8, x3, #1360
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //    76 stx x5, [scratch+1360]                       matrices.py:67
-  add x9, x1, #800
-  movk x9, #0x2500, lsl #48
-  .inst 0x00201089 //    79 ldz z37, [a+800]                             pieces.py:79
-  add x10, x3, #3838
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //    68 stx x4, [scratch+3838]                       matrices.py:67
-  add x11, x1, #784
-  movk x11, #0x2300, lsl #48
-  .inst 0x0020108b //    80 ldz z35, [a+784]                             pieces.py:79
-  sub x12, x13, #1552
-  .inst 0x0020106c //    77 sty y3, [scratch+208]                        matrices.py:67
+  .inst 0x00201089 //    29 ldz z16, [a+1152]                            pieces.py:79
+  add x10, x1, #1216
+  movk x10, #0x1800, lsl #48
+  .inst 0x0020108a //    30 ldz z24, [a+1216]                            pieces.py:79
+  add x11, x1, #1328
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    31 ldz z38, [a+1328]                            pieces.py:79
+  add x12, x1, #1168
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //    33 ldz z18, [a+1168]                            pieces.py:79
+  add x13, x1, #1264
+  movk x13, #0x1e00, lsl #48
+  .inst 0x0020108d //    34 ldz z30, [a+1264]                            pieces.py:79
+  add x14, x1, #1200
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //    35 ldz z22, [a+1200]                            pieces.py:79
+  add x15, x1, #1120
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f //    36 ldz z12, [a+1120]                            pieces.py:79
+  add x16, x5, #1032, lsl #12
+  .inst 0x002011d0 //    37 mac16 z[44] = x[38]                          pieces.py:79
+  add x5, x1, #976
+  movk x5, #0x3b00, lsl #48
+  .inst 0x00201085 //    38 ldz z59, [a+976]                             pieces.py:79
+  sub x6, x16, #516, lsl #12
+  .inst 0x002011c6 //    39 mac16 z[42] = x[22]                          pieces.py:79
+  add x7, x1, #896
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //    40 ldz z49, [a+896]                             pieces.py:79
+  add x8, x2, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    12 ldx x3, [b+704]                              pieces.py:92
+  add x9, x1, #704
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //    41 ldz z25, [a+704]                             pieces.py:79
+  add x10, x1, #816
+  movk x10, #0x2700, lsl #48
+  .inst 0x0020108a //    42 ldz z39, [a+816]                             pieces.py:79
+  add x11, x1, #528
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //    43 ldz z3, [a+528]                              pieces.py:79
+  add x12, x16, #516, lsl #12
+  .inst 0x002011cc //    44 mac16 z[46] = x[54]                          pieces.py:79
   add x13, x1, #576
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //    81 ldz z9, [a+576]                              pieces.py:79
-  add x14, x1, #896
-  movk x14, #0x3100, lsl #48
-  .inst 0x0020108e //    82 ldz z49, [a+896]                             pieces.py:79
-  add x15, x1, #720
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //    83 ldz z27, [a+720]                             pieces.py:79
-  add x16, x1, #560
-  movk x16, #0x700, lsl #48
-  .inst 0x00201090 //    84 ldz z7, [a+560]                              pieces.py:79
-  add x5, x1, #768
-  movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //    85 ldz z33, [a+768]                             pieces.py:79
-  sub x6, x10, #1502
-  .inst 0x00201046 //    69 stx x4, [scratch+2336]                       matrices.py:67
-  add x7, x1, #592
-  movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //    86 ldz z11, [a+592]                             pieces.py:79
-  add x8, x1, #256
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    87 ldz z32, [a+256]                             pieces.py:79
-  add x9, x12, #3854
-  .inst 0x00201049 //    70 stx x3, [scratch+4062]                       matrices.py:67
-  add x10, x1, #640
-  movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //    88 ldz z17, [a+640]                             pieces.py:79
-  add x11, x1, #976
-  movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //    89 ldz z59, [a+976]                             pieces.py:79
-  movz x12, #0x15c0
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020112c //    93 extrv y[448] = z[1::2, 5]                    matrices.py:65
-  add x13, x3, #144
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   107 sty y7, [scratch+144]                        matrices.py:67
-  add x14, x13, #3054
-  .inst 0x0020106e //   108 sty y7, [scratch+3198]                       matrices.py:67
-  add x15, x3, #382
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //    73 stx x2, [scratch+382]                        matrices.py:67
-  add x16, x15, #4032
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //    78 stx x5, [scratch+4414]                       matrices.py:67
-  add x5, x2, #1280
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //    79 ldy y7, [b+1280]                             pieces.py:92
-  movz x6, #0x1040
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201126 //    94 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  add x7, x3, #1296
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   109 stx x1, [scratch+1296]                       matrices.py:67
-  movz x8, #0x11c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201128 //    95 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  sub x9, x9, #3104
-  .inst 0x00201049 //    81 stx x3, [scratch+958]                        matrices.py:67
-  add x10, x15, #1552
-  .inst 0x0020104a //    82 stx x2, [scratch+1934]                       matrices.py:67
-  movz x11, #0x1180
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    96 extrv x[384] = z[1::2, 0]                    matrices.py:65
-  add x12, x13, #750
-  .inst 0x0020104c //   110 stx x7, [scratch+894]                        matrices.py:67
-  add x13, x15, #802
-  .inst 0x0020106d //    83 sty y2, [scratch+1184]                       matrices.py:67
-  .inst 0x00201081 //    90 ldz z0, [a]                                  pieces.py:79
-  add x14, x1, #160
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    91 ldz z20, [a+160]                             pieces.py:79
-  add x15, x3, #32
-  .inst 0x0020106f //    84 sty y0, [scratch+32]                         matrices.py:67
-  add x16, x10, #752
-  .inst 0x00201070 //    85 sty y2, [scratch+2686]                       matrices.py:67
-  movz x5, #0x1000
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //    97 extrv x[0] = z[1::2, 6]                      matrices.py:65
-  add x6, x10, #1552
-  .inst 0x00201046 //    86 stx x2, [scratch+3486]                       matrices.py:67
-  add x7, x9, #1552
-  .inst 0x00201047 //    87 stx x3, [scratch+2510]                       matrices.py:67
-  add x8, x12, #1552
-  .inst 0x00201048 //   111 stx x7, [scratch+2446]                       matrices.py:67
-  add x9, x2, #1024
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    88 ldx x7, [b+1024]                             pieces.py:92
-  add x10, x3, #720
-  .inst 0x0020104a //   112 stx x0, [scratch+720]                        matrices.py:67
-  add x11, x1, #464
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //    92 ldz z58, [a+464]                             pieces.py:79
-  add x12, x1, #176
-  movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    98 ldz z22, [a+176]                             pieces.py:79
-  add x13, x1, #384
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //    99 ldz z48, [a+384]                             pieces.py:79
-  add x14, x3, #318
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   113 stx x6, [scratch+318]                        matrices.py:67
-  movz x15, #0x1500
-  movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   100 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  add x16, x1, #336
-  movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //   101 ldz z42, [a+336]                             pieces.py:79
-  add x5, x14, #1552
-  .inst 0x00201045 //   114 stx x6, [scratch+1870]                       matrices.py:67
-  add x6, x1, #272
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //   102 ldz z34, [a+272]                             pieces.py:79
-  add x7, x1, #128
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //   103 ldz z16, [a+128]                             pieces.py:79
-  add x8, x1, #320
-  movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //   104 ldz z40, [a+320]                             pieces.py:79
-  add x9, x1, #96
-  movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //   105 ldz z12, [a+96]                              pieces.py:79
-  add x10, x1, #64
-  movk x10, #0x800, lsl #48
-  .inst 0x0020108a //   106 ldz z8, [a+64]                               pieces.py:79
-  movz x11, #0x1540
-  movk x11, #0x470, lsl #16
-  .inst 0x0020112b //   107 extrv y[320] = z[1::2, 3]                    matrices.py:65
-  add x12, x3, #2912
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //    90 stx x5, [scratch+2912]                       matrices.py:67
-  add x13, x1, #448
-  movk x13, #0x3800, lsl #48
-  .inst 0x0020108d //   108 ldz z56, [a+448]                             pieces.py:79
-  add x14, x1, #224
-  movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //   109 ldz z28, [a+224]                             pieces.py:79
-  add x15, x1, #48
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //   110 ldz z6, [a+48]                               pieces.py:79
-  add x16, x1, #416
-  movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   111 ldz z52, [a+416]                             pieces.py:79
-  add x5, x3, #3662
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //    91 sty y1, [scratch+3662]                       matrices.py:67
-  add x6, x3, #3774
-  .inst 0x00201046 //   115 stx x0, [scratch+3774]                       matrices.py:67
-  add x7, x1, #352
-  movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //   112 ldz z44, [a+352]                             pieces.py:79
-  add x8, x6, #464
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //    92 sty y2, [scratch+4238]                       matrices.py:67
-  add x9, x1, #112
-  movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //   113 ldz z14, [a+112]                             pieces.py:79
-  add x10, x1, #368
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //   114 ldz z46, [a+368]                             pieces.py:79
-  add x11, x1, #208
-  movk x11, #0x1a00, lsl #48
-  .inst 0x0020108b //   115 ldz z26, [a+208]                             pieces.py:79
-  add x12, x1, #288
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //   116 ldz z36, [a+288]                             pieces.py:79
-  add x13, x1, #496
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   117 ldz z62, [a+496]                             pieces.py:79
-  add x14, x1, #16
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   118 ldz z2, [a+16]                               pieces.py:79
-  add x15, x1, #144
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //   119 ldz z18, [a+144]                             pieces.py:79
-  add x16, x1, #32
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //   120 ldz z4, [a+32]                               pieces.py:79
-  add x5, x1, #432
-  movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //   121 ldz z54, [a+432]                             pieces.py:79
-  add x6, x1, #192
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //   122 ldz z24, [a+192]                             pieces.py:79
-  add x7, x1, #480
-  movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //   123 ldz z60, [a+480]                             pieces.py:79
-  add x8, x3, #608
-  movk x8, #0x100, lsl #48
-  .inst 0x00201068 //    99 sty y1, [scratch+608]                        matrices.py:67
-  add x9, x8, #1502
-  .inst 0x00201069 //   100 sty y1, [scratch+2110]                       matrices.py:67
-  add x10, x1, #240
-  movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a //   124 ldz z30, [a+240]                             pieces.py:79
-  add x11, x1, #400
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //   125 ldz z50, [a+400]                             pieces.py:79
-  movz x12, #0x1400
-  movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   129 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  movz x13, #0x1080
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //   130 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  .inst 0x0020108d //    45 ldz z9, [a+576]                              pieces.py:79
   movz x14, #0x14c0
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //   131 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  movz x15, #0x1440
-  movk x15, #0x460, lsl #16
-  .inst 0x0020112f //   132 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  movz x16, #0x1480
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //   133 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  movz x5, #0x10c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   134 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  movz x6, #0x1100
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //   135 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  movz x7, #0x1140
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   136 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  add x8, x2, #320
-  movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //   137 ldz z36, [b+320]                             pieces.py:92
-  add x9, x3, #1470
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   116 sty y4, [scratch+1470]                       matrices.py:67
-  add x10, x3, #2046
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //   122 sty y5, [scratch+2046]                       matrices.py:67
-  add x11, x3, #364
-  add x11, x11, #1, lsl #12
-  .inst 0x0020106b //   144 sty y0, [scratch+4460]                       matrices.py:67
-  add x12, x3, #1982
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   146 sty y1, [scratch+1982]                       matrices.py:67
-  add x13, x3, #254
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   145 stx x2, [scratch+254]                        matrices.py:67
-  movz x14, #0x1580
-  movk x14, #0x490, lsl #16
-  .inst 0x0020112e //   126 extrv y[384] = z[1::2, 4]                    matrices.py:65
-  add x15, x2, #576
-  movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //   127 ldz z33, [b+576]                             pieces.py:92
-  add x16, x10, #1552
-  .inst 0x00201070 //   123 sty y5, [scratch+3598]                       matrices.py:67
-  add x5, x12, #1552
-  .inst 0x00201065 //   147 sty y1, [scratch+3534]                       matrices.py:67
-  add x6, x9, #1552
-  .inst 0x00201066 //   117 sty y4, [scratch+3022]                       matrices.py:67
-  add x7, x2, #1088
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   118 ldy y4, [b+1088]                             pieces.py:92
-  add x8, x4, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   120 ldy y1, [constants+64]                       pieces.py:33
-  add x9, x12, #2368
-  .inst 0x00201049 //   124 stx x1, [scratch+4350]                       matrices.py:67
-  add x10, x2, #1344
-  .inst 0x0020100a //   125 ldx x0, [b+1344]                             pieces.py:92
-  add x11, x13, #1552
-  .inst 0x0020104b //   148 stx x2, [scratch+1806]                       matrices.py:67
-  add x12, x3, #3134
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   149 sty y3, [scratch+3134]                       matrices.py:67
-  add x13, x2, #1152
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   127 ldy y5, [b+1152]                             pieces.py:92
-  sub x14, x12, #3054
-  .inst 0x0020106e //   150 sty y3, [scratch+80]                         matrices.py:67
-  add x15, x2, #512
-  movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //   128 ldz z17, [b+512]                             pieces.py:92
-  add x16, x12, #1040
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //   140 sty y6, [scratch+4174]                       matrices.py:67
-  sub x5, x12, #2304
-  .inst 0x00201045 //   151 stx x3, [scratch+830]                        matrices.py:67
-  sub x6, x16, #1552
-  .inst 0x00201066 //   141 sty y6, [scratch+2622]                       matrices.py:67
-  add x7, x3, #1406
-  .inst 0x00201067 //   152 sty y0, [scratch+1406]                       matrices.py:67
-  add x8, x3, #2958
-  .inst 0x00201068 //   153 sty y0, [scratch+2958]                       matrices.py:67
-  movz x9, #0x117, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   138 vecint z[17] -= x[448] + 0                   pieces.py:32
-  add x10, x7, #3394
-  movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //   147 stz z17, [scratch+4800]                      pieces.py:50
-  add x11, x2, #0
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //   139 ldz z18, [b]                                 pieces.py:92
-  add x12, x12, #750
-  .inst 0x0020104c //   154 stx x3, [scratch+3884]                       matrices.py:67
-  add x13, x2, #640
-  .inst 0x0020108d //   140 ldz z0, [b+640]                              pieces.py:92
-  .inst 0x00201024 //   129 ldy y0, [constants]                          pieces.py:93
-  add x14, x2, #704
-  movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //   141 ldz z16, [b+704]                             pieces.py:92
-  add x15, x2, #448
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //   142 ldz z1, [b+448]                              pieces.py:92
-  add x16, x2, #1216
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   131 ldy y6, [b+1216]                             pieces.py:92
-  add x5, x2, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   133 ldy y3, [b+576]                              pieces.py:92
-  add x6, x2, #64
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //   143 ldz z22, [b+64]                              pieces.py:92
-  movk x9, #0xc0
-  movk x9, #0x160, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   156 vecint z[22] -= 0 + y[192]                   pieces.py:32
-  add x7, x15, #448
-  .inst 0x00201007 //   135 ldx x1, [b+896]                              pieces.py:92
-  sub x8, x9, #3904
-  sub x8, x8, #1535, lsl #12
-  .inst 0x00201248 //   154 vecint z[16] -= 0 + y[384]                   pieces.py:32
-  add x10, x10, #192
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   163 stz z16, [scratch+4992]                      pieces.py:50
-  movk x9, #0x140
-  movk x9, #0x0, lsl #16
-  .inst 0x00201249 //   150 vecint z[0] -= 0 + y[320]                    pieces.py:32
-  add x11, x12, #1300
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   158 stx x1, [scratch+5184]                       pieces.py:50
-  movz x12, #0x240, lsl #16
-  movk x12, #0x809d, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   152 vecint z[36]{:29} -= x[0] + y[0]             pieces.py:32
-  add x13, x2, #832
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   144 ldz z48, [b+832]                             pieces.py:92
-  add x14, x2, #768
-  movk x14, #0x2000, lsl #48
-  .inst 0x0020108e //   145 ldz z32, [b+768]                             pieces.py:92
-  add x15, x3, #2382
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   155 stx x3, [scratch+2382]                       matrices.py:67
-  movk x8, #0x100
-  movk x8, #0x210, lsl #16
-  .inst 0x00201248 //   146 vecint z[33] -= 0 + y[256]                   pieces.py:32
-  add x16, x3, #656
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   156 stx x4, [scratch+656]                        matrices.py:67
-  add x5, x12, #3072, lsl #12
-  .inst 0x00201245 //   153 vecint z[48]{:29} -= x[0] + y[0]             pieces.py:32
-  add x6, x3, #3308
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   157 stx x2, [scratch+3308]                       matrices.py:67
-  add x7, x2, #960
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   137 ldx x6, [b+960]                              pieces.py:92
-  add x10, x3, #832
-  add x10, x10, #1, lsl #12
-  .inst 0x002010aa //   159 stz z0, [scratch+4928]                       pieces.py:50
-  add x9, x6, #1812
-  movk x9, #0x3000, lsl #48
-  .inst 0x002010a9 //   162 stz z48, [scratch+5120]                      pieces.py:50
-  add x11, x6, #1940
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   160 stx x6, [scratch+5248]                       pieces.py:50
-  add x12, x2, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   142 ldx x3, [b+448]                              pieces.py:92
-  add x13, x2, #128
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //   147 ldz z50, [b+128]                             pieces.py:92
-  add x14, x2, #384
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //   148 ldz z40, [b+384]                             pieces.py:92
-  movk x5, #0x16, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   160 vecint z[1] -= x[384] + 0                    pieces.py:33
-  movk x8, #0x140
-  movk x8, #0x320, lsl #16
-  .inst 0x00201248 //   151 vecint z[50] -= 0 + y[320]                   pieces.py:32
-  add x15, x3, #134
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   178 ldy y5, [scratch+134]                        matrices.py:25
-  add x16, x16, #3054
-  .inst 0x00201050 //   159 stx x4, [scratch+3710]                       matrices.py:67
-  add x6, x6, #1556
-  movk x6, #0x2100, lsl #48
-  .inst 0x002010a6 //   155 stz z33, [scratch+4864]                      pieces.py:50
-  sub x7, x10, #128
-  .inst 0x00201007 //   176 ldx x0, [scratch+4800]                       pieces.py:51
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //   149 ldz z38, [b+128]                             pieces.py:92
-  movk x8, #0x1c0
-  movk x8, #0x200, lsl #16
-  .inst 0x00201248 //   155 vecint z[32] -= 0 + y[448]                   pieces.py:32
-  add x10, x10, #128
-  movk x10, #0x2000, lsl #48
-  .inst 0x002010aa //   164 stz z32, [scratch+5056]                      pieces.py:50
-  movk x5, #0x127, lsl #16
-  .inst 0x00201245 //   157 vecint z[18] -= x[448] + 0                   pieces.py:32
-  movk x5, #0x281, lsl #16
-  .inst 0x00201245 //   158 vecint z[40] -= x[64] + 0                    pieces.py:32
-  add x9, x2, #832
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   161 ldx x7, [b+832]                              pieces.py:92
-  add x11, x2, #64
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //   159 ldz z34, [b+64]                              pieces.py:92
-  add x12, x8, #3904
-  add x12, x12, #511, lsl #12
-  .inst 0x0020124c //   163 vecint z[34] -= 0 + y[256]                   pieces.py:32
-  add x14, x2, #256
-  movk x14, #0x800, lsl #48
-  .inst 0x0020108e //   161 ldz z8, [b+256]                              pieces.py:92
-  add x15, x2, #320
-  movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //   162 ldz z24, [b+320]                             pieces.py:92
-  sub x16, x5, #4000, lsl #12
-  .inst 0x00201250 //   184 vecint z[24] -= x[448] + 0                   pieces.py:32
-  add x6, x2, #192
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //   164 ldz z4, [b+192]                              pieces.py:92
-  movk x8, #0x180
-  movk x8, #0x40, lsl #16
-  .inst 0x00201248 //   168 vecint z[4] -= 0 + y[384]                    pieces.py:32
-  add x7, x6, #448
-  .inst 0x00201007 //   163 ldx x4, [b+640]                              pieces.py:92
-  sub x13, x10, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   184 ldx x1, [scratch+4864]                       pieces.py:51
-  movz x10, #0x40
-  movk x10, #0x826, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   165 mac16 z[2] = x[384] * y[64]                  pieces.py:33
-  add x5, x13, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //   174 stz z2, [scratch+5376]                       pieces.py:50
-  sub x9, x13, #128
-  .inst 0x002010a9 //   169 stz z1, [scratch+4736]                       pieces.py:50
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   165 ldx x2, [b+384]                              pieces.py:92
-  movz x12, #0x1500
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //   170 extrh y[256] = z[1]                          pieces.py:33
-  add x14, x13, #576
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //   166 stz z18, [scratch+5440]                      pieces.py:50
-  add x15, x16, #3536, lsl #12
-  .inst 0x0020124f //   186 vecint z[38] -= x[256] + 0                   pieces.py:32
-  add x16, x3, #198
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   174 ldy y6, [scratch+198]                        matrices.py:25
-  movz x6, #0x172
-  movk x6, #0x810, lsl #16
-  .inst 0x002011c6 //   201 mac16 z[1::2] = x[0] (*) y[370]              toeplitz.py:42
-  movz x8, #0x16a
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   207 mac16 z[1::2] += x[64] (*) y[362]            toeplitz.py:42
-  add x7, x13, #192
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   192 ldx x4, [scratch+5056]                       pieces.py:51
-  add x13, x7, #1472
-  .inst 0x0020106d //   186 sty y4, [scratch+6528]                       pieces.py:50
-  add x10, x5, #448
-  .inst 0x0020104a //   189 stx x2, [scratch+5824]                       pieces.py:50
-  sub x5, x5, #448
-  .inst 0x00201005 //   187 ldx x2, [scratch+4928]                       pieces.py:51
-  movz x9, #0x162
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   211 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  add x11, x7, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   167 stx x3, [scratch+5888]                       pieces.py:50
-  add x12, x2, #768
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   168 ldx x6, [b+768]                              pieces.py:92
-  add x14, x2, #256
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //   166 ldz z20, [b+256]                             pieces.py:92
-  add x15, x3, #1232
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   170 stx x5, [scratch+1232]                       matrices.py:67
-  add x16, x15, #3054
-  .inst 0x00201050 //   171 stx x5, [scratch+4286]                       matrices.py:67
-  add x6, x16, #1218
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //   172 stz z34, [scratch+5504]                      pieces.py:50
-  movz x8, #0x40
-  movk x8, #0xb43, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   167 mac16 z[52] = x[192] * y[64]                 pieces.py:33
-  sub x7, x11, #896
-  .inst 0x00201007 //   194 ldx x3, [scratch+4992]                       pieces.py:51
-  movz x13, #0x15a
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   217 mac16 z[1::2] += x[192] (*) y[346]           toeplitz.py:42
-  movz x10, #0x86, lsl #16
-  movk x10, #0x8005, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   191 vecint z[8] -= x[384] + 0                    pieces.py:32
-  add x5, x2, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   172 ldx x5, [b+704]                              pieces.py:92
-  add x9, x2, #192
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 //   169 ldz z54, [b+192]                             pieces.py:92
-  movk x10, #0x365, lsl #16
-  .inst 0x0020124a //   195 vecint z[54] -= x[320] + 0                   pieces.py:32
-  add x11, x15, #3888
-  .inst 0x0020100b //   190 ldx x5, [scratch+5120]                       pieces.py:51
-  add x12, x15, #3952
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   196 ldx x6, [scratch+5184]                       pieces.py:51
-  movz x14, #0x152
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   221 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
-  movz x15, #0x14a
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   225 mac16 z[1::2] += x[320] (*) y[330]           toeplitz.py:42
-  movz x16, #0x142
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   229 mac16 z[1::2] += x[384] (*) y[322]           toeplitz.py:42
-  add x6, x11, #1216
-  movk x6, #0x800, lsl #48
-  .inst 0x002010a6 //   200 stz z8, [scratch+6336]                       pieces.py:50
-  add x8, x11, #1024
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   171 stz z22, [scratch+6144]                      pieces.py:50
-  add x7, x11, #640
-  movk x7, #0x2400, lsl #48
-  .inst 0x002010a7 //   173 stz z36, [scratch+5760]                      pieces.py:50
-  add x13, x11, #1280
-  movk x13, #0x1800, lsl #48
-  .inst 0x002010ad //   193 stz z24, [scratch+6400]                      pieces.py:50
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //   171 ldz z6, [b]                                  pieces.py:92
-  add x9, x3, #1286
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   198 ldy y1, [scratch+1286]                       matrices.py:25
-  add x10, x3, #2558
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   180 sty y2, [scratch+2558]                       matrices.py:67
-  add x11, x10, #1552
-  .inst 0x0020106b //   181 sty y2, [scratch+4110]                       matrices.py:67
-  add x12, x2, #512
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   182 ldy y2, [b+512]                              pieces.py:92
-  add x14, x3, #1862
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   200 ldy y3, [scratch+1862]                       matrices.py:25
-  movz x15, #0x1c0
-  movk x15, #0x140, lsl #16
-  movk x15, #0x8004, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   174 vecint z[20] -= 0 + y[448]                   pieces.py:32
-  add x16, x10, #3906
-  movk x16, #0x2800, lsl #48
-  .inst 0x002010b0 //   175 stz z40, [scratch+6464]                      pieces.py:50
-  add x6, x10, #3714
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //   205 stz z54, [scratch+6272]                      pieces.py:50
-  add x8, x3, #1926
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   202 ldy y4, [scratch+1926]                       matrices.py:25
-  add x7, x10, #3650
-  movk x7, #0x2600, lsl #48
-  .inst 0x002010a7 //   195 stz z38, [scratch+6208]                      pieces.py:50
-  add x13, x8, #4090
-  movk x13, #0x3400, lsl #48
-  .inst 0x002010ad //   177 stz z52, [scratch+6016]                      pieces.py:50
-  sub x5, x15, #320
-  sub x5, x5, #3584, lsl #12
-  .inst 0x00201245 //   205 vecint z[6] -= 0 + y[128]                    pieces.py:32
-  add x9, x8, #3706
-  .inst 0x002010a9 //   178 stz z4, [scratch+5632]                       pieces.py:50
-  add x10, x8, #3642
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //   179 stz z50, [scratch+5568]                      pieces.py:50
-  add x11, x3, #710
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   204 ldy y7, [scratch+710]                        matrices.py:25
-  add x12, x8, #3770
-  movk x12, #0x1400, lsl #48
-  .inst 0x002010ac //   183 stz z20, [scratch+5696]                      pieces.py:50
-  add x14, x3, #1350
+  .inst 0x0020112e //    53 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  add x15, x1, #848
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f //    46 ldz z43, [a+848]                             pieces.py:79
+  movz x16, #0x15c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201130 //    54 extrv y[448] = z[0::2, 2]                    matrices.py:65
+  add x5, x1, #736
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //    47 ldz z29, [a+736]                             pieces.py:79
+  add x6, x2, #1152
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //    20 ldy y1, [b+1152]                             pieces.py:92
+  add x7, x1, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201087 //    48 ldz z1, [a+512]                              pieces.py:79
+  add x8, x1, #640
+  movk x8, #0x1100, lsl #48
+  .inst 0x00201088 //    49 ldz z17, [a+640]                             pieces.py:79
+  add x9, x1, #672
+  movk x9, #0x1500, lsl #48
+  .inst 0x00201089 //    50 ldz z21, [a+672]                             pieces.py:79
+  add x10, x1, #832
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //    51 ldz z41, [a+832]                             pieces.py:79
+  add x11, x1, #1008
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //    52 ldz z63, [a+1008]                            pieces.py:79
+  add x12, x1, #864
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c //    55 ldz z45, [a+864]                             pieces.py:79
+  movz x13, #0x1480
+  movk x13, #0x460, lsl #16
+  .inst 0x0020112d //    56 extrv y[128] = z[0::2, 3]                    matrices.py:65
+  add x14, x3, #3662
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   206 ldy y2, [scratch+1350]                       matrices.py:25
-  add x15, x9, #448
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //   215 stz z6, [scratch+6080]                       pieces.py:50
-  add x16, x3, #774
-  .inst 0x00201030 //   208 ldy y0, [scratch+774]                        matrices.py:25
-  add x6, x11, #4026
-  .inst 0x00201006 //   210 ldx x7, [scratch+4736]                       pieces.py:51
-  movz x8, #0xf9f2
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   233 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  movz x7, #0xf9ea
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   237 mac16 z[1::2] += x[62] (*) y[490]            toeplitz.py:42
-  movz x13, #0xf9e2
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   241 mac16 z[1::2] += x[126] (*) y[482]           toeplitz.py:42
-  movz x5, #0xf9da
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   245 mac16 z[1::2] += x[190] (*) y[474]           toeplitz.py:42
-  movz x9, #0xf9d2
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   249 mac16 z[1::2] += x[254] (*) y[466]           toeplitz.py:42
-  movz x10, #0xf9ca
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   253 mac16 z[1::2] += x[318] (*) y[458]           toeplitz.py:42
-  movz x11, #0xf9c2
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   257 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  sub x12, x8, #2432
-  .inst 0x002011cc //   261 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  sub x14, x7, #2432
-  .inst 0x002011ce //   265 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  sub x15, x13, #2432
-  .inst 0x002011cf //   269 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  sub x16, x5, #2432
-  .inst 0x002011d0 //   273 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  sub x6, x9, #2432
-  .inst 0x002011c6 //   277 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x8, x10, #2432
-  .inst 0x002011c8 //   281 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  sub x7, x11, #2432
-  .inst 0x002011c7 //   285 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   289 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //   293 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
-  sub x9, x15, #1920
-  .inst 0x002011c9 //   297 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   301 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   305 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  sub x12, x8, #1920
-  .inst 0x002011cc //   309 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //   313 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  add x15, x3, #2502
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   212 ldy y4, [scratch+2502]                       matrices.py:25
-  add x16, x3, #2438
+  .inst 0x0020106e //    70 sty y2, [scratch+3662]                       matrices.py:67
+  add x15, x1, #960
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //    57 ldz z57, [a+960]                             pieces.py:79
+  movz x16, #0x1100
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201130 //    58 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  add x5, x1, #592
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //    59 ldz z11, [a+592]                             pieces.py:79
+  add x6, x1, #768
+  movk x6, #0x2100, lsl #48
+  .inst 0x00201086 //    60 ldz z33, [a+768]                             pieces.py:79
+  add x7, x1, #944
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //    61 ldz z55, [a+944]                             pieces.py:79
+  add x8, x1, #608
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //    62 ldz z13, [a+608]                             pieces.py:79
+  movz x9, #0x1000
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //    63 extrv x[0] = z[0::2, 0]                      matrices.py:65
+  add x10, x1, #688
+  movk x10, #0x1700, lsl #48
+  .inst 0x0020108a //    64 ldz z23, [a+688]                             pieces.py:79
+  add x11, x1, #992
+  movk x11, #0x3d00, lsl #48
+  .inst 0x0020108b //    65 ldz z61, [a+992]                             pieces.py:79
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020112c //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  add x13, x2, #1088
+  .inst 0x0020102d //    35 ldy y0, [b+1088]                             pieces.py:92
+  add x14, x1, #800
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //    67 ldz z37, [a+800]                             pieces.py:79
+  add x15, x1, #656
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //    68 ldz z19, [a+656]                             pieces.py:79
+  movz x16, #0x1040
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201130 //    69 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  add x5, x3, #382
+  .inst 0x00201045 //    77 stx x0, [scratch+382]                        matrices.py:67
+  add x6, x1, #784
+  movk x6, #0x2300, lsl #48
+  .inst 0x00201086 //    70 ldz z35, [a+784]                             pieces.py:79
+  movz x7, #0x1580
+  movk x7, #0x480, lsl #16
+  .inst 0x00201127 //    71 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  add x8, x5, #4032
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //    83 stx x1, [scratch+4414]                       matrices.py:67
+  add x9, x1, #752
+  movk x9, #0x1f00, lsl #48
+  .inst 0x00201089 //    72 ldz z31, [a+752]                             pieces.py:79
+  add x10, x1, #560
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    73 ldz z7, [a+560]                              pieces.py:79
+  add x11, x1, #336
+  movk x11, #0x2a00, lsl #48
+  .inst 0x0020108b //    74 ldz z42, [a+336]                             pieces.py:79
+  add x12, x1, #32
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    75 ldz z4, [a+32]                               pieces.py:79
+  add x13, x1, #432
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    76 ldz z54, [a+432]                             pieces.py:79
+  add x14, x3, #608
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //    71 sty y2, [scratch+608]                        matrices.py:67
+  add x15, x1, #624
+  movk x15, #0xf00, lsl #48
+  .inst 0x0020108f //    77 ldz z15, [a+624]                             pieces.py:79
+  add x16, x1, #176
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //    78 ldz z22, [a+176]                             pieces.py:79
+  add x5, x1, #720
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //    79 ldz z27, [a+720]                             pieces.py:79
+  add x6, x1, #928
+  movk x6, #0x3500, lsl #48
+  .inst 0x00201086 //    80 ldz z53, [a+928]                             pieces.py:79
+  add x7, x1, #160
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 //    81 ldz z20, [a+160]                             pieces.py:79
+  add x8, x14, #1502
+  .inst 0x00201068 //    72 sty y2, [scratch+2110]                       matrices.py:67
+  add x9, x1, #912
+  movk x9, #0x3300, lsl #48
+  .inst 0x00201089 //    82 ldz z51, [a+912]                             pieces.py:79
+  add x10, x14, #3630
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //    85 sty y6, [scratch+4238]                       matrices.py:67
+  add x11, x1, #272
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //    83 ldz z34, [a+272]                             pieces.py:79
+  add x12, x1, #112
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //    84 ldz z14, [a+112]                             pieces.py:79
+  add x13, x1, #544
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //    85 ldz z5, [a+544]                              pieces.py:79
+  add x14, x1, #240
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    86 ldz z30, [a+240]                             pieces.py:79
+  add x15, x1, #880
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //    87 ldz z47, [a+880]                             pieces.py:79
+  add x16, x3, #2912
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //    84 stx x1, [scratch+2912]                       matrices.py:67
+  add x5, x1, #352
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    88 ldz z44, [a+352]                             pieces.py:79
+  add x6, x8, #1952
+  .inst 0x00201046 //    80 stx x2, [scratch+4062]                       matrices.py:67
+  add x7, x1, #192
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //    89 ldz z24, [a+192]                             pieces.py:79
+  add x8, x1, #496
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //    90 ldz z62, [a+496]                             pieces.py:79
+  sub x9, x10, #3054
+  .inst 0x00201069 //    86 sty y6, [scratch+1184]                       matrices.py:67
+  add x10, x2, #960
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    66 ldx x6, [b+960]                              pieces.py:92
+  add x11, x1, #224
+  movk x11, #0x1c00, lsl #48
+  .inst 0x0020108b //    91 ldz z28, [a+224]                             pieces.py:79
+  add x12, x3, #32
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //    68 sty y7, [scratch+32]                         matrices.py:67
+  movz x13, #0x11c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020112d //    92 extrv x[448] = z[1::2, 1]                    matrices.py:65
+  sub x14, x16, #1552
+  .inst 0x0020104e //    87 stx x1, [scratch+1360]                       matrices.py:67
+  add x15, x1, #144
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //    93 ldz z18, [a+144]                             pieces.py:79
+  .inst 0x00201081 //    94 ldz z0, [a]                                  pieces.py:79
+  add x16, x1, #320
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 //    95 ldz z40, [a+320]                             pieces.py:79
+  movz x5, #0x1140
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //    96 extrv x[320] = z[1::2, 0]                    matrices.py:65
+  add x6, x1, #80
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //    97 ldz z10, [a+80]                              pieces.py:79
+  add x7, x3, #208
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //    73 sty y3, [scratch+208]                        matrices.py:67
+  add x8, x3, #1934
+  .inst 0x00201048 //    78 stx x0, [scratch+1934]                       matrices.py:67
+  add x9, x1, #48
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 //    98 ldz z6, [a+48]                               pieces.py:79
+  add x10, x7, #3054
+  .inst 0x0020106a //    74 sty y3, [scratch+3262]                       matrices.py:67
+  movz x11, #0x1540
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020112b //    99 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  add x12, x12, #1502
+  .inst 0x0020106c //    75 sty y7, [scratch+1534]                       matrices.py:67
+  add x13, x1, #480
+  movk x13, #0x3c00, lsl #48
+  .inst 0x0020108d //   100 ldz z60, [a+480]                             pieces.py:79
+  add x14, x1, #16
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //   101 ldz z2, [a+16]                               pieces.py:79
+  add x15, x1, #128
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f //   102 ldz z16, [a+128]                             pieces.py:79
+  add x16, x3, #2686
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //    88 sty y6, [scratch+2686]                       matrices.py:67
+  movz x5, #0x1480
+  movk x5, #0x450, lsl #16
+  .inst 0x00201125 //   103 extrv y[128] = z[1::2, 2]                    matrices.py:65
+  add x6, x7, #1552
+  .inst 0x00201066 //    79 sty y3, [scratch+1760]                       matrices.py:67
+  add x7, x3, #1870
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   110 stx x5, [scratch+1870]                       matrices.py:67
+  add x8, x1, #464
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //   104 ldz z58, [a+464]                             pieces.py:79
+  sub x9, x7, #1552
+  .inst 0x00201049 //   111 stx x5, [scratch+318]                        matrices.py:67
+  add x10, x1, #368
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //   105 ldz z46, [a+368]                             pieces.py:79
+  movz x11, #0x1500
+  movk x11, #0x490, lsl #16
+  .inst 0x0020112b //   106 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  add x12, x1, #208
+  movk x12, #0x1a00, lsl #48
+  .inst 0x0020108c //   107 ldz z26, [a+208]                             pieces.py:79
+  movz x13, #0x1140
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020112d //   108 extrv x[320] = z[1::2, 6]                    matrices.py:65
+  add x14, x1, #384
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   109 ldz z48, [a+384]                             pieces.py:79
+  add x15, x1, #416
+  movk x15, #0x3400, lsl #48
+  .inst 0x0020108f //   110 ldz z52, [a+416]                             pieces.py:79
+  add x16, x1, #400
+  movk x16, #0x3200, lsl #48
+  .inst 0x00201090 //   111 ldz z50, [a+400]                             pieces.py:79
+  add x5, x1, #256
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //   112 ldz z32, [a+256]                             pieces.py:79
+  add x6, x1, #64
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //   113 ldz z8, [a+64]                               pieces.py:79
+  add x7, x1, #96
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //   114 ldz z12, [a+96]                              pieces.py:79
+  add x8, x1, #304
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //   115 ldz z38, [a+304]                             pieces.py:79
+  add x9, x3, #3086
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //    89 sty y7, [scratch+3086]                       matrices.py:67
+  add x10, x1, #448
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //   116 ldz z56, [a+448]                             pieces.py:79
+  add x11, x3, #3486
+  .inst 0x0020104b //    90 stx x0, [scratch+3486]                       matrices.py:67
+  add x12, x2, #1024
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    91 ldx x1, [b+1024]                             pieces.py:92
+  add x13, x1, #288
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //   117 ldz z36, [a+288]                             pieces.py:79
+  add x14, x11, #688
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   120 sty y4, [scratch+4174]                       matrices.py:67
+  add x15, x3, #2510
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //    93 stx x2, [scratch+2510]                       matrices.py:67
+  movz x16, #0x15c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201130 //   118 extrv y[448] = z[1::2, 3]                    matrices.py:65
+  sub x5, x14, #3390
+  .inst 0x00201045 //    94 stx x4, [scratch+784]                        matrices.py:67
+  sub x6, x15, #1552
+  .inst 0x00201046 //    95 stx x2, [scratch+958]                        matrices.py:67
+  sub x7, x9, #640
+  .inst 0x00201047 //   106 stx x7, [scratch+2446]                       matrices.py:67
+  add x8, x3, #144
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   114 sty y5, [scratch+144]                        matrices.py:67
+  movz x9, #0x1080
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201129 //   119 extrv x[128] = z[1::2, 7]                    matrices.py:65
+  add x10, x15, #1840
+  .inst 0x0020104a //   133 stx x2, [scratch+4350]                       matrices.py:67
+  add x11, x8, #576
+  .inst 0x0020104b //   122 stx x5, [scratch+720]                        matrices.py:67
+  movz x12, #0x14c0
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //   121 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  sub x13, x15, #1214
+  .inst 0x0020104d //   134 stx x2, [scratch+1296]                       matrices.py:67
+  add x14, x2, #1344
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    96 ldx x2, [b+1344]                             pieces.py:92
+  add x15, x7, #1152
+  .inst 0x0020106f //   132 sty y7, [scratch+3598]                       matrices.py:67
+  add x16, x5, #3054
+  .inst 0x00201050 //    98 stx x4, [scratch+3838]                       matrices.py:67
+  add x5, x8, #3630
+  .inst 0x00201045 //   123 stx x5, [scratch+3774]                       matrices.py:67
+  sub x6, x16, #1502
+  .inst 0x00201046 //    99 stx x4, [scratch+2336]                       matrices.py:67
+  add x7, x4, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   100 ldy y6, [constants]                          pieces.py:93
+  sub x8, x15, #2704
+  .inst 0x00201048 //   107 stx x7, [scratch+894]                        matrices.py:67
+  movz x9, #0x11c0
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //   122 extrv x[448] = z[0::2, 0]                    matrices.py:65
+  sub x10, x15, #3344
+  .inst 0x0020104a //   136 stx x7, [scratch+254]                        matrices.py:67
+  add x11, x2, #512
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //   120 ldz z17, [b+512]                             pieces.py:92
+  movz x12, #0x111, lsl #16
+  movk x12, #0x8005, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
+  add x13, x2, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   123 ldz z1, [b+448]                              pieces.py:92
+  add x14, x5, #1026
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //   133 stz z17, [scratch+4800]                      pieces.py:50
+  add x15, x3, #3022
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   118 sty y2, [scratch+3022]                       matrices.py:67
+  sub x16, x5, #576
+  .inst 0x00201070 //   115 sty y5, [scratch+3198]                       matrices.py:67
+  movz x5, #0x1140
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //   125 extrv x[320] = z[0::2, 6]                    matrices.py:65
+  movz x6, #0x1540
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //   126 extrv y[320] = z[0::2, 2]                    matrices.py:65
+  add x7, x2, #576
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //   127 ldz z33, [b+576]                             pieces.py:92
+  movz x8, #0x1100
+  movk x8, #0x420, lsl #16
+  .inst 0x00201128 //   128 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  add x9, x10, #1792
+  .inst 0x00201069 //   135 sty y7, [scratch+2046]                       matrices.py:67
+  movz x10, #0x15c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020112a //   129 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  add x11, x3, #3134
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   137 sty y3, [scratch+3134]                       matrices.py:67
+  sub x12, x15, #1552
+  .inst 0x0020106c //   119 sty y2, [scratch+1470]                       matrices.py:67
+  add x13, x2, #1216
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   112 ldy y2, [b+1216]                             pieces.py:92
+  sub x14, x11, #3054
+  .inst 0x0020106e //   138 sty y3, [scratch+80]                         matrices.py:67
+  movz x15, #0x14c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //   130 extrv y[192] = z[0::2, 3]                    matrices.py:65
+  movz x16, #0x210, lsl #16
+  movk x16, #0x8004, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   131 vecint z[33] -= 0 + y[0]                     pieces.py:32
+  add x5, x3, #2622
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   121 sty y4, [scratch+2622]                       matrices.py:67
+  add x6, x2, #1280
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   116 ldy y4, [b+1280]                             pieces.py:92
+  movz x7, #0x1000
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   132 extrv x[0] = z[0::2, 7]                      matrices.py:65
+  add x8, x2, #640
+  .inst 0x00201088 //   133 ldz z0, [b+640]                              pieces.py:92
+  movk x16, #0x40
+  movk x16, #0x0, lsl #16
+  .inst 0x00201250 //   137 vecint z[0] -= 0 + y[64]                     pieces.py:32
+  add x9, x2, #768
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //   134 ldz z32, [b+768]                             pieces.py:92
+  add x10, x2, #704
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //   135 ldz z16, [b+704]                             pieces.py:92
+  movk x16, #0x80
+  movk x16, #0x100, lsl #16
+  .inst 0x00201250 //   139 vecint z[16] -= 0 + y[128]                   pieces.py:32
+  add x11, x2, #256
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //   136 ldz z20, [b+256]                             pieces.py:92
+  add x12, x3, #1232
+  .inst 0x0020104c //   146 stx x0, [scratch+1232]                       matrices.py:67
+  add x13, x12, #3054
+  .inst 0x0020104d //   147 stx x0, [scratch+4286]                       matrices.py:67
+  add x14, x2, #192
+  movk x14, #0x3600, lsl #48
+  .inst 0x0020108e //   138 ldz z54, [b+192]                             pieces.py:92
+  add x15, x2, #832
+  movk x15, #0x3000, lsl #48
+  .inst 0x0020108f //   140 ldz z48, [b+832]                             pieces.py:92
+  add x5, x2, #320
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //   141 ldz z36, [b+320]                             pieces.py:92
+  movk x16, #0x180
+  movk x16, #0x242, lsl #16
+  movk x16, #0x809d, lsl #32
+  .inst 0x00201250 //   145 vecint z[36]{:29} -= x[128] + y[384]         pieces.py:32
+  add x6, x3, #2382
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   142 stx x4, [scratch+2382]                       matrices.py:67
+  add x7, x2, #832
+  .inst 0x00201007 //   124 ldx x0, [b+832]                              pieces.py:92
+  add x8, x2, #0
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //   142 ldz z18, [b]                                 pieces.py:92
+  add x9, x3, #1806
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   139 stx x7, [scratch+1806]                       matrices.py:67
+  add x10, x12, #3760
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //   148 stz z16, [scratch+4992]                      pieces.py:50
+  add x11, x9, #1502
+  .inst 0x0020104b //   140 stx x7, [scratch+3308]                       matrices.py:67
+  add x12, x3, #3710
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   141 stx x5, [scratch+3710]                       matrices.py:67
+  add x13, x2, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   126 ldx x7, [b+768]                              pieces.py:92
+  add x14, x2, #64
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //   143 ldz z22, [b+64]                              pieces.py:92
+  movk x16, #0x100
+  movk x16, #0x200, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   144 vecint z[32] -= 0 + y[256]                   pieces.py:32
+  movk x16, #0x180
+  movk x16, #0x302, lsl #16
+  movk x16, #0x809d, lsl #32
+  .inst 0x00201250 //   146 vecint z[48]{:29} -= x[128] + y[384]         pieces.py:32
+  add x15, x2, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   128 ldx x2, [b+896]                              pieces.py:92
+  add x5, x6, #2674
+  movk x5, #0x2000, lsl #48
+  .inst 0x002010a5 //   153 stz z32, [scratch+5056]                      pieces.py:50
+  sub x6, x12, #3054
+  .inst 0x00201046 //   143 stx x5, [scratch+656]                        matrices.py:67
+  add x7, x2, #256
+  movk x7, #0x800, lsl #48
+  .inst 0x00201087 //   147 ldz z8, [b+256]                              pieces.py:92
+  movz x8, #0x16, lsl #16
+  movk x8, #0x8005, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   148 vecint z[1] -= x[384] + 0                    pieces.py:33
+  movz x9, #0x1580
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   157 extrh y[384] = z[1]                          pieces.py:33
+  add x10, x12, #1026
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   158 stz z1, [scratch+4736]                       pieces.py:50
+  movk x8, #0x100
+  movk x8, #0x140, lsl #16
+  movk x8, #0x8004, lsl #32
+  .inst 0x00201248 //   149 vecint z[20] -= 0 + y[256]                   pieces.py:32
+  movk x14, #0x2200, lsl #48
+  .inst 0x0020108e //   150 ldz z34, [b+64]                              pieces.py:92
+  add x11, x4, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   144 ldy y4, [constants+64]                       pieces.py:33
+  add x12, x2, #128
+  movk x12, #0x3200, lsl #48
+  .inst 0x0020108c //   151 ldz z50, [b+128]                             pieces.py:92
+  movk x8, #0x40
+  movk x8, #0x320, lsl #16
+  .inst 0x00201248 //   155 vecint z[50] -= 0 + y[64]                    pieces.py:32
+  movz x13, #0x100
+  movk x13, #0x826, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   167 mac16 z[2] = x[384] * y[256]                 pieces.py:33
+  add x16, x3, #1982
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   214 ldy y3, [scratch+2438]                       matrices.py:25
-  sub x6, x13, #2048
-  .inst 0x002011c6 //   317 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
-  sub x8, x5, #2048
-  .inst 0x002011c8 //   321 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //   325 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
-  sub x13, x10, #2048
-  .inst 0x002011cd //   329 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
-  sub x5, x11, #2048
-  .inst 0x002011c5 //   333 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
-  sub x9, x12, #2048
-  .inst 0x002011c9 //   337 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
-  sub x10, x14, #2048
-  .inst 0x002011ca //   341 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
-  add x11, x16, #576
-  .inst 0x0020102b //   216 ldy y3, [scratch+3014]                       matrices.py:25
-  add x12, x15, #576
-  .inst 0x0020102c //   218 ldy y4, [scratch+3078]                       matrices.py:25
-  sub x14, x6, #2048
-  .inst 0x002011ce //   345 mac16 z[1::2] += x[502] (*) y[242]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //   349 mac16 z[1::2] += x[54] (*) y[234]            toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   353 mac16 z[1::2] += x[118] (*) y[226]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //   357 mac16 z[1::2] += x[182] (*) y[218]           toeplitz.py:42
-  sub x8, x5, #2048
-  .inst 0x002011c8 //   361 mac16 z[1::2] += x[246] (*) y[210]           toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //   365 mac16 z[1::2] += x[310] (*) y[202]           toeplitz.py:42
-  sub x13, x10, #2048
-  .inst 0x002011cd //   369 mac16 z[1::2] += x[374] (*) y[194]           toeplitz.py:42
-  add x5, x11, #576
-  .inst 0x00201025 //   234 ldy y3, [scratch+3590]                       matrices.py:25
-  add x9, x12, #576
-  .inst 0x00201029 //   236 ldy y4, [scratch+3654]                       matrices.py:25
-  sub x10, x14, #2048
-  .inst 0x002011ca //   373 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
-  sub x11, x15, #2048
-  .inst 0x002011cb //   377 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
-  sub x12, x16, #2048
-  .inst 0x002011cc //   381 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
-  sub x14, x6, #2048
-  .inst 0x002011ce //   385 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //   389 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //   393 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //   397 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  add x8, x5, #576
-  .inst 0x00201028 //   262 ldy y3, [scratch+4166]                       matrices.py:25
-  add x7, x9, #576
-  .inst 0x00201027 //   264 ldy y4, [scratch+4230]                       matrices.py:25
-  sub x13, x10, #2048
-  .inst 0x002011cd //   401 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  add x5, x5, #1658
+  .inst 0x00201070 //   148 sty y3, [scratch+1982]                       matrices.py:67
+  add x15, x16, #3778
+  movk x15, #0x2400, lsl #48
+  .inst 0x002010af //   154 stz z36, [scratch+5760]                      pieces.py:50
+  movz x5, #0x87, lsl #16
+  movk x5, #0x8005, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   152 vecint z[8] -= x[448] + 0                    pieces.py:32
+  add x6, x2, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   149 ldx x7, [b+448]                              pieces.py:92
+  add x7, x2, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   151 ldy y1, [b+512]                              pieces.py:92
+  add x9, x16, #2882
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //   140 stz z33, [scratch+4864]                      pieces.py:50
+  add x10, x16, #3138
+  movk x10, #0x3000, lsl #48
+  .inst 0x002010aa //   155 stz z48, [scratch+5120]                      pieces.py:50
+  add x14, x3, #832
+  add x14, x14, #1, lsl #12
+  .inst 0x002010ae //   146 stz z0, [scratch+4928]                       pieces.py:50
+  add x11, x2, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //   153 ldz z4, [b+192]                              pieces.py:92
+  add x12, x14, #1408
+  movk x12, #0x800, lsl #48
+  .inst 0x002010ac //   161 stz z8, [scratch+6336]                       pieces.py:50
+  add x8, x2, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201088 //   154 ldz z6, [b]                                  pieces.py:92
+  add x13, x3, #2958
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //   153 sty y5, [scratch+2958]                       matrices.py:67
+  movk x5, #0x40
+  movk x5, #0x60, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   174 vecint z[6] -= 0 + y[64]                     pieces.py:32
+  add x16, x13, #3122
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   183 stz z6, [scratch+6080]                       pieces.py:50
+  add x15, x16, #448
+  .inst 0x0020106f //   172 sty y6, [scratch+6528]                       pieces.py:50
+  add x6, x2, #128
+  movk x6, #0x2600, lsl #48
+  .inst 0x00201086 //   156 ldz z38, [b+128]                             pieces.py:92
+  add x7, x2, #384
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //   157 ldz z40, [b+384]                             pieces.py:92
+  add x9, x2, #640
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   154 ldx x5, [b+640]                              pieces.py:92
+  movk x5, #0x0
+  movk x5, #0x220, lsl #16
+  .inst 0x00201245 //   158 vecint z[34] -= 0 + y[0]                     pieces.py:32
+  movk x5, #0x121, lsl #16
+  movk x5, #0x8005, lsl #32
+  .inst 0x00201245 //   159 vecint z[18] -= x[64] + 0                    pieces.py:32
+  add x10, x2, #576
+  .inst 0x0020102a //   156 ldy y0, [b+576]                              pieces.py:92
+  movk x5, #0x160, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   179 vecint z[22] -= 0 + y[0]                     pieces.py:32
+  sub x14, x16, #832
+  .inst 0x0020104e //   158 stx x6, [scratch+5248]                       pieces.py:50
+  add x11, x3, #134
+  .inst 0x0020102b //   166 ldy y0, [scratch+134]                        matrices.py:25
+  add x12, x3, #198
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   164 ldy y1, [scratch+198]                        matrices.py:25
+  movk x5, #0x265, lsl #16
+  movk x5, #0x8005, lsl #32
+  .inst 0x00201245 //   177 vecint z[38] -= x[320] + 0                   pieces.py:32
+  add x8, x13, #2226
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   159 stx x2, [scratch+5184]                       pieces.py:50
+  add x13, x2, #320
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //   160 ldz z24, [b+320]                             pieces.py:92
+  sub x16, x5, #3664, lsl #12
+  .inst 0x00201250 //   164 vecint z[24] -= x[0] + 0                     pieces.py:32
+  add x15, x8, #192
+  .inst 0x002010af //   176 stz z2, [scratch+5376]                       pieces.py:50
+  add x6, x3, #3884
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   160 stx x4, [scratch+3884]                       matrices.py:67
+  add x7, x6, #2260
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //   188 stz z22, [scratch+6144]                      pieces.py:50
+  add x9, x5, #4064, lsl #12
+  .inst 0x00201249 //   161 vecint z[54] -= x[192] + 0                   pieces.py:32
+  sub x10, x6, #3054
+  .inst 0x0020104a //   161 stx x4, [scratch+830]                        matrices.py:67
+  add x14, x6, #1236
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   183 ldx x5, [scratch+5120]                       pieces.py:51
+  add x11, x6, #2004
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   173 stx x7, [scratch+5888]                       pieces.py:50
+  add x12, x3, #704
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //   162 ldx x0, [scratch+4800]                       pieces.py:51
+  sub x5, x11, #3330
+  .inst 0x00201065 //   168 sty y7, [scratch+2558]                       matrices.py:67
+  movz x8, #0x100
+  movk x8, #0xb47, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   172 mac16 z[52] = x[448] * y[256]                pieces.py:33
+  add x13, x6, #1620
+  movk x13, #0x2200, lsl #48
+  .inst 0x002010ad //   167 stz z34, [scratch+5504]                      pieces.py:50
+  add x16, x6, #2132
+  movk x16, #0x3400, lsl #48
+  .inst 0x002010b0 //   181 stz z52, [scratch+6016]                      pieces.py:50
+  sub x15, x9, #3600, lsl #12
+  .inst 0x0020124f //   162 vecint z[40] -= x[128] + 0                   pieces.py:32
+  add x6, x6, #2580
+  movk x6, #0x2800, lsl #48
+  .inst 0x002010a6 //   171 stz z40, [scratch+6464]                      pieces.py:50
+  add x7, x12, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   188 ldx x6, [scratch+5184]                       pieces.py:51
+  add x9, x12, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   176 ldx x3, [scratch+4992]                       pieces.py:51
+  sub x10, x14, #3714
+  .inst 0x0020106a //   169 sty y5, [scratch+1406]                       matrices.py:67
+  add x14, x12, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   170 ldx x1, [scratch+4864]                       pieces.py:51
+  add x11, x12, #1408
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //   186 stz z38, [scratch+6208]                      pieces.py:50
+  add x12, x12, #640
+  movk x12, #0x1200, lsl #48
+  .inst 0x002010ac //   168 stz z18, [scratch+5440]                      pieces.py:50
+  sub x5, x6, #1536
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   174 ldx x2, [scratch+4928]                       pieces.py:51
+  add x8, x2, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   178 ldx x7, [b+384]                              pieces.py:92
+  sub x13, x6, #2354
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   180 sty y7, [scratch+4110]                       matrices.py:67
+  sub x16, x6, #1408
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   181 ldx x4, [scratch+5056]                       pieces.py:51
+  add x15, x13, #1714
+  .inst 0x0020104f //   201 stx x7, [scratch+5824]                       pieces.py:50
+  add x6, x10, #3054
+  .inst 0x00201066 //   185 sty y5, [scratch+4460]                       matrices.py:67
+  add x7, x13, #626
+  .inst 0x00201007 //   186 ldx x7, [scratch+4736]                       pieces.py:51
+  add x9, x9, #704
+  movk x9, #0x1400, lsl #48
+  .inst 0x002010a9 //   164 stz z20, [scratch+5696]                      pieces.py:50
+  add x10, x3, #1862
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   190 ldy y6, [scratch+1862]                       matrices.py:25
+  movz x14, #0x32
+  movk x14, #0x810, lsl #16
+  .inst 0x002011ce //   189 mac16 z[1::2] = x[0] (*) y[50]               toeplitz.py:42
+  movz x11, #0x2a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   193 mac16 z[1::2] += x[64] (*) y[42]             toeplitz.py:42
+  sub x12, x6, #3686
+  .inst 0x0020102c //   192 ldy y5, [scratch+774]                        matrices.py:25
+  movz x5, #0x22
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   197 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
+  movz x8, #0x1a
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   201 mac16 z[1::2] += x[192] (*) y[26]            toeplitz.py:42
+  movz x13, #0x12
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   205 mac16 z[1::2] += x[256] (*) y[18]            toeplitz.py:42
+  add x16, x3, #710
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   194 ldy y4, [scratch+710]                        matrices.py:25
+  movz x15, #0xa
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   209 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
+  movz x6, #0x2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   213 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  movz x7, #0xf932
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   217 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  sub x9, x11, #1792
+  .inst 0x002011c9 //   221 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
+  sub x10, x5, #1792
+  .inst 0x002011ca //   225 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  movz x14, #0x80
+  movk x14, #0x40, lsl #16
+  movk x14, #0x8004, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   173 vecint z[4] -= 0 + y[128]                    pieces.py:32
+  add x11, x16, #826
+  add x11, x11, #1, lsl #12
+  .inst 0x002010ab //   182 stz z4, [scratch+5632]                       pieces.py:50
+  sub x12, x11, #64
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //   173 stz z50, [scratch+5568]                      pieces.py:50
+  add x5, x3, #3654
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   196 ldy y2, [scratch+3654]                       matrices.py:25
+  add x8, x5, #2618
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //   174 stz z54, [scratch+6272]                      pieces.py:50
+  movz x13, #0xf91a
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   229 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
+  movz x16, #0xf912
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   233 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  sub x15, x15, #1792
+  .inst 0x002011cf //   237 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
+  sub x6, x6, #1792
+  .inst 0x002011c6 //   241 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  add x7, x3, #3534
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   198 sty y3, [scratch+3534]                       matrices.py:67
+  add x9, x3, #1286
+  .inst 0x00201029 //   199 ldy y0, [scratch+1286]                       matrices.py:25
+  sub x10, x7, #1096
+  .inst 0x0020102a //   202 ldy y3, [scratch+2438]                       matrices.py:25
+  sub x14, x11, #3130
+  .inst 0x0020102e //   204 ldy y4, [scratch+2502]                       matrices.py:25
+  add x11, x3, #3014
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   206 ldy y5, [scratch+3014]                       matrices.py:25
+  add x12, x3, #1926
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   208 ldy y7, [scratch+1926]                       matrices.py:25
+  add x5, x5, #2746
+  movk x5, #0x1800, lsl #48
+  .inst 0x002010a5 //   184 stz z24, [scratch+6400]                      pieces.py:50
+  add x8, x3, #1350
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   210 ldy y1, [scratch+1350]                       matrices.py:25
+  movz x13, #0xf032
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   245 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+  movz x16, #0xf02a
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   249 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
+  movz x15, #0xf022
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   253 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  movz x6, #0xf01a
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   257 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
+  movz x7, #0xf012
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   261 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  movz x9, #0xf00a
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   265 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
+  movz x10, #0xf002
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   269 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  sub x14, x13, #1664
+  .inst 0x002011ce //   273 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+  sub x11, x16, #1664
+  .inst 0x002011cb //   277 mac16 z[1::2] += x[58] (*) y[426]            toeplitz.py:42
+  sub x12, x15, #1664
+  .inst 0x002011cc //   281 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
+  sub x5, x6, #1664
+  .inst 0x002011c5 //   285 mac16 z[1::2] += x[186] (*) y[410]           toeplitz.py:42
+  sub x8, x7, #1664
+  .inst 0x002011c8 //   289 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
+  sub x13, x9, #1664
+  .inst 0x002011cd //   293 mac16 z[1::2] += x[314] (*) y[394]           toeplitz.py:42
+  sub x16, x10, #1664
+  .inst 0x002011d0 //   297 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
+  sub x15, x14, #2240
+  .inst 0x002011cf //   301 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  sub x6, x11, #2240
+  .inst 0x002011c6 //   305 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  sub x7, x12, #2240
+  .inst 0x002011c7 //   309 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  sub x9, x5, #2240
+  .inst 0x002011c9 //   313 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  sub x10, x8, #2240
+  .inst 0x002011ca //   317 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  sub x14, x13, #2240
+  .inst 0x002011ce //   321 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  sub x11, x16, #2240
+  .inst 0x002011cb //   325 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  add x12, x3, #3590
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   226 ldy y1, [scratch+3590]                       matrices.py:25
+  add x5, x3, #3006
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   266 ldx x7, [scratch+5248]                       pieces.py:51
-  sub x9, x11, #2048
-  .inst 0x002011c9 //   405 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  sub x10, x12, #2048
-  .inst 0x002011ca //   409 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  sub x11, x14, #2048
-  .inst 0x002011cb //   413 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  sub x12, x15, #2048
-  .inst 0x002011cc //   417 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  sub x14, x16, #2048
-  .inst 0x002011ce //   421 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  sub x15, x6, #2048
-  .inst 0x002011cf //   425 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  sub x16, x7, #4040
-  .inst 0x00201030 //   290 ldy y4, [scratch+190]                        matrices.py:25
-  sub x6, x8, #4040
-  .inst 0x00201026 //   292 ldy y3, [scratch+126]                        matrices.py:25
-  movk x13, #0xc2
-  .inst 0x002011cd //   429 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-  sub x8, x8, #3464
-  .inst 0x00201028 //   294 ldy y3, [scratch+702]                        matrices.py:25
-  sub x7, x7, #3464
-  .inst 0x00201027 //   296 ldy y4, [scratch+766]                        matrices.py:25
-  add x5, x15, #19, lsl #12
-  .inst 0x002011c5 //   433 mac16 z[1::2] += x[446] (*) y[194]           toeplitz.py:42
-  add x9, x7, #576
-  .inst 0x00201029 //   298 ldy y4, [scratch+1342]                       matrices.py:25
-  add x10, x6, #1152
-  .inst 0x0020102a //   300 ldy y3, [scratch+1278]                       matrices.py:25
-  sub x11, x5, #2048
-  .inst 0x002011cb //   437 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  add x12, x7, #1152
-  .inst 0x0020102c //   302 ldy y4, [scratch+1918]                       matrices.py:25
-  add x14, x6, #1728
-  .inst 0x0020102e //   304 ldy y3, [scratch+1854]                       matrices.py:25
-  add x15, x15, #18, lsl #12
-  .inst 0x002011cf //   441 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  add x16, x7, #1728
-  .inst 0x00201030 //   306 ldy y4, [scratch+2494]                       matrices.py:25
-  add x6, x6, #2304
-  .inst 0x00201026 //   308 ldy y3, [scratch+2430]                       matrices.py:25
-  movk x5, #0xe0c2
-  .inst 0x002011c5 //   445 mac16 z[1::2] += x[440] (*) y[194]           toeplitz.py:42
-  add x13, x8, #2304
-  .inst 0x0020102d //   310 ldy y3, [scratch+3006]                       matrices.py:25
-  add x8, x7, #2304
-  .inst 0x00201028 //   312 ldy y4, [scratch+3070]                       matrices.py:25
-  sub x7, x15, #1, lsl #12
-  .inst 0x002011c7 //   449 mac16 z[1::2] += x[438] (*) y[194]           toeplitz.py:42
-  add x9, x6, #1152
-  .inst 0x00201029 //   314 ldy y3, [scratch+3582]                       matrices.py:25
-  add x10, x8, #576
-  .inst 0x0020102a //   316 ldy y4, [scratch+3646]                       matrices.py:25
-  movk x15, #0xd0c2
-  .inst 0x002011cf //   453 mac16 z[1::2] += x[436] (*) y[194]           toeplitz.py:42
-  add x11, x6, #1728
-  .inst 0x0020102b //   318 ldy y3, [scratch+4158]                       matrices.py:25
-  add x12, x8, #1152
-  .inst 0x0020102c //   320 ldy y4, [scratch+4222]                       matrices.py:25
-  movk x5, #0xc8c2
-  .inst 0x002011c5 //   457 mac16 z[1::2] += x[434] (*) y[194]           toeplitz.py:42
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   322 ldy y3, [constants]                          pieces.py:91
-  movz x16, #0x1000
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   466 extrh x[0] = z[1]                            toeplitz.py:56
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   326 ldx x7, [constants]                          pieces.py:91
+  .inst 0x00201025 //   212 ldy y7, [scratch+3006]                       matrices.py:25
+  add x8, x5, #1160
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   214 ldy y3, [scratch+4166]                       matrices.py:25
+  add x13, x5, #1224
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   216 ldy y4, [scratch+4230]                       matrices.py:25
+  add x16, x3, #126
+  .inst 0x00201030 //   218 ldy y0, [scratch+126]                        matrices.py:25
+  add x15, x3, #3078
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   220 ldy y6, [scratch+3078]                       matrices.py:25
+  movz x6, #0xd972
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   329 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
+  movz x7, #0xd96a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   333 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
+  movz x9, #0xd962
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   337 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
+  movz x10, #0xd95a
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   341 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
+  movz x14, #0xd952
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   345 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
+  movz x11, #0xd94a
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   349 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
+  movz x12, #0xd942
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   353 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
+  sub x5, x6, #2304
+  .inst 0x002011c5 //   357 mac16 z[1::2] += x[500] (*) y[114]           toeplitz.py:42
+  sub x8, x7, #2304
+  .inst 0x002011c8 //   361 mac16 z[1::2] += x[52] (*) y[106]            toeplitz.py:42
+  sub x13, x9, #2304
+  .inst 0x002011cd //   365 mac16 z[1::2] += x[116] (*) y[98]            toeplitz.py:42
+  sub x16, x10, #2304
+  .inst 0x002011d0 //   369 mac16 z[1::2] += x[180] (*) y[90]            toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //   373 mac16 z[1::2] += x[244] (*) y[82]            toeplitz.py:42
+  sub x6, x11, #2304
+  .inst 0x002011c6 //   377 mac16 z[1::2] += x[308] (*) y[74]            toeplitz.py:42
+  sub x7, x12, #2304
+  .inst 0x002011c7 //   381 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //   385 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
+  sub x10, x8, #1920
+  .inst 0x002011ca //   389 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
+  sub x14, x13, #1920
+  .inst 0x002011ce //   393 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
+  sub x11, x16, #1920
+  .inst 0x002011cb //   397 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
+  sub x12, x15, #1920
+  .inst 0x002011cc //   401 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   405 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   409 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
+  add x13, x3, #702
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   274 ldy y5, [scratch+702]                        matrices.py:25
+  add x16, x3, #766
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   276 ldy y6, [scratch+766]                        matrices.py:25
+  add x15, x3, #190
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   278 ldy y1, [scratch+190]                        matrices.py:25
+  add x6, x3, #1152
+  add x6, x6, #1, lsl #12
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   280 ldx x7, [scratch+5248]                       pieces.py:51
+  movk x9, #0x2
+  .inst 0x002011c9 //   413 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
+  sub x7, x9, #1728
+  .inst 0x002011c7 //   417 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
+  add x10, x13, #576
+  .inst 0x0020102a //   282 ldy y5, [scratch+1278]                       matrices.py:25
+  add x14, x16, #576
+  .inst 0x0020102e //   284 ldy y6, [scratch+1342]                       matrices.py:25
+  add x11, x3, #1918
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   286 ldy y4, [scratch+1918]                       matrices.py:25
+  add x12, x3, #2430
+  .inst 0x0020102c //   288 ldy y0, [scratch+2430]                       matrices.py:25
+  sub x5, x9, #3776
+  .inst 0x002011c5 //   421 mac16 z[1::2] += x[444] (*) y[322]           toeplitz.py:42
+  add x8, x3, #3646
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   290 ldy y2, [scratch+3646]                       matrices.py:25
+  add x13, x13, #3520
+  .inst 0x0020102d //   292 ldy y5, [scratch+4222]                       matrices.py:25
+  add x16, x15, #2304
+  .inst 0x00201030 //   294 ldy y1, [scratch+2494]                       matrices.py:25
+  add x15, x3, #1854
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   296 ldy y3, [scratch+1854]                       matrices.py:25
+  sub x6, x5, #2176
+  .inst 0x002011c6 //   425 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
+  add x9, x11, #2240
+  .inst 0x00201029 //   298 ldy y4, [scratch+4158]                       matrices.py:25
+  movk x5, #0xe002
+  .inst 0x002011c5 //   429 mac16 z[1::2] += x[440] (*) y[2]             toeplitz.py:42
+  add x7, x3, #3070
+  .inst 0x00201027 //   300 ldy y0, [scratch+3070]                       matrices.py:25
+  sub x10, x5, #1600
+  .inst 0x002011ca //   433 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
+  add x14, x16, #1088
+  .inst 0x0020102e //   302 ldy y1, [scratch+3582]                       matrices.py:25
+  sub x11, x5, #4032
+  .inst 0x002011cb //   437 mac16 z[1::2] += x[436] (*) y[66]            toeplitz.py:42
+  movk x5, #0xc902
+  .inst 0x002011c5 //   441 mac16 z[1::2] += x[434] (*) y[258]           toeplitz.py:42
+  .inst 0x00201004 //   306 ldx x0, [constants]                          pieces.py:91
+  movz x12, #0x1080
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   450 extrh x[128] = z[9]                          toeplitz.py:56
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   310 ldy y3, [constants]                          pieces.py:91
+  movz x13, #0x1040
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //   451 extrh x[64] = z[1]                           toeplitz.py:56
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //   451 ldz z1, [constants]                          pieces.py:91
+  movz x16, #0x1500
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   452 extrh y[256] = z[3]                          toeplitz.py:56
+  movz x15, #0x1540
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   453 extrh y[320] = z[11]                         toeplitz.py:56
   movz x6, #0x1580
   movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   467 extrh y[384] = z[19]                         toeplitz.py:56
-  movz x13, #0x1500
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   468 extrh y[256] = z[3]                          toeplitz.py:56
-  movz x8, #0x1540
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   469 extrh y[320] = z[11]                         toeplitz.py:56
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   470 extrh x[64] = z[9]                           toeplitz.py:56
-  movz x9, #0xc120
-  movk x9, #0x70, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   484 vecint z[7] += x[48] + y[288]                toeplitz.py:68
-  movz x10, #0x1080
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   471 extrh x[128] = z[17]                         toeplitz.py:56
-  add x15, x9, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //   485 vecint z[15] += x[112] + y[352]              toeplitz.py:68
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   354 ldx x1, [constants]                          pieces.py:91
-  add x11, x3, #198
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   356 ldy y5, [scratch+198]                        matrices.py:25
-  movz x12, #0x10c0
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   472 extrh x[192] = z[25]                         toeplitz.py:56
-  movz x5, #0x15c0
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   473 extrh y[448] = z[27]                         toeplitz.py:56
-  movk x9, #0xc1a0
-  movk x9, #0x172, lsl #16
-  .inst 0x00201249 //   487 vecint z[23] += x[176] + y[416]              toeplitz.py:68
-  sub x16, x10, #3072, lsl #12
-  .inst 0x00201110 //   474 extrh x[128] = z[5]                          toeplitz.py:56
-  add x6, x3, #262
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   370 ldy y6, [scratch+262]                        matrices.py:25
-  movz x13, #0x1440
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   475 extrh y[64] = z[43]                          toeplitz.py:56
-  movz x8, #0x1140
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   476 extrh x[320] = z[41]                         toeplitz.py:56
+  .inst 0x00201106 //   454 extrh y[384] = z[19]                         toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   455 extrh x[192] = z[17]                         toeplitz.py:56
   movz x7, #0x1100
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   477 extrh x[256] = z[33]                         toeplitz.py:56
-  .inst 0x0020108e //   466 ldz z1, [constants]                          pieces.py:91
-  movk x9, #0xc0e0
-  movk x9, #0x17, lsl #16
-  .inst 0x00201249 //   482 vecint z[1] += x[496] + y[224]               toeplitz.py:68
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   390 ldy y4, [constants]                          pieces.py:91
-  movz x10, #0x1400
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   478 extrh y[0] = z[35]                           toeplitz.py:56
-  movk x15, #0xc1e0
-  movk x15, #0x1f3, lsl #16
-  .inst 0x0020124f //   493 vecint z[31] += x[240] + y[480]              toeplitz.py:68
-  add x11, x3, #774
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   398 ldy y7, [scratch+774]                        matrices.py:25
-  movk x9, #0x4000
-  movk x9, #0x11, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   488 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  sub x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   479 extrh x[192] = z[13]                         toeplitz.py:56
-  add x5, x9, #1552, lsl #12
-  .inst 0x00201245 //   494 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   410 ldx x2, [constants]                          pieces.py:91
-  add x16, x15, #3648
-  add x16, x16, #2063, lsl #12
-  .inst 0x00201250 //   495 vecint z[39] += x[304] + y[32]               toeplitz.py:68
-  add x6, x3, #838
-  .inst 0x00201026 //   414 ldy y0, [scratch+838]                        matrices.py:25
-  sub x13, x7, #3072, lsl #12
-  .inst 0x0020110d //   480 extrh x[256] = z[21]                         toeplitz.py:56
-  add x8, x9, #3616, lsl #12
-  .inst 0x00201248 //   496 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  add x7, x3, #1344
-  add x7, x7, #1, lsl #12
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   422 ldx x3, [scratch+5440]                       pieces.py:51
-  movz x10, #0x1480
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //   481 extrh y[128] = z[51]                         toeplitz.py:56
-  movz x15, #0x172
-  movk x15, #0x803, lsl #16
-  .inst 0x002011cf //   461 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  movz x11, #0x1180
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   482 extrh x[384] = z[49]                         toeplitz.py:56
-  add x9, x16, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //   497 vecint z[47] += x[368] + y[96]               toeplitz.py:68
-  movz x12, #0x1140
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //   483 extrh x[320] = z[29]                         toeplitz.py:56
-  movk x5, #0x174, lsl #16
-  .inst 0x00201245 //   498 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  add x14, x7, #64
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   446 ldx x4, [scratch+5504]                       pieces.py:51
-  add x16, x7, #1280
-  movk x16, #0x700, lsl #48
-  .inst 0x002010b0 //   504 stz z7, [scratch+6720]                       pieces.py:50
-  movz x6, #0x11c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   484 extrh x[448] = z[57]                         toeplitz.py:56
-  movz x13, #0x14c0
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   485 extrh y[192] = z[59]                         toeplitz.py:56
-  sub x8, x6, #448
-  .inst 0x00201108 //   486 extrh x[0] = z[57]                           toeplitz.py:56
-  add x7, x7, #1344
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //   505 stz z15, [scratch+6784]                      pieces.py:50
-  add x10, x3, #1350
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   467 ldy y1, [scratch+1350]                       matrices.py:25
-  movz x15, #0x16a
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   489 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  add x11, x9, #64
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //   499 vecint z[55] += x[432] + y[160]              toeplitz.py:68
-  movz x9, #0x1180
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   487 extrh x[384] = z[37]                         toeplitz.py:56
-  add x12, x5, #2064, lsl #12
-  .inst 0x0020124c //   504 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  sub x5, x7, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   470 ldx x5, [scratch+5568]                       pieces.py:51
-  movz x14, #0x162
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   500 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  sub x16, x6, #3072, lsl #12
-  .inst 0x00201110 //   488 extrh x[448] = z[45]                         toeplitz.py:56
-  add x6, x3, #1414
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   472 ldy y2, [scratch+1414]                       matrices.py:25
-  add x13, x7, #64
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //   510 stz z23, [scratch+6848]                      pieces.py:50
-  add x8, x12, #2064, lsl #12
-  .inst 0x00201248 //   505 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  add x7, x7, #192
-  movk x7, #0x2700, lsl #48
-  .inst 0x002010a7 //   516 stz z39, [scratch+6976]                      pieces.py:50
-  add x10, x5, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   475 ldx x6, [scratch+5632]                       pieces.py:51
-  movz x15, #0x15a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   506 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  add x11, x5, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   497 stz z1, [scratch+6656]                       pieces.py:50
-  movz x9, #0xc0e0
-  movk x9, #0x3f0, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   510 vecint z[63] += x[48] + y[224]               toeplitz.py:68
-  movz x12, #0x1000
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //   493 extrh x[0] = z[53]                           toeplitz.py:56
-  movz x5, #0x1040
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   494 extrh x[64] = z[61]                          toeplitz.py:56
-  add x14, x8, #2064, lsl #12
-  .inst 0x0020124e //   511 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  add x16, x7, #64
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //   522 stz z47, [scratch+7040]                      pieces.py:50
-  sub x6, x7, #1280
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   482 ldx x7, [scratch+5696]                       pieces.py:51
-  movz x13, #0x152
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   512 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  movk x8, #0x3f1, lsl #16
-  .inst 0x00201248 //   516 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  sub x7, x7, #1600
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   484 ldx x2, [scratch+5376]                       pieces.py:51
-  add x10, x3, #830
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   486 ldy y3, [scratch+830]                        matrices.py:25
-  add x15, x6, #1216
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //   517 stz z31, [scratch+6912]                      pieces.py:50
-  sub x11, x8, #2064, lsl #12
-  .inst 0x0020124b //   517 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  add x9, x6, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   488 ldx x1, [scratch+5824]                       pieces.py:51
-  add x12, x3, #1664
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //   490 ldx x0, [scratch+5760]                       pieces.py:51
-  movz x5, #0x14a
-  .inst 0x002011c5 //   518 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  add x14, x12, #1344
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //   527 stz z55, [scratch+7104]                      pieces.py:50
-  movz x16, #0x142
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   523 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  movz x6, #0xf9f2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   528 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  movz x13, #0xf9ea
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   532 mac16 z[0::2] += x[254] (*) y[490]           toeplitz.py:42
-  movz x8, #0xf9e2
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   536 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
-  movz x7, #0xf9da
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   540 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
-  movz x10, #0xf9d2
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   544 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  movz x15, #0xf9ca
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   548 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  movz x11, #0xf9c2
-  .inst 0x002011cb //   552 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  sub x9, x6, #2432
-  .inst 0x002011c9 //   556 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  sub x12, x13, #2432
-  .inst 0x002011cc //   560 mac16 z[0::2] += x[252] (*) y[106]           toeplitz.py:42
-  sub x5, x8, #2432
-  .inst 0x002011c5 //   564 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x14, x7, #2432
-  .inst 0x002011ce //   568 mac16 z[0::2] += x[380] (*) y[90]            toeplitz.py:42
-  sub x16, x10, #2432
-  .inst 0x002011d0 //   572 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x6, x15, #2432
-  .inst 0x002011c6 //   576 mac16 z[0::2] += x[508] (*) y[74]            toeplitz.py:42
-  movz x13, #0xf042
-  .inst 0x002011cd //   580 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x8, x3, #1990
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   498 ldy y2, [scratch+1990]                       matrices.py:25
-  add x7, x3, #1926
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   500 ldy y1, [scratch+1926]                       matrices.py:25
-  sub x10, x9, #2048
-  .inst 0x002011ca //   584 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  sub x15, x12, #2048
-  .inst 0x002011cf //   588 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  sub x11, x5, #2048
-  .inst 0x002011cb //   592 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   596 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  sub x12, x16, #2048
-  .inst 0x002011cc //   600 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //   604 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  movz x14, #0xe842
-  .inst 0x002011ce //   608 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x16, x8, #576
-  .inst 0x00201030 //   506 ldy y2, [scratch+2566]                       matrices.py:25
-  add x6, x7, #576
-  .inst 0x00201026 //   508 ldy y1, [scratch+2502]                       matrices.py:25
-  sub x13, x10, #2048
-  .inst 0x002011cd //   612 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  sub x8, x15, #2048
-  .inst 0x002011c8 //   616 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   620 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  sub x10, x9, #2048
-  .inst 0x002011ca //   624 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  sub x15, x12, #2048
-  .inst 0x002011cf //   628 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  sub x11, x5, #2048
-  .inst 0x002011cb //   632 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  movz x9, #0xe042
-  .inst 0x002011c9 //   636 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  add x12, x6, #576
-  .inst 0x0020102c //   517 ldy y1, [scratch+3078]                       matrices.py:25
-  add x5, x16, #576
-  .inst 0x00201025 //   519 ldy y2, [scratch+3142]                       matrices.py:25
-  sub x14, x13, #2048
-  .inst 0x002011ce //   640 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   644 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
-  sub x6, x7, #2048
-  .inst 0x002011c6 //   648 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  sub x13, x10, #2048
-  .inst 0x002011cd //   652 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
-  sub x8, x15, #2048
-  .inst 0x002011c8 //   656 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   660 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
-  movz x10, #0xd842
-  .inst 0x002011ca //   664 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  add x15, x5, #576
-  .inst 0x0020102f //   529 ldy y2, [scratch+3718]                       matrices.py:25
-  add x11, x12, #576
-  .inst 0x0020102b //   531 ldy y1, [scratch+3654]                       matrices.py:25
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   668 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
-  sub x12, x16, #2048
-  .inst 0x002011cc //   672 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //   676 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  sub x14, x13, #2048
-  .inst 0x002011ce //   680 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   684 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
-  sub x6, x7, #2048
-  .inst 0x002011c6 //   688 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
-  movz x13, #0xd042
-  .inst 0x002011cd //   692 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  add x8, x11, #576
-  .inst 0x00201028 //   557 ldy y1, [scratch+4230]                       matrices.py:25
-  add x7, x15, #576
-  .inst 0x00201027 //   559 ldy y2, [scratch+4294]                       matrices.py:25
-  sub x10, x9, #2048
-  .inst 0x002011ca //   696 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
-  add x15, x15, #2170
-  .inst 0x0020100f //   561 ldx x2, [scratch+5888]                       pieces.py:51
-  sub x11, x12, #2048
-  .inst 0x002011cb //   700 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //   704 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
-  sub x12, x14, #2048
-  .inst 0x002011cc //   708 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
-  sub x5, x16, #2048
-  .inst 0x002011c5 //   712 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
-  sub x14, x6, #2048
-  .inst 0x002011ce //   716 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
-  movz x16, #0xc842
-  .inst 0x002011d0 //   720 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  sub x6, x7, #4040
-  .inst 0x00201026 //   585 ldy y2, [scratch+254]                        matrices.py:25
-  sub x13, x8, #4040
-  .inst 0x0020102d //   587 ldy y1, [scratch+190]                        matrices.py:25
-  movk x10, #0x42
-  .inst 0x002011ca //   724 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-  sub x8, x8, #2888
-  .inst 0x00201028 //   589 ldy y1, [scratch+1342]                       matrices.py:25
-  sub x7, x7, #3528
-  .inst 0x00201027 //   591 ldy y2, [scratch+766]                        matrices.py:25
-  sub x15, x10, #1984
-  .inst 0x002011cf //   728 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  add x11, x6, #1152
-  .inst 0x0020102b //   593 ldy y2, [scratch+1406]                       matrices.py:25
-  sub x9, x10, #1, lsl #12
-  .inst 0x002011c9 //   732 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  add x12, x8, #576
-  .inst 0x0020102c //   597 ldy y1, [scratch+1918]                       matrices.py:25
-  add x5, x6, #1728
-  .inst 0x00201025 //   599 ldy y2, [scratch+1982]                       matrices.py:25
-  add x14, x16, #18, lsl #12
-  .inst 0x002011ce //   736 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  add x16, x8, #1152
-  .inst 0x00201030 //   601 ldy y1, [scratch+2494]                       matrices.py:25
-  add x6, x6, #2304
-  .inst 0x00201026 //   603 ldy y2, [scratch+2558]                       matrices.py:25
-  sub x13, x14, #2048
-  .inst 0x002011cd //   740 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  add x10, x8, #1728
-  .inst 0x0020102a //   605 ldy y1, [scratch+3070]                       matrices.py:25
-  add x8, x7, #2368
-  .inst 0x00201028 //   607 ldy y2, [scratch+3134]                       matrices.py:25
-  sub x7, x14, #1, lsl #12
-  .inst 0x002011c7 //   744 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  add x15, x5, #1728
-  .inst 0x0020102f //   609 ldy y2, [scratch+3710]                       matrices.py:25
-  add x11, x10, #576
-  .inst 0x0020102b //   611 ldy y1, [scratch+3646]                       matrices.py:25
-  movk x14, #0xd042
-  .inst 0x002011ce //   748 mac16 z[0::2] += x[116] (*) y[66]            toeplitz.py:42
-  add x9, x5, #2304
-  .inst 0x00201029 //   613 ldy y2, [scratch+4286]                       matrices.py:25
-  add x12, x10, #1152
-  .inst 0x0020102c //   615 ldy y1, [scratch+4222]                       matrices.py:25
-  sub x5, x7, #1, lsl #12
-  .inst 0x002011c5 //   752 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  movz x16, #0x10c0
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   761 extrh x[192] = z[0]                          toeplitz.py:56
-  movz x6, #0x1580
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   762 extrh y[384] = z[10]                         toeplitz.py:56
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   625 ldx x2, [constants]                          pieces.py:91
-  movz x10, #0x1540
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   763 extrh y[320] = z[2]                          toeplitz.py:56
-  movz x8, #0x1100
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   764 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x7, #0x15c0
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   765 extrh y[448] = z[18]                         toeplitz.py:56
-  movz x15, #0x1140
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   766 extrh x[320] = z[16]                         toeplitz.py:56
-  movz x11, #0xc1a0
-  movk x11, #0xe4, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   783 vecint z[14] += x[304] + y[416]              toeplitz.py:68
-  sub x14, x11, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //   778 vecint z[6] += x[240] + y[352]               toeplitz.py:68
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   649 ldx x4, [constants]                          pieces.py:91
-  movz x9, #0x1180
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   767 extrh x[384] = z[24]                         toeplitz.py:56
-  .inst 0x00201084 //   761 ldz z0, [constants]                          pieces.py:91
-  sub x12, x11, #128
-  sub x12, x12, #3616, lsl #12
-  .inst 0x0020124c //   777 vecint z[0] += x[176] + y[288]               toeplitz.py:68
-  movz x5, #0x11c0
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   768 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   769 extrh y[64] = z[34]                          toeplitz.py:56
-  add x6, x3, #262
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   669 ldy y6, [scratch+262]                        matrices.py:25
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   671 ldy y5, [constants]                          pieces.py:91
-  movz x10, #0x1400
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //   770 extrh y[0] = z[26]                           toeplitz.py:56
-  add x8, x11, #64
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //   784 vecint z[22] += x[368] + y[480]              toeplitz.py:68
-  movk x11, #0xc020
-  movk x11, #0x1e6, lsl #16
-  .inst 0x0020124b //   785 vecint z[30] += x[432] + y[32]               toeplitz.py:68
-  add x7, x3, #838
-  .inst 0x00201027 //   681 ldy y0, [scratch+838]                        matrices.py:25
-  sub x15, x15, #3072, lsl #12
-  .inst 0x0020110f //   771 extrh x[320] = z[4]                          toeplitz.py:56
-  sub x14, x9, #3072, lsl #12
-  .inst 0x0020110e //   772 extrh x[384] = z[12]                         toeplitz.py:56
-  movk x8, #0x4000
-  movk x8, #0x4, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   786 vecint z[0] += x[272] + 0                    toeplitz.py:69
-  movz x9, #0x14c0
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   773 extrh y[192] = z[50]                         toeplitz.py:56
-  add x12, x8, #1552, lsl #12
-  .inst 0x0020124c //   787 vecint z[6] += x[336] + 0                    toeplitz.py:69
-  .inst 0x0020100d //   701 ldx x5, [constants]                          pieces.py:91
-  movz x5, #0x1040
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   774 extrh x[64] = z[48]                          toeplitz.py:56
-  movz x16, #0x1000
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   775 extrh x[0] = z[40]                           toeplitz.py:56
-  add x6, x3, #3072
-  add x6, x6, #1, lsl #12
-  movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //   756 stz z63, [scratch+7168]                      pieces.py:50
-  add x10, x3, #326
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   713 ldy y7, [scratch+326]                        matrices.py:25
-  movz x11, #0x1480
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   776 extrh y[128] = z[42]                         toeplitz.py:56
-  movz x7, #0xc060
-  movk x7, #0x267, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   792 vecint z[38] += x[496] + y[96]               toeplitz.py:68
-  movz x15, #0x11c0
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   777 extrh x[448] = z[20]                         toeplitz.py:56
-  add x14, x8, #3616, lsl #12
-  .inst 0x0020124e //   793 vecint z[14] += x[400] + 0                   toeplitz.py:69
-  sub x8, x6, #1088
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   729 ldx x6, [scratch+6080]                       pieces.py:51
-  add x9, x7, #64
-  add x9, x9, #1936, lsl #12
-  .inst 0x00201249 //   794 vecint z[46] += x[48] + y[160]               toeplitz.py:68
-  sub x12, x16, #3072, lsl #12
-  .inst 0x0020110c //   778 extrh x[0] = z[28]                           toeplitz.py:56
-  add x13, x14, #2064, lsl #12
-  .inst 0x0020124d //   795 vecint z[22] += x[464] + 0                   toeplitz.py:69
-  movz x5, #0x1b2
-  movk x5, #0x816, lsl #16
-  .inst 0x002011c5 //   757 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
-  add x16, x10, #1722
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //   745 ldx x7, [scratch+6144]                       pieces.py:51
-  movz x6, #0x1aa
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   779 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
-  movz x10, #0x1080
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   783 extrh x[128] = z[56]                         toeplitz.py:56
-  movz x11, #0x1500
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   784 extrh y[256] = z[58]                         toeplitz.py:56
-  add x7, x7, #128
-  add x7, x7, #4000, lsl #12
-  .inst 0x00201247 //   800 vecint z[54] += x[112] + y[224]              toeplitz.py:68
-  movz x15, #0x1040
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   785 extrh x[64] = z[36]                          toeplitz.py:56
-  add x14, x14, #4000, lsl #12
-  .inst 0x0020124e //   801 vecint z[30] += x[16] + 0                    toeplitz.py:69
-  add x8, x3, #2112
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //   762 ldx x0, [scratch+6208]                       pieces.py:51
-  movz x9, #0x1a2
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   788 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
-  add x12, x3, #1478
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   764 ldy y3, [scratch+1478]                       matrices.py:25
-  add x13, x8, #1280
-  movk x13, #0x1600, lsl #48
-  .inst 0x002010ad //   804 stz z22, [scratch+7488]                      pieces.py:50
-  add x5, x8, #1088
-  .inst 0x002010a5 //   795 stz z0, [scratch+7296]                       pieces.py:50
-  add x16, x3, #1414
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   766 ldy y2, [scratch+1414]                       matrices.py:25
-  sub x6, x10, #3072, lsl #12
-  .inst 0x00201106 //   786 extrh x[128] = z[44]                         toeplitz.py:56
-  add x10, x14, #2064, lsl #12
-  .inst 0x0020124a //   802 vecint z[38] += x[80] + 0                    toeplitz.py:69
-  add x11, x8, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   768 ldx x1, [scratch+6272]                       pieces.py:51
-  movz x7, #0x19a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   796 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  add x15, x3, #902
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   770 ldy y1, [scratch+902]                        matrices.py:25
-  add x14, x8, #1408
-  movk x14, #0x2600, lsl #48
-  .inst 0x002010ae //   811 stz z38, [scratch+7616]                      pieces.py:50
-  movz x8, #0x10c0
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   787 extrh x[192] = z[56]                         toeplitz.py:56
-  movz x9, #0xc120
-  movk x9, #0x3e3, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   803 vecint z[62] += x[240] + y[288]              toeplitz.py:68
-  movz x12, #0x1100
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   792 extrh x[256] = z[60]                         toeplitz.py:56
-  movk x10, #0x3e4, lsl #16
-  .inst 0x0020124a //   809 vecint z[62] += x[272] + 0                   toeplitz.py:69
-  sub x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   793 extrh x[192] = z[52]                         toeplitz.py:56
-  add x5, x5, #256
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   810 stz z30, [scratch+7552]                      pieces.py:50
-  sub x16, x11, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   775 ldx x5, [scratch+6016]                       pieces.py:51
-  sub x6, x10, #2064, lsl #12
-  .inst 0x00201246 //   810 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  add x11, x11, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   777 ldx x4, [scratch+6464]                       pieces.py:51
-  add x7, x14, #192
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //   820 stz z62, [scratch+7808]                      pieces.py:50
-  add x15, x14, #128
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af //   821 stz z54, [scratch+7744]                      pieces.py:50
-  movk x10, #0x2e2, lsl #16
-  .inst 0x0020124a //   811 vecint z[46] += x[144] + 0                   toeplitz.py:69
-  sub x14, x14, #1216
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   779 ldx x3, [scratch+6400]                       pieces.py:51
-  sub x8, x5, #1216
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   781 ldx x2, [scratch+6336]                       pieces.py:51
-  movz x9, #0x192
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   805 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  movz x12, #0x18a
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   812 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  movz x13, #0x182
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   816 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x5, x5, #128
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //   822 stz z46, [scratch+7680]                      pieces.py:50
-  movz x16, #0xf832
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   823 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  movz x6, #0xf82a
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   827 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
-  add x11, x3, #1990
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   785 ldy y6, [scratch+1990]                       matrices.py:25
-  sub x7, x7, #384
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //   802 stz z14, [scratch+7424]                      pieces.py:50
-  add x15, x3, #2054
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   787 ldy y7, [scratch+2054]                       matrices.py:25
-  movz x10, #0xf822
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   831 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-  add x14, x11, #1274
-  add x14, x14, #1, lsl #12
-  .inst 0x002010ae //   800 stz z6, [scratch+7360]                       pieces.py:50
-  movz x8, #0xf81a
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   835 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
-  sub x9, x9, #2432
-  .inst 0x002011c9 //   839 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
-  sub x12, x12, #2432
-  .inst 0x002011cc //   843 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
-  sub x13, x13, #2432
-  .inst 0x002011cd //   847 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x5, x3, #2566
-  .inst 0x00201025 //   789 ldy y0, [scratch+2566]                       matrices.py:25
-  add x16, x3, #2630
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   791 ldy y1, [scratch+2630]                       matrices.py:25
-  movz x6, #0xf0b2
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   851 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  movz x11, #0xf0aa
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   855 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   859 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  sub x15, x8, #1920
-  .inst 0x002011cf //   863 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //   867 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  sub x14, x12, #1920
-  .inst 0x002011ce //   871 mac16 z[1::2] += x[188] (*) y[138]           toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //   875 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  add x9, x3, #3142
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   796 ldy y2, [scratch+3142]                       matrices.py:25
-  add x12, x3, #3206
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   798 ldy y3, [scratch+3206]                       matrices.py:25
-  sub x13, x6, #1792
-  .inst 0x002011cd //   879 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  sub x5, x11, #1792
-  .inst 0x002011c5 //   883 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
-  sub x16, x7, #1792
-  .inst 0x002011d0 //   887 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  sub x6, x15, #1792
-  .inst 0x002011c6 //   891 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
-  sub x11, x10, #1792
-  .inst 0x002011cb //   895 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
-  sub x7, x14, #1792
-  .inst 0x002011c7 //   899 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
-  sub x15, x8, #1792
-  .inst 0x002011cf //   903 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x10, x3, #3718
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   803 ldy y6, [scratch+3718]                       matrices.py:25
-  add x14, x3, #3782
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   805 ldy y7, [scratch+3782]                       matrices.py:25
-  sub x8, x13, #2432
-  .inst 0x002011c8 //   907 mac16 z[1::2] += x[376] (*) y[50]            toeplitz.py:42
-  sub x9, x5, #2432
-  .inst 0x002011c9 //   911 mac16 z[1::2] += x[440] (*) y[42]            toeplitz.py:42
-  sub x12, x16, #2432
-  .inst 0x002011cc //   915 mac16 z[1::2] += x[504] (*) y[34]            toeplitz.py:42
-  sub x13, x6, #2432
-  .inst 0x002011cd //   919 mac16 z[1::2] += x[56] (*) y[26]             toeplitz.py:42
-  sub x5, x11, #2432
-  .inst 0x002011c5 //   923 mac16 z[1::2] += x[120] (*) y[18]            toeplitz.py:42
-  sub x16, x7, #2432
-  .inst 0x002011d0 //   927 mac16 z[1::2] += x[184] (*) y[10]            toeplitz.py:42
-  sub x6, x15, #2432
-  .inst 0x002011c6 //   931 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
-  add x11, x3, #198
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //   812 ldy y0, [scratch+4294]                       matrices.py:25
-  add x7, x10, #640
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   814 ldy y1, [scratch+4358]                       matrices.py:25
-  sub x15, x8, #1920
-  .inst 0x002011cf //   935 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //   939 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  sub x14, x12, #1920
-  .inst 0x002011ce //   943 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //   947 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //   951 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  sub x12, x16, #1920
-  .inst 0x002011cc //   955 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
-  sub x13, x6, #1920
-  .inst 0x002011cd //   959 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  add x5, x3, #254
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   824 ldy y2, [scratch+254]                        matrices.py:25
-  add x16, x3, #318
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   826 ldy y3, [scratch+318]                        matrices.py:25
-  sub x6, x15, #1792
-  .inst 0x002011c6 //   963 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
-  sub x11, x10, #1792
-  .inst 0x002011cb //   967 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
-  sub x7, x14, #1792
-  .inst 0x002011c7 //   971 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
-  sub x15, x8, #1792
-  .inst 0x002011cf //   975 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
-  sub x10, x9, #1792
-  .inst 0x002011ca //   979 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
-  sub x14, x12, #1792
-  .inst 0x002011ce //   983 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
-  sub x8, x13, #1792
-  .inst 0x002011c8 //   987 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
-  add x9, x3, #830
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   852 ldy y6, [scratch+830]                        matrices.py:25
-  add x12, x3, #894
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   854 ldy y7, [scratch+894]                        matrices.py:25
-  sub x13, x6, #2432
-  .inst 0x002011cd //   991 mac16 z[1::2] += x[370] (*) y[50]            toeplitz.py:42
-  add x5, x3, #2432
-  add x5, x5, #1, lsl #12
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   856 ldx x5, [scratch+6528]                       pieces.py:51
-  sub x16, x11, #2432
-  .inst 0x002011d0 //   995 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
-  sub x6, x7, #2432
-  .inst 0x002011c6 //   999 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
-  sub x11, x15, #2432
-  .inst 0x002011cb //  1003 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
-  sub x7, x10, #2432
-  .inst 0x002011c7 //  1007 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
-  sub x15, x14, #2432
-  .inst 0x002011cf //  1011 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
-  sub x10, x8, #2432
-  .inst 0x002011ca //  1015 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
-  add x14, x3, #1406
-  .inst 0x0020102e //   880 ldy y0, [scratch+1406]                       matrices.py:25
-  add x8, x3, #1470
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   882 ldy y1, [scratch+1470]                       matrices.py:25
-  movk x13, #0x82
-  .inst 0x002011cd //  1019 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  add x9, x3, #1982
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   884 ldy y2, [scratch+1982]                       matrices.py:25
-  add x12, x3, #2046
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   886 ldy y3, [scratch+2046]                       matrices.py:25
-  sub x5, x13, #1792
-  .inst 0x002011c5 //  1023 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  add x16, x3, #2558
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   888 ldy y6, [scratch+2558]                       matrices.py:25
-  add x6, x3, #2622
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   890 ldy y7, [scratch+2622]                       matrices.py:25
-  sub x11, x5, #2432
-  .inst 0x002011cb //  1027 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-  add x7, x3, #3134
-  .inst 0x00201027 //   892 ldy y0, [scratch+3134]                       matrices.py:25
-  add x15, x8, #1728
-  .inst 0x0020102f //   894 ldy y1, [scratch+3198]                       matrices.py:25
-  movk x5, #0xe882
-  .inst 0x002011c5 //  1031 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  add x10, x9, #1728
-  .inst 0x0020102a //   896 ldy y2, [scratch+3710]                       matrices.py:25
-  add x14, x12, #1728
-  .inst 0x0020102e //   898 ldy y3, [scratch+3774]                       matrices.py:25
-  sub x8, x5, #1792
-  .inst 0x002011c8 //  1035 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
-  add x13, x16, #1728
-  .inst 0x0020102d //   900 ldy y6, [scratch+4286]                       matrices.py:25
-  add x9, x6, #1728
-  .inst 0x00201029 //   902 ldy y7, [scratch+4350]                       matrices.py:25
-  movk x5, #0xd802
-  .inst 0x002011c5 //  1039 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
-  movk x11, #0xd082
-  .inst 0x002011cb //  1043 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  sub x12, x5, #3712
-  .inst 0x002011cc //  1047 mac16 z[1::2] += x[306] (*) y[386]           toeplitz.py:42
-  add x16, x4, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   912 ldx x5, [constants]                          pieces.py:91
-  movz x6, #0x1180
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //  1056 extrh x[384] = z[1]                          toeplitz.py:56
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //  1056 ldz z1, [constants]                          pieces.py:91
-  movz x7, #0x1580
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1057 extrh y[384] = z[3]                          toeplitz.py:56
-  movz x15, #0x11c0
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1058 extrh x[448] = z[9]                          toeplitz.py:56
-  movz x10, #0x15c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1059 extrh y[448] = z[11]                         toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //  1060 extrh x[0] = z[17]                           toeplitz.py:56
-  movz x8, #0x1400
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1061 extrh y[0] = z[19]                           toeplitz.py:56
-  movz x13, #0x1040
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  1062 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x9, #0x1440
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1063 extrh y[64] = z[27]                          toeplitz.py:56
-  movz x5, #0x1080
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1064 extrh x[128] = z[33]                         toeplitz.py:56
-  add x11, x3, #62
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b //  1058 ldz z9, [scratch+62]                         matrices.py:25
-  movz x12, #0x1480
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  1065 extrh y[128] = z[35]                         toeplitz.py:56
-  add x6, x3, #254
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  1060 ldz z17, [scratch+254]                       matrices.py:25
-  movz x16, #0x10c0
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //  1066 extrh x[192] = z[41]                         toeplitz.py:56
-  movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //  1062 ldz z25, [scratch+254]                       matrices.py:25
-  movz x7, #0x14c0
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //  1067 extrh y[192] = z[43]                         toeplitz.py:56
-  movk x6, #0x2100, lsl #48
-  .inst 0x00201086 //  1064 ldz z33, [scratch+254]                       matrices.py:25
-  movz x15, #0x1100
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1068 extrh x[256] = z[49]                         toeplitz.py:56
-  add x10, x3, #638
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //  1066 ldz z41, [scratch+638]                       matrices.py:25
-  movz x14, #0x1500
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1069 extrh y[256] = z[51]                         toeplitz.py:56
-  add x8, x3, #830
-  movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //  1068 ldz z49, [scratch+830]                       matrices.py:25
-  movk x8, #0x300, lsl #48
-  .inst 0x00201088 //  1057 ldz z3, [scratch+830]                        matrices.py:25
-  movz x13, #0xc160
-  movk x13, #0x15, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1071 vecint z[1] += x[368] + y[352]               toeplitz.py:68
-  movz x9, #0x1140
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //  1070 extrh x[320] = z[57]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //  1071 extrh y[320] = z[59]                         toeplitz.py:56
-  add x11, x3, #1214
-  movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //  1059 ldz z11, [scratch+1214]                      matrices.py:25
-  add x12, x13, #64
-  add x12, x12, #1552, lsl #12
-  .inst 0x0020124c //  1073 vecint z[7] += x[432] + y[416]               toeplitz.py:68
-  add x16, x9, #64
-  .inst 0x00201110 //  1072 extrh x[384] = z[57]                         toeplitz.py:56
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1024 ldy y6, [constants]                          pieces.py:91
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //  1072 ldz z57, [scratch+830]                       matrices.py:25
-  add x6, x13, #128
-  add x6, x6, #3616, lsl #12
-  .inst 0x00201246 //  1075 vecint z[15] += x[496] + y[480]              toeplitz.py:68
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1032 ldx x7, [constants]                          pieces.py:91
-  add x15, x3, #1406
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //  1061 ldz z19, [scratch+1406]                      matrices.py:25
-  movk x13, #0xc020
-  movk x13, #0x170, lsl #16
-  .inst 0x0020124d //  1077 vecint z[23] += x[48] + y[32]                toeplitz.py:68
-  movz x10, #0x1000
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1073 extrh x[0] = z[5]                            toeplitz.py:56
-  add x14, x3, #190
-  .inst 0x0020102e //  1044 ldy y0, [scratch+190]                        matrices.py:25
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //  1063 ldz z27, [scratch+1406]                      matrices.py:25
-  add x9, x6, #3712
-  add x9, x9, #3999, lsl #12
-  .inst 0x00201249 //  1079 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  movz x5, #0x1040
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1074 extrh x[64] = z[13]                          toeplitz.py:56
-  add x11, x3, #382
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1057 ldy y1, [scratch+382]                        matrices.py:25
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //  1065 ldz z35, [scratch+1406]                      matrices.py:25
-  movk x6, #0xc0a0
-  movk x6, #0x272, lsl #16
-  .inst 0x00201246 //  1081 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  movz x12, #0x1080
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1075 extrh x[128] = z[21]                         toeplitz.py:56
-  add x16, x3, #766
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1059 ldy y2, [scratch+766]                        matrices.py:25
-  add x8, x3, #1790
-  movk x8, #0x2b00, lsl #48
-  .inst 0x00201088 //  1067 ldz z43, [scratch+1790]                      matrices.py:25
-  movk x13, #0xc0e0
-  movk x13, #0x2f3, lsl #16
-  .inst 0x0020124d //  1083 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  movz x7, #0x10c0
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //  1076 extrh x[192] = z[29]                         toeplitz.py:56
-  add x10, x3, #958
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1061 ldy y3, [scratch+958]                        matrices.py:25
-  add x14, x3, #1982
-  movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //  1069 ldz z51, [scratch+1982]                      matrices.py:25
-  movk x14, #0x3b00, lsl #48
-  .inst 0x0020108e //  1074 ldz z59, [scratch+1982]                      matrices.py:25
-  add x9, x3, #2110
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1063 ldy y7, [scratch+2110]                       matrices.py:25
-  movk x6, #0xc120
-  movk x6, #0x374, lsl #16
-  .inst 0x00201246 //  1085 vecint z[55] += x[304] + y[288]              toeplitz.py:68
-  movz x5, #0x1100
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //  1077 extrh x[256] = z[37]                         toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1078 extrh x[320] = z[45]                         toeplitz.py:56
-  add x15, x3, #1342
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1065 ldy y4, [scratch+1342]                       matrices.py:25
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e //  1076 ldz z5, [scratch+1982]                       matrices.py:25
-  movk x13, #0x4000
-  movk x13, #0x70, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1088 vecint z[7] += x[16] + 0                     toeplitz.py:69
-  add x12, x13, #2064, lsl #12
-  .inst 0x0020124c //  1089 vecint z[15] += x[80] + 0                    toeplitz.py:69
-  add x16, x3, #318
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1067 ldx x1, [scratch+318]                        matrices.py:25
-  movk x13, #0x172, lsl #16
-  .inst 0x0020124d //  1090 vecint z[23] += x[144] + 0                   toeplitz.py:69
-  add x8, x3, #702
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1069 ldx x2, [scratch+702]                        matrices.py:25
-  add x7, x6, #64
-  add x7, x7, #2080, lsl #12
-  .inst 0x00201247 //  1086 vecint z[63] += x[432] + y[352]              toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //  1079 extrh x[384] = z[53]                         toeplitz.py:56
-  sub x9, x12, #3488, lsl #12
-  .inst 0x00201249 //  1087 vecint z[1] += x[464] + 0                    toeplitz.py:69
-  movz x6, #0x11c0
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1080 extrh x[448] = z[61]                         toeplitz.py:56
-  .inst 0x00201004 //  1071 ldx x0, [constants]                          pieces.py:91
-  movk x12, #0x3f7, lsl #16
-  .inst 0x0020124c //  1094 vecint z[63] += x[464] + 0                   toeplitz.py:69
-  add x5, x3, #256
-  add x5, x5, #2, lsl #12
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //  1103 stz z63, [scratch+8448]                      pieces.py:50
-  movk x13, #0x376, lsl #16
-  .inst 0x0020124d //  1095 vecint z[55] += x[400] + 0                   toeplitz.py:69
-  add x11, x3, #126
-  .inst 0x0020100b //  1073 ldx x0, [scratch+126]                        matrices.py:25
-  movz x15, #0x90, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1096 vecint z[9] += x[0] + y[0]                   matrices.py:41
-  movk x15, #0x40
-  movk x15, #0x211, lsl #16
-  .inst 0x0020124f //  1091 vecint z[33] += x[64] + y[64]                matrices.py:41
-  movk x9, #0x274, lsl #16
-  .inst 0x00201249 //  1092 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  add x14, x16, #2368
-  .inst 0x0020102e //  1075 ldy y1, [scratch+2686]                       matrices.py:25
-  movz x16, #0x191, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1093 vecint z[25] += x[64] + y[0]                 matrices.py:41
-  movk x12, #0x2f5, lsl #16
-  .inst 0x0020124c //  1097 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  add x8, x3, #1470
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1077 ldx x5, [scratch+1470]                       matrices.py:25
-  add x7, x16, #256
-  add x7, x7, #576, lsl #12
-  .inst 0x00201247 //  1100 vecint z[27] += x[320] + y[256]              matrices.py:41
-  sub x10, x5, #128
-  movk x10, #0x2f00, lsl #48
-  .inst 0x002010aa //  1106 stz z47, [scratch+8320]                      pieces.py:50
-  sub x6, x5, #320
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //  1099 stz z23, [scratch+8128]                      pieces.py:50
-  sub x5, x14, #64
-  .inst 0x00201005 //  1079 ldx x1, [scratch+2622]                       matrices.py:25
-  sub x13, x6, #64
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  1098 stz z15, [scratch+8064]                      pieces.py:50
-  sub x11, x9, #2064, lsl #12
-  .inst 0x0020124b //  1098 vecint z[31] += x[208] + 0                   toeplitz.py:69
-  add x15, x3, #1278
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1081 ldx x4, [scratch+1278]                       matrices.py:25
-  movk x7, #0xb4, lsl #16
-  .inst 0x00201247 //  1104 vecint z[11] += x[256] + y[256]              matrices.py:41
-  add x9, x7, #2048, lsl #12
-  .inst 0x00201249 //  1105 vecint z[19] += x[256] + y[256]              matrices.py:41
-  add x14, x15, #2304
-  .inst 0x0020100e //  1083 ldx x4, [scratch+3582]                       matrices.py:25
-  add x16, x6, #1216
-  movk x16, #0xb00, lsl #48
-  .inst 0x002010b0 //  1113 stz z11, [scratch+9344]                      matrices.py:51
-  add x12, x3, #894
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1085 ldx x3, [scratch+894]                        matrices.py:25
-  add x8, x3, #3518
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //  1113 ldz z11, [scratch+3518]                      matrices.py:25
-  add x10, x6, #1280
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //  1114 stz z19, [scratch+9408]                      matrices.py:51
-  movk x7, #0x80
-  movk x7, #0x312, lsl #16
-  .inst 0x00201247 //  1099 vecint z[49] += x[128] + y[128]              matrices.py:41
-  add x6, x6, #896
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //  1108 stz z49, [scratch+9024]                      matrices.py:51
-  add x5, x3, #2046
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1087 ldx x7, [scratch+2046]                       matrices.py:25
-  movk x9, #0xc0
-  movk x9, #0x33, lsl #16
-  .inst 0x00201249 //  1108 vecint z[3] += x[192] + y[192]               matrices.py:41
-  movz x13, #0x110, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1101 vecint z[17] += x[0] + y[0]                  matrices.py:41
-  add x11, x3, #1918
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1089 ldy y6, [scratch+1918]                       matrices.py:25
-  sub x15, x11, #64
-  .inst 0x0020100f //  1091 ldx x6, [scratch+1854]                       matrices.py:25
-  add x14, x3, #1534
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1093 ldy y5, [scratch+1534]                       matrices.py:25
-  movk x13, #0x180
-  movk x13, #0x336, lsl #16
-  .inst 0x0020124d //  1114 vecint z[51] += x[384] + y[384]              matrices.py:41
-  add x16, x3, #2494
-  .inst 0x00201030 //  1095 ldy y0, [scratch+2494]                       matrices.py:25
-  sub x12, x6, #320
-  movk x12, #0x1900, lsl #48
-  .inst 0x002010ac //  1102 stz z25, [scratch+8704]                      matrices.py:51
-  add x8, x13, #2064, lsl #12
-  .inst 0x00201248 //  1112 vecint z[59] += x[448] + y[384]              matrices.py:41
-  add x10, x3, #2558
-  movk x10, #0x1900, lsl #48
-  .inst 0x0020108a //  1102 ldz z25, [scratch+2558]                      matrices.py:25
-  add x7, x6, #832
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 //  1121 stz z59, [scratch+9856]                      matrices.py:51
-  add x6, x3, #3646
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1097 ldy y4, [scratch+3646]                       matrices.py:25
-  add x5, x16, #1792
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //  1121 ldz z59, [scratch+4286]                      matrices.py:25
-  sub x9, x7, #1088
-  movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //  1100 stz z33, [scratch+8768]                      matrices.py:51
-  sub x11, x7, #1280
-  movk x11, #0x900, lsl #48
-  .inst 0x002010ab //  1105 stz z9, [scratch+8576]                       matrices.py:51
-  add x15, x3, #3134
-  movk x15, #0x3100, lsl #48
-  .inst 0x0020108f //  1109 ldz z49, [scratch+3134]                      matrices.py:25
-  sub x14, x13, #256
-  sub x14, x14, #2624, lsl #12
-  .inst 0x0020124e //  1103 vecint z[41] += x[128] + y[128]              matrices.py:41
-  movk x14, #0x393, lsl #16
-  .inst 0x0020124e //  1110 vecint z[57] += x[192] + y[128]              matrices.py:41
-  add x13, x3, #3070
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1099 ldy y2, [scratch+3070]                       matrices.py:25
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //  1106 ldz z33, [scratch+2558]                      matrices.py:25
-  sub x16, x13, #64
-  .inst 0x00201010 //  1101 ldx x2, [scratch+3006]                       matrices.py:25
-  movk x8, #0x40
-  movk x8, #0x211, lsl #16
-  .inst 0x00201248 //  1111 vecint z[33] += x[64] + y[64]                matrices.py:41
-  add x12, x5, #3650
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1096 stz z1, [scratch+7936]                       pieces.py:50
-  add x7, x3, #2, lsl #12
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //  1107 stz z31, [scratch+8192]                      pieces.py:50
-  add x6, x7, #960
-  movk x6, #0x300, lsl #48
-  .inst 0x002010a6 //  1117 stz z3, [scratch+9152]                       matrices.py:51
-  add x5, x7, #1280
-  movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //  1109 stz z27, [scratch+9472]                      matrices.py:51
-  movk x8, #0x1c0
-  movk x8, #0x57, lsl #16
-  .inst 0x00201248 //  1115 vecint z[5] += x[448] + y[448]               matrices.py:41
-  add x9, x7, #1728
-  movk x9, #0x500, lsl #48
-  .inst 0x002010a9 //  1124 stz z5, [scratch+9920]                       matrices.py:51
-  movk x15, #0x300, lsl #48
-  .inst 0x0020108f //  1117 ldz z3, [scratch+3134]                       matrices.py:25
-  add x11, x3, #2366
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b //  1107 ldz z9, [scratch+2366]                       matrices.py:25
-  add x14, x3, #2430
-  .inst 0x0020100e //  1103 ldx x0, [scratch+2430]                       matrices.py:25
-  add x13, x7, #448
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //  1110 stz z17, [scratch+8640]                      matrices.py:51
-  add x10, x8, #3904
-  add x10, x10, #1487, lsl #12
-  .inst 0x0020124a //  1120 vecint z[11] += x[256] + y[256]              matrices.py:41
-  add x16, x3, #2558
-  movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //  1116 ldz z17, [scratch+2558]                      matrices.py:25
-  movz x12, #0x110, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1126 vecint z[17] += x[0] + y[0]                  matrices.py:41
-  add x7, x12, #2064, lsl #12
-  .inst 0x00201247 //  1118 vecint z[25] += x[64] + y[0]                 matrices.py:41
-  sub x6, x5, #512
-  movk x6, #0x2900, lsl #48
-  .inst 0x002010a6 //  1112 stz z41, [scratch+8960]                      matrices.py:51
-  add x5, x3, #2942
-  movk x5, #0x2900, lsl #48
-  .inst 0x00201085 //  1119 ldz z41, [scratch+2942]                      matrices.py:25
-  add x9, x14, #1984
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1105 ldy y7, [scratch+4414]                       matrices.py:25
-  add x15, x14, #1856
-  movk x15, #0x500, lsl #48
-  .inst 0x0020108f //  1124 ldz z5, [scratch+4286]                       matrices.py:25
-  add x11, x13, #2240
-  movk x11, #0xb00, lsl #48
-  .inst 0x002010ab //  1129 stz z11, [scratch+10880]                     matrices.py:51
-  movk x12, #0x80
-  movk x12, #0x312, lsl #16
-  .inst 0x0020124c //  1125 vecint z[49] += x[128] + y[128]              matrices.py:41
-  add x14, x3, #3710
-  movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //  1122 ldz z27, [scratch+3710]                      matrices.py:25
-  add x13, x13, #136
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1128 ldy y1, [scratch+8776]                       matrices.py:25
-  add x10, x7, #320
-  add x10, x10, #2624, lsl #12
-  .inst 0x0020124a //  1123 vecint z[35] += x[320] + y[320]              matrices.py:41
-  add x16, x6, #576
-  movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //  1132 stz z35, [scratch+9536]                      matrices.py:51
-  movk x7, #0x90, lsl #16
-  .inst 0x00201247 //  1127 vecint z[9] += x[0] + y[0]                   matrices.py:41
-  sub x6, x9, #64
-  .inst 0x00201006 //  1108 ldx x7, [scratch+4350]                       matrices.py:25
-  sub x5, x11, #768
-  movk x5, #0x900, lsl #48
-  .inst 0x002010a5 //  1136 stz z9, [scratch+10112]                      matrices.py:51
-  .inst 0x00201248 //  1131 vecint z[5] += x[448] + y[448]               matrices.py:41
-  movk x7, #0x180
-  movk x7, #0x2b6, lsl #16
-  .inst 0x00201247 //  1128 vecint z[43] += x[384] + y[384]              matrices.py:41
-  add x9, x14, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1110 ldx x6, [scratch+4158]                       matrices.py:25
-  sub x15, x11, #320
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //  1134 stz z49, [scratch+10560]                     matrices.py:51
-  add x11, x9, #64
-  .inst 0x0020102b //  1112 ldy y6, [scratch+4222]                       matrices.py:25
-  add x12, x12, #256
-  add x12, x12, #2640, lsl #12
-  .inst 0x0020124c //  1135 vecint z[59] += x[448] + y[384]              matrices.py:41
-  add x14, x13, #952
-  movk x14, #0x2b00, lsl #48
-  .inst 0x002010ae //  1137 stz z43, [scratch+9728]                      matrices.py:51
-  add x13, x3, #3198
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1114 ldx x3, [scratch+3198]                       matrices.py:25
-  add x10, x13, #64
-  .inst 0x0020102a //  1116 ldy y3, [scratch+3262]                       matrices.py:25
-  add x16, x5, #192
-  movk x16, #0x2100, lsl #48
-  .inst 0x002010b0 //  1120 stz z33, [scratch+10304]                     matrices.py:51
-  add x6, x5, #1344
-  movk x6, #0x500, lsl #48
-  .inst 0x002010a6 //  1140 stz z5, [scratch+11456]                      matrices.py:51
-  sub x5, x5, #1024
-  movk x5, #0x3900, lsl #48
-  .inst 0x002010a5 //  1119 stz z57, [scratch+9088]                      matrices.py:51
-  add x8, x3, #3774
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1118 ldx x5, [scratch+3774]                       matrices.py:25
-  add x9, x8, #64
-  .inst 0x00201029 //  1120 ldy y5, [scratch+3838]                       matrices.py:25
-  sub x15, x7, #192
-  movk x15, #0x33, lsl #16
-  .inst 0x0020124f //  1139 vecint z[3] += x[192] + y[192]               matrices.py:41
-  sub x11, x14, #1344
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1118 stz z55, [scratch+8384]                      pieces.py:50
-  add x12, x13, #1866
-  add x12, x12, #1, lsl #12
-  .inst 0x0020102c //  1145 ldy y3, [scratch+9160]                       matrices.py:25
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1122 ldx x1, [b+64]                               pieces.py:92
-  add x13, x3, #3710
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  1129 ldz z19, [scratch+3710]                      matrices.py:25
-  sub x10, x7, #128
-  movk x10, #0x134, lsl #16
-  .inst 0x0020124a //  1133 vecint z[19] += x[256] + y[256]              matrices.py:41
-  sub x16, x12, #904
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  1122 stz z39, [scratch+8256]                      pieces.py:50
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1124 ldx x7, [constants]                          pieces.py:91
-  add x5, x12, #1016
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //  1135 stz z17, [scratch+10176]                     matrices.py:51
-  sub x8, x7, #256
-  sub x8, x8, #576, lsl #12
-  .inst 0x00201248 //  1130 vecint z[41] += x[128] + y[128]              matrices.py:41
-  add x9, x3, #3134
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //  1132 ldz z57, [scratch+3134]                      matrices.py:25
-  add x15, x3, #4094
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //  1137 ldz z43, [scratch+4094]                      matrices.py:25
-  .inst 0x00201247 //  1141 vecint z[43] += x[384] + y[384]              matrices.py:41
-  add x11, x12, #632
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  1123 stz z51, [scratch+9792]                      matrices.py:51
-  movk x8, #0x393, lsl #16
-  .inst 0x00201248 //  1138 vecint z[57] += x[192] + y[128]              matrices.py:41
-  add x12, x3, #520
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  1130 ldy y0, [scratch+8712]                       matrices.py:25
-  sub x14, x12, #712
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //  1125 stz z7, [scratch+8000]                       pieces.py:50
-  .inst 0x00201002 //  1126 ldx x0, [b]                                  pieces.py:92
-  add x13, x12, #1528
-  movk x13, #0x1900, lsl #48
-  .inst 0x002010ad //  1127 stz z25, [scratch+10240]                     matrices.py:51
-  add x10, x14, #1928
-  .inst 0x0020102a //  1152 ldy y7, [scratch+9928]                       matrices.py:25
-  add x16, x9, #1152
-  movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //  1134 ldz z51, [scratch+4286]                      matrices.py:25
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201246 //  1140 vecint z[51] += x[384] + y[384]              matrices.py:41
-  add x5, x11, #1536
-  .inst 0x002010a5 //  1149 stz z51, [scratch+11328]                     matrices.py:51
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1132 ldx x3, [b+192]                              pieces.py:92
-  movz x15, #0x32
-  movk x15, #0x800, lsl #16
-  .inst 0x002011cf //  1153 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  movz x7, #0x2a
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1157 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1134 ldx x4, [b+256]                              pieces.py:92
-  add x8, x3, #3710
-  movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  1136 ldz z35, [scratch+3710]                      matrices.py:25
-  add x12, x12, #1912
-  movk x12, #0x3900, lsl #48
-  .inst 0x002010ac //  1147 stz z57, [scratch+10624]                     matrices.py:51
-  add x14, x2, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1136 ldx x6, [b+384]                              pieces.py:92
-  add x13, x12, #768
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //  1144 stz z59, [scratch+11392]                     matrices.py:51
-  sub x10, x12, #760
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1154 ldy y6, [scratch+9864]                       matrices.py:25
-  add x16, x12, #640
-  movk x16, #0x2b00, lsl #48
-  .inst 0x002010b0 //  1150 stz z43, [scratch+11264]                     matrices.py:51
-  add x6, x2, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1138 ldx x2, [b+128]                              pieces.py:92
-  movz x5, #0x22
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1161 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  movz x9, #0x1a
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1165 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  sub x15, x12, #128
-  movk x15, #0x2900, lsl #48
-  .inst 0x002010af //  1139 stz z41, [scratch+10496]                     matrices.py:51
-  movz x7, #0x140
-  movk x7, #0x235, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1143 vecint z[35] += x[320] + y[320]              matrices.py:41
-  sub x11, x12, #1080
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1160 ldy y5, [scratch+9544]                       matrices.py:25
-  add x8, x8, #3266
-  add x8, x8, #1, lsl #12
-  .inst 0x002010a8 //  1152 stz z35, [scratch+11072]                     matrices.py:51
-  sub x12, x7, #64
-  sub x12, x12, #2048, lsl #12
-  .inst 0x0020124c //  1142 vecint z[27] += x[320] + y[256]              matrices.py:41
-  sub x14, x8, #1592
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1162 ldy y4, [scratch+9480]                       matrices.py:25
-  sub x13, x8, #64
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //  1151 stz z27, [scratch+11008]                     matrices.py:51
-  add x10, x2, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1140 ldx x5, [b+320]                              pieces.py:92
-  sub x16, x8, #128
-  movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //  1142 stz z19, [scratch+10944]                     matrices.py:51
-  sub x6, x8, #384
-  movk x6, #0x300, lsl #48
-  .inst 0x002010a6 //  1148 stz z3, [scratch+10688]                      matrices.py:51
-  sub x5, x8, #1976
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1147 ldy y2, [scratch+9096]                       matrices.py:25
-  movz x9, #0x12
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1169 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  movz x15, #0xa
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1173 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  movz x7, #0x2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1177 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x11, #0xf8b2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1181 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  movz x8, #0xf8aa
-  .inst 0x002011c8 //  1185 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  movz x12, #0xf8a2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1189 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  movz x14, #0xf89a
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1193 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  sub x13, x9, #1920
-  .inst 0x002011cd //  1197 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  movk x9, #0xf88a
-  .inst 0x002011c9 //  1201 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //  1205 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //  1209 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  movz x6, #0xf12a
-  .inst 0x002011c6 //  1213 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  sub x5, x12, #1920
-  .inst 0x002011c5 //  1217 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //  1221 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //  1225 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //  1229 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //  1233 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  sub x12, x16, #1920
-  .inst 0x002011cc //  1237 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  add x14, x3, #2056
-  add x14, x14, #2, lsl #12
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1156 ldy y5, [scratch+10248]                      matrices.py:25
-  movz x13, #0xe9aa
-  .inst 0x002011cd //  1241 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //  1245 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //  1249 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //  1253 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  sub x6, x11, #1920
-  .inst 0x002011c6 //  1257 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  sub x5, x8, #1920
-  .inst 0x002011c5 //  1261 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  add x15, x14, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1158 ldy y6, [scratch+10312]                      matrices.py:25
-  sub x7, x12, #2112
-  .inst 0x002011c7 //  1265 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  movz x11, #0xe16a
-  .inst 0x002011cb //  1269 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
-  sub x8, x9, #2112
-  .inst 0x002011c8 //  1273 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
-  sub x12, x10, #2112
-  .inst 0x002011cc //  1277 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
-  sub x14, x16, #2112
-  .inst 0x002011ce //  1281 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
-  sub x13, x6, #2112
-  .inst 0x002011cd //  1285 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
-  add x9, x15, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1176 ldy y7, [scratch+10696]                      matrices.py:25
-  sub x10, x5, #2112
-  .inst 0x002011ca //  1289 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
-  add x16, x15, #320
-  .inst 0x00201030 //  1178 ldy y6, [scratch+10632]                      matrices.py:25
-  sub x6, x7, #1984
-  .inst 0x002011c6 //  1293 mac16 z[0::2] += x[502] (*) y[434]           toeplitz.py:42
-  movz x5, #0xd9aa
-  .inst 0x002011c5 //  1297 mac16 z[0::2] += x[54] (*) y[426]            toeplitz.py:42
-  sub x15, x8, #1984
-  .inst 0x002011cf //  1301 mac16 z[0::2] += x[118] (*) y[418]           toeplitz.py:42
-  sub x7, x12, #1984
-  .inst 0x002011c7 //  1305 mac16 z[0::2] += x[182] (*) y[410]           toeplitz.py:42
-  sub x11, x14, #1984
-  .inst 0x002011cb //  1309 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
-  sub x8, x13, #1984
-  .inst 0x002011c8 //  1313 mac16 z[0::2] += x[310] (*) y[394]           toeplitz.py:42
-  sub x12, x10, #1984
-  .inst 0x002011cc //  1317 mac16 z[0::2] += x[374] (*) y[386]           toeplitz.py:42
-  add x14, x9, #384
-  .inst 0x0020102e //  1182 ldy y7, [scratch+11080]                      matrices.py:25
-  add x13, x16, #384
-  .inst 0x0020102d //  1184 ldy y6, [scratch+11016]                      matrices.py:25
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1321 mac16 z[0::2] += x[500] (*) y[434]           toeplitz.py:42
-  movz x10, #0xd1aa
-  .inst 0x002011ca //  1325 mac16 z[0::2] += x[52] (*) y[426]            toeplitz.py:42
-  sub x16, x15, #2048
-  .inst 0x002011d0 //  1329 mac16 z[0::2] += x[116] (*) y[418]           toeplitz.py:42
-  sub x6, x7, #2048
-  .inst 0x002011c6 //  1333 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
-  sub x5, x11, #2048
-  .inst 0x002011c5 //  1337 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //  1341 mac16 z[0::2] += x[308] (*) y[394]           toeplitz.py:42
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1345 mac16 z[0::2] += x[372] (*) y[386]           toeplitz.py:42
-  add x11, x13, #384
-  .inst 0x0020102b //  1210 ldy y6, [scratch+11400]                      matrices.py:25
-  add x8, x14, #384
-  .inst 0x00201028 //  1212 ldy y7, [scratch+11464]                      matrices.py:25
-  sub x12, x9, #2048
-  .inst 0x002011cc //  1349 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
-  add x14, x2, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1214 ldx x7, [b+448]                              pieces.py:92
-  movz x13, #0xc9aa
-  .inst 0x002011cd //  1353 mac16 z[0::2] += x[50] (*) y[426]            toeplitz.py:42
-  sub x9, x16, #2048
-  .inst 0x002011c9 //  1357 mac16 z[0::2] += x[114] (*) y[418]           toeplitz.py:42
-  sub x10, x6, #2048
-  .inst 0x002011ca //  1361 mac16 z[0::2] += x[178] (*) y[410]           toeplitz.py:42
-  sub x16, x5, #2048
-  .inst 0x002011d0 //  1365 mac16 z[0::2] += x[242] (*) y[402]           toeplitz.py:42
-  sub x6, x15, #2048
-  .inst 0x002011c6 //  1369 mac16 z[0::2] += x[306] (*) y[394]           toeplitz.py:42
-  sub x5, x7, #2048
-  .inst 0x002011c5 //  1373 mac16 z[0::2] += x[370] (*) y[386]           toeplitz.py:42
-  sub x15, x8, #2696
-  .inst 0x0020102f //  1238 ldy y7, [scratch+8768]                       matrices.py:25
-  sub x7, x11, #2696
-  .inst 0x00201027 //  1240 ldy y6, [scratch+8704]                       matrices.py:25
-  movk x12, #0x182
-  .inst 0x002011cc //  1377 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  sub x11, x11, #2312
-  .inst 0x0020102b //  1242 ldy y6, [scratch+9088]                       matrices.py:25
-  sub x8, x8, #2312
-  .inst 0x00201028 //  1244 ldy y7, [scratch+9152]                       matrices.py:25
-  add x14, x5, #19, lsl #12
-  .inst 0x002011ce //  1381 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  add x13, x8, #384
-  .inst 0x0020102d //  1246 ldy y7, [scratch+9536]                       matrices.py:25
-  add x9, x7, #768
-  .inst 0x00201029 //  1248 ldy y6, [scratch+9472]                       matrices.py:25
-  sub x10, x12, #1, lsl #12
-  .inst 0x002011ca //  1385 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  add x16, x7, #1152
-  .inst 0x00201030 //  1250 ldy y6, [scratch+9856]                       matrices.py:25
-  add x6, x8, #768
-  .inst 0x00201026 //  1252 ldy y7, [scratch+9920]                       matrices.py:25
-  add x5, x5, #18, lsl #12
-  .inst 0x002011c5 //  1389 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  add x15, x8, #1152
-  .inst 0x0020102f //  1254 ldy y7, [scratch+10304]                      matrices.py:25
-  add x7, x7, #1536
-  .inst 0x00201027 //  1256 ldy y6, [scratch+10240]                      matrices.py:25
-  sub x12, x12, #2, lsl #12
-  .inst 0x002011cc //  1393 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  add x11, x11, #1536
-  .inst 0x0020102b //  1258 ldy y6, [scratch+10624]                      matrices.py:25
-  add x8, x8, #1536
-  .inst 0x00201028 //  1260 ldy y7, [scratch+10688]                      matrices.py:25
-  sub x14, x5, #1, lsl #12
-  .inst 0x002011ce //  1397 mac16 z[0::2] += x[438] (*) y[386]           toeplitz.py:42
-  add x13, x6, #1152
-  .inst 0x0020102d //  1262 ldy y7, [scratch+11072]                      matrices.py:25
-  add x9, x7, #768
-  .inst 0x00201029 //  1264 ldy y6, [scratch+11008]                      matrices.py:25
-  movk x5, #0xd182
-  .inst 0x002011c5 //  1401 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
-  add x10, x7, #1152
-  .inst 0x0020102a //  1266 ldy y6, [scratch+11392]                      matrices.py:25
-  add x16, x6, #1536
-  .inst 0x00201030 //  1268 ldy y7, [scratch+11456]                      matrices.py:25
-  movk x12, #0xc982
-  .inst 0x002011cc //  1405 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1270 ldx x7, [constants]                          toeplitz.py:55
-  add x15, x4, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1272 ldy y6, [constants]                          toeplitz.py:55
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  1414 extrh x[0] = z[0]                            toeplitz.py:56
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   456 extrh x[256] = z[25]                         toeplitz.py:56
+  movz x10, #0xc120
+  movk x10, #0x71, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   467 vecint z[7] += x[112] + y[288]               toeplitz.py:68
+  sub x14, x10, #64
+  sub x14, x14, #1552, lsl #12
+  .inst 0x0020124e //   466 vecint z[1] += x[48] + y[224]                toeplitz.py:68
   movz x11, #0x15c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1415 extrh y[448] = z[2]                          toeplitz.py:56
-  movz x8, #0x1400
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  1416 extrh y[0] = z[10]                           toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  1417 extrh x[64] = z[8]                           toeplitz.py:56
-  .inst 0x00201084 //  1414 ldz z0, [constants]                          toeplitz.py:55
-  movz x13, #0xc1a0
-  movk x13, #0x7, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1429 vecint z[0] += x[496] + y[416]               toeplitz.py:68
-  add x9, x13, #64
-  add x9, x9, #1424, lsl #12
-  .inst 0x00201249 //  1431 vecint z[6] += x[48] + y[480]                toeplitz.py:68
-  .inst 0x00201004 //  1298 ldx x0, [constants]                          toeplitz.py:55
-  .inst 0x00201026 //  1300 ldy y7, [constants]                          toeplitz.py:55
-  movz x5, #0x1080
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //  1418 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1419 extrh y[128] = z[26]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1420 extrh y[64] = z[18]                          toeplitz.py:56
-  add x12, x13, #3712
-  add x12, x12, #3487, lsl #12
-  .inst 0x0020124c //  1434 vecint z[14] += x[112] + y[32]               toeplitz.py:68
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  1421 extrh x[192] = z[24]                         toeplitz.py:56
-  movk x13, #0xc060
-  movk x13, #0x162, lsl #16
-  .inst 0x0020124d //  1435 vecint z[22] += x[176] + y[96]               toeplitz.py:68
-  add x7, x3, #3968
-  add x7, x7, #1, lsl #12
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1322 ldy y1, [scratch+8064]                       pieces.py:51
-  sub x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1422 extrh x[64] = z[4]                           toeplitz.py:56
-  sub x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1423 extrh x[128] = z[12]                         toeplitz.py:56
-  movz x14, #0x14c0
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //  1424 extrh y[192] = z[34]                         toeplitz.py:56
-  add x9, x3, #3904
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 //  1334 ldy y0, [scratch+8000]                       pieces.py:51
-  movz x6, #0x1100
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //  1425 extrh x[256] = z[32]                         toeplitz.py:56
-  movk x12, #0xc0a0
-  movk x12, #0x1e3, lsl #16
-  .inst 0x0020124c //  1439 vecint z[30] += x[240] + y[160]              toeplitz.py:68
-  sub x5, x9, #640
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1342 ldx x3, [scratch+7360]                       pieces.py:51
-  movk x13, #0x4000
-  movk x13, #0x61, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1437 vecint z[6] += x[80] + 0                     pieces.py:32
-  add x10, x9, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1346 ldy y2, [scratch+8128]                       pieces.py:51
-  add x16, x13, #28, lsl #12
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1441 vecint z[6] -= x[192] + y[0]                 pieces.py:32
-  sub x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1426 extrh x[192] = z[20]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //  1427 extrh y[256] = z[42]                         toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1428 extrh x[320] = z[40]                         toeplitz.py:56
-  add x8, x12, #64
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1442 vecint z[38] += x[304] + y[224]              toeplitz.py:68
-  sub x14, x9, #576
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1366 ldx x4, [scratch+7424]                       pieces.py:51
-  add x9, x5, #832
-  .inst 0x00201029 //  1368 ldy y3, [scratch+8192]                       pieces.py:51
-  add x6, x2, #832
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1370 ldx x1, [b+832]                              pieces.py:92
-  add x12, x13, #2064, lsl #12
-  .inst 0x0020124c //  1440 vecint z[14] += x[144] + 0                   pieces.py:32
-  sub x5, x10, #448
-  .inst 0x00201005 //  1372 ldx x2, [scratch+7680]                       pieces.py:51
-  add x13, x16, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1444 vecint z[14] -= x[256] + y[64]               pieces.py:32
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1429 extrh x[256] = z[28]                         toeplitz.py:56
-  add x16, x12, #2064, lsl #12
-  .inst 0x00201250 //  1443 vecint z[22] += x[208] + 0                   pieces.py:32
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1382 ldx x3, [b+832]                              pieces.py:92
-  movz x15, #0x1180
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  1430 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x7, #0x1540
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1431 extrh y[320] = z[50]                         toeplitz.py:56
-  add x11, x8, #64
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //  1445 vecint z[46] += x[368] + y[288]              toeplitz.py:68
-  add x8, x14, #832
-  .inst 0x00201028 //  1394 ldy y4, [scratch+8256]                       pieces.py:51
-  add x14, x14, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1396 ldx x5, [scratch+7488]                       pieces.py:51
-  add x9, x13, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1447 vecint z[22] -= x[320] + y[128]              pieces.py:32
-  movz x12, #0x1140
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1432 extrh x[320] = z[36]                         toeplitz.py:56
-  add x5, x16, #2064, lsl #12
-  .inst 0x00201245 //  1446 vecint z[30] += x[272] + 0                   pieces.py:32
-  add x13, x2, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1406 ldx x4, [b+512]                              pieces.py:92
-  movz x10, #0x1580
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1433 extrh y[384] = z[58]                         toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  1434 extrh x[448] = z[56]                         toeplitz.py:56
-  add x6, x11, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1448 vecint z[54] += x[432] + y[352]              toeplitz.py:68
-  sub x15, x8, #704
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1416 ldx x6, [scratch+7552]                       pieces.py:51
-  add x7, x0, #1024
-  movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //  1450 stz z6, [c+1024]                             ntru.py:91
-  add x11, x0, #1088
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1453 stz z14, [c+1088]                            ntru.py:91
-  add x8, x14, #832
-  .inst 0x00201028 //  1418 ldy y5, [scratch+8320]                       pieces.py:51
-  add x14, x6, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1449 vecint z[62] += x[496] + y[416]              toeplitz.py:68
-  add x9, x15, #1160
-  .inst 0x00201029 //  1420 ldy y6, [scratch+8712]                       matrices.py:25
-  add x12, x2, #768
-  .inst 0x0020100c //  1422 ldx x0, [b+768]                              pieces.py:92
-  movk x5, #0xc0
-  movk x5, #0x1e6, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1450 vecint z[30] -= x[384] + y[192]              pieces.py:32
-  movz x13, #0x1180
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  1435 extrh x[384] = z[44]                         toeplitz.py:56
-  sub x10, x8, #704
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1424 ldx x7, [scratch+7616]                       pieces.py:51
-  movk x6, #0x4000
-  movk x6, #0x265, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1451 vecint z[38] += x[336] + 0                   pieces.py:32
-  add x16, x5, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1458 vecint z[38] -= x[448] + y[256]              pieces.py:32
-  movz x15, #0x11c0
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1436 extrh x[448] = z[52]                         toeplitz.py:56
-  add x7, x6, #2064, lsl #12
-  .inst 0x00201247 //  1452 vecint z[46] += x[400] + 0                   pieces.py:32
-  add x11, x5, #128
-  add x11, x11, #4032, lsl #12
-  .inst 0x0020124b //  1459 vecint z[46] -= x[128] + y[320]              pieces.py:32
-  add x8, x8, #328
-  .inst 0x00201028 //  1426 ldy y5, [scratch+8648]                       matrices.py:25
-  movz x14, #0x172
-  movk x14, #0x814, lsl #16
-  .inst 0x002011ce //  1454 mac16 z[1::2] = x[256] (*) y[370]            toeplitz.py:42
-  add x9, x2, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1428 ldx x6, [b+640]                              pieces.py:92
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1430 ldx x7, [b+704]                              pieces.py:92
-  add x5, x2, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1432 ldx x2, [b+896]                              pieces.py:92
-  add x13, x2, #576
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1434 ldx x5, [b+576]                              pieces.py:92
-  movz x10, #0x16a
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1460 mac16 z[1::2] += x[320] (*) y[362]           toeplitz.py:42
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   457 extrh y[448] = z[27]                         toeplitz.py:56
+  movk x10, #0xc1a0
+  movk x10, #0x173, lsl #16
+  .inst 0x0020124a //   472 vecint z[23] += x[240] + y[416]              toeplitz.py:68
+  sub x5, x10, #64
+  sub x5, x5, #2064, lsl #12
+  .inst 0x00201245 //   473 vecint z[15] += x[176] + y[352]              toeplitz.py:68
+  sub x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   458 extrh x[128] = z[5]                          toeplitz.py:56
+  sub x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   459 extrh x[192] = z[13]                         toeplitz.py:56
+  movk x10, #0x4000
+  movk x10, #0x72, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //   474 vecint z[7] += x[144] + 0                    toeplitz.py:69
+  add x16, x3, #2624
+  add x16, x16, #1, lsl #12
+  movk x16, #0x700, lsl #48
+  .inst 0x002010b0 //   483 stz z7, [scratch+6720]                       pieces.py:50
+  .inst 0x00201008 //   374 ldx x1, [constants]                          pieces.py:91
+  add x15, x3, #198
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   376 ldy y5, [scratch+198]                        matrices.py:25
+  movz x6, #0x1140
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   460 extrh x[320] = z[33]                         toeplitz.py:56
+  movz x9, #0x1480
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   461 extrh y[128] = z[51]                         toeplitz.py:56
+  movz x7, #0x1180
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   462 extrh x[384] = z[41]                         toeplitz.py:56
+  sub x14, x10, #1552, lsl #12
+  .inst 0x0020124e //   475 vecint z[1] += x[80] + 0                     toeplitz.py:69
+  movz x11, #0x1400
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   463 extrh y[0] = z[35]                           toeplitz.py:56
+  movk x5, #0xc1e0
+  movk x5, #0x1f4, lsl #16
+  .inst 0x00201245 //   480 vecint z[31] += x[304] + y[480]              toeplitz.py:68
+  movz x12, #0x1100
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //   464 extrh x[256] = z[21]                         toeplitz.py:56
+  add x13, x3, #262
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   402 ldy y6, [scratch+262]                        matrices.py:25
+  movz x10, #0x11c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   465 extrh x[448] = z[49]                         toeplitz.py:56
+  add x16, x14, #3616, lsl #12
+  .inst 0x00201250 //   481 vecint z[15] += x[208] + 0                   toeplitz.py:69
+  add x8, x3, #1344
+  add x8, x8, #1, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   410 ldx x3, [scratch+5440]                       pieces.py:51
+  add x15, x4, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   412 ldx x2, [constants]                          pieces.py:91
+  movz x6, #0x1440
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   466 extrh y[64] = z[43]                          toeplitz.py:56
+  movk x5, #0xc060
+  movk x5, #0x2f6, lsl #16
+  .inst 0x00201245 //   482 vecint z[47] += x[432] + y[96]               toeplitz.py:68
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   418 ldy y4, [constants]                          pieces.py:91
+  movz x9, #0x172
+  movk x9, #0x803, lsl #16
+  .inst 0x002011c9 //   445 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
+  sub x7, x5, #64
+  sub x7, x7, #2064, lsl #12
+  .inst 0x00201247 //   483 vecint z[39] += x[368] + y[32]               toeplitz.py:68
+  movz x14, #0x1140
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   467 extrh x[320] = z[29]                         toeplitz.py:56
+  add x11, x16, #2064, lsl #12
+  .inst 0x0020124b //   484 vecint z[23] += x[272] + 0                   toeplitz.py:69
+  add x12, x8, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   434 ldx x4, [scratch+5504]                       pieces.py:51
+  movz x13, #0x16a
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   468 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
+  movz x10, #0x1180
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //   472 extrh x[384] = z[37]                         toeplitz.py:56
+  movk x16, #0x1f5, lsl #16
+  .inst 0x00201250 //   489 vecint z[31] += x[336] + 0                   toeplitz.py:69
+  add x8, x8, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   446 ldx x5, [scratch+5568]                       pieces.py:51
   movz x6, #0x162
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1464 mac16 z[1::2] += x[384] (*) y[354]           toeplitz.py:42
-  movz x16, #0x15a
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1468 mac16 z[1::2] += x[448] (*) y[346]           toeplitz.py:42
-  movz x15, #0x152
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1472 mac16 z[1::2] += x[0] (*) y[338]             toeplitz.py:42
-  movz x7, #0x14a
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1476 mac16 z[1::2] += x[192] (*) y[330]           toeplitz.py:42
-  movz x11, #0x142
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1480 mac16 z[1::2] += x[128] (*) y[322]           toeplitz.py:42
-  add x8, x8, #384
-  .inst 0x00201028 //  1436 ldy y5, [scratch+9032]                       matrices.py:25
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   476 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
+  movz x5, #0x1000
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //   473 extrh x[0] = z[57]                           toeplitz.py:56
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   474 extrh y[192] = z[59]                         toeplitz.py:56
+  movk x7, #0xc0a0
+  movk x7, #0x377, lsl #16
+  .inst 0x00201247 //   490 vecint z[55] += x[496] + y[160]              toeplitz.py:68
+  movz x9, #0x11c0
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   475 extrh x[448] = z[45]                         toeplitz.py:56
+  .inst 0x00201105 //   480 extrh x[0] = z[57]                           toeplitz.py:56
+  movk x11, #0x276, lsl #16
+  .inst 0x0020124b //   491 vecint z[39] += x[400] + 0                   toeplitz.py:69
   add x14, x8, #64
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1438 ldy y6, [scratch+9096]                       matrices.py:25
-  add x5, x2, #448
+  .inst 0x0020100e //   456 ldx x6, [scratch+5632]                       pieces.py:51
+  add x12, x3, #774
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   458 ldy y2, [scratch+774]                        matrices.py:25
+  movz x13, #0x15a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   485 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
+  add x10, x7, #64
+  add x10, x10, #1936, lsl #12
+  .inst 0x0020124a //   496 vecint z[63] += x[48] + y[224]               toeplitz.py:68
+  sub x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   481 extrh x[0] = z[53]                           toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   482 extrh x[64] = z[61]                          toeplitz.py:56
+  movk x11, #0x3f1, lsl #16
+  .inst 0x0020124b //   503 vecint z[63] += x[80] + 0                    toeplitz.py:69
+  sub x6, x11, #4000, lsl #12
+  .inst 0x00201246 //   497 vecint z[47] += x[464] + 0                   toeplitz.py:69
+  add x15, x14, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   462 ldx x7, [scratch+5696]                       pieces.py:51
+  add x7, x12, #506
+  add x7, x7, #1, lsl #12
+  .inst 0x00201007 //   464 ldx x2, [scratch+5376]                       pieces.py:51
+  sub x9, x11, #2064, lsl #12
+  .inst 0x00201249 //   498 vecint z[55] += x[16] + 0                    toeplitz.py:69
+  add x5, x3, #838
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1440 ldx x3, [b+448]                              pieces.py:92
-  movk x7, #0xf972
-  .inst 0x002011c7 //  1484 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  sub x10, x10, #2048
-  .inst 0x002011ca //  1488 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
-  sub x6, x6, #2048
-  .inst 0x002011c6 //  1492 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  add x16, x13, #192
-  .inst 0x00201010 //  1442 ldx x5, [b+768]                              pieces.py:92
-  add x15, x0, #1216
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af //  1459 stz z30, [c+1216]                            ntru.py:91
-  add x11, x0, #1152
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  1458 stz z22, [c+1152]                            ntru.py:91
-  movz x8, #0xf95a
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1496 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
-  movz x14, #0xf952
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1500 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  add x5, x12, #192
-  .inst 0x00201005 //  1444 ldx x7, [b+896]                              pieces.py:92
-  add x7, x9, #192
-  .inst 0x00201007 //  1446 ldx x6, [b+832]                              pieces.py:92
-  sub x10, x6, #24
-  .inst 0x002011ca //  1504 mac16 z[1::2] += x[382] (*) y[330]           toeplitz.py:42
-  sub x6, x8, #24
-  .inst 0x002011c6 //  1508 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  .inst 0x0020100c //  1448 ldx x7, [b+704]                              pieces.py:92
-  add x16, x3, #1288
-  add x16, x16, #2, lsl #12
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1450 ldy y6, [scratch+9480]                       matrices.py:25
-  sub x15, x16, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1452 ldy y5, [scratch+9416]                       matrices.py:25
-  movz x11, #0xf172
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1512 mac16 z[1::2] += x[252] (*) y[370]           toeplitz.py:42
-  .inst 0x0020100d //  1454 ldx x5, [b+576]                              pieces.py:92
-  .inst 0x00201009 //  1456 ldx x6, [b+640]                              pieces.py:92
-  movz x8, #0xf16a
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1516 mac16 z[1::2] += x[316] (*) y[362]           toeplitz.py:42
-  sub x14, x10, #2024
-  .inst 0x002011ce //  1520 mac16 z[1::2] += x[380] (*) y[354]           toeplitz.py:42
-  sub x5, x6, #2024
-  .inst 0x002011c5 //  1524 mac16 z[1::2] += x[444] (*) y[346]           toeplitz.py:42
-  movz x7, #0xf152
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1528 mac16 z[1::2] += x[508] (*) y[338]           toeplitz.py:42
-  movz x10, #0xf14a
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1532 mac16 z[1::2] += x[60] (*) y[330]            toeplitz.py:42
-  movz x6, #0xf142
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1536 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-  add x12, x15, #384
-  .inst 0x0020102c //  1458 ldy y5, [scratch+9800]                       matrices.py:25
-  add x16, x16, #384
-  .inst 0x00201030 //  1460 ldy y6, [scratch+9864]                       matrices.py:25
-  sub x15, x11, #2048
-  .inst 0x002011cf //  1540 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  sub x11, x8, #2048
-  .inst 0x002011cb //  1544 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1548 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1552 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  sub x8, x7, #2048
-  .inst 0x002011c8 //  1556 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  sub x14, x10, #2048
-  .inst 0x002011ce //  1560 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1564 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  add x7, x16, #384
-  .inst 0x00201027 //  1462 ldy y6, [scratch+10248]                      matrices.py:25
-  add x10, x12, #384
-  .inst 0x0020102a //  1464 ldy y5, [scratch+10184]                      matrices.py:25
-  sub x6, x15, #2048
-  .inst 0x002011c6 //  1568 mac16 z[1::2] += x[248] (*) y[370]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1572 mac16 z[1::2] += x[312] (*) y[362]           toeplitz.py:42
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1576 mac16 z[1::2] += x[376] (*) y[354]           toeplitz.py:42
-  sub x15, x9, #2048
-  .inst 0x002011cf //  1580 mac16 z[1::2] += x[440] (*) y[346]           toeplitz.py:42
-  sub x11, x8, #2048
-  .inst 0x002011cb //  1584 mac16 z[1::2] += x[504] (*) y[338]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1588 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1592 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  add x8, x10, #384
-  .inst 0x00201028 //  1466 ldy y5, [scratch+10568]                      matrices.py:25
-  add x14, x7, #384
-  .inst 0x0020102e //  1468 ldy y6, [scratch+10632]                      matrices.py:25
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1596 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1600 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
-  sub x10, x16, #2048
-  .inst 0x002011ca //  1604 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
-  sub x6, x15, #2048
-  .inst 0x002011c6 //  1608 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1612 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
-  sub x16, x13, #2048
-  .inst 0x002011d0 //  1616 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
-  sub x15, x9, #2048
-  .inst 0x002011cf //  1620 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
-  add x11, x8, #384
-  .inst 0x0020102b //  1485 ldy y5, [scratch+10952]                      matrices.py:25
-  add x13, x14, #384
-  .inst 0x0020102d //  1487 ldy y6, [scratch+11016]                      matrices.py:25
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1624 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
-  sub x8, x7, #2048
-  .inst 0x002011c8 //  1628 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
-  sub x14, x10, #2048
-  .inst 0x002011ce //  1632 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1636 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1640 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
-  sub x10, x16, #2048
-  .inst 0x002011ca //  1644 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  sub x6, x15, #2048
-  .inst 0x002011c6 //  1648 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  add x12, x13, #384
-  .inst 0x0020102c //  1513 ldy y6, [scratch+11400]                      matrices.py:25
-  add x16, x11, #384
-  .inst 0x00201030 //  1515 ldy y5, [scratch+11336]                      matrices.py:25
-  sub x15, x9, #2048
-  .inst 0x002011cf //  1652 mac16 z[1::2] += x[242] (*) y[370]           toeplitz.py:42
-  add x11, x2, #960
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1517 ldx x3, [b+960]                              pieces.py:92
-  sub x13, x8, #2048
-  .inst 0x002011cd //  1656 mac16 z[1::2] += x[306] (*) y[362]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //  1660 mac16 z[1::2] += x[370] (*) y[354]           toeplitz.py:42
-  sub x8, x5, #2048
-  .inst 0x002011c8 //  1664 mac16 z[1::2] += x[434] (*) y[346]           toeplitz.py:42
-  sub x14, x7, #2048
-  .inst 0x002011ce //  1668 mac16 z[1::2] += x[498] (*) y[338]           toeplitz.py:42
-  sub x5, x10, #2048
-  .inst 0x002011c5 //  1672 mac16 z[1::2] += x[50] (*) y[330]            toeplitz.py:42
-  sub x7, x6, #2048
-  .inst 0x002011c7 //  1676 mac16 z[1::2] += x[114] (*) y[322]           toeplitz.py:42
-  sub x10, x12, #2696
-  .inst 0x0020102a //  1541 ldy y6, [scratch+8704]                       matrices.py:25
-  sub x6, x16, #2696
-  .inst 0x00201026 //  1543 ldy y5, [scratch+8640]                       matrices.py:25
-  movk x15, #0x142
-  .inst 0x002011cf //  1680 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
-  sub x12, x12, #2312
-  .inst 0x0020102c //  1545 ldy y6, [scratch+9088]                       matrices.py:25
-  sub x16, x16, #2312
-  .inst 0x00201030 //  1547 ldy y5, [scratch+9024]                       matrices.py:25
-  add x11, x7, #19, lsl #12
-  .inst 0x002011cb //  1684 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
-  add x13, x10, #768
-  .inst 0x0020102d //  1549 ldy y6, [scratch+9472]                       matrices.py:25
-  add x9, x6, #768
-  .inst 0x00201029 //  1551 ldy y5, [scratch+9408]                       matrices.py:25
-  sub x8, x11, #2048
-  .inst 0x002011c8 //  1688 mac16 z[1::2] += x[188] (*) y[322]           toeplitz.py:42
-  add x14, x10, #1152
-  .inst 0x0020102e //  1553 ldy y6, [scratch+9856]                       matrices.py:25
-  add x5, x6, #1152
-  .inst 0x00201025 //  1555 ldy y5, [scratch+9792]                       matrices.py:25
-  add x7, x7, #18, lsl #12
-  .inst 0x002011c7 //  1692 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
-  add x10, x10, #1536
-  .inst 0x0020102a //  1557 ldy y6, [scratch+10240]                      matrices.py:25
-  add x6, x6, #1536
-  .inst 0x00201026 //  1559 ldy y5, [scratch+10176]                      matrices.py:25
-  sub x15, x7, #2048
-  .inst 0x002011cf //  1696 mac16 z[1::2] += x[184] (*) y[322]           toeplitz.py:42
-  add x12, x12, #1536
-  .inst 0x0020102c //  1561 ldy y6, [scratch+10624]                      matrices.py:25
-  add x16, x16, #1536
-  .inst 0x00201030 //  1563 ldy y5, [scratch+10560]                      matrices.py:25
-  sub x11, x7, #1, lsl #12
-  .inst 0x002011cb //  1700 mac16 z[1::2] += x[182] (*) y[322]           toeplitz.py:42
-  add x13, x5, #1152
-  .inst 0x0020102d //  1565 ldy y5, [scratch+10944]                      matrices.py:25
-  add x9, x10, #768
-  .inst 0x00201029 //  1567 ldy y6, [scratch+11008]                      matrices.py:25
-  movk x7, #0xd142
-  .inst 0x002011c7 //  1704 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
-  add x8, x5, #1536
-  .inst 0x00201028 //  1569 ldy y5, [scratch+11328]                      matrices.py:25
-  add x14, x10, #1152
-  .inst 0x0020102e //  1571 ldy y6, [scratch+11392]                      matrices.py:25
-  sub x5, x7, #2048
-  .inst 0x002011c5 //  1708 mac16 z[1::2] += x[178] (*) y[322]           toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1573 ldx x3, [constants]                          toeplitz.py:55
-  movz x6, #0x1100
-  movk x6, #0x410, lsl #16
-  .inst 0x00201106 //  1717 extrh x[256] = z[1]                          toeplitz.py:56
-  movk x10, #0x100, lsl #48
-  .inst 0x0020108a //  1717 ldz z1, [constants]                          toeplitz.py:55
-  movz x15, #0x1140
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1718 extrh x[320] = z[9]                          toeplitz.py:56
-  movz x12, #0x1440
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1719 extrh y[64] = z[11]                          toeplitz.py:56
-  movz x16, #0x1400
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1720 extrh y[0] = z[3]                            toeplitz.py:56
-  movz x11, #0xc020
-  movk x11, #0x74, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1734 vecint z[7] += x[304] + y[32]                toeplitz.py:68
-  sub x13, x11, #3648
-  sub x13, x13, #1551, lsl #12
-  .inst 0x0020124d //  1735 vecint z[1] += x[240] + y[480]               toeplitz.py:68
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1601 ldx x4, [constants]                          toeplitz.py:55
-  .inst 0x00201024 //  1603 ldy y0, [constants]                          toeplitz.py:55
-  movz x9, #0x10c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //  1721 extrh x[192] = z[57]                         toeplitz.py:56
-  movz x7, #0x1480
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  1722 extrh y[128] = z[19]                         toeplitz.py:56
-  movz x8, #0x14c0
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  1723 extrh y[192] = z[27]                         toeplitz.py:56
-  movz x14, #0x11c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1724 extrh x[448] = z[25]                         toeplitz.py:56
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //  1725 extrh x[384] = z[17]                         toeplitz.py:56
-  add x6, x11, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1739 vecint z[15] += x[368] + y[96]               toeplitz.py:68
-  movk x11, #0xc0a0
-  movk x11, #0x176, lsl #16
-  .inst 0x0020124b //  1740 vecint z[23] += x[432] + y[160]              toeplitz.py:68
-  add x15, x3, #2688
+  .inst 0x00201025 //   466 ldy y3, [scratch+838]                        matrices.py:25
+  add x14, x3, #1664
+  add x14, x14, #1, lsl #12
+  .inst 0x0020100e //   468 ldx x0, [scratch+5760]                       pieces.py:51
+  movz x12, #0x152
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   492 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
+  movz x13, #0x14a
+  .inst 0x002011cd //   499 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
+  add x10, x14, #1024
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //   490 stz z15, [scratch+6784]                      pieces.py:50
+  add x16, x3, #1414
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   470 ldy y7, [scratch+1414]                       matrices.py:25
+  add x8, x14, #1216
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //   503 stz z39, [scratch+6976]                      pieces.py:50
+  add x11, x3, #2502
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   472 ldy y1, [scratch+2502]                       matrices.py:25
+  add x6, x14, #1408
+  movk x6, #0x3f00, lsl #48
+  .inst 0x002010a6 //   512 stz z63, [scratch+7168]                      pieces.py:50
+  add x15, x11, #58
   add x15, x15, #1, lsl #12
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1629 ldx x6, [scratch+6784]                       pieces.py:51
-  sub x12, x15, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1631 ldx x5, [scratch+6720]                       pieces.py:51
-  movz x16, #0x15c0
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //  1726 extrh y[448] = z[59]                         toeplitz.py:56
-  add x13, x15, #1280
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1633 ldy y2, [scratch+8064]                       pieces.py:51
-  movz x10, #0x1500
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //  1727 extrh y[256] = z[35]                         toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1728 extrh x[0] = z[33]                           toeplitz.py:56
-  movk x6, #0xc0e0
-  movk x6, #0x1f7, lsl #16
-  .inst 0x00201246 //  1742 vecint z[31] += x[496] + y[224]              toeplitz.py:68
-  movz x7, #0x1040
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1729 extrh x[64] = z[41]                          toeplitz.py:56
-  add x8, x15, #1344
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1649 ldy y3, [scratch+8128]                       pieces.py:51
-  movk x11, #0xc1e0
-  movk x11, #0x3f3, lsl #16
-  .inst 0x0020124b //  1741 vecint z[63] += x[240] + y[480]              toeplitz.py:68
-  add x14, x15, #1216
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1653 ldy y1, [scratch+8000]                       pieces.py:51
-  movz x5, #0x1540
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //  1730 extrh y[320] = z[43]                         toeplitz.py:56
-  add x15, x6, #64
-  add x15, x15, #1936, lsl #12
-  .inst 0x0020124f //  1744 vecint z[39] += x[48] + y[288]               toeplitz.py:68
-  add x12, x3, #2, lsl #12
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1661 ldy y4, [scratch+8192]                       pieces.py:51
-  movz x16, #0x1580
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1731 extrh y[384] = z[51]                         toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1732 extrh x[128] = z[49]                         toeplitz.py:56
-  movk x6, #0xc1a0
-  movk x6, #0x372, lsl #16
-  .inst 0x00201246 //  1746 vecint z[55] += x[176] + y[416]              toeplitz.py:68
-  add x10, x12, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1673 ldy y7, [scratch+8384]                       pieces.py:51
-  movk x11, #0xc160
-  movk x11, #0x2f1, lsl #16
-  .inst 0x0020124b //  1747 vecint z[47] += x[112] + y[352]              toeplitz.py:68
-  add x9, x12, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1677 ldy y5, [scratch+8256]                       pieces.py:51
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  1733 extrh x[64] = z[21]                          toeplitz.py:56
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1734 extrh x[128] = z[29]                         toeplitz.py:56
-  add x8, x12, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1685 ldy y6, [scratch+8320]                       pieces.py:51
-  movk x6, #0x40c0
-  movk x6, #0x171, lsl #16
-  .inst 0x00201246 //  1748 vecint z[23] += x[80] + y[192]               pieces.py:32
-  movz x14, #0x1000
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1735 extrh x[0] = z[13]                           toeplitz.py:56
-  movk x11, #0x4080
-  movk x11, #0xf0, lsl #16
-  .inst 0x0020124b //  1749 vecint z[15] += x[16] + y[128]               pieces.py:32
-  sub x5, x12, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1697 ldy y2, [scratch+7296]                       pieces.py:51
-  sub x15, x12, #256
+  .inst 0x002010af //   484 stz z1, [scratch+6656]                       pieces.py:50
+  add x7, x14, #1152
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //   498 stz z31, [scratch+6912]                      pieces.py:50
+  add x9, x14, #1088
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   496 stz z23, [scratch+6848]                      pieces.py:50
+  add x5, x11, #3322
+  .inst 0x00201005 //   474 ldx x1, [scratch+5824]                       pieces.py:51
+  movz x14, #0x142
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   504 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  movz x12, #0xf8b2
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   508 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+  movz x13, #0xf8aa
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   513 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
+  movz x10, #0xf8a2
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   517 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
+  movz x16, #0xf89a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   521 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
+  movz x8, #0xf892
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   525 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
+  movz x11, #0xf88a
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   529 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
+  movz x6, #0xf882
+  .inst 0x002011c6 //   533 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x15, x3, #2566
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   477 ldy y2, [scratch+2566]                       matrices.py:25
+  add x7, x3, #1926
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   479 ldy y5, [scratch+1926]                       matrices.py:25
+  add x9, x3, #1350
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   481 ldy y6, [scratch+1350]                       matrices.py:25
+  add x5, x7, #2368
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   483 ldy y3, [scratch+4294]                       matrices.py:25
+  sub x14, x12, #1792
+  .inst 0x002011ce //   537 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  sub x12, x13, #1792
+  .inst 0x002011cc //   541 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  sub x13, x10, #1792
+  .inst 0x002011cd //   545 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  sub x10, x16, #1792
+  .inst 0x002011ca //   549 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  sub x16, x8, #1792
+  .inst 0x002011d0 //   553 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  add x8, x3, #3654
+  .inst 0x00201028 //   485 ldy y0, [scratch+3654]                       matrices.py:25
+  sub x11, x11, #1792
+  .inst 0x002011cb //   557 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  movz x6, #0xf182
+  .inst 0x002011c6 //   561 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  add x15, x9, #640
+  .inst 0x0020102f //   487 ldy y6, [scratch+1990]                       matrices.py:25
+  sub x7, x14, #2112
+  .inst 0x002011c7 //   565 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  add x9, x3, #3142
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   489 ldy y7, [scratch+3142]                       matrices.py:25
+  sub x5, x12, #2112
+  .inst 0x002011c5 //   569 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
+  sub x14, x13, #2112
+  .inst 0x002011ce //   573 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  sub x12, x10, #2112
+  .inst 0x002011cc //   577 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
+  sub x13, x16, #2112
+  .inst 0x002011cd //   581 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  sub x10, x11, #2112
+  .inst 0x002011ca //   585 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
+  movz x16, #0xe942
+  .inst 0x002011d0 //   589 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  sub x8, x7, #2304
+  .inst 0x002011c8 //   593 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
+  sub x11, x5, #2304
+  .inst 0x002011cb //   597 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
+  sub x6, x14, #2304
+  .inst 0x002011c6 //   601 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
+  add x15, x15, #1088
+  .inst 0x0020102f //   493 ldy y6, [scratch+3078]                       matrices.py:25
+  sub x7, x12, #2304
+  .inst 0x002011c7 //   605 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
+  sub x9, x13, #2304
+  .inst 0x002011c9 //   609 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
+  sub x5, x10, #2304
+  .inst 0x002011c5 //   613 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
+  movz x14, #0xe042
+  .inst 0x002011ce //   617 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
+  sub x12, x8, #1728
+  .inst 0x002011cc //   621 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
+  sub x13, x11, #1728
+  .inst 0x002011cd //   625 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
+  sub x10, x6, #1728
+  .inst 0x002011ca //   629 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
+  sub x16, x7, #1728
+  .inst 0x002011d0 //   633 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
+  sub x8, x9, #1728
+  .inst 0x002011c8 //   637 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
+  add x11, x3, #3718
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   505 ldy y1, [scratch+3718]                       matrices.py:25
+  sub x6, x5, #1728
+  .inst 0x002011c6 //   641 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
+  movz x15, #0xd982
+  .inst 0x002011cf //   645 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
+  sub x7, x12, #2432
+  .inst 0x002011c7 //   649 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
+  add x9, x11, #512
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   514 ldy y2, [scratch+4230]                       matrices.py:25
+  sub x5, x13, #2432
+  .inst 0x002011c5 //   653 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
+  sub x14, x10, #2432
+  .inst 0x002011ce //   657 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
+  sub x12, x16, #2432
+  .inst 0x002011cc //   661 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
+  sub x13, x8, #2432
+  .inst 0x002011cd //   665 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
+  sub x10, x6, #2432
+  .inst 0x002011ca //   669 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
+  movz x16, #0xd002
+  .inst 0x002011d0 //   673 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   677 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //   681 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
+  sub x6, x14, #1920
+  .inst 0x002011c6 //   685 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
+  add x15, x3, #254
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1699 ldx x1, [scratch+7936]                       pieces.py:51
-  movz x12, #0x10c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1736 extrh x[192] = z[37]                         toeplitz.py:56
-  add x16, x6, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1750 vecint z[31] += x[144] + y[256]              pieces.py:32
-  add x10, x5, #1296
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1705 ldy y4, [scratch+8592]                       matrices.py:25
-  sub x9, x5, #384
-  .inst 0x00201009 //  1707 ldx x2, [scratch+6912]                       pieces.py:51
+  .inst 0x0020102f //   550 ldy y1, [scratch+254]                        matrices.py:25
+  add x7, x3, #190
+  .inst 0x00201027 //   552 ldy y0, [scratch+190]                        matrices.py:25
+  add x9, x9, #1658
+  .inst 0x00201009 //   554 ldx x2, [scratch+5888]                       pieces.py:51
+  sub x5, x12, #1920
+  .inst 0x002011c5 //   689 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
+  sub x14, x13, #1920
+  .inst 0x002011ce //   693 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //   697 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
+  movz x13, #0xc882
+  .inst 0x002011cd //   701 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
+  add x10, x16, #19, lsl #12
+  .inst 0x002011ca //   705 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  add x16, x15, #1088
+  .inst 0x00201030 //   570 ldy y1, [scratch+1342]                       matrices.py:25
+  add x8, x3, #766
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   572 ldy y5, [scratch+766]                        matrices.py:25
+  add x11, x3, #830
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   574 ldy y6, [scratch+830]                        matrices.py:25
+  add x6, x3, #1982
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   576 ldy y7, [scratch+1982]                       matrices.py:25
+  add x15, x4, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   578 ldx x3, [constants]                          pieces.py:91
+  add x7, x3, #1406
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   580 ldy y2, [scratch+1406]                       matrices.py:25
+  sub x9, x10, #1728
+  .inst 0x002011c9 //   709 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
+  add x5, x11, #1088
+  .inst 0x00201025 //   582 ldy y6, [scratch+1918]                       matrices.py:25
+  sub x14, x10, #4032
+  .inst 0x002011ce //   713 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  sub x12, x9, #4032
+  .inst 0x002011cc //   717 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
+  add x13, x6, #512
+  .inst 0x0020102d //   584 ldy y7, [scratch+2494]                       matrices.py:25
+  add x10, x3, #2558
+  .inst 0x0020102a //   586 ldy y0, [scratch+2558]                       matrices.py:25
+  movk x9, #0xe1c2
+  .inst 0x002011c9 //   721 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
+  add x16, x6, #2240
+  .inst 0x00201030 //   588 ldy y7, [scratch+4222]                       matrices.py:25
+  add x8, x3, #3134
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   590 ldy y3, [scratch+3134]                       matrices.py:25
+  add x11, x3, #3646
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   592 ldy y5, [scratch+3646]                       matrices.py:25
+  add x6, x7, #1664
+  .inst 0x00201026 //   594 ldy y2, [scratch+3070]                       matrices.py:25
+  movk x14, #0xd882
+  .inst 0x002011ce //   725 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
+  add x15, x10, #1728
+  .inst 0x0020102f //   596 ldy y0, [scratch+4286]                       matrices.py:25
+  add x7, x5, #1792
+  .inst 0x00201027 //   598 ldy y6, [scratch+3710]                       matrices.py:25
+  movk x9, #0xd142
+  .inst 0x002011c9 //   729 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
+  movk x12, #0xc9c2
+  .inst 0x002011cc //   733 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
+  movz x5, #0x1540
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   743 extrh y[320] = z[2]                          toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x400, lsl #16
+  .inst 0x0020110d //   744 extrh x[256] = z[0]                          toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   745 extrh x[384] = z[16]                         toeplitz.py:56
+  movz x16, #0x1580
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   746 extrh y[384] = z[10]                         toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   747 extrh x[320] = z[8]                          toeplitz.py:56
+  movz x11, #0xc160
+  movk x11, #0x64, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   763 vecint z[6] += x[304] + y[352]               toeplitz.py:68
+  movz x6, #0x15c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   748 extrh y[448] = z[18]                         toeplitz.py:56
+  movz x14, #0x1400
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   749 extrh y[0] = z[26]                           toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   750 extrh x[0] = z[32]                           toeplitz.py:56
   movz x7, #0x11c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1737 extrh x[448] = z[5]                          toeplitz.py:56
-  sub x13, x6, #128
-  sub x13, x13, #4000, lsl #12
-  .inst 0x0020124d //  1751 vecint z[7] += x[464] + y[64]                pieces.py:32
-  add x8, x3, #2752
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //  1718 ldx x0, [scratch+6848]                       pieces.py:51
-  add x6, x15, #512
-  .inst 0x00201026 //  1720 ldy y1, [scratch+8448]                       pieces.py:51
-  movk x16, #0x0
-  movk x16, #0x8005, lsl #32
-  .inst 0x00201250 //  1754 vecint z[31] -= x[128] + 0                   pieces.py:32
-  sub x14, x16, #4032, lsl #12
-  .inst 0x0020124e //  1753 vecint z[15] -= x[384] + 0                   pieces.py:32
-  movk x16, #0x75, lsl #16
-  .inst 0x00201250 //  1755 vecint z[7] -= x[320] + 0                    pieces.py:32
-  add x11, x4, #0
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   751 extrh x[448] = z[24]                         toeplitz.py:56
+  movk x11, #0xc1e0
+  movk x11, #0x166, lsl #16
+  .inst 0x0020124b //   765 vecint z[22] += x[432] + y[480]              toeplitz.py:68
+  movz x9, #0x1440
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   752 extrh y[64] = z[34]                          toeplitz.py:56
+  add x12, x11, #3648
+  add x12, x12, #2063, lsl #12
+  .inst 0x0020124c //   766 vecint z[30] += x[496] + y[32]               toeplitz.py:68
+  sub x5, x11, #64
+  sub x5, x5, #2064, lsl #12
+  .inst 0x00201245 //   764 vecint z[14] += x[368] + y[416]              toeplitz.py:68
+  sub x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   753 extrh x[320] = z[4]                          toeplitz.py:56
+  sub x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   754 extrh x[384] = z[12]                         toeplitz.py:56
+  sub x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   755 extrh x[448] = z[20]                         toeplitz.py:56
+  movk x11, #0x4000
+  movk x11, #0x65, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //   768 vecint z[6] += x[336] + 0                    toeplitz.py:69
+  add x8, x11, #2064, lsl #12
+  .inst 0x00201248 //   769 vecint z[14] += x[400] + 0                   toeplitz.py:69
+  add x6, x3, #1984
+  add x6, x6, #1, lsl #12
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   674 ldx x6, [scratch+6080]                       pieces.py:51
+  .inst 0x00201084 //   744 ldz z0, [constants]                          pieces.py:91
+  sub x14, x5, #128
+  sub x14, x14, #3616, lsl #12
+  .inst 0x0020124e //   758 vecint z[0] += x[240] + y[288]               toeplitz.py:68
+  add x15, x3, #838
+  .inst 0x0020102f //   682 ldy y0, [scratch+838]                        matrices.py:25
+  add x7, x3, #326
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   684 ldy y7, [scratch+326]                        matrices.py:25
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   686 ldx x4, [constants]                          pieces.py:91
+  sub x12, x11, #1552, lsl #12
+  .inst 0x0020124c //   767 vecint z[0] += x[272] + 0                    toeplitz.py:69
+  add x5, x6, #1024
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //   737 stz z55, [scratch+7104]                      pieces.py:50
+  add x13, x3, #262
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   690 ldy y6, [scratch+262]                        matrices.py:25
+  movz x10, #0x1040
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   756 extrh x[64] = z[40]                          toeplitz.py:56
+  movz x16, #0x1480
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   757 extrh y[128] = z[42]                         toeplitz.py:56
+  movk x14, #0xc060
+  movk x14, #0x260, lsl #16
+  .inst 0x0020124e //   774 vecint z[38] += x[48] + y[96]                toeplitz.py:68
+  movz x11, #0x1000
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   758 extrh x[0] = z[28]                           toeplitz.py:56
+  add x8, x8, #2064, lsl #12
+  .inst 0x00201248 //   775 vecint z[22] += x[464] + 0                   toeplitz.py:69
+  add x6, x6, #1344
+  movk x6, #0xe00, lsl #48
+  .inst 0x002010a6 //   780 stz z14, [scratch+7424]                      pieces.py:50
+  sub x15, x5, #64
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //   738 stz z47, [scratch+7040]                      pieces.py:50
+  movz x7, #0x1b2
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //   739 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
+  sub x9, x5, #960
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   722 ldx x7, [scratch+6144]                       pieces.py:51
+  movz x12, #0x1aa
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   759 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  movz x5, #0x1080
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   763 extrh x[128] = z[48]                         toeplitz.py:56
+  movz x13, #0x14c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   764 extrh y[192] = z[50]                         toeplitz.py:56
+  movz x10, #0x1500
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   765 extrh y[256] = z[58]                         toeplitz.py:56
+  add x16, x14, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //   780 vecint z[46] += x[112] + y[160]              toeplitz.py:68
+  movz x14, #0x1040
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   766 extrh x[64] = z[36]                          toeplitz.py:56
+  sub x11, x6, #3130
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   740 ldy y2, [scratch+4294]                       matrices.py:25
+  movz x8, #0x10c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   767 extrh x[192] = z[56]                         toeplitz.py:56
+  add x6, x16, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //   781 vecint z[54] += x[176] + y[224]              toeplitz.py:68
+  movk x16, #0x4000
+  movk x16, #0x1e0, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //   782 vecint z[30] += x[16] + 0                    toeplitz.py:69
+  add x15, x3, #2112
+  add x15, x15, #1, lsl #12
+  .inst 0x0020100f //   745 ldx x0, [scratch+6208]                       pieces.py:51
+  sub x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   768 extrh x[128] = z[44]                         toeplitz.py:56
+  .inst 0x00201108 //   769 extrh x[192] = z[56]                         toeplitz.py:56
+  movz x9, #0x1a2
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   770 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  add x12, x16, #2064, lsl #12
+  .inst 0x0020124c //   783 vecint z[38] += x[80] + 0                    toeplitz.py:69
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   749 ldy y5, [constants]                          pieces.py:91
+  add x13, x6, #64
+  add x13, x13, #2064, lsl #12
+  .inst 0x0020124d //   784 vecint z[62] += x[240] + y[288]              toeplitz.py:68
+  add x10, x15, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   751 ldx x1, [scratch+6272]                       pieces.py:51
+  movz x14, #0x19a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   776 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  sub x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   774 extrh x[192] = z[52]                         toeplitz.py:56
+  add x6, x3, #902
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   753 ldy y1, [scratch+902]                        matrices.py:25
+  movz x16, #0x1100
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   775 extrh x[256] = z[60]                         toeplitz.py:56
+  movk x12, #0x363, lsl #16
+  .inst 0x0020124c //   789 vecint z[54] += x[208] + 0                   toeplitz.py:69
+  add x15, x15, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x002010af //   781 stz z6, [scratch+7360]                       pieces.py:50
+  .inst 0x00201005 //   755 ldx x5, [constants]                          pieces.py:91
+  sub x7, x12, #2064, lsl #12
+  .inst 0x00201247 //   790 vecint z[46] += x[144] + 0                   toeplitz.py:69
+  add x8, x10, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   757 ldx x2, [scratch+6336]                       pieces.py:51
+  movz x9, #0x192
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   785 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  add x13, x10, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   759 ldx x3, [scratch+6400]                       pieces.py:51
+  movz x10, #0x18a
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   791 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
+  add x14, x12, #2064, lsl #12
+  .inst 0x0020124e //   795 vecint z[62] += x[272] + 0                   toeplitz.py:69
+  sub x11, x15, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   761 ldx x4, [scratch+6464]                       pieces.py:51
+  movz x6, #0x182
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   796 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  add x16, x3, #1990
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   763 ldy y6, [scratch+1990]                       matrices.py:25
+  add x12, x15, #128
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //   784 stz z22, [scratch+7488]                      pieces.py:50
+  sub x15, x11, #3834
+  .inst 0x0020102f //   765 ldy y4, [scratch+2630]                       matrices.py:25
+  sub x5, x13, #3834
+  .inst 0x00201025 //   767 ldy y3, [scratch+2566]                       matrices.py:25
+  add x7, x3, #3200
+  add x7, x7, #1, lsl #12
+  .inst 0x002010a7 //   782 stz z0, [scratch+7296]                       pieces.py:50
+  sub x8, x7, #1280
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   769 ldx x5, [scratch+6016]                       pieces.py:51
+  add x9, x3, #2054
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   771 ldy y7, [scratch+2054]                       matrices.py:25
+  movz x13, #0xf832
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   800 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  add x10, x7, #320
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //   795 stz z38, [scratch+7616]                      pieces.py:50
+  movz x14, #0xf82a
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   804 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  movz x11, #0xf822
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   808 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  movz x6, #0xf81a
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   812 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  movz x16, #0xf812
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   816 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  movz x12, #0xf80a
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   820 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  movz x15, #0xf802
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   824 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  add x5, x3, #1478
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   773 ldy y1, [scratch+1478]                       matrices.py:25
+  add x7, x3, #1414
+  .inst 0x00201027 //   775 ldy y0, [scratch+1414]                       matrices.py:25
+  sub x8, x13, #2048
+  .inst 0x002011c8 //   828 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
+  sub x9, x14, #2048
+  .inst 0x002011c9 //   832 mac16 z[1::2] += x[444] (*) y[42]            toeplitz.py:42
+  sub x13, x11, #2048
+  .inst 0x002011cd //   836 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
+  sub x10, x6, #2048
+  .inst 0x002011ca //   840 mac16 z[1::2] += x[60] (*) y[26]             toeplitz.py:42
+  sub x14, x16, #2048
+  .inst 0x002011ce //   844 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
+  sub x11, x12, #2048
+  .inst 0x002011cb //   848 mac16 z[1::2] += x[188] (*) y[10]            toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x002011c6 //   852 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
+  sub x16, x8, #1664
+  .inst 0x002011d0 //   856 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
+  sub x12, x9, #1664
+  .inst 0x002011cc //   860 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
+  sub x15, x13, #1664
+  .inst 0x002011cf //   864 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
+  sub x5, x10, #1664
+  .inst 0x002011c5 //   868 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
+  sub x7, x14, #1664
+  .inst 0x002011c7 //   872 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
+  sub x8, x11, #1664
+  .inst 0x002011c8 //   876 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
+  sub x9, x6, #1664
+  .inst 0x002011c9 //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  sub x13, x16, #2240
+  .inst 0x002011cd //   884 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
+  add x10, x3, #3206
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   782 ldy y1, [scratch+3206]                       matrices.py:25
+  add x14, x3, #3142
+  .inst 0x0020102e //   784 ldy y0, [scratch+3142]                       matrices.py:25
+  sub x11, x12, #2240
+  .inst 0x002011cb //   888 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
+  sub x6, x15, #2240
+  .inst 0x002011c6 //   892 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
+  sub x16, x5, #2240
+  .inst 0x002011d0 //   896 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
+  sub x12, x7, #2240
+  .inst 0x002011cc //   900 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
+  sub x15, x8, #2240
+  .inst 0x002011cf //   904 mac16 z[1::2] += x[184] (*) y[202]           toeplitz.py:42
+  sub x5, x9, #2240
+  .inst 0x002011c5 //   908 mac16 z[1::2] += x[248] (*) y[194]           toeplitz.py:42
+  sub x7, x13, #2240
+  .inst 0x002011c7 //   912 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
+  sub x8, x11, #2240
+  .inst 0x002011c8 //   916 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
+  sub x9, x6, #2240
+  .inst 0x002011c9 //   920 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
+  add x13, x14, #1216
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   792 ldy y3, [scratch+4358]                       matrices.py:25
+  sub x10, x16, #2240
+  .inst 0x002011ca //   924 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
+  add x14, x3, #3718
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   796 ldy y6, [scratch+3718]                       matrices.py:25
+  add x11, x3, #3782
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1722 ldx x7, [constants]                          toeplitz.py:55
-  movz x5, #0x1140
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //  1738 extrh x[320] = z[53]                         toeplitz.py:56
+  .inst 0x0020102b //   798 ldy y7, [scratch+3782]                       matrices.py:25
+  sub x6, x12, #2240
+  .inst 0x002011c6 //   928 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
+  sub x16, x15, #2240
+  .inst 0x002011d0 //   932 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
+  sub x12, x5, #2240
+  .inst 0x002011cc //   936 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
+  sub x15, x7, #1664
+  .inst 0x002011cf //   940 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
+  sub x5, x8, #1664
+  .inst 0x002011c5 //   944 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
+  sub x7, x9, #1664
+  .inst 0x002011c7 //   948 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
+  sub x8, x10, #1664
+  .inst 0x002011c8 //   952 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
+  sub x9, x6, #1664
+  .inst 0x002011c9 //   956 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
+  add x13, x3, #254
+  .inst 0x0020102d //   821 ldy y0, [scratch+254]                        matrices.py:25
+  add x10, x3, #318
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   823 ldy y1, [scratch+318]                        matrices.py:25
+  add x14, x3, #2622
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   825 ldy y4, [scratch+2622]                       matrices.py:25
+  sub x11, x16, #1664
+  .inst 0x002011cb //   960 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
+  sub x6, x12, #1664
+  .inst 0x002011c6 //   964 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
+  sub x16, x15, #2304
+  .inst 0x002011d0 //   968 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  add x12, x14, #3906
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   833 ldx x5, [scratch+6528]                       pieces.py:51
+  sub x15, x5, #2304
+  .inst 0x002011cf //   972 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //   976 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  sub x7, x8, #2304
+  .inst 0x002011c7 //   980 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  sub x8, x9, #2304
+  .inst 0x002011c8 //   984 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  sub x9, x11, #2304
+  .inst 0x002011c9 //   988 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
+  sub x13, x6, #2304
+  .inst 0x002011cd //   992 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
+  add x10, x3, #894
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   857 ldy y7, [scratch+894]                        matrices.py:25
+  movk x16, #0x2
+  .inst 0x002011d0 //   996 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
+  add x14, x3, #830
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   861 ldy y6, [scratch+830]                        matrices.py:25
+  sub x11, x16, #1664
+  .inst 0x002011cb //  1000 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
+  add x6, x14, #1152
+  .inst 0x00201026 //   865 ldy y6, [scratch+1982]                       matrices.py:25
+  add x12, x3, #1470
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   867 ldy y2, [scratch+1470]                       matrices.py:25
+  add x15, x3, #2558
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   869 ldy y3, [scratch+2558]                       matrices.py:25
+  add x5, x3, #1406
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   871 ldy y1, [scratch+1406]                       matrices.py:25
+  sub x7, x16, #4032
+  .inst 0x002011c7 //  1004 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
+  add x8, x10, #1152
+  .inst 0x00201028 //   873 ldy y7, [scratch+2046]                       matrices.py:25
+  sub x9, x7, #1728
+  .inst 0x002011c9 //  1008 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
+  sub x13, x7, #3968
+  .inst 0x002011cd //  1012 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  add x10, x3, #3198
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   877 ldy y4, [scratch+3198]                       matrices.py:25
+  add x16, x15, #576
+  .inst 0x00201030 //   879 ldy y3, [scratch+3134]                       matrices.py:25
+  add x14, x8, #1728
+  .inst 0x0020102e //   881 ldy y7, [scratch+3774]                       matrices.py:25
+  movk x7, #0xd8c2
+  .inst 0x002011c7 //  1016 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
+  add x11, x5, #2880
+  .inst 0x0020102b //   883 ldy y1, [scratch+4286]                       matrices.py:25
+  add x6, x12, #2880
+  .inst 0x00201026 //   885 ldy y2, [scratch+4350]                       matrices.py:25
+  add x12, x3, #3710
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   887 ldy y6, [scratch+3710]                       matrices.py:25
+  sub x15, x7, #1856
+  .inst 0x002011cf //  1020 mac16 z[1::2] += x[308] (*) y[386]           toeplitz.py:42
+  movk x7, #0xc842
+  .inst 0x002011c7 //  1024 mac16 z[1::2] += x[306] (*) y[66]            toeplitz.py:42
+  movz x5, #0x1040
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //  1033 extrh x[64] = z[33]                          toeplitz.py:56
+  add x8, x3, #254
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 //  1033 ldz z33, [scratch+254]                       matrices.py:25
+  movz x9, #0x1080
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1034 extrh x[128] = z[41]                         toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //  1035 extrh x[320] = z[1]                          toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //  1036 extrh y[64] = z[27]                          toeplitz.py:56
+  movz x16, #0x1400
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  1037 extrh y[0] = z[19]                           toeplitz.py:56
+  movz x14, #0x11c0
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //  1038 extrh x[448] = z[17]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //  1039 extrh x[0] = z[25]                           toeplitz.py:56
+  movz x6, #0x1480
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1040 extrh y[128] = z[35]                         toeplitz.py:56
+  movz x12, #0xc020
+  movk x12, #0x177, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1053 vecint z[23] += x[496] + y[32]               toeplitz.py:68
+  add x15, x3, #1406
+  movk x15, #0x1b00, lsl #48
+  .inst 0x0020108f //  1036 ldz z27, [scratch+1406]                      matrices.py:25
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   933 ldx x4, [constants]                          pieces.py:91
+  add x5, x12, #64
+  add x5, x5, #1936, lsl #12
+  .inst 0x00201245 //  1054 vecint z[31] += x[48] + y[96]                toeplitz.py:68
+  add x8, x3, #126
+  .inst 0x00201008 //   937 ldx x0, [scratch+126]                        matrices.py:25
+  add x9, x3, #382
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   939 ldy y7, [scratch+382]                        matrices.py:25
+  movz x13, #0x1500
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //  1041 extrh y[256] = z[51]                         toeplitz.py:56
+  add x10, x3, #3584
+  add x10, x10, #1, lsl #12
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  1028 stz z46, [scratch+7680]                      pieces.py:50
+  movz x16, #0x14c0
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //  1042 extrh y[192] = z[43]                         toeplitz.py:56
+  add x14, x12, #128
+  add x14, x14, #4000, lsl #12
+  .inst 0x0020124e //  1056 vecint z[39] += x[112] + y[160]              toeplitz.py:68
+  movz x11, #0x1580
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1043 extrh y[384] = z[3]                          toeplitz.py:56
+  add x6, x3, #958
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   957 ldy y2, [scratch+958]                        matrices.py:25
+  add x12, x3, #254
+  movk x12, #0x1900, lsl #48
+  .inst 0x0020108c //  1039 ldz z25, [scratch+254]                       matrices.py:25
+  add x15, x10, #64
+  movk x15, #0x3600, lsl #48
+  .inst 0x002010af //  1029 stz z54, [scratch+7744]                      pieces.py:50
+  add x7, x3, #318
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   965 ldx x3, [scratch+318]                        matrices.py:25
+  add x5, x5, #352
+  add x5, x5, #548, lsl #12
+  .inst 0x00201245 //  1037 vecint z[33] += x[192] + y[448]              matrices.py:41
+  sub x8, x10, #128
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  1030 stz z30, [scratch+7552]                      pieces.py:50
+  movz x9, #0x1180
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1044 extrh x[384] = z[9]                          toeplitz.py:56
+  add x13, x3, #62
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //  1044 ldz z9, [scratch+62]                         matrices.py:25
+  movz x10, #0x15c0
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1045 extrh y[448] = z[11]                         toeplitz.py:56
+  movk x14, #0xc1a0
+  movk x14, #0x75, lsl #16
+  .inst 0x0020124e //  1059 vecint z[7] += x[368] + y[416]               toeplitz.py:68
+  movk x5, #0xc1e0
+  movk x5, #0xf6, lsl #16
+  .inst 0x00201245 //  1060 vecint z[15] += x[432] + y[480]              toeplitz.py:68
+  add x16, x3, #638
+  movk x16, #0x2900, lsl #48
+  .inst 0x00201090 //  1034 ldz z41, [scratch+638]                       matrices.py:25
+  add x11, x3, #1342
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   997 ldy y1, [scratch+1342]                       matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //  1035 ldz z1, [constants]                          pieces.py:91
+  sub x12, x14, #64
+  sub x12, x12, #1552, lsl #12
+  .inst 0x0020124c //  1057 vecint z[1] += x[304] + y[352]               toeplitz.py:68
+  movz x15, #0x1540
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  1046 extrh y[320] = z[59]                         toeplitz.py:56
+  movz x7, #0x1140
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //  1047 extrh x[320] = z[57]                         toeplitz.py:56
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1013 ldy y6, [constants]                          pieces.py:91
+  .inst 0x00201006 //  1015 ldx x6, [constants]                          pieces.py:91
+  movk x12, #0x3f5, lsl #16
+  .inst 0x0020124c //  1061 vecint z[63] += x[368] + y[352]              toeplitz.py:68
+  add x8, x3, #190
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1017 ldy y6, [scratch+190]                        matrices.py:25
+  movk x14, #0x180
+  movk x14, #0x193, lsl #16
+  .inst 0x0020124e //  1043 vecint z[25] += x[192] + y[384]              matrices.py:41
+  add x9, x3, #702
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1021 ldx x5, [scratch+702]                        matrices.py:25
+  add x13, x3, #254
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //  1038 ldz z17, [scratch+254]                       matrices.py:25
+  add x10, x3, #766
+  .inst 0x0020102a //  1025 ldy y0, [scratch+766]                        matrices.py:25
+  sub x5, x7, #64
+  .inst 0x00201105 //  1048 extrh x[256] = z[57]                         toeplitz.py:56
+  add x16, x3, #830
+  movk x16, #0x3900, lsl #48
+  .inst 0x00201090 //  1048 ldz z57, [scratch+830]                       matrices.py:25
+  movz x11, #0x11c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1049 extrh x[448] = z[5]                          toeplitz.py:56
+  add x15, x3, #2110
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1031 ldy y7, [scratch+2110]                       matrices.py:25
+  add x7, x3, #894
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1033 ldx x1, [scratch+894]                        matrices.py:25
+  movz x6, #0x10c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1050 extrh x[192] = z[49]                         toeplitz.py:56
+  movk x14, #0xc120
+  movk x14, #0x373, lsl #16
+  .inst 0x0020124e //  1064 vecint z[55] += x[240] + y[288]              toeplitz.py:68
+  movk x12, #0xc0e0
+  movk x12, #0x2f2, lsl #16
+  .inst 0x0020124c //  1065 vecint z[47] += x[176] + y[224]              toeplitz.py:68
+  add x8, x3, #1534
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1035 ldy y4, [scratch+1534]                       matrices.py:25
+  sub x9, x6, #3072, lsl #12
+  .inst 0x00201109 //  1051 extrh x[192] = z[37]                         toeplitz.py:56
+  add x13, x3, #1406
+  movk x13, #0x1300, lsl #48
+  .inst 0x0020108d //  1040 ldz z19, [scratch+1406]                      matrices.py:25
+  add x10, x3, #3712
+  add x10, x10, #1, lsl #12
+  movk x10, #0x3e00, lsl #48
+  .inst 0x002010aa //  1052 stz z62, [scratch+7808]                      pieces.py:50
+  movz x5, #0x391, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1058 vecint z[57] += x[64] + y[0]                 matrices.py:41
+  movk x5, #0x180
+  movk x5, #0x90, lsl #16
+  .inst 0x00201245 //  1049 vecint z[9] += x[0] + y[384]                 matrices.py:41
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //  1041 ldz z35, [scratch+1406]                      matrices.py:25
+  movk x16, #0x3100, lsl #48
+  .inst 0x00201090 //  1050 ldz z49, [scratch+830]                       matrices.py:25
+  sub x11, x8, #256
+  .inst 0x0020100b //  1039 ldx x4, [scratch+1278]                       matrices.py:25
+  add x15, x3, #1790
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f //  1042 ldz z43, [scratch+1790]                      matrices.py:25
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201247 //  1045 vecint z[17] += x[0] + y[384]                matrices.py:41
+  add x6, x3, #1982
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //  1046 ldz z51, [scratch+1982]                      matrices.py:25
+  add x14, x10, #768
+  movk x14, #0x900, lsl #48
+  .inst 0x002010ae //  1058 stz z9, [scratch+8576]                       matrices.py:51
+  add x12, x3, #1918
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1042 ldy y3, [scratch+1918]                       matrices.py:25
+  movz x8, #0x1000
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  1053 extrh x[0] = z[13]                           toeplitz.py:56
+  movk x5, #0x4000
+  movk x5, #0x77, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1067 vecint z[7] += x[464] + 0                    toeplitz.py:69
+  add x9, x3, #1854
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1044 ldx x2, [scratch+1854]                       matrices.py:25
+  movk x7, #0xc0
+  movk x7, #0x2b2, lsl #16
+  .inst 0x00201247 //  1068 vecint z[43] += x[128] + y[192]              matrices.py:41
+  movz x10, #0x295, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1051 vecint z[41] += x[320] + y[0]                matrices.py:41
+  add x13, x14, #192
+  movk x13, #0x2100, lsl #48
+  .inst 0x002010ad //  1054 stz z33, [scratch+8768]                      matrices.py:51
+  sub x16, x14, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x002010b0 //  1076 stz z7, [scratch+8000]                       pieces.py:50
+  sub x11, x12, #1088
+  .inst 0x0020108b //  1047 ldz z3, [scratch+830]                        matrices.py:25
+  movk x10, #0x40
+  movk x10, #0x134, lsl #16
+  .inst 0x0020124a //  1062 vecint z[19] += x[256] + y[64]               matrices.py:41
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020124f //  1069 vecint z[51] += x[128] + y[192]              matrices.py:41
+  add x6, x3, #1214
+  movk x6, #0xb00, lsl #48
+  .inst 0x00201086 //  1052 ldz z11, [scratch+1214]                      matrices.py:25
+  add x14, x3, #2558
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //  1055 ldz z33, [scratch+2558]                      matrices.py:25
+  movk x10, #0x80
+  movk x10, #0x31, lsl #16
+  .inst 0x0020124a //  1063 vecint z[3] += x[64] + y[128]                matrices.py:41
+  movz x12, #0x1080
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1055 extrh x[128] = z[29]                         toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //  1056 extrh x[64] = z[21]                          toeplitz.py:56
+  add x5, x5, #1936, lsl #12
+  .inst 0x00201245 //  1070 vecint z[15] += x[16] + 0                    toeplitz.py:69
+  add x9, x10, #4032
+  add x9, x9, #2095, lsl #12
+  .inst 0x00201249 //  1066 vecint z[11] += x[256] + y[64]               matrices.py:41
+  add x7, x3, #2494
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1051 ldy y2, [scratch+2494]                       matrices.py:25
+  sub x13, x13, #64
+  movk x13, #0x1900, lsl #48
+  .inst 0x002010ad //  1057 stz z25, [scratch+8704]                      matrices.py:51
+  movk x14, #0x1900, lsl #48
+  .inst 0x0020108e //  1071 ldz z25, [scratch+2558]                      matrices.py:25
+  add x16, x3, #2622
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1053 ldx x4, [scratch+2622]                       matrices.py:25
+  movk x10, #0x194, lsl #16
+  .inst 0x0020124a //  1076 vecint z[25] += x[256] + y[128]              matrices.py:41
+  add x11, x3, #1470
+  .inst 0x0020100b //  1055 ldx x0, [scratch+1470]                       matrices.py:25
+  movz x15, #0x315, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1072 vecint z[49] += x[320] + y[0]                matrices.py:41
+  add x6, x3, #3262
+  .inst 0x00201026 //  1057 ldy y0, [scratch+3262]                       matrices.py:25
+  add x12, x13, #320
+  movk x12, #0x3100, lsl #48
+  .inst 0x002010ac //  1081 stz z49, [scratch+9024]                      matrices.py:51
+  sub x8, x13, #64
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //  1059 stz z17, [scratch+8640]                      matrices.py:51
+  add x5, x9, #4032, lsl #12
+  .inst 0x00201245 //  1078 vecint z[27] += x[0] + y[64]                 matrices.py:41
+  add x9, x13, #448
+  movk x9, #0x300, lsl #48
+  .inst 0x002010a9 //  1072 stz z3, [scratch+9152]                       matrices.py:51
+  add x7, x3, #1982
+  movk x7, #0x3b00, lsl #48
+  .inst 0x00201087 //  1073 ldz z59, [scratch+1982]                      matrices.py:25
+  sub x13, x15, #3840
+  sub x13, x13, #3663, lsl #12
+  .inst 0x0020124d //  1079 vecint z[35] += x[0] + y[256]                matrices.py:41
+  add x14, x3, #2430
+  .inst 0x0020100e //  1059 ldx x0, [scratch+2430]                       matrices.py:25
+  add x16, x3, #3134
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //  1074 ldz z3, [scratch+3134]                       matrices.py:25
+  add x10, x3, #3070
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1061 ldy y4, [scratch+3070]                       matrices.py:25
+  add x11, x8, #448
+  movk x11, #0x3900, lsl #48
+  .inst 0x002010ab //  1067 stz z57, [scratch+9088]                      matrices.py:51
+  movk x15, #0x4000
+  movk x15, #0x1f2, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1075 vecint z[31] += x[144] + 0                   toeplitz.py:69
+  add x6, x3, #2558
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //  1077 ldz z17, [scratch+2558]                      matrices.py:25
+  movk x15, #0x16, lsl #16
+  .inst 0x0020124f //  1080 vecint z[1] += x[400] + 0                    toeplitz.py:69
+  add x12, x3, #3198
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1063 ldx x7, [scratch+3198]                       matrices.py:25
+  movz x8, #0x37, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1086 vecint z[3] += x[448] + y[0]                 matrices.py:41
+  add x5, x3, #2046
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1065 ldx x6, [scratch+2046]                       matrices.py:25
+  add x9, x9, #1088
+  movk x9, #0x1900, lsl #48
+  .inst 0x002010a9 //  1085 stz z25, [scratch+10240]                     matrices.py:51
+  add x7, x3, #2686
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1067 ldy y5, [scratch+2686]                       matrices.py:25
+  sub x13, x7, #704
+  .inst 0x0020108d //  1081 ldz z5, [scratch+1982]                       matrices.py:25
+  add x14, x3, #2366
+  movk x14, #0x900, lsl #48
+  .inst 0x0020108e //  1082 ldz z9, [scratch+2366]                       matrices.py:25
+  add x16, x8, #128
+  add x16, x16, #3472, lsl #12
+  .inst 0x00201250 //  1083 vecint z[17] += x[0] + y[128]                matrices.py:41
+  sub x10, x16, #2048, lsl #12
+  .inst 0x0020124a //  1087 vecint z[9] += x[0] + y[128]                 matrices.py:41
+  sub x11, x9, #1464
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1083 ldy y2, [scratch+8776]                       matrices.py:25
+  movk x8, #0x140
+  movk x8, #0x214, lsl #16
+  .inst 0x00201248 //  1090 vecint z[33] += x[256] + y[320]              matrices.py:41
+  movz x6, #0x1100
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  1068 extrh x[256] = z[45]                         toeplitz.py:56
+  movk x15, #0x273, lsl #16
+  .inst 0x0020124f //  1084 vecint z[39] += x[208] + 0                   toeplitz.py:69
+  sub x12, x9, #512
+  movk x12, #0x2b00, lsl #48
+  .inst 0x002010ac //  1077 stz z43, [scratch+9728]                      matrices.py:51
+  sub x5, x9, #832
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //  1071 stz z19, [scratch+9408]                      matrices.py:51
+  add x9, x3, #4094
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //  1085 ldz z43, [scratch+4094]                      matrices.py:25
+  movk x8, #0xc0
+  movk x8, #0x3b6, lsl #16
+  .inst 0x00201248 //  1088 vecint z[59] += x[384] + y[192]              matrices.py:41
+  add x7, x5, #448
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 //  1097 stz z59, [scratch+9856]                      matrices.py:51
+  add x13, x9, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1070 ldy y6, [scratch+4222]                       matrices.py:25
+  add x14, x5, #768
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //  1092 stz z17, [scratch+10176]                     matrices.py:51
+  add x16, x5, #384
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //  1078 stz z51, [scratch+9792]                      matrices.py:51
+  sub x10, x5, #696
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1085 ldy y1, [scratch+8712]                       matrices.py:25
+  movz x11, #0x1140
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  1073 extrh x[320] = z[53]                         toeplitz.py:56
+  add x6, x3, #3646
+  .inst 0x00201026 //  1073 ldy y0, [scratch+3646]                       matrices.py:25
+  movk x8, #0x1c0
+  movk x8, #0x56, lsl #16
+  .inst 0x00201248 //  1089 vecint z[5] += x[384] + y[448]               matrices.py:41
   movz x15, #0x1180
   movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  1739 extrh x[384] = z[61]                         toeplitz.py:56
-  sub x12, x7, #3501, lsl #12
+  .inst 0x0020110f //  1074 extrh x[384] = z[61]                         toeplitz.py:56
+  movk x8, #0x4000
+  movk x8, #0x171, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1091 vecint z[23] += x[80] + 0                    toeplitz.py:69
+  add x12, x13, #4034
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //  1093 stz z39, [scratch+8256]                      pieces.py:50
+  add x5, x6, #512
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1075 ldx x1, [scratch+4158]                       matrices.py:25
+  add x9, x3, #3134
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //  1092 ldz z57, [scratch+3134]                      matrices.py:25
+  add x7, x3, #3006
+  .inst 0x00201007 //  1077 ldx x0, [scratch+3006]                       matrices.py:25
+  add x13, x6, #640
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d //  1093 ldz z51, [scratch+4286]                      matrices.py:25
+  movz x14, #0x180
+  movk x14, #0x331, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1098 vecint z[51] += x[64] + y[384]               matrices.py:41
+  movk x13, #0x3b00, lsl #48
+  .inst 0x0020108d //  1097 ldz z59, [scratch+4286]                      matrices.py:25
+  add x16, x2, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1079 ldx x3, [b]                                  pieces.py:92
+  add x10, x6, #704
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1081 ldx x2, [scratch+4350]                       matrices.py:25
+  add x11, x14, #3968
+  add x11, x11, #1631, lsl #12
+  .inst 0x0020124b //  1096 vecint z[57] += x[448] + y[256]              matrices.py:41
+  movk x8, #0x375, lsl #16
+  .inst 0x00201248 //  1094 vecint z[55] += x[336] + 0                   toeplitz.py:69
+  sub x6, x8, #2064, lsl #12
+  .inst 0x00201246 //  1095 vecint z[47] += x[272] + 0                   toeplitz.py:69
+  add x15, x2, #64
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1087 ldx x4, [b+64]                               pieces.py:92
+  add x12, x12, #904
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1101 ldy y7, [scratch+9160]                       matrices.py:25
+  add x5, x5, #3970
+  movk x5, #0x1700, lsl #48
+  .inst 0x002010a5 //  1100 stz z23, [scratch+8128]                      pieces.py:50
+  add x9, x5, #1408
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 //  1088 stz z35, [scratch+9536]                      matrices.py:51
+  add x7, x3, #3134
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //  1099 ldz z49, [scratch+3134]                      matrices.py:25
+  add x14, x2, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1089 ldx x5, [b+128]                              pieces.py:92
+  add x13, x5, #832
+  movk x13, #0x2900, lsl #48
+  .inst 0x002010ad //  1084 stz z41, [scratch+8960]                      matrices.py:51
+  add x16, x5, #1792
+  movk x16, #0x500, lsl #48
+  .inst 0x002010b0 //  1098 stz z5, [scratch+9920]                       matrices.py:51
+  add x10, x3, #2942
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //  1100 ldz z41, [scratch+2942]                      matrices.py:25
+  add x11, x3, #3710
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //  1101 ldz z35, [scratch+3710]                      matrices.py:25
+  add x8, x7, #1152
+  movk x8, #0x500, lsl #48
+  .inst 0x00201088 //  1102 ldz z5, [scratch+4286]                       matrices.py:25
+  add x6, x3, #2, lsl #12
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1086 stz z31, [scratch+8192]                      pieces.py:50
+  sub x15, x6, #3778
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1091 ldy y3, [scratch+4414]                       matrices.py:25
+  movz x12, #0x180
+  movk x12, #0x2b1, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1756 vecint z[55] += x[336] + y[448]              pieces.py:32
-  add x10, x14, #1952, lsl #12
-  .inst 0x0020124a //  1752 vecint z[23] -= x[0] + 0                     pieces.py:32
-  movz x9, #0x1100
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1740 extrh x[256] = z[45]                         toeplitz.py:56
-  movk x13, #0x3f6, lsl #16
-  .inst 0x0020124d //  1757 vecint z[63] += x[400] + y[64]               ntru.py:91
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1726 ldy y1, [constants]                          pieces.py:93
-  add x7, x8, #320
+  .inst 0x0020124c //  1103 vecint z[43] += x[64] + y[384]               matrices.py:41
+  add x5, x6, #1280
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //  1089 stz z27, [scratch+9472]                      matrices.py:51
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1093 ldx x7, [constants]                          pieces.py:91
+  movk x12, #0x4000
+  movk x12, #0x3f6, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //  1116 vecint z[63] += x[400] + 0                   toeplitz.py:69
+  add x7, x6, #1152
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 //  1090 stz z11, [scratch+9344]                      matrices.py:51
+  add x14, x6, #2496
+  movk x14, #0x300, lsl #48
+  .inst 0x002010ae //  1095 stz z3, [scratch+10688]                      matrices.py:51
+  movz x13, #0xc0
+  movk x13, #0x52, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1117 vecint z[5] += x[128] + y[192]               matrices.py:41
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //  1104 ldz z27, [scratch+3710]                      matrices.py:25
+  add x16, x2, #192
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1095 ldx x6, [b+192]                              pieces.py:92
+  add x10, x2, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1097 ldx x7, [b+256]                              pieces.py:92
+  movz x8, #0x72
+  movk x8, #0x803, lsl #16
+  .inst 0x002011c8 //  1108 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
+  movz x6, #0x6a
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1112 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
+  movk x13, #0x100
+  movk x13, #0x310, lsl #16
+  .inst 0x0020124d //  1105 vecint z[49] += x[0] + y[256]                matrices.py:41
+  add x15, x5, #1088
+  movk x15, #0x3100, lsl #48
+  .inst 0x002010af //  1116 stz z49, [scratch+10560]                     matrices.py:51
+  movz x5, #0x62
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
+  movz x9, #0x5a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1122 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
+  add x12, x3, #3838
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1099 ldy y3, [scratch+3838]                       matrices.py:25
+  add x7, x7, #960
+  movk x7, #0x2100, lsl #48
+  .inst 0x002010a7 //  1099 stz z33, [scratch+10304]                     matrices.py:51
+  sub x14, x13, #2048, lsl #12
+  .inst 0x0020124e //  1106 vecint z[41] += x[0] + y[256]                matrices.py:41
+  add x11, x13, #128
+  add x11, x11, #2592, lsl #12
+  .inst 0x0020124b //  1107 vecint z[59] += x[128] + y[384]              matrices.py:41
+  add x16, x3, #3774
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1103 ldx x2, [scratch+3774]                       matrices.py:25
+  add x10, x2, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1105 ldx x1, [b+384]                              pieces.py:92
+  add x8, x7, #960
+  movk x8, #0x2b00, lsl #48
+  .inst 0x002010a8 //  1117 stz z43, [scratch+11264]                     matrices.py:51
+  sub x6, x13, #64
+  sub x6, x6, #3552, lsl #12
+  .inst 0x00201246 //  1126 vecint z[35] += x[128] + y[192]              matrices.py:41
+  add x13, x7, #192
+  movk x13, #0x2900, lsl #48
+  .inst 0x002010ad //  1126 stz z41, [scratch+10496]                     matrices.py:51
+  sub x15, x7, #1920
+  movk x15, #0x3700, lsl #48
+  .inst 0x002010af //  1103 stz z55, [scratch+8384]                      pieces.py:50
+  sub x5, x7, #192
+  movk x5, #0x900, lsl #48
+  .inst 0x002010a5 //  1101 stz z9, [scratch+10112]                      matrices.py:51
+  sub x9, x7, #2368
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1102 stz z1, [scratch+7936]                       pieces.py:50
+  movz x12, #0x52
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1127 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  sub x7, x7, #1984
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //  1104 stz z47, [scratch+8320]                      pieces.py:50
+  add x14, x5, #1344
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae //  1131 stz z5, [scratch+11456]                      matrices.py:51
+  sub x11, x5, #2048
+  movk x11, #0xf00, lsl #48
+  .inst 0x002010ab //  1105 stz z15, [scratch+8064]                      pieces.py:50
+  add x16, x2, #320
+  .inst 0x00201010 //  1107 ldx x0, [b+320]                              pieces.py:92
+  movz x10, #0x4a
+  .inst 0x002011ca //  1132 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
+  add x8, x3, #3710
+  movk x8, #0x1300, lsl #48
+  .inst 0x00201088 //  1131 ldz z19, [scratch+3710]                      matrices.py:25
+  movz x6, #0x1b2, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1136 vecint z[27] += x[128] + y[0]                matrices.py:41
+  add x13, x5, #512
+  movk x13, #0x3900, lsl #48
+  .inst 0x002010ad //  1106 stz z57, [scratch+10624]                     matrices.py:51
+  movz x15, #0x42
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1137 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  add x5, x3, #3518
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //  1141 ldz z11, [scratch+3518]                      matrices.py:25
+  add x9, x7, #1608
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1126 ldy y2, [scratch+9928]                       matrices.py:25
+  add x12, x7, #3008
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //  1107 stz z51, [scratch+11328]                     matrices.py:51
+  add x7, x7, #776
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1728 ldx x6, [scratch+7168]                       pieces.py:51
-  add x8, x8, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1730 ldx x2, [scratch+6976]                       pieces.py:51
-  movk x13, #0x80
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1761 vecint z[63] -= x[384] + y[128]              ntru.py:91
-  add x6, x2, #1344
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1732 ldx x6, [b+1344]                             pieces.py:92
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1741 extrh x[0] = z[4]                            toeplitz.py:56
-  movk x12, #0x4140
-  movk x12, #0x273, lsl #16
-  .inst 0x0020124c //  1758 vecint z[39] += x[208] + y[320]              pieces.py:32
-  movz x16, #0x14c0
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //  1742 extrh y[192] = z[0]                          toeplitz.py:69
-  add x5, x12, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1759 vecint z[47] += x[272] + y[384]              pieces.py:32
-  movk x10, #0x272, lsl #16
-  .inst 0x0020124a //  1762 vecint z[39] -= x[128] + 0                   pieces.py:32
-  movk x12, #0x40c0
-  movk x12, #0x3f7, lsl #16
-  .inst 0x0020124c //  1765 vecint z[63] += x[464] + y[192]              ntru.py:91
-  movk x10, #0x3f1, lsl #16
-  .inst 0x0020124a //  1770 vecint z[63] -= x[64] + 0                    ntru.py:91
-  add x15, x2, #1024
+  .inst 0x00201027 //  1109 ldy y6, [scratch+9096]                       matrices.py:25
+  add x14, x7, #1976
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //  1136 stz z35, [scratch+11072]                     matrices.py:51
+  sub x11, x7, #648
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //  1141 stz z63, [scratch+8448]                      pieces.py:50
+  add x16, x7, #1912
+  movk x16, #0x1b00, lsl #48
+  .inst 0x002010b0 //  1147 stz z27, [scratch+11008]                     matrices.py:51
+  add x10, x7, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1118 ldy y4, [scratch+9480]                       matrices.py:25
+  add x8, x7, #2296
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //  1142 stz z59, [scratch+11392]                     matrices.py:51
+  add x6, x3, #3582
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1111 ldx x2, [scratch+3582]                       matrices.py:25
+  movz x13, #0x132, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1142 vecint z[19] += x[128] + y[0]                matrices.py:41
+  add x15, x7, #448
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1116 ldy y5, [scratch+9544]                       matrices.py:25
+  add x5, x7, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1128 ldy y1, [scratch+9864]                       matrices.py:25
+  sub x9, x13, #2048, lsl #12
+  .inst 0x00201249 //  1147 vecint z[11] += x[128] + y[0]                matrices.py:41
+  add x12, x4, #0
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1113 ldx x2, [constants]                          pieces.py:91
+  movz x7, #0xf9b2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1143 mac16 z[0::2] += x[190] (*) y[434]           toeplitz.py:42
+  movz x14, #0xf9aa
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1148 mac16 z[0::2] += x[254] (*) y[426]           toeplitz.py:42
+  movz x11, #0xf9a2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1152 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
+  movz x16, #0xf99a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1156 mac16 z[0::2] += x[382] (*) y[410]           toeplitz.py:42
+  movz x10, #0xf992
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1160 mac16 z[0::2] += x[446] (*) y[402]           toeplitz.py:42
+  movz x8, #0xf98a
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1164 mac16 z[0::2] += x[510] (*) y[394]           toeplitz.py:42
+  movz x6, #0xf982
+  .inst 0x002011c6 //  1168 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
+  sub x13, x7, #2176
+  .inst 0x002011cd //  1172 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  sub x15, x14, #2176
+  .inst 0x002011cf //  1176 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  sub x5, x11, #2176
+  .inst 0x002011c5 //  1180 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  sub x9, x16, #2176
+  .inst 0x002011c9 //  1184 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  sub x12, x10, #2176
+  .inst 0x002011cc //  1188 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  sub x7, x8, #2176
+  .inst 0x002011c7 //  1192 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  movz x14, #0xf102
+  .inst 0x002011ce //  1196 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  sub x11, x13, #2240
+  .inst 0x002011cb //  1200 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
+  sub x16, x15, #2240
+  .inst 0x002011d0 //  1204 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
+  sub x10, x5, #2240
+  .inst 0x002011ca //  1208 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
+  sub x8, x9, #2240
+  .inst 0x002011c8 //  1212 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
+  add x6, x3, #2888
+  add x6, x6, #2, lsl #12
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1165 ldy y7, [scratch+11080]                      matrices.py:25
+  sub x13, x6, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1130 ldy y5, [scratch+10312]                      matrices.py:25
+  sub x15, x6, #832
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1132 ldy y4, [scratch+10248]                      matrices.py:25
+  sub x5, x12, #2240
+  .inst 0x002011c5 //  1216 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
+  sub x9, x6, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1134 ldy y3, [scratch+10696]                      matrices.py:25
+  sub x12, x7, #2240
+  .inst 0x002011cc //  1220 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
+  movz x7, #0xe842
+  .inst 0x002011c7 //  1224 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  sub x14, x11, #1856
+  .inst 0x002011ce //  1228 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
+  sub x11, x6, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1136 ldy y2, [scratch+10632]                      matrices.py:25
+  sub x16, x16, #1856
+  .inst 0x002011d0 //  1232 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
+  sub x10, x10, #1856
+  .inst 0x002011ca //  1236 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
+  sub x8, x8, #1856
+  .inst 0x002011c8 //  1240 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
+  sub x6, x5, #1856
+  .inst 0x002011c6 //  1244 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
+  sub x13, x12, #1856
+  .inst 0x002011cd //  1248 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
+  movz x15, #0xe102
+  .inst 0x002011cf //  1252 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  sub x5, x14, #2176
+  .inst 0x002011c5 //  1256 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
+  sub x9, x16, #2176
+  .inst 0x002011c9 //  1260 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
+  add x12, x11, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1175 ldy y6, [scratch+11016]                      matrices.py:25
+  sub x7, x10, #2176
+  .inst 0x002011c7 //  1264 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //  1268 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
+  sub x11, x6, #2176
+  .inst 0x002011cb //  1272 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
+  sub x16, x13, #2176
+  .inst 0x002011d0 //  1276 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
+  movz x10, #0xd882
+  .inst 0x002011ca //  1280 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  sub x8, x5, #1792
+  .inst 0x002011c8 //  1284 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
+  sub x6, x9, #1792
+  .inst 0x002011c6 //  1288 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
+  add x13, x3, #896
+  add x13, x13, #2, lsl #12
+  .inst 0x0020102d //  1161 ldy y0, [scratch+9088]                       matrices.py:25
+  add x15, x13, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1734 ldx x1, [b+1024]                             pieces.py:92
-  add x9, x8, #64
-  .inst 0x00201009 //  1736 ldx x2, [scratch+7040]                       pieces.py:51
-  add x11, x7, #2256
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1738 ldy y3, [scratch+9424]                       matrices.py:25
-  sub x7, x7, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1740 ldx x5, [scratch+7104]                       pieces.py:51
-  sub x8, x10, #1984, lsl #12
-  .inst 0x00201248 //  1763 vecint z[55] -= x[320] + 0                   pieces.py:32
-  add x13, x0, #1280
-  movk x13, #0x2600, lsl #48
-  .inst 0x002010ad //  1743 stz z38, [c+1280]                            ntru.py:91
+  .inst 0x0020102f //  1163 ldy y1, [scratch+9152]                       matrices.py:25
+  add x5, x13, #2312
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1171 ldy y2, [scratch+11400]                      matrices.py:25
+  sub x9, x13, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1167 ldy y5, [scratch+8768]                       matrices.py:25
+  add x12, x13, #2376
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1169 ldy y3, [scratch+11464]                      matrices.py:25
+  sub x7, x13, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1173 ldy y4, [scratch+8704]                       matrices.py:25
+  movz x14, #0xd1a2
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1292 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
+  movz x11, #0xd19a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1296 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
+  movz x16, #0xd192
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1300 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
+  movz x10, #0xd18a
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1304 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
+  movz x8, #0xd182
+  .inst 0x002011c8 //  1308 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
+  movz x6, #0xc8b2
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1312 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
+  movz x13, #0xc8aa
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1316 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //  1320 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
+  add x5, x2, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1185 ldx x2, [b+448]                              pieces.py:92
+  sub x9, x11, #2304
+  .inst 0x002011c9 //  1324 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
+  sub x12, x16, #2304
+  .inst 0x002011cc //  1328 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
+  sub x7, x10, #2304
+  .inst 0x002011c7 //  1332 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
+  movz x14, #0xc882
+  .inst 0x002011ce //  1336 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
+  movk x6, #0x102
+  .inst 0x002011c6 //  1340 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  add x11, x3, #1728
+  add x11, x11, #2, lsl #12
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1205 ldy y4, [scratch+9920]                       matrices.py:25
+  sub x16, x11, #64
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1207 ldy y3, [scratch+9856]                       matrices.py:25
+  sub x10, x6, #2304
+  .inst 0x002011ca //  1344 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
+  sub x8, x11, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1209 ldy y7, [scratch+9472]                       matrices.py:25
+  add x13, x3, #1344
+  add x13, x13, #2, lsl #12
+  .inst 0x0020102d //  1211 ldy y0, [scratch+9536]                       matrices.py:25
+  sub x15, x6, #3904
+  .inst 0x002011cf //  1348 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  sub x5, x10, #3904
+  .inst 0x002011c5 //  1352 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
+  add x9, x11, #1088
+  .inst 0x00201029 //  1217 ldy y4, [scratch+11008]                      matrices.py:25
+  add x12, x13, #704
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1219 ldy y6, [scratch+10240]                      matrices.py:25
+  add x7, x13, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1221 ldy y1, [scratch+10624]                      matrices.py:25
+  add x14, x13, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1223 ldy y2, [scratch+10688]                      matrices.py:25
+  add x6, x13, #1536
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1225 ldy y5, [scratch+11072]                      matrices.py:25
+  add x11, x16, #1600
+  .inst 0x0020102b //  1227 ldy y3, [scratch+11456]                      matrices.py:25
+  add x16, x4, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1229 ldx x6, [constants]                          toeplitz.py:55
+  add x10, x8, #832
+  .inst 0x0020102a //  1231 ldy y7, [scratch+10304]                      matrices.py:25
+  movk x15, #0xe182
+  .inst 0x002011cf //  1356 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  movk x5, #0xd842
+  .inst 0x002011c5 //  1360 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  movk x15, #0xd102
+  .inst 0x002011cf //  1364 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
+  add x8, x14, #704
+  .inst 0x00201028 //  1233 ldy y2, [scratch+11392]                      matrices.py:25
+  sub x13, x5, #4032
+  .inst 0x002011cd //  1368 mac16 z[0::2] += x[114] (*) y[130]           toeplitz.py:42
+  .inst 0x00201030 //  1235 ldy y6, [constants]                          toeplitz.py:55
+  sub x9, x7, #2944
+  .inst 0x00201009 //  1237 ldx x1, [scratch+7680]                       pieces.py:51
+  sub x12, x7, #2304
+  .inst 0x0020102c //  1239 ldy y1, [scratch+8320]                       pieces.py:51
+  movz x7, #0x11c0
+  movk x7, #0x400, lsl #16
+  .inst 0x00201107 //  1378 extrh x[448] = z[0]                          toeplitz.py:56
+  movz x14, #0x15c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1379 extrh y[448] = z[2]                          toeplitz.py:56
+  movz x6, #0x1400
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1380 extrh y[0] = z[10]                           toeplitz.py:56
+  .inst 0x00201084 //  1378 ldz z0, [constants]                          toeplitz.py:55
+  movz x11, #0x1000
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1381 extrh x[0] = z[8]                            toeplitz.py:56
+  movz x10, #0x1140
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1382 extrh x[320] = z[48]                         toeplitz.py:56
+  movz x5, #0x1100
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  1383 extrh x[256] = z[40]                         toeplitz.py:56
+  movz x15, #0xc1a0
+  movk x15, #0x6, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1393 vecint z[0] += x[432] + y[416]               toeplitz.py:68
+  movz x8, #0x1500
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1384 extrh y[256] = z[42]                         toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1385 extrh y[320] = z[50]                         toeplitz.py:56
+  add x16, x15, #64
+  add x16, x16, #1552, lsl #12
+  .inst 0x00201250 //  1398 vecint z[6] += x[496] + y[480]               toeplitz.py:68
+  movz x9, #0x14c0
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //  1386 extrh y[192] = z[34]                         toeplitz.py:56
+  movk x15, #0xc120
+  movk x15, #0x2e4, lsl #16
+  .inst 0x0020124f //  1399 vecint z[46] += x[304] + y[288]              toeplitz.py:68
+  movz x12, #0x10c0
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //  1387 extrh x[192] = z[32]                         toeplitz.py:56
+  sub x7, x15, #64
+  sub x7, x7, #2064, lsl #12
+  .inst 0x00201247 //  1404 vecint z[38] += x[240] + y[224]              toeplitz.py:68
+  add x14, x3, #456
+  add x14, x14, #2, lsl #12
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1293 ldy y4, [scratch+8648]                       matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1295 ldy y7, [constants]                          toeplitz.py:55
+  movz x11, #0x1580
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1388 extrh y[384] = z[58]                         toeplitz.py:56
+  movz x10, #0x1080
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1389 extrh x[128] = z[24]                         toeplitz.py:56
+  .inst 0x00201006 //  1301 ldx x7, [constants]                          toeplitz.py:55
+  movz x5, #0x1480
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1390 extrh y[128] = z[26]                         toeplitz.py:56
+  movz x8, #0x1180
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1391 extrh x[384] = z[56]                         toeplitz.py:56
+  movk x15, #0xc0a0
+  movk x15, #0x1e2, lsl #16
+  .inst 0x0020124f //  1405 vecint z[30] += x[176] + y[160]              toeplitz.py:68
+  add x13, x12, #3072, lsl #12
+  .inst 0x0020110d //  1392 extrh x[192] = z[44]                         toeplitz.py:56
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1393 extrh x[256] = z[52]                         toeplitz.py:56
+  movk x7, #0xc160
+  movk x7, #0x365, lsl #16
+  .inst 0x00201247 //  1406 vecint z[54] += x[368] + y[352]              toeplitz.py:68
+  add x9, x14, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1325 ldy y5, [scratch+8712]                       matrices.py:25
+  movk x15, #0x4000
+  movk x15, #0x2e3, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1407 vecint z[46] += x[208] + 0                   pieces.py:32
+  add x12, x2, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1329 ldx x4, [b+512]                              pieces.py:92
+  add x14, x14, #2232
+  movk x14, #0xb00, lsl #48
+  .inst 0x002010ae //  1372 stz z11, [scratch+10880]                     matrices.py:51
+  add x11, x9, #2232
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //  1373 stz z19, [scratch+10944]                     matrices.py:51
+  movz x10, #0x132
+  movk x10, #0x814, lsl #16
+  .inst 0x002011ca //  1374 mac16 z[1::2] = x[256] (*) y[306]            toeplitz.py:42
+  add x6, x7, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1408 vecint z[62] += x[432] + y[416]              toeplitz.py:68
+  add x5, x2, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1345 ldx x5, [b+576]                              pieces.py:92
+  movz x8, #0x12a
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1394 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
+  movz x13, #0x1180
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1398 extrh x[384] = z[4]                          toeplitz.py:56
+  movz x16, #0x11c0
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  1399 extrh x[448] = z[12]                         toeplitz.py:56
+  movk x15, #0x66, lsl #16
+  .inst 0x0020124f //  1413 vecint z[6] += x[400] + 0                    pieces.py:32
+  movk x7, #0x40
+  movk x7, #0x2e1, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1414 vecint z[46] -= x[64] + y[64]                pieces.py:32
+  add x9, x2, #640
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1365 ldx x6, [b+640]                              pieces.py:92
+  sub x12, x14, #2880
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1367 ldy y3, [scratch+8000]                       pieces.py:51
+  movz x14, #0x122
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1400 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
+  sub x11, x11, #3584
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1369 ldx x1, [scratch+7360]                       pieces.py:51
+  movz x10, #0x1440
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //  1404 extrh y[64] = z[18]                          toeplitz.py:56
   add x6, x0, #1344
   movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1744 stz z46, [c+1344]                            ntru.py:91
-  movz x14, #0x90, lsl #16
-  movk x14, #0x3, lsl #32
-  .inst 0x0020124e //  1738 vecint z[9] = 0                              pieces.py:93
-  sub x16, x10, #4080, lsl #12
-  .inst 0x00201250 //  1764 vecint z[47] -= x[128] + 0                   pieces.py:32
-  add x5, x7, #1552
-  .inst 0x00201025 //  1742 ldy y5, [scratch+8656]                       matrices.py:25
-  add x12, x2, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1744 ldx x2, [b+1088]                             pieces.py:92
-  movz x10, #0x12a
-  movk x10, #0x801, lsl #16
-  .inst 0x002011ca //  1766 mac16 z[0::2] = x[64] (*) y[298]             toeplitz.py:42
-  movz x15, #0x122
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1771 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-  add x9, x2, #1152
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1746 ldx x3, [b+1152]                             pieces.py:92
-  add x11, x2, #1216
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1748 ldx x4, [b+1216]                             pieces.py:92
-  add x7, x2, #1280
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1750 ldx x5, [b+1280]                             pieces.py:92
-  add x8, x5, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1752 ldy y7, [scratch+9040]                       matrices.py:25
-  add x13, x2, #960
-  .inst 0x0020100d //  1754 ldx x0, [b+960]                              pieces.py:92
-  movz x6, #0x11a
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1775 mac16 z[0::2] += x[192] (*) y[282]           toeplitz.py:42
-  movz x14, #0x112
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1779 mac16 z[0::2] += x[256] (*) y[274]           toeplitz.py:42
-  add x16, x5, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1756 ldy y6, [scratch+8976]                       matrices.py:25
-  movz x5, #0x40
-  movk x5, #0x96, lsl #16
-  movk x5, #0x9d, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1760 vecint z[9]{:29} += x[384] + y[64]           pieces.py:93
-  add x12, x0, #512
+  .inst 0x002010a6 //  1423 stz z46, [c+1344]                            ntru.py:91
+  add x5, x12, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1374 ldy y6, [scratch+8064]                       pieces.py:51
+  movk x7, #0xc0
+  movk x7, #0x61, lsl #16
+  .inst 0x00201247 //  1419 vecint z[6] -= x[64] + y[192]                pieces.py:32
+  movz x8, #0x1040
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1405 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x13, #0xc060
+  movk x13, #0x161, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1420 vecint z[22] += x[112] + y[96]               toeplitz.py:68
+  sub x16, x12, #576
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1379 ldx x2, [scratch+7424]                       pieces.py:51
+  sub x15, x13, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1421 vecint z[14] += x[48] + y[32]                toeplitz.py:68
+  movz x9, #0x1000
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1406 extrh x[0] = z[20]                           toeplitz.py:56
+  movk x13, #0x4000
+  movk x13, #0xe7, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  1425 vecint z[14] += x[464] + 0                   pieces.py:32
+  add x12, x2, #704
   movk x12, #0x700, lsl #48
-  .inst 0x002010ac //  1764 stz z7, [c+512]                              ntru.py:91
-  add x10, x8, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1758 ldy y2, [scratch+9360]                       matrices.py:25
-  add x15, x0, #576
-  movk x15, #0xf00, lsl #48
-  .inst 0x002010af //  1762 stz z15, [c+576]                             ntru.py:91
-  add x9, x8, #1472
+  .inst 0x0020100c //  1382 ldx x7, [b+704]                              pieces.py:92
+  movz x14, #0x11a
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1409 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
+  add x11, x7, #192
+  add x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  1430 vecint z[14] -= x[128] + y[384]              pieces.py:32
+  add x10, x8, #3072, lsl #12
+  .inst 0x0020110a //  1407 extrh x[64] = z[28]                          toeplitz.py:56
+  add x6, x13, #1936, lsl #12
+  .inst 0x00201246 //  1424 vecint z[22] += x[16] + 0                    pieces.py:32
+  add x5, x2, #768
+  .inst 0x00201005 //  1386 ldx x0, [b+768]                              pieces.py:92
+  movz x7, #0x1080
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1408 extrh x[128] = z[36]                         toeplitz.py:56
+  add x8, x13, #4000, lsl #12
+  .inst 0x00201248 //  1422 vecint z[30] += x[80] + 0                    pieces.py:32
+  add x16, x2, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1388 ldx x1, [b+832]                              pieces.py:92
+  movk x13, #0x262, lsl #16
+  .inst 0x0020124d //  1423 vecint z[38] += x[144] + 0                   pieces.py:32
+  add x15, x2, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1390 ldx x3, [b+448]                              pieces.py:92
+  add x9, x3, #904
+  add x9, x9, #2, lsl #12
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1760 ldy y1, [scratch+10512]                      matrices.py:25
-  add x11, x0, #640
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //  1761 stz z23, [c+640]                             ntru.py:91
-  movz x7, #0x10a
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1783 mac16 z[0::2] += x[320] (*) y[266]           toeplitz.py:42
-  movz x8, #0x102
-  movk x8, #0x6, lsl #16
-  movk x8, #0xba00, lsl #32
-  .inst 0x002011c8 //  1787 mac16 z[0::2] += x[384]{:29} (*) y[258]      toeplitz.py:42
-  movz x13, #0x1180
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1770 extrh x[384] = z[9]                          pieces.py:93
-  add x6, x16, #768
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1762 ldy y4, [scratch+9744]                       matrices.py:25
-  add x14, x16, #832
+  .inst 0x00201029 //  1392 ldy y1, [scratch+9096]                       matrices.py:25
+  add x12, x2, #896
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1394 ldx x2, [b+896]                              pieces.py:92
+  add x14, x3, #840
+  add x14, x14, #2, lsl #12
+  .inst 0x0020102e //  1396 ldy y0, [scratch+9032]                       matrices.py:25
+  movz x11, #0x112
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1415 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  movz x10, #0x10a
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1426 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
+  movz x6, #0x102
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  1431 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
+  movz x5, #0xf832
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1435 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  movz x7, #0xf82a
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
+  movz x8, #0xf822
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1443 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
+  sub x13, x14, #776
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1398 ldy y6, [scratch+8256]                       pieces.py:51
+  movz x15, #0xf81a
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1447 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
+  movz x9, #0xf812
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1451 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1400 ldx x7, [b+896]                              pieces.py:92
+  add x14, x2, #768
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1764 ldy y5, [scratch+9808]                       matrices.py:25
-  add x16, x0, #704
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //  1763 stz z31, [c+704]                             ntru.py:91
-  movz x5, #0xf9aa
-  .inst 0x002011c5 //  1791 mac16 z[0::2] += x[62] (*) y[426]            toeplitz.py:42
-  movz x12, #0xf9a2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1795 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  movz x10, #0xf99a
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1799 mac16 z[0::2] += x[190] (*) y[410]           toeplitz.py:42
-  movz x15, #0xf992
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1803 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  sub x9, x7, #1920
-  .inst 0x002011c9 //  1807 mac16 z[0::2] += x[318] (*) y[394]           toeplitz.py:42
-  movk x7, #0xf982
-  .inst 0x002011c7 //  1811 mac16 z[0::2] += x[382] (*) y[386]           toeplitz.py:42
-  add x11, x6, #448
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1766 ldy y7, [scratch+10192]                      matrices.py:25
-  movz x8, #0xf0aa
-  .inst 0x002011c8 //  1815 mac16 z[0::2] += x[60] (*) y[170]            toeplitz.py:42
-  sub x13, x12, #2304
-  .inst 0x002011cd //  1819 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-  sub x6, x10, #2304
-  .inst 0x002011c6 //  1823 mac16 z[0::2] += x[188] (*) y[154]           toeplitz.py:42
-  add x14, x14, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1768 ldy y6, [scratch+10128]                      matrices.py:25
-  sub x16, x15, #2304
-  .inst 0x002011d0 //  1827 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //  1831 mac16 z[0::2] += x[316] (*) y[138]           toeplitz.py:42
-  sub x12, x7, #2304
-  .inst 0x002011cc //  1835 mac16 z[0::2] += x[380] (*) y[130]           toeplitz.py:42
-  movz x10, #0xe92a
-  .inst 0x002011ca //  1839 mac16 z[0::2] += x[58] (*) y[298]            toeplitz.py:42
-  add x15, x11, #384
+  .inst 0x0020100e //  1402 ldx x5, [b+768]                              pieces.py:92
+  add x11, x0, #1024
+  movk x11, #0x600, lsl #48
+  .inst 0x002010ab //  1430 stz z6, [c+1024]                             ntru.py:91
+  add x10, x3, #2, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1404 ldy y4, [scratch+8192]                       pieces.py:51
+  add x6, x2, #832
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1406 ldx x6, [b+832]                              pieces.py:92
+  add x5, x0, #1088
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  1455 stz z14, [c+1088]                            ntru.py:91
+  sub x7, x8, #24
+  .inst 0x002011c7 //  1456 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
+  sub x8, x10, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1408 ldx x5, [scratch+7616]                       pieces.py:51
+  add x13, x10, #1992
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1410 ldy y3, [scratch+10184]                      matrices.py:25
+  sub x15, x15, #24
+  .inst 0x002011cf //  1460 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
+  movz x9, #0x180
+  movk x9, #0x265, lsl #16
+  movk x9, #0x8000, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1455 vecint z[38] -= x[320] + y[384]              pieces.py:32
+  sub x12, x14, #192
+  .inst 0x0020100c //  1412 ldx x5, [b+576]                              pieces.py:92
+  sub x14, x10, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1414 ldx x1, [scratch+7552]                       pieces.py:51
+  sub x11, x9, #128
+  sub x11, x11, #2112, lsl #12
+  .inst 0x0020124b //  1464 vecint z[30] -= x[64] + y[256]               pieces.py:32
+  add x10, x10, #1288
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1416 ldy y2, [scratch+9480]                       matrices.py:25
+  add x6, x0, #1216
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  1473 stz z30, [c+1216]                            ntru.py:91
+  add x5, x14, #1864
+  .inst 0x00201025 //  1418 ldy y1, [scratch+9416]                       matrices.py:25
+  .inst 0x00201010 //  1420 ldx x1, [b+832]                              pieces.py:92
+  movz x7, #0xf072
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1465 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  movz x8, #0xf06a
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1469 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
+  add x13, x2, #704
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1422 ldx x7, [b+704]                              pieces.py:92
+  sub x15, x10, #1352
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1424 ldy y4, [scratch+8128]                       pieces.py:51
+  add x9, x10, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1426 ldy y6, [scratch+9864]                       matrices.py:25
+  add x12, x0, #1280
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  1464 stz z38, [c+1280]                            ntru.py:91
+  sub x14, x9, #2376
+  .inst 0x0020100e //  1428 ldx x6, [scratch+7488]                       pieces.py:51
+  sub x11, x11, #1968, lsl #12
+  .inst 0x0020124b //  1473 vecint z[22] -= x[384] + y[256]              pieces.py:32
+  add x10, x2, #640
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1430 ldx x6, [b+640]                              pieces.py:92
+  movz x6, #0xf062
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1474 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
+  movz x5, #0xf05a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1478 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  movz x16, #0xf052
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1482 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  movz x7, #0xf04a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1486 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
+  add x8, x15, #2120
+  .inst 0x00201028 //  1432 ldy y4, [scratch+10248]                      matrices.py:25
+  movz x13, #0xf042
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1490 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
+  add x15, x9, #768
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1770 ldy y2, [scratch+10576]                      matrices.py:25
-  sub x9, x13, #1920
-  .inst 0x002011c9 //  1843 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //  1847 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //  1851 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //  1855 mac16 z[0::2] += x[314] (*) y[266]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //  1859 mac16 z[0::2] += x[378] (*) y[258]           toeplitz.py:42
-  movz x6, #0xe1aa
-  .inst 0x002011c6 //  1863 mac16 z[0::2] += x[56] (*) y[426]            toeplitz.py:42
-  add x14, x4, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1772 ldx x7, [constants]                          pieces.py:91
-  sub x16, x9, #1920
-  .inst 0x002011d0 //  1867 mac16 z[0::2] += x[120] (*) y[418]           toeplitz.py:42
-  sub x5, x7, #1920
-  .inst 0x002011c5 //  1871 mac16 z[0::2] += x[184] (*) y[410]           toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //  1875 mac16 z[0::2] += x[248] (*) y[402]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //  1879 mac16 z[0::2] += x[312] (*) y[394]           toeplitz.py:42
-  sub x15, x13, #1920
-  .inst 0x002011cf //  1883 mac16 z[0::2] += x[376] (*) y[386]           toeplitz.py:42
-  movz x9, #0xd86a
-  .inst 0x002011c9 //  1887 mac16 z[0::2] += x[54] (*) y[106]            toeplitz.py:42
-  sub x7, x16, #2368
-  .inst 0x002011c7 //  1891 mac16 z[0::2] += x[118] (*) y[98]            toeplitz.py:42
-  sub x11, x5, #2368
-  .inst 0x002011cb //  1895 mac16 z[0::2] += x[182] (*) y[90]            toeplitz.py:42
-  add x8, x3, #2704
-  add x8, x8, #2, lsl #12
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1774 ldy y3, [scratch+10896]                      matrices.py:25
-  add x13, x8, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1776 ldy y5, [scratch+11280]                      matrices.py:25
-  add x6, x8, #64
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1778 ldy y4, [scratch+10960]                      matrices.py:25
-  add x14, x8, #448
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1780 ldy y6, [scratch+11344]                      matrices.py:25
-  add x16, x8, #378
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1782 ldy y7, [scratch+11274]                      matrices.py:25
-  sub x5, x12, #2368
-  .inst 0x002011c5 //  1899 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  sub x12, x10, #2368
-  .inst 0x002011cc //  1903 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
-  sub x10, x15, #2368
-  .inst 0x002011ca //  1907 mac16 z[0::2] += x[374] (*) y[66]            toeplitz.py:42
-  sub x15, x8, #390
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1784 ldy y2, [scratch+10506]                      matrices.py:25
-  movz x9, #0xd0ea
-  .inst 0x002011c9 //  1911 mac16 z[0::2] += x[52] (*) y[234]            toeplitz.py:42
-  sub x7, x8, #6
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1786 ldy y1, [scratch+10890]                      matrices.py:25
-  movz x11, #0xd0e2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1915 mac16 z[0::2] += x[116] (*) y[226]           toeplitz.py:42
-  movz x8, #0xd0da
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1919 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
-  sub x13, x5, #1920
-  .inst 0x002011cd //  1923 mac16 z[0::2] += x[244] (*) y[210]           toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //  1927 mac16 z[0::2] += x[308] (*) y[202]           toeplitz.py:42
-  sub x14, x10, #1920
-  .inst 0x002011ce //  1931 mac16 z[0::2] += x[372] (*) y[194]           toeplitz.py:42
-  sub x16, x7, #768
+  .inst 0x0020102f //  1434 ldy y2, [scratch+10632]                      matrices.py:25
+  add x9, x9, #704
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1436 ldy y1, [scratch+10568]                      matrices.py:25
+  add x12, x3, #3144
+  add x12, x12, #2, lsl #12
+  .inst 0x0020102c //  1438 ldy y0, [scratch+11336]                      matrices.py:25
+  sub x14, x12, #1536
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1440 ldy y5, [scratch+9800]                       matrices.py:25
+  movz x11, #0xe972
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1494 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  movz x10, #0xe96a
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1498 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  sub x6, x6, #1792
+  .inst 0x002011c6 //  1502 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  sub x5, x5, #1792
+  .inst 0x002011c5 //  1506 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  sub x16, x16, #1792
+  .inst 0x002011d0 //  1510 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  sub x7, x7, #1792
+  .inst 0x002011c7 //  1514 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //  1518 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  sub x13, x11, #2176
+  .inst 0x002011cd //  1522 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
+  sub x15, x10, #2176
+  .inst 0x002011cf //  1526 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //  1530 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
+  sub x12, x5, #2176
+  .inst 0x002011cc //  1534 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
+  sub x14, x16, #2176
+  .inst 0x002011ce //  1538 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //  1542 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  1546 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  sub x6, x13, #2176
+  .inst 0x002011c6 //  1550 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  sub x5, x15, #2176
+  .inst 0x002011c5 //  1554 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  add x16, x3, #2824
+  add x16, x16, #2, lsl #12
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1442 ldy y6, [scratch+11016]                      matrices.py:25
+  sub x7, x16, #64
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1444 ldy y5, [scratch+10952]                      matrices.py:25
+  sub x8, x9, #2176
+  .inst 0x002011c8 //  1558 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  sub x13, x12, #2176
+  .inst 0x002011cd //  1562 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  sub x15, x14, #2176
+  .inst 0x002011cf //  1566 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  sub x9, x16, #456
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1452 ldy y4, [scratch+10560]                      matrices.py:25
+  sub x12, x11, #2176
+  .inst 0x002011cc //  1570 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  sub x14, x10, #2176
+  .inst 0x002011ce //  1574 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  sub x11, x6, #1792
+  .inst 0x002011cb //  1578 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
+  sub x10, x5, #1792
+  .inst 0x002011ca //  1582 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
+  sub x6, x8, #1792
+  .inst 0x002011c6 //  1586 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
+  sub x5, x13, #1792
+  .inst 0x002011c5 //  1590 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  sub x16, x15, #1792
+  .inst 0x002011d0 //  1594 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
+  sub x7, x12, #1792
+  .inst 0x002011c7 //  1598 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  sub x8, x14, #1792
+  .inst 0x002011c8 //  1602 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  add x13, x9, #840
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1474 ldy y1, [scratch+11400]                      matrices.py:25
+  sub x15, x11, #2368
+  .inst 0x002011cf //  1606 mac16 z[1::2] += x[242] (*) y[50]            toeplitz.py:42
+  sub x9, x10, #2368
+  .inst 0x002011c9 //  1610 mac16 z[1::2] += x[306] (*) y[42]            toeplitz.py:42
+  sub x12, x6, #2368
+  .inst 0x002011cc //  1614 mac16 z[1::2] += x[370] (*) y[34]            toeplitz.py:42
+  sub x14, x5, #2368
+  .inst 0x002011ce //  1618 mac16 z[1::2] += x[434] (*) y[26]            toeplitz.py:42
+  sub x11, x16, #2368
+  .inst 0x002011cb //  1622 mac16 z[1::2] += x[498] (*) y[18]            toeplitz.py:42
+  sub x10, x7, #2368
+  .inst 0x002011ca //  1626 mac16 z[1::2] += x[50] (*) y[10]             toeplitz.py:42
+  sub x6, x8, #2368
+  .inst 0x002011c6 //  1630 mac16 z[1::2] += x[114] (*) y[2]             toeplitz.py:42
+  sub x5, x13, #2760
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1495 ldy y5, [scratch+8640]                       matrices.py:25
+  add x16, x2, #960
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1796 ldy y3, [scratch+10122]                      matrices.py:25
-  movz x5, #0xc96a
-  .inst 0x002011c5 //  1935 mac16 z[0::2] += x[50] (*) y[362]            toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //  1939 mac16 z[0::2] += x[114] (*) y[354]           toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1804 ldx x1, [constants]                          toeplitz.py:55
-  sub x15, x8, #1920
-  .inst 0x002011cf //  1943 mac16 z[0::2] += x[178] (*) y[346]           toeplitz.py:42
-  sub x9, x13, #1920
-  .inst 0x002011c9 //  1947 mac16 z[0::2] += x[242] (*) y[338]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //  1951 mac16 z[0::2] += x[306] (*) y[330]           toeplitz.py:42
-  sub x11, x14, #1920
-  .inst 0x002011cb //  1955 mac16 z[0::2] += x[370] (*) y[322]           toeplitz.py:42
-  movz x8, #0xc9c0
-  movk x8, #0x6, lsl #16
-  movk x8, #0x9000, lsl #32
-  .inst 0x002011c8 //  1959 mac16 z[0::2] += x[434]{:8} (*) y[448]       toeplitz.py:47
-  add x13, x8, #1664
-  .inst 0x002011cd //  1963 mac16 z[0::2] += x[436]{:8} (*) y[64]        toeplitz.py:47
-  add x6, x8, #3776
-  .inst 0x002011c6 //  1967 mac16 z[0::2] += x[438]{:8} (*) y[128]       toeplitz.py:47
-  movk x8, #0xe0c0
-  .inst 0x002011c8 //  1971 mac16 z[0::2] += x[440]{:8} (*) y[192]       toeplitz.py:47
-  movz x14, #0x1080
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  1980 extrh x[128] = z[0]                          toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1981 extrh y[64] = z[2]                           toeplitz.py:56
-  .inst 0x00201084 //  1980 ldz z0, [constants]                          toeplitz.py:55
-  movk x12, #0xc020
+  .inst 0x00201010 //  1497 ldx x3, [b+960]                              pieces.py:92
+  sub x7, x13, #2696
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1499 ldy y6, [scratch+8704]                       matrices.py:25
+  sub x8, x13, #2312
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1501 ldy y3, [scratch+9088]                       matrices.py:25
+  sub x13, x13, #2376
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1503 ldy y2, [scratch+9024]                       matrices.py:25
+  add x15, x5, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1505 ldy y1, [scratch+9472]                       matrices.py:25
+  add x9, x3, #1216
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1507 ldy y0, [scratch+9408]                       matrices.py:25
+  movz x12, #0x142
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1634 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  sub x14, x12, #2240
+  .inst 0x002011ce //  1638 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
+  add x11, x8, #768
+  .inst 0x0020102b //  1509 ldy y3, [scratch+9856]                       matrices.py:25
+  sub x10, x14, #2176
+  .inst 0x002011ca //  1642 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
+  add x6, x9, #768
+  .inst 0x00201026 //  1511 ldy y0, [scratch+10176]                      matrices.py:25
+  add x5, x15, #768
+  .inst 0x00201025 //  1513 ldy y1, [scratch+10240]                      matrices.py:25
+  add x16, x7, #2304
+  .inst 0x00201030 //  1515 ldy y6, [scratch+11008]                      matrices.py:25
+  add x7, x9, #1216
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1517 ldy y5, [scratch+10624]                      matrices.py:25
+  add x8, x13, #768
+  .inst 0x00201028 //  1519 ldy y2, [scratch+9792]                       matrices.py:25
+  sub x13, x14, #1, lsl #12
+  .inst 0x002011cd //  1646 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  movk x14, #0xe002
+  .inst 0x002011ce //  1650 mac16 z[1::2] += x[184] (*) y[2]             toeplitz.py:42
+  add x15, x15, #1920
+  .inst 0x0020102f //  1521 ldy y1, [scratch+11392]                      matrices.py:25
+  movk x10, #0xd902
+  .inst 0x002011ca //  1654 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
+  add x9, x7, #320
+  .inst 0x00201029 //  1523 ldy y5, [scratch+10944]                      matrices.py:25
+  sub x12, x12, #3, lsl #12
+  .inst 0x002011cc //  1658 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
+  add x11, x6, #1152
+  .inst 0x0020102b //  1525 ldy y0, [scratch+11328]                      matrices.py:25
+  sub x6, x12, #2368
+  .inst 0x002011c6 //  1662 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
+  movz x5, #0x1400
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1673 extrh y[0] = z[3]                            toeplitz.py:56
+  movz x16, #0x1100
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //  1674 extrh x[256] = z[9]                          toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //  1675 extrh x[192] = z[1]                          toeplitz.py:56
+  movz x8, #0x1440
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //  1676 extrh y[64] = z[11]                          toeplitz.py:56
+  movz x13, #0xc020
+  movk x13, #0x73, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1690 vecint z[7] += x[240] + y[32]                toeplitz.py:68
+  add x14, x4, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //  1675 ldz z1, [constants]                          toeplitz.py:55
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1551 ldx x2, [constants]                          toeplitz.py:55
+  movk x12, #0xc1e0
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1995 vecint z[0] += x[112] + y[32]                toeplitz.py:68
+  .inst 0x0020124c //  1689 vecint z[1] += x[176] + y[480]               toeplitz.py:68
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1677 extrh x[192] = z[5]                          toeplitz.py:56
+  sub x10, x9, #2944
+  .inst 0x0020102a //  1559 ldy y5, [scratch+8000]                       pieces.py:51
+  movz x9, #0x1140
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1678 extrh x[320] = z[17]                         toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1679 extrh y[128] = z[19]                         toeplitz.py:56
+  add x6, x10, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1567 ldy y6, [scratch+8128]                       pieces.py:51
+  add x5, x13, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1695 vecint z[15] += x[304] + y[96]               toeplitz.py:68
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1680 extrh x[256] = z[13]                         toeplitz.py:56
+  movz x7, #0x1500
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //  1681 extrh y[256] = z[35]                         toeplitz.py:56
+  add x8, x10, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1579 ldy y7, [scratch+8064]                       pieces.py:51
+  movz x13, #0x1180
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //  1682 extrh x[384] = z[25]                         toeplitz.py:56
+  movz x14, #0x14c0
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //  1683 extrh y[192] = z[27]                         toeplitz.py:56
+  .inst 0x00201024 //  1587 ldy y0, [constants]                          toeplitz.py:55
+  add x12, x5, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1697 vecint z[23] += x[368] + y[160]              toeplitz.py:68
+  movz x15, #0x11c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1684 extrh x[448] = z[33]                         toeplitz.py:56
+  movk x5, #0xc0e0
+  movk x5, #0x1f6, lsl #16
+  .inst 0x00201245 //  1698 vecint z[31] += x[432] + y[224]              toeplitz.py:68
+  add x10, x10, #592
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1599 ldy y3, [scratch+8592]                       matrices.py:25
+  movz x9, #0x90, lsl #16
+  movk x9, #0x3, lsl #32
+  .inst 0x00201249 //  1674 vecint z[9] = 0                              pieces.py:93
+  movz x11, #0x1140
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1685 extrh x[320] = z[21]                         toeplitz.py:56
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  1686 extrh x[384] = z[29]                         toeplitz.py:56
+  movk x12, #0x4180
+  .inst 0x0020124c //  1704 vecint z[23] += x[336] + y[384]              pieces.py:32
+  add x16, x3, #2, lsl #12
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1615 ldy y6, [scratch+8192]                       pieces.py:51
+  movz x7, #0x1000
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  1687 extrh x[0] = z[41]                           toeplitz.py:56
+  movk x5, #0x41c0
+  movk x5, #0xf4, lsl #16
+  .inst 0x00201245 //  1699 vecint z[15] += x[272] + y[448]              pieces.py:32
+  movk x12, #0x4140
+  movk x12, #0x73, lsl #16
+  .inst 0x0020124c //  1696 vecint z[7] += x[208] + y[320]               pieces.py:32
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1627 ldx x3, [constants]                          toeplitz.py:55
+  movz x13, #0x1540
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //  1688 extrh y[320] = z[43]                         toeplitz.py:56
+  movk x5, #0xc120
+  movk x5, #0x277, lsl #16
+  .inst 0x00201245 //  1705 vecint z[39] += x[496] + y[288]              toeplitz.py:68
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1689 extrh x[448] = z[37]                         toeplitz.py:56
+  movk x12, #0x4180
+  movk x12, #0x1f6, lsl #16
+  .inst 0x0020124c //  1706 vecint z[31] += x[400] + y[384]              pieces.py:32
+  add x15, x2, #1024
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1643 ldx x5, [b+1024]                             pieces.py:92
+  add x10, x16, #464
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1645 ldy y4, [scratch+8656]                       matrices.py:25
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1666 extrh x[256] = z[4]                          toeplitz.py:56
+  add x11, x16, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1647 ldy y7, [scratch+8256]                       pieces.py:51
+  movz x6, #0x1040
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1690 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x16, #0x1480
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //  1667 extrh y[128] = z[0]                          toeplitz.py:69
+  add x7, x2, #1088
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1655 ldx x6, [b+1088]                             pieces.py:92
+  add x13, x0, #1152
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //  1668 stz z22, [c+1152]                            ntru.py:91
+  movz x5, #0xea
+  movk x5, #0x805, lsl #16
+  .inst 0x002011c5 //  1669 mac16 z[0::2] = x[320] (*) y[234]            toeplitz.py:42
+  movz x14, #0xe2
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1691 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
+  movz x12, #0x1580
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1695 extrh y[384] = z[51]                         toeplitz.py:56
+  sub x15, x10, #336
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1668 ldy y1, [scratch+8320]                       pieces.py:51
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1696 extrh x[128] = z[57]                         toeplitz.py:56
+  movz x9, #0xc160
+  movk x9, #0x2f0, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1711 vecint z[47] += x[48] + y[352]               toeplitz.py:68
+  movz x11, #0x1000
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  1697 extrh x[0] = z[45]                           toeplitz.py:56
+  add x6, x15, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1674 ldy y5, [scratch+8448]                       pieces.py:51
+  sub x16, x9, #4000
+  sub x16, x16, #1943, lsl #12
+  .inst 0x00201250 //  1712 vecint z[39] += x[464] + y[448]              pieces.py:32
+  add x7, x2, #1152
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1676 ldx x7, [b+1152]                             pieces.py:92
+  movz x13, #0xda
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1700 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
+  movz x5, #0x15c0
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //  1698 extrh y[448] = z[59]                         toeplitz.py:56
+  movk x9, #0xc1e0
+  movk x9, #0x3f2, lsl #16
+  .inst 0x00201249 //  1713 vecint z[63] += x[176] + y[480]              toeplitz.py:68
+  .inst 0x00201008 //  1678 ldx x3, [constants]                          toeplitz.py:55
+  sub x14, x9, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1714 vecint z[55] += x[112] + y[416]              toeplitz.py:68
+  movz x12, #0x1040
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1699 extrh x[64] = z[53]                          toeplitz.py:56
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1704 extrh x[128] = z[61]                         toeplitz.py:56
+  sub x10, x6, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1680 ldy y6, [scratch+8384]                       pieces.py:51
+  movk x9, #0x4140
+  .inst 0x00201249 //  1721 vecint z[63] += x[144] + y[320]              ntru.py:91
+  add x11, x16, #3712
+  add x11, x11, #1935, lsl #12
+  .inst 0x0020124b //  1715 vecint z[47] += x[16] + y[64]                pieces.py:32
+  add x6, x2, #1216
+  .inst 0x00201006 //  1682 ldx x0, [b+1216]                             pieces.py:92
+  movk x14, #0x4180
+  .inst 0x0020124e //  1722 vecint z[55] += x[80] + y[384]               pieces.py:32
+  add x16, x2, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1684 ldx x1, [b+1280]                             pieces.py:92
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1686 ldy y7, [constants]                          pieces.py:93
+  sub x7, x10, #1216
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1688 ldx x2, [scratch+7168]                       pieces.py:51
+  sub x13, x10, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1690 ldy y1, [scratch+7296]                       pieces.py:51
+  movk x9, #0x40
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1727 vecint z[63] -= x[128] + y[64]               ntru.py:91
+  movk x11, #0x4080
+  movk x11, #0x3f3, lsl #16
+  .inst 0x0020124b //  1732 vecint z[63] += x[208] + y[128]              ntru.py:91
+  add x5, x2, #1344
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1692 ldx x3, [b+1344]                             pieces.py:92
+  add x12, x2, #960
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1694 ldx x4, [b+960]                              pieces.py:92
+  add x15, x13, #1680
+  .inst 0x0020102f //  1696 ldy y1, [scratch+8976]                       matrices.py:25
+  add x10, x7, #1872
+  .inst 0x0020102a //  1698 ldy y2, [scratch+9040]                       matrices.py:25
+  movk x9, #0x1c0
+  movk x9, #0x93, lsl #16
+  movk x9, #0x9d, lsl #32
+  .inst 0x00201249 //  1716 vecint z[9]{:29} += x[192] + y[448]          pieces.py:93
+  movz x6, #0x1080
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1727 extrh x[128] = z[9]                          pieces.py:93
+  add x14, x7, #2256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1700 ldy y6, [scratch+9424]                       matrices.py:25
+  add x16, x7, #2192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1702 ldy y5, [scratch+9360]                       matrices.py:25
+  movz x8, #0xd2
+  .inst 0x002011c8 //  1707 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
+  movz x7, #0xca
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1717 mac16 z[0::2] += x[64] (*) y[202]            toeplitz.py:42
+  movz x13, #0xc2
+  movk x13, #0x3, lsl #16
+  movk x13, #0xba00, lsl #32
+  .inst 0x002011cd //  1723 mac16 z[0::2] += x[192]{:29} (*) y[194]      toeplitz.py:42
+  movz x11, #0xf86a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1728 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
+  add x5, x10, #768
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1704 ldy y4, [scratch+9808]                       matrices.py:25
+  add x12, x10, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1706 ldy y3, [scratch+9744]                       matrices.py:25
+  movz x15, #0xf862
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1733 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  movz x10, #0xf85a
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1737 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
+  movz x9, #0xf852
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  1741 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  movz x6, #0xf84a
+  .inst 0x002011c6 //  1745 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
+  movk x7, #0xf842
+  .inst 0x002011c7 //  1749 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  sub x14, x11, #1792
+  .inst 0x002011ce //  1753 mac16 z[0::2] += x[316] (*) y[362]           toeplitz.py:42
+  sub x16, x15, #1792
+  .inst 0x002011d0 //  1757 mac16 z[0::2] += x[380] (*) y[354]           toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //  1761 mac16 z[0::2] += x[444] (*) y[346]           toeplitz.py:42
+  add x13, x5, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1708 ldy y1, [scratch+10128]                      matrices.py:25
+  sub x11, x9, #1792
+  .inst 0x002011cb //  1765 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+  movz x5, #0xf14a
+  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[60] (*) y[330]            toeplitz.py:42
+  sub x12, x7, #1792
+  .inst 0x002011cc //  1773 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
+  sub x15, x14, #2176
+  .inst 0x002011cf //  1777 mac16 z[0::2] += x[314] (*) y[234]           toeplitz.py:42
+  add x10, x13, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1710 ldy y7, [scratch+10960]                      matrices.py:25
+  sub x9, x16, #2176
+  .inst 0x002011c9 //  1781 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
+  sub x6, x8, #2176
+  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[442] (*) y[218]           toeplitz.py:42
+  sub x7, x11, #2176
+  .inst 0x002011c7 //  1789 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+  movz x14, #0xe8ca
+  .inst 0x002011ce //  1793 mac16 z[0::2] += x[58] (*) y[202]            toeplitz.py:42
+  sub x16, x12, #2176
+  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
+  add x8, x13, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1712 ldy y2, [scratch+10192]                      matrices.py:25
+  sub x13, x15, #2176
+  .inst 0x002011cd //  1801 mac16 z[0::2] += x[312] (*) y[106]           toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //  1805 mac16 z[0::2] += x[376] (*) y[98]            toeplitz.py:42
+  sub x5, x6, #2176
+  .inst 0x002011c5 //  1809 mac16 z[0::2] += x[440] (*) y[90]            toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //  1813 mac16 z[0::2] += x[504] (*) y[82]            toeplitz.py:42
+  add x15, x8, #320
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1714 ldy y3, [scratch+10512]                      matrices.py:25
+  movz x10, #0xe04a
+  .inst 0x002011ca //  1817 mac16 z[0::2] += x[56] (*) y[74]             toeplitz.py:42
+  add x9, x8, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1716 ldy y4, [scratch+10576]                      matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1718 ldx x3, [constants]                          pieces.py:91
+  add x7, x8, #1152
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1720 ldy y5, [scratch+11344]                      matrices.py:25
+  add x14, x8, #704
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1722 ldy y6, [scratch+10896]                      matrices.py:25
+  sub x16, x16, #2176
+  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
+  sub x8, x13, #1920
+  .inst 0x002011c8 //  1825 mac16 z[0::2] += x[310] (*) y[234]           toeplitz.py:42
+  sub x13, x11, #1920
+  .inst 0x002011cd //  1829 mac16 z[0::2] += x[374] (*) y[226]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1833 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //  1837 mac16 z[0::2] += x[502] (*) y[210]           toeplitz.py:42
+  sub x12, x7, #1222
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1724 ldy y2, [scratch+10122]                      matrices.py:25
+  sub x15, x7, #838
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1726 ldy y1, [scratch+10506]                      matrices.py:25
+  movz x10, #0xd8ca
+  .inst 0x002011ca //  1841 mac16 z[0::2] += x[54] (*) y[202]            toeplitz.py:42
+  sub x9, x16, #1920
+  .inst 0x002011c9 //  1845 mac16 z[0::2] += x[118] (*) y[194]           toeplitz.py:42
+  sub x6, x8, #1856
+  .inst 0x002011c6 //  1849 mac16 z[0::2] += x[308] (*) y[426]           toeplitz.py:42
+  sub x7, x7, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1728 ldy y4, [scratch+11280]                      matrices.py:25
+  sub x14, x13, #1856
+  .inst 0x002011ce //  1853 mac16 z[0::2] += x[372] (*) y[418]           toeplitz.py:42
+  sub x16, x11, #1856
+  .inst 0x002011d0 //  1857 mac16 z[0::2] += x[436] (*) y[410]           toeplitz.py:42
+  sub x8, x5, #1856
+  .inst 0x002011c8 //  1861 mac16 z[0::2] += x[500] (*) y[402]           toeplitz.py:42
+  movz x13, #0xd18a
+  .inst 0x002011cd //  1865 mac16 z[0::2] += x[52] (*) y[394]            toeplitz.py:42
+  sub x11, x9, #1856
+  .inst 0x002011cb //  1869 mac16 z[0::2] += x[116] (*) y[386]           toeplitz.py:42
+  sub x5, x6, #2176
+  .inst 0x002011c5 //  1873 mac16 z[0::2] += x[306] (*) y[298]           toeplitz.py:42
+  sub x12, x14, #2176
+  .inst 0x002011cc //  1877 mac16 z[0::2] += x[370] (*) y[290]           toeplitz.py:42
+  sub x15, x16, #2176
+  .inst 0x002011cf //  1881 mac16 z[0::2] += x[434] (*) y[282]           toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  1885 mac16 z[0::2] += x[498] (*) y[274]           toeplitz.py:42
+  movz x9, #0xc90a
+  .inst 0x002011c9 //  1889 mac16 z[0::2] += x[50] (*) y[266]            toeplitz.py:42
+  sub x6, x11, #2176
+  .inst 0x002011c6 //  1893 mac16 z[0::2] += x[114] (*) y[258]           toeplitz.py:42
+  sub x7, x7, #390
+  .inst 0x00201027 //  1758 ldy y4, [scratch+10890]                      matrices.py:25
+  add x14, x7, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1760 ldy y3, [scratch+11274]                      matrices.py:25
+  movz x16, #0xc8c0
+  movk x16, #0x2, lsl #16
+  movk x16, #0x9000, lsl #32
+  .inst 0x002011d0 //  1897 mac16 z[0::2] += x[178]{:8} (*) y[192]       toeplitz.py:47
+  add x8, x16, #2112
+  .inst 0x002011c8 //  1901 mac16 z[0::2] += x[180]{:8} (*) y[256]       toeplitz.py:47
+  add x13, x16, #3968
+  .inst 0x002011cd //  1905 mac16 z[0::2] += x[182]{:8} (*) y[64]        toeplitz.py:47
+  movk x16, #0xe080
+  .inst 0x002011d0 //  1909 mac16 z[0::2] += x[184]{:8} (*) y[128]       toeplitz.py:47
+  sub x11, x7, #3914
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1774 ldx x3, [scratch+6976]                       pieces.py:51
   movz x5, #0x1480
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1982 extrh y[128] = z[10]                         toeplitz.py:56
-  movz x15, #0x10c0
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  1983 extrh x[192] = z[8]                          toeplitz.py:56
-  add x9, x12, #64
-  add x9, x9, #1552, lsl #12
-  .inst 0x00201249 //  1997 vecint z[6] += x[176] + y[96]                toeplitz.py:68
-  add x7, x4, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1864 ldx x2, [constants]                          toeplitz.py:55
-  movz x11, #0x1100
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1984 extrh x[256] = z[16]                         toeplitz.py:56
-  .inst 0x0020102a //  1868 ldy y1, [constants]                          toeplitz.py:55
-  movz x13, #0x1140
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1985 extrh x[320] = z[24]                         toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1986 extrh y[192] = z[18]                         toeplitz.py:56
-  add x8, x12, #128
-  add x8, x8, #3616, lsl #12
-  .inst 0x00201248 //  2000 vecint z[14] += x[240] + y[160]              toeplitz.py:68
-  add x14, x3, #2624
-  add x14, x14, #1, lsl #12
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1880 ldx x3, [scratch+6720]                       pieces.py:51
-  movz x16, #0x1500
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  1987 extrh y[256] = z[26]                         toeplitz.py:56
-  movk x12, #0xc0e0
-  movk x12, #0x164, lsl #16
-  .inst 0x0020124c //  2001 vecint z[22] += x[304] + y[224]              toeplitz.py:68
-  movz x5, #0x1580
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  1988 extrh y[384] = z[42]                         toeplitz.py:56
-  add x15, x14, #640
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1892 ldx x4, [scratch+7360]                       pieces.py:51
-  sub x9, x6, #1536, lsl #12
-  .inst 0x00201109 //  1989 extrh y[192] = z[12]                         toeplitz.py:56
-  movz x11, #0x1480
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1990 extrh y[128] = z[4]                          toeplitz.py:56
-  movz x10, #0x11c0
+  .inst 0x00201105 //  1918 extrh y[128] = z[10]                         toeplitz.py:56
+  add x12, x3, #2624
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  1778 ldx x0, [scratch+6720]                       pieces.py:51
+  movz x15, #0x1440
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1919 extrh y[64] = z[2]                           toeplitz.py:56
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1782 ldx x7, [scratch+6720]                       pieces.py:51
+  add x10, x12, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1784 ldx x6, [scratch+6784]                       pieces.py:51
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1786 ldx x1, [scratch+6784]                       pieces.py:51
+  add x9, x12, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1788 ldx x2, [scratch+7040]                       pieces.py:51
+  movz x6, #0x1100
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1920 extrh x[256] = z[0]                          toeplitz.py:56
+  .inst 0x00201084 //  1920 ldz z0, [constants]                          toeplitz.py:55
+  add x7, x12, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1790 ldx x5, [scratch+6848]                       pieces.py:51
+  movz x14, #0x77, lsl #16
+  movk x14, #0x8005, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1913 vecint z[7] -= x[448] + 0                    pieces.py:32
+  add x8, x14, #4064, lsl #12
+  .inst 0x00201248 //  1914 vecint z[23] -= x[320] + 0                   pieces.py:32
+  add x13, x7, #64
+  .inst 0x0020100d //  1798 ldx x5, [scratch+6912]                       pieces.py:51
+  movk x14, #0x2f2, lsl #16
+  .inst 0x0020124e //  1915 vecint z[47] -= x[128] + 0                   pieces.py:32
+  add x16, x8, #2048, lsl #12
+  .inst 0x00201250 //  1916 vecint z[31] -= x[320] + 0                   pieces.py:32
+  movz x11, #0x1140
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1921 extrh x[320] = z[8]                          toeplitz.py:56
+  movz x5, #0xc060
+  movk x5, #0x64, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1935 vecint z[6] += x[304] + y[96]                toeplitz.py:68
+  sub x15, x8, #2032, lsl #12
+  .inst 0x0020124f //  1917 vecint z[15] -= x[384] + 0                   pieces.py:32
+  movz x12, #0x1180
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1922 extrh x[384] = z[16]                         toeplitz.py:56
+  add x10, x9, #320
+  .inst 0x0020100a //  1822 ldx x2, [scratch+7360]                       pieces.py:51
+  movz x9, #0x14c0
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1923 extrh y[192] = z[18]                         toeplitz.py:56
+  movz x6, #0x1540
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  1924 extrh y[320] = z[4]                          toeplitz.py:56
+  movz x7, #0x1580
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1925 extrh y[384] = z[12]                         toeplitz.py:56
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  1926 extrh y[256] = z[26]                         toeplitz.py:56
+  movz x13, #0x15c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1927 extrh y[448] = z[20]                         toeplitz.py:56
+  add x14, x5, #64
+  add x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1937 vecint z[14] += x[368] + y[160]              toeplitz.py:68
+  movk x15, #0x273, lsl #16
+  .inst 0x0020124f //  1918 vecint z[39] -= x[192] + 0                   pieces.py:32
+  add x16, x4, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1850 ldx x3, [constants]                          toeplitz.py:55
+  sub x11, x5, #64
+  sub x11, x11, #1552, lsl #12
+  .inst 0x0020124b //  1934 vecint z[0] += x[240] + y[32]                toeplitz.py:68
+  sub x5, x10, #512
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1854 ldx x3, [scratch+6848]                       pieces.py:51
+  movz x12, #0x11c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1928 extrh x[448] = z[24]                         toeplitz.py:56
+  movk x11, #0xc0e0
+  movk x11, #0x166, lsl #16
+  .inst 0x0020124b //  1942 vecint z[22] += x[432] + y[224]              toeplitz.py:68
+  sub x10, x14, #3920
+  sub x10, x10, #2139, lsl #12
+  .inst 0x0020124a //  1939 vecint z[6] += x[0] + y[336]                 pieces.py:28
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //  1929 extrh y[320] = z[34]                         toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1930 extrh x[0] = z[32]                           toeplitz.py:56
+  add x7, x5, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1874 ldx x4, [scratch+7424]                       pieces.py:51
+  movz x8, #0x1400
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1931 extrh y[0] = z[28]                           toeplitz.py:56
+  add x13, x14, #304
+  add x13, x13, #2004, lsl #12
+  .inst 0x0020124d //  1946 vecint z[22] += x[192] + y[464]              pieces.py:28
+  sub x14, x14, #3856
+  sub x14, x14, #75, lsl #12
+  .inst 0x0020124e //  1941 vecint z[14] += x[64] + y[400]               pieces.py:28
+  add x15, x5, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1886 ldx x6, [scratch+6976]                       pieces.py:51
+  add x16, x5, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1888 ldx x5, [scratch+7488]                       pieces.py:51
+  movz x5, #0x165, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1950 vecint z[22] += x[320] + 0                   pieces.py:28
+  movz x12, #0x1580
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  1932 extrh y[384] = z[42]                         toeplitz.py:56
+  add x11, x7, #512
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1894 ldx x3, [scratch+7936]                       pieces.py:51
+  movk x5, #0x3f3, lsl #16
+  movk x5, #0x8005, lsl #32
+  .inst 0x00201245 //  1919 vecint z[63] -= x[192] + 0                   ntru.py:91
+  movz x10, #0x1040
   movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1991 extrh x[448] = z[40]                         toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //  1992 extrh x[384] = z[32]                         toeplitz.py:56
-  sub x6, x8, #16
-  sub x6, x6, #2060, lsl #12
-  .inst 0x00201246 //  2004 vecint z[6] += x[192] + y[144]               pieces.py:28
-  movz x8, #0x1540
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  1993 extrh y[320] = z[34]                         toeplitz.py:56
-  add x14, x14, #768
-  .inst 0x0020100e //  1916 ldx x3, [scratch+7488]                       pieces.py:51
-  .inst 0x00201027 //  1918 ldy y2, [constants]                          toeplitz.py:55
-  add x16, x12, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  2007 vecint z[30] += x[368] + y[288]              toeplitz.py:68
-  sub x12, x14, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1920 ldx x5, [scratch+6784]                       pieces.py:51
-  movz x5, #0x1500
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  1994 extrh y[256] = z[20]                         toeplitz.py:56
-  add x15, x6, #64
-  add x15, x15, #2080, lsl #12
-  .inst 0x0020124f //  2008 vecint z[14] += x[320] + y[208]              pieces.py:28
-  add x9, x12, #768
-  .inst 0x00201009 //  1928 ldx x5, [scratch+7552]                       pieces.py:51
-  movz x11, #0x64, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2009 vecint z[6] += x[256] + 0                    pieces.py:28
-  sub x10, x14, #576
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1932 ldx x4, [scratch+6912]                       pieces.py:51
-  movk x6, #0xc160
-  movk x6, #0x266, lsl #16
-  .inst 0x00201246 //  2010 vecint z[38] += x[432] + y[352]              toeplitz.py:68
-  sub x13, x14, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1936 ldx x6, [scratch+7424]                       pieces.py:51
-  add x8, x11, #2080, lsl #12
-  .inst 0x00201248 //  2012 vecint z[14] += x[384] + 0                   pieces.py:28
+  .inst 0x0020110a //  1933 extrh x[64] = z[40]                          toeplitz.py:56
+  movz x6, #0x1480
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //  1934 extrh y[128] = z[44]                         toeplitz.py:56
+  movz x9, #0x14c0
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  1935 extrh y[192] = z[52]                         toeplitz.py:56
+  sub x7, x16, #384
+  .inst 0x00201007 //  1910 ldx x5, [scratch+7104]                       pieces.py:51
+  add x8, x13, #3920
+  add x8, x8, #2123, lsl #12
+  .inst 0x00201248 //  1944 vecint z[30] += x[496] + y[288]              toeplitz.py:68
+  sub x13, x11, #320
+  .inst 0x0020100d //  1914 ldx x3, [scratch+7616]                       pieces.py:51
+  add x14, x0, #576
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae //  1936 stz z15, [c+576]                             ntru.py:91
+  movz x15, #0x1500
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //  1937 extrh y[256] = z[60]                         toeplitz.py:56
+  add x16, x8, #64
+  add x16, x16, #1936, lsl #12
+  .inst 0x00201250 //  1947 vecint z[38] += x[48] + y[352]               toeplitz.py:68
+  movz x12, #0x1440
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  1938 extrh y[64] = z[36]                          toeplitz.py:56
+  add x11, x8, #3888
+  add x11, x11, #2019, lsl #12
+  .inst 0x0020124b //  1952 vecint z[38] += x[384] + y[80]               pieces.py:28
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1919 ldx x6, [scratch+7104]                       pieces.py:51
+  movk x5, #0xe4, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1945 vecint z[14] += x[256] + 0                   pieces.py:28
+  sub x10, x7, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1921 ldx x7, [scratch+6912]                       pieces.py:51
+  add x6, x3, #3584
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //  1923 ldx x0, [scratch+7680]                       pieces.py:51
+  sub x9, x6, #640
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1925 ldx x4, [scratch+7040]                       pieces.py:51
+  movk x8, #0x10
+  .inst 0x00201248 //  1953 vecint z[30] += x[448] + y[16]               pieces.py:28
+  add x13, x10, #640
+  .inst 0x0020100d //  1927 ldx x7, [scratch+7552]                       pieces.py:51
   movz x14, #0x15c0
   movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1995 extrh y[448] = z[50]                         toeplitz.py:56
-  add x7, x0, #960
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //  1975 stz z63, [c+960]                             ntru.py:91
-  movz x16, #0x14c0
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //  1976 extrh y[192] = z[1]                          toeplitz.py:69
-  sub x12, x13, #448
-  .inst 0x0020100c //  1952 ldx x6, [scratch+6976]                       pieces.py:51
-  movz x5, #0x1400
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1996 extrh y[0] = z[58]                           toeplitz.py:56
-  add x15, x0, #896
-  movk x15, #0x3700, lsl #48
-  .inst 0x002010af //  1977 stz z55, [c+896]                             ntru.py:91
-  movz x9, #0x1000
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  1997 extrh x[0] = z[48]                           toeplitz.py:56
-  add x11, x6, #64
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //  2011 vecint z[46] += x[496] + y[416]              toeplitz.py:68
-  sub x10, x10, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1968 ldx x7, [scratch+6656]                       pieces.py:51
-  add x6, x0, #832
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //  1978 stz z47, [c+832]                             ntru.py:91
-  movz x13, #0x1040
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1998 extrh x[64] = z[56]                          toeplitz.py:56
-  add x8, x11, #64
-  add x8, x8, #1936, lsl #12
-  .inst 0x00201248 //  2013 vecint z[54] += x[48] + y[480]               toeplitz.py:68
-  movz x14, #0x1540
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1999 extrh y[320] = z[28]                         toeplitz.py:56
-  add x7, x3, #2752
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //  1978 ldx x0, [scratch+6848]                       pieces.py:51
-  movz x16, #0x15c0
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  2000 extrh y[448] = z[44]                         toeplitz.py:56
-  movk x11, #0x110
-  movk x11, #0x160, lsl #16
-  .inst 0x0020124b //  2014 vecint z[22] += x[0] + y[272]                pieces.py:28
-  add x12, x7, #768
-  .inst 0x0020100c //  1981 ldx x0, [scratch+7616]                       pieces.py:51
-  movz x5, #0x1580
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //  2001 extrh y[384] = z[36]                         toeplitz.py:56
-  sub x15, x8, #80
-  sub x15, x15, #4012, lsl #12
-  .inst 0x0020124f //  2015 vecint z[38] += x[384] + y[400]              pieces.py:28
-  add x9, x7, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1983 ldx x6, [scratch+7744]                       pieces.py:51
-  movz x10, #0x163, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2018 vecint z[22] += x[192] + 0                   pieces.py:28
-  add x6, x8, #3648
-  add x6, x6, #2063, lsl #12
-  .inst 0x00201246 //  2016 vecint z[62] += x[112] + y[32]               toeplitz.py:68
-  add x13, x7, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1985 ldx x3, [scratch+7040]                       pieces.py:51
-  add x8, x10, #4048, lsl #12
-  .inst 0x00201248 //  2019 vecint z[38] += x[0] + 0                     pieces.py:28
-  movz x14, #0x1400
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  2002 extrh y[0] = z[52]                           toeplitz.py:56
-  movk x11, #0x1d0
-  movk x11, #0x2e3, lsl #16
-  .inst 0x0020124b //  2017 vecint z[46] += x[192] + y[464]              pieces.py:28
-  add x7, x13, #768
-  .inst 0x00201007 //  1987 ldx x3, [scratch+7808]                       pieces.py:51
-  movz x16, #0x1440
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  2003 extrh y[64] = z[60]                          toeplitz.py:56
-  sub x12, x12, #448
-  .inst 0x0020100c //  1989 ldx x0, [scratch+7168]                       pieces.py:51
-  movk x6, #0x150
-  movk x6, #0x1e4, lsl #16
-  .inst 0x00201246 //  2020 vecint z[30] += x[256] + y[336]              pieces.py:28
-  add x5, x11, #3712
-  add x5, x5, #4047, lsl #12
-  .inst 0x00201245 //  2021 vecint z[62] += x[0] + y[80]                 ntru.py:91
-  add x15, x0, #256
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  2028 stz z38, [c+256]                             ntru.py:91
-  add x9, x9, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1991 ldy y4, [scratch+7936]                       pieces.py:51
-  add x10, x0, #64
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  2021 stz z14, [c+64]                              ntru.py:91
-  sub x13, x9, #256
-  .inst 0x0020100d //  1993 ldx x4, [scratch+7680]                       pieces.py:51
-  add x8, x8, #2112, lsl #12
-  .inst 0x00201248 //  2022 vecint z[46] += x[256] + 0                   pieces.py:28
-  add x14, x11, #3824
-  add x14, x14, #4095, lsl #12
-  .inst 0x0020124e //  2025 vecint z[62] += x[192] + y[192]              ntru.py:91
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2004 extrh x[192] = z[5]                          toeplitz.py:56
-  add x7, x5, #176
-  add x7, x7, #36, lsl #12
-  .inst 0x00201247 //  2029 vecint z[62] += x[144] + y[256]              ntru.py:91
-  add x16, x0, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //  2018 stz z6, [c]                                  ntru.py:91
+  .inst 0x0020110e //  1939 extrh y[448] = z[50]                         toeplitz.py:56
+  movk x5, #0x263, lsl #16
+  .inst 0x00201245 //  1956 vecint z[38] += x[192] + 0                   pieces.py:28
+  movz x15, #0x1400
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1940 extrh y[0] = z[58]                           toeplitz.py:56
+  movk x5, #0x62, lsl #16
+  .inst 0x00201245 //  1943 vecint z[6] += x[128] + 0                    pieces.py:28
+  movz x16, #0x1080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1941 extrh x[128] = z[48]                         toeplitz.py:56
+  movz x12, #0x10c0
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1942 extrh x[192] = z[56]                         toeplitz.py:56
+  movk x8, #0xc1e0
+  movk x8, #0x362, lsl #16
+  .inst 0x00201248 //  1957 vecint z[54] += x[176] + y[480]              toeplitz.py:68
+  movk x11, #0xd0
+  movk x11, #0x366, lsl #16
+  .inst 0x0020124b //  1961 vecint z[54] += x[384] + y[208]              pieces.py:28
+  add x7, x7, #704
+  .inst 0x00201007 //  1929 ldx x6, [scratch+7808]                       pieces.py:51
+  add x10, x0, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //  1952 stz z6, [c]                                  ntru.py:91
+  add x6, x0, #128
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //  1959 stz z22, [c+128]                             ntru.py:91
+  movk x5, #0x375, lsl #16
+  movk x5, #0x8005, lsl #32
+  .inst 0x00201245 //  1933 vecint z[55] -= x[320] + 0                   pieces.py:32
+  add x9, x0, #640
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //  1943 stz z23, [c+640]                             ntru.py:91
+  sub x13, x8, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1955 vecint z[46] += x[112] + y[416]              toeplitz.py:68
+  movk x5, #0x1e7, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1958 vecint z[30] += x[448] + 0                   pieces.py:28
+  sub x14, x7, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1932 ldx x7, [scratch+7168]                       pieces.py:51
+  movz x15, #0x1140
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1944 extrh x[320] = z[5]                          toeplitz.py:56
+  add x16, x0, #256
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //  1965 stz z38, [c+256]                             ntru.py:91
+  add x12, x4, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1934 ldy y5, [constants]                          toeplitz.py:55
+  sub x8, x8, #336
+  sub x8, x8, #2028, lsl #12
+  .inst 0x00201248 //  1959 vecint z[46] += x[256] + y[144]              pieces.py:28
+  movz x11, #0x1480
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //  1945 extrh y[128] = z[1]                          toeplitz.py:69
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1936 ldy y1, [constants]                          toeplitz.py:55
+  add x7, x5, #3984, lsl #12
+  .inst 0x00201247 //  1963 vecint z[46] += x[0] + 0                     pieces.py:28
+  add x10, x0, #192
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //  1967 stz z30, [c+192]                             ntru.py:91
+  add x6, x0, #64
+  movk x6, #0xe00, lsl #48
+  .inst 0x002010a6 //  1954 stz z14, [c+64]                              ntru.py:91
+  add x9, x0, #768
+  movk x9, #0x2700, lsl #48
+  .inst 0x002010a9 //  1946 stz z39, [c+768]                             ntru.py:91
+  sub x13, x14, #512
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1938 ldx x1, [scratch+6656]                       pieces.py:51
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1940 ldx x4, [constants]                          toeplitz.py:55
+  add x5, x8, #3984
+  add x5, x5, #4091, lsl #12
+  .inst 0x00201245 //  1964 vecint z[62] += x[240] + y[32]               toeplitz.py:68
+  movk x8, #0x110
   movk x8, #0x3e7, lsl #16
-  movk x8, #0x8005, lsl #32
-  .inst 0x00201248 //  2033 vecint z[62] -= x[448] + 0                   ntru.py:91
-  movk x8, #0x1e5, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  2024 vecint z[30] += x[320] + 0                   pieces.py:28
-  add x12, x0, #768
-  movk x12, #0x2700, lsl #48
-  .inst 0x002010ac //  2005 stz z39, [c+768]                             ntru.py:91
-  add x6, x0, #192
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  2033 stz z30, [c+192]                             ntru.py:91
-  add x5, x0, #320
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  2031 stz z46, [c+320]                             ntru.py:91
-  sub x15, x9, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2000 ldx x5, [scratch+7104]                       pieces.py:51
-  sub x9, x14, #176
-  sub x9, x9, #2016, lsl #12
-  .inst 0x00201249 //  2023 vecint z[54] += x[320] + y[16]               pieces.py:28
-  movk x8, #0x366, lsl #16
-  .inst 0x00201248 //  2027 vecint z[54] += x[384] + 0                   pieces.py:28
-  add x10, x0, #384
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //  2036 stz z54, [c+384]                             ntru.py:91
-  add x13, x0, #128
-  movk x13, #0x1600, lsl #48
-  .inst 0x002010ad //  2027 stz z22, [c+128]                             ntru.py:91
+  .inst 0x00201248 //  1968 vecint z[62] += x[448] + y[272]              ntru.py:91
+  add x14, x5, #96
+  add x14, x14, #36, lsl #12
+  .inst 0x0020124e //  1972 vecint z[62] += x[384] + y[128]              ntru.py:91
+  add x15, x0, #320
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //  1972 stz z46, [c+320]                             ntru.py:91
+  add x16, x0, #960
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 //  1947 stz z63, [c+960]                             ntru.py:91
+  add x11, x0, #896
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  1948 stz z55, [c+896]                             ntru.py:91
+  add x7, x0, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x002010a7 //  1949 stz z7, [c+512]                              ntru.py:91
+  add x10, x0, #704
+  movk x10, #0x1f00, lsl #48
+  .inst 0x002010aa //  1950 stz z31, [c+704]                             ntru.py:91
+  add x6, x13, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1943 ldx x2, [scratch+7744]                       pieces.py:51
+  add x9, x0, #832
+  movk x9, #0x2f00, lsl #48
+  .inst 0x002010a9 //  1951 stz z47, [c+832]                             ntru.py:91
+  movz x13, #0x362, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1966 vecint z[54] += x[128] + 0                   pieces.py:28
+  add x12, x0, #384
+  movk x12, #0x3600, lsl #48
+  .inst 0x002010ac //  1975 stz z54, [c+384]                             ntru.py:91
+  add x5, x6, #192
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1945 ldy y6, [scratch+7936]                       pieces.py:51
+  sub x8, x8, #3984
+  sub x8, x8, #43, lsl #12
+  .inst 0x00201248 //  1976 vecint z[62] += x[272] + y[384]              ntru.py:91
+  movk x13, #0x3e1, lsl #16
+  movk x13, #0x8005, lsl #32
+  .inst 0x0020124d //  1980 vecint z[62] -= x[64] + 0                    ntru.py:91
   add x14, x0, #448
   movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //  2042 stz z62, [c+448]                             ntru.py:91
+  .inst 0x002010ae //  1989 stz z62, [c+448]                             ntru.py:91
   ret
 
 #ifdef __APPLE__

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2003 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3658 +57,3781 @@ __attribute__((noinline)) static void amx_ntru_mul_701_m3_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 880);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //     0 ldz z47, [a+880]                             pieces.py:79
+  ADD(x5, x1, 1104);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //     0 ldz z10, [a+1104]                            pieces.py:79
   ADD(x6, x1, 1088);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     2 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x7, x1, 1120);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     3 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x8, x1, 1056);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //    23 ldz z4, [a+1056]                             pieces.py:79
-  ADD(x9, x1, 672);
-  MOVK(x9, 0x1500, 48);
-  AMX(4, x9); //    25 ldz z21, [a+672]                             pieces.py:79
-  ADD(x10, x1, 1280);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    27 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x11, x1, 1168);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    28 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x12, x1, 1216);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //    29 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x13, x1, 1338);
-  AMX(0, x13); //     5 ldx x0, [a+1338]                             pieces.py:79
-  ADD(x14, x1, 1104);
-  MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    31 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x15, x1, 1024);
-  AMX(4, x15); //    32 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x16, x1, 1248);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    33 ldz z28, [a+1248]                            pieces.py:79
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     8 ldx x1, [a]                                  pieces.py:79
-  MOVZ(x6, 0xd800, 0);
-  MOVK(x6, 0x1ae0, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    34 mac16 z[46] = x[54]                          pieces.py:79
-  ADD(x7, x1, 1040);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //    35 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x8, x1, 1312);
-  MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    36 ldz z36, [a+1312]                            pieces.py:79
+  AMX(4, x6); //     1 ldz z8, [a+1088]                             pieces.py:79
+  ADD(x7, x1, 1280);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //     3 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x8, x1, 1024);
+  AMX(4, x8); //     6 ldz z0, [a+1024]                             pieces.py:79
   ADD(x9, x1, 1072);
   MOVK(x9, 0x600, 48);
-  AMX(4, x9); //    37 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x10, x1, 1184);
-  MOVK(x10, 0x1400, 48);
-  AMX(4, x10); //    38 ldz z20, [a+1184]                            pieces.py:79
-  ADD(x11, x6, -2113536);
-  AMX(14, x11); //    39 mac16 z[44] = x[38]                          pieces.py:79
-  ADD(x12, x1, 1296);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //    40 ldz z34, [a+1296]                            pieces.py:79
-  ADD(x13, x1, 1264);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //    41 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x14, x6, -4227072);
-  AMX(14, x14); //    42 mac16 z[42] = x[22]                          pieces.py:79
-  ADD(x15, x6, -6340608);
-  AMX(14, x15); //    43 mac16 z[40] = x[6]                           pieces.py:79
-  ADD(x16, x1, 544);
-  MOVK(x16, 0x500, 48);
-  AMX(4, x16); //    44 ldz z5, [a+544]                              pieces.py:79
-  ADD(x5, x1, 1328);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    45 ldz z38, [a+1328]                            pieces.py:79
-  ADD(x6, x1, 1232);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    46 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x7, x1, 1200);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //    47 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x8, x1, 1136);
-  MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //    48 ldz z14, [a+1136]                            pieces.py:79
+  AMX(4, x9); //    12 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x10, x1, 1312);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    14 ldz z36, [a+1312]                            pieces.py:79
+  ADD(x11, x1, 1338);
+  AMX(0, x11); //     2 ldx x0, [a+1338]                             pieces.py:79
+  ADD(x12, x1, 1232);
+  MOVK(x12, 0x1a00, 48);
+  AMX(4, x12); //    17 ldz z26, [a+1232]                            pieces.py:79
+  ADD(x13, x1, 1184);
+  MOVK(x13, 0x1400, 48);
+  AMX(4, x13); //    19 ldz z20, [a+1184]                            pieces.py:79
+  ADD(x14, x1, 1248);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //    21 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //     4 ldx x1, [a]                                  pieces.py:79
+  ADD(x16, x1, 1056);
+  MOVK(x16, 0x400, 48);
+  AMX(4, x16); //    22 ldz z4, [a+1056]                             pieces.py:79
+  MOVZ(x5, 0x1800, 0);
+  MOVK(x5, 0x1a80, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    27 mac16 z[40] = x[6]                           pieces.py:79
+  ADD(x6, x1, 1136);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //    23 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x7, x1, 1296);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //    25 ldz z34, [a+1296]                            pieces.py:79
+  ADD(x8, x1, 1040);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //    26 ldz z2, [a+1040]                             pieces.py:79
   ADD(x9, x1, 1152);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //    49 ldz z16, [a+1152]                            pieces.py:79
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //    53 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  ADD(x11, x3, 784);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //    67 stx x4, [scratch+784]                        matrices.py:67
-  ADD(x12, x1, 848);
-  MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //    50 ldz z43, [a+848]                             pieces.py:79
-  ADD(x13, x1, 864);
-  MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); //    51 ldz z45, [a+864]                             pieces.py:79
-  ADD(x14, x1, 624);
-  MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    52 ldz z15, [a+624]                             pieces.py:79
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //    54 ldz z1, [a+512]                              pieces.py:79
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //    55 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    56 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    57 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    58 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(9, x8); //    59 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  ADD(x9, x3, 3086);
-  AMX(3, x9); //    71 sty y0, [scratch+3086]                       matrices.py:67
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //    60 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    61 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  ADD(x12, x1, 304);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //    62 ldz z38, [a+304]                             pieces.py:79
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //    63 ldz z41, [a+832]                             pieces.py:79
-  ADD(x14, x1, 656);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    64 ldz z19, [a+656]                             pieces.py:79
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //    65 ldz z25, [a+704]                             pieces.py:79
-  ADD(x16, x1, 736);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //    66 ldz z29, [a+736]                             pieces.py:79
-  ADD(x5, x1, 528);
-  MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    67 ldz z3, [a+528]                              pieces.py:79
-  ADD(x6, x1, 992);
-  MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //    68 ldz z61, [a+992]                             pieces.py:79
-  ADD(x7, x1, 816);
-  MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //    69 ldz z39, [a+816]                             pieces.py:79
-  ADD(x8, x1, 928);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    70 ldz z53, [a+928]                             pieces.py:79
-  ADD(x9, x3, 1534);
-  AMX(3, x9); //    72 sty y0, [scratch+1534]                       matrices.py:67
-  ADD(x10, x1, 912);
-  MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //    71 ldz z51, [a+912]                             pieces.py:79
-  ADD(x11, x1, 80);
-  MOVK(x11, 0xa00, 48);
-  AMX(4, x11); //    72 ldz z10, [a+80]                              pieces.py:79
-  ADD(x12, x1, 944);
-  MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //    73 ldz z55, [a+944]                             pieces.py:79
-  ADD(x13, x3, 1760);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //    74 sty y3, [scratch+1760]                       matrices.py:67
-  ADD(x14, x1, 608);
-  MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //    74 ldz z13, [a+608]                             pieces.py:79
-  ADD(x15, x1, 1008);
-  MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //    75 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x16, x1, 752);
-  MOVK(x16, 0x1f00, 48);
-  AMX(4, x16); //    76 ldz z31, [a+752]                             pieces.py:79
-  ADD(x5, x13, 1502);
-  AMX(3, x5); //    75 sty y3, [scratch+3262]                       matrices.py:67
-  ADD(x6, x1, 688);
-  MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    77 ldz z23, [a+688]                             pieces.py:79
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //    78 ldz z57, [a+960]                             pieces.py:79
-  ADD(x8, x3, 1360);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //    76 stx x5, [scratch+1360]                       matrices.py:67
-  ADD(x9, x1, 800);
-  MOVK(x9, 0x2500, 48);
-  AMX(4, x9); //    79 ldz z37, [a+800]                             pieces.py:79
-  ADD(x10, x3, 3838);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //    68 stx x4, [scratch+3838]                       matrices.py:67
-  ADD(x11, x1, 784);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //    80 ldz z35, [a+784]                             pieces.py:79
-  ADD(x12, x13, -1552);
-  AMX(3, x12); //    77 sty y3, [scratch+208]                        matrices.py:67
+  AMX(4, x9); //    29 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x1800, 48);
+  AMX(4, x10); //    30 ldz z24, [a+1216]                            pieces.py:79
+  ADD(x11, x1, 1328);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    31 ldz z38, [a+1328]                            pieces.py:79
+  ADD(x12, x1, 1168);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    33 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x13, x1, 1264);
+  MOVK(x13, 0x1e00, 48);
+  AMX(4, x13); //    34 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x14, x1, 1200);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //    35 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x15, x1, 1120);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //    36 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x16, x5, 4227072);
+  AMX(14, x16); //    37 mac16 z[44] = x[38]                          pieces.py:79
+  ADD(x5, x1, 976);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //    38 ldz z59, [a+976]                             pieces.py:79
+  ADD(x6, x16, -2113536);
+  AMX(14, x6); //    39 mac16 z[42] = x[22]                          pieces.py:79
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //    40 ldz z49, [a+896]                             pieces.py:79
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    12 ldx x3, [b+704]                              pieces.py:92
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //    41 ldz z25, [a+704]                             pieces.py:79
+  ADD(x10, x1, 816);
+  MOVK(x10, 0x2700, 48);
+  AMX(4, x10); //    42 ldz z39, [a+816]                             pieces.py:79
+  ADD(x11, x1, 528);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //    43 ldz z3, [a+528]                              pieces.py:79
+  ADD(x12, x16, 2113536);
+  AMX(14, x12); //    44 mac16 z[46] = x[54]                          pieces.py:79
   ADD(x13, x1, 576);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //    81 ldz z9, [a+576]                              pieces.py:79
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x3100, 48);
-  AMX(4, x14); //    82 ldz z49, [a+896]                             pieces.py:79
-  ADD(x15, x1, 720);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //    83 ldz z27, [a+720]                             pieces.py:79
-  ADD(x16, x1, 560);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //    84 ldz z7, [a+560]                              pieces.py:79
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    85 ldz z33, [a+768]                             pieces.py:79
-  ADD(x6, x10, -1502);
-  AMX(2, x6); //    69 stx x4, [scratch+2336]                       matrices.py:67
-  ADD(x7, x1, 592);
-  MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //    86 ldz z11, [a+592]                             pieces.py:79
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    87 ldz z32, [a+256]                             pieces.py:79
-  ADD(x9, x12, 3854);
-  AMX(2, x9); //    70 stx x3, [scratch+4062]                       matrices.py:67
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //    88 ldz z17, [a+640]                             pieces.py:79
-  ADD(x11, x1, 976);
-  MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //    89 ldz z59, [a+976]                             pieces.py:79
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(9, x12); //    93 extrv y[448] = z[1::2, 5]                    matrices.py:65
-  ADD(x13, x3, 144);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   107 sty y7, [scratch+144]                        matrices.py:67
-  ADD(x14, x13, 3054);
-  AMX(3, x14); //   108 sty y7, [scratch+3198]                       matrices.py:67
-  ADD(x15, x3, 382);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //    73 stx x2, [scratch+382]                        matrices.py:67
-  ADD(x16, x15, 4032);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //    78 stx x5, [scratch+4414]                       matrices.py:67
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //    79 ldy y7, [b+1280]                             pieces.py:92
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //    94 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  ADD(x7, x3, 1296);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   109 stx x1, [scratch+1296]                       matrices.py:67
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(9, x8); //    95 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  ADD(x9, x9, -3104);
-  AMX(2, x9); //    81 stx x3, [scratch+958]                        matrices.py:67
-  ADD(x10, x15, 1552);
-  AMX(2, x10); //    82 stx x2, [scratch+1934]                       matrices.py:67
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    96 extrv x[384] = z[1::2, 0]                    matrices.py:65
-  ADD(x12, x13, 750);
-  AMX(2, x12); //   110 stx x7, [scratch+894]                        matrices.py:67
-  ADD(x13, x15, 802);
-  AMX(3, x13); //    83 sty y2, [scratch+1184]                       matrices.py:67
-  AMX(4, x1); //    90 ldz z0, [a]                                  pieces.py:79
-  ADD(x14, x1, 160);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    91 ldz z20, [a+160]                             pieces.py:79
-  ADD(x15, x3, 32);
-  AMX(3, x15); //    84 sty y0, [scratch+32]                         matrices.py:67
-  ADD(x16, x10, 752);
-  AMX(3, x16); //    85 sty y2, [scratch+2686]                       matrices.py:67
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //    97 extrv x[0] = z[1::2, 6]                      matrices.py:65
-  ADD(x6, x10, 1552);
-  AMX(2, x6); //    86 stx x2, [scratch+3486]                       matrices.py:67
-  ADD(x7, x9, 1552);
-  AMX(2, x7); //    87 stx x3, [scratch+2510]                       matrices.py:67
-  ADD(x8, x12, 1552);
-  AMX(2, x8); //   111 stx x7, [scratch+2446]                       matrices.py:67
-  ADD(x9, x2, 1024);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    88 ldx x7, [b+1024]                             pieces.py:92
-  ADD(x10, x3, 720);
-  AMX(2, x10); //   112 stx x0, [scratch+720]                        matrices.py:67
-  ADD(x11, x1, 464);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //    92 ldz z58, [a+464]                             pieces.py:79
-  ADD(x12, x1, 176);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    98 ldz z22, [a+176]                             pieces.py:79
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //    99 ldz z48, [a+384]                             pieces.py:79
-  ADD(x14, x3, 318);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   113 stx x6, [scratch+318]                        matrices.py:67
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   100 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  ADD(x16, x1, 336);
-  MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //   101 ldz z42, [a+336]                             pieces.py:79
-  ADD(x5, x14, 1552);
-  AMX(2, x5); //   114 stx x6, [scratch+1870]                       matrices.py:67
-  ADD(x6, x1, 272);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   102 ldz z34, [a+272]                             pieces.py:79
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //   103 ldz z16, [a+128]                             pieces.py:79
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //   104 ldz z40, [a+320]                             pieces.py:79
-  ADD(x9, x1, 96);
-  MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //   105 ldz z12, [a+96]                              pieces.py:79
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x800, 48);
-  AMX(4, x10); //   106 ldz z8, [a+64]                               pieces.py:79
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(9, x11); //   107 extrv y[320] = z[1::2, 3]                    matrices.py:65
-  ADD(x12, x3, 2912);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //    90 stx x5, [scratch+2912]                       matrices.py:67
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x3800, 48);
-  AMX(4, x13); //   108 ldz z56, [a+448]                             pieces.py:79
-  ADD(x14, x1, 224);
-  MOVK(x14, 0x1c00, 48);
-  AMX(4, x14); //   109 ldz z28, [a+224]                             pieces.py:79
-  ADD(x15, x1, 48);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //   110 ldz z6, [a+48]                               pieces.py:79
-  ADD(x16, x1, 416);
-  MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   111 ldz z52, [a+416]                             pieces.py:79
-  ADD(x5, x3, 3662);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //    91 sty y1, [scratch+3662]                       matrices.py:67
-  ADD(x6, x3, 3774);
-  AMX(2, x6); //   115 stx x0, [scratch+3774]                       matrices.py:67
-  ADD(x7, x1, 352);
-  MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //   112 ldz z44, [a+352]                             pieces.py:79
-  ADD(x8, x6, 464);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //    92 sty y2, [scratch+4238]                       matrices.py:67
-  ADD(x9, x1, 112);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //   113 ldz z14, [a+112]                             pieces.py:79
-  ADD(x10, x1, 368);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //   114 ldz z46, [a+368]                             pieces.py:79
-  ADD(x11, x1, 208);
-  MOVK(x11, 0x1a00, 48);
-  AMX(4, x11); //   115 ldz z26, [a+208]                             pieces.py:79
-  ADD(x12, x1, 288);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   116 ldz z36, [a+288]                             pieces.py:79
-  ADD(x13, x1, 496);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   117 ldz z62, [a+496]                             pieces.py:79
-  ADD(x14, x1, 16);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //   118 ldz z2, [a+16]                               pieces.py:79
-  ADD(x15, x1, 144);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //   119 ldz z18, [a+144]                             pieces.py:79
-  ADD(x16, x1, 32);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //   120 ldz z4, [a+32]                               pieces.py:79
-  ADD(x5, x1, 432);
-  MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //   121 ldz z54, [a+432]                             pieces.py:79
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //   122 ldz z24, [a+192]                             pieces.py:79
-  ADD(x7, x1, 480);
-  MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //   123 ldz z60, [a+480]                             pieces.py:79
-  ADD(x8, x3, 608);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //    99 sty y1, [scratch+608]                        matrices.py:67
-  ADD(x9, x8, 1502);
-  AMX(3, x9); //   100 sty y1, [scratch+2110]                       matrices.py:67
-  ADD(x10, x1, 240);
-  MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); //   124 ldz z30, [a+240]                             pieces.py:79
-  ADD(x11, x1, 400);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //   125 ldz z50, [a+400]                             pieces.py:79
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   129 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //   130 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  AMX(4, x13); //    45 ldz z9, [a+576]                              pieces.py:79
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //   131 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(9, x15); //   132 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //   133 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   134 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //   135 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   136 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //   137 ldz z36, [b+320]                             pieces.py:92
-  ADD(x9, x3, 1470);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   116 sty y4, [scratch+1470]                       matrices.py:67
-  ADD(x10, x3, 2046);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //   122 sty y5, [scratch+2046]                       matrices.py:67
-  ADD(x11, x3, 364);
-  ADD(x11, x11, 4096);
-  AMX(3, x11); //   144 sty y0, [scratch+4460]                       matrices.py:67
-  ADD(x12, x3, 1982);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   146 sty y1, [scratch+1982]                       matrices.py:67
-  ADD(x13, x3, 254);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   145 stx x2, [scratch+254]                        matrices.py:67
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(9, x14); //   126 extrv y[384] = z[1::2, 4]                    matrices.py:65
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //   127 ldz z33, [b+576]                             pieces.py:92
-  ADD(x16, x10, 1552);
-  AMX(3, x16); //   123 sty y5, [scratch+3598]                       matrices.py:67
-  ADD(x5, x12, 1552);
-  AMX(3, x5); //   147 sty y1, [scratch+3534]                       matrices.py:67
-  ADD(x6, x9, 1552);
-  AMX(3, x6); //   117 sty y4, [scratch+3022]                       matrices.py:67
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   118 ldy y4, [b+1088]                             pieces.py:92
-  ADD(x8, x4, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   120 ldy y1, [constants+64]                       pieces.py:33
-  ADD(x9, x12, 2368);
-  AMX(2, x9); //   124 stx x1, [scratch+4350]                       matrices.py:67
-  ADD(x10, x2, 1344);
-  AMX(0, x10); //   125 ldx x0, [b+1344]                             pieces.py:92
-  ADD(x11, x13, 1552);
-  AMX(2, x11); //   148 stx x2, [scratch+1806]                       matrices.py:67
-  ADD(x12, x3, 3134);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   149 sty y3, [scratch+3134]                       matrices.py:67
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   127 ldy y5, [b+1152]                             pieces.py:92
-  ADD(x14, x12, -3054);
-  AMX(3, x14); //   150 sty y3, [scratch+80]                         matrices.py:67
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //   128 ldz z17, [b+512]                             pieces.py:92
-  ADD(x16, x12, 1040);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //   140 sty y6, [scratch+4174]                       matrices.py:67
-  ADD(x5, x12, -2304);
-  AMX(2, x5); //   151 stx x3, [scratch+830]                        matrices.py:67
-  ADD(x6, x16, -1552);
-  AMX(3, x6); //   141 sty y6, [scratch+2622]                       matrices.py:67
-  ADD(x7, x3, 1406);
-  AMX(3, x7); //   152 sty y0, [scratch+1406]                       matrices.py:67
-  ADD(x8, x3, 2958);
-  AMX(3, x8); //   153 sty y0, [scratch+2958]                       matrices.py:67
-  MOVZ(x9, 0x117, 16);
-  MOVK(x9, 0x8005, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   138 vecint z[17] -= x[448] + 0                   pieces.py:32
-  ADD(x10, x7, 3394);
-  MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //   147 stz z17, [scratch+4800]                      pieces.py:50
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //   139 ldz z18, [b]                                 pieces.py:92
-  ADD(x12, x12, 750);
-  AMX(2, x12); //   154 stx x3, [scratch+3884]                       matrices.py:67
-  ADD(x13, x2, 640);
-  AMX(4, x13); //   140 ldz z0, [b+640]                              pieces.py:92
-  AMX(1, x4); //   129 ldy y0, [constants]                          pieces.py:93
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //   141 ldz z16, [b+704]                             pieces.py:92
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //   142 ldz z1, [b+448]                              pieces.py:92
-  ADD(x16, x2, 1216);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   131 ldy y6, [b+1216]                             pieces.py:92
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   133 ldy y3, [b+576]                              pieces.py:92
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //   143 ldz z22, [b+64]                              pieces.py:92
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x160, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   156 vecint z[22] -= 0 + y[192]                   pieces.py:32
-  ADD(x7, x15, 448);
-  AMX(0, x7); //   135 ldx x1, [b+896]                              pieces.py:92
-  ADD(x8, x9, -3904);
-  ADD(x8, x8, -6287360);
-  AMX(18, x8); //   154 vecint z[16] -= 0 + y[384]                   pieces.py:32
-  ADD(x10, x10, 192);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   163 stz z16, [scratch+4992]                      pieces.py:50
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x0, 16);
-  AMX(18, x9); //   150 vecint z[0] -= 0 + y[320]                    pieces.py:32
-  ADD(x11, x12, 1300);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   158 stx x1, [scratch+5184]                       pieces.py:50
-  MOVZ(x12, 0x240, 16);
-  MOVK(x12, 0x809d, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   152 vecint z[36]{:29} -= x[0] + y[0]             pieces.py:32
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   144 ldz z48, [b+832]                             pieces.py:92
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x2000, 48);
-  AMX(4, x14); //   145 ldz z32, [b+768]                             pieces.py:92
-  ADD(x15, x3, 2382);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   155 stx x3, [scratch+2382]                       matrices.py:67
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x210, 16);
-  AMX(18, x8); //   146 vecint z[33] -= 0 + y[256]                   pieces.py:32
-  ADD(x16, x3, 656);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   156 stx x4, [scratch+656]                        matrices.py:67
-  ADD(x5, x12, 12582912);
-  AMX(18, x5); //   153 vecint z[48]{:29} -= x[0] + y[0]             pieces.py:32
-  ADD(x6, x3, 3308);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   157 stx x2, [scratch+3308]                       matrices.py:67
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   137 ldx x6, [b+960]                              pieces.py:92
-  ADD(x10, x3, 832);
-  ADD(x10, x10, 4096);
-  AMX(5, x10); //   159 stz z0, [scratch+4928]                       pieces.py:50
-  ADD(x9, x6, 1812);
-  MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //   162 stz z48, [scratch+5120]                      pieces.py:50
-  ADD(x11, x6, 1940);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   160 stx x6, [scratch+5248]                       pieces.py:50
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   142 ldx x3, [b+448]                              pieces.py:92
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //   147 ldz z50, [b+128]                             pieces.py:92
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //   148 ldz z40, [b+384]                             pieces.py:92
-  MOVK(x5, 0x16, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   160 vecint z[1] -= x[384] + 0                    pieces.py:33
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x320, 16);
-  AMX(18, x8); //   151 vecint z[50] -= 0 + y[320]                   pieces.py:32
-  ADD(x15, x3, 134);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   178 ldy y5, [scratch+134]                        matrices.py:25
-  ADD(x16, x16, 3054);
-  AMX(2, x16); //   159 stx x4, [scratch+3710]                       matrices.py:67
-  ADD(x6, x6, 1556);
-  MOVK(x6, 0x2100, 48);
-  AMX(5, x6); //   155 stz z33, [scratch+4864]                      pieces.py:50
-  ADD(x7, x10, -128);
-  AMX(0, x7); //   176 ldx x0, [scratch+4800]                       pieces.py:51
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   149 ldz z38, [b+128]                             pieces.py:92
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x200, 16);
-  AMX(18, x8); //   155 vecint z[32] -= 0 + y[448]                   pieces.py:32
-  ADD(x10, x10, 128);
-  MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //   164 stz z32, [scratch+5056]                      pieces.py:50
-  MOVK(x5, 0x127, 16);
-  AMX(18, x5); //   157 vecint z[18] -= x[448] + 0                   pieces.py:32
-  MOVK(x5, 0x281, 16);
-  AMX(18, x5); //   158 vecint z[40] -= x[64] + 0                    pieces.py:32
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   161 ldx x7, [b+832]                              pieces.py:92
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //   159 ldz z34, [b+64]                              pieces.py:92
-  ADD(x12, x8, 3904);
-  ADD(x12, x12, 2093056);
-  AMX(18, x12); //   163 vecint z[34] -= 0 + y[256]                   pieces.py:32
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x800, 48);
-  AMX(4, x14); //   161 ldz z8, [b+256]                              pieces.py:92
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //   162 ldz z24, [b+320]                             pieces.py:92
-  ADD(x16, x5, -16384000);
-  AMX(18, x16); //   184 vecint z[24] -= x[448] + 0                   pieces.py:32
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //   164 ldz z4, [b+192]                              pieces.py:92
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x40, 16);
-  AMX(18, x8); //   168 vecint z[4] -= 0 + y[384]                    pieces.py:32
-  ADD(x7, x6, 448);
-  AMX(0, x7); //   163 ldx x4, [b+640]                              pieces.py:92
-  ADD(x13, x10, -192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   184 ldx x1, [scratch+4864]                       pieces.py:51
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x826, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   165 mac16 z[2] = x[384] * y[64]                  pieces.py:33
-  ADD(x5, x13, 512);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //   174 stz z2, [scratch+5376]                       pieces.py:50
-  ADD(x9, x13, -128);
-  AMX(5, x9); //   169 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   165 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //   170 extrh y[256] = z[1]                          pieces.py:33
-  ADD(x14, x13, 576);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //   166 stz z18, [scratch+5440]                      pieces.py:50
-  ADD(x15, x16, 14483456);
-  AMX(18, x15); //   186 vecint z[38] -= x[256] + 0                   pieces.py:32
-  ADD(x16, x3, 198);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   174 ldy y6, [scratch+198]                        matrices.py:25
-  MOVZ(x6, 0x172, 0);
-  MOVK(x6, 0x810, 16);
-  AMX(14, x6); //   201 mac16 z[1::2] = x[0] (*) y[370]              toeplitz.py:42
-  MOVZ(x8, 0x16a, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   207 mac16 z[1::2] += x[64] (*) y[362]            toeplitz.py:42
-  ADD(x7, x13, 192);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   192 ldx x4, [scratch+5056]                       pieces.py:51
-  ADD(x13, x7, 1472);
-  AMX(3, x13); //   186 sty y4, [scratch+6528]                       pieces.py:50
-  ADD(x10, x5, 448);
-  AMX(2, x10); //   189 stx x2, [scratch+5824]                       pieces.py:50
-  ADD(x5, x5, -448);
-  AMX(0, x5); //   187 ldx x2, [scratch+4928]                       pieces.py:51
-  MOVZ(x9, 0x162, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   211 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  ADD(x11, x7, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   167 stx x3, [scratch+5888]                       pieces.py:50
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   168 ldx x6, [b+768]                              pieces.py:92
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //   166 ldz z20, [b+256]                             pieces.py:92
-  ADD(x15, x3, 1232);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   170 stx x5, [scratch+1232]                       matrices.py:67
-  ADD(x16, x15, 3054);
-  AMX(2, x16); //   171 stx x5, [scratch+4286]                       matrices.py:67
-  ADD(x6, x16, 1218);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //   172 stz z34, [scratch+5504]                      pieces.py:50
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0xb43, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   167 mac16 z[52] = x[192] * y[64]                 pieces.py:33
-  ADD(x7, x11, -896);
-  AMX(0, x7); //   194 ldx x3, [scratch+4992]                       pieces.py:51
-  MOVZ(x13, 0x15a, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   217 mac16 z[1::2] += x[192] (*) y[346]           toeplitz.py:42
-  MOVZ(x10, 0x86, 16);
-  MOVK(x10, 0x8005, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   191 vecint z[8] -= x[384] + 0                    pieces.py:32
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   172 ldx x5, [b+704]                              pieces.py:92
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); //   169 ldz z54, [b+192]                             pieces.py:92
-  MOVK(x10, 0x365, 16);
-  AMX(18, x10); //   195 vecint z[54] -= x[320] + 0                   pieces.py:32
-  ADD(x11, x15, 3888);
-  AMX(0, x11); //   190 ldx x5, [scratch+5120]                       pieces.py:51
-  ADD(x12, x15, 3952);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   196 ldx x6, [scratch+5184]                       pieces.py:51
-  MOVZ(x14, 0x152, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   221 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
-  MOVZ(x15, 0x14a, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   225 mac16 z[1::2] += x[320] (*) y[330]           toeplitz.py:42
-  MOVZ(x16, 0x142, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   229 mac16 z[1::2] += x[384] (*) y[322]           toeplitz.py:42
-  ADD(x6, x11, 1216);
-  MOVK(x6, 0x800, 48);
-  AMX(5, x6); //   200 stz z8, [scratch+6336]                       pieces.py:50
-  ADD(x8, x11, 1024);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   171 stz z22, [scratch+6144]                      pieces.py:50
-  ADD(x7, x11, 640);
-  MOVK(x7, 0x2400, 48);
-  AMX(5, x7); //   173 stz z36, [scratch+5760]                      pieces.py:50
-  ADD(x13, x11, 1280);
-  MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //   193 stz z24, [scratch+6400]                      pieces.py:50
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //   171 ldz z6, [b]                                  pieces.py:92
-  ADD(x9, x3, 1286);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   198 ldy y1, [scratch+1286]                       matrices.py:25
-  ADD(x10, x3, 2558);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   180 sty y2, [scratch+2558]                       matrices.py:67
-  ADD(x11, x10, 1552);
-  AMX(3, x11); //   181 sty y2, [scratch+4110]                       matrices.py:67
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   182 ldy y2, [b+512]                              pieces.py:92
-  ADD(x14, x3, 1862);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   200 ldy y3, [scratch+1862]                       matrices.py:25
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x140, 16);
-  MOVK(x15, 0x8004, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   174 vecint z[20] -= 0 + y[448]                   pieces.py:32
-  ADD(x16, x10, 3906);
-  MOVK(x16, 0x2800, 48);
-  AMX(5, x16); //   175 stz z40, [scratch+6464]                      pieces.py:50
-  ADD(x6, x10, 3714);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //   205 stz z54, [scratch+6272]                      pieces.py:50
-  ADD(x8, x3, 1926);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   202 ldy y4, [scratch+1926]                       matrices.py:25
-  ADD(x7, x10, 3650);
-  MOVK(x7, 0x2600, 48);
-  AMX(5, x7); //   195 stz z38, [scratch+6208]                      pieces.py:50
-  ADD(x13, x8, 4090);
-  MOVK(x13, 0x3400, 48);
-  AMX(5, x13); //   177 stz z52, [scratch+6016]                      pieces.py:50
-  ADD(x5, x15, -320);
-  ADD(x5, x5, -14680064);
-  AMX(18, x5); //   205 vecint z[6] -= 0 + y[128]                    pieces.py:32
-  ADD(x9, x8, 3706);
-  AMX(5, x9); //   178 stz z4, [scratch+5632]                       pieces.py:50
-  ADD(x10, x8, 3642);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //   179 stz z50, [scratch+5568]                      pieces.py:50
-  ADD(x11, x3, 710);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   204 ldy y7, [scratch+710]                        matrices.py:25
-  ADD(x12, x8, 3770);
-  MOVK(x12, 0x1400, 48);
-  AMX(5, x12); //   183 stz z20, [scratch+5696]                      pieces.py:50
-  ADD(x14, x3, 1350);
+  AMX(9, x14); //    53 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  ADD(x15, x1, 848);
+  MOVK(x15, 0x2b00, 48);
+  AMX(4, x15); //    46 ldz z43, [a+848]                             pieces.py:79
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(9, x16); //    54 extrv y[448] = z[0::2, 2]                    matrices.py:65
+  ADD(x5, x1, 736);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //    47 ldz z29, [a+736]                             pieces.py:79
+  ADD(x6, x2, 1152);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //    20 ldy y1, [b+1152]                             pieces.py:92
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); //    48 ldz z1, [a+512]                              pieces.py:79
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x1100, 48);
+  AMX(4, x8); //    49 ldz z17, [a+640]                             pieces.py:79
+  ADD(x9, x1, 672);
+  MOVK(x9, 0x1500, 48);
+  AMX(4, x9); //    50 ldz z21, [a+672]                             pieces.py:79
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //    51 ldz z41, [a+832]                             pieces.py:79
+  ADD(x11, x1, 1008);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //    52 ldz z63, [a+1008]                            pieces.py:79
+  ADD(x12, x1, 864);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //    55 ldz z45, [a+864]                             pieces.py:79
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(9, x13); //    56 extrv y[128] = z[0::2, 3]                    matrices.py:65
+  ADD(x14, x3, 3662);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   206 ldy y2, [scratch+1350]                       matrices.py:25
-  ADD(x15, x9, 448);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //   215 stz z6, [scratch+6080]                       pieces.py:50
-  ADD(x16, x3, 774);
-  AMX(1, x16); //   208 ldy y0, [scratch+774]                        matrices.py:25
-  ADD(x6, x11, 4026);
-  AMX(0, x6); //   210 ldx x7, [scratch+4736]                       pieces.py:51
-  MOVZ(x8, 0xf9f2, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   233 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  MOVZ(x7, 0xf9ea, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   237 mac16 z[1::2] += x[62] (*) y[490]            toeplitz.py:42
-  MOVZ(x13, 0xf9e2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   241 mac16 z[1::2] += x[126] (*) y[482]           toeplitz.py:42
-  MOVZ(x5, 0xf9da, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   245 mac16 z[1::2] += x[190] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0xf9d2, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   249 mac16 z[1::2] += x[254] (*) y[466]           toeplitz.py:42
-  MOVZ(x10, 0xf9ca, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   253 mac16 z[1::2] += x[318] (*) y[458]           toeplitz.py:42
-  MOVZ(x11, 0xf9c2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   257 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x12, x8, -2432);
-  AMX(14, x12); //   261 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  ADD(x14, x7, -2432);
-  AMX(14, x14); //   265 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  ADD(x15, x13, -2432);
-  AMX(14, x15); //   269 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  ADD(x16, x5, -2432);
-  AMX(14, x16); //   273 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  ADD(x6, x9, -2432);
-  AMX(14, x6); //   277 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x8, x10, -2432);
-  AMX(14, x8); //   281 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  ADD(x7, x11, -2432);
-  AMX(14, x7); //   285 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   289 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //   293 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
-  ADD(x9, x15, -1920);
-  AMX(14, x9); //   297 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   301 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   305 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //   309 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //   313 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x15, x3, 2502);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   212 ldy y4, [scratch+2502]                       matrices.py:25
-  ADD(x16, x3, 2438);
+  AMX(3, x14); //    70 sty y2, [scratch+3662]                       matrices.py:67
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //    57 ldz z57, [a+960]                             pieces.py:79
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //    58 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  ADD(x5, x1, 592);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //    59 ldz z11, [a+592]                             pieces.py:79
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x2100, 48);
+  AMX(4, x6); //    60 ldz z33, [a+768]                             pieces.py:79
+  ADD(x7, x1, 944);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //    61 ldz z55, [a+944]                             pieces.py:79
+  ADD(x8, x1, 608);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //    62 ldz z13, [a+608]                             pieces.py:79
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //    63 extrv x[0] = z[0::2, 0]                      matrices.py:65
+  ADD(x10, x1, 688);
+  MOVK(x10, 0x1700, 48);
+  AMX(4, x10); //    64 ldz z23, [a+688]                             pieces.py:79
+  ADD(x11, x1, 992);
+  MOVK(x11, 0x3d00, 48);
+  AMX(4, x11); //    65 ldz z61, [a+992]                             pieces.py:79
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  ADD(x13, x2, 1088);
+  AMX(1, x13); //    35 ldy y0, [b+1088]                             pieces.py:92
+  ADD(x14, x1, 800);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //    67 ldz z37, [a+800]                             pieces.py:79
+  ADD(x15, x1, 656);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    68 ldz z19, [a+656]                             pieces.py:79
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(9, x16); //    69 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  ADD(x5, x3, 382);
+  AMX(2, x5); //    77 stx x0, [scratch+382]                        matrices.py:67
+  ADD(x6, x1, 784);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); //    70 ldz z35, [a+784]                             pieces.py:79
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    71 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  ADD(x8, x5, 4032);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //    83 stx x1, [scratch+4414]                       matrices.py:67
+  ADD(x9, x1, 752);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //    72 ldz z31, [a+752]                             pieces.py:79
+  ADD(x10, x1, 560);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //    73 ldz z7, [a+560]                              pieces.py:79
+  ADD(x11, x1, 336);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); //    74 ldz z42, [a+336]                             pieces.py:79
+  ADD(x12, x1, 32);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    75 ldz z4, [a+32]                               pieces.py:79
+  ADD(x13, x1, 432);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    76 ldz z54, [a+432]                             pieces.py:79
+  ADD(x14, x3, 608);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //    71 sty y2, [scratch+608]                        matrices.py:67
+  ADD(x15, x1, 624);
+  MOVK(x15, 0xf00, 48);
+  AMX(4, x15); //    77 ldz z15, [a+624]                             pieces.py:79
+  ADD(x16, x1, 176);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //    78 ldz z22, [a+176]                             pieces.py:79
+  ADD(x5, x1, 720);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //    79 ldz z27, [a+720]                             pieces.py:79
+  ADD(x6, x1, 928);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //    80 ldz z53, [a+928]                             pieces.py:79
+  ADD(x7, x1, 160);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //    81 ldz z20, [a+160]                             pieces.py:79
+  ADD(x8, x14, 1502);
+  AMX(3, x8); //    72 sty y2, [scratch+2110]                       matrices.py:67
+  ADD(x9, x1, 912);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //    82 ldz z51, [a+912]                             pieces.py:79
+  ADD(x10, x14, 3630);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //    85 sty y6, [scratch+4238]                       matrices.py:67
+  ADD(x11, x1, 272);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //    83 ldz z34, [a+272]                             pieces.py:79
+  ADD(x12, x1, 112);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //    84 ldz z14, [a+112]                             pieces.py:79
+  ADD(x13, x1, 544);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //    85 ldz z5, [a+544]                              pieces.py:79
+  ADD(x14, x1, 240);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    86 ldz z30, [a+240]                             pieces.py:79
+  ADD(x15, x1, 880);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //    87 ldz z47, [a+880]                             pieces.py:79
+  ADD(x16, x3, 2912);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    84 stx x1, [scratch+2912]                       matrices.py:67
+  ADD(x5, x1, 352);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    88 ldz z44, [a+352]                             pieces.py:79
+  ADD(x6, x8, 1952);
+  AMX(2, x6); //    80 stx x2, [scratch+4062]                       matrices.py:67
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    89 ldz z24, [a+192]                             pieces.py:79
+  ADD(x8, x1, 496);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    90 ldz z62, [a+496]                             pieces.py:79
+  ADD(x9, x10, -3054);
+  AMX(3, x9); //    86 sty y6, [scratch+1184]                       matrices.py:67
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    66 ldx x6, [b+960]                              pieces.py:92
+  ADD(x11, x1, 224);
+  MOVK(x11, 0x1c00, 48);
+  AMX(4, x11); //    91 ldz z28, [a+224]                             pieces.py:79
+  ADD(x12, x3, 32);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //    68 sty y7, [scratch+32]                         matrices.py:67
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //    92 extrv x[448] = z[1::2, 1]                    matrices.py:65
+  ADD(x14, x16, -1552);
+  AMX(2, x14); //    87 stx x1, [scratch+1360]                       matrices.py:67
+  ADD(x15, x1, 144);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    93 ldz z18, [a+144]                             pieces.py:79
+  AMX(4, x1); //    94 ldz z0, [a]                                  pieces.py:79
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); //    95 ldz z40, [a+320]                             pieces.py:79
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //    96 extrv x[320] = z[1::2, 0]                    matrices.py:65
+  ADD(x6, x1, 80);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //    97 ldz z10, [a+80]                              pieces.py:79
+  ADD(x7, x3, 208);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //    73 sty y3, [scratch+208]                        matrices.py:67
+  ADD(x8, x3, 1934);
+  AMX(2, x8); //    78 stx x0, [scratch+1934]                       matrices.py:67
+  ADD(x9, x1, 48);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); //    98 ldz z6, [a+48]                               pieces.py:79
+  ADD(x10, x7, 3054);
+  AMX(3, x10); //    74 sty y3, [scratch+3262]                       matrices.py:67
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(9, x11); //    99 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  ADD(x12, x12, 1502);
+  AMX(3, x12); //    75 sty y7, [scratch+1534]                       matrices.py:67
+  ADD(x13, x1, 480);
+  MOVK(x13, 0x3c00, 48);
+  AMX(4, x13); //   100 ldz z60, [a+480]                             pieces.py:79
+  ADD(x14, x1, 16);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //   101 ldz z2, [a+16]                               pieces.py:79
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); //   102 ldz z16, [a+128]                             pieces.py:79
+  ADD(x16, x3, 2686);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //    88 sty y6, [scratch+2686]                       matrices.py:67
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(9, x5); //   103 extrv y[128] = z[1::2, 2]                    matrices.py:65
+  ADD(x6, x7, 1552);
+  AMX(3, x6); //    79 sty y3, [scratch+1760]                       matrices.py:67
+  ADD(x7, x3, 1870);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   110 stx x5, [scratch+1870]                       matrices.py:67
+  ADD(x8, x1, 464);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //   104 ldz z58, [a+464]                             pieces.py:79
+  ADD(x9, x7, -1552);
+  AMX(2, x9); //   111 stx x5, [scratch+318]                        matrices.py:67
+  ADD(x10, x1, 368);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //   105 ldz z46, [a+368]                             pieces.py:79
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(9, x11); //   106 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  ADD(x12, x1, 208);
+  MOVK(x12, 0x1a00, 48);
+  AMX(4, x12); //   107 ldz z26, [a+208]                             pieces.py:79
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(9, x13); //   108 extrv x[320] = z[1::2, 6]                    matrices.py:65
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //   109 ldz z48, [a+384]                             pieces.py:79
+  ADD(x15, x1, 416);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); //   110 ldz z52, [a+416]                             pieces.py:79
+  ADD(x16, x1, 400);
+  MOVK(x16, 0x3200, 48);
+  AMX(4, x16); //   111 ldz z50, [a+400]                             pieces.py:79
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //   112 ldz z32, [a+256]                             pieces.py:79
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x800, 48);
+  AMX(4, x6); //   113 ldz z8, [a+64]                               pieces.py:79
+  ADD(x7, x1, 96);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   114 ldz z12, [a+96]                              pieces.py:79
+  ADD(x8, x1, 304);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //   115 ldz z38, [a+304]                             pieces.py:79
+  ADD(x9, x3, 3086);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //    89 sty y7, [scratch+3086]                       matrices.py:67
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); //   116 ldz z56, [a+448]                             pieces.py:79
+  ADD(x11, x3, 3486);
+  AMX(2, x11); //    90 stx x0, [scratch+3486]                       matrices.py:67
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //    91 ldx x1, [b+1024]                             pieces.py:92
+  ADD(x13, x1, 288);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //   117 ldz z36, [a+288]                             pieces.py:79
+  ADD(x14, x11, 688);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   120 sty y4, [scratch+4174]                       matrices.py:67
+  ADD(x15, x3, 2510);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //    93 stx x2, [scratch+2510]                       matrices.py:67
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //   118 extrv y[448] = z[1::2, 3]                    matrices.py:65
+  ADD(x5, x14, -3390);
+  AMX(2, x5); //    94 stx x4, [scratch+784]                        matrices.py:67
+  ADD(x6, x15, -1552);
+  AMX(2, x6); //    95 stx x2, [scratch+958]                        matrices.py:67
+  ADD(x7, x9, -640);
+  AMX(2, x7); //   106 stx x7, [scratch+2446]                       matrices.py:67
+  ADD(x8, x3, 144);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //   114 sty y5, [scratch+144]                        matrices.py:67
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(9, x9); //   119 extrv x[128] = z[1::2, 7]                    matrices.py:65
+  ADD(x10, x15, 1840);
+  AMX(2, x10); //   133 stx x2, [scratch+4350]                       matrices.py:67
+  ADD(x11, x8, 576);
+  AMX(2, x11); //   122 stx x5, [scratch+720]                        matrices.py:67
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //   121 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  ADD(x13, x15, -1214);
+  AMX(2, x13); //   134 stx x2, [scratch+1296]                       matrices.py:67
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    96 ldx x2, [b+1344]                             pieces.py:92
+  ADD(x15, x7, 1152);
+  AMX(3, x15); //   132 sty y7, [scratch+3598]                       matrices.py:67
+  ADD(x16, x5, 3054);
+  AMX(2, x16); //    98 stx x4, [scratch+3838]                       matrices.py:67
+  ADD(x5, x8, 3630);
+  AMX(2, x5); //   123 stx x5, [scratch+3774]                       matrices.py:67
+  ADD(x6, x16, -1502);
+  AMX(2, x6); //    99 stx x4, [scratch+2336]                       matrices.py:67
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   100 ldy y6, [constants]                          pieces.py:93
+  ADD(x8, x15, -2704);
+  AMX(2, x8); //   107 stx x7, [scratch+894]                        matrices.py:67
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //   122 extrv x[448] = z[0::2, 0]                    matrices.py:65
+  ADD(x10, x15, -3344);
+  AMX(2, x10); //   136 stx x7, [scratch+254]                        matrices.py:67
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //   120 ldz z17, [b+512]                             pieces.py:92
+  MOVZ(x12, 0x111, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   123 ldz z1, [b+448]                              pieces.py:92
+  ADD(x14, x5, 1026);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //   133 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x15, x3, 3022);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   118 sty y2, [scratch+3022]                       matrices.py:67
+  ADD(x16, x5, -576);
+  AMX(3, x16); //   115 sty y5, [scratch+3198]                       matrices.py:67
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //   125 extrv x[320] = z[0::2, 6]                    matrices.py:65
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //   126 extrv y[320] = z[0::2, 2]                    matrices.py:65
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //   127 ldz z33, [b+576]                             pieces.py:92
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(9, x8); //   128 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  ADD(x9, x10, 1792);
+  AMX(3, x9); //   135 sty y7, [scratch+2046]                       matrices.py:67
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(9, x10); //   129 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  ADD(x11, x3, 3134);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   137 sty y3, [scratch+3134]                       matrices.py:67
+  ADD(x12, x15, -1552);
+  AMX(3, x12); //   119 sty y2, [scratch+1470]                       matrices.py:67
+  ADD(x13, x2, 1216);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   112 ldy y2, [b+1216]                             pieces.py:92
+  ADD(x14, x11, -3054);
+  AMX(3, x14); //   138 sty y3, [scratch+80]                         matrices.py:67
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //   130 extrv y[192] = z[0::2, 3]                    matrices.py:65
+  MOVZ(x16, 0x210, 16);
+  MOVK(x16, 0x8004, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   131 vecint z[33] -= 0 + y[0]                     pieces.py:32
+  ADD(x5, x3, 2622);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   121 sty y4, [scratch+2622]                       matrices.py:67
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   116 ldy y4, [b+1280]                             pieces.py:92
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   132 extrv x[0] = z[0::2, 7]                      matrices.py:65
+  ADD(x8, x2, 640);
+  AMX(4, x8); //   133 ldz z0, [b+640]                              pieces.py:92
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x0, 16);
+  AMX(18, x16); //   137 vecint z[0] -= 0 + y[64]                     pieces.py:32
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //   134 ldz z32, [b+768]                             pieces.py:92
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //   135 ldz z16, [b+704]                             pieces.py:92
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x100, 16);
+  AMX(18, x16); //   139 vecint z[16] -= 0 + y[128]                   pieces.py:32
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //   136 ldz z20, [b+256]                             pieces.py:92
+  ADD(x12, x3, 1232);
+  AMX(2, x12); //   146 stx x0, [scratch+1232]                       matrices.py:67
+  ADD(x13, x12, 3054);
+  AMX(2, x13); //   147 stx x0, [scratch+4286]                       matrices.py:67
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x3600, 48);
+  AMX(4, x14); //   138 ldz z54, [b+192]                             pieces.py:92
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x3000, 48);
+  AMX(4, x15); //   140 ldz z48, [b+832]                             pieces.py:92
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x2400, 48);
+  AMX(4, x5); //   141 ldz z36, [b+320]                             pieces.py:92
+  MOVK(x16, 0x180, 0);
+  MOVK(x16, 0x242, 16);
+  MOVK(x16, 0x809d, 32);
+  AMX(18, x16); //   145 vecint z[36]{:29} -= x[128] + y[384]         pieces.py:32
+  ADD(x6, x3, 2382);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   142 stx x4, [scratch+2382]                       matrices.py:67
+  ADD(x7, x2, 832);
+  AMX(0, x7); //   124 ldx x0, [b+832]                              pieces.py:92
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //   142 ldz z18, [b]                                 pieces.py:92
+  ADD(x9, x3, 1806);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   139 stx x7, [scratch+1806]                       matrices.py:67
+  ADD(x10, x12, 3760);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //   148 stz z16, [scratch+4992]                      pieces.py:50
+  ADD(x11, x9, 1502);
+  AMX(2, x11); //   140 stx x7, [scratch+3308]                       matrices.py:67
+  ADD(x12, x3, 3710);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   141 stx x5, [scratch+3710]                       matrices.py:67
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   126 ldx x7, [b+768]                              pieces.py:92
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //   143 ldz z22, [b+64]                              pieces.py:92
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x200, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   144 vecint z[32] -= 0 + y[256]                   pieces.py:32
+  MOVK(x16, 0x180, 0);
+  MOVK(x16, 0x302, 16);
+  MOVK(x16, 0x809d, 32);
+  AMX(18, x16); //   146 vecint z[48]{:29} -= x[128] + y[384]         pieces.py:32
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   128 ldx x2, [b+896]                              pieces.py:92
+  ADD(x5, x6, 2674);
+  MOVK(x5, 0x2000, 48);
+  AMX(5, x5); //   153 stz z32, [scratch+5056]                      pieces.py:50
+  ADD(x6, x12, -3054);
+  AMX(2, x6); //   143 stx x5, [scratch+656]                        matrices.py:67
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x800, 48);
+  AMX(4, x7); //   147 ldz z8, [b+256]                              pieces.py:92
+  MOVZ(x8, 0x16, 16);
+  MOVK(x8, 0x8005, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   148 vecint z[1] -= x[384] + 0                    pieces.py:33
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   157 extrh y[384] = z[1]                          pieces.py:33
+  ADD(x10, x12, 1026);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   158 stz z1, [scratch+4736]                       pieces.py:50
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x140, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //   149 vecint z[20] -= 0 + y[256]                   pieces.py:32
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //   150 ldz z34, [b+64]                              pieces.py:92
+  ADD(x11, x4, 64);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   144 ldy y4, [constants+64]                       pieces.py:33
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //   151 ldz z50, [b+128]                             pieces.py:92
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x320, 16);
+  AMX(18, x8); //   155 vecint z[50] -= 0 + y[64]                    pieces.py:32
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x826, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   167 mac16 z[2] = x[384] * y[256]                 pieces.py:33
+  ADD(x16, x3, 1982);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   214 ldy y3, [scratch+2438]                       matrices.py:25
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //   317 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //   321 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //   325 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //   329 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
-  ADD(x5, x11, -2048);
-  AMX(14, x5); //   333 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
-  ADD(x9, x12, -2048);
-  AMX(14, x9); //   337 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
-  ADD(x10, x14, -2048);
-  AMX(14, x10); //   341 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
-  ADD(x11, x16, 576);
-  AMX(1, x11); //   216 ldy y3, [scratch+3014]                       matrices.py:25
-  ADD(x12, x15, 576);
-  AMX(1, x12); //   218 ldy y4, [scratch+3078]                       matrices.py:25
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //   345 mac16 z[1::2] += x[502] (*) y[242]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   349 mac16 z[1::2] += x[54] (*) y[234]            toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   353 mac16 z[1::2] += x[118] (*) y[226]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //   357 mac16 z[1::2] += x[182] (*) y[218]           toeplitz.py:42
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //   361 mac16 z[1::2] += x[246] (*) y[210]           toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //   365 mac16 z[1::2] += x[310] (*) y[202]           toeplitz.py:42
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //   369 mac16 z[1::2] += x[374] (*) y[194]           toeplitz.py:42
-  ADD(x5, x11, 576);
-  AMX(1, x5); //   234 ldy y3, [scratch+3590]                       matrices.py:25
-  ADD(x9, x12, 576);
-  AMX(1, x9); //   236 ldy y4, [scratch+3654]                       matrices.py:25
-  ADD(x10, x14, -2048);
-  AMX(14, x10); //   373 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
-  ADD(x11, x15, -2048);
-  AMX(14, x11); //   377 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   381 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //   385 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   389 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //   393 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //   397 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  ADD(x8, x5, 576);
-  AMX(1, x8); //   262 ldy y3, [scratch+4166]                       matrices.py:25
-  ADD(x7, x9, 576);
-  AMX(1, x7); //   264 ldy y4, [scratch+4230]                       matrices.py:25
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //   401 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  ADD(x5, x5, 1658);
+  AMX(3, x16); //   148 sty y3, [scratch+1982]                       matrices.py:67
+  ADD(x15, x16, 3778);
+  MOVK(x15, 0x2400, 48);
+  AMX(5, x15); //   154 stz z36, [scratch+5760]                      pieces.py:50
+  MOVZ(x5, 0x87, 16);
+  MOVK(x5, 0x8005, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   152 vecint z[8] -= x[448] + 0                    pieces.py:32
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   149 ldx x7, [b+448]                              pieces.py:92
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   151 ldy y1, [b+512]                              pieces.py:92
+  ADD(x9, x16, 2882);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //   140 stz z33, [scratch+4864]                      pieces.py:50
+  ADD(x10, x16, 3138);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //   155 stz z48, [scratch+5120]                      pieces.py:50
+  ADD(x14, x3, 832);
+  ADD(x14, x14, 4096);
+  AMX(5, x14); //   146 stz z0, [scratch+4928]                       pieces.py:50
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //   153 ldz z4, [b+192]                              pieces.py:92
+  ADD(x12, x14, 1408);
+  MOVK(x12, 0x800, 48);
+  AMX(5, x12); //   161 stz z8, [scratch+6336]                       pieces.py:50
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(4, x8); //   154 ldz z6, [b]                                  pieces.py:92
+  ADD(x13, x3, 2958);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //   153 sty y5, [scratch+2958]                       matrices.py:67
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x60, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   174 vecint z[6] -= 0 + y[64]                     pieces.py:32
+  ADD(x16, x13, 3122);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //   183 stz z6, [scratch+6080]                       pieces.py:50
+  ADD(x15, x16, 448);
+  AMX(3, x15); //   172 sty y6, [scratch+6528]                       pieces.py:50
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x2600, 48);
+  AMX(4, x6); //   156 ldz z38, [b+128]                             pieces.py:92
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //   157 ldz z40, [b+384]                             pieces.py:92
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   154 ldx x5, [b+640]                              pieces.py:92
+  MOVK(x5, 0x0, 0);
+  MOVK(x5, 0x220, 16);
+  AMX(18, x5); //   158 vecint z[34] -= 0 + y[0]                     pieces.py:32
+  MOVK(x5, 0x121, 16);
+  MOVK(x5, 0x8005, 32);
+  AMX(18, x5); //   159 vecint z[18] -= x[64] + 0                    pieces.py:32
+  ADD(x10, x2, 576);
+  AMX(1, x10); //   156 ldy y0, [b+576]                              pieces.py:92
+  MOVK(x5, 0x160, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   179 vecint z[22] -= 0 + y[0]                     pieces.py:32
+  ADD(x14, x16, -832);
+  AMX(2, x14); //   158 stx x6, [scratch+5248]                       pieces.py:50
+  ADD(x11, x3, 134);
+  AMX(1, x11); //   166 ldy y0, [scratch+134]                        matrices.py:25
+  ADD(x12, x3, 198);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   164 ldy y1, [scratch+198]                        matrices.py:25
+  MOVK(x5, 0x265, 16);
+  MOVK(x5, 0x8005, 32);
+  AMX(18, x5); //   177 vecint z[38] -= x[320] + 0                   pieces.py:32
+  ADD(x8, x13, 2226);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   159 stx x2, [scratch+5184]                       pieces.py:50
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //   160 ldz z24, [b+320]                             pieces.py:92
+  ADD(x16, x5, -15007744);
+  AMX(18, x16); //   164 vecint z[24] -= x[0] + 0                     pieces.py:32
+  ADD(x15, x8, 192);
+  AMX(5, x15); //   176 stz z2, [scratch+5376]                       pieces.py:50
+  ADD(x6, x3, 3884);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   160 stx x4, [scratch+3884]                       matrices.py:67
+  ADD(x7, x6, 2260);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //   188 stz z22, [scratch+6144]                      pieces.py:50
+  ADD(x9, x5, 16646144);
+  AMX(18, x9); //   161 vecint z[54] -= x[192] + 0                   pieces.py:32
+  ADD(x10, x6, -3054);
+  AMX(2, x10); //   161 stx x4, [scratch+830]                        matrices.py:67
+  ADD(x14, x6, 1236);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   183 ldx x5, [scratch+5120]                       pieces.py:51
+  ADD(x11, x6, 2004);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   173 stx x7, [scratch+5888]                       pieces.py:50
+  ADD(x12, x3, 704);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   162 ldx x0, [scratch+4800]                       pieces.py:51
+  ADD(x5, x11, -3330);
+  AMX(3, x5); //   168 sty y7, [scratch+2558]                       matrices.py:67
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0xb47, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   172 mac16 z[52] = x[448] * y[256]                pieces.py:33
+  ADD(x13, x6, 1620);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //   167 stz z34, [scratch+5504]                      pieces.py:50
+  ADD(x16, x6, 2132);
+  MOVK(x16, 0x3400, 48);
+  AMX(5, x16); //   181 stz z52, [scratch+6016]                      pieces.py:50
+  ADD(x15, x9, -14745600);
+  AMX(18, x15); //   162 vecint z[40] -= x[128] + 0                   pieces.py:32
+  ADD(x6, x6, 2580);
+  MOVK(x6, 0x2800, 48);
+  AMX(5, x6); //   171 stz z40, [scratch+6464]                      pieces.py:50
+  ADD(x7, x12, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   188 ldx x6, [scratch+5184]                       pieces.py:51
+  ADD(x9, x12, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   176 ldx x3, [scratch+4992]                       pieces.py:51
+  ADD(x10, x14, -3714);
+  AMX(3, x10); //   169 sty y5, [scratch+1406]                       matrices.py:67
+  ADD(x14, x12, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   170 ldx x1, [scratch+4864]                       pieces.py:51
+  ADD(x11, x12, 1408);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //   186 stz z38, [scratch+6208]                      pieces.py:50
+  ADD(x12, x12, 640);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //   168 stz z18, [scratch+5440]                      pieces.py:50
+  ADD(x5, x6, -1536);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   174 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   178 ldx x7, [b+384]                              pieces.py:92
+  ADD(x13, x6, -2354);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   180 sty y7, [scratch+4110]                       matrices.py:67
+  ADD(x16, x6, -1408);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   181 ldx x4, [scratch+5056]                       pieces.py:51
+  ADD(x15, x13, 1714);
+  AMX(2, x15); //   201 stx x7, [scratch+5824]                       pieces.py:50
+  ADD(x6, x10, 3054);
+  AMX(3, x6); //   185 sty y5, [scratch+4460]                       matrices.py:67
+  ADD(x7, x13, 626);
+  AMX(0, x7); //   186 ldx x7, [scratch+4736]                       pieces.py:51
+  ADD(x9, x9, 704);
+  MOVK(x9, 0x1400, 48);
+  AMX(5, x9); //   164 stz z20, [scratch+5696]                      pieces.py:50
+  ADD(x10, x3, 1862);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   190 ldy y6, [scratch+1862]                       matrices.py:25
+  MOVZ(x14, 0x32, 0);
+  MOVK(x14, 0x810, 16);
+  AMX(14, x14); //   189 mac16 z[1::2] = x[0] (*) y[50]               toeplitz.py:42
+  MOVZ(x11, 0x2a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   193 mac16 z[1::2] += x[64] (*) y[42]             toeplitz.py:42
+  ADD(x12, x6, -3686);
+  AMX(1, x12); //   192 ldy y5, [scratch+774]                        matrices.py:25
+  MOVZ(x5, 0x22, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   197 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
+  MOVZ(x8, 0x1a, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   201 mac16 z[1::2] += x[192] (*) y[26]            toeplitz.py:42
+  MOVZ(x13, 0x12, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   205 mac16 z[1::2] += x[256] (*) y[18]            toeplitz.py:42
+  ADD(x16, x3, 710);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   194 ldy y4, [scratch+710]                        matrices.py:25
+  MOVZ(x15, 0xa, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   209 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
+  MOVZ(x6, 0x2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   213 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  MOVZ(x7, 0xf932, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   217 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  ADD(x9, x11, -1792);
+  AMX(14, x9); //   221 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
+  ADD(x10, x5, -1792);
+  AMX(14, x10); //   225 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x40, 16);
+  MOVK(x14, 0x8004, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   173 vecint z[4] -= 0 + y[128]                    pieces.py:32
+  ADD(x11, x16, 826);
+  ADD(x11, x11, 4096);
+  AMX(5, x11); //   182 stz z4, [scratch+5632]                       pieces.py:50
+  ADD(x12, x11, -64);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //   173 stz z50, [scratch+5568]                      pieces.py:50
+  ADD(x5, x3, 3654);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   196 ldy y2, [scratch+3654]                       matrices.py:25
+  ADD(x8, x5, 2618);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //   174 stz z54, [scratch+6272]                      pieces.py:50
+  MOVZ(x13, 0xf91a, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   229 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
+  MOVZ(x16, 0xf912, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   233 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  ADD(x15, x15, -1792);
+  AMX(14, x15); //   237 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
+  ADD(x6, x6, -1792);
+  AMX(14, x6); //   241 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  ADD(x7, x3, 3534);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   198 sty y3, [scratch+3534]                       matrices.py:67
+  ADD(x9, x3, 1286);
+  AMX(1, x9); //   199 ldy y0, [scratch+1286]                       matrices.py:25
+  ADD(x10, x7, -1096);
+  AMX(1, x10); //   202 ldy y3, [scratch+2438]                       matrices.py:25
+  ADD(x14, x11, -3130);
+  AMX(1, x14); //   204 ldy y4, [scratch+2502]                       matrices.py:25
+  ADD(x11, x3, 3014);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   206 ldy y5, [scratch+3014]                       matrices.py:25
+  ADD(x12, x3, 1926);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   208 ldy y7, [scratch+1926]                       matrices.py:25
+  ADD(x5, x5, 2746);
+  MOVK(x5, 0x1800, 48);
+  AMX(5, x5); //   184 stz z24, [scratch+6400]                      pieces.py:50
+  ADD(x8, x3, 1350);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   210 ldy y1, [scratch+1350]                       matrices.py:25
+  MOVZ(x13, 0xf032, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   245 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+  MOVZ(x16, 0xf02a, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   249 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
+  MOVZ(x15, 0xf022, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   253 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0xf01a, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   257 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
+  MOVZ(x7, 0xf012, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   261 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  MOVZ(x9, 0xf00a, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   265 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
+  MOVZ(x10, 0xf002, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   269 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  ADD(x14, x13, -1664);
+  AMX(14, x14); //   273 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+  ADD(x11, x16, -1664);
+  AMX(14, x11); //   277 mac16 z[1::2] += x[58] (*) y[426]            toeplitz.py:42
+  ADD(x12, x15, -1664);
+  AMX(14, x12); //   281 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
+  ADD(x5, x6, -1664);
+  AMX(14, x5); //   285 mac16 z[1::2] += x[186] (*) y[410]           toeplitz.py:42
+  ADD(x8, x7, -1664);
+  AMX(14, x8); //   289 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
+  ADD(x13, x9, -1664);
+  AMX(14, x13); //   293 mac16 z[1::2] += x[314] (*) y[394]           toeplitz.py:42
+  ADD(x16, x10, -1664);
+  AMX(14, x16); //   297 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
+  ADD(x15, x14, -2240);
+  AMX(14, x15); //   301 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  ADD(x6, x11, -2240);
+  AMX(14, x6); //   305 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  ADD(x7, x12, -2240);
+  AMX(14, x7); //   309 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  ADD(x9, x5, -2240);
+  AMX(14, x9); //   313 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  ADD(x10, x8, -2240);
+  AMX(14, x10); //   317 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  ADD(x14, x13, -2240);
+  AMX(14, x14); //   321 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  ADD(x11, x16, -2240);
+  AMX(14, x11); //   325 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  ADD(x12, x3, 3590);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   226 ldy y1, [scratch+3590]                       matrices.py:25
+  ADD(x5, x3, 3006);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   266 ldx x7, [scratch+5248]                       pieces.py:51
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //   405 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  ADD(x10, x12, -2048);
-  AMX(14, x10); //   409 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  ADD(x11, x14, -2048);
-  AMX(14, x11); //   413 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //   417 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  ADD(x14, x16, -2048);
-  AMX(14, x14); //   421 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  ADD(x15, x6, -2048);
-  AMX(14, x15); //   425 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  ADD(x16, x7, -4040);
-  AMX(1, x16); //   290 ldy y4, [scratch+190]                        matrices.py:25
-  ADD(x6, x8, -4040);
-  AMX(1, x6); //   292 ldy y3, [scratch+126]                        matrices.py:25
-  MOVK(x13, 0xc2, 0);
-  AMX(14, x13); //   429 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-  ADD(x8, x8, -3464);
-  AMX(1, x8); //   294 ldy y3, [scratch+702]                        matrices.py:25
-  ADD(x7, x7, -3464);
-  AMX(1, x7); //   296 ldy y4, [scratch+766]                        matrices.py:25
-  ADD(x5, x15, 77824);
-  AMX(14, x5); //   433 mac16 z[1::2] += x[446] (*) y[194]           toeplitz.py:42
-  ADD(x9, x7, 576);
-  AMX(1, x9); //   298 ldy y4, [scratch+1342]                       matrices.py:25
-  ADD(x10, x6, 1152);
-  AMX(1, x10); //   300 ldy y3, [scratch+1278]                       matrices.py:25
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //   437 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  ADD(x12, x7, 1152);
-  AMX(1, x12); //   302 ldy y4, [scratch+1918]                       matrices.py:25
-  ADD(x14, x6, 1728);
-  AMX(1, x14); //   304 ldy y3, [scratch+1854]                       matrices.py:25
-  ADD(x15, x15, 73728);
-  AMX(14, x15); //   441 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  ADD(x16, x7, 1728);
-  AMX(1, x16); //   306 ldy y4, [scratch+2494]                       matrices.py:25
-  ADD(x6, x6, 2304);
-  AMX(1, x6); //   308 ldy y3, [scratch+2430]                       matrices.py:25
-  MOVK(x5, 0xe0c2, 0);
-  AMX(14, x5); //   445 mac16 z[1::2] += x[440] (*) y[194]           toeplitz.py:42
-  ADD(x13, x8, 2304);
-  AMX(1, x13); //   310 ldy y3, [scratch+3006]                       matrices.py:25
-  ADD(x8, x7, 2304);
-  AMX(1, x8); //   312 ldy y4, [scratch+3070]                       matrices.py:25
-  ADD(x7, x15, -4096);
-  AMX(14, x7); //   449 mac16 z[1::2] += x[438] (*) y[194]           toeplitz.py:42
-  ADD(x9, x6, 1152);
-  AMX(1, x9); //   314 ldy y3, [scratch+3582]                       matrices.py:25
-  ADD(x10, x8, 576);
-  AMX(1, x10); //   316 ldy y4, [scratch+3646]                       matrices.py:25
-  MOVK(x15, 0xd0c2, 0);
-  AMX(14, x15); //   453 mac16 z[1::2] += x[436] (*) y[194]           toeplitz.py:42
-  ADD(x11, x6, 1728);
-  AMX(1, x11); //   318 ldy y3, [scratch+4158]                       matrices.py:25
-  ADD(x12, x8, 1152);
-  AMX(1, x12); //   320 ldy y4, [scratch+4222]                       matrices.py:25
-  MOVK(x5, 0xc8c2, 0);
-  AMX(14, x5); //   457 mac16 z[1::2] += x[434] (*) y[194]           toeplitz.py:42
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   322 ldy y3, [constants]                          pieces.py:91
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   466 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   326 ldx x7, [constants]                          pieces.py:91
+  AMX(1, x5); //   212 ldy y7, [scratch+3006]                       matrices.py:25
+  ADD(x8, x5, 1160);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   214 ldy y3, [scratch+4166]                       matrices.py:25
+  ADD(x13, x5, 1224);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   216 ldy y4, [scratch+4230]                       matrices.py:25
+  ADD(x16, x3, 126);
+  AMX(1, x16); //   218 ldy y0, [scratch+126]                        matrices.py:25
+  ADD(x15, x3, 3078);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   220 ldy y6, [scratch+3078]                       matrices.py:25
+  MOVZ(x6, 0xd972, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   329 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
+  MOVZ(x7, 0xd96a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   333 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
+  MOVZ(x9, 0xd962, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   337 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
+  MOVZ(x10, 0xd95a, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   341 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
+  MOVZ(x14, 0xd952, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   345 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
+  MOVZ(x11, 0xd94a, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   349 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
+  MOVZ(x12, 0xd942, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   353 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //   357 mac16 z[1::2] += x[500] (*) y[114]           toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //   361 mac16 z[1::2] += x[52] (*) y[106]            toeplitz.py:42
+  ADD(x13, x9, -2304);
+  AMX(14, x13); //   365 mac16 z[1::2] += x[116] (*) y[98]            toeplitz.py:42
+  ADD(x16, x10, -2304);
+  AMX(14, x16); //   369 mac16 z[1::2] += x[180] (*) y[90]            toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //   373 mac16 z[1::2] += x[244] (*) y[82]            toeplitz.py:42
+  ADD(x6, x11, -2304);
+  AMX(14, x6); //   377 mac16 z[1::2] += x[308] (*) y[74]            toeplitz.py:42
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //   381 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //   385 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
+  ADD(x10, x8, -1920);
+  AMX(14, x10); //   389 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
+  ADD(x14, x13, -1920);
+  AMX(14, x14); //   393 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //   397 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //   401 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //   405 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   409 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
+  ADD(x13, x3, 702);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   274 ldy y5, [scratch+702]                        matrices.py:25
+  ADD(x16, x3, 766);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   276 ldy y6, [scratch+766]                        matrices.py:25
+  ADD(x15, x3, 190);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   278 ldy y1, [scratch+190]                        matrices.py:25
+  ADD(x6, x3, 1152);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   280 ldx x7, [scratch+5248]                       pieces.py:51
+  MOVK(x9, 0x2, 0);
+  AMX(14, x9); //   413 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
+  ADD(x7, x9, -1728);
+  AMX(14, x7); //   417 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
+  ADD(x10, x13, 576);
+  AMX(1, x10); //   282 ldy y5, [scratch+1278]                       matrices.py:25
+  ADD(x14, x16, 576);
+  AMX(1, x14); //   284 ldy y6, [scratch+1342]                       matrices.py:25
+  ADD(x11, x3, 1918);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   286 ldy y4, [scratch+1918]                       matrices.py:25
+  ADD(x12, x3, 2430);
+  AMX(1, x12); //   288 ldy y0, [scratch+2430]                       matrices.py:25
+  ADD(x5, x9, -3776);
+  AMX(14, x5); //   421 mac16 z[1::2] += x[444] (*) y[322]           toeplitz.py:42
+  ADD(x8, x3, 3646);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   290 ldy y2, [scratch+3646]                       matrices.py:25
+  ADD(x13, x13, 3520);
+  AMX(1, x13); //   292 ldy y5, [scratch+4222]                       matrices.py:25
+  ADD(x16, x15, 2304);
+  AMX(1, x16); //   294 ldy y1, [scratch+2494]                       matrices.py:25
+  ADD(x15, x3, 1854);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   296 ldy y3, [scratch+1854]                       matrices.py:25
+  ADD(x6, x5, -2176);
+  AMX(14, x6); //   425 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
+  ADD(x9, x11, 2240);
+  AMX(1, x9); //   298 ldy y4, [scratch+4158]                       matrices.py:25
+  MOVK(x5, 0xe002, 0);
+  AMX(14, x5); //   429 mac16 z[1::2] += x[440] (*) y[2]             toeplitz.py:42
+  ADD(x7, x3, 3070);
+  AMX(1, x7); //   300 ldy y0, [scratch+3070]                       matrices.py:25
+  ADD(x10, x5, -1600);
+  AMX(14, x10); //   433 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
+  ADD(x14, x16, 1088);
+  AMX(1, x14); //   302 ldy y1, [scratch+3582]                       matrices.py:25
+  ADD(x11, x5, -4032);
+  AMX(14, x11); //   437 mac16 z[1::2] += x[436] (*) y[66]            toeplitz.py:42
+  MOVK(x5, 0xc902, 0);
+  AMX(14, x5); //   441 mac16 z[1::2] += x[434] (*) y[258]           toeplitz.py:42
+  AMX(0, x4); //   306 ldx x0, [constants]                          pieces.py:91
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   450 extrh x[128] = z[9]                          toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   310 ldy y3, [constants]                          pieces.py:91
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //   451 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   451 ldz z1, [constants]                          pieces.py:91
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   452 extrh y[256] = z[3]                          toeplitz.py:56
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   453 extrh y[320] = z[11]                         toeplitz.py:56
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   467 extrh y[384] = z[19]                         toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   468 extrh y[256] = z[3]                          toeplitz.py:56
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   469 extrh y[320] = z[11]                         toeplitz.py:56
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   470 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVZ(x9, 0xc120, 0);
-  MOVK(x9, 0x70, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   484 vecint z[7] += x[48] + y[288]                toeplitz.py:68
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   471 extrh x[128] = z[17]                         toeplitz.py:56
-  ADD(x15, x9, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //   485 vecint z[15] += x[112] + y[352]              toeplitz.py:68
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   354 ldx x1, [constants]                          pieces.py:91
-  ADD(x11, x3, 198);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   356 ldy y5, [scratch+198]                        matrices.py:25
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   472 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   473 extrh y[448] = z[27]                         toeplitz.py:56
-  MOVK(x9, 0xc1a0, 0);
-  MOVK(x9, 0x172, 16);
-  AMX(18, x9); //   487 vecint z[23] += x[176] + y[416]              toeplitz.py:68
-  ADD(x16, x10, -12582912);
-  AMX(8, x16); //   474 extrh x[128] = z[5]                          toeplitz.py:56
-  ADD(x6, x3, 262);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   370 ldy y6, [scratch+262]                        matrices.py:25
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   475 extrh y[64] = z[43]                          toeplitz.py:56
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   476 extrh x[320] = z[41]                         toeplitz.py:56
+  AMX(8, x6); //   454 extrh y[384] = z[19]                         toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   455 extrh x[192] = z[17]                         toeplitz.py:56
   MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   477 extrh x[256] = z[33]                         toeplitz.py:56
-  AMX(4, x14); //   466 ldz z1, [constants]                          pieces.py:91
-  MOVK(x9, 0xc0e0, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(18, x9); //   482 vecint z[1] += x[496] + y[224]               toeplitz.py:68
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   390 ldy y4, [constants]                          pieces.py:91
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   478 extrh y[0] = z[35]                           toeplitz.py:56
-  MOVK(x15, 0xc1e0, 0);
-  MOVK(x15, 0x1f3, 16);
-  AMX(18, x15); //   493 vecint z[31] += x[240] + y[480]              toeplitz.py:68
-  ADD(x11, x3, 774);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   398 ldy y7, [scratch+774]                        matrices.py:25
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0x11, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   488 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  ADD(x12, x12, -12582912);
-  AMX(8, x12); //   479 extrh x[192] = z[13]                         toeplitz.py:56
-  ADD(x5, x9, 6356992);
-  AMX(18, x5); //   494 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   410 ldx x2, [constants]                          pieces.py:91
-  ADD(x16, x15, 3648);
-  ADD(x16, x16, 8450048);
-  AMX(18, x16); //   495 vecint z[39] += x[304] + y[32]               toeplitz.py:68
-  ADD(x6, x3, 838);
-  AMX(1, x6); //   414 ldy y0, [scratch+838]                        matrices.py:25
-  ADD(x13, x7, -12582912);
-  AMX(8, x13); //   480 extrh x[256] = z[21]                         toeplitz.py:56
-  ADD(x8, x9, 14811136);
-  AMX(18, x8); //   496 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  ADD(x7, x3, 1344);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   422 ldx x3, [scratch+5440]                       pieces.py:51
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //   481 extrh y[128] = z[51]                         toeplitz.py:56
-  MOVZ(x15, 0x172, 0);
-  MOVK(x15, 0x803, 16);
-  AMX(14, x15); //   461 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   482 extrh x[384] = z[49]                         toeplitz.py:56
-  ADD(x9, x16, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //   497 vecint z[47] += x[368] + y[96]               toeplitz.py:68
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //   483 extrh x[320] = z[29]                         toeplitz.py:56
-  MOVK(x5, 0x174, 16);
-  AMX(18, x5); //   498 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  ADD(x14, x7, 64);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   446 ldx x4, [scratch+5504]                       pieces.py:51
-  ADD(x16, x7, 1280);
-  MOVK(x16, 0x700, 48);
-  AMX(5, x16); //   504 stz z7, [scratch+6720]                       pieces.py:50
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   484 extrh x[448] = z[57]                         toeplitz.py:56
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   485 extrh y[192] = z[59]                         toeplitz.py:56
-  ADD(x8, x6, -448);
-  AMX(8, x8); //   486 extrh x[0] = z[57]                           toeplitz.py:56
-  ADD(x7, x7, 1344);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //   505 stz z15, [scratch+6784]                      pieces.py:50
-  ADD(x10, x3, 1350);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   467 ldy y1, [scratch+1350]                       matrices.py:25
-  MOVZ(x15, 0x16a, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   489 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  ADD(x11, x9, 64);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //   499 vecint z[55] += x[432] + y[160]              toeplitz.py:68
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   487 extrh x[384] = z[37]                         toeplitz.py:56
-  ADD(x12, x5, 8454144);
-  AMX(18, x12); //   504 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  ADD(x5, x7, -1216);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   470 ldx x5, [scratch+5568]                       pieces.py:51
-  MOVZ(x14, 0x162, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   500 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  ADD(x16, x6, -12582912);
-  AMX(8, x16); //   488 extrh x[448] = z[45]                         toeplitz.py:56
-  ADD(x6, x3, 1414);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   472 ldy y2, [scratch+1414]                       matrices.py:25
-  ADD(x13, x7, 64);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //   510 stz z23, [scratch+6848]                      pieces.py:50
-  ADD(x8, x12, 8454144);
-  AMX(18, x8); //   505 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  ADD(x7, x7, 192);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //   516 stz z39, [scratch+6976]                      pieces.py:50
-  ADD(x10, x5, 64);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   475 ldx x6, [scratch+5632]                       pieces.py:51
-  MOVZ(x15, 0x15a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   506 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  ADD(x11, x5, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   497 stz z1, [scratch+6656]                       pieces.py:50
-  MOVZ(x9, 0xc0e0, 0);
-  MOVK(x9, 0x3f0, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   510 vecint z[63] += x[48] + y[224]               toeplitz.py:68
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   493 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   494 extrh x[64] = z[61]                          toeplitz.py:56
-  ADD(x14, x8, 8454144);
-  AMX(18, x14); //   511 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  ADD(x16, x7, 64);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //   522 stz z47, [scratch+7040]                      pieces.py:50
-  ADD(x6, x7, -1280);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   482 ldx x7, [scratch+5696]                       pieces.py:51
-  MOVZ(x13, 0x152, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   512 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  MOVK(x8, 0x3f1, 16);
-  AMX(18, x8); //   516 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  ADD(x7, x7, -1600);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   484 ldx x2, [scratch+5376]                       pieces.py:51
-  ADD(x10, x3, 830);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   486 ldy y3, [scratch+830]                        matrices.py:25
-  ADD(x15, x6, 1216);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //   517 stz z31, [scratch+6912]                      pieces.py:50
-  ADD(x11, x8, -8454144);
-  AMX(18, x11); //   517 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  ADD(x9, x6, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   488 ldx x1, [scratch+5824]                       pieces.py:51
-  ADD(x12, x3, 1664);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   490 ldx x0, [scratch+5760]                       pieces.py:51
-  MOVZ(x5, 0x14a, 0);
-  AMX(14, x5); //   518 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  ADD(x14, x12, 1344);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //   527 stz z55, [scratch+7104]                      pieces.py:50
-  MOVZ(x16, 0x142, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   523 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  MOVZ(x6, 0xf9f2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   528 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0xf9ea, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   532 mac16 z[0::2] += x[254] (*) y[490]           toeplitz.py:42
-  MOVZ(x8, 0xf9e2, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   536 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
-  MOVZ(x7, 0xf9da, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   540 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
-  MOVZ(x10, 0xf9d2, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   544 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  MOVZ(x15, 0xf9ca, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   548 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  MOVZ(x11, 0xf9c2, 0);
-  AMX(14, x11); //   552 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x9, x6, -2432);
-  AMX(14, x9); //   556 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x12, x13, -2432);
-  AMX(14, x12); //   560 mac16 z[0::2] += x[252] (*) y[106]           toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //   564 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x14, x7, -2432);
-  AMX(14, x14); //   568 mac16 z[0::2] += x[380] (*) y[90]            toeplitz.py:42
-  ADD(x16, x10, -2432);
-  AMX(14, x16); //   572 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  ADD(x6, x15, -2432);
-  AMX(14, x6); //   576 mac16 z[0::2] += x[508] (*) y[74]            toeplitz.py:42
-  MOVZ(x13, 0xf042, 0);
-  AMX(14, x13); //   580 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x8, x3, 1990);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   498 ldy y2, [scratch+1990]                       matrices.py:25
-  ADD(x7, x3, 1926);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   500 ldy y1, [scratch+1926]                       matrices.py:25
-  ADD(x10, x9, -2048);
-  AMX(14, x10); //   584 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  ADD(x15, x12, -2048);
-  AMX(14, x15); //   588 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //   592 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   596 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   600 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //   604 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  MOVZ(x14, 0xe842, 0);
-  AMX(14, x14); //   608 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x16, x8, 576);
-  AMX(1, x16); //   506 ldy y2, [scratch+2566]                       matrices.py:25
-  ADD(x6, x7, 576);
-  AMX(1, x6); //   508 ldy y1, [scratch+2502]                       matrices.py:25
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //   612 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //   616 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   620 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  ADD(x10, x9, -2048);
-  AMX(14, x10); //   624 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  ADD(x15, x12, -2048);
-  AMX(14, x15); //   628 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //   632 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  MOVZ(x9, 0xe042, 0);
-  AMX(14, x9); //   636 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  ADD(x12, x6, 576);
-  AMX(1, x12); //   517 ldy y1, [scratch+3078]                       matrices.py:25
-  ADD(x5, x16, 576);
-  AMX(1, x5); //   519 ldy y2, [scratch+3142]                       matrices.py:25
-  ADD(x14, x13, -2048);
-  AMX(14, x14); //   640 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   644 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
-  ADD(x6, x7, -2048);
-  AMX(14, x6); //   648 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //   652 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //   656 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   660 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
-  MOVZ(x10, 0xd842, 0);
-  AMX(14, x10); //   664 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
-  ADD(x15, x5, 576);
-  AMX(1, x15); //   529 ldy y2, [scratch+3718]                       matrices.py:25
-  ADD(x11, x12, 576);
-  AMX(1, x11); //   531 ldy y1, [scratch+3654]                       matrices.py:25
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   668 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   672 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //   676 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
-  ADD(x14, x13, -2048);
-  AMX(14, x14); //   680 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   684 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
-  ADD(x6, x7, -2048);
-  AMX(14, x6); //   688 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
-  MOVZ(x13, 0xd042, 0);
-  AMX(14, x13); //   692 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
-  ADD(x8, x11, 576);
-  AMX(1, x8); //   557 ldy y1, [scratch+4230]                       matrices.py:25
-  ADD(x7, x15, 576);
-  AMX(1, x7); //   559 ldy y2, [scratch+4294]                       matrices.py:25
-  ADD(x10, x9, -2048);
-  AMX(14, x10); //   696 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
-  ADD(x15, x15, 2170);
-  AMX(0, x15); //   561 ldx x2, [scratch+5888]                       pieces.py:51
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //   700 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //   704 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
-  ADD(x12, x14, -2048);
-  AMX(14, x12); //   708 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //   712 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //   716 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
-  MOVZ(x16, 0xc842, 0);
-  AMX(14, x16); //   720 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  ADD(x6, x7, -4040);
-  AMX(1, x6); //   585 ldy y2, [scratch+254]                        matrices.py:25
-  ADD(x13, x8, -4040);
-  AMX(1, x13); //   587 ldy y1, [scratch+190]                        matrices.py:25
-  MOVK(x10, 0x42, 0);
-  AMX(14, x10); //   724 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-  ADD(x8, x8, -2888);
-  AMX(1, x8); //   589 ldy y1, [scratch+1342]                       matrices.py:25
-  ADD(x7, x7, -3528);
-  AMX(1, x7); //   591 ldy y2, [scratch+766]                        matrices.py:25
-  ADD(x15, x10, -1984);
-  AMX(14, x15); //   728 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x11, x6, 1152);
-  AMX(1, x11); //   593 ldy y2, [scratch+1406]                       matrices.py:25
-  ADD(x9, x10, -4096);
-  AMX(14, x9); //   732 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x12, x8, 576);
-  AMX(1, x12); //   597 ldy y1, [scratch+1918]                       matrices.py:25
-  ADD(x5, x6, 1728);
-  AMX(1, x5); //   599 ldy y2, [scratch+1982]                       matrices.py:25
-  ADD(x14, x16, 73728);
-  AMX(14, x14); //   736 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  ADD(x16, x8, 1152);
-  AMX(1, x16); //   601 ldy y1, [scratch+2494]                       matrices.py:25
-  ADD(x6, x6, 2304);
-  AMX(1, x6); //   603 ldy y2, [scratch+2558]                       matrices.py:25
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //   740 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  ADD(x10, x8, 1728);
-  AMX(1, x10); //   605 ldy y1, [scratch+3070]                       matrices.py:25
-  ADD(x8, x7, 2368);
-  AMX(1, x8); //   607 ldy y2, [scratch+3134]                       matrices.py:25
-  ADD(x7, x14, -4096);
-  AMX(14, x7); //   744 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  ADD(x15, x5, 1728);
-  AMX(1, x15); //   609 ldy y2, [scratch+3710]                       matrices.py:25
-  ADD(x11, x10, 576);
-  AMX(1, x11); //   611 ldy y1, [scratch+3646]                       matrices.py:25
-  MOVK(x14, 0xd042, 0);
-  AMX(14, x14); //   748 mac16 z[0::2] += x[116] (*) y[66]            toeplitz.py:42
-  ADD(x9, x5, 2304);
-  AMX(1, x9); //   613 ldy y2, [scratch+4286]                       matrices.py:25
-  ADD(x12, x10, 1152);
-  AMX(1, x12); //   615 ldy y1, [scratch+4222]                       matrices.py:25
-  ADD(x5, x7, -4096);
-  AMX(14, x5); //   752 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   761 extrh x[192] = z[0]                          toeplitz.py:56
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   762 extrh y[384] = z[10]                         toeplitz.py:56
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   625 ldx x2, [constants]                          pieces.py:91
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   763 extrh y[320] = z[2]                          toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   764 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   765 extrh y[448] = z[18]                         toeplitz.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   766 extrh x[320] = z[16]                         toeplitz.py:56
-  MOVZ(x11, 0xc1a0, 0);
-  MOVK(x11, 0xe4, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   783 vecint z[14] += x[304] + y[416]              toeplitz.py:68
-  ADD(x14, x11, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //   778 vecint z[6] += x[240] + y[352]               toeplitz.py:68
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   649 ldx x4, [constants]                          pieces.py:91
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   767 extrh x[384] = z[24]                         toeplitz.py:56
-  AMX(4, x4); //   761 ldz z0, [constants]                          pieces.py:91
-  ADD(x12, x11, -128);
-  ADD(x12, x12, -14811136);
-  AMX(18, x12); //   777 vecint z[0] += x[176] + y[288]               toeplitz.py:68
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   768 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   769 extrh y[64] = z[34]                          toeplitz.py:56
-  ADD(x6, x3, 262);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   669 ldy y6, [scratch+262]                        matrices.py:25
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   671 ldy y5, [constants]                          pieces.py:91
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //   770 extrh y[0] = z[26]                           toeplitz.py:56
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //   784 vecint z[22] += x[368] + y[480]              toeplitz.py:68
-  MOVK(x11, 0xc020, 0);
-  MOVK(x11, 0x1e6, 16);
-  AMX(18, x11); //   785 vecint z[30] += x[432] + y[32]               toeplitz.py:68
-  ADD(x7, x3, 838);
-  AMX(1, x7); //   681 ldy y0, [scratch+838]                        matrices.py:25
-  ADD(x15, x15, -12582912);
-  AMX(8, x15); //   771 extrh x[320] = z[4]                          toeplitz.py:56
-  ADD(x14, x9, -12582912);
-  AMX(8, x14); //   772 extrh x[384] = z[12]                         toeplitz.py:56
-  MOVK(x8, 0x4000, 0);
-  MOVK(x8, 0x4, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   786 vecint z[0] += x[272] + 0                    toeplitz.py:69
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   773 extrh y[192] = z[50]                         toeplitz.py:56
-  ADD(x12, x8, 6356992);
-  AMX(18, x12); //   787 vecint z[6] += x[336] + 0                    toeplitz.py:69
-  AMX(0, x13); //   701 ldx x5, [constants]                          pieces.py:91
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   774 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   775 extrh x[0] = z[40]                           toeplitz.py:56
-  ADD(x6, x3, 3072);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //   756 stz z63, [scratch+7168]                      pieces.py:50
-  ADD(x10, x3, 326);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   713 ldy y7, [scratch+326]                        matrices.py:25
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   776 extrh y[128] = z[42]                         toeplitz.py:56
-  MOVZ(x7, 0xc060, 0);
-  MOVK(x7, 0x267, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   792 vecint z[38] += x[496] + y[96]               toeplitz.py:68
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   777 extrh x[448] = z[20]                         toeplitz.py:56
-  ADD(x14, x8, 14811136);
-  AMX(18, x14); //   793 vecint z[14] += x[400] + 0                   toeplitz.py:69
-  ADD(x8, x6, -1088);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   729 ldx x6, [scratch+6080]                       pieces.py:51
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 7929856);
-  AMX(18, x9); //   794 vecint z[46] += x[48] + y[160]               toeplitz.py:68
-  ADD(x12, x16, -12582912);
-  AMX(8, x12); //   778 extrh x[0] = z[28]                           toeplitz.py:56
-  ADD(x13, x14, 8454144);
-  AMX(18, x13); //   795 vecint z[22] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x5, 0x1b2, 0);
-  MOVK(x5, 0x816, 16);
-  AMX(14, x5); //   757 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
-  ADD(x16, x10, 1722);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //   745 ldx x7, [scratch+6144]                       pieces.py:51
-  MOVZ(x6, 0x1aa, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   779 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   783 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   784 extrh y[256] = z[58]                         toeplitz.py:56
-  ADD(x7, x7, 128);
-  ADD(x7, x7, 16384000);
-  AMX(18, x7); //   800 vecint z[54] += x[112] + y[224]              toeplitz.py:68
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   785 extrh x[64] = z[36]                          toeplitz.py:56
-  ADD(x14, x14, 16384000);
-  AMX(18, x14); //   801 vecint z[30] += x[16] + 0                    toeplitz.py:69
-  ADD(x8, x3, 2112);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //   762 ldx x0, [scratch+6208]                       pieces.py:51
-  MOVZ(x9, 0x1a2, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   788 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
-  ADD(x12, x3, 1478);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   764 ldy y3, [scratch+1478]                       matrices.py:25
-  ADD(x13, x8, 1280);
-  MOVK(x13, 0x1600, 48);
-  AMX(5, x13); //   804 stz z22, [scratch+7488]                      pieces.py:50
-  ADD(x5, x8, 1088);
-  AMX(5, x5); //   795 stz z0, [scratch+7296]                       pieces.py:50
-  ADD(x16, x3, 1414);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   766 ldy y2, [scratch+1414]                       matrices.py:25
-  ADD(x6, x10, -12582912);
-  AMX(8, x6); //   786 extrh x[128] = z[44]                         toeplitz.py:56
-  ADD(x10, x14, 8454144);
-  AMX(18, x10); //   802 vecint z[38] += x[80] + 0                    toeplitz.py:69
-  ADD(x11, x8, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   768 ldx x1, [scratch+6272]                       pieces.py:51
-  MOVZ(x7, 0x19a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   796 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  ADD(x15, x3, 902);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   770 ldy y1, [scratch+902]                        matrices.py:25
-  ADD(x14, x8, 1408);
-  MOVK(x14, 0x2600, 48);
-  AMX(5, x14); //   811 stz z38, [scratch+7616]                      pieces.py:50
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   787 extrh x[192] = z[56]                         toeplitz.py:56
-  MOVZ(x9, 0xc120, 0);
-  MOVK(x9, 0x3e3, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   803 vecint z[62] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   792 extrh x[256] = z[60]                         toeplitz.py:56
-  MOVK(x10, 0x3e4, 16);
-  AMX(18, x10); //   809 vecint z[62] += x[272] + 0                   toeplitz.py:69
-  ADD(x13, x8, -4194304);
-  AMX(8, x13); //   793 extrh x[192] = z[52]                         toeplitz.py:56
-  ADD(x5, x5, 256);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //   810 stz z30, [scratch+7552]                      pieces.py:50
-  ADD(x16, x11, -256);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   775 ldx x5, [scratch+6016]                       pieces.py:51
-  ADD(x6, x10, -8454144);
-  AMX(18, x6); //   810 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  ADD(x11, x11, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   777 ldx x4, [scratch+6464]                       pieces.py:51
-  ADD(x7, x14, 192);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //   820 stz z62, [scratch+7808]                      pieces.py:50
-  ADD(x15, x14, 128);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //   821 stz z54, [scratch+7744]                      pieces.py:50
-  MOVK(x10, 0x2e2, 16);
-  AMX(18, x10); //   811 vecint z[46] += x[144] + 0                   toeplitz.py:69
-  ADD(x14, x14, -1216);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   779 ldx x3, [scratch+6400]                       pieces.py:51
-  ADD(x8, x5, -1216);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   781 ldx x2, [scratch+6336]                       pieces.py:51
-  MOVZ(x9, 0x192, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   805 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  MOVZ(x12, 0x18a, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   812 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  MOVZ(x13, 0x182, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   816 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x5, x5, 128);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //   822 stz z46, [scratch+7680]                      pieces.py:50
-  MOVZ(x16, 0xf832, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   823 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  MOVZ(x6, 0xf82a, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   827 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
-  ADD(x11, x3, 1990);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   785 ldy y6, [scratch+1990]                       matrices.py:25
-  ADD(x7, x7, -384);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //   802 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x15, x3, 2054);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   787 ldy y7, [scratch+2054]                       matrices.py:25
-  MOVZ(x10, 0xf822, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   831 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-  ADD(x14, x11, 1274);
-  ADD(x14, x14, 4096);
-  AMX(5, x14); //   800 stz z6, [scratch+7360]                       pieces.py:50
-  MOVZ(x8, 0xf81a, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   835 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
-  ADD(x9, x9, -2432);
-  AMX(14, x9); //   839 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
-  ADD(x12, x12, -2432);
-  AMX(14, x12); //   843 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
-  ADD(x13, x13, -2432);
-  AMX(14, x13); //   847 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 2566);
-  AMX(1, x5); //   789 ldy y0, [scratch+2566]                       matrices.py:25
-  ADD(x16, x3, 2630);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   791 ldy y1, [scratch+2630]                       matrices.py:25
-  MOVZ(x6, 0xf0b2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   851 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xf0aa, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   855 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
-  ADD(x7, x10, -1920);
-  AMX(14, x7); //   859 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //   863 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //   867 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //   871 mac16 z[1::2] += x[188] (*) y[138]           toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //   875 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 3142);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   796 ldy y2, [scratch+3142]                       matrices.py:25
-  ADD(x12, x3, 3206);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   798 ldy y3, [scratch+3206]                       matrices.py:25
-  ADD(x13, x6, -1792);
-  AMX(14, x13); //   879 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  ADD(x5, x11, -1792);
-  AMX(14, x5); //   883 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
-  ADD(x16, x7, -1792);
-  AMX(14, x16); //   887 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  ADD(x6, x15, -1792);
-  AMX(14, x6); //   891 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   895 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
-  ADD(x7, x14, -1792);
-  AMX(14, x7); //   899 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
-  ADD(x15, x8, -1792);
-  AMX(14, x15); //   903 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x10, x3, 3718);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   803 ldy y6, [scratch+3718]                       matrices.py:25
-  ADD(x14, x3, 3782);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   805 ldy y7, [scratch+3782]                       matrices.py:25
-  ADD(x8, x13, -2432);
-  AMX(14, x8); //   907 mac16 z[1::2] += x[376] (*) y[50]            toeplitz.py:42
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   911 mac16 z[1::2] += x[440] (*) y[42]            toeplitz.py:42
-  ADD(x12, x16, -2432);
-  AMX(14, x12); //   915 mac16 z[1::2] += x[504] (*) y[34]            toeplitz.py:42
-  ADD(x13, x6, -2432);
-  AMX(14, x13); //   919 mac16 z[1::2] += x[56] (*) y[26]             toeplitz.py:42
-  ADD(x5, x11, -2432);
-  AMX(14, x5); //   923 mac16 z[1::2] += x[120] (*) y[18]            toeplitz.py:42
-  ADD(x16, x7, -2432);
-  AMX(14, x16); //   927 mac16 z[1::2] += x[184] (*) y[10]            toeplitz.py:42
-  ADD(x6, x15, -2432);
-  AMX(14, x6); //   931 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 198);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //   812 ldy y0, [scratch+4294]                       matrices.py:25
-  ADD(x7, x10, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   814 ldy y1, [scratch+4358]                       matrices.py:25
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //   935 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //   939 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //   943 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //   947 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   951 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  ADD(x12, x16, -1920);
-  AMX(14, x12); //   955 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
-  ADD(x13, x6, -1920);
-  AMX(14, x13); //   959 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  ADD(x5, x3, 254);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   824 ldy y2, [scratch+254]                        matrices.py:25
-  ADD(x16, x3, 318);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   826 ldy y3, [scratch+318]                        matrices.py:25
-  ADD(x6, x15, -1792);
-  AMX(14, x6); //   963 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   967 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
-  ADD(x7, x14, -1792);
-  AMX(14, x7); //   971 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
-  ADD(x15, x8, -1792);
-  AMX(14, x15); //   975 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
-  ADD(x10, x9, -1792);
-  AMX(14, x10); //   979 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //   983 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
-  ADD(x8, x13, -1792);
-  AMX(14, x8); //   987 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 830);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   852 ldy y6, [scratch+830]                        matrices.py:25
-  ADD(x12, x3, 894);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   854 ldy y7, [scratch+894]                        matrices.py:25
-  ADD(x13, x6, -2432);
-  AMX(14, x13); //   991 mac16 z[1::2] += x[370] (*) y[50]            toeplitz.py:42
-  ADD(x5, x3, 2432);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   856 ldx x5, [scratch+6528]                       pieces.py:51
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //   995 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
-  ADD(x6, x7, -2432);
-  AMX(14, x6); //   999 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
-  ADD(x11, x15, -2432);
-  AMX(14, x11); //  1003 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
-  ADD(x7, x10, -2432);
-  AMX(14, x7); //  1007 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //  1011 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
-  ADD(x10, x8, -2432);
-  AMX(14, x10); //  1015 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 1406);
-  AMX(1, x14); //   880 ldy y0, [scratch+1406]                       matrices.py:25
-  ADD(x8, x3, 1470);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   882 ldy y1, [scratch+1470]                       matrices.py:25
-  MOVK(x13, 0x82, 0);
-  AMX(14, x13); //  1019 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 1982);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   884 ldy y2, [scratch+1982]                       matrices.py:25
-  ADD(x12, x3, 2046);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   886 ldy y3, [scratch+2046]                       matrices.py:25
-  ADD(x5, x13, -1792);
-  AMX(14, x5); //  1023 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  ADD(x16, x3, 2558);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   888 ldy y6, [scratch+2558]                       matrices.py:25
-  ADD(x6, x3, 2622);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   890 ldy y7, [scratch+2622]                       matrices.py:25
-  ADD(x11, x5, -2432);
-  AMX(14, x11); //  1027 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 3134);
-  AMX(1, x7); //   892 ldy y0, [scratch+3134]                       matrices.py:25
-  ADD(x15, x8, 1728);
-  AMX(1, x15); //   894 ldy y1, [scratch+3198]                       matrices.py:25
-  MOVK(x5, 0xe882, 0);
-  AMX(14, x5); //  1031 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x10, x9, 1728);
-  AMX(1, x10); //   896 ldy y2, [scratch+3710]                       matrices.py:25
-  ADD(x14, x12, 1728);
-  AMX(1, x14); //   898 ldy y3, [scratch+3774]                       matrices.py:25
-  ADD(x8, x5, -1792);
-  AMX(14, x8); //  1035 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
-  ADD(x13, x16, 1728);
-  AMX(1, x13); //   900 ldy y6, [scratch+4286]                       matrices.py:25
-  ADD(x9, x6, 1728);
-  AMX(1, x9); //   902 ldy y7, [scratch+4350]                       matrices.py:25
-  MOVK(x5, 0xd802, 0);
-  AMX(14, x5); //  1039 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
-  MOVK(x11, 0xd082, 0);
-  AMX(14, x11); //  1043 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  ADD(x12, x5, -3712);
-  AMX(14, x12); //  1047 mac16 z[1::2] += x[306] (*) y[386]           toeplitz.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   912 ldx x5, [constants]                          pieces.py:91
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //  1056 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //  1056 ldz z1, [constants]                          pieces.py:91
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1057 extrh y[384] = z[3]                          toeplitz.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1058 extrh x[448] = z[9]                          toeplitz.py:56
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1059 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //  1060 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  1061 extrh y[0] = z[19]                           toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  1062 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1063 extrh y[64] = z[27]                          toeplitz.py:56
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1064 extrh x[128] = z[33]                         toeplitz.py:56
-  ADD(x11, x3, 62);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //  1058 ldz z9, [scratch+62]                         matrices.py:25
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1065 extrh y[128] = z[35]                         toeplitz.py:56
-  ADD(x6, x3, 254);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  1060 ldz z17, [scratch+254]                       matrices.py:25
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //  1066 extrh x[192] = z[41]                         toeplitz.py:56
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //  1062 ldz z25, [scratch+254]                       matrices.py:25
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //  1067 extrh y[192] = z[43]                         toeplitz.py:56
-  MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //  1064 ldz z33, [scratch+254]                       matrices.py:25
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1068 extrh x[256] = z[49]                         toeplitz.py:56
-  ADD(x10, x3, 638);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //  1066 ldz z41, [scratch+638]                       matrices.py:25
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //  1069 extrh y[256] = z[51]                         toeplitz.py:56
-  ADD(x8, x3, 830);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //  1068 ldz z49, [scratch+830]                       matrices.py:25
-  MOVK(x8, 0x300, 48);
-  AMX(4, x8); //  1057 ldz z3, [scratch+830]                        matrices.py:25
-  MOVZ(x13, 0xc160, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1071 vecint z[1] += x[368] + y[352]               toeplitz.py:68
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //  1070 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //  1071 extrh y[320] = z[59]                         toeplitz.py:56
-  ADD(x11, x3, 1214);
-  MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //  1059 ldz z11, [scratch+1214]                      matrices.py:25
-  ADD(x12, x13, 64);
-  ADD(x12, x12, 6356992);
-  AMX(18, x12); //  1073 vecint z[7] += x[432] + y[416]               toeplitz.py:68
-  ADD(x16, x9, 64);
-  AMX(8, x16); //  1072 extrh x[384] = z[57]                         toeplitz.py:56
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1024 ldy y6, [constants]                          pieces.py:91
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); //  1072 ldz z57, [scratch+830]                       matrices.py:25
-  ADD(x6, x13, 128);
-  ADD(x6, x6, 14811136);
-  AMX(18, x6); //  1075 vecint z[15] += x[496] + y[480]              toeplitz.py:68
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1032 ldx x7, [constants]                          pieces.py:91
-  ADD(x15, x3, 1406);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //  1061 ldz z19, [scratch+1406]                      matrices.py:25
-  MOVK(x13, 0xc020, 0);
-  MOVK(x13, 0x170, 16);
-  AMX(18, x13); //  1077 vecint z[23] += x[48] + y[32]                toeplitz.py:68
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1073 extrh x[0] = z[5]                            toeplitz.py:56
-  ADD(x14, x3, 190);
-  AMX(1, x14); //  1044 ldy y0, [scratch+190]                        matrices.py:25
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  1063 ldz z27, [scratch+1406]                      matrices.py:25
-  ADD(x9, x6, 3712);
-  ADD(x9, x9, 16379904);
-  AMX(18, x9); //  1079 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1074 extrh x[64] = z[13]                          toeplitz.py:56
-  ADD(x11, x3, 382);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1057 ldy y1, [scratch+382]                        matrices.py:25
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //  1065 ldz z35, [scratch+1406]                      matrices.py:25
-  MOVK(x6, 0xc0a0, 0);
-  MOVK(x6, 0x272, 16);
-  AMX(18, x6); //  1081 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1075 extrh x[128] = z[21]                         toeplitz.py:56
-  ADD(x16, x3, 766);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1059 ldy y2, [scratch+766]                        matrices.py:25
-  ADD(x8, x3, 1790);
-  MOVK(x8, 0x2b00, 48);
-  AMX(4, x8); //  1067 ldz z43, [scratch+1790]                      matrices.py:25
-  MOVK(x13, 0xc0e0, 0);
-  MOVK(x13, 0x2f3, 16);
-  AMX(18, x13); //  1083 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //  1076 extrh x[192] = z[29]                         toeplitz.py:56
-  ADD(x10, x3, 958);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1061 ldy y3, [scratch+958]                        matrices.py:25
-  ADD(x14, x3, 1982);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //  1069 ldz z51, [scratch+1982]                      matrices.py:25
-  MOVK(x14, 0x3b00, 48);
-  AMX(4, x14); //  1074 ldz z59, [scratch+1982]                      matrices.py:25
-  ADD(x9, x3, 2110);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1063 ldy y7, [scratch+2110]                       matrices.py:25
-  MOVK(x6, 0xc120, 0);
-  MOVK(x6, 0x374, 16);
-  AMX(18, x6); //  1085 vecint z[55] += x[304] + y[288]              toeplitz.py:68
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //  1077 extrh x[256] = z[37]                         toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1078 extrh x[320] = z[45]                         toeplitz.py:56
-  ADD(x15, x3, 1342);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1065 ldy y4, [scratch+1342]                       matrices.py:25
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); //  1076 ldz z5, [scratch+1982]                       matrices.py:25
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x70, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1088 vecint z[7] += x[16] + 0                     toeplitz.py:69
-  ADD(x12, x13, 8454144);
-  AMX(18, x12); //  1089 vecint z[15] += x[80] + 0                    toeplitz.py:69
-  ADD(x16, x3, 318);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1067 ldx x1, [scratch+318]                        matrices.py:25
-  MOVK(x13, 0x172, 16);
-  AMX(18, x13); //  1090 vecint z[23] += x[144] + 0                   toeplitz.py:69
-  ADD(x8, x3, 702);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1069 ldx x2, [scratch+702]                        matrices.py:25
-  ADD(x7, x6, 64);
-  ADD(x7, x7, 8519680);
-  AMX(18, x7); //  1086 vecint z[63] += x[432] + y[352]              toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //  1079 extrh x[384] = z[53]                         toeplitz.py:56
-  ADD(x9, x12, -14286848);
-  AMX(18, x9); //  1087 vecint z[1] += x[464] + 0                    toeplitz.py:69
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  1080 extrh x[448] = z[61]                         toeplitz.py:56
-  AMX(0, x4); //  1071 ldx x0, [constants]                          pieces.py:91
-  MOVK(x12, 0x3f7, 16);
-  AMX(18, x12); //  1094 vecint z[63] += x[464] + 0                   toeplitz.py:69
-  ADD(x5, x3, 256);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //  1103 stz z63, [scratch+8448]                      pieces.py:50
-  MOVK(x13, 0x376, 16);
-  AMX(18, x13); //  1095 vecint z[55] += x[400] + 0                   toeplitz.py:69
-  ADD(x11, x3, 126);
-  AMX(0, x11); //  1073 ldx x0, [scratch+126]                        matrices.py:25
-  MOVZ(x15, 0x90, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1096 vecint z[9] += x[0] + y[0]                   matrices.py:41
-  MOVK(x15, 0x40, 0);
-  MOVK(x15, 0x211, 16);
-  AMX(18, x15); //  1091 vecint z[33] += x[64] + y[64]                matrices.py:41
-  MOVK(x9, 0x274, 16);
-  AMX(18, x9); //  1092 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  ADD(x14, x16, 2368);
-  AMX(1, x14); //  1075 ldy y1, [scratch+2686]                       matrices.py:25
-  MOVZ(x16, 0x191, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1093 vecint z[25] += x[64] + y[0]                 matrices.py:41
-  MOVK(x12, 0x2f5, 16);
-  AMX(18, x12); //  1097 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  ADD(x8, x3, 1470);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1077 ldx x5, [scratch+1470]                       matrices.py:25
-  ADD(x7, x16, 256);
-  ADD(x7, x7, 2359296);
-  AMX(18, x7); //  1100 vecint z[27] += x[320] + y[256]              matrices.py:41
-  ADD(x10, x5, -128);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); //  1106 stz z47, [scratch+8320]                      pieces.py:50
-  ADD(x6, x5, -320);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //  1099 stz z23, [scratch+8128]                      pieces.py:50
-  ADD(x5, x14, -64);
-  AMX(0, x5); //  1079 ldx x1, [scratch+2622]                       matrices.py:25
-  ADD(x13, x6, -64);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1098 stz z15, [scratch+8064]                      pieces.py:50
-  ADD(x11, x9, -8454144);
-  AMX(18, x11); //  1098 vecint z[31] += x[208] + 0                   toeplitz.py:69
-  ADD(x15, x3, 1278);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1081 ldx x4, [scratch+1278]                       matrices.py:25
-  MOVK(x7, 0xb4, 16);
-  AMX(18, x7); //  1104 vecint z[11] += x[256] + y[256]              matrices.py:41
-  ADD(x9, x7, 8388608);
-  AMX(18, x9); //  1105 vecint z[19] += x[256] + y[256]              matrices.py:41
-  ADD(x14, x15, 2304);
-  AMX(0, x14); //  1083 ldx x4, [scratch+3582]                       matrices.py:25
-  ADD(x16, x6, 1216);
-  MOVK(x16, 0xb00, 48);
-  AMX(5, x16); //  1113 stz z11, [scratch+9344]                      matrices.py:51
-  ADD(x12, x3, 894);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1085 ldx x3, [scratch+894]                        matrices.py:25
-  ADD(x8, x3, 3518);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //  1113 ldz z11, [scratch+3518]                      matrices.py:25
-  ADD(x10, x6, 1280);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //  1114 stz z19, [scratch+9408]                      matrices.py:51
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x312, 16);
-  AMX(18, x7); //  1099 vecint z[49] += x[128] + y[128]              matrices.py:41
-  ADD(x6, x6, 896);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //  1108 stz z49, [scratch+9024]                      matrices.py:51
-  ADD(x5, x3, 2046);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1087 ldx x7, [scratch+2046]                       matrices.py:25
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x33, 16);
-  AMX(18, x9); //  1108 vecint z[3] += x[192] + y[192]               matrices.py:41
-  MOVZ(x13, 0x110, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1101 vecint z[17] += x[0] + y[0]                  matrices.py:41
-  ADD(x11, x3, 1918);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1089 ldy y6, [scratch+1918]                       matrices.py:25
-  ADD(x15, x11, -64);
-  AMX(0, x15); //  1091 ldx x6, [scratch+1854]                       matrices.py:25
-  ADD(x14, x3, 1534);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1093 ldy y5, [scratch+1534]                       matrices.py:25
-  MOVK(x13, 0x180, 0);
-  MOVK(x13, 0x336, 16);
-  AMX(18, x13); //  1114 vecint z[51] += x[384] + y[384]              matrices.py:41
-  ADD(x16, x3, 2494);
-  AMX(1, x16); //  1095 ldy y0, [scratch+2494]                       matrices.py:25
-  ADD(x12, x6, -320);
-  MOVK(x12, 0x1900, 48);
-  AMX(5, x12); //  1102 stz z25, [scratch+8704]                      matrices.py:51
-  ADD(x8, x13, 8454144);
-  AMX(18, x8); //  1112 vecint z[59] += x[448] + y[384]              matrices.py:41
-  ADD(x10, x3, 2558);
-  MOVK(x10, 0x1900, 48);
-  AMX(4, x10); //  1102 ldz z25, [scratch+2558]                      matrices.py:25
-  ADD(x7, x6, 832);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); //  1121 stz z59, [scratch+9856]                      matrices.py:51
-  ADD(x6, x3, 3646);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1097 ldy y4, [scratch+3646]                       matrices.py:25
-  ADD(x5, x16, 1792);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //  1121 ldz z59, [scratch+4286]                      matrices.py:25
-  ADD(x9, x7, -1088);
-  MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //  1100 stz z33, [scratch+8768]                      matrices.py:51
-  ADD(x11, x7, -1280);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); //  1105 stz z9, [scratch+8576]                       matrices.py:51
-  ADD(x15, x3, 3134);
-  MOVK(x15, 0x3100, 48);
-  AMX(4, x15); //  1109 ldz z49, [scratch+3134]                      matrices.py:25
-  ADD(x14, x13, -256);
-  ADD(x14, x14, -10747904);
-  AMX(18, x14); //  1103 vecint z[41] += x[128] + y[128]              matrices.py:41
-  MOVK(x14, 0x393, 16);
-  AMX(18, x14); //  1110 vecint z[57] += x[192] + y[128]              matrices.py:41
-  ADD(x13, x3, 3070);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1099 ldy y2, [scratch+3070]                       matrices.py:25
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //  1106 ldz z33, [scratch+2558]                      matrices.py:25
-  ADD(x16, x13, -64);
-  AMX(0, x16); //  1101 ldx x2, [scratch+3006]                       matrices.py:25
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x211, 16);
-  AMX(18, x8); //  1111 vecint z[33] += x[64] + y[64]                matrices.py:41
-  ADD(x12, x5, 3650);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1096 stz z1, [scratch+7936]                       pieces.py:50
-  ADD(x7, x3, 8192);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //  1107 stz z31, [scratch+8192]                      pieces.py:50
-  ADD(x6, x7, 960);
-  MOVK(x6, 0x300, 48);
-  AMX(5, x6); //  1117 stz z3, [scratch+9152]                       matrices.py:51
-  ADD(x5, x7, 1280);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //  1109 stz z27, [scratch+9472]                      matrices.py:51
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x57, 16);
-  AMX(18, x8); //  1115 vecint z[5] += x[448] + y[448]               matrices.py:41
-  ADD(x9, x7, 1728);
-  MOVK(x9, 0x500, 48);
-  AMX(5, x9); //  1124 stz z5, [scratch+9920]                       matrices.py:51
-  MOVK(x15, 0x300, 48);
-  AMX(4, x15); //  1117 ldz z3, [scratch+3134]                       matrices.py:25
-  ADD(x11, x3, 2366);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //  1107 ldz z9, [scratch+2366]                       matrices.py:25
-  ADD(x14, x3, 2430);
-  AMX(0, x14); //  1103 ldx x0, [scratch+2430]                       matrices.py:25
-  ADD(x13, x7, 448);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //  1110 stz z17, [scratch+8640]                      matrices.py:51
-  ADD(x10, x8, 3904);
-  ADD(x10, x10, 6090752);
-  AMX(18, x10); //  1120 vecint z[11] += x[256] + y[256]              matrices.py:41
-  ADD(x16, x3, 2558);
-  MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //  1116 ldz z17, [scratch+2558]                      matrices.py:25
-  MOVZ(x12, 0x110, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1126 vecint z[17] += x[0] + y[0]                  matrices.py:41
-  ADD(x7, x12, 8454144);
-  AMX(18, x7); //  1118 vecint z[25] += x[64] + y[0]                 matrices.py:41
-  ADD(x6, x5, -512);
-  MOVK(x6, 0x2900, 48);
-  AMX(5, x6); //  1112 stz z41, [scratch+8960]                      matrices.py:51
-  ADD(x5, x3, 2942);
-  MOVK(x5, 0x2900, 48);
-  AMX(4, x5); //  1119 ldz z41, [scratch+2942]                      matrices.py:25
-  ADD(x9, x14, 1984);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1105 ldy y7, [scratch+4414]                       matrices.py:25
-  ADD(x15, x14, 1856);
-  MOVK(x15, 0x500, 48);
-  AMX(4, x15); //  1124 ldz z5, [scratch+4286]                       matrices.py:25
-  ADD(x11, x13, 2240);
-  MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //  1129 stz z11, [scratch+10880]                     matrices.py:51
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x312, 16);
-  AMX(18, x12); //  1125 vecint z[49] += x[128] + y[128]              matrices.py:41
-  ADD(x14, x3, 3710);
-  MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //  1122 ldz z27, [scratch+3710]                      matrices.py:25
-  ADD(x13, x13, 136);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1128 ldy y1, [scratch+8776]                       matrices.py:25
-  ADD(x10, x7, 320);
-  ADD(x10, x10, 10747904);
-  AMX(18, x10); //  1123 vecint z[35] += x[320] + y[320]              matrices.py:41
-  ADD(x16, x6, 576);
-  MOVK(x16, 0x2300, 48);
-  AMX(5, x16); //  1132 stz z35, [scratch+9536]                      matrices.py:51
-  MOVK(x7, 0x90, 16);
-  AMX(18, x7); //  1127 vecint z[9] += x[0] + y[0]                   matrices.py:41
-  ADD(x6, x9, -64);
-  AMX(0, x6); //  1108 ldx x7, [scratch+4350]                       matrices.py:25
-  ADD(x5, x11, -768);
-  MOVK(x5, 0x900, 48);
-  AMX(5, x5); //  1136 stz z9, [scratch+10112]                      matrices.py:51
-  AMX(18, x8); //  1131 vecint z[5] += x[448] + y[448]               matrices.py:41
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x2b6, 16);
-  AMX(18, x7); //  1128 vecint z[43] += x[384] + y[384]              matrices.py:41
-  ADD(x9, x14, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1110 ldx x6, [scratch+4158]                       matrices.py:25
-  ADD(x15, x11, -320);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //  1134 stz z49, [scratch+10560]                     matrices.py:51
-  ADD(x11, x9, 64);
-  AMX(1, x11); //  1112 ldy y6, [scratch+4222]                       matrices.py:25
-  ADD(x12, x12, 256);
-  ADD(x12, x12, 10813440);
-  AMX(18, x12); //  1135 vecint z[59] += x[448] + y[384]              matrices.py:41
-  ADD(x14, x13, 952);
-  MOVK(x14, 0x2b00, 48);
-  AMX(5, x14); //  1137 stz z43, [scratch+9728]                      matrices.py:51
-  ADD(x13, x3, 3198);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1114 ldx x3, [scratch+3198]                       matrices.py:25
-  ADD(x10, x13, 64);
-  AMX(1, x10); //  1116 ldy y3, [scratch+3262]                       matrices.py:25
-  ADD(x16, x5, 192);
-  MOVK(x16, 0x2100, 48);
-  AMX(5, x16); //  1120 stz z33, [scratch+10304]                     matrices.py:51
-  ADD(x6, x5, 1344);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); //  1140 stz z5, [scratch+11456]                      matrices.py:51
-  ADD(x5, x5, -1024);
-  MOVK(x5, 0x3900, 48);
-  AMX(5, x5); //  1119 stz z57, [scratch+9088]                      matrices.py:51
-  ADD(x8, x3, 3774);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1118 ldx x5, [scratch+3774]                       matrices.py:25
-  ADD(x9, x8, 64);
-  AMX(1, x9); //  1120 ldy y5, [scratch+3838]                       matrices.py:25
-  ADD(x15, x7, -192);
-  MOVK(x15, 0x33, 16);
-  AMX(18, x15); //  1139 vecint z[3] += x[192] + y[192]               matrices.py:41
-  ADD(x11, x14, -1344);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1118 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x12, x13, 1866);
-  ADD(x12, x12, 4096);
-  AMX(1, x12); //  1145 ldy y3, [scratch+9160]                       matrices.py:25
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1122 ldx x1, [b+64]                               pieces.py:92
-  ADD(x13, x3, 3710);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  1129 ldz z19, [scratch+3710]                      matrices.py:25
-  ADD(x10, x7, -128);
-  MOVK(x10, 0x134, 16);
-  AMX(18, x10); //  1133 vecint z[19] += x[256] + y[256]              matrices.py:41
-  ADD(x16, x12, -904);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  1122 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1124 ldx x7, [constants]                          pieces.py:91
-  ADD(x5, x12, 1016);
-  MOVK(x5, 0x1100, 48);
-  AMX(5, x5); //  1135 stz z17, [scratch+10176]                     matrices.py:51
-  ADD(x8, x7, -256);
-  ADD(x8, x8, -2359296);
-  AMX(18, x8); //  1130 vecint z[41] += x[128] + y[128]              matrices.py:41
-  ADD(x9, x3, 3134);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //  1132 ldz z57, [scratch+3134]                      matrices.py:25
-  ADD(x15, x3, 4094);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //  1137 ldz z43, [scratch+4094]                      matrices.py:25
-  AMX(18, x7); //  1141 vecint z[43] += x[384] + y[384]              matrices.py:41
-  ADD(x11, x12, 632);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  1123 stz z51, [scratch+9792]                      matrices.py:51
-  MOVK(x8, 0x393, 16);
-  AMX(18, x8); //  1138 vecint z[57] += x[192] + y[128]              matrices.py:41
-  ADD(x12, x3, 520);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1130 ldy y0, [scratch+8712]                       matrices.py:25
-  ADD(x14, x12, -712);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //  1125 stz z7, [scratch+8000]                       pieces.py:50
-  AMX(0, x2); //  1126 ldx x0, [b]                                  pieces.py:92
-  ADD(x13, x12, 1528);
-  MOVK(x13, 0x1900, 48);
-  AMX(5, x13); //  1127 stz z25, [scratch+10240]                     matrices.py:51
-  ADD(x10, x14, 1928);
-  AMX(1, x10); //  1152 ldy y7, [scratch+9928]                       matrices.py:25
-  ADD(x16, x9, 1152);
-  MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //  1134 ldz z51, [scratch+4286]                      matrices.py:25
-  ADD(x6, x7, 8388608);
-  AMX(18, x6); //  1140 vecint z[51] += x[384] + y[384]              matrices.py:41
-  ADD(x5, x11, 1536);
-  AMX(5, x5); //  1149 stz z51, [scratch+11328]                     matrices.py:51
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1132 ldx x3, [b+192]                              pieces.py:92
-  MOVZ(x15, 0x32, 0);
-  MOVK(x15, 0x800, 16);
-  AMX(14, x15); //  1153 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  MOVZ(x7, 0x2a, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1157 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1134 ldx x4, [b+256]                              pieces.py:92
-  ADD(x8, x3, 3710);
-  MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  1136 ldz z35, [scratch+3710]                      matrices.py:25
-  ADD(x12, x12, 1912);
-  MOVK(x12, 0x3900, 48);
-  AMX(5, x12); //  1147 stz z57, [scratch+10624]                     matrices.py:51
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1136 ldx x6, [b+384]                              pieces.py:92
-  ADD(x13, x12, 768);
-  MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //  1144 stz z59, [scratch+11392]                     matrices.py:51
-  ADD(x10, x12, -760);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1154 ldy y6, [scratch+9864]                       matrices.py:25
-  ADD(x16, x12, 640);
-  MOVK(x16, 0x2b00, 48);
-  AMX(5, x16); //  1150 stz z43, [scratch+11264]                     matrices.py:51
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1138 ldx x2, [b+128]                              pieces.py:92
-  MOVZ(x5, 0x22, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1161 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVZ(x9, 0x1a, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1165 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  ADD(x15, x12, -128);
-  MOVK(x15, 0x2900, 48);
-  AMX(5, x15); //  1139 stz z41, [scratch+10496]                     matrices.py:51
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x235, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1143 vecint z[35] += x[320] + y[320]              matrices.py:41
-  ADD(x11, x12, -1080);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1160 ldy y5, [scratch+9544]                       matrices.py:25
-  ADD(x8, x8, 3266);
-  ADD(x8, x8, 4096);
-  AMX(5, x8); //  1152 stz z35, [scratch+11072]                     matrices.py:51
-  ADD(x12, x7, -64);
-  ADD(x12, x12, -8388608);
-  AMX(18, x12); //  1142 vecint z[27] += x[320] + y[256]              matrices.py:41
-  ADD(x14, x8, -1592);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1162 ldy y4, [scratch+9480]                       matrices.py:25
-  ADD(x13, x8, -64);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //  1151 stz z27, [scratch+11008]                     matrices.py:51
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1140 ldx x5, [b+320]                              pieces.py:92
-  ADD(x16, x8, -128);
-  MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //  1142 stz z19, [scratch+10944]                     matrices.py:51
-  ADD(x6, x8, -384);
-  MOVK(x6, 0x300, 48);
-  AMX(5, x6); //  1148 stz z3, [scratch+10688]                      matrices.py:51
-  ADD(x5, x8, -1976);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1147 ldy y2, [scratch+9096]                       matrices.py:25
-  MOVZ(x9, 0x12, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1169 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0xa, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1173 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1177 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x11, 0xf8b2, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1181 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xf8aa, 0);
-  AMX(14, x8); //  1185 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  MOVZ(x12, 0xf8a2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1189 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  MOVZ(x14, 0xf89a, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1193 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //  1197 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  MOVK(x9, 0xf88a, 0);
-  AMX(14, x9); //  1201 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //  1205 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //  1209 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0xf12a, 0);
-  AMX(14, x6); //  1213 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //  1217 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  ADD(x15, x14, -1920);
-  AMX(14, x15); //  1221 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //  1225 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //  1229 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //  1233 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x12, x16, -1920);
-  AMX(14, x12); //  1237 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  ADD(x14, x3, 2056);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1156 ldy y5, [scratch+10248]                      matrices.py:25
-  MOVZ(x13, 0xe9aa, 0);
-  AMX(14, x13); //  1241 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //  1245 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //  1249 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //  1253 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //  1257 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //  1261 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  ADD(x15, x14, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1158 ldy y6, [scratch+10312]                      matrices.py:25
-  ADD(x7, x12, -2112);
-  AMX(14, x7); //  1265 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  MOVZ(x11, 0xe16a, 0);
-  AMX(14, x11); //  1269 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
-  ADD(x8, x9, -2112);
-  AMX(14, x8); //  1273 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
-  ADD(x12, x10, -2112);
-  AMX(14, x12); //  1277 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
-  ADD(x14, x16, -2112);
-  AMX(14, x14); //  1281 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
-  ADD(x13, x6, -2112);
-  AMX(14, x13); //  1285 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
-  ADD(x9, x15, 384);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1176 ldy y7, [scratch+10696]                      matrices.py:25
-  ADD(x10, x5, -2112);
-  AMX(14, x10); //  1289 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
-  ADD(x16, x15, 320);
-  AMX(1, x16); //  1178 ldy y6, [scratch+10632]                      matrices.py:25
-  ADD(x6, x7, -1984);
-  AMX(14, x6); //  1293 mac16 z[0::2] += x[502] (*) y[434]           toeplitz.py:42
-  MOVZ(x5, 0xd9aa, 0);
-  AMX(14, x5); //  1297 mac16 z[0::2] += x[54] (*) y[426]            toeplitz.py:42
-  ADD(x15, x8, -1984);
-  AMX(14, x15); //  1301 mac16 z[0::2] += x[118] (*) y[418]           toeplitz.py:42
-  ADD(x7, x12, -1984);
-  AMX(14, x7); //  1305 mac16 z[0::2] += x[182] (*) y[410]           toeplitz.py:42
-  ADD(x11, x14, -1984);
-  AMX(14, x11); //  1309 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
-  ADD(x8, x13, -1984);
-  AMX(14, x8); //  1313 mac16 z[0::2] += x[310] (*) y[394]           toeplitz.py:42
-  ADD(x12, x10, -1984);
-  AMX(14, x12); //  1317 mac16 z[0::2] += x[374] (*) y[386]           toeplitz.py:42
-  ADD(x14, x9, 384);
-  AMX(1, x14); //  1182 ldy y7, [scratch+11080]                      matrices.py:25
-  ADD(x13, x16, 384);
-  AMX(1, x13); //  1184 ldy y6, [scratch+11016]                      matrices.py:25
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1321 mac16 z[0::2] += x[500] (*) y[434]           toeplitz.py:42
-  MOVZ(x10, 0xd1aa, 0);
-  AMX(14, x10); //  1325 mac16 z[0::2] += x[52] (*) y[426]            toeplitz.py:42
-  ADD(x16, x15, -2048);
-  AMX(14, x16); //  1329 mac16 z[0::2] += x[116] (*) y[418]           toeplitz.py:42
-  ADD(x6, x7, -2048);
-  AMX(14, x6); //  1333 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
-  ADD(x5, x11, -2048);
-  AMX(14, x5); //  1337 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //  1341 mac16 z[0::2] += x[308] (*) y[394]           toeplitz.py:42
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1345 mac16 z[0::2] += x[372] (*) y[386]           toeplitz.py:42
-  ADD(x11, x13, 384);
-  AMX(1, x11); //  1210 ldy y6, [scratch+11400]                      matrices.py:25
-  ADD(x8, x14, 384);
-  AMX(1, x8); //  1212 ldy y7, [scratch+11464]                      matrices.py:25
-  ADD(x12, x9, -2048);
-  AMX(14, x12); //  1349 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1214 ldx x7, [b+448]                              pieces.py:92
-  MOVZ(x13, 0xc9aa, 0);
-  AMX(14, x13); //  1353 mac16 z[0::2] += x[50] (*) y[426]            toeplitz.py:42
-  ADD(x9, x16, -2048);
-  AMX(14, x9); //  1357 mac16 z[0::2] += x[114] (*) y[418]           toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //  1361 mac16 z[0::2] += x[178] (*) y[410]           toeplitz.py:42
-  ADD(x16, x5, -2048);
-  AMX(14, x16); //  1365 mac16 z[0::2] += x[242] (*) y[402]           toeplitz.py:42
-  ADD(x6, x15, -2048);
-  AMX(14, x6); //  1369 mac16 z[0::2] += x[306] (*) y[394]           toeplitz.py:42
-  ADD(x5, x7, -2048);
-  AMX(14, x5); //  1373 mac16 z[0::2] += x[370] (*) y[386]           toeplitz.py:42
-  ADD(x15, x8, -2696);
-  AMX(1, x15); //  1238 ldy y7, [scratch+8768]                       matrices.py:25
-  ADD(x7, x11, -2696);
-  AMX(1, x7); //  1240 ldy y6, [scratch+8704]                       matrices.py:25
-  MOVK(x12, 0x182, 0);
-  AMX(14, x12); //  1377 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x11, x11, -2312);
-  AMX(1, x11); //  1242 ldy y6, [scratch+9088]                       matrices.py:25
-  ADD(x8, x8, -2312);
-  AMX(1, x8); //  1244 ldy y7, [scratch+9152]                       matrices.py:25
-  ADD(x14, x5, 77824);
-  AMX(14, x14); //  1381 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  ADD(x13, x8, 384);
-  AMX(1, x13); //  1246 ldy y7, [scratch+9536]                       matrices.py:25
-  ADD(x9, x7, 768);
-  AMX(1, x9); //  1248 ldy y6, [scratch+9472]                       matrices.py:25
-  ADD(x10, x12, -4096);
-  AMX(14, x10); //  1385 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  ADD(x16, x7, 1152);
-  AMX(1, x16); //  1250 ldy y6, [scratch+9856]                       matrices.py:25
-  ADD(x6, x8, 768);
-  AMX(1, x6); //  1252 ldy y7, [scratch+9920]                       matrices.py:25
-  ADD(x5, x5, 73728);
-  AMX(14, x5); //  1389 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  ADD(x15, x8, 1152);
-  AMX(1, x15); //  1254 ldy y7, [scratch+10304]                      matrices.py:25
-  ADD(x7, x7, 1536);
-  AMX(1, x7); //  1256 ldy y6, [scratch+10240]                      matrices.py:25
-  ADD(x12, x12, -8192);
-  AMX(14, x12); //  1393 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  ADD(x11, x11, 1536);
-  AMX(1, x11); //  1258 ldy y6, [scratch+10624]                      matrices.py:25
-  ADD(x8, x8, 1536);
-  AMX(1, x8); //  1260 ldy y7, [scratch+10688]                      matrices.py:25
-  ADD(x14, x5, -4096);
-  AMX(14, x14); //  1397 mac16 z[0::2] += x[438] (*) y[386]           toeplitz.py:42
-  ADD(x13, x6, 1152);
-  AMX(1, x13); //  1262 ldy y7, [scratch+11072]                      matrices.py:25
-  ADD(x9, x7, 768);
-  AMX(1, x9); //  1264 ldy y6, [scratch+11008]                      matrices.py:25
-  MOVK(x5, 0xd182, 0);
-  AMX(14, x5); //  1401 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
-  ADD(x10, x7, 1152);
-  AMX(1, x10); //  1266 ldy y6, [scratch+11392]                      matrices.py:25
-  ADD(x16, x6, 1536);
-  AMX(1, x16); //  1268 ldy y7, [scratch+11456]                      matrices.py:25
-  MOVK(x12, 0xc982, 0);
-  AMX(14, x12); //  1405 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1270 ldx x7, [constants]                          toeplitz.py:55
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1272 ldy y6, [constants]                          toeplitz.py:55
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  1414 extrh x[0] = z[0]                            toeplitz.py:56
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   456 extrh x[256] = z[25]                         toeplitz.py:56
+  MOVZ(x10, 0xc120, 0);
+  MOVK(x10, 0x71, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   467 vecint z[7] += x[112] + y[288]               toeplitz.py:68
+  ADD(x14, x10, -64);
+  ADD(x14, x14, -6356992);
+  AMX(18, x14); //   466 vecint z[1] += x[48] + y[224]                toeplitz.py:68
   MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1415 extrh y[448] = z[2]                          toeplitz.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  1416 extrh y[0] = z[10]                           toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  1417 extrh x[64] = z[8]                           toeplitz.py:56
-  AMX(4, x4); //  1414 ldz z0, [constants]                          toeplitz.py:55
-  MOVZ(x13, 0xc1a0, 0);
-  MOVK(x13, 0x7, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1429 vecint z[0] += x[496] + y[416]               toeplitz.py:68
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 5832704);
-  AMX(18, x9); //  1431 vecint z[6] += x[48] + y[480]                toeplitz.py:68
-  AMX(0, x4); //  1298 ldx x0, [constants]                          toeplitz.py:55
-  AMX(1, x6); //  1300 ldy y7, [constants]                          toeplitz.py:55
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //  1418 extrh x[128] = z[16]                         toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1419 extrh y[128] = z[26]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1420 extrh y[64] = z[18]                          toeplitz.py:56
-  ADD(x12, x13, 3712);
-  ADD(x12, x12, 14282752);
-  AMX(18, x12); //  1434 vecint z[14] += x[112] + y[32]               toeplitz.py:68
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  1421 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVK(x13, 0xc060, 0);
-  MOVK(x13, 0x162, 16);
-  AMX(18, x13); //  1435 vecint z[22] += x[176] + y[96]               toeplitz.py:68
-  ADD(x7, x3, 3968);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1322 ldy y1, [scratch+8064]                       pieces.py:51
-  ADD(x11, x14, -4194304);
-  AMX(8, x11); //  1422 extrh x[64] = z[4]                           toeplitz.py:56
-  ADD(x8, x5, -4194304);
-  AMX(8, x8); //  1423 extrh x[128] = z[12]                         toeplitz.py:56
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //  1424 extrh y[192] = z[34]                         toeplitz.py:56
-  ADD(x9, x3, 3904);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); //  1334 ldy y0, [scratch+8000]                       pieces.py:51
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //  1425 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVK(x12, 0xc0a0, 0);
-  MOVK(x12, 0x1e3, 16);
-  AMX(18, x12); //  1439 vecint z[30] += x[240] + y[160]              toeplitz.py:68
-  ADD(x5, x9, -640);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1342 ldx x3, [scratch+7360]                       pieces.py:51
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x61, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1437 vecint z[6] += x[80] + 0                     pieces.py:32
-  ADD(x10, x9, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1346 ldy y2, [scratch+8128]                       pieces.py:51
-  ADD(x16, x13, 114688);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1441 vecint z[6] -= x[192] + y[0]                 pieces.py:32
-  ADD(x15, x15, -4194304);
-  AMX(8, x15); //  1426 extrh x[192] = z[20]                         toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //  1427 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1428 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x8, x12, 64);
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //  1442 vecint z[38] += x[304] + y[224]              toeplitz.py:68
-  ADD(x14, x9, -576);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1366 ldx x4, [scratch+7424]                       pieces.py:51
-  ADD(x9, x5, 832);
-  AMX(1, x9); //  1368 ldy y3, [scratch+8192]                       pieces.py:51
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1370 ldx x1, [b+832]                              pieces.py:92
-  ADD(x12, x13, 8454144);
-  AMX(18, x12); //  1440 vecint z[14] += x[144] + 0                   pieces.py:32
-  ADD(x5, x10, -448);
-  AMX(0, x5); //  1372 ldx x2, [scratch+7680]                       pieces.py:51
-  ADD(x13, x16, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //  1444 vecint z[14] -= x[256] + y[64]               pieces.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1429 extrh x[256] = z[28]                         toeplitz.py:56
-  ADD(x16, x12, 8454144);
-  AMX(18, x16); //  1443 vecint z[22] += x[208] + 0                   pieces.py:32
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1382 ldx x3, [b+832]                              pieces.py:92
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  1430 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //  1431 extrh y[320] = z[50]                         toeplitz.py:56
-  ADD(x11, x8, 64);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //  1445 vecint z[46] += x[368] + y[288]              toeplitz.py:68
-  ADD(x8, x14, 832);
-  AMX(1, x8); //  1394 ldy y4, [scratch+8256]                       pieces.py:51
-  ADD(x14, x14, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1396 ldx x5, [scratch+7488]                       pieces.py:51
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //  1447 vecint z[22] -= x[320] + y[128]              pieces.py:32
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1432 extrh x[320] = z[36]                         toeplitz.py:56
-  ADD(x5, x16, 8454144);
-  AMX(18, x5); //  1446 vecint z[30] += x[272] + 0                   pieces.py:32
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1406 ldx x4, [b+512]                              pieces.py:92
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1433 extrh y[384] = z[58]                         toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //  1434 extrh x[448] = z[56]                         toeplitz.py:56
-  ADD(x6, x11, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //  1448 vecint z[54] += x[432] + y[352]              toeplitz.py:68
-  ADD(x15, x8, -704);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1416 ldx x6, [scratch+7552]                       pieces.py:51
-  ADD(x7, x0, 1024);
-  MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  1450 stz z6, [c+1024]                             ntru.py:91
-  ADD(x11, x0, 1088);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1453 stz z14, [c+1088]                            ntru.py:91
-  ADD(x8, x14, 832);
-  AMX(1, x8); //  1418 ldy y5, [scratch+8320]                       pieces.py:51
-  ADD(x14, x6, 64);
-  ADD(x14, x14, 8454144);
-  AMX(18, x14); //  1449 vecint z[62] += x[496] + y[416]              toeplitz.py:68
-  ADD(x9, x15, 1160);
-  AMX(1, x9); //  1420 ldy y6, [scratch+8712]                       matrices.py:25
-  ADD(x12, x2, 768);
-  AMX(0, x12); //  1422 ldx x0, [b+768]                              pieces.py:92
-  MOVK(x5, 0xc0, 0);
-  MOVK(x5, 0x1e6, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1450 vecint z[30] -= x[384] + y[192]              pieces.py:32
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  1435 extrh x[384] = z[44]                         toeplitz.py:56
-  ADD(x10, x8, -704);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1424 ldx x7, [scratch+7616]                       pieces.py:51
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x265, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1451 vecint z[38] += x[336] + 0                   pieces.py:32
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  1458 vecint z[38] -= x[448] + y[256]              pieces.py:32
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1436 extrh x[448] = z[52]                         toeplitz.py:56
-  ADD(x7, x6, 8454144);
-  AMX(18, x7); //  1452 vecint z[46] += x[400] + 0                   pieces.py:32
-  ADD(x11, x5, 128);
-  ADD(x11, x11, 16515072);
-  AMX(18, x11); //  1459 vecint z[46] -= x[128] + y[320]              pieces.py:32
-  ADD(x8, x8, 328);
-  AMX(1, x8); //  1426 ldy y5, [scratch+8648]                       matrices.py:25
-  MOVZ(x14, 0x172, 0);
-  MOVK(x14, 0x814, 16);
-  AMX(14, x14); //  1454 mac16 z[1::2] = x[256] (*) y[370]            toeplitz.py:42
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1428 ldx x6, [b+640]                              pieces.py:92
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1430 ldx x7, [b+704]                              pieces.py:92
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1432 ldx x2, [b+896]                              pieces.py:92
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1434 ldx x5, [b+576]                              pieces.py:92
-  MOVZ(x10, 0x16a, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1460 mac16 z[1::2] += x[320] (*) y[362]           toeplitz.py:42
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   457 extrh y[448] = z[27]                         toeplitz.py:56
+  MOVK(x10, 0xc1a0, 0);
+  MOVK(x10, 0x173, 16);
+  AMX(18, x10); //   472 vecint z[23] += x[240] + y[416]              toeplitz.py:68
+  ADD(x5, x10, -64);
+  ADD(x5, x5, -8454144);
+  AMX(18, x5); //   473 vecint z[15] += x[176] + y[352]              toeplitz.py:68
+  ADD(x12, x12, -4194304);
+  AMX(8, x12); //   458 extrh x[128] = z[5]                          toeplitz.py:56
+  ADD(x13, x9, -4194304);
+  AMX(8, x13); //   459 extrh x[192] = z[13]                         toeplitz.py:56
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x72, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   474 vecint z[7] += x[144] + 0                    toeplitz.py:69
+  ADD(x16, x3, 2624);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x700, 48);
+  AMX(5, x16); //   483 stz z7, [scratch+6720]                       pieces.py:50
+  AMX(0, x8); //   374 ldx x1, [constants]                          pieces.py:91
+  ADD(x15, x3, 198);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   376 ldy y5, [scratch+198]                        matrices.py:25
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   460 extrh x[320] = z[33]                         toeplitz.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   461 extrh y[128] = z[51]                         toeplitz.py:56
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   462 extrh x[384] = z[41]                         toeplitz.py:56
+  ADD(x14, x10, -6356992);
+  AMX(18, x14); //   475 vecint z[1] += x[80] + 0                     toeplitz.py:69
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   463 extrh y[0] = z[35]                           toeplitz.py:56
+  MOVK(x5, 0xc1e0, 0);
+  MOVK(x5, 0x1f4, 16);
+  AMX(18, x5); //   480 vecint z[31] += x[304] + y[480]              toeplitz.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //   464 extrh x[256] = z[21]                         toeplitz.py:56
+  ADD(x13, x3, 262);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   402 ldy y6, [scratch+262]                        matrices.py:25
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   465 extrh x[448] = z[49]                         toeplitz.py:56
+  ADD(x16, x14, 14811136);
+  AMX(18, x16); //   481 vecint z[15] += x[208] + 0                   toeplitz.py:69
+  ADD(x8, x3, 1344);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   410 ldx x3, [scratch+5440]                       pieces.py:51
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   412 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   466 extrh y[64] = z[43]                          toeplitz.py:56
+  MOVK(x5, 0xc060, 0);
+  MOVK(x5, 0x2f6, 16);
+  AMX(18, x5); //   482 vecint z[47] += x[432] + y[96]               toeplitz.py:68
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   418 ldy y4, [constants]                          pieces.py:91
+  MOVZ(x9, 0x172, 0);
+  MOVK(x9, 0x803, 16);
+  AMX(14, x9); //   445 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
+  ADD(x7, x5, -64);
+  ADD(x7, x7, -8454144);
+  AMX(18, x7); //   483 vecint z[39] += x[368] + y[32]               toeplitz.py:68
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   467 extrh x[320] = z[29]                         toeplitz.py:56
+  ADD(x11, x16, 8454144);
+  AMX(18, x11); //   484 vecint z[23] += x[272] + 0                   toeplitz.py:69
+  ADD(x12, x8, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   434 ldx x4, [scratch+5504]                       pieces.py:51
+  MOVZ(x13, 0x16a, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   468 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //   472 extrh x[384] = z[37]                         toeplitz.py:56
+  MOVK(x16, 0x1f5, 16);
+  AMX(18, x16); //   489 vecint z[31] += x[336] + 0                   toeplitz.py:69
+  ADD(x8, x8, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   446 ldx x5, [scratch+5568]                       pieces.py:51
   MOVZ(x6, 0x162, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1464 mac16 z[1::2] += x[384] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0x15a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1468 mac16 z[1::2] += x[448] (*) y[346]           toeplitz.py:42
-  MOVZ(x15, 0x152, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1472 mac16 z[1::2] += x[0] (*) y[338]             toeplitz.py:42
-  MOVZ(x7, 0x14a, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1476 mac16 z[1::2] += x[192] (*) y[330]           toeplitz.py:42
-  MOVZ(x11, 0x142, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1480 mac16 z[1::2] += x[128] (*) y[322]           toeplitz.py:42
-  ADD(x8, x8, 384);
-  AMX(1, x8); //  1436 ldy y5, [scratch+9032]                       matrices.py:25
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   476 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //   473 extrh x[0] = z[57]                           toeplitz.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   474 extrh y[192] = z[59]                         toeplitz.py:56
+  MOVK(x7, 0xc0a0, 0);
+  MOVK(x7, 0x377, 16);
+  AMX(18, x7); //   490 vecint z[55] += x[496] + y[160]              toeplitz.py:68
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   475 extrh x[448] = z[45]                         toeplitz.py:56
+  AMX(8, x5); //   480 extrh x[0] = z[57]                           toeplitz.py:56
+  MOVK(x11, 0x276, 16);
+  AMX(18, x11); //   491 vecint z[39] += x[400] + 0                   toeplitz.py:69
   ADD(x14, x8, 64);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1438 ldy y6, [scratch+9096]                       matrices.py:25
-  ADD(x5, x2, 448);
+  AMX(0, x14); //   456 ldx x6, [scratch+5632]                       pieces.py:51
+  ADD(x12, x3, 774);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   458 ldy y2, [scratch+774]                        matrices.py:25
+  MOVZ(x13, 0x15a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   485 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
+  ADD(x10, x7, 64);
+  ADD(x10, x10, 7929856);
+  AMX(18, x10); //   496 vecint z[63] += x[48] + y[224]               toeplitz.py:68
+  ADD(x16, x5, -4194304);
+  AMX(8, x16); //   481 extrh x[0] = z[53]                           toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   482 extrh x[64] = z[61]                          toeplitz.py:56
+  MOVK(x11, 0x3f1, 16);
+  AMX(18, x11); //   503 vecint z[63] += x[80] + 0                    toeplitz.py:69
+  ADD(x6, x11, -16384000);
+  AMX(18, x6); //   497 vecint z[47] += x[464] + 0                   toeplitz.py:69
+  ADD(x15, x14, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   462 ldx x7, [scratch+5696]                       pieces.py:51
+  ADD(x7, x12, 506);
+  ADD(x7, x7, 4096);
+  AMX(0, x7); //   464 ldx x2, [scratch+5376]                       pieces.py:51
+  ADD(x9, x11, -8454144);
+  AMX(18, x9); //   498 vecint z[55] += x[16] + 0                    toeplitz.py:69
+  ADD(x5, x3, 838);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1440 ldx x3, [b+448]                              pieces.py:92
-  MOVK(x7, 0xf972, 0);
-  AMX(14, x7); //  1484 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  ADD(x10, x10, -2048);
-  AMX(14, x10); //  1488 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
-  ADD(x6, x6, -2048);
-  AMX(14, x6); //  1492 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  ADD(x16, x13, 192);
-  AMX(0, x16); //  1442 ldx x5, [b+768]                              pieces.py:92
-  ADD(x15, x0, 1216);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //  1459 stz z30, [c+1216]                            ntru.py:91
-  ADD(x11, x0, 1152);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //  1458 stz z22, [c+1152]                            ntru.py:91
-  MOVZ(x8, 0xf95a, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1496 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
-  MOVZ(x14, 0xf952, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1500 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  ADD(x5, x12, 192);
-  AMX(0, x5); //  1444 ldx x7, [b+896]                              pieces.py:92
-  ADD(x7, x9, 192);
-  AMX(0, x7); //  1446 ldx x6, [b+832]                              pieces.py:92
-  ADD(x10, x6, -24);
-  AMX(14, x10); //  1504 mac16 z[1::2] += x[382] (*) y[330]           toeplitz.py:42
-  ADD(x6, x8, -24);
-  AMX(14, x6); //  1508 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  AMX(0, x12); //  1448 ldx x7, [b+704]                              pieces.py:92
-  ADD(x16, x3, 1288);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1450 ldy y6, [scratch+9480]                       matrices.py:25
-  ADD(x15, x16, -64);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1452 ldy y5, [scratch+9416]                       matrices.py:25
-  MOVZ(x11, 0xf172, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1512 mac16 z[1::2] += x[252] (*) y[370]           toeplitz.py:42
-  AMX(0, x13); //  1454 ldx x5, [b+576]                              pieces.py:92
-  AMX(0, x9); //  1456 ldx x6, [b+640]                              pieces.py:92
-  MOVZ(x8, 0xf16a, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1516 mac16 z[1::2] += x[316] (*) y[362]           toeplitz.py:42
-  ADD(x14, x10, -2024);
-  AMX(14, x14); //  1520 mac16 z[1::2] += x[380] (*) y[354]           toeplitz.py:42
-  ADD(x5, x6, -2024);
-  AMX(14, x5); //  1524 mac16 z[1::2] += x[444] (*) y[346]           toeplitz.py:42
-  MOVZ(x7, 0xf152, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1528 mac16 z[1::2] += x[508] (*) y[338]           toeplitz.py:42
-  MOVZ(x10, 0xf14a, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1532 mac16 z[1::2] += x[60] (*) y[330]            toeplitz.py:42
-  MOVZ(x6, 0xf142, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1536 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-  ADD(x12, x15, 384);
-  AMX(1, x12); //  1458 ldy y5, [scratch+9800]                       matrices.py:25
-  ADD(x16, x16, 384);
-  AMX(1, x16); //  1460 ldy y6, [scratch+9864]                       matrices.py:25
-  ADD(x15, x11, -2048);
-  AMX(14, x15); //  1540 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  ADD(x11, x8, -2048);
-  AMX(14, x11); //  1544 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1548 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1552 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  ADD(x8, x7, -2048);
-  AMX(14, x8); //  1556 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  ADD(x14, x10, -2048);
-  AMX(14, x14); //  1560 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1564 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  ADD(x7, x16, 384);
-  AMX(1, x7); //  1462 ldy y6, [scratch+10248]                      matrices.py:25
-  ADD(x10, x12, 384);
-  AMX(1, x10); //  1464 ldy y5, [scratch+10184]                      matrices.py:25
-  ADD(x6, x15, -2048);
-  AMX(14, x6); //  1568 mac16 z[1::2] += x[248] (*) y[370]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1572 mac16 z[1::2] += x[312] (*) y[362]           toeplitz.py:42
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1576 mac16 z[1::2] += x[376] (*) y[354]           toeplitz.py:42
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //  1580 mac16 z[1::2] += x[440] (*) y[346]           toeplitz.py:42
-  ADD(x11, x8, -2048);
-  AMX(14, x11); //  1584 mac16 z[1::2] += x[504] (*) y[338]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1588 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1592 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  ADD(x8, x10, 384);
-  AMX(1, x8); //  1466 ldy y5, [scratch+10568]                      matrices.py:25
-  ADD(x14, x7, 384);
-  AMX(1, x14); //  1468 ldy y6, [scratch+10632]                      matrices.py:25
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1596 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1600 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
-  ADD(x10, x16, -2048);
-  AMX(14, x10); //  1604 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
-  ADD(x6, x15, -2048);
-  AMX(14, x6); //  1608 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1612 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
-  ADD(x16, x13, -2048);
-  AMX(14, x16); //  1616 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //  1620 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
-  ADD(x11, x8, 384);
-  AMX(1, x11); //  1485 ldy y5, [scratch+10952]                      matrices.py:25
-  ADD(x13, x14, 384);
-  AMX(1, x13); //  1487 ldy y6, [scratch+11016]                      matrices.py:25
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1624 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
-  ADD(x8, x7, -2048);
-  AMX(14, x8); //  1628 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
-  ADD(x14, x10, -2048);
-  AMX(14, x14); //  1632 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1636 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1640 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
-  ADD(x10, x16, -2048);
-  AMX(14, x10); //  1644 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  ADD(x6, x15, -2048);
-  AMX(14, x6); //  1648 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  ADD(x12, x13, 384);
-  AMX(1, x12); //  1513 ldy y6, [scratch+11400]                      matrices.py:25
-  ADD(x16, x11, 384);
-  AMX(1, x16); //  1515 ldy y5, [scratch+11336]                      matrices.py:25
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //  1652 mac16 z[1::2] += x[242] (*) y[370]           toeplitz.py:42
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1517 ldx x3, [b+960]                              pieces.py:92
-  ADD(x13, x8, -2048);
-  AMX(14, x13); //  1656 mac16 z[1::2] += x[306] (*) y[362]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //  1660 mac16 z[1::2] += x[370] (*) y[354]           toeplitz.py:42
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //  1664 mac16 z[1::2] += x[434] (*) y[346]           toeplitz.py:42
-  ADD(x14, x7, -2048);
-  AMX(14, x14); //  1668 mac16 z[1::2] += x[498] (*) y[338]           toeplitz.py:42
-  ADD(x5, x10, -2048);
-  AMX(14, x5); //  1672 mac16 z[1::2] += x[50] (*) y[330]            toeplitz.py:42
-  ADD(x7, x6, -2048);
-  AMX(14, x7); //  1676 mac16 z[1::2] += x[114] (*) y[322]           toeplitz.py:42
-  ADD(x10, x12, -2696);
-  AMX(1, x10); //  1541 ldy y6, [scratch+8704]                       matrices.py:25
-  ADD(x6, x16, -2696);
-  AMX(1, x6); //  1543 ldy y5, [scratch+8640]                       matrices.py:25
-  MOVK(x15, 0x142, 0);
-  AMX(14, x15); //  1680 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
-  ADD(x12, x12, -2312);
-  AMX(1, x12); //  1545 ldy y6, [scratch+9088]                       matrices.py:25
-  ADD(x16, x16, -2312);
-  AMX(1, x16); //  1547 ldy y5, [scratch+9024]                       matrices.py:25
-  ADD(x11, x7, 77824);
-  AMX(14, x11); //  1684 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
-  ADD(x13, x10, 768);
-  AMX(1, x13); //  1549 ldy y6, [scratch+9472]                       matrices.py:25
-  ADD(x9, x6, 768);
-  AMX(1, x9); //  1551 ldy y5, [scratch+9408]                       matrices.py:25
-  ADD(x8, x11, -2048);
-  AMX(14, x8); //  1688 mac16 z[1::2] += x[188] (*) y[322]           toeplitz.py:42
-  ADD(x14, x10, 1152);
-  AMX(1, x14); //  1553 ldy y6, [scratch+9856]                       matrices.py:25
-  ADD(x5, x6, 1152);
-  AMX(1, x5); //  1555 ldy y5, [scratch+9792]                       matrices.py:25
-  ADD(x7, x7, 73728);
-  AMX(14, x7); //  1692 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
-  ADD(x10, x10, 1536);
-  AMX(1, x10); //  1557 ldy y6, [scratch+10240]                      matrices.py:25
-  ADD(x6, x6, 1536);
-  AMX(1, x6); //  1559 ldy y5, [scratch+10176]                      matrices.py:25
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  1696 mac16 z[1::2] += x[184] (*) y[322]           toeplitz.py:42
-  ADD(x12, x12, 1536);
-  AMX(1, x12); //  1561 ldy y6, [scratch+10624]                      matrices.py:25
-  ADD(x16, x16, 1536);
-  AMX(1, x16); //  1563 ldy y5, [scratch+10560]                      matrices.py:25
-  ADD(x11, x7, -4096);
-  AMX(14, x11); //  1700 mac16 z[1::2] += x[182] (*) y[322]           toeplitz.py:42
-  ADD(x13, x5, 1152);
-  AMX(1, x13); //  1565 ldy y5, [scratch+10944]                      matrices.py:25
-  ADD(x9, x10, 768);
-  AMX(1, x9); //  1567 ldy y6, [scratch+11008]                      matrices.py:25
-  MOVK(x7, 0xd142, 0);
-  AMX(14, x7); //  1704 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
-  ADD(x8, x5, 1536);
-  AMX(1, x8); //  1569 ldy y5, [scratch+11328]                      matrices.py:25
-  ADD(x14, x10, 1152);
-  AMX(1, x14); //  1571 ldy y6, [scratch+11392]                      matrices.py:25
-  ADD(x5, x7, -2048);
-  AMX(14, x5); //  1708 mac16 z[1::2] += x[178] (*) y[322]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1573 ldx x3, [constants]                          toeplitz.py:55
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //  1717 extrh x[256] = z[1]                          toeplitz.py:56
-  MOVK(x10, 0x100, 48);
-  AMX(4, x10); //  1717 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1718 extrh x[320] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1719 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1720 extrh y[0] = z[3]                            toeplitz.py:56
-  MOVZ(x11, 0xc020, 0);
-  MOVK(x11, 0x74, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1734 vecint z[7] += x[304] + y[32]                toeplitz.py:68
-  ADD(x13, x11, -3648);
-  ADD(x13, x13, -6352896);
-  AMX(18, x13); //  1735 vecint z[1] += x[240] + y[480]               toeplitz.py:68
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1601 ldx x4, [constants]                          toeplitz.py:55
-  AMX(1, x4); //  1603 ldy y0, [constants]                          toeplitz.py:55
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //  1721 extrh x[192] = z[57]                         toeplitz.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  1722 extrh y[128] = z[19]                         toeplitz.py:56
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  1723 extrh y[192] = z[27]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1724 extrh x[448] = z[25]                         toeplitz.py:56
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //  1725 extrh x[384] = z[17]                         toeplitz.py:56
-  ADD(x6, x11, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //  1739 vecint z[15] += x[368] + y[96]               toeplitz.py:68
-  MOVK(x11, 0xc0a0, 0);
-  MOVK(x11, 0x176, 16);
-  AMX(18, x11); //  1740 vecint z[23] += x[432] + y[160]              toeplitz.py:68
-  ADD(x15, x3, 2688);
+  AMX(1, x5); //   466 ldy y3, [scratch+838]                        matrices.py:25
+  ADD(x14, x3, 1664);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   468 ldx x0, [scratch+5760]                       pieces.py:51
+  MOVZ(x12, 0x152, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   492 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0x14a, 0);
+  AMX(14, x13); //   499 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
+  ADD(x10, x14, 1024);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //   490 stz z15, [scratch+6784]                      pieces.py:50
+  ADD(x16, x3, 1414);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   470 ldy y7, [scratch+1414]                       matrices.py:25
+  ADD(x8, x14, 1216);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //   503 stz z39, [scratch+6976]                      pieces.py:50
+  ADD(x11, x3, 2502);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   472 ldy y1, [scratch+2502]                       matrices.py:25
+  ADD(x6, x14, 1408);
+  MOVK(x6, 0x3f00, 48);
+  AMX(5, x6); //   512 stz z63, [scratch+7168]                      pieces.py:50
+  ADD(x15, x11, 58);
   ADD(x15, x15, 4096);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1629 ldx x6, [scratch+6784]                       pieces.py:51
-  ADD(x12, x15, -64);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1631 ldx x5, [scratch+6720]                       pieces.py:51
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  1726 extrh y[448] = z[59]                         toeplitz.py:56
-  ADD(x13, x15, 1280);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1633 ldy y2, [scratch+8064]                       pieces.py:51
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //  1727 extrh y[256] = z[35]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1728 extrh x[0] = z[33]                           toeplitz.py:56
-  MOVK(x6, 0xc0e0, 0);
-  MOVK(x6, 0x1f7, 16);
-  AMX(18, x6); //  1742 vecint z[31] += x[496] + y[224]              toeplitz.py:68
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1729 extrh x[64] = z[41]                          toeplitz.py:56
-  ADD(x8, x15, 1344);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1649 ldy y3, [scratch+8128]                       pieces.py:51
-  MOVK(x11, 0xc1e0, 0);
-  MOVK(x11, 0x3f3, 16);
-  AMX(18, x11); //  1741 vecint z[63] += x[240] + y[480]              toeplitz.py:68
-  ADD(x14, x15, 1216);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1653 ldy y1, [scratch+8000]                       pieces.py:51
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //  1730 extrh y[320] = z[43]                         toeplitz.py:56
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 7929856);
-  AMX(18, x15); //  1744 vecint z[39] += x[48] + y[288]               toeplitz.py:68
-  ADD(x12, x3, 8192);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1661 ldy y4, [scratch+8192]                       pieces.py:51
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1731 extrh y[384] = z[51]                         toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1732 extrh x[128] = z[49]                         toeplitz.py:56
-  MOVK(x6, 0xc1a0, 0);
-  MOVK(x6, 0x372, 16);
-  AMX(18, x6); //  1746 vecint z[55] += x[176] + y[416]              toeplitz.py:68
-  ADD(x10, x12, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1673 ldy y7, [scratch+8384]                       pieces.py:51
-  MOVK(x11, 0xc160, 0);
-  MOVK(x11, 0x2f1, 16);
-  AMX(18, x11); //  1747 vecint z[47] += x[112] + y[352]              toeplitz.py:68
-  ADD(x9, x12, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1677 ldy y5, [scratch+8256]                       pieces.py:51
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1733 extrh x[64] = z[21]                          toeplitz.py:56
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1734 extrh x[128] = z[29]                         toeplitz.py:56
-  ADD(x8, x12, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1685 ldy y6, [scratch+8320]                       pieces.py:51
-  MOVK(x6, 0x40c0, 0);
-  MOVK(x6, 0x171, 16);
-  AMX(18, x6); //  1748 vecint z[23] += x[80] + y[192]               pieces.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  1735 extrh x[0] = z[13]                           toeplitz.py:56
-  MOVK(x11, 0x4080, 0);
-  MOVK(x11, 0xf0, 16);
-  AMX(18, x11); //  1749 vecint z[15] += x[16] + y[128]               pieces.py:32
-  ADD(x5, x12, -896);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1697 ldy y2, [scratch+7296]                       pieces.py:51
-  ADD(x15, x12, -256);
+  AMX(5, x15); //   484 stz z1, [scratch+6656]                       pieces.py:50
+  ADD(x7, x14, 1152);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //   498 stz z31, [scratch+6912]                      pieces.py:50
+  ADD(x9, x14, 1088);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   496 stz z23, [scratch+6848]                      pieces.py:50
+  ADD(x5, x11, 3322);
+  AMX(0, x5); //   474 ldx x1, [scratch+5824]                       pieces.py:51
+  MOVZ(x14, 0x142, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   504 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  MOVZ(x12, 0xf8b2, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   508 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+  MOVZ(x13, 0xf8aa, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   513 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
+  MOVZ(x10, 0xf8a2, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   517 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
+  MOVZ(x16, 0xf89a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   521 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
+  MOVZ(x8, 0xf892, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   525 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
+  MOVZ(x11, 0xf88a, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   529 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
+  MOVZ(x6, 0xf882, 0);
+  AMX(14, x6); //   533 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x15, x3, 2566);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   477 ldy y2, [scratch+2566]                       matrices.py:25
+  ADD(x7, x3, 1926);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   479 ldy y5, [scratch+1926]                       matrices.py:25
+  ADD(x9, x3, 1350);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   481 ldy y6, [scratch+1350]                       matrices.py:25
+  ADD(x5, x7, 2368);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   483 ldy y3, [scratch+4294]                       matrices.py:25
+  ADD(x14, x12, -1792);
+  AMX(14, x14); //   537 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  ADD(x12, x13, -1792);
+  AMX(14, x12); //   541 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  ADD(x13, x10, -1792);
+  AMX(14, x13); //   545 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  ADD(x10, x16, -1792);
+  AMX(14, x10); //   549 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  ADD(x16, x8, -1792);
+  AMX(14, x16); //   553 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  ADD(x8, x3, 3654);
+  AMX(1, x8); //   485 ldy y0, [scratch+3654]                       matrices.py:25
+  ADD(x11, x11, -1792);
+  AMX(14, x11); //   557 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  MOVZ(x6, 0xf182, 0);
+  AMX(14, x6); //   561 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  ADD(x15, x9, 640);
+  AMX(1, x15); //   487 ldy y6, [scratch+1990]                       matrices.py:25
+  ADD(x7, x14, -2112);
+  AMX(14, x7); //   565 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  ADD(x9, x3, 3142);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   489 ldy y7, [scratch+3142]                       matrices.py:25
+  ADD(x5, x12, -2112);
+  AMX(14, x5); //   569 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
+  ADD(x14, x13, -2112);
+  AMX(14, x14); //   573 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  ADD(x12, x10, -2112);
+  AMX(14, x12); //   577 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
+  ADD(x13, x16, -2112);
+  AMX(14, x13); //   581 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  ADD(x10, x11, -2112);
+  AMX(14, x10); //   585 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
+  MOVZ(x16, 0xe942, 0);
+  AMX(14, x16); //   589 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //   593 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
+  ADD(x11, x5, -2304);
+  AMX(14, x11); //   597 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
+  ADD(x6, x14, -2304);
+  AMX(14, x6); //   601 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
+  ADD(x15, x15, 1088);
+  AMX(1, x15); //   493 ldy y6, [scratch+3078]                       matrices.py:25
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //   605 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
+  ADD(x9, x13, -2304);
+  AMX(14, x9); //   609 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
+  ADD(x5, x10, -2304);
+  AMX(14, x5); //   613 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
+  MOVZ(x14, 0xe042, 0);
+  AMX(14, x14); //   617 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
+  ADD(x12, x8, -1728);
+  AMX(14, x12); //   621 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
+  ADD(x13, x11, -1728);
+  AMX(14, x13); //   625 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
+  ADD(x10, x6, -1728);
+  AMX(14, x10); //   629 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
+  ADD(x16, x7, -1728);
+  AMX(14, x16); //   633 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
+  ADD(x8, x9, -1728);
+  AMX(14, x8); //   637 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
+  ADD(x11, x3, 3718);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   505 ldy y1, [scratch+3718]                       matrices.py:25
+  ADD(x6, x5, -1728);
+  AMX(14, x6); //   641 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
+  MOVZ(x15, 0xd982, 0);
+  AMX(14, x15); //   645 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
+  ADD(x7, x12, -2432);
+  AMX(14, x7); //   649 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
+  ADD(x9, x11, 512);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   514 ldy y2, [scratch+4230]                       matrices.py:25
+  ADD(x5, x13, -2432);
+  AMX(14, x5); //   653 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
+  ADD(x14, x10, -2432);
+  AMX(14, x14); //   657 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
+  ADD(x12, x16, -2432);
+  AMX(14, x12); //   661 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
+  ADD(x13, x8, -2432);
+  AMX(14, x13); //   665 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
+  ADD(x10, x6, -2432);
+  AMX(14, x10); //   669 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
+  MOVZ(x16, 0xd002, 0);
+  AMX(14, x16); //   673 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   677 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   681 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   685 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
+  ADD(x15, x3, 254);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1699 ldx x1, [scratch+7936]                       pieces.py:51
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1736 extrh x[192] = z[37]                         toeplitz.py:56
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  1750 vecint z[31] += x[144] + y[256]              pieces.py:32
-  ADD(x10, x5, 1296);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1705 ldy y4, [scratch+8592]                       matrices.py:25
-  ADD(x9, x5, -384);
-  AMX(0, x9); //  1707 ldx x2, [scratch+6912]                       pieces.py:51
+  AMX(1, x15); //   550 ldy y1, [scratch+254]                        matrices.py:25
+  ADD(x7, x3, 190);
+  AMX(1, x7); //   552 ldy y0, [scratch+190]                        matrices.py:25
+  ADD(x9, x9, 1658);
+  AMX(0, x9); //   554 ldx x2, [scratch+5888]                       pieces.py:51
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   689 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
+  ADD(x14, x13, -1920);
+  AMX(14, x14); //   693 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //   697 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
+  MOVZ(x13, 0xc882, 0);
+  AMX(14, x13); //   701 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
+  ADD(x10, x16, 77824);
+  AMX(14, x10); //   705 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x16, x15, 1088);
+  AMX(1, x16); //   570 ldy y1, [scratch+1342]                       matrices.py:25
+  ADD(x8, x3, 766);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   572 ldy y5, [scratch+766]                        matrices.py:25
+  ADD(x11, x3, 830);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   574 ldy y6, [scratch+830]                        matrices.py:25
+  ADD(x6, x3, 1982);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   576 ldy y7, [scratch+1982]                       matrices.py:25
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   578 ldx x3, [constants]                          pieces.py:91
+  ADD(x7, x3, 1406);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   580 ldy y2, [scratch+1406]                       matrices.py:25
+  ADD(x9, x10, -1728);
+  AMX(14, x9); //   709 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
+  ADD(x5, x11, 1088);
+  AMX(1, x5); //   582 ldy y6, [scratch+1918]                       matrices.py:25
+  ADD(x14, x10, -4032);
+  AMX(14, x14); //   713 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  ADD(x12, x9, -4032);
+  AMX(14, x12); //   717 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
+  ADD(x13, x6, 512);
+  AMX(1, x13); //   584 ldy y7, [scratch+2494]                       matrices.py:25
+  ADD(x10, x3, 2558);
+  AMX(1, x10); //   586 ldy y0, [scratch+2558]                       matrices.py:25
+  MOVK(x9, 0xe1c2, 0);
+  AMX(14, x9); //   721 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
+  ADD(x16, x6, 2240);
+  AMX(1, x16); //   588 ldy y7, [scratch+4222]                       matrices.py:25
+  ADD(x8, x3, 3134);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   590 ldy y3, [scratch+3134]                       matrices.py:25
+  ADD(x11, x3, 3646);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   592 ldy y5, [scratch+3646]                       matrices.py:25
+  ADD(x6, x7, 1664);
+  AMX(1, x6); //   594 ldy y2, [scratch+3070]                       matrices.py:25
+  MOVK(x14, 0xd882, 0);
+  AMX(14, x14); //   725 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x15, x10, 1728);
+  AMX(1, x15); //   596 ldy y0, [scratch+4286]                       matrices.py:25
+  ADD(x7, x5, 1792);
+  AMX(1, x7); //   598 ldy y6, [scratch+3710]                       matrices.py:25
+  MOVK(x9, 0xd142, 0);
+  AMX(14, x9); //   729 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
+  MOVK(x12, 0xc9c2, 0);
+  AMX(14, x12); //   733 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   743 extrh y[320] = z[2]                          toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //   744 extrh x[256] = z[0]                          toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   745 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   746 extrh y[384] = z[10]                         toeplitz.py:56
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   747 extrh x[320] = z[8]                          toeplitz.py:56
+  MOVZ(x11, 0xc160, 0);
+  MOVK(x11, 0x64, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   763 vecint z[6] += x[304] + y[352]               toeplitz.py:68
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   748 extrh y[448] = z[18]                         toeplitz.py:56
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   749 extrh y[0] = z[26]                           toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   750 extrh x[0] = z[32]                           toeplitz.py:56
   MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1737 extrh x[448] = z[5]                          toeplitz.py:56
-  ADD(x13, x6, -128);
-  ADD(x13, x13, -16384000);
-  AMX(18, x13); //  1751 vecint z[7] += x[464] + y[64]                pieces.py:32
-  ADD(x8, x3, 2752);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //  1718 ldx x0, [scratch+6848]                       pieces.py:51
-  ADD(x6, x15, 512);
-  AMX(1, x6); //  1720 ldy y1, [scratch+8448]                       pieces.py:51
-  MOVK(x16, 0x0, 0);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //  1754 vecint z[31] -= x[128] + 0                   pieces.py:32
-  ADD(x14, x16, -16515072);
-  AMX(18, x14); //  1753 vecint z[15] -= x[384] + 0                   pieces.py:32
-  MOVK(x16, 0x75, 16);
-  AMX(18, x16); //  1755 vecint z[7] -= x[320] + 0                    pieces.py:32
-  ADD(x11, x4, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   751 extrh x[448] = z[24]                         toeplitz.py:56
+  MOVK(x11, 0xc1e0, 0);
+  MOVK(x11, 0x166, 16);
+  AMX(18, x11); //   765 vecint z[22] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //   752 extrh y[64] = z[34]                          toeplitz.py:56
+  ADD(x12, x11, 3648);
+  ADD(x12, x12, 8450048);
+  AMX(18, x12); //   766 vecint z[30] += x[496] + y[32]               toeplitz.py:68
+  ADD(x5, x11, -64);
+  ADD(x5, x5, -8454144);
+  AMX(18, x5); //   764 vecint z[14] += x[368] + y[416]              toeplitz.py:68
+  ADD(x13, x8, -4194304);
+  AMX(8, x13); //   753 extrh x[320] = z[4]                          toeplitz.py:56
+  ADD(x10, x10, -4194304);
+  AMX(8, x10); //   754 extrh x[384] = z[12]                         toeplitz.py:56
+  ADD(x16, x7, -4194304);
+  AMX(8, x16); //   755 extrh x[448] = z[20]                         toeplitz.py:56
+  MOVK(x11, 0x4000, 0);
+  MOVK(x11, 0x65, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //   768 vecint z[6] += x[336] + 0                    toeplitz.py:69
+  ADD(x8, x11, 8454144);
+  AMX(18, x8); //   769 vecint z[14] += x[400] + 0                   toeplitz.py:69
+  ADD(x6, x3, 1984);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   674 ldx x6, [scratch+6080]                       pieces.py:51
+  AMX(4, x4); //   744 ldz z0, [constants]                          pieces.py:91
+  ADD(x14, x5, -128);
+  ADD(x14, x14, -14811136);
+  AMX(18, x14); //   758 vecint z[0] += x[240] + y[288]               toeplitz.py:68
+  ADD(x15, x3, 838);
+  AMX(1, x15); //   682 ldy y0, [scratch+838]                        matrices.py:25
+  ADD(x7, x3, 326);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   684 ldy y7, [scratch+326]                        matrices.py:25
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   686 ldx x4, [constants]                          pieces.py:91
+  ADD(x12, x11, -6356992);
+  AMX(18, x12); //   767 vecint z[0] += x[272] + 0                    toeplitz.py:69
+  ADD(x5, x6, 1024);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //   737 stz z55, [scratch+7104]                      pieces.py:50
+  ADD(x13, x3, 262);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   690 ldy y6, [scratch+262]                        matrices.py:25
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   756 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   757 extrh y[128] = z[42]                         toeplitz.py:56
+  MOVK(x14, 0xc060, 0);
+  MOVK(x14, 0x260, 16);
+  AMX(18, x14); //   774 vecint z[38] += x[48] + y[96]                toeplitz.py:68
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   758 extrh x[0] = z[28]                           toeplitz.py:56
+  ADD(x8, x8, 8454144);
+  AMX(18, x8); //   775 vecint z[22] += x[464] + 0                   toeplitz.py:69
+  ADD(x6, x6, 1344);
+  MOVK(x6, 0xe00, 48);
+  AMX(5, x6); //   780 stz z14, [scratch+7424]                      pieces.py:50
+  ADD(x15, x5, -64);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //   738 stz z47, [scratch+7040]                      pieces.py:50
+  MOVZ(x7, 0x1b2, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //   739 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
+  ADD(x9, x5, -960);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   722 ldx x7, [scratch+6144]                       pieces.py:51
+  MOVZ(x12, 0x1aa, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   759 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   763 extrh x[128] = z[48]                         toeplitz.py:56
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   764 extrh y[192] = z[50]                         toeplitz.py:56
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //   765 extrh y[256] = z[58]                         toeplitz.py:56
+  ADD(x16, x14, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //   780 vecint z[46] += x[112] + y[160]              toeplitz.py:68
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   766 extrh x[64] = z[36]                          toeplitz.py:56
+  ADD(x11, x6, -3130);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   740 ldy y2, [scratch+4294]                       matrices.py:25
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   767 extrh x[192] = z[56]                         toeplitz.py:56
+  ADD(x6, x16, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //   781 vecint z[54] += x[176] + y[224]              toeplitz.py:68
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x1e0, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   782 vecint z[30] += x[16] + 0                    toeplitz.py:69
+  ADD(x15, x3, 2112);
+  ADD(x15, x15, 4096);
+  AMX(0, x15); //   745 ldx x0, [scratch+6208]                       pieces.py:51
+  ADD(x7, x5, -4194304);
+  AMX(8, x7); //   768 extrh x[128] = z[44]                         toeplitz.py:56
+  AMX(8, x8); //   769 extrh x[192] = z[56]                         toeplitz.py:56
+  MOVZ(x9, 0x1a2, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   770 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  ADD(x12, x16, 8454144);
+  AMX(18, x12); //   783 vecint z[38] += x[80] + 0                    toeplitz.py:69
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   749 ldy y5, [constants]                          pieces.py:91
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 8454144);
+  AMX(18, x13); //   784 vecint z[62] += x[240] + y[288]              toeplitz.py:68
+  ADD(x10, x15, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   751 ldx x1, [scratch+6272]                       pieces.py:51
+  MOVZ(x14, 0x19a, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   776 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  ADD(x11, x8, -4194304);
+  AMX(8, x11); //   774 extrh x[192] = z[52]                         toeplitz.py:56
+  ADD(x6, x3, 902);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   753 ldy y1, [scratch+902]                        matrices.py:25
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   775 extrh x[256] = z[60]                         toeplitz.py:56
+  MOVK(x12, 0x363, 16);
+  AMX(18, x12); //   789 vecint z[54] += x[208] + 0                   toeplitz.py:69
+  ADD(x15, x15, 1152);
+  MOVK(x15, 0x600, 48);
+  AMX(5, x15); //   781 stz z6, [scratch+7360]                       pieces.py:50
+  AMX(0, x5); //   755 ldx x5, [constants]                          pieces.py:91
+  ADD(x7, x12, -8454144);
+  AMX(18, x7); //   790 vecint z[46] += x[144] + 0                   toeplitz.py:69
+  ADD(x8, x10, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   757 ldx x2, [scratch+6336]                       pieces.py:51
+  MOVZ(x9, 0x192, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   785 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  ADD(x13, x10, 128);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   759 ldx x3, [scratch+6400]                       pieces.py:51
+  MOVZ(x10, 0x18a, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   791 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
+  ADD(x14, x12, 8454144);
+  AMX(18, x14); //   795 vecint z[62] += x[272] + 0                   toeplitz.py:69
+  ADD(x11, x15, -896);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   761 ldx x4, [scratch+6464]                       pieces.py:51
+  MOVZ(x6, 0x182, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   796 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  ADD(x16, x3, 1990);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   763 ldy y6, [scratch+1990]                       matrices.py:25
+  ADD(x12, x15, 128);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   784 stz z22, [scratch+7488]                      pieces.py:50
+  ADD(x15, x11, -3834);
+  AMX(1, x15); //   765 ldy y4, [scratch+2630]                       matrices.py:25
+  ADD(x5, x13, -3834);
+  AMX(1, x5); //   767 ldy y3, [scratch+2566]                       matrices.py:25
+  ADD(x7, x3, 3200);
+  ADD(x7, x7, 4096);
+  AMX(5, x7); //   782 stz z0, [scratch+7296]                       pieces.py:50
+  ADD(x8, x7, -1280);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   769 ldx x5, [scratch+6016]                       pieces.py:51
+  ADD(x9, x3, 2054);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   771 ldy y7, [scratch+2054]                       matrices.py:25
+  MOVZ(x13, 0xf832, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   800 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  ADD(x10, x7, 320);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //   795 stz z38, [scratch+7616]                      pieces.py:50
+  MOVZ(x14, 0xf82a, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   804 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  MOVZ(x11, 0xf822, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   808 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0xf81a, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   812 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  MOVZ(x16, 0xf812, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   816 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  MOVZ(x12, 0xf80a, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   820 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xf802, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   824 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1478);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   773 ldy y1, [scratch+1478]                       matrices.py:25
+  ADD(x7, x3, 1414);
+  AMX(1, x7); //   775 ldy y0, [scratch+1414]                       matrices.py:25
+  ADD(x8, x13, -2048);
+  AMX(14, x8); //   828 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
+  ADD(x9, x14, -2048);
+  AMX(14, x9); //   832 mac16 z[1::2] += x[444] (*) y[42]            toeplitz.py:42
+  ADD(x13, x11, -2048);
+  AMX(14, x13); //   836 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   840 mac16 z[1::2] += x[60] (*) y[26]             toeplitz.py:42
+  ADD(x14, x16, -2048);
+  AMX(14, x14); //   844 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //   848 mac16 z[1::2] += x[188] (*) y[10]            toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(14, x6); //   852 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
+  ADD(x16, x8, -1664);
+  AMX(14, x16); //   856 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
+  ADD(x12, x9, -1664);
+  AMX(14, x12); //   860 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
+  ADD(x15, x13, -1664);
+  AMX(14, x15); //   864 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
+  ADD(x5, x10, -1664);
+  AMX(14, x5); //   868 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
+  ADD(x7, x14, -1664);
+  AMX(14, x7); //   872 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
+  ADD(x8, x11, -1664);
+  AMX(14, x8); //   876 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
+  ADD(x9, x6, -1664);
+  AMX(14, x9); //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  ADD(x13, x16, -2240);
+  AMX(14, x13); //   884 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
+  ADD(x10, x3, 3206);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   782 ldy y1, [scratch+3206]                       matrices.py:25
+  ADD(x14, x3, 3142);
+  AMX(1, x14); //   784 ldy y0, [scratch+3142]                       matrices.py:25
+  ADD(x11, x12, -2240);
+  AMX(14, x11); //   888 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
+  ADD(x6, x15, -2240);
+  AMX(14, x6); //   892 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
+  ADD(x16, x5, -2240);
+  AMX(14, x16); //   896 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
+  ADD(x12, x7, -2240);
+  AMX(14, x12); //   900 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
+  ADD(x15, x8, -2240);
+  AMX(14, x15); //   904 mac16 z[1::2] += x[184] (*) y[202]           toeplitz.py:42
+  ADD(x5, x9, -2240);
+  AMX(14, x5); //   908 mac16 z[1::2] += x[248] (*) y[194]           toeplitz.py:42
+  ADD(x7, x13, -2240);
+  AMX(14, x7); //   912 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
+  ADD(x8, x11, -2240);
+  AMX(14, x8); //   916 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
+  ADD(x9, x6, -2240);
+  AMX(14, x9); //   920 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
+  ADD(x13, x14, 1216);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   792 ldy y3, [scratch+4358]                       matrices.py:25
+  ADD(x10, x16, -2240);
+  AMX(14, x10); //   924 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
+  ADD(x14, x3, 3718);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   796 ldy y6, [scratch+3718]                       matrices.py:25
+  ADD(x11, x3, 3782);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1722 ldx x7, [constants]                          toeplitz.py:55
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //  1738 extrh x[320] = z[53]                         toeplitz.py:56
+  AMX(1, x11); //   798 ldy y7, [scratch+3782]                       matrices.py:25
+  ADD(x6, x12, -2240);
+  AMX(14, x6); //   928 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
+  ADD(x16, x15, -2240);
+  AMX(14, x16); //   932 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
+  ADD(x12, x5, -2240);
+  AMX(14, x12); //   936 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
+  ADD(x15, x7, -1664);
+  AMX(14, x15); //   940 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
+  ADD(x5, x8, -1664);
+  AMX(14, x5); //   944 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
+  ADD(x7, x9, -1664);
+  AMX(14, x7); //   948 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
+  ADD(x8, x10, -1664);
+  AMX(14, x8); //   952 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
+  ADD(x9, x6, -1664);
+  AMX(14, x9); //   956 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
+  ADD(x13, x3, 254);
+  AMX(1, x13); //   821 ldy y0, [scratch+254]                        matrices.py:25
+  ADD(x10, x3, 318);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   823 ldy y1, [scratch+318]                        matrices.py:25
+  ADD(x14, x3, 2622);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   825 ldy y4, [scratch+2622]                       matrices.py:25
+  ADD(x11, x16, -1664);
+  AMX(14, x11); //   960 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
+  ADD(x6, x12, -1664);
+  AMX(14, x6); //   964 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
+  ADD(x16, x15, -2304);
+  AMX(14, x16); //   968 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  ADD(x12, x14, 3906);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   833 ldx x5, [scratch+6528]                       pieces.py:51
+  ADD(x15, x5, -2304);
+  AMX(14, x15); //   972 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //   976 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  ADD(x7, x8, -2304);
+  AMX(14, x7); //   980 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  ADD(x8, x9, -2304);
+  AMX(14, x8); //   984 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  ADD(x9, x11, -2304);
+  AMX(14, x9); //   988 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
+  ADD(x13, x6, -2304);
+  AMX(14, x13); //   992 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
+  ADD(x10, x3, 894);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   857 ldy y7, [scratch+894]                        matrices.py:25
+  MOVK(x16, 0x2, 0);
+  AMX(14, x16); //   996 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
+  ADD(x14, x3, 830);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   861 ldy y6, [scratch+830]                        matrices.py:25
+  ADD(x11, x16, -1664);
+  AMX(14, x11); //  1000 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
+  ADD(x6, x14, 1152);
+  AMX(1, x6); //   865 ldy y6, [scratch+1982]                       matrices.py:25
+  ADD(x12, x3, 1470);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   867 ldy y2, [scratch+1470]                       matrices.py:25
+  ADD(x15, x3, 2558);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   869 ldy y3, [scratch+2558]                       matrices.py:25
+  ADD(x5, x3, 1406);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   871 ldy y1, [scratch+1406]                       matrices.py:25
+  ADD(x7, x16, -4032);
+  AMX(14, x7); //  1004 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
+  ADD(x8, x10, 1152);
+  AMX(1, x8); //   873 ldy y7, [scratch+2046]                       matrices.py:25
+  ADD(x9, x7, -1728);
+  AMX(14, x9); //  1008 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
+  ADD(x13, x7, -3968);
+  AMX(14, x13); //  1012 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  ADD(x10, x3, 3198);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   877 ldy y4, [scratch+3198]                       matrices.py:25
+  ADD(x16, x15, 576);
+  AMX(1, x16); //   879 ldy y3, [scratch+3134]                       matrices.py:25
+  ADD(x14, x8, 1728);
+  AMX(1, x14); //   881 ldy y7, [scratch+3774]                       matrices.py:25
+  MOVK(x7, 0xd8c2, 0);
+  AMX(14, x7); //  1016 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
+  ADD(x11, x5, 2880);
+  AMX(1, x11); //   883 ldy y1, [scratch+4286]                       matrices.py:25
+  ADD(x6, x12, 2880);
+  AMX(1, x6); //   885 ldy y2, [scratch+4350]                       matrices.py:25
+  ADD(x12, x3, 3710);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   887 ldy y6, [scratch+3710]                       matrices.py:25
+  ADD(x15, x7, -1856);
+  AMX(14, x15); //  1020 mac16 z[1::2] += x[308] (*) y[386]           toeplitz.py:42
+  MOVK(x7, 0xc842, 0);
+  AMX(14, x7); //  1024 mac16 z[1::2] += x[306] (*) y[66]            toeplitz.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //  1033 extrh x[64] = z[33]                          toeplitz.py:56
+  ADD(x8, x3, 254);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); //  1033 ldz z33, [scratch+254]                       matrices.py:25
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1034 extrh x[128] = z[41]                         toeplitz.py:56
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //  1035 extrh x[320] = z[1]                          toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //  1036 extrh y[64] = z[27]                          toeplitz.py:56
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  1037 extrh y[0] = z[19]                           toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //  1038 extrh x[448] = z[17]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //  1039 extrh x[0] = z[25]                           toeplitz.py:56
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1040 extrh y[128] = z[35]                         toeplitz.py:56
+  MOVZ(x12, 0xc020, 0);
+  MOVK(x12, 0x177, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1053 vecint z[23] += x[496] + y[32]               toeplitz.py:68
+  ADD(x15, x3, 1406);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //  1036 ldz z27, [scratch+1406]                      matrices.py:25
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   933 ldx x4, [constants]                          pieces.py:91
+  ADD(x5, x12, 64);
+  ADD(x5, x5, 7929856);
+  AMX(18, x5); //  1054 vecint z[31] += x[48] + y[96]                toeplitz.py:68
+  ADD(x8, x3, 126);
+  AMX(0, x8); //   937 ldx x0, [scratch+126]                        matrices.py:25
+  ADD(x9, x3, 382);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   939 ldy y7, [scratch+382]                        matrices.py:25
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //  1041 extrh y[256] = z[51]                         toeplitz.py:56
+  ADD(x10, x3, 3584);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  1028 stz z46, [scratch+7680]                      pieces.py:50
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //  1042 extrh y[192] = z[43]                         toeplitz.py:56
+  ADD(x14, x12, 128);
+  ADD(x14, x14, 16384000);
+  AMX(18, x14); //  1056 vecint z[39] += x[112] + y[160]              toeplitz.py:68
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1043 extrh y[384] = z[3]                          toeplitz.py:56
+  ADD(x6, x3, 958);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   957 ldy y2, [scratch+958]                        matrices.py:25
+  ADD(x12, x3, 254);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //  1039 ldz z25, [scratch+254]                       matrices.py:25
+  ADD(x15, x10, 64);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //  1029 stz z54, [scratch+7744]                      pieces.py:50
+  ADD(x7, x3, 318);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   965 ldx x3, [scratch+318]                        matrices.py:25
+  ADD(x5, x5, 352);
+  ADD(x5, x5, 2244608);
+  AMX(18, x5); //  1037 vecint z[33] += x[192] + y[448]              matrices.py:41
+  ADD(x8, x10, -128);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  1030 stz z30, [scratch+7552]                      pieces.py:50
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1044 extrh x[384] = z[9]                          toeplitz.py:56
+  ADD(x13, x3, 62);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //  1044 ldz z9, [scratch+62]                         matrices.py:25
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1045 extrh y[448] = z[11]                         toeplitz.py:56
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x75, 16);
+  AMX(18, x14); //  1059 vecint z[7] += x[368] + y[416]               toeplitz.py:68
+  MOVK(x5, 0xc1e0, 0);
+  MOVK(x5, 0xf6, 16);
+  AMX(18, x5); //  1060 vecint z[15] += x[432] + y[480]              toeplitz.py:68
+  ADD(x16, x3, 638);
+  MOVK(x16, 0x2900, 48);
+  AMX(4, x16); //  1034 ldz z41, [scratch+638]                       matrices.py:25
+  ADD(x11, x3, 1342);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   997 ldy y1, [scratch+1342]                       matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //  1035 ldz z1, [constants]                          pieces.py:91
+  ADD(x12, x14, -64);
+  ADD(x12, x12, -6356992);
+  AMX(18, x12); //  1057 vecint z[1] += x[304] + y[352]               toeplitz.py:68
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  1046 extrh y[320] = z[59]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //  1047 extrh x[320] = z[57]                         toeplitz.py:56
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1013 ldy y6, [constants]                          pieces.py:91
+  AMX(0, x6); //  1015 ldx x6, [constants]                          pieces.py:91
+  MOVK(x12, 0x3f5, 16);
+  AMX(18, x12); //  1061 vecint z[63] += x[368] + y[352]              toeplitz.py:68
+  ADD(x8, x3, 190);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1017 ldy y6, [scratch+190]                        matrices.py:25
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x193, 16);
+  AMX(18, x14); //  1043 vecint z[25] += x[192] + y[384]              matrices.py:41
+  ADD(x9, x3, 702);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1021 ldx x5, [scratch+702]                        matrices.py:25
+  ADD(x13, x3, 254);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //  1038 ldz z17, [scratch+254]                       matrices.py:25
+  ADD(x10, x3, 766);
+  AMX(1, x10); //  1025 ldy y0, [scratch+766]                        matrices.py:25
+  ADD(x5, x7, -64);
+  AMX(8, x5); //  1048 extrh x[256] = z[57]                         toeplitz.py:56
+  ADD(x16, x3, 830);
+  MOVK(x16, 0x3900, 48);
+  AMX(4, x16); //  1048 ldz z57, [scratch+830]                       matrices.py:25
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1049 extrh x[448] = z[5]                          toeplitz.py:56
+  ADD(x15, x3, 2110);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1031 ldy y7, [scratch+2110]                       matrices.py:25
+  ADD(x7, x3, 894);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1033 ldx x1, [scratch+894]                        matrices.py:25
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1050 extrh x[192] = z[49]                         toeplitz.py:56
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0x373, 16);
+  AMX(18, x14); //  1064 vecint z[55] += x[240] + y[288]              toeplitz.py:68
+  MOVK(x12, 0xc0e0, 0);
+  MOVK(x12, 0x2f2, 16);
+  AMX(18, x12); //  1065 vecint z[47] += x[176] + y[224]              toeplitz.py:68
+  ADD(x8, x3, 1534);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1035 ldy y4, [scratch+1534]                       matrices.py:25
+  ADD(x9, x6, -12582912);
+  AMX(8, x9); //  1051 extrh x[192] = z[37]                         toeplitz.py:56
+  ADD(x13, x3, 1406);
+  MOVK(x13, 0x1300, 48);
+  AMX(4, x13); //  1040 ldz z19, [scratch+1406]                      matrices.py:25
+  ADD(x10, x3, 3712);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x3e00, 48);
+  AMX(5, x10); //  1052 stz z62, [scratch+7808]                      pieces.py:50
+  MOVZ(x5, 0x391, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1058 vecint z[57] += x[64] + y[0]                 matrices.py:41
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x90, 16);
+  AMX(18, x5); //  1049 vecint z[9] += x[0] + y[384]                 matrices.py:41
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //  1041 ldz z35, [scratch+1406]                      matrices.py:25
+  MOVK(x16, 0x3100, 48);
+  AMX(4, x16); //  1050 ldz z49, [scratch+830]                       matrices.py:25
+  ADD(x11, x8, -256);
+  AMX(0, x11); //  1039 ldx x4, [scratch+1278]                       matrices.py:25
+  ADD(x15, x3, 1790);
+  MOVK(x15, 0x2b00, 48);
+  AMX(4, x15); //  1042 ldz z43, [scratch+1790]                      matrices.py:25
+  ADD(x7, x5, 8388608);
+  AMX(18, x7); //  1045 vecint z[17] += x[0] + y[384]                matrices.py:41
+  ADD(x6, x3, 1982);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //  1046 ldz z51, [scratch+1982]                      matrices.py:25
+  ADD(x14, x10, 768);
+  MOVK(x14, 0x900, 48);
+  AMX(5, x14); //  1058 stz z9, [scratch+8576]                       matrices.py:51
+  ADD(x12, x3, 1918);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1042 ldy y3, [scratch+1918]                       matrices.py:25
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  1053 extrh x[0] = z[13]                           toeplitz.py:56
+  MOVK(x5, 0x4000, 0);
+  MOVK(x5, 0x77, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1067 vecint z[7] += x[464] + 0                    toeplitz.py:69
+  ADD(x9, x3, 1854);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1044 ldx x2, [scratch+1854]                       matrices.py:25
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x2b2, 16);
+  AMX(18, x7); //  1068 vecint z[43] += x[128] + y[192]              matrices.py:41
+  MOVZ(x10, 0x295, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1051 vecint z[41] += x[320] + y[0]                matrices.py:41
+  ADD(x13, x14, 192);
+  MOVK(x13, 0x2100, 48);
+  AMX(5, x13); //  1054 stz z33, [scratch+8768]                      matrices.py:51
+  ADD(x16, x14, -576);
+  MOVK(x16, 0x700, 48);
+  AMX(5, x16); //  1076 stz z7, [scratch+8000]                       pieces.py:50
+  ADD(x11, x12, -1088);
+  AMX(4, x11); //  1047 ldz z3, [scratch+830]                        matrices.py:25
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x134, 16);
+  AMX(18, x10); //  1062 vecint z[19] += x[256] + y[64]               matrices.py:41
+  ADD(x15, x7, 8388608);
+  AMX(18, x15); //  1069 vecint z[51] += x[128] + y[192]              matrices.py:41
+  ADD(x6, x3, 1214);
+  MOVK(x6, 0xb00, 48);
+  AMX(4, x6); //  1052 ldz z11, [scratch+1214]                      matrices.py:25
+  ADD(x14, x3, 2558);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //  1055 ldz z33, [scratch+2558]                      matrices.py:25
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x31, 16);
+  AMX(18, x10); //  1063 vecint z[3] += x[64] + y[128]                matrices.py:41
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1055 extrh x[128] = z[29]                         toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  1056 extrh x[64] = z[21]                          toeplitz.py:56
+  ADD(x5, x5, 7929856);
+  AMX(18, x5); //  1070 vecint z[15] += x[16] + 0                    toeplitz.py:69
+  ADD(x9, x10, 4032);
+  ADD(x9, x9, 8581120);
+  AMX(18, x9); //  1066 vecint z[11] += x[256] + y[64]               matrices.py:41
+  ADD(x7, x3, 2494);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1051 ldy y2, [scratch+2494]                       matrices.py:25
+  ADD(x13, x13, -64);
+  MOVK(x13, 0x1900, 48);
+  AMX(5, x13); //  1057 stz z25, [scratch+8704]                      matrices.py:51
+  MOVK(x14, 0x1900, 48);
+  AMX(4, x14); //  1071 ldz z25, [scratch+2558]                      matrices.py:25
+  ADD(x16, x3, 2622);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1053 ldx x4, [scratch+2622]                       matrices.py:25
+  MOVK(x10, 0x194, 16);
+  AMX(18, x10); //  1076 vecint z[25] += x[256] + y[128]              matrices.py:41
+  ADD(x11, x3, 1470);
+  AMX(0, x11); //  1055 ldx x0, [scratch+1470]                       matrices.py:25
+  MOVZ(x15, 0x315, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1072 vecint z[49] += x[320] + y[0]                matrices.py:41
+  ADD(x6, x3, 3262);
+  AMX(1, x6); //  1057 ldy y0, [scratch+3262]                       matrices.py:25
+  ADD(x12, x13, 320);
+  MOVK(x12, 0x3100, 48);
+  AMX(5, x12); //  1081 stz z49, [scratch+9024]                      matrices.py:51
+  ADD(x8, x13, -64);
+  MOVK(x8, 0x1100, 48);
+  AMX(5, x8); //  1059 stz z17, [scratch+8640]                      matrices.py:51
+  ADD(x5, x9, 16515072);
+  AMX(18, x5); //  1078 vecint z[27] += x[0] + y[64]                 matrices.py:41
+  ADD(x9, x13, 448);
+  MOVK(x9, 0x300, 48);
+  AMX(5, x9); //  1072 stz z3, [scratch+9152]                       matrices.py:51
+  ADD(x7, x3, 1982);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //  1073 ldz z59, [scratch+1982]                      matrices.py:25
+  ADD(x13, x15, -3840);
+  ADD(x13, x13, -15003648);
+  AMX(18, x13); //  1079 vecint z[35] += x[0] + y[256]                matrices.py:41
+  ADD(x14, x3, 2430);
+  AMX(0, x14); //  1059 ldx x0, [scratch+2430]                       matrices.py:25
+  ADD(x16, x3, 3134);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //  1074 ldz z3, [scratch+3134]                       matrices.py:25
+  ADD(x10, x3, 3070);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1061 ldy y4, [scratch+3070]                       matrices.py:25
+  ADD(x11, x8, 448);
+  MOVK(x11, 0x3900, 48);
+  AMX(5, x11); //  1067 stz z57, [scratch+9088]                      matrices.py:51
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0x1f2, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1075 vecint z[31] += x[144] + 0                   toeplitz.py:69
+  ADD(x6, x3, 2558);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //  1077 ldz z17, [scratch+2558]                      matrices.py:25
+  MOVK(x15, 0x16, 16);
+  AMX(18, x15); //  1080 vecint z[1] += x[400] + 0                    toeplitz.py:69
+  ADD(x12, x3, 3198);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1063 ldx x7, [scratch+3198]                       matrices.py:25
+  MOVZ(x8, 0x37, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1086 vecint z[3] += x[448] + y[0]                 matrices.py:41
+  ADD(x5, x3, 2046);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1065 ldx x6, [scratch+2046]                       matrices.py:25
+  ADD(x9, x9, 1088);
+  MOVK(x9, 0x1900, 48);
+  AMX(5, x9); //  1085 stz z25, [scratch+10240]                     matrices.py:51
+  ADD(x7, x3, 2686);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1067 ldy y5, [scratch+2686]                       matrices.py:25
+  ADD(x13, x7, -704);
+  AMX(4, x13); //  1081 ldz z5, [scratch+1982]                       matrices.py:25
+  ADD(x14, x3, 2366);
+  MOVK(x14, 0x900, 48);
+  AMX(4, x14); //  1082 ldz z9, [scratch+2366]                       matrices.py:25
+  ADD(x16, x8, 128);
+  ADD(x16, x16, 14221312);
+  AMX(18, x16); //  1083 vecint z[17] += x[0] + y[128]                matrices.py:41
+  ADD(x10, x16, -8388608);
+  AMX(18, x10); //  1087 vecint z[9] += x[0] + y[128]                 matrices.py:41
+  ADD(x11, x9, -1464);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1083 ldy y2, [scratch+8776]                       matrices.py:25
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x214, 16);
+  AMX(18, x8); //  1090 vecint z[33] += x[256] + y[320]              matrices.py:41
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //  1068 extrh x[256] = z[45]                         toeplitz.py:56
+  MOVK(x15, 0x273, 16);
+  AMX(18, x15); //  1084 vecint z[39] += x[208] + 0                   toeplitz.py:69
+  ADD(x12, x9, -512);
+  MOVK(x12, 0x2b00, 48);
+  AMX(5, x12); //  1077 stz z43, [scratch+9728]                      matrices.py:51
+  ADD(x5, x9, -832);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //  1071 stz z19, [scratch+9408]                      matrices.py:51
+  ADD(x9, x3, 4094);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //  1085 ldz z43, [scratch+4094]                      matrices.py:25
+  MOVK(x8, 0xc0, 0);
+  MOVK(x8, 0x3b6, 16);
+  AMX(18, x8); //  1088 vecint z[59] += x[384] + y[192]              matrices.py:41
+  ADD(x7, x5, 448);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); //  1097 stz z59, [scratch+9856]                      matrices.py:51
+  ADD(x13, x9, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1070 ldy y6, [scratch+4222]                       matrices.py:25
+  ADD(x14, x5, 768);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //  1092 stz z17, [scratch+10176]                     matrices.py:51
+  ADD(x16, x5, 384);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //  1078 stz z51, [scratch+9792]                      matrices.py:51
+  ADD(x10, x5, -696);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1085 ldy y1, [scratch+8712]                       matrices.py:25
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  1073 extrh x[320] = z[53]                         toeplitz.py:56
+  ADD(x6, x3, 3646);
+  AMX(1, x6); //  1073 ldy y0, [scratch+3646]                       matrices.py:25
+  MOVK(x8, 0x1c0, 0);
+  MOVK(x8, 0x56, 16);
+  AMX(18, x8); //  1089 vecint z[5] += x[384] + y[448]               matrices.py:41
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  1739 extrh x[384] = z[61]                         toeplitz.py:56
-  ADD(x12, x7, -14340096);
+  AMX(8, x15); //  1074 extrh x[384] = z[61]                         toeplitz.py:56
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x171, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  1091 vecint z[23] += x[80] + 0                    toeplitz.py:69
+  ADD(x12, x13, 4034);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //  1093 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x5, x6, 512);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1075 ldx x1, [scratch+4158]                       matrices.py:25
+  ADD(x9, x3, 3134);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //  1092 ldz z57, [scratch+3134]                      matrices.py:25
+  ADD(x7, x3, 3006);
+  AMX(0, x7); //  1077 ldx x0, [scratch+3006]                       matrices.py:25
+  ADD(x13, x6, 640);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); //  1093 ldz z51, [scratch+4286]                      matrices.py:25
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x331, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1098 vecint z[51] += x[64] + y[384]               matrices.py:41
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  1097 ldz z59, [scratch+4286]                      matrices.py:25
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1079 ldx x3, [b]                                  pieces.py:92
+  ADD(x10, x6, 704);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1081 ldx x2, [scratch+4350]                       matrices.py:25
+  ADD(x11, x14, 3968);
+  ADD(x11, x11, 6680576);
+  AMX(18, x11); //  1096 vecint z[57] += x[448] + y[256]              matrices.py:41
+  MOVK(x8, 0x375, 16);
+  AMX(18, x8); //  1094 vecint z[55] += x[336] + 0                   toeplitz.py:69
+  ADD(x6, x8, -8454144);
+  AMX(18, x6); //  1095 vecint z[47] += x[272] + 0                   toeplitz.py:69
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1087 ldx x4, [b+64]                               pieces.py:92
+  ADD(x12, x12, 904);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1101 ldy y7, [scratch+9160]                       matrices.py:25
+  ADD(x5, x5, 3970);
+  MOVK(x5, 0x1700, 48);
+  AMX(5, x5); //  1100 stz z23, [scratch+8128]                      pieces.py:50
+  ADD(x9, x5, 1408);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); //  1088 stz z35, [scratch+9536]                      matrices.py:51
+  ADD(x7, x3, 3134);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //  1099 ldz z49, [scratch+3134]                      matrices.py:25
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1089 ldx x5, [b+128]                              pieces.py:92
+  ADD(x13, x5, 832);
+  MOVK(x13, 0x2900, 48);
+  AMX(5, x13); //  1084 stz z41, [scratch+8960]                      matrices.py:51
+  ADD(x16, x5, 1792);
+  MOVK(x16, 0x500, 48);
+  AMX(5, x16); //  1098 stz z5, [scratch+9920]                       matrices.py:51
+  ADD(x10, x3, 2942);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //  1100 ldz z41, [scratch+2942]                      matrices.py:25
+  ADD(x11, x3, 3710);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //  1101 ldz z35, [scratch+3710]                      matrices.py:25
+  ADD(x8, x7, 1152);
+  MOVK(x8, 0x500, 48);
+  AMX(4, x8); //  1102 ldz z5, [scratch+4286]                       matrices.py:25
+  ADD(x6, x3, 8192);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1086 stz z31, [scratch+8192]                      pieces.py:50
+  ADD(x15, x6, -3778);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1091 ldy y3, [scratch+4414]                       matrices.py:25
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x2b1, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1756 vecint z[55] += x[336] + y[448]              pieces.py:32
-  ADD(x10, x14, 7995392);
-  AMX(18, x10); //  1752 vecint z[23] -= x[0] + 0                     pieces.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1740 extrh x[256] = z[45]                         toeplitz.py:56
-  MOVK(x13, 0x3f6, 16);
-  AMX(18, x13); //  1757 vecint z[63] += x[400] + y[64]               ntru.py:91
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1726 ldy y1, [constants]                          pieces.py:93
-  ADD(x7, x8, 320);
+  AMX(18, x12); //  1103 vecint z[43] += x[64] + y[384]               matrices.py:41
+  ADD(x5, x6, 1280);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //  1089 stz z27, [scratch+9472]                      matrices.py:51
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1093 ldx x7, [constants]                          pieces.py:91
+  MOVK(x12, 0x4000, 0);
+  MOVK(x12, 0x3f6, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //  1116 vecint z[63] += x[400] + 0                   toeplitz.py:69
+  ADD(x7, x6, 1152);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //  1090 stz z11, [scratch+9344]                      matrices.py:51
+  ADD(x14, x6, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //  1095 stz z3, [scratch+10688]                      matrices.py:51
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x52, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1117 vecint z[5] += x[128] + y[192]               matrices.py:41
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //  1104 ldz z27, [scratch+3710]                      matrices.py:25
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1095 ldx x6, [b+192]                              pieces.py:92
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1097 ldx x7, [b+256]                              pieces.py:92
+  MOVZ(x8, 0x72, 0);
+  MOVK(x8, 0x803, 16);
+  AMX(14, x8); //  1108 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
+  MOVZ(x6, 0x6a, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1112 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
+  MOVK(x13, 0x100, 0);
+  MOVK(x13, 0x310, 16);
+  AMX(18, x13); //  1105 vecint z[49] += x[0] + y[256]                matrices.py:41
+  ADD(x15, x5, 1088);
+  MOVK(x15, 0x3100, 48);
+  AMX(5, x15); //  1116 stz z49, [scratch+10560]                     matrices.py:51
+  MOVZ(x5, 0x62, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1118 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
+  MOVZ(x9, 0x5a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1122 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
+  ADD(x12, x3, 3838);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1099 ldy y3, [scratch+3838]                       matrices.py:25
+  ADD(x7, x7, 960);
+  MOVK(x7, 0x2100, 48);
+  AMX(5, x7); //  1099 stz z33, [scratch+10304]                     matrices.py:51
+  ADD(x14, x13, -8388608);
+  AMX(18, x14); //  1106 vecint z[41] += x[0] + y[256]                matrices.py:41
+  ADD(x11, x13, 128);
+  ADD(x11, x11, 10616832);
+  AMX(18, x11); //  1107 vecint z[59] += x[128] + y[384]              matrices.py:41
+  ADD(x16, x3, 3774);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1103 ldx x2, [scratch+3774]                       matrices.py:25
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1105 ldx x1, [b+384]                              pieces.py:92
+  ADD(x8, x7, 960);
+  MOVK(x8, 0x2b00, 48);
+  AMX(5, x8); //  1117 stz z43, [scratch+11264]                     matrices.py:51
+  ADD(x6, x13, -64);
+  ADD(x6, x6, -14548992);
+  AMX(18, x6); //  1126 vecint z[35] += x[128] + y[192]              matrices.py:41
+  ADD(x13, x7, 192);
+  MOVK(x13, 0x2900, 48);
+  AMX(5, x13); //  1126 stz z41, [scratch+10496]                     matrices.py:51
+  ADD(x15, x7, -1920);
+  MOVK(x15, 0x3700, 48);
+  AMX(5, x15); //  1103 stz z55, [scratch+8384]                      pieces.py:50
+  ADD(x5, x7, -192);
+  MOVK(x5, 0x900, 48);
+  AMX(5, x5); //  1101 stz z9, [scratch+10112]                      matrices.py:51
+  ADD(x9, x7, -2368);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  1102 stz z1, [scratch+7936]                       pieces.py:50
+  MOVZ(x12, 0x52, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1127 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  ADD(x7, x7, -1984);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //  1104 stz z47, [scratch+8320]                      pieces.py:50
+  ADD(x14, x5, 1344);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //  1131 stz z5, [scratch+11456]                      matrices.py:51
+  ADD(x11, x5, -2048);
+  MOVK(x11, 0xf00, 48);
+  AMX(5, x11); //  1105 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x16, x2, 320);
+  AMX(0, x16); //  1107 ldx x0, [b+320]                              pieces.py:92
+  MOVZ(x10, 0x4a, 0);
+  AMX(14, x10); //  1132 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
+  ADD(x8, x3, 3710);
+  MOVK(x8, 0x1300, 48);
+  AMX(4, x8); //  1131 ldz z19, [scratch+3710]                      matrices.py:25
+  MOVZ(x6, 0x1b2, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1136 vecint z[27] += x[128] + y[0]                matrices.py:41
+  ADD(x13, x5, 512);
+  MOVK(x13, 0x3900, 48);
+  AMX(5, x13); //  1106 stz z57, [scratch+10624]                     matrices.py:51
+  MOVZ(x15, 0x42, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1137 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  ADD(x5, x3, 3518);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //  1141 ldz z11, [scratch+3518]                      matrices.py:25
+  ADD(x9, x7, 1608);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1126 ldy y2, [scratch+9928]                       matrices.py:25
+  ADD(x12, x7, 3008);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //  1107 stz z51, [scratch+11328]                     matrices.py:51
+  ADD(x7, x7, 776);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1728 ldx x6, [scratch+7168]                       pieces.py:51
-  ADD(x8, x8, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1730 ldx x2, [scratch+6976]                       pieces.py:51
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1761 vecint z[63] -= x[384] + y[128]              ntru.py:91
-  ADD(x6, x2, 1344);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1732 ldx x6, [b+1344]                             pieces.py:92
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1741 extrh x[0] = z[4]                            toeplitz.py:56
-  MOVK(x12, 0x4140, 0);
-  MOVK(x12, 0x273, 16);
-  AMX(18, x12); //  1758 vecint z[39] += x[208] + y[320]              pieces.py:32
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //  1742 extrh y[192] = z[0]                          toeplitz.py:69
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1759 vecint z[47] += x[272] + y[384]              pieces.py:32
-  MOVK(x10, 0x272, 16);
-  AMX(18, x10); //  1762 vecint z[39] -= x[128] + 0                   pieces.py:32
-  MOVK(x12, 0x40c0, 0);
-  MOVK(x12, 0x3f7, 16);
-  AMX(18, x12); //  1765 vecint z[63] += x[464] + y[192]              ntru.py:91
-  MOVK(x10, 0x3f1, 16);
-  AMX(18, x10); //  1770 vecint z[63] -= x[64] + 0                    ntru.py:91
-  ADD(x15, x2, 1024);
+  AMX(1, x7); //  1109 ldy y6, [scratch+9096]                       matrices.py:25
+  ADD(x14, x7, 1976);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //  1136 stz z35, [scratch+11072]                     matrices.py:51
+  ADD(x11, x7, -648);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //  1141 stz z63, [scratch+8448]                      pieces.py:50
+  ADD(x16, x7, 1912);
+  MOVK(x16, 0x1b00, 48);
+  AMX(5, x16); //  1147 stz z27, [scratch+11008]                     matrices.py:51
+  ADD(x10, x7, 384);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1118 ldy y4, [scratch+9480]                       matrices.py:25
+  ADD(x8, x7, 2296);
+  MOVK(x8, 0x3b00, 48);
+  AMX(5, x8); //  1142 stz z59, [scratch+11392]                     matrices.py:51
+  ADD(x6, x3, 3582);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1111 ldx x2, [scratch+3582]                       matrices.py:25
+  MOVZ(x13, 0x132, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1142 vecint z[19] += x[128] + y[0]                matrices.py:41
+  ADD(x15, x7, 448);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1116 ldy y5, [scratch+9544]                       matrices.py:25
+  ADD(x5, x7, 768);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1128 ldy y1, [scratch+9864]                       matrices.py:25
+  ADD(x9, x13, -8388608);
+  AMX(18, x9); //  1147 vecint z[11] += x[128] + y[0]                matrices.py:41
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1113 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x7, 0xf9b2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1143 mac16 z[0::2] += x[190] (*) y[434]           toeplitz.py:42
+  MOVZ(x14, 0xf9aa, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1148 mac16 z[0::2] += x[254] (*) y[426]           toeplitz.py:42
+  MOVZ(x11, 0xf9a2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1152 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
+  MOVZ(x16, 0xf99a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1156 mac16 z[0::2] += x[382] (*) y[410]           toeplitz.py:42
+  MOVZ(x10, 0xf992, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1160 mac16 z[0::2] += x[446] (*) y[402]           toeplitz.py:42
+  MOVZ(x8, 0xf98a, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1164 mac16 z[0::2] += x[510] (*) y[394]           toeplitz.py:42
+  MOVZ(x6, 0xf982, 0);
+  AMX(14, x6); //  1168 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
+  ADD(x13, x7, -2176);
+  AMX(14, x13); //  1172 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1176 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  ADD(x5, x11, -2176);
+  AMX(14, x5); //  1180 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  ADD(x9, x16, -2176);
+  AMX(14, x9); //  1184 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  ADD(x12, x10, -2176);
+  AMX(14, x12); //  1188 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //  1192 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  MOVZ(x14, 0xf102, 0);
+  AMX(14, x14); //  1196 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x11, x13, -2240);
+  AMX(14, x11); //  1200 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
+  ADD(x16, x15, -2240);
+  AMX(14, x16); //  1204 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
+  ADD(x10, x5, -2240);
+  AMX(14, x10); //  1208 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
+  ADD(x8, x9, -2240);
+  AMX(14, x8); //  1212 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
+  ADD(x6, x3, 2888);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1165 ldy y7, [scratch+11080]                      matrices.py:25
+  ADD(x13, x6, -768);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1130 ldy y5, [scratch+10312]                      matrices.py:25
+  ADD(x15, x6, -832);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1132 ldy y4, [scratch+10248]                      matrices.py:25
+  ADD(x5, x12, -2240);
+  AMX(14, x5); //  1216 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
+  ADD(x9, x6, -384);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1134 ldy y3, [scratch+10696]                      matrices.py:25
+  ADD(x12, x7, -2240);
+  AMX(14, x12); //  1220 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
+  MOVZ(x7, 0xe842, 0);
+  AMX(14, x7); //  1224 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x14, x11, -1856);
+  AMX(14, x14); //  1228 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
+  ADD(x11, x6, -448);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1136 ldy y2, [scratch+10632]                      matrices.py:25
+  ADD(x16, x16, -1856);
+  AMX(14, x16); //  1232 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
+  ADD(x10, x10, -1856);
+  AMX(14, x10); //  1236 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
+  ADD(x8, x8, -1856);
+  AMX(14, x8); //  1240 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
+  ADD(x6, x5, -1856);
+  AMX(14, x6); //  1244 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
+  ADD(x13, x12, -1856);
+  AMX(14, x13); //  1248 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
+  MOVZ(x15, 0xe102, 0);
+  AMX(14, x15); //  1252 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  ADD(x5, x14, -2176);
+  AMX(14, x5); //  1256 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
+  ADD(x9, x16, -2176);
+  AMX(14, x9); //  1260 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
+  ADD(x12, x11, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1175 ldy y6, [scratch+11016]                      matrices.py:25
+  ADD(x7, x10, -2176);
+  AMX(14, x7); //  1264 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //  1268 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //  1272 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
+  ADD(x16, x13, -2176);
+  AMX(14, x16); //  1276 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
+  MOVZ(x10, 0xd882, 0);
+  AMX(14, x10); //  1280 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  ADD(x8, x5, -1792);
+  AMX(14, x8); //  1284 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
+  ADD(x6, x9, -1792);
+  AMX(14, x6); //  1288 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
+  ADD(x13, x3, 896);
+  ADD(x13, x13, 8192);
+  AMX(1, x13); //  1161 ldy y0, [scratch+9088]                       matrices.py:25
+  ADD(x15, x13, 64);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1734 ldx x1, [b+1024]                             pieces.py:92
-  ADD(x9, x8, 64);
-  AMX(0, x9); //  1736 ldx x2, [scratch+7040]                       pieces.py:51
-  ADD(x11, x7, 2256);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1738 ldy y3, [scratch+9424]                       matrices.py:25
-  ADD(x7, x7, -64);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1740 ldx x5, [scratch+7104]                       pieces.py:51
-  ADD(x8, x10, -8126464);
-  AMX(18, x8); //  1763 vecint z[55] -= x[320] + 0                   pieces.py:32
-  ADD(x13, x0, 1280);
-  MOVK(x13, 0x2600, 48);
-  AMX(5, x13); //  1743 stz z38, [c+1280]                            ntru.py:91
+  AMX(1, x15); //  1163 ldy y1, [scratch+9152]                       matrices.py:25
+  ADD(x5, x13, 2312);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1171 ldy y2, [scratch+11400]                      matrices.py:25
+  ADD(x9, x13, -320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1167 ldy y5, [scratch+8768]                       matrices.py:25
+  ADD(x12, x13, 2376);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1169 ldy y3, [scratch+11464]                      matrices.py:25
+  ADD(x7, x13, -384);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1173 ldy y4, [scratch+8704]                       matrices.py:25
+  MOVZ(x14, 0xd1a2, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1292 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xd19a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1296 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
+  MOVZ(x16, 0xd192, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1300 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0xd18a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1304 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
+  MOVZ(x8, 0xd182, 0);
+  AMX(14, x8); //  1308 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
+  MOVZ(x6, 0xc8b2, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1312 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
+  MOVZ(x13, 0xc8aa, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1316 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //  1320 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1185 ldx x2, [b+448]                              pieces.py:92
+  ADD(x9, x11, -2304);
+  AMX(14, x9); //  1324 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
+  ADD(x12, x16, -2304);
+  AMX(14, x12); //  1328 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
+  ADD(x7, x10, -2304);
+  AMX(14, x7); //  1332 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
+  MOVZ(x14, 0xc882, 0);
+  AMX(14, x14); //  1336 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
+  MOVK(x6, 0x102, 0);
+  AMX(14, x6); //  1340 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  ADD(x11, x3, 1728);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1205 ldy y4, [scratch+9920]                       matrices.py:25
+  ADD(x16, x11, -64);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1207 ldy y3, [scratch+9856]                       matrices.py:25
+  ADD(x10, x6, -2304);
+  AMX(14, x10); //  1344 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
+  ADD(x8, x11, -448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1209 ldy y7, [scratch+9472]                       matrices.py:25
+  ADD(x13, x3, 1344);
+  ADD(x13, x13, 8192);
+  AMX(1, x13); //  1211 ldy y0, [scratch+9536]                       matrices.py:25
+  ADD(x15, x6, -3904);
+  AMX(14, x15); //  1348 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  ADD(x5, x10, -3904);
+  AMX(14, x5); //  1352 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
+  ADD(x9, x11, 1088);
+  AMX(1, x9); //  1217 ldy y4, [scratch+11008]                      matrices.py:25
+  ADD(x12, x13, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1219 ldy y6, [scratch+10240]                      matrices.py:25
+  ADD(x7, x13, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1221 ldy y1, [scratch+10624]                      matrices.py:25
+  ADD(x14, x13, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1223 ldy y2, [scratch+10688]                      matrices.py:25
+  ADD(x6, x13, 1536);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1225 ldy y5, [scratch+11072]                      matrices.py:25
+  ADD(x11, x16, 1600);
+  AMX(1, x11); //  1227 ldy y3, [scratch+11456]                      matrices.py:25
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1229 ldx x6, [constants]                          toeplitz.py:55
+  ADD(x10, x8, 832);
+  AMX(1, x10); //  1231 ldy y7, [scratch+10304]                      matrices.py:25
+  MOVK(x15, 0xe182, 0);
+  AMX(14, x15); //  1356 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  MOVK(x5, 0xd842, 0);
+  AMX(14, x5); //  1360 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  MOVK(x15, 0xd102, 0);
+  AMX(14, x15); //  1364 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
+  ADD(x8, x14, 704);
+  AMX(1, x8); //  1233 ldy y2, [scratch+11392]                      matrices.py:25
+  ADD(x13, x5, -4032);
+  AMX(14, x13); //  1368 mac16 z[0::2] += x[114] (*) y[130]           toeplitz.py:42
+  AMX(1, x16); //  1235 ldy y6, [constants]                          toeplitz.py:55
+  ADD(x9, x7, -2944);
+  AMX(0, x9); //  1237 ldx x1, [scratch+7680]                       pieces.py:51
+  ADD(x12, x7, -2304);
+  AMX(1, x12); //  1239 ldy y1, [scratch+8320]                       pieces.py:51
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //  1378 extrh x[448] = z[0]                          toeplitz.py:56
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1379 extrh y[448] = z[2]                          toeplitz.py:56
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1380 extrh y[0] = z[10]                           toeplitz.py:56
+  AMX(4, x4); //  1378 ldz z0, [constants]                          toeplitz.py:55
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1381 extrh x[0] = z[8]                            toeplitz.py:56
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1382 extrh x[320] = z[48]                         toeplitz.py:56
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  1383 extrh x[256] = z[40]                         toeplitz.py:56
+  MOVZ(x15, 0xc1a0, 0);
+  MOVK(x15, 0x6, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1393 vecint z[0] += x[432] + y[416]               toeplitz.py:68
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //  1384 extrh y[256] = z[42]                         toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1385 extrh y[320] = z[50]                         toeplitz.py:56
+  ADD(x16, x15, 64);
+  ADD(x16, x16, 6356992);
+  AMX(18, x16); //  1398 vecint z[6] += x[496] + y[480]               toeplitz.py:68
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //  1386 extrh y[192] = z[34]                         toeplitz.py:56
+  MOVK(x15, 0xc120, 0);
+  MOVK(x15, 0x2e4, 16);
+  AMX(18, x15); //  1399 vecint z[46] += x[304] + y[288]              toeplitz.py:68
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //  1387 extrh x[192] = z[32]                         toeplitz.py:56
+  ADD(x7, x15, -64);
+  ADD(x7, x7, -8454144);
+  AMX(18, x7); //  1404 vecint z[38] += x[240] + y[224]              toeplitz.py:68
+  ADD(x14, x3, 456);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1293 ldy y4, [scratch+8648]                       matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1295 ldy y7, [constants]                          toeplitz.py:55
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1388 extrh y[384] = z[58]                         toeplitz.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1389 extrh x[128] = z[24]                         toeplitz.py:56
+  AMX(0, x6); //  1301 ldx x7, [constants]                          toeplitz.py:55
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1390 extrh y[128] = z[26]                         toeplitz.py:56
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1391 extrh x[384] = z[56]                         toeplitz.py:56
+  MOVK(x15, 0xc0a0, 0);
+  MOVK(x15, 0x1e2, 16);
+  AMX(18, x15); //  1405 vecint z[30] += x[176] + y[160]              toeplitz.py:68
+  ADD(x13, x12, 12582912);
+  AMX(8, x13); //  1392 extrh x[192] = z[44]                         toeplitz.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1393 extrh x[256] = z[52]                         toeplitz.py:56
+  MOVK(x7, 0xc160, 0);
+  MOVK(x7, 0x365, 16);
+  AMX(18, x7); //  1406 vecint z[54] += x[368] + y[352]              toeplitz.py:68
+  ADD(x9, x14, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1325 ldy y5, [scratch+8712]                       matrices.py:25
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0x2e3, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1407 vecint z[46] += x[208] + 0                   pieces.py:32
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1329 ldx x4, [b+512]                              pieces.py:92
+  ADD(x14, x14, 2232);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); //  1372 stz z11, [scratch+10880]                     matrices.py:51
+  ADD(x11, x9, 2232);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //  1373 stz z19, [scratch+10944]                     matrices.py:51
+  MOVZ(x10, 0x132, 0);
+  MOVK(x10, 0x814, 16);
+  AMX(14, x10); //  1374 mac16 z[1::2] = x[256] (*) y[306]            toeplitz.py:42
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1408 vecint z[62] += x[432] + y[416]              toeplitz.py:68
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1345 ldx x5, [b+576]                              pieces.py:92
+  MOVZ(x8, 0x12a, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1394 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1398 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  1399 extrh x[448] = z[12]                         toeplitz.py:56
+  MOVK(x15, 0x66, 16);
+  AMX(18, x15); //  1413 vecint z[6] += x[400] + 0                    pieces.py:32
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x2e1, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1414 vecint z[46] -= x[64] + y[64]                pieces.py:32
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1365 ldx x6, [b+640]                              pieces.py:92
+  ADD(x12, x14, -2880);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1367 ldy y3, [scratch+8000]                       pieces.py:51
+  MOVZ(x14, 0x122, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1400 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
+  ADD(x11, x11, -3584);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1369 ldx x1, [scratch+7360]                       pieces.py:51
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //  1404 extrh y[64] = z[18]                          toeplitz.py:56
   ADD(x6, x0, 1344);
   MOVK(x6, 0x2e00, 48);
-  AMX(5, x6); //  1744 stz z46, [c+1344]                            ntru.py:91
-  MOVZ(x14, 0x90, 16);
-  MOVK(x14, 0x3, 32);
-  AMX(18, x14); //  1738 vecint z[9] = 0                              pieces.py:93
-  ADD(x16, x10, -16711680);
-  AMX(18, x16); //  1764 vecint z[47] -= x[128] + 0                   pieces.py:32
-  ADD(x5, x7, 1552);
-  AMX(1, x5); //  1742 ldy y5, [scratch+8656]                       matrices.py:25
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1744 ldx x2, [b+1088]                             pieces.py:92
-  MOVZ(x10, 0x12a, 0);
-  MOVK(x10, 0x801, 16);
-  AMX(14, x10); //  1766 mac16 z[0::2] = x[64] (*) y[298]             toeplitz.py:42
-  MOVZ(x15, 0x122, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1771 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1746 ldx x3, [b+1152]                             pieces.py:92
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1748 ldx x4, [b+1216]                             pieces.py:92
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1750 ldx x5, [b+1280]                             pieces.py:92
-  ADD(x8, x5, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1752 ldy y7, [scratch+9040]                       matrices.py:25
-  ADD(x13, x2, 960);
-  AMX(0, x13); //  1754 ldx x0, [b+960]                              pieces.py:92
-  MOVZ(x6, 0x11a, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1775 mac16 z[0::2] += x[192] (*) y[282]           toeplitz.py:42
-  MOVZ(x14, 0x112, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1779 mac16 z[0::2] += x[256] (*) y[274]           toeplitz.py:42
-  ADD(x16, x5, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1756 ldy y6, [scratch+8976]                       matrices.py:25
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x96, 16);
-  MOVK(x5, 0x9d, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1760 vecint z[9]{:29} += x[384] + y[64]           pieces.py:93
-  ADD(x12, x0, 512);
+  AMX(5, x6); //  1423 stz z46, [c+1344]                            ntru.py:91
+  ADD(x5, x12, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1374 ldy y6, [scratch+8064]                       pieces.py:51
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x61, 16);
+  AMX(18, x7); //  1419 vecint z[6] -= x[64] + y[192]                pieces.py:32
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  1405 extrh x[64] = z[16]                          toeplitz.py:56
+  MOVZ(x13, 0xc060, 0);
+  MOVK(x13, 0x161, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1420 vecint z[22] += x[112] + y[96]               toeplitz.py:68
+  ADD(x16, x12, -576);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1379 ldx x2, [scratch+7424]                       pieces.py:51
+  ADD(x15, x13, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //  1421 vecint z[14] += x[48] + y[32]                toeplitz.py:68
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  1406 extrh x[0] = z[20]                           toeplitz.py:56
+  MOVK(x13, 0x4000, 0);
+  MOVK(x13, 0xe7, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  1425 vecint z[14] += x[464] + 0                   pieces.py:32
+  ADD(x12, x2, 704);
   MOVK(x12, 0x700, 48);
-  AMX(5, x12); //  1764 stz z7, [c+512]                              ntru.py:91
-  ADD(x10, x8, 320);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1758 ldy y2, [scratch+9360]                       matrices.py:25
-  ADD(x15, x0, 576);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  1762 stz z15, [c+576]                             ntru.py:91
-  ADD(x9, x8, 1472);
+  AMX(0, x12); //  1382 ldx x7, [b+704]                              pieces.py:92
+  MOVZ(x14, 0x11a, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1409 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
+  ADD(x11, x7, 192);
+  ADD(x11, x11, 8454144);
+  AMX(18, x11); //  1430 vecint z[14] -= x[128] + y[384]              pieces.py:32
+  ADD(x10, x8, 12582912);
+  AMX(8, x10); //  1407 extrh x[64] = z[28]                          toeplitz.py:56
+  ADD(x6, x13, 7929856);
+  AMX(18, x6); //  1424 vecint z[22] += x[16] + 0                    pieces.py:32
+  ADD(x5, x2, 768);
+  AMX(0, x5); //  1386 ldx x0, [b+768]                              pieces.py:92
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  1408 extrh x[128] = z[36]                         toeplitz.py:56
+  ADD(x8, x13, 16384000);
+  AMX(18, x8); //  1422 vecint z[30] += x[80] + 0                    pieces.py:32
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1388 ldx x1, [b+832]                              pieces.py:92
+  MOVK(x13, 0x262, 16);
+  AMX(18, x13); //  1423 vecint z[38] += x[144] + 0                   pieces.py:32
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1390 ldx x3, [b+448]                              pieces.py:92
+  ADD(x9, x3, 904);
+  ADD(x9, x9, 8192);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1760 ldy y1, [scratch+10512]                      matrices.py:25
-  ADD(x11, x0, 640);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //  1761 stz z23, [c+640]                             ntru.py:91
-  MOVZ(x7, 0x10a, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1783 mac16 z[0::2] += x[320] (*) y[266]           toeplitz.py:42
-  MOVZ(x8, 0x102, 0);
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0xba00, 32);
-  AMX(14, x8); //  1787 mac16 z[0::2] += x[384]{:29} (*) y[258]      toeplitz.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1770 extrh x[384] = z[9]                          pieces.py:93
-  ADD(x6, x16, 768);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1762 ldy y4, [scratch+9744]                       matrices.py:25
-  ADD(x14, x16, 832);
+  AMX(1, x9); //  1392 ldy y1, [scratch+9096]                       matrices.py:25
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1394 ldx x2, [b+896]                              pieces.py:92
+  ADD(x14, x3, 840);
+  ADD(x14, x14, 8192);
+  AMX(1, x14); //  1396 ldy y0, [scratch+9032]                       matrices.py:25
+  MOVZ(x11, 0x112, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1415 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  MOVZ(x10, 0x10a, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1426 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
+  MOVZ(x6, 0x102, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  1431 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
+  MOVZ(x5, 0xf832, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1435 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  MOVZ(x7, 0xf82a, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1439 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
+  MOVZ(x8, 0xf822, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1443 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
+  ADD(x13, x14, -776);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1398 ldy y6, [scratch+8256]                       pieces.py:51
+  MOVZ(x15, 0xf81a, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1447 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
+  MOVZ(x9, 0xf812, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1451 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1400 ldx x7, [b+896]                              pieces.py:92
+  ADD(x14, x2, 768);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1764 ldy y5, [scratch+9808]                       matrices.py:25
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //  1763 stz z31, [c+704]                             ntru.py:91
-  MOVZ(x5, 0xf9aa, 0);
-  AMX(14, x5); //  1791 mac16 z[0::2] += x[62] (*) y[426]            toeplitz.py:42
-  MOVZ(x12, 0xf9a2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1795 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  MOVZ(x10, 0xf99a, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1799 mac16 z[0::2] += x[190] (*) y[410]           toeplitz.py:42
-  MOVZ(x15, 0xf992, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1803 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //  1807 mac16 z[0::2] += x[318] (*) y[394]           toeplitz.py:42
-  MOVK(x7, 0xf982, 0);
-  AMX(14, x7); //  1811 mac16 z[0::2] += x[382] (*) y[386]           toeplitz.py:42
-  ADD(x11, x6, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1766 ldy y7, [scratch+10192]                      matrices.py:25
-  MOVZ(x8, 0xf0aa, 0);
-  AMX(14, x8); //  1815 mac16 z[0::2] += x[60] (*) y[170]            toeplitz.py:42
-  ADD(x13, x12, -2304);
-  AMX(14, x13); //  1819 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-  ADD(x6, x10, -2304);
-  AMX(14, x6); //  1823 mac16 z[0::2] += x[188] (*) y[154]           toeplitz.py:42
-  ADD(x14, x14, 320);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1768 ldy y6, [scratch+10128]                      matrices.py:25
-  ADD(x16, x15, -2304);
-  AMX(14, x16); //  1827 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //  1831 mac16 z[0::2] += x[316] (*) y[138]           toeplitz.py:42
-  ADD(x12, x7, -2304);
-  AMX(14, x12); //  1835 mac16 z[0::2] += x[380] (*) y[130]           toeplitz.py:42
-  MOVZ(x10, 0xe92a, 0);
-  AMX(14, x10); //  1839 mac16 z[0::2] += x[58] (*) y[298]            toeplitz.py:42
-  ADD(x15, x11, 384);
+  AMX(0, x14); //  1402 ldx x5, [b+768]                              pieces.py:92
+  ADD(x11, x0, 1024);
+  MOVK(x11, 0x600, 48);
+  AMX(5, x11); //  1430 stz z6, [c+1024]                             ntru.py:91
+  ADD(x10, x3, 8192);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1404 ldy y4, [scratch+8192]                       pieces.py:51
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1406 ldx x6, [b+832]                              pieces.py:92
+  ADD(x5, x0, 1088);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  1455 stz z14, [c+1088]                            ntru.py:91
+  ADD(x7, x8, -24);
+  AMX(14, x7); //  1456 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
+  ADD(x8, x10, -576);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1408 ldx x5, [scratch+7616]                       pieces.py:51
+  ADD(x13, x10, 1992);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1410 ldy y3, [scratch+10184]                      matrices.py:25
+  ADD(x15, x15, -24);
+  AMX(14, x15); //  1460 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x265, 16);
+  MOVK(x9, 0x8000, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1455 vecint z[38] -= x[320] + y[384]              pieces.py:32
+  ADD(x12, x14, -192);
+  AMX(0, x12); //  1412 ldx x5, [b+576]                              pieces.py:92
+  ADD(x14, x10, -640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1414 ldx x1, [scratch+7552]                       pieces.py:51
+  ADD(x11, x9, -128);
+  ADD(x11, x11, -8650752);
+  AMX(18, x11); //  1464 vecint z[30] -= x[64] + y[256]               pieces.py:32
+  ADD(x10, x10, 1288);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1416 ldy y2, [scratch+9480]                       matrices.py:25
+  ADD(x6, x0, 1216);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  1473 stz z30, [c+1216]                            ntru.py:91
+  ADD(x5, x14, 1864);
+  AMX(1, x5); //  1418 ldy y1, [scratch+9416]                       matrices.py:25
+  AMX(0, x16); //  1420 ldx x1, [b+832]                              pieces.py:92
+  MOVZ(x7, 0xf072, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1465 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  MOVZ(x8, 0xf06a, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1469 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1422 ldx x7, [b+704]                              pieces.py:92
+  ADD(x15, x10, -1352);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1424 ldy y4, [scratch+8128]                       pieces.py:51
+  ADD(x9, x10, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1426 ldy y6, [scratch+9864]                       matrices.py:25
+  ADD(x12, x0, 1280);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  1464 stz z38, [c+1280]                            ntru.py:91
+  ADD(x14, x9, -2376);
+  AMX(0, x14); //  1428 ldx x6, [scratch+7488]                       pieces.py:51
+  ADD(x11, x11, -8060928);
+  AMX(18, x11); //  1473 vecint z[22] -= x[384] + y[256]              pieces.py:32
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1430 ldx x6, [b+640]                              pieces.py:92
+  MOVZ(x6, 0xf062, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1474 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
+  MOVZ(x5, 0xf05a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1478 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  MOVZ(x16, 0xf052, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1482 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xf04a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1486 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
+  ADD(x8, x15, 2120);
+  AMX(1, x8); //  1432 ldy y4, [scratch+10248]                      matrices.py:25
+  MOVZ(x13, 0xf042, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1490 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
+  ADD(x15, x9, 768);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1770 ldy y2, [scratch+10576]                      matrices.py:25
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //  1843 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //  1847 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //  1851 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //  1855 mac16 z[0::2] += x[314] (*) y[266]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //  1859 mac16 z[0::2] += x[378] (*) y[258]           toeplitz.py:42
-  MOVZ(x6, 0xe1aa, 0);
-  AMX(14, x6); //  1863 mac16 z[0::2] += x[56] (*) y[426]            toeplitz.py:42
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1772 ldx x7, [constants]                          pieces.py:91
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //  1867 mac16 z[0::2] += x[120] (*) y[418]           toeplitz.py:42
-  ADD(x5, x7, -1920);
-  AMX(14, x5); //  1871 mac16 z[0::2] += x[184] (*) y[410]           toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //  1875 mac16 z[0::2] += x[248] (*) y[402]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //  1879 mac16 z[0::2] += x[312] (*) y[394]           toeplitz.py:42
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //  1883 mac16 z[0::2] += x[376] (*) y[386]           toeplitz.py:42
-  MOVZ(x9, 0xd86a, 0);
-  AMX(14, x9); //  1887 mac16 z[0::2] += x[54] (*) y[106]            toeplitz.py:42
-  ADD(x7, x16, -2368);
-  AMX(14, x7); //  1891 mac16 z[0::2] += x[118] (*) y[98]            toeplitz.py:42
-  ADD(x11, x5, -2368);
-  AMX(14, x11); //  1895 mac16 z[0::2] += x[182] (*) y[90]            toeplitz.py:42
-  ADD(x8, x3, 2704);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1774 ldy y3, [scratch+10896]                      matrices.py:25
-  ADD(x13, x8, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1776 ldy y5, [scratch+11280]                      matrices.py:25
-  ADD(x6, x8, 64);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1778 ldy y4, [scratch+10960]                      matrices.py:25
-  ADD(x14, x8, 448);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1780 ldy y6, [scratch+11344]                      matrices.py:25
-  ADD(x16, x8, 378);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1782 ldy y7, [scratch+11274]                      matrices.py:25
-  ADD(x5, x12, -2368);
-  AMX(14, x5); //  1899 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  ADD(x12, x10, -2368);
-  AMX(14, x12); //  1903 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
-  ADD(x10, x15, -2368);
-  AMX(14, x10); //  1907 mac16 z[0::2] += x[374] (*) y[66]            toeplitz.py:42
-  ADD(x15, x8, -390);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1784 ldy y2, [scratch+10506]                      matrices.py:25
-  MOVZ(x9, 0xd0ea, 0);
-  AMX(14, x9); //  1911 mac16 z[0::2] += x[52] (*) y[234]            toeplitz.py:42
-  ADD(x7, x8, -6);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1786 ldy y1, [scratch+10890]                      matrices.py:25
-  MOVZ(x11, 0xd0e2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1915 mac16 z[0::2] += x[116] (*) y[226]           toeplitz.py:42
-  MOVZ(x8, 0xd0da, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1919 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
-  ADD(x13, x5, -1920);
-  AMX(14, x13); //  1923 mac16 z[0::2] += x[244] (*) y[210]           toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //  1927 mac16 z[0::2] += x[308] (*) y[202]           toeplitz.py:42
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //  1931 mac16 z[0::2] += x[372] (*) y[194]           toeplitz.py:42
-  ADD(x16, x7, -768);
+  AMX(1, x15); //  1434 ldy y2, [scratch+10632]                      matrices.py:25
+  ADD(x9, x9, 704);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1436 ldy y1, [scratch+10568]                      matrices.py:25
+  ADD(x12, x3, 3144);
+  ADD(x12, x12, 8192);
+  AMX(1, x12); //  1438 ldy y0, [scratch+11336]                      matrices.py:25
+  ADD(x14, x12, -1536);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1440 ldy y5, [scratch+9800]                       matrices.py:25
+  MOVZ(x11, 0xe972, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1494 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  MOVZ(x10, 0xe96a, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1498 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  ADD(x6, x6, -1792);
+  AMX(14, x6); //  1502 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  ADD(x5, x5, -1792);
+  AMX(14, x5); //  1506 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  ADD(x16, x16, -1792);
+  AMX(14, x16); //  1510 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  ADD(x7, x7, -1792);
+  AMX(14, x7); //  1514 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //  1518 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //  1522 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
+  ADD(x15, x10, -2176);
+  AMX(14, x15); //  1526 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //  1530 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
+  ADD(x12, x5, -2176);
+  AMX(14, x12); //  1534 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
+  ADD(x14, x16, -2176);
+  AMX(14, x14); //  1538 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //  1542 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  1546 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //  1550 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  ADD(x5, x15, -2176);
+  AMX(14, x5); //  1554 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  ADD(x16, x3, 2824);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1442 ldy y6, [scratch+11016]                      matrices.py:25
+  ADD(x7, x16, -64);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1444 ldy y5, [scratch+10952]                      matrices.py:25
+  ADD(x8, x9, -2176);
+  AMX(14, x8); //  1558 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  ADD(x13, x12, -2176);
+  AMX(14, x13); //  1562 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1566 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  ADD(x9, x16, -456);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1452 ldy y4, [scratch+10560]                      matrices.py:25
+  ADD(x12, x11, -2176);
+  AMX(14, x12); //  1570 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  ADD(x14, x10, -2176);
+  AMX(14, x14); //  1574 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  ADD(x11, x6, -1792);
+  AMX(14, x11); //  1578 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
+  ADD(x10, x5, -1792);
+  AMX(14, x10); //  1582 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
+  ADD(x6, x8, -1792);
+  AMX(14, x6); //  1586 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
+  ADD(x5, x13, -1792);
+  AMX(14, x5); //  1590 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  ADD(x16, x15, -1792);
+  AMX(14, x16); //  1594 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
+  ADD(x7, x12, -1792);
+  AMX(14, x7); //  1598 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  ADD(x8, x14, -1792);
+  AMX(14, x8); //  1602 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  ADD(x13, x9, 840);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1474 ldy y1, [scratch+11400]                      matrices.py:25
+  ADD(x15, x11, -2368);
+  AMX(14, x15); //  1606 mac16 z[1::2] += x[242] (*) y[50]            toeplitz.py:42
+  ADD(x9, x10, -2368);
+  AMX(14, x9); //  1610 mac16 z[1::2] += x[306] (*) y[42]            toeplitz.py:42
+  ADD(x12, x6, -2368);
+  AMX(14, x12); //  1614 mac16 z[1::2] += x[370] (*) y[34]            toeplitz.py:42
+  ADD(x14, x5, -2368);
+  AMX(14, x14); //  1618 mac16 z[1::2] += x[434] (*) y[26]            toeplitz.py:42
+  ADD(x11, x16, -2368);
+  AMX(14, x11); //  1622 mac16 z[1::2] += x[498] (*) y[18]            toeplitz.py:42
+  ADD(x10, x7, -2368);
+  AMX(14, x10); //  1626 mac16 z[1::2] += x[50] (*) y[10]             toeplitz.py:42
+  ADD(x6, x8, -2368);
+  AMX(14, x6); //  1630 mac16 z[1::2] += x[114] (*) y[2]             toeplitz.py:42
+  ADD(x5, x13, -2760);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1495 ldy y5, [scratch+8640]                       matrices.py:25
+  ADD(x16, x2, 960);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1796 ldy y3, [scratch+10122]                      matrices.py:25
-  MOVZ(x5, 0xc96a, 0);
-  AMX(14, x5); //  1935 mac16 z[0::2] += x[50] (*) y[362]            toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //  1939 mac16 z[0::2] += x[114] (*) y[354]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1804 ldx x1, [constants]                          toeplitz.py:55
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //  1943 mac16 z[0::2] += x[178] (*) y[346]           toeplitz.py:42
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //  1947 mac16 z[0::2] += x[242] (*) y[338]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //  1951 mac16 z[0::2] += x[306] (*) y[330]           toeplitz.py:42
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //  1955 mac16 z[0::2] += x[370] (*) y[322]           toeplitz.py:42
-  MOVZ(x8, 0xc9c0, 0);
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x9000, 32);
-  AMX(14, x8); //  1959 mac16 z[0::2] += x[434]{:8} (*) y[448]       toeplitz.py:47
-  ADD(x13, x8, 1664);
-  AMX(14, x13); //  1963 mac16 z[0::2] += x[436]{:8} (*) y[64]        toeplitz.py:47
-  ADD(x6, x8, 3776);
-  AMX(14, x6); //  1967 mac16 z[0::2] += x[438]{:8} (*) y[128]       toeplitz.py:47
-  MOVK(x8, 0xe0c0, 0);
-  AMX(14, x8); //  1971 mac16 z[0::2] += x[440]{:8} (*) y[192]       toeplitz.py:47
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  1980 extrh x[128] = z[0]                          toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1981 extrh y[64] = z[2]                           toeplitz.py:56
-  AMX(4, x4); //  1980 ldz z0, [constants]                          toeplitz.py:55
-  MOVK(x12, 0xc020, 0);
+  AMX(0, x16); //  1497 ldx x3, [b+960]                              pieces.py:92
+  ADD(x7, x13, -2696);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1499 ldy y6, [scratch+8704]                       matrices.py:25
+  ADD(x8, x13, -2312);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1501 ldy y3, [scratch+9088]                       matrices.py:25
+  ADD(x13, x13, -2376);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1503 ldy y2, [scratch+9024]                       matrices.py:25
+  ADD(x15, x5, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1505 ldy y1, [scratch+9472]                       matrices.py:25
+  ADD(x9, x3, 1216);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1507 ldy y0, [scratch+9408]                       matrices.py:25
+  MOVZ(x12, 0x142, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1634 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  ADD(x14, x12, -2240);
+  AMX(14, x14); //  1638 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x11, x8, 768);
+  AMX(1, x11); //  1509 ldy y3, [scratch+9856]                       matrices.py:25
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  1642 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
+  ADD(x6, x9, 768);
+  AMX(1, x6); //  1511 ldy y0, [scratch+10176]                      matrices.py:25
+  ADD(x5, x15, 768);
+  AMX(1, x5); //  1513 ldy y1, [scratch+10240]                      matrices.py:25
+  ADD(x16, x7, 2304);
+  AMX(1, x16); //  1515 ldy y6, [scratch+11008]                      matrices.py:25
+  ADD(x7, x9, 1216);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1517 ldy y5, [scratch+10624]                      matrices.py:25
+  ADD(x8, x13, 768);
+  AMX(1, x8); //  1519 ldy y2, [scratch+9792]                       matrices.py:25
+  ADD(x13, x14, -4096);
+  AMX(14, x13); //  1646 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  MOVK(x14, 0xe002, 0);
+  AMX(14, x14); //  1650 mac16 z[1::2] += x[184] (*) y[2]             toeplitz.py:42
+  ADD(x15, x15, 1920);
+  AMX(1, x15); //  1521 ldy y1, [scratch+11392]                      matrices.py:25
+  MOVK(x10, 0xd902, 0);
+  AMX(14, x10); //  1654 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
+  ADD(x9, x7, 320);
+  AMX(1, x9); //  1523 ldy y5, [scratch+10944]                      matrices.py:25
+  ADD(x12, x12, -12288);
+  AMX(14, x12); //  1658 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
+  ADD(x11, x6, 1152);
+  AMX(1, x11); //  1525 ldy y0, [scratch+11328]                      matrices.py:25
+  ADD(x6, x12, -2368);
+  AMX(14, x6); //  1662 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1673 extrh y[0] = z[3]                            toeplitz.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //  1674 extrh x[256] = z[9]                          toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //  1675 extrh x[192] = z[1]                          toeplitz.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //  1676 extrh y[64] = z[11]                          toeplitz.py:56
+  MOVZ(x13, 0xc020, 0);
+  MOVK(x13, 0x73, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1690 vecint z[7] += x[240] + y[32]                toeplitz.py:68
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  1675 ldz z1, [constants]                          toeplitz.py:55
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1551 ldx x2, [constants]                          toeplitz.py:55
+  MOVK(x12, 0xc1e0, 0);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1995 vecint z[0] += x[112] + y[32]                toeplitz.py:68
+  AMX(18, x12); //  1689 vecint z[1] += x[176] + y[480]               toeplitz.py:68
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1677 extrh x[192] = z[5]                          toeplitz.py:56
+  ADD(x10, x9, -2944);
+  AMX(1, x10); //  1559 ldy y5, [scratch+8000]                       pieces.py:51
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1678 extrh x[320] = z[17]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  1679 extrh y[128] = z[19]                         toeplitz.py:56
+  ADD(x6, x10, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1567 ldy y6, [scratch+8128]                       pieces.py:51
+  ADD(x5, x13, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //  1695 vecint z[15] += x[304] + y[96]               toeplitz.py:68
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1680 extrh x[256] = z[13]                         toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //  1681 extrh y[256] = z[35]                         toeplitz.py:56
+  ADD(x8, x10, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1579 ldy y7, [scratch+8064]                       pieces.py:51
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //  1682 extrh x[384] = z[25]                         toeplitz.py:56
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //  1683 extrh y[192] = z[27]                         toeplitz.py:56
+  AMX(1, x4); //  1587 ldy y0, [constants]                          toeplitz.py:55
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //  1697 vecint z[23] += x[368] + y[160]              toeplitz.py:68
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1684 extrh x[448] = z[33]                         toeplitz.py:56
+  MOVK(x5, 0xc0e0, 0);
+  MOVK(x5, 0x1f6, 16);
+  AMX(18, x5); //  1698 vecint z[31] += x[432] + y[224]              toeplitz.py:68
+  ADD(x10, x10, 592);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1599 ldy y3, [scratch+8592]                       matrices.py:25
+  MOVZ(x9, 0x90, 16);
+  MOVK(x9, 0x3, 32);
+  AMX(18, x9); //  1674 vecint z[9] = 0                              pieces.py:93
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //  1685 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  1686 extrh x[384] = z[29]                         toeplitz.py:56
+  MOVK(x12, 0x4180, 0);
+  AMX(18, x12); //  1704 vecint z[23] += x[336] + y[384]              pieces.py:32
+  ADD(x16, x3, 8192);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1615 ldy y6, [scratch+8192]                       pieces.py:51
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  1687 extrh x[0] = z[41]                           toeplitz.py:56
+  MOVK(x5, 0x41c0, 0);
+  MOVK(x5, 0xf4, 16);
+  AMX(18, x5); //  1699 vecint z[15] += x[272] + y[448]              pieces.py:32
+  MOVK(x12, 0x4140, 0);
+  MOVK(x12, 0x73, 16);
+  AMX(18, x12); //  1696 vecint z[7] += x[208] + y[320]               pieces.py:32
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1627 ldx x3, [constants]                          toeplitz.py:55
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //  1688 extrh y[320] = z[43]                         toeplitz.py:56
+  MOVK(x5, 0xc120, 0);
+  MOVK(x5, 0x277, 16);
+  AMX(18, x5); //  1705 vecint z[39] += x[496] + y[288]              toeplitz.py:68
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1689 extrh x[448] = z[37]                         toeplitz.py:56
+  MOVK(x12, 0x4180, 0);
+  MOVK(x12, 0x1f6, 16);
+  AMX(18, x12); //  1706 vecint z[31] += x[400] + y[384]              pieces.py:32
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1643 ldx x5, [b+1024]                             pieces.py:92
+  ADD(x10, x16, 464);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1645 ldy y4, [scratch+8656]                       matrices.py:25
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1666 extrh x[256] = z[4]                          toeplitz.py:56
+  ADD(x11, x16, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1647 ldy y7, [scratch+8256]                       pieces.py:51
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1690 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //  1667 extrh y[128] = z[0]                          toeplitz.py:69
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1655 ldx x6, [b+1088]                             pieces.py:92
+  ADD(x13, x0, 1152);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //  1668 stz z22, [c+1152]                            ntru.py:91
+  MOVZ(x5, 0xea, 0);
+  MOVK(x5, 0x805, 16);
+  AMX(14, x5); //  1669 mac16 z[0::2] = x[320] (*) y[234]            toeplitz.py:42
+  MOVZ(x14, 0xe2, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1691 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1695 extrh y[384] = z[51]                         toeplitz.py:56
+  ADD(x15, x10, -336);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1668 ldy y1, [scratch+8320]                       pieces.py:51
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1696 extrh x[128] = z[57]                         toeplitz.py:56
+  MOVZ(x9, 0xc160, 0);
+  MOVK(x9, 0x2f0, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1711 vecint z[47] += x[48] + y[352]               toeplitz.py:68
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1697 extrh x[0] = z[45]                           toeplitz.py:56
+  ADD(x6, x15, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1674 ldy y5, [scratch+8448]                       pieces.py:51
+  ADD(x16, x9, -4000);
+  ADD(x16, x16, -7958528);
+  AMX(18, x16); //  1712 vecint z[39] += x[464] + y[448]              pieces.py:32
+  ADD(x7, x2, 1152);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1676 ldx x7, [b+1152]                             pieces.py:92
+  MOVZ(x13, 0xda, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1700 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //  1698 extrh y[448] = z[59]                         toeplitz.py:56
+  MOVK(x9, 0xc1e0, 0);
+  MOVK(x9, 0x3f2, 16);
+  AMX(18, x9); //  1713 vecint z[63] += x[176] + y[480]              toeplitz.py:68
+  AMX(0, x8); //  1678 ldx x3, [constants]                          toeplitz.py:55
+  ADD(x14, x9, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1714 vecint z[55] += x[112] + y[416]              toeplitz.py:68
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1699 extrh x[64] = z[53]                          toeplitz.py:56
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1704 extrh x[128] = z[61]                         toeplitz.py:56
+  ADD(x10, x6, -64);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1680 ldy y6, [scratch+8384]                       pieces.py:51
+  MOVK(x9, 0x4140, 0);
+  AMX(18, x9); //  1721 vecint z[63] += x[144] + y[320]              ntru.py:91
+  ADD(x11, x16, 3712);
+  ADD(x11, x11, 7925760);
+  AMX(18, x11); //  1715 vecint z[47] += x[16] + y[64]                pieces.py:32
+  ADD(x6, x2, 1216);
+  AMX(0, x6); //  1682 ldx x0, [b+1216]                             pieces.py:92
+  MOVK(x14, 0x4180, 0);
+  AMX(18, x14); //  1722 vecint z[55] += x[80] + y[384]               pieces.py:32
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1684 ldx x1, [b+1280]                             pieces.py:92
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1686 ldy y7, [constants]                          pieces.py:93
+  ADD(x7, x10, -1216);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1688 ldx x2, [scratch+7168]                       pieces.py:51
+  ADD(x13, x10, -1088);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1690 ldy y1, [scratch+7296]                       pieces.py:51
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1727 vecint z[63] -= x[128] + y[64]               ntru.py:91
+  MOVK(x11, 0x4080, 0);
+  MOVK(x11, 0x3f3, 16);
+  AMX(18, x11); //  1732 vecint z[63] += x[208] + y[128]              ntru.py:91
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1692 ldx x3, [b+1344]                             pieces.py:92
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1694 ldx x4, [b+960]                              pieces.py:92
+  ADD(x15, x13, 1680);
+  AMX(1, x15); //  1696 ldy y1, [scratch+8976]                       matrices.py:25
+  ADD(x10, x7, 1872);
+  AMX(1, x10); //  1698 ldy y2, [scratch+9040]                       matrices.py:25
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x93, 16);
+  MOVK(x9, 0x9d, 32);
+  AMX(18, x9); //  1716 vecint z[9]{:29} += x[192] + y[448]          pieces.py:93
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1727 extrh x[128] = z[9]                          pieces.py:93
+  ADD(x14, x7, 2256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1700 ldy y6, [scratch+9424]                       matrices.py:25
+  ADD(x16, x7, 2192);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1702 ldy y5, [scratch+9360]                       matrices.py:25
+  MOVZ(x8, 0xd2, 0);
+  AMX(14, x8); //  1707 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
+  MOVZ(x7, 0xca, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1717 mac16 z[0::2] += x[64] (*) y[202]            toeplitz.py:42
+  MOVZ(x13, 0xc2, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0xba00, 32);
+  AMX(14, x13); //  1723 mac16 z[0::2] += x[192]{:29} (*) y[194]      toeplitz.py:42
+  MOVZ(x11, 0xf86a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1728 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
+  ADD(x5, x10, 768);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1704 ldy y4, [scratch+9808]                       matrices.py:25
+  ADD(x12, x10, 704);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1706 ldy y3, [scratch+9744]                       matrices.py:25
+  MOVZ(x15, 0xf862, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1733 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  MOVZ(x10, 0xf85a, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1737 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
+  MOVZ(x9, 0xf852, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  1741 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  MOVZ(x6, 0xf84a, 0);
+  AMX(14, x6); //  1745 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
+  MOVK(x7, 0xf842, 0);
+  AMX(14, x7); //  1749 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x14, x11, -1792);
+  AMX(14, x14); //  1753 mac16 z[0::2] += x[316] (*) y[362]           toeplitz.py:42
+  ADD(x16, x15, -1792);
+  AMX(14, x16); //  1757 mac16 z[0::2] += x[380] (*) y[354]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //  1761 mac16 z[0::2] += x[444] (*) y[346]           toeplitz.py:42
+  ADD(x13, x5, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1708 ldy y1, [scratch+10128]                      matrices.py:25
+  ADD(x11, x9, -1792);
+  AMX(14, x11); //  1765 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+  MOVZ(x5, 0xf14a, 0);
+  AMX(14, x5); //  1769 mac16 z[0::2] += x[60] (*) y[330]            toeplitz.py:42
+  ADD(x12, x7, -1792);
+  AMX(14, x12); //  1773 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1777 mac16 z[0::2] += x[314] (*) y[234]           toeplitz.py:42
+  ADD(x10, x13, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1710 ldy y7, [scratch+10960]                      matrices.py:25
+  ADD(x9, x16, -2176);
+  AMX(14, x9); //  1781 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //  1785 mac16 z[0::2] += x[442] (*) y[218]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //  1789 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+  MOVZ(x14, 0xe8ca, 0);
+  AMX(14, x14); //  1793 mac16 z[0::2] += x[58] (*) y[202]            toeplitz.py:42
+  ADD(x16, x12, -2176);
+  AMX(14, x16); //  1797 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
+  ADD(x8, x13, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1712 ldy y2, [scratch+10192]                      matrices.py:25
+  ADD(x13, x15, -2176);
+  AMX(14, x13); //  1801 mac16 z[0::2] += x[312] (*) y[106]           toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //  1805 mac16 z[0::2] += x[376] (*) y[98]            toeplitz.py:42
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //  1809 mac16 z[0::2] += x[440] (*) y[90]            toeplitz.py:42
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //  1813 mac16 z[0::2] += x[504] (*) y[82]            toeplitz.py:42
+  ADD(x15, x8, 320);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1714 ldy y3, [scratch+10512]                      matrices.py:25
+  MOVZ(x10, 0xe04a, 0);
+  AMX(14, x10); //  1817 mac16 z[0::2] += x[56] (*) y[74]             toeplitz.py:42
+  ADD(x9, x8, 384);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1716 ldy y4, [scratch+10576]                      matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1718 ldx x3, [constants]                          pieces.py:91
+  ADD(x7, x8, 1152);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1720 ldy y5, [scratch+11344]                      matrices.py:25
+  ADD(x14, x8, 704);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1722 ldy y6, [scratch+10896]                      matrices.py:25
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //  1821 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //  1825 mac16 z[0::2] += x[310] (*) y[234]           toeplitz.py:42
+  ADD(x13, x11, -1920);
+  AMX(14, x13); //  1829 mac16 z[0::2] += x[374] (*) y[226]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1833 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //  1837 mac16 z[0::2] += x[502] (*) y[210]           toeplitz.py:42
+  ADD(x12, x7, -1222);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1724 ldy y2, [scratch+10122]                      matrices.py:25
+  ADD(x15, x7, -838);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1726 ldy y1, [scratch+10506]                      matrices.py:25
+  MOVZ(x10, 0xd8ca, 0);
+  AMX(14, x10); //  1841 mac16 z[0::2] += x[54] (*) y[202]            toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //  1845 mac16 z[0::2] += x[118] (*) y[194]           toeplitz.py:42
+  ADD(x6, x8, -1856);
+  AMX(14, x6); //  1849 mac16 z[0::2] += x[308] (*) y[426]           toeplitz.py:42
+  ADD(x7, x7, -64);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1728 ldy y4, [scratch+11280]                      matrices.py:25
+  ADD(x14, x13, -1856);
+  AMX(14, x14); //  1853 mac16 z[0::2] += x[372] (*) y[418]           toeplitz.py:42
+  ADD(x16, x11, -1856);
+  AMX(14, x16); //  1857 mac16 z[0::2] += x[436] (*) y[410]           toeplitz.py:42
+  ADD(x8, x5, -1856);
+  AMX(14, x8); //  1861 mac16 z[0::2] += x[500] (*) y[402]           toeplitz.py:42
+  MOVZ(x13, 0xd18a, 0);
+  AMX(14, x13); //  1865 mac16 z[0::2] += x[52] (*) y[394]            toeplitz.py:42
+  ADD(x11, x9, -1856);
+  AMX(14, x11); //  1869 mac16 z[0::2] += x[116] (*) y[386]           toeplitz.py:42
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //  1873 mac16 z[0::2] += x[306] (*) y[298]           toeplitz.py:42
+  ADD(x12, x14, -2176);
+  AMX(14, x12); //  1877 mac16 z[0::2] += x[370] (*) y[290]           toeplitz.py:42
+  ADD(x15, x16, -2176);
+  AMX(14, x15); //  1881 mac16 z[0::2] += x[434] (*) y[282]           toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  1885 mac16 z[0::2] += x[498] (*) y[274]           toeplitz.py:42
+  MOVZ(x9, 0xc90a, 0);
+  AMX(14, x9); //  1889 mac16 z[0::2] += x[50] (*) y[266]            toeplitz.py:42
+  ADD(x6, x11, -2176);
+  AMX(14, x6); //  1893 mac16 z[0::2] += x[114] (*) y[258]           toeplitz.py:42
+  ADD(x7, x7, -390);
+  AMX(1, x7); //  1758 ldy y4, [scratch+10890]                      matrices.py:25
+  ADD(x14, x7, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1760 ldy y3, [scratch+11274]                      matrices.py:25
+  MOVZ(x16, 0xc8c0, 0);
+  MOVK(x16, 0x2, 16);
+  MOVK(x16, 0x9000, 32);
+  AMX(14, x16); //  1897 mac16 z[0::2] += x[178]{:8} (*) y[192]       toeplitz.py:47
+  ADD(x8, x16, 2112);
+  AMX(14, x8); //  1901 mac16 z[0::2] += x[180]{:8} (*) y[256]       toeplitz.py:47
+  ADD(x13, x16, 3968);
+  AMX(14, x13); //  1905 mac16 z[0::2] += x[182]{:8} (*) y[64]        toeplitz.py:47
+  MOVK(x16, 0xe080, 0);
+  AMX(14, x16); //  1909 mac16 z[0::2] += x[184]{:8} (*) y[128]       toeplitz.py:47
+  ADD(x11, x7, -3914);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1774 ldx x3, [scratch+6976]                       pieces.py:51
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1982 extrh y[128] = z[10]                         toeplitz.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1983 extrh x[192] = z[8]                          toeplitz.py:56
-  ADD(x9, x12, 64);
-  ADD(x9, x9, 6356992);
-  AMX(18, x9); //  1997 vecint z[6] += x[176] + y[96]                toeplitz.py:68
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1864 ldx x2, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1984 extrh x[256] = z[16]                         toeplitz.py:56
-  AMX(1, x10); //  1868 ldy y1, [constants]                          toeplitz.py:55
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1985 extrh x[320] = z[24]                         toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1986 extrh y[192] = z[18]                         toeplitz.py:56
-  ADD(x8, x12, 128);
-  ADD(x8, x8, 14811136);
-  AMX(18, x8); //  2000 vecint z[14] += x[240] + y[160]              toeplitz.py:68
-  ADD(x14, x3, 2624);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1880 ldx x3, [scratch+6720]                       pieces.py:51
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  1987 extrh y[256] = z[26]                         toeplitz.py:56
-  MOVK(x12, 0xc0e0, 0);
-  MOVK(x12, 0x164, 16);
-  AMX(18, x12); //  2001 vecint z[22] += x[304] + y[224]              toeplitz.py:68
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  1988 extrh y[384] = z[42]                         toeplitz.py:56
-  ADD(x15, x14, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1892 ldx x4, [scratch+7360]                       pieces.py:51
-  ADD(x9, x6, -6291456);
-  AMX(8, x9); //  1989 extrh y[192] = z[12]                         toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1990 extrh y[128] = z[4]                          toeplitz.py:56
-  MOVZ(x10, 0x11c0, 0);
+  AMX(8, x5); //  1918 extrh y[128] = z[10]                         toeplitz.py:56
+  ADD(x12, x3, 2624);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  1778 ldx x0, [scratch+6720]                       pieces.py:51
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1919 extrh y[64] = z[2]                           toeplitz.py:56
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1782 ldx x7, [scratch+6720]                       pieces.py:51
+  ADD(x10, x12, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1784 ldx x6, [scratch+6784]                       pieces.py:51
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1786 ldx x1, [scratch+6784]                       pieces.py:51
+  ADD(x9, x12, 320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1788 ldx x2, [scratch+7040]                       pieces.py:51
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1920 extrh x[256] = z[0]                          toeplitz.py:56
+  AMX(4, x4); //  1920 ldz z0, [constants]                          toeplitz.py:55
+  ADD(x7, x12, 128);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1790 ldx x5, [scratch+6848]                       pieces.py:51
+  MOVZ(x14, 0x77, 16);
+  MOVK(x14, 0x8005, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1913 vecint z[7] -= x[448] + 0                    pieces.py:32
+  ADD(x8, x14, 16646144);
+  AMX(18, x8); //  1914 vecint z[23] -= x[320] + 0                   pieces.py:32
+  ADD(x13, x7, 64);
+  AMX(0, x13); //  1798 ldx x5, [scratch+6912]                       pieces.py:51
+  MOVK(x14, 0x2f2, 16);
+  AMX(18, x14); //  1915 vecint z[47] -= x[128] + 0                   pieces.py:32
+  ADD(x16, x8, 8388608);
+  AMX(18, x16); //  1916 vecint z[31] -= x[320] + 0                   pieces.py:32
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1921 extrh x[320] = z[8]                          toeplitz.py:56
+  MOVZ(x5, 0xc060, 0);
+  MOVK(x5, 0x64, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1935 vecint z[6] += x[304] + y[96]                toeplitz.py:68
+  ADD(x15, x8, -8323072);
+  AMX(18, x15); //  1917 vecint z[15] -= x[384] + 0                   pieces.py:32
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1922 extrh x[384] = z[16]                         toeplitz.py:56
+  ADD(x10, x9, 320);
+  AMX(0, x10); //  1822 ldx x2, [scratch+7360]                       pieces.py:51
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  1923 extrh y[192] = z[18]                         toeplitz.py:56
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  1924 extrh y[320] = z[4]                          toeplitz.py:56
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1925 extrh y[384] = z[12]                         toeplitz.py:56
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  1926 extrh y[256] = z[26]                         toeplitz.py:56
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  1927 extrh y[448] = z[20]                         toeplitz.py:56
+  ADD(x14, x5, 64);
+  ADD(x14, x14, 8454144);
+  AMX(18, x14); //  1937 vecint z[14] += x[368] + y[160]              toeplitz.py:68
+  MOVK(x15, 0x273, 16);
+  AMX(18, x15); //  1918 vecint z[39] -= x[192] + 0                   pieces.py:32
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1850 ldx x3, [constants]                          toeplitz.py:55
+  ADD(x11, x5, -64);
+  ADD(x11, x11, -6356992);
+  AMX(18, x11); //  1934 vecint z[0] += x[240] + y[32]                toeplitz.py:68
+  ADD(x5, x10, -512);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1854 ldx x3, [scratch+6848]                       pieces.py:51
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1928 extrh x[448] = z[24]                         toeplitz.py:56
+  MOVK(x11, 0xc0e0, 0);
+  MOVK(x11, 0x166, 16);
+  AMX(18, x11); //  1942 vecint z[22] += x[432] + y[224]              toeplitz.py:68
+  ADD(x10, x14, -3920);
+  ADD(x10, x10, -8761344);
+  AMX(18, x10); //  1939 vecint z[6] += x[0] + y[336]                 pieces.py:28
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //  1929 extrh y[320] = z[34]                         toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1930 extrh x[0] = z[32]                           toeplitz.py:56
+  ADD(x7, x5, 576);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1874 ldx x4, [scratch+7424]                       pieces.py:51
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1931 extrh y[0] = z[28]                           toeplitz.py:56
+  ADD(x13, x14, 304);
+  ADD(x13, x13, 8208384);
+  AMX(18, x13); //  1946 vecint z[22] += x[192] + y[464]              pieces.py:28
+  ADD(x14, x14, -3856);
+  ADD(x14, x14, -307200);
+  AMX(18, x14); //  1941 vecint z[14] += x[64] + y[400]               pieces.py:28
+  ADD(x15, x5, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1886 ldx x6, [scratch+6976]                       pieces.py:51
+  ADD(x16, x5, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1888 ldx x5, [scratch+7488]                       pieces.py:51
+  MOVZ(x5, 0x165, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1950 vecint z[22] += x[320] + 0                   pieces.py:28
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1932 extrh y[384] = z[42]                         toeplitz.py:56
+  ADD(x11, x7, 512);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1894 ldx x3, [scratch+7936]                       pieces.py:51
+  MOVK(x5, 0x3f3, 16);
+  MOVK(x5, 0x8005, 32);
+  AMX(18, x5); //  1919 vecint z[63] -= x[192] + 0                   ntru.py:91
+  MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1991 extrh x[448] = z[40]                         toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //  1992 extrh x[384] = z[32]                         toeplitz.py:56
-  ADD(x6, x8, -16);
-  ADD(x6, x6, -8437760);
-  AMX(18, x6); //  2004 vecint z[6] += x[192] + y[144]               pieces.py:28
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //  1993 extrh y[320] = z[34]                         toeplitz.py:56
-  ADD(x14, x14, 768);
-  AMX(0, x14); //  1916 ldx x3, [scratch+7488]                       pieces.py:51
-  AMX(1, x7); //  1918 ldy y2, [constants]                          toeplitz.py:55
-  ADD(x16, x12, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  2007 vecint z[30] += x[368] + y[288]              toeplitz.py:68
-  ADD(x12, x14, -704);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1920 ldx x5, [scratch+6784]                       pieces.py:51
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  1994 extrh y[256] = z[20]                         toeplitz.py:56
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 8519680);
-  AMX(18, x15); //  2008 vecint z[14] += x[320] + y[208]              pieces.py:28
-  ADD(x9, x12, 768);
-  AMX(0, x9); //  1928 ldx x5, [scratch+7552]                       pieces.py:51
-  MOVZ(x11, 0x64, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2009 vecint z[6] += x[256] + 0                    pieces.py:28
-  ADD(x10, x14, -576);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1932 ldx x4, [scratch+6912]                       pieces.py:51
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x266, 16);
-  AMX(18, x6); //  2010 vecint z[38] += x[432] + y[352]              toeplitz.py:68
-  ADD(x13, x14, -64);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1936 ldx x6, [scratch+7424]                       pieces.py:51
-  ADD(x8, x11, 8519680);
-  AMX(18, x8); //  2012 vecint z[14] += x[384] + 0                   pieces.py:28
+  AMX(8, x10); //  1933 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //  1934 extrh y[128] = z[44]                         toeplitz.py:56
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  1935 extrh y[192] = z[52]                         toeplitz.py:56
+  ADD(x7, x16, -384);
+  AMX(0, x7); //  1910 ldx x5, [scratch+7104]                       pieces.py:51
+  ADD(x8, x13, 3920);
+  ADD(x8, x8, 8695808);
+  AMX(18, x8); //  1944 vecint z[30] += x[496] + y[288]              toeplitz.py:68
+  ADD(x13, x11, -320);
+  AMX(0, x13); //  1914 ldx x3, [scratch+7616]                       pieces.py:51
+  ADD(x14, x0, 576);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //  1936 stz z15, [c+576]                             ntru.py:91
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //  1937 extrh y[256] = z[60]                         toeplitz.py:56
+  ADD(x16, x8, 64);
+  ADD(x16, x16, 7929856);
+  AMX(18, x16); //  1947 vecint z[38] += x[48] + y[352]               toeplitz.py:68
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1938 extrh y[64] = z[36]                          toeplitz.py:56
+  ADD(x11, x8, 3888);
+  ADD(x11, x11, 8269824);
+  AMX(18, x11); //  1952 vecint z[38] += x[384] + y[80]               pieces.py:28
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1919 ldx x6, [scratch+7104]                       pieces.py:51
+  MOVK(x5, 0xe4, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1945 vecint z[14] += x[256] + 0                   pieces.py:28
+  ADD(x10, x7, -192);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1921 ldx x7, [scratch+6912]                       pieces.py:51
+  ADD(x6, x3, 3584);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //  1923 ldx x0, [scratch+7680]                       pieces.py:51
+  ADD(x9, x6, -640);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1925 ldx x4, [scratch+7040]                       pieces.py:51
+  MOVK(x8, 0x10, 0);
+  AMX(18, x8); //  1953 vecint z[30] += x[448] + y[16]               pieces.py:28
+  ADD(x13, x10, 640);
+  AMX(0, x13); //  1927 ldx x7, [scratch+7552]                       pieces.py:51
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1995 extrh y[448] = z[50]                         toeplitz.py:56
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //  1975 stz z63, [c+960]                             ntru.py:91
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //  1976 extrh y[192] = z[1]                          toeplitz.py:69
-  ADD(x12, x13, -448);
-  AMX(0, x12); //  1952 ldx x6, [scratch+6976]                       pieces.py:51
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  1996 extrh y[0] = z[58]                           toeplitz.py:56
-  ADD(x15, x0, 896);
-  MOVK(x15, 0x3700, 48);
-  AMX(5, x15); //  1977 stz z55, [c+896]                             ntru.py:91
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  1997 extrh x[0] = z[48]                           toeplitz.py:56
-  ADD(x11, x6, 64);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //  2011 vecint z[46] += x[496] + y[416]              toeplitz.py:68
-  ADD(x10, x10, -256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1968 ldx x7, [scratch+6656]                       pieces.py:51
-  ADD(x6, x0, 832);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1978 stz z47, [c+832]                             ntru.py:91
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1998 extrh x[64] = z[56]                          toeplitz.py:56
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 7929856);
-  AMX(18, x8); //  2013 vecint z[54] += x[48] + y[480]               toeplitz.py:68
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  1999 extrh y[320] = z[28]                         toeplitz.py:56
-  ADD(x7, x3, 2752);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //  1978 ldx x0, [scratch+6848]                       pieces.py:51
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  2000 extrh y[448] = z[44]                         toeplitz.py:56
-  MOVK(x11, 0x110, 0);
-  MOVK(x11, 0x160, 16);
-  AMX(18, x11); //  2014 vecint z[22] += x[0] + y[272]                pieces.py:28
-  ADD(x12, x7, 768);
-  AMX(0, x12); //  1981 ldx x0, [scratch+7616]                       pieces.py:51
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //  2001 extrh y[384] = z[36]                         toeplitz.py:56
-  ADD(x15, x8, -80);
-  ADD(x15, x15, -16433152);
-  AMX(18, x15); //  2015 vecint z[38] += x[384] + y[400]              pieces.py:28
-  ADD(x9, x7, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1983 ldx x6, [scratch+7744]                       pieces.py:51
-  MOVZ(x10, 0x163, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2018 vecint z[22] += x[192] + 0                   pieces.py:28
-  ADD(x6, x8, 3648);
-  ADD(x6, x6, 8450048);
-  AMX(18, x6); //  2016 vecint z[62] += x[112] + y[32]               toeplitz.py:68
-  ADD(x13, x7, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1985 ldx x3, [scratch+7040]                       pieces.py:51
-  ADD(x8, x10, 16580608);
-  AMX(18, x8); //  2019 vecint z[38] += x[0] + 0                     pieces.py:28
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  2002 extrh y[0] = z[52]                           toeplitz.py:56
-  MOVK(x11, 0x1d0, 0);
-  MOVK(x11, 0x2e3, 16);
-  AMX(18, x11); //  2017 vecint z[46] += x[192] + y[464]              pieces.py:28
-  ADD(x7, x13, 768);
-  AMX(0, x7); //  1987 ldx x3, [scratch+7808]                       pieces.py:51
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  2003 extrh y[64] = z[60]                          toeplitz.py:56
-  ADD(x12, x12, -448);
-  AMX(0, x12); //  1989 ldx x0, [scratch+7168]                       pieces.py:51
-  MOVK(x6, 0x150, 0);
-  MOVK(x6, 0x1e4, 16);
-  AMX(18, x6); //  2020 vecint z[30] += x[256] + y[336]              pieces.py:28
-  ADD(x5, x11, 3712);
-  ADD(x5, x5, 16576512);
-  AMX(18, x5); //  2021 vecint z[62] += x[0] + y[80]                 ntru.py:91
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  2028 stz z38, [c+256]                             ntru.py:91
-  ADD(x9, x9, 192);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1991 ldy y4, [scratch+7936]                       pieces.py:51
-  ADD(x10, x0, 64);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  2021 stz z14, [c+64]                              ntru.py:91
-  ADD(x13, x9, -256);
-  AMX(0, x13); //  1993 ldx x4, [scratch+7680]                       pieces.py:51
-  ADD(x8, x8, 8650752);
-  AMX(18, x8); //  2022 vecint z[46] += x[256] + 0                   pieces.py:28
-  ADD(x14, x11, 3824);
-  ADD(x14, x14, 16773120);
-  AMX(18, x14); //  2025 vecint z[62] += x[192] + y[192]              ntru.py:91
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2004 extrh x[192] = z[5]                          toeplitz.py:56
-  ADD(x7, x5, 176);
-  ADD(x7, x7, 147456);
-  AMX(18, x7); //  2029 vecint z[62] += x[144] + y[256]              ntru.py:91
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //  2018 stz z6, [c]                                  ntru.py:91
+  AMX(8, x14); //  1939 extrh y[448] = z[50]                         toeplitz.py:56
+  MOVK(x5, 0x263, 16);
+  AMX(18, x5); //  1956 vecint z[38] += x[192] + 0                   pieces.py:28
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1940 extrh y[0] = z[58]                           toeplitz.py:56
+  MOVK(x5, 0x62, 16);
+  AMX(18, x5); //  1943 vecint z[6] += x[128] + 0                    pieces.py:28
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1941 extrh x[128] = z[48]                         toeplitz.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //  1942 extrh x[192] = z[56]                         toeplitz.py:56
+  MOVK(x8, 0xc1e0, 0);
+  MOVK(x8, 0x362, 16);
+  AMX(18, x8); //  1957 vecint z[54] += x[176] + y[480]              toeplitz.py:68
+  MOVK(x11, 0xd0, 0);
+  MOVK(x11, 0x366, 16);
+  AMX(18, x11); //  1961 vecint z[54] += x[384] + y[208]              pieces.py:28
+  ADD(x7, x7, 704);
+  AMX(0, x7); //  1929 ldx x6, [scratch+7808]                       pieces.py:51
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //  1952 stz z6, [c]                                  ntru.py:91
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //  1959 stz z22, [c+128]                             ntru.py:91
+  MOVK(x5, 0x375, 16);
+  MOVK(x5, 0x8005, 32);
+  AMX(18, x5); //  1933 vecint z[55] -= x[320] + 0                   pieces.py:32
+  ADD(x9, x0, 640);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //  1943 stz z23, [c+640]                             ntru.py:91
+  ADD(x13, x8, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1955 vecint z[46] += x[112] + y[416]              toeplitz.py:68
+  MOVK(x5, 0x1e7, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1958 vecint z[30] += x[448] + 0                   pieces.py:28
+  ADD(x14, x7, -640);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1932 ldx x7, [scratch+7168]                       pieces.py:51
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1944 extrh x[320] = z[5]                          toeplitz.py:56
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  1965 stz z38, [c+256]                             ntru.py:91
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1934 ldy y5, [constants]                          toeplitz.py:55
+  ADD(x8, x8, -336);
+  ADD(x8, x8, -8306688);
+  AMX(18, x8); //  1959 vecint z[46] += x[256] + y[144]              pieces.py:28
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  1945 extrh y[128] = z[1]                          toeplitz.py:69
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1936 ldy y1, [constants]                          toeplitz.py:55
+  ADD(x7, x5, 16318464);
+  AMX(18, x7); //  1963 vecint z[46] += x[0] + 0                     pieces.py:28
+  ADD(x10, x0, 192);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //  1967 stz z30, [c+192]                             ntru.py:91
+  ADD(x6, x0, 64);
+  MOVK(x6, 0xe00, 48);
+  AMX(5, x6); //  1954 stz z14, [c+64]                              ntru.py:91
+  ADD(x9, x0, 768);
+  MOVK(x9, 0x2700, 48);
+  AMX(5, x9); //  1946 stz z39, [c+768]                             ntru.py:91
+  ADD(x13, x14, -512);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1938 ldx x1, [scratch+6656]                       pieces.py:51
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1940 ldx x4, [constants]                          toeplitz.py:55
+  ADD(x5, x8, 3984);
+  ADD(x5, x5, 16756736);
+  AMX(18, x5); //  1964 vecint z[62] += x[240] + y[32]               toeplitz.py:68
+  MOVK(x8, 0x110, 0);
   MOVK(x8, 0x3e7, 16);
-  MOVK(x8, 0x8005, 32);
-  AMX(18, x8); //  2033 vecint z[62] -= x[448] + 0                   ntru.py:91
-  MOVK(x8, 0x1e5, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  2024 vecint z[30] += x[320] + 0                   pieces.py:28
-  ADD(x12, x0, 768);
-  MOVK(x12, 0x2700, 48);
-  AMX(5, x12); //  2005 stz z39, [c+768]                             ntru.py:91
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  2033 stz z30, [c+192]                             ntru.py:91
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  2031 stz z46, [c+320]                             ntru.py:91
-  ADD(x15, x9, -832);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2000 ldx x5, [scratch+7104]                       pieces.py:51
-  ADD(x9, x14, -176);
-  ADD(x9, x9, -8257536);
-  AMX(18, x9); //  2023 vecint z[54] += x[320] + y[16]               pieces.py:28
-  MOVK(x8, 0x366, 16);
-  AMX(18, x8); //  2027 vecint z[54] += x[384] + 0                   pieces.py:28
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //  2036 stz z54, [c+384]                             ntru.py:91
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x1600, 48);
-  AMX(5, x13); //  2027 stz z22, [c+128]                             ntru.py:91
+  AMX(18, x8); //  1968 vecint z[62] += x[448] + y[272]              ntru.py:91
+  ADD(x14, x5, 96);
+  ADD(x14, x14, 147456);
+  AMX(18, x14); //  1972 vecint z[62] += x[384] + y[128]              ntru.py:91
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //  1972 stz z46, [c+320]                             ntru.py:91
+  ADD(x16, x0, 960);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //  1947 stz z63, [c+960]                             ntru.py:91
+  ADD(x11, x0, 896);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  1948 stz z55, [c+896]                             ntru.py:91
+  ADD(x7, x0, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(5, x7); //  1949 stz z7, [c+512]                              ntru.py:91
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x1f00, 48);
+  AMX(5, x10); //  1950 stz z31, [c+704]                             ntru.py:91
+  ADD(x6, x13, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1943 ldx x2, [scratch+7744]                       pieces.py:51
+  ADD(x9, x0, 832);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //  1951 stz z47, [c+832]                             ntru.py:91
+  MOVZ(x13, 0x362, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1966 vecint z[54] += x[128] + 0                   pieces.py:28
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x3600, 48);
+  AMX(5, x12); //  1975 stz z54, [c+384]                             ntru.py:91
+  ADD(x5, x6, 192);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1945 ldy y6, [scratch+7936]                       pieces.py:51
+  ADD(x8, x8, -3984);
+  ADD(x8, x8, -176128);
+  AMX(18, x8); //  1976 vecint z[62] += x[272] + y[384]              ntru.py:91
+  MOVK(x13, 0x3e1, 16);
+  MOVK(x13, 0x8005, 32);
+  AMX(18, x13); //  1980 vecint z[62] -= x[64] + 0                    ntru.py:91
   ADD(x14, x0, 448);
   MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  2042 stz z62, [c+448]                             ntru.py:91
+  AMX(5, x14); //  1989 stz z62, [c+448]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2003 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_701_M3_H
 #define AMX_NTRU_MUL_701_M3_H

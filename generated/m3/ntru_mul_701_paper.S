@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3709; 3489 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3709; 3486 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -354,14 +354,14 @@ RAW_ENTRY:
     sub x5, x5, #1, lsl #12
   subs x10, x10, #1
   b.ne 10b
-  .inst 0x00201022 //   591 ldy y0, [b]                                  scanning.py:56
   add x8, x1, #256
-  .inst 0x00201008 //   593 ldx x0, [a+256]                              scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //   616 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x15, x0, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //   644 stz z1, [c+192]                              scanning.py:37
+  .inst 0x00201008 //   591 ldx x0, [a+256]                              scanning.py:56
+  add x13, x0, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   644 stz z1, [c+192]                              scanning.py:37
+  .inst 0x00201022 //   593 ldy y0, [b]                                  scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //   616 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x16, x1, #192
   add x7, x2, #64
   movz x10, #0x0
@@ -526,14 +526,14 @@ RAW_ENTRY:
     sub x11, x11, #1, lsl #12
   subs x8, x8, #1
   b.ne 16b
-  .inst 0x00201022 //   908 ldy y0, [b]                                  scanning.py:56
   add x7, x1, #384
-  .inst 0x00201007 //   910 ldx x0, [a+384]                              scanning.py:56
-  movz x14, #0x800, lsl #16
-  .inst 0x002011ce //   933 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x5, x0, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   961 stz z1, [c+320]                              scanning.py:37
+  .inst 0x00201007 //   908 ldx x0, [a+384]                              scanning.py:56
+  add x14, x0, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   961 stz z1, [c+320]                              scanning.py:37
+  .inst 0x00201022 //   910 ldy y0, [b]                                  scanning.py:56
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //   933 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x10, x1, #320
   add x12, x2, #64
   movz x8, #0x0
@@ -698,14 +698,14 @@ RAW_ENTRY:
     sub x15, x15, #1, lsl #12
   subs x7, x7, #1
   b.ne 22b
-  .inst 0x00201022 //  1225 ldy y0, [b]                                  scanning.py:56
   add x12, x1, #512
-  .inst 0x0020100c //  1227 ldx x0, [a+512]                              scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1250 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x11, x0, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1278 stz z1, [c+448]                              scanning.py:37
+  .inst 0x0020100c //  1225 ldx x0, [a+512]                              scanning.py:56
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1278 stz z1, [c+448]                              scanning.py:37
+  .inst 0x00201022 //  1227 ldy y0, [b]                                  scanning.py:56
+  movz x11, #0x800, lsl #16
+  .inst 0x002011cb //  1250 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x8, x1, #448
   add x13, x2, #64
   movz x7, #0x0
@@ -870,14 +870,14 @@ RAW_ENTRY:
     sub x5, x5, #1, lsl #12
   subs x12, x12, #1
   b.ne 28b
-  add x13, x0, #576
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1596 stz z1, [c+576]                              scanning.py:37
-  add x6, x1, #640
-  .inst 0x00201006 //  1543 ldx x0, [a+640]                              scanning.py:56
-  .inst 0x00201022 //  1545 ldy y0, [b]                                  scanning.py:56
+  add x13, x1, #640
+  .inst 0x0020100d //  1542 ldx x0, [a+640]                              scanning.py:56
+  add x6, x0, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1595 stz z1, [c+576]                              scanning.py:37
+  .inst 0x00201022 //  1544 ldy y0, [b]                                  scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  1568 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  1567 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x7, x1, #576
   add x14, x2, #64
   movz x12, #0x0
@@ -885,16 +885,16 @@ RAW_ENTRY:
   movk x9, #0x1, lsl #16
   movz x11, #0x5
   29: // for i0 < 5
-    .inst 0x00201007 //  1547 ldx x0, [a-128*i0+576]                       scanning.py:56
-    .inst 0x0020102e //  1549 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011cc //  1573 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  1546 ldx x0, [a-128*i0+576]                       scanning.py:56
+    .inst 0x0020102e //  1548 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011cc //  1572 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1551 ldx x1, [a-128*i0+512]                       scanning.py:56
+    .inst 0x00201010 //  1550 ldx x1, [a-128*i0+512]                       scanning.py:56
     add x10, x14, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1553 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //  1578 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  1552 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011c9 //  1577 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x7, x7, #128
     add x14, x14, #128
   subs x11, x11, #1
@@ -903,62 +903,62 @@ RAW_ENTRY:
   add x5, x2, #704
   movz x13, #0x5
   30: // for i0 < 5
-    .inst 0x00201008 //  1587 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x00201025 //  1589 ldy y0, [b+128*i0+704]                       scanning.py:58
-    .inst 0x002011cc //  1617 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  1586 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    .inst 0x00201025 //  1588 ldy y0, [b+128*i0+704]                       scanning.py:58
+    .inst 0x002011cc //  1616 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x6, x8, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1591 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x00201006 //  1590 ldx x1, [a-128*i0+1274]                      scanning.py:58
     add x15, x5, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1593 ldy y1, [b+128*i0+768]                       scanning.py:58
-    .inst 0x002011c9 //  1621 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  1592 ldy y1, [b+128*i0+768]                       scanning.py:58
+    .inst 0x002011c9 //  1620 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x8, x8, #128
     add x5, x5, #128
   subs x13, x13, #1
   b.ne 30b
   add x11, x1, #698
-  .inst 0x0020100b //  1627 ldx x0, [a+698]                              scanning.py:58
+  .inst 0x0020100b //  1626 ldx x0, [a+698]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1629 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1628 ldy y0, [b+1344]                             scanning.py:58
   movz x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  1657 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c7 //  1656 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1661 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  1660 extrh x[64] = z[3]                           scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1666 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  1665 extrh x[128] = z[2]                          scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1680 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1679 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x10, #0x1000
   movk x10, #0x450, lsl #16
   movz x13, #0xf03a
   movk x13, #0x1, lsl #48
   movz x8, #0xf
   31: // for i0 < 15
-    .inst 0x0020110a //  1662 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110a //  1661 extrh x[0] = z[5] ...                        scanning.py:42
     sub x5, x10, #4032
     sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  1667 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x00201105 //  1666 extrh x[64] = z[4] ...                       scanning.py:42
     add x12, x10, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1663 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110c //  1662 extrh y[0] = z[7] ...                        scanning.py:42
     add x6, x10, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  1668 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x0020124d //  1684 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201106 //  1667 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x0020124d //  1683 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x10, x10, #1024, lsl #12
     sub x13, x13, #4
     sub x13, x13, #1, lsl #12
   subs x8, x8, #1
   b.ne 31b
   add x15, x0, #640
-  .inst 0x002010af //  1756 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010af //  1755 stz z0, [c+640]                              scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  1723 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  1722 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x7, x1, #704
   add x14, x2, #0
   movz x16, #0x10, lsl #16
@@ -966,59 +966,59 @@ RAW_ENTRY:
   movk x9, #0x11, lsl #16
   movz x8, #0x6
   32: // for i0 < 6
-    .inst 0x00201007 //  1701 ldx x0, [a-128*i0+704]                       scanning.py:56
-    .inst 0x0020102e //  1703 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011d0 //  1728 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  1700 ldx x0, [a-128*i0+704]                       scanning.py:56
+    .inst 0x0020102e //  1702 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011d0 //  1727 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x10, x7, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1705 ldx x1, [a-128*i0+640]                       scanning.py:56
+    .inst 0x0020100a //  1704 ldx x1, [a-128*i0+640]                       scanning.py:56
     add x5, x14, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1707 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  1733 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  1706 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c9 //  1732 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x7, x7, #128
     add x14, x14, #128
   subs x8, x8, #1
   b.ne 32b
   add x12, x1, #1338
-  .inst 0x0020100c //  1749 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //  1748 ldx x0, [a+1338]                             scanning.py:58
   add x6, x2, #768
-  .inst 0x00201026 //  1751 ldy y0, [b+768]                              scanning.py:58
-  .inst 0x002011d0 //  1781 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  1750 ldy y0, [b+768]                              scanning.py:58
+  .inst 0x002011d0 //  1780 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x13, x1, #1274
   add x15, x2, #832
   movz x11, #0x4
   33: // for i0 < 4
-    .inst 0x0020100d //  1753 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    .inst 0x0020102f //  1755 ldy y0, [b+128*i0+832]                       scanning.py:58
-    .inst 0x002011d0 //  1785 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  1752 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x0020102f //  1754 ldy y0, [b+128*i0+832]                       scanning.py:58
+    .inst 0x002011d0 //  1784 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1757 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    .inst 0x00201008 //  1756 ldx x1, [a-128*i0+1210]                      scanning.py:58
     add x7, x15, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  1759 ldy y1, [b+128*i0+896]                       scanning.py:58
-    .inst 0x002011c9 //  1789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201027 //  1758 ldy y1, [b+128*i0+896]                       scanning.py:58
+    .inst 0x002011c9 //  1788 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x13, x13, #128
     add x15, x15, #128
   subs x11, x11, #1
   b.ne 33b
   add x14, x1, #762
-  .inst 0x0020100e //  1785 ldx x0, [a+762]                              scanning.py:58
+  .inst 0x0020100e //  1784 ldx x0, [a+762]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1787 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1786 ldy y0, [b+1344]                             scanning.py:58
   movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  1817 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011d0 //  1816 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1821 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //  1820 extrh x[64] = z[2]                           scanning.py:42
   movz x12, #0x1080
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1826 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110c //  1825 extrh x[128] = z[3]                          scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1840 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1839 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x6, #0x1000
   movk x6, #0x440, lsl #16
   movz x11, #0xf03a
@@ -1026,30 +1026,30 @@ RAW_ENTRY:
   movk x11, #0x1, lsl #48
   movz x13, #0xf
   34: // for i0 < 15
-    .inst 0x00201106 //  1822 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201106 //  1821 extrh x[0] = z[4] ...                        scanning.py:42
     add x15, x6, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  1827 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110f //  1826 extrh x[64] = z[5] ...                       scanning.py:42
     add x8, x6, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1823 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201108 //  1822 extrh y[0] = z[6] ...                        scanning.py:42
     add x7, x6, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1828 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x0020124b //  1844 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201107 //  1827 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x0020124b //  1843 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x6, x6, #1024, lsl #12
     sub x11, x11, #4
     sub x11, x11, #1, lsl #12
   subs x13, x13, #1
   b.ne 34b
-  add x14, x0, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1914 stz z1, [c+704]                              scanning.py:37
-  add x16, x1, #768
-  .inst 0x00201010 //  1861 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  1863 ldy y0, [b]                                  scanning.py:56
+  add x14, x1, #768
+  .inst 0x0020100e //  1859 ldx x0, [a+768]                              scanning.py:56
+  add x16, x0, #704
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  1912 stz z1, [c+704]                              scanning.py:37
+  .inst 0x00201022 //  1861 ldy y0, [b]                                  scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  1886 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  1884 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x12, x1, #704
   add x9, x2, #64
   movz x13, #0x0
@@ -1057,16 +1057,16 @@ RAW_ENTRY:
   movk x6, #0x1, lsl #16
   movz x15, #0x6
   35: // for i0 < 6
-    .inst 0x0020100c //  1865 ldx x0, [a-128*i0+704]                       scanning.py:56
-    .inst 0x00201029 //  1867 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011cd //  1891 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  1863 ldx x0, [a-128*i0+704]                       scanning.py:56
+    .inst 0x00201029 //  1865 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011cd //  1889 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1869 ldx x1, [a-128*i0+640]                       scanning.py:56
+    .inst 0x0020100a //  1867 ldx x1, [a-128*i0+640]                       scanning.py:56
     add x8, x9, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1871 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  1896 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  1869 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011c6 //  1894 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x12, x12, #128
     add x9, x9, #128
   subs x15, x15, #1
@@ -1075,62 +1075,62 @@ RAW_ENTRY:
   add x11, x2, #832
   movz x14, #0x4
   36: // for i0 < 4
-    .inst 0x00201007 //  1913 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x0020102b //  1915 ldy y0, [b+128*i0+832]                       scanning.py:58
-    .inst 0x002011cd //  1943 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1911 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    .inst 0x0020102b //  1913 ldy y0, [b+128*i0+832]                       scanning.py:58
+    .inst 0x002011cd //  1941 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1917 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x00201010 //  1915 ldx x1, [a-128*i0+1274]                      scanning.py:58
     add x5, x11, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1919 ldy y1, [b+128*i0+896]                       scanning.py:58
-    .inst 0x002011c6 //  1947 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //  1917 ldy y1, [b+128*i0+896]                       scanning.py:58
+    .inst 0x002011c6 //  1945 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x7, x7, #128
     add x11, x11, #128
   subs x14, x14, #1
   b.ne 36b
   add x15, x1, #826
-  .inst 0x0020100f //  1945 ldx x0, [a+826]                              scanning.py:58
+  .inst 0x0020100f //  1943 ldx x0, [a+826]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  1947 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  1945 ldy y0, [b+1344]                             scanning.py:58
   movz x12, #0x5d, lsl #32
-  .inst 0x002011cc //  1975 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cc //  1973 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1979 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //  1977 extrh x[64] = z[3]                           scanning.py:42
   movz x10, #0x1080
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1984 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  1982 extrh x[128] = z[2]                          scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1998 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  1996 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x8, #0x1000
   movk x8, #0x450, lsl #16
   movz x14, #0xf03a
   movk x14, #0x1, lsl #48
   movz x7, #0xf
   37: // for i0 < 15
-    .inst 0x00201108 //  1980 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201108 //  1978 extrh x[0] = z[5] ...                        scanning.py:42
     sub x11, x8, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  1985 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110b //  1983 extrh x[64] = z[4] ...                       scanning.py:42
     add x13, x8, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1981 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110d //  1979 extrh y[0] = z[7] ...                        scanning.py:42
     add x16, x8, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1986 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x0020124e //  2002 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201110 //  1984 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x0020124e //  2000 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x8, x8, #1024, lsl #12
     sub x14, x14, #4
     sub x14, x14, #1, lsl #12
   subs x7, x7, #1
   b.ne 37b
   add x5, x0, #768
-  .inst 0x002010a5 //  2074 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010a5 //  2072 stz z0, [c+768]                              scanning.py:37
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  2041 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cf //  2039 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x12, x1, #832
   add x9, x2, #0
   movz x10, #0x10, lsl #16
@@ -1138,59 +1138,59 @@ RAW_ENTRY:
   movk x6, #0x11, lsl #16
   movz x7, #0x7
   38: // for i0 < 7
-    .inst 0x0020100c //  2019 ldx x0, [a-128*i0+832]                       scanning.py:56
-    .inst 0x00201029 //  2021 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011ca //  2046 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  2017 ldx x0, [a-128*i0+832]                       scanning.py:56
+    .inst 0x00201029 //  2019 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011ca //  2044 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2023 ldx x1, [a-128*i0+768]                       scanning.py:56
+    .inst 0x00201008 //  2021 ldx x1, [a-128*i0+768]                       scanning.py:56
     add x11, x9, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2025 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c6 //  2051 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102b //  2023 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c6 //  2049 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x12, x12, #128
     add x9, x9, #128
   subs x7, x7, #1
   b.ne 38b
   add x13, x1, #1338
-  .inst 0x0020100d //  2075 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100d //  2073 ldx x0, [a+1338]                             scanning.py:58
   add x16, x2, #896
-  .inst 0x00201030 //  2077 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011ca //  2107 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  2075 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x002011ca //  2105 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x14, x1, #1274
   add x5, x2, #960
   movz x15, #0x3
   39: // for i0 < 3
-    .inst 0x0020100e //  2079 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    .inst 0x00201025 //  2081 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011ca //  2111 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //  2077 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x00201025 //  2079 ldy y0, [b+128*i0+960]                       scanning.py:58
+    .inst 0x002011ca //  2109 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x7, x14, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2083 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    .inst 0x00201007 //  2081 ldx x1, [a-128*i0+1210]                      scanning.py:58
     add x12, x5, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2085 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011c6 //  2115 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //  2083 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    .inst 0x002011c6 //  2113 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x14, x14, #128
     add x5, x5, #128
   subs x15, x15, #1
   b.ne 39b
   add x9, x1, #890
-  .inst 0x00201009 //  2103 ldx x0, [a+890]                              scanning.py:58
+  .inst 0x00201009 //  2101 ldx x0, [a+890]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2105 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2103 ldy y0, [b+1344]                             scanning.py:58
   movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  2135 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ca //  2133 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2139 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  2137 extrh x[64] = z[2]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2144 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2142 extrh x[128] = z[3]                          scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2158 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2156 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x16, #0x1000
   movk x16, #0x440, lsl #16
   movz x15, #0xf03a
@@ -1198,30 +1198,30 @@ RAW_ENTRY:
   movk x15, #0x1, lsl #48
   movz x14, #0xf
   40: // for i0 < 15
-    .inst 0x00201110 //  2140 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201110 //  2138 extrh x[0] = z[4] ...                        scanning.py:42
     add x5, x16, #64
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2145 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201105 //  2143 extrh x[64] = z[5] ...                       scanning.py:42
     add x7, x16, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2141 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201107 //  2139 extrh y[0] = z[6] ...                        scanning.py:42
     add x12, x16, #1088
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2146 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x0020124f //  2162 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110c //  2144 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x0020124f //  2160 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x16, x16, #1024, lsl #12
     sub x15, x15, #4
     sub x15, x15, #1, lsl #12
   subs x14, x14, #1
   b.ne 40b
-  add x9, x0, #832
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  2232 stz z1, [c+832]                              scanning.py:37
-  add x10, x1, #896
-  .inst 0x0020100a //  2179 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2181 ldy y0, [b]                                  scanning.py:56
+  add x9, x1, #896
+  .inst 0x00201009 //  2176 ldx x0, [a+896]                              scanning.py:56
+  add x10, x0, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2229 stz z1, [c+832]                              scanning.py:37
+  .inst 0x00201022 //  2178 ldy y0, [b]                                  scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2204 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2201 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x13, x1, #832
   add x6, x2, #64
   movz x14, #0x0
@@ -1229,16 +1229,16 @@ RAW_ENTRY:
   movk x16, #0x1, lsl #16
   movz x5, #0x7
   41: // for i0 < 7
-    .inst 0x0020100d //  2183 ldx x0, [a-128*i0+832]                       scanning.py:56
-    .inst 0x00201026 //  2185 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  2209 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2180 ldx x0, [a-128*i0+832]                       scanning.py:56
+    .inst 0x00201026 //  2182 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  2206 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2187 ldx x1, [a-128*i0+768]                       scanning.py:56
+    .inst 0x00201008 //  2184 ldx x1, [a-128*i0+768]                       scanning.py:56
     add x7, x6, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2189 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2214 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  2186 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  2211 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x6, x6, #128
   subs x5, x5, #1
@@ -1247,62 +1247,62 @@ RAW_ENTRY:
   add x15, x2, #960
   movz x9, #0x3
   42: // for i0 < 3
-    .inst 0x0020100c //  2239 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x0020102f //  2241 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011ce //  2269 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100c //  2236 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    .inst 0x0020102f //  2238 ldy y0, [b+128*i0+960]                       scanning.py:58
+    .inst 0x002011ce //  2266 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  2243 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x0020100a //  2240 ldx x1, [a-128*i0+1274]                      scanning.py:58
     add x11, x15, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2245 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011d0 //  2273 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //  2242 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    .inst 0x002011d0 //  2270 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x12, x12, #128
     add x15, x15, #128
   subs x9, x9, #1
   b.ne 42b
   add x5, x1, #954
-  .inst 0x00201005 //  2263 ldx x0, [a+954]                              scanning.py:58
+  .inst 0x00201005 //  2260 ldx x0, [a+954]                              scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2265 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2262 ldy y0, [b+1344]                             scanning.py:58
   movz x13, #0x5d, lsl #32
-  .inst 0x002011cd //  2293 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cd //  2290 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2297 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  2294 extrh x[64] = z[3]                           scanning.py:42
   movz x8, #0x1080
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2302 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201108 //  2299 extrh x[128] = z[2]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2316 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  2313 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x7, #0x1000
   movk x7, #0x450, lsl #16
   movz x9, #0xf03a
   movk x9, #0x1, lsl #48
   movz x12, #0xf
   43: // for i0 < 15
-    .inst 0x00201107 //  2298 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201107 //  2295 extrh x[0] = z[5] ...                        scanning.py:42
     sub x15, x7, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  2303 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110f //  2300 extrh x[64] = z[4] ...                       scanning.py:42
     add x14, x7, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2299 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x0020110e //  2296 extrh y[0] = z[7] ...                        scanning.py:42
     add x10, x7, #1088
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  2304 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201249 //  2320 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110a //  2301 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201249 //  2317 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x7, x7, #1024, lsl #12
     sub x9, x9, #4
     sub x9, x9, #1, lsl #12
   subs x12, x12, #1
   b.ne 43b
   add x11, x0, #896
-  .inst 0x002010ab //  2392 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ab //  2389 stz z0, [c+896]                              scanning.py:37
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //  2359 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c5 //  2356 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x13, x1, #960
   add x6, x2, #0
   movz x8, #0x10, lsl #16
@@ -1310,59 +1310,59 @@ RAW_ENTRY:
   movk x16, #0x11, lsl #16
   movz x12, #0x8
   44: // for i0 < 8
-    .inst 0x0020100d //  2337 ldx x0, [a-128*i0+960]                       scanning.py:56
-    .inst 0x00201026 //  2339 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c8 //  2364 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2334 ldx x0, [a-128*i0+960]                       scanning.py:56
+    .inst 0x00201026 //  2336 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c8 //  2361 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x7, x13, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2341 ldx x1, [a-128*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  2338 ldx x1, [a-128*i0+896]                       scanning.py:56
     add x15, x6, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2343 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  2369 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2340 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011d0 //  2366 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x6, x6, #128
   subs x12, x12, #1
   b.ne 44b
   add x14, x1, #1338
-  .inst 0x0020100e //  2401 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100e //  2398 ldx x0, [a+1338]                             scanning.py:58
   add x10, x2, #1024
-  .inst 0x0020102a //  2403 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011c8 //  2433 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102a //  2400 ldy y0, [b+1024]                             scanning.py:58
+  .inst 0x002011c8 //  2430 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x9, x1, #1274
   add x11, x2, #1088
   movz x5, #0x2
   45: // for i0 < 2
-    .inst 0x00201009 //  2405 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    .inst 0x0020102b //  2407 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011c8 //  2437 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2402 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x0020102b //  2404 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    .inst 0x002011c8 //  2434 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2409 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    .inst 0x0020100c //  2406 ldx x1, [a-128*i0+1210]                      scanning.py:58
     add x13, x11, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2411 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011d0 //  2441 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //  2408 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    .inst 0x002011d0 //  2438 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     sub x9, x9, #128
     add x11, x11, #128
   subs x5, x5, #1
   b.ne 45b
   add x6, x1, #1018
-  .inst 0x00201006 //  2421 ldx x0, [a+1018]                             scanning.py:58
+  .inst 0x00201006 //  2418 ldx x0, [a+1018]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2423 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2420 ldy y0, [b+1344]                             scanning.py:58
   movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  2453 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c8 //  2450 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  2457 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  2454 extrh x[64] = z[2]                           scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2462 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  2459 extrh x[128] = z[3]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2476 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  2473 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x10, #0x1000
   movk x10, #0x440, lsl #16
   movz x5, #0xf03a
@@ -1370,17 +1370,17 @@ RAW_ENTRY:
   movk x5, #0x1, lsl #48
   movz x9, #0xf
   46: // for i0 < 15
-    .inst 0x0020110a //  2458 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x0020110a //  2455 extrh x[0] = z[4] ...                        scanning.py:42
     add x11, x10, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2463 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110b //  2460 extrh x[64] = z[5] ...                       scanning.py:42
     add x12, x10, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2459 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x0020110c //  2456 extrh y[0] = z[6] ...                        scanning.py:42
     add x13, x10, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2464 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201245 //  2480 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110d //  2461 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201245 //  2477 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x10, x10, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
@@ -1388,12 +1388,12 @@ RAW_ENTRY:
   b.ne 46b
   add x6, x0, #960
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  2550 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010a6 //  2547 stz z1, [c+960]                              scanning.py:37
   add x8, x1, #1024
-  .inst 0x00201008 //  2497 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2499 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  2494 ldx x0, [a+1024]                             scanning.py:56
+  .inst 0x00201022 //  2496 ldy y0, [b]                                  scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2522 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  2519 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x14, x1, #960
   add x16, x2, #64
   movz x9, #0x0
@@ -1401,16 +1401,16 @@ RAW_ENTRY:
   movk x10, #0x1, lsl #16
   movz x11, #0x8
   47: // for i0 < 8
-    .inst 0x0020100e //  2501 ldx x0, [a-128*i0+960]                       scanning.py:56
-    .inst 0x00201030 //  2503 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  2527 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2498 ldx x0, [a-128*i0+960]                       scanning.py:56
+    .inst 0x00201030 //  2500 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c9 //  2524 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x7, x14, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2505 ldx x1, [a-128*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  2502 ldx x1, [a-128*i0+896]                       scanning.py:56
     add x12, x16, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2507 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011ca //  2532 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  2504 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011ca //  2529 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x14, x14, #128
     add x16, x16, #128
   subs x11, x11, #1
@@ -1419,62 +1419,62 @@ RAW_ENTRY:
   add x5, x2, #1088
   movz x6, #0x2
   48: // for i0 < 2
-    .inst 0x0020100d //  2565 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x00201025 //  2567 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011c9 //  2595 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  2562 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    .inst 0x00201025 //  2564 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    .inst 0x002011c9 //  2592 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2569 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x00201008 //  2566 ldx x1, [a-128*i0+1274]                      scanning.py:58
     add x15, x5, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2571 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011ca //  2599 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  2568 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    .inst 0x002011ca //  2596 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     sub x13, x13, #128
     add x5, x5, #128
   subs x6, x6, #1
   b.ne 48b
   add x11, x1, #1082
-  .inst 0x0020100b //  2581 ldx x0, [a+1082]                             scanning.py:58
+  .inst 0x0020100b //  2578 ldx x0, [a+1082]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2583 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2580 ldy y0, [b+1344]                             scanning.py:58
   movz x14, #0x5d, lsl #32
-  .inst 0x002011ce //  2611 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ce //  2608 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2615 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201110 //  2612 extrh x[64] = z[3]                           scanning.py:42
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2620 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201107 //  2617 extrh x[128] = z[2]                          scanning.py:42
   movk x10, #0xf800
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2634 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //  2631 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x12, #0x1000
   movk x12, #0x450, lsl #16
   movz x6, #0xf03a
   movk x6, #0x1, lsl #48
   movz x13, #0xf
   49: // for i0 < 15
-    .inst 0x0020110c //  2616 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110c //  2613 extrh x[0] = z[5] ...                        scanning.py:42
     sub x5, x12, #4032
     sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  2621 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x00201105 //  2618 extrh x[64] = z[4] ...                       scanning.py:42
     add x9, x12, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2617 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201109 //  2614 extrh y[0] = z[7] ...                        scanning.py:42
     add x8, x12, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2622 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201246 //  2638 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201108 //  2619 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201246 //  2635 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x6, x6, #4
     sub x6, x6, #1, lsl #12
   subs x13, x13, #1
   b.ne 49b
   add x15, x0, #1024
-  .inst 0x002010af //  2710 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010af //  2707 stz z0, [c+1024]                             scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  2677 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  2674 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x14, x1, #1088
   add x16, x2, #0
   movz x7, #0x10, lsl #16
@@ -1482,16 +1482,16 @@ RAW_ENTRY:
   movk x10, #0x11, lsl #16
   movz x13, #0x9
   50: // for i0 < 9
-    .inst 0x0020100e //  2655 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    .inst 0x00201030 //  2657 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c7 //  2682 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2652 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    .inst 0x00201030 //  2654 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c7 //  2679 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x14, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2659 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    .inst 0x0020100c //  2656 ldx x1, [a-128*i0+1024]                      scanning.py:56
     add x5, x16, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2661 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ca //  2687 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  2658 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ca //  2684 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x14, x14, #128
     add x16, x16, #128
   subs x13, x13, #1
@@ -1500,30 +1500,30 @@ RAW_ENTRY:
   add x8, x2, #1152
   movz x6, #0x3
   51: // for i0 < 3
-    .inst 0x00201009 //  2727 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    .inst 0x00201028 //  2729 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    .inst 0x002011c7 //  2759 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2724 ldx x0, [a-64*i0+1338]                       scanning.py:58
+    .inst 0x00201028 //  2726 ldy y0, [b+64*i0+1152]                       scanning.py:58
+    .inst 0x002011c7 //  2756 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     sub x9, x9, #64
     add x8, x8, #64
   subs x6, x6, #1
   b.ne 51b
   add x15, x1, #1146
-  .inst 0x0020100f //  2739 ldx x0, [a+1146]                             scanning.py:58
+  .inst 0x0020100f //  2736 ldx x0, [a+1146]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2741 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2738 ldy y0, [b+1344]                             scanning.py:58
   movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  2771 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c7 //  2768 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2775 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  2772 extrh x[64] = z[2]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2780 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2777 extrh x[128] = z[3]                          scanning.py:42
   movz x14, #0xf800
   movk x14, #0x11, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2794 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  2791 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x16, #0x1000
   movk x16, #0x440, lsl #16
   movz x5, #0xf03a
@@ -1531,17 +1531,17 @@ RAW_ENTRY:
   movk x5, #0x1, lsl #48
   movz x10, #0xf
   52: // for i0 < 15
-    .inst 0x00201110 //  2776 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201110 //  2773 extrh x[0] = z[4] ...                        scanning.py:42
     add x6, x16, #64
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2781 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201106 //  2778 extrh x[64] = z[5] ...                       scanning.py:42
     add x9, x16, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2777 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201109 //  2774 extrh y[0] = z[6] ...                        scanning.py:42
     add x8, x16, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2782 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201245 //  2798 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201108 //  2779 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201245 //  2795 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x16, x16, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
@@ -1549,12 +1549,12 @@ RAW_ENTRY:
   b.ne 52b
   add x15, x0, #1088
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2868 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010af //  2865 stz z1, [c+1088]                             scanning.py:37
   add x7, x1, #1152
-  .inst 0x00201007 //  2815 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  2817 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  2812 ldx x0, [a+1152]                             scanning.py:56
+  .inst 0x00201022 //  2814 ldy y0, [b]                                  scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2840 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2837 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x13, x1, #1088
   add x14, x2, #64
   movz x10, #0x0
@@ -1562,16 +1562,16 @@ RAW_ENTRY:
   movk x16, #0x1, lsl #16
   movz x6, #0x9
   53: // for i0 < 9
-    .inst 0x0020100d //  2819 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    .inst 0x0020102e //  2821 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ca //  2845 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2816 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    .inst 0x0020102e //  2818 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ca //  2842 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x13, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2823 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    .inst 0x0020100c //  2820 ldx x1, [a-128*i0+1024]                      scanning.py:56
     add x9, x14, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  2825 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2850 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  2822 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  2847 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x13, x13, #128
     add x14, x14, #128
   subs x6, x6, #1
@@ -1580,56 +1580,56 @@ RAW_ENTRY:
   add x5, x2, #1216
   movz x15, #0x2
   54: // for i0 < 2
-    .inst 0x00201008 //  2891 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    .inst 0x00201025 //  2893 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    .inst 0x002011ca //  2921 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  2888 ldx x0, [a-64*i0+1338]                       scanning.py:58
+    .inst 0x00201025 //  2890 ldy y0, [b+64*i0+1216]                       scanning.py:58
+    .inst 0x002011ca //  2918 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     sub x8, x8, #64
     add x5, x5, #64
   subs x15, x15, #1
   b.ne 54b
   add x7, x1, #1210
-  .inst 0x00201007 //  2899 ldx x0, [a+1210]                             scanning.py:58
+  .inst 0x00201007 //  2896 ldx x0, [a+1210]                             scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2901 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2898 ldy y0, [b+1344]                             scanning.py:58
   movz x11, #0x5d, lsl #32
-  .inst 0x002011cb //  2929 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cb //  2926 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2933 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  2930 extrh x[64] = z[3]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2938 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  2935 extrh x[128] = z[2]                          scanning.py:42
   movz x14, #0xf800
   movk x14, #0x1, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2952 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  2949 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x12, #0x1000
   movk x12, #0x450, lsl #16
   movz x9, #0xf03a
   movk x9, #0x1, lsl #48
   movz x16, #0xf
   55: // for i0 < 15
-    .inst 0x0020110c //  2934 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x0020110c //  2931 extrh x[0] = z[5] ...                        scanning.py:42
     sub x15, x12, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  2939 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110f //  2936 extrh x[64] = z[4] ...                       scanning.py:42
     add x8, x12, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2935 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201108 //  2932 extrh y[0] = z[7] ...                        scanning.py:42
     add x5, x12, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2940 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201249 //  2956 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201105 //  2937 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201249 //  2953 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x9, x9, #4
     sub x9, x9, #1, lsl #12
   subs x16, x16, #1
   b.ne 55b
   add x10, x0, #1152
-  .inst 0x002010aa //  3028 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010aa //  3025 stz z0, [c+1152]                             scanning.py:37
   movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //  2995 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c7 //  2992 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   add x3, x1, #1216
   add x11, x2, #0
   movz x6, #0x10, lsl #16
@@ -1637,61 +1637,61 @@ RAW_ENTRY:
   movk x14, #0x11, lsl #16
   movz x16, #0xa
   56: // for i0 < 10
-    .inst 0x00201003 //  2973 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    .inst 0x0020102b //  2975 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c6 //  3000 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201003 //  2970 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020102b //  2972 ldy y0, [b+128*i0]                           scanning.py:56
+    .inst 0x002011c6 //  2997 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x3, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2977 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    .inst 0x0020100c //  2974 ldx x1, [a-128*i0+1152]                      scanning.py:56
     add x15, x11, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2979 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  3005 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2976 ldy y1, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  3002 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     sub x3, x3, #128
     add x11, x11, #128
   subs x16, x16, #1
   b.ne 56b
   add x8, x1, #1338
-  .inst 0x00201008 //  3053 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201008 //  3050 ldx x0, [a+1338]                             scanning.py:58
   add x5, x2, #1280
-  .inst 0x00201025 //  3055 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011c6 //  3085 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201025 //  3052 ldy y0, [b+1280]                             scanning.py:58
+  .inst 0x002011c6 //  3082 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   add x9, x1, #1274
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  3057 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201009 //  3054 ldx x1, [a+1274]                             scanning.py:58
   add x10, x2, #1344
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3059 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  3056 ldy y1, [b+1344]                             scanning.py:58
   movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  3089 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  .inst 0x002011ce //  3086 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3093 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  3090 extrh x[128] = z[2]                          scanning.py:42
   movz x7, #0x10c0
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  3098 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  3095 extrh x[192] = z[3]                          scanning.py:42
   movz x16, #0xf800
   movk x16, #0x12, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3112 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201250 //  3109 vecint z[1] += x[190] + 0                    scanning.py:23
   movz x3, #0x1000
   movk x3, #0x440, lsl #16
   movk x6, #0xf03a
   movk x6, #0x1, lsl #48
   movz x11, #0xf
   57: // for i0 < 15
-    .inst 0x00201103 //  3094 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201103 //  3091 extrh x[0] = z[4] ...                        scanning.py:42
     add x15, x3, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3099 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x0020110f //  3096 extrh x[64] = z[5] ...                       scanning.py:42
     add x5, x3, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  3095 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x00201105 //  3092 extrh y[0] = z[6] ...                        scanning.py:42
     add x9, x3, #1088
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3100 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201246 //  3116 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201109 //  3097 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201246 //  3113 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x3, x3, #1024, lsl #12
     sub x6, x6, #4
     sub x6, x6, #1, lsl #12
@@ -1699,12 +1699,12 @@ RAW_ENTRY:
   b.ne 57b
   add x10, x0, #1216
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  3186 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010aa //  3183 stz z1, [c+1216]                             scanning.py:37
   add x14, x1, #1280
-  .inst 0x0020100e //  3133 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3135 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //  3130 ldx x0, [a+1280]                             scanning.py:56
+  .inst 0x00201022 //  3132 ldy y0, [b]                                  scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3158 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  3155 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   add x16, x1, #1216
   add x11, x2, #64
   movz x3, #0x0
@@ -1712,103 +1712,103 @@ RAW_ENTRY:
   movk x15, #0x1, lsl #16
   movz x5, #0xa
   58: // for i0 < 10
-    .inst 0x00201010 //  3137 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    .inst 0x0020102b //  3139 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //  3163 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  3134 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020102b //  3136 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011c3 //  3160 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     sub x12, x16, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3141 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    .inst 0x0020100c //  3138 ldx x1, [a-128*i0+1152]                      scanning.py:56
     add x9, x11, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3143 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011cf //  3168 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  3140 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011cf //  3165 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     sub x16, x16, #128
     add x11, x11, #128
   subs x5, x5, #1
   b.ne 58b
   add x8, x1, #1338
-  .inst 0x00201008 //  3217 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201008 //  3214 ldx x0, [a+1338]                             scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //  3219 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //  3216 ldy y0, [b+1344]                             scanning.py:58
   movz x10, #0x5d, lsl #32
-  .inst 0x002011ca //  3247 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ca //  3244 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3251 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  3248 extrh x[64] = z[3]                           scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3256 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  3253 extrh x[128] = z[2]                          scanning.py:42
   movk x15, #0xf800
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3270 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124f //  3267 vecint z[0] += x[126] + 0                    scanning.py:23
   movz x7, #0x1000
   movk x7, #0x450, lsl #16
   movz x5, #0xf03a
   movk x5, #0x1, lsl #48
   movz x16, #0xf
   59: // for i0 < 15
-    .inst 0x00201107 //  3252 extrh x[0] = z[5] ...                        scanning.py:42
+    .inst 0x00201107 //  3249 extrh x[0] = z[5] ...                        scanning.py:42
     sub x11, x7, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  3257 extrh x[64] = z[4] ...                       scanning.py:42
+    .inst 0x0020110b //  3254 extrh x[64] = z[4] ...                       scanning.py:42
     add x3, x7, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3253 extrh y[0] = z[7] ...                        scanning.py:42
+    .inst 0x00201103 //  3250 extrh y[0] = z[7] ...                        scanning.py:42
     add x12, x7, #1088
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3258 extrh y[64] = z[6] ...                       scanning.py:42
-    .inst 0x00201245 //  3274 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110c //  3255 extrh y[64] = z[6] ...                       scanning.py:42
+    .inst 0x00201245 //  3271 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     add x7, x7, #1024, lsl #12
     sub x5, x5, #4
     sub x5, x5, #1, lsl #12
   subs x16, x16, #1
   b.ne 59b
   add x9, x0, #1280
-  .inst 0x002010a9 //  3346 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010a9 //  3343 stz z0, [c+1280]                             scanning.py:37
   movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  3313 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011c8 //  3310 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
   add x10, x1, #1344
-  .inst 0x0020100a //  3291 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3293 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  3288 ldx x0, [a+1344]                             scanning.py:56
+  .inst 0x00201022 //  3290 ldy y0, [b]                                  scanning.py:56
   movz x14, #0x10, lsl #16
   movk x14, #0xba00, lsl #32
-  .inst 0x002011ce //  3318 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  .inst 0x002011ce //  3315 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
   add x13, x1, #1280
   add x15, x2, #64
   add x16, x14, #64
   add x16, x16, #16, lsl #12
   movz x7, #0xa
   60: // for i0 < 10
-    .inst 0x0020100d //  3295 ldx x0, [a-128*i0+1280]                      scanning.py:56
-    .inst 0x0020102f //  3297 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  3323 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+    .inst 0x0020100d //  3292 ldx x0, [a-128*i0+1280]                      scanning.py:56
+    .inst 0x0020102f //  3294 ldy y0, [b+128*i0+64]                        scanning.py:56
+    .inst 0x002011ce //  3320 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3299 ldx x1, [a-128*i0+1216]                      scanning.py:56
+    .inst 0x0020100b //  3296 ldx x1, [a-128*i0+1216]                      scanning.py:56
     add x3, x15, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  3301 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  3328 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+    .inst 0x00201023 //  3298 ldy y1, [b+128*i0+128]                       scanning.py:56
+    .inst 0x002011d0 //  3325 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
     sub x13, x13, #128
     add x15, x15, #128
   subs x7, x7, #1
   b.ne 60b
-  .inst 0x00201001 //  3375 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  3372 ldx x0, [a]                                  scanning.py:56
   add x6, x2, #1344
-  .inst 0x00201026 //  3377 ldy y0, [b+1344]                             scanning.py:56
+  .inst 0x00201026 //  3374 ldy y0, [b+1344]                             scanning.py:56
   movk x14, #0xba5d, lsl #32
-  .inst 0x002011ce //  3407 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
+  .inst 0x002011ce //  3404 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
   movz x12, #0x1040
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3411 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110c //  3408 extrh x[64] = z[2]                           scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  3416 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  3413 extrh x[128] = z[3]                          scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3430 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201250 //  3427 vecint z[1] += x[126] + 0                    scanning.py:23
   movz x9, #0x1000
   movk x9, #0x440, lsl #16
   movz x8, #0xf03a
@@ -1816,141 +1816,141 @@ RAW_ENTRY:
   movk x8, #0x1, lsl #48
   movz x10, #0xf
   61: // for i0 < 15
-    .inst 0x00201109 //  3412 extrh x[0] = z[4] ...                        scanning.py:42
+    .inst 0x00201109 //  3409 extrh x[0] = z[4] ...                        scanning.py:42
     add x7, x9, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  3417 extrh x[64] = z[5] ...                       scanning.py:42
+    .inst 0x00201107 //  3414 extrh x[64] = z[5] ...                       scanning.py:42
     add x13, x9, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3413 extrh y[0] = z[6] ...                        scanning.py:42
+    .inst 0x0020110d //  3410 extrh y[0] = z[6] ...                        scanning.py:42
     add x15, x9, #1088
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3418 extrh y[64] = z[7] ...                       scanning.py:42
-    .inst 0x00201248 //  3434 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x0020110f //  3415 extrh y[64] = z[7] ...                       scanning.py:42
+    .inst 0x00201248 //  3431 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     add x9, x9, #1024, lsl #12
     sub x8, x8, #4
     sub x8, x8, #1, lsl #12
   subs x10, x10, #1
   b.ne 61b
-  .inst 0x00201000 //  3450 ldx x0, [c]                                  scanning.py:69
-  movz x11, #0x1400
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  3473 extrh y[0] = z[3]                            scanning.py:68
-  add x3, x4, #0
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3452 ldy y1, [constants]                          scanning.py:68
-  movz x6, #0x38
-  movk x6, #0x3b0, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3487 vecint z[59] += x[0] + y[56]                 scanning.py:69
-  movz x14, #0x1040
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3474 extrh x[64] = z[5]                           scanning.py:68
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  3454 ldx x2, [constants]                          scanning.py:68
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  3475 extrh y[0] = z[7]                            scanning.py:68
-  movz x5, #0x1100
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  3476 extrh x[256] = z[63]                         scanning.py:68
-  add x16, x6, #2044
-  add x16, x16, #29, lsl #12
-  .inst 0x00201250 //  3491 vecint z[59] += x[118] + y[52]               scanning.py:69
+  add x11, x0, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  3496 stz z1, [c+1344]                             scanning.py:37
+  .inst 0x00201000 //  3448 ldx x0, [c]                                  scanning.py:69
+  movz x3, #0x1400
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  3470 extrh y[0] = z[3]                            scanning.py:68
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  3450 ldy y1, [constants]                          scanning.py:68
+  movz x14, #0x38
+  movk x14, #0x3b0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3484 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  movz x12, #0x1040
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3471 extrh x[64] = z[5]                           scanning.py:68
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  3452 ldx x2, [constants]                          scanning.py:68
+  add x5, x3, #1024, lsl #12
+  .inst 0x00201105 //  3472 extrh y[0] = z[7]                            scanning.py:68
+  movz x16, #0x1100
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  3473 extrh x[256] = z[63]                         scanning.py:68
   movz x10, #0x10c0
   movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  3477 extrh x[192] = z[62]                         scanning.py:68
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  3478 extrh y[0] = z[11]                           scanning.py:68
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  3479 extrh x[64] = z[9]                           scanning.py:68
-  movk x16, #0xc830
-  .inst 0x00201250 //  3495 vecint z[59] += x[114] + y[48]               scanning.py:69
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //  3480 extrh x[64] = z[13]                          scanning.py:68
-  add x15, x11, #3072, lsl #12
-  .inst 0x0020110f //  3481 extrh y[0] = z[15]                           scanning.py:68
-  movk x16, #0xb82c
-  .inst 0x00201250 //  3499 vecint z[59] += x[110] + y[44]               scanning.py:69
-  add x8, x14, #3072, lsl #12
-  .inst 0x00201108 //  3482 extrh x[64] = z[17]                          scanning.py:68
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  3483 extrh y[0] = z[19]                           scanning.py:68
-  movk x16, #0xa828
-  .inst 0x00201250 //  3503 vecint z[59] += x[106] + y[40]               scanning.py:69
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  3484 extrh x[64] = z[21]                          scanning.py:68
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //  3485 extrh y[0] = z[23]                           scanning.py:68
-  movk x16, #0x9824
-  .inst 0x00201250 //  3507 vecint z[59] += x[102] + y[36]               scanning.py:69
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  3486 extrh x[64] = z[25]                          scanning.py:68
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  3487 extrh y[0] = z[27]                           scanning.py:68
-  movk x16, #0x8820
-  .inst 0x00201250 //  3511 vecint z[59] += x[98] + y[32]                scanning.py:69
-  add x3, x8, #3072, lsl #12
-  .inst 0x00201103 //  3488 extrh x[64] = z[29]                          scanning.py:68
-  add x12, x11, #3072, lsl #12
-  .inst 0x0020110c //  3489 extrh y[0] = z[31]                           scanning.py:68
-  movk x16, #0x781c
-  .inst 0x00201250 //  3518 vecint z[59] += x[94] + y[28]                scanning.py:69
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  3490 extrh x[64] = z[33]                          scanning.py:68
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  3491 extrh y[0] = z[35]                           scanning.py:68
-  movk x16, #0x6818
-  .inst 0x00201250 //  3523 vecint z[59] += x[90] + y[24]                scanning.py:69
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //  3492 extrh x[64] = z[37]                          scanning.py:68
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //  3493 extrh y[0] = z[39]                           scanning.py:68
-  movk x16, #0x5814
-  .inst 0x00201250 //  3528 vecint z[59] += x[86] + y[20]                scanning.py:69
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  3494 extrh x[64] = z[41]                          scanning.py:68
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  3495 extrh y[0] = z[43]                           scanning.py:68
-  movk x16, #0x4810
-  .inst 0x00201250 //  3533 vecint z[59] += x[82] + y[16]                scanning.py:69
-  movk x3, #0x6d0, lsl #16
-  .inst 0x00201103 //  3496 extrh x[64] = z[45]                          scanning.py:68
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  3497 extrh y[0] = z[47]                           scanning.py:68
-  movk x16, #0x380c
-  .inst 0x00201250 //  3538 vecint z[59] += x[78] + y[12]                scanning.py:69
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  3498 extrh x[64] = z[49]                          scanning.py:68
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  3499 extrh y[0] = z[51]                           scanning.py:68
-  movk x16, #0x2808
-  .inst 0x00201250 //  3543 vecint z[59] += x[74] + y[8]                 scanning.py:69
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  3500 extrh y[0] = z[55]                           scanning.py:68
-  movz x5, #0x14c0
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  3501 extrh y[192] = z[61]                         scanning.py:68
-  movz x10, #0x1480
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  3502 extrh y[128] = z[60]                         scanning.py:68
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  3503 extrh x[64] = z[53]                          scanning.py:68
-  movk x16, #0x1804
-  .inst 0x00201250 //  3548 vecint z[59] += x[70] + y[4]                 scanning.py:69
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  3504 extrh x[64] = z[57]                          scanning.py:68
-  sub x15, x16, #3910
-  .inst 0x0020124f //  3553 vecint z[59] += x[66] + y[190]               scanning.py:69
-  movk x16, #0xf000
-  movk x16, #0x3b3, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  3558 vecint z[59] += x[252] + 0                   scanning.py:69
-  add x14, x0, #1344
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3505 stz z1, [c+1344]                             scanning.py:37
-  add x6, x0, #0
-  movk x6, #0x3b00, lsl #48
-  .inst 0x002010a6 //  3567 stz z59, [c]                                 scanning.py:69
+  .inst 0x0020110a //  3474 extrh x[192] = z[62]                         scanning.py:68
+  movz x9, #0x14c0
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  3475 extrh y[192] = z[61]                         scanning.py:68
+  movz x7, #0x1480
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  3476 extrh y[128] = z[60]                         scanning.py:68
+  add x13, x14, #2044
+  add x13, x13, #29, lsl #12
+  .inst 0x0020124d //  3488 vecint z[59] += x[118] + y[52]               scanning.py:69
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  3477 extrh x[64] = z[9]                           scanning.py:68
+  add x8, x3, #2048, lsl #12
+  .inst 0x00201108 //  3478 extrh y[0] = z[11]                           scanning.py:68
+  movk x13, #0xc830
+  .inst 0x0020124d //  3492 vecint z[59] += x[114] + y[48]               scanning.py:69
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  3479 extrh x[64] = z[13]                          scanning.py:68
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //  3480 extrh y[0] = z[15]                           scanning.py:68
+  movk x13, #0xb82c
+  .inst 0x0020124d //  3496 vecint z[59] += x[110] + y[44]               scanning.py:69
+  add x14, x12, #3072, lsl #12
+  .inst 0x0020110e //  3481 extrh x[64] = z[17]                          scanning.py:68
+  add x12, x3, #1024, lsl #12
+  .inst 0x0020110c //  3482 extrh y[0] = z[19]                           scanning.py:68
+  movk x13, #0xa828
+  .inst 0x0020124d //  3500 vecint z[59] += x[106] + y[40]               scanning.py:69
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //  3483 extrh x[64] = z[21]                          scanning.py:68
+  add x5, x3, #2048, lsl #12
+  .inst 0x00201105 //  3484 extrh y[0] = z[23]                           scanning.py:68
+  movk x13, #0x9824
+  .inst 0x0020124d //  3504 vecint z[59] += x[102] + y[36]               scanning.py:69
+  add x16, x11, #3072, lsl #12
+  .inst 0x00201110 //  3485 extrh x[64] = z[25]                          scanning.py:68
+  add x10, x3, #3072, lsl #12
+  .inst 0x0020110a //  3486 extrh y[0] = z[27]                           scanning.py:68
+  movk x13, #0x8820
+  .inst 0x0020124d //  3508 vecint z[59] += x[98] + y[32]                scanning.py:69
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //  3487 extrh x[64] = z[29]                          scanning.py:68
+  movk x3, #0x5f0, lsl #16
+  .inst 0x00201103 //  3488 extrh y[0] = z[31]                           scanning.py:68
+  movk x13, #0x781c
+  .inst 0x0020124d //  3515 vecint z[59] += x[94] + y[28]                scanning.py:69
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  3489 extrh x[64] = z[33]                          scanning.py:68
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  3490 extrh y[0] = z[35]                           scanning.py:68
+  movk x13, #0x6818
+  .inst 0x0020124d //  3520 vecint z[59] += x[90] + y[24]                scanning.py:69
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  3491 extrh x[64] = z[37]                          scanning.py:68
+  add x9, x3, #2048, lsl #12
+  .inst 0x00201109 //  3492 extrh y[0] = z[39]                           scanning.py:68
+  movk x13, #0x5814
+  .inst 0x0020124d //  3525 vecint z[59] += x[86] + y[20]                scanning.py:69
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  3493 extrh x[64] = z[41]                          scanning.py:68
+  add x7, x3, #3072, lsl #12
+  .inst 0x00201107 //  3494 extrh y[0] = z[43]                           scanning.py:68
+  movk x13, #0x4810
+  .inst 0x0020124d //  3530 vecint z[59] += x[82] + y[16]                scanning.py:69
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  3495 extrh x[64] = z[45]                          scanning.py:68
+  movk x3, #0x6f0, lsl #16
+  .inst 0x00201103 //  3497 extrh y[0] = z[47]                           scanning.py:68
+  movk x13, #0x380c
+  .inst 0x0020124d //  3535 vecint z[59] += x[78] + y[12]                scanning.py:69
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  3498 extrh x[64] = z[49]                          scanning.py:68
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  3499 extrh y[0] = z[51]                           scanning.py:68
+  movk x13, #0x2808
+  .inst 0x0020124d //  3540 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //  3500 extrh x[64] = z[53]                          scanning.py:68
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  3501 extrh y[0] = z[55]                           scanning.py:68
+  movk x13, #0x1804
+  .inst 0x0020124d //  3545 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  3502 extrh x[64] = z[57]                          scanning.py:68
+  sub x12, x13, #3910
+  .inst 0x0020124c //  3550 vecint z[59] += x[66] + y[190]               scanning.py:69
+  movk x13, #0xf000
+  movk x13, #0x3b3, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  3555 vecint z[59] += x[252] + 0                   scanning.py:69
+  add x10, x0, #0
+  movk x10, #0x3b00, lsl #48
+  .inst 0x002010aa //  3564 stz z59, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3709; 3489 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3709; 3486 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -336,14 +336,14 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x10));
-  AMX(1, x2); //   591 ldy y0, [b]                                  scanning.py:56
   ADD(x8, x1, 256);
-  AMX(0, x8); //   593 ldx x0, [a+256]                              scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //   616 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x15, x0, 192);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   644 stz z1, [c+192]                              scanning.py:37
+  AMX(0, x8); //   591 ldx x0, [a+256]                              scanning.py:56
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   644 stz z1, [c+192]                              scanning.py:37
+  AMX(1, x2); //   593 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //   616 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x16, x1, 192);
   ADD(x7, x2, 64);
   MOVZ(x10, 0x0, 0);
@@ -502,14 +502,14 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
     ADD(x11, x11, -4);
     ADD(x11, x11, -4096);
   } while (AGAIN(x8));
-  AMX(1, x2); //   908 ldy y0, [b]                                  scanning.py:56
   ADD(x7, x1, 384);
-  AMX(0, x7); //   910 ldx x0, [a+384]                              scanning.py:56
-  MOVZ(x14, 0x800, 16);
-  AMX(14, x14); //   933 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   961 stz z1, [c+320]                              scanning.py:37
+  AMX(0, x7); //   908 ldx x0, [a+384]                              scanning.py:56
+  ADD(x14, x0, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   961 stz z1, [c+320]                              scanning.py:37
+  AMX(1, x2); //   910 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //   933 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x10, x1, 320);
   ADD(x12, x2, 64);
   MOVZ(x8, 0x0, 0);
@@ -668,14 +668,14 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
     ADD(x15, x15, -4);
     ADD(x15, x15, -4096);
   } while (AGAIN(x7));
-  AMX(1, x2); //  1225 ldy y0, [b]                                  scanning.py:56
   ADD(x12, x1, 512);
-  AMX(0, x12); //  1227 ldx x0, [a+512]                              scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1250 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1278 stz z1, [c+448]                              scanning.py:37
+  AMX(0, x12); //  1225 ldx x0, [a+512]                              scanning.py:56
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  1278 stz z1, [c+448]                              scanning.py:37
+  AMX(1, x2); //  1227 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x11, 0x800, 16);
+  AMX(14, x11); //  1250 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x8, x1, 448);
   ADD(x13, x2, 64);
   MOVZ(x7, 0x0, 0);
@@ -834,14 +834,14 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x12));
-  ADD(x13, x0, 576);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1596 stz z1, [c+576]                              scanning.py:37
-  ADD(x6, x1, 640);
-  AMX(0, x6); //  1543 ldx x0, [a+640]                              scanning.py:56
-  AMX(1, x2); //  1545 ldy y0, [b]                                  scanning.py:56
+  ADD(x13, x1, 640);
+  AMX(0, x13); //  1542 ldx x0, [a+640]                              scanning.py:56
+  ADD(x6, x0, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1595 stz z1, [c+576]                              scanning.py:37
+  AMX(1, x2); //  1544 ldy y0, [b]                                  scanning.py:56
   MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  1568 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x15); //  1567 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x7, x1, 576);
   ADD(x14, x2, 64);
   MOVZ(x12, 0x0, 0);
@@ -849,16 +849,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x9, 0x1, 16);
   MOVZ(x11, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x7); //  1547 ldx x0, [a-128*i0+576]                       scanning.py:56
-    AMX(1, x14); //  1549 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x12); //  1573 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  1546 ldx x0, [a-128*i0+576]                       scanning.py:56
+    AMX(1, x14); //  1548 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x12); //  1572 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x16, x7, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1551 ldx x1, [a-128*i0+512]                       scanning.py:56
+    AMX(0, x16); //  1550 ldx x1, [a-128*i0+512]                       scanning.py:56
     ADD(x10, x14, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1553 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x9); //  1578 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  1552 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x9); //  1577 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x7, x7, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x11));
@@ -866,60 +866,60 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x5, x2, 704);
   MOVZ(x13, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x8); //  1587 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x5); //  1589 ldy y0, [b+128*i0+704]                       scanning.py:58
-    AMX(14, x12); //  1617 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  1586 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    AMX(1, x5); //  1588 ldy y0, [b+128*i0+704]                       scanning.py:58
+    AMX(14, x12); //  1616 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x6, x8, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1591 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x6); //  1590 ldx x1, [a-128*i0+1274]                      scanning.py:58
     ADD(x15, x5, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1593 ldy y1, [b+128*i0+768]                       scanning.py:58
-    AMX(14, x9); //  1621 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  1592 ldy y1, [b+128*i0+768]                       scanning.py:58
+    AMX(14, x9); //  1620 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x8, x8, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x13));
   ADD(x11, x1, 698);
-  AMX(0, x11); //  1627 ldx x0, [a+698]                              scanning.py:58
+  AMX(0, x11); //  1626 ldx x0, [a+698]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1629 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1628 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x7, 0x5d, 32);
-  AMX(14, x7); //  1657 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x7); //  1656 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1661 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  1660 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1666 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  1665 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1680 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1679 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x450, 16);
   MOVZ(x13, 0xf03a, 0);
   MOVK(x13, 0x1, 48);
   MOVZ(x8, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x10); //  1662 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x10); //  1661 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x5, x10, -4032);
     ADD(x5, x5, -1044480);
-    AMX(8, x5); //  1667 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x5); //  1666 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x12, x10, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1663 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x12); //  1662 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x6, x10, 1088);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  1668 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x13); //  1684 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x6); //  1667 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x13); //  1683 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x10, x10, 4194304);
     ADD(x13, x13, -4);
     ADD(x13, x13, -4096);
   } while (AGAIN(x8));
   ADD(x15, x0, 640);
-  AMX(5, x15); //  1756 stz z0, [c+640]                              scanning.py:37
+  AMX(5, x15); //  1755 stz z0, [c+640]                              scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  1723 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  1722 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x7, x1, 704);
   ADD(x14, x2, 0);
   MOVZ(x16, 0x10, 16);
@@ -927,57 +927,57 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x9, 0x11, 16);
   MOVZ(x8, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x7); //  1701 ldx x0, [a-128*i0+704]                       scanning.py:56
-    AMX(1, x14); //  1703 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x16); //  1728 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  1700 ldx x0, [a-128*i0+704]                       scanning.py:56
+    AMX(1, x14); //  1702 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x16); //  1727 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x10, x7, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1705 ldx x1, [a-128*i0+640]                       scanning.py:56
+    AMX(0, x10); //  1704 ldx x1, [a-128*i0+640]                       scanning.py:56
     ADD(x5, x14, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1707 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x9); //  1733 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  1706 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x9); //  1732 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x7, x7, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x8));
   ADD(x12, x1, 1338);
-  AMX(0, x12); //  1749 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x12); //  1748 ldx x0, [a+1338]                             scanning.py:58
   ADD(x6, x2, 768);
-  AMX(1, x6); //  1751 ldy y0, [b+768]                              scanning.py:58
-  AMX(14, x16); //  1781 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //  1750 ldy y0, [b+768]                              scanning.py:58
+  AMX(14, x16); //  1780 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x13, x1, 1274);
   ADD(x15, x2, 832);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x13); //  1753 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    AMX(1, x15); //  1755 ldy y0, [b+128*i0+832]                       scanning.py:58
-    AMX(14, x16); //  1785 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //  1752 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    AMX(1, x15); //  1754 ldy y0, [b+128*i0+832]                       scanning.py:58
+    AMX(14, x16); //  1784 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  1757 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    AMX(0, x8); //  1756 ldx x1, [a-128*i0+1210]                      scanning.py:58
     ADD(x7, x15, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  1759 ldy y1, [b+128*i0+896]                       scanning.py:58
-    AMX(14, x9); //  1789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x7); //  1758 ldy y1, [b+128*i0+896]                       scanning.py:58
+    AMX(14, x9); //  1788 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x13, x13, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x11));
   ADD(x14, x1, 762);
-  AMX(0, x14); //  1785 ldx x0, [a+762]                              scanning.py:58
+  AMX(0, x14); //  1784 ldx x0, [a+762]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1787 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1786 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  1817 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x16); //  1816 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1821 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x5); //  1820 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1826 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x12); //  1825 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1840 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1839 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x440, 16);
   MOVZ(x11, 0xf03a, 0);
@@ -985,29 +985,29 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x11, 0x1, 48);
   MOVZ(x13, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x6); //  1822 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x6); //  1821 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x15, x6, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  1827 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x15); //  1826 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x8, x6, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1823 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x8); //  1822 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x7, x6, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1828 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x11); //  1844 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x7); //  1827 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x11); //  1843 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x6, x6, 4194304);
     ADD(x11, x11, -4);
     ADD(x11, x11, -4096);
   } while (AGAIN(x13));
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1914 stz z1, [c+704]                              scanning.py:37
-  ADD(x16, x1, 768);
-  AMX(0, x16); //  1861 ldx x0, [a+768]                              scanning.py:56
-  AMX(1, x2); //  1863 ldy y0, [b]                                  scanning.py:56
+  ADD(x14, x1, 768);
+  AMX(0, x14); //  1859 ldx x0, [a+768]                              scanning.py:56
+  ADD(x16, x0, 704);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  1912 stz z1, [c+704]                              scanning.py:37
+  AMX(1, x2); //  1861 ldy y0, [b]                                  scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  1886 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  1884 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x12, x1, 704);
   ADD(x9, x2, 64);
   MOVZ(x13, 0x0, 0);
@@ -1015,16 +1015,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x6, 0x1, 16);
   MOVZ(x15, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x12); //  1865 ldx x0, [a-128*i0+704]                       scanning.py:56
-    AMX(1, x9); //  1867 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x13); //  1891 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //  1863 ldx x0, [a-128*i0+704]                       scanning.py:56
+    AMX(1, x9); //  1865 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x13); //  1889 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x10, x12, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1869 ldx x1, [a-128*i0+640]                       scanning.py:56
+    AMX(0, x10); //  1867 ldx x1, [a-128*i0+640]                       scanning.py:56
     ADD(x8, x9, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1871 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x6); //  1896 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //  1869 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x6); //  1894 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x12, x12, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x15));
@@ -1032,60 +1032,60 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x11, x2, 832);
   MOVZ(x14, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x7); //  1913 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x11); //  1915 ldy y0, [b+128*i0+832]                       scanning.py:58
-    AMX(14, x13); //  1943 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  1911 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    AMX(1, x11); //  1913 ldy y0, [b+128*i0+832]                       scanning.py:58
+    AMX(14, x13); //  1941 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x16, x7, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1917 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x16); //  1915 ldx x1, [a-128*i0+1274]                      scanning.py:58
     ADD(x5, x11, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1919 ldy y1, [b+128*i0+896]                       scanning.py:58
-    AMX(14, x6); //  1947 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //  1917 ldy y1, [b+128*i0+896]                       scanning.py:58
+    AMX(14, x6); //  1945 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x7, x7, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x14));
   ADD(x15, x1, 826);
-  AMX(0, x15); //  1945 ldx x0, [a+826]                              scanning.py:58
+  AMX(0, x15); //  1943 ldx x0, [a+826]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  1947 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  1945 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x12, 0x5d, 32);
-  AMX(14, x12); //  1975 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x12); //  1973 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1979 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x9); //  1977 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1984 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x10); //  1982 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1998 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  1996 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x450, 16);
   MOVZ(x14, 0xf03a, 0);
   MOVK(x14, 0x1, 48);
   MOVZ(x7, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x8); //  1980 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x8); //  1978 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x11, x8, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  1985 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x11); //  1983 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x13, x8, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  1981 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x13); //  1979 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x16, x8, 1088);
     ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1986 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x14); //  2002 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x16); //  1984 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x14); //  2000 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x8, x8, 4194304);
     ADD(x14, x14, -4);
     ADD(x14, x14, -4096);
   } while (AGAIN(x7));
   ADD(x5, x0, 768);
-  AMX(5, x5); //  2074 stz z0, [c+768]                              scanning.py:37
+  AMX(5, x5); //  2072 stz z0, [c+768]                              scanning.py:37
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  2041 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x15); //  2039 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x12, x1, 832);
   ADD(x9, x2, 0);
   MOVZ(x10, 0x10, 16);
@@ -1093,57 +1093,57 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x6, 0x11, 16);
   MOVZ(x7, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x12); //  2019 ldx x0, [a-128*i0+832]                       scanning.py:56
-    AMX(1, x9); //  2021 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x10); //  2046 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //  2017 ldx x0, [a-128*i0+832]                       scanning.py:56
+    AMX(1, x9); //  2019 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x10); //  2044 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x8, x12, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2023 ldx x1, [a-128*i0+768]                       scanning.py:56
+    AMX(0, x8); //  2021 ldx x1, [a-128*i0+768]                       scanning.py:56
     ADD(x11, x9, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2025 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x6); //  2051 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x11); //  2023 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x6); //  2049 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x12, x12, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x7));
   ADD(x13, x1, 1338);
-  AMX(0, x13); //  2075 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x13); //  2073 ldx x0, [a+1338]                             scanning.py:58
   ADD(x16, x2, 896);
-  AMX(1, x16); //  2077 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x10); //  2107 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //  2075 ldy y0, [b+896]                              scanning.py:58
+  AMX(14, x10); //  2105 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x14, x1, 1274);
   ADD(x5, x2, 960);
   MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //  2079 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    AMX(1, x5); //  2081 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x10); //  2111 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x14); //  2077 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    AMX(1, x5); //  2079 ldy y0, [b+128*i0+960]                       scanning.py:58
+    AMX(14, x10); //  2109 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x7, x14, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2083 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    AMX(0, x7); //  2081 ldx x1, [a-128*i0+1210]                      scanning.py:58
     ADD(x12, x5, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2085 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x6); //  2115 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x12); //  2083 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    AMX(14, x6); //  2113 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x14, x14, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x15));
   ADD(x9, x1, 890);
-  AMX(0, x9); //  2103 ldx x0, [a+890]                              scanning.py:58
+  AMX(0, x9); //  2101 ldx x0, [a+890]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2105 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2103 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //  2135 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x10); //  2133 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2139 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x11); //  2137 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2144 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x13); //  2142 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2158 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2156 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x440, 16);
   MOVZ(x15, 0xf03a, 0);
@@ -1151,29 +1151,29 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x15, 0x1, 48);
   MOVZ(x14, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x16); //  2140 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x16); //  2138 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x5, x16, 64);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2145 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x5); //  2143 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x7, x16, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2141 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x7); //  2139 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x12, x16, 1088);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2146 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x15); //  2162 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x12); //  2144 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x15); //  2160 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x16, x16, 4194304);
     ADD(x15, x15, -4);
     ADD(x15, x15, -4096);
   } while (AGAIN(x14));
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  2232 stz z1, [c+832]                              scanning.py:37
-  ADD(x10, x1, 896);
-  AMX(0, x10); //  2179 ldx x0, [a+896]                              scanning.py:56
-  AMX(1, x2); //  2181 ldy y0, [b]                                  scanning.py:56
+  ADD(x9, x1, 896);
+  AMX(0, x9); //  2176 ldx x0, [a+896]                              scanning.py:56
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2229 stz z1, [c+832]                              scanning.py:37
+  AMX(1, x2); //  2178 ldy y0, [b]                                  scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2204 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2201 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x13, x1, 832);
   ADD(x6, x2, 64);
   MOVZ(x14, 0x0, 0);
@@ -1181,16 +1181,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x1, 16);
   MOVZ(x5, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x13); //  2183 ldx x0, [a-128*i0+832]                       scanning.py:56
-    AMX(1, x6); //  2185 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  2209 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2180 ldx x0, [a-128*i0+832]                       scanning.py:56
+    AMX(1, x6); //  2182 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  2206 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2187 ldx x1, [a-128*i0+768]                       scanning.py:56
+    AMX(0, x8); //  2184 ldx x1, [a-128*i0+768]                       scanning.py:56
     ADD(x7, x6, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2189 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  2214 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  2186 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  2211 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x6, x6, 128);
   } while (AGAIN(x5));
@@ -1198,60 +1198,60 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x15, x2, 960);
   MOVZ(x9, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x12); //  2239 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x15); //  2241 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x14); //  2269 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x12); //  2236 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    AMX(1, x15); //  2238 ldy y0, [b+128*i0+960]                       scanning.py:58
+    AMX(14, x14); //  2266 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x10, x12, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  2243 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x10); //  2240 ldx x1, [a-128*i0+1274]                      scanning.py:58
     ADD(x11, x15, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2245 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x16); //  2273 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x11); //  2242 ldy y1, [b+128*i0+1024]                      scanning.py:58
+    AMX(14, x16); //  2270 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x12, x12, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x9));
   ADD(x5, x1, 954);
-  AMX(0, x5); //  2263 ldx x0, [a+954]                              scanning.py:58
+  AMX(0, x5); //  2260 ldx x0, [a+954]                              scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2265 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2262 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x13, 0x5d, 32);
-  AMX(14, x13); //  2293 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x13); //  2290 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2297 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  2294 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2302 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x8); //  2299 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2316 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  2313 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x450, 16);
   MOVZ(x9, 0xf03a, 0);
   MOVK(x9, 0x1, 48);
   MOVZ(x12, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x7); //  2298 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x7); //  2295 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x15, x7, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //  2303 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x15); //  2300 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x14, x7, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2299 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x14); //  2296 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x10, x7, 1088);
     ADD(x10, x10, 1048576);
-    AMX(8, x10); //  2304 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x9); //  2320 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x10); //  2301 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x9); //  2317 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x7, x7, 4194304);
     ADD(x9, x9, -4);
     ADD(x9, x9, -4096);
   } while (AGAIN(x12));
   ADD(x11, x0, 896);
-  AMX(5, x11); //  2392 stz z0, [c+896]                              scanning.py:37
+  AMX(5, x11); //  2389 stz z0, [c+896]                              scanning.py:37
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //  2359 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x5); //  2356 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x13, x1, 960);
   ADD(x6, x2, 0);
   MOVZ(x8, 0x10, 16);
@@ -1259,57 +1259,57 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x11, 16);
   MOVZ(x12, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x13); //  2337 ldx x0, [a-128*i0+960]                       scanning.py:56
-    AMX(1, x6); //  2339 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x8); //  2364 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2334 ldx x0, [a-128*i0+960]                       scanning.py:56
+    AMX(1, x6); //  2336 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x8); //  2361 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x7, x13, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2341 ldx x1, [a-128*i0+896]                       scanning.py:56
+    AMX(0, x7); //  2338 ldx x1, [a-128*i0+896]                       scanning.py:56
     ADD(x15, x6, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2343 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x16); //  2369 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x15); //  2340 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x16); //  2366 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x6, x6, 128);
   } while (AGAIN(x12));
   ADD(x14, x1, 1338);
-  AMX(0, x14); //  2401 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x14); //  2398 ldx x0, [a+1338]                             scanning.py:58
   ADD(x10, x2, 1024);
-  AMX(1, x10); //  2403 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x8); //  2433 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x10); //  2400 ldy y0, [b+1024]                             scanning.py:58
+  AMX(14, x8); //  2430 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x9, x1, 1274);
   ADD(x11, x2, 1088);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //  2405 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    AMX(1, x11); //  2407 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x8); //  2437 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2402 ldx x0, [a-128*i0+1274]                      scanning.py:58
+    AMX(1, x11); //  2404 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    AMX(14, x8); //  2434 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x12, x9, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2409 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    AMX(0, x12); //  2406 ldx x1, [a-128*i0+1210]                      scanning.py:58
     ADD(x13, x11, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2411 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x16); //  2441 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //  2408 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    AMX(14, x16); //  2438 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x9, x9, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x5));
   ADD(x6, x1, 1018);
-  AMX(0, x6); //  2421 ldx x0, [a+1018]                             scanning.py:58
+  AMX(0, x6); //  2418 ldx x0, [a+1018]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2423 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2420 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  2453 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x8); //  2450 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  2457 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  2454 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2462 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  2459 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2476 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  2473 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x440, 16);
   MOVZ(x5, 0xf03a, 0);
@@ -1317,29 +1317,29 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x1, 48);
   MOVZ(x9, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x10); //  2458 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x10); //  2455 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x11, x10, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2463 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x11); //  2460 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x12, x10, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2459 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x12); //  2456 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x13, x10, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2464 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x5); //  2480 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x13); //  2461 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x5); //  2477 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x10, x10, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x9));
   ADD(x6, x0, 960);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  2550 stz z1, [c+960]                              scanning.py:37
+  AMX(5, x6); //  2547 stz z1, [c+960]                              scanning.py:37
   ADD(x8, x1, 1024);
-  AMX(0, x8); //  2497 ldx x0, [a+1024]                             scanning.py:56
-  AMX(1, x2); //  2499 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //  2494 ldx x0, [a+1024]                             scanning.py:56
+  AMX(1, x2); //  2496 ldy y0, [b]                                  scanning.py:56
   MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2522 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x15); //  2519 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x14, x1, 960);
   ADD(x16, x2, 64);
   MOVZ(x9, 0x0, 0);
@@ -1347,16 +1347,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x10, 0x1, 16);
   MOVZ(x11, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x14); //  2501 ldx x0, [a-128*i0+960]                       scanning.py:56
-    AMX(1, x16); //  2503 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x9); //  2527 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2498 ldx x0, [a-128*i0+960]                       scanning.py:56
+    AMX(1, x16); //  2500 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x9); //  2524 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x7, x14, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2505 ldx x1, [a-128*i0+896]                       scanning.py:56
+    AMX(0, x7); //  2502 ldx x1, [a-128*i0+896]                       scanning.py:56
     ADD(x12, x16, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2507 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x10); //  2532 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //  2504 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x10); //  2529 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x14, x14, -128);
     ADD(x16, x16, 128);
   } while (AGAIN(x11));
@@ -1364,60 +1364,60 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x5, x2, 1088);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x13); //  2565 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x5); //  2567 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x9); //  2595 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //  2562 ldx x0, [a-128*i0+1338]                      scanning.py:58
+    AMX(1, x5); //  2564 ldy y0, [b+128*i0+1088]                      scanning.py:58
+    AMX(14, x9); //  2592 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x13, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2569 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x8); //  2566 ldx x1, [a-128*i0+1274]                      scanning.py:58
     ADD(x15, x5, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2571 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x10); //  2599 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  2568 ldy y1, [b+128*i0+1152]                      scanning.py:58
+    AMX(14, x10); //  2596 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
     ADD(x13, x13, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x6));
   ADD(x11, x1, 1082);
-  AMX(0, x11); //  2581 ldx x0, [a+1082]                             scanning.py:58
+  AMX(0, x11); //  2578 ldx x0, [a+1082]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2583 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2580 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x14, 0x5d, 32);
-  AMX(14, x14); //  2611 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x14); //  2608 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  2615 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x16); //  2612 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2620 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x7); //  2617 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x10, 0xf800, 0);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2634 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x10); //  2631 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x450, 16);
   MOVZ(x6, 0xf03a, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x13, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x12); //  2616 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x12); //  2613 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x5, x12, -4032);
     ADD(x5, x5, -1044480);
-    AMX(8, x5); //  2621 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x5); //  2618 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x9, x12, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2617 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x9); //  2614 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x8, x12, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2622 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x6); //  2638 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x8); //  2619 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x6); //  2635 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x12, x12, 4194304);
     ADD(x6, x6, -4);
     ADD(x6, x6, -4096);
   } while (AGAIN(x13));
   ADD(x15, x0, 1024);
-  AMX(5, x15); //  2710 stz z0, [c+1024]                             scanning.py:37
+  AMX(5, x15); //  2707 stz z0, [c+1024]                             scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  2677 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  2674 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x14, x1, 1088);
   ADD(x16, x2, 0);
   MOVZ(x7, 0x10, 16);
@@ -1425,16 +1425,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x10, 0x11, 16);
   MOVZ(x13, 0x9, 0);
   do { // for i0 < 9
-    AMX(0, x14); //  2655 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    AMX(1, x16); //  2657 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x7); //  2682 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2652 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    AMX(1, x16); //  2654 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x7); //  2679 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x14, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2659 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    AMX(0, x12); //  2656 ldx x1, [a-128*i0+1024]                      scanning.py:56
     ADD(x5, x16, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2661 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x10); //  2687 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  2658 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x10); //  2684 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x14, x14, -128);
     ADD(x16, x16, 128);
   } while (AGAIN(x13));
@@ -1442,29 +1442,29 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x8, x2, 1152);
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x9); //  2727 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    AMX(1, x8); //  2729 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    AMX(14, x7); //  2759 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2724 ldx x0, [a-64*i0+1338]                       scanning.py:58
+    AMX(1, x8); //  2726 ldy y0, [b+64*i0+1152]                       scanning.py:58
+    AMX(14, x7); //  2756 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x9, x9, -64);
     ADD(x8, x8, 64);
   } while (AGAIN(x6));
   ADD(x15, x1, 1146);
-  AMX(0, x15); //  2739 ldx x0, [a+1146]                             scanning.py:58
+  AMX(0, x15); //  2736 ldx x0, [a+1146]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2741 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2738 ldy y0, [b+1344]                             scanning.py:58
   MOVK(x7, 0x5d, 32);
-  AMX(14, x7); //  2771 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x7); //  2768 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2775 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x11); //  2772 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2780 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x13); //  2777 extrh x[128] = z[3]                          scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x11, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2794 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x14); //  2791 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x440, 16);
   MOVZ(x5, 0xf03a, 0);
@@ -1472,29 +1472,29 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x1, 48);
   MOVZ(x10, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x16); //  2776 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x16); //  2773 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x6, x16, 64);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2781 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x6); //  2778 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x9, x16, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2777 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x9); //  2774 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x8, x16, 1088);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2782 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x5); //  2798 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x8); //  2779 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x5); //  2795 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x16, x16, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x10));
   ADD(x15, x0, 1088);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2868 stz z1, [c+1088]                             scanning.py:37
+  AMX(5, x15); //  2865 stz z1, [c+1088]                             scanning.py:37
   ADD(x7, x1, 1152);
-  AMX(0, x7); //  2815 ldx x0, [a+1152]                             scanning.py:56
-  AMX(1, x2); //  2817 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  2812 ldx x0, [a+1152]                             scanning.py:56
+  AMX(1, x2); //  2814 ldy y0, [b]                                  scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2840 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2837 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x13, x1, 1088);
   ADD(x14, x2, 64);
   MOVZ(x10, 0x0, 0);
@@ -1502,16 +1502,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x1, 16);
   MOVZ(x6, 0x9, 0);
   do { // for i0 < 9
-    AMX(0, x13); //  2819 ldx x0, [a-128*i0+1088]                      scanning.py:56
-    AMX(1, x14); //  2821 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x10); //  2845 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2816 ldx x0, [a-128*i0+1088]                      scanning.py:56
+    AMX(1, x14); //  2818 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x10); //  2842 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x13, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2823 ldx x1, [a-128*i0+1024]                      scanning.py:56
+    AMX(0, x12); //  2820 ldx x1, [a-128*i0+1024]                      scanning.py:56
     ADD(x9, x14, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  2825 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  2850 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x9); //  2822 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  2847 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x13, x13, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x6));
@@ -1519,54 +1519,54 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x5, x2, 1216);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2891 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    AMX(1, x5); //  2893 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    AMX(14, x10); //  2921 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  2888 ldx x0, [a-64*i0+1338]                       scanning.py:58
+    AMX(1, x5); //  2890 ldy y0, [b+64*i0+1216]                       scanning.py:58
+    AMX(14, x10); //  2918 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
     ADD(x8, x8, -64);
     ADD(x5, x5, 64);
   } while (AGAIN(x15));
   ADD(x7, x1, 1210);
-  AMX(0, x7); //  2899 ldx x0, [a+1210]                             scanning.py:58
+  AMX(0, x7); //  2896 ldx x0, [a+1210]                             scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2901 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2898 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x11, 0x5d, 32);
-  AMX(14, x11); //  2929 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x11); //  2926 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2933 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  2930 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2938 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  2935 extrh x[128] = z[2]                          scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x1, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2952 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x14); //  2949 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x450, 16);
   MOVZ(x9, 0xf03a, 0);
   MOVK(x9, 0x1, 48);
   MOVZ(x16, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x12); //  2934 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x12); //  2931 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x15, x12, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //  2939 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x15); //  2936 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x8, x12, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2935 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x8); //  2932 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x5, x12, 1088);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2940 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x9); //  2956 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x5); //  2937 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x9); //  2953 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x12, x12, 4194304);
     ADD(x9, x9, -4);
     ADD(x9, x9, -4096);
   } while (AGAIN(x16));
   ADD(x10, x0, 1152);
-  AMX(5, x10); //  3028 stz z0, [c+1152]                             scanning.py:37
+  AMX(5, x10); //  3025 stz z0, [c+1152]                             scanning.py:37
   MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  2995 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x7); //  2992 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
   ADD(x3, x1, 1216);
   ADD(x11, x2, 0);
   MOVZ(x6, 0x10, 16);
@@ -1574,72 +1574,72 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x14, 0x11, 16);
   MOVZ(x16, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x3); //  2973 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    AMX(1, x11); //  2975 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x6); //  3000 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x3); //  2970 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    AMX(1, x11); //  2972 ldy y0, [b+128*i0]                           scanning.py:56
+    AMX(14, x6); //  2997 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x3, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2977 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    AMX(0, x12); //  2974 ldx x1, [a-128*i0+1152]                      scanning.py:56
     ADD(x15, x11, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2979 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  3005 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x15); //  2976 ldy y1, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  3002 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x3, x3, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x16));
   ADD(x8, x1, 1338);
-  AMX(0, x8); //  3053 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x8); //  3050 ldx x0, [a+1338]                             scanning.py:58
   ADD(x5, x2, 1280);
-  AMX(1, x5); //  3055 ldy y0, [b+1280]                             scanning.py:58
-  AMX(14, x6); //  3085 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x5); //  3052 ldy y0, [b+1280]                             scanning.py:58
+  AMX(14, x6); //  3082 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
   ADD(x9, x1, 1274);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  3057 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x9); //  3054 ldx x1, [a+1274]                             scanning.py:58
   ADD(x10, x2, 1344);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  3059 ldy y1, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  3056 ldy y1, [b+1344]                             scanning.py:58
   MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  3089 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  AMX(14, x14); //  3086 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3093 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  3090 extrh x[128] = z[2]                          scanning.py:42
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  3098 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x7); //  3095 extrh x[192] = z[3]                          scanning.py:42
   MOVZ(x16, 0xf800, 0);
   MOVK(x16, 0x12, 16);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3112 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x16); //  3109 vecint z[1] += x[190] + 0                    scanning.py:23
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x440, 16);
   MOVK(x6, 0xf03a, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x11, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x3); //  3094 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x3); //  3091 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x15, x3, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  3099 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x15); //  3096 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x5, x3, 1024);
     ADD(x5, x5, 2097152);
-    AMX(8, x5); //  3095 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x5); //  3092 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x9, x3, 1088);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3100 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x6); //  3116 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x9); //  3097 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x6); //  3113 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x3, x3, 4194304);
     ADD(x6, x6, -4);
     ADD(x6, x6, -4096);
   } while (AGAIN(x11));
   ADD(x10, x0, 1216);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  3186 stz z1, [c+1216]                             scanning.py:37
+  AMX(5, x10); //  3183 stz z1, [c+1216]                             scanning.py:37
   ADD(x14, x1, 1280);
-  AMX(0, x14); //  3133 ldx x0, [a+1280]                             scanning.py:56
-  AMX(1, x2); //  3135 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x14); //  3130 ldx x0, [a+1280]                             scanning.py:56
+  AMX(1, x2); //  3132 ldy y0, [b]                                  scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  3158 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  3155 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
   ADD(x16, x1, 1216);
   ADD(x11, x2, 64);
   MOVZ(x3, 0x0, 0);
@@ -1647,100 +1647,100 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x15, 0x1, 16);
   MOVZ(x5, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x16); //  3137 ldx x0, [a-128*i0+1216]                      scanning.py:56
-    AMX(1, x11); //  3139 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x3); //  3163 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  3134 ldx x0, [a-128*i0+1216]                      scanning.py:56
+    AMX(1, x11); //  3136 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x3); //  3160 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
     ADD(x12, x16, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3141 ldx x1, [a-128*i0+1152]                      scanning.py:56
+    AMX(0, x12); //  3138 ldx x1, [a-128*i0+1152]                      scanning.py:56
     ADD(x9, x11, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  3143 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x15); //  3168 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x9); //  3140 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x15); //  3165 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
     ADD(x16, x16, -128);
     ADD(x11, x11, 128);
   } while (AGAIN(x5));
   ADD(x8, x1, 1338);
-  AMX(0, x8); //  3217 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x8); //  3214 ldx x0, [a+1338]                             scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  3219 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //  3216 ldy y0, [b+1344]                             scanning.py:58
   MOVZ(x10, 0x5d, 32);
-  AMX(14, x10); //  3247 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x10); //  3244 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3251 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  3248 extrh x[64] = z[3]                           scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3256 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  3253 extrh x[128] = z[2]                          scanning.py:42
   MOVK(x15, 0xf800, 0);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3270 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x15); //  3267 vecint z[0] += x[126] + 0                    scanning.py:23
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x450, 16);
   MOVZ(x5, 0xf03a, 0);
   MOVK(x5, 0x1, 48);
   MOVZ(x16, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x7); //  3252 extrh x[0] = z[5] ...                        scanning.py:42
+    AMX(8, x7); //  3249 extrh x[0] = z[5] ...                        scanning.py:42
     ADD(x11, x7, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  3257 extrh x[64] = z[4] ...                       scanning.py:42
+    AMX(8, x11); //  3254 extrh x[64] = z[4] ...                       scanning.py:42
     ADD(x3, x7, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3253 extrh y[0] = z[7] ...                        scanning.py:42
+    AMX(8, x3); //  3250 extrh y[0] = z[7] ...                        scanning.py:42
     ADD(x12, x7, 1088);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3258 extrh y[64] = z[6] ...                       scanning.py:42
-    AMX(18, x5); //  3274 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x12); //  3255 extrh y[64] = z[6] ...                       scanning.py:42
+    AMX(18, x5); //  3271 vecint z[0] += x[60] + y[58] ...             scanning.py:26
     ADD(x7, x7, 4194304);
     ADD(x5, x5, -4);
     ADD(x5, x5, -4096);
   } while (AGAIN(x16));
   ADD(x9, x0, 1280);
-  AMX(5, x9); //  3346 stz z0, [c+1280]                             scanning.py:37
+  AMX(5, x9); //  3343 stz z0, [c+1280]                             scanning.py:37
   MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  3313 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  AMX(14, x8); //  3310 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
   ADD(x10, x1, 1344);
-  AMX(0, x10); //  3291 ldx x0, [a+1344]                             scanning.py:56
-  AMX(1, x2); //  3293 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  3288 ldx x0, [a+1344]                             scanning.py:56
+  AMX(1, x2); //  3290 ldy y0, [b]                                  scanning.py:56
   MOVZ(x14, 0x10, 16);
   MOVK(x14, 0xba00, 32);
-  AMX(14, x14); //  3318 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  AMX(14, x14); //  3315 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
   ADD(x13, x1, 1280);
   ADD(x15, x2, 64);
   ADD(x16, x14, 64);
   ADD(x16, x16, 65536);
   MOVZ(x7, 0xa, 0);
   do { // for i0 < 10
-    AMX(0, x13); //  3295 ldx x0, [a-128*i0+1280]                      scanning.py:56
-    AMX(1, x15); //  3297 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //  3323 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+    AMX(0, x13); //  3292 ldx x0, [a-128*i0+1280]                      scanning.py:56
+    AMX(1, x15); //  3294 ldy y0, [b+128*i0+64]                        scanning.py:56
+    AMX(14, x14); //  3320 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3299 ldx x1, [a-128*i0+1216]                      scanning.py:56
+    AMX(0, x11); //  3296 ldx x1, [a-128*i0+1216]                      scanning.py:56
     ADD(x3, x15, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  3301 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x16); //  3328 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+    AMX(1, x3); //  3298 ldy y1, [b+128*i0+128]                       scanning.py:56
+    AMX(14, x16); //  3325 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
     ADD(x13, x13, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x7));
-  AMX(0, x1); //  3375 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //  3372 ldx x0, [a]                                  scanning.py:56
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  3377 ldy y0, [b+1344]                             scanning.py:56
+  AMX(1, x6); //  3374 ldy y0, [b+1344]                             scanning.py:56
   MOVK(x14, 0xba5d, 32);
-  AMX(14, x14); //  3407 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
+  AMX(14, x14); //  3404 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3411 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x12); //  3408 extrh x[64] = z[2]                           scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  3416 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //  3413 extrh x[128] = z[3]                          scanning.py:42
   MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3430 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x16); //  3427 vecint z[1] += x[126] + 0                    scanning.py:23
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x440, 16);
   MOVZ(x8, 0xf03a, 0);
@@ -1748,140 +1748,140 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x8, 0x1, 48);
   MOVZ(x10, 0xf, 0);
   do { // for i0 < 15
-    AMX(8, x9); //  3412 extrh x[0] = z[4] ...                        scanning.py:42
+    AMX(8, x9); //  3409 extrh x[0] = z[4] ...                        scanning.py:42
     ADD(x7, x9, 64);
     ADD(x7, x7, 1048576);
-    AMX(8, x7); //  3417 extrh x[64] = z[5] ...                       scanning.py:42
+    AMX(8, x7); //  3414 extrh x[64] = z[5] ...                       scanning.py:42
     ADD(x13, x9, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3413 extrh y[0] = z[6] ...                        scanning.py:42
+    AMX(8, x13); //  3410 extrh y[0] = z[6] ...                        scanning.py:42
     ADD(x15, x9, 1088);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3418 extrh y[64] = z[7] ...                       scanning.py:42
-    AMX(18, x8); //  3434 vecint z[1] += x[60] + y[58] ...             scanning.py:26
+    AMX(8, x15); //  3415 extrh y[64] = z[7] ...                       scanning.py:42
+    AMX(18, x8); //  3431 vecint z[1] += x[60] + y[58] ...             scanning.py:26
     ADD(x9, x9, 4194304);
     ADD(x8, x8, -4);
     ADD(x8, x8, -4096);
   } while (AGAIN(x10));
-  AMX(0, x0); //  3450 ldx x0, [c]                                  scanning.py:69
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  3473 extrh y[0] = z[3]                            scanning.py:68
-  ADD(x3, x4, 0);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3452 ldy y1, [constants]                          scanning.py:68
-  MOVZ(x6, 0x38, 0);
-  MOVK(x6, 0x3b0, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3487 vecint z[59] += x[0] + y[56]                 scanning.py:69
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3474 extrh x[64] = z[5]                           scanning.py:68
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  3454 ldx x2, [constants]                          scanning.py:68
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  3475 extrh y[0] = z[7]                            scanning.py:68
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  3476 extrh x[256] = z[63]                         scanning.py:68
-  ADD(x16, x6, 2044);
-  ADD(x16, x16, 118784);
-  AMX(18, x16); //  3491 vecint z[59] += x[118] + y[52]               scanning.py:69
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  3496 stz z1, [c+1344]                             scanning.py:37
+  AMX(0, x0); //  3448 ldx x0, [c]                                  scanning.py:69
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  3470 extrh y[0] = z[3]                            scanning.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  3450 ldy y1, [constants]                          scanning.py:68
+  MOVZ(x14, 0x38, 0);
+  MOVK(x14, 0x3b0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3484 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3471 extrh x[64] = z[5]                           scanning.py:68
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  3452 ldx x2, [constants]                          scanning.py:68
+  ADD(x5, x3, 4194304);
+  AMX(8, x5); //  3472 extrh y[0] = z[7]                            scanning.py:68
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  3473 extrh x[256] = z[63]                         scanning.py:68
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  3477 extrh x[192] = z[62]                         scanning.py:68
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //  3478 extrh y[0] = z[11]                           scanning.py:68
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  3479 extrh x[64] = z[9]                           scanning.py:68
-  MOVK(x16, 0xc830, 0);
-  AMX(18, x16); //  3495 vecint z[59] += x[114] + y[48]               scanning.py:69
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //  3480 extrh x[64] = z[13]                          scanning.py:68
-  ADD(x15, x11, 12582912);
-  AMX(8, x15); //  3481 extrh y[0] = z[15]                           scanning.py:68
-  MOVK(x16, 0xb82c, 0);
-  AMX(18, x16); //  3499 vecint z[59] += x[110] + y[44]               scanning.py:69
-  ADD(x8, x14, 12582912);
-  AMX(8, x8); //  3482 extrh x[64] = z[17]                          scanning.py:68
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  3483 extrh y[0] = z[19]                           scanning.py:68
-  MOVK(x16, 0xa828, 0);
-  AMX(18, x16); //  3503 vecint z[59] += x[106] + y[40]               scanning.py:69
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  3484 extrh x[64] = z[21]                          scanning.py:68
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //  3485 extrh y[0] = z[23]                           scanning.py:68
-  MOVK(x16, 0x9824, 0);
-  AMX(18, x16); //  3507 vecint z[59] += x[102] + y[36]               scanning.py:69
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  3486 extrh x[64] = z[25]                          scanning.py:68
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  3487 extrh y[0] = z[27]                           scanning.py:68
-  MOVK(x16, 0x8820, 0);
-  AMX(18, x16); //  3511 vecint z[59] += x[98] + y[32]                scanning.py:69
-  ADD(x3, x8, 12582912);
-  AMX(8, x3); //  3488 extrh x[64] = z[29]                          scanning.py:68
-  ADD(x12, x11, 12582912);
-  AMX(8, x12); //  3489 extrh y[0] = z[31]                           scanning.py:68
-  MOVK(x16, 0x781c, 0);
-  AMX(18, x16); //  3518 vecint z[59] += x[94] + y[28]                scanning.py:69
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  3490 extrh x[64] = z[33]                          scanning.py:68
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  3491 extrh y[0] = z[35]                           scanning.py:68
-  MOVK(x16, 0x6818, 0);
-  AMX(18, x16); //  3523 vecint z[59] += x[90] + y[24]                scanning.py:69
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //  3492 extrh x[64] = z[37]                          scanning.py:68
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //  3493 extrh y[0] = z[39]                           scanning.py:68
-  MOVK(x16, 0x5814, 0);
-  AMX(18, x16); //  3528 vecint z[59] += x[86] + y[20]                scanning.py:69
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  3494 extrh x[64] = z[41]                          scanning.py:68
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  3495 extrh y[0] = z[43]                           scanning.py:68
-  MOVK(x16, 0x4810, 0);
-  AMX(18, x16); //  3533 vecint z[59] += x[82] + y[16]                scanning.py:69
-  MOVK(x3, 0x6d0, 16);
-  AMX(8, x3); //  3496 extrh x[64] = z[45]                          scanning.py:68
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //  3497 extrh y[0] = z[47]                           scanning.py:68
-  MOVK(x16, 0x380c, 0);
-  AMX(18, x16); //  3538 vecint z[59] += x[78] + y[12]                scanning.py:69
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  3498 extrh x[64] = z[49]                          scanning.py:68
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  3499 extrh y[0] = z[51]                           scanning.py:68
-  MOVK(x16, 0x2808, 0);
-  AMX(18, x16); //  3543 vecint z[59] += x[74] + y[8]                 scanning.py:69
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  3500 extrh y[0] = z[55]                           scanning.py:68
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  3501 extrh y[192] = z[61]                         scanning.py:68
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  3502 extrh y[128] = z[60]                         scanning.py:68
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  3503 extrh x[64] = z[53]                          scanning.py:68
-  MOVK(x16, 0x1804, 0);
-  AMX(18, x16); //  3548 vecint z[59] += x[70] + y[4]                 scanning.py:69
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  3504 extrh x[64] = z[57]                          scanning.py:68
-  ADD(x15, x16, -3910);
-  AMX(18, x15); //  3553 vecint z[59] += x[66] + y[190]               scanning.py:69
-  MOVK(x16, 0xf000, 0);
-  MOVK(x16, 0x3b3, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  3558 vecint z[59] += x[252] + 0                   scanning.py:69
-  ADD(x14, x0, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  3505 stz z1, [c+1344]                             scanning.py:37
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x3b00, 48);
-  AMX(5, x6); //  3567 stz z59, [c]                                 scanning.py:69
+  AMX(8, x10); //  3474 extrh x[192] = z[62]                         scanning.py:68
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //  3475 extrh y[192] = z[61]                         scanning.py:68
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  3476 extrh y[128] = z[60]                         scanning.py:68
+  ADD(x13, x14, 2044);
+  ADD(x13, x13, 118784);
+  AMX(18, x13); //  3488 vecint z[59] += x[118] + y[52]               scanning.py:69
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  3477 extrh x[64] = z[9]                           scanning.py:68
+  ADD(x8, x3, 8388608);
+  AMX(8, x8); //  3478 extrh y[0] = z[11]                           scanning.py:68
+  MOVK(x13, 0xc830, 0);
+  AMX(18, x13); //  3492 vecint z[59] += x[114] + y[48]               scanning.py:69
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //  3479 extrh x[64] = z[13]                          scanning.py:68
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //  3480 extrh y[0] = z[15]                           scanning.py:68
+  MOVK(x13, 0xb82c, 0);
+  AMX(18, x13); //  3496 vecint z[59] += x[110] + y[44]               scanning.py:69
+  ADD(x14, x12, 12582912);
+  AMX(8, x14); //  3481 extrh x[64] = z[17]                          scanning.py:68
+  ADD(x12, x3, 4194304);
+  AMX(8, x12); //  3482 extrh y[0] = z[19]                           scanning.py:68
+  MOVK(x13, 0xa828, 0);
+  AMX(18, x13); //  3500 vecint z[59] += x[106] + y[40]               scanning.py:69
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //  3483 extrh x[64] = z[21]                          scanning.py:68
+  ADD(x5, x3, 8388608);
+  AMX(8, x5); //  3484 extrh y[0] = z[23]                           scanning.py:68
+  MOVK(x13, 0x9824, 0);
+  AMX(18, x13); //  3504 vecint z[59] += x[102] + y[36]               scanning.py:69
+  ADD(x16, x11, 12582912);
+  AMX(8, x16); //  3485 extrh x[64] = z[25]                          scanning.py:68
+  ADD(x10, x3, 12582912);
+  AMX(8, x10); //  3486 extrh y[0] = z[27]                           scanning.py:68
+  MOVK(x13, 0x8820, 0);
+  AMX(18, x13); //  3508 vecint z[59] += x[98] + y[32]                scanning.py:69
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //  3487 extrh x[64] = z[29]                          scanning.py:68
+  MOVK(x3, 0x5f0, 16);
+  AMX(8, x3); //  3488 extrh y[0] = z[31]                           scanning.py:68
+  MOVK(x13, 0x781c, 0);
+  AMX(18, x13); //  3515 vecint z[59] += x[94] + y[28]                scanning.py:69
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  3489 extrh x[64] = z[33]                          scanning.py:68
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  3490 extrh y[0] = z[35]                           scanning.py:68
+  MOVK(x13, 0x6818, 0);
+  AMX(18, x13); //  3520 vecint z[59] += x[90] + y[24]                scanning.py:69
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //  3491 extrh x[64] = z[37]                          scanning.py:68
+  ADD(x9, x3, 8388608);
+  AMX(8, x9); //  3492 extrh y[0] = z[39]                           scanning.py:68
+  MOVK(x13, 0x5814, 0);
+  AMX(18, x13); //  3525 vecint z[59] += x[86] + y[20]                scanning.py:69
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  3493 extrh x[64] = z[41]                          scanning.py:68
+  ADD(x7, x3, 12582912);
+  AMX(8, x7); //  3494 extrh y[0] = z[43]                           scanning.py:68
+  MOVK(x13, 0x4810, 0);
+  AMX(18, x13); //  3530 vecint z[59] += x[82] + y[16]                scanning.py:69
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  3495 extrh x[64] = z[45]                          scanning.py:68
+  MOVK(x3, 0x6f0, 16);
+  AMX(8, x3); //  3497 extrh y[0] = z[47]                           scanning.py:68
+  MOVK(x13, 0x380c, 0);
+  AMX(18, x13); //  3535 vecint z[59] += x[78] + y[12]                scanning.py:69
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  3498 extrh x[64] = z[49]                          scanning.py:68
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  3499 extrh y[0] = z[51]                           scanning.py:68
+  MOVK(x13, 0x2808, 0);
+  AMX(18, x13); //  3540 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //  3500 extrh x[64] = z[53]                          scanning.py:68
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  3501 extrh y[0] = z[55]                           scanning.py:68
+  MOVK(x13, 0x1804, 0);
+  AMX(18, x13); //  3545 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  3502 extrh x[64] = z[57]                          scanning.py:68
+  ADD(x12, x13, -3910);
+  AMX(18, x12); //  3550 vecint z[59] += x[66] + y[190]               scanning.py:69
+  MOVK(x13, 0xf000, 0);
+  MOVK(x13, 0x3b3, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  3555 vecint z[59] += x[252] + 0                   scanning.py:69
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x3b00, 48);
+  AMX(5, x10); //  3564 stz z59, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

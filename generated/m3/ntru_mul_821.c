@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M3, M4. Work 2923; 2914 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2923; 2911 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -53,4548 +53,4575 @@ __attribute__((noinline)) static void amx_ntru_mul_821_m3_body(uint64_t x0, uint
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x1c00, 48);
-  AMX(4, x5); //     0 ldz z28, [a+1472]                            pieces.py:79
-  ADD(x6, x1, 1504);
-  MOVK(x6, 0x1e00, 48);
-  AMX(4, x6); //    12 ldz z30, [a+1504]                            pieces.py:79
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     0 ldx x1, [a]                                  pieces.py:79
-  ADD(x8, x1, 1568);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //     6 ldz z34, [a+1568]                            pieces.py:79
-  ADD(x9, x1, 1578);
-  AMX(0, x9); //     2 ldx x0, [a+1578]                             pieces.py:79
-  MOVZ(x10, 0xd800, 0);
-  MOVK(x10, 0x1a60, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    25 mac16 z[38] = x[54]                          pieces.py:79
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //    13 ldz z4, [a+1088]                             pieces.py:79
-  ADD(x12, x1, 1440);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    14 ldz z26, [a+1440]                            pieces.py:79
-  ADD(x13, x1, 1248);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    15 ldz z14, [a+1248]                            pieces.py:79
-  ADD(x14, x1, 1120);
-  MOVK(x14, 0x600, 48);
-  AMX(4, x14); //    16 ldz z6, [a+1120]                             pieces.py:79
-  ADD(x15, x1, 1056);
-  MOVK(x15, 0x200, 48);
-  AMX(4, x15); //    17 ldz z2, [a+1056]                             pieces.py:79
-  ADD(x16, x1, 1024);
-  AMX(4, x16); //    18 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x5, x1, 1376);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    19 ldz z22, [a+1376]                            pieces.py:79
-  ADD(x6, x1, 1152);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //    20 ldz z8, [a+1152]                             pieces.py:79
-  ADD(x7, x10, -2129920);
-  AMX(14, x7); //    26 mac16 z[36] = x[22]                          pieces.py:79
-  ADD(x8, x1, 1280);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //    21 ldz z16, [a+1280]                            pieces.py:79
-  ADD(x9, x1, 1408);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    22 ldz z24, [a+1408]                            pieces.py:79
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    23 ldz z12, [a+1216]                            pieces.py:79
-  ADD(x11, x1, 1312);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    24 ldz z18, [a+1312]                            pieces.py:79
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    27 ldz z20, [a+1344]                            pieces.py:79
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    28 ldz z32, [a+1536]                            pieces.py:79
-  ADD(x14, x1, 1184);
-  MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    29 ldz z10, [a+1184]                            pieces.py:79
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(9, x15); //    35 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  ADD(x16, x3, 1858);
-  ADD(x16, x16, 4096);
-  AMX(3, x16); //    49 sty y0, [scratch+5954]                       matrices.py:67
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //    36 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  ADD(x6, x3, 2922);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //    50 stx x4, [scratch+2922]                       matrices.py:67
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    37 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  ADD(x8, x3, 4060);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //    51 sty y1, [scratch+4060]                       matrices.py:67
-  ADD(x9, x6, 2482);
-  AMX(2, x9); //    52 stx x4, [scratch+5404]                       matrices.py:67
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //    38 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    30 ldz z57, [a+896]                             pieces.py:79
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(9, x12); //    39 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  ADD(x13, x3, 3370);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //    53 stx x5, [scratch+3370]                       matrices.py:67
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    31 ldz z37, [a+576]                             pieces.py:79
-  ADD(x15, x3, 2474);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //    54 sty y3, [scratch+2474]                       matrices.py:67
-  ADD(x16, x1, 992);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //    32 ldz z63, [a+992]                             pieces.py:79
-  ADD(x5, x1, 160);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    33 ldz z11, [a+160]                             pieces.py:79
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(9, x6); //    40 extrv x[384] = z[0::2, 8]                    matrices.py:65
-  ADD(x7, x1, 864);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //    34 ldz z55, [a+864]                             pieces.py:79
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x1d00, 48);
-  AMX(4, x8); //    41 ldz z29, [a+448]                             pieces.py:79
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(4, x9); //    42 ldz z5, [a+64]                               pieces.py:79
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(9, x10); //    43 extrv y[256] = z[0::2, 10]                   matrices.py:65
-  ADD(x11, x1, 800);
-  MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //    44 ldz z51, [a+800]                             pieces.py:79
-  ADD(x12, x13, 1344);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //    57 sty y4, [scratch+4714]                       matrices.py:67
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //    45 extrv x[448] = z[0::2, 9]                    matrices.py:65
-  ADD(x14, x15, 1792);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    59 stx x7, [scratch+4266]                       matrices.py:67
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    46 extrv y[320] = z[0::2, 11]                   matrices.py:65
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //    47 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //    48 extrv y[384] = z[0::2, 12]                   matrices.py:65
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    49 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //    50 ldz z33, [a+512]                             pieces.py:79
-  ADD(x8, x12, 1586);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //    55 stx x6, [scratch+6300]                       matrices.py:67
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //    51 ldz z25, [a+384]                             pieces.py:79
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    52 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //    53 ldz z17, [a+256]                             pieces.py:79
-  ADD(x12, x3, 1578);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //    56 sty y1, [scratch+1578]                       matrices.py:67
-  ADD(x13, x3, 2820);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //    60 sty y5, [scratch+2820]                       matrices.py:67
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //    54 ldz z61, [a+960]                             pieces.py:79
-  ADD(x15, x12, 3378);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //    58 sty y3, [scratch+4956]                       matrices.py:67
-  ADD(x16, x1, 96);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //    55 ldz z7, [a+96]                               pieces.py:79
-  ADD(x5, x1, 224);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //    56 ldz z15, [a+224]                             pieces.py:79
-  ADD(x6, x13, -2342);
-  AMX(3, x6); //    61 sty y5, [scratch+478]                        matrices.py:67
-  ADD(x7, x8, -2482);
-  AMX(2, x7); //    62 stx x6, [scratch+3818]                       matrices.py:67
-  ADD(x8, x1, 32);
-  MOVK(x8, 0x300, 48);
-  AMX(4, x8); //    57 ldz z3, [a+32]                               pieces.py:79
-  ADD(x9, x15, -1792);
-  AMX(2, x9); //    63 stx x3, [scratch+3164]                       matrices.py:67
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(9, x10); //    58 extrv x[64] = z[0::2, 15]                    matrices.py:65
-  ADD(x11, x12, 3034);
-  AMX(2, x11); //    72 stx x1, [scratch+4612]                       matrices.py:67
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x2d00, 48);
-  AMX(4, x12); //    59 ldz z45, [a+704]                             pieces.py:79
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //    60 ldz z49, [a+768]                             pieces.py:79
-  ADD(x14, x1, 544);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    61 ldz z35, [a+544]                             pieces.py:79
-  ADD(x15, x15, 550);
-  AMX(2, x15); //    64 stx x3, [scratch+5506]                       matrices.py:67
-  ADD(x16, x3, 1130);
-  AMX(3, x16); //    65 sty y0, [scratch+1130]                       matrices.py:67
   ADD(x5, x1, 0);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //    62 ldz z1, [a]                                  pieces.py:79
-  ADD(x6, x3, 2026);
+  AMX(0, x5); //     0 ldx x1, [a]                                  pieces.py:79
+  ADD(x6, x1, 1248);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //     4 ldz z14, [a+1248]                            pieces.py:79
+  ADD(x7, x1, 1578);
+  AMX(0, x7); //     2 ldx x0, [a+1578]                             pieces.py:79
+  ADD(x8, x1, 1152);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //     2 ldz z8, [a+1152]                             pieces.py:79
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //     5 ldz z4, [a+1088]                             pieces.py:79
+  ADD(x10, x1, 1120);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //     8 ldz z6, [a+1120]                             pieces.py:79
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //     9 ldz z20, [a+1344]                            pieces.py:79
+  ADD(x12, x1, 1024);
+  AMX(4, x12); //    16 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x13, x1, 1568);
+  MOVK(x13, 0x2200, 48);
+  AMX(4, x13); //    17 ldz z34, [a+1568]                            pieces.py:79
+  MOVZ(x14, 0x5800, 0);
+  MOVK(x14, 0x1a40, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    25 mac16 z[36] = x[22]                          pieces.py:79
+  ADD(x15, x1, 1312);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    19 ldz z18, [a+1312]                            pieces.py:79
+  ADD(x16, x14, 2129920);
+  AMX(14, x16); //    26 mac16 z[38] = x[54]                          pieces.py:79
+  ADD(x5, x1, 1472);
+  MOVK(x5, 0x1c00, 48);
+  AMX(4, x5); //    20 ldz z28, [a+1472]                            pieces.py:79
+  ADD(x6, x1, 1056);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //    66 sty y2, [scratch+2026]                       matrices.py:67
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //    63 ldz z53, [a+832]                             pieces.py:79
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    64 ldz z41, [a+640]                             pieces.py:79
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //    65 extrv y[448] = z[0::2, 13]                   matrices.py:65
-  ADD(x10, x6, -1792);
-  AMX(2, x10); //    67 stx x2, [scratch+234]                        matrices.py:67
-  ADD(x11, x11, 2136);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //    68 stx x7, [scratch+6748]                       matrices.py:67
-  ADD(x12, x1, 288);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //    66 ldz z19, [a+288]                             pieces.py:79
-  ADD(x13, x1, 352);
-  MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //    67 ldz z23, [a+352]                             pieces.py:79
-  ADD(x14, x1, 416);
-  MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //    68 ldz z27, [a+416]                             pieces.py:79
-  ADD(x15, x6, 3032);
-  AMX(2, x15); //    69 stx x2, [scratch+5058]                       matrices.py:67
-  ADD(x16, x1, 672);
-  MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); //    69 ldz z43, [a+672]                             pieces.py:79
-  ADD(x5, x3, 3268);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //    70 sty y6, [scratch+3268]                       matrices.py:67
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x900, 48);
-  AMX(4, x6); //    70 ldz z9, [a+128]                              pieces.py:79
-  ADD(x7, x1, 192);
-  MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //    71 ldz z13, [a+192]                             pieces.py:79
-  ADD(x8, x1, 480);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //    72 ldz z31, [a+480]                             pieces.py:79
-  ADD(x9, x15, 1792);
-  AMX(3, x9); //    71 sty y2, [scratch+6850]                       matrices.py:67
-  ADD(x10, x3, 132);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //    73 sty y3, [scratch+132]                        matrices.py:67
-  ADD(x11, x15, -2342);
-  AMX(2, x11); //    74 stx x2, [scratch+2716]                       matrices.py:67
-  ADD(x12, x3, 3716);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //    79 sty y7, [scratch+3716]                       matrices.py:67
-  ADD(x13, x3, 3612);
-  AMX(3, x13); //    75 sty y0, [scratch+3612]                       matrices.py:67
-  ADD(x14, x1, 608);
-  MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //    73 ldz z39, [a+608]                             pieces.py:79
-  ADD(x15, x3, 2372);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //    76 sty y4, [scratch+2372]                       matrices.py:67
-  ADD(x16, x5, -2342);
-  AMX(3, x16); //    77 sty y6, [scratch+926]                        matrices.py:67
-  ADD(x5, x10, 550);
-  AMX(2, x5); //    78 stx x3, [scratch+682]                        matrices.py:67
-  ADD(x6, x1, 928);
-  MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //    74 ldz z59, [a+928]                             pieces.py:79
-  ADD(x7, x15, -1792);
-  AMX(2, x7); //    80 stx x4, [scratch+580]                        matrices.py:67
-  ADD(x8, x13, 1998);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //    81 sty y6, [scratch+5610]                       matrices.py:67
-  ADD(x9, x12, -2342);
-  AMX(3, x9); //    82 sty y7, [scratch+1374]                       matrices.py:67
-  ADD(x10, x1, 736);
-  MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); //    75 ldz z47, [a+736]                             pieces.py:79
+  AMX(4, x6); //    21 ldz z2, [a+1056]                             pieces.py:79
+  ADD(x7, x1, 1440);
+  MOVK(x7, 0x1a00, 48);
+  AMX(4, x7); //    22 ldz z26, [a+1440]                            pieces.py:79
+  ADD(x8, x1, 1376);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //    23 ldz z22, [a+1376]                            pieces.py:79
+  ADD(x9, x1, 1408);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //    24 ldz z24, [a+1408]                            pieces.py:79
+  ADD(x10, x1, 1184);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    27 ldz z10, [a+1184]                            pieces.py:79
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x1000, 48);
+  AMX(4, x11); //    28 ldz z16, [a+1280]                            pieces.py:79
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //    29 ldz z12, [a+1216]                            pieces.py:79
+  ADD(x13, x1, 1536);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //    30 ldz z32, [a+1536]                            pieces.py:79
+  ADD(x14, x1, 1504);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    31 ldz z30, [a+1504]                            pieces.py:79
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //    35 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  ADD(x16, x3, 2474);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //    49 sty y1, [scratch+2474]                       matrices.py:67
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(9, x5); //    36 extrv y[192] = z[0::2, 3]                    matrices.py:65
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //    37 extrv y[256] = z[0::2, 4]                    matrices.py:65
+  ADD(x7, x3, 4060);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //    50 sty y3, [scratch+4060]                       matrices.py:67
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); //    32 ldz z33, [a+512]                             pieces.py:79
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //    38 extrv x[0] = z[0::2, 6]                      matrices.py:65
+  ADD(x10, x3, 2922);
+  AMX(2, x10); //    52 stx x0, [scratch+2922]                       matrices.py:67
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //    39 extrv y[0] = z[0::2, 2]                      matrices.py:65
+  ADD(x12, x3, 2026);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //    51 sty y4, [scratch+2026]                       matrices.py:67
+  ADD(x13, x1, 224);
+  MOVK(x13, 0xf00, 48);
+  AMX(4, x13); //    33 ldz z15, [a+224]                             pieces.py:79
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(9, x14); //    40 extrv x[384] = z[0::2, 7]                    matrices.py:65
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    34 ldz z61, [a+960]                             pieces.py:79
+  ADD(x16, x10, 3928);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //    53 sty y4, [scratch+6850]                       matrices.py:67
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //    41 ldz z9, [a+128]                              pieces.py:79
+  ADD(x6, x1, 480);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //    42 ldz z31, [a+480]                             pieces.py:79
+  ADD(x7, x7, -2482);
+  AMX(3, x7); //    54 sty y3, [scratch+1578]                       matrices.py:67
+  ADD(x8, x1, 832);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //    43 ldz z53, [a+832]                             pieces.py:79
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //    44 extrv x[64] = z[0::2, 1]                     matrices.py:65
+  ADD(x10, x1, 864);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //    45 ldz z55, [a+864]                             pieces.py:79
   ADD(x11, x1, 320);
   MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //    76 ldz z21, [a+320]                             pieces.py:79
-  ADD(x12, x15, -2342);
-  AMX(3, x12); //    83 sty y4, [scratch+30]                         matrices.py:67
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(9, x13); //    80 extrv x[128] = z[1::2, 0]                    matrices.py:65
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(9, x14); //    81 extrv x[192] = z[1::2, 1]                    matrices.py:65
-  ADD(x15, x15, 2136);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //    84 sty y2, [scratch+4508]                       matrices.py:67
-  ADD(x16, x5, -64);
-  AMX(2, x16); //    95 stx x3, [scratch+618]                        matrices.py:67
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(9, x5); //    77 extrv x[0] = z[0::2, 14]                     matrices.py:65
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(9, x6); //    82 extrv y[192] = z[1::2, 5]                    matrices.py:65
-  ADD(x7, x3, 170);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    94 stx x2, [scratch+170]                        matrices.py:67
-  ADD(x8, x16, -550);
-  AMX(3, x8); //    96 sty y3, [scratch+68]                         matrices.py:67
-  ADD(x9, x3, 2270);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //    85 stx x1, [scratch+2270]                       matrices.py:67
-  ADD(x10, x3, 1822);
-  AMX(2, x10); //    91 stx x0, [scratch+1822]                       matrices.py:67
-  ADD(x11, x3, 1028);
+  AMX(4, x11); //    46 ldz z21, [a+320]                             pieces.py:79
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    47 extrv x[320] = z[0::2, 0]                    matrices.py:65
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //    48 extrv y[448] = z[0::2, 12]                   matrices.py:65
+  ADD(x14, x1, 352);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //    49 ldz z23, [a+352]                             pieces.py:79
+  ADD(x15, x1, 544);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    50 ldz z35, [a+544]                             pieces.py:79
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x3900, 48);
+  AMX(4, x16); //    51 ldz z57, [a+896]                             pieces.py:79
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //    52 extrv x[128] = z[0::2, 8]                    matrices.py:65
+  ADD(x6, x3, 3818);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //    66 stx x2, [scratch+3818]                       matrices.py:67
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //    53 ldz z45, [a+704]                             pieces.py:79
+  ADD(x8, x1, 192);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //    54 ldz z13, [a+192]                             pieces.py:79
+  ADD(x9, x1, 736);
+  MOVK(x9, 0x2f00, 48);
+  AMX(4, x9); //    55 ldz z47, [a+736]                             pieces.py:79
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //    56 extrv y[320] = z[0::2, 10]                   matrices.py:65
+  ADD(x11, x3, 30);
   MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    86 stx x5, [scratch+1028]                       matrices.py:67
-  ADD(x12, x9, 588);
+  AMX(3, x11); //    70 sty y5, [scratch+30]                         matrices.py:67
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(9, x12); //    57 extrv x[256] = z[0::2, 15]                   matrices.py:65
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x2500, 48);
+  AMX(4, x13); //    58 ldz z37, [a+576]                             pieces.py:79
+  ADD(x14, x1, 96);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //    59 ldz z7, [a+96]                               pieces.py:79
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //    60 ldz z5, [a+64]                               pieces.py:79
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(9, x16); //    61 extrv y[384] = z[0::2, 11]                   matrices.py:65
+  ADD(x5, x11, 2686);
+  AMX(2, x5); //    61 stx x5, [scratch+2716]                       matrices.py:67
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //    62 ldz z25, [a+384]                             pieces.py:79
+  ADD(x7, x1, 160);
+  MOVK(x7, 0xb00, 48);
+  AMX(4, x7); //    63 ldz z11, [a+160]                             pieces.py:79
+  ADD(x8, x3, 1130);
+  AMX(3, x8); //    55 sty y0, [scratch+1130]                       matrices.py:67
+  ADD(x9, x3, 1028);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //    57 stx x6, [scratch+1028]                       matrices.py:67
+  ADD(x10, x1, 288);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //    64 ldz z19, [a+288]                             pieces.py:79
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //    65 ldz z49, [a+768]                             pieces.py:79
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //    66 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  ADD(x13, x8, 3826);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //    56 sty y1, [scratch+4956]                       matrices.py:67
+  ADD(x14, x3, 1858);
+  ADD(x14, x14, 4096);
+  AMX(3, x14); //    58 sty y0, [scratch+5954]                       matrices.py:67
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //    67 extrv y[128] = z[0::2, 13]                   matrices.py:65
+  ADD(x16, x3, 1374);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //    81 sty y2, [scratch+1374]                       matrices.py:67
+  ADD(x5, x3, 682);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //    59 stx x1, [scratch+682]                        matrices.py:67
+  ADD(x6, x3, 580);
+  AMX(2, x6); //    62 stx x0, [scratch+580]                        matrices.py:67
+  ADD(x7, x1, 32);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //    68 ldz z3, [a+32]                               pieces.py:79
+  ADD(x8, x1, 800);
+  MOVK(x8, 0x3300, 48);
+  AMX(4, x8); //    69 ldz z51, [a+800]                             pieces.py:79
+  ADD(x9, x1, 640);
+  MOVK(x9, 0x2900, 48);
+  AMX(4, x9); //    70 ldz z41, [a+640]                             pieces.py:79
+  ADD(x10, x1, 608);
+  MOVK(x10, 0x2700, 48);
+  AMX(4, x10); //    71 ldz z39, [a+608]                             pieces.py:79
+  ADD(x11, x6, 3928);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //    60 sty y4, [scratch+4508]                       matrices.py:67
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(4, x12); //    72 ldz z1, [a]                                  pieces.py:79
+  ADD(x13, x1, 992);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //    73 ldz z63, [a+992]                             pieces.py:79
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x1d00, 48);
+  AMX(4, x14); //    74 ldz z29, [a+448]                             pieces.py:79
+  ADD(x15, x1, 416);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //    75 ldz z27, [a+416]                             pieces.py:79
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //    76 ldz z17, [a+256]                             pieces.py:79
+  ADD(x5, x11, 1894);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //    63 sty y3, [scratch+6402]                       matrices.py:67
+  ADD(x6, x11, 1998);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //    80 stx x7, [scratch+6506]                       matrices.py:67
+  ADD(x7, x1, 928);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //    77 ldz z59, [a+928]                             pieces.py:79
+  ADD(x8, x3, 234);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //    64 stx x5, [scratch+234]                        matrices.py:67
+  ADD(x9, x3, 926);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //    65 sty y7, [scratch+926]                        matrices.py:67
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //    78 extrv x[192] = z[0::2, 9]                    matrices.py:65
+  ADD(x11, x5, 346);
+  AMX(2, x11); //    92 stx x3, [scratch+6748]                       matrices.py:67
+  ADD(x12, x3, 1308);
   ADD(x12, x12, 4096);
-  AMX(2, x12); //    87 stx x1, [scratch+6954]                       matrices.py:67
-  ADD(x13, x10, 2342);
-  AMX(2, x13); //    92 stx x0, [scratch+4164]                       matrices.py:67
-  ADD(x14, x15, 486);
-  AMX(2, x14); //    97 stx x2, [scratch+4994]                       matrices.py:67
-  ADD(x15, x7, 2342);
-  AMX(2, x15); //    98 stx x2, [scratch+2512]                       matrices.py:67
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(9, x16); //    83 extrv y[128] = z[1::2, 4]                    matrices.py:65
-  ADD(x5, x3, 1476);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //    88 stx x6, [scratch+1476]                       matrices.py:67
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(9, x6); //    84 extrv x[384] = z[1::2, 8]                    matrices.py:65
-  ADD(x7, x5, 2278);
-  AMX(2, x7); //    99 stx x6, [scratch+3754]                       matrices.py:67
-  ADD(x8, x9, 3788);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    89 sty y7, [scratch+6058]                       matrices.py:67
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(9, x9); //    85 extrv y[448] = z[1::2, 13]                   matrices.py:65
-  ADD(x10, x8, -2406);
-  AMX(3, x10); //   101 sty y7, [scratch+3652]                       matrices.py:67
-  ADD(x11, x5, 3686);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //    90 sty y5, [scratch+5162]                       matrices.py:67
-  ADD(x12, x11, 690);
-  AMX(2, x12); //    93 stx x5, [scratch+5852]                       matrices.py:67
-  ADD(x13, x14, 1792);
-  AMX(3, x13); //   100 sty y2, [scratch+6786]                       matrices.py:67
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(9, x14); //    86 extrv y[256] = z[1::2, 10]                   matrices.py:65
-  ADD(x15, x10, -1728);
-  AMX(2, x15); //   102 stx x7, [scratch+1924]                       matrices.py:67
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(9, x16); //    87 extrv x[448] = z[1::2, 9]                    matrices.py:65
-  ADD(x5, x3, 66);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   124 ldx x2, [scratch+66]                         matrices.py:25
+  AMX(2, x12); //    67 stx x0, [scratch+5404]                       matrices.py:67
+  ADD(x13, x12, 1550);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //    71 stx x4, [scratch+6954]                       matrices.py:67
+  ADD(x14, x1, 672);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //    79 ldz z43, [a+672]                             pieces.py:79
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //    83 extrv y[256] = z[1::2, 2]                    matrices.py:65
+  ADD(x16, x3, 3370);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //    68 stx x6, [scratch+3370]                       matrices.py:67
+  ADD(x5, x3, 3164);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //    69 stx x1, [scratch+3164]                       matrices.py:67
+  ADD(x6, x5, 2894);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //    82 sty y2, [scratch+6058]                       matrices.py:67
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //    84 extrv y[192] = z[1::2, 3]                    matrices.py:65
+  ADD(x8, x16, 2482);
+  AMX(2, x8); //    72 stx x6, [scratch+5852]                       matrices.py:67
+  ADD(x9, x9, 2342);
+  AMX(3, x9); //    73 sty y7, [scratch+3268]                       matrices.py:67
+  ADD(x10, x5, 1550);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //    74 sty y5, [scratch+4714]                       matrices.py:67
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(9, x11); //    85 extrv x[384] = z[1::2, 1]                    matrices.py:65
+  ADD(x12, x5, -3032);
+  AMX(3, x12); //    75 sty y1, [scratch+132]                        matrices.py:67
+  ADD(x13, x3, 1066);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //    97 sty y4, [scratch+1066]                       matrices.py:67
+  ADD(x14, x16, -2752);
+  AMX(2, x14); //    99 stx x6, [scratch+618]                        matrices.py:67
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //    86 extrv x[0] = z[1::2, 0]                      matrices.py:65
+  ADD(x16, x10, 344);
+  AMX(2, x16); //    76 stx x5, [scratch+5058]                       matrices.py:67
+  ADD(x5, x9, -1446);
+  AMX(2, x5); //    83 stx x7, [scratch+1822]                       matrices.py:67
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //    88 extrv x[320] = z[1::2, 7]                    matrices.py:65
-  ADD(x7, x3, 2410);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   103 sty y3, [scratch+2410]                       matrices.py:67
-  ADD(x8, x5, 1896);
-  AMX(3, x8); //   104 sty y2, [scratch+1962]                       matrices.py:67
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(9, x9); //    89 extrv y[0] = z[1::2, 2]                      matrices.py:65
-  ADD(x10, x11, -1856);
-  AMX(2, x10); //   105 stx x5, [scratch+3306]                       matrices.py:67
-  ADD(x11, x3, 3408);
-  AMX(3, x11); //   106 sty y0, [scratch+3408]                       matrices.py:67
-  ADD(x12, x7, 2342);
-  AMX(3, x12); //   107 sty y3, [scratch+4752]                       matrices.py:67
-  ADD(x13, x15, -64);
-  AMX(2, x13); //   108 stx x7, [scratch+1860]                       matrices.py:67
-  ADD(x14, x3, 118);
-  AMX(4, x14); //   124 ldz z0, [scratch+118]                        matrices.py:25
-  MOVZ(x15, 0x2, 16);
-  MOVK(x15, 0x8005, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   147 vecint z[0] -= x[128] + 0                    matrices.py:41
-  ADD(x16, x3, 1066);
-  AMX(3, x16); //   109 sty y0, [scratch+1066]                       matrices.py:67
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(9, x5); //    90 extrv y[320] = z[1::2, 11]                   matrices.py:65
-  ADD(x6, x7, 550);
-  AMX(2, x6); //   110 stx x3, [scratch+2960]                       matrices.py:67
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(9, x7); //    91 extrv y[384] = z[1::2, 12]                   matrices.py:65
-  ADD(x8, x6, 2482);
-  AMX(2, x8); //   111 stx x3, [scratch+5442]                       matrices.py:67
-  ADD(x9, x11, 896);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   112 sty y2, [scratch+4304]                       matrices.py:67
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //    92 extrv x[64] = z[1::2, 15]                    matrices.py:65
-  ADD(x11, x11, 2688);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   113 stx x6, [scratch+6096]                       matrices.py:67
-  ADD(x12, x13, 2342);
-  AMX(2, x12); //   114 stx x7, [scratch+4202]                       matrices.py:67
-  ADD(x13, x3, 1794);
-  ADD(x13, x13, 4096);
-  AMX(3, x13); //   115 sty y0, [scratch+5890]                       matrices.py:67
-  ADD(x14, x11, -2892);
-  AMX(3, x14); //   116 sty y6, [scratch+3204]                       matrices.py:67
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //    93 extrv x[256] = z[1::2, 6]                    matrices.py:65
-  ADD(x16, x3, 2858);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   117 stx x4, [scratch+2858]                       matrices.py:67
-  ADD(x5, x3, 2756);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   119 sty y5, [scratch+2756]                       matrices.py:67
-  ADD(x6, x3, 194);
-  AMX(1, x6); //   122 ldy y0, [scratch+194]                        matrices.py:25
-  ADD(x7, x12, 1792);
-  AMX(3, x7); //   118 sty y7, [scratch+5994]                       matrices.py:67
-  ADD(x8, x16, -550);
-  AMX(3, x8); //   120 sty y4, [scratch+2308]                       matrices.py:67
-  ADD(x9, x5, 3646);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   121 sty y1, [scratch+6402]                       matrices.py:67
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(9, x10); //    94 extrv y[64] = z[1::2, 3]                     matrices.py:65
-  ADD(x11, x9, -2546);
-  AMX(3, x11); //   126 sty y1, [scratch+3856]                       matrices.py:67
-  ADD(x12, x9, -64);
-  AMX(3, x12); //   127 sty y1, [scratch+6338]                       matrices.py:67
-  ADD(x13, x13, 616);
-  AMX(2, x13); //   128 stx x0, [scratch+6506]                       matrices.py:67
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //    95 extrv x[0] = z[1::2, 14]                     matrices.py:65
-  ADD(x15, x7, 550);
-  AMX(2, x15); //   130 stx x7, [scratch+6544]                       matrices.py:67
-  ADD(x16, x11, -2342);
-  AMX(3, x16); //   129 sty y1, [scratch+1514]                       matrices.py:67
-  ADD(x5, x3, 1142);
-  MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //   137 ldz z17, [scratch+1142]                      matrices.py:25
-  ADD(x6, x13, -64);
-  AMX(2, x6); //   131 stx x0, [scratch+6442]                       matrices.py:67
-  ADD(x7, x8, 3340);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   132 stx x5, [scratch+5648]                       matrices.py:67
-  ADD(x8, x13, -2406);
-  AMX(2, x8); //   133 stx x0, [scratch+4100]                       matrices.py:67
-  ADD(x9, x5, 4058);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   134 stx x4, [scratch+5200]                       matrices.py:67
-  ADD(x10, x3, 130);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   135 ldx x3, [scratch+130]                        matrices.py:25
-  ADD(x11, x3, 964);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   137 stx x5, [scratch+964]                        matrices.py:67
-  ADD(x12, x3, 694);
-  MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //   123 ldz z18, [scratch+694]                       matrices.py:25
-  ADD(x13, x10, 512);
-  AMX(1, x13); //   138 ldy y3, [scratch+642]                        matrices.py:25
-  ADD(x14, x3, 1412);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   140 stx x6, [scratch+1412]                       matrices.py:67
-  ADD(x15, x9, -550);
-  AMX(3, x15); //   141 sty y4, [scratch+4650]                       matrices.py:67
-  ADD(x16, x14, 38);
-  ADD(x16, x16, 4096);
-  AMX(3, x16); //   142 sty y6, [scratch+5546]                       matrices.py:67
-  ADD(x5, x3, 516);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   143 stx x4, [scratch+516]                        matrices.py:67
-  ADD(x6, x3, 514);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   172 ldy y1, [scratch+514]                        matrices.py:25
-  ADD(x7, x3, 1526);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //   168 ldz z49, [scratch+1526]                      matrices.py:25
-  ADD(x8, x11, 62);
-  AMX(0, x8); //   166 ldx x5, [scratch+1026]                       matrices.py:25
-  ADD(x9, x3, 1410);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   168 ldx x7, [scratch+1410]                       matrices.py:25
-  ADD(x10, x3, 566);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //   171 ldz z48, [scratch+566]                       matrices.py:25
-  ADD(x11, x3, 578);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   174 ldy y2, [scratch+578]                        matrices.py:25
-  ADD(x12, x6, 564);
-  AMX(4, x12); //   165 ldz z1, [scratch+1078]                       matrices.py:25
-  ADD(x13, x3, 246);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   122 ldz z32, [scratch+246]                       matrices.py:25
-  ADD(x14, x6, 4034);
-  AMX(2, x14); //   144 stx x1, [scratch+4548]                       matrices.py:67
-  ADD(x15, x14, 2342);
-  AMX(2, x15); //   145 stx x1, [scratch+6890]                       matrices.py:67
-  ADD(x16, x3, 1014);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //   166 ldz z34, [scratch+1014]                      matrices.py:25
-  ADD(x5, x3, 182);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //   125 ldz z16, [scratch+182]                       matrices.py:25
-  ADD(x6, x3, 962);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   170 ldx x4, [scratch+962]                        matrices.py:25
-  ADD(x7, x3, 1462);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   169 ldz z33, [scratch+1462]                      matrices.py:25
-  ADD(x8, x8, 4072);
-  AMX(3, x8); //   146 sty y5, [scratch+5098]                       matrices.py:67
-  ADD(x9, x11, 52);
-  AMX(4, x9); //   172 ldz z2, [scratch+630]                        matrices.py:25
-  ADD(x10, x3, 1090);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   147 ldx x6, [scratch+1090]                       matrices.py:25
-  ADD(x11, x6, 1934);
-  ADD(x11, x11, 4096);
-  AMX(3, x11); //   149 sty y4, [scratch+6992]                       matrices.py:67
-  ADD(x12, x3, 1590);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //   157 ldz z3, [scratch+1590]                       matrices.py:25
-  MOVZ(x13, 0x103, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   158 vecint z[16] -= x[192] + 0                   matrices.py:41
-  MOVK(x13, 0x200, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   145 vecint z[32] -= 0 + y[0]                     matrices.py:41
-  MOVK(x13, 0x40, 0);
-  MOVK(x13, 0x300, 16);
-  AMX(18, x13); //   195 vecint z[48] -= 0 + y[64]                    matrices.py:41
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x20, 16);
-  AMX(18, x13); //   197 vecint z[2] -= 0 + y[128]                    matrices.py:41
-  ADD(x14, x3, 3200);
-  ADD(x14, x14, 4096);
-  AMX(5, x14); //   156 stz z0, [scratch+7296]                       matrices.py:51
-  ADD(x15, x6, 512);
-  AMX(1, x15); //   176 ldy y4, [scratch+1474]                       matrices.py:25
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x120, 16);
-  AMX(18, x13); //   161 vecint z[18] -= 0 + y[192]                   matrices.py:41
-  ADD(x16, x5, 3082);
-  ADD(x16, x16, 4096);
-  AMX(5, x16); //   167 stz z16, [scratch+7360]                      matrices.py:51
-  ADD(x5, x8, -3560);
-  AMX(1, x5); //   158 ldy y5, [scratch+1538]                       matrices.py:25
-  MOVZ(x6, 0x224, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   193 vecint z[34] -= x[256] + 0                   matrices.py:41
-  ADD(x7, x14, 128);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //   154 stz z32, [scratch+7424]                      matrices.py:51
-  ADD(x8, x3, 1858);
-  AMX(0, x8); //   150 ldx x0, [scratch+1858]                       matrices.py:25
-  MOVK(x6, 0x15, 16);
-  AMX(18, x6); //   189 vecint z[1] -= x[320] + 0                    matrices.py:41
-  ADD(x9, x14, 320);
-  MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //   204 stz z48, [scratch+7616]                      matrices.py:51
-  ADD(x10, x3, 1922);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   152 ldx x1, [scratch+1922]                       matrices.py:25
-  MOVK(x6, 0x116, 16);
-  AMX(18, x6); //   170 vecint z[17] -= x[384] + 0                   matrices.py:41
-  ADD(x11, x14, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //   206 stz z2, [scratch+7680]                       matrices.py:51
-  ADD(x12, x3, 1986);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   154 ldx x2, [scratch+1986]                       matrices.py:25
-  ADD(x14, x3, 1910);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   146 ldz z19, [scratch+1910]                      matrices.py:25
-  MOVK(x6, 0x217, 16);
-  AMX(18, x6); //   191 vecint z[33] -= x[448] + 0                   matrices.py:41
-  ADD(x15, x7, 320);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //   170 stz z18, [scratch+7744]                      matrices.py:51
-  ADD(x13, x3, 2306);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   156 ldx x3, [scratch+2306]                       matrices.py:25
-  ADD(x16, x3, 1974);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   148 ldz z35, [scratch+1974]                      matrices.py:25
-  ADD(x5, x3, 2038);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //   149 ldz z51, [scratch+2038]                      matrices.py:25
-  ADD(x7, x7, 512);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //   202 stz z34, [scratch+7936]                      matrices.py:51
-  ADD(x8, x3, 2370);
-  AMX(1, x8); //   160 ldy y0, [scratch+2370]                       matrices.py:25
-  ADD(x9, x3, 2358);
-  MOVK(x9, 0x500, 48);
-  AMX(4, x9); //   150 ldz z5, [scratch+2358]                       matrices.py:25
-  ADD(x10, x3, 2422);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //   151 ldz z21, [scratch+2422]                      matrices.py:25
-  ADD(x11, x11, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   198 stz z1, [scratch+8000]                       matrices.py:51
-  ADD(x12, x3, 2434);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   162 ldy y1, [scratch+2434]                       matrices.py:25
-  ADD(x14, x3, 2486);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //   153 ldz z37, [scratch+2486]                      matrices.py:25
-  ADD(x6, x3, 2806);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //   154 ldz z53, [scratch+2806]                      matrices.py:25
-  ADD(x15, x7, 128);
-  MOVK(x15, 0x1100, 48);
-  AMX(5, x15); //   179 stz z17, [scratch+8064]                      matrices.py:51
-  ADD(x13, x3, 2754);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   164 ldy y2, [scratch+2754]                       matrices.py:25
-  ADD(x16, x3, 2870);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //   156 ldz z7, [scratch+2870]                       matrices.py:25
-  ADD(x5, x7, 320);
-  MOVK(x5, 0x2100, 48);
-  AMX(5, x5); //   200 stz z33, [scratch+8256]                      matrices.py:51
-  ADD(x7, x3, 2818);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   178 ldy y3, [scratch+2818]                       matrices.py:25
-  ADD(x8, x3, 2934);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //   159 ldz z23, [scratch+2934]                      matrices.py:25
-  ADD(x9, x3, 3254);
-  MOVK(x9, 0x2700, 48);
-  AMX(4, x9); //   160 ldz z39, [scratch+3254]                      matrices.py:25
-  ADD(x10, x3, 2882);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   180 ldx x4, [scratch+2882]                       matrices.py:25
-  ADD(x11, x3, 3318);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //   162 ldz z55, [scratch+3318]                      matrices.py:25
-  ADD(x12, x3, 3382);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   163 ldz z9, [scratch+3382]                       matrices.py:25
-  ADD(x14, x3, 3202);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   182 ldx x5, [scratch+3202]                       matrices.py:25
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x310, 16);
-  MOVK(x6, 0x8004, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   199 vecint z[49] -= 0 + y[256]                   matrices.py:41
-  ADD(x15, x3, 3266);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   184 ldx x6, [scratch+3266]                       matrices.py:25
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x30, 16);
-  AMX(18, x6); //   181 vecint z[3] -= 0 + y[320]                    matrices.py:41
-  ADD(x13, x16, 460);
-  AMX(0, x13); //   186 ldx x7, [scratch+3330]                       matrices.py:25
-  MOVZ(x16, 0x130, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   173 vecint z[19] -= x[0] + 0                     matrices.py:41
-  ADD(x5, x3, 3650);
-  AMX(0, x5); //   188 ldx x0, [scratch+3650]                       matrices.py:25
-  MOVK(x16, 0x231, 16);
-  AMX(18, x16); //   175 vecint z[35] -= x[64] + 0                    matrices.py:41
-  ADD(x7, x3, 3714);
+  AMX(9, x6); //    87 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  ADD(x7, x8, -346);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   190 ldx x1, [scratch+3714]                       matrices.py:25
-  MOVK(x16, 0x332, 16);
-  AMX(18, x16); //   177 vecint z[51] -= x[128] + 0                   matrices.py:41
-  ADD(x8, x3, 128);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); //   208 stz z49, [scratch+8320]                      matrices.py:51
-  ADD(x9, x3, 3778);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   192 ldx x2, [scratch+3778]                       matrices.py:25
-  MOVK(x16, 0x53, 16);
-  AMX(18, x16); //   179 vecint z[5] -= x[192] + 0                    matrices.py:41
-  ADD(x10, x8, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //   190 stz z3, [scratch+8384]                       matrices.py:51
-  ADD(x11, x5, 448);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   194 ldx x3, [scratch+4098]                       matrices.py:25
-  MOVK(x6, 0x0, 0);
-  MOVK(x6, 0x150, 16);
-  AMX(18, x6); //   183 vecint z[21] -= 0 + y[0]                     matrices.py:41
-  ADD(x12, x8, 256);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   182 stz z19, [scratch+8576]                      matrices.py:51
-  ADD(x14, x3, 3702);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   182 ldz z19, [scratch+3702]                      matrices.py:25
-  ADD(x15, x8, 320);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   184 stz z35, [scratch+8640]                      matrices.py:51
-  ADD(x13, x3, 3766);
-  MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //   184 ldz z35, [scratch+3766]                      matrices.py:25
-  ADD(x5, x8, 384);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //   186 stz z51, [scratch+8704]                      matrices.py:51
-  MOVK(x16, 0x275, 16);
-  AMX(18, x16); //   205 vecint z[39] -= x[320] + 0                   matrices.py:41
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x250, 16);
-  AMX(18, x6); //   185 vecint z[37] -= 0 + y[64]                    matrices.py:41
-  ADD(x7, x8, 704);
-  MOVK(x7, 0x2500, 48);
-  AMX(5, x7); //   194 stz z37, [scratch+9024]                      matrices.py:51
-  MOVK(x16, 0x97, 16);
-  AMX(18, x16); //   209 vecint z[9] -= x[448] + 0                    matrices.py:41
-  ADD(x8, x8, 1344);
-  MOVK(x8, 0x900, 48);
-  AMX(5, x8); //   218 stz z9, [scratch+9664]                       matrices.py:51
-  MOVK(x16, 0x376, 16);
-  AMX(18, x16); //   207 vecint z[55] -= x[384] + 0                   matrices.py:41
-  ADD(x9, x5, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(5, x9); //   188 stz z5, [scratch+8896]                       matrices.py:51
-  ADD(x10, x5, 896);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   219 stz z55, [scratch+9600]                      matrices.py:51
-  ADD(x11, x3, 3830);
-  MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //   186 ldz z51, [scratch+3830]                      matrices.py:25
-  MOVK(x16, 0x174, 16);
-  AMX(18, x16); //   203 vecint z[23] -= x[256] + 0                   matrices.py:41
-  ADD(x12, x5, 640);
-  MOVK(x12, 0x1700, 48);
-  AMX(5, x12); //   212 stz z23, [scratch+9344]                      matrices.py:51
-  ADD(x14, x6, 64);
-  MOVK(x14, 0x350, 16);
-  AMX(18, x14); //   187 vecint z[53] -= 0 + y[128]                   matrices.py:41
-  ADD(x15, x16, -4456448);
-  AMX(18, x15); //   211 vecint z[19] -= x[0] + 0                     matrices.py:41
-  ADD(x13, x6, 128);
-  MOVK(x13, 0x70, 16);
-  AMX(18, x13); //   201 vecint z[7] -= 0 + y[192]                    matrices.py:41
-  ADD(x5, x5, 256);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   192 stz z21, [scratch+8960]                      matrices.py:51
-  ADD(x7, x11, 1280);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   219 ldz z55, [scratch+5110]                      matrices.py:25
-  ADD(x8, x11, 780);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   196 ldy y3, [scratch+4610]                       matrices.py:25
-  ADD(x9, x11, 896);
-  MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //   212 ldz z23, [scratch+4726]                      matrices.py:25
-  ADD(x10, x5, 256);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //   196 stz z53, [scratch+9216]                      matrices.py:51
-  ADD(x11, x11, 768);
-  MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   196 ldz z53, [scratch+4598]                      matrices.py:25
-  ADD(x16, x7, -564);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   198 ldy y2, [scratch+4546]                       matrices.py:25
-  AMX(18, x14); //   221 vecint z[53] -= 0 + y[128]                   matrices.py:41
-  ADD(x12, x7, -960);
-  MOVK(x12, 0x500, 48);
-  AMX(4, x12); //   190 ldz z5, [scratch+4150]                       matrices.py:25
-  ADD(x15, x7, -884);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   200 ldy y1, [scratch+4226]                       matrices.py:25
-  ADD(x5, x7, -896);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //   192 ldz z21, [scratch+4214]                      matrices.py:25
-  ADD(x7, x10, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //   210 stz z7, [scratch+9280]                       matrices.py:51
-  ADD(x8, x8, -332);
-  MOVK(x8, 0x2500, 48);
-  AMX(4, x8); //   194 ldz z37, [scratch+4278]                      matrices.py:25
-  ADD(x9, x3, 66);
+  AMX(2, x7); //    77 stx x1, [scratch+5506]                       matrices.py:67
+  ADD(x8, x3, 170);
+  AMX(2, x8); //   100 stx x0, [scratch+170]                        matrices.py:67
+  ADD(x9, x8, 4096);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //    93 stx x3, [scratch+4266]                       matrices.py:67
+  ADD(x10, x9, -2342);
+  AMX(2, x10); //    94 stx x3, [scratch+1924]                       matrices.py:67
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //    88 extrv x[192] = z[1::2, 6]                    matrices.py:65
+  ADD(x12, x12, 510);
+  AMX(1, x12); //   127 ldy y1, [scratch+642]                        matrices.py:25
+  ADD(x13, x9, 2034);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    78 stx x2, [scratch+6300]                       matrices.py:67
+  ADD(x14, x3, 3612);
+  AMX(3, x14); //    79 sty y0, [scratch+3612]                       matrices.py:67
+  ADD(x15, x14, 2278);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //    98 sty y4, [scratch+5890]                       matrices.py:67
+  ADD(x16, x16, -2686);
+  AMX(3, x16); //    84 sty y5, [scratch+2372]                       matrices.py:67
+  ADD(x5, x15, -3620);
+  AMX(2, x5); //    85 stx x4, [scratch+2270]                       matrices.py:67
+  ADD(x6, x15, -1278);
+  AMX(2, x6); //    86 stx x4, [scratch+4612]                       matrices.py:67
+  ADD(x7, x3, 478);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //    87 sty y6, [scratch+478]                        matrices.py:67
+  ADD(x8, x14, 1830);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   101 stx x6, [scratch+5442]                       matrices.py:67
+  ADD(x9, x3, 2512);
+  AMX(2, x9); //   102 stx x0, [scratch+2512]                       matrices.py:67
+  ADD(x10, x3, 694);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //   127 ldz z18, [scratch+694]                       matrices.py:25
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x120, 16);
+  MOVK(x11, 0x8004, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   150 vecint z[18] -= 0 + y[64]                    matrices.py:41
+  ADD(x12, x16, -1408);
+  AMX(2, x12); //   103 stx x5, [scratch+964]                        matrices.py:67
+  ADD(x13, x13, -2584);
+  AMX(3, x13); //    88 sty y2, [scratch+3716]                       matrices.py:67
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(9, x14); //    89 extrv y[128] = z[1::2, 5]                    matrices.py:65
+  ADD(x15, x13, -3648);
+  AMX(3, x15); //   104 sty y2, [scratch+68]                         matrices.py:67
+  ADD(x16, x7, 2482);
+  AMX(2, x16); //   105 stx x6, [scratch+2960]                       matrices.py:67
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(9, x5); //    90 extrv x[384] = z[1::2, 8]                    matrices.py:65
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(9, x6); //    91 extrv y[0] = z[1::2, 10]                     matrices.py:65
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //    92 extrv y[64] = z[1::2, 4]                     matrices.py:65
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(9, x8); //    93 extrv y[320] = z[1::2, 13]                   matrices.py:65
+  ADD(x9, x13, -1306);
+  AMX(3, x9); //   106 sty y2, [scratch+2410]                       matrices.py:67
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(9, x10); //    94 extrv x[256] = z[1::2, 9]                    matrices.py:65
+  ADD(x11, x16, 2650);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //    89 sty y7, [scratch+5610]                       matrices.py:67
+  ADD(x12, x11, -1446);
+  AMX(2, x12); //    95 stx x7, [scratch+4164]                       matrices.py:67
+  ADD(x13, x3, 3408);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   107 sty y4, [scratch+3408]                       matrices.py:67
+  ADD(x14, x3, 130);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   133 ldx x1, [scratch+130]                        matrices.py:25
+  ADD(x15, x16, -140);
+  AMX(3, x15); //    90 sty y6, [scratch+2820]                       matrices.py:67
+  ADD(x16, x13, 2930);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   108 sty y3, [scratch+6338]                       matrices.py:67
+  ADD(x5, x3, 516);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   109 stx x3, [scratch+516]                        matrices.py:67
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(9, x6); //    95 extrv y[448] = z[1::2, 12]                   matrices.py:65
+  ADD(x7, x9, -934);
+  AMX(2, x7); //    91 stx x2, [scratch+1476]                       matrices.py:67
+  ADD(x8, x3, 1014);
+  MOVK(x8, 0x2200, 48);
+  AMX(4, x8); //   131 ldz z34, [scratch+1014]                      matrices.py:25
+  ADD(x9, x11, -64);
+  AMX(3, x9); //   110 sty y7, [scratch+5546]                       matrices.py:67
+  ADD(x10, x5, 998);
+  AMX(3, x10); //   111 sty y3, [scratch+1514]                       matrices.py:67
+  ADD(x11, x5, 2342);
+  AMX(2, x11); //   112 stx x3, [scratch+2858]                       matrices.py:67
+  ADD(x12, x3, 246);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //   128 ldz z32, [scratch+246]                       matrices.py:25
+  ADD(x13, x13, -3214);
+  AMX(1, x13); //   129 ldy y4, [scratch+194]                        matrices.py:25
+  ADD(x14, x14, 1832);
+  AMX(3, x14); //   113 sty y1, [scratch+1962]                       matrices.py:67
+  ADD(x15, x15, 2342);
+  AMX(3, x15); //    96 sty y6, [scratch+5162]                       matrices.py:67
+  ADD(x16, x3, 3306);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   114 stx x5, [scratch+3306]                       matrices.py:67
+  ADD(x5, x15, -3750);
+  AMX(2, x5); //   115 stx x6, [scratch+1412]                       matrices.py:67
+  ADD(x6, x13, 1666);
+  AMX(2, x6); //   116 stx x4, [scratch+1860]                       matrices.py:67
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //    96 extrv y[384] = z[1::2, 11]                   matrices.py:65
+  ADD(x8, x3, 962);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   131 ldx x7, [scratch+962]                        matrices.py:25
+  ADD(x9, x3, 554);
   ADD(x9, x9, 4096);
-  AMX(1, x9); //   202 ldy y0, [scratch+4162]                       matrices.py:25
-  MOVZ(x10, 0x53, 16);
+  AMX(3, x9); //   117 sty y0, [scratch+4650]                       matrices.py:67
+  ADD(x10, x3, 2308);
+  AMX(3, x10); //   118 sty y0, [scratch+2308]                       matrices.py:67
+  ADD(x11, x10, 2444);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   119 sty y2, [scratch+4752]                       matrices.py:67
+  MOVZ(x12, 0x227, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   154 vecint z[34] -= x[448] + 0                   matrices.py:41
+  ADD(x13, x3, 566);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   137 ldz z48, [scratch+566]                       matrices.py:25
+  ADD(x14, x9, 3094);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //   159 stz z18, [scratch+7744]                      matrices.py:51
+  ADD(x15, x10, 2892);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   120 stx x3, [scratch+5200]                       matrices.py:67
+  ADD(x16, x3, 182);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //   132 ldz z16, [scratch+182]                       matrices.py:25
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(9, x5); //    99 extrv x[192] = z[1::2, 15]                   matrices.py:65
+  ADD(x6, x10, 3340);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   121 stx x5, [scratch+5648]                       matrices.py:67
+  ADD(x7, x3, 3754);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   122 stx x6, [scratch+3754]                       matrices.py:67
+  ADD(x8, x15, -1344);
+  AMX(3, x8); //   123 sty y3, [scratch+3856]                       matrices.py:67
+  ADD(x9, x6, -1996);
+  AMX(3, x9); //   124 sty y5, [scratch+3652]                       matrices.py:67
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(9, x10); //   103 extrv x[448] = z[1::2, 14]                   matrices.py:65
+  ADD(x11, x6, -3290);
+  AMX(4, x11); //   146 ldz z5, [scratch+2358]                       matrices.py:25
+  ADD(x12, x3, 2896);
+  ADD(x12, x12, 4096);
+  AMX(3, x12); //   125 sty y0, [scratch+6992]                       matrices.py:67
+  ADD(x13, x3, 514);
+  AMX(1, x13); //   137 ldy y0, [scratch+514]                        matrices.py:25
+  ADD(x14, x7, 2790);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   126 stx x4, [scratch+6544]                       matrices.py:67
+  ADD(x15, x3, 2934);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); //   140 ldz z23, [scratch+2934]                      matrices.py:25
+  ADD(x16, x3, 1090);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   135 ldx x2, [scratch+1090]                       matrices.py:25
+  ADD(x5, x3, 3204);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   139 sty y7, [scratch+3204]                       matrices.py:67
+  ADD(x6, x3, 1142);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //   125 ldz z17, [scratch+1142]                      matrices.py:25
+  ADD(x7, x9, -2626);
+  AMX(0, x7); //   140 ldx x5, [scratch+1026]                       matrices.py:25
+  ADD(x8, x8, -2266);
+  AMX(4, x8); //   139 ldz z3, [scratch+1590]                       matrices.py:25
+  ADD(x9, x3, 2756);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //   142 sty y6, [scratch+2756]                       matrices.py:67
+  ADD(x10, x9, 3340);
+  AMX(2, x10); //   143 stx x6, [scratch+6096]                       matrices.py:67
+  ADD(x11, x16, 448);
+  AMX(1, x11); //   144 ldy y2, [scratch+1538]                       matrices.py:25
+  ADD(x12, x3, 1526);
+  MOVK(x12, 0x3100, 48);
+  AMX(4, x12); //   143 ldz z49, [scratch+1526]                      matrices.py:25
+  ADD(x13, x10, 1840);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //   163 stz z34, [scratch+7936]                      matrices.py:51
+  ADD(x14, x5, -2626);
+  AMX(1, x14); //   146 ldy y7, [scratch+578]                        matrices.py:25
+  ADD(x15, x8, 1164);
+  AMX(1, x15); //   170 ldy y3, [scratch+2754]                       matrices.py:25
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x200, 16);
+  MOVK(x16, 0x8004, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   152 vecint z[32] -= 0 + y[256]                   matrices.py:41
+  ADD(x5, x3, 118);
+  AMX(4, x5); //   133 ldz z0, [scratch+118]                        matrices.py:25
+  ADD(x6, x3, 1910);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //   144 ldz z19, [scratch+1910]                      matrices.py:25
+  ADD(x7, x5, 4084);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   148 stx x4, [scratch+4202]                       matrices.py:67
+  ADD(x8, x7, -552);
+  AMX(0, x8); //   152 ldx x4, [scratch+3650]                       matrices.py:25
+  ADD(x9, x7, -1384);
+  AMX(1, x9); //   172 ldy y4, [scratch+2818]                       matrices.py:25
+  MOVZ(x10, 0x112, 16);
   MOVK(x10, 0x8005, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   218 vecint z[5] -= x[192] + 0                    matrices.py:41
-  AMX(18, x6); //   223 vecint z[37] -= 0 + y[64]                    matrices.py:41
-  ADD(x11, x8, 1930);
-  ADD(x11, x11, 4096);
-  AMX(5, x11); //   232 stz z37, [scratch+10304]                     matrices.py:51
-  ADD(x16, x11, -448);
-  MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //   220 stz z19, [scratch+9856]                      matrices.py:51
-  ADD(x14, x9, 896);
+  AMX(18, x10); //   158 vecint z[17] -= x[128] + 0                   matrices.py:41
+  ADD(x11, x11, -1472);
+  AMX(0, x11); //   149 ldx x2, [scratch+66]                         matrices.py:25
+  ADD(x12, x7, 3862);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   167 stz z17, [scratch+8064]                      matrices.py:51
+  ADD(x13, x7, 2584);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   151 sty y1, [scratch+6786]                       matrices.py:67
+  ADD(x14, x3, 1858);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   204 ldx x6, [scratch+5058]                       matrices.py:25
-  MOVK(x10, 0x231, 16);
-  AMX(18, x10); //   213 vecint z[35] -= x[64] + 0                    matrices.py:41
-  ADD(x12, x9, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   206 ldx x4, [scratch+4674]                       matrices.py:25
-  MOVZ(x15, 0x3800, 16);
-  AMX(14, x15); //   214 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x5, x9, 500);
-  MOVK(x5, 0x700, 48);
-  AMX(4, x5); //   210 ldz z7, [scratch+4662]                       matrices.py:25
-  ADD(x7, x9, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   208 ldx x1, [scratch+5506]                       matrices.py:25
-  AMX(18, x13); //   220 vecint z[7] -= 0 + y[192]                    matrices.py:41
-  ADD(x8, x9, 2240);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   210 ldy y3, [scratch+6402]                       matrices.py:25
-  ADD(x9, x5, 1802);
-  ADD(x9, x9, 4096);
-  AMX(5, x9); //   229 stz z7, [scratch+10560]                      matrices.py:51
-  ADD(x6, x10, 0);
-  MOVK(x6, 0x332, 16);
-  AMX(18, x6); //   222 vecint z[51] -= x[128] + 0                   matrices.py:41
-  ADD(x11, x5, 332);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   212 ldx x5, [scratch+4994]                       matrices.py:25
-  ADD(x16, x7, 4030);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //   221 stz z39, [scratch+9536]                      matrices.py:51
-  ADD(x14, x5, 384);
-  MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //   224 ldz z39, [scratch+5046]                      matrices.py:25
-  ADD(x12, x10, 4456448);
-  AMX(18, x12); //   235 vecint z[39] -= x[320] + 0                   matrices.py:41
-  ADD(x15, x8, 3518);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   222 stz z35, [scratch+9920]                      matrices.py:51
-  ADD(x5, x5, 896);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //   225 ldz z35, [scratch+5558]                      matrices.py:25
-  AMX(18, x10); //   231 vecint z[35] -= x[64] + 0                    matrices.py:41
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   214 ldx x1, [b+768]                              pieces.py:92
-  MOVK(x10, 0x1a1, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   237 vecint z[26] += x[64] + 0                    pieces.py:62
-  ADD(x13, x8, 52);
-  MOVK(x13, 0x700, 48);
-  AMX(4, x13); //   229 ldz z7, [scratch+6454]                       matrices.py:25
-  ADD(x8, x16, 1280);
-  AMX(5, x8); //   244 stz z39, [scratch+10816]                     matrices.py:51
-  ADD(x9, x5, 12);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   216 ldx x2, [scratch+5570]                       matrices.py:25
-  ADD(x6, x13, -1332);
-  AMX(0, x6); //   218 ldx x7, [scratch+5122]                       matrices.py:25
-  ADD(x11, x13, 4042);
-  MOVK(x11, 0x3500, 48);
-  AMX(5, x11); //   230 stz z53, [scratch+10496]                     matrices.py:51
-  MOVK(x10, 0x150, 16);
+  AMX(0, x14); //   154 ldx x6, [scratch+1858]                       matrices.py:25
+  ADD(x15, x10, 2359296);
+  AMX(18, x15); //   177 vecint z[19] -= x[384] + 0                   matrices.py:41
+  ADD(x16, x14, 1024);
+  AMX(0, x16); //   156 ldx x6, [scratch+2882]                       matrices.py:25
+  ADD(x5, x10, 6553600);
+  AMX(18, x5); //   179 vecint z[23] -= x[384] + 0                   matrices.py:41
+  MOVK(x10, 0x300, 16);
   MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   226 vecint z[21] -= 0 + y[0]                     matrices.py:41
-  ADD(x16, x5, -384);
+  AMX(18, x10); //   160 vecint z[48] -= 0 + y[0]                     matrices.py:41
+  ADD(x6, x6, 2638);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   158 stx x3, [scratch+4548]                       matrices.py:67
+  ADD(x7, x3, 1078);
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); //   134 ldz z1, [scratch+1078]                       matrices.py:25
+  ADD(x8, x3, 2486);
+  MOVK(x8, 0x2500, 48);
+  AMX(4, x8); //   135 ldz z37, [scratch+2486]                      matrices.py:25
+  ADD(x9, x3, 2434);
+  AMX(1, x9); //   159 ldy y0, [scratch+2434]                       matrices.py:25
+  ADD(x11, x11, 564);
+  AMX(4, x11); //   138 ldz z2, [scratch+630]                        matrices.py:25
+  ADD(x12, x6, 3068);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); //   169 stz z48, [scratch+7616]                      matrices.py:51
+  ADD(x13, x9, 2560);
+  AMX(2, x13); //   161 stx x0, [scratch+4994]                       matrices.py:67
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x30, 16);
+  AMX(18, x10); //   167 vecint z[3] -= 0 + y[128]                    matrices.py:41
+  ADD(x14, x3, 1974);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //   145 ldz z35, [scratch+1974]                      matrices.py:25
+  ADD(x15, x16, 320);
+  AMX(0, x15); //   167 ldx x6, [scratch+3202]                       matrices.py:25
+  ADD(x16, x6, 2342);
+  AMX(2, x16); //   162 stx x3, [scratch+6890]                       matrices.py:67
+  ADD(x5, x10, -3776);
+  ADD(x5, x5, -1044480);
+  AMX(18, x5); //   169 vecint z[2] -= 0 + y[448]                    matrices.py:41
+  ADD(x6, x3, 3318);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //   168 ldz z55, [scratch+3318]                      matrices.py:25
+  ADD(x7, x13, 2430);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //   161 stz z32, [scratch+7424]                      matrices.py:51
+  ADD(x8, x3, 1922);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   163 ldx x3, [scratch+1922]                       matrices.py:25
+  ADD(x9, x7, 1920);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   188 stz z23, [scratch+9344]                      matrices.py:51
+  ADD(x11, x6, 986);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   165 sty y1, [scratch+4304]                       matrices.py:67
+  ADD(x12, x6, 782);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   166 stx x7, [scratch+4100]                       matrices.py:67
+  ADD(x13, x15, 1896);
+  AMX(3, x13); //   169 sty y6, [scratch+5098]                       matrices.py:67
+  ADD(x10, x6, 1228);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   186 ldy y2, [scratch+4546]                       matrices.py:25
+  ADD(x14, x6, 1408);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //   188 ldz z23, [scratch+4726]                      matrices.py:25
+  ADD(x15, x12, 126);
+  AMX(1, x15); //   194 ldy y7, [scratch+4226]                       matrices.py:25
+  ADD(x16, x3, 3382);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //   227 ldz z9, [scratch+5174]                       matrices.py:25
-  ADD(x14, x9, 768);
-  AMX(1, x14); //   220 ldy y2, [scratch+6338]                       matrices.py:25
-  ADD(x15, x3, 1858);
-  ADD(x15, x15, 4096);
-  AMX(1, x15); //   222 ldy y0, [scratch+5954]                       matrices.py:25
-  ADD(x5, x15, 4030);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //   231 stz z51, [scratch+9984]                      matrices.py:51
-  ADD(x7, x15, 832);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   224 ldx x5, [scratch+6786]                       matrices.py:25
-  ADD(x13, x15, 436);
-  MOVK(x13, 0x3500, 48);
-  AMX(4, x13); //   230 ldz z53, [scratch+6390]                      matrices.py:25
-  ADD(x8, x12, 0);
-  MOVK(x8, 0x174, 16);
-  AMX(18, x8); //   232 vecint z[23] -= x[256] + 0                   matrices.py:41
-  ADD(x9, x15, 884);
-  MOVK(x9, 0x2700, 48);
-  AMX(4, x9); //   244 ldz z39, [scratch+6838]                      matrices.py:25
-  AMX(18, x12); //   248 vecint z[39] -= x[320] + 0                   matrices.py:41
-  ADD(x6, x15, 512);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   226 ldx x4, [scratch+6466]                       matrices.py:25
-  MOVK(x12, 0x376, 16);
-  AMX(18, x12); //   228 vecint z[55] -= x[384] + 0                   matrices.py:41
-  ADD(x11, x5, 640);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   241 stz z23, [scratch+10624]                     matrices.py:51
-  ADD(x16, x15, 564);
-  MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //   241 ldz z23, [scratch+6518]                      matrices.py:25
-  ADD(x14, x15, -460);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   233 ldz z19, [scratch+5494]                      matrices.py:25
-  ADD(x15, x7, 3390);
-  AMX(5, x15); //   227 stz z5, [scratch+10176]                      matrices.py:51
-  ADD(x5, x5, -3966);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   228 ldy y1, [scratch+6018]                       matrices.py:25
-  ADD(x7, x6, -576);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   230 ldx x3, [scratch+5890]                       matrices.py:25
-  ADD(x13, x6, -524);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   234 ldz z5, [scratch+5942]                       matrices.py:25
-  MOVK(x12, 0x97, 16);
-  AMX(18, x12); //   242 vecint z[9] -= x[448] + 0                    matrices.py:41
-  ADD(x9, x6, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   232 ldx x6, [scratch+6850]                       matrices.py:25
-  ADD(x6, x6, 3774);
-  MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //   235 stz z21, [scratch+10240]                     matrices.py:51
-  ADD(x11, x14, 128);
-  MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //   236 ldz z51, [scratch+5622]                      matrices.py:25
-  MOVK(x12, 0x332, 16);
-  AMX(18, x12); //   240 vecint z[51] -= x[128] + 0                   matrices.py:41
-  ADD(x16, x14, 1420);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   234 ldx x7, [scratch+6914]                       matrices.py:25
-  ADD(x14, x10, -3904);
-  ADD(x14, x14, -14675968);
-  AMX(18, x14); //   238 vecint z[7] -= 0 + y[192]                    matrices.py:41
-  AMX(18, x8); //   249 vecint z[23] -= x[256] + 0                   matrices.py:41
-  ADD(x15, x15, 1664);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   247 stz z7, [scratch+11840]                      matrices.py:51
-  MOVK(x8, 0x53, 16);
-  AMX(18, x8); //   253 vecint z[5] -= x[192] + 0                    matrices.py:41
-  ADD(x5, x10, 128);
-  MOVK(x5, 0x350, 16);
-  AMX(18, x5); //   243 vecint z[53] -= 0 + y[128]                   matrices.py:41
-  ADD(x7, x6, 1536);
+  AMX(4, x16); //   151 ldz z9, [scratch+3382]                       matrices.py:25
+  ADD(x5, x3, 2806);
+  MOVK(x5, 0x3500, 48);
+  AMX(4, x5); //   170 ldz z53, [scratch+2806]                      matrices.py:25
+  MOVZ(x6, 0x2, 16);
+  MOVK(x6, 0x8005, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   172 vecint z[0] -= x[128] + 0                    matrices.py:41
+  ADD(x7, x3, 3200);
+  ADD(x7, x7, 4096);
+  AMX(5, x7); //   181 stz z0, [scratch+7296]                       matrices.py:51
+  MOVK(x6, 0x250, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   182 vecint z[37] -= 0 + y[0]                     matrices.py:41
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x8005, 32);
+  AMX(18, x6); //   163 vecint z[1] -= x[320] + 0                    matrices.py:41
+  ADD(x8, x5, 3188);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //   174 sty y5, [scratch+5994]                       matrices.py:67
+  ADD(x9, x8, -3624);
+  AMX(1, x9); //   175 ldy y5, [scratch+2370]                       matrices.py:25
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x350, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   194 vecint z[53] -= 0 + y[192]                   matrices.py:41
+  ADD(x11, x12, -1230);
+  AMX(4, x11); //   171 ldz z7, [scratch+2870]                       matrices.py:25
+  ADD(x12, x3, 2422);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //   159 ldz z21, [scratch+2422]                      matrices.py:25
+  ADD(x13, x3, 2038);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); //   161 ldz z51, [scratch+2038]                      matrices.py:25
+  ADD(x10, x8, -4008);
+  AMX(0, x10); //   177 ldx x5, [scratch+1986]                       matrices.py:25
+  MOVZ(x14, 0x335, 16);
+  MOVK(x14, 0x8005, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   200 vecint z[51] -= x[320] + 0                   matrices.py:41
+  ADD(x15, x11, 3572);
+  AMX(2, x15); //   179 stx x7, [scratch+6442]                       matrices.py:67
+  ADD(x16, x7, 1408);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //   209 stz z51, [scratch+8704]                      matrices.py:51
+  ADD(x5, x13, 1792);
+  AMX(4, x5); //   209 ldz z51, [scratch+3830]                      matrices.py:25
+  ADD(x7, x11, 908);
+  AMX(0, x7); //   180 ldx x7, [scratch+3778]                       matrices.py:25
+  ADD(x8, x14, 131072);
+  AMX(18, x8); //   213 vecint z[51] -= x[448] + 0                   matrices.py:41
+  ADD(x9, x11, 460);
+  AMX(0, x9); //   182 ldx x7, [scratch+3330]                       matrices.py:25
+  MOVK(x14, 0x101, 16);
+  AMX(18, x14); //   164 vecint z[16] -= x[64] + 0                    matrices.py:41
+  ADD(x6, x3, 1858);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //   202 ldy y0, [scratch+5954]                       matrices.py:25
+  ADD(x11, x6, -832);
+  AMX(0, x11); //   198 ldx x0, [scratch+5122]                       matrices.py:25
+  ADD(x12, x6, 3070);
+  MOVK(x12, 0x2500, 48);
+  AMX(5, x12); //   194 stz z37, [scratch+9024]                      matrices.py:51
+  ADD(x13, x3, 2306);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   184 ldx x1, [scratch+2306]                       matrices.py:25
+  MOVK(x8, 0x51, 16);
+  AMX(18, x8); //   207 vecint z[5] -= x[64] + 0                     matrices.py:41
+  MOVK(x14, 0x233, 16);
+  AMX(18, x14); //   186 vecint z[35] -= x[192] + 0                   matrices.py:41
+  ADD(x10, x6, 2622);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //   186 stz z19, [scratch+8576]                      matrices.py:51
+  ADD(x15, x6, 1406);
+  MOVK(x15, 0x1000, 48);
+  AMX(5, x15); //   173 stz z16, [scratch+7360]                      matrices.py:51
+  ADD(x16, x3, 3702);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //   187 ldz z19, [scratch+3702]                      matrices.py:25
+  ADD(x5, x6, 3262);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //   203 stz z53, [scratch+9216]                      matrices.py:51
+  ADD(x7, x6, 1726);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //   178 stz z2, [scratch+7680]                       matrices.py:51
+  ADD(x9, x6, -1280);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   188 ldx x5, [scratch+4674]                       matrices.py:25
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x70, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //   195 vecint z[7] -= 0 + y[256]                    matrices.py:41
+  ADD(x6, x6, 2046);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   172 stz z1, [scratch+8000]                       matrices.py:51
+  ADD(x11, x3, 1462);
+  MOVK(x11, 0x2100, 48);
+  AMX(4, x11); //   173 ldz z33, [scratch+1462]                      matrices.py:25
+  ADD(x12, x8, 64);
+  ADD(x12, x12, 14680064);
+  AMX(18, x12); //   198 vecint z[21] -= 0 + y[320]                   matrices.py:41
+  ADD(x13, x5, -256);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //   207 stz z21, [scratch+8960]                      matrices.py:51
+  ADD(x14, x11, 2752);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //   208 ldz z21, [scratch+4214]                      matrices.py:25
+  ADD(x10, x7, -2686);
+  AMX(0, x10); //   200 ldx x2, [scratch+4994]                       matrices.py:25
+  ADD(x15, x5, -576);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //   195 stz z35, [scratch+8640]                      matrices.py:51
+  ADD(x16, x3, 3766);
+  MOVK(x16, 0x2300, 48);
+  AMX(4, x16); //   196 ldz z35, [scratch+3766]                      matrices.py:25
+  ADD(x5, x3, 1474);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   190 ldy y4, [scratch+1474]                       matrices.py:25
+  ADD(x7, x5, 3124);
   MOVK(x7, 0x3500, 48);
-  AMX(5, x7); //   252 stz z53, [scratch+11776]                     matrices.py:51
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   239 vecint z[0] += x[64] + 0                     pieces.py:62
-  ADD(x13, x9, -780);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //   245 ldz z37, [scratch+6070]                      matrices.py:25
-  ADD(x9, x6, -138);
-  ADD(x9, x9, -4096);
-  AMX(4, x9); //   246 ldz z21, [scratch+6006]                      matrices.py:25
-  AMX(18, x10); //   250 vecint z[21] -= 0 + y[0]                     matrices.py:41
-  ADD(x6, x6, 1024);
-  MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //   249 stz z51, [scratch+11264]                     matrices.py:51
-  ADD(x11, x2, 832);
-  AMX(1, x11); //   236 ldy y0, [b+832]                              pieces.py:92
-  MOVK(x10, 0x40, 0);
-  MOVK(x10, 0x250, 16);
-  AMX(18, x10); //   251 vecint z[37] -= 0 + y[64]                    matrices.py:41
-  ADD(x12, x16, 3966);
+  AMX(4, x7); //   203 ldz z53, [scratch+4598]                      matrices.py:25
+  MOVK(x8, 0x310, 16);
+  AMX(18, x8); //   214 vecint z[49] -= 0 + y[256]                   matrices.py:41
+  MOVZ(x9, 0x134, 16);
+  MOVK(x9, 0x8005, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   197 vecint z[19] -= x[256] + 0                   matrices.py:41
+  ADD(x6, x6, 1856);
+  MOVK(x6, 0x1300, 48);
+  AMX(5, x6); //   206 stz z19, [scratch+9856]                      matrices.py:51
+  ADD(x11, x3, 3266);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   192 ldx x3, [scratch+3266]                       matrices.py:25
+  ADD(x12, x5, 2688);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   196 ldy y1, [scratch+4162]                       matrices.py:25
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x150, 16);
+  AMX(18, x8); //   219 vecint z[21] -= 0 + y[64]                    matrices.py:41
+  ADD(x13, x13, 1280);
+  AMX(5, x13); //   228 stz z21, [scratch+10240]                     matrices.py:51
+  MOVK(x9, 0x373, 16);
+  AMX(18, x9); //   215 vecint z[55] -= x[192] + 0                   matrices.py:41
+  ADD(x14, x6, -256);
+  MOVK(x14, 0x3700, 48);
+  AMX(5, x14); //   224 stz z55, [scratch+9600]                      matrices.py:51
+  ADD(x10, x5, 3636);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //   224 ldz z55, [scratch+5110]                      matrices.py:25
+  ADD(x15, x6, -576);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); //   204 stz z7, [scratch+9280]                       matrices.py:51
+  ADD(x16, x5, 3188);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); //   204 ldz z7, [scratch+4662]                       matrices.py:25
+  MOVK(x8, 0x80, 0);
+  MOVK(x8, 0x350, 16);
+  AMX(18, x8); //   210 vecint z[53] -= 0 + y[128]                   matrices.py:41
+  ADD(x5, x5, 2804);
+  MOVK(x5, 0x2500, 48);
+  AMX(4, x5); //   199 ldz z37, [scratch+4278]                      matrices.py:25
+  MOVZ(x7, 0x3800, 16);
+  AMX(14, x7); //   190 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x6, x12, 896);
+  AMX(0, x6); //   204 ldx x1, [scratch+5058]                       matrices.py:25
+  MOVK(x9, 0x97, 16);
+  AMX(18, x9); //   205 vecint z[9] -= x[448] + 0                    matrices.py:41
+  ADD(x11, x13, -576);
+  MOVK(x11, 0x900, 48);
+  AMX(5, x11); //   214 stz z9, [scratch+9664]                       matrices.py:51
+  MOVK(x9, 0x371, 16);
+  AMX(18, x9); //   228 vecint z[55] -= x[64] + 0                    matrices.py:41
+  ADD(x12, x5, 896);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //   216 ldz z9, [scratch+5174]                       matrices.py:25
+  MOVK(x9, 0x90, 16);
+  AMX(18, x9); //   221 vecint z[9] -= x[0] + 0                      matrices.py:41
+  ADD(x13, x8, -3776);
+  ADD(x13, x13, -16773120);
+  AMX(18, x13); //   217 vecint z[37] -= 0 + y[448]                   matrices.py:41
+  ADD(x14, x10, 3786);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //   216 stz z5, [scratch+8896]                       matrices.py:51
+  ADD(x10, x5, 2572);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   206 ldx x3, [scratch+6850]                       matrices.py:25
+  ADD(x15, x5, 332);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   208 ldy y2, [scratch+4610]                       matrices.py:25
+  ADD(x16, x10, 1534);
+  AMX(5, x16); //   198 stz z3, [scratch+8384]                       matrices.py:51
+  ADD(x8, x3, 1410);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   210 ldx x4, [scratch+1410]                       matrices.py:25
+  MOVK(x9, 0x214, 16);
+  AMX(18, x9); //   233 vecint z[33] -= x[256] + 0                   matrices.py:41
+  ADD(x5, x3, 1474);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //   212 ldx x0, [scratch+5570]                       matrices.py:25
+  ADD(x7, x5, -64);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   214 ldx x7, [scratch+5506]                       matrices.py:25
+  ADD(x6, x3, 3254);
+  MOVK(x6, 0x2700, 48);
+  AMX(4, x6); //   201 ldz z39, [scratch+3254]                      matrices.py:25
+  ADD(x11, x9, 6422528);
+  AMX(18, x11); //   206 vecint z[39] -= x[384] + 0                   matrices.py:41
+  ADD(x12, x10, 4030);
   MOVK(x12, 0x3700, 48);
   AMX(5, x12); //   237 stz z55, [scratch+10880]                     matrices.py:51
-  ADD(x16, x16, 4030);
-  MOVK(x16, 0x900, 48);
-  AMX(5, x16); //   251 stz z9, [scratch+10944]                      matrices.py:51
-  ADD(x14, x16, -3978);
-  AMX(4, x14); //   252 ldz z9, [scratch+6966]                       matrices.py:25
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x5200, 48);
-  AMX(0, x15); //   238 ldx x2,x3,x4,x5, [b]                         pieces.py:92
-  MOVZ(x5, 0x22, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   267 vecint z[2] += x[128] + y[0]                 pieces.py:62
-  ADD(x7, x6, 832);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //   257 stz z39, [scratch+12096]                     matrices.py:51
-  ADD(x8, x6, 640);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   258 stz z23, [scratch+11904]                     matrices.py:51
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x5100, 48);
-  AMX(1, x13); //   246 ldy y1,y2,y3,y4, [b+896]                     pieces.py:92
-  ADD(x9, x3, 1346);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   254 ldx x0, [scratch+5442]                       matrices.py:25
-  ADD(x6, x12, -3978);
-  AMX(4, x6); //   247 ldz z55, [scratch+6902]                      matrices.py:25
-  MOVK(x5, 0x376, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   255 vecint z[55] -= x[384] + 0                   matrices.py:41
-  ADD(x11, x12, 704);
-  MOVK(x11, 0x2500, 48);
-  AMX(5, x11); //   260 stz z37, [scratch+11584]                     matrices.py:51
-  MOVK(x5, 0x97, 16);
-  AMX(18, x5); //   257 vecint z[9] -= x[448] + 0                    matrices.py:41
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //   256 ldx x6,x7, [b+256]                           pieces.py:92
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0xa6, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   281 vecint z[10] += x[384] + y[256]              pieces.py:62
-  ADD(x16, x3, 142);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   260 ldy y4, [scratch+142]                        matrices.py:25
-  ADD(x14, x7, -896);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //   240 stz z35, [scratch+11200]                     matrices.py:51
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x5500, 48);
-  AMX(1, x15); //   262 ldy y5,y6,y7,y0, [b+1152]                    pieces.py:92
-  ADD(x7, x12, 64);
-  ADD(x7, x7, 2162688);
-  AMX(18, x7); //   291 vecint z[12] += x[448] + y[320]              pieces.py:62
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //   248 extrh x[448] = z[0]                          pieces.py:63
-  ADD(x13, x3, 206);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   270 ldy y5, [scratch+206]                        matrices.py:25
-  ADD(x9, x12, -192);
-  ADD(x9, x9, -6488064);
-  AMX(18, x9); //   275 vecint z[4] += x[192] + y[64]                pieces.py:62
-  ADD(x6, x11, 640);
-  MOVK(x6, 0x900, 48);
-  AMX(5, x6); //   266 stz z9, [scratch+12224]                      matrices.py:51
-  ADD(x11, x5, 10027008);
-  AMX(18, x11); //   277 vecint z[19] -= x[0] + 0                     matrices.py:41
-  AMX(0, x4); //   272 ldx x0, [constants]                          ntru.py:71
-  ADD(x5, x3, 256);
-  ADD(x5, x5, 12288);
-  AMX(2, x5); //   295 stx x0, [scratch+12544]                      pieces.py:50
-  ADD(x10, x12, -64);
-  ADD(x10, x10, -2162688);
-  AMX(18, x10); //   276 vecint z[8] += x[320] + y[192]               pieces.py:62
-  ADD(x12, x2, 384);
-  AMX(0, x12); //   274 ldx x0, [b+384]                              pieces.py:92
-  ADD(x16, x5, 1024);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   276 stx x7, [scratch+13568]                      pieces.py:63
-  ADD(x14, x7, 64);
-  ADD(x14, x14, 1638400);
-  AMX(18, x14); //   297 vecint z[14] += x[0] + y[384]                pieces.py:62
-  ADD(x15, x2, 448);
-  AMX(0, x15); //   277 ldx x0, [b+448]                              pieces.py:92
-  ADD(x7, x7, 128);
-  ADD(x7, x7, 3735552);
-  AMX(18, x7); //   302 vecint z[16] += x[0] + y[448]                pieces.py:62
-  ADD(x8, x2, 512);
-  AMX(0, x8); //   279 ldx x0, [b+512]                              pieces.py:92
-  ADD(x13, x5, -1088);
-  MOVK(x13, 0x500, 48);
-  AMX(5, x13); //   262 stz z5, [scratch+11456]                      matrices.py:51
-  ADD(x9, x5, -1408);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //   286 stz z19, [scratch+11136]                     matrices.py:51
-  MOVZ(x6, 0x120, 16);
+  ADD(x13, x12, -3978);
+  AMX(4, x13); //   237 ldz z55, [scratch+6902]                      matrices.py:25
+  ADD(x14, x10, 3134);
+  MOVK(x14, 0x3300, 48);
+  AMX(5, x14); //   222 stz z51, [scratch+9984]                      matrices.py:51
+  ADD(x10, x5, 52);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //   222 ldz z51, [scratch+5622]                      matrices.py:25
+  MOVK(x9, 0x330, 16);
+  AMX(18, x9); //   235 vecint z[51] -= x[0] + 0                     matrices.py:41
+  ADD(x15, x2, 768);
+  AMX(0, x15); //   216 ldx x0, [b+768]                              pieces.py:92
+  ADD(x16, x5, 3966);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //   215 stz z39, [scratch+9536]                      matrices.py:51
+  ADD(x8, x6, 1792);
+  AMX(4, x8); //   218 ldz z39, [scratch+5046]                      matrices.py:25
+  ADD(x5, x9, -12451840);
+  AMX(18, x5); //   223 vecint z[39] -= x[128] + 0                   matrices.py:41
+  ADD(x7, x16, 1280);
+  AMX(5, x7); //   232 stz z39, [scratch+10816]                     matrices.py:51
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x70, 16);
+  MOVK(x9, 0x8004, 32);
+  AMX(18, x9); //   231 vecint z[7] -= 0 + y[128]                    matrices.py:41
+  ADD(x6, x16, 1024);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); //   240 stz z7, [scratch+10560]                      matrices.py:51
+  ADD(x11, x8, 1408);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //   240 ldz z7, [scratch+6454]                       matrices.py:25
+  ADD(x12, x3, 3714);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   218 ldx x2, [scratch+3714]                       matrices.py:25
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   220 ldy y3, [scratch+6402]                       matrices.py:25
+  MOVK(x5, 0x373, 16);
+  AMX(18, x5); //   241 vecint z[55] -= x[192] + 0                   matrices.py:41
+  MOVK(x5, 0x175, 16);
+  AMX(18, x5); //   211 vecint z[23] -= x[320] + 0                   matrices.py:41
+  ADD(x14, x9, 64);
+  AMX(18, x14); //   244 vecint z[7] -= 0 + y[192]                    matrices.py:41
+  ADD(x10, x12, 3072);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   222 ldx x4, [scratch+6786]                       matrices.py:25
+  ADD(x15, x8, 1792);
+  AMX(4, x15); //   232 ldz z39, [scratch+6838]                      matrices.py:25
+  ADD(x16, x5, 12386304);
+  AMX(18, x16); //   242 vecint z[35] -= x[128] + 0                   matrices.py:41
+  ADD(x8, x5, 16711680);
+  AMX(18, x8); //   245 vecint z[39] -= x[256] + 0                   matrices.py:41
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x5300, 48);
+  AMX(1, x7); //   224 ldy y3,y4,y5,y6, [b+896]                     pieces.py:92
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x5200, 48);
+  AMX(0, x9); //   232 ldx x2,x3,x4,x5, [b]                         pieces.py:92
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x64, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   303 vecint z[18] += x[0] + y[0]                  pieces.py:62
-  ADD(x11, x2, 576);
-  AMX(0, x11); //   281 ldx x0, [b+576]                              pieces.py:92
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   308 extrh x[384] = z[14]                         pieces.py:63
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   302 extrh x[320] = z[12]                         pieces.py:63
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   285 extrh x[192] = z[8]                          pieces.py:63
-  ADD(x16, x6, -3968);
-  ADD(x16, x16, -12316672);
-  AMX(18, x16); //   278 vecint z[6] += x[256] + y[128]               pieces.py:62
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   313 extrh x[448] = z[16]                         pieces.py:63
-  ADD(x15, x9, 2560);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   327 stx x7, [scratch+13696]                      pieces.py:63
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   283 ldy y1,y2, [b+1408]                          pieces.py:92
-  ADD(x8, x6, 64);
-  ADD(x8, x8, 2097152);
-  AMX(18, x8); //   308 vecint z[20] += x[0] + y[64]                 pieces.py:62
-  ADD(x13, x2, 640);
-  AMX(0, x13); //   287 ldx x0, [b+640]                              pieces.py:92
-  ADD(x9, x16, 16515072);
-  AMX(18, x9); //   313 vecint z[22] += x[0] + y[128]                pieces.py:62
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   289 ldy y3, [b+1536]                             pieces.py:92
-  ADD(x11, x2, 704);
-  AMX(0, x11); //   291 ldx x0, [b+704]                              pieces.py:92
-  ADD(x5, x8, 128);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //   314 vecint z[24] += x[0] + y[192]                pieces.py:62
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   287 extrh x[128] = z[6]                          pieces.py:63
-  ADD(x12, x15, -2176);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //   263 stz z21, [scratch+11520]                     matrices.py:51
-  ADD(x16, x4, 0);
+  AMX(18, x6); //   261 vecint z[6] += x[256] + y[256]               pieces.py:62
+  MOVK(x5, 0x1a0, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   239 vecint z[26] += x[0] + 0                     pieces.py:62
+  ADD(x11, x12, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   240 ldx x1, [scratch+4098]                       matrices.py:25
+  ADD(x12, x12, 1728);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   242 ldx x6, [scratch+5442]                       matrices.py:25
+  ADD(x13, x10, 3518);
+  MOVK(x13, 0x2500, 48);
+  AMX(5, x13); //   226 stz z37, [scratch+10304]                     matrices.py:51
+  MOVK(x5, 0x0, 16);
+  AMX(18, x5); //   243 vecint z[0] += x[0] + 0                      pieces.py:62
+  ADD(x14, x11, 1920);
+  AMX(1, x14); //   244 ldy y1, [scratch+6018]                       matrices.py:25
+  ADD(x10, x13, 640);
+  MOVK(x10, 0x900, 48);
+  AMX(5, x10); //   230 stz z9, [scratch+10944]                      matrices.py:51
+  ADD(x15, x11, 1908);
+  MOVK(x15, 0x1500, 48);
+  AMX(4, x15); //   229 ldz z21, [scratch+6006]                      matrices.py:25
+  ADD(x16, x11, 1396);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //   220 ldz z19, [scratch+5494]                      matrices.py:25
+  MOVK(x8, 0x136, 16);
+  AMX(18, x8); //   265 vecint z[19] -= x[384] + 0                   matrices.py:41
+  ADD(x7, x6, -64);
+  ADD(x7, x7, -2162688);
+  AMX(18, x7); //   262 vecint z[4] += x[192] + y[192]               pieces.py:62
+  ADD(x9, x6, 64);
+  ADD(x9, x9, 2162688);
+  AMX(18, x9); //   263 vecint z[8] += x[320] + y[320]               pieces.py:62
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   246 ldy y2, [b+832]                              pieces.py:92
+  ADD(x11, x11, 2240);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   248 ldy y7, [scratch+6338]                       matrices.py:25
+  ADD(x12, x7, -64);
+  ADD(x12, x12, -2162688);
+  AMX(18, x12); //   269 vecint z[2] += x[128] + y[128]               pieces.py:62
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   250 ldx x4,x5, [b+256]                           pieces.py:92
+  ADD(x5, x14, 896);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   254 ldx x3, [scratch+6914]                       matrices.py:25
+  ADD(x14, x14, 52);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //   226 ldz z37, [scratch+6070]                      matrices.py:25
+  ADD(x10, x10, 1216);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   250 stz z55, [scratch+12160]                     matrices.py:51
+  ADD(x15, x5, 3582);
+  MOVK(x15, 0x3500, 48);
+  AMX(5, x15); //   227 stz z53, [scratch+10496]                     matrices.py:51
+  ADD(x16, x11, 128);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   293 ldy y6, [constants]                          pieces.py:93
-  ADD(x14, x15, -1536);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //   264 stz z55, [scratch+12160]                     matrices.py:51
-  ADD(x15, x2, 1600);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   296 ldx x1, [b+1600]                             pieces.py:92
-  ADD(x7, x3, 654);
-  AMX(1, x7); //   298 ldy y0, [scratch+654]                        matrices.py:25
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   276 extrh x[0] = z[2]                            pieces.py:63
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x1a1, 16);
-  MOVK(x9, 0x95, 32);
-  AMX(18, x9); //   319 vecint z[26]{:21} += x[64] + y[384]          pieces.py:62
-  MOVZ(x13, 0x11a, 0);
-  MOVK(x13, 0x810, 16);
-  AMX(14, x13); //   293 mac16 z[1::2] = x[0] (*) y[282]              toeplitz.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   314 extrh x[448] = z[18]                         pieces.py:63
+  AMX(0, x16); //   256 ldx x6, [scratch+6466]                       matrices.py:25
+  ADD(x8, x11, 52);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   230 ldz z53, [scratch+6390]                      matrices.py:25
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x350, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   271 vecint z[53] -= 0 + y[448]                   matrices.py:41
+  ADD(x9, x3, 1794);
+  ADD(x9, x9, 4096);
+  AMX(0, x9); //   258 ldx x0, [scratch+5890]                       matrices.py:25
+  ADD(x6, x2, 1152);
+  MOVK(x6, 0x5200, 48);
+  AMX(1, x6); //   260 ldy y2,y3,y4,y5, [b+1152]                    pieces.py:92
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x150, 16);
+  AMX(18, x7); //   234 vecint z[21] -= 0 + y[0]                     matrices.py:41
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x250, 16);
+  AMX(18, x7); //   267 vecint z[37] -= 0 + y[64]                    matrices.py:41
+  ADD(x11, x3, 142);
+  AMX(1, x11); //   268 ldy y0, [scratch+142]                        matrices.py:25
+  ADD(x12, x3, 206);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   270 ldy y1, [scratch+206]                        matrices.py:25
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   272 ldx x2, [b+384]                              pieces.py:92
+  ADD(x5, x15, 1600);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //   254 stz z39, [scratch+12096]                     matrices.py:51
+  ADD(x14, x15, 128);
+  MOVK(x14, 0x1700, 48);
+  AMX(5, x14); //   234 stz z23, [scratch+10624]                     matrices.py:51
+  ADD(x10, x9, 1076);
+  MOVK(x10, 0x900, 48);
+  AMX(4, x10); //   236 ldz z9, [scratch+6966]                       matrices.py:25
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0xe2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   297 vecint z[14] += x[128] + y[192]              pieces.py:62
+  ADD(x16, x5, -512);
+  MOVK(x16, 0x2500, 48);
+  AMX(5, x16); //   276 stz z37, [scratch+11584]                     matrices.py:51
+  ADD(x8, x13, 64);
+  AMX(0, x8); //   274 ldx x2, [b+448]                              pieces.py:92
+  ADD(x9, x15, 64);
+  ADD(x9, x9, 2097152);
+  AMX(18, x9); //   298 vecint z[16] += x[128] + y[256]              pieces.py:62
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   252 extrh x[128] = z[0]                          pieces.py:63
+  ADD(x7, x5, -960);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   274 stz z19, [scratch+11136]                     matrices.py:51
+  ADD(x11, x5, 1472);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   276 stx x2, [scratch+13568]                      pieces.py:63
+  ADD(x12, x5, -320);
+  MOVK(x12, 0x3500, 48);
+  AMX(5, x12); //   280 stz z53, [scratch+11776]                     matrices.py:51
+  MOVZ(x13, 0x93, 16);
+  MOVK(x13, 0x8005, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   277 vecint z[9] -= x[192] + 0                    matrices.py:41
+  ADD(x5, x10, 1162);
+  ADD(x5, x5, 4096);
+  AMX(5, x5); //   286 stz z9, [scratch+12224]                      matrices.py:51
+  ADD(x14, x10, 2954);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //   251 stz z35, [scratch+9920]                      matrices.py:51
+  ADD(x10, x15, -3904);
+  ADD(x10, x10, -4059136);
+  AMX(18, x10); //   275 vecint z[10] += x[256] + y[384]              pieces.py:62
+  ADD(x15, x14, -266);
+  ADD(x15, x15, -4096);
+  AMX(4, x15); //   251 ldz z35, [scratch+5558]                      matrices.py:25
+  ADD(x16, x9, -128);
+  ADD(x16, x16, -3997696);
+  AMX(18, x16); //   289 vecint z[12] += x[320] + y[128]              pieces.py:62
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //   277 ldy y2,y3, [b+1408]                          pieces.py:92
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   281 ldy y6, [constants]                          pieces.py:93
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   283 ldx x5, [b+512]                              pieces.py:92
+  ADD(x7, x5, -960);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //   249 stz z51, [scratch+11264]                     matrices.py:51
+  ADD(x11, x2, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   285 ldx x2, [b+1600]                             pieces.py:92
+  ADD(x12, x14, -3402);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   252 ldz z23, [scratch+6518]                      matrices.py:25
+  ADD(x13, x12, -2368);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //   253 ldz z5, [scratch+4150]                       matrices.py:25
+  MOVZ(x5, 0x51, 16);
+  MOVK(x5, 0x8005, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   264 vecint z[5] -= x[64] + 0                     matrices.py:41
+  ADD(x14, x14, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //   273 stz z5, [scratch+10176]                      matrices.py:51
+  ADD(x10, x13, 1792);
+  AMX(4, x10); //   273 ldz z5, [scratch+5942]                       matrices.py:25
+  ADD(x15, x5, -65536);
+  AMX(18, x15); //   281 vecint z[5] -= x[0] + 0                      matrices.py:41
+  ADD(x16, x14, 1280);
+  AMX(5, x16); //   290 stz z5, [scratch+11456]                      matrices.py:51
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x1a2, 16);
+  MOVK(x5, 0x95, 32);
+  AMX(18, x5); //   308 vecint z[26]{:21} += x[128] + y[384]         pieces.py:62
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   287 ldx x2, [constants]                          ntru.py:71
+  MOVK(x15, 0x176, 16);
+  AMX(18, x15); //   279 vecint z[23] -= x[384] + 0                   matrices.py:41
+  ADD(x8, x7, -3008);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); //   259 stz z33, [scratch+8256]                      matrices.py:51
+  ADD(x6, x7, 1280);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   310 stx x2, [scratch+12544]                      pieces.py:50
+  ADD(x7, x3, 590);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   289 ldy y4, [scratch+590]                        matrices.py:25
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   284 extrh x[64] = z[4]                           pieces.py:63
-  MOVZ(x5, 0x116, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   298 mac16 z[1::2] += x[64] (*) y[278]            toeplitz.py:42
-  ADD(x10, x12, 2304);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   328 stx x7, [scratch+13824]                      pieces.py:63
-  ADD(x12, x6, 2097152);
-  AMX(8, x12); //   319 extrh x[448] = z[20]                         pieces.py:63
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   290 extrh x[256] = z[10]                         pieces.py:63
-  ADD(x14, x3, 590);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   300 ldy y7, [scratch+590]                        matrices.py:25
-  ADD(x15, x10, 128);
-  AMX(2, x15); //   333 stx x7, [scratch+13952]                      pieces.py:63
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   324 extrh x[448] = z[22]                         pieces.py:63
-  ADD(x8, x10, 256);
-  AMX(2, x8); //   338 stx x7, [scratch+14080]                      pieces.py:63
-  ADD(x9, x6, 6291456);
-  AMX(8, x9); //   325 extrh x[448] = z[24]                         pieces.py:63
-  ADD(x13, x10, 384);
-  AMX(2, x13); //   339 stx x7, [scratch+14208]                      pieces.py:63
-  ADD(x6, x3, 1038);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   302 ldy y1, [scratch+1038]                       matrices.py:25
-  ADD(x11, x3, 1102);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   304 ldy y2, [scratch+1102]                       matrices.py:25
-  ADD(x5, x3, 1486);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   306 ldy y3, [scratch+1486]                       matrices.py:25
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   330 extrh x[448] = z[26]                         pieces.py:63
-  ADD(x12, x8, 256);
-  AMX(2, x12); //   344 stx x7, [scratch+14336]                      pieces.py:63
-  ADD(x16, x8, -512);
-  AMX(0, x16); //   308 ldx x7, [scratch+13568]                      pieces.py:63
-  MOVZ(x14, 0x112, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   304 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
-  MOVZ(x15, 0x10e, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   309 mac16 z[1::2] += x[192] (*) y[270]           toeplitz.py:42
-  MOVZ(x7, 0x10a, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   315 mac16 z[1::2] += x[256] (*) y[266]           toeplitz.py:42
-  MOVZ(x8, 0x106, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   320 mac16 z[1::2] += x[320] (*) y[262]           toeplitz.py:42
-  MOVZ(x9, 0x102, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   326 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  MOVZ(x13, 0xf9da, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   331 mac16 z[1::2] += x[510] (*) y[474]           toeplitz.py:42
-  MOVZ(x6, 0xf9d6, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   335 mac16 z[1::2] += x[62] (*) y[470]            toeplitz.py:42
-  ADD(x11, x14, -1856);
-  AMX(14, x11); //   339 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  MOVK(x14, 0xf9ce, 0);
-  AMX(14, x14); //   343 mac16 z[1::2] += x[190] (*) y[462]           toeplitz.py:42
-  ADD(x5, x7, -1856);
-  AMX(14, x5); //   347 mac16 z[1::2] += x[254] (*) y[458]           toeplitz.py:42
-  MOVK(x7, 0xf9c6, 0);
-  AMX(14, x7); //   351 mac16 z[1::2] += x[318] (*) y[454]           toeplitz.py:42
-  MOVK(x8, 0xf9c2, 0);
-  AMX(14, x8); //   355 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x10, x13, -2432);
-  AMX(14, x10); //   359 mac16 z[1::2] += x[508] (*) y[90]            toeplitz.py:42
-  ADD(x12, x6, -2432);
-  AMX(14, x12); //   363 mac16 z[1::2] += x[60] (*) y[86]             toeplitz.py:42
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //   367 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //   371 mac16 z[1::2] += x[188] (*) y[78]            toeplitz.py:42
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   375 mac16 z[1::2] += x[252] (*) y[74]            toeplitz.py:42
-  ADD(x13, x3, 1550);
+  AMX(8, x11); //   271 extrh x[64] = z[4]                           pieces.py:63
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x125, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   307 vecint z[18] += x[320] + y[320]              pieces.py:62
+  ADD(x13, x2, 640);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   310 ldy y4, [scratch+1550]                       matrices.py:25
-  ADD(x6, x7, -2432);
-  AMX(14, x6); //   379 mac16 z[1::2] += x[316] (*) y[70]            toeplitz.py:42
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   383 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x14, x3, 1934);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   312 ldy y7, [scratch+1934]                       matrices.py:25
-  ADD(x5, x3, 1998);
-  AMX(1, x5); //   314 ldy y0, [scratch+1998]                       matrices.py:25
-  ADD(x7, x8, -2432);
-  AMX(14, x7); //   387 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 2446);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   316 ldy y2, [scratch+2446]                       matrices.py:25
-  ADD(x10, x3, 2382);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   318 ldy y1, [scratch+2382]                       matrices.py:25
-  MOVZ(x12, 0xe8da, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   391 mac16 z[1::2] += x[506] (*) y[218]           toeplitz.py:42
-  MOVZ(x16, 0xe8d6, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   395 mac16 z[1::2] += x[58] (*) y[214]            toeplitz.py:42
-  MOVZ(x15, 0xe8d2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   399 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVZ(x9, 0xe8ce, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   403 mac16 z[1::2] += x[186] (*) y[206]           toeplitz.py:42
-  MOVZ(x13, 0xe8ca, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   407 mac16 z[1::2] += x[250] (*) y[202]           toeplitz.py:42
-  ADD(x6, x6, -1920);
-  AMX(14, x6); //   411 mac16 z[1::2] += x[314] (*) y[198]           toeplitz.py:42
-  ADD(x11, x7, -1920);
-  AMX(14, x11); //   415 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 2830);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   320 ldy y3, [scratch+2830]                       matrices.py:25
-  ADD(x5, x3, 2894);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   322 ldy y4, [scratch+2894]                       matrices.py:25
-  ADD(x7, x12, -1792);
-  AMX(14, x7); //   419 mac16 z[1::2] += x[504] (*) y[474]           toeplitz.py:42
-  ADD(x8, x16, -1792);
-  AMX(14, x8); //   423 mac16 z[1::2] += x[56] (*) y[470]            toeplitz.py:42
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //   427 mac16 z[1::2] += x[120] (*) y[466]           toeplitz.py:42
-  ADD(x12, x9, -1792);
-  AMX(14, x12); //   431 mac16 z[1::2] += x[184] (*) y[462]           toeplitz.py:42
-  ADD(x16, x13, -1792);
-  AMX(14, x16); //   435 mac16 z[1::2] += x[248] (*) y[458]           toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   439 mac16 z[1::2] += x[312] (*) y[454]           toeplitz.py:42
-  ADD(x9, x11, -1792);
-  AMX(14, x9); //   443 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 3278);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   329 ldy y7, [scratch+3278]                       matrices.py:25
-  ADD(x6, x3, 3342);
-  AMX(1, x6); //   331 ldy y0, [scratch+3342]                       matrices.py:25
-  ADD(x11, x7, -2432);
-  AMX(14, x11); //   447 mac16 z[1::2] += x[502] (*) y[90]            toeplitz.py:42
-  ADD(x14, x8, -2432);
-  AMX(14, x14); //   451 mac16 z[1::2] += x[54] (*) y[86]             toeplitz.py:42
-  ADD(x5, x10, -2432);
-  AMX(14, x5); //   455 mac16 z[1::2] += x[118] (*) y[82]            toeplitz.py:42
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   459 mac16 z[1::2] += x[182] (*) y[78]            toeplitz.py:42
-  ADD(x8, x16, -2432);
-  AMX(14, x8); //   463 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
-  ADD(x10, x15, -2432);
-  AMX(14, x10); //   467 mac16 z[1::2] += x[310] (*) y[70]            toeplitz.py:42
-  ADD(x12, x9, -2432);
-  AMX(14, x12); //   471 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 3726);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   340 ldy y1, [scratch+3726]                       matrices.py:25
-  ADD(x15, x3, 3790);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   342 ldy y2, [scratch+3790]                       matrices.py:25
-  ADD(x9, x11, -1920);
-  AMX(14, x9); //   475 mac16 z[1::2] += x[500] (*) y[218]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //   479 mac16 z[1::2] += x[52] (*) y[214]            toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //   483 mac16 z[1::2] += x[116] (*) y[210]           toeplitz.py:42
-  ADD(x11, x7, -1920);
-  AMX(14, x11); //   487 mac16 z[1::2] += x[180] (*) y[206]           toeplitz.py:42
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //   491 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //   495 mac16 z[1::2] += x[308] (*) y[198]           toeplitz.py:42
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //   499 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  ADD(x8, x15, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   364 ldy y3, [scratch+4174]                       matrices.py:25
-  ADD(x10, x15, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   366 ldy y4, [scratch+4238]                       matrices.py:25
-  ADD(x12, x9, -1792);
-  AMX(14, x12); //   503 mac16 z[1::2] += x[498] (*) y[474]           toeplitz.py:42
-  ADD(x16, x13, -1792);
-  AMX(14, x16); //   507 mac16 z[1::2] += x[50] (*) y[470]            toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   511 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  ADD(x9, x11, -1792);
-  AMX(14, x9); //   515 mac16 z[1::2] += x[178] (*) y[462]           toeplitz.py:42
-  ADD(x13, x14, -1792);
-  AMX(14, x13); //   519 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
-  ADD(x6, x5, -1792);
-  AMX(14, x6); //   523 mac16 z[1::2] += x[306] (*) y[454]           toeplitz.py:42
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   527 mac16 z[1::2] += x[370] (*) y[450]           toeplitz.py:42
-  ADD(x14, x8, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   392 ldy y7, [scratch+4622]                       matrices.py:25
-  ADD(x5, x3, 590);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //   394 ldy y0, [scratch+4686]                       matrices.py:25
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   531 mac16 z[1::2] += x[496] (*) y[90]            toeplitz.py:42
-  ADD(x8, x16, -2432);
-  AMX(14, x8); //   535 mac16 z[1::2] += x[48] (*) y[86]             toeplitz.py:42
-  ADD(x10, x15, -2432);
-  AMX(14, x10); //   539 mac16 z[1::2] += x[112] (*) y[82]            toeplitz.py:42
-  ADD(x12, x9, -2432);
-  AMX(14, x12); //   543 mac16 z[1::2] += x[176] (*) y[78]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //   547 mac16 z[1::2] += x[240] (*) y[74]            toeplitz.py:42
-  ADD(x15, x6, -2432);
-  AMX(14, x15); //   551 mac16 z[1::2] += x[304] (*) y[70]            toeplitz.py:42
-  ADD(x9, x11, -2432);
-  AMX(14, x9); //   555 mac16 z[1::2] += x[368] (*) y[66]            toeplitz.py:42
-  ADD(x13, x5, 384);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   420 ldy y1, [scratch+5070]                       matrices.py:25
-  ADD(x6, x5, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   422 ldy y2, [scratch+5134]                       matrices.py:25
-  ADD(x11, x7, -1920);
-  AMX(14, x11); //   559 mac16 z[1::2] += x[494] (*) y[218]           toeplitz.py:42
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //   563 mac16 z[1::2] += x[46] (*) y[214]            toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //   567 mac16 z[1::2] += x[110] (*) y[210]           toeplitz.py:42
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //   571 mac16 z[1::2] += x[174] (*) y[206]           toeplitz.py:42
-  ADD(x8, x16, -1920);
-  AMX(14, x8); //   575 mac16 z[1::2] += x[238] (*) y[202]           toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //   579 mac16 z[1::2] += x[302] (*) y[198]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   583 mac16 z[1::2] += x[366] (*) y[194]           toeplitz.py:42
-  ADD(x16, x6, 384);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   448 ldy y3, [scratch+5518]                       matrices.py:25
-  ADD(x15, x6, 448);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   450 ldy y4, [scratch+5582]                       matrices.py:25
-  ADD(x9, x11, -1792);
-  AMX(14, x9); //   587 mac16 z[1::2] += x[492] (*) y[474]           toeplitz.py:42
-  ADD(x13, x14, -1792);
-  AMX(14, x13); //   591 mac16 z[1::2] += x[44] (*) y[470]            toeplitz.py:42
-  ADD(x6, x5, -1792);
-  AMX(14, x6); //   595 mac16 z[1::2] += x[108] (*) y[466]           toeplitz.py:42
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   599 mac16 z[1::2] += x[172] (*) y[462]           toeplitz.py:42
-  ADD(x14, x8, -1792);
-  AMX(14, x14); //   603 mac16 z[1::2] += x[236] (*) y[458]           toeplitz.py:42
-  ADD(x5, x10, -1792);
-  AMX(14, x5); //   607 mac16 z[1::2] += x[300] (*) y[454]           toeplitz.py:42
-  ADD(x7, x12, -1792);
-  AMX(14, x7); //   611 mac16 z[1::2] += x[364] (*) y[450]           toeplitz.py:42
-  ADD(x8, x15, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   476 ldy y7, [scratch+5966]                       matrices.py:25
-  ADD(x10, x3, 1934);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //   478 ldy y0, [scratch+6030]                       matrices.py:25
-  ADD(x12, x9, -2432);
-  AMX(14, x12); //   615 mac16 z[1::2] += x[490] (*) y[90]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //   619 mac16 z[1::2] += x[42] (*) y[86]             toeplitz.py:42
-  ADD(x15, x6, -2432);
-  AMX(14, x15); //   623 mac16 z[1::2] += x[106] (*) y[82]            toeplitz.py:42
-  ADD(x9, x11, -2432);
-  AMX(14, x9); //   627 mac16 z[1::2] += x[170] (*) y[78]            toeplitz.py:42
-  ADD(x13, x14, -2432);
-  AMX(14, x13); //   631 mac16 z[1::2] += x[234] (*) y[74]            toeplitz.py:42
-  ADD(x6, x5, -2432);
-  AMX(14, x6); //   635 mac16 z[1::2] += x[298] (*) y[70]            toeplitz.py:42
-  ADD(x11, x7, -2432);
-  AMX(14, x11); //   639 mac16 z[1::2] += x[362] (*) y[66]            toeplitz.py:42
-  ADD(x14, x10, 384);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   504 ldy y1, [scratch+6414]                       matrices.py:25
-  ADD(x5, x10, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   506 ldy y2, [scratch+6478]                       matrices.py:25
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //   643 mac16 z[1::2] += x[488] (*) y[218]           toeplitz.py:42
-  ADD(x8, x16, -1920);
-  AMX(14, x8); //   647 mac16 z[1::2] += x[40] (*) y[214]            toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //   651 mac16 z[1::2] += x[104] (*) y[210]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   655 mac16 z[1::2] += x[168] (*) y[206]           toeplitz.py:42
-  ADD(x16, x13, -1920);
-  AMX(14, x16); //   659 mac16 z[1::2] += x[232] (*) y[202]           toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //   663 mac16 z[1::2] += x[296] (*) y[198]           toeplitz.py:42
-  ADD(x9, x11, -1920);
-  AMX(14, x9); //   667 mac16 z[1::2] += x[360] (*) y[194]           toeplitz.py:42
-  ADD(x13, x5, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   532 ldy y3, [scratch+6862]                       matrices.py:25
-  ADD(x6, x5, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   534 ldy y4, [scratch+6926]                       matrices.py:25
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   671 mac16 z[1::2] += x[486] (*) y[474]           toeplitz.py:42
-  ADD(x14, x8, -1792);
-  AMX(14, x14); //   675 mac16 z[1::2] += x[38] (*) y[470]            toeplitz.py:42
-  ADD(x5, x10, -1792);
-  AMX(14, x5); //   679 mac16 z[1::2] += x[102] (*) y[466]           toeplitz.py:42
-  ADD(x7, x12, -1792);
-  AMX(14, x7); //   683 mac16 z[1::2] += x[166] (*) y[462]           toeplitz.py:42
-  ADD(x8, x16, -1792);
-  AMX(14, x8); //   687 mac16 z[1::2] += x[230] (*) y[458]           toeplitz.py:42
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //   691 mac16 z[1::2] += x[294] (*) y[454]           toeplitz.py:42
-  ADD(x12, x9, -1792);
-  AMX(14, x12); //   695 mac16 z[1::2] += x[358] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 118);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   560 ldy y7, [scratch+118]                        matrices.py:25
-  ADD(x15, x3, 182);
-  AMX(1, x15); //   562 ldy y0, [scratch+182]                        matrices.py:25
-  ADD(x9, x11, -2432);
-  AMX(14, x9); //   699 mac16 z[1::2] += x[484] (*) y[90]            toeplitz.py:42
-  ADD(x13, x14, -2432);
-  AMX(14, x13); //   703 mac16 z[1::2] += x[36] (*) y[86]             toeplitz.py:42
-  ADD(x6, x5, -2432);
-  AMX(14, x6); //   707 mac16 z[1::2] += x[100] (*) y[82]            toeplitz.py:42
-  ADD(x11, x7, -2432);
-  AMX(14, x11); //   711 mac16 z[1::2] += x[164] (*) y[78]            toeplitz.py:42
-  ADD(x14, x8, -2432);
-  AMX(14, x14); //   715 mac16 z[1::2] += x[228] (*) y[74]            toeplitz.py:42
-  ADD(x5, x10, -2432);
-  AMX(14, x5); //   719 mac16 z[1::2] += x[292] (*) y[70]            toeplitz.py:42
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   723 mac16 z[1::2] += x[356] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 566);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   588 ldy y1, [scratch+566]                        matrices.py:25
-  ADD(x10, x3, 630);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   590 ldy y2, [scratch+630]                        matrices.py:25
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   727 mac16 z[1::2] += x[482] (*) y[218]           toeplitz.py:42
-  ADD(x16, x16, 1290);
-  ADD(x16, x16, 12288);
-  AMX(0, x16); //   592 ldx x7, [scratch+13696]                      pieces.py:63
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //   731 mac16 z[1::2] += x[34] (*) y[214]            toeplitz.py:42
-  ADD(x9, x3, 1536);
-  ADD(x9, x9, 12288);
-  AMX(0, x9); //   596 ldx x0, [scratch+13824]                      pieces.py:63
-  ADD(x13, x6, -1920);
-  AMX(14, x13); //   735 mac16 z[1::2] += x[98] (*) y[210]            toeplitz.py:42
-  ADD(x6, x8, 1098);
+  AMX(0, x13); //   291 ldx x4, [b+640]                              pieces.py:92
+  ADD(x14, x12, 3968);
+  ADD(x14, x14, 4124672);
+  AMX(18, x14); //   317 vecint z[22] += x[256] + y[192]              pieces.py:62
+  ADD(x10, x3, 1038);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   293 ldy y7, [scratch+1038]                       matrices.py:25
+  ADD(x16, x15, 12648448);
+  AMX(18, x16); //   268 vecint z[35] -= x[448] + 0                   matrices.py:41
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   278 extrh x[0] = z[2]                            pieces.py:63
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   327 extrh x[448] = z[22]                         pieces.py:63
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   284 extrh x[256] = z[10]                         pieces.py:63
+  ADD(x8, x8, 64);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //   272 stz z49, [scratch+8320]                      matrices.py:51
+  ADD(x6, x10, 754);
   ADD(x6, x6, 12288);
-  AMX(0, x6); //   600 ldx x1, [scratch+13952]                      pieces.py:63
-  ADD(x11, x11, -1920);
-  AMX(14, x11); //   739 mac16 z[1::2] += x[162] (*) y[206]           toeplitz.py:42
-  ADD(x14, x9, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   604 ldx x2, [scratch+14080]                      pieces.py:63
-  MOVZ(x5, 0x88ca, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   743 mac16 z[1::2] += x[226] (*) y[202]           toeplitz.py:42
-  ADD(x7, x9, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   608 ldx x3, [scratch+14208]                      pieces.py:63
-  MOVZ(x8, 0x88c6, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   747 mac16 z[1::2] += x[290] (*) y[198]           toeplitz.py:42
-  ADD(x10, x9, 512);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   612 ldx x4, [scratch+14336]                      pieces.py:63
-  MOVZ(x12, 0x88c2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   751 mac16 z[1::2] += x[354] (*) y[194]           toeplitz.py:42
-  ADD(x16, x3, 1014);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   616 ldy y3, [scratch+1014]                       matrices.py:25
-  ADD(x15, x3, 1078);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   618 ldy y4, [scratch+1078]                       matrices.py:25
-  MOVZ(x9, 0x1d6, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   755 mac16 z[1::2] += x[448] (*) y[470]           toeplitz.py:42
-  MOVZ(x13, 0x1d2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   759 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  MOVZ(x6, 0x1ce, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   763 mac16 z[1::2] += x[64] (*) y[462]            toeplitz.py:42
-  MOVK(x11, 0x1ca, 0);
-  AMX(14, x11); //   767 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
-  MOVK(x5, 0x1c6, 0);
-  AMX(14, x5); //   771 mac16 z[1::2] += x[192] (*) y[454]           toeplitz.py:42
-  ADD(x14, x3, 2740);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   636 ldy y5, [scratch+6836]                       matrices.py:25
-  MOVK(x8, 0x1c2, 0);
-  AMX(14, x8); //   775 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 1462);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   640 ldy y7, [scratch+1462]                       matrices.py:25
-  ADD(x10, x9, -2432);
-  AMX(14, x10); //   779 mac16 z[1::2] += x[446] (*) y[86]            toeplitz.py:42
-  ADD(x12, x3, 1526);
-  AMX(1, x12); //   644 ldy y0, [scratch+1526]                       matrices.py:25
-  MOVK(x9, 0xf852, 0);
-  AMX(14, x9); //   783 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  ADD(x16, x6, -2432);
-  AMX(14, x16); //   787 mac16 z[1::2] += x[62] (*) y[78]             toeplitz.py:42
-  MOVK(x6, 0xf84a, 0);
-  AMX(14, x6); //   791 mac16 z[1::2] += x[126] (*) y[74]            toeplitz.py:42
-  ADD(x15, x5, -2432);
-  AMX(14, x15); //   795 mac16 z[1::2] += x[190] (*) y[70]            toeplitz.py:42
-  MOVK(x5, 0xf842, 0);
-  AMX(14, x5); //   799 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 1974);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   664 ldy y2, [scratch+1974]                       matrices.py:25
-  ADD(x11, x3, 1910);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   666 ldy y1, [scratch+1910]                       matrices.py:25
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //   803 mac16 z[1::2] += x[444] (*) y[214]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   807 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   811 mac16 z[1::2] += x[60] (*) y[206]            toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //   815 mac16 z[1::2] += x[124] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //   819 mac16 z[1::2] += x[188] (*) y[198]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   823 mac16 z[1::2] += x[252] (*) y[194]           toeplitz.py:42
-  ADD(x16, x3, 2422);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   688 ldy y4, [scratch+2422]                       matrices.py:25
-  ADD(x6, x3, 2358);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   690 ldy y3, [scratch+2358]                       matrices.py:25
-  ADD(x15, x14, -1792);
-  AMX(14, x15); //   827 mac16 z[1::2] += x[442] (*) y[470]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   831 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   835 mac16 z[1::2] += x[58] (*) y[462]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   839 mac16 z[1::2] += x[122] (*) y[458]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //   843 mac16 z[1::2] += x[186] (*) y[454]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //   847 mac16 z[1::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2870);
-  AMX(1, x7); //   712 ldy y0, [scratch+2870]                       matrices.py:25
-  ADD(x10, x15, -2432);
-  AMX(14, x10); //   851 mac16 z[1::2] += x[440] (*) y[86]            toeplitz.py:42
-  ADD(x12, x3, 2806);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   716 ldy y7, [scratch+2806]                       matrices.py:25
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   855 mac16 z[1::2] += x[504] (*) y[82]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //   859 mac16 z[1::2] += x[56] (*) y[78]             toeplitz.py:42
-  ADD(x6, x11, -2432);
-  AMX(14, x6); //   863 mac16 z[1::2] += x[120] (*) y[74]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //   867 mac16 z[1::2] += x[184] (*) y[70]            toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //   871 mac16 z[1::2] += x[248] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 3318);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   736 ldy y2, [scratch+3318]                       matrices.py:25
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //   875 mac16 z[1::2] += x[438] (*) y[214]           toeplitz.py:42
-  ADD(x14, x3, 3254);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   740 ldy y1, [scratch+3254]                       matrices.py:25
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   879 mac16 z[1::2] += x[502] (*) y[210]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   883 mac16 z[1::2] += x[54] (*) y[206]            toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //   887 mac16 z[1::2] += x[118] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //   891 mac16 z[1::2] += x[182] (*) y[198]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   895 mac16 z[1::2] += x[246] (*) y[194]           toeplitz.py:42
-  ADD(x16, x3, 3766);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   760 ldy y4, [scratch+3766]                       matrices.py:25
-  ADD(x6, x3, 3702);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   762 ldy y3, [scratch+3702]                       matrices.py:25
-  ADD(x15, x11, -1792);
-  AMX(14, x15); //   899 mac16 z[1::2] += x[436] (*) y[470]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   903 mac16 z[1::2] += x[500] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   907 mac16 z[1::2] += x[52] (*) y[462]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   911 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //   915 mac16 z[1::2] += x[180] (*) y[454]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //   919 mac16 z[1::2] += x[244] (*) y[450]           toeplitz.py:42
-  ADD(x7, x15, -2432);
-  AMX(14, x7); //   923 mac16 z[1::2] += x[434] (*) y[86]            toeplitz.py:42
-  ADD(x10, x5, -2432);
-  AMX(14, x10); //   927 mac16 z[1::2] += x[498] (*) y[82]            toeplitz.py:42
-  ADD(x12, x3, 118);
-  ADD(x12, x12, 4096);
-  AMX(1, x12); //   792 ldy y0, [scratch+4214]                       matrices.py:25
-  ADD(x9, x6, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   794 ldy y7, [scratch+4150]                       matrices.py:25
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //   931 mac16 z[1::2] += x[50] (*) y[78]             toeplitz.py:42
-  ADD(x6, x11, -2432);
-  AMX(14, x6); //   935 mac16 z[1::2] += x[114] (*) y[74]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //   939 mac16 z[1::2] += x[178] (*) y[70]            toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //   943 mac16 z[1::2] += x[242] (*) y[66]            toeplitz.py:42
-  ADD(x13, x12, 384);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   808 ldy y1, [scratch+4598]                       matrices.py:25
-  ADD(x11, x12, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   810 ldy y2, [scratch+4662]                       matrices.py:25
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //   947 mac16 z[1::2] += x[432] (*) y[214]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   951 mac16 z[1::2] += x[496] (*) y[210]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   955 mac16 z[1::2] += x[48] (*) y[206]            toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //   959 mac16 z[1::2] += x[112] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //   963 mac16 z[1::2] += x[176] (*) y[198]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   967 mac16 z[1::2] += x[240] (*) y[194]           toeplitz.py:42
-  ADD(x16, x11, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   832 ldy y4, [scratch+5110]                       matrices.py:25
-  ADD(x6, x11, 384);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   834 ldy y3, [scratch+5046]                       matrices.py:25
-  ADD(x15, x14, -1792);
-  AMX(14, x15); //   971 mac16 z[1::2] += x[430] (*) y[470]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   975 mac16 z[1::2] += x[494] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   979 mac16 z[1::2] += x[46] (*) y[462]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   983 mac16 z[1::2] += x[110] (*) y[458]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //   987 mac16 z[1::2] += x[174] (*) y[454]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //   991 mac16 z[1::2] += x[238] (*) y[450]           toeplitz.py:42
-  ADD(x7, x6, 448);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   856 ldy y7, [scratch+5494]                       matrices.py:25
-  ADD(x10, x3, 1462);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //   858 ldy y0, [scratch+5558]                       matrices.py:25
-  ADD(x12, x15, -2432);
-  AMX(14, x12); //   995 mac16 z[1::2] += x[428] (*) y[86]            toeplitz.py:42
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   999 mac16 z[1::2] += x[492] (*) y[82]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //  1003 mac16 z[1::2] += x[44] (*) y[78]             toeplitz.py:42
-  ADD(x6, x11, -2432);
-  AMX(14, x6); //  1007 mac16 z[1::2] += x[108] (*) y[74]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //  1011 mac16 z[1::2] += x[172] (*) y[70]            toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //  1015 mac16 z[1::2] += x[236] (*) y[66]            toeplitz.py:42
-  ADD(x13, x10, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   880 ldy y2, [scratch+6006]                       matrices.py:25
-  ADD(x11, x12, -1920);
-  AMX(14, x11); //  1019 mac16 z[1::2] += x[426] (*) y[214]           toeplitz.py:42
-  ADD(x14, x10, 384);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   884 ldy y1, [scratch+5942]                       matrices.py:25
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //  1023 mac16 z[1::2] += x[490] (*) y[210]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //  1027 mac16 z[1::2] += x[42] (*) y[206]            toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  1031 mac16 z[1::2] += x[106] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  1035 mac16 z[1::2] += x[170] (*) y[198]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //  1039 mac16 z[1::2] += x[234] (*) y[194]           toeplitz.py:42
-  ADD(x16, x13, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   904 ldy y4, [scratch+6454]                       matrices.py:25
-  ADD(x6, x13, 384);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   906 ldy y3, [scratch+6390]                       matrices.py:25
-  ADD(x15, x11, -1792);
-  AMX(14, x15); //  1043 mac16 z[1::2] += x[424] (*) y[470]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //  1047 mac16 z[1::2] += x[488] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //  1051 mac16 z[1::2] += x[40] (*) y[462]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //  1055 mac16 z[1::2] += x[104] (*) y[458]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //  1059 mac16 z[1::2] += x[168] (*) y[454]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //  1063 mac16 z[1::2] += x[232] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2806);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //   928 ldy y0, [scratch+6902]                       matrices.py:25
-  ADD(x10, x15, -2432);
-  AMX(14, x10); //  1067 mac16 z[1::2] += x[422] (*) y[86]            toeplitz.py:42
-  ADD(x12, x7, -64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   932 ldy y7, [scratch+6838]                       matrices.py:25
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //  1071 mac16 z[1::2] += x[486] (*) y[82]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //  1075 mac16 z[1::2] += x[38] (*) y[78]             toeplitz.py:42
-  ADD(x6, x11, -2432);
-  AMX(14, x6); //  1079 mac16 z[1::2] += x[102] (*) y[74]            toeplitz.py:42
-  ADD(x15, x14, -2432);
-  AMX(14, x15); //  1083 mac16 z[1::2] += x[166] (*) y[70]            toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //  1087 mac16 z[1::2] += x[230] (*) y[66]            toeplitz.py:42
-  ADD(x13, x7, -962);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   952 ldy y2, [scratch+5940]                       matrices.py:25
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //  1091 mac16 z[1::2] += x[420] (*) y[214]           toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //  1095 mac16 z[1::2] += x[484] (*) y[210]           toeplitz.py:42
-  ADD(x8, x7, -118);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   960 ldy y1, [scratch+6784]                       matrices.py:25
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //  1099 mac16 z[1::2] += x[36] (*) y[206]            toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  1103 mac16 z[1::2] += x[100] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  1107 mac16 z[1::2] += x[164] (*) y[198]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //  1111 mac16 z[1::2] += x[228] (*) y[194]           toeplitz.py:42
-  ADD(x16, x8, -448);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   976 ldy y3, [scratch+6336]                       matrices.py:25
-  ADD(x6, x8, -1292);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   978 ldy y4, [scratch+5492]                       matrices.py:25
-  ADD(x15, x11, -1792);
-  AMX(14, x15); //  1115 mac16 z[1::2] += x[418] (*) y[470]           toeplitz.py:42
-  ADD(x5, x14, -1792);
-  AMX(14, x5); //  1119 mac16 z[1::2] += x[482] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //  1123 mac16 z[1::2] += x[34] (*) y[462]            toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //  1127 mac16 z[1::2] += x[98] (*) y[458]            toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //  1131 mac16 z[1::2] += x[162] (*) y[454]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //  1135 mac16 z[1::2] += x[226] (*) y[450]           toeplitz.py:42
-  ADD(x7, x6, 396);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1000 ldy y7, [scratch+5888]                       matrices.py:25
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //  1144 extrh x[320] = z[1]                          toeplitz.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  1145 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  1146 extrh x[256] = z[29]                         toeplitz.py:56
-  MOVZ(x16, 0x8000, 0);
-  MOVK(x16, 0x1b3, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1160 vecint z[27] += x[224] + 0                   toeplitz.py:69
-  ADD(x6, x3, 3276);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //  1016 ldy y0, [scratch+7372]                       matrices.py:25
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1147 extrh x[384] = z[5]                          toeplitz.py:56
-  MOVZ(x5, 0x370, 16);
-  MOVK(x5, 0x3, 32);
-  AMX(18, x5); //  1139 vecint z[55] = 0                             pieces.py:93
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  1148 extrh x[128] = z[21]                         toeplitz.py:56
-  ADD(x11, x16, -4259840);
-  AMX(18, x11); //  1162 vecint z[23] += x[160] + 0                   toeplitz.py:69
-  ADD(x14, x2, 1600);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1032 ldx x3, [b+1600]                             pieces.py:92
-  ADD(x8, x15, -14487552);
-  MOVK(x8, 0x95, 32);
+  AMX(2, x6); //   341 stx x7, [scratch+14080]                      pieces.py:63
+  ADD(x7, x6, -2560);
+  MOVK(x7, 0x1500, 48);
+  AMX(5, x7); //   275 stz z21, [scratch+11520]                     matrices.py:51
+  ADD(x11, x6, -2240);
+  AMX(5, x11); //   277 stz z7, [scratch+11840]                      matrices.py:51
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   307 extrh x[320] = z[16]                         pieces.py:63
+  ADD(x13, x6, -384);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   321 stx x5, [scratch+13696]                      pieces.py:63
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   295 ldx x7, [b+576]                              pieces.py:92
+  ADD(x10, x2, 1536);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   297 ldy y3, [b+1536]                             pieces.py:92
+  ADD(x16, x6, -2176);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //   288 stz z23, [scratch+11904]                     matrices.py:51
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   279 extrh x[128] = z[6]                          pieces.py:63
+  ADD(x9, x3, 654);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   299 ldy y5, [scratch+654]                        matrices.py:25
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   301 ldx x5, [b+704]                              pieces.py:92
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x185, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1143 vecint z[55]{:21} += x[192] + y[384]         pieces.py:93
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1149 extrh x[448] = z[9]                          toeplitz.py:56
-  ADD(x10, x14, -704);
-  AMX(0, x10); //  1040 ldx x3, [b+896]                              pieces.py:92
-  MOVK(x16, 0x76, 16);
-  AMX(18, x16); //  1163 vecint z[7] += x[416] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1150 extrh x[64] = z[17]                          toeplitz.py:56
-  MOVK(x11, 0x35, 16);
-  AMX(18, x11); //  1161 vecint z[3] += x[352] + 0                    toeplitz.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1151 extrh x[320] = z[33]                         toeplitz.py:56
-  MOVK(x16, 0x1f4, 16);
-  AMX(18, x16); //  1165 vecint z[31] += x[288] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //  1152 extrh x[256] = z[55]                         pieces.py:93
-  ADD(x15, x3, 2292);
+  AMX(18, x8); //   327 vecint z[24] += x[320] + y[192]              pieces.py:62
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   281 extrh x[192] = z[8]                          pieces.py:63
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   308 extrh x[384] = z[14]                         pieces.py:63
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //   337 extrh x[320] = z[24]                         pieces.py:63
+  ADD(x12, x13, 512);
+  AMX(2, x12); //   351 stx x5, [scratch+14208]                      pieces.py:63
+  ADD(x13, x11, -6291456);
+  AMX(8, x13); //   317 extrh x[320] = z[18]                         pieces.py:63
+  ADD(x14, x12, -384);
+  AMX(2, x14); //   331 stx x5, [scratch+13824]                      pieces.py:63
+  ADD(x10, x11, 2097152);
+  AMX(8, x10); //   318 extrh x[320] = z[26]                         pieces.py:63
+  ADD(x16, x12, 128);
+  AMX(2, x16); //   332 stx x5, [scratch+14336]                      pieces.py:63
+  ADD(x5, x11, -12582912);
+  AMX(8, x5); //   298 extrh x[320] = z[12]                         pieces.py:63
+  ADD(x9, x8, -64);
+  ADD(x9, x9, -4063232);
+  AMX(18, x9); //   318 vecint z[20] += x[448] + y[128]              pieces.py:62
+  ADD(x15, x12, -3008);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //   285 stz z35, [scratch+11200]                     matrices.py:51
+  MOVZ(x8, 0x1a, 0);
+  MOVK(x8, 0x810, 16);
+  AMX(14, x8); //   293 mac16 z[1::2] = x[0] (*) y[26]               toeplitz.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //   328 extrh x[448] = z[20]                         pieces.py:63
+  ADD(x7, x12, -256);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   342 stx x7, [scratch+13952]                      pieces.py:63
+  MOVZ(x11, 0x16, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   299 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
+  ADD(x12, x7, -384);
+  AMX(0, x12); //   305 ldx x7, [scratch+13568]                      pieces.py:63
+  MOVZ(x13, 0x12, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   303 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
+  MOVZ(x14, 0xe, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   309 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
+  MOVZ(x10, 0xa, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   313 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
+  MOVZ(x16, 0x6, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   319 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
+  MOVZ(x5, 0x2, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   323 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  MOVZ(x9, 0xf91a, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   329 mac16 z[1::2] += x[510] (*) y[282]           toeplitz.py:42
+  ADD(x15, x11, -1792);
+  AMX(14, x15); //   333 mac16 z[1::2] += x[62] (*) y[278]            toeplitz.py:42
+  MOVK(x11, 0xf912, 0);
+  AMX(14, x11); //   338 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  MOVK(x13, 0xf90e, 0);
+  AMX(14, x13); //   342 mac16 z[1::2] += x[190] (*) y[270]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   346 mac16 z[1::2] += x[254] (*) y[266]           toeplitz.py:42
+  MOVK(x10, 0xf906, 0);
+  AMX(14, x10); //   350 mac16 z[1::2] += x[318] (*) y[262]           toeplitz.py:42
+  ADD(x6, x5, -1792);
+  AMX(14, x6); //   354 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  ADD(x7, x3, 1102);
+  AMX(1, x7); //   303 ldy y0, [scratch+1102]                       matrices.py:25
+  ADD(x12, x9, -1856);
+  AMX(14, x12); //   358 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
+  ADD(x14, x15, -1856);
+  AMX(14, x14); //   362 mac16 z[1::2] += x[60] (*) y[470]            toeplitz.py:42
+  ADD(x16, x11, -1856);
+  AMX(14, x16); //   366 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
+  ADD(x5, x13, -1856);
+  AMX(14, x5); //   370 mac16 z[1::2] += x[188] (*) y[462]           toeplitz.py:42
+  ADD(x9, x8, -1856);
+  AMX(14, x9); //   374 mac16 z[1::2] += x[252] (*) y[458]           toeplitz.py:42
+  ADD(x15, x3, 1550);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   308 ldy y3, [scratch+1550]                       matrices.py:25
+  ADD(x11, x3, 1486);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   311 ldy y2, [scratch+1486]                       matrices.py:25
+  ADD(x13, x3, 1934);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   313 ldy y4, [scratch+1934]                       matrices.py:25
+  ADD(x8, x3, 2382);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   315 ldy y1, [scratch+2382]                       matrices.py:25
+  ADD(x10, x3, 1998);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   317 ldy y5, [scratch+1998]                       matrices.py:25
+  MOVZ(x6, 0xf1c6, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   378 mac16 z[1::2] += x[316] (*) y[454]           toeplitz.py:42
+  MOVZ(x7, 0xf1c2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   382 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  ADD(x12, x12, -2368);
+  AMX(14, x12); //   386 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
+  ADD(x14, x14, -2368);
+  AMX(14, x14); //   390 mac16 z[1::2] += x[58] (*) y[150]            toeplitz.py:42
+  ADD(x16, x16, -2368);
+  AMX(14, x16); //   394 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
+  ADD(x5, x5, -2368);
+  AMX(14, x5); //   398 mac16 z[1::2] += x[186] (*) y[142]           toeplitz.py:42
+  ADD(x9, x9, -2368);
+  AMX(14, x9); //   402 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
+  ADD(x15, x6, -2368);
+  AMX(14, x15); //   406 mac16 z[1::2] += x[314] (*) y[134]           toeplitz.py:42
+  ADD(x11, x7, -2368);
+  AMX(14, x11); //   410 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   414 mac16 z[1::2] += x[504] (*) y[282]           toeplitz.py:42
+  ADD(x8, x14, -1920);
+  AMX(14, x8); //   418 mac16 z[1::2] += x[56] (*) y[278]            toeplitz.py:42
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //   422 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
+  ADD(x6, x5, -1920);
+  AMX(14, x6); //   426 mac16 z[1::2] += x[184] (*) y[270]           toeplitz.py:42
+  ADD(x7, x3, 2446);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   324 ldy y2, [scratch+2446]                       matrices.py:25
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   430 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //   434 mac16 z[1::2] += x[312] (*) y[262]           toeplitz.py:42
+  ADD(x16, x11, -1920);
+  AMX(14, x16); //   438 mac16 z[1::2] += x[376] (*) y[258]           toeplitz.py:42
+  ADD(x5, x13, -2240);
+  AMX(14, x5); //   442 mac16 z[1::2] += x[502] (*) y[90]            toeplitz.py:42
+  ADD(x9, x8, -2240);
+  AMX(14, x9); //   446 mac16 z[1::2] += x[54] (*) y[86]             toeplitz.py:42
+  ADD(x15, x10, -2240);
+  AMX(14, x15); //   450 mac16 z[1::2] += x[118] (*) y[82]            toeplitz.py:42
+  ADD(x11, x6, -2240);
+  AMX(14, x11); //   454 mac16 z[1::2] += x[182] (*) y[78]            toeplitz.py:42
+  ADD(x13, x12, -2240);
+  AMX(14, x13); //   458 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
+  ADD(x8, x3, 2894);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   338 ldy y4, [scratch+2894]                       matrices.py:25
+  ADD(x10, x14, -2240);
+  AMX(14, x10); //   462 mac16 z[1::2] += x[310] (*) y[70]            toeplitz.py:42
+  ADD(x6, x16, -2240);
+  AMX(14, x6); //   466 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  MOVZ(x7, 0x3800, 16);
+  AMX(14, x7); //   470 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x12, x3, 3278);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   343 ldy y7, [scratch+3278]                       matrices.py:25
+  ADD(x14, x3, 3342);
+  AMX(1, x14); //   345 ldy y0, [scratch+3342]                       matrices.py:25
+  ADD(x16, x3, 3790);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   347 ldy y2, [scratch+3790]                       matrices.py:25
+  ADD(x5, x3, 3726);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   349 ldy y1, [scratch+3726]                       matrices.py:25
+  ADD(x9, x3, 2830);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   352 ldy y3, [scratch+2830]                       matrices.py:25
+  MOVZ(x15, 0xd0da, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   474 mac16 z[1::2] += x[500] (*) y[218]           toeplitz.py:42
+  MOVZ(x11, 0xd0d6, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   478 mac16 z[1::2] += x[52] (*) y[214]            toeplitz.py:42
+  MOVZ(x13, 0xd0d2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   482 mac16 z[1::2] += x[116] (*) y[210]           toeplitz.py:42
+  MOVZ(x8, 0xd0ce, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   486 mac16 z[1::2] += x[180] (*) y[206]           toeplitz.py:42
+  MOVZ(x10, 0xd0ca, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   490 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
+  MOVZ(x6, 0xd0c6, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   494 mac16 z[1::2] += x[308] (*) y[198]           toeplitz.py:42
+  MOVZ(x7, 0xd0c2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   498 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  ADD(x12, x9, 1344);
+  AMX(1, x12); //   363 ldy y3, [scratch+4174]                       matrices.py:25
+  ADD(x14, x14, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   365 ldy y4, [scratch+4238]                       matrices.py:25
+  ADD(x16, x15, -1792);
+  AMX(14, x16); //   502 mac16 z[1::2] += x[498] (*) y[474]           toeplitz.py:42
+  ADD(x5, x11, -1792);
+  AMX(14, x5); //   506 mac16 z[1::2] += x[50] (*) y[470]            toeplitz.py:42
+  ADD(x9, x13, -1792);
+  AMX(14, x9); //   510 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
+  ADD(x15, x8, -1792);
+  AMX(14, x15); //   514 mac16 z[1::2] += x[178] (*) y[462]           toeplitz.py:42
+  ADD(x11, x10, -1792);
+  AMX(14, x11); //   518 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //   522 mac16 z[1::2] += x[306] (*) y[454]           toeplitz.py:42
+  ADD(x8, x7, -1792);
+  AMX(14, x8); //   526 mac16 z[1::2] += x[370] (*) y[450]           toeplitz.py:42
+  ADD(x10, x12, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   391 ldy y7, [scratch+4622]                       matrices.py:25
+  ADD(x6, x3, 590);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //   393 ldy y0, [scratch+4686]                       matrices.py:25
+  ADD(x7, x16, -2432);
+  AMX(14, x7); //   530 mac16 z[1::2] += x[496] (*) y[90]            toeplitz.py:42
+  ADD(x12, x5, -2432);
+  AMX(14, x12); //   534 mac16 z[1::2] += x[48] (*) y[86]             toeplitz.py:42
+  ADD(x14, x9, -2432);
+  AMX(14, x14); //   538 mac16 z[1::2] += x[112] (*) y[82]            toeplitz.py:42
+  ADD(x16, x15, -2432);
+  AMX(14, x16); //   542 mac16 z[1::2] += x[176] (*) y[78]            toeplitz.py:42
+  ADD(x5, x11, -2432);
+  AMX(14, x5); //   546 mac16 z[1::2] += x[240] (*) y[74]            toeplitz.py:42
+  ADD(x9, x13, -2432);
+  AMX(14, x9); //   550 mac16 z[1::2] += x[304] (*) y[70]            toeplitz.py:42
+  ADD(x15, x8, -2432);
+  AMX(14, x15); //   554 mac16 z[1::2] += x[368] (*) y[66]            toeplitz.py:42
+  ADD(x11, x6, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   419 ldy y1, [scratch+5070]                       matrices.py:25
+  ADD(x13, x6, 448);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   421 ldy y2, [scratch+5134]                       matrices.py:25
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   558 mac16 z[1::2] += x[494] (*) y[218]           toeplitz.py:42
+  ADD(x10, x12, -1920);
+  AMX(14, x10); //   562 mac16 z[1::2] += x[46] (*) y[214]            toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   566 mac16 z[1::2] += x[110] (*) y[210]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //   570 mac16 z[1::2] += x[174] (*) y[206]           toeplitz.py:42
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   574 mac16 z[1::2] += x[238] (*) y[202]           toeplitz.py:42
+  ADD(x14, x9, -1920);
+  AMX(14, x14); //   578 mac16 z[1::2] += x[302] (*) y[198]           toeplitz.py:42
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //   582 mac16 z[1::2] += x[366] (*) y[194]           toeplitz.py:42
+  ADD(x5, x8, -1792);
+  AMX(14, x5); //   586 mac16 z[1::2] += x[492] (*) y[474]           toeplitz.py:42
+  ADD(x9, x10, -1792);
+  AMX(14, x9); //   590 mac16 z[1::2] += x[44] (*) y[470]            toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   594 mac16 z[1::2] += x[108] (*) y[466]           toeplitz.py:42
+  ADD(x11, x7, -1792);
+  AMX(14, x11); //   598 mac16 z[1::2] += x[172] (*) y[462]           toeplitz.py:42
+  ADD(x13, x12, -1792);
+  AMX(14, x13); //   602 mac16 z[1::2] += x[236] (*) y[458]           toeplitz.py:42
+  ADD(x8, x14, -1792);
+  AMX(14, x8); //   606 mac16 z[1::2] += x[300] (*) y[454]           toeplitz.py:42
+  ADD(x10, x16, -1792);
+  AMX(14, x10); //   610 mac16 z[1::2] += x[364] (*) y[450]           toeplitz.py:42
+  ADD(x6, x5, -2432);
+  AMX(14, x6); //   614 mac16 z[1::2] += x[490] (*) y[90]            toeplitz.py:42
+  ADD(x7, x9, -2432);
+  AMX(14, x7); //   618 mac16 z[1::2] += x[42] (*) y[86]             toeplitz.py:42
+  ADD(x12, x15, -2432);
+  AMX(14, x12); //   622 mac16 z[1::2] += x[106] (*) y[82]            toeplitz.py:42
+  ADD(x14, x11, -2432);
+  AMX(14, x14); //   626 mac16 z[1::2] += x[170] (*) y[78]            toeplitz.py:42
+  ADD(x16, x13, -2432);
+  AMX(14, x16); //   630 mac16 z[1::2] += x[234] (*) y[74]            toeplitz.py:42
+  ADD(x5, x8, -2432);
+  AMX(14, x5); //   634 mac16 z[1::2] += x[298] (*) y[70]            toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //   638 mac16 z[1::2] += x[362] (*) y[66]            toeplitz.py:42
+  ADD(x15, x3, 1422);
   ADD(x15, x15, 4096);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1064 ldy y6, [scratch+6388]                       matrices.py:25
-  ADD(x5, x3, 640);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //  1171 stz z23, [scratch+12928]                     pieces.py:50
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   503 ldy y4, [scratch+5518]                       matrices.py:25
+  ADD(x11, x15, 960);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   505 ldy y3, [scratch+6478]                       matrices.py:25
+  ADD(x13, x15, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   507 ldy y5, [scratch+5582]                       matrices.py:25
+  ADD(x8, x15, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   509 ldy y7, [scratch+5966]                       matrices.py:25
+  ADD(x10, x6, -1856);
+  AMX(14, x10); //   642 mac16 z[1::2] += x[488] (*) y[282]           toeplitz.py:42
+  ADD(x6, x3, 1934);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //   511 ldy y0, [scratch+6030]                       matrices.py:25
+  ADD(x7, x6, 384);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   513 ldy y2, [scratch+6414]                       matrices.py:25
+  ADD(x12, x3, 182);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   515 ldy y1, [scratch+182]                        matrices.py:25
+  MOVZ(x14, 0xa116, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   646 mac16 z[1::2] += x[40] (*) y[278]            toeplitz.py:42
+  MOVZ(x16, 0xa112, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   650 mac16 z[1::2] += x[104] (*) y[274]           toeplitz.py:42
+  MOVZ(x5, 0xa10e, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   654 mac16 z[1::2] += x[168] (*) y[270]           toeplitz.py:42
+  MOVZ(x9, 0xa10a, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   658 mac16 z[1::2] += x[232] (*) y[266]           toeplitz.py:42
+  MOVZ(x15, 0xa106, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   662 mac16 z[1::2] += x[296] (*) y[262]           toeplitz.py:42
+  MOVZ(x11, 0xa102, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   666 mac16 z[1::2] += x[360] (*) y[258]           toeplitz.py:42
+  ADD(x13, x10, -1856);
+  AMX(14, x13); //   670 mac16 z[1::2] += x[486] (*) y[474]           toeplitz.py:42
+  ADD(x8, x14, -1856);
+  AMX(14, x8); //   674 mac16 z[1::2] += x[38] (*) y[470]            toeplitz.py:42
+  ADD(x10, x16, -1856);
+  AMX(14, x10); //   678 mac16 z[1::2] += x[102] (*) y[466]           toeplitz.py:42
+  ADD(x6, x5, -1856);
+  AMX(14, x6); //   682 mac16 z[1::2] += x[166] (*) y[462]           toeplitz.py:42
+  ADD(x7, x9, -1856);
+  AMX(14, x7); //   686 mac16 z[1::2] += x[230] (*) y[458]           toeplitz.py:42
+  ADD(x12, x15, -1856);
+  AMX(14, x12); //   690 mac16 z[1::2] += x[294] (*) y[454]           toeplitz.py:42
+  ADD(x14, x11, -1856);
+  AMX(14, x14); //   694 mac16 z[1::2] += x[358] (*) y[450]           toeplitz.py:42
+  ADD(x16, x13, -2368);
+  AMX(14, x16); //   698 mac16 z[1::2] += x[484] (*) y[154]           toeplitz.py:42
+  ADD(x5, x8, -2368);
+  AMX(14, x5); //   702 mac16 z[1::2] += x[36] (*) y[150]            toeplitz.py:42
+  ADD(x9, x10, -2368);
+  AMX(14, x9); //   706 mac16 z[1::2] += x[100] (*) y[146]           toeplitz.py:42
+  ADD(x15, x6, -2368);
+  AMX(14, x15); //   710 mac16 z[1::2] += x[164] (*) y[142]           toeplitz.py:42
+  ADD(x11, x3, 2766);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   575 ldy y4, [scratch+6862]                       matrices.py:25
+  ADD(x13, x11, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   577 ldy y5, [scratch+6926]                       matrices.py:25
+  ADD(x8, x7, -2368);
+  AMX(14, x8); //   714 mac16 z[1::2] += x[228] (*) y[138]           toeplitz.py:42
+  ADD(x10, x12, -2368);
+  AMX(14, x10); //   718 mac16 z[1::2] += x[292] (*) y[134]           toeplitz.py:42
+  ADD(x6, x14, -2368);
+  AMX(14, x6); //   722 mac16 z[1::2] += x[356] (*) y[130]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //   726 mac16 z[1::2] += x[482] (*) y[282]           toeplitz.py:42
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   730 mac16 z[1::2] += x[34] (*) y[278]            toeplitz.py:42
+  ADD(x14, x9, -1920);
+  AMX(14, x14); //   734 mac16 z[1::2] += x[98] (*) y[274]            toeplitz.py:42
+  ADD(x16, x3, 1664);
+  ADD(x16, x16, 12288);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   599 ldx x1, [scratch+13952]                      pieces.py:63
+  ADD(x5, x3, 566);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   601 ldy y7, [scratch+566]                        matrices.py:25
+  ADD(x9, x3, 118);
+  AMX(1, x9); //   603 ldy y0, [scratch+118]                        matrices.py:25
+  ADD(x15, x15, -1920);
+  AMX(14, x15); //   738 mac16 z[1::2] += x[162] (*) y[270]           toeplitz.py:42
+  ADD(x11, x5, 842);
+  ADD(x11, x11, 12288);
+  AMX(0, x11); //   605 ldx x7, [scratch+13696]                      pieces.py:63
+  ADD(x13, x3, 1536);
+  ADD(x13, x13, 12288);
+  AMX(0, x13); //   607 ldx x0, [scratch+13824]                      pieces.py:63
+  ADD(x8, x8, -1920);
+  AMX(14, x8); //   742 mac16 z[1::2] += x[226] (*) y[266]           toeplitz.py:42
+  ADD(x10, x10, -1920);
+  AMX(14, x10); //   746 mac16 z[1::2] += x[290] (*) y[262]           toeplitz.py:42
+  ADD(x6, x6, -1920);
+  AMX(14, x6); //   750 mac16 z[1::2] += x[354] (*) y[258]           toeplitz.py:42
+  MOVK(x7, 0x16, 0);
+  AMX(14, x7); //   754 mac16 z[1::2] += x[448] (*) y[22]            toeplitz.py:42
+  MOVK(x12, 0x12, 0);
+  AMX(14, x12); //   758 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
+  ADD(x14, x3, 1526);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   623 ldy y3, [scratch+1526]                       matrices.py:25
+  MOVZ(x16, 0xe, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   762 mac16 z[1::2] += x[64] (*) y[14]             toeplitz.py:42
+  ADD(x5, x13, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   627 ldx x2, [scratch+14080]                      pieces.py:63
+  ADD(x9, x13, 512);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   629 ldx x4, [scratch+14336]                      pieces.py:63
+  ADD(x15, x13, 384);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   631 ldx x3, [scratch+14208]                      pieces.py:63
+  MOVZ(x11, 0xa, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   766 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
+  MOVK(x8, 0x6, 0);
+  AMX(14, x8); //   770 mac16 z[1::2] += x[192] (*) y[6]             toeplitz.py:42
+  MOVK(x10, 0x2, 0);
+  AMX(14, x10); //   774 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
+  ADD(x13, x3, 1014);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   639 ldy y4, [scratch+1014]                       matrices.py:25
+  ADD(x6, x3, 630);
+  AMX(1, x6); //   641 ldy y0, [scratch+630]                        matrices.py:25
+  ADD(x7, x7, -1600);
+  AMX(14, x7); //   778 mac16 z[1::2] += x[446] (*) y[470]           toeplitz.py:42
+  MOVZ(x12, 0xf9d2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   782 mac16 z[1::2] += x[510] (*) y[466]           toeplitz.py:42
+  ADD(x14, x16, -1600);
+  AMX(14, x14); //   786 mac16 z[1::2] += x[62] (*) y[462]            toeplitz.py:42
+  ADD(x16, x11, -1600);
+  AMX(14, x16); //   790 mac16 z[1::2] += x[126] (*) y[458]           toeplitz.py:42
+  ADD(x5, x3, 1078);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   655 ldy y5, [scratch+1078]                       matrices.py:25
+  MOVK(x11, 0xf9c6, 0);
+  AMX(14, x11); //   794 mac16 z[1::2] += x[190] (*) y[454]           toeplitz.py:42
+  MOVK(x8, 0xf9c2, 0);
+  AMX(14, x8); //   798 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
+  ADD(x9, x7, -2240);
+  AMX(14, x9); //   802 mac16 z[1::2] += x[444] (*) y[278]           toeplitz.py:42
+  ADD(x15, x12, -2240);
+  AMX(14, x15); //   806 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
+  ADD(x10, x14, -2240);
+  AMX(14, x10); //   810 mac16 z[1::2] += x[60] (*) y[270]            toeplitz.py:42
+  ADD(x13, x3, 1462);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   675 ldy y2, [scratch+1462]                       matrices.py:25
+  ADD(x6, x16, -2240);
+  AMX(14, x6); //   814 mac16 z[1::2] += x[124] (*) y[266]           toeplitz.py:42
+  ADD(x7, x11, -2240);
+  AMX(14, x7); //   818 mac16 z[1::2] += x[188] (*) y[262]           toeplitz.py:42
+  ADD(x12, x8, -2240);
+  AMX(14, x12); //   822 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
+  ADD(x14, x9, -2176);
+  AMX(14, x14); //   826 mac16 z[1::2] += x[442] (*) y[150]           toeplitz.py:42
+  ADD(x16, x15, -2176);
+  AMX(14, x16); //   830 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //   834 mac16 z[1::2] += x[58] (*) y[142]            toeplitz.py:42
+  ADD(x11, x3, 1910);
+  AMX(1, x11); //   699 ldy y0, [scratch+1910]                       matrices.py:25
+  ADD(x8, x3, 2870);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   701 ldy y5, [scratch+2870]                       matrices.py:25
+  ADD(x9, x3, 1974);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   703 ldy y1, [scratch+1974]                       matrices.py:25
+  ADD(x15, x3, 2806);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   705 ldy y4, [scratch+2806]                       matrices.py:25
+  ADD(x10, x6, -2176);
+  AMX(14, x10); //   838 mac16 z[1::2] += x[122] (*) y[138]           toeplitz.py:42
+  ADD(x13, x7, -2176);
+  AMX(14, x13); //   842 mac16 z[1::2] += x[186] (*) y[134]           toeplitz.py:42
+  ADD(x6, x12, -2176);
+  AMX(14, x6); //   846 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
+  ADD(x7, x3, 2358);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   711 ldy y2, [scratch+2358]                       matrices.py:25
+  ADD(x12, x3, 2422);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   713 ldy y3, [scratch+2422]                       matrices.py:25
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //   850 mac16 z[1::2] += x[440] (*) y[22]            toeplitz.py:42
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   854 mac16 z[1::2] += x[504] (*) y[18]            toeplitz.py:42
+  ADD(x5, x5, -2176);
+  AMX(14, x5); //   858 mac16 z[1::2] += x[56] (*) y[14]             toeplitz.py:42
+  ADD(x11, x10, -2176);
+  AMX(14, x11); //   862 mac16 z[1::2] += x[120] (*) y[10]            toeplitz.py:42
+  ADD(x8, x13, -2176);
+  AMX(14, x8); //   866 mac16 z[1::2] += x[184] (*) y[6]             toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //   870 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //   874 mac16 z[1::2] += x[438] (*) y[150]           toeplitz.py:42
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //   878 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
+  ADD(x13, x5, -1920);
+  AMX(14, x13); //   882 mac16 z[1::2] += x[54] (*) y[142]            toeplitz.py:42
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //   886 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //   890 mac16 z[1::2] += x[182] (*) y[134]           toeplitz.py:42
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   894 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
+  ADD(x14, x3, 3318);
+  AMX(1, x14); //   759 ldy y0, [scratch+3318]                       matrices.py:25
+  ADD(x16, x3, 3254);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   761 ldy y7, [scratch+3254]                       matrices.py:25
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //   898 mac16 z[1::2] += x[436] (*) y[278]           toeplitz.py:42
+  ADD(x11, x10, -1920);
+  AMX(14, x11); //   902 mac16 z[1::2] += x[500] (*) y[274]           toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   906 mac16 z[1::2] += x[52] (*) y[270]            toeplitz.py:42
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   910 mac16 z[1::2] += x[116] (*) y[266]           toeplitz.py:42
+  ADD(x15, x7, -1920);
+  AMX(14, x15); //   914 mac16 z[1::2] += x[180] (*) y[262]           toeplitz.py:42
+  ADD(x10, x12, -1920);
+  AMX(14, x10); //   918 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 3766);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   783 ldy y3, [scratch+3766]                       matrices.py:25
+  ADD(x6, x3, 3702);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   785 ldy y2, [scratch+3702]                       matrices.py:25
+  ADD(x7, x14, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   787 ldy y4, [scratch+4150]                       matrices.py:25
+  ADD(x12, x14, 896);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   789 ldy y5, [scratch+4214]                       matrices.py:25
+  ADD(x14, x14, 2624);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   791 ldy y1, [scratch+5942]                       matrices.py:25
+  ADD(x16, x5, -1856);
+  AMX(14, x16); //   922 mac16 z[1::2] += x[434] (*) y[470]           toeplitz.py:42
+  ADD(x5, x11, -1856);
+  AMX(14, x5); //   926 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
+  ADD(x11, x8, -1856);
+  AMX(14, x11); //   930 mac16 z[1::2] += x[50] (*) y[462]            toeplitz.py:42
+  ADD(x8, x9, -1856);
+  AMX(14, x8); //   934 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
+  ADD(x9, x15, -1856);
+  AMX(14, x9); //   938 mac16 z[1::2] += x[178] (*) y[454]           toeplitz.py:42
+  ADD(x15, x10, -1856);
+  AMX(14, x15); //   942 mac16 z[1::2] += x[242] (*) y[450]           toeplitz.py:42
+  ADD(x10, x16, -2368);
+  AMX(14, x10); //   946 mac16 z[1::2] += x[432] (*) y[150]           toeplitz.py:42
+  ADD(x13, x5, -2368);
+  AMX(14, x13); //   950 mac16 z[1::2] += x[496] (*) y[146]           toeplitz.py:42
+  ADD(x6, x11, -2368);
+  AMX(14, x6); //   954 mac16 z[1::2] += x[48] (*) y[142]            toeplitz.py:42
+  ADD(x7, x8, -2368);
+  AMX(14, x7); //   958 mac16 z[1::2] += x[112] (*) y[138]           toeplitz.py:42
+  ADD(x12, x9, -2368);
+  AMX(14, x12); //   962 mac16 z[1::2] += x[176] (*) y[134]           toeplitz.py:42
+  ADD(x14, x15, -2368);
+  AMX(14, x14); //   966 mac16 z[1::2] += x[240] (*) y[130]           toeplitz.py:42
+  ADD(x16, x3, 566);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   831 ldy y3, [scratch+4662]                       matrices.py:25
+  ADD(x5, x16, -64);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   833 ldy y2, [scratch+4598]                       matrices.py:25
+  ADD(x11, x16, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   835 ldy y7, [scratch+5046]                       matrices.py:25
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   970 mac16 z[1::2] += x[430] (*) y[278]           toeplitz.py:42
+  ADD(x9, x13, -1920);
+  AMX(14, x9); //   974 mac16 z[1::2] += x[494] (*) y[274]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //   978 mac16 z[1::2] += x[46] (*) y[270]            toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //   982 mac16 z[1::2] += x[110] (*) y[266]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   986 mac16 z[1::2] += x[174] (*) y[262]           toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   990 mac16 z[1::2] += x[238] (*) y[258]           toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //   994 mac16 z[1::2] += x[428] (*) y[150]           toeplitz.py:42
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //   998 mac16 z[1::2] += x[492] (*) y[146]           toeplitz.py:42
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //  1002 mac16 z[1::2] += x[44] (*) y[142]            toeplitz.py:42
+  ADD(x16, x10, -2176);
+  AMX(14, x16); //  1006 mac16 z[1::2] += x[108] (*) y[138]           toeplitz.py:42
+  ADD(x5, x13, -2176);
+  AMX(14, x5); //  1010 mac16 z[1::2] += x[172] (*) y[134]           toeplitz.py:42
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //  1014 mac16 z[1::2] += x[236] (*) y[130]           toeplitz.py:42
+  ADD(x8, x3, 1014);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   879 ldy y0, [scratch+5110]                       matrices.py:25
+  ADD(x9, x7, -1728);
+  AMX(14, x9); //  1018 mac16 z[1::2] += x[426] (*) y[470]           toeplitz.py:42
+  ADD(x15, x12, -1728);
+  AMX(14, x15); //  1022 mac16 z[1::2] += x[490] (*) y[466]           toeplitz.py:42
+  ADD(x10, x14, -1728);
+  AMX(14, x10); //  1026 mac16 z[1::2] += x[42] (*) y[462]            toeplitz.py:42
+  ADD(x13, x16, -1728);
+  AMX(14, x13); //  1030 mac16 z[1::2] += x[106] (*) y[458]           toeplitz.py:42
+  ADD(x6, x5, -1728);
+  AMX(14, x6); //  1034 mac16 z[1::2] += x[170] (*) y[454]           toeplitz.py:42
+  ADD(x7, x8, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   899 ldy y4, [scratch+5558]                       matrices.py:25
+  ADD(x12, x8, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   901 ldy y3, [scratch+5494]                       matrices.py:25
+  ADD(x14, x11, -1728);
+  AMX(14, x14); //  1038 mac16 z[1::2] += x[234] (*) y[450]           toeplitz.py:42
+  ADD(x16, x9, -2304);
+  AMX(14, x16); //  1042 mac16 z[1::2] += x[424] (*) y[214]           toeplitz.py:42
+  ADD(x5, x15, -2304);
+  AMX(14, x5); //  1046 mac16 z[1::2] += x[488] (*) y[210]           toeplitz.py:42
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //  1050 mac16 z[1::2] += x[40] (*) y[206]            toeplitz.py:42
+  ADD(x8, x13, -2304);
+  AMX(14, x8); //  1054 mac16 z[1::2] += x[104] (*) y[202]           toeplitz.py:42
+  ADD(x9, x6, -2304);
+  AMX(14, x9); //  1058 mac16 z[1::2] += x[168] (*) y[198]           toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //  1062 mac16 z[1::2] += x[232] (*) y[194]           toeplitz.py:42
+  ADD(x10, x7, 448);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   927 ldy y2, [scratch+6006]                       matrices.py:25
+  ADD(x13, x16, -2176);
+  AMX(14, x13); //  1066 mac16 z[1::2] += x[422] (*) y[86]            toeplitz.py:42
+  ADD(x6, x5, -2176);
+  AMX(14, x6); //  1070 mac16 z[1::2] += x[486] (*) y[82]            toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //  1074 mac16 z[1::2] += x[38] (*) y[78]             toeplitz.py:42
+  ADD(x12, x8, -2176);
+  AMX(14, x12); //  1078 mac16 z[1::2] += x[102] (*) y[74]            toeplitz.py:42
+  ADD(x14, x9, -2176);
+  AMX(14, x14); //  1082 mac16 z[1::2] += x[166] (*) y[70]            toeplitz.py:42
+  ADD(x16, x15, -2176);
+  AMX(14, x16); //  1086 mac16 z[1::2] += x[230] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 2358);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //   951 ldy y0, [scratch+6454]                       matrices.py:25
+  ADD(x11, x5, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   953 ldy y5, [scratch+6902]                       matrices.py:25
+  ADD(x8, x5, -64);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   955 ldy y7, [scratch+6390]                       matrices.py:25
+  ADD(x9, x13, -1664);
+  AMX(14, x9); //  1090 mac16 z[1::2] += x[420] (*) y[470]           toeplitz.py:42
+  ADD(x15, x6, -1664);
+  AMX(14, x15); //  1094 mac16 z[1::2] += x[484] (*) y[466]           toeplitz.py:42
+  ADD(x10, x7, -1664);
+  AMX(14, x10); //  1098 mac16 z[1::2] += x[36] (*) y[462]            toeplitz.py:42
+  ADD(x13, x12, -1664);
+  AMX(14, x13); //  1102 mac16 z[1::2] += x[100] (*) y[458]           toeplitz.py:42
+  ADD(x6, x14, -1664);
+  AMX(14, x6); //  1106 mac16 z[1::2] += x[164] (*) y[454]           toeplitz.py:42
+  ADD(x7, x5, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   971 ldy y4, [scratch+6838]                       matrices.py:25
+  ADD(x12, x16, -1664);
+  AMX(14, x12); //  1110 mac16 z[1::2] += x[228] (*) y[450]           toeplitz.py:42
+  ADD(x14, x9, -2240);
+  AMX(14, x14); //  1114 mac16 z[1::2] += x[418] (*) y[278]           toeplitz.py:42
+  ADD(x16, x15, -2240);
+  AMX(14, x16); //  1118 mac16 z[1::2] += x[482] (*) y[274]           toeplitz.py:42
+  ADD(x5, x10, -2240);
+  AMX(14, x5); //  1122 mac16 z[1::2] += x[34] (*) y[270]            toeplitz.py:42
+  ADD(x11, x13, -2240);
+  AMX(14, x11); //  1126 mac16 z[1::2] += x[98] (*) y[266]            toeplitz.py:42
+  ADD(x8, x6, -2240);
+  AMX(14, x8); //  1130 mac16 z[1::2] += x[162] (*) y[262]           toeplitz.py:42
+  ADD(x9, x12, -2240);
+  AMX(14, x9); //  1134 mac16 z[1::2] += x[226] (*) y[258]           toeplitz.py:42
+  ADD(x15, x7, 598);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   999 ldy y3, [scratch+7436]                       matrices.py:25
+  ADD(x10, x2, 1600);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1001 ldx x5, [b+1600]                             pieces.py:92
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1143 extrh x[64] = z[13]                          toeplitz.py:56
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1144 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVZ(x7, 0x8000, 0);
+  MOVK(x7, 0xf1, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1158 vecint z[15] += x[96] + 0                    toeplitz.py:69
+  ADD(x12, x3, 512);
+  ADD(x12, x12, 12288);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1169 stz z15, [scratch+12800]                     pieces.py:50
+  MOVZ(x14, 0x370, 16);
+  MOVK(x14, 0x3, 32);
+  AMX(18, x14); //  1138 vecint z[55] = 0                             pieces.py:93
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x375, 16);
+  MOVK(x7, 0x95, 32);
+  AMX(18, x7); //  1142 vecint z[55]{:21} += x[320] + y[384]         pieces.py:93
+  ADD(x16, x15, -600);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1023 ldy y1, [scratch+6836]                       matrices.py:25
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //  1145 extrh x[192] = z[21]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1146 extrh x[0] = z[9]                            toeplitz.py:56
+  MOVK(x7, 0x8000, 0);
+  MOVK(x7, 0xb0, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1160 vecint z[11] += x[32] + 0                    toeplitz.py:69
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  1147 extrh x[448] = z[5]                          toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1148 extrh x[256] = z[25]                         toeplitz.py:56
+  ADD(x15, x7, -3735552);
+  AMX(18, x15); //  1161 vecint z[7] += x[480] + 0                    toeplitz.py:69
+  ADD(x10, x16, 484);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1047 ldy y6, [scratch+7320]                       matrices.py:25
   MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //  1153 extrh x[384] = z[37]                         toeplitz.py:56
-  MOVK(x11, 0x235, 16);
-  AMX(18, x11); //  1170 vecint z[35] += x[352] + 0                   toeplitz.py:69
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1076 ldx x5, [constants]                          pieces.py:91
-  ADD(x8, x5, 128);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //  1177 stz z31, [scratch+13056]                     pieces.py:50
-  ADD(x7, x5, 192);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //  1182 stz z35, [scratch+13120]                     pieces.py:50
-  MOVZ(x10, 0x8940, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //  1149 extrh x[384] = z[1]                          toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  1150 extrh x[320] = z[29]                         toeplitz.py:56
+  ADD(x12, x7, -7995392);
+  AMX(18, x12); //  1163 vecint z[3] += x[416] + 0                    toeplitz.py:69
+  MOVK(x7, 0x1b4, 16);
+  AMX(18, x7); //  1164 vecint z[27] += x[288] + 0                   toeplitz.py:69
+  ADD(x14, x7, -4259840);
+  AMX(18, x14); //  1162 vecint z[23] += x[224] + 0                   toeplitz.py:69
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1151 extrh x[256] = z[55]                         pieces.py:93
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1152 extrh x[384] = z[33]                         toeplitz.py:56
+  ADD(x16, x7, 4259840);
+  AMX(18, x16); //  1169 vecint z[31] += x[352] + 0                   toeplitz.py:69
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //  1153 extrh x[0] = z[41]                           toeplitz.py:56
+  ADD(x5, x3, 768);
+  ADD(x5, x5, 12288);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  1178 stz z31, [scratch+13056]                     pieces.py:50
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //  1154 extrh x[448] = z[37]                         toeplitz.py:56
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1091 ldx x5, [constants]                          pieces.py:91
+  MOVZ(x10, 0x8840, 0);
   MOVK(x10, 0x4, 16);
   MOVK(x10, 0xa000, 32);
-  AMX(14, x10); //  1166 mac16 z[0::2] += x[290]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x12, x15, -948);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1088 ldy y5, [scratch+5440]                       matrices.py:25
-  ADD(x9, x5, -256);
-  MOVK(x9, 0x700, 48);
-  AMX(5, x9); //  1172 stz z7, [scratch+12672]                      pieces.py:50
-  ADD(x16, x10, 2112);
-  AMX(14, x16); //  1173 mac16 z[0::2] += x[292]{:16} (*) y[384]      toeplitz.py:47
-  ADD(x6, x15, 932);
-  AMX(1, x6); //  1096 ldy y6, [scratch+7320]                       matrices.py:25
-  ADD(x15, x10, 3904);
-  AMX(14, x15); //  1178 mac16 z[0::2] += x[294]{:16} (*) y[128]      toeplitz.py:47
-  ADD(x5, x6, 372);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1100 ldy y2, [scratch+7692]                       matrices.py:25
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1154 extrh x[0] = z[13]                           toeplitz.py:56
-  MOVK(x10, 0xa100, 0);
-  AMX(14, x10); //  1183 mac16 z[0::2] += x[296]{:16} (*) y[256]      toeplitz.py:47
-  MOVK(x11, 0xb7, 16);
-  AMX(18, x11); //  1171 vecint z[11] += x[480] + 0                   toeplitz.py:69
-  ADD(x14, x6, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1112 ldy y4, [scratch+7640]                       matrices.py:25
-  ADD(x8, x11, 3735552);
-  AMX(18, x8); //  1172 vecint z[15] += x[32] + 0                    toeplitz.py:69
-  ADD(x7, x11, 7995392);
-  AMX(18, x7); //  1164 vecint z[19] += x[96] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //  1155 extrh x[448] = z[41]                         toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1156 extrh x[128] = z[53]                         toeplitz.py:56
-  ADD(x16, x3, 320);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //  1170 stz z3, [scratch+12608]                      pieces.py:50
-  ADD(x6, x16, 256);
-  MOVK(x6, 0x1300, 48);
-  AMX(5, x6); //  1187 stz z19, [scratch+12864]                     pieces.py:50
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1157 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //  1158 extrh x[0] = z[45]                           toeplitz.py:56
-  MOVK(x11, 0x2b7, 16);
-  AMX(18, x11); //  1177 vecint z[43] += x[480] + 0                   toeplitz.py:69
-  MOVK(x7, 0x331, 16);
-  AMX(18, x7); //  1182 vecint z[51] += x[96] + 0                    toeplitz.py:69
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1146 ldx x2, [b+832]                              pieces.py:92
-  MOVK(x8, 0x2f0, 16);
-  AMX(18, x8); //  1187 vecint z[47] += x[32] + 0                    toeplitz.py:69
-  ADD(x10, x11, -4259840);
-  AMX(18, x10); //  1188 vecint z[39] += x[416] + 0                   toeplitz.py:69
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x5600, 48);
-  AMX(0, x14); //  1148 ldx x6,x7,x0,x1, [b]                         pieces.py:92
-  ADD(x12, x16, 128);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //  1188 stz z11, [scratch+12736]                     pieces.py:50
-  ADD(x9, x16, 576);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //  1197 stz z39, [scratch+13184]                     pieces.py:50
-  ADD(x16, x16, 704);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  1198 stz z47, [scratch+13312]                     pieces.py:50
-  ADD(x6, x6, 384);
-  MOVK(x6, 0x2b00, 48);
-  AMX(5, x6); //  1189 stz z43, [scratch+13248]                     pieces.py:50
-  ADD(x15, x9, -384);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  1190 stz z15, [scratch+12800]                     pieces.py:50
-  ADD(x13, x9, 192);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  1191 stz z51, [scratch+13376]                     pieces.py:50
-  ADD(x11, x9, -192);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //  1192 stz z27, [scratch+12992]                     pieces.py:50
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  1199 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x5, 0x8840, 0);
-  MOVK(x5, 0x14, 16);
-  MOVK(x5, 0xa000, 32);
-  AMX(14, x5); //  1203 mac16 z[1::2] += x[290]{:16} (*) y[64]       toeplitz.py:47
-  ADD(x8, x3, 3340);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1157 ldy y1, [scratch+7436]                       matrices.py:25
-  ADD(x10, x5, 2176);
-  AMX(14, x10); //  1207 mac16 z[1::2] += x[292]{:16} (*) y[192]      toeplitz.py:47
-  MOVK(x5, 0x99c0, 0);
-  AMX(14, x5); //  1211 mac16 z[1::2] += x[294]{:16} (*) y[448]      toeplitz.py:47
-  ADD(x14, x8, -52);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1159 ldy y7, [scratch+7384]                       matrices.py:25
-  ADD(x12, x5, 1920);
-  AMX(14, x12); //  1215 mac16 z[1::2] += x[296]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x9, x8, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1161 ldy y3, [scratch+7756]                       matrices.py:25
-  ADD(x16, x8, 268);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1163 ldy y5, [scratch+7704]                       matrices.py:25
-  MOVZ(x6, 0x19a, 0);
-  MOVK(x6, 0x12, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1219 matint z[1::2] -= x[128] (*) y[410]          toeplitz.py:42
-  ADD(x15, x6, 4092);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //  1223 matint z[1::2] -= x[192] (*) y[406]          toeplitz.py:42
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //  1165 ldx x2,x3, [b+256]                           pieces.py:92
-  MOVZ(x11, 0x1a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1193 mac16 z[0::2] += x[384] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0x16, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1227 mac16 z[0::2] += x[448] (*) y[22]            toeplitz.py:42
-  MOVZ(x8, 0x12, 0);
-  AMX(14, x8); //  1231 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
-  MOVZ(x10, 0xe, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1235 mac16 z[0::2] += x[64] (*) y[14]             toeplitz.py:42
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1169 ldx x1, [b+960]                              pieces.py:92
-  ADD(x14, x6, -8);
-  ADD(x14, x14, -65536);
-  AMX(20, x14); //  1239 matint z[1::2] -= x[64] (*) y[402]           toeplitz.py:42
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x5500, 48);
-  AMX(0, x12); //  1171 ldx x5,x6,x7,x0, [b+1024]                    pieces.py:92
-  ADD(x9, x6, 4084);
-  ADD(x9, x9, 192512);
-  AMX(20, x9); //  1243 matint z[1::2] -= x[320] (*) y[398]          toeplitz.py:42
-  MOVZ(x16, 0xa, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1247 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1179 ldx x1,x2, [b+128]                           pieces.py:92
-  MOVZ(x15, 0x6, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1251 mac16 z[0::2] += x[192] (*) y[6]             toeplitz.py:42
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1183 ldx x3, [b+384]                              pieces.py:92
-  ADD(x11, x9, 4092);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  1255 matint z[1::2] -= x[384] (*) y[394]          toeplitz.py:42
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1185 ldx x6, [constants]                          pieces.py:91
-  ADD(x8, x9, 4088);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //  1259 matint z[1::2] -= x[448] (*) y[390]          toeplitz.py:42
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1187 ldx x7, [b]                                  pieces.py:92
-  ADD(x14, x9, -12);
-  ADD(x14, x14, -327680);
-  AMX(20, x14); //  1263 matint z[1::2] -= x[0] (*) y[386]            toeplitz.py:42
-  ADD(x12, x2, 64);
-  AMX(0, x12); //  1189 ldx x0, [b+64]                               pieces.py:92
-  ADD(x9, x3, 3864);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1191 ldy y6, [scratch+7960]                       matrices.py:25
-  ADD(x16, x9, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1193 ldy y7, [scratch+8024]                       matrices.py:25
-  ADD(x6, x15, -4);
-  AMX(14, x6); //  1267 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x15, x13, -128);
-  AMX(0, x15); //  1195 ldx x3, [b+256]                              pieces.py:92
-  ADD(x13, x3, 3916);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //  1197 ldy y0, [scratch+8012]                       matrices.py:25
-  ADD(x11, x13, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1199 ldy y1, [scratch+8076]                       matrices.py:25
-  MOVZ(x7, 0xf89a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1271 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0xf896, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1275 mac16 z[0::2] += x[510] (*) y[150]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1201 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x14, 0xf892, 0);
-  AMX(14, x14); //  1279 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
-  ADD(x12, x2, 896);
-  AMX(0, x12); //  1205 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x9, 0xf88e, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1283 mac16 z[0::2] += x[126] (*) y[142]           toeplitz.py:42
-  AMX(0, x5); //  1207 ldx x1, [b+960]                              pieces.py:92
-  ADD(x16, x6, -1912);
-  AMX(14, x16); //  1287 mac16 z[0::2] += x[190] (*) y[138]           toeplitz.py:42
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  1209 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x15, 0xf91a, 0);
-  MOVK(x15, 0x16, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1291 matint z[1::2] -= x[446] (*) y[282]          toeplitz.py:42
-  ADD(x13, x15, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1295 matint z[1::2] -= x[510] (*) y[278]          toeplitz.py:42
-  ADD(x11, x15, -8);
-  ADD(x11, x11, -393216);
-  AMX(20, x11); //  1299 matint z[1::2] -= x[62] (*) y[274]           toeplitz.py:42
-  ADD(x7, x15, -12);
-  ADD(x7, x7, -327680);
-  AMX(20, x7); //  1303 matint z[1::2] -= x[126] (*) y[270]          toeplitz.py:42
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1213 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x10, x15, -16);
-  ADD(x10, x10, -262144);
-  AMX(20, x10); //  1307 matint z[1::2] -= x[190] (*) y[266]          toeplitz.py:42
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1217 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x12, 0xf886, 0);
-  AMX(14, x12); //  1311 mac16 z[0::2] += x[62] (*) y[134]            toeplitz.py:42
-  AMX(0, x4); //  1219 ldx x0, [constants]                          pieces.py:91
-  ADD(x9, x9, -12);
-  AMX(14, x9); //  1315 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x5, x5, 128);
-  AMX(0, x5); //  1221 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x16, x6, 128);
-  AMX(0, x16); //  1223 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x6, x3, 140);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1227 ldy y2, [scratch+8332]                       matrices.py:25
-  ADD(x15, x6, 64);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1229 ldy y3, [scratch+8396]                       matrices.py:25
-  ADD(x13, x7, -8);
-  AMX(20, x13); //  1319 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  ADD(x11, x5, -1088);
-  AMX(0, x11); //  1231 ldx x1, [b]                                  pieces.py:92
-  ADD(x7, x10, -8);
-  AMX(20, x7); //  1323 matint z[1::2] -= x[190] (*) y[258]          toeplitz.py:42
-  ADD(x8, x14, -320);
-  AMX(0, x8); //  1233 ldx x2, [b+64]                               pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1235 ldx x3, [b+128]                              pieces.py:92
-  ADD(x12, x7, 2200);
-  ADD(x12, x12, 258048);
-  AMX(20, x12); //  1327 matint z[1::2] -= x[444] (*) y[410]          toeplitz.py:42
-  ADD(x9, x6, -52);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1237 ldy y4, [scratch+8280]                       matrices.py:25
-  ADD(x6, x6, 12);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1239 ldy y5, [scratch+8344]                       matrices.py:25
-  MOVZ(x15, 0xf01a, 0);
-  AMX(14, x15); //  1331 mac16 z[0::2] += x[60] (*) y[26]             toeplitz.py:42
-  MOVZ(x13, 0xf016, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1335 mac16 z[0::2] += x[124] (*) y[22]            toeplitz.py:42
-  MOVZ(x7, 0xf012, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1339 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x5000, 48);
-  AMX(0, x12); //  1241 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x9, 0xf196, 0);
-  MOVK(x9, 0x17, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1343 matint z[1::2] -= x[508] (*) y[406]          toeplitz.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //  1249 ldx x6,x7, [b+128]                           pieces.py:92
-  ADD(x15, x9, -4);
-  ADD(x15, x15, -458752);
-  AMX(20, x15); //  1347 matint z[1::2] -= x[60] (*) y[402]           toeplitz.py:42
-  ADD(x13, x2, 256);
-  AMX(0, x13); //  1253 ldx x0, [b+256]                              pieces.py:92
-  ADD(x7, x9, -8);
-  ADD(x7, x7, -393216);
-  AMX(20, x7); //  1351 matint z[1::2] -= x[124] (*) y[398]          toeplitz.py:42
-  ADD(x12, x5, -768);
-  AMX(0, x12); //  1255 ldx x1, [b+320]                              pieces.py:92
-  ADD(x9, x9, -12);
-  ADD(x9, x9, -327680);
-  AMX(20, x9); //  1355 matint z[1::2] -= x[188] (*) y[394]          toeplitz.py:42
-  AMX(0, x14); //  1257 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x6, 0xf00e, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1359 mac16 z[0::2] += x[444] (*) y[14]            toeplitz.py:42
-  MOVZ(x15, 0xf00a, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1363 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xf006, 0);
-  AMX(14, x13); //  1367 mac16 z[0::2] += x[60] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1259 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x7, 0xf002, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1371 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
-  AMX(0, x5); //  1261 ldx x1, [b+1088]                             pieces.py:92
-  AMX(0, x16); //  1263 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x12, x3, 460);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1267 ldy y0, [scratch+8652]                       matrices.py:25
-  ADD(x9, x12, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1269 ldy y1, [scratch+8716]                       matrices.py:25
-  MOVZ(x14, 0xf186, 0);
-  MOVK(x14, 0x11, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1375 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  AMX(0, x11); //  1271 ldx x1, [b]                                  pieces.py:92
-  ADD(x6, x14, 4092);
-  ADD(x6, x6, 61440);
-  AMX(20, x6); //  1379 matint z[1::2] -= x[188] (*) y[386]          toeplitz.py:42
-  AMX(0, x8); //  1273 ldx x2, [b+64]                               pieces.py:92
-  AMX(0, x10); //  1275 ldx x3, [b+128]                              pieces.py:92
-  ADD(x15, x12, -52);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1277 ldy y6, [scratch+8600]                       matrices.py:25
-  ADD(x13, x12, 12);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1279 ldy y7, [scratch+8664]                       matrices.py:25
-  MOVZ(x7, 0xe89a, 0);
-  AMX(14, x7); //  1383 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x5500, 48);
-  AMX(0, x5); //  1281 ldx x5,x6,x7,x0, [b+768]                     pieces.py:92
-  MOVZ(x16, 0xe896, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1387 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
-  MOVZ(x12, 0xe892, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1391 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-  ADD(x9, x2, 1024);
-  MOVK(x9, 0x4100, 48);
-  AMX(0, x9); //  1289 ldx x1,x2, [b+1024]                          pieces.py:92
-  ADD(x14, x10, 1024);
-  AMX(0, x14); //  1293 ldx x3, [b+1152]                             pieces.py:92
-  ADD(x11, x6, 1944);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //  1395 matint z[1::2] -= x[378] (*) y[282]          toeplitz.py:42
-  ADD(x6, x6, 1940);
-  ADD(x6, x6, 258048);
-  AMX(20, x6); //  1399 matint z[1::2] -= x[442] (*) y[278]          toeplitz.py:42
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1295 ldx x5,x6, [b+128]                           pieces.py:92
-  ADD(x8, x6, 4092);
-  ADD(x8, x8, 61440);
-  AMX(20, x8); //  1403 matint z[1::2] -= x[506] (*) y[274]          toeplitz.py:42
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1299 ldx x7, [b+256]                              pieces.py:92
-  ADD(x13, x6, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  1407 matint z[1::2] -= x[58] (*) y[270]           toeplitz.py:42
-  ADD(x7, x2, 320);
-  AMX(0, x7); //  1301 ldx x0, [b+320]                              pieces.py:92
-  ADD(x5, x6, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  1411 matint z[1::2] -= x[122] (*) y[266]          toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1303 ldx x1, [b+384]                              pieces.py:92
-  ADD(x12, x6, -16);
-  ADD(x12, x12, -262144);
-  AMX(20, x12); //  1415 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //  1305 ldx x2,x3, [b]                               pieces.py:92
-  MOVZ(x14, 0xe88e, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1419 mac16 z[0::2] += x[378] (*) y[142]           toeplitz.py:42
-  MOVZ(x11, 0xe88a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1423 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
-  MOVZ(x6, 0xe886, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1427 mac16 z[0::2] += x[506] (*) y[134]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1309 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x8, 0xe882, 0);
-  AMX(14, x8); //  1431 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1313 ldx x1, [constants]                          pieces.py:91
-  ADD(x13, x3, 780);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1315 ldy y2, [scratch+8972]                       matrices.py:25
-  ADD(x7, x13, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1317 ldy y3, [scratch+9036]                       matrices.py:25
-  MOVZ(x5, 0xe01a, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1435 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1319 ldx x0,x1, [b+1152]                          pieces.py:92
-  MOVZ(x9, 0xe016, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1439 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
-  MOVZ(x14, 0xe902, 0);
-  MOVK(x14, 0x10, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1443 matint z[1::2] -= x[58] (*) y[258]           toeplitz.py:42
-  ADD(x11, x16, -320);
-  AMX(0, x11); //  1323 ldx x1, [b+64]                               pieces.py:92
-  ADD(x6, x13, -52);
+  AMX(14, x10); //  1165 mac16 z[0::2] += x[290]{:16} (*) y[64]       toeplitz.py:47
+  ADD(x6, x3, 2688);
+  ADD(x6, x6, 4096);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1325 ldy y4, [scratch+8920]                       matrices.py:25
-  ADD(x10, x14, 2200);
-  ADD(x10, x10, 389120);
-  AMX(20, x10); //  1447 matint z[1::2] -= x[440] (*) y[410]          toeplitz.py:42
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x6200, 48);
-  AMX(0, x8); //  1327 ldx x2,x6, [b+128]                           pieces.py:92
-  ADD(x15, x13, 12);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1331 ldy y5, [scratch+8984]                       matrices.py:25
-  ADD(x13, x5, -8);
-  AMX(14, x13); //  1451 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //  1333 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x5, 0xe00e, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1455 mac16 z[0::2] += x[376] (*) y[14]            toeplitz.py:42
-  ADD(x12, x14, 2196);
-  ADD(x12, x12, 454656);
-  AMX(20, x12); //  1459 matint z[1::2] -= x[504] (*) y[406]          toeplitz.py:42
-  ADD(x9, x14, -1904);
-  AMX(20, x9); //  1463 matint z[1::2] -= x[56] (*) y[402]           toeplitz.py:42
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1341 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x11, x9, 4092);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  1467 matint z[1::2] -= x[120] (*) y[398]          toeplitz.py:42
-  AMX(0, x16); //  1345 ldx x1, [b+384]                              pieces.py:92
-  ADD(x6, x9, 4088);
-  ADD(x6, x6, 126976);
-  AMX(20, x6); //  1471 matint z[1::2] -= x[184] (*) y[394]          toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1347 ldx x2, [constants]                          pieces.py:91
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1349 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x15, 0xe00a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1475 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xe006, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1479 mac16 z[0::2] += x[504] (*) y[6]             toeplitz.py:42
-  MOVZ(x7, 0xe002, 0);
-  AMX(14, x7); //  1483 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  ADD(x5, x2, 1088);
-  AMX(0, x5); //  1351 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x12, x16, 768);
-  AMX(0, x12); //  1353 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x9, 0xd89a, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1487 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1355 ldx x2, [b+1216]                             pieces.py:92
-  ADD(x6, x8, 128);
-  AMX(0, x6); //  1357 ldx x3, [b+128]                              pieces.py:92
-  ADD(x10, x3, 1100);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  1359 ldy y0, [scratch+9292]                       matrices.py:25
-  ADD(x8, x10, 64);
+  AMX(1, x6); //  1095 ldy y4, [scratch+6784]                       matrices.py:25
+  ADD(x12, x7, -8519680);
+  AMX(18, x12); //  1159 vecint z[19] += x[160] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //  1155 extrh x[128] = z[49]                         toeplitz.py:56
+  ADD(x14, x6, 588);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1103 ldy y2, [scratch+7372]                       matrices.py:25
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1156 extrh x[64] = z[45]                          toeplitz.py:56
+  MOVK(x12, 0x277, 16);
+  AMX(18, x12); //  1170 vecint z[39] += x[480] + 0                   toeplitz.py:69
+  ADD(x13, x5, 128);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //  1179 stz z39, [scratch+13184]                     pieces.py:50
+  ADD(x16, x16, 16515072);
+  AMX(18, x16); //  1171 vecint z[47] += x[96] + 0                    toeplitz.py:69
+  ADD(x11, x12, 3735552);
+  AMX(18, x11); //  1172 vecint z[43] += x[32] + 0                    toeplitz.py:69
+  ADD(x5, x3, 1792);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //  1123 ldy y0, [scratch+5888]                       matrices.py:25
+  ADD(x8, x5, -396);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1361 ldy y1, [scratch+9356]                       matrices.py:25
-  MOVZ(x15, 0xe186, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1491 matint z[1::2] -= x[56] (*) y[390]           toeplitz.py:42
-  ADD(x13, x14, 512);
-  AMX(0, x13); //  1363 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x7, x15, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1495 matint z[1::2] -= x[120] (*) y[386]          toeplitz.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  1367 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x12, x10, -52);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1371 ldy y6, [scratch+9240]                       matrices.py:25
-  ADD(x9, x10, 12);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1373 ldy y7, [scratch+9304]                       matrices.py:25
-  ADD(x11, x15, 1940);
-  ADD(x11, x11, 454656);
-  AMX(20, x11); //  1499 matint z[1::2] -= x[502] (*) y[282]          toeplitz.py:42
-  MOVZ(x6, 0xd896, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1503 mac16 z[0::2] += x[118] (*) y[150]           toeplitz.py:42
-  MOVZ(x10, 0xd892, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1507 mac16 z[0::2] += x[182] (*) y[146]           toeplitz.py:42
-  ADD(x8, x5, 896);
-  AMX(0, x8); //  1375 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x15, 0xd88e, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1511 mac16 z[0::2] += x[374] (*) y[142]           toeplitz.py:42
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1379 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x7, x7, -2156);
-  ADD(x7, x7, -65536);
-  AMX(20, x7); //  1515 matint z[1::2] -= x[54] (*) y[278]           toeplitz.py:42
-  AMX(0, x14); //  1381 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x5, x11, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  1519 matint z[1::2] -= x[118] (*) y[274]          toeplitz.py:42
-  AMX(0, x16); //  1385 ldx x1, [b+384]                              pieces.py:92
-  ADD(x12, x11, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  1523 matint z[1::2] -= x[182] (*) y[270]          toeplitz.py:42
-  ADD(x9, x13, -768);
-  AMX(0, x9); //  1388 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x11, 0xd88a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1527 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  MOVZ(x6, 0xd886, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1531 mac16 z[0::2] += x[502] (*) y[134]           toeplitz.py:42
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1396 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x10, 0xd882, 0);
-  AMX(14, x10); //  1535 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1400 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x15, x3, 1420);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1404 ldy y2, [scratch+9612]                       matrices.py:25
-  ADD(x7, x15, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1406 ldy y3, [scratch+9676]                       matrices.py:25
-  ADD(x14, x5, 4088);
-  ADD(x14, x14, 323584);
-  AMX(20, x14); //  1539 matint z[1::2] -= x[438] (*) y[266]          toeplitz.py:42
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1408 ldx x6, [constants]                          pieces.py:91
-  ADD(x16, x12, 4088);
-  ADD(x16, x16, 323584);
-  AMX(20, x16); //  1543 matint z[1::2] -= x[502] (*) y[262]          toeplitz.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1410 ldx x7, [b]                                  pieces.py:92
-  ADD(x9, x14, -8);
-  ADD(x9, x9, -393216);
-  AMX(20, x9); //  1547 matint z[1::2] -= x[54] (*) y[258]           toeplitz.py:42
-  ADD(x11, x2, 64);
-  AMX(0, x11); //  1412 ldx x0, [b+64]                               pieces.py:92
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1414 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x13, x15, -52);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1418 ldy y4, [scratch+9560]                       matrices.py:25
-  ADD(x10, x15, 12);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1420 ldy y5, [scratch+9624]                       matrices.py:25
-  MOVZ(x8, 0xd01a, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1551 mac16 z[0::2] += x[436] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0xd016, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1555 mac16 z[0::2] += x[500] (*) y[22]            toeplitz.py:42
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //  1422 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x14, 0xd012, 0);
-  AMX(14, x14); //  1559 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  ADD(x5, x2, 896);
-  AMX(0, x5); //  1426 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x16, 0xd00e, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1563 mac16 z[0::2] += x[116] (*) y[14]            toeplitz.py:42
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1428 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x9, 0xd00a, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1567 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1432 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x6, 0xd19a, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1571 matint z[1::2] -= x[436] (*) y[410]          toeplitz.py:42
-  ADD(x13, x6, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1575 matint z[1::2] -= x[500] (*) y[406]          toeplitz.py:42
-  ADD(x10, x6, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  1579 matint z[1::2] -= x[52] (*) y[402]           toeplitz.py:42
-  ADD(x8, x6, -12);
-  ADD(x8, x8, -327680);
-  AMX(20, x8); //  1583 matint z[1::2] -= x[116] (*) y[398]          toeplitz.py:42
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1448 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x7, x6, -16);
-  ADD(x7, x7, -262144);
-  AMX(20, x7); //  1587 matint z[1::2] -= x[180] (*) y[394]          toeplitz.py:42
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1452 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x5, 0xd006, 0);
-  AMX(14, x5); //  1591 mac16 z[0::2] += x[52] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1456 ldx x0, [constants]                          pieces.py:91
-  ADD(x16, x16, -12);
-  AMX(14, x16); //  1595 mac16 z[0::2] += x[116] (*) y[2]             toeplitz.py:42
-  ADD(x12, x12, 128);
-  AMX(0, x12); //  1460 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x9, x11, 128);
-  AMX(0, x9); //  1462 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x11, x3, 1740);
-  ADD(x11, x11, 8192);
-  AMX(1, x11); //  1466 ldy y0, [scratch+9932]                       matrices.py:25
-  ADD(x6, x11, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1468 ldy y1, [scratch+9996]                       matrices.py:25
-  ADD(x13, x8, -8);
-  AMX(20, x13); //  1599 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  ADD(x10, x12, -1088);
-  AMX(0, x10); //  1470 ldx x1, [b]                                  pieces.py:92
-  ADD(x8, x7, -8);
-  AMX(20, x8); //  1603 matint z[1::2] -= x[180] (*) y[386]          toeplitz.py:42
-  ADD(x15, x14, -320);
-  AMX(0, x15); //  1472 ldx x2, [b+64]                               pieces.py:92
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1474 ldx x3, [b+128]                              pieces.py:92
-  ADD(x14, x8, 1944);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  1607 matint z[1::2] -= x[434] (*) y[282]          toeplitz.py:42
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1476 ldx x6, [b+192]                              pieces.py:92
-  ADD(x16, x11, -52);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1478 ldy y6, [scratch+9880]                       matrices.py:25
-  ADD(x12, x11, 12);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1480 ldy y7, [scratch+9944]                       matrices.py:25
-  MOVZ(x9, 0xc89a, 0);
-  AMX(14, x9); //  1611 mac16 z[0::2] += x[50] (*) y[154]            toeplitz.py:42
-  MOVZ(x11, 0xc896, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1615 mac16 z[0::2] += x[114] (*) y[150]           toeplitz.py:42
-  MOVZ(x6, 0xc892, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1619 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //  1484 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x10, 0xc88e, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1623 mac16 z[0::2] += x[370] (*) y[142]           toeplitz.py:42
-  ADD(x8, x8, 1940);
-  ADD(x8, x8, 323584);
-  AMX(20, x8); //  1627 matint z[1::2] -= x[498] (*) y[278]          toeplitz.py:42
-  ADD(x15, x8, -4);
-  ADD(x15, x15, -458752);
-  AMX(20, x15); //  1631 matint z[1::2] -= x[50] (*) y[274]           toeplitz.py:42
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1496 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x5, x8, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  1635 matint z[1::2] -= x[114] (*) y[270]          toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1500 ldx x1, [b+384]                              pieces.py:92
-  ADD(x12, x8, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  1639 matint z[1::2] -= x[178] (*) y[266]          toeplitz.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1504 ldx x2, [constants]                          pieces.py:91
-  ADD(x11, x7, -128);
-  AMX(0, x11); //  1506 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x6, 0xc88a, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1643 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0xc886, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1647 mac16 z[0::2] += x[498] (*) y[134]           toeplitz.py:42
-  MOVZ(x10, 0xc882, 0);
-  AMX(14, x10); //  1651 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x8, x2, 1088);
-  AMX(0, x8); //  1516 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x15, x16, 768);
-  AMX(0, x15); //  1518 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x5, 0xc01a, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1655 mac16 z[0::2] += x[176] (*) y[26]            toeplitz.py:42
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1520 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x7); //  1522 ldx x3, [b+128]                              pieces.py:92
-  ADD(x9, x3, 2060);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1524 ldy y2, [scratch+10252]                      matrices.py:25
-  ADD(x11, x9, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1526 ldy y3, [scratch+10316]                      matrices.py:25
-  MOVZ(x6, 0xc906, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1659 matint z[1::2] -= x[50] (*) y[262]           toeplitz.py:42
-  ADD(x13, x14, 512);
-  AMX(0, x13); //  1528 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x10, x6, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  1663 matint z[1::2] -= x[114] (*) y[258]          toeplitz.py:42
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //  1532 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x15, x9, -52);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1536 ldy y4, [scratch+10200]                      matrices.py:25
-  ADD(x5, x9, 12);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1538 ldy y5, [scratch+10264]                      matrices.py:25
-  ADD(x12, x6, 2196);
-  ADD(x12, x12, 454656);
-  AMX(20, x12); //  1667 matint z[1::2] -= x[496] (*) y[410]          toeplitz.py:42
-  MOVZ(x7, 0xc016, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1671 mac16 z[0::2] += x[112] (*) y[22]            toeplitz.py:42
-  MOVZ(x9, 0xc012, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1675 mac16 z[0::2] += x[176] (*) y[18]            toeplitz.py:42
-  ADD(x11, x8, 896);
-  AMX(0, x11); //  1540 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x6, 0xc00e, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1679 mac16 z[0::2] += x[368] (*) y[14]            toeplitz.py:42
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1544 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x10, x10, -1900);
-  ADD(x10, x10, -65536);
-  AMX(20, x10); //  1683 matint z[1::2] -= x[48] (*) y[406]           toeplitz.py:42
-  AMX(0, x14); //  1548 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x8, x12, -8);
-  ADD(x8, x8, -393216);
-  AMX(20, x8); //  1687 matint z[1::2] -= x[112] (*) y[402]          toeplitz.py:42
-  AMX(0, x16); //  1552 ldx x1, [b+384]                              pieces.py:92
-  ADD(x15, x12, -12);
-  ADD(x15, x15, -327680);
-  AMX(20, x15); //  1691 matint z[1::2] -= x[176] (*) y[398]          toeplitz.py:42
-  ADD(x5, x13, -768);
-  AMX(0, x5); //  1556 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x12, 0xc00a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1695 mac16 z[0::2] += x[432] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xc006, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1699 mac16 z[0::2] += x[496] (*) y[6]             toeplitz.py:42
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1564 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x9, 0xc002, 0);
-  AMX(14, x9); //  1703 mac16 z[0::2] += x[48] (*) y[2]              toeplitz.py:42
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //  1568 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x6, x3, 2380);
-  ADD(x6, x6, 8192);
-  AMX(1, x6); //  1572 ldy y0, [scratch+10572]                      matrices.py:25
-  ADD(x10, x6, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1574 ldy y1, [scratch+10636]                      matrices.py:25
-  ADD(x14, x8, 4088);
-  ADD(x14, x14, 323584);
-  AMX(20, x14); //  1707 matint z[1::2] -= x[432] (*) y[394]          toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1576 ldx x6, [constants]                          pieces.py:91
-  ADD(x16, x15, 4088);
-  ADD(x16, x16, 323584);
-  AMX(20, x16); //  1711 matint z[1::2] -= x[496] (*) y[390]          toeplitz.py:42
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1578 ldx x7, [b]                                  pieces.py:92
-  ADD(x5, x14, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  1715 matint z[1::2] -= x[48] (*) y[386]           toeplitz.py:42
-  ADD(x12, x2, 64);
-  AMX(0, x12); //  1580 ldx x0, [b+64]                               pieces.py:92
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //  1582 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x13, x6, -52);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1586 ldy y6, [scratch+10520]                      matrices.py:25
-  ADD(x9, x6, 12);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1588 ldy y7, [scratch+10584]                      matrices.py:25
-  MOVZ(x11, 0xb89a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1719 mac16 z[0::2] += x[430] (*) y[154]           toeplitz.py:42
-  MOVZ(x6, 0xb896, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1723 mac16 z[0::2] += x[494] (*) y[150]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1590 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x14, 0xb892, 0);
-  AMX(14, x14); //  1727 mac16 z[0::2] += x[46] (*) y[146]            toeplitz.py:42
-  ADD(x8, x2, 896);
-  AMX(0, x8); //  1594 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x16, 0xb88e, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1731 mac16 z[0::2] += x[110] (*) y[142]           toeplitz.py:42
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1596 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x5, 0xb88a, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1735 mac16 z[0::2] += x[174] (*) y[138]           toeplitz.py:42
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //  1600 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x7, 0xb91a, 0);
-  MOVK(x7, 0x16, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1739 matint z[1::2] -= x[430] (*) y[282]          toeplitz.py:42
-  ADD(x13, x7, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1743 matint z[1::2] -= x[494] (*) y[278]          toeplitz.py:42
-  ADD(x9, x7, -8);
-  ADD(x9, x9, -393216);
-  AMX(20, x9); //  1747 matint z[1::2] -= x[46] (*) y[274]           toeplitz.py:42
-  ADD(x11, x7, -12);
-  ADD(x11, x11, -327680);
-  AMX(20, x11); //  1751 matint z[1::2] -= x[110] (*) y[270]          toeplitz.py:42
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //  1616 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x10, x7, -16);
-  ADD(x10, x10, -262144);
-  AMX(20, x10); //  1755 matint z[1::2] -= x[174] (*) y[266]          toeplitz.py:42
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1620 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x8, 0xb886, 0);
-  AMX(14, x8); //  1759 mac16 z[0::2] += x[46] (*) y[134]            toeplitz.py:42
-  AMX(0, x4); //  1624 ldx x0, [constants]                          pieces.py:91
-  ADD(x16, x16, -12);
-  AMX(14, x16); //  1763 mac16 z[0::2] += x[110] (*) y[130]           toeplitz.py:42
-  ADD(x15, x15, 128);
-  AMX(0, x15); //  1628 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x5, x12, 128);
-  AMX(0, x5); //  1630 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x12, x3, 2700);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1634 ldy y2, [scratch+10892]                      matrices.py:25
-  ADD(x7, x12, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1636 ldy y3, [scratch+10956]                      matrices.py:25
-  ADD(x13, x11, -8);
-  AMX(20, x13); //  1767 matint z[1::2] -= x[110] (*) y[262]          toeplitz.py:42
-  ADD(x9, x15, -1088);
-  AMX(0, x9); //  1638 ldx x1, [b]                                  pieces.py:92
-  ADD(x11, x10, -8);
-  AMX(20, x11); //  1771 matint z[1::2] -= x[174] (*) y[258]          toeplitz.py:42
-  ADD(x6, x14, -320);
-  AMX(0, x6); //  1640 ldx x2, [b+64]                               pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1642 ldx x3, [b+128]                              pieces.py:92
-  ADD(x14, x11, 2200);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  1775 matint z[1::2] -= x[428] (*) y[410]          toeplitz.py:42
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1644 ldx x6, [b+192]                              pieces.py:92
-  ADD(x16, x12, -52);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1646 ldy y4, [scratch+10840]                      matrices.py:25
-  ADD(x15, x12, 12);
+  AMX(1, x8); //  1125 ldy y1, [scratch+5492]                       matrices.py:25
+  ADD(x15, x5, 500);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1648 ldy y5, [scratch+10904]                      matrices.py:25
-  MOVZ(x5, 0xb01a, 0);
-  AMX(14, x5); //  1779 mac16 z[0::2] += x[44] (*) y[26]             toeplitz.py:42
-  MOVZ(x12, 0xb016, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1783 mac16 z[0::2] += x[108] (*) y[22]            toeplitz.py:42
-  MOVZ(x7, 0xb012, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1787 mac16 z[0::2] += x[172] (*) y[18]            toeplitz.py:42
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //  1652 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x9, 0xb00e, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1791 mac16 z[0::2] += x[364] (*) y[14]            toeplitz.py:42
-  ADD(x11, x11, 2196);
-  ADD(x11, x11, 323584);
-  AMX(20, x11); //  1795 matint z[1::2] -= x[492] (*) y[406]          toeplitz.py:42
-  ADD(x6, x11, -4);
-  ADD(x6, x6, -458752);
-  AMX(20, x6); //  1799 matint z[1::2] -= x[44] (*) y[402]           toeplitz.py:42
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1664 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x8, x11, -8);
-  ADD(x8, x8, -393216);
-  AMX(20, x8); //  1803 matint z[1::2] -= x[108] (*) y[398]          toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1668 ldx x1, [b+384]                              pieces.py:92
-  ADD(x15, x11, -12);
-  ADD(x15, x15, -327680);
-  AMX(20, x15); //  1807 matint z[1::2] -= x[172] (*) y[394]          toeplitz.py:42
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1672 ldx x2, [constants]                          pieces.py:91
-  ADD(x12, x10, -128);
-  AMX(0, x12); //  1674 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x7, 0xb00a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1811 mac16 z[0::2] += x[428] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xb006, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1815 mac16 z[0::2] += x[492] (*) y[6]             toeplitz.py:42
-  MOVZ(x9, 0xb002, 0);
-  AMX(14, x9); //  1819 mac16 z[0::2] += x[44] (*) y[2]              toeplitz.py:42
-  ADD(x11, x2, 1088);
-  AMX(0, x11); //  1684 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x6, x16, 768);
-  AMX(0, x6); //  1686 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x8, 0xa89a, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1823 mac16 z[0::2] += x[170] (*) y[154]           toeplitz.py:42
-  ADD(x15, x2, 1216);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1688 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x10); //  1690 ldx x3, [b+128]                              pieces.py:92
-  ADD(x5, x3, 3020);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  1692 ldy y0, [scratch+11212]                      matrices.py:25
-  ADD(x12, x5, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1694 ldy y1, [scratch+11276]                      matrices.py:25
-  MOVZ(x7, 0xb186, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1827 matint z[1::2] -= x[44] (*) y[390]           toeplitz.py:42
-  ADD(x13, x14, 512);
-  AMX(0, x13); //  1696 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x9, x7, 4092);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //  1831 matint z[1::2] -= x[108] (*) y[386]          toeplitz.py:42
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x4100, 48);
-  AMX(0, x11); //  1700 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x6, x5, -52);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1704 ldy y6, [scratch+11160]                      matrices.py:25
-  ADD(x8, x5, 12);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1706 ldy y7, [scratch+11224]                      matrices.py:25
-  ADD(x15, x7, 1940);
-  ADD(x15, x15, 454656);
-  AMX(20, x15); //  1835 matint z[1::2] -= x[490] (*) y[282]          toeplitz.py:42
-  MOVZ(x10, 0xa896, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1839 mac16 z[0::2] += x[106] (*) y[150]           toeplitz.py:42
-  MOVZ(x5, 0xa892, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1843 mac16 z[0::2] += x[170] (*) y[146]           toeplitz.py:42
-  ADD(x12, x11, 896);
-  AMX(0, x12); //  1708 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x7, 0xa88e, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1847 mac16 z[0::2] += x[362] (*) y[142]           toeplitz.py:42
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1712 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x9, x9, -2156);
-  ADD(x9, x9, -65536);
-  AMX(20, x9); //  1851 matint z[1::2] -= x[42] (*) y[278]           toeplitz.py:42
-  AMX(0, x14); //  1716 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x11, x15, -8);
-  ADD(x11, x11, -393216);
-  AMX(20, x11); //  1855 matint z[1::2] -= x[106] (*) y[274]          toeplitz.py:42
-  AMX(0, x16); //  1720 ldx x1, [b+384]                              pieces.py:92
-  ADD(x6, x15, -12);
-  ADD(x6, x6, -327680);
-  AMX(20, x6); //  1859 matint z[1::2] -= x[170] (*) y[270]          toeplitz.py:42
-  ADD(x8, x13, -768);
-  AMX(0, x8); //  1724 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x15, 0xa88a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1863 mac16 z[0::2] += x[426] (*) y[138]           toeplitz.py:42
-  MOVZ(x10, 0xa886, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1867 mac16 z[0::2] += x[490] (*) y[134]           toeplitz.py:42
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1732 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x5, 0xa882, 0);
-  AMX(14, x5); //  1871 mac16 z[0::2] += x[42] (*) y[130]            toeplitz.py:42
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1736 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x7, x3, 3340);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1740 ldy y2, [scratch+11532]                      matrices.py:25
-  ADD(x9, x7, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1742 ldy y3, [scratch+11596]                      matrices.py:25
-  ADD(x14, x6, 4092);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  1875 matint z[1::2] -= x[426] (*) y[266]          toeplitz.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1744 ldx x6, [constants]                          pieces.py:91
-  ADD(x16, x6, 4088);
-  ADD(x16, x16, 323584);
-  AMX(20, x16); //  1879 matint z[1::2] -= x[490] (*) y[262]          toeplitz.py:42
+  AMX(1, x15); //  1127 ldy y5, [scratch+6388]                       matrices.py:25
+  ADD(x10, x12, -4259840);
+  AMX(18, x10); //  1173 vecint z[35] += x[416] + 0                   toeplitz.py:69
   ADD(x6, x2, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1746 ldx x7, [b]                                  pieces.py:92
-  ADD(x8, x14, -8);
-  ADD(x8, x8, -393216);
-  AMX(20, x8); //  1883 matint z[1::2] -= x[42] (*) y[258]           toeplitz.py:42
-  ADD(x15, x2, 64);
-  AMX(0, x15); //  1748 ldx x0, [b+64]                               pieces.py:92
+  MOVK(x6, 0x5600, 48);
+  AMX(0, x6); //  1129 ldx x6,x7,x0,x1, [b]                         pieces.py:92
+  MOVZ(x7, 0x9140, 0);
+  MOVK(x7, 0x4, 16);
+  MOVK(x7, 0xa000, 32);
+  AMX(14, x7); //  1174 mac16 z[0::2] += x[292]{:16} (*) y[320]      toeplitz.py:47
+  ADD(x14, x13, -576);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //  1172 stz z3, [scratch+12608]                      pieces.py:50
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1157 extrh x[192] = z[53]                         toeplitz.py:56
+  ADD(x12, x13, -448);
+  MOVK(x12, 0xb00, 48);
+  AMX(5, x12); //  1170 stz z11, [scratch+12736]                     pieces.py:50
+  ADD(x13, x15, -448);
+  AMX(1, x13); //  1143 ldy y5, [scratch+5940]                       matrices.py:25
+  ADD(x16, x5, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1145 ldy y7, [scratch+6336]                       matrices.py:25
+  ADD(x11, x7, 2048);
+  AMX(14, x11); //  1180 mac16 z[0::2] += x[294]{:16} (*) y[320]      toeplitz.py:47
+  ADD(x5, x15, -948);
+  AMX(1, x5); //  1147 ldy y5, [scratch+5440]                       matrices.py:25
+  ADD(x8, x10, 16515072);
+  AMX(18, x8); //  1178 vecint z[51] += x[160] + 0                   toeplitz.py:69
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1149 ldx x3, [b+896]                              pieces.py:92
+  ADD(x10, x12, 128);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //  1171 stz z19, [scratch+12864]                     pieces.py:50
+  ADD(x6, x7, 3840);
+  AMX(14, x6); //  1184 mac16 z[0::2] += x[296]{:16} (*) y[64]       toeplitz.py:47
+  MOVZ(x7, 0x9a, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1188 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
+  MOVZ(x14, 0x96, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1192 mac16 z[0::2] += x[448] (*) y[150]           toeplitz.py:42
+  MOVZ(x9, 0x92, 0);
+  AMX(14, x9); //  1196 mac16 z[0::2] += x[0] (*) y[146]             toeplitz.py:42
+  MOVZ(x12, 0x8e, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1200 mac16 z[0::2] += x[64] (*) y[142]            toeplitz.py:42
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //  1151 ldx x6,x7, [b+256]                           pieces.py:92
+  ADD(x16, x7, -16);
+  AMX(14, x16); //  1204 mac16 z[0::2] += x[384] (*) y[138]           toeplitz.py:42
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1155 ldx x2, [b+832]                              pieces.py:92
+  ADD(x5, x2, 384);
+  AMX(0, x5); //  1157 ldx x0, [b+384]                              pieces.py:92
+  ADD(x8, x10, 448);
+  MOVK(x8, 0x2f00, 48);
+  AMX(5, x8); //  1208 stz z47, [scratch+13312]                     pieces.py:50
+  ADD(x15, x10, 384);
+  MOVK(x15, 0x2b00, 48);
+  AMX(5, x15); //  1209 stz z43, [scratch+13248]                     pieces.py:50
+  ADD(x10, x10, -192);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //  1173 stz z7, [scratch+12672]                      pieces.py:50
+  ADD(x6, x8, 64);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); //  1210 stz z51, [scratch+13376]                     pieces.py:50
+  ADD(x7, x14, -16);
+  AMX(14, x7); //  1211 mac16 z[0::2] += x[448] (*) y[134]           toeplitz.py:42
+  MOVZ(x14, 0x82, 0);
+  AMX(14, x14); //  1215 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
+  ADD(x9, x8, -384);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //  1219 stz z23, [scratch+12928]                     pieces.py:50
+  ADD(x12, x3, 3660);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1159 ldy y3, [scratch+7756]                       matrices.py:25
+  ADD(x13, x12, -64);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1161 ldy y2, [scratch+7692]                       matrices.py:25
+  ADD(x16, x2, 64);
+  AMX(0, x16); //  1163 ldx x0, [b+64]                               pieces.py:92
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1165 ldx x7, [b]                                  pieces.py:92
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1167 ldx x6, [constants]                          pieces.py:91
+  ADD(x8, x7, -2028);
+  AMX(14, x8); //  1220 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
+  MOVK(x7, 0xf896, 0);
+  AMX(14, x7); //  1224 mac16 z[0::2] += x[510] (*) y[150]           toeplitz.py:42
+  ADD(x15, x10, 448);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //  1228 stz z35, [scratch+13120]                     pieces.py:50
+  ADD(x10, x10, 320);
+  MOVK(x10, 0x1b00, 48);
+  AMX(5, x10); //  1229 stz z27, [scratch+12992]                     pieces.py:50
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //  1230 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  MOVZ(x14, 0x8900, 0);
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0xa000, 32);
+  AMX(14, x14); //  1234 mac16 z[1::2] += x[290]{:16} (*) y[256]      toeplitz.py:47
+  ADD(x9, x14, 2240);
+  AMX(14, x9); //  1238 mac16 z[1::2] += x[292]{:16} (*) y[448]      toeplitz.py:47
+  ADD(x12, x12, -372);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1169 ldy y7, [scratch+7384]                       matrices.py:25
+  ADD(x13, x14, 3840);
+  AMX(14, x13); //  1242 mac16 z[1::2] += x[294]{:16} (*) y[0]        toeplitz.py:47
+  MOVK(x14, 0xa140, 0);
+  AMX(14, x14); //  1246 mac16 z[1::2] += x[296]{:16} (*) y[320]      toeplitz.py:47
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1171 ldx x5, [b+960]                              pieces.py:92
+  ADD(x11, x12, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1173 ldy y4, [scratch+7640]                       matrices.py:25
+  ADD(x5, x12, 692);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1175 ldy y1, [scratch+8076]                       matrices.py:25
+  MOVZ(x8, 0x19a, 0);
+  MOVK(x8, 0x12, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1250 matint z[1::2] -= x[128] (*) y[410]          toeplitz.py:42
+  ADD(x7, x8, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1254 matint z[1::2] -= x[192] (*) y[406]          toeplitz.py:42
+  ADD(x15, x8, 4088);
+  ADD(x15, x15, 192512);
+  AMX(20, x15); //  1258 matint z[1::2] -= x[320] (*) y[402]          toeplitz.py:42
   ADD(x10, x2, 128);
   MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1750 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x13, x7, -52);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1754 ldy y4, [scratch+11480]                      matrices.py:25
-  ADD(x5, x7, 12);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1756 ldy y5, [scratch+11544]                      matrices.py:25
-  MOVZ(x12, 0xa01a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1887 mac16 z[0::2] += x[424] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xa016, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1891 mac16 z[0::2] += x[488] (*) y[22]            toeplitz.py:42
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  1758 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x14, 0xa012, 0);
-  AMX(14, x14); //  1895 mac16 z[0::2] += x[40] (*) y[18]             toeplitz.py:42
-  ADD(x11, x2, 896);
-  AMX(0, x11); //  1762 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x16, 0xa00e, 0);
+  AMX(0, x10); //  1177 ldx x1,x2, [b+128]                           pieces.py:92
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1181 ldx x3, [b+256]                              pieces.py:92
+  ADD(x9, x12, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1183 ldy y5, [scratch+7704]                       matrices.py:25
+  MOVZ(x12, 0xf892, 0);
+  AMX(14, x12); //  1262 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
+  MOVZ(x13, 0xf88e, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1266 mac16 z[0::2] += x[126] (*) y[142]           toeplitz.py:42
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x5500, 48);
+  AMX(0, x14); //  1185 ldx x5,x6,x7,x0, [b+1024]                    pieces.py:92
+  ADD(x16, x15, -4);
+  AMX(20, x16); //  1270 matint z[1::2] -= x[320] (*) y[398]          toeplitz.py:42
+  MOVZ(x11, 0xf88a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1274 mac16 z[0::2] += x[190] (*) y[138]           toeplitz.py:42
+  ADD(x5, x8, 4080);
+  ADD(x5, x5, 258048);
+  AMX(20, x5); //  1278 matint z[1::2] -= x[384] (*) y[394]          toeplitz.py:42
+  ADD(x8, x8, 4076);
+  ADD(x8, x8, 323584);
+  AMX(20, x8); //  1282 matint z[1::2] -= x[448] (*) y[390]          toeplitz.py:42
+  ADD(x7, x5, -8);
+  ADD(x7, x7, -393216);
+  AMX(20, x7); //  1286 matint z[1::2] -= x[0] (*) y[386]            toeplitz.py:42
+  ADD(x15, x2, 896);
+  AMX(0, x15); //  1193 ldx x0, [b+896]                              pieces.py:92
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //  1195 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVK(x5, 0xf91a, 0);
+  AMX(20, x5); //  1290 matint z[1::2] -= x[446] (*) y[282]          toeplitz.py:42
+  MOVK(x8, 0xf916, 0);
+  AMX(20, x8); //  1294 matint z[1::2] -= x[510] (*) y[278]          toeplitz.py:42
+  ADD(x6, x9, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1199 ldy y6, [scratch+7960]                       matrices.py:25
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1201 ldx x1, [b+960]                              pieces.py:92
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //  1203 ldx x2,x3, [b+1024]                          pieces.py:92
+  ADD(x12, x6, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1207 ldy y7, [scratch+8024]                       matrices.py:25
+  MOVK(x7, 0xf912, 0);
+  AMX(20, x7); //  1298 matint z[1::2] -= x[62] (*) y[274]           toeplitz.py:42
+  ADD(x13, x5, -12);
+  ADD(x13, x13, -327680);
+  AMX(20, x13); //  1302 matint z[1::2] -= x[126] (*) y[270]          toeplitz.py:42
+  ADD(x16, x5, -16);
+  ADD(x16, x16, -262144);
+  AMX(20, x16); //  1306 matint z[1::2] -= x[190] (*) y[266]          toeplitz.py:42
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1209 ldx x2, [b+384]                              pieces.py:92
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1211 ldx x0,x1, [b+256]                           pieces.py:92
+  ADD(x10, x3, 3916);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1215 ldy y0, [scratch+8012]                       matrices.py:25
+  MOVZ(x5, 0xf886, 0);
+  AMX(14, x5); //  1310 mac16 z[0::2] += x[62] (*) y[134]            toeplitz.py:42
+  AMX(0, x4); //  1217 ldx x0, [constants]                          pieces.py:91
+  MOVZ(x8, 0xf882, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1314 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
+  ADD(x6, x9, 128);
+  AMX(0, x6); //  1219 ldx x1, [b+1088]                             pieces.py:92
+  ADD(x9, x14, 128);
+  AMX(0, x9); //  1221 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x14, x10, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1225 ldy y2, [scratch+8332]                       matrices.py:25
+  ADD(x12, x10, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1227 ldy y3, [scratch+8396]                       matrices.py:25
+  ADD(x7, x13, -8);
+  AMX(20, x7); //  1318 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
+  ADD(x13, x6, -1088);
+  AMX(0, x13); //  1229 ldx x1, [b]                                  pieces.py:92
+  ADD(x16, x16, -8);
+  AMX(20, x16); //  1322 matint z[1::2] -= x[190] (*) y[258]          toeplitz.py:42
+  ADD(x15, x11, -320);
+  AMX(0, x15); //  1231 ldx x2, [b+64]                               pieces.py:92
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1233 ldx x3, [b+128]                              pieces.py:92
+  ADD(x5, x7, 2196);
+  ADD(x5, x5, 323584);
+  AMX(20, x5); //  1326 matint z[1::2] -= x[444] (*) y[410]          toeplitz.py:42
+  ADD(x8, x12, -116);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1235 ldy y4, [scratch+8280]                       matrices.py:25
+  ADD(x14, x12, -52);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1237 ldy y5, [scratch+8344]                       matrices.py:25
+  MOVZ(x12, 0xf01a, 0);
+  AMX(14, x12); //  1330 mac16 z[0::2] += x[60] (*) y[26]             toeplitz.py:42
+  MOVZ(x7, 0xf016, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1334 mac16 z[0::2] += x[124] (*) y[22]            toeplitz.py:42
+  MOVZ(x16, 0xf012, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1338 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x5000, 48);
+  AMX(0, x5); //  1239 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
+  MOVZ(x8, 0xf196, 0);
+  MOVK(x8, 0x17, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1342 matint z[1::2] -= x[508] (*) y[406]          toeplitz.py:42
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //  1247 ldx x6,x7, [b+128]                           pieces.py:92
+  ADD(x12, x8, -4);
+  ADD(x12, x12, -458752);
+  AMX(20, x12); //  1346 matint z[1::2] -= x[60] (*) y[402]           toeplitz.py:42
+  ADD(x7, x2, 256);
+  AMX(0, x7); //  1251 ldx x0, [b+256]                              pieces.py:92
+  ADD(x16, x8, -8);
+  ADD(x16, x16, -393216);
+  AMX(20, x16); //  1350 matint z[1::2] -= x[124] (*) y[398]          toeplitz.py:42
+  ADD(x5, x6, -768);
+  AMX(0, x5); //  1253 ldx x1, [b+320]                              pieces.py:92
+  ADD(x8, x8, -12);
+  ADD(x8, x8, -327680);
+  AMX(20, x8); //  1354 matint z[1::2] -= x[188] (*) y[394]          toeplitz.py:42
+  AMX(0, x11); //  1255 ldx x2, [b+384]                              pieces.py:92
+  MOVZ(x14, 0xf00e, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1358 mac16 z[0::2] += x[444] (*) y[14]            toeplitz.py:42
+  MOVZ(x12, 0xf00a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1362 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xf006, 0);
+  AMX(14, x7); //  1366 mac16 z[0::2] += x[60] (*) y[6]              toeplitz.py:42
+  AMX(0, x4); //  1257 ldx x0, [constants]                          pieces.py:91
+  MOVZ(x16, 0xf002, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1899 mac16 z[0::2] += x[104] (*) y[14]            toeplitz.py:42
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1764 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x8, 0xa00a, 0);
+  AMX(14, x16); //  1370 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
+  AMX(0, x6); //  1259 ldx x1, [b+1088]                             pieces.py:92
+  AMX(0, x9); //  1261 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x5, x3, 460);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //  1265 ldy y0, [scratch+8652]                       matrices.py:25
+  ADD(x8, x5, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1267 ldy y1, [scratch+8716]                       matrices.py:25
+  MOVZ(x11, 0xf186, 0);
+  MOVK(x11, 0x11, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  1374 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
+  AMX(0, x13); //  1269 ldx x1, [b]                                  pieces.py:92
+  ADD(x14, x11, 4092);
+  ADD(x14, x14, 61440);
+  AMX(20, x14); //  1378 matint z[1::2] -= x[188] (*) y[386]          toeplitz.py:42
+  AMX(0, x15); //  1271 ldx x2, [b+64]                               pieces.py:92
+  AMX(0, x10); //  1273 ldx x3, [b+128]                              pieces.py:92
+  ADD(x12, x5, -52);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1275 ldy y6, [scratch+8600]                       matrices.py:25
+  ADD(x7, x5, 12);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1277 ldy y7, [scratch+8664]                       matrices.py:25
+  MOVZ(x16, 0xe89a, 0);
+  AMX(14, x16); //  1382 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x5500, 48);
+  AMX(0, x6); //  1279 ldx x5,x6,x7,x0, [b+768]                     pieces.py:92
+  MOVZ(x9, 0xe896, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1386 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
+  MOVZ(x5, 0xe892, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1390 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //  1287 ldx x1,x2, [b+1024]                          pieces.py:92
+  ADD(x11, x10, 1024);
+  AMX(0, x11); //  1291 ldx x3, [b+1152]                             pieces.py:92
+  ADD(x13, x14, 1944);
+  ADD(x13, x13, 192512);
+  AMX(20, x13); //  1394 matint z[1::2] -= x[378] (*) y[282]          toeplitz.py:42
+  ADD(x14, x14, 1940);
+  ADD(x14, x14, 258048);
+  AMX(20, x14); //  1398 matint z[1::2] -= x[442] (*) y[278]          toeplitz.py:42
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //  1293 ldx x5,x6, [b+128]                           pieces.py:92
+  ADD(x15, x13, 4088);
+  ADD(x15, x15, 126976);
+  AMX(20, x15); //  1402 matint z[1::2] -= x[506] (*) y[274]          toeplitz.py:42
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1297 ldx x7, [b+256]                              pieces.py:92
+  ADD(x7, x13, -12);
+  ADD(x7, x7, -327680);
+  AMX(20, x7); //  1406 matint z[1::2] -= x[58] (*) y[270]           toeplitz.py:42
+  ADD(x16, x2, 320);
+  AMX(0, x16); //  1299 ldx x0, [b+320]                              pieces.py:92
+  ADD(x6, x13, -16);
+  ADD(x6, x6, -262144);
+  AMX(20, x6); //  1410 matint z[1::2] -= x[122] (*) y[266]          toeplitz.py:42
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1301 ldx x1, [b+384]                              pieces.py:92
+  ADD(x5, x13, -20);
+  ADD(x5, x5, -196608);
+  AMX(20, x5); //  1414 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //  1303 ldx x2,x3, [b]                               pieces.py:92
+  MOVZ(x11, 0xe88e, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1418 mac16 z[0::2] += x[378] (*) y[142]           toeplitz.py:42
+  MOVZ(x13, 0xe88a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1422 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
+  MOVZ(x14, 0xe886, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1426 mac16 z[0::2] += x[506] (*) y[134]           toeplitz.py:42
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //  1307 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVZ(x15, 0xe882, 0);
+  AMX(14, x15); //  1430 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1311 ldx x1, [constants]                          pieces.py:91
+  ADD(x7, x3, 780);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1313 ldy y2, [scratch+8972]                       matrices.py:25
+  ADD(x16, x7, 64);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1315 ldy y3, [scratch+9036]                       matrices.py:25
+  MOVZ(x6, 0xe01a, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1434 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //  1317 ldx x0,x1, [b+1152]                          pieces.py:92
+  MOVZ(x8, 0xe016, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1903 mac16 z[0::2] += x[168] (*) y[10]            toeplitz.py:42
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x4200, 48);
-  AMX(0, x15); //  1768 ldx x2,x3, [b+1024]                          pieces.py:92
+  AMX(14, x8); //  1438 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
+  MOVZ(x11, 0xe902, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  1442 matint z[1::2] -= x[58] (*) y[258]           toeplitz.py:42
+  ADD(x13, x9, -320);
+  AMX(0, x13); //  1321 ldx x1, [b+64]                               pieces.py:92
+  ADD(x14, x7, -52);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1323 ldy y4, [scratch+8920]                       matrices.py:25
+  ADD(x10, x11, 2200);
+  ADD(x10, x10, 389120);
+  AMX(20, x10); //  1446 matint z[1::2] -= x[440] (*) y[410]          toeplitz.py:42
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x6200, 48);
+  AMX(0, x15); //  1325 ldx x2,x6, [b+128]                           pieces.py:92
+  ADD(x12, x7, 12);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1329 ldy y5, [scratch+8984]                       matrices.py:25
+  ADD(x7, x6, -8);
+  AMX(14, x7); //  1450 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x5000, 48);
+  AMX(0, x16); //  1331 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
+  MOVZ(x6, 0xe00e, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1454 mac16 z[0::2] += x[376] (*) y[14]            toeplitz.py:42
+  ADD(x5, x11, 2196);
+  ADD(x5, x5, 454656);
+  AMX(20, x5); //  1458 matint z[1::2] -= x[504] (*) y[406]          toeplitz.py:42
+  ADD(x8, x11, -1904);
+  AMX(20, x8); //  1462 matint z[1::2] -= x[56] (*) y[402]           toeplitz.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //  1339 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x13, x8, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  1466 matint z[1::2] -= x[120] (*) y[398]          toeplitz.py:42
+  AMX(0, x9); //  1343 ldx x1, [b+384]                              pieces.py:92
+  ADD(x14, x8, 4088);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //  1470 matint z[1::2] -= x[184] (*) y[394]          toeplitz.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1345 ldx x2, [constants]                          pieces.py:91
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1347 ldx x3, [b]                                  pieces.py:92
+  MOVZ(x12, 0xe00a, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1474 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xe006, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1478 mac16 z[0::2] += x[504] (*) y[6]             toeplitz.py:42
+  MOVZ(x16, 0xe002, 0);
+  AMX(14, x16); //  1482 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  ADD(x6, x2, 1088);
+  AMX(0, x6); //  1349 ldx x0, [b+1088]                             pieces.py:92
+  ADD(x5, x9, 768);
+  AMX(0, x5); //  1351 ldx x1, [b+1152]                             pieces.py:92
+  MOVZ(x8, 0xd89a, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1486 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
+  ADD(x13, x2, 1216);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1353 ldx x2, [b+1216]                             pieces.py:92
+  ADD(x14, x15, 128);
+  AMX(0, x14); //  1355 ldx x3, [b+128]                              pieces.py:92
+  ADD(x10, x3, 1100);
+  ADD(x10, x10, 8192);
+  AMX(1, x10); //  1357 ldy y0, [scratch+9292]                       matrices.py:25
+  ADD(x15, x10, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1359 ldy y1, [scratch+9356]                       matrices.py:25
+  MOVZ(x12, 0xe186, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  1490 matint z[1::2] -= x[56] (*) y[390]           toeplitz.py:42
+  ADD(x7, x11, 512);
+  AMX(0, x7); //  1361 ldx x7,x0, [b+768]                           pieces.py:92
+  ADD(x16, x12, 4092);
+  ADD(x16, x16, 61440);
+  AMX(20, x16); //  1494 matint z[1::2] -= x[120] (*) y[386]          toeplitz.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //  1365 ldx x1,x2, [b]                               pieces.py:92
+  ADD(x5, x10, -52);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1369 ldy y6, [scratch+9240]                       matrices.py:25
+  ADD(x8, x10, 12);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1371 ldy y7, [scratch+9304]                       matrices.py:25
+  ADD(x13, x12, 1940);
+  ADD(x13, x13, 454656);
+  AMX(20, x13); //  1498 matint z[1::2] -= x[502] (*) y[282]          toeplitz.py:42
+  MOVZ(x14, 0xd896, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1502 mac16 z[0::2] += x[118] (*) y[150]           toeplitz.py:42
+  MOVZ(x10, 0xd892, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1506 mac16 z[0::2] += x[182] (*) y[146]           toeplitz.py:42
+  ADD(x15, x6, 896);
+  AMX(0, x15); //  1373 ldx x1,x2, [b+896]                           pieces.py:92
+  MOVZ(x12, 0xd88e, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1510 mac16 z[0::2] += x[374] (*) y[142]           toeplitz.py:42
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1377 ldx x3, [b+1024]                             pieces.py:92
+  ADD(x16, x13, -4);
+  ADD(x16, x16, -458752);
+  AMX(20, x16); //  1514 matint z[1::2] -= x[54] (*) y[278]           toeplitz.py:42
+  AMX(0, x11); //  1379 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x6, x13, -8);
+  ADD(x6, x6, -393216);
+  AMX(20, x6); //  1518 matint z[1::2] -= x[118] (*) y[274]          toeplitz.py:42
+  AMX(0, x9); //  1383 ldx x1, [b+384]                              pieces.py:92
+  ADD(x5, x13, -12);
+  ADD(x5, x5, -327680);
+  AMX(20, x5); //  1522 matint z[1::2] -= x[182] (*) y[270]          toeplitz.py:42
+  ADD(x8, x7, -768);
+  AMX(0, x8); //  1387 ldx x3, [b+256]                              pieces.py:92
+  MOVZ(x13, 0xd88a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1526 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
+  MOVZ(x14, 0xd886, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1530 mac16 z[0::2] += x[502] (*) y[134]           toeplitz.py:42
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //  1395 ldx x6,x7, [b+1024]                          pieces.py:92
+  MOVZ(x10, 0xd882, 0);
+  AMX(14, x10); //  1534 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1399 ldx x0,x1, [b+1152]                          pieces.py:92
+  ADD(x12, x3, 1420);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1403 ldy y2, [scratch+9612]                       matrices.py:25
+  ADD(x16, x12, 64);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1405 ldy y3, [scratch+9676]                       matrices.py:25
+  ADD(x11, x5, 4092);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  1538 matint z[1::2] -= x[438] (*) y[266]          toeplitz.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1407 ldx x6, [constants]                          pieces.py:91
+  ADD(x9, x5, 4088);
+  ADD(x9, x9, 323584);
+  AMX(20, x9); //  1542 matint z[1::2] -= x[502] (*) y[262]          toeplitz.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1409 ldx x7, [b]                                  pieces.py:92
+  ADD(x8, x9, -4);
+  ADD(x8, x8, -458752);
+  AMX(20, x8); //  1546 matint z[1::2] -= x[54] (*) y[258]           toeplitz.py:42
+  ADD(x13, x2, 64);
+  AMX(0, x13); //  1411 ldx x0, [b+64]                               pieces.py:92
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //  1413 ldx x1,x2, [b+128]                           pieces.py:92
+  ADD(x7, x12, -52);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1417 ldy y4, [scratch+9560]                       matrices.py:25
+  ADD(x10, x12, 12);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1419 ldy y5, [scratch+9624]                       matrices.py:25
+  MOVZ(x15, 0xd01a, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1550 mac16 z[0::2] += x[436] (*) y[26]            toeplitz.py:42
+  MOVZ(x12, 0xd016, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1554 mac16 z[0::2] += x[500] (*) y[22]            toeplitz.py:42
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  1421 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVZ(x11, 0xd012, 0);
+  AMX(14, x11); //  1558 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
+  ADD(x6, x2, 896);
+  AMX(0, x6); //  1425 ldx x0, [b+896]                              pieces.py:92
+  MOVZ(x9, 0xd00e, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1562 mac16 z[0::2] += x[116] (*) y[14]            toeplitz.py:42
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1427 ldx x1, [b+960]                              pieces.py:92
+  MOVZ(x8, 0xd00a, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1566 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //  1431 ldx x2,x3, [b+1024]                          pieces.py:92
+  MOVZ(x14, 0xd19a, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  1570 matint z[1::2] -= x[436] (*) y[410]          toeplitz.py:42
+  ADD(x7, x14, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1574 matint z[1::2] -= x[500] (*) y[406]          toeplitz.py:42
+  ADD(x10, x14, -8);
+  ADD(x10, x10, -393216);
+  AMX(20, x10); //  1578 matint z[1::2] -= x[52] (*) y[402]           toeplitz.py:42
+  ADD(x15, x14, -12);
+  ADD(x15, x15, -327680);
+  AMX(20, x15); //  1582 matint z[1::2] -= x[116] (*) y[398]          toeplitz.py:42
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //  1447 ldx x0,x1, [b+256]                           pieces.py:92
+  ADD(x16, x14, -16);
+  ADD(x16, x16, -262144);
+  AMX(20, x16); //  1586 matint z[1::2] -= x[180] (*) y[394]          toeplitz.py:42
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1451 ldx x2, [b+384]                              pieces.py:92
+  MOVZ(x6, 0xd006, 0);
+  AMX(14, x6); //  1590 mac16 z[0::2] += x[52] (*) y[6]              toeplitz.py:42
+  AMX(0, x4); //  1455 ldx x0, [constants]                          pieces.py:91
+  ADD(x9, x9, -12);
+  AMX(14, x9); //  1594 mac16 z[0::2] += x[116] (*) y[2]             toeplitz.py:42
+  ADD(x5, x5, 128);
+  AMX(0, x5); //  1459 ldx x1, [b+1088]                             pieces.py:92
+  ADD(x8, x13, 128);
+  AMX(0, x8); //  1461 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x13, x3, 1740);
+  ADD(x13, x13, 8192);
+  AMX(1, x13); //  1465 ldy y0, [scratch+9932]                       matrices.py:25
+  ADD(x14, x13, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1467 ldy y1, [scratch+9996]                       matrices.py:25
+  ADD(x7, x15, -8);
+  AMX(20, x7); //  1598 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
+  ADD(x10, x5, -1088);
+  AMX(0, x10); //  1469 ldx x1, [b]                                  pieces.py:92
+  ADD(x15, x16, -8);
+  AMX(20, x15); //  1602 matint z[1::2] -= x[180] (*) y[386]          toeplitz.py:42
+  ADD(x12, x11, -320);
+  AMX(0, x12); //  1471 ldx x2, [b+64]                               pieces.py:92
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1473 ldx x3, [b+128]                              pieces.py:92
+  ADD(x11, x7, 1940);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  1606 matint z[1::2] -= x[434] (*) y[282]          toeplitz.py:42
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1475 ldx x6, [b+192]                              pieces.py:92
+  ADD(x9, x13, -52);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1477 ldy y6, [scratch+9880]                       matrices.py:25
+  ADD(x5, x13, 12);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1479 ldy y7, [scratch+9944]                       matrices.py:25
+  MOVZ(x8, 0xc89a, 0);
+  AMX(14, x8); //  1610 mac16 z[0::2] += x[50] (*) y[154]            toeplitz.py:42
+  MOVZ(x13, 0xc896, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1614 mac16 z[0::2] += x[114] (*) y[150]           toeplitz.py:42
+  MOVZ(x14, 0xc892, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1618 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x5000, 48);
+  AMX(0, x7); //  1483 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
+  MOVZ(x10, 0xc88e, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1622 mac16 z[0::2] += x[370] (*) y[142]           toeplitz.py:42
+  ADD(x15, x15, 1940);
+  ADD(x15, x15, 323584);
+  AMX(20, x15); //  1626 matint z[1::2] -= x[498] (*) y[278]          toeplitz.py:42
+  ADD(x12, x11, -8);
+  ADD(x12, x12, -393216);
+  AMX(20, x12); //  1630 matint z[1::2] -= x[50] (*) y[274]           toeplitz.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //  1495 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x6, x15, -8);
+  ADD(x6, x6, -393216);
+  AMX(20, x6); //  1634 matint z[1::2] -= x[114] (*) y[270]          toeplitz.py:42
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1499 ldx x1, [b+384]                              pieces.py:92
+  ADD(x5, x15, -12);
+  ADD(x5, x5, -327680);
+  AMX(20, x5); //  1638 matint z[1::2] -= x[178] (*) y[266]          toeplitz.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1503 ldx x2, [constants]                          pieces.py:91
+  ADD(x13, x16, -128);
+  AMX(0, x13); //  1505 ldx x3, [b]                                  pieces.py:92
+  MOVZ(x14, 0xc88a, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1642 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
+  MOVZ(x7, 0xc886, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1646 mac16 z[0::2] += x[498] (*) y[134]           toeplitz.py:42
+  MOVZ(x10, 0xc882, 0);
+  AMX(14, x10); //  1650 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
+  ADD(x15, x2, 1088);
+  AMX(0, x15); //  1515 ldx x0, [b+1088]                             pieces.py:92
+  ADD(x12, x9, 768);
+  AMX(0, x12); //  1517 ldx x1, [b+1152]                             pieces.py:92
+  MOVZ(x6, 0xc01a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1654 mac16 z[0::2] += x[176] (*) y[26]            toeplitz.py:42
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1519 ldx x2, [b+1216]                             pieces.py:92
+  AMX(0, x16); //  1521 ldx x3, [b+128]                              pieces.py:92
+  ADD(x8, x3, 2060);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1523 ldy y2, [scratch+10252]                      matrices.py:25
+  ADD(x13, x8, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1525 ldy y3, [scratch+10316]                      matrices.py:25
+  MOVZ(x14, 0xc906, 0);
+  MOVK(x14, 0x10, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  1658 matint z[1::2] -= x[50] (*) y[262]           toeplitz.py:42
+  ADD(x7, x11, 512);
+  AMX(0, x7); //  1527 ldx x7,x0, [b+768]                           pieces.py:92
+  ADD(x10, x14, 4092);
+  ADD(x10, x10, 61440);
+  AMX(20, x10); //  1662 matint z[1::2] -= x[114] (*) y[258]          toeplitz.py:42
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //  1531 ldx x1,x2, [b]                               pieces.py:92
+  ADD(x12, x8, -52);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1535 ldy y4, [scratch+10200]                      matrices.py:25
+  ADD(x6, x8, 12);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1537 ldy y5, [scratch+10264]                      matrices.py:25
+  ADD(x5, x14, 2196);
+  ADD(x5, x5, 454656);
+  AMX(20, x5); //  1666 matint z[1::2] -= x[496] (*) y[410]          toeplitz.py:42
+  MOVZ(x16, 0xc016, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1670 mac16 z[0::2] += x[112] (*) y[22]            toeplitz.py:42
+  MOVZ(x8, 0xc012, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1674 mac16 z[0::2] += x[176] (*) y[18]            toeplitz.py:42
+  ADD(x13, x15, 896);
+  AMX(0, x13); //  1539 ldx x1,x2, [b+896]                           pieces.py:92
+  MOVZ(x14, 0xc00e, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1678 mac16 z[0::2] += x[368] (*) y[14]            toeplitz.py:42
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1543 ldx x3, [b+1024]                             pieces.py:92
+  ADD(x10, x5, -4);
+  ADD(x10, x10, -458752);
+  AMX(20, x10); //  1682 matint z[1::2] -= x[48] (*) y[406]           toeplitz.py:42
+  AMX(0, x11); //  1547 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x15, x5, -8);
+  ADD(x15, x15, -393216);
+  AMX(20, x15); //  1686 matint z[1::2] -= x[112] (*) y[402]          toeplitz.py:42
+  AMX(0, x9); //  1551 ldx x1, [b+384]                              pieces.py:92
+  ADD(x12, x5, -12);
+  ADD(x12, x12, -327680);
+  AMX(20, x12); //  1690 matint z[1::2] -= x[176] (*) y[398]          toeplitz.py:42
+  ADD(x6, x7, -768);
+  AMX(0, x6); //  1555 ldx x3, [b+256]                              pieces.py:92
+  MOVZ(x5, 0xc00a, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1694 mac16 z[0::2] += x[432] (*) y[10]            toeplitz.py:42
+  MOVZ(x16, 0xc006, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1698 mac16 z[0::2] += x[496] (*) y[6]             toeplitz.py:42
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //  1563 ldx x6,x7, [b+1024]                          pieces.py:92
+  MOVZ(x8, 0xc002, 0);
+  AMX(14, x8); //  1702 mac16 z[0::2] += x[48] (*) y[2]              toeplitz.py:42
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //  1567 ldx x0,x1, [b+1152]                          pieces.py:92
+  ADD(x14, x3, 2380);
+  ADD(x14, x14, 8192);
+  AMX(1, x14); //  1571 ldy y0, [scratch+10572]                      matrices.py:25
+  ADD(x10, x14, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1573 ldy y1, [scratch+10636]                      matrices.py:25
+  ADD(x11, x12, 4092);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  1706 matint z[1::2] -= x[432] (*) y[394]          toeplitz.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1575 ldx x6, [constants]                          pieces.py:91
+  ADD(x9, x12, 4088);
+  ADD(x9, x9, 323584);
+  AMX(20, x9); //  1710 matint z[1::2] -= x[496] (*) y[390]          toeplitz.py:42
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1577 ldx x7, [b]                                  pieces.py:92
+  ADD(x6, x9, -4);
+  ADD(x6, x6, -458752);
+  AMX(20, x6); //  1714 matint z[1::2] -= x[48] (*) y[386]           toeplitz.py:42
+  ADD(x5, x2, 64);
+  AMX(0, x5); //  1579 ldx x0, [b+64]                               pieces.py:92
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //  1581 ldx x1,x2, [b+128]                           pieces.py:92
+  ADD(x7, x14, -52);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1585 ldy y6, [scratch+10520]                      matrices.py:25
+  ADD(x8, x14, 12);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1587 ldy y7, [scratch+10584]                      matrices.py:25
+  MOVZ(x13, 0xb89a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1718 mac16 z[0::2] += x[430] (*) y[154]           toeplitz.py:42
+  MOVZ(x14, 0xb896, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1722 mac16 z[0::2] += x[494] (*) y[150]           toeplitz.py:42
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //  1589 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVZ(x11, 0xb892, 0);
+  AMX(14, x11); //  1726 mac16 z[0::2] += x[46] (*) y[146]            toeplitz.py:42
+  ADD(x15, x2, 896);
+  AMX(0, x15); //  1593 ldx x0, [b+896]                              pieces.py:92
+  MOVZ(x9, 0xb88e, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1730 mac16 z[0::2] += x[110] (*) y[142]           toeplitz.py:42
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1595 ldx x1, [b+960]                              pieces.py:92
+  MOVZ(x6, 0xb88a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1734 mac16 z[0::2] += x[174] (*) y[138]           toeplitz.py:42
+  ADD(x5, x2, 1024);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //  1599 ldx x2,x3, [b+1024]                          pieces.py:92
+  MOVZ(x16, 0xb91a, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1738 matint z[1::2] -= x[430] (*) y[282]          toeplitz.py:42
+  ADD(x7, x16, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1742 matint z[1::2] -= x[494] (*) y[278]          toeplitz.py:42
+  ADD(x8, x16, -8);
+  ADD(x8, x8, -393216);
+  AMX(20, x8); //  1746 matint z[1::2] -= x[46] (*) y[274]           toeplitz.py:42
+  ADD(x13, x16, -12);
+  ADD(x13, x13, -327680);
+  AMX(20, x13); //  1750 matint z[1::2] -= x[110] (*) y[270]          toeplitz.py:42
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //  1615 ldx x0,x1, [b+256]                           pieces.py:92
+  ADD(x10, x16, -16);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  1754 matint z[1::2] -= x[174] (*) y[266]          toeplitz.py:42
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1619 ldx x2, [b+384]                              pieces.py:92
+  MOVZ(x15, 0xb886, 0);
+  AMX(14, x15); //  1758 mac16 z[0::2] += x[46] (*) y[134]            toeplitz.py:42
+  AMX(0, x4); //  1623 ldx x0, [constants]                          pieces.py:91
+  ADD(x9, x9, -12);
+  AMX(14, x9); //  1762 mac16 z[0::2] += x[110] (*) y[130]           toeplitz.py:42
+  ADD(x12, x12, 128);
+  AMX(0, x12); //  1627 ldx x1, [b+1088]                             pieces.py:92
+  ADD(x6, x5, 128);
+  AMX(0, x6); //  1629 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x5, x3, 2700);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1633 ldy y2, [scratch+10892]                      matrices.py:25
+  ADD(x16, x5, 64);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1635 ldy y3, [scratch+10956]                      matrices.py:25
+  ADD(x7, x13, -8);
+  AMX(20, x7); //  1766 matint z[1::2] -= x[110] (*) y[262]          toeplitz.py:42
+  ADD(x8, x12, -1088);
+  AMX(0, x8); //  1637 ldx x1, [b]                                  pieces.py:92
+  ADD(x13, x10, -8);
+  AMX(20, x13); //  1770 matint z[1::2] -= x[174] (*) y[258]          toeplitz.py:42
+  ADD(x14, x11, -320);
+  AMX(0, x14); //  1639 ldx x2, [b+64]                               pieces.py:92
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1641 ldx x3, [b+128]                              pieces.py:92
+  ADD(x11, x7, 2196);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  1774 matint z[1::2] -= x[428] (*) y[410]          toeplitz.py:42
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1643 ldx x6, [b+192]                              pieces.py:92
+  ADD(x9, x5, -52);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1645 ldy y4, [scratch+10840]                      matrices.py:25
+  ADD(x12, x5, 12);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1647 ldy y5, [scratch+10904]                      matrices.py:25
+  MOVZ(x6, 0xb01a, 0);
+  AMX(14, x6); //  1778 mac16 z[0::2] += x[44] (*) y[26]             toeplitz.py:42
+  MOVZ(x5, 0xb016, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1782 mac16 z[0::2] += x[108] (*) y[22]            toeplitz.py:42
+  MOVZ(x16, 0xb012, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1786 mac16 z[0::2] += x[172] (*) y[18]            toeplitz.py:42
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x5000, 48);
+  AMX(0, x7); //  1651 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
+  MOVZ(x8, 0xb00e, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  1790 mac16 z[0::2] += x[364] (*) y[14]            toeplitz.py:42
+  ADD(x13, x13, 2196);
+  ADD(x13, x13, 323584);
+  AMX(20, x13); //  1794 matint z[1::2] -= x[492] (*) y[406]          toeplitz.py:42
+  ADD(x14, x11, -8);
+  ADD(x14, x14, -393216);
+  AMX(20, x14); //  1798 matint z[1::2] -= x[44] (*) y[402]           toeplitz.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //  1663 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x15, x13, -8);
+  ADD(x15, x15, -393216);
+  AMX(20, x15); //  1802 matint z[1::2] -= x[108] (*) y[398]          toeplitz.py:42
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1667 ldx x1, [b+384]                              pieces.py:92
+  ADD(x12, x13, -12);
+  ADD(x12, x12, -327680);
+  AMX(20, x12); //  1806 matint z[1::2] -= x[172] (*) y[394]          toeplitz.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1671 ldx x2, [constants]                          pieces.py:91
+  ADD(x5, x10, -128);
+  AMX(0, x5); //  1673 ldx x3, [b]                                  pieces.py:92
+  MOVZ(x16, 0xb00a, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1810 mac16 z[0::2] += x[428] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xb006, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1814 mac16 z[0::2] += x[492] (*) y[6]             toeplitz.py:42
+  MOVZ(x8, 0xb002, 0);
+  AMX(14, x8); //  1818 mac16 z[0::2] += x[44] (*) y[2]              toeplitz.py:42
+  ADD(x13, x2, 1088);
+  AMX(0, x13); //  1683 ldx x0, [b+1088]                             pieces.py:92
+  ADD(x14, x9, 768);
+  AMX(0, x14); //  1685 ldx x1, [b+1152]                             pieces.py:92
+  MOVZ(x15, 0xa89a, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1822 mac16 z[0::2] += x[170] (*) y[154]           toeplitz.py:42
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1687 ldx x2, [b+1216]                             pieces.py:92
+  AMX(0, x10); //  1689 ldx x3, [b+128]                              pieces.py:92
+  ADD(x6, x3, 3020);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  1691 ldy y0, [scratch+11212]                      matrices.py:25
+  ADD(x5, x6, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1693 ldy y1, [scratch+11276]                      matrices.py:25
+  MOVZ(x16, 0xb186, 0);
+  MOVK(x16, 0x10, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1826 matint z[1::2] -= x[44] (*) y[390]           toeplitz.py:42
+  ADD(x7, x11, 512);
+  AMX(0, x7); //  1695 ldx x7,x0, [b+768]                           pieces.py:92
+  ADD(x8, x16, 4092);
+  ADD(x8, x8, 61440);
+  AMX(20, x8); //  1830 matint z[1::2] -= x[108] (*) y[386]          toeplitz.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //  1699 ldx x1,x2, [b]                               pieces.py:92
+  ADD(x14, x6, -52);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1703 ldy y6, [scratch+11160]                      matrices.py:25
+  ADD(x15, x6, 12);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1705 ldy y7, [scratch+11224]                      matrices.py:25
+  ADD(x12, x16, 1940);
+  ADD(x12, x12, 454656);
+  AMX(20, x12); //  1834 matint z[1::2] -= x[490] (*) y[282]          toeplitz.py:42
+  MOVZ(x10, 0xa896, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1838 mac16 z[0::2] += x[106] (*) y[150]           toeplitz.py:42
+  MOVZ(x6, 0xa892, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1842 mac16 z[0::2] += x[170] (*) y[146]           toeplitz.py:42
+  ADD(x5, x13, 896);
+  AMX(0, x5); //  1707 ldx x1,x2, [b+896]                           pieces.py:92
+  MOVZ(x16, 0xa88e, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1846 mac16 z[0::2] += x[362] (*) y[142]           toeplitz.py:42
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1711 ldx x3, [b+1024]                             pieces.py:92
+  ADD(x8, x8, -2156);
+  ADD(x8, x8, -65536);
+  AMX(20, x8); //  1850 matint z[1::2] -= x[42] (*) y[278]           toeplitz.py:42
+  AMX(0, x11); //  1715 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x13, x12, -8);
+  ADD(x13, x13, -393216);
+  AMX(20, x13); //  1854 matint z[1::2] -= x[106] (*) y[274]          toeplitz.py:42
+  AMX(0, x9); //  1719 ldx x1, [b+384]                              pieces.py:92
+  ADD(x14, x12, -12);
+  ADD(x14, x14, -327680);
+  AMX(20, x14); //  1858 matint z[1::2] -= x[170] (*) y[270]          toeplitz.py:42
+  ADD(x15, x7, -768);
+  AMX(0, x15); //  1723 ldx x3, [b+256]                              pieces.py:92
+  MOVZ(x12, 0xa88a, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1862 mac16 z[0::2] += x[426] (*) y[138]           toeplitz.py:42
+  MOVZ(x10, 0xa886, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1866 mac16 z[0::2] += x[490] (*) y[134]           toeplitz.py:42
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //  1731 ldx x6,x7, [b+1024]                          pieces.py:92
+  MOVZ(x6, 0xa882, 0);
+  AMX(14, x6); //  1870 mac16 z[0::2] += x[42] (*) y[130]            toeplitz.py:42
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //  1735 ldx x0,x1, [b+1152]                          pieces.py:92
+  ADD(x16, x3, 3340);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1739 ldy y2, [scratch+11532]                      matrices.py:25
+  ADD(x8, x16, 64);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1741 ldy y3, [scratch+11596]                      matrices.py:25
+  ADD(x11, x13, 4088);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  1874 matint z[1::2] -= x[426] (*) y[266]          toeplitz.py:42
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1743 ldx x6, [constants]                          pieces.py:91
+  ADD(x9, x14, 4088);
+  ADD(x9, x9, 323584);
+  AMX(20, x9); //  1878 matint z[1::2] -= x[490] (*) y[262]          toeplitz.py:42
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1745 ldx x7, [b]                                  pieces.py:92
+  ADD(x15, x9, -4);
+  ADD(x15, x15, -458752);
+  AMX(20, x15); //  1882 matint z[1::2] -= x[42] (*) y[258]           toeplitz.py:42
+  ADD(x12, x2, 64);
+  AMX(0, x12); //  1747 ldx x0, [b+64]                               pieces.py:92
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //  1749 ldx x1,x2, [b+128]                           pieces.py:92
+  ADD(x7, x16, -52);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1753 ldy y4, [scratch+11480]                      matrices.py:25
+  ADD(x6, x16, 12);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1755 ldy y5, [scratch+11544]                      matrices.py:25
+  MOVZ(x5, 0xa01a, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1886 mac16 z[0::2] += x[424] (*) y[26]            toeplitz.py:42
+  MOVZ(x16, 0xa016, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1890 mac16 z[0::2] += x[488] (*) y[22]            toeplitz.py:42
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1757 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVZ(x11, 0xa012, 0);
+  AMX(14, x11); //  1894 mac16 z[0::2] += x[40] (*) y[18]             toeplitz.py:42
+  ADD(x13, x2, 896);
+  AMX(0, x13); //  1761 ldx x0, [b+896]                              pieces.py:92
+  MOVZ(x9, 0xa00e, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1898 mac16 z[0::2] += x[104] (*) y[14]            toeplitz.py:42
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1763 ldx x1, [b+960]                              pieces.py:92
+  MOVZ(x15, 0xa00a, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1902 mac16 z[0::2] += x[168] (*) y[10]            toeplitz.py:42
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //  1767 ldx x2,x3, [b+1024]                          pieces.py:92
   MOVZ(x10, 0xa19a, 0);
   MOVK(x10, 0x16, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1907 matint z[1::2] -= x[424] (*) y[410]          toeplitz.py:42
-  ADD(x13, x10, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1911 matint z[1::2] -= x[488] (*) y[406]          toeplitz.py:42
-  ADD(x5, x10, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  1915 matint z[1::2] -= x[40] (*) y[402]           toeplitz.py:42
-  ADD(x12, x10, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  1919 matint z[1::2] -= x[104] (*) y[398]          toeplitz.py:42
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1784 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x9, x10, -16);
-  ADD(x9, x9, -262144);
-  AMX(20, x9); //  1923 matint z[1::2] -= x[168] (*) y[394]          toeplitz.py:42
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1788 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x11, 0xa006, 0);
-  AMX(14, x11); //  1927 mac16 z[0::2] += x[40] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1792 ldx x0, [constants]                          pieces.py:91
-  ADD(x16, x16, -12);
-  AMX(14, x16); //  1931 mac16 z[0::2] += x[104] (*) y[2]             toeplitz.py:42
-  ADD(x6, x6, 128);
-  AMX(0, x6); //  1796 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x8, x15, 128);
-  AMX(0, x8); //  1798 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x15, x3, 3660);
-  ADD(x15, x15, 8192);
-  AMX(1, x15); //  1802 ldy y0, [scratch+11852]                      matrices.py:25
-  ADD(x10, x15, 64);
+  AMX(20, x10); //  1906 matint z[1::2] -= x[424] (*) y[410]          toeplitz.py:42
+  ADD(x7, x10, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1910 matint z[1::2] -= x[488] (*) y[406]          toeplitz.py:42
+  ADD(x6, x10, -8);
+  ADD(x6, x6, -393216);
+  AMX(20, x6); //  1914 matint z[1::2] -= x[40] (*) y[402]           toeplitz.py:42
+  ADD(x5, x10, -12);
+  ADD(x5, x5, -327680);
+  AMX(20, x5); //  1918 matint z[1::2] -= x[104] (*) y[398]          toeplitz.py:42
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //  1783 ldx x0,x1, [b+256]                           pieces.py:92
+  ADD(x8, x10, -16);
+  ADD(x8, x8, -262144);
+  AMX(20, x8); //  1922 matint z[1::2] -= x[168] (*) y[394]          toeplitz.py:42
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1787 ldx x2, [b+384]                              pieces.py:92
+  MOVZ(x13, 0xa006, 0);
+  AMX(14, x13); //  1926 mac16 z[0::2] += x[40] (*) y[6]              toeplitz.py:42
+  AMX(0, x4); //  1791 ldx x0, [constants]                          pieces.py:91
+  ADD(x9, x9, -12);
+  AMX(14, x9); //  1930 mac16 z[0::2] += x[104] (*) y[2]             toeplitz.py:42
+  ADD(x14, x14, 128);
+  AMX(0, x14); //  1795 ldx x1, [b+1088]                             pieces.py:92
+  ADD(x15, x12, 128);
+  AMX(0, x15); //  1797 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x12, x3, 3660);
+  ADD(x12, x12, 8192);
+  AMX(1, x12); //  1801 ldy y0, [scratch+11852]                      matrices.py:25
+  ADD(x10, x12, 64);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1804 ldy y1, [scratch+11916]                      matrices.py:25
-  ADD(x13, x12, -8);
-  AMX(20, x13); //  1935 matint z[1::2] -= x[104] (*) y[390]          toeplitz.py:42
-  ADD(x5, x6, -1088);
-  AMX(0, x5); //  1806 ldx x1, [b]                                  pieces.py:92
-  ADD(x12, x9, -8);
-  AMX(20, x12); //  1939 matint z[1::2] -= x[168] (*) y[386]          toeplitz.py:42
-  ADD(x7, x14, -320);
-  AMX(0, x7); //  1808 ldx x2, [b+64]                               pieces.py:92
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1810 ldx x3, [b+128]                              pieces.py:92
-  ADD(x14, x12, 1944);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  1943 matint z[1::2] -= x[422] (*) y[282]          toeplitz.py:42
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1812 ldx x6, [b+192]                              pieces.py:92
-  ADD(x16, x15, -52);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1814 ldy y6, [scratch+11800]                      matrices.py:25
-  ADD(x6, x15, 12);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1816 ldy y7, [scratch+11864]                      matrices.py:25
-  MOVZ(x8, 0x989a, 0);
-  AMX(14, x8); //  1947 mac16 z[0::2] += x[38] (*) y[154]            toeplitz.py:42
-  MOVZ(x15, 0x9896, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1951 mac16 z[0::2] += x[102] (*) y[150]           toeplitz.py:42
+  AMX(1, x10); //  1803 ldy y1, [scratch+11916]                      matrices.py:25
+  ADD(x7, x5, -8);
+  AMX(20, x7); //  1934 matint z[1::2] -= x[104] (*) y[390]          toeplitz.py:42
+  ADD(x6, x14, -1088);
+  AMX(0, x6); //  1805 ldx x1, [b]                                  pieces.py:92
+  ADD(x5, x8, -8);
+  AMX(20, x5); //  1938 matint z[1::2] -= x[168] (*) y[386]          toeplitz.py:42
+  ADD(x16, x11, -320);
+  AMX(0, x16); //  1807 ldx x2, [b+64]                               pieces.py:92
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1809 ldx x3, [b+128]                              pieces.py:92
+  ADD(x11, x5, 1944);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  1942 matint z[1::2] -= x[422] (*) y[282]          toeplitz.py:42
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1811 ldx x6, [b+192]                              pieces.py:92
+  ADD(x9, x12, -52);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1813 ldy y6, [scratch+11800]                      matrices.py:25
+  ADD(x14, x12, 12);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1815 ldy y7, [scratch+11864]                      matrices.py:25
+  MOVZ(x15, 0x989a, 0);
+  AMX(14, x15); //  1946 mac16 z[0::2] += x[38] (*) y[154]            toeplitz.py:42
+  MOVZ(x12, 0x9896, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1950 mac16 z[0::2] += x[102] (*) y[150]           toeplitz.py:42
   MOVZ(x10, 0x9892, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1955 mac16 z[0::2] += x[166] (*) y[146]           toeplitz.py:42
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //  1820 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x5, 0x988e, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1959 mac16 z[0::2] += x[358] (*) y[142]           toeplitz.py:42
-  ADD(x12, x12, 1940);
-  ADD(x12, x12, 323584);
-  AMX(20, x12); //  1963 matint z[1::2] -= x[486] (*) y[278]          toeplitz.py:42
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -458752);
-  AMX(20, x7); //  1967 matint z[1::2] -= x[38] (*) y[274]           toeplitz.py:42
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1832 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x11, x12, -8);
-  ADD(x11, x11, -393216);
-  AMX(20, x11); //  1971 matint z[1::2] -= x[102] (*) y[270]          toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1836 ldx x1, [b+384]                              pieces.py:92
-  ADD(x6, x12, -12);
-  ADD(x6, x6, -327680);
-  AMX(20, x6); //  1975 matint z[1::2] -= x[166] (*) y[266]          toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1840 ldx x2, [constants]                          pieces.py:91
-  ADD(x15, x9, -128);
-  AMX(0, x15); //  1842 ldx x3, [b]                                  pieces.py:92
+  AMX(14, x10); //  1954 mac16 z[0::2] += x[166] (*) y[146]           toeplitz.py:42
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x5000, 48);
+  AMX(0, x7); //  1819 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
+  MOVZ(x6, 0x988e, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1958 mac16 z[0::2] += x[358] (*) y[142]           toeplitz.py:42
+  ADD(x5, x5, 1940);
+  ADD(x5, x5, 323584);
+  AMX(20, x5); //  1962 matint z[1::2] -= x[486] (*) y[278]          toeplitz.py:42
+  ADD(x16, x5, -4);
+  ADD(x16, x16, -458752);
+  AMX(20, x16); //  1966 matint z[1::2] -= x[38] (*) y[274]           toeplitz.py:42
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //  1831 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x13, x5, -8);
+  ADD(x13, x13, -393216);
+  AMX(20, x13); //  1970 matint z[1::2] -= x[102] (*) y[270]          toeplitz.py:42
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1835 ldx x1, [b+384]                              pieces.py:92
+  ADD(x14, x5, -12);
+  ADD(x14, x14, -327680);
+  AMX(20, x14); //  1974 matint z[1::2] -= x[166] (*) y[266]          toeplitz.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1839 ldx x2, [constants]                          pieces.py:91
+  ADD(x12, x8, -128);
+  AMX(0, x12); //  1841 ldx x3, [b]                                  pieces.py:92
   MOVZ(x10, 0x988a, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1979 mac16 z[0::2] += x[422] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0x9886, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1983 mac16 z[0::2] += x[486] (*) y[134]           toeplitz.py:42
-  MOVZ(x5, 0x9882, 0);
-  AMX(14, x5); //  1987 mac16 z[0::2] += x[38] (*) y[130]            toeplitz.py:42
-  ADD(x12, x2, 1088);
-  AMX(0, x12); //  1852 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x7, x16, 768);
-  AMX(0, x7); //  1854 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x11, 0x901a, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1991 mac16 z[0::2] += x[164] (*) y[26]            toeplitz.py:42
-  ADD(x16, x2, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1856 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x9); //  1858 ldx x3, [b+128]                              pieces.py:92
-  ADD(x6, x3, 3980);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1860 ldy y2, [scratch+12172]                      matrices.py:25
-  ADD(x8, x6, 64);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1862 ldy y3, [scratch+12236]                      matrices.py:25
-  MOVZ(x15, 0x9906, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1995 matint z[1::2] -= x[38] (*) y[262]           toeplitz.py:42
-  ADD(x10, x14, 512);
-  AMX(0, x10); //  1864 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x13, x15, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1999 matint z[1::2] -= x[102] (*) y[258]          toeplitz.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  1868 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x12, x6, -52);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1872 ldy y4, [scratch+12120]                      matrices.py:25
-  ADD(x7, x6, 12);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1874 ldy y5, [scratch+12184]                      matrices.py:25
-  ADD(x11, x15, 2196);
-  ADD(x11, x11, 454656);
-  AMX(20, x11); //  2003 matint z[1::2] -= x[484] (*) y[410]          toeplitz.py:42
-  MOVZ(x16, 0x9016, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2007 mac16 z[0::2] += x[100] (*) y[22]            toeplitz.py:42
-  MOVZ(x9, 0x9012, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2011 mac16 z[0::2] += x[164] (*) y[18]            toeplitz.py:42
-  ADD(x6, x5, 896);
-  AMX(0, x6); //  1876 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x8, 0x900e, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  2015 mac16 z[0::2] += x[356] (*) y[14]            toeplitz.py:42
-  ADD(x15, x2, 1024);
+  AMX(14, x10); //  1978 mac16 z[0::2] += x[422] (*) y[138]           toeplitz.py:42
+  MOVZ(x7, 0x9886, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1982 mac16 z[0::2] += x[486] (*) y[134]           toeplitz.py:42
+  MOVZ(x6, 0x9882, 0);
+  AMX(14, x6); //  1986 mac16 z[0::2] += x[38] (*) y[130]            toeplitz.py:42
+  ADD(x5, x2, 1088);
+  AMX(0, x5); //  1851 ldx x0, [b+1088]                             pieces.py:92
+  ADD(x16, x9, 768);
+  AMX(0, x16); //  1853 ldx x1, [b+1152]                             pieces.py:92
+  MOVZ(x13, 0x901a, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1990 mac16 z[0::2] += x[164] (*) y[26]            toeplitz.py:42
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1855 ldx x2, [b+1216]                             pieces.py:92
+  AMX(0, x8); //  1857 ldx x3, [b+128]                              pieces.py:92
+  ADD(x14, x3, 3980);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1859 ldy y2, [scratch+12172]                      matrices.py:25
+  ADD(x15, x14, 64);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1880 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x10, x11, -4);
-  ADD(x10, x10, -458752);
-  AMX(20, x10); //  2019 matint z[1::2] -= x[36] (*) y[406]           toeplitz.py:42
-  AMX(0, x14); //  1884 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x13, x13, -1904);
-  AMX(20, x13); //  2023 matint z[1::2] -= x[100] (*) y[402]          toeplitz.py:42
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x6100, 48);
-  AMX(0, x5); //  1888 ldx x1,x5, [b+384]                           pieces.py:92
-  ADD(x12, x11, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  2027 matint z[1::2] -= x[164] (*) y[398]          toeplitz.py:42
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1892 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x7, 0x900a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  2031 mac16 z[0::2] += x[420] (*) y[10]            toeplitz.py:42
-  MOVZ(x11, 0x9006, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2035 mac16 z[0::2] += x[484] (*) y[6]             toeplitz.py:42
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //  1900 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x16, 0x9002, 0);
-  AMX(14, x16); //  2039 mac16 z[0::2] += x[36] (*) y[2]              toeplitz.py:42
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //  1904 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x6, x3, 3252);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //  1908 ldy y0, [scratch+7348]                       matrices.py:25
-  ADD(x8, x6, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1910 ldy y1, [scratch+7412]                       matrices.py:25
-  ADD(x10, x13, 4088);
-  ADD(x10, x10, 323584);
-  AMX(20, x10); //  2043 matint z[1::2] -= x[420] (*) y[394]          toeplitz.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1912 ldx x6, [constants]                          pieces.py:91
-  ADD(x5, x12, 4088);
-  ADD(x5, x5, 323584);
-  AMX(20, x5); //  2047 matint z[1::2] -= x[484] (*) y[390]          toeplitz.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1914 ldx x7, [b]                                  pieces.py:92
-  ADD(x14, x10, -8);
-  ADD(x14, x14, -393216);
-  AMX(20, x14); //  2051 matint z[1::2] -= x[36] (*) y[386]           toeplitz.py:42
-  ADD(x7, x2, 64);
-  AMX(0, x7); //  1916 ldx x0, [b+64]                               pieces.py:92
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x4100, 48);
-  AMX(0, x11); //  1918 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x15, x6, -52);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //  1922 ldy y6,y7, [scratch+7296]                    matrices.py:25
-  MOVZ(x16, 0x889a, 0);
+  AMX(1, x15); //  1861 ldy y3, [scratch+12236]                      matrices.py:25
+  MOVZ(x12, 0x9906, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  1994 matint z[1::2] -= x[38] (*) y[262]           toeplitz.py:42
+  ADD(x10, x11, 512);
+  AMX(0, x10); //  1863 ldx x7,x0, [b+768]                           pieces.py:92
+  ADD(x7, x12, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  1998 matint z[1::2] -= x[102] (*) y[258]          toeplitz.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //  1867 ldx x1,x2, [b]                               pieces.py:92
+  ADD(x5, x14, -52);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1871 ldy y4, [scratch+12120]                      matrices.py:25
+  ADD(x16, x14, 12);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1873 ldy y5, [scratch+12184]                      matrices.py:25
+  ADD(x13, x12, 2196);
+  ADD(x13, x13, 454656);
+  AMX(20, x13); //  2002 matint z[1::2] -= x[484] (*) y[410]          toeplitz.py:42
+  MOVZ(x9, 0x9016, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  2006 mac16 z[0::2] += x[100] (*) y[22]            toeplitz.py:42
+  MOVZ(x8, 0x9012, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  2010 mac16 z[0::2] += x[164] (*) y[18]            toeplitz.py:42
+  ADD(x14, x6, 896);
+  AMX(0, x14); //  1875 ldx x1,x2, [b+896]                           pieces.py:92
+  MOVZ(x15, 0x900e, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2014 mac16 z[0::2] += x[356] (*) y[14]            toeplitz.py:42
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1879 ldx x3, [b+1024]                             pieces.py:92
+  ADD(x10, x7, -1900);
+  ADD(x10, x10, -65536);
+  AMX(20, x10); //  2018 matint z[1::2] -= x[36] (*) y[406]           toeplitz.py:42
+  AMX(0, x11); //  1883 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x7, x7, -1904);
+  AMX(20, x7); //  2022 matint z[1::2] -= x[100] (*) y[402]          toeplitz.py:42
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x6100, 48);
+  AMX(0, x6); //  1887 ldx x1,x5, [b+384]                           pieces.py:92
+  ADD(x5, x13, -12);
+  ADD(x5, x5, -327680);
+  AMX(20, x5); //  2026 matint z[1::2] -= x[164] (*) y[398]          toeplitz.py:42
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1891 ldx x3, [b+256]                              pieces.py:92
+  MOVZ(x16, 0x900a, 0);
   MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2055 mac16 z[0::2] += x[418] (*) y[154]           toeplitz.py:42
-  MOVZ(x9, 0x8896, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2059 mac16 z[0::2] += x[482] (*) y[150]           toeplitz.py:42
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //  1926 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x8, 0x8892, 0);
-  AMX(14, x8); //  2063 mac16 z[0::2] += x[34] (*) y[146]            toeplitz.py:42
+  AMX(14, x16); //  2030 mac16 z[0::2] += x[420] (*) y[10]            toeplitz.py:42
+  MOVZ(x13, 0x9006, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  2034 mac16 z[0::2] += x[484] (*) y[6]             toeplitz.py:42
+  MOVK(x12, 0x4600, 48);
+  AMX(0, x12); //  1899 ldx x6,x7, [b+1024]                          pieces.py:92
+  MOVZ(x9, 0x9002, 0);
+  AMX(14, x9); //  2038 mac16 z[0::2] += x[36] (*) y[2]              toeplitz.py:42
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //  1903 ldx x0,x1, [b+1152]                          pieces.py:92
+  ADD(x14, x3, 3252);
+  ADD(x14, x14, 4096);
+  AMX(1, x14); //  1907 ldy y0, [scratch+7348]                       matrices.py:25
+  ADD(x15, x14, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1909 ldy y1, [scratch+7412]                       matrices.py:25
+  ADD(x10, x7, 4088);
+  ADD(x10, x10, 323584);
+  AMX(20, x10); //  2042 matint z[1::2] -= x[420] (*) y[394]          toeplitz.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1911 ldx x6, [constants]                          pieces.py:91
+  ADD(x6, x5, 4088);
+  ADD(x6, x6, 323584);
+  AMX(20, x6); //  2046 matint z[1::2] -= x[484] (*) y[390]          toeplitz.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1913 ldx x7, [b]                                  pieces.py:92
+  ADD(x11, x10, -8);
+  ADD(x11, x11, -393216);
+  AMX(20, x11); //  2050 matint z[1::2] -= x[36] (*) y[386]           toeplitz.py:42
+  ADD(x16, x2, 64);
+  AMX(0, x16); //  1915 ldx x0, [b+64]                               pieces.py:92
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //  1917 ldx x1,x2, [b+128]                           pieces.py:92
+  ADD(x12, x14, -52);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  1921 ldy y6,y7, [scratch+7296]                    matrices.py:25
+  MOVZ(x9, 0x889a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  2054 mac16 z[0::2] += x[418] (*) y[154]           toeplitz.py:42
+  MOVZ(x8, 0x8896, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  2058 mac16 z[0::2] += x[482] (*) y[150]           toeplitz.py:42
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //  1925 ldx x6,x7, [b+768]                           pieces.py:92
+  MOVZ(x15, 0x8892, 0);
+  AMX(14, x15); //  2062 mac16 z[0::2] += x[34] (*) y[146]            toeplitz.py:42
   ADD(x10, x2, 896);
-  AMX(0, x10); //  1930 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x13, 0x888e, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2067 mac16 z[0::2] += x[98] (*) y[142]            toeplitz.py:42
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1932 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x12, 0x888a, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  2071 mac16 z[0::2] += x[162] (*) y[138]           toeplitz.py:42
-  ADD(x14, x2, 1024);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  1936 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x7, 0x891a, 0);
-  MOVK(x7, 0x16, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  2075 matint z[1::2] -= x[418] (*) y[282]          toeplitz.py:42
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  2079 matint z[1::2] -= x[482] (*) y[278]          toeplitz.py:42
-  ADD(x15, x7, -8);
-  ADD(x15, x15, -393216);
-  AMX(20, x15); //  2083 matint z[1::2] -= x[34] (*) y[274]           toeplitz.py:42
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //  1948 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x9, x7, -12);
-  ADD(x9, x9, -327680);
-  AMX(20, x9); //  2087 matint z[1::2] -= x[98] (*) y[270]           toeplitz.py:42
-  ADD(x6, x5, -576);
-  AMX(0, x6); //  1952 ldx x1, [b+384]                              pieces.py:92
-  ADD(x8, x7, -16);
-  ADD(x8, x8, -262144);
-  AMX(20, x8); //  2091 matint z[1::2] -= x[162] (*) y[266]          toeplitz.py:42
+  AMX(0, x10); //  1929 ldx x0, [b+896]                              pieces.py:92
+  MOVZ(x7, 0x888e, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2066 mac16 z[0::2] += x[98] (*) y[142]            toeplitz.py:42
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1931 ldx x1, [b+960]                              pieces.py:92
+  MOVZ(x5, 0x888a, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  2070 mac16 z[0::2] += x[162] (*) y[138]           toeplitz.py:42
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //  1935 ldx x2,x3, [b+1024]                          pieces.py:92
+  MOVZ(x16, 0x891a, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  2074 matint z[1::2] -= x[418] (*) y[282]          toeplitz.py:42
+  ADD(x13, x16, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2078 matint z[1::2] -= x[482] (*) y[278]          toeplitz.py:42
+  ADD(x12, x16, -8);
+  ADD(x12, x12, -393216);
+  AMX(20, x12); //  2082 matint z[1::2] -= x[34] (*) y[274]           toeplitz.py:42
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //  1947 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x8, x16, -12);
+  ADD(x8, x8, -327680);
+  AMX(20, x8); //  2086 matint z[1::2] -= x[98] (*) y[270]           toeplitz.py:42
+  ADD(x14, x6, -576);
+  AMX(0, x14); //  1951 ldx x1, [b+384]                              pieces.py:92
+  ADD(x15, x16, -16);
+  ADD(x15, x15, -262144);
+  AMX(20, x15); //  2090 matint z[1::2] -= x[162] (*) y[266]          toeplitz.py:42
   MOVZ(x10, 0x8886, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2095 mac16 z[0::2] += x[482] (*) y[134]           toeplitz.py:42
-  ADD(x13, x2, 1088);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1960 ldx x7, [b+1088]                             pieces.py:92
-  MOVZ(x5, 0x8882, 0);
-  AMX(14, x5); //  2099 mac16 z[0::2] += x[34] (*) y[130]            toeplitz.py:42
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x5000, 48);
-  AMX(0, x12); //  1964 ldx x0,x1,x2,x3, [b+1152]                    pieces.py:92
-  MOVZ(x14, 0x16, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  2103 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
-  ADD(x7, x3, 3572);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1972 ldy y2, [scratch+7668]                       matrices.py:25
-  ADD(x11, x7, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1974 ldy y3, [scratch+7732]                       matrices.py:25
-  ADD(x15, x2, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1976 ldx x5, [b+704]                              pieces.py:92
-  ADD(x16, x8, 4092);
-  ADD(x16, x16, 323584);
-  AMX(20, x16); //  2107 matint z[1::2] -= x[482] (*) y[262]          toeplitz.py:42
-  ADD(x9, x8, -8);
-  ADD(x9, x9, -131072);
-  AMX(20, x9); //  2111 matint z[1::2] -= x[34] (*) y[258]           toeplitz.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //  1978 ldx x7,x0, [b+512]                           pieces.py:92
-  MOVK(x8, 0x196, 0);
-  AMX(20, x8); //  2115 matint z[1::2] -= x[128] (*) y[406]          toeplitz.py:42
+  AMX(14, x10); //  2094 mac16 z[0::2] += x[482] (*) y[134]           toeplitz.py:42
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1959 ldx x7, [b+1088]                             pieces.py:92
+  MOVZ(x6, 0x8882, 0);
+  AMX(14, x6); //  2098 mac16 z[0::2] += x[34] (*) y[130]            toeplitz.py:42
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x5000, 48);
+  AMX(0, x5); //  1963 ldx x0,x1,x2,x3, [b+1152]                    pieces.py:92
+  MOVZ(x11, 0x16, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  2102 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
+  ADD(x16, x3, 3572);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1971 ldy y2, [scratch+7668]                       matrices.py:25
+  ADD(x13, x16, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1973 ldy y3, [scratch+7732]                       matrices.py:25
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1975 ldx x5, [b+704]                              pieces.py:92
+  ADD(x9, x8, 4088);
+  ADD(x9, x9, 389120);
+  AMX(20, x9); //  2106 matint z[1::2] -= x[482] (*) y[262]          toeplitz.py:42
+  ADD(x8, x8, -12);
+  ADD(x8, x8, -65536);
+  AMX(20, x8); //  2110 matint z[1::2] -= x[34] (*) y[258]           toeplitz.py:42
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //  1977 ldx x7,x0, [b+512]                           pieces.py:92
+  MOVK(x15, 0x196, 0);
+  AMX(20, x15); //  2114 matint z[1::2] -= x[128] (*) y[406]          toeplitz.py:42
   ADD(x10, x2, 640);
   MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1982 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x13, x8, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  2119 matint z[1::2] -= x[192] (*) y[402]          toeplitz.py:42
-  ADD(x5, x7, -52);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1986 ldy y4, [scratch+7616]                       matrices.py:25
-  ADD(x12, x7, 12);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1988 ldy y5, [scratch+7680]                       matrices.py:25
-  MOVZ(x14, 0x12, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2123 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  MOVZ(x7, 0xe, 0);
-  AMX(14, x7); //  2127 mac16 z[0::2] += x[0] (*) y[14]              toeplitz.py:42
-  MOVZ(x11, 0xa, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2131 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
-  ADD(x15, x2, 1408);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1996 ldx x0,x1, [b+1408]                          pieces.py:92
-  MOVZ(x16, 0x6, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  2135 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
-  ADD(x9, x2, 1536);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //  2000 ldx x2,x3, [b+1536]                          pieces.py:92
-  MOVZ(x6, 0x2, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2139 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x8, x3, 3892);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //  2004 ldy y0, [scratch+7988]                       matrices.py:25
-  ADD(x13, x8, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2006 ldy y1, [scratch+8052]                       matrices.py:25
-  MOVZ(x5, 0x18e, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2143 matint z[1::2] -= x[0] (*) y[398]            toeplitz.py:42
-  ADD(x12, x2, 576);
-  AMX(0, x12); //  2008 ldx x0, [b+576]                              pieces.py:92
-  ADD(x14, x5, 4092);
-  ADD(x14, x14, 61440);
-  AMX(20, x14); //  2147 matint z[1::2] -= x[64] (*) y[394]           toeplitz.py:42
-  ADD(x7, x5, 4088);
-  ADD(x7, x7, 126976);
-  AMX(20, x7); //  2151 matint z[1::2] -= x[128] (*) y[390]          toeplitz.py:42
-  ADD(x11, x10, -256);
-  AMX(0, x11); //  2016 ldx x1,x2, [b+384]                           pieces.py:92
-  MOVZ(x15, 0x182, 0);
-  MOVK(x15, 0x13, 16);
-  MOVK(x15, 0x8095, 32);
-  AMX(20, x15); //  2155 matint z[1::2] -= x[192]{:21} (*) y[386]     toeplitz.py:42
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2020 ldx x3, [b+512]                              pieces.py:92
-  ADD(x9, x8, -52);
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //  2022 ldy y6,y7, [scratch+7936]                    matrices.py:25
-  MOVZ(x6, 0xf896, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2159 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2026 ldx x1, [b+1216]                             pieces.py:92
-  MOVZ(x13, 0xf892, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  2163 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  2028 ldx x2,x3, [b+1280]                          pieces.py:92
-  MOVZ(x12, 0xf88e, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  2167 mac16 z[0::2] += x[510] (*) y[142]           toeplitz.py:42
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2032 ldx x7, [b+1344]                             pieces.py:92
-  ADD(x7, x7, -2160);
-  AMX(20, x7); //  2171 matint z[1::2] -= x[126] (*) y[278]          toeplitz.py:42
-  ADD(x11, x15, -2160);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  2175 matint z[1::2] -= x[190] (*) y[274]          toeplitz.py:42
-  AMX(0, x10); //  2040 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x15, x16, 1024);
-  AMX(0, x15); //  2044 ldx x3, [b+1536]                             pieces.py:92
-  MOVZ(x16, 0xf88a, 0);
-  AMX(14, x16); //  2179 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
-  ADD(x9, x2, 1408);
-  AMX(0, x9); //  2046 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x6, x6, -16);
-  AMX(14, x6); //  2183 mac16 z[0::2] += x[126] (*) y[134]           toeplitz.py:42
-  ADD(x8, x8, 256);
-  AMX(0, x8); //  2048 ldx x1, [b+1472]                             pieces.py:92
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2050 ldx x2, [b+1536]                             pieces.py:92
-  MOVZ(x13, 0xf882, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  2187 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x5, x3, 116);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2052 ldy y2, [scratch+8308]                       matrices.py:25
-  ADD(x12, x5, 64);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2054 ldy y3, [scratch+8372]                       matrices.py:25
-  ADD(x14, x11, 4092);
-  ADD(x14, x14, 323584);
-  AMX(20, x14); //  2191 matint z[1::2] -= x[510] (*) y[270]          toeplitz.py:42
-  ADD(x7, x11, -8);
-  ADD(x7, x7, -131072);
-  AMX(20, x7); //  2195 matint z[1::2] -= x[62] (*) y[266]           toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x5500, 48);
-  AMX(0, x11); //  2060 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x16, x7, 4092);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //  2199 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  ADD(x6, x7, 4088);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //  2203 matint z[1::2] -= x[254] (*) y[258]          toeplitz.py:42
-  ADD(x13, x15, -320);
-  AMX(0, x13); //  2068 ldx x2, [b+1216]                             pieces.py:92
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2070 ldx x3, [b+1280]                             pieces.py:92
-  ADD(x12, x12, -116);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2072 ldy y4, [scratch+8256]                       matrices.py:25
-  ADD(x14, x12, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2074 ldy y5, [scratch+8320]                       matrices.py:25
-  MOVZ(x7, 0xf016, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  2207 mac16 z[0::2] += x[380] (*) y[22]            toeplitz.py:42
-  MOVZ(x11, 0xf012, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  2211 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-  ADD(x16, x6, -1900);
-  ADD(x16, x16, -65536);
-  AMX(20, x16); //  2215 matint z[1::2] -= x[188] (*) y[406]          toeplitz.py:42
-  AMX(0, x10); //  2080 ldx x1,x2, [b+640]                           pieces.py:92
-  MOVZ(x6, 0xf00e, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  2219 mac16 z[0::2] += x[508] (*) y[14]            toeplitz.py:42
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  2084 ldx x6,x7, [b+1280]                          pieces.py:92
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  2088 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x12, 0xf00a, 0);
-  AMX(14, x12); //  2223 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
-  AMX(0, x9); //  2090 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x14, x16, 4092);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  2227 matint z[1::2] -= x[444] (*) y[402]          toeplitz.py:42
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2092 ldx x6, [b+448]                              pieces.py:92
-  MOVZ(x11, 0xf006, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2231 mac16 z[0::2] += x[124] (*) y[6]             toeplitz.py:42
-  AMX(0, x8); //  2096 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x16, 0xf002, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  2235 mac16 z[0::2] += x[188] (*) y[2]             toeplitz.py:42
-  AMX(0, x15); //  2100 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x6, x13, 768);
-  AMX(0, x6); //  2102 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x5, x3, 436);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  2104 ldy y0, [scratch+8628]                       matrices.py:25
-  ADD(x13, x5, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2106 ldy y1, [scratch+8692]                       matrices.py:25
-  ADD(x12, x14, 4092);
-  ADD(x12, x12, 61440);
-  AMX(20, x12); //  2239 matint z[1::2] -= x[508] (*) y[398]          toeplitz.py:42
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2108 ldx x7, [b+512]                              pieces.py:92
-  MOVZ(x14, 0xe896, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  2243 mac16 z[0::2] += x[378] (*) y[150]           toeplitz.py:42
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -458752);
-  AMX(20, x7); //  2247 matint z[1::2] -= x[60] (*) y[394]           toeplitz.py:42
-  ADD(x11, x12, -8);
-  ADD(x11, x11, -393216);
-  AMX(20, x11); //  2251 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  ADD(x8, x12, -12);
-  ADD(x8, x8, -262144);
-  AMX(20, x8); //  2255 matint z[1::2] -= x[252] (*) y[386]          toeplitz.py:42
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x5000, 48);
-  AMX(0, x16); //  2120 ldx x0,x1,x2,x3, [b+1280]                    pieces.py:92
-  MOVZ(x15, 0xe892, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  2259 mac16 z[0::2] += x[442] (*) y[146]           toeplitz.py:42
-  ADD(x5, x9, 704);
-  AMX(0, x5); //  2128 ldx x7, [b+1216]                             pieces.py:92
-  ADD(x13, x13, -116);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //  2130 ldy y6,y7, [scratch+8576]                    matrices.py:25
-  ADD(x12, x12, -2168);
-  AMX(20, x12); //  2263 matint z[1::2] -= x[506] (*) y[278]          toeplitz.py:42
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //  2134 ldx x7,x0, [b+512]                           pieces.py:92
-  MOVZ(x14, 0xe88e, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2267 mac16 z[0::2] += x[506] (*) y[142]           toeplitz.py:42
-  ADD(x7, x2, 1280);
-  AMX(0, x7); //  2138 ldx x0, [b+1280]                             pieces.py:92
-  ADD(x11, x12, -4);
-  ADD(x11, x11, -458752);
-  AMX(20, x11); //  2271 matint z[1::2] -= x[58] (*) y[274]           toeplitz.py:42
-  ADD(x8, x2, 576);
-  AMX(0, x8); //  2140 ldx x0, [b+576]                              pieces.py:92
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2142 ldx x1, [b+640]                              pieces.py:92
-  MOVZ(x15, 0xe88a, 0);
-  AMX(14, x15); //  2275 mac16 z[0::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x5, x16, 704);
-  AMX(0, x5); //  2144 ldx x1, [b+1344]                             pieces.py:92
-  ADD(x13, x12, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  2279 matint z[1::2] -= x[122] (*) y[270]          toeplitz.py:42
-  AMX(0, x10); //  2146 ldx x1,x2, [b+640]                           pieces.py:92
-  MOVZ(x12, 0xe886, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  2283 mac16 z[0::2] += x[122] (*) y[134]           toeplitz.py:42
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2150 ldx x2, [b+1408]                             pieces.py:92
-  ADD(x14, x11, 4088);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2287 matint z[1::2] -= x[186] (*) y[266]          toeplitz.py:42
-  ADD(x7, x9, -704);
-  AMX(0, x7); //  2152 ldx x2, [b+704]                              pieces.py:92
-  ADD(x11, x6, -768);
-  AMX(0, x11); //  2154 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x8, 0xe882, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2291 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  ADD(x16, x9, 64);
-  AMX(0, x16); //  2156 ldx x2, [b+1472]                             pieces.py:92
-  AMX(0, x6); //  2158 ldx x3, [b+1536]                             pieces.py:92
-  MOVZ(x15, 0xe016, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2295 mac16 z[0::2] += x[376] (*) y[22]            toeplitz.py:42
-  ADD(x5, x2, 1216);
+  AMX(0, x10); //  1981 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x7, x15, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  2118 matint z[1::2] -= x[192] (*) y[402]          toeplitz.py:42
+  ADD(x6, x16, -52);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1985 ldy y4, [scratch+7616]                       matrices.py:25
+  ADD(x5, x16, 12);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2160 ldx x5, [b+1216]                             pieces.py:92
-  ADD(x13, x3, 756);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2162 ldy y2, [scratch+8948]                       matrices.py:25
+  AMX(1, x5); //  1987 ldy y5, [scratch+7680]                       matrices.py:25
+  MOVZ(x11, 0x12, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  2122 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
+  MOVZ(x16, 0xe, 0);
+  AMX(14, x16); //  2126 mac16 z[0::2] += x[0] (*) y[14]              toeplitz.py:42
+  MOVZ(x13, 0xa, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  2130 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //  1995 ldx x0,x1, [b+1408]                          pieces.py:92
+  MOVZ(x9, 0x6, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2134 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
+  ADD(x8, x2, 1536);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //  1999 ldx x2,x3, [b+1536]                          pieces.py:92
+  MOVZ(x14, 0x2, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  2138 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+  ADD(x15, x3, 3892);
+  ADD(x15, x15, 4096);
+  AMX(1, x15); //  2003 ldy y0, [scratch+7988]                       matrices.py:25
+  ADD(x7, x15, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2005 ldy y1, [scratch+8052]                       matrices.py:25
+  MOVZ(x6, 0x18e, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  2142 matint z[1::2] -= x[0] (*) y[398]            toeplitz.py:42
+  ADD(x5, x2, 576);
+  AMX(0, x5); //  2007 ldx x0, [b+576]                              pieces.py:92
+  ADD(x11, x6, 4092);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2146 matint z[1::2] -= x[64] (*) y[394]           toeplitz.py:42
+  ADD(x16, x6, 4088);
+  ADD(x16, x16, 126976);
+  AMX(20, x16); //  2150 matint z[1::2] -= x[128] (*) y[390]          toeplitz.py:42
+  ADD(x13, x10, -256);
+  AMX(0, x13); //  2015 ldx x1,x2, [b+384]                           pieces.py:92
+  MOVZ(x12, 0x182, 0);
+  MOVK(x12, 0x13, 16);
+  MOVK(x12, 0x8095, 32);
+  AMX(20, x12); //  2154 matint z[1::2] -= x[192]{:21} (*) y[386]     toeplitz.py:42
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2019 ldx x3, [b+512]                              pieces.py:92
+  ADD(x8, x15, -52);
+  MOVK(x8, 0x4600, 48);
+  AMX(1, x8); //  2021 ldy y6,y7, [scratch+7936]                    matrices.py:25
+  MOVZ(x14, 0xf896, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  2158 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  2025 ldx x1, [b+1216]                             pieces.py:92
+  MOVZ(x7, 0xf892, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  2162 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //  2027 ldx x2,x3, [b+1280]                          pieces.py:92
+  MOVZ(x5, 0xf88e, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  2166 mac16 z[0::2] += x[510] (*) y[142]           toeplitz.py:42
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  2031 ldx x7, [b+1344]                             pieces.py:92
+  ADD(x16, x16, -2160);
+  AMX(20, x16); //  2170 matint z[1::2] -= x[126] (*) y[278]          toeplitz.py:42
+  ADD(x13, x12, -2160);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //  2174 matint z[1::2] -= x[190] (*) y[274]          toeplitz.py:42
+  AMX(0, x10); //  2039 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x12, x9, 1024);
+  AMX(0, x12); //  2043 ldx x3, [b+1536]                             pieces.py:92
+  MOVZ(x9, 0xf88a, 0);
+  AMX(14, x9); //  2178 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
+  ADD(x8, x2, 1408);
+  AMX(0, x8); //  2045 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x14, x14, -16);
+  AMX(14, x14); //  2182 mac16 z[0::2] += x[126] (*) y[134]           toeplitz.py:42
+  ADD(x15, x15, 256);
+  AMX(0, x15); //  2047 ldx x1, [b+1472]                             pieces.py:92
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2049 ldx x2, [b+1536]                             pieces.py:92
+  MOVZ(x7, 0xf882, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  2186 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 116);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2051 ldy y2, [scratch+8308]                       matrices.py:25
+  ADD(x5, x6, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2053 ldy y3, [scratch+8372]                       matrices.py:25
+  ADD(x11, x13, 4092);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  2190 matint z[1::2] -= x[510] (*) y[270]          toeplitz.py:42
+  ADD(x16, x13, -8);
+  ADD(x16, x16, -131072);
+  AMX(20, x16); //  2194 matint z[1::2] -= x[62] (*) y[266]           toeplitz.py:42
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x5500, 48);
+  AMX(0, x13); //  2059 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  ADD(x9, x11, -8);
+  ADD(x9, x9, -393216);
+  AMX(20, x9); //  2198 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
+  ADD(x14, x11, -12);
+  ADD(x14, x14, -262144);
+  AMX(20, x14); //  2202 matint z[1::2] -= x[254] (*) y[258]          toeplitz.py:42
+  ADD(x7, x12, -320);
+  AMX(0, x7); //  2067 ldx x2, [b+1216]                             pieces.py:92
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2069 ldx x3, [b+1280]                             pieces.py:92
+  ADD(x5, x5, -116);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2071 ldy y4, [scratch+8256]                       matrices.py:25
+  ADD(x11, x5, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2073 ldy y5, [scratch+8320]                       matrices.py:25
+  MOVZ(x16, 0xf016, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2206 mac16 z[0::2] += x[380] (*) y[22]            toeplitz.py:42
+  MOVZ(x13, 0xf012, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  2210 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
+  ADD(x9, x9, 2192);
+  ADD(x9, x9, 61440);
+  AMX(20, x9); //  2214 matint z[1::2] -= x[188] (*) y[406]          toeplitz.py:42
+  AMX(0, x10); //  2079 ldx x1,x2, [b+640]                           pieces.py:92
+  MOVZ(x14, 0xf00e, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  2218 mac16 z[0::2] += x[508] (*) y[14]            toeplitz.py:42
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //  2083 ldx x6,x7, [b+1280]                          pieces.py:92
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  2087 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x5, 0xf00a, 0);
+  AMX(14, x5); //  2222 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
+  AMX(0, x8); //  2089 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x11, x9, 4092);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  2226 matint z[1::2] -= x[444] (*) y[402]          toeplitz.py:42
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2091 ldx x6, [b+448]                              pieces.py:92
+  MOVZ(x13, 0xf006, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  2230 mac16 z[0::2] += x[124] (*) y[6]             toeplitz.py:42
+  AMX(0, x15); //  2095 ldx x1, [b+1472]                             pieces.py:92
+  MOVZ(x9, 0xf002, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2234 mac16 z[0::2] += x[188] (*) y[2]             toeplitz.py:42
+  AMX(0, x12); //  2099 ldx x2, [b+1536]                             pieces.py:92
+  ADD(x14, x7, 768);
+  AMX(0, x14); //  2101 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x6, x3, 436);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  2103 ldy y0, [scratch+8628]                       matrices.py:25
+  ADD(x7, x6, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2105 ldy y1, [scratch+8692]                       matrices.py:25
+  ADD(x5, x11, 4092);
+  ADD(x5, x5, 61440);
+  AMX(20, x5); //  2238 matint z[1::2] -= x[508] (*) y[398]          toeplitz.py:42
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  2107 ldx x7, [b+512]                              pieces.py:92
+  MOVZ(x11, 0xe896, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  2242 mac16 z[0::2] += x[378] (*) y[150]           toeplitz.py:42
+  ADD(x16, x5, -4);
+  ADD(x16, x16, -458752);
+  AMX(20, x16); //  2246 matint z[1::2] -= x[60] (*) y[394]           toeplitz.py:42
+  ADD(x13, x5, -8);
+  ADD(x13, x13, -393216);
+  AMX(20, x13); //  2250 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
+  ADD(x15, x5, -12);
+  ADD(x15, x15, -262144);
+  AMX(20, x15); //  2254 matint z[1::2] -= x[252] (*) y[386]          toeplitz.py:42
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x5000, 48);
+  AMX(0, x9); //  2119 ldx x0,x1,x2,x3, [b+1280]                    pieces.py:92
+  MOVZ(x12, 0xe892, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2258 mac16 z[0::2] += x[442] (*) y[146]           toeplitz.py:42
+  ADD(x6, x8, 704);
+  AMX(0, x6); //  2127 ldx x7, [b+1216]                             pieces.py:92
+  ADD(x7, x7, -116);
+  MOVK(x7, 0x4600, 48);
+  AMX(1, x7); //  2129 ldy y6,y7, [scratch+8576]                    matrices.py:25
+  ADD(x5, x5, -2168);
+  AMX(20, x5); //  2262 matint z[1::2] -= x[506] (*) y[278]          toeplitz.py:42
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //  2133 ldx x7,x0, [b+512]                           pieces.py:92
+  MOVZ(x11, 0xe88e, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  2266 mac16 z[0::2] += x[506] (*) y[142]           toeplitz.py:42
+  ADD(x16, x2, 1280);
+  AMX(0, x16); //  2137 ldx x0, [b+1280]                             pieces.py:92
+  ADD(x13, x5, -4);
+  ADD(x13, x13, -458752);
+  AMX(20, x13); //  2270 matint z[1::2] -= x[58] (*) y[274]           toeplitz.py:42
+  ADD(x15, x2, 576);
+  AMX(0, x15); //  2139 ldx x0, [b+576]                              pieces.py:92
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2141 ldx x1, [b+640]                              pieces.py:92
+  MOVZ(x12, 0xe88a, 0);
+  AMX(14, x12); //  2274 mac16 z[0::2] += x[58] (*) y[138]            toeplitz.py:42
+  ADD(x6, x9, 704);
+  AMX(0, x6); //  2143 ldx x1, [b+1344]                             pieces.py:92
+  ADD(x7, x5, -8);
+  ADD(x7, x7, -393216);
+  AMX(20, x7); //  2278 matint z[1::2] -= x[122] (*) y[270]          toeplitz.py:42
+  AMX(0, x10); //  2145 ldx x1,x2, [b+640]                           pieces.py:92
+  MOVZ(x5, 0xe886, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  2282 mac16 z[0::2] += x[122] (*) y[134]           toeplitz.py:42
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  2149 ldx x2, [b+1408]                             pieces.py:92
+  ADD(x11, x7, 4092);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2286 matint z[1::2] -= x[186] (*) y[266]          toeplitz.py:42
+  ADD(x16, x8, -704);
+  AMX(0, x16); //  2151 ldx x2, [b+704]                              pieces.py:92
+  ADD(x13, x14, -768);
+  AMX(0, x13); //  2153 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x15, 0xe882, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  2290 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  ADD(x9, x8, 64);
+  AMX(0, x9); //  2155 ldx x2, [b+1472]                             pieces.py:92
+  AMX(0, x14); //  2157 ldx x3, [b+1536]                             pieces.py:92
+  MOVZ(x12, 0xe016, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  2294 mac16 z[0::2] += x[376] (*) y[22]            toeplitz.py:42
+  ADD(x6, x2, 1216);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2159 ldx x5, [b+1216]                             pieces.py:92
+  ADD(x7, x3, 756);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  2161 ldy y2, [scratch+8948]                       matrices.py:25
   MOVZ(x10, 0xe012, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2299 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2164 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x9, x13, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  2166 ldy y3, [scratch+9012]                       matrices.py:25
-  MOVZ(x14, 0xe00e, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2303 mac16 z[0::2] += x[504] (*) y[14]            toeplitz.py:42
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2168 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x16, 0xe00a, 0);
-  AMX(14, x16); //  2307 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  ADD(x15, x2, 1408);
-  AMX(0, x15); //  2172 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x5, 0xe906, 0);
-  MOVK(x5, 0x12, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2311 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  AMX(0, x7); //  2176 ldx x2, [b+704]                              pieces.py:92
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  2315 matint z[1::2] -= x[250] (*) y[258]          toeplitz.py:42
-  AMX(0, x11); //  2180 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x9, -116);
+  AMX(14, x10); //  2298 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  2163 ldx x6, [b+1280]                             pieces.py:92
+  ADD(x8, x7, 64);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2165 ldy y3, [scratch+9012]                       matrices.py:25
+  MOVZ(x11, 0xe00e, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  2302 mac16 z[0::2] += x[504] (*) y[14]            toeplitz.py:42
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  2167 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x9, 0xe00a, 0);
+  AMX(14, x9); //  2306 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
+  ADD(x12, x2, 1408);
+  AMX(0, x12); //  2171 ldx x0, [b+1408]                             pieces.py:92
+  MOVZ(x6, 0xe906, 0);
+  MOVK(x6, 0x12, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  2310 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
+  AMX(0, x16); //  2175 ldx x2, [b+704]                              pieces.py:92
+  ADD(x7, x6, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  2314 matint z[1::2] -= x[250] (*) y[258]          toeplitz.py:42
+  AMX(0, x13); //  2179 ldx x3, [b+768]                              pieces.py:92
+  ADD(x10, x8, -116);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2182 ldy y4, [scratch+8896]                       matrices.py:25
-  ADD(x9, x5, 2192);
-  ADD(x9, x9, 192512);
-  AMX(20, x9); //  2319 matint z[1::2] -= x[376] (*) y[406]          toeplitz.py:42
-  ADD(x14, x10, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2184 ldy y5, [scratch+8960]                       matrices.py:25
-  ADD(x16, x5, 2188);
-  ADD(x16, x16, 258048);
-  AMX(20, x16); //  2323 matint z[1::2] -= x[440] (*) y[402]          toeplitz.py:42
-  ADD(x5, x5, 2184);
-  ADD(x5, x5, 323584);
-  AMX(20, x5); //  2327 matint z[1::2] -= x[504] (*) y[398]          toeplitz.py:42
-  MOVZ(x7, 0xe006, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2331 mac16 z[0::2] += x[120] (*) y[6]             toeplitz.py:42
-  ADD(x13, x2, 1472);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2196 ldx x1, [b+1472]                             pieces.py:92
+  AMX(1, x10); //  2181 ldy y4, [scratch+8896]                       matrices.py:25
+  ADD(x8, x6, 2192);
+  ADD(x8, x8, 192512);
+  AMX(20, x8); //  2318 matint z[1::2] -= x[376] (*) y[406]          toeplitz.py:42
+  ADD(x11, x10, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2183 ldy y5, [scratch+8960]                       matrices.py:25
+  ADD(x9, x6, 2188);
+  ADD(x9, x9, 258048);
+  AMX(20, x9); //  2322 matint z[1::2] -= x[440] (*) y[402]          toeplitz.py:42
+  ADD(x6, x6, 2184);
+  ADD(x6, x6, 323584);
+  AMX(20, x6); //  2326 matint z[1::2] -= x[504] (*) y[398]          toeplitz.py:42
+  MOVZ(x16, 0xe006, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2330 mac16 z[0::2] += x[120] (*) y[6]             toeplitz.py:42
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2195 ldx x1, [b+1472]                             pieces.py:92
   MOVZ(x10, 0xe002, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2335 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x9, x2, 1536);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2200 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2202 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x14, x3, 1076);
-  ADD(x14, x14, 8192);
-  AMX(1, x14); //  2204 ldy y0, [scratch+9268]                       matrices.py:25
-  ADD(x16, x14, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2206 ldy y1, [scratch+9332]                       matrices.py:25
-  ADD(x5, x5, -4);
-  ADD(x5, x5, -458752);
-  AMX(20, x5); //  2339 matint z[1::2] -= x[56] (*) y[394]           toeplitz.py:42
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x5500, 48);
-  AMX(0, x7); //  2208 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x5, 4092);
+  AMX(14, x10); //  2334 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
+  ADD(x8, x2, 1536);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  2199 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x14); //  2201 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x11, x3, 1076);
+  ADD(x11, x11, 8192);
+  AMX(1, x11); //  2203 ldy y0, [scratch+9268]                       matrices.py:25
+  ADD(x9, x11, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2205 ldy y1, [scratch+9332]                       matrices.py:25
+  ADD(x6, x6, -4);
+  ADD(x6, x6, -458752);
+  AMX(20, x6); //  2338 matint z[1::2] -= x[56] (*) y[394]           toeplitz.py:42
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x5500, 48);
+  AMX(0, x16); //  2207 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  ADD(x10, x6, 4092);
   ADD(x10, x10, 61440);
-  AMX(20, x10); //  2343 matint z[1::2] -= x[120] (*) y[390]          toeplitz.py:42
-  ADD(x14, x5, 4088);
-  ADD(x14, x14, 192512);
-  AMX(20, x14); //  2347 matint z[1::2] -= x[248] (*) y[386]          toeplitz.py:42
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //  2216 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2220 ldx x3, [b+768]                              pieces.py:92
-  ADD(x5, x3, 1024);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //  2222 ldy y6,y7, [scratch+9216]                    matrices.py:25
+  AMX(20, x10); //  2342 matint z[1::2] -= x[120] (*) y[390]          toeplitz.py:42
+  ADD(x11, x6, 4088);
+  ADD(x11, x11, 192512);
+  AMX(20, x11); //  2346 matint z[1::2] -= x[248] (*) y[386]          toeplitz.py:42
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x4100, 48);
+  AMX(0, x9); //  2215 ldx x1,x2, [b+640]                           pieces.py:92
+  AMX(0, x13); //  2219 ldx x3, [b+768]                              pieces.py:92
+  ADD(x6, x3, 1024);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //  2221 ldy y6,y7, [scratch+9216]                    matrices.py:25
   MOVZ(x10, 0xd896, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2351 mac16 z[0::2] += x[374] (*) y[150]           toeplitz.py:42
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  2226 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x5, 0xd892, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2355 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  AMX(0, x12); //  2228 ldx x6, [b+1280]                             pieces.py:92
+  AMX(14, x10); //  2350 mac16 z[0::2] += x[374] (*) y[150]           toeplitz.py:42
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2225 ldx x5, [b+1216]                             pieces.py:92
+  MOVZ(x6, 0xd892, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  2354 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
+  AMX(0, x5); //  2227 ldx x6, [b+1280]                             pieces.py:92
   MOVZ(x10, 0xd88e, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2359 mac16 z[0::2] += x[502] (*) y[142]           toeplitz.py:42
-  AMX(0, x8); //  2230 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0xd88a, 0);
-  AMX(14, x5); //  2363 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  AMX(0, x15); //  2232 ldx x0, [b+1408]                             pieces.py:92
+  AMX(14, x10); //  2358 mac16 z[0::2] += x[502] (*) y[142]           toeplitz.py:42
+  AMX(0, x15); //  2229 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x6, 0xd88a, 0);
+  AMX(14, x6); //  2362 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
+  AMX(0, x12); //  2231 ldx x0, [b+1408]                             pieces.py:92
   MOVZ(x10, 0xd886, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2367 mac16 z[0::2] += x[118] (*) y[134]           toeplitz.py:42
-  AMX(0, x13); //  2234 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x5, 0xd882, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2371 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  AMX(0, x9); //  2236 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2238 ldx x3, [b+1536]                             pieces.py:92
+  AMX(14, x10); //  2366 mac16 z[0::2] += x[118] (*) y[134]           toeplitz.py:42
+  AMX(0, x7); //  2233 ldx x1, [b+1472]                             pieces.py:92
+  MOVZ(x6, 0xd882, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  2370 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
+  AMX(0, x8); //  2235 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x14); //  2237 ldx x3, [b+1536]                             pieces.py:92
   ADD(x10, x3, 1396);
   ADD(x10, x10, 8192);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2240 ldy y2, [scratch+9588]                       matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2242 ldy y3, [scratch+9652]                       matrices.py:25
+  AMX(1, x10); //  2239 ldy y2, [scratch+9588]                       matrices.py:25
+  ADD(x6, x10, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2241 ldy y3, [scratch+9652]                       matrices.py:25
   MOVZ(x10, 0xd916, 0);
   MOVK(x10, 0x15, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2375 matint z[1::2] -= x[374] (*) y[278]          toeplitz.py:42
-  ADD(x5, x10, 4092);
-  ADD(x5, x5, 61440);
-  AMX(20, x5); //  2379 matint z[1::2] -= x[438] (*) y[274]          toeplitz.py:42
+  AMX(20, x10); //  2374 matint z[1::2] -= x[374] (*) y[278]          toeplitz.py:42
+  ADD(x6, x10, 4092);
+  ADD(x6, x6, 61440);
+  AMX(20, x6); //  2378 matint z[1::2] -= x[438] (*) y[274]          toeplitz.py:42
   ADD(x10, x10, 4088);
   ADD(x10, x10, 126976);
-  AMX(20, x10); //  2383 matint z[1::2] -= x[502] (*) y[270]          toeplitz.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2387 matint z[1::2] -= x[54] (*) y[266]           toeplitz.py:42
-  AMX(0, x7); //  2252 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  AMX(20, x10); //  2382 matint z[1::2] -= x[502] (*) y[270]          toeplitz.py:42
+  ADD(x6, x6, -8);
+  ADD(x6, x6, -393216);
+  AMX(20, x6); //  2386 matint z[1::2] -= x[54] (*) y[266]           toeplitz.py:42
+  AMX(0, x16); //  2251 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
   ADD(x10, x10, -8);
   ADD(x10, x10, -393216);
-  AMX(20, x10); //  2391 matint z[1::2] -= x[118] (*) y[262]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //  2395 matint z[1::2] -= x[246] (*) y[258]          toeplitz.py:42
-  AMX(0, x16); //  2260 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2264 ldx x3, [b+768]                              pieces.py:92
+  AMX(20, x10); //  2390 matint z[1::2] -= x[118] (*) y[262]          toeplitz.py:42
+  ADD(x6, x6, 4088);
+  ADD(x6, x6, 192512);
+  AMX(20, x6); //  2394 matint z[1::2] -= x[246] (*) y[258]          toeplitz.py:42
+  AMX(0, x9); //  2259 ldx x1,x2, [b+640]                           pieces.py:92
+  AMX(0, x13); //  2263 ldx x3, [b+768]                              pieces.py:92
   ADD(x10, x3, 1344);
   ADD(x10, x10, 8192);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2266 ldy y4, [scratch+9536]                       matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2268 ldy y5, [scratch+9600]                       matrices.py:25
+  AMX(1, x10); //  2265 ldy y4, [scratch+9536]                       matrices.py:25
+  ADD(x6, x10, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2267 ldy y5, [scratch+9600]                       matrices.py:25
   MOVZ(x10, 0xd016, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2399 mac16 z[0::2] += x[372] (*) y[22]            toeplitz.py:42
-  AMX(0, x14); //  2270 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x5, 0xd012, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2403 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  AMX(0, x12); //  2272 ldx x6, [b+1280]                             pieces.py:92
+  AMX(14, x10); //  2398 mac16 z[0::2] += x[372] (*) y[22]            toeplitz.py:42
+  AMX(0, x11); //  2269 ldx x5, [b+1216]                             pieces.py:92
+  MOVZ(x6, 0xd012, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  2402 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
+  AMX(0, x5); //  2271 ldx x6, [b+1280]                             pieces.py:92
   MOVZ(x10, 0xd00e, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2407 mac16 z[0::2] += x[500] (*) y[14]            toeplitz.py:42
-  AMX(0, x8); //  2274 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0xd00a, 0);
-  AMX(14, x5); //  2411 mac16 z[0::2] += x[52] (*) y[10]             toeplitz.py:42
-  AMX(0, x15); //  2276 ldx x0, [b+1408]                             pieces.py:92
+  AMX(14, x10); //  2406 mac16 z[0::2] += x[500] (*) y[14]            toeplitz.py:42
+  AMX(0, x15); //  2273 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x6, 0xd00a, 0);
+  AMX(14, x6); //  2410 mac16 z[0::2] += x[52] (*) y[10]             toeplitz.py:42
+  AMX(0, x12); //  2275 ldx x0, [b+1408]                             pieces.py:92
   MOVZ(x10, 0xd006, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2415 mac16 z[0::2] += x[116] (*) y[6]             toeplitz.py:42
-  AMX(0, x13); //  2280 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x5, 0xd002, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2419 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  AMX(0, x9); //  2284 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2286 ldx x3, [b+1536]                             pieces.py:92
+  AMX(14, x10); //  2414 mac16 z[0::2] += x[116] (*) y[6]             toeplitz.py:42
+  AMX(0, x7); //  2279 ldx x1, [b+1472]                             pieces.py:92
+  MOVZ(x6, 0xd002, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  2418 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
+  AMX(0, x8); //  2283 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x14); //  2285 ldx x3, [b+1536]                             pieces.py:92
   ADD(x10, x3, 1716);
   ADD(x10, x10, 8192);
-  AMX(1, x10); //  2288 ldy y0, [scratch+9908]                       matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2290 ldy y1, [scratch+9972]                       matrices.py:25
+  AMX(1, x10); //  2287 ldy y0, [scratch+9908]                       matrices.py:25
+  ADD(x6, x10, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2289 ldy y1, [scratch+9972]                       matrices.py:25
   MOVZ(x10, 0xd196, 0);
   MOVK(x10, 0x15, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2423 matint z[1::2] -= x[372] (*) y[406]          toeplitz.py:42
-  ADD(x5, x10, 4092);
-  ADD(x5, x5, 61440);
-  AMX(20, x5); //  2427 matint z[1::2] -= x[436] (*) y[402]          toeplitz.py:42
+  AMX(20, x10); //  2422 matint z[1::2] -= x[372] (*) y[406]          toeplitz.py:42
+  ADD(x6, x10, 4092);
+  ADD(x6, x6, 61440);
+  AMX(20, x6); //  2426 matint z[1::2] -= x[436] (*) y[402]          toeplitz.py:42
   ADD(x10, x10, 4088);
   ADD(x10, x10, 126976);
-  AMX(20, x10); //  2431 matint z[1::2] -= x[500] (*) y[398]          toeplitz.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2435 matint z[1::2] -= x[52] (*) y[394]           toeplitz.py:42
-  AMX(0, x7); //  2300 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  AMX(20, x10); //  2430 matint z[1::2] -= x[500] (*) y[398]          toeplitz.py:42
+  ADD(x6, x6, -8);
+  ADD(x6, x6, -393216);
+  AMX(20, x6); //  2434 matint z[1::2] -= x[52] (*) y[394]           toeplitz.py:42
+  AMX(0, x16); //  2299 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
   ADD(x10, x10, -8);
   ADD(x10, x10, -393216);
-  AMX(20, x10); //  2439 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //  2443 matint z[1::2] -= x[244] (*) y[386]          toeplitz.py:42
-  AMX(0, x16); //  2308 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2312 ldx x3, [b+768]                              pieces.py:92
+  AMX(20, x10); //  2438 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
+  ADD(x6, x6, 4088);
+  ADD(x6, x6, 192512);
+  AMX(20, x6); //  2442 matint z[1::2] -= x[244] (*) y[386]          toeplitz.py:42
+  AMX(0, x9); //  2307 ldx x1,x2, [b+640]                           pieces.py:92
+  AMX(0, x13); //  2311 ldx x3, [b+768]                              pieces.py:92
   ADD(x10, x3, 1664);
   ADD(x10, x10, 8192);
   MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  2314 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  MOVZ(x5, 0xc896, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  2447 mac16 z[0::2] += x[370] (*) y[150]           toeplitz.py:42
-  AMX(0, x14); //  2318 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x10, 0xc892, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2451 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  AMX(0, x12); //  2320 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x5, 0xc88e, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  2455 mac16 z[0::2] += x[498] (*) y[142]           toeplitz.py:42
-  AMX(0, x8); //  2322 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x10, 0xc88a, 0);
-  AMX(14, x10); //  2459 mac16 z[0::2] += x[50] (*) y[138]            toeplitz.py:42
-  AMX(0, x15); //  2324 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x5, 0xc886, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  2463 mac16 z[0::2] += x[114] (*) y[134]           toeplitz.py:42
-  AMX(0, x13); //  2328 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x10, 0xc882, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2467 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  AMX(0, x9); //  2332 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2334 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x5, x3, 2036);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2336 ldy y2, [scratch+10228]                      matrices.py:25
-  ADD(x10, x5, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2338 ldy y3, [scratch+10292]                      matrices.py:25
-  MOVZ(x5, 0xc916, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2471 matint z[1::2] -= x[370] (*) y[278]          toeplitz.py:42
-  ADD(x10, x5, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2475 matint z[1::2] -= x[434] (*) y[274]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //  2479 matint z[1::2] -= x[498] (*) y[270]          toeplitz.py:42
-  ADD(x10, x5, -4);
-  ADD(x10, x10, -458752);
-  AMX(20, x10); //  2483 matint z[1::2] -= x[50] (*) y[266]           toeplitz.py:42
-  AMX(0, x7); //  2348 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2487 matint z[1::2] -= x[114] (*) y[262]          toeplitz.py:42
-  ADD(x10, x5, 4092);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2491 matint z[1::2] -= x[242] (*) y[258]          toeplitz.py:42
-  AMX(0, x16); //  2356 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2360 ldx x3, [b+768]                              pieces.py:92
-  ADD(x5, x3, 1984);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2362 ldy y4, [scratch+10176]                      matrices.py:25
-  ADD(x10, x5, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  2364 ldy y5, [scratch+10240]                      matrices.py:25
-  MOVZ(x5, 0xc016, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  2495 mac16 z[0::2] += x[368] (*) y[22]            toeplitz.py:42
-  AMX(0, x14); //  2366 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x10, 0xc012, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2499 mac16 z[0::2] += x[432] (*) y[18]            toeplitz.py:42
-  AMX(0, x12); //  2368 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x5, 0xc00e, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  2503 mac16 z[0::2] += x[496] (*) y[14]            toeplitz.py:42
-  AMX(0, x8); //  2370 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x10, 0xc00a, 0);
-  AMX(14, x10); //  2507 mac16 z[0::2] += x[48] (*) y[10]             toeplitz.py:42
-  AMX(0, x15); //  2372 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x5, 0xc006, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  2511 mac16 z[0::2] += x[112] (*) y[6]             toeplitz.py:42
-  AMX(0, x13); //  2376 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x10, 0xc002, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2515 mac16 z[0::2] += x[176] (*) y[2]             toeplitz.py:42
-  AMX(0, x9); //  2380 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2382 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x5, x3, 2356);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  2384 ldy y0, [scratch+10548]                      matrices.py:25
-  ADD(x10, x5, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2386 ldy y1, [scratch+10612]                      matrices.py:25
-  MOVZ(x5, 0xc196, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2519 matint z[1::2] -= x[368] (*) y[406]          toeplitz.py:42
-  ADD(x10, x5, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2523 matint z[1::2] -= x[432] (*) y[402]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //  2527 matint z[1::2] -= x[496] (*) y[398]          toeplitz.py:42
-  ADD(x10, x5, -4);
-  ADD(x10, x10, -458752);
-  AMX(20, x10); //  2531 matint z[1::2] -= x[48] (*) y[394]           toeplitz.py:42
-  AMX(0, x7); //  2396 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2535 matint z[1::2] -= x[112] (*) y[390]          toeplitz.py:42
-  ADD(x10, x5, 4092);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2539 matint z[1::2] -= x[240] (*) y[386]          toeplitz.py:42
-  AMX(0, x16); //  2404 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2408 ldx x3, [b+768]                              pieces.py:92
-  ADD(x5, x3, 2304);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //  2410 ldy y6,y7, [scratch+10496]                   matrices.py:25
-  MOVZ(x10, 0xb896, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2543 mac16 z[0::2] += x[366] (*) y[150]           toeplitz.py:42
-  AMX(0, x14); //  2414 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x5, 0xb892, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2547 mac16 z[0::2] += x[430] (*) y[146]           toeplitz.py:42
-  AMX(0, x12); //  2416 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0xb88e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2551 mac16 z[0::2] += x[494] (*) y[142]           toeplitz.py:42
-  AMX(0, x8); //  2418 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0xb88a, 0);
-  AMX(14, x5); //  2555 mac16 z[0::2] += x[46] (*) y[138]            toeplitz.py:42
-  AMX(0, x15); //  2420 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x10, 0xb886, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2559 mac16 z[0::2] += x[110] (*) y[134]           toeplitz.py:42
-  AMX(0, x13); //  2424 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x5, 0xb882, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2563 mac16 z[0::2] += x[174] (*) y[130]           toeplitz.py:42
-  AMX(0, x9); //  2428 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2430 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x10, x3, 2676);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2432 ldy y2, [scratch+10868]                      matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2434 ldy y3, [scratch+10932]                      matrices.py:25
-  MOVZ(x10, 0xb916, 0);
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2567 matint z[1::2] -= x[366] (*) y[278]          toeplitz.py:42
-  ADD(x5, x10, 4092);
-  ADD(x5, x5, 61440);
-  AMX(20, x5); //  2571 matint z[1::2] -= x[430] (*) y[274]          toeplitz.py:42
-  ADD(x10, x10, 4088);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2575 matint z[1::2] -= x[494] (*) y[270]          toeplitz.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2579 matint z[1::2] -= x[46] (*) y[266]           toeplitz.py:42
-  AMX(0, x7); //  2444 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x10, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  2583 matint z[1::2] -= x[110] (*) y[262]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //  2587 matint z[1::2] -= x[238] (*) y[258]          toeplitz.py:42
-  AMX(0, x16); //  2452 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2456 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x3, 2624);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2458 ldy y4, [scratch+10816]                      matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2460 ldy y5, [scratch+10880]                      matrices.py:25
-  MOVZ(x10, 0xb016, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2591 mac16 z[0::2] += x[364] (*) y[22]            toeplitz.py:42
-  AMX(0, x14); //  2462 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x5, 0xb012, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2595 mac16 z[0::2] += x[428] (*) y[18]            toeplitz.py:42
-  AMX(0, x12); //  2464 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0xb00e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2599 mac16 z[0::2] += x[492] (*) y[14]            toeplitz.py:42
-  AMX(0, x8); //  2466 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0xb00a, 0);
-  AMX(14, x5); //  2603 mac16 z[0::2] += x[44] (*) y[10]             toeplitz.py:42
-  AMX(0, x15); //  2468 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x10, 0xb006, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2607 mac16 z[0::2] += x[108] (*) y[6]             toeplitz.py:42
-  AMX(0, x13); //  2472 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x5, 0xb002, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2611 mac16 z[0::2] += x[172] (*) y[2]             toeplitz.py:42
-  AMX(0, x9); //  2476 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2478 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x10, x3, 2996);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  2480 ldy y0, [scratch+11188]                      matrices.py:25
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2482 ldy y1, [scratch+11252]                      matrices.py:25
-  MOVZ(x10, 0xb196, 0);
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2615 matint z[1::2] -= x[364] (*) y[406]          toeplitz.py:42
-  ADD(x5, x10, 4092);
-  ADD(x5, x5, 61440);
-  AMX(20, x5); //  2619 matint z[1::2] -= x[428] (*) y[402]          toeplitz.py:42
-  ADD(x10, x10, 4088);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2623 matint z[1::2] -= x[492] (*) y[398]          toeplitz.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2627 matint z[1::2] -= x[44] (*) y[394]           toeplitz.py:42
-  AMX(0, x7); //  2492 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x10, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  2631 matint z[1::2] -= x[108] (*) y[390]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //  2635 matint z[1::2] -= x[236] (*) y[386]          toeplitz.py:42
-  AMX(0, x16); //  2500 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2504 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x3, 2944);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  2506 ldy y6,y7, [scratch+11136]                   matrices.py:25
-  MOVZ(x5, 0xa896, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  2639 mac16 z[0::2] += x[362] (*) y[150]           toeplitz.py:42
-  AMX(0, x14); //  2510 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x11, 0xa892, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  2643 mac16 z[0::2] += x[426] (*) y[146]           toeplitz.py:42
-  AMX(0, x12); //  2512 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0xa88e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2647 mac16 z[0::2] += x[490] (*) y[142]           toeplitz.py:42
-  AMX(0, x8); //  2514 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0xa88a, 0);
-  AMX(14, x5); //  2651 mac16 z[0::2] += x[42] (*) y[138]            toeplitz.py:42
-  AMX(0, x15); //  2516 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x11, 0xa886, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2655 mac16 z[0::2] += x[106] (*) y[134]           toeplitz.py:42
-  AMX(0, x13); //  2520 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x10, 0xa882, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2659 mac16 z[0::2] += x[170] (*) y[130]           toeplitz.py:42
-  AMX(0, x9); //  2524 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x6); //  2526 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x5, x3, 3316);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2528 ldy y2, [scratch+11508]                      matrices.py:25
-  ADD(x11, x5, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2530 ldy y3, [scratch+11572]                      matrices.py:25
-  MOVZ(x13, 0xa916, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  2663 matint z[1::2] -= x[362] (*) y[278]          toeplitz.py:42
-  ADD(x10, x13, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2667 matint z[1::2] -= x[426] (*) y[274]          toeplitz.py:42
-  ADD(x5, x13, 4088);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //  2671 matint z[1::2] -= x[490] (*) y[270]          toeplitz.py:42
-  ADD(x11, x13, -12);
-  ADD(x11, x11, -327680);
-  AMX(20, x11); //  2675 matint z[1::2] -= x[42] (*) y[266]           toeplitz.py:42
-  AMX(0, x7); //  2540 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  MOVZ(x13, 0xa016, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  2679 mac16 z[0::2] += x[360] (*) y[22]            toeplitz.py:42
-  MOVZ(x10, 0xa012, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2683 mac16 z[0::2] += x[424] (*) y[18]            toeplitz.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2687 matint z[1::2] -= x[106] (*) y[262]          toeplitz.py:42
-  MOVZ(x11, 0xa00e, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2691 mac16 z[0::2] += x[488] (*) y[14]            toeplitz.py:42
-  AMX(0, x8); //  2556 ldx x7, [b+1344]                             pieces.py:92
-  AMX(0, x16); //  2558 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //  2695 matint z[1::2] -= x[234] (*) y[258]          toeplitz.py:42
-  ADD(x10, x6, -768);
-  AMX(0, x10); //  2562 ldx x3, [b+768]                              pieces.py:92
-  ADD(x5, x3, 3328);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2564 ldy y5, [scratch+11520]                      matrices.py:25
-  AMX(0, x14); //  2566 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x12); //  2568 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x11, x13, 2196);
-  ADD(x11, x11, 126976);
-  AMX(20, x11); //  2699 matint z[1::2] -= x[360] (*) y[406]          toeplitz.py:42
-  ADD(x13, x13, 2192);
-  ADD(x13, x13, 192512);
-  AMX(20, x13); //  2703 matint z[1::2] -= x[424] (*) y[402]          toeplitz.py:42
-  ADD(x5, x5, -64);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2570 ldy y4, [scratch+11456]                      matrices.py:25
-  MOVZ(x11, 0xa00a, 0);
-  AMX(14, x11); //  2707 mac16 z[0::2] += x[40] (*) y[10]             toeplitz.py:42
-  AMX(0, x15); //  2572 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x13, 0xa006, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2711 mac16 z[0::2] += x[104] (*) y[6]             toeplitz.py:42
-  MOVZ(x5, 0xa002, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2715 mac16 z[0::2] += x[168] (*) y[2]             toeplitz.py:42
-  AMX(0, x6); //  2580 ldx x3, [b+1536]                             pieces.py:92
-  AMX(0, x9); //  2582 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x11, x2, 1472);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2584 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x13, 0xa18e, 0);
-  MOVK(x13, 0x17, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  2719 matint z[1::2] -= x[488] (*) y[398]          toeplitz.py:42
-  ADD(x5, x13, -4);
-  ADD(x5, x5, -458752);
-  AMX(20, x5); //  2723 matint z[1::2] -= x[40] (*) y[394]           toeplitz.py:42
-  ADD(x13, x13, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  2727 matint z[1::2] -= x[104] (*) y[390]          toeplitz.py:42
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //  2731 matint z[1::2] -= x[232] (*) y[386]          toeplitz.py:42
-  AMX(0, x16); //  2596 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x10); //  2600 ldx x3, [b+768]                              pieces.py:92
-  AMX(0, x7); //  2602 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  MOVZ(x13, 0x9896, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  2735 mac16 z[0::2] += x[358] (*) y[150]           toeplitz.py:42
-  MOVZ(x5, 0x9892, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2739 mac16 z[0::2] += x[422] (*) y[146]           toeplitz.py:42
-  MOVZ(x16, 0x988e, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  2743 mac16 z[0::2] += x[486] (*) y[142]           toeplitz.py:42
-  MOVZ(x13, 0x988a, 0);
-  AMX(14, x13); //  2747 mac16 z[0::2] += x[38] (*) y[138]            toeplitz.py:42
-  AMX(0, x15); //  2612 ldx x0, [b+1408]                             pieces.py:92
-  AMX(0, x12); //  2614 ldx x6, [b+1280]                             pieces.py:92
-  AMX(0, x14); //  2616 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x8); //  2618 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0x9916, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  2751 matint z[1::2] -= x[358] (*) y[278]          toeplitz.py:42
-  ADD(x16, x5, 4092);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //  2755 matint z[1::2] -= x[422] (*) y[274]          toeplitz.py:42
-  ADD(x13, x5, 4088);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //  2759 matint z[1::2] -= x[486] (*) y[270]          toeplitz.py:42
-  MOVZ(x15, 0x9886, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2763 mac16 z[0::2] += x[102] (*) y[134]           toeplitz.py:42
-  MOVZ(x12, 0x9882, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  2767 mac16 z[0::2] += x[166] (*) y[130]           toeplitz.py:42
-  AMX(0, x6); //  2632 ldx x3, [b+1536]                             pieces.py:92
-  AMX(0, x9); //  2634 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x11); //  2636 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x5, x5, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  2771 matint z[1::2] -= x[38] (*) y[266]           toeplitz.py:42
-  ADD(x16, x3, 3700);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2638 ldy y1, [scratch+11892]                      matrices.py:25
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  2775 matint z[1::2] -= x[102] (*) y[262]          toeplitz.py:42
-  ADD(x15, x5, 4088);
-  ADD(x15, x15, 192512);
-  AMX(20, x15); //  2779 matint z[1::2] -= x[230] (*) y[258]          toeplitz.py:42
-  AMX(0, x10); //  2644 ldx x3, [b+768]                              pieces.py:92
-  ADD(x12, x16, 320);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2646 ldy y3, [scratch+12212]                      matrices.py:25
-  ADD(x5, x3, 3636);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  2648 ldy y0, [scratch+11828]                      matrices.py:25
-  ADD(x16, x5, -52);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //  2650 ldy y6,y7, [scratch+11776]                   matrices.py:25
-  ADD(x13, x5, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2654 ldy y2, [scratch+12148]                      matrices.py:25
-  ADD(x15, x5, 332);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2656 ldy y5, [scratch+12160]                      matrices.py:25
-  AMX(0, x7); //  2658 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  2666 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x5, x5, 268);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2670 ldy y4, [scratch+12096]                      matrices.py:25
-  MOVZ(x16, 0x9016, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  2783 mac16 z[0::2] += x[356] (*) y[22]            toeplitz.py:42
-  MOVZ(x13, 0x9012, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  2787 mac16 z[0::2] += x[420] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0x900e, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  2791 mac16 z[0::2] += x[484] (*) y[14]            toeplitz.py:42
-  AMX(0, x14); //  2672 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x8); //  2674 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x5, 0x900a, 0);
-  AMX(14, x5); //  2795 mac16 z[0::2] += x[36] (*) y[10]             toeplitz.py:42
-  ADD(x16, x2, 1408);
-  AMX(0, x16); //  2676 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x13, 0x9006, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2799 mac16 z[0::2] += x[100] (*) y[6]             toeplitz.py:42
-  MOVZ(x15, 0x9002, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  2803 mac16 z[0::2] += x[164] (*) y[2]             toeplitz.py:42
-  AMX(0, x6); //  2678 ldx x3, [b+1536]                             pieces.py:92
-  AMX(0, x11); //  2680 ldx x1, [b+1472]                             pieces.py:92
-  AMX(0, x9); //  2682 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2684 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x13, 0x9196, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  2807 matint z[1::2] -= x[356] (*) y[406]          toeplitz.py:42
-  ADD(x15, x13, 4092);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //  2811 matint z[1::2] -= x[420] (*) y[402]          toeplitz.py:42
-  ADD(x6, x3, 384);
-  ADD(x6, x6, 12288);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2686 ldy y1, [scratch+12672]                      pieces.py:51
-  ADD(x9, x3, 320);
-  ADD(x9, x9, 12288);
-  AMX(1, x9); //  2688 ldy y0, [scratch+12608]                      pieces.py:51
-  ADD(x13, x13, 4088);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //  2815 matint z[1::2] -= x[484] (*) y[398]          toeplitz.py:42
-  ADD(x15, x13, -4);
-  ADD(x15, x15, -458752);
-  AMX(20, x15); //  2819 matint z[1::2] -= x[36] (*) y[394]           toeplitz.py:42
-  ADD(x6, x13, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  2823 matint z[1::2] -= x[100] (*) y[390]          toeplitz.py:42
-  ADD(x9, x13, -12);
-  ADD(x9, x9, -262144);
-  AMX(20, x9); //  2827 matint z[1::2] -= x[228] (*) y[386]          toeplitz.py:42
-  AMX(0, x10); //  2692 ldx x3, [b+768]                              pieces.py:92
-  AMX(0, x12); //  2694 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x13, x3, 448);
-  ADD(x13, x13, 12288);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2698 ldy y6, [scratch+12736]                      pieces.py:51
-  AMX(0, x7); //  2700 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x15, x13, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2708 ldy y7, [scratch+12800]                      pieces.py:51
-  MOVZ(x6, 0x8896, 0);
+  AMX(1, x10); //  2313 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  MOVZ(x6, 0xc896, 0);
   MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2831 mac16 z[0::2] += x[354] (*) y[150]           toeplitz.py:42
-  MOVZ(x9, 0x8892, 0);
+  AMX(14, x6); //  2446 mac16 z[0::2] += x[370] (*) y[150]           toeplitz.py:42
+  AMX(0, x11); //  2317 ldx x5, [b+1216]                             pieces.py:92
+  MOVZ(x9, 0xc892, 0);
   MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2835 mac16 z[0::2] += x[418] (*) y[146]           toeplitz.py:42
-  AMX(0, x5); //  2710 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0x888e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2839 mac16 z[0::2] += x[482] (*) y[142]           toeplitz.py:42
-  AMX(0, x14); //  2712 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x12, 0x8916, 0);
-  MOVK(x12, 0x15, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  2843 matint z[1::2] -= x[354] (*) y[278]          toeplitz.py:42
-  MOVZ(x13, 0x888a, 0);
-  AMX(14, x13); //  2847 mac16 z[0::2] += x[34] (*) y[138]            toeplitz.py:42
-  AMX(0, x16); //  2714 ldx x0, [b+1408]                             pieces.py:92
-  AMX(0, x8); //  2716 ldx x7, [b+1344]                             pieces.py:92
-  ADD(x7, x12, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2851 matint z[1::2] -= x[418] (*) y[274]          toeplitz.py:42
-  MOVZ(x15, 0x8886, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2855 mac16 z[0::2] += x[98] (*) y[134]            toeplitz.py:42
-  ADD(x6, x12, 4088);
-  ADD(x6, x6, 126976);
-  AMX(20, x6); //  2859 matint z[1::2] -= x[482] (*) y[270]          toeplitz.py:42
-  AMX(0, x11); //  2724 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x9, x12, -12);
-  ADD(x9, x9, -327680);
-  AMX(20, x9); //  2863 matint z[1::2] -= x[34] (*) y[266]           toeplitz.py:42
-  MOVZ(x5, 0x8882, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2867 mac16 z[0::2] += x[162] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 576);
-  ADD(x10, x10, 12288);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2732 ldy y2, [scratch+12864]                      pieces.py:51
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2734 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x12, x12, -16);
-  ADD(x12, x12, -262144);
-  AMX(20, x12); //  2871 matint z[1::2] -= x[98] (*) y[262]           toeplitz.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  2879 extrh x[0] = z[12]                           toeplitz.py:56
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  2880 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVZ(x8, 0x81c0, 0);
-  MOVK(x8, 0xe0, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2894 vecint z[14] += x[32] + y[448]               pieces.py:28
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2881 extrh x[448] = z[8]                          toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2882 extrh x[384] = z[4]                          toeplitz.py:56
-  ADD(x6, x8, -384);
-  ADD(x6, x6, -7995392);
-  AMX(18, x6); //  2896 vecint z[6] += x[416] + y[64]                pieces.py:28
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  2883 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  2884 extrh x[128] = z[20]                         toeplitz.py:56
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2768 ldy y3, [scratch+12928]                      pieces.py:51
-  ADD(x10, x8, 3840);
-  ADD(x10, x10, 8515584);
-  AMX(18, x10); //  2898 vecint z[22] += x[160] + y[192]              pieces.py:28
-  ADD(x14, x5, 64);
-  AMX(1, x14); //  2772 ldy y3, [scratch+12992]                      pieces.py:51
-  ADD(x12, x8, -64);
-  ADD(x12, x12, -3735552);
-  AMX(18, x12); //  2895 vecint z[10] += x[480] + y[384]              pieces.py:28
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //  2885 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //  2886 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //  2887 extrh x[320] = z[0]                          toeplitz.py:56
-  ADD(x8, x8, -448);
-  ADD(x8, x8, -12255232);
-  AMX(18, x8); //  2901 vecint z[2] += x[352] + y[0]                 pieces.py:28
-  ADD(x15, x11, 128);
-  AMX(8, x15); //  2888 extrh x[320] = z[24]                         toeplitz.py:56
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2889 extrh x[384] = z[28]                         toeplitz.py:56
-  ADD(x11, x10, 4390912);
-  AMX(18, x11); //  2903 vecint z[26] += x[352] + y[192]              pieces.py:28
-  ADD(x9, x5, 128);
-  AMX(1, x9); //  2804 ldy y3, [scratch+13056]                      pieces.py:51
-  ADD(x5, x10, 8650752);
-  AMX(18, x5); //  2904 vecint z[30] += x[416] + y[192]              pieces.py:28
-  ADD(x10, x9, 64);
-  AMX(1, x10); //  2808 ldy y3, [scratch+13120]                      pieces.py:51
-  ADD(x14, x5, 4259840);
-  AMX(18, x14); //  2900 vecint z[34] += x[480] + y[192]              pieces.py:28
-  ADD(x12, x9, 128);
-  AMX(1, x12); //  2812 ldy y3, [scratch+13184]                      pieces.py:51
-  ADD(x13, x8, 128);
-  ADD(x13, x13, 16515072);
-  AMX(18, x13); //  2899 vecint z[18] += x[96] + y[128]               pieces.py:28
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  2890 extrh x[64] = z[40]                          toeplitz.py:56
-  ADD(x16, x5, 7995392);
-  AMX(18, x16); //  2905 vecint z[38] += x[32] + y[192]               pieces.py:28
-  ADD(x8, x9, 192);
-  AMX(1, x8); //  2824 ldy y3, [scratch+13248]                      pieces.py:51
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  2891 extrh x[128] = z[44]                         toeplitz.py:56
-  ADD(x6, x5, 12255232);
-  AMX(18, x6); //  2906 vecint z[42] += x[96] + y[192]               pieces.py:28
-  ADD(x11, x9, 256);
-  AMX(1, x11); //  2832 ldy y3, [scratch+13312]                      pieces.py:51
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  2892 extrh x[192] = z[48]                         toeplitz.py:56
-  ADD(x5, x5, 16515072);
-  AMX(18, x5); //  2907 vecint z[46] += x[160] + y[192]              pieces.py:28
-  ADD(x10, x2, 1536);
+  AMX(14, x9); //  2450 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
+  AMX(0, x5); //  2319 ldx x6, [b+1280]                             pieces.py:92
+  MOVZ(x13, 0xc88e, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  2454 mac16 z[0::2] += x[498] (*) y[142]           toeplitz.py:42
+  AMX(0, x15); //  2321 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x10, 0xc88a, 0);
+  AMX(14, x10); //  2458 mac16 z[0::2] += x[50] (*) y[138]            toeplitz.py:42
+  AMX(0, x12); //  2323 ldx x0, [b+1408]                             pieces.py:92
+  MOVZ(x6, 0xc886, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  2462 mac16 z[0::2] += x[114] (*) y[134]           toeplitz.py:42
+  AMX(0, x7); //  2327 ldx x1, [b+1472]                             pieces.py:92
+  MOVZ(x9, 0xc882, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2466 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
+  AMX(0, x8); //  2331 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x14); //  2333 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x13, x3, 2036);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2335 ldy y2, [scratch+10228]                      matrices.py:25
+  ADD(x10, x13, 64);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2840 ldx x3, [b+1536]                             pieces.py:92
-  MOVZ(x14, 0x8902, 0);
-  MOVK(x14, 0x13, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  2875 matint z[1::2] -= x[226] (*) y[258]          toeplitz.py:42
-  ADD(x12, x8, -320);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  2844 ldy y4,y5, [scratch+12928]                   pieces.py:51
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  2893 extrh x[448] = z[13]                         toeplitz.py:56
-  ADD(x7, x8, 128);
-  AMX(1, x7); //  2848 ldy y3, [scratch+13376]                      pieces.py:51
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //  2894 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVK(x5, 0x81c0, 0);
-  MOVK(x5, 0xf7, 16);
-  AMX(18, x5); //  2908 vecint z[15] += x[480] + y[448]              pieces.py:28
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  2895 extrh x[384] = z[9]                          toeplitz.py:56
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  2896 extrh x[128] = z[52]                         toeplitz.py:56
-  MOVK(x6, 0x8180, 0);
-  MOVK(x6, 0xb6, 16);
-  AMX(18, x6); //  2909 vecint z[11] += x[416] + y[384]              pieces.py:28
-  ADD(x11, x11, -128);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //  2868 ldy y6,y7, [scratch+13184]                   pieces.py:51
-  ADD(x9, x9, -128);
-  AMX(8, x9); //  2897 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVK(x5, 0x80c0, 0);
-  MOVK(x5, 0x321, 16);
-  AMX(18, x5); //  2911 vecint z[50] += x[96] + y[192]               pieces.py:28
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  2898 extrh x[64] = z[21]                          toeplitz.py:56
-  ADD(x10, x6, 3840);
-  ADD(x10, x10, 7991296);
-  AMX(18, x10); //  2912 vecint z[19] += x[32] + y[128]               pieces.py:28
-  ADD(x14, x7, -64);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2881 ldy y2, [scratch+13312]                      pieces.py:51
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  2899 extrh x[128] = z[25]                         toeplitz.py:56
-  ADD(x12, x0, 1536);
-  MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); //  2916 stz z46, [c+1536]                            ntru.py:91
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //  2900 extrh x[256] = z[1]                          toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  2901 extrh x[320] = z[5]                          toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  2902 extrh x[448] = z[45]                         toeplitz.py:56
-  ADD(x8, x0, 832);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  2910 stz z2, [c+832]                              ntru.py:91
-  ADD(x6, x6, -320);
-  ADD(x6, x6, -4259840);
-  AMX(18, x6); //  2915 vecint z[7] += x[352] + y[64]                pieces.py:28
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  2903 extrh x[384] = z[41]                         toeplitz.py:56
-  MOVK(x5, 0x8000, 0);
-  MOVK(x5, 0x34, 16);
-  AMX(18, x5); //  2916 vecint z[3] += x[288] + y[0]                 pieces.py:28
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //  2904 extrh x[320] = z[37]                         toeplitz.py:56
-  ADD(x9, x14, -256);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  2891 ldy y0,y1, [scratch+13056]                   pieces.py:51
-  ADD(x10, x6, 192);
-  ADD(x10, x10, 16515072);
-  AMX(18, x10); //  2913 vecint z[23] += x[96] + y[256]               pieces.py:28
-  MOVK(x6, 0x81c0, 0);
-  MOVK(x6, 0x2b6, 16);
-  AMX(18, x6); //  2917 vecint z[43] += x[416] + y[448]              pieces.py:28
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  2905 extrh x[192] = z[29]                         toeplitz.py:56
-  MOVK(x5, 0x8140, 0);
-  MOVK(x5, 0x1b2, 16);
-  AMX(18, x5); //  2919 vecint z[27] += x[160] + y[320]              pieces.py:28
-  ADD(x15, x0, 1472);
-  MOVK(x15, 0x2a00, 48);
-  AMX(5, x15); //  2915 stz z42, [c+1472]                            ntru.py:91
-  ADD(x12, x6, -64);
-  ADD(x12, x12, -4259840);
-  AMX(18, x12); //  2918 vecint z[39] += x[352] + y[384]              pieces.py:28
-  ADD(x13, x0, 576);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //  2927 stz z39, [c+576]                             ntru.py:91
-  ADD(x16, x9, -512);
+  AMX(1, x10); //  2337 ldy y3, [scratch+10292]                      matrices.py:25
+  MOVZ(x6, 0xc916, 0);
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  2470 matint z[1::2] -= x[370] (*) y[278]          toeplitz.py:42
+  ADD(x9, x6, 4092);
+  ADD(x9, x9, 61440);
+  AMX(20, x9); //  2474 matint z[1::2] -= x[434] (*) y[274]          toeplitz.py:42
+  ADD(x14, x6, 4088);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //  2478 matint z[1::2] -= x[498] (*) y[270]          toeplitz.py:42
+  ADD(x13, x6, -12);
+  ADD(x13, x13, -327680);
+  AMX(20, x13); //  2482 matint z[1::2] -= x[50] (*) y[266]           toeplitz.py:42
+  AMX(0, x16); //  2347 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  ADD(x10, x6, -16);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  2486 matint z[1::2] -= x[114] (*) y[262]          toeplitz.py:42
+  MOVZ(x6, 0xc016, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  2490 mac16 z[0::2] += x[368] (*) y[22]            toeplitz.py:42
+  MOVZ(x9, 0xc012, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  2494 mac16 z[0::2] += x[432] (*) y[18]            toeplitz.py:42
+  MOVZ(x14, 0xc00e, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  2498 mac16 z[0::2] += x[496] (*) y[14]            toeplitz.py:42
+  ADD(x13, x10, 4092);
+  ADD(x13, x13, 126976);
+  AMX(20, x13); //  2502 matint z[1::2] -= x[242] (*) y[258]          toeplitz.py:42
+  AMX(0, x5); //  2367 ldx x6, [b+1280]                             pieces.py:92
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //  2369 ldx x1,x2, [b+640]                           pieces.py:92
+  AMX(0, x11); //  2373 ldx x5, [b+1216]                             pieces.py:92
+  MOVZ(x6, 0xc00a, 0);
+  AMX(14, x6); //  2506 mac16 z[0::2] += x[48] (*) y[10]             toeplitz.py:42
+  AMX(0, x12); //  2375 ldx x0, [b+1408]                             pieces.py:92
+  MOVZ(x9, 0xc006, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  2510 mac16 z[0::2] += x[112] (*) y[6]             toeplitz.py:42
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  2377 ldx x3, [b+768]                              pieces.py:92
+  AMX(0, x15); //  2379 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x13, 0xc002, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2514 mac16 z[0::2] += x[176] (*) y[2]             toeplitz.py:42
+  MOVZ(x6, 0xc196, 0);
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  2518 matint z[1::2] -= x[368] (*) y[406]          toeplitz.py:42
+  ADD(x9, x6, 4092);
+  ADD(x9, x9, 61440);
+  AMX(20, x9); //  2522 matint z[1::2] -= x[432] (*) y[402]          toeplitz.py:42
+  AMX(0, x8); //  2387 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x7); //  2389 ldx x1, [b+1472]                             pieces.py:92
+  ADD(x13, x6, 4088);
+  ADD(x13, x13, 126976);
+  AMX(20, x13); //  2526 matint z[1::2] -= x[496] (*) y[398]          toeplitz.py:42
+  ADD(x6, x6, -12);
+  ADD(x6, x6, -327680);
+  AMX(20, x6); //  2530 matint z[1::2] -= x[48] (*) y[394]           toeplitz.py:42
+  ADD(x9, x6, 4092);
+  ADD(x9, x9, 61440);
+  AMX(20, x9); //  2534 matint z[1::2] -= x[112] (*) y[390]          toeplitz.py:42
+  AMX(0, x10); //  2399 ldx x1,x2, [b+640]                           pieces.py:92
+  AMX(0, x16); //  2403 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  MOVZ(x13, 0xb896, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  2538 mac16 z[0::2] += x[366] (*) y[150]           toeplitz.py:42
+  MOVZ(x6, 0xb892, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  2542 mac16 z[0::2] += x[430] (*) y[146]           toeplitz.py:42
+  MOVZ(x9, 0xb88e, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2546 mac16 z[0::2] += x[494] (*) y[142]           toeplitz.py:42
+  MOVZ(x10, 0xb88a, 0);
+  AMX(14, x10); //  2550 mac16 z[0::2] += x[46] (*) y[138]            toeplitz.py:42
+  ADD(x16, x3, 2356);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2415 ldy y5, [scratch+10548]                      matrices.py:25
+  ADD(x13, x14, 768);
+  AMX(0, x13); //  2417 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x6, x3, 2048);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  2419 ldy y0, [scratch+10240]                      matrices.py:25
+  MOVZ(x9, 0xb886, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  2554 mac16 z[0::2] += x[110] (*) y[134]           toeplitz.py:42
+  AMX(0, x11); //  2421 ldx x5, [b+1216]                             pieces.py:92
+  AMX(0, x5); //  2423 ldx x6, [b+1280]                             pieces.py:92
+  AMX(0, x15); //  2425 ldx x7, [b+1344]                             pieces.py:92
+  AMX(0, x7); //  2427 ldx x1, [b+1472]                             pieces.py:92
+  MOVZ(x10, 0xc182, 0);
+  MOVK(x10, 0x13, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  2558 matint z[1::2] -= x[240] (*) y[386]          toeplitz.py:42
+  AMX(0, x12); //  2429 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x16, x6, 372);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2431 ldy y6, [scratch+10612]                      matrices.py:25
+  ADD(x6, x6, 640);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2433 ldy y4, [scratch+10880]                      matrices.py:25
+  AMX(0, x14); //  2435 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x9, 0xb882, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2562 mac16 z[0::2] += x[174] (*) y[130]           toeplitz.py:42
+  ADD(x11, x6, -384);
+  MOVK(x11, 0x4200, 48);
+  AMX(1, x11); //  2437 ldy y2,y3, [scratch+10496]                   matrices.py:25
+  ADD(x5, x6, -704);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  2441 ldy y7, [scratch+10176]                      matrices.py:25
+  ADD(x15, x10, 2132);
+  ADD(x15, x15, 126976);
+  AMX(20, x15); //  2566 matint z[1::2] -= x[366] (*) y[470]          toeplitz.py:42
+  AMX(0, x8); //  2443 ldx x2, [b+1536]                             pieces.py:92
+  ADD(x7, x10, 2128);
+  ADD(x7, x7, 192512);
+  AMX(20, x7); //  2570 matint z[1::2] -= x[430] (*) y[466]          toeplitz.py:42
+  ADD(x10, x10, 2124);
+  ADD(x10, x10, 258048);
+  AMX(20, x10); //  2574 matint z[1::2] -= x[494] (*) y[462]          toeplitz.py:42
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2445 ldx x7, [b+1280]                             pieces.py:92
+  ADD(x16, x7, -8);
+  ADD(x16, x16, -393216);
+  AMX(20, x16); //  2578 matint z[1::2] -= x[46] (*) y[458]           toeplitz.py:42
+  ADD(x6, x7, -12);
+  ADD(x6, x6, -327680);
+  AMX(20, x6); //  2582 matint z[1::2] -= x[110] (*) y[454]          toeplitz.py:42
+  AMX(0, x13); //  2447 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x9, x2, 1408);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2449 ldx x1, [b+1408]                             pieces.py:92
+  ADD(x11, x7, -16);
+  ADD(x11, x11, -196608);
+  AMX(20, x11); //  2586 matint z[1::2] -= x[238] (*) y[450]          toeplitz.py:42
+  ADD(x5, x8, -64);
+  AMX(0, x5); //  2451 ldx x2, [b+1472]                             pieces.py:92
+  ADD(x15, x2, 1344);
+  AMX(0, x15); //  2453 ldx x0, [b+1344]                             pieces.py:92
+  AMX(0, x13); //  2455 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  2457 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x7, x7, -2364);
+  AMX(20, x7); //  2590 matint z[1::2] -= x[428] (*) y[150]          toeplitz.py:42
+  ADD(x10, x10, -2364);
+  AMX(20, x10); //  2594 matint z[1::2] -= x[492] (*) y[146]          toeplitz.py:42
+  ADD(x12, x16, -2364);
+  AMX(20, x12); //  2598 matint z[1::2] -= x[44] (*) y[142]           toeplitz.py:42
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x5500, 48);
+  AMX(0, x16); //  2463 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  ADD(x6, x6, -2364);
+  AMX(20, x6); //  2602 matint z[1::2] -= x[108] (*) y[138]          toeplitz.py:42
+  ADD(x9, x7, -16);
+  ADD(x9, x9, -262144);
+  AMX(20, x9); //  2606 matint z[1::2] -= x[172] (*) y[134]          toeplitz.py:42
+  AMX(0, x13); //  2471 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x11, x11, -2368);
+  AMX(20, x11); //  2610 matint z[1::2] -= x[236] (*) y[130]          toeplitz.py:42
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //  2475 ldx x1,x2, [b+640]                           pieces.py:92
+  MOVZ(x15, 0xb156, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2614 mac16 z[0::2] += x[364] (*) y[342]           toeplitz.py:42
+  MOVZ(x8, 0xb152, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  2618 mac16 z[0::2] += x[428] (*) y[338]           toeplitz.py:42
+  MOVZ(x7, 0xb14e, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  2622 mac16 z[0::2] += x[492] (*) y[334]           toeplitz.py:42
+  MOVZ(x10, 0xb14a, 0);
+  AMX(14, x10); //  2626 mac16 z[0::2] += x[44] (*) y[330]            toeplitz.py:42
+  ADD(x12, x3, 3060);
+  ADD(x12, x12, 8192);
+  AMX(1, x12); //  2491 ldy y0, [scratch+11252]                      matrices.py:25
+  AMX(0, x16); //  2493 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  AMX(0, x14); //  2501 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x6, 0xb146, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  2630 mac16 z[0::2] += x[108] (*) y[326]           toeplitz.py:42
+  MOVZ(x9, 0xb142, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2634 mac16 z[0::2] += x[172] (*) y[322]           toeplitz.py:42
+  ADD(x13, x12, -320);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2503 ldy y2, [scratch+10932]                      matrices.py:25
+  ADD(x11, x12, -384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2505 ldy y1, [scratch+10868]                      matrices.py:25
+  ADD(x15, x15, -2304);
+  AMX(14, x15); //  2638 mac16 z[0::2] += x[362] (*) y[86]            toeplitz.py:42
+  ADD(x8, x8, -2304);
+  AMX(14, x8); //  2642 mac16 z[0::2] += x[426] (*) y[82]            toeplitz.py:42
+  AMX(0, x5); //  2507 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x7, x12, -64);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2511 ldy y7, [scratch+11188]                      matrices.py:25
+  MOVZ(x10, 0xa84e, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  2646 mac16 z[0::2] += x[490] (*) y[78]            toeplitz.py:42
+  MOVZ(x12, 0xa84a, 0);
+  AMX(14, x12); //  2650 mac16 z[0::2] += x[42] (*) y[74]             toeplitz.py:42
+  ADD(x6, x6, -2304);
+  AMX(14, x6); //  2654 mac16 z[0::2] += x[106] (*) y[70]            toeplitz.py:42
+  AMX(0, x16); //  2519 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  AMX(0, x14); //  2527 ldx x3, [b+768]                              pieces.py:92
+  ADD(x9, x9, -2304);
+  AMX(14, x9); //  2658 mac16 z[0::2] += x[170] (*) y[66]            toeplitz.py:42
+  ADD(x13, x15, -1664);
+  AMX(14, x13); //  2662 mac16 z[0::2] += x[360] (*) y[470]           toeplitz.py:42
+  ADD(x11, x7, -52);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //  2529 ldy y5,y6, [scratch+11136]                   matrices.py:25
+  ADD(x15, x7, -372);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2533 ldy y3, [scratch+10816]                      matrices.py:25
+  AMX(0, x5); //  2535 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2539 ldx x5, [b+1216]                             pieces.py:92
+  MOVZ(x7, 0xa1d2, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  2666 mac16 z[0::2] += x[424] (*) y[466]           toeplitz.py:42
+  ADD(x10, x10, -1664);
+  AMX(14, x10); //  2670 mac16 z[0::2] += x[488] (*) y[462]           toeplitz.py:42
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2541 ldx x7, [b+1344]                             pieces.py:92
+  MOVZ(x6, 0xa1ca, 0);
+  AMX(14, x6); //  2674 mac16 z[0::2] += x[40] (*) y[458]            toeplitz.py:42
+  MOVZ(x16, 0xa1c6, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2678 mac16 z[0::2] += x[104] (*) y[454]           toeplitz.py:42
+  AMX(0, x14); //  2543 ldx x3, [b+768]                              pieces.py:92
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2545 ldx x6, [b+1280]                             pieces.py:92
+  ADD(x13, x2, 1408);
+  AMX(0, x13); //  2547 ldx x0, [b+1408]                             pieces.py:92
+  MOVZ(x11, 0xa8d6, 0);
+  MOVK(x11, 0x15, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  2682 matint z[1::2] -= x[362] (*) y[214]          toeplitz.py:42
+  ADD(x15, x11, 4092);
+  ADD(x15, x15, 61440);
+  AMX(20, x15); //  2686 matint z[1::2] -= x[426] (*) y[210]          toeplitz.py:42
+  ADD(x5, x11, 4088);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //  2690 matint z[1::2] -= x[490] (*) y[206]          toeplitz.py:42
+  MOVZ(x7, 0xa1c2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  2694 mac16 z[0::2] += x[168] (*) y[450]           toeplitz.py:42
+  ADD(x10, x14, 768);
+  AMX(0, x10); //  2559 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x6, x2, 1472);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2561 ldx x1, [b+1472]                             pieces.py:92
+  AMX(0, x8); //  2563 ldx x5, [b+1216]                             pieces.py:92
+  ADD(x16, x2, 1536);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2896 ldx x2, [scratch+12544]                      pieces.py:51
-  ADD(x8, x0, 384);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //  2928 stz z27, [c+384]                             ntru.py:91
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //  2922 stz z23, [c+320]                             ntru.py:91
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  2906 extrh x[64] = z[53]                          toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  2907 extrh x[0] = z[49]                           toeplitz.py:56
-  ADD(x10, x6, 3840);
-  ADD(x10, x10, 7991296);
-  AMX(18, x10); //  2921 vecint z[51] += x[32] + y[192]               ntru.py:91
-  ADD(x6, x0, 1600);
-  MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  2920 stz z50, [c+1600]                            ntru.py:91
-  ADD(x14, x0, 960);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  2908 stz z10, [c+960]                             ntru.py:91
-  ADD(x5, x0, 128);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  2918 stz z11, [c+128]                             ntru.py:91
-  ADD(x15, x0, 192);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  2917 stz z15, [c+192]                             ntru.py:91
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //  2909 extrh x[256] = z[33]                         toeplitz.py:56
-  MOVK(x10, 0x8000, 0);
-  MOVK(x10, 0x1f3, 16);
-  AMX(18, x10); //  2923 vecint z[31] += x[224] + y[0]                pieces.py:28
-  ADD(x13, x10, 64);
-  ADD(x13, x13, 4259840);
-  AMX(18, x13); //  2924 vecint z[35] += x[288] + y[64]               pieces.py:28
-  MOVZ(x16, 0x332, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2925 vecint z[51] += x[128] + 0                   ntru.py:91
-  ADD(x8, x0, 256);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //  2921 stz z19, [c+256]                             ntru.py:91
+  AMX(0, x16); //  2565 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x9); //  2567 ldx x6, [b+1280]                             pieces.py:92
+  AMX(0, x12); //  2569 ldx x7, [b+1344]                             pieces.py:92
+  ADD(x14, x11, -12);
+  ADD(x14, x14, -327680);
+  AMX(20, x14); //  2698 matint z[1::2] -= x[42] (*) y[202]           toeplitz.py:42
+  AMX(0, x13); //  2571 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x11, x11, -16);
+  ADD(x11, x11, -262144);
+  AMX(20, x11); //  2702 matint z[1::2] -= x[106] (*) y[198]          toeplitz.py:42
+  ADD(x15, x5, -12);
+  ADD(x15, x15, -262144);
+  AMX(20, x15); //  2706 matint z[1::2] -= x[234] (*) y[194]          toeplitz.py:42
+  ADD(x5, x5, -1912);
+  ADD(x5, x5, -131072);
+  AMX(20, x5); //  2710 matint z[1::2] -= x[360] (*) y[342]          toeplitz.py:42
+  ADD(x7, x11, 2188);
+  ADD(x7, x7, 323584);
+  AMX(20, x7); //  2714 matint z[1::2] -= x[424] (*) y[338]          toeplitz.py:42
+  AMX(0, x6); //  2579 ldx x1, [b+1472]                             pieces.py:92
+  ADD(x14, x11, 2184);
+  ADD(x14, x14, 389120);
+  AMX(20, x14); //  2718 matint z[1::2] -= x[488] (*) y[334]          toeplitz.py:42
+  ADD(x11, x11, -1916);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //  2722 matint z[1::2] -= x[40] (*) y[330]           toeplitz.py:42
+  AMX(0, x13); //  2587 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x15, x3, 3328);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2589 ldy y7, [scratch+11520]                      matrices.py:25
+  ADD(x5, x15, 372);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2591 ldy y1, [scratch+11892]                      matrices.py:25
+  ADD(x7, x3, 3636);
+  ADD(x7, x7, 8192);
+  AMX(1, x7); //  2593 ldy y0, [scratch+11828]                      matrices.py:25
+  AMX(0, x8); //  2595 ldx x5, [b+1216]                             pieces.py:92
+  AMX(0, x16); //  2597 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x12); //  2599 ldx x7, [b+1344]                             pieces.py:92
+  AMX(0, x9); //  2601 ldx x6, [b+1280]                             pieces.py:92
+  AMX(0, x10); //  2603 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x14, x11, 4092);
+  ADD(x14, x14, 61440);
+  AMX(20, x14); //  2726 matint z[1::2] -= x[104] (*) y[326]          toeplitz.py:42
+  AMX(0, x16); //  2605 ldx x2, [b+1536]                             pieces.py:92
+  ADD(x11, x11, 4088);
+  ADD(x11, x11, 192512);
+  AMX(20, x11); //  2730 matint z[1::2] -= x[232] (*) y[322]          toeplitz.py:42
+  AMX(0, x6); //  2607 ldx x1, [b+1472]                             pieces.py:92
+  AMX(0, x10); //  2609 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x15, x7, -52);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //  2611 ldy y4,y5, [scratch+11776]                   matrices.py:25
+  ADD(x5, x7, 332);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2615 ldy y3, [scratch+12160]                      matrices.py:25
+  ADD(x7, x7, -372);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2617 ldy y6, [scratch+11456]                      matrices.py:25
+  ADD(x14, x11, 2132);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //  2734 matint z[1::2] -= x[358] (*) y[406]          toeplitz.py:42
+  ADD(x11, x11, 2128);
+  ADD(x11, x11, 192512);
+  AMX(20, x11); //  2738 matint z[1::2] -= x[422] (*) y[402]          toeplitz.py:42
+  AMX(0, x9); //  2619 ldx x6, [b+1280]                             pieces.py:92
+  AMX(0, x8); //  2621 ldx x5, [b+1216]                             pieces.py:92
+  ADD(x15, x11, 4092);
+  ADD(x15, x15, 61440);
+  AMX(20, x15); //  2742 matint z[1::2] -= x[486] (*) y[398]          toeplitz.py:42
+  ADD(x5, x11, -8);
+  ADD(x5, x5, -393216);
+  AMX(20, x5); //  2746 matint z[1::2] -= x[38] (*) y[394]           toeplitz.py:42
+  ADD(x7, x11, -12);
+  ADD(x7, x7, -327680);
+  AMX(20, x7); //  2750 matint z[1::2] -= x[102] (*) y[390]          toeplitz.py:42
+  ADD(x14, x11, -16);
+  ADD(x14, x14, -196608);
+  AMX(20, x14); //  2754 matint z[1::2] -= x[230] (*) y[386]          toeplitz.py:42
+  ADD(x11, x3, 3316);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  2623 ldy y6, [scratch+11508]                      matrices.py:25
+  AMX(0, x13); //  2625 ldx x0, [b+1408]                             pieces.py:92
+  AMX(0, x12); //  2627 ldx x7, [b+1344]                             pieces.py:92
+  AMX(0, x6); //  2629 ldx x1, [b+1472]                             pieces.py:92
+  ADD(x9, x5, 1932);
+  ADD(x9, x9, 323584);
+  AMX(20, x9); //  2758 matint z[1::2] -= x[356] (*) y[278]          toeplitz.py:42
+  ADD(x8, x11, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2631 ldy y7, [scratch+11572]                      matrices.py:25
+  ADD(x15, x5, 1928);
+  ADD(x15, x15, 389120);
+  AMX(20, x15); //  2762 matint z[1::2] -= x[420] (*) y[274]          toeplitz.py:42
+  AMX(0, x16); //  2633 ldx x2, [b+1536]                             pieces.py:92
+  AMX(0, x10); //  2635 ldx x3, [b+1536]                             pieces.py:92
+  ADD(x5, x5, 1924);
+  ADD(x5, x5, 454656);
+  AMX(20, x5); //  2766 matint z[1::2] -= x[484] (*) y[270]          toeplitz.py:42
+  ADD(x7, x7, -2172);
+  ADD(x7, x7, -65536);
+  AMX(20, x7); //  2770 matint z[1::2] -= x[36] (*) y[266]           toeplitz.py:42
+  ADD(x14, x14, -2172);
+  ADD(x14, x14, -131072);
+  AMX(20, x14); //  2774 matint z[1::2] -= x[100] (*) y[262]          toeplitz.py:42
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //  2639 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x13, x5, -12);
+  ADD(x13, x13, -262144);
+  AMX(20, x13); //  2778 matint z[1::2] -= x[228] (*) y[258]          toeplitz.py:42
+  ADD(x12, x10, -768);
+  AMX(0, x12); //  2643 ldx x3, [b+768]                              pieces.py:92
+  ADD(x6, x8, 640);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2645 ldy y5, [scratch+12212]                      matrices.py:25
+  ADD(x9, x8, 576);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2647 ldy y4, [scratch+12148]                      matrices.py:25
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x5500, 48);
+  AMX(0, x8); //  2649 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  MOVZ(x15, 0x9996, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2782 mac16 z[0::2] += x[358] (*) y[406]           toeplitz.py:42
+  MOVZ(x16, 0x9992, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  2786 mac16 z[0::2] += x[422] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0x998e, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  2790 mac16 z[0::2] += x[486] (*) y[398]           toeplitz.py:42
+  MOVZ(x5, 0x998a, 0);
+  AMX(14, x5); //  2794 mac16 z[0::2] += x[38] (*) y[394]            toeplitz.py:42
+  MOVZ(x7, 0x9986, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2798 mac16 z[0::2] += x[102] (*) y[390]           toeplitz.py:42
+  AMX(0, x8); //  2663 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  MOVZ(x14, 0x9982, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  2802 mac16 z[0::2] += x[166] (*) y[386]           toeplitz.py:42
+  AMX(0, x11); //  2671 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //  2806 mac16 z[0::2] += x[356] (*) y[22]            toeplitz.py:42
+  ADD(x6, x16, -2432);
+  AMX(14, x6); //  2810 mac16 z[0::2] += x[420] (*) y[18]            toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //  2814 mac16 z[0::2] += x[484] (*) y[14]            toeplitz.py:42
+  AMX(0, x12); //  2679 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x15, 0x900a, 0);
+  AMX(14, x15); //  2818 mac16 z[0::2] += x[36] (*) y[10]             toeplitz.py:42
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //  2822 mac16 z[0::2] += x[100] (*) y[6]             toeplitz.py:42
+  ADD(x10, x14, -2432);
+  AMX(14, x10); //  2826 mac16 z[0::2] += x[164] (*) y[2]             toeplitz.py:42
+  AMX(0, x8); //  2691 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
+  ADD(x5, x13, -1792);
+  AMX(14, x5); //  2830 mac16 z[0::2] += x[354] (*) y[278]           toeplitz.py:42
+  ADD(x7, x6, -1792);
+  AMX(14, x7); //  2834 mac16 z[0::2] += x[418] (*) y[274]           toeplitz.py:42
+  ADD(x14, x3, 3904);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2699 ldy y2, [scratch+12096]                      matrices.py:25
+  ADD(x13, x2, 1216);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2701 ldx x5, [b+1216]                             pieces.py:92
+  AMX(0, x11); //  2703 ldx x1,x2, [b+640]                           pieces.py:92
+  ADD(x6, x9, -1792);
+  AMX(14, x6); //  2838 mac16 z[0::2] += x[482] (*) y[270]           toeplitz.py:42
+  MOVZ(x9, 0x890a, 0);
+  AMX(14, x9); //  2842 mac16 z[0::2] += x[34] (*) y[266]            toeplitz.py:42
+  ADD(x15, x16, -1792);
+  AMX(14, x15); //  2846 mac16 z[0::2] += x[98] (*) y[262]            toeplitz.py:42
+  ADD(x16, x2, 1408);
+  AMX(0, x16); //  2711 ldx x0, [b+1408]                             pieces.py:92
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2713 ldx x6, [b+1280]                             pieces.py:92
+  MOVZ(x8, 0x8896, 0);
+  MOVK(x8, 0x15, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  2850 matint z[1::2] -= x[354] (*) y[150]          toeplitz.py:42
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2715 ldx x7, [b+1344]                             pieces.py:92
+  ADD(x7, x8, 4092);
+  ADD(x7, x7, 61440);
+  AMX(20, x7); //  2854 matint z[1::2] -= x[418] (*) y[146]          toeplitz.py:42
+  ADD(x14, x8, 4088);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //  2858 matint z[1::2] -= x[482] (*) y[142]          toeplitz.py:42
+  AMX(0, x12); //  2723 ldx x3, [b+768]                              pieces.py:92
+  MOVZ(x13, 0x8902, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2862 mac16 z[0::2] += x[162] (*) y[258]           toeplitz.py:42
+  ADD(x11, x12, 768);
+  AMX(0, x11); //  2727 ldx x3, [b+1536]                             pieces.py:92
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2729 ldx x2, [b+1536]                             pieces.py:92
+  ADD(x6, x3, 896);
+  ADD(x6, x6, 12288);
+  MOVK(x6, 0x4700, 48);
+  AMX(1, x6); //  2731 ldy y7,y0, [scratch+13184]                   pieces.py:51
+  ADD(x9, x6, -448);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2735 ldy y1, [scratch+12736]                      pieces.py:51
+  ADD(x15, x6, -64);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2737 ldy y4, [scratch+13120]                      pieces.py:51
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //  2874 extrh x[320] = z[20]                         toeplitz.py:56
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  2875 extrh x[448] = z[32]                         toeplitz.py:56
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  2876 extrh x[384] = z[24]                         toeplitz.py:56
+  ADD(x5, x6, -192);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2739 ldy y5, [scratch+12992]                      pieces.py:51
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2741 ldx x1, [b+1472]                             pieces.py:92
+  ADD(x14, x14, -4);
+  ADD(x14, x14, -458752);
+  AMX(20, x14); //  2866 matint z[1::2] -= x[34] (*) y[138]           toeplitz.py:42
+  ADD(x12, x14, 4092);
+  ADD(x12, x12, 61440);
+  AMX(20, x12); //  2870 matint z[1::2] -= x[98] (*) y[134]           toeplitz.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //  2877 extrh x[0] = z[36]                           toeplitz.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  2878 extrh x[64] = z[40]                          toeplitz.py:56
+  ADD(x6, x14, 4088);
+  ADD(x6, x6, 192512);
+  AMX(20, x6); //  2879 matint z[1::2] -= x[226] (*) y[130]          toeplitz.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  2883 extrh x[256] = z[16]                         toeplitz.py:56
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2763 ldy y3, [scratch+13248]                      pieces.py:51
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  2884 extrh x[128] = z[44]                         toeplitz.py:56
+  MOVZ(x10, 0x80c0, 0);
+  MOVK(x10, 0x2a1, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2898 vecint z[42] += x[96] + y[192]               pieces.py:28
+  ADD(x8, x15, 64);
+  AMX(1, x8); //  2771 ldy y3, [scratch+13312]                      pieces.py:51
+  ADD(x5, x10, -4032);
+  ADD(x5, x5, -7991296);
+  AMX(18, x5); //  2891 vecint z[34] += x[480] + y[256]              pieces.py:28
+  ADD(x7, x15, -448);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  2775 ldy y2, [scratch+12800]                      pieces.py:51
+  ADD(x14, x15, -320);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2777 ldy y6, [scratch+12928]                      pieces.py:51
+  MOVK(x10, 0x8180, 0);
+  MOVK(x10, 0x165, 16);
+  AMX(18, x10); //  2890 vecint z[22] += x[352] + y[384]              pieces.py:28
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  2885 extrh x[384] = z[28]                         toeplitz.py:56
+  ADD(x13, x14, -64);
+  AMX(1, x13); //  2783 ldy y6, [scratch+12864]                      pieces.py:51
+  ADD(x11, x0, 1152);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //  2899 stz z22, [c+1152]                            ntru.py:91
+  ADD(x6, x10, -4259840);
+  AMX(18, x6); //  2897 vecint z[18] += x[288] + y[384]              pieces.py:28
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //  2886 extrh x[320] = z[24]                         toeplitz.py:56
+  ADD(x15, x5, -4032);
+  ADD(x15, x15, -8515584);
+  AMX(18, x15); //  2900 vecint z[26] += x[352] + y[320]              pieces.py:28
+  ADD(x16, x8, -256);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2799 ldy y5, [scratch+13056]                      pieces.py:51
+  ADD(x8, x15, 4259840);
+  AMX(18, x8); //  2899 vecint z[30] += x[416] + y[320]              pieces.py:28
+  ADD(x5, x0, 1088);
+  MOVK(x5, 0x1200, 48);
+  AMX(5, x5); //  2906 stz z18, [c+1088]                            ntru.py:91
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  2887 extrh x[192] = z[48]                         toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  2888 extrh x[448] = z[21]                         toeplitz.py:56
+  MOVK(x10, 0x80c0, 0);
+  MOVK(x10, 0x2e2, 16);
+  AMX(18, x10); //  2901 vecint z[46] += x[160] + y[192]              pieces.py:28
+  ADD(x12, x16, 128);
+  AMX(1, x12); //  2819 ldy y5, [scratch+13184]                      pieces.py:51
+  ADD(x13, x13, -192);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  2821 ldy y3, [scratch+12672]                      pieces.py:51
+  ADD(x11, x16, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2823 ldy y4, [scratch+13376]                      pieces.py:51
+  ADD(x6, x0, 1280);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  2908 stz z30, [c+1280]                            ntru.py:91
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  2889 extrh x[384] = z[17]                         toeplitz.py:56
+  ADD(x15, x15, 12255232);
+  AMX(18, x15); //  2892 vecint z[38] += x[32] + y[320]               pieces.py:28
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  2890 extrh x[320] = z[13]                         toeplitz.py:56
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  2891 extrh x[192] = z[12]                         toeplitz.py:56
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  2892 extrh x[128] = z[8]                          toeplitz.py:56
   MOVK(x10, 0x8080, 0);
-  MOVK(x10, 0x2f7, 16);
-  AMX(18, x10); //  2922 vecint z[47] += x[480] + y[128]              pieces.py:28
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x2f00, 48);
-  AMX(5, x11); //  2931 stz z47, [c+704]                             ntru.py:91
-  ADD(x7, x0, 1408);
-  MOVK(x7, 0x2600, 48);
-  AMX(5, x7); //  2914 stz z38, [c+1408]                            ntru.py:91
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x3300, 48);
-  AMX(5, x9); //  2934 stz z51, [c+768]                             ntru.py:91
-  ADD(x6, x0, 1344);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  2911 stz z34, [c+1344]                            ntru.py:91
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //  2932 stz z31, [c+448]                             ntru.py:91
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //  2912 stz z22, [c+1152]                            ntru.py:91
-  ADD(x15, x0, 896);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  2913 stz z6, [c+896]                              ntru.py:91
+  MOVK(x10, 0xe3, 16);
+  AMX(18, x10); //  2905 vecint z[14] += x[224] + y[128]              pieces.py:28
+  MOVK(x15, 0x8040, 0);
+  MOVK(x15, 0xa2, 16);
+  AMX(18, x15); //  2906 vecint z[10] += x[160] + y[64]               pieces.py:28
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //  2893 extrh x[256] = z[9]                          toeplitz.py:56
+  ADD(x14, x15, 1179648);
+  AMX(18, x14); //  2907 vecint z[11] += x[288] + y[64]               pieces.py:28
+  ADD(x12, x12, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2859 ldy y1, [scratch+13312]                      pieces.py:51
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  2894 extrh x[64] = z[4]                           toeplitz.py:56
+  ADD(x11, x11, -768);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2863 ldy y5, [scratch+12608]                      pieces.py:51
+  ADD(x6, x7, -7340032);
+  AMX(8, x6); //  2895 extrh x[192] = z[5]                          toeplitz.py:56
+  ADD(x9, x10, -4032);
+  ADD(x9, x9, -7335936);
+  AMX(18, x9); //  2909 vecint z[7] += x[224] + y[192]               pieces.py:28
+  ADD(x16, x0, 1408);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  2901 stz z38, [c+1408]                            ntru.py:91
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //  2896 extrh x[0] = z[0]                            toeplitz.py:56
+  ADD(x8, x10, -3904);
+  ADD(x8, x8, -12775424);
+  AMX(18, x8); //  2910 vecint z[2] += x[32] + y[320]                pieces.py:28
+  ADD(x10, x9, -1179648);
+  AMX(18, x10); //  2908 vecint z[6] += x[96] + y[192]                pieces.py:28
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //  2897 extrh x[128] = z[1]                          toeplitz.py:56
+  ADD(x5, x8, 1179648);
+  AMX(18, x5); //  2911 vecint z[3] += x[160] + y[320]               pieces.py:28
+  ADD(x14, x8, 3904);
+  ADD(x14, x14, 13955072);
+  AMX(18, x14); //  2904 vecint z[15] += x[352] + y[128]              pieces.py:28
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  2898 extrh x[320] = z[52]                         toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  2900 extrh x[256] = z[48]                         toeplitz.py:56
+  MOVK(x8, 0x8100, 0);
+  MOVK(x8, 0x324, 16);
+  AMX(18, x8); //  2914 vecint z[50] += x[288] + y[256]              pieces.py:28
+  ADD(x11, x9, 192);
+  ADD(x11, x11, 12779520);
+  AMX(18, x11); //  2903 vecint z[19] += x[416] + y[384]              pieces.py:28
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  2902 extrh x[384] = z[49]                         toeplitz.py:56
+  ADD(x9, x12, -7340032);
+  AMX(8, x9); //  2903 extrh x[320] = z[45]                         toeplitz.py:56
+  MOVK(x5, 0x8040, 0);
+  MOVK(x5, 0x2f5, 16);
+  AMX(18, x5); //  2917 vecint z[47] += x[352] + y[64]               pieces.py:28
+  ADD(x16, x3, 640);
+  ADD(x16, x16, 12288);
+  MOVK(x16, 0x4500, 48);
+  AMX(1, x16); //  2891 ldy y5,y6, [scratch+12928]                   pieces.py:51
+  ADD(x7, x13, -7340032);
+  AMX(8, x7); //  2904 extrh x[256] = z[41]                         toeplitz.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  2905 extrh x[64] = z[29]                          toeplitz.py:56
+  ADD(x15, x0, 960);
+  MOVK(x15, 0xa00, 48);
+  AMX(5, x15); //  2915 stz z10, [c+960]                             ntru.py:91
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  2907 extrh x[0] = z[25]                           toeplitz.py:56
+  ADD(x12, x16, 128);
+  MOVK(x12, 0x4200, 48);
+  AMX(1, x12); //  2895 ldy y2,y3, [scratch+13056]                   pieces.py:51
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  2909 extrh x[128] = z[33]                         toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //  2910 extrh x[192] = z[37]                         toeplitz.py:56
+  MOVK(x11, 0x81c0, 0);
+  MOVK(x11, 0x273, 16);
+  AMX(18, x11); //  2924 vecint z[39] += x[224] + y[448]              pieces.py:28
+  MOVK(x5, 0x8140, 0);
+  MOVK(x5, 0x177, 16);
+  AMX(18, x5); //  2921 vecint z[23] += x[480] + y[320]              pieces.py:28
+  ADD(x6, x11, 3648);
+  ADD(x6, x6, 4255744);
+  AMX(18, x6); //  2918 vecint z[43] += x[288] + y[0]                pieces.py:28
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  2911 extrh x[448] = z[53]                         toeplitz.py:56
+  ADD(x16, x16, -384);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2899 ldx x4, [scratch+12544]                      pieces.py:51
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x1a00, 48);
+  AMX(5, x7); //  2912 stz z26, [c+1216]                            ntru.py:91
+  ADD(x10, x0, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //  2917 stz z6, [c+896]                              ntru.py:91
+  ADD(x15, x0, 1344);
+  MOVK(x15, 0x2200, 48);
+  AMX(5, x15); //  2913 stz z34, [c+1344]                            ntru.py:91
+  ADD(x14, x0, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //  2918 stz z7, [c+64]                               ntru.py:91
   ADD(x12, x0, 1024);
   MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  2919 stz z14, [c+1024]                            ntru.py:91
-  ADD(x13, x0, 512);
-  MOVK(x13, 0x2300, 48);
-  AMX(5, x13); //  2933 stz z35, [c+512]                             ntru.py:91
-  ADD(x16, x0, 1216);
-  MOVK(x16, 0x1a00, 48);
-  AMX(5, x16); //  2923 stz z26, [c+1216]                            ntru.py:91
-  ADD(x8, x0, 1280);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  2924 stz z30, [c+1280]                            ntru.py:91
-  ADD(x10, x0, 1088);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //  2925 stz z18, [c+1088]                            ntru.py:91
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); //  2926 stz z3, [c]                                  ntru.py:91
-  ADD(x7, x0, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  2929 stz z7, [c+64]                               ntru.py:91
-  ADD(x9, x0, 640);
-  MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); //  2930 stz z43, [c+640]                             ntru.py:91
+  AMX(5, x12); //  2914 stz z14, [c+1024]                            ntru.py:91
+  ADD(x13, x0, 832);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //  2919 stz z2, [c+832]                              ntru.py:91
+  ADD(x8, x11, 3904);
+  ADD(x8, x8, 12775424);
+  AMX(18, x8); //  2925 vecint z[51] += x[416] + y[256]              ntru.py:91
+  ADD(x11, x11, -64);
+  ADD(x11, x11, -12779520);
+  AMX(18, x11); //  2922 vecint z[27] += x[32] + y[384]               pieces.py:28
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //  2916 stz z19, [c+256]                             ntru.py:91
+  ADD(x6, x0, 192);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //  2920 stz z15, [c+192]                             ntru.py:91
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //  2930 stz z23, [c+320]                             ntru.py:91
+  ADD(x16, x0, 704);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //  2926 stz z47, [c+704]                             ntru.py:91
+  MOVZ(x7, 0x334, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2929 vecint z[51] += x[256] + 0                   ntru.py:91
+  ADD(x10, x0, 768);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //  2938 stz z51, [c+768]                             ntru.py:91
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //  2921 stz z3, [c]                                  ntru.py:91
+  ADD(x14, x0, 640);
+  MOVK(x14, 0x2b00, 48);
+  AMX(5, x14); //  2927 stz z43, [c+640]                             ntru.py:91
+  ADD(x12, x0, 576);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //  2933 stz z39, [c+576]                             ntru.py:91
+  ADD(x13, x0, 128);
+  MOVK(x13, 0xb00, 48);
+  AMX(5, x13); //  2922 stz z11, [c+128]                             ntru.py:91
+  MOVK(x8, 0x8080, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  2923 vecint z[31] += x[96] + y[128]               pieces.py:28
+  ADD(x11, x0, 384);
+  MOVK(x11, 0x1b00, 48);
+  AMX(5, x11); //  2931 stz z27, [c+384]                             ntru.py:91
+  ADD(x5, x8, 64);
+  ADD(x5, x5, 4259840);
+  AMX(18, x5); //  2926 vecint z[35] += x[160] + y[192]              pieces.py:28
+  ADD(x6, x0, 512);
+  MOVK(x6, 0x2300, 48);
+  AMX(5, x6); //  2935 stz z35, [c+512]                             ntru.py:91
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //  2932 stz z31, [c+448]                             ntru.py:91
+  ADD(x16, x0, 1472);
+  MOVK(x16, 0x2a00, 48);
+  AMX(5, x16); //  2923 stz z42, [c+1472]                            ntru.py:91
+  ADD(x7, x0, 1600);
+  MOVK(x7, 0x3200, 48);
+  AMX(5, x7); //  2924 stz z50, [c+1600]                            ntru.py:91
+  ADD(x10, x0, 1536);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  2925 stz z46, [c+1536]                            ntru.py:91
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M3, M4. Work 2923; 2914 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2923; 2911 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_821_M3_H
 #define AMX_NTRU_MUL_821_M3_H

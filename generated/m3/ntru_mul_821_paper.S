@@ -1741,157 +1741,156 @@ RAW_ENTRY:
   subs x15, x15, #1
   b.ne 73b
   .inst 0x00201000 //  4525 ldx x0, [c]                                  scanning.py:69
-  movz x16, #0x1400
+  movz x16, #0x1480
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  4548 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201110 //  4548 extrh y[128] = z[3]                          scanning.py:68
   add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  4527 ldy y1, [constants]                          scanning.py:68
-  movz x5, #0x28
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  4527 ldy y3, [constants]                          scanning.py:68
+  movz x5, #0xa8
   movk x5, #0x2b0, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  4562 vecint z[43] += x[0] + y[40]                 scanning.py:69
-  add x3, x0, #1600
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  4574 stz z1, [c+1600]                             scanning.py:37
-  movz x8, #0x1040
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  4549 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x00201245 //  4562 vecint z[43] += x[0] + y[168]                scanning.py:69
   movk x12, #0x200, lsl #48
   .inst 0x0020100c //  4529 ldx x2, [constants]                          scanning.py:68
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  4550 extrh y[0] = z[7]                            scanning.py:68
-  add x14, x5, #2044
-  add x14, x14, #25, lsl #12
-  .inst 0x0020124e //  4566 vecint z[43] += x[102] + y[36]               scanning.py:69
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  4551 extrh x[64] = z[9]                           scanning.py:68
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  4552 extrh y[0] = z[11]                           scanning.py:68
-  movk x14, #0x8820
-  .inst 0x0020124e //  4570 vecint z[43] += x[98] + y[32]                scanning.py:69
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  4553 extrh x[64] = z[13]                          scanning.py:68
-  add x11, x16, #3072, lsl #12
-  .inst 0x0020110b //  4554 extrh y[0] = z[15]                           scanning.py:68
-  movk x14, #0x781c
-  .inst 0x0020124e //  4574 vecint z[43] += x[94] + y[28]                scanning.py:69
+  add x3, x16, #1024, lsl #12
+  .inst 0x00201103 //  4549 extrh y[128] = z[7]                          scanning.py:68
+  movz x8, #0x1040
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  4550 extrh x[64] = z[5]                           scanning.py:68
+  add x13, x5, #2044
+  add x13, x13, #25, lsl #12
+  .inst 0x0020124d //  4566 vecint z[43] += x[102] + y[164]              scanning.py:69
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //  4551 extrh x[64] = z[9]                           scanning.py:68
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //  4552 extrh y[128] = z[11]                         scanning.py:68
+  movk x13, #0x88a0
+  .inst 0x0020124d //  4570 vecint z[43] += x[98] + y[160]               scanning.py:69
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //  4553 extrh x[64] = z[13]                          scanning.py:68
+  add x9, x16, #3072, lsl #12
+  .inst 0x00201109 //  4554 extrh y[128] = z[15]                         scanning.py:68
+  movk x13, #0x789c
+  .inst 0x0020124d //  4574 vecint z[43] += x[94] + y[156]               scanning.py:69
+  add x11, x8, #3072, lsl #12
+  .inst 0x0020110b //  4555 extrh x[64] = z[17]                          scanning.py:68
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  4555 extrh y[0] = z[19]                           scanning.py:68
-  movz x6, #0x11c0
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  4556 extrh x[448] = z[54]                         scanning.py:68
-  add x10, x8, #3072, lsl #12
-  .inst 0x0020110a //  4557 extrh x[64] = z[17]                          scanning.py:68
-  movz x5, #0x1480
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  4558 extrh y[128] = z[44]                         scanning.py:68
-  movz x3, #0x14c0
-  movk x3, #0x6d0, lsl #16
-  .inst 0x00201103 //  4559 extrh y[192] = z[45]                         scanning.py:68
-  movz x8, #0x10c0
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  4560 extrh x[192] = z[46]                         scanning.py:68
-  movz x12, #0x1100
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  4561 extrh x[256] = z[47]                         scanning.py:68
-  movk x14, #0x6818
-  .inst 0x0020124e //  4578 vecint z[43] += x[90] + y[24]                scanning.py:69
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  4562 extrh x[64] = z[21]                          scanning.py:68
-  add x15, x7, #3072, lsl #12
-  .inst 0x0020110f //  4563 extrh y[0] = z[23]                           scanning.py:68
-  movk x14, #0x5814
-  .inst 0x0020124e //  4582 vecint z[43] += x[86] + y[20]                scanning.py:69
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //  4564 extrh y[0] = z[27]                           scanning.py:68
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  4565 extrh x[64] = z[25]                          scanning.py:68
-  movk x14, #0x4810
-  .inst 0x0020124e //  4586 vecint z[43] += x[82] + y[16]                scanning.py:69
-  add x11, x10, #3072, lsl #12
-  .inst 0x0020110b //  4566 extrh x[64] = z[29]                          scanning.py:68
-  movz x16, #0x1500
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  4567 extrh y[256] = z[48]                         scanning.py:68
-  movz x6, #0x1140
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  4568 extrh x[320] = z[50]                         scanning.py:68
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  4569 extrh y[0] = z[31]                           scanning.py:68
-  movk x14, #0x380c
-  .inst 0x0020124e //  4590 vecint z[43] += x[78] + y[12]                scanning.py:69
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //  4570 extrh x[64] = z[33]                          scanning.py:68
-  add x3, x7, #2048, lsl #12
-  .inst 0x00201103 //  4571 extrh y[0] = z[35]                           scanning.py:68
-  movz x8, #0x1540
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  4572 extrh y[320] = z[49]                         scanning.py:68
-  movk x14, #0x2808
-  .inst 0x0020124e //  4594 vecint z[43] += x[74] + y[8]                 scanning.py:69
-  add x12, x9, #3072, lsl #12
-  .inst 0x0020110c //  4573 extrh x[64] = z[37]                          scanning.py:68
-  add x13, x7, #3072, lsl #12
-  .inst 0x0020110d //  4575 extrh y[0] = z[39]                           scanning.py:68
-  movk x14, #0x1804
-  .inst 0x0020124e //  4599 vecint z[43] += x[70] + y[4]                 scanning.py:69
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  4576 extrh x[64] = z[41]                          scanning.py:68
-  sub x15, x14, #3910
-  .inst 0x0020124f //  4604 vecint z[43] += x[66] + y[190]               scanning.py:69
-  add x7, x14, #2358
-  add x7, x7, #45, lsl #12
-  .inst 0x00201247 //  4609 vecint z[43] += x[252] + y[314]              scanning.py:69
-  movz x11, #0x1180
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  4577 extrh x[384] = z[51]                         scanning.py:68
-  movz x16, #0x1580
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  4578 extrh y[384] = z[52]                         scanning.py:68
+  .inst 0x00201110 //  4556 extrh y[128] = z[19]                         scanning.py:68
+  movk x13, #0x6898
+  .inst 0x0020124d //  4578 vecint z[43] += x[90] + y[152]               scanning.py:69
+  movk x3, #0x570, lsl #16
+  .inst 0x00201103 //  4557 extrh y[128] = z[23]                         scanning.py:68
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //  4558 extrh x[64] = z[21]                          scanning.py:68
+  movk x13, #0x5894
+  .inst 0x0020124d //  4582 vecint z[43] += x[86] + y[148]               scanning.py:69
   movz x6, #0x1000
   movk x6, #0x770, lsl #16
-  .inst 0x00201106 //  4579 extrh x[0] = z[55]                           scanning.py:68
-  movz x10, #0x1440
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  4580 extrh y[64] = z[56]                          scanning.py:68
-  movz x5, #0x1080
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  4581 extrh x[128] = z[58]                         scanning.py:68
-  movz x3, #0x10c0
-  movk x3, #0x7b0, lsl #16
-  .inst 0x00201103 //  4582 extrh x[192] = z[59]                         scanning.py:68
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  4583 extrh y[0] = z[60]                           scanning.py:68
-  movz x8, #0x15c0
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  4584 extrh y[448] = z[53]                         scanning.py:68
-  movz x12, #0x1480
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  4585 extrh y[128] = z[57]                         scanning.py:68
-  add x14, x14, #2482
-  add x14, x14, #76, lsl #12
-  .inst 0x0020124e //  4614 vecint z[43] += x[376] + y[438]              scanning.py:69
-  add x9, x15, #1972
-  add x9, x9, #108, lsl #12
-  .inst 0x00201249 //  4619 vecint z[43] += x[500] + y[114]              scanning.py:69
-  add x15, x10, #1280, lsl #12
-  .inst 0x0020110f //  4586 extrh y[64] = z[61]                          scanning.py:68
-  sub x7, x7, #268
-  sub x7, x7, #19, lsl #12
-  .inst 0x00201247 //  4624 vecint z[43] += x[176] + y[46]               scanning.py:69
-  add x11, x5, #1280, lsl #12
-  .inst 0x0020110b //  4587 extrh x[128] = z[63]                         scanning.py:68
-  movz x16, #0x1040
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  4588 extrh x[64] = z[62]                          scanning.py:68
-  movk x14, #0xb000
-  movk x14, #0x2b1, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  4629 vecint z[43] += x[108] + 0                   scanning.py:69
-  add x6, x0, #0
-  movk x6, #0x2b00, lsl #48
-  .inst 0x002010a6 //  4638 stz z43, [c]                                 scanning.py:69
+  .inst 0x00201106 //  4559 extrh x[0] = z[55]                           scanning.py:68
+  add x10, x9, #3072, lsl #12
+  .inst 0x0020110a //  4560 extrh y[128] = z[27]                         scanning.py:68
+  add x5, x7, #3072, lsl #12
+  .inst 0x00201105 //  4561 extrh x[64] = z[25]                          scanning.py:68
+  movk x13, #0x4890
+  .inst 0x0020124d //  4586 vecint z[43] += x[82] + y[144]               scanning.py:69
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //  4562 extrh y[128] = z[31]                         scanning.py:68
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  4563 extrh x[64] = z[29]                          scanning.py:68
+  movk x13, #0x388c
+  .inst 0x0020124d //  4590 vecint z[43] += x[78] + y[140]               scanning.py:69
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  4564 extrh y[128] = z[35]                         scanning.py:68
+  movz x12, #0x1100
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //  4565 extrh x[256] = z[47]                         scanning.py:68
+  add x14, x8, #3072, lsl #12
+  .inst 0x0020110e //  4566 extrh x[64] = z[33]                          scanning.py:68
+  movk x13, #0x2888
+  .inst 0x0020124d //  4594 vecint z[43] += x[74] + y[136]               scanning.py:69
+  movz x11, #0x1500
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  4567 extrh y[256] = z[53]                         scanning.py:68
+  movz x16, #0x1540
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  4568 extrh y[320] = z[48]                         scanning.py:68
+  movz x3, #0x1580
+  movk x3, #0x710, lsl #16
+  .inst 0x00201103 //  4569 extrh y[384] = z[49]                         scanning.py:68
+  movz x8, #0x10c0
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201108 //  4570 extrh x[192] = z[46]                         scanning.py:68
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //  4571 extrh y[128] = z[39]                         scanning.py:68
+  add x10, x5, #3072, lsl #12
+  .inst 0x0020110a //  4572 extrh x[64] = z[37]                          scanning.py:68
+  movk x13, #0x1884
+  .inst 0x0020124d //  4599 vecint z[43] += x[70] + y[132]               scanning.py:69
+  movz x5, #0x1440
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  4573 extrh y[64] = z[45]                          scanning.py:68
+  movz x9, #0x1400
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  4574 extrh y[0] = z[44]                           scanning.py:68
+  movz x7, #0x1140
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  4575 extrh x[320] = z[50]                         scanning.py:68
+  movz x15, #0x1180
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  4576 extrh x[384] = z[51]                         scanning.py:68
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //  4577 extrh x[64] = z[41]                          scanning.py:68
+  movz x14, #0x11c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //  4578 extrh x[448] = z[54]                         scanning.py:68
+  movz x11, #0x14c0
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  4579 extrh y[192] = z[52]                         scanning.py:68
+  movk x13, #0x83e
+  .inst 0x0020124d //  4604 vecint z[43] += x[66] + y[62]                scanning.py:69
+  add x16, x13, #2364
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //  4609 vecint z[43] += x[252] + y[378]              scanning.py:69
+  add x3, x3, #2048, lsl #12
+  .inst 0x00201103 //  4580 extrh y[384] = z[57]                         scanning.py:68
+  add x8, x13, #2232
+  add x8, x8, #77, lsl #12
+  .inst 0x00201248 //  4614 vecint z[43] += x[376] + y[246]              scanning.py:69
+  movz x6, #0x1540
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  4581 extrh y[320] = z[56]                         scanning.py:68
+  add x10, x13, #2356
+  add x10, x10, #108, lsl #12
+  .inst 0x0020124a //  4619 vecint z[43] += x[500] + y[370]              scanning.py:69
+  movz x5, #0x15c0
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  4582 extrh y[448] = z[60]                         scanning.py:68
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //  4583 extrh x[64] = z[62]                          scanning.py:68
+  movz x9, #0x1080
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  4584 extrh x[128] = z[63]                         scanning.py:68
+  movz x7, #0x1100
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  4585 extrh x[256] = z[59]                         scanning.py:68
+  movz x15, #0x10c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  4586 extrh x[192] = z[58]                         scanning.py:68
+  movz x14, #0x1400
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  4587 extrh y[0] = z[61]                           scanning.py:68
+  movk x16, #0xc1ee
+  .inst 0x00201250 //  4624 vecint z[43] += x[240] + y[494]              scanning.py:69
+  movk x13, #0xb000
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  4629 vecint z[43] += x[108] + 0                   scanning.py:69
+  add x11, x0, #1600
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  4588 stz z1, [c+1600]                             scanning.py:37
+  add x3, x0, #0
+  movk x3, #0x2b00, lsl #48
+  .inst 0x002010a3 //  4638 stz z43, [c]                                 scanning.py:69
   ret
 
 #ifdef __APPLE__

@@ -1660,157 +1660,156 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
     ADD(x10, x10, -4096);
   } while (AGAIN(x15));
   AMX(0, x0); //  4525 ldx x0, [c]                                  scanning.py:69
-  MOVZ(x16, 0x1400, 0);
+  MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  4548 extrh y[0] = z[3]                            scanning.py:68
+  AMX(8, x16); //  4548 extrh y[128] = z[3]                          scanning.py:68
   ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  4527 ldy y1, [constants]                          scanning.py:68
-  MOVZ(x5, 0x28, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  4527 ldy y3, [constants]                          scanning.py:68
+  MOVZ(x5, 0xa8, 0);
   MOVK(x5, 0x2b0, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  4562 vecint z[43] += x[0] + y[40]                 scanning.py:69
-  ADD(x3, x0, 1600);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  4574 stz z1, [c+1600]                             scanning.py:37
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  4549 extrh x[64] = z[5]                           scanning.py:68
+  AMX(18, x5); //  4562 vecint z[43] += x[0] + y[168]                scanning.py:69
   MOVK(x12, 0x200, 48);
   AMX(0, x12); //  4529 ldx x2, [constants]                          scanning.py:68
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //  4550 extrh y[0] = z[7]                            scanning.py:68
-  ADD(x14, x5, 2044);
-  ADD(x14, x14, 102400);
-  AMX(18, x14); //  4566 vecint z[43] += x[102] + y[36]               scanning.py:69
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  4551 extrh x[64] = z[9]                           scanning.py:68
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //  4552 extrh y[0] = z[11]                           scanning.py:68
-  MOVK(x14, 0x8820, 0);
-  AMX(18, x14); //  4570 vecint z[43] += x[98] + y[32]                scanning.py:69
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //  4553 extrh x[64] = z[13]                          scanning.py:68
-  ADD(x11, x16, 12582912);
-  AMX(8, x11); //  4554 extrh y[0] = z[15]                           scanning.py:68
-  MOVK(x14, 0x781c, 0);
-  AMX(18, x14); //  4574 vecint z[43] += x[94] + y[28]                scanning.py:69
+  ADD(x3, x16, 4194304);
+  AMX(8, x3); //  4549 extrh y[128] = z[7]                          scanning.py:68
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  4550 extrh x[64] = z[5]                           scanning.py:68
+  ADD(x13, x5, 2044);
+  ADD(x13, x13, 102400);
+  AMX(18, x13); //  4566 vecint z[43] += x[102] + y[164]              scanning.py:69
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //  4551 extrh x[64] = z[9]                           scanning.py:68
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //  4552 extrh y[128] = z[11]                         scanning.py:68
+  MOVK(x13, 0x88a0, 0);
+  AMX(18, x13); //  4570 vecint z[43] += x[98] + y[160]               scanning.py:69
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //  4553 extrh x[64] = z[13]                          scanning.py:68
+  ADD(x9, x16, 12582912);
+  AMX(8, x9); //  4554 extrh y[128] = z[15]                         scanning.py:68
+  MOVK(x13, 0x789c, 0);
+  AMX(18, x13); //  4574 vecint z[43] += x[94] + y[156]               scanning.py:69
+  ADD(x11, x8, 12582912);
+  AMX(8, x11); //  4555 extrh x[64] = z[17]                          scanning.py:68
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  4555 extrh y[0] = z[19]                           scanning.py:68
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  4556 extrh x[448] = z[54]                         scanning.py:68
-  ADD(x10, x8, 12582912);
-  AMX(8, x10); //  4557 extrh x[64] = z[17]                          scanning.py:68
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  4558 extrh y[128] = z[44]                         scanning.py:68
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x6d0, 16);
-  AMX(8, x3); //  4559 extrh y[192] = z[45]                         scanning.py:68
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  4560 extrh x[192] = z[46]                         scanning.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //  4561 extrh x[256] = z[47]                         scanning.py:68
-  MOVK(x14, 0x6818, 0);
-  AMX(18, x14); //  4578 vecint z[43] += x[90] + y[24]                scanning.py:69
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  4562 extrh x[64] = z[21]                          scanning.py:68
-  ADD(x15, x7, 12582912);
-  AMX(8, x15); //  4563 extrh y[0] = z[23]                           scanning.py:68
-  MOVK(x14, 0x5814, 0);
-  AMX(18, x14); //  4582 vecint z[43] += x[86] + y[20]                scanning.py:69
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //  4564 extrh y[0] = z[27]                           scanning.py:68
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //  4565 extrh x[64] = z[25]                          scanning.py:68
-  MOVK(x14, 0x4810, 0);
-  AMX(18, x14); //  4586 vecint z[43] += x[82] + y[16]                scanning.py:69
-  ADD(x11, x10, 12582912);
-  AMX(8, x11); //  4566 extrh x[64] = z[29]                          scanning.py:68
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  4567 extrh y[256] = z[48]                         scanning.py:68
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  4568 extrh x[320] = z[50]                         scanning.py:68
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  4569 extrh y[0] = z[31]                           scanning.py:68
-  MOVK(x14, 0x380c, 0);
-  AMX(18, x14); //  4590 vecint z[43] += x[78] + y[12]                scanning.py:69
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //  4570 extrh x[64] = z[33]                          scanning.py:68
-  ADD(x3, x7, 8388608);
-  AMX(8, x3); //  4571 extrh y[0] = z[35]                           scanning.py:68
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  4572 extrh y[320] = z[49]                         scanning.py:68
-  MOVK(x14, 0x2808, 0);
-  AMX(18, x14); //  4594 vecint z[43] += x[74] + y[8]                 scanning.py:69
-  ADD(x12, x9, 12582912);
-  AMX(8, x12); //  4573 extrh x[64] = z[37]                          scanning.py:68
-  ADD(x13, x7, 12582912);
-  AMX(8, x13); //  4575 extrh y[0] = z[39]                           scanning.py:68
-  MOVK(x14, 0x1804, 0);
-  AMX(18, x14); //  4599 vecint z[43] += x[70] + y[4]                 scanning.py:69
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  4576 extrh x[64] = z[41]                          scanning.py:68
-  ADD(x15, x14, -3910);
-  AMX(18, x15); //  4604 vecint z[43] += x[66] + y[190]               scanning.py:69
-  ADD(x7, x14, 2358);
-  ADD(x7, x7, 184320);
-  AMX(18, x7); //  4609 vecint z[43] += x[252] + y[314]              scanning.py:69
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  4577 extrh x[384] = z[51]                         scanning.py:68
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  4578 extrh y[384] = z[52]                         scanning.py:68
+  AMX(8, x16); //  4556 extrh y[128] = z[19]                         scanning.py:68
+  MOVK(x13, 0x6898, 0);
+  AMX(18, x13); //  4578 vecint z[43] += x[90] + y[152]               scanning.py:69
+  MOVK(x3, 0x570, 16);
+  AMX(8, x3); //  4557 extrh y[128] = z[23]                         scanning.py:68
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  4558 extrh x[64] = z[21]                          scanning.py:68
+  MOVK(x13, 0x5894, 0);
+  AMX(18, x13); //  4582 vecint z[43] += x[86] + y[148]               scanning.py:69
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x770, 16);
-  AMX(8, x6); //  4579 extrh x[0] = z[55]                           scanning.py:68
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  4580 extrh y[64] = z[56]                          scanning.py:68
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  4581 extrh x[128] = z[58]                         scanning.py:68
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x7b0, 16);
-  AMX(8, x3); //  4582 extrh x[192] = z[59]                         scanning.py:68
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  4583 extrh y[0] = z[60]                           scanning.py:68
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  4584 extrh y[448] = z[53]                         scanning.py:68
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  4585 extrh y[128] = z[57]                         scanning.py:68
-  ADD(x14, x14, 2482);
-  ADD(x14, x14, 311296);
-  AMX(18, x14); //  4614 vecint z[43] += x[376] + y[438]              scanning.py:69
-  ADD(x9, x15, 1972);
-  ADD(x9, x9, 442368);
-  AMX(18, x9); //  4619 vecint z[43] += x[500] + y[114]              scanning.py:69
-  ADD(x15, x10, 5242880);
-  AMX(8, x15); //  4586 extrh y[64] = z[61]                          scanning.py:68
-  ADD(x7, x7, -268);
-  ADD(x7, x7, -77824);
-  AMX(18, x7); //  4624 vecint z[43] += x[176] + y[46]               scanning.py:69
-  ADD(x11, x5, 5242880);
-  AMX(8, x11); //  4587 extrh x[128] = z[63]                         scanning.py:68
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  4588 extrh x[64] = z[62]                          scanning.py:68
-  MOVK(x14, 0xb000, 0);
-  MOVK(x14, 0x2b1, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  4629 vecint z[43] += x[108] + 0                   scanning.py:69
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x2b00, 48);
-  AMX(5, x6); //  4638 stz z43, [c]                                 scanning.py:69
+  AMX(8, x6); //  4559 extrh x[0] = z[55]                           scanning.py:68
+  ADD(x10, x9, 12582912);
+  AMX(8, x10); //  4560 extrh y[128] = z[27]                         scanning.py:68
+  ADD(x5, x7, 12582912);
+  AMX(8, x5); //  4561 extrh x[64] = z[25]                          scanning.py:68
+  MOVK(x13, 0x4890, 0);
+  AMX(18, x13); //  4586 vecint z[43] += x[82] + y[144]               scanning.py:69
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //  4562 extrh y[128] = z[31]                         scanning.py:68
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  4563 extrh x[64] = z[29]                          scanning.py:68
+  MOVK(x13, 0x388c, 0);
+  AMX(18, x13); //  4590 vecint z[43] += x[78] + y[140]               scanning.py:69
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //  4564 extrh y[128] = z[35]                         scanning.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //  4565 extrh x[256] = z[47]                         scanning.py:68
+  ADD(x14, x8, 12582912);
+  AMX(8, x14); //  4566 extrh x[64] = z[33]                          scanning.py:68
+  MOVK(x13, 0x2888, 0);
+  AMX(18, x13); //  4594 vecint z[43] += x[74] + y[136]               scanning.py:69
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  4567 extrh y[256] = z[53]                         scanning.py:68
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  4568 extrh y[320] = z[48]                         scanning.py:68
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x710, 16);
+  AMX(8, x3); //  4569 extrh y[384] = z[49]                         scanning.py:68
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(8, x8); //  4570 extrh x[192] = z[46]                         scanning.py:68
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //  4571 extrh y[128] = z[39]                         scanning.py:68
+  ADD(x10, x5, 12582912);
+  AMX(8, x10); //  4572 extrh x[64] = z[37]                          scanning.py:68
+  MOVK(x13, 0x1884, 0);
+  AMX(18, x13); //  4599 vecint z[43] += x[70] + y[132]               scanning.py:69
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  4573 extrh y[64] = z[45]                          scanning.py:68
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  4574 extrh y[0] = z[44]                           scanning.py:68
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  4575 extrh x[320] = z[50]                         scanning.py:68
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  4576 extrh x[384] = z[51]                         scanning.py:68
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //  4577 extrh x[64] = z[41]                          scanning.py:68
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //  4578 extrh x[448] = z[54]                         scanning.py:68
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  4579 extrh y[192] = z[52]                         scanning.py:68
+  MOVK(x13, 0x83e, 0);
+  AMX(18, x13); //  4604 vecint z[43] += x[66] + y[62]                scanning.py:69
+  ADD(x16, x13, 2364);
+  ADD(x16, x16, 188416);
+  AMX(18, x16); //  4609 vecint z[43] += x[252] + y[378]              scanning.py:69
+  ADD(x3, x3, 8388608);
+  AMX(8, x3); //  4580 extrh y[384] = z[57]                         scanning.py:68
+  ADD(x8, x13, 2232);
+  ADD(x8, x8, 315392);
+  AMX(18, x8); //  4614 vecint z[43] += x[376] + y[246]              scanning.py:69
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  4581 extrh y[320] = z[56]                         scanning.py:68
+  ADD(x10, x13, 2356);
+  ADD(x10, x10, 442368);
+  AMX(18, x10); //  4619 vecint z[43] += x[500] + y[370]              scanning.py:69
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  4582 extrh y[448] = z[60]                         scanning.py:68
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //  4583 extrh x[64] = z[62]                          scanning.py:68
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  4584 extrh x[128] = z[63]                         scanning.py:68
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  4585 extrh x[256] = z[59]                         scanning.py:68
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  4586 extrh x[192] = z[58]                         scanning.py:68
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  4587 extrh y[0] = z[61]                           scanning.py:68
+  MOVK(x16, 0xc1ee, 0);
+  AMX(18, x16); //  4624 vecint z[43] += x[240] + y[494]              scanning.py:69
+  MOVK(x13, 0xb000, 0);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  4629 vecint z[43] += x[108] + 0                   scanning.py:69
+  ADD(x11, x0, 1600);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  4588 stz z1, [c+1600]                             scanning.py:37
+  ADD(x3, x0, 0);
+  MOVK(x3, 0x2b00, 48);
+  AMX(5, x3); //  4638 stz z43, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

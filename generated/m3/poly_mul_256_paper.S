@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1022; 950 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1022; 951 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,3356 +62,3414 @@ RAW_ENTRY:
   .inst 0x00201001 //     0 ldx x0, [a]                                  ntru.py:29
   .inst 0x00201022 //     2 ldy y0, [b]                                  ntru.py:29
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    53 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
+  .inst 0x002011c5 //    52 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
   add x6, x1, #64
   movk x6, #0x100, lsl #48
   .inst 0x00201006 //     4 ldx x1, [a+64]                               ntru.py:29
   movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    57 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
+  .inst 0x002011c7 //    56 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
   add x8, x2, #64
   movk x8, #0x100, lsl #48
   .inst 0x00201028 //     6 ldy y1, [b+64]                               ntru.py:29
   movz x9, #0x40
   movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //    61 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //     8 ldx x2, [constants]                          scanning.py:32
+  .inst 0x002011c9 //    60 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //    69 extrh x[256] = z[3]                          scanning.py:32
   movz x11, #0x10c0
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //    65 extrh x[192] = z[2]                          scanning.py:32
+  .inst 0x0020110b //    64 extrh x[192] = z[2]                          scanning.py:32
   movz x12, #0xf800
-  movk x12, #0x2, lsl #16
+  movk x12, #0x13, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //    79 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x13, #0x1100
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //    70 extrh x[256] = z[3]                          scanning.py:32
-  add x14, x12, #272, lsl #12
-  .inst 0x0020124e //    84 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x15, x11, #512, lsl #12
-  .inst 0x0020110f //    66 extrh x[192] = z[4]                          scanning.py:32
-  .inst 0x0020102a //    10 ldy y2, [constants]                          scanning.py:32
-  movz x16, #0x14c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //    67 extrh y[192] = z[6]                          scanning.py:32
-  movk x12, #0xf0ba
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //    83 vecint z[0] += x[188] + y[186]               scanning.py:26
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    12 ldx x5, [constants]                          scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //    68 extrh x[384] = z[8]                          scanning.py:32
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    14 ldy y4, [constants]                          scanning.py:32
-  movz x6, #0x1540
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //    69 extrh y[320] = z[10]                         scanning.py:32
-  add x7, x12, #124
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //    87 vecint z[0] += x[376] + y[310]               scanning.py:26
-  add x8, x3, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //    84 stx x4, [scratch]                            scanning.py:32
-  add x9, x13, #512, lsl #12
-  .inst 0x00201109 //    71 extrh x[256] = z[5]                          scanning.py:32
-  movz x11, #0x1500
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //    72 extrh y[256] = z[7]                          scanning.py:32
-  movk x14, #0xf0fa
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //    88 vecint z[1] += x[252] + y[250]               scanning.py:26
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //    73 extrh x[192] = z[12]                         scanning.py:32
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //    74 extrh y[192] = z[14]                         scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //    75 extrh x[448] = z[9]                          scanning.py:32
-  movz x12, #0x1580
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //    76 extrh y[384] = z[11]                         scanning.py:32
-  add x5, x14, #124
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //    92 vecint z[1] += x[440] + y[374]               scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    24 ldy y5, [b]                                  ntru.py:29
-  add x6, x3, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //    89 stx x7, [scratch+384]                        scanning.py:32
-  sub x7, x14, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //    91 vecint z[0] += x[180] + y[178]               scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //    77 extrh y[0] = z[18]                           scanning.py:32
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    31 ldy y7, [constants]                          scanning.py:32
-  movz x11, #0x1180
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //    78 extrh x[384] = z[16]                         scanning.py:32
-  sub x14, x14, #3852
-  sub x14, x14, #226, lsl #12
-  .inst 0x0020124e //    95 vecint z[0] += x[368] + y[494]               scanning.py:26
-  add x13, x3, #256
+  .inst 0x0020124c //    83 vecint z[1] += x[254] + 0                    scanning.py:23
+  add x13, x3, #0
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //    86 sty y4, [scratch+256]                        scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //    79 extrh y[256] = z[15]                         scanning.py:32
-  sub x16, x13, #128
-  .inst 0x00201050 //    85 stx x4, [scratch+128]                        scanning.py:32
-  movz x12, #0x1440
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //    80 extrh y[64] = z[19]                          scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //    81 extrh x[448] = z[17]                         scanning.py:32
-  add x10, x13, #384
-  .inst 0x0020106a //    93 sty y4, [scratch+640]                        scanning.py:32
-  add x6, x3, #896
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //    94 sty y1, [scratch+896]                        scanning.py:32
-  add x7, x3, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //    95 stx x7, [scratch+768]                        scanning.py:32
-  movz x8, #0x1100
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //    82 extrh x[256] = z[13]                         scanning.py:32
-  add x9, x14, #3844
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //    96 vecint z[1] += x[244] + y[242]               scanning.py:26
-  add x11, x14, #3648
-  add x11, x11, #271, lsl #12
-  .inst 0x0020124b //   100 vecint z[1] += x[432] + y[46]                scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //    83 extrh x[384] = z[24]                         scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //    84 extrh x[192] = z[20]                         scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //    85 extrh y[192] = z[22]                         scanning.py:32
+  .inst 0x0020104d //    83 stx x4, [scratch]                            scanning.py:32
+  add x14, x4, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //     8 ldx x2, [constants]                          scanning.py:32
+  sub x15, x12, #272, lsl #12
+  .inst 0x0020124f //    78 vecint z[0] += x[190] + 0                    scanning.py:23
   movz x16, #0x1400
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //    86 extrh y[0] = z[26]                           scanning.py:32
-  sub x12, x9, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //    99 vecint z[0] += x[172] + y[170]               scanning.py:26
-  sub x5, x9, #3852
-  sub x5, x5, #226, lsl #12
-  .inst 0x00201245 //   103 vecint z[0] += x[360] + y[486]               scanning.py:26
-  sub x10, x10, #128
-  .inst 0x0020104a //    96 stx x4, [scratch+512]                        scanning.py:32
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //    87 extrh x[256] = z[21]                         scanning.py:32
-  movz x7, #0x1500
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //    88 extrh y[256] = z[23]                         scanning.py:32
-  movk x9, #0xb0ea
-  .inst 0x00201249 //   104 vecint z[1] += x[236] + y[234]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //    89 extrh x[448] = z[25]                         scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //    90 extrh y[64] = z[27]                          scanning.py:32
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //    91 extrh x[192] = z[28]                         scanning.py:32
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //    92 extrh y[192] = z[30]                         scanning.py:32
-  add x15, x10, #512
-  .inst 0x0020104f //   101 stx x4, [scratch+1024]                       scanning.py:32
-  add x16, x10, #640
-  .inst 0x00201070 //   102 sty y4, [scratch+1152]                       scanning.py:32
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //    93 extrh x[256] = z[29]                         scanning.py:32
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //    94 extrh y[256] = z[31]                         scanning.py:32
-  add x10, x3, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   104 sty y1, [scratch+1408]                       scanning.py:32
-  add x6, x9, #3900
-  add x6, x6, #46, lsl #12
-  .inst 0x00201246 //   108 vecint z[1] += x[424] + y[38]                scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //    95 extrh x[384] = z[32]                         scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //    96 extrh y[0] = z[34]                           scanning.py:32
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201108 //    97 extrh y[64] = z[35]                          scanning.py:32
-  sub x11, x6, #3908
-  sub x11, x11, #48, lsl #12
-  .inst 0x0020124b //   112 vecint z[1] += x[228] + y[226]               scanning.py:26
-  add x14, x3, #1280
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //    65 extrh y[0] = z[6]                            scanning.py:32
+  add x5, x11, #512, lsl #12
+  .inst 0x00201105 //    66 extrh x[192] = z[4]                          scanning.py:32
+  add x6, x10, #512, lsl #12
+  .inst 0x00201106 //    70 extrh x[256] = z[5]                          scanning.py:32
+  movz x7, #0x1440
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //    71 extrh y[64] = z[7]                           scanning.py:32
+  movk x12, #0xf03a
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //    87 vecint z[1] += x[252] + y[58]                scanning.py:26
+  add x8, x3, #256
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //    85 sty y1, [scratch+256]                        scanning.py:32
+  add x9, x7, #2048, lsl #12
+  .inst 0x00201109 //    72 extrh y[64] = z[15]                          scanning.py:32
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    10 ldx x5, [constants]                          scanning.py:32
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //    12 ldy y4, [constants]                          scanning.py:32
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   103 stx x7, [scratch+1280]                       scanning.py:32
-  movz x13, #0x11c0
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //    98 extrh x[448] = z[33]                         scanning.py:32
-  movk x6, #0x801e
-  .inst 0x00201246 //   116 vecint z[1] += x[416] + y[30]                scanning.py:26
-  sub x15, x6, #3964
-  sub x15, x15, #318, lsl #12
-  .inst 0x0020124f //   107 vecint z[0] += x[164] + y[162]               scanning.py:26
-  add x16, x16, #384
-  .inst 0x00201050 //   107 stx x4, [scratch+1536]                       scanning.py:32
-  add x12, x16, #128
-  .inst 0x0020106c //   108 sty y4, [scratch+1664]                       scanning.py:32
-  sub x5, x6, #3648
-  sub x5, x5, #271, lsl #12
-  .inst 0x00201245 //   111 vecint z[0] += x[352] + y[478]               scanning.py:26
-  movz x10, #0x10c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //    99 extrh x[192] = z[36]                         scanning.py:32
-  movz x7, #0x14c0
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   100 extrh y[192] = z[38]                         scanning.py:32
-  movk x15, #0x709a
-  .inst 0x0020124f //   115 vecint z[0] += x[156] + y[154]               scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //   101 extrh y[256] = z[39]                         scanning.py:32
-  add x8, x16, #512
-  .inst 0x00201068 //   115 sty y4, [scratch+2048]                       scanning.py:32
-  movz x11, #0x1100
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   102 extrh x[256] = z[37]                         scanning.py:32
-  add x14, x14, #512
-  .inst 0x0020104e //   112 stx x7, [scratch+1792]                       scanning.py:32
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   103 extrh x[448] = z[41]                         scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   104 extrh y[0] = z[42]                           scanning.py:32
-  add x16, x16, #448
-  .inst 0x00201050 //   116 stx x4, [scratch+1984]                       scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   105 extrh x[384] = z[40]                         scanning.py:32
-  add x5, x14, #320
-  .inst 0x00201045 //   117 stx x7, [scratch+2112]                       scanning.py:32
-  add x10, x15, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   120 vecint z[1] += x[220] + y[218]               scanning.py:26
-  add x7, x3, #1920
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   111 sty y1, [scratch+1920]                       scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   106 extrh y[64] = z[43]                          scanning.py:32
-  add x9, x7, #256
-  .inst 0x00201069 //   120 sty y1, [scratch+2176]                       scanning.py:32
-  sub x8, x10, #3844
-  sub x8, x8, #224, lsl #12
-  .inst 0x00201248 //   119 vecint z[0] += x[344] + y[470]               scanning.py:26
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   107 extrh x[256] = z[45]                         scanning.py:32
-  add x14, x10, #3900
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //   124 vecint z[1] += x[408] + y[22]                scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   108 extrh y[192] = z[46]                         scanning.py:32
-  movz x6, #0x10c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   109 extrh x[192] = z[44]                         scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   110 extrh x[448] = z[49]                         scanning.py:32
-  movz x12, #0x1500
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //   111 extrh y[256] = z[47]                         scanning.py:32
-  movz x5, #0x1400
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //   112 extrh y[0] = z[50]                           scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   113 extrh x[384] = z[48]                         scanning.py:32
-  add x7, x8, #3836
-  add x7, x7, #222, lsl #12
-  .inst 0x00201247 //   128 vecint z[1] += x[212] + y[210]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   114 extrh y[64] = z[51]                          scanning.py:32
-  movk x14, #0x400e
-  .inst 0x0020124e //   132 vecint z[1] += x[400] + y[14]                scanning.py:26
-  sub x9, x8, #324
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  movk x8, #0x41ce
-  .inst 0x00201248 //   127 vecint z[0] += x[336] + y[462]               scanning.py:26
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //   115 extrh y[192] = z[54]                         scanning.py:32
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   116 extrh x[192] = z[52]                         scanning.py:32
-  add x6, x3, #2368
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   124 stx x7, [scratch+2368]                       scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   117 extrh x[448] = z[57]                         scanning.py:32
-  add x12, x6, #256
-  .inst 0x0020104c //   131 stx x7, [scratch+2624]                       scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   118 extrh y[0] = z[58]                           scanning.py:32
-  movk x9, #0x308a
-  .inst 0x00201249 //   131 vecint z[0] += x[140] + y[138]               scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   119 extrh x[384] = z[56]                         scanning.py:32
-  movk x8, #0x21c6
-  .inst 0x00201248 //   135 vecint z[0] += x[328] + y[454]               scanning.py:26
-  add x7, x3, #2432
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   128 sty y1, [scratch+2432]                       scanning.py:32
-  add x15, x3, #2304
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   125 sty y4, [scratch+2304]                       scanning.py:32
-  movz x14, #0x1440
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   120 extrh y[64] = z[59]                          scanning.py:32
-  add x11, x3, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   113 ldx x5, [scratch]                            scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //   121 extrh y[256] = z[55]                         scanning.py:32
-  add x6, x15, #256
-  .inst 0x00201066 //   135 sty y4, [scratch+2560]                       scanning.py:32
-  sub x16, x7, #704
-  .inst 0x00201070 //   134 sty y1, [scratch+1728]                       scanning.py:32
-  sub x12, x12, #2368
-  .inst 0x0020102c //   118 ldy y7, [scratch+256]                        scanning.py:32
-  sub x5, x15, #64
-  .inst 0x00201045 //   121 stx x4, [scratch+2240]                       scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   122 extrh x[256] = z[53]                         scanning.py:32
-  add x10, x15, #192
-  .inst 0x0020104a //   136 stx x4, [scratch+2496]                       scanning.py:32
-  add x8, x8, #3844
-  add x8, x8, #224, lsl #12
-  .inst 0x00201248 //   136 vecint z[1] += x[204] + y[202]               scanning.py:26
-  add x7, x8, #3900
-  add x7, x7, #46, lsl #12
-  .inst 0x00201247 //   140 vecint z[1] += x[392] + y[6]                 scanning.py:26
-  add x15, x1, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   122 ldx x6, [a+128]                              ntru.py:29
-  movz x14, #0x14c0
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   123 extrh y[192] = z[62]                         scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   124 extrh x[192] = z[60]                         scanning.py:32
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //   125 extrh x[256] = z[61]                         scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   126 extrh y[256] = z[63]                         scanning.py:32
-  movk x8, #0x10c2
-  .inst 0x00201248 //   144 vecint z[1] += x[196] + y[194]               scanning.py:26
-  add x16, x2, #64
-  .inst 0x00201030 //   126 ldy y0, [b+64]                               ntru.py:29
-  add x12, x0, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   153 stz z1, [c+64]                               scanning.py:33
-  sub x5, x8, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   139 vecint z[0] += x[132] + y[130]               scanning.py:26
-  add x9, x2, #192
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   129 ldy y2, [b+192]                              ntru.py:29
-  .inst 0x002010a0 //   148 stz z0, [c]                                  scanning.py:33
-  movz x10, #0x140
-  movk x10, #0x806, lsl #16
-  .inst 0x002011ca //   149 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //   154 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  add x15, x2, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   132 ldy y3, [b+128]                              ntru.py:29
-  movz x14, #0xc0
-  .inst 0x002011ce //   158 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  add x11, x1, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   137 ldx x3, [a+192]                              ntru.py:29
-  add x13, x10, #208, lsl #12
-  .inst 0x002011cd //   162 mac16 z[1::2] = x[192] (*) y[320]            ntru.py:29
-  movz x6, #0x16, lsl #16
-  .inst 0x002011c6 //   166 mac16 z[1::2] += x[384] (*) y[0]             ntru.py:29
-  movz x8, #0x1180
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   170 extrh x[384] = z[2]                          scanning.py:42
-  add x16, x14, #272, lsl #12
-  .inst 0x002011d0 //   171 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  movz x12, #0x80
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   175 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  .inst 0x0020102e //    14 ldy y7, [constants]                          scanning.py:32
+  movk x15, #0xf1fa
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //    82 vecint z[0] += x[188] + y[506]               scanning.py:26
+  add x10, x13, #128
+  .inst 0x0020104a //    84 stx x4, [scratch+128]                        scanning.py:32
+  movz x11, #0x1180
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //    67 extrh x[384] = z[8]                          scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //    68 extrh y[320] = z[10]                         scanning.py:32
+  movz x16, #0x1580
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //    73 extrh y[384] = z[11]                         scanning.py:32
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //    19 ldy y3, [constants]                          scanning.py:32
   movz x5, #0x11c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   184 extrh x[448] = z[3]                          scanning.py:42
-  add x9, x3, #1856
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   198 stx x7, [scratch+1856]                       scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   198 vecint z[1] += x[446] + 0                    scanning.py:23
-  sub x10, x6, #272, lsl #12
-  .inst 0x0020124a //   184 vecint z[0] += x[382] + 0                    scanning.py:23
-  movz x7, #0x1080
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   179 extrh x[128] = z[8]                          scanning.py:42
-  add x15, x8, #512, lsl #12
-  .inst 0x0020110f //   180 extrh x[384] = z[4]                          scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   181 extrh y[0] = z[6]                            scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   139 ldy y5, [scratch+640]                        scanning.py:32
-  add x13, x3, #1344
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   141 sty y4, [scratch+1344]                       scanning.py:32
-  add x8, x5, #512, lsl #12
-  .inst 0x00201108 //   185 extrh x[448] = z[5]                          scanning.py:42
-  sub x16, x11, #512
-  .inst 0x00201010 //   142 ldx x5, [scratch+128]                        scanning.py:32
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   186 extrh y[64] = z[7]                           scanning.py:42
-  movk x6, #0xf03a
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   202 vecint z[1] += x[444] + y[58]                scanning.py:26
-  add x5, x3, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   144 ldy y2, [scratch+896]                        scanning.py:32
-  add x9, x3, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   146 ldx x1, [scratch+384]                        scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   187 extrh x[192] = z[9]                          scanning.py:42
-  sub x7, x6, #3648
-  sub x7, x7, #271, lsl #12
-  .inst 0x00201247 //   195 vecint z[0] += x[380] + y[506]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   182 extrh x[384] = z[12]                         scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   183 extrh y[448] = z[10]                         scanning.py:42
-  sub x11, x6, #3716
-  sub x11, x11, #336, lsl #12
-  .inst 0x0020124b //   199 vecint z[0] += x[120] + y[438]               scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //   188 extrh y[384] = z[14]                         scanning.py:42
-  add x8, x16, #384
-  .inst 0x00201008 //   148 ldx x5, [scratch+512]                        scanning.py:32
-  add x16, x9, #384
-  .inst 0x00201010 //   150 ldx x1, [scratch+768]                        scanning.py:32
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //    74 extrh x[448] = z[9]                          scanning.py:32
+  movz x6, #0x10c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //    75 extrh x[192] = z[12]                         scanning.py:32
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //    76 extrh y[0] = z[14]                           scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //    77 extrh x[256] = z[13]                         scanning.py:32
+  add x8, x3, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    88 stx x7, [scratch+384]                        scanning.py:32
+  add x9, x15, #3964
+  add x9, x9, #318, lsl #12
+  .inst 0x00201249 //    91 vecint z[1] += x[440] + y[374]               scanning.py:26
+  add x15, x15, #3640
+  add x15, x15, #269, lsl #12
+  .inst 0x0020124f //    95 vecint z[1] += x[244] + y[50]                scanning.py:26
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //    78 extrh x[448] = z[17]                         scanning.py:32
+  sub x11, x9, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //    86 vecint z[0] += x[376] + y[310]               scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //    79 extrh x[384] = z[16]                         scanning.py:32
+  sub x16, x9, #3972
+  sub x16, x16, #320, lsl #12
+  .inst 0x00201250 //    90 vecint z[0] += x[180] + y[498]               scanning.py:26
+  add x14, x3, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //    86 sty y1, [scratch+640]                        scanning.py:32
+  movz x5, #0x1500
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //    80 extrh y[256] = z[18]                         scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //    81 extrh x[192] = z[20]                         scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //    82 extrh y[320] = z[19]                         scanning.py:32
   movz x12, #0x1400
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   189 extrh y[0] = z[11]                           scanning.py:42
-  sub x6, x6, #3652
-  sub x6, x6, #64, lsl #12
-  .inst 0x00201246 //   206 vecint z[1] += x[184] + y[502]               scanning.py:26
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //    83 extrh y[0] = z[22]                           scanning.py:32
+  add x8, x3, #512
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //    91 stx x4, [scratch+512]                        scanning.py:32
+  movz x9, #0x1440
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //    84 extrh y[64] = z[23]                          scanning.py:32
+  add x15, x14, #512
+  .inst 0x0020106f //    98 sty y1, [scratch+1152]                       scanning.py:32
+  add x10, x11, #4088
+  add x10, x10, #269, lsl #12
+  .inst 0x0020124a //    99 vecint z[1] += x[432] + y[302]               scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //    85 extrh x[256] = z[21]                         scanning.py:32
+  add x13, x16, #3640
+  add x13, x13, #269, lsl #12
+  .inst 0x0020124d //   103 vecint z[1] += x[236] + y[42]                scanning.py:26
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //    86 extrh y[64] = z[31]                          scanning.py:32
+  sub x14, x10, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //    94 vecint z[0] += x[368] + y[238]               scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //    87 extrh x[384] = z[24]                         scanning.py:32
+  sub x6, x10, #3908
+  sub x6, x6, #320, lsl #12
+  .inst 0x00201246 //    98 vecint z[0] += x[172] + y[490]               scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //    88 extrh y[256] = z[26]                         scanning.py:32
+  add x12, x8, #512
+  .inst 0x0020104c //    99 stx x4, [scratch+1024]                       scanning.py:32
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201108 //    89 extrh x[256] = z[29]                         scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //    90 extrh x[192] = z[28]                         scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //    91 extrh y[0] = z[30]                           scanning.py:32
+  add x10, x3, #1664
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   100 sty y1, [scratch+1664]                       scanning.py:32
+  add x11, x3, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //    96 sty y5, [scratch+896]                        scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //    92 extrh y[320] = z[27]                         scanning.py:32
+  add x16, x3, #768
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //    92 stx x7, [scratch+768]                        scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //    93 extrh x[448] = z[25]                         scanning.py:32
+  add x5, x12, #512
+  .inst 0x00201045 //   103 stx x4, [scratch+1536]                       scanning.py:32
+  add x6, x6, #3836
+  add x6, x6, #46, lsl #12
+  .inst 0x00201246 //   102 vecint z[0] += x[360] + y[230]               scanning.py:26
+  add x7, x6, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   107 vecint z[1] += x[424] + y[294]               scanning.py:26
+  add x12, x6, #3900
+  add x12, x12, #222, lsl #12
+  .inst 0x0020124c //   111 vecint z[1] += x[228] + y[34]                scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //    94 extrh x[384] = z[32]                         scanning.py:32
+  movz x9, #0x1440
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //    95 extrh y[64] = z[39]                          scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //    96 extrh y[256] = z[34]                         scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //    97 extrh x[256] = z[37]                         scanning.py:32
+  sub x11, x6, #3844
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020124b //   106 vecint z[0] += x[164] + y[482]               scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //    98 extrh y[0] = z[38]                           scanning.py:32
+  add x16, x3, #1408
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   106 sty y5, [scratch+1408]                       scanning.py:32
+  movz x14, #0x1540
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //    99 extrh y[320] = z[35]                         scanning.py:32
+  movz x5, #0x10c0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   100 extrh x[192] = z[36]                         scanning.py:32
+  add x6, x3, #1280
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   107 stx x7, [scratch+1280]                       scanning.py:32
+  movz x7, #0x11c0
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   101 extrh x[448] = z[33]                         scanning.py:32
+  add x12, x3, #1984
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //   112 stx x4, [scratch+1984]                       scanning.py:32
+  add x8, x11, #3900
+  add x8, x8, #318, lsl #12
+  .inst 0x00201248 //   115 vecint z[1] += x[416] + y[286]               scanning.py:26
+  add x9, x11, #3640
+  add x9, x9, #269, lsl #12
+  .inst 0x00201249 //   119 vecint z[1] += x[220] + y[26]                scanning.py:26
+  add x15, x10, #2048, lsl #12
+  .inst 0x0020110f //   102 extrh x[256] = z[45]                         scanning.py:32
+  add x10, x12, #256
+  .inst 0x0020104a //   116 stx x4, [scratch+2240]                       scanning.py:32
+  add x11, x16, #512
+  .inst 0x0020106b //   113 sty y5, [scratch+1920]                       scanning.py:32
+  add x13, x3, #2048
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   109 sty y1, [scratch+2048]                       scanning.py:32
+  sub x16, x8, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   110 vecint z[0] += x[352] + y[222]               scanning.py:26
+  sub x14, x8, #3908
+  sub x14, x14, #320, lsl #12
+  .inst 0x0020124e //   114 vecint z[0] += x[156] + y[474]               scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   103 extrh x[384] = z[40]                         scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //   104 extrh y[256] = z[42]                         scanning.py:32
+  movk x16, #0x60d6
+  .inst 0x00201250 //   118 vecint z[0] += x[344] + y[214]               scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201107 //   105 extrh y[64] = z[47]                          scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   106 extrh y[0] = z[46]                           scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   107 extrh x[192] = z[44]                         scanning.py:32
+  add x9, x13, #256
+  .inst 0x00201069 //   120 sty y1, [scratch+2304]                       scanning.py:32
+  movz x15, #0x1540
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   108 extrh y[320] = z[43]                         scanning.py:32
+  add x10, x3, #1792
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   117 stx x7, [scratch+1792]                       scanning.py:32
+  add x11, x11, #256
+  .inst 0x0020106b //   123 sty y5, [scratch+2176]                       scanning.py:32
+  movk x14, #0x51d2
+  .inst 0x0020124e //   122 vecint z[0] += x[148] + y[466]               scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   109 extrh x[448] = z[41]                         scanning.py:32
+  add x5, x14, #3908
+  add x5, x5, #320, lsl #12
+  .inst 0x00201245 //   123 vecint z[1] += x[408] + y[278]               scanning.py:26
+  add x6, x14, #3648
+  add x6, x6, #271, lsl #12
+  .inst 0x00201246 //   127 vecint z[1] += x[212] + y[18]                scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   110 extrh x[384] = z[48]                         scanning.py:32
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   111 extrh x[192] = z[52]                         scanning.py:32
+  add x12, x3, #896
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   124 ldy y2, [scratch+896]                        scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   112 extrh y[256] = z[50]                         scanning.py:32
+  add x9, x14, #3836
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   126 vecint z[0] += x[336] + y[206]               scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   113 extrh y[0] = z[54]                           scanning.py:32
+  movk x14, #0x31ca
+  .inst 0x0020124e //   130 vecint z[0] += x[140] + y[458]               scanning.py:26
+  add x10, x10, #320
+  .inst 0x0020104a //   126 stx x7, [scratch+2112]                       scanning.py:32
+  movz x11, #0x1540
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   114 extrh y[320] = z[51]                         scanning.py:32
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   115 extrh x[448] = z[49]                         scanning.py:32
+  movk x5, #0x410e
+  .inst 0x00201245 //   131 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //   116 extrh y[256] = z[58]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   117 extrh x[384] = z[56]                         scanning.py:32
+  movk x9, #0x20c6
+  .inst 0x00201249 //   134 vecint z[0] += x[328] + y[198]               scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //   118 extrh y[64] = z[55]                          scanning.py:32
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   110 ldy y3, [b]                                  ntru.py:29
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   119 extrh x[256] = z[53]                         scanning.py:32
+  add x15, x3, #2496
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   133 stx x4, [scratch+2496]                       scanning.py:32
+  add x14, x3, #2432
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //   129 sty y5, [scratch+2432]                       scanning.py:32
+  sub x10, x5, #260
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   135 vecint z[1] += x[204] + y[10]                scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   120 extrh y[0] = z[62]                           scanning.py:32
+  add x13, x1, #192
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   114 ldx x5, [a+192]                              ntru.py:29
+  add x5, x3, #2368
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //   130 stx x7, [scratch+2368]                       scanning.py:32
+  movz x6, #0x1540
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   121 extrh y[320] = z[59]                         scanning.py:32
+  add x16, x3, #2560
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   134 sty y1, [scratch+2560]                       scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   122 extrh x[192] = z[60]                         scanning.py:32
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   123 extrh x[256] = z[61]                         scanning.py:32
+  sub x12, x10, #3656
+  sub x12, x12, #273, lsl #12
+  .inst 0x0020124c //   138 vecint z[0] += x[132] + y[450]               scanning.py:26
+  add x8, x1, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   118 ldx x2, [a+128]                              ntru.py:29
+  movz x15, #0x11c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   124 extrh x[448] = z[57]                         scanning.py:32
+  movz x14, #0x1440
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //   125 extrh y[64] = z[63]                          scanning.py:32
+  add x10, x10, #252
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //   139 vecint z[1] += x[392] + y[262]               scanning.py:26
+  sub x11, x10, #260
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //   143 vecint z[1] += x[196] + y[2]                 scanning.py:26
+  add x13, x0, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   152 stz z1, [c+64]                               scanning.py:33
+  add x5, x9, #1359, lsl #12
+  .inst 0x002011c5 //   153 mac16 z[1::2] = x[320] (*) y[192]            ntru.py:29
+  add x6, x2, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   121 ldy y4, [b+64]                               ntru.py:29
+  movz x16, #0x100
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   157 mac16 z[1::2] += x[128] (*) y[256]           ntru.py:29
+  add x9, x2, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   127 ldy y7, [b+128]                              ntru.py:29
+  movz x7, #0x1c0
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   161 mac16 z[1::2] += x[64] (*) y[448]            ntru.py:29
+  add x12, x2, #192
+  .inst 0x0020102c //   131 ldy y0, [b+192]                              ntru.py:29
+  add x8, x3, #2624
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   139 stx x7, [scratch+2624]                       scanning.py:32
+  movz x15, #0x10, lsl #16
+  .inst 0x002011cf //   165 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   177 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x002010a0 //   147 stz z0, [c]                                  scanning.py:33
+  sub x10, x5, #304, lsl #12
+  .inst 0x002011ca //   148 mac16 z[0::2] = x[128] (*) y[192]            ntru.py:29
+  add x11, x3, #1600
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   192 stx x3, [scratch+1600]                       scanning.py:42
+  sub x13, x16, #272, lsl #12
+  .inst 0x002011cd //   169 mac16 z[0::2] += x[64] (*) y[256]            ntru.py:29
+  sub x5, x11, #960
+  .inst 0x00201025 //   135 ldy y3, [scratch+640]                        scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   178 extrh x[448] = z[3]                          scanning.py:42
+  movz x16, #0x1c0
+  .inst 0x002011d0 //   173 mac16 z[0::2] += x[0] (*) y[448]             ntru.py:29
+  movz x9, #0x1180
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   182 extrh x[384] = z[2]                          scanning.py:42
+  sub x7, x8, #768
+  .inst 0x00201047 //   193 stx x7, [scratch+1856]                       scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   137 ldx x1, [scratch+128]                        scanning.py:32
+  movz x8, #0xf800
+  movk x8, #0x16, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   196 vecint z[1] += x[446] + 0                    scanning.py:23
+  add x15, x6, #1536, lsl #12
+  .inst 0x0020110f //   179 extrh x[448] = z[9]                          scanning.py:42
+  add x14, x12, #1216
+  .inst 0x0020106e //   140 sty y1, [scratch+1344]                       scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   183 extrh y[256] = z[14]                         scanning.py:42
+  add x11, x3, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   141 sty y5, [scratch+1728]                       scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   180 extrh y[320] = z[15]                         scanning.py:42
+  sub x5, x11, #1728
+  .inst 0x00201005 //   142 ldx x5, [scratch]                            scanning.py:32
+  sub x6, x8, #272, lsl #12
+  .inst 0x00201246 //   197 vecint z[0] += x[382] + 0                    scanning.py:23
+  sub x16, x7, #1600
+  .inst 0x00201030 //   144 ldy y7, [scratch+256]                        scanning.py:32
+  movz x9, #0x1400
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   184 extrh y[0] = z[6]                            scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   181 extrh y[64] = z[7]                           scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //   185 extrh x[128] = z[4]                          scanning.py:42
+  movz x8, #0xf1fa
+  movk x8, #0x1, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   201 vecint z[0] += x[124] + y[506]               scanning.py:26
+  add x15, x8, #3648
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //   200 vecint z[1] += x[188] + y[58]                scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   186 extrh x[384] = z[8]                          scanning.py:42
+  add x10, x9, #1280, lsl #12
+  .inst 0x0020110a //   187 extrh y[0] = z[11]                           scanning.py:42
+  sub x11, x11, #1344
+  .inst 0x0020100b //   146 ldx x5, [scratch+384]                        scanning.py:32
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   188 extrh x[128] = z[12]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   189 extrh y[448] = z[10]                         scanning.py:42
+  add x6, x3, #512
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   148 ldx x1, [scratch+512]                        scanning.py:32
+  add x16, x11, #704
+  .inst 0x00201070 //   194 sty y5, [scratch+1088]                       scanning.py:42
+  add x9, x8, #4028
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   205 vecint z[0] += x[376] + y[438]               scanning.py:26
+  add x7, x11, #640
+  .inst 0x00201007 //   150 ldx x5, [scratch+1024]                       scanning.py:32
+  movz x12, #0x10c0
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   190 extrh x[192] = z[13]                         scanning.py:42
+  movk x8, #0xd0f2
+  .inst 0x00201248 //   209 vecint z[0] += x[116] + y[242]               scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //   191 extrh y[192] = z[18]                         scanning.py:42
+  add x14, x6, #256
+  .inst 0x0020100e //   152 ldx x1, [scratch+768]                        scanning.py:32
+  add x10, x8, #260
+  add x10, x10, #337, lsl #12
+  .inst 0x0020124a //   204 vecint z[1] += x[440] + y[502]               scanning.py:26
+  add x11, x8, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   208 vecint z[1] += x[180] + y[306]               scanning.py:26
+  add x13, x7, #128
+  .inst 0x0020102d //   154 ldy y5, [scratch+1152]                       scanning.py:32
   movz x5, #0x1080
   movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   190 extrh x[128] = z[16]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   191 extrh y[192] = z[18]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   192 extrh y[256] = z[19]                         scanning.py:42
-  movk x7, #0xd172
-  .inst 0x00201247 //   203 vecint z[0] += x[372] + y[370]               scanning.py:26
-  movk x11, #0xc0ae
-  .inst 0x0020124b //   207 vecint z[0] += x[112] + y[174]               scanning.py:26
-  add x15, x8, #512
-  .inst 0x0020100f //   152 ldx x5, [scratch+1024]                       scanning.py:32
-  add x14, x3, #1408
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   154 ldy y2, [scratch+1408]                       scanning.py:32
-  add x13, x3, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   199 stx x7, [scratch+1600]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   193 extrh x[448] = z[13]                         scanning.py:42
-  sub x16, x13, #384
-  .inst 0x00201050 //   207 stx x7, [scratch+1216]                       scanning.py:42
-  add x12, x15, #128
-  .inst 0x0020102c //   156 ldy y5, [scratch+1152]                       scanning.py:32
-  add x6, x3, #1280
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   158 ldx x1, [scratch+1280]                       scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   194 extrh y[448] = z[15]                         scanning.py:42
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   210 vecint z[1] += x[436] + y[434]               scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   195 extrh x[384] = z[20]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   196 extrh y[384] = z[22]                         scanning.py:42
-  add x11, x11, #188
-  add x11, x11, #63, lsl #12
-  .inst 0x0020124b //   211 vecint z[0] += x[364] + y[362]               scanning.py:26
-  add x15, x15, #512
-  .inst 0x0020100f //   167 ldx x5, [scratch+1536]                       scanning.py:32
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //   197 extrh x[448] = z[21]                         scanning.py:42
-  sub x13, x13, #512
-  .inst 0x0020106d //   208 sty y7, [scratch+1088]                       scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //   198 extrh y[448] = z[23]                         scanning.py:42
-  add x16, x12, #512
-  .inst 0x00201030 //   176 ldy y5, [scratch+1664]                       scanning.py:32
-  sub x12, x13, #512
-  .inst 0x0020106c //   212 sty y7, [scratch+576]                        scanning.py:42
-  add x6, x3, #1472
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   202 stx x3, [scratch+1472]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   199 extrh x[192] = z[17]                         scanning.py:42
-  sub x9, x9, #196
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   214 vecint z[1] += x[176] + y[238]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //   200 extrh y[192] = z[26]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   201 extrh x[128] = z[24]                         scanning.py:42
-  sub x11, x11, #196
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   215 vecint z[0] += x[104] + y[166]               scanning.py:26
-  add x15, x3, #1920
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   185 ldy y2, [scratch+1920]                       scanning.py:32
-  add x14, x3, #1792
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   187 ldx x1, [scratch+1792]                       scanning.py:32
-  add x13, x9, #188
-  add x13, x13, #63, lsl #12
-  .inst 0x0020124d //   218 vecint z[1] += x[428] + y[426]               scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //   202 extrh y[384] = z[30]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   203 extrh x[384] = z[28]                         scanning.py:42
-  sub x12, x9, #3980
-  sub x12, x12, #210, lsl #12
-  .inst 0x0020124c //   219 vecint z[0] += x[356] + y[354]               scanning.py:26
-  add x6, x3, #2048
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   189 ldy y5, [scratch+2048]                       scanning.py:32
-  sub x5, x6, #64
-  .inst 0x00201005 //   191 ldx x5, [scratch+1984]                       scanning.py:32
-  add x9, x3, #960
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   213 stx x3, [scratch+960]                        scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   204 extrh x[192] = z[25]                         scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   209 sty y4, [scratch+832]                        scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   205 extrh y[256] = z[27]                         scanning.py:42
-  add x15, x12, #3972
-  add x15, x15, #208, lsl #12
-  .inst 0x0020124f //   222 vecint z[1] += x[168] + y[230]               scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   206 extrh x[128] = z[32]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   207 extrh y[192] = z[34]                         scanning.py:42
-  sub x8, x12, #196
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   223 vecint z[0] += x[96] + y[158]                scanning.py:26
-  add x16, x3, #2176
+  .inst 0x00201105 //   192 extrh x[128] = z[16]                         scanning.py:42
+  movk x8, #0xc0ae
+  .inst 0x00201248 //   213 vecint z[0] += x[112] + y[174]               scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   193 extrh y[256] = z[19]                         scanning.py:42
+  add x16, x3, #1408
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   196 ldy y2, [scratch+2176]                       scanning.py:32
-  add x12, x3, #2112
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   200 ldx x1, [scratch+2112]                       scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   208 extrh y[448] = z[31]                         scanning.py:42
-  sub x5, x9, #512
-  .inst 0x00201045 //   219 stx x3, [scratch+448]                        scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   214 stx x7, [scratch+704]                        scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //   209 extrh x[448] = z[29]                         scanning.py:42
-  add x7, x8, #260
-  add x7, x7, #337, lsl #12
-  .inst 0x00201247 //   226 vecint z[1] += x[420] + y[418]               scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   210 extrh x[384] = z[36]                         scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   220 sty y4, [scratch+320]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //   211 extrh y[256] = z[35]                         scanning.py:42
+  .inst 0x00201030 //   156 ldy y2, [scratch+1408]                       scanning.py:32
+  add x9, x3, #1216
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   204 stx x3, [scratch+1216]                       scanning.py:42
+  add x7, x14, #512
+  .inst 0x00201007 //   158 ldx x1, [scratch+1280]                       scanning.py:32
+  add x12, x3, #1472
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   195 stx x7, [scratch+1472]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   194 extrh y[384] = z[22]                         scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   195 extrh y[448] = z[23]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   196 extrh x[192] = z[17]                         scanning.py:42
+  movk x11, #0xc0ee
+  .inst 0x0020124b //   212 vecint z[1] += x[176] + y[238]               scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   197 extrh x[384] = z[20]                         scanning.py:42
+  add x5, x8, #188
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   217 vecint z[0] += x[364] + y[362]               scanning.py:26
+  movz x8, #0x14c0
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   198 extrh y[192] = z[26]                         scanning.py:42
+  add x6, x3, #1664
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   181 ldy y5, [scratch+1664]                       scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   199 extrh x[448] = z[21]                         scanning.py:42
+  add x9, x5, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   216 vecint z[1] += x[428] + y[426]               scanning.py:26
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201107 //   200 extrh x[384] = z[28]                         scanning.py:42
+  add x12, x3, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   210 stx x3, [scratch+960]                        scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   201 extrh x[128] = z[24]                         scanning.py:42
+  sub x14, x6, #128
+  .inst 0x0020100e //   186 ldx x5, [scratch+1536]                       scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   202 extrh y[384] = z[30]                         scanning.py:42
+  sub x11, x5, #196
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   221 vecint z[0] += x[104] + y[166]               scanning.py:26
+  add x13, x3, #1920
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   188 ldy y2, [scratch+1920]                       scanning.py:32
+  movk x5, #0x9162
+  .inst 0x00201245 //   225 vecint z[0] += x[356] + y[354]               scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //   203 extrh x[192] = z[25]                         scanning.py:42
+  add x6, x3, #1792
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   190 ldx x1, [scratch+1792]                       scanning.py:32
+  add x16, x3, #832
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   207 sty y4, [scratch+832]                        scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   204 extrh y[256] = z[27]                         scanning.py:42
+  add x7, x5, #3972
+  add x7, x7, #208, lsl #12
+  .inst 0x00201247 //   220 vecint z[1] += x[168] + y[230]               scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   205 extrh y[192] = z[34]                         scanning.py:42
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   206 extrh x[128] = z[32]                         scanning.py:42
+  movk x11, #0x809e
+  .inst 0x0020124b //   229 vecint z[0] += x[96] + y[158]                scanning.py:26
+  add x14, x13, #256
+  .inst 0x0020102e //   196 ldy y2, [scratch+2176]                       scanning.py:32
+  add x10, x3, #704
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   214 stx x7, [scratch+704]                        scanning.py:42
+  add x13, x3, #1984
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   198 ldx x5, [scratch+1984]                       scanning.py:32
+  movz x5, #0x11c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   207 extrh x[448] = z[29]                         scanning.py:42
+  add x8, x13, #64
+  .inst 0x00201028 //   200 ldy y5, [scratch+2048]                       scanning.py:32
+  sub x6, x10, #128
+  .inst 0x00201066 //   211 sty y7, [scratch+576]                        scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //   208 extrh y[448] = z[31]                         scanning.py:42
+  sub x9, x10, #512
+  .inst 0x00201049 //   221 stx x7, [scratch+192]                        scanning.py:42
+  add x7, x3, #448
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   217 stx x3, [scratch+448]                        scanning.py:42
+  add x12, x3, #320
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   218 sty y4, [scratch+320]                        scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   209 extrh x[192] = z[33]                         scanning.py:42
+  add x11, x11, #260
+  add x11, x11, #337, lsl #12
+  .inst 0x0020124b //   224 vecint z[1] += x[420] + y[418]               scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   210 extrh x[384] = z[36]                         scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   211 extrh y[384] = z[38]                         scanning.py:42
+  sub x13, x11, #72
+  sub x13, x13, #274, lsl #12
+  .inst 0x0020124d //   233 vecint z[0] += x[348] + y[346]               scanning.py:26
+  add x5, x8, #256
+  .inst 0x00201025 //   202 ldy y5, [scratch+2304]                       scanning.py:32
+  add x8, x3, #2112
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   205 ldx x1, [scratch+2112]                       scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   212 extrh y[256] = z[35]                         scanning.py:42
+  sub x16, x11, #196
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //   228 vecint z[1] += x[160] + y[222]               scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   213 extrh y[192] = z[42]                         scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   222 sty y7, [scratch+64]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   214 extrh x[448] = z[37]                         scanning.py:42
+  sub x15, x5, #64
+  .inst 0x0020100f //   208 ldx x5, [scratch+2240]                       scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //   215 extrh y[448] = z[39]                         scanning.py:42
+  add x14, x13, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   232 vecint z[1] += x[412] + y[410]               scanning.py:26
+  add x10, x3, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   226 sty y4, [scratch+128]                        scanning.py:42
   movz x13, #0x1580
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   212 extrh y[384] = z[38]                         scanning.py:42
-  add x8, x8, #188
-  add x8, x8, #63, lsl #12
-  .inst 0x00201248 //   227 vecint z[0] += x[348] + y[346]               scanning.py:26
-  add x16, x3, #2240
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   203 ldx x5, [scratch+2240]                       scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //   213 extrh x[192] = z[33]                         scanning.py:42
-  add x6, x16, #64
-  .inst 0x00201026 //   205 ldy y5, [scratch+2304]                       scanning.py:32
-  sub x5, x7, #196
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   230 vecint z[1] += x[160] + y[222]               scanning.py:26
-  movz x9, #0x1080
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   214 extrh x[128] = z[40]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   215 extrh y[192] = z[42]                         scanning.py:42
-  sub x7, x7, #268
-  sub x7, x7, #339, lsl #12
-  .inst 0x00201247 //   231 vecint z[0] += x[88] + y[150]                scanning.py:26
-  add x11, x3, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   223 sty y7, [scratch+64]                         scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //   216 extrh y[448] = z[39]                         scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020104e //   224 stx x7, [scratch+192]                        scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   217 extrh x[448] = z[37]                         scanning.py:42
-  add x8, x8, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   234 vecint z[1] += x[412] + y[410]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   218 extrh x[384] = z[44]                         scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   219 extrh y[384] = z[46]                         scanning.py:42
-  sub x6, x5, #3980
-  sub x6, x6, #210, lsl #12
-  .inst 0x00201246 //   235 vecint z[0] += x[340] + y[338]               scanning.py:26
-  add x5, x3, #2368
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   210 ldx x1, [scratch+2368]                       scanning.py:32
-  add x9, x3, #2432
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   215 ldy y2, [scratch+2432]                       scanning.py:32
-  add x10, x11, #320
-  .inst 0x0020106a //   231 sty y7, [scratch+384]                        scanning.py:42
-  add x7, x3, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   225 sty y4, [scratch+128]                        scanning.py:42
-  add x11, x3, #2496
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   217 ldx x5, [scratch+2496]                       scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   220 extrh y[256] = z[43]                         scanning.py:42
-  sub x14, x10, #128
-  .inst 0x0020104e //   232 stx x7, [scratch+256]                        scanning.py:42
-  add x13, x11, #64
-  .inst 0x0020102d //   221 ldy y5, [scratch+2560]                       scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //   221 extrh y[448] = z[47]                         scanning.py:42
-  add x16, x7, #512
-  .inst 0x00201070 //   235 sty y4, [scratch+640]                        scanning.py:42
-  add x12, x10, #512
-  .inst 0x0020106c //   236 sty y7, [scratch+896]                        scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   222 extrh x[448] = z[45]                         scanning.py:42
-  add x5, x10, #384
-  .inst 0x00201045 //   237 stx x7, [scratch+768]                        scanning.py:42
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   216 extrh y[384] = z[46]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   217 extrh x[128] = z[40]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   218 extrh x[384] = z[44]                         scanning.py:42
+  sub x6, x16, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   237 vecint z[0] += x[88] + y[150]                scanning.py:26
+  sub x16, x16, #3980
+  sub x16, x16, #210, lsl #12
+  .inst 0x00201250 //   241 vecint z[0] += x[340] + y[338]               scanning.py:26
   add x9, x3, #0
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   228 stx x3, [scratch]                            scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   223 extrh x[192] = z[41]                         scanning.py:42
-  movz x7, #0x60d6
-  movk x7, #0x12, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   238 vecint z[1] += x[152] + y[214]               scanning.py:26
-  movz x11, #0x14c0
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   224 extrh y[192] = z[50]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   225 extrh x[128] = z[48]                         scanning.py:42
-  sub x14, x7, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   239 vecint z[0] += x[80] + y[142]                scanning.py:26
-  add x13, x3, #2624
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   226 ldx x1, [scratch+2624]                       scanning.py:32
-  add x8, x9, #512
-  .inst 0x00201048 //   238 stx x3, [scratch+512]                        scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   226 extrh x[192] = z[49]                         scanning.py:42
-  add x12, x3, #1728
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   229 ldy y2, [scratch+1728]                       scanning.py:32
+  .inst 0x00201049 //   223 stx x3, [scratch]                            scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   219 extrh x[192] = z[41]                         scanning.py:42
+  add x12, x3, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   229 sty y7, [scratch+384]                        scanning.py:42
+  add x15, x3, #2368
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   212 ldx x1, [scratch+2368]                       scanning.py:32
+  add x11, x3, #2432
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   215 ldy y2, [scratch+2432]                       scanning.py:32
+  add x14, x3, #2496
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   219 ldx x5, [scratch+2496]                       scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   220 extrh y[256] = z[43]                         scanning.py:42
+  add x13, x6, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   236 vecint z[1] += x[152] + y[214]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //   221 extrh y[192] = z[50]                         scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   222 extrh x[128] = z[48]                         scanning.py:42
+  movk x6, #0x408e
+  .inst 0x00201246 //   245 vecint z[0] += x[80] + y[142]                scanning.py:26
+  add x16, x3, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   234 sty y4, [scratch+640]                        scanning.py:42
+  add x9, x15, #256
+  .inst 0x00201009 //   224 ldx x1, [scratch+2624]                       scanning.py:32
+  add x7, x3, #512
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   233 stx x3, [scratch+512]                        scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //   223 extrh y[448] = z[47]                         scanning.py:42
+  add x15, x16, #1920
+  .inst 0x0020102f //   227 ldy y4, [scratch+2560]                       scanning.py:32
+  add x11, x3, #256
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   230 stx x7, [scratch+256]                        scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   224 extrh x[448] = z[45]                         scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x760, lsl #16
+  .inst 0x0020110a //   225 extrh y[320] = z[54]                         scanning.py:42
+  add x13, x6, #260
+  add x13, x13, #337, lsl #12
+  .inst 0x0020124d //   240 vecint z[1] += x[404] + y[402]               scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   226 extrh x[384] = z[52]                         scanning.py:42
+  add x8, x6, #124
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //   250 vecint z[0] += x[332] + y[266]               scanning.py:26
   movz x6, #0x1500
   movk x6, #0x730, lsl #16
   .inst 0x00201106 //   227 extrh y[256] = z[51]                         scanning.py:42
-  add x5, x7, #188
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   242 vecint z[1] += x[404] + y[402]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //   228 extrh y[384] = z[54]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   229 extrh x[384] = z[52]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   230 extrh y[448] = z[55]                         scanning.py:42
-  sub x11, x5, #196
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   246 vecint z[1] += x[144] + y[206]               scanning.py:26
-  add x15, x3, #1280
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   245 sty y7, [scratch+1280]                       scanning.py:42
-  add x14, x8, #512
-  .inst 0x0020104e //   241 stx x3, [scratch+1024]                       scanning.py:42
-  add x13, x3, #1152
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   242 sty y4, [scratch+1152]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   231 extrh y[192] = z[58]                         scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   232 extrh y[256] = z[59]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //   233 extrh x[448] = z[53]                         scanning.py:42
-  movk x5, #0x318a
-  .inst 0x00201245 //   250 vecint z[1] += x[396] + y[394]               scanning.py:26
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   234 extrh y[448] = z[63]                         scanning.py:42
+  add x16, x3, #1728
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   231 ldy y2, [scratch+1728]                       scanning.py:32
   movz x9, #0x10c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   235 extrh x[192] = z[57]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   236 extrh x[128] = z[56]                         scanning.py:42
-  movk x11, #0x20c6
-  .inst 0x0020124b //   254 vecint z[1] += x[136] + y[198]               scanning.py:26
-  add x7, x15, #512
-  .inst 0x00201067 //   248 sty y7, [scratch+1792]                       scanning.py:42
-  add x15, x14, #384
-  .inst 0x0020104f //   249 stx x3, [scratch+1408]                       scanning.py:42
-  sub x14, x5, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   244 vecint z[0] += x[332] + y[330]               scanning.py:26
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //   228 extrh x[192] = z[49]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //   229 extrh y[384] = z[55]                         scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   243 sty y6, [scratch+1280]                       scanning.py:42
+  add x15, x8, #4036
+  add x15, x15, #208, lsl #12
+  .inst 0x0020124f //   244 vecint z[1] += x[144] + y[206]               scanning.py:26
+  add x11, x11, #512
+  .inst 0x0020104b //   239 stx x7, [scratch+768]                        scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   230 extrh x[448] = z[53]                         scanning.py:42
+  add x10, x3, #1152
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   242 sty y4, [scratch+1152]                       scanning.py:42
+  movk x13, #0x314a
+  .inst 0x0020124d //   248 vecint z[1] += x[396] + y[330]               scanning.py:26
+  add x5, x3, #1344
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   235 ldy y5, [scratch+1344]                       scanning.py:32
+  add x8, x6, #2048, lsl #12
+  .inst 0x00201108 //   231 extrh y[256] = z[59]                         scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   232 extrh x[128] = z[56]                         scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   244 stx x3, [scratch+1024]                       scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   233 extrh x[192] = z[57]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   234 extrh x[384] = z[61]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   235 extrh y[192] = z[58]                         scanning.py:42
+  sub x15, x13, #196
+  sub x15, x15, #337, lsl #12
+  .inst 0x0020124f //   254 vecint z[0] += x[72] + y[134]                scanning.py:26
+  sub x11, x13, #132
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   252 vecint z[1] += x[136] + y[198]               scanning.py:26
+  add x14, x2, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   237 ldy y2, [b]                                  ntru.py:29
+  add x10, x1, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   240 ldx x1, [a+320]                              ntru.py:29
   movz x13, #0x1140
   movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   237 extrh x[320] = z[60]                         scanning.py:42
-  add x8, x3, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   233 ldy y5, [scratch+1344]                       scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   238 extrh y[384] = z[62]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   239 extrh x[384] = z[61]                         scanning.py:42
-  sub x5, x5, #8
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //   258 vecint z[1] += x[324] + y[386]               scanning.py:26
-  add x6, x0, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   270 stz z1, [c+192]                              scanning.py:37
-  sub x9, x5, #252
-  sub x9, x9, #319, lsl #12
-  .inst 0x00201249 //   252 vecint z[0] += x[72] + y[134]                scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   239 ldy y2, [b]                                  ntru.py:29
-  sub x11, x5, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   256 vecint z[0] += x[260] + y[322]               scanning.py:26
-  add x7, x1, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   243 ldx x4, [a+256]                              ntru.py:29
-  add x15, x0, #128
-  .inst 0x002010af //   265 stz z0, [c+128]                              scanning.py:37
-  add x14, x3, #1664
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   254 stx x6, [scratch+1664]                       scanning.py:42
-  movz x13, #0x80
-  movk x13, #0x804, lsl #16
-  .inst 0x002011cd //   266 mac16 z[0::2] = x[256] (*) y[128]            ntru.py:29
-  add x8, x1, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   246 ldx x5, [a+320]                              ntru.py:29
-  add x16, x13, #272, lsl #12
-  .inst 0x002011d0 //   271 mac16 z[1::2] = x[320] (*) y[128]            ntru.py:29
-  add x12, x10, #192
-  .inst 0x0020102c //   250 ldy y2, [b+192]                              ntru.py:29
-  add x5, x2, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   252 ldy y3, [b+64]                               ntru.py:29
-  add x6, x1, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   255 ldx x1, [a+192]                              ntru.py:29
-  movz x9, #0xc0
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   279 mac16 z[0::2] += x[64] (*) y[192]            ntru.py:29
-  add x10, x2, #128
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   257 ldy y5, [b+128]                              ntru.py:29
-  add x11, x1, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   259 ldx x2, [a+128]                              ntru.py:29
-  movz x7, #0x140
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   283 mac16 z[0::2] += x[128] (*) y[320]           ntru.py:29
-  sub x15, x8, #256
-  .inst 0x0020100f //   261 ldx x5, [a+64]                               ntru.py:29
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   287 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
-  add x14, x9, #304, lsl #12
-  .inst 0x002011ce //   275 mac16 z[1::2] += x[256] (*) y[192]           ntru.py:29
-  add x8, x7, #240, lsl #12
-  .inst 0x002011c8 //   291 mac16 z[1::2] += x[64] (*) y[320]            ntru.py:29
-  add x16, x13, #208, lsl #12
-  .inst 0x002011d0 //   295 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  add x12, x3, #1856
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   263 ldx x1, [scratch+1856]                       scanning.py:42
-  add x5, x5, #192
-  .inst 0x00201025 //   265 ldy y3, [b+256]                              ntru.py:29
-  movz x6, #0xc0
-  .inst 0x002011c6 //   299 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   311 extrh x[128] = z[2]                          scanning.py:42
-  sub x10, x7, #2368
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   325 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x11, x12, #256
-  .inst 0x0020100b //   267 ldx x1, [scratch+1600]                       scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   312 extrh y[128] = z[6]                          scanning.py:42
-  add x15, x6, #336, lsl #12
-  .inst 0x002011cf //   303 mac16 z[1::2] += x[320] (*) y[192]           ntru.py:29
-  add x13, x5, #64
-  .inst 0x0020102d //   269 ldy y3, [b+320]                              ntru.py:29
-  add x14, x6, #256, lsl #12
-  .inst 0x002011ce //   307 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
-  movz x8, #0x10c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   316 extrh x[192] = z[3]                          scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   317 extrh x[384] = z[13]                         scanning.py:42
-  add x12, x10, #272, lsl #12
-  .inst 0x0020124c //   330 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x5, x9, #512, lsl #12
-  .inst 0x00201105 //   313 extrh x[128] = z[4]                          scanning.py:42
-  add x6, x3, #1536
+  .inst 0x0020110d //   236 extrh x[320] = z[60]                         scanning.py:42
+  add x5, x1, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   245 ldx x2, [a+256]                              ntru.py:29
+  add x8, x3, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   247 sty y7, [scratch+896]                        scanning.py:42
+  add x6, x2, #64
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   330 stx x3, [scratch+1536]                       scanning.py:42
+  .inst 0x00201026 //   248 ldy y3, [b+64]                               ntru.py:29
+  add x16, x16, #384
+  .inst 0x00201050 //   250 stx x3, [scratch+1408]                       scanning.py:42
   movz x9, #0x15c0
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   318 extrh y[448] = z[15]                         scanning.py:42
-  movk x10, #0xf07a
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   329 vecint z[0] += x[124] + y[122]               scanning.py:26
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   319 extrh y[192] = z[7]                          scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   314 extrh y[64] = z[10]                          scanning.py:42
-  add x15, x8, #512, lsl #12
-  .inst 0x0020110f //   320 extrh x[192] = z[5]                          scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   315 extrh x[64] = z[8]                           scanning.py:42
-  movk x12, #0xf0ba
-  movk x12, #0x0, lsl #32
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   237 extrh y[448] = z[63]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   238 extrh y[384] = z[62]                         scanning.py:42
+  sub x12, x11, #3972
+  sub x12, x12, #224, lsl #12
+  .inst 0x0020124c //   258 vecint z[0] += x[260] + y[322]               scanning.py:26
+  add x15, x1, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   251 ldx x3, [a+192]                              ntru.py:29
+  add x11, x2, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   253 ldy y5, [b+128]                              ntru.py:29
+  add x14, x1, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   255 ldx x4, [a+128]                              ntru.py:29
+  add x10, x12, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   256 vecint z[1] += x[324] + y[386]               scanning.py:26
+  add x13, x0, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   265 stz z1, [c+192]                              scanning.py:37
+  movz x5, #0x80
+  movk x5, #0x811, lsl #16
+  .inst 0x002011c5 //   266 mac16 z[1::2] = x[64] (*) y[128]             ntru.py:29
+  movz x8, #0xc0
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   271 mac16 z[1::2] += x[128] (*) y[192]           ntru.py:29
+  add x6, x2, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   257 ldy y6, [b+192]                              ntru.py:29
+  movz x16, #0x140
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   279 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  movz x9, #0x180
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   283 mac16 z[1::2] += x[256] (*) y[384]           ntru.py:29
+  add x7, x3, #1664
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   259 stx x6, [scratch+1664]                       scanning.py:42
+  add x12, x0, #128
+  .inst 0x002010ac //   270 stz z0, [c+128]                              scanning.py:37
+  sub x15, x5, #240, lsl #12
+  .inst 0x002011cf //   275 mac16 z[0::2] = x[128] (*) y[128]            ntru.py:29
+  sub x11, x8, #240, lsl #12
+  .inst 0x002011cb //   287 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  sub x14, x16, #240, lsl #12
+  .inst 0x002011ce //   291 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
+  add x10, x1, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   260 ldx x5, [a+64]                               ntru.py:29
+  sub x13, x9, #240, lsl #12
+  .inst 0x002011cd //   295 mac16 z[0::2] += x[320] (*) y[384]           ntru.py:29
+  add x5, x2, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   262 ldy y2, [b+320]                              ntru.py:29
+  add x8, x3, #1856
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   264 ldx x2, [scratch+1856]                       scanning.py:42
+  add x6, x3, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   266 sty y7, [scratch+1792]                       scanning.py:42
+  add x16, x2, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   267 ldy y7, [b+256]                              ntru.py:29
+  movz x9, #0x1c0
+  .inst 0x002011c9 //   299 mac16 z[0::2] += x[0] (*) y[448]             ntru.py:29
+  movz x7, #0x10c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   311 extrh x[192] = z[2]                          scanning.py:42
+  sub x12, x11, #2240
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   325 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x15, x9, #336, lsl #12
+  .inst 0x002011cf //   303 mac16 z[1::2] += x[320] (*) y[448]           ntru.py:29
+  movz x11, #0x80
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   307 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  add x14, x3, #1600
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   269 ldx x1, [scratch+1600]                       scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   316 extrh x[256] = z[3]                          scanning.py:42
+  add x13, x3, #1472
+  .inst 0x0020100d //   271 ldx x0, [scratch+1472]                       scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //   317 extrh x[384] = z[13]                         scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   312 extrh y[128] = z[6]                          scanning.py:42
+  add x6, x12, #272, lsl #12
+  .inst 0x00201246 //   330 vecint z[1] += x[254] + 0                    scanning.py:23
+  add x16, x3, #1536
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   330 stx x4, [scratch+1536]                       scanning.py:42
+  sub x9, x16, #320
+  .inst 0x00201009 //   273 ldx x4, [scratch+1216]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   313 extrh x[128] = z[4]                          scanning.py:42
+  movz x12, #0xf07a
+  movk x12, #0x1, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   329 vecint z[0] += x[124] + y[122]               scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   314 extrh x[64] = z[8]                           scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   315 extrh y[64] = z[10]                          scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   318 extrh y[192] = z[7]                          scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   319 extrh y[448] = z[15]                         scanning.py:42
+  add x13, x3, #1088
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   275 ldy y5, [scratch+1088]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   320 extrh x[192] = z[5]                          scanning.py:42
+  movz x8, #0xe036
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   333 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  add x6, x3, #832
+  .inst 0x00201026 //   277 ldy y0, [scratch+832]                        scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   321 extrh y[384] = z[14]                         scanning.py:42
+  add x9, x3, #960
+  .inst 0x00201009 //   279 ldx x0, [scratch+960]                        scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   322 extrh x[320] = z[12]                         scanning.py:42
+  add x12, x8, #132
+  add x12, x12, #289, lsl #12
   .inst 0x0020124c //   334 vecint z[1] += x[188] + y[186]               scanning.py:26
-  add x14, x3, #1088
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   271 ldy y5, [scratch+1088]                       scanning.py:42
-  add x8, x3, #1472
-  .inst 0x00201008 //   273 ldx x0, [scratch+1472]                       scanning.py:42
-  movz x16, #0xe036
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   333 vecint z[0] += x[56] + y[54]                 scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   321 extrh y[128] = z[11]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   322 extrh y[384] = z[14]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   323 extrh x[320] = z[12]                         scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   275 ldx x4, [scratch+1216]                       scanning.py:42
-  add x11, x16, #316
-  add x11, x11, #63, lsl #12
-  .inst 0x0020124b //   337 vecint z[0] += x[308] + y[370]               scanning.py:26
-  add x7, x3, #832
-  .inst 0x00201027 //   277 ldy y0, [scratch+832]                        scanning.py:42
   movz x15, #0x1080
   movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   324 extrh x[128] = z[9]                          scanning.py:42
-  add x13, x16, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   338 vecint z[1] += x[120] + y[118]               scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   325 extrh y[64] = z[18]                          scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   326 extrh x[64] = z[16]                          scanning.py:42
-  add x8, x3, #960
-  .inst 0x00201008 //   279 ldx x0, [scratch+960]                        scanning.py:42
-  movk x16, #0xc02e
-  .inst 0x00201250 //   341 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  add x5, x3, #320
-  .inst 0x00201025 //   281 ldy y0, [scratch+320]                        scanning.py:42
-  sub x6, x10, #512
-  .inst 0x00201006 //   283 ldx x4, [scratch+704]                        scanning.py:42
-  add x9, x16, #388
+  .inst 0x0020110f //   323 extrh x[128] = z[9]                          scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   324 extrh y[128] = z[11]                         scanning.py:42
+  add x14, x8, #316
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //   337 vecint z[0] += x[308] + y[370]               scanning.py:26
+  add x10, x8, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   338 vecint z[1] += x[120] + y[118]               scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   325 extrh y[64] = z[18]                          scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   326 extrh x[64] = z[16]                          scanning.py:42
+  movk x8, #0xc02e
+  .inst 0x00201248 //   341 vecint z[0] += x[48] + y[46]                 scanning.py:26
+  add x6, x3, #448
+  .inst 0x00201006 //   281 ldx x0, [scratch+448]                        scanning.py:42
+  add x16, x3, #576
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   283 ldy y5, [scratch+576]                        scanning.py:42
+  add x9, x8, #388
   add x9, x9, #337, lsl #12
   .inst 0x00201249 //   342 vecint z[1] += x[372] + y[434]               scanning.py:26
-  add x10, x3, #576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   285 ldy y5, [scratch+576]                        scanning.py:42
+  add x7, x3, #1984
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   338 sty y2, [scratch+1984]                       scanning.py:42
+  sub x12, x7, #64
+  .inst 0x0020104c //   337 stx x2, [scratch+1920]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   327 extrh y[384] = z[22]                         scanning.py:42
   movz x11, #0x1140
   movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   327 extrh x[320] = z[20]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   328 extrh y[384] = z[22]                         scanning.py:42
-  add x15, x16, #316
-  add x15, x15, #63, lsl #12
-  .inst 0x0020124f //   345 vecint z[0] += x[300] + y[362]               scanning.py:26
-  sub x13, x6, #512
-  .inst 0x0020100d //   288 ldx x4, [scratch+192]                        scanning.py:42
-  add x12, x3, #2112
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   332 sty y7, [scratch+2112]                       scanning.py:42
-  add x14, x3, #448
-  .inst 0x0020100e //   292 ldx x0, [scratch+448]                        scanning.py:42
-  add x8, x3, #1984
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   335 sty y2, [scratch+1984]                       scanning.py:42
-  sub x16, x10, #512
-  .inst 0x00201030 //   296 ldy y5, [scratch+64]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   329 extrh y[128] = z[19]                         scanning.py:42
+  .inst 0x0020110b //   328 extrh x[320] = z[20]                         scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   292 ldx x4, [scratch+704]                        scanning.py:42
+  add x10, x8, #316
+  add x10, x10, #63, lsl #12
+  .inst 0x0020124a //   345 vecint z[0] += x[300] + y[362]               scanning.py:26
+  sub x13, x14, #512
+  .inst 0x0020100d //   296 ldx x4, [scratch+192]                        scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   329 extrh x[128] = z[17]                         scanning.py:42
+  add x8, x3, #2112
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   334 sty y7, [scratch+2112]                       scanning.py:42
   add x6, x3, #2048
   movk x6, #0x600, lsl #48
   .inst 0x00201046 //   331 stx x6, [scratch+2048]                       scanning.py:42
-  sub x9, x8, #64
-  .inst 0x00201049 //   338 stx x2, [scratch+1920]                       scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   330 extrh x[128] = z[17]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   331 extrh x[384] = z[21]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   332 extrh y[448] = z[23]                         scanning.py:42
-  add x15, x15, #3844
-  add x15, x15, #208, lsl #12
-  .inst 0x0020124f //   346 vecint z[1] += x[112] + y[110]               scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   333 extrh y[64] = z[26]                          scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   334 extrh x[64] = z[24]                          scanning.py:42
-  movz x14, #0xa026
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   349 vecint z[0] += x[40] + y[38]                 scanning.py:26
-  .inst 0x00201003 //   318 ldx x0, [scratch]                            scanning.py:42
-  add x8, x3, #128
-  .inst 0x00201028 //   320 ldy y0, [scratch+128]                        scanning.py:42
-  add x16, x14, #388
-  add x16, x16, #337, lsl #12
-  .inst 0x00201250 //   350 vecint z[1] += x[364] + y[426]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   335 extrh y[384] = z[30]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   336 extrh x[320] = z[28]                         scanning.py:42
-  add x9, x14, #316
+  sub x16, x16, #512
+  .inst 0x00201030 //   308 ldy y5, [scratch+64]                         scanning.py:42
+  add x9, x3, #320
+  .inst 0x00201029 //   310 ldy y0, [scratch+320]                        scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   330 extrh y[128] = z[19]                         scanning.py:42
+  add x12, x10, #3844
+  add x12, x12, #208, lsl #12
+  .inst 0x0020124c //   346 vecint z[1] += x[112] + y[110]               scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   331 extrh x[384] = z[21]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   332 extrh y[64] = z[26]                          scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   333 extrh y[448] = z[23]                         scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   350 vecint z[1] += x[364] + y[426]               scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   334 extrh x[64] = z[24]                          scanning.py:42
+  movz x5, #0xa026
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   349 vecint z[0] += x[40] + y[38]                 scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   335 extrh x[320] = z[28]                         scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   336 extrh y[384] = z[30]                         scanning.py:42
+  add x16, x3, #128
+  .inst 0x00201030 //   321 ldy y0, [scratch+128]                        scanning.py:42
+  add x9, x5, #316
   add x9, x9, #63, lsl #12
   .inst 0x00201249 //   353 vecint z[0] += x[292] + y[354]               scanning.py:26
-  add x10, x3, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   322 ldy y5, [scratch+384]                        scanning.py:42
-  add x11, x3, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   324 ldx x4, [scratch+256]                        scanning.py:42
-  add x7, x3, #2368
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   346 sty y7, [scratch+2368]                       scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //   337 extrh y[448] = z[31]                         scanning.py:42
-  add x13, x3, #2304
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   345 stx x6, [scratch+2304]                       scanning.py:42
-  add x12, x3, #2240
+  add x7, x3, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   323 ldx x4, [scratch+256]                        scanning.py:42
+  add x12, x3, #2176
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   343 sty y2, [scratch+2240]                       scanning.py:42
+  .inst 0x0020104c //   343 stx x2, [scratch+2176]                       scanning.py:42
+  add x15, x3, #384
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   325 ldy y5, [scratch+384]                        scanning.py:42
+  add x11, x3, #2304
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   345 stx x6, [scratch+2304]                       scanning.py:42
   movz x14, #0x1180
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   338 extrh x[384] = z[29]                         scanning.py:42
-  sub x8, x12, #64
-  .inst 0x00201048 //   344 stx x2, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   339 extrh x[128] = z[25]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   340 extrh y[128] = z[27]                         scanning.py:42
+  .inst 0x0020110e //   337 extrh x[384] = z[29]                         scanning.py:42
+  add x10, x3, #2368
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   348 sty y7, [scratch+2368]                       scanning.py:42
+  .inst 0x00201003 //   327 ldx x0, [scratch]                            scanning.py:42
+  add x13, x12, #64
+  .inst 0x0020106d //   344 sty y2, [scratch+2240]                       scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   338 extrh x[128] = z[25]                         scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   339 extrh y[128] = z[27]                         scanning.py:42
   add x6, x9, #3844
   add x6, x6, #208, lsl #12
   .inst 0x00201246 //   354 vecint z[1] += x[104] + y[102]               scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   341 extrh x[64] = z[32]                          scanning.py:42
-  add x10, x6, #316
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //   358 vecint z[1] += x[356] + y[418]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   342 extrh y[64] = z[34]                          scanning.py:42
-  add x7, x12, #256
-  .inst 0x00201067 //   354 sty y2, [scratch+2496]                       scanning.py:42
-  movz x15, #0x801e
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   357 vecint z[0] += x[32] + y[30]                 scanning.py:26
-  add x13, x3, #640
-  .inst 0x0020102d //   333 ldy y0, [scratch+640]                        scanning.py:42
-  add x12, x3, #512
-  .inst 0x0020100c //   336 ldx x0, [scratch+512]                        scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   343 extrh y[128] = z[35]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   344 extrh y[384] = z[38]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   345 extrh x[320] = z[36]                         scanning.py:42
-  add x5, x15, #316
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   361 vecint z[0] += x[284] + y[346]               scanning.py:26
-  sub x6, x7, #64
-  .inst 0x00201046 //   353 stx x2, [scratch+2432]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   346 extrh x[128] = z[33]                         scanning.py:42
-  add x10, x15, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   362 vecint z[1] += x[96] + y[94]                 scanning.py:26
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   347 extrh y[64] = z[42]                          scanning.py:42
+  add x16, x12, #320
+  .inst 0x00201070 //   353 sty y2, [scratch+2496]                       scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   340 extrh y[64] = z[34]                          scanning.py:42
   movz x7, #0x1040
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   348 extrh x[64] = z[40]                          scanning.py:42
-  movk x15, #0x6016
-  .inst 0x0020124f //   365 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  add x13, x3, #2560
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   352 stx x6, [scratch+2560]                       scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   351 sty y7, [scratch+2624]                       scanning.py:42
-  add x14, x3, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   339 ldy y5, [scratch+896]                        scanning.py:42
-  sub x8, x6, #1088
-  .inst 0x00201068 //   357 sty y2, [scratch+1344]                       scanning.py:42
-  add x16, x3, #768
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   341 ldx x4, [scratch+768]                        scanning.py:42
-  sub x5, x6, #704
-  .inst 0x00201045 //   360 stx x2, [scratch+1728]                       scanning.py:42
-  add x6, x3, #1152
-  .inst 0x00201026 //   347 ldy y0, [scratch+1152]                       scanning.py:42
-  add x9, x3, #1024
-  .inst 0x00201009 //   349 ldx x0, [scratch+1024]                       scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   349 extrh y[128] = z[43]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   350 extrh x[128] = z[41]                         scanning.py:42
-  sub x7, x5, #256
-  .inst 0x00201047 //   365 stx x2, [scratch+1472]                       scanning.py:42
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   341 extrh x[64] = z[32]                          scanning.py:42
+  movz x12, #0x801e
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   357 vecint z[0] += x[32] + y[30]                 scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   342 extrh y[128] = z[35]                         scanning.py:42
+  sub x11, x13, #896
+  .inst 0x0020106b //   356 sty y2, [scratch+1344]                       scanning.py:42
+  add x14, x3, #640
+  .inst 0x0020102e //   332 ldy y0, [scratch+640]                        scanning.py:42
+  add x10, x3, #512
+  .inst 0x0020100a //   335 ldx x0, [scratch+512]                        scanning.py:42
+  add x13, x13, #192
+  .inst 0x0020104d //   352 stx x2, [scratch+2432]                       scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   343 extrh x[128] = z[33]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   344 extrh y[448] = z[31]                         scanning.py:42
+  add x6, x12, #388
+  add x6, x6, #337, lsl #12
+  .inst 0x00201246 //   358 vecint z[1] += x[356] + y[418]               scanning.py:26
+  add x16, x12, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   362 vecint z[1] += x[96] + y[94]                 scanning.py:26
+  add x9, x11, #384
+  .inst 0x00201049 //   357 stx x2, [scratch+1728]                       scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   345 extrh x[320] = z[36]                         scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   346 extrh y[384] = z[38]                         scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   347 extrh y[64] = z[42]                          scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //   348 extrh x[64] = z[40]                          scanning.py:42
+  sub x14, x6, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   361 vecint z[0] += x[284] + y[346]               scanning.py:26
+  add x10, x3, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   339 ldx x4, [scratch+768]                        scanning.py:42
+  add x13, x3, #896
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   341 ldy y5, [scratch+896]                        scanning.py:42
+  movz x5, #0x6016
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   365 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //   349 extrh y[128] = z[43]                         scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   358 sty y7, [scratch+2624]                       scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //   350 extrh y[448] = z[39]                         scanning.py:42
+  add x9, x3, #1152
+  .inst 0x00201029 //   346 ldy y0, [scratch+1152]                       scanning.py:42
+  add x7, x3, #2560
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   351 stx x6, [scratch+2560]                       scanning.py:42
+  add x12, x3, #1024
+  .inst 0x0020100c //   349 ldx x0, [scratch+1024]                       scanning.py:42
   movz x15, #0x1180
   movk x15, #0x650, lsl #16
   .inst 0x0020110f //   351 extrh x[384] = z[37]                         scanning.py:42
-  sub x13, x13, #704
-  .inst 0x0020104d //   366 stx x6, [scratch+1856]                       scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   352 extrh y[448] = z[39]                         scanning.py:42
-  add x14, x3, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   367 sty y7, [scratch+1600]                       scanning.py:42
-  movz x8, #0x719a
-  movk x8, #0x15, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   366 vecint z[1] += x[348] + y[410]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   353 extrh x[320] = z[44]                         scanning.py:42
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //   354 extrh y[448] = z[47]                         scanning.py:42
-  sub x6, x14, #512
-  .inst 0x00201066 //   368 sty y7, [scratch+1088]                       scanning.py:42
-  sub x9, x8, #324
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   370 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   355 extrh y[384] = z[46]                         scanning.py:42
-  sub x11, x8, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   369 vecint z[0] += x[276] + y[338]               scanning.py:26
+  add x11, x5, #388
+  add x11, x11, #337, lsl #12
+  .inst 0x0020124b //   366 vecint z[1] += x[348] + y[410]               scanning.py:26
+  sub x14, x6, #1024
+  .inst 0x0020106e //   365 sty y7, [scratch+1600]                       scanning.py:42
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020110a //   352 extrh y[448] = z[47]                         scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   353 extrh x[128] = z[41]                         scanning.py:42
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   370 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   354 extrh x[320] = z[44]                         scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   355 extrh y[384] = z[46]                         scanning.py:42
+  sub x16, x5, #3844
+  sub x16, x16, #208, lsl #12
+  .inst 0x00201250 //   369 vecint z[0] += x[276] + y[338]               scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   356 extrh x[64] = z[48]                          scanning.py:42
   movz x7, #0x1440
   movk x7, #0x720, lsl #16
-  .inst 0x00201107 //   356 extrh y[64] = z[50]                          scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   357 extrh x[64] = z[48]                          scanning.py:42
-  add x13, x3, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   355 ldy y5, [scratch+1280]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //   358 extrh x[384] = z[45]                         scanning.py:42
-  movk x8, #0x5192
-  .inst 0x00201248 //   374 vecint z[1] += x[340] + y[402]               scanning.py:26
-  add x14, x16, #3072, lsl #12
-  .inst 0x0020110e //   359 extrh x[320] = z[56]                         scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   360 extrh y[384] = z[54]                         scanning.py:42
-  add x5, x3, #960
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   372 stx x6, [scratch+960]                        scanning.py:42
-  movz x6, #0x400e
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   373 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   361 extrh x[0] = z[52]                           scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   362 extrh x[128] = z[49]                         scanning.py:42
-  add x11, x6, #316
-  add x11, x11, #111, lsl #12
-  .inst 0x0020124b //   378 vecint z[0] += x[460] + y[330]               scanning.py:26
-  add x7, x3, #1408
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   358 ldx x4, [scratch+1408]                       scanning.py:42
-  add x15, x3, #1664
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   361 ldx x7, [scratch+1664]                       scanning.py:42
-  add x13, x3, #1792
-  .inst 0x0020102d //   363 ldy y0, [scratch+1792]                       scanning.py:42
-  add x12, x3, #1216
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   369 sty y2, [scratch+1216]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   363 extrh y[128] = z[51]                         scanning.py:42
-  add x14, x6, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   379 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   364 extrh y[320] = z[58]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //   365 extrh y[448] = z[55]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   366 extrh x[64] = z[53]                          scanning.py:42
-  add x9, x11, #64
-  add x9, x9, #144, lsl #12
-  .inst 0x00201249 //   383 vecint z[1] += x[12] + y[394]                scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   367 extrh y[384] = z[59]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //   368 extrh y[64] = z[62]                          scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   380 stx x1, [scratch+832]                        scanning.py:42
-  sub x15, x12, #512
-  .inst 0x0020106f //   377 sty y2, [scratch+704]                        scanning.py:42
-  add x13, x8, #3072, lsl #12
-  .inst 0x0020110d //   369 extrh y[128] = z[63]                         scanning.py:42
-  sub x12, x12, #896
-  .inst 0x0020106c //   383 sty y2, [scratch+320]                        scanning.py:42
-  sub x8, x14, #3912
-  sub x8, x8, #209, lsl #12
-  .inst 0x00201248 //   382 vecint z[0] += x[264] + y[262]               scanning.py:26
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   370 extrh x[64] = z[61]                          scanning.py:42
-  sub x16, x7, #256
-  .inst 0x00201050 //   384 stx x1, [scratch+576]                        scanning.py:42
-  add x5, x1, #384
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   370 ldx x4, [a+384]                              ntru.py:29
-  add x6, x2, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   373 ldy y4, [b]                                  ntru.py:29
-  movz x9, #0x1180
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   371 extrh x[384] = z[57]                         scanning.py:42
-  add x10, x8, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   387 vecint z[1] += x[328] + y[326]               scanning.py:26
-  add x11, x2, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   375 ldy y5, [b+64]                               ntru.py:29
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   378 ldx x5, [a+320]                              ntru.py:29
+  .inst 0x00201107 //   357 extrh y[64] = z[50]                          scanning.py:42
+  movz x12, #0x400e
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   373 vecint z[0] += x[16] + y[14]                 scanning.py:26
   movz x15, #0x1000
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   372 extrh x[0] = z[60]                           scanning.py:42
-  add x13, x8, #3836
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   386 vecint z[0] += x[452] + y[2]                 scanning.py:26
-  add x12, x8, #3900
-  add x12, x12, #190, lsl #12
-  .inst 0x0020124c //   391 vecint z[1] += x[4] + y[66]                  scanning.py:26
-  add x8, x0, #320
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   400 stz z1, [c+320]                              scanning.py:37
-  add x14, x1, #448
-  .inst 0x0020100e //   381 ldx x0, [a+448]                              ntru.py:29
-  movz x16, #0x100
-  movk x16, #0x810, lsl #16
-  .inst 0x002011d0 //   405 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  add x5, x0, #256
-  .inst 0x002010a5 //   395 stz z0, [c+256]                              scanning.py:37
-  sub x6, x16, #192, lsl #12
-  .inst 0x002011c6 //   396 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
-  movz x9, #0x140
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   401 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  add x10, x2, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   385 ldy y1, [b+128]                              ntru.py:29
-  add x11, x1, #256
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   387 ldx x7, [a+256]                              ntru.py:29
-  add x7, x1, #192
-  .inst 0x00201007 //   389 ldx x0, [a+192]                              ntru.py:29
-  add x15, x3, #1984
-  .inst 0x0020102f //   391 ldy y0, [scratch+1984]                       scanning.py:42
-  movz x13, #0x40
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   413 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
-  add x12, x2, #192
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   358 extrh x[0] = z[52]                           scanning.py:42
+  add x11, x3, #1856
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   366 stx x6, [scratch+1856]                       scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   359 extrh x[384] = z[45]                         scanning.py:42
+  add x10, x3, #1280
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   354 ldy y5, [scratch+1280]                       scanning.py:42
+  add x13, x12, #388
+  add x13, x13, #337, lsl #12
+  .inst 0x0020124d //   374 vecint z[1] += x[340] + y[402]               scanning.py:26
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //   360 extrh y[384] = z[54]                         scanning.py:42
+  add x8, x3, #1408
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   359 ldx x4, [scratch+1408]                       scanning.py:42
+  add x6, x12, #316
+  add x6, x6, #111, lsl #12
+  .inst 0x00201246 //   377 vecint z[0] += x[460] + y[330]               scanning.py:26
+  sub x16, x11, #896
+  .inst 0x00201050 //   373 stx x6, [scratch+960]                        scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   361 extrh y[320] = z[58]                         scanning.py:42
+  sub x7, x11, #192
+  .inst 0x00201007 //   361 ldx x6, [scratch+1664]                       scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //   362 extrh x[320] = z[56]                         scanning.py:42
+  sub x15, x6, #68
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   382 vecint z[0] += x[264] + y[262]               scanning.py:26
+  add x11, x3, #1792
+  .inst 0x0020102b //   363 ldy y0, [scratch+1792]                       scanning.py:42
+  add x14, x3, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   367 sty y2, [scratch+1216]                       scanning.py:42
+  add x10, x14, #256
+  .inst 0x0020104a //   368 stx x2, [scratch+1472]                       scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   363 extrh x[128] = z[49]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   364 extrh y[128] = z[51]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   365 extrh x[448] = z[60]                         scanning.py:42
+  add x6, x6, #3844
+  add x6, x6, #160, lsl #12
+  .inst 0x00201246 //   378 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   366 extrh y[64] = z[62]                          scanning.py:42
+  sub x9, x6, #76
+  sub x9, x9, #179, lsl #12
+  .inst 0x00201249 //   386 vecint z[0] += x[388] + y[2]                 scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   367 extrh x[384] = z[57]                         scanning.py:42
+  add x12, x2, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   393 ldy y4, [b+192]                              ntru.py:29
-  movz x8, #0x100
-  .inst 0x002011c8 //   417 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
-  add x14, x9, #240, lsl #12
-  .inst 0x002011ce //   409 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  add x16, x13, #224, lsl #12
-  .inst 0x002011d0 //   421 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  add x5, x10, #192
-  .inst 0x00201025 //   395 ldy y1, [b+320]                              ntru.py:29
-  add x6, x8, #368, lsl #12
-  .inst 0x002011c6 //   425 mac16 z[1::2] += x[448] (*) y[256]           ntru.py:29
-  add x9, x12, #192
-  .inst 0x00201029 //   397 ldy y4, [b+384]                              ntru.py:29
-  sub x10, x11, #256
-  .inst 0x0020100a //   399 ldx x7, [a]                                  ntru.py:29
-  add x11, x1, #128
+  .inst 0x0020102c //   369 ldy y4, [b]                                  ntru.py:29
+  add x15, x0, #256
+  .inst 0x002010af //   395 stz z0, [c+256]                              scanning.py:37
+  add x11, x1, #384
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   401 ldx x4, [a+128]                              ntru.py:29
-  add x7, x2, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   403 ldy y5, [b+256]                              ntru.py:29
-  sub x15, x14, #64, lsl #12
-  .inst 0x002011cf //   429 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
-  sub x13, x14, #256, lsl #12
-  .inst 0x002011cd //   433 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
-  sub x12, x14, #256
-  .inst 0x002011cc //   437 mac16 z[1::2] += x[256] (*) y[64]            ntru.py:29
-  add x8, x1, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   405 ldx x5, [a+64]                               ntru.py:29
-  sub x14, x16, #256, lsl #12
-  .inst 0x002011ce //   441 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  sub x16, x6, #256, lsl #12
-  .inst 0x002011d0 //   445 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   457 extrh x[0] = z[2]                            scanning.py:42
-  sub x6, x6, #32, lsl #12
-  .inst 0x002011c6 //   449 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  add x9, x9, #64
-  .inst 0x00201029 //   407 ldy y4, [b+448]                              ntru.py:29
-  sub x10, x8, #64
-  .inst 0x0020100a //   409 ldx x5, [a]                                  ntru.py:29
-  .inst 0x002011c6 //   453 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  movz x11, #0x1040
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   462 extrh x[64] = z[3]                           scanning.py:42
-  movk x15, #0xf800
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   476 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x7, x3, #1536
+  .inst 0x0020100b //   371 ldx x4, [a+384]                              ntru.py:29
+  add x14, x3, #1088
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   374 sty y7, [scratch+1088]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   368 extrh x[64] = z[53]                          scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   369 extrh y[448] = z[55]                         scanning.py:42
+  sub x5, x6, #3780
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201245 //   383 vecint z[1] += x[12] + y[394]                scanning.py:26
+  add x8, x3, #704
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   379 sty y2, [scratch+704]                        scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   370 extrh y[128] = z[63]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   371 extrh x[0] = z[61]                           scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   372 extrh y[384] = z[59]                         scanning.py:42
+  add x7, x5, #4028
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   387 vecint z[1] += x[328] + y[326]               scanning.py:26
+  add x12, x1, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   375 ldx x5, [a+448]                              ntru.py:29
+  add x15, x2, #64
+  .inst 0x0020102f //   377 ldy y0, [b+64]                               ntru.py:29
+  add x11, x2, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   380 ldy y5, [b+128]                              ntru.py:29
+  add x14, x5, #3768
+  add x14, x14, #109, lsl #12
+  .inst 0x0020124e //   391 vecint z[1] += x[452] + y[66]                scanning.py:26
+  add x10, x0, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   400 stz z1, [c+320]                              scanning.py:37
+  movz x13, #0x100
+  movk x13, #0x815, lsl #16
+  .inst 0x002011cd //   401 mac16 z[1::2] = x[320] (*) y[256]            ntru.py:29
+  sub x5, x12, #128
+  .inst 0x00201005 //   382 ldx x5, [a+320]                              ntru.py:29
+  movz x8, #0x14, lsl #16
+  .inst 0x002011c8 //   405 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  movz x6, #0x140
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   409 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  sub x16, x13, #272, lsl #12
+  .inst 0x002011d0 //   396 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
+  add x9, x2, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   384 ldy y1, [b+192]                              ntru.py:29
+  add x7, x1, #256
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   411 ldx x7, [scratch+1536]                       scanning.py:42
+  .inst 0x00201007 //   386 ldx x7, [a+256]                              ntru.py:29
+  movz x12, #0x5, lsl #16
+  .inst 0x002011cc //   413 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  sub x15, x6, #224, lsl #12
+  .inst 0x002011cf //   417 mac16 z[0::2] += x[448] (*) y[320]           ntru.py:29
+  add x11, x3, #576
+  .inst 0x0020104b //   388 stx x0, [scratch+576]                        scanning.py:42
+  add x14, x3, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   389 sty y2, [scratch+320]                        scanning.py:42
+  movz x10, #0x40
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   421 mac16 z[1::2] += x[448] (*) y[64]            ntru.py:29
+  sub x13, x7, #128
+  .inst 0x0020100d //   390 ldx x7, [a+128]                              ntru.py:29
+  add x5, x1, #192
+  .inst 0x00201005 //   392 ldx x0, [a+192]                              ntru.py:29
+  movz x8, #0x40
+  .inst 0x002011c8 //   425 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
+  add x16, x3, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   394 stx x1, [scratch+832]                        scanning.py:42
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   395 ldy y4, [b+256]                              ntru.py:29
+  add x7, x2, #384
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   397 ldy y1, [b+384]                              ntru.py:29
+  add x12, x2, #320
+  .inst 0x0020102c //   399 ldy y0, [b+320]                              ntru.py:29
+  movz x15, #0x100
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   429 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //   433 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  add x14, x1, #64
+  .inst 0x0020100e //   401 ldx x0, [a+64]                               ntru.py:29
+  add x10, x8, #256, lsl #12
+  .inst 0x002011ca //   437 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  sub x13, x15, #144, lsl #12
+  .inst 0x002011cd //   441 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  add x5, x1, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   403 ldx x4, [a]                                  ntru.py:29
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   405 ldx x5, [a]                                  ntru.py:29
+  add x8, x2, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   407 ldy y5, [b+448]                              ntru.py:29
+  add x16, x3, #1536
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   409 ldx x7, [scratch+1536]                       scanning.py:42
+  .inst 0x002011c6 //   445 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  movz x9, #0x1140
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   457 extrh x[320] = z[5]                          scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   458 extrh y[320] = z[7]                          scanning.py:42
+  movz x12, #0x0
+  .inst 0x002011cc //   449 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
+  movz x15, #0x1040
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   459 extrh x[64] = z[3]                           scanning.py:42
+  sub x11, x10, #192, lsl #12
+  .inst 0x002011cb //   453 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
+  movz x14, #0x1000
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   462 extrh x[0] = z[2]                            scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   463 extrh y[256] = z[6]                          scanning.py:42
   movz x13, #0x1100
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   458 extrh x[256] = z[4]                          scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   459 extrh y[256] = z[6]                          scanning.py:42
-  sub x8, x15, #144, lsl #12
-  .inst 0x00201248 //   471 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x14, x5, #1536, lsl #12
-  .inst 0x0020110e //   460 extrh x[0] = z[8]                            scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   461 extrh y[64] = z[10]                          scanning.py:42
-  add x5, x7, #384
-  .inst 0x00201005 //   413 ldx x7, [scratch+1920]                       scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   463 extrh y[128] = z[11]                         scanning.py:42
-  movz x10, #0xf0fa
-  movk x10, #0x3, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   475 vecint z[0] += x[252] + y[250]               scanning.py:26
-  add x6, x3, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   477 sty y2, [scratch+128]                        scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   415 ldx x3, [scratch+2048]                       scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   464 extrh y[320] = z[7]                          scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   465 extrh x[320] = z[5]                          scanning.py:42
-  add x13, x10, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   480 vecint z[1] += x[316] + y[314]               scanning.py:26
-  add x12, x3, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   476 stx x1, [scratch+448]                        scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   466 extrh x[64] = z[9]                           scanning.py:42
-  add x14, x10, #3964
-  add x14, x14, #206, lsl #12
-  .inst 0x0020124e //   484 vecint z[1] += x[56] + y[118]                scanning.py:26
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //   467 extrh y[128] = z[19]                         scanning.py:42
-  add x5, x10, #3900
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //   479 vecint z[0] += x[504] + y[54]                scanning.py:26
+  .inst 0x0020110d //   464 extrh x[256] = z[4]                          scanning.py:42
+  movz x5, #0xf800
+  movk x5, #0x7, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   476 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x8, x5, #144, lsl #12
+  .inst 0x00201248 //   477 vecint z[1] += x[62] + 0                     scanning.py:23
+  sub x16, x11, #3910
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   480 vecint z[0] += x[252] + y[250]               scanning.py:26
+  add x6, x16, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   481 vecint z[1] += x[316] + y[314]               scanning.py:26
+  add x9, x3, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   471 stx x5, [scratch+192]                        scanning.py:42
+  add x7, x3, #1984
+  .inst 0x00201027 //   411 ldy y0, [scratch+1984]                       scanning.py:42
+  add x12, x14, #1536, lsl #12
+  .inst 0x0020110c //   465 extrh x[0] = z[8]                            scanning.py:42
+  add x15, x3, #1920
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   413 ldx x7, [scratch+1920]                       scanning.py:42
+  add x11, x10, #2304, lsl #12
+  .inst 0x0020110b //   460 extrh y[256] = z[15]                         scanning.py:42
+  add x14, x3, #2048
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   415 ldx x3, [scratch+2048]                       scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   461 extrh x[320] = z[13]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   466 extrh y[64] = z[10]                          scanning.py:42
+  movk x5, #0xe036
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   484 vecint z[0] += x[504] + y[54]                scanning.py:26
+  add x8, x3, #448
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   473 stx x1, [scratch+448]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //   467 extrh x[64] = z[9]                           scanning.py:42
+  add x6, x3, #2240
+  .inst 0x00201026 //   417 ldy y0, [scratch+2240]                       scanning.py:42
   movz x9, #0x1100
   movk x9, #0x4c0, lsl #16
   .inst 0x00201109 //   468 extrh x[256] = z[12]                         scanning.py:42
-  add x10, x3, #2240
-  .inst 0x0020102a //   417 ldy y0, [scratch+2240]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   469 extrh y[256] = z[14]                         scanning.py:42
-  add x11, x11, #64
-  .inst 0x0020102b //   419 ldy y3, [scratch+2112]                       scanning.py:42
-  sub x15, x5, #3908
-  sub x15, x15, #64, lsl #12
-  .inst 0x0020124f //   483 vecint z[0] += x[244] + y[242]               scanning.py:26
-  add x7, x3, #2176
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   421 ldx x7, [scratch+2176]                       scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   470 extrh y[64] = z[18]                          scanning.py:42
-  add x12, x11, #192
-  .inst 0x0020100c //   423 ldx x3, [scratch+2304]                       scanning.py:42
-  add x8, x11, #256
-  .inst 0x00201028 //   425 ldy y3, [scratch+2368]                       scanning.py:42
-  add x14, x3, #192
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   479 stx x5, [scratch+192]                        scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   471 extrh x[0] = z[16]                           scanning.py:42
-  movk x5, #0xc02e
-  .inst 0x00201245 //   487 vecint z[0] += x[496] + y[46]                scanning.py:26
-  add x9, x3, #2496
-  .inst 0x00201029 //   427 ldy y0, [scratch+2496]                       scanning.py:42
-  add x10, x7, #256
-  .inst 0x0020100a //   429 ldx x7, [scratch+2432]                       scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   480 stx x1, [scratch]                            scanning.py:42
-  sub x11, x14, #128
-  .inst 0x0020106b //   478 sty y5, [scratch+64]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   472 extrh x[64] = z[17]                          scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   473 extrh y[320] = z[15]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   474 extrh x[320] = z[13]                         scanning.py:42
-  add x12, x5, #260
-  add x12, x12, #209, lsl #12
-  .inst 0x0020124c //   488 vecint z[1] += x[308] + y[306]               scanning.py:26
-  add x8, x5, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //   492 vecint z[1] += x[48] + y[110]                scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   475 extrh x[256] = z[20]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   469 extrh y[192] = z[14]                         scanning.py:42
+  add x12, x3, #2112
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   419 ldy y2, [scratch+2112]                       scanning.py:42
+  add x15, x15, #256
+  .inst 0x0020100f //   421 ldx x7, [scratch+2176]                       scanning.py:42
+  add x11, x3, #384
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //   474 sty y4, [scratch+384]                        scanning.py:42
+  sub x14, x5, #3972
+  sub x14, x14, #64, lsl #12
+  .inst 0x0020124e //   488 vecint z[0] += x[244] + y[178]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   470 extrh y[128] = z[11]                         scanning.py:42
+  add x13, x5, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //   485 vecint z[1] += x[56] + y[118]                scanning.py:26
+  add x5, x3, #2304
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   423 ldx x3, [scratch+2304]                       scanning.py:42
+  add x8, x13, #124
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //   489 vecint z[1] += x[308] + y[242]               scanning.py:26
   movz x16, #0x1500
   movk x16, #0x560, lsl #16
-  .inst 0x00201110 //   476 extrh y[256] = z[22]                         scanning.py:42
-  sub x5, x5, #3908
-  sub x5, x5, #64, lsl #12
-  .inst 0x00201245 //   491 vecint z[0] += x[236] + y[234]               scanning.py:26
-  add x9, x3, #2624
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   459 ldy y3, [scratch+2624]                       scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //   477 extrh y[64] = z[26]                          scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   478 extrh x[0] = z[24]                           scanning.py:42
-  add x11, x5, #3900
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   495 vecint z[0] += x[488] + y[38]                scanning.py:26
-  add x15, x3, #1344
-  .inst 0x0020102f //   462 ldy y0, [scratch+1344]                       scanning.py:42
+  .inst 0x00201110 //   471 extrh y[256] = z[22]                         scanning.py:42
+  add x6, x5, #64
+  .inst 0x00201026 //   425 ldy y3, [scratch+2368]                       scanning.py:42
+  add x9, x3, #256
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   475 stx x5, [scratch+256]                        scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   472 extrh y[64] = z[18]                          scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   473 extrh x[256] = z[20]                         scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   474 extrh x[0] = z[16]                           scanning.py:42
+  sub x11, x13, #72
+  sub x11, x11, #146, lsl #12
+  .inst 0x0020124b //   492 vecint z[0] += x[496] + y[46]                scanning.py:26
+  movk x14, #0xb0ea
+  .inst 0x0020124e //   496 vecint z[0] += x[236] + y[234]               scanning.py:26
+  add x10, x5, #256
+  .inst 0x0020100a //   446 ldx x3, [scratch+2560]                       scanning.py:42
+  add x13, x5, #320
+  .inst 0x0020102d //   448 ldy y3, [scratch+2624]                       scanning.py:42
+  sub x5, x9, #192
+  .inst 0x00201065 //   472 sty y5, [scratch+64]                         scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   475 extrh y[320] = z[23]                         scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   476 extrh x[320] = z[21]                         scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   482 stx x1, [scratch]                            scanning.py:42
+  add x9, x3, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   485 sty y2, [scratch+128]                        scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   477 extrh y[128] = z[19]                         scanning.py:42
+  add x12, x3, #2496
+  .inst 0x0020102c //   461 ldy y0, [scratch+2496]                       scanning.py:42
+  add x15, x9, #512
+  .inst 0x0020106f //   491 sty y2, [scratch+640]                        scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   478 extrh x[64] = z[17]                          scanning.py:42
+  add x14, x14, #3972
+  add x14, x14, #208, lsl #12
+  .inst 0x0020124e //   493 vecint z[1] += x[48] + y[110]                scanning.py:26
+  add x10, x3, #2432
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   464 ldx x7, [scratch+2432]                       scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   479 extrh x[0] = z[24]                           scanning.py:42
+  add x5, x14, #188
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   497 vecint z[1] += x[300] + y[298]               scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //   480 extrh y[256] = z[30]                         scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   481 extrh x[256] = z[28]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //   482 extrh y[64] = z[26]                          scanning.py:42
+  sub x9, x14, #72
+  sub x9, x9, #146, lsl #12
+  .inst 0x00201249 //   500 vecint z[0] += x[488] + y[38]                scanning.py:26
   add x7, x3, #512
   movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   486 stx x1, [scratch+512]                        scanning.py:42
-  add x13, x3, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   487 sty y5, [scratch+384]                        scanning.py:42
-  sub x12, x13, #128
-  .inst 0x0020104c //   488 stx x5, [scratch+256]                        scanning.py:42
-  sub x8, x9, #64
-  .inst 0x00201008 //   465 ldx x3, [scratch+2560]                       scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   479 extrh x[320] = z[21]                         scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   480 extrh y[320] = z[23]                         scanning.py:42
+  .inst 0x00201047 //   492 stx x1, [scratch+512]                        scanning.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   483 extrh x[64] = z[25]                          scanning.py:42
+  add x15, x7, #512
+  .inst 0x0020104f //   498 stx x1, [scratch+1024]                       scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   490 sty y5, [scratch+896]                        scanning.py:42
+  sub x14, x14, #3980
+  sub x14, x14, #210, lsl #12
+  .inst 0x0020124e //   504 vecint z[0] += x[228] + y[226]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   484 extrh y[128] = z[27]                         scanning.py:42
+  sub x13, x5, #196
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //   501 vecint z[1] += x[40] + y[102]                scanning.py:26
   add x5, x3, #1728
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   467 ldx x7, [scratch+1728]                       scanning.py:42
-  add x9, x11, #260
-  add x9, x9, #209, lsl #12
-  .inst 0x00201249 //   496 vecint z[1] += x[300] + y[298]               scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   481 extrh x[256] = z[28]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   482 extrh y[256] = z[30]                         scanning.py:42
-  sub x11, x11, #3908
-  sub x11, x11, #64, lsl #12
-  .inst 0x0020124b //   499 vecint z[0] += x[228] + y[226]               scanning.py:26
-  sub x15, x8, #960
-  .inst 0x0020102f //   471 ldy y3, [scratch+1600]                       scanning.py:42
-  add x7, x13, #384
-  .inst 0x00201047 //   493 stx x5, [scratch+768]                        scanning.py:42
-  add x13, x13, #512
-  .inst 0x0020106d //   494 sty y5, [scratch+896]                        scanning.py:42
-  sub x12, x8, #704
-  .inst 0x0020100c //   473 ldx x3, [scratch+1856]                       scanning.py:42
-  add x8, x3, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   481 sty y2, [scratch+640]                        scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   483 extrh y[128] = z[27]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   484 extrh x[64] = z[25]                          scanning.py:42
-  sub x5, x9, #196
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   500 vecint z[1] += x[40] + y[102]                scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   485 extrh y[64] = z[34]                          scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   486 extrh x[0] = z[32]                           scanning.py:42
-  add x6, x11, #3900
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   503 vecint z[0] += x[480] + y[30]                scanning.py:26
-  add x11, x8, #512
-  .inst 0x0020106b //   497 sty y2, [scratch+1152]                       scanning.py:42
-  add x15, x3, #1024
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   498 stx x1, [scratch+1024]                       scanning.py:42
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //   487 extrh x[64] = z[33]                          scanning.py:42
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   488 extrh y[128] = z[35]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   489 extrh y[320] = z[31]                         scanning.py:42
-  add x8, x3, #1472
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   482 ldx x7, [scratch+1472]                       scanning.py:42
-  add x14, x3, #1408
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   503 sty y5, [scratch+1408]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   490 extrh x[320] = z[29]                         scanning.py:42
-  add x5, x5, #188
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   504 vecint z[1] += x[292] + y[290]               scanning.py:26
-  add x9, x6, #64
-  add x9, x9, #144, lsl #12
-  .inst 0x00201249 //   508 vecint z[1] += x[32] + y[94]                 scanning.py:26
-  add x10, x15, #640
-  .inst 0x0020104a //   501 stx x1, [scratch+1664]                       scanning.py:42
-  add x6, x3, #1216
-  .inst 0x00201026 //   484 ldy y0, [scratch+1216]                       scanning.py:42
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   491 extrh y[320] = z[39]                         scanning.py:42
+  .inst 0x00201005 //   476 ldx x7, [scratch+1728]                       scanning.py:42
+  add x8, x3, #1344
+  .inst 0x00201028 //   478 ldy y0, [scratch+1344]                       scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   485 extrh y[64] = z[34]                          scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   486 extrh x[0] = z[32]                           scanning.py:42
+  movk x9, #0x801e
+  .inst 0x00201249 //   508 vecint z[0] += x[480] + y[30]                scanning.py:26
+  sub x7, x5, #256
+  .inst 0x00201007 //   480 ldx x7, [scratch+1472]                       scanning.py:42
+  sub x12, x11, #128
+  .inst 0x0020104c //   493 stx x5, [scratch+768]                        scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //   487 extrh y[320] = z[31]                         scanning.py:42
+  add x11, x11, #512
+  .inst 0x0020106b //   502 sty y5, [scratch+1408]                       scanning.py:42
+  add x14, x3, #1600
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   483 ldy y3, [scratch+1600]                       scanning.py:42
+  add x10, x14, #256
+  .inst 0x0020100a //   486 ldx x3, [scratch+1856]                       scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   488 extrh x[64] = z[33]                          scanning.py:42
+  add x5, x3, #1216
+  .inst 0x00201025 //   488 ldy y0, [scratch+1216]                       scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   489 extrh x[320] = z[29]                         scanning.py:42
+  sub x16, x11, #128
+  .inst 0x00201050 //   503 stx x5, [scratch+1280]                       scanning.py:42
+  add x6, x9, #260
+  add x6, x6, #209, lsl #12
+  .inst 0x00201246 //   505 vecint z[1] += x[292] + y[290]               scanning.py:26
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //   490 extrh x[320] = z[37]                         scanning.py:42
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   491 extrh y[320] = z[39]                         scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   492 extrh y[256] = z[38]                         scanning.py:42
   movz x15, #0x1100
   movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   492 extrh x[256] = z[36]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   493 extrh y[256] = z[38]                         scanning.py:42
-  sub x13, x14, #128
-  .inst 0x0020104d //   504 stx x5, [scratch+1280]                       scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   494 extrh x[0] = z[40]                           scanning.py:42
-  sub x8, x5, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   507 vecint z[0] += x[220] + y[218]               scanning.py:26
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   489 ldy y3, [scratch+1088]                       scanning.py:42
-  sub x16, x14, #128
-  .inst 0x00201010 //   491 ldx x3, [scratch+960]                        scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   495 extrh y[64] = z[42]                          scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   496 extrh x[320] = z[37]                         scanning.py:42
-  add x10, x8, #3900
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   511 vecint z[0] += x[472] + y[22]                scanning.py:26
-  add x6, x8, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   512 vecint z[1] += x[284] + y[282]               scanning.py:26
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   497 extrh x[256] = z[44]                         scanning.py:42
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   498 extrh y[256] = z[46]                         scanning.py:42
-  movk x8, #0x50d2
-  .inst 0x00201248 //   515 vecint z[0] += x[212] + y[210]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   499 extrh x[192] = z[48]                         scanning.py:42
-  add x13, x3, #704
-  .inst 0x0020102d //   495 ldy y0, [scratch+704]                        scanning.py:42
-  add x12, x3, #1792
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   502 sty y2, [scratch+1792]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   500 extrh y[128] = z[43]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   501 extrh x[64] = z[41]                          scanning.py:42
-  add x5, x8, #3972
-  add x5, x5, #208, lsl #12
-  .inst 0x00201245 //   516 vecint z[1] += x[24] + y[86]                 scanning.py:26
-  add x9, x3, #1536
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   510 stx x5, [scratch+1536]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   502 extrh x[320] = z[45]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   503 extrh y[64] = z[50]                          scanning.py:42
-  add x11, x9, #384
-  .inst 0x0020106b //   505 sty y5, [scratch+1920]                       scanning.py:42
-  add x15, x12, #192
-  .inst 0x0020106f //   515 sty y2, [scratch+1984]                       scanning.py:42
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //   504 extrh y[128] = z[51]                         scanning.py:42
-  sub x7, x5, #72
-  sub x7, x7, #226, lsl #12
-  .inst 0x00201247 //   519 vecint z[0] += x[144] + y[14]                scanning.py:26
+  .inst 0x0020110f //   493 extrh x[256] = z[36]                         scanning.py:42
+  sub x11, x6, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   512 vecint z[0] += x[220] + y[218]               scanning.py:26
+  sub x14, x14, #640
+  .inst 0x0020100e //   494 ldx x3, [scratch+960]                        scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   494 extrh y[192] = z[46]                         scanning.py:42
+  add x13, x3, #1152
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   499 sty y2, [scratch+1152]                       scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   495 extrh y[128] = z[35]                         scanning.py:42
+  sub x8, x6, #196
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   509 vecint z[1] += x[32] + y[94]                 scanning.py:26
+  add x16, x13, #640
+  .inst 0x00201070 //   510 sty y2, [scratch+1792]                       scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   496 extrh x[0] = z[40]                           scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   497 extrh y[64] = z[42]                          scanning.py:42
+  sub x7, x8, #72
+  sub x7, x7, #146, lsl #12
+  .inst 0x00201247 //   516 vecint z[0] += x[472] + y[22]                scanning.py:26
+  sub x12, x13, #64
+  .inst 0x0020102c //   496 ldy y2, [scratch+1088]                       scanning.py:42
+  add x15, x3, #1664
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   504 stx x1, [scratch+1664]                       scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   498 extrh x[64] = z[41]                          scanning.py:42
+  add x14, x8, #188
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //   513 vecint z[1] += x[284] + y[282]               scanning.py:26
+  add x10, x3, #704
+  .inst 0x0020102a //   500 ldy y0, [scratch+704]                        scanning.py:42
   add x13, x3, #832
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   499 ldx x7, [scratch+832]                        scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //   505 extrh y[0] = z[54]                           scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   506 extrh y[320] = z[47]                         scanning.py:42
-  add x16, x5, #188
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //   520 vecint z[1] += x[276] + y[274]               scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   507 extrh x[256] = z[49]                         scanning.py:42
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   524 vecint z[1] += x[208] + y[78]                scanning.py:26
-  add x10, x3, #2048
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   516 stx x1, [scratch+2048]                       scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   508 extrh x[0] = z[52]                           scanning.py:42
-  add x11, x7, #444
-  add x11, x11, #79, lsl #12
-  .inst 0x0020124b //   523 vecint z[0] += x[460] + y[458]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   509 extrh x[64] = z[53]                          scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   510 extrh y[64] = z[55]                          scanning.py:42
-  add x7, x7, #4092
-  add x7, x7, #222, lsl #12
-  .inst 0x00201247 //   528 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  movz x13, #0x15c0
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   511 extrh y[448] = z[58]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   512 extrh x[448] = z[56]                         scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   506 ldx x2, [scratch+576]                        scanning.py:42
-  sub x16, x16, #3980
-  sub x16, x16, #226, lsl #12
-  .inst 0x00201250 //   527 vecint z[0] += x[392] + y[390]               scanning.py:26
-  add x5, x3, #320
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   508 ldy y3, [scratch+320]                        scanning.py:42
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   511 ldx x6, [a+448]                              ntru.py:29
-  movz x10, #0x1500
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   513 extrh y[256] = z[62]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   514 extrh x[192] = z[60]                         scanning.py:42
-  sub x11, x7, #3912
-  sub x11, x11, #225, lsl #12
-  .inst 0x0020124b //   531 vecint z[0] += x[132] + y[194]               scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   515 extrh x[0] = z[57]                           scanning.py:42
-  add x8, x2, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   513 ldy y6, [b+64]                               ntru.py:29
-  movz x7, #0x1400
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //   516 extrh y[0] = z[59]                           scanning.py:42
-  add x13, x3, #2112
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   521 stx x4, [scratch+2112]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   517 extrh x[256] = z[61]                         scanning.py:42
-  add x14, x3, #2176
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   522 sty y5, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   518 extrh y[320] = z[63]                         scanning.py:42
-  add x5, x13, #128
-  .inst 0x00201045 //   531 stx x4, [scratch+2240]                       scanning.py:42
-  add x9, x3, #2368
-  .inst 0x00201069 //   532 sty y0, [scratch+2368]                       scanning.py:42
-  add x10, x11, #260
-  add x10, x10, #337, lsl #12
-  .inst 0x0020124a //   532 vecint z[1] += x[456] + y[454]               scanning.py:26
-  add x6, x2, #128
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   517 ldy y7, [b+128]                              ntru.py:29
-  add x11, x1, #384
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   519 ldx x7, [a+384]                              ntru.py:29
-  add x15, x0, #384
-  .inst 0x002010af //   540 stz z0, [c+384]                              scanning.py:37
-  add x8, x2, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   523 ldy y3, [b+192]                              ntru.py:29
-  movz x7, #0x180
-  movk x7, #0x806, lsl #16
-  .inst 0x002011c7 //   541 mac16 z[0::2] = x[384] (*) y[384]            ntru.py:29
-  sub x13, x10, #196
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //   536 vecint z[1] += x[196] + y[258]               scanning.py:26
-  add x12, x0, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   545 stz z1, [c+448]                              scanning.py:37
-  add x14, x1, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   525 ldx x3, [a+320]                              ntru.py:29
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   527 ldy y4, [b+256]                              ntru.py:29
-  movz x5, #0x1c0
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   546 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  add x9, x2, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   529 ldy y6, [b+320]                              ntru.py:29
-  movz x10, #0xc0
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   550 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  add x6, x3, #2432
-  .inst 0x00201046 //   533 stx x0, [scratch+2432]                       scanning.py:42
-  add x11, x3, #2496
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   534 sty y5, [scratch+2496]                       scanning.py:42
-  movk x5, #0x816, lsl #16
-  .inst 0x002011c5 //   554 mac16 z[1::2] = x[384] (*) y[448]            ntru.py:29
-  add x15, x2, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   535 ldy y7, [b+384]                              ntru.py:29
-  add x8, x10, #320, lsl #12
-  .inst 0x002011c8 //   558 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  add x7, x1, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   537 ldx x7, [a+192]                              ntru.py:29
-  add x13, x3, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   539 ldx x2, [scratch+448]                        scanning.py:42
-  add x12, x1, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   541 ldx x6, [a+256]                              ntru.py:29
-  movz x14, #0x100
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   562 mac16 z[1::2] += x[192] (*) y[256]           ntru.py:29
-  add x16, x1, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   543 ldx x3, [a+128]                              ntru.py:29
-  movz x9, #0x180
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   566 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   570 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  sub x10, x14, #208, lsl #12
-  .inst 0x002011ca //   574 mac16 z[0::2] += x[384] (*) y[256]           ntru.py:29
-  sub x6, x9, #240, lsl #12
-  .inst 0x002011c6 //   578 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  add x11, x2, #448
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   545 ldy y6, [b+448]                              ntru.py:29
-  sub x15, x9, #48, lsl #12
-  .inst 0x002011cf //   582 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  movz x8, #0x1400
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   594 extrh y[0] = z[7]                            scanning.py:42
-  sub x7, x12, #192
-  .inst 0x00201007 //   547 ldx x6, [a+64]                               ntru.py:29
-  sub x13, x5, #320, lsl #12
-  .inst 0x002011cd //   586 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  sub x12, x9, #256, lsl #12
-  .inst 0x002011cc //   590 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   599 extrh x[192] = z[2]                          scanning.py:42
-  sub x16, x13, #2496
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   613 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   600 extrh y[448] = z[6]                          scanning.py:42
-  add x5, x3, #64
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   549 ldy y6, [scratch+64]                         scanning.py:42
-  add x10, x3, #192
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   551 ldx x2, [scratch+192]                        scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   595 extrh x[256] = z[3]                          scanning.py:42
-  add x11, x16, #272, lsl #12
-  .inst 0x0020124b //   614 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x15, x14, #512, lsl #12
-  .inst 0x0020110f //   601 extrh x[192] = z[4]                          scanning.py:42
-  add x8, x3, #2304
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   609 stx x4, [scratch+2304]                       scanning.py:42
-  add x7, x6, #512, lsl #12
-  .inst 0x00201107 //   596 extrh x[256] = z[5]                          scanning.py:42
-  movk x11, #0xf1fa
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   618 vecint z[1] += x[252] + y[506]               scanning.py:26
-  movk x16, #0xf1ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   617 vecint z[0] += x[188] + y[442]               scanning.py:26
-  add x13, x14, #2560, lsl #12
-  .inst 0x0020110d //   602 extrh x[192] = z[12]                         scanning.py:42
-  add x12, x3, #2624
-  .inst 0x0020106c //   608 sty y0, [scratch+2624]                       scanning.py:42
-  sub x14, x5, #64
-  .inst 0x0020100e //   553 ldx x6, [scratch]                            scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   603 extrh x[448] = z[8]                          scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   604 extrh y[256] = z[10]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   597 extrh y[320] = z[11]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   598 extrh x[0] = z[9]                            scanning.py:42
-  add x15, x16, #3964
-  add x15, x15, #334, lsl #12
-  .inst 0x0020124f //   622 vecint z[1] += x[504] + y[310]               scanning.py:26
-  add x8, x3, #128
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   555 ldy y3, [scratch+128]                        scanning.py:42
-  add x7, x16, #3900
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   621 vecint z[0] += x[440] + y[246]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   605 extrh y[448] = z[14]                         scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   557 ldx x2, [scratch+256]                        scanning.py:42
-  add x13, x14, #512
-  .inst 0x0020100d //   559 ldx x6, [scratch+512]                        scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   606 extrh x[448] = z[16]                         scanning.py:42
-  add x14, x8, #512
-  .inst 0x0020102e //   561 ldy y3, [scratch+640]                        scanning.py:42
-  sub x9, x13, #128
-  .inst 0x00201029 //   563 ldy y6, [scratch+384]                        scanning.py:42
-  sub x5, x7, #3908
-  sub x5, x5, #64, lsl #12
-  .inst 0x00201245 //   625 vecint z[0] += x[180] + y[434]               scanning.py:26
-  add x10, x3, #1728
-  .inst 0x0020104a //   612 stx x0, [scratch+1728]                       scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   607 extrh x[0] = z[17]                           scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   610 stx x4, [scratch+2560]                       scanning.py:42
-  add x8, x16, #512
-  .inst 0x00201008 //   565 ldx x2, [scratch+768]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   608 extrh y[256] = z[18]                         scanning.py:42
-  add x11, x5, #3900
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   629 vecint z[0] += x[432] + y[238]               scanning.py:26
-  add x16, x13, #512
-  .inst 0x00201010 //   567 ldx x6, [scratch+1024]                       scanning.py:42
-  add x13, x14, #512
-  .inst 0x0020102d //   569 ldy y3, [scratch+1152]                       scanning.py:42
-  add x12, x9, #512
-  .inst 0x0020102c //   571 ldy y6, [scratch+896]                        scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   609 extrh x[256] = z[13]                         scanning.py:42
-  add x9, x3, #1344
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   611 sty y5, [scratch+1344]                       scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   610 extrh y[0] = z[15]                           scanning.py:42
-  add x10, x3, #1600
-  .inst 0x0020106a //   624 sty y0, [scratch+1600]                       scanning.py:42
-  add x6, x11, #260
-  add x6, x6, #209, lsl #12
-  .inst 0x00201246 //   626 vecint z[1] += x[244] + y[498]               scanning.py:26
-  movz x15, #0x10c0
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   611 extrh x[192] = z[20]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //   612 extrh y[448] = z[22]                         scanning.py:42
-  sub x7, x11, #3908
-  sub x7, x7, #64, lsl #12
-  .inst 0x00201247 //   633 vecint z[0] += x[172] + y[426]               scanning.py:26
-  add x11, x16, #384
-  .inst 0x0020102b //   595 ldy y6, [scratch+1408]                       scanning.py:42
-  add x16, x3, #1472
-  .inst 0x00201050 //   621 stx x0, [scratch+1472]                       scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   613 extrh y[320] = z[19]                         scanning.py:42
-  add x12, x6, #3900
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   630 vecint z[1] += x[496] + y[302]               scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   614 extrh x[448] = z[24]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   615 extrh y[256] = z[26]                         scanning.py:42
-  add x5, x3, #1280
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   600 ldx x2, [scratch+1280]                       scanning.py:42
-  sub x10, x6, #268
-  sub x10, x10, #211, lsl #12
-  .inst 0x0020124a //   637 vecint z[0] += x[424] + y[230]               scanning.py:26
-  add x6, x11, #256
-  .inst 0x00201006 //   602 ldx x6, [scratch+1664]                       scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   625 stx x4, [scratch+1856]                       scanning.py:42
+  .inst 0x0020100d //   505 ldx x7, [scratch+832]                        scanning.py:42
+  add x5, x15, #384
+  .inst 0x00201045 //   513 stx x1, [scratch+2048]                       scanning.py:42
   movz x8, #0x1100
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   616 extrh x[256] = z[21]                         scanning.py:42
-  add x7, x3, #1792
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   499 extrh x[256] = z[44]                         scanning.py:42
+  sub x16, x7, #3972
+  sub x16, x16, #64, lsl #12
+  .inst 0x00201250 //   520 vecint z[0] += x[212] + y[146]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   500 extrh y[128] = z[43]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   501 extrh x[192] = z[48]                         scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #144, lsl #12
+  .inst 0x00201247 //   517 vecint z[1] += x[24] + y[86]                 scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //   502 extrh y[64] = z[50]                          scanning.py:42
+  sub x15, x14, #268
+  sub x15, x15, #291, lsl #12
+  .inst 0x0020124f //   524 vecint z[0] += x[144] + y[14]                scanning.py:26
+  movz x11, #0x1500
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   503 extrh y[256] = z[47]                         scanning.py:42
+  add x14, x3, #2176
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   518 sty y4, [scratch+2176]                       scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   504 extrh x[0] = z[52]                           scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   505 extrh y[0] = z[54]                           scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   514 sty y2, [scratch+1984]                       scanning.py:42
+  add x8, x3, #1536
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   507 stx x5, [scratch+1536]                       scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   506 extrh y[128] = z[51]                         scanning.py:42
+  sub x6, x5, #1408
+  .inst 0x00201006 //   508 ldx x2, [scratch+576]                        scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   507 extrh x[64] = z[53]                          scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   508 extrh x[320] = z[45]                         scanning.py:42
+  add x12, x15, #196
+  add x12, x12, #289, lsl #12
+  .inst 0x0020124c //   522 vecint z[1] += x[276] + y[210]               scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   509 extrh x[256] = z[49]                         scanning.py:42
+  sub x11, x12, #132
+  sub x11, x11, #17, lsl #12
+  .inst 0x0020124b //   526 vecint z[1] += x[208] + y[78]                scanning.py:26
+  movz x14, #0x1440
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   510 extrh y[64] = z[55]                          scanning.py:42
+  add x10, x3, #2112
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   523 stx x4, [scratch+2112]                       scanning.py:42
+  sub x13, x12, #200
+  sub x13, x13, #66, lsl #12
+  .inst 0x0020124d //   530 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  sub x5, x12, #3848
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //   528 vecint z[0] += x[460] + y[458]               scanning.py:26
+  add x8, x3, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   511 ldy y3, [scratch+320]                        scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   511 extrh y[0] = z[59]                           scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   512 extrh y[256] = z[62]                         scanning.py:42
+  add x9, x3, #1920
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   515 sty y5, [scratch+1920]                       scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   513 extrh y[448] = z[58]                         scanning.py:42
+  add x12, x15, #3072, lsl #12
+  .inst 0x0020110c //   514 extrh x[256] = z[61]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   515 extrh x[448] = z[56]                         scanning.py:42
+  sub x11, x5, #68
+  sub x11, x11, #17, lsl #12
+  .inst 0x0020124b //   532 vecint z[0] += x[392] + y[390]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   516 extrh x[192] = z[60]                         scanning.py:42
+  sub x10, x5, #264
+  sub x10, x10, #82, lsl #12
+  .inst 0x0020124a //   536 vecint z[0] += x[132] + y[194]               scanning.py:26
+  add x13, x0, #384
+  .inst 0x002010ad //   545 stz z0, [c+384]                              scanning.py:37
+  add x5, x2, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   516 ldy y3, [b+64]                               ntru.py:29
+  movz x8, #0x1000
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   517 extrh x[0] = z[57]                           scanning.py:42
+  add x16, x10, #260
+  add x16, x16, #337, lsl #12
+  .inst 0x00201250 //   534 vecint z[1] += x[456] + y[454]               scanning.py:26
+  add x6, x1, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   519 ldx x6, [a+448]                              ntru.py:29
+  movz x9, #0x1540
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   518 extrh y[320] = z[63]                         scanning.py:42
+  add x7, x2, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   521 ldy y6, [b+128]                              ntru.py:29
+  add x12, x10, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   538 vecint z[1] += x[196] + y[258]               scanning.py:26
+  add x15, x0, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   550 stz z1, [c+448]                              scanning.py:37
+  add x11, x1, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   524 ldx x2, [a+384]                              ntru.py:29
+  add x14, x2, #256
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   526 ldy y4, [b+256]                              ntru.py:29
+  add x10, x1, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   528 ldx x7, [a+320]                              ntru.py:29
+  add x13, x2, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   530 ldy y7, [b+192]                              ntru.py:29
+  add x5, x3, #2496
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   532 sty y5, [scratch+2496]                       scanning.py:42
+  movz x8, #0xc0
+  movk x8, #0x806, lsl #16
+  .inst 0x002011c8 //   546 mac16 z[0::2] = x[384] (*) y[192]            ntru.py:29
+  movz x16, #0x180
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   551 mac16 z[0::2] += x[128] (*) y[384]           ntru.py:29
+  movk x16, #0x816, lsl #16
+  .inst 0x002011d0 //   555 mac16 z[1::2] = x[384] (*) y[384]            ntru.py:29
+  add x6, x2, #320
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   533 ldy y5, [b+320]                              ntru.py:29
+  add x9, x1, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   535 ldx x3, [a+256]                              ntru.py:29
+  add x7, x7, #256
+  .inst 0x00201027 //   537 ldy y6, [b+384]                              ntru.py:29
+  add x12, x3, #2240
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //   539 stx x4, [scratch+2240]                       scanning.py:42
+  add x15, x3, #2432
+  .inst 0x0020104f //   540 stx x0, [scratch+2432]                       scanning.py:42
+  add x11, x1, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   541 ldx x6, [a+192]                              ntru.py:29
+  movz x14, #0x1c0
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   559 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
+  movz x10, #0x100
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   563 mac16 z[0::2] += x[192] (*) y[256]           ntru.py:29
+  add x13, x2, #448
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   543 ldy y3, [b+448]                              ntru.py:29
+  movz x5, #0x140
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   567 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
+  add x8, x1, #128
+  .inst 0x00201008 //   545 ldx x0, [a+128]                              ntru.py:29
+  movz x16, #0x180
+  .inst 0x002011d0 //   571 mac16 z[0::2] += x[0] (*) y[384]             ntru.py:29
+  add x6, x1, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   547 ldx x4, [a+64]                               ntru.py:29
+  movz x9, #0xc0
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   575 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
+  add x7, x14, #176, lsl #12
+  .inst 0x002011c7 //   579 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  add x12, x10, #320, lsl #12
+  .inst 0x002011cc //   583 mac16 z[1::2] += x[448] (*) y[256]           ntru.py:29
+  add x15, x5, #208, lsl #12
+  .inst 0x002011cf //   587 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  add x11, x16, #352, lsl #12
+  .inst 0x002011cb //   591 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
+  add x14, x3, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   549 ldx x6, [scratch+448]                        scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   595 extrh x[448] = z[2]                          scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   609 vecint z[0] += x[446] + 0                    scanning.py:23
+  sub x13, x14, #256
+  .inst 0x0020100d //   551 ldx x6, [scratch+192]                        scanning.py:42
+  add x8, x3, #2368
+  .inst 0x00201068 //   553 sty y0, [scratch+2368]                       scanning.py:42
+  add x16, x9, #192, lsl #12
+  .inst 0x002011d0 //   596 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
+  movz x6, #0x1100
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   605 extrh x[256] = z[9]                          scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   606 extrh x[0] = z[3]                            scanning.py:42
+  add x7, x3, #128
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   604 ldy y3, [scratch+1792]                       scanning.py:42
+  .inst 0x00201027 //   554 ldy y3, [scratch+128]                        scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   607 extrh y[320] = z[11]                         scanning.py:42
+  add x15, x3, #2304
+  .inst 0x0020104f //   620 stx x0, [scratch+2304]                       scanning.py:42
+  add x11, x3, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   621 sty y5, [scratch+1344]                       scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   600 extrh y[256] = z[10]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   601 extrh x[192] = z[8]                          scanning.py:42
+  add x5, x3, #1728
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   619 stx x4, [scratch+1728]                       scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x17, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   620 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x8, #0x11c0
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   602 extrh x[448] = z[4]                          scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   603 extrh y[448] = z[6]                          scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   556 ldy y6, [scratch+64]                         scanning.py:42
+  movz x9, #0xf1ba
+  movk x9, #0x6, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   617 vecint z[0] += x[444] + y[442]               scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   608 extrh x[0] = z[5]                            scanning.py:42
+  add x12, x3, #2560
+  .inst 0x0020104c //   622 stx x0, [scratch+2560]                       scanning.py:42
+  add x15, x6, #320
+  .inst 0x0020102f //   558 ldy y6, [scratch+384]                        scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   609 extrh y[0] = z[7]                            scanning.py:42
+  add x14, x3, #2624
+  .inst 0x0020106e //   623 sty y0, [scratch+2624]                       scanning.py:42
+  add x10, x6, #192
+  .inst 0x0020100a //   560 ldx x6, [scratch+256]                        scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   562 ldx x2, [scratch]                            scanning.py:42
+  sub x13, x9, #196
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //   621 vecint z[0] += x[184] + y[246]               scanning.py:26
+  add x8, x5, #512
+  .inst 0x00201008 //   564 ldx x2, [scratch+512]                        scanning.py:42
+  add x16, x3, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   566 ldy y3, [scratch+640]                        scanning.py:42
+  add x6, x9, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   624 vecint z[1] += x[508] + y[506]               scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   604 extrh x[448] = z[12]                         scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   610 extrh y[448] = z[14]                         scanning.py:42
+  sub x12, x6, #196
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //   628 vecint z[1] += x[248] + y[310]               scanning.py:26
+  sub x15, x6, #72
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //   625 vecint z[0] += x[436] + y[434]               scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   611 extrh x[192] = z[16]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   612 extrh y[256] = z[18]                         scanning.py:42
+  movk x13, #0xc0ee
+  .inst 0x0020124d //   629 vecint z[0] += x[176] + y[238]               scanning.py:26
+  add x10, x10, #768
+  .inst 0x0020100a //   568 ldx x6, [scratch+1024]                       scanning.py:42
+  add x5, x16, #512
+  .inst 0x00201025 //   570 ldy y3, [scratch+1152]                       scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //   613 extrh y[320] = z[19]                         scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   614 extrh x[256] = z[17]                         scanning.py:42
+  sub x6, x10, #128
+  .inst 0x00201026 //   576 ldy y6, [scratch+896]                        scanning.py:42
+  add x9, x3, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   578 ldx x2, [scratch+768]                        scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   615 extrh y[0] = z[15]                           scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   616 extrh x[0] = z[13]                           scanning.py:42
+  add x15, x13, #260
+  add x15, x15, #337, lsl #12
+  .inst 0x0020124f //   632 vecint z[1] += x[500] + y[498]               scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   617 extrh y[448] = z[22]                         scanning.py:42
+  add x14, x13, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   636 vecint z[1] += x[240] + y[302]               scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   618 extrh x[192] = z[20]                         scanning.py:42
+  sub x10, x14, #3972
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   633 vecint z[0] += x[172] + y[426]               scanning.py:26
+  add x5, x6, #512
+  .inst 0x00201025 //   601 ldy y6, [scratch+1408]                       scanning.py:42
+  add x8, x3, #1472
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //   628 stx x4, [scratch+1472]                       scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   619 extrh x[448] = z[24]                         scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //   620 extrh y[256] = z[26]                         scanning.py:42
+  sub x9, x14, #72
+  sub x9, x9, #210, lsl #12
+  .inst 0x00201249 //   637 vecint z[0] += x[424] + y[230]               scanning.py:26
+  add x7, x3, #1600
+  .inst 0x00201067 //   629 sty y0, [scratch+1600]                       scanning.py:42
+  add x12, x3, #1856
+  .inst 0x0020104c //   630 stx x0, [scratch+1856]                       scanning.py:42
+  add x15, x3, #1280
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   607 ldx x2, [scratch+1280]                       scanning.py:42
   movz x11, #0x1400
   movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   617 extrh y[0] = z[23]                           scanning.py:42
-  add x16, x10, #260
-  add x16, x16, #209, lsl #12
-  .inst 0x00201250 //   634 vecint z[1] += x[236] + y[490]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   618 extrh x[192] = z[28]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   619 extrh x[0] = z[25]                           scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //   620 extrh y[448] = z[30]                         scanning.py:42
-  sub x9, x10, #3908
-  sub x9, x9, #64, lsl #12
-  .inst 0x00201249 //   641 vecint z[0] += x[164] + y[418]               scanning.py:26
-  add x5, x3, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   628 sty y5, [scratch+1216]                       scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //   621 extrh y[320] = z[27]                         scanning.py:42
-  add x6, x9, #3972
-  add x6, x6, #336, lsl #12
-  .inst 0x00201246 //   638 vecint z[1] += x[488] + y[294]               scanning.py:26
-  add x15, x3, #704
-  .inst 0x0020104f //   633 stx x0, [scratch+704]                        scanning.py:42
-  add x8, x12, #2048, lsl #12
-  .inst 0x00201108 //   622 extrh x[0] = z[33]                           scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   623 extrh x[448] = z[32]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   624 extrh y[256] = z[34]                         scanning.py:42
-  add x16, x9, #3900
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   645 vecint z[0] += x[416] + y[222]               scanning.py:26
-  add x13, x3, #2048
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   613 ldx x6, [scratch+2048]                       scanning.py:42
-  add x12, x3, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   631 stx x4, [scratch+960]                        scanning.py:42
+  .inst 0x0020110b //   621 extrh y[0] = z[23]                           scanning.py:42
   movz x14, #0x1100
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   625 extrh x[256] = z[29]                         scanning.py:42
-  add x9, x3, #1088
-  .inst 0x00201069 //   632 sty y0, [scratch+1088]                       scanning.py:42
-  sub x5, x13, #128
-  .inst 0x00201025 //   615 ldy y6, [scratch+1920]                       scanning.py:42
-  add x10, x3, #1536
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   617 ldx x2, [scratch+1536]                       scanning.py:42
-  add x6, x3, #832
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   636 sty y5, [scratch+832]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   626 extrh y[320] = z[35]                         scanning.py:42
-  add x8, x3, #1984
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   619 ldy y3, [scratch+1984]                       scanning.py:42
-  sub x7, x12, #384
-  .inst 0x00201047 //   640 stx x4, [scratch+576]                        scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //   627 extrh y[0] = z[31]                           scanning.py:42
-  add x16, x16, #260
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   622 extrh x[256] = z[21]                         scanning.py:42
+  add x13, x5, #256
+  .inst 0x0020100d //   609 ldx x6, [scratch+1664]                       scanning.py:42
+  add x10, x3, #1792
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   611 ldy y3, [scratch+1792]                       scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   623 extrh x[0] = z[25]                           scanning.py:42
+  add x8, x3, #1216
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   631 sty y5, [scratch+1216]                       scanning.py:42
+  add x16, x9, #260
   add x16, x16, #209, lsl #12
-  .inst 0x00201250 //   642 vecint z[1] += x[228] + y[482]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   628 extrh x[192] = z[36]                         scanning.py:42
-  add x12, x16, #3900
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   646 vecint z[1] += x[480] + y[286]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   629 extrh y[256] = z[42]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   630 extrh x[256] = z[37]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   631 extrh x[448] = z[40]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   632 extrh y[448] = z[38]                         scanning.py:42
-  sub x6, x16, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   649 vecint z[0] += x[156] + y[410]               scanning.py:26
-  add x15, x3, #2176
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   622 ldy y6, [scratch+2176]                       scanning.py:42
-  add x8, x3, #320
-  .inst 0x00201068 //   641 sty y0, [scratch+320]                        scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //   633 extrh y[0] = z[39]                           scanning.py:42
-  movk x16, #0x71da
-  .inst 0x00201250 //   650 vecint z[1] += x[220] + y[474]               scanning.py:26
-  sub x11, x16, #260
-  sub x11, x11, #209, lsl #12
-  .inst 0x0020124b //   653 vecint z[0] += x[408] + y[214]               scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   634 extrh x[384] = z[44]                         scanning.py:42
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //   635 extrh y[448] = z[46]                         scanning.py:42
-  sub x14, x16, #72
-  sub x14, x14, #226, lsl #12
-  .inst 0x0020124e //   657 vecint z[0] += x[340] + y[402]               scanning.py:26
-  add x9, x3, #2432
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   626 ldx x5, [scratch+2432]                       scanning.py:42
-  add x5, x3, #448
-  .inst 0x00201045 //   637 stx x0, [scratch+448]                        scanning.py:42
-  sub x10, x9, #2240
-  .inst 0x0020106a //   642 sty y5, [scratch+192]                        scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   636 extrh y[320] = z[43]                         scanning.py:42
-  add x15, x3, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   645 stx x4, [scratch]                            scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   637 extrh x[0] = z[41]                           scanning.py:42
-  add x7, x3, #2112
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   629 ldx x2, [scratch+2112]                       scanning.py:42
-  add x16, x3, #64
-  .inst 0x00201070 //   648 sty y0, [scratch+64]                         scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   638 extrh x[256] = z[49]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   639 extrh y[192] = z[50]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   640 extrh x[192] = z[48]                         scanning.py:42
+  .inst 0x00201250 //   640 vecint z[1] += x[236] + y[490]               scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   624 extrh x[192] = z[28]                         scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   625 extrh y[320] = z[27]                         scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   626 extrh y[448] = z[30]                         scanning.py:42
+  sub x12, x16, #72
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //   641 vecint z[0] += x[164] + y[418]               scanning.py:26
+  add x15, x13, #256
+  .inst 0x0020102f //   615 ldy y6, [scratch+1920]                       scanning.py:42
+  add x11, x3, #1088
+  .inst 0x0020106b //   636 sty y0, [scratch+1088]                       scanning.py:42
   movz x14, #0x1400
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   641 extrh y[0] = z[47]                           scanning.py:42
-  add x9, x3, #2368
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   634 ldy y6, [scratch+2368]                       scanning.py:42
-  movz x5, #0x408e
-  movk x5, #0x2, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   661 vecint z[0] += x[144] + y[142]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   642 extrh y[128] = z[54]                         scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   643 extrh x[128] = z[52]                         scanning.py:42
-  add x15, x5, #136
-  add x15, x15, #338, lsl #12
-  .inst 0x0020124f //   654 vecint z[1] += x[472] + y[278]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   644 extrh x[448] = z[45]                         scanning.py:42
-  add x7, x5, #324
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   658 vecint z[1] += x[404] + y[466]               scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   645 extrh y[448] = z[58]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //   646 extrh x[384] = z[56]                         scanning.py:42
-  sub x13, x5, #68
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   665 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  add x12, x5, #248
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   669 vecint z[0] += x[328] + y[390]               scanning.py:26
-  add x14, x3, #2496
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   638 ldy y1, [scratch+2496]                       scanning.py:42
-  sub x9, x14, #256
-  .inst 0x00201009 //   643 ldx x1, [scratch+2240]                       scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   647 extrh y[256] = z[51]                         scanning.py:42
-  sub x10, x7, #260
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   662 vecint z[1] += x[208] + y[206]               scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   648 extrh x[192] = z[53]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //   649 extrh y[192] = z[55]                         scanning.py:42
-  sub x8, x7, #328
-  sub x8, x8, #66, lsl #12
-  .inst 0x00201248 //   666 vecint z[1] += x[140] + y[138]               scanning.py:26
-  movz x7, #0x1080
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   650 extrh x[128] = z[60]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   651 extrh y[128] = z[62]                         scanning.py:42
-  movk x13, #0x1042
-  .inst 0x0020124d //   673 vecint z[0] += x[68] + y[66]                 scanning.py:26
-  add x11, x2, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   646 ldy y1, [b+320]                              ntru.py:29
-  add x12, x3, #256
-  .inst 0x0020106c //   655 sty y0, [scratch+256]                        scanning.py:42
-  add x14, x3, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   658 stx x7, [scratch+128]                        scanning.py:42
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   627 extrh y[0] = z[31]                           scanning.py:42
+  add x13, x3, #1536
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   617 ldx x2, [scratch+1536]                       scanning.py:42
+  add x10, x3, #960
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   637 stx x4, [scratch+960]                        scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   628 extrh x[256] = z[29]                         scanning.py:42
+  add x8, x16, #3900
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   644 vecint z[1] += x[488] + y[294]               scanning.py:26
+  movk x16, #0x91e2
+  .inst 0x00201250 //   648 vecint z[1] += x[228] + y[482]               scanning.py:26
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201106 //   629 extrh y[448] = z[38]                         scanning.py:42
   movz x9, #0x11c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   652 extrh x[448] = z[57]                         scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   653 extrh y[0] = z[59]                           scanning.py:42
-  add x10, x13, #388
-  add x10, x10, #337, lsl #12
-  .inst 0x0020124a //   670 vecint z[1] += x[392] + y[454]               scanning.py:26
-  add x6, x3, #384
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   663 stx x3, [scratch+384]                        scanning.py:42
-  add x15, x0, #512
-  .inst 0x002010af //   682 stz z0, [c+512]                              scanning.py:37
-  add x8, x6, #128
-  .inst 0x00201068 //   664 sty y3, [scratch+512]                        scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   654 extrh x[192] = z[61]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   655 extrh y[192] = z[63]                         scanning.py:42
-  add x13, x1, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   649 ldx x5, [a+448]                              ntru.py:29
-  add x11, x2, #256
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   651 ldy y7, [b+256]                              ntru.py:29
-  add x12, x1, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   653 ldx x6, [a+384]                              ntru.py:29
-  sub x14, x10, #324
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   674 vecint z[1] += x[132] + y[130]               scanning.py:26
-  add x9, x0, #576
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   683 stz z1, [c+576]                              scanning.py:37
-  movz x5, #0x1c0
-  movk x5, #0x815, lsl #16
-  .inst 0x002011c5 //   684 mac16 z[1::2] = x[320] (*) y[448]            ntru.py:29
-  movz x10, #0x40
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   688 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
-  add x6, x6, #256
-  .inst 0x00201046 //   668 stx x3, [scratch+640]                        scanning.py:42
-  add x15, x2, #192
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   656 ldy y6, [b+192]                              ntru.py:29
-  add x8, x3, #896
-  .inst 0x00201068 //   667 sty y0, [scratch+896]                        scanning.py:42
-  add x7, x3, #1024
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   669 stx x7, [scratch+1024]                       scanning.py:42
-  add x16, x6, #512
-  .inst 0x00201070 //   670 sty y3, [scratch+1152]                       scanning.py:42
-  add x13, x1, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   659 ldx x1, [a+320]                              ntru.py:29
-  movz x11, #0x180
-  movk x11, #0x805, lsl #16
-  .inst 0x002011cb //   692 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   696 mac16 z[0::2] += x[384] (*) y[448]           ntru.py:29
-  sub x12, x12, #192
-  .inst 0x0020100c //   661 ldx x6, [a+192]                              ntru.py:29
-  add x14, x15, #256
-  .inst 0x0020102e //   665 ldy y6, [b+448]                              ntru.py:29
-  sub x9, x10, #336, lsl #12
-  .inst 0x002011c9 //   700 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  add x10, x1, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   671 ldx x2, [a+256]                              ntru.py:29
-  add x6, x2, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   673 ldy y2, [b+384]                              ntru.py:29
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   704 mac16 z[0::2] += x[128] (*) y[128]           ntru.py:29
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   708 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  add x8, x15, #240, lsl #12
-  .inst 0x002011c8 //   712 mac16 z[1::2] += x[64] (*) y[128]            ntru.py:29
-  add x7, x11, #192, lsl #12
-  .inst 0x002011c7 //   716 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  movz x16, #0x10c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   725 extrh x[192] = z[3]                          scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   720 extrh x[128] = z[2]                          scanning.py:42
-  add x5, x3, #2304
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   675 ldx x1, [scratch+2304]                       scanning.py:42
-  sub x12, x15, #2176
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   734 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x14, x3, #2624
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   677 ldy y6, [scratch+2624]                       scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   721 extrh y[448] = z[6]                          scanning.py:42
-  add x10, x5, #256
-  .inst 0x0020100a //   679 ldx x1, [scratch+2560]                       scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   681 ldx x5, [scratch+1728]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   722 extrh y[128] = z[10]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   726 extrh x[448] = z[9]                          scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   723 extrh x[384] = z[8]                          scanning.py:42
-  add x7, x3, #1664
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   740 stx x7, [scratch+1664]                       scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   727 extrh y[0] = z[7]                            scanning.py:42
-  add x13, x3, #768
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   739 stx x3, [scratch+768]                        scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   728 extrh y[192] = z[11]                         scanning.py:42
-  add x12, x13, #1024
-  .inst 0x0020106c //   742 sty y3, [scratch+1792]                       scanning.py:42
-  sub x14, x10, #1216
-  .inst 0x0020102e //   683 ldy y1, [scratch+1344]                       scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x12, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   739 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x10, #0x1080
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   724 extrh x[128] = z[4]                          scanning.py:42
-  movz x6, #0xf1ba
-  movk x6, #0x1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   738 vecint z[0] += x[124] + y[442]               scanning.py:26
-  add x15, x14, #512
-  .inst 0x0020100f //   685 ldx x1, [scratch+1856]                       scanning.py:42
-  add x11, x3, #1600
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   687 ldy y6, [scratch+1600]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   729 extrh x[192] = z[5]                          scanning.py:42
-  add x7, x6, #3772
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   742 vecint z[0] += x[376] + y[118]               scanning.py:26
-  add x16, x3, #1472
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   689 ldx x5, [scratch+1472]                       scanning.py:42
-  add x13, x6, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   743 vecint z[1] += x[188] + y[506]               scanning.py:26
-  add x5, x6, #3836
-  add x5, x5, #334, lsl #12
-  .inst 0x00201245 //   747 vecint z[1] += x[440] + y[182]               scanning.py:26
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //   730 extrh x[128] = z[12]                         scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   731 extrh y[448] = z[14]                         scanning.py:42
-  movk x6, #0xd1b2
-  .inst 0x00201246 //   746 vecint z[0] += x[116] + y[434]               scanning.py:26
-  sub x9, x15, #896
-  .inst 0x00201009 //   691 ldx x1, [scratch+960]                        scanning.py:42
-  sub x10, x11, #512
-  .inst 0x0020102a //   693 ldy y6, [scratch+1088]                       scanning.py:42
-  sub x15, x15, #640
-  .inst 0x0020102f //   695 ldy y1, [scratch+1216]                       scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   732 extrh x[448] = z[17]                         scanning.py:42
-  add x8, x3, #1280
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   743 stx x3, [scratch+1280]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   733 extrh x[192] = z[13]                         scanning.py:42
-  add x16, x8, #256
-  .inst 0x00201050 //   747 stx x3, [scratch+1536]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   734 extrh x[384] = z[16]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   735 extrh y[128] = z[18]                         scanning.py:42
-  add x12, x6, #3772
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   750 vecint z[0] += x[368] + y[110]               scanning.py:26
-  sub x14, x9, #128
-  .inst 0x0020102e //   697 ldy y1, [scratch+832]                        scanning.py:42
-  add x6, x3, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   699 ldx x5, [scratch+704]                        scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //   736 extrh y[192] = z[19]                         scanning.py:42
-  add x10, x3, #1408
-  .inst 0x0020106a //   741 sty y0, [scratch+1408]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   737 extrh y[0] = z[15]                           scanning.py:42
-  add x11, x12, #388
-  add x11, x11, #209, lsl #12
-  .inst 0x0020124b //   751 vecint z[1] += x[180] + y[498]               scanning.py:26
-  movz x8, #0x15c0
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //   738 extrh y[448] = z[22]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   739 extrh x[128] = z[20]                         scanning.py:42
-  add x16, x3, #2048
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   746 stx x7, [scratch+2048]                       scanning.py:42
-  add x13, x12, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   755 vecint z[1] += x[432] + y[174]               scanning.py:26
-  sub x5, x12, #3780
-  sub x5, x5, #64, lsl #12
-  .inst 0x00201245 //   754 vecint z[0] += x[108] + y[426]               scanning.py:26
-  sub x12, x14, #256
-  .inst 0x0020100c //   724 ldx x1, [scratch+576]                        scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   726 ldy y6, [scratch+320]                        scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   740 extrh x[192] = z[21]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   741 extrh y[128] = z[26]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   742 extrh x[384] = z[24]                         scanning.py:42
-  add x15, x5, #3772
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //   758 vecint z[0] += x[360] + y[102]               scanning.py:26
-  sub x11, x12, #384
-  .inst 0x0020102b //   728 ldy y1, [scratch+192]                        scanning.py:42
-  add x8, x3, #1920
-  .inst 0x00201068 //   751 sty y0, [scratch+1920]                       scanning.py:42
-  add x7, x3, #448
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   730 ldx x5, [scratch+448]                        scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   743 extrh y[0] = z[23]                           scanning.py:42
-  add x13, x5, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   759 vecint z[1] += x[172] + y[490]               scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   744 extrh y[448] = z[30]                         scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   745 extrh x[128] = z[28]                         scanning.py:42
-  sub x14, x13, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   762 vecint z[0] += x[100] + y[418]               scanning.py:26
-  sub x6, x11, #192
-  .inst 0x00201006 //   734 ldx x1, [scratch]                            scanning.py:42
-  add x9, x3, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   736 ldy y6, [scratch+64]                         scanning.py:42
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   630 extrh x[448] = z[32]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   631 extrh y[256] = z[34]                         scanning.py:42
+  sub x12, x16, #260
+  sub x12, x12, #209, lsl #12
+  .inst 0x0020124c //   645 vecint z[0] += x[416] + y[222]               scanning.py:26
+  add x15, x15, #128
+  .inst 0x0020100f //   624 ldx x6, [scratch+2048]                       scanning.py:42
+  add x11, x3, #320
+  .inst 0x0020106b //   642 sty y0, [scratch+320]                        scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   632 extrh x[192] = z[36]                         scanning.py:42
+  add x13, x3, #704
+  .inst 0x0020104d //   638 stx x0, [scratch+704]                        scanning.py:42
   add x10, x3, #1984
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   750 sty y3, [scratch+1984]                       scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //   746 extrh y[192] = z[27]                         scanning.py:42
-  add x11, x10, #384
-  .inst 0x0020106b //   760 sty y3, [scratch+2368]                       scanning.py:42
-  add x8, x3, #2112
-  .inst 0x00201068 //   757 sty y0, [scratch+2112]                       scanning.py:42
+  .inst 0x0020102a //   626 ldy y3, [scratch+1984]                       scanning.py:42
+  add x5, x3, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   639 sty y5, [scratch+832]                        scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   633 extrh y[320] = z[35]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   634 extrh x[0] = z[33]                           scanning.py:42
+  sub x6, x12, #3908
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201246 //   649 vecint z[0] += x[156] + y[410]               scanning.py:26
+  add x9, x12, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   652 vecint z[1] += x[480] + y[286]               scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   635 extrh y[256] = z[42]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   636 extrh x[448] = z[40]                         scanning.py:42
+  add x15, x6, #3900
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //   653 vecint z[0] += x[408] + y[214]               scanning.py:26
+  add x11, x3, #2176
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   632 ldy y6, [scratch+2176]                       scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   643 stx x4, [scratch+576]                        scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   637 extrh x[256] = z[37]                         scanning.py:42
+  add x10, x3, #448
+  .inst 0x0020104a //   648 stx x0, [scratch+448]                        scanning.py:42
+  sub x5, x5, #640
+  .inst 0x00201065 //   649 sty y5, [scratch+192]                        scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //   638 extrh y[0] = z[39]                           scanning.py:42
+  add x16, x6, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   656 vecint z[1] += x[220] + y[474]               scanning.py:26
+  add x6, x3, #2112
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   634 ldx x2, [scratch+2112]                       scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   639 extrh x[192] = z[48]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   640 extrh x[0] = z[41]                           scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   641 extrh y[448] = z[46]                         scanning.py:42
+  add x15, x3, #64
+  .inst 0x0020106f //   652 sty y0, [scratch+64]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   642 extrh y[192] = z[50]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   643 extrh x[384] = z[44]                         scanning.py:42
+  sub x13, x16, #72
+  sub x13, x13, #226, lsl #12
+  .inst 0x0020124d //   657 vecint z[0] += x[340] + y[402]               scanning.py:26
+  add x10, x3, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   653 stx x4, [scratch]                            scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //   644 extrh x[256] = z[49]                         scanning.py:42
+  sub x8, x16, #332
+  sub x8, x8, #275, lsl #12
+  .inst 0x00201248 //   661 vecint z[0] += x[144] + y[142]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   645 extrh x[128] = z[52]                         scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   646 extrh y[320] = z[43]                         scanning.py:42
+  add x9, x3, #2368
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   640 ldy y6, [scratch+2368]                       scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201107 //   647 extrh y[0] = z[47]                           scanning.py:42
+  add x12, x8, #136
+  add x12, x12, #338, lsl #12
+  .inst 0x0020124c //   660 vecint z[1] += x[472] + y[278]               scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   648 extrh x[448] = z[45]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   649 extrh y[128] = z[54]                         scanning.py:42
+  sub x14, x8, #68
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //   665 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  add x13, x3, #2432
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   644 ldx x5, [scratch+2432]                       scanning.py:42
+  add x10, x8, #324
+  add x10, x10, #321, lsl #12
+  .inst 0x0020124a //   664 vecint z[1] += x[404] + y[466]               scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   650 extrh y[448] = z[58]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   651 extrh x[384] = z[56]                         scanning.py:42
+  sub x16, x10, #76
+  sub x16, x16, #275, lsl #12
+  .inst 0x00201250 //   669 vecint z[0] += x[328] + y[390]               scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   652 extrh y[64] = z[62]                          scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   646 ldx x1, [scratch+2240]                       scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   653 extrh y[256] = z[51]                         scanning.py:42
+  add x12, x3, #256
+  .inst 0x0020106c //   662 sty y0, [scratch+256]                        scanning.py:42
+  add x15, x3, #2496
+  .inst 0x0020102f //   650 ldy y0, [scratch+2496]                       scanning.py:42
+  sub x11, x10, #260
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //   668 vecint z[1] += x[208] + y[206]               scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   654 extrh y[192] = z[55]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   655 extrh x[192] = z[53]                         scanning.py:42
+  sub x10, x10, #328
+  sub x10, x10, #66, lsl #12
+  .inst 0x0020124a //   672 vecint z[1] += x[140] + y[138]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   656 extrh x[128] = z[60]                         scanning.py:42
+  sub x8, x10, #136
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   673 vecint z[0] += x[68] + y[2]                  scanning.py:26
+  add x16, x0, #512
+  .inst 0x002010b0 //   682 stz z0, [c+512]                              scanning.py:37
+  add x6, x1, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   654 ldx x5, [a+448]                              ntru.py:29
+  add x9, x2, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   656 ldy y6, [b+192]                              ntru.py:29
+  movz x7, #0x180
+  movk x7, #0x805, lsl #16
+  .inst 0x002011c7 //   683 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
+  add x12, x3, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   670 stx x3, [scratch+384]                        scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //   657 extrh y[128] = z[63]                         scanning.py:42
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //   658 extrh x[192] = z[61]                         scanning.py:42
+  add x14, x3, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   663 stx x7, [scratch+128]                        scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   659 extrh x[448] = z[57]                         scanning.py:42
+  add x10, x9, #64
+  .inst 0x0020102a //   658 ldy y6, [b+256]                              ntru.py:29
+  movz x5, #0x1400
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   660 extrh y[0] = z[59]                           scanning.py:42
+  add x8, x8, #452
+  add x8, x8, #337, lsl #12
+  .inst 0x00201248 //   676 vecint z[1] += x[392] + y[454]               scanning.py:26
+  add x16, x1, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   660 ldx x6, [a+384]                              ntru.py:29
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   687 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  add x6, x1, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   664 ldx x1, [a+320]                              ntru.py:29
+  add x9, x2, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   666 ldy y7, [b+320]                              ntru.py:29
+  movz x12, #0x1c0
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   691 mac16 z[0::2] += x[64] (*) y[448]            ntru.py:29
+  sub x15, x8, #388
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   680 vecint z[1] += x[132] + y[66]                scanning.py:26
+  add x11, x0, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //   695 stz z1, [c+576]                              scanning.py:37
+  add x14, x1, #256
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   668 ldx x2, [a+256]                              ntru.py:29
+  add x13, x2, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   671 ldy y1, [b+384]                              ntru.py:29
+  movz x10, #0x40
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   696 mac16 z[0::2] += x[128] (*) y[64]            ntru.py:29
+  movk x7, #0x815, lsl #16
+  .inst 0x002011c7 //   700 mac16 z[1::2] = x[320] (*) y[384]            ntru.py:29
+  add x5, x12, #336, lsl #12
+  .inst 0x002011c5 //   704 mac16 z[1::2] += x[384] (*) y[448]           ntru.py:29
+  add x8, x1, #192
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   673 ldx x5, [a+192]                              ntru.py:29
+  add x16, x9, #128
+  .inst 0x00201030 //   675 ldy y7, [b+448]                              ntru.py:29
+  add x6, x12, #64, lsl #12
+  .inst 0x002011c6 //   708 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
+  add x9, x10, #240, lsl #12
+  .inst 0x002011c9 //   712 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  add x12, x12, #272, lsl #12
+  .inst 0x002011cc //   716 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  add x15, x3, #2624
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   677 ldy y7, [scratch+2624]                       scanning.py:42
+  add x11, x3, #2560
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   679 ldx x5, [scratch+2560]                       scanning.py:42
+  add x14, x3, #1600
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   681 ldy y6, [scratch+1600]                       scanning.py:42
+  add x13, x3, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   683 stx x3, [scratch+640]                        scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   725 extrh y[64] = z[7]                           scanning.py:42
+  add x7, x3, #1408
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   739 sty y1, [scratch+1408]                       scanning.py:42
+  sub x5, x13, #128
+  .inst 0x00201065 //   684 sty y3, [scratch+512]                        scanning.py:42
+  add x8, x3, #896
+  .inst 0x00201068 //   685 sty y0, [scratch+896]                        scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   720 extrh x[128] = z[2]                          scanning.py:42
+  sub x6, x15, #1600
+  .inst 0x00201046 //   686 stx x7, [scratch+1024]                       scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   726 extrh x[192] = z[3]                          scanning.py:42
+  add x12, x13, #128
+  .inst 0x0020104c //   740 stx x3, [scratch+768]                        scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x12, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   740 vecint z[1] += x[190] + 0                    scanning.py:23
+  add x11, x9, #2560, lsl #12
+  .inst 0x0020110b //   727 extrh x[192] = z[13]                         scanning.py:42
+  add x14, x7, #896
+  .inst 0x0020100e //   687 ldx x1, [scratch+2304]                       scanning.py:42
+  sub x13, x15, #272, lsl #12
+  .inst 0x0020124d //   734 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x10, #0x11c0
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   728 extrh x[448] = z[5]                          scanning.py:42
+  add x7, x3, #1152
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   689 sty y2, [scratch+1152]                       scanning.py:42
+  sub x5, x14, #448
+  .inst 0x00201005 //   690 ldx x1, [scratch+1856]                       scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   721 extrh y[0] = z[6]                            scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   722 extrh y[128] = z[10]                         scanning.py:42
+  add x6, x6, #256
+  .inst 0x00201046 //   742 stx x7, [scratch+1280]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   723 extrh x[384] = z[4]                          scanning.py:42
+  movz x12, #0xf03a
+  movk x12, #0x16, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   744 vecint z[1] += x[444] + y[58]                scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   729 extrh x[448] = z[9]                          scanning.py:42
+  sub x11, x12, #3648
+  sub x11, x11, #271, lsl #12
+  .inst 0x0020124b //   738 vecint z[0] += x[380] + y[506]               scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   724 extrh x[384] = z[8]                          scanning.py:42
+  add x13, x3, #1728
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   692 ldx x5, [scratch+1728]                       scanning.py:42
+  sub x10, x5, #512
+  .inst 0x0020102a //   694 ldy y1, [scratch+1344]                       scanning.py:42
+  movk x11, #0xe076
+  .inst 0x0020124b //   742 vecint z[0] += x[376] + y[118]               scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   730 extrh y[448] = z[14]                         scanning.py:42
+  sub x5, x13, #256
+  .inst 0x00201005 //   696 ldx x5, [scratch+1472]                       scanning.py:42
+  add x8, x8, #2304, lsl #12
+  .inst 0x00201108 //   731 extrh y[0] = z[15]                           scanning.py:42
+  add x16, x6, #384
+  .inst 0x00201050 //   743 stx x7, [scratch+1664]                       scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   732 extrh x[128] = z[12]                         scanning.py:42
+  sub x9, x10, #128
+  .inst 0x00201029 //   698 ldy y1, [scratch+1216]                       scanning.py:42
+  sub x12, x12, #3720
+  sub x12, x12, #337, lsl #12
+  .inst 0x0020124c //   746 vecint z[0] += x[116] + y[434]               scanning.py:26
+  sub x15, x10, #384
+  .inst 0x0020100f //   700 ldx x1, [scratch+960]                        scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   733 extrh y[192] = z[11]                         scanning.py:42
+  add x13, x12, #3844
+  add x13, x13, #336, lsl #12
+  .inst 0x0020124d //   748 vecint z[1] += x[440] + y[182]               scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   734 extrh x[384] = z[16]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   735 extrh y[128] = z[18]                         scanning.py:42
+  add x7, x12, #3772
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   750 vecint z[0] += x[368] + y[110]               scanning.py:26
+  sub x5, x5, #768
+  .inst 0x00201005 //   702 ldx x5, [scratch+704]                        scanning.py:42
+  add x8, x3, #1088
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   704 ldy y6, [scratch+1088]                       scanning.py:42
+  add x16, x3, #1792
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   747 sty y3, [scratch+1792]                       scanning.py:42
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   736 extrh y[192] = z[19]                         scanning.py:42
+  sub x9, x9, #384
+  .inst 0x00201029 //   706 ldy y1, [scratch+832]                        scanning.py:42
+  add x12, x12, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   752 vecint z[1] += x[180] + y[498]               scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   737 extrh x[128] = z[20]                         scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   738 extrh y[448] = z[22]                         scanning.py:42
+  sub x13, x7, #3780
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020124d //   754 vecint z[0] += x[108] + y[426]               scanning.py:26
+  sub x10, x9, #256
+  .inst 0x0020100a //   717 ldx x1, [scratch+576]                        scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   739 extrh x[448] = z[17]                         scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   756 vecint z[1] += x[432] + y[174]               scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   740 extrh x[384] = z[24]                         scanning.py:42
+  sub x8, x16, #256
+  .inst 0x00201048 //   741 stx x3, [scratch+1536]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   741 extrh y[128] = z[26]                         scanning.py:42
+  sub x6, x12, #396
+  sub x6, x6, #211, lsl #12
+  .inst 0x00201246 //   758 vecint z[0] += x[360] + y[102]               scanning.py:26
+  add x9, x3, #320
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   726 ldy y6, [scratch+320]                        scanning.py:42
+  add x12, x8, #448
+  .inst 0x0020106c //   750 sty y3, [scratch+1984]                       scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   742 extrh x[192] = z[21]                         scanning.py:42
+  add x14, x3, #2048
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   753 stx x7, [scratch+2048]                       scanning.py:42
+  sub x13, x10, #384
+  .inst 0x0020102d //   729 ldy y1, [scratch+192]                        scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   743 extrh y[192] = z[27]                         scanning.py:42
+  add x11, x3, #1920
+  .inst 0x0020106b //   746 sty y0, [scratch+1920]                       scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   744 extrh y[0] = z[23]                           scanning.py:42
+  add x5, x6, #388
+  add x5, x5, #209, lsl #12
+  .inst 0x00201245 //   760 vecint z[1] += x[172] + y[490]               scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //   745 extrh y[448] = z[30]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   746 extrh x[128] = z[28]                         scanning.py:42
+  sub x6, x6, #3780
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201246 //   762 vecint z[0] += x[100] + y[418]               scanning.py:26
+  sub x9, x9, #256
+  .inst 0x00201029 //   735 ldy y6, [scratch+64]                         scanning.py:42
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   737 ldx x5, [scratch+448]                        scanning.py:42
+  add x15, x3, #2176
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   756 stx x3, [scratch+2176]                       scanning.py:42
+  add x14, x3, #2112
+  .inst 0x0020106e //   758 sty y0, [scratch+2112]                       scanning.py:42
+  add x13, x15, #192
+  .inst 0x0020106d //   757 sty y3, [scratch+2368]                       scanning.py:42
+  add x10, x3, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   744 ldx x1, [scratch]                            scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   747 extrh x[192] = z[29]                         scanning.py:42
   movz x7, #0x11c0
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   747 extrh x[448] = z[25]                         scanning.py:42
-  add x16, x13, #3772
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   763 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x13, x3, #2432
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   761 stx x7, [scratch+2432]                       scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   748 extrh x[448] = z[33]                         scanning.py:42
-  sub x12, x13, #128
-  .inst 0x0020104c //   762 stx x7, [scratch+2304]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   749 extrh y[128] = z[34]                         scanning.py:42
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   750 extrh y[192] = z[35]                         scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   751 extrh y[0] = z[31]                           scanning.py:42
-  add x10, x10, #576
-  .inst 0x0020106a //   765 sty y3, [scratch+2560]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   752 extrh x[384] = z[32]                         scanning.py:42
-  sub x11, x16, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   766 vecint z[0] += x[352] + y[94]                scanning.py:26
+  .inst 0x00201107 //   748 extrh x[448] = z[25]                         scanning.py:42
+  add x5, x5, #3772
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   764 vecint z[1] += x[424] + y[166]               scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   749 extrh x[384] = z[32]                         scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //   750 extrh y[0] = z[31]                           scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   751 extrh y[128] = z[34]                         scanning.py:42
+  sub x9, x5, #3780
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201249 //   768 vecint z[1] += x[164] + y[482]               scanning.py:26
+  movz x12, #0x15c0
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   752 extrh y[448] = z[38]                         scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //   753 extrh x[128] = z[36]                         scanning.py:42
+  sub x14, x5, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   766 vecint z[0] += x[352] + y[94]                scanning.py:26
+  sub x13, x5, #3852
+  sub x13, x13, #338, lsl #12
+  .inst 0x0020124d //   770 vecint z[0] += x[92] + y[410]                scanning.py:26
+  add x10, x3, #2240
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   761 stx x3, [scratch+2240]                       scanning.py:42
+  add x11, x3, #2496
+  .inst 0x0020106b //   765 sty y0, [scratch+2496]                       scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   754 extrh x[192] = z[37]                         scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   755 extrh y[384] = z[42]                         scanning.py:42
   add x8, x3, #128
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   744 ldx x5, [scratch+128]                        scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   748 ldy y1, [scratch+256]                        scanning.py:42
-  sub x16, x10, #384
-  .inst 0x00201050 //   754 stx x3, [scratch+2176]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   753 extrh x[192] = z[29]                         scanning.py:42
-  add x5, x3, #2496
-  .inst 0x00201065 //   766 sty y0, [scratch+2496]                       scanning.py:42
-  add x12, x11, #388
-  add x12, x12, #209, lsl #12
-  .inst 0x0020124c //   767 vecint z[1] += x[164] + y[482]               scanning.py:26
-  add x14, x11, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   771 vecint z[1] += x[416] + y[158]               scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   754 extrh y[192] = z[47]                         scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   755 extrh x[128] = z[36]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   756 extrh y[448] = z[38]                         scanning.py:42
-  sub x15, x11, #3780
-  sub x15, x15, #64, lsl #12
-  .inst 0x0020124f //   770 vecint z[0] += x[92] + y[410]                scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   757 extrh x[64] = z[40]                          scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   758 extrh y[384] = z[42]                         scanning.py:42
-  movz x7, #0x6156
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   774 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x16, x3, #384
-  .inst 0x00201010 //   752 ldx x0, [scratch+384]                        scanning.py:42
-  add x13, x3, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   768 sty y3, [scratch+1728]                       scanning.py:42
-  add x5, x13, #512
-  .inst 0x00201045 //   767 stx x3, [scratch+2240]                       scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   759 extrh y[0] = z[39]                           scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   760 extrh x[192] = z[37]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   761 extrh y[320] = z[50]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   762 extrh x[384] = z[44]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   763 extrh y[128] = z[46]                         scanning.py:42
-  add x15, x7, #3836
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   778 vecint z[0] += x[340] + y[82]                scanning.py:26
-  add x11, x3, #512
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   755 ldy y1, [scratch+512]                        scanning.py:42
-  add x8, x7, #132
-  add x8, x8, #289, lsl #12
-  .inst 0x00201248 //   775 vecint z[1] += x[156] + y[474]               scanning.py:26
-  movz x7, #0x1080
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   764 extrh x[128] = z[41]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   765 extrh x[320] = z[48]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   766 extrh x[448] = z[45]                         scanning.py:42
-  sub x5, x8, #204
-  sub x5, x5, #227, lsl #12
-  .inst 0x00201245 //   782 vecint z[0] += x[272] + y[270]               scanning.py:26
-  add x12, x3, #1024
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   758 ldx x4, [scratch+1024]                       scanning.py:42
-  sub x14, x12, #128
-  .inst 0x0020102e //   763 ldy y4, [scratch+896]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   767 extrh y[448] = z[43]                         scanning.py:42
-  sub x9, x8, #68
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   781 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x10, x8, #3768
-  add x10, x10, #61, lsl #12
-  .inst 0x0020124a //   785 vecint z[1] += x[404] + y[146]               scanning.py:26
-  add x15, x3, #2624
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   779 stx x2, [scratch+2624]                       scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   768 extrh x[64] = z[52]                          scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   769 extrh y[192] = z[55]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   770 extrh x[128] = z[53]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   771 extrh y[384] = z[51]                         scanning.py:42
-  add x13, x3, #1472
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   784 sty y3, [scratch+1472]                       scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //   772 extrh y[128] = z[54]                         scanning.py:42
-  movz x12, #0x304a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   786 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  add x14, x3, #1152
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   769 ldy y1, [scratch+1152]                       scanning.py:42
-  add x6, x3, #640
-  .inst 0x00201006 //   771 ldx x0, [scratch+640]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   773 extrh x[384] = z[49]                         scanning.py:42
-  add x10, x12, #260
-  add x10, x10, #337, lsl #12
-  .inst 0x0020124a //   789 vecint z[1] += x[336] + y[334]               scanning.py:26
-  add x15, x12, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   793 vecint z[1] += x[76] + y[138]                scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   774 extrh y[320] = z[58]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   775 extrh x[320] = z[56]                         scanning.py:42
-  add x7, x12, #188
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //   790 vecint z[0] += x[264] + y[262]               scanning.py:26
-  add x16, x3, #1856
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //   785 sty y6, [scratch+1856]                       scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   776 extrh y[384] = z[59]                         scanning.py:42
-  sub x5, x16, #512
-  .inst 0x00201045 //   787 stx x6, [scratch+1344]                       scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   777 extrh x[384] = z[57]                         scanning.py:42
-  movk x10, #0x2146
-  .inst 0x0020124a //   797 vecint z[1] += x[328] + y[326]               scanning.py:26
-  add x14, x1, #384
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   773 ldx x5, [a+384]                              ntru.py:29
-  movz x6, #0x14c0
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   778 extrh y[192] = z[63]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //   779 extrh x[64] = z[60]                          scanning.py:42
-  add x15, x1, #448
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   775 ldx x4, [a+448]                              ntru.py:29
-  movz x11, #0x1480
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //   780 extrh y[128] = z[62]                         scanning.py:42
-  add x8, x2, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   777 ldy y4, [b+320]                              ntru.py:29
-  add x7, x3, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   792 sty y3, [scratch+704]                        scanning.py:42
-  movz x16, #0x1042
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   794 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  add x13, x0, #640
-  .inst 0x002010ad //   803 stz z0, [c+640]                              scanning.py:37
-  movz x5, #0x100
-  movk x5, #0x804, lsl #16
-  .inst 0x002011c5 //   804 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
-  add x12, x3, #1600
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   786 stx x2, [scratch+1600]                       scanning.py:42
-  add x10, x3, #960
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   790 sty y6, [scratch+960]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   781 extrh x[128] = z[61]                         scanning.py:42
-  add x6, x2, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   780 ldy y5, [b+384]                              ntru.py:29
-  add x9, x16, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   801 vecint z[1] += x[68] + y[130]                scanning.py:26
-  add x15, x0, #704
+  .inst 0x00201008 //   748 ldx x5, [scratch+128]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   756 extrh x[64] = z[40]                          scanning.py:42
+  movz x6, #0x6156
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   774 vecint z[0] += x[24] + y[342]                scanning.py:26
+  add x9, x3, #2432
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   762 stx x7, [scratch+2432]                       scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   757 extrh x[448] = z[33]                         scanning.py:42
+  add x15, x3, #256
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //   812 stz z1, [c+704]                              scanning.py:37
-  add x11, x1, #320
-  .inst 0x0020100b //   782 ldx x0, [a+320]                              ntru.py:29
-  movz x8, #0x140
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   808 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  add x7, x10, #128
-  .inst 0x00201047 //   791 stx x6, [scratch+1088]                       scanning.py:42
-  add x16, x2, #448
+  .inst 0x0020102f //   751 ldy y1, [scratch+256]                        scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   758 extrh y[320] = z[50]                         scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   759 extrh y[192] = z[35]                         scanning.py:42
+  add x10, x10, #320
+  .inst 0x0020106a //   773 sty y3, [scratch+2560]                       scanning.py:42
+  sub x11, x9, #128
+  .inst 0x0020104b //   772 stx x7, [scratch+2304]                       scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201007 //   754 ldx x0, [scratch+384]                        scanning.py:42
+  add x5, x6, #3912
+  add x5, x5, #353, lsl #12
+  .inst 0x00201245 //   773 vecint z[1] += x[416] + y[158]               scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   760 extrh x[384] = z[44]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   761 extrh y[128] = z[46]                         scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   762 extrh y[0] = z[39]                           scanning.py:42
+  sub x9, x5, #76
+  sub x9, x9, #275, lsl #12
+  .inst 0x00201249 //   778 vecint z[0] += x[340] + y[82]                scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   763 extrh x[320] = z[48]                         scanning.py:42
+  sub x15, x5, #3984
+  sub x15, x15, #291, lsl #12
+  .inst 0x0020124f //   782 vecint z[0] += x[272] + y[270]               scanning.py:26
+  add x14, x3, #512
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   759 ldy y1, [scratch+512]                        scanning.py:42
+  sub x13, x5, #3780
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020124d //   777 vecint z[1] += x[156] + y[474]               scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   764 extrh x[128] = z[41]                         scanning.py:42
+  add x11, x3, #1024
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   763 ldx x4, [scratch+1024]                       scanning.py:42
+  sub x7, x11, #128
+  .inst 0x00201027 //   766 ldy y4, [scratch+896]                        scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   765 extrh y[448] = z[43]                         scanning.py:42
+  add x8, x9, #324
+  add x8, x8, #193, lsl #12
+  .inst 0x00201248 //   781 vecint z[1] += x[88] + y[406]                scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   766 extrh x[64] = z[52]                          scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //   767 extrh y[192] = z[47]                         scanning.py:42
+  add x9, x3, #1728
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //   781 sty y3, [scratch+1728]                       scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   768 extrh x[448] = z[45]                         scanning.py:42
+  add x15, x13, #3768
+  add x15, x15, #61, lsl #12
+  .inst 0x0020124f //   785 vecint z[1] += x[404] + y[146]               scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //   769 extrh y[128] = z[54]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   770 extrh y[384] = z[51]                         scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   784 sty y6, [scratch+1856]                       scanning.py:42
+  movz x11, #0x304a
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   786 vecint z[0] += x[12] + y[74]                 scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   771 extrh x[384] = z[49]                         scanning.py:42
+  sub x5, x10, #512
+  .inst 0x00201045 //   785 stx x6, [scratch+1344]                       scanning.py:42
+  add x8, x3, #640
+  .inst 0x00201008 //   768 ldx x0, [scratch+640]                        scanning.py:42
+  add x16, x3, #1152
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   788 ldy y1, [b+448]                              ntru.py:29
-  movz x13, #0x40
-  .inst 0x002011cd //   813 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
-  add x5, x3, #768
-  .inst 0x00201005 //   793 ldx x0, [scratch+768]                        scanning.py:42
-  sub x12, x12, #384
-  .inst 0x0020104c //   795 stx x2, [scratch+1216]                       scanning.py:42
+  .inst 0x00201030 //   770 ldy y1, [scratch+1152]                       scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   778 stx x2, [scratch+2624]                       scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   772 extrh y[192] = z[55]                         scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   786 sty y3, [scratch+1472]                       scanning.py:42
+  add x15, x11, #260
+  add x15, x15, #337, lsl #12
+  .inst 0x0020124f //   789 vecint z[1] += x[336] + y[334]               scanning.py:26
+  movz x14, #0x1540
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   773 extrh y[320] = z[58]                         scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   774 extrh x[128] = z[53]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   775 extrh x[320] = z[56]                         scanning.py:42
+  add x11, x11, #188
+  add x11, x11, #63, lsl #12
+  .inst 0x0020124b //   790 vecint z[0] += x[264] + y[262]               scanning.py:26
+  sub x7, x6, #1024
+  .inst 0x00201047 //   789 stx x2, [scratch+1600]                       scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   776 extrh y[384] = z[59]                         scanning.py:42
+  add x8, x1, #448
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   774 ldx x4, [a+448]                              ntru.py:29
+  movz x16, #0x1180
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   777 extrh x[384] = z[57]                         scanning.py:42
+  add x6, x11, #3972
+  add x6, x6, #208, lsl #12
+  .inst 0x00201246 //   793 vecint z[1] += x[76] + y[138]                scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //   778 extrh y[128] = z[62]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   779 extrh x[64] = z[60]                          scanning.py:42
+  movz x15, #0x1042
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   794 vecint z[0] += x[4] + y[66]                  scanning.py:26
+  add x14, x2, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   776 ldy y4, [b+320]                              ntru.py:29
+  add x13, x2, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   779 ldy y1, [b+384]                              ntru.py:29
+  add x10, x0, #640
+  .inst 0x002010aa //   803 stz z0, [c+640]                              scanning.py:37
+  movz x11, #0x1080
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //   780 extrh x[128] = z[61]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   781 extrh y[192] = z[63]                         scanning.py:42
+  add x5, x15, #260
+  add x5, x5, #337, lsl #12
+  .inst 0x00201245 //   797 vecint z[1] += x[328] + y[326]               scanning.py:26
+  add x8, x1, #384
+  .inst 0x00201008 //   782 ldx x0, [a+384]                              ntru.py:29
+  add x16, x2, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   787 ldy y5, [b+448]                              ntru.py:29
+  movz x6, #0x100
+  movk x6, #0x804, lsl #16
+  .inst 0x002011c6 //   804 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
+  movz x9, #0x40
+  .inst 0x002011c9 //   808 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
+  add x12, x15, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   801 vecint z[1] += x[68] + y[130]                scanning.py:26
+  add x15, x1, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   790 ldx x5, [a+320]                              ntru.py:29
+  movz x14, #0x140
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   813 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  add x13, x0, #704
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   812 stz z1, [c+704]                              scanning.py:37
+  movk x9, #0x814, lsl #16
+  .inst 0x002011c9 //   817 mac16 z[1::2] = x[256] (*) y[64]             ntru.py:29
   movz x10, #0x1040
   movk x10, #0x420, lsl #16
   .inst 0x0020110a //   825 extrh x[64] = z[2]                           scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   839 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x6, x3, #1280
-  .inst 0x00201006 //   796 ldx x0, [scratch+1280]                       scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   826 extrh y[128] = z[10]                         scanning.py:42
-  add x15, x3, #1408
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   798 ldy y4, [scratch+1408]                       scanning.py:42
-  movk x8, #0x814, lsl #16
-  .inst 0x002011c8 //   817 mac16 z[1::2] = x[256] (*) y[320]            ntru.py:29
-  add x11, x13, #336, lsl #12
-  .inst 0x002011cb //   821 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  movz x7, #0x1080
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   830 extrh x[128] = z[3]                          scanning.py:42
-  add x16, x14, #272, lsl #12
-  .inst 0x00201250 //   844 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x13, x3, #1792
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   800 ldy y1, [scratch+1792]                       scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   827 extrh y[320] = z[6]                          scanning.py:42
-  add x12, x15, #256
-  .inst 0x0020100c //   802 ldx x4, [scratch+1664]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   831 extrh y[384] = z[7]                          scanning.py:42
-  add x14, x7, #512, lsl #12
-  .inst 0x0020110e //   832 extrh x[128] = z[5]                          scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   833 extrh x[384] = z[9]                          scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   828 extrh x[320] = z[8]                          scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   829 extrh x[64] = z[4]                           scanning.py:42
-  movz x8, #0xf13a
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   843 vecint z[0] += x[60] + y[314]                scanning.py:26
-  add x11, x3, #1536
-  .inst 0x0020100b //   804 ldx x0, [scratch+1536]                       scanning.py:42
-  add x7, x12, #256
-  .inst 0x00201027 //   806 ldy y4, [scratch+1920]                       scanning.py:42
-  add x16, x8, #3900
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   847 vecint z[0] += x[312] + y[118]               scanning.py:26
-  add x13, x13, #192
-  .inst 0x0020102d //   808 ldy y1, [scratch+1984]                       scanning.py:42
-  add x5, x12, #384
-  .inst 0x00201005 //   810 ldx x4, [scratch+2048]                       scanning.py:42
-  add x12, x8, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   848 vecint z[1] += x[124] + y[378]               scanning.py:26
-  add x10, x15, #2048, lsl #12
-  .inst 0x0020110a //   834 extrh x[64] = z[12]                          scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   835 extrh y[320] = z[14]                         scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   836 extrh x[128] = z[13]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   837 extrh y[384] = z[15]                         scanning.py:42
-  movk x8, #0xd132
-  .inst 0x00201248 //   851 vecint z[0] += x[52] + y[306]                scanning.py:26
-  add x15, x3, #2176
-  .inst 0x0020100f //   812 ldx x0, [scratch+2176]                       scanning.py:42
-  add x11, x5, #64
-  .inst 0x0020102b //   814 ldy y4, [scratch+2112]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   838 extrh y[192] = z[11]                         scanning.py:42
-  add x16, x8, #3972
-  add x16, x16, #336, lsl #12
-  .inst 0x00201250 //   852 vecint z[1] += x[376] + y[182]               scanning.py:26
-  movk x12, #0xd172
-  .inst 0x0020124c //   856 vecint z[1] += x[116] + y[370]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   839 extrh x[320] = z[16]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   840 extrh y[128] = z[18]                         scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   841 extrh x[64] = z[20]                          scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   842 extrh y[320] = z[22]                         scanning.py:42
-  add x6, x8, #3900
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   855 vecint z[0] += x[304] + y[110]               scanning.py:26
-  movk x8, #0xb12a
-  .inst 0x00201248 //   859 vecint z[0] += x[44] + y[298]                scanning.py:26
-  add x9, x11, #384
-  .inst 0x00201029 //   816 ldy y4, [scratch+2496]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   843 extrh x[384] = z[17]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   844 extrh x[128] = z[21]                         scanning.py:42
-  add x7, x3, #2240
-  .inst 0x00201007 //   818 ldx x0, [scratch+2240]                       scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   820 ldy y1, [scratch+2368]                       scanning.py:42
-  sub x12, x9, #64
-  .inst 0x0020100c //   822 ldx x4, [scratch+2432]                       scanning.py:42
+  add x11, x14, #176, lsl #12
+  .inst 0x002011cb //   821 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
+  add x7, x3, #768
+  .inst 0x00201007 //   792 ldx x0, [scratch+768]                        scanning.py:42
+  add x5, x3, #960
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   794 sty y6, [scratch+960]                        scanning.py:42
+  add x8, x3, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   795 sty y3, [scratch+704]                        scanning.py:42
+  add x16, x5, #128
+  .inst 0x00201050 //   796 stx x6, [scratch+1088]                       scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   797 stx x2, [scratch+1216]                       scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   830 extrh x[128] = z[3]                          scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x11, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   844 vecint z[1] += x[126] + 0                    scanning.py:23
+  movz x14, #0x1140
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   826 extrh x[320] = z[4]                          scanning.py:42
   movz x13, #0x14c0
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   845 extrh y[192] = z[19]                         scanning.py:42
-  add x5, x8, #3972
-  add x5, x5, #336, lsl #12
-  .inst 0x00201245 //   860 vecint z[1] += x[368] + y[174]               scanning.py:26
-  add x10, x15, #2048, lsl #12
-  .inst 0x0020110a //   846 extrh x[384] = z[25]                         scanning.py:42
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //   847 extrh y[192] = z[27]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   848 extrh x[320] = z[24]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   849 extrh y[128] = z[26]                         scanning.py:42
-  sub x9, x5, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   863 vecint z[0] += x[296] + y[102]               scanning.py:26
-  add x15, x16, #192
-  .inst 0x0020102f //   828 ldy y1, [scratch+2560]                       scanning.py:42
-  sub x11, x12, #128
-  .inst 0x0020100b //   830 ldx x4, [scratch+2304]                       scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   850 extrh y[384] = z[23]                         scanning.py:42
-  sub x16, x5, #3908
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //   864 vecint z[1] += x[108] + y[362]               scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   851 extrh x[64] = z[28]                          scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   852 extrh y[320] = z[30]                         scanning.py:42
-  movz x5, #0x9122
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   867 vecint z[0] += x[36] + y[290]                scanning.py:26
-  add x10, x3, #2624
-  .inst 0x0020100a //   833 ldx x0, [scratch+2624]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   853 extrh x[128] = z[29]                         scanning.py:42
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   854 extrh y[384] = z[31]                         scanning.py:42
-  add x8, x5, #3972
-  add x8, x8, #336, lsl #12
-  .inst 0x00201248 //   868 vecint z[1] += x[360] + y[166]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   855 extrh x[320] = z[32]                         scanning.py:42
-  sub x15, x11, #576
-  .inst 0x0020102f //   837 ldy y4, [scratch+1728]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   856 extrh y[128] = z[34]                         scanning.py:42
-  add x7, x5, #3900
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   871 vecint z[0] += x[288] + y[94]                scanning.py:26
-  movz x16, #0x1440
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   857 extrh y[64] = z[38]                          scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   858 extrh x[256] = z[36]                         scanning.py:42
-  add x13, x5, #3832
-  add x13, x13, #45, lsl #12
-  .inst 0x0020124d //   875 vecint z[0] += x[220] + y[26]                scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   859 extrh y[192] = z[35]                         scanning.py:42
-  add x10, x3, #1344
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   842 ldx x3, [scratch+1344]                       scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   860 extrh y[0] = z[42]                           scanning.py:42
-  add x6, x7, #260
-  add x6, x6, #209, lsl #12
-  .inst 0x00201246 //   872 vecint z[1] += x[100] + y[354]               scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   861 extrh x[384] = z[33]                         scanning.py:42
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   876 vecint z[1] += x[352] + y[158]               scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   862 extrh x[320] = z[37]                         scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   863 extrh x[64] = z[40]                          scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   864 extrh x[128] = z[41]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   865 extrh y[128] = z[39]                         scanning.py:42
-  add x12, x13, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   880 vecint z[1] += x[284] + y[90]                scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   866 extrh y[64] = z[43]                          scanning.py:42
-  movk x6, #0x6016
-  .inst 0x00201246 //   884 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   867 extrh y[320] = z[46]                         scanning.py:42
-  movz x10, #0x61d6
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   879 vecint z[0] += x[24] + y[470]                scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   868 extrh x[0] = z[44]                           scanning.py:42
-  add x8, x3, #1856
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   852 ldy y7, [scratch+1856]                       scanning.py:42
-  add x9, x10, #3900
-  add x9, x9, #110, lsl #12
-  .inst 0x00201249 //   883 vecint z[0] += x[468] + y[274]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   869 extrh x[256] = z[48]                         scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   870 extrh y[0] = z[50]                           scanning.py:42
-  add x7, x10, #4088
-  add x7, x7, #45, lsl #12
-  .inst 0x00201247 //   887 vecint z[0] += x[208] + y[462]               scanning.py:26
-  sub x16, x8, #896
-  .inst 0x00201030 //   854 ldy y7, [scratch+960]                        scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   856 ldy y4, [scratch+1472]                       scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   871 extrh x[64] = z[45]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //   872 extrh y[384] = z[47]                         scanning.py:42
-  add x5, x10, #3964
-  add x5, x5, #254, lsl #12
-  .inst 0x00201245 //   888 vecint z[1] += x[20] + y[338]                scanning.py:26
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   873 extrh x[64] = z[53]                          scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   858 ldx x3, [scratch+1088]                       scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //   874 extrh y[320] = z[54]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   875 extrh x[0] = z[52]                           scanning.py:42
-  add x15, x16, #640
-  .inst 0x0020100f //   860 ldx x7, [scratch+1600]                       scanning.py:42
-  sub x11, x5, #72
-  sub x11, x11, #146, lsl #12
-  .inst 0x0020124b //   891 vecint z[0] += x[460] + y[266]               scanning.py:26
-  sub x7, x12, #768
-  .inst 0x00201027 //   862 ldy y4, [scratch+704]                        scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   876 extrh x[320] = z[49]                         scanning.py:42
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //   877 extrh y[384] = z[55]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   878 extrh y[64] = z[51]                          scanning.py:42
-  sub x6, x15, #384
-  .inst 0x00201006 //   864 ldx x7, [scratch+1216]                       scanning.py:42
-  add x5, x5, #3772
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //   892 vecint z[1] += x[272] + y[14]                scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   879 extrh x[256] = z[56]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   880 extrh y[0] = z[58]                           scanning.py:42
-  sub x8, x5, #3780
-  sub x8, x8, #64, lsl #12
-  .inst 0x00201248 //   896 vecint z[1] += x[12] + y[330]                scanning.py:26
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //   881 extrh y[384] = z[63]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   882 extrh y[320] = z[62]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   883 extrh x[0] = z[60]                           scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   884 extrh x[64] = z[61]                          scanning.py:42
-  sub x16, x5, #3656
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   895 vecint z[0] += x[200] + y[454]               scanning.py:26
-  sub x12, x5, #3852
-  sub x12, x12, #210, lsl #12
-  .inst 0x0020124c //   899 vecint z[0] += x[452] + y[258]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   885 extrh x[320] = z[57]                         scanning.py:42
-  add x6, x0, #768
-  .inst 0x002010a6 //   908 stz z0, [c+768]                              scanning.py:37
-  movz x5, #0x1440
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   886 extrh y[64] = z[59]                          scanning.py:42
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   869 ldy y7, [b+448]                              ntru.py:29
-  add x14, x8, #3772
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   900 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  movk x8, #0x1142
-  .inst 0x00201248 //   904 vecint z[1] += x[4] + y[322]                 scanning.py:26
-  add x9, x1, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   871 ldx x3, [a+448]                              ntru.py:29
-  movz x15, #0x1c0
-  movk x15, #0x803, lsl #16
-  .inst 0x002011cf //   909 mac16 z[0::2] = x[192] (*) y[448]            ntru.py:29
-  movz x11, #0x15c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   887 extrh y[448] = z[11]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   918 extrh x[0] = z[2]                            ntru.py:36
-  movz x16, #0x1580
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //   888 extrh y[384] = z[15]                         scanning.py:42
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   874 ldx x1, [constants]                          scanning.py:32
-  add x13, x0, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   913 stz z1, [c+832]                              scanning.py:37
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   876 ldx x5, [constants]                          scanning.py:32
-  .inst 0x0020102c //   878 ldy y1, [constants]                          scanning.py:32
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   919 extrh y[320] = z[6]                          ntru.py:36
-  movz x10, #0x1400
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   920 extrh y[0] = z[10]                           ntru.py:36
-  movz x14, #0x1500
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   889 extrh y[256] = z[7]                          scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   921 extrh x[256] = z[4]                          ntru.py:36
-  movz x9, #0x10c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   890 extrh x[192] = z[5]                          scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   891 extrh x[128] = z[9]                          scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   892 extrh x[448] = z[3]                          scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x7, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   932 vecint z[0] += x[510] + 0                    scanning.py:23
-  .inst 0x0020108c //   913 ldz z1, [constants]                          scanning.py:32
-  add x16, x7, #144, lsl #12
-  .inst 0x00201250 //   933 vecint z[1] += x[62] + 0                     scanning.py:23
-  movz x13, #0x1000
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   922 extrh x[0] = z[12]                           ntru.py:36
-  add x5, x11, #2560, lsl #12
-  .inst 0x00201105 //   893 extrh x[448] = z[13]                         scanning.py:42
-  movz x10, #0xf13a
-  movk x10, #0x3, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   936 vecint z[0] += x[252] + y[314]               scanning.py:26
-  add x14, x9, #768, lsl #12
-  .inst 0x0020110e //   923 extrh x[192] = z[8]                          ntru.py:36
-  sub x8, x10, #3908
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201248 //   940 vecint z[0] += x[184] + y[502]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   924 extrh y[448] = z[14]                         ntru.py:36
-  add x15, x10, #120
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //   944 vecint z[0] += x[500] + y[434]               scanning.py:26
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   885 ldy y6, [constants]                          scanning.py:32
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   894 extrh x[448] = z[21]                         scanning.py:42
-  add x16, x10, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   937 vecint z[1] += x[316] + y[378]               scanning.py:26
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   887 ldx x4, [constants]                          scanning.py:32
-  add x13, x10, #3836
-  add x13, x13, #254, lsl #12
-  .inst 0x0020124d //   941 vecint z[1] += x[248] + y[54]                scanning.py:26
-  .inst 0x00201024 //   889 ldy y0, [constants]                          scanning.py:32
-  add x5, x10, #184
-  add x5, x5, #206, lsl #12
-  .inst 0x00201245 //   945 vecint z[1] += x[52] + y[498]                scanning.py:26
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   827 extrh y[192] = z[6]                          scanning.py:42
+  add x9, x6, #192
+  .inst 0x00201029 //   798 ldy y2, [scratch+1408]                       scanning.py:42
   movz x10, #0x1540
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   925 extrh y[320] = z[18]                         ntru.py:36
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   926 extrh x[192] = z[16]                         ntru.py:36
-  movk x13, #0xc16e
-  .inst 0x0020124d //   949 vecint z[1] += x[240] + y[366]               scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   927 extrh y[0] = z[42]                           ntru.py:36
-  .inst 0x00201006 //   891 ldx x5, [constants]                          scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   928 extrh x[0] = z[20]                           ntru.py:36
-  movz x15, #0x15c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   895 extrh y[448] = z[43]                         scanning.py:42
-  .inst 0x0020100b //   893 ldx x4, [constants]                          scanning.py:32
-  movz x7, #0x1500
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   896 extrh y[256] = z[19]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   897 extrh x[128] = z[17]                         scanning.py:42
-  .inst 0x0020102c //   895 ldy y1, [constants]                          scanning.py:32
-  sub x5, x5, #196
-  sub x5, x5, #225, lsl #12
-  .inst 0x00201245 //   948 vecint z[0] += x[176] + y[302]               scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   898 extrh y[256] = z[23]                         scanning.py:42
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   828 extrh y[320] = z[10]                         scanning.py:42
+  add x11, x3, #1792
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   800 ldy y4, [scratch+1792]                       scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   831 extrh x[384] = z[5]                          scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   832 extrh y[384] = z[11]                         scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   802 ldy y1, [scratch+1920]                       scanning.py:42
+  add x16, x12, #1536, lsl #12
+  .inst 0x00201110 //   833 extrh x[128] = z[9]                          scanning.py:42
+  sub x6, x15, #272, lsl #12
+  .inst 0x00201246 //   839 vecint z[0] += x[62] + 0                     scanning.py:23
+  movz x12, #0x1040
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   829 extrh x[64] = z[8]                           scanning.py:42
+  add x15, x3, #1664
+  .inst 0x0020100f //   804 ldx x0, [scratch+1664]                       scanning.py:42
+  sub x14, x11, #512
+  .inst 0x0020100e //   806 ldx x4, [scratch+1280]                       scanning.py:42
+  movz x13, #0xf0ba
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   843 vecint z[0] += x[316] + y[186]               scanning.py:26
+  movz x9, #0xe136
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   847 vecint z[0] += x[56] + y[310]                scanning.py:26
+  sub x10, x11, #256
+  .inst 0x0020100a //   808 ldx x4, [scratch+1536]                       scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   834 extrh y[256] = z[7]                          scanning.py:42
+  add x7, x3, #2048
+  .inst 0x00201007 //   810 ldx x0, [scratch+2048]                       scanning.py:42
+  add x5, x9, #4036
+  add x5, x5, #336, lsl #12
+  .inst 0x00201245 //   848 vecint z[1] += x[380] + y[250]               scanning.py:26
+  add x8, x9, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   852 vecint z[1] += x[120] + y[374]               scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   835 extrh y[384] = z[19]                         scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   836 extrh y[128] = z[14]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   837 extrh x[320] = z[12]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //   838 extrh y[320] = z[18]                         scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   839 extrh x[64] = z[16]                          scanning.py:42
+  add x13, x10, #448
+  .inst 0x0020102d //   812 ldy y4, [scratch+1984]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   840 extrh x[128] = z[17]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   841 extrh y[192] = z[15]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   842 extrh x[384] = z[13]                         scanning.py:42
+  movk x5, #0xd0b2
+  .inst 0x00201245 //   856 vecint z[1] += x[372] + y[178]               scanning.py:26
+  movk x8, #0xc16e
+  .inst 0x00201248 //   860 vecint z[1] += x[112] + y[366]               scanning.py:26
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //   843 extrh x[384] = z[21]                         scanning.py:42
+  sub x16, x5, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   851 vecint z[0] += x[308] + y[114]               scanning.py:26
+  movz x6, #0xc12e
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   855 vecint z[0] += x[48] + y[302]                scanning.py:26
+  add x12, x13, #128
+  .inst 0x0020102c //   814 ldy y4, [scratch+2112]                       scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   844 extrh x[320] = z[20]                         scanning.py:42
   movz x14, #0x1540
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   929 extrh y[320] = z[22]                         ntru.py:36
-  sub x13, x13, #68
-  sub x13, x13, #193, lsl #12
-  .inst 0x0020124d //   952 vecint z[0] += x[492] + y[298]               scanning.py:26
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   899 extrh y[256] = z[27]                         scanning.py:42
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   900 extrh x[128] = z[41]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   930 extrh x[192] = z[40]                         ntru.py:36
-  add x15, x5, #60
-  add x15, x15, #223, lsl #12
-  .inst 0x0020124f //   953 vecint z[1] += x[44] + y[362]                scanning.py:26
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   931 extrh y[320] = z[26]                         ntru.py:36
-  movz x5, #0x1000
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   932 extrh x[0] = z[24]                           ntru.py:36
-  movk x15, #0xa166
-  .inst 0x0020124f //   957 vecint z[1] += x[40] + y[358]                scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   901 extrh x[448] = z[25]                         scanning.py:42
-  movk x13, #0xa126
-  .inst 0x0020124d //   956 vecint z[0] += x[488] + y[294]               scanning.py:26
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   902 extrh y[256] = z[31]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   903 extrh x[448] = z[29]                         scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   933 extrh y[320] = z[30]                         ntru.py:36
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   934 extrh x[0] = z[28]                           ntru.py:36
-  movk x15, #0x9162
-  .inst 0x0020124f //   961 vecint z[1] += x[36] + y[354]                scanning.py:26
-  .inst 0x0020100c //   910 ldx x1, [constants]                          scanning.py:32
-  movz x7, #0x1580
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   914 extrh y[384] = z[55]                         scanning.py:42
-  movk x13, #0x9122
-  .inst 0x0020124d //   960 vecint z[0] += x[484] + y[290]               scanning.py:26
-  .inst 0x00201026 //   914 ldy y5, [constants]                          scanning.py:32
-  .inst 0x00201004 //   916 ldx x0, [constants]                          scanning.py:32
-  add x5, x14, #768, lsl #12
-  .inst 0x00201105 //   935 extrh y[256] = z[34]                         ntru.py:36
-  add x10, x10, #1792, lsl #12
-  .inst 0x0020110a //   936 extrh x[448] = z[32]                         ntru.py:36
-  sub x14, x13, #68
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //   964 vecint z[0] += x[416] + y[222]               scanning.py:26
-  add x8, x13, #4092
-  add x8, x8, #254, lsl #12
-  .inst 0x00201248 //   965 vecint z[1] += x[480] + y[286]               scanning.py:26
-  .inst 0x0020102b //   921 ldy y4, [constants]                          scanning.py:32
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   937 extrh x[448] = z[36]                         ntru.py:36
-  .inst 0x00201026 //   923 ldy y5, [constants]                          scanning.py:32
-  movz x9, #0x1180
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   938 extrh x[384] = z[37]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //   939 extrh y[192] = z[38]                         ntru.py:36
-  movk x14, #0x709a
-  .inst 0x0020124e //   968 vecint z[0] += x[412] + y[154]               scanning.py:26
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   925 ldy y2, [constants]                          scanning.py:32
-  movk x8, #0x70da
-  .inst 0x00201248 //   969 vecint z[1] += x[476] + y[218]               scanning.py:26
-  add x12, x5, #3072, lsl #12
-  .inst 0x0020110c //   940 extrh y[256] = z[46]                         ntru.py:36
-  .inst 0x00201004 //   927 ldx x0, [constants]                          scanning.py:32
-  add x7, x9, #3072, lsl #12
-  .inst 0x00201107 //   941 extrh x[384] = z[49]                         scanning.py:42
-  add x13, x15, #2304, lsl #12
-  .inst 0x0020110d //   942 extrh y[192] = z[47]                         scanning.py:42
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   943 extrh x[448] = z[48]                         ntru.py:36
-  sub x5, x8, #3844
-  sub x5, x5, #336, lsl #12
-  .inst 0x00201245 //   972 vecint z[0] += x[152] + y[470]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   944 extrh y[448] = z[54]                         ntru.py:36
-  .inst 0x00201006 //   932 ldx x2, [constants]                          scanning.py:32
-  sub x16, x8, #196
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //   973 vecint z[1] += x[216] + y[22]                scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   945 extrh y[64] = z[50]                          ntru.py:36
-  movz x15, #0x1400
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   946 extrh y[0] = z[51]                           scanning.py:42
+  .inst 0x0020110e //   845 extrh y[320] = z[22]                         scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   846 extrh x[64] = z[24]                          scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   847 extrh y[128] = z[26]                         scanning.py:42
+  add x10, x3, #2432
+  .inst 0x0020100a //   818 ldx x0, [scratch+2432]                       scanning.py:42
+  add x11, x12, #64
+  .inst 0x0020100b //   820 ldx x4, [scratch+2176]                       scanning.py:42
+  add x5, x3, #2368
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   822 ldy y1, [scratch+2368]                       scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   848 extrh y[384] = z[23]                         scanning.py:42
+  add x7, x6, #60
+  add x7, x7, #335, lsl #12
+  .inst 0x00201247 //   864 vecint z[1] += x[364] + y[362]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   849 extrh x[128] = z[25]                         scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   850 extrh y[192] = z[27]                         scanning.py:42
+  sub x12, x7, #196
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //   868 vecint z[1] += x[104] + y[166]               scanning.py:26
+  add x15, x3, #2496
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   829 ldy y3, [scratch+2496]                       scanning.py:42
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201108 //   851 extrh y[384] = z[46]                         scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   831 ldx x2, [scratch+2624]                       scanning.py:42
+  sub x13, x7, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   859 vecint z[0] += x[300] + y[298]               scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   852 extrh y[256] = z[30]                         scanning.py:42
+  movz x10, #0xa066
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   863 vecint z[0] += x[40] + y[102]                scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   853 extrh x[64] = z[28]                          scanning.py:42
+  add x5, x3, #2240
+  .inst 0x00201005 //   834 ldx x0, [scratch+2240]                       scanning.py:42
+  sub x7, x10, #3972
+  .inst 0x00201247 //   867 vecint z[0] += x[36] + y[226]                scanning.py:26
+  add x16, x3, #2304
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   836 ldx x4, [scratch+2304]                       scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   854 extrh x[320] = z[32]                         scanning.py:42
+  add x12, x3, #2560
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   838 ldy y1, [scratch+2560]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   855 extrh y[128] = z[34]                         scanning.py:42
+  movk x13, #0x805e
+  .inst 0x0020124d //   871 vecint z[0] += x[288] + y[94]                scanning.py:26
+  movz x8, #0x1440
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   856 extrh y[64] = z[38]                          scanning.py:42
   movz x14, #0x1100
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   947 extrh x[256] = z[44]                         ntru.py:36
-  movz x8, #0x10c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   948 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x5, #3836
-  add x12, x12, #14, lsl #12
-  .inst 0x0020124c //   976 vecint z[0] += x[212] + y[210]               scanning.py:26
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   936 ldy y3, [constants]                          scanning.py:32
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //   949 extrh x[192] = z[57]                         scanning.py:42
-  add x13, x5, #3640
-  add x13, x13, #61, lsl #12
-  .inst 0x0020124d //   980 vecint z[0] += x[400] + y[14]                scanning.py:26
-  add x10, x5, #3900
-  add x10, x10, #286, lsl #12
-  .inst 0x0020124a //   977 vecint z[1] += x[276] + y[274]               scanning.py:26
-  add x5, x5, #3704
-  add x5, x5, #333, lsl #12
-  .inst 0x00201245 //   981 vecint z[1] += x[464] + y[78]                scanning.py:26
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   857 extrh x[256] = z[36]                         scanning.py:42
+  add x9, x10, #4020
+  add x9, x9, #44, lsl #12
+  .inst 0x00201249 //   875 vecint z[0] += x[220] + y[26]                scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   858 extrh x[0] = z[44]                           scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   859 extrh y[0] = z[42]                           scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   860 extrh x[192] = z[40]                         scanning.py:42
+  add x7, x7, #244
+  add x7, x7, #29, lsl #12
+  .inst 0x00201247 //   879 vecint z[0] += x[152] + y[470]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   861 extrh x[128] = z[29]                         scanning.py:42
+  add x6, x3, #1728
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   844 ldy y5, [scratch+1728]                       scanning.py:42
+  add x12, x9, #312
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   883 vecint z[0] += x[468] + y[338]               scanning.py:26
+  movz x15, #0x1540
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //   862 extrh y[320] = z[31]                         scanning.py:42
+  add x13, x9, #264
+  add x13, x13, #226, lsl #12
+  .inst 0x0020124d //   876 vecint z[1] += x[100] + y[290]               scanning.py:26
+  movz x8, #0x14c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   863 extrh y[192] = z[35]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   864 extrh x[384] = z[33]                         scanning.py:42
+  add x9, x9, #132
+  add x9, x9, #289, lsl #12
+  .inst 0x00201249 //   880 vecint z[1] += x[352] + y[158]               scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   865 extrh y[128] = z[39]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //   866 extrh x[320] = z[37]                         scanning.py:42
+  add x5, x7, #3716
+  add x5, x5, #288, lsl #12
+  .inst 0x00201245 //   884 vecint z[1] += x[284] + y[90]                scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //   867 extrh y[64] = z[43]                          scanning.py:42
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   868 extrh y[320] = z[50]                         scanning.py:42
+  add x16, x3, #1344
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   852 ldx x2, [scratch+1344]                       scanning.py:42
+  add x6, x3, #1856
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   854 ldy y4, [scratch+1856]                       scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   869 extrh x[64] = z[45]                          scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   870 extrh y[448] = z[47]                         scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   871 extrh x[256] = z[41]                         scanning.py:42
+  sub x14, x9, #136
+  sub x14, x14, #34, lsl #12
+  .inst 0x0020124e //   888 vecint z[1] += x[216] + y[22]                scanning.py:26
+  sub x9, x9, #3852
+  sub x9, x9, #82, lsl #12
+  .inst 0x00201249 //   892 vecint z[1] += x[20] + y[402]                scanning.py:26
+  add x10, x12, #1792, lsl #12
+  .inst 0x0020110a //   872 extrh x[64] = z[52]                          scanning.py:42
+  add x11, x1, #448
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   856 ldx x5, [a+448]                              ntru.py:29
+  movz x5, #0x10c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   873 extrh x[192] = z[48]                         scanning.py:42
+  sub x7, x9, #132
+  sub x7, x7, #225, lsl #12
+  .inst 0x00201247 //   887 vecint z[0] += x[144] + y[270]               scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   874 extrh y[0] = z[54]                           scanning.py:42
+  add x16, x3, #1600
+  .inst 0x00201010 //   858 ldx x0, [scratch+1600]                       scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   875 extrh y[384] = z[51]                         scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   860 ldy y7, [scratch+1472]                       scanning.py:42
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //   876 extrh x[256] = z[49]                         scanning.py:42
+  movz x8, #0x31ca
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   891 vecint z[0] += x[12] + y[458]                scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   877 extrh y[448] = z[58]                         scanning.py:42
+  add x9, x8, #3972
+  add x9, x9, #304, lsl #12
+  .inst 0x00201249 //   896 vecint z[1] += x[208] + y[334]               scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   878 extrh y[64] = z[55]                          scanning.py:42
+  add x11, x3, #1088
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   862 ldx x2, [scratch+1088]                       scanning.py:42
+  add x5, x3, #960
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   864 ldy y6, [scratch+960]                        scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   879 extrh x[192] = z[56]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   880 extrh y[320] = z[62]                         scanning.py:42
+  add x16, x3, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   866 ldy y4, [scratch+704]                        scanning.py:42
+  sub x6, x12, #256
+  .inst 0x00201006 //   868 ldx x7, [scratch+1216]                       scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   881 extrh x[0] = z[60]                           scanning.py:42
+  add x13, x8, #4028
+  add x13, x13, #30, lsl #12
+  .inst 0x0020124d //   895 vecint z[0] += x[136] + y[390]               scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   882 extrh x[128] = z[53]                         scanning.py:42
+  sub x14, x9, #324
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //   900 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  add x9, x2, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   870 ldy y1, [b+448]                              ntru.py:29
+  movz x10, #0x1100
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   883 extrh x[256] = z[57]                         scanning.py:42
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   884 extrh x[128] = z[3]                          scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   885 extrh y[0] = z[59]                           scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   886 extrh x[64] = z[61]                          scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   887 extrh y[384] = z[63]                         scanning.py:42
+  add x15, x13, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   904 vecint z[1] += x[200] + y[454]               scanning.py:26
+  add x16, x4, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   872 ldx x4, [constants]                          scanning.py:32
+  add x6, x13, #4028
+  add x6, x6, #222, lsl #12
+  .inst 0x00201246 //   908 vecint z[1] += x[4] + y[322]                 scanning.py:26
+  add x12, x0, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   917 stz z1, [c+832]                              scanning.py:37
+  movk x16, #0x100, lsl #48
+  .inst 0x00201090 //   917 ldz z1, [constants]                          scanning.py:32
+  add x13, x13, #3964
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //   899 vecint z[0] += x[452] + y[258]               scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   888 extrh x[448] = z[5]                          scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   889 extrh y[256] = z[11]                         scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   890 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201010 //   875 ldx x1, [constants]                          scanning.py:32
+  add x8, x0, #768
+  .inst 0x002010a8 //   908 stz z0, [c+768]                              scanning.py:37
+  add x11, x5, #847, lsl #12
+  .inst 0x002011cb //   909 mac16 z[0::2] = x[320] (*) y[64]             ntru.py:29
+  movz x5, #0x10c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   918 extrh x[192] = z[2]                          ntru.py:36
+  movk x6, #0xf800
+  movk x6, #0x2, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   932 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x7, x6, #272, lsl #12
+  .inst 0x00201247 //   933 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x15, #0x1400
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //   919 extrh y[0] = z[6]                            ntru.py:36
+  movz x12, #0x1000
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //   920 extrh x[0] = z[4]                            ntru.py:36
+  movz x13, #0x1080
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   891 extrh x[128] = z[13]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   892 extrh x[320] = z[45]                         scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   881 ldy y6, [constants]                          scanning.py:32
+  .inst 0x00201030 //   883 ldy y1, [constants]                          scanning.py:32
+  movz x10, #0x1540
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   921 extrh y[320] = z[10]                         ntru.py:36
+  movz x8, #0xf1fa
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   936 vecint z[0] += x[508] + y[506]               scanning.py:26
+  add x11, x5, #2560, lsl #12
+  .inst 0x0020110b //   922 extrh x[192] = z[12]                         ntru.py:36
+  movz x5, #0x15c0
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   893 extrh y[448] = z[19]                         scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   894 extrh x[448] = z[9]                          scanning.py:42
+  add x7, x8, #3648
+  add x7, x7, #143, lsl #12
+  .inst 0x00201247 //   937 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   923 extrh x[0] = z[8]                            ntru.py:36
+  .inst 0x00201010 //   886 ldx x1, [constants]                          scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   924 extrh y[0] = z[18]                           ntru.py:36
+  movk x8, #0xe136
+  .inst 0x00201248 //   940 vecint z[0] += x[504] + y[310]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //   895 extrh x[448] = z[17]                         scanning.py:42
+  sub x14, x7, #3780
+  .inst 0x0020124e //   941 vecint z[1] += x[56] + y[374]                scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   896 extrh y[256] = z[15]                         scanning.py:42
   movz x11, #0x1540
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   950 extrh y[320] = z[58]                         ntru.py:36
-  movz x16, #0x1480
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   951 extrh y[128] = z[62]                         ntru.py:36
-  add x9, x14, #3072, lsl #12
-  .inst 0x00201109 //   952 extrh x[256] = z[56]                         ntru.py:36
-  .inst 0x00201024 //   941 ldy y0, [constants]                          scanning.py:32
-  movz x15, #0x1000
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //   953 extrh x[0] = z[52]                           ntru.py:36
-  sub x14, x5, #3716
-  sub x14, x14, #112, lsl #12
-  .inst 0x0020124e //   985 vecint z[1] += x[12] + y[458]                scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   954 extrh x[64] = z[60]                          ntru.py:36
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   925 extrh y[320] = z[14]                         ntru.py:36
+  .inst 0x00201029 //   889 ldy y6, [constants]                          scanning.py:32
+  add x5, x8, #60
+  add x5, x5, #191, lsl #12
+  .inst 0x00201245 //   945 vecint z[1] += x[244] + y[370]               scanning.py:26
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //   926 extrh x[0] = z[16]                           ntru.py:36
+  movk x7, #0xc02e
+  .inst 0x00201247 //   949 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  .inst 0x00201029 //   892 ldy y6, [constants]                          scanning.py:32
+  sub x15, x8, #4
+  sub x15, x15, #81, lsl #12
+  .inst 0x0020124f //   944 vecint z[0] += x[180] + y[306]               scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //   897 extrh x[128] = z[21]                         scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //   927 extrh x[192] = z[20]                         ntru.py:36
+  sub x13, x5, #3972
+  sub x13, x13, #192, lsl #12
+  .inst 0x0020124d //   948 vecint z[0] += x[496] + y[494]               scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   898 extrh y[448] = z[23]                         scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //   928 extrh y[0] = z[22]                           ntru.py:36
+  movk x15, #0xb1ea
+  .inst 0x0020124f //   952 vecint z[0] += x[172] + y[490]               scanning.py:26
+  movk x5, #0xb02a
+  .inst 0x00201245 //   953 vecint z[1] += x[236] + y[42]                scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   929 extrh y[0] = z[26]                           ntru.py:36
+  .inst 0x00201010 //   897 ldx x1, [constants]                          scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   930 extrh y[256] = z[34]                         ntru.py:36
+  movz x7, #0x11c0
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   931 extrh x[448] = z[32]                         ntru.py:36
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   899 extrh y[448] = z[27]                         scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   900 extrh x[128] = z[25]                         scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   932 extrh x[192] = z[24]                         ntru.py:36
+  movk x15, #0xa1e6
+  .inst 0x0020124f //   956 vecint z[0] += x[168] + y[486]               scanning.py:26
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   901 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201004 //   902 ldx x0, [constants]                          scanning.py:32
+  movk x5, #0xa026
+  .inst 0x00201245 //   957 vecint z[1] += x[232] + y[38]                scanning.py:26
+  add x14, x4, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   905 ldy y5, [constants]                          scanning.py:32
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   906 extrh x[128] = z[29]                         scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   933 extrh x[192] = z[28]                         ntru.py:36
+  movz x6, #0x1400
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   934 extrh y[0] = z[30]                           ntru.py:36
+  movk x5, #0x9022
+  .inst 0x00201245 //   961 vecint z[1] += x[228] + y[34]                scanning.py:26
+  movk x15, #0x91e2
+  .inst 0x0020124f //   960 vecint z[0] += x[164] + y[482]               scanning.py:26
+  add x7, x6, #3072, lsl #12
+  .inst 0x00201107 //   935 extrh y[0] = z[42]                           ntru.py:36
+  .inst 0x00201030 //   918 ldy y1, [constants]                          scanning.py:32
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   936 extrh y[448] = z[43]                         scanning.py:42
+  add x12, x5, #252
+  add x12, x12, #63, lsl #12
+  .inst 0x0020124c //   965 vecint z[1] += x[480] + y[286]               scanning.py:26
+  sub x8, x5, #3908
+  sub x8, x8, #208, lsl #12
+  .inst 0x00201248 //   964 vecint z[0] += x[416] + y[222]               scanning.py:26
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   921 ldy y4, [constants]                          scanning.py:32
+  movz x13, #0x11c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   937 extrh x[448] = z[36]                         ntru.py:36
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020110a //   938 extrh x[128] = z[41]                         scanning.py:42
+  .inst 0x0020100e //   923 ldx x4, [constants]                          scanning.py:32
+  movz x11, #0x14c0
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //   939 extrh y[192] = z[38]                         ntru.py:36
+  movk x12, #0x70da
+  .inst 0x0020124c //   969 vecint z[1] += x[476] + y[218]               scanning.py:26
+  movz x6, #0x1180
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   940 extrh x[384] = z[37]                         scanning.py:42
+  movk x8, #0x709a
+  .inst 0x00201248 //   968 vecint z[0] += x[412] + y[154]               scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   927 ldx x7, [constants]                          scanning.py:32
+  movz x15, #0x10c0
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   941 extrh x[192] = z[40]                         ntru.py:36
+  add x7, x8, #3964
+  add x7, x7, #206, lsl #12
+  .inst 0x00201247 //   973 vecint z[1] += x[216] + y[22]                scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   942 extrh y[320] = z[46]                         ntru.py:36
+  .inst 0x0020100e //   930 ldx x4, [constants]                          scanning.py:32
+  add x13, x6, #1792, lsl #12
+  .inst 0x0020110d //   943 extrh x[384] = z[44]                         ntru.py:36
+  add x10, x8, #184
+  add x10, x10, #254, lsl #12
+  .inst 0x0020124a //   977 vecint z[1] += x[404] + y[338]               scanning.py:26
+  .inst 0x0020102e //   932 ldy y4, [constants]                          scanning.py:32
+  movz x11, #0x1480
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   944 extrh y[128] = z[51]                         scanning.py:42
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   934 ldy y6, [constants]                          scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //   945 extrh x[0] = z[52]                           ntru.py:36
+  .inst 0x00201030 //   936 ldy y1, [constants]                          scanning.py:32
+  movz x6, #0x14c0
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   946 extrh y[192] = z[50]                         ntru.py:36
+  sub x8, x8, #3780
+  sub x8, x8, #64, lsl #12
+  .inst 0x00201248 //   972 vecint z[0] += x[152] + y[470]               scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   947 extrh x[192] = z[48]                         ntru.py:36
+  movz x7, #0x1400
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //   948 extrh y[0] = z[54]                           ntru.py:36
+  movz x9, #0x15c0
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   949 extrh y[448] = z[55]                         scanning.py:42
+  add x13, x8, #3832
+  add x13, x13, #269, lsl #12
+  .inst 0x0020124d //   981 vecint z[1] += x[208] + y[206]               scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   950 extrh x[256] = z[60]                         ntru.py:36
+  movz x14, #0x1500
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   951 extrh y[256] = z[47]                         scanning.py:42
+  add x11, x8, #3900
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   976 vecint z[0] += x[340] + y[274]               scanning.py:26
+  add x5, x8, #3636
+  add x5, x5, #220, lsl #12
+  .inst 0x00201245 //   985 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   952 extrh x[128] = z[49]                         scanning.py:42
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   941 ldx x5, [constants]                          scanning.py:32
+  movz x6, #0x1180
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   953 extrh x[384] = z[56]                         ntru.py:36
+  movk x8, #0x408e
+  .inst 0x00201248 //   980 vecint z[0] += x[144] + y[142]               scanning.py:26
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   943 ldy y3, [constants]                          scanning.py:32
+  movz x15, #0x1480
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   954 extrh y[128] = z[62]                         ntru.py:36
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   955 extrh y[320] = z[58]                         ntru.py:36
+  add x9, x8, #184
+  add x9, x9, #318, lsl #12
+  .inst 0x00201249 //   989 vecint z[1] += x[392] + y[326]               scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   956 extrh x[448] = z[53]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   957 extrh x[192] = z[61]                         scanning.py:42
+  add x14, x8, #4084
+  add x14, x14, #284, lsl #12
+  .inst 0x0020124e //   993 vecint z[1] += x[260] + y[130]               scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //   958 extrh y[64] = z[63]                          scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //   959 extrh x[320] = z[57]                         scanning.py:42
   movz x12, #0x1500
   movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   955 extrh y[256] = z[59]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   956 extrh x[448] = z[53]                         scanning.py:42
-  sub x7, x5, #3780
-  sub x7, x7, #256, lsl #12
-  .inst 0x00201247 //   984 vecint z[0] += x[460] + y[394]               scanning.py:26
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   945 ldy y6, [constants]                          scanning.py:32
-  movk x10, #0x2146
-  .inst 0x0020124a //   989 vecint z[1] += x[264] + y[326]               scanning.py:26
-  movz x5, #0x1440
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   957 extrh y[64] = z[63]                          scanning.py:42
-  sub x11, x10, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   988 vecint z[0] += x[200] + y[262]               scanning.py:26
-  add x16, x15, #2304, lsl #12
-  .inst 0x00201110 //   958 extrh x[0] = z[61]                           scanning.py:42
-  movz x9, #0x1042
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   992 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  add x15, x9, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   993 vecint z[1] += x[68] + y[130]                scanning.py:26
-  add x14, x0, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1002 stz z1, [c+960]                              ntru.py:37
-  add x8, x0, #896
-  .inst 0x002010a8 //  1001 stz z0, [c+896]                              ntru.py:37
+  .inst 0x0020110c //   960 extrh y[256] = z[59]                         scanning.py:42
+  add x6, x0, #960
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1002 stz z1, [c+960]                              ntru.py:37
+  add x8, x8, #316
+  add x8, x8, #79, lsl #12
+  .inst 0x00201248 //   984 vecint z[0] += x[460] + y[458]               scanning.py:26
+  sub x16, x8, #196
+  sub x16, x16, #33, lsl #12
+  .inst 0x00201250 //   988 vecint z[0] += x[328] + y[262]               scanning.py:26
+  sub x15, x8, #392
+  sub x15, x15, #66, lsl #12
+  .inst 0x0020124f //   992 vecint z[0] += x[196] + y[66]                scanning.py:26
+  add x7, x0, #896
+  .inst 0x002010a7 //  1001 stz z0, [c+896]                              ntru.py:37
   ret
 
 #ifdef __APPLE__

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1022; 950 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1022; 951 cycles a call, modelled and not measured.
 //
 // The same schedule as poly_mul_256_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -54,3356 +54,3414 @@ __attribute__((noinline)) static void amx_poly_mul_256_paper_m3_body(uint64_t x0
   AMX(0, x1); //     0 ldx x0, [a]                                  ntru.py:29
   AMX(1, x2); //     2 ldy y0, [b]                                  ntru.py:29
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //    53 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
+  AMX(14, x5); //    52 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
   ADD(x6, x1, 64);
   MOVK(x6, 0x100, 48);
   AMX(0, x6); //     4 ldx x1, [a+64]                               ntru.py:29
   MOVZ(x7, 0x811, 16);
-  AMX(14, x7); //    57 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
+  AMX(14, x7); //    56 mac16 z[1::2] = x[64] (*) y[0]               ntru.py:29
   ADD(x8, x2, 64);
   MOVK(x8, 0x100, 48);
   AMX(1, x8); //     6 ldy y1, [b+64]                               ntru.py:29
   MOVZ(x9, 0x40, 0);
   MOVK(x9, 0x10, 16);
-  AMX(14, x9); //    61 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //     8 ldx x2, [constants]                          scanning.py:32
+  AMX(14, x9); //    60 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //    69 extrh x[256] = z[3]                          scanning.py:32
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //    65 extrh x[192] = z[2]                          scanning.py:32
+  AMX(8, x11); //    64 extrh x[192] = z[2]                          scanning.py:32
   MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x13, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //    79 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //    70 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x14, x12, 1114112);
-  AMX(18, x14); //    84 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x15, x11, 2097152);
-  AMX(8, x15); //    66 extrh x[192] = z[4]                          scanning.py:32
-  AMX(1, x10); //    10 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //    67 extrh y[192] = z[6]                          scanning.py:32
-  MOVK(x12, 0xf0ba, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //    83 vecint z[0] += x[188] + y[186]               scanning.py:26
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    12 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //    68 extrh x[384] = z[8]                          scanning.py:32
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    14 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //    69 extrh y[320] = z[10]                         scanning.py:32
-  ADD(x7, x12, 124);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //    87 vecint z[0] += x[376] + y[310]               scanning.py:26
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //    84 stx x4, [scratch]                            scanning.py:32
-  ADD(x9, x13, 2097152);
-  AMX(8, x9); //    71 extrh x[256] = z[5]                          scanning.py:32
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //    72 extrh y[256] = z[7]                          scanning.py:32
-  MOVK(x14, 0xf0fa, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //    88 vecint z[1] += x[252] + y[250]               scanning.py:26
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //    73 extrh x[192] = z[12]                         scanning.py:32
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //    74 extrh y[192] = z[14]                         scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //    75 extrh x[448] = z[9]                          scanning.py:32
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //    76 extrh y[384] = z[11]                         scanning.py:32
-  ADD(x5, x14, 124);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //    92 vecint z[1] += x[440] + y[374]               scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    24 ldy y5, [b]                                  ntru.py:29
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //    89 stx x7, [scratch+384]                        scanning.py:32
-  ADD(x7, x14, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //    91 vecint z[0] += x[180] + y[178]               scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //    77 extrh y[0] = z[18]                           scanning.py:32
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    31 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //    78 extrh x[384] = z[16]                         scanning.py:32
-  ADD(x14, x14, -3852);
-  ADD(x14, x14, -925696);
-  AMX(18, x14); //    95 vecint z[0] += x[368] + y[494]               scanning.py:26
-  ADD(x13, x3, 256);
+  AMX(18, x12); //    83 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x13, x3, 0);
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //    86 sty y4, [scratch+256]                        scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //    79 extrh y[256] = z[15]                         scanning.py:32
-  ADD(x16, x13, -128);
-  AMX(2, x16); //    85 stx x4, [scratch+128]                        scanning.py:32
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //    80 extrh y[64] = z[19]                          scanning.py:32
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //    81 extrh x[448] = z[17]                         scanning.py:32
-  ADD(x10, x13, 384);
-  AMX(3, x10); //    93 sty y4, [scratch+640]                        scanning.py:32
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //    94 sty y1, [scratch+896]                        scanning.py:32
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //    95 stx x7, [scratch+768]                        scanning.py:32
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //    82 extrh x[256] = z[13]                         scanning.py:32
-  ADD(x9, x14, 3844);
-  ADD(x9, x9, 917504);
-  AMX(18, x9); //    96 vecint z[1] += x[244] + y[242]               scanning.py:26
-  ADD(x11, x14, 3648);
-  ADD(x11, x11, 1110016);
-  AMX(18, x11); //   100 vecint z[1] += x[432] + y[46]                scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //    83 extrh x[384] = z[24]                         scanning.py:32
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //    84 extrh x[192] = z[20]                         scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //    85 extrh y[192] = z[22]                         scanning.py:32
+  AMX(2, x13); //    83 stx x4, [scratch]                            scanning.py:32
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //     8 ldx x2, [constants]                          scanning.py:32
+  ADD(x15, x12, -1114112);
+  AMX(18, x15); //    78 vecint z[0] += x[190] + 0                    scanning.py:23
   MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //    86 extrh y[0] = z[26]                           scanning.py:32
-  ADD(x12, x9, -72);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //    99 vecint z[0] += x[172] + y[170]               scanning.py:26
-  ADD(x5, x9, -3852);
-  ADD(x5, x5, -925696);
-  AMX(18, x5); //   103 vecint z[0] += x[360] + y[486]               scanning.py:26
-  ADD(x10, x10, -128);
-  AMX(2, x10); //    96 stx x4, [scratch+512]                        scanning.py:32
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //    87 extrh x[256] = z[21]                         scanning.py:32
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //    88 extrh y[256] = z[23]                         scanning.py:32
-  MOVK(x9, 0xb0ea, 0);
-  AMX(18, x9); //   104 vecint z[1] += x[236] + y[234]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //    89 extrh x[448] = z[25]                         scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //    90 extrh y[64] = z[27]                          scanning.py:32
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //    91 extrh x[192] = z[28]                         scanning.py:32
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //    92 extrh y[192] = z[30]                         scanning.py:32
-  ADD(x15, x10, 512);
-  AMX(2, x15); //   101 stx x4, [scratch+1024]                       scanning.py:32
-  ADD(x16, x10, 640);
-  AMX(3, x16); //   102 sty y4, [scratch+1152]                       scanning.py:32
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //    93 extrh x[256] = z[29]                         scanning.py:32
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //    94 extrh y[256] = z[31]                         scanning.py:32
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   104 sty y1, [scratch+1408]                       scanning.py:32
-  ADD(x6, x9, 3900);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //   108 vecint z[1] += x[424] + y[38]                scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //    95 extrh x[384] = z[32]                         scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //    96 extrh y[0] = z[34]                           scanning.py:32
-  ADD(x8, x11, 8388608);
-  AMX(8, x8); //    97 extrh y[64] = z[35]                          scanning.py:32
-  ADD(x11, x6, -3908);
-  ADD(x11, x11, -196608);
-  AMX(18, x11); //   112 vecint z[1] += x[228] + y[226]               scanning.py:26
-  ADD(x14, x3, 1280);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //    65 extrh y[0] = z[6]                            scanning.py:32
+  ADD(x5, x11, 2097152);
+  AMX(8, x5); //    66 extrh x[192] = z[4]                          scanning.py:32
+  ADD(x6, x10, 2097152);
+  AMX(8, x6); //    70 extrh x[256] = z[5]                          scanning.py:32
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //    71 extrh y[64] = z[7]                           scanning.py:32
+  MOVK(x12, 0xf03a, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //    87 vecint z[1] += x[252] + y[58]                scanning.py:26
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //    85 sty y1, [scratch+256]                        scanning.py:32
+  ADD(x9, x7, 8388608);
+  AMX(8, x9); //    72 extrh y[64] = z[15]                          scanning.py:32
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    10 ldx x5, [constants]                          scanning.py:32
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //    12 ldy y4, [constants]                          scanning.py:32
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   103 stx x7, [scratch+1280]                       scanning.py:32
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //    98 extrh x[448] = z[33]                         scanning.py:32
-  MOVK(x6, 0x801e, 0);
-  AMX(18, x6); //   116 vecint z[1] += x[416] + y[30]                scanning.py:26
-  ADD(x15, x6, -3964);
-  ADD(x15, x15, -1302528);
-  AMX(18, x15); //   107 vecint z[0] += x[164] + y[162]               scanning.py:26
-  ADD(x16, x16, 384);
-  AMX(2, x16); //   107 stx x4, [scratch+1536]                       scanning.py:32
-  ADD(x12, x16, 128);
-  AMX(3, x12); //   108 sty y4, [scratch+1664]                       scanning.py:32
-  ADD(x5, x6, -3648);
-  ADD(x5, x5, -1110016);
-  AMX(18, x5); //   111 vecint z[0] += x[352] + y[478]               scanning.py:26
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //    99 extrh x[192] = z[36]                         scanning.py:32
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   100 extrh y[192] = z[38]                         scanning.py:32
-  MOVK(x15, 0x709a, 0);
-  AMX(18, x15); //   115 vecint z[0] += x[156] + y[154]               scanning.py:26
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //   101 extrh y[256] = z[39]                         scanning.py:32
-  ADD(x8, x16, 512);
-  AMX(3, x8); //   115 sty y4, [scratch+2048]                       scanning.py:32
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   102 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x14, x14, 512);
-  AMX(2, x14); //   112 stx x7, [scratch+1792]                       scanning.py:32
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   103 extrh x[448] = z[41]                         scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   104 extrh y[0] = z[42]                           scanning.py:32
-  ADD(x16, x16, 448);
-  AMX(2, x16); //   116 stx x4, [scratch+1984]                       scanning.py:32
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   105 extrh x[384] = z[40]                         scanning.py:32
-  ADD(x5, x14, 320);
-  AMX(2, x5); //   117 stx x7, [scratch+2112]                       scanning.py:32
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   120 vecint z[1] += x[220] + y[218]               scanning.py:26
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   111 sty y1, [scratch+1920]                       scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   106 extrh y[64] = z[43]                          scanning.py:32
-  ADD(x9, x7, 256);
-  AMX(3, x9); //   120 sty y1, [scratch+2176]                       scanning.py:32
-  ADD(x8, x10, -3844);
-  ADD(x8, x8, -917504);
-  AMX(18, x8); //   119 vecint z[0] += x[344] + y[470]               scanning.py:26
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   107 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x14, x10, 3900);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //   124 vecint z[1] += x[408] + y[22]                scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   108 extrh y[192] = z[46]                         scanning.py:32
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   109 extrh x[192] = z[44]                         scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   110 extrh x[448] = z[49]                         scanning.py:32
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //   111 extrh y[256] = z[47]                         scanning.py:32
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //   112 extrh y[0] = z[50]                           scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   113 extrh x[384] = z[48]                         scanning.py:32
-  ADD(x7, x8, 3836);
-  ADD(x7, x7, 909312);
-  AMX(18, x7); //   128 vecint z[1] += x[212] + y[210]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //   114 extrh y[64] = z[51]                          scanning.py:32
-  MOVK(x14, 0x400e, 0);
-  AMX(18, x14); //   132 vecint z[1] += x[400] + y[14]                scanning.py:26
-  ADD(x9, x8, -324);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  MOVK(x8, 0x41ce, 0);
-  AMX(18, x8); //   127 vecint z[0] += x[336] + y[462]               scanning.py:26
-  ADD(x11, x13, 8388608);
-  AMX(8, x11); //   115 extrh y[192] = z[54]                         scanning.py:32
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //   116 extrh x[192] = z[52]                         scanning.py:32
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   124 stx x7, [scratch+2368]                       scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   117 extrh x[448] = z[57]                         scanning.py:32
-  ADD(x12, x6, 256);
-  AMX(2, x12); //   131 stx x7, [scratch+2624]                       scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   118 extrh y[0] = z[58]                           scanning.py:32
-  MOVK(x9, 0x308a, 0);
-  AMX(18, x9); //   131 vecint z[0] += x[140] + y[138]               scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   119 extrh x[384] = z[56]                         scanning.py:32
-  MOVK(x8, 0x21c6, 0);
-  AMX(18, x8); //   135 vecint z[0] += x[328] + y[454]               scanning.py:26
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   128 sty y1, [scratch+2432]                       scanning.py:32
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   125 sty y4, [scratch+2304]                       scanning.py:32
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   120 extrh y[64] = z[59]                          scanning.py:32
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   113 ldx x5, [scratch]                            scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //   121 extrh y[256] = z[55]                         scanning.py:32
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   135 sty y4, [scratch+2560]                       scanning.py:32
-  ADD(x16, x7, -704);
-  AMX(3, x16); //   134 sty y1, [scratch+1728]                       scanning.py:32
-  ADD(x12, x12, -2368);
-  AMX(1, x12); //   118 ldy y7, [scratch+256]                        scanning.py:32
-  ADD(x5, x15, -64);
-  AMX(2, x5); //   121 stx x4, [scratch+2240]                       scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //   122 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x10, x15, 192);
-  AMX(2, x10); //   136 stx x4, [scratch+2496]                       scanning.py:32
-  ADD(x8, x8, 3844);
-  ADD(x8, x8, 917504);
-  AMX(18, x8); //   136 vecint z[1] += x[204] + y[202]               scanning.py:26
-  ADD(x7, x8, 3900);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //   140 vecint z[1] += x[392] + y[6]                 scanning.py:26
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   122 ldx x6, [a+128]                              ntru.py:29
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   123 extrh y[192] = z[62]                         scanning.py:32
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   124 extrh x[192] = z[60]                         scanning.py:32
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //   125 extrh x[256] = z[61]                         scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   126 extrh y[256] = z[63]                         scanning.py:32
-  MOVK(x8, 0x10c2, 0);
-  AMX(18, x8); //   144 vecint z[1] += x[196] + y[194]               scanning.py:26
-  ADD(x16, x2, 64);
-  AMX(1, x16); //   126 ldy y0, [b+64]                               ntru.py:29
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   153 stz z1, [c+64]                               scanning.py:33
-  ADD(x5, x8, -64);
-  ADD(x5, x5, -1114112);
-  AMX(18, x5); //   139 vecint z[0] += x[132] + y[130]               scanning.py:26
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   129 ldy y2, [b+192]                              ntru.py:29
-  AMX(5, x0); //   148 stz z0, [c]                                  scanning.py:33
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x806, 16);
-  AMX(14, x10); //   149 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
-  MOVZ(x7, 0x1, 16);
-  AMX(14, x7); //   154 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   132 ldy y3, [b+128]                              ntru.py:29
-  MOVZ(x14, 0xc0, 0);
-  AMX(14, x14); //   158 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   137 ldx x3, [a+192]                              ntru.py:29
-  ADD(x13, x10, 851968);
-  AMX(14, x13); //   162 mac16 z[1::2] = x[192] (*) y[320]            ntru.py:29
-  MOVZ(x6, 0x16, 16);
-  AMX(14, x6); //   166 mac16 z[1::2] += x[384] (*) y[0]             ntru.py:29
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   170 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x16, x14, 1114112);
-  AMX(14, x16); //   171 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   175 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  AMX(1, x14); //    14 ldy y7, [constants]                          scanning.py:32
+  MOVK(x15, 0xf1fa, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //    82 vecint z[0] += x[188] + y[506]               scanning.py:26
+  ADD(x10, x13, 128);
+  AMX(2, x10); //    84 stx x4, [scratch+128]                        scanning.py:32
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //    67 extrh x[384] = z[8]                          scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //    68 extrh y[320] = z[10]                         scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //    73 extrh y[384] = z[11]                         scanning.py:32
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //    19 ldy y3, [constants]                          scanning.py:32
   MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   184 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   198 stx x7, [scratch+1856]                       scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   198 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x10, x6, -1114112);
-  AMX(18, x10); //   184 vecint z[0] += x[382] + 0                    scanning.py:23
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   179 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x15, x8, 2097152);
-  AMX(8, x15); //   180 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   181 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   139 ldy y5, [scratch+640]                        scanning.py:32
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   141 sty y4, [scratch+1344]                       scanning.py:32
-  ADD(x8, x5, 2097152);
-  AMX(8, x8); //   185 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x16, x11, -512);
-  AMX(0, x16); //   142 ldx x5, [scratch+128]                        scanning.py:32
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   186 extrh y[64] = z[7]                           scanning.py:42
-  MOVK(x6, 0xf03a, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   202 vecint z[1] += x[444] + y[58]                scanning.py:26
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   144 ldy y2, [scratch+896]                        scanning.py:32
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   146 ldx x1, [scratch+384]                        scanning.py:32
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   187 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x7, x6, -3648);
-  ADD(x7, x7, -1110016);
-  AMX(18, x7); //   195 vecint z[0] += x[380] + y[506]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //   182 extrh x[384] = z[12]                         scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   183 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x11, x6, -3716);
-  ADD(x11, x11, -1376256);
-  AMX(18, x11); //   199 vecint z[0] += x[120] + y[438]               scanning.py:26
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //   188 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x8, x16, 384);
-  AMX(0, x8); //   148 ldx x5, [scratch+512]                        scanning.py:32
-  ADD(x16, x9, 384);
-  AMX(0, x16); //   150 ldx x1, [scratch+768]                        scanning.py:32
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //    74 extrh x[448] = z[9]                          scanning.py:32
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //    75 extrh x[192] = z[12]                         scanning.py:32
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //    76 extrh y[0] = z[14]                           scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //    77 extrh x[256] = z[13]                         scanning.py:32
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    88 stx x7, [scratch+384]                        scanning.py:32
+  ADD(x9, x15, 3964);
+  ADD(x9, x9, 1302528);
+  AMX(18, x9); //    91 vecint z[1] += x[440] + y[374]               scanning.py:26
+  ADD(x15, x15, 3640);
+  ADD(x15, x15, 1101824);
+  AMX(18, x15); //    95 vecint z[1] += x[244] + y[50]                scanning.py:26
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //    78 extrh x[448] = z[17]                         scanning.py:32
+  ADD(x11, x9, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //    86 vecint z[0] += x[376] + y[310]               scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //    79 extrh x[384] = z[16]                         scanning.py:32
+  ADD(x16, x9, -3972);
+  ADD(x16, x16, -1310720);
+  AMX(18, x16); //    90 vecint z[0] += x[180] + y[498]               scanning.py:26
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //    86 sty y1, [scratch+640]                        scanning.py:32
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //    80 extrh y[256] = z[18]                         scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //    81 extrh x[192] = z[20]                         scanning.py:32
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //    82 extrh y[320] = z[19]                         scanning.py:32
   MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   189 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x6, x6, -3652);
-  ADD(x6, x6, -262144);
-  AMX(18, x6); //   206 vecint z[1] += x[184] + y[502]               scanning.py:26
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //    83 extrh y[0] = z[22]                           scanning.py:32
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //    91 stx x4, [scratch+512]                        scanning.py:32
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //    84 extrh y[64] = z[23]                          scanning.py:32
+  ADD(x15, x14, 512);
+  AMX(3, x15); //    98 sty y1, [scratch+1152]                       scanning.py:32
+  ADD(x10, x11, 4088);
+  ADD(x10, x10, 1101824);
+  AMX(18, x10); //    99 vecint z[1] += x[432] + y[302]               scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //    85 extrh x[256] = z[21]                         scanning.py:32
+  ADD(x13, x16, 3640);
+  ADD(x13, x13, 1101824);
+  AMX(18, x13); //   103 vecint z[1] += x[236] + y[42]                scanning.py:26
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //    86 extrh y[64] = z[31]                          scanning.py:32
+  ADD(x14, x10, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //    94 vecint z[0] += x[368] + y[238]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //    87 extrh x[384] = z[24]                         scanning.py:32
+  ADD(x6, x10, -3908);
+  ADD(x6, x6, -1310720);
+  AMX(18, x6); //    98 vecint z[0] += x[172] + y[490]               scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //    88 extrh y[256] = z[26]                         scanning.py:32
+  ADD(x12, x8, 512);
+  AMX(2, x12); //    99 stx x4, [scratch+1024]                       scanning.py:32
+  ADD(x8, x11, 8388608);
+  AMX(8, x8); //    89 extrh x[256] = z[29]                         scanning.py:32
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //    90 extrh x[192] = z[28]                         scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //    91 extrh y[0] = z[30]                           scanning.py:32
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   100 sty y1, [scratch+1664]                       scanning.py:32
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //    96 sty y5, [scratch+896]                        scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //    92 extrh y[320] = z[27]                         scanning.py:32
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //    92 stx x7, [scratch+768]                        scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //    93 extrh x[448] = z[25]                         scanning.py:32
+  ADD(x5, x12, 512);
+  AMX(2, x5); //   103 stx x4, [scratch+1536]                       scanning.py:32
+  ADD(x6, x6, 3836);
+  ADD(x6, x6, 188416);
+  AMX(18, x6); //   102 vecint z[0] += x[360] + y[230]               scanning.py:26
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   107 vecint z[1] += x[424] + y[294]               scanning.py:26
+  ADD(x12, x6, 3900);
+  ADD(x12, x12, 909312);
+  AMX(18, x12); //   111 vecint z[1] += x[228] + y[34]                scanning.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //    94 extrh x[384] = z[32]                         scanning.py:32
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //    95 extrh y[64] = z[39]                          scanning.py:32
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //    96 extrh y[256] = z[34]                         scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //    97 extrh x[256] = z[37]                         scanning.py:32
+  ADD(x11, x6, -3844);
+  ADD(x11, x11, -196608);
+  AMX(18, x11); //   106 vecint z[0] += x[164] + y[482]               scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //    98 extrh y[0] = z[38]                           scanning.py:32
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   106 sty y5, [scratch+1408]                       scanning.py:32
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //    99 extrh y[320] = z[35]                         scanning.py:32
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   100 extrh x[192] = z[36]                         scanning.py:32
+  ADD(x6, x3, 1280);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   107 stx x7, [scratch+1280]                       scanning.py:32
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   101 extrh x[448] = z[33]                         scanning.py:32
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   112 stx x4, [scratch+1984]                       scanning.py:32
+  ADD(x8, x11, 3900);
+  ADD(x8, x8, 1302528);
+  AMX(18, x8); //   115 vecint z[1] += x[416] + y[286]               scanning.py:26
+  ADD(x9, x11, 3640);
+  ADD(x9, x9, 1101824);
+  AMX(18, x9); //   119 vecint z[1] += x[220] + y[26]                scanning.py:26
+  ADD(x15, x10, 8388608);
+  AMX(8, x15); //   102 extrh x[256] = z[45]                         scanning.py:32
+  ADD(x10, x12, 256);
+  AMX(2, x10); //   116 stx x4, [scratch+2240]                       scanning.py:32
+  ADD(x11, x16, 512);
+  AMX(3, x11); //   113 sty y5, [scratch+1920]                       scanning.py:32
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   109 sty y1, [scratch+2048]                       scanning.py:32
+  ADD(x16, x8, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   110 vecint z[0] += x[352] + y[222]               scanning.py:26
+  ADD(x14, x8, -3908);
+  ADD(x14, x14, -1310720);
+  AMX(18, x14); //   114 vecint z[0] += x[156] + y[474]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   103 extrh x[384] = z[40]                         scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   104 extrh y[256] = z[42]                         scanning.py:32
+  MOVK(x16, 0x60d6, 0);
+  AMX(18, x16); //   118 vecint z[0] += x[344] + y[214]               scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6f0, 16);
+  AMX(8, x7); //   105 extrh y[64] = z[47]                          scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   106 extrh y[0] = z[46]                           scanning.py:32
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   107 extrh x[192] = z[44]                         scanning.py:32
+  ADD(x9, x13, 256);
+  AMX(3, x9); //   120 sty y1, [scratch+2304]                       scanning.py:32
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   108 extrh y[320] = z[43]                         scanning.py:32
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   117 stx x7, [scratch+1792]                       scanning.py:32
+  ADD(x11, x11, 256);
+  AMX(3, x11); //   123 sty y5, [scratch+2176]                       scanning.py:32
+  MOVK(x14, 0x51d2, 0);
+  AMX(18, x14); //   122 vecint z[0] += x[148] + y[466]               scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   109 extrh x[448] = z[41]                         scanning.py:32
+  ADD(x5, x14, 3908);
+  ADD(x5, x5, 1310720);
+  AMX(18, x5); //   123 vecint z[1] += x[408] + y[278]               scanning.py:26
+  ADD(x6, x14, 3648);
+  ADD(x6, x6, 1110016);
+  AMX(18, x6); //   127 vecint z[1] += x[212] + y[18]                scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   110 extrh x[384] = z[48]                         scanning.py:32
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   111 extrh x[192] = z[52]                         scanning.py:32
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   124 ldy y2, [scratch+896]                        scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   112 extrh y[256] = z[50]                         scanning.py:32
+  ADD(x9, x14, 3836);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //   126 vecint z[0] += x[336] + y[206]               scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //   113 extrh y[0] = z[54]                           scanning.py:32
+  MOVK(x14, 0x31ca, 0);
+  AMX(18, x14); //   130 vecint z[0] += x[140] + y[458]               scanning.py:26
+  ADD(x10, x10, 320);
+  AMX(2, x10); //   126 stx x7, [scratch+2112]                       scanning.py:32
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //   114 extrh y[320] = z[51]                         scanning.py:32
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   115 extrh x[448] = z[49]                         scanning.py:32
+  MOVK(x5, 0x410e, 0);
+  AMX(18, x5); //   131 vecint z[1] += x[400] + y[270]               scanning.py:26
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //   116 extrh y[256] = z[58]                         scanning.py:32
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   117 extrh x[384] = z[56]                         scanning.py:32
+  MOVK(x9, 0x20c6, 0);
+  AMX(18, x9); //   134 vecint z[0] += x[328] + y[198]               scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //   118 extrh y[64] = z[55]                          scanning.py:32
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   110 ldy y3, [b]                                  ntru.py:29
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   119 extrh x[256] = z[53]                         scanning.py:32
+  ADD(x15, x3, 2496);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   133 stx x4, [scratch+2496]                       scanning.py:32
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //   129 sty y5, [scratch+2432]                       scanning.py:32
+  ADD(x10, x5, -260);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   135 vecint z[1] += x[204] + y[10]                scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   120 extrh y[0] = z[62]                           scanning.py:32
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   114 ldx x5, [a+192]                              ntru.py:29
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   130 stx x7, [scratch+2368]                       scanning.py:32
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   121 extrh y[320] = z[59]                         scanning.py:32
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   134 sty y1, [scratch+2560]                       scanning.py:32
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   122 extrh x[192] = z[60]                         scanning.py:32
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   123 extrh x[256] = z[61]                         scanning.py:32
+  ADD(x12, x10, -3656);
+  ADD(x12, x12, -1118208);
+  AMX(18, x12); //   138 vecint z[0] += x[132] + y[450]               scanning.py:26
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   118 ldx x2, [a+128]                              ntru.py:29
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   124 extrh x[448] = z[57]                         scanning.py:32
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //   125 extrh y[64] = z[63]                          scanning.py:32
+  ADD(x10, x10, 252);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //   139 vecint z[1] += x[392] + y[262]               scanning.py:26
+  ADD(x11, x10, -260);
+  ADD(x11, x11, -200704);
+  AMX(18, x11); //   143 vecint z[1] += x[196] + y[2]                 scanning.py:26
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   152 stz z1, [c+64]                               scanning.py:33
+  ADD(x5, x9, 5566464);
+  AMX(14, x5); //   153 mac16 z[1::2] = x[320] (*) y[192]            ntru.py:29
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   121 ldy y4, [b+64]                               ntru.py:29
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   157 mac16 z[1::2] += x[128] (*) y[256]           ntru.py:29
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   127 ldy y7, [b+128]                              ntru.py:29
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   161 mac16 z[1::2] += x[64] (*) y[448]            ntru.py:29
+  ADD(x12, x2, 192);
+  AMX(1, x12); //   131 ldy y0, [b+192]                              ntru.py:29
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   139 stx x7, [scratch+2624]                       scanning.py:32
+  MOVZ(x15, 0x10, 16);
+  AMX(14, x15); //   165 mac16 z[1::2] += x[0] (*) y[0]               ntru.py:29
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   177 extrh x[192] = z[5]                          scanning.py:42
+  AMX(5, x0); //   147 stz z0, [c]                                  scanning.py:33
+  ADD(x10, x5, -1245184);
+  AMX(14, x10); //   148 mac16 z[0::2] = x[128] (*) y[192]            ntru.py:29
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   192 stx x3, [scratch+1600]                       scanning.py:42
+  ADD(x13, x16, -1114112);
+  AMX(14, x13); //   169 mac16 z[0::2] += x[64] (*) y[256]            ntru.py:29
+  ADD(x5, x11, -960);
+  AMX(1, x5); //   135 ldy y3, [scratch+640]                        scanning.py:32
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   178 extrh x[448] = z[3]                          scanning.py:42
+  MOVZ(x16, 0x1c0, 0);
+  AMX(14, x16); //   173 mac16 z[0::2] += x[0] (*) y[448]             ntru.py:29
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   182 extrh x[384] = z[2]                          scanning.py:42
+  ADD(x7, x8, -768);
+  AMX(2, x7); //   193 stx x7, [scratch+1856]                       scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   137 ldx x1, [scratch+128]                        scanning.py:32
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x16, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   196 vecint z[1] += x[446] + 0                    scanning.py:23
+  ADD(x15, x6, 6291456);
+  AMX(8, x15); //   179 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x14, x12, 1216);
+  AMX(3, x14); //   140 sty y1, [scratch+1344]                       scanning.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   183 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //   141 sty y5, [scratch+1728]                       scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   180 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x5, x11, -1728);
+  AMX(0, x5); //   142 ldx x5, [scratch]                            scanning.py:32
+  ADD(x6, x8, -1114112);
+  AMX(18, x6); //   197 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x16, x7, -1600);
+  AMX(1, x16); //   144 ldy y7, [scratch+256]                        scanning.py:32
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   184 extrh y[0] = z[6]                            scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   181 extrh y[64] = z[7]                           scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //   185 extrh x[128] = z[4]                          scanning.py:42
+  MOVZ(x8, 0xf1fa, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   201 vecint z[0] += x[124] + y[506]               scanning.py:26
+  ADD(x15, x8, 3648);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //   200 vecint z[1] += x[188] + y[58]                scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   186 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x10, x9, 5242880);
+  AMX(8, x10); //   187 extrh y[0] = z[11]                           scanning.py:42
+  ADD(x11, x11, -1344);
+  AMX(0, x11); //   146 ldx x5, [scratch+384]                        scanning.py:32
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   188 extrh x[128] = z[12]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   189 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   148 ldx x1, [scratch+512]                        scanning.py:32
+  ADD(x16, x11, 704);
+  AMX(3, x16); //   194 sty y5, [scratch+1088]                       scanning.py:42
+  ADD(x9, x8, 4028);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //   205 vecint z[0] += x[376] + y[438]               scanning.py:26
+  ADD(x7, x11, 640);
+  AMX(0, x7); //   150 ldx x5, [scratch+1024]                       scanning.py:32
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   190 extrh x[192] = z[13]                         scanning.py:42
+  MOVK(x8, 0xd0f2, 0);
+  AMX(18, x8); //   209 vecint z[0] += x[116] + y[242]               scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //   191 extrh y[192] = z[18]                         scanning.py:42
+  ADD(x14, x6, 256);
+  AMX(0, x14); //   152 ldx x1, [scratch+768]                        scanning.py:32
+  ADD(x10, x8, 260);
+  ADD(x10, x10, 1380352);
+  AMX(18, x10); //   204 vecint z[1] += x[440] + y[502]               scanning.py:26
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   208 vecint z[1] += x[180] + y[306]               scanning.py:26
+  ADD(x13, x7, 128);
+  AMX(1, x13); //   154 ldy y5, [scratch+1152]                       scanning.py:32
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   190 extrh x[128] = z[16]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   191 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   192 extrh y[256] = z[19]                         scanning.py:42
-  MOVK(x7, 0xd172, 0);
-  AMX(18, x7); //   203 vecint z[0] += x[372] + y[370]               scanning.py:26
-  MOVK(x11, 0xc0ae, 0);
-  AMX(18, x11); //   207 vecint z[0] += x[112] + y[174]               scanning.py:26
-  ADD(x15, x8, 512);
-  AMX(0, x15); //   152 ldx x5, [scratch+1024]                       scanning.py:32
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   154 ldy y2, [scratch+1408]                       scanning.py:32
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   199 stx x7, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   193 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x16, x13, -384);
-  AMX(2, x16); //   207 stx x7, [scratch+1216]                       scanning.py:42
-  ADD(x12, x15, 128);
-  AMX(1, x12); //   156 ldy y5, [scratch+1152]                       scanning.py:32
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   158 ldx x1, [scratch+1280]                       scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   194 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   210 vecint z[1] += x[436] + y[434]               scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   195 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   196 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x11, x11, 188);
-  ADD(x11, x11, 258048);
-  AMX(18, x11); //   211 vecint z[0] += x[364] + y[362]               scanning.py:26
-  ADD(x15, x15, 512);
-  AMX(0, x15); //   167 ldx x5, [scratch+1536]                       scanning.py:32
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //   197 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x13, x13, -512);
-  AMX(3, x13); //   208 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //   198 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x16, x12, 512);
-  AMX(1, x16); //   176 ldy y5, [scratch+1664]                       scanning.py:32
-  ADD(x12, x13, -512);
-  AMX(3, x12); //   212 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   202 stx x3, [scratch+1472]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   199 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x9, x9, -196);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //   214 vecint z[1] += x[176] + y[238]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //   200 extrh y[192] = z[26]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   201 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x11, x11, -196);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   215 vecint z[0] += x[104] + y[166]               scanning.py:26
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   185 ldy y2, [scratch+1920]                       scanning.py:32
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   187 ldx x1, [scratch+1792]                       scanning.py:32
-  ADD(x13, x9, 188);
-  ADD(x13, x13, 258048);
-  AMX(18, x13); //   218 vecint z[1] += x[428] + y[426]               scanning.py:26
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //   202 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   203 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x12, x9, -3980);
-  ADD(x12, x12, -860160);
-  AMX(18, x12); //   219 vecint z[0] += x[356] + y[354]               scanning.py:26
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   189 ldy y5, [scratch+2048]                       scanning.py:32
-  ADD(x5, x6, -64);
-  AMX(0, x5); //   191 ldx x5, [scratch+1984]                       scanning.py:32
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   213 stx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //   204 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   209 sty y4, [scratch+832]                        scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   205 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x15, x12, 3972);
-  ADD(x15, x15, 851968);
-  AMX(18, x15); //   222 vecint z[1] += x[168] + y[230]               scanning.py:26
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   206 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   207 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x8, x12, -196);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   223 vecint z[0] += x[96] + y[158]                scanning.py:26
-  ADD(x16, x3, 2176);
+  AMX(8, x5); //   192 extrh x[128] = z[16]                         scanning.py:42
+  MOVK(x8, 0xc0ae, 0);
+  AMX(18, x8); //   213 vecint z[0] += x[112] + y[174]               scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   193 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x16, x3, 1408);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   196 ldy y2, [scratch+2176]                       scanning.py:32
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   200 ldx x1, [scratch+2112]                       scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   208 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x5, x9, -512);
-  AMX(2, x5); //   219 stx x3, [scratch+448]                        scanning.py:42
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   214 stx x7, [scratch+704]                        scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   209 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x7, x8, 260);
-  ADD(x7, x7, 1380352);
-  AMX(18, x7); //   226 vecint z[1] += x[420] + y[418]               scanning.py:26
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   210 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   220 sty y4, [scratch+320]                        scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x630, 16);
-  AMX(8, x14); //   211 extrh y[256] = z[35]                         scanning.py:42
+  AMX(1, x16); //   156 ldy y2, [scratch+1408]                       scanning.py:32
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   204 stx x3, [scratch+1216]                       scanning.py:42
+  ADD(x7, x14, 512);
+  AMX(0, x7); //   158 ldx x1, [scratch+1280]                       scanning.py:32
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   195 stx x7, [scratch+1472]                       scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   194 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   195 extrh y[448] = z[23]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   196 extrh x[192] = z[17]                         scanning.py:42
+  MOVK(x11, 0xc0ee, 0);
+  AMX(18, x11); //   212 vecint z[1] += x[176] + y[238]               scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   197 extrh x[384] = z[20]                         scanning.py:42
+  ADD(x5, x8, 188);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   217 vecint z[0] += x[364] + y[362]               scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   198 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   181 ldy y5, [scratch+1664]                       scanning.py:32
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   199 extrh x[448] = z[21]                         scanning.py:42
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   216 vecint z[1] += x[428] + y[426]               scanning.py:26
+  ADD(x7, x13, 8388608);
+  AMX(8, x7); //   200 extrh x[384] = z[28]                         scanning.py:42
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   210 stx x3, [scratch+960]                        scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   201 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x14, x6, -128);
+  AMX(0, x14); //   186 ldx x5, [scratch+1536]                       scanning.py:32
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   202 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x11, x5, -196);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   221 vecint z[0] += x[104] + y[166]               scanning.py:26
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   188 ldy y2, [scratch+1920]                       scanning.py:32
+  MOVK(x5, 0x9162, 0);
+  AMX(18, x5); //   225 vecint z[0] += x[356] + y[354]               scanning.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //   203 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   190 ldx x1, [scratch+1792]                       scanning.py:32
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   207 sty y4, [scratch+832]                        scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   204 extrh y[256] = z[27]                         scanning.py:42
+  ADD(x7, x5, 3972);
+  ADD(x7, x7, 851968);
+  AMX(18, x7); //   220 vecint z[1] += x[168] + y[230]               scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   205 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   206 extrh x[128] = z[32]                         scanning.py:42
+  MOVK(x11, 0x809e, 0);
+  AMX(18, x11); //   229 vecint z[0] += x[96] + y[158]                scanning.py:26
+  ADD(x14, x13, 256);
+  AMX(1, x14); //   196 ldy y2, [scratch+2176]                       scanning.py:32
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   214 stx x7, [scratch+704]                        scanning.py:42
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   198 ldx x5, [scratch+1984]                       scanning.py:32
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   207 extrh x[448] = z[29]                         scanning.py:42
+  ADD(x8, x13, 64);
+  AMX(1, x8); //   200 ldy y5, [scratch+2048]                       scanning.py:32
+  ADD(x6, x10, -128);
+  AMX(3, x6); //   211 sty y7, [scratch+576]                        scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //   208 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x9, x10, -512);
+  AMX(2, x9); //   221 stx x7, [scratch+192]                        scanning.py:42
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   217 stx x3, [scratch+448]                        scanning.py:42
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   218 sty y4, [scratch+320]                        scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //   209 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x11, x11, 260);
+  ADD(x11, x11, 1380352);
+  AMX(18, x11); //   224 vecint z[1] += x[420] + y[418]               scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   210 extrh x[384] = z[36]                         scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   211 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x13, x11, -72);
+  ADD(x13, x13, -1122304);
+  AMX(18, x13); //   233 vecint z[0] += x[348] + y[346]               scanning.py:26
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   202 ldy y5, [scratch+2304]                       scanning.py:32
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   205 ldx x1, [scratch+2112]                       scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   212 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x16, x11, -196);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //   228 vecint z[1] += x[160] + y[222]               scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   213 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   222 sty y7, [scratch+64]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   214 extrh x[448] = z[37]                         scanning.py:42
+  ADD(x15, x5, -64);
+  AMX(0, x15); //   208 ldx x5, [scratch+2240]                       scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //   215 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x14, x13, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   232 vecint z[1] += x[412] + y[410]               scanning.py:26
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   226 sty y4, [scratch+128]                        scanning.py:42
   MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   212 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x8, x8, 188);
-  ADD(x8, x8, 258048);
-  AMX(18, x8); //   227 vecint z[0] += x[348] + y[346]               scanning.py:26
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   203 ldx x5, [scratch+2240]                       scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //   213 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x6, x16, 64);
-  AMX(1, x6); //   205 ldy y5, [scratch+2304]                       scanning.py:32
-  ADD(x5, x7, -196);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   230 vecint z[1] += x[160] + y[222]               scanning.py:26
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   214 extrh x[128] = z[40]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   215 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x7, x7, -268);
-  ADD(x7, x7, -1388544);
-  AMX(18, x7); //   231 vecint z[0] += x[88] + y[150]                scanning.py:26
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   223 sty y7, [scratch+64]                         scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   216 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x14, x11, 128);
-  AMX(2, x14); //   224 stx x7, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   217 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x8, x8, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   234 vecint z[1] += x[412] + y[410]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   218 extrh x[384] = z[44]                         scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   219 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x6, x5, -3980);
-  ADD(x6, x6, -860160);
-  AMX(18, x6); //   235 vecint z[0] += x[340] + y[338]               scanning.py:26
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   210 ldx x1, [scratch+2368]                       scanning.py:32
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   215 ldy y2, [scratch+2432]                       scanning.py:32
-  ADD(x10, x11, 320);
-  AMX(3, x10); //   231 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   225 sty y4, [scratch+128]                        scanning.py:42
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   217 ldx x5, [scratch+2496]                       scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   220 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x14, x10, -128);
-  AMX(2, x14); //   232 stx x7, [scratch+256]                        scanning.py:42
-  ADD(x13, x11, 64);
-  AMX(1, x13); //   221 ldy y5, [scratch+2560]                       scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //   221 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x16, x7, 512);
-  AMX(3, x16); //   235 sty y4, [scratch+640]                        scanning.py:42
-  ADD(x12, x10, 512);
-  AMX(3, x12); //   236 sty y7, [scratch+896]                        scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   222 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x5, x10, 384);
-  AMX(2, x5); //   237 stx x7, [scratch+768]                        scanning.py:42
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   216 extrh y[384] = z[46]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   217 extrh x[128] = z[40]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   218 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x6, x16, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   237 vecint z[0] += x[88] + y[150]                scanning.py:26
+  ADD(x16, x16, -3980);
+  ADD(x16, x16, -860160);
+  AMX(18, x16); //   241 vecint z[0] += x[340] + y[338]               scanning.py:26
   ADD(x9, x3, 0);
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   228 stx x3, [scratch]                            scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   223 extrh x[192] = z[41]                         scanning.py:42
-  MOVZ(x7, 0x60d6, 0);
-  MOVK(x7, 0x12, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   238 vecint z[1] += x[152] + y[214]               scanning.py:26
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   224 extrh y[192] = z[50]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   225 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x14, x7, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   239 vecint z[0] += x[80] + y[142]                scanning.py:26
-  ADD(x13, x3, 2624);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   226 ldx x1, [scratch+2624]                       scanning.py:32
-  ADD(x8, x9, 512);
-  AMX(2, x8); //   238 stx x3, [scratch+512]                        scanning.py:42
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   226 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x12, x3, 1728);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   229 ldy y2, [scratch+1728]                       scanning.py:32
+  AMX(2, x9); //   223 stx x3, [scratch]                            scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   219 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   229 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   212 ldx x1, [scratch+2368]                       scanning.py:32
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   215 ldy y2, [scratch+2432]                       scanning.py:32
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   219 ldx x5, [scratch+2496]                       scanning.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   220 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   236 vecint z[1] += x[152] + y[214]               scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //   221 extrh y[192] = z[50]                         scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //   222 extrh x[128] = z[48]                         scanning.py:42
+  MOVK(x6, 0x408e, 0);
+  AMX(18, x6); //   245 vecint z[0] += x[80] + y[142]                scanning.py:26
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   234 sty y4, [scratch+640]                        scanning.py:42
+  ADD(x9, x15, 256);
+  AMX(0, x9); //   224 ldx x1, [scratch+2624]                       scanning.py:32
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   233 stx x3, [scratch+512]                        scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //   223 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x15, x16, 1920);
+  AMX(1, x15); //   227 ldy y4, [scratch+2560]                       scanning.py:32
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   230 stx x7, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   224 extrh x[448] = z[45]                         scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(8, x10); //   225 extrh y[320] = z[54]                         scanning.py:42
+  ADD(x13, x6, 260);
+  ADD(x13, x13, 1380352);
+  AMX(18, x13); //   240 vecint z[1] += x[404] + y[402]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   226 extrh x[384] = z[52]                         scanning.py:42
+  ADD(x8, x6, 124);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //   250 vecint z[0] += x[332] + y[266]               scanning.py:26
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x730, 16);
   AMX(8, x6); //   227 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x5, x7, 188);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   242 vecint z[1] += x[404] + y[402]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //   228 extrh y[384] = z[54]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   229 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //   230 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x11, x5, -196);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   246 vecint z[1] += x[144] + y[206]               scanning.py:26
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   245 sty y7, [scratch+1280]                       scanning.py:42
-  ADD(x14, x8, 512);
-  AMX(2, x14); //   241 stx x3, [scratch+1024]                       scanning.py:42
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   242 sty y4, [scratch+1152]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //   231 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   232 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   233 extrh x[448] = z[53]                         scanning.py:42
-  MOVK(x5, 0x318a, 0);
-  AMX(18, x5); //   250 vecint z[1] += x[396] + y[394]               scanning.py:26
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //   234 extrh y[448] = z[63]                         scanning.py:42
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   231 ldy y2, [scratch+1728]                       scanning.py:32
   MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   235 extrh x[192] = z[57]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   236 extrh x[128] = z[56]                         scanning.py:42
-  MOVK(x11, 0x20c6, 0);
-  AMX(18, x11); //   254 vecint z[1] += x[136] + y[198]               scanning.py:26
-  ADD(x7, x15, 512);
-  AMX(3, x7); //   248 sty y7, [scratch+1792]                       scanning.py:42
-  ADD(x15, x14, 384);
-  AMX(2, x15); //   249 stx x3, [scratch+1408]                       scanning.py:42
-  ADD(x14, x5, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   244 vecint z[0] += x[332] + y[330]               scanning.py:26
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //   228 extrh x[192] = z[49]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //   229 extrh y[384] = z[55]                         scanning.py:42
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   243 sty y6, [scratch+1280]                       scanning.py:42
+  ADD(x15, x8, 4036);
+  ADD(x15, x15, 851968);
+  AMX(18, x15); //   244 vecint z[1] += x[144] + y[206]               scanning.py:26
+  ADD(x11, x11, 512);
+  AMX(2, x11); //   239 stx x7, [scratch+768]                        scanning.py:42
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   230 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   242 sty y4, [scratch+1152]                       scanning.py:42
+  MOVK(x13, 0x314a, 0);
+  AMX(18, x13); //   248 vecint z[1] += x[396] + y[330]               scanning.py:26
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   235 ldy y5, [scratch+1344]                       scanning.py:32
+  ADD(x8, x6, 8388608);
+  AMX(8, x8); //   231 extrh y[256] = z[59]                         scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   232 extrh x[128] = z[56]                         scanning.py:42
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   244 stx x3, [scratch+1024]                       scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   233 extrh x[192] = z[57]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   234 extrh x[384] = z[61]                         scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   235 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x15, x13, -196);
+  ADD(x15, x15, -1380352);
+  AMX(18, x15); //   254 vecint z[0] += x[72] + y[134]                scanning.py:26
+  ADD(x11, x13, -132);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   252 vecint z[1] += x[136] + y[198]               scanning.py:26
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   237 ldy y2, [b]                                  ntru.py:29
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   240 ldx x1, [a+320]                              ntru.py:29
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   237 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   233 ldy y5, [scratch+1344]                       scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   238 extrh y[384] = z[62]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   239 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x5, x5, -8);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //   258 vecint z[1] += x[324] + y[386]               scanning.py:26
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   270 stz z1, [c+192]                              scanning.py:37
-  ADD(x9, x5, -252);
-  ADD(x9, x9, -1306624);
-  AMX(18, x9); //   252 vecint z[0] += x[72] + y[134]                scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   239 ldy y2, [b]                                  ntru.py:29
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   256 vecint z[0] += x[260] + y[322]               scanning.py:26
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   243 ldx x4, [a+256]                              ntru.py:29
-  ADD(x15, x0, 128);
-  AMX(5, x15); //   265 stz z0, [c+128]                              scanning.py:37
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   254 stx x6, [scratch+1664]                       scanning.py:42
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x804, 16);
-  AMX(14, x13); //   266 mac16 z[0::2] = x[256] (*) y[128]            ntru.py:29
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   246 ldx x5, [a+320]                              ntru.py:29
-  ADD(x16, x13, 1114112);
-  AMX(14, x16); //   271 mac16 z[1::2] = x[320] (*) y[128]            ntru.py:29
-  ADD(x12, x10, 192);
-  AMX(1, x12); //   250 ldy y2, [b+192]                              ntru.py:29
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   252 ldy y3, [b+64]                               ntru.py:29
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   255 ldx x1, [a+192]                              ntru.py:29
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   279 mac16 z[0::2] += x[64] (*) y[192]            ntru.py:29
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   257 ldy y5, [b+128]                              ntru.py:29
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   259 ldx x2, [a+128]                              ntru.py:29
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   283 mac16 z[0::2] += x[128] (*) y[320]           ntru.py:29
-  ADD(x15, x8, -256);
-  AMX(0, x15); //   261 ldx x5, [a+64]                               ntru.py:29
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   287 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
-  ADD(x14, x9, 1245184);
-  AMX(14, x14); //   275 mac16 z[1::2] += x[256] (*) y[192]           ntru.py:29
-  ADD(x8, x7, 983040);
-  AMX(14, x8); //   291 mac16 z[1::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x16, x13, 851968);
-  AMX(14, x16); //   295 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   263 ldx x1, [scratch+1856]                       scanning.py:42
-  ADD(x5, x5, 192);
-  AMX(1, x5); //   265 ldy y3, [b+256]                              ntru.py:29
-  MOVZ(x6, 0xc0, 0);
-  AMX(14, x6); //   299 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   311 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x10, x7, -2368);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   325 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x11, x12, -256);
-  AMX(0, x11); //   267 ldx x1, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   312 extrh y[128] = z[6]                          scanning.py:42
-  ADD(x15, x6, 1376256);
-  AMX(14, x15); //   303 mac16 z[1::2] += x[320] (*) y[192]           ntru.py:29
-  ADD(x13, x5, 64);
-  AMX(1, x13); //   269 ldy y3, [b+320]                              ntru.py:29
-  ADD(x14, x6, 1048576);
-  AMX(14, x14); //   307 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   316 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   317 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x12, x10, 1114112);
-  AMX(18, x12); //   330 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x5, x9, 2097152);
-  AMX(8, x5); //   313 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x6, x3, 1536);
+  AMX(8, x13); //   236 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   245 ldx x2, [a+256]                              ntru.py:29
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   247 sty y7, [scratch+896]                        scanning.py:42
+  ADD(x6, x2, 64);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   330 stx x3, [scratch+1536]                       scanning.py:42
+  AMX(1, x6); //   248 ldy y3, [b+64]                               ntru.py:29
+  ADD(x16, x16, 384);
+  AMX(2, x16); //   250 stx x3, [scratch+1408]                       scanning.py:42
   MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   318 extrh y[448] = z[15]                         scanning.py:42
-  MOVK(x10, 0xf07a, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   329 vecint z[0] += x[124] + y[122]               scanning.py:26
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   319 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   314 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x15, x8, 2097152);
-  AMX(8, x15); //   320 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   315 extrh x[64] = z[8]                           scanning.py:42
-  MOVK(x12, 0xf0ba, 0);
-  MOVK(x12, 0x0, 32);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   237 extrh y[448] = z[63]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //   238 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x12, x11, -3972);
+  ADD(x12, x12, -917504);
+  AMX(18, x12); //   258 vecint z[0] += x[260] + y[322]               scanning.py:26
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   251 ldx x3, [a+192]                              ntru.py:29
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   253 ldy y5, [b+128]                              ntru.py:29
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   255 ldx x4, [a+128]                              ntru.py:29
+  ADD(x10, x12, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   256 vecint z[1] += x[324] + y[386]               scanning.py:26
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   265 stz z1, [c+192]                              scanning.py:37
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x811, 16);
+  AMX(14, x5); //   266 mac16 z[1::2] = x[64] (*) y[128]             ntru.py:29
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   271 mac16 z[1::2] += x[128] (*) y[192]           ntru.py:29
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   257 ldy y6, [b+192]                              ntru.py:29
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   279 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   283 mac16 z[1::2] += x[256] (*) y[384]           ntru.py:29
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   259 stx x6, [scratch+1664]                       scanning.py:42
+  ADD(x12, x0, 128);
+  AMX(5, x12); //   270 stz z0, [c+128]                              scanning.py:37
+  ADD(x15, x5, -983040);
+  AMX(14, x15); //   275 mac16 z[0::2] = x[128] (*) y[128]            ntru.py:29
+  ADD(x11, x8, -983040);
+  AMX(14, x11); //   287 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  ADD(x14, x16, -983040);
+  AMX(14, x14); //   291 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   260 ldx x5, [a+64]                               ntru.py:29
+  ADD(x13, x9, -983040);
+  AMX(14, x13); //   295 mac16 z[0::2] += x[320] (*) y[384]           ntru.py:29
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   262 ldy y2, [b+320]                              ntru.py:29
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   264 ldx x2, [scratch+1856]                       scanning.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   266 sty y7, [scratch+1792]                       scanning.py:42
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   267 ldy y7, [b+256]                              ntru.py:29
+  MOVZ(x9, 0x1c0, 0);
+  AMX(14, x9); //   299 mac16 z[0::2] += x[0] (*) y[448]             ntru.py:29
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   311 extrh x[192] = z[2]                          scanning.py:42
+  ADD(x12, x11, -2240);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   325 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x15, x9, 1376256);
+  AMX(14, x15); //   303 mac16 z[1::2] += x[320] (*) y[448]           ntru.py:29
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   307 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   269 ldx x1, [scratch+1600]                       scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   316 extrh x[256] = z[3]                          scanning.py:42
+  ADD(x13, x3, 1472);
+  AMX(0, x13); //   271 ldx x0, [scratch+1472]                       scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //   317 extrh x[384] = z[13]                         scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   312 extrh y[128] = z[6]                          scanning.py:42
+  ADD(x6, x12, 1114112);
+  AMX(18, x6); //   330 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   330 stx x4, [scratch+1536]                       scanning.py:42
+  ADD(x9, x16, -320);
+  AMX(0, x9); //   273 ldx x4, [scratch+1216]                       scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   313 extrh x[128] = z[4]                          scanning.py:42
+  MOVZ(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   329 vecint z[0] += x[124] + y[122]               scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   314 extrh x[64] = z[8]                           scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   315 extrh y[64] = z[10]                          scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   318 extrh y[192] = z[7]                          scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   319 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   275 ldy y5, [scratch+1088]                       scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   320 extrh x[192] = z[5]                          scanning.py:42
+  MOVZ(x8, 0xe036, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   333 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  ADD(x6, x3, 832);
+  AMX(1, x6); //   277 ldy y0, [scratch+832]                        scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //   321 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x9, x3, 960);
+  AMX(0, x9); //   279 ldx x0, [scratch+960]                        scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   322 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x12, x8, 132);
+  ADD(x12, x12, 1183744);
   AMX(18, x12); //   334 vecint z[1] += x[188] + y[186]               scanning.py:26
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   271 ldy y5, [scratch+1088]                       scanning.py:42
-  ADD(x8, x3, 1472);
-  AMX(0, x8); //   273 ldx x0, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0xe036, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   333 vecint z[0] += x[56] + y[54]                 scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   321 extrh y[128] = z[11]                         scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   322 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   323 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   275 ldx x4, [scratch+1216]                       scanning.py:42
-  ADD(x11, x16, 316);
-  ADD(x11, x11, 258048);
-  AMX(18, x11); //   337 vecint z[0] += x[308] + y[370]               scanning.py:26
-  ADD(x7, x3, 832);
-  AMX(1, x7); //   277 ldy y0, [scratch+832]                        scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   324 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x13, x16, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   338 vecint z[1] += x[120] + y[118]               scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   325 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   326 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x8, x3, 960);
-  AMX(0, x8); //   279 ldx x0, [scratch+960]                        scanning.py:42
-  MOVK(x16, 0xc02e, 0);
-  AMX(18, x16); //   341 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  ADD(x5, x3, 320);
-  AMX(1, x5); //   281 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x6, x10, -512);
-  AMX(0, x6); //   283 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x9, x16, 388);
+  AMX(8, x15); //   323 extrh x[128] = z[9]                          scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   324 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x14, x8, 316);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //   337 vecint z[0] += x[308] + y[370]               scanning.py:26
+  ADD(x10, x8, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   338 vecint z[1] += x[120] + y[118]               scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //   325 extrh y[64] = z[18]                          scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   326 extrh x[64] = z[16]                          scanning.py:42
+  MOVK(x8, 0xc02e, 0);
+  AMX(18, x8); //   341 vecint z[0] += x[48] + y[46]                 scanning.py:26
+  ADD(x6, x3, 448);
+  AMX(0, x6); //   281 ldx x0, [scratch+448]                        scanning.py:42
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   283 ldy y5, [scratch+576]                        scanning.py:42
+  ADD(x9, x8, 388);
   ADD(x9, x9, 1380352);
   AMX(18, x9); //   342 vecint z[1] += x[372] + y[434]               scanning.py:26
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   285 ldy y5, [scratch+576]                        scanning.py:42
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   338 sty y2, [scratch+1984]                       scanning.py:42
+  ADD(x12, x7, -64);
+  AMX(2, x12); //   337 stx x2, [scratch+1920]                       scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   327 extrh y[384] = z[22]                         scanning.py:42
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   327 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   328 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x15, x16, 316);
-  ADD(x15, x15, 258048);
-  AMX(18, x15); //   345 vecint z[0] += x[300] + y[362]               scanning.py:26
-  ADD(x13, x6, -512);
-  AMX(0, x13); //   288 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   332 sty y7, [scratch+2112]                       scanning.py:42
-  ADD(x14, x3, 448);
-  AMX(0, x14); //   292 ldx x0, [scratch+448]                        scanning.py:42
-  ADD(x8, x3, 1984);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   335 sty y2, [scratch+1984]                       scanning.py:42
-  ADD(x16, x10, -512);
-  AMX(1, x16); //   296 ldy y5, [scratch+64]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   329 extrh y[128] = z[19]                         scanning.py:42
+  AMX(8, x11); //   328 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   292 ldx x4, [scratch+704]                        scanning.py:42
+  ADD(x10, x8, 316);
+  ADD(x10, x10, 258048);
+  AMX(18, x10); //   345 vecint z[0] += x[300] + y[362]               scanning.py:26
+  ADD(x13, x14, -512);
+  AMX(0, x13); //   296 ldx x4, [scratch+192]                        scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   329 extrh x[128] = z[17]                         scanning.py:42
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   334 sty y7, [scratch+2112]                       scanning.py:42
   ADD(x6, x3, 2048);
   MOVK(x6, 0x600, 48);
   AMX(2, x6); //   331 stx x6, [scratch+2048]                       scanning.py:42
-  ADD(x9, x8, -64);
-  AMX(2, x9); //   338 stx x2, [scratch+1920]                       scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   330 extrh x[128] = z[17]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   331 extrh x[384] = z[21]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   332 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x15, 3844);
-  ADD(x15, x15, 851968);
-  AMX(18, x15); //   346 vecint z[1] += x[112] + y[110]               scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   333 extrh y[64] = z[26]                          scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   334 extrh x[64] = z[24]                          scanning.py:42
-  MOVZ(x14, 0xa026, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   349 vecint z[0] += x[40] + y[38]                 scanning.py:26
-  AMX(0, x3); //   318 ldx x0, [scratch]                            scanning.py:42
-  ADD(x8, x3, 128);
-  AMX(1, x8); //   320 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x16, x14, 388);
-  ADD(x16, x16, 1380352);
-  AMX(18, x16); //   350 vecint z[1] += x[364] + y[426]               scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   335 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   336 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x9, x14, 316);
+  ADD(x16, x16, -512);
+  AMX(1, x16); //   308 ldy y5, [scratch+64]                         scanning.py:42
+  ADD(x9, x3, 320);
+  AMX(1, x9); //   310 ldy y0, [scratch+320]                        scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //   330 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x12, x10, 3844);
+  ADD(x12, x12, 851968);
+  AMX(18, x12); //   346 vecint z[1] += x[112] + y[110]               scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   331 extrh x[384] = z[21]                         scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   332 extrh y[64] = z[26]                          scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   333 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   350 vecint z[1] += x[364] + y[426]               scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   334 extrh x[64] = z[24]                          scanning.py:42
+  MOVZ(x5, 0xa026, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   349 vecint z[0] += x[40] + y[38]                 scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   335 extrh x[320] = z[28]                         scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   336 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x16, x3, 128);
+  AMX(1, x16); //   321 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x9, x5, 316);
   ADD(x9, x9, 258048);
   AMX(18, x9); //   353 vecint z[0] += x[292] + y[354]               scanning.py:26
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   322 ldy y5, [scratch+384]                        scanning.py:42
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   324 ldx x4, [scratch+256]                        scanning.py:42
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   346 sty y7, [scratch+2368]                       scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //   337 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   345 stx x6, [scratch+2304]                       scanning.py:42
-  ADD(x12, x3, 2240);
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   323 ldx x4, [scratch+256]                        scanning.py:42
+  ADD(x12, x3, 2176);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   343 sty y2, [scratch+2240]                       scanning.py:42
+  AMX(2, x12); //   343 stx x2, [scratch+2176]                       scanning.py:42
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   325 ldy y5, [scratch+384]                        scanning.py:42
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   345 stx x6, [scratch+2304]                       scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   338 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x8, x12, -64);
-  AMX(2, x8); //   344 stx x2, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   339 extrh x[128] = z[25]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   340 extrh y[128] = z[27]                         scanning.py:42
+  AMX(8, x14); //   337 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   348 sty y7, [scratch+2368]                       scanning.py:42
+  AMX(0, x3); //   327 ldx x0, [scratch]                            scanning.py:42
+  ADD(x13, x12, 64);
+  AMX(3, x13); //   344 sty y2, [scratch+2240]                       scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //   338 extrh x[128] = z[25]                         scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   339 extrh y[128] = z[27]                         scanning.py:42
   ADD(x6, x9, 3844);
   ADD(x6, x6, 851968);
   AMX(18, x6); //   354 vecint z[1] += x[104] + y[102]               scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   341 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x10, x6, 316);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //   358 vecint z[1] += x[356] + y[418]               scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   342 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x7, x12, 256);
-  AMX(3, x7); //   354 sty y2, [scratch+2496]                       scanning.py:42
-  MOVZ(x15, 0x801e, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   357 vecint z[0] += x[32] + y[30]                 scanning.py:26
-  ADD(x13, x3, 640);
-  AMX(1, x13); //   333 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x12, x3, 512);
-  AMX(0, x12); //   336 ldx x0, [scratch+512]                        scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   343 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   344 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   345 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x5, x15, 316);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   361 vecint z[0] += x[284] + y[346]               scanning.py:26
-  ADD(x6, x7, -64);
-  AMX(2, x6); //   353 stx x2, [scratch+2432]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   346 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   362 vecint z[1] += x[96] + y[94]                 scanning.py:26
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   347 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x16, x12, 320);
+  AMX(3, x16); //   353 sty y2, [scratch+2496]                       scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //   340 extrh y[64] = z[34]                          scanning.py:42
   MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   348 extrh x[64] = z[40]                          scanning.py:42
-  MOVK(x15, 0x6016, 0);
-  AMX(18, x15); //   365 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   352 stx x6, [scratch+2560]                       scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   351 sty y7, [scratch+2624]                       scanning.py:42
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   339 ldy y5, [scratch+896]                        scanning.py:42
-  ADD(x8, x6, -1088);
-  AMX(3, x8); //   357 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   341 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x5, x6, -704);
-  AMX(2, x5); //   360 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x6, x3, 1152);
-  AMX(1, x6); //   347 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x9, x3, 1024);
-  AMX(0, x9); //   349 ldx x0, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   349 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   350 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x7, x5, -256);
-  AMX(2, x7); //   365 stx x2, [scratch+1472]                       scanning.py:42
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   341 extrh x[64] = z[32]                          scanning.py:42
+  MOVZ(x12, 0x801e, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   357 vecint z[0] += x[32] + y[30]                 scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //   342 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x11, x13, -896);
+  AMX(3, x11); //   356 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x14, x3, 640);
+  AMX(1, x14); //   332 ldy y0, [scratch+640]                        scanning.py:42
+  ADD(x10, x3, 512);
+  AMX(0, x10); //   335 ldx x0, [scratch+512]                        scanning.py:42
+  ADD(x13, x13, 192);
+  AMX(2, x13); //   352 stx x2, [scratch+2432]                       scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   343 extrh x[128] = z[33]                         scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //   344 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x6, x12, 388);
+  ADD(x6, x6, 1380352);
+  AMX(18, x6); //   358 vecint z[1] += x[356] + y[418]               scanning.py:26
+  ADD(x16, x12, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   362 vecint z[1] += x[96] + y[94]                 scanning.py:26
+  ADD(x9, x11, 384);
+  AMX(2, x9); //   357 stx x2, [scratch+1728]                       scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   345 extrh x[320] = z[36]                         scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   346 extrh y[384] = z[38]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //   347 extrh y[64] = z[42]                          scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   348 extrh x[64] = z[40]                          scanning.py:42
+  ADD(x14, x6, -72);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //   361 vecint z[0] += x[284] + y[346]               scanning.py:26
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   339 ldx x4, [scratch+768]                        scanning.py:42
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   341 ldy y5, [scratch+896]                        scanning.py:42
+  MOVZ(x5, 0x6016, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   365 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //   349 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   358 sty y7, [scratch+2624]                       scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   350 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x9, x3, 1152);
+  AMX(1, x9); //   346 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   351 stx x6, [scratch+2560]                       scanning.py:42
+  ADD(x12, x3, 1024);
+  AMX(0, x12); //   349 ldx x0, [scratch+1024]                       scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x650, 16);
   AMX(8, x15); //   351 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x13, x13, -704);
-  AMX(2, x13); //   366 stx x6, [scratch+1856]                       scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   352 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   367 sty y7, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x719a, 0);
-  MOVK(x8, 0x15, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   366 vecint z[1] += x[348] + y[410]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   353 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //   354 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x6, x14, -512);
-  AMX(3, x6); //   368 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x9, x8, -324);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //   370 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   355 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x11, x8, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   369 vecint z[0] += x[276] + y[338]               scanning.py:26
+  ADD(x11, x5, 388);
+  ADD(x11, x11, 1380352);
+  AMX(18, x11); //   366 vecint z[1] += x[348] + y[410]               scanning.py:26
+  ADD(x14, x6, -1024);
+  AMX(3, x14); //   365 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x10, x16, 8388608);
+  AMX(8, x10); //   352 extrh y[448] = z[47]                         scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   353 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   370 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   354 extrh x[320] = z[44]                         scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   355 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x16, x5, -3844);
+  ADD(x16, x16, -851968);
+  AMX(18, x16); //   369 vecint z[0] += x[276] + y[338]               scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   356 extrh x[64] = z[48]                          scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x720, 16);
-  AMX(8, x7); //   356 extrh y[64] = z[50]                          scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   357 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   355 ldy y5, [scratch+1280]                       scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   358 extrh x[384] = z[45]                         scanning.py:42
-  MOVK(x8, 0x5192, 0);
-  AMX(18, x8); //   374 vecint z[1] += x[340] + y[402]               scanning.py:26
-  ADD(x14, x16, 12582912);
-  AMX(8, x14); //   359 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   360 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   372 stx x6, [scratch+960]                        scanning.py:42
-  MOVZ(x6, 0x400e, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   373 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   361 extrh x[0] = z[52]                           scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   362 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x11, x6, 316);
-  ADD(x11, x11, 454656);
-  AMX(18, x11); //   378 vecint z[0] += x[460] + y[330]               scanning.py:26
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   358 ldx x4, [scratch+1408]                       scanning.py:42
-  ADD(x15, x3, 1664);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   361 ldx x7, [scratch+1664]                       scanning.py:42
-  ADD(x13, x3, 1792);
-  AMX(1, x13); //   363 ldy y0, [scratch+1792]                       scanning.py:42
-  ADD(x12, x3, 1216);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   369 sty y2, [scratch+1216]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //   363 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x14, x6, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   379 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   364 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //   365 extrh y[448] = z[55]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   366 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x9, x11, 64);
-  ADD(x9, x9, 589824);
-  AMX(18, x9); //   383 vecint z[1] += x[12] + y[394]                scanning.py:26
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   367 extrh y[384] = z[59]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   368 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   380 stx x1, [scratch+832]                        scanning.py:42
-  ADD(x15, x12, -512);
-  AMX(3, x15); //   377 sty y2, [scratch+704]                        scanning.py:42
-  ADD(x13, x8, 12582912);
-  AMX(8, x13); //   369 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x12, x12, -896);
-  AMX(3, x12); //   383 sty y2, [scratch+320]                        scanning.py:42
-  ADD(x8, x14, -3912);
-  ADD(x8, x8, -856064);
-  AMX(18, x8); //   382 vecint z[0] += x[264] + y[262]               scanning.py:26
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //   370 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x16, x7, -256);
-  AMX(2, x16); //   384 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   370 ldx x4, [a+384]                              ntru.py:29
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   373 ldy y4, [b]                                  ntru.py:29
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   371 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   387 vecint z[1] += x[328] + y[326]               scanning.py:26
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   375 ldy y5, [b+64]                               ntru.py:29
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   378 ldx x5, [a+320]                              ntru.py:29
+  AMX(8, x7); //   357 extrh y[64] = z[50]                          scanning.py:42
+  MOVZ(x12, 0x400e, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   373 vecint z[0] += x[16] + y[14]                 scanning.py:26
   MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   372 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x13, x8, 3836);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   386 vecint z[0] += x[452] + y[2]                 scanning.py:26
-  ADD(x12, x8, 3900);
-  ADD(x12, x12, 778240);
-  AMX(18, x12); //   391 vecint z[1] += x[4] + y[66]                  scanning.py:26
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   400 stz z1, [c+320]                              scanning.py:37
-  ADD(x14, x1, 448);
-  AMX(0, x14); //   381 ldx x0, [a+448]                              ntru.py:29
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x810, 16);
-  AMX(14, x16); //   405 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  ADD(x5, x0, 256);
-  AMX(5, x5); //   395 stz z0, [c+256]                              scanning.py:37
-  ADD(x6, x16, -786432);
-  AMX(14, x6); //   396 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   401 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   385 ldy y1, [b+128]                              ntru.py:29
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   387 ldx x7, [a+256]                              ntru.py:29
-  ADD(x7, x1, 192);
-  AMX(0, x7); //   389 ldx x0, [a+192]                              ntru.py:29
-  ADD(x15, x3, 1984);
-  AMX(1, x15); //   391 ldy y0, [scratch+1984]                       scanning.py:42
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   413 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
-  ADD(x12, x2, 192);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   358 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   366 stx x6, [scratch+1856]                       scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   359 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   354 ldy y5, [scratch+1280]                       scanning.py:42
+  ADD(x13, x12, 388);
+  ADD(x13, x13, 1380352);
+  AMX(18, x13); //   374 vecint z[1] += x[340] + y[402]               scanning.py:26
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //   360 extrh y[384] = z[54]                         scanning.py:42
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   359 ldx x4, [scratch+1408]                       scanning.py:42
+  ADD(x6, x12, 316);
+  ADD(x6, x6, 454656);
+  AMX(18, x6); //   377 vecint z[0] += x[460] + y[330]               scanning.py:26
+  ADD(x16, x11, -896);
+  AMX(2, x16); //   373 stx x6, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   361 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x7, x11, -192);
+  AMX(0, x7); //   361 ldx x6, [scratch+1664]                       scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //   362 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x15, x6, -68);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //   382 vecint z[0] += x[264] + y[262]               scanning.py:26
+  ADD(x11, x3, 1792);
+  AMX(1, x11); //   363 ldy y0, [scratch+1792]                       scanning.py:42
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   367 sty y2, [scratch+1216]                       scanning.py:42
+  ADD(x10, x14, 256);
+  AMX(2, x10); //   368 stx x2, [scratch+1472]                       scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   363 extrh x[128] = z[49]                         scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   364 extrh y[128] = z[51]                         scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //   365 extrh x[448] = z[60]                         scanning.py:42
+  ADD(x6, x6, 3844);
+  ADD(x6, x6, 655360);
+  AMX(18, x6); //   378 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   366 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x9, x6, -76);
+  ADD(x9, x9, -733184);
+  AMX(18, x9); //   386 vecint z[0] += x[388] + y[2]                 scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   367 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x12, x2, 0);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   393 ldy y4, [b+192]                              ntru.py:29
-  MOVZ(x8, 0x100, 0);
-  AMX(14, x8); //   417 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x14, x9, 983040);
-  AMX(14, x14); //   409 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x16, x13, 917504);
-  AMX(14, x16); //   421 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  ADD(x5, x10, 192);
-  AMX(1, x5); //   395 ldy y1, [b+320]                              ntru.py:29
-  ADD(x6, x8, 1507328);
-  AMX(14, x6); //   425 mac16 z[1::2] += x[448] (*) y[256]           ntru.py:29
-  ADD(x9, x12, 192);
-  AMX(1, x9); //   397 ldy y4, [b+384]                              ntru.py:29
-  ADD(x10, x11, -256);
-  AMX(0, x10); //   399 ldx x7, [a]                                  ntru.py:29
-  ADD(x11, x1, 128);
+  AMX(1, x12); //   369 ldy y4, [b]                                  ntru.py:29
+  ADD(x15, x0, 256);
+  AMX(5, x15); //   395 stz z0, [c+256]                              scanning.py:37
+  ADD(x11, x1, 384);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   401 ldx x4, [a+128]                              ntru.py:29
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   403 ldy y5, [b+256]                              ntru.py:29
-  ADD(x15, x14, -262144);
-  AMX(14, x15); //   429 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
-  ADD(x13, x14, -1048576);
-  AMX(14, x13); //   433 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x12, x14, -256);
-  AMX(14, x12); //   437 mac16 z[1::2] += x[256] (*) y[64]            ntru.py:29
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   405 ldx x5, [a+64]                               ntru.py:29
-  ADD(x14, x16, -1048576);
-  AMX(14, x14); //   441 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  ADD(x16, x6, -1048576);
-  AMX(14, x16); //   445 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   457 extrh x[0] = z[2]                            scanning.py:42
-  ADD(x6, x6, -131072);
-  AMX(14, x6); //   449 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  ADD(x9, x9, 64);
-  AMX(1, x9); //   407 ldy y4, [b+448]                              ntru.py:29
-  ADD(x10, x8, -64);
-  AMX(0, x10); //   409 ldx x5, [a]                                  ntru.py:29
-  AMX(14, x6); //   453 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   462 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x15, 0xf800, 0);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   476 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x7, x3, 1536);
+  AMX(0, x11); //   371 ldx x4, [a+384]                              ntru.py:29
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   374 sty y7, [scratch+1088]                       scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   368 extrh x[64] = z[53]                          scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   369 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x5, x6, -3780);
+  ADD(x5, x5, -65536);
+  AMX(18, x5); //   383 vecint z[1] += x[12] + y[394]                scanning.py:26
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   379 sty y2, [scratch+704]                        scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   370 extrh y[128] = z[63]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   371 extrh x[0] = z[61]                           scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   372 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x7, x5, 4028);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   387 vecint z[1] += x[328] + y[326]               scanning.py:26
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   375 ldx x5, [a+448]                              ntru.py:29
+  ADD(x15, x2, 64);
+  AMX(1, x15); //   377 ldy y0, [b+64]                               ntru.py:29
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   380 ldy y5, [b+128]                              ntru.py:29
+  ADD(x14, x5, 3768);
+  ADD(x14, x14, 446464);
+  AMX(18, x14); //   391 vecint z[1] += x[452] + y[66]                scanning.py:26
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   400 stz z1, [c+320]                              scanning.py:37
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x815, 16);
+  AMX(14, x13); //   401 mac16 z[1::2] = x[320] (*) y[256]            ntru.py:29
+  ADD(x5, x12, -128);
+  AMX(0, x5); //   382 ldx x5, [a+320]                              ntru.py:29
+  MOVZ(x8, 0x14, 16);
+  AMX(14, x8); //   405 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   409 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  ADD(x16, x13, -1114112);
+  AMX(14, x16); //   396 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   384 ldy y1, [b+192]                              ntru.py:29
+  ADD(x7, x1, 256);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   411 ldx x7, [scratch+1536]                       scanning.py:42
+  AMX(0, x7); //   386 ldx x7, [a+256]                              ntru.py:29
+  MOVZ(x12, 0x5, 16);
+  AMX(14, x12); //   413 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  ADD(x15, x6, -917504);
+  AMX(14, x15); //   417 mac16 z[0::2] += x[448] (*) y[320]           ntru.py:29
+  ADD(x11, x3, 576);
+  AMX(2, x11); //   388 stx x0, [scratch+576]                        scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   389 sty y2, [scratch+320]                        scanning.py:42
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   421 mac16 z[1::2] += x[448] (*) y[64]            ntru.py:29
+  ADD(x13, x7, -128);
+  AMX(0, x13); //   390 ldx x7, [a+128]                              ntru.py:29
+  ADD(x5, x1, 192);
+  AMX(0, x5); //   392 ldx x0, [a+192]                              ntru.py:29
+  MOVZ(x8, 0x40, 0);
+  AMX(14, x8); //   425 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   394 stx x1, [scratch+832]                        scanning.py:42
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   395 ldy y4, [b+256]                              ntru.py:29
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   397 ldy y1, [b+384]                              ntru.py:29
+  ADD(x12, x2, 320);
+  AMX(1, x12); //   399 ldy y0, [b+320]                              ntru.py:29
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   429 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //   433 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
+  ADD(x14, x1, 64);
+  AMX(0, x14); //   401 ldx x0, [a+64]                               ntru.py:29
+  ADD(x10, x8, 1048576);
+  AMX(14, x10); //   437 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  ADD(x13, x15, -589824);
+  AMX(14, x13); //   441 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   403 ldx x4, [a]                                  ntru.py:29
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   405 ldx x5, [a]                                  ntru.py:29
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   407 ldy y5, [b+448]                              ntru.py:29
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   409 ldx x7, [scratch+1536]                       scanning.py:42
+  AMX(14, x6); //   445 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   457 extrh x[320] = z[5]                          scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   458 extrh y[320] = z[7]                          scanning.py:42
+  MOVZ(x12, 0x0, 0);
+  AMX(14, x12); //   449 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   459 extrh x[64] = z[3]                           scanning.py:42
+  ADD(x11, x10, -786432);
+  AMX(14, x11); //   453 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   462 extrh x[0] = z[2]                            scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   463 extrh y[256] = z[6]                          scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   458 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   459 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x8, x15, -589824);
-  AMX(18, x8); //   471 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x14, x5, 6291456);
-  AMX(8, x14); //   460 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   461 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x5, x7, 384);
-  AMX(0, x5); //   413 ldx x7, [scratch+1920]                       scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   463 extrh y[128] = z[11]                         scanning.py:42
-  MOVZ(x10, 0xf0fa, 0);
-  MOVK(x10, 0x3, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   475 vecint z[0] += x[252] + y[250]               scanning.py:26
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   477 sty y2, [scratch+128]                        scanning.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   415 ldx x3, [scratch+2048]                       scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   464 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   465 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x13, x10, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   480 vecint z[1] += x[316] + y[314]               scanning.py:26
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   476 stx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   466 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x14, x10, 3964);
-  ADD(x14, x14, 843776);
-  AMX(18, x14); //   484 vecint z[1] += x[56] + y[118]                scanning.py:26
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //   467 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x5, x10, 3900);
-  ADD(x5, x5, 253952);
-  AMX(18, x5); //   479 vecint z[0] += x[504] + y[54]                scanning.py:26
+  AMX(8, x13); //   464 extrh x[256] = z[4]                          scanning.py:42
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   476 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x8, x5, 589824);
+  AMX(18, x8); //   477 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x16, x11, -3910);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   480 vecint z[0] += x[252] + y[250]               scanning.py:26
+  ADD(x6, x16, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   481 vecint z[1] += x[316] + y[314]               scanning.py:26
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   471 stx x5, [scratch+192]                        scanning.py:42
+  ADD(x7, x3, 1984);
+  AMX(1, x7); //   411 ldy y0, [scratch+1984]                       scanning.py:42
+  ADD(x12, x14, 6291456);
+  AMX(8, x12); //   465 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   413 ldx x7, [scratch+1920]                       scanning.py:42
+  ADD(x11, x10, 9437184);
+  AMX(8, x11); //   460 extrh y[256] = z[15]                         scanning.py:42
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   415 ldx x3, [scratch+2048]                       scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   461 extrh x[320] = z[13]                         scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   466 extrh y[64] = z[10]                          scanning.py:42
+  MOVK(x5, 0xe036, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   484 vecint z[0] += x[504] + y[54]                scanning.py:26
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   473 stx x1, [scratch+448]                        scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   467 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x6, x3, 2240);
+  AMX(1, x6); //   417 ldy y0, [scratch+2240]                       scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x4c0, 16);
   AMX(8, x9); //   468 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x10, x3, 2240);
-  AMX(1, x10); //   417 ldy y0, [scratch+2240]                       scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   469 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x11, x11, 64);
-  AMX(1, x11); //   419 ldy y3, [scratch+2112]                       scanning.py:42
-  ADD(x15, x5, -3908);
-  ADD(x15, x15, -262144);
-  AMX(18, x15); //   483 vecint z[0] += x[244] + y[242]               scanning.py:26
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   421 ldx x7, [scratch+2176]                       scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //   470 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x12, x11, 192);
-  AMX(0, x12); //   423 ldx x3, [scratch+2304]                       scanning.py:42
-  ADD(x8, x11, 256);
-  AMX(1, x8); //   425 ldy y3, [scratch+2368]                       scanning.py:42
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   479 stx x5, [scratch+192]                        scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   471 extrh x[0] = z[16]                           scanning.py:42
-  MOVK(x5, 0xc02e, 0);
-  AMX(18, x5); //   487 vecint z[0] += x[496] + y[46]                scanning.py:26
-  ADD(x9, x3, 2496);
-  AMX(1, x9); //   427 ldy y0, [scratch+2496]                       scanning.py:42
-  ADD(x10, x7, 256);
-  AMX(0, x10); //   429 ldx x7, [scratch+2432]                       scanning.py:42
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   480 stx x1, [scratch]                            scanning.py:42
-  ADD(x11, x14, -128);
-  AMX(3, x11); //   478 sty y5, [scratch+64]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   472 extrh x[64] = z[17]                          scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   473 extrh y[320] = z[15]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   474 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x12, x5, 260);
-  ADD(x12, x12, 856064);
-  AMX(18, x12); //   488 vecint z[1] += x[308] + y[306]               scanning.py:26
-  ADD(x8, x5, 64);
-  ADD(x8, x8, 589824);
-  AMX(18, x8); //   492 vecint z[1] += x[48] + y[110]                scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   475 extrh x[256] = z[20]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   469 extrh y[192] = z[14]                         scanning.py:42
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   419 ldy y2, [scratch+2112]                       scanning.py:42
+  ADD(x15, x15, 256);
+  AMX(0, x15); //   421 ldx x7, [scratch+2176]                       scanning.py:42
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //   474 sty y4, [scratch+384]                        scanning.py:42
+  ADD(x14, x5, -3972);
+  ADD(x14, x14, -262144);
+  AMX(18, x14); //   488 vecint z[0] += x[244] + y[178]               scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   470 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x13, x5, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //   485 vecint z[1] += x[56] + y[118]                scanning.py:26
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   423 ldx x3, [scratch+2304]                       scanning.py:42
+  ADD(x8, x13, 124);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //   489 vecint z[1] += x[308] + y[242]               scanning.py:26
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   476 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x5, x5, -3908);
-  ADD(x5, x5, -262144);
-  AMX(18, x5); //   491 vecint z[0] += x[236] + y[234]               scanning.py:26
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   459 ldy y3, [scratch+2624]                       scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //   477 extrh y[64] = z[26]                          scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   478 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x11, x5, 3900);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   495 vecint z[0] += x[488] + y[38]                scanning.py:26
-  ADD(x15, x3, 1344);
-  AMX(1, x15); //   462 ldy y0, [scratch+1344]                       scanning.py:42
+  AMX(8, x16); //   471 extrh y[256] = z[22]                         scanning.py:42
+  ADD(x6, x5, 64);
+  AMX(1, x6); //   425 ldy y3, [scratch+2368]                       scanning.py:42
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   475 stx x5, [scratch+256]                        scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //   472 extrh y[64] = z[18]                          scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   473 extrh x[256] = z[20]                         scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   474 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x11, x13, -72);
+  ADD(x11, x11, -598016);
+  AMX(18, x11); //   492 vecint z[0] += x[496] + y[46]                scanning.py:26
+  MOVK(x14, 0xb0ea, 0);
+  AMX(18, x14); //   496 vecint z[0] += x[236] + y[234]               scanning.py:26
+  ADD(x10, x5, 256);
+  AMX(0, x10); //   446 ldx x3, [scratch+2560]                       scanning.py:42
+  ADD(x13, x5, 320);
+  AMX(1, x13); //   448 ldy y3, [scratch+2624]                       scanning.py:42
+  ADD(x5, x9, -192);
+  AMX(3, x5); //   472 sty y5, [scratch+64]                         scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //   475 extrh y[320] = z[23]                         scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   476 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   482 stx x1, [scratch]                            scanning.py:42
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   485 sty y2, [scratch+128]                        scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //   477 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x12, x3, 2496);
+  AMX(1, x12); //   461 ldy y0, [scratch+2496]                       scanning.py:42
+  ADD(x15, x9, 512);
+  AMX(3, x15); //   491 sty y2, [scratch+640]                        scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //   478 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x14, x14, 3972);
+  ADD(x14, x14, 851968);
+  AMX(18, x14); //   493 vecint z[1] += x[48] + y[110]                scanning.py:26
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   464 ldx x7, [scratch+2432]                       scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   479 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x5, x14, 188);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   497 vecint z[1] += x[300] + y[298]               scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //   480 extrh y[256] = z[30]                         scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   481 extrh x[256] = z[28]                         scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   482 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x9, x14, -72);
+  ADD(x9, x9, -598016);
+  AMX(18, x9); //   500 vecint z[0] += x[488] + y[38]                scanning.py:26
   ADD(x7, x3, 512);
   MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   486 stx x1, [scratch+512]                        scanning.py:42
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   487 sty y5, [scratch+384]                        scanning.py:42
-  ADD(x12, x13, -128);
-  AMX(2, x12); //   488 stx x5, [scratch+256]                        scanning.py:42
-  ADD(x8, x9, -64);
-  AMX(0, x8); //   465 ldx x3, [scratch+2560]                       scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   479 extrh x[320] = z[21]                         scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   480 extrh y[320] = z[23]                         scanning.py:42
+  AMX(2, x7); //   492 stx x1, [scratch+512]                        scanning.py:42
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //   483 extrh x[64] = z[25]                          scanning.py:42
+  ADD(x15, x7, 512);
+  AMX(2, x15); //   498 stx x1, [scratch+1024]                       scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //   490 sty y5, [scratch+896]                        scanning.py:42
+  ADD(x14, x14, -3980);
+  ADD(x14, x14, -860160);
+  AMX(18, x14); //   504 vecint z[0] += x[228] + y[226]               scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   484 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x13, x5, -196);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //   501 vecint z[1] += x[40] + y[102]                scanning.py:26
   ADD(x5, x3, 1728);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   467 ldx x7, [scratch+1728]                       scanning.py:42
-  ADD(x9, x11, 260);
-  ADD(x9, x9, 856064);
-  AMX(18, x9); //   496 vecint z[1] += x[300] + y[298]               scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   481 extrh x[256] = z[28]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   482 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x11, x11, -3908);
-  ADD(x11, x11, -262144);
-  AMX(18, x11); //   499 vecint z[0] += x[228] + y[226]               scanning.py:26
-  ADD(x15, x8, -960);
-  AMX(1, x15); //   471 ldy y3, [scratch+1600]                       scanning.py:42
-  ADD(x7, x13, 384);
-  AMX(2, x7); //   493 stx x5, [scratch+768]                        scanning.py:42
-  ADD(x13, x13, 512);
-  AMX(3, x13); //   494 sty y5, [scratch+896]                        scanning.py:42
-  ADD(x12, x8, -704);
-  AMX(0, x12); //   473 ldx x3, [scratch+1856]                       scanning.py:42
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   481 sty y2, [scratch+640]                        scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   483 extrh y[128] = z[27]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   484 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x5, x9, -196);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   500 vecint z[1] += x[40] + y[102]                scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   485 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   486 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x6, x11, 3900);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   503 vecint z[0] += x[480] + y[30]                scanning.py:26
-  ADD(x11, x8, 512);
-  AMX(3, x11); //   497 sty y2, [scratch+1152]                       scanning.py:42
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   498 stx x1, [scratch+1024]                       scanning.py:42
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //   487 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   488 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   489 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   482 ldx x7, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   503 sty y5, [scratch+1408]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   490 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x5, x5, 188);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   504 vecint z[1] += x[292] + y[290]               scanning.py:26
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 589824);
-  AMX(18, x9); //   508 vecint z[1] += x[32] + y[94]                 scanning.py:26
-  ADD(x10, x15, 640);
-  AMX(2, x10); //   501 stx x1, [scratch+1664]                       scanning.py:42
-  ADD(x6, x3, 1216);
-  AMX(1, x6); //   484 ldy y0, [scratch+1216]                       scanning.py:42
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   491 extrh y[320] = z[39]                         scanning.py:42
+  AMX(0, x5); //   476 ldx x7, [scratch+1728]                       scanning.py:42
+  ADD(x8, x3, 1344);
+  AMX(1, x8); //   478 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   485 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //   486 extrh x[0] = z[32]                           scanning.py:42
+  MOVK(x9, 0x801e, 0);
+  AMX(18, x9); //   508 vecint z[0] += x[480] + y[30]                scanning.py:26
+  ADD(x7, x5, -256);
+  AMX(0, x7); //   480 ldx x7, [scratch+1472]                       scanning.py:42
+  ADD(x12, x11, -128);
+  AMX(2, x12); //   493 stx x5, [scratch+768]                        scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   487 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x11, x11, 512);
+  AMX(3, x11); //   502 sty y5, [scratch+1408]                       scanning.py:42
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   483 ldy y3, [scratch+1600]                       scanning.py:42
+  ADD(x10, x14, 256);
+  AMX(0, x10); //   486 ldx x3, [scratch+1856]                       scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   488 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x5, x3, 1216);
+  AMX(1, x5); //   488 ldy y0, [scratch+1216]                       scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   489 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x16, x11, -128);
+  AMX(2, x16); //   503 stx x5, [scratch+1280]                       scanning.py:42
+  ADD(x6, x9, 260);
+  ADD(x6, x6, 856064);
+  AMX(18, x6); //   505 vecint z[1] += x[292] + y[290]               scanning.py:26
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //   490 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //   491 extrh y[320] = z[39]                         scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   492 extrh y[256] = z[38]                         scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   492 extrh x[256] = z[36]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   493 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x13, x14, -128);
-  AMX(2, x13); //   504 stx x5, [scratch+1280]                       scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   494 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x8, x5, -72);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   507 vecint z[0] += x[220] + y[218]               scanning.py:26
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   489 ldy y3, [scratch+1088]                       scanning.py:42
-  ADD(x16, x14, -128);
-  AMX(0, x16); //   491 ldx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   495 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   496 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x10, x8, 3900);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   511 vecint z[0] += x[472] + y[22]                scanning.py:26
-  ADD(x6, x8, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   512 vecint z[1] += x[284] + y[282]               scanning.py:26
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   497 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   498 extrh y[256] = z[46]                         scanning.py:42
-  MOVK(x8, 0x50d2, 0);
-  AMX(18, x8); //   515 vecint z[0] += x[212] + y[210]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   499 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x13, x3, 704);
-  AMX(1, x13); //   495 ldy y0, [scratch+704]                        scanning.py:42
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   502 sty y2, [scratch+1792]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   500 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   501 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x5, x8, 3972);
-  ADD(x5, x5, 851968);
-  AMX(18, x5); //   516 vecint z[1] += x[24] + y[86]                 scanning.py:26
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   510 stx x5, [scratch+1536]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   502 extrh x[320] = z[45]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   503 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x11, x9, 384);
-  AMX(3, x11); //   505 sty y5, [scratch+1920]                       scanning.py:42
-  ADD(x15, x12, 192);
-  AMX(3, x15); //   515 sty y2, [scratch+1984]                       scanning.py:42
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //   504 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x7, x5, -72);
-  ADD(x7, x7, -925696);
-  AMX(18, x7); //   519 vecint z[0] += x[144] + y[14]                scanning.py:26
+  AMX(8, x15); //   493 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x11, x6, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   512 vecint z[0] += x[220] + y[218]               scanning.py:26
+  ADD(x14, x14, -640);
+  AMX(0, x14); //   494 ldx x3, [scratch+960]                        scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   494 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x13, x3, 1152);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   499 sty y2, [scratch+1152]                       scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   495 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x8, x6, -196);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   509 vecint z[1] += x[32] + y[94]                 scanning.py:26
+  ADD(x16, x13, 640);
+  AMX(3, x16); //   510 sty y2, [scratch+1792]                       scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   496 extrh x[0] = z[40]                           scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   497 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x7, x8, -72);
+  ADD(x7, x7, -598016);
+  AMX(18, x7); //   516 vecint z[0] += x[472] + y[22]                scanning.py:26
+  ADD(x12, x13, -64);
+  AMX(1, x12); //   496 ldy y2, [scratch+1088]                       scanning.py:42
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   504 stx x1, [scratch+1664]                       scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   498 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x14, x8, 188);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //   513 vecint z[1] += x[284] + y[282]               scanning.py:26
+  ADD(x10, x3, 704);
+  AMX(1, x10); //   500 ldy y0, [scratch+704]                        scanning.py:42
   ADD(x13, x3, 832);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   499 ldx x7, [scratch+832]                        scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //   505 extrh y[0] = z[54]                           scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   506 extrh y[320] = z[47]                         scanning.py:42
-  ADD(x16, x5, 188);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //   520 vecint z[1] += x[276] + y[274]               scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   507 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   524 vecint z[1] += x[208] + y[78]                scanning.py:26
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   516 stx x1, [scratch+2048]                       scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   508 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x11, x7, 444);
-  ADD(x11, x11, 323584);
-  AMX(18, x11); //   523 vecint z[0] += x[460] + y[458]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //   509 extrh x[64] = z[53]                          scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   510 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x7, x7, 4092);
-  ADD(x7, x7, 909312);
-  AMX(18, x7); //   528 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   511 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //   512 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   506 ldx x2, [scratch+576]                        scanning.py:42
-  ADD(x16, x16, -3980);
-  ADD(x16, x16, -925696);
-  AMX(18, x16); //   527 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   508 ldy y3, [scratch+320]                        scanning.py:42
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   511 ldx x6, [a+448]                              ntru.py:29
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   513 extrh y[256] = z[62]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //   514 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x11, x7, -3912);
-  ADD(x11, x11, -921600);
-  AMX(18, x11); //   531 vecint z[0] += x[132] + y[194]               scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   515 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   513 ldy y6, [b+64]                               ntru.py:29
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //   516 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   521 stx x4, [scratch+2112]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   517 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   522 sty y5, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //   518 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x5, x13, 128);
-  AMX(2, x5); //   531 stx x4, [scratch+2240]                       scanning.py:42
-  ADD(x9, x3, 2368);
-  AMX(3, x9); //   532 sty y0, [scratch+2368]                       scanning.py:42
-  ADD(x10, x11, 260);
-  ADD(x10, x10, 1380352);
-  AMX(18, x10); //   532 vecint z[1] += x[456] + y[454]               scanning.py:26
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   517 ldy y7, [b+128]                              ntru.py:29
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   519 ldx x7, [a+384]                              ntru.py:29
-  ADD(x15, x0, 384);
-  AMX(5, x15); //   540 stz z0, [c+384]                              scanning.py:37
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   523 ldy y3, [b+192]                              ntru.py:29
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x806, 16);
-  AMX(14, x7); //   541 mac16 z[0::2] = x[384] (*) y[384]            ntru.py:29
-  ADD(x13, x10, -196);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //   536 vecint z[1] += x[196] + y[258]               scanning.py:26
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   545 stz z1, [c+448]                              scanning.py:37
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   525 ldx x3, [a+320]                              ntru.py:29
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   527 ldy y4, [b+256]                              ntru.py:29
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   546 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   529 ldy y6, [b+320]                              ntru.py:29
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   550 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x6, x3, 2432);
-  AMX(2, x6); //   533 stx x0, [scratch+2432]                       scanning.py:42
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   534 sty y5, [scratch+2496]                       scanning.py:42
-  MOVK(x5, 0x816, 16);
-  AMX(14, x5); //   554 mac16 z[1::2] = x[384] (*) y[448]            ntru.py:29
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   535 ldy y7, [b+384]                              ntru.py:29
-  ADD(x8, x10, 1310720);
-  AMX(14, x8); //   558 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   537 ldx x7, [a+192]                              ntru.py:29
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   539 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   541 ldx x6, [a+256]                              ntru.py:29
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   562 mac16 z[1::2] += x[192] (*) y[256]           ntru.py:29
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   543 ldx x3, [a+128]                              ntru.py:29
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   566 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   570 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x10, x14, -851968);
-  AMX(14, x10); //   574 mac16 z[0::2] += x[384] (*) y[256]           ntru.py:29
-  ADD(x6, x9, -983040);
-  AMX(14, x6); //   578 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   545 ldy y6, [b+448]                              ntru.py:29
-  ADD(x15, x9, -196608);
-  AMX(14, x15); //   582 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   594 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x7, x12, -192);
-  AMX(0, x7); //   547 ldx x6, [a+64]                               ntru.py:29
-  ADD(x13, x5, -1310720);
-  AMX(14, x13); //   586 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  ADD(x12, x9, -1048576);
-  AMX(14, x12); //   590 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   599 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x16, x13, -2496);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   613 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   600 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   549 ldy y6, [scratch+64]                         scanning.py:42
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   551 ldx x2, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   595 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x11, x16, 1114112);
-  AMX(18, x11); //   614 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x15, x14, 2097152);
-  AMX(8, x15); //   601 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x8, x3, 2304);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   609 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x7, x6, 2097152);
-  AMX(8, x7); //   596 extrh x[256] = z[5]                          scanning.py:42
-  MOVK(x11, 0xf1fa, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   618 vecint z[1] += x[252] + y[506]               scanning.py:26
-  MOVK(x16, 0xf1ba, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   617 vecint z[0] += x[188] + y[442]               scanning.py:26
-  ADD(x13, x14, 10485760);
-  AMX(8, x13); //   602 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x12, x3, 2624);
-  AMX(3, x12); //   608 sty y0, [scratch+2624]                       scanning.py:42
-  ADD(x14, x5, -64);
-  AMX(0, x14); //   553 ldx x6, [scratch]                            scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   603 extrh x[448] = z[8]                          scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   604 extrh y[256] = z[10]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   597 extrh y[320] = z[11]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   598 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x15, x16, 3964);
-  ADD(x15, x15, 1368064);
-  AMX(18, x15); //   622 vecint z[1] += x[504] + y[310]               scanning.py:26
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   555 ldy y3, [scratch+128]                        scanning.py:42
-  ADD(x7, x16, 3900);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   621 vecint z[0] += x[440] + y[246]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   605 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   557 ldx x2, [scratch+256]                        scanning.py:42
-  ADD(x13, x14, 512);
-  AMX(0, x13); //   559 ldx x6, [scratch+512]                        scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //   606 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x14, x8, 512);
-  AMX(1, x14); //   561 ldy y3, [scratch+640]                        scanning.py:42
-  ADD(x9, x13, -128);
-  AMX(1, x9); //   563 ldy y6, [scratch+384]                        scanning.py:42
-  ADD(x5, x7, -3908);
-  ADD(x5, x5, -262144);
-  AMX(18, x5); //   625 vecint z[0] += x[180] + y[434]               scanning.py:26
-  ADD(x10, x3, 1728);
-  AMX(2, x10); //   612 stx x0, [scratch+1728]                       scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   607 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   610 stx x4, [scratch+2560]                       scanning.py:42
-  ADD(x8, x16, 512);
-  AMX(0, x8); //   565 ldx x2, [scratch+768]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   608 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x11, x5, 3900);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   629 vecint z[0] += x[432] + y[238]               scanning.py:26
-  ADD(x16, x13, 512);
-  AMX(0, x16); //   567 ldx x6, [scratch+1024]                       scanning.py:42
-  ADD(x13, x14, 512);
-  AMX(1, x13); //   569 ldy y3, [scratch+1152]                       scanning.py:42
-  ADD(x12, x9, 512);
-  AMX(1, x12); //   571 ldy y6, [scratch+896]                        scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   609 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   611 sty y5, [scratch+1344]                       scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   610 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x10, x3, 1600);
-  AMX(3, x10); //   624 sty y0, [scratch+1600]                       scanning.py:42
-  ADD(x6, x11, 260);
-  ADD(x6, x6, 856064);
-  AMX(18, x6); //   626 vecint z[1] += x[244] + y[498]               scanning.py:26
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   611 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //   612 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x7, x11, -3908);
-  ADD(x7, x7, -262144);
-  AMX(18, x7); //   633 vecint z[0] += x[172] + y[426]               scanning.py:26
-  ADD(x11, x16, 384);
-  AMX(1, x11); //   595 ldy y6, [scratch+1408]                       scanning.py:42
-  ADD(x16, x3, 1472);
-  AMX(2, x16); //   621 stx x0, [scratch+1472]                       scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   613 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x12, x6, 3900);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   630 vecint z[1] += x[496] + y[302]               scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   614 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   615 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   600 ldx x2, [scratch+1280]                       scanning.py:42
-  ADD(x10, x6, -268);
-  ADD(x10, x10, -864256);
-  AMX(18, x10); //   637 vecint z[0] += x[424] + y[230]               scanning.py:26
-  ADD(x6, x11, 256);
-  AMX(0, x6); //   602 ldx x6, [scratch+1664]                       scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   625 stx x4, [scratch+1856]                       scanning.py:42
+  AMX(0, x13); //   505 ldx x7, [scratch+832]                        scanning.py:42
+  ADD(x5, x15, 384);
+  AMX(2, x5); //   513 stx x1, [scratch+2048]                       scanning.py:42
   MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   616 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x7, x3, 1792);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   499 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x16, x7, -3972);
+  ADD(x16, x16, -262144);
+  AMX(18, x16); //   520 vecint z[0] += x[212] + y[146]               scanning.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   500 extrh y[128] = z[43]                         scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   501 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 589824);
+  AMX(18, x7); //   517 vecint z[1] += x[24] + y[86]                 scanning.py:26
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //   502 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x15, x14, -268);
+  ADD(x15, x15, -1191936);
+  AMX(18, x15); //   524 vecint z[0] += x[144] + y[14]                scanning.py:26
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   503 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   518 sty y4, [scratch+2176]                       scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   504 extrh x[0] = z[52]                           scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   505 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   514 sty y2, [scratch+1984]                       scanning.py:42
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   507 stx x5, [scratch+1536]                       scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   506 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x6, x5, -1408);
+  AMX(0, x6); //   508 ldx x2, [scratch+576]                        scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //   507 extrh x[64] = z[53]                          scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   508 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x12, x15, 196);
+  ADD(x12, x12, 1183744);
+  AMX(18, x12); //   522 vecint z[1] += x[276] + y[210]               scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   509 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x11, x12, -132);
+  ADD(x11, x11, -69632);
+  AMX(18, x11); //   526 vecint z[1] += x[208] + y[78]                scanning.py:26
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   510 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   523 stx x4, [scratch+2112]                       scanning.py:42
+  ADD(x13, x12, -200);
+  ADD(x13, x13, -270336);
+  AMX(18, x13); //   530 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  ADD(x5, x12, -3848);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //   528 vecint z[0] += x[460] + y[458]               scanning.py:26
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   511 ldy y3, [scratch+320]                        scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   511 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   512 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   515 sty y5, [scratch+1920]                       scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   513 extrh y[448] = z[58]                         scanning.py:42
+  ADD(x12, x15, 12582912);
+  AMX(8, x12); //   514 extrh x[256] = z[61]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   515 extrh x[448] = z[56]                         scanning.py:42
+  ADD(x11, x5, -68);
+  ADD(x11, x11, -69632);
+  AMX(18, x11); //   532 vecint z[0] += x[392] + y[390]               scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   516 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x10, x5, -264);
+  ADD(x10, x10, -335872);
+  AMX(18, x10); //   536 vecint z[0] += x[132] + y[194]               scanning.py:26
+  ADD(x13, x0, 384);
+  AMX(5, x13); //   545 stz z0, [c+384]                              scanning.py:37
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   516 ldy y3, [b+64]                               ntru.py:29
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   517 extrh x[0] = z[57]                           scanning.py:42
+  ADD(x16, x10, 260);
+  ADD(x16, x16, 1380352);
+  AMX(18, x16); //   534 vecint z[1] += x[456] + y[454]               scanning.py:26
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   519 ldx x6, [a+448]                              ntru.py:29
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   518 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   521 ldy y6, [b+128]                              ntru.py:29
+  ADD(x12, x10, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   538 vecint z[1] += x[196] + y[258]               scanning.py:26
+  ADD(x15, x0, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   550 stz z1, [c+448]                              scanning.py:37
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   524 ldx x2, [a+384]                              ntru.py:29
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   526 ldy y4, [b+256]                              ntru.py:29
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   528 ldx x7, [a+320]                              ntru.py:29
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   530 ldy y7, [b+192]                              ntru.py:29
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   532 sty y5, [scratch+2496]                       scanning.py:42
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x806, 16);
+  AMX(14, x8); //   546 mac16 z[0::2] = x[384] (*) y[192]            ntru.py:29
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   551 mac16 z[0::2] += x[128] (*) y[384]           ntru.py:29
+  MOVK(x16, 0x816, 16);
+  AMX(14, x16); //   555 mac16 z[1::2] = x[384] (*) y[384]            ntru.py:29
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   533 ldy y5, [b+320]                              ntru.py:29
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   535 ldx x3, [a+256]                              ntru.py:29
+  ADD(x7, x7, 256);
+  AMX(1, x7); //   537 ldy y6, [b+384]                              ntru.py:29
+  ADD(x12, x3, 2240);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   539 stx x4, [scratch+2240]                       scanning.py:42
+  ADD(x15, x3, 2432);
+  AMX(2, x15); //   540 stx x0, [scratch+2432]                       scanning.py:42
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   541 ldx x6, [a+192]                              ntru.py:29
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   559 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   563 mac16 z[0::2] += x[192] (*) y[256]           ntru.py:29
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   543 ldy y3, [b+448]                              ntru.py:29
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   567 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
+  ADD(x8, x1, 128);
+  AMX(0, x8); //   545 ldx x0, [a+128]                              ntru.py:29
+  MOVZ(x16, 0x180, 0);
+  AMX(14, x16); //   571 mac16 z[0::2] += x[0] (*) y[384]             ntru.py:29
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   547 ldx x4, [a+64]                               ntru.py:29
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   575 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
+  ADD(x7, x14, 720896);
+  AMX(14, x7); //   579 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  ADD(x12, x10, 1310720);
+  AMX(14, x12); //   583 mac16 z[1::2] += x[448] (*) y[256]           ntru.py:29
+  ADD(x15, x5, 851968);
+  AMX(14, x15); //   587 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  ADD(x11, x16, 1441792);
+  AMX(14, x11); //   591 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   549 ldx x6, [scratch+448]                        scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   595 extrh x[448] = z[2]                          scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   609 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x13, x14, -256);
+  AMX(0, x13); //   551 ldx x6, [scratch+192]                        scanning.py:42
+  ADD(x8, x3, 2368);
+  AMX(3, x8); //   553 sty y0, [scratch+2368]                       scanning.py:42
+  ADD(x16, x9, 786432);
+  AMX(14, x16); //   596 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   605 extrh x[256] = z[9]                          scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   606 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x7, x3, 128);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   604 ldy y3, [scratch+1792]                       scanning.py:42
+  AMX(1, x7); //   554 ldy y3, [scratch+128]                        scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   607 extrh y[320] = z[11]                         scanning.py:42
+  ADD(x15, x3, 2304);
+  AMX(2, x15); //   620 stx x0, [scratch+2304]                       scanning.py:42
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //   621 sty y5, [scratch+1344]                       scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   600 extrh y[256] = z[10]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   601 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   619 stx x4, [scratch+1728]                       scanning.py:42
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x17, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   620 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   602 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   603 extrh y[448] = z[6]                          scanning.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   556 ldy y6, [scratch+64]                         scanning.py:42
+  MOVZ(x9, 0xf1ba, 0);
+  MOVK(x9, 0x6, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   617 vecint z[0] += x[444] + y[442]               scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   608 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x12, x3, 2560);
+  AMX(2, x12); //   622 stx x0, [scratch+2560]                       scanning.py:42
+  ADD(x15, x6, 320);
+  AMX(1, x15); //   558 ldy y6, [scratch+384]                        scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   609 extrh y[0] = z[7]                            scanning.py:42
+  ADD(x14, x3, 2624);
+  AMX(3, x14); //   623 sty y0, [scratch+2624]                       scanning.py:42
+  ADD(x10, x6, 192);
+  AMX(0, x10); //   560 ldx x6, [scratch+256]                        scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   562 ldx x2, [scratch]                            scanning.py:42
+  ADD(x13, x9, -196);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //   621 vecint z[0] += x[184] + y[246]               scanning.py:26
+  ADD(x8, x5, 512);
+  AMX(0, x8); //   564 ldx x2, [scratch+512]                        scanning.py:42
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   566 ldy y3, [scratch+640]                        scanning.py:42
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   624 vecint z[1] += x[508] + y[506]               scanning.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   604 extrh x[448] = z[12]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   610 extrh y[448] = z[14]                         scanning.py:42
+  ADD(x12, x6, -196);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //   628 vecint z[1] += x[248] + y[310]               scanning.py:26
+  ADD(x15, x6, -72);
+  ADD(x15, x15, -1122304);
+  AMX(18, x15); //   625 vecint z[0] += x[436] + y[434]               scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   611 extrh x[192] = z[16]                         scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   612 extrh y[256] = z[18]                         scanning.py:42
+  MOVK(x13, 0xc0ee, 0);
+  AMX(18, x13); //   629 vecint z[0] += x[176] + y[238]               scanning.py:26
+  ADD(x10, x10, 768);
+  AMX(0, x10); //   568 ldx x6, [scratch+1024]                       scanning.py:42
+  ADD(x5, x16, 512);
+  AMX(1, x5); //   570 ldy y3, [scratch+1152]                       scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //   613 extrh y[320] = z[19]                         scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   614 extrh x[256] = z[17]                         scanning.py:42
+  ADD(x6, x10, -128);
+  AMX(1, x6); //   576 ldy y6, [scratch+896]                        scanning.py:42
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   578 ldx x2, [scratch+768]                        scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   615 extrh y[0] = z[15]                           scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   616 extrh x[0] = z[13]                           scanning.py:42
+  ADD(x15, x13, 260);
+  ADD(x15, x15, 1380352);
+  AMX(18, x15); //   632 vecint z[1] += x[500] + y[498]               scanning.py:26
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   617 extrh y[448] = z[22]                         scanning.py:42
+  ADD(x14, x13, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   636 vecint z[1] += x[240] + y[302]               scanning.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   618 extrh x[192] = z[20]                         scanning.py:42
+  ADD(x10, x14, -3972);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   633 vecint z[0] += x[172] + y[426]               scanning.py:26
+  ADD(x5, x6, 512);
+  AMX(1, x5); //   601 ldy y6, [scratch+1408]                       scanning.py:42
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //   628 stx x4, [scratch+1472]                       scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   619 extrh x[448] = z[24]                         scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   620 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x9, x14, -72);
+  ADD(x9, x9, -860160);
+  AMX(18, x9); //   637 vecint z[0] += x[424] + y[230]               scanning.py:26
+  ADD(x7, x3, 1600);
+  AMX(3, x7); //   629 sty y0, [scratch+1600]                       scanning.py:42
+  ADD(x12, x3, 1856);
+  AMX(2, x12); //   630 stx x0, [scratch+1856]                       scanning.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   607 ldx x2, [scratch+1280]                       scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   617 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x16, x10, 260);
-  ADD(x16, x16, 856064);
-  AMX(18, x16); //   634 vecint z[1] += x[236] + y[490]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //   618 extrh x[192] = z[28]                         scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   619 extrh x[0] = z[25]                           scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //   620 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x9, x10, -3908);
-  ADD(x9, x9, -262144);
-  AMX(18, x9); //   641 vecint z[0] += x[164] + y[418]               scanning.py:26
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   628 sty y5, [scratch+1216]                       scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //   621 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x6, x9, 3972);
-  ADD(x6, x6, 1376256);
-  AMX(18, x6); //   638 vecint z[1] += x[488] + y[294]               scanning.py:26
-  ADD(x15, x3, 704);
-  AMX(2, x15); //   633 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x8, x12, 8388608);
-  AMX(8, x8); //   622 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   623 extrh x[448] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   624 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x16, x9, 3900);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   645 vecint z[0] += x[416] + y[222]               scanning.py:26
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   613 ldx x6, [scratch+2048]                       scanning.py:42
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   631 stx x4, [scratch+960]                        scanning.py:42
+  AMX(8, x11); //   621 extrh y[0] = z[23]                           scanning.py:42
   MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   625 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x9, x3, 1088);
-  AMX(3, x9); //   632 sty y0, [scratch+1088]                       scanning.py:42
-  ADD(x5, x13, -128);
-  AMX(1, x5); //   615 ldy y6, [scratch+1920]                       scanning.py:42
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   617 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x6, x3, 832);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   636 sty y5, [scratch+832]                        scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   626 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x8, x3, 1984);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   619 ldy y3, [scratch+1984]                       scanning.py:42
-  ADD(x7, x12, -384);
-  AMX(2, x7); //   640 stx x4, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //   627 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x16, x16, 260);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   622 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x13, x5, 256);
+  AMX(0, x13); //   609 ldx x6, [scratch+1664]                       scanning.py:42
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   611 ldy y3, [scratch+1792]                       scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //   623 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //   631 sty y5, [scratch+1216]                       scanning.py:42
+  ADD(x16, x9, 260);
   ADD(x16, x16, 856064);
-  AMX(18, x16); //   642 vecint z[1] += x[228] + y[482]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   628 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x12, x16, 3900);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   646 vecint z[1] += x[480] + y[286]               scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   629 extrh y[256] = z[42]                         scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   630 extrh x[256] = z[37]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //   631 extrh x[448] = z[40]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   632 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x6, x16, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   649 vecint z[0] += x[156] + y[410]               scanning.py:26
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   622 ldy y6, [scratch+2176]                       scanning.py:42
-  ADD(x8, x3, 320);
-  AMX(3, x8); //   641 sty y0, [scratch+320]                        scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //   633 extrh y[0] = z[39]                           scanning.py:42
-  MOVK(x16, 0x71da, 0);
-  AMX(18, x16); //   650 vecint z[1] += x[220] + y[474]               scanning.py:26
-  ADD(x11, x16, -260);
-  ADD(x11, x11, -856064);
-  AMX(18, x11); //   653 vecint z[0] += x[408] + y[214]               scanning.py:26
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   634 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //   635 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x14, x16, -72);
-  ADD(x14, x14, -925696);
-  AMX(18, x14); //   657 vecint z[0] += x[340] + y[402]               scanning.py:26
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   626 ldx x5, [scratch+2432]                       scanning.py:42
-  ADD(x5, x3, 448);
-  AMX(2, x5); //   637 stx x0, [scratch+448]                        scanning.py:42
-  ADD(x10, x9, -2240);
-  AMX(3, x10); //   642 sty y5, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   636 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   645 stx x4, [scratch]                            scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   637 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   629 ldx x2, [scratch+2112]                       scanning.py:42
-  ADD(x16, x3, 64);
-  AMX(3, x16); //   648 sty y0, [scratch+64]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   638 extrh x[256] = z[49]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //   639 extrh y[192] = z[50]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   640 extrh x[192] = z[48]                         scanning.py:42
+  AMX(18, x16); //   640 vecint z[1] += x[236] + y[490]               scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   624 extrh x[192] = z[28]                         scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   625 extrh y[320] = z[27]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   626 extrh y[448] = z[30]                         scanning.py:42
+  ADD(x12, x16, -72);
+  ADD(x12, x12, -1122304);
+  AMX(18, x12); //   641 vecint z[0] += x[164] + y[418]               scanning.py:26
+  ADD(x15, x13, 256);
+  AMX(1, x15); //   615 ldy y6, [scratch+1920]                       scanning.py:42
+  ADD(x11, x3, 1088);
+  AMX(3, x11); //   636 sty y0, [scratch+1088]                       scanning.py:42
   MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   641 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   634 ldy y6, [scratch+2368]                       scanning.py:42
-  MOVZ(x5, 0x408e, 0);
-  MOVK(x5, 0x2, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   661 vecint z[0] += x[144] + y[142]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   642 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   643 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x15, x5, 136);
-  ADD(x15, x15, 1384448);
-  AMX(18, x15); //   654 vecint z[1] += x[472] + y[278]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   644 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x7, x5, 324);
-  ADD(x7, x7, 1314816);
-  AMX(18, x7); //   658 vecint z[1] += x[404] + y[466]               scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   645 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   646 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x13, x5, -68);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //   665 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  ADD(x12, x5, 248);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   669 vecint z[0] += x[328] + y[390]               scanning.py:26
-  ADD(x14, x3, 2496);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   638 ldy y1, [scratch+2496]                       scanning.py:42
-  ADD(x9, x14, -256);
-  AMX(0, x9); //   643 ldx x1, [scratch+2240]                       scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   647 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x10, x7, -260);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   662 vecint z[1] += x[208] + y[206]               scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   648 extrh x[192] = z[53]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //   649 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x8, x7, -328);
-  ADD(x8, x8, -270336);
-  AMX(18, x8); //   666 vecint z[1] += x[140] + y[138]               scanning.py:26
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //   650 extrh x[128] = z[60]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   651 extrh y[128] = z[62]                         scanning.py:42
-  MOVK(x13, 0x1042, 0);
-  AMX(18, x13); //   673 vecint z[0] += x[68] + y[66]                 scanning.py:26
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   646 ldy y1, [b+320]                              ntru.py:29
-  ADD(x12, x3, 256);
-  AMX(3, x12); //   655 sty y0, [scratch+256]                        scanning.py:42
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   658 stx x7, [scratch+128]                        scanning.py:42
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   627 extrh y[0] = z[31]                           scanning.py:42
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   617 ldx x2, [scratch+1536]                       scanning.py:42
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   637 stx x4, [scratch+960]                        scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   628 extrh x[256] = z[29]                         scanning.py:42
+  ADD(x8, x16, 3900);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //   644 vecint z[1] += x[488] + y[294]               scanning.py:26
+  MOVK(x16, 0x91e2, 0);
+  AMX(18, x16); //   648 vecint z[1] += x[228] + y[482]               scanning.py:26
+  ADD(x6, x7, 8388608);
+  AMX(8, x6); //   629 extrh y[448] = z[38]                         scanning.py:42
   MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   652 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   653 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x10, x13, 388);
-  ADD(x10, x10, 1380352);
-  AMX(18, x10); //   670 vecint z[1] += x[392] + y[454]               scanning.py:26
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   663 stx x3, [scratch+384]                        scanning.py:42
-  ADD(x15, x0, 512);
-  AMX(5, x15); //   682 stz z0, [c+512]                              scanning.py:37
-  ADD(x8, x6, 128);
-  AMX(3, x8); //   664 sty y3, [scratch+512]                        scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   654 extrh x[192] = z[61]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //   655 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   649 ldx x5, [a+448]                              ntru.py:29
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   651 ldy y7, [b+256]                              ntru.py:29
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   653 ldx x6, [a+384]                              ntru.py:29
-  ADD(x14, x10, -324);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   674 vecint z[1] += x[132] + y[130]               scanning.py:26
-  ADD(x9, x0, 576);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   683 stz z1, [c+576]                              scanning.py:37
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x815, 16);
-  AMX(14, x5); //   684 mac16 z[1::2] = x[320] (*) y[448]            ntru.py:29
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   688 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
-  ADD(x6, x6, 256);
-  AMX(2, x6); //   668 stx x3, [scratch+640]                        scanning.py:42
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   656 ldy y6, [b+192]                              ntru.py:29
-  ADD(x8, x3, 896);
-  AMX(3, x8); //   667 sty y0, [scratch+896]                        scanning.py:42
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   669 stx x7, [scratch+1024]                       scanning.py:42
-  ADD(x16, x6, 512);
-  AMX(3, x16); //   670 sty y3, [scratch+1152]                       scanning.py:42
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   659 ldx x1, [a+320]                              ntru.py:29
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x805, 16);
-  AMX(14, x11); //   692 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   696 mac16 z[0::2] += x[384] (*) y[448]           ntru.py:29
-  ADD(x12, x12, -192);
-  AMX(0, x12); //   661 ldx x6, [a+192]                              ntru.py:29
-  ADD(x14, x15, 256);
-  AMX(1, x14); //   665 ldy y6, [b+448]                              ntru.py:29
-  ADD(x9, x10, -1376256);
-  AMX(14, x9); //   700 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   671 ldx x2, [a+256]                              ntru.py:29
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   673 ldy y2, [b+384]                              ntru.py:29
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   704 mac16 z[0::2] += x[128] (*) y[128]           ntru.py:29
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   708 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x8, x15, 983040);
-  AMX(14, x8); //   712 mac16 z[1::2] += x[64] (*) y[128]            ntru.py:29
-  ADD(x7, x11, 786432);
-  AMX(14, x7); //   716 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   725 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   720 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   675 ldx x1, [scratch+2304]                       scanning.py:42
-  ADD(x12, x15, -2176);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   734 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   677 ldy y6, [scratch+2624]                       scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   721 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x10, x5, 256);
-  AMX(0, x10); //   679 ldx x1, [scratch+2560]                       scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   681 ldx x5, [scratch+1728]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   722 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   726 extrh x[448] = z[9]                          scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   723 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   740 stx x7, [scratch+1664]                       scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   727 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   739 stx x3, [scratch+768]                        scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   728 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x12, x13, 1024);
-  AMX(3, x12); //   742 sty y3, [scratch+1792]                       scanning.py:42
-  ADD(x14, x10, -1216);
-  AMX(1, x14); //   683 ldy y1, [scratch+1344]                       scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x12, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   739 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   724 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x6, 0xf1ba, 0);
-  MOVK(x6, 0x1, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   738 vecint z[0] += x[124] + y[442]               scanning.py:26
-  ADD(x15, x14, 512);
-  AMX(0, x15); //   685 ldx x1, [scratch+1856]                       scanning.py:42
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   687 ldy y6, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   729 extrh x[192] = z[5]                          scanning.py:42
-  ADD(x7, x6, 3772);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   742 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   689 ldx x5, [scratch+1472]                       scanning.py:42
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   743 vecint z[1] += x[188] + y[506]               scanning.py:26
-  ADD(x5, x6, 3836);
-  ADD(x5, x5, 1368064);
-  AMX(18, x5); //   747 vecint z[1] += x[440] + y[182]               scanning.py:26
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //   730 extrh x[128] = z[12]                         scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   731 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x6, 0xd1b2, 0);
-  AMX(18, x6); //   746 vecint z[0] += x[116] + y[434]               scanning.py:26
-  ADD(x9, x15, -896);
-  AMX(0, x9); //   691 ldx x1, [scratch+960]                        scanning.py:42
-  ADD(x10, x11, -512);
-  AMX(1, x10); //   693 ldy y6, [scratch+1088]                       scanning.py:42
-  ADD(x15, x15, -640);
-  AMX(1, x15); //   695 ldy y1, [scratch+1216]                       scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   732 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   743 stx x3, [scratch+1280]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   733 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x16, x8, 256);
-  AMX(2, x16); //   747 stx x3, [scratch+1536]                       scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   734 extrh x[384] = z[16]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   735 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x12, x6, 3772);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   750 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x14, x9, -128);
-  AMX(1, x14); //   697 ldy y1, [scratch+832]                        scanning.py:42
-  ADD(x6, x3, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   699 ldx x5, [scratch+704]                        scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //   736 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x10, x3, 1408);
-  AMX(3, x10); //   741 sty y0, [scratch+1408]                       scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //   737 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x11, x12, 388);
-  ADD(x11, x11, 856064);
-  AMX(18, x11); //   751 vecint z[1] += x[180] + y[498]               scanning.py:26
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //   738 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   739 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x3, 2048);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   746 stx x7, [scratch+2048]                       scanning.py:42
-  ADD(x13, x12, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   755 vecint z[1] += x[432] + y[174]               scanning.py:26
-  ADD(x5, x12, -3780);
-  ADD(x5, x5, -262144);
-  AMX(18, x5); //   754 vecint z[0] += x[108] + y[426]               scanning.py:26
-  ADD(x12, x14, -256);
-  AMX(0, x12); //   724 ldx x1, [scratch+576]                        scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   726 ldy y6, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   740 extrh x[192] = z[21]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   741 extrh y[128] = z[26]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   742 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x15, x5, 3772);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //   758 vecint z[0] += x[360] + y[102]               scanning.py:26
-  ADD(x11, x12, -384);
-  AMX(1, x11); //   728 ldy y1, [scratch+192]                        scanning.py:42
-  ADD(x8, x3, 1920);
-  AMX(3, x8); //   751 sty y0, [scratch+1920]                       scanning.py:42
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   730 ldx x5, [scratch+448]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   743 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x13, x5, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   759 vecint z[1] += x[172] + y[490]               scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   744 extrh y[448] = z[30]                         scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   745 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x14, x13, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   762 vecint z[0] += x[100] + y[418]               scanning.py:26
-  ADD(x6, x11, -192);
-  AMX(0, x6); //   734 ldx x1, [scratch]                            scanning.py:42
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   736 ldy y6, [scratch+64]                         scanning.py:42
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   630 extrh x[448] = z[32]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   631 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x12, x16, -260);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //   645 vecint z[0] += x[416] + y[222]               scanning.py:26
+  ADD(x15, x15, 128);
+  AMX(0, x15); //   624 ldx x6, [scratch+2048]                       scanning.py:42
+  ADD(x11, x3, 320);
+  AMX(3, x11); //   642 sty y0, [scratch+320]                        scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   632 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x13, x3, 704);
+  AMX(2, x13); //   638 stx x0, [scratch+704]                        scanning.py:42
   ADD(x10, x3, 1984);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   750 sty y3, [scratch+1984]                       scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //   746 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x11, x10, 384);
-  AMX(3, x11); //   760 sty y3, [scratch+2368]                       scanning.py:42
-  ADD(x8, x3, 2112);
-  AMX(3, x8); //   757 sty y0, [scratch+2112]                       scanning.py:42
+  AMX(1, x10); //   626 ldy y3, [scratch+1984]                       scanning.py:42
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   639 sty y5, [scratch+832]                        scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   633 extrh y[320] = z[35]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   634 extrh x[0] = z[33]                           scanning.py:42
+  ADD(x6, x12, -3908);
+  ADD(x6, x6, -262144);
+  AMX(18, x6); //   649 vecint z[0] += x[156] + y[410]               scanning.py:26
+  ADD(x9, x12, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   652 vecint z[1] += x[480] + y[286]               scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   635 extrh y[256] = z[42]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   636 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x15, x6, 3900);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //   653 vecint z[0] += x[408] + y[214]               scanning.py:26
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   632 ldy y6, [scratch+2176]                       scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   643 stx x4, [scratch+576]                        scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   637 extrh x[256] = z[37]                         scanning.py:42
+  ADD(x10, x3, 448);
+  AMX(2, x10); //   648 stx x0, [scratch+448]                        scanning.py:42
+  ADD(x5, x5, -640);
+  AMX(3, x5); //   649 sty y5, [scratch+192]                        scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   638 extrh y[0] = z[39]                           scanning.py:42
+  ADD(x16, x6, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   656 vecint z[1] += x[220] + y[474]               scanning.py:26
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   634 ldx x2, [scratch+2112]                       scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   639 extrh x[192] = z[48]                         scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   640 extrh x[0] = z[41]                           scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   641 extrh y[448] = z[46]                         scanning.py:42
+  ADD(x15, x3, 64);
+  AMX(3, x15); //   652 sty y0, [scratch+64]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   642 extrh y[192] = z[50]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   643 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x13, x16, -72);
+  ADD(x13, x13, -925696);
+  AMX(18, x13); //   657 vecint z[0] += x[340] + y[402]               scanning.py:26
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   653 stx x4, [scratch]                            scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //   644 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x8, x16, -332);
+  ADD(x8, x8, -1126400);
+  AMX(18, x8); //   661 vecint z[0] += x[144] + y[142]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   645 extrh x[128] = z[52]                         scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   646 extrh y[320] = z[43]                         scanning.py:42
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   640 ldy y6, [scratch+2368]                       scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x6f0, 16);
+  AMX(8, x7); //   647 extrh y[0] = z[47]                           scanning.py:42
+  ADD(x12, x8, 136);
+  ADD(x12, x12, 1384448);
+  AMX(18, x12); //   660 vecint z[1] += x[472] + y[278]               scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   648 extrh x[448] = z[45]                         scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //   649 extrh y[128] = z[54]                         scanning.py:42
+  ADD(x14, x8, -68);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //   665 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   644 ldx x5, [scratch+2432]                       scanning.py:42
+  ADD(x10, x8, 324);
+  ADD(x10, x10, 1314816);
+  AMX(18, x10); //   664 vecint z[1] += x[404] + y[466]               scanning.py:26
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   650 extrh y[448] = z[58]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   651 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x16, x10, -76);
+  ADD(x16, x16, -1126400);
+  AMX(18, x16); //   669 vecint z[0] += x[328] + y[390]               scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   652 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   646 ldx x1, [scratch+2240]                       scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   653 extrh y[256] = z[51]                         scanning.py:42
+  ADD(x12, x3, 256);
+  AMX(3, x12); //   662 sty y0, [scratch+256]                        scanning.py:42
+  ADD(x15, x3, 2496);
+  AMX(1, x15); //   650 ldy y0, [scratch+2496]                       scanning.py:42
+  ADD(x11, x10, -260);
+  ADD(x11, x11, -200704);
+  AMX(18, x11); //   668 vecint z[1] += x[208] + y[206]               scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   654 extrh y[192] = z[55]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   655 extrh x[192] = z[53]                         scanning.py:42
+  ADD(x10, x10, -328);
+  ADD(x10, x10, -270336);
+  AMX(18, x10); //   672 vecint z[1] += x[140] + y[138]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   656 extrh x[128] = z[60]                         scanning.py:42
+  ADD(x8, x10, -136);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   673 vecint z[0] += x[68] + y[2]                  scanning.py:26
+  ADD(x16, x0, 512);
+  AMX(5, x16); //   682 stz z0, [c+512]                              scanning.py:37
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   654 ldx x5, [a+448]                              ntru.py:29
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   656 ldy y6, [b+192]                              ntru.py:29
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   683 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   670 stx x3, [scratch+384]                        scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //   657 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //   658 extrh x[192] = z[61]                         scanning.py:42
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   663 stx x7, [scratch+128]                        scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //   659 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x10, x9, 64);
+  AMX(1, x10); //   658 ldy y6, [b+256]                              ntru.py:29
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   660 extrh y[0] = z[59]                           scanning.py:42
+  ADD(x8, x8, 452);
+  ADD(x8, x8, 1380352);
+  AMX(18, x8); //   676 vecint z[1] += x[392] + y[454]               scanning.py:26
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   660 ldx x6, [a+384]                              ntru.py:29
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   687 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   664 ldx x1, [a+320]                              ntru.py:29
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   666 ldy y7, [b+320]                              ntru.py:29
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   691 mac16 z[0::2] += x[64] (*) y[448]            ntru.py:29
+  ADD(x15, x8, -388);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   680 vecint z[1] += x[132] + y[66]                scanning.py:26
+  ADD(x11, x0, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //   695 stz z1, [c+576]                              scanning.py:37
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   668 ldx x2, [a+256]                              ntru.py:29
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   671 ldy y1, [b+384]                              ntru.py:29
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   696 mac16 z[0::2] += x[128] (*) y[64]            ntru.py:29
+  MOVK(x7, 0x815, 16);
+  AMX(14, x7); //   700 mac16 z[1::2] = x[320] (*) y[384]            ntru.py:29
+  ADD(x5, x12, 1376256);
+  AMX(14, x5); //   704 mac16 z[1::2] += x[384] (*) y[448]           ntru.py:29
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   673 ldx x5, [a+192]                              ntru.py:29
+  ADD(x16, x9, 128);
+  AMX(1, x16); //   675 ldy y7, [b+448]                              ntru.py:29
+  ADD(x6, x12, 262144);
+  AMX(14, x6); //   708 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
+  ADD(x9, x10, 983040);
+  AMX(14, x9); //   712 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
+  ADD(x12, x12, 1114112);
+  AMX(14, x12); //   716 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   677 ldy y7, [scratch+2624]                       scanning.py:42
+  ADD(x11, x3, 2560);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   679 ldx x5, [scratch+2560]                       scanning.py:42
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   681 ldy y6, [scratch+1600]                       scanning.py:42
+  ADD(x13, x3, 640);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   683 stx x3, [scratch+640]                        scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   725 extrh y[64] = z[7]                           scanning.py:42
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   739 sty y1, [scratch+1408]                       scanning.py:42
+  ADD(x5, x13, -128);
+  AMX(3, x5); //   684 sty y3, [scratch+512]                        scanning.py:42
+  ADD(x8, x3, 896);
+  AMX(3, x8); //   685 sty y0, [scratch+896]                        scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   720 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x6, x15, -1600);
+  AMX(2, x6); //   686 stx x7, [scratch+1024]                       scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   726 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x12, x13, 128);
+  AMX(2, x12); //   740 stx x3, [scratch+768]                        scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x12, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   740 vecint z[1] += x[190] + 0                    scanning.py:23
+  ADD(x11, x9, 10485760);
+  AMX(8, x11); //   727 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x14, x7, 896);
+  AMX(0, x14); //   687 ldx x1, [scratch+2304]                       scanning.py:42
+  ADD(x13, x15, -1114112);
+  AMX(18, x13); //   734 vecint z[0] += x[126] + 0                    scanning.py:23
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   728 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   689 sty y2, [scratch+1152]                       scanning.py:42
+  ADD(x5, x14, -448);
+  AMX(0, x5); //   690 ldx x1, [scratch+1856]                       scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   721 extrh y[0] = z[6]                            scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   722 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x6, x6, 256);
+  AMX(2, x6); //   742 stx x7, [scratch+1280]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   723 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x12, 0xf03a, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   744 vecint z[1] += x[444] + y[58]                scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   729 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x11, x12, -3648);
+  ADD(x11, x11, -1110016);
+  AMX(18, x11); //   738 vecint z[0] += x[380] + y[506]               scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   724 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   692 ldx x5, [scratch+1728]                       scanning.py:42
+  ADD(x10, x5, -512);
+  AMX(1, x10); //   694 ldy y1, [scratch+1344]                       scanning.py:42
+  MOVK(x11, 0xe076, 0);
+  AMX(18, x11); //   742 vecint z[0] += x[376] + y[118]               scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   730 extrh y[448] = z[14]                         scanning.py:42
+  ADD(x5, x13, -256);
+  AMX(0, x5); //   696 ldx x5, [scratch+1472]                       scanning.py:42
+  ADD(x8, x8, 9437184);
+  AMX(8, x8); //   731 extrh y[0] = z[15]                           scanning.py:42
+  ADD(x16, x6, 384);
+  AMX(2, x16); //   743 stx x7, [scratch+1664]                       scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   732 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x9, x10, -128);
+  AMX(1, x9); //   698 ldy y1, [scratch+1216]                       scanning.py:42
+  ADD(x12, x12, -3720);
+  ADD(x12, x12, -1380352);
+  AMX(18, x12); //   746 vecint z[0] += x[116] + y[434]               scanning.py:26
+  ADD(x15, x10, -384);
+  AMX(0, x15); //   700 ldx x1, [scratch+960]                        scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   733 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x13, x12, 3844);
+  ADD(x13, x13, 1376256);
+  AMX(18, x13); //   748 vecint z[1] += x[440] + y[182]               scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   734 extrh x[384] = z[16]                         scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   735 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x7, x12, 3772);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //   750 vecint z[0] += x[368] + y[110]               scanning.py:26
+  ADD(x5, x5, -768);
+  AMX(0, x5); //   702 ldx x5, [scratch+704]                        scanning.py:42
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   704 ldy y6, [scratch+1088]                       scanning.py:42
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   747 sty y3, [scratch+1792]                       scanning.py:42
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   736 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x9, x9, -384);
+  AMX(1, x9); //   706 ldy y1, [scratch+832]                        scanning.py:42
+  ADD(x12, x12, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   752 vecint z[1] += x[180] + y[498]               scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   737 extrh x[128] = z[20]                         scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   738 extrh y[448] = z[22]                         scanning.py:42
+  ADD(x13, x7, -3780);
+  ADD(x13, x13, -262144);
+  AMX(18, x13); //   754 vecint z[0] += x[108] + y[426]               scanning.py:26
+  ADD(x10, x9, -256);
+  AMX(0, x10); //   717 ldx x1, [scratch+576]                        scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //   739 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   756 vecint z[1] += x[432] + y[174]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //   740 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x8, x16, -256);
+  AMX(2, x8); //   741 stx x3, [scratch+1536]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   741 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x6, x12, -396);
+  ADD(x6, x6, -864256);
+  AMX(18, x6); //   758 vecint z[0] += x[360] + y[102]               scanning.py:26
+  ADD(x9, x3, 320);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   726 ldy y6, [scratch+320]                        scanning.py:42
+  ADD(x12, x8, 448);
+  AMX(3, x12); //   750 sty y3, [scratch+1984]                       scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   742 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   753 stx x7, [scratch+2048]                       scanning.py:42
+  ADD(x13, x10, -384);
+  AMX(1, x13); //   729 ldy y1, [scratch+192]                        scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   743 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x11, x3, 1920);
+  AMX(3, x11); //   746 sty y0, [scratch+1920]                       scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   744 extrh y[0] = z[23]                           scanning.py:42
+  ADD(x5, x6, 388);
+  ADD(x5, x5, 856064);
+  AMX(18, x5); //   760 vecint z[1] += x[172] + y[490]               scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //   745 extrh y[448] = z[30]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   746 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x6, x6, -3780);
+  ADD(x6, x6, -262144);
+  AMX(18, x6); //   762 vecint z[0] += x[100] + y[418]               scanning.py:26
+  ADD(x9, x9, -256);
+  AMX(1, x9); //   735 ldy y6, [scratch+64]                         scanning.py:42
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   737 ldx x5, [scratch+448]                        scanning.py:42
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   756 stx x3, [scratch+2176]                       scanning.py:42
+  ADD(x14, x3, 2112);
+  AMX(3, x14); //   758 sty y0, [scratch+2112]                       scanning.py:42
+  ADD(x13, x15, 192);
+  AMX(3, x13); //   757 sty y3, [scratch+2368]                       scanning.py:42
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   744 ldx x1, [scratch]                            scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //   747 extrh x[192] = z[29]                         scanning.py:42
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   747 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x16, x13, 3772);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   763 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   761 stx x7, [scratch+2432]                       scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   748 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x12, x13, -128);
-  AMX(2, x12); //   762 stx x7, [scratch+2304]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   749 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //   750 extrh y[192] = z[35]                         scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   751 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x10, x10, 576);
-  AMX(3, x10); //   765 sty y3, [scratch+2560]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   752 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x11, x16, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   766 vecint z[0] += x[352] + y[94]                scanning.py:26
+  AMX(8, x7); //   748 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x5, x5, 3772);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //   764 vecint z[1] += x[424] + y[166]               scanning.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   749 extrh x[384] = z[32]                         scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //   750 extrh y[0] = z[31]                           scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   751 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x9, x5, -3780);
+  ADD(x9, x9, -262144);
+  AMX(18, x9); //   768 vecint z[1] += x[164] + y[482]               scanning.py:26
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   752 extrh y[448] = z[38]                         scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //   753 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x14, x5, -72);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //   766 vecint z[0] += x[352] + y[94]                scanning.py:26
+  ADD(x13, x5, -3852);
+  ADD(x13, x13, -1384448);
+  AMX(18, x13); //   770 vecint z[0] += x[92] + y[410]                scanning.py:26
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   761 stx x3, [scratch+2240]                       scanning.py:42
+  ADD(x11, x3, 2496);
+  AMX(3, x11); //   765 sty y0, [scratch+2496]                       scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   754 extrh x[192] = z[37]                         scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   755 extrh y[384] = z[42]                         scanning.py:42
   ADD(x8, x3, 128);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   744 ldx x5, [scratch+128]                        scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   748 ldy y1, [scratch+256]                        scanning.py:42
-  ADD(x16, x10, -384);
-  AMX(2, x16); //   754 stx x3, [scratch+2176]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   753 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x5, x3, 2496);
-  AMX(3, x5); //   766 sty y0, [scratch+2496]                       scanning.py:42
-  ADD(x12, x11, 388);
-  ADD(x12, x12, 856064);
-  AMX(18, x12); //   767 vecint z[1] += x[164] + y[482]               scanning.py:26
-  ADD(x14, x11, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   771 vecint z[1] += x[416] + y[158]               scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   754 extrh y[192] = z[47]                         scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   755 extrh x[128] = z[36]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   756 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x15, x11, -3780);
-  ADD(x15, x15, -262144);
-  AMX(18, x15); //   770 vecint z[0] += x[92] + y[410]                scanning.py:26
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   757 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   758 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x7, 0x6156, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   774 vecint z[0] += x[24] + y[342]                scanning.py:26
-  ADD(x16, x3, 384);
-  AMX(0, x16); //   752 ldx x0, [scratch+384]                        scanning.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   768 sty y3, [scratch+1728]                       scanning.py:42
-  ADD(x5, x13, 512);
-  AMX(2, x5); //   767 stx x3, [scratch+2240]                       scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   759 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   760 extrh x[192] = z[37]                         scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   761 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   762 extrh x[384] = z[44]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   763 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x15, x7, 3836);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //   778 vecint z[0] += x[340] + y[82]                scanning.py:26
-  ADD(x11, x3, 512);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   755 ldy y1, [scratch+512]                        scanning.py:42
-  ADD(x8, x7, 132);
-  ADD(x8, x8, 1183744);
-  AMX(18, x8); //   775 vecint z[1] += x[156] + y[474]               scanning.py:26
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   764 extrh x[128] = z[41]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   765 extrh x[320] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   766 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x5, x8, -204);
-  ADD(x5, x5, -929792);
-  AMX(18, x5); //   782 vecint z[0] += x[272] + y[270]               scanning.py:26
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   758 ldx x4, [scratch+1024]                       scanning.py:42
-  ADD(x14, x12, -128);
-  AMX(1, x14); //   763 ldy y4, [scratch+896]                        scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   767 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x9, x8, -68);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //   781 vecint z[1] += x[88] + y[406]                scanning.py:26
-  ADD(x10, x8, 3768);
-  ADD(x10, x10, 249856);
-  AMX(18, x10); //   785 vecint z[1] += x[404] + y[146]               scanning.py:26
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   779 stx x2, [scratch+2624]                       scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   768 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   769 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   770 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   771 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   784 sty y3, [scratch+1472]                       scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //   772 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x12, 0x304a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   786 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   769 ldy y1, [scratch+1152]                       scanning.py:42
-  ADD(x6, x3, 640);
-  AMX(0, x6); //   771 ldx x0, [scratch+640]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   773 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x10, x12, 260);
-  ADD(x10, x10, 1380352);
-  AMX(18, x10); //   789 vecint z[1] += x[336] + y[334]               scanning.py:26
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   793 vecint z[1] += x[76] + y[138]                scanning.py:26
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   774 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   775 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x7, x12, 188);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //   790 vecint z[0] += x[264] + y[262]               scanning.py:26
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //   785 sty y6, [scratch+1856]                       scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   776 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x5, x16, -512);
-  AMX(2, x5); //   787 stx x6, [scratch+1344]                       scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //   777 extrh x[384] = z[57]                         scanning.py:42
-  MOVK(x10, 0x2146, 0);
-  AMX(18, x10); //   797 vecint z[1] += x[328] + y[326]               scanning.py:26
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   773 ldx x5, [a+384]                              ntru.py:29
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   778 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //   779 extrh x[64] = z[60]                          scanning.py:42
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   775 ldx x4, [a+448]                              ntru.py:29
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   780 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   777 ldy y4, [b+320]                              ntru.py:29
-  ADD(x7, x3, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   792 sty y3, [scratch+704]                        scanning.py:42
-  MOVZ(x16, 0x1042, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   794 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  ADD(x13, x0, 640);
-  AMX(5, x13); //   803 stz z0, [c+640]                              scanning.py:37
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x804, 16);
-  AMX(14, x5); //   804 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   786 stx x2, [scratch+1600]                       scanning.py:42
-  ADD(x10, x3, 960);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   790 sty y6, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   781 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   780 ldy y5, [b+384]                              ntru.py:29
-  ADD(x9, x16, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   801 vecint z[1] += x[68] + y[130]                scanning.py:26
-  ADD(x15, x0, 704);
+  AMX(0, x8); //   748 ldx x5, [scratch+128]                        scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   756 extrh x[64] = z[40]                          scanning.py:42
+  MOVZ(x6, 0x6156, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   774 vecint z[0] += x[24] + y[342]                scanning.py:26
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   762 stx x7, [scratch+2432]                       scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   757 extrh x[448] = z[33]                         scanning.py:42
+  ADD(x15, x3, 256);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   812 stz z1, [c+704]                              scanning.py:37
-  ADD(x11, x1, 320);
-  AMX(0, x11); //   782 ldx x0, [a+320]                              ntru.py:29
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   808 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x7, x10, 128);
-  AMX(2, x7); //   791 stx x6, [scratch+1088]                       scanning.py:42
-  ADD(x16, x2, 448);
+  AMX(1, x15); //   751 ldy y1, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //   758 extrh y[320] = z[50]                         scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   759 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x10, x10, 320);
+  AMX(3, x10); //   773 sty y3, [scratch+2560]                       scanning.py:42
+  ADD(x11, x9, -128);
+  AMX(2, x11); //   772 stx x7, [scratch+2304]                       scanning.py:42
+  ADD(x7, x3, 384);
+  AMX(0, x7); //   754 ldx x0, [scratch+384]                        scanning.py:42
+  ADD(x5, x6, 3912);
+  ADD(x5, x5, 1445888);
+  AMX(18, x5); //   773 vecint z[1] += x[416] + y[158]               scanning.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   760 extrh x[384] = z[44]                         scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   761 extrh y[128] = z[46]                         scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   762 extrh y[0] = z[39]                           scanning.py:42
+  ADD(x9, x5, -76);
+  ADD(x9, x9, -1126400);
+  AMX(18, x9); //   778 vecint z[0] += x[340] + y[82]                scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   763 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x15, x5, -3984);
+  ADD(x15, x15, -1191936);
+  AMX(18, x15); //   782 vecint z[0] += x[272] + y[270]               scanning.py:26
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   759 ldy y1, [scratch+512]                        scanning.py:42
+  ADD(x13, x5, -3780);
+  ADD(x13, x13, -262144);
+  AMX(18, x13); //   777 vecint z[1] += x[156] + y[474]               scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   764 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   763 ldx x4, [scratch+1024]                       scanning.py:42
+  ADD(x7, x11, -128);
+  AMX(1, x7); //   766 ldy y4, [scratch+896]                        scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   765 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x8, x9, 324);
+  ADD(x8, x8, 790528);
+  AMX(18, x8); //   781 vecint z[1] += x[88] + y[406]                scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   766 extrh x[64] = z[52]                          scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //   767 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   781 sty y3, [scratch+1728]                       scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   768 extrh x[448] = z[45]                         scanning.py:42
+  ADD(x15, x13, 3768);
+  ADD(x15, x15, 249856);
+  AMX(18, x15); //   785 vecint z[1] += x[404] + y[146]               scanning.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //   769 extrh y[128] = z[54]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   770 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x10, x3, 1856);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   784 sty y6, [scratch+1856]                       scanning.py:42
+  MOVZ(x11, 0x304a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   786 vecint z[0] += x[12] + y[74]                 scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   771 extrh x[384] = z[49]                         scanning.py:42
+  ADD(x5, x10, -512);
+  AMX(2, x5); //   785 stx x6, [scratch+1344]                       scanning.py:42
+  ADD(x8, x3, 640);
+  AMX(0, x8); //   768 ldx x0, [scratch+640]                        scanning.py:42
+  ADD(x16, x3, 1152);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   788 ldy y1, [b+448]                              ntru.py:29
-  MOVZ(x13, 0x40, 0);
-  AMX(14, x13); //   813 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
-  ADD(x5, x3, 768);
-  AMX(0, x5); //   793 ldx x0, [scratch+768]                        scanning.py:42
-  ADD(x12, x12, -384);
-  AMX(2, x12); //   795 stx x2, [scratch+1216]                       scanning.py:42
+  AMX(1, x16); //   770 ldy y1, [scratch+1152]                       scanning.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   778 stx x2, [scratch+2624]                       scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   772 extrh y[192] = z[55]                         scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   786 sty y3, [scratch+1472]                       scanning.py:42
+  ADD(x15, x11, 260);
+  ADD(x15, x15, 1380352);
+  AMX(18, x15); //   789 vecint z[1] += x[336] + y[334]               scanning.py:26
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   773 extrh y[320] = z[58]                         scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   774 extrh x[128] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   775 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x11, x11, 188);
+  ADD(x11, x11, 258048);
+  AMX(18, x11); //   790 vecint z[0] += x[264] + y[262]               scanning.py:26
+  ADD(x7, x6, -1024);
+  AMX(2, x7); //   789 stx x2, [scratch+1600]                       scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   776 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   774 ldx x4, [a+448]                              ntru.py:29
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   777 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x6, x11, 3972);
+  ADD(x6, x6, 851968);
+  AMX(18, x6); //   793 vecint z[1] += x[76] + y[138]                scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //   778 extrh y[128] = z[62]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   779 extrh x[64] = z[60]                          scanning.py:42
+  MOVZ(x15, 0x1042, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   794 vecint z[0] += x[4] + y[66]                  scanning.py:26
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   776 ldy y4, [b+320]                              ntru.py:29
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   779 ldy y1, [b+384]                              ntru.py:29
+  ADD(x10, x0, 640);
+  AMX(5, x10); //   803 stz z0, [c+640]                              scanning.py:37
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //   780 extrh x[128] = z[61]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   781 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x5, x15, 260);
+  ADD(x5, x5, 1380352);
+  AMX(18, x5); //   797 vecint z[1] += x[328] + y[326]               scanning.py:26
+  ADD(x8, x1, 384);
+  AMX(0, x8); //   782 ldx x0, [a+384]                              ntru.py:29
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   787 ldy y5, [b+448]                              ntru.py:29
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x804, 16);
+  AMX(14, x6); //   804 mac16 z[0::2] = x[256] (*) y[256]            ntru.py:29
+  MOVZ(x9, 0x40, 0);
+  AMX(14, x9); //   808 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
+  ADD(x12, x15, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   801 vecint z[1] += x[68] + y[130]                scanning.py:26
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   790 ldx x5, [a+320]                              ntru.py:29
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   813 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  ADD(x13, x0, 704);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   812 stz z1, [c+704]                              scanning.py:37
+  MOVK(x9, 0x814, 16);
+  AMX(14, x9); //   817 mac16 z[1::2] = x[256] (*) y[64]             ntru.py:29
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x420, 16);
   AMX(8, x10); //   825 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   839 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x6, x3, 1280);
-  AMX(0, x6); //   796 ldx x0, [scratch+1280]                       scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   826 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   798 ldy y4, [scratch+1408]                       scanning.py:42
-  MOVK(x8, 0x814, 16);
-  AMX(14, x8); //   817 mac16 z[1::2] = x[256] (*) y[320]            ntru.py:29
-  ADD(x11, x13, 1376256);
-  AMX(14, x11); //   821 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   830 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x16, x14, 1114112);
-  AMX(18, x16); //   844 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   800 ldy y1, [scratch+1792]                       scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   827 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x12, x15, 256);
-  AMX(0, x12); //   802 ldx x4, [scratch+1664]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   831 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x14, x7, 2097152);
-  AMX(8, x14); //   832 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   833 extrh x[384] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   828 extrh x[320] = z[8]                          scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   829 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x8, 0xf13a, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   843 vecint z[0] += x[60] + y[314]                scanning.py:26
-  ADD(x11, x3, 1536);
-  AMX(0, x11); //   804 ldx x0, [scratch+1536]                       scanning.py:42
-  ADD(x7, x12, 256);
-  AMX(1, x7); //   806 ldy y4, [scratch+1920]                       scanning.py:42
-  ADD(x16, x8, 3900);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   847 vecint z[0] += x[312] + y[118]               scanning.py:26
-  ADD(x13, x13, 192);
-  AMX(1, x13); //   808 ldy y1, [scratch+1984]                       scanning.py:42
-  ADD(x5, x12, 384);
-  AMX(0, x5); //   810 ldx x4, [scratch+2048]                       scanning.py:42
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   848 vecint z[1] += x[124] + y[378]               scanning.py:26
-  ADD(x10, x15, 8388608);
-  AMX(8, x10); //   834 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   835 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   836 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   837 extrh y[384] = z[15]                         scanning.py:42
-  MOVK(x8, 0xd132, 0);
-  AMX(18, x8); //   851 vecint z[0] += x[52] + y[306]                scanning.py:26
-  ADD(x15, x3, 2176);
-  AMX(0, x15); //   812 ldx x0, [scratch+2176]                       scanning.py:42
-  ADD(x11, x5, 64);
-  AMX(1, x11); //   814 ldy y4, [scratch+2112]                       scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   838 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x16, x8, 3972);
-  ADD(x16, x16, 1376256);
-  AMX(18, x16); //   852 vecint z[1] += x[376] + y[182]               scanning.py:26
-  MOVK(x12, 0xd172, 0);
-  AMX(18, x12); //   856 vecint z[1] += x[116] + y[370]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   839 extrh x[320] = z[16]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   840 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   841 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   842 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x6, x8, 3900);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   855 vecint z[0] += x[304] + y[110]               scanning.py:26
-  MOVK(x8, 0xb12a, 0);
-  AMX(18, x8); //   859 vecint z[0] += x[44] + y[298]                scanning.py:26
-  ADD(x9, x11, 384);
-  AMX(1, x9); //   816 ldy y4, [scratch+2496]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   843 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   844 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x7, x3, 2240);
-  AMX(0, x7); //   818 ldx x0, [scratch+2240]                       scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   820 ldy y1, [scratch+2368]                       scanning.py:42
-  ADD(x12, x9, -64);
-  AMX(0, x12); //   822 ldx x4, [scratch+2432]                       scanning.py:42
+  ADD(x11, x14, 720896);
+  AMX(14, x11); //   821 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
+  ADD(x7, x3, 768);
+  AMX(0, x7); //   792 ldx x0, [scratch+768]                        scanning.py:42
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   794 sty y6, [scratch+960]                        scanning.py:42
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   795 sty y3, [scratch+704]                        scanning.py:42
+  ADD(x16, x5, 128);
+  AMX(2, x16); //   796 stx x6, [scratch+1088]                       scanning.py:42
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   797 stx x2, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   830 extrh x[128] = z[3]                          scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x11, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   844 vecint z[1] += x[126] + 0                    scanning.py:23
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   826 extrh x[320] = z[4]                          scanning.py:42
   MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   845 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x5, x8, 3972);
-  ADD(x5, x5, 1376256);
-  AMX(18, x5); //   860 vecint z[1] += x[368] + y[174]               scanning.py:26
-  ADD(x10, x15, 8388608);
-  AMX(8, x10); //   846 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //   847 extrh y[192] = z[27]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   848 extrh x[320] = z[24]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   849 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x9, x5, -72);
-  ADD(x9, x9, -1122304);
-  AMX(18, x9); //   863 vecint z[0] += x[296] + y[102]               scanning.py:26
-  ADD(x15, x16, 192);
-  AMX(1, x15); //   828 ldy y1, [scratch+2560]                       scanning.py:42
-  ADD(x11, x12, -128);
-  AMX(0, x11); //   830 ldx x4, [scratch+2304]                       scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   850 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x16, x5, -3908);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //   864 vecint z[1] += x[108] + y[362]               scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   851 extrh x[64] = z[28]                          scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   852 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x5, 0x9122, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   867 vecint z[0] += x[36] + y[290]                scanning.py:26
-  ADD(x10, x3, 2624);
-  AMX(0, x10); //   833 ldx x0, [scratch+2624]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   853 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //   854 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x8, x5, 3972);
-  ADD(x8, x8, 1376256);
-  AMX(18, x8); //   868 vecint z[1] += x[360] + y[166]               scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   855 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x15, x11, -576);
-  AMX(1, x15); //   837 ldy y4, [scratch+1728]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   856 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x5, 3900);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   871 vecint z[0] += x[288] + y[94]                scanning.py:26
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   857 extrh y[64] = z[38]                          scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   858 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x13, x5, 3832);
-  ADD(x13, x13, 184320);
-  AMX(18, x13); //   875 vecint z[0] += x[220] + y[26]                scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   859 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   842 ldx x3, [scratch+1344]                       scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   860 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x6, x7, 260);
-  ADD(x6, x6, 856064);
-  AMX(18, x6); //   872 vecint z[1] += x[100] + y[354]               scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   861 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   876 vecint z[1] += x[352] + y[158]               scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   862 extrh x[320] = z[37]                         scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   863 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   864 extrh x[128] = z[41]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   865 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x12, x13, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   880 vecint z[1] += x[284] + y[90]                scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   866 extrh y[64] = z[43]                          scanning.py:42
-  MOVK(x6, 0x6016, 0);
-  AMX(18, x6); //   884 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   867 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x10, 0x61d6, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   879 vecint z[0] += x[24] + y[470]                scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   868 extrh x[0] = z[44]                           scanning.py:42
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   852 ldy y7, [scratch+1856]                       scanning.py:42
-  ADD(x9, x10, 3900);
-  ADD(x9, x9, 450560);
-  AMX(18, x9); //   883 vecint z[0] += x[468] + y[274]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   869 extrh x[256] = z[48]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   870 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x7, x10, 4088);
-  ADD(x7, x7, 184320);
-  AMX(18, x7); //   887 vecint z[0] += x[208] + y[462]               scanning.py:26
-  ADD(x16, x8, -896);
-  AMX(1, x16); //   854 ldy y7, [scratch+960]                        scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   856 ldy y4, [scratch+1472]                       scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   871 extrh x[64] = z[45]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //   872 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x5, x10, 3964);
-  ADD(x5, x5, 1040384);
-  AMX(18, x5); //   888 vecint z[1] += x[20] + y[338]                scanning.py:26
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   873 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   858 ldx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //   874 extrh y[320] = z[54]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   875 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x15, x16, 640);
-  AMX(0, x15); //   860 ldx x7, [scratch+1600]                       scanning.py:42
-  ADD(x11, x5, -72);
-  ADD(x11, x11, -598016);
-  AMX(18, x11); //   891 vecint z[0] += x[460] + y[266]               scanning.py:26
-  ADD(x7, x12, -768);
-  AMX(1, x7); //   862 ldy y4, [scratch+704]                        scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   876 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //   877 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   878 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x6, x15, -384);
-  AMX(0, x6); //   864 ldx x7, [scratch+1216]                       scanning.py:42
-  ADD(x5, x5, 3772);
-  ADD(x5, x5, 253952);
-  AMX(18, x5); //   892 vecint z[1] += x[272] + y[14]                scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   879 extrh x[256] = z[56]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   880 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x8, x5, -3780);
-  ADD(x8, x8, -262144);
-  AMX(18, x8); //   896 vecint z[1] += x[12] + y[330]                scanning.py:26
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //   881 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   882 extrh y[320] = z[62]                         scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   883 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   884 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x16, x5, -3656);
-  ADD(x16, x16, -1118208);
-  AMX(18, x16); //   895 vecint z[0] += x[200] + y[454]               scanning.py:26
-  ADD(x12, x5, -3852);
-  ADD(x12, x12, -860160);
-  AMX(18, x12); //   899 vecint z[0] += x[452] + y[258]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   885 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x6, x0, 768);
-  AMX(5, x6); //   908 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   886 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   869 ldy y7, [b+448]                              ntru.py:29
-  ADD(x14, x8, 3772);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //   900 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  MOVK(x8, 0x1142, 0);
-  AMX(18, x8); //   904 vecint z[1] += x[4] + y[322]                 scanning.py:26
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   871 ldx x3, [a+448]                              ntru.py:29
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x803, 16);
-  AMX(14, x15); //   909 mac16 z[0::2] = x[192] (*) y[448]            ntru.py:29
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   887 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   918 extrh x[0] = z[2]                            ntru.py:36
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //   888 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   874 ldx x1, [constants]                          scanning.py:32
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   913 stz z1, [c+832]                              scanning.py:37
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   876 ldx x5, [constants]                          scanning.py:32
-  AMX(1, x12); //   878 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   919 extrh y[320] = z[6]                          ntru.py:36
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   920 extrh y[0] = z[10]                           ntru.py:36
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   889 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   921 extrh x[256] = z[4]                          ntru.py:36
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   890 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   891 extrh x[128] = z[9]                          scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   892 extrh x[448] = z[3]                          scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x7, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   932 vecint z[0] += x[510] + 0                    scanning.py:23
-  AMX(4, x12); //   913 ldz z1, [constants]                          scanning.py:32
-  ADD(x16, x7, 589824);
-  AMX(18, x16); //   933 vecint z[1] += x[62] + 0                     scanning.py:23
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   922 extrh x[0] = z[12]                           ntru.py:36
-  ADD(x5, x11, 10485760);
-  AMX(8, x5); //   893 extrh x[448] = z[13]                         scanning.py:42
-  MOVZ(x10, 0xf13a, 0);
-  MOVK(x10, 0x3, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   936 vecint z[0] += x[252] + y[314]               scanning.py:26
-  ADD(x14, x9, 3145728);
-  AMX(8, x14); //   923 extrh x[192] = z[8]                          ntru.py:36
-  ADD(x8, x10, -3908);
-  ADD(x8, x8, -65536);
-  AMX(18, x8); //   940 vecint z[0] += x[184] + y[502]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   924 extrh y[448] = z[14]                         ntru.py:36
-  ADD(x15, x10, 120);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //   944 vecint z[0] += x[500] + y[434]               scanning.py:26
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   885 ldy y6, [constants]                          scanning.py:32
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   894 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   937 vecint z[1] += x[316] + y[378]               scanning.py:26
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   887 ldx x4, [constants]                          scanning.py:32
-  ADD(x13, x10, 3836);
-  ADD(x13, x13, 1040384);
-  AMX(18, x13); //   941 vecint z[1] += x[248] + y[54]                scanning.py:26
-  AMX(1, x4); //   889 ldy y0, [constants]                          scanning.py:32
-  ADD(x5, x10, 184);
-  ADD(x5, x5, 843776);
-  AMX(18, x5); //   945 vecint z[1] += x[52] + y[498]                scanning.py:26
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   827 extrh y[192] = z[6]                          scanning.py:42
+  ADD(x9, x6, 192);
+  AMX(1, x9); //   798 ldy y2, [scratch+1408]                       scanning.py:42
   MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   925 extrh y[320] = z[18]                         ntru.py:36
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   926 extrh x[192] = z[16]                         ntru.py:36
-  MOVK(x13, 0xc16e, 0);
-  AMX(18, x13); //   949 vecint z[1] += x[240] + y[366]               scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   927 extrh y[0] = z[42]                           ntru.py:36
-  AMX(0, x6); //   891 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   928 extrh x[0] = z[20]                           ntru.py:36
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   895 extrh y[448] = z[43]                         scanning.py:42
-  AMX(0, x11); //   893 ldx x4, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   896 extrh y[256] = z[19]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   897 extrh x[128] = z[17]                         scanning.py:42
-  AMX(1, x12); //   895 ldy y1, [constants]                          scanning.py:32
-  ADD(x5, x5, -196);
-  ADD(x5, x5, -921600);
-  AMX(18, x5); //   948 vecint z[0] += x[176] + y[302]               scanning.py:26
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   898 extrh y[256] = z[23]                         scanning.py:42
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   828 extrh y[320] = z[10]                         scanning.py:42
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   800 ldy y4, [scratch+1792]                       scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   831 extrh x[384] = z[5]                          scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   832 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   802 ldy y1, [scratch+1920]                       scanning.py:42
+  ADD(x16, x12, 6291456);
+  AMX(8, x16); //   833 extrh x[128] = z[9]                          scanning.py:42
+  ADD(x6, x15, -1114112);
+  AMX(18, x6); //   839 vecint z[0] += x[62] + 0                     scanning.py:23
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   829 extrh x[64] = z[8]                           scanning.py:42
+  ADD(x15, x3, 1664);
+  AMX(0, x15); //   804 ldx x0, [scratch+1664]                       scanning.py:42
+  ADD(x14, x11, -512);
+  AMX(0, x14); //   806 ldx x4, [scratch+1280]                       scanning.py:42
+  MOVZ(x13, 0xf0ba, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   843 vecint z[0] += x[316] + y[186]               scanning.py:26
+  MOVZ(x9, 0xe136, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   847 vecint z[0] += x[56] + y[310]                scanning.py:26
+  ADD(x10, x11, -256);
+  AMX(0, x10); //   808 ldx x4, [scratch+1536]                       scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   834 extrh y[256] = z[7]                          scanning.py:42
+  ADD(x7, x3, 2048);
+  AMX(0, x7); //   810 ldx x0, [scratch+2048]                       scanning.py:42
+  ADD(x5, x9, 4036);
+  ADD(x5, x5, 1376256);
+  AMX(18, x5); //   848 vecint z[1] += x[380] + y[250]               scanning.py:26
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   852 vecint z[1] += x[120] + y[374]               scanning.py:26
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   835 extrh y[384] = z[19]                         scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   836 extrh y[128] = z[14]                         scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //   837 extrh x[320] = z[12]                         scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //   838 extrh y[320] = z[18]                         scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   839 extrh x[64] = z[16]                          scanning.py:42
+  ADD(x13, x10, 448);
+  AMX(1, x13); //   812 ldy y4, [scratch+1984]                       scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   840 extrh x[128] = z[17]                         scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   841 extrh y[192] = z[15]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   842 extrh x[384] = z[13]                         scanning.py:42
+  MOVK(x5, 0xd0b2, 0);
+  AMX(18, x5); //   856 vecint z[1] += x[372] + y[178]               scanning.py:26
+  MOVK(x8, 0xc16e, 0);
+  AMX(18, x8); //   860 vecint z[1] += x[112] + y[366]               scanning.py:26
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //   843 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x16, x5, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   851 vecint z[0] += x[308] + y[114]               scanning.py:26
+  MOVZ(x6, 0xc12e, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   855 vecint z[0] += x[48] + y[302]                scanning.py:26
+  ADD(x12, x13, 128);
+  AMX(1, x12); //   814 ldy y4, [scratch+2112]                       scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   844 extrh x[320] = z[20]                         scanning.py:42
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   929 extrh y[320] = z[22]                         ntru.py:36
-  ADD(x13, x13, -68);
-  ADD(x13, x13, -790528);
-  AMX(18, x13); //   952 vecint z[0] += x[492] + y[298]               scanning.py:26
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   899 extrh y[256] = z[27]                         scanning.py:42
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   900 extrh x[128] = z[41]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   930 extrh x[192] = z[40]                         ntru.py:36
-  ADD(x15, x5, 60);
-  ADD(x15, x15, 913408);
-  AMX(18, x15); //   953 vecint z[1] += x[44] + y[362]                scanning.py:26
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   931 extrh y[320] = z[26]                         ntru.py:36
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   932 extrh x[0] = z[24]                           ntru.py:36
-  MOVK(x15, 0xa166, 0);
-  AMX(18, x15); //   957 vecint z[1] += x[40] + y[358]                scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //   901 extrh x[448] = z[25]                         scanning.py:42
-  MOVK(x13, 0xa126, 0);
-  AMX(18, x13); //   956 vecint z[0] += x[488] + y[294]               scanning.py:26
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   902 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   903 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   933 extrh y[320] = z[30]                         ntru.py:36
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   934 extrh x[0] = z[28]                           ntru.py:36
-  MOVK(x15, 0x9162, 0);
-  AMX(18, x15); //   961 vecint z[1] += x[36] + y[354]                scanning.py:26
-  AMX(0, x12); //   910 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //   914 extrh y[384] = z[55]                         scanning.py:42
-  MOVK(x13, 0x9122, 0);
-  AMX(18, x13); //   960 vecint z[0] += x[484] + y[290]               scanning.py:26
-  AMX(1, x6); //   914 ldy y5, [constants]                          scanning.py:32
-  AMX(0, x4); //   916 ldx x0, [constants]                          scanning.py:32
-  ADD(x5, x14, 3145728);
-  AMX(8, x5); //   935 extrh y[256] = z[34]                         ntru.py:36
-  ADD(x10, x10, 7340032);
-  AMX(8, x10); //   936 extrh x[448] = z[32]                         ntru.py:36
-  ADD(x14, x13, -68);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //   964 vecint z[0] += x[416] + y[222]               scanning.py:26
-  ADD(x8, x13, 4092);
-  ADD(x8, x8, 1040384);
-  AMX(18, x8); //   965 vecint z[1] += x[480] + y[286]               scanning.py:26
-  AMX(1, x11); //   921 ldy y4, [constants]                          scanning.py:32
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   937 extrh x[448] = z[36]                         ntru.py:36
-  AMX(1, x6); //   923 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   938 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x660, 16);
-  AMX(8, x15); //   939 extrh y[192] = z[38]                         ntru.py:36
-  MOVK(x14, 0x709a, 0);
-  AMX(18, x14); //   968 vecint z[0] += x[412] + y[154]               scanning.py:26
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   925 ldy y2, [constants]                          scanning.py:32
-  MOVK(x8, 0x70da, 0);
-  AMX(18, x8); //   969 vecint z[1] += x[476] + y[218]               scanning.py:26
-  ADD(x12, x5, 12582912);
-  AMX(8, x12); //   940 extrh y[256] = z[46]                         ntru.py:36
-  AMX(0, x4); //   927 ldx x0, [constants]                          scanning.py:32
-  ADD(x7, x9, 12582912);
-  AMX(8, x7); //   941 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x13, x15, 9437184);
-  AMX(8, x13); //   942 extrh y[192] = z[47]                         scanning.py:42
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   943 extrh x[448] = z[48]                         ntru.py:36
-  ADD(x5, x8, -3844);
-  ADD(x5, x5, -1376256);
-  AMX(18, x5); //   972 vecint z[0] += x[152] + y[470]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   944 extrh y[448] = z[54]                         ntru.py:36
-  AMX(0, x6); //   932 ldx x2, [constants]                          scanning.py:32
-  ADD(x16, x8, -196);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //   973 vecint z[1] += x[216] + y[22]                scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   945 extrh y[64] = z[50]                          ntru.py:36
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   946 extrh y[0] = z[51]                           scanning.py:42
+  AMX(8, x14); //   845 extrh y[320] = z[22]                         scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   846 extrh x[64] = z[24]                          scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   847 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x10, x3, 2432);
+  AMX(0, x10); //   818 ldx x0, [scratch+2432]                       scanning.py:42
+  ADD(x11, x12, 64);
+  AMX(0, x11); //   820 ldx x4, [scratch+2176]                       scanning.py:42
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   822 ldy y1, [scratch+2368]                       scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //   848 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x7, x6, 60);
+  ADD(x7, x7, 1372160);
+  AMX(18, x7); //   864 vecint z[1] += x[364] + y[362]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   849 extrh x[128] = z[25]                         scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   850 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x12, x7, -196);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //   868 vecint z[1] += x[104] + y[166]               scanning.py:26
+  ADD(x15, x3, 2496);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   829 ldy y3, [scratch+2496]                       scanning.py:42
+  MOVK(x8, 0x6e0, 16);
+  AMX(8, x8); //   851 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   831 ldx x2, [scratch+2624]                       scanning.py:42
+  ADD(x13, x7, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //   859 vecint z[0] += x[300] + y[298]               scanning.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   852 extrh y[256] = z[30]                         scanning.py:42
+  MOVZ(x10, 0xa066, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   863 vecint z[0] += x[40] + y[102]                scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   853 extrh x[64] = z[28]                          scanning.py:42
+  ADD(x5, x3, 2240);
+  AMX(0, x5); //   834 ldx x0, [scratch+2240]                       scanning.py:42
+  ADD(x7, x10, -3972);
+  AMX(18, x7); //   867 vecint z[0] += x[36] + y[226]                scanning.py:26
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   836 ldx x4, [scratch+2304]                       scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //   854 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   838 ldy y1, [scratch+2560]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   855 extrh y[128] = z[34]                         scanning.py:42
+  MOVK(x13, 0x805e, 0);
+  AMX(18, x13); //   871 vecint z[0] += x[288] + y[94]                scanning.py:26
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   856 extrh y[64] = z[38]                          scanning.py:42
   MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   947 extrh x[256] = z[44]                         ntru.py:36
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   948 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x5, 3836);
-  ADD(x12, x12, 57344);
-  AMX(18, x12); //   976 vecint z[0] += x[212] + y[210]               scanning.py:26
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   936 ldy y3, [constants]                          scanning.py:32
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //   949 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x13, x5, 3640);
-  ADD(x13, x13, 249856);
-  AMX(18, x13); //   980 vecint z[0] += x[400] + y[14]                scanning.py:26
-  ADD(x10, x5, 3900);
-  ADD(x10, x10, 1171456);
-  AMX(18, x10); //   977 vecint z[1] += x[276] + y[274]               scanning.py:26
-  ADD(x5, x5, 3704);
-  ADD(x5, x5, 1363968);
-  AMX(18, x5); //   981 vecint z[1] += x[464] + y[78]                scanning.py:26
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   857 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x9, x10, 4020);
+  ADD(x9, x9, 180224);
+  AMX(18, x9); //   875 vecint z[0] += x[220] + y[26]                scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   858 extrh x[0] = z[44]                           scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   859 extrh y[0] = z[42]                           scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   860 extrh x[192] = z[40]                         scanning.py:42
+  ADD(x7, x7, 244);
+  ADD(x7, x7, 118784);
+  AMX(18, x7); //   879 vecint z[0] += x[152] + y[470]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //   861 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   844 ldy y5, [scratch+1728]                       scanning.py:42
+  ADD(x12, x9, 312);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //   883 vecint z[0] += x[468] + y[338]               scanning.py:26
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   862 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x13, x9, 264);
+  ADD(x13, x13, 925696);
+  AMX(18, x13); //   876 vecint z[1] += x[100] + y[290]               scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   863 extrh y[192] = z[35]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   864 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x9, x9, 132);
+  ADD(x9, x9, 1183744);
+  AMX(18, x9); //   880 vecint z[1] += x[352] + y[158]               scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   865 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   866 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x5, x7, 3716);
+  ADD(x5, x5, 1179648);
+  AMX(18, x5); //   884 vecint z[1] += x[284] + y[90]                scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //   867 extrh y[64] = z[43]                          scanning.py:42
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //   868 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   852 ldx x2, [scratch+1344]                       scanning.py:42
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   854 ldy y4, [scratch+1856]                       scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   869 extrh x[64] = z[45]                          scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   870 extrh y[448] = z[47]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   871 extrh x[256] = z[41]                         scanning.py:42
+  ADD(x14, x9, -136);
+  ADD(x14, x14, -139264);
+  AMX(18, x14); //   888 vecint z[1] += x[216] + y[22]                scanning.py:26
+  ADD(x9, x9, -3852);
+  ADD(x9, x9, -335872);
+  AMX(18, x9); //   892 vecint z[1] += x[20] + y[402]                scanning.py:26
+  ADD(x10, x12, 7340032);
+  AMX(8, x10); //   872 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   856 ldx x5, [a+448]                              ntru.py:29
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   873 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x7, x9, -132);
+  ADD(x7, x7, -921600);
+  AMX(18, x7); //   887 vecint z[0] += x[144] + y[270]               scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //   874 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x16, x3, 1600);
+  AMX(0, x16); //   858 ldx x0, [scratch+1600]                       scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   875 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   860 ldy y7, [scratch+1472]                       scanning.py:42
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //   876 extrh x[256] = z[49]                         scanning.py:42
+  MOVZ(x8, 0x31ca, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   891 vecint z[0] += x[12] + y[458]                scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   877 extrh y[448] = z[58]                         scanning.py:42
+  ADD(x9, x8, 3972);
+  ADD(x9, x9, 1245184);
+  AMX(18, x9); //   896 vecint z[1] += x[208] + y[334]               scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   878 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   862 ldx x2, [scratch+1088]                       scanning.py:42
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   864 ldy y6, [scratch+960]                        scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   879 extrh x[192] = z[56]                         scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   880 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   866 ldy y4, [scratch+704]                        scanning.py:42
+  ADD(x6, x12, -256);
+  AMX(0, x6); //   868 ldx x7, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   881 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x13, x8, 4028);
+  ADD(x13, x13, 122880);
+  AMX(18, x13); //   895 vecint z[0] += x[136] + y[390]               scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   882 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x14, x9, -324);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //   900 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   870 ldy y1, [b+448]                              ntru.py:29
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   883 extrh x[256] = z[57]                         scanning.py:42
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   884 extrh x[128] = z[3]                          scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   885 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   886 extrh x[64] = z[61]                          scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   887 extrh y[384] = z[63]                         scanning.py:42
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   904 vecint z[1] += x[200] + y[454]               scanning.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   872 ldx x4, [constants]                          scanning.py:32
+  ADD(x6, x13, 4028);
+  ADD(x6, x6, 909312);
+  AMX(18, x6); //   908 vecint z[1] += x[4] + y[322]                 scanning.py:26
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   917 stz z1, [c+832]                              scanning.py:37
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   917 ldz z1, [constants]                          scanning.py:32
+  ADD(x13, x13, 3964);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //   899 vecint z[0] += x[452] + y[258]               scanning.py:26
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   888 extrh x[448] = z[5]                          scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   889 extrh y[256] = z[11]                         scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   890 extrh y[448] = z[7]                          scanning.py:42
+  AMX(0, x16); //   875 ldx x1, [constants]                          scanning.py:32
+  ADD(x8, x0, 768);
+  AMX(5, x8); //   908 stz z0, [c+768]                              scanning.py:37
+  ADD(x11, x5, 3469312);
+  AMX(14, x11); //   909 mac16 z[0::2] = x[320] (*) y[64]             ntru.py:29
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   918 extrh x[192] = z[2]                          ntru.py:36
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   932 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x7, x6, 1114112);
+  AMX(18, x7); //   933 vecint z[1] += x[254] + 0                    scanning.py:23
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   919 extrh y[0] = z[6]                            ntru.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //   920 extrh x[0] = z[4]                            ntru.py:36
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   891 extrh x[128] = z[13]                         scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   892 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   881 ldy y6, [constants]                          scanning.py:32
+  AMX(1, x16); //   883 ldy y1, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   921 extrh y[320] = z[10]                         ntru.py:36
+  MOVZ(x8, 0xf1fa, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   936 vecint z[0] += x[508] + y[506]               scanning.py:26
+  ADD(x11, x5, 10485760);
+  AMX(8, x11); //   922 extrh x[192] = z[12]                         ntru.py:36
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   893 extrh y[448] = z[19]                         scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   894 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x7, x8, 3648);
+  ADD(x7, x7, 585728);
+  AMX(18, x7); //   937 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   923 extrh x[0] = z[8]                            ntru.py:36
+  AMX(0, x16); //   886 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   924 extrh y[0] = z[18]                           ntru.py:36
+  MOVK(x8, 0xe136, 0);
+  AMX(18, x8); //   940 vecint z[0] += x[504] + y[310]               scanning.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //   895 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x14, x7, -3780);
+  AMX(18, x14); //   941 vecint z[1] += x[56] + y[374]                scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   896 extrh y[256] = z[15]                         scanning.py:42
   MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   950 extrh y[320] = z[58]                         ntru.py:36
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   951 extrh y[128] = z[62]                         ntru.py:36
-  ADD(x9, x14, 12582912);
-  AMX(8, x9); //   952 extrh x[256] = z[56]                         ntru.py:36
-  AMX(1, x4); //   941 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //   953 extrh x[0] = z[52]                           ntru.py:36
-  ADD(x14, x5, -3716);
-  ADD(x14, x14, -458752);
-  AMX(18, x14); //   985 vecint z[1] += x[12] + y[458]                scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   954 extrh x[64] = z[60]                          ntru.py:36
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   925 extrh y[320] = z[14]                         ntru.py:36
+  AMX(1, x9); //   889 ldy y6, [constants]                          scanning.py:32
+  ADD(x5, x8, 60);
+  ADD(x5, x5, 782336);
+  AMX(18, x5); //   945 vecint z[1] += x[244] + y[370]               scanning.py:26
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //   926 extrh x[0] = z[16]                           ntru.py:36
+  MOVK(x7, 0xc02e, 0);
+  AMX(18, x7); //   949 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  AMX(1, x9); //   892 ldy y6, [constants]                          scanning.py:32
+  ADD(x15, x8, -4);
+  ADD(x15, x15, -331776);
+  AMX(18, x15); //   944 vecint z[0] += x[180] + y[306]               scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //   897 extrh x[128] = z[21]                         scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //   927 extrh x[192] = z[20]                         ntru.py:36
+  ADD(x13, x5, -3972);
+  ADD(x13, x13, -786432);
+  AMX(18, x13); //   948 vecint z[0] += x[496] + y[494]               scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   898 extrh y[448] = z[23]                         scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //   928 extrh y[0] = z[22]                           ntru.py:36
+  MOVK(x15, 0xb1ea, 0);
+  AMX(18, x15); //   952 vecint z[0] += x[172] + y[490]               scanning.py:26
+  MOVK(x5, 0xb02a, 0);
+  AMX(18, x5); //   953 vecint z[1] += x[236] + y[42]                scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   929 extrh y[0] = z[26]                           ntru.py:36
+  AMX(0, x16); //   897 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   930 extrh y[256] = z[34]                         ntru.py:36
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   931 extrh x[448] = z[32]                         ntru.py:36
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   899 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   900 extrh x[128] = z[25]                         scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   932 extrh x[192] = z[24]                         ntru.py:36
+  MOVK(x15, 0xa1e6, 0);
+  AMX(18, x15); //   956 vecint z[0] += x[168] + y[486]               scanning.py:26
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   901 extrh y[448] = z[31]                         scanning.py:42
+  AMX(0, x4); //   902 ldx x0, [constants]                          scanning.py:32
+  MOVK(x5, 0xa026, 0);
+  AMX(18, x5); //   957 vecint z[1] += x[232] + y[38]                scanning.py:26
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   905 ldy y5, [constants]                          scanning.py:32
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   906 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   933 extrh x[192] = z[28]                         ntru.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   934 extrh y[0] = z[30]                           ntru.py:36
+  MOVK(x5, 0x9022, 0);
+  AMX(18, x5); //   961 vecint z[1] += x[228] + y[34]                scanning.py:26
+  MOVK(x15, 0x91e2, 0);
+  AMX(18, x15); //   960 vecint z[0] += x[164] + y[482]               scanning.py:26
+  ADD(x7, x6, 12582912);
+  AMX(8, x7); //   935 extrh y[0] = z[42]                           ntru.py:36
+  AMX(1, x16); //   918 ldy y1, [constants]                          scanning.py:32
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   936 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x12, x5, 252);
+  ADD(x12, x12, 258048);
+  AMX(18, x12); //   965 vecint z[1] += x[480] + y[286]               scanning.py:26
+  ADD(x8, x5, -3908);
+  ADD(x8, x8, -851968);
+  AMX(18, x8); //   964 vecint z[0] += x[416] + y[222]               scanning.py:26
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   921 ldy y4, [constants]                          scanning.py:32
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   937 extrh x[448] = z[36]                         ntru.py:36
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //   938 extrh x[128] = z[41]                         scanning.py:42
+  AMX(0, x14); //   923 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   939 extrh y[192] = z[38]                         ntru.py:36
+  MOVK(x12, 0x70da, 0);
+  AMX(18, x12); //   969 vecint z[1] += x[476] + y[218]               scanning.py:26
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   940 extrh x[384] = z[37]                         scanning.py:42
+  MOVK(x8, 0x709a, 0);
+  AMX(18, x8); //   968 vecint z[0] += x[412] + y[154]               scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   927 ldx x7, [constants]                          scanning.py:32
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //   941 extrh x[192] = z[40]                         ntru.py:36
+  ADD(x7, x8, 3964);
+  ADD(x7, x7, 843776);
+  AMX(18, x7); //   973 vecint z[1] += x[216] + y[22]                scanning.py:26
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //   942 extrh y[320] = z[46]                         ntru.py:36
+  AMX(0, x14); //   930 ldx x4, [constants]                          scanning.py:32
+  ADD(x13, x6, 7340032);
+  AMX(8, x13); //   943 extrh x[384] = z[44]                         ntru.py:36
+  ADD(x10, x8, 184);
+  ADD(x10, x10, 1040384);
+  AMX(18, x10); //   977 vecint z[1] += x[404] + y[338]               scanning.py:26
+  AMX(1, x14); //   932 ldy y4, [constants]                          scanning.py:32
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //   944 extrh y[128] = z[51]                         scanning.py:42
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   934 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //   945 extrh x[0] = z[52]                           ntru.py:36
+  AMX(1, x16); //   936 ldy y1, [constants]                          scanning.py:32
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   946 extrh y[192] = z[50]                         ntru.py:36
+  ADD(x8, x8, -3780);
+  ADD(x8, x8, -262144);
+  AMX(18, x8); //   972 vecint z[0] += x[152] + y[470]               scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   947 extrh x[192] = z[48]                         ntru.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   948 extrh y[0] = z[54]                           ntru.py:36
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   949 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x13, x8, 3832);
+  ADD(x13, x13, 1101824);
+  AMX(18, x13); //   981 vecint z[1] += x[208] + y[206]               scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   950 extrh x[256] = z[60]                         ntru.py:36
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   951 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x11, x8, 3900);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //   976 vecint z[0] += x[340] + y[274]               scanning.py:26
+  ADD(x5, x8, 3636);
+  ADD(x5, x5, 901120);
+  AMX(18, x5); //   985 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   952 extrh x[128] = z[49]                         scanning.py:42
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   941 ldx x5, [constants]                          scanning.py:32
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   953 extrh x[384] = z[56]                         ntru.py:36
+  MOVK(x8, 0x408e, 0);
+  AMX(18, x8); //   980 vecint z[0] += x[144] + y[142]               scanning.py:26
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   943 ldy y3, [constants]                          scanning.py:32
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   954 extrh y[128] = z[62]                         ntru.py:36
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   955 extrh y[320] = z[58]                         ntru.py:36
+  ADD(x9, x8, 184);
+  ADD(x9, x9, 1302528);
+  AMX(18, x9); //   989 vecint z[1] += x[392] + y[326]               scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   956 extrh x[448] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //   957 extrh x[192] = z[61]                         scanning.py:42
+  ADD(x14, x8, 4084);
+  ADD(x14, x14, 1163264);
+  AMX(18, x14); //   993 vecint z[1] += x[260] + y[130]               scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //   958 extrh y[64] = z[63]                          scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //   959 extrh x[320] = z[57]                         scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   955 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   956 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x7, x5, -3780);
-  ADD(x7, x7, -1048576);
-  AMX(18, x7); //   984 vecint z[0] += x[460] + y[394]               scanning.py:26
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   945 ldy y6, [constants]                          scanning.py:32
-  MOVK(x10, 0x2146, 0);
-  AMX(18, x10); //   989 vecint z[1] += x[264] + y[326]               scanning.py:26
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   957 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x11, x10, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   988 vecint z[0] += x[200] + y[262]               scanning.py:26
-  ADD(x16, x15, 9437184);
-  AMX(8, x16); //   958 extrh x[0] = z[61]                           scanning.py:42
-  MOVZ(x9, 0x1042, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   992 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  ADD(x15, x9, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   993 vecint z[1] += x[68] + y[130]                scanning.py:26
-  ADD(x14, x0, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1002 stz z1, [c+960]                              ntru.py:37
-  ADD(x8, x0, 896);
-  AMX(5, x8); //  1001 stz z0, [c+896]                              ntru.py:37
+  AMX(8, x12); //   960 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x6, x0, 960);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1002 stz z1, [c+960]                              ntru.py:37
+  ADD(x8, x8, 316);
+  ADD(x8, x8, 323584);
+  AMX(18, x8); //   984 vecint z[0] += x[460] + y[458]               scanning.py:26
+  ADD(x16, x8, -196);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   988 vecint z[0] += x[328] + y[262]               scanning.py:26
+  ADD(x15, x8, -392);
+  ADD(x15, x15, -270336);
+  AMX(18, x15); //   992 vecint z[0] += x[196] + y[66]                scanning.py:26
+  ADD(x7, x0, 896);
+  AMX(5, x7); //  1001 stz z0, [c+896]                              ntru.py:37
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M2, M3, M4. Work 661; 670 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 661; 664 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,644 +63,651 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   MOVZ(x6, 0x1003, 32);
   MOVK(x6, 0x2, 48);
   AMX(20, x6); //     9 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //     8 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  MOVZ(x8, 0x4000, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    37 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x9, x8, 4227072);
-  AMX(18, x9); //    38 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  AMX(0, x4); //    16 ldx x0, [constants]                          strides.py:19
-  ADD(x10, x8, 12681216);
-  AMX(18, x10); //    39 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4285, 16);
-  AMX(18, x8); //    29 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x11, x8, 8454144);
-  AMX(18, x11); //    30 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4142, 16);
-  AMX(18, x9); //    40 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x12, x8, 12681216);
-  AMX(18, x12); //    31 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x13, x8, -4227072);
-  AMX(18, x13); //    32 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4081, 16);
-  AMX(18, x8); //    41 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  MOVK(x8, 0x4204, 16);
-  AMX(18, x8); //    33 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x14, x11, 8454144);
-  AMX(18, x14); //    34 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  MOVK(x10, 0x41c3, 16);
-  AMX(18, x10); //    42 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x15, x9, 4227072);
-  AMX(18, x15); //    43 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x9, 0x42c5, 16);
-  AMX(18, x9); //    35 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x16, x4, 64);
-  AMX(1, x16); //    18 ldy y0, [constants+64]                       saber.py:70
-  ADD(x5, x10, -12681216);
-  AMX(18, x5); //    44 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x10, 0x43c7, 16);
-  AMX(18, x10); //    45 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVZ(x7, 0x4140, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(9, x7); //    54 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x11, 0x865, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    68 mac16 z[6] = x[320] * y[0]                   saber.py:70
-  MOVZ(x12, 0x4100, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(9, x12); //    55 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVZ(x8, 0x41c0, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //    56 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x14, 0x40c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    57 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x15, 0x4080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //    58 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  MOVK(x11, 0xa67, 16);
-  AMX(14, x11); //    70 mac16 z[38] = x[448] * y[0]                  saber.py:70
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    59 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x5, 0x4180, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(9, x5); //    60 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  MOVZ(x10, 0x4000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    61 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  ADD(x7, x11, 12386304);
-  AMX(14, x7); //    69 mac16 z[50] = x[256] * y[0]                  saber.py:70
-  MOVK(x11, 0x966, 16);
-  AMX(14, x11); //    74 mac16 z[22] = x[384] * y[0]                  saber.py:70
-  MOVK(x7, 0x821, 16);
-  AMX(14, x7); //    73 mac16 z[2] = x[64] * y[0]                    saber.py:70
-  ADD(x12, x11, 12386304);
-  AMX(14, x12); //    71 mac16 z[34] = x[192] * y[0]                  saber.py:70
-  ADD(x8, x11, -4456448);
-  AMX(14, x8); //    72 mac16 z[18] = x[128] * y[0]                  saber.py:70
-  MOVK(x11, 0xb60, 16);
-  AMX(14, x11); //    75 mac16 z[54] = x[0] * y[0]                    saber.py:70
-  AMX(1, x16); //    30 ldy y0, [constants+64]                       saber.py:70
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //    68 stx x5, [scratch+576]                        saber.py:70
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    74 stx x6, [scratch+704]                        saber.py:70
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //    69 stx x4, [scratch+448]                        saber.py:70
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //    70 stx x7, [scratch+832]                        saber.py:70
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x5400, 48);
-  AMX(0, x10); //    33 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
-  AMX(20, x6); //    62 matint z[0::4].32b = 0                       strides.py:19
-  AMX(18, x13); //    66 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //    82 stz z2, [scratch]                            saber.py:70
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //    81 stz z18, [scratch+128]                       saber.py:70
-  ADD(x8, x7, 192);
-  AMX(2, x8); //    72 stx x2, [scratch+192]                        saber.py:70
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //    71 stx x3, [scratch+320]                        saber.py:70
-  ADD(x16, x13, 12681216);
-  AMX(18, x16); //    67 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x13, 0x4346, 16);
-  AMX(18, x13); //    76 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x14, x13, -12681216);
-  AMX(18, x14); //    77 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  MOVK(x16, 0x4204, 16);
-  AMX(18, x16); //    78 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //    84 stz z54, [scratch+896]                       saber.py:70
-  ADD(x9, x13, 4227072);
-  AMX(18, x9); //    79 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x5, x3, 960);
-  AMX(2, x5); //    75 stx x0, [scratch+960]                        saber.py:70
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //    83 stz z22, [scratch+640]                       saber.py:70
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); //    79 stz z38, [scratch+768]                       saber.py:70
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(5, x7); //    77 stz z6, [scratch+512]                        saber.py:70
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //    73 stx x1, [scratch+64]                         saber.py:70
-  ADD(x8, x2, 512);
+  MOVZ(x7, 0x8000, 0);
+  MOVK(x7, 0x4244, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //    29 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  ADD(x8, x2, 0);
   MOVK(x8, 0x5000, 48);
-  AMX(0, x8); //    57 ldx x0,x1,x2,x3, [s+512]                     strides.py:19
-  MOVK(x9, 0x4000, 16);
-  AMX(18, x9); //    86 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  MOVK(x13, 0x4040, 16);
-  AMX(18, x13); //    87 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  MOVK(x13, 0x41c3, 16);
-  AMX(18, x13); //    88 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  MOVK(x14, 0x4102, 16);
-  AMX(18, x14); //    89 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  AMX(0, x4); //    65 ldx x0, [constants]                          strides.py:19
-  ADD(x11, x16, -8454144);
-  AMX(18, x11); //    90 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x16, x16, -12681216);
-  AMX(18, x16); //    91 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x15, x9, 12681216);
-  AMX(18, x15); //    92 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x5, x9, 8454144);
-  AMX(18, x5); //    93 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  MOVK(x13, 0x42c5, 16);
-  AMX(18, x13); //    80 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x16, 0x43c7, 16);
-  AMX(18, x16); //    94 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVZ(x10, 0x4000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(9, x10); //   103 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  ADD(x6, x3, 1984);
-  AMX(2, x6); //   121 stx x0, [scratch+1984]                       saber.py:70
-  MOVZ(x7, 0x41c0, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(9, x7); //   104 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //    78 stz z50, [scratch+384]                       saber.py:70
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x2200, 48);
-  AMX(5, x8); //    80 stz z34, [scratch+256]                       saber.py:70
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   105 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x14, 0x4100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //   106 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVZ(x11, 0xb24, 16);
+  AMX(0, x8); //     8 ldx x0,x1,x2,x3, [s]                         strides.py:19
+  ADD(x9, x7, 8454144);
+  AMX(18, x9); //    30 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  MOVK(x7, 0x4142, 16);
+  AMX(18, x7); //    37 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  ADD(x10, x7, -8454144);
+  AMX(18, x10); //    38 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  ADD(x11, x7, 12681216);
+  AMX(18, x11); //    31 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  ADD(x12, x7, 4227072);
+  AMX(18, x12); //    39 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  ADD(x13, x9, 12681216);
+  AMX(18, x13); //    32 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  ADD(x14, x9, -4227072);
+  AMX(18, x14); //    33 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  ADD(x15, x10, -12681216);
+  AMX(18, x15); //    40 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  MOVK(x7, 0x4040, 16);
+  AMX(18, x7); //    41 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  ADD(x16, x9, 8454144);
+  AMX(18, x16); //    34 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  MOVK(x9, 0x41c3, 16);
+  AMX(18, x9); //    42 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  ADD(x5, x4, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //    16 ldy y3, [constants+64]                       saber.py:70
+  AMX(0, x4); //    18 ldx x0, [constants]                          strides.py:19
+  ADD(x6, x7, 12681216);
+  AMX(18, x6); //    43 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //    20 ldy y5, [constants+64]                       saber.py:56
+  MOVK(x7, 0x43c7, 16);
+  AMX(18, x7); //    44 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  ADD(x8, x1, 448);
+  AMX(0, x8); //    22 ldx x0, [b+448]                              saber.py:56
+  ADD(x10, x10, -4227072);
+  AMX(18, x10); //    45 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x8a0, 16);
   MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   120 mac16 z[50] = x[256] * y[0]                  saber.py:70
-  MOVZ(x15, 0x4140, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(9, x15); //   107 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVK(x11, 0x865, 16);
-  AMX(14, x11); //   121 mac16 z[6] = x[320] * y[0]                   saber.py:70
-  MOVZ(x5, 0x4080, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //   108 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  MOVK(x11, 0xb60, 16);
-  AMX(14, x11); //   117 mac16 z[54] = x[0] * y[0]                    saber.py:70
-  ADD(x13, x11, -16318464);
-  AMX(14, x13); //   118 mac16 z[38] = x[448] * y[0]                  saber.py:70
-  MOVK(x11, 0x922, 16);
-  AMX(14, x11); //   122 mac16 z[18] = x[128] * y[0]                  saber.py:70
-  ADD(x16, x1, 448);
-  AMX(0, x16); //    76 ldx x0, [b+448]                              saber.py:56
-  MOVK(x11, 0x821, 16);
-  AMX(14, x11); //   119 mac16 z[2] = x[64] * y[0]                    saber.py:70
-  MOVZ(x10, 0x4180, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(9, x10); //   109 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  MOVZ(x6, 0x40c0, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   110 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVK(x13, 0x966, 16);
-  AMX(14, x13); //   123 mac16 z[22] = x[384] * y[0]                  saber.py:70
-  MOVK(x11, 0xa23, 16);
-  AMX(14, x11); //   124 mac16 z[34] = x[192] * y[0]                  saber.py:70
-  ADD(x7, x4, 64);
-  AMX(1, x7); //    79 ldy y0, [constants+64]                       saber.py:56
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   122 stx x4, [scratch+1472]                       saber.py:70
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   123 stx x5, [scratch+1600]                       saber.py:70
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); //   128 stz z2, [scratch+1024]                       saber.py:70
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   124 stx x3, [scratch+1344]                       saber.py:70
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   125 stx x1, [scratch+1088]                       saber.py:70
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    82 ldx x1, [b+960]                              saber.py:56
-  ADD(x16, x3, 1728);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   126 stx x6, [scratch+1728]                       saber.py:70
+  AMX(14, x11); //    46 mac16 z[10] = x[0] * y[320]                  saber.py:56
+  MOVK(x12, 0x4306, 16);
+  AMX(18, x12); //    35 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //    24 ldx x6, [constants]                          strides.py:19
+  MOVZ(x14, 0x4080, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(9, x14); //    54 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  MOVZ(x15, 0x40c0, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    55 extrv x[192] = z[0::4, 0].32b                strides.py:23
+  ADD(x16, x11, -128);
+  ADD(x16, x16, -8192000);
+  AMX(14, x16); //    69 mac16 z[2] = x[192] * y[192]                 saber.py:70
+  ADD(x9, x16, 16711680);
+  AMX(14, x9); //    68 mac16 z[18] = x[128] * y[192]                saber.py:70
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //    55 stz z10, [scratch+2176]                      saber.py:56
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    83 ldx x5, [scratch+2176]                       saber.py:56
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //    75 stx x3, [scratch+64]                         saber.py:70
+  ADD(x7, x3, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //    76 stx x2, [scratch+192]                        saber.py:70
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x5200, 48);
+  AMX(0, x8); //    26 ldx x2,x3,x4,x5, [s+768]                     strides.py:19
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    34 ldy y2, [constants+64]                       saber.py:70
+  ADD(x11, x7, -192);
+  AMX(5, x11); //    78 stz z2, [scratch]                            saber.py:70
+  ADD(x12, x3, 8);
+  AMX(1, x12); //   107 ldy y0, [scratch+8]                          matrices.py:25
+  MOVZ(x13, 0x41c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); //    56 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  MOVK(x16, 0xa67, 16);
+  AMX(14, x16); //    70 mac16 z[38] = x[448] * y[192]                saber.py:70
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    77 stx x7, [scratch+832]                        saber.py:70
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //    57 extrv x[0] = z[0::4, 10].32b                 strides.py:23
+  ADD(x9, x3, 704);
+  AMX(2, x9); //    78 stx x0, [scratch+704]                        saber.py:70
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //    47 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  MOVK(x16, 0x960, 16);
+  AMX(14, x16); //    71 mac16 z[22] = x[0] * y[192]                  saber.py:70
+  MOVK(x15, 0x500, 16);
+  AMX(9, x15); //    58 extrv x[0] = z[0::4, 4].32b                  strides.py:23
+  ADD(x5, x16, 12582912);
+  AMX(14, x5); //    72 mac16 z[34] = x[0] * y[192]                  saber.py:70
+  ADD(x7, x3, 320);
+  AMX(2, x7); //    79 stx x0, [scratch+320]                        saber.py:70
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x1200, 48);
+  AMX(5, x8); //    77 stz z18, [scratch+128]                       saber.py:70
+  MOVZ(x10, 0x4040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(9, x10); //    59 extrv x[64] = z[0::4, 14].32b                strides.py:23
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //    80 stx x1, [scratch+960]                        saber.py:70
+  MOVK(x16, 0xb61, 16);
+  AMX(14, x16); //    73 mac16 z[54] = x[64] * y[192]                 saber.py:70
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //    60 extrv x[64] = z[0::4, 6].32b                 strides.py:23
+  ADD(x12, x11, -512);
+  AMX(2, x12); //    81 stx x1, [scratch+448]                        saber.py:70
+  MOVK(x5, 0xb21, 16);
+  AMX(14, x5); //    74 mac16 z[50] = x[64] * y[192]                 saber.py:70
+  MOVK(x13, 0x600, 16);
+  AMX(9, x13); //    61 extrv x[448] = z[0::4, 8].32b                strides.py:23
+  ADD(x14, x14, -256);
+  AMX(2, x14); //    82 stx x7, [scratch+576]                        saber.py:70
+  MOVK(x16, 0x867, 16);
+  AMX(14, x16); //    75 mac16 z[6] = x[448] * y[192]                 saber.py:70
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //    84 stz z6, [scratch+512]                        saber.py:70
+  MOVZ(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //    62 matint z[0::4].32b = 0                       strides.py:19
+  MOVZ(x15, 0x8000, 0);
+  MOVK(x15, 0x43c5, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //    66 vecint z[60] += x[352].zip4 + 0              strides.py:21
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x5600, 48);
+  AMX(0, x7); //    46 ldx x6,x7,x0,x1, [s+512]                     strides.py:19
+  MOVK(x15, 0x4046, 16);
+  AMX(18, x15); //    76 vecint z[4] += x[416].zip4 + 0               strides.py:21
+  MOVK(x15, 0x42c3, 16);
+  AMX(18, x15); //    67 vecint z[44] += x[224].zip4 + 0              strides.py:21
+  ADD(x8, x15, -8454144);
+  AMX(18, x8); //    77 vecint z[36] += x[160].zip4 + 0              strides.py:21
+  ADD(x11, x15, -12681216);
+  AMX(18, x11); //    78 vecint z[32] += x[128].zip4 + 0              strides.py:21
+  MOVK(x15, 0x41c1, 16);
+  AMX(18, x15); //    79 vecint z[28] += x[96].zip4 + 0               strides.py:21
+  MOVK(x8, 0x4140, 16);
+  AMX(18, x8); //    80 vecint z[20] += x[32].zip4 + 0               strides.py:21
+  ADD(x10, x11, 8454144);
+  AMX(18, x10); //    81 vecint z[40] += x[192].zip4 + 0              strides.py:21
+  ADD(x12, x11, -8454144);
+  AMX(18, x12); //    82 vecint z[24] += x[64].zip4 + 0               strides.py:21
+  MOVK(x15, 0x4344, 16);
+  AMX(18, x15); //    83 vecint z[52] += x[288].zip4 + 0              strides.py:21
+  ADD(x5, x8, -7929856);
+  AMX(18, x5); //    84 vecint z[12] += x[480].zip4 + 0              strides.py:21
+  ADD(x13, x3, 72);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   105 ldy y1, [scratch+72]                         matrices.py:25
+  MOVK(x11, 0x4304, 16);
+  AMX(18, x11); //    85 vecint z[48] += x[256].zip4 + 0              strides.py:21
+  MOVK(x10, 0x4385, 16);
+  AMX(18, x10); //    86 vecint z[56] += x[320].zip4 + 0              strides.py:21
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x5100, 48);
+  AMX(0, x14); //    67 ldx x1,x2,x3,x4, [b]                         saber.py:56
+  ADD(x16, x8, -12156928);
+  AMX(18, x16); //    87 vecint z[8] += x[448].zip4 + 0               strides.py:21
+  ADD(x9, x8, -4227072);
+  AMX(18, x9); //    88 vecint z[16] += x[0].zip4 + 0                strides.py:21
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    85 ldx x7, [b+384]                              saber.py:56
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x2200, 48);
+  AMX(5, x7); //    81 stz z34, [scratch+256]                       saber.py:70
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x1600, 48);
+  AMX(5, x8); //    80 stz z22, [scratch+640]                       saber.py:70
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x3600, 48);
+  AMX(5, x12); //    82 stz z54, [scratch+896]                       saber.py:70
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x3200, 48);
+  AMX(5, x15); //    83 stz z50, [scratch+384]                       saber.py:70
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x2600, 48);
+  AMX(5, x5); //    79 stz z38, [scratch+768]                       saber.py:70
+  MOVK(x11, 0x4006, 16);
+  AMX(18, x11); //    89 vecint z[0] += x[384].zip4 + 0               strides.py:21
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //    87 ldx x6, [b+960]                              saber.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x9a6, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   110 mac16 z[26] = x[384] * y[320]                saber.py:56
+  MOVZ(x14, 0x4000, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(9, x14); //    98 extrv x[0] = z[0::4, 12].32b                 strides.py:23
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    99 extrv x[320] = z[0::4, 2].32b                strides.py:23
+  ADD(x9, x10, -192);
+  ADD(x9, x9, -8454144);
+  AMX(14, x9); //   113 mac16 z[18] = x[320] * y[128]                saber.py:70
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   117 stx x5, [scratch+1216]                       saber.py:70
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //    89 ldx x5,x6, [b+256]                           saber.py:56
+  ADD(x8, x3, 2304);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //   119 stz z26, [scratch+2304]                      saber.py:56
+  MOVK(x9, 0xa60, 16);
+  AMX(14, x9); //   112 mac16 z[38] = x[0] * y[128]                  saber.py:70
+  ADD(x12, x3, 1856);
+  AMX(2, x12); //   118 stx x0, [scratch+1856]                       saber.py:70
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //   100 extrv x[0] = z[0::4, 0].32b                  strides.py:23
+  MOVK(x9, 0x820, 16);
+  AMX(14, x9); //   114 mac16 z[2] = x[0] * y[128]                   saber.py:70
+  ADD(x15, x5, 1024);
+  AMX(5, x15); //   121 stz z38, [scratch+1792]                      saber.py:70
+  ADD(x5, x3, 1088);
+  AMX(2, x5); //   119 stx x0, [scratch+1088]                       saber.py:70
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); //   123 stz z2, [scratch+1024]                       saber.py:70
+  MOVK(x14, 0x500, 16);
+  AMX(9, x14); //   101 extrv x[0] = z[0::4, 4].32b                  strides.py:23
+  ADD(x13, x3, 1344);
+  AMX(2, x13); //   120 stx x0, [scratch+1344]                       saber.py:70
+  MOVK(x9, 0xa20, 16);
+  AMX(14, x9); //   115 mac16 z[34] = x[0] * y[128]                  saber.py:70
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //   102 extrv x[0] = z[0::4, 10].32b                 strides.py:23
+  ADD(x10, x9, -12582912);
+  AMX(14, x10); //   116 mac16 z[22] = x[0] * y[128]                  saber.py:70
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //   125 stz z22, [scratch+1664]                      saber.py:70
+  ADD(x6, x3, 1280);
+  MOVK(x6, 0x2200, 48);
+  AMX(5, x6); //   124 stz z34, [scratch+1280]                      saber.py:70
+  MOVZ(x7, 0x32, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   130 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
+  MOVZ(x8, 0x2a, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   134 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
+  ADD(x12, x3, 1728);
+  AMX(2, x12); //   121 stx x0, [scratch+1728]                       saber.py:70
+  MOVK(x14, 0x780, 16);
+  AMX(9, x14); //   103 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+  MOVK(x9, 0xb60, 16);
+  AMX(14, x9); //   117 mac16 z[54] = x[0] * y[128]                  saber.py:70
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //   126 stz z54, [scratch+1920]                      saber.py:70
+  ADD(x5, x3, 1984);
+  AMX(2, x5); //   122 stx x0, [scratch+1984]                       saber.py:70
+  MOVZ(x11, 0x4040, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //   104 extrv x[64] = z[0::4, 6].32b                 strides.py:23
+  ADD(x13, x9, -4128768);
+  AMX(14, x13); //   118 mac16 z[50] = x[64] * y[128]                 saber.py:70
   ADD(x10, x3, 1408);
   MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //   129 stz z50, [scratch+1408]                      saber.py:70
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x4500, 48);
-  AMX(0, x6); //    84 ldx x5,x6, [b+256]                           saber.py:56
-  ADD(x13, x9, 192);
-  AMX(2, x13); //   127 stx x2, [scratch+1216]                       saber.py:70
-  MOVK(x11, 0x8a0, 16);
-  AMX(14, x11); //   102 mac16 z[10] = x[0] * y[0]                    saber.py:56
-  MOVK(x11, 0x9a1, 16);
-  AMX(14, x11); //   111 mac16 z[26] = x[64] * y[0]                   saber.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x5100, 48);
-  AMX(0, x7); //    88 ldx x1,x2,x3,x4, [b]                         saber.py:56
-  ADD(x12, x3, 8);
-  AMX(1, x12); //   111 ldy y0, [scratch+8]                          matrices.py:25
-  MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //    95 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   128 stx x7, [scratch+1856]                       saber.py:70
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //   120 stz z26, [scratch+2304]                      saber.py:56
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //   127 stz z38, [scratch+1792]                      saber.py:70
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x3600, 48);
-  AMX(5, x5); //   126 stz z54, [scratch+1920]                      saber.py:70
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    96 ldx x7, [b+384]                              saber.py:56
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //   131 stz z18, [scratch+1152]                      saber.py:70
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //   111 stz z10, [scratch+2176]                      saber.py:56
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //   130 stz z6, [scratch+1536]                       saber.py:70
-  ADD(x12, x3, 2176);
-  AMX(0, x12); //   139 ldx x0, [scratch+2176]                       saber.py:56
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   132 stz z22, [scratch+1664]                      saber.py:70
-  ADD(x9, x3, 72);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   109 ldy y1, [scratch+72]                         matrices.py:25
-  MOVZ(x14, 0x32, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   134 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x2200, 48);
-  AMX(5, x15); //   133 stz z34, [scratch+1280]                      saber.py:70
-  MOVZ(x5, 0x2a, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   138 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  MOVZ(x10, 0x22, 0);
-  MOVK(x10, 0x13, 16);
-  ADD(x13, x3, 136);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x12); //   141 ldx x0, [scratch+2176]                       saber.py:56
-    AMX(14, x10); //   142 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x8, x10, 4088);
-    ADD(x8, x8, 61440);
-    AMX(14, x8); //   146 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x9, x10, 4080);
-    ADD(x9, x9, 126976);
-    AMX(14, x9); //   150 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    AMX(0, x7); //   113 ldx x1,x2,x3,x4, [b]                         saber.py:56
-    ADD(x14, x10, 4072);
-    ADD(x14, x14, 192512);
-    AMX(14, x14); //   154 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x15, x10, 4064);
-    ADD(x15, x15, 258048);
-    AMX(14, x15); //   158 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    AMX(1, x13); //   129 ldy y0, [scratch+128*i0+136]                 matrices.py:25
-    ADD(x5, x13, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   131 ldy y1, [scratch+128*i0+200]                 matrices.py:25
-    AMX(0, x6); //   133 ldx x5,x6, [b+256]                           saber.py:56
-    ADD(x8, x10, -2032);
-    ADD(x8, x8, -131072);
-    AMX(14, x8); //   164 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x16); //   137 ldx x7, [b+384]                              saber.py:56
-    ADD(x9, x10, -2040);
-    ADD(x9, x9, -65536);
-    AMX(14, x9); //   168 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    ADD(x10, x10, -2048);
-    ADD(x13, x13, 128);
-  } while (AGAIN(x11));
-  MOVZ(x11, 0xc822, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   340 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //   263 ldy y4,y5,y6,y7, [scratch+256]               matrices.py:25
-  MOVZ(x10, 0xc81a, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   344 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xc812, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   348 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x5100, 48);
-  AMX(0, x14); //   271 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-  MOVZ(x15, 0xc80a, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   352 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xc802, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   356 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   279 ldx x7,x0, [b+384]                           saber.py:56
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x5000, 48);
-  AMX(1, x5); //   283 ldy y0,y1,y2,y3, [scratch]                   matrices.py:25
-  ADD(x6, x6, 512);
-  AMX(0, x6); //   291 ldx x5,x6, [b+768]                           saber.py:56
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   360 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  MOVZ(x9, 0xf882, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   364 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x11, x5, 512);
-  AMX(1, x11); //   295 ldy y0,y1,y2,y3, [scratch+512]               matrices.py:25
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   368 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x10, x9, -3840);
-  AMX(14, x10); //   372 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x5400, 48);
-  AMX(1, x7); //   303 ldy y4,y5,y6,y7, [scratch+768]               matrices.py:25
-  ADD(x15, x8, 516096);
-  AMX(14, x15); //   376 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 1032);
-  AMX(1, x13); //   311 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x16, x3, 1096);
+  AMX(5, x10); //   127 stz z50, [scratch+1408]                      saber.py:70
+  ADD(x16, x3, 1472);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   313 ldy y1, [scratch+1096]                       matrices.py:25
-  ADD(x5, x9, -8192);
-  AMX(14, x5); //   380 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  MOVK(x9, 0xd102, 0);
-  AMX(14, x9); //   384 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  ADD(x8, x5, -3840);
-  AMX(14, x8); //   388 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  ADD(x11, x3, 2304);
-  AMX(0, x11); //   315 ldx x0, [scratch+2304]                       saber.py:56
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   317 ldx x7, [b+896]                              saber.py:56
-  MOVZ(x10, 0x32, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   392 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x7, 0x2a, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   396 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  MOVZ(x15, 0x22, 0);
-  MOVK(x15, 0x13, 16);
-  ADD(x13, x3, 1160);
+  AMX(2, x16); //   123 stx x1, [scratch+1472]                       saber.py:70
+  MOVK(x14, 0x600, 16);
+  AMX(9, x14); //   105 extrv x[0] = z[0::4, 8].32b                  strides.py:23
+  MOVK(x9, 0x860, 16);
+  AMX(14, x9); //   119 mac16 z[6] = x[0] * y[128]                   saber.py:70
+  ADD(x6, x3, 1600);
+  AMX(2, x6); //   124 stx x0, [scratch+1600]                       saber.py:70
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x600, 48);
+  AMX(5, x7); //   128 stz z6, [scratch+1536]                       saber.py:70
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x1200, 48);
+  AMX(5, x8); //   122 stz z18, [scratch+1152]                      saber.py:70
+  MOVZ(x12, 0x22, 0);
+  MOVK(x12, 0x13, 16);
+  ADD(x15, x3, 136);
+  ADD(x5, x3, 2176);
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x5100, 48);
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x4500, 48);
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x700, 48);
   MOVZ(x16, 0x7, 0);
   do { // for i0 < 7
-    AMX(0, x11); //   319 ldx x0, [scratch+2304]                       saber.py:56
-    AMX(14, x15); //   400 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x5, x15, 4088);
-    ADD(x5, x5, 61440);
-    AMX(14, x5); //   404 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x9, x15, 4080);
+    AMX(0, x5); //   102 ldx x0, [scratch+2176]                       saber.py:56
+    AMX(14, x12); //   138 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x14, x12, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   142 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x9, x12, 4080);
     ADD(x9, x9, 126976);
-    AMX(14, x9); //   408 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    AMX(0, x14); //   321 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-    ADD(x8, x15, 4072);
-    ADD(x8, x8, 192512);
-    AMX(14, x8); //   412 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x10, x15, 4064);
-    ADD(x10, x10, 258048);
-    AMX(14, x10); //   416 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    AMX(1, x13); //   329 ldy y0, [scratch+128*i0+1160]                matrices.py:25
-    ADD(x7, x13, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   331 ldy y1, [scratch+128*i0+1224]                matrices.py:25
-    AMX(0, x6); //   333 ldx x5,x6, [b+768]                           saber.py:56
-    ADD(x5, x15, -2032);
-    ADD(x5, x5, -131072);
-    AMX(14, x5); //   420 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x12); //   337 ldx x7, [b+896]                              saber.py:56
-    ADD(x9, x15, -2040);
+    AMX(14, x9); //   146 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    AMX(0, x11); //   109 ldx x1,x2,x3,x4, [b]                         saber.py:56
+    ADD(x6, x12, 4072);
+    ADD(x6, x6, 192512);
+    AMX(14, x6); //   150 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x7, x12, 4064);
+    ADD(x7, x7, 258048);
+    AMX(14, x7); //   154 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    AMX(1, x15); //   125 ldy y0, [scratch+128*i0+136]                 matrices.py:25
+    ADD(x8, x15, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   127 ldy y1, [scratch+128*i0+200]                 matrices.py:25
+    AMX(0, x13); //   129 ldx x5,x6, [b+256]                           saber.py:56
+    ADD(x14, x12, -2032);
+    ADD(x14, x14, -131072);
+    AMX(14, x14); //   158 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x10); //   133 ldx x7, [b+384]                              saber.py:56
+    ADD(x9, x12, -2040);
     ADD(x9, x9, -65536);
-    AMX(14, x9); //   424 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    ADD(x15, x15, -2048);
-    ADD(x13, x13, 128);
+    AMX(14, x9); //   162 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
+    ADD(x12, x12, -2048);
+    ADD(x15, x15, 128);
   } while (AGAIN(x16));
   MOVZ(x16, 0xc822, 0);
   MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   596 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  ADD(x11, x3, 1280);
+  AMX(14, x16); //   334 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x5400, 48);
+  AMX(1, x5); //   255 ldy y4,y5,y6,y7, [scratch+256]               matrices.py:25
+  MOVZ(x12, 0xc81a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   338 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
+  MOVZ(x11, 0xc812, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   342 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x5100, 48);
+  AMX(0, x6); //   263 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
+  MOVZ(x7, 0xc80a, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   346 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xc802, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   350 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //   271 ldx x7,x0, [b+384]                           saber.py:56
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x5000, 48);
+  AMX(1, x8); //   275 ldy y0,y1,y2,y3, [scratch]                   matrices.py:25
+  ADD(x13, x13, 512);
+  AMX(0, x13); //   283 ldx x5,x6, [b+768]                           saber.py:56
+  MOVZ(x14, 0x2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   354 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
+  MOVZ(x9, 0xf882, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   358 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x16, x8, 512);
+  AMX(1, x16); //   287 ldy y0,y1,y2,y3, [scratch+512]               matrices.py:25
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //   362 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
+  ADD(x12, x9, -3840);
+  AMX(14, x12); //   366 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
+  ADD(x11, x3, 768);
   MOVK(x11, 0x5400, 48);
-  AMX(1, x11); //   461 ldy y4,y5,y6,y7, [scratch+1280]              matrices.py:25
-  MOVZ(x15, 0xc81a, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   600 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  MOVZ(x14, 0xc812, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   604 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  MOVZ(x8, 0xc80a, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   608 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0xc802, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   612 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   477 ldx x7,x0, [b+896]                           saber.py:56
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //   481 ldy y0,y1,y2,y3, [scratch+1024]              matrices.py:25
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   616 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  MOVZ(x6, 0xf882, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   620 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x5, x13, 512);
-  AMX(1, x5); //   489 ldy y0,y1,y2,y3, [scratch+1536]              matrices.py:25
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //   624 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x16, x6, -3840);
-  AMX(14, x16); //   628 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x11, x11, 512);
-  AMX(1, x11); //   497 ldy y4,y5,y6,y7, [scratch+1792]              matrices.py:25
-  MOVK(x6, 0xe002, 0);
-  AMX(14, x6); //   632 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //   636 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x14, x6, -3840);
-  AMX(14, x14); //   640 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  MOVK(x6, 0xc982, 0);
-  AMX(14, x6); //   644 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  AMX(0, x4); //   509 ldx x0, [constants]                          toeplitz.py:55
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   511 ldy y7, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   653 extrh x[64] = z[1]                           toeplitz.py:56
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   653 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   654 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   655 extrh y[0] = z[3]                            toeplitz.py:56
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   656 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   657 extrh x[192] = z[17]                         toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //   658 extrh y[128] = z[19]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   659 extrh x[256] = z[25]                         toeplitz.py:56
+  AMX(1, x11); //   295 ldy y4,y5,y6,y7, [scratch+768]               matrices.py:25
+  MOVK(x9, 0xe002, 0);
+  AMX(14, x9); //   370 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
+  ADD(x7, x3, 1032);
+  AMX(1, x7); //   303 ldy y0, [scratch+1032]                       matrices.py:25
+  ADD(x15, x3, 1096);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   305 ldy y1, [scratch+1096]                       matrices.py:25
+  MOVK(x5, 0xd882, 0);
+  AMX(14, x5); //   374 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
+  ADD(x10, x9, -3840);
+  AMX(14, x10); //   378 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
+  MOVK(x9, 0xc982, 0);
+  AMX(14, x9); //   382 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 2304);
+  AMX(0, x8); //   307 ldx x0, [scratch+2304]                       saber.py:56
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   309 ldx x7, [b+896]                              saber.py:56
+  MOVZ(x16, 0x32, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   386 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
+  MOVZ(x12, 0x2a, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   390 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
+  MOVZ(x11, 0x22, 0);
+  MOVK(x11, 0x13, 16);
+  ADD(x7, x3, 1160);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(0, x8); //   311 ldx x0, [scratch+2304]                       saber.py:56
+    AMX(14, x11); //   394 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x5, x11, 4088);
+    ADD(x5, x5, 61440);
+    AMX(14, x5); //   398 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x10, x11, 4080);
+    ADD(x10, x10, 126976);
+    AMX(14, x10); //   402 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    AMX(0, x6); //   313 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
+    ADD(x9, x11, 4072);
+    ADD(x9, x9, 192512);
+    AMX(14, x9); //   406 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x16, x11, 4064);
+    ADD(x16, x16, 258048);
+    AMX(14, x16); //   410 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    AMX(1, x7); //   321 ldy y0, [scratch+128*i0+1160]                matrices.py:25
+    ADD(x12, x7, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   323 ldy y1, [scratch+128*i0+1224]                matrices.py:25
+    AMX(0, x13); //   325 ldx x5,x6, [b+768]                           saber.py:56
+    ADD(x5, x11, -2032);
+    ADD(x5, x5, -131072);
+    AMX(14, x5); //   414 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x14); //   329 ldx x7, [b+896]                              saber.py:56
+    ADD(x10, x11, -2040);
+    ADD(x10, x10, -65536);
+    AMX(14, x10); //   418 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
+    ADD(x11, x11, -2048);
+    ADD(x7, x7, 128);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0xc822, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   590 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //   455 ldy y4,y5,y6,y7, [scratch+1280]              matrices.py:25
+  MOVZ(x11, 0xc81a, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   594 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
+  MOVZ(x6, 0xc812, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   598 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
+  MOVZ(x9, 0xc80a, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   602 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
+  MOVZ(x16, 0xc802, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   606 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //   471 ldx x7,x0, [b+896]                           saber.py:56
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x5000, 48);
+  AMX(1, x7); //   475 ldy y0,y1,y2,y3, [scratch+1024]              matrices.py:25
+  MOVZ(x12, 0x2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   610 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
+  MOVZ(x13, 0xf882, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   614 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x5, x7, 512);
+  AMX(1, x5); //   483 ldy y0,y1,y2,y3, [scratch+1536]              matrices.py:25
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   618 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
+  ADD(x15, x13, -3840);
+  AMX(14, x15); //   622 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
+  ADD(x8, x8, 512);
+  AMX(1, x8); //   491 ldy y4,y5,y6,y7, [scratch+1792]              matrices.py:25
+  ADD(x11, x12, 516096);
+  AMX(14, x11); //   626 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
+  ADD(x6, x13, -8192);
+  AMX(14, x6); //   630 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
+  MOVK(x13, 0xd102, 0);
+  AMX(14, x13); //   634 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
+  ADD(x9, x6, -3840);
+  AMX(14, x9); //   638 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
+  AMX(0, x4); //   503 ldx x0, [constants]                          toeplitz.py:55
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   505 ldy y7, [constants]                          toeplitz.py:55
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //   647 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   647 ldz z1, [constants]                          toeplitz.py:55
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   648 extrh x[128] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   649 extrh y[0] = z[3]                            toeplitz.py:56
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   650 extrh y[64] = z[11]                          toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   651 extrh x[192] = z[17]                         toeplitz.py:56
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   652 extrh y[128] = z[19]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //   653 extrh x[256] = z[25]                         toeplitz.py:56
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   660 extrh y[192] = z[27]                         toeplitz.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   661 extrh x[320] = z[33]                         toeplitz.py:56
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x630, 16);
-  AMX(8, x14); //   662 extrh y[256] = z[35]                         toeplitz.py:56
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   663 extrh x[384] = z[41]                         toeplitz.py:56
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   664 extrh y[320] = z[43]                         toeplitz.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   665 extrh x[448] = z[49]                         toeplitz.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   666 extrh y[384] = z[51]                         toeplitz.py:56
-  MOVZ(x7, 0xc1e0, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   669 vecint z[1] += x[48] + y[480]                toeplitz.py:68
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //   667 extrh x[0] = z[57]                           toeplitz.py:56
-  ADD(x9, x7, 3648);
-  ADD(x9, x9, 6352896);
-  AMX(18, x9); //   670 vecint z[7] += x[112] + y[32]                toeplitz.py:68
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   668 extrh y[448] = z[59]                         toeplitz.py:56
-  AMX(0, x8); //   585 ldx x1, [constants]                          toeplitz.py:55
-  ADD(x11, x7, 3712);
+  AMX(8, x11); //   654 extrh y[192] = z[27]                         toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   655 extrh x[320] = z[33]                         toeplitz.py:56
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   656 extrh y[256] = z[35]                         toeplitz.py:56
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //   657 extrh x[384] = z[41]                         toeplitz.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   658 extrh y[320] = z[43]                         toeplitz.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   659 extrh x[448] = z[49]                         toeplitz.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   660 extrh y[384] = z[51]                         toeplitz.py:56
+  MOVZ(x5, 0xc1e0, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   663 vecint z[1] += x[48] + y[480]                toeplitz.py:68
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   661 extrh x[0] = z[57]                           toeplitz.py:56
+  ADD(x15, x5, 3648);
+  ADD(x15, x15, 6352896);
+  AMX(18, x15); //   664 vecint z[7] += x[112] + y[32]                toeplitz.py:68
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //   662 extrh y[448] = z[59]                         toeplitz.py:56
+  AMX(0, x16); //   579 ldx x1, [constants]                          toeplitz.py:55
+  ADD(x11, x5, 3712);
   ADD(x11, x11, 14807040);
-  AMX(18, x11); //   672 vecint z[15] += x[176] + y[96]               toeplitz.py:68
-  AMX(1, x4); //   589 ldy y0, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   669 extrh x[128] = z[5]                          toeplitz.py:56
-  MOVK(x7, 0xc0a0, 0);
-  MOVK(x7, 0x173, 16);
-  AMX(18, x7); //   674 vecint z[23] += x[240] + y[160]              toeplitz.py:68
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   670 extrh x[192] = z[13]                         toeplitz.py:56
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //   676 vecint z[31] += x[304] + y[224]              toeplitz.py:68
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   671 extrh x[256] = z[21]                         toeplitz.py:56
-  MOVK(x7, 0xc120, 0);
-  MOVK(x7, 0x275, 16);
-  AMX(18, x7); //   678 vecint z[39] += x[368] + y[288]              toeplitz.py:68
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //   672 extrh x[320] = z[29]                         toeplitz.py:56
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   678 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVK(x9, 0xc160, 0);
-  MOVK(x9, 0x2f6, 16);
-  AMX(18, x9); //   683 vecint z[47] += x[432] + y[352]              toeplitz.py:68
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //   673 extrh x[384] = z[37]                         toeplitz.py:56
-  MOVK(x11, 0xc1a0, 0);
-  MOVK(x11, 0x377, 16);
-  AMX(18, x11); //   684 vecint z[55] += x[496] + y[416]              toeplitz.py:68
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   674 extrh x[448] = z[45]                         toeplitz.py:56
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x72, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   685 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   641 ldx x2, [constants]                          toeplitz.py:55
-  ADD(x15, x6, 8454144);
-  AMX(18, x15); //   686 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  ADD(x14, x14, -8388608);
-  AMX(8, x14); //   675 extrh x[192] = z[5]                          toeplitz.py:56
-  MOVK(x6, 0x174, 16);
-  AMX(18, x6); //   687 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  ADD(x10, x6, 8454144);
-  AMX(18, x10); //   688 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  MOVK(x7, 0xc1e0, 0);
-  MOVK(x7, 0x3f0, 16);
-  AMX(18, x7); //   689 vecint z[63] += x[48] + y[480]               toeplitz.py:68
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   676 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   677 extrh x[64] = z[61]                          toeplitz.py:56
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(5, x9); //   694 stz z7, [out]                                saber.py:51
-  MOVK(x6, 0x276, 16);
-  AMX(18, x6); //   690 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  ADD(x5, x0, 64);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //   695 stz z15, [out+64]                            saber.py:51
-  ADD(x11, x0, 128);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   696 stz z23, [out+128]                           saber.py:51
-  ADD(x16, x0, 192);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //   697 stz z31, [out+192]                           saber.py:51
-  ADD(x8, x0, 256);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   699 stz z39, [out+256]                           saber.py:51
-  MOVK(x15, 0x2f7, 16);
-  AMX(18, x15); //   691 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  ADD(x14, x6, 16384000);
-  AMX(18, x14); //   692 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  MOVK(x6, 0x3f1, 16);
-  AMX(18, x6); //   693 vecint z[63] += x[80] + 0                    saber.py:74
-  MOVK(x7, 0x4040, 0);
-  MOVK(x7, 0x3f2, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   697 vecint z[63] -= x[144] + y[64]               saber.py:74
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); //   700 stz z47, [out+320]                           saber.py:51
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //   701 stz z55, [out+384]                           saber.py:51
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   706 stz z63, [out+448]                           saber.py:51
+  AMX(18, x11); //   666 vecint z[15] += x[176] + y[96]               toeplitz.py:68
+  AMX(1, x4); //   583 ldy y0, [constants]                          toeplitz.py:55
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   663 extrh x[128] = z[5]                          toeplitz.py:56
+  MOVK(x5, 0xc0a0, 0);
+  MOVK(x5, 0x173, 16);
+  AMX(18, x5); //   668 vecint z[23] += x[240] + y[160]              toeplitz.py:68
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   664 extrh x[192] = z[13]                         toeplitz.py:56
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //   670 vecint z[31] += x[304] + y[224]              toeplitz.py:68
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   665 extrh x[256] = z[21]                         toeplitz.py:56
+  MOVK(x5, 0xc120, 0);
+  MOVK(x5, 0x275, 16);
+  AMX(18, x5); //   672 vecint z[39] += x[368] + y[288]              toeplitz.py:68
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //   666 extrh x[320] = z[29]                         toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //   672 extrh y[64] = z[1]                           toeplitz.py:69
+  MOVK(x11, 0xc160, 0);
+  MOVK(x11, 0x2f6, 16);
+  AMX(18, x11); //   677 vecint z[47] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //   667 extrh x[384] = z[37]                         toeplitz.py:56
+  MOVK(x15, 0xc1a0, 0);
+  MOVK(x15, 0x377, 16);
+  AMX(18, x15); //   678 vecint z[55] += x[496] + y[416]              toeplitz.py:68
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //   668 extrh x[448] = z[45]                         toeplitz.py:56
+  MOVK(x5, 0x4000, 0);
+  MOVK(x5, 0x72, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   679 vecint z[7] += x[144] + 0                    toeplitz.py:69
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   635 ldx x2, [constants]                          toeplitz.py:55
+  ADD(x6, x5, 8454144);
+  AMX(18, x6); //   680 vecint z[15] += x[208] + 0                   toeplitz.py:69
+  ADD(x13, x13, -8388608);
+  AMX(8, x13); //   669 extrh x[192] = z[5]                          toeplitz.py:56
+  MOVK(x5, 0x174, 16);
+  AMX(18, x5); //   681 vecint z[23] += x[272] + 0                   toeplitz.py:69
+  ADD(x9, x5, 8454144);
+  AMX(18, x9); //   682 vecint z[31] += x[336] + 0                   toeplitz.py:69
+  ADD(x14, x11, 128);
+  ADD(x14, x14, 16384000);
+  AMX(18, x14); //   683 vecint z[63] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   670 extrh x[0] = z[53]                           toeplitz.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   671 extrh x[64] = z[61]                          toeplitz.py:56
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //   688 stz z7, [out]                                saber.py:51
+  MOVK(x5, 0x276, 16);
+  AMX(18, x5); //   684 vecint z[39] += x[400] + 0                   toeplitz.py:69
+  ADD(x10, x0, 64);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //   689 stz z15, [out+64]                            saber.py:51
+  ADD(x15, x0, 128);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   690 stz z23, [out+128]                           saber.py:51
+  ADD(x8, x0, 192);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //   691 stz z31, [out+192]                           saber.py:51
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //   693 stz z39, [out+256]                           saber.py:51
+  MOVK(x6, 0x2f7, 16);
+  AMX(18, x6); //   685 vecint z[47] += x[464] + 0                   toeplitz.py:69
+  ADD(x13, x5, 16384000);
+  AMX(18, x13); //   686 vecint z[55] += x[16] + 0                    toeplitz.py:69
+  MOVK(x5, 0x3f1, 16);
+  AMX(18, x5); //   687 vecint z[63] += x[80] + 0                    saber.py:74
+  MOVK(x14, 0x4040, 0);
+  MOVK(x14, 0x3f2, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   691 vecint z[63] -= x[144] + y[64]               saber.py:74
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //   694 stz z47, [out+320]                           saber.py:51
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x3700, 48);
+  AMX(5, x7); //   695 stz z55, [out+384]                           saber.py:51
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //   700 stz z63, [out+448]                           saber.py:51
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M2, M3, M4. Work 661; 670 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 661; 664 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_2_M3_H
 #define AMX_SABER_INNER_2_M3_H

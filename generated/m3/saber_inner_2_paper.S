@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 929; 875 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 929; 877 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,2265 +60,2303 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [b+64]                               scanning.py:58
-  .inst 0x00201022 //     2 ldy y0, [s]                                  scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     4 ldy y1, [s+64]                               scanning.py:58
-  .inst 0x00201001 //     6 ldx x0, [b]                                  scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     8 ldx x2, [b+448]                              scanning.py:58
-  movz x8, #0x811, lsl #16
-  .inst 0x002011c8 //    36 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    10 ldy y2, [s+128]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    12 ldx x5, [b+256]                              scanning.py:58
-  add x11, x1, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    14 ldx x4, [b+320]                              scanning.py:58
-  movz x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //    41 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x13, x2, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //    16 ldy y3, [s+192]                              scanning.py:58
-  add x14, x1, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    18 ldx x6, [b+192]                              scanning.py:58
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    20 ldy y4, [s+256]                              scanning.py:58
-  add x16, x1, #384
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    22 ldx x3, [b+384]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    24 ldy y6, [s+384]                              scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    26 ldx x7, [b+128]                              scanning.py:58
-  add x7, x2, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    28 ldy y5, [s+320]                              scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    30 ldy y7, [s+448]                              scanning.py:58
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //    45 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movk x12, #0x2, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    49 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x10, x12, #64
-  add x10, x10, #16, lsl #12
-  .inst 0x0020128a //    53 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x11, x12, #128
-  add x11, x11, #32, lsl #12
-  .inst 0x0020128b //    57 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x13, x12, #192
-  add x13, x13, #48, lsl #12
-  .inst 0x0020128d //    61 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x14, x12, #256
-  add x14, x14, #64, lsl #12
-  .inst 0x0020128e //    65 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x15, x12, #320
-  add x15, x15, #80, lsl #12
-  .inst 0x0020128f //    69 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x16, x12, #3712
-  sub x16, x16, #15, lsl #12
-  .inst 0x00201290 //    73 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x5, x10, #240, lsl #12
-  .inst 0x00201285 //    77 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x6, x11, #240, lsl #12
-  .inst 0x00201286 //    81 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x7, x13, #240, lsl #12
-  .inst 0x00201287 //    85 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x8, x14, #240, lsl #12
-  .inst 0x00201288 //    89 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x9, x15, #240, lsl #12
-  .inst 0x00201289 //    93 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x12, x16, #352, lsl #12
-  .inst 0x0020128c //    97 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x10, x2, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    32 ldy y7, [s+512]                              scanning.py:56
-  add x11, x1, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    34 ldx x4, [b+576]                              scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x15, x1, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    36 ldx x3, [b+960]                              scanning.py:58
-  add x16, x1, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    38 ldx x5, [b+512]                              scanning.py:56
-  sub x5, x13, #240, lsl #12
-  .inst 0x002011c5 //   105 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x6, x10, #64
-  .inst 0x00201026 //    40 ldy y7, [s+576]                              scanning.py:58
-  sub x7, x12, #320, lsl #12
-  .inst 0x00201287 //   109 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x8, x13, #16, lsl #12
-  .inst 0x002011c8 //   113 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x9, x10, #128
-  .inst 0x00201029 //    42 ldy y7, [s+640]                              scanning.py:58
-  sub x12, x12, #64, lsl #12
-  .inst 0x0020128c //   117 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x10, x16, #384
-  .inst 0x0020100a //    44 ldx x5, [b+896]                              scanning.py:58
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   121 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x11, x6, #128
-  .inst 0x0020102b //    46 ldy y7, [s+704]                              scanning.py:58
-  add x13, x2, #896
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //    48 ldy y4, [s+896]                              scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    50 ldy y6, [s+768]                              scanning.py:58
-  add x16, x1, #640
-  .inst 0x00201010 //    52 ldx x0, [b+640]                              scanning.py:58
-  add x6, x1, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    54 ldx x2, [b+768]                              scanning.py:58
-  add x8, x2, #832
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    56 ldy y5, [s+832]                              scanning.py:58
-  add x9, x1, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    58 ldx x6, [b+704]                              scanning.py:58
-  add x12, x1, #832
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    60 ldx x3, [b+832]                              scanning.py:58
-  .inst 0x00201287 //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x10, x5, #64
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020128a //   129 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  .inst 0x0020128e //   133 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x5, x2, #960
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    62 ldy y3, [s+960]                              scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   137 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x13, x11, #4032
-  add x13, x13, #63, lsl #12
-  .inst 0x0020128d //   141 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x15, x7, #288, lsl #12
-  .inst 0x0020128f //   145 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x16, x10, #272, lsl #12
-  .inst 0x00201290 //   149 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x6, x14, #192, lsl #12
-  .inst 0x00201286 //   153 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  movz x8, #0x10c0
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   157 extrh x[192] = z[2]                          scanning.py:32
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //    64 ldx x2, [constants]                          scanning.py:32
-  movk x10, #0xf800
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   171 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x12, x11, #352, lsl #12
-  .inst 0x0020128c //   158 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  add x7, x13, #192, lsl #12
-  .inst 0x00201287 //   162 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x14, #0x1100
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   171 extrh x[256] = z[3]                          scanning.py:32
-  movz x5, #0x1500
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   166 extrh y[256] = z[6]                          scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   167 extrh y[384] = z[10]                         scanning.py:32
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    66 ldy y5, [constants]                          scanning.py:32
-  add x13, x10, #272, lsl #12
-  .inst 0x0020124d //   185 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x15, x8, #512, lsl #12
-  .inst 0x0020110f //   168 extrh x[192] = z[4]                          scanning.py:32
-  movz x16, #0x1180
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   169 extrh x[384] = z[8]                          scanning.py:32
-  .inst 0x00201009 //    68 ldx x5, [constants]                          scanning.py:32
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //    70 ldy y3, [constants]                          scanning.py:32
-  movk x10, #0xf0fa
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   182 vecint z[0] += x[188] + y[250]               scanning.py:26
-  add x6, x10, #124
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //   186 vecint z[0] += x[376] + y[374]               scanning.py:26
-  movz x8, #0x1540
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   172 extrh y[320] = z[7]                          scanning.py:32
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    72 ldy y1, [constants]                          scanning.py:32
-  .inst 0x00201024 //    74 ldy y0, [constants]                          scanning.py:32
-  add x12, x3, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   185 stx x4, [scratch]                            scanning.py:32
-  add x7, x14, #512, lsl #12
-  .inst 0x00201107 //   173 extrh x[256] = z[5]                          scanning.py:32
-  movk x13, #0xf13a
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //   189 vecint z[1] += x[252] + y[314]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   174 extrh y[448] = z[11]                         scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   175 extrh x[448] = z[9]                          scanning.py:32
-  add x11, x10, #188
-  add x11, x11, #319, lsl #12
-  .inst 0x0020124b //   193 vecint z[1] += x[440] + y[438]               scanning.py:26
-  add x15, x2, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    94 ldy y6, [s]                                  scanning.py:56
-  movz x16, #0x10c0
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   170 extrh x[192] = z[12]                         scanning.py:32
-  add x10, x3, #256
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //   186 sty y5, [scratch+256]                        scanning.py:32
-  add x6, x3, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   189 stx x7, [scratch+384]                        scanning.py:32
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //   176 extrh x[448] = z[17]                         scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   177 extrh y[256] = z[14]                         scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   178 extrh y[128] = z[18]                         scanning.py:32
-  sub x7, x13, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   191 vecint z[0] += x[180] + y[242]               scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   179 extrh x[384] = z[16]                         scanning.py:32
-  sub x14, x11, #328
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   195 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x5, x6, #384
-  .inst 0x00201045 //   190 stx x7, [scratch+768]                        scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   180 extrh y[320] = z[15]                         scanning.py:32
-  add x15, x3, #128
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   187 stx x4, [scratch+128]                        scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   181 extrh x[256] = z[13]                         scanning.py:32
-  add x10, x7, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   197 vecint z[1] += x[244] + y[306]               scanning.py:26
-  add x6, x3, #640
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   194 sty y5, [scratch+640]                        scanning.py:32
-  add x8, x15, #384
-  .inst 0x00201048 //   195 stx x4, [scratch+512]                        scanning.py:32
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   182 extrh y[320] = z[23]                         scanning.py:32
-  add x12, x6, #768
-  .inst 0x0020106c //   196 sty y5, [scratch+1408]                       scanning.py:32
-  movz x7, #0x1500
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   183 extrh y[256] = z[22]                         scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   184 extrh x[192] = z[20]                         scanning.py:32
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   185 extrh x[256] = z[21]                         scanning.py:32
-  add x5, x15, #1024
-  .inst 0x00201045 //   199 stx x4, [scratch+1152]                       scanning.py:32
-  sub x11, x10, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   199 vecint z[0] += x[172] + y[234]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   186 extrh y[192] = z[19]                         scanning.py:32
-  add x16, x3, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   200 sty y3, [scratch+896]                        scanning.py:32
-  add x10, x10, #3964
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //   201 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   187 extrh y[192] = z[27]                         scanning.py:32
-  sub x8, x10, #3972
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //   205 vecint z[1] += x[236] + y[298]               scanning.py:26
-  movz x9, #0x1480
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   188 extrh y[128] = z[26]                         scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   189 extrh x[384] = z[24]                         scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   190 extrh x[448] = z[25]                         scanning.py:32
-  movk x10, #0xa0a6
-  .inst 0x0020124a //   209 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x13, x16, #128
-  .inst 0x0020106d //   201 sty y3, [scratch+1024]                       scanning.py:32
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   180 ldy y3, [constants]                          scanning.py:32
-  movz x5, #0x10c0
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //   191 extrh x[192] = z[28]                         scanning.py:32
-  add x11, x11, #3964
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //   203 vecint z[0] += x[360] + y[102]               scanning.py:26
-  add x15, x9, #1280, lsl #12
-  .inst 0x0020110f //   192 extrh y[128] = z[31]                         scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   193 extrh y[64] = z[30]                          scanning.py:32
-  movz x6, #0x1540
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //   194 extrh y[320] = z[35]                         scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   195 extrh y[256] = z[34]                         scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   196 extrh x[256] = z[29]                         scanning.py:32
-  sub x12, x10, #132
-  sub x12, x12, #321, lsl #12
-  .inst 0x0020124c //   207 vecint z[0] += x[164] + y[34]                scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   197 extrh x[384] = z[32]                         scanning.py:32
-  movk x11, #0x80de
-  .inst 0x0020124b //   211 vecint z[0] += x[352] + y[222]               scanning.py:26
-  sub x10, x10, #68
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   213 vecint z[1] += x[228] + y[98]                scanning.py:26
-  add x13, x3, #1280
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   204 stx x7, [scratch+1280]                       scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //   198 extrh x[448] = z[33]                         scanning.py:32
-  add x5, x10, #188
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   217 vecint z[1] += x[416] + y[286]               scanning.py:26
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   199 extrh x[384] = z[40]                         scanning.py:32
-  add x16, x3, #1920
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   208 sty y5, [scratch+1920]                       scanning.py:32
-  movz x6, #0x10c0
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   200 extrh x[192] = z[36]                         scanning.py:32
-  movz x8, #0x1440
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   201 extrh y[64] = z[38]                          scanning.py:32
-  movk x12, #0x701a
-  .inst 0x0020124c //   215 vecint z[0] += x[156] + y[26]                scanning.py:26
-  add x9, x13, #512
-  .inst 0x00201049 //   212 stx x7, [scratch+1792]                       scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   202 extrh y[320] = z[43]                         scanning.py:32
-  add x11, x16, #256
-  .inst 0x0020106b //   217 sty y5, [scratch+2176]                       scanning.py:32
-  add x10, x3, #1536
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   211 stx x4, [scratch+1536]                       scanning.py:32
-  movz x13, #0x1100
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   203 extrh x[256] = z[37]                         scanning.py:32
-  movz x14, #0x1500
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   204 extrh y[256] = z[42]                         scanning.py:32
-  add x5, x3, #1664
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   206 sty y2, [scratch+1664]                       scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   205 extrh x[448] = z[41]                         scanning.py:32
-  add x16, x12, #188
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   219 vecint z[0] += x[344] + y[214]               scanning.py:26
-  add x6, x9, #320
-  .inst 0x00201046 //   219 stx x7, [scratch+2112]                       scanning.py:32
-  add x8, x10, #448
-  .inst 0x00201048 //   218 stx x4, [scratch+1984]                       scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   206 extrh y[128] = z[39]                         scanning.py:32
-  add x9, x16, #3972
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //   221 vecint z[1] += x[220] + y[90]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   207 extrh y[64] = z[46]                          scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   208 extrh x[192] = z[44]                         scanning.py:32
-  sub x10, x16, #196
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   223 vecint z[0] += x[148] + y[18]                scanning.py:26
-  add x13, x5, #384
-  .inst 0x0020106d //   220 sty y2, [scratch+2048]                       scanning.py:32
-  add x14, x12, #2048, lsl #12
-  .inst 0x0020110e //   209 extrh y[128] = z[47]                         scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   210 extrh x[256] = z[45]                         scanning.py:32
-  add x15, x16, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   225 vecint z[1] += x[408] + y[278]               scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   211 extrh x[448] = z[49]                         scanning.py:32
-  movz x6, #0x1180
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   212 extrh x[384] = z[48]                         scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //   213 extrh y[256] = z[50]                         scanning.py:32
-  movk x9, #0x5052
-  .inst 0x00201249 //   229 vecint z[1] += x[212] + y[82]                scanning.py:26
-  add x12, x10, #188
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   227 vecint z[0] += x[336] + y[206]               scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   214 extrh y[320] = z[51]                         scanning.py:32
-  movk x15, #0x410e
-  .inst 0x0020124f //   233 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //   215 extrh y[256] = z[58]                         scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   216 extrh x[192] = z[52]                         scanning.py:32
-  movz x13, #0x1440
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   217 extrh y[64] = z[54]                          scanning.py:32
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   218 extrh x[384] = z[56]                         scanning.py:32
-  sub x5, x9, #72
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //   231 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movk x12, #0x20c6
-  .inst 0x0020124c //   235 vecint z[0] += x[328] + y[198]               scanning.py:26
-  add x16, x3, #2304
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   223 sty y2, [scratch+2304]                       scanning.py:32
-  add x6, x3, #2368
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   225 stx x7, [scratch+2368]                       scanning.py:32
-  add x8, x2, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   209 ldy y3, [s+256]                              scanning.py:58
-  movz x9, #0x11c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   219 extrh x[448] = z[57]                         scanning.py:32
-  add x7, x1, #448
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   213 ldx x5, [b+448]                              scanning.py:58
-  add x15, x3, #2432
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   228 sty y5, [scratch+2432]                       scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   220 extrh y[320] = z[59]                         scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   221 extrh y[128] = z[55]                         scanning.py:32
-  add x13, x3, #2240
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   224 stx x4, [scratch+2240]                       scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   222 extrh x[256] = z[53]                         scanning.py:32
-  add x5, x5, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   237 vecint z[1] += x[204] + y[74]                scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   223 extrh x[192] = z[60]                         scanning.py:32
-  add x16, x13, #256
-  .inst 0x00201050 //   236 stx x4, [scratch+2496]                       scanning.py:32
-  add x6, x5, #188
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //   241 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x8, x2, #64
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   215 ldy y4, [s+64]                               scanning.py:58
-  movz x9, #0x1440
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   224 extrh y[64] = z[62]                          scanning.py:32
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   225 extrh x[256] = z[61]                         scanning.py:32
-  add x15, x1, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   221 ldx x6, [b+128]                              scanning.py:58
-  add x11, x3, #2560
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   235 sty y2, [scratch+2560]                       scanning.py:32
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   226 extrh y[128] = z[63]                         scanning.py:32
-  movk x5, #0x1042
-  .inst 0x00201245 //   245 vecint z[1] += x[196] + y[66]                scanning.py:26
-  add x13, x0, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   257 stz z1, [out+64]                             scanning.py:33
-  sub x14, x5, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   239 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  add x12, x1, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   226 ldx x3, [b]                                  scanning.py:56
-  add x16, x1, #192
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   229 ldx x2, [b+192]                              scanning.py:58
-  movz x6, #0x180
-  movk x6, #0x812, lsl #16
-  .inst 0x002011c6 //   258 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   262 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   231 ldy y1, [s+128]                              scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   266 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x15, x2, #192
-  .inst 0x0020102f //   233 ldy y0, [s+192]                              scanning.py:58
-  movz x11, #0x13, lsl #16
-  .inst 0x002011cb //   270 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  .inst 0x002010a0 //   248 stz z0, [out]                                scanning.py:33
-  sub x10, x6, #192, lsl #12
-  .inst 0x002011ca //   249 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x15, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   274 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x13, x8, #336, lsl #12
-  .inst 0x002011cd //   253 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  sub x14, x7, #224, lsl #12
-  .inst 0x002011ce //   278 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x12, x1, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   237 ldx x6, [b+384]                              scanning.py:58
-  add x16, x1, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   239 ldx x3, [b+256]                              scanning.py:58
-  add x6, x1, #320
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   241 ldx x1, [b+320]                              scanning.py:58
-  add x8, x9, #192
-  .inst 0x00201028 //   243 ldy y1, [s+320]                              scanning.py:58
-  movz x9, #0x5, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   282 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x15, x2, #384
-  .inst 0x0020102f //   245 ldy y0, [s+384]                              scanning.py:58
-  sub x11, x5, #240, lsl #12
-  .inst 0x0020128b //   286 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  sub x10, x7, #256, lsl #12
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   290 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  sub x5, x9, #32, lsl #12
-  .inst 0x00201285 //   294 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x13, x10, #336, lsl #12
-  .inst 0x0020128d //   298 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x14, x2, #448
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   247 ldy y3, [s+448]                              scanning.py:58
-  sub x12, x11, #64, lsl #12
-  .inst 0x0020128c //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x16, x1, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   249 ldx x5, [b+512]                              scanning.py:56
-  add x6, x9, #192, lsl #12
-  .inst 0x00201286 //   306 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  add x8, x8, #192
-  .inst 0x00201028 //   251 ldy y1, [s+512]                              scanning.py:56
-  add x9, x1, #960
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   253 ldx x2, [b+960]                              scanning.py:58
-  add x15, x2, #576
-  .inst 0x0020102f //   255 ldy y0, [s+576]                              scanning.py:58
-  movz x10, #0x40
-  .inst 0x002011ca //   310 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x5, x1, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   257 ldx x1, [b+704]                              scanning.py:58
-  add x13, x11, #208, lsl #12
-  .inst 0x0020128d //   314 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  .inst 0x002011c7 //   318 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x14, x1, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   259 ldx x3, [b+768]                              scanning.py:58
-  add x12, x2, #640
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   261 ldy y3, [s+640]                              scanning.py:58
-  add x16, x8, #192
-  .inst 0x00201030 //   263 ldy y1, [s+704]                              scanning.py:58
-  movz x6, #0x10, lsl #16
-  .inst 0x002011c6 //   322 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x8, x1, #896
-  .inst 0x00201008 //   265 ldx x0, [b+896]                              scanning.py:58
-  add x9, x1, #576
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   267 ldx x6, [b+576]                              scanning.py:58
-  movz x15, #0x6, lsl #16
-  .inst 0x002011cf //   326 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   330 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  movk x7, #0x2, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   334 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x5, x10, #272, lsl #12
-  .inst 0x002011c5 //   338 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   342 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x14, x16, #192
-  .inst 0x0020102e //   269 ldy y1, [s+896]                              scanning.py:58
-  add x12, x2, #768
-  .inst 0x0020102c //   271 ldy y0, [s+768]                              scanning.py:58
-  movz x16, #0x8000, lsl #32
-  .inst 0x00201290 //   346 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x6, x2, #832
+  .inst 0x00201005 //     0 ldx x0, [b+64]                               scanning.py:58
+  add x6, x2, #128
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   273 ldy y3, [s+832]                              scanning.py:58
-  add x8, x9, #256
-  .inst 0x00201008 //   275 ldx x6, [b+832]                              scanning.py:58
-  .inst 0x0020128b //   350 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  add x9, x7, #16, lsl #12
-  .inst 0x00201289 //   354 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x15, x16, #288, lsl #12
-  .inst 0x0020128f //   358 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  add x10, x2, #960
-  .inst 0x0020102a //   277 ldy y0, [s+960]                              scanning.py:58
-  add x7, x16, #16, lsl #12
-  .inst 0x00201287 //   362 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x5, x11, #160, lsl #12
-  .inst 0x00201285 //   366 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   374 extrh x[64] = z[2]                           scanning.py:42
-  .inst 0x00201003 //   279 ldx x0, [scratch]                            scanning.py:32
-  add x14, x9, #304, lsl #12
-  .inst 0x0020128e //   370 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x12, x16, #304, lsl #12
-  .inst 0x0020128c //   375 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   388 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x6, #0x1080
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   384 extrh x[128] = z[3]                          scanning.py:42
-  add x8, x16, #272, lsl #12
-  .inst 0x00201248 //   398 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x11, x3, #128
-  .inst 0x0020100b //   281 ldx x0, [scratch+128]                        scanning.py:32
-  add x9, x13, #512, lsl #12
-  .inst 0x00201109 //   379 extrh x[64] = z[4]                           scanning.py:42
-  add x15, x3, #256
-  .inst 0x0020102f //   283 ldy y0, [scratch+256]                        scanning.py:32
-  movz x10, #0x1440
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   380 extrh y[64] = z[6]                           scanning.py:42
-  movz x7, #0xf03a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   394 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  add x5, x3, #384
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   285 ldx x5, [scratch+384]                        scanning.py:32
-  movz x13, #0x1180
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   381 extrh x[384] = z[8]                          scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   382 extrh y[0] = z[10]                           scanning.py:42
-  add x12, x7, #444
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //   399 vecint z[0] += x[376] + y[502]               scanning.py:26
-  add x16, x3, #2624
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   398 stx x2, [scratch+2624]                       scanning.py:42
-  add x6, x6, #512, lsl #12
-  .inst 0x00201106 //   385 extrh x[128] = z[5]                          scanning.py:42
-  sub x8, x16, #768
-  .inst 0x00201068 //   287 sty y2, [scratch+1856]                       scanning.py:32
-  movz x11, #0x1480
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   386 extrh y[128] = z[7]                          scanning.py:42
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   402 vecint z[1] += x[124] + y[122]               scanning.py:26
-  add x15, x3, #512
-  .inst 0x0020100f //   295 ldx x0, [scratch+512]                        scanning.py:32
-  movz x10, #0x1040
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   383 extrh x[64] = z[12]                          scanning.py:42
-  add x7, x3, #640
+  .inst 0x00201026 //     2 ldy y3, [s+128]                              scanning.py:58
+  add x7, x2, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //     4 ldy y7, [s]                                  scanning.py:56
+  add x8, x2, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //     6 ldy y2, [s+192]                              scanning.py:58
+  add x9, x1, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //     8 ldx x1, [b]                                  scanning.py:56
+  add x10, x1, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    10 ldx x7, [b+448]                              scanning.py:58
+  add x11, x2, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    12 ldy y6, [s+64]                               scanning.py:58
+  add x12, x1, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //    14 ldx x5, [b+320]                              scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x810, lsl #16
+  .inst 0x002011cd //    35 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //    39 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x17, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //    44 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
+  add x16, x1, #384
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //    16 ldx x4, [b+384]                              scanning.py:58
+  add x5, x2, #256
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    18 ldy y1, [s+256]                              scanning.py:58
+  sub x6, x13, #240, lsl #12
+  .inst 0x002011c6 //    48 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  add x7, x1, #256
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   299 ldy y6, [scratch+640]                        scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   387 extrh y[448] = z[14]                         scanning.py:42
-  movz x13, #0xd1b2
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   403 vecint z[0] += x[52] + y[434]                scanning.py:26
-  add x14, x3, #1344
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   307 sty y5, [scratch+1344]                       scanning.py:32
-  add x12, x3, #1728
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   308 stx x7, [scratch+1728]                       scanning.py:32
-  add x16, x3, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   309 ldy y3, [scratch+896]                        scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   388 extrh x[448] = z[9]                          scanning.py:42
-  add x8, x3, #1152
-  .inst 0x00201008 //   311 ldx x0, [scratch+1152]                       scanning.py:32
-  add x11, x7, #768
-  .inst 0x0020102b //   313 ldy y6, [scratch+1408]                       scanning.py:32
-  add x9, x3, #1600
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   399 stx x2, [scratch+1600]                       scanning.py:42
-  sub x15, x14, #576
-  .inst 0x0020100f //   315 ldx x5, [scratch+768]                        scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   389 extrh x[128] = z[13]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   390 extrh y[64] = z[11]                          scanning.py:42
-  sub x5, x12, #256
-  .inst 0x00201045 //   402 stx x7, [scratch+1472]                       scanning.py:42
-  add x13, x13, #3716
-  add x13, x13, #352, lsl #12
-  .inst 0x0020124d //   406 vecint z[1] += x[440] + y[54]                scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   391 extrh y[0] = z[15]                           scanning.py:42
-  sub x12, x13, #3652
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //   410 vecint z[1] += x[116] + y[498]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   392 extrh x[384] = z[16]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   393 extrh y[256] = z[18]                         scanning.py:42
-  sub x8, x13, #3912
-  sub x8, x8, #273, lsl #12
-  .inst 0x00201248 //   407 vecint z[0] += x[368] + y[238]               scanning.py:26
-  add x11, x15, #512
-  .inst 0x0020100b //   351 ldx x5, [scratch+1280]                       scanning.py:32
-  add x9, x3, #1024
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   353 ldy y3, [scratch+1024]                       scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   394 extrh x[448] = z[17]                         scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   403 stx x2, [scratch+1216]                       scanning.py:42
-  sub x7, x5, #512
-  .inst 0x00201047 //   409 stx x7, [scratch+960]                        scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   395 extrh y[448] = z[22]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   396 extrh x[64] = z[20]                          scanning.py:42
-  movz x14, #0xb1aa
+  .inst 0x00201007 //    20 ldx x6, [b+256]                              scanning.py:58
+  movk x14, #0x7, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //    52 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  sub x8, x15, #304, lsl #12
+  .inst 0x00201288 //    56 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  sub x9, x15, #64
+  sub x9, x9, #288, lsl #12
+  .inst 0x00201289 //    60 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  sub x10, x15, #128
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020128a //    64 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x11, x2, #320
+  .inst 0x0020102b //    22 ldy y0, [s+320]                              scanning.py:58
+  add x12, x9, #240, lsl #12
+  .inst 0x0020128c //    68 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  add x13, x10, #240, lsl #12
+  .inst 0x0020128d //    72 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  movz x15, #0x16, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //    76 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x16, x7, #64
+  .inst 0x00201010 //    24 ldx x6, [b+192]                              scanning.py:58
+  add x5, x1, #128
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //    26 ldx x2, [b+128]                              scanning.py:58
+  add x6, x1, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    28 ldx x3, [b+896]                              scanning.py:58
+  add x7, x2, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //    30 ldy y4, [s+448]                              scanning.py:58
+  add x14, x2, #512
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    32 ldy y6, [s+512]                              scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //    34 ldx x7, [b+576]                              scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    36 ldy y7, [s+640]                              scanning.py:58
+  add x10, x2, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //    38 ldy y3, [s+576]                              scanning.py:58
+  add x11, x2, #384
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    40 ldy y5, [s+384]                              scanning.py:58
+  add x12, x1, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    42 ldx x1, [b+960]                              scanning.py:58
+  add x13, x1, #768
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //    44 ldx x4, [b+768]                              scanning.py:58
+  add x15, x15, #320
+  .inst 0x0020128f //    80 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  add x16, x1, #512
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //    46 ldx x5, [b+512]                              scanning.py:56
+  movz x5, #0x6, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x6, x2, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //    48 ldy y2, [s+960]                              scanning.py:58
+  add x7, x2, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    50 ldy y1, [s+896]                              scanning.py:58
+  sub x14, x15, #320, lsl #12
+  .inst 0x0020128e //    88 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  movz x8, #0x100
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //    92 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  movz x9, #0x180
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //    96 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x10, x2, #768
+  .inst 0x0020102a //    52 ldy y0, [s+768]                              scanning.py:58
+  sub x11, x5, #3904
+  sub x11, x11, #79, lsl #12
+  .inst 0x0020128b //   100 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  sub x12, x5, #3648
+  sub x12, x12, #47, lsl #12
+  .inst 0x0020128c //   104 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x13, x1, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //    54 ldx x6, [b+704]                              scanning.py:58
+  add x15, x8, #288, lsl #12
+  .inst 0x0020128f //   108 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  add x16, x9, #288, lsl #12
+  .inst 0x002011d0 //   112 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //    56 ldy y6, [s+704]                              scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   116 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x7, x12, #224, lsl #12
+  .inst 0x00201287 //   120 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x14, x2, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //    58 ldy y7, [s+832]                              scanning.py:58
+  add x8, x1, #832
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    60 ldx x5, [b+832]                              scanning.py:58
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   124 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  movz x10, #0x4, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   128 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x11, x12, #48, lsl #12
+  .inst 0x0020128b //   132 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x12, x1, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    62 ldx x1, [b+640]                              scanning.py:58
+  sub x13, x10, #4032
+  sub x13, x13, #47, lsl #12
+  .inst 0x0020128d //   136 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  add x15, x9, #224, lsl #12
+  .inst 0x0020128f //   140 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  add x16, x10, #272, lsl #12
+  .inst 0x00201290 //   144 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  add x5, x4, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //    64 ldx x2, [constants]                          scanning.py:32
+  add x6, x10, #128
+  add x6, x6, #48, lsl #12
+  .inst 0x00201286 //   148 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  movz x7, #0x10c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   160 extrh x[192] = z[2]                          scanning.py:32
+  movz x14, #0xf800
+  movk x14, #0x2, lsl #16
+  movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   411 vecint z[0] += x[44] + y[426]                scanning.py:26
-  add x12, x3, #1536
-  .inst 0x0020100c //   375 ldx x0, [scratch+1536]                       scanning.py:32
-  add x16, x3, #1664
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   377 ldy y6, [scratch+1664]                       scanning.py:32
-  movz x6, #0x1540
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   397 extrh y[320] = z[19]                         scanning.py:42
-  sub x8, x11, #448
-  .inst 0x00201068 //   412 sty y5, [scratch+832]                        scanning.py:42
-  add x11, x14, #3972
-  add x11, x11, #352, lsl #12
-  .inst 0x0020124b //   414 vecint z[1] += x[432] + y[302]               scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   398 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020124e //   174 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x8, x11, #224, lsl #12
+  .inst 0x00201288 //   152 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x9, x13, #336, lsl #12
+  .inst 0x00201289 //   156 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x10, x6, #160, lsl #12
+  .inst 0x0020128a //   161 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //    66 ldy y5, [constants]                          scanning.py:32
+  .inst 0x00201005 //    68 ldx x5, [constants]                          scanning.py:32
+  movz x11, #0x1100
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   170 extrh x[256] = z[3]                          scanning.py:32
+  add x12, x14, #272, lsl #12
+  .inst 0x0020124c //   184 vecint z[1] += x[254] + 0                    scanning.py:23
+  add x13, x7, #512, lsl #12
+  .inst 0x0020110d //   165 extrh x[192] = z[4]                          scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   171 extrh y[192] = z[7]                          scanning.py:32
+  movz x16, #0x1480
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   166 extrh y[128] = z[6]                          scanning.py:32
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    70 ldy y1, [constants]                          scanning.py:32
+  movk x14, #0xf07a
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   180 vecint z[0] += x[188] + y[122]               scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   167 extrh y[384] = z[10]                         scanning.py:32
+  movz x7, #0x1180
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   168 extrh x[384] = z[8]                          scanning.py:32
+  add x8, x14, #252
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   185 vecint z[0] += x[376] + y[374]               scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   169 extrh y[320] = z[18]                         scanning.py:32
+  add x10, x3, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   184 stx x4, [scratch]                            scanning.py:32
+  add x11, x11, #512, lsl #12
+  .inst 0x0020110b //   172 extrh x[256] = z[5]                          scanning.py:32
+  movk x12, #0xf0ba
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   188 vecint z[1] += x[252] + y[186]               scanning.py:26
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //   173 extrh y[128] = z[14]                         scanning.py:32
+  add x15, x10, #128
+  .inst 0x0020104f //   186 stx x4, [scratch+128]                        scanning.py:32
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //   174 extrh x[256] = z[13]                         scanning.py:32
+  movz x5, #0x10c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   175 extrh x[192] = z[12]                         scanning.py:32
+  movk x14, #0xd072
+  .inst 0x0020124e //   189 vecint z[0] += x[180] + y[114]               scanning.py:26
+  add x6, x4, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   105 ldy y4, [constants]                          scanning.py:32
+  movz x7, #0x15c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   176 extrh y[448] = z[11]                         scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   177 extrh x[448] = z[9]                          scanning.py:32
+  add x9, x12, #252
+  add x9, x9, #47, lsl #12
+  .inst 0x00201249 //   192 vecint z[1] += x[440] + y[438]               scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //   178 extrh y[384] = z[19]                         scanning.py:32
+  movz x11, #0x1180
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   179 extrh x[384] = z[16]                         scanning.py:32
+  sub x12, x12, #3980
+  sub x12, x12, #226, lsl #12
+  .inst 0x0020124c //   193 vecint z[0] += x[368] + y[302]               scanning.py:26
+  add x13, x3, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   185 sty y3, [scratch+256]                        scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //   180 extrh y[192] = z[15]                         scanning.py:32
+  add x16, x14, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   196 vecint z[1] += x[244] + y[178]               scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   181 extrh y[128] = z[22]                         scanning.py:32
+  .inst 0x00201024 //   145 ldy y0, [constants]                          scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   182 extrh x[192] = z[20]                         scanning.py:32
+  sub x6, x9, #332
+  sub x6, x6, #323, lsl #12
+  .inst 0x00201246 //   197 vecint z[0] += x[172] + y[106]               scanning.py:26
+  add x7, x3, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   191 stx x7, [scratch+384]                        scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   183 extrh x[448] = z[17]                         scanning.py:32
+  add x9, x3, #512
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //   189 stx x4, [scratch+512]                        scanning.py:32
+  add x10, x13, #384
+  .inst 0x0020106a //   194 sty y3, [scratch+640]                        scanning.py:32
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //   184 extrh y[192] = z[23]                         scanning.py:32
+  add x12, x13, #1152
+  .inst 0x0020106c //   198 sty y3, [scratch+1408]                       scanning.py:32
+  add x13, x16, #188
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //   200 vecint z[1] += x[432] + y[366]               scanning.py:26
   movz x15, #0x1180
   movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   399 extrh x[384] = z[24]                         scanning.py:42
-  add x10, x3, #1088
-  .inst 0x0020106a //   406 sty y0, [scratch+1088]                       scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   400 extrh y[0] = z[23]                           scanning.py:42
-  add x5, x14, #3900
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   415 vecint z[0] += x[360] + y[230]               scanning.py:26
-  add x13, x3, #1920
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   386 ldy y3, [scratch+1920]                       scanning.py:32
-  add x14, x8, #960
-  .inst 0x0020100e //   388 ldx x5, [scratch+1792]                       scanning.py:32
-  movz x12, #0x11c0
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   401 extrh x[448] = z[25]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   402 extrh x[128] = z[21]                         scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   403 extrh y[320] = z[27]                         scanning.py:42
-  add x8, x5, #260
-  add x8, x8, #193, lsl #12
-  .inst 0x00201248 //   418 vecint z[1] += x[108] + y[490]               scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   404 extrh x[64] = z[28]                          scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   405 extrh y[448] = z[30]                         scanning.py:42
-  movz x15, #0x91a2
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   419 vecint z[0] += x[36] + y[418]                scanning.py:26
-  add x10, x3, #2048
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   392 ldy y6, [scratch+2048]                       scanning.py:32
-  add x7, x3, #1984
-  .inst 0x00201007 //   394 ldx x0, [scratch+1984]                       scanning.py:32
-  add x5, x15, #3972
-  add x5, x5, #352, lsl #12
-  .inst 0x00201245 //   422 vecint z[1] += x[424] + y[294]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   406 extrh y[256] = z[34]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   407 extrh x[384] = z[32]                         scanning.py:42
-  add x12, x15, #3900
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   423 vecint z[0] += x[352] + y[222]               scanning.py:26
-  add x16, x3, #2112
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   396 ldx x5, [scratch+2112]                       scanning.py:32
-  add x6, x3, #2176
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   400 ldy y3, [scratch+2176]                       scanning.py:32
-  add x8, x3, #704
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   416 stx x2, [scratch+704]                        scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   408 extrh x[128] = z[29]                         scanning.py:42
-  add x9, x3, #576
-  .inst 0x00201069 //   415 sty y0, [scratch+576]                        scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //   409 extrh y[0] = z[31]                           scanning.py:42
-  add x10, x3, #64
-  .inst 0x0020106a //   423 sty y0, [scratch+64]                         scanning.py:42
-  add x7, x3, #448
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   417 stx x7, [scratch+448]                        scanning.py:42
-  sub x5, x5, #3908
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201245 //   426 vecint z[1] += x[100] + y[482]               scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   410 extrh x[64] = z[36]                          scanning.py:42
-  sub x14, x16, #1792
-  .inst 0x0020106e //   418 sty y5, [scratch+320]                        scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   411 extrh y[320] = z[35]                         scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   412 extrh x[448] = z[33]                         scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   413 extrh y[448] = z[38]                         scanning.py:42
-  add x8, x5, #3900
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //   430 vecint z[1] += x[416] + y[286]               scanning.py:26
-  movz x11, #0x719a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   427 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x9, x3, #2240
-  .inst 0x00201009 //   404 ldx x0, [scratch+2240]                       scanning.py:32
-  add x15, x3, #2304
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   407 ldy y6, [scratch+2304]                       scanning.py:32
-  movz x10, #0x1500
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   414 extrh y[256] = z[42]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   415 extrh x[384] = z[40]                         scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //   416 extrh y[0] = z[39]                           scanning.py:42
-  add x13, x3, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   424 stx x2, [scratch+192]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   417 extrh x[128] = z[37]                         scanning.py:42
-  add x12, x11, #3900
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   431 vecint z[0] += x[344] + y[214]               scanning.py:26
-  add x16, x11, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   434 vecint z[1] += x[92] + y[474]                scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   418 extrh x[64] = z[44]                          scanning.py:42
-  add x8, x3, #2368
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   410 ldx x5, [scratch+2368]                       scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //   419 extrh y[448] = z[46]                         scanning.py:42
-  add x9, x3, #2432
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   413 ldy y3, [scratch+2432]                       scanning.py:32
-  add x15, x3, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   426 stx x7, [scratch]                            scanning.py:42
-  sub x10, x8, #2240
-  .inst 0x0020106a //   425 sty y5, [scratch+128]                        scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201067 //   431 sty y0, [scratch+384]                        scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   420 extrh y[0] = z[47]                           scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   421 extrh y[320] = z[43]                         scanning.py:42
-  movz x14, #0x5192
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   435 vecint z[0] += x[20] + y[402]                scanning.py:26
-  add x12, x3, #2560
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   419 ldy y6, [scratch+2560]                       scanning.py:32
-  add x16, x3, #2496
-  .inst 0x00201010 //   421 ldx x0, [scratch+2496]                       scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   422 extrh x[448] = z[41]                         scanning.py:42
-  add x8, x14, #3972
-  add x8, x8, #352, lsl #12
-  .inst 0x00201248 //   438 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x11, x15, #512
-  .inst 0x0020104b //   436 stx x7, [scratch+512]                        scanning.py:42
-  add x9, x6, #2048, lsl #12
-  .inst 0x00201109 //   423 extrh x[448] = z[49]                         scanning.py:42
-  add x15, x15, #1152
-  .inst 0x0020104f //   437 stx x7, [scratch+1152]                       scanning.py:42
-  add x10, x10, #512
-  .inst 0x0020106a //   435 sty y5, [scratch+640]                        scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   424 extrh x[384] = z[48]                         scanning.py:42
+  .inst 0x0020110f //   185 extrh x[384] = z[24]                         scanning.py:32
+  movz x16, #0x1540
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   186 extrh y[320] = z[26]                         scanning.py:32
+  movz x5, #0x1100
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   187 extrh x[256] = z[21]                         scanning.py:32
+  add x14, x6, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   204 vecint z[1] += x[236] + y[170]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //   188 extrh y[128] = z[31]                         scanning.py:32
+  add x7, x4, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   174 ldy y3, [constants]                          scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   189 extrh x[192] = z[28]                         scanning.py:32
+  add x9, x3, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   192 sty y6, [scratch+896]                        scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   190 extrh y[384] = z[27]                         scanning.py:32
+  sub x11, x13, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   201 vecint z[0] += x[360] + y[294]               scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   191 extrh y[64] = z[30]                          scanning.py:32
+  add x13, x3, #1152
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   201 stx x4, [scratch+1152]                       scanning.py:32
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //   192 extrh x[256] = z[29]                         scanning.py:32
+  add x16, x13, #384
+  .inst 0x00201050 //   206 stx x4, [scratch+1536]                       scanning.py:32
   movz x5, #0x1500
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //   425 extrh y[256] = z[50]                         scanning.py:42
-  add x13, x3, #256
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   432 stx x2, [scratch+256]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   426 extrh x[128] = z[45]                         scanning.py:42
-  sub x12, x8, #3908
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //   442 vecint z[1] += x[84] + y[466]                scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //   427 extrh y[448] = z[54]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //   428 extrh y[320] = z[51]                         scanning.py:42
-  movk x8, #0x410e
-  .inst 0x00201248 //   446 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x11, x3, #896
-  .inst 0x0020106b //   438 sty y0, [scratch+896]                        scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   429 extrh x[64] = z[52]                          scanning.py:42
-  add x15, x10, #768
-  .inst 0x0020106f //   442 sty y5, [scratch+1408]                       scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   430 extrh x[448] = z[57]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   431 extrh y[0] = z[55]                           scanning.py:42
-  sub x5, x8, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   439 vecint z[0] += x[336] + y[206]               scanning.py:26
-  add x13, x15, #320
-  .inst 0x0020100d //   427 ldx x5, [scratch+1728]                       scanning.py:32
-  add x14, x3, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   429 ldy y3, [scratch+1344]                       scanning.py:32
-  movz x12, #0x318a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   444 vecint z[0] += x[12] + y[394]                scanning.py:26
-  add x16, x3, #768
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   441 stx x2, [scratch+768]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   432 extrh x[128] = z[53]                         scanning.py:42
-  add x8, x12, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   450 vecint z[1] += x[76] + y[458]                scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   433 extrh y[320] = z[59]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   434 extrh x[384] = z[56]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   435 extrh y[256] = z[58]                         scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   433 ldy y6, [scratch+1856]                       scanning.py:32
-  movk x5, #0x20c6
-  .inst 0x00201245 //   452 vecint z[0] += x[328] + y[198]               scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   436 extrh x[320] = z[60]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   437 extrh y[448] = z[62]                         scanning.py:42
-  add x14, x12, #4088
-  add x14, x14, #61, lsl #12
-  .inst 0x0020124e //   456 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x12, x12, #3964
-  add x12, x12, #350, lsl #12
-  .inst 0x0020124c //   454 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x16, x9, #1280, lsl #12
-  .inst 0x00201110 //   438 extrh x[384] = z[61]                         scanning.py:42
-  add x6, x3, #1280
-  .inst 0x00201066 //   445 sty y0, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //   439 extrh y[0] = z[63]                           scanning.py:42
-  sub x11, x12, #3908
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020124b //   458 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x9, x0, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   470 stz z1, [out+192]                            scanning.py:37
-  add x15, x2, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   439 ldy y3, [s]                                  scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   443 ldx x4, [b+256]                              scanning.py:58
-  add x5, x1, #192
-  .inst 0x00201005 //   446 ldx x0, [b+192]                              scanning.py:58
-  add x7, x0, #128
-  .inst 0x002010a7 //   465 stz z0, [out+128]                            scanning.py:37
-  add x13, x2, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   448 ldy y4, [s+64]                               scanning.py:58
-  add x14, x2, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   450 ldy y6, [s+128]                              scanning.py:58
-  add x12, x1, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   452 ldx x1, [b+128]                              scanning.py:58
-  add x16, x1, #320
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   454 ldx x5, [b+320]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x815, lsl #16
-  .inst 0x002011c6 //   479 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   483 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  movz x11, #0x180
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   487 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   456 ldx x3, [b+64]                               scanning.py:58
-  sub x15, x6, #272, lsl #12
-  .inst 0x002011cf //   466 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  movz x10, #0x100
-  .inst 0x002011ca //   471 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  sub x5, x11, #240, lsl #12
-  .inst 0x002011c5 //   475 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x7, x13, #192
-  .inst 0x00201027 //   458 ldy y4, [s+256]                              scanning.py:58
-  add x13, x1, #0
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   460 ldx x4, [b]                                  scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   462 ldy y3, [s+192]                              scanning.py:58
-  add x12, x1, #448
-  .inst 0x0020100c //   464 ldx x0, [b+448]                              scanning.py:58
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   491 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   466 ldx x1, [b+384]                              scanning.py:58
-  add x8, x2, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   468 ldy y6, [s+320]                              scanning.py:58
-  sub x11, x6, #224, lsl #12
-  .inst 0x002011cb //   495 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x9, x10, #64, lsl #12
-  .inst 0x002011c9 //   499 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x15, x14, #192
-  .inst 0x0020102f //   470 ldy y3, [s+384]                              scanning.py:58
-  movz x10, #0x180
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   503 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x5, x10, #3904
-  add x5, x5, #15, lsl #12
-  .inst 0x00201285 //   507 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x7, x9, #240, lsl #12
-  .inst 0x002011c7 //   511 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   515 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x14, x5, #240, lsl #12
-  .inst 0x0020128e //   519 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  add x12, x1, #640
-  .inst 0x0020100c //   472 ldx x0, [b+640]                              scanning.py:58
-  add x16, x1, #704
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   474 ldx x3, [b+704]                              scanning.py:58
-  add x8, x1, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   476 ldx x4, [b+768]                              scanning.py:58
-  add x9, x2, #448
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   478 ldy y4, [s+448]                              scanning.py:58
-  add x15, x10, #3968
-  add x15, x15, #79, lsl #12
-  .inst 0x0020128f //   523 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x10, x2, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   480 ldy y6, [s+512]                              scanning.py:56
-  sub x5, x13, #256, lsl #12
-  .inst 0x002011c5 //   527 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x13, x15, #192, lsl #12
-  .inst 0x0020128d //   531 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x14, x1, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   482 ldx x5, [b+832]                              scanning.py:58
-  add x12, x2, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   484 ldy y3, [s+576]                              scanning.py:58
-  add x16, x1, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   486 ldx x1, [b+576]                              scanning.py:58
-  add x8, x5, #272, lsl #12
-  .inst 0x002011c8 //   535 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x9, x6, #48, lsl #12
-  .inst 0x002011c9 //   539 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  .inst 0x002011cb //   543 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x15, x10, #192
-  .inst 0x0020102f //   488 ldy y6, [s+704]                              scanning.py:58
-  add x10, x12, #192
-  .inst 0x0020102a //   490 ldy y3, [s+768]                              scanning.py:58
-  add x5, x1, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   492 ldx x4, [b+512]                              scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   494 ldy y4, [s+640]                              scanning.py:58
-  .inst 0x002011c7 //   547 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  sub x14, x8, #80, lsl #12
-  .inst 0x002011ce //   551 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  .inst 0x002011c6 //   555 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x12, x1, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   496 ldx x3, [b+960]                              scanning.py:58
-  movz x16, #0x100
-  .inst 0x002011d0 //   559 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  sub x8, x8, #320, lsl #12
-  .inst 0x002011c8 //   563 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x9, x1, #896
-  .inst 0x00201009 //   498 ldx x0, [b+896]                              scanning.py:58
-  add x11, x13, #192
-  .inst 0x0020102b //   500 ldy y4, [s+832]                              scanning.py:58
-  add x15, x15, #192
-  .inst 0x0020102f //   502 ldy y6, [s+896]                              scanning.py:58
-  sub x10, x6, #208, lsl #12
-  .inst 0x002011ca //   567 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movk x16, #0x3, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   571 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  movz x5, #0x180
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   575 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x13, x2, #960
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   504 ldy y3, [s+960]                              scanning.py:58
-  add x7, x5, #3904
-  add x7, x7, #79, lsl #12
-  .inst 0x00201287 //   579 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  movz x14, #0x100
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   583 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //   193 extrh y[256] = z[34]                         scanning.py:32
+  add x14, x3, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   197 stx x7, [scratch+768]                        scanning.py:32
+  add x6, x3, #1664
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   202 sty y2, [scratch+1664]                       scanning.py:32
+  add x7, x9, #128
+  .inst 0x00201067 //   204 sty y6, [scratch+1024]                       scanning.py:32
+  sub x8, x11, #260
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //   205 vecint z[0] += x[164] + y[34]                scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   194 extrh x[448] = z[25]                         scanning.py:32
+  add x10, x11, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   208 vecint z[1] += x[424] + y[358]               scanning.py:26
+  movz x11, #0x1180
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   195 extrh x[384] = z[32]                         scanning.py:32
+  add x12, x2, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   187 ldy y6, [s+64]                               scanning.py:58
+  add x13, x8, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   212 vecint z[1] += x[228] + y[98]                scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   196 extrh y[128] = z[39]                         scanning.py:32
+  movz x16, #0x1540
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   197 extrh y[320] = z[35]                         scanning.py:32
+  add x5, x14, #512
+  .inst 0x00201045 //   208 stx x7, [scratch+1280]                       scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   198 extrh x[192] = z[36]                         scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   199 extrh y[64] = z[38]                          scanning.py:32
+  add x7, x9, #2048, lsl #12
+  .inst 0x00201107 //   200 extrh x[448] = z[33]                         scanning.py:32
+  add x8, x3, #1920
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   211 sty y5, [scratch+1920]                       scanning.py:32
+  sub x9, x10, #136
+  sub x9, x9, #274, lsl #12
+  .inst 0x00201249 //   209 vecint z[0] += x[352] + y[222]               scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //   201 extrh x[256] = z[37]                         scanning.py:32
+  add x11, x3, #1984
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   215 stx x4, [scratch+1984]                       scanning.py:32
+  add x12, x3, #2048
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   210 sty y2, [scratch+2048]                       scanning.py:32
+  add x13, x9, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   216 vecint z[1] += x[416] + y[286]               scanning.py:26
+  sub x15, x9, #196
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   213 vecint z[0] += x[156] + y[26]                scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   202 extrh x[384] = z[40]                         scanning.py:32
+  movz x5, #0x1500
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   203 extrh y[256] = z[42]                         scanning.py:32
+  movz x14, #0x1540
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   204 extrh y[320] = z[43]                         scanning.py:32
+  add x6, x3, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   214 stx x7, [scratch+1792]                       scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   205 extrh x[448] = z[41]                         scanning.py:32
+  add x8, x9, #3964
+  add x8, x8, #222, lsl #12
+  .inst 0x00201248 //   220 vecint z[1] += x[220] + y[90]                scanning.py:26
+  movk x13, #0x6116
+  .inst 0x0020124d //   224 vecint z[1] += x[408] + y[278]               scanning.py:26
+  add x9, x3, #2176
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   218 sty y5, [scratch+2176]                       scanning.py:32
+  sub x10, x8, #3972
+  sub x10, x10, #224, lsl #12
+  .inst 0x0020124a //   217 vecint z[0] += x[344] + y[214]               scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   206 extrh y[64] = z[46]                          scanning.py:32
+  add x12, x6, #320
+  .inst 0x0020104c //   219 stx x7, [scratch+2112]                       scanning.py:32
+  movz x15, #0x10c0
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   207 extrh x[192] = z[44]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   208 extrh x[384] = z[48]                         scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   209 extrh y[256] = z[50]                         scanning.py:32
+  sub x14, x8, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   221 vecint z[0] += x[148] + y[18]                scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //   210 extrh y[128] = z[47]                         scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   211 extrh y[320] = z[51]                         scanning.py:32
+  movz x8, #0x1100
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //   212 extrh x[256] = z[45]                         scanning.py:32
+  sub x13, x13, #196
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //   228 vecint z[1] += x[212] + y[82]                scanning.py:26
+  add x9, x9, #256
+  .inst 0x00201069 //   225 sty y5, [scratch+2432]                       scanning.py:32
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //   213 extrh y[64] = z[54]                          scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   214 extrh x[448] = z[49]                         scanning.py:32
+  add x12, x15, #2048, lsl #12
+  .inst 0x0020110c //   215 extrh x[192] = z[52]                         scanning.py:32
+  add x15, x14, #252
+  add x15, x15, #319, lsl #12
+  .inst 0x0020124f //   232 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x16, x14, #188
+  add x16, x16, #47, lsl #12
+  .inst 0x00201250 //   225 vecint z[0] += x[336] + y[206]               scanning.py:26
+  add x5, x3, #2304
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   224 sty y2, [scratch+2304]                       scanning.py:32
+  add x14, x6, #2048, lsl #12
+  .inst 0x0020110e //   216 extrh y[128] = z[55]                         scanning.py:32
+  add x6, x5, #256
+  .inst 0x00201066 //   230 sty y2, [scratch+2560]                       scanning.py:32
+  sub x7, x13, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //   229 vecint z[0] += x[140] + y[10]                scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   217 extrh x[384] = z[56]                         scanning.py:32
+  movz x13, #0x1500
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   218 extrh y[256] = z[58]                         scanning.py:32
+  movk x16, #0x20c6
+  .inst 0x00201250 //   233 vecint z[0] += x[328] + y[198]               scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   219 extrh y[320] = z[59]                         scanning.py:32
+  add x10, x2, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   212 ldy y3, [s]                                  scanning.py:56
+  add x11, x3, #2368
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   229 stx x7, [scratch+2368]                       scanning.py:32
+  add x12, x3, #2240
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //   226 stx x4, [scratch+2240]                       scanning.py:32
+  add x15, x1, #128
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   216 ldx x5, [b+128]                              scanning.py:58
+  movz x5, #0x11c0
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //   220 extrh x[448] = z[57]                         scanning.py:32
+  sub x14, x11, #640
+  .inst 0x0020104e //   235 stx x7, [scratch+1728]                       scanning.py:32
   movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   591 extrh x[256] = z[2]                          scanning.py:42
-  add x12, x5, #304, lsl #12
-  .inst 0x0020128c //   587 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x8, x3, #2624
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   506 ldx x3, [scratch+2624]                       scanning.py:42
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   221 extrh x[256] = z[53]                         scanning.py:32
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   236 vecint z[1] += x[204] + y[74]                scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   222 extrh x[192] = z[60]                         scanning.py:32
+  movz x13, #0x1440
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   223 extrh y[64] = z[62]                          scanning.py:32
+  sub x16, x16, #196
+  sub x16, x16, #49, lsl #12
+  .inst 0x00201250 //   237 vecint z[0] += x[132] + y[2]                 scanning.py:26
+  .inst 0x002010a0 //   246 stz z0, [out]                                scanning.py:33
+  add x9, x12, #256
+  .inst 0x00201049 //   236 stx x4, [scratch+2496]                       scanning.py:32
+  add x10, x1, #192
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   220 ldx x2, [b+192]                              scanning.py:58
+  add x11, x2, #128
+  .inst 0x0020102b //   222 ldy y0, [s+128]                              scanning.py:58
+  add x12, x8, #1103, lsl #12
+  .inst 0x002011cc //   247 mac16 z[0::2] = x[320] (*) y[192]            scanning.py:56
+  movz x15, #0x180
+  .inst 0x002011cf //   251 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //   224 extrh x[256] = z[61]                         scanning.py:32
+  add x14, x7, #188
+  add x14, x14, #47, lsl #12
+  .inst 0x0020124e //   240 vecint z[1] += x[392] + y[262]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   225 extrh y[128] = z[63]                         scanning.py:32
+  add x7, x1, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   227 ldx x6, [b]                                  scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   231 ldx x7, [b+448]                              scanning.py:58
+  add x13, x2, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   233 ldy y4, [s+192]                              scanning.py:58
+  movz x16, #0x6, lsl #16
+  .inst 0x002011d0 //   255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  sub x9, x14, #196
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   244 vecint z[1] += x[196] + y[66]                scanning.py:26
+  movz x10, #0x100
+  movk x10, #0x7, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   259 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x11, x3, #1856
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   239 sty y2, [scratch+1856]                       scanning.py:32
+  add x12, x0, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   263 stz z1, [out+64]                             scanning.py:33
+  movz x15, #0xc0
+  movk x15, #0x812, lsl #16
+  .inst 0x002011cf //   264 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   268 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  movz x14, #0x10, lsl #16
+  .inst 0x002011ce //   272 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   276 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   237 ldy y2, [s+256]                              scanning.py:58
+  add x8, x1, #320
+  .inst 0x00201008 //   240 ldx x0, [b+320]                              scanning.py:58
+  add x13, x10, #3968
+  add x13, x13, #255, lsl #12
+  .inst 0x0020128d //   280 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  add x16, x2, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   242 ldy y3, [s+320]                              scanning.py:58
+  add x9, x1, #384
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   244 ldx x5, [b+384]                              scanning.py:58
+  sub x10, x13, #288, lsl #12
+  .inst 0x0020128a //   284 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  movz x11, #0xc0
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   288 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+  add x12, x2, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   246 ldy y6, [s+384]                              scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   248 ldx x3, [b+256]                              scanning.py:58
+  add x5, x7, #192
+  .inst 0x00201025 //   250 ldy y2, [s+448]                              scanning.py:58
+  add x14, x11, #192
+  add x14, x14, #48, lsl #12
+  .inst 0x0020128e //   292 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  sub x6, x13, #336, lsl #12
+  .inst 0x00201286 //   296 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x7, x2, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   252 ldy y1, [s+512]                              scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   300 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x13, x11, #336, lsl #12
+  .inst 0x0020128d //   304 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  add x16, x16, #384
+  .inst 0x00201030 //   254 ldy y3, [s+704]                              scanning.py:58
+  add x9, x1, #576
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   256 ldx x2, [b+576]                              scanning.py:58
+  add x10, x14, #208, lsl #12
+  .inst 0x0020128a //   308 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  add x11, x2, #576
+  .inst 0x0020102b //   258 ldy y0, [s+576]                              scanning.py:58
+  add x12, x2, #832
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   260 ldy y4, [s+832]                              scanning.py:58
+  add x15, x3, #1344
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   262 sty y5, [scratch+1344]                       scanning.py:32
+  add x5, x6, #272, lsl #12
+  .inst 0x00201285 //   312 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  add x14, x1, #832
+  .inst 0x0020100e //   263 ldx x0, [b+832]                              scanning.py:58
+  movz x6, #0x2, lsl #16
+  .inst 0x002011c6 //   316 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x7, x1, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   265 ldx x3, [b+704]                              scanning.py:58
+  sub x8, x15, #1216
+  .inst 0x00201008 //   267 ldx x5, [scratch+128]                        scanning.py:32
+  movz x13, #0x40
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   320 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  movz x16, #0x11, lsl #16
+  .inst 0x002011d0 //   324 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x9, x2, #640
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   269 ldy y6, [s+640]                              scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   328 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  add x11, x2, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   271 ldy y2, [s+896]                              scanning.py:58
+  add x12, x1, #960
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   273 ldx x6, [b+960]                              scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   275 ldy y1, [s+768]                              scanning.py:58
+  add x5, x1, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   277 ldx x7, [b+512]                              scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   332 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  movk x13, #0x16, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   336 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x6, x3, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   279 ldx x1, [scratch]                            scanning.py:32
+  add x7, x3, #256
+  .inst 0x00201027 //   281 ldy y0, [scratch+256]                        scanning.py:32
+  add x8, x1, #768
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   283 ldx x2, [b+768]                              scanning.py:58
+  sub x16, x10, #176, lsl #12
+  .inst 0x002011d0 //   340 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movk x14, #0x6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   344 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  add x9, x9, #320
+  .inst 0x00201029 //   285 ldy y6, [s+960]                              scanning.py:58
+  add x10, x5, #384
+  .inst 0x0020100a //   287 ldx x7, [b+896]                              scanning.py:58
+  add x11, x13, #192
+  add x11, x11, #16, lsl #12
+  .inst 0x0020128b //   348 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+  sub x12, x13, #4032
+  sub x12, x12, #95, lsl #12
+  .inst 0x0020128c //   352 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  sub x15, x13, #240, lsl #12
+  .inst 0x0020128f //   356 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  sub x5, x11, #368, lsl #12
+  .inst 0x00201285 //   360 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  movk x16, #0x12, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   364 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  movz x13, #0x11c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   376 extrh x[448] = z[5]                          scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   377 extrh x[0] = z[9]                            scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   378 extrh y[320] = z[15]                         scanning.py:42
+  sub x8, x12, #224, lsl #12
+  .inst 0x00201288 //   368 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  sub x14, x16, #240, lsl #12
+  .inst 0x0020128e //   372 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   381 extrh x[128] = z[2]                          scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   379 extrh x[192] = z[3]                          scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   382 extrh y[64] = z[6]                           scanning.py:42
   movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   605 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x9, x7, #176, lsl #12
-  .inst 0x00201289 //   592 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x11, #0x1140
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   601 extrh x[320] = z[3]                          scanning.py:42
-  add x15, x16, #272, lsl #12
-  .inst 0x0020124f //   615 vecint z[1] += x[318] + 0                    scanning.py:23
-  sub x10, x8, #1024
-  .inst 0x0020100a //   508 ldx x3, [scratch+1600]                       scanning.py:42
-  add x5, x6, #512, lsl #12
-  .inst 0x00201105 //   596 extrh x[256] = z[4]                          scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   597 extrh y[192] = z[6]                          scanning.py:42
-  movk x16, #0xf0ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   611 vecint z[0] += x[252] + y[186]               scanning.py:26
-  add x7, x3, #1472
-  .inst 0x00201007 //   510 ldx x0, [scratch+1472]                       scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   598 extrh x[64] = z[8]                           scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   599 extrh y[128] = z[10]                         scanning.py:42
-  movz x12, #0xe076
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   616 vecint z[0] += x[56] + y[118]                scanning.py:26
-  add x8, x3, #1024
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   615 stx x5, [scratch+1024]                       scanning.py:42
-  add x9, x11, #512, lsl #12
-  .inst 0x00201109 //   602 extrh x[320] = z[5]                          scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   603 extrh y[256] = z[7]                          scanning.py:42
-  add x15, x12, #132
-  add x15, x15, #321, lsl #12
-  .inst 0x0020124f //   619 vecint z[1] += x[316] + y[250]               scanning.py:26
-  sub x10, x10, #384
-  .inst 0x0020100a //   512 ldx x3, [scratch+1216]                       scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   600 extrh x[256] = z[12]                         scanning.py:42
-  add x13, x3, #1792
-  .inst 0x0020106d //   516 sty y0, [scratch+1792]                       scanning.py:42
-  add x16, x3, #1088
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   517 ldy y6, [scratch+1088]                       scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   519 ldy y1, [scratch+832]                        scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   604 extrh y[448] = z[14]                         scanning.py:42
-  add x6, x12, #316
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //   620 vecint z[0] += x[244] + y[434]               scanning.py:26
-  sub x12, x16, #512
-  .inst 0x0020102c //   524 ldy y6, [scratch+576]                        scanning.py:42
-  add x8, x3, #1536
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   526 stx x2, [scratch+1536]                       scanning.py:42
-  add x9, x3, #960
-  .inst 0x00201009 //   527 ldx x0, [scratch+960]                        scanning.py:42
-  sub x11, x10, #512
-  .inst 0x0020100b //   529 ldx x3, [scratch+704]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   605 extrh y[192] = z[11]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   606 extrh x[128] = z[9]                          scanning.py:42
-  add x5, x6, #3844
-  add x5, x5, #224, lsl #12
-  .inst 0x00201245 //   623 vecint z[1] += x[120] + y[182]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   607 extrh y[128] = z[18]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   608 extrh x[64] = z[16]                          scanning.py:42
-  movz x7, #0xc06e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   624 vecint z[0] += x[48] + y[110]                scanning.py:26
-  add x14, x3, #448
-  .inst 0x0020100e //   548 ldx x0, [scratch+448]                        scanning.py:42
-  add x6, x3, #320
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   550 ldy y1, [scratch+320]                        scanning.py:42
-  add x12, x3, #1664
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   616 stx x5, [scratch+1664]                       scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   609 extrh x[320] = z[13]                         scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   610 extrh y[0] = z[15]                           scanning.py:42
-  add x11, x7, #388
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //   627 vecint z[1] += x[308] + y[498]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   611 extrh y[448] = z[22]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   612 extrh x[256] = z[20]                         scanning.py:42
-  add x5, x7, #316
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   628 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x13, x3, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   576 ldy y6, [scratch+64]                         scanning.py:42
-  add x16, x3, #2112
-  .inst 0x00201070 //   624 sty y0, [scratch+2112]                       scanning.py:42
-  add x7, x3, #192
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   580 ldx x3, [scratch+192]                        scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   620 stx x2, [scratch+1920]                       scanning.py:42
-  add x6, x7, #1792
-  .inst 0x00201066 //   619 sty y3, [scratch+1984]                       scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   613 extrh x[128] = z[17]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   614 extrh y[192] = z[19]                         scanning.py:42
-  add x9, x5, #3844
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //   631 vecint z[1] += x[112] + y[174]               scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   615 extrh y[0] = z[23]                           scanning.py:42
-  add x15, x3, #2048
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   623 stx x5, [scratch+2048]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   616 extrh x[320] = z[21]                         scanning.py:42
-  add x5, x7, #2048
-  .inst 0x00201065 //   628 sty y3, [scratch+2240]                       scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   617 extrh y[128] = z[26]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   618 extrh x[64] = z[24]                          scanning.py:42
-  movz x7, #0xa066
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   632 vecint z[0] += x[40] + y[102]                scanning.py:26
-  add x14, x3, #128
+  .inst 0x00201250 //   395 vecint z[1] += x[190] + 0                    scanning.py:23
+  sub x12, x16, #272, lsl #12
+  .inst 0x0020124c //   396 vecint z[0] += x[126] + 0                    scanning.py:23
+  add x15, x3, #1600
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   390 stx x7, [scratch+1600]                       scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //   383 extrh x[384] = z[4]                          scanning.py:42
+  add x13, x3, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   289 ldy y3, [scratch+640]                        scanning.py:32
+  add x6, x3, #1408
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   291 ldy y6, [scratch+1408]                       scanning.py:32
+  movz x7, #0x1480
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   380 extrh y[128] = z[7]                          scanning.py:42
+  movz x8, #0xf07a
+  movk x8, #0x16, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   399 vecint z[1] += x[444] + y[122]               scanning.py:26
+  add x14, x3, #512
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   604 ldy y1, [scratch+128]                        scanning.py:42
-  .inst 0x00201003 //   606 ldx x0, [scratch]                            scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   619 extrh y[192] = z[27]                         scanning.py:42
-  add x12, x7, #388
-  add x12, x12, #321, lsl #12
-  .inst 0x0020124c //   635 vecint z[1] += x[300] + y[490]               scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   620 extrh x[256] = z[28]                         scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   621 extrh y[448] = z[30]                         scanning.py:42
-  add x11, x7, #316
-  add x11, x11, #47, lsl #12
-  .inst 0x0020124b //   636 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x15, x3, #384
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   608 ldy y6, [scratch+384]                        scanning.py:42
-  sub x10, x5, #1984
-  .inst 0x0020100a //   610 ldx x3, [scratch+256]                        scanning.py:42
-  add x5, x3, #2176
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   627 stx x2, [scratch+2176]                       scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   622 extrh x[128] = z[25]                         scanning.py:42
-  add x16, x7, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   639 vecint z[1] += x[104] + y[166]               scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   623 extrh x[64] = z[32]                          scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   624 extrh y[128] = z[34]                         scanning.py:42
-  movz x6, #0x805e
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   640 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  add x12, x3, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   613 ldy y1, [scratch+640]                        scanning.py:42
-  add x8, x3, #2368
-  .inst 0x00201068 //   629 sty y0, [scratch+2368]                       scanning.py:42
-  add x9, x3, #2304
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   630 stx x5, [scratch+2304]                       scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //   625 extrh y[0] = z[31]                           scanning.py:42
-  add x15, x3, #1728
-  .inst 0x0020106f //   639 sty y0, [scratch+1728]                       scanning.py:42
-  add x10, x3, #512
-  .inst 0x0020100a //   617 ldx x0, [scratch+512]                        scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   626 extrh x[320] = z[29]                         scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   636 stx x2, [scratch+2432]                       scanning.py:42
-  add x16, x3, #2496
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   633 sty y3, [scratch+2496]                       scanning.py:42
-  add x7, x6, #388
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   643 vecint z[1] += x[292] + y[482]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //   627 extrh x[256] = z[36]                         scanning.py:42
+  .inst 0x0020100e //   293 ldx x1, [scratch+512]                        scanning.py:32
+  add x9, x9, #2560, lsl #12
+  .inst 0x00201109 //   384 extrh x[128] = z[12]                         scanning.py:42
+  sub x10, x8, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   400 vecint z[0] += x[380] + y[58]                scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   385 extrh x[448] = z[8]                          scanning.py:42
+  sub x16, x6, #1024
+  .inst 0x00201010 //   297 ldx x6, [scratch+384]                        scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   386 extrh y[0] = z[10]                           scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   387 extrh y[256] = z[14]                         scanning.py:42
+  sub x5, x8, #3716
+  sub x5, x5, #256, lsl #12
+  .inst 0x00201245 //   404 vecint z[0] += x[440] + y[502]               scanning.py:26
+  sub x13, x8, #3976
+  sub x13, x13, #337, lsl #12
+  .inst 0x0020124d //   408 vecint z[0] += x[116] + y[242]               scanning.py:26
+  add x6, x14, #640
+  .inst 0x00201006 //   313 ldx x1, [scratch+1152]                       scanning.py:32
+  add x7, x3, #2624
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   393 stx x3, [scratch+2624]                       scanning.py:42
+  add x8, x3, #1088
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   392 sty y5, [scratch+1088]                       scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   388 extrh x[192] = z[13]                         scanning.py:42
+  add x9, x8, #192
+  .inst 0x00201009 //   325 ldx x5, [scratch+1280]                       scanning.py:32
+  sub x10, x7, #1600
+  .inst 0x0020102a //   327 ldy y3, [scratch+1024]                       scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   389 extrh y[64] = z[11]                          scanning.py:42
+  add x16, x5, #3648
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //   403 vecint z[1] += x[504] + y[54]                scanning.py:26
+  add x12, x5, #3900
+  add x12, x12, #190, lsl #12
+  .inst 0x0020124c //   407 vecint z[1] += x[180] + y[306]               scanning.py:26
+  add x15, x3, #1472
+  .inst 0x0020104f //   391 stx x0, [scratch+1472]                       scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   341 ldy y4, [scratch+896]                        scanning.py:32
+  add x13, x3, #768
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   343 ldx x6, [scratch+768]                        scanning.py:32
   movz x6, #0x1080
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   628 extrh x[128] = z[33]                         scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   629 extrh y[448] = z[38]                         scanning.py:42
-  sub x8, x7, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   644 vecint z[0] += x[220] + y[410]               scanning.py:26
-  sub x9, x16, #1728
-  .inst 0x00201009 //   621 ldx x3, [scratch+768]                        scanning.py:42
-  add x11, x3, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   625 ldy y6, [scratch+896]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   630 extrh y[192] = z[35]                         scanning.py:42
-  add x10, x3, #2560
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   640 stx x5, [scratch+2560]                       scanning.py:42
-  sub x5, x16, #640
-  .inst 0x00201065 //   644 sty y3, [scratch+1856]                       scanning.py:42
-  sub x13, x13, #1088
-  .inst 0x0020104d //   643 stx x2, [scratch+1344]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   631 extrh x[320] = z[37]                         scanning.py:42
-  add x7, x10, #64
-  .inst 0x00201047 //   645 stx x5, [scratch+2624]                       scanning.py:42
-  add x14, x8, #3844
-  add x14, x14, #224, lsl #12
-  .inst 0x0020124e //   647 vecint z[1] += x[96] + y[158]                scanning.py:26
-  movz x6, #0x1040
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //   390 extrh x[128] = z[20]                         scanning.py:42
+  sub x7, x7, #1408
+  .inst 0x00201047 //   402 stx x3, [scratch+1216]                       scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   391 extrh y[448] = z[22]                         scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   392 extrh x[448] = z[16]                         scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   393 extrh y[320] = z[18]                         scanning.py:42
+  sub x10, x12, #4
+  sub x10, x10, #193, lsl #12
+  .inst 0x0020124a //   412 vecint z[0] += x[432] + y[302]               scanning.py:26
+  movz x11, #0x1500
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   394 extrh y[256] = z[26]                         scanning.py:42
+  sub x16, x12, #3976
+  sub x16, x16, #273, lsl #12
+  .inst 0x00201250 //   416 vecint z[0] += x[108] + y[426]               scanning.py:26
+  add x12, x3, #1792
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   373 ldx x1, [scratch+1792]                       scanning.py:32
+  movz x15, #0x1180
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   395 extrh x[384] = z[24]                         scanning.py:42
+  sub x5, x10, #72
+  sub x5, x5, #18, lsl #12
+  .inst 0x00201245 //   420 vecint z[0] += x[360] + y[230]               scanning.py:26
+  add x13, x3, #1536
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   378 ldx x5, [scratch+1536]                       scanning.py:32
+  movz x6, #0x1580
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   396 extrh y[384] = z[19]                         scanning.py:42
+  add x7, x7, #448
+  .inst 0x00201027 //   380 ldy y3, [scratch+1664]                       scanning.py:32
+  movz x8, #0x1000
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   397 extrh x[0] = z[17]                           scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   398 extrh x[192] = z[21]                         scanning.py:42
+  add x9, x10, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   411 vecint z[1] += x[496] + y[366]               scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //   399 extrh y[0] = z[23]                           scanning.py:42
+  add x11, x16, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   415 vecint z[1] += x[172] + y[490]               scanning.py:26
+  add x16, x3, #832
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   410 sty y6, [scratch+832]                        scanning.py:42
+  add x12, x3, #960
+  .inst 0x0020104c //   411 stx x0, [scratch+960]                        scanning.py:42
+  add x15, x3, #1984
+  .inst 0x0020100f //   386 ldx x0, [scratch+1984]                       scanning.py:32
+  movz x5, #0x1540
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //   400 extrh y[320] = z[27]                         scanning.py:42
+  sub x13, x7, #960
+  .inst 0x0020104d //   412 stx x3, [scratch+704]                        scanning.py:42
+  add x6, x3, #320
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   414 sty y5, [scratch+320]                        scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   401 extrh x[448] = z[25]                         scanning.py:42
+  sub x8, x9, #72
+  sub x8, x8, #18, lsl #12
+  .inst 0x00201248 //   419 vecint z[1] += x[424] + y[294]               scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   402 extrh y[320] = z[31]                         scanning.py:42
+  add x9, x16, #1088
+  .inst 0x00201029 //   394 ldy y6, [scratch+1920]                       scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   403 extrh x[128] = z[32]                         scanning.py:42
+  add x11, x3, #576
+  .inst 0x0020106b //   413 sty y0, [scratch+576]                        scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //   404 extrh y[448] = z[34]                         scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   405 extrh x[384] = z[28]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   406 extrh y[256] = z[30]                         scanning.py:42
+  sub x5, x8, #68
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   424 vecint z[0] += x[356] + y[226]               scanning.py:26
+  add x13, x3, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   415 stx x7, [scratch+448]                        scanning.py:42
+  add x6, x6, #1792
+  .inst 0x00201006 //   396 ldx x5, [scratch+2112]                       scanning.py:32
+  sub x7, x8, #3976
+  sub x7, x7, #337, lsl #12
+  .inst 0x00201247 //   428 vecint z[0] += x[96] + y[414]                scanning.py:26
+  add x8, x3, #2176
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   398 ldy y3, [scratch+2176]                       scanning.py:32
+  add x14, x9, #128
+  .inst 0x0020102e //   400 ldy y6, [scratch+2048]                       scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //   407 extrh x[192] = z[33]                         scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   408 extrh y[0] = z[35]                           scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   409 extrh x[448] = z[29]                         scanning.py:42
+  add x16, x5, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   423 vecint z[1] += x[420] + y[290]               scanning.py:26
+  add x12, x5, #252
+  add x12, x12, #207, lsl #12
+  .inst 0x0020124c //   427 vecint z[1] += x[160] + y[478]               scanning.py:26
+  sub x15, x6, #2048
+  .inst 0x0020106f //   416 sty y5, [scratch+64]                         scanning.py:42
+  add x5, x3, #128
+  .inst 0x00201065 //   423 sty y0, [scratch+128]                        scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   410 extrh x[64] = z[36]                          scanning.py:42
+  movz x6, #0x1180
   movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   632 extrh x[64] = z[40]                          scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   633 extrh y[128] = z[42]                         scanning.py:42
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //   634 extrh y[192] = z[43]                         scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   635 extrh x[128] = z[41]                         scanning.py:42
-  movz x11, #0x6056
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   648 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  add x15, x3, #1152
-  .inst 0x0020100f //   631 ldx x0, [scratch+1152]                       scanning.py:42
-  add x10, x3, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   634 ldy y1, [scratch+1408]                       scanning.py:42
-  sub x5, x5, #640
-  .inst 0x00201065 //   648 sty y3, [scratch+1216]                       scanning.py:42
+  .inst 0x00201106 //   411 extrh x[384] = z[40]                         scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   412 extrh x[128] = z[37]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   413 extrh y[448] = z[38]                         scanning.py:42
+  movz x14, #0x719a
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   432 vecint z[0] += x[28] + y[410]                scanning.py:26
+  add x9, x3, #192
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   424 stx x7, [scratch+192]                        scanning.py:42
+  add x10, x3, #2304
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   404 ldy y6, [scratch+2304]                       scanning.py:32
+  add x11, x3, #2240
+  .inst 0x0020100b //   406 ldx x0, [scratch+2240]                       scanning.py:32
+  movz x16, #0x1500
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   414 extrh y[256] = z[42]                         scanning.py:42
+  add x12, x14, #3900
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //   436 vecint z[0] += x[344] + y[214]               scanning.py:26
+  add x15, x3, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   427 stx x2, [scratch+256]                        scanning.py:42
+  add x5, x3, #2368
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   408 ldx x5, [scratch+2368]                       scanning.py:32
   movz x13, #0x1400
   movk x13, #0x670, lsl #16
-  .inst 0x0020110d //   636 extrh y[0] = z[39]                           scanning.py:42
-  add x16, x3, #1600
-  .inst 0x00201070 //   650 sty y0, [scratch+1600]                       scanning.py:42
-  add x7, x11, #388
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   651 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movk x14, #0x6096
-  .inst 0x0020124e //   655 vecint z[1] += x[88] + y[150]                scanning.py:26
-  movz x6, #0x15c0
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //   637 extrh y[448] = z[46]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   638 extrh x[256] = z[44]                         scanning.py:42
-  add x8, x11, #316
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   652 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x9, x5, #320
-  .inst 0x00201009 //   637 ldx x3, [scratch+1536]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //   639 extrh x[320] = z[45]                         scanning.py:42
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //   640 extrh y[0] = z[47]                           scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //   641 extrh y[192] = z[51]                         scanning.py:42
-  movk x7, #0x51d2
-  .inst 0x00201247 //   659 vecint z[1] += x[276] + y[466]               scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   642 extrh x[64] = z[48]                          scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   643 extrh y[128] = z[50]                         scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   644 extrh y[448] = z[54]                         scanning.py:42
-  movz x14, #0x404e
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   657 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   645 extrh x[0] = z[56]                           scanning.py:42
-  add x12, x3, #1280
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   641 ldy y6, [scratch+1280]                       scanning.py:42
-  add x8, x3, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   649 stx x2, [scratch+1472]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   646 extrh x[128] = z[49]                         scanning.py:42
-  add x11, x14, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   663 vecint z[1] += x[80] + y[142]                scanning.py:26
-  add x15, x13, #3072, lsl #12
-  .inst 0x0020110f //   647 extrh y[128] = z[62]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   648 extrh x[256] = z[52]                         scanning.py:42
-  add x7, x14, #316
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   664 vecint z[0] += x[204] + y[394]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   649 extrh y[384] = z[58]                         scanning.py:42
-  add x13, x3, #1792
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   646 ldy y1, [scratch+1792]                       scanning.py:42
-  add x16, x14, #248
-  add x16, x16, #110, lsl #12
-  .inst 0x00201250 //   668 vecint z[0] += x[456] + y[326]               scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   650 extrh x[448] = z[60]                         scanning.py:42
-  add x6, x7, #3768
-  add x6, x6, #45, lsl #12
-  .inst 0x00201246 //   672 vecint z[0] += x[388] + y[66]                scanning.py:26
-  add x12, x3, #960
-  .inst 0x0020106c //   654 sty y0, [scratch+960]                        scanning.py:42
+  .inst 0x0020110d //   415 extrh y[0] = z[39]                           scanning.py:42
+  add x6, x14, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   431 vecint z[1] += x[92] + y[474]                scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   416 extrh x[64] = z[44]                          scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //   417 extrh y[320] = z[43]                         scanning.py:42
+  add x14, x3, #384
+  .inst 0x0020106e //   430 sty y0, [scratch+384]                        scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   417 ldy y3, [scratch+2432]                       scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   418 extrh x[128] = z[45]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   419 extrh y[448] = z[46]                         scanning.py:42
+  movz x16, #0x5192
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   440 vecint z[0] += x[20] + y[402]                scanning.py:26
+  movz x12, #0x11c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   420 extrh x[448] = z[41]                         scanning.py:42
+  add x15, x16, #3972
+  add x15, x15, #352, lsl #12
+  .inst 0x0020124f //   435 vecint z[1] += x[408] + y[278]               scanning.py:26
+  add x5, x13, #2048, lsl #12
+  .inst 0x00201105 //   421 extrh y[0] = z[47]                           scanning.py:42
+  movk x6, #0x51d2
+  .inst 0x00201246 //   439 vecint z[1] += x[84] + y[466]                scanning.py:26
+  add x13, x7, #2304, lsl #12
+  .inst 0x0020110d //   422 extrh x[64] = z[53]                          scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   434 stx x7, [scratch+512]                        scanning.py:42
+  add x8, x7, #1984
+  .inst 0x00201008 //   419 ldx x7, [scratch+2496]                       scanning.py:32
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //   423 extrh y[448] = z[54]                         scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   424 extrh x[0] = z[52]                           scanning.py:42
+  add x10, x3, #2560
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   421 ldy y6, [scratch+2560]                       scanning.py:32
+  movz x11, #0x1180
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //   425 extrh x[384] = z[48]                         scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //   426 extrh y[256] = z[50]                         scanning.py:42
+  sub x12, x15, #72
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //   444 vecint z[0] += x[336] + y[206]               scanning.py:26
+  sub x15, x15, #3980
+  sub x15, x15, #242, lsl #12
+  .inst 0x0020124f //   448 vecint z[0] += x[460] + y[394]               scanning.py:26
+  add x5, x3, #1728
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   425 ldx x5, [scratch+1728]                       scanning.py:32
+  add x6, x3, #1344
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   428 ldy y3, [scratch+1344]                       scanning.py:32
+  sub x13, x10, #704
+  .inst 0x0020102d //   431 ldy y6, [scratch+1856]                       scanning.py:32
+  add x7, x3, #896
+  .inst 0x00201067 //   435 sty y0, [scratch+896]                        scanning.py:42
   movz x8, #0x1400
   movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   651 extrh y[0] = z[55]                           scanning.py:42
-  add x9, x0, #256
-  .inst 0x002010a9 //   681 stz z0, [out+256]                            scanning.py:37
-  add x11, x3, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   655 sty y3, [scratch+832]                        scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   653 stx x5, [scratch+1088]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   652 extrh x[320] = z[53]                         scanning.py:42
-  add x7, x1, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   651 ldx x6, [b+384]                              scanning.py:58
-  movz x5, #0x14c0
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   653 extrh y[192] = z[63]                         scanning.py:42
-  add x13, x2, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   656 ldy y5, [s]                                  scanning.py:56
-  add x16, x16, #132
-  add x16, x16, #209, lsl #12
-  .inst 0x00201250 //   667 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x14, x1, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   658 ldx x3, [b+320]                              scanning.py:58
-  add x6, x10, #2911, lsl #12
-  .inst 0x002011c6 //   682 mac16 z[0::2] = x[384] (*) y[320]            scanning.py:56
-  movz x12, #0x15c0
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   654 extrh y[448] = z[59]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   655 extrh x[64] = z[57]                          scanning.py:42
-  sub x9, x16, #68
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   671 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //   656 extrh x[0] = z[61]                           scanning.py:42
-  add x15, x16, #3768
-  add x15, x15, #45, lsl #12
-  .inst 0x0020124f //   675 vecint z[1] += x[452] + y[130]               scanning.py:26
-  add x10, x1, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   660 ldx x7, [b+448]                              scanning.py:58
-  add x7, x0, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   686 stz z1, [out+320]                            scanning.py:37
-  add x5, x6, #272, lsl #12
-  .inst 0x002011c5 //   687 mac16 z[1::2] = x[448] (*) y[320]            scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   662 ldy y6, [s+64]                               scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   691 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x14, x16, #304, lsl #12
-  .inst 0x002011ce //   695 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x6, x13, #192
-  .inst 0x00201026 //   664 ldy y6, [s+256]                              scanning.py:58
-  sub x12, x10, #256
-  .inst 0x0020100c //   666 ldx x7, [b+192]                              scanning.py:58
-  add x8, x2, #192
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   668 ldy y5, [s+192]                              scanning.py:58
-  add x9, x3, #704
-  .inst 0x00201049 //   670 stx x0, [scratch+704]                        scanning.py:42
-  add x11, x1, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   671 ldx x6, [b+128]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   673 ldx x4, [b+256]                              scanning.py:58
-  add x7, x2, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   675 ldy y2, [s+128]                              scanning.py:58
-  movz x5, #0x80
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   699 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x13, x1, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   677 ldx x3, [b+64]                               scanning.py:58
-  sub x16, x5, #240, lsl #12
-  .inst 0x002011d0 //   703 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   707 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x6, x14, #208, lsl #12
-  .inst 0x002011c6 //   711 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   715 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x8, x8, #192
-  .inst 0x00201028 //   679 ldy y5, [s+384]                              scanning.py:58
-  add x9, x7, #192
-  .inst 0x00201029 //   681 ldy y2, [s+320]                              scanning.py:58
-  sub x11, x15, #256
-  .inst 0x0020100b //   683 ldx x4, [b]                                  scanning.py:56
-  sub x15, x12, #272, lsl #12
-  .inst 0x002011cf //   719 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  .inst 0x0020100a //   685 ldx x7, [b+448]                              scanning.py:58
-  add x7, x2, #448
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   687 ldy y6, [s+448]                              scanning.py:58
-  sub x5, x5, #256, lsl #12
-  .inst 0x002011c5 //   723 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  sub x13, x14, #48, lsl #12
-  .inst 0x002011cd //   727 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movk x12, #0x7, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   731 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x16, x5, #304, lsl #12
-  .inst 0x002011d0 //   735 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x14, x9, #192
-  .inst 0x0020102e //   689 ldy y2, [s+512]                              scanning.py:56
-  add x6, x10, #512
-  .inst 0x00201006 //   691 ldx x7, [b+960]                              scanning.py:58
-  add x8, x13, #240, lsl #12
-  .inst 0x002011c8 //   739 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x9, x15, #224, lsl #12
-  .inst 0x002011c9 //   743 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x11, x1, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   693 ldx x6, [b+896]                              scanning.py:58
-  add x15, x2, #576
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   695 ldy y5, [s+576]                              scanning.py:58
-  add x10, x1, #832
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   697 ldx x3, [b+832]                              scanning.py:58
-  add x7, x1, #768
+  .inst 0x00201108 //   427 extrh y[0] = z[55]                           scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   428 extrh x[448] = z[49]                         scanning.py:42
+  sub x9, x5, #1088
+  .inst 0x00201069 //   433 sty y5, [scratch+640]                        scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   429 extrh y[320] = z[51]                         scanning.py:42
+  add x11, x12, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   443 vecint z[1] += x[400] + y[270]               scanning.py:26
+  add x16, x12, #252
+  add x16, x16, #175, lsl #12
+  .inst 0x00201250 //   447 vecint z[1] += x[12] + y[458]                scanning.py:26
+  add x12, x1, #320
+  .inst 0x0020100c //   436 ldx x0, [b+320]                              scanning.py:58
+  movz x15, #0x1500
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   430 extrh y[256] = z[58]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //   431 extrh x[384] = z[56]                         scanning.py:42
+  add x6, x3, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   442 stx x7, [scratch+1152]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   432 extrh y[448] = z[62]                         scanning.py:42
+  add x7, x14, #2048, lsl #12
+  .inst 0x00201107 //   433 extrh x[448] = z[57]                         scanning.py:42
+  add x8, x3, #1280
+  .inst 0x00201068 //   443 sty y0, [scratch+1280]                       scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //   434 extrh y[0] = z[63]                           scanning.py:42
+  add x9, x9, #768
+  .inst 0x00201069 //   444 sty y5, [scratch+1408]                       scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   435 extrh y[320] = z[59]                         scanning.py:42
+  sub x11, x11, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   452 vecint z[0] += x[328] + y[198]               scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   436 extrh x[320] = z[60]                         scanning.py:42
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   438 ldy y3, [s]                                  scanning.py:56
+  sub x15, x11, #3908
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020124f //   456 vecint z[0] += x[260] + y[386]               scanning.py:26
+  add x5, x0, #128
+  .inst 0x002010a5 //   465 stz z0, [out+128]                            scanning.py:37
+  add x6, x1, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   440 ldx x4, [b+256]                              scanning.py:58
+  add x13, x11, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   451 vecint z[1] += x[392] + y[262]               scanning.py:26
+  add x7, x2, #64
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   699 ldx x4, [b+768]                              scanning.py:58
-  add x5, x5, #320, lsl #12
-  .inst 0x002011c5 //   747 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  sub x13, x6, #256
-  .inst 0x0020100d //   701 ldx x7, [b+704]                              scanning.py:58
-  add x12, x8, #48, lsl #12
-  .inst 0x002011cc //   751 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x16, x2, #640
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   703 ldy y6, [s+640]                              scanning.py:58
-  add x14, x3, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   705 stx x1, [scratch+576]                        scanning.py:42
-  add x8, x8, #64
-  .inst 0x002011c8 //   755 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x9, x4, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   706 ldx x1, [constants]                          scanning.py:32
-  add x11, x3, #448
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   708 sty y3, [scratch+448]                        scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   709 stx x5, [scratch+320]                        scanning.py:42
-  add x10, x14, #1408
-  .inst 0x0020102a //   710 ldy y1, [scratch+1984]                       scanning.py:42
-  add x7, x3, #192
+  .inst 0x00201027 //   445 ldy y4, [s+64]                               scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x804, lsl #16
+  .inst 0x002011c8 //   466 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
+  movz x14, #0x1180
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   437 extrh x[384] = z[61]                         scanning.py:42
+  add x9, x11, #252
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //   455 vecint z[1] += x[324] + y[450]               scanning.py:26
+  add x10, x0, #192
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   464 stz z1, [out+192]                            scanning.py:37
+  add x11, x8, #192, lsl #12
+  .inst 0x002011cb //   470 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  movz x16, #0x100
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   474 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  sub x12, x6, #192
+  .inst 0x0020100c //   447 ldx x4, [b+64]                               scanning.py:58
+  add x15, x3, #1536
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   449 stx x1, [scratch+1536]                       scanning.py:42
+  add x5, x1, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   450 ldx x1, [b+192]                              scanning.py:58
+  add x6, x2, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   452 ldy y6, [s+128]                              scanning.py:58
+  add x13, x1, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   454 ldx x5, [b+128]                              scanning.py:58
+  sub x7, x16, #304, lsl #12
+  .inst 0x002011c7 //   478 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   482 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x14, x2, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   456 ldy y7, [s+192]                              scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   486 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x10, x8, #192, lsl #12
+  .inst 0x002011ca //   490 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x11, x9, #272, lsl #12
+  .inst 0x002011cb //   494 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x12, x2, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   458 ldy y3, [s+448]                              scanning.py:58
+  sub x15, x5, #192
+  .inst 0x0020100f //   460 ldx x1, [b]                                  scanning.py:56
+  add x5, x14, #64
+  .inst 0x00201025 //   462 ldy y7, [s+256]                              scanning.py:58
+  add x6, x9, #256, lsl #12
+  .inst 0x002011c6 //   498 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x13, x1, #448
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   464 ldx x4, [b+448]                              scanning.py:58
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   466 ldy y6, [s+384]                              scanning.py:58
+  add x8, x2, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   468 ldy y4, [s+320]                              scanning.py:58
+  sub x14, x16, #48, lsl #12
+  .inst 0x002011ce //   502 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x9, x16, #128
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   506 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  add x12, x1, #384
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   470 ldx x5, [b+384]                              scanning.py:58
+  sub x15, x11, #256
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   510 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  add x5, x3, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   472 stx x2, [scratch+768]                        scanning.py:42
+  sub x6, x6, #304, lsl #12
+  .inst 0x002011c6 //   514 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  sub x13, x16, #256, lsl #12
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   518 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x7, x2, #576
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   712 sty y7, [scratch+192]                        scanning.py:42
-  sub x5, x5, #272, lsl #12
-  .inst 0x002011c5 //   759 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  sub x13, x12, #304, lsl #12
-  .inst 0x002011cd //   763 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x12, x2, #704
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   713 ldy y2, [s+704]                              scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   715 ldy y5, [s+768]                              scanning.py:58
-  add x14, x5, #224, lsl #12
-  .inst 0x002011ce //   767 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x8, x13, #320, lsl #12
-  .inst 0x002011c8 //   771 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x9, x1, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   717 ldx x6, [b+640]                              scanning.py:58
-  movz x11, #0x180
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   775 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x15, x1, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   719 ldx x4, [b+512]                              scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   721 ldx x3, [b+576]                              scanning.py:58
-  add x7, x5, #16, lsl #12
-  .inst 0x002011c7 //   779 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x5, x5, #192
-  .inst 0x002011c5 //   783 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  add x13, x12, #192
-  .inst 0x0020102d //   723 ldy y2, [s+896]                              scanning.py:58
-  add x12, x16, #192
-  .inst 0x0020102c //   725 ldy y5, [s+960]                              scanning.py:58
-  .inst 0x00201006 //   727 ldx x7, [b+960]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   729 ldy y6, [s+832]                              scanning.py:58
-  sub x14, x11, #16, lsl #12
-  .inst 0x002011ce //   787 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  sub x8, x11, #256
-  .inst 0x002011c8 //   791 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movk x5, #0x7, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   795 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  movz x9, #0x11c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   807 extrh x[448] = z[2]                          scanning.py:42
-  add x11, x11, #288, lsl #12
-  .inst 0x002011cb //   799 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x15, x8, #240, lsl #12
-  .inst 0x002011cf //   803 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   808 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  .inst 0x00201027 //   473 ldy y7, [s+576]                              scanning.py:58
+  sub x8, x9, #240, lsl #12
+  .inst 0x00201288 //   522 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  sub x14, x15, #336, lsl #12
+  .inst 0x0020128e //   526 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+  add x9, x2, #896
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   475 ldy y3, [s+896]                              scanning.py:58
+  add x12, x2, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   477 ldy y4, [s+512]                              scanning.py:56
+  add x15, x1, #768
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   479 ldx x5, [b+768]                              scanning.py:58
+  add x5, x1, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   481 ldx x1, [b+704]                              scanning.py:58
+  add x13, x1, #832
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   483 ldx x4, [b+832]                              scanning.py:58
+  .inst 0x002011d0 //   530 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x7, x3, #1792
+  .inst 0x00201067 //   485 sty y0, [scratch+1792]                       scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   486 stx x3, [scratch]                            scanning.py:42
+  sub x14, x16, #240, lsl #12
+  .inst 0x002011ce //   534 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x9, x12, #256
+  .inst 0x00201029 //   487 ldy y4, [s+768]                              scanning.py:58
+  add x12, x2, #960
+  .inst 0x0020102c //   489 ldy y0, [s+960]                              scanning.py:58
+  .inst 0x002011cb //   538 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  sub x15, x15, #192
+  .inst 0x0020100f //   491 ldx x5, [b+576]                              scanning.py:58
+  add x5, x1, #512
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   493 ldx x2, [b+512]                              scanning.py:56
+  add x13, x2, #640
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   495 ldy y6, [s+640]                              scanning.py:58
+  .inst 0x002011ca //   542 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x16, x1, #640
+  .inst 0x00201010 //   497 ldx x0, [b+640]                              scanning.py:58
+  .inst 0x002011c6 //   546 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  movz x7, #0x180
+  .inst 0x002011c7 //   550 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   499 ldy y7, [s+704]                              scanning.py:58
+  sub x14, x11, #80, lsl #12
+  .inst 0x002011ce //   554 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  sub x9, x11, #192
+  .inst 0x002011c9 //   558 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  sub x12, x11, #256, lsl #12
+  .inst 0x002011cc //   562 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x11, x8, #128
+  .inst 0x0020102b //   501 ldy y7, [s+832]                              scanning.py:58
+  add x15, x1, #896
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   503 ldx x1, [b+896]                              scanning.py:58
+  sub x5, x9, #304, lsl #12
+  .inst 0x002011c5 //   566 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x13, x1, #960
+  .inst 0x0020100d //   505 ldx x0, [b+960]                              scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   570 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  add x16, x6, #272, lsl #12
+  .inst 0x002011d0 //   574 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x6, x10, #3840
+  add x6, x6, #255, lsl #12
+  .inst 0x00201286 //   578 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  movz x7, #0x11, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   582 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  movz x8, #0x1140
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   594 extrh x[320] = z[3]                          scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   595 extrh x[128] = z[5]                          scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   596 extrh y[256] = z[7]                          scanning.py:42
+  sub x12, x6, #240, lsl #12
+  .inst 0x0020128c //   586 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  sub x11, x7, #208, lsl #12
+  .inst 0x0020128b //   590 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  movz x15, #0x1100
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   599 extrh x[256] = z[2]                          scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   600 extrh y[192] = z[6]                          scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x14, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   613 vecint z[1] += x[318] + 0                    scanning.py:23
+  movz x10, #0x1040
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   601 extrh x[64] = z[4]                           scanning.py:42
+  movz x16, #0xf0fa
+  movk x16, #0x11, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   617 vecint z[1] += x[124] + y[250]               scanning.py:26
+  add x6, x3, #1664
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   609 stx x2, [scratch+1664]                       scanning.py:42
+  sub x7, x6, #960
+  .inst 0x00201007 //   507 ldx x2, [scratch+704]                        scanning.py:42
+  add x8, x3, #2624
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   509 ldx x3, [scratch+2624]                       scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   511 ldy y6, [scratch+1088]                       scanning.py:42
+  sub x9, x13, #272, lsl #12
+  .inst 0x00201249 //   614 vecint z[0] += x[254] + 0                    scanning.py:23
+  sub x12, x8, #1152
+  .inst 0x0020100c //   513 ldx x3, [scratch+1472]                       scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //   597 extrh y[0] = z[15]                           scanning.py:42
+  add x15, x3, #2112
+  .inst 0x0020106f //   612 sty y0, [scratch+2112]                       scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   602 extrh x[256] = z[8]                          scanning.py:42
+  add x13, x3, #1024
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   608 stx x5, [scratch+1024]                       scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   598 extrh x[320] = z[9]                          scanning.py:42
+  add x16, x13, #896
+  .inst 0x00201050 //   613 stx x5, [scratch+1920]                       scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   603 extrh y[448] = z[14]                         scanning.py:42
+  add x7, x3, #1600
+  .inst 0x00201007 //   523 ldx x0, [scratch+1600]                       scanning.py:42
+  movz x8, #0xf0ba
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   618 vecint z[0] += x[60] + y[186]                scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   604 extrh y[128] = z[10]                         scanning.py:42
+  add x9, x8, #4028
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   622 vecint z[0] += x[248] + y[118]               scanning.py:26
+  sub x12, x12, #256
+  .inst 0x0020100c //   535 ldx x3, [scratch+1216]                       scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   605 extrh y[192] = z[11]                         scanning.py:42
+  add x15, x8, #4092
+  add x15, x15, #318, lsl #12
+  .inst 0x0020124f //   621 vecint z[1] += x[312] + y[182]               scanning.py:26
+  add x5, x3, #576
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   543 ldy y1, [scratch+576]                        scanning.py:42
+  add x13, x3, #960
+  .inst 0x0020100d //   545 ldx x0, [scratch+960]                        scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   606 extrh x[64] = z[16]                          scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   607 extrh x[320] = z[13]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   608 extrh x[256] = z[12]                         scanning.py:42
+  sub x7, x9, #3780
+  .inst 0x00201247 //   626 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x8, x3, #832
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   559 ldy y6, [scratch+832]                        scanning.py:42
+  sub x14, x15, #3780
+  .inst 0x0020124e //   625 vecint z[1] += x[308] + y[498]               scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   609 extrh y[448] = z[18]                         scanning.py:42
+  movz x12, #0xc1ae
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   630 vecint z[0] += x[48] + y[430]                scanning.py:26
+  sub x11, x8, #512
+  .inst 0x0020102b //   571 ldy y6, [scratch+320]                        scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   610 extrh x[192] = z[20]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   611 extrh y[128] = z[22]                         scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //   612 extrh y[0] = z[19]                           scanning.py:42
+  add x10, x12, #3772
+  add x10, x10, #30, lsl #12
+  .inst 0x0020124a //   634 vecint z[0] += x[172] + y[106]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   613 extrh x[128] = z[17]                         scanning.py:42
+  add x6, x12, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   629 vecint z[1] += x[112] + y[494]               scanning.py:26
+  add x7, x3, #448
+  .inst 0x00201007 //   595 ldx x0, [scratch+448]                        scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   614 extrh x[64] = z[24]                          scanning.py:42
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   615 extrh y[448] = z[26]                         scanning.py:42
+  movk x12, #0xa1a6
+  .inst 0x0020124c //   638 vecint z[0] += x[40] + y[422]                scanning.py:26
+  .inst 0x00201003 //   598 ldx x0, [scratch]                            scanning.py:42
+  add x9, x11, #64
+  .inst 0x00201029 //   600 ldy y6, [scratch+384]                        scanning.py:42
+  add x11, x3, #2176
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   627 stx x2, [scratch+2176]                       scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   619 sty y3, [scratch+1984]                       scanning.py:42
+  add x5, x16, #2048, lsl #12
+  .inst 0x00201105 //   616 extrh x[128] = z[25]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   617 extrh x[256] = z[21]                         scanning.py:42
+  add x10, x3, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   602 ldy y1, [scratch+64]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x570, lsl #16
+  .inst 0x00201110 //   618 extrh y[192] = z[23]                         scanning.py:42
+  add x6, x15, #384
+  .inst 0x00201066 //   632 sty y3, [scratch+2368]                       scanning.py:42
+  add x7, x12, #3844
+  add x7, x7, #304, lsl #12
+  .inst 0x00201247 //   633 vecint z[1] += x[236] + y[170]               scanning.py:26
+  sub x8, x15, #1792
+  .inst 0x00201008 //   605 ldx x3, [scratch+192]                        scanning.py:42
+  add x14, x3, #2304
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   631 stx x4, [scratch+2304]                       scanning.py:42
+  add x12, x13, #1792, lsl #12
+  .inst 0x0020110c //   619 extrh x[256] = z[28]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   620 extrh y[128] = z[30]                         scanning.py:42
+  add x11, x3, #2048
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   622 stx x5, [scratch+2048]                       scanning.py:42
+  sub x15, x7, #72
+  sub x15, x15, #258, lsl #12
+  .inst 0x0020124f //   642 vecint z[0] += x[228] + y[98]                scanning.py:26
+  sub x5, x6, #2112
+  .inst 0x00201005 //   610 ldx x3, [scratch+256]                        scanning.py:42
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //   621 extrh y[192] = z[31]                         scanning.py:42
+  add x10, x3, #2240
+  .inst 0x0020106a //   628 sty y0, [scratch+2240]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   622 extrh x[320] = z[29]                         scanning.py:42
+  add x6, x11, #512
+  .inst 0x00201046 //   636 stx x5, [scratch+2560]                       scanning.py:42
+  add x7, x3, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   614 ldy y1, [scratch+128]                        scanning.py:42
+  add x8, x8, #1536
+  .inst 0x00201068 //   637 sty y3, [scratch+1728]                       scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //   623 extrh y[0] = z[27]                           scanning.py:42
+  add x12, x15, #388
+  add x12, x12, #225, lsl #12
+  .inst 0x0020124c //   637 vecint z[1] += x[104] + y[486]               scanning.py:26
+  add x9, x3, #2432
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   633 stx x2, [scratch+2432]                       scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   624 extrh x[64] = z[32]                          scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   625 extrh x[128] = z[33]                         scanning.py:42
+  add x5, x12, #3772
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   641 vecint z[1] += x[292] + y[162]               scanning.py:26
+  movz x13, #0x15c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   626 extrh y[448] = z[38]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   627 extrh y[192] = z[35]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //   628 extrh y[128] = z[34]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   629 extrh x[256] = z[36]                         scanning.py:42
+  movz x7, #0x805e
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   646 vecint z[0] += x[32] + y[94]                 scanning.py:26
+  add x8, x7, #316
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   650 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x14, x3, #1280
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   620 ldy y6, [scratch+1280]                       scanning.py:42
+  movk x12, #0x809e
+  .inst 0x0020124c //   645 vecint z[1] += x[96] + y[158]                scanning.py:26
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //   630 extrh y[128] = z[42]                         scanning.py:42
+  add x11, x3, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   623 ldy y1, [scratch+640]                        scanning.py:42
+  add x15, x3, #512
+  .inst 0x0020100f //   625 ldx x0, [scratch+512]                        scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   631 extrh x[64] = z[40]                          scanning.py:42
+  movk x7, #0x6056
+  .inst 0x00201247 //   654 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   632 extrh x[320] = z[37]                         scanning.py:42
+  add x10, x3, #1344
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   639 stx x2, [scratch+1344]                       scanning.py:42
+  add x16, x3, #768
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   629 ldx x3, [scratch+768]                        scanning.py:42
+  add x6, x16, #1088
+  .inst 0x00201066 //   642 sty y3, [scratch+1856]                       scanning.py:42
+  add x8, x3, #2496
+  .inst 0x00201068 //   638 sty y0, [scratch+2496]                       scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   633 extrh y[192] = z[43]                         scanning.py:42
+  add x12, x11, #256
+  .inst 0x0020102c //   634 ldy y1, [scratch+896]                        scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //   634 extrh y[0] = z[39]                           scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   635 extrh x[128] = z[41]                         scanning.py:42
+  add x15, x7, #388
+  add x15, x15, #321, lsl #12
+  .inst 0x0020124f //   649 vecint z[1] += x[284] + y[474]               scanning.py:26
+  add x5, x7, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   653 vecint z[1] += x[88] + y[150]                scanning.py:26
   movz x7, #0x1100
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   812 extrh x[256] = z[4]                          scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   731 ldx x3, [scratch+1664]                       scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   813 extrh y[320] = z[6]                          scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   817 extrh y[192] = z[7]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   818 extrh x[0] = z[3]                            scanning.py:42
-  add x14, x6, #192
-  .inst 0x0020110e //   819 extrh y[384] = z[7]                          scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x17, lsl #16
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   636 extrh x[256] = z[44]                         scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   637 extrh y[128] = z[46]                         scanning.py:42
+  sub x10, x5, #68
+  sub x10, x10, #225, lsl #12
+  .inst 0x0020124a //   658 vecint z[0] += x[212] + y[82]                scanning.py:26
+  add x16, x3, #1152
+  .inst 0x00201010 //   640 ldx x0, [scratch+1152]                       scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   638 extrh y[448] = z[54]                         scanning.py:42
+  add x8, x3, #1600
+  .inst 0x00201068 //   648 sty y0, [scratch+1600]                       scanning.py:42
+  add x14, x3, #1408
+  .inst 0x0020102e //   643 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   639 extrh x[64] = z[48]                          scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   640 extrh y[64] = z[50]                          scanning.py:42
+  movz x11, #0x400e
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   666 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  add x15, x3, #1472
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   649 stx x2, [scratch+1472]                       scanning.py:42
+  add x5, x15, #64
+  .inst 0x00201005 //   645 ldx x2, [scratch+1536]                       scanning.py:42
+  add x7, x3, #2624
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   647 stx x5, [scratch+2624]                       scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   641 extrh x[0] = z[56]                           scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   650 sty y3, [scratch+1216]                       scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   642 extrh y[192] = z[47]                         scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //   643 extrh x[320] = z[45]                         scanning.py:42
+  add x8, x11, #132
+  add x8, x8, #321, lsl #12
+  .inst 0x00201248 //   657 vecint z[1] += x[276] + y[146]               scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   644 extrh y[128] = z[51]                         scanning.py:42
+  sub x12, x15, #640
+  .inst 0x0020106c //   659 sty y2, [scratch+832]                        scanning.py:42
+  add x9, x3, #1792
+  .inst 0x00201029 //   651 ldy y0, [scratch+1792]                       scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //   645 extrh x[192] = z[52]                         scanning.py:42
+  sub x15, x8, #3848
+  sub x15, x15, #289, lsl #12
+  .inst 0x0020124f //   670 vecint z[0] += x[140] + y[394]               scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   646 extrh x[256] = z[53]                         scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   647 extrh x[128] = z[49]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   648 extrh y[384] = z[58]                         scanning.py:42
+  sub x10, x8, #68
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   661 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   649 extrh y[64] = z[62]                          scanning.py:42
+  sub x6, x8, #3916
+  sub x6, x6, #210, lsl #12
+  .inst 0x00201246 //   674 vecint z[0] += x[456] + y[326]               scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   650 extrh x[448] = z[60]                         scanning.py:42
+  sub x14, x6, #324
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //   678 vecint z[0] += x[388] + y[2]                 scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //   651 extrh y[0] = z[55]                           scanning.py:42
+  add x9, x6, #132
+  add x9, x9, #193, lsl #12
+  .inst 0x00201249 //   665 vecint z[1] += x[204] + y[458]               scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   652 extrh y[448] = z[59]                         scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   653 extrh x[64] = z[57]                          scanning.py:42
+  add x5, x6, #64
+  add x5, x5, #144, lsl #12
+  .inst 0x00201245 //   669 vecint z[1] += x[8] + y[390]                 scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   654 extrh x[0] = z[61]                           scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   655 extrh y[128] = z[63]                         scanning.py:42
+  add x10, x6, #3836
+  add x10, x10, #254, lsl #12
+  .inst 0x0020124a //   673 vecint z[1] += x[452] + y[66]                scanning.py:26
+  add x16, x2, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   653 ldy y5, [s]                                  scanning.py:56
+  add x6, x1, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   655 ldx x6, [b+448]                              scanning.py:58
+  add x8, x0, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //   682 stz z1, [out+320]                            scanning.py:37
+  movz x14, #0x140
+  movk x14, #0x816, lsl #16
+  .inst 0x002011ce //   683 mac16 z[1::2] = x[384] (*) y[320]            scanning.py:56
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   657 ldx x3, [b+384]                              scanning.py:58
+  add x9, x3, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   669 sty y2, [scratch+448]                        scanning.py:42
+  add x11, x2, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   660 ldy y1, [s+64]                               scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   687 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x5, x3, #320
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   662 stx x4, [scratch+320]                        scanning.py:42
+  add x7, x1, #320
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   663 ldx x4, [b+320]                              scanning.py:58
+  add x13, x2, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   665 ldy y6, [s+128]                              scanning.py:58
+  add x10, x0, #256
+  .inst 0x002010aa //   691 stz z0, [out+256]                            scanning.py:37
+  sub x16, x14, #304, lsl #12
+  .inst 0x002011d0 //   692 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
+  sub x8, x15, #240, lsl #12
+  .inst 0x002011c8 //   696 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x14, x2, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   667 ldy y2, [s+192]                              scanning.py:58
+  add x12, x1, #256
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   670 ldx x7, [b+256]                              scanning.py:58
+  movz x9, #0x180
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   700 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   672 ldx x3, [b+192]                              scanning.py:58
+  movz x15, #0x80
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   704 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x5, x9, #208, lsl #12
+  .inst 0x002011c5 //   708 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x7, x15, #320, lsl #12
+  .inst 0x002011c7 //   712 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  sub x13, x12, #192
+  .inst 0x0020100d //   674 ldx x7, [b+64]                               scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   676 ldy y6, [s+256]                              scanning.py:58
+  add x16, x9, #192, lsl #12
+  .inst 0x002011d0 //   716 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  sub x8, x6, #320
+  .inst 0x00201008 //   678 ldx x6, [b+128]                              scanning.py:58
+  sub x14, x9, #16, lsl #12
+  .inst 0x002011ce //   720 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  sub x12, x11, #192
+  .inst 0x0020100c //   680 ldx x3, [b]                                  scanning.py:56
+  add x9, x2, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   682 ldy y2, [s+320]                              scanning.py:58
+  add x11, x15, #64, lsl #12
+  .inst 0x002011cb //   724 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x15, x15, #304, lsl #12
+  .inst 0x002011cf //   728 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  .inst 0x00201006 //   684 ldx x6, [b+448]                              scanning.py:58
+  add x5, x2, #384
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   686 ldy y5, [s+384]                              scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   732 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   688 ldy y1, [s+448]                              scanning.py:58
+  movk x14, #0x40
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   736 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x10, x3, #960
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   690 sty y3, [scratch+960]                        scanning.py:42
+  add x16, x1, #896
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   691 ldx x4, [b+896]                              scanning.py:58
+  add x8, x9, #192
+  .inst 0x00201028 //   693 ldy y2, [s+512]                              scanning.py:56
+  add x12, x3, #1088
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   695 stx x5, [scratch+1088]                       scanning.py:42
+  add x9, x1, #832
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   696 ldx x5, [b+832]                              scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   698 ldy y3, [s+576]                              scanning.py:58
+  sub x6, x15, #288, lsl #12
+  .inst 0x002011c6 //   740 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   744 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x7, x7, #320, lsl #12
+  .inst 0x002011c7 //   748 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x13, x3, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   700 sty y7, [scratch+192]                        scanning.py:42
+  add x14, x2, #832
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   701 ldy y6, [s+832]                              scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   703 ldy y7, [s+640]                              scanning.py:58
+  movz x16, #0x40
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   752 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x8, x1, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   705 ldx x6, [b+960]                              scanning.py:58
+  .inst 0x002011cf //   756 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x12, x1, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   707 ldx x3, [b+768]                              scanning.py:58
+  add x9, x1, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   709 ldx x7, [b+704]                              scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   711 ldy y5, [s+896]                              scanning.py:58
+  add x6, x3, #704
+  .inst 0x00201046 //   713 stx x0, [scratch+704]                        scanning.py:42
+  add x5, x1, #640
+  .inst 0x00201005 //   714 ldx x0, [b+640]                              scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   760 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x13, x1, #576
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   716 ldx x4, [b+576]                              scanning.py:58
+  add x14, x2, #768
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   718 ldy y3, [s+768]                              scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   764 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x8, x2, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   720 ldy y2, [s+960]                              scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   722 ldx x6, [b+512]                              scanning.py:56
+  add x9, x10, #288, lsl #12
+  .inst 0x002011c9 //   768 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x11, x3, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   724 stx x1, [scratch+576]                        scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   725 ldx x1, [constants]                          scanning.py:32
+  add x5, x2, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   727 ldy y1, [s+704]                              scanning.py:58
+  sub x7, x16, #192, lsl #12
+  .inst 0x002011c7 //   772 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  movz x13, #0xc0
+  .inst 0x002011cd //   776 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   780 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  .inst 0x002011d0 //   784 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x10, x13, #368, lsl #12
+  .inst 0x002011ca //   788 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   792 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  add x12, x1, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   729 ldx x3, [b+960]                              scanning.py:58
+  sub x9, x15, #304, lsl #12
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   796 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  movz x11, #0x11c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   808 extrh x[448] = z[2]                          scanning.py:42
+  add x6, x0, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //   808 ldz z2, [out]                                scanning.py:69
+  add x5, x14, #192, lsl #12
+  .inst 0x002011c5 //   800 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x7, x8, #224, lsl #12
+  .inst 0x002011c7 //   804 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   809 extrh y[320] = z[6]                          scanning.py:42
+  .inst 0x002011cf //   810 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  movz x14, #0x1000
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   819 extrh x[0] = z[3]                            scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   814 extrh x[256] = z[4]                          scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   731 ldx x6, [scratch+1024]                       scanning.py:42
+  movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   832 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   814 extrh y[128] = z[10]                         scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   820 extrh y[448] = z[15]                         scanning.py:42
+  .inst 0x00201248 //   822 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   820 extrh y[192] = z[7]                          scanning.py:42
+  add x9, x3, #1664
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   733 ldx x3, [scratch+1664]                       scanning.py:42
   movz x11, #0x1140
   movk x11, #0x450, lsl #16
   .inst 0x0020110b //   821 extrh x[320] = z[5]                          scanning.py:42
-  movk x10, #0xf17a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   836 vecint z[1] += x[316] + y[378]               scanning.py:26
-  add x15, x3, #1024
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   733 ldx x6, [scratch+1024]                       scanning.py:42
-  sub x7, x8, #272, lsl #12
-  .inst 0x00201247 //   821 vecint z[0] += x[446] + 0                    scanning.py:23
-  sub x13, x10, #64
+  add x6, x8, #272, lsl #12
+  .inst 0x00201246 //   833 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x5, x12, #192
+  .inst 0x00201105 //   822 extrh y[384] = z[7]                          scanning.py:42
+  movk x7, #0xf17a
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   837 vecint z[1] += x[316] + y[378]               scanning.py:26
+  sub x13, x7, #64
   sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   827 vecint z[0] += x[252] + y[314]               scanning.py:26
-  add x12, x3, #2048
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   735 ldx x3, [scratch+2048]                       scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   737 ldy y4, [constants]                          scanning.py:32
-  add x16, x15, #896
-  .inst 0x00201010 //   739 ldx x6, [scratch+1920]                       scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   815 extrh x[448] = z[8]                          scanning.py:42
-  sub x8, x10, #260
-  sub x8, x8, #225, lsl #12
-  .inst 0x00201248 //   831 vecint z[0] += x[440] + y[118]               scanning.py:26
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   741 ldx x6, [constants]                          scanning.py:32
-  add x9, x0, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 //   807 ldz z2, [out]                                scanning.py:69
-  movz x11, #0x1580
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   816 extrh y[384] = z[14]                         scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   743 ldy y5, [scratch+2112]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //   822 extrh x[256] = z[12]                         scanning.py:42
-  add x7, x3, #2240
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   745 ldy y1, [scratch+2240]                       scanning.py:42
-  movk x13, #0xd172
-  .inst 0x0020124d //   837 vecint z[0] += x[244] + y[370]               scanning.py:26
-  add x12, x10, #256
-  .inst 0x0020102c //   748 ldy y5, [scratch+2368]                       scanning.py:42
-  movk x8, #0xf8fa
-  movk x8, #0x20, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //   833 vecint z[2] -= x[62] + y[250]                scanning.py:69
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   823 extrh x[0] = z[9]                            scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   824 extrh y[192] = z[11]                         scanning.py:42
-  add x5, x8, #2044
-  add x5, x5, #79, lsl #12
-  .inst 0x00201245 //   838 vecint z[2] -= x[380] + y[246]               scanning.py:69
-  movz x9, #0x1180
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   825 extrh x[384] = z[16]                         scanning.py:42
-  add x11, x10, #64
-  .inst 0x0020100b //   768 ldx x5, [scratch+2176]                       scanning.py:42
-  add x10, x13, #3908
-  add x10, x10, #320, lsl #12
-  .inst 0x0020124a //   840 vecint z[1] += x[504] + y[182]               scanning.py:26
-  add x15, x3, #2304
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   772 ldx x7, [scratch+2304]                       scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   826 extrh y[128] = z[18]                         scanning.py:42
-  add x13, x13, #3836
-  add x13, x13, #30, lsl #12
-  .inst 0x0020124d //   841 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x12, x3, #2496
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   780 ldy y1, [scratch+2496]                       scanning.py:42
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   827 extrh y[192] = z[15]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   828 extrh x[320] = z[13]                         scanning.py:42
-  sub x14, x10, #3844
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020124e //   844 vecint z[1] += x[308] + y[434]               scanning.py:26
-  .inst 0x00201006 //   792 ldx x4, [constants]                          scanning.py:32
+  .inst 0x0020124d //   828 vecint z[0] += x[252] + y[314]               scanning.py:26
+  add x15, x4, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   735 ldy y4, [constants]                          scanning.py:32
+  movk x7, #0xf8fa
+  movk x7, #0x20, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   834 vecint z[2] -= x[62] + y[250]                scanning.py:69
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   823 extrh y[192] = z[11]                         scanning.py:42
+  add x16, x3, #1984
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   737 ldy y1, [scratch+1984]                       scanning.py:42
+  add x10, x4, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   739 ldx x6, [constants]                          scanning.py:32
+  add x8, x7, #2044
+  add x8, x8, #79, lsl #12
+  .inst 0x00201248 //   838 vecint z[2] -= x[380] + y[246]               scanning.py:69
+  movz x12, #0x11c0
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   815 extrh x[448] = z[8]                          scanning.py:42
+  add x9, x3, #2112
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   741 ldy y5, [scratch+2112]                       scanning.py:42
+  add x11, x3, #1920
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   743 ldx x6, [scratch+1920]                       scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   816 extrh y[128] = z[10]                         scanning.py:42
+  add x5, x13, #3900
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   832 vecint z[0] += x[440] + y[118]               scanning.py:26
+  add x13, x16, #256
+  .inst 0x0020102d //   745 ldy y1, [scratch+2240]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   824 extrh x[0] = z[9]                            scanning.py:42
+  add x14, x11, #128
+  .inst 0x0020100e //   749 ldx x6, [scratch+2048]                       scanning.py:42
+  add x16, x5, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   841 vecint z[1] += x[504] + y[182]               scanning.py:26
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   817 extrh x[448] = z[12]                         scanning.py:42
+  add x8, x9, #64
+  .inst 0x00201008 //   757 ldx x5, [scratch+2176]                       scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   825 extrh y[192] = z[15]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   818 extrh y[384] = z[14]                         scanning.py:42
+  movk x5, #0xe0f2
+  movk x5, #0x20, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   842 vecint z[2] -= x[56] + y[242]                scanning.py:69
+  add x11, x12, #256
+  .inst 0x0020110b //   826 extrh y[448] = z[15]                         scanning.py:42
+  .inst 0x0020100f //   773 ldx x4, [constants]                          scanning.py:32
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   827 extrh y[192] = z[19]                         scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   828 extrh y[128] = z[18]                         scanning.py:42
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   781 ldx x1, [constants]                          scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   829 extrh x[0] = z[13]                           scanning.py:42
+  sub x14, x16, #3844
+  .inst 0x0020124e //   845 vecint z[1] += x[500] + y[434]               scanning.py:26
+  .inst 0x00201004 //   789 ldx x0, [constants]                          scanning.py:32
+  sub x16, x16, #3908
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   836 vecint z[0] += x[436] + y[370]               scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   830 extrh x[384] = z[16]                         scanning.py:42
+  add x8, x7, #192
+  .inst 0x00201108 //   831 extrh x[192] = z[13]                         scanning.py:42
+  sub x12, x14, #324
+  sub x12, x12, #289, lsl #12
+  .inst 0x0020124c //   844 vecint z[0] += x[368] + y[110]               scanning.py:26
+  add x9, x3, #2368
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   805 ldy y5, [scratch+2368]                       scanning.py:42
   movz x5, #0x1580
   movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   829 extrh y[384] = z[22]                         scanning.py:42
-  sub x9, x16, #128
-  .inst 0x00201109 //   830 extrh x[192] = z[13]                         scanning.py:42
-  add x11, x11, #256
-  .inst 0x0020100b //   800 ldx x5, [scratch+2432]                       scanning.py:42
-  movk x10, #0xe0f2
-  movk x10, #0x20, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   842 vecint z[2] -= x[56] + y[242]                scanning.py:69
-  movz x15, #0x1000
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   831 extrh x[0] = z[20]                           scanning.py:42
-  add x7, x13, #252
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   845 vecint z[0] += x[492] + y[362]               scanning.py:26
-  .inst 0x00201004 //   808 ldx x0, [constants]                          scanning.py:32
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   832 extrh y[192] = z[19]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   833 extrh x[448] = z[17]                         scanning.py:42
-  add x8, x10, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   846 vecint z[2] -= x[244] + y[238]               scanning.py:69
-  add x16, x7, #3908
-  add x16, x16, #240, lsl #12
-  .inst 0x00201250 //   848 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   834 extrh y[192] = z[23]                         scanning.py:42
-  add x6, x10, #4088
-  add x6, x6, #109, lsl #12
-  .inst 0x00201246 //   850 vecint z[2] -= x[496] + y[234]               scanning.py:69
-  add x5, x3, #2560
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   817 ldx x7, [scratch+2560]                       scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   835 extrh x[256] = z[21]                         scanning.py:42
-  add x11, x15, #192
-  .inst 0x0020110b //   836 extrh x[192] = z[20]                         scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   819 ldy y5, [scratch+1728]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   837 extrh x[384] = z[24]                         scanning.py:42
+  .inst 0x00201105 //   832 extrh y[384] = z[22]                         scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   833 extrh x[448] = z[17]                         scanning.py:42
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   809 ldx x5, [constants]                          scanning.py:32
+  add x6, x3, #2496
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   811 ldy y1, [scratch+2496]                       scanning.py:42
+  sub x13, x14, #260
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   849 vecint z[1] += x[432] + y[174]               scanning.py:26
   movz x7, #0x1480
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   838 extrh y[128] = z[26]                         scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   839 extrh y[192] = z[27]                         scanning.py:42
-  sub x12, x16, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //   852 vecint z[0] += x[360] + y[102]               scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   822 ldx x5, [constants]                          scanning.py:32
-  add x16, x3, #1856
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   824 ldy y1, [scratch+1856]                       scanning.py:42
-  sub x14, x6, #4
-  sub x14, x14, #49, lsl #12
-  .inst 0x0020124e //   854 vecint z[2] -= x[300] + y[230]               scanning.py:69
-  add x6, x10, #896
-  .inst 0x00201006 //   826 ldx x5, [scratch+2624]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //   840 extrh x[0] = z[28]                           scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //   841 extrh y[448] = z[23]                         scanning.py:42
-  add x11, x12, #324
-  add x11, x11, #225, lsl #12
-  .inst 0x0020124b //   855 vecint z[1] += x[236] + y[426]               scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   842 extrh x[256] = z[32]                         scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   843 extrh y[384] = z[30]                         scanning.py:42
-  add x7, x12, #252
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   857 vecint z[0] += x[484] + y[354]               scanning.py:26
-  .inst 0x00201004 //   828 ldx x0, [constants]                          scanning.py:32
-  add x13, x3, #1344
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   830 ldx x3, [scratch+1344]                       scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   844 extrh y[448] = z[31]                         scanning.py:42
-  sub x8, x6, #1024
-  .inst 0x00201028 //   832 ldy y5, [scratch+1600]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   845 extrh x[448] = z[25]                         scanning.py:42
-  add x14, x7, #3908
-  add x14, x14, #240, lsl #12
-  .inst 0x0020124e //   859 vecint z[1] += x[424] + y[166]               scanning.py:26
-  sub x6, x12, #256
-  .inst 0x00201106 //   846 extrh y[192] = z[31]                         scanning.py:42
-  movk x7, #0xa0e2
-  movk x7, #0x27, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   860 vecint z[2] -= x[488] + y[226]               scanning.py:69
-  movz x5, #0x1480
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   847 extrh y[128] = z[34]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   848 extrh x[448] = z[29]                         scanning.py:42
-  sub x11, x11, #332
-  sub x11, x11, #259, lsl #12
-  .inst 0x0020124b //   861 vecint z[0] += x[224] + y[94]                scanning.py:26
-  add x10, x13, #128
-  .inst 0x0020100a //   834 ldx x3, [scratch+1472]                       scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   849 extrh y[192] = z[35]                         scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   850 extrh x[384] = z[28]                         scanning.py:42
-  sub x12, x14, #3844
-  .inst 0x0020124c //   864 vecint z[1] += x[420] + y[418]               scanning.py:26
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   851 extrh x[384] = z[36]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   852 extrh y[384] = z[38]                         scanning.py:42
-  add x14, x11, #252
-  add x14, x14, #31, lsl #12
-  .inst 0x0020124e //   866 vecint z[0] += x[348] + y[346]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   853 extrh x[320] = z[33]                         scanning.py:42
-  add x7, x11, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   868 vecint z[1] += x[288] + y[158]               scanning.py:26
-  add x5, x3, #1088
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   839 ldx x5, [scratch+1088]                       scanning.py:42
-  add x9, x3, #1216
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   841 ldy y1, [scratch+1216]                       scanning.py:42
-  movk x11, #0x90de
-  movk x11, #0x27, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   865 vecint z[2] -= x[484] + y[222]               scanning.py:69
-  movz x10, #0x1480
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   854 extrh y[128] = z[42]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   855 extrh y[192] = z[39]                         scanning.py:42
-  sub x13, x5, #128
-  .inst 0x0020102d //   843 ldy y5, [scratch+960]                        scanning.py:42
-  add x12, x6, #128
-  .inst 0x0020110c //   856 extrh x[448] = z[33]                         scanning.py:42
-  movk x11, #0x80da
-  .inst 0x0020124b //   870 vecint z[2] -= x[480] + y[218]               scanning.py:69
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   857 extrh x[448] = z[37]                         scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   858 extrh x[256] = z[40]                         scanning.py:42
-  sub x14, x7, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   872 vecint z[0] += x[216] + y[86]                scanning.py:26
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   859 extrh y[192] = z[43]                         scanning.py:42
-  movk x11, #0x70d6
-  .inst 0x0020124b //   874 vecint z[2] -= x[476] + y[214]               scanning.py:69
-  sub x7, x9, #384
-  .inst 0x00201027 //   845 ldy y1, [scratch+832]                        scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   860 extrh x[192] = z[48]                         scanning.py:42
-  add x9, x15, #256
-  .inst 0x00201109 //   861 extrh y[448] = z[39]                         scanning.py:42
-  add x10, x14, #324
-  add x10, x10, #305, lsl #12
-  .inst 0x0020124a //   875 vecint z[1] += x[412] + y[410]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   862 extrh y[384] = z[46]                         scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   863 extrh x[384] = z[44]                         scanning.py:42
-  add x12, x14, #252
-  add x12, x12, #31, lsl #12
-  .inst 0x0020124c //   877 vecint z[0] += x[340] + y[338]               scanning.py:26
-  add x8, x3, #192
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   849 ldy y5, [scratch+192]                        scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   864 extrh x[320] = z[41]                         scanning.py:42
-  add x14, x14, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   879 vecint z[1] += x[280] + y[150]               scanning.py:26
-  add x6, x3, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   851 ldx x4, [scratch+320]                        scanning.py:42
-  add x11, x16, #128
-  .inst 0x0020110b //   865 extrh x[448] = z[41]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //   866 extrh y[128] = z[50]                         scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   867 extrh y[448] = z[47]                         scanning.py:42
-  sub x9, x5, #256
-  .inst 0x00201109 //   868 extrh y[192] = z[47]                         scanning.py:42
-  add x10, x16, #2816, lsl #12
-  .inst 0x0020110a //   869 extrh x[320] = z[52]                         scanning.py:42
-  movk x12, #0x60d2
-  movk x12, #0x27, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   882 vecint z[2] -= x[472] + y[210]               scanning.py:69
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   870 extrh y[192] = z[51]                         scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   871 extrh x[448] = z[45]                         scanning.py:42
-  sub x8, x14, #72
-  sub x8, x8, #290, lsl #12
-  .inst 0x00201248 //   881 vecint z[0] += x[144] + y[78]                scanning.py:26
-  movk x12, #0x50ce
-  .inst 0x0020124c //   886 vecint z[2] -= x[468] + y[206]               scanning.py:69
-  movz x16, #0x1440
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //   872 extrh y[64] = z[54]                          scanning.py:42
-  sub x14, x14, #140
-  sub x14, x14, #259, lsl #12
-  .inst 0x0020124e //   887 vecint z[0] += x[268] + y[10]                scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   873 extrh x[256] = z[49]                         scanning.py:42
-  add x11, x3, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   858 ldy y1, [scratch+448]                        scanning.py:42
-  add x7, x8, #324
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   885 vecint z[1] += x[404] + y[402]               scanning.py:26
-  add x5, x3, #576
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   860 ldx x2, [scratch+576]                        scanning.py:42
-  add x9, x8, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   889 vecint z[1] += x[208] + y[142]               scanning.py:26
-  add x10, x3, #704
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   862 ldx x4, [scratch+704]                        scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   874 extrh x[384] = z[53]                         scanning.py:42
-  add x13, x16, #64
-  .inst 0x0020110d //   875 extrh y[128] = z[54]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   876 extrh y[384] = z[58]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   877 extrh x[192] = z[56]                         scanning.py:42
-  sub x16, x14, #3780
-  sub x16, x16, #32, lsl #12
-  .inst 0x00201250 //   891 vecint z[0] += x[136] + y[326]               scanning.py:26
-  add x14, x6, #192
-  .inst 0x0020110e //   878 extrh x[448] = z[49]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   879 extrh y[192] = z[55]                         scanning.py:42
-  sub x11, x7, #264
-  sub x11, x11, #18, lsl #12
-  .inst 0x0020124b //   893 vecint z[1] += x[332] + y[138]               scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   880 extrh x[320] = z[60]                         scanning.py:42
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //   881 extrh y[128] = z[62]                         scanning.py:42
-  sub x9, x9, #76
-  sub x9, x9, #243, lsl #12
-  .inst 0x00201249 //   895 vecint z[0] += x[260] + y[66]                scanning.py:26
-  movk x16, #0x40ca
-  movk x16, #0x27, lsl #16
+  .inst 0x00201107 //   834 extrh y[128] = z[26]                         scanning.py:42
+  add x14, x3, #2432
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   813 ldx x6, [scratch+2432]                       scanning.py:42
+  movk x16, #0xd0ee
+  movk x16, #0x23, lsl #16
   movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   894 vecint z[2] -= x[464] + y[202]               scanning.py:69
-  add x10, x4, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   866 ldx x7, [constants]                          scanning.py:32
-  movz x15, #0x15c0
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   882 extrh y[448] = z[59]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   883 extrh x[256] = z[57]                         scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   884 extrh y[192] = z[59]                         scanning.py:42
-  add x12, x0, #384
-  .inst 0x002010ac //   904 stz z0, [out+384]                            scanning.py:37
-  add x14, x9, #324
-  add x14, x14, #241, lsl #12
-  .inst 0x0020124e //   897 vecint z[1] += x[200] + y[390]               scanning.py:26
-  sub x6, x16, #4
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //   898 vecint z[2] -= x[396] + y[198]               scanning.py:69
-  add x11, x13, #128
-  .inst 0x0020110b //   885 extrh x[384] = z[57]                         scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   886 extrh y[192] = z[63]                         scanning.py:42
-  movk x6, #0x20c2
-  .inst 0x00201246 //   902 vecint z[2] -= x[392] + y[194]               scanning.py:69
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   887 extrh x[384] = z[61]                         scanning.py:42
-  movk x6, #0x1000
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   906 vecint z[2] -= x[388] + 0                    scanning.py:69
-  add x9, x0, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //   915 stz z2, [out]                                scanning.py:69
-  add x16, x14, #3836
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   901 vecint z[1] += x[324] + y[130]               scanning.py:26
-  add x10, x0, #448
+  .inst 0x00201250 //   846 vecint z[2] -= x[244] + y[238]               scanning.py:69
+  movz x10, #0x14c0
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //   835 extrh y[192] = z[23]                         scanning.py:42
+  add x8, x16, #4092
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   850 vecint z[2] -= x[496] + y[234]               scanning.py:69
+  add x12, x3, #2304
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   817 ldx x3, [scratch+2304]                       scanning.py:42
+  add x9, x11, #1792, lsl #12
+  .inst 0x00201109 //   836 extrh x[448] = z[24]                         scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   837 extrh x[0] = z[25]                           scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   838 extrh x[256] = z[20]                         scanning.py:42
+  sub x15, x13, #3908
+  sub x15, x15, #304, lsl #12
+  .inst 0x0020124f //   852 vecint z[0] += x[236] + y[362]               scanning.py:26
+  add x6, x11, #256, lsl #12
+  .inst 0x00201106 //   839 extrh x[256] = z[21]                         scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   840 extrh y[192] = z[27]                         scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   823 ldy y5, [scratch+1728]                       scanning.py:42
+  add x14, x10, #256
+  .inst 0x0020110e //   841 extrh y[448] = z[23]                         scanning.py:42
+  add x16, x15, #3836
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //   856 vecint z[0] += x[424] + y[102]               scanning.py:26
+  add x10, x3, #1856
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   910 stz z1, [out+448]                            scanning.py:37
+  .inst 0x0020102a //   825 ldy y1, [scratch+1856]                       scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   842 extrh x[384] = z[32]                         scanning.py:42
+  movk x15, #0xb0e6
+  movk x15, #0x24, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   854 vecint z[2] -= x[300] + y[230]               scanning.py:69
+  sub x12, x11, #64
+  .inst 0x0020110c //   843 extrh x[192] = z[20]                         scanning.py:42
+  add x9, x16, #324
+  add x9, x9, #209, lsl #12
+  .inst 0x00201249 //   857 vecint z[1] += x[236] + y[426]               scanning.py:26
+  sub x5, x7, #384
+  .inst 0x00201005 //   828 ldx x5, [scratch+1344]                       scanning.py:42
+  add x11, x16, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   861 vecint z[1] += x[488] + y[166]               scanning.py:26
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   844 extrh y[448] = z[31]                         scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   830 ldx x3, [scratch+2560]                       scanning.py:42
+  sub x7, x6, #256
+  .inst 0x00201107 //   845 extrh y[192] = z[31]                         scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   846 extrh y[128] = z[34]                         scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   847 extrh y[384] = z[30]                         scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   848 extrh x[256] = z[28]                         scanning.py:42
+  sub x8, x9, #72
+  sub x8, x8, #258, lsl #12
+  .inst 0x00201248 //   862 vecint z[0] += x[228] + y[354]               scanning.py:26
+  add x15, x5, #256
+  .inst 0x0020102f //   833 ldy y5, [scratch+1600]                       scanning.py:42
+  add x12, x10, #192
+  .inst 0x0020110c //   849 extrh x[448] = z[28]                         scanning.py:42
+  movk x9, #0xa0e2
+  movk x9, #0x20, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //   859 vecint z[2] -= x[40] + y[226]                scanning.py:69
+  sub x5, x11, #72
+  sub x5, x5, #290, lsl #12
+  .inst 0x00201245 //   866 vecint z[0] += x[352] + y[94]                scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   850 extrh y[192] = z[35]                         scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   836 ldy y1, [scratch+1216]                       scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   851 extrh x[0] = z[29]                           scanning.py:42
+  add x7, x5, #324
+  add x7, x7, #289, lsl #12
+  .inst 0x00201247 //   865 vecint z[1] += x[484] + y[418]               scanning.py:26
+  add x14, x12, #1280, lsl #12
+  .inst 0x0020110e //   852 extrh x[448] = z[33]                         scanning.py:42
+  add x16, x5, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   869 vecint z[1] += x[416] + y[158]               scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   853 extrh y[448] = z[39]                         scanning.py:42
+  movk x9, #0x90de
+  .inst 0x00201249 //   867 vecint z[2] -= x[36] + y[222]                scanning.py:69
+  add x8, x3, #2624
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   839 ldx x6, [scratch+2624]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   854 extrh y[384] = z[38]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   855 extrh y[128] = z[42]                         scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   856 extrh x[0] = z[33]                           scanning.py:42
+  sub x11, x10, #256
+  .inst 0x0020110b //   857 extrh y[192] = z[39]                         scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   842 ldx x3, [scratch+1472]                       scanning.py:42
+  movk x9, #0x80da
+  .inst 0x00201249 //   871 vecint z[2] -= x[32] + y[218]                scanning.py:69
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   858 extrh y[192] = z[43]                         scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   859 extrh x[320] = z[41]                         scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   860 extrh x[0] = z[37]                           scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   861 extrh x[448] = z[36]                         scanning.py:42
+  movz x10, #0x715a
+  movk x10, #0x6, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   875 vecint z[0] += x[412] + y[346]               scanning.py:26
+  add x8, x10, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   876 vecint z[1] += x[476] + y[410]               scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   862 extrh y[384] = z[46]                         scanning.py:42
+  movk x9, #0x70d6
+  .inst 0x00201249 //   877 vecint z[2] -= x[28] + y[214]                scanning.py:69
+  add x12, x3, #1088
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   847 ldx x6, [scratch+1088]                       scanning.py:42
+  add x5, x3, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   849 ldy y5, [scratch+960]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   863 extrh y[448] = z[47]                         scanning.py:42
+  sub x6, x7, #320
+  .inst 0x00201106 //   864 extrh x[0] = z[41]                           scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   865 extrh x[256] = z[40]                         scanning.py:42
+  sub x7, x10, #260
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   879 vecint z[0] += x[216] + y[86]                scanning.py:26
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020110e //   866 extrh x[448] = z[44]                         scanning.py:42
+  movk x10, #0x5152
+  .inst 0x0020124a //   883 vecint z[0] += x[404] + y[338]               scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   867 extrh x[192] = z[48]                         scanning.py:42
+  add x8, x3, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   852 ldy y1, [scratch+832]                        scanning.py:42
+  add x15, x10, #3908
+  add x15, x15, #224, lsl #12
+  .inst 0x0020124f //   880 vecint z[1] += x[280] + y[150]               scanning.py:26
+  sub x9, x11, #256
+  .inst 0x00201109 //   868 extrh y[192] = z[47]                         scanning.py:42
+  movk x10, #0x60d2
+  movk x10, #0x20, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //   882 vecint z[2] -= x[24] + y[210]                scanning.py:69
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   869 extrh x[0] = z[45]                           scanning.py:42
+  add x5, x7, #316
+  add x5, x5, #319, lsl #12
+  .inst 0x00201245 //   884 vecint z[1] += x[468] + y[402]               scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //   870 extrh y[384] = z[58]                         scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   855 ldx x5, [constants]                          scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   871 extrh y[192] = z[51]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   872 extrh x[256] = z[49]                         scanning.py:42
+  movk x10, #0x50ce
+  .inst 0x0020124a //   886 vecint z[2] -= x[20] + y[206]                scanning.py:69
+  movz x14, #0x1480
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   873 extrh y[128] = z[50]                         scanning.py:42
+  sub x16, x15, #8
+  sub x16, x16, #18, lsl #12
+  .inst 0x00201250 //   888 vecint z[1] += x[208] + y[142]               scanning.py:26
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   874 extrh y[192] = z[55]                         scanning.py:42
+  add x15, x12, #3072, lsl #12
+  .inst 0x0020110f //   875 extrh x[0] = z[57]                           scanning.py:42
+  add x9, x3, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   860 ldy y5, [scratch+192]                        scanning.py:42
+  sub x12, x5, #324
+  sub x12, x12, #337, lsl #12
+  .inst 0x0020124c //   887 vecint z[0] += x[144] + y[78]                scanning.py:26
+  movz x5, #0x10c0
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   876 extrh x[192] = z[52]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   877 extrh x[256] = z[53]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   878 extrh y[64] = z[54]                          scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   862 ldx x2, [scratch+320]                        scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   879 extrh x[448] = z[56]                         scanning.py:42
+  movk x12, #0x300a
+  .inst 0x0020124c //   892 vecint z[0] += x[140] + y[10]                scanning.py:26
+  add x10, x3, #576
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   864 ldx x6, [scratch+576]                        scanning.py:42
+  add x14, x3, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   866 ldy y1, [scratch+448]                        scanning.py:42
+  add x16, x6, #64
+  .inst 0x00201110 //   880 extrh y[128] = z[54]                         scanning.py:42
+  add x8, x12, #128
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   894 vecint z[1] += x[204] + y[138]               scanning.py:26
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //   881 extrh y[128] = z[62]                         scanning.py:42
+  add x9, x5, #2048, lsl #12
+  .inst 0x00201109 //   882 extrh x[192] = z[60]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   883 extrh y[448] = z[59]                         scanning.py:42
+  add x11, x12, #380
+  add x11, x11, #335, lsl #12
+  .inst 0x0020124b //   898 vecint z[1] += x[456] + y[390]               scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //   884 extrh x[0] = z[49]                           scanning.py:42
+  movk x12, #0x40ca
+  movk x12, #0x20, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   899 vecint z[2] -= x[16] + y[202]                scanning.py:69
+  sub x13, x5, #256
+  .inst 0x0020110d //   885 extrh y[192] = z[59]                         scanning.py:42
+  add x7, x12, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   903 vecint z[2] -= x[268] + y[198]               scanning.py:69
+  movz x10, #0x1100
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   886 extrh x[256] = z[57]                         scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   887 extrh y[192] = z[63]                         scanning.py:42
+  movk x7, #0x20c2
+  .inst 0x00201247 //   907 vecint z[2] -= x[264] + y[194]               scanning.py:69
+  add x16, x3, #704
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   872 ldx x2, [scratch+704]                        scanning.py:42
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   888 extrh x[256] = z[61]                         scanning.py:42
+  movk x7, #0x1000
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //   911 vecint z[2] -= x[260] + 0                    scanning.py:69
+  sub x15, x11, #260
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   902 vecint z[1] += x[196] + y[130]               scanning.py:26
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   911 stz z1, [out+448]                            scanning.py:37
+  add x5, x0, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //   920 stz z2, [out]                                scanning.py:69
+  sub x11, x11, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   896 vecint z[0] += x[392] + y[326]               scanning.py:26
+  sub x6, x11, #260
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   900 vecint z[0] += x[132] + y[66]                scanning.py:26
+  add x12, x0, #384
+  .inst 0x002010ac //   909 stz z0, [out+384]                            scanning.py:37
   ret
 
 #ifdef __APPLE__

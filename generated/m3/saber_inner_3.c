@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 964; 931 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 964; 930 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,1403 +57,1429 @@ __attribute__((noinline)) static void amx_saber_inner_3_m3_body(uint64_t x0, uin
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x2); //     0 ldx x0, [s]                                  strides.py:19
   MOVZ(x5, 0x1003, 32);
   MOVK(x5, 0x2, 48);
-  AMX(20, x5); //    22 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x6, 0x4000, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //     2 ldx x7, [s+448]                              strides.py:19
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //     4 ldx x6, [s+384]                              strides.py:19
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //     6 ldx x5, [s+320]                              strides.py:19
-  MOVK(x6, 0x8000, 0);
-  MOVK(x6, 0x42c5, 16);
-  AMX(18, x6); //    30 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //     8 ldx x4, [s+256]                              strides.py:19
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    10 ldx x2, [s+128]                              strides.py:19
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    12 ldx x1, [s+64]                               strides.py:19
-  MOVK(x6, 0x0, 0);
-  MOVK(x6, 0x4081, 16);
-  AMX(18, x6); //    35 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x13, x6, 8454144);
-  AMX(18, x13); //    33 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x6, 0x8000, 0);
-  MOVK(x6, 0x4244, 16);
-  AMX(18, x6); //    31 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    14 ldx x3, [s+192]                              strides.py:19
-  ADD(x15, x13, 8454144);
-  AMX(18, x15); //    37 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x16, x5, 1048576);
-  AMX(20, x16); //     8 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x6, 0x4346, 16);
-  AMX(18, x6); //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  MOVK(x13, 0x4387, 16);
-  AMX(18, x13); //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x5, x15, -12681216);
-  AMX(18, x5); //    36 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  MOVK(x13, 0x4285, 16);
-  AMX(18, x13); //    32 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x7, x15, 4227072);
-  AMX(18, x7); //    38 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x8, x5, -8454144);
-  AMX(18, x8); //    39 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  AMX(0, x4); //    16 ldx x0, [constants]                          strides.py:19
-  MOVK(x15, 0x4306, 16);
-  AMX(18, x15); //    34 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x5, 0x43c7, 16);
-  AMX(18, x5); //    40 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVK(x6, 0x4142, 16);
-  AMX(18, x6); //    41 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x9, x7, 4227072);
-  AMX(18, x9); //    42 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVZ(x10, 0x4040, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    51 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    18 ldy y5, [s+832]                              strides.py:19
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    20 ldy y4, [s+768]                              strides.py:19
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    22 ldy y6, [s+896]                              strides.py:19
-  ADD(x16, x16, 1048576);
-  AMX(20, x16); //    43 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x7, 0x120, 0);
-  MOVK(x7, 0x1260, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //    47 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  ADD(x13, x7, 64);
-  ADD(x13, x13, 8388608);
-  AMX(18, x13); //    48 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  ADD(x8, x7, 32);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //    49 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //    65 stx x1, [scratch+64]                         saber.py:70
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    24 ldy y1, [s+576]                              strides.py:19
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    26 ldy y2, [s+640]                              strides.py:19
-  MOVZ(x9, 0x4080, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(9, x9); //    52 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    28 ldy y7, [s+960]                              strides.py:19
-  ADD(x11, x2, 512);
-  AMX(1, x11); //    30 ldy y0, [s+512]                              strides.py:19
-  MOVZ(x12, 0x41c0, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(9, x12); //    53 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x14, 0x4180, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(9, x14); //    54 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  ADD(x16, x2, 704);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    32 ldy y3, [s+704]                              strides.py:19
-  MOVZ(x7, 0x40c0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //    55 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x13, 0x4100, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(9, x13); //    56 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //    66 stx x2, [scratch+192]                        saber.py:70
-  MOVZ(x15, 0x4140, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(9, x15); //    57 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //    69 stx x3, [scratch+320]                        saber.py:70
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x1120, 16);
-  MOVK(x6, 0x4, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //    50 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x13a0, 16);
-  AMX(18, x6); //    58 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  ADD(x9, x4, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    34 ldy y5, [constants+64]                       saber.py:70
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x831, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    65 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  ADD(x11, x5, -320);
-  AMX(5, x11); //    74 stz z3, [scratch]                            saber.py:70
-  MOVK(x10, 0x932, 16);
-  AMX(14, x10); //    66 mac16 z[19] = x[128] * y[320]                saber.py:70
-  MOVK(x6, 0xe0, 0);
-  MOVK(x6, 0x11e0, 16);
-  AMX(18, x6); //    59 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  MOVK(x6, 0x0, 0);
-  MOVK(x6, 0x1020, 16);
-  AMX(18, x6); //    60 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  MOVK(x6, 0x1a0, 0);
-  MOVK(x6, 0x1360, 16);
-  AMX(18, x6); //    61 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  ADD(x12, x10, 4456448);
-  AMX(14, x12); //    68 mac16 z[23] = x[384] * y[320]                saber.py:70
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x1220, 16);
-  AMX(18, x6); //    62 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  MOVK(x6, 0x20, 0);
-  MOVK(x6, 0x1060, 16);
-  AMX(18, x6); //    63 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  ADD(x14, x2, 1024);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //    36 ldy y7, [s+1024]                             strides.py:19
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x1320, 16);
-  AMX(18, x6); //    64 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  MOVK(x6, 0x60, 0);
-  MOVK(x6, 0x10e0, 16);
-  AMX(18, x6); //    67 vecint z[14] += 0 + y[96].zip4               strides.py:21
+  AMX(20, x5); //    16 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //     0 ldx x3, [s+64]                               strides.py:19
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //     2 ldx x4, [s+128]                              strides.py:19
+  MOVZ(x8, 0x8000, 0);
+  MOVK(x8, 0x40c3, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //    25 vecint z[12] += x[224].zip4 + 0              strides.py:21
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //     4 ldx x1, [s+448]                              strides.py:19
+  ADD(x10, x2, 384);
+  AMX(0, x10); //     6 ldx x0, [s+384]                              strides.py:19
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //     8 ldx x6, [s+256]                              strides.py:19
+  ADD(x12, x5, 1048576);
+  AMX(20, x12); //     7 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    10 ldx x7, [s+320]                              strides.py:19
+  MOVK(x8, 0x4340, 16);
+  AMX(18, x8); //    29 vecint z[52] += x[32].zip4 + 0               strides.py:21
+  MOVK(x8, 0x0, 0);
+  MOVK(x8, 0x4104, 16);
+  AMX(18, x8); //    26 vecint z[16] += x[256].zip4 + 0              strides.py:21
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    12 ldx x2, [constants]                          strides.py:19
+  MOVK(x8, 0x8000, 0);
+  MOVK(x8, 0x43c1, 16);
+  AMX(18, x8); //    35 vecint z[60] += x[96].zip4 + 0               strides.py:21
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    14 ldx x5, [s+192]                              strides.py:19
+  MOVK(x8, 0x41c5, 16);
+  AMX(18, x8); //    37 vecint z[28] += x[352].zip4 + 0              strides.py:21
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    16 ldx x2, [s]                                  strides.py:19
+  MOVK(x8, 0x0, 0);
+  MOVK(x8, 0x4381, 16);
+  AMX(18, x8); //    27 vecint z[56] += x[64].zip4 + 0               strides.py:21
+  MOVK(x8, 0x4002, 16);
+  AMX(18, x8); //    39 vecint z[0] += x[128].zip4 + 0               strides.py:21
+  ADD(x5, x8, 4227072);
+  AMX(18, x5); //    40 vecint z[4] += x[160].zip4 + 0               strides.py:21
+  ADD(x6, x8, 8454144);
+  AMX(18, x6); //    30 vecint z[8] += x[192].zip4 + 0               strides.py:21
+  MOVK(x8, 0x4300, 16);
+  AMX(18, x8); //    31 vecint z[48] += x[0].zip4 + 0                strides.py:21
+  ADD(x7, x11, 384);
+  AMX(1, x7); //    18 ldy y6, [s+640]                              strides.py:19
+  ADD(x9, x15, 896);
+  AMX(1, x9); //    20 ldy y5, [s+1088]                             strides.py:19
+  ADD(x10, x13, 384);
+  AMX(1, x10); //    22 ldy y7, [s+704]                              strides.py:19
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //    24 ldy y4, [s+1024]                             strides.py:19
+  MOVK(x6, 0x4185, 16);
+  AMX(18, x6); //    38 vecint z[24] += x[320].zip4 + 0              strides.py:21
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //    26 ldy y3, [s+960]                              strides.py:19
+  AMX(1, x14); //    28 ldy y2, [constants]                          strides.py:19
+  MOVK(x5, 0x4144, 16);
+  AMX(18, x5); //    41 vecint z[20] += x[288].zip4 + 0              strides.py:21
+  MOVZ(x13, 0x20, 16);
+  MOVK(x13, 0x1003, 32);
+  MOVK(x13, 0x2, 48);
+  AMX(20, x13); //    42 matint z[2::4].32b = 0                       strides.py:19
+  MOVK(x8, 0x180, 0);
+  MOVK(x8, 0x1120, 16);
+  MOVK(x8, 0x4, 32);
+  AMX(18, x8); //    46 vecint z[18] += 0 + y[384].zip4              strides.py:21
+  ADD(x15, x8, -64);
+  ADD(x15, x15, -9437184);
+  AMX(18, x15); //    47 vecint z[9] += 0 + y[320].zip4               strides.py:21
   ADD(x16, x2, 960);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    38 ldy y6, [s+960]                              strides.py:19
+  AMX(1, x16); //    30 ldy y0, [s+960]                              strides.py:19
+  ADD(x7, x8, -96);
+  ADD(x7, x7, -13631488);
+  AMX(18, x7); //    48 vecint z[5] += 0 + y[288].zip4               strides.py:21
+  ADD(x9, x9, -512);
+  AMX(1, x9); //    32 ldy y5, [s+576]                              strides.py:19
+  MOVK(x6, 0x4287, 16);
+  AMX(18, x6); //    33 vecint z[40] += x[448].zip4 + 0              strides.py:21
+  ADD(x10, x8, 32);
+  ADD(x10, x10, 4194304);
+  AMX(18, x10); //    49 vecint z[22] += 0 + y[416].zip4              strides.py:21
+  ADD(x12, x8, -32);
+  ADD(x12, x12, -4194304);
+  AMX(18, x12); //    55 vecint z[14] += 0 + y[352].zip4              strides.py:21
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    34 ldy y6, [constants+64]                       saber.py:70
+  ADD(x5, x5, 12681216);
+  AMX(18, x5); //    32 vecint z[32] += x[384].zip4 + 0              strides.py:21
+  ADD(x13, x5, 4227072);
+  AMX(18, x13); //    34 vecint z[36] += x[416].zip4 + 0              strides.py:21
+  ADD(x8, x5, 12681216);
+  AMX(18, x8); //    36 vecint z[44] += x[480].zip4 + 0              strides.py:21
+  MOVZ(x15, 0x4040, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    50 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x831, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //    64 mac16 z[3] = x[64] * y[384]                  saber.py:70
+  ADD(x7, x11, -512);
+  AMX(1, x7); //    36 ldy y4, [s+512]                              strides.py:19
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x1020, 16);
+  AMX(18, x10); //    59 vecint z[2] += 0 + y[256].zip4               strides.py:21
+  ADD(x9, x12, -64);
+  ADD(x9, x9, -8388608);
+  AMX(18, x9); //    60 vecint z[6] += 0 + y[288].zip4               strides.py:21
+  AMX(1, x11); //    38 ldy y4, [s+1024]                             strides.py:19
+  MOVZ(x6, 0x41c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    51 extrv x[448] = z[0::4, 6].32b                strides.py:23
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //    40 ldx x5, [b+1472]                             saber.py:56
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //    73 stz z3, [scratch]                            saber.py:70
+  ADD(x5, x9, 32);
+  ADD(x5, x5, 4194304);
+  AMX(18, x5); //    56 vecint z[10] += 0 + y[320].zip4              strides.py:21
+  ADD(x13, x2, 1472);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    42 ldy y5, [s+1472]                             strides.py:19
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //    44 ldy y1, [s+1472]                             strides.py:19
+  MOVK(x9, 0x60, 0);
+  MOVK(x9, 0x13d0, 16);
+  AMX(18, x9); //    67 vecint z[61] += 0 + y[96].zip4               strides.py:21
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    46 ldy y2, [s+896]                              strides.py:19
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x1320, 16);
+  AMX(18, x10); //    69 vecint z[50] += 0 + y[128].zip4              strides.py:21
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    48 ldy y1, [constants]                          strides.py:19
+  MOVK(x5, 0x20, 0);
+  MOVK(x5, 0x13e0, 16);
+  AMX(18, x5); //    71 vecint z[62] += 0 + y[32].zip4               strides.py:21
+  ADD(x16, x2, 768);
+  AMX(1, x16); //    50 ldy y0, [s+768]                              strides.py:19
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x1220, 16);
+  AMX(18, x9); //    73 vecint z[34] += 0 + y[0].zip4                strides.py:21
+  ADD(x7, x13, -640);
+  AMX(1, x7); //    52 ldy y1, [s+832]                              strides.py:19
+  ADD(x11, x10, -64);
+  ADD(x11, x11, -8388608);
+  AMX(18, x11); //    75 vecint z[42] += 0 + y[64].zip4               strides.py:21
+  MOVK(x5, 0x1260, 16);
+  AMX(18, x5); //    76 vecint z[38] += 0 + y[32].zip4               strides.py:21
+  MOVZ(x6, 0x40c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //    52 extrv x[192] = z[0::4, 2].32b                strides.py:23
+  ADD(x12, x10, -32);
+  ADD(x12, x12, -4194304);
+  AMX(18, x12); //    77 vecint z[46] += 0 + y[96].zip4               strides.py:21
+  ADD(x14, x13, -256);
+  AMX(1, x14); //    54 ldy y1, [s+1216]                             strides.py:19
+  ADD(x13, x10, 32);
+  ADD(x13, x13, 4194304);
+  AMX(18, x13); //    70 vecint z[54] += 0 + y[160].zip4              strides.py:21
+  MOVZ(x8, 0x4080, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //    53 extrv x[128] = z[0::4, 14].32b               strides.py:23
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    56 ldy y2, [s+1280]                             strides.py:19
+  MOVK(x12, 0x11d0, 16);
+  AMX(18, x12); //    79 vecint z[29] += 0 + y[96].zip4               strides.py:21
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(9, x15); //    54 extrv x[0] = z[0::4, 4].32b                  strides.py:23
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //    57 extrv x[384] = z[0::4, 12].32b               strides.py:23
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0xa76, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    72 mac16 z[39] = x[384] * y[384]                saber.py:70
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x1010, 16);
+  AMX(18, x11); //    61 vecint z[1] += 0 + y[256].zip4               strides.py:21
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0x11a0, 16);
+  AMX(18, x13); //    58 vecint z[26] += 0 + y[448].zip4              strides.py:21
+  MOVZ(x7, 0x4100, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //    62 extrv x[256] = z[0::4, 8].32b                strides.py:23
+  ADD(x5, x3, 320);
+  AMX(2, x5); //    69 stx x0, [scratch+320]                        saber.py:70
+  MOVK(x9, 0x874, 16);
+  AMX(14, x9); //    78 mac16 z[7] = x[256] * y[384]                 saber.py:70
+  ADD(x6, x9, 12517376);
+  AMX(14, x6); //    66 mac16 z[19] = x[192] * y[384]                saber.py:70
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    77 stx x4, [scratch+576]                        saber.py:70
+  ADD(x8, x12, 384);
+  ADD(x8, x8, 1048576);
+  AMX(18, x8); //    74 vecint z[30] += 0 + y[480].zip4              strides.py:21
+  ADD(x10, x2, 1408);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    58 ldy y4, [s+1408]                             strides.py:19
+  MOVK(x12, 0x120, 0);
+  MOVK(x12, 0x1350, 16);
+  AMX(18, x12); //    81 vecint z[53] += 0 + y[288].zip4              strides.py:21
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x13a0, 16);
+  AMX(18, x11); //    63 vecint z[58] += 0 + y[192].zip4              strides.py:21
+  ADD(x15, x2, 1088);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //    60 ldy y7, [s+1088]                             strides.py:19
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    64 stx x1, [scratch+64]                         saber.py:70
+  ADD(x13, x2, 1152);
+  AMX(1, x13); //    62 ldy y0, [s+1152]                             strides.py:19
   ADD(x7, x3, 128);
   MOVK(x7, 0x1300, 48);
   AMX(5, x7); //    75 stz z19, [scratch+128]                       saber.py:70
-  MOVK(x10, 0xb34, 16);
-  AMX(14, x10); //    70 mac16 z[51] = x[256] * y[320]                saber.py:70
-  ADD(x13, x2, 1088);
-  AMX(1, x13); //    40 ldy y0, [s+1088]                             strides.py:19
-  ADD(x8, x6, -3712);
-  ADD(x8, x8, -9433088);
-  AMX(18, x8); //    69 vecint z[5] += 0 + y[480].zip4               strides.py:21
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    42 ldy y4, [s+1280]                             strides.py:19
-  ADD(x5, x6, 96);
-  ADD(x5, x5, 12582912);
-  AMX(18, x5); //    71 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    44 ldy y7, [constants]                          strides.py:19
-  ADD(x11, x6, -32);
-  ADD(x11, x11, -4194304);
-  AMX(18, x11); //    72 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  MOVK(x10, 0xa33, 16);
-  AMX(14, x10); //    73 mac16 z[35] = x[192] * y[320]                saber.py:70
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    46 ldy y1, [s+1024]                             strides.py:19
-  MOVK(x6, 0x1a0, 0);
-  MOVK(x6, 0x13e0, 16);
-  AMX(18, x6); //    74 vecint z[62] += 0 + y[416].zip4              strides.py:21
-  MOVK(x12, 0xa77, 16);
-  AMX(14, x12); //    75 mac16 z[39] = x[448] * y[320]                saber.py:70
-  ADD(x16, x5, -32);
-  ADD(x16, x16, -4194304);
-  AMX(18, x16); //    76 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    48 ldy y3, [s+1216]                             strides.py:19
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    50 ldy y2, [s+1152]                             strides.py:19
-  ADD(x8, x5, 32);
-  ADD(x8, x8, 3145728);
-  AMX(18, x8); //    77 vecint z[29] += 0 + y[224].zip4              strides.py:21
-  ADD(x15, x16, -1048576);
-  AMX(18, x15); //    78 vecint z[21] += 0 + y[160].zip4              strides.py:21
-  ADD(x5, x5, -1048576);
-  AMX(18, x5); //    79 vecint z[25] += 0 + y[192].zip4              strides.py:21
-  ADD(x9, x7, 256);
-  AMX(1, x9); //    52 ldy y3, [s+1472]                             strides.py:19
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x1110, 16);
-  AMX(18, x6); //    80 vecint z[17] += 0 + y[128].zip4              strides.py:21
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    72 stx x5, [scratch+576]                        saber.py:70
-  MOVK(x10, 0x875, 16);
-  AMX(14, x10); //    81 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  ADD(x14, x2, 1408);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    54 ldy y6, [s+1408]                             strides.py:19
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0x1090, 16);
-  AMX(18, x5); //    82 vecint z[9] += 0 + y[0].zip4                 strides.py:21
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x1210, 16);
-  AMX(18, x6); //    83 vecint z[33] += 0 + y[256].zip4              strides.py:21
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x1010, 16);
-  AMX(18, x8); //    84 vecint z[1] += 0 + y[64].zip4                strides.py:21
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    57 ldy y1, [s+1088]                             strides.py:19
-  MOVZ(x16, 0x4000, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(9, x16); //    85 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  MOVK(x10, 0xb70, 16);
-  AMX(14, x10); //    99 mac16 z[55] = x[0] * y[320]                  saber.py:70
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    59 ldy y7, [s+1472]                             strides.py:19
-  ADD(x7, x2, 1344);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    61 ldy y5, [s+1344]                             strides.py:19
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //    67 stx x7, [scratch+832]                        saber.py:70
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    68 stx x6, [scratch+704]                        saber.py:70
-  MOVZ(x11, 0x4180, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(9, x11); //    86 extrv x[384] = z[2::4, 8].32b                strides.py:23
-  ADD(x14, x5, 96);
-  ADD(x14, x14, 4194304);
-  AMX(18, x14); //    87 vecint z[13] += 0 + y[96].zip4               strides.py:21
-  MOVK(x5, 0x1a0, 0);
-  MOVK(x5, 0x1350, 16);
-  AMX(18, x5); //    88 vecint z[53] += 0 + y[416].zip4              strides.py:21
-  ADD(x6, x6, 96);
-  ADD(x6, x6, 12582912);
-  AMX(18, x6); //    89 vecint z[45] += 0 + y[352].zip4              strides.py:21
-  MOVK(x8, 0x120, 0);
-  MOVK(x8, 0x1250, 16);
-  AMX(18, x8); //    90 vecint z[37] += 0 + y[288].zip4              strides.py:21
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    70 ldy y4, [constants]                          strides.py:19
-  ADD(x16, x5, -96);
-  ADD(x16, x16, -12582912);
-  AMX(18, x16); //    91 vecint z[41] += 0 + y[320].zip4              strides.py:21
-  ADD(x10, x5, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //    92 vecint z[57] += 0 + y[448].zip4              strides.py:21
-  MOVZ(x9, 0x41c0, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //    93 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  ADD(x7, x13, 896);
-  AMX(2, x7); //   107 stx x7, [scratch+1728]                       saber.py:70
-  ADD(x13, x5, 3904);
-  ADD(x13, x13, 8384512);
-  AMX(18, x13); //    94 vecint z[61] += 0 + y[224].zip4              strides.py:21
-  ADD(x15, x4, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    73 ldy y2, [constants+64]                       saber.py:70
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x8f6, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   100 mac16 z[15] = x[384] * y[128]                saber.py:70
-  ADD(x14, x5, -32);
-  ADD(x14, x14, -4194304);
-  AMX(18, x14); //    95 vecint z[49] += 0 + y[384].zip4              strides.py:21
-  ADD(x5, x3, 72);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   104 ldy y1, [scratch+72]                         matrices.py:25
-  MOVK(x11, 0x9f7, 16);
-  AMX(14, x11); //   107 mac16 z[31] = x[448] * y[128]                saber.py:70
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //    75 stx x4, [scratch+448]                        saber.py:70
-  MOVZ(x8, 0x4100, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //    96 extrv x[256] = z[2::4, 4].32b                strides.py:23
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x2300, 48);
-  AMX(5, x12); //    82 stz z35, [scratch+256]                       saber.py:70
-  MOVZ(x16, 0x4040, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //    97 extrv x[64] = z[2::4, 14].32b                strides.py:23
-  MOVK(x11, 0xbf1, 16);
-  AMX(14, x11); //   111 mac16 z[63] = x[64] * y[128]                 saber.py:70
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //   120 stz z63, [scratch+1920]                      saber.py:70
-  MOVK(x9, 0x510, 16);
-  AMX(9, x9); //   104 extrv x[448] = z[1::4, 4].32b                strides.py:23
-  ADD(x7, x7, 640);
-  AMX(2, x7); //   118 stx x7, [scratch+2368]                       saber.py:70
-  ADD(x13, x7, -1856);
-  AMX(5, x13); //    90 stz z7, [scratch+512]                        saber.py:70
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    76 ldx x1, [b+448]                              saber.py:56
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   100 stx x6, [scratch+1600]                       saber.py:70
-  MOVZ(x5, 0x4080, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    98 extrv x[128] = z[2::4, 0].32b                strides.py:23
-  MOVK(x11, 0x8b2, 16);
-  AMX(14, x11); //   112 mac16 z[11] = x[128] * y[128]                saber.py:70
-  MOVZ(x6, 0x40c0, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //   101 extrv x[192] = z[2::4, 2].32b                strides.py:23
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   113 stx x2, [scratch+1088]                       saber.py:70
-  ADD(x12, x3, 640);
-  MOVK(x12, 0x1700, 48);
-  AMX(5, x12); //    80 stz z23, [scratch+640]                       saber.py:70
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x3700, 48);
-  AMX(5, x16); //   108 stz z55, [scratch+896]                       saber.py:70
-  MOVZ(x10, 0x4140, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(9, x10); //   102 extrv x[320] = z[2::4, 6].32b                strides.py:23
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x3300, 48);
-  AMX(5, x9); //    83 stz z51, [scratch+384]                       saber.py:70
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    83 ldx x2, [b+960]                              saber.py:56
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   116 stx x5, [scratch+1472]                       saber.py:70
-  MOVK(x11, 0xa37, 16);
-  AMX(14, x11); //   118 mac16 z[35] = x[448] * y[128]                saber.py:70
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    85 ldx x7, [b+128]                              saber.py:56
-  MOVK(x11, 0xb71, 16);
-  AMX(14, x11); //   108 mac16 z[55] = x[64] * y[128]                 saber.py:56
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   117 stx x3, [scratch+1216]                       saber.py:70
-  MOVZ(x5, 0x4040, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   105 extrv x[64] = z[1::4, 14].32b                strides.py:23
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x2300, 48);
-  AMX(5, x6); //   127 stz z35, [scratch+2304]                      saber.py:70
-  ADD(x8, x3, 3008);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   119 stx x1, [scratch+3008]                       saber.py:70
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   110 stx x4, [scratch+1344]                       saber.py:70
-  ADD(x16, x3, 8);
-  AMX(1, x16); //   102 ldy y0, [scratch+8]                          matrices.py:25
-  ADD(x10, x11, -12386304);
-  AMX(14, x10); //   110 mac16 z[43] = x[256] * y[128]                saber.py:70
-  MOVZ(x9, 0x4180, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(9, x9); //   106 extrv x[384] = z[1::4, 2].32b                strides.py:23
-  MOVK(x11, 0x936, 16);
-  AMX(14, x11); //   120 mac16 z[19] = x[384] * y[128]                saber.py:70
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   120 stx x6, [scratch+2240]                       saber.py:70
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    93 ldx x6, [b+64]                               saber.py:56
-  MOVK(x10, 0xbb5, 16);
-  AMX(14, x10); //   116 mac16 z[59] = x[320] * y[128]                saber.py:70
-  MOVZ(x15, 0x4140, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(9, x15); //   109 extrv x[320] = z[1::4, 0].32b                strides.py:23
-  MOVK(x11, 0x835, 16);
-  AMX(14, x11); //   123 mac16 z[3] = x[320] * y[128]                 saber.py:70
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    96 ldx x4, [b+1472]                             saber.py:56
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //   129 stz z19, [scratch+2176]                      saber.py:70
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x2700, 48);
-  AMX(5, x6); //    97 stz z39, [scratch+768]                       saber.py:70
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   124 stx x5, [scratch+2112]                       saber.py:70
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    98 ldx x5, [b]                                  saber.py:56
-  ADD(x16, x7, -2040);
-  AMX(1, x16); //   111 ldy y6, [scratch+200]                        matrices.py:25
-  ADD(x9, x3, 960);
-  AMX(2, x9); //   101 stx x0, [scratch+960]                        saber.py:70
-  MOVZ(x7, 0x4000, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(9, x7); //   103 extrv x[0] = z[2::4, 12].32b                 strides.py:23
-  ADD(x13, x3, 1856);
-  AMX(2, x13); //   121 stx x0, [scratch+1856]                       saber.py:70
-  ADD(x10, x10, -12910592);
-  AMX(14, x10); //   117 mac16 z[47] = x[0] * y[128]                  saber.py:70
-  MOVK(x7, 0x590, 16);
-  AMX(9, x7); //   113 extrv x[0] = z[1::4, 6].32b                  strides.py:23
-  MOVK(x11, 0xb30, 16);
-  AMX(14, x11); //   127 mac16 z[51] = x[0] * y[128]                  saber.py:70
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //   109 stz z15, [scratch+1536]                      saber.py:70
-  MOVK(x10, 0x801, 16);
-  AMX(14, x10); //   119 mac16 z[0] = x[64] * y[128]                  saber.py:70
-  MOVK(x11, 0x9b3, 16);
-  AMX(14, x11); //   115 mac16 z[27] = x[192] * y[128]                saber.py:70
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x1b00, 48);
-  AMX(5, x14); //   124 stz z27, [scratch+1152]                      saber.py:70
-  MOVK(x10, 0x9b4, 16);
-  AMX(14, x10); //   124 mac16 z[27] = x[256] * y[128]                saber.py:56
   MOVZ(x5, 0x4100, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(9, x5); //   114 extrv x[256] = z[1::4, 10].32b               strides.py:23
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x3b00, 48);
-  AMX(5, x6); //   125 stz z59, [scratch+1408]                      saber.py:70
-  ADD(x8, x3, 2752);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   128 stx x4, [scratch+2752]                       saber.py:70
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   108 ldx x1, [b+256]                              saber.py:56
-  ADD(x16, x3, 136);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   114 ldy y5, [scratch+136]                        matrices.py:25
-  ADD(x9, x3, 2496);
-  AMX(2, x9); //   127 stx x0, [scratch+2496]                       saber.py:70
-  ADD(x13, x3, 2944);
-  AMX(5, x13); //   128 stz z0, [scratch+2944]                       saber.py:70
-  MOVZ(x7, 0x40c0, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   121 extrv x[192] = z[2::4, 14].32b               strides.py:23
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   135 stx x3, [scratch+1984]                       saber.py:70
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //   122 extrv x[192] = z[1::4, 8].32b                strides.py:23
-  ADD(x11, x15, 640);
-  AMX(2, x11); //   136 stx x3, [scratch+2624]                       saber.py:70
-  MOVK(x10, 0x873, 16);
-  AMX(14, x10); //   139 mac16 z[7] = x[192] * y[128]                 saber.py:70
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //   116 stz z31, [scratch+1664]                      saber.py:70
-  ADD(x5, x1, 192);
-  AMX(0, x5); //   122 ldx x0, [b+192]                              saber.py:56
-  ADD(x6, x3, 392);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   125 ldy y7, [scratch+392]                        matrices.py:25
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //   126 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x2b00, 48);
-  AMX(5, x12); //   119 stz z43, [scratch+1280]                      saber.py:70
-  ADD(x16, x15, -1656);
-  AMX(1, x16); //   129 ldy y3, [scratch+328]                        matrices.py:25
-  ADD(x9, x15, 64);
-  AMX(5, x9); //   134 stz z3, [scratch+2048]                       saber.py:70
-  MOVK(x10, 0x974, 16);
-  AMX(14, x10); //   128 mac16 z[23] = x[256] * y[128]                saber.py:70
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //   117 extrh x[256] = z[55]                         saber.py:56
-  ADD(x15, x3, 2688);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   139 stz z23, [scratch+2688]                      saber.py:70
-  ADD(x7, x6, 2168);
-  AMX(5, x7); //   149 stz z7, [scratch+2560]                       saber.py:70
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //   121 stz z11, [scratch+1024]                      saber.py:70
-  ADD(x14, x10, -12713984);
-  AMX(14, x14); //   125 mac16 z[11] = x[128] * y[128]                saber.py:56
-  MOVZ(x5, 0x4080, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //   126 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  ADD(x6, x10, 16646144);
-  AMX(14, x6); //   140 mac16 z[39] = x[128] * y[128]                saber.py:70
-  ADD(x8, x3, 2816);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   150 stz z39, [scratch+2816]                      saber.py:70
-  ADD(x12, x3, 2880);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   141 stx x2, [scratch+2880]                       saber.py:70
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   131 ldx x2, [b+320]                              saber.py:56
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x3300, 48);
-  AMX(5, x9); //   140 stz z51, [scratch+2432]                      saber.py:70
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   133 ldx x3, [b+384]                              saber.py:56
-  ADD(x13, x12, -2616);
-  AMX(1, x13); //   137 ldy y2, [scratch+264]                        matrices.py:25
-  MOVZ(x15, 0x32, 0);
-  MOVK(x15, 0x805, 16);
-  AMX(14, x15); //   130 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
-  MOVZ(x7, 0x2a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   135 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   141 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
-  MOVZ(x14, 0x1a, 0);
-  AMX(14, x14); //   145 mac16 z[0::2] += x[0] (*) y[26]              toeplitz.py:42
-  MOVZ(x5, 0x12, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   151 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
-  MOVZ(x6, 0xa, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   155 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   159 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 456);
-  AMX(1, x12); //   139 ldy y0, [scratch+456]                        matrices.py:25
-  ADD(x16, x3, 520);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   142 ldy y1, [scratch+520]                        matrices.py:25
-  MOVZ(x9, 0xf972, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   163 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-  ADD(x10, x7, -1728);
-  AMX(14, x10); //   167 mac16 z[0::2] += x[382] (*) y[362]           toeplitz.py:42
-  MOVK(x7, 0xf962, 0);
-  AMX(14, x7); //   171 mac16 z[0::2] += x[446] (*) y[354]           toeplitz.py:42
-  MOVK(x11, 0xf95a, 0);
-  AMX(14, x11); //   175 mac16 z[0::2] += x[510] (*) y[346]           toeplitz.py:42
-  MOVZ(x13, 0xf952, 0);
-  AMX(14, x13); //   179 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  MOVK(x5, 0xf94a, 0);
-  AMX(14, x5); //   183 mac16 z[0::2] += x[126] (*) y[330]           toeplitz.py:42
-  MOVK(x6, 0xf942, 0);
-  AMX(14, x6); //   187 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-  ADD(x15, x3, 648);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   144 ldy y5, [scratch+648]                        matrices.py:25
-  ADD(x14, x3, 712);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   146 ldy y6, [scratch+712]                        matrices.py:25
-  ADD(x8, x9, -2240);
-  AMX(14, x8); //   191 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x12, x10, -2240);
-  AMX(14, x12); //   195 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
-  ADD(x16, x7, -2240);
-  AMX(14, x16); //   199 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //   203 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
-  MOVZ(x10, 0xf092, 0);
-  AMX(14, x10); //   207 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
-  ADD(x7, x5, -2240);
-  AMX(14, x7); //   211 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   215 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 584);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   148 ldy y2, [scratch+584]                        matrices.py:25
-  ADD(x5, x8, -1728);
-  AMX(14, x5); //   219 mac16 z[0::2] += x[314] (*) y[498]           toeplitz.py:42
-  ADD(x6, x12, -1728);
-  AMX(14, x6); //   223 mac16 z[0::2] += x[378] (*) y[490]           toeplitz.py:42
-  ADD(x15, x16, -1728);
-  AMX(14, x15); //   227 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  ADD(x14, x9, -1728);
-  AMX(14, x14); //   231 mac16 z[0::2] += x[506] (*) y[474]           toeplitz.py:42
-  MOVZ(x8, 0xe9d2, 0);
-  AMX(14, x8); //   235 mac16 z[0::2] += x[58] (*) y[466]            toeplitz.py:42
-  ADD(x12, x7, -1728);
-  AMX(14, x12); //   239 mac16 z[0::2] += x[122] (*) y[458]           toeplitz.py:42
-  ADD(x16, x11, -1728);
-  AMX(14, x16); //   243 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 776);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   150 ldy y7, [scratch+776]                        matrices.py:25
-  ADD(x10, x3, 840);
-  AMX(1, x10); //   152 ldy y0, [scratch+840]                        matrices.py:25
-  ADD(x7, x5, -2432);
-  AMX(14, x7); //   247 mac16 z[0::2] += x[312] (*) y[114]           toeplitz.py:42
-  ADD(x11, x6, -2432);
-  AMX(14, x11); //   251 mac16 z[0::2] += x[376] (*) y[106]           toeplitz.py:42
-  ADD(x13, x15, -2432);
-  AMX(14, x13); //   255 mac16 z[0::2] += x[440] (*) y[98]            toeplitz.py:42
-  ADD(x5, x14, -2432);
-  AMX(14, x5); //   259 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  MOVZ(x6, 0xe052, 0);
-  AMX(14, x6); //   263 mac16 z[0::2] += x[56] (*) y[82]             toeplitz.py:42
-  ADD(x15, x12, -2432);
-  AMX(14, x15); //   267 mac16 z[0::2] += x[120] (*) y[74]            toeplitz.py:42
-  ADD(x14, x16, -2432);
-  AMX(14, x14); //   271 mac16 z[0::2] += x[184] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 904);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   154 ldy y1, [scratch+904]                        matrices.py:25
-  ADD(x12, x3, 968);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   156 ldy y2, [scratch+968]                        matrices.py:25
-  ADD(x16, x7, -1792);
-  AMX(14, x16); //   275 mac16 z[0::2] += x[310] (*) y[370]           toeplitz.py:42
-  ADD(x9, x11, -1792);
-  AMX(14, x9); //   279 mac16 z[0::2] += x[374] (*) y[362]           toeplitz.py:42
-  ADD(x10, x13, -1792);
-  AMX(14, x10); //   283 mac16 z[0::2] += x[438] (*) y[354]           toeplitz.py:42
-  ADD(x7, x5, -1792);
-  AMX(14, x7); //   287 mac16 z[0::2] += x[502] (*) y[346]           toeplitz.py:42
-  MOVZ(x11, 0xd952, 0);
-  AMX(14, x11); //   291 mac16 z[0::2] += x[54] (*) y[338]            toeplitz.py:42
-  ADD(x13, x15, -1792);
-  AMX(14, x13); //   295 mac16 z[0::2] += x[118] (*) y[330]           toeplitz.py:42
-  ADD(x5, x14, -1792);
-  AMX(14, x5); //   299 mac16 z[0::2] += x[182] (*) y[322]           toeplitz.py:42
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   164 ldy y5, [scratch]                            matrices.py:25
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   166 ldy y6, [scratch+64]                         matrices.py:25
-  ADD(x14, x16, -1920);
-  AMX(14, x14); //   303 mac16 z[0::2] += x[308] (*) y[498]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   307 mac16 z[0::2] += x[372] (*) y[490]           toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   311 mac16 z[0::2] += x[436] (*) y[482]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   315 mac16 z[0::2] += x[500] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0xd1d2, 0);
-  AMX(14, x9); //   319 mac16 z[0::2] += x[52] (*) y[466]            toeplitz.py:42
-  ADD(x10, x13, -1920);
-  AMX(14, x10); //   323 mac16 z[0::2] += x[116] (*) y[458]           toeplitz.py:42
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //   327 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   192 ldy y7, [scratch+128]                        matrices.py:25
-  ADD(x13, x3, 192);
-  AMX(1, x13); //   194 ldy y0, [scratch+192]                        matrices.py:25
-  ADD(x5, x14, -2432);
-  AMX(14, x5); //   331 mac16 z[0::2] += x[306] (*) y[114]           toeplitz.py:42
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   196 ldx x4, [b+448]                              saber.py:56
-  ADD(x15, x8, -2432);
-  AMX(14, x15); //   335 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   200 ldx x5, [b+512]                              saber.py:56
-  ADD(x8, x12, -2432);
-  AMX(14, x8); //   339 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   204 ldx x6, [b+576]                              saber.py:56
-  ADD(x16, x16, -2432);
-  AMX(14, x16); //   343 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   208 ldx x7, [b+640]                              saber.py:56
-  MOVZ(x10, 0xc852, 0);
-  AMX(14, x10); //   347 mac16 z[0::2] += x[50] (*) y[82]             toeplitz.py:42
-  ADD(x7, x1, 704);
-  AMX(0, x7); //   212 ldx x0, [b+704]                              saber.py:56
-  MOVZ(x11, 0xc84a, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   351 mac16 z[0::2] += x[114] (*) y[74]            toeplitz.py:42
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   216 ldx x1, [b+768]                              saber.py:56
-  MOVZ(x5, 0xc842, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   355 mac16 z[0::2] += x[178] (*) y[66]            toeplitz.py:42
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //    65 extrv x[256] = z[0::4, 10].32b               strides.py:23
+  MOVK(x9, 0xa30, 16);
+  AMX(14, x9); //    68 mac16 z[35] = x[0] * y[384]                  saber.py:70
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x1390, 16);
+  AMX(18, x8); //    80 vecint z[57] += 0 + y[320].zip4              strides.py:21
+  MOVK(x12, 0x80, 0);
+  MOVK(x12, 0x1210, 16);
+  AMX(18, x12); //    82 vecint z[33] += 0 + y[128].zip4              strides.py:21
+  MOVK(x11, 0x1e0, 0);
+  MOVK(x11, 0x10d0, 16);
+  AMX(18, x11); //    85 vecint z[13] += 0 + y[480].zip4              strides.py:21
+  MOVK(x8, 0x20, 0);
+  MOVK(x8, 0x1150, 16);
+  AMX(18, x8); //    86 vecint z[21] += 0 + y[32].zip4               strides.py:21
+  MOVK(x12, 0x0, 0);
+  MOVK(x12, 0x1110, 16);
+  AMX(18, x12); //    87 vecint z[17] += 0 + y[0].zip4                strides.py:21
   ADD(x6, x3, 256);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   220 ldy y1, [scratch+256]                        matrices.py:25
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   222 ldy y2, [scratch+320]                        matrices.py:25
-  MOVZ(x14, 0x142, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   359 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   224 ldy y5, [scratch+384]                        matrices.py:25
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   226 ldy y6, [scratch+448]                        matrices.py:25
-  ADD(x16, x14, -1920);
-  AMX(14, x16); //   363 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   228 ldy y7, [scratch+512]                        matrices.py:25
-  ADD(x10, x3, 576);
-  AMX(1, x10); //   230 ldy y0, [scratch+576]                        matrices.py:25
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   232 ldx x2, [b+832]                              saber.py:56
-  ADD(x11, x16, -2432);
-  AMX(14, x11); //   367 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x13, x6, 384);
-  AMX(1, x13); //   234 ldy y1, [scratch+640]                        matrices.py:25
-  ADD(x5, x15, 384);
-  AMX(1, x5); //   236 ldy y2, [scratch+704]                        matrices.py:25
-  MOVK(x16, 0xe942, 0);
-  AMX(14, x16); //   371 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x6, x8, 384);
-  AMX(1, x6); //   238 ldy y5, [scratch+768]                        matrices.py:25
-  ADD(x15, x12, 384);
-  AMX(1, x15); //   240 ldy y6, [scratch+832]                        matrices.py:25
-  ADD(x14, x11, -3712);
-  AMX(14, x14); //   375 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
-  ADD(x8, x9, 384);
-  AMX(1, x8); //   242 ldy y7, [scratch+896]                        matrices.py:25
-  ADD(x12, x3, 960);
-  AMX(1, x12); //   244 ldy y0, [scratch+960]                        matrices.py:25
-  MOVK(x11, 0xd842, 0);
-  AMX(14, x11); //   379 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  ADD(x9, x13, 392);
-  AMX(1, x9); //   246 ldy y1, [scratch+1032]                       matrices.py:25
-  ADD(x10, x5, 392);
-  AMX(1, x10); //   248 ldy y2, [scratch+1096]                       matrices.py:25
-  MOVK(x16, 0xd142, 0);
-  AMX(14, x16); //   383 mac16 z[0::2] += x[244] (*) y[322]           toeplitz.py:42
-  ADD(x7, x6, 392);
-  AMX(1, x7); //   250 ldy y5, [scratch+1160]                       matrices.py:25
-  ADD(x13, x15, 392);
-  AMX(1, x13); //   252 ldy y6, [scratch+1224]                       matrices.py:25
-  ADD(x5, x11, -3712);
-  AMX(14, x5); //   387 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
-  ADD(x6, x1, 896);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   254 ldx x3, [b+896]                              saber.py:56
-  ADD(x15, x8, 392);
-  AMX(1, x15); //   256 ldy y7, [scratch+1288]                       matrices.py:25
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   391 extrh x[256] = z[11]                         saber.py:56
-  ADD(x8, x3, 1352);
-  AMX(1, x8); //   258 ldy y0, [scratch+1352]                       matrices.py:25
-  MOVZ(x12, 0x72, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   392 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x11, 0x6a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   396 mac16 z[0::2] += x[384] (*) y[106]           toeplitz.py:42
-  MOVZ(x9, 0x62, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   400 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  MOVZ(x10, 0x5a, 0);
-  AMX(14, x10); //   404 mac16 z[0::2] += x[0] (*) y[90]              toeplitz.py:42
-  MOVZ(x16, 0x52, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   408 mac16 z[0::2] += x[64] (*) y[82]             toeplitz.py:42
-  MOVZ(x7, 0x4a, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   412 mac16 z[0::2] += x[128] (*) y[74]            toeplitz.py:42
-  MOVK(x5, 0x42, 0);
-  AMX(14, x5); //   416 mac16 z[0::2] += x[192] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 1416);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   284 ldy y1, [scratch+1416]                       matrices.py:25
-  ADD(x6, x3, 1480);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   286 ldy y2, [scratch+1480]                       matrices.py:25
-  ADD(x15, x12, -1792);
-  AMX(14, x15); //   420 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-  ADD(x14, x11, -1792);
-  AMX(14, x14); //   424 mac16 z[0::2] += x[382] (*) y[362]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //   428 mac16 z[0::2] += x[446] (*) y[354]           toeplitz.py:42
-  MOVK(x9, 0xf95a, 0);
-  AMX(14, x9); //   432 mac16 z[0::2] += x[510] (*) y[346]           toeplitz.py:42
-  MOVZ(x12, 0xf952, 0);
-  AMX(14, x12); //   436 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   440 mac16 z[0::2] += x[126] (*) y[330]           toeplitz.py:42
-  MOVK(x7, 0xf942, 0);
-  AMX(14, x7); //   444 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 1544);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   312 ldy y5, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1608);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   314 ldy y6, [scratch+1608]                       matrices.py:25
-  ADD(x5, x15, -1920);
-  AMX(14, x5); //   448 mac16 z[0::2] += x[316] (*) y[498]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //   452 mac16 z[0::2] += x[380] (*) y[490]           toeplitz.py:42
-  ADD(x6, x8, -1920);
-  AMX(14, x6); //   456 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //   460 mac16 z[0::2] += x[508] (*) y[474]           toeplitz.py:42
-  MOVZ(x14, 0xf1d2, 0);
-  AMX(14, x14); //   464 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   468 mac16 z[0::2] += x[124] (*) y[458]           toeplitz.py:42
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //   472 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 1672);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   340 ldy y7, [scratch+1672]                       matrices.py:25
-  ADD(x11, x3, 1736);
-  AMX(1, x11); //   342 ldy y0, [scratch+1736]                       matrices.py:25
-  ADD(x7, x5, -2432);
-  AMX(14, x7); //   476 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  ADD(x10, x13, -2432);
-  AMX(14, x10); //   480 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
-  ADD(x16, x6, -2432);
-  AMX(14, x16); //   484 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  ADD(x5, x15, -2432);
-  AMX(14, x5); //   488 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
-  MOVZ(x13, 0xe852, 0);
-  AMX(14, x13); //   492 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  ADD(x6, x8, -2432);
-  AMX(14, x6); //   496 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
-  ADD(x15, x9, -2432);
-  AMX(14, x15); //   500 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  ADD(x14, x3, 1864);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   368 ldy y2, [scratch+1864]                       matrices.py:25
-  ADD(x8, x3, 1800);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   370 ldy y1, [scratch+1800]                       matrices.py:25
-  ADD(x9, x7, -1792);
-  AMX(14, x9); //   504 mac16 z[0::2] += x[312] (*) y[370]           toeplitz.py:42
-  ADD(x12, x10, -1792);
-  AMX(14, x12); //   508 mac16 z[0::2] += x[376] (*) y[362]           toeplitz.py:42
-  ADD(x11, x16, -1792);
-  AMX(14, x11); //   512 mac16 z[0::2] += x[440] (*) y[354]           toeplitz.py:42
-  ADD(x7, x5, -1792);
-  AMX(14, x7); //   516 mac16 z[0::2] += x[504] (*) y[346]           toeplitz.py:42
-  MOVZ(x10, 0xe152, 0);
-  AMX(14, x10); //   520 mac16 z[0::2] += x[56] (*) y[338]            toeplitz.py:42
-  ADD(x16, x6, -1792);
-  AMX(14, x16); //   524 mac16 z[0::2] += x[120] (*) y[330]           toeplitz.py:42
-  ADD(x5, x15, -1792);
-  AMX(14, x5); //   528 mac16 z[0::2] += x[184] (*) y[322]           toeplitz.py:42
-  ADD(x13, x3, 1928);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   393 ldy y5, [scratch+1928]                       matrices.py:25
-  ADD(x6, x3, 1992);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   395 ldy y6, [scratch+1992]                       matrices.py:25
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //   532 mac16 z[0::2] += x[310] (*) y[498]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //   536 mac16 z[0::2] += x[374] (*) y[490]           toeplitz.py:42
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   540 mac16 z[0::2] += x[438] (*) y[482]           toeplitz.py:42
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //   544 mac16 z[0::2] += x[502] (*) y[474]           toeplitz.py:42
-  MOVZ(x12, 0xd9d2, 0);
-  AMX(14, x12); //   548 mac16 z[0::2] += x[54] (*) y[466]            toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   552 mac16 z[0::2] += x[118] (*) y[458]           toeplitz.py:42
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //   556 mac16 z[0::2] += x[182] (*) y[450]           toeplitz.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   421 ldy y7, [scratch+1024]                       matrices.py:25
-  ADD(x16, x3, 1088);
-  AMX(1, x16); //   423 ldy y0, [scratch+1088]                       matrices.py:25
-  ADD(x5, x15, -2432);
-  AMX(14, x5); //   560 mac16 z[0::2] += x[308] (*) y[114]           toeplitz.py:42
-  ADD(x13, x14, -2432);
-  AMX(14, x13); //   564 mac16 z[0::2] += x[372] (*) y[106]           toeplitz.py:42
-  ADD(x6, x8, -2432);
-  AMX(14, x6); //   568 mac16 z[0::2] += x[436] (*) y[98]            toeplitz.py:42
-  ADD(x15, x9, -2432);
-  AMX(14, x15); //   572 mac16 z[0::2] += x[500] (*) y[90]            toeplitz.py:42
-  MOVZ(x14, 0xd052, 0);
-  AMX(14, x14); //   576 mac16 z[0::2] += x[52] (*) y[82]             toeplitz.py:42
-  ADD(x8, x11, -2432);
-  AMX(14, x8); //   580 mac16 z[0::2] += x[116] (*) y[74]            toeplitz.py:42
-  ADD(x9, x7, -2432);
-  AMX(14, x9); //   584 mac16 z[0::2] += x[180] (*) y[66]            toeplitz.py:42
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   449 ldy y1, [scratch+1152]                       matrices.py:25
-  ADD(x11, x5, -1792);
-  AMX(14, x11); //   588 mac16 z[0::2] += x[306] (*) y[370]           toeplitz.py:42
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   453 ldx x4, [b+960]                              saber.py:56
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   455 ldy y2, [scratch+1216]                       matrices.py:25
-  ADD(x16, x13, -1792);
-  AMX(14, x16); //   592 mac16 z[0::2] += x[370] (*) y[362]           toeplitz.py:42
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   457 ldx x5, [b+1024]                             saber.py:56
-  ADD(x13, x6, -1792);
-  AMX(14, x13); //   596 mac16 z[0::2] += x[434] (*) y[354]           toeplitz.py:42
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   461 ldx x6, [b+1088]                             saber.py:56
-  ADD(x15, x15, -1792);
-  AMX(14, x15); //   600 mac16 z[0::2] += x[498] (*) y[346]           toeplitz.py:42
-  MOVZ(x14, 0xc952, 0);
-  AMX(14, x14); //   604 mac16 z[0::2] += x[50] (*) y[338]            toeplitz.py:42
-  ADD(x8, x1, 1216);
-  AMX(0, x8); //   469 ldx x0, [b+1216]                             saber.py:56
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   471 ldx x7, [b+1152]                             saber.py:56
-  MOVZ(x12, 0xc94a, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   608 mac16 z[0::2] += x[114] (*) y[330]           toeplitz.py:42
-  ADD(x11, x1, 1280);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   473 ldx x1, [b+1280]                             saber.py:56
-  MOVZ(x7, 0xc942, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   612 mac16 z[0::2] += x[178] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 1280);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   477 ldy y5, [scratch+1280]                       matrices.py:25
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   479 ldy y6, [scratch+1344]                       matrices.py:25
-  MOVZ(x5, 0x1c2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   616 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   481 ldy y7, [scratch+1408]                       matrices.py:25
-  ADD(x6, x1, 1344);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   483 ldx x2, [b+1344]                             saber.py:56
-  ADD(x15, x3, 1472);
-  AMX(1, x15); //   485 ldy y0, [scratch+1472]                       matrices.py:25
-  ADD(x14, x5, -2432);
-  AMX(14, x14); //   620 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   487 ldy y1, [scratch+1536]                       matrices.py:25
-  ADD(x9, x3, 1600);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   489 ldy y2, [scratch+1600]                       matrices.py:25
-  ADD(x12, x14, -1792);
-  AMX(14, x12); //   624 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
-  ADD(x11, x16, 384);
-  AMX(1, x11); //   491 ldy y6, [scratch+1728]                       matrices.py:25
-  ADD(x7, x14, -3712);
-  AMX(14, x7); //   628 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x10, x13, 384);
-  AMX(1, x10); //   493 ldy y7, [scratch+1792]                       matrices.py:25
-  ADD(x16, x3, 1856);
-  AMX(1, x16); //   495 ldy y0, [scratch+1856]                       matrices.py:25
-  MOVK(x14, 0xe042, 0);
-  AMX(14, x14); //   632 mac16 z[0::2] += x[248] (*) y[66]            toeplitz.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   497 ldy y5, [scratch+1664]                       matrices.py:25
-  ADD(x13, x8, 384);
-  AMX(1, x13); //   499 ldy y1, [scratch+1920]                       matrices.py:25
-  ADD(x6, x9, 384);
-  AMX(1, x6); //   501 ldy y2, [scratch+1984]                       matrices.py:25
-  MOVK(x7, 0xd942, 0);
-  AMX(14, x7); //   636 mac16 z[0::2] += x[246] (*) y[322]           toeplitz.py:42
-  ADD(x15, x11, 392);
-  AMX(1, x15); //   503 ldy y6, [scratch+2120]                       matrices.py:25
-  ADD(x8, x5, 392);
-  AMX(1, x8); //   505 ldy y5, [scratch+2056]                       matrices.py:25
-  MOVK(x12, 0xd1c2, 0);
-  AMX(14, x12); //   640 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  ADD(x9, x10, 392);
-  AMX(1, x9); //   507 ldy y7, [scratch+2184]                       matrices.py:25
-  ADD(x11, x3, 2248);
-  AMX(1, x11); //   509 ldy y0, [scratch+2248]                       matrices.py:25
-  MOVK(x14, 0xc842, 0);
-  AMX(14, x14); //   644 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
-  ADD(x10, x6, 392);
-  AMX(1, x10); //   511 ldy y2, [scratch+2376]                       matrices.py:25
-  ADD(x16, x13, 392);
-  AMX(1, x16); //   513 ldy y1, [scratch+2312]                       matrices.py:25
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   515 ldx x3, [b+1408]                             saber.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   648 extrh x[256] = z[27]                         saber.py:56
-  MOVZ(x6, 0x172, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   649 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
-  MOVZ(x7, 0x16a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   653 mac16 z[0::2] += x[384] (*) y[362]           toeplitz.py:42
-  MOVZ(x15, 0x162, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   657 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
-  MOVZ(x8, 0x15a, 0);
-  AMX(14, x8); //   661 mac16 z[0::2] += x[0] (*) y[346]             toeplitz.py:42
-  MOVZ(x12, 0x152, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   665 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-  MOVZ(x9, 0x14a, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   669 mac16 z[0::2] += x[128] (*) y[330]           toeplitz.py:42
-  MOVK(x14, 0x142, 0);
-  AMX(14, x14); //   673 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 2440);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   541 ldy y5, [scratch+2440]                       matrices.py:25
-  ADD(x10, x3, 2504);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   543 ldy y6, [scratch+2504]                       matrices.py:25
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //   677 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  MOVK(x6, 0xf9ea, 0);
-  AMX(14, x6); //   681 mac16 z[0::2] += x[382] (*) y[490]           toeplitz.py:42
-  MOVK(x7, 0xf9e2, 0);
-  AMX(14, x7); //   685 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  MOVK(x15, 0xf9da, 0);
-  AMX(14, x15); //   689 mac16 z[0::2] += x[510] (*) y[474]           toeplitz.py:42
-  MOVZ(x5, 0xf9d2, 0);
-  AMX(14, x5); //   693 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //   697 mac16 z[0::2] += x[126] (*) y[458]           toeplitz.py:42
-  MOVK(x9, 0xf9c2, 0);
-  AMX(14, x9); //   701 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 2632);
-  AMX(1, x8); //   569 ldy y0, [scratch+2632]                       matrices.py:25
-  ADD(x12, x16, -2432);
-  AMX(14, x12); //   705 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x14, x3, 2568);
+  MOVK(x6, 0x2300, 48);
+  AMX(5, x6); //    77 stz z35, [scratch+256]                       saber.py:70
+  ADD(x14, x3, 512);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   573 ldy y7, [scratch+2568]                       matrices.py:25
-  ADD(x11, x6, -2432);
-  AMX(14, x11); //   709 mac16 z[0::2] += x[380] (*) y[106]           toeplitz.py:42
-  ADD(x10, x7, -2432);
-  AMX(14, x10); //   713 mac16 z[0::2] += x[444] (*) y[98]            toeplitz.py:42
-  ADD(x16, x15, -2432);
-  AMX(14, x16); //   717 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  MOVZ(x6, 0xf052, 0);
-  AMX(14, x6); //   721 mac16 z[0::2] += x[60] (*) y[82]             toeplitz.py:42
-  ADD(x7, x13, -2432);
-  AMX(14, x7); //   725 mac16 z[0::2] += x[124] (*) y[74]            toeplitz.py:42
-  ADD(x15, x9, -2432);
-  AMX(14, x15); //   729 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x5, x3, 2696);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   597 ldy y1, [scratch+2696]                       matrices.py:25
-  ADD(x13, x12, -1792);
-  AMX(14, x13); //   733 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  ADD(x9, x3, 2760);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   601 ldy y2, [scratch+2760]                       matrices.py:25
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   737 mac16 z[0::2] += x[378] (*) y[362]           toeplitz.py:42
-  ADD(x12, x10, -1792);
-  AMX(14, x12); //   741 mac16 z[0::2] += x[442] (*) y[354]           toeplitz.py:42
-  ADD(x14, x16, -1792);
-  AMX(14, x14); //   745 mac16 z[0::2] += x[506] (*) y[346]           toeplitz.py:42
-  MOVZ(x11, 0xe952, 0);
-  AMX(14, x11); //   749 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-  ADD(x10, x7, -1792);
-  AMX(14, x10); //   753 mac16 z[0::2] += x[122] (*) y[330]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //   757 mac16 z[0::2] += x[186] (*) y[322]           toeplitz.py:42
-  ADD(x6, x3, 2888);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   625 ldy y6, [scratch+2888]                       matrices.py:25
-  ADD(x7, x3, 2824);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   627 ldy y5, [scratch+2824]                       matrices.py:25
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //   761 mac16 z[0::2] += x[312] (*) y[498]           toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   765 mac16 z[0::2] += x[376] (*) y[490]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   769 mac16 z[0::2] += x[440] (*) y[482]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //   773 mac16 z[0::2] += x[504] (*) y[474]           toeplitz.py:42
-  MOVZ(x8, 0xe1d2, 0);
-  AMX(14, x8); //   777 mac16 z[0::2] += x[56] (*) y[466]            toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   781 mac16 z[0::2] += x[120] (*) y[458]           toeplitz.py:42
-  ADD(x14, x16, -1920);
-  AMX(14, x14); //   785 mac16 z[0::2] += x[184] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 3016);
-  AMX(1, x11); //   650 ldy y0, [scratch+3016]                       matrices.py:25
-  ADD(x10, x3, 2952);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   652 ldy y7, [scratch+2952]                       matrices.py:25
-  ADD(x16, x15, -2432);
-  AMX(14, x16); //   789 mac16 z[0::2] += x[310] (*) y[114]           toeplitz.py:42
-  ADD(x6, x5, -2432);
-  AMX(14, x6); //   793 mac16 z[0::2] += x[374] (*) y[106]           toeplitz.py:42
-  ADD(x7, x13, -2432);
-  AMX(14, x7); //   797 mac16 z[0::2] += x[438] (*) y[98]            toeplitz.py:42
-  ADD(x15, x9, -2432);
-  AMX(14, x15); //   801 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
-  MOVZ(x5, 0xd852, 0);
-  AMX(14, x5); //   805 mac16 z[0::2] += x[54] (*) y[82]             toeplitz.py:42
-  ADD(x13, x12, -2432);
-  AMX(14, x13); //   809 mac16 z[0::2] += x[118] (*) y[74]            toeplitz.py:42
-  ADD(x9, x14, -2432);
-  AMX(14, x9); //   813 mac16 z[0::2] += x[182] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   678 ldy y1, [scratch+2048]                       matrices.py:25
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   680 ldy y2, [scratch+2112]                       matrices.py:25
-  ADD(x14, x16, -1792);
-  AMX(14, x14); //   817 mac16 z[0::2] += x[308] (*) y[370]           toeplitz.py:42
-  ADD(x11, x6, -1792);
-  AMX(14, x11); //   821 mac16 z[0::2] += x[372] (*) y[362]           toeplitz.py:42
-  ADD(x10, x7, -1792);
-  AMX(14, x10); //   825 mac16 z[0::2] += x[436] (*) y[354]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //   829 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
-  MOVZ(x6, 0xd152, 0);
-  AMX(14, x6); //   833 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
-  ADD(x7, x13, -1792);
-  AMX(14, x7); //   837 mac16 z[0::2] += x[116] (*) y[330]           toeplitz.py:42
-  ADD(x15, x9, -1792);
-  AMX(14, x15); //   841 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   706 ldy y6, [scratch+2240]                       matrices.py:25
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //   845 mac16 z[0::2] += x[306] (*) y[498]           toeplitz.py:42
-  ADD(x9, x1, 1472);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   710 ldx x4, [b+1472]                             saber.py:56
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   849 mac16 z[0::2] += x[370] (*) y[490]           toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   853 mac16 z[0::2] += x[434] (*) y[482]           toeplitz.py:42
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   718 ldy y5, [scratch+2176]                       matrices.py:25
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   857 mac16 z[0::2] += x[498] (*) y[474]           toeplitz.py:42
-  MOVZ(x10, 0xc9d2, 0);
-  AMX(14, x10); //   861 mac16 z[0::2] += x[50] (*) y[466]            toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   865 mac16 z[0::2] += x[114] (*) y[458]           toeplitz.py:42
-  ADD(x6, x15, -1920);
-  AMX(14, x6); //   869 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2368);
-  AMX(1, x7); //   734 ldy y0, [scratch+2368]                       matrices.py:25
-  MOVK(x13, 0x42, 0);
-  AMX(14, x13); //   873 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   738 ldy y1, [scratch+2432]                       matrices.py:25
-  ADD(x5, x3, 2496);
+  AMX(5, x14); //    87 stz z7, [scratch+512]                        saber.py:70
+  MOVK(x9, 0xb72, 16);
+  AMX(14, x9); //    83 mac16 z[55] = x[128] * y[384]                saber.py:70
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //    65 ldy y3, [s+1344]                             strides.py:19
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x1290, 16);
+  AMX(18, x11); //    88 vecint z[41] += 0 + y[192].zip4              strides.py:21
+  MOVK(x8, 0xa0, 0);
+  MOVK(x8, 0x1250, 16);
+  AMX(18, x8); //    89 vecint z[37] += 0 + y[160].zip4              strides.py:21
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x1310, 16);
+  AMX(18, x12); //    84 vecint z[49] += 0 + y[256].zip4              strides.py:21
+  ADD(x15, x11, 32);
+  ADD(x15, x15, 4194304);
+  AMX(18, x15); //    90 vecint z[45] += 0 + y[224].zip4              strides.py:21
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //    67 ldy y5, [constants+64]                       saber.py:70
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x1190, 16);
+  AMX(18, x11); //    91 vecint z[25] += 0 + y[64].zip4               strides.py:21
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //    80 stx x4, [scratch+704]                        saber.py:70
+  ADD(x7, x14, -440);
+  AMX(1, x7); //   103 ldy y7, [scratch+72]                         matrices.py:25
+  MOVK(x9, 0x974, 16);
+  AMX(14, x9); //    92 mac16 z[23] = x[256] * y[384]                saber.py:70
+  ADD(x5, x3, 960);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   740 ldy y2, [scratch+2496]                       matrices.py:25
-  ADD(x9, x13, -1792);
-  AMX(14, x9); //   877 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   742 ldy y6, [scratch+2624]                       matrices.py:25
-  ADD(x12, x14, 384);
-  AMX(1, x12); //   744 ldy y5, [scratch+2560]                       matrices.py:25
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   746 ldy y7, [scratch+2304]                       matrices.py:25
-  ADD(x11, x13, -3712);
-  AMX(14, x11); //   881 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x10, x14, 384);
-  AMX(1, x10); //   748 ldy y7, [scratch+2688]                       matrices.py:25
-  ADD(x16, x3, 2752);
-  AMX(1, x16); //   750 ldy y0, [scratch+2752]                       matrices.py:25
-  MOVK(x9, 0xe842, 0);
-  AMX(14, x9); //   885 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  ADD(x6, x5, 384);
-  AMX(1, x6); //   752 ldy y2, [scratch+2880]                       matrices.py:25
-  ADD(x7, x15, 384);
-  AMX(1, x7); //   754 ldy y1, [scratch+2816]                       matrices.py:25
-  MOVK(x11, 0xe142, 0);
-  AMX(14, x11); //   889 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  ADD(x13, x12, 384);
-  AMX(1, x13); //   756 ldy y5, [scratch+2944]                       matrices.py:25
-  ADD(x15, x8, 384);
-  AMX(1, x15); //   758 ldy y6, [scratch+3008]                       matrices.py:25
-  ADD(x5, x9, -3712);
-  AMX(14, x5); //   893 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  MOVK(x9, 0xd042, 0);
-  AMX(14, x9); //   897 mac16 z[0::2] += x[244] (*) y[66]            toeplitz.py:42
-  MOVK(x11, 0xc942, 0);
-  AMX(14, x11); //   901 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   766 ldx x4, [constants]                          strides.py:19
-  MOVZ(x12, 0x15c0, 0);
+  AMX(2, x5); //    70 stx x2, [scratch+960]                        saber.py:70
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //    71 stx x3, [scratch+192]                        saber.py:70
+  MOVZ(x14, 0x40c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //    93 extrv x[192] = z[2::4, 0].32b                strides.py:23
+  MOVZ(x10, 0x4000, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(9, x10); //    94 extrv x[0] = z[2::4, 14].32b                 strides.py:23
+  ADD(x8, x7, 376);
+  AMX(2, x8); //    72 stx x7, [scratch+448]                        saber.py:70
+  MOVZ(x12, 0x4100, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   910 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   911 extrh y[128] = z[34]                         toeplitz.py:56
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   912 extrh y[0] = z[18]                           toeplitz.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   913 extrh x[192] = z[48]                         toeplitz.py:56
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //   914 extrh x[448] = z[16]                         toeplitz.py:56
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   786 ldy y6, [constants]                          strides.py:19
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   915 extrh x[384] = z[8]                          toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //   916 extrh x[64] = z[32]                          toeplitz.py:56
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   917 extrh y[64] = z[26]                          toeplitz.py:56
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   918 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x9, 0xc1e0, 0);
-  MOVK(x9, 0xe6, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   929 vecint z[14] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   919 extrh x[0] = z[24]                           toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   920 extrh x[128] = z[40]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //   921 extrh x[320] = z[0]                          toeplitz.py:56
-  ADD(x10, x9, 3648);
-  ADD(x10, x10, 8450048);
-  AMX(18, x10); //   933 vecint z[22] += x[496] + y[32]               toeplitz.py:68
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   922 extrh y[256] = z[50]                         toeplitz.py:56
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   923 extrh y[448] = z[2]                          toeplitz.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   924 extrh y[0] = z[10]                           toeplitz.py:56
-  ADD(x7, x9, -8454144);
-  AMX(18, x7); //   938 vecint z[6] += x[368] + y[480]               toeplitz.py:68
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   925 extrh x[384] = z[52]                         toeplitz.py:56
-  MOVK(x9, 0xc0a0, 0);
-  MOVK(x9, 0x261, 16);
-  AMX(18, x9); //   934 vecint z[38] += x[112] + y[160]              toeplitz.py:68
-  MOVK(x7, 0xc0e0, 0);
-  MOVK(x7, 0x2e2, 16);
-  AMX(18, x7); //   936 vecint z[46] += x[176] + y[224]              toeplitz.py:68
-  AMX(4, x4); //   921 ldz z0, [constants]                          strides.py:19
-  MOVK(x9, 0xc1a0, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(18, x9); //   937 vecint z[0] += x[304] + y[416]               toeplitz.py:68
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   926 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x2e5, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   943 vecint z[46] += x[336] + 0                   toeplitz.py:69
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   927 extrh x[384] = z[4]                          toeplitz.py:56
-  ADD(x15, x4, 0);
+  AMX(9, x12); //    95 extrv x[256] = z[2::4, 2].32b                strides.py:23
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0xbf0, 16);
+  AMX(14, x9); //   108 mac16 z[63] = x[0] * y[320]                  saber.py:70
+  MOVK(x9, 0x9b4, 16);
+  AMX(14, x9); //   109 mac16 z[27] = x[256] * y[320]                saber.py:70
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0xb37, 16);
+  AMX(14, x9); //    96 mac16 z[51] = x[448] * y[384]                saber.py:70
+  MOVZ(x15, 0x41c0, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //    97 extrv x[448] = z[2::4, 10].32b               strides.py:23
+  ADD(x16, x6, 896);
+  AMX(2, x16); //   107 stx x3, [scratch+1088]                       saber.py:70
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x1700, 48);
+  AMX(5, x11); //   101 stz z23, [scratch+640]                       saber.py:70
+  ADD(x13, x7, 1656);
+  AMX(2, x13); //   111 stx x7, [scratch+1728]                       saber.py:70
+  ADD(x7, x1, 448);
+  AMX(0, x7); //    75 ldx x0, [b+448]                              saber.py:56
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   110 stx x4, [scratch+1216]                       saber.py:70
+  MOVZ(x6, 0x4040, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //   100 extrv x[64] = z[1::4, 14].32b                strides.py:23
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x3700, 48);
+  AMX(5, x14); //    92 stz z55, [scratch+896]                       saber.py:70
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //   105 stz z51, [scratch+384]                       saber.py:70
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    78 ldx x2, [b+64]                               saber.py:56
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    81 stx x6, [scratch+832]                        saber.py:70
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x2700, 48);
+  AMX(5, x9); //    81 stz z39, [scratch+768]                       saber.py:70
+  ADD(x15, x3, 264);
+  AMX(1, x15); //   105 ldy y0, [scratch+264]                        matrices.py:25
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //   101 extrv x[384] = z[1::4, 8].32b                strides.py:23
+  ADD(x11, x12, 1792);
+  AMX(2, x11); //   115 stx x6, [scratch+2624]                       saber.py:70
+  ADD(x13, x3, 1152);
+  MOVK(x13, 0x1b00, 48);
+  AMX(5, x13); //   118 stz z27, [scratch+1152]                      saber.py:70
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x9b5, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   118 mac16 z[27] = x[320] * y[320]                saber.py:56
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    82 ldx x4, [b+960]                              saber.py:56
+  ADD(x6, x7, 4325376);
+  AMX(14, x6); //   111 mac16 z[31] = x[448] * y[320]                saber.py:70
+  MOVZ(x14, 0x4140, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //    98 extrv x[320] = z[2::4, 6].32b                strides.py:23
+  MOVK(x7, 0x8b3, 16);
+  AMX(14, x7); //   107 mac16 z[11] = x[192] * y[320]                saber.py:70
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    84 ldx x3, [b+128]                              saber.py:56
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   112 stx x5, [scratch+1472]                       saber.py:70
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0xb00, 48);
+  AMX(5, x12); //   116 stz z11, [scratch+1024]                      saber.py:70
+  MOVZ(x9, 0x41c0, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //   102 extrv x[448] = z[1::4, 10].32b               strides.py:23
+  ADD(x15, x6, -8388608);
+  AMX(14, x15); //   116 mac16 z[23] = x[448] * y[320]                saber.py:70
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   116 stx x7, [scratch+2752]                       saber.py:70
+  ADD(x11, x9, -7340032);
+  AMX(9, x11); //    99 extrv x[448] = z[2::4, 8].32b                strides.py:23
+  MOVK(x6, 0x8b4, 16);
+  AMX(14, x6); //   117 mac16 z[11] = x[256] * y[320]                saber.py:56
+  MOVK(x7, 0xbb5, 16);
+  AMX(14, x7); //   112 mac16 z[59] = x[320] * y[320]                saber.py:70
+  MOVZ(x13, 0x4100, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //   103 extrv x[256] = z[1::4, 12].32b               strides.py:23
+  ADD(x5, x3, 2880);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   117 stx x4, [scratch+2880]                       saber.py:70
+  ADD(x14, x3, 8);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   101 ldy y6, [scratch+8]                          matrices.py:25
+  ADD(x10, x6, -11730944);
+  AMX(14, x10); //   114 mac16 z[0] = x[64] * y[320]                  saber.py:70
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //   117 stz z63, [scratch+1920]                      saber.py:70
+  ADD(x12, x3, 2944);
+  AMX(5, x12); //   123 stz z0, [scratch+2944]                       saber.py:70
+  MOVK(x6, 0xb70, 16);
+  AMX(14, x6); //   104 mac16 z[55] = x[0] * y[320]                  saber.py:56
+  MOVZ(x9, 0x4000, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(9, x9); //   105 extrv x[0] = z[1::4, 4].32b                  strides.py:23
+  ADD(x15, x3, 3008);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   114 stx x1, [scratch+3008]                       saber.py:70
+  MOVK(x7, 0x8f7, 16);
+  AMX(14, x7); //   113 mac16 z[15] = x[448] * y[320]                saber.py:70
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //    99 ldx x1, [b]                                  saber.py:56
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   108 ldx x5, [b+256]                              saber.py:56
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x3b00, 48);
+  AMX(5, x13); //   121 stz z59, [scratch+1408]                      saber.py:70
+  MOVK(x6, 0xa30, 16);
+  AMX(14, x6); //   119 mac16 z[35] = x[0] * y[320]                  saber.py:70
+  ADD(x5, x3, 2368);
+  AMX(2, x5); //   120 stx x0, [scratch+2368]                       saber.py:70
+  MOVK(x7, 0xa74, 16);
+  AMX(14, x7); //   120 mac16 z[39] = x[256] * y[320]                saber.py:70
+  ADD(x14, x10, 7667712);
+  AMX(14, x14); //   115 mac16 z[7] = x[384] * y[320]                 saber.py:70
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   113 stx x7, [scratch+1600]                       saber.py:70
+  MOVZ(x8, 0x4100, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //   106 extrv x[256] = z[2::4, 12].32b               strides.py:23
+  ADD(x12, x9, 1048576);
+  AMX(9, x12); //   110 extrv x[0] = z[2::4, 4].32b                  strides.py:23
+  ADD(x9, x6, 8388608);
+  AMX(14, x9); //   124 mac16 z[43] = x[0] * y[320]                  saber.py:70
+  ADD(x15, x3, 1344);
+  AMX(2, x15); //   124 stx x0, [scratch+1344]                       saber.py:70
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //   113 extrh x[0] = z[55]                           saber.py:56
+  MOVZ(x11, 0x41c0, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   121 extrv x[448] = z[1::4, 0].32b                strides.py:23
+  ADD(x13, x6, 12845056);
+  AMX(14, x13); //   122 mac16 z[47] = x[256] * y[320]                saber.py:70
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   121 stx x4, [scratch+1856]                       saber.py:70
+  ADD(x5, x8, 8388608);
+  AMX(9, x5); //   123 extrv x[256] = z[2::4, 14].32b               strides.py:23
+  ADD(x7, x6, 128);
+  AMX(2, x7); //   138 stx x4, [scratch+1984]                       saber.py:70
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   118 ldx x4, [b+192]                              saber.py:56
+  MOVZ(x10, 0x1b2, 0);
+  MOVK(x10, 0x801, 16);
+  AMX(14, x10); //   126 mac16 z[0::2] = x[64] (*) y[434]             toeplitz.py:42
+  ADD(x8, x6, -1656);
+  AMX(1, x8); //   122 ldy y4, [scratch+200]                        matrices.py:25
+  MOVK(x9, 0x837, 16);
+  AMX(14, x9); //   138 mac16 z[3] = x[448] * y[320]                 saber.py:70
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   135 stx x7, [scratch+2112]                       saber.py:70
+  ADD(x15, x3, 136);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   125 ldy y3, [scratch+136]                        matrices.py:25
+  ADD(x16, x3, 328);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   133 ldy y1, [scratch+328]                        matrices.py:25
+  MOVZ(x11, 0x4180, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(9, x11); //   125 extrv x[384] = z[1::4, 6].32b                strides.py:23
+  ADD(x13, x13, 4325376);
+  AMX(14, x13); //   139 mac16 z[51] = x[384] * y[320]                saber.py:70
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   139 stx x6, [scratch+2496]                       saber.py:70
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   120 stz z31, [scratch+1664]                      saber.py:70
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   127 ldx x6, [b+320]                              saber.py:56
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //   122 stz z15, [scratch+1536]                      saber.py:70
+  MOVZ(x10, 0x1aa, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   130 mac16 z[0::2] += x[128] (*) y[426]           toeplitz.py:42
+  MOVZ(x8, 0x1a2, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   134 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  MOVZ(x9, 0x41c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(9, x9); //   140 extrv x[448] = z[1::4, 2].32b                strides.py:23
+  MOVZ(x12, 0x19a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   141 mac16 z[0::2] += x[256] (*) y[410]           toeplitz.py:42
+  MOVZ(x15, 0x192, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   145 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
+  MOVZ(x16, 0x18a, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   150 mac16 z[0::2] += x[384] (*) y[394]           toeplitz.py:42
+  ADD(x11, x3, 2240);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   154 stx x7, [scratch+2240]                       saber.py:70
+  MOVK(x13, 0x937, 16);
+  AMX(14, x13); //   154 mac16 z[19] = x[448] * y[320]                saber.py:70
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   129 ldx x7, [b+384]                              saber.py:56
+  MOVZ(x5, 0x182, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   155 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
+  ADD(x7, x11, 320);
+  AMX(5, x7); //   124 stz z7, [scratch+2560]                       saber.py:70
+  MOVZ(x14, 0xf8f2, 0);
+  AMX(14, x14); //   159 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
+  ADD(x10, x10, -2240);
+  AMX(14, x10); //   163 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
+  ADD(x8, x8, -2240);
+  AMX(14, x8); //   167 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
+  ADD(x9, x12, -2240);
+  AMX(14, x9); //   171 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //   125 stz z23, [scratch+2688]                      saber.py:70
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //   149 stz z51, [scratch+2432]                      saber.py:70
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x2b00, 48);
+  AMX(5, x16); //   138 stz z43, [scratch+1280]                      saber.py:70
+  ADD(x11, x3, 392);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   136 ldy y5, [scratch+392]                        matrices.py:25
+  ADD(x13, x7, -2040);
+  AMX(1, x13); //   131 ldy y7, [scratch+520]                        matrices.py:25
+  MOVZ(x6, 0xf8d2, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   175 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVZ(x5, 0xf8ca, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   179 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
+  MOVZ(x7, 0xf8c2, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   183 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   140 ldy y4, [scratch+320]                        matrices.py:25
+  MOVZ(x10, 0xf032, 0);
+  AMX(14, x10); //   187 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
+  MOVZ(x8, 0xf02a, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   191 mac16 z[0::2] += x[124] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xf022, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   195 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+  MOVZ(x12, 0xf01a, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   199 mac16 z[0::2] += x[252] (*) y[26]            toeplitz.py:42
+  ADD(x15, x6, -2240);
+  AMX(14, x15); //   203 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+  ADD(x16, x5, -2240);
+  AMX(14, x16); //   207 mac16 z[0::2] += x[380] (*) y[10]            toeplitz.py:42
+  ADD(x11, x3, 456);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   142 ldy y6, [scratch+456]                        matrices.py:25
+  ADD(x13, x7, -2240);
+  AMX(14, x13); //   211 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
+  MOVZ(x6, 0xe972, 0);
+  AMX(14, x6); //   215 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //   139 stz z39, [scratch+2816]                      saber.py:70
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); //   140 stz z35, [scratch+2304]                      saber.py:70
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //   154 stz z3, [scratch+2048]                       saber.py:70
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //   219 stz z19, [scratch+2176]                      saber.py:70
+  ADD(x8, x3, 648);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   144 ldy y2, [scratch+648]                        matrices.py:25
+  MOVZ(x9, 0xe96a, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   220 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //   224 stz z47, [scratch+1792]                      saber.py:70
+  ADD(x15, x3, 584);
+  AMX(1, x15); //   146 ldy y0, [scratch+584]                        matrices.py:25
+  MOVZ(x16, 0xe962, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   225 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
+  MOVZ(x11, 0xe95a, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   229 mac16 z[0::2] += x[250] (*) y[346]           toeplitz.py:42
+  MOVZ(x13, 0xe952, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   233 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+  ADD(x6, x3, 968);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   148 ldy y1, [scratch+968]                        matrices.py:25
+  MOVZ(x5, 0xe94a, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   237 mac16 z[0::2] += x[378] (*) y[330]           toeplitz.py:42
+  MOVZ(x7, 0xe942, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   241 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  ADD(x14, x14, -1336);
+  AMX(1, x14); //   150 ldy y3, [scratch+712]                        matrices.py:25
+  MOVZ(x10, 0xe1f2, 0);
+  AMX(14, x10); //   245 mac16 z[0::2] += x[56] (*) y[498]            toeplitz.py:42
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //   249 mac16 z[0::2] += x[120] (*) y[490]           toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //   253 mac16 z[0::2] += x[184] (*) y[482]           toeplitz.py:42
+  ADD(x12, x11, -1920);
+  AMX(14, x12); //   257 mac16 z[0::2] += x[248] (*) y[474]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   261 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
+  ADD(x16, x5, -1920);
+  AMX(14, x16); //   265 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
+  ADD(x11, x7, -1920);
+  AMX(14, x11); //   269 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
+  MOVZ(x13, 0xd8b2, 0);
+  AMX(14, x13); //   273 mac16 z[0::2] += x[54] (*) y[178]            toeplitz.py:42
+  ADD(x6, x8, -2368);
+  AMX(14, x6); //   277 mac16 z[0::2] += x[118] (*) y[170]           toeplitz.py:42
+  ADD(x5, x9, -2368);
+  AMX(14, x5); //   281 mac16 z[0::2] += x[182] (*) y[162]           toeplitz.py:42
+  ADD(x7, x3, 840);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   156 ldy y6, [scratch+840]                        matrices.py:25
+  ADD(x14, x3, 776);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   158 ldy y5, [scratch+776]                        matrices.py:25
+  ADD(x10, x3, 904);
+  AMX(1, x10); //   160 ldy y0, [scratch+904]                        matrices.py:25
+  ADD(x8, x12, -2368);
+  AMX(14, x8); //   285 mac16 z[0::2] += x[246] (*) y[154]           toeplitz.py:42
+  ADD(x9, x15, -2368);
+  AMX(14, x9); //   289 mac16 z[0::2] += x[310] (*) y[146]           toeplitz.py:42
+  ADD(x12, x16, -2368);
+  AMX(14, x12); //   293 mac16 z[0::2] += x[374] (*) y[138]           toeplitz.py:42
+  ADD(x15, x11, -2368);
+  AMX(14, x15); //   297 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
+  MOVZ(x16, 0xd172, 0);
+  AMX(14, x16); //   301 mac16 z[0::2] += x[52] (*) y[370]            toeplitz.py:42
+  ADD(x11, x6, -1856);
+  AMX(14, x11); //   305 mac16 z[0::2] += x[116] (*) y[362]           toeplitz.py:42
+  ADD(x13, x5, -1856);
+  AMX(14, x13); //   309 mac16 z[0::2] += x[180] (*) y[354]           toeplitz.py:42
+  ADD(x6, x8, -1856);
+  AMX(14, x6); //   313 mac16 z[0::2] += x[244] (*) y[346]           toeplitz.py:42
+  ADD(x5, x9, -1856);
+  AMX(14, x5); //   317 mac16 z[0::2] += x[308] (*) y[338]           toeplitz.py:42
+  ADD(x7, x12, -1856);
+  AMX(14, x7); //   321 mac16 z[0::2] += x[372] (*) y[330]           toeplitz.py:42
+  ADD(x14, x15, -1856);
+  AMX(14, x14); //   325 mac16 z[0::2] += x[436] (*) y[322]           toeplitz.py:42
+  MOVZ(x10, 0xc832, 0);
+  AMX(14, x10); //   329 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   200 ldy y7, [scratch+768]                        matrices.py:25
+  ADD(x9, x11, -2368);
+  AMX(14, x9); //   333 mac16 z[0::2] += x[114] (*) y[42]            toeplitz.py:42
+  ADD(x12, x13, -2368);
+  AMX(14, x12); //   337 mac16 z[0::2] += x[178] (*) y[34]            toeplitz.py:42
+  ADD(x15, x6, -2368);
+  AMX(14, x15); //   341 mac16 z[0::2] += x[242] (*) y[26]            toeplitz.py:42
+  ADD(x16, x5, -2368);
+  AMX(14, x16); //   345 mac16 z[0::2] += x[306] (*) y[18]            toeplitz.py:42
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   216 ldy y2, [scratch]                            matrices.py:25
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   218 ldy y5, [scratch+128]                        matrices.py:25
+  ADD(x6, x1, 448);
+  AMX(0, x6); //   220 ldx x0, [b+448]                              saber.py:56
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   222 ldy y6, [scratch+192]                        matrices.py:25
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   224 ldy y3, [scratch+64]                         matrices.py:25
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   226 ldx x2, [b+768]                              saber.py:56
+  MOVZ(x10, 0xc80a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   349 mac16 z[0::2] += x[370] (*) y[10]            toeplitz.py:42
+  MOVZ(x8, 0xc802, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   353 mac16 z[0::2] += x[434] (*) y[2]             toeplitz.py:42
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   228 ldy y1, [scratch+384]                        matrices.py:25
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   230 ldx x6, [b+512]                              saber.py:56
+  MOVZ(x15, 0x82, 0);
+  AMX(14, x15); //   357 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
+  MOVZ(x16, 0xf942, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   361 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+  ADD(x11, x7, 192);
+  AMX(1, x11); //   232 ldy y3, [scratch+256]                        matrices.py:25
+  ADD(x13, x5, 768);
+  AMX(1, x13); //   234 ldy y6, [scratch+960]                        matrices.py:25
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //   365 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   236 ldy y2, [scratch+448]                        matrices.py:25
+  MOVK(x16, 0xe842, 0);
+  AMX(14, x16); //   369 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
+  ADD(x7, x5, 64);
+  AMX(1, x7); //   238 ldy y2, [scratch+512]                        matrices.py:25
+  ADD(x14, x11, 320);
+  AMX(1, x14); //   240 ldy y3, [scratch+576]                        matrices.py:25
+  ADD(x10, x15, 516096);
+  AMX(14, x10); //   373 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
+  ADD(x8, x11, 448);
+  AMX(1, x8); //   242 ldy y3, [scratch+704]                        matrices.py:25
+  ADD(x9, x5, 192);
+  AMX(1, x9); //   244 ldy y2, [scratch+640]                        matrices.py:25
+  ADD(x12, x10, -2048);
+  AMX(14, x12); //   377 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
+  ADD(x15, x3, 1032);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   246 ldy y4, [scratch+1032]                       matrices.py:25
+  ADD(x11, x3, 832);
+  AMX(1, x11); //   248 ldy y0, [scratch+832]                        matrices.py:25
+  ADD(x13, x10, -3776);
+  AMX(14, x13); //   381 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   385 extrh x[320] = z[11]                         saber.py:56
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   250 ldy y5, [scratch+896]                        matrices.py:25
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   252 ldx x1, [b+704]                              saber.py:56
+  MOVK(x10, 0xc942, 0);
+  AMX(14, x10); //   386 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
+  ADD(x7, x3, 1224);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   254 ldy y7, [scratch+1224]                       matrices.py:25
+  ADD(x14, x1, 640);
+  AMX(0, x14); //   256 ldx x0, [b+640]                              saber.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   258 ldx x7, [b+576]                              saber.py:56
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   260 ldx x4, [b+896]                              saber.py:56
+  ADD(x12, x1, 832);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   262 ldx x3, [b+832]                              saber.py:56
+  ADD(x15, x5, 200);
+  AMX(1, x15); //   264 ldy y5, [scratch+1096]                       matrices.py:25
+  MOVZ(x11, 0x132, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   390 mac16 z[0::2] += x[384] (*) y[306]           toeplitz.py:42
+  MOVK(x10, 0x12a, 0);
+  AMX(14, x10); //   394 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
+  MOVZ(x13, 0x122, 0);
+  AMX(14, x13); //   398 mac16 z[0::2] += x[0] (*) y[290]             toeplitz.py:42
+  ADD(x6, x3, 1160);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   266 ldy y6, [scratch+1160]                       matrices.py:25
+  MOVZ(x5, 0x11a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   402 mac16 z[0::2] += x[64] (*) y[282]            toeplitz.py:42
+  MOVZ(x16, 0x112, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   406 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
+  MOVZ(x7, 0x10a, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   410 mac16 z[0::2] += x[192] (*) y[266]           toeplitz.py:42
+  MOVZ(x14, 0x102, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   414 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //   418 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
+  MOVK(x11, 0xf9aa, 0);
+  AMX(14, x11); //   422 mac16 z[0::2] += x[446] (*) y[426]           toeplitz.py:42
+  MOVK(x10, 0xf9a2, 0);
+  AMX(14, x10); //   426 mac16 z[0::2] += x[510] (*) y[418]           toeplitz.py:42
+  MOVZ(x9, 0xf99a, 0);
+  AMX(14, x9); //   430 mac16 z[0::2] += x[62] (*) y[410]            toeplitz.py:42
+  MOVK(x5, 0xf992, 0);
+  AMX(14, x5); //   434 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
+  ADD(x12, x3, 1288);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   302 ldy y1, [scratch+1288]                       matrices.py:25
+  ADD(x15, x3, 1352);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   304 ldy y2, [scratch+1352]                       matrices.py:25
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   438 mac16 z[0::2] += x[190] (*) y[394]           toeplitz.py:42
+  MOVK(x7, 0xf982, 0);
+  AMX(14, x7); //   442 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+  ADD(x6, x8, -2368);
+  AMX(14, x6); //   446 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
+  ADD(x16, x11, -2368);
+  AMX(14, x16); //   450 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
+  ADD(x14, x10, -2368);
+  AMX(14, x14); //   454 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
+  ADD(x8, x3, 1416);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   322 ldy y5, [scratch+1416]                       matrices.py:25
+  ADD(x11, x3, 1480);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   324 ldy y6, [scratch+1480]                       matrices.py:25
+  MOVZ(x10, 0xf05a, 0);
+  AMX(14, x10); //   458 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
+  ADD(x9, x5, -2368);
+  AMX(14, x9); //   462 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x5, x13, -2368);
+  AMX(14, x5); //   466 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
+  ADD(x12, x7, -2368);
+  AMX(14, x12); //   470 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //   474 mac16 z[0::2] += x[378] (*) y[370]           toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //   478 mac16 z[0::2] += x[442] (*) y[362]           toeplitz.py:42
+  ADD(x7, x14, -1792);
+  AMX(14, x7); //   482 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0xe95a, 0);
+  AMX(14, x6); //   486 mac16 z[0::2] += x[58] (*) y[346]            toeplitz.py:42
+  ADD(x16, x9, -1792);
+  AMX(14, x16); //   490 mac16 z[0::2] += x[122] (*) y[338]           toeplitz.py:42
+  ADD(x14, x5, -1792);
+  AMX(14, x14); //   494 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
+  ADD(x8, x12, -1792);
+  AMX(14, x8); //   498 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 1608);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   366 ldy y4, [scratch+1608]                       matrices.py:25
+  ADD(x10, x3, 1544);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   368 ldy y3, [scratch+1544]                       matrices.py:25
+  ADD(x9, x15, -2176);
+  AMX(14, x9); //   502 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
+  ADD(x5, x13, -2176);
+  AMX(14, x5); //   506 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //   510 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
+  MOVZ(x15, 0xe0da, 0);
+  AMX(14, x15); //   514 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
+  ADD(x13, x16, -2176);
+  AMX(14, x13); //   518 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
+  ADD(x7, x14, -2176);
+  AMX(14, x7); //   522 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
+  ADD(x6, x3, 1736);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   387 ldy y2, [scratch+1736]                       matrices.py:25
+  ADD(x16, x3, 1864);
+  AMX(1, x16); //   389 ldy y0, [scratch+1864]                       matrices.py:25
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   526 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
+  ADD(x8, x3, 1672);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   391 ldy y1, [scratch+1672]                       matrices.py:25
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //   530 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   534 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
+  ADD(x9, x12, -2176);
+  AMX(14, x9); //   538 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
+  MOVZ(x5, 0xd85a, 0);
+  AMX(14, x5); //   542 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
+  ADD(x12, x13, -2176);
+  AMX(14, x12); //   546 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
+  ADD(x15, x7, -2176);
+  AMX(14, x15); //   550 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
+  ADD(x13, x14, -2176);
+  AMX(14, x13); //   554 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
+  ADD(x7, x3, 1800);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   419 ldy y7, [scratch+1800]                       matrices.py:25
+  ADD(x6, x11, -1664);
+  AMX(14, x6); //   558 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
+  ADD(x16, x10, -1664);
+  AMX(14, x16); //   562 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
+  ADD(x14, x9, -1664);
+  AMX(14, x14); //   566 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0xd1da, 0);
+  AMX(14, x8); //   570 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
+  ADD(x11, x12, -1664);
+  AMX(14, x11); //   574 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
+  ADD(x10, x15, -1664);
+  AMX(14, x10); //   578 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
+  ADD(x9, x3, 1928);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   443 ldy y5, [scratch+1928]                       matrices.py:25
+  ADD(x5, x13, -1664);
+  AMX(14, x5); //   582 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  ADD(x12, x3, 1024);
+  AMX(1, x12); //   447 ldy y0, [scratch+1024]                       matrices.py:25
+  ADD(x15, x3, 1992);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   449 ldy y6, [scratch+1992]                       matrices.py:25
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   451 ldy y1, [scratch+1088]                       matrices.py:25
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //   586 mac16 z[0::2] += x[370] (*) y[370]           toeplitz.py:42
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   453 ldx x5, [b+960]                              saber.py:56
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   590 mac16 z[0::2] += x[434] (*) y[362]           toeplitz.py:42
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //   594 mac16 z[0::2] += x[498] (*) y[354]           toeplitz.py:42
+  MOVZ(x8, 0xc95a, 0);
+  AMX(14, x8); //   598 mac16 z[0::2] += x[50] (*) y[346]            toeplitz.py:42
+  ADD(x11, x11, -2176);
+  AMX(14, x11); //   602 mac16 z[0::2] += x[114] (*) y[338]           toeplitz.py:42
+  ADD(x10, x10, -2176);
+  AMX(14, x10); //   606 mac16 z[0::2] += x[178] (*) y[330]           toeplitz.py:42
+  ADD(x9, x5, -2176);
+  AMX(14, x9); //   610 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
+  MOVK(x7, 0x2, 0);
+  AMX(14, x7); //   614 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   479 ldy y4, [scratch+1408]                       matrices.py:25
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   481 ldy y7, [scratch+1152]                       matrices.py:25
+  ADD(x15, x3, 1472);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   870 ldx x5, [constants]                          strides.py:19
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   928 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   929 extrh x[192] = z[56]                         toeplitz.py:56
-  ADD(x12, x12, -4194304);
-  AMX(8, x12); //   930 extrh x[128] = z[36]                         toeplitz.py:56
-  MOVK(x7, 0xc060, 0);
-  MOVK(x7, 0x1e0, 16);
-  AMX(18, x7); //   935 vecint z[30] += x[48] + y[96]                toeplitz.py:68
-  MOVZ(x16, 0x1440, 0);
+  AMX(1, x15); //   483 ldy y5, [scratch+1472]                       matrices.py:25
+  ADD(x13, x3, 1216);
+  AMX(1, x13); //   485 ldy y0, [scratch+1216]                       matrices.py:25
+  ADD(x6, x7, -1600);
+  AMX(14, x6); //   618 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x16, x3, 1280);
+  AMX(1, x16); //   487 ldy y0, [scratch+1280]                       matrices.py:25
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   489 ldy y1, [scratch+1344]                       matrices.py:25
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   491 ldy y2, [scratch+1920]                       matrices.py:25
+  ADD(x11, x3, 1984);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   493 ldy y3, [scratch+1984]                       matrices.py:25
+  ADD(x10, x1, 1344);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   495 ldx x6, [b+1344]                             saber.py:56
+  ADD(x9, x1, 1408);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   497 ldx x7, [b+1408]                             saber.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   622 extrh x[0] = z[27]                           saber.py:56
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   499 ldx x3, [b+1152]                             saber.py:56
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   501 ldx x2, [b+1088]                             saber.py:56
+  ADD(x15, x6, -2496);
+  AMX(14, x15); //   623 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
+  MOVK(x6, 0xe902, 0);
+  AMX(14, x6); //   627 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   503 ldy y5, [scratch+1728]                       matrices.py:25
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   505 ldy y4, [scratch+1664]                       matrices.py:25
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   507 ldy y7, [scratch+1600]                       matrices.py:25
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   509 ldy y6, [scratch+1536]                       matrices.py:25
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   631 mac16 z[0::2] += x[312] (*) y[386]           toeplitz.py:42
+  ADD(x10, x6, -4096);
+  AMX(14, x10); //   635 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
+  ADD(x9, x16, 128);
+  AMX(1, x9); //   511 ldy y4, [scratch+1792]                       matrices.py:25
+  ADD(x7, x3, 2120);
+  AMX(1, x7); //   513 ldy y0, [scratch+2120]                       matrices.py:25
+  ADD(x5, x13, 128);
+  AMX(1, x5); //   515 ldy y5, [scratch+1856]                       matrices.py:25
+  MOVK(x6, 0xd102, 0);
+  AMX(14, x6); //   639 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
+  MOVK(x15, 0xc882, 0);
+  AMX(14, x15); //   643 mac16 z[0::2] += x[306] (*) y[130]           toeplitz.py:42
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   517 ldx x5, [b+1280]                             saber.py:56
+  ADD(x13, x1, 1216);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   519 ldx x4, [b+1216]                             saber.py:56
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   521 ldx x1, [b+1024]                             saber.py:56
+  ADD(x14, x14, 456);
+  AMX(1, x14); //   523 ldy y7, [scratch+2056]                       matrices.py:25
+  MOVZ(x8, 0x1f2, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   647 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
+  MOVZ(x11, 0x1ea, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   651 mac16 z[0::2] += x[128] (*) y[490]           toeplitz.py:42
+  MOVZ(x10, 0x1e2, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   655 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
+  MOVK(x6, 0x1da, 0);
+  AMX(14, x6); //   659 mac16 z[0::2] += x[256] (*) y[474]           toeplitz.py:42
+  MOVZ(x9, 0x1d2, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   663 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
+  ADD(x7, x3, 2312);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   531 ldy y1, [scratch+2312]                       matrices.py:25
+  ADD(x5, x3, 2376);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   533 ldy y2, [scratch+2376]                       matrices.py:25
+  ADD(x15, x3, 2248);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   535 ldy y4, [scratch+2248]                       matrices.py:25
+  ADD(x12, x3, 2184);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   537 ldy y3, [scratch+2184]                       matrices.py:25
+  MOVZ(x13, 0x1ca, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   667 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   671 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
+  MOVZ(x14, 0xf8f2, 0);
+  AMX(14, x14); //   675 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
+  MOVK(x8, 0xf8ea, 0);
+  AMX(14, x8); //   679 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //   683 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
+  MOVK(x10, 0xf8da, 0);
+  AMX(14, x10); //   687 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
+  ADD(x6, x9, -2304);
+  AMX(14, x6); //   691 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVK(x9, 0xf8ca, 0);
+  AMX(14, x9); //   695 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
+  MOVK(x13, 0xf8c2, 0);
+  AMX(14, x13); //   699 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
+  ADD(x7, x3, 2504);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   567 ldy y5, [scratch+2504]                       matrices.py:25
+  MOVZ(x5, 0xf072, 0);
+  AMX(14, x5); //   703 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //   707 mac16 z[0::2] += x[124] (*) y[106]           toeplitz.py:42
+  ADD(x12, x11, -2176);
+  AMX(14, x12); //   711 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
+  ADD(x16, x3, 2568);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   579 ldy y6, [scratch+2568]                       matrices.py:25
+  ADD(x14, x3, 2440);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   581 ldy y4, [scratch+2440]                       matrices.py:25
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //   715 mac16 z[0::2] += x[252] (*) y[90]            toeplitz.py:42
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //   719 mac16 z[0::2] += x[316] (*) y[82]            toeplitz.py:42
+  ADD(x10, x9, -2176);
+  AMX(14, x10); //   723 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //   727 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x9, x3, 2696);
+  AMX(1, x9); //   595 ldy y0, [scratch+2696]                       matrices.py:25
+  ADD(x13, x3, 2632);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   597 ldy y7, [scratch+2632]                       matrices.py:25
+  ADD(x7, x3, 2824);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   599 ldy y3, [scratch+2824]                       matrices.py:25
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   601 ldy y2, [scratch+2048]                       matrices.py:25
+  MOVZ(x15, 0xe932, 0);
+  AMX(14, x15); //   731 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+  MOVZ(x12, 0xe92a, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   735 mac16 z[0::2] += x[122] (*) y[298]           toeplitz.py:42
+  MOVZ(x16, 0xe922, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   739 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
+  ADD(x14, x8, -1856);
+  AMX(14, x14); //   743 mac16 z[0::2] += x[250] (*) y[282]           toeplitz.py:42
+  ADD(x8, x11, -1856);
+  AMX(14, x8); //   747 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
+  ADD(x11, x10, -1856);
+  AMX(14, x11); //   751 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
+  ADD(x10, x6, -1856);
+  AMX(14, x10); //   755 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
+  MOVZ(x6, 0xe1b2, 0);
+  AMX(14, x6); //   759 mac16 z[0::2] += x[56] (*) y[434]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //   763 mac16 z[0::2] += x[120] (*) y[426]           toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //   767 mac16 z[0::2] += x[184] (*) y[418]           toeplitz.py:42
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   771 mac16 z[0::2] += x[248] (*) y[410]           toeplitz.py:42
+  ADD(x5, x8, -1920);
+  AMX(14, x5); //   775 mac16 z[0::2] += x[312] (*) y[402]           toeplitz.py:42
+  ADD(x15, x11, -1920);
+  AMX(14, x15); //   779 mac16 z[0::2] += x[376] (*) y[394]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //   783 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
+  ADD(x16, x3, 2888);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   648 ldy y4, [scratch+2888]                       matrices.py:25
+  ADD(x14, x3, 2760);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   650 ldy y1, [scratch+2760]                       matrices.py:25
+  MOVZ(x8, 0xd832, 0);
+  AMX(14, x8); //   787 mac16 z[0::2] += x[54] (*) y[50]             toeplitz.py:42
+  ADD(x11, x9, -2432);
+  AMX(14, x11); //   791 mac16 z[0::2] += x[118] (*) y[42]            toeplitz.py:42
+  ADD(x10, x13, -2432);
+  AMX(14, x10); //   795 mac16 z[0::2] += x[182] (*) y[34]            toeplitz.py:42
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //   799 mac16 z[0::2] += x[246] (*) y[26]            toeplitz.py:42
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //   803 mac16 z[0::2] += x[310] (*) y[18]            toeplitz.py:42
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //   807 mac16 z[0::2] += x[374] (*) y[10]            toeplitz.py:42
+  ADD(x7, x12, -2432);
+  AMX(14, x7); //   811 mac16 z[0::2] += x[438] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0xd0f2, 0);
+  AMX(14, x5); //   815 mac16 z[0::2] += x[52] (*) y[242]            toeplitz.py:42
+  ADD(x15, x11, -1856);
+  AMX(14, x15); //   819 mac16 z[0::2] += x[116] (*) y[234]           toeplitz.py:42
+  ADD(x12, x10, -1856);
+  AMX(14, x12); //   823 mac16 z[0::2] += x[180] (*) y[226]           toeplitz.py:42
+  ADD(x16, x6, -1856);
+  AMX(14, x16); //   827 mac16 z[0::2] += x[244] (*) y[218]           toeplitz.py:42
+  ADD(x14, x9, -1856);
+  AMX(14, x14); //   831 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
+  ADD(x8, x13, -1856);
+  AMX(14, x8); //   835 mac16 z[0::2] += x[372] (*) y[202]           toeplitz.py:42
+  ADD(x11, x3, 2952);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   700 ldy y6, [scratch+2952]                       matrices.py:25
+  ADD(x10, x3, 3016);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   702 ldy y7, [scratch+3016]                       matrices.py:25
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   704 ldy y5, [scratch+2304]                       matrices.py:25
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   706 ldy y1, [scratch+2240]                       matrices.py:25
+  ADD(x13, x7, -1856);
+  AMX(14, x13); //   839 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
+  ADD(x7, x3, 2112);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   708 ldy y3, [scratch+2112]                       matrices.py:25
+  ADD(x5, x3, 2176);
+  AMX(1, x5); //   710 ldy y0, [scratch+2176]                       matrices.py:25
+  MOVZ(x15, 0xc9b2, 0);
+  AMX(14, x15); //   843 mac16 z[0::2] += x[50] (*) y[434]            toeplitz.py:42
+  ADD(x12, x1, 1472);
+  AMX(0, x12); //   712 ldx x0, [b+1472]                             saber.py:56
+  MOVZ(x16, 0xc9aa, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   847 mac16 z[0::2] += x[114] (*) y[426]           toeplitz.py:42
+  MOVZ(x14, 0xc9a2, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   851 mac16 z[0::2] += x[178] (*) y[418]           toeplitz.py:42
+  MOVZ(x8, 0xc99a, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   855 mac16 z[0::2] += x[242] (*) y[410]           toeplitz.py:42
+  MOVZ(x11, 0xc992, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   859 mac16 z[0::2] += x[306] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0xc98a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   863 mac16 z[0::2] += x[370] (*) y[394]           toeplitz.py:42
+  ADD(x6, x13, -1856);
+  AMX(14, x6); //   867 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
+  MOVZ(x9, 0x82, 0);
+  AMX(14, x9); //   871 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
+  ADD(x13, x7, 384);
+  AMX(1, x13); //   736 ldy y3, [scratch+2496]                       matrices.py:25
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   738 ldy y6, [scratch+2368]                       matrices.py:25
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   740 ldy y2, [scratch+2432]                       matrices.py:25
+  MOVZ(x15, 0xf802, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   875 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
+  ADD(x12, x15, -1728);
+  AMX(14, x12); //   879 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
+  ADD(x16, x15, -3968);
+  AMX(14, x16); //   883 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   748 ldy y4, [scratch+2752]                       matrices.py:25
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   750 ldy y5, [scratch+2560]                       matrices.py:25
+  ADD(x11, x3, 2816);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   752 ldy y7, [scratch+2816]                       matrices.py:25
+  ADD(x10, x3, 2880);
+  AMX(1, x10); //   754 ldy y0, [scratch+2880]                       matrices.py:25
+  ADD(x6, x13, 192);
+  AMX(1, x6); //   756 ldy y3, [scratch+2688]                       matrices.py:25
+  ADD(x9, x7, 256);
+  AMX(1, x9); //   758 ldy y6, [scratch+2624]                       matrices.py:25
+  MOVK(x15, 0xe142, 0);
+  AMX(14, x15); //   887 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  MOVK(x12, 0xd8c2, 0);
+  AMX(14, x12); //   891 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
+  ADD(x13, x15, -3968);
+  AMX(14, x13); //   895 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
+  ADD(x7, x3, 2944);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   760 ldy y1, [scratch+2944]                       matrices.py:25
+  ADD(x5, x5, 576);
+  AMX(1, x5); //   762 ldy y2, [scratch+3008]                       matrices.py:25
+  MOVK(x15, 0xc842, 0);
+  AMX(14, x15); //   899 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
+  MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   946 extrh y[64] = z[0]                           toeplitz.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   931 extrh x[64] = z[28]                          toeplitz.py:56
-  MOVK(x10, 0x1e1, 16);
-  AMX(18, x10); //   945 vecint z[30] += x[80] + 0                    toeplitz.py:69
+  AMX(8, x16); //   908 extrh x[384] = z[0]                          toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   909 extrh x[192] = z[40]                         toeplitz.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   910 extrh y[64] = z[34]                          toeplitz.py:56
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   911 extrh x[128] = z[32]                         toeplitz.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   912 extrh y[128] = z[42]                         toeplitz.py:56
+  MOVZ(x6, 0xc060, 0);
+  MOVK(x6, 0x262, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   926 vecint z[38] += x[176] + y[96]               toeplitz.py:68
+  AMX(4, x4); //   908 ldz z0, [constants]                          strides.py:19
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   913 extrh x[256] = z[36]                         toeplitz.py:56
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   796 ldy y5, [constants]                          strides.py:19
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   914 extrh x[320] = z[44]                         toeplitz.py:56
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //   915 extrh y[0] = z[26]                           toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   916 extrh y[448] = z[18]                         toeplitz.py:56
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   917 extrh x[448] = z[8]                          toeplitz.py:56
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   918 extrh x[64] = z[24]                          toeplitz.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   919 extrh x[0] = z[16]                           toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   920 extrh y[384] = z[10]                         toeplitz.py:56
+  MOVK(x6, 0xc1a0, 0);
+  MOVK(x6, 0xe7, 16);
+  AMX(18, x6); //   934 vecint z[14] += x[496] + y[416]              toeplitz.py:68
+  ADD(x11, x6, 3712);
+  ADD(x11, x11, 16379904);
+  AMX(18, x11); //   932 vecint z[30] += x[112] + y[32]               toeplitz.py:68
+  MOVK(x6, 0x4000, 0);
+  MOVK(x6, 0x264, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   930 vecint z[38] += x[272] + 0                   toeplitz.py:69
+  AMX(0, x12); //   836 ldx x5, [constants]                          strides.py:19
+  ADD(x10, x11, -3648);
+  ADD(x10, x10, -8450048);
+  AMX(18, x10); //   933 vecint z[22] += x[48] + y[480]               toeplitz.py:68
+  ADD(x9, x8, -8388608);
+  AMX(8, x9); //   921 extrh y[384] = z[2]                          toeplitz.py:56
+  ADD(x13, x5, -8388608);
+  AMX(8, x13); //   922 extrh y[448] = z[10]                         toeplitz.py:56
+  MOVK(x11, 0xc1a0, 0);
+  MOVK(x11, 0x66, 16);
+  AMX(18, x11); //   936 vecint z[6] += x[432] + y[416]               toeplitz.py:68
+  ADD(x7, x16, -12582912);
+  AMX(8, x7); //   923 extrh x[64] = z[12]                          toeplitz.py:56
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //   924 extrh x[128] = z[20]                         toeplitz.py:56
+  MOVK(x6, 0xe1, 16);
+  AMX(18, x6); //   941 vecint z[14] += x[80] + 0                    toeplitz.py:69
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   864 ldx x7, [constants]                          strides.py:19
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); //   941 stz z38, [out+256]                           saber.py:51
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //   925 extrh y[192] = z[50]                         toeplitz.py:56
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   926 extrh x[256] = z[48]                         toeplitz.py:56
+  MOVK(x10, 0xc0a0, 0);
+  MOVK(x10, 0x2e3, 16);
+  AMX(18, x10); //   942 vecint z[46] += x[240] + y[160]              toeplitz.py:68
+  ADD(x8, x14, -64);
+  AMX(8, x8); //   927 extrh x[192] = z[48]                         toeplitz.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   928 extrh y[256] = z[58]                         toeplitz.py:56
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   929 extrh x[256] = z[56]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   930 extrh x[0] = z[4]                            toeplitz.py:56
+  ADD(x7, x6, -8454144);
+  AMX(18, x7); //   944 vecint z[6] += x[16] + 0                     toeplitz.py:69
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(5, x5); //   953 stz z6, [out]                                saber.py:51
+  ADD(x6, x10, 64);
+  ADD(x6, x6, 8388608);
+  AMX(18, x6); //   943 vecint z[54] += x[240] + y[224]              toeplitz.py:68
+  ADD(x12, x0, 64);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //   950 stz z14, [out+64]                            saber.py:51
+  MOVK(x10, 0xc120, 0);
+  MOVK(x10, 0x3e4, 16);
+  AMX(18, x10); //   945 vecint z[62] += x[304] + y[288]              toeplitz.py:68
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   931 extrh x[192] = z[52]                         toeplitz.py:56
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(18, x6); //   935 vecint z[0] += x[368] + y[352]               toeplitz.py:68
+  ADD(x16, x14, 12582912);
+  AMX(8, x16); //   932 extrh x[256] = z[60]                         toeplitz.py:56
+  MOVK(x7, 0x363, 16);
+  AMX(18, x7); //   950 vecint z[54] += x[208] + 0                   toeplitz.py:69
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   933 extrh x[192] = z[28]                         toeplitz.py:56
+  MOVK(x7, 0x162, 16);
+  AMX(18, x7); //   951 vecint z[22] += x[144] + 0                   toeplitz.py:69
+  MOVK(x7, 0x3e4, 16);
+  AMX(18, x7); //   952 vecint z[62] += x[272] + 0                   saber.py:74
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //   944 extrh y[384] = z[0]                          toeplitz.py:69
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   934 extrh x[256] = z[36]                         toeplitz.py:56
+  MOVK(x7, 0x1e3, 16);
+  AMX(18, x7); //   953 vecint z[30] += x[208] + 0                   toeplitz.py:69
+  MOVK(x10, 0x4180, 0);
+  MOVK(x10, 0x3e7, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //   958 vecint z[62] -= x[464] + y[384]              saber.py:74
+  ADD(x9, x15, -64);
+  AMX(8, x9); //   935 extrh x[128] = z[52]                         toeplitz.py:56
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //   962 stz z30, [out+192]                           saber.py:51
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //   967 stz z62, [out+448]                           saber.py:51
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   960 stz z22, [out+128]                           saber.py:51
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   936 extrh x[64] = z[44]                          toeplitz.py:56
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //   959 stz z54, [out+384]                           saber.py:51
+  ADD(x16, x7, 16646144);
+  AMX(18, x16); //   954 vecint z[46] += x[80] + 0                    toeplitz.py:69
   ADD(x8, x0, 320);
   MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //   952 stz z46, [out+320]                           saber.py:51
-  ADD(x9, x12, 12582912);
-  AMX(8, x9); //   932 extrh x[128] = z[48]                         toeplitz.py:56
-  MOVK(x7, 0xc160, 0);
-  MOVK(x7, 0x3e3, 16);
-  AMX(18, x7); //   944 vecint z[62] += x[240] + y[352]              toeplitz.py:68
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   933 extrh x[0] = z[20]                           toeplitz.py:56
-  ADD(x15, x10, -8454144);
-  AMX(18, x15); //   947 vecint z[22] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   934 extrh x[448] = z[12]                         toeplitz.py:56
-  ADD(x11, x0, 128);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //   957 stz z22, [out+128]                           saber.py:51
-  MOVK(x10, 0x66, 16);
-  AMX(18, x10); //   948 vecint z[6] += x[400] + 0                    toeplitz.py:69
-  ADD(x12, x7, -64);
-  ADD(x12, x12, -8454144);
-  AMX(18, x12); //   946 vecint z[54] += x[176] + y[288]              toeplitz.py:68
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   935 extrh x[192] = z[60]                         toeplitz.py:56
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   936 extrh x[128] = z[52]                         toeplitz.py:56
-  MOVK(x10, 0x3e3, 16);
-  AMX(18, x10); //   949 vecint z[62] += x[208] + 0                   saber.py:74
-  MOVK(x7, 0x4040, 0);
-  MOVK(x7, 0x3e5, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   960 vecint z[62] -= x[336] + y[64]               saber.py:74
-  AMX(8, x14); //   937 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   938 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVK(x15, 0x264, 16);
-  AMX(18, x15); //   952 vecint z[38] += x[272] + 0                   toeplitz.py:69
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //   958 stz z6, [out]                                saber.py:51
-  MOVK(x10, 0xe7, 16);
-  AMX(18, x10); //   950 vecint z[14] += x[464] + 0                   toeplitz.py:69
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //   969 stz z62, [out+448]                           saber.py:51
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //   961 stz z38, [out+256]                           saber.py:51
-  ADD(x11, x15, 16646144);
-  AMX(18, x11); //   951 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //   959 stz z30, [out+192]                           saber.py:51
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //   960 stz z54, [out+384]                           saber.py:51
-  ADD(x6, x0, 64);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //   962 stz z14, [out+64]                            saber.py:51
+  AMX(5, x8); //   963 stz z46, [out+320]                           saber.py:51
   if (switches) SET_OR_CLR(1);
 }
 

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1186; 1134 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1186; 1131 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,2714 +51,2787 @@ __attribute__((noinline)) static void amx_saber_inner_3_paper_m3_body(uint64_t x
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(1, x2); //     0 ldy y0, [s]                                  scanning.py:56
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     2 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x6, 0x811, 16);
-  AMX(14, x6); //    34 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  AMX(0, x1); //     4 ldx x0, [b]                                  scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //     6 ldy y1, [s+64]                               scanning.py:58
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    10 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //    38 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x12, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //    43 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    12 ldy y4, [s+256]                              scanning.py:58
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //    47 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    51 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    14 ldx x6, [b+192]                              scanning.py:58
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    16 ldx x3, [b+384]                              scanning.py:58
-  ADD(x16, x11, -983040);
-  AMX(20, x16); //    55 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x5, x2, 192);
+  ADD(x5, x2, 384);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    18 ldy y3, [s+192]                              scanning.py:58
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //    20 ldy y6, [s+384]                              scanning.py:58
-  ADD(x7, x11, 64);
-  ADD(x7, x7, 65536);
-  AMX(20, x7); //    59 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x1, 256);
+  AMX(1, x5); //     0 ldy y3, [s+384]                              scanning.py:58
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //     2 ldx x4, [b+64]                               scanning.py:58
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //     4 ldy y4, [s]                                  scanning.py:56
+  ADD(x8, x2, 64);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    22 ldx x5, [b+256]                              scanning.py:58
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    24 ldx x7, [b+128]                              scanning.py:58
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    26 ldy y7, [s+448]                              scanning.py:58
-  ADD(x12, x1, 640);
-  AMX(0, x12); //    28 ldx x0, [b+640]                              scanning.py:58
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    30 ldy y5, [s+320]                              scanning.py:58
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    32 ldx x4, [b+320]                              scanning.py:58
-  ADD(x14, x1, 768);
+  AMX(1, x8); //     6 ldy y5, [s+64]                               scanning.py:58
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //     8 ldx x5, [b]                                  scanning.py:56
+  ADD(x10, x1, 192);
+  AMX(0, x10); //    10 ldx x0, [b+192]                              scanning.py:58
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    12 ldx x6, [b+128]                              scanning.py:58
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //    14 ldx x2, [b+384]                              scanning.py:58
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //    16 ldx x1, [b+448]                              scanning.py:58
+  ADD(x14, x2, 128);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    34 ldx x2, [b+768]                              scanning.py:58
-  ADD(x15, x7, -983040);
-  AMX(20, x15); //    63 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x16, x16, 128);
-  ADD(x16, x16, 131072);
-  AMX(20, x16); //    67 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x5, x7, -3968);
-  ADD(x5, x5, -847872);
-  AMX(20, x5); //    71 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x7, -3904);
-  ADD(x6, x6, -782336);
-  AMX(20, x6); //    75 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x7, x7, -3840);
-  ADD(x7, x7, -1175552);
-  AMX(20, x7); //    79 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //    36 ldy y3, [s+960]                              scanning.py:58
-  ADD(x9, x16, 983040);
-  AMX(20, x9); //    83 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x11, x5, 983040);
-  AMX(20, x11); //    87 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x12, x6, 983040);
-  AMX(20, x12); //    91 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x13, x7, 1441792);
-  AMX(20, x13); //    95 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x10, x1, 704);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    38 ldx x6, [b+704]                              scanning.py:58
-  ADD(x14, x1, 576);
+  AMX(1, x14); //    18 ldy y2, [s+128]                              scanning.py:58
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    20 ldy y6, [s+192]                              scanning.py:58
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //    22 ldx x3, [b+256]                              scanning.py:58
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //    24 ldx x7, [b+320]                              scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x814, 16);
+  AMX(14, x6); //    32 mac16 z[1::2] = x[256] (*) y[256]            scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //    36 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //    26 ldy y1, [s+256]                              scanning.py:58
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x11, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //    41 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x10, x9, 256);
+  ADD(x10, x10, 65536);
+  AMX(20, x10); //    45 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x11, x9, 4032);
+  ADD(x11, x11, 389120);
+  AMX(20, x11); //    49 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x12, x2, 320);
+  AMX(1, x12); //    28 ldy y0, [s+320]                              scanning.py:58
+  ADD(x13, x6, -983040);
+  AMX(14, x13); //    53 mac16 z[0::2] = x[320] (*) y[256]            scanning.py:56
+  ADD(x14, x2, 1280);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    40 ldx x4, [b+576]                              scanning.py:58
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //    42 ldy y5, [s+832]                              scanning.py:58
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //    44 ldy y4, [s+896]                              scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    46 ldy y7, [s+512]                              scanning.py:56
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    48 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //    99 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x9, x8, 983040);
-  AMX(14, x9); //   103 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x6, 64);
-  AMX(1, x11); //    50 ldy y7, [s+576]                              scanning.py:58
-  ADD(x12, x8, 1048576);
-  AMX(14, x12); //   107 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x7, 384);
-  AMX(0, x13); //    52 ldx x5, [b+896]                              scanning.py:58
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    54 ldy y6, [s+768]                              scanning.py:58
-  ADD(x14, x1, 960);
+  AMX(1, x14); //    30 ldy y4, [s+1280]                             scanning.py:58
+  MOVZ(x15, 0x13, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //    57 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  MOVK(x7, 0x1, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //    61 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x16, x9, -983040);
+  AMX(20, x16); //    65 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x5, x10, -720896);
+  AMX(20, x5); //    69 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x6, x11, -1310720);
+  AMX(20, x6); //    73 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //    32 ldy y7, [s+448]                              scanning.py:58
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //    34 ldy y5, [s+512]                              scanning.py:56
+  MOVZ(x10, 0x8000, 32);
+  AMX(20, x10); //    77 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x11, x10, 192);
+  ADD(x11, x11, 393216);
+  AMX(20, x11); //    81 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  ADD(x12, x10, 448);
+  ADD(x12, x12, 262144);
+  AMX(20, x12); //    85 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x13, x11, 655360);
+  AMX(20, x13); //    89 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  ADD(x14, x1, 576);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    56 ldx x3, [b+960]                              scanning.py:58
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   111 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x15, x6, 128);
-  AMX(1, x15); //    58 ldy y7, [s+640]                              scanning.py:58
-  ADD(x16, x8, 1048576);
-  AMX(20, x16); //   115 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x6, x14, -128);
-  AMX(0, x6); //    60 ldx x3, [b+832]                              scanning.py:58
-  ADD(x7, x8, 131072);
-  AMX(20, x7); //   119 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x11, 128);
-  AMX(1, x9); //    62 ldy y7, [s+704]                              scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   123 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x11, x16, -64);
-  AMX(20, x11); //   127 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x13, x5, 786432);
-  AMX(20, x13); //   131 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  AMX(20, x8); //   135 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x10, x11, -1114112);
-  AMX(20, x10); //   139 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  AMX(20, x5); //   143 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   147 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x15, x14, 4032);
-  ADD(x15, x15, 258048);
-  AMX(20, x15); //   151 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    64 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    66 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x7, x2, 1152);
-  AMX(1, x7); //    68 ldy y0, [s+1152]                             scanning.py:58
-  ADD(x9, x1, 1472);
+  AMX(0, x14); //    36 ldx x3, [b+576]                              scanning.py:58
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //    38 ldx x2, [b+704]                              scanning.py:58
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    40 ldy y1, [s+640]                              scanning.py:58
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //    42 ldx x5, [b+896]                              scanning.py:58
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    44 ldy y2, [s+832]                              scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    46 ldy y3, [s+704]                              scanning.py:58
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //    48 ldx x7, [b+512]                              scanning.py:56
+  ADD(x9, x1, 768);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    70 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    72 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //    74 ldy y2, [s+1024]                             scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   155 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x8, x14, 3904);
-  ADD(x8, x8, 61440);
-  AMX(20, x8); //   159 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  MOVZ(x10, 0x7, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   163 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x5, x2, 1216);
-  AMX(1, x5); //    76 ldy y0, [s+1216]                             scanning.py:58
-  ADD(x14, x12, -64);
-  AMX(0, x14); //    78 ldx x7, [b+1344]                             scanning.py:58
-  AMX(20, x10); //   167 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x15, x12, -128);
-  AMX(0, x15); //    80 ldx x7, [b+1280]                             scanning.py:58
-  ADD(x16, x10, 256);
-  ADD(x16, x16, 983040);
-  AMX(20, x16); //   171 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  AMX(0, x9); //    50 ldx x1, [b+768]                              scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //    52 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x11, x2, 1216);
+  AMX(1, x11); //    54 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x12, x1, 640);
+  AMX(0, x12); //    56 ldx x0, [b+640]                              scanning.py:58
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //    93 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x14, x1, 1408);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //    58 ldx x4, [b+1408]                             scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x16, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //    97 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x7, x13, 786432);
+  AMX(14, x7); //   101 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    60 ldx x6, [b+960]                              scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //    62 ldy y5, [s+768]                              scanning.py:58
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //    64 ldy y7, [s+576]                              scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   105 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x9, x15, -384);
+  AMX(20, x9); //   109 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    66 ldx x7, [b+832]                              scanning.py:58
+  ADD(x11, x15, -256);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //   113 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   117 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x12, x15, -320);
+  ADD(x12, x12, -327680);
+  AMX(20, x12); //   121 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x13, x15, -1048576);
+  AMX(20, x13); //   125 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x14, x9, -1114112);
+  AMX(20, x14); //   129 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x15, x11, -917504);
+  AMX(20, x15); //   133 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  ADD(x7, x8, -1441792);
+  AMX(20, x7); //   137 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x16, x12, -983040);
+  AMX(20, x16); //   141 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x5, x2, 1088);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    68 ldy y2, [s+1088]                             scanning.py:58
   ADD(x6, x10, 192);
-  ADD(x6, x6, 589824);
-  AMX(20, x6); //   175 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x7, x2, 1280);
-  AMX(1, x7); //    82 ldy y0, [s+1280]                             scanning.py:58
-  AMX(20, x10); //   179 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x9, x12, -192);
-  AMX(0, x9); //    84 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x12, x2, 1344);
-  AMX(1, x12); //    86 ldy y0, [s+1344]                             scanning.py:58
-  AMX(20, x10); //   183 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x11, x9, -64);
-  AMX(0, x11); //    88 ldx x7, [b+1152]                             scanning.py:58
+  AMX(0, x6); //    70 ldx x7, [b+1024]                             scanning.py:56
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    72 ldy y7, [s+960]                              scanning.py:58
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    74 ldx x6, [b+1472]                             scanning.py:58
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //    76 ldy y3, [s+1024]                             scanning.py:56
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //    78 ldy y5, [s+896]                              scanning.py:58
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //    80 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x13, x7, -65536);
+  AMX(20, x13); //   145 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x14, x7, 128);
+  ADD(x14, x14, 131072);
+  AMX(20, x14); //   149 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  MOVK(x15, 0x0, 32);
+  AMX(14, x15); //   153 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x7, x1, 1344);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    82 ldx x3, [b+1344]                             scanning.py:58
+  ADD(x16, x16, 262144);
+  AMX(20, x16); //   157 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x5, x13, 64);
+  ADD(x5, x5, 262144);
+  AMX(20, x5); //   161 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x6, x14, -448);
+  AMX(20, x6); //   165 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x9, x13, 4032);
+  ADD(x9, x9, 61440);
+  AMX(20, x9); //   169 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    84 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x11, x1, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    86 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x8, x2, 1344);
+  AMX(1, x8); //    88 ldy y0, [s+1344]                             scanning.py:58
+  ADD(x12, x6, 131072);
+  AMX(20, x12); //   173 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
   ADD(x13, x2, 1408);
   AMX(1, x13); //    90 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x10); //   187 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x8, x9, -128);
-  AMX(0, x8); //    92 ldx x7, [b+1088]                             scanning.py:58
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   191 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   195 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x15, x2, 1152);
+  ADD(x14, x5, -384);
+  AMX(20, x14); //   177 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x15, x1, 1088);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    94 ldy y1, [s+1152]                             scanning.py:58
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 655360);
-  AMX(20, x16); //   199 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x6, x2, 1472);
-  AMX(1, x6); //    96 ldy y0, [s+1472]                             scanning.py:58
-  ADD(x7, x1, 1408);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    98 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x9, x15, 64);
-  AMX(1, x9); //   100 ldy y1, [s+1216]                             scanning.py:58
-  AMX(20, x16); //   203 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  AMX(20, x10); //   207 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x12, x7, -64);
-  AMX(0, x12); //   102 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x11, x15, 128);
-  AMX(1, x11); //   104 ldy y1, [s+1280]                             scanning.py:58
-  AMX(20, x16); //   211 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x13, x7, -128);
-  AMX(0, x13); //   106 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x8, x15, 192);
-  AMX(1, x8); //   108 ldy y1, [s+1344]                             scanning.py:58
-  AMX(20, x16); //   215 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x5, x15, 256);
-  AMX(1, x5); //   110 ldy y1, [s+1408]                             scanning.py:58
-  ADD(x14, x7, -192);
-  AMX(0, x14); //   112 ldx x1, [b+1216]                             scanning.py:58
-  AMX(20, x16); //   219 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x15, x7, -256);
-  AMX(0, x15); //   114 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x6, x10, 655360);
-  AMX(20, x6); //   223 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  AMX(0, x15); //    92 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    94 ldy y6, [s+1472]                             scanning.py:58
+  ADD(x16, x5, -196608);
+  AMX(20, x16); //   181 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   193 extrh x[256] = z[2]                          scanning.py:32
+  AMX(0, x11); //    96 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x6, x6, 320);
+  ADD(x6, x6, 983040);
+  AMX(20, x6); //   185 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    98 ldy y4, [s+1216]                             scanning.py:58
+  ADD(x10, x12, 448);
+  ADD(x10, x10, 720896);
+  AMX(20, x10); //   189 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   194 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   198 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   100 ldy y5, [s+1152]                             scanning.py:58
+  ADD(x14, x1, 1408);
+  AMX(0, x14); //   102 ldx x0, [b+1408]                             scanning.py:58
+  ADD(x15, x6, 262144);
+  AMX(20, x15); //   202 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x7, x10, -192);
+  AMX(20, x7); //   206 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x16, x1, 1280);
+  AMX(0, x16); //   104 ldx x0, [b+1280]                             scanning.py:58
+  ADD(x5, x13, 256);
+  AMX(1, x5); //   106 ldy y5, [s+1408]                             scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   108 ldy y7, [s+1280]                             scanning.py:58
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   110 ldx x2, [b+1152]                             scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   112 ldy y1, [s+1344]                             scanning.py:58
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   114 ldx x3, [constants]                          scanning.py:32
+  ADD(x8, x1, 1344);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   116 ldx x1, [b+1344]                             scanning.py:58
+  ADD(x12, x15, -3968);
+  ADD(x12, x12, -323584);
+  AMX(20, x12); //   210 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x13, x7, -192);
+  AMX(20, x13); //   214 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x14, x15, -65536);
+  AMX(20, x14); //   218 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x15, x15, -4032);
+  ADD(x15, x15, -258048);
+  AMX(20, x15); //   222 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   232 extrh x[320] = z[3]                          scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   227 extrh x[256] = z[2]                          scanning.py:32
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x14, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   246 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   116 ldx x3, [constants]                          scanning.py:32
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   246 stx x5, [scratch]                            scanning.py:32
-  ADD(x13, x7, 2097152);
-  AMX(8, x13); //   233 extrh x[320] = z[5]                          scanning.py:32
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   228 extrh y[192] = z[10]                         scanning.py:32
-  AMX(1, x4); //   118 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   229 extrh y[64] = z[6]                           scanning.py:32
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   234 extrh y[256] = z[11]                         scanning.py:32
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   230 extrh x[128] = z[8]                          scanning.py:32
-  ADD(x15, x10, -1114112);
-  AMX(18, x15); //   241 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x6, x9, 2097152);
-  AMX(8, x6); //   231 extrh x[256] = z[4]                          scanning.py:32
-  MOVK(x15, 0xf03a, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   245 vecint z[0] += x[252] + y[58]                scanning.py:26
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   136 ldy y2, [constants]                          scanning.py:32
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   138 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   235 extrh y[384] = z[18]                         scanning.py:32
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   140 ldx x6, [constants]                          scanning.py:32
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   142 ldx x1, [constants]                          scanning.py:32
-  ADD(x9, x15, -3972);
-  ADD(x9, x9, -131072);
-  AMX(18, x9); //   249 vecint z[0] += x[120] + y[182]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   236 extrh y[128] = z[7]                          scanning.py:32
-  ADD(x11, x15, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   250 vecint z[1] += x[316] + y[122]               scanning.py:26
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   237 extrh y[64] = z[14]                          scanning.py:32
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   238 extrh x[256] = z[12]                         scanning.py:32
-  MOVK(x15, 0xd032, 0);
-  AMX(18, x15); //   253 vecint z[0] += x[244] + y[50]                scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   239 extrh x[192] = z[9]                          scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   240 extrh y[448] = z[19]                         scanning.py:32
-  ADD(x16, x15, 196);
-  ADD(x16, x16, 987136);
-  AMX(18, x16); //   254 vecint z[1] += x[184] + y[246]               scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //   241 extrh x[128] = z[16]                         scanning.py:32
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   250 sty y2, [scratch+256]                        scanning.py:32
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   184 ldy y3, [s]                                  scanning.py:56
-  ADD(x9, x3, 128);
+  AMX(8, x7); //   231 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x16, x14, -2368);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   245 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   245 stx x5, [scratch]                            scanning.py:32
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   232 extrh y[256] = z[11]                         scanning.py:32
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   118 ldx x2, [constants]                          scanning.py:32
+  ADD(x6, x7, 2097152);
+  AMX(8, x6); //   233 extrh x[320] = z[5]                          scanning.py:32
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   120 ldy y1, [constants]                          scanning.py:32
+  ADD(x8, x16, -1114112);
+  AMX(18, x8); //   226 vecint z[0] += x[254] + 0                    scanning.py:23
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   122 ldx x7, [constants]                          scanning.py:32
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   226 extrh y[384] = z[6]                          scanning.py:32
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   247 stx x5, [scratch+128]                        scanning.py:32
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   242 extrh x[320] = z[13]                         scanning.py:32
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   243 extrh y[128] = z[15]                         scanning.py:32
-  ADD(x13, x15, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   258 vecint z[1] += x[308] + y[114]               scanning.py:26
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   200 ldx x4, [b+128]                              scanning.py:58
-  ADD(x15, x15, -3780);
-  ADD(x15, x15, -131072);
-  AMX(18, x15); //   257 vecint z[0] += x[112] + y[366]               scanning.py:26
+  AMX(1, x9); //   124 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //   234 extrh y[448] = z[7]                          scanning.py:32
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   227 extrh x[256] = z[4]                          scanning.py:32
+  MOVK(x8, 0xf17a, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   241 vecint z[0] += x[252] + y[378]               scanning.py:26
+  MOVK(x16, 0xf1ba, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   249 vecint z[1] += x[316] + y[442]               scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   228 extrh x[0] = z[8]                            scanning.py:32
+  ADD(x7, x14, 8388608);
+  AMX(8, x7); //   229 extrh x[256] = z[12]                         scanning.py:32
+  AMX(1, x10); //   142 ldy y2, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   235 extrh x[64] = z[9]                           scanning.py:32
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   249 stx x1, [scratch+384]                        scanning.py:32
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   230 extrh y[192] = z[10]                         scanning.py:32
+  ADD(x12, x16, -260);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //   246 vecint z[0] += x[504] + y[182]               scanning.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   236 extrh y[384] = z[14]                         scanning.py:32
+  MOVK(x8, 0xd172, 0);
+  AMX(18, x8); //   250 vecint z[0] += x[244] + y[370]               scanning.py:26
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   248 stx x5, [scratch+128]                        scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   237 extrh x[320] = z[13]                         scanning.py:32
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //   238 extrh y[128] = z[18]                         scanning.py:32
+  ADD(x15, x8, 3972);
+  ADD(x15, x15, 851968);
+  AMX(18, x15); //   253 vecint z[1] += x[56] + y[246]                scanning.py:26
+  ADD(x7, x6, 9437184);
+  AMX(8, x7); //   239 extrh y[192] = z[19]                         scanning.py:32
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   250 sty y7, [scratch+256]                        scanning.py:32
   MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   244 extrh x[0] = z[21]                           scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   245 extrh x[448] = z[20]                         scanning.py:32
-  ADD(x16, x7, 256);
-  AMX(3, x16); //   257 sty y2, [scratch+512]                        scanning.py:32
-  ADD(x6, x3, 384);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   240 extrh x[0] = z[16]                           scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //   241 extrh y[448] = z[15]                         scanning.py:32
+  ADD(x6, x3, 768);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   253 stx x3, [scratch+384]                        scanning.py:32
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   246 extrh y[64] = z[22]                          scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   247 extrh x[192] = z[17]                         scanning.py:32
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   248 extrh y[128] = z[23]                         scanning.py:32
-  ADD(x10, x13, -3780);
-  ADD(x10, x10, -131072);
-  AMX(18, x10); //   262 vecint z[1] += x[176] + y[430]               scanning.py:26
-  ADD(x11, x6, 256);
-  AMX(2, x11); //   261 stx x3, [scratch+640]                        scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   249 extrh y[384] = z[26]                         scanning.py:32
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   250 extrh x[128] = z[24]                         scanning.py:32
-  ADD(x15, x15, 3836);
-  ADD(x15, x15, 1433600);
-  AMX(18, x15); //   266 vecint z[1] += x[492] + y[106]               scanning.py:26
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //   251 extrh x[192] = z[25]                         scanning.py:32
+  AMX(3, x6); //   253 sty y3, [scratch+768]                        scanning.py:32
+  ADD(x12, x8, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   257 vecint z[1] += x[308] + y[434]               scanning.py:26
+  ADD(x9, x10, 256);
+  AMX(3, x9); //   255 sty y7, [scratch+512]                        scanning.py:32
+  ADD(x8, x11, 8388608);
+  AMX(8, x8); //   242 extrh y[448] = z[23]                         scanning.py:32
+  ADD(x13, x12, -324);
+  ADD(x13, x13, -856064);
+  AMX(18, x13); //   254 vecint z[0] += x[496] + y[110]               scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   243 extrh y[384] = z[22]                         scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   244 extrh x[192] = z[20]                         scanning.py:32
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //   245 extrh x[64] = z[17]                          scanning.py:32
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   260 stx x1, [scratch+640]                        scanning.py:32
+  ADD(x10, x12, -260);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //   261 vecint z[1] += x[48] + y[174]                scanning.py:26
+  ADD(x5, x15, 8388608);
+  AMX(8, x5); //   246 extrh x[64] = z[25]                          scanning.py:32
+  ADD(x11, x12, -72);
+  ADD(x11, x11, -1187840);
+  AMX(18, x11); //   258 vecint z[0] += x[172] + y[362]               scanning.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   247 extrh y[128] = z[26]                         scanning.py:32
+  ADD(x12, x9, 512);
+  AMX(3, x12); //   256 sty y7, [scratch+1024]                       scanning.py:32
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   248 extrh x[0] = z[24]                           scanning.py:32
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   249 extrh y[192] = z[27]                         scanning.py:32
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //   250 extrh x[256] = z[21]                         scanning.py:32
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   264 stx x4, [scratch+896]                        scanning.py:32
+  ADD(x16, x10, 252);
+  ADD(x16, x16, 192512);
+  AMX(18, x16); //   265 vecint z[1] += x[236] + y[426]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   251 extrh y[384] = z[30]                         scanning.py:32
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   252 extrh x[192] = z[28]                         scanning.py:32
+  MOVK(x10, 0xa0a6, 0);
+  AMX(18, x10); //   269 vecint z[1] += x[40] + y[166]                scanning.py:26
+  ADD(x5, x13, 8388608);
+  AMX(8, x5); //   253 extrh x[256] = z[29]                         scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //   254 extrh y[448] = z[31]                         scanning.py:32
+  MOVK(x16, 0x91a2, 0);
+  AMX(18, x16); //   273 vecint z[1] += x[228] + y[418]               scanning.py:26
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -589824);
+  AMX(18, x6); //   262 vecint z[0] += x[488] + y[102]               scanning.py:26
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   263 sty y3, [scratch+1280]                       scanning.py:32
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   255 extrh x[0] = z[32]                           scanning.py:32
+  AMX(1, x2); //   246 ldy y0, [s]                                  scanning.py:56
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   256 extrh y[128] = z[34]                         scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   257 extrh y[192] = z[35]                         scanning.py:32
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   261 stx x1, [scratch+1152]                       scanning.py:32
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //   258 extrh x[64] = z[33]                          scanning.py:32
+  ADD(x7, x10, -3908);
+  ADD(x7, x7, -917504);
+  AMX(18, x7); //   266 vecint z[0] += x[164] + y[354]               scanning.py:26
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   267 stx x4, [scratch+1408]                       scanning.py:32
+  ADD(x5, x6, 56);
+  ADD(x5, x5, 581632);
+  AMX(18, x5); //   277 vecint z[1] += x[32] + y[158]                scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   259 extrh y[384] = z[38]                         scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   260 extrh x[192] = z[36]                         scanning.py:32
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   268 sty y7, [scratch+1536]                       scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(8, x12); //   261 extrh y[448] = z[39]                         scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   262 extrh x[256] = z[37]                         scanning.py:32
+  ADD(x8, x7, 56);
+  ADD(x8, x8, 1105920);
+  AMX(18, x8); //   281 vecint z[1] += x[220] + y[410]               scanning.py:26
+  ADD(x13, x7, 3836);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //   270 vecint z[0] += x[480] + y[94]                scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   263 extrh x[0] = z[40]                           scanning.py:32
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   271 sty y3, [scratch+1792]                       scanning.py:32
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   264 extrh y[128] = z[42]                         scanning.py:32
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   265 extrh y[192] = z[43]                         scanning.py:32
+  ADD(x5, x5, -3908);
+  ADD(x5, x5, -917504);
+  AMX(18, x5); //   274 vecint z[0] += x[156] + y[346]               scanning.py:26
+  MOVK(x13, 0x6056, 0);
+  AMX(18, x13); //   278 vecint z[0] += x[472] + y[86]                scanning.py:26
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //   266 extrh x[192] = z[44]                         scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   267 extrh y[384] = z[46]                         scanning.py:32
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   276 stx x4, [scratch+1920]                       scanning.py:32
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //   268 extrh x[256] = z[45]                         scanning.py:32
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   258 ldx x6, [b+128]                              scanning.py:58
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   272 stx x1, [scratch+1664]                       scanning.py:32
+  ADD(x14, x6, 256);
+  AMX(2, x14); //   283 stx x4, [scratch+2176]                       scanning.py:32
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //   269 extrh x[64] = z[41]                          scanning.py:32
+  ADD(x7, x8, 384);
+  AMX(2, x7); //   284 stx x1, [scratch+2048]                       scanning.py:32
+  ADD(x10, x13, 64);
+  ADD(x10, x10, 589824);
+  AMX(18, x10); //   285 vecint z[1] += x[24] + y[150]                scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //   270 extrh y[128] = z[50]                         scanning.py:32
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   271 extrh x[0] = z[48]                           scanning.py:32
+  ADD(x11, x10, -3908);
+  ADD(x11, x11, -917504);
+  AMX(18, x11); //   282 vecint z[0] += x[148] + y[338]               scanning.py:26
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   275 sty y7, [scratch+1984]                       scanning.py:32
+  ADD(x6, x10, -72);
+  ADD(x6, x6, -598016);
+  AMX(18, x6); //   286 vecint z[0] += x[464] + y[78]                scanning.py:26
+  ADD(x12, x15, 8388608);
+  AMX(8, x12); //   272 extrh x[64] = z[49]                          scanning.py:32
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   273 extrh y[448] = z[47]                         scanning.py:32
+  ADD(x8, x10, 252);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   289 vecint z[1] += x[212] + y[402]               scanning.py:26
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   280 sty y3, [scratch+2112]                       scanning.py:32
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   274 extrh x[192] = z[52]                         scanning.py:32
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   275 extrh y[384] = z[54]                         scanning.py:32
+  MOVK(x11, 0x314a, 0);
+  AMX(18, x11); //   290 vecint z[0] += x[140] + y[330]               scanning.py:26
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   276 extrh y[192] = z[51]                         scanning.py:32
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 589824);
+  AMX(18, x5); //   293 vecint z[1] += x[16] + y[142]                scanning.py:26
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   277 extrh x[0] = z[56]                           scanning.py:32
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   278 extrh y[128] = z[58]                         scanning.py:32
+  MOVK(x6, 0x2046, 0);
+  AMX(18, x6); //   294 vecint z[0] += x[456] + y[70]                scanning.py:26
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   269 ldx x7, [b+192]                              scanning.py:58
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   287 stx x1, [scratch+2304]                       scanning.py:32
+  ADD(x8, x14, 256);
+  AMX(3, x8); //   291 sty y3, [scratch+2368]                       scanning.py:32
+  ADD(x14, x10, 8388608);
+  AMX(8, x14); //   279 extrh y[192] = z[59]                         scanning.py:32
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   288 sty y7, [scratch+2240]                       scanning.py:32
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //   280 extrh y[448] = z[55]                         scanning.py:32
+  ADD(x11, x15, 256);
+  AMX(3, x11); //   294 sty y7, [scratch+2496]                       scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   281 extrh x[256] = z[53]                         scanning.py:32
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   295 stx x4, [scratch+2432]                       scanning.py:32
+  ADD(x13, x6, 324);
+  ADD(x13, x13, 790528);
+  AMX(18, x13); //   297 vecint z[1] += x[204] + y[394]               scanning.py:26
+  ADD(x16, x7, 8388608);
+  AMX(8, x16); //   282 extrh y[448] = z[63]                         scanning.py:32
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   283 extrh x[192] = z[60]                         scanning.py:32
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   284 extrh y[384] = z[62]                         scanning.py:32
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   285 extrh x[256] = z[61]                         scanning.py:32
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   286 extrh x[64] = z[57]                          scanning.py:32
+  ADD(x14, x13, -260);
+  ADD(x14, x14, -200704);
+  AMX(18, x14); //   301 vecint z[1] += x[8] + y[134]                 scanning.py:26
+  ADD(x15, x13, -72);
+  ADD(x15, x15, -1122304);
+  AMX(18, x15); //   298 vecint z[0] += x[132] + y[322]               scanning.py:26
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   278 ldy y5, [s+64]                               scanning.py:58
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   281 ldx x2, [b+64]                               scanning.py:58
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   285 ldy y1, [s+128]                              scanning.py:58
+  AMX(0, x1); //   289 ldx x0, [b]                                  scanning.py:56
+  AMX(5, x0); //   307 stz z0, [out]                                scanning.py:33
+  MOVZ(x5, 0x806, 16);
+  AMX(14, x5); //   308 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   312 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  AMX(14, x16); //   316 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x6, x14, 252);
+  ADD(x6, x6, 192512);
+  AMX(18, x6); //   305 vecint z[1] += x[196] + y[386]               scanning.py:26
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   320 stz z1, [out+64]                             scanning.py:33
+  MOVZ(x9, 0x817, 16);
+  AMX(14, x9); //   321 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+  ADD(x8, x13, 1310720);
+  AMX(14, x8); //   325 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x14, x16, 1179648);
+  AMX(14, x14); //   329 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   292 ldy y2, [s+192]                              scanning.py:58
+  ADD(x7, x10, 128);
+  AMX(1, x7); //   296 ldy y1, [s+256]                              scanning.py:58
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   298 ldx x3, [b+448]                              scanning.py:58
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   300 ldx x6, [b+384]                              scanning.py:58
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   333 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   337 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x13, x2, 320);
+  AMX(1, x13); //   302 ldy y0, [s+320]                              scanning.py:58
+  MOVZ(x6, 0x16, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   341 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVK(x5, 0x3, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   345 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   304 ldx x2, [b+320]                              scanning.py:58
+  ADD(x9, x16, -851968);
+  AMX(20, x9); //   349 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x8, x7, 640);
+  AMX(1, x8); //   306 ldy y1, [s+896]                              scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   308 ldy y5, [s+384]                              scanning.py:58
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   310 sty y3, [scratch+1600]                       scanning.py:32
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   311 ldy y3, [s+448]                              scanning.py:58
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   313 stx x4, [scratch+1728]                       scanning.py:32
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   314 ldy y6, [s+640]                              scanning.py:58
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   316 stx x1, [scratch+1856]                       scanning.py:32
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   317 sty y7, [scratch+1088]                       scanning.py:32
+  ADD(x6, x1, 256);
+  AMX(0, x6); //   318 ldx x0, [b+256]                              scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   320 ldy y2, [s+768]                              scanning.py:58
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   322 ldy y7, [s+512]                              scanning.py:56
+  MOVZ(x9, 0x2, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   353 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   357 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x14, x8, 3968);
+  ADD(x14, x14, 454656);
+  AMX(20, x14); //   361 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   324 ldx x4, [b+704]                              scanning.py:58
+  ADD(x7, x2, 576);
+  AMX(1, x7); //   326 ldy y0, [s+576]                              scanning.py:58
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   328 ldx x3, [b+640]                              scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   365 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x16, x8, 1179648);
+  AMX(20, x16); //   369 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   330 ldx x2, [b+960]                              scanning.py:58
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   332 ldx x6, [b+512]                              scanning.py:56
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   334 ldx x1, [b+896]                              scanning.py:58
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   336 ldx x7, [b+768]                              scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   338 ldy y5, [s+832]                              scanning.py:58
+  ADD(x14, x14, 589824);
+  AMX(20, x14); //   373 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  ADD(x15, x1, 576);
+  AMX(0, x15); //   340 ldx x0, [b+576]                              scanning.py:58
+  MOVZ(x7, 0x0, 0);
+  AMX(14, x7); //   377 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x11, x10, 1114112);
+  AMX(14, x11); //   381 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x13, 16);
+  AMX(14, x10); //   385 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   389 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   342 ldy y7, [s+704]                              scanning.py:58
+  ADD(x6, x11, 131072);
+  AMX(14, x6); //   393 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x5, x1, 832);
+  AMX(0, x5); //   344 ldx x0, [b+832]                              scanning.py:58
+  ADD(x12, x16, -655360);
+  AMX(14, x12); //   397 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x9, x2, 1024);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   346 ldy y3, [s+1024]                             scanning.py:56
+  ADD(x14, x1, 1408);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   348 ldx x3, [b+1408]                             scanning.py:58
+  ADD(x15, x8, 3904);
+  ADD(x15, x15, 1175552);
+  AMX(20, x15); //   401 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x7, x8, 128);
+  ADD(x7, x7, 131072);
+  AMX(20, x7); //   405 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x11, x15, -1114112);
+  AMX(20, x11); //   409 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   350 ldy y2, [s+1088]                             scanning.py:58
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   352 ldx x2, [b+1024]                             scanning.py:56
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   354 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x6, x2, 960);
+  AMX(1, x6); //   356 ldy y0, [s+960]                              scanning.py:58
+  ADD(x5, x8, 1114112);
+  AMX(20, x5); //   413 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+  AMX(20, x8); //   417 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x12, x8, 3840);
+  ADD(x12, x12, 454656);
+  AMX(20, x12); //   421 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x9, x12, 589824);
+  AMX(20, x9); //   425 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   358 ldy y1, [s+1344]                             scanning.py:58
+  ADD(x15, x1, 1152);
+  AMX(0, x15); //   360 ldx x0, [b+1152]                             scanning.py:58
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   362 ldx x1, [b+1024]                             scanning.py:56
+  MOVZ(x7, 0x4, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   429 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   364 ldx x6, [b+1344]                             scanning.py:58
+  ADD(x10, x7, 1245184);
+  AMX(20, x10); //   433 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x13, x1, 1216);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   366 ldx x7, [b+1216]                             scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  AMX(14, x6); //   437 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x5, x2, 1216);
+  AMX(1, x5); //   368 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x8, x6, 1507328);
+  AMX(14, x8); //   441 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   445 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   370 ldy y3, [s+1344]                             scanning.py:58
+  ADD(x9, x1, 1472);
+  AMX(0, x9); //   372 ldx x0, [b+1472]                             scanning.py:58
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   374 ldx x4, [b+1088]                             scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   376 ldy y5, [s+1280]                             scanning.py:58
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   449 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x11, x12, -786432);
+  AMX(14, x11); //   453 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x10, x7, -1179648);
+  AMX(14, x10); //   457 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   378 ldx x2, [b+1472]                             scanning.py:58
+  MOVZ(x13, 0x11, 16);
+  AMX(14, x13); //   461 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   380 ldx x1, [scratch]                            scanning.py:32
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   382 ldy y7, [s+1280]                             scanning.py:58
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   465 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x5, x12, 3712);
+  ADD(x5, x5, 192512);
+  AMX(20, x5); //   469 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   384 ldy y1, [s+1408]                             scanning.py:58
   ADD(x14, x3, 768);
   MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   254 sty y7, [scratch+768]                        scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //   252 extrh y[448] = z[27]                         scanning.py:32
-  MOVK(x10, 0xa1a6, 0);
-  AMX(18, x10); //   270 vecint z[1] += x[168] + y[422]               scanning.py:26
-  ADD(x6, x3, 896);
-  AMX(2, x6); //   258 stx x0, [scratch+896]                        scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   253 extrh x[0] = z[29]                           scanning.py:32
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   262 sty y2, [scratch+1024]                       scanning.py:32
-  ADD(x9, x15, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //   261 vecint z[0] += x[428] + y[42]                scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   254 extrh y[64] = z[30]                          scanning.py:32
-  ADD(x13, x14, 512);
-  AMX(3, x13); //   266 sty y7, [scratch+1280]                       scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   255 extrh x[448] = z[28]                         scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //   256 extrh y[128] = z[31]                         scanning.py:32
-  ADD(x5, x16, 8388608);
-  AMX(8, x5); //   257 extrh y[448] = z[35]                         scanning.py:32
-  ADD(x14, x14, 1024);
-  AMX(3, x14); //   271 sty y7, [scratch+1792]                       scanning.py:32
-  ADD(x16, x10, 3772);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //   274 vecint z[1] += x[484] + y[98]                scanning.py:26
-  ADD(x10, x10, -64);
-  ADD(x10, x10, -1114112);
-  AMX(18, x10); //   265 vecint z[0] += x[104] + y[358]               scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   258 extrh x[128] = z[32]                         scanning.py:32
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   265 stx x3, [scratch+1152]                       scanning.py:32
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //   259 extrh y[384] = z[34]                         scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   260 extrh x[192] = z[33]                         scanning.py:32
-  ADD(x11, x10, 56);
-  ADD(x11, x11, 1105920);
-  AMX(18, x11); //   278 vecint z[1] += x[160] + y[414]               scanning.py:26
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   261 extrh y[448] = z[43]                         scanning.py:32
-  ADD(x8, x10, 3772);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //   269 vecint z[0] += x[420] + y[34]                scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   262 extrh x[448] = z[36]                         scanning.py:32
-  ADD(x5, x3, 1408);
-  AMX(2, x5); //   267 stx x0, [scratch+1408]                       scanning.py:32
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   263 extrh y[64] = z[38]                          scanning.py:32
-  MOVK(x10, 0x815e, 0);
-  AMX(18, x10); //   273 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x16, x7, 512);
-  AMX(2, x16); //   274 stx x3, [scratch+1664]                       scanning.py:32
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   264 extrh x[192] = z[41]                         scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   265 extrh x[0] = z[37]                           scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   266 extrh x[128] = z[40]                         scanning.py:32
-  MOVK(x8, 0x701a, 0);
-  AMX(18, x8); //   277 vecint z[0] += x[412] + y[26]                scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //   267 extrh y[384] = z[42]                         scanning.py:32
-  ADD(x11, x3, 1920);
-  AMX(2, x11); //   279 stx x0, [scratch+1920]                       scanning.py:32
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   270 sty y2, [scratch+1536]                       scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   268 extrh y[128] = z[39]                         scanning.py:32
-  ADD(x5, x13, 448);
-  AMX(3, x5); //   282 sty y2, [scratch+1984]                       scanning.py:32
-  ADD(x14, x10, 3836);
-  ADD(x14, x14, 1433600);
-  AMX(18, x14); //   282 vecint z[1] += x[476] + y[90]                scanning.py:26
-  ADD(x10, x15, 8388608);
-  AMX(8, x10); //   269 extrh y[128] = z[47]                         scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   270 extrh x[448] = z[44]                         scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   271 extrh y[64] = z[46]                          scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   272 extrh x[0] = z[45]                           scanning.py:32
-  ADD(x12, x8, 380);
-  ADD(x12, x12, 782336);
-  AMX(18, x12); //   286 vecint z[1] += x[152] + y[406]               scanning.py:26
-  MOVK(x14, 0x5052, 0);
-  AMX(18, x14); //   290 vecint z[1] += x[468] + y[82]                scanning.py:26
-  ADD(x8, x3, 2176);
-  AMX(2, x8); //   286 stx x0, [scratch+2176]                       scanning.py:32
-  ADD(x9, x7, 8388608);
-  AMX(8, x9); //   273 extrh x[0] = z[53]                           scanning.py:32
-  ADD(x11, x3, 2112);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   275 sty y7, [scratch+2112]                       scanning.py:32
-  ADD(x13, x14, -3836);
-  ADD(x13, x13, -1433600);
-  AMX(18, x13); //   281 vecint z[0] += x[88] + y[342]                scanning.py:26
-  ADD(x15, x14, -64);
-  ADD(x15, x15, -1114112);
-  AMX(18, x15); //   285 vecint z[0] += x[404] + y[18]                scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //   274 extrh y[384] = z[50]                         scanning.py:32
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   275 extrh x[128] = z[48]                         scanning.py:32
-  MOVK(x13, 0x414e, 0);
-  AMX(18, x13); //   289 vecint z[0] += x[80] + y[334]                scanning.py:26
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   276 extrh x[448] = z[52]                         scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   277 extrh y[64] = z[54]                          scanning.py:32
-  MOVK(x15, 0x300a, 0);
-  AMX(18, x15); //   293 vecint z[0] += x[396] + y[10]                scanning.py:26
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   278 stx x3, [scratch+2048]                       scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   278 extrh x[192] = z[49]                         scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   279 extrh y[448] = z[51]                         scanning.py:32
-  ADD(x8, x13, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   294 vecint z[1] += x[144] + y[398]               scanning.py:26
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   280 extrh x[128] = z[56]                         scanning.py:32
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   281 extrh y[384] = z[58]                         scanning.py:32
-  MOVK(x13, 0x2146, 0);
-  AMX(18, x13); //   297 vecint z[0] += x[72] + y[326]                scanning.py:26
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   293 sty y7, [scratch+2368]                       scanning.py:32
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   272 ldx x1, [b+192]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   276 ldy y5, [s+256]                              scanning.py:58
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   283 sty y2, [scratch+2240]                       scanning.py:32
-  ADD(x15, x7, 256);
-  AMX(2, x15); //   292 stx x3, [scratch+2304]                       scanning.py:32
-  ADD(x7, x14, 8388608);
-  AMX(8, x7); //   282 extrh y[448] = z[59]                         scanning.py:32
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   283 extrh y[128] = z[55]                         scanning.py:32
-  ADD(x14, x6, 256);
-  AMX(3, x14); //   298 sty y2, [scratch+2496]                       scanning.py:32
-  ADD(x8, x3, 2432);
-  AMX(2, x8); //   287 stx x0, [scratch+2432]                       scanning.py:32
-  ADD(x9, x13, 3844);
-  ADD(x9, x9, 1441792);
-  AMX(18, x9); //   298 vecint z[1] += x[460] + y[74]                scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   284 extrh y[64] = z[62]                          scanning.py:32
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   285 extrh x[448] = z[60]                         scanning.py:32
-  ADD(x5, x9, -72);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //   301 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   286 extrh y[128] = z[63]                         scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   287 extrh x[0] = z[61]                           scanning.py:32
-  AMX(5, x0); //   310 stz z0, [out]                                scanning.py:33
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x804, 16);
-  AMX(14, x6); //   311 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   280 ldx x6, [b+448]                              scanning.py:58
-  ADD(x7, x6, -7598080);
-  AMX(8, x7); //   288 extrh x[192] = z[57]                         scanning.py:32
-  ADD(x12, x9, -3780);
-  ADD(x12, x12, -327680);
-  AMX(18, x12); //   302 vecint z[1] += x[136] + y[390]               scanning.py:26
-  MOVK(x9, 0x1042, 0);
-  AMX(18, x9); //   306 vecint z[1] += x[452] + y[66]                scanning.py:26
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   284 ldx x7, [b]                                  scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   288 ldy y1, [s+128]                              scanning.py:58
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   290 ldy y6, [s+64]                               scanning.py:58
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   294 ldx x2, [b+64]                               scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   320 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   324 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x16, x2, 192);
-  AMX(1, x16); //   296 ldy y0, [s+192]                              scanning.py:58
-  MOVZ(x6, 0x6, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   328 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   315 stz z1, [out+64]                             scanning.py:33
-  ADD(x7, x7, 8450048);
-  AMX(14, x7); //   316 mac16 z[1::2] = x[64] (*) y[192]             scanning.py:56
-  ADD(x12, x5, 1179648);
-  AMX(14, x12); //   332 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x9, x1, 384);
+  AMX(1, x14); //   386 ldy y7, [scratch+768]                        scanning.py:32
+  MOVZ(x15, 0x2, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   473 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  ADD(x7, x15, 320);
+  ADD(x7, x7, 65536);
+  AMX(20, x7); //   477 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x11, x15, 192);
+  ADD(x11, x11, 262144);
+  AMX(20, x11); //   481 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  ADD(x10, x2, 1472);
+  AMX(1, x10); //   388 ldy y0, [s+1472]                             scanning.py:58
+  ADD(x9, x1, 1344);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   299 ldx x4, [b+384]                              scanning.py:58
-  ADD(x14, x10, 720896);
-  AMX(14, x14); //   336 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  MOVZ(x8, 0x17, 16);
-  AMX(14, x8); //   340 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x11, x6, 320);
-  ADD(x11, x11, 1048576);
-  AMX(20, x11); //   344 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x13, x13, 256);
-  AMX(0, x13); //   301 ldx x2, [b+320]                              scanning.py:58
-  ADD(x5, x2, 384);
-  AMX(1, x5); //   303 ldy y0, [s+384]                              scanning.py:58
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   305 ldy y1, [s+320]                              scanning.py:58
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   307 ldx x7, [b+256]                              scanning.py:58
-  ADD(x6, x11, -1179648);
-  AMX(20, x6); //   348 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   309 ldy y5, [s+448]                              scanning.py:58
-  ADD(x7, x14, -1048576);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   352 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  AMX(0, x9); //   390 ldx x4, [b+1344]                             scanning.py:58
+  ADD(x13, x5, 65536);
+  AMX(20, x13); //   485 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x6, x1, 1280);
+  AMX(0, x6); //   392 ldx x0, [b+1280]                             scanning.py:58
+  ADD(x16, x15, 917504);
+  AMX(20, x16); //   489 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   501 extrh y[192] = z[7]                          scanning.py:42
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   515 sty y3, [scratch+832]                        scanning.py:42
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   394 ldx x6, [scratch+128]                        scanning.py:32
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   396 ldx x2, [b+1280]                             scanning.py:58
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   398 ldx x4, [scratch+640]                        scanning.py:32
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   502 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x7, x8, 1216);
+  AMX(3, x7); //   516 sty y6, [scratch+1344]                       scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   503 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x10, x3, 384);
+  AMX(0, x10); //   400 ldx x0, [scratch+384]                        scanning.py:32
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   402 ldy y1, [scratch+256]                        scanning.py:32
+  ADD(x13, x2, 1408);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   404 ldy y2, [s+1408]                             scanning.py:58
+  ADD(x16, x16, -3968);
+  ADD(x16, x16, -913408);
+  AMX(20, x16); //   493 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
   MOVZ(x12, 0x7, 16);
   MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   356 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x9, x7, 1179648);
-  AMX(20, x9); //   360 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x8, x12, 720896);
-  AMX(20, x8); //   364 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x11, x11, 65536);
-  AMX(20, x11); //   368 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x13, x16, 704);
-  AMX(0, x13); //   311 ldx x7, [b+960]                              scanning.py:58
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   313 ldx x6, [b+576]                              scanning.py:58
-  ADD(x10, x6, -196608);
-  AMX(20, x10); //   372 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x16, x1, 704);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   315 ldx x1, [b+704]                              scanning.py:58
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   317 ldx x4, [b+640]                              scanning.py:58
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   319 ldy y1, [s+512]                              scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   321 ldx x2, [b+512]                              scanning.py:56
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   323 ldy y5, [s+640]                              scanning.py:58
-  ADD(x8, x14, -917504);
-  AMX(14, x8); //   376 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   325 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x13, 0x6, 16);
-  AMX(14, x13); //   380 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   384 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x14, -65536);
-  AMX(14, x10); //   388 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x16, x15, 192);
-  AMX(1, x16); //   327 ldy y1, [s+704]                              scanning.py:58
-  MOVZ(x6, 0x14, 16);
-  AMX(14, x6); //   392 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x15, x5, 1310720);
-  AMX(14, x15); //   396 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  AMX(14, x14); //   400 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x12, x2, 768);
-  AMX(1, x12); //   329 ldy y0, [s+768]                              scanning.py:58
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   331 ldx x6, [b+832]                              scanning.py:58
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   333 ldy y5, [s+832]                              scanning.py:58
-  MOVZ(x11, 0x17, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   404 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x13, x1, 896);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   335 ldx x4, [b+896]                              scanning.py:58
-  ADD(x5, x7, 327680);
-  AMX(20, x5); //   408 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x10, x11, -1245184);
-  AMX(20, x10); //   412 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x16, x11, -3776);
-  ADD(x16, x16, -1110016);
-  AMX(20, x16); //   416 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   337 ldx x2, [b+768]                              scanning.py:58
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   339 ldy y1, [s+896]                              scanning.py:58
-  ADD(x14, x2, 960);
-  AMX(1, x14); //   341 ldy y0, [s+960]                              scanning.py:58
-  AMX(20, x7); //   420 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x12, x11, -1441792);
-  AMX(20, x12); //   424 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x9, x16, 917504);
-  AMX(20, x9); //   428 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x8, x8, 192);
-  AMX(1, x8); //   343 ldy y5, [s+1024]                             scanning.py:56
-  ADD(x11, x13, 256);
-  AMX(0, x11); //   345 ldx x4, [b+1152]                             scanning.py:58
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   432 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x5, x7, 1310720);
-  AMX(20, x5); //   436 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   347 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x16, x15, 192);
-  AMX(1, x16); //   349 ldy y1, [s+1088]                             scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   440 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x15, x12, 1114112);
-  AMX(20, x15); //   444 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   351 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x7, x2, 1152);
-  AMX(1, x7); //   353 ldy y0, [s+1152]                             scanning.py:58
-  MOVZ(x12, 0x1, 16);
-  AMX(14, x12); //   448 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x9, x1, 1472);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   355 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   357 ldy y6, [s+1216]                             scanning.py:58
-  ADD(x11, x15, -3712);
-  ADD(x11, x11, -1044480);
-  AMX(20, x11); //   452 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   359 ldx x6, [b+1408]                             scanning.py:58
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   361 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x10, x15, -3904);
-  ADD(x10, x10, -782336);
-  AMX(20, x10); //   456 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x16, x9, -128);
-  AMX(0, x16); //   363 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x6, x5, 64);
-  AMX(1, x6); //   365 ldy y3, [s+1344]                             scanning.py:58
-  ADD(x15, x10, -262144);
-  AMX(20, x15); //   460 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x14, x9, -192);
-  AMX(0, x14); //   367 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x7, x5, 128);
-  AMX(1, x7); //   369 ldy y3, [s+1408]                             scanning.py:58
-  AMX(20, x15); //   464 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x12, x9, -256);
-  AMX(0, x12); //   371 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x9, x5, 192);
-  AMX(1, x9); //   373 ldy y3, [s+1472]                             scanning.py:58
-  AMX(20, x15); //   468 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   472 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   476 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   375 ldx x1, [scratch]                            scanning.py:32
+  AMX(20, x12); //   497 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   480 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x10, x15, -2240);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   497 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVZ(x16, 0x17, 16);
-  AMX(14, x16); //   481 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   377 ldx x7, [b+1024]                             scanning.py:56
-  ADD(x14, x16, 384);
-  AMX(14, x14); //   485 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x7, x1, 1472);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   379 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   381 ldy y6, [s+1280]                             scanning.py:58
-  MOVK(x14, 0x11, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   489 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x9, x12, 64);
-  AMX(1, x9); //   383 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x15, x14, 327680);
-  AMX(20, x15); //   493 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x8, x7, -128);
-  AMX(0, x8); //   385 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x11, x12, 128);
-  AMX(1, x11); //   387 ldy y6, [s+1408]                             scanning.py:58
-  AMX(20, x14); //   498 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x13, x7, -192);
-  AMX(0, x13); //   389 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x5, x14, -192);
-  AMX(20, x5); //   502 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   391 ldx x6, [scratch+128]                        scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   497 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   393 ldy y5, [scratch+256]                        scanning.py:32
-  MOVZ(x7, 0x1580, 0);
+  AMX(8, x5); //   506 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x8, x16, -2176);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   520 vecint z[0] += x[126] + 0                    scanning.py:23
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   507 extrh x[64] = z[8]                           scanning.py:42
+  ADD(x14, x8, 1114112);
+  AMX(18, x14); //   521 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   508 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   506 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x12, 0xf17a, 0);
-  MOVK(x12, 0x6, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   520 vecint z[0] += x[444] + y[378]               scanning.py:26
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   395 stx x3, [scratch+1856]                       scanning.py:32
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   511 extrh x[192] = z[3]                          scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   525 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   396 ldx x1, [scratch+384]                        scanning.py:32
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   507 extrh x[128] = z[8]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   508 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x13, 0xe136, 0);
-  MOVK(x13, 0x1, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   524 vecint z[0] += x[120] + y[310]               scanning.py:26
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   509 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x10, x9, -1344);
-  AMX(1, x10); //   409 ldy y3, [scratch+512]                        scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   510 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x6, x13, 4028);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   528 vecint z[0] += x[372] + y[242]               scanning.py:26
-  ADD(x7, x3, 1728);
-  AMX(2, x7); //   417 stx x0, [scratch+1728]                       scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   512 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   421 sty y7, [scratch+1600]                       scanning.py:32
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   513 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x8, x13, 132);
-  ADD(x8, x8, 1445888);
-  AMX(18, x8); //   529 vecint z[1] += x[508] + y[442]               scanning.py:26
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   429 ldx x4, [scratch+640]                        scanning.py:32
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   514 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x13, x3, 576);
-  AMX(2, x13); //   526 stx x0, [scratch+576]                        scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   515 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x10, x3, 1088);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   441 sty y2, [scratch+1088]                       scanning.py:32
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //   530 sty y6, [scratch+1344]                       scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   516 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x7, x3, 768);
-  AMX(1, x7); //   449 ldy y0, [scratch+768]                        scanning.py:32
-  ADD(x9, x8, -396);
-  ADD(x9, x9, -1257472);
-  AMX(18, x9); //   532 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   453 ldx x1, [scratch+896]                        scanning.py:32
-  ADD(x12, x11, 768);
-  AMX(0, x12); //   455 ldx x4, [scratch+1408]                       scanning.py:32
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   457 ldy y3, [scratch+1280]                       scanning.py:32
-  ADD(x11, x3, 1536);
-  AMX(1, x11); //   459 ldy y0, [scratch+1536]                       scanning.py:32
-  ADD(x14, x8, 192);
-  AMX(2, x14); //   525 stx x3, [scratch+1472]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   517 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x5, x9, 328);
-  ADD(x5, x5, 925696);
-  AMX(18, x5); //   533 vecint z[1] += x[184] + y[374]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   518 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   469 ldy y5, [scratch+1024]                       scanning.py:32
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   519 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x7, x9, -3780);
-  ADD(x7, x7, -196608);
-  AMX(18, x7); //   536 vecint z[0] += x[108] + y[362]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   520 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   534 stx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   521 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x8, x5, 4028);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //   537 vecint z[1] += x[436] + y[306]               scanning.py:26
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   522 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x14, x16, -576);
-  AMX(3, x14); //   535 sty y5, [scratch+448]                        scanning.py:42
-  ADD(x13, x12, 12582912);
-  AMX(8, x13); //   523 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   498 ldx x1, [scratch+1664]                       scanning.py:32
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   500 ldx x6, [scratch+1152]                       scanning.py:32
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   524 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x6, x3, 704);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   538 sty y2, [scratch+704]                        scanning.py:42
-  ADD(x7, x9, 11534336);
-  AMX(8, x7); //   525 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x9, x8, -76);
-  ADD(x9, x9, -1060864);
-  AMX(18, x9); //   540 vecint z[0] += x[424] + y[230]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   526 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x12, x8, -196);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //   541 vecint z[1] += x[368] + y[110]               scanning.py:26
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //   527 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   528 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x14, x9, -196);
-  ADD(x14, x14, -135168);
-  AMX(18, x14); //   544 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x13, x6, 1088);
-  AMX(1, x13); //   513 ldy y2, [scratch+1792]                       scanning.py:32
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   515 ldx x4, [scratch+2048]                       scanning.py:32
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   527 sty y7, [scratch+832]                        scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   529 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x6, x3, 2112);
-  AMX(1, x6); //   517 ldy y0, [scratch+2112]                       scanning.py:32
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   531 stx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   530 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x15, x12, -3780);
-  ADD(x15, x15, -196608);
-  AMX(18, x15); //   545 vecint z[1] += x[172] + y[426]               scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   531 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x8, x14, 260);
-  ADD(x8, x8, 1249280);
-  AMX(18, x8); //   549 vecint z[1] += x[488] + y[294]               scanning.py:26
-  ADD(x11, x5, -64);
-  AMX(1, x11); //   520 ldy y4, [scratch+1984]                       scanning.py:32
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   532 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   533 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x5, x15, -268);
-  ADD(x5, x5, -1126400);
-  AMX(18, x5); //   548 vecint z[0] += x[96] + y[158]                scanning.py:26
-  ADD(x10, x10, 1088);
-  AMX(0, x10); //   522 ldx x7, [scratch+1920]                       scanning.py:32
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //   534 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   540 stx x6, [scratch+64]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   535 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   549 sty y2, [scratch+128]                        scanning.py:42
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   528 ldx x1, [scratch+2176]                       scanning.py:32
-  ADD(x12, x5, 4036);
-  ADD(x12, x12, 1310720);
-  AMX(18, x12); //   553 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x8, x9, 2112);
-  AMX(1, x8); //   532 ldy y2, [scratch+2240]                       scanning.py:32
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   539 sty y5, [scratch+192]                        scanning.py:42
-  ADD(x14, x3, 320);
-  AMX(2, x14); //   545 stx x0, [scratch+320]                        scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   536 extrh x[0] = z[36]                           scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //   537 extrh x[320] = z[40]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   538 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   546 stx x3, [scratch]                            scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   539 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x7, x12, -3912);
-  ADD(x7, x7, -921600);
-  AMX(18, x7); //   552 vecint z[0] += x[476] + y[282]               scanning.py:26
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   540 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   550 stx x6, [scratch+384]                        scanning.py:42
-  ADD(x12, x12, -76);
-  ADD(x12, x12, -1126400);
-  AMX(18, x12); //   556 vecint z[0] += x[280] + y[22]                scanning.py:26
-  ADD(x8, x3, 2496);
-  AMX(1, x8); //   536 ldy y0, [scratch+2496]                       scanning.py:32
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   541 ldx x7, [scratch+2304]                       scanning.py:32
-  ADD(x14, x16, 512);
-  AMX(2, x14); //   555 stx x3, [scratch+512]                        scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   541 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x5, x7, 4036);
-  ADD(x5, x5, 720896);
-  AMX(18, x5); //   557 vecint z[1] += x[160] + y[222]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   542 extrh x[128] = z[44]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   543 extrh x[384] = z[41]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   544 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x7, x7, -136);
-  ADD(x7, x7, -401408);
-  AMX(18, x7); //   560 vecint z[0] += x[84] + y[146]                scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   545 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   556 sty y4, [scratch+640]                        scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   546 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x8, x5, -3972);
-  ADD(x8, x8, -131072);
-  AMX(18, x8); //   561 vecint z[1] += x[28] + y[346]                scanning.py:26
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   560 sty y6, [scratch+256]                        scanning.py:42
-  ADD(x14, x12, 11534336);
-  AMX(8, x14); //   547 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   548 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   563 sty y2, [scratch+896]                        scanning.py:42
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   543 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x16, x15, 1792);
-  AMX(0, x16); //   547 ldx x4, [scratch+2432]                       scanning.py:32
-  ADD(x6, x7, 4036);
-  ADD(x6, x6, 1310720);
-  AMX(18, x6); //   565 vecint z[1] += x[344] + y[86]                scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //   549 extrh y[64] = z[54]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   550 extrh x[320] = z[52]                         scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   551 extrh x[0] = z[48]                           scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   552 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   566 stx x3, [scratch+768]                        scanning.py:42
-  ADD(x11, x5, 704);
-  AMX(1, x11); //   551 ldy y2, [scratch+1600]                       scanning.py:32
-  ADD(x14, x6, -3848);
-  ADD(x14, x14, -921600);
-  AMX(18, x14); //   566 vecint z[0] += x[464] + y[334]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   553 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x5, x6, -3972);
-  ADD(x5, x5, -196608);
-  AMX(18, x5); //   569 vecint z[1] += x[148] + y[210]               scanning.py:26
-  ADD(x10, x12, 11534336);
-  AMX(8, x10); //   554 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x16, x11, 256);
-  AMX(0, x16); //   553 ldx x2, [scratch+1856]                       scanning.py:32
-  ADD(x6, x6, -76);
-  ADD(x6, x6, -1126400);
-  AMX(18, x6); //   570 vecint z[0] += x[268] + y[10]                scanning.py:26
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   555 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   559 stx x1, [scratch+1024]                       scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   556 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x12, x9, 512);
-  AMX(2, x12); //   571 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x8, x5, -76);
-  ADD(x8, x8, -1060864);
-  AMX(18, x8); //   576 vecint z[0] += x[136] + y[134]               scanning.py:26
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   557 ldy y5, [scratch+1088]                       scanning.py:32
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   561 ldx x7, [scratch+1728]                       scanning.py:32
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   557 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x5, x14, -576);
-  AMX(3, x5); //   564 sty y7, [scratch+1152]                       scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //   558 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x16, x6, 388);
-  ADD(x16, x16, 790528);
-  AMX(18, x16); //   573 vecint z[1] += x[16] + y[398]                scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   559 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   565 stx x6, [scratch+1280]                       scanning.py:42
-  ADD(x9, x15, 12582912);
-  AMX(8, x9); //   560 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //   561 extrh x[384] = z[53]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   562 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   563 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x11, x16, -76);
-  ADD(x11, x11, -602112);
-  AMX(18, x11); //   584 vecint z[0] += x[452] + y[322]               scanning.py:26
-  AMX(1, x2); //   567 ldy y0, [s]                                  scanning.py:56
-  ADD(x14, x16, 3772);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //   577 vecint z[1] += x[332] + y[74]                scanning.py:26
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   569 ldx x5, [b+256]                              scanning.py:58
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   572 ldy y1, [s+64]                               scanning.py:58
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   574 ldx x2, [b+192]                              scanning.py:58
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   576 sty y4, [scratch+1408]                       scanning.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   577 sty y7, [scratch+1664]                       scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   564 extrh y[448] = z[63]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   565 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x15, x11, 3972);
-  ADD(x15, x15, 786432);
-  AMX(18, x15); //   581 vecint z[1] += x[200] + y[198]               scanning.py:26
-  ADD(x12, x11, 64);
-  ADD(x12, x12, 589824);
-  AMX(18, x12); //   585 vecint z[1] += x[4] + y[386]                 scanning.py:26
-  ADD(x8, x0, 128);
-  AMX(5, x8); //   593 stz z0, [out+128]                            scanning.py:37
-  MOVZ(x11, 0x805, 16);
-  AMX(14, x11); //   594 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   598 stz z1, [out+192]                            scanning.py:37
-  ADD(x13, x1, 320);
-  AMX(0, x13); //   578 ldx x0, [b+320]                              scanning.py:58
-  MOVZ(x5, 0x810, 16);
-  AMX(14, x5); //   603 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   580 ldy y3, [s+128]                              scanning.py:58
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   582 ldx x3, [b+128]                              scanning.py:58
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   584 ldy y5, [s+192]                              scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   607 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   611 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   615 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   586 ldx x7, [b+64]                               scanning.py:58
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   588 ldy y6, [s+256]                              scanning.py:58
-  ADD(x11, x7, -1245184);
-  AMX(14, x11); //   599 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x14, x9, -983040);
-  AMX(14, x14); //   619 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x13, x15, -786432);
-  AMX(14, x13); //   623 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   590 ldx x5, [b]                                  scanning.py:56
-  ADD(x10, x10, 192);
-  AMX(1, x10); //   592 ldy y3, [s+320]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   627 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x6, x6, 192);
-  AMX(1, x6); //   594 ldy y5, [s+384]                              scanning.py:58
-  ADD(x7, x16, 1179648);
-  AMX(14, x7); //   631 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x9, x9, 196608);
-  AMX(14, x9); //   635 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x15, x5, 768);
-  AMX(0, x15); //   596 ldx x5, [b+768]                              scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   598 ldx x2, [b+448]                              scanning.py:58
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   600 ldx x3, [b+384]                              scanning.py:58
-  MOVK(x13, 0x12, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   639 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   602 ldy y6, [s+448]                              scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   604 ldy y1, [s+1152]                             scanning.py:58
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   606 ldx x7, [b+576]                              scanning.py:58
-  MOVK(x9, 0x2, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   643 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x10, x13, -983040);
-  AMX(20, x10); //   647 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x16, x6, 192);
-  AMX(1, x16); //   608 ldy y5, [s+576]                              scanning.py:58
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   651 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x7, x12, 256);
-  AMX(0, x7); //   610 ldx x2, [b+704]                              scanning.py:58
-  ADD(x15, x6, 1245184);
-  AMX(20, x15); //   655 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x12, x11, 192);
-  AMX(1, x12); //   612 ldy y6, [s+640]                              scanning.py:58
-  ADD(x8, x8, 448);
-  AMX(0, x8); //   614 ldx x3, [b+832]                              scanning.py:58
-  ADD(x13, x1, 640);
-  AMX(0, x13); //   616 ldx x0, [b+640]                              scanning.py:58
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   618 ldy y3, [s+512]                              scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   659 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   663 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x9, x14, 917504);
-  AMX(14, x9); //   667 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x5, 1245184);
-  AMX(14, x16); //   671 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x6, x11, 192);
-  AMX(1, x6); //   620 ldy y3, [s+704]                              scanning.py:58
-  MOVZ(x7, 0x180, 0);
-  AMX(14, x7); //   675 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x15, x7, 1179648);
-  AMX(14, x15); //   679 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x12, x12, 192);
-  AMX(1, x12); //   622 ldy y6, [s+832]                              scanning.py:58
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   624 ldy y5, [s+768]                              scanning.py:58
-  ADD(x13, x14, 131072);
-  AMX(14, x13); //   683 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x11, x14, 720896);
-  AMX(14, x11); //   687 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   626 ldx x2, [b+960]                              scanning.py:58
-  ADD(x5, x5, 1376256);
-  AMX(14, x5); //   691 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x1, 896);
-  AMX(0, x9); //   628 ldx x0, [b+896]                              scanning.py:58
-  ADD(x16, x6, 192);
-  AMX(1, x16); //   630 ldy y3, [s+896]                              scanning.py:58
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   632 ldx x5, [b+512]                              scanning.py:56
-  ADD(x7, x5, -1179648);
-  AMX(14, x7); //   695 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x15, x15, 196608);
-  AMX(14, x15); //   699 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   703 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x12, x12, 192);
-  AMX(1, x12); //   634 ldy y6, [s+1024]                             scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   707 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x13, x8, 1179648);
-  AMX(20, x13); //   711 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   636 ldy y5, [s+960]                              scanning.py:58
-  ADD(x14, x14, 256);
-  AMX(0, x14); //   638 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x5, x6, 768);
-  AMX(0, x5); //   640 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x9, x16, 192);
-  AMX(1, x9); //   642 ldy y3, [s+1088]                             scanning.py:58
-  AMX(20, x10); //   715 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   644 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x6, x7, 64);
-  AMX(14, x6); //   719 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   723 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   727 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x12, x1, 1088);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   646 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x8, x2, 1216);
-  AMX(1, x8); //   648 ldy y0, [s+1216]                             scanning.py:58
-  MOVZ(x13, 0x7, 16);
-  AMX(14, x13); //   731 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x11, x16, -128);
-  AMX(0, x11); //   650 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x14, x2, 1280);
-  AMX(1, x14); //   652 ldy y0, [s+1280]                             scanning.py:58
-  MOVZ(x5, 0x3, 16);
-  AMX(14, x5); //   735 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x9, x16, 320);
-  AMX(0, x9); //   654 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x10, x2, 1344);
-  AMX(1, x10); //   656 ldy y0, [s+1344]                             scanning.py:58
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   739 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x16, x16, 256);
-  AMX(0, x16); //   658 ldx x3, [b+1408]                             scanning.py:58
-  ADD(x6, x2, 1408);
-  AMX(1, x6); //   660 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x5); //   743 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x7, x9, -128);
-  AMX(0, x7); //   662 ldx x3, [b+1344]                             scanning.py:58
-  ADD(x15, x2, 1472);
-  AMX(1, x15); //   664 ldy y0, [s+1472]                             scanning.py:58
-  AMX(20, x5); //   747 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x12, x5, 320);
-  ADD(x12, x12, 851968);
-  AMX(20, x12); //   751 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   755 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   666 ldx x7, [scratch+1472]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   759 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   776 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   760 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   764 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   668 ldx x2, [b+1152]                             scanning.py:58
-  ADD(x6, x2, 1216);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   670 ldy y1, [s+1216]                             scanning.py:58
-  AMX(14, x10); //   768 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x7, x16, -64);
-  AMX(0, x7); //   672 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x15, x6, 64);
-  AMX(1, x15); //   674 ldy y1, [s+1280]                             scanning.py:58
-  AMX(14, x10); //   772 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x5, x16, -128);
-  AMX(0, x5); //   676 ldx x2, [b+1024]                             scanning.py:56
-  ADD(x12, x6, 128);
-  AMX(1, x12); //   678 ldy y1, [s+1344]                             scanning.py:58
-  AMX(14, x10); //   777 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x8, x16, 320);
-  AMX(0, x8); //   680 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   682 ldy y1, [s+1408]                             scanning.py:58
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   781 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x11, x16, 256);
-  AMX(0, x11); //   684 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x14, x10, -64);
-  AMX(20, x14); //   785 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   686 ldx x2, [scratch+576]                        scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   776 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x6, x3, 832);
-  AMX(1, x6); //   688 ldy y0, [scratch+832]                        scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   789 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x15, 0xf03a, 0);
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   803 vecint z[0] += x[188] + y[58]                scanning.py:26
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   690 stx x1, [scratch+1792]                       scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   794 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x15, 0xf800, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   808 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   691 ldx x7, [scratch+960]                        scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   790 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   693 ldy y5, [scratch+1344]                       scanning.py:42
-  MOVZ(x11, 0x1580, 0);
+  AMX(8, x7); //   509 extrh y[128] = z[6]                          scanning.py:42
+  MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   791 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x14, 0xe176, 0);
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   807 vecint z[0] += x[504] + y[374]               scanning.py:26
-  ADD(x9, x5, 128);
-  AMX(2, x9); //   808 stx x1, [scratch+1920]                       scanning.py:42
-  ADD(x16, x5, -576);
-  AMX(0, x16); //   695 ldx x1, [scratch+1216]                       scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   792 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   697 sty y4, [scratch+1984]                       scanning.py:42
-  ADD(x5, x7, -1536);
-  AMX(1, x5); //   698 ldy y4, [scratch+448]                        scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   793 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x15, x14, -68);
-  ADD(x15, x15, -397312);
-  AMX(18, x15); //   811 vecint z[0] += x[116] + y[306]               scanning.py:26
-  ADD(x8, x7, 64);
-  AMX(2, x8); //   704 stx x4, [scratch+2048]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   795 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   708 sty y2, [scratch+2112]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   796 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x14, x14, 3844);
-  ADD(x14, x14, 786432);
-  AMX(18, x14); //   812 vecint z[1] += x[252] + y[122]               scanning.py:26
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   716 ldx x3, [scratch+64]                         scanning.py:42
-  ADD(x16, x7, 192);
-  AMX(2, x16); //   809 stx x4, [scratch+2176]                       scanning.py:42
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   720 sty y7, [scratch+2240]                       scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   797 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x5, x6, -2240);
-  AMX(0, x5); //   724 ldx x7, [scratch]                            scanning.py:42
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   726 stx x6, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   798 extrh x[64] = z[9]                           scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   799 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x13, x13, 11534336);
-  AMX(8, x13); //   800 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x10, x9, 1088);
-  AMX(1, x10); //   736 ldy y3, [scratch+1152]                       scanning.py:42
-  ADD(x11, x14, -3780);
-  ADD(x11, x11, -196608);
-  AMX(18, x11); //   816 vecint z[1] += x[56] + y[438]                scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   801 extrh y[256] = z[22]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   802 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x16, x3, 704);
-  AMX(1, x16); //   748 ldy y0, [scratch+704]                        scanning.py:42
-  ADD(x6, x11, -392);
-  ADD(x6, x6, -860160);
-  AMX(18, x6); //   815 vecint z[0] += x[240] + y[46]                scanning.py:26
-  ADD(x7, x11, -204);
-  ADD(x7, x7, -602112);
-  AMX(18, x7); //   819 vecint z[0] += x[492] + y[234]               scanning.py:26
-  ADD(x5, x5, 512);
-  AMX(0, x5); //   756 ldx x7, [scratch+512]                        scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   803 extrh y[384] = z[15]                         scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //   804 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x8, x10, -512);
-  AMX(1, x8); //   761 ldy y3, [scratch+640]                        scanning.py:42
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   812 stx x1, [scratch+1856]                       scanning.py:42
-  ADD(x10, x11, 4028);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //   820 vecint z[1] += x[180] + y[370]               scanning.py:26
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   769 ldx x2, [scratch+320]                        scanning.py:42
-  ADD(x14, x8, 1664);
-  AMX(2, x14); //   818 stx x3, [scratch+2304]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   805 extrh x[320] = z[17]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   806 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x6, x3, 128);
-  AMX(1, x6); //   777 ldy y0, [scratch+128]                        scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   807 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x5, x5, 1088);
-  AMX(3, x5); //   811 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   782 ldy y5, [scratch+192]                        scanning.py:42
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   817 sty y6, [scratch+2368]                       scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   808 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   809 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x10, x11, 2112);
-  AMX(3, x10); //   810 sty y2, [scratch+2432]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   810 extrh y[128] = z[19]                         scanning.py:42
-  MOVZ(x14, 0xa166, 0);
-  MOVK(x14, 0x2, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   823 vecint z[0] += x[168] + y[358]               scanning.py:26
-  ADD(x9, x10, -1408);
-  AMX(0, x9); //   794 ldx x2, [scratch+1024]                       scanning.py:42
-  ADD(x16, x14, 3848);
-  ADD(x16, x16, 1183744);
-  AMX(18, x16); //   824 vecint z[1] += x[304] + y[110]               scanning.py:26
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   796 ldx x4, [scratch+384]                        scanning.py:42
-  ADD(x7, x12, 2304);
-  AMX(2, x7); //   819 stx x5, [scratch+2496]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   811 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   812 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x15, x14, 3772);
-  ADD(x15, x15, 122880);
-  AMX(18, x15); //   827 vecint z[0] += x[292] + y[34]                scanning.py:26
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   813 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x13, x14, 4036);
-  ADD(x13, x13, 917504);
-  AMX(18, x13); //   828 vecint z[1] += x[44] + y[298]                scanning.py:26
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   814 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x11, x3, 896);
-  AMX(1, x11); //   802 ldy y0, [scratch+896]                        scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   815 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x9, x13, -76);
-  ADD(x9, x9, -602112);
-  AMX(18, x9); //   831 vecint z[0] += x[480] + y[222]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   816 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   804 ldx x7, [scratch+768]                        scanning.py:42
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   806 ldy y3, [scratch+1408]                       scanning.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   827 sty y5, [scratch+960]                        scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   817 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x15, x13, 124);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //   832 vecint z[1] += x[232] + y[422]               scanning.py:26
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   813 ldy y6, [scratch+256]                        scanning.py:42
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   824 sty y2, [scratch+1472]                       scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   818 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x11, x6, 960);
-  AMX(3, x11); //   832 sty y7, [scratch+1728]                       scanning.py:42
-  ADD(x14, x3, 832);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   821 stx x1, [scratch+832]                        scanning.py:42
-  ADD(x9, x12, 11534336);
-  AMX(8, x9); //   819 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   820 extrh x[64] = z[33]                          scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   821 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x7, x15, 3772);
-  ADD(x7, x7, 122880);
-  AMX(18, x7); //   836 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x5, x8, 320);
-  AMX(2, x5); //   820 stx x6, [scratch+576]                        scanning.py:42
-  ADD(x12, x15, -136);
-  ADD(x12, x12, -204800);
-  AMX(18, x12); //   840 vecint z[1] += x[32] + y[286]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //   822 extrh x[0] = z[44]                           scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   823 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   815 ldx x5, [scratch+1280]                       scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   824 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //   825 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x14, x7, -3784);
-  ADD(x14, x14, -1249280);
-  AMX(18, x14); //   837 vecint z[0] += x[156] + y[410]               scanning.py:26
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   826 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x16, x7, -76);
-  ADD(x16, x16, -1060864);
-  AMX(18, x16); //   841 vecint z[0] += x[344] + y[22]                scanning.py:26
-  ADD(x6, x7, -3984);
-  ADD(x6, x6, -929792);
-  AMX(18, x6); //   845 vecint z[0] += x[468] + y[210]               scanning.py:26
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   822 ldy y3, [scratch+1984]                       scanning.py:42
-  ADD(x5, x5, 1088);
-  AMX(1, x5); //   825 ldy y6, [scratch+1664]                       scanning.py:42
-  ADD(x12, x3, 1216);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   836 sty y2, [scratch+1216]                       scanning.py:42
-  ADD(x15, x13, -192);
-  AMX(0, x15); //   828 ldx x5, [scratch+1088]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   827 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x13, x12, -768);
-  AMX(3, x13); //   841 sty y2, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //   828 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x11, x12, 320);
-  AMX(0, x11); //   830 ldx x2, [scratch+1536]                       scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   829 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   833 stx x4, [scratch+1344]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //   830 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x6, x6, 264);
-  ADD(x6, x6, 794624);
-  AMX(18, x6); //   844 vecint z[1] += x[220] + y[474]               scanning.py:26
-  ADD(x7, x6, 3708);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //   848 vecint z[1] += x[408] + y[86]                scanning.py:26
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   831 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //   832 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x15, x9, -192);
-  AMX(2, x15); //   844 stx x4, [scratch+1152]                       scanning.py:42
-  ADD(x8, x16, 12582912);
-  AMX(8, x8); //   833 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   834 ldy y1, [scratch+2112]                       scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   845 stx x7, [scratch]                            scanning.py:42
-  ADD(x11, x10, 2048);
-  AMX(0, x11); //   837 ldx x7, [scratch+2048]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x760, 16);
-  AMX(8, x14); //   834 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   835 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x16, x6, -76);
-  ADD(x16, x16, -1126400);
-  AMX(18, x16); //   853 vecint z[0] += x[144] + y[398]               scanning.py:26
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   839 ldy y6, [scratch+2240]                       scanning.py:42
-  ADD(x7, x7, -12);
-  ADD(x7, x7, -1126400);
-  AMX(18, x7); //   857 vecint z[0] += x[332] + y[74]                scanning.py:26
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   842 ldx x2, [scratch+1792]                       scanning.py:42
-  ADD(x12, x13, -2048);
-  AMX(2, x12); //   846 stx x1, [scratch+64]                         scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   847 sty y5, [scratch+704]                        scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //   836 extrh y[320] = z[47]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   837 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x10, x16, 3972);
-  ADD(x10, x10, 917504);
-  AMX(18, x10); //   852 vecint z[1] += x[20] + y[274]                scanning.py:26
-  ADD(x11, x12, 128);
-  AMX(2, x11); //   851 stx x1, [scratch+192]                        scanning.py:42
-  ADD(x14, x13, 12582912);
-  AMX(8, x14); //   838 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x9, x3, 320);
-  AMX(3, x9); //   848 sty y0, [scratch+320]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   839 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x6, x3, 512);
-  AMX(3, x6); //   854 sty y0, [scratch+512]                        scanning.py:42
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   849 ldy y1, [s]                                  scanning.py:56
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   852 ldx x5, [b+384]                              scanning.py:58
-  ADD(x12, x10, 188);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //   856 vecint z[1] += x[208] + y[462]               scanning.py:26
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   855 stx x4, [scratch+128]                        scanning.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   856 sty y5, [scratch+384]                        scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   840 extrh x[0] = z[56]                           scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   841 extrh y[320] = z[59]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   842 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x14, x12, -264);
-  ADD(x14, x14, -794624);
-  AMX(18, x14); //   861 vecint z[0] += x[456] + y[198]               scanning.py:26
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   843 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   844 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   845 extrh x[448] = z[53]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   846 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x5, x12, 3772);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   860 vecint z[1] += x[396] + y[138]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x7e0, 16);
-  AMX(8, x12); //   847 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x15, x5, -3848);
-  ADD(x15, x15, -1314816);
-  AMX(18, x15); //   865 vecint z[0] += x[132] + y[386]               scanning.py:26
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   857 ldx x2, [b+448]                              scanning.py:58
-  ADD(x13, x0, 256);
-  AMX(5, x13); //   874 stz z0, [out+256]                            scanning.py:37
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x805, 16);
-  AMX(14, x10); //   875 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
-  ADD(x11, x5, -3972);
-  ADD(x11, x11, -393216);
-  AMX(18, x11); //   864 vecint z[1] += x[8] + y[262]                 scanning.py:26
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   859 ldy y2, [s+64]                               scanning.py:58
-  ADD(x9, x1, 256);
-  AMX(0, x9); //   861 ldx x0, [b+256]                              scanning.py:58
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   863 ldx x6, [b+320]                              scanning.py:58
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   865 ldy y4, [s+128]                              scanning.py:58
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   888 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   848 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x12, 0x100, 0);
-  AMX(14, x12); //   892 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x15, x11, 188);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //   868 vecint z[1] += x[196] + y[450]               scanning.py:26
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   879 stz z1, [out+320]                            scanning.py:37
-  ADD(x13, x10, 851968);
-  AMX(14, x13); //   880 mac16 z[1::2] = x[128] (*) y[64]             scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   867 ldy y7, [s+192]                              scanning.py:58
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   869 ldx x3, [b+192]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   896 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x9, x7, 983040);
-  AMX(14, x9); //   884 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x16, x12, 1441792);
-  AMX(14, x16); //   900 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   871 ldy y1, [s+256]                              scanning.py:58
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   873 ldx x5, [b+128]                              scanning.py:58
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   875 ldy y2, [s+320]                              scanning.py:58
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   877 ldx x6, [b+64]                               scanning.py:58
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   879 ldy y4, [s+384]                              scanning.py:58
-  ADD(x10, x14, 851968);
-  AMX(14, x10); //   904 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   881 ldy y7, [s+448]                              scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   908 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  AMX(14, x9); //   912 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  AMX(14, x16); //   916 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  AMX(0, x1); //   883 ldx x0, [b]                                  scanning.py:56
-  AMX(14, x10); //   920 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x6, x14, -917504);
-  AMX(14, x6); //   924 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   885 ldy y1, [s+512]                              scanning.py:56
-  AMX(14, x7); //   928 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  AMX(14, x12); //   932 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x15, x1, 832);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   887 ldx x3, [b+832]                              scanning.py:58
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   889 ldx x5, [b+768]                              scanning.py:58
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   891 ldy y2, [s+576]                              scanning.py:58
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   893 ldy y4, [s+640]                              scanning.py:58
-  ADD(x14, x1, 704);
-  AMX(0, x14); //   895 ldx x0, [b+704]                              scanning.py:58
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   936 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   897 ldx x2, [b+896]                              scanning.py:58
-  ADD(x16, x6, -196608);
-  AMX(14, x16); //   940 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   899 ldy y7, [s+704]                              scanning.py:58
-  ADD(x5, x7, -196608);
-  AMX(14, x5); //   944 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x12, 327680);
-  AMX(14, x7); //   948 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  AMX(14, x12); //   952 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   901 ldx x6, [b+960]                              scanning.py:58
-  ADD(x8, x16, 1310720);
-  AMX(14, x8); //   956 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x13, x5, 983040);
-  AMX(14, x13); //   960 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   903 ldy y1, [s+768]                              scanning.py:58
-  ADD(x14, x9, -256);
-  AMX(0, x14); //   905 ldx x2, [b+640]                              scanning.py:58
-  AMX(14, x16); //   964 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x10, x7, 917504);
-  AMX(14, x10); //   968 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x9, x12, 1376256);
-  AMX(14, x9); //   972 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x6, x16, 917504);
-  AMX(14, x6); //   976 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   907 ldx x5, [b+512]                              scanning.py:56
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   909 ldy y2, [s+832]                              scanning.py:58
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   911 ldy y4, [s+896]                              scanning.py:58
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   913 ldy y7, [s+960]                              scanning.py:58
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   915 ldx x3, [b+576]                              scanning.py:58
-  AMX(14, x5); //   980 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  AMX(14, x7); //   984 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  AMX(8, x11); //   510 extrh y[320] = z[10]                         scanning.py:42
+  ADD(x10, x5, 7340032);
+  AMX(8, x10); //   504 extrh x[128] = z[9]                          scanning.py:42
+  MOVZ(x9, 0xf07a, 0);
   MOVK(x9, 0x6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   988 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  AMX(14, x13); //   992 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   917 ldy y1, [s+1024]                             scanning.py:56
-  ADD(x6, x1, 1344);
-  AMX(0, x6); //   919 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x12, x15, 256);
-  AMX(1, x12); //   921 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   923 ldx x6, [b+1408]                             scanning.py:58
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   996 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  AMX(14, x11); //  1000 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  AMX(14, x10); //  1004 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x14, x14, 704);
-  AMX(0, x14); //   925 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   927 ldy y4, [s+1152]                             scanning.py:58
-  ADD(x7, x7, -131072);
-  AMX(14, x7); //  1008 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   929 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   931 ldy y6, [s+1216]                             scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1012 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x6, x14, -128);
-  AMX(0, x6); //   933 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x12, x5, 128);
-  AMX(1, x12); //   935 ldy y4, [s+1280]                             scanning.py:58
-  AMX(14, x7); //  1016 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x15, x14, -192);
-  AMX(0, x15); //   937 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x8, x5, 192);
-  AMX(1, x8); //   939 ldy y4, [s+1344]                             scanning.py:58
-  AMX(14, x7); //  1020 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x11, x14, -256);
-  AMX(0, x11); //   941 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x10, x5, 256);
-  AMX(1, x10); //   943 ldy y4, [s+1408]                             scanning.py:58
-  AMX(14, x7); //  1024 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x14, x14, 192);
-  AMX(0, x14); //   945 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   947 sty y3, [scratch+768]                        scanning.py:42
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   948 stx x7, [scratch+1280]                       scanning.py:42
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   949 sty y5, [scratch+256]                        scanning.py:42
-  ADD(x16, x8, 128);
-  AMX(1, x16); //   950 ldy y4, [s+1472]                             scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1028 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1032 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1036 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x15, x3, 1024);
-  AMX(3, x15); //   952 sty y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1040 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   953 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   955 stx x4, [scratch+640]                        scanning.py:42
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1041 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   956 ldy y1, [s+1280]                             scanning.py:58
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   524 vecint z[0] += x[444] + y[122]               scanning.py:26
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   517 stx x3, [scratch+1472]                       scanning.py:42
+  ADD(x16, x13, -64);
+  AMX(0, x16); //   422 ldx x3, [scratch+1408]                       scanning.py:32
+  ADD(x12, x3, 512);
+  AMX(1, x12); //   424 ldy y0, [scratch+512]                        scanning.py:32
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   518 stx x2, [scratch+960]                        scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   511 extrh x[384] = z[12]                         scanning.py:42
+  MOVZ(x6, 0xe136, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   528 vecint z[0] += x[56] + y[310]                scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   505 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x15, x6, 3972);
+  ADD(x15, x15, 1507328);
+  AMX(18, x15); //   525 vecint z[1] += x[508] + y[186]               scanning.py:26
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   442 ldy y4, [scratch+1280]                       scanning.py:32
+  ADD(x11, x6, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   529 vecint z[1] += x[120] + y[374]               scanning.py:26
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   446 ldy y5, [scratch+1024]                       scanning.py:32
   ADD(x9, x3, 896);
   MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   958 stx x1, [scratch+896]                        scanning.py:42
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   959 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   961 ldx x1, [constants]                          scanning.py:32
-  ADD(x7, x6, -327680);
-  AMX(14, x7); //  1045 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x12, x6, -64);
-  AMX(14, x12); //  1049 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x15, x1, 1216);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   963 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x8, x14, -64);
-  AMX(14, x8); //  1053 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x11, x3, 1920);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   965 ldx x2, [scratch+1920]                       scanning.py:42
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   967 ldy y7, [s+1408]                             scanning.py:58
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x2, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1057 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //  1040 ldz z2, [out]                                scanning.py:69
-  ADD(x9, x11, -64);
-  AMX(0, x9); //   969 ldx x2, [scratch+1856]                       scanning.py:42
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   971 ldy y5, [scratch+2368]                       scanning.py:42
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   973 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x7, x1, 1152);
-  AMX(0, x7); //   975 ldx x0, [b+1152]                             scanning.py:58
-  ADD(x12, x1, 1088);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   977 ldx x5, [b+1088]                             scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1058 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  AMX(14, x6); //  1062 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x8, x13, -192);
-  AMX(0, x8); //   979 ldx x5, [scratch+2176]                       scanning.py:42
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   981 ldy y6, [scratch+2432]                       scanning.py:42
-  ADD(x10, x1, 1024);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   983 ldx x6, [b+1024]                             scanning.py:56
-  ADD(x14, x3, 1600);
+  AMX(0, x9); //   448 ldx x1, [scratch+896]                        scanning.py:32
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   512 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x16, x5, -512);
+  AMX(3, x16); //   526 sty y2, [scratch+448]                        scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   513 extrh x[448] = z[13]                         scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   514 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   527 stx x7, [scratch+1216]                       scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   515 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x14, x11, -324);
+  ADD(x14, x14, -790528);
+  AMX(18, x14); //   532 vecint z[0] += x[372] + y[50]                scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //   516 extrh y[0] = z[18]                           scanning.py:42
+  ADD(x7, x11, 3836);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   533 vecint z[1] += x[436] + y[114]               scanning.py:26
+  ADD(x11, x12, 11534336);
+  AMX(8, x11); //   517 extrh x[448] = z[24]                         scanning.py:42
+  ADD(x10, x16, 1344);
+  AMX(1, x10); //   486 ldy y2, [scratch+1792]                       scanning.py:32
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   518 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x13, x7, -3716);
+  ADD(x13, x13, -1179648);
+  AMX(18, x13); //   536 vecint z[0] += x[304] + y[494]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   519 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x12, x8, 320);
+  AMX(1, x12); //   498 ldy y7, [scratch+1536]                       scanning.py:32
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   520 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x8, x7, -3848);
+  ADD(x8, x8, -1380352);
+  AMX(18, x8); //   540 vecint z[0] += x[108] + y[362]               scanning.py:26
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   503 ldx x1, [scratch+1664]                       scanning.py:32
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   521 extrh y[320] = z[26]                         scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   522 extrh y[64] = z[19]                          scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   505 ldx x6, [scratch+1152]                       scanning.py:32
+  ADD(x11, x8, 4028);
+  ADD(x11, x11, 319488);
+  AMX(18, x11); //   544 vecint z[0] += x[424] + y[294]               scanning.py:26
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   507 ldy y4, [scratch+1984]                       scanning.py:32
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   523 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x13, x8, 3780);
+  ADD(x13, x13, 1310720);
+  AMX(18, x13); //   537 vecint z[1] += x[368] + y[46]                scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(8, x16); //   524 extrh y[0] = z[30]                           scanning.py:42
+  ADD(x12, x3, 576);
+  AMX(2, x12); //   519 stx x0, [scratch+576]                        scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   525 extrh x[256] = z[28]                         scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //   526 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x6, x3, 320);
+  AMX(2, x6); //   541 stx x0, [scratch+320]                        scanning.py:42
+  ADD(x14, x11, -3908);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //   548 vecint z[0] += x[228] + y[482]               scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   527 extrh x[192] = z[21]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   528 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x11, x11, 132);
+  ADD(x11, x11, 790528);
+  AMX(18, x11); //   542 vecint z[1] += x[172] + y[426]               scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   529 extrh y[384] = z[27]                         scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   530 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x13, x13, 312);
+  ADD(x13, x13, 122880);
+  AMX(18, x13); //   546 vecint z[1] += x[488] + y[358]               scanning.py:26
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   543 sty y6, [scratch+192]                        scanning.py:42
+  ADD(x12, x8, 11534336);
+  AMX(8, x12); //   531 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   520 ldx x7, [scratch+1920]                       scanning.py:32
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   532 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x6, x11, -268);
+  ADD(x6, x6, -1126400);
+  AMX(18, x6); //   552 vecint z[0] += x[96] + y[158]                scanning.py:26
+  ADD(x14, x3, 704);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   985 ldy y1, [scratch+1600]                       scanning.py:42
+  AMX(3, x14); //   536 sty y1, [scratch+704]                        scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   533 extrh y[64] = z[31]                          scanning.py:42
+  ADD(x7, x11, -144);
+  ADD(x7, x7, -737280);
+  AMX(18, x7); //   556 vecint z[0] += x[476] + y[282]               scanning.py:26
+  ADD(x11, x5, 384);
+  AMX(0, x11); //   522 ldx x7, [scratch+2304]                       scanning.py:32
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   542 stx x3, [scratch]                            scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //   534 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x13, x14, -576);
+  AMX(3, x13); //   547 sty y1, [scratch+128]                        scanning.py:42
+  ADD(x16, x14, 1472);
+  AMX(0, x16); //   524 ldx x1, [scratch+2176]                       scanning.py:32
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   535 extrh y[256] = z[35]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   536 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x8, x6, 3972);
+  ADD(x8, x8, 1245184);
+  AMX(18, x8); //   550 vecint z[1] += x[292] + y[34]                scanning.py:26
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   554 vecint z[1] += x[160] + y[222]               scanning.py:26
+  ADD(x14, x3, 2112);
+  AMX(1, x14); //   528 ldy y0, [scratch+2112]                       scanning.py:32
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   530 ldx x4, [scratch+2048]                       scanning.py:32
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   550 stx x5, [scratch+384]                        scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   537 extrh y[64] = z[42]                          scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   538 extrh y[192] = z[46]                         scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //   539 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   532 ldy y2, [scratch+2240]                       scanning.py:32
+  ADD(x16, x5, 11534336);
+  AMX(8, x16); //   540 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x12, x6, -200);
+  ADD(x12, x12, -925696);
+  AMX(18, x12); //   560 vecint z[0] += x[280] + y[22]                scanning.py:26
+  ADD(x5, x6, -76);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //   564 vecint z[0] += x[84] + y[146]                scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   541 extrh y[384] = z[39]                         scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   542 extrh x[64] = z[37]                          scanning.py:42
+  ADD(x14, x5, 200);
+  ADD(x14, x14, 991232);
+  AMX(18, x14); //   558 vecint z[1] += x[28] + y[346]                scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //   543 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   555 sty y6, [scratch+256]                        scanning.py:42
+  ADD(x11, x8, 11534336);
+  AMX(8, x11); //   544 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   534 ldy y5, [scratch+2368]                       scanning.py:32
+  ADD(x9, x5, 188);
+  ADD(x9, x9, 389120);
+  AMX(18, x9); //   568 vecint z[0] += x[464] + y[334]               scanning.py:26
+  ADD(x13, x10, -1280);
+  AMX(1, x13); //   537 ldy y5, [scratch+1088]                       scanning.py:32
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   549 sty y4, [scratch+640]                        scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //   545 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x5, x16, 1792);
+  AMX(0, x5); //   539 ldx x4, [scratch+2432]                       scanning.py:32
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   548 stx x3, [scratch+512]                        scanning.py:42
+  ADD(x6, x3, 2496);
+  AMX(1, x6); //   544 ldy y0, [scratch+2496]                       scanning.py:32
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   546 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x15, x7, -192);
+  AMX(2, x15); //   546 stx x6, [scratch+64]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   547 extrh x[384] = z[41]                         scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   548 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x10, x9, 3848);
+  ADD(x10, x10, 921600);
+  AMX(18, x10); //   562 vecint z[1] += x[344] + y[86]                scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //   549 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x13, x8, 256);
+  AMX(2, x13); //   562 stx x3, [scratch+768]                        scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   550 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x12, x10, -3972);
+  ADD(x12, x12, -196608);
+  AMX(18, x12); //   566 vecint z[1] += x[148] + y[210]               scanning.py:26
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   551 ldx x2, [scratch+1856]                       scanning.py:32
+  ADD(x8, x10, -76);
+  ADD(x8, x8, -1126400);
+  AMX(18, x8); //   572 vecint z[0] += x[268] + y[10]                scanning.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   551 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x14, x5, -960);
+  AMX(3, x14); //   561 sty y2, [scratch+896]                        scanning.py:42
+  ADD(x15, x5, -256);
+  AMX(1, x15); //   553 ldy y2, [scratch+1600]                       scanning.py:32
+  ADD(x7, x11, 11534336);
+  AMX(8, x7); //   552 extrh x[192] = z[56]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //   553 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x10, x10, -4048);
+  ADD(x10, x10, -1257472);
+  AMX(18, x10); //   576 vecint z[0] += x[136] + y[134]               scanning.py:26
+  ADD(x9, x3, 1280);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   563 stx x6, [scratch+1280]                       scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   554 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   556 ldx x7, [scratch+1728]                       scanning.py:32
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   558 stx x1, [scratch+1024]                       scanning.py:42
+  AMX(1, x2); //   559 ldy y0, [s]                                  scanning.py:56
+  ADD(x5, x16, -576);
+  AMX(3, x5); //   564 sty y7, [scratch+1152]                       scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   555 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   565 sty y4, [scratch+1408]                       scanning.py:42
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   566 ldx x2, [b+256]                              scanning.py:58
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   556 extrh y[256] = z[59]                         scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   557 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x11, x16, -64);
+  AMX(3, x11); //   572 sty y7, [scratch+1664]                       scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   558 extrh x[64] = z[49]                          scanning.py:42
+  ADD(x9, x12, 512);
+  AMX(2, x9); //   573 stx x1, [scratch+1536]                       scanning.py:42
+  MOVZ(x13, 0x418e, 0);
+  MOVK(x13, 0x10, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   573 vecint z[1] += x[16] + y[398]                scanning.py:26
+  ADD(x16, x13, 3772);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //   577 vecint z[1] += x[332] + y[74]                scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   559 extrh x[0] = z[60]                           scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   560 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x8, x13, 3896);
+  ADD(x8, x8, 184320);
+  AMX(18, x8); //   581 vecint z[1] += x[200] + y[198]               scanning.py:26
+  ADD(x6, x10, 12582912);
+  AMX(8, x6); //   561 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   568 ldx x5, [b+320]                              scanning.py:58
+  ADD(x15, x7, 12582912);
+  AMX(8, x15); //   562 extrh y[448] = z[63]                         scanning.py:42
+  MOVK(x13, 0x1182, 0);
+  AMX(18, x13); //   585 vecint z[1] += x[4] + y[386]                 scanning.py:26
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //   594 stz z1, [out+192]                            scanning.py:37
+  MOVZ(x11, 0x815, 16);
+  AMX(14, x11); //   595 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+  ADD(x10, x13, -64);
+  ADD(x10, x10, -589824);
+  AMX(18, x10); //   580 vecint z[0] += x[452] + y[322]               scanning.py:26
+  ADD(x9, x0, 128);
+  AMX(5, x9); //   589 stz z0, [out+128]                            scanning.py:37
+  MOVZ(x16, 0x802, 16);
+  AMX(14, x16); //   590 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   570 ldy y3, [s+64]                               scanning.py:58
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   574 ldy y1, [s+128]                              scanning.py:58
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   576 ldx x7, [b+192]                              scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   599 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   578 ldy y5, [s+192]                              scanning.py:58
+  ADD(x15, x6, -720896);
+  AMX(14, x15); //   603 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x13, x1, 128);
+  AMX(0, x13); //   580 ldx x0, [b+128]                              scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  AMX(14, x7); //   607 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   582 ldx x3, [b+64]                               scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   611 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x9, x2, 256);
+  AMX(1, x9); //   584 ldy y0, [s+256]                              scanning.py:58
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   586 ldx x2, [b]                                  scanning.py:56
+  MOVZ(x12, 0x2, 16);
+  AMX(14, x12); //   615 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x5, x7, 1507328);
+  AMX(14, x5); //   619 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x8, x10, 851968);
+  AMX(14, x8); //   623 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   588 ldy y6, [s+384]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   590 ldy y3, [s+640]                              scanning.py:58
+  ADD(x15, x1, 448);
+  AMX(0, x15); //   592 ldx x0, [b+448]                              scanning.py:58
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   594 ldy y1, [s+320]                              scanning.py:58
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   627 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   596 ldy y5, [s+448]                              scanning.py:58
+  MOVZ(x10, 0x13, 16);
+  AMX(14, x10); //   631 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   598 ldx x7, [b+384]                              scanning.py:58
+  ADD(x16, x5, -327680);
+  AMX(14, x16); //   635 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x12, x7, 320);
+  ADD(x12, x12, 1048576);
+  AMX(20, x12); //   639 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   643 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x8, x12, -589824);
+  AMX(20, x8); //   647 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x6, x5, -1179648);
+  AMX(20, x6); //   651 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   600 ldx x5, [b+768]                              scanning.py:58
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   602 ldx x3, [b+832]                              scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   604 ldy y6, [s+576]                              scanning.py:58
+  ADD(x7, x9, 320);
+  AMX(0, x7); //   606 ldx x7, [b+704]                              scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   608 ldy y1, [s+768]                              scanning.py:58
+  ADD(x9, x2, 512);
+  AMX(1, x9); //   610 ldy y0, [s+512]                              scanning.py:56
+  MOVZ(x12, 0x5, 16);
+  AMX(14, x12); //   655 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(14, x10); //   659 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   663 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   667 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x6, x5, -917504);
+  AMX(14, x6); //   671 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x14, x14, -128);
+  AMX(0, x14); //   612 ldx x5, [b+640]                              scanning.py:58
+  ADD(x15, x12, 192);
+  AMX(14, x15); //   675 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x13, x2, 704);
+  AMX(1, x13); //   614 ldy y0, [s+704]                              scanning.py:58
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   616 ldy y5, [s+896]                              scanning.py:58
+  ADD(x11, x1, 512);
+  AMX(0, x11); //   618 ldx x0, [b+512]                              scanning.py:56
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   620 ldy y6, [s+1088]                             scanning.py:58
+  MOVZ(x12, 0x15, 16);
+  AMX(14, x12); //   679 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x5, x14, 320);
+  AMX(0, x5); //   622 ldx x5, [b+960]                              scanning.py:58
+  ADD(x8, x1, 1280);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   624 ldx x7, [b+1280]                             scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   626 ldy y3, [s+832]                              scanning.py:58
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   628 ldx x2, [b+576]                              scanning.py:58
+  AMX(14, x16); //   683 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  MOVZ(x15, 0x2, 16);
+  AMX(14, x15); //   687 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  AMX(14, x13); //   691 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x7, x14, 320);
+  AMX(0, x7); //   630 ldx x2, [b+896]                              scanning.py:58
+  ADD(x11, x2, 1024);
+  AMX(1, x11); //   632 ldy y0, [s+1024]                             scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   695 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   699 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  MOVK(x9, 0x5, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   703 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x5, x1, 1152);
+  AMX(0, x5); //   634 ldx x0, [b+1152]                             scanning.py:58
+  ADD(x8, x12, -1245184);
+  AMX(20, x8); //   707 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x6, x6, 128);
+  AMX(1, x6); //   636 ldy y3, [s+960]                              scanning.py:58
+  ADD(x14, x9, -131072);
+  AMX(20, x14); //   711 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //   715 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x15, x1, 1216);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   638 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   640 ldy y5, [s+1152]                             scanning.py:58
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   719 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   642 ldx x3, [b+1344]                             scanning.py:58
+  ADD(x12, x9, 851968);
+  AMX(20, x12); //   723 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  AMX(14, x10); //   727 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x9, x7, 1179648);
+  AMX(14, x9); //   731 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   735 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x15, -64);
+  AMX(0, x8); //   644 ldx x5, [b+1152]                             scanning.py:58
+  ADD(x6, x6, 256);
+  AMX(1, x6); //   646 ldy y3, [s+1216]                             scanning.py:58
+  ADD(x14, x5, -128);
+  AMX(14, x14); //   739 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x16, x2, 1280);
+  AMX(1, x16); //   648 ldy y0, [s+1280]                             scanning.py:58
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   650 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x13, x2, 1344);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   652 ldy y6, [s+1344]                             scanning.py:58
+  MOVZ(x7, 0x17, 16);
+  AMX(14, x7); //   743 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x11, x15, 320);
+  AMX(0, x11); //   654 ldx x7, [b+1408]                             scanning.py:58
+  ADD(x12, x2, 1408);
+  AMX(1, x12); //   656 ldy y0, [s+1408]                             scanning.py:58
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   658 stx x1, [scratch+1792]                       scanning.py:42
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   659 ldy y1, [s+1216]                             scanning.py:58
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   661 sty y4, [scratch+1984]                       scanning.py:42
+  ADD(x5, x2, 1472);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   662 ldy y3, [s+1472]                             scanning.py:58
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   664 stx x6, [scratch+1088]                       scanning.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   665 ldy y4, [s+1344]                             scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  AMX(14, x14); //   747 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x16, x1, 1088);
+  AMX(0, x16); //   667 ldx x0, [b+1088]                             scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  AMX(14, x15); //   751 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x7, x1, 1024);
+  AMX(0, x7); //   669 ldx x0, [b+1024]                             scanning.py:56
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   671 ldy y5, [scratch+832]                        scanning.py:42
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   673 ldx x5, [b+1024]                             scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   755 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x10, x7, 448);
+  AMX(0, x10); //   675 ldx x5, [b+1472]                             scanning.py:58
+  MOVZ(x6, 0x15, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   759 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x9, x11, 640);
+  AMX(0, x9); //   677 ldx x5, [scratch+1472]                       scanning.py:42
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   679 ldy y6, [s+1280]                             scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  AMX(14, x8); //   763 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x13, x5, 128);
+  AMX(1, x13); //   681 ldy y6, [s+1408]                             scanning.py:58
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   683 sty y7, [scratch+2240]                       scanning.py:42
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   684 ldx x2, [b+1472]                             scanning.py:58
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   686 ldy y1, [scratch+448]                        scanning.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   688 stx x4, [scratch+2048]                       scanning.py:42
+  ADD(x11, x3, 576);
+  AMX(0, x11); //   689 ldx x0, [scratch+576]                        scanning.py:42
+  ADD(x7, x6, -3840);
+  ADD(x7, x7, -1241088);
+  AMX(20, x7); //   767 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  ADD(x12, x6, 192);
+  ADD(x12, x12, 131072);
+  AMX(20, x12); //   771 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   691 ldx x4, [b+1408]                             scanning.py:58
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   783 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x5, x14, 192);
+  AMX(3, x5); //   797 sty y7, [scratch+2432]                       scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   784 extrh x[448] = z[3]                          scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   785 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x14, x14, -320);
+  AMX(2, x14); //   798 stx x7, [scratch+1920]                       scanning.py:42
+  ADD(x10, x3, 704);
+  AMX(1, x10); //   693 ldy y0, [scratch+704]                        scanning.py:42
+  ADD(x16, x7, 128);
+  ADD(x16, x16, 131072);
+  AMX(20, x16); //   775 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   786 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   800 stx x4, [scratch+1856]                       scanning.py:42
+  ADD(x7, x12, -1310720);
+  AMX(20, x7); //   779 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   788 extrh x[384] = z[2]                          scanning.py:42
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   695 ldx x2, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   802 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x5, x11, -256);
+  AMX(3, x5); //   799 sty y4, [scratch+1600]                       scanning.py:42
+  ADD(x8, x6, 1152);
+  AMX(3, x8); //   697 sty y2, [scratch+2112]                       scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   789 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   790 extrh x[64] = z[4]                           scanning.py:42
+  ADD(x10, x6, 384);
+  AMX(1, x10); //   698 ldy y2, [scratch+1344]                       scanning.py:42
+  ADD(x16, x9, 1114112);
+  AMX(18, x16); //   803 vecint z[1] += x[446] + 0                    scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   791 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   700 ldx x5, [scratch+1216]                       scanning.py:42
+  MOVZ(x7, 0xf17a, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   806 vecint z[0] += x[60] + y[378]                scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   792 extrh y[192] = z[10]                         scanning.py:42
+  ADD(x6, x7, 3900);
+  ADD(x6, x6, 122880);
+  AMX(18, x6); //   810 vecint z[0] += x[184] + y[182]               scanning.py:26
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   712 ldx x7, [scratch+64]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   787 extrh x[128] = z[5]                          scanning.py:42
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   807 vecint z[1] += x[124] + y[442]               scanning.py:26
+  ADD(x13, x10, 832);
+  AMX(2, x13); //   801 stx x2, [scratch+2176]                       scanning.py:42
+  ADD(x14, x10, -1024);
+  AMX(0, x14); //   724 ldx x2, [scratch+320]                        scanning.py:42
+  ADD(x10, x7, 3964);
+  ADD(x10, x10, 1236992);
+  AMX(18, x10); //   811 vecint z[1] += x[248] + y[246]               scanning.py:26
+  ADD(x16, x12, 5242880);
+  AMX(8, x16); //   793 extrh y[192] = z[15]                         scanning.py:42
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   732 ldx x4, [scratch]                            scanning.py:42
+  ADD(x11, x11, -64);
+  AMX(1, x11); //   734 ldy y5, [scratch+1152]                       scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   794 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //   795 extrh y[128] = z[14]                         scanning.py:42
+  ADD(x6, x15, 192);
+  AMX(1, x6); //   740 ldy y4, [scratch+192]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   796 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x5, x8, -328);
+  ADD(x5, x5, -794624);
+  AMX(18, x5); //   814 vecint z[0] += x[372] + y[114]               scanning.py:26
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   808 sty y3, [scratch+2368]                       scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   797 extrh x[0] = z[16]                           scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   798 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x10, x10, -200);
+  ADD(x10, x10, -794624);
+  AMX(18, x10); //   818 vecint z[0] += x[496] + y[46]                scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   799 extrh x[448] = z[13]                         scanning.py:42
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   815 vecint z[1] += x[436] + y[178]               scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   800 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x7, x8, -1728);
+  AMX(1, x7); //   776 ldy y3, [scratch+640]                        scanning.py:42
+  ADD(x12, x5, -3848);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //   822 vecint z[0] += x[300] + y[362]               scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //   801 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   813 stx x7, [scratch+2304]                       scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   785 ldx x4, [scratch+512]                        scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   802 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x13, x10, -3848);
+  ADD(x13, x13, -331776);
+  AMX(18, x13); //   826 vecint z[0] += x[168] + y[294]               scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   803 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   788 ldx x2, [scratch+1024]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   804 extrh y[128] = z[19]                         scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //   805 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x11, x3, 128);
+  AMX(1, x11); //   790 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x7, x10, 448);
+  AMX(3, x7); //   818 sty y2, [scratch+1472]                       scanning.py:42
+  ADD(x12, x9, -1920);
+  AMX(0, x12); //   792 ldx x7, [scratch+384]                        scanning.py:42
+  ADD(x6, x13, 3912);
+  ADD(x6, x6, 921600);
+  AMX(18, x6); //   819 vecint z[1] += x[48] + y[110]                scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   806 extrh y[64] = z[30]                          scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   807 extrh x[0] = z[28]                           scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   808 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x13, x16, 12582912);
+  AMX(8, x13); //   809 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   819 stx x1, [scratch+2496]                       scanning.py:42
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   820 stx x6, [scratch+832]                        scanning.py:42
+  ADD(x16, x6, -76);
+  ADD(x16, x16, -602112);
+  AMX(18, x16); //   830 vecint z[0] += x[484] + y[34]                scanning.py:26
+  ADD(x15, x12, 896);
+  AMX(0, x15); //   802 ldx x7, [scratch+1280]                       scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //   810 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x7, x14, -1920);
+  AMX(2, x7); //   824 stx x1, [scratch+576]                        scanning.py:42
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   823 sty y2, [scratch+1216]                       scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //   811 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x9, x16, 392);
+  ADD(x9, x9, 925696);
+  AMX(18, x9); //   825 vecint z[1] += x[364] + y[426]               scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //   812 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x8, x3, 896);
+  AMX(1, x8); //   804 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x13, x15, -320);
+  AMX(3, x13); //   825 sty y7, [scratch+960]                        scanning.py:42
+  ADD(x14, x6, 15728640);
+  AMX(8, x14); //   813 extrh y[448] = z[38]                         scanning.py:42
+  ADD(x10, x10, 896);
+  AMX(3, x10); //   826 sty y6, [scratch+1728]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   814 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x15, x9, -204);
+  ADD(x15, x15, -1126400);
+  AMX(18, x15); //   834 vecint z[0] += x[288] + y[222]               scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   815 extrh x[256] = z[25]                         scanning.py:42
+  ADD(x7, x9, -68);
+  ADD(x7, x7, -135168);
+  AMX(18, x7); //   829 vecint z[1] += x[232] + y[358]               scanning.py:26
+  ADD(x12, x10, -1472);
+  AMX(1, x12); //   806 ldy y6, [scratch+256]                        scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   816 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x9, x9, -16);
+  ADD(x9, x9, -1261568);
+  AMX(18, x9); //   838 vecint z[0] += x[156] + y[410]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   817 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x8, x10, -1664);
+  AMX(2, x8); //   832 stx x6, [scratch+64]                         scanning.py:42
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   829 stx x4, [scratch+1344]                       scanning.py:42
+  ADD(x14, x11, 12582912);
+  AMX(8, x14); //   818 extrh x[256] = z[37]                         scanning.py:42
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   809 ldy y3, [scratch+1408]                       scanning.py:42
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   811 ldx x2, [scratch+1536]                       scanning.py:42
+  ADD(x15, x8, 1600);
+  AMX(1, x15); //   814 ldy y6, [scratch+1664]                       scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   819 extrh y[320] = z[35]                         scanning.py:42
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   833 sty y5, [scratch+704]                        scanning.py:42
+  ADD(x12, x9, 3784);
+  ADD(x12, x12, 921600);
+  AMX(18, x12); //   833 vecint z[1] += x[36] + y[98]                 scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   820 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x9, x9, 3972);
+  ADD(x9, x9, 1245184);
+  AMX(18, x9); //   837 vecint z[1] += x[352] + y[286]               scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   821 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x8, x9, -264);
+  ADD(x8, x8, -925696);
+  AMX(18, x8); //   842 vecint z[0] += x[472] + y[22]                scanning.py:26
+  ADD(x13, x11, 12582912);
+  AMX(8, x13); //   822 extrh y[320] = z[47]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   823 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x10, x7, 64);
+  AMX(0, x10); //   816 ldx x5, [scratch+768]                        scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   824 extrh y[128] = z[43]                         scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   825 extrh y[256] = z[46]                         scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //   826 extrh y[0] = z[39]                           scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   827 extrh x[448] = z[45]                         scanning.py:42
+  ADD(x12, x9, -76);
+  ADD(x12, x12, -1060864);
+  AMX(18, x12); //   846 vecint z[0] += x[340] + y[210]               scanning.py:26
+  ADD(x6, x9, -3908);
+  ADD(x6, x6, -131072);
+  AMX(18, x6); //   841 vecint z[1] += x[220] + y[474]               scanning.py:26
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   841 stx x7, [scratch+192]                        scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   828 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   821 ldy y3, [scratch+1984]                       scanning.py:42
+  ADD(x13, x10, 320);
+  AMX(0, x13); //   827 ldx x5, [scratch+1088]                       scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   829 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x10, x6, -388);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   845 vecint z[1] += x[24] + y[86]                 scanning.py:26
+  ADD(x16, x6, 3896);
+  ADD(x16, x16, 184320);
+  AMX(18, x16); //   849 vecint z[1] += x[404] + y[274]               scanning.py:26
+  ADD(x15, x15, 12582912);
+  AMX(8, x15); //   830 extrh y[256] = z[58]                         scanning.py:42
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   830 ldy y1, [scratch+2112]                       scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   831 extrh y[448] = z[50]                         scanning.py:42
+  ADD(x12, x6, -76);
+  ADD(x12, x12, -1126400);
+  AMX(18, x12); //   850 vecint z[0] += x[144] + y[398]               scanning.py:26
+  ADD(x6, x9, 1856);
+  AMX(0, x6); //   834 ldx x7, [scratch+2048]                       scanning.py:42
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   836 ldy y6, [scratch+2240]                       scanning.py:42
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   838 ldx x2, [scratch+1792]                       scanning.py:42
+  ADD(x8, x3, 320);
+  AMX(3, x8); //   840 sty y0, [scratch+320]                        scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   832 extrh x[384] = z[52]                         scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //   833 extrh x[0] = z[56]                           scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   834 extrh y[0] = z[51]                           scanning.py:42
+  ADD(x16, x3, 384);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   842 sty y5, [scratch+384]                        scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   835 extrh y[320] = z[59]                         scanning.py:42
+  ADD(x11, x5, -1344);
+  AMX(3, x11); //   843 sty y2, [scratch+448]                        scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   836 extrh y[128] = z[54]                         scanning.py:42
+  ADD(x12, x12, 3772);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //   854 vecint z[0] += x[332] + y[74]                scanning.py:26
+  ADD(x6, x12, 124);
+  ADD(x6, x6, 126976);
+  AMX(18, x6); //   858 vecint z[0] += x[456] + y[198]               scanning.py:26
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //   844 stx x4, [scratch+1152]                       scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //   837 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x8, x12, 388);
+  ADD(x8, x8, 921600);
+  AMX(18, x8); //   853 vecint z[1] += x[208] + y[462]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   838 extrh y[192] = z[55]                         scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   839 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x10, x12, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   857 vecint z[1] += x[396] + y[138]               scanning.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   840 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   845 ldx x5, [b+384]                              scanning.py:58
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   847 ldy y1, [s]                                  scanning.py:56
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   849 stx x1, [scratch]                            scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   850 ldx x6, [b+448]                              scanning.py:58
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   841 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   842 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x5, x8, -76);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //   862 vecint z[0] += x[132] + y[386]               scanning.py:26
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   852 ldy y6, [s+64]                               scanning.py:58
+  ADD(x13, x10, -3972);
+  ADD(x13, x13, -393216);
+  AMX(18, x13); //   861 vecint z[1] += x[8] + y[262]                 scanning.py:26
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   854 ldx x2, [b+320]                              scanning.py:58
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   856 stx x4, [scratch+128]                        scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   843 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x15, x3, 512);
+  AMX(3, x15); //   857 sty y0, [scratch+512]                        scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //   844 extrh y[0] = z[63]                           scanning.py:42
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   865 vecint z[1] += x[196] + y[450]               scanning.py:26
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   858 ldy y2, [s+128]                              scanning.py:58
+  ADD(x6, x1, 256);
+  AMX(0, x6); //   860 ldx x0, [b+256]                              scanning.py:58
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   862 ldy y7, [s+192]                              scanning.py:58
+  ADD(x5, x0, 256);
+  AMX(5, x5); //   871 stz z0, [out+256]                            scanning.py:37
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   864 ldx x3, [b+192]                              scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //   872 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
+  ADD(x14, x0, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   876 stz z1, [out+320]                            scanning.py:37
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   877 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  AMX(14, x16); //   885 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   889 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x11, x13, 1114112);
+  AMX(14, x11); //   881 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   866 ldy y4, [s+256]                              scanning.py:58
+  ADD(x12, x10, 1245184);
+  AMX(14, x12); //   893 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x6, x16, 1179648);
+  AMX(14, x6); //   897 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x9, x15, 851968);
+  AMX(14, x9); //   901 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
   MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1066 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   905 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   868 ldy y6, [s+320]                              scanning.py:58
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   870 ldx x5, [b+128]                              scanning.py:58
+  ADD(x14, x5, -917504);
+  AMX(14, x14); //   909 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x10, x3, 1024);
+  AMX(3, x10); //   872 sty y0, [scratch+1024]                       scanning.py:42
+  ADD(x16, x1, 64);
+  AMX(0, x16); //   873 ldx x0, [b+64]                               scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  AMX(14, x15); //   913 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  AMX(14, x12); //   917 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x11, x8, 256);
+  AMX(1, x11); //   875 ldy y6, [s+576]                              scanning.py:58
+  ADD(x7, x2, 768);
+  AMX(1, x7); //   877 ldy y0, [s+768]                              scanning.py:58
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   879 ldx x2, [b]                                  scanning.py:56
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   881 stx x1, [scratch+896]                        scanning.py:42
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   882 ldy y4, [s+640]                              scanning.py:58
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   884 ldx x1, [b+896]                              scanning.py:58
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   886 ldx x3, [b+960]                              scanning.py:58
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   888 ldy y1, [s+384]                              scanning.py:58
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   921 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   890 ldy y2, [s+512]                              scanning.py:56
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   892 ldy y7, [s+448]                              scanning.py:58
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x6, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   925 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   929 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x6, x16, 917504);
+  AMX(14, x6); //   933 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   894 ldx x5, [b+768]                              scanning.py:58
+  ADD(x5, x1, 704);
+  AMX(0, x5); //   896 ldx x0, [b+704]                              scanning.py:58
+  ADD(x8, x1, 832);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   898 ldx x6, [b+832]                              scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   937 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x10, x7, 1179648);
+  AMX(14, x10); //   941 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   945 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x15, x14, 1114112);
+  AMX(14, x15); //   949 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   900 ldy y2, [s+704]                              scanning.py:58
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   902 stx x7, [scratch+1280]                       scanning.py:42
+  ADD(x7, x16, -720896);
+  AMX(14, x7); //   953 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   903 ldx x7, [b+640]                              scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   905 ldy y7, [s+832]                              scanning.py:58
+  ADD(x5, x10, 131072);
+  AMX(14, x5); //   957 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x8, x8, -256);
+  AMX(0, x8); //   907 ldx x6, [b+576]                              scanning.py:58
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   909 ldx x2, [b+512]                              scanning.py:56
+  AMX(14, x14); //   961 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  AMX(14, x10); //   965 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //   969 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x12, x7, 64);
+  AMX(14, x12); //   973 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x11, x1, 1408);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   911 ldx x1, [b+1408]                             scanning.py:58
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   913 ldy y4, [s+896]                              scanning.py:58
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //   977 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x9, x12, 1114112);
+  AMX(14, x9); //   981 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x15); //   985 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   915 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x8, x1, 1152);
+  AMX(0, x8); //   917 ldx x0, [b+1152]                             scanning.py:58
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   919 ldy y6, [s+960]                              scanning.py:58
+  ADD(x14, x14, -196608);
+  AMX(14, x14); //   989 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   921 sty y3, [scratch+768]                        scanning.py:42
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   922 sty y5, [scratch+256]                        scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   923 stx x4, [scratch+640]                        scanning.py:42
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   924 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   926 ldy y5, [s+1088]                             scanning.py:58
+  ADD(x6, x2, 1024);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   928 ldy y1, [s+1024]                             scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   993 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   930 ldy y2, [s+1152]                             scanning.py:58
+  ADD(x5, x1, 1472);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   932 ldx x6, [b+1472]                             scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   997 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVK(x9, 0x3, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1001 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x13, x8, -1376256);
+  AMX(14, x13); //  1005 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   934 ldx x3, [b+1280]                             scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1009 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1013 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x16, x11, -64);
+  AMX(0, x16); //   936 ldx x3, [b+1216]                             scanning.py:58
+  ADD(x12, x2, 1216);
+  AMX(1, x12); //   938 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x7, x14, 786432);
+  AMX(14, x7); //  1017 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x6, x6, 384);
+  AMX(1, x6); //   940 ldy y1, [s+1408]                             scanning.py:58
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   942 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   944 ldy y7, [s+1280]                             scanning.py:58
+  ADD(x8, x1, 1024);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   946 ldx x1, [b+1024]                             scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1021 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  MOVZ(x13, 0x14, 16);
+  AMX(14, x13); //  1025 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   948 ldy y4, [s+1344]                             scanning.py:58
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   950 ldy y3, [s+1408]                             scanning.py:58
+  MOVZ(x14, 0x3, 16);
+  AMX(14, x14); //  1029 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   952 ldx x7, [b+1088]                             scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  AMX(14, x16); //  1033 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1037 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x7, x9, -1310720);
+  AMX(14, x7); //  1041 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x15, x2, 1472);
+  AMX(1, x15); //   954 ldy y0, [s+1472]                             scanning.py:58
+  MOVZ(x5, 0x6, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //  1045 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  1057 extrh x[256] = z[2]                          scanning.py:42
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //  1057 ldz z2, [out]                                scanning.py:69
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   956 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   958 ldy y6, [scratch+2432]                       scanning.py:42
+  ADD(x11, x1, 1024);
+  AMX(0, x11); //   960 ldx x0, [b+1024]                             scanning.py:56
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   962 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   964 ldx x7, [scratch+2176]                       scanning.py:42
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   966 ldy y3, [scratch+1600]                       scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   968 ldx x2, [scratch+1856]                       scanning.py:42
+  ADD(x7, x1, 1216);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   970 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x15, x12, 512);
+  AMX(1, x15); //   972 ldy y2, [scratch+2368]                       scanning.py:42
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   974 ldx x6, [b+1152]                             scanning.py:58
+  ADD(x8, x16, 320);
+  AMX(0, x8); //   976 ldx x3, [scratch+1920]                       scanning.py:42
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   978 ldy y5, [s+1280]                             scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1049 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1053 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1058 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //  1062 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  1071 extrh y[0] = z[7]                            scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1072 extrh x[320] = z[3]                          scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1073 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   980 ldy y5, [scratch+1472]                       scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1071 vecint z[0] += x[254] + 0                    scanning.py:23
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  1066 extrh y[256] = z[10]                         scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1067 extrh x[0] = z[4]                            scanning.py:42
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1057 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1070 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1075 extrh x[256] = z[3]                          scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1076 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x13, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1089 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x15, 0xf1ba, 0);
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1084 vecint z[0] += x[380] + y[442]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1071 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1072 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   987 ldx x5, [constants]                          scanning.py:32
-  ADD(x10, x15, -324);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //  1088 vecint z[0] += x[184] + y[118]               scanning.py:26
-  ADD(x14, x3, 1472);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   989 ldy y4, [scratch+1472]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  1077 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x9, x15, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1093 vecint z[1] += x[444] + y[506]               scanning.py:26
-  ADD(x13, x3, 2496);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   991 ldx x6, [scratch+2496]                       scanning.py:42
-  AMX(0, x4); //   993 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1073 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   995 ldx x2, [scratch+832]                        scanning.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   997 ldy y1, [constants]                          scanning.py:32
-  MOVK(x15, 0xf83a, 0);
-  MOVK(x15, 0x24, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //  1090 vecint z[2] -= x[318] + y[58]                scanning.py:69
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //  1078 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x8, x14, 832);
-  AMX(0, x8); //   999 ldx x4, [scratch+2304]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1074 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x14, x15, 2044);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //  1094 vecint z[2] -= x[508] + y[54]                scanning.py:69
-  ADD(x5, x9, -136);
-  ADD(x5, x5, -1187840);
-  AMX(18, x5); //  1092 vecint z[0] += x[308] + y[370]               scanning.py:26
-  AMX(0, x11); //  1009 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1079 extrh x[256] = z[9]                          scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1080 extrh x[448] = z[16]                         scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1081 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x7, x5, 4028);
-  ADD(x7, x7, 122880);
-  AMX(18, x7); //  1096 vecint z[0] += x[432] + y[302]               scanning.py:26
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1025 ldx x6, [constants]                          scanning.py:32
-  ADD(x15, x8, -1088);
-  AMX(1, x15); //  1027 ldy y4, [scratch+1216]                       scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //  1082 extrh x[0] = z[17]                           scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //  1083 extrh y[128] = z[22]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1084 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x14, x5, 132);
-  ADD(x14, x14, 987136);
-  AMX(18, x14); //  1098 vecint z[1] += x[248] + y[502]               scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  1085 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1086 extrh y[0] = z[15]                           scanning.py:42
+  AMX(8, x9); //  1068 extrh y[448] = z[6]                          scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //  1069 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x13, 0xf1ba, 0);
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1082 vecint z[0] += x[508] + y[442]               scanning.py:26
+  ADD(x11, x13, -196);
+  ADD(x11, x11, -331776);
+  AMX(18, x11); //  1086 vecint z[0] += x[184] + y[246]               scanning.py:26
+  ADD(x6, x15, 1114112);
+  AMX(18, x6); //  1087 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x14, x13, 64);
+  ADD(x14, x14, 589824);
+  AMX(18, x14); //  1091 vecint z[1] += x[60] + y[506]                scanning.py:26
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   982 ldx x7, [scratch+2304]                       scanning.py:42
+  ADD(x12, x8, 8388608);
+  AMX(8, x12); //  1070 extrh x[0] = z[12]                           scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  1074 extrh y[192] = z[14]                         scanning.py:42
+  MOVK(x13, 0xd0b2, 0);
+  AMX(18, x13); //  1090 vecint z[0] += x[500] + y[178]               scanning.py:26
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   994 ldy y1, [constants]                          scanning.py:32
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   996 ldx x6, [constants]                          scanning.py:32
+  MOVK(x13, 0xf83a, 0);
+  MOVK(x13, 0x25, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //  1088 vecint z[2] -= x[382] + y[58]                scanning.py:69
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //  1075 extrh y[0] = z[11]                           scanning.py:42
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1002 ldx x2, [constants]                          scanning.py:32
+  ADD(x9, x13, -2052);
+  ADD(x9, x9, -262144);
+  AMX(18, x9); //  1092 vecint z[2] -= x[124] + y[54]                scanning.py:69
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1006 ldx x2, [scratch+832]                        scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1076 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1010 ldx x5, [scratch+2496]                       scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1077 extrh y[256] = z[15]                         scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  1078 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x12, x10, 128);
+  AMX(1, x12); //  1018 ldy y2, [scratch+960]                        scanning.py:42
+  MOVZ(x7, 0xc16e, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1094 vecint z[0] += x[368] + y[366]               scanning.py:26
+  AMX(0, x15); //  1022 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1079 extrh y[448] = z[10]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //  1080 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x5, x7, 136);
+  ADD(x5, x5, 925696);
+  AMX(18, x5); //  1095 vecint z[1] += x[248] + y[502]               scanning.py:26
+  ADD(x9, x14, -256);
+  AMX(8, x9); //  1081 extrh y[0] = z[15]                           scanning.py:42
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1038 ldx x5, [constants]                          scanning.py:32
   MOVK(x7, 0xe032, 0);
   MOVK(x7, 0x24, 16);
   MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  1100 vecint z[2] -= x[312] + y[50]                scanning.py:69
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1046 ldy y1, [scratch+960]                        scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  1087 extrh x[320] = z[13]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1088 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x15, x14, -396);
-  ADD(x15, x15, -1126400);
-  AMX(18, x15); //  1101 vecint z[0] += x[172] + y[106]               scanning.py:26
-  AMX(1, x12); //  1058 ldy y1, [constants]                          scanning.py:32
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  1089 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x8, x9, 448);
-  AMX(8, x8); //  1090 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x10, x14, 4028);
-  ADD(x10, x10, 57344);
-  AMX(18, x10); //  1104 vecint z[1] += x[308] + y[434]               scanning.py:26
-  ADD(x14, x8, 11534336);
-  AMX(8, x14); //  1091 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x5, x7, 4092);
-  ADD(x5, x5, 57344);
-  AMX(18, x5); //  1105 vecint z[2] -= x[372] + y[46]                scanning.py:69
-  ADD(x9, x3, 1728);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1071 ldy y6, [scratch+1728]                       scanning.py:42
-  ADD(x7, x16, 11534336);
-  AMX(8, x7); //  1092 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1073 ldx x4, [scratch+1344]                       scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //  1093 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x11, x5, -4);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //  1109 vecint z[2] -= x[48] + y[42]                 scanning.py:69
-  ADD(x15, x10, -12);
-  ADD(x15, x15, -1060864);
-  AMX(18, x15); //  1106 vecint z[0] += x[296] + y[422]               scanning.py:26
-  ADD(x12, x6, 384);
-  AMX(8, x12); //  1094 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x6, x10, 4028);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //  1108 vecint z[1] += x[496] + y[366]               scanning.py:26
-  ADD(x8, x3, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1077 ldx x7, [scratch+576]                        scanning.py:42
+  AMX(18, x7); //  1096 vecint z[2] -= x[312] + y[50]                scanning.py:69
   MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1095 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //  1096 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x5, x6, -76);
-  ADD(x5, x5, -1060864);
-  AMX(18, x5); //  1110 vecint z[0] += x[484] + y[290]               scanning.py:26
-  ADD(x9, x8, -576);
-  AMX(0, x9); //  1080 ldx x7, [scratch]                            scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1097 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1082 ldy y6, [scratch+320]                        scanning.py:42
-  ADD(x16, x16, 192);
-  AMX(8, x16); //  1098 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1099 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1084 ldy y4, [scratch+448]                        scanning.py:42
-  ADD(x12, x6, -196);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //  1112 vecint z[1] += x[236] + y[170]               scanning.py:26
-  ADD(x6, x3, 704);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1086 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x8, x6, -640);
-  AMX(0, x8); //  1088 ldx x2, [scratch+64]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1100 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x14, x16, 11534336);
-  AMX(8, x14); //  1101 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x5, x5, -132);
-  ADD(x5, x5, -331776);
-  AMX(18, x5); //  1115 vecint z[0] += x[160] + y[158]               scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1090 ldx x5, [constants]                          scanning.py:32
-  MOVK(x12, 0xb026, 0);
-  MOVK(x12, 0x24, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  1113 vecint z[2] -= x[300] + y[38]                scanning.py:69
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1102 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1103 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x16, x5, 328);
-  ADD(x16, x16, 1187840);
-  AMX(18, x16); //  1117 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1104 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x15, x12, 4092);
-  ADD(x15, x15, 57344);
-  AMX(18, x15); //  1118 vecint z[2] -= x[360] + y[34]                scanning.py:69
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1082 extrh x[0] = z[13]                           scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  1083 extrh x[448] = z[12]                         scanning.py:42
+  AMX(1, x15); //  1050 ldy y5, [constants]                          scanning.py:32
+  ADD(x6, x5, 3836);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1099 vecint z[1] += x[500] + y[242]               scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  1084 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x16, x7, -3844);
+  ADD(x16, x16, -262144);
+  AMX(18, x16); //  1100 vecint z[2] -= x[52] + y[302]                scanning.py:69
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //  1085 extrh y[256] = z[23]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  1086 extrh x[192] = z[20]                         scanning.py:42
+  AMX(0, x4); //  1063 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //  1087 extrh y[192] = z[22]                         scanning.py:42
+  ADD(x5, x5, -332);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //  1101 vecint z[0] += x[172] + y[170]               scanning.py:26
+  ADD(x9, x3, 1728);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1092 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  1105 extrh x[64] = z[29]                          scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1106 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x10, x7, 11534336);
-  AMX(8, x10); //  1107 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1094 ldx x4, [scratch+1152]                       scanning.py:42
-  ADD(x5, x5, 252);
-  ADD(x5, x5, 126976);
-  AMX(18, x5); //  1121 vecint z[0] += x[284] + y[410]               scanning.py:26
-  ADD(x12, x11, 384);
-  AMX(8, x12); //  1108 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x7, x5, 4040);
-  ADD(x7, x7, 790528);
-  AMX(18, x7); //  1122 vecint z[1] += x[36] + y[354]                scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1109 extrh y[0] = z[35]                           scanning.py:42
-  ADD(x16, x15, -4);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1123 vecint z[2] -= x[100] + y[30]                scanning.py:69
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1110 extrh y[320] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1111 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x9, x5, 3964);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //  1125 vecint z[0] += x[472] + y[278]               scanning.py:26
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1098 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1112 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1100 ldy y2, [scratch+384]                        scanning.py:42
-  ADD(x14, x8, 192);
-  AMX(8, x14); //  1113 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x5, x13, 256);
-  AMX(8, x5); //  1114 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1102 ldy y6, [scratch+512]                        scanning.py:42
-  ADD(x7, x7, 3964);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //  1128 vecint z[1] += x[224] + y[222]               scanning.py:26
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //  1115 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x16, x14, 11534336);
-  AMX(8, x16); //  1116 extrh x[256] = z[44]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1117 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1104 ldx x3, [scratch+192]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1118 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x6, x7, 252);
-  ADD(x6, x6, 126976);
-  AMX(18, x6); //  1132 vecint z[1] += x[348] + y[474]               scanning.py:26
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1106 ldx x5, [scratch+128]                        scanning.py:42
-  ADD(x10, x7, -76);
-  ADD(x10, x10, -1060864);
-  AMX(18, x10); //  1131 vecint z[0] += x[212] + y[146]               scanning.py:26
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1119 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1120 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1108 ldy y2, [scratch+256]                        scanning.py:42
-  ADD(x7, x15, 704);
-  AMX(0, x7); //  1110 ldx x3, [scratch+896]                        scanning.py:42
-  MOVK(x6, 0x801a, 0);
-  MOVK(x6, 0x21, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1129 vecint z[2] -= x[96] + y[26]                 scanning.py:69
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //  1121 extrh y[0] = z[43]                           scanning.py:42
-  ADD(x16, x6, 4092);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //  1135 vecint z[2] -= x[412] + y[22]                scanning.py:69
-  ADD(x11, x9, 11534336);
-  AMX(8, x11); //  1122 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x15, x10, 252);
-  ADD(x15, x15, 126976);
-  AMX(18, x15); //  1136 vecint z[0] += x[336] + y[398]               scanning.py:26
-  ADD(x9, x13, 384);
-  AMX(8, x9); //  1123 extrh y[384] = z[43]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //  1124 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1112 ldx x6, [constants]                          scanning.py:32
-  ADD(x14, x15, 4040);
-  ADD(x14, x14, 724992);
-  AMX(18, x14); //  1138 vecint z[1] += x[24] + y[342]                scanning.py:26
-  ADD(x5, x5, -256);
-  AMX(8, x5); //  1125 extrh y[0] = z[47]                           scanning.py:42
-  MOVK(x6, 0x6012, 0);
-  AMX(18, x6); //  1139 vecint z[2] -= x[88] + y[18]                 scanning.py:69
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //  1126 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x7, x13, 8388608);
-  AMX(8, x7); //  1127 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x13, x6, 4092);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //  1143 vecint z[2] -= x[340] + y[14]                scanning.py:69
-  ADD(x16, x15, 3908);
-  ADD(x16, x16, 983040);
-  AMX(18, x16); //  1142 vecint z[1] += x[276] + y[210]               scanning.py:26
-  ADD(x11, x11, 1048576);
-  AMX(8, x11); //  1128 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x15, x9, 11534336);
-  AMX(8, x15); //  1129 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x9, x8, 11534336);
-  AMX(8, x9); //  1130 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x8, x12, 3145728);
-  AMX(8, x8); //  1131 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1117 ldy y5, [scratch+768]                        scanning.py:42
-  ADD(x14, x3, 1280);
-  AMX(0, x14); //  1119 ldx x0, [scratch+1280]                       scanning.py:42
-  MOVZ(x5, 0x314a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1144 vecint z[0] += x[12] + y[330]                scanning.py:26
-  ADD(x6, x5, 132);
-  ADD(x6, x6, 1380352);
-  AMX(18, x6); //  1146 vecint z[1] += x[336] + y[462]               scanning.py:26
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //  1132 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //  1133 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1121 ldy y4, [scratch+1024]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  1134 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x11, x12, 448);
-  AMX(8, x11); //  1135 extrh y[448] = z[55]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  1136 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x9, x10, -128);
-  AMX(0, x9); //  1123 ldx x5, [scratch+640]                        scanning.py:42
-  MOVK(x5, 0x400a, 0);
-  MOVK(x5, 0x26, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1147 vecint z[2] -= x[400] + y[10]                scanning.py:69
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1137 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x10, x6, -68);
-  ADD(x10, x10, -266240);
-  AMX(18, x10); //  1150 vecint z[1] += x[76] + y[394]                scanning.py:26
-  ADD(x14, x6, -328);
-  ADD(x14, x14, -1187840);
-  AMX(18, x14); //  1151 vecint z[0] += x[200] + y[134]               scanning.py:26
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  1138 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x12, x10, -136);
-  ADD(x12, x12, -794624);
-  AMX(18, x12); //  1155 vecint z[0] += x[324] + y[258]               scanning.py:26
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1125 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1139 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  1140 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  1141 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x15, x16, -256);
-  AMX(8, x15); //  1142 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x9, x0, 384);
-  AMX(5, x9); //  1164 stz z0, [out+384]                            scanning.py:37
-  ADD(x5, x5, -4);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //  1156 vecint z[2] -= x[140] + y[6]                 scanning.py:69
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1143 extrh x[448] = z[61]                         scanning.py:42
-  AMX(0, x4); //  1129 ldx x0, [constants]                          scanning.py:32
-  ADD(x10, x13, -192);
-  AMX(8, x10); //  1144 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x14, x11, -384);
-  AMX(8, x14); //  1145 extrh y[0] = z[63]                           scanning.py:42
-  MOVK(x5, 0x2002, 0);
-  AMX(18, x5); //  1160 vecint z[2] -= x[136] + y[2]                 scanning.py:69
-  MOVK(x5, 0x1000, 0);
+  AMX(1, x9); //  1068 ldy y2, [scratch+1728]                       scanning.py:42
+  ADD(x7, x11, 5242880);
+  AMX(8, x7); //  1088 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x10, x9, -384);
+  AMX(0, x10); //  1070 ldx x2, [scratch+1344]                       scanning.py:42
+  ADD(x11, x14, 192);
+  AMX(8, x11); //  1089 extrh y[448] = z[19]                         scanning.py:42
+  AMX(0, x15); //  1072 ldx x5, [constants]                          scanning.py:32
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //  1090 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x14, x3, 1216);
+  AMX(1, x14); //  1074 ldy y0, [scratch+1216]                       scanning.py:42
+  ADD(x16, x5, 260);
+  ADD(x16, x16, 1314816);
+  AMX(18, x16); //  1103 vecint z[1] += x[432] + y[430]               scanning.py:26
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1076 ldy y6, [scratch+384]                        scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  1091 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1107 vecint z[1] += x[236] + y[234]               scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //  1092 extrh y[192] = z[26]                         scanning.py:42
+  AMX(8, x12); //  1093 extrh y[256] = z[23]                         scanning.py:42
+  MOVK(x5, 0xc12a, 0);
   MOVK(x5, 0x27, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //  1164 vecint z[2] -= x[452] + 0                    scanning.py:69
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(5, x6); //  1176 stz z2, [out]                                scanning.py:69
-  ADD(x12, x12, 4036);
-  ADD(x12, x12, 983040);
-  AMX(18, x12); //  1154 vecint z[1] += x[264] + y[198]               scanning.py:26
-  ADD(x7, x12, 124);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //  1158 vecint z[1] += x[388] + y[322]               scanning.py:26
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1167 stz z1, [out+448]                            scanning.py:37
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1108 vecint z[2] -= x[496] + y[298]               scanning.py:69
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1094 extrh y[256] = z[27]                         scanning.py:42
+  ADD(x10, x5, -4);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //  1112 vecint z[2] -= x[300] + y[294]               scanning.py:69
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1078 ldx x4, [scratch+576]                        scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1095 extrh x[448] = z[24]                         scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1096 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x14, x16, 3896);
+  ADD(x14, x14, 53248);
+  AMX(18, x14); //  1111 vecint z[1] += x[488] + y[230]               scanning.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1081 ldx x7, [constants]                          scanning.py:32
+  ADD(x13, x15, -256);
+  AMX(8, x13); //  1097 extrh x[192] = z[24]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1098 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //  1099 extrh y[256] = z[31]                         scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1100 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x5, x5, -8);
+  ADD(x5, x5, -466944);
+  AMX(18, x5); //  1116 vecint z[2] -= x[40] + y[290]                scanning.py:69
+  ADD(x7, x3, 1152);
+  AMX(0, x7); //  1085 ldx x0, [scratch+1152]                       scanning.py:42
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1087 ldx x1, [scratch+64]                         scanning.py:42
+  ADD(x11, x14, -64);
+  ADD(x11, x11, -1376256);
+  AMX(18, x11); //  1113 vecint z[0] += x[168] + y[166]               scanning.py:26
+  ADD(x15, x14, -196);
+  ADD(x15, x15, -1249280);
+  AMX(18, x15); //  1117 vecint z[0] += x[292] + y[34]                scanning.py:26
+  ADD(x6, x9, -128);
+  AMX(8, x6); //  1101 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1089 ldx x4, [scratch]                            scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //  1102 extrh x[128] = z[32]                         scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //  1103 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x8, x11, 4028);
+  ADD(x8, x8, 1236992);
+  AMX(18, x8); //  1115 vecint z[1] += x[356] + y[98]                scanning.py:26
+  ADD(x9, x10, 640);
+  AMX(1, x9); //  1091 ldy y1, [scratch+704]                        scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //  1104 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x5, x6, 3145728);
+  AMX(8, x5); //  1105 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x7, x11, 4088);
+  ADD(x7, x7, 1036288);
+  AMX(18, x7); //  1119 vecint z[1] += x[160] + y[158]               scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1106 extrh y[0] = z[42]                           scanning.py:42
+  ADD(x11, x13, 3145728);
+  AMX(8, x11); //  1107 extrh y[192] = z[38]                         scanning.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1093 ldx x3, [constants]                          scanning.py:32
+  ADD(x6, x13, 64);
+  AMX(8, x6); //  1108 extrh y[256] = z[35]                         scanning.py:42
+  MOVK(x7, 0x911e, 0);
+  MOVK(x7, 0x26, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1122 vecint z[2] -= x[420] + y[286]               scanning.py:69
+  ADD(x14, x8, -4);
+  ADD(x14, x14, -1314816);
+  AMX(18, x14); //  1121 vecint z[0] += x[96] + y[94]                 scanning.py:26
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  1109 extrh y[256] = z[39]                         scanning.py:42
+  ADD(x13, x12, 192);
+  AMX(8, x13); //  1110 extrh x[384] = z[33]                         scanning.py:42
+  MOVK(x7, 0x811a, 0);
+  AMX(18, x7); //  1126 vecint z[2] -= x[416] + y[282]               scanning.py:69
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //  1111 extrh y[64] = z[43]                          scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //  1112 extrh x[64] = z[36]                          scanning.py:42
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1097 ldy y2, [scratch+320]                        scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //  1113 extrh x[128] = z[37]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1114 extrh x[320] = z[40]                         scanning.py:42
+  MOVZ(x11, 0x709a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1127 vecint z[0] += x[28] + y[154]                scanning.py:26
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1099 ldy y7, [scratch+448]                        scanning.py:42
+  ADD(x6, x11, 316);
+  ADD(x6, x6, 258048);
+  AMX(18, x6); //  1131 vecint z[0] += x[280] + y[470]               scanning.py:26
+  ADD(x14, x12, 192);
+  AMX(1, x14); //  1101 ldy y2, [scratch+512]                        scanning.py:42
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //  1115 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x13, x11, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1128 vecint z[1] += x[92] + y[218]                scanning.py:26
+  ADD(x7, x8, 192);
+  AMX(8, x7); //  1116 extrh y[256] = z[43]                         scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1117 extrh y[192] = z[50]                         scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1103 ldx x1, [constants]                          scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //  1118 extrh y[448] = z[46]                         scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  1119 extrh x[0] = z[45]                           scanning.py:42
+  MOVK(x11, 0x7116, 0);
+  MOVK(x11, 0x22, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  1130 vecint z[2] -= x[156] + y[278]               scanning.py:69
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1120 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x15, x6, 3648);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //  1132 vecint z[1] += x[344] + y[22]                scanning.py:26
+  ADD(x6, x11, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1134 vecint z[2] -= x[408] + y[274]               scanning.py:69
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1121 extrh x[128] = z[49]                         scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1122 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1107 ldx x6, [scratch+192]                        scanning.py:42
+  ADD(x7, x10, -256);
+  AMX(8, x7); //  1123 extrh y[0] = z[47]                           scanning.py:42
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1109 ldx x4, [scratch+128]                        scanning.py:42
+  ADD(x9, x15, -3716);
+  ADD(x9, x9, -983040);
+  AMX(18, x9); //  1136 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1124 extrh y[256] = z[51]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1125 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x11, x15, -3976);
+  ADD(x11, x11, -1118208);
+  AMX(18, x11); //  1140 vecint z[0] += x[272] + y[142]               scanning.py:26
+  ADD(x10, x8, 768);
+  AMX(0, x10); //  1111 ldx x4, [scratch+896]                        scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  1126 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1137 vecint z[1] += x[468] + y[466]               scanning.py:26
+  MOVK(x9, 0x510e, 0);
+  MOVK(x9, 0x20, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1138 vecint z[2] -= x[20] + y[270]                scanning.py:69
+  ADD(x14, x5, -256);
+  AMX(8, x14); //  1127 extrh x[64] = z[48]                          scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //  1128 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1114 ldx x5, [scratch+1280]                       scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1129 extrh x[384] = z[52]                         scanning.py:42
+  ADD(x8, x3, 768);
+  AMX(1, x8); //  1116 ldy y0, [scratch+768]                        scanning.py:42
+  ADD(x12, x11, 3964);
+  ADD(x12, x12, 57344);
+  AMX(18, x12); //  1144 vecint z[0] += x[332] + y[10]                scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1130 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1118 ldy y6, [scratch+256]                        scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1131 extrh y[448] = z[58]                         scanning.py:42
+  ADD(x15, x6, -260);
+  ADD(x15, x15, -397312);
+  AMX(18, x15); //  1141 vecint z[1] += x[80] + y[206]                scanning.py:26
+  ADD(x6, x6, -392);
+  ADD(x6, x6, -73728);
+  AMX(18, x6); //  1145 vecint z[1] += x[396] + y[74]                scanning.py:26
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1120 ldx x1, [scratch+640]                        scanning.py:42
+  AMX(0, x4); //  1122 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1132 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  1133 extrh x[320] = z[56]                         scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1134 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x7, x7, 5242880);
+  AMX(8, x7); //  1135 extrh x[384] = z[57]                         scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1136 extrh y[256] = z[55]                         scanning.py:42
+  MOVK(x12, 0x410a, 0);
+  MOVK(x12, 0x22, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  1150 vecint z[2] -= x[144] + y[266]               scanning.py:69
+  ADD(x5, x9, 384);
+  AMX(1, x5); //  1124 ldy y1, [scratch+1024]                       scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1137 extrh x[128] = z[60]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1138 extrh x[192] = z[61]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1139 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x6, x6, -3716);
+  ADD(x6, x6, -65536);
+  AMX(18, x6); //  1149 vecint z[1] += x[328] + y[454]               scanning.py:26
+  ADD(x9, x6, -324);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1153 vecint z[1] += x[132] + y[130]               scanning.py:26
+  ADD(x14, x6, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //  1148 vecint z[0] += x[264] + y[390]               scanning.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1126 ldx x4, [constants]                          scanning.py:32
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1140 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1162 stz z1, [out+448]                            scanning.py:37
+  ADD(x8, x6, -388);
+  ADD(x8, x8, -1314816);
+  AMX(18, x8); //  1152 vecint z[0] += x[68] + y[66]                 scanning.py:26
+  ADD(x12, x0, 384);
+  AMX(5, x12); //  1161 stz z0, [out+384]                            scanning.py:37
+  MOVK(x6, 0x3106, 0);
+  MOVK(x6, 0x27, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1154 vecint z[2] -= x[460] + y[262]               scanning.py:69
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //  1141 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x11, x15, 64);
+  AMX(8, x11); //  1142 extrh y[256] = z[63]                         scanning.py:42
+  MOVK(x6, 0x2102, 0);
+  AMX(18, x6); //  1158 vecint z[2] -= x[456] + y[258]               scanning.py:69
+  MOVK(x8, 0x1000, 0);
+  MOVK(x8, 0x23, 16);
+  MOVK(x8, 0x8005, 32);
+  AMX(18, x8); //  1162 vecint z[2] -= x[196] + 0                    scanning.py:69
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(5, x10); //  1171 stz z2, [out]                                scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

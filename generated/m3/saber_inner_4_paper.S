@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1443; 1389 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1443; 1387 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3085 +59,3216 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [b]                                  scanning.py:56
+  add x5, x1, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //     0 ldx x6, [b+64]                               scanning.py:58
   .inst 0x00201022 //     2 ldy y0, [s]                                  scanning.py:56
-  movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    39 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [b+64]                               scanning.py:58
-  movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    43 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     6 ldx x2, [b+448]                              scanning.py:58
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //     8 ldy y1, [s+64]                               scanning.py:58
-  movz x10, #0x40
-  movk x10, #0x2, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    47 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x11, #0x40
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    51 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x00201001 //     4 ldx x0, [b]                                  scanning.py:56
+  movz x6, #0x800, lsl #16
+  .inst 0x002011c6 //    40 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //     6 ldy y6, [s+64]                               scanning.py:58
+  movz x8, #0x816, lsl #16
+  .inst 0x002011c8 //    35 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //    44 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //     8 ldy y2, [s+128]                              scanning.py:58
+  add x11, x1, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //    10 ldx x2, [b+448]                              scanning.py:58
+  movk x9, #0x2, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //    48 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
   add x12, x1, #384
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    10 ldx x3, [b+384]                              scanning.py:58
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    12 ldy y2, [s+128]                              scanning.py:58
-  add x14, x10, #64
-  add x14, x14, #16, lsl #12
-  .inst 0x0020128e //    55 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x15, x14, #240, lsl #12
-  .inst 0x0020128f //    59 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x16, x1, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    14 ldx x4, [b+320]                              scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    16 ldy y3, [s+192]                              scanning.py:58
-  add x6, x10, #128
-  add x6, x6, #32, lsl #12
-  .inst 0x00201286 //    63 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x7, x6, #240, lsl #12
-  .inst 0x00201287 //    67 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x1, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    18 ldx x5, [b+256]                              scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    20 ldy y4, [s+256]                              scanning.py:58
-  add x10, x10, #192
-  add x10, x10, #48, lsl #12
-  .inst 0x0020128a //    71 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x11, x10, #240, lsl #12
-  .inst 0x0020128b //    75 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x1, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    22 ldx x6, [b+192]                              scanning.py:58
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    24 ldy y5, [s+320]                              scanning.py:58
-  add x14, x6, #128
-  add x14, x14, #32, lsl #12
-  .inst 0x0020128e //    79 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x15, x14, #240, lsl #12
-  .inst 0x0020128f //    83 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x16, x1, #128
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    26 ldx x7, [b+128]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    28 ldy y6, [s+384]                              scanning.py:58
-  add x6, x6, #192
-  add x6, x6, #48, lsl #12
-  .inst 0x00201286 //    87 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x7, x6, #240, lsl #12
-  .inst 0x00201287 //    91 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    30 ldy y7, [s+448]                              scanning.py:58
-  sub x9, x10, #3904
-  sub x9, x9, #63, lsl #12
-  .inst 0x00201289 //    95 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x10, x9, #352, lsl #12
-  .inst 0x0020128a //    99 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x11, x1, #512
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    32 ldx x5, [b+512]                              scanning.py:56
-  add x12, x8, #64
-  .inst 0x0020102c //    34 ldy y7, [s+512]                              scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   103 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x15, x1, #576
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    36 ldx x4, [b+576]                              scanning.py:58
-  add x16, x13, #240, lsl #12
-  .inst 0x002011d0 //   107 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x5, x1, #960
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    38 ldx x3, [b+960]                              scanning.py:58
-  add x6, x8, #128
-  .inst 0x00201026 //    40 ldy y7, [s+576]                              scanning.py:58
-  add x7, x9, #32, lsl #12
-  .inst 0x00201287 //   111 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x8, x13, #256, lsl #12
-  .inst 0x002011c8 //   115 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x9, x11, #384
-  .inst 0x00201009 //    42 ldx x5, [b+896]                              scanning.py:58
-  add x10, x6, #64
-  .inst 0x0020102a //    44 ldy y7, [s+640]                              scanning.py:58
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   119 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x11, x13, #224, lsl #12
-  .inst 0x0020128b //   123 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x12, x5, #128
-  .inst 0x0020100c //    46 ldx x3, [b+832]                              scanning.py:58
-  add x15, x6, #128
-  .inst 0x0020102f //    48 ldy y7, [s+704]                              scanning.py:58
-  .inst 0x00201287 //   127 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x16, x1, #768
+  .inst 0x0020100c //    12 ldx x3, [b+384]                              scanning.py:58
+  add x13, x2, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //    14 ldy y1, [s+192]                              scanning.py:58
+  add x14, x9, #3840
+  add x14, x14, #255, lsl #12
+  .inst 0x0020128e //    52 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x15, x9, #3776
+  add x15, x15, #271, lsl #12
+  .inst 0x0020128f //    56 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  sub x16, x14, #240, lsl #12
+  .inst 0x00201290 //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x5, x12, #576
+  .inst 0x00201005 //    16 ldx x3, [b+960]                              scanning.py:58
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //    18 ldy y4, [s+256]                              scanning.py:58
+  add x7, x1, #192
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //    20 ldx x1, [b+192]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //    22 ldy y3, [s+512]                              scanning.py:56
+  add x10, x1, #256
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    24 ldx x5, [b+256]                              scanning.py:58
+  add x11, x1, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    26 ldx x4, [b+320]                              scanning.py:58
+  add x9, x9, #3968
+  add x9, x9, #287, lsl #12
+  .inst 0x00201289 //    64 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x12, x2, #448
+  .inst 0x0020102c //    28 ldy y0, [s+448]                              scanning.py:58
+  add x13, x2, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //    30 ldy y6, [s+384]                              scanning.py:58
+  add x14, x2, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //    32 ldy y5, [s+320]                              scanning.py:58
+  add x15, x1, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    34 ldx x7, [b+128]                              scanning.py:58
+  sub x16, x9, #192
+  sub x16, x16, #256, lsl #12
+  .inst 0x00201290 //    68 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  sub x5, x9, #240, lsl #12
+  .inst 0x00201285 //    72 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x6, x11, #192
+  .inst 0x00201006 //    36 ldx x4, [b+512]                              scanning.py:56
+  add x7, x2, #640
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //    38 ldy y2, [s+640]                              scanning.py:58
+  add x8, x2, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //    40 ldy y1, [s+576]                              scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    42 ldy y7, [s+768]                              scanning.py:58
+  sub x11, x9, #4032
+  sub x11, x11, #303, lsl #12
+  .inst 0x0020128b //    76 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  sub x9, x9, #3968
+  sub x9, x9, #207, lsl #12
+  .inst 0x00201289 //    80 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  movz x12, #0x6, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  movz x13, #0xc0
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //    88 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  sub x14, x16, #16, lsl #12
+  .inst 0x0020128e //    92 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x15, x1, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    44 ldx x6, [b+896]                              scanning.py:58
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    46 ldy y4, [s+768]                              scanning.py:58
+  add x16, x1, #832
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    50 ldx x2, [b+768]                              scanning.py:58
-  add x5, x2, #768
+  .inst 0x00201010 //    48 ldx x2, [b+832]                              scanning.py:58
+  add x5, x11, #320, lsl #12
+  .inst 0x00201285 //    96 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x6, x9, #160, lsl #12
+  .inst 0x00201286 //   100 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x7, x1, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //    50 ldx x1, [b+576]                              scanning.py:58
+  add x8, x12, #272, lsl #12
+  .inst 0x00201288 //   104 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  add x11, x13, #208, lsl #12
+  .inst 0x002011cb //   108 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   112 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x12, x12, #128
+  add x12, x12, #208, lsl #12
+  .inst 0x0020128c //   116 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  add x13, x2, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    52 ldy y5, [s+704]                              scanning.py:58
+  add x14, x1, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //    54 ldx x4, [b+704]                              scanning.py:58
+  add x15, x2, #896
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    56 ldy y1, [s+896]                              scanning.py:58
+  add x10, x1, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    58 ldx x3, [b+1088]                             scanning.py:58
+  add x16, x5, #16, lsl #12
+  .inst 0x00201290 //   120 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  sub x5, x8, #3840
+  sub x5, x5, #79, lsl #12
+  .inst 0x00201285 //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //    60 ldy y4, [s+896]                              scanning.py:58
+  add x6, x1, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //    62 ldx x2, [b+768]                              scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    64 ldy y3, [s+832]                              scanning.py:58
+  sub x8, x5, #64
+  .inst 0x00201288 //   128 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   132 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    66 ldy y5, [s+832]                              scanning.py:58
+  sub x11, x14, #64
+  .inst 0x0020100b //    68 ldx x4, [b+640]                              scanning.py:58
+  add x12, x2, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    70 ldy y1, [s+960]                              scanning.py:58
+  .inst 0x00201289 //   136 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x13, x12, #64
+  .inst 0x0020102d //    72 ldy y1, [s+1024]                             scanning.py:56
+  add x14, x2, #1088
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //    74 ldy y3, [s+1088]                             scanning.py:58
+  add x10, x11, #384
+  .inst 0x0020100a //    76 ldx x4, [b+1024]                             scanning.py:56
+  add x16, x1, #640
+  .inst 0x00201010 //    78 ldx x0, [b+640]                              scanning.py:58
+  add x5, x2, #1280
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    52 ldy y6, [s+768]                              scanning.py:58
-  sub x6, x13, #64
-  sub x6, x6, #48, lsl #12
-  .inst 0x00201286 //   131 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x8, x1, #704
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //    54 ldx x6, [b+704]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    56 ldy y5, [s+832]                              scanning.py:58
-  .inst 0x0020128e //   135 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x10, x1, #640
-  .inst 0x0020100a //    58 ldx x0, [b+640]                              scanning.py:58
-  add x13, x2, #896
+  .inst 0x00201025 //    80 ldy y6, [s+1280]                             scanning.py:58
+  add x15, x1, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    82 ldx x6, [b+704]                              scanning.py:58
+  add x8, x2, #704
+  .inst 0x00201028 //    84 ldy y0, [s+704]                              scanning.py:58
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    86 ldx x7, [b+1024]                             scanning.py:56
+  add x7, x6, #640
+  .inst 0x00201007 //    88 ldx x2, [b+1408]                             scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   140 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   144 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x9, x14, #64
+  .inst 0x00201029 //    90 ldy y3, [s+1152]                             scanning.py:58
+  add x13, x1, #1472
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //    60 ldy y4, [s+896]                              scanning.py:58
+  .inst 0x0020100d //    92 ldx x4, [b+1472]                             scanning.py:58
+  add x14, x2, #1216
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //    94 ldy y1, [s+1216]                             scanning.py:58
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   148 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  movk x11, #0x12, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   152 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  sub x16, x9, #192
+  .inst 0x00201030 //    96 ldy y3, [s+960]                              scanning.py:58
+  .inst 0x00201006 //    98 ldx x2, [b+768]                              scanning.py:58
+  add x5, x1, #896
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   100 ldx x5, [b+896]                              scanning.py:58
+  sub x15, x12, #64
+  sub x15, x15, #240, lsl #12
+  .inst 0x0020128f //   156 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x8, x2, #1024
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   102 ldy y2, [s+1024]                             scanning.py:56
+  add x10, x5, #448
+  .inst 0x0020100a //   104 ldx x5, [b+1344]                             scanning.py:58
+  sub x7, x13, #640
+  .inst 0x00201007 //   106 ldx x4, [b+832]                              scanning.py:58
+  movz x9, #0x4, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   160 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x14, x9, #3648
+  sub x14, x14, #31, lsl #12
+  .inst 0x0020128e //   164 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x12, x9, #320
+  add x12, x12, #32, lsl #12
+  .inst 0x0020128c //   168 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
   movz x11, #0x100
   movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   139 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x12, x2, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    62 ldy y3, [s+960]                              scanning.py:58
-  add x15, x11, #4032
-  add x15, x15, #63, lsl #12
-  .inst 0x0020128f //   143 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x7, x1, #1024
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    64 ldx x4, [b+1024]                             scanning.py:56
-  add x16, x2, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //    66 ldy y2, [s+1024]                             scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   147 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x6, x1, #1472
+  .inst 0x0020128b //   172 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  add x16, x1, #1408
+  .inst 0x00201010 //   108 ldx x0, [b+1408]                             scanning.py:58
+  add x6, x2, #1088
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //    68 ldx x1, [b+1472]                             scanning.py:58
-  add x8, x2, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    70 ldy y1, [s+1088]                             scanning.py:58
-  add x9, x11, #3904
-  add x9, x9, #15, lsl #12
-  .inst 0x00201289 //   151 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x14, x1, #1408
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    72 ldx x7, [b+1408]                             scanning.py:58
-  add x10, x2, #1152
-  .inst 0x0020102a //    74 ldy y0, [s+1152]                             scanning.py:58
-  movz x13, #0x7, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   155 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x11, x14, #64
-  .inst 0x0020100b //    76 ldx x7, [b+1344]                             scanning.py:58
-  add x12, x2, #1216
-  .inst 0x0020102c //    78 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x0020128d //   159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x15, x14, #128
-  .inst 0x0020100f //    80 ldx x7, [b+1280]                             scanning.py:58
-  add x7, x2, #1280
-  .inst 0x00201027 //    82 ldy y0, [s+1280]                             scanning.py:58
-  .inst 0x0020128d //   163 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x16, x14, #192
-  .inst 0x00201010 //    84 ldx x7, [b+1216]                             scanning.py:58
-  add x6, x2, #1344
-  .inst 0x00201026 //    86 ldy y0, [s+1344]                             scanning.py:58
-  .inst 0x0020128d //   167 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x8, x14, #256
-  .inst 0x00201008 //    88 ldx x7, [b+1152]                             scanning.py:58
-  add x14, x2, #1408
-  .inst 0x0020102e //    90 ldy y0, [s+1408]                             scanning.py:58
-  .inst 0x0020128d //   171 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    92 ldx x1, [b+1088]                             scanning.py:58
-  add x11, x2, #1472
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //    94 ldy y1, [s+1472]                             scanning.py:58
-  .inst 0x00201289 //   175 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x12, x1, #1536
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    96 ldx x4, [b+1536]                             scanning.py:56
-  add x15, x2, #1536
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //    98 ldy y2, [s+1536]                             scanning.py:56
-  .inst 0x002011c5 //   179 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x7, x1, #1984
-  .inst 0x00201007 //   100 ldx x0, [b+1984]                             scanning.py:58
-  add x16, x2, #1600
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   102 ldy y3, [s+1600]                             scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   183 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x8, x1, #1920
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   104 ldx x6, [b+1920]                             scanning.py:58
-  add x14, x2, #1664
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   106 ldy y4, [s+1664]                             scanning.py:58
-  add x13, x6, #64
-  add x13, x13, #96, lsl #12
-  .inst 0x0020128d //   187 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x10, x1, #1856
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   108 ldx x2, [b+1856]                             scanning.py:58
-  add x11, x2, #1728
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   110 ldy y5, [s+1728]                             scanning.py:58
-  add x9, x6, #128
-  add x9, x9, #32, lsl #12
-  .inst 0x00201289 //   191 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x12, x1, #1792
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   112 ldx x3, [b+1792]                             scanning.py:58
-  add x15, x2, #1792
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   114 ldy y6, [s+1792]                             scanning.py:58
-  add x5, x6, #192
-  add x5, x5, #48, lsl #12
-  .inst 0x00201285 //   195 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x7, x1, #1728
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   116 ldx x5, [b+1728]                             scanning.py:58
-  add x16, x2, #1856
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   118 ldy y7, [s+1856]                             scanning.py:58
-  add x6, x6, #256
-  add x6, x6, #80, lsl #12
-  .inst 0x00201286 //   199 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x8, x12, #128
-  .inst 0x00201008 //   120 ldx x3, [b+1664]                             scanning.py:58
-  add x14, x16, #64
-  .inst 0x0020102e //   122 ldy y7, [s+1920]                             scanning.py:58
-  add x13, x5, #64
-  .inst 0x0020128d //   203 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x10, x12, #192
-  .inst 0x0020100a //   124 ldx x3, [b+1600]                             scanning.py:58
-  add x11, x16, #128
-  .inst 0x0020102b //   126 ldy y7, [s+1984]                             scanning.py:58
-  .inst 0x0020128d //   207 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x9, x7, #832
-  .inst 0x00201009 //   128 ldx x5, [b+896]                              scanning.py:58
-  sub x12, x16, #1152
-  .inst 0x0020102c //   130 ldy y7, [s+704]                              scanning.py:58
-  add x15, x6, #256, lsl #12
-  .inst 0x0020128f //   211 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x5, x7, #896
-  .inst 0x00201005 //   132 ldx x5, [b+832]                              scanning.py:58
-  sub x7, x16, #1088
-  .inst 0x00201027 //   134 ldy y7, [s+768]                              scanning.py:58
-  .inst 0x0020128f //   215 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x16, x5, #64
-  .inst 0x00201010 //   136 ldx x5, [b+768]                              scanning.py:58
-  add x6, x7, #64
-  .inst 0x00201026 //   138 ldy y7, [s+832]                              scanning.py:58
-  .inst 0x0020128f //   219 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x8, x5, #128
-  .inst 0x00201008 //   140 ldx x5, [b+704]                              scanning.py:58
-  add x14, x7, #128
-  .inst 0x0020102e //   142 ldy y7, [s+896]                              scanning.py:58
-  .inst 0x0020128f //   223 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x10, x5, #192
-  .inst 0x0020100a //   144 ldx x5, [b+640]                              scanning.py:58
-  add x11, x7, #192
-  .inst 0x0020102b //   146 ldy y7, [s+960]                              scanning.py:58
-  .inst 0x0020128f //   227 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x13, x7, #256
-  .inst 0x0020102d //   148 ldy y7, [s+1024]                             scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   231 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x12, x1, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   150 ldx x1, [b+1024]                             scanning.py:56
-  add x5, x7, #320
-  .inst 0x00201025 //   152 ldy y7, [s+1088]                             scanning.py:58
-  .inst 0x002011c9 //   235 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x7, x12, #448
-  .inst 0x00201007 //   154 ldx x1, [b+1472]                             scanning.py:58
-  add x16, x5, #64
-  .inst 0x00201030 //   156 ldy y7, [s+1152]                             scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   239 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x6, x12, #384
-  .inst 0x00201006 //   158 ldx x1, [b+1408]                             scanning.py:58
-  add x8, x5, #128
-  .inst 0x00201028 //   160 ldy y7, [s+1216]                             scanning.py:58
-  .inst 0x00201289 //   243 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x14, x12, #320
-  .inst 0x0020100e //   162 ldx x1, [b+1344]                             scanning.py:58
-  add x10, x5, #192
-  .inst 0x0020102a //   164 ldy y7, [s+1280]                             scanning.py:58
-  .inst 0x00201289 //   247 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x11, x12, #256
-  .inst 0x0020100b //   166 ldx x1, [b+1280]                             scanning.py:58
-  add x15, x5, #256
-  .inst 0x0020102f //   168 ldy y7, [s+1344]                             scanning.py:58
-  .inst 0x00201289 //   251 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x13, x12, #192
-  .inst 0x0020100d //   170 ldx x1, [b+1216]                             scanning.py:58
-  sub x12, x9, #448
-  .inst 0x0020128c //   255 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  add x5, x9, #3712
-  add x5, x5, #95, lsl #12
-  .inst 0x00201285 //   259 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  movz x7, #0x80
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   263 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   267 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x6, x9, #192
-  sub x6, x6, #16, lsl #12
-  .inst 0x00201286 //   271 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x8, x9, #3968
-  add x8, x8, #79, lsl #12
-  .inst 0x00201288 //   275 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  add x14, x9, #4032
-  add x14, x14, #15, lsl #12
-  .inst 0x0020128e //   279 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x10, x1, #1792
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   172 ldx x2, [b+1792]                             scanning.py:58
-  add x11, x2, #1856
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   174 ldy y6, [s+1856]                             scanning.py:58
-  .inst 0x0020128e //   283 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  .inst 0x00201004 //   176 ldx x0, [constants]                          scanning.py:32
-  add x15, x11, #64
-  .inst 0x0020102f //   178 ldy y6, [s+1920]                             scanning.py:58
-  sub x9, x10, #64
-  .inst 0x00201009 //   180 ldx x2, [b+1728]                             scanning.py:58
-  .inst 0x0020128e //   287 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x13, x11, #128
-  .inst 0x0020102d //   182 ldy y6, [s+1984]                             scanning.py:58
-  sub x12, x10, #128
-  .inst 0x0020100c //   184 ldx x2, [b+1664]                             scanning.py:58
-  .inst 0x0020128e //   291 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x5, #0x1140
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   300 extrh x[320] = z[3]                          scanning.py:32
-  movz x7, #0x15c0
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   301 extrh y[448] = z[7]                          scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   295 extrh x[256] = z[2]                          scanning.py:32
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   186 ldx x3, [constants]                          scanning.py:32
-  movz x8, #0xf800
-  movk x8, #0x3, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   309 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x10, x8, #272, lsl #12
-  .inst 0x0020124a //   314 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x11, x3, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   314 stx x5, [scratch]                            scanning.py:32
-  movz x15, #0x1040
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   296 extrh x[64] = z[8]                           scanning.py:32
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   188 ldx x6, [b+448]                              scanning.py:58
-  movz x13, #0x1580
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   297 extrh y[384] = z[6]                          scanning.py:32
-  movz x12, #0x1500
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   298 extrh y[256] = z[10]                         scanning.py:32
-  add x14, x5, #512, lsl #12
-  .inst 0x0020110e //   302 extrh x[320] = z[5]                          scanning.py:32
-  add x5, x16, #512, lsl #12
-  .inst 0x00201105 //   299 extrh x[256] = z[4]                          scanning.py:32
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   200 ldy y5, [constants]                          scanning.py:32
-  .inst 0x00201026 //   202 ldy y3, [constants]                          scanning.py:32
-  movk x8, #0xf17a
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   313 vecint z[0] += x[252] + y[378]               scanning.py:26
-  add x16, x11, #128
-  .inst 0x00201050 //   316 stx x5, [scratch+128]                        scanning.py:32
-  movk x10, #0xf1ba
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   318 vecint z[1] += x[316] + y[442]               scanning.py:26
-  add x11, x3, #256
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   315 sty y7, [scratch+256]                        scanning.py:32
-  movz x15, #0x1080
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   303 extrh x[128] = z[9]                          scanning.py:32
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //   304 extrh y[384] = z[14]                         scanning.py:32
-  movz x13, #0xe0f6
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   317 vecint z[0] += x[56] + y[246]                scanning.py:26
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   305 extrh x[320] = z[13]                         scanning.py:32
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   232 ldy y1, [constants]                          scanning.py:32
-  add x14, x16, #512
-  .inst 0x0020104e //   319 stx x5, [scratch+640]                        scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   306 extrh y[448] = z[15]                         scanning.py:32
-  .inst 0x00201024 //   240 ldy y0, [constants]                          scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   307 extrh x[256] = z[12]                         scanning.py:32
-  movk x8, #0xd172
-  .inst 0x00201248 //   321 vecint z[0] += x[244] + y[370]               scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   308 extrh y[320] = z[11]                         scanning.py:32
-  add x10, x13, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   322 vecint z[1] += x[120] + y[310]               scanning.py:26
-  sub x11, x14, #128
-  .inst 0x0020106b //   323 sty y5, [scratch+512]                        scanning.py:32
-  movz x15, #0x1480
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   309 extrh y[128] = z[22]                         scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   310 extrh y[256] = z[18]                         scanning.py:32
-  add x13, x3, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   317 stx x2, [scratch+384]                        scanning.py:32
-  movz x12, #0x1040
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   311 extrh x[64] = z[16]                          scanning.py:32
-  add x6, x10, #124
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //   326 vecint z[1] += x[308] + y[434]               scanning.py:26
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   312 extrh y[320] = z[19]                         scanning.py:32
-  movz x5, #0x1080
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   313 extrh x[128] = z[17]                         scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   314 extrh x[256] = z[20]                         scanning.py:32
-  add x8, x11, #384
-  .inst 0x00201068 //   326 sty y5, [scratch+896]                        scanning.py:32
-  add x16, x13, #384
-  .inst 0x00201050 //   327 stx x2, [scratch+768]                        scanning.py:32
-  movz x10, #0x1140
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   315 extrh x[320] = z[21]                         scanning.py:32
-  add x11, x11, #512
-  .inst 0x0020104b //   329 stx x5, [scratch+1024]                       scanning.py:32
-  sub x15, x6, #132
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   330 vecint z[1] += x[112] + y[302]               scanning.py:26
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   316 extrh y[320] = z[27]                         scanning.py:32
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   317 extrh x[128] = z[25]                         scanning.py:32
-  add x12, x3, #1664
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   320 sty y7, [scratch+1664]                       scanning.py:32
-  add x6, x16, #640
-  .inst 0x00201046 //   331 stx x2, [scratch+1408]                       scanning.py:32
-  movz x14, #0xc0ee
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   325 vecint z[0] += x[48] + y[238]                scanning.py:26
-  add x5, x14, #3964
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   329 vecint z[0] += x[236] + y[106]               scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   318 extrh x[64] = z[24]                          scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   319 extrh y[256] = z[26]                         scanning.py:32
-  movk x14, #0xa0e6
-  .inst 0x0020124e //   333 vecint z[0] += x[40] + y[230]                scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   320 extrh y[192] = z[23]                         scanning.py:32
-  add x10, x3, #1152
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   334 sty y3, [scratch+1152]                       scanning.py:32
-  add x11, x14, #4036
-  add x11, x11, #320, lsl #12
-  .inst 0x0020124b //   334 vecint z[1] += x[300] + y[170]               scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //   321 extrh x[320] = z[29]                         scanning.py:32
-  movz x9, #0x1480
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   322 extrh y[128] = z[30]                         scanning.py:32
-  add x13, x14, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   338 vecint z[1] += x[104] + y[294]               scanning.py:26
-  movz x12, #0x1100
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   323 extrh x[256] = z[28]                         scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   324 extrh x[128] = z[33]                         scanning.py:32
-  add x5, x16, #2048, lsl #12
-  .inst 0x00201105 //   325 extrh y[192] = z[31]                         scanning.py:32
-  movk x11, #0x90a2
-  .inst 0x0020124b //   342 vecint z[1] += x[292] + y[162]               scanning.py:26
-  add x7, x3, #1792
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   338 stx x2, [scratch+1792]                       scanning.py:32
-  add x8, x14, #3964
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   337 vecint z[0] += x[228] + y[98]                scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   326 extrh x[64] = z[32]                          scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   327 extrh y[64] = z[34]                          scanning.py:32
-  add x10, x9, #1280, lsl #12
-  .inst 0x0020110a //   328 extrh y[128] = z[35]                         scanning.py:32
-  movk x13, #0x805e
-  .inst 0x0020124d //   346 vecint z[1] += x[96] + y[94]                 scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   329 extrh x[128] = z[41]                         scanning.py:32
-  add x9, x3, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   330 sty y5, [scratch+1280]                       scanning.py:32
-  add x12, x4, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   321 ldy y5, [constants]                          scanning.py:32
-  add x6, x7, #320
-  .inst 0x00201046 //   343 stx x2, [scratch+2112]                       scanning.py:32
-  movz x5, #0x1580
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   330 extrh y[384] = z[38]                         scanning.py:32
-  add x11, x9, #256
-  .inst 0x0020104b //   335 stx x5, [scratch+1536]                       scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   331 extrh x[256] = z[36]                         scanning.py:32
-  add x8, x2, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   324 ldy y4, [s]                                  scanning.py:56
-  movz x14, #0x1140
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   332 extrh x[320] = z[37]                         scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   333 extrh y[448] = z[39]                         scanning.py:32
-  movz x10, #0x801e
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   341 vecint z[0] += x[32] + y[30]                 scanning.py:26
-  sub x13, x6, #192
-  .inst 0x0020106d //   342 sty y2, [scratch+1920]                       scanning.py:32
-  movz x15, #0x1040
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   334 extrh x[64] = z[40]                          scanning.py:32
-  movz x9, #0x1440
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //   335 extrh y[64] = z[42]                          scanning.py:32
-  add x12, x10, #380
-  add x12, x12, #319, lsl #12
-  .inst 0x0020124c //   350 vecint z[1] += x[284] + y[410]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   336 extrh y[128] = z[43]                         scanning.py:32
-  add x5, x10, #56
-  add x5, x5, #270, lsl #12
-  .inst 0x00201245 //   354 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  add x11, x10, #316
-  add x11, x11, #47, lsl #12
-  .inst 0x0020124b //   345 vecint z[0] += x[220] + y[346]               scanning.py:26
-  add x7, x3, #1984
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   346 stx x5, [scratch+1984]                       scanning.py:32
-  add x8, x3, #2048
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   347 sty y7, [scratch+2048]                       scanning.py:32
-  movk x10, #0x6016
-  .inst 0x0020124a //   349 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   337 extrh x[256] = z[44]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   338 extrh y[448] = z[47]                         scanning.py:32
-  add x13, x8, #256
-  .inst 0x0020106d //   353 sty y7, [scratch+2304]                       scanning.py:32
-  movz x15, #0x1580
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   339 extrh y[384] = z[46]                         scanning.py:32
-  add x9, x3, #2176
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   350 sty y2, [scratch+2176]                       scanning.py:32
-  movz x12, #0x1040
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   340 extrh x[64] = z[48]                          scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   341 extrh y[128] = z[51]                         scanning.py:32
-  movz x5, #0x1080
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   342 extrh x[128] = z[49]                         scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   343 extrh y[64] = z[50]                          scanning.py:32
-  add x7, x10, #316
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   353 vecint z[0] += x[212] + y[338]               scanning.py:26
-  movk x10, #0x400e
-  .inst 0x0020124a //   357 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   344 extrh x[320] = z[45]                         scanning.py:32
-  add x14, x3, #2240
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   358 stx x5, [scratch+2240]                       scanning.py:32
-  add x16, x9, #192
-  .inst 0x00201050 //   356 stx x2, [scratch+2368]                       scanning.py:32
-  add x13, x10, #388
-  add x13, x13, #321, lsl #12
-  .inst 0x0020124d //   358 vecint z[1] += x[276] + y[402]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   345 extrh y[384] = z[54]                         scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   346 extrh x[256] = z[52]                         scanning.py:32
-  movk x7, #0x314a
-  .inst 0x00201247 //   361 vecint z[0] += x[204] + y[330]               scanning.py:26
-  add x12, x10, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   362 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //   347 extrh y[64] = z[58]                          scanning.py:32
-  movz x5, #0x1040
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   348 extrh x[64] = z[56]                          scanning.py:32
-  movk x10, #0x2006
-  .inst 0x0020124a //   365 vecint z[0] += x[8] + y[6]                   scanning.py:26
-  add x11, x2, #192
-  .inst 0x0020102b //   340 ldy y0, [s+192]                              scanning.py:58
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   349 extrh x[320] = z[53]                         scanning.py:32
-  add x14, x1, #192
-  .inst 0x0020100e //   344 ldx x0, [b+192]                              scanning.py:58
-  add x16, x16, #64
-  .inst 0x00201070 //   357 sty y2, [scratch+2432]                       scanning.py:32
-  movz x13, #0x1480
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   350 extrh y[128] = z[59]                         scanning.py:32
-  movz x15, #0x1080
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   351 extrh x[128] = z[57]                         scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   352 extrh y[448] = z[55]                         scanning.py:32
-  add x7, x10, #388
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   366 vecint z[1] += x[268] + y[394]               scanning.py:26
-  movz x12, #0x1100
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   353 extrh x[256] = z[60]                         scanning.py:32
-  add x6, x10, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   370 vecint z[1] += x[72] + y[70]                 scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   354 extrh y[384] = z[62]                         scanning.py:32
-  add x10, x10, #316
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   369 vecint z[0] += x[196] + y[322]               scanning.py:26
-  add x11, x3, #2560
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   366 sty y7, [scratch+2560]                       scanning.py:32
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   355 extrh y[448] = z[63]                         scanning.py:32
-  .inst 0x002010a0 //   378 stz z0, [out]                                scanning.py:33
-  add x14, x1, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   348 ldx x3, [b]                                  scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   351 ldy y1, [s+64]                               scanning.py:58
-  add x13, x3, #2496
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   363 stx x5, [scratch+2496]                       scanning.py:32
-  add x15, x1, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   354 ldx x1, [b+128]                              scanning.py:58
-  add x9, x12, #1039, lsl #12
-  .inst 0x002011c9 //   379 mac16 z[0::2] = x[64] (*) y[256]             scanning.py:56
-  movz x7, #0x1140
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   356 extrh x[320] = z[61]                         scanning.py:32
-  add x12, x6, #316
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   374 vecint z[1] += x[260] + y[386]               scanning.py:26
-  add x6, x2, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   359 ldy y5, [s+256]                              scanning.py:58
-  add x5, x1, #64
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   361 ldx x4, [b+64]                               scanning.py:58
-  movz x10, #0x40
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   384 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x11, x0, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   383 stz z1, [out+64]                             scanning.py:33
-  add x8, x9, #240, lsl #12
-  .inst 0x002011c8 //   388 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
-  add x14, x10, #208, lsl #12
-  .inst 0x002011ce //   392 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x16, x15, #256
-  .inst 0x00201010 //   364 ldx x1, [b+384]                              scanning.py:58
-  add x13, x2, #128
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   367 ldy y6, [s+128]                              scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   396 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movz x9, #0x6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   400 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x7, x15, #272, lsl #12
-  .inst 0x002011c7 //   404 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x12, x13, #192
-  .inst 0x0020102c //   369 ldy y6, [s+320]                              scanning.py:58
-  sub x6, x9, #3776
-  sub x6, x6, #79, lsl #12
-  .inst 0x00201286 //   408 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x5, x5, #256
-  .inst 0x00201005 //   371 ldx x4, [b+320]                              scanning.py:58
-  sub x10, x9, #3712
-  sub x10, x10, #31, lsl #12
-  .inst 0x0020128a //   412 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x11, #0x13, lsl #16
-  .inst 0x002011cb //   416 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x8, x6, #336, lsl #12
-  .inst 0x00201288 //   420 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  add x14, x10, #208, lsl #12
-  .inst 0x0020128e //   424 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x16, x2, #448
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   373 ldy y5, [s+448]                              scanning.py:58
-  add x13, x2, #384
-  .inst 0x0020102d //   375 ldy y0, [s+384]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   377 ldx x3, [b+256]                              scanning.py:58
-  sub x9, x9, #48, lsl #12
-  .inst 0x00201289 //   428 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x12, x6, #16, lsl #12
-  .inst 0x0020128c //   432 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x6, x1, #640
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   379 ldx x1, [b+640]                              scanning.py:58
-  add x5, x1, #704
-  .inst 0x00201005 //   381 ldx x0, [b+704]                              scanning.py:58
-  add x10, x2, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   383 ldy y6, [s+512]                              scanning.py:56
-  sub x11, x7, #304, lsl #12
-  .inst 0x002011cb //   436 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x8, x9, #272, lsl #12
-  .inst 0x00201288 //   440 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  add x14, x1, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   385 ldx x6, [b+576]                              scanning.py:58
-  add x16, x2, #576
-  .inst 0x00201030 //   387 ldy y0, [s+576]                              scanning.py:58
-  add x13, x12, #304, lsl #12
-  .inst 0x0020128d //   444 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  add x15, x1, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   389 ldx x4, [b+512]                              scanning.py:56
-  movz x9, #0x6, lsl #16
-  .inst 0x002011c9 //   448 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x12, x2, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   391 ldy y5, [s+640]                              scanning.py:58
-  movz x6, #0x140
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   452 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x5, x7, #64, lsl #12
-  .inst 0x002011c5 //   456 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  movz x10, #0x11, lsl #16
-  .inst 0x002011ca //   460 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x8, x1, #896
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   393 ldx x1, [b+896]                              scanning.py:58
-  add x14, x2, #704
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   395 ldy y6, [s+704]                              scanning.py:58
-  add x16, x1, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   397 ldx x3, [b+960]                              scanning.py:58
-  sub x13, x7, #272, lsl #12
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   464 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x2, #768
-  .inst 0x0020102f //   399 ldy y0, [s+768]                              scanning.py:58
-  movz x9, #0x1, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   468 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x12, x6, #288, lsl #12
-  .inst 0x002011cc //   472 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  .inst 0x002011c7 //   476 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x6, x9, #288, lsl #12
-  .inst 0x00201286 //   480 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x5, x2, #832
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   401 ldy y5, [s+832]                              scanning.py:58
-  add x10, x1, #832
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   403 ldx x6, [b+832]                              scanning.py:58
-  add x8, x9, #320
-  add x8, x8, #256, lsl #12
-  .inst 0x00201288 //   484 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  sub x14, x8, #176, lsl #12
-  .inst 0x0020128e //   488 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x16, x5, #192
-  .inst 0x00201030 //   405 ldy y5, [s+1024]                             scanning.py:56
-  add x13, x2, #896
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   407 ldy y6, [s+896]                              scanning.py:58
-  add x15, x2, #960
-  .inst 0x0020102f //   409 ldy y0, [s+960]                              scanning.py:58
-  add x9, x9, #384
-  add x9, x9, #336, lsl #12
-  .inst 0x00201289 //   492 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x12, x1, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   411 ldx x4, [b+768]                              scanning.py:58
-  sub x7, x9, #288, lsl #12
-  .inst 0x00201287 //   496 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x6, #0x8000, lsl #32
-  .inst 0x00201286 //   500 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  movz x5, #0x140
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   504 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   413 ldx x1, [b+1088]                             scanning.py:58
-  add x8, x13, #192
-  .inst 0x00201028 //   415 ldy y6, [s+1088]                             scanning.py:58
-  .inst 0x002011cb //   508 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x14, x6, #320, lsl #12
-  .inst 0x0020128e //   512 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  add x16, x1, #1024
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   417 ldx x3, [b+1024]                             scanning.py:56
-  add x13, x2, #1152
-  .inst 0x0020102d //   419 ldy y0, [s+1152]                             scanning.py:58
-  movz x15, #0x3, lsl #16
-  .inst 0x002011cf //   516 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x9, x1, #1472
-  .inst 0x00201009 //   421 ldx x0, [b+1472]                             scanning.py:58
-  add x12, x2, #1216
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   423 ldy y1, [s+1216]                             scanning.py:58
-  add x7, x6, #64
-  .inst 0x00201287 //   520 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x6, x1, #1408
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   425 ldx x4, [b+1408]                             scanning.py:58
-  add x5, x2, #1280
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   427 ldy y4, [s+1280]                             scanning.py:58
-  add x10, x7, #192
-  add x10, x10, #64, lsl #12
-  .inst 0x0020128a //   524 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x8, x1, #1344
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   429 ldx x7, [b+1344]                             scanning.py:58
-  add x11, x5, #64
-  .inst 0x0020102b //   431 ldy y4, [s+1344]                             scanning.py:58
-  add x14, x10, #48, lsl #12
-  .inst 0x0020128e //   528 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x16, x1, #1280
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   433 ldx x6, [b+1280]                             scanning.py:58
-  add x13, x5, #128
-  .inst 0x0020102d //   435 ldy y4, [s+1408]                             scanning.py:58
-  add x15, x10, #32, lsl #12
-  .inst 0x0020128f //   532 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x9, x16, #64
-  .inst 0x00201009 //   437 ldx x6, [b+1216]                             scanning.py:58
-  add x12, x5, #192
-  .inst 0x0020102c //   439 ldy y4, [s+1472]                             scanning.py:58
-  .inst 0x0020128f //   536 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x7, x8, #320
-  .inst 0x00201007 //   441 ldx x7, [b+1664]                             scanning.py:58
-  add x6, x5, #256
-  .inst 0x00201026 //   443 ldy y4, [s+1536]                             scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   540 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x10, x8, #256
-  .inst 0x0020100a //   445 ldx x7, [b+1600]                             scanning.py:58
-  add x8, x6, #64
-  .inst 0x00201028 //   447 ldy y4, [s+1600]                             scanning.py:58
-  .inst 0x002011c5 //   544 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  sub x11, x7, #128
-  .inst 0x0020100b //   449 ldx x7, [b+1536]                             scanning.py:56
-  add x16, x6, #128
-  .inst 0x00201030 //   451 ldy y4, [s+1664]                             scanning.py:58
-  .inst 0x002011c5 //   548 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x13, x7, #320
-  .inst 0x0020100d //   453 ldx x7, [b+1984]                             scanning.py:58
-  add x9, x6, #192
-  .inst 0x00201029 //   455 ldy y4, [s+1728]                             scanning.py:58
-  .inst 0x0020128e //   552 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x12, x7, #256
-  .inst 0x0020100c //   457 ldx x7, [b+1920]                             scanning.py:58
-  add x15, x6, #256
-  .inst 0x0020102f //   459 ldy y4, [s+1792]                             scanning.py:58
-  .inst 0x0020128e //   556 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x7, x7, #192
-  .inst 0x00201007 //   461 ldx x7, [b+1856]                             scanning.py:58
-  add x6, x6, #320
-  .inst 0x00201026 //   463 ldy y4, [s+1856]                             scanning.py:58
-  .inst 0x0020128e //   560 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x10, x10, #192
-  .inst 0x0020100a //   465 ldx x7, [b+1792]                             scanning.py:58
-  add x8, x6, #64
-  .inst 0x00201028 //   467 ldy y4, [s+1920]                             scanning.py:58
-  .inst 0x0020128e //   564 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x11, x7, #128
-  .inst 0x0020100b //   469 ldx x7, [b+1728]                             scanning.py:58
-  add x16, x6, #128
-  .inst 0x00201030 //   471 ldy y4, [s+1984]                             scanning.py:58
-  .inst 0x0020128e //   568 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  movz x5, #0x140
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   572 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x13, x1, #1152
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   473 ldx x6, [b+1152]                             scanning.py:58
-  add x9, x5, #64
-  .inst 0x002011c9 //   576 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x12, x3, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   475 ldx x6, [scratch]                            scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   580 extrh x[448] = z[2]                          scanning.py:42
-  sub x7, x14, #2304
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   597 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x6, #0x11, lsl #16
-  .inst 0x002011c6 //   581 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   585 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x8, x2, #1280
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   477 ldy y1, [s+1280]                             scanning.py:58
-  movk x10, #0x10, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   589 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x11, x8, #64
-  .inst 0x0020102b //   479 ldy y1, [s+1344]                             scanning.py:58
-  add x16, x10, #64, lsl #12
-  .inst 0x00201290 //   593 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x14, x1, #1344
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   481 ldx x4, [b+1344]                             scanning.py:58
-  add x5, x8, #128
-  .inst 0x00201025 //   483 ldy y1, [s+1408]                             scanning.py:58
-  .inst 0x00201290 //   598 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  sub x13, x14, #64
-  .inst 0x0020100d //   485 ldx x4, [b+1280]                             scanning.py:58
-  add x9, x8, #192
-  .inst 0x00201029 //   487 ldy y1, [s+1472]                             scanning.py:58
-  .inst 0x00201290 //   602 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x12, x1, #1728
-  .inst 0x0020100c //   489 ldx x0, [b+1728]                             scanning.py:58
-  add x15, x8, #256
-  .inst 0x0020102f //   491 ldy y1, [s+1536]                             scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   606 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x6, x1, #1664
-  .inst 0x00201006 //   493 ldx x0, [b+1664]                             scanning.py:58
-  add x8, x8, #320
-  .inst 0x00201028 //   495 ldy y1, [s+1600]                             scanning.py:58
-  .inst 0x002011c7 //   610 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x11, x1, #1600
-  .inst 0x0020100b //   497 ldx x0, [b+1600]                             scanning.py:58
-  add x14, x5, #256
-  .inst 0x0020102e //   499 ldy y1, [s+1664]                             scanning.py:58
-  .inst 0x002011c7 //   614 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x5, x1, #1536
-  .inst 0x00201005 //   501 ldx x0, [b+1536]                             scanning.py:56
-  add x13, x8, #128
-  .inst 0x0020102d //   503 ldy y1, [s+1728]                             scanning.py:58
-  .inst 0x002011c7 //   618 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x9, x1, #1984
-  .inst 0x00201009 //   505 ldx x0, [b+1984]                             scanning.py:58
-  add x16, x8, #192
-  .inst 0x00201030 //   507 ldy y1, [s+1792]                             scanning.py:58
-  .inst 0x0020128a //   622 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x12, x1, #1920
-  .inst 0x0020100c //   509 ldx x0, [b+1920]                             scanning.py:58
-  add x15, x8, #256
-  .inst 0x0020102f //   511 ldy y1, [s+1856]                             scanning.py:58
-  .inst 0x0020128a //   626 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x6, x1, #1856
-  .inst 0x00201006 //   513 ldx x0, [b+1856]                             scanning.py:58
-  add x8, x8, #320
-  .inst 0x00201028 //   515 ldy y1, [s+1920]                             scanning.py:58
-  .inst 0x0020128a //   630 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x11, x1, #1792
-  .inst 0x0020100b //   517 ldx x0, [b+1792]                             scanning.py:58
-  add x14, x10, #192
-  .inst 0x0020128e //   634 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x5, x3, #128
-  .inst 0x00201005 //   519 ldx x0, [scratch+128]                        scanning.py:32
-  movz x13, #0x1040
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   597 extrh x[64] = z[4]                           scanning.py:42
-  add x7, x3, #256
-  .inst 0x00201027 //   521 ldy y0, [scratch+256]                        scanning.py:32
-  movz x9, #0x1440
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   638 extrh y[64] = z[6]                           scanning.py:42
-  movz x16, #0xf03a
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   652 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   643 extrh x[0] = z[3]                            scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x17, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   657 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x15, x3, #384
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   525 ldx x6, [scratch+384]                        scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   639 extrh x[448] = z[8]                          scanning.py:42
-  add x8, x3, #512
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   529 ldy y4, [scratch+512]                        scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   640 extrh y[320] = z[10]                         scanning.py:42
-  movz x11, #0xe136
-  movk x11, #0x6, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   656 vecint z[0] += x[440] + y[310]               scanning.py:26
-  add x14, x3, #640
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   537 ldx x3, [scratch+640]                        scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   641 extrh x[256] = z[12]                         scanning.py:42
-  add x13, x3, #2624
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   541 sty y7, [scratch+2624]                       scanning.py:32
-  sub x7, x13, #960
-  .inst 0x00201027 //   542 ldy y7, [scratch+1664]                       scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   642 extrh y[0] = z[14]                           scanning.py:42
-  sub x12, x11, #3908
-  sub x12, x12, #48, lsl #12
-  .inst 0x0020124c //   660 vecint z[0] += x[244] + y[498]               scanning.py:26
-  add x16, x3, #1856
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   549 stx x2, [scratch+1856]                       scanning.py:32
-  movz x15, #0x1080
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   644 extrh x[128] = z[5]                          scanning.py:42
-  sub x6, x16, #128
-  .inst 0x00201066 //   553 sty y2, [scratch+1728]                       scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   645 extrh y[128] = z[7]                          scanning.py:42
-  add x10, x11, #3908
-  add x10, x10, #176, lsl #12
-  .inst 0x0020124a //   661 vecint z[1] += x[124] + y[122]               scanning.py:26
-  add x11, x3, #768
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   561 ldx x1, [scratch+768]                        scanning.py:32
-  add x14, x3, #1472
-  .inst 0x0020104e //   657 stx x0, [scratch+1472]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   646 extrh x[0] = z[9]                            scanning.py:42
-  add x13, x3, #1408
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   569 ldx x3, [scratch+1408]                       scanning.py:32
-  sub x7, x16, #256
-  .inst 0x00201047 //   658 stx x2, [scratch+1600]                       scanning.py:42
-  add x9, x15, #2816, lsl #12
-  .inst 0x00201109 //   647 extrh x[128] = z[16]                         scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   577 ldx x6, [scratch+1024]                       scanning.py:32
-  add x16, x3, #1152
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   579 ldy y4, [scratch+1152]                       scanning.py:32
-  add x15, x3, #1344
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   581 stx x5, [scratch+1344]                       scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   648 extrh x[320] = z[13]                         scanning.py:42
-  add x8, x3, #1088
-  .inst 0x00201048 //   660 stx x0, [scratch+1088]                       scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //   649 extrh y[64] = z[15]                          scanning.py:42
-  add x11, x11, #448
-  .inst 0x0020106b //   663 sty y1, [scratch+1216]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //   650 extrh y[448] = z[18]                         scanning.py:42
-  sub x5, x15, #640
-  .inst 0x00201045 //   664 stx x5, [scratch+704]                        scanning.py:42
-  sub x13, x12, #128
-  .inst 0x0020102d //   598 ldy y6, [scratch+896]                        scanning.py:32
-  movz x7, #0xc1ae
-  movk x7, #0x1, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   664 vecint z[0] += x[112] + y[430]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   651 extrh y[384] = z[11]                         scanning.py:42
-  add x12, x11, #320
-  .inst 0x0020100c //   600 ldx x1, [scratch+1536]                       scanning.py:32
-  add x16, x7, #4040
-  add x16, x16, #353, lsl #12
-  .inst 0x00201250 //   665 vecint z[1] += x[504] + y[374]               scanning.py:26
-  add x15, x13, #64
-  .inst 0x0020106f //   665 sty y6, [scratch+960]                        scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   652 extrh y[320] = z[22]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   653 extrh x[448] = z[20]                         scanning.py:42
-  add x10, x7, #3964
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   668 vecint z[0] += x[428] + y[298]               scanning.py:26
-  add x11, x13, #896
-  .inst 0x0020100b //   619 ldx x6, [scratch+1792]                       scanning.py:32
-  add x14, x7, #3716
-  add x14, x14, #304, lsl #12
-  .inst 0x0020124e //   669 vecint z[1] += x[308] + y[50]                scanning.py:26
-  movz x5, #0x1440
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   654 extrh y[64] = z[26]                          scanning.py:42
-  add x13, x3, #1280
-  .inst 0x0020102d //   627 ldy y0, [scratch+1280]                       scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   655 extrh x[256] = z[24]                         scanning.py:42
-  sub x9, x10, #260
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   672 vecint z[0] += x[232] + y[38]                scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   656 extrh x[192] = z[17]                         scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   657 extrh y[0] = z[19]                           scanning.py:42
-  add x15, x10, #196
-  add x15, x15, #193, lsl #12
-  .inst 0x0020124f //   673 vecint z[1] += x[176] + y[494]               scanning.py:26
-  add x6, x3, #1920
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   641 ldy y7, [scratch+1920]                       scanning.py:32
-  movz x8, #0x1080
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   658 extrh x[128] = z[28]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   659 extrh y[256] = z[30]                         scanning.py:42
-  sub x11, x14, #3920
-  sub x11, x11, #307, lsl #12
-  .inst 0x0020124b //   676 vecint z[0] += x[100] + y[226]               scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   660 extrh x[320] = z[25]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   661 extrh x[0] = z[21]                           scanning.py:42
-  add x13, x3, #2176
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   646 ldy y3, [scratch+2176]                       scanning.py:32
-  add x7, x3, #2240
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   648 ldx x1, [scratch+2240]                       scanning.py:32
-  add x9, x3, #576
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   659 sty y2, [scratch+576]                        scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   662 extrh y[128] = z[27]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   663 extrh y[384] = z[23]                         scanning.py:42
-  add x15, x11, #136
-  add x15, x15, #354, lsl #12
-  .inst 0x0020124f //   677 vecint z[1] += x[492] + y[362]               scanning.py:26
-  add x6, x11, #3972
-  add x6, x6, #304, lsl #12
-  .inst 0x00201246 //   681 vecint z[1] += x[296] + y[102]               scanning.py:26
-  add x8, x3, #2112
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   651 ldx x4, [scratch+2112]                       scanning.py:32
-  add x10, x3, #448
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   674 stx x5, [scratch+448]                        scanning.py:42
-  add x11, x3, #832
-  .inst 0x0020106b //   671 sty y0, [scratch+832]                        scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   664 extrh x[448] = z[32]                         scanning.py:42
-  sub x5, x7, #192
-  .inst 0x00201025 //   653 ldy y1, [scratch+2048]                       scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   665 extrh y[0] = z[34]                           scanning.py:42
-  sub x7, x6, #3720
-  sub x7, x7, #225, lsl #12
-  .inst 0x00201247 //   680 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x9, x10, #1536
-  .inst 0x00201009 //   655 ldx x5, [scratch+1984]                       scanning.py:32
-  add x12, x3, #320
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   676 sty y2, [scratch+320]                        scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   666 extrh y[128] = z[38]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   667 extrh x[384] = z[36]                         scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   670 stx x3, [scratch+192]                        scanning.py:42
-  add x8, x3, #64
-  .inst 0x00201048 //   675 stx x0, [scratch+64]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   668 extrh x[0] = z[33]                           scanning.py:42
-  add x11, x3, #1664
-  .inst 0x0020104b //   683 stx x0, [scratch+1664]                       scanning.py:42
-  add x14, x3, #2304
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   661 ldy y7, [scratch+2304]                       scanning.py:32
-  movz x5, #0x10c0
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   669 extrh x[192] = z[29]                         scanning.py:42
-  add x13, x6, #320
-  .inst 0x0020104d //   684 stx x3, [scratch+512]                        scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //   670 extrh y[320] = z[31]                         scanning.py:42
-  movz x9, #0x9122
-  movk x9, #0x12, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   685 vecint z[1] += x[164] + y[290]               scanning.py:26
-  movz x12, #0x1500
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   671 extrh y[256] = z[42]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   672 extrh x[128] = z[44]                         scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   685 sty y5, [scratch+256]                        scanning.py:42
-  sub x6, x9, #200
-  sub x6, x6, #210, lsl #12
-  .inst 0x00201246 //   684 vecint z[0] += x[348] + y[90]                scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   673 extrh x[320] = z[40]                         scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   674 extrh y[64] = z[35]                          scanning.py:42
-  sub x11, x9, #76
-  sub x11, x11, #227, lsl #12
-  .inst 0x0020124b //   688 vecint z[0] += x[280] + y[214]               scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   675 extrh y[192] = z[39]                         scanning.py:42
-  add x5, x3, #2496
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   666 ldx x4, [scratch+2496]                       scanning.py:32
-  add x13, x9, #3836
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //   689 vecint z[1] += x[480] + y[30]                scanning.py:26
-  movz x7, #0x1400
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   676 extrh y[0] = z[46]                           scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   677 extrh x[448] = z[37]                         scanning.py:42
-  add x12, x6, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   693 vecint z[1] += x[412] + y[154]               scanning.py:26
-  add x16, x3, #2432
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   668 ldy y2, [scratch+2432]                       scanning.py:32
-  add x15, x3, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   689 sty y3, [scratch+128]                        scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   672 ldx x6, [scratch+2368]                       scanning.py:32
-  sub x8, x11, #3844
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //   692 vecint z[0] += x[84] + y[466]                scanning.py:26
-  add x10, x3, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   692 stx x7, [scratch]                            scanning.py:42
-  add x11, x9, #2816, lsl #12
-  .inst 0x0020110b //   678 extrh x[448] = z[48]                         scanning.py:42
-  add x14, x14, #2816, lsl #12
-  .inst 0x0020110e //   679 extrh y[192] = z[50]                         scanning.py:42
-  sub x5, x13, #3984
-  sub x5, x5, #275, lsl #12
-  .inst 0x00201245 //   696 vecint z[0] += x[400] + y[142]               scanning.py:26
-  add x13, x10, #1728
-  .inst 0x0020102d //   677 ldy y7, [scratch+1728]                       scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   680 extrh y[320] = z[43]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   681 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x15, #1024
-  .inst 0x0020104c //   695 stx x3, [scratch+1152]                       scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   679 ldx x1, [scratch+1856]                       scanning.py:32
-  sub x15, x16, #1216
-  .inst 0x0020106f //   688 sty y1, [scratch+640]                        scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   682 extrh x[384] = z[41]                         scanning.py:42
-  add x8, x5, #136
-  add x8, x8, #242, lsl #12
-  .inst 0x00201248 //   697 vecint z[1] += x[344] + y[278]               scanning.py:26
-  add x10, x3, #2560
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   681 ldy y4, [scratch+2560]                       scanning.py:32
-  add x11, x3, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   696 stx x6, [scratch+896]                        scanning.py:42
-  add x14, x6, #3072, lsl #12
-  .inst 0x0020110e //   683 extrh x[384] = z[53]                         scanning.py:42
-  add x5, x3, #384
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   694 sty y5, [scratch+384]                        scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   684 extrh y[64] = z[47]                          scanning.py:42
-  sub x7, x8, #260
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   701 vecint z[1] += x[148] + y[18]                scanning.py:26
-  sub x9, x16, #448
-  .inst 0x00201069 //   699 sty y1, [scratch+1408]                       scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   686 ldy y2, [scratch+2624]                       scanning.py:32
-  movz x16, #0x1400
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   685 extrh y[0] = z[58]                           scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //   686 extrh y[320] = z[54]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   687 extrh x[0] = z[49]                           scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //   688 extrh x[320] = z[52]                         scanning.py:42
-  sub x10, x7, #3848
-  sub x10, x10, #225, lsl #12
-  .inst 0x0020124a //   704 vecint z[0] += x[268] + y[266]               scanning.py:26
-  movz x11, #0x1500
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //   689 extrh y[256] = z[51]                         scanning.py:42
-  add x14, x7, #188
-  add x14, x14, #79, lsl #12
-  .inst 0x0020124e //   705 vecint z[1] += x[464] + y[206]               scanning.py:26
-  add x5, x3, #1344
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   690 ldx x7, [scratch+1344]                       scanning.py:32
-  add x13, x3, #1024
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   693 sty y6, [scratch+1024]                       scanning.py:42
-  add x7, x3, #768
-  .inst 0x00201047 //   702 stx x0, [scratch+768]                        scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   690 extrh y[384] = z[55]                         scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   691 extrh x[128] = z[56]                         scanning.py:42
-  add x16, x6, #2816, lsl #12
-  .inst 0x00201110 //   692 extrh x[0] = z[60]                           scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   693 extrh y[192] = z[62]                         scanning.py:42
-  add x6, x1, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   697 ldx x4, [b+256]                              scanning.py:58
-  add x8, x10, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   709 vecint z[1] += x[332] + y[330]               scanning.py:26
-  sub x10, x10, #3908
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020124a //   708 vecint z[0] += x[72] + y[454]                scanning.py:26
-  add x11, x2, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   700 ldy y5, [s]                                  scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   703 ldy y7, [s+64]                               scanning.py:58
-  sub x5, x8, #200
-  sub x5, x5, #226, lsl #12
-  .inst 0x00201245 //   713 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x13, x1, #192
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   705 ldx x5, [b+192]                              scanning.py:58
-  movz x7, #0x1040
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   694 extrh x[64] = z[61]                          scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   695 extrh x[192] = z[57]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   696 extrh y[64] = z[59]                          scanning.py:42
-  sub x16, x8, #324
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   714 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  add x15, x3, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   707 sty y4, [scratch+1280]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   697 extrh y[256] = z[63]                         scanning.py:42
-  sub x8, x8, #136
-  sub x8, x8, #82, lsl #12
-  .inst 0x00201248 //   718 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x10, x1, #320
-  .inst 0x0020100a //   708 ldx x0, [b+320]                              scanning.py:58
-  add x11, x0, #192
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   727 stz z1, [out+192]                            scanning.py:37
-  add x14, x0, #128
-  .inst 0x002010ae //   722 stz z0, [out+128]                            scanning.py:37
-  add x5, x2, #128
-  .inst 0x00201025 //   710 ldy y0, [s+128]                              scanning.py:58
-  add x13, x1, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   712 ldx x2, [b+128]                              scanning.py:58
-  add x7, x2, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   714 ldy y3, [s+256]                              scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x804, lsl #16
-  .inst 0x002011c9 //   723 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   728 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  movz x16, #0x2, lsl #16
-  .inst 0x002011d0 //   736 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   716 ldy y2, [s+192]                              scanning.py:58
-  add x6, x1, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   718 ldx x7, [b+64]                               scanning.py:58
+  .inst 0x00201026 //   110 ldy y1, [s+1088]                             scanning.py:58
+  add x5, x2, #1152
+  .inst 0x00201025 //   112 ldy y0, [s+1152]                             scanning.py:58
+  sub x15, x9, #3904
+  sub x15, x15, #47, lsl #12
+  .inst 0x0020128f //   176 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
   movz x8, #0x80
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   744 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x10, x9, #192, lsl #12
-  .inst 0x002011ca //   732 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  add x11, x12, #240, lsl #12
-  .inst 0x002011cb //   740 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x14, #0x15, lsl #16
-  .inst 0x002011ce //   748 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x5, x2, #1152
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   720 ldy y7, [s+1152]                             scanning.py:58
-  add x13, x1, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   722 ldx x5, [b+448]                              scanning.py:58
-  add x7, x2, #320
-  .inst 0x00201027 //   724 ldy y0, [s+320]                              scanning.py:58
-  add x9, x8, #176, lsl #12
-  .inst 0x002011c9 //   752 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   726 ldx x4, [b]                                  scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   756 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  movz x15, #0x14, lsl #16
-  .inst 0x002011cf //   760 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   728 ldy y2, [s+384]                              scanning.py:58
-  movk x14, #0x80
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   764 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  sub x8, x16, #304, lsl #12
-  .inst 0x002011c8 //   768 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movz x10, #0x5, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   772 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x11, x2, #448
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   730 ldy y3, [s+448]                              scanning.py:58
-  add x5, x2, #512
-  .inst 0x00201025 //   732 ldy y0, [s+512]                              scanning.py:56
-  add x13, x1, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   734 ldx x2, [b+384]                              scanning.py:58
-  add x7, x12, #768
-  .inst 0x00201007 //   736 ldx x4, [b+768]                              scanning.py:58
-  add x9, x1, #576
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   738 ldx x7, [b+576]                              scanning.py:58
-  sub x12, x14, #304, lsl #12
-  .inst 0x0020128c //   776 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  movz x16, #0xc0
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   780 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x15, x6, #192
-  .inst 0x0020102f //   740 ldy y2, [s+576]                              scanning.py:58
-  add x6, x1, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   742 ldx x5, [b+704]                              scanning.py:58
-  movz x14, #0x4, lsl #16
-  .inst 0x002011ce //   784 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   788 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x10, x16, #288, lsl #12
-  .inst 0x0020128a //   792 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  add x11, x13, #448
-  .inst 0x0020100b //   744 ldx x2, [b+832]                              scanning.py:58
-  movz x5, #0x12, lsl #16
-  .inst 0x002011c5 //   796 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x13, x8, #240, lsl #12
-  .inst 0x002011cd //   800 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x7, x15, #192
-  .inst 0x00201027 //   746 ldy y2, [s+768]                              scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   748 ldy y3, [s+640]                              scanning.py:58
-  add x16, x1, #640
-  .inst 0x00201010 //   750 ldx x0, [b+640]                              scanning.py:58
-  add x15, x2, #704
-  .inst 0x0020102f //   752 ldy y0, [s+704]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   804 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //   808 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x8, x8, #288, lsl #12
-  .inst 0x002011c8 //   812 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x10, x1, #512
+  .inst 0x002011c8 //   180 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x10, x1, #1280
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   114 ldx x7, [b+1280]                             scanning.py:58
+  .inst 0x0020100d //   116 ldx x4, [b+1472]                             scanning.py:58
+  add x7, x9, #64
+  .inst 0x00201287 //   184 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  add x9, x2, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   118 ldy y4, [s+1216]                             scanning.py:58
+  add x14, x6, #384
+  .inst 0x0020102e //   120 ldy y1, [s+1472]                             scanning.py:58
+  movz x12, #0x8000, lsl #32
+  .inst 0x0020128c //   188 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  add x11, x11, #80, lsl #12
+  .inst 0x0020128b //   192 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x16, x12, #384
+  add x16, x16, #112, lsl #12
+  .inst 0x00201290 //   196 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  sub x6, x10, #64
+  .inst 0x00201006 //   122 ldx x7, [b+1216]                             scanning.py:58
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   754 ldx x4, [b+512]                              scanning.py:56
-  movz x11, #0xc0
-  .inst 0x002011cb //   816 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x5, #0x7, lsl #16
-  .inst 0x002011c5 //   820 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  sub x13, x8, #304, lsl #12
-  .inst 0x002011cd //   824 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x7, x1, #960
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   756 ldx x5, [b+960]                              scanning.py:58
-  add x9, x1, #896
-  .inst 0x00201009 //   758 ldx x0, [b+896]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   760 ldy y3, [s+832]                              scanning.py:58
-  add x15, x2, #896
-  .inst 0x0020102f //   762 ldy y0, [s+896]                              scanning.py:58
-  add x6, x2, #960
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   764 ldy y2, [s+960]                              scanning.py:58
-  add x14, x11, #320, lsl #12
-  .inst 0x002011ce //   828 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x8, x10, #768
-  .inst 0x00201008 //   766 ldx x4, [b+1280]                             scanning.py:58
-  movz x10, #0x15, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   832 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  movk x11, #0x5, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   836 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x5, x16, #192
-  .inst 0x00201025 //   768 ldy y3, [s+1024]                             scanning.py:56
-  movz x13, #0x8000, lsl #32
-  .inst 0x0020128d //   840 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x7, x7, #256
-  .inst 0x00201007 //   770 ldx x5, [b+1216]                             scanning.py:58
-  add x9, x2, #1088
-  .inst 0x00201029 //   772 ldy y0, [s+1088]                             scanning.py:58
-  .inst 0x0020128c //   844 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x16, x1, #1152
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   774 ldx x2, [b+1152]                             scanning.py:58
-  sub x15, x14, #256, lsl #12
-  .inst 0x002011cf //   848 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movz x6, #0x5, lsl #16
-  .inst 0x002011c6 //   852 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   856 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x8, x1, #1088
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   776 ldx x7, [b+1088]                             scanning.py:58
-  add x10, x2, #1216
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   778 ldy y5, [s+1216]                             scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   860 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  sub x5, x16, #128
-  .inst 0x00201005 //   780 ldx x2, [b+1024]                             scanning.py:56
-  add x13, x10, #64
-  .inst 0x0020102d //   782 ldy y5, [s+1280]                             scanning.py:58
-  sub x7, x11, #80, lsl #12
-  .inst 0x002011c7 //   864 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x9, x16, #320
-  .inst 0x00201009 //   784 ldx x2, [b+1472]                             scanning.py:58
-  add x12, x10, #128
-  .inst 0x0020102c //   786 ldy y5, [s+1344]                             scanning.py:58
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   868 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x16, x16, #256
-  .inst 0x00201010 //   788 ldx x2, [b+1408]                             scanning.py:58
-  add x15, x10, #192
-  .inst 0x0020102f //   790 ldy y5, [s+1408]                             scanning.py:58
-  .inst 0x00201287 //   872 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x6, x5, #320
-  .inst 0x00201006 //   792 ldx x2, [b+1344]                             scanning.py:58
-  add x14, x10, #256
-  .inst 0x0020102e //   794 ldy y5, [s+1472]                             scanning.py:58
-  .inst 0x00201287 //   876 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x8, x1, #1792
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   796 ldx x5, [b+1792]                             scanning.py:58
-  add x10, x10, #320
-  .inst 0x0020102a //   798 ldy y5, [s+1536]                             scanning.py:56
-  sub x11, x11, #32, lsl #12
-  .inst 0x002011cb //   880 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x5, x8, #64
-  .inst 0x00201005 //   800 ldx x5, [b+1728]                             scanning.py:58
-  add x13, x10, #64
-  .inst 0x0020102d //   802 ldy y5, [s+1600]                             scanning.py:58
-  .inst 0x002011cb //   884 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x9, x8, #128
-  .inst 0x00201009 //   804 ldx x5, [b+1664]                             scanning.py:58
-  add x12, x10, #128
-  .inst 0x0020102c //   806 ldy y5, [s+1664]                             scanning.py:58
-  .inst 0x002011cb //   888 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x16, x8, #192
-  .inst 0x00201010 //   808 ldx x5, [b+1600]                             scanning.py:58
-  add x15, x10, #192
-  .inst 0x0020102f //   810 ldy y5, [s+1728]                             scanning.py:58
-  .inst 0x002011cb //   892 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x6, x8, #256
-  .inst 0x00201006 //   812 ldx x5, [b+1536]                             scanning.py:56
-  add x14, x10, #256
-  .inst 0x0020102e //   814 ldy y5, [s+1792]                             scanning.py:58
-  .inst 0x002011cb //   896 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x7, x8, #192
-  .inst 0x00201007 //   816 ldx x5, [b+1984]                             scanning.py:58
-  add x8, x10, #320
-  .inst 0x00201028 //   818 ldy y5, [s+1856]                             scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   900 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x10, x5, #192
-  .inst 0x0020100a //   820 ldx x5, [b+1920]                             scanning.py:58
-  add x5, x8, #64
-  .inst 0x00201025 //   822 ldy y5, [s+1920]                             scanning.py:58
-  .inst 0x0020128b //   904 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x13, x6, #320
-  .inst 0x0020100d //   824 ldx x5, [b+1856]                             scanning.py:58
-  add x9, x8, #128
-  .inst 0x00201029 //   826 ldy y5, [s+1984]                             scanning.py:58
-  .inst 0x0020128b //   908 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x12, x11, #3904
-  add x12, x12, #175, lsl #12
-  .inst 0x0020128c //   912 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x16, #0xc0
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   916 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x15, x3, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   828 ldx x7, [scratch+1472]                       scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   920 extrh x[0] = z[2]                            scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x7, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   937 vecint z[0] += x[510] + 0                    scanning.py:23
-  movz x7, #0x14, lsl #16
-  .inst 0x002011c7 //   921 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x8, x1, #1216
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   830 ldx x4, [b+1216]                             scanning.py:58
-  add x10, x7, #448
-  .inst 0x002011ca //   925 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  sub x5, x8, #64
-  .inst 0x00201005 //   832 ldx x4, [b+1152]                             scanning.py:58
-  add x13, x2, #1216
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   834 ldy y7, [s+1216]                             scanning.py:58
-  .inst 0x002011ca //   929 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  sub x9, x8, #128
-  .inst 0x00201009 //   836 ldx x4, [b+1088]                             scanning.py:58
-  add x11, x13, #64
-  .inst 0x0020102b //   838 ldy y7, [s+1280]                             scanning.py:58
-  .inst 0x002011ca //   933 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  sub x12, x8, #192
-  .inst 0x0020100c //   840 ldx x4, [b+1024]                             scanning.py:56
-  add x16, x13, #128
-  .inst 0x00201030 //   842 ldy y7, [s+1344]                             scanning.py:58
-  .inst 0x002011ca //   938 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x15, x8, #256
-  .inst 0x0020100f //   844 ldx x4, [b+1472]                             scanning.py:58
-  add x6, x13, #192
-  .inst 0x00201026 //   846 ldy y7, [s+1408]                             scanning.py:58
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   942 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x14, x8, #192
-  .inst 0x0020100e //   848 ldx x4, [b+1408]                             scanning.py:58
-  add x7, x13, #256
-  .inst 0x00201027 //   850 ldy y7, [s+1472]                             scanning.py:58
-  .inst 0x0020128a //   946 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x8, x13, #320
-  .inst 0x00201028 //   852 ldy y7, [s+1536]                             scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   950 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x1, #1792
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   854 ldx x2, [b+1792]                             scanning.py:58
-  add x9, x6, #192
-  .inst 0x00201029 //   856 ldy y7, [s+1600]                             scanning.py:58
-  sub x11, x5, #48, lsl #12
-  .inst 0x002011cb //   954 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x12, x13, #64
-  .inst 0x0020100c //   858 ldx x2, [b+1728]                             scanning.py:58
-  add x16, x6, #256
-  .inst 0x00201030 //   860 ldy y7, [s+1664]                             scanning.py:58
-  .inst 0x002011cb //   958 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x15, x13, #128
-  .inst 0x0020100f //   862 ldx x2, [b+1664]                             scanning.py:58
-  add x6, x6, #320
-  .inst 0x00201026 //   864 ldy y7, [s+1728]                             scanning.py:58
-  .inst 0x002011cb //   962 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x14, x13, #192
-  .inst 0x0020100e //   866 ldx x2, [b+1600]                             scanning.py:58
-  add x7, x7, #320
-  .inst 0x00201027 //   868 ldy y7, [s+1792]                             scanning.py:58
-  .inst 0x002011cb //   966 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x10, x13, #256
-  .inst 0x0020100a //   870 ldx x2, [b+1536]                             scanning.py:56
-  add x8, x8, #320
-  .inst 0x00201028 //   872 ldy y7, [s+1856]                             scanning.py:58
-  .inst 0x002011cb //   970 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x5, x13, #192
-  .inst 0x00201005 //   874 ldx x2, [b+1984]                             scanning.py:58
-  add x13, x6, #192
-  .inst 0x0020102d //   876 ldy y7, [s+1920]                             scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   974 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  sub x9, x5, #64
-  .inst 0x00201009 //   878 ldx x2, [b+1920]                             scanning.py:58
-  sub x12, x11, #128
-  .inst 0x0020128c //   978 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x16, x3, #1600
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   880 ldx x4, [scratch+1600]                       scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   937 extrh x[320] = z[4]                          scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   882 ldy y7, [scratch+576]                        scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   982 extrh y[0] = z[6]                            scanning.py:42
-  movz x7, #0xf1fa
-  movk x7, #0x4, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   996 vecint z[0] += x[316] + y[506]               scanning.py:26
-  add x10, x3, #1536
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   884 stx x1, [scratch+1536]                       scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   987 extrh x[64] = z[3]                           scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x10, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1001 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x5, x6, #512
-  .inst 0x00201005 //   885 ldx x7, [scratch+1088]                       scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   983 extrh x[0] = z[8]                            scanning.py:42
-  add x11, x3, #960
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   887 ldy y2, [scratch+960]                        scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   984 extrh y[192] = z[10]                         scanning.py:42
-  movz x12, #0xe0b6
-  movk x12, #0x7, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1000 vecint z[0] += x[504] + y[182]               scanning.py:26
-  add x16, x10, #256
-  .inst 0x00201050 //  1001 stx x1, [scratch+1792]                       scanning.py:42
-  sub x15, x10, #832
-  .inst 0x0020100f //   889 ldx x1, [scratch+704]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   985 extrh x[128] = z[12]                         scanning.py:42
-  add x14, x10, #384
-  .inst 0x0020106e //   891 sty y1, [scratch+1920]                       scanning.py:42
-  sub x10, x10, #320
-  .inst 0x0020102a //   892 ldy y1, [scratch+1216]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   986 extrh y[128] = z[14]                         scanning.py:42
-  sub x7, x12, #68
-  sub x7, x7, #97, lsl #12
-  .inst 0x00201247 //  1004 vecint z[0] += x[116] + y[114]               scanning.py:26
-  add x5, x3, #1984
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   897 stx x6, [scratch+1984]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   988 extrh x[384] = z[5]                          scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   989 extrh y[64] = z[7]                           scanning.py:42
-  add x9, x12, #3972
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //  1005 vecint z[1] += x[380] + y[58]                scanning.py:26
-  add x12, x3, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   909 ldx x4, [scratch+192]                        scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   990 extrh x[320] = z[16]                         scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   913 ldy y7, [scratch+832]                        scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   991 extrh x[64] = z[9]                           scanning.py:42
-  add x14, x10, #1216
-  .inst 0x0020104e //  1006 stx x1, [scratch+2432]                       scanning.py:42
-  add x10, x3, #2176
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   921 stx x3, [scratch+2176]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   992 extrh x[192] = z[13]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   993 extrh y[0] = z[18]                           scanning.py:42
-  sub x5, x9, #3660
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1008 vecint z[0] += x[304] + y[494]               scanning.py:26
-  add x13, x12, #1856
-  .inst 0x0020106d //   930 sty y4, [scratch+2048]                       scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   994 extrh y[256] = z[11]                         scanning.py:42
-  sub x9, x9, #3908
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //  1009 vecint z[1] += x[56] + y[246]                scanning.py:26
-  add x12, x12, #1920
-  .inst 0x0020106c //  1008 sty y4, [scratch+2112]                       scanning.py:42
-  add x16, x11, #2816, lsl #12
-  .inst 0x00201110 //   995 extrh y[256] = z[22]                         scanning.py:42
-  sub x15, x10, #1152
-  .inst 0x0020102f //   939 ldy y3, [scratch+1024]                       scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   996 extrh x[0] = z[20]                           scanning.py:42
-  sub x14, x12, #1600
-  .inst 0x0020100e //   943 ldx x4, [scratch+512]                        scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   997 extrh x[64] = z[21]                          scanning.py:42
-  add x8, x3, #2304
-  movk x8, #0x100, lsl #48
-  .inst 0x00201068 //  1003 sty y1, [scratch+2304]                       scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   951 ldx x7, [scratch+64]                         scanning.py:42
-  add x5, x5, #3836
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //  1012 vecint z[0] += x[492] + y[234]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   998 extrh y[192] = z[15]                         scanning.py:42
-  add x11, x9, #4028
-  add x11, x11, #30, lsl #12
-  .inst 0x0020124b //  1013 vecint z[1] += x[180] + y[178]               scanning.py:26
-  sub x9, x8, #1984
-  .inst 0x00201029 //   963 ldy y1, [scratch+320]                        scanning.py:42
-  add x12, x7, #1600
-  .inst 0x0020100c //   965 ldx x7, [scratch+1664]                       scanning.py:42
-  add x16, x7, #192
-  .inst 0x00201030 //   967 ldy y7, [scratch+256]                        scanning.py:42
-  add x15, x15, #1216
-  .inst 0x0020104f //  1007 stx x3, [scratch+2240]                       scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   999 extrh x[192] = z[24]                         scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //  1002 stx x6, [scratch+2368]                       scanning.py:42
-  sub x10, x14, #896
-  .inst 0x0020106a //   975 sty y6, [scratch+1472]                       scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1000 extrh x[384] = z[17]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  1001 extrh y[128] = z[26]                         scanning.py:42
-  add x5, x3, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   983 ldx x2, [scratch+448]                        scanning.py:42
-  sub x13, x11, #76
-  sub x13, x13, #259, lsl #12
-  .inst 0x0020124d //  1016 vecint z[0] += x[168] + y[102]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1002 extrh y[64] = z[19]                          scanning.py:42
-  add x9, x13, #4040
-  add x9, x9, #305, lsl #12
-  .inst 0x00201249 //  1017 vecint z[1] += x[368] + y[46]                scanning.py:26
-  add x12, x3, #1856
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //  1016 sty y1, [scratch+1856]                       scanning.py:42
-  sub x16, x12, #1728
-  .inst 0x00201030 //   987 ldy y1, [scratch+128]                        scanning.py:42
-  sub x15, x5, #448
-  .inst 0x0020100f //   989 ldx x2, [scratch]                            scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1003 extrh x[320] = z[28]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //  1004 extrh y[0] = z[30]                           scanning.py:42
-  add x10, x13, #380
-  add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1020 vecint z[0] += x[292] + y[482]               scanning.py:26
-  add x8, x3, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   991 ldy y7, [scratch+384]                        scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1005 extrh y[320] = z[23]                         scanning.py:42
-  add x5, x13, #196
-  add x5, x5, #225, lsl #12
-  .inst 0x00201245 //  1021 vecint z[1] += x[44] + y[298]                scanning.py:26
-  add x13, x3, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   993 ldy y4, [scratch+640]                        scanning.py:42
-  add x11, x3, #2496
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //  1019 sty y5, [scratch+2496]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1006 extrh x[0] = z[32]                           scanning.py:42
-  add x12, x3, #2560
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //  1012 sty y3, [scratch+2560]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1007 extrh x[256] = z[25]                         scanning.py:42
-  add x15, x7, #2816, lsl #12
-  .inst 0x0020110f //  1008 extrh y[320] = z[34]                         scanning.py:42
-  sub x6, x5, #12
-  sub x6, x6, #147, lsl #12
-  .inst 0x00201246 //  1024 vecint z[0] += x[480] + y[286]               scanning.py:26
-  add x14, x8, #768
-  .inst 0x0020100e //   997 ldx x7, [scratch+1152]                       scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1015 stx x6, [scratch+1728]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  1009 extrh y[192] = z[27]                         scanning.py:42
-  add x7, x13, #768
-  .inst 0x00201027 //   999 ldy y4, [scratch+1408]                       scanning.py:42
-  add x5, x5, #3964
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //  1025 vecint z[1] += x[232] + y[166]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1010 extrh y[128] = z[38]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  1011 extrh x[192] = z[36]                         scanning.py:42
-  sub x9, x5, #76
-  sub x9, x9, #275, lsl #12
-  .inst 0x00201249 //  1028 vecint z[0] += x[156] + y[90]                scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1012 extrh y[64] = z[31]                          scanning.py:42
-  add x16, x3, #1088
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //  1026 sty y1, [scratch+1088]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1013 extrh x[384] = z[29]                         scanning.py:42
-  add x6, x5, #3964
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //  1029 vecint z[1] += x[356] + y[34]                scanning.py:26
-  add x14, x3, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1004 ldx x5, [scratch+896]                        scanning.py:42
-  add x10, x3, #768
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1009 ldx x2, [scratch+768]                        scanning.py:42
-  add x8, x3, #1344
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1027 stx x6, [scratch+1344]                       scanning.py:42
-  add x7, x16, #1536
-  .inst 0x00201047 //  1011 stx x1, [scratch+2624]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //  1014 extrh y[384] = z[35]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1015 extrh x[64] = z[33]                          scanning.py:42
-  sub x11, x6, #3780
-  sub x11, x11, #80, lsl #12
-  .inst 0x0020124b //  1033 vecint z[1] += x[32] + y[350]                scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  1016 extrh y[0] = z[42]                           scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //  1017 extrh y[320] = z[46]                         scanning.py:42
-  add x16, x16, #192
-  .inst 0x00201030 //  1013 ldy y1, [scratch+1280]                       scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //  1022 stx x4, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1018 extrh x[384] = z[40]                         scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1019 extrh x[0] = z[44]                           scanning.py:42
-  add x10, x3, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //  1023 sty y3, [scratch+576]                        scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1020 extrh x[256] = z[37]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //  1021 extrh y[192] = z[39]                         scanning.py:42
-  sub x5, x11, #3976
-  sub x5, x5, #177, lsl #12
-  .inst 0x00201245 //  1032 vecint z[0] += x[344] + y[470]               scanning.py:26
-  sub x13, x11, #76
-  sub x13, x13, #147, lsl #12
-  .inst 0x0020124d //  1036 vecint z[0] += x[468] + y[274]               scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1022 extrh x[448] = z[41]                         scanning.py:42
-  add x9, x5, #3780
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //  1037 vecint z[1] += x[220] + y[154]               scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //  1023 extrh x[192] = z[48]                         scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1017 ldx x5, [scratch+1984]                       scanning.py:42
-  add x15, x3, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1020 ldy y7, [scratch+1472]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  1024 extrh y[128] = z[50]                         scanning.py:42
-  sub x14, x5, #392
-  sub x14, x14, #50, lsl #12
-  .inst 0x0020124e //  1040 vecint z[0] += x[144] + y[78]                scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //  1025 extrh y[64] = z[43]                          scanning.py:42
-  add x8, x5, #3648
-  add x8, x8, #271, lsl #12
-  .inst 0x00201248 //  1041 vecint z[1] += x[408] + y[22]                scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  1026 extrh x[384] = z[52]                         scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1027 extrh y[0] = z[54]                           scanning.py:42
-  sub x13, x13, #3912
-  sub x13, x13, #33, lsl #12
-  .inst 0x0020124d //  1044 vecint z[0] += x[332] + y[458]               scanning.py:26
-  add x11, x3, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  1035 sty y3, [scratch+832]                        scanning.py:42
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  1039 sty y1, [scratch+64]                         scanning.py:42
-  sub x12, x15, #256
-  .inst 0x0020104c //  1036 stx x7, [scratch+1216]                       scanning.py:42
-  add x16, x15, #704
-  .inst 0x00201010 //  1024 ldx x7, [scratch+2176]                       scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1028 ldy y4, [scratch+1920]                       scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1030 ldx x2, [scratch+1536]                       scanning.py:42
-  sub x14, x15, #1728
-  .inst 0x0020104e //  1034 stx x4, [scratch+192]                        scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1028 extrh y[192] = z[51]                         scanning.py:42
-  add x8, x9, #1984
-  .inst 0x00201028 //  1032 ldy y1, [scratch+2048]                       scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  1029 extrh x[256] = z[49]                         scanning.py:42
-  add x5, x9, #896
-  .inst 0x00201045 //  1037 stx x1, [scratch+960]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //  1030 extrh x[64] = z[45]                          scanning.py:42
-  add x11, x9, #960
-  .inst 0x0020104b //  1044 stx x1, [scratch+1024]                       scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  1038 sty y6, [scratch+704]                        scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  1031 extrh y[384] = z[47]                         scanning.py:42
-  movz x16, #0x5152
-  movk x16, #0x10, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1045 vecint z[1] += x[20] + y[338]                scanning.py:26
-  add x15, x13, #3072, lsl #12
-  .inst 0x0020110f //  1032 extrh x[64] = z[57]                          scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1033 extrh y[320] = z[58]                         scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  1034 extrh x[0] = z[56]                           scanning.py:42
-  add x10, x16, #3900
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //  1049 vecint z[1] += x[208] + y[142]               scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //  1035 extrh y[128] = z[62]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1036 extrh x[192] = z[60]                         scanning.py:42
-  sub x5, x16, #76
-  sub x5, x5, #147, lsl #12
-  .inst 0x00201245 //  1051 vecint z[0] += x[456] + y[262]               scanning.py:26
-  sub x13, x16, #272
-  sub x13, x13, #228, lsl #12
-  .inst 0x0020124d //  1055 vecint z[0] += x[132] + y[66]                scanning.py:26
-  add x11, x2, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1040 ldy y7, [s]                                  scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1042 ldx x5, [b+384]                              scanning.py:58
-  add x12, x3, #320
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //  1045 stx x4, [scratch+320]                        scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  1037 extrh y[64] = z[55]                          scanning.py:42
-  add x15, x3, #448
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //  1046 sty y6, [scratch+448]                        scanning.py:42
-  add x6, x3, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  1047 sty y3, [scratch+512]                        scanning.py:42
-  add x14, x1, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1048 ldx x2, [b+448]                              scanning.py:58
-  movz x10, #0x1100
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1038 extrh x[256] = z[61]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1039 extrh x[448] = z[53]                         scanning.py:42
-  add x7, x5, #3844
-  add x7, x7, #240, lsl #12
-  .inst 0x00201247 //  1053 vecint z[1] += x[396] + y[10]                scanning.py:26
-  add x5, x1, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1050 ldx x6, [b+320]                              scanning.py:58
-  add x13, x2, #64
-  .inst 0x0020102d //  1052 ldy y0, [s+64]                               scanning.py:58
-  movz x11, #0x14c0
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  1040 extrh y[192] = z[63]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1041 extrh y[384] = z[59]                         scanning.py:42
-  sub x12, x7, #3780
-  sub x12, x12, #96, lsl #12
-  .inst 0x0020124c //  1057 vecint z[1] += x[8] + y[326]                 scanning.py:26
-  add x16, x2, #128
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1054 ldy y4, [s+128]                              scanning.py:58
-  add x15, x1, #256
-  .inst 0x0020100f //  1056 ldx x0, [b+256]                              scanning.py:58
-  add x6, x2, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1058 ldy y5, [s+192]                              scanning.py:58
-  add x14, x0, #256
-  .inst 0x002010ae //  1064 stz z0, [out+256]                            scanning.py:37
-  add x10, x8, #2895, lsl #12
-  .inst 0x002011ca //  1065 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-  movz x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1075 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  sub x7, x7, #3976
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //  1061 vecint z[1] += x[196] + y[130]               scanning.py:26
-  add x5, x0, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1070 stz z1, [out+320]                            scanning.py:37
-  add x13, x10, #208, lsl #12
-  .inst 0x002011cd //  1071 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  movz x11, #0x15, lsl #16
-  .inst 0x002011cb //  1079 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1083 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1087 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x16, x2, #320
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1060 ldy y7, [s+320]                              scanning.py:58
-  add x15, x1, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1062 ldx x3, [b+192]                              scanning.py:58
-  movz x6, #0x100
-  .inst 0x002011c6 //  1091 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1064 ldx x5, [b+128]                              scanning.py:58
-  add x10, x2, #384
-  .inst 0x0020102a //  1066 ldy y0, [s+384]                              scanning.py:58
-  add x8, x2, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1068 ldy y2, [s+256]                              scanning.py:58
-  add x7, x1, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1070 ldx x6, [b+64]                               scanning.py:58
-  add x5, x2, #448
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1072 ldy y4, [s+448]                              scanning.py:58
-  movz x13, #0x80
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1095 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x11, x11, #448
-  .inst 0x002011cb //  1099 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1103 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x12, x12, #208, lsl #12
-  .inst 0x002011cc //  1107 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  sub x16, x13, #224, lsl #12
-  .inst 0x002011d0 //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  sub x15, x11, #240, lsl #12
-  .inst 0x002011cf //  1115 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1074 ldy y5, [s+512]                              scanning.py:56
-  add x14, x1, #832
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1076 ldx x3, [b+832]                              scanning.py:58
-  add x10, x8, #320
-  .inst 0x0020102a //  1078 ldy y2, [s+576]                              scanning.py:58
-  add x8, x7, #896
-  .inst 0x00201008 //  1080 ldx x6, [b+960]                              scanning.py:58
-  add x7, x1, #768
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1082 ldx x5, [b+768]                              scanning.py:58
-  add x5, x2, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1084 ldy y7, [s+640]                              scanning.py:58
-  .inst 0x00201001 //  1086 ldx x0, [b]                                  scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1119 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  add x11, x9, #320
-  .inst 0x002011cb //  1123 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x9, #0x0
-  .inst 0x002011c9 //  1127 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  sub x16, x13, #224, lsl #12
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1131 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  add x15, x1, #896
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1088 ldx x2, [b+896]                              scanning.py:58
-  add x6, x2, #704
-  .inst 0x00201026 //  1090 ldy y0, [s+704]                              scanning.py:58
-  sub x14, x11, #320, lsl #12
-  .inst 0x002011ce //  1135 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x10, x12, #192
-  .inst 0x002011ca //  1139 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x8, x1, #704
-  .inst 0x00201008 //  1092 ldx x0, [b+704]                              scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1143 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  .inst 0x002011c9 //  1147 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x5, x10, #240, lsl #12
-  .inst 0x002011c5 //  1151 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x11, x2, #768
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1094 ldy y4, [s+768]                              scanning.py:58
-  sub x16, x15, #256
-  .inst 0x00201010 //  1096 ldx x2, [b+640]                              scanning.py:58
-  sub x15, x13, #224, lsl #12
-  .inst 0x002011cf //  1155 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x6, x2, #832
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1098 ldy y5, [s+832]                              scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1100 ldy y2, [s+896]                              scanning.py:58
-  add x10, x7, #224, lsl #12
-  .inst 0x002011ca //  1159 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  movz x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1163 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x7, x1, #512
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1102 ldx x5, [b+512]                              scanning.py:56
-  add x9, x1, #576
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1104 ldx x3, [b+576]                              scanning.py:58
-  .inst 0x002011cc //  1167 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x5, x2, #960
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1106 ldy y7, [s+960]                              scanning.py:58
-  .inst 0x002011cd //  1171 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  add x11, x2, #1024
-  .inst 0x0020102b //  1108 ldy y0, [s+1024]                             scanning.py:56
-  add x16, x2, #1088
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1110 ldy y4, [s+1088]                             scanning.py:58
+  .inst 0x0020100a //   124 ldx x4, [b+1280]                             scanning.py:58
+  add x5, x9, #576
+  .inst 0x00201025 //   126 ldy y4, [s+1792]                             scanning.py:58
   add x15, x1, #1344
-  .inst 0x0020100f //  1112 ldx x0, [b+1344]                             scanning.py:58
-  add x6, x12, #240, lsl #12
-  .inst 0x002011c6 //  1175 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  sub x14, x10, #320
-  .inst 0x002011ce //  1179 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x10, x2, #1152
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1114 ldy y5, [s+1152]                             scanning.py:58
-  add x8, x9, #704
-  .inst 0x00201008 //  1116 ldx x3, [b+1280]                             scanning.py:58
-  sub x7, x14, #224, lsl #12
-  .inst 0x002011c7 //  1183 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1187 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x5, x1, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1118 ldx x6, [b+1408]                             scanning.py:58
-  movz x13, #0x6, lsl #16
-  .inst 0x002011cd //  1191 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x11, #0x100
-  .inst 0x002011cb //  1195 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  .inst 0x002011cc //  1199 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x16, x1, #1216
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1120 ldx x2, [b+1216]                             scanning.py:58
-  add x15, x2, #1216
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1122 ldy y2, [s+1216]                             scanning.py:58
-  sub x6, x14, #272, lsl #12
-  .inst 0x002011c6 //  1203 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  sub x14, x8, #128
-  .inst 0x0020100e //  1124 ldx x3, [b+1152]                             scanning.py:58
-  add x10, x15, #64
-  .inst 0x0020102a //  1126 ldy y2, [s+1280]                             scanning.py:58
-  sub x8, x12, #192
-  .inst 0x002011c8 //  1207 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  sub x7, x14, #64
-  .inst 0x00201007 //  1128 ldx x3, [b+1088]                             scanning.py:58
-  add x9, x15, #128
-  .inst 0x00201029 //  1130 ldy y2, [s+1344]                             scanning.py:58
-  .inst 0x002011c8 //  1211 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  sub x5, x14, #128
-  .inst 0x00201005 //  1132 ldx x3, [b+1024]                             scanning.py:56
-  add x13, x15, #192
-  .inst 0x0020102d //  1134 ldy y2, [s+1408]                             scanning.py:58
-  .inst 0x002011c8 //  1215 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x11, x14, #320
-  .inst 0x0020100b //  1136 ldx x3, [b+1472]                             scanning.py:58
-  add x12, x15, #256
-  .inst 0x0020102c //  1138 ldy y2, [s+1472]                             scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1219 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x16, x1, #1920
-  .inst 0x00201010 //  1140 ldx x0, [b+1920]                             scanning.py:58
-  add x15, x15, #320
-  .inst 0x0020102f //  1142 ldy y2, [s+1536]                             scanning.py:56
-  movz x6, #0x80
-  .inst 0x002011c6 //  1223 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  .inst 0x0020100f //   128 ldx x2, [b+1344]                             scanning.py:58
+  add x8, x2, #1408
+  .inst 0x00201028 //   130 ldy y0, [s+1408]                             scanning.py:58
+  add x13, x1, #1216
+  .inst 0x0020100d //   132 ldx x0, [b+1216]                             scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   134 ldy y6, [s+1344]                             scanning.py:58
+  add x9, x2, #1728
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   136 ldy y3, [s+1728]                             scanning.py:58
   add x14, x1, #1856
-  .inst 0x0020100e //  1144 ldx x0, [b+1856]                             scanning.py:58
-  add x10, x9, #256
-  .inst 0x0020102a //  1146 ldy y2, [s+1600]                             scanning.py:58
-  .inst 0x002011c6 //  1227 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x7, x1, #1792
-  .inst 0x00201007 //  1148 ldx x0, [b+1792]                             scanning.py:58
-  add x9, x9, #320
-  .inst 0x00201029 //  1150 ldy y2, [s+1664]                             scanning.py:58
-  .inst 0x002011c6 //  1231 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x5, x1, #1728
-  .inst 0x00201005 //  1152 ldx x0, [b+1728]                             scanning.py:58
-  add x13, x12, #256
-  .inst 0x0020102d //  1154 ldy y2, [s+1728]                             scanning.py:58
-  .inst 0x002011c6 //  1235 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x11, x1, #1664
-  .inst 0x0020100b //  1156 ldx x0, [b+1664]                             scanning.py:58
-  add x12, x12, #320
-  .inst 0x0020102c //  1158 ldy y2, [s+1792]                             scanning.py:58
-  .inst 0x002011c6 //  1239 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x8, x1, #1600
-  .inst 0x00201008 //  1160 ldx x0, [b+1600]                             scanning.py:58
-  add x16, x15, #320
-  .inst 0x00201030 //  1162 ldy y2, [s+1856]                             scanning.py:58
-  .inst 0x002011c6 //  1243 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x15, x1, #1536
-  .inst 0x0020100f //  1164 ldx x0, [b+1536]                             scanning.py:56
-  add x14, x9, #256
-  .inst 0x0020102e //  1166 ldy y2, [s+1920]                             scanning.py:58
-  .inst 0x002011c6 //  1247 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x10, x1, #1984
-  .inst 0x0020100a //  1168 ldx x0, [b+1984]                             scanning.py:58
-  add x7, x9, #320
-  .inst 0x00201027 //  1170 ldy y2, [s+1984]                             scanning.py:58
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   138 ldx x5, [b+1856]                             scanning.py:58
+  add x12, x1, #1600
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   140 ldx x1, [b+1600]                             scanning.py:58
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   142 ldy y5, [constants]                          scanning.py:32
+  add x16, x2, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   144 ldy y2, [s+1280]                             scanning.py:58
+  movz x6, #0x80
+  movk x6, #0x12, lsl #16
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1251 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x9, #0x1c0
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1255 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1259 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x13, x3, #1792
+  .inst 0x00201286 //   200 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x10, x6, #256
+  add x10, x10, #32, lsl #12
+  .inst 0x0020128a //   204 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x5, #0x10, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   208 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  add x15, x16, #256
+  .inst 0x0020102f //   146 ldy y2, [s+1536]                             scanning.py:56
+  add x8, x1, #1536
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   148 ldx x4, [b+1536]                             scanning.py:56
+  add x13, x1, #1984
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1172 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1263 extrh x[192] = z[2]                          scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x2, lsl #16
+  .inst 0x0020100d //   150 ldx x2, [b+1984]                             scanning.py:58
+  .inst 0x00201004 //   152 ldx x0, [constants]                          scanning.py:32
+  add x7, x7, #512
+  .inst 0x00201027 //   154 ldy y6, [s+1856]                             scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   156 ldy y7, [s+1344]                             scanning.py:58
+  sub x14, x5, #3648
+  sub x14, x14, #143, lsl #12
+  .inst 0x0020128e //   212 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  add x12, x1, #1152
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   158 ldx x7, [b+1152]                             scanning.py:58
+  add x11, x9, #320
+  .inst 0x0020102b //   160 ldy y7, [s+1664]                             scanning.py:58
+  sub x16, x5, #144, lsl #12
+  .inst 0x00201290 //   216 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+  sub x6, x5, #4032
+  sub x6, x6, #207, lsl #12
+  .inst 0x00201286 //   220 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x10, x1, #1920
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   162 ldx x3, [b+1920]                             scanning.py:58
+  add x5, x6, #320, lsl #12
+  .inst 0x00201285 //   224 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  add x15, x2, #1600
+  .inst 0x0020102f //   164 ldy y0, [s+1600]                             scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   228 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x13, x2, #1984
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   166 ldy y1, [s+1984]                             scanning.py:58
+  sub x7, x16, #80, lsl #12
+  .inst 0x00201287 //   232 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  add x9, x8, #208, lsl #12
+  .inst 0x002011c9 //   236 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x14, x2, #1856
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   168 ldy y2, [s+1856]                             scanning.py:58
+  add x12, x1, #1664
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   170 ldx x6, [b+1664]                             scanning.py:58
+  add x11, x6, #384
+  .inst 0x0020128b //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x16, x16, #3904
+  sub x16, x16, #31, lsl #12
+  .inst 0x00201290 //   244 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  movz x6, #0x14, lsl #16
+  .inst 0x002011c6 //   248 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x10, x11, #240, lsl #12
+  .inst 0x0020128a //   252 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  add x5, x16, #224, lsl #12
+  .inst 0x00201285 //   256 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x15, x7, #256
+  add x15, x15, #304, lsl #12
+  .inst 0x0020128f //   260 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+  add x8, x1, #1792
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   172 ldx x2, [b+1792]                             scanning.py:58
+  add x13, x1, #1728
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   174 ldx x5, [b+1728]                             scanning.py:58
+  add x7, x7, #256
+  .inst 0x00201287 //   264 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  add x9, x16, #192
+  .inst 0x00201289 //   268 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x14, x2, #1920
+  .inst 0x0020102e //   176 ldy y0, [s+1920]                             scanning.py:58
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   178 ldx x4, [b+1664]                             scanning.py:58
+  movz x11, #0x4, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   272 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x16, x11, #4032
+  sub x16, x16, #47, lsl #12
+  .inst 0x00201290 //   276 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  .inst 0x00201008 //   180 ldx x2, [b+1792]                             scanning.py:58
+  .inst 0x0020100d //   182 ldx x5, [b+1728]                             scanning.py:58
+  add x6, x2, #1984
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   184 ldy y3, [s+1984]                             scanning.py:58
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   186 ldy y7, [s+1920]                             scanning.py:58
+  sub x10, x10, #320
+  .inst 0x0020128a //   280 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x5, x15, #192
+  .inst 0x00201285 //   284 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  add x15, x11, #192
+  add x15, x15, #288, lsl #12
+  .inst 0x0020128f //   288 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+  movz x7, #0x1140
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   297 extrh x[320] = z[3]                          scanning.py:32
+  movz x9, #0x1100
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   292 extrh x[256] = z[2]                          scanning.py:32
+  sub x12, x5, #2496
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1280 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x8, #0x100
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1264 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x16, x1, #1344
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1174 ldx x5, [b+1344]                             scanning.py:58
-  sub x15, x9, #128
-  .inst 0x002011cf //  1268 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x14, x1, #1280
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1176 ldx x6, [b+1280]                             scanning.py:58
-  add x10, x2, #1216
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1178 ldy y7, [s+1216]                             scanning.py:58
-  add x7, x8, #192
-  .inst 0x002011c7 //  1272 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  sub x6, x16, #128
-  .inst 0x00201006 //  1180 ldx x5, [b+1216]                             scanning.py:58
-  add x9, x2, #1280
-  .inst 0x00201029 //  1182 ldy y0, [s+1280]                             scanning.py:58
-  movz x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1276 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  sub x13, x14, #128
-  .inst 0x0020100d //  1184 ldx x6, [b+1152]                             scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1186 ldy y4, [s+1344]                             scanning.py:58
-  .inst 0x002011c8 //  1281 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  sub x12, x16, #256
-  .inst 0x0020100c //  1188 ldx x5, [b+1088]                             scanning.py:58
-  add x16, x2, #1408
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1190 ldy y5, [s+1408]                             scanning.py:58
-  .inst 0x002011cf //  1285 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x14, x14, #256
-  .inst 0x0020100e //  1192 ldx x6, [b+1024]                             scanning.py:56
-  add x10, x3, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //  1194 stx x7, [scratch]                            scanning.py:42
-  add x6, x0, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //  1263 ldz z2, [out]                                scanning.py:69
-  add x9, x2, #1472
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1195 ldy y7, [s+1472]                             scanning.py:58
-  add x5, x3, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //  1197 sty y6, [scratch+640]                        scanning.py:42
-  add x13, x11, #256
-  .inst 0x0020102d //  1198 ldy y4, [s+1600]                             scanning.py:58
-  add x11, x16, #256
-  .inst 0x0020102b //  1200 ldy y5, [s+1664]                             scanning.py:58
-  add x8, x12, #832
-  .inst 0x00201008 //  1202 ldx x5, [b+1920]                             scanning.py:58
-  add x12, x3, #2432
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1204 ldx x2, [scratch+2432]                       scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //  1206 stx x4, [scratch+256]                        scanning.py:42
-  add x15, x3, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1207 stx x1, [scratch+128]                        scanning.py:42
-  add x14, x3, #1664
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  1208 sty y3, [scratch+1664]                       scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1209 ldx x1, [constants]                          scanning.py:32
-  add x6, x5, #1920
-  .inst 0x00201026 //  1211 ldy y6, [scratch+2560]                       scanning.py:42
-  add x9, x2, #1536
-  .inst 0x00201029 //  1213 ldy y0, [s+1536]                             scanning.py:56
-  .inst 0x002011c7 //  1289 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  add x5, x1, #1856
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1215 ldx x6, [b+1856]                             scanning.py:58
-  add x13, x2, #1728
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1217 ldy y7, [s+1728]                             scanning.py:58
-  movz x11, #0x10, lsl #16
-  .inst 0x002011cb //  1293 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1297 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x12, x1, #1792
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1219 ldx x5, [b+1792]                             scanning.py:58
-  sub x16, x7, #128
-  .inst 0x002011d0 //  1301 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x15, x2, #1920
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1221 ldy y5, [s+1920]                             scanning.py:58
-  add x14, x2, #1856
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1223 ldy y4, [s+1856]                             scanning.py:58
-  .inst 0x00201004 //  1225 ldx x0, [constants]                          scanning.py:32
-  add x10, x8, #192
-  .inst 0x002011ca //  1305 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x6, x2, #1792
-  .inst 0x00201026 //  1227 ldy y0, [s+1792]                             scanning.py:58
-  add x9, x3, #2304
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1229 ldy y7, [scratch+2304]                       scanning.py:42
-  sub x7, x5, #128
-  .inst 0x00201007 //  1231 ldx x6, [b+1728]                             scanning.py:58
-  movz x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1309 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x13, #0x1400
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1280 extrh y[0] = z[6]                            scanning.py:42
-  sub x11, x7, #128
-  .inst 0x0020100b //  1233 ldx x6, [b+1600]                             scanning.py:58
-  sub x12, x12, #128
-  .inst 0x0020100c //  1235 ldx x5, [b+1664]                             scanning.py:58
-  .inst 0x002011c8 //  1313 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  sub x15, x12, #128
-  .inst 0x0020100f //  1237 ldx x5, [b+1536]                             scanning.py:56
-  .inst 0x002011d0 //  1317 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x14, #0x1180
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1321 extrh x[384] = z[4]                          scanning.py:42
-  sub x10, x8, #128
-  .inst 0x002011ca //  1322 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x6, x3, #2368
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1239 ldx x5, [scratch+2368]                       scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1331 extrh x[256] = z[3]                          scanning.py:42
-  movz x7, #0xf1fa
-  movk x7, #0x5, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1335 vecint z[0] += x[380] + y[506]               scanning.py:26
-  movk x7, #0xf800
-  movk x7, #0x13, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1345 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1326 extrh x[192] = z[8]                          scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1327 extrh y[320] = z[10]                         scanning.py:42
-  add x11, x3, #2112
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1241 ldy y4, [scratch+2112]                       scanning.py:42
-  movz x12, #0xe136
-  movk x12, #0x2, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1341 vecint z[0] += x[184] + y[310]               scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1243 ldy y4, [constants]                          scanning.py:32
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1245 ldx x5, [constants]                          scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1332 extrh y[192] = z[7]                          scanning.py:42
-  movk x12, #0xf8fa
-  movk x12, #0x24, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  1346 vecint z[2] -= x[318] + y[250]               scanning.py:69
-  movz x16, #0x1480
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1328 extrh y[128] = z[6]                          scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1333 extrh x[448] = z[5]                          scanning.py:42
-  movz x10, #0xf0ba
-  movk x10, #0x16, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1349 vecint z[1] += x[444] + y[186]               scanning.py:26
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //  1334 extrh y[192] = z[11]                         scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  1329 extrh y[448] = z[14]                         scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1330 extrh x[320] = z[12]                         scanning.py:42
-  add x5, x11, #128
-  .inst 0x00201005 //  1260 ldx x4, [scratch+2240]                       scanning.py:42
-  sub x13, x10, #3848
-  sub x13, x13, #289, lsl #12
-  .inst 0x0020124d //  1347 vecint z[0] += x[308] + y[434]               scanning.py:26
-  add x11, x3, #1728
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1264 ldx x6, [scratch+1728]                       scanning.py:42
-  sub x15, x9, #320
-  .inst 0x0020110f //  1335 extrh y[128] = z[14]                         scanning.py:42
-  add x12, x12, #2044
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //  1350 vecint z[2] -= x[508] + y[246]               scanning.py:69
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1336 extrh y[448] = z[18]                         scanning.py:42
-  add x14, x14, #2816, lsl #12
-  .inst 0x0020110e //  1337 extrh x[448] = z[16]                         scanning.py:42
-  add x10, x11, #128
-  .inst 0x0020102a //  1273 ldy y6, [scratch+1856]                       scanning.py:42
-  add x6, x13, #4092
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //  1351 vecint z[0] += x[432] + y[430]               scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1277 ldx x6, [constants]                          scanning.py:32
-  movz x7, #0x14c0
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  1338 extrh y[192] = z[15]                         scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1339 extrh x[256] = z[9]                          scanning.py:42
-  .inst 0x00201008 //  1281 ldx x5, [constants]                          scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  1340 extrh y[384] = z[11]                         scanning.py:42
-  add x11, x6, #4040
-  add x11, x11, #209, lsl #12
-  .inst 0x0020124b //  1354 vecint z[1] += x[248] + y[374]               scanning.py:26
-  add x15, x3, #2496
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1286 ldy y5, [scratch+2496]                       scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1288 ldx x2, [scratch+2624]                       scanning.py:42
-  movk x6, #0xe0f2
-  movk x6, #0x24, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1355 vecint z[2] -= x[312] + y[242]               scanning.py:69
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  1341 extrh x[320] = z[13]                         scanning.py:42
-  add x14, x5, #768, lsl #12
-  .inst 0x0020110e //  1342 extrh x[256] = z[12]                         scanning.py:42
-  add x10, x11, #3900
-  add x10, x10, #14, lsl #12
-  .inst 0x0020124a //  1358 vecint z[1] += x[308] + y[178]               scanning.py:26
-  sub x9, x12, #1920
-  .inst 0x00201029 //  1302 ldy y2, [scratch+704]                        scanning.py:42
-  add x7, x13, #2816, lsl #12
-  .inst 0x00201107 //  1343 extrh y[384] = z[22]                         scanning.py:42
-  add x5, x3, #1600
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1306 ldx x4, [scratch+1600]                       scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1344 extrh y[192] = z[19]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1345 extrh x[0] = z[17]                           scanning.py:42
-  add x15, x6, #4092
-  add x15, x15, #14, lsl #12
-  .inst 0x0020124f //  1359 vecint z[2] -= x[372] + y[238]               scanning.py:69
-  movz x12, #0x10c0
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  1346 extrh x[192] = z[20]                         scanning.py:42
-  sub x6, x10, #3912
-  sub x6, x6, #289, lsl #12
-  .inst 0x00201246 //  1360 vecint z[0] += x[172] + y[362]               scanning.py:26
-  add x16, x9, #256
-  .inst 0x00201010 //  1323 ldx x2, [scratch+960]                        scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1325 ldy y3, [scratch+1088]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1347 extrh x[320] = z[24]                         scanning.py:42
-  sub x9, x5, #1024
-  .inst 0x00201029 //  1327 ldy y4, [scratch+576]                        scanning.py:42
-  sub x7, x13, #192
-  .inst 0x00201107 //  1348 extrh y[0] = z[19]                           scanning.py:42
-  add x5, x6, #132
-  add x5, x5, #337, lsl #12
-  .inst 0x00201245 //  1362 vecint z[1] += x[496] + y[494]               scanning.py:26
-  .inst 0x00201024 //  1329 ldy y0, [constants]                          scanning.py:32
-  add x13, x3, #1344
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1331 ldx x7, [scratch+1344]                       scanning.py:42
+  .inst 0x0020124c //   311 vecint z[1] += x[318] + 0                    scanning.py:23
   movz x11, #0x15c0
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  1349 extrh y[448] = z[23]                         scanning.py:42
-  sub x15, x15, #3844
-  sub x15, x15, #80, lsl #12
-  .inst 0x0020124f //  1363 vecint z[2] -= x[48] + y[490]                scanning.py:69
-  movz x12, #0x1540
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1350 extrh y[320] = z[26]                         scanning.py:42
-  add x6, x6, #4028
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //  1364 vecint z[0] += x[296] + y[294]               scanning.py:26
-  add x16, x3, #832
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1333 ldy y5, [scratch+832]                        scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1351 extrh x[256] = z[21]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1352 extrh y[256] = z[30]                         scanning.py:42
-  .inst 0x00201008 //  1335 ldx x5, [constants]                          scanning.py:32
-  sub x9, x5, #68
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1366 vecint z[1] += x[236] + y[426]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //  1353 extrh x[192] = z[32]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1354 extrh x[0] = z[28]                           scanning.py:42
-  add x13, x6, #4028
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //  1368 vecint z[0] += x[484] + y[226]               scanning.py:26
-  add x11, x3, #1216
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1338 ldx x7, [scratch+1216]                       scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  1355 extrh y[192] = z[34]                         scanning.py:42
-  sub x12, x6, #136
-  sub x12, x12, #34, lsl #12
-  .inst 0x0020124c //  1372 vecint z[0] += x[160] + y[158]               scanning.py:26
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1340 ldx x2, [constants]                          scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1356 extrh y[448] = z[27]                         scanning.py:42
-  movk x9, #0xb1e6
-  movk x9, #0x24, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1370 vecint z[2] -= x[300] + y[486]               scanning.py:69
-  movz x16, #0x1140
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1357 extrh x[320] = z[25]                         scanning.py:42
-  add x14, x14, #768, lsl #12
-  .inst 0x0020110e //  1358 extrh x[256] = z[24]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1359 extrh x[64] = z[29]                          scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  1360 extrh y[384] = z[26]                         scanning.py:42
-  add x5, x12, #264
-  add x5, x5, #290, lsl #12
-  .inst 0x00201245 //  1374 vecint z[1] += x[296] + y[422]               scanning.py:26
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1361 extrh y[448] = z[31]                         scanning.py:42
-  add x11, x9, #4092
-  add x11, x11, #14, lsl #12
-  .inst 0x0020124b //  1375 vecint z[2] -= x[360] + y[482]               scanning.py:69
-  add x15, x3, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1347 ldx x4, [scratch+192]                        scanning.py:42
-  add x12, x7, #3072, lsl #12
-  .inst 0x0020110c //  1362 extrh y[384] = z[38]                         scanning.py:42
-  add x8, x16, #2816, lsl #12
-  .inst 0x00201108 //  1363 extrh x[320] = z[36]                         scanning.py:42
-  sub x6, x5, #76
-  sub x6, x6, #259, lsl #12
-  .inst 0x00201246 //  1377 vecint z[0] += x[284] + y[346]               scanning.py:26
-  sub x9, x13, #128
-  .inst 0x00201109 //  1364 extrh y[320] = z[31]                         scanning.py:42
-  add x16, x14, #2304, lsl #12
-  .inst 0x00201110 //  1365 extrh x[256] = z[33]                         scanning.py:42
-  sub x14, x5, #132
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1378 vecint z[1] += x[36] + y[290]                scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1366 extrh x[0] = z[40]                           scanning.py:42
-  add x7, x9, #2816, lsl #12
-  .inst 0x00201107 //  1367 extrh y[320] = z[42]                         scanning.py:42
-  sub x5, x15, #128
-  .inst 0x00201025 //  1351 ldy y4, [scratch+64]                         scanning.py:42
-  add x13, x6, #4028
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //  1381 vecint z[0] += x[472] + y[278]               scanning.py:26
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   298 extrh y[448] = z[11]                         scanning.py:32
+  add x16, x4, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   188 ldx x3, [constants]                          scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   299 extrh y[256] = z[7]                          scanning.py:32
+  movz x13, #0x14c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   293 extrh y[192] = z[6]                          scanning.py:32
+  movz x6, #0x1580
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   294 extrh y[384] = z[10]                         scanning.py:32
+  sub x14, x12, #272, lsl #12
+  .inst 0x0020124e //   306 vecint z[0] += x[254] + 0                    scanning.py:23
+  add x10, x9, #512, lsl #12
+  .inst 0x0020110a //   295 extrh x[256] = z[4]                          scanning.py:32
+  add x5, x3, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   311 stx x5, [scratch]                            scanning.py:32
+  add x15, x7, #512, lsl #12
+  .inst 0x0020110f //   300 extrh x[320] = z[5]                          scanning.py:32
+  movk x12, #0xf0fa
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   315 vecint z[1] += x[316] + y[250]               scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   296 extrh x[64] = z[8]                           scanning.py:32
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   205 ldy y2, [constants]                          scanning.py:32
+  movk x14, #0xf0ba
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   310 vecint z[0] += x[252] + y[186]               scanning.py:26
+  movz x9, #0xe176
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   314 vecint z[0] += x[56] + y[374]                scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   301 extrh x[128] = z[9]                          scanning.py:32
+  add x8, x9, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   319 vecint z[1] += x[120] + y[438]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //   302 extrh y[384] = z[18]                         scanning.py:32
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   225 ldy y1, [constants]                          scanning.py:32
+  movz x6, #0x14c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   303 extrh y[192] = z[14]                         scanning.py:32
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   304 extrh x[256] = z[12]                         scanning.py:32
+  movk x14, #0xd0b2
+  .inst 0x0020124e //   318 vecint z[0] += x[244] + y[178]               scanning.py:26
+  add x5, x5, #128
+  .inst 0x00201045 //   314 stx x5, [scratch+128]                        scanning.py:32
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   305 extrh x[320] = z[13]                         scanning.py:32
+  movz x12, #0x1480
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //   306 extrh y[128] = z[22]                         scanning.py:32
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   312 sty y7, [scratch+512]                        scanning.py:32
+  .inst 0x00201024 //   253 ldy y0, [constants]                          scanning.py:32
+  add x9, x3, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   313 sty y4, [scratch+256]                        scanning.py:32
   movz x11, #0x1500
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  1368 extrh y[256] = z[35]                         scanning.py:42
-  add x15, x6, #3972
-  add x15, x15, #240, lsl #12
-  .inst 0x0020124f //  1382 vecint z[1] += x[224] + y[222]               scanning.py:26
-  add x12, x3, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1353 ldy y3, [scratch+448]                        scanning.py:42
-  add x8, x11, #192
-  .inst 0x00201108 //  1369 extrh y[448] = z[35]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1355 ldx x7, [constants]                          scanning.py:32
-  add x9, x12, #576
-  .inst 0x00201009 //  1357 ldx x3, [scratch+1024]                       scanning.py:42
-  add x16, x16, #2816, lsl #12
-  .inst 0x00201110 //  1370 extrh x[256] = z[44]                         scanning.py:42
-  add x14, x11, #2816, lsl #12
-  .inst 0x0020110e //  1371 extrh y[256] = z[46]                         scanning.py:42
-  sub x10, x13, #68
-  sub x10, x10, #65, lsl #12
-  .inst 0x0020124a //  1385 vecint z[0] += x[212] + y[210]               scanning.py:26
-  movk x13, #0x91de
-  movk x13, #0x21, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1383 vecint z[2] -= x[100] + y[478]               scanning.py:69
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1372 extrh y[448] = z[39]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1373 extrh x[64] = z[33]                          scanning.py:42
-  movk x13, #0x81da
-  .inst 0x0020124d //  1387 vecint z[2] -= x[96] + y[474]                scanning.py:69
-  movz x11, #0x14c0
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1374 extrh y[192] = z[50]                         scanning.py:42
-  add x15, x3, #512
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1359 ldy y2, [scratch+512]                        scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1375 extrh x[384] = z[37]                         scanning.py:42
-  add x8, x10, #200
-  add x8, x8, #290, lsl #12
-  .inst 0x00201248 //  1389 vecint z[1] += x[348] + y[410]               scanning.py:26
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1376 extrh y[448] = z[43]                         scanning.py:42
-  add x9, x13, #4092
-  add x9, x9, #78, lsl #12
-  .inst 0x00201249 //  1391 vecint z[2] -= x[412] + y[470]               scanning.py:69
-  add x16, x12, #2816, lsl #12
-  .inst 0x00201110 //  1377 extrh x[384] = z[48]                         scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1362 ldx x5, [scratch+320]                        scanning.py:42
-  add x10, x3, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1364 ldx x3, [scratch+128]                        scanning.py:42
-  add x7, x14, #320
-  .inst 0x00201027 //  1366 ldy y5, [scratch+640]                        scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1378 extrh x[64] = z[41]                          scanning.py:42
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //   307 extrh y[256] = z[15]                         scanning.py:32
+  add x8, x9, #1408
+  .inst 0x00201068 //   321 sty y4, [scratch+1664]                       scanning.py:32
+  add x13, x3, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   315 stx x2, [scratch+384]                        scanning.py:32
+  movz x16, #0x1040
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   308 extrh x[64] = z[16]                          scanning.py:32
+  add x6, x14, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   323 vecint z[1] += x[308] + y[242]               scanning.py:26
+  movz x10, #0xc16e
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   322 vecint z[0] += x[48] + y[366]                scanning.py:26
+  add x14, x1, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   281 ldx x6, [b+448]                              scanning.py:58
+  movz x5, #0x15c0
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   309 extrh y[448] = z[19]                         scanning.py:32
+  add x15, x3, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   319 stx x5, [scratch+640]                        scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   310 extrh x[256] = z[20]                         scanning.py:32
+  movz x7, #0x1080
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   311 extrh x[128] = z[17]                         scanning.py:32
+  add x9, x10, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   327 vecint z[1] += x[112] + y[430]               scanning.py:26
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //   312 extrh x[64] = z[24]                          scanning.py:32
+  add x8, x10, #3836
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   326 vecint z[0] += x[236] + y[106]               scanning.py:26
   movz x13, #0x1580
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   313 extrh y[384] = z[26]                         scanning.py:32
+  movz x16, #0x1140
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   314 extrh x[320] = z[21]                         scanning.py:32
+  movk x10, #0xa166
+  .inst 0x0020124a //   330 vecint z[0] += x[40] + y[358]                scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x570, lsl #16
+  .inst 0x00201106 //   315 extrh y[192] = z[23]                         scanning.py:32
+  add x14, x10, #3908
+  add x14, x14, #320, lsl #12
+  .inst 0x0020124e //   331 vecint z[1] += x[300] + y[170]               scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   302 ldy y5, [constants]                          scanning.py:32
+  movz x15, #0x1480
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   316 extrh y[128] = z[30]                         scanning.py:32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   317 extrh x[256] = z[28]                         scanning.py:32
+  movk x8, #0x9062
+  .inst 0x00201248 //   334 vecint z[0] += x[228] + y[98]                scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   318 extrh y[64] = z[34]                          scanning.py:32
+  add x9, x3, #1152
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //   329 sty y3, [scratch+1152]                       scanning.py:32
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //   319 extrh y[192] = z[31]                         scanning.py:32
+  add x13, x3, #896
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   323 sty y7, [scratch+896]                        scanning.py:32
+  add x16, x3, #768
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   326 stx x2, [scratch+768]                        scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //   320 extrh x[128] = z[25]                         scanning.py:32
+  add x6, x16, #640
+  .inst 0x00201046 //   334 stx x2, [scratch+1408]                       scanning.py:32
+  add x14, x3, #1024
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   328 stx x5, [scratch+1024]                       scanning.py:32
+  movz x5, #0x1140
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   321 extrh x[320] = z[29]                         scanning.py:32
+  movz x15, #0x15c0
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   322 extrh y[448] = z[27]                         scanning.py:32
+  add x12, x8, #324
+  add x12, x12, #225, lsl #12
+  .inst 0x0020124c //   336 vecint z[1] += x[104] + y[422]               scanning.py:26
+  add x8, x13, #384
+  .inst 0x00201068 //   336 sty y7, [scratch+1280]                       scanning.py:32
+  add x7, x15, #3072, lsl #12
+  .inst 0x00201107 //   323 extrh y[448] = z[39]                         scanning.py:32
+  movz x9, #0x1040
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   324 extrh x[64] = z[32]                          scanning.py:32
+  movz x11, #0x1580
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //   325 extrh y[384] = z[38]                         scanning.py:32
+  movz x13, #0x801e
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   338 vecint z[0] += x[32] + y[30]                 scanning.py:26
+  add x16, x14, #512
+  .inst 0x00201050 //   335 stx x5, [scratch+1536]                       scanning.py:32
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   326 extrh x[128] = z[33]                         scanning.py:32
+  add x6, x13, #132
+  add x6, x6, #321, lsl #12
+  .inst 0x00201246 //   340 vecint z[1] += x[292] + y[162]               scanning.py:26
+  add x14, x3, #1792
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   340 stx x2, [scratch+1792]                       scanning.py:32
+  movz x5, #0x1100
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   327 extrh x[256] = z[36]                         scanning.py:32
+  add x15, x8, #768
+  .inst 0x0020106f //   337 sty y7, [scratch+2048]                       scanning.py:32
+  movz x12, #0x1480
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   328 extrh y[128] = z[35]                         scanning.py:32
+  add x8, x14, #128
+  .inst 0x00201068 //   343 sty y2, [scratch+1920]                       scanning.py:32
+  add x7, x13, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   344 vecint z[1] += x[96] + y[94]                 scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   329 extrh x[64] = z[40]                          scanning.py:32
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //   330 extrh x[128] = z[41]                         scanning.py:32
+  movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //  1379 extrh y[384] = z[42]                         scanning.py:42
-  sub x11, x8, #4
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //  1393 vecint z[1] += x[24] + y[406]                scanning.py:26
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  1380 extrh y[448] = z[47]                         scanning.py:42
-  sub x12, x9, #4
-  sub x12, x12, #81, lsl #12
-  .inst 0x0020124c //  1395 vecint z[2] -= x[88] + y[466]                scanning.py:69
-  .inst 0x00201003 //  1368 ldx x0, [scratch]                            scanning.py:42
-  add x8, x5, #2816, lsl #12
-  .inst 0x00201108 //  1381 extrh x[64] = z[52]                          scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1382 extrh y[384] = z[46]                         scanning.py:42
-  sub x9, x11, #264
-  sub x9, x9, #178, lsl #12
-  .inst 0x00201249 //  1392 vecint z[0] += x[336] + y[142]               scanning.py:26
-  movz x16, #0x1480
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //  1383 extrh y[128] = z[54]                         scanning.py:42
+  .inst 0x0020110d //   331 extrh y[64] = z[42]                          scanning.py:32
+  movz x16, #0x1140
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   332 extrh x[320] = z[37]                         scanning.py:32
+  add x10, x3, #1984
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   347 stx x5, [scratch+1984]                       scanning.py:32
+  movk x6, #0x719a
+  .inst 0x00201246 //   348 vecint z[1] += x[284] + y[410]               scanning.py:26
+  add x14, x14, #320
+  .inst 0x0020104e //   344 stx x2, [scratch+2112]                       scanning.py:32
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   333 extrh y[128] = z[43]                         scanning.py:32
+  add x15, x8, #256
+  .inst 0x0020106f //   348 sty y2, [scratch+2176]                       scanning.py:32
+  add x12, x2, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   324 ldy y4, [s]                                  scanning.py:56
+  movz x8, #0x15c0
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   334 extrh y[448] = z[47]                         scanning.py:32
+  sub x7, x7, #3844
+  sub x7, x7, #224, lsl #12
+  .inst 0x00201247 //   342 vecint z[0] += x[220] + y[346]               scanning.py:26
+  sub x9, x6, #324
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   352 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   335 extrh x[256] = z[44]                         scanning.py:32
+  movz x13, #0x1580
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   336 extrh y[384] = z[46]                         scanning.py:32
+  movz x16, #0x6016
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   346 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  movk x7, #0x5152
+  .inst 0x00201247 //   350 vecint z[0] += x[212] + y[338]               scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   337 extrh y[64] = z[50]                          scanning.py:32
+  movz x6, #0x1040
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   338 extrh x[64] = z[48]                          scanning.py:32
   movz x14, #0x1140
   movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1384 extrh x[320] = z[45]                         scanning.py:42
-  add x10, x11, #4092
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1398 vecint z[1] += x[276] + y[402]               scanning.py:26
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1385 extrh y[384] = z[58]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1386 extrh x[256] = z[56]                         scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1387 extrh y[256] = z[51]                         scanning.py:42
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1371 ldx x6, [constants]                          scanning.py:32
-  add x15, x5, #192
-  .inst 0x0020110f //  1388 extrh y[448] = z[51]                         scanning.py:42
-  movz x12, #0x304a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1397 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  add x8, x12, #252
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //  1401 vecint z[0] += x[200] + y[326]               scanning.py:26
-  movk x12, #0x51ce
-  movk x12, #0x25, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  1402 vecint z[2] -= x[340] + y[462]               scanning.py:69
-  add x6, x14, #768, lsl #12
-  .inst 0x00201106 //  1389 extrh x[320] = z[48]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //  1390 extrh x[384] = z[49]                         scanning.py:42
-  add x16, x8, #3976
-  add x16, x16, #289, lsl #12
-  .inst 0x00201250 //  1404 vecint z[1] += x[336] + y[206]               scanning.py:26
-  add x14, x5, #2816, lsl #12
-  .inst 0x0020110e //  1391 extrh y[256] = z[62]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  1392 extrh y[448] = z[55]                         scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1376 ldy y3, [scratch+1664]                       scanning.py:42
-  add x7, x12, #4092
-  add x7, x7, #14, lsl #12
-  .inst 0x00201247 //  1406 vecint z[2] -= x[400] + y[458]               scanning.py:69
-  add x5, x3, #256
+  .inst 0x0020110e //   339 extrh x[320] = z[45]                         scanning.py:32
+  add x5, x3, #2240
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1378 ldx x5, [scratch+256]                        scanning.py:42
-  add x11, x9, #2816, lsl #12
-  .inst 0x0020110b //  1393 extrh x[384] = z[60]                         scanning.py:42
-  add x15, x8, #3964
-  add x15, x15, #30, lsl #12
-  .inst 0x0020124f //  1407 vecint z[0] += x[324] + y[194]               scanning.py:26
-  sub x8, x10, #256
-  .inst 0x00201108 //  1394 extrh y[192] = z[55]                         scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  1395 extrh x[128] = z[53]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1380 ldx x3, [constants]                          scanning.py:32
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1396 extrh y[448] = z[59]                         scanning.py:42
-  sub x16, x7, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1410 vecint z[2] -= x[140] + y[454]               scanning.py:69
-  add x14, x15, #4040
-  add x14, x14, #193, lsl #12
-  .inst 0x0020124e //  1409 vecint z[1] += x[76] + y[138]                scanning.py:26
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  1397 extrh x[128] = z[57]                         scanning.py:42
-  .inst 0x00201004 //  1382 ldx x0, [constants]                          scanning.py:32
-  add x13, x0, #384
-  .inst 0x002010ad //  1416 stz z0, [out+384]                            scanning.py:37
-  add x7, x10, #192
-  .inst 0x00201107 //  1398 extrh x[320] = z[57]                         scanning.py:42
-  add x5, x15, #196
-  add x5, x5, #241, lsl #12
-  .inst 0x00201245 //  1413 vecint z[1] += x[264] + y[390]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  1399 extrh y[384] = z[62]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1400 extrh y[448] = z[63]                         scanning.py:42
-  movk x16, #0x21c2
-  .inst 0x00201250 //  1414 vecint z[2] -= x[136] + y[450]               scanning.py:69
-  movz x8, #0x11c0
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1401 extrh x[448] = z[61]                         scanning.py:42
-  add x12, x5, #4092
-  add x12, x12, #30, lsl #12
-  .inst 0x0020124c //  1417 vecint z[1] += x[388] + y[386]               scanning.py:26
-  add x6, x0, #448
+  .inst 0x00201045 //   354 stx x5, [scratch+2240]                       scanning.py:32
+  movz x15, #0x1080
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   340 extrh x[128] = z[49]                         scanning.py:32
+  add x12, x3, #2368
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   355 stx x2, [scratch+2368]                       scanning.py:32
+  movz x8, #0x1480
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //   341 extrh y[128] = z[51]                         scanning.py:32
+  add x9, x16, #380
+  add x9, x9, #319, lsl #12
+  .inst 0x00201249 //   356 vecint z[1] += x[276] + y[402]               scanning.py:26
+  movk x16, #0x400e
+  .inst 0x00201250 //   354 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  add x11, x16, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   360 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  add x13, x3, #2304
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   349 sty y7, [scratch+2304]                       scanning.py:32
+  add x7, x12, #64
+  .inst 0x00201067 //   356 sty y2, [scratch+2432]                       scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   342 extrh x[256] = z[52]                         scanning.py:32
+  movz x6, #0x1580
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   343 extrh y[384] = z[54]                         scanning.py:32
+  movz x14, #0x15c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   344 extrh y[448] = z[55]                         scanning.py:32
+  add x5, x13, #256
+  .inst 0x00201065 //   359 sty y7, [scratch+2560]                       scanning.py:32
+  add x15, x16, #316
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //   358 vecint z[0] += x[204] + y[330]               scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   345 extrh y[64] = z[58]                          scanning.py:32
+  movz x8, #0x1040
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   346 extrh x[64] = z[56]                          scanning.py:32
+  movk x16, #0x2006
+  .inst 0x00201250 //   362 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  add x9, x1, #192
+  .inst 0x00201009 //   338 ldx x0, [b+192]                              scanning.py:58
+  movz x11, #0x1080
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   347 extrh x[128] = z[57]                         scanning.py:32
+  add x13, x2, #64
+  .inst 0x0020102d //   341 ldy y0, [s+64]                               scanning.py:58
+  movz x7, #0x1480
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //   348 extrh y[128] = z[59]                         scanning.py:32
+  movz x10, #0x1140
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   349 extrh x[320] = z[53]                         scanning.py:32
+  add x6, x16, #388
+  add x6, x6, #321, lsl #12
+  .inst 0x00201246 //   364 vecint z[1] += x[268] + y[394]               scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   350 extrh y[448] = z[63]                         scanning.py:32
+  movz x5, #0x1580
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   351 extrh y[384] = z[62]                         scanning.py:32
+  movz x15, #0x1100
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   352 extrh x[256] = z[60]                         scanning.py:32
+  add x12, x16, #316
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   366 vecint z[0] += x[196] + y[322]               scanning.py:26
+  add x8, x16, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   368 vecint z[1] += x[72] + y[70]                 scanning.py:26
+  add x16, x1, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   345 ldx x3, [b+128]                              scanning.py:58
+  .inst 0x002010a0 //   375 stz z0, [out]                                scanning.py:33
+  add x9, x3, #2496
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   364 stx x5, [scratch+2496]                       scanning.py:32
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //   353 extrh x[320] = z[61]                         scanning.py:32
+  movk x6, #0x1182
+  .inst 0x00201246 //   372 vecint z[1] += x[260] + y[386]               scanning.py:26
+  add x13, x0, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   384 stz z1, [out+64]                             scanning.py:33
+  add x7, x15, #1279, lsl #12
+  .inst 0x002011c7 //   385 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   350 ldx x1, [b+64]                               scanning.py:58
+  add x14, x2, #128
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   352 ldy y6, [s+128]                              scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   357 ldx x4, [b]                                  scanning.py:56
+  add x15, x15, #1071, lsl #12
+  .inst 0x002011cf //   376 mac16 z[0::2] = x[192] (*) y[256]            scanning.py:56
+  movz x12, #0x13, lsl #16
+  .inst 0x002011cc //   389 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   360 ldy y5, [s+256]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   393 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   362 ldy y1, [s+192]                              scanning.py:58
+  movz x11, #0x1, lsl #16
+  .inst 0x002011cb //   380 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  sub x6, x16, #208, lsl #12
+  .inst 0x002011c6 //   397 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  add x13, x2, #320
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   365 ldy y4, [s+320]                              scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   401 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x16, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   405 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  add x14, x2, #448
+  .inst 0x0020102e //   367 ldy y0, [s+448]                              scanning.py:58
+  add x5, x1, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   369 ldx x1, [b+320]                              scanning.py:58
+  movk x7, #0x6, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   409 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x15, x1, #384
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   371 ldx x3, [b+384]                              scanning.py:58
+  sub x12, x10, #304, lsl #12
+  .inst 0x0020128c //   413 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  movk x11, #0x100
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   417 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  add x8, x11, #288, lsl #12
+  .inst 0x00201288 //   421 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  add x9, x13, #192
+  .inst 0x00201029 //   373 ldy y4, [s+512]                              scanning.py:56
+  add x6, x2, #576
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  1426 stz z1, [out+448]                            scanning.py:37
-  movk x5, #0x1000
-  movk x5, #0x27, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //  1418 vecint z[2] -= x[452] + 0                    scanning.py:69
-  add x9, x0, #0
+  .inst 0x00201026 //   375 ldy y1, [s+576]                              scanning.py:58
+  add x13, x1, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   377 ldx x6, [b+256]                              scanning.py:58
+  add x10, x2, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   379 ldy y6, [s+384]                              scanning.py:58
+  add x14, x16, #0
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   425 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  movz x5, #0x16, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   429 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  add x15, x2, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   381 ldy y5, [s+640]                              scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   383 ldx x1, [b+512]                              scanning.py:56
+  add x11, x7, #320
+  .inst 0x0020128b //   433 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  movz x8, #0x8000, lsl #32
+  .inst 0x00201288 //   437 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  add x9, x1, #704
+  .inst 0x00201009 //   385 ldx x0, [b+704]                              scanning.py:58
+  add x6, x1, #960
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   387 ldx x3, [b+960]                              scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   441 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  add x10, x1, #576
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   389 ldx x4, [b+576]                              scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   391 ldx x6, [b+640]                              scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   445 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   449 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x12, x2, #704
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   393 ldy y6, [s+704]                              scanning.py:58
+  sub x11, x13, #160, lsl #12
+  .inst 0x002011cb //   453 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  add x8, x14, #192
+  .inst 0x00201008 //   395 ldx x6, [b+832]                              scanning.py:58
+  sub x9, x5, #288, lsl #12
+  .inst 0x002011c9 //   457 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  sub x6, x15, #304, lsl #12
+  .inst 0x002011c6 //   461 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x13, x16, #224, lsl #12
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   465 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  .inst 0x002011d0 //   469 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   397 ldy y1, [s+768]                              scanning.py:58
+  add x14, x1, #896
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   399 ldx x4, [b+896]                              scanning.py:58
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   473 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  add x5, x7, #208, lsl #12
+  .inst 0x00201285 //   477 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  add x15, x10, #64
+  .inst 0x0020102f //   401 ldy y1, [s+832]                              scanning.py:58
+  .inst 0x00201287 //   481 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x12, x2, #960
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   403 ldy y4, [s+960]                              scanning.py:58
+  add x11, x2, #896
+  .inst 0x0020102b //   405 ldy y0, [s+896]                              scanning.py:58
+  add x8, x2, #1024
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   407 ldy y5, [s+1024]                             scanning.py:56
+  add x6, x2, #1088
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   409 ldy y6, [s+1088]                             scanning.py:58
+  add x13, x1, #768
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   411 ldx x3, [b+768]                              scanning.py:58
+  movz x16, #0x3, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   485 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  movz x10, #0x100
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   489 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  movz x14, #0x140
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   493 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x9, x1, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   413 ldx x1, [b+1088]                             scanning.py:58
+  add x5, x1, #1472
+  .inst 0x00201005 //   415 ldx x0, [b+1472]                             scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   497 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x7, x1, #1344
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   417 ldx x7, [b+1344]                             scanning.py:58
+  add x12, x10, #3904
+  add x12, x12, #319, lsl #12
+  .inst 0x0020128c //   501 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x11, x2, #1216
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   419 ldy y1, [s+1216]                             scanning.py:58
+  add x8, x1, #1408
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   421 ldx x4, [b+1408]                             scanning.py:58
+  add x6, x16, #304, lsl #12
+  .inst 0x00201286 //   505 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  add x13, x10, #304, lsl #12
+  .inst 0x0020128d //   509 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  add x16, x1, #1024
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   423 ldx x3, [b+1024]                             scanning.py:56
+  add x10, x2, #1280
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   425 ldy y4, [s+1280]                             scanning.py:58
+  add x14, x2, #1152
+  .inst 0x0020102e //   427 ldy y0, [s+1152]                             scanning.py:58
+  add x9, x1, #1280
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   429 ldx x6, [b+1280]                             scanning.py:58
+  movz x5, #0x3, lsl #16
+  .inst 0x002011c5 //   513 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  sub x15, x12, #320, lsl #12
+  .inst 0x0020128f //   517 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  sub x7, x13, #240, lsl #12
+  .inst 0x00201287 //   521 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x12, x10, #64
+  .inst 0x0020102c //   431 ldy y4, [s+1344]                             scanning.py:58
+  sub x11, x13, #192, lsl #12
+  .inst 0x0020128b //   525 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x8, x10, #128
+  .inst 0x00201028 //   433 ldy y4, [s+1408]                             scanning.py:58
+  sub x6, x13, #208, lsl #12
+  .inst 0x00201286 //   529 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  sub x13, x9, #64
+  .inst 0x0020100d //   435 ldx x6, [b+1216]                             scanning.py:58
+  add x16, x1, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   437 ldx x7, [b+1664]                             scanning.py:58
+  add x14, x10, #192
+  .inst 0x0020102e //   439 ldy y4, [s+1472]                             scanning.py:58
+  .inst 0x00201286 //   533 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  add x9, x10, #256
+  .inst 0x00201029 //   441 ldy y4, [s+1536]                             scanning.py:56
+  movz x5, #0x100
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   537 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  sub x15, x16, #64
+  .inst 0x0020100f //   443 ldx x7, [b+1600]                             scanning.py:58
+  add x7, x10, #320
+  .inst 0x00201027 //   445 ldy y4, [s+1600]                             scanning.py:58
+  .inst 0x002011c5 //   541 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x12, x10, #384
+  .inst 0x0020102c //   447 ldy y4, [s+1664]                             scanning.py:58
+  sub x8, x16, #128
+  .inst 0x00201008 //   449 ldx x7, [b+1536]                             scanning.py:56
+  .inst 0x002011c5 //   545 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x13, x16, #320
+  .inst 0x0020100d //   451 ldx x7, [b+1984]                             scanning.py:58
+  add x16, x10, #448
+  .inst 0x00201030 //   453 ldy y4, [s+1728]                             scanning.py:58
+  .inst 0x0020128b //   549 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x14, x8, #384
+  .inst 0x0020100e //   455 ldx x7, [b+1920]                             scanning.py:58
+  add x6, x10, #512
+  .inst 0x00201026 //   457 ldy y4, [s+1792]                             scanning.py:58
+  .inst 0x0020128b //   553 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x9, x8, #320
+  .inst 0x00201009 //   459 ldx x7, [b+1856]                             scanning.py:58
+  add x15, x10, #576
+  .inst 0x0020102f //   461 ldy y4, [s+1856]                             scanning.py:58
+  .inst 0x0020128b //   557 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x7, x8, #256
+  .inst 0x00201007 //   463 ldx x7, [b+1792]                             scanning.py:58
+  add x12, x10, #640
+  .inst 0x0020102c //   465 ldy y4, [s+1920]                             scanning.py:58
+  .inst 0x0020128b //   561 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x8, x8, #192
+  .inst 0x00201008 //   467 ldx x7, [b+1728]                             scanning.py:58
+  .inst 0x0020102a //   469 ldy y4, [s+1280]                             scanning.py:58
+  add x5, x3, #1728
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   471 sty y2, [scratch+1728]                       scanning.py:32
+  movz x13, #0x140
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   565 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x16, x1, #1152
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   472 ldx x6, [b+1152]                             scanning.py:58
+  add x14, x13, #64
+  .inst 0x002011ce //   569 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  movz x6, #0x11, lsl #16
+  .inst 0x002011c6 //   573 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x9, x2, #1344
   movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  1427 stz z2, [out]                                scanning.py:69
+  .inst 0x00201029 //   474 ldy y2, [s+1344]                             scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   577 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x7, x2, #1408
+  .inst 0x00201027 //   476 ldy y0, [s+1408]                             scanning.py:58
+  add x12, x1, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   478 ldx x1, [b+1344]                             scanning.py:58
+  add x11, x11, #144, lsl #12
+  .inst 0x0020128b //   581 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  add x8, x11, #3968
+  add x8, x8, #63, lsl #12
+  .inst 0x00201288 //   585 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  add x10, x3, #1344
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   480 stx x5, [scratch+1344]                       scanning.py:32
+  add x5, x1, #1280
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   481 ldx x4, [b+1280]                             scanning.py:58
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   589 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  add x13, x1, #1728
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   483 ldx x5, [b+1728]                             scanning.py:58
+  add x16, x2, #1536
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   485 ldy y5, [s+1536]                             scanning.py:56
+  add x14, x2, #1600
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   487 ldy y1, [s+1600]                             scanning.py:58
+  add x9, x2, #1472
+  .inst 0x00201029 //   489 ldy y0, [s+1472]                             scanning.py:58
+  add x15, x6, #48, lsl #12
+  .inst 0x0020128f //   593 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  movz x7, #0x140
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   597 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  sub x12, x13, #64
+  .inst 0x0020100c //   491 ldx x5, [b+1664]                             scanning.py:58
+  sub x11, x7, #256
+  .inst 0x002011cb //   601 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x8, x14, #384
+  .inst 0x00201028 //   493 ldy y1, [s+1984]                             scanning.py:58
+  add x10, x1, #1536
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   495 ldx x1, [b+1536]                             scanning.py:56
+  add x5, x1, #1920
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   497 ldx x6, [b+1920]                             scanning.py:58
+  add x6, x1, #1600
+  .inst 0x00201006 //   499 ldx x0, [b+1600]                             scanning.py:58
+  add x13, x2, #1728
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   501 ldy y6, [s+1728]                             scanning.py:58
+  add x16, x2, #1664
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   503 ldy y4, [s+1664]                             scanning.py:58
+  movz x14, #0x100
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   605 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  .inst 0x00201003 //   505 ldx x0, [scratch]                            scanning.py:32
+  add x15, x2, #1792
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   507 ldy y2, [s+1792]                             scanning.py:58
+  movk x11, #0x7, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   613 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  movz x7, #0x1040
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   625 extrh x[64] = z[2]                           scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   639 vecint z[0] += x[62] + 0                     scanning.py:23
+  add x8, x1, #1856
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   509 ldx x3, [b+1856]                             scanning.py:58
+  add x10, x1, #1984
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   511 ldx x7, [b+1984]                             scanning.py:58
+  add x5, x3, #1856
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   513 stx x2, [scratch+1856]                       scanning.py:32
+  add x6, x2, #1856
+  .inst 0x00201026 //   514 ldy y0, [s+1856]                             scanning.py:58
+  add x13, x13, #192
+  .inst 0x0020102d //   516 ldy y6, [s+1920]                             scanning.py:58
+  add x16, x11, #64
+  add x16, x16, #256, lsl #12
+  .inst 0x00201290 //   617 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  movz x14, #0x16, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   621 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  movk x9, #0x13, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   626 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  add x15, x1, #1792
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   518 ldx x4, [b+1792]                             scanning.py:58
+  add x11, x11, #208, lsl #12
+  .inst 0x0020128b //   630 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  movz x7, #0x1080
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   639 extrh x[128] = z[3]                          scanning.py:42
+  add x12, x3, #2624
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   520 sty y7, [scratch+2624]                       scanning.py:32
+  sub x8, x12, #2240
+  .inst 0x00201008 //   521 ldx x7, [scratch+384]                        scanning.py:32
+  add x10, x3, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   523 ldx x4, [scratch+128]                        scanning.py:32
+  add x5, x3, #256
+  .inst 0x00201025 //   525 ldy y0, [scratch+256]                        scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   634 extrh y[64] = z[6]                           scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   635 extrh x[320] = z[4]                          scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   640 extrh y[128] = z[7]                          scanning.py:42
+  movz x14, #0xf03a
+  movk x14, #0x4, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   649 vecint z[0] += x[316] + y[58]                scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   636 extrh x[0] = z[8]                            scanning.py:42
+  sub x15, x12, #960
+  .inst 0x0020102f //   527 ldy y7, [scratch+1664]                       scanning.py:32
+  movz x11, #0x1400
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   637 extrh y[0] = z[14]                           scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   641 extrh x[384] = z[5]                          scanning.py:42
+  add x12, x3, #1600
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   655 stx x6, [scratch+1600]                       scanning.py:42
+  add x8, x10, #384
+  .inst 0x00201028 //   538 ldy y4, [scratch+512]                        scanning.py:32
+  movk x14, #0xf800
+  movk x14, #0x11, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   653 vecint z[1] += x[126] + 0                    scanning.py:23
+  movz x10, #0x1580
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   642 extrh y[384] = z[11]                         scanning.py:42
+  movz x5, #0xf07a
+  movk x5, #0x15, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   657 vecint z[1] += x[380] + y[122]               scanning.py:26
+  add x6, x3, #640
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   550 ldx x3, [scratch+640]                        scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   638 extrh y[320] = z[10]                         scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   643 extrh x[256] = z[12]                         scanning.py:42
+  sub x9, x5, #3908
+  sub x9, x9, #224, lsl #12
+  .inst 0x00201249 //   654 vecint z[0] += x[504] + y[310]               scanning.py:26
+  sub x15, x5, #3720
+  sub x15, x15, #289, lsl #12
+  .inst 0x0020124f //   658 vecint z[0] += x[244] + y[498]               scanning.py:26
+  sub x11, x12, #576
+  .inst 0x0020100b //   566 ldx x6, [scratch+1024]                       scanning.py:32
+  add x7, x6, #128
+  .inst 0x00201007 //   568 ldx x3, [scratch+768]                        scanning.py:32
+  add x12, x3, #1472
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   654 stx x2, [scratch+1472]                       scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   644 extrh x[64] = z[9]                           scanning.py:42
+  sub x14, x5, #3844
+  sub x14, x14, #80, lsl #12
+  .inst 0x0020124e //   661 vecint z[1] += x[56] + y[374]                scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   645 extrh x[320] = z[13]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   646 extrh y[64] = z[15]                          scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   660 sty y1, [scratch+1216]                       scanning.py:42
+  add x13, x9, #3836
+  add x13, x13, #206, lsl #12
+  .inst 0x0020124d //   665 vecint z[1] += x[308] + y[50]                scanning.py:26
+  sub x16, x6, #320
+  .inst 0x00201030 //   594 ldy y1, [scratch+896]                        scanning.py:32
+  add x9, x3, #1152
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   596 ldy y4, [scratch+1152]                       scanning.py:32
+  add x15, x3, #1920
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   598 ldy y7, [scratch+1920]                       scanning.py:32
+  add x11, x3, #704
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   659 stx x5, [scratch+704]                        scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //   647 extrh x[448] = z[20]                         scanning.py:42
+  sub x12, x12, #896
+  .inst 0x0020106c //   656 sty y2, [scratch+576]                        scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   648 extrh y[128] = z[18]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   649 extrh y[320] = z[22]                         scanning.py:42
+  sub x10, x6, #128
+  .inst 0x0020104a //   658 stx x1, [scratch+1088]                       scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   650 extrh x[256] = z[16]                         scanning.py:42
+  add x6, x12, #832
+  .inst 0x00201006 //   622 ldx x2, [scratch+1408]                       scanning.py:32
+  add x13, x3, #1280
+  .inst 0x0020102d //   624 ldy y0, [scratch+1280]                       scanning.py:32
+  movz x16, #0x1000
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   651 extrh x[0] = z[21]                           scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   652 extrh x[320] = z[17]                         scanning.py:42
+  movz x15, #0xc06e
+  movk x15, #0x3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   664 vecint z[0] += x[240] + y[110]               scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   653 extrh y[64] = z[26]                          scanning.py:42
+  add x7, x10, #448
+  .inst 0x00201007 //   635 ldx x1, [scratch+1536]                       scanning.py:32
+  movz x12, #0x10c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   654 extrh x[192] = z[24]                         scanning.py:42
+  add x8, x15, #188
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   668 vecint z[0] += x[428] + y[298]               scanning.py:26
+  sub x14, x15, #72
+  sub x14, x14, #18, lsl #12
+  .inst 0x0020124e //   672 vecint z[0] += x[168] + y[38]                scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   655 extrh y[256] = z[30]                         scanning.py:42
+  add x5, x3, #1792
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   639 ldx x6, [scratch+1792]                       scanning.py:32
+  movz x6, #0x1080
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   656 extrh x[128] = z[28]                         scanning.py:42
+  sub x13, x15, #3980
+  sub x13, x13, #34, lsl #12
+  .inst 0x0020124d //   676 vecint z[0] += x[100] + y[226]               scanning.py:26
+  add x16, x3, #192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   666 stx x5, [scratch+192]                        scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //   657 extrh y[192] = z[19]                         scanning.py:42
+  add x15, x3, #832
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   671 sty y3, [scratch+832]                        scanning.py:42
+  add x11, x7, #704
+  .inst 0x0020100b //   643 ldx x1, [scratch+2240]                       scanning.py:32
+  add x7, x8, #3972
+  add x7, x7, #224, lsl #12
+  .inst 0x00201247 //   671 vecint z[1] += x[304] + y[174]               scanning.py:26
+  movz x12, #0x1100
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   658 extrh x[256] = z[25]                         scanning.py:42
+  sub x8, x5, #832
+  .inst 0x00201068 //   657 sty y6, [scratch+960]                        scanning.py:42
+  add x14, x15, #1344
+  .inst 0x0020102e //   646 ldy y3, [scratch+2176]                       scanning.py:32
+  add x10, x16, #1792
+  .inst 0x0020100a //   648 ldx x5, [scratch+1984]                       scanning.py:32
+  movz x5, #0x1480
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //   659 extrh y[128] = z[27]                         scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x570, lsl #16
+  .inst 0x00201106 //   660 extrh y[384] = z[23]                         scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   673 sty y2, [scratch+320]                        scanning.py:42
+  add x16, x7, #188
+  add x16, x16, #47, lsl #12
+  .inst 0x00201250 //   675 vecint z[1] += x[492] + y[362]               scanning.py:26
+  add x9, x8, #64
+  .inst 0x00201069 //   674 sty y6, [scratch+1024]                       scanning.py:42
+  add x15, x8, #1344
+  .inst 0x0020102f //   650 ldy y6, [scratch+2304]                       scanning.py:32
+  sub x11, x7, #72
+  sub x11, x11, #18, lsl #12
+  .inst 0x0020124b //   679 vecint z[1] += x[232] + y[102]               scanning.py:26
+  add x7, x5, #2816, lsl #12
+  .inst 0x00201107 //   661 extrh y[128] = z[38]                         scanning.py:42
+  add x12, x3, #2048
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   652 ldy y1, [scratch+2048]                       scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   662 extrh x[192] = z[29]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   663 extrh y[320] = z[31]                         scanning.py:42
+  sub x10, x11, #3908
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020124a //   683 vecint z[1] += x[164] + y[290]               scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //   664 extrh y[0] = z[34]                           scanning.py:42
+  add x6, x3, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   677 sty y5, [scratch+256]                        scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   665 extrh x[128] = z[44]                         scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //   666 extrh x[448] = z[32]                         scanning.py:42
+  sub x9, x11, #3720
+  sub x9, x9, #209, lsl #12
+  .inst 0x00201249 //   680 vecint z[0] += x[416] + y[478]               scanning.py:26
+  add x15, x3, #448
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   672 stx x4, [scratch+448]                        scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   667 extrh x[384] = z[36]                         scanning.py:42
+  sub x7, x9, #388
+  sub x7, x7, #17, lsl #12
+  .inst 0x00201247 //   684 vecint z[0] += x[348] + y[90]                scanning.py:26
+  movz x12, #0x1500
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   668 extrh y[256] = z[42]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   669 extrh x[320] = z[40]                         scanning.py:42
+  add x14, x15, #1664
+  .inst 0x0020100e //   661 ldx x4, [scratch+2112]                       scanning.py:32
+  sub x10, x9, #264
+  sub x10, x10, #34, lsl #12
+  .inst 0x0020124a //   688 vecint z[0] += x[280] + y[214]               scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   670 extrh y[448] = z[46]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   671 extrh y[64] = z[35]                          scanning.py:42
+  add x13, x3, #64
+  .inst 0x0020104d //   665 stx x0, [scratch+64]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   672 extrh x[0] = z[33]                           scanning.py:42
+  add x9, x3, #1664
+  .inst 0x00201049 //   687 stx x0, [scratch+1664]                       scanning.py:42
+  add x15, x7, #4036
+  add x15, x15, #288, lsl #12
+  .inst 0x0020124f //   687 vecint z[1] += x[480] + y[30]                scanning.py:26
+  add x11, x3, #2368
+  .inst 0x0020100b //   663 ldx x0, [scratch+2368]                       scanning.py:32
+  sub x7, x7, #3784
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   692 vecint z[0] += x[84] + y[402]                scanning.py:26
+  add x12, x14, #384
+  .inst 0x0020100c //   667 ldx x4, [scratch+2496]                       scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //   673 extrh x[448] = z[37]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //   674 extrh y[192] = z[39]                         scanning.py:42
+  add x10, x10, #4036
+  add x10, x10, #288, lsl #12
+  .inst 0x0020124a //   691 vecint z[1] += x[412] + y[154]               scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   675 extrh y[320] = z[43]                         scanning.py:42
+  add x6, x3, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   689 sty y5, [scratch+384]                        scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   676 extrh x[64] = z[48]                          scanning.py:42
+  add x16, x3, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   688 sty y3, [scratch+128]                        scanning.py:42
+  add x9, x14, #2816, lsl #12
+  .inst 0x00201109 //   677 extrh y[192] = z[50]                         scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   678 extrh x[384] = z[41]                         scanning.py:42
+  add x11, x3, #2432
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   669 ldy y2, [scratch+2432]                       scanning.py:32
+  add x7, x7, #3972
+  add x7, x7, #320, lsl #12
+  .inst 0x00201247 //   695 vecint z[1] += x[344] + y[278]               scanning.py:26
+  movz x12, #0x408e
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   696 vecint z[0] += x[16] + y[142]                scanning.py:26
+  add x8, x3, #2560
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   675 ldy y4, [scratch+2560]                       scanning.py:32
+  add x14, x5, #2816, lsl #12
+  .inst 0x0020110e //   679 extrh y[320] = z[54]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   680 extrh x[320] = z[52]                         scanning.py:42
+  add x5, x12, #124
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   700 vecint z[0] += x[268] + y[266]               scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   681 extrh y[256] = z[51]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   682 extrh y[384] = z[55]                         scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   683 extrh y[0] = z[47]                           scanning.py:42
+  add x9, x3, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   690 stx x7, [scratch]                            scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   684 extrh x[0] = z[60]                           scanning.py:42
+  add x11, x3, #512
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   678 stx x3, [scratch+512]                        scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   685 extrh x[192] = z[45]                         scanning.py:42
+  add x12, x12, #324
+  add x12, x12, #289, lsl #12
+  .inst 0x0020124c //   699 vecint z[1] += x[148] + y[466]               scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //   686 extrh x[128] = z[49]                         scanning.py:42
+  add x14, x5, #4036
+  add x14, x14, #208, lsl #12
+  .inst 0x0020124e //   703 vecint z[1] += x[80] + y[206]                scanning.py:26
+  add x10, x3, #1856
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   679 ldx x1, [scratch+1856]                       scanning.py:32
+  add x5, x9, #1728
+  .inst 0x00201025 //   681 ldy y7, [scratch+1728]                       scanning.py:32
+  add x6, x9, #1344
+  .inst 0x00201006 //   683 ldx x7, [scratch+1344]                       scanning.py:32
+  add x13, x3, #2624
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   685 ldy y2, [scratch+2624]                       scanning.py:32
+  add x16, x3, #1408
+  .inst 0x00201070 //   698 sty y0, [scratch+1408]                       scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //   687 extrh y[192] = z[62]                         scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   688 extrh y[0] = z[58]                           scanning.py:42
+  add x11, x1, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   691 ldx x4, [b+256]                              scanning.py:58
+  sub x7, x13, #1856
+  .inst 0x00201047 //   701 stx x2, [scratch+768]                        scanning.py:42
+  add x12, x8, #1792, lsl #12
+  .inst 0x0020110c //   689 extrh x[128] = z[56]                         scanning.py:42
+  sub x8, x14, #3848
+  sub x8, x8, #257, lsl #12
+  .inst 0x00201248 //   704 vecint z[0] += x[72] + y[454]                scanning.py:26
+  add x14, x2, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   693 ldy y7, [s]                                  scanning.py:56
+  movz x10, #0x1040
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   690 extrh x[64] = z[61]                          scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   695 stx x6, [scratch+896]                        scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   691 extrh x[384] = z[53]                         scanning.py:42
+  add x13, x8, #3972
+  add x13, x13, #320, lsl #12
+  .inst 0x0020124d //   707 vecint z[1] += x[332] + y[330]               scanning.py:26
+  add x16, x1, #192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   696 ldx x5, [b+192]                              scanning.py:58
+  add x9, x8, #3772
+  add x9, x9, #94, lsl #12
+  .inst 0x00201249 //   708 vecint z[0] += x[452] + y[130]               scanning.py:26
+  add x15, x2, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   699 ldy y2, [s+64]                               scanning.py:58
+  add x11, x3, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   702 stx x3, [scratch+1152]                       scanning.py:42
+  add x7, x1, #320
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   703 ldx x7, [b+320]                              scanning.py:58
+  add x12, x3, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   705 sty y1, [scratch+640]                        scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   692 extrh x[192] = z[57]                         scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   693 extrh y[64] = z[59]                          scanning.py:42
+  add x10, x9, #3972
+  add x10, x10, #176, lsl #12
+  .inst 0x0020124a //   711 vecint z[1] += x[136] + y[6]                 scanning.py:26
+  add x5, x3, #1280
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   706 sty y4, [scratch+1280]                       scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   694 extrh y[256] = z[63]                         scanning.py:42
+  add x13, x9, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //   715 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  add x16, x2, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   707 ldy y5, [s+128]                              scanning.py:58
+  add x9, x1, #128
+  .inst 0x00201009 //   709 ldx x0, [b+128]                              scanning.py:58
+  add x15, x0, #192
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   726 stz z1, [out+192]                            scanning.py:37
+  movz x11, #0x1c0
+  movk x11, #0x817, lsl #16
+  .inst 0x002011cb //   727 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   731 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   735 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x8, x0, #128
+  .inst 0x002010a8 //   717 stz z0, [out+128]                            scanning.py:37
+  sub x14, x11, #304, lsl #12
+  .inst 0x002011ce //   718 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+  add x10, x2, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   711 ldy y7, [s+192]                              scanning.py:58
+  sub x5, x7, #240, lsl #12
+  .inst 0x002011c5 //   722 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  movz x6, #0x140
+  .inst 0x002011c6 //   739 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   743 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  add x13, x1, #64
+  .inst 0x0020100d //   713 ldx x0, [b+64]                               scanning.py:58
+  add x16, x1, #384
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   715 ldx x2, [b+384]                              scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   717 ldy y3, [s+384]                              scanning.py:58
+  movz x15, #0x1c0
+  .inst 0x002011cf //   747 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  add x12, x2, #768
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   719 ldy y5, [s+768]                              scanning.py:58
+  add x8, x2, #256
+  .inst 0x00201028 //   721 ldy y0, [s+256]                              scanning.py:58
+  add x14, x1, #448
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   723 ldx x5, [b+448]                              scanning.py:58
+  add x10, x2, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   725 ldy y2, [s+320]                              scanning.py:58
+  movz x5, #0x10, lsl #16
+  .inst 0x002011c5 //   751 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  add x6, x2, #512
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   727 ldy y7, [s+512]                              scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   729 ldx x4, [b]                                  scanning.py:56
+  movz x13, #0x4, lsl #16
+  .inst 0x002011cd //   755 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x16, x7, #240, lsl #12
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   759 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  sub x9, x16, #4032
+  sub x9, x9, #47, lsl #12
+  .inst 0x00201289 //   763 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  .inst 0x002011c7 //   767 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  add x15, x9, #304, lsl #12
+  .inst 0x0020128f //   771 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  add x12, x2, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   731 ldy y3, [s+448]                              scanning.py:58
+  add x8, x9, #80, lsl #12
+  .inst 0x00201288 //   775 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  add x14, x1, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   733 ldx x7, [b+704]                              scanning.py:58
+  add x10, x1, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   735 ldx x5, [b+832]                              scanning.py:58
+  add x5, x11, #768
+  .inst 0x00201005 //   737 ldx x4, [b+768]                              scanning.py:58
+  add x6, x13, #448
+  .inst 0x002011c6 //   779 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x2, #576
+  .inst 0x0020102b //   739 ldy y0, [s+576]                              scanning.py:58
+  movz x13, #0x7, lsl #16
+  .inst 0x002011cd //   783 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  add x16, x1, #640
+  .inst 0x00201010 //   741 ldx x0, [b+640]                              scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   743 ldy y2, [s+640]                              scanning.py:58
+  add x7, x8, #176, lsl #12
+  .inst 0x00201287 //   787 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  add x15, x6, #272, lsl #12
+  .inst 0x002011cf //   791 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x12, x2, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   745 ldy y7, [s+704]                              scanning.py:58
+  add x8, x2, #1024
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   747 ldy y3, [s+1024]                             scanning.py:56
+  add x14, x1, #576
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   749 ldx x2, [b+576]                              scanning.py:58
+  movz x10, #0x14, lsl #16
+  .inst 0x002011ca //   795 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   799 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   751 ldx x7, [b+512]                              scanning.py:56
+  sub x11, x15, #80, lsl #12
+  .inst 0x002011cb //   803 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   807 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  movz x16, #0x80
+  .inst 0x002011d0 //   811 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  sub x9, x15, #304, lsl #12
+  .inst 0x002011c9 //   815 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  sub x7, x13, #176, lsl #12
+  .inst 0x002011c7 //   819 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x15, x2, #896
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   753 ldy y5, [s+896]                              scanning.py:58
+  add x12, x1, #1280
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   755 ldx x4, [b+1280]                             scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   757 ldy y2, [s+960]                              scanning.py:58
+  add x14, x2, #1088
+  .inst 0x0020102e //   759 ldy y0, [s+1088]                             scanning.py:58
+  add x10, x1, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   761 ldx x2, [b+960]                              scanning.py:58
+  add x5, x2, #832
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   763 ldy y7, [s+832]                              scanning.py:58
+  add x6, x9, #336, lsl #12
+  .inst 0x002011c6 //   823 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x11, x1, #1152
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   765 ldx x7, [b+1152]                             scanning.py:58
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   827 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x13, x1, #896
+  .inst 0x0020100d //   767 ldx x0, [b+896]                              scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   831 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x7, x5, #320
+  .inst 0x00201027 //   769 ldy y7, [s+1152]                             scanning.py:58
+  add x15, x16, #3904
+  add x15, x15, #79, lsl #12
+  .inst 0x0020128f //   835 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x12, x16, #288, lsl #12
+  .inst 0x0020128c //   839 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  add x8, x10, #128
+  .inst 0x00201008 //   771 ldx x2, [b+1088]                             scanning.py:58
+  movz x14, #0xc0
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   843 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x10, x1, #1216
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   773 ldx x5, [b+1216]                             scanning.py:58
+  movz x5, #0x5, lsl #16
+  .inst 0x002011c5 //   847 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  sub x6, x6, #256, lsl #12
+  .inst 0x002011c6 //   851 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  add x11, x2, #1216
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   775 ldy y5, [s+1216]                             scanning.py:58
+  movz x9, #0x140
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   855 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x13, x11, #64
+  .inst 0x0020102d //   777 ldy y5, [s+1280]                             scanning.py:58
+  sub x16, x10, #192
+  .inst 0x00201010 //   779 ldx x5, [b+1024]                             scanning.py:56
+  add x7, x1, #1472
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   781 ldx x7, [b+1472]                             scanning.py:58
+  add x15, x5, #320
+  .inst 0x002011cf //   859 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x12, x11, #128
+  .inst 0x0020102c //   783 ldy y5, [s+1344]                             scanning.py:58
+  movk x9, #0x7, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   863 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  add x8, x11, #192
+  .inst 0x00201028 //   785 ldy y5, [s+1408]                             scanning.py:58
+  add x14, x1, #1344
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   787 ldx x2, [b+1344]                             scanning.py:58
+  add x10, x10, #192
+  .inst 0x0020100a //   789 ldx x5, [b+1408]                             scanning.py:58
+  sub x5, x9, #32, lsl #12
+  .inst 0x00201285 //   867 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  add x6, x11, #256
+  .inst 0x00201026 //   791 ldy y5, [s+1472]                             scanning.py:58
+  sub x11, x9, #80, lsl #12
+  .inst 0x0020128b //   871 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  add x13, x10, #384
+  .inst 0x0020100d //   793 ldx x5, [b+1792]                             scanning.py:58
+  add x16, x6, #64
+  .inst 0x00201030 //   795 ldy y5, [s+1536]                             scanning.py:56
+  .inst 0x002011cf //   875 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x7, x6, #128
+  .inst 0x00201027 //   797 ldy y5, [s+1600]                             scanning.py:58
+  add x12, x1, #1728
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   799 ldx x7, [b+1728]                             scanning.py:58
+  add x8, x15, #32, lsl #12
+  .inst 0x002011c8 //   879 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x14, x6, #192
+  .inst 0x0020102e //   801 ldy y5, [s+1664]                             scanning.py:58
+  add x10, x12, #256
+  .inst 0x0020100a //   803 ldx x7, [b+1984]                             scanning.py:58
+  sub x6, x13, #128
+  .inst 0x00201006 //   805 ldx x5, [b+1664]                             scanning.py:58
+  .inst 0x002011cf //   883 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x11, x7, #128
+  .inst 0x0020102b //   807 ldy y5, [s+1728]                             scanning.py:58
+  sub x13, x13, #192
+  .inst 0x0020100d //   809 ldx x5, [b+1600]                             scanning.py:58
+  .inst 0x002011cf //   887 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  sub x16, x6, #128
+  .inst 0x00201010 //   811 ldx x5, [b+1536]                             scanning.py:56
+  add x7, x7, #192
+  .inst 0x00201027 //   813 ldy y5, [s+1792]                             scanning.py:58
+  .inst 0x002011cf //   891 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x12, x14, #192
+  .inst 0x0020102c //   815 ldy y5, [s+1856]                             scanning.py:58
+  .inst 0x00201289 //   895 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  add x8, x6, #256
+  .inst 0x00201008 //   817 ldx x5, [b+1920]                             scanning.py:58
+  add x14, x14, #256
+  .inst 0x0020102e //   819 ldy y5, [s+1920]                             scanning.py:58
+  .inst 0x00201285 //   899 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  add x10, x6, #192
+  .inst 0x0020100a //   821 ldx x5, [b+1856]                             scanning.py:58
+  add x6, x7, #192
+  .inst 0x00201026 //   823 ldy y5, [s+1984]                             scanning.py:58
+  .inst 0x00201285 //   903 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  add x11, x9, #3904
+  add x11, x11, #143, lsl #12
+  .inst 0x0020128b //   907 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  movz x13, #0xc0
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   911 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x16, x3, #1472
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   825 ldx x7, [scratch+1472]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   915 extrh x[0] = z[2]                            scanning.py:42
+  movk x9, #0xf800
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   932 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x15, x1, #1088
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   827 ldx x7, [b+1088]                             scanning.py:58
+  add x12, x2, #1216
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   829 ldy y3, [s+1216]                             scanning.py:58
+  add x8, x1, #1216
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   831 ldx x2, [b+1216]                             scanning.py:58
+  movz x14, #0x14, lsl #16
+  .inst 0x002011ce //   916 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x10, x13, #256
+  .inst 0x002011ca //   920 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  sub x6, x8, #64
+  .inst 0x00201006 //   833 ldx x2, [b+1152]                             scanning.py:58
+  .inst 0x002011cd //   924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x5, x2, #1280
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   835 ldy y2, [s+1280]                             scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   928 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x16, x3, #1984
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   837 stx x6, [scratch+1984]                       scanning.py:42
+  add x7, x8, #256
+  .inst 0x00201007 //   838 ldx x2, [b+1472]                             scanning.py:58
+  sub x9, x15, #64
+  .inst 0x00201009 //   840 ldx x7, [b+1024]                             scanning.py:56
+  add x15, x12, #192
+  .inst 0x0020102f //   842 ldy y3, [s+1408]                             scanning.py:58
+  add x12, x2, #1472
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   844 ldy y7, [s+1472]                             scanning.py:58
+  add x8, x2, #1344
+  .inst 0x00201028 //   846 ldy y0, [s+1344]                             scanning.py:58
+  movz x14, #0x17, lsl #16
+  .inst 0x002011ce //   933 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   937 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  add x10, x3, #1920
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   848 sty y1, [scratch+1920]                       scanning.py:42
+  add x6, x1, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   849 ldx x4, [b+1408]                             scanning.py:58
+  add x5, x9, #640
+  .inst 0x00201005 //   851 ldx x7, [b+1664]                             scanning.py:58
+  add x16, x7, #256
+  .inst 0x00201010 //   853 ldx x2, [b+1728]                             scanning.py:58
+  add x7, x13, #256
+  add x7, x7, #32, lsl #12
+  .inst 0x00201287 //   941 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x9, x2, #1536
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   855 ldy y2, [s+1536]                             scanning.py:56
+  add x15, x3, #1472
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   857 sty y6, [scratch+1472]                       scanning.py:42
+  add x12, x2, #1664
+  .inst 0x0020102c //   858 ldy y0, [s+1664]                             scanning.py:58
+  add x8, x6, #192
+  .inst 0x00201008 //   860 ldx x4, [b+1600]                             scanning.py:58
+  sub x14, x11, #32, lsl #12
+  .inst 0x002011ce //   945 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x13, x1, #1792
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   862 ldx x6, [b+1792]                             scanning.py:58
+  add x10, x2, #1792
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   864 ldy y3, [s+1792]                             scanning.py:58
+  add x6, x9, #192
+  .inst 0x00201026 //   866 ldy y2, [s+1728]                             scanning.py:58
+  add x5, x2, #1600
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   868 ldy y7, [s+1600]                             scanning.py:58
+  add x16, x2, #1920
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   870 ldy y1, [s+1920]                             scanning.py:58
+  movz x7, #0x1c0
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   949 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  movz x9, #0x12, lsl #16
+  .inst 0x002011c9 //   953 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x15, x2, #1856
+  .inst 0x0020102f //   872 ldy y0, [s+1856]                             scanning.py:58
+  add x12, x1, #1920
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   874 ldx x5, [b+1920]                             scanning.py:58
+  add x8, x1, #1536
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   876 ldx x2, [b+1536]                             scanning.py:56
+  .inst 0x002011cb //   957 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   961 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  .inst 0x002011c9 //   965 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x13, x13, #192
+  .inst 0x0020100d //   878 ldx x6, [b+1984]                             scanning.py:58
+  add x10, x3, #2048
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   880 sty y4, [scratch+2048]                       scanning.py:42
+  add x6, x3, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   881 ldx x7, [scratch+192]                        scanning.py:42
+  movk x7, #0x40
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   969 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  sub x5, x7, #3840
+  sub x5, x5, #15, lsl #12
+  .inst 0x00201285 //   973 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x16, x3, #576
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   883 ldy y6, [scratch+576]                        scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   982 extrh y[320] = z[11]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //   932 extrh x[320] = z[4]                          scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   983 extrh y[0] = z[7]                            scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   977 extrh y[256] = z[10]                         scanning.py:42
+  add x14, x3, #832
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   885 ldy y2, [scratch+832]                        scanning.py:42
+  add x9, x3, #1536
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //   887 stx x1, [scratch+1536]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   978 extrh y[448] = z[6]                          scanning.py:42
+  sub x10, x10, #448
+  .inst 0x0020100a //   888 ldx x4, [scratch+1600]                       scanning.py:42
+  movz x6, #0xf1ba
+  movk x6, #0x4, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   992 vecint z[0] += x[316] + y[442]               scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   984 extrh x[64] = z[3]                           scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   985 extrh x[384] = z[5]                          scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x10, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   998 vecint z[1] += x[62] + 0                     scanning.py:23
+  movz x16, #0xf1fa
+  movk x16, #0x15, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1002 vecint z[1] += x[380] + y[506]               scanning.py:26
+  sub x15, x9, #1280
+  .inst 0x0020102f //   890 ldy y1, [scratch+256]                        scanning.py:42
+  add x12, x14, #256
+  .inst 0x0020100c //   892 ldx x2, [scratch+1088]                       scanning.py:42
+  add x8, x3, #2176
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   894 stx x3, [scratch+2176]                       scanning.py:42
+  add x11, x9, #256
+  .inst 0x0020104b //   998 stx x1, [scratch+1792]                       scanning.py:42
+  add x14, x3, #2368
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   999 stx x6, [scratch+2368]                       scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   979 extrh x[192] = z[8]                          scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   980 extrh x[0] = z[16]                           scanning.py:42
+  add x10, x7, #3584, lsl #12
+  .inst 0x0020110a //   986 extrh x[64] = z[17]                          scanning.py:42
+  add x7, x5, #1792, lsl #12
+  .inst 0x00201107 //   981 extrh x[384] = z[12]                         scanning.py:42
+  sub x5, x14, #1152
+  .inst 0x00201025 //   908 ldy y6, [scratch+1216]                       scanning.py:42
+  add x6, x3, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   910 ldx x5, [scratch+704]                        scanning.py:42
+  sub x16, x8, #1216
+  .inst 0x00201030 //   912 ldy y3, [scratch+960]                        scanning.py:42
+  movz x15, #0xe0f6
+  movk x15, #0x2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   996 vecint z[0] += x[184] + y[246]               scanning.py:26
+  movz x12, #0x1100
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   987 extrh x[256] = z[9]                          scanning.py:42
+  add x8, x15, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1006 vecint z[1] += x[248] + y[310]               scanning.py:26
+  add x11, x3, #2304
+  .inst 0x0020106b //   997 sty y0, [scratch+2304]                       scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   988 extrh y[448] = z[14]                         scanning.py:42
+  add x9, x3, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   925 ldx x2, [scratch+448]                        scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   989 extrh y[0] = z[15]                           scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //   990 extrh y[192] = z[18]                         scanning.py:42
+  add x7, x15, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //  1003 vecint z[0] += x[372] + y[434]               scanning.py:26
+  sub x5, x5, #576
+  .inst 0x00201025 //   933 ldy y6, [scratch+640]                        scanning.py:42
+  add x6, x3, #2560
+  .inst 0x00201066 //  1004 sty y0, [scratch+2560]                       scanning.py:42
+  add x16, x15, #4024
+  add x16, x16, #77, lsl #12
+  .inst 0x00201250 //  1007 vecint z[0] += x[496] + y[174]               scanning.py:26
+  sub x15, x9, #128
+  .inst 0x0020102f //   938 ldy y2, [scratch+320]                        scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   991 extrh x[448] = z[13]                         scanning.py:42
+  add x8, x7, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1010 vecint z[1] += x[436] + y[498]               scanning.py:26
+  add x11, x3, #128
+  .inst 0x0020102b //   946 ldy y0, [scratch+128]                        scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   992 extrh y[256] = z[19]                         scanning.py:42
+  add x9, x7, #3900
+  add x9, x9, #174, lsl #12
+  .inst 0x00201249 //  1014 vecint z[1] += x[48] + y[238]                scanning.py:26
+  add x13, x3, #1664
+  .inst 0x0020100d //   954 ldx x0, [scratch+1664]                       scanning.py:42
+  add x10, x3, #2432
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1001 stx x4, [scratch+2432]                       scanning.py:42
+  sub x7, x10, #1920
+  .inst 0x00201007 //   958 ldx x4, [scratch+512]                        scanning.py:42
+  add x5, x3, #2112
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   996 sty y5, [scratch+2112]                       scanning.py:42
+  add x6, x3, #2240
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //  1005 stx x7, [scratch+2240]                       scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   966 ldy y3, [scratch+1024]                       scanning.py:42
+  sub x15, x5, #2048
+  .inst 0x0020100f //   968 ldx x5, [scratch+64]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //   993 extrh y[320] = z[23]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //   994 extrh x[384] = z[20]                         scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //   995 extrh x[448] = z[21]                         scanning.py:42
+  sub x14, x10, #576
+  .inst 0x0020106e //  1006 sty y4, [scratch+1856]                       scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   996 extrh y[256] = z[22]                         scanning.py:42
+  movz x13, #0xb12a
+  movk x13, #0x16, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1018 vecint z[1] += x[428] + y[298]               scanning.py:26
+  add x10, x6, #384
+  .inst 0x0020104a //  1010 stx x7, [scratch+2624]                       scanning.py:42
+  sub x7, x6, #1344
+  .inst 0x00201007 //   982 ldx x7, [scratch+896]                        scanning.py:42
+  add x5, x5, #384
+  .inst 0x00201065 //  1007 sty y5, [scratch+2496]                       scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   997 extrh x[192] = z[24]                         scanning.py:42
+  sub x16, x5, #2112
+  .inst 0x00201030 //   984 ldy y5, [scratch+384]                        scanning.py:42
+  sub x15, x13, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1011 vecint z[0] += x[364] + y[234]               scanning.py:26
+  add x12, x3, #1728
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1000 stx x1, [scratch+1728]                       scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //   998 extrh y[448] = z[34]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   999 extrh x[320] = z[28]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //  1000 extrh y[192] = z[26]                         scanning.py:42
+  sub x9, x13, #132
+  sub x9, x9, #321, lsl #12
+  .inst 0x00201249 //  1015 vecint z[0] += x[168] + y[166]               scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //  1001 extrh y[128] = z[30]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //  1002 extrh x[384] = z[29]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //  1003 extrh y[256] = z[27]                         scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1004 extrh x[64] = z[32]                          scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   993 ldx x2, [scratch]                            scanning.py:42
+  add x16, x3, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1017 sty y4, [scratch+576]                        scanning.py:42
+  add x15, x3, #1344
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1018 stx x6, [scratch+1344]                       scanning.py:42
+  add x12, x9, #4028
+  add x12, x12, #30, lsl #12
+  .inst 0x0020124c //  1019 vecint z[0] += x[292] + y[98]                scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  1005 extrh x[256] = z[25]                         scanning.py:42
+  add x11, x9, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1022 vecint z[1] += x[232] + y[230]               scanning.py:26
+  add x14, x16, #1024
+  .inst 0x0020104e //  1019 stx x4, [scratch+1600]                       scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //  1006 extrh y[192] = z[31]                         scanning.py:42
+  movz x13, #0x819e
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1023 vecint z[0] += x[32] + y[414]                scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //  1007 extrh y[64] = z[38]                          scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1008 extrh x[192] = z[36]                         scanning.py:42
+  add x5, x13, #3708
+  add x5, x5, #30, lsl #12
+  .inst 0x00201245 //  1027 vecint z[0] += x[156] + y[26]                scanning.py:26
+  add x6, x16, #704
+  .inst 0x00201026 //  1002 ldy y4, [scratch+1280]                       scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //  1009 extrh x[0] = z[40]                           scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //  1010 extrh y[384] = z[42]                         scanning.py:42
+  add x12, x13, #4024
+  add x12, x12, #109, lsl #12
+  .inst 0x0020124c //  1031 vecint z[0] += x[472] + y[342]               scanning.py:26
+  movz x8, #0x1400
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1011 extrh y[0] = z[35]                           scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  1012 extrh y[320] = z[50]                         scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //  1020 sty y3, [scratch+1088]                       scanning.py:42
+  add x9, x13, #3844
+  add x9, x9, #336, lsl #12
+  .inst 0x00201249 //  1026 vecint z[1] += x[356] + y[162]               scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  1013 extrh x[256] = z[37]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //  1014 extrh y[128] = z[39]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1015 extrh x[384] = z[44]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //  1016 extrh x[128] = z[33]                         scanning.py:42
+  sub x6, x9, #3780
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201246 //  1030 vecint z[1] += x[96] + y[478]                scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  1017 extrh x[64] = z[41]                          scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //  1018 extrh y[448] = z[43]                         scanning.py:42
+  sub x12, x9, #72
+  sub x12, x12, #34, lsl #12
+  .inst 0x0020124c //  1034 vecint z[1] += x[220] + y[90]                scanning.py:26
+  add x8, x3, #1408
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1008 ldy y1, [scratch+1408]                       scanning.py:42
+  add x11, x3, #960
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //  1030 stx x2, [scratch+960]                        scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1033 sty y7, [scratch+64]                         scanning.py:42
+  sub x9, x11, #192
+  .inst 0x00201009 //  1011 ldx x2, [scratch+768]                        scanning.py:42
+  sub x13, x11, #128
+  .inst 0x0020106d //  1029 sty y2, [scratch+832]                        scanning.py:42
+  add x10, x10, #1792, lsl #12
+  .inst 0x0020110a //  1019 extrh y[128] = z[46]                         scanning.py:42
+  add x7, x3, #1152
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1013 ldx x5, [scratch+1152]                       scanning.py:42
+  sub x5, x6, #396
+  sub x5, x5, #195, lsl #12
+  .inst 0x00201245 //  1036 vecint z[0] += x[340] + y[82]                scanning.py:26
+  add x6, x8, #640
+  .inst 0x00201026 //  1015 ldy y1, [scratch+2048]                       scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1020 extrh x[448] = z[45]                         scanning.py:42
+  add x15, x14, #960
+  .inst 0x0020104f //  1034 stx x7, [scratch+1024]                       scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //  1021 extrh y[192] = z[47]                         scanning.py:42
+  add x8, x5, #324
+  add x8, x8, #177, lsl #12
+  .inst 0x00201248 //  1038 vecint z[1] += x[24] + y[406]                scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //  1022 extrh x[192] = z[48]                         scanning.py:42
+  sub x14, x5, #3908
+  sub x14, x14, #48, lsl #12
+  .inst 0x0020124e //  1040 vecint z[0] += x[144] + y[270]               scanning.py:26
+  add x9, x15, #448
+  .inst 0x00201029 //  1021 ldy y7, [scratch+1472]                       scanning.py:42
+  add x13, x7, #832
+  .inst 0x0020100d //  1023 ldx x5, [scratch+1984]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1023 extrh y[384] = z[51]                         scanning.py:42
+  add x7, x5, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1042 vecint z[1] += x[404] + y[146]               scanning.py:26
+  add x5, x3, #1920
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1025 ldy y2, [scratch+1920]                       scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //  1024 extrh x[384] = z[52]                         scanning.py:42
+  add x16, x15, #1152
+  .inst 0x00201010 //  1027 ldx x7, [scratch+2176]                       scanning.py:42
+  sub x15, x5, #384
+  .inst 0x0020100f //  1031 ldx x2, [scratch+1536]                       scanning.py:42
+  add x12, x3, #704
+  .inst 0x0020106c //  1035 sty y0, [scratch+704]                        scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  1025 extrh y[0] = z[54]                           scanning.py:42
+  sub x11, x7, #3784
+  sub x11, x11, #273, lsl #12
+  .inst 0x0020124b //  1046 vecint z[0] += x[332] + y[458]               scanning.py:26
+  add x14, x1, #384
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1036 ldx x5, [b+384]                              scanning.py:58
+  movz x9, #0x1000
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1026 extrh x[0] = z[56]                           scanning.py:42
+  add x13, x3, #448
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1038 sty y3, [scratch+448]                        scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1027 extrh y[192] = z[58]                         scanning.py:42
+  sub x7, x7, #12
+  sub x7, x7, #243, lsl #12
+  .inst 0x00201247 //  1050 vecint z[0] += x[456] + y[134]               scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1028 extrh x[448] = z[53]                         scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1029 extrh y[128] = z[62]                         scanning.py:42
+  add x16, x3, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1039 stx x1, [scratch+1216]                       scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1030 extrh x[64] = z[57]                          scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1031 extrh y[256] = z[59]                         scanning.py:42
+  add x8, x2, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1040 ldy y7, [s]                                  scanning.py:56
+  add x11, x3, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //  1042 stx x4, [scratch+192]                        scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1032 extrh x[256] = z[49]                         scanning.py:42
+  add x9, x11, #128
+  .inst 0x00201049 //  1047 stx x4, [scratch+320]                        scanning.py:42
+  add x13, x7, #200
+  add x13, x13, #194, lsl #12
+  .inst 0x0020124d //  1047 vecint z[1] += x[208] + y[334]               scanning.py:26
+  add x10, x14, #3072, lsl #12
+  .inst 0x0020110a //  1033 extrh x[256] = z[61]                         scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1034 extrh x[192] = z[60]                         scanning.py:42
+  sub x5, x13, #268
+  sub x5, x5, #275, lsl #12
+  .inst 0x00201245 //  1054 vecint z[0] += x[132] + y[66]                scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //  1035 extrh y[64] = z[55]                          scanning.py:42
+  add x16, x13, #3772
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //  1051 vecint z[1] += x[396] + y[10]                scanning.py:26
+  add x15, x0, #256
+  .inst 0x002010af //  1063 stz z0, [out+256]                            scanning.py:37
+  sub x12, x13, #136
+  sub x12, x12, #50, lsl #12
+  .inst 0x0020124c //  1055 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  movz x8, #0x14c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  1036 extrh y[192] = z[63]                         scanning.py:42
+  add x11, x1, #448
+  .inst 0x0020100b //  1043 ldx x0, [b+448]                              scanning.py:58
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1045 ldy y5, [s+64]                               scanning.py:58
+  movk x13, #0x1082
+  .inst 0x0020124d //  1059 vecint z[1] += x[196] + y[130]               scanning.py:26
+  add x9, x0, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  1068 stz z1, [out+320]                            scanning.py:37
+  movz x10, #0x1c0
+  movk x10, #0x810, lsl #16
+  .inst 0x002011ca //  1069 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1073 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1048 ldx x2, [b+320]                              scanning.py:58
+  add x6, x1, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1050 ldx x6, [b+256]                              scanning.py:58
+  sub x16, x10, #176, lsl #12
+  .inst 0x002011d0 //  1064 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
+  add x15, x1, #64
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1052 ldx x5, [b+64]                               scanning.py:58
+  add x12, x2, #128
+  .inst 0x0020102c //  1054 ldy y0, [s+128]                              scanning.py:58
+  add x8, x3, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1056 sty y4, [scratch+640]                        scanning.py:42
+  sub x11, x7, #304, lsl #12
+  .inst 0x002011cb //  1077 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x14, x2, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1057 ldy y2, [s+192]                              scanning.py:58
+  sub x13, x8, #384
+  .inst 0x0020104d //  1059 stx x4, [scratch+256]                        scanning.py:42
+  add x9, x2, #256
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1060 ldy y7, [s+256]                              scanning.py:58
+  movz x10, #0x6, lsl #16
+  .inst 0x002011ca //  1081 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  movz x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1085 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x5, x1, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1062 ldx x4, [b+192]                              scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1064 ldx x3, [b+128]                              scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1066 ldy y5, [s+704]                              scanning.py:58
+  add x15, x2, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1068 ldy y4, [s+320]                              scanning.py:58
+  add x12, x2, #384
+  .inst 0x0020102c //  1070 ldy y0, [s+384]                              scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1089 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  sub x11, x8, #288, lsl #12
+  .inst 0x002011cb //  1093 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1097 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x13, x14, #272, lsl #12
+  .inst 0x002011cd //  1101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x9, x3, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //  1072 stx x7, [scratch]                            scanning.py:42
+  add x7, x1, #768
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1073 ldx x2, [b+768]                              scanning.py:58
+  add x5, x1, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1075 ldx x7, [b+576]                              scanning.py:58
+  add x6, x3, #1664
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //  1077 sty y3, [scratch+1664]                       scanning.py:42
+  add x16, x2, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1078 ldy y3, [s+896]                              scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1105 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1080 ldx x6, [b]                                  scanning.py:56
+  add x8, x15, #224, lsl #12
+  .inst 0x002011c8 //  1109 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  movz x11, #0x15, lsl #16
+  .inst 0x002011cb //  1113 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x002011ca //  1117 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x14, x2, #448
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1082 ldy y4, [s+448]                              scanning.py:58
+  add x13, x15, #272, lsl #12
+  .inst 0x002011cd //  1121 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x9, x12, #704
+  .inst 0x00201009 //  1084 ldx x6, [b+704]                              scanning.py:58
+  add x7, x3, #512
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1086 sty y6, [scratch+512]                        scanning.py:42
+  add x5, x2, #512
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1087 ldy y2, [s+512]                              scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1125 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  add x16, x2, #1024
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1089 ldy y6, [s+1024]                             scanning.py:56
+  add x15, x1, #896
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1091 ldx x5, [b+896]                              scanning.py:58
+  add x12, x1, #960
+  .inst 0x0020100c //  1093 ldx x0, [b+960]                              scanning.py:58
+  add x10, x1, #832
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1095 ldx x3, [b+832]                              scanning.py:58
+  add x14, x14, #320
+  .inst 0x0020102e //  1097 ldy y4, [s+768]                              scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1099 ldy y7, [s+640]                              scanning.py:58
+  movz x7, #0x80
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1129 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  add x5, x1, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1101 ldx x4, [b+512]                              scanning.py:56
+  sub x6, x7, #176, lsl #12
+  .inst 0x002011c6 //  1133 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x16, x2, #576
+  .inst 0x00201030 //  1103 ldy y0, [s+576]                              scanning.py:58
+  movz x15, #0x3, lsl #16
+  .inst 0x002011cf //  1137 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1141 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1145 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  .inst 0x002011cb //  1149 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x14, x12, #272, lsl #12
+  .inst 0x002011ce //  1153 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  add x9, x10, #192, lsl #12
+  .inst 0x002011c9 //  1157 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  .inst 0x002011cd //  1161 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x7, x1, #640
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1105 ldx x3, [b+640]                              scanning.py:58
+  add x5, x15, #256
+  .inst 0x002011c5 //  1165 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  add x6, x2, #832
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1107 ldy y4, [s+832]                              scanning.py:58
+  .inst 0x002011c8 //  1169 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x16, x7, #832
+  .inst 0x00201010 //  1109 ldx x3, [b+1472]                             scanning.py:58
+  add x15, x2, #1344
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1111 ldy y7, [s+1344]                             scanning.py:58
+  add x12, x2, #960
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1113 ldy y2, [s+960]                              scanning.py:58
+  add x10, x1, #1408
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1115 ldx x5, [b+1408]                             scanning.py:58
+  add x11, x2, #1088
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1117 ldy y5, [s+1088]                             scanning.py:58
+  add x14, x2, #1216
+  .inst 0x0020102e //  1119 ldy y0, [s+1216]                             scanning.py:58
+  add x9, x1, #1344
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1121 ldx x6, [b+1344]                             scanning.py:58
+  add x7, x5, #64, lsl #12
+  .inst 0x002011c7 //  1173 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x5, x6, #512
+  .inst 0x00201025 //  1123 ldy y4, [s+1344]                             scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1177 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1181 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  movz x16, #0x180
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1185 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x15, x1, #1344
+  .inst 0x0020100f //  1125 ldx x0, [b+1344]                             scanning.py:58
+  movz x12, #0x140
+  .inst 0x002011cc //  1189 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x10, x6, #304, lsl #12
+  .inst 0x002011ca //  1193 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  add x11, x2, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1127 ldy y3, [s+1152]                             scanning.py:58
+  add x14, x1, #1280
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1129 ldx x7, [b+1280]                             scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1197 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  add x7, x16, #224, lsl #12
+  .inst 0x002011c7 //  1201 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x5, x6, #48, lsl #12
+  .inst 0x002011c5 //  1205 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  add x6, x12, #336, lsl #12
+  .inst 0x002011c6 //  1209 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x8, x5, #240, lsl #12
+  .inst 0x002011c8 //  1213 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  .inst 0x0020100e //  1131 ldx x7, [b+1280]                             scanning.py:58
+  add x16, x1, #1216
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1133 ldx x4, [b+1216]                             scanning.py:58
+  add x15, x1, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1135 ldx x6, [b+1152]                             scanning.py:58
+  add x12, x2, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1137 ldy y5, [s+1280]                             scanning.py:58
+  movz x10, #0x17, lsl #16
+  .inst 0x002011ca //  1217 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  sub x11, x6, #16, lsl #12
+  .inst 0x002011cb //  1221 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  .inst 0x002011cd //  1225 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x9, x15, #640
+  .inst 0x00201009 //  1139 ldx x6, [b+1792]                             scanning.py:58
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1141 ldx x2, [b+1152]                             scanning.py:58
+  .inst 0x00201010 //  1143 ldx x4, [b+1216]                             scanning.py:58
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1145 ldy y6, [s+1280]                             scanning.py:58
+  add x7, x1, #1088
+  .inst 0x00201007 //  1147 ldx x0, [b+1088]                             scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1149 ldy y2, [s+1216]                             scanning.py:58
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1229 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1233 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x14, x5, #448
+  .inst 0x0020102e //  1151 ldy y2, [s+1664]                             scanning.py:58
+  add x10, x2, #1408
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1153 ldy y3, [s+1408]                             scanning.py:58
+  add x11, x3, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1155 stx x1, [scratch+128]                        scanning.py:42
+  add x13, x15, #704
+  .inst 0x0020100d //  1156 ldx x2, [b+1856]                             scanning.py:58
+  add x9, x1, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1158 ldx x1, [b+1024]                             scanning.py:56
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1160 ldx x7, [b+1088]                             scanning.py:58
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1162 ldy y4, [s+1408]                             scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1237 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  add x16, x7, #832
+  .inst 0x00201010 //  1164 ldx x7, [b+1920]                             scanning.py:58
+  add x12, x2, #1600
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1166 ldy y7, [s+1600]                             scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1241 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  add x6, x2, #1472
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1168 ldy y5, [s+1472]                             scanning.py:58
+  add x8, x2, #1536
+  .inst 0x00201028 //  1170 ldy y0, [s+1536]                             scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x3, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //  1245 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  movz x11, #0x7, lsl #16
+  .inst 0x002011cb //  1249 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  add x13, x10, #320
+  .inst 0x0020102d //  1172 ldy y4, [s+1728]                             scanning.py:58
+  add x9, x1, #1664
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1174 ldx x5, [b+1664]                             scanning.py:58
+  sub x7, x15, #80, lsl #12
+  .inst 0x002011c7 //  1253 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1257 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  sub x15, x16, #192
+  .inst 0x0020100f //  1176 ldx x7, [b+1728]                             scanning.py:58
+  add x16, x11, #256
+  .inst 0x002011d0 //  1261 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x12, x2, #1792
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1178 ldy y6, [s+1792]                             scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1265 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  add x14, x9, #320
+  .inst 0x0020100e //  1180 ldx x5, [b+1984]                             scanning.py:58
+  add x11, x2, #1600
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1182 ldy y2, [s+1600]                             scanning.py:58
+  .inst 0x00201028 //  1184 ldy y0, [s+1536]                             scanning.py:56
+  .inst 0x00201026 //  1186 ldy y5, [s+1472]                             scanning.py:58
+  add x9, x1, #1024
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1188 ldx x4, [b+1024]                             scanning.py:56
+  add x7, x1, #1792
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1190 ldx x1, [b+1792]                             scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1269 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1273 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  movz x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1277 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x12, x2, #1856
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1192 ldy y3, [s+1856]                             scanning.py:58
+  add x5, x9, #576
+  .inst 0x00201005 //  1194 ldx x4, [b+1600]                             scanning.py:58
+  add x14, x6, #448
+  .inst 0x0020102e //  1196 ldy y5, [s+1920]                             scanning.py:58
+  add x11, x1, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1198 ldx x6, [b+1536]                             scanning.py:56
+  add x8, x2, #1984
+  .inst 0x00201028 //  1200 ldy y0, [s+1984]                             scanning.py:58
+  add x6, x1, #1856
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1202 ldx x7, [b+1856]                             scanning.py:58
+  .inst 0x0020102d //  1204 ldy y4, [s+1728]                             scanning.py:58
+  add x9, x2, #1664
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1206 ldy y7, [s+1664]                             scanning.py:58
+  add x7, x1, #1664
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1208 ldx x3, [b+1664]                             scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1210 ldx x2, [b+1728]                             scanning.py:58
+  movz x15, #0xc0
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1281 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x16, x5, #320
+  .inst 0x00201010 //  1212 ldx x4, [b+1920]                             scanning.py:58
+  movz x12, #0x80
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1285 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  movz x5, #0x1c0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1289 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1293 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  movz x8, #0x5, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1297 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  movz x6, #0x100
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1301 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x13, x13, #64
+  .inst 0x0020102d //  1214 ldy y4, [s+1792]                             scanning.py:58
+  add x9, x6, #16, lsl #12
+  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x7, x3, #2304
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1216 ldy y4, [scratch+2304]                       scanning.py:42
+  add x10, x2, #1856
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1218 ldy y6, [s+1856]                             scanning.py:58
+  movz x15, #0x1540
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1309 extrh y[320] = z[6]                          scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1310 extrh x[128] = z[2]                          scanning.py:42
+  add x12, x2, #1920
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1220 ldy y7, [s+1920]                             scanning.py:58
+  .inst 0x0020100b //  1222 ldx x6, [b+1536]                             scanning.py:56
+  add x5, x3, #2240
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1224 ldx x7, [scratch+2240]                       scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1226 ldx x1, [scratch+1792]                       scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x1, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1324 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x6, #0x180
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1311 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x13, x1, #1600
+  .inst 0x0020100d //  1228 ldx x0, [b+1600]                             scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1315 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  movz x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1319 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  add x10, x3, #2112
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1230 ldy y2, [scratch+2112]                       scanning.py:42
+  add x15, x14, #640
+  .inst 0x0020100f //  1232 ldx x1, [scratch+2432]                       scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1328 extrh x[192] = z[3]                          scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1329 extrh y[448] = z[7]                          scanning.py:42
+  add x11, x3, #2368
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1234 ldx x5, [scratch+2368]                       scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1323 extrh x[384] = z[4]                          scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1324 extrh y[192] = z[10]                         scanning.py:42
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1342 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x6, #0x1000
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1325 extrh x[0] = z[12]                           scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //  1326 extrh y[384] = z[14]                         scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1236 ldx x4, [constants]                          scanning.py:32
+  .inst 0x00201024 //  1238 ldy y0, [constants]                          scanning.py:32
+  add x7, x0, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //  1310 ldz z2, [out]                                scanning.py:69
+  movz x10, #0xf13a
+  movk x10, #0x5, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1337 vecint z[0] += x[380] + y[314]               scanning.py:26
+  add x15, x11, #192
+  .inst 0x0020102f //  1240 ldy y5, [scratch+2560]                       scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //  1327 extrh x[128] = z[8]                          scanning.py:42
+  sub x12, x10, #132
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1341 vecint z[0] += x[120] + y[182]               scanning.py:26
+  add x11, x10, #56
+  add x11, x11, #30, lsl #12
+  .inst 0x0020124b //  1345 vecint z[0] += x[500] + y[370]               scanning.py:26
+  sub x5, x13, #2048, lsl #12
+  .inst 0x00201105 //  1330 extrh y[384] = z[6]                          scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1331 extrh x[448] = z[5]                          scanning.py:42
+  add x8, x3, #1728
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1250 ldx x1, [scratch+1728]                       scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //  1332 extrh y[256] = z[11]                         scanning.py:42
+  add x7, x3, #576
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1254 ldy y2, [scratch+576]                        scanning.py:42
+  add x10, x10, #128
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1346 vecint z[1] += x[444] + y[442]               scanning.py:26
+  sub x15, x15, #64
+  .inst 0x0020102f //  1258 ldy y5, [scratch+2496]                       scanning.py:42
+  .inst 0x00201004 //  1260 ldx x0, [constants]                          scanning.py:32
+  movz x16, #0x1180
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  1333 extrh x[384] = z[12]                         scanning.py:42
+  .inst 0x0020110d //  1334 extrh y[384] = z[14]                         scanning.py:42
+  sub x12, x15, #896
+  .inst 0x0020100c //  1266 ldx x5, [scratch+1600]                       scanning.py:42
+  movk x10, #0xf9fa
+  movk x10, #0x23, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1343 vecint z[2] -= x[254] + y[506]               scanning.py:69
+  .inst 0x00201009 //  1270 ldx x4, [constants]                          scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  1335 extrh x[192] = z[9]                          scanning.py:42
+  add x5, x6, #192
+  .inst 0x00201105 //  1336 extrh y[448] = z[11]                         scanning.py:42
+  movz x14, #0xe0f6
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1350 vecint z[1] += x[184] + y[246]               scanning.py:26
+  add x8, x10, #2044
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //  1351 vecint z[2] -= x[508] + y[502]               scanning.py:69
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1337 extrh y[448] = z[15]                         scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  1338 extrh x[128] = z[16]                         scanning.py:42
+  add x15, x3, #1856
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1294 ldy y3, [scratch+1856]                       scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1339 extrh x[448] = z[13]                         scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1340 extrh y[256] = z[18]                         scanning.py:42
+  sub x12, x14, #8
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //  1354 vecint z[0] += x[112] + y[238]               scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1341 extrh x[64] = z[20]                          scanning.py:42
+  add x11, x3, #2624
+  .inst 0x0020100b //  1310 ldx x0, [scratch+2624]                       scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1342 extrh y[192] = z[26]                         scanning.py:42
+  add x14, x14, #188
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //  1355 vecint z[1] += x[436] + y[434]               scanning.py:26
+  movz x8, #0x1580
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //  1343 extrh y[384] = z[22]                         scanning.py:42
+  movz x6, #0xb16a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1358 vecint z[0] += x[44] + y[362]                scanning.py:26
+  .inst 0x00201004 //  1316 ldx x0, [constants]                          scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  1344 extrh y[320] = z[19]                         scanning.py:42
+  movk x6, #0xe1f2
+  movk x6, #0x23, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1356 vecint z[2] -= x[248] + y[498]               scanning.py:69
+  .inst 0x00201009 //  1324 ldx x4, [constants]                          scanning.py:32
+  movz x15, #0x10c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1345 extrh x[192] = z[17]                         scanning.py:42
+  add x16, x7, #128
+  .inst 0x00201110 //  1346 extrh y[448] = z[19]                         scanning.py:42
+  add x13, x6, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1360 vecint z[2] -= x[500] + y[494]               scanning.py:69
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //  1347 extrh y[448] = z[23]                         scanning.py:42
+  .inst 0x00201024 //  1327 ldy y0, [constants]                          scanning.py:32
+  movz x10, #0x1180
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1348 extrh x[384] = z[24]                         scanning.py:42
+  movk x6, #0xc1ea
+  .inst 0x00201246 //  1364 vecint z[2] -= x[240] + y[490]               scanning.py:69
+  sub x11, x14, #132
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //  1359 vecint z[1] += x[176] + y[302]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //  1349 extrh x[128] = z[21]                         scanning.py:42
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1331 ldx x3, [constants]                          scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //  1350 extrh y[256] = z[31]                         scanning.py:42
+  sub x7, x11, #136
+  sub x7, x7, #210, lsl #12
+  .inst 0x00201247 //  1362 vecint z[0] += x[360] + y[166]               scanning.py:26
+  add x15, x3, #960
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1333 ldx x5, [scratch+960]                        scanning.py:42
+  sub x16, x15, #128
+  .inst 0x00201030 //  1335 ldy y5, [scratch+832]                        scanning.py:42
+  sub x13, x11, #3972
+  sub x13, x13, #16, lsl #12
+  .inst 0x0020124d //  1363 vecint z[1] += x[108] + y[426]               scanning.py:26
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //  1351 extrh y[448] = z[27]                         scanning.py:42
+  add x6, x3, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1337 ldy y2, [scratch+1088]                       scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //  1352 extrh x[448] = z[25]                         scanning.py:42
+  movk x7, #0xb1e6
+  movk x7, #0x22, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1368 vecint z[2] -= x[172] + y[486]               scanning.py:69
+  movz x5, #0x10c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1353 extrh x[192] = z[29]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //  1354 extrh y[192] = z[30]                         scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1355 extrh x[128] = z[28]                         scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1356 extrh y[384] = z[26]                         scanning.py:42
+  .inst 0x00201009 //  1340 ldx x4, [constants]                          scanning.py:32
+  add x16, x3, #1344
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1342 ldx x1, [scratch+1344]                       scanning.py:42
+  .inst 0x0020110a //  1357 extrh x[384] = z[24]                         scanning.py:42
+  add x13, x13, #4092
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1371 vecint z[1] += x[424] + y[422]               scanning.py:26
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //  1358 extrh y[448] = z[31]                         scanning.py:42
+  add x6, x7, #4092
+  add x6, x6, #78, lsl #12
+  .inst 0x00201246 //  1372 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  sub x11, x13, #260
+  sub x11, x11, #337, lsl #12
+  .inst 0x0020124b //  1369 vecint z[0] += x[100] + y[162]               scanning.py:26
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201107 //  1359 extrh x[384] = z[32]                         scanning.py:42
+  .inst 0x00201004 //  1344 ldx x0, [constants]                          scanning.py:32
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  1360 extrh y[448] = z[35]                         scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1361 extrh x[448] = z[33]                         scanning.py:42
+  sub x8, x6, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1376 vecint z[2] -= x[228] + y[478]               scanning.py:69
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020110f //  1362 extrh y[384] = z[38]                         scanning.py:42
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //  1363 extrh y[448] = z[39]                         scanning.py:42
+  add x16, x3, #704
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1347 ldy y2, [scratch+704]                        scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1349 ldx x1, [scratch+1216]                       scanning.py:42
+  sub x13, x13, #196
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1375 vecint z[1] += x[164] + y[226]               scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //  1364 extrh y[192] = z[34]                         scanning.py:42
+  sub x6, x5, #192
+  .inst 0x00201106 //  1365 extrh y[256] = z[35]                         scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #335, lsl #12
+  .inst 0x0020124b //  1379 vecint z[1] += x[416] + y[222]               scanning.py:26
+  sub x7, x14, #256
+  .inst 0x00201107 //  1366 extrh x[192] = z[33]                         scanning.py:42
+  sub x5, x13, #68
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //  1378 vecint z[0] += x[352] + y[158]               scanning.py:26
+  sub x14, x16, #256
+  .inst 0x0020102e //  1351 ldy y2, [scratch+448]                        scanning.py:42
+  add x8, x6, #1792, lsl #12
+  .inst 0x00201108 //  1367 extrh y[256] = z[42]                         scanning.py:42
+  add x15, x3, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1353 ldx x5, [scratch+192]                        scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //  1368 extrh x[384] = z[36]                         scanning.py:42
+  sub x16, x5, #3908
+  .inst 0x00201250 //  1382 vecint z[0] += x[348] + y[346]               scanning.py:26
+  movz x10, #0x11c0
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //  1369 extrh x[448] = z[37]                         scanning.py:42
+  sub x13, x11, #3908
+  .inst 0x0020124d //  1383 vecint z[1] += x[412] + y[410]               scanning.py:26
+  add x12, x9, #3072, lsl #12
+  .inst 0x0020110c //  1370 extrh x[384] = z[48]                         scanning.py:42
+  movk x5, #0x81da
+  movk x5, #0x23, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1380 vecint z[2] -= x[224] + y[474]               scanning.py:69
+  movz x6, #0x1080
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1371 extrh x[128] = z[40]                         scanning.py:42
+  add x11, x3, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1356 ldy y3, [scratch+64]                         scanning.py:42
+  sub x7, x13, #196
+  sub x7, x7, #337, lsl #12
+  .inst 0x00201247 //  1386 vecint z[0] += x[88] + y[214]                scanning.py:26
+  add x14, x3, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1358 ldx x1, [scratch]                            scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1372 extrh y[320] = z[50]                         scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //  1373 extrh y[448] = z[43]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1374 extrh x[192] = z[41]                         scanning.py:42
+  add x16, x5, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1387 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  add x10, x4, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1360 ldx x5, [constants]                          scanning.py:32
+  movz x13, #0x11c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1375 extrh x[448] = z[49]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //  1376 extrh y[192] = z[46]                         scanning.py:42
+  add x5, x3, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1362 ldy y4, [scratch+512]                        scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  1377 extrh y[384] = z[42]                         scanning.py:42
+  add x11, x7, #192
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1391 vecint z[1] += x[152] + y[406]               scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //  1378 extrh y[448] = z[47]                         scanning.py:42
+  sub x14, x16, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1392 vecint z[2] -= x[216] + y[466]               scanning.py:69
+  movz x8, #0x1100
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1379 extrh x[256] = z[45]                         scanning.py:42
+  add x15, x3, #1024
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1364 ldx x2, [scratch+1024]                       scanning.py:42
+  add x9, x9, #768, lsl #12
+  .inst 0x00201109 //  1380 extrh x[192] = z[44]                         scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  1381 extrh y[384] = z[46]                         scanning.py:42
+  add x10, x11, #4092
+  add x10, x10, #14, lsl #12
+  .inst 0x0020124a //  1395 vecint z[1] += x[212] + y[402]               scanning.py:26
+  sub x13, x11, #260
+  sub x13, x13, #257, lsl #12
+  .inst 0x0020124d //  1394 vecint z[0] += x[148] + y[146]               scanning.py:26
+  add x12, x3, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1367 ldx x3, [scratch+320]                        scanning.py:42
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1382 extrh y[448] = z[51]                         scanning.py:42
+  add x6, x14, #4092
+  add x6, x6, #14, lsl #12
+  .inst 0x00201246 //  1396 vecint z[2] -= x[276] + y[462]               scanning.py:69
+  add x11, x16, #1280, lsl #12
+  .inst 0x0020110b //  1383 extrh y[384] = z[51]                         scanning.py:42
+  add x7, x8, #768, lsl #12
+  .inst 0x00201107 //  1384 extrh x[256] = z[48]                         scanning.py:42
+  sub x14, x10, #132
+  sub x14, x14, #257, lsl #12
+  .inst 0x0020124e //  1398 vecint z[0] += x[208] + y[270]               scanning.py:26
+  add x8, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1370 ldx x4, [constants]                          scanning.py:32
+  add x15, x9, #2304, lsl #12
+  .inst 0x0020110f //  1385 extrh x[192] = z[53]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  1386 extrh y[128] = z[54]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1387 extrh x[128] = z[52]                         scanning.py:42
+  add x10, x10, #4028
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //  1399 vecint z[1] += x[400] + y[334]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  1388 extrh y[192] = z[55]                         scanning.py:42
+  sub x12, x10, #260
+  sub x12, x12, #337, lsl #12
+  .inst 0x0020124c //  1402 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  add x5, x13, #256
+  .inst 0x00201105 //  1389 extrh y[448] = z[55]                         scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1390 extrh x[64] = z[61]                          scanning.py:42
+  add x11, x3, #1664
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1374 ldy y4, [scratch+1664]                       scanning.py:42
+  movk x10, #0x41ca
+  movk x10, #0x27, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1403 vecint z[2] -= x[464] + y[458]               scanning.py:69
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //  1391 extrh y[448] = z[59]                         scanning.py:42
+  add x14, x14, #3964
+  add x14, x14, #238, lsl #12
+  .inst 0x0020124e //  1404 vecint z[1] += x[140] + y[138]               scanning.py:26
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1376 ldx x2, [constants]                          scanning.py:32
+  add x15, x3, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1378 ldy y5, [scratch+640]                        scanning.py:42
+  sub x9, x15, #512
+  .inst 0x00201009 //  1380 ldx x5, [scratch+128]                        scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //  1392 extrh x[384] = z[56]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1393 extrh y[384] = z[58]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1394 extrh x[448] = z[57]                         scanning.py:42
+  add x5, x14, #252
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //  1408 vecint z[1] += x[392] + y[390]               scanning.py:26
+  add x6, x3, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1382 ldx x7, [scratch+256]                        scanning.py:42
+  sub x11, x14, #3908
+  sub x11, x11, #208, lsl #12
+  .inst 0x0020124b //  1407 vecint z[0] += x[328] + y[326]               scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  1395 extrh x[0] = z[60]                           scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  1396 extrh y[320] = z[62]                         scanning.py:42
+  add x14, x7, #64
+  .inst 0x0020110e //  1397 extrh y[384] = z[62]                         scanning.py:42
+  movk x5, #0x31c6
+  movk x5, #0x23, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1409 vecint z[2] -= x[204] + y[454]               scanning.py:69
+  movz x8, #0x15c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  1398 extrh y[448] = z[63]                         scanning.py:42
+  sub x15, x12, #256
+  .inst 0x0020110f //  1399 extrh x[192] = z[57]                         scanning.py:42
+  add x9, x11, #60
+  add x9, x9, #175, lsl #12
+  .inst 0x00201249 //  1412 vecint z[1] += x[4] + y[386]                 scanning.py:26
+  add x16, x11, #4028
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //  1411 vecint z[0] += x[452] + y[258]               scanning.py:26
+  add x13, x0, #384
+  .inst 0x002010ad //  1420 stz z0, [out+384]                            scanning.py:37
+  add x12, x0, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  1421 stz z1, [out+448]                            scanning.py:37
+  movk x5, #0x21c2
+  .inst 0x00201245 //  1413 vecint z[2] -= x[200] + y[450]               scanning.py:69
+  movk x10, #0x21, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1417 vecint z[2] -= x[68] + 0                     scanning.py:69
+  add x6, x0, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x002010a6 //  1426 stz z2, [out]                                scanning.py:69
   ret
 
 #ifdef __APPLE__

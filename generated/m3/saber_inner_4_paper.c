@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1443; 1389 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1443; 1387 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,3085 +51,3216 @@ __attribute__((noinline)) static void amx_saber_inner_4_paper_m3_body(uint64_t x
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [b]                                  scanning.py:56
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //     0 ldx x6, [b+64]                               scanning.py:58
   AMX(1, x2); //     2 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //    39 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x7, 0x811, 16);
-  AMX(14, x7); //    43 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     6 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //     8 ldy y1, [s+64]                               scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    47 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    51 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(0, x1); //     4 ldx x0, [b]                                  scanning.py:56
+  MOVZ(x6, 0x800, 16);
+  AMX(14, x6); //    40 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //     6 ldy y6, [s+64]                               scanning.py:58
+  MOVZ(x8, 0x816, 16);
+  AMX(14, x8); //    35 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //    44 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //     8 ldy y2, [s+128]                              scanning.py:58
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //    10 ldx x2, [b+448]                              scanning.py:58
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //    48 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
   ADD(x12, x1, 384);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    10 ldx x3, [b+384]                              scanning.py:58
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    12 ldy y2, [s+128]                              scanning.py:58
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 65536);
-  AMX(20, x14); //    55 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x15, x14, 983040);
-  AMX(20, x15); //    59 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    14 ldx x4, [b+320]                              scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    16 ldy y3, [s+192]                              scanning.py:58
-  ADD(x6, x10, 128);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //    63 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x7, x6, 983040);
-  AMX(20, x7); //    67 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    18 ldx x5, [b+256]                              scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    20 ldy y4, [s+256]                              scanning.py:58
-  ADD(x10, x10, 192);
-  ADD(x10, x10, 196608);
-  AMX(20, x10); //    71 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x11, x10, 983040);
-  AMX(20, x11); //    75 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    22 ldx x6, [b+192]                              scanning.py:58
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    24 ldy y5, [s+320]                              scanning.py:58
-  ADD(x14, x6, 128);
-  ADD(x14, x14, 131072);
-  AMX(20, x14); //    79 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x14, 983040);
-  AMX(20, x15); //    83 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    26 ldx x7, [b+128]                              scanning.py:58
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    28 ldy y6, [s+384]                              scanning.py:58
-  ADD(x6, x6, 192);
-  ADD(x6, x6, 196608);
-  AMX(20, x6); //    87 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x7, x6, 983040);
-  AMX(20, x7); //    91 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    30 ldy y7, [s+448]                              scanning.py:58
-  ADD(x9, x10, -3904);
-  ADD(x9, x9, -258048);
-  AMX(20, x9); //    95 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x10, x9, 1441792);
-  AMX(20, x10); //    99 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    32 ldx x5, [b+512]                              scanning.py:56
-  ADD(x12, x8, 64);
-  AMX(1, x12); //    34 ldy y7, [s+512]                              scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   103 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    36 ldx x4, [b+576]                              scanning.py:58
-  ADD(x16, x13, 983040);
-  AMX(14, x16); //   107 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    38 ldx x3, [b+960]                              scanning.py:58
-  ADD(x6, x8, 128);
-  AMX(1, x6); //    40 ldy y7, [s+576]                              scanning.py:58
-  ADD(x7, x9, 131072);
-  AMX(20, x7); //   111 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x8, x13, 1048576);
-  AMX(14, x8); //   115 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x9, x11, 384);
-  AMX(0, x9); //    42 ldx x5, [b+896]                              scanning.py:58
-  ADD(x10, x6, 64);
-  AMX(1, x10); //    44 ldy y7, [s+640]                              scanning.py:58
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   119 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x11, x13, 917504);
-  AMX(20, x11); //   123 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x12, x5, -128);
-  AMX(0, x12); //    46 ldx x3, [b+832]                              scanning.py:58
-  ADD(x15, x6, 128);
-  AMX(1, x15); //    48 ldy y7, [s+704]                              scanning.py:58
-  AMX(20, x7); //   127 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x16, x1, 768);
+  AMX(0, x12); //    12 ldx x3, [b+384]                              scanning.py:58
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //    14 ldy y1, [s+192]                              scanning.py:58
+  ADD(x14, x9, 3840);
+  ADD(x14, x14, 1044480);
+  AMX(20, x14); //    52 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x15, x9, 3776);
+  ADD(x15, x15, 1110016);
+  AMX(20, x15); //    56 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x16, x14, -983040);
+  AMX(20, x16); //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x5, x12, 576);
+  AMX(0, x5); //    16 ldx x3, [b+960]                              scanning.py:58
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //    18 ldy y4, [s+256]                              scanning.py:58
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //    20 ldx x1, [b+192]                              scanning.py:58
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //    22 ldy y3, [s+512]                              scanning.py:56
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    24 ldx x5, [b+256]                              scanning.py:58
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    26 ldx x4, [b+320]                              scanning.py:58
+  ADD(x9, x9, 3968);
+  ADD(x9, x9, 1175552);
+  AMX(20, x9); //    64 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x12, x2, 448);
+  AMX(1, x12); //    28 ldy y0, [s+448]                              scanning.py:58
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //    30 ldy y6, [s+384]                              scanning.py:58
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //    32 ldy y5, [s+320]                              scanning.py:58
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    34 ldx x7, [b+128]                              scanning.py:58
+  ADD(x16, x9, -192);
+  ADD(x16, x16, -1048576);
+  AMX(20, x16); //    68 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x5, x9, -983040);
+  AMX(20, x5); //    72 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x6, x11, 192);
+  AMX(0, x6); //    36 ldx x4, [b+512]                              scanning.py:56
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //    38 ldy y2, [s+640]                              scanning.py:58
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //    40 ldy y1, [s+576]                              scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    42 ldy y7, [s+768]                              scanning.py:58
+  ADD(x11, x9, -4032);
+  ADD(x11, x11, -1241088);
+  AMX(20, x11); //    76 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x9, x9, -3968);
+  ADD(x9, x9, -847872);
+  AMX(20, x9); //    80 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVZ(x12, 0x6, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //    88 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x14, x16, -65536);
+  AMX(20, x14); //    92 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    44 ldx x6, [b+896]                              scanning.py:58
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    46 ldy y4, [s+768]                              scanning.py:58
+  ADD(x16, x1, 832);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    50 ldx x2, [b+768]                              scanning.py:58
-  ADD(x5, x2, 768);
+  AMX(0, x16); //    48 ldx x2, [b+832]                              scanning.py:58
+  ADD(x5, x11, 1310720);
+  AMX(20, x5); //    96 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x6, x9, 655360);
+  AMX(20, x6); //   100 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  ADD(x7, x1, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //    50 ldx x1, [b+576]                              scanning.py:58
+  ADD(x8, x12, 1114112);
+  AMX(20, x8); //   104 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x11, x13, 851968);
+  AMX(14, x11); //   108 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   112 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x12, x12, 128);
+  ADD(x12, x12, 851968);
+  AMX(20, x12); //   116 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    52 ldy y5, [s+704]                              scanning.py:58
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //    54 ldx x4, [b+704]                              scanning.py:58
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    56 ldy y1, [s+896]                              scanning.py:58
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    58 ldx x3, [b+1088]                             scanning.py:58
+  ADD(x16, x5, 65536);
+  AMX(20, x16); //   120 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x5, x8, -3840);
+  ADD(x5, x5, -323584);
+  AMX(20, x5); //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    60 ldy y4, [s+896]                              scanning.py:58
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //    62 ldx x2, [b+768]                              scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    64 ldy y3, [s+832]                              scanning.py:58
+  ADD(x8, x5, -64);
+  AMX(20, x8); //   128 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   132 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    66 ldy y5, [s+832]                              scanning.py:58
+  ADD(x11, x14, -64);
+  AMX(0, x11); //    68 ldx x4, [b+640]                              scanning.py:58
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //    70 ldy y1, [s+960]                              scanning.py:58
+  AMX(20, x9); //   136 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x13, x12, 64);
+  AMX(1, x13); //    72 ldy y1, [s+1024]                             scanning.py:56
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //    74 ldy y3, [s+1088]                             scanning.py:58
+  ADD(x10, x11, 384);
+  AMX(0, x10); //    76 ldx x4, [b+1024]                             scanning.py:56
+  ADD(x16, x1, 640);
+  AMX(0, x16); //    78 ldx x0, [b+640]                              scanning.py:58
+  ADD(x5, x2, 1280);
   MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    52 ldy y6, [s+768]                              scanning.py:58
-  ADD(x6, x13, -64);
-  ADD(x6, x6, -196608);
-  AMX(20, x6); //   131 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //    54 ldx x6, [b+704]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    56 ldy y5, [s+832]                              scanning.py:58
-  AMX(20, x14); //   135 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x10, x1, 640);
-  AMX(0, x10); //    58 ldx x0, [b+640]                              scanning.py:58
-  ADD(x13, x2, 896);
+  AMX(1, x5); //    80 ldy y6, [s+1280]                             scanning.py:58
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    82 ldx x6, [b+704]                              scanning.py:58
+  ADD(x8, x2, 704);
+  AMX(1, x8); //    84 ldy y0, [s+704]                              scanning.py:58
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    86 ldx x7, [b+1024]                             scanning.py:56
+  ADD(x7, x6, 640);
+  AMX(0, x7); //    88 ldx x2, [b+1408]                             scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   140 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   144 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x9, x14, 64);
+  AMX(1, x9); //    90 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x13, x1, 1472);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //    60 ldy y4, [s+896]                              scanning.py:58
+  AMX(0, x13); //    92 ldx x4, [b+1472]                             scanning.py:58
+  ADD(x14, x2, 1216);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //    94 ldy y1, [s+1216]                             scanning.py:58
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   148 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  MOVK(x11, 0x12, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   152 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x16, x9, -192);
+  AMX(1, x16); //    96 ldy y3, [s+960]                              scanning.py:58
+  AMX(0, x6); //    98 ldx x2, [b+768]                              scanning.py:58
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   100 ldx x5, [b+896]                              scanning.py:58
+  ADD(x15, x12, -64);
+  ADD(x15, x15, -983040);
+  AMX(20, x15); //   156 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   102 ldy y2, [s+1024]                             scanning.py:56
+  ADD(x10, x5, 448);
+  AMX(0, x10); //   104 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x7, x13, -640);
+  AMX(0, x7); //   106 ldx x4, [b+832]                              scanning.py:58
+  MOVZ(x9, 0x4, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   160 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x14, x9, -3648);
+  ADD(x14, x14, -126976);
+  AMX(20, x14); //   164 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x12, x9, 320);
+  ADD(x12, x12, 131072);
+  AMX(20, x12); //   168 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
   MOVZ(x11, 0x100, 0);
   MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   139 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    62 ldy y3, [s+960]                              scanning.py:58
-  ADD(x15, x11, 4032);
-  ADD(x15, x15, 258048);
-  AMX(20, x15); //   143 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    64 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //    66 ldy y2, [s+1024]                             scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   147 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x6, x1, 1472);
+  AMX(20, x11); //   172 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x16, x1, 1408);
+  AMX(0, x16); //   108 ldx x0, [b+1408]                             scanning.py:58
+  ADD(x6, x2, 1088);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    68 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    70 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x9, x11, 3904);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //   151 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x14, x1, 1408);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    72 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x10, x2, 1152);
-  AMX(1, x10); //    74 ldy y0, [s+1152]                             scanning.py:58
-  MOVZ(x13, 0x7, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   155 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x11, x14, -64);
-  AMX(0, x11); //    76 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x12, x2, 1216);
-  AMX(1, x12); //    78 ldy y0, [s+1216]                             scanning.py:58
-  AMX(20, x13); //   159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x15, x14, -128);
-  AMX(0, x15); //    80 ldx x7, [b+1280]                             scanning.py:58
-  ADD(x7, x2, 1280);
-  AMX(1, x7); //    82 ldy y0, [s+1280]                             scanning.py:58
-  AMX(20, x13); //   163 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x16, x14, -192);
-  AMX(0, x16); //    84 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x6, x2, 1344);
-  AMX(1, x6); //    86 ldy y0, [s+1344]                             scanning.py:58
-  AMX(20, x13); //   167 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x8, x14, -256);
-  AMX(0, x8); //    88 ldx x7, [b+1152]                             scanning.py:58
-  ADD(x14, x2, 1408);
-  AMX(1, x14); //    90 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x13); //   171 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //    92 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x11, x2, 1472);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //    94 ldy y1, [s+1472]                             scanning.py:58
-  AMX(20, x9); //   175 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x12, x1, 1536);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    96 ldx x4, [b+1536]                             scanning.py:56
-  ADD(x15, x2, 1536);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    98 ldy y2, [s+1536]                             scanning.py:56
-  AMX(14, x5); //   179 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x7, x1, 1984);
-  AMX(0, x7); //   100 ldx x0, [b+1984]                             scanning.py:58
-  ADD(x16, x2, 1600);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   102 ldy y3, [s+1600]                             scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   183 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x8, x1, 1920);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   104 ldx x6, [b+1920]                             scanning.py:58
-  ADD(x14, x2, 1664);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   106 ldy y4, [s+1664]                             scanning.py:58
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 393216);
-  AMX(20, x13); //   187 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x10, x1, 1856);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   108 ldx x2, [b+1856]                             scanning.py:58
-  ADD(x11, x2, 1728);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   110 ldy y5, [s+1728]                             scanning.py:58
-  ADD(x9, x6, 128);
-  ADD(x9, x9, 131072);
-  AMX(20, x9); //   191 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   112 ldx x3, [b+1792]                             scanning.py:58
-  ADD(x15, x2, 1792);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   114 ldy y6, [s+1792]                             scanning.py:58
-  ADD(x5, x6, 192);
-  ADD(x5, x5, 196608);
-  AMX(20, x5); //   195 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x7, x1, 1728);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   116 ldx x5, [b+1728]                             scanning.py:58
-  ADD(x16, x2, 1856);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   118 ldy y7, [s+1856]                             scanning.py:58
-  ADD(x6, x6, 256);
-  ADD(x6, x6, 327680);
-  AMX(20, x6); //   199 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x8, x12, -128);
-  AMX(0, x8); //   120 ldx x3, [b+1664]                             scanning.py:58
-  ADD(x14, x16, 64);
-  AMX(1, x14); //   122 ldy y7, [s+1920]                             scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(20, x13); //   203 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x10, x12, -192);
-  AMX(0, x10); //   124 ldx x3, [b+1600]                             scanning.py:58
-  ADD(x11, x16, 128);
-  AMX(1, x11); //   126 ldy y7, [s+1984]                             scanning.py:58
-  AMX(20, x13); //   207 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x9, x7, -832);
-  AMX(0, x9); //   128 ldx x5, [b+896]                              scanning.py:58
-  ADD(x12, x16, -1152);
-  AMX(1, x12); //   130 ldy y7, [s+704]                              scanning.py:58
-  ADD(x15, x6, 1048576);
-  AMX(20, x15); //   211 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x5, x7, -896);
-  AMX(0, x5); //   132 ldx x5, [b+832]                              scanning.py:58
-  ADD(x7, x16, -1088);
-  AMX(1, x7); //   134 ldy y7, [s+768]                              scanning.py:58
-  AMX(20, x15); //   215 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x16, x5, -64);
-  AMX(0, x16); //   136 ldx x5, [b+768]                              scanning.py:58
-  ADD(x6, x7, 64);
-  AMX(1, x6); //   138 ldy y7, [s+832]                              scanning.py:58
-  AMX(20, x15); //   219 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x8, x5, -128);
-  AMX(0, x8); //   140 ldx x5, [b+704]                              scanning.py:58
-  ADD(x14, x7, 128);
-  AMX(1, x14); //   142 ldy y7, [s+896]                              scanning.py:58
-  AMX(20, x15); //   223 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x10, x5, -192);
-  AMX(0, x10); //   144 ldx x5, [b+640]                              scanning.py:58
-  ADD(x11, x7, 192);
-  AMX(1, x11); //   146 ldy y7, [s+960]                              scanning.py:58
-  AMX(20, x15); //   227 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x13, x7, 256);
-  AMX(1, x13); //   148 ldy y7, [s+1024]                             scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   231 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   150 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x5, x7, 320);
-  AMX(1, x5); //   152 ldy y7, [s+1088]                             scanning.py:58
-  AMX(14, x9); //   235 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x7, x12, 448);
-  AMX(0, x7); //   154 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x16, x5, 64);
-  AMX(1, x16); //   156 ldy y7, [s+1152]                             scanning.py:58
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   239 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x6, x12, 384);
-  AMX(0, x6); //   158 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x8, x5, 128);
-  AMX(1, x8); //   160 ldy y7, [s+1216]                             scanning.py:58
-  AMX(20, x9); //   243 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x14, x12, 320);
-  AMX(0, x14); //   162 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x10, x5, 192);
-  AMX(1, x10); //   164 ldy y7, [s+1280]                             scanning.py:58
-  AMX(20, x9); //   247 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x11, x12, 256);
-  AMX(0, x11); //   166 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x15, x5, 256);
-  AMX(1, x15); //   168 ldy y7, [s+1344]                             scanning.py:58
-  AMX(20, x9); //   251 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x13, x12, 192);
-  AMX(0, x13); //   170 ldx x1, [b+1216]                             scanning.py:58
-  ADD(x12, x9, -448);
-  AMX(20, x12); //   255 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x5, x9, 3712);
-  ADD(x5, x5, 389120);
-  AMX(20, x5); //   259 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   263 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   267 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x6, x9, -192);
-  ADD(x6, x6, -65536);
-  AMX(20, x6); //   271 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x8, x9, 3968);
-  ADD(x8, x8, 323584);
-  AMX(20, x8); //   275 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x14, x9, 4032);
-  ADD(x14, x14, 61440);
-  AMX(20, x14); //   279 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   172 ldx x2, [b+1792]                             scanning.py:58
-  ADD(x11, x2, 1856);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   174 ldy y6, [s+1856]                             scanning.py:58
-  AMX(20, x14); //   283 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  AMX(0, x4); //   176 ldx x0, [constants]                          scanning.py:32
-  ADD(x15, x11, 64);
-  AMX(1, x15); //   178 ldy y6, [s+1920]                             scanning.py:58
-  ADD(x9, x10, -64);
-  AMX(0, x9); //   180 ldx x2, [b+1728]                             scanning.py:58
-  AMX(20, x14); //   287 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   182 ldy y6, [s+1984]                             scanning.py:58
-  ADD(x12, x10, -128);
-  AMX(0, x12); //   184 ldx x2, [b+1664]                             scanning.py:58
-  AMX(20, x14); //   291 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   300 extrh x[320] = z[3]                          scanning.py:32
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   301 extrh y[448] = z[7]                          scanning.py:32
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   295 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   186 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   309 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x10, x8, 1114112);
-  AMX(18, x10); //   314 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   314 stx x5, [scratch]                            scanning.py:32
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   296 extrh x[64] = z[8]                           scanning.py:32
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   188 ldx x6, [b+448]                              scanning.py:58
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   297 extrh y[384] = z[6]                          scanning.py:32
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   298 extrh y[256] = z[10]                         scanning.py:32
-  ADD(x14, x5, 2097152);
-  AMX(8, x14); //   302 extrh x[320] = z[5]                          scanning.py:32
-  ADD(x5, x16, 2097152);
-  AMX(8, x5); //   299 extrh x[256] = z[4]                          scanning.py:32
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   200 ldy y5, [constants]                          scanning.py:32
-  AMX(1, x6); //   202 ldy y3, [constants]                          scanning.py:32
-  MOVK(x8, 0xf17a, 0);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //   313 vecint z[0] += x[252] + y[378]               scanning.py:26
-  ADD(x16, x11, 128);
-  AMX(2, x16); //   316 stx x5, [scratch+128]                        scanning.py:32
-  MOVK(x10, 0xf1ba, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   318 vecint z[1] += x[316] + y[442]               scanning.py:26
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   315 sty y7, [scratch+256]                        scanning.py:32
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   303 extrh x[128] = z[9]                          scanning.py:32
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //   304 extrh y[384] = z[14]                         scanning.py:32
-  MOVZ(x13, 0xe0f6, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   317 vecint z[0] += x[56] + y[246]                scanning.py:26
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   305 extrh x[320] = z[13]                         scanning.py:32
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   232 ldy y1, [constants]                          scanning.py:32
-  ADD(x14, x16, 512);
-  AMX(2, x14); //   319 stx x5, [scratch+640]                        scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   306 extrh y[448] = z[15]                         scanning.py:32
-  AMX(1, x4); //   240 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   307 extrh x[256] = z[12]                         scanning.py:32
-  MOVK(x8, 0xd172, 0);
-  AMX(18, x8); //   321 vecint z[0] += x[244] + y[370]               scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //   308 extrh y[320] = z[11]                         scanning.py:32
-  ADD(x10, x13, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   322 vecint z[1] += x[120] + y[310]               scanning.py:26
-  ADD(x11, x14, -128);
-  AMX(3, x11); //   323 sty y5, [scratch+512]                        scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   309 extrh y[128] = z[22]                         scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   310 extrh y[256] = z[18]                         scanning.py:32
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   317 stx x2, [scratch+384]                        scanning.py:32
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   311 extrh x[64] = z[16]                          scanning.py:32
-  ADD(x6, x10, 124);
-  ADD(x6, x6, 192512);
-  AMX(18, x6); //   326 vecint z[1] += x[308] + y[434]               scanning.py:26
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   312 extrh y[320] = z[19]                         scanning.py:32
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   313 extrh x[128] = z[17]                         scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   314 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x8, x11, 384);
-  AMX(3, x8); //   326 sty y5, [scratch+896]                        scanning.py:32
-  ADD(x16, x13, 384);
-  AMX(2, x16); //   327 stx x2, [scratch+768]                        scanning.py:32
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   315 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x11, x11, 512);
-  AMX(2, x11); //   329 stx x5, [scratch+1024]                       scanning.py:32
-  ADD(x15, x6, -132);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   330 vecint z[1] += x[112] + y[302]               scanning.py:26
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   316 extrh y[320] = z[27]                         scanning.py:32
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   317 extrh x[128] = z[25]                         scanning.py:32
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   320 sty y7, [scratch+1664]                       scanning.py:32
-  ADD(x6, x16, 640);
-  AMX(2, x6); //   331 stx x2, [scratch+1408]                       scanning.py:32
-  MOVZ(x14, 0xc0ee, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   325 vecint z[0] += x[48] + y[238]                scanning.py:26
-  ADD(x5, x14, 3964);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   329 vecint z[0] += x[236] + y[106]               scanning.py:26
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   318 extrh x[64] = z[24]                          scanning.py:32
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   319 extrh y[256] = z[26]                         scanning.py:32
-  MOVK(x14, 0xa0e6, 0);
-  AMX(18, x14); //   333 vecint z[0] += x[40] + y[230]                scanning.py:26
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   320 extrh y[192] = z[23]                         scanning.py:32
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   334 sty y3, [scratch+1152]                       scanning.py:32
-  ADD(x11, x14, 4036);
-  ADD(x11, x11, 1310720);
-  AMX(18, x11); //   334 vecint z[1] += x[300] + y[170]               scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   321 extrh x[320] = z[29]                         scanning.py:32
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   322 extrh y[128] = z[30]                         scanning.py:32
-  ADD(x13, x14, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   338 vecint z[1] += x[104] + y[294]               scanning.py:26
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   323 extrh x[256] = z[28]                         scanning.py:32
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   324 extrh x[128] = z[33]                         scanning.py:32
-  ADD(x5, x16, 8388608);
-  AMX(8, x5); //   325 extrh y[192] = z[31]                         scanning.py:32
-  MOVK(x11, 0x90a2, 0);
-  AMX(18, x11); //   342 vecint z[1] += x[292] + y[162]               scanning.py:26
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   338 stx x2, [scratch+1792]                       scanning.py:32
-  ADD(x8, x14, 3964);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   337 vecint z[0] += x[228] + y[98]                scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   326 extrh x[64] = z[32]                          scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   327 extrh y[64] = z[34]                          scanning.py:32
-  ADD(x10, x9, 5242880);
-  AMX(8, x10); //   328 extrh y[128] = z[35]                         scanning.py:32
-  MOVK(x13, 0x805e, 0);
-  AMX(18, x13); //   346 vecint z[1] += x[96] + y[94]                 scanning.py:26
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //   329 extrh x[128] = z[41]                         scanning.py:32
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   330 sty y5, [scratch+1280]                       scanning.py:32
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   321 ldy y5, [constants]                          scanning.py:32
-  ADD(x6, x7, 320);
-  AMX(2, x6); //   343 stx x2, [scratch+2112]                       scanning.py:32
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   330 extrh y[384] = z[38]                         scanning.py:32
-  ADD(x11, x9, 256);
-  AMX(2, x11); //   335 stx x5, [scratch+1536]                       scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   331 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   324 ldy y4, [s]                                  scanning.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   332 extrh x[320] = z[37]                         scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   333 extrh y[448] = z[39]                         scanning.py:32
-  MOVZ(x10, 0x801e, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   341 vecint z[0] += x[32] + y[30]                 scanning.py:26
-  ADD(x13, x6, -192);
-  AMX(3, x13); //   342 sty y2, [scratch+1920]                       scanning.py:32
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   334 extrh x[64] = z[40]                          scanning.py:32
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //   335 extrh y[64] = z[42]                          scanning.py:32
-  ADD(x12, x10, 380);
-  ADD(x12, x12, 1306624);
-  AMX(18, x12); //   350 vecint z[1] += x[284] + y[410]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   336 extrh y[128] = z[43]                         scanning.py:32
-  ADD(x5, x10, 56);
-  ADD(x5, x5, 1105920);
-  AMX(18, x5); //   354 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  ADD(x11, x10, 316);
-  ADD(x11, x11, 192512);
-  AMX(18, x11); //   345 vecint z[0] += x[220] + y[346]               scanning.py:26
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   346 stx x5, [scratch+1984]                       scanning.py:32
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   347 sty y7, [scratch+2048]                       scanning.py:32
-  MOVK(x10, 0x6016, 0);
-  AMX(18, x10); //   349 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   337 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   338 extrh y[448] = z[47]                         scanning.py:32
-  ADD(x13, x8, 256);
-  AMX(3, x13); //   353 sty y7, [scratch+2304]                       scanning.py:32
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   339 extrh y[384] = z[46]                         scanning.py:32
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   350 sty y2, [scratch+2176]                       scanning.py:32
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   340 extrh x[64] = z[48]                          scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   341 extrh y[128] = z[51]                         scanning.py:32
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   342 extrh x[128] = z[49]                         scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   343 extrh y[64] = z[50]                          scanning.py:32
-  ADD(x7, x10, 316);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //   353 vecint z[0] += x[212] + y[338]               scanning.py:26
-  MOVK(x10, 0x400e, 0);
-  AMX(18, x10); //   357 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   344 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x14, x3, 2240);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   358 stx x5, [scratch+2240]                       scanning.py:32
-  ADD(x16, x9, 192);
-  AMX(2, x16); //   356 stx x2, [scratch+2368]                       scanning.py:32
-  ADD(x13, x10, 388);
-  ADD(x13, x13, 1314816);
-  AMX(18, x13); //   358 vecint z[1] += x[276] + y[402]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //   345 extrh y[384] = z[54]                         scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   346 extrh x[256] = z[52]                         scanning.py:32
-  MOVK(x7, 0x314a, 0);
-  AMX(18, x7); //   361 vecint z[0] += x[204] + y[330]               scanning.py:26
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   362 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //   347 extrh y[64] = z[58]                          scanning.py:32
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   348 extrh x[64] = z[56]                          scanning.py:32
-  MOVK(x10, 0x2006, 0);
-  AMX(18, x10); //   365 vecint z[0] += x[8] + y[6]                   scanning.py:26
-  ADD(x11, x2, 192);
-  AMX(1, x11); //   340 ldy y0, [s+192]                              scanning.py:58
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   349 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x14, x1, 192);
-  AMX(0, x14); //   344 ldx x0, [b+192]                              scanning.py:58
-  ADD(x16, x16, 64);
-  AMX(3, x16); //   357 sty y2, [scratch+2432]                       scanning.py:32
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   350 extrh y[128] = z[59]                         scanning.py:32
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   351 extrh x[128] = z[57]                         scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   352 extrh y[448] = z[55]                         scanning.py:32
-  ADD(x7, x10, 388);
-  ADD(x7, x7, 1314816);
-  AMX(18, x7); //   366 vecint z[1] += x[268] + y[394]               scanning.py:26
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   353 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x6, x10, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   370 vecint z[1] += x[72] + y[70]                 scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   354 extrh y[384] = z[62]                         scanning.py:32
-  ADD(x10, x10, 316);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   369 vecint z[0] += x[196] + y[322]               scanning.py:26
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   366 sty y7, [scratch+2560]                       scanning.py:32
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   355 extrh y[448] = z[63]                         scanning.py:32
-  AMX(5, x0); //   378 stz z0, [out]                                scanning.py:33
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   348 ldx x3, [b]                                  scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   351 ldy y1, [s+64]                               scanning.py:58
-  ADD(x13, x3, 2496);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   363 stx x5, [scratch+2496]                       scanning.py:32
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   354 ldx x1, [b+128]                              scanning.py:58
-  ADD(x9, x12, 4255744);
-  AMX(14, x9); //   379 mac16 z[0::2] = x[64] (*) y[256]             scanning.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   356 extrh x[320] = z[61]                         scanning.py:32
-  ADD(x12, x6, 316);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //   374 vecint z[1] += x[260] + y[386]               scanning.py:26
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   359 ldy y5, [s+256]                              scanning.py:58
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   361 ldx x4, [b+64]                               scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   384 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   383 stz z1, [out+64]                             scanning.py:33
-  ADD(x8, x9, 983040);
-  AMX(14, x8); //   388 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
-  ADD(x14, x10, 851968);
-  AMX(14, x14); //   392 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x16, x15, 256);
-  AMX(0, x16); //   364 ldx x1, [b+384]                              scanning.py:58
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   367 ldy y6, [s+128]                              scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   396 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x9, 0x6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   400 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x7, x15, 1114112);
-  AMX(14, x7); //   404 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x12, x13, 192);
-  AMX(1, x12); //   369 ldy y6, [s+320]                              scanning.py:58
-  ADD(x6, x9, -3776);
-  ADD(x6, x6, -323584);
-  AMX(20, x6); //   408 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x5, x5, 256);
-  AMX(0, x5); //   371 ldx x4, [b+320]                              scanning.py:58
-  ADD(x10, x9, -3712);
-  ADD(x10, x10, -126976);
-  AMX(20, x10); //   412 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  MOVZ(x11, 0x13, 16);
-  AMX(14, x11); //   416 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x8, x6, 1376256);
-  AMX(20, x8); //   420 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x14, x10, 851968);
-  AMX(20, x14); //   424 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   373 ldy y5, [s+448]                              scanning.py:58
-  ADD(x13, x2, 384);
-  AMX(1, x13); //   375 ldy y0, [s+384]                              scanning.py:58
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   377 ldx x3, [b+256]                              scanning.py:58
-  ADD(x9, x9, -196608);
-  AMX(20, x9); //   428 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x12, x6, -65536);
-  AMX(20, x12); //   432 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   379 ldx x1, [b+640]                              scanning.py:58
-  ADD(x5, x1, 704);
-  AMX(0, x5); //   381 ldx x0, [b+704]                              scanning.py:58
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   383 ldy y6, [s+512]                              scanning.py:56
-  ADD(x11, x7, -1245184);
-  AMX(14, x11); //   436 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x8, x9, 1114112);
-  AMX(20, x8); //   440 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   385 ldx x6, [b+576]                              scanning.py:58
-  ADD(x16, x2, 576);
-  AMX(1, x16); //   387 ldy y0, [s+576]                              scanning.py:58
-  ADD(x13, x12, 1245184);
-  AMX(20, x13); //   444 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   389 ldx x4, [b+512]                              scanning.py:56
-  MOVZ(x9, 0x6, 16);
-  AMX(14, x9); //   448 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   391 ldy y5, [s+640]                              scanning.py:58
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   452 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x5, x7, -262144);
-  AMX(14, x5); //   456 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  MOVZ(x10, 0x11, 16);
-  AMX(14, x10); //   460 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   393 ldx x1, [b+896]                              scanning.py:58
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   395 ldy y6, [s+704]                              scanning.py:58
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   397 ldx x3, [b+960]                              scanning.py:58
-  ADD(x13, x7, -1114112);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   464 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x15, x2, 768);
-  AMX(1, x15); //   399 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x9, 0x1, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   468 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x12, x6, 1179648);
-  AMX(14, x12); //   472 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  AMX(14, x7); //   476 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x6, x9, 1179648);
-  AMX(20, x6); //   480 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   401 ldy y5, [s+832]                              scanning.py:58
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   403 ldx x6, [b+832]                              scanning.py:58
-  ADD(x8, x9, 320);
-  ADD(x8, x8, 1048576);
-  AMX(20, x8); //   484 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x14, x8, -720896);
-  AMX(20, x14); //   488 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x16, x5, 192);
-  AMX(1, x16); //   405 ldy y5, [s+1024]                             scanning.py:56
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   407 ldy y6, [s+896]                              scanning.py:58
-  ADD(x15, x2, 960);
-  AMX(1, x15); //   409 ldy y0, [s+960]                              scanning.py:58
-  ADD(x9, x9, 384);
-  ADD(x9, x9, 1376256);
-  AMX(20, x9); //   492 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   411 ldx x4, [b+768]                              scanning.py:58
-  ADD(x7, x9, -1179648);
-  AMX(20, x7); //   496 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  MOVZ(x6, 0x8000, 32);
-  AMX(20, x6); //   500 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   504 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   413 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x8, x13, 192);
-  AMX(1, x8); //   415 ldy y6, [s+1088]                             scanning.py:58
-  AMX(14, x11); //   508 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x14, x6, 1310720);
-  AMX(20, x14); //   512 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   417 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x13, x2, 1152);
-  AMX(1, x13); //   419 ldy y0, [s+1152]                             scanning.py:58
-  MOVZ(x15, 0x3, 16);
-  AMX(14, x15); //   516 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x9, x1, 1472);
-  AMX(0, x9); //   421 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   423 ldy y1, [s+1216]                             scanning.py:58
-  ADD(x7, x6, 64);
-  AMX(20, x7); //   520 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x6, x1, 1408);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   425 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   427 ldy y4, [s+1280]                             scanning.py:58
-  ADD(x10, x7, 192);
-  ADD(x10, x10, 262144);
-  AMX(20, x10); //   524 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x8, x1, 1344);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   429 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x11, x5, 64);
-  AMX(1, x11); //   431 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x14, x10, 196608);
-  AMX(20, x14); //   528 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   433 ldx x6, [b+1280]                             scanning.py:58
-  ADD(x13, x5, 128);
-  AMX(1, x13); //   435 ldy y4, [s+1408]                             scanning.py:58
-  ADD(x15, x10, 131072);
-  AMX(20, x15); //   532 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x9, x16, -64);
-  AMX(0, x9); //   437 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x12, x5, 192);
-  AMX(1, x12); //   439 ldy y4, [s+1472]                             scanning.py:58
-  AMX(20, x15); //   536 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x7, x8, 320);
-  AMX(0, x7); //   441 ldx x7, [b+1664]                             scanning.py:58
-  ADD(x6, x5, 256);
-  AMX(1, x6); //   443 ldy y4, [s+1536]                             scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   540 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x10, x8, 256);
-  AMX(0, x10); //   445 ldx x7, [b+1600]                             scanning.py:58
-  ADD(x8, x6, 64);
-  AMX(1, x8); //   447 ldy y4, [s+1600]                             scanning.py:58
-  AMX(14, x5); //   544 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x11, x7, -128);
-  AMX(0, x11); //   449 ldx x7, [b+1536]                             scanning.py:56
-  ADD(x16, x6, 128);
-  AMX(1, x16); //   451 ldy y4, [s+1664]                             scanning.py:58
-  AMX(14, x5); //   548 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x13, x7, 320);
-  AMX(0, x13); //   453 ldx x7, [b+1984]                             scanning.py:58
-  ADD(x9, x6, 192);
-  AMX(1, x9); //   455 ldy y4, [s+1728]                             scanning.py:58
-  AMX(20, x14); //   552 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x12, x7, 256);
-  AMX(0, x12); //   457 ldx x7, [b+1920]                             scanning.py:58
-  ADD(x15, x6, 256);
-  AMX(1, x15); //   459 ldy y4, [s+1792]                             scanning.py:58
-  AMX(20, x14); //   556 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x7, x7, 192);
-  AMX(0, x7); //   461 ldx x7, [b+1856]                             scanning.py:58
-  ADD(x6, x6, 320);
-  AMX(1, x6); //   463 ldy y4, [s+1856]                             scanning.py:58
-  AMX(20, x14); //   560 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x10, x10, 192);
-  AMX(0, x10); //   465 ldx x7, [b+1792]                             scanning.py:58
-  ADD(x8, x6, 64);
-  AMX(1, x8); //   467 ldy y4, [s+1920]                             scanning.py:58
-  AMX(20, x14); //   564 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x11, x7, -128);
-  AMX(0, x11); //   469 ldx x7, [b+1728]                             scanning.py:58
-  ADD(x16, x6, 128);
-  AMX(1, x16); //   471 ldy y4, [s+1984]                             scanning.py:58
-  AMX(20, x14); //   568 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   572 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   473 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x9, x5, 64);
-  AMX(14, x9); //   576 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   475 ldx x6, [scratch]                            scanning.py:32
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   580 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x7, x14, -2304);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   597 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x6, 0x11, 16);
-  AMX(14, x6); //   581 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   585 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   477 ldy y1, [s+1280]                             scanning.py:58
-  MOVK(x10, 0x10, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   589 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x11, x8, 64);
-  AMX(1, x11); //   479 ldy y1, [s+1344]                             scanning.py:58
-  ADD(x16, x10, 262144);
-  AMX(20, x16); //   593 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x14, x1, 1344);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   481 ldx x4, [b+1344]                             scanning.py:58
-  ADD(x5, x8, 128);
-  AMX(1, x5); //   483 ldy y1, [s+1408]                             scanning.py:58
-  AMX(20, x16); //   598 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x13, x14, -64);
-  AMX(0, x13); //   485 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x9, x8, 192);
-  AMX(1, x9); //   487 ldy y1, [s+1472]                             scanning.py:58
-  AMX(20, x16); //   602 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x12, x1, 1728);
-  AMX(0, x12); //   489 ldx x0, [b+1728]                             scanning.py:58
-  ADD(x15, x8, 256);
-  AMX(1, x15); //   491 ldy y1, [s+1536]                             scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   606 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x6, x1, 1664);
-  AMX(0, x6); //   493 ldx x0, [b+1664]                             scanning.py:58
-  ADD(x8, x8, 320);
-  AMX(1, x8); //   495 ldy y1, [s+1600]                             scanning.py:58
-  AMX(14, x7); //   610 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x11, x1, 1600);
-  AMX(0, x11); //   497 ldx x0, [b+1600]                             scanning.py:58
-  ADD(x14, x5, 256);
-  AMX(1, x14); //   499 ldy y1, [s+1664]                             scanning.py:58
-  AMX(14, x7); //   614 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x5, x1, 1536);
-  AMX(0, x5); //   501 ldx x0, [b+1536]                             scanning.py:56
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   503 ldy y1, [s+1728]                             scanning.py:58
-  AMX(14, x7); //   618 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x9, x1, 1984);
-  AMX(0, x9); //   505 ldx x0, [b+1984]                             scanning.py:58
-  ADD(x16, x8, 192);
-  AMX(1, x16); //   507 ldy y1, [s+1792]                             scanning.py:58
-  AMX(20, x10); //   622 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x12, x1, 1920);
-  AMX(0, x12); //   509 ldx x0, [b+1920]                             scanning.py:58
-  ADD(x15, x8, 256);
-  AMX(1, x15); //   511 ldy y1, [s+1856]                             scanning.py:58
-  AMX(20, x10); //   626 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x6, x1, 1856);
-  AMX(0, x6); //   513 ldx x0, [b+1856]                             scanning.py:58
-  ADD(x8, x8, 320);
-  AMX(1, x8); //   515 ldy y1, [s+1920]                             scanning.py:58
-  AMX(20, x10); //   630 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x11, x1, 1792);
-  AMX(0, x11); //   517 ldx x0, [b+1792]                             scanning.py:58
-  ADD(x14, x10, 192);
-  AMX(20, x14); //   634 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x5, x3, 128);
-  AMX(0, x5); //   519 ldx x0, [scratch+128]                        scanning.py:32
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   597 extrh x[64] = z[4]                           scanning.py:42
-  ADD(x7, x3, 256);
-  AMX(1, x7); //   521 ldy y0, [scratch+256]                        scanning.py:32
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   638 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x16, 0xf03a, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   652 vecint z[0] += x[60] + y[58]                 scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   643 extrh x[0] = z[3]                            scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   657 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   525 ldx x6, [scratch+384]                        scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   639 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x8, x3, 512);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   529 ldy y4, [scratch+512]                        scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   640 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x11, 0xe136, 0);
-  MOVK(x11, 0x6, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   656 vecint z[0] += x[440] + y[310]               scanning.py:26
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   537 ldx x3, [scratch+640]                        scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   641 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x13, x3, 2624);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   541 sty y7, [scratch+2624]                       scanning.py:32
-  ADD(x7, x13, -960);
-  AMX(1, x7); //   542 ldy y7, [scratch+1664]                       scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   642 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x12, x11, -3908);
-  ADD(x12, x12, -196608);
-  AMX(18, x12); //   660 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   549 stx x2, [scratch+1856]                       scanning.py:32
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   644 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x6, x16, -128);
-  AMX(3, x6); //   553 sty y2, [scratch+1728]                       scanning.py:32
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   645 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x10, x11, 3908);
-  ADD(x10, x10, 720896);
-  AMX(18, x10); //   661 vecint z[1] += x[124] + y[122]               scanning.py:26
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   561 ldx x1, [scratch+768]                        scanning.py:32
-  ADD(x14, x3, 1472);
-  AMX(2, x14); //   657 stx x0, [scratch+1472]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   646 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   569 ldx x3, [scratch+1408]                       scanning.py:32
-  ADD(x7, x16, -256);
-  AMX(2, x7); //   658 stx x2, [scratch+1600]                       scanning.py:42
-  ADD(x9, x15, 11534336);
-  AMX(8, x9); //   647 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   577 ldx x6, [scratch+1024]                       scanning.py:32
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   579 ldy y4, [scratch+1152]                       scanning.py:32
-  ADD(x15, x3, 1344);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   581 stx x5, [scratch+1344]                       scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   648 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x8, x3, 1088);
-  AMX(2, x8); //   660 stx x0, [scratch+1088]                       scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   649 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x11, x11, 448);
-  AMX(3, x11); //   663 sty y1, [scratch+1216]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //   650 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x5, x15, -640);
-  AMX(2, x5); //   664 stx x5, [scratch+704]                        scanning.py:42
-  ADD(x13, x12, -128);
-  AMX(1, x13); //   598 ldy y6, [scratch+896]                        scanning.py:32
-  MOVZ(x7, 0xc1ae, 0);
-  MOVK(x7, 0x1, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   664 vecint z[0] += x[112] + y[430]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   651 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x12, x11, 320);
-  AMX(0, x12); //   600 ldx x1, [scratch+1536]                       scanning.py:32
-  ADD(x16, x7, 4040);
-  ADD(x16, x16, 1445888);
-  AMX(18, x16); //   665 vecint z[1] += x[504] + y[374]               scanning.py:26
-  ADD(x15, x13, 64);
-  AMX(3, x15); //   665 sty y6, [scratch+960]                        scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   652 extrh y[320] = z[22]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //   653 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x10, x7, 3964);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   668 vecint z[0] += x[428] + y[298]               scanning.py:26
-  ADD(x11, x13, 896);
-  AMX(0, x11); //   619 ldx x6, [scratch+1792]                       scanning.py:32
-  ADD(x14, x7, 3716);
-  ADD(x14, x14, 1245184);
-  AMX(18, x14); //   669 vecint z[1] += x[308] + y[50]                scanning.py:26
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   654 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x13, x3, 1280);
-  AMX(1, x13); //   627 ldy y0, [scratch+1280]                       scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   655 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x9, x10, -260);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   672 vecint z[0] += x[232] + y[38]                scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   656 extrh x[192] = z[17]                         scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   657 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x15, x10, 196);
-  ADD(x15, x15, 790528);
-  AMX(18, x15); //   673 vecint z[1] += x[176] + y[494]               scanning.py:26
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   641 ldy y7, [scratch+1920]                       scanning.py:32
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   658 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   659 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x11, x14, -3920);
-  ADD(x11, x11, -1257472);
-  AMX(18, x11); //   676 vecint z[0] += x[100] + y[226]               scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   660 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   661 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   646 ldy y3, [scratch+2176]                       scanning.py:32
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   648 ldx x1, [scratch+2240]                       scanning.py:32
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   659 sty y2, [scratch+576]                        scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   662 extrh y[128] = z[27]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   663 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x15, x11, 136);
-  ADD(x15, x15, 1449984);
-  AMX(18, x15); //   677 vecint z[1] += x[492] + y[362]               scanning.py:26
-  ADD(x6, x11, 3972);
-  ADD(x6, x6, 1245184);
-  AMX(18, x6); //   681 vecint z[1] += x[296] + y[102]               scanning.py:26
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   651 ldx x4, [scratch+2112]                       scanning.py:32
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   674 stx x5, [scratch+448]                        scanning.py:42
-  ADD(x11, x3, 832);
-  AMX(3, x11); //   671 sty y0, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   664 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x5, x7, -192);
-  AMX(1, x5); //   653 ldy y1, [scratch+2048]                       scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   665 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x7, x6, -3720);
-  ADD(x7, x7, -921600);
-  AMX(18, x7); //   680 vecint z[0] += x[416] + y[478]               scanning.py:26
-  ADD(x9, x10, 1536);
-  AMX(0, x9); //   655 ldx x5, [scratch+1984]                       scanning.py:32
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   676 sty y2, [scratch+320]                        scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   666 extrh y[128] = z[38]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   667 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   670 stx x3, [scratch+192]                        scanning.py:42
-  ADD(x8, x3, 64);
-  AMX(2, x8); //   675 stx x0, [scratch+64]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //   668 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x11, x3, 1664);
-  AMX(2, x11); //   683 stx x0, [scratch+1664]                       scanning.py:42
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   661 ldy y7, [scratch+2304]                       scanning.py:32
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   669 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x13, x6, 320);
-  AMX(2, x13); //   684 stx x3, [scratch+512]                        scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //   670 extrh y[320] = z[31]                         scanning.py:42
-  MOVZ(x9, 0x9122, 0);
-  MOVK(x9, 0x12, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   685 vecint z[1] += x[164] + y[290]               scanning.py:26
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   671 extrh y[256] = z[42]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   672 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   685 sty y5, [scratch+256]                        scanning.py:42
-  ADD(x6, x9, -200);
-  ADD(x6, x6, -860160);
-  AMX(18, x6); //   684 vecint z[0] += x[348] + y[90]                scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   673 extrh x[320] = z[40]                         scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   674 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x11, x9, -76);
-  ADD(x11, x11, -929792);
-  AMX(18, x11); //   688 vecint z[0] += x[280] + y[214]               scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //   675 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   666 ldx x4, [scratch+2496]                       scanning.py:32
-  ADD(x13, x9, 3836);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //   689 vecint z[1] += x[480] + y[30]                scanning.py:26
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   676 extrh y[0] = z[46]                           scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   677 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x12, x6, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   693 vecint z[1] += x[412] + y[154]               scanning.py:26
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   668 ldy y2, [scratch+2432]                       scanning.py:32
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   689 sty y3, [scratch+128]                        scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   672 ldx x6, [scratch+2368]                       scanning.py:32
-  ADD(x8, x11, -3844);
-  ADD(x8, x8, -196608);
-  AMX(18, x8); //   692 vecint z[0] += x[84] + y[466]                scanning.py:26
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   692 stx x7, [scratch]                            scanning.py:42
-  ADD(x11, x9, 11534336);
-  AMX(8, x11); //   678 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x14, x14, 11534336);
-  AMX(8, x14); //   679 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x5, x13, -3984);
-  ADD(x5, x5, -1126400);
-  AMX(18, x5); //   696 vecint z[0] += x[400] + y[142]               scanning.py:26
-  ADD(x13, x10, 1728);
-  AMX(1, x13); //   677 ldy y7, [scratch+1728]                       scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //   680 extrh y[320] = z[43]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   681 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x15, 1024);
-  AMX(2, x12); //   695 stx x3, [scratch+1152]                       scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   679 ldx x1, [scratch+1856]                       scanning.py:32
-  ADD(x15, x16, -1216);
-  AMX(3, x15); //   688 sty y1, [scratch+640]                        scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   682 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x8, x5, 136);
-  ADD(x8, x8, 991232);
-  AMX(18, x8); //   697 vecint z[1] += x[344] + y[278]               scanning.py:26
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   681 ldy y4, [scratch+2560]                       scanning.py:32
-  ADD(x11, x3, 896);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   696 stx x6, [scratch+896]                        scanning.py:42
-  ADD(x14, x6, 12582912);
-  AMX(8, x14); //   683 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   694 sty y5, [scratch+384]                        scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   684 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x7, x8, -260);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   701 vecint z[1] += x[148] + y[18]                scanning.py:26
-  ADD(x9, x16, -448);
-  AMX(3, x9); //   699 sty y1, [scratch+1408]                       scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   686 ldy y2, [scratch+2624]                       scanning.py:32
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   685 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //   686 extrh y[320] = z[54]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   687 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //   688 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x10, x7, -3848);
-  ADD(x10, x10, -921600);
-  AMX(18, x10); //   704 vecint z[0] += x[268] + y[266]               scanning.py:26
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //   689 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x14, x7, 188);
-  ADD(x14, x14, 323584);
-  AMX(18, x14); //   705 vecint z[1] += x[464] + y[206]               scanning.py:26
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   690 ldx x7, [scratch+1344]                       scanning.py:32
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   693 sty y6, [scratch+1024]                       scanning.py:42
-  ADD(x7, x3, 768);
-  AMX(2, x7); //   702 stx x0, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   690 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //   691 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x16, x6, 11534336);
-  AMX(8, x16); //   692 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   693 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   697 ldx x4, [b+256]                              scanning.py:58
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   709 vecint z[1] += x[332] + y[330]               scanning.py:26
-  ADD(x10, x10, -3908);
-  ADD(x10, x10, -196608);
-  AMX(18, x10); //   708 vecint z[0] += x[72] + y[454]                scanning.py:26
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   700 ldy y5, [s]                                  scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   703 ldy y7, [s+64]                               scanning.py:58
-  ADD(x5, x8, -200);
-  ADD(x5, x5, -925696);
-  AMX(18, x5); //   713 vecint z[0] += x[452] + y[130]               scanning.py:26
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   705 ldx x5, [b+192]                              scanning.py:58
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   694 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   695 extrh x[192] = z[57]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   696 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x16, x8, -324);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //   714 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   707 sty y4, [scratch+1280]                       scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   697 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x8, x8, -136);
-  ADD(x8, x8, -335872);
-  AMX(18, x8); //   718 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  ADD(x10, x1, 320);
-  AMX(0, x10); //   708 ldx x0, [b+320]                              scanning.py:58
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   727 stz z1, [out+192]                            scanning.py:37
-  ADD(x14, x0, 128);
-  AMX(5, x14); //   722 stz z0, [out+128]                            scanning.py:37
-  ADD(x5, x2, 128);
-  AMX(1, x5); //   710 ldy y0, [s+128]                              scanning.py:58
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   712 ldx x2, [b+128]                              scanning.py:58
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   714 ldy y3, [s+256]                              scanning.py:58
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x804, 16);
-  AMX(14, x9); //   723 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   728 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x16, 0x2, 16);
-  AMX(14, x16); //   736 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   716 ldy y2, [s+192]                              scanning.py:58
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   718 ldx x7, [b+64]                               scanning.py:58
+  AMX(1, x6); //   110 ldy y1, [s+1088]                             scanning.py:58
+  ADD(x5, x2, 1152);
+  AMX(1, x5); //   112 ldy y0, [s+1152]                             scanning.py:58
+  ADD(x15, x9, -3904);
+  ADD(x15, x15, -192512);
+  AMX(20, x15); //   176 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   744 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x10, x9, 786432);
-  AMX(14, x10); //   732 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  ADD(x11, x12, 983040);
-  AMX(14, x11); //   740 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x14, 0x15, 16);
-  AMX(14, x14); //   748 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   720 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   722 ldx x5, [b+448]                              scanning.py:58
-  ADD(x7, x2, 320);
-  AMX(1, x7); //   724 ldy y0, [s+320]                              scanning.py:58
-  ADD(x9, x8, 720896);
-  AMX(14, x9); //   752 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   726 ldx x4, [b]                                  scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   756 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x14, 16);
-  AMX(14, x15); //   760 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   728 ldy y2, [s+384]                              scanning.py:58
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   764 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x8, x16, -1245184);
-  AMX(14, x8); //   768 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x5, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   772 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   730 ldy y3, [s+448]                              scanning.py:58
-  ADD(x5, x2, 512);
-  AMX(1, x5); //   732 ldy y0, [s+512]                              scanning.py:56
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   734 ldx x2, [b+384]                              scanning.py:58
-  ADD(x7, x12, 768);
-  AMX(0, x7); //   736 ldx x4, [b+768]                              scanning.py:58
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   738 ldx x7, [b+576]                              scanning.py:58
-  ADD(x12, x14, -1245184);
-  AMX(20, x12); //   776 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   780 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x15, x6, 192);
-  AMX(1, x15); //   740 ldy y2, [s+576]                              scanning.py:58
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   742 ldx x5, [b+704]                              scanning.py:58
-  MOVZ(x14, 0x4, 16);
-  AMX(14, x14); //   784 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   788 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x10, x16, 1179648);
-  AMX(20, x10); //   792 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x11, x13, 448);
-  AMX(0, x11); //   744 ldx x2, [b+832]                              scanning.py:58
-  MOVZ(x5, 0x12, 16);
-  AMX(14, x5); //   796 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x13, x8, 983040);
-  AMX(14, x13); //   800 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x7, x15, 192);
-  AMX(1, x7); //   746 ldy y2, [s+768]                              scanning.py:58
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   748 ldy y3, [s+640]                              scanning.py:58
-  ADD(x16, x1, 640);
-  AMX(0, x16); //   750 ldx x0, [b+640]                              scanning.py:58
-  ADD(x15, x2, 704);
-  AMX(1, x15); //   752 ldy y0, [s+704]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   804 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //   808 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x8, x8, 1179648);
-  AMX(14, x8); //   812 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x10, x1, 512);
+  AMX(14, x8); //   180 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x10, x1, 1280);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   114 ldx x7, [b+1280]                             scanning.py:58
+  AMX(0, x13); //   116 ldx x4, [b+1472]                             scanning.py:58
+  ADD(x7, x9, 64);
+  AMX(20, x7); //   184 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   118 ldy y4, [s+1216]                             scanning.py:58
+  ADD(x14, x6, 384);
+  AMX(1, x14); //   120 ldy y1, [s+1472]                             scanning.py:58
+  MOVZ(x12, 0x8000, 32);
+  AMX(20, x12); //   188 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x11, x11, 327680);
+  AMX(20, x11); //   192 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x16, x12, 384);
+  ADD(x16, x16, 458752);
+  AMX(20, x16); //   196 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x6, x10, -64);
+  AMX(0, x6); //   122 ldx x7, [b+1216]                             scanning.py:58
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   754 ldx x4, [b+512]                              scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  AMX(14, x11); //   816 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x5, 0x7, 16);
-  AMX(14, x5); //   820 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x13, x8, -1245184);
-  AMX(14, x13); //   824 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   756 ldx x5, [b+960]                              scanning.py:58
-  ADD(x9, x1, 896);
-  AMX(0, x9); //   758 ldx x0, [b+896]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   760 ldy y3, [s+832]                              scanning.py:58
-  ADD(x15, x2, 896);
-  AMX(1, x15); //   762 ldy y0, [s+896]                              scanning.py:58
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   764 ldy y2, [s+960]                              scanning.py:58
-  ADD(x14, x11, 1310720);
-  AMX(14, x14); //   828 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x8, x10, 768);
-  AMX(0, x8); //   766 ldx x4, [b+1280]                             scanning.py:58
-  MOVZ(x10, 0x15, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   832 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  MOVK(x11, 0x5, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   836 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x5, x16, 192);
-  AMX(1, x5); //   768 ldy y3, [s+1024]                             scanning.py:56
-  MOVZ(x13, 0x8000, 32);
-  AMX(20, x13); //   840 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x7, x7, 256);
-  AMX(0, x7); //   770 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x9, x2, 1088);
-  AMX(1, x9); //   772 ldy y0, [s+1088]                             scanning.py:58
-  AMX(20, x12); //   844 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   774 ldx x2, [b+1152]                             scanning.py:58
-  ADD(x15, x14, -1048576);
-  AMX(14, x15); //   848 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x6, 0x5, 16);
-  AMX(14, x6); //   852 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   856 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   776 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   778 ldy y5, [s+1216]                             scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   860 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x16, -128);
-  AMX(0, x5); //   780 ldx x2, [b+1024]                             scanning.py:56
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   782 ldy y5, [s+1280]                             scanning.py:58
-  ADD(x7, x11, -327680);
-  AMX(14, x7); //   864 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x9, x16, 320);
-  AMX(0, x9); //   784 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x12, x10, 128);
-  AMX(1, x12); //   786 ldy y5, [s+1344]                             scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   868 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x16, x16, 256);
-  AMX(0, x16); //   788 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x15, x10, 192);
-  AMX(1, x15); //   790 ldy y5, [s+1408]                             scanning.py:58
-  AMX(20, x7); //   872 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x6, x5, 320);
-  AMX(0, x6); //   792 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x14, x10, 256);
-  AMX(1, x14); //   794 ldy y5, [s+1472]                             scanning.py:58
-  AMX(20, x7); //   876 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x8, x1, 1792);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   796 ldx x5, [b+1792]                             scanning.py:58
-  ADD(x10, x10, 320);
-  AMX(1, x10); //   798 ldy y5, [s+1536]                             scanning.py:56
-  ADD(x11, x11, -131072);
-  AMX(14, x11); //   880 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x8, -64);
-  AMX(0, x5); //   800 ldx x5, [b+1728]                             scanning.py:58
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   802 ldy y5, [s+1600]                             scanning.py:58
-  AMX(14, x11); //   884 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x9, x8, -128);
-  AMX(0, x9); //   804 ldx x5, [b+1664]                             scanning.py:58
-  ADD(x12, x10, 128);
-  AMX(1, x12); //   806 ldy y5, [s+1664]                             scanning.py:58
-  AMX(14, x11); //   888 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x16, x8, -192);
-  AMX(0, x16); //   808 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x15, x10, 192);
-  AMX(1, x15); //   810 ldy y5, [s+1728]                             scanning.py:58
-  AMX(14, x11); //   892 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x6, x8, -256);
-  AMX(0, x6); //   812 ldx x5, [b+1536]                             scanning.py:56
-  ADD(x14, x10, 256);
-  AMX(1, x14); //   814 ldy y5, [s+1792]                             scanning.py:58
-  AMX(14, x11); //   896 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x7, x8, 192);
-  AMX(0, x7); //   816 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x8, x10, 320);
-  AMX(1, x8); //   818 ldy y5, [s+1856]                             scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   900 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x10, x5, 192);
-  AMX(0, x10); //   820 ldx x5, [b+1920]                             scanning.py:58
-  ADD(x5, x8, 64);
-  AMX(1, x5); //   822 ldy y5, [s+1920]                             scanning.py:58
-  AMX(20, x11); //   904 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x13, x6, 320);
-  AMX(0, x13); //   824 ldx x5, [b+1856]                             scanning.py:58
-  ADD(x9, x8, 128);
-  AMX(1, x9); //   826 ldy y5, [s+1984]                             scanning.py:58
-  AMX(20, x11); //   908 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x12, x11, 3904);
-  ADD(x12, x12, 716800);
-  AMX(20, x12); //   912 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   916 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   828 ldx x7, [scratch+1472]                       scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   920 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   937 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x7, 0x14, 16);
-  AMX(14, x7); //   921 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   830 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x10, x7, 448);
-  AMX(14, x10); //   925 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x5, x8, -64);
-  AMX(0, x5); //   832 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   834 ldy y7, [s+1216]                             scanning.py:58
-  AMX(14, x10); //   929 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x9, x8, -128);
-  AMX(0, x9); //   836 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x11, x13, 64);
-  AMX(1, x11); //   838 ldy y7, [s+1280]                             scanning.py:58
-  AMX(14, x10); //   933 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x12, x8, -192);
-  AMX(0, x12); //   840 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x16, x13, 128);
-  AMX(1, x16); //   842 ldy y7, [s+1344]                             scanning.py:58
-  AMX(14, x10); //   938 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x15, x8, 256);
-  AMX(0, x15); //   844 ldx x4, [b+1472]                             scanning.py:58
-  ADD(x6, x13, 192);
-  AMX(1, x6); //   846 ldy y7, [s+1408]                             scanning.py:58
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   942 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x14, x8, 192);
-  AMX(0, x14); //   848 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x7, x13, 256);
-  AMX(1, x7); //   850 ldy y7, [s+1472]                             scanning.py:58
-  AMX(20, x10); //   946 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x8, x13, 320);
-  AMX(1, x8); //   852 ldy y7, [s+1536]                             scanning.py:56
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   950 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x1, 1792);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   854 ldx x2, [b+1792]                             scanning.py:58
-  ADD(x9, x6, 192);
-  AMX(1, x9); //   856 ldy y7, [s+1600]                             scanning.py:58
-  ADD(x11, x5, -196608);
-  AMX(14, x11); //   954 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x12, x13, -64);
-  AMX(0, x12); //   858 ldx x2, [b+1728]                             scanning.py:58
-  ADD(x16, x6, 256);
-  AMX(1, x16); //   860 ldy y7, [s+1664]                             scanning.py:58
-  AMX(14, x11); //   958 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x15, x13, -128);
-  AMX(0, x15); //   862 ldx x2, [b+1664]                             scanning.py:58
-  ADD(x6, x6, 320);
-  AMX(1, x6); //   864 ldy y7, [s+1728]                             scanning.py:58
-  AMX(14, x11); //   962 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x14, x13, -192);
-  AMX(0, x14); //   866 ldx x2, [b+1600]                             scanning.py:58
-  ADD(x7, x7, 320);
-  AMX(1, x7); //   868 ldy y7, [s+1792]                             scanning.py:58
-  AMX(14, x11); //   966 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x10, x13, -256);
-  AMX(0, x10); //   870 ldx x2, [b+1536]                             scanning.py:56
-  ADD(x8, x8, 320);
-  AMX(1, x8); //   872 ldy y7, [s+1856]                             scanning.py:58
-  AMX(14, x11); //   970 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x5, x13, 192);
-  AMX(0, x5); //   874 ldx x2, [b+1984]                             scanning.py:58
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   876 ldy y7, [s+1920]                             scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   974 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x9, x5, -64);
-  AMX(0, x9); //   878 ldx x2, [b+1920]                             scanning.py:58
-  ADD(x12, x11, -128);
-  AMX(20, x12); //   978 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   880 ldx x4, [scratch+1600]                       scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   937 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   882 ldy y7, [scratch+576]                        scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   982 extrh y[0] = z[6]                            scanning.py:42
-  MOVZ(x7, 0xf1fa, 0);
-  MOVK(x7, 0x4, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   996 vecint z[0] += x[316] + y[506]               scanning.py:26
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   884 stx x1, [scratch+1536]                       scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   987 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  1001 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x5, x6, 512);
-  AMX(0, x5); //   885 ldx x7, [scratch+1088]                       scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   983 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   887 ldy y2, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   984 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x12, 0xe0b6, 0);
-  MOVK(x12, 0x7, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1000 vecint z[0] += x[504] + y[182]               scanning.py:26
-  ADD(x16, x10, 256);
-  AMX(2, x16); //  1001 stx x1, [scratch+1792]                       scanning.py:42
-  ADD(x15, x10, -832);
-  AMX(0, x15); //   889 ldx x1, [scratch+704]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   985 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x14, x10, 384);
-  AMX(3, x14); //   891 sty y1, [scratch+1920]                       scanning.py:42
-  ADD(x10, x10, -320);
-  AMX(1, x10); //   892 ldy y1, [scratch+1216]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   986 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x7, x12, -68);
-  ADD(x7, x7, -397312);
-  AMX(18, x7); //  1004 vecint z[0] += x[116] + y[114]               scanning.py:26
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   897 stx x6, [scratch+1984]                       scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   988 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   989 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x9, x12, 3972);
-  ADD(x9, x9, 917504);
-  AMX(18, x9); //  1005 vecint z[1] += x[380] + y[58]                scanning.py:26
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   909 ldx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   990 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   913 ldy y7, [scratch+832]                        scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   991 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x14, x10, 1216);
-  AMX(2, x14); //  1006 stx x1, [scratch+2432]                       scanning.py:42
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   921 stx x3, [scratch+2176]                       scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   992 extrh x[192] = z[13]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   993 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x5, x9, -3660);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //  1008 vecint z[0] += x[304] + y[494]               scanning.py:26
-  ADD(x13, x12, 1856);
-  AMX(3, x13); //   930 sty y4, [scratch+2048]                       scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   994 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x9, x9, -3908);
-  ADD(x9, x9, -327680);
-  AMX(18, x9); //  1009 vecint z[1] += x[56] + y[246]                scanning.py:26
-  ADD(x12, x12, 1920);
-  AMX(3, x12); //  1008 sty y4, [scratch+2112]                       scanning.py:42
-  ADD(x16, x11, 11534336);
-  AMX(8, x16); //   995 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x15, x10, -1152);
-  AMX(1, x15); //   939 ldy y3, [scratch+1024]                       scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   996 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x14, x12, -1600);
-  AMX(0, x14); //   943 ldx x4, [scratch+512]                        scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   997 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x8, x3, 2304);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //  1003 sty y1, [scratch+2304]                       scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   951 ldx x7, [scratch+64]                         scanning.py:42
-  ADD(x5, x5, 3836);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //  1012 vecint z[0] += x[492] + y[234]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   998 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x11, x9, 4028);
-  ADD(x11, x11, 122880);
-  AMX(18, x11); //  1013 vecint z[1] += x[180] + y[178]               scanning.py:26
-  ADD(x9, x8, -1984);
-  AMX(1, x9); //   963 ldy y1, [scratch+320]                        scanning.py:42
-  ADD(x12, x7, 1600);
-  AMX(0, x12); //   965 ldx x7, [scratch+1664]                       scanning.py:42
-  ADD(x16, x7, 192);
-  AMX(1, x16); //   967 ldy y7, [scratch+256]                        scanning.py:42
-  ADD(x15, x15, 1216);
-  AMX(2, x15); //  1007 stx x3, [scratch+2240]                       scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   999 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //  1002 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x10, x14, -896);
-  AMX(3, x10); //   975 sty y6, [scratch+1472]                       scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1000 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  1001 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   983 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x13, x11, -76);
-  ADD(x13, x13, -1060864);
-  AMX(18, x13); //  1016 vecint z[0] += x[168] + y[102]               scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1002 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x9, x13, 4040);
-  ADD(x9, x9, 1249280);
-  AMX(18, x9); //  1017 vecint z[1] += x[368] + y[46]                scanning.py:26
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //  1016 sty y1, [scratch+1856]                       scanning.py:42
-  ADD(x16, x12, -1728);
-  AMX(1, x16); //   987 ldy y1, [scratch+128]                        scanning.py:42
-  ADD(x15, x5, -448);
-  AMX(0, x15); //   989 ldx x2, [scratch]                            scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1003 extrh x[320] = z[28]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //  1004 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x10, x13, 380);
-  ADD(x10, x10, 126976);
-  AMX(18, x10); //  1020 vecint z[0] += x[292] + y[482]               scanning.py:26
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   991 ldy y7, [scratch+384]                        scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1005 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x5, x13, 196);
-  ADD(x5, x5, 921600);
-  AMX(18, x5); //  1021 vecint z[1] += x[44] + y[298]                scanning.py:26
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   993 ldy y4, [scratch+640]                        scanning.py:42
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //  1019 sty y5, [scratch+2496]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1006 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //  1012 sty y3, [scratch+2560]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1007 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x15, x7, 11534336);
-  AMX(8, x15); //  1008 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x6, x5, -12);
-  ADD(x6, x6, -602112);
-  AMX(18, x6); //  1024 vecint z[0] += x[480] + y[286]               scanning.py:26
-  ADD(x14, x8, 768);
-  AMX(0, x14); //   997 ldx x7, [scratch+1152]                       scanning.py:42
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //  1015 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  1009 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x7, x13, 768);
-  AMX(1, x7); //   999 ldy y4, [scratch+1408]                       scanning.py:42
-  ADD(x5, x5, 3964);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //  1025 vecint z[1] += x[232] + y[166]               scanning.py:26
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1010 extrh y[128] = z[38]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //  1011 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x9, x5, -76);
-  ADD(x9, x9, -1126400);
-  AMX(18, x9); //  1028 vecint z[0] += x[156] + y[90]                scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1012 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //  1026 sty y1, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1013 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x6, x5, 3964);
-  ADD(x6, x6, 122880);
-  AMX(18, x6); //  1029 vecint z[1] += x[356] + y[34]                scanning.py:26
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1004 ldx x5, [scratch+896]                        scanning.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1009 ldx x2, [scratch+768]                        scanning.py:42
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  1027 stx x6, [scratch+1344]                       scanning.py:42
-  ADD(x7, x16, 1536);
-  AMX(2, x7); //  1011 stx x1, [scratch+2624]                       scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //  1014 extrh y[384] = z[35]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1015 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x11, x6, -3780);
-  ADD(x11, x11, -327680);
-  AMX(18, x11); //  1033 vecint z[1] += x[32] + y[350]                scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //  1016 extrh y[0] = z[42]                           scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //  1017 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x16, x16, 192);
-  AMX(1, x16); //  1013 ldy y1, [scratch+1280]                       scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //  1022 stx x4, [scratch+1600]                       scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1018 extrh x[384] = z[40]                         scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1019 extrh x[0] = z[44]                           scanning.py:42
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //  1023 sty y3, [scratch+576]                        scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1020 extrh x[256] = z[37]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //  1021 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x5, x11, -3976);
-  ADD(x5, x5, -724992);
-  AMX(18, x5); //  1032 vecint z[0] += x[344] + y[470]               scanning.py:26
-  ADD(x13, x11, -76);
-  ADD(x13, x13, -602112);
-  AMX(18, x13); //  1036 vecint z[0] += x[468] + y[274]               scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  1022 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x9, x5, 3780);
-  ADD(x9, x9, 917504);
-  AMX(18, x9); //  1037 vecint z[1] += x[220] + y[154]               scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //  1023 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1017 ldx x5, [scratch+1984]                       scanning.py:42
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1020 ldy y7, [scratch+1472]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  1024 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x14, x5, -392);
-  ADD(x14, x14, -204800);
-  AMX(18, x14); //  1040 vecint z[0] += x[144] + y[78]                scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //  1025 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x8, x5, 3648);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //  1041 vecint z[1] += x[408] + y[22]                scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  1026 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1027 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x13, x13, -3912);
-  ADD(x13, x13, -135168);
-  AMX(18, x13); //  1044 vecint z[0] += x[332] + y[458]               scanning.py:26
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  1035 sty y3, [scratch+832]                        scanning.py:42
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  1039 sty y1, [scratch+64]                         scanning.py:42
-  ADD(x12, x15, -256);
-  AMX(2, x12); //  1036 stx x7, [scratch+1216]                       scanning.py:42
-  ADD(x16, x15, 704);
-  AMX(0, x16); //  1024 ldx x7, [scratch+2176]                       scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1028 ldy y4, [scratch+1920]                       scanning.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1030 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x14, x15, -1728);
-  AMX(2, x14); //  1034 stx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //  1028 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x8, x9, 1984);
-  AMX(1, x8); //  1032 ldy y1, [scratch+2048]                       scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  1029 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x5, x9, 896);
-  AMX(2, x5); //  1037 stx x1, [scratch+960]                        scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //  1030 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x11, x9, 960);
-  AMX(2, x11); //  1044 stx x1, [scratch+1024]                       scanning.py:42
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  1038 sty y6, [scratch+704]                        scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //  1031 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x16, 0x5152, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1045 vecint z[1] += x[20] + y[338]                scanning.py:26
-  ADD(x15, x13, 12582912);
-  AMX(8, x15); //  1032 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1033 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //  1034 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x10, x16, 3900);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //  1049 vecint z[1] += x[208] + y[142]               scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //  1035 extrh y[128] = z[62]                         scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1036 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x5, x16, -76);
-  ADD(x5, x5, -602112);
-  AMX(18, x5); //  1051 vecint z[0] += x[456] + y[262]               scanning.py:26
-  ADD(x13, x16, -272);
-  ADD(x13, x13, -933888);
-  AMX(18, x13); //  1055 vecint z[0] += x[132] + y[66]                scanning.py:26
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1040 ldy y7, [s]                                  scanning.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1042 ldx x5, [b+384]                              scanning.py:58
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //  1045 stx x4, [scratch+320]                        scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  1037 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //  1046 sty y6, [scratch+448]                        scanning.py:42
-  ADD(x6, x3, 512);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //  1047 sty y3, [scratch+512]                        scanning.py:42
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1048 ldx x2, [b+448]                              scanning.py:58
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1038 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1039 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x7, x5, 3844);
-  ADD(x7, x7, 983040);
-  AMX(18, x7); //  1053 vecint z[1] += x[396] + y[10]                scanning.py:26
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1050 ldx x6, [b+320]                              scanning.py:58
-  ADD(x13, x2, 64);
-  AMX(1, x13); //  1052 ldy y0, [s+64]                               scanning.py:58
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  1040 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1041 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x12, x7, -3780);
-  ADD(x12, x12, -393216);
-  AMX(18, x12); //  1057 vecint z[1] += x[8] + y[326]                 scanning.py:26
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1054 ldy y4, [s+128]                              scanning.py:58
-  ADD(x15, x1, 256);
-  AMX(0, x15); //  1056 ldx x0, [b+256]                              scanning.py:58
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1058 ldy y5, [s+192]                              scanning.py:58
-  ADD(x14, x0, 256);
-  AMX(5, x14); //  1064 stz z0, [out+256]                            scanning.py:37
-  ADD(x10, x8, 11857920);
-  AMX(14, x10); //  1065 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-  MOVZ(x8, 0x6, 16);
-  AMX(14, x8); //  1075 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x7, x7, -3976);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //  1061 vecint z[1] += x[196] + y[130]               scanning.py:26
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1070 stz z1, [out+320]                            scanning.py:37
-  ADD(x13, x10, 851968);
-  AMX(14, x13); //  1071 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  MOVZ(x11, 0x15, 16);
-  AMX(14, x11); //  1079 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1083 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //  1087 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1060 ldy y7, [s+320]                              scanning.py:58
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1062 ldx x3, [b+192]                              scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  AMX(14, x6); //  1091 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1064 ldx x5, [b+128]                              scanning.py:58
-  ADD(x10, x2, 384);
-  AMX(1, x10); //  1066 ldy y0, [s+384]                              scanning.py:58
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1068 ldy y2, [s+256]                              scanning.py:58
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1070 ldx x6, [b+64]                               scanning.py:58
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1072 ldy y4, [s+448]                              scanning.py:58
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1095 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x11, x11, 448);
-  AMX(14, x11); //  1099 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x9, 0x16, 16);
-  AMX(14, x9); //  1103 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x12, -851968);
-  AMX(14, x12); //  1107 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x16, x13, -917504);
-  AMX(14, x16); //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x15, x11, -983040);
-  AMX(14, x15); //  1115 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1074 ldy y5, [s+512]                              scanning.py:56
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1076 ldx x3, [b+832]                              scanning.py:58
-  ADD(x10, x8, 320);
-  AMX(1, x10); //  1078 ldy y2, [s+576]                              scanning.py:58
-  ADD(x8, x7, 896);
-  AMX(0, x8); //  1080 ldx x6, [b+960]                              scanning.py:58
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1082 ldx x5, [b+768]                              scanning.py:58
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1084 ldy y7, [s+640]                              scanning.py:58
-  AMX(0, x1); //  1086 ldx x0, [b]                                  scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1119 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x11, x9, 320);
-  AMX(14, x11); //  1123 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x9, 0x0, 0);
-  AMX(14, x9); //  1127 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x16, x13, -917504);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1131 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1088 ldx x2, [b+896]                              scanning.py:58
-  ADD(x6, x2, 704);
-  AMX(1, x6); //  1090 ldy y0, [s+704]                              scanning.py:58
-  ADD(x14, x11, -1310720);
-  AMX(14, x14); //  1135 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x12, -192);
-  AMX(14, x10); //  1139 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x8, x1, 704);
-  AMX(0, x8); //  1092 ldx x0, [b+704]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1143 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  AMX(14, x9); //  1147 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x5, x10, 983040);
-  AMX(14, x5); //  1151 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1094 ldy y4, [s+768]                              scanning.py:58
-  ADD(x16, x15, -256);
-  AMX(0, x16); //  1096 ldx x2, [b+640]                              scanning.py:58
-  ADD(x15, x13, -917504);
-  AMX(14, x15); //  1155 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1098 ldy y5, [s+832]                              scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1100 ldy y2, [s+896]                              scanning.py:58
-  ADD(x10, x7, 917504);
-  AMX(14, x10); //  1159 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x8, 0x15, 16);
-  AMX(14, x8); //  1163 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1102 ldx x5, [b+512]                              scanning.py:56
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1104 ldx x3, [b+576]                              scanning.py:58
-  AMX(14, x12); //  1167 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1106 ldy y7, [s+960]                              scanning.py:58
-  AMX(14, x13); //  1171 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x11, x2, 1024);
-  AMX(1, x11); //  1108 ldy y0, [s+1024]                             scanning.py:56
-  ADD(x16, x2, 1088);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1110 ldy y4, [s+1088]                             scanning.py:58
+  AMX(0, x10); //   124 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x5, x9, 576);
+  AMX(1, x5); //   126 ldy y4, [s+1792]                             scanning.py:58
   ADD(x15, x1, 1344);
-  AMX(0, x15); //  1112 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x6, x12, 983040);
-  AMX(14, x6); //  1175 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x14, x10, -320);
-  AMX(14, x14); //  1179 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1114 ldy y5, [s+1152]                             scanning.py:58
-  ADD(x8, x9, 704);
-  AMX(0, x8); //  1116 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x7, x14, -917504);
-  AMX(14, x7); //  1183 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1187 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1118 ldx x6, [b+1408]                             scanning.py:58
-  MOVZ(x13, 0x6, 16);
-  AMX(14, x13); //  1191 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  AMX(14, x11); //  1195 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  AMX(14, x12); //  1199 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x16, x1, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1120 ldx x2, [b+1216]                             scanning.py:58
-  ADD(x15, x2, 1216);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1122 ldy y2, [s+1216]                             scanning.py:58
-  ADD(x6, x14, -1114112);
-  AMX(14, x6); //  1203 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x14, x8, -128);
-  AMX(0, x14); //  1124 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x10, x15, 64);
-  AMX(1, x10); //  1126 ldy y2, [s+1280]                             scanning.py:58
-  ADD(x8, x12, -192);
-  AMX(14, x8); //  1207 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x14, -64);
-  AMX(0, x7); //  1128 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x9, x15, 128);
-  AMX(1, x9); //  1130 ldy y2, [s+1344]                             scanning.py:58
-  AMX(14, x8); //  1211 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x5, x14, -128);
-  AMX(0, x5); //  1132 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x13, x15, 192);
-  AMX(1, x13); //  1134 ldy y2, [s+1408]                             scanning.py:58
-  AMX(14, x8); //  1215 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x11, x14, 320);
-  AMX(0, x11); //  1136 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x12, x15, 256);
-  AMX(1, x12); //  1138 ldy y2, [s+1472]                             scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1219 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x16, x1, 1920);
-  AMX(0, x16); //  1140 ldx x0, [b+1920]                             scanning.py:58
-  ADD(x15, x15, 320);
-  AMX(1, x15); //  1142 ldy y2, [s+1536]                             scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  AMX(14, x6); //  1223 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  AMX(0, x15); //   128 ldx x2, [b+1344]                             scanning.py:58
+  ADD(x8, x2, 1408);
+  AMX(1, x8); //   130 ldy y0, [s+1408]                             scanning.py:58
+  ADD(x13, x1, 1216);
+  AMX(0, x13); //   132 ldx x0, [b+1216]                             scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   134 ldy y6, [s+1344]                             scanning.py:58
+  ADD(x9, x2, 1728);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   136 ldy y3, [s+1728]                             scanning.py:58
   ADD(x14, x1, 1856);
-  AMX(0, x14); //  1144 ldx x0, [b+1856]                             scanning.py:58
-  ADD(x10, x9, 256);
-  AMX(1, x10); //  1146 ldy y2, [s+1600]                             scanning.py:58
-  AMX(14, x6); //  1227 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x7, x1, 1792);
-  AMX(0, x7); //  1148 ldx x0, [b+1792]                             scanning.py:58
-  ADD(x9, x9, 320);
-  AMX(1, x9); //  1150 ldy y2, [s+1664]                             scanning.py:58
-  AMX(14, x6); //  1231 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x5, x1, 1728);
-  AMX(0, x5); //  1152 ldx x0, [b+1728]                             scanning.py:58
-  ADD(x13, x12, 256);
-  AMX(1, x13); //  1154 ldy y2, [s+1728]                             scanning.py:58
-  AMX(14, x6); //  1235 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x11, x1, 1664);
-  AMX(0, x11); //  1156 ldx x0, [b+1664]                             scanning.py:58
-  ADD(x12, x12, 320);
-  AMX(1, x12); //  1158 ldy y2, [s+1792]                             scanning.py:58
-  AMX(14, x6); //  1239 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x8, x1, 1600);
-  AMX(0, x8); //  1160 ldx x0, [b+1600]                             scanning.py:58
-  ADD(x16, x15, 320);
-  AMX(1, x16); //  1162 ldy y2, [s+1856]                             scanning.py:58
-  AMX(14, x6); //  1243 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x15, x1, 1536);
-  AMX(0, x15); //  1164 ldx x0, [b+1536]                             scanning.py:56
-  ADD(x14, x9, 256);
-  AMX(1, x14); //  1166 ldy y2, [s+1920]                             scanning.py:58
-  AMX(14, x6); //  1247 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x10, x1, 1984);
-  AMX(0, x10); //  1168 ldx x0, [b+1984]                             scanning.py:58
-  ADD(x7, x9, 320);
-  AMX(1, x7); //  1170 ldy y2, [s+1984]                             scanning.py:58
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   138 ldx x5, [b+1856]                             scanning.py:58
+  ADD(x12, x1, 1600);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   140 ldx x1, [b+1600]                             scanning.py:58
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   142 ldy y5, [constants]                          scanning.py:32
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   144 ldy y2, [s+1280]                             scanning.py:58
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x12, 16);
   MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1251 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1255 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x5, 0x13, 16);
-  AMX(14, x5); //  1259 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x13, x3, 1792);
+  AMX(20, x6); //   200 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x10, x6, 256);
+  ADD(x10, x10, 131072);
+  AMX(20, x10); //   204 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   208 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x15, x16, 256);
+  AMX(1, x15); //   146 ldy y2, [s+1536]                             scanning.py:56
+  ADD(x8, x1, 1536);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   148 ldx x4, [b+1536]                             scanning.py:56
+  ADD(x13, x1, 1984);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1172 ldx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1263 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x2, 16);
+  AMX(0, x13); //   150 ldx x2, [b+1984]                             scanning.py:58
+  AMX(0, x4); //   152 ldx x0, [constants]                          scanning.py:32
+  ADD(x7, x7, 512);
+  AMX(1, x7); //   154 ldy y6, [s+1856]                             scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   156 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x14, x5, -3648);
+  ADD(x14, x14, -585728);
+  AMX(20, x14); //   212 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   158 ldx x7, [b+1152]                             scanning.py:58
+  ADD(x11, x9, 320);
+  AMX(1, x11); //   160 ldy y7, [s+1664]                             scanning.py:58
+  ADD(x16, x5, -589824);
+  AMX(20, x16); //   216 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x6, x5, -4032);
+  ADD(x6, x6, -847872);
+  AMX(20, x6); //   220 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x10, x1, 1920);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   162 ldx x3, [b+1920]                             scanning.py:58
+  ADD(x5, x6, 1310720);
+  AMX(20, x5); //   224 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x15, x2, 1600);
+  AMX(1, x15); //   164 ldy y0, [s+1600]                             scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   228 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x13, x2, 1984);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   166 ldy y1, [s+1984]                             scanning.py:58
+  ADD(x7, x16, -327680);
+  AMX(20, x7); //   232 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  ADD(x9, x8, 851968);
+  AMX(14, x9); //   236 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x14, x2, 1856);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   168 ldy y2, [s+1856]                             scanning.py:58
+  ADD(x12, x1, 1664);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   170 ldx x6, [b+1664]                             scanning.py:58
+  ADD(x11, x6, 384);
+  AMX(20, x11); //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x16, x16, -3904);
+  ADD(x16, x16, -126976);
+  AMX(20, x16); //   244 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  MOVZ(x6, 0x14, 16);
+  AMX(14, x6); //   248 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x10, x11, 983040);
+  AMX(20, x10); //   252 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x5, x16, 917504);
+  AMX(20, x5); //   256 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x15, x7, 256);
+  ADD(x15, x15, 1245184);
+  AMX(20, x15); //   260 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x8, x1, 1792);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   172 ldx x2, [b+1792]                             scanning.py:58
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   174 ldx x5, [b+1728]                             scanning.py:58
+  ADD(x7, x7, 256);
+  AMX(20, x7); //   264 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  ADD(x9, x16, 192);
+  AMX(20, x9); //   268 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x14, x2, 1920);
+  AMX(1, x14); //   176 ldy y0, [s+1920]                             scanning.py:58
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   178 ldx x4, [b+1664]                             scanning.py:58
+  MOVZ(x11, 0x4, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   272 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x16, x11, -4032);
+  ADD(x16, x16, -192512);
+  AMX(20, x16); //   276 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  AMX(0, x8); //   180 ldx x2, [b+1792]                             scanning.py:58
+  AMX(0, x13); //   182 ldx x5, [b+1728]                             scanning.py:58
+  ADD(x6, x2, 1984);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   184 ldy y3, [s+1984]                             scanning.py:58
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   186 ldy y7, [s+1920]                             scanning.py:58
+  ADD(x10, x10, -320);
+  AMX(20, x10); //   280 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x5, x15, 192);
+  AMX(20, x5); //   284 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x15, x11, 192);
+  ADD(x15, x15, 1179648);
+  AMX(20, x15); //   288 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   297 extrh x[320] = z[3]                          scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   292 extrh x[256] = z[2]                          scanning.py:32
+  ADD(x12, x5, -2496);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1280 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1264 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x16, x1, 1344);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1174 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x15, x9, -128);
-  AMX(14, x15); //  1268 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1176 ldx x6, [b+1280]                             scanning.py:58
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1178 ldy y7, [s+1216]                             scanning.py:58
-  ADD(x7, x8, 192);
-  AMX(14, x7); //  1272 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x6, x16, -128);
-  AMX(0, x6); //  1180 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x9, x2, 1280);
-  AMX(1, x9); //  1182 ldy y0, [s+1280]                             scanning.py:58
-  MOVZ(x5, 0x15, 16);
-  AMX(14, x5); //  1276 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x13, x14, -128);
-  AMX(0, x13); //  1184 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1186 ldy y4, [s+1344]                             scanning.py:58
-  AMX(14, x8); //  1281 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x12, x16, -256);
-  AMX(0, x12); //  1188 ldx x5, [b+1088]                             scanning.py:58
-  ADD(x16, x2, 1408);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1190 ldy y5, [s+1408]                             scanning.py:58
-  AMX(14, x15); //  1285 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x14, x14, -256);
-  AMX(0, x14); //  1192 ldx x6, [b+1024]                             scanning.py:56
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //  1194 stx x7, [scratch]                            scanning.py:42
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //  1263 ldz z2, [out]                                scanning.py:69
-  ADD(x9, x2, 1472);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1195 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //  1197 sty y6, [scratch+640]                        scanning.py:42
-  ADD(x13, x11, 256);
-  AMX(1, x13); //  1198 ldy y4, [s+1600]                             scanning.py:58
-  ADD(x11, x16, 256);
-  AMX(1, x11); //  1200 ldy y5, [s+1664]                             scanning.py:58
-  ADD(x8, x12, 832);
-  AMX(0, x8); //  1202 ldx x5, [b+1920]                             scanning.py:58
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1204 ldx x2, [scratch+2432]                       scanning.py:42
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //  1206 stx x4, [scratch+256]                        scanning.py:42
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1207 stx x1, [scratch+128]                        scanning.py:42
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //  1208 sty y3, [scratch+1664]                       scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1209 ldx x1, [constants]                          scanning.py:32
-  ADD(x6, x5, 1920);
-  AMX(1, x6); //  1211 ldy y6, [scratch+2560]                       scanning.py:42
-  ADD(x9, x2, 1536);
-  AMX(1, x9); //  1213 ldy y0, [s+1536]                             scanning.py:56
-  AMX(14, x7); //  1289 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x5, x1, 1856);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1215 ldx x6, [b+1856]                             scanning.py:58
-  ADD(x13, x2, 1728);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1217 ldy y7, [s+1728]                             scanning.py:58
-  MOVZ(x11, 0x10, 16);
-  AMX(14, x11); //  1293 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1297 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1219 ldx x5, [b+1792]                             scanning.py:58
-  ADD(x16, x7, -128);
-  AMX(14, x16); //  1301 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x15, x2, 1920);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1221 ldy y5, [s+1920]                             scanning.py:58
-  ADD(x14, x2, 1856);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1223 ldy y4, [s+1856]                             scanning.py:58
-  AMX(0, x4); //  1225 ldx x0, [constants]                          scanning.py:32
-  ADD(x10, x8, 192);
-  AMX(14, x10); //  1305 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x6, x2, 1792);
-  AMX(1, x6); //  1227 ldy y0, [s+1792]                             scanning.py:58
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1229 ldy y7, [scratch+2304]                       scanning.py:42
-  ADD(x7, x5, -128);
-  AMX(0, x7); //  1231 ldx x6, [b+1728]                             scanning.py:58
-  MOVZ(x5, 0x16, 16);
-  AMX(14, x5); //  1309 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1280 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x11, x7, -128);
-  AMX(0, x11); //  1233 ldx x6, [b+1600]                             scanning.py:58
-  ADD(x12, x12, -128);
-  AMX(0, x12); //  1235 ldx x5, [b+1664]                             scanning.py:58
-  AMX(14, x8); //  1313 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x15, x12, -128);
-  AMX(0, x15); //  1237 ldx x5, [b+1536]                             scanning.py:56
-  AMX(14, x16); //  1317 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1321 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x10, x8, -128);
-  AMX(14, x10); //  1322 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1239 ldx x5, [scratch+2368]                       scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1331 extrh x[256] = z[3]                          scanning.py:42
-  MOVZ(x7, 0xf1fa, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1335 vecint z[0] += x[380] + y[506]               scanning.py:26
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x13, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  1345 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1326 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1327 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x11, x3, 2112);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1241 ldy y4, [scratch+2112]                       scanning.py:42
-  MOVZ(x12, 0xe136, 0);
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1341 vecint z[0] += x[184] + y[310]               scanning.py:26
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1243 ldy y4, [constants]                          scanning.py:32
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1245 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1332 extrh y[192] = z[7]                          scanning.py:42
-  MOVK(x12, 0xf8fa, 0);
-  MOVK(x12, 0x24, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  1346 vecint z[2] -= x[318] + y[250]               scanning.py:69
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1328 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1333 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x10, 0xf0ba, 0);
-  MOVK(x10, 0x16, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1349 vecint z[1] += x[444] + y[186]               scanning.py:26
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //  1334 extrh y[192] = z[11]                         scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  1329 extrh y[448] = z[14]                         scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1330 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x5, x11, 128);
-  AMX(0, x5); //  1260 ldx x4, [scratch+2240]                       scanning.py:42
-  ADD(x13, x10, -3848);
-  ADD(x13, x13, -1183744);
-  AMX(18, x13); //  1347 vecint z[0] += x[308] + y[434]               scanning.py:26
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1264 ldx x6, [scratch+1728]                       scanning.py:42
-  ADD(x15, x9, -320);
-  AMX(8, x15); //  1335 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x12, x12, 2044);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //  1350 vecint z[2] -= x[508] + y[246]               scanning.py:69
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1336 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x14, x14, 11534336);
-  AMX(8, x14); //  1337 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x10, x11, 128);
-  AMX(1, x10); //  1273 ldy y6, [scratch+1856]                       scanning.py:42
-  ADD(x6, x13, 4092);
-  ADD(x6, x6, 122880);
-  AMX(18, x6); //  1351 vecint z[0] += x[432] + y[430]               scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1277 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  1338 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1339 extrh x[256] = z[9]                          scanning.py:42
-  AMX(0, x8); //  1281 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  1340 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x11, x6, 4040);
-  ADD(x11, x11, 856064);
-  AMX(18, x11); //  1354 vecint z[1] += x[248] + y[374]               scanning.py:26
-  ADD(x15, x3, 2496);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1286 ldy y5, [scratch+2496]                       scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1288 ldx x2, [scratch+2624]                       scanning.py:42
-  MOVK(x6, 0xe0f2, 0);
-  MOVK(x6, 0x24, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1355 vecint z[2] -= x[312] + y[242]               scanning.py:69
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  1341 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x14, x5, 3145728);
-  AMX(8, x14); //  1342 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x10, x11, 3900);
-  ADD(x10, x10, 57344);
-  AMX(18, x10); //  1358 vecint z[1] += x[308] + y[178]               scanning.py:26
-  ADD(x9, x12, -1920);
-  AMX(1, x9); //  1302 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x7, x13, 11534336);
-  AMX(8, x7); //  1343 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1306 ldx x4, [scratch+1600]                       scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1344 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1345 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x15, x6, 4092);
-  ADD(x15, x15, 57344);
-  AMX(18, x15); //  1359 vecint z[2] -= x[372] + y[238]               scanning.py:69
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  1346 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x6, x10, -3912);
-  ADD(x6, x6, -1183744);
-  AMX(18, x6); //  1360 vecint z[0] += x[172] + y[362]               scanning.py:26
-  ADD(x16, x9, 256);
-  AMX(0, x16); //  1323 ldx x2, [scratch+960]                        scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1325 ldy y3, [scratch+1088]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1347 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x9, x5, -1024);
-  AMX(1, x9); //  1327 ldy y4, [scratch+576]                        scanning.py:42
-  ADD(x7, x13, -192);
-  AMX(8, x7); //  1348 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x5, x6, 132);
-  ADD(x5, x5, 1380352);
-  AMX(18, x5); //  1362 vecint z[1] += x[496] + y[494]               scanning.py:26
-  AMX(1, x4); //  1329 ldy y0, [constants]                          scanning.py:32
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1331 ldx x7, [scratch+1344]                       scanning.py:42
+  AMX(18, x12); //   311 vecint z[1] += x[318] + 0                    scanning.py:23
   MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  1349 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x15, -3844);
-  ADD(x15, x15, -327680);
-  AMX(18, x15); //  1363 vecint z[2] -= x[48] + y[490]                scanning.py:69
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1350 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x6, x6, 4028);
-  ADD(x6, x6, 122880);
-  AMX(18, x6); //  1364 vecint z[0] += x[296] + y[294]               scanning.py:26
-  ADD(x16, x3, 832);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1333 ldy y5, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1351 extrh x[256] = z[21]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1352 extrh y[256] = z[30]                         scanning.py:42
-  AMX(0, x8); //  1335 ldx x5, [constants]                          scanning.py:32
-  ADD(x9, x5, -68);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //  1366 vecint z[1] += x[236] + y[426]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //  1353 extrh x[192] = z[32]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1354 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x13, x6, 4028);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //  1368 vecint z[0] += x[484] + y[226]               scanning.py:26
-  ADD(x11, x3, 1216);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1338 ldx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  1355 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x12, x6, -136);
-  ADD(x12, x12, -139264);
-  AMX(18, x12); //  1372 vecint z[0] += x[160] + y[158]               scanning.py:26
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1340 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  1356 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x9, 0xb1e6, 0);
-  MOVK(x9, 0x24, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1370 vecint z[2] -= x[300] + y[486]               scanning.py:69
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1357 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x14, x14, 3145728);
-  AMX(8, x14); //  1358 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  1359 extrh x[64] = z[29]                          scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  1360 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x5, x12, 264);
-  ADD(x5, x5, 1187840);
-  AMX(18, x5); //  1374 vecint z[1] += x[296] + y[422]               scanning.py:26
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1361 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x11, x9, 4092);
-  ADD(x11, x11, 57344);
-  AMX(18, x11); //  1375 vecint z[2] -= x[360] + y[482]               scanning.py:69
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1347 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x12, x7, 12582912);
-  AMX(8, x12); //  1362 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x8, x16, 11534336);
-  AMX(8, x8); //  1363 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x6, x5, -76);
-  ADD(x6, x6, -1060864);
-  AMX(18, x6); //  1377 vecint z[0] += x[284] + y[346]               scanning.py:26
-  ADD(x9, x13, -128);
-  AMX(8, x9); //  1364 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x16, x14, 9437184);
-  AMX(8, x16); //  1365 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x14, x5, -132);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1378 vecint z[1] += x[36] + y[290]                scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1366 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x7, x9, 11534336);
-  AMX(8, x7); //  1367 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x5, x15, -128);
-  AMX(1, x5); //  1351 ldy y4, [scratch+64]                         scanning.py:42
-  ADD(x13, x6, 4028);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //  1381 vecint z[0] += x[472] + y[278]               scanning.py:26
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   298 extrh y[448] = z[11]                         scanning.py:32
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   188 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   299 extrh y[256] = z[7]                          scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   293 extrh y[192] = z[6]                          scanning.py:32
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   294 extrh y[384] = z[10]                         scanning.py:32
+  ADD(x14, x12, -1114112);
+  AMX(18, x14); //   306 vecint z[0] += x[254] + 0                    scanning.py:23
+  ADD(x10, x9, 2097152);
+  AMX(8, x10); //   295 extrh x[256] = z[4]                          scanning.py:32
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   311 stx x5, [scratch]                            scanning.py:32
+  ADD(x15, x7, 2097152);
+  AMX(8, x15); //   300 extrh x[320] = z[5]                          scanning.py:32
+  MOVK(x12, 0xf0fa, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   315 vecint z[1] += x[316] + y[250]               scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   296 extrh x[64] = z[8]                           scanning.py:32
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   205 ldy y2, [constants]                          scanning.py:32
+  MOVK(x14, 0xf0ba, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   310 vecint z[0] += x[252] + y[186]               scanning.py:26
+  MOVZ(x9, 0xe176, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   314 vecint z[0] += x[56] + y[374]                scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //   301 extrh x[128] = z[9]                          scanning.py:32
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   319 vecint z[1] += x[120] + y[438]               scanning.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //   302 extrh y[384] = z[18]                         scanning.py:32
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   225 ldy y1, [constants]                          scanning.py:32
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   303 extrh y[192] = z[14]                         scanning.py:32
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   304 extrh x[256] = z[12]                         scanning.py:32
+  MOVK(x14, 0xd0b2, 0);
+  AMX(18, x14); //   318 vecint z[0] += x[244] + y[178]               scanning.py:26
+  ADD(x5, x5, 128);
+  AMX(2, x5); //   314 stx x5, [scratch+128]                        scanning.py:32
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   305 extrh x[320] = z[13]                         scanning.py:32
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //   306 extrh y[128] = z[22]                         scanning.py:32
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   312 sty y7, [scratch+512]                        scanning.py:32
+  AMX(1, x4); //   253 ldy y0, [constants]                          scanning.py:32
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   313 sty y4, [scratch+256]                        scanning.py:32
   MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  1368 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x15, x6, 3972);
-  ADD(x15, x15, 983040);
-  AMX(18, x15); //  1382 vecint z[1] += x[224] + y[222]               scanning.py:26
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1353 ldy y3, [scratch+448]                        scanning.py:42
-  ADD(x8, x11, 192);
-  AMX(8, x8); //  1369 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1355 ldx x7, [constants]                          scanning.py:32
-  ADD(x9, x12, 576);
-  AMX(0, x9); //  1357 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x16, x16, 11534336);
-  AMX(8, x16); //  1370 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x14, x11, 11534336);
-  AMX(8, x14); //  1371 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x10, x13, -68);
-  ADD(x10, x10, -266240);
-  AMX(18, x10); //  1385 vecint z[0] += x[212] + y[210]               scanning.py:26
-  MOVK(x13, 0x91de, 0);
-  MOVK(x13, 0x21, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1383 vecint z[2] -= x[100] + y[478]               scanning.py:69
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1372 extrh y[448] = z[39]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1373 extrh x[64] = z[33]                          scanning.py:42
-  MOVK(x13, 0x81da, 0);
-  AMX(18, x13); //  1387 vecint z[2] -= x[96] + y[474]                scanning.py:69
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  1374 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1359 ldy y2, [scratch+512]                        scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1375 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x8, x10, 200);
-  ADD(x8, x8, 1187840);
-  AMX(18, x8); //  1389 vecint z[1] += x[348] + y[410]               scanning.py:26
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1376 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x9, x13, 4092);
-  ADD(x9, x9, 319488);
-  AMX(18, x9); //  1391 vecint z[2] -= x[412] + y[470]               scanning.py:69
-  ADD(x16, x12, 11534336);
-  AMX(8, x16); //  1377 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1362 ldx x5, [scratch+320]                        scanning.py:42
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1364 ldx x3, [scratch+128]                        scanning.py:42
-  ADD(x7, x14, 320);
-  AMX(1, x7); //  1366 ldy y5, [scratch+640]                        scanning.py:42
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //  1378 extrh x[64] = z[41]                          scanning.py:42
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //   307 extrh y[256] = z[15]                         scanning.py:32
+  ADD(x8, x9, 1408);
+  AMX(3, x8); //   321 sty y4, [scratch+1664]                       scanning.py:32
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   315 stx x2, [scratch+384]                        scanning.py:32
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   308 extrh x[64] = z[16]                          scanning.py:32
+  ADD(x6, x14, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   323 vecint z[1] += x[308] + y[242]               scanning.py:26
+  MOVZ(x10, 0xc16e, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   322 vecint z[0] += x[48] + y[366]                scanning.py:26
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   281 ldx x6, [b+448]                              scanning.py:58
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   309 extrh y[448] = z[19]                         scanning.py:32
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   319 stx x5, [scratch+640]                        scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   310 extrh x[256] = z[20]                         scanning.py:32
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   311 extrh x[128] = z[17]                         scanning.py:32
+  ADD(x9, x10, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   327 vecint z[1] += x[112] + y[430]               scanning.py:26
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //   312 extrh x[64] = z[24]                          scanning.py:32
+  ADD(x8, x10, 3836);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   326 vecint z[0] += x[236] + y[106]               scanning.py:26
   MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   313 extrh y[384] = z[26]                         scanning.py:32
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   314 extrh x[320] = z[21]                         scanning.py:32
+  MOVK(x10, 0xa166, 0);
+  AMX(18, x10); //   330 vecint z[0] += x[40] + y[358]                scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //   315 extrh y[192] = z[23]                         scanning.py:32
+  ADD(x14, x10, 3908);
+  ADD(x14, x14, 1310720);
+  AMX(18, x14); //   331 vecint z[1] += x[300] + y[170]               scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   302 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   316 extrh y[128] = z[30]                         scanning.py:32
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   317 extrh x[256] = z[28]                         scanning.py:32
+  MOVK(x8, 0x9062, 0);
+  AMX(18, x8); //   334 vecint z[0] += x[228] + y[98]                scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   318 extrh y[64] = z[34]                          scanning.py:32
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   329 sty y3, [scratch+1152]                       scanning.py:32
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //   319 extrh y[192] = z[31]                         scanning.py:32
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   323 sty y7, [scratch+896]                        scanning.py:32
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   326 stx x2, [scratch+768]                        scanning.py:32
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //   320 extrh x[128] = z[25]                         scanning.py:32
+  ADD(x6, x16, 640);
+  AMX(2, x6); //   334 stx x2, [scratch+1408]                       scanning.py:32
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   328 stx x5, [scratch+1024]                       scanning.py:32
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   321 extrh x[320] = z[29]                         scanning.py:32
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   322 extrh y[448] = z[27]                         scanning.py:32
+  ADD(x12, x8, 324);
+  ADD(x12, x12, 921600);
+  AMX(18, x12); //   336 vecint z[1] += x[104] + y[422]               scanning.py:26
+  ADD(x8, x13, 384);
+  AMX(3, x8); //   336 sty y7, [scratch+1280]                       scanning.py:32
+  ADD(x7, x15, 12582912);
+  AMX(8, x7); //   323 extrh y[448] = z[39]                         scanning.py:32
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   324 extrh x[64] = z[32]                          scanning.py:32
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   325 extrh y[384] = z[38]                         scanning.py:32
+  MOVZ(x13, 0x801e, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   338 vecint z[0] += x[32] + y[30]                 scanning.py:26
+  ADD(x16, x14, 512);
+  AMX(2, x16); //   335 stx x5, [scratch+1536]                       scanning.py:32
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   326 extrh x[128] = z[33]                         scanning.py:32
+  ADD(x6, x13, 132);
+  ADD(x6, x6, 1314816);
+  AMX(18, x6); //   340 vecint z[1] += x[292] + y[162]               scanning.py:26
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   340 stx x2, [scratch+1792]                       scanning.py:32
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   327 extrh x[256] = z[36]                         scanning.py:32
+  ADD(x15, x8, 768);
+  AMX(3, x15); //   337 sty y7, [scratch+2048]                       scanning.py:32
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   328 extrh y[128] = z[35]                         scanning.py:32
+  ADD(x8, x14, 128);
+  AMX(3, x8); //   343 sty y2, [scratch+1920]                       scanning.py:32
+  ADD(x7, x13, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   344 vecint z[1] += x[96] + y[94]                 scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   329 extrh x[64] = z[40]                          scanning.py:32
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //   330 extrh x[128] = z[41]                         scanning.py:32
+  MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //  1379 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x11, x8, -4);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //  1393 vecint z[1] += x[24] + y[406]                scanning.py:26
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //  1380 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x12, x9, -4);
-  ADD(x12, x12, -331776);
-  AMX(18, x12); //  1395 vecint z[2] -= x[88] + y[466]                scanning.py:69
-  AMX(0, x3); //  1368 ldx x0, [scratch]                            scanning.py:42
-  ADD(x8, x5, 11534336);
-  AMX(8, x8); //  1381 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //  1382 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x9, x11, -264);
-  ADD(x9, x9, -729088);
-  AMX(18, x9); //  1392 vecint z[0] += x[336] + y[142]               scanning.py:26
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //  1383 extrh y[128] = z[54]                         scanning.py:42
+  AMX(8, x13); //   331 extrh y[64] = z[42]                          scanning.py:32
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   332 extrh x[320] = z[37]                         scanning.py:32
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   347 stx x5, [scratch+1984]                       scanning.py:32
+  MOVK(x6, 0x719a, 0);
+  AMX(18, x6); //   348 vecint z[1] += x[284] + y[410]               scanning.py:26
+  ADD(x14, x14, 320);
+  AMX(2, x14); //   344 stx x2, [scratch+2112]                       scanning.py:32
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //   333 extrh y[128] = z[43]                         scanning.py:32
+  ADD(x15, x8, 256);
+  AMX(3, x15); //   348 sty y2, [scratch+2176]                       scanning.py:32
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   324 ldy y4, [s]                                  scanning.py:56
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   334 extrh y[448] = z[47]                         scanning.py:32
+  ADD(x7, x7, -3844);
+  ADD(x7, x7, -917504);
+  AMX(18, x7); //   342 vecint z[0] += x[220] + y[346]               scanning.py:26
+  ADD(x9, x6, -324);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   352 vecint z[1] += x[88] + y[86]                 scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   335 extrh x[256] = z[44]                         scanning.py:32
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   336 extrh y[384] = z[46]                         scanning.py:32
+  MOVZ(x16, 0x6016, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   346 vecint z[0] += x[24] + y[22]                 scanning.py:26
+  MOVK(x7, 0x5152, 0);
+  AMX(18, x7); //   350 vecint z[0] += x[212] + y[338]               scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   337 extrh y[64] = z[50]                          scanning.py:32
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //   338 extrh x[64] = z[48]                          scanning.py:32
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  1384 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x10, x11, 4092);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1398 vecint z[1] += x[276] + y[402]               scanning.py:26
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1385 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  1386 extrh x[256] = z[56]                         scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1387 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1371 ldx x6, [constants]                          scanning.py:32
-  ADD(x15, x5, 192);
-  AMX(8, x15); //  1388 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x12, 0x304a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1397 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  ADD(x8, x12, 252);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //  1401 vecint z[0] += x[200] + y[326]               scanning.py:26
-  MOVK(x12, 0x51ce, 0);
-  MOVK(x12, 0x25, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  1402 vecint z[2] -= x[340] + y[462]               scanning.py:69
-  ADD(x6, x14, 3145728);
-  AMX(8, x6); //  1389 extrh x[320] = z[48]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  1390 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x16, x8, 3976);
-  ADD(x16, x16, 1183744);
-  AMX(18, x16); //  1404 vecint z[1] += x[336] + y[206]               scanning.py:26
-  ADD(x14, x5, 11534336);
-  AMX(8, x14); //  1391 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //  1392 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1376 ldy y3, [scratch+1664]                       scanning.py:42
-  ADD(x7, x12, 4092);
-  ADD(x7, x7, 57344);
-  AMX(18, x7); //  1406 vecint z[2] -= x[400] + y[458]               scanning.py:69
-  ADD(x5, x3, 256);
+  AMX(8, x14); //   339 extrh x[320] = z[45]                         scanning.py:32
+  ADD(x5, x3, 2240);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1378 ldx x5, [scratch+256]                        scanning.py:42
-  ADD(x11, x9, 11534336);
-  AMX(8, x11); //  1393 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x15, x8, 3964);
-  ADD(x15, x15, 122880);
-  AMX(18, x15); //  1407 vecint z[0] += x[324] + y[194]               scanning.py:26
-  ADD(x8, x10, -256);
-  AMX(8, x8); //  1394 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  1395 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1380 ldx x3, [constants]                          scanning.py:32
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1396 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x16, x7, -4);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1410 vecint z[2] -= x[140] + y[454]               scanning.py:69
-  ADD(x14, x15, 4040);
-  ADD(x14, x14, 790528);
-  AMX(18, x14); //  1409 vecint z[1] += x[76] + y[138]                scanning.py:26
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  1397 extrh x[128] = z[57]                         scanning.py:42
-  AMX(0, x4); //  1382 ldx x0, [constants]                          scanning.py:32
-  ADD(x13, x0, 384);
-  AMX(5, x13); //  1416 stz z0, [out+384]                            scanning.py:37
-  ADD(x7, x10, 192);
-  AMX(8, x7); //  1398 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x5, x15, 196);
-  ADD(x5, x5, 987136);
-  AMX(18, x5); //  1413 vecint z[1] += x[264] + y[390]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //  1399 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1400 extrh y[448] = z[63]                         scanning.py:42
-  MOVK(x16, 0x21c2, 0);
-  AMX(18, x16); //  1414 vecint z[2] -= x[136] + y[450]               scanning.py:69
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1401 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x12, x5, 4092);
-  ADD(x12, x12, 122880);
-  AMX(18, x12); //  1417 vecint z[1] += x[388] + y[386]               scanning.py:26
-  ADD(x6, x0, 448);
+  AMX(2, x5); //   354 stx x5, [scratch+2240]                       scanning.py:32
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   340 extrh x[128] = z[49]                         scanning.py:32
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   355 stx x2, [scratch+2368]                       scanning.py:32
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //   341 extrh y[128] = z[51]                         scanning.py:32
+  ADD(x9, x16, 380);
+  ADD(x9, x9, 1306624);
+  AMX(18, x9); //   356 vecint z[1] += x[276] + y[402]               scanning.py:26
+  MOVK(x16, 0x400e, 0);
+  AMX(18, x16); //   354 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  ADD(x11, x16, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   360 vecint z[1] += x[80] + y[78]                 scanning.py:26
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   349 sty y7, [scratch+2304]                       scanning.py:32
+  ADD(x7, x12, 64);
+  AMX(3, x7); //   356 sty y2, [scratch+2432]                       scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   342 extrh x[256] = z[52]                         scanning.py:32
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   343 extrh y[384] = z[54]                         scanning.py:32
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   344 extrh y[448] = z[55]                         scanning.py:32
+  ADD(x5, x13, 256);
+  AMX(3, x5); //   359 sty y7, [scratch+2560]                       scanning.py:32
+  ADD(x15, x16, 316);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //   358 vecint z[0] += x[204] + y[330]               scanning.py:26
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   345 extrh y[64] = z[58]                          scanning.py:32
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   346 extrh x[64] = z[56]                          scanning.py:32
+  MOVK(x16, 0x2006, 0);
+  AMX(18, x16); //   362 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  ADD(x9, x1, 192);
+  AMX(0, x9); //   338 ldx x0, [b+192]                              scanning.py:58
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   347 extrh x[128] = z[57]                         scanning.py:32
+  ADD(x13, x2, 64);
+  AMX(1, x13); //   341 ldy y0, [s+64]                               scanning.py:58
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //   348 extrh y[128] = z[59]                         scanning.py:32
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   349 extrh x[320] = z[53]                         scanning.py:32
+  ADD(x6, x16, 388);
+  ADD(x6, x6, 1314816);
+  AMX(18, x6); //   364 vecint z[1] += x[268] + y[394]               scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   350 extrh y[448] = z[63]                         scanning.py:32
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   351 extrh y[384] = z[62]                         scanning.py:32
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   352 extrh x[256] = z[60]                         scanning.py:32
+  ADD(x12, x16, 316);
+  ADD(x12, x12, 192512);
+  AMX(18, x12); //   366 vecint z[0] += x[196] + y[322]               scanning.py:26
+  ADD(x8, x16, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   368 vecint z[1] += x[72] + y[70]                 scanning.py:26
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   345 ldx x3, [b+128]                              scanning.py:58
+  AMX(5, x0); //   375 stz z0, [out]                                scanning.py:33
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   364 stx x5, [scratch+2496]                       scanning.py:32
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //   353 extrh x[320] = z[61]                         scanning.py:32
+  MOVK(x6, 0x1182, 0);
+  AMX(18, x6); //   372 vecint z[1] += x[260] + y[386]               scanning.py:26
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   384 stz z1, [out+64]                             scanning.py:33
+  ADD(x7, x15, 5238784);
+  AMX(14, x7); //   385 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   350 ldx x1, [b+64]                               scanning.py:58
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   352 ldy y6, [s+128]                              scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   357 ldx x4, [b]                                  scanning.py:56
+  ADD(x15, x15, 4386816);
+  AMX(14, x15); //   376 mac16 z[0::2] = x[192] (*) y[256]            scanning.py:56
+  MOVZ(x12, 0x13, 16);
+  AMX(14, x12); //   389 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   360 ldy y5, [s+256]                              scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   393 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   362 ldy y1, [s+192]                              scanning.py:58
+  MOVZ(x11, 0x1, 16);
+  AMX(14, x11); //   380 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x6, x16, -851968);
+  AMX(14, x6); //   397 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   365 ldy y4, [s+320]                              scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   401 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x16, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   405 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x14, x2, 448);
+  AMX(1, x14); //   367 ldy y0, [s+448]                              scanning.py:58
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   369 ldx x1, [b+320]                              scanning.py:58
+  MOVK(x7, 0x6, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   409 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   371 ldx x3, [b+384]                              scanning.py:58
+  ADD(x12, x10, -1245184);
+  AMX(20, x12); //   413 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   417 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  ADD(x8, x11, 1179648);
+  AMX(20, x8); //   421 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  ADD(x9, x13, 192);
+  AMX(1, x9); //   373 ldy y4, [s+512]                              scanning.py:56
+  ADD(x6, x2, 576);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  1426 stz z1, [out+448]                            scanning.py:37
-  MOVK(x5, 0x1000, 0);
-  MOVK(x5, 0x27, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //  1418 vecint z[2] -= x[452] + 0                    scanning.py:69
-  ADD(x9, x0, 0);
+  AMX(1, x6); //   375 ldy y1, [s+576]                              scanning.py:58
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   377 ldx x6, [b+256]                              scanning.py:58
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   379 ldy y6, [s+384]                              scanning.py:58
+  ADD(x14, x16, 0);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   425 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  MOVZ(x5, 0x16, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   429 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   381 ldy y5, [s+640]                              scanning.py:58
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   383 ldx x1, [b+512]                              scanning.py:56
+  ADD(x11, x7, 320);
+  AMX(20, x11); //   433 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  MOVZ(x8, 0x8000, 32);
+  AMX(20, x8); //   437 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x9, x1, 704);
+  AMX(0, x9); //   385 ldx x0, [b+704]                              scanning.py:58
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   387 ldx x3, [b+960]                              scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   441 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   389 ldx x4, [b+576]                              scanning.py:58
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   391 ldx x6, [b+640]                              scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   445 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   449 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   393 ldy y6, [s+704]                              scanning.py:58
+  ADD(x11, x13, -655360);
+  AMX(14, x11); //   453 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x8, x14, 192);
+  AMX(0, x8); //   395 ldx x6, [b+832]                              scanning.py:58
+  ADD(x9, x5, -1179648);
+  AMX(14, x9); //   457 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x6, x15, -1245184);
+  AMX(14, x6); //   461 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x13, x16, -917504);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   465 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  AMX(14, x16); //   469 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   397 ldy y1, [s+768]                              scanning.py:58
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   399 ldx x4, [b+896]                              scanning.py:58
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   473 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x5, x7, 851968);
+  AMX(20, x5); //   477 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x15, x10, 64);
+  AMX(1, x15); //   401 ldy y1, [s+832]                              scanning.py:58
+  AMX(20, x7); //   481 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   403 ldy y4, [s+960]                              scanning.py:58
+  ADD(x11, x2, 896);
+  AMX(1, x11); //   405 ldy y0, [s+896]                              scanning.py:58
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   407 ldy y5, [s+1024]                             scanning.py:56
+  ADD(x6, x2, 1088);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   409 ldy y6, [s+1088]                             scanning.py:58
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   411 ldx x3, [b+768]                              scanning.py:58
+  MOVZ(x16, 0x3, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   485 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   489 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   493 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   413 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x5, x1, 1472);
+  AMX(0, x5); //   415 ldx x0, [b+1472]                             scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   497 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x7, x1, 1344);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   417 ldx x7, [b+1344]                             scanning.py:58
+  ADD(x12, x10, 3904);
+  ADD(x12, x12, 1306624);
+  AMX(20, x12); //   501 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   419 ldy y1, [s+1216]                             scanning.py:58
+  ADD(x8, x1, 1408);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   421 ldx x4, [b+1408]                             scanning.py:58
+  ADD(x6, x16, 1245184);
+  AMX(20, x6); //   505 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x13, x10, 1245184);
+  AMX(20, x13); //   509 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   423 ldx x3, [b+1024]                             scanning.py:56
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   425 ldy y4, [s+1280]                             scanning.py:58
+  ADD(x14, x2, 1152);
+  AMX(1, x14); //   427 ldy y0, [s+1152]                             scanning.py:58
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   429 ldx x6, [b+1280]                             scanning.py:58
+  MOVZ(x5, 0x3, 16);
+  AMX(14, x5); //   513 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x15, x12, -1310720);
+  AMX(20, x15); //   517 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x7, x13, -983040);
+  AMX(20, x7); //   521 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x12, x10, 64);
+  AMX(1, x12); //   431 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x11, x13, -786432);
+  AMX(20, x11); //   525 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x8, x10, 128);
+  AMX(1, x8); //   433 ldy y4, [s+1408]                             scanning.py:58
+  ADD(x6, x13, -851968);
+  AMX(20, x6); //   529 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x13, x9, -64);
+  AMX(0, x13); //   435 ldx x6, [b+1216]                             scanning.py:58
+  ADD(x16, x1, 1664);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   437 ldx x7, [b+1664]                             scanning.py:58
+  ADD(x14, x10, 192);
+  AMX(1, x14); //   439 ldy y4, [s+1472]                             scanning.py:58
+  AMX(20, x6); //   533 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x9, x10, 256);
+  AMX(1, x9); //   441 ldy y4, [s+1536]                             scanning.py:56
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   537 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x15, x16, -64);
+  AMX(0, x15); //   443 ldx x7, [b+1600]                             scanning.py:58
+  ADD(x7, x10, 320);
+  AMX(1, x7); //   445 ldy y4, [s+1600]                             scanning.py:58
+  AMX(14, x5); //   541 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x12, x10, 384);
+  AMX(1, x12); //   447 ldy y4, [s+1664]                             scanning.py:58
+  ADD(x8, x16, -128);
+  AMX(0, x8); //   449 ldx x7, [b+1536]                             scanning.py:56
+  AMX(14, x5); //   545 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x13, x16, 320);
+  AMX(0, x13); //   451 ldx x7, [b+1984]                             scanning.py:58
+  ADD(x16, x10, 448);
+  AMX(1, x16); //   453 ldy y4, [s+1728]                             scanning.py:58
+  AMX(20, x11); //   549 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x14, x8, 384);
+  AMX(0, x14); //   455 ldx x7, [b+1920]                             scanning.py:58
+  ADD(x6, x10, 512);
+  AMX(1, x6); //   457 ldy y4, [s+1792]                             scanning.py:58
+  AMX(20, x11); //   553 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x9, x8, 320);
+  AMX(0, x9); //   459 ldx x7, [b+1856]                             scanning.py:58
+  ADD(x15, x10, 576);
+  AMX(1, x15); //   461 ldy y4, [s+1856]                             scanning.py:58
+  AMX(20, x11); //   557 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x7, x8, 256);
+  AMX(0, x7); //   463 ldx x7, [b+1792]                             scanning.py:58
+  ADD(x12, x10, 640);
+  AMX(1, x12); //   465 ldy y4, [s+1920]                             scanning.py:58
+  AMX(20, x11); //   561 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x8, x8, 192);
+  AMX(0, x8); //   467 ldx x7, [b+1728]                             scanning.py:58
+  AMX(1, x10); //   469 ldy y4, [s+1280]                             scanning.py:58
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   471 sty y2, [scratch+1728]                       scanning.py:32
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   565 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   472 ldx x6, [b+1152]                             scanning.py:58
+  ADD(x14, x13, 64);
+  AMX(14, x14); //   569 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  MOVZ(x6, 0x11, 16);
+  AMX(14, x6); //   573 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x9, x2, 1344);
   MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  1427 stz z2, [out]                                scanning.py:69
+  AMX(1, x9); //   474 ldy y2, [s+1344]                             scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   577 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x7, x2, 1408);
+  AMX(1, x7); //   476 ldy y0, [s+1408]                             scanning.py:58
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   478 ldx x1, [b+1344]                             scanning.py:58
+  ADD(x11, x11, 589824);
+  AMX(20, x11); //   581 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x8, x11, 3968);
+  ADD(x8, x8, 258048);
+  AMX(20, x8); //   585 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x10, x3, 1344);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   480 stx x5, [scratch+1344]                       scanning.py:32
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   481 ldx x4, [b+1280]                             scanning.py:58
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   589 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   483 ldx x5, [b+1728]                             scanning.py:58
+  ADD(x16, x2, 1536);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   485 ldy y5, [s+1536]                             scanning.py:56
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   487 ldy y1, [s+1600]                             scanning.py:58
+  ADD(x9, x2, 1472);
+  AMX(1, x9); //   489 ldy y0, [s+1472]                             scanning.py:58
+  ADD(x15, x6, 196608);
+  AMX(20, x15); //   593 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   597 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x12, x13, -64);
+  AMX(0, x12); //   491 ldx x5, [b+1664]                             scanning.py:58
+  ADD(x11, x7, -256);
+  AMX(14, x11); //   601 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x8, x14, 384);
+  AMX(1, x8); //   493 ldy y1, [s+1984]                             scanning.py:58
+  ADD(x10, x1, 1536);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   495 ldx x1, [b+1536]                             scanning.py:56
+  ADD(x5, x1, 1920);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   497 ldx x6, [b+1920]                             scanning.py:58
+  ADD(x6, x1, 1600);
+  AMX(0, x6); //   499 ldx x0, [b+1600]                             scanning.py:58
+  ADD(x13, x2, 1728);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   501 ldy y6, [s+1728]                             scanning.py:58
+  ADD(x16, x2, 1664);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   503 ldy y4, [s+1664]                             scanning.py:58
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   605 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  AMX(0, x3); //   505 ldx x0, [scratch]                            scanning.py:32
+  ADD(x15, x2, 1792);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   507 ldy y2, [s+1792]                             scanning.py:58
+  MOVK(x11, 0x7, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   613 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   625 extrh x[64] = z[2]                           scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   639 vecint z[0] += x[62] + 0                     scanning.py:23
+  ADD(x8, x1, 1856);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   509 ldx x3, [b+1856]                             scanning.py:58
+  ADD(x10, x1, 1984);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   511 ldx x7, [b+1984]                             scanning.py:58
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   513 stx x2, [scratch+1856]                       scanning.py:32
+  ADD(x6, x2, 1856);
+  AMX(1, x6); //   514 ldy y0, [s+1856]                             scanning.py:58
+  ADD(x13, x13, 192);
+  AMX(1, x13); //   516 ldy y6, [s+1920]                             scanning.py:58
+  ADD(x16, x11, 64);
+  ADD(x16, x16, 1048576);
+  AMX(20, x16); //   617 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  MOVZ(x14, 0x16, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   621 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVK(x9, 0x13, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   626 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   518 ldx x4, [b+1792]                             scanning.py:58
+  ADD(x11, x11, 851968);
+  AMX(20, x11); //   630 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   639 extrh x[128] = z[3]                          scanning.py:42
+  ADD(x12, x3, 2624);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   520 sty y7, [scratch+2624]                       scanning.py:32
+  ADD(x8, x12, -2240);
+  AMX(0, x8); //   521 ldx x7, [scratch+384]                        scanning.py:32
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   523 ldx x4, [scratch+128]                        scanning.py:32
+  ADD(x5, x3, 256);
+  AMX(1, x5); //   525 ldy y0, [scratch+256]                        scanning.py:32
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   634 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   635 extrh x[320] = z[4]                          scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   640 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x14, 0xf03a, 0);
+  MOVK(x14, 0x4, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   649 vecint z[0] += x[316] + y[58]                scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   636 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x15, x12, -960);
+  AMX(1, x15); //   527 ldy y7, [scratch+1664]                       scanning.py:32
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   637 extrh y[0] = z[14]                           scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   641 extrh x[384] = z[5]                          scanning.py:42
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   655 stx x6, [scratch+1600]                       scanning.py:42
+  ADD(x8, x10, 384);
+  AMX(1, x8); //   538 ldy y4, [scratch+512]                        scanning.py:32
+  MOVK(x14, 0xf800, 0);
+  MOVK(x14, 0x11, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   653 vecint z[1] += x[126] + 0                    scanning.py:23
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   642 extrh y[384] = z[11]                         scanning.py:42
+  MOVZ(x5, 0xf07a, 0);
+  MOVK(x5, 0x15, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   657 vecint z[1] += x[380] + y[122]               scanning.py:26
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   550 ldx x3, [scratch+640]                        scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   638 extrh y[320] = z[10]                         scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   643 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x9, x5, -3908);
+  ADD(x9, x9, -917504);
+  AMX(18, x9); //   654 vecint z[0] += x[504] + y[310]               scanning.py:26
+  ADD(x15, x5, -3720);
+  ADD(x15, x15, -1183744);
+  AMX(18, x15); //   658 vecint z[0] += x[244] + y[498]               scanning.py:26
+  ADD(x11, x12, -576);
+  AMX(0, x11); //   566 ldx x6, [scratch+1024]                       scanning.py:32
+  ADD(x7, x6, 128);
+  AMX(0, x7); //   568 ldx x3, [scratch+768]                        scanning.py:32
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   654 stx x2, [scratch+1472]                       scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   644 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x14, x5, -3844);
+  ADD(x14, x14, -327680);
+  AMX(18, x14); //   661 vecint z[1] += x[56] + y[374]                scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   645 extrh x[320] = z[13]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   646 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   660 sty y1, [scratch+1216]                       scanning.py:42
+  ADD(x13, x9, 3836);
+  ADD(x13, x13, 843776);
+  AMX(18, x13); //   665 vecint z[1] += x[308] + y[50]                scanning.py:26
+  ADD(x16, x6, -320);
+  AMX(1, x16); //   594 ldy y1, [scratch+896]                        scanning.py:32
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   596 ldy y4, [scratch+1152]                       scanning.py:32
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   598 ldy y7, [scratch+1920]                       scanning.py:32
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   659 stx x5, [scratch+704]                        scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //   647 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x12, x12, -896);
+  AMX(3, x12); //   656 sty y2, [scratch+576]                        scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   648 extrh y[128] = z[18]                         scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   649 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x10, x6, -128);
+  AMX(2, x10); //   658 stx x1, [scratch+1088]                       scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   650 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x6, x12, 832);
+  AMX(0, x6); //   622 ldx x2, [scratch+1408]                       scanning.py:32
+  ADD(x13, x3, 1280);
+  AMX(1, x13); //   624 ldy y0, [scratch+1280]                       scanning.py:32
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   651 extrh x[0] = z[21]                           scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   652 extrh x[320] = z[17]                         scanning.py:42
+  MOVZ(x15, 0xc06e, 0);
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   664 vecint z[0] += x[240] + y[110]               scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   653 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x7, x10, 448);
+  AMX(0, x7); //   635 ldx x1, [scratch+1536]                       scanning.py:32
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   654 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x8, x15, 188);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   668 vecint z[0] += x[428] + y[298]               scanning.py:26
+  ADD(x14, x15, -72);
+  ADD(x14, x14, -73728);
+  AMX(18, x14); //   672 vecint z[0] += x[168] + y[38]                scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   655 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   639 ldx x6, [scratch+1792]                       scanning.py:32
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   656 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x13, x15, -3980);
+  ADD(x13, x13, -139264);
+  AMX(18, x13); //   676 vecint z[0] += x[100] + y[226]               scanning.py:26
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   666 stx x5, [scratch+192]                        scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(8, x9); //   657 extrh y[192] = z[19]                         scanning.py:42
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   671 sty y3, [scratch+832]                        scanning.py:42
+  ADD(x11, x7, 704);
+  AMX(0, x11); //   643 ldx x1, [scratch+2240]                       scanning.py:32
+  ADD(x7, x8, 3972);
+  ADD(x7, x7, 917504);
+  AMX(18, x7); //   671 vecint z[1] += x[304] + y[174]               scanning.py:26
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   658 extrh x[256] = z[25]                         scanning.py:42
+  ADD(x8, x5, -832);
+  AMX(3, x8); //   657 sty y6, [scratch+960]                        scanning.py:42
+  ADD(x14, x15, 1344);
+  AMX(1, x14); //   646 ldy y3, [scratch+2176]                       scanning.py:32
+  ADD(x10, x16, 1792);
+  AMX(0, x10); //   648 ldx x5, [scratch+1984]                       scanning.py:32
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //   659 extrh y[128] = z[27]                         scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //   660 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   673 sty y2, [scratch+320]                        scanning.py:42
+  ADD(x16, x7, 188);
+  ADD(x16, x16, 192512);
+  AMX(18, x16); //   675 vecint z[1] += x[492] + y[362]               scanning.py:26
+  ADD(x9, x8, 64);
+  AMX(3, x9); //   674 sty y6, [scratch+1024]                       scanning.py:42
+  ADD(x15, x8, 1344);
+  AMX(1, x15); //   650 ldy y6, [scratch+2304]                       scanning.py:32
+  ADD(x11, x7, -72);
+  ADD(x11, x11, -73728);
+  AMX(18, x11); //   679 vecint z[1] += x[232] + y[102]               scanning.py:26
+  ADD(x7, x5, 11534336);
+  AMX(8, x7); //   661 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   652 ldy y1, [scratch+2048]                       scanning.py:32
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   662 extrh x[192] = z[29]                         scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   663 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x10, x11, -3908);
+  ADD(x10, x10, -65536);
+  AMX(18, x10); //   683 vecint z[1] += x[164] + y[290]               scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   664 extrh y[0] = z[34]                           scanning.py:42
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   677 sty y5, [scratch+256]                        scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   665 extrh x[128] = z[44]                         scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   666 extrh x[448] = z[32]                         scanning.py:42
+  ADD(x9, x11, -3720);
+  ADD(x9, x9, -856064);
+  AMX(18, x9); //   680 vecint z[0] += x[416] + y[478]               scanning.py:26
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   672 stx x4, [scratch+448]                        scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   667 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x7, x9, -388);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   684 vecint z[0] += x[348] + y[90]                scanning.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   668 extrh y[256] = z[42]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   669 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x14, x15, 1664);
+  AMX(0, x14); //   661 ldx x4, [scratch+2112]                       scanning.py:32
+  ADD(x10, x9, -264);
+  ADD(x10, x10, -139264);
+  AMX(18, x10); //   688 vecint z[0] += x[280] + y[214]               scanning.py:26
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   670 extrh y[448] = z[46]                         scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   671 extrh y[64] = z[35]                          scanning.py:42
+  ADD(x13, x3, 64);
+  AMX(2, x13); //   665 stx x0, [scratch+64]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   672 extrh x[0] = z[33]                           scanning.py:42
+  ADD(x9, x3, 1664);
+  AMX(2, x9); //   687 stx x0, [scratch+1664]                       scanning.py:42
+  ADD(x15, x7, 4036);
+  ADD(x15, x15, 1179648);
+  AMX(18, x15); //   687 vecint z[1] += x[480] + y[30]                scanning.py:26
+  ADD(x11, x3, 2368);
+  AMX(0, x11); //   663 ldx x0, [scratch+2368]                       scanning.py:32
+  ADD(x7, x7, -3784);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   692 vecint z[0] += x[84] + y[402]                scanning.py:26
+  ADD(x12, x14, 384);
+  AMX(0, x12); //   667 ldx x4, [scratch+2496]                       scanning.py:32
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   673 extrh x[448] = z[37]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //   674 extrh y[192] = z[39]                         scanning.py:42
+  ADD(x10, x10, 4036);
+  ADD(x10, x10, 1179648);
+  AMX(18, x10); //   691 vecint z[1] += x[412] + y[154]               scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   675 extrh y[320] = z[43]                         scanning.py:42
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   689 sty y5, [scratch+384]                        scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   676 extrh x[64] = z[48]                          scanning.py:42
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   688 sty y3, [scratch+128]                        scanning.py:42
+  ADD(x9, x14, 11534336);
+  AMX(8, x9); //   677 extrh y[192] = z[50]                         scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //   678 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   669 ldy y2, [scratch+2432]                       scanning.py:32
+  ADD(x7, x7, 3972);
+  ADD(x7, x7, 1310720);
+  AMX(18, x7); //   695 vecint z[1] += x[344] + y[278]               scanning.py:26
+  MOVZ(x12, 0x408e, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   696 vecint z[0] += x[16] + y[142]                scanning.py:26
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   675 ldy y4, [scratch+2560]                       scanning.py:32
+  ADD(x14, x5, 11534336);
+  AMX(8, x14); //   679 extrh y[320] = z[54]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   680 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x5, x12, 124);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   700 vecint z[0] += x[268] + y[266]               scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   681 extrh y[256] = z[51]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   682 extrh y[384] = z[55]                         scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   683 extrh y[0] = z[47]                           scanning.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   690 stx x7, [scratch]                            scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   684 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x11, x3, 512);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   678 stx x3, [scratch+512]                        scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   685 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x12, x12, 324);
+  ADD(x12, x12, 1183744);
+  AMX(18, x12); //   699 vecint z[1] += x[148] + y[466]               scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //   686 extrh x[128] = z[49]                         scanning.py:42
+  ADD(x14, x5, 4036);
+  ADD(x14, x14, 851968);
+  AMX(18, x14); //   703 vecint z[1] += x[80] + y[206]                scanning.py:26
+  ADD(x10, x3, 1856);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   679 ldx x1, [scratch+1856]                       scanning.py:32
+  ADD(x5, x9, 1728);
+  AMX(1, x5); //   681 ldy y7, [scratch+1728]                       scanning.py:32
+  ADD(x6, x9, 1344);
+  AMX(0, x6); //   683 ldx x7, [scratch+1344]                       scanning.py:32
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   685 ldy y2, [scratch+2624]                       scanning.py:32
+  ADD(x16, x3, 1408);
+  AMX(3, x16); //   698 sty y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //   687 extrh y[192] = z[62]                         scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   688 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   691 ldx x4, [b+256]                              scanning.py:58
+  ADD(x7, x13, -1856);
+  AMX(2, x7); //   701 stx x2, [scratch+768]                        scanning.py:42
+  ADD(x12, x8, 7340032);
+  AMX(8, x12); //   689 extrh x[128] = z[56]                         scanning.py:42
+  ADD(x8, x14, -3848);
+  ADD(x8, x8, -1052672);
+  AMX(18, x8); //   704 vecint z[0] += x[72] + y[454]                scanning.py:26
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   693 ldy y7, [s]                                  scanning.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //   690 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   695 stx x6, [scratch+896]                        scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //   691 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x13, x8, 3972);
+  ADD(x13, x13, 1310720);
+  AMX(18, x13); //   707 vecint z[1] += x[332] + y[330]               scanning.py:26
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   696 ldx x5, [b+192]                              scanning.py:58
+  ADD(x9, x8, 3772);
+  ADD(x9, x9, 385024);
+  AMX(18, x9); //   708 vecint z[0] += x[452] + y[130]               scanning.py:26
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   699 ldy y2, [s+64]                               scanning.py:58
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   702 stx x3, [scratch+1152]                       scanning.py:42
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   703 ldx x7, [b+320]                              scanning.py:58
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   705 sty y1, [scratch+640]                        scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   692 extrh x[192] = z[57]                         scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   693 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x10, x9, 3972);
+  ADD(x10, x10, 720896);
+  AMX(18, x10); //   711 vecint z[1] += x[136] + y[6]                 scanning.py:26
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   706 sty y4, [scratch+1280]                       scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   694 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x13, x9, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //   715 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   707 ldy y5, [s+128]                              scanning.py:58
+  ADD(x9, x1, 128);
+  AMX(0, x9); //   709 ldx x0, [b+128]                              scanning.py:58
+  ADD(x15, x0, 192);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   726 stz z1, [out+192]                            scanning.py:37
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x817, 16);
+  AMX(14, x11); //   727 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   731 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   735 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   717 stz z0, [out+128]                            scanning.py:37
+  ADD(x14, x11, -1245184);
+  AMX(14, x14); //   718 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   711 ldy y7, [s+192]                              scanning.py:58
+  ADD(x5, x7, -983040);
+  AMX(14, x5); //   722 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  MOVZ(x6, 0x140, 0);
+  AMX(14, x6); //   739 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   743 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x13, x1, 64);
+  AMX(0, x13); //   713 ldx x0, [b+64]                               scanning.py:58
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   715 ldx x2, [b+384]                              scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   717 ldy y3, [s+384]                              scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  AMX(14, x15); //   747 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   719 ldy y5, [s+768]                              scanning.py:58
+  ADD(x8, x2, 256);
+  AMX(1, x8); //   721 ldy y0, [s+256]                              scanning.py:58
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   723 ldx x5, [b+448]                              scanning.py:58
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   725 ldy y2, [s+320]                              scanning.py:58
+  MOVZ(x5, 0x10, 16);
+  AMX(14, x5); //   751 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   727 ldy y7, [s+512]                              scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   729 ldx x4, [b]                                  scanning.py:56
+  MOVZ(x13, 0x4, 16);
+  AMX(14, x13); //   755 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x16, x7, -983040);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   759 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x9, x16, -4032);
+  ADD(x9, x9, -192512);
+  AMX(20, x9); //   763 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  AMX(14, x7); //   767 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x15, x9, 1245184);
+  AMX(20, x15); //   771 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   731 ldy y3, [s+448]                              scanning.py:58
+  ADD(x8, x9, 327680);
+  AMX(20, x8); //   775 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   733 ldx x7, [b+704]                              scanning.py:58
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   735 ldx x5, [b+832]                              scanning.py:58
+  ADD(x5, x11, 768);
+  AMX(0, x5); //   737 ldx x4, [b+768]                              scanning.py:58
+  ADD(x6, x13, 448);
+  AMX(14, x6); //   779 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x11, x2, 576);
+  AMX(1, x11); //   739 ldy y0, [s+576]                              scanning.py:58
+  MOVZ(x13, 0x7, 16);
+  AMX(14, x13); //   783 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x16, x1, 640);
+  AMX(0, x16); //   741 ldx x0, [b+640]                              scanning.py:58
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   743 ldy y2, [s+640]                              scanning.py:58
+  ADD(x7, x8, 720896);
+  AMX(20, x7); //   787 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x15, x6, 1114112);
+  AMX(14, x15); //   791 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   745 ldy y7, [s+704]                              scanning.py:58
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   747 ldy y3, [s+1024]                             scanning.py:56
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   749 ldx x2, [b+576]                              scanning.py:58
+  MOVZ(x10, 0x14, 16);
+  AMX(14, x10); //   795 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   799 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   751 ldx x7, [b+512]                              scanning.py:56
+  ADD(x11, x15, -327680);
+  AMX(14, x11); //   803 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   807 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  AMX(14, x16); //   811 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x9, x15, -1245184);
+  AMX(14, x9); //   815 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x7, x13, -720896);
+  AMX(14, x7); //   819 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   753 ldy y5, [s+896]                              scanning.py:58
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   755 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   757 ldy y2, [s+960]                              scanning.py:58
+  ADD(x14, x2, 1088);
+  AMX(1, x14); //   759 ldy y0, [s+1088]                             scanning.py:58
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   761 ldx x2, [b+960]                              scanning.py:58
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   763 ldy y7, [s+832]                              scanning.py:58
+  ADD(x6, x9, 1376256);
+  AMX(14, x6); //   823 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   765 ldx x7, [b+1152]                             scanning.py:58
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   827 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x13, x1, 896);
+  AMX(0, x13); //   767 ldx x0, [b+896]                              scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   831 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x7, x5, 320);
+  AMX(1, x7); //   769 ldy y7, [s+1152]                             scanning.py:58
+  ADD(x15, x16, 3904);
+  ADD(x15, x15, 323584);
+  AMX(20, x15); //   835 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x12, x16, 1179648);
+  AMX(20, x12); //   839 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x8, x10, 128);
+  AMX(0, x8); //   771 ldx x2, [b+1088]                             scanning.py:58
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   843 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   773 ldx x5, [b+1216]                             scanning.py:58
+  MOVZ(x5, 0x5, 16);
+  AMX(14, x5); //   847 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x6, x6, -1048576);
+  AMX(14, x6); //   851 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   775 ldy y5, [s+1216]                             scanning.py:58
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   855 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x13, x11, 64);
+  AMX(1, x13); //   777 ldy y5, [s+1280]                             scanning.py:58
+  ADD(x16, x10, -192);
+  AMX(0, x16); //   779 ldx x5, [b+1024]                             scanning.py:56
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   781 ldx x7, [b+1472]                             scanning.py:58
+  ADD(x15, x5, 320);
+  AMX(14, x15); //   859 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x12, x11, 128);
+  AMX(1, x12); //   783 ldy y5, [s+1344]                             scanning.py:58
+  MOVK(x9, 0x7, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   863 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x8, x11, 192);
+  AMX(1, x8); //   785 ldy y5, [s+1408]                             scanning.py:58
+  ADD(x14, x1, 1344);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   787 ldx x2, [b+1344]                             scanning.py:58
+  ADD(x10, x10, 192);
+  AMX(0, x10); //   789 ldx x5, [b+1408]                             scanning.py:58
+  ADD(x5, x9, -131072);
+  AMX(20, x5); //   867 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x6, x11, 256);
+  AMX(1, x6); //   791 ldy y5, [s+1472]                             scanning.py:58
+  ADD(x11, x9, -327680);
+  AMX(20, x11); //   871 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x13, x10, 384);
+  AMX(0, x13); //   793 ldx x5, [b+1792]                             scanning.py:58
+  ADD(x16, x6, 64);
+  AMX(1, x16); //   795 ldy y5, [s+1536]                             scanning.py:56
+  AMX(14, x15); //   875 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x7, x6, 128);
+  AMX(1, x7); //   797 ldy y5, [s+1600]                             scanning.py:58
+  ADD(x12, x1, 1728);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   799 ldx x7, [b+1728]                             scanning.py:58
+  ADD(x8, x15, 131072);
+  AMX(14, x8); //   879 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x14, x6, 192);
+  AMX(1, x14); //   801 ldy y5, [s+1664]                             scanning.py:58
+  ADD(x10, x12, 256);
+  AMX(0, x10); //   803 ldx x7, [b+1984]                             scanning.py:58
+  ADD(x6, x13, -128);
+  AMX(0, x6); //   805 ldx x5, [b+1664]                             scanning.py:58
+  AMX(14, x15); //   883 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x11, x7, 128);
+  AMX(1, x11); //   807 ldy y5, [s+1728]                             scanning.py:58
+  ADD(x13, x13, -192);
+  AMX(0, x13); //   809 ldx x5, [b+1600]                             scanning.py:58
+  AMX(14, x15); //   887 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x16, x6, -128);
+  AMX(0, x16); //   811 ldx x5, [b+1536]                             scanning.py:56
+  ADD(x7, x7, 192);
+  AMX(1, x7); //   813 ldy y5, [s+1792]                             scanning.py:58
+  AMX(14, x15); //   891 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x12, x14, 192);
+  AMX(1, x12); //   815 ldy y5, [s+1856]                             scanning.py:58
+  AMX(20, x9); //   895 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x8, x6, 256);
+  AMX(0, x8); //   817 ldx x5, [b+1920]                             scanning.py:58
+  ADD(x14, x14, 256);
+  AMX(1, x14); //   819 ldy y5, [s+1920]                             scanning.py:58
+  AMX(20, x5); //   899 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x10, x6, 192);
+  AMX(0, x10); //   821 ldx x5, [b+1856]                             scanning.py:58
+  ADD(x6, x7, 192);
+  AMX(1, x6); //   823 ldy y5, [s+1984]                             scanning.py:58
+  AMX(20, x5); //   903 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x11, x9, 3904);
+  ADD(x11, x11, 585728);
+  AMX(20, x11); //   907 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   911 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   825 ldx x7, [scratch+1472]                       scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   915 extrh x[0] = z[2]                            scanning.py:42
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   932 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   827 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   829 ldy y3, [s+1216]                             scanning.py:58
+  ADD(x8, x1, 1216);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   831 ldx x2, [b+1216]                             scanning.py:58
+  MOVZ(x14, 0x14, 16);
+  AMX(14, x14); //   916 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x10, x13, 256);
+  AMX(14, x10); //   920 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x6, x8, -64);
+  AMX(0, x6); //   833 ldx x2, [b+1152]                             scanning.py:58
+  AMX(14, x13); //   924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   835 ldy y2, [s+1280]                             scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   928 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   837 stx x6, [scratch+1984]                       scanning.py:42
+  ADD(x7, x8, 256);
+  AMX(0, x7); //   838 ldx x2, [b+1472]                             scanning.py:58
+  ADD(x9, x15, -64);
+  AMX(0, x9); //   840 ldx x7, [b+1024]                             scanning.py:56
+  ADD(x15, x12, 192);
+  AMX(1, x15); //   842 ldy y3, [s+1408]                             scanning.py:58
+  ADD(x12, x2, 1472);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   844 ldy y7, [s+1472]                             scanning.py:58
+  ADD(x8, x2, 1344);
+  AMX(1, x8); //   846 ldy y0, [s+1344]                             scanning.py:58
+  MOVZ(x14, 0x17, 16);
+  AMX(14, x14); //   933 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   937 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   848 sty y1, [scratch+1920]                       scanning.py:42
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   849 ldx x4, [b+1408]                             scanning.py:58
+  ADD(x5, x9, 640);
+  AMX(0, x5); //   851 ldx x7, [b+1664]                             scanning.py:58
+  ADD(x16, x7, 256);
+  AMX(0, x16); //   853 ldx x2, [b+1728]                             scanning.py:58
+  ADD(x7, x13, 256);
+  ADD(x7, x7, 131072);
+  AMX(20, x7); //   941 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x9, x2, 1536);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   855 ldy y2, [s+1536]                             scanning.py:56
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //   857 sty y6, [scratch+1472]                       scanning.py:42
+  ADD(x12, x2, 1664);
+  AMX(1, x12); //   858 ldy y0, [s+1664]                             scanning.py:58
+  ADD(x8, x6, 192);
+  AMX(0, x8); //   860 ldx x4, [b+1600]                             scanning.py:58
+  ADD(x14, x11, -131072);
+  AMX(14, x14); //   945 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x13, x1, 1792);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   862 ldx x6, [b+1792]                             scanning.py:58
+  ADD(x10, x2, 1792);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   864 ldy y3, [s+1792]                             scanning.py:58
+  ADD(x6, x9, 192);
+  AMX(1, x6); //   866 ldy y2, [s+1728]                             scanning.py:58
+  ADD(x5, x2, 1600);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   868 ldy y7, [s+1600]                             scanning.py:58
+  ADD(x16, x2, 1920);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   870 ldy y1, [s+1920]                             scanning.py:58
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   949 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  MOVZ(x9, 0x12, 16);
+  AMX(14, x9); //   953 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x15, x2, 1856);
+  AMX(1, x15); //   872 ldy y0, [s+1856]                             scanning.py:58
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   874 ldx x5, [b+1920]                             scanning.py:58
+  ADD(x8, x1, 1536);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   876 ldx x2, [b+1536]                             scanning.py:56
+  AMX(14, x11); //   957 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   961 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  AMX(14, x9); //   965 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x13, x13, 192);
+  AMX(0, x13); //   878 ldx x6, [b+1984]                             scanning.py:58
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   880 sty y4, [scratch+2048]                       scanning.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   881 ldx x7, [scratch+192]                        scanning.py:42
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   969 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x5, x7, -3840);
+  ADD(x5, x5, -61440);
+  AMX(20, x5); //   973 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   883 ldy y6, [scratch+576]                        scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   982 extrh y[320] = z[11]                         scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //   932 extrh x[320] = z[4]                          scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   983 extrh y[0] = z[7]                            scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   977 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   885 ldy y2, [scratch+832]                        scanning.py:42
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   887 stx x1, [scratch+1536]                       scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   978 extrh y[448] = z[6]                          scanning.py:42
+  ADD(x10, x10, -448);
+  AMX(0, x10); //   888 ldx x4, [scratch+1600]                       scanning.py:42
+  MOVZ(x6, 0xf1ba, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   992 vecint z[0] += x[316] + y[442]               scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   984 extrh x[64] = z[3]                           scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   985 extrh x[384] = z[5]                          scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   998 vecint z[1] += x[62] + 0                     scanning.py:23
+  MOVZ(x16, 0xf1fa, 0);
+  MOVK(x16, 0x15, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1002 vecint z[1] += x[380] + y[506]               scanning.py:26
+  ADD(x15, x9, -1280);
+  AMX(1, x15); //   890 ldy y1, [scratch+256]                        scanning.py:42
+  ADD(x12, x14, 256);
+  AMX(0, x12); //   892 ldx x2, [scratch+1088]                       scanning.py:42
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   894 stx x3, [scratch+2176]                       scanning.py:42
+  ADD(x11, x9, 256);
+  AMX(2, x11); //   998 stx x1, [scratch+1792]                       scanning.py:42
+  ADD(x14, x3, 2368);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   999 stx x6, [scratch+2368]                       scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   979 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   980 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x10, x7, 14680064);
+  AMX(8, x10); //   986 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x7, x5, 7340032);
+  AMX(8, x7); //   981 extrh x[384] = z[12]                         scanning.py:42
+  ADD(x5, x14, -1152);
+  AMX(1, x5); //   908 ldy y6, [scratch+1216]                       scanning.py:42
+  ADD(x6, x3, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   910 ldx x5, [scratch+704]                        scanning.py:42
+  ADD(x16, x8, -1216);
+  AMX(1, x16); //   912 ldy y3, [scratch+960]                        scanning.py:42
+  MOVZ(x15, 0xe0f6, 0);
+  MOVK(x15, 0x2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   996 vecint z[0] += x[184] + y[246]               scanning.py:26
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   987 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x8, x15, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1006 vecint z[1] += x[248] + y[310]               scanning.py:26
+  ADD(x11, x3, 2304);
+  AMX(3, x11); //   997 sty y0, [scratch+2304]                       scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   988 extrh y[448] = z[14]                         scanning.py:42
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   925 ldx x2, [scratch+448]                        scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   989 extrh y[0] = z[15]                           scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   990 extrh y[192] = z[18]                         scanning.py:42
+  ADD(x7, x15, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //  1003 vecint z[0] += x[372] + y[434]               scanning.py:26
+  ADD(x5, x5, -576);
+  AMX(1, x5); //   933 ldy y6, [scratch+640]                        scanning.py:42
+  ADD(x6, x3, 2560);
+  AMX(3, x6); //  1004 sty y0, [scratch+2560]                       scanning.py:42
+  ADD(x16, x15, 4024);
+  ADD(x16, x16, 315392);
+  AMX(18, x16); //  1007 vecint z[0] += x[496] + y[174]               scanning.py:26
+  ADD(x15, x9, -128);
+  AMX(1, x15); //   938 ldy y2, [scratch+320]                        scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   991 extrh x[448] = z[13]                         scanning.py:42
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1010 vecint z[1] += x[436] + y[498]               scanning.py:26
+  ADD(x11, x3, 128);
+  AMX(1, x11); //   946 ldy y0, [scratch+128]                        scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   992 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x9, x7, 3900);
+  ADD(x9, x9, 712704);
+  AMX(18, x9); //  1014 vecint z[1] += x[48] + y[238]                scanning.py:26
+  ADD(x13, x3, 1664);
+  AMX(0, x13); //   954 ldx x0, [scratch+1664]                       scanning.py:42
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1001 stx x4, [scratch+2432]                       scanning.py:42
+  ADD(x7, x10, -1920);
+  AMX(0, x7); //   958 ldx x4, [scratch+512]                        scanning.py:42
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   996 sty y5, [scratch+2112]                       scanning.py:42
+  ADD(x6, x3, 2240);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //  1005 stx x7, [scratch+2240]                       scanning.py:42
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   966 ldy y3, [scratch+1024]                       scanning.py:42
+  ADD(x15, x5, -2048);
+  AMX(0, x15); //   968 ldx x5, [scratch+64]                         scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //   993 extrh y[320] = z[23]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //   994 extrh x[384] = z[20]                         scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   995 extrh x[448] = z[21]                         scanning.py:42
+  ADD(x14, x10, -576);
+  AMX(3, x14); //  1006 sty y4, [scratch+1856]                       scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   996 extrh y[256] = z[22]                         scanning.py:42
+  MOVZ(x13, 0xb12a, 0);
+  MOVK(x13, 0x16, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1018 vecint z[1] += x[428] + y[298]               scanning.py:26
+  ADD(x10, x6, 384);
+  AMX(2, x10); //  1010 stx x7, [scratch+2624]                       scanning.py:42
+  ADD(x7, x6, -1344);
+  AMX(0, x7); //   982 ldx x7, [scratch+896]                        scanning.py:42
+  ADD(x5, x5, 384);
+  AMX(3, x5); //  1007 sty y5, [scratch+2496]                       scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //   997 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x16, x5, -2112);
+  AMX(1, x16); //   984 ldy y5, [scratch+384]                        scanning.py:42
+  ADD(x15, x13, -64);
+  ADD(x15, x15, -1114112);
+  AMX(18, x15); //  1011 vecint z[0] += x[364] + y[234]               scanning.py:26
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1000 stx x1, [scratch+1728]                       scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   998 extrh y[448] = z[34]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   999 extrh x[320] = z[28]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //  1000 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x9, x13, -132);
+  ADD(x9, x9, -1314816);
+  AMX(18, x9); //  1015 vecint z[0] += x[168] + y[166]               scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //  1001 extrh y[128] = z[30]                         scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1002 extrh x[384] = z[29]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //  1003 extrh y[256] = z[27]                         scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1004 extrh x[64] = z[32]                          scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   993 ldx x2, [scratch]                            scanning.py:42
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1017 sty y4, [scratch+576]                        scanning.py:42
+  ADD(x15, x3, 1344);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //  1018 stx x6, [scratch+1344]                       scanning.py:42
+  ADD(x12, x9, 4028);
+  ADD(x12, x12, 122880);
+  AMX(18, x12); //  1019 vecint z[0] += x[292] + y[98]                scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  1005 extrh x[256] = z[25]                         scanning.py:42
+  ADD(x11, x9, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //  1022 vecint z[1] += x[232] + y[230]               scanning.py:26
+  ADD(x14, x16, 1024);
+  AMX(2, x14); //  1019 stx x4, [scratch+1600]                       scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //  1006 extrh y[192] = z[31]                         scanning.py:42
+  MOVZ(x13, 0x819e, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1023 vecint z[0] += x[32] + y[414]                scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //  1007 extrh y[64] = z[38]                          scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  1008 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x5, x13, 3708);
+  ADD(x5, x5, 122880);
+  AMX(18, x5); //  1027 vecint z[0] += x[156] + y[26]                scanning.py:26
+  ADD(x6, x16, 704);
+  AMX(1, x6); //  1002 ldy y4, [scratch+1280]                       scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //  1009 extrh x[0] = z[40]                           scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //  1010 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x12, x13, 4024);
+  ADD(x12, x12, 446464);
+  AMX(18, x12); //  1031 vecint z[0] += x[472] + y[342]               scanning.py:26
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1011 extrh y[0] = z[35]                           scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  1012 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //  1020 sty y3, [scratch+1088]                       scanning.py:42
+  ADD(x9, x13, 3844);
+  ADD(x9, x9, 1376256);
+  AMX(18, x9); //  1026 vecint z[1] += x[356] + y[162]               scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  1013 extrh x[256] = z[37]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //  1014 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  1015 extrh x[384] = z[44]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //  1016 extrh x[128] = z[33]                         scanning.py:42
+  ADD(x6, x9, -3780);
+  ADD(x6, x6, -262144);
+  AMX(18, x6); //  1030 vecint z[1] += x[96] + y[478]                scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  1017 extrh x[64] = z[41]                          scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //  1018 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x12, x9, -72);
+  ADD(x12, x12, -139264);
+  AMX(18, x12); //  1034 vecint z[1] += x[220] + y[90]                scanning.py:26
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1008 ldy y1, [scratch+1408]                       scanning.py:42
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //  1030 stx x2, [scratch+960]                        scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //  1033 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x9, x11, -192);
+  AMX(0, x9); //  1011 ldx x2, [scratch+768]                        scanning.py:42
+  ADD(x13, x11, -128);
+  AMX(3, x13); //  1029 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x10, x10, 7340032);
+  AMX(8, x10); //  1019 extrh y[128] = z[46]                         scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1013 ldx x5, [scratch+1152]                       scanning.py:42
+  ADD(x5, x6, -396);
+  ADD(x5, x5, -798720);
+  AMX(18, x5); //  1036 vecint z[0] += x[340] + y[82]                scanning.py:26
+  ADD(x6, x8, 640);
+  AMX(1, x6); //  1015 ldy y1, [scratch+2048]                       scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //  1020 extrh x[448] = z[45]                         scanning.py:42
+  ADD(x15, x14, 960);
+  AMX(2, x15); //  1034 stx x7, [scratch+1024]                       scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //  1021 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x8, x5, 324);
+  ADD(x8, x8, 724992);
+  AMX(18, x8); //  1038 vecint z[1] += x[24] + y[406]                scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //  1022 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x14, x5, -3908);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //  1040 vecint z[0] += x[144] + y[270]               scanning.py:26
+  ADD(x9, x15, 448);
+  AMX(1, x9); //  1021 ldy y7, [scratch+1472]                       scanning.py:42
+  ADD(x13, x7, 832);
+  AMX(0, x13); //  1023 ldx x5, [scratch+1984]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1023 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1042 vecint z[1] += x[404] + y[146]               scanning.py:26
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1025 ldy y2, [scratch+1920]                       scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(8, x6); //  1024 extrh x[384] = z[52]                         scanning.py:42
+  ADD(x16, x15, 1152);
+  AMX(0, x16); //  1027 ldx x7, [scratch+2176]                       scanning.py:42
+  ADD(x15, x5, -384);
+  AMX(0, x15); //  1031 ldx x2, [scratch+1536]                       scanning.py:42
+  ADD(x12, x3, 704);
+  AMX(3, x12); //  1035 sty y0, [scratch+704]                        scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  1025 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x11, x7, -3784);
+  ADD(x11, x11, -1118208);
+  AMX(18, x11); //  1046 vecint z[0] += x[332] + y[458]               scanning.py:26
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1036 ldx x5, [b+384]                              scanning.py:58
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  1026 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1038 sty y3, [scratch+448]                        scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1027 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x7, x7, -12);
+  ADD(x7, x7, -995328);
+  AMX(18, x7); //  1050 vecint z[0] += x[456] + y[134]               scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1028 extrh x[448] = z[53]                         scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1029 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1039 stx x1, [scratch+1216]                       scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1030 extrh x[64] = z[57]                          scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1031 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1040 ldy y7, [s]                                  scanning.py:56
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //  1042 stx x4, [scratch+192]                        scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1032 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x9, x11, 128);
+  AMX(2, x9); //  1047 stx x4, [scratch+320]                        scanning.py:42
+  ADD(x13, x7, 200);
+  ADD(x13, x13, 794624);
+  AMX(18, x13); //  1047 vecint z[1] += x[208] + y[334]               scanning.py:26
+  ADD(x10, x14, 12582912);
+  AMX(8, x10); //  1033 extrh x[256] = z[61]                         scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1034 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x5, x13, -268);
+  ADD(x5, x5, -1126400);
+  AMX(18, x5); //  1054 vecint z[0] += x[132] + y[66]                scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //  1035 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x16, x13, 3772);
+  ADD(x16, x16, 188416);
+  AMX(18, x16); //  1051 vecint z[1] += x[396] + y[10]                scanning.py:26
+  ADD(x15, x0, 256);
+  AMX(5, x15); //  1063 stz z0, [out+256]                            scanning.py:37
+  ADD(x12, x13, -136);
+  ADD(x12, x12, -204800);
+  AMX(18, x12); //  1055 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //  1036 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x11, x1, 448);
+  AMX(0, x11); //  1043 ldx x0, [b+448]                              scanning.py:58
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1045 ldy y5, [s+64]                               scanning.py:58
+  MOVK(x13, 0x1082, 0);
+  AMX(18, x13); //  1059 vecint z[1] += x[196] + y[130]               scanning.py:26
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  1068 stz z1, [out+320]                            scanning.py:37
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x810, 16);
+  AMX(14, x10); //  1069 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1073 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1048 ldx x2, [b+320]                              scanning.py:58
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1050 ldx x6, [b+256]                              scanning.py:58
+  ADD(x16, x10, -720896);
+  AMX(14, x16); //  1064 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1052 ldx x5, [b+64]                               scanning.py:58
+  ADD(x12, x2, 128);
+  AMX(1, x12); //  1054 ldy y0, [s+128]                              scanning.py:58
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  1056 sty y4, [scratch+640]                        scanning.py:42
+  ADD(x11, x7, -1245184);
+  AMX(14, x11); //  1077 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1057 ldy y2, [s+192]                              scanning.py:58
+  ADD(x13, x8, -384);
+  AMX(2, x13); //  1059 stx x4, [scratch+256]                        scanning.py:42
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1060 ldy y7, [s+256]                              scanning.py:58
+  MOVZ(x10, 0x6, 16);
+  AMX(14, x10); //  1081 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  MOVZ(x7, 0x12, 16);
+  AMX(14, x7); //  1085 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1062 ldx x4, [b+192]                              scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1064 ldx x3, [b+128]                              scanning.py:58
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1066 ldy y5, [s+704]                              scanning.py:58
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1068 ldy y4, [s+320]                              scanning.py:58
+  ADD(x12, x2, 384);
+  AMX(1, x12); //  1070 ldy y0, [s+384]                              scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1089 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x11, x8, -1179648);
+  AMX(14, x11); //  1093 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1097 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x13, x14, 1114112);
+  AMX(14, x13); //  1101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //  1072 stx x7, [scratch]                            scanning.py:42
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1073 ldx x2, [b+768]                              scanning.py:58
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1075 ldx x7, [b+576]                              scanning.py:58
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //  1077 sty y3, [scratch+1664]                       scanning.py:42
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1078 ldy y3, [s+896]                              scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1105 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1080 ldx x6, [b]                                  scanning.py:56
+  ADD(x8, x15, 917504);
+  AMX(14, x8); //  1109 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  MOVZ(x11, 0x15, 16);
+  AMX(14, x11); //  1113 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(14, x10); //  1117 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1082 ldy y4, [s+448]                              scanning.py:58
+  ADD(x13, x15, 1114112);
+  AMX(14, x13); //  1121 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x9, x12, 704);
+  AMX(0, x9); //  1084 ldx x6, [b+704]                              scanning.py:58
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //  1086 sty y6, [scratch+512]                        scanning.py:42
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1087 ldy y2, [s+512]                              scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1125 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1089 ldy y6, [s+1024]                             scanning.py:56
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1091 ldx x5, [b+896]                              scanning.py:58
+  ADD(x12, x1, 960);
+  AMX(0, x12); //  1093 ldx x0, [b+960]                              scanning.py:58
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1095 ldx x3, [b+832]                              scanning.py:58
+  ADD(x14, x14, 320);
+  AMX(1, x14); //  1097 ldy y4, [s+768]                              scanning.py:58
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1099 ldy y7, [s+640]                              scanning.py:58
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1129 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1101 ldx x4, [b+512]                              scanning.py:56
+  ADD(x6, x7, -720896);
+  AMX(14, x6); //  1133 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x16, x2, 576);
+  AMX(1, x16); //  1103 ldy y0, [s+576]                              scanning.py:58
+  MOVZ(x15, 0x3, 16);
+  AMX(14, x15); //  1137 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1141 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1145 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  AMX(14, x11); //  1149 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x14, x12, 1114112);
+  AMX(14, x14); //  1153 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x9, x10, 786432);
+  AMX(14, x9); //  1157 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  AMX(14, x13); //  1161 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1105 ldx x3, [b+640]                              scanning.py:58
+  ADD(x5, x15, 256);
+  AMX(14, x5); //  1165 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1107 ldy y4, [s+832]                              scanning.py:58
+  AMX(14, x8); //  1169 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x16, x7, 832);
+  AMX(0, x16); //  1109 ldx x3, [b+1472]                             scanning.py:58
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1111 ldy y7, [s+1344]                             scanning.py:58
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1113 ldy y2, [s+960]                              scanning.py:58
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1115 ldx x5, [b+1408]                             scanning.py:58
+  ADD(x11, x2, 1088);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1117 ldy y5, [s+1088]                             scanning.py:58
+  ADD(x14, x2, 1216);
+  AMX(1, x14); //  1119 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1121 ldx x6, [b+1344]                             scanning.py:58
+  ADD(x7, x5, 262144);
+  AMX(14, x7); //  1173 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x5, x6, 512);
+  AMX(1, x5); //  1123 ldy y4, [s+1344]                             scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1177 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1181 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1185 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x15, x1, 1344);
+  AMX(0, x15); //  1125 ldx x0, [b+1344]                             scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  AMX(14, x12); //  1189 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x10, x6, 1245184);
+  AMX(14, x10); //  1193 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1127 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x14, x1, 1280);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1129 ldx x7, [b+1280]                             scanning.py:58
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1197 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  ADD(x7, x16, 917504);
+  AMX(14, x7); //  1201 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x5, x6, 196608);
+  AMX(14, x5); //  1205 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x6, x12, 1376256);
+  AMX(14, x6); //  1209 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x8, x5, 983040);
+  AMX(14, x8); //  1213 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  AMX(0, x14); //  1131 ldx x7, [b+1280]                             scanning.py:58
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1133 ldx x4, [b+1216]                             scanning.py:58
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1135 ldx x6, [b+1152]                             scanning.py:58
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1137 ldy y5, [s+1280]                             scanning.py:58
+  MOVZ(x10, 0x17, 16);
+  AMX(14, x10); //  1217 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x11, x6, -65536);
+  AMX(14, x11); //  1221 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  AMX(14, x13); //  1225 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x9, x15, 640);
+  AMX(0, x9); //  1139 ldx x6, [b+1792]                             scanning.py:58
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1141 ldx x2, [b+1152]                             scanning.py:58
+  AMX(0, x16); //  1143 ldx x4, [b+1216]                             scanning.py:58
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1145 ldy y6, [s+1280]                             scanning.py:58
+  ADD(x7, x1, 1088);
+  AMX(0, x7); //  1147 ldx x0, [b+1088]                             scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1149 ldy y2, [s+1216]                             scanning.py:58
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1229 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1233 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x14, x5, 448);
+  AMX(1, x14); //  1151 ldy y2, [s+1664]                             scanning.py:58
+  ADD(x10, x2, 1408);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1153 ldy y3, [s+1408]                             scanning.py:58
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //  1155 stx x1, [scratch+128]                        scanning.py:42
+  ADD(x13, x15, 704);
+  AMX(0, x13); //  1156 ldx x2, [b+1856]                             scanning.py:58
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1158 ldx x1, [b+1024]                             scanning.py:56
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1160 ldx x7, [b+1088]                             scanning.py:58
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1162 ldy y4, [s+1408]                             scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1237 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x16, x7, 832);
+  AMX(0, x16); //  1164 ldx x7, [b+1920]                             scanning.py:58
+  ADD(x12, x2, 1600);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1166 ldy y7, [s+1600]                             scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1241 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x6, x2, 1472);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1168 ldy y5, [s+1472]                             scanning.py:58
+  ADD(x8, x2, 1536);
+  AMX(1, x8); //  1170 ldy y0, [s+1536]                             scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x3, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  1245 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  MOVZ(x11, 0x7, 16);
+  AMX(14, x11); //  1249 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x13, x10, 320);
+  AMX(1, x13); //  1172 ldy y4, [s+1728]                             scanning.py:58
+  ADD(x9, x1, 1664);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1174 ldx x5, [b+1664]                             scanning.py:58
+  ADD(x7, x15, -327680);
+  AMX(14, x7); //  1253 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1257 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x15, x16, -192);
+  AMX(0, x15); //  1176 ldx x7, [b+1728]                             scanning.py:58
+  ADD(x16, x11, 256);
+  AMX(14, x16); //  1261 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x12, x2, 1792);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1178 ldy y6, [s+1792]                             scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1265 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x14, x9, 320);
+  AMX(0, x14); //  1180 ldx x5, [b+1984]                             scanning.py:58
+  ADD(x11, x2, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1182 ldy y2, [s+1600]                             scanning.py:58
+  AMX(1, x8); //  1184 ldy y0, [s+1536]                             scanning.py:56
+  AMX(1, x6); //  1186 ldy y5, [s+1472]                             scanning.py:58
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1188 ldx x4, [b+1024]                             scanning.py:56
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1190 ldx x1, [b+1792]                             scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1269 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1273 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x16, 0x15, 16);
+  AMX(14, x16); //  1277 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x12, x2, 1856);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1192 ldy y3, [s+1856]                             scanning.py:58
+  ADD(x5, x9, 576);
+  AMX(0, x5); //  1194 ldx x4, [b+1600]                             scanning.py:58
+  ADD(x14, x6, 448);
+  AMX(1, x14); //  1196 ldy y5, [s+1920]                             scanning.py:58
+  ADD(x11, x1, 1536);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1198 ldx x6, [b+1536]                             scanning.py:56
+  ADD(x8, x2, 1984);
+  AMX(1, x8); //  1200 ldy y0, [s+1984]                             scanning.py:58
+  ADD(x6, x1, 1856);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1202 ldx x7, [b+1856]                             scanning.py:58
+  AMX(1, x13); //  1204 ldy y4, [s+1728]                             scanning.py:58
+  ADD(x9, x2, 1664);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1206 ldy y7, [s+1664]                             scanning.py:58
+  ADD(x7, x1, 1664);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1208 ldx x3, [b+1664]                             scanning.py:58
+  ADD(x10, x1, 1728);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1210 ldx x2, [b+1728]                             scanning.py:58
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1281 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x16, x5, 320);
+  AMX(0, x16); //  1212 ldx x4, [b+1920]                             scanning.py:58
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1285 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1289 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1293 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  MOVZ(x8, 0x5, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1297 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1301 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x13, x13, 64);
+  AMX(1, x13); //  1214 ldy y4, [s+1792]                             scanning.py:58
+  ADD(x9, x6, 65536);
+  AMX(14, x9); //  1305 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1216 ldy y4, [scratch+2304]                       scanning.py:42
+  ADD(x10, x2, 1856);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1218 ldy y6, [s+1856]                             scanning.py:58
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1309 extrh y[320] = z[6]                          scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1310 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x12, x2, 1920);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1220 ldy y7, [s+1920]                             scanning.py:58
+  AMX(0, x11); //  1222 ldx x6, [b+1536]                             scanning.py:56
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1224 ldx x7, [scratch+2240]                       scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1226 ldx x1, [scratch+1792]                       scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1324 vecint z[0] += x[126] + 0                    scanning.py:23
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1311 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x13, x1, 1600);
+  AMX(0, x13); //  1228 ldx x0, [b+1600]                             scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1315 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x7, 0x16, 16);
+  AMX(14, x7); //  1319 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1230 ldy y2, [scratch+2112]                       scanning.py:42
+  ADD(x15, x14, 640);
+  AMX(0, x15); //  1232 ldx x1, [scratch+2432]                       scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1328 extrh x[192] = z[3]                          scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1329 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1234 ldx x5, [scratch+2368]                       scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1323 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //  1324 extrh y[192] = z[10]                         scanning.py:42
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1342 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1325 extrh x[0] = z[12]                           scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  1326 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1236 ldx x4, [constants]                          scanning.py:32
+  AMX(1, x4); //  1238 ldy y0, [constants]                          scanning.py:32
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //  1310 ldz z2, [out]                                scanning.py:69
+  MOVZ(x10, 0xf13a, 0);
+  MOVK(x10, 0x5, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1337 vecint z[0] += x[380] + y[314]               scanning.py:26
+  ADD(x15, x11, 192);
+  AMX(1, x15); //  1240 ldy y5, [scratch+2560]                       scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //  1327 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x12, x10, -132);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1341 vecint z[0] += x[120] + y[182]               scanning.py:26
+  ADD(x11, x10, 56);
+  ADD(x11, x11, 122880);
+  AMX(18, x11); //  1345 vecint z[0] += x[500] + y[370]               scanning.py:26
+  ADD(x5, x13, -8388608);
+  AMX(8, x5); //  1330 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1331 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1250 ldx x1, [scratch+1728]                       scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //  1332 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1254 ldy y2, [scratch+576]                        scanning.py:42
+  ADD(x10, x10, 128);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1346 vecint z[1] += x[444] + y[442]               scanning.py:26
+  ADD(x15, x15, -64);
+  AMX(1, x15); //  1258 ldy y5, [scratch+2496]                       scanning.py:42
+  AMX(0, x4); //  1260 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  1333 extrh x[384] = z[12]                         scanning.py:42
+  AMX(8, x13); //  1334 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x12, x15, -896);
+  AMX(0, x12); //  1266 ldx x5, [scratch+1600]                       scanning.py:42
+  MOVK(x10, 0xf9fa, 0);
+  MOVK(x10, 0x23, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1343 vecint z[2] -= x[254] + y[506]               scanning.py:69
+  AMX(0, x9); //  1270 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1335 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x5, x6, 192);
+  AMX(8, x5); //  1336 extrh y[448] = z[11]                         scanning.py:42
+  MOVZ(x14, 0xe0f6, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1350 vecint z[1] += x[184] + y[246]               scanning.py:26
+  ADD(x8, x10, 2044);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //  1351 vecint z[2] -= x[508] + y[502]               scanning.py:69
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1337 extrh y[448] = z[15]                         scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  1338 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1294 ldy y3, [scratch+1856]                       scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1339 extrh x[448] = z[13]                         scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1340 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x12, x14, -8);
+  ADD(x12, x12, -1122304);
+  AMX(18, x12); //  1354 vecint z[0] += x[112] + y[238]               scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1341 extrh x[64] = z[20]                          scanning.py:42
+  ADD(x11, x3, 2624);
+  AMX(0, x11); //  1310 ldx x0, [scratch+2624]                       scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1342 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x14, x14, 188);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //  1355 vecint z[1] += x[436] + y[434]               scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //  1343 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x6, 0xb16a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1358 vecint z[0] += x[44] + y[362]                scanning.py:26
+  AMX(0, x4); //  1316 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //  1344 extrh y[320] = z[19]                         scanning.py:42
+  MOVK(x6, 0xe1f2, 0);
+  MOVK(x6, 0x23, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1356 vecint z[2] -= x[248] + y[498]               scanning.py:69
+  AMX(0, x9); //  1324 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1345 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x16, x7, 128);
+  AMX(8, x16); //  1346 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x13, x6, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1360 vecint z[2] -= x[500] + y[494]               scanning.py:69
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //  1347 extrh y[448] = z[23]                         scanning.py:42
+  AMX(1, x4); //  1327 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1348 extrh x[384] = z[24]                         scanning.py:42
+  MOVK(x6, 0xc1ea, 0);
+  AMX(18, x6); //  1364 vecint z[2] -= x[240] + y[490]               scanning.py:69
+  ADD(x11, x14, -132);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //  1359 vecint z[1] += x[176] + y[302]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //  1349 extrh x[128] = z[21]                         scanning.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1331 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //  1350 extrh y[256] = z[31]                         scanning.py:42
+  ADD(x7, x11, -136);
+  ADD(x7, x7, -860160);
+  AMX(18, x7); //  1362 vecint z[0] += x[360] + y[166]               scanning.py:26
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1333 ldx x5, [scratch+960]                        scanning.py:42
+  ADD(x16, x15, -128);
+  AMX(1, x16); //  1335 ldy y5, [scratch+832]                        scanning.py:42
+  ADD(x13, x11, -3972);
+  ADD(x13, x13, -65536);
+  AMX(18, x13); //  1363 vecint z[1] += x[108] + y[426]               scanning.py:26
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1351 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x6, x3, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1337 ldy y2, [scratch+1088]                       scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //  1352 extrh x[448] = z[25]                         scanning.py:42
+  MOVK(x7, 0xb1e6, 0);
+  MOVK(x7, 0x22, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1368 vecint z[2] -= x[172] + y[486]               scanning.py:69
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1353 extrh x[192] = z[29]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //  1354 extrh y[192] = z[30]                         scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1355 extrh x[128] = z[28]                         scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  1356 extrh y[384] = z[26]                         scanning.py:42
+  AMX(0, x9); //  1340 ldx x4, [constants]                          scanning.py:32
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1342 ldx x1, [scratch+1344]                       scanning.py:42
+  AMX(8, x10); //  1357 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x13, x13, 4092);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1371 vecint z[1] += x[424] + y[422]               scanning.py:26
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1358 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 319488);
+  AMX(18, x6); //  1372 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  ADD(x11, x13, -260);
+  ADD(x11, x11, -1380352);
+  AMX(18, x11); //  1369 vecint z[0] += x[100] + y[162]               scanning.py:26
+  ADD(x7, x10, 8388608);
+  AMX(8, x7); //  1359 extrh x[384] = z[32]                         scanning.py:42
+  AMX(0, x4); //  1344 ldx x0, [constants]                          scanning.py:32
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //  1360 extrh y[448] = z[35]                         scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1361 extrh x[448] = z[33]                         scanning.py:42
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1376 vecint z[2] -= x[228] + y[478]               scanning.py:69
+  ADD(x15, x15, 12582912);
+  AMX(8, x15); //  1362 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //  1363 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1347 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1349 ldx x1, [scratch+1216]                       scanning.py:42
+  ADD(x13, x13, -196);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1375 vecint z[1] += x[164] + y[226]               scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //  1364 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x6, x5, -192);
+  AMX(8, x6); //  1365 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x11, x11, 60);
+  ADD(x11, x11, 1372160);
+  AMX(18, x11); //  1379 vecint z[1] += x[416] + y[222]               scanning.py:26
+  ADD(x7, x14, -256);
+  AMX(8, x7); //  1366 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x5, x13, -68);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //  1378 vecint z[0] += x[352] + y[158]               scanning.py:26
+  ADD(x14, x16, -256);
+  AMX(1, x14); //  1351 ldy y2, [scratch+448]                        scanning.py:42
+  ADD(x8, x6, 7340032);
+  AMX(8, x8); //  1367 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1353 ldx x5, [scratch+192]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //  1368 extrh x[384] = z[36]                         scanning.py:42
+  ADD(x16, x5, -3908);
+  AMX(18, x16); //  1382 vecint z[0] += x[348] + y[346]               scanning.py:26
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //  1369 extrh x[448] = z[37]                         scanning.py:42
+  ADD(x13, x11, -3908);
+  AMX(18, x13); //  1383 vecint z[1] += x[412] + y[410]               scanning.py:26
+  ADD(x12, x9, 12582912);
+  AMX(8, x12); //  1370 extrh x[384] = z[48]                         scanning.py:42
+  MOVK(x5, 0x81da, 0);
+  MOVK(x5, 0x23, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1380 vecint z[2] -= x[224] + y[474]               scanning.py:69
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1371 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1356 ldy y3, [scratch+64]                         scanning.py:42
+  ADD(x7, x13, -196);
+  ADD(x7, x7, -1380352);
+  AMX(18, x7); //  1386 vecint z[0] += x[88] + y[214]                scanning.py:26
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1358 ldx x1, [scratch]                            scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1372 extrh y[320] = z[50]                         scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //  1373 extrh y[448] = z[43]                         scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1374 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x16, x5, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1387 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1360 ldx x5, [constants]                          scanning.py:32
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1375 extrh x[448] = z[49]                         scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //  1376 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1362 ldy y4, [scratch+512]                        scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //  1377 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x11, x7, 192);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //  1391 vecint z[1] += x[152] + y[406]               scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //  1378 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x14, x16, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1392 vecint z[2] -= x[216] + y[466]               scanning.py:69
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1379 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1364 ldx x2, [scratch+1024]                       scanning.py:42
+  ADD(x9, x9, 3145728);
+  AMX(8, x9); //  1380 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  1381 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x10, x11, 4092);
+  ADD(x10, x10, 57344);
+  AMX(18, x10); //  1395 vecint z[1] += x[212] + y[402]               scanning.py:26
+  ADD(x13, x11, -260);
+  ADD(x13, x13, -1052672);
+  AMX(18, x13); //  1394 vecint z[0] += x[148] + y[146]               scanning.py:26
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1367 ldx x3, [scratch+320]                        scanning.py:42
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1382 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x6, x14, 4092);
+  ADD(x6, x6, 57344);
+  AMX(18, x6); //  1396 vecint z[2] -= x[276] + y[462]               scanning.py:69
+  ADD(x11, x16, 5242880);
+  AMX(8, x11); //  1383 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x7, x8, 3145728);
+  AMX(8, x7); //  1384 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x14, x10, -132);
+  ADD(x14, x14, -1052672);
+  AMX(18, x14); //  1398 vecint z[0] += x[208] + y[270]               scanning.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1370 ldx x4, [constants]                          scanning.py:32
+  ADD(x15, x9, 9437184);
+  AMX(8, x15); //  1385 extrh x[192] = z[53]                         scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  1386 extrh y[128] = z[54]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1387 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x10, x10, 4028);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //  1399 vecint z[1] += x[400] + y[334]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  1388 extrh y[192] = z[55]                         scanning.py:42
+  ADD(x12, x10, -260);
+  ADD(x12, x12, -1380352);
+  AMX(18, x12); //  1402 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  ADD(x5, x13, 256);
+  AMX(8, x5); //  1389 extrh y[448] = z[55]                         scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1390 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1374 ldy y4, [scratch+1664]                       scanning.py:42
+  MOVK(x10, 0x41ca, 0);
+  MOVK(x10, 0x27, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1403 vecint z[2] -= x[464] + y[458]               scanning.py:69
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1391 extrh y[448] = z[59]                         scanning.py:42
+  ADD(x14, x14, 3964);
+  ADD(x14, x14, 974848);
+  AMX(18, x14); //  1404 vecint z[1] += x[140] + y[138]               scanning.py:26
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1376 ldx x2, [constants]                          scanning.py:32
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1378 ldy y5, [scratch+640]                        scanning.py:42
+  ADD(x9, x15, -512);
+  AMX(0, x9); //  1380 ldx x5, [scratch+128]                        scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  1392 extrh x[384] = z[56]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1393 extrh y[384] = z[58]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1394 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x5, x14, 252);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //  1408 vecint z[1] += x[392] + y[390]               scanning.py:26
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1382 ldx x7, [scratch+256]                        scanning.py:42
+  ADD(x11, x14, -3908);
+  ADD(x11, x11, -851968);
+  AMX(18, x11); //  1407 vecint z[0] += x[328] + y[326]               scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1395 extrh x[0] = z[60]                           scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1396 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x14, x7, 64);
+  AMX(8, x14); //  1397 extrh y[384] = z[62]                         scanning.py:42
+  MOVK(x5, 0x31c6, 0);
+  MOVK(x5, 0x23, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1409 vecint z[2] -= x[204] + y[454]               scanning.py:69
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //  1398 extrh y[448] = z[63]                         scanning.py:42
+  ADD(x15, x12, -256);
+  AMX(8, x15); //  1399 extrh x[192] = z[57]                         scanning.py:42
+  ADD(x9, x11, 60);
+  ADD(x9, x9, 716800);
+  AMX(18, x9); //  1412 vecint z[1] += x[4] + y[386]                 scanning.py:26
+  ADD(x16, x11, 4028);
+  ADD(x16, x16, 122880);
+  AMX(18, x16); //  1411 vecint z[0] += x[452] + y[258]               scanning.py:26
+  ADD(x13, x0, 384);
+  AMX(5, x13); //  1420 stz z0, [out+384]                            scanning.py:37
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  1421 stz z1, [out+448]                            scanning.py:37
+  MOVK(x5, 0x21c2, 0);
+  AMX(18, x5); //  1413 vecint z[2] -= x[200] + y[450]               scanning.py:69
+  MOVK(x10, 0x21, 16);
+  MOVK(x10, 0x8005, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1417 vecint z[2] -= x[68] + 0                     scanning.py:69
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(5, x6); //  1426 stz z2, [out]                                scanning.py:69
   if (switches) SET_OR_CLR(1);
 }
 

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M3, M4. Work 1242; 1234 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1242; 1232 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_2_M3_H
 #define AMX_SABER_MATVEC_2_M3_H

@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M3, M4. Work 2208; 2271 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2208; 2258 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,1808 +65,1842 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201024 //     0 ldy y0, [constants]                          saber.py:50
-  add x5, x1, #1152
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //     2 ldx x4, [a+1152]                             saber.py:63
+  add x5, x4, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //     0 ldy y7, [constants]                          saber.py:50
   add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [a+64]                               saber.py:63
-  movz x7, #0x801, lsl #16
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     2 ldx x2, [a+64]                               saber.py:63
+  movz x7, #0x1c0
+  movk x7, #0x802, lsl #16
   movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    27 mac16 z[0] = x[64] * y[0]                    saber.py:63
-  add x8, x2, #448
-  .inst 0x00201008 //     6 ldx x0, [s+448]                              saber.py:50
-  add x9, x1, #1088
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //     8 ldx x2, [a+1088]                             saber.py:63
-  add x10, x7, #1584, lsl #12
-  .inst 0x002011ca //    28 mac16 z[6] = x[256] * y[0]                   saber.py:63
-  sub x11, x5, #768
-  .inst 0x0020100b //    10 ldx x4, [a+384]                              saber.py:63
-  add x12, x1, #192
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    29 ldz z40, [a+192]                             saber.py:63
-  add x13, x1, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    12 ldx x3, [a+128]                              saber.py:63
-  add x14, x1, #448
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    30 ldz z56, [a+448]                             saber.py:63
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //    14 ldx x5, [a+192]                              saber.py:63
-  add x15, x1, #256
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    16 ldx x7, [a+256]                              saber.py:63
-  add x16, x7, #3168, lsl #12
-  .inst 0x002011d0 //    39 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  add x5, x7, #2112, lsl #12
-  .inst 0x002011c5 //    37 mac16 z[8] = x[320] * y[0]                   saber.py:63
-  add x6, x7, #1056, lsl #12
-  .inst 0x002011c6 //    35 mac16 z[4] = x[192] * y[0]                   saber.py:63
-  add x7, x1, #1280
-  movk x7, #0x7100, lsl #48
-  .inst 0x00201007 //    18 ldx x1,x3,x5,x7, [a+1280]                    saber.py:63
-  add x8, x5, #3584, lsl #12
-  .inst 0x002011c8 //    47 mac16 z[22] = x[320] * y[0]                  saber.py:63
-  add x9, x1, #1216
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    26 ldx x6, [a+1216]                             saber.py:63
-  sub x10, x5, #1872, lsl #12
-  .inst 0x002011ca //    31 mac16 z[1] = x[0] * y[0]                     saber.py:50
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //    32 ldz z36, [a+128]                             saber.py:63
-  movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //    33 ldz z44, [a+256]                             saber.py:63
-  add x11, x5, #528, lsl #12
-  .inst 0x002011cb //    49 mac16 z[10] = x[384] * y[0]                  saber.py:63
-  add x14, x5, #2528, lsl #12
-  .inst 0x002011ce //    48 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    34 ldz z42, [a+1216]                            saber.py:63
-  sub x12, x5, #1584, lsl #12
-  .inst 0x002011cc //    36 mac16 z[2] = x[128] * y[0]                   saber.py:63
-  add x16, x1, #1408
-  movk x16, #0x3600, lsl #48
-  .inst 0x00201090 //    38 ldz z54, [a+1408]                            saber.py:63
-  add x5, x1, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    28 ldx x2, [a+320]                              saber.py:63
-  movk x6, #0x9a7, lsl #16
-  .inst 0x002011c6 //    50 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  sub x7, x6, #3168, lsl #12
-  .inst 0x002011c7 //    51 mac16 z[14] = x[64] * y[0]                   saber.py:63
-  add x8, x1, #1152
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //    40 ldz z38, [a+1152]                            saber.py:63
-  add x10, x1, #384
-  movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    41 ldz z52, [a+384]                             saber.py:63
-  add x13, x1, #1024
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    42 ldz z30, [a+1024]                            saber.py:63
-  add x15, x1, #1472
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    43 ldz z58, [a+1472]                            saber.py:63
-  sub x11, x6, #1584, lsl #12
-  .inst 0x002011cb //    44 mac16 z[20] = x[256] * y[0]                  saber.py:63
-  add x14, x3, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //    40 stz z1, [scratch]                            saber.py:50
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    45 ldz z48, [a+320]                             saber.py:63
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    30 ldx x6, [a+448]                              saber.py:63
-  sub x12, x6, #528, lsl #12
-  .inst 0x002011cc //    53 mac16 z[24] = x[384] * y[0]                  saber.py:63
-  sub x16, x6, #2640, lsl #12
-  .inst 0x002011d0 //    52 mac16 z[16] = x[128] * y[0]                  saber.py:63
-  add x6, x1, #0
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    46 ldz z28, [a]                                 saber.py:63
-  add x7, x2, #960
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    32 ldx x2, [s+960]                              saber.py:50
-  add x8, x1, #64
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    54 ldz z32, [a+64]                              saber.py:63
-  add x10, x1, #1344
-  movk x10, #0x3200, lsl #48
-  .inst 0x0020108a //    55 ldz z50, [a+1344]                            saber.py:63
-  add x13, x1, #1088
-  movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //    56 ldz z34, [a+1088]                            saber.py:63
-  add x15, x1, #640
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    34 ldx x7, [a+640]                              saber.py:63
-  add x11, x4, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //    36 ldy y2, [constants+64]                       saber.py:66
-  add x14, x1, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    38 ldx x3, [a+576]                              saber.py:63
-  add x5, x2, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    40 ldx x5, [s+64]                               saber.py:53
-  add x9, x2, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    42 ldx x1, [s]                                  saber.py:53
-  add x12, x1, #1280
-  movk x12, #0x2e00, lsl #48
-  .inst 0x0020108c //    57 ldz z46, [a+1280]                            saber.py:63
-  movz x16, #0x1400
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    62 extrv y[0] = z[0::2, 7]                      saber.py:66
-  add x6, x3, #128
-  .inst 0x00201066 //    76 sty y0, [scratch+128]                        saber.py:66
-  add x7, x16, #512, lsl #12
-  .inst 0x00201127 //    63 extrv y[0] = z[0::2, 8]                      saber.py:66
-  add x8, x3, #256
-  .inst 0x00201068 //    77 sty y0, [scratch+256]                        saber.py:66
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020112a //    64 extrv y[0] = z[0::2, 9]                      saber.py:66
-  add x13, x3, #384
-  .inst 0x0020106d //    78 sty y0, [scratch+384]                        saber.py:66
-  movz x15, #0x1580
-  movk x15, #0x480, lsl #16
-  .inst 0x0020112f //    65 extrv y[384] = z[0::2, 4]                    saber.py:66
-  add x11, x3, #1984
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //    79 sty y6, [scratch+1984]                       saber.py:66
-  add x14, x4, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    44 ldy y6, [constants+64]                       saber.py:66
-  add x5, x16, #1536, lsl #12
-  .inst 0x00201125 //    66 extrv y[0] = z[0::2, 10]                     saber.py:66
-  add x9, x3, #512
-  .inst 0x00201069 //    80 sty y0, [scratch+512]                        saber.py:66
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020112c //    67 extrv y[0] = z[0::2, 11]                     saber.py:66
-  sub x16, x11, #1984
-  .inst 0x00201010 //    68 ldx x6, [scratch]                            saber.py:55
-  add x6, x3, #640
-  .inst 0x00201066 //    81 sty y0, [scratch+640]                        saber.py:66
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201127 //    68 extrv y[0] = z[0::2, 12]                     saber.py:66
-  add x8, x3, #768
-  .inst 0x00201068 //    82 sty y0, [scratch+768]                        saber.py:66
-  movz x10, #0x1500
-  movk x10, #0x440, lsl #16
-  .inst 0x0020112a //    69 extrv y[256] = z[0::2, 2]                    saber.py:66
-  add x13, x5, #1536, lsl #12
-  .inst 0x0020112d //    70 extrv y[0] = z[0::2, 13]                     saber.py:66
-  add x15, x1, #1600
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    46 ldx x4, [a+1600]                             saber.py:63
-  add x11, x3, #2752
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //    83 sty y4, [scratch+2752]                       saber.py:66
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //    48 ldy y4, [constants+64]                       saber.py:66
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201125 //    71 extrv y[320] = z[0::2, 3]                    saber.py:66
-  add x9, x3, #896
-  .inst 0x00201069 //    84 sty y0, [scratch+896]                        saber.py:66
-  add x12, x12, #1536, lsl #12
-  .inst 0x0020112c //    72 extrv y[0] = z[0::2, 14]                     saber.py:66
-  add x16, x3, #1024
-  .inst 0x00201070 //    87 sty y0, [scratch+1024]                       saber.py:66
-  add x6, x7, #1536, lsl #12
-  .inst 0x00201126 //    73 extrv y[0] = z[0::2, 15]                     saber.py:66
-  add x7, x3, #1152
-  .inst 0x00201067 //    88 sty y0, [scratch+1152]                       saber.py:66
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201128 //    74 extrv y[0] = z[0::2, 16]                     saber.py:66
-  add x10, x3, #1280
-  .inst 0x0020106a //    89 sty y0, [scratch+1280]                       saber.py:66
-  add x13, x12, #1536, lsl #12
-  .inst 0x0020112d //    75 extrv y[0] = z[0::2, 17]                     saber.py:66
-  add x15, x3, #1408
-  .inst 0x0020106f //    90 sty y0, [scratch+1408]                       saber.py:66
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020112b //    76 extrv y[0] = z[0::2, 18]                     saber.py:66
-  add x14, x3, #1536
-  .inst 0x0020106e //    91 sty y0, [scratch+1536]                       saber.py:66
-  add x5, x12, #2560, lsl #12
-  .inst 0x00201125 //    77 extrv y[0] = z[0::2, 19]                     saber.py:66
-  add x9, x3, #1664
-  .inst 0x00201069 //    92 sty y0, [scratch+1664]                       saber.py:66
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020112c //    78 extrv y[0] = z[0::2, 20]                     saber.py:66
-  add x16, x3, #1792
-  .inst 0x00201070 //    93 sty y0, [scratch+1792]                       saber.py:66
-  movz x6, #0x15c0
-  movk x6, #0x84a0, lsl #16
-  .inst 0x00201126 //    79 extrv.x2 y[448] = z[0::2, 5]                 saber.py:66
-  add x7, x3, #1920
-  .inst 0x00201067 //    94 sty y0, [scratch+1920]                       saber.py:66
-  add x8, x5, #1536, lsl #12
-  .inst 0x00201128 //    81 extrv y[0] = z[0::2, 22]                     saber.py:66
-  add x10, x3, #2048
-  .inst 0x0020106a //    95 sty y0, [scratch+2048]                       saber.py:66
-  movz x13, #0x14c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    82 extrv y[192] = z[0::2, 1]                    saber.py:66
-  movz x15, #0x1440
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    83 extrv y[64] = z[0::2, 0]                     saber.py:66
-  movz x11, #0x5c
-  movk x11, #0x811, lsl #16
-  .inst 0x002011cb //    97 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
-  movz x14, #0x1480
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //    84 extrv y[128] = z[0::2, 6]                    saber.py:66
-  add x5, x3, #2688
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //    98 sty y2, [scratch+2688]                       saber.py:66
-  add x9, x4, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    70 ldy y2, [constants+64]                       saber.py:66
-  movz x12, #0x58
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   101 mac16 z[1::2] += x[320] (*) y[88]            saber.py:55
-  add x16, x2, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    72 ldx x5, [s+192]                              saber.py:53
-  add x6, x8, #512, lsl #12
-  .inst 0x00201126 //    85 extrv y[0] = z[0::2, 23]                     saber.py:66
-  add x7, x3, #2112
-  .inst 0x00201067 //    99 sty y0, [scratch+2112]                       saber.py:66
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201128 //    86 extrv y[0] = z[0::2, 24]                     saber.py:66
-  add x10, x3, #2176
-  .inst 0x0020106a //   100 sty y0, [scratch+2176]                       saber.py:66
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020112d //    87 extrv y[0] = z[0::2, 25]                     saber.py:66
-  add x15, x3, #2240
-  .inst 0x0020106f //   101 sty y0, [scratch+2240]                       saber.py:66
-  add x11, x6, #1536, lsl #12
-  .inst 0x0020112b //    88 extrv y[0] = z[0::2, 26]                     saber.py:66
-  add x14, x3, #2304
-  .inst 0x0020106e //   102 sty y0, [scratch+2304]                       saber.py:66
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201125 //    89 extrv y[0] = z[0::2, 27]                     saber.py:66
-  add x9, x3, #2368
-  .inst 0x00201069 //   103 sty y0, [scratch+2368]                       saber.py:66
-  add x12, x6, #2560, lsl #12
-  .inst 0x0020112c //    90 extrv y[0] = z[0::2, 28]                     saber.py:66
-  add x16, x3, #2432
-  .inst 0x00201070 //   104 sty y0, [scratch+2432]                       saber.py:66
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201126 //    91 extrv y[0] = z[0::2, 29]                     saber.py:66
-  add x7, x3, #2496
-  .inst 0x00201067 //   105 sty y0, [scratch+2496]                       saber.py:66
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201128 //    92 extrv y[0] = z[0::2, 30]                     saber.py:66
-  add x10, x3, #2560
-  .inst 0x0020106a //   106 sty y0, [scratch+2560]                       saber.py:66
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020112d //    93 extrv y[0] = z[0::2, 31]                     saber.py:66
-  add x15, x3, #2624
-  .inst 0x0020106f //   107 sty y0, [scratch+2624]                       saber.py:66
-  .inst 0x00201024 //    85 ldy y0, [constants]                          saber.py:50
-  movz x11, #0x847, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   108 mac16 z[4] = x[448] * y[0]                   saber.py:63
-  add x14, x1, #704
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    94 ldz z40, [a+704]                             saber.py:63
-  add x5, x1, #960
-  movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    95 ldz z56, [a+960]                             saber.py:63
-  add x9, x1, #1856
-  movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //    96 ldz z50, [a+1856]                            saber.py:63
-  add x12, x1, #1920
-  movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   105 ldz z54, [a+1920]                            saber.py:63
-  add x16, x1, #1600
-  movk x16, #0x2200, lsl #48
-  .inst 0x00201090 //   106 ldz z34, [a+1600]                            saber.py:63
-  sub x6, x11, #560, lsl #12
-  .inst 0x002011c6 //   109 mac16 z[2] = x[256] * y[0]                   saber.py:63
-  sub x7, x11, #1088, lsl #12
-  .inst 0x002011c7 //   110 mac16 z[0] = x[192] * y[0]                   saber.py:63
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    96 ldx x7, [a+704]                              saber.py:63
-  add x8, x11, #1024, lsl #12
-  .inst 0x002011c8 //   119 mac16 z[8] = x[448] * y[0]                   saber.py:63
-  add x10, x14, #64
-  .inst 0x0020100a //   108 ldx x7, [a+768]                              saber.py:63
-  add x13, x11, #2048, lsl #12
-  .inst 0x002011cd //   131 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  add x15, x14, #128
-  .inst 0x0020100f //   110 ldx x7, [a+832]                              saber.py:63
-  add x11, x11, #3072, lsl #12
-  .inst 0x002011cb //   133 mac16 z[16] = x[448] * y[0]                  saber.py:63
-  add x5, x1, #1536
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //   107 ldz z30, [a+1536]                            saber.py:63
-  movk x6, #0xbc2, lsl #16
-  .inst 0x002011c6 //   111 mac16 z[60] = x[128] * y[0]                  saber.py:50
-  add x9, x14, #192
-  .inst 0x00201009 //   112 ldx x7, [a+896]                              saber.py:63
-  add x12, x2, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   114 ldx x4, [s+128]                              saber.py:53
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //   112 ldz z44, [a+768]                             saber.py:63
-  add x16, x1, #1664
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   116 ldx x3, [a+1664]                             saber.py:63
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //   113 ldz z48, [a+832]                             saber.py:63
-  add x7, x7, #1536, lsl #12
-  .inst 0x002011c7 //   141 mac16 z[6] = x[192] * y[0]                   saber.py:63
-  add x14, x2, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   118 ldx x2, [s+192]                              saber.py:53
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   114 ldz z38, [a+1664]                            saber.py:63
-  movz x8, #0x54
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   137 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
-  add x13, x1, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   120 ldx x3, [a+1728]                             saber.py:63
-  sub x11, x11, #1600, lsl #12
-  .inst 0x002011cb //   146 mac16 z[10] = x[192] * y[0]                  saber.py:63
-  add x5, x13, #64
-  .inst 0x00201005 //   122 ldx x3, [a+1792]                             saber.py:63
-  movk x6, #0x8e3, lsl #16
-  .inst 0x002011c6 //   147 mac16 z[14] = x[192] * y[0]                  saber.py:63
-  add x9, x1, #576
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //   115 ldz z32, [a+576]                             saber.py:63
-  add x12, x13, #128
-  .inst 0x0020100c //   124 ldx x3, [a+1856]                             saber.py:63
-  add x10, x1, #640
+  .inst 0x002011c7 //    27 mac16 z[0] = x[128] * y[448]                 saber.py:63
+  add x8, x1, #128
+  .inst 0x00201008 //     4 ldx x0, [a+128]                              saber.py:63
+  add x9, x1, #1280
+  movk x9, #0x7500, lsl #48
+  .inst 0x00201009 //     6 ldx x5,x7,x1,x3, [a+1280]                    saber.py:63
+  movk x7, #0x9a3, lsl #16
+  .inst 0x002011c7 //    35 mac16 z[26] = x[192] * y[448]                saber.py:63
+  movk x7, #0x840, lsl #16
+  .inst 0x002011c7 //    28 mac16 z[4] = x[0] * y[448]                   saber.py:63
+  movk x7, #0x961, lsl #16
+  .inst 0x002011c7 //    36 mac16 z[22] = x[64] * y[448]                 saber.py:63
+  add x10, x1, #1216
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    14 ldx x4, [a+1216]                             saber.py:63
+  add x11, x1, #1152
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //    16 ldx x1, [a+1152]                             saber.py:63
+  movk x7, #0x861, lsl #16
+  .inst 0x002011c7 //    39 mac16 z[6] = x[64] * y[448]                  saber.py:63
+  add x12, x7, #1072, lsl #12
+  .inst 0x002011cc //    37 mac16 z[10] = x[256] * y[448]                saber.py:63
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    29 ldz z38, [a+1152]                            saber.py:63
+  add x13, x1, #256
+  .inst 0x0020100d //    18 ldx x0, [a+256]                              saber.py:63
+  add x14, x1, #1088
+  movk x14, #0x2200, lsl #48
+  .inst 0x0020108e //    30 ldz z34, [a+1088]                            saber.py:63
+  add x15, x1, #1408
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //    31 ldz z54, [a+1408]                            saber.py:63
+  add x16, x1, #320
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    32 ldz z48, [a+320]                             saber.py:63
+  add x5, x6, #320
+  .inst 0x00201005 //    20 ldx x2, [a+384]                              saber.py:63
+  add x6, x7, #2112, lsl #12
+  .inst 0x002011c6 //    38 mac16 z[14] = x[320] * y[448]                saber.py:63
+  add x8, x1, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    22 ldx x3, [a+192]                              saber.py:63
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //    33 ldz z44, [a+256]                             saber.py:63
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //    34 ldz z46, [a+1280]                            saber.py:63
+  sub x10, x10, #128
+  .inst 0x0020100a //    24 ldx x4, [a+1088]                             saber.py:63
+  sub x7, x7, #976, lsl #12
+  .inst 0x002011c7 //    47 mac16 z[2] = x[256] * y[448]                 saber.py:63
+  add x12, x6, #1488, lsl #12
+  .inst 0x002011cc //    43 mac16 z[20] = x[128] * y[448]                saber.py:63
+  sub x11, x6, #592, lsl #12
+  .inst 0x002011cb //    41 mac16 z[12] = x[0] * y[448]                  saber.py:63
+  add x14, x1, #320
+  .inst 0x0020100e //    26 ldx x0, [a+320]                              saber.py:63
+  add x15, x1, #0
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //    40 ldz z28, [a]                                 saber.py:63
+  add x16, x1, #64
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //    42 ldz z32, [a+64]                              saber.py:63
+  add x5, x1, #1344
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //    44 ldz z50, [a+1344]                            saber.py:63
+  add x6, x1, #1472
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //    45 ldz z58, [a+1472]                            saber.py:63
+  add x8, x1, #448
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    28 ldx x6, [a+448]                              saber.py:63
+  add x13, x7, #3520, lsl #12
+  .inst 0x002011cd //    49 mac16 z[16] = x[0] * y[448]                  saber.py:63
+  add x9, x7, #1520, lsl #12
+  .inst 0x002011c9 //    46 mac16 z[8] = x[192] * y[448]                 saber.py:63
+  add x10, x1, #128
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //   116 ldz z36, [a+640]                             saber.py:63
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   117 ldz z46, [a+1792]                            saber.py:63
-  add x15, x1, #1984
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //   118 ldz z58, [a+1984]                            saber.py:63
-  add x7, x7, #3072, lsl #12
-  .inst 0x002011c7 //   148 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  add x14, x2, #256
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   126 ldx x3, [s+256]                              saber.py:53
-  add x16, x11, #2624, lsl #12
-  .inst 0x002011d0 //   135 mac16 z[20] = x[448] * y[0]                  saber.py:63
-  add x8, x1, #1920
+  .inst 0x0020108a //    48 ldz z36, [a+128]                             saber.py:63
+  movk x7, #0x986, lsl #16
+  .inst 0x002011c7 //    51 mac16 z[24] = x[384] * y[448]                saber.py:63
+  sub x12, x7, #1520, lsl #12
+  .inst 0x002011cc //    50 mac16 z[18] = x[448] * y[448]                saber.py:63
+  add x11, x2, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    30 ldx x6, [s+64]                               saber.py:53
+  add x14, x1, #384
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //    52 ldz z52, [a+384]                             saber.py:63
+  add x15, x2, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    32 ldx x1, [s+256]                              saber.py:53
+  add x16, x1, #1024
+  movk x16, #0x1e00, lsl #48
+  .inst 0x00201090 //    53 ldz z30, [a+1024]                            saber.py:63
+  add x5, x1, #1216
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //    54 ldz z42, [a+1216]                            saber.py:63
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    55 ldz z56, [a+448]                             saber.py:63
+  add x6, x1, #192
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    56 ldz z40, [a+192]                             saber.py:63
+  movz x13, #0x14c0
+  movk x13, #0x500, lsl #16
+  .inst 0x0020112d //    60 extrv y[192] = z[0::2, 8]                    saber.py:66
+  add x9, x2, #448
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    34 ldx x3, [s+448]                              saber.py:50
+  movk x7, #0x813, lsl #16
+  .inst 0x002011c7 //    57 mac16 z[1] = x[192] * y[448]                 saber.py:50
+  movz x10, #0x1580
+  movk x10, #0x480, lsl #16
+  .inst 0x0020112a //    61 extrv y[384] = z[0::2, 4]                    saber.py:66
+  movz x12, #0x1400
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020112c //    62 extrv y[0] = z[0::2, 30]                     saber.py:66
+  add x11, x3, #2560
+  .inst 0x0020106b //    76 sty y0, [scratch+2560]                       saber.py:66
+  add x14, x1, #640
+  .inst 0x0020100e //    36 ldx x0, [a+640]                              saber.py:63
+  add x15, x4, #64
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //    38 ldy y4, [constants+64]                       saber.py:66
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //    40 ldy y2, [constants+64]                       saber.py:66
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //    66 stz z1, [scratch]                            saber.py:50
+  add x5, x2, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    42 ldx x5, [s+960]                              saber.py:50
+  add x8, x2, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    44 ldx x2, [s+192]                              saber.py:53
+  movz x6, #0x1440
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201126 //    63 extrv y[64] = z[0::2, 14]                    saber.py:66
+  add x13, x16, #1024
+  .inst 0x0020106d //    77 sty y1, [scratch+1024]                       saber.py:66
+  movz x9, #0x15c0
+  movk x9, #0x760, lsl #16
+  .inst 0x00201129 //    64 extrv y[448] = z[0::2, 27]                   saber.py:66
+  movk x12, #0x620, lsl #16
+  .inst 0x0020112c //    65 extrv y[0] = z[0::2, 17]                     saber.py:66
+  movz x7, #0x1540
+  movk x7, #0x440, lsl #16
+  .inst 0x00201127 //    66 extrv y[320] = z[0::2, 2]                    saber.py:66
+  add x10, x3, #2752
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //    80 sty y5, [scratch+2752]                       saber.py:66
+  add x11, x3, #1408
+  .inst 0x0020106b //    79 sty y0, [scratch+1408]                       saber.py:66
+  add x14, x3, #1984
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //    75 sty y6, [scratch+1984]                       saber.py:66
+  add x16, x3, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //    74 sty y3, [scratch+256]                        saber.py:66
+  movz x5, #0x1580
+  movk x5, #0x540, lsl #16
+  .inst 0x00201125 //    67 extrv y[384] = z[0::2, 10]                   saber.py:66
+  sub x8, x14, #1472
+  .inst 0x00201068 //    81 sty y6, [scratch+512]                        saber.py:66
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201126 //    68 extrv y[384] = z[0::2, 12]                   saber.py:66
+  sub x13, x14, #1216
+  .inst 0x0020106d //    82 sty y6, [scratch+768]                        saber.py:66
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201127 //    69 extrv y[320] = z[0::2, 22]                   saber.py:66
+  sub x9, x10, #704
+  .inst 0x00201069 //    83 sty y5, [scratch+2048]                       saber.py:66
+  add x12, x7, #1536, lsl #12
+  .inst 0x0020112c //    70 extrv y[320] = z[0::2, 25]                   saber.py:66
+  add x10, x2, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    47 ldx x7, [s]                                  saber.py:53
+  movz x11, #0x1400
+  movk x11, #0x740, lsl #16
+  .inst 0x0020112b //    71 extrv y[0] = z[0::2, 26]                     saber.py:66
+  movz x14, #0x1440
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    72 extrv y[64] = z[0::2, 0]                     saber.py:66
+  movz x16, #0x5c
+  movk x16, #0x817, lsl #16
+  .inst 0x002011d0 //    86 mac16 z[1::2] = x[448] (*) y[92]             saber.py:55
+  add x5, x9, #192
+  .inst 0x00201065 //    84 sty y5, [scratch+2240]                       saber.py:66
+  add x8, x1, #576
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   128 ldx x7, [a+1920]                             saber.py:63
-  add x13, x11, #3136, lsl #12
-  .inst 0x002011cd //   153 mac16 z[22] = x[448] * y[0]                  saber.py:63
-  sub x11, x8, #960
-  .inst 0x0020100b //   130 ldx x7, [a+960]                              saber.py:63
-  add x6, x6, #2624, lsl #12
-  .inst 0x002011c6 //   154 mac16 z[24] = x[448] * y[0]                  saber.py:63
-  add x9, x1, #896
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //   120 ldz z52, [a+896]                             saber.py:63
-  add x12, x3, #0
-  movk x12, #0x3c00, lsl #48
-  .inst 0x002010ac //   120 stz z60, [scratch]                           saber.py:50
+  .inst 0x00201008 //    50 ldx x7, [a+576]                              saber.py:63
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    73 extrv y[320] = z[0::2, 1]                    saber.py:66
+  add x6, x3, #2368
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //    78 sty y7, [scratch+2368]                       saber.py:66
+  movz x13, #0x14c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //    74 extrv y[192] = z[0::2, 28]                   saber.py:66
+  add x9, x3, #2432
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //    88 sty y3, [scratch+2432]                       saber.py:66
+  movk x13, #0x460, lsl #16
+  .inst 0x0020112d //    75 extrv y[192] = z[0::2, 3]                    saber.py:66
+  add x12, x4, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    54 ldy y6, [constants+64]                       saber.py:66
+  .inst 0x0020102f //    56 ldy y2, [constants+64]                       saber.py:66
+  movz x10, #0x15c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020112a //    76 extrv y[448] = z[0::2, 29]                   saber.py:66
+  add x11, x3, #2304
+  .inst 0x0020106b //    85 sty y0, [scratch+2304]                       saber.py:66
+  add x14, x6, #128
+  .inst 0x0020106e //    91 sty y7, [scratch+2496]                       saber.py:66
+  movz x16, #0x1400
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //    77 extrv y[0] = z[0::2, 24]                     saber.py:66
+  add x5, x1, #1600
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    58 ldx x4, [a+1600]                             saber.py:63
+  add x8, x3, #2176
+  .inst 0x00201068 //    92 sty y0, [scratch+2176]                       saber.py:66
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //    78 extrv y[448] = z[0::2, 13]                   saber.py:66
+  sub x7, x6, #1472
+  .inst 0x00201067 //    93 sty y7, [scratch+896]                        saber.py:66
+  sub x6, x10, #3584, lsl #12
+  .inst 0x00201126 //    79 extrv y[448] = z[0::2, 6]                    saber.py:66
+  add x9, x7, #1792
+  .inst 0x00201069 //    94 sty y7, [scratch+2688]                       saber.py:66
+  sub x13, x10, #2048, lsl #12
+  .inst 0x0020112d //    80 extrv y[448] = z[0::2, 9]                    saber.py:66
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201130 //    81 extrv y[0] = z[0::2, 15]                     saber.py:66
+  movz x12, #0x58
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //    90 mac16 z[1::2] += x[384] (*) y[88]            saber.py:55
+  add x15, x3, #1152
+  .inst 0x0020106f //    95 sty y0, [scratch+1152]                       saber.py:66
+  add x11, x16, #1536, lsl #12
+  .inst 0x0020112b //    82 extrv y[0] = z[0::2, 18]                     saber.py:66
+  add x14, x3, #1536
+  .inst 0x0020106e //    96 sty y0, [scratch+1536]                       saber.py:66
+  add x5, x16, #512, lsl #12
+  .inst 0x00201125 //    83 extrv y[0] = z[0::2, 16]                     saber.py:66
+  sub x8, x7, #512
+  .inst 0x00201068 //    97 sty y7, [scratch+384]                        saber.py:66
+  sub x10, x10, #3072, lsl #12
+  .inst 0x0020112a //    84 extrv y[448] = z[0::2, 7]                    saber.py:66
+  sub x7, x7, #768
+  .inst 0x00201067 //    98 sty y7, [scratch+128]                        saber.py:66
+  add x6, x6, #2560, lsl #12
+  .inst 0x00201126 //    85 extrv y[448] = z[0::2, 11]                   saber.py:66
+  add x9, x7, #512
+  .inst 0x00201069 //    99 sty y7, [scratch+640]                        saber.py:66
+  add x13, x3, #1280
+  .inst 0x0020106d //   100 sty y0, [scratch+1280]                       saber.py:66
+  movk x10, #0x660, lsl #16
+  .inst 0x0020112a //    94 extrv y[448] = z[0::2, 19]                   saber.py:66
+  add x16, x7, #1536
+  .inst 0x00201070 //   109 sty y7, [scratch+1664]                       saber.py:66
+  movk x6, #0x84a0, lsl #16
+  .inst 0x00201126 //    95 extrv.x2 y[448] = z[0::2, 5]                 saber.py:66
+  add x12, x3, #1920
+  .inst 0x0020106c //   110 sty y0, [scratch+1920]                       saber.py:66
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020112f //    97 extrv y[0] = z[0::2, 20]                     saber.py:66
+  add x11, x3, #1792
+  .inst 0x0020106b //   111 sty y0, [scratch+1792]                       saber.py:66
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201125 //    98 extrv y[0] = z[0::2, 31]                     saber.py:66
+  add x14, x3, #2624
+  .inst 0x0020106e //   112 sty y0, [scratch+2624]                       saber.py:66
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201125 //    99 extrv y[0] = z[0::2, 23]                     saber.py:66
+  add x8, x3, #2112
+  .inst 0x00201068 //   113 sty y0, [scratch+2112]                       saber.py:66
+  .inst 0x00201024 //    86 ldy y0, [constants]                          saber.py:50
+  movz x7, #0x824, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   109 mac16 z[2] = x[256] * y[0]                   saber.py:63
+  add x9, x2, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //    89 ldx x4, [s+128]                              saber.py:53
+  movz x13, #0x54
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   112 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
   movz x10, #0x50
   movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   142 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
-  movz x5, #0x4c
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   149 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
-  add x15, x2, #320
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   132 ldx x7, [s+320]                              saber.py:53
-  movz x7, #0x48
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   155 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
-  add x14, x8, #64
-  .inst 0x0020100e //   134 ldx x7, [a+1984]                             saber.py:63
-  add x16, x13, #1024, lsl #12
-  .inst 0x002011d0 //   159 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  add x8, x15, #64
-  .inst 0x00201008 //   136 ldx x7, [s+384]                              saber.py:53
-  add x13, x1, #512
-  movk x13, #0x1c00, lsl #48
-  .inst 0x0020108d //   121 ldz z28, [a+512]                             saber.py:63
-  add x11, x2, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   138 ldx x3, [s+64]                               saber.py:53
-  add x6, x4, #64
-  .inst 0x00201026 //   140 ldy y0, [constants+64]                       saber.py:66
-  add x9, x1, #1728
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //   122 ldz z42, [a+1728]                            saber.py:63
-  sub x12, x7, #4
-  .inst 0x002011cc //   160 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
-  movz x10, #0x40
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   164 mac16 z[1::2] += x[0] (*) y[64]              saber.py:55
-  add x5, x2, #0
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //   142 ldx x7,x0, [s]                               saber.py:53
-  sub x15, x7, #1900
-  .inst 0x002011cf //   168 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
-  add x7, x3, #2752
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   146 ldy y1, [scratch+2752]                       saber.py:66
-  movk x12, #0xf8d8
-  .inst 0x002011cc //   172 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
+  .inst 0x002011ca //   116 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  movz x16, #0x4c
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   120 mac16 z[1::2] += x[64] (*) y[76]             saber.py:55
+  add x6, x7, #448, lsl #12
+  .inst 0x002011c6 //   110 mac16 z[4] = x[0] * y[0]                     saber.py:63
+  add x12, x2, #320
+  .inst 0x0020100c //   101 ldx x0, [s+320]                              saber.py:53
+  movz x15, #0x48
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   124 mac16 z[1::2] += x[0] (*) y[72]              saber.py:55
+  sub x11, x7, #464, lsl #12
+  .inst 0x002011cb //   111 mac16 z[0] = x[448] * y[0]                   saber.py:63
   add x14, x2, #384
-  .inst 0x0020100e //   148 ldx x0, [s+384]                              saber.py:53
-  movz x16, #0xf8d4
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   176 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
-  movz x8, #0xf8d0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   103 ldx x7, [s+384]                              saber.py:53
+  movz x5, #0x44
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   128 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
+  movz x8, #0x40
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   132 mac16 z[1::2] += x[192] (*) y[64]            saber.py:55
+  add x7, x3, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   105 ldx x6, [scratch]                            saber.py:55
+  add x9, x2, #64
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   107 ldx x3, [s+64]                               saber.py:53
+  add x13, x1, #1856
+  movk x13, #0x3200, lsl #48
+  .inst 0x0020108d //   100 ldz z50, [a+1856]                            saber.py:63
+  add x10, x1, #1792
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //   101 ldz z46, [a+1792]                            saber.py:63
+  add x16, x1, #1536
+  movk x16, #0x1e00, lsl #48
+  .inst 0x00201090 //   102 ldz z30, [a+1536]                            saber.py:63
+  add x6, x1, #896
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //   103 ldz z52, [a+896]                             saber.py:63
+  add x12, x1, #704
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //   104 ldz z40, [a+704]                             saber.py:63
+  add x15, x1, #576
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //   105 ldz z32, [a+576]                             saber.py:63
+  add x11, x1, #1600
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //   106 ldz z34, [a+1600]                            saber.py:63
+  add x14, x1, #512
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //   107 ldz z28, [a+512]                             saber.py:63
+  add x5, x1, #768
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //   108 ldz z44, [a+768]                             saber.py:63
+  movz x8, #0xbc5, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   136 mac16 z[60] = x[320] * y[0]                  saber.py:50
+  add x7, x1, #1664
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //   137 ldz z38, [a+1664]                            saber.py:63
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   114 ldx x1, [a+896]                              saber.py:63
+  add x9, x1, #1920
+  .inst 0x00201009 //   116 ldx x0, [a+1920]                             saber.py:63
+  movk x8, #0x960, lsl #16
+  .inst 0x002011c8 //   139 mac16 z[22] = x[0] * y[0]                    saber.py:63
+  add x13, x2, #0
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   118 ldx x7,x0, [s]                               saber.py:53
+  sub x10, x8, #496, lsl #12
+  .inst 0x002011ca //   138 mac16 z[20] = x[64] * y[0]                   saber.py:63
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   122 ldx x1, [a+1664]                             saber.py:63
+  add x16, x2, #192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   124 ldx x5, [s+192]                              saber.py:53
+  sub x12, x8, #4080, lsl #12
+  .inst 0x002011cc //   147 mac16 z[6] = x[64] * y[0]                    saber.py:63
+  sub x15, x6, #192
+  .inst 0x0020100f //   126 ldx x1, [a+704]                              saber.py:63
+  sub x11, x8, #3568, lsl #12
+  .inst 0x002011cb //   152 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  add x14, x3, #2752
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   128 ldy y1, [scratch+2752]                       saber.py:66
+  movz x5, #0xf95c
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   143 mac16 z[1::2] += x[446] (*) y[348]           saber.py:55
+  movz x6, #0xf958
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   148 mac16 z[1::2] += x[510] (*) y[344]           saber.py:55
+  movz x9, #0xf954
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   153 mac16 z[1::2] += x[254] (*) y[340]           saber.py:55
+  movz x8, #0xf950
   movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   180 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
-  movk x14, #0x6500, lsl #48
-  .inst 0x0020100e //   150 ldx x5,x1, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   157 mac16 z[1::2] += x[318] (*) y[336]           saber.py:55
   add x13, x2, #256
   movk x13, #0x4300, lsl #48
-  .inst 0x0020100d //   154 ldx x3,x4, [s+256]                           saber.py:53
-  movz x11, #0xf8cc
+  .inst 0x0020100d //   130 ldx x3,x4, [s+256]                           saber.py:53
+  add x10, x1, #1856
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   134 ldx x5, [a+1856]                             saber.py:63
+  add x7, x1, #1728
+  .inst 0x00201007 //   136 ldx x0, [a+1728]                             saber.py:63
+  add x16, x11, #496, lsl #12
+  .inst 0x002011d0 //   161 mac16 z[10] = x[0] * y[0]                    saber.py:63
+  add x12, x2, #384
+  .inst 0x0020100c //   138 ldx x0, [s+384]                              saber.py:53
+  add x15, x11, #2624, lsl #12
+  .inst 0x002011cf //   162 mac16 z[18] = x[320] * y[0]                  saber.py:63
+  movz x11, #0xf94c
   movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   184 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
-  sub x6, x16, #12
-  .inst 0x002011c6 //   188 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
-  sub x9, x8, #12
-  .inst 0x002011c9 //   192 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
-  movk x10, #0xf8c0
-  .inst 0x002011ca //   196 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
-  add x5, x2, #64
-  .inst 0x00201005 //   158 ldx x0, [s+64]                               saber.py:53
-  sub x15, x15, #2176
-  .inst 0x002011cf //   200 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
-  sub x7, x12, #2176
-  .inst 0x002011c7 //   204 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
-  add x12, x2, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   160 ldx x1, [s+128]                              saber.py:53
-  sub x16, x10, #2156
-  .inst 0x002011d0 //   208 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
-  movz x8, #0xf050
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   212 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
-  sub x14, x11, #2176
-  .inst 0x002011ce //   216 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
-  sub x11, x6, #2176
-  .inst 0x002011cb //   220 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
-  sub x6, x9, #2176
-  .inst 0x002011c6 //   224 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
-  add x9, x13, #128
-  .inst 0x00201009 //   162 ldx x3,x4, [s+384]                           saber.py:53
-  sub x10, x11, #8
-  .inst 0x002011ca //   228 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
-  sub x5, x15, #1792
-  .inst 0x002011c5 //   232 mac16 z[1::2] += x[442] (*) y[348]           saber.py:55
-  sub x15, x7, #1792
-  .inst 0x002011cf //   236 mac16 z[1::2] += x[506] (*) y[344]           saber.py:55
-  sub x7, x16, #1792
-  .inst 0x002011c7 //   240 mac16 z[1::2] += x[58] (*) y[340]            saber.py:55
-  sub x12, x8, #1792
-  .inst 0x002011cc //   244 mac16 z[1::2] += x[122] (*) y[336]           saber.py:55
-  .inst 0x0020100d //   166 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x14, #1792
-  .inst 0x002011d0 //   248 mac16 z[1::2] += x[186] (*) y[332]           saber.py:55
-  sub x8, x11, #1792
-  .inst 0x002011c8 //   252 mac16 z[1::2] += x[250] (*) y[328]           saber.py:55
-  sub x14, x6, #1792
-  .inst 0x002011ce //   256 mac16 z[1::2] += x[314] (*) y[324]           saber.py:55
+  .inst 0x002011cb //   163 mac16 z[1::2] += x[190] (*) y[332]           saber.py:55
+  sub x14, x9, #12
+  .inst 0x002011ce //   167 mac16 z[1::2] += x[254] (*) y[328]           saber.py:55
+  movk x12, #0x6500, lsl #48
+  .inst 0x0020100c //   140 ldx x5,x1, [s+384]                           saber.py:53
+  sub x5, x8, #12
+  .inst 0x002011c5 //   171 mac16 z[1::2] += x[318] (*) y[324]           saber.py:55
+  movz x6, #0xf940
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   175 mac16 z[1::2] += x[62] (*) y[320]            saber.py:55
+  movz x9, #0xf05c
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   179 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  add x8, x2, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   144 ldx x1, [s+128]                              saber.py:53
+  add x10, x1, #960
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //   140 ldz z56, [a+960]                             saber.py:63
+  add x7, x1, #640
+  movk x7, #0x2400, lsl #48
+  .inst 0x00201087 //   141 ldz z36, [a+640]                             saber.py:63
+  add x16, x1, #1984
+  movk x16, #0x3a00, lsl #48
+  .inst 0x00201090 //   142 ldz z58, [a+1984]                            saber.py:63
+  add x15, x3, #0
+  movk x15, #0x3c00, lsl #48
+  .inst 0x002010af //   147 stz z60, [scratch]                           saber.py:50
+  add x11, x1, #1920
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b //   183 ldz z54, [a+1920]                            saber.py:63
+  add x14, x1, #1728
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //   184 ldz z42, [a+1728]                            saber.py:63
+  add x12, x2, #64
+  .inst 0x0020100c //   146 ldx x0, [s+64]                               saber.py:53
+  movz x5, #0xf058
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   185 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  sub x6, x6, #2284
+  .inst 0x002011c6 //   189 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  movz x9, #0xf050
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   193 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  movz x8, #0xf04c
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   197 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  movz x10, #0xf048
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   201 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  movz x7, #0xf044
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   205 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  add x16, x13, #128
+  .inst 0x00201010 //   148 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x10, #8
+  .inst 0x002011cf //   209 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  .inst 0x0020100d //   152 ldx x3,x4, [s+256]                           saber.py:53
   add x11, x3, #1984
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   170 ldy y1, [scratch+1984]                       saber.py:66
-  .inst 0x00201009 //   172 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x8, #8
-  .inst 0x002011c6 //   260 mac16 z[1::2] += x[250] (*) y[320]           saber.py:55
-  .inst 0x0020100d //   176 ldx x3,x4, [s+256]                           saber.py:53
-  sub x10, x5, #2304
-  .inst 0x002011ca //   264 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
-  sub x5, x15, #2304
-  .inst 0x002011c5 //   268 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
-  sub x15, x7, #2304
-  .inst 0x002011cf //   272 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
-  sub x7, x12, #2304
-  .inst 0x002011c7 //   276 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
-  sub x12, x16, #2304
-  .inst 0x002011cc //   280 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
-  sub x16, x8, #2304
-  .inst 0x002011d0 //   284 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
-  sub x8, x14, #2304
-  .inst 0x002011c8 //   288 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   180 ldx x3,x4, [s+384]                           saber.py:53
-  sub x14, x6, #2304
-  .inst 0x002011ce //   292 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  .inst 0x0020102b //   156 ldy y1, [scratch+1984]                       saber.py:66
+  movz x14, #0xe8dc
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   213 mac16 z[1::2] += x[442] (*) y[220]           saber.py:55
+  sub x12, x5, #1920
+  .inst 0x002011cc //   217 mac16 z[1::2] += x[506] (*) y[216]           saber.py:55
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   221 mac16 z[1::2] += x[58] (*) y[212]            saber.py:55
+  sub x6, x9, #1920
+  .inst 0x002011c6 //   225 mac16 z[1::2] += x[122] (*) y[208]           saber.py:55
+  sub x9, x8, #1920
+  .inst 0x002011c9 //   229 mac16 z[1::2] += x[186] (*) y[204]           saber.py:55
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   233 mac16 z[1::2] += x[250] (*) y[200]           saber.py:55
+  sub x10, x7, #1920
+  .inst 0x002011ca //   237 mac16 z[1::2] += x[314] (*) y[196]           saber.py:55
+  .inst 0x00201010 //   158 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x8, #8
+  .inst 0x002011c7 //   241 mac16 z[1::2] += x[250] (*) y[192]           saber.py:55
+  add x15, x1, #1792
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   162 ldx x4, [a+1792]                             saber.py:63
+  sub x11, x14, #2176
+  .inst 0x002011cb //   245 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  sub x14, x12, #2176
+  .inst 0x002011ce //   249 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  add x12, x1, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   164 ldx x3, [a+768]                              saber.py:63
+  movz x5, #0x8c3, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   253 mac16 z[12] = x[192] * y[0]                  saber.py:63
+  add x6, x5, #528, lsl #12
+  .inst 0x002011c6 //   254 mac16 z[14] = x[256] * y[0]                  saber.py:63
+  .inst 0x0020100d //   166 ldx x3,x4, [s+256]                           saber.py:53
+  movz x9, #0xe054
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   255 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  movz x8, #0xe050
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   259 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  movz x10, #0xe04c
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   263 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  sub x7, x7, #2168
+  .inst 0x002011c7 //   267 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  movz x15, #0xe044
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   271 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
+  add x11, x1, #832
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   170 ldx x4, [a+832]                              saber.py:63
+  add x14, x5, #1040, lsl #12
+  .inst 0x002011ce //   275 mac16 z[16] = x[256] * y[0]                  saber.py:63
+  .inst 0x00201010 //   172 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x7, #8
+  .inst 0x002011cc //   276 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  add x5, x1, #960
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   176 ldx x3, [a+960]                              saber.py:63
+  add x6, x11, #1152
+  .inst 0x00201006 //   178 ldx x4, [a+1984]                             saber.py:63
+  add x9, x14, #2560, lsl #12
+  .inst 0x002011c9 //   280 mac16 z[26] = x[256] * y[0]                  saber.py:63
+  add x8, x3, #2688
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   180 ldy y1, [scratch+2688]                       saber.py:66
+  add x10, x14, #2032, lsl #12
+  .inst 0x002011ca //   281 mac16 z[24] = x[192] * y[0]                  saber.py:63
+  add x7, x4, #64
+  .inst 0x00201027 //   182 ldy y0, [constants+64]                       saber.py:66
+  movz x15, #0xd9dc
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   282 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
+  movz x11, #0xd9d8
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   286 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
+  movz x14, #0xd9d4
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   290 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
+  movz x12, #0xd9d0
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   294 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
   .inst 0x0020100d //   184 ldx x3,x4, [s+256]                           saber.py:53
-  sub x11, x10, #1664
-  .inst 0x002011cb //   296 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
-  add x6, x3, #2688
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   188 ldy y1, [scratch+2688]                       saber.py:66
-  sub x10, x5, #1664
-  .inst 0x002011ca //   300 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
-  sub x5, x15, #1664
-  .inst 0x002011c5 //   304 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
-  sub x15, x7, #1664
-  .inst 0x002011cf //   308 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
-  sub x7, x12, #1664
-  .inst 0x002011c7 //   312 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
-  sub x12, x16, #1664
-  .inst 0x002011cc //   316 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
-  sub x16, x8, #1664
-  .inst 0x002011d0 //   320 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
-  .inst 0x00201009 //   190 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x12, #8
-  .inst 0x002011c8 //   324 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
-  .inst 0x0020100d //   194 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x11, #2432
-  .inst 0x002011ce //   328 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
-  sub x11, x10, #2432
-  .inst 0x002011cb //   332 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
-  sub x6, x5, #2432
-  .inst 0x002011c6 //   336 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  movz x5, #0xd9cc
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   298 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
+  movz x6, #0xd9c8
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   302 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
+  movz x9, #0xd9c4
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   306 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
+  .inst 0x00201010 //   188 ldx x3,x4, [s+384]                           saber.py:53
+  sub x8, x6, #8
+  .inst 0x002011c8 //   310 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
+  .inst 0x0020100d //   192 ldx x3,x4, [s+256]                           saber.py:53
   sub x10, x15, #2432
-  .inst 0x002011ca //   340 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  sub x5, x7, #2432
-  .inst 0x002011c5 //   344 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
-  sub x15, x12, #2432
-  .inst 0x002011cf //   348 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
-  sub x7, x16, #2432
-  .inst 0x002011c7 //   352 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   217 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x12, #2440
-  .inst 0x002011cc //   356 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
-  add x16, x3, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   221 ldy y1, [scratch+128]                        saber.py:66
-  .inst 0x0020100d //   223 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   360 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   364 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   368 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   372 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   376 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
-  sub x5, x12, #2040
-  .inst 0x002011c5 //   380 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   384 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   249 ldx x3,x4, [s+384]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   388 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
-  add x12, x16, #128
-  .inst 0x0020102c //   253 ldy y1, [scratch+256]                        saber.py:66
-  .inst 0x0020100d //   255 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   392 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   396 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   400 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   404 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   408 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   412 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   416 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   281 ldx x3,x4, [s+384]                           saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //   420 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
-  add x7, x12, #128
-  .inst 0x00201027 //   285 ldy y1, [scratch+384]                        saber.py:66
-  .inst 0x0020100d //   287 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x16, #2048
-  .inst 0x002011cc //   424 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   428 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   432 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   436 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   440 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   444 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   448 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   313 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   452 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  add x15, x7, #128
-  .inst 0x0020102f //   317 ldy y1, [scratch+512]                        saber.py:66
-  .inst 0x0020100d //   319 ldx x3,x4, [s+256]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   456 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   460 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   464 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   468 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   472 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
-  sub x11, x5, #2040
-  .inst 0x002011cb //   476 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   480 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   345 ldx x3,x4, [s+384]                           saber.py:53
-  sub x10, x5, #2048
-  .inst 0x002011ca //   484 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
-  add x5, x15, #128
-  .inst 0x00201025 //   349 ldy y1, [scratch+640]                        saber.py:66
-  .inst 0x0020100d //   351 ldx x3,x4, [s+256]                           saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //   488 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   492 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   496 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   500 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   504 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
-  sub x14, x10, #2040
-  .inst 0x002011ce //   508 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   512 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   377 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   516 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
-  add x10, x5, #128
-  .inst 0x0020102a //   381 ldy y1, [scratch+768]                        saber.py:66
-  .inst 0x0020100d //   383 ldx x3,x4, [s+256]                           saber.py:53
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   520 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   524 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   528 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   532 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   536 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
-  sub x8, x6, #2040
-  .inst 0x002011c8 //   540 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   544 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   409 ldx x3,x4, [s+384]                           saber.py:53
-  sub x11, x6, #2048
-  .inst 0x002011cb //   548 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
-  add x6, x10, #128
-  .inst 0x00201026 //   413 ldy y1, [scratch+896]                        saber.py:66
-  .inst 0x0020100d //   415 ldx x3,x4, [s+256]                           saber.py:53
-  sub x10, x5, #2048
-  .inst 0x002011ca //   552 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   556 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   560 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   564 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   568 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   572 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   576 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   441 ldx x3,x4, [s+384]                           saber.py:53
-  sub x14, x11, #2048
-  .inst 0x002011ce //   580 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
-  add x11, x6, #128
-  .inst 0x0020102b //   445 ldy y1, [scratch+1024]                       saber.py:66
-  .inst 0x0020100d //   447 ldx x3,x4, [s+256]                           saber.py:53
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   584 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   588 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   592 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   596 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   600 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
-  sub x12, x14, #2040
-  .inst 0x002011cc //   604 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   608 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   473 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   612 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
-  add x14, x11, #128
-  .inst 0x0020102e //   477 ldy y1, [scratch+1152]                       saber.py:66
-  .inst 0x0020100d //   479 ldx x3,x4, [s+256]                           saber.py:53
-  sub x11, x6, #2048
-  .inst 0x002011cb //   616 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   620 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   624 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   628 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   632 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
-  sub x7, x8, #2040
-  .inst 0x002011c7 //   636 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   640 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   505 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   644 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
-  add x8, x14, #128
-  .inst 0x00201028 //   509 ldy y1, [scratch+1280]                       saber.py:66
-  .inst 0x0020100d //   511 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x11, #2048
-  .inst 0x002011ce //   648 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   652 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   656 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   660 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   664 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   668 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   672 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   537 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x16, #2048
-  .inst 0x002011cc //   676 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
-  add x16, x8, #128
-  .inst 0x00201030 //   541 ldy y1, [scratch+1408]                       saber.py:66
-  .inst 0x0020100d //   543 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   680 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   684 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   688 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   692 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   696 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
-  sub x5, x12, #2040
-  .inst 0x002011c5 //   700 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   704 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   569 ldx x3,x4, [s+384]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   708 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
-  add x12, x16, #128
-  .inst 0x0020102c //   573 ldy y1, [scratch+1536]                       saber.py:66
-  .inst 0x0020100d //   575 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   712 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   716 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   720 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   724 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   728 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   732 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   736 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   601 ldx x3,x4, [s+384]                           saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //   740 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
-  add x7, x12, #128
-  .inst 0x00201027 //   605 ldy y1, [scratch+1664]                       saber.py:66
-  .inst 0x0020100d //   607 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x16, #2048
-  .inst 0x002011cc //   744 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   748 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   752 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   756 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   760 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   764 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   768 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   633 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   772 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
-  add x15, x7, #128
-  .inst 0x0020102f //   637 ldy y1, [scratch+1792]                       saber.py:66
-  .inst 0x0020100d //   639 ldx x3,x4, [s+256]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   776 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   780 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   784 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   788 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   792 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
-  sub x11, x5, #2040
-  .inst 0x002011cb //   796 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   800 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   665 ldx x3,x4, [s+384]                           saber.py:53
-  sub x10, x5, #2048
-  .inst 0x002011ca //   804 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
-  add x5, x15, #128
-  .inst 0x00201025 //   669 ldy y1, [scratch+1920]                       saber.py:66
-  .inst 0x0020100d //   671 ldx x3,x4, [s+256]                           saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //   808 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   812 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   816 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   820 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   824 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
-  sub x14, x10, #2040
-  .inst 0x002011ce //   828 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   832 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   697 ldx x3,x4, [s+384]                           saber.py:53
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   836 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
-  add x10, x5, #128
-  .inst 0x0020102a //   701 ldy y1, [scratch+2048]                       saber.py:66
-  .inst 0x0020100d //   703 ldx x3,x4, [s+256]                           saber.py:53
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   840 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   844 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   848 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   852 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   856 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
-  sub x8, x6, #2040
-  .inst 0x002011c8 //   860 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //   864 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   729 ldx x3,x4, [s+384]                           saber.py:53
-  sub x11, x6, #2048
-  .inst 0x002011cb //   868 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
-  add x6, x10, #64
-  .inst 0x00201026 //   733 ldy y1, [scratch+2112]                       saber.py:66
-  .inst 0x0020100d //   735 ldx x3,x4, [s+256]                           saber.py:53
-  sub x10, x5, #2048
-  .inst 0x002011ca //   872 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   876 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   880 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   884 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   888 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   892 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   896 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   761 ldx x3,x4, [s+384]                           saber.py:53
-  sub x14, x11, #2048
-  .inst 0x002011ce //   900 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
-  add x11, x6, #64
-  .inst 0x0020102b //   765 ldy y1, [scratch+2176]                       saber.py:66
-  .inst 0x0020100d //   767 ldx x3,x4, [s+256]                           saber.py:53
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   904 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   908 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   912 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   916 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   920 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
-  sub x12, x14, #2040
-  .inst 0x002011cc //   924 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   928 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   793 ldx x3,x4, [s+384]                           saber.py:53
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   932 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
-  add x14, x11, #64
-  .inst 0x0020102e //   797 ldy y1, [scratch+2240]                       saber.py:66
-  .inst 0x0020100d //   799 ldx x3,x4, [s+256]                           saber.py:53
-  sub x11, x6, #2048
-  .inst 0x002011cb //   936 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   940 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   944 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   948 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   952 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
-  sub x7, x8, #2040
-  .inst 0x002011c7 //   956 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //   960 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   825 ldx x3,x4, [s+384]                           saber.py:53
-  sub x16, x8, #2048
-  .inst 0x002011d0 //   964 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
-  add x8, x14, #64
-  .inst 0x00201028 //   829 ldy y1, [scratch+2304]                       saber.py:66
-  .inst 0x0020100d //   831 ldx x3,x4, [s+256]                           saber.py:53
-  sub x14, x11, #2048
-  .inst 0x002011ce //   968 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //   972 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   976 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //   980 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //   984 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //   988 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //   992 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   857 ldx x3,x4, [s+384]                           saber.py:53
-  sub x12, x16, #2048
-  .inst 0x002011cc //   996 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
-  add x16, x8, #64
-  .inst 0x00201030 //   861 ldy y1, [scratch+2368]                       saber.py:66
-  .inst 0x0020100d //   863 ldx x3,x4, [s+256]                           saber.py:53
-  sub x8, x14, #2048
-  .inst 0x002011c8 //  1000 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //  1004 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //  1008 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //  1012 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1016 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
-  sub x5, x12, #2040
-  .inst 0x002011c5 //  1020 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //  1024 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   889 ldx x3,x4, [s+384]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1028 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
-  add x12, x16, #64
-  .inst 0x0020102c //   893 ldy y1, [scratch+2432]                       saber.py:66
-  .inst 0x0020100d //   895 ldx x3,x4, [s+256]                           saber.py:53
-  sub x16, x8, #2048
-  .inst 0x002011d0 //  1032 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //  1036 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //  1040 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //  1044 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //  1048 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1052 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
-  sub x5, x15, #2048
-  .inst 0x002011c5 //  1056 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   921 ldx x3,x4, [s+384]                           saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //  1060 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
-  add x7, x12, #64
-  .inst 0x00201027 //   925 ldy y1, [scratch+2496]                       saber.py:66
-  .inst 0x0020100d //   927 ldx x3,x4, [s+256]                           saber.py:53
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1064 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //  1068 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //  1072 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //  1076 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  sub x11, x6, #2048
-  .inst 0x002011cb //  1080 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //  1084 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1088 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   953 ldx x3,x4, [s+384]                           saber.py:53
-  sub x5, x15, #2048
-  .inst 0x002011c5 //  1092 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
-  add x15, x7, #64
-  .inst 0x0020102f //   957 ldy y1, [scratch+2560]                       saber.py:66
-  .inst 0x0020100d //   959 ldx x3,x4, [s+256]                           saber.py:53
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1096 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1100 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
-  sub x16, x8, #2048
-  .inst 0x002011d0 //  1104 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
-  sub x8, x14, #2048
-  .inst 0x002011c8 //  1108 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
-  sub x14, x11, #2048
-  .inst 0x002011ce //  1112 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
-  sub x11, x5, #2040
-  .inst 0x002011cb //  1116 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
-  sub x6, x10, #2048
-  .inst 0x002011c6 //  1120 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  .inst 0x00201009 //   985 ldx x3,x4, [s+384]                           saber.py:53
-  sub x10, x5, #2048
-  .inst 0x002011ca //  1124 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
-  add x5, x15, #64
-  .inst 0x00201025 //   989 ldy y1, [scratch+2624]                       saber.py:66
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   991 ldx x3, [s+256]                              saber.py:53
-  sub x15, x7, #2048
-  .inst 0x002011cf //  1128 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  1132 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1136 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
-  add x16, x2, #320
-  .inst 0x00201010 //  1001 ldx x0, [s+320]                              saber.py:53
-  sub x8, x8, #2048
-  .inst 0x002011c8 //  1140 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
-  sub x14, x14, #2048
-  .inst 0x002011ce //  1144 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //  1009 ldx x1,x2, [s+256]                           saber.py:53
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1013 ldx x3, [s+384]                              saber.py:53
-  sub x11, x8, #8
-  .inst 0x002011cb //  1148 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  .inst 0x002011ca //   314 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  sub x7, x11, #2432
+  .inst 0x002011c7 //   318 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  sub x15, x14, #2432
+  .inst 0x002011cf //   322 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  sub x11, x12, #2432
+  .inst 0x002011cb //   326 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  sub x14, x5, #2432
+  .inst 0x002011ce //   330 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  sub x12, x6, #2432
+  .inst 0x002011cc //   334 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  sub x5, x9, #2432
+  .inst 0x002011c5 //   338 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   218 ldx x3,x4, [s+384]                           saber.py:53
+  sub x6, x6, #2440
+  .inst 0x002011c6 //   342 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  .inst 0x0020100d //   222 ldx x3,x4, [s+256]                           saber.py:53
+  add x9, x3, #128
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1015 ldx x1, [s+384]                              saber.py:53
-  sub x6, x12, #16
-  .inst 0x002011c6 //  1152 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
-  add x10, x2, #512
-  movk x10, #0x5600, lsl #48
-  .inst 0x0020100a //  1017 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
-  movz x5, #0x840
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1156 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
-  movz x15, #0x1440
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //  1160 extrv y[64] = z[0::2, 0]                     saber.py:66
-  add x7, x2, #768
-  movk x7, #0x5200, lsl #48
-  .inst 0x00201007 //  1025 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
-  movz x12, #0x5c
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1174 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
-  movz x16, #0x58
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1178 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
-  sub x8, x6, #2032
-  .inst 0x002011c8 //  1182 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
-  sub x14, x11, #2040
-  .inst 0x002011ce //  1186 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  .inst 0x00201029 //   226 ldy y1, [scratch+128]                        saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   346 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   350 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   354 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   358 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   362 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  sub x14, x6, #2040
+  .inst 0x002011ce //   366 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   370 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   250 ldx x3,x4, [s+384]                           saber.py:53
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   374 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  add x6, x9, #128
+  .inst 0x00201026 //   254 ldy y1, [scratch+256]                        saber.py:66
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   378 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   382 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   386 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   390 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  .inst 0x0020100d //   264 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x11, #2048
+  .inst 0x002011cf //   394 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  sub x11, x5, #2040
+  .inst 0x002011cb //   398 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  add x14, x1, #832
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   402 ldz z48, [a+832]                             saber.py:63
+  sub x12, x12, #2048
+  .inst 0x002011cc //   403 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   277 ldx x3,x4, [s+384]                           saber.py:53
+  sub x5, x5, #2048
+  .inst 0x002011c5 //   407 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  add x6, x6, #128
+  .inst 0x00201026 //   281 ldy y1, [scratch+384]                        saber.py:66
+  sub x9, x9, #2048
+  .inst 0x002011c9 //   411 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  sub x8, x8, #2048
+  .inst 0x002011c8 //   415 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  sub x10, x10, #2048
+  .inst 0x002011ca //   419 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  sub x7, x7, #2048
+  .inst 0x002011c7 //   423 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  .inst 0x0020100d //   291 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x15, #2048
+  .inst 0x002011cf //   427 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  sub x11, x5, #2040
+  .inst 0x002011cb //   431 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   435 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   303 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x5, #2048
+  .inst 0x002011cc //   439 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  .inst 0x0020100d //   307 ldx x3,x4, [s+256]                           saber.py:53
+  add x5, x6, #128
+  .inst 0x00201025 //   311 ldy y1, [scratch+512]                        saber.py:66
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   443 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   447 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   451 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   455 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   459 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   463 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   467 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   335 ldx x3,x4, [s+384]                           saber.py:53
+  sub x14, x12, #2048
+  .inst 0x002011ce //   471 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  .inst 0x0020100d //   339 ldx x3,x4, [s+256]                           saber.py:53
+  add x12, x5, #128
+  .inst 0x0020102c //   343 ldy y1, [scratch+640]                        saber.py:66
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   475 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   479 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   483 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   487 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   491 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  sub x7, x14, #2040
+  .inst 0x002011c7 //   495 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   499 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   367 ldx x3,x4, [s+384]                           saber.py:53
+  sub x11, x14, #2048
+  .inst 0x002011cb //   503 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  add x14, x12, #128
+  .inst 0x0020102e //   371 ldy y1, [scratch+768]                        saber.py:66
+  sub x12, x5, #2048
+  .inst 0x002011cc //   507 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   511 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  .inst 0x0020100d //   379 ldx x3,x4, [s+256]                           saber.py:53
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   515 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   519 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   523 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   527 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   531 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   399 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x11, #2048
+  .inst 0x002011cf //   535 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  add x11, x14, #128
+  .inst 0x0020102b //   403 ldy y1, [scratch+896]                        saber.py:66
+  .inst 0x0020100d //   405 ldx x3,x4, [s+256]                           saber.py:53
+  sub x14, x12, #2048
+  .inst 0x002011ce //   539 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   543 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   547 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   551 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   555 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   559 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   563 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   428 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   567 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  add x15, x11, #128
+  .inst 0x0020102f //   432 ldy y1, [scratch+1024]                       saber.py:66
+  .inst 0x0020100d //   434 ldx x3,x4, [s+256]                           saber.py:53
+  sub x11, x14, #2048
+  .inst 0x002011cb //   571 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   575 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   579 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   583 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   587 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  sub x9, x7, #2040
+  .inst 0x002011c9 //   591 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   595 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   460 ldx x3,x4, [s+384]                           saber.py:53
+  sub x10, x7, #2048
+  .inst 0x002011ca //   599 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  add x7, x15, #128
+  .inst 0x00201027 //   464 ldy y1, [scratch+1152]                       saber.py:66
+  .inst 0x0020100d //   466 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x11, #2048
+  .inst 0x002011cf //   603 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   607 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   611 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   615 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   619 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   623 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   627 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   492 ldx x3,x4, [s+384]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   631 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  add x10, x7, #128
+  .inst 0x0020102a //   496 ldy y1, [scratch+1280]                       saber.py:66
+  .inst 0x0020100d //   498 ldx x3,x4, [s+256]                           saber.py:53
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   635 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   639 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   643 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   647 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   651 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   655 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   659 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   524 ldx x3,x4, [s+384]                           saber.py:53
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   663 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  add x8, x10, #128
+  .inst 0x00201028 //   528 ldy y1, [scratch+1408]                       saber.py:66
+  .inst 0x0020100d //   530 ldx x3,x4, [s+256]                           saber.py:53
+  sub x10, x7, #2048
+  .inst 0x002011ca //   667 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   671 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   675 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   679 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   683 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   687 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   691 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   556 ldx x3,x4, [s+384]                           saber.py:53
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   695 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  add x9, x8, #128
+  .inst 0x00201029 //   560 ldy y1, [scratch+1536]                       saber.py:66
+  .inst 0x0020100d //   562 ldx x3,x4, [s+256]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   699 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   703 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   707 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   711 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   715 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  sub x14, x6, #2040
+  .inst 0x002011ce //   719 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   723 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   588 ldx x3,x4, [s+384]                           saber.py:53
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   727 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  add x6, x9, #128
+  .inst 0x00201026 //   592 ldy y1, [scratch+1664]                       saber.py:66
+  .inst 0x0020100d //   594 ldx x3,x4, [s+256]                           saber.py:53
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   731 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   735 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   739 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   743 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   747 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  sub x11, x5, #2040
+  .inst 0x002011cb //   751 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   755 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   620 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x5, #2048
+  .inst 0x002011cc //   759 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  add x5, x6, #128
+  .inst 0x00201025 //   624 ldy y1, [scratch+1792]                       saber.py:66
+  .inst 0x0020100d //   626 ldx x3,x4, [s+256]                           saber.py:53
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   763 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   767 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   771 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   775 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   779 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   783 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   787 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   652 ldx x3,x4, [s+384]                           saber.py:53
+  sub x14, x12, #2048
+  .inst 0x002011ce //   791 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  add x12, x5, #128
+  .inst 0x0020102c //   656 ldy y1, [scratch+1920]                       saber.py:66
+  .inst 0x0020100d //   658 ldx x3,x4, [s+256]                           saber.py:53
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   795 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   799 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   803 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   807 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   811 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  sub x7, x14, #2040
+  .inst 0x002011c7 //   815 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   819 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   684 ldx x3,x4, [s+384]                           saber.py:53
+  sub x11, x14, #2048
+  .inst 0x002011cb //   823 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  add x14, x12, #128
+  .inst 0x0020102e //   688 ldy y1, [scratch+2048]                       saber.py:66
+  .inst 0x0020100d //   690 ldx x3,x4, [s+256]                           saber.py:53
+  sub x12, x5, #2048
+  .inst 0x002011cc //   827 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   831 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   835 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   839 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   843 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   847 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   851 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   716 ldx x3,x4, [s+384]                           saber.py:53
+  sub x15, x11, #2048
+  .inst 0x002011cf //   855 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  add x11, x14, #64
+  .inst 0x0020102b //   720 ldy y1, [scratch+2112]                       saber.py:66
+  .inst 0x0020100d //   722 ldx x3,x4, [s+256]                           saber.py:53
+  sub x14, x12, #2048
+  .inst 0x002011ce //   859 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   863 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   867 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   871 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   875 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   879 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //   883 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   748 ldx x3,x4, [s+384]                           saber.py:53
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   887 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  add x15, x11, #64
+  .inst 0x0020102f //   752 ldy y1, [scratch+2176]                       saber.py:66
+  .inst 0x0020100d //   754 ldx x3,x4, [s+256]                           saber.py:53
+  sub x11, x14, #2048
+  .inst 0x002011cb //   891 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   895 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   899 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   903 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   907 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  sub x9, x7, #2040
+  .inst 0x002011c9 //   911 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   915 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   780 ldx x3,x4, [s+384]                           saber.py:53
+  sub x10, x7, #2048
+  .inst 0x002011ca //   919 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  add x7, x15, #64
+  .inst 0x00201027 //   784 ldy y1, [scratch+2240]                       saber.py:66
+  .inst 0x0020100d //   786 ldx x3,x4, [s+256]                           saber.py:53
+  sub x15, x11, #2048
+  .inst 0x002011cf //   923 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   927 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   931 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   935 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   939 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   943 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   947 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   812 ldx x3,x4, [s+384]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   951 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  add x10, x7, #64
+  .inst 0x0020102a //   816 ldy y1, [scratch+2304]                       saber.py:66
+  .inst 0x0020100d //   818 ldx x3,x4, [s+256]                           saber.py:53
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   955 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   959 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   963 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //   967 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //   971 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   975 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   979 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   844 ldx x3,x4, [s+384]                           saber.py:53
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   983 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  add x8, x10, #64
+  .inst 0x00201028 //   848 ldy y1, [scratch+2368]                       saber.py:66
+  .inst 0x0020100d //   850 ldx x3,x4, [s+256]                           saber.py:53
+  sub x10, x7, #2048
+  .inst 0x002011ca //   987 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   991 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //   995 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //   999 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //  1003 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1007 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  sub x5, x6, #2048
+  .inst 0x002011c5 //  1011 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   876 ldx x3,x4, [s+384]                           saber.py:53
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1015 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  add x9, x8, #64
+  .inst 0x00201029 //   880 ldy y1, [scratch+2432]                       saber.py:66
+  .inst 0x0020100d //   882 ldx x3,x4, [s+256]                           saber.py:53
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1019 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1023 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //  1027 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //  1031 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //  1035 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  sub x14, x6, #2040
+  .inst 0x002011ce //  1039 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1043 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   908 ldx x3,x4, [s+384]                           saber.py:53
+  sub x5, x6, #2048
+  .inst 0x002011c5 //  1047 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  add x6, x9, #64
+  .inst 0x00201026 //   912 ldy y1, [scratch+2496]                       saber.py:66
+  .inst 0x0020100d //   914 ldx x3,x4, [s+256]                           saber.py:53
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1051 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1055 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1059 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //  1063 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //  1067 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  sub x11, x5, #2040
+  .inst 0x002011cb //  1071 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  sub x14, x12, #2048
+  .inst 0x002011ce //  1075 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   940 ldx x3,x4, [s+384]                           saber.py:53
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1079 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  add x5, x6, #64
+  .inst 0x00201025 //   944 ldy y1, [scratch+2560]                       saber.py:66
+  .inst 0x0020100d //   946 ldx x3,x4, [s+256]                           saber.py:53
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1083 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1087 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1091 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1095 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  sub x7, x15, #2048
+  .inst 0x002011c7 //  1099 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  sub x15, x11, #2048
+  .inst 0x002011cf //  1103 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  sub x11, x14, #2048
+  .inst 0x002011cb //  1107 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
+  .inst 0x00201010 //   972 ldx x3,x4, [s+384]                           saber.py:53
+  sub x14, x12, #2048
+  .inst 0x002011ce //  1111 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  add x12, x5, #64
+  .inst 0x0020102c //   976 ldy y1, [scratch+2624]                       saber.py:66
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   978 ldx x3, [s+256]                              saber.py:53
+  sub x5, x6, #2048
+  .inst 0x002011c5 //  1115 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1119 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1123 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  add x8, x2, #320
+  .inst 0x00201008 //   988 ldx x0, [s+320]                              saber.py:53
+  sub x10, x10, #2048
+  .inst 0x002011ca //  1127 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  sub x7, x7, #2048
+  .inst 0x002011c7 //  1131 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //   996 ldx x1,x2, [s+256]                           saber.py:53
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1000 ldx x3, [s+384]                              saber.py:53
+  sub x15, x10, #8
+  .inst 0x002011cf //  1135 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1002 ldx x1, [s+384]                              saber.py:53
+  sub x11, x9, #16
+  .inst 0x002011cb //  1139 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  add x14, x2, #512
+  movk x14, #0x5600, lsl #48
+  .inst 0x0020100e //  1004 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
+  movz x12, #0x840
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1143 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  movz x5, #0x1440
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //  1147 extrv y[64] = z[0::2, 0]                     saber.py:66
+  add x6, x2, #768
+  movk x6, #0x5200, lsl #48
+  .inst 0x00201006 //  1012 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
+  movz x9, #0x5c
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1161 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  movz x8, #0x58
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1165 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  sub x10, x11, #2032
+  .inst 0x002011ca //  1169 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  sub x7, x15, #2040
+  .inst 0x002011c7 //  1173 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
   movz x13, #0x4c
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1190 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
-  sub x11, x5, #2040
-  .inst 0x002011cb //  1194 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
-  movz x9, #0x44
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1198 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
-  movz x6, #0x40
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1202 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
-  add x10, x3, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1057 ldx x5, [scratch]                            saber.py:55
-  add x5, x15, #512, lsl #12
-  .inst 0x00201125 //  1161 extrv y[64] = z[0::2, 1]                     saber.py:66
-  movk x6, #0xf85c
-  .inst 0x002011c6 //  1206 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
-  add x15, x2, #960
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1065 ldx x5, [s+960]                              saber.py:50
-  movk x12, #0xf858
-  .inst 0x002011cc //  1210 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
-  movk x16, #0xf854
-  .inst 0x002011d0 //  1214 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
-  sub x7, x14, #2048
-  .inst 0x002011c7 //  1218 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1222 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  .inst 0x002011cd //  1177 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  sub x15, x12, #2040
+  .inst 0x002011cf //  1181 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  movz x16, #0x44
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1185 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  movz x11, #0x40
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1189 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  add x14, x3, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1044 ldx x5, [scratch]                            saber.py:55
+  add x12, x5, #512, lsl #12
+  .inst 0x0020112c //  1148 extrv y[64] = z[0::2, 1]                     saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1193 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  add x6, x2, #960
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1052 ldx x5, [s+960]                              saber.py:50
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1197 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  movk x8, #0xf854
+  .inst 0x002011c8 //  1201 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1205 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1209 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
   movk x13, #0xf848
-  .inst 0x002011cd //  1226 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1230 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
-  movk x9, #0xf840
-  .inst 0x002011c9 //  1234 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1093 ldx x5, [scratch]                            saber.py:55
-  add x11, x5, #512, lsl #12
-  .inst 0x0020112b //  1162 extrv y[64] = z[0::2, 2]                     saber.py:66
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1238 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1101 ldx x5, [s+960]                              saber.py:50
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1242 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1246 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1250 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1254 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1258 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1262 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1266 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1129 ldx x5, [scratch]                            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  1163 extrv y[64] = z[0::2, 3]                     saber.py:66
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1270 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1137 ldx x5, [s+960]                              saber.py:50
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1274 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1278 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1282 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1286 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1290 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1294 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1298 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1162 ldx x5, [scratch]                            saber.py:55
-  add x14, x9, #512, lsl #12
-  .inst 0x0020112e //  1164 extrv y[64] = z[0::2, 4]                     saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1302 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1164 ldx x5, [s+960]                              saber.py:50
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1306 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1310 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1314 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1318 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1322 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1326 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1330 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1195 ldx x5, [scratch]                            saber.py:55
-  add x13, x14, #512, lsl #12
-  .inst 0x0020112d //  1334 extrv y[64] = z[0::2, 5]                     saber.py:66
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1348 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1203 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1356 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1360 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1364 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1368 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1372 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1376 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1231 ldx x5, [scratch]                            saber.py:55
-  add x8, x13, #512, lsl #12
-  .inst 0x00201128 //  1335 extrv y[64] = z[0::2, 6]                     saber.py:66
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1380 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1239 ldx x5, [s+960]                              saber.py:50
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1384 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1388 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1392 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1396 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1400 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1404 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1408 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1267 ldx x5, [scratch]                            saber.py:55
-  add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  1336 extrv y[64] = z[0::2, 7]                     saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1412 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1275 ldx x5, [s+960]                              saber.py:50
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1416 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1420 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1424 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1428 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1432 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1436 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1440 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1303 ldx x5, [scratch]                            saber.py:55
-  add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1337 extrv y[64] = z[0::2, 8]                     saber.py:66
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1444 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1311 ldx x5, [s+960]                              saber.py:50
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1448 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1452 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1456 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1460 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1464 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1468 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1472 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1336 ldx x5, [scratch]                            saber.py:55
-  add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  1338 extrv y[64] = z[0::2, 9]                     saber.py:66
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1476 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1338 ldx x5, [s+960]                              saber.py:50
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1480 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1484 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1488 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1492 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1496 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1500 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1504 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1369 ldx x5, [scratch]                            saber.py:55
-  add x6, x12, #512, lsl #12
-  .inst 0x00201126 //  1508 extrv y[64] = z[0::2, 10]                    saber.py:66
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1522 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1377 ldx x5, [s+960]                              saber.py:50
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1526 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1530 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1534 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1538 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1542 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1546 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1550 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1405 ldx x5, [scratch]                            saber.py:55
-  add x5, x6, #512, lsl #12
-  .inst 0x00201125 //  1509 extrv y[64] = z[0::2, 11]                    saber.py:66
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1554 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1413 ldx x5, [s+960]                              saber.py:50
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1558 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1562 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1566 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1570 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1574 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1578 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1582 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1441 ldx x5, [scratch]                            saber.py:55
-  add x11, x5, #512, lsl #12
-  .inst 0x0020112b //  1510 extrv y[64] = z[0::2, 12]                    saber.py:66
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1586 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1449 ldx x5, [s+960]                              saber.py:50
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1590 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1594 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1598 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1602 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1606 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1610 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1614 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1477 ldx x5, [scratch]                            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  1511 extrv y[64] = z[0::2, 13]                    saber.py:66
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1618 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1485 ldx x5, [s+960]                              saber.py:50
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1622 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1626 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1630 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1634 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1638 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1642 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1646 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1510 ldx x5, [scratch]                            saber.py:55
-  add x14, x9, #512, lsl #12
-  .inst 0x0020112e //  1512 extrv y[64] = z[0::2, 14]                    saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1650 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1512 ldx x5, [s+960]                              saber.py:50
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1654 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1658 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1662 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1666 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1670 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1674 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1678 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1543 ldx x5, [scratch]                            saber.py:55
-  add x13, x14, #512, lsl #12
-  .inst 0x0020112d //  1682 extrv y[64] = z[0::2, 15]                    saber.py:66
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1696 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1551 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1700 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1704 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1708 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1712 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1716 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1720 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1724 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1579 ldx x5, [scratch]                            saber.py:55
-  add x8, x13, #512, lsl #12
-  .inst 0x00201128 //  1683 extrv y[64] = z[0::2, 16]                    saber.py:66
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1728 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1587 ldx x5, [s+960]                              saber.py:50
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1732 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1736 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1740 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1744 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1748 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1752 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1756 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1615 ldx x5, [scratch]                            saber.py:55
-  add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  1684 extrv y[64] = z[0::2, 17]                    saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1760 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1623 ldx x5, [s+960]                              saber.py:50
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1764 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1768 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1772 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1776 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1780 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1784 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1788 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1651 ldx x5, [scratch]                            saber.py:55
-  add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1685 extrv y[64] = z[0::2, 18]                    saber.py:66
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1792 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1659 ldx x5, [s+960]                              saber.py:50
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1796 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1800 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1804 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1808 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1812 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1816 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1820 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1684 ldx x5, [scratch]                            saber.py:55
-  add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  1686 extrv y[64] = z[0::2, 19]                    saber.py:66
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1824 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1686 ldx x5, [s+960]                              saber.py:50
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1828 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1832 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1836 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1840 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1844 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1848 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1852 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1717 ldx x5, [scratch]                            saber.py:55
-  add x6, x12, #512, lsl #12
-  .inst 0x00201126 //  1856 extrv y[64] = z[0::2, 20]                    saber.py:66
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1870 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1725 ldx x5, [s+960]                              saber.py:50
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1874 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1878 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1882 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1886 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1890 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1894 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1898 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1753 ldx x5, [scratch]                            saber.py:55
-  add x5, x6, #512, lsl #12
-  .inst 0x00201125 //  1857 extrv y[64] = z[0::2, 21]                    saber.py:66
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1902 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1761 ldx x5, [s+960]                              saber.py:50
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1906 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1910 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1914 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1918 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1922 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1926 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1930 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1789 ldx x5, [scratch]                            saber.py:55
-  add x11, x5, #512, lsl #12
-  .inst 0x0020112b //  1858 extrv y[64] = z[0::2, 22]                    saber.py:66
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1934 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1797 ldx x5, [s+960]                              saber.py:50
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1938 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1942 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1946 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1950 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1954 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1958 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1962 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1825 ldx x5, [scratch]                            saber.py:55
-  add x9, x11, #512, lsl #12
-  .inst 0x00201129 //  1859 extrv y[64] = z[0::2, 23]                    saber.py:66
-  sub x11, x5, #2048
-  .inst 0x002011cb //  1966 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1833 ldx x5, [s+960]                              saber.py:50
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1970 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  1974 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  1978 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1982 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  1986 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1990 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1994 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1858 ldx x5, [scratch]                            saber.py:55
-  add x14, x9, #512, lsl #12
-  .inst 0x0020112e //  1860 extrv y[64] = z[0::2, 24]                    saber.py:66
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1998 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1860 ldx x5, [s+960]                              saber.py:50
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2002 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2006 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2010 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2014 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  2018 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2022 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2026 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1891 ldx x5, [scratch]                            saber.py:55
-  add x13, x14, #512, lsl #12
-  .inst 0x0020112d //  2030 extrv y[64] = z[0::2, 25]                    saber.py:66
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2044 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1899 ldx x5, [s+960]                              saber.py:50
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2048 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2052 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2056 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2060 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2064 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  2068 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2072 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1927 ldx x5, [scratch]                            saber.py:55
-  add x8, x13, #512, lsl #12
-  .inst 0x00201128 //  2031 extrv y[64] = z[0::2, 26]                    saber.py:66
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2076 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1935 ldx x5, [s+960]                              saber.py:50
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2080 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2084 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2088 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2092 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2096 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2100 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  2104 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1963 ldx x5, [scratch]                            saber.py:55
-  add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  2032 extrv y[64] = z[0::2, 27]                    saber.py:66
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2108 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  1971 ldx x5, [s+960]                              saber.py:50
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2112 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2116 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2120 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2124 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2128 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2132 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2136 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  1999 ldx x5, [scratch]                            saber.py:55
-  add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  2033 extrv y[64] = z[0::2, 28]                    saber.py:66
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2140 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  2007 ldx x5, [s+960]                              saber.py:50
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2144 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2148 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2152 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2156 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2160 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2164 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2168 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  2032 ldx x5, [scratch]                            saber.py:55
-  add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  2034 extrv y[64] = z[0::2, 29]                    saber.py:66
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  2172 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  2034 ldx x5, [s+960]                              saber.py:50
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2176 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2180 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2184 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2188 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2192 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2196 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  2200 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  2065 ldx x5, [scratch]                            saber.py:55
-  add x6, x12, #512, lsl #12
-  .inst 0x00201126 //  2204 extrv y[64] = z[0::2, 30]                    saber.py:66
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2218 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  .inst 0x0020100f //  2073 ldx x5, [s+960]                              saber.py:50
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  2222 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2226 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2230 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2234 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2238 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  2242 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
-  sub x11, x5, #2048
-  .inst 0x002011cb //  2246 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  .inst 0x0020100a //  2101 ldx x5, [scratch]                            saber.py:55
-  add x5, x6, #512, lsl #12
-  .inst 0x00201125 //  2205 extrv y[64] = z[0::2, 31]                    saber.py:66
-  sub x6, x12, #2048
-  .inst 0x002011c6 //  2250 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
-  sub x12, x16, #2048
-  .inst 0x002011cc //  2254 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
-  sub x15, x7, #2048
-  .inst 0x002011cf //  2258 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
-  add x16, x2, #896
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  2117 ldx x6,x7, [s+896]                           saber.py:53
-  sub x7, x8, #2048
-  .inst 0x002011c7 //  2262 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  2266 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
-  sub x13, x14, #2048
-  .inst 0x002011cd //  2270 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
-  sub x14, x9, #2048
-  .inst 0x002011ce //  2274 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
-  sub x9, x12, #24
-  .inst 0x002011c9 //  2278 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  .inst 0x002011cd //  1213 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1217 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1221 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1080 ldx x5, [scratch]                            saber.py:55
+  add x11, x12, #512, lsl #12
+  .inst 0x0020112b //  1149 extrv y[64] = z[0::2, 2]                     saber.py:66
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1225 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1088 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1229 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1233 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1237 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1241 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1245 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1249 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1253 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1116 ldx x5, [scratch]                            saber.py:55
+  add x16, x11, #512, lsl #12
+  .inst 0x00201130 //  1150 extrv y[64] = z[0::2, 3]                     saber.py:66
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1257 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1124 ldx x5, [s+960]                              saber.py:50
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1261 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1265 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1269 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1273 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1277 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1281 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1285 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1149 ldx x5, [scratch]                            saber.py:55
+  add x15, x16, #512, lsl #12
+  .inst 0x0020112f //  1151 extrv y[64] = z[0::2, 4]                     saber.py:66
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1289 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1151 ldx x5, [s+960]                              saber.py:50
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1293 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1297 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1301 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1309 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1313 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1317 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1182 ldx x5, [scratch]                            saber.py:55
+  add x13, x15, #512, lsl #12
+  .inst 0x0020112d //  1321 extrv y[64] = z[0::2, 5]                     saber.py:66
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1335 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1190 ldx x5, [s+960]                              saber.py:50
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1339 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1343 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1347 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1351 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1355 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1359 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1363 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1218 ldx x5, [scratch]                            saber.py:55
+  add x7, x13, #512, lsl #12
+  .inst 0x00201127 //  1322 extrv y[64] = z[0::2, 6]                     saber.py:66
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1367 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1226 ldx x5, [s+960]                              saber.py:50
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1371 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1375 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1379 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1383 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1387 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1391 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1395 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1254 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  1323 extrv y[64] = z[0::2, 7]                     saber.py:66
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1399 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1262 ldx x5, [s+960]                              saber.py:50
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1403 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1407 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1411 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1415 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1419 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1423 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1427 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1290 ldx x5, [scratch]                            saber.py:55
+  add x8, x10, #512, lsl #12
+  .inst 0x00201128 //  1324 extrv y[64] = z[0::2, 8]                     saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1431 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1298 ldx x5, [s+960]                              saber.py:50
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1435 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1439 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1443 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1447 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1451 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1455 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1459 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1323 ldx x5, [scratch]                            saber.py:55
+  add x9, x8, #512, lsl #12
+  .inst 0x00201129 //  1325 extrv y[64] = z[0::2, 9]                     saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1463 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1325 ldx x5, [s+960]                              saber.py:50
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1467 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1471 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1475 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1479 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1483 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1487 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1491 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1356 ldx x5, [scratch]                            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  1495 extrv y[64] = z[0::2, 10]                    saber.py:66
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1509 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1364 ldx x5, [s+960]                              saber.py:50
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1513 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1517 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1521 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1525 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1529 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1533 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1537 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1392 ldx x5, [scratch]                            saber.py:55
+  add x12, x5, #512, lsl #12
+  .inst 0x0020112c //  1496 extrv y[64] = z[0::2, 11]                    saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1541 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1400 ldx x5, [s+960]                              saber.py:50
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1545 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1549 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1553 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1557 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1561 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1565 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1569 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1428 ldx x5, [scratch]                            saber.py:55
+  add x11, x12, #512, lsl #12
+  .inst 0x0020112b //  1497 extrv y[64] = z[0::2, 12]                    saber.py:66
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1573 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1436 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1577 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1581 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1585 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1589 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1593 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1597 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1601 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1464 ldx x5, [scratch]                            saber.py:55
+  add x16, x11, #512, lsl #12
+  .inst 0x00201130 //  1498 extrv y[64] = z[0::2, 13]                    saber.py:66
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1605 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1472 ldx x5, [s+960]                              saber.py:50
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1609 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1613 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1617 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1621 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1625 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1629 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1633 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1497 ldx x5, [scratch]                            saber.py:55
+  add x15, x16, #512, lsl #12
+  .inst 0x0020112f //  1499 extrv y[64] = z[0::2, 14]                    saber.py:66
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1637 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1499 ldx x5, [s+960]                              saber.py:50
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1641 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1645 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1649 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1653 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1657 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1661 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1665 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1530 ldx x5, [scratch]                            saber.py:55
+  add x13, x15, #512, lsl #12
+  .inst 0x0020112d //  1669 extrv y[64] = z[0::2, 15]                    saber.py:66
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1683 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1538 ldx x5, [s+960]                              saber.py:50
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1687 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1691 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1695 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1699 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1703 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1707 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1711 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1566 ldx x5, [scratch]                            saber.py:55
+  add x7, x13, #512, lsl #12
+  .inst 0x00201127 //  1670 extrv y[64] = z[0::2, 16]                    saber.py:66
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1715 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1574 ldx x5, [s+960]                              saber.py:50
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1719 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1723 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1727 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1731 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1735 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1739 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1743 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1602 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  1671 extrv y[64] = z[0::2, 17]                    saber.py:66
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1747 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1610 ldx x5, [s+960]                              saber.py:50
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1751 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1755 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1759 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1763 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1767 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1771 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1775 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1638 ldx x5, [scratch]                            saber.py:55
+  add x8, x10, #512, lsl #12
+  .inst 0x00201128 //  1672 extrv y[64] = z[0::2, 18]                    saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1779 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1646 ldx x5, [s+960]                              saber.py:50
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1783 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1787 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1791 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1795 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1799 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1803 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1807 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1671 ldx x5, [scratch]                            saber.py:55
+  add x9, x8, #512, lsl #12
+  .inst 0x00201129 //  1673 extrv y[64] = z[0::2, 19]                    saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1811 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1673 ldx x5, [s+960]                              saber.py:50
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1815 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1819 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1823 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1827 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1831 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1835 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1839 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1704 ldx x5, [scratch]                            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  1843 extrv y[64] = z[0::2, 20]                    saber.py:66
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1857 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1712 ldx x5, [s+960]                              saber.py:50
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1861 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1865 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1869 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1873 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1877 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1881 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1885 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1740 ldx x5, [scratch]                            saber.py:55
+  add x12, x5, #512, lsl #12
+  .inst 0x0020112c //  1844 extrv y[64] = z[0::2, 21]                    saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1889 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1748 ldx x5, [s+960]                              saber.py:50
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1893 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1897 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1901 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1905 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1909 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1913 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1917 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1776 ldx x5, [scratch]                            saber.py:55
+  add x11, x12, #512, lsl #12
+  .inst 0x0020112b //  1845 extrv y[64] = z[0::2, 22]                    saber.py:66
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1921 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1784 ldx x5, [s+960]                              saber.py:50
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1925 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1929 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1933 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1937 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1941 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1945 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1949 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1812 ldx x5, [scratch]                            saber.py:55
+  add x16, x11, #512, lsl #12
+  .inst 0x00201130 //  1846 extrv y[64] = z[0::2, 23]                    saber.py:66
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1953 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1820 ldx x5, [s+960]                              saber.py:50
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1957 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1961 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  1965 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  1969 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1973 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1977 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  1981 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1845 ldx x5, [scratch]                            saber.py:55
+  add x15, x16, #512, lsl #12
+  .inst 0x0020112f //  1847 extrv y[64] = z[0::2, 24]                    saber.py:66
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1985 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1847 ldx x5, [s+960]                              saber.py:50
+  sub x11, x12, #2048
+  .inst 0x002011cb //  1989 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1993 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  1997 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2001 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  2005 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2009 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2013 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1878 ldx x5, [scratch]                            saber.py:55
+  add x13, x15, #512, lsl #12
+  .inst 0x0020112d //  2017 extrv y[64] = z[0::2, 25]                    saber.py:66
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2031 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1886 ldx x5, [s+960]                              saber.py:50
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2035 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2039 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  2043 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2047 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2051 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  2055 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2059 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1914 ldx x5, [scratch]                            saber.py:55
+  add x7, x13, #512, lsl #12
+  .inst 0x00201127 //  2018 extrv y[64] = z[0::2, 26]                    saber.py:66
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2063 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1922 ldx x5, [s+960]                              saber.py:50
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2067 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2071 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2075 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  2079 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2083 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2087 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  2091 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1950 ldx x5, [scratch]                            saber.py:55
+  add x10, x7, #512, lsl #12
+  .inst 0x0020112a //  2019 extrv y[64] = z[0::2, 27]                    saber.py:66
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2095 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1958 ldx x5, [s+960]                              saber.py:50
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2099 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2103 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2107 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2111 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  2115 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2119 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2123 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  1986 ldx x5, [scratch]                            saber.py:55
+  add x8, x10, #512, lsl #12
+  .inst 0x00201128 //  2020 extrv y[64] = z[0::2, 28]                    saber.py:66
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2127 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  1994 ldx x5, [s+960]                              saber.py:50
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2131 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2135 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2139 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2143 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2147 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  2151 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2155 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  2019 ldx x5, [scratch]                            saber.py:55
+  add x9, x8, #512, lsl #12
+  .inst 0x00201129 //  2021 extrv y[64] = z[0::2, 29]                    saber.py:66
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  2159 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  2021 ldx x5, [s+960]                              saber.py:50
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2163 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2167 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2171 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2175 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2179 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2183 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  sub x12, x5, #2048
+  .inst 0x002011cc //  2187 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  2052 ldx x5, [scratch]                            saber.py:55
+  add x5, x9, #512, lsl #12
+  .inst 0x00201125 //  2191 extrv y[64] = z[0::2, 30]                    saber.py:66
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2205 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  .inst 0x00201006 //  2060 ldx x5, [s+960]                              saber.py:50
+  sub x8, x10, #2048
+  .inst 0x002011c8 //  2209 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2213 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2217 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2221 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2225 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  2229 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  sub x11, x12, #2048
+  .inst 0x002011cb //  2233 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  .inst 0x0020100e //  2088 ldx x5, [scratch]                            saber.py:55
+  add x12, x5, #512, lsl #12
+  .inst 0x0020112c //  2192 extrv y[64] = z[0::2, 31]                    saber.py:66
+  sub x5, x9, #2048
+  .inst 0x002011c5 //  2237 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  sub x9, x8, #2048
+  .inst 0x002011c9 //  2241 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  sub x6, x10, #2048
+  .inst 0x002011c6 //  2245 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  add x8, x2, #896
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  2104 ldx x6,x7, [s+896]                           saber.py:53
+  sub x10, x7, #2048
+  .inst 0x002011ca //  2249 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  2253 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  sub x13, x15, #2048
+  .inst 0x002011cd //  2257 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2261 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  sub x16, x9, #24
+  .inst 0x002011d0 //  2265 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
   movz x11, #0x2010, lsl #16
   movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  2282 vecint z[1] = z.u16 >> 3 round               saber.py:58
-  add x10, x11, #512, lsl #12
-  .inst 0x0020124a //  2283 vecint z[3] = z.u16 >> 3 round               saber.py:58
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201245 //  2284 vecint z[5] = z.u16 >> 3 round               saber.py:58
-  add x6, x11, #1536, lsl #12
-  .inst 0x00201246 //  2285 vecint z[7] = z.u16 >> 3 round               saber.py:58
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020124c //  2286 vecint z[9] = z.u16 >> 3 round               saber.py:58
-  add x15, x11, #2560, lsl #12
-  .inst 0x0020124f //  2287 vecint z[11] = z.u16 >> 3 round              saber.py:58
-  add x16, x11, #3072, lsl #12
-  .inst 0x00201250 //  2288 vecint z[13] = z.u16 >> 3 round              saber.py:58
-  add x7, x11, #3584, lsl #12
-  .inst 0x00201247 //  2289 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  2269 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  add x14, x11, #512, lsl #12
+  .inst 0x0020124e //  2270 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020124c //  2271 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  add x5, x11, #1536, lsl #12
+  .inst 0x00201245 //  2272 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201249 //  2273 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  add x6, x11, #2560, lsl #12
+  .inst 0x00201246 //  2274 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  add x8, x11, #3072, lsl #12
+  .inst 0x00201248 //  2275 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  add x10, x11, #3584, lsl #12
+  .inst 0x0020124a //  2276 vecint z[15] = z.u16 >> 3 round              saber.py:58
   movk x11, #0x2110, lsl #16
-  .inst 0x0020124b //  2290 vecint z[17] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  2291 stz z1, [out]                                saber.py:58
-  add x13, x5, #3584, lsl #12
-  .inst 0x0020124d //  2291 vecint z[19] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #512
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //  2292 stz z3, [out+512]                            saber.py:58
-  movk x5, #0x2150, lsl #16
-  .inst 0x00201245 //  2292 vecint z[21] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x002010a9 //  2293 stz z5, [out+64]                             saber.py:58
-  movk x6, #0x2170, lsl #16
-  .inst 0x00201246 //  2293 vecint z[23] = z.u16 >> 3 round              saber.py:58
-  add x10, x0, #576
-  movk x10, #0x700, lsl #48
-  .inst 0x002010aa //  2294 stz z7, [out+576]                            saber.py:58
-  add x12, x7, #2560, lsl #12
-  .inst 0x0020124c //  2294 vecint z[25] = z.u16 >> 3 round              saber.py:58
-  add x15, x0, #128
-  movk x15, #0x900, lsl #48
-  .inst 0x002010af //  2295 stz z9, [out+128]                            saber.py:58
-  add x16, x7, #3072, lsl #12
-  .inst 0x00201250 //  2295 vecint z[27] = z.u16 >> 3 round              saber.py:58
-  add x7, x0, #640
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 //  2296 stz z11, [out+640]                           saber.py:58
+  .inst 0x0020124b //  2277 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2278 stz z1, [out]                                saber.py:58
+  add x13, x5, #3072, lsl #12
+  .inst 0x0020124d //  2278 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  add x15, x0, #512
+  movk x15, #0x300, lsl #48
+  .inst 0x002010af //  2279 stz z3, [out+512]                            saber.py:58
+  add x16, x5, #3584, lsl #12
+  .inst 0x00201250 //  2279 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  add x14, x0, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae //  2280 stz z5, [out+64]                             saber.py:58
+  movk x5, #0x2170, lsl #16
+  .inst 0x00201245 //  2280 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x002010ac //  2281 stz z7, [out+576]                            saber.py:58
+  add x9, x6, #3584, lsl #12
+  .inst 0x00201249 //  2281 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  add x6, x0, #128
+  movk x6, #0x900, lsl #48
+  .inst 0x002010a6 //  2282 stz z9, [out+128]                            saber.py:58
+  add x8, x8, #3584, lsl #12
+  .inst 0x00201248 //  2282 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #640
+  movk x10, #0xb00, lsl #48
+  .inst 0x002010aa //  2283 stz z11, [out+640]                           saber.py:58
   add x11, x11, #3072, lsl #12
-  .inst 0x0020124b //  2296 vecint z[29] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #192
-  movk x8, #0xd00, lsl #48
-  .inst 0x002010a8 //  2297 stz z13, [out+192]                           saber.py:58
-  add x13, x5, #2560, lsl #12
-  .inst 0x0020124d //  2297 vecint z[31] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #704
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //  2298 stz z15, [out+704]                           saber.py:58
-  add x5, x0, #256
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //  2299 stz z17, [out+256]                           saber.py:58
-  add x9, x0, #768
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //  2300 stz z19, [out+768]                           saber.py:58
-  add x6, x0, #320
-  movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 //  2301 stz z21, [out+320]                           saber.py:58
-  add x10, x0, #832
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //  2302 stz z23, [out+832]                           saber.py:58
-  add x12, x0, #384
-  movk x12, #0x1900, lsl #48
-  .inst 0x002010ac //  2303 stz z25, [out+384]                           saber.py:58
-  add x15, x0, #896
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //  2304 stz z27, [out+896]                           saber.py:58
-  add x16, x0, #448
-  movk x16, #0x1d00, lsl #48
-  .inst 0x002010b0 //  2305 stz z29, [out+448]                           saber.py:58
-  add x7, x0, #960
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //  2306 stz z31, [out+960]                           saber.py:58
+  .inst 0x0020124b //  2283 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #192
+  movk x7, #0xd00, lsl #48
+  .inst 0x002010a7 //  2284 stz z13, [out+192]                           saber.py:58
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020124d //  2284 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  add x15, x0, #704
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  2285 stz z15, [out+704]                           saber.py:58
+  add x16, x0, #256
+  movk x16, #0x1100, lsl #48
+  .inst 0x002010b0 //  2286 stz z17, [out+256]                           saber.py:58
+  add x14, x0, #768
+  movk x14, #0x1300, lsl #48
+  .inst 0x002010ae //  2287 stz z19, [out+768]                           saber.py:58
+  add x5, x0, #320
+  movk x5, #0x1500, lsl #48
+  .inst 0x002010a5 //  2288 stz z21, [out+320]                           saber.py:58
+  add x12, x0, #832
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //  2289 stz z23, [out+832]                           saber.py:58
+  add x9, x0, #384
+  movk x9, #0x1900, lsl #48
+  .inst 0x002010a9 //  2290 stz z25, [out+384]                           saber.py:58
+  add x6, x0, #896
+  movk x6, #0x1b00, lsl #48
+  .inst 0x002010a6 //  2291 stz z27, [out+896]                           saber.py:58
+  add x8, x0, #448
+  movk x8, #0x1d00, lsl #48
+  .inst 0x002010a8 //  2292 stz z29, [out+448]                           saber.py:58
+  add x10, x0, #960
+  movk x10, #0x1f00, lsl #48
+  .inst 0x002010aa //  2293 stz z31, [out+960]                           saber.py:58
   ret
 
 #ifdef __APPLE__

@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M3, M4. Work 2208; 2271 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2208; 2258 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1808 +61,1842 @@ __attribute__((noinline)) static void amx_saber_matvec_2_paper_m3_body(uint64_t 
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(1, x4); //     0 ldy y0, [constants]                          saber.py:50
-  ADD(x5, x1, 1152);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //     2 ldx x4, [a+1152]                             saber.py:63
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //     0 ldy y7, [constants]                          saber.py:50
   ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [a+64]                               saber.py:63
-  MOVZ(x7, 0x801, 16);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     2 ldx x2, [a+64]                               saber.py:63
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x802, 16);
   MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    27 mac16 z[0] = x[64] * y[0]                    saber.py:63
-  ADD(x8, x2, 448);
-  AMX(0, x8); //     6 ldx x0, [s+448]                              saber.py:50
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //     8 ldx x2, [a+1088]                             saber.py:63
-  ADD(x10, x7, 6488064);
-  AMX(14, x10); //    28 mac16 z[6] = x[256] * y[0]                   saber.py:63
-  ADD(x11, x5, -768);
-  AMX(0, x11); //    10 ldx x4, [a+384]                              saber.py:63
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    29 ldz z40, [a+192]                             saber.py:63
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    12 ldx x3, [a+128]                              saber.py:63
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    30 ldz z56, [a+448]                             saber.py:63
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    14 ldx x5, [a+192]                              saber.py:63
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    16 ldx x7, [a+256]                              saber.py:63
-  ADD(x16, x7, 12976128);
-  AMX(14, x16); //    39 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  ADD(x5, x7, 8650752);
-  AMX(14, x5); //    37 mac16 z[8] = x[320] * y[0]                   saber.py:63
-  ADD(x6, x7, 4325376);
-  AMX(14, x6); //    35 mac16 z[4] = x[192] * y[0]                   saber.py:63
-  ADD(x7, x1, 1280);
-  MOVK(x7, 0x7100, 48);
-  AMX(0, x7); //    18 ldx x1,x3,x5,x7, [a+1280]                    saber.py:63
-  ADD(x8, x5, 14680064);
-  AMX(14, x8); //    47 mac16 z[22] = x[320] * y[0]                  saber.py:63
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    26 ldx x6, [a+1216]                             saber.py:63
-  ADD(x10, x5, -7667712);
-  AMX(14, x10); //    31 mac16 z[1] = x[0] * y[0]                     saber.py:50
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //    32 ldz z36, [a+128]                             saber.py:63
-  MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //    33 ldz z44, [a+256]                             saber.py:63
-  ADD(x11, x5, 2162688);
-  AMX(14, x11); //    49 mac16 z[10] = x[384] * y[0]                  saber.py:63
-  ADD(x14, x5, 10354688);
-  AMX(14, x14); //    48 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //    34 ldz z42, [a+1216]                            saber.py:63
-  ADD(x12, x5, -6488064);
-  AMX(14, x12); //    36 mac16 z[2] = x[128] * y[0]                   saber.py:63
-  ADD(x16, x1, 1408);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //    38 ldz z54, [a+1408]                            saber.py:63
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    28 ldx x2, [a+320]                              saber.py:63
-  MOVK(x6, 0x9a7, 16);
-  AMX(14, x6); //    50 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  ADD(x7, x6, -12976128);
-  AMX(14, x7); //    51 mac16 z[14] = x[64] * y[0]                   saber.py:63
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //    40 ldz z38, [a+1152]                            saber.py:63
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    41 ldz z52, [a+384]                             saber.py:63
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //    42 ldz z30, [a+1024]                            saber.py:63
-  ADD(x15, x1, 1472);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    43 ldz z58, [a+1472]                            saber.py:63
-  ADD(x11, x6, -6488064);
-  AMX(14, x11); //    44 mac16 z[20] = x[256] * y[0]                  saber.py:63
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //    40 stz z1, [scratch]                            saber.py:50
-  MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    45 ldz z48, [a+320]                             saber.py:63
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    30 ldx x6, [a+448]                              saber.py:63
-  ADD(x12, x6, -2162688);
-  AMX(14, x12); //    53 mac16 z[24] = x[384] * y[0]                  saber.py:63
-  ADD(x16, x6, -10813440);
-  AMX(14, x16); //    52 mac16 z[16] = x[128] * y[0]                  saber.py:63
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    46 ldz z28, [a]                                 saber.py:63
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    32 ldx x2, [s+960]                              saber.py:50
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    54 ldz z32, [a+64]                              saber.py:63
-  ADD(x10, x1, 1344);
-  MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //    55 ldz z50, [a+1344]                            saber.py:63
-  ADD(x13, x1, 1088);
-  MOVK(x13, 0x2200, 48);
-  AMX(4, x13); //    56 ldz z34, [a+1088]                            saber.py:63
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    34 ldx x7, [a+640]                              saber.py:63
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //    36 ldy y2, [constants+64]                       saber.py:66
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    38 ldx x3, [a+576]                              saber.py:63
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    40 ldx x5, [s+64]                               saber.py:53
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    42 ldx x1, [s]                                  saber.py:53
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //    57 ldz z46, [a+1280]                            saber.py:63
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //    62 extrv y[0] = z[0::2, 7]                      saber.py:66
-  ADD(x6, x3, 128);
-  AMX(3, x6); //    76 sty y0, [scratch+128]                        saber.py:66
-  ADD(x7, x16, 2097152);
-  AMX(9, x7); //    63 extrv y[0] = z[0::2, 8]                      saber.py:66
-  ADD(x8, x3, 256);
-  AMX(3, x8); //    77 sty y0, [scratch+256]                        saber.py:66
-  ADD(x10, x16, 4194304);
-  AMX(9, x10); //    64 extrv y[0] = z[0::2, 9]                      saber.py:66
-  ADD(x13, x3, 384);
-  AMX(3, x13); //    78 sty y0, [scratch+384]                        saber.py:66
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //    65 extrv y[384] = z[0::2, 4]                    saber.py:66
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //    79 sty y6, [scratch+1984]                       saber.py:66
-  ADD(x14, x4, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    44 ldy y6, [constants+64]                       saber.py:66
-  ADD(x5, x16, 6291456);
-  AMX(9, x5); //    66 extrv y[0] = z[0::2, 10]                     saber.py:66
-  ADD(x9, x3, 512);
-  AMX(3, x9); //    80 sty y0, [scratch+512]                        saber.py:66
-  ADD(x12, x16, 8388608);
-  AMX(9, x12); //    67 extrv y[0] = z[0::2, 11]                     saber.py:66
-  ADD(x16, x11, -1984);
-  AMX(0, x16); //    68 ldx x6, [scratch]                            saber.py:55
-  ADD(x6, x3, 640);
-  AMX(3, x6); //    81 sty y0, [scratch+640]                        saber.py:66
-  ADD(x7, x5, 4194304);
-  AMX(9, x7); //    68 extrv y[0] = z[0::2, 12]                     saber.py:66
-  ADD(x8, x3, 768);
-  AMX(3, x8); //    82 sty y0, [scratch+768]                        saber.py:66
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(9, x10); //    69 extrv y[256] = z[0::2, 2]                    saber.py:66
-  ADD(x13, x5, 6291456);
-  AMX(9, x13); //    70 extrv y[0] = z[0::2, 13]                     saber.py:66
-  ADD(x15, x1, 1600);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    46 ldx x4, [a+1600]                             saber.py:63
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //    83 sty y4, [scratch+2752]                       saber.py:66
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //    48 ldy y4, [constants+64]                       saber.py:66
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(9, x5); //    71 extrv y[320] = z[0::2, 3]                    saber.py:66
-  ADD(x9, x3, 896);
-  AMX(3, x9); //    84 sty y0, [scratch+896]                        saber.py:66
-  ADD(x12, x12, 6291456);
-  AMX(9, x12); //    72 extrv y[0] = z[0::2, 14]                     saber.py:66
-  ADD(x16, x3, 1024);
-  AMX(3, x16); //    87 sty y0, [scratch+1024]                       saber.py:66
-  ADD(x6, x7, 6291456);
-  AMX(9, x6); //    73 extrv y[0] = z[0::2, 15]                     saber.py:66
-  ADD(x7, x3, 1152);
-  AMX(3, x7); //    88 sty y0, [scratch+1152]                       saber.py:66
-  ADD(x8, x12, 4194304);
-  AMX(9, x8); //    74 extrv y[0] = z[0::2, 16]                     saber.py:66
-  ADD(x10, x3, 1280);
-  AMX(3, x10); //    89 sty y0, [scratch+1280]                       saber.py:66
-  ADD(x13, x12, 6291456);
-  AMX(9, x13); //    75 extrv y[0] = z[0::2, 17]                     saber.py:66
-  ADD(x15, x3, 1408);
-  AMX(3, x15); //    90 sty y0, [scratch+1408]                       saber.py:66
-  ADD(x11, x12, 8388608);
-  AMX(9, x11); //    76 extrv y[0] = z[0::2, 18]                     saber.py:66
-  ADD(x14, x3, 1536);
-  AMX(3, x14); //    91 sty y0, [scratch+1536]                       saber.py:66
-  ADD(x5, x12, 10485760);
-  AMX(9, x5); //    77 extrv y[0] = z[0::2, 19]                     saber.py:66
-  ADD(x9, x3, 1664);
-  AMX(3, x9); //    92 sty y0, [scratch+1664]                       saber.py:66
-  ADD(x12, x12, 12582912);
-  AMX(9, x12); //    78 extrv y[0] = z[0::2, 20]                     saber.py:66
-  ADD(x16, x3, 1792);
-  AMX(3, x16); //    93 sty y0, [scratch+1792]                       saber.py:66
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x84a0, 16);
-  AMX(9, x6); //    79 extrv.x2 y[448] = z[0::2, 5]                 saber.py:66
-  ADD(x7, x3, 1920);
-  AMX(3, x7); //    94 sty y0, [scratch+1920]                       saber.py:66
-  ADD(x8, x5, 6291456);
-  AMX(9, x8); //    81 extrv y[0] = z[0::2, 22]                     saber.py:66
-  ADD(x10, x3, 2048);
-  AMX(3, x10); //    95 sty y0, [scratch+2048]                       saber.py:66
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    82 extrv y[192] = z[0::2, 1]                    saber.py:66
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    83 extrv y[64] = z[0::2, 0]                     saber.py:66
-  MOVZ(x11, 0x5c, 0);
-  MOVK(x11, 0x811, 16);
-  AMX(14, x11); //    97 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //    84 extrv y[128] = z[0::2, 6]                    saber.py:66
-  ADD(x5, x3, 2688);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //    98 sty y2, [scratch+2688]                       saber.py:66
-  ADD(x9, x4, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    70 ldy y2, [constants+64]                       saber.py:66
-  MOVZ(x12, 0x58, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   101 mac16 z[1::2] += x[320] (*) y[88]            saber.py:55
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    72 ldx x5, [s+192]                              saber.py:53
-  ADD(x6, x8, 2097152);
-  AMX(9, x6); //    85 extrv y[0] = z[0::2, 23]                     saber.py:66
-  ADD(x7, x3, 2112);
-  AMX(3, x7); //    99 sty y0, [scratch+2112]                       saber.py:66
-  ADD(x8, x8, 4194304);
-  AMX(9, x8); //    86 extrv y[0] = z[0::2, 24]                     saber.py:66
-  ADD(x10, x3, 2176);
-  AMX(3, x10); //   100 sty y0, [scratch+2176]                       saber.py:66
-  ADD(x13, x6, 4194304);
-  AMX(9, x13); //    87 extrv y[0] = z[0::2, 25]                     saber.py:66
-  ADD(x15, x3, 2240);
-  AMX(3, x15); //   101 sty y0, [scratch+2240]                       saber.py:66
-  ADD(x11, x6, 6291456);
-  AMX(9, x11); //    88 extrv y[0] = z[0::2, 26]                     saber.py:66
-  ADD(x14, x3, 2304);
-  AMX(3, x14); //   102 sty y0, [scratch+2304]                       saber.py:66
-  ADD(x5, x6, 8388608);
-  AMX(9, x5); //    89 extrv y[0] = z[0::2, 27]                     saber.py:66
-  ADD(x9, x3, 2368);
-  AMX(3, x9); //   103 sty y0, [scratch+2368]                       saber.py:66
-  ADD(x12, x6, 10485760);
-  AMX(9, x12); //    90 extrv y[0] = z[0::2, 28]                     saber.py:66
-  ADD(x16, x3, 2432);
-  AMX(3, x16); //   104 sty y0, [scratch+2432]                       saber.py:66
-  ADD(x6, x6, 12582912);
-  AMX(9, x6); //    91 extrv y[0] = z[0::2, 29]                     saber.py:66
-  ADD(x7, x3, 2496);
-  AMX(3, x7); //   105 sty y0, [scratch+2496]                       saber.py:66
-  ADD(x8, x8, 12582912);
-  AMX(9, x8); //    92 extrv y[0] = z[0::2, 30]                     saber.py:66
-  ADD(x10, x3, 2560);
-  AMX(3, x10); //   106 sty y0, [scratch+2560]                       saber.py:66
-  ADD(x13, x5, 8388608);
-  AMX(9, x13); //    93 extrv y[0] = z[0::2, 31]                     saber.py:66
-  ADD(x15, x3, 2624);
-  AMX(3, x15); //   107 sty y0, [scratch+2624]                       saber.py:66
-  AMX(1, x4); //    85 ldy y0, [constants]                          saber.py:50
-  MOVZ(x11, 0x847, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   108 mac16 z[4] = x[448] * y[0]                   saber.py:63
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    94 ldz z40, [a+704]                             saber.py:63
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    95 ldz z56, [a+960]                             saber.py:63
-  ADD(x9, x1, 1856);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //    96 ldz z50, [a+1856]                            saber.py:63
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   105 ldz z54, [a+1920]                            saber.py:63
-  ADD(x16, x1, 1600);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //   106 ldz z34, [a+1600]                            saber.py:63
-  ADD(x6, x11, -2293760);
-  AMX(14, x6); //   109 mac16 z[2] = x[256] * y[0]                   saber.py:63
-  ADD(x7, x11, -4456448);
-  AMX(14, x7); //   110 mac16 z[0] = x[192] * y[0]                   saber.py:63
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    96 ldx x7, [a+704]                              saber.py:63
-  ADD(x8, x11, 4194304);
-  AMX(14, x8); //   119 mac16 z[8] = x[448] * y[0]                   saber.py:63
-  ADD(x10, x14, 64);
-  AMX(0, x10); //   108 ldx x7, [a+768]                              saber.py:63
-  ADD(x13, x11, 8388608);
-  AMX(14, x13); //   131 mac16 z[12] = x[448] * y[0]                  saber.py:63
-  ADD(x15, x14, 128);
-  AMX(0, x15); //   110 ldx x7, [a+832]                              saber.py:63
-  ADD(x11, x11, 12582912);
-  AMX(14, x11); //   133 mac16 z[16] = x[448] * y[0]                  saber.py:63
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //   107 ldz z30, [a+1536]                            saber.py:63
-  MOVK(x6, 0xbc2, 16);
-  AMX(14, x6); //   111 mac16 z[60] = x[128] * y[0]                  saber.py:50
-  ADD(x9, x14, 192);
-  AMX(0, x9); //   112 ldx x7, [a+896]                              saber.py:63
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   114 ldx x4, [s+128]                              saber.py:53
-  MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //   112 ldz z44, [a+768]                             saber.py:63
-  ADD(x16, x1, 1664);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   116 ldx x3, [a+1664]                             saber.py:63
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //   113 ldz z48, [a+832]                             saber.py:63
-  ADD(x7, x7, 6291456);
-  AMX(14, x7); //   141 mac16 z[6] = x[192] * y[0]                   saber.py:63
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   118 ldx x2, [s+192]                              saber.py:53
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   114 ldz z38, [a+1664]                            saber.py:63
-  MOVZ(x8, 0x54, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   137 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
-  ADD(x13, x1, 1728);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   120 ldx x3, [a+1728]                             saber.py:63
-  ADD(x11, x11, -6553600);
-  AMX(14, x11); //   146 mac16 z[10] = x[192] * y[0]                  saber.py:63
-  ADD(x5, x13, 64);
-  AMX(0, x5); //   122 ldx x3, [a+1792]                             saber.py:63
-  MOVK(x6, 0x8e3, 16);
-  AMX(14, x6); //   147 mac16 z[14] = x[192] * y[0]                  saber.py:63
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //   115 ldz z32, [a+576]                             saber.py:63
-  ADD(x12, x13, 128);
-  AMX(0, x12); //   124 ldx x3, [a+1856]                             saber.py:63
-  ADD(x10, x1, 640);
+  AMX(14, x7); //    27 mac16 z[0] = x[128] * y[448]                 saber.py:63
+  ADD(x8, x1, 128);
+  AMX(0, x8); //     4 ldx x0, [a+128]                              saber.py:63
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x7500, 48);
+  AMX(0, x9); //     6 ldx x5,x7,x1,x3, [a+1280]                    saber.py:63
+  MOVK(x7, 0x9a3, 16);
+  AMX(14, x7); //    35 mac16 z[26] = x[192] * y[448]                saber.py:63
+  MOVK(x7, 0x840, 16);
+  AMX(14, x7); //    28 mac16 z[4] = x[0] * y[448]                   saber.py:63
+  MOVK(x7, 0x961, 16);
+  AMX(14, x7); //    36 mac16 z[22] = x[64] * y[448]                 saber.py:63
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    14 ldx x4, [a+1216]                             saber.py:63
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //    16 ldx x1, [a+1152]                             saber.py:63
+  MOVK(x7, 0x861, 16);
+  AMX(14, x7); //    39 mac16 z[6] = x[64] * y[448]                  saber.py:63
+  ADD(x12, x7, 4390912);
+  AMX(14, x12); //    37 mac16 z[10] = x[256] * y[448]                saber.py:63
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    29 ldz z38, [a+1152]                            saber.py:63
+  ADD(x13, x1, 256);
+  AMX(0, x13); //    18 ldx x0, [a+256]                              saber.py:63
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //    30 ldz z34, [a+1088]                            saber.py:63
+  ADD(x15, x1, 1408);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    31 ldz z54, [a+1408]                            saber.py:63
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    32 ldz z48, [a+320]                             saber.py:63
+  ADD(x5, x6, 320);
+  AMX(0, x5); //    20 ldx x2, [a+384]                              saber.py:63
+  ADD(x6, x7, 8650752);
+  AMX(14, x6); //    38 mac16 z[14] = x[320] * y[448]                saber.py:63
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    22 ldx x3, [a+192]                              saber.py:63
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //    33 ldz z44, [a+256]                             saber.py:63
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    34 ldz z46, [a+1280]                            saber.py:63
+  ADD(x10, x10, -128);
+  AMX(0, x10); //    24 ldx x4, [a+1088]                             saber.py:63
+  ADD(x7, x7, -3997696);
+  AMX(14, x7); //    47 mac16 z[2] = x[256] * y[448]                 saber.py:63
+  ADD(x12, x6, 6094848);
+  AMX(14, x12); //    43 mac16 z[20] = x[128] * y[448]                saber.py:63
+  ADD(x11, x6, -2424832);
+  AMX(14, x11); //    41 mac16 z[12] = x[0] * y[448]                  saber.py:63
+  ADD(x14, x1, 320);
+  AMX(0, x14); //    26 ldx x0, [a+320]                              saber.py:63
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    40 ldz z28, [a]                                 saber.py:63
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //    42 ldz z32, [a+64]                              saber.py:63
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //    44 ldz z50, [a+1344]                            saber.py:63
+  ADD(x6, x1, 1472);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //    45 ldz z58, [a+1472]                            saber.py:63
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    28 ldx x6, [a+448]                              saber.py:63
+  ADD(x13, x7, 14417920);
+  AMX(14, x13); //    49 mac16 z[16] = x[0] * y[448]                  saber.py:63
+  ADD(x9, x7, 6225920);
+  AMX(14, x9); //    46 mac16 z[8] = x[192] * y[448]                 saber.py:63
+  ADD(x10, x1, 128);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //   116 ldz z36, [a+640]                             saber.py:63
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   117 ldz z46, [a+1792]                            saber.py:63
-  ADD(x15, x1, 1984);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //   118 ldz z58, [a+1984]                            saber.py:63
-  ADD(x7, x7, 12582912);
-  AMX(14, x7); //   148 mac16 z[18] = x[192] * y[0]                  saber.py:63
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   126 ldx x3, [s+256]                              saber.py:53
-  ADD(x16, x11, 10747904);
-  AMX(14, x16); //   135 mac16 z[20] = x[448] * y[0]                  saber.py:63
-  ADD(x8, x1, 1920);
+  AMX(4, x10); //    48 ldz z36, [a+128]                             saber.py:63
+  MOVK(x7, 0x986, 16);
+  AMX(14, x7); //    51 mac16 z[24] = x[384] * y[448]                saber.py:63
+  ADD(x12, x7, -6225920);
+  AMX(14, x12); //    50 mac16 z[18] = x[448] * y[448]                saber.py:63
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    30 ldx x6, [s+64]                               saber.py:53
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //    52 ldz z52, [a+384]                             saber.py:63
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    32 ldx x1, [s+256]                              saber.py:53
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //    53 ldz z30, [a+1024]                            saber.py:63
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //    54 ldz z42, [a+1216]                            saber.py:63
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    55 ldz z56, [a+448]                             saber.py:63
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    56 ldz z40, [a+192]                             saber.py:63
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //    60 extrv y[192] = z[0::2, 8]                    saber.py:66
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    34 ldx x3, [s+448]                              saber.py:50
+  MOVK(x7, 0x813, 16);
+  AMX(14, x7); //    57 mac16 z[1] = x[192] * y[448]                 saber.py:50
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(9, x10); //    61 extrv y[384] = z[0::2, 4]                    saber.py:66
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(9, x12); //    62 extrv y[0] = z[0::2, 30]                     saber.py:66
+  ADD(x11, x3, 2560);
+  AMX(3, x11); //    76 sty y0, [scratch+2560]                       saber.py:66
+  ADD(x14, x1, 640);
+  AMX(0, x14); //    36 ldx x0, [a+640]                              saber.py:63
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    38 ldy y4, [constants+64]                       saber.py:66
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //    40 ldy y2, [constants+64]                       saber.py:66
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //    66 stz z1, [scratch]                            saber.py:50
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    42 ldx x5, [s+960]                              saber.py:50
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    44 ldx x2, [s+192]                              saber.py:53
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(9, x6); //    63 extrv y[64] = z[0::2, 14]                    saber.py:66
+  ADD(x13, x16, 1024);
+  AMX(3, x13); //    77 sty y1, [scratch+1024]                       saber.py:66
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(9, x9); //    64 extrv y[448] = z[0::2, 27]                   saber.py:66
+  MOVK(x12, 0x620, 16);
+  AMX(9, x12); //    65 extrv y[0] = z[0::2, 17]                     saber.py:66
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(9, x7); //    66 extrv y[320] = z[0::2, 2]                    saber.py:66
+  ADD(x10, x3, 2752);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //    80 sty y5, [scratch+2752]                       saber.py:66
+  ADD(x11, x3, 1408);
+  AMX(3, x11); //    79 sty y0, [scratch+1408]                       saber.py:66
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //    75 sty y6, [scratch+1984]                       saber.py:66
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //    74 sty y3, [scratch+256]                        saber.py:66
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(9, x5); //    67 extrv y[384] = z[0::2, 10]                   saber.py:66
+  ADD(x8, x14, -1472);
+  AMX(3, x8); //    81 sty y6, [scratch+512]                        saber.py:66
+  ADD(x6, x5, 4194304);
+  AMX(9, x6); //    68 extrv y[384] = z[0::2, 12]                   saber.py:66
+  ADD(x13, x14, -1216);
+  AMX(3, x13); //    82 sty y6, [scratch+768]                        saber.py:66
+  MOVK(x7, 0x6c0, 16);
+  AMX(9, x7); //    69 extrv y[320] = z[0::2, 22]                   saber.py:66
+  ADD(x9, x10, -704);
+  AMX(3, x9); //    83 sty y5, [scratch+2048]                       saber.py:66
+  ADD(x12, x7, 6291456);
+  AMX(9, x12); //    70 extrv y[320] = z[0::2, 25]                   saber.py:66
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    47 ldx x7, [s]                                  saber.py:53
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(9, x11); //    71 extrv y[0] = z[0::2, 26]                     saber.py:66
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    72 extrv y[64] = z[0::2, 0]                     saber.py:66
+  MOVZ(x16, 0x5c, 0);
+  MOVK(x16, 0x817, 16);
+  AMX(14, x16); //    86 mac16 z[1::2] = x[448] (*) y[92]             saber.py:55
+  ADD(x5, x9, 192);
+  AMX(3, x5); //    84 sty y5, [scratch+2240]                       saber.py:66
+  ADD(x8, x1, 576);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   128 ldx x7, [a+1920]                             saber.py:63
-  ADD(x13, x11, 12845056);
-  AMX(14, x13); //   153 mac16 z[22] = x[448] * y[0]                  saber.py:63
-  ADD(x11, x8, -960);
-  AMX(0, x11); //   130 ldx x7, [a+960]                              saber.py:63
-  ADD(x6, x6, 10747904);
-  AMX(14, x6); //   154 mac16 z[24] = x[448] * y[0]                  saber.py:63
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //   120 ldz z52, [a+896]                             saber.py:63
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x3c00, 48);
-  AMX(5, x12); //   120 stz z60, [scratch]                           saber.py:50
+  AMX(0, x8); //    50 ldx x7, [a+576]                              saber.py:63
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    73 extrv y[320] = z[0::2, 1]                    saber.py:66
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //    78 sty y7, [scratch+2368]                       saber.py:66
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(9, x13); //    74 extrv y[192] = z[0::2, 28]                   saber.py:66
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //    88 sty y3, [scratch+2432]                       saber.py:66
+  MOVK(x13, 0x460, 16);
+  AMX(9, x13); //    75 extrv y[192] = z[0::2, 3]                    saber.py:66
+  ADD(x12, x4, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    54 ldy y6, [constants+64]                       saber.py:66
+  AMX(1, x15); //    56 ldy y2, [constants+64]                       saber.py:66
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(9, x10); //    76 extrv y[448] = z[0::2, 29]                   saber.py:66
+  ADD(x11, x3, 2304);
+  AMX(3, x11); //    85 sty y0, [scratch+2304]                       saber.py:66
+  ADD(x14, x6, 128);
+  AMX(3, x14); //    91 sty y7, [scratch+2496]                       saber.py:66
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //    77 extrv y[0] = z[0::2, 24]                     saber.py:66
+  ADD(x5, x1, 1600);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    58 ldx x4, [a+1600]                             saber.py:63
+  ADD(x8, x3, 2176);
+  AMX(3, x8); //    92 sty y0, [scratch+2176]                       saber.py:66
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //    78 extrv y[448] = z[0::2, 13]                   saber.py:66
+  ADD(x7, x6, -1472);
+  AMX(3, x7); //    93 sty y7, [scratch+896]                        saber.py:66
+  ADD(x6, x10, -14680064);
+  AMX(9, x6); //    79 extrv y[448] = z[0::2, 6]                    saber.py:66
+  ADD(x9, x7, 1792);
+  AMX(3, x9); //    94 sty y7, [scratch+2688]                       saber.py:66
+  ADD(x13, x10, -8388608);
+  AMX(9, x13); //    80 extrv y[448] = z[0::2, 9]                    saber.py:66
+  MOVK(x16, 0x5e0, 16);
+  AMX(9, x16); //    81 extrv y[0] = z[0::2, 15]                     saber.py:66
+  MOVZ(x12, 0x58, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //    90 mac16 z[1::2] += x[384] (*) y[88]            saber.py:55
+  ADD(x15, x3, 1152);
+  AMX(3, x15); //    95 sty y0, [scratch+1152]                       saber.py:66
+  ADD(x11, x16, 6291456);
+  AMX(9, x11); //    82 extrv y[0] = z[0::2, 18]                     saber.py:66
+  ADD(x14, x3, 1536);
+  AMX(3, x14); //    96 sty y0, [scratch+1536]                       saber.py:66
+  ADD(x5, x16, 2097152);
+  AMX(9, x5); //    83 extrv y[0] = z[0::2, 16]                     saber.py:66
+  ADD(x8, x7, -512);
+  AMX(3, x8); //    97 sty y7, [scratch+384]                        saber.py:66
+  ADD(x10, x10, -12582912);
+  AMX(9, x10); //    84 extrv y[448] = z[0::2, 7]                    saber.py:66
+  ADD(x7, x7, -768);
+  AMX(3, x7); //    98 sty y7, [scratch+128]                        saber.py:66
+  ADD(x6, x6, 10485760);
+  AMX(9, x6); //    85 extrv y[448] = z[0::2, 11]                   saber.py:66
+  ADD(x9, x7, 512);
+  AMX(3, x9); //    99 sty y7, [scratch+640]                        saber.py:66
+  ADD(x13, x3, 1280);
+  AMX(3, x13); //   100 sty y0, [scratch+1280]                       saber.py:66
+  MOVK(x10, 0x660, 16);
+  AMX(9, x10); //    94 extrv y[448] = z[0::2, 19]                   saber.py:66
+  ADD(x16, x7, 1536);
+  AMX(3, x16); //   109 sty y7, [scratch+1664]                       saber.py:66
+  MOVK(x6, 0x84a0, 16);
+  AMX(9, x6); //    95 extrv.x2 y[448] = z[0::2, 5]                 saber.py:66
+  ADD(x12, x3, 1920);
+  AMX(3, x12); //   110 sty y0, [scratch+1920]                       saber.py:66
+  ADD(x15, x5, 8388608);
+  AMX(9, x15); //    97 extrv y[0] = z[0::2, 20]                     saber.py:66
+  ADD(x11, x3, 1792);
+  AMX(3, x11); //   111 sty y0, [scratch+1792]                       saber.py:66
+  MOVK(x5, 0x7e0, 16);
+  AMX(9, x5); //    98 extrv y[0] = z[0::2, 31]                     saber.py:66
+  ADD(x14, x3, 2624);
+  AMX(3, x14); //   112 sty y0, [scratch+2624]                       saber.py:66
+  MOVK(x5, 0x6e0, 16);
+  AMX(9, x5); //    99 extrv y[0] = z[0::2, 23]                     saber.py:66
+  ADD(x8, x3, 2112);
+  AMX(3, x8); //   113 sty y0, [scratch+2112]                       saber.py:66
+  AMX(1, x4); //    86 ldy y0, [constants]                          saber.py:50
+  MOVZ(x7, 0x824, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   109 mac16 z[2] = x[256] * y[0]                   saber.py:63
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //    89 ldx x4, [s+128]                              saber.py:53
+  MOVZ(x13, 0x54, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   112 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
   MOVZ(x10, 0x50, 0);
   MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   142 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
-  MOVZ(x5, 0x4c, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   149 mac16 z[1::2] += x[192] (*) y[76]            saber.py:55
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   132 ldx x7, [s+320]                              saber.py:53
-  MOVZ(x7, 0x48, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   155 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
-  ADD(x14, x8, 64);
-  AMX(0, x14); //   134 ldx x7, [a+1984]                             saber.py:63
-  ADD(x16, x13, 4194304);
-  AMX(14, x16); //   159 mac16 z[26] = x[448] * y[0]                  saber.py:63
-  ADD(x8, x15, 64);
-  AMX(0, x8); //   136 ldx x7, [s+384]                              saber.py:53
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x1c00, 48);
-  AMX(4, x13); //   121 ldz z28, [a+512]                             saber.py:63
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   138 ldx x3, [s+64]                               saber.py:53
-  ADD(x6, x4, 64);
-  AMX(1, x6); //   140 ldy y0, [constants+64]                       saber.py:66
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //   122 ldz z42, [a+1728]                            saber.py:63
-  ADD(x12, x7, -4);
-  AMX(14, x12); //   160 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   164 mac16 z[1::2] += x[0] (*) y[64]              saber.py:55
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //   142 ldx x7,x0, [s]                               saber.py:53
-  ADD(x15, x7, -1900);
-  AMX(14, x15); //   168 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
-  ADD(x7, x3, 2752);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   146 ldy y1, [scratch+2752]                       saber.py:66
-  MOVK(x12, 0xf8d8, 0);
-  AMX(14, x12); //   172 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
+  AMX(14, x10); //   116 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  MOVZ(x16, 0x4c, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   120 mac16 z[1::2] += x[64] (*) y[76]             saber.py:55
+  ADD(x6, x7, 1835008);
+  AMX(14, x6); //   110 mac16 z[4] = x[0] * y[0]                     saber.py:63
+  ADD(x12, x2, 320);
+  AMX(0, x12); //   101 ldx x0, [s+320]                              saber.py:53
+  MOVZ(x15, 0x48, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   124 mac16 z[1::2] += x[0] (*) y[72]              saber.py:55
+  ADD(x11, x7, -1900544);
+  AMX(14, x11); //   111 mac16 z[0] = x[448] * y[0]                   saber.py:63
   ADD(x14, x2, 384);
-  AMX(0, x14); //   148 ldx x0, [s+384]                              saber.py:53
-  MOVZ(x16, 0xf8d4, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   176 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
-  MOVZ(x8, 0xf8d0, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   103 ldx x7, [s+384]                              saber.py:53
+  MOVZ(x5, 0x44, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   128 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   132 mac16 z[1::2] += x[192] (*) y[64]            saber.py:55
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   105 ldx x6, [scratch]                            saber.py:55
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   107 ldx x3, [s+64]                               saber.py:53
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); //   100 ldz z50, [a+1856]                            saber.py:63
+  ADD(x10, x1, 1792);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //   101 ldz z46, [a+1792]                            saber.py:63
+  ADD(x16, x1, 1536);
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //   102 ldz z30, [a+1536]                            saber.py:63
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   103 ldz z52, [a+896]                             saber.py:63
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //   104 ldz z40, [a+704]                             saber.py:63
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //   105 ldz z32, [a+576]                             saber.py:63
+  ADD(x11, x1, 1600);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //   106 ldz z34, [a+1600]                            saber.py:63
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //   107 ldz z28, [a+512]                             saber.py:63
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   108 ldz z44, [a+768]                             saber.py:63
+  MOVZ(x8, 0xbc5, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   136 mac16 z[60] = x[320] * y[0]                  saber.py:50
+  ADD(x7, x1, 1664);
+  MOVK(x7, 0x2600, 48);
+  AMX(4, x7); //   137 ldz z38, [a+1664]                            saber.py:63
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   114 ldx x1, [a+896]                              saber.py:63
+  ADD(x9, x1, 1920);
+  AMX(0, x9); //   116 ldx x0, [a+1920]                             saber.py:63
+  MOVK(x8, 0x960, 16);
+  AMX(14, x8); //   139 mac16 z[22] = x[0] * y[0]                    saber.py:63
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   118 ldx x7,x0, [s]                               saber.py:53
+  ADD(x10, x8, -2031616);
+  AMX(14, x10); //   138 mac16 z[20] = x[64] * y[0]                   saber.py:63
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   122 ldx x1, [a+1664]                             saber.py:63
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   124 ldx x5, [s+192]                              saber.py:53
+  ADD(x12, x8, -16711680);
+  AMX(14, x12); //   147 mac16 z[6] = x[64] * y[0]                    saber.py:63
+  ADD(x15, x6, -192);
+  AMX(0, x15); //   126 ldx x1, [a+704]                              saber.py:63
+  ADD(x11, x8, -14614528);
+  AMX(14, x11); //   152 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   128 ldy y1, [scratch+2752]                       saber.py:66
+  MOVZ(x5, 0xf95c, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   143 mac16 z[1::2] += x[446] (*) y[348]           saber.py:55
+  MOVZ(x6, 0xf958, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   148 mac16 z[1::2] += x[510] (*) y[344]           saber.py:55
+  MOVZ(x9, 0xf954, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   153 mac16 z[1::2] += x[254] (*) y[340]           saber.py:55
+  MOVZ(x8, 0xf950, 0);
   MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   180 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
-  MOVK(x14, 0x6500, 48);
-  AMX(0, x14); //   150 ldx x5,x1, [s+384]                           saber.py:53
+  AMX(14, x8); //   157 mac16 z[1::2] += x[318] (*) y[336]           saber.py:55
   ADD(x13, x2, 256);
   MOVK(x13, 0x4300, 48);
-  AMX(0, x13); //   154 ldx x3,x4, [s+256]                           saber.py:53
-  MOVZ(x11, 0xf8cc, 0);
+  AMX(0, x13); //   130 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x1, 1856);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   134 ldx x5, [a+1856]                             saber.py:63
+  ADD(x7, x1, 1728);
+  AMX(0, x7); //   136 ldx x0, [a+1728]                             saber.py:63
+  ADD(x16, x11, 2031616);
+  AMX(14, x16); //   161 mac16 z[10] = x[0] * y[0]                    saber.py:63
+  ADD(x12, x2, 384);
+  AMX(0, x12); //   138 ldx x0, [s+384]                              saber.py:53
+  ADD(x15, x11, 10747904);
+  AMX(14, x15); //   162 mac16 z[18] = x[320] * y[0]                  saber.py:63
+  MOVZ(x11, 0xf94c, 0);
   MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   184 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
-  ADD(x6, x16, -12);
-  AMX(14, x6); //   188 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
-  ADD(x9, x8, -12);
-  AMX(14, x9); //   192 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
-  MOVK(x10, 0xf8c0, 0);
-  AMX(14, x10); //   196 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
-  ADD(x5, x2, 64);
-  AMX(0, x5); //   158 ldx x0, [s+64]                               saber.py:53
-  ADD(x15, x15, -2176);
-  AMX(14, x15); //   200 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
-  ADD(x7, x12, -2176);
-  AMX(14, x7); //   204 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   160 ldx x1, [s+128]                              saber.py:53
-  ADD(x16, x10, -2156);
-  AMX(14, x16); //   208 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
-  MOVZ(x8, 0xf050, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   212 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
-  ADD(x14, x11, -2176);
-  AMX(14, x14); //   216 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
-  ADD(x11, x6, -2176);
-  AMX(14, x11); //   220 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
-  ADD(x6, x9, -2176);
-  AMX(14, x6); //   224 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
-  ADD(x9, x13, 128);
-  AMX(0, x9); //   162 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x10, x11, -8);
-  AMX(14, x10); //   228 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
-  ADD(x5, x15, -1792);
-  AMX(14, x5); //   232 mac16 z[1::2] += x[442] (*) y[348]           saber.py:55
-  ADD(x15, x7, -1792);
-  AMX(14, x15); //   236 mac16 z[1::2] += x[506] (*) y[344]           saber.py:55
-  ADD(x7, x16, -1792);
-  AMX(14, x7); //   240 mac16 z[1::2] += x[58] (*) y[340]            saber.py:55
-  ADD(x12, x8, -1792);
-  AMX(14, x12); //   244 mac16 z[1::2] += x[122] (*) y[336]           saber.py:55
-  AMX(0, x13); //   166 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x14, -1792);
-  AMX(14, x16); //   248 mac16 z[1::2] += x[186] (*) y[332]           saber.py:55
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   252 mac16 z[1::2] += x[250] (*) y[328]           saber.py:55
-  ADD(x14, x6, -1792);
-  AMX(14, x14); //   256 mac16 z[1::2] += x[314] (*) y[324]           saber.py:55
+  AMX(14, x11); //   163 mac16 z[1::2] += x[190] (*) y[332]           saber.py:55
+  ADD(x14, x9, -12);
+  AMX(14, x14); //   167 mac16 z[1::2] += x[254] (*) y[328]           saber.py:55
+  MOVK(x12, 0x6500, 48);
+  AMX(0, x12); //   140 ldx x5,x1, [s+384]                           saber.py:53
+  ADD(x5, x8, -12);
+  AMX(14, x5); //   171 mac16 z[1::2] += x[318] (*) y[324]           saber.py:55
+  MOVZ(x6, 0xf940, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   175 mac16 z[1::2] += x[62] (*) y[320]            saber.py:55
+  MOVZ(x9, 0xf05c, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   179 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   144 ldx x1, [s+128]                              saber.py:53
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); //   140 ldz z56, [a+960]                             saber.py:63
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //   141 ldz z36, [a+640]                             saber.py:63
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //   142 ldz z58, [a+1984]                            saber.py:63
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x3c00, 48);
+  AMX(5, x15); //   147 stz z60, [scratch]                           saber.py:50
+  ADD(x11, x1, 1920);
+  MOVK(x11, 0x3600, 48);
+  AMX(4, x11); //   183 ldz z54, [a+1920]                            saber.py:63
+  ADD(x14, x1, 1728);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //   184 ldz z42, [a+1728]                            saber.py:63
+  ADD(x12, x2, 64);
+  AMX(0, x12); //   146 ldx x0, [s+64]                               saber.py:53
+  MOVZ(x5, 0xf058, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   185 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  ADD(x6, x6, -2284);
+  AMX(14, x6); //   189 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  MOVZ(x9, 0xf050, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   193 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  MOVZ(x8, 0xf04c, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   197 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  MOVZ(x10, 0xf048, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   201 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  MOVZ(x7, 0xf044, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   205 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  ADD(x16, x13, 128);
+  AMX(0, x16); //   148 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x10, -8);
+  AMX(14, x15); //   209 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  AMX(0, x13); //   152 ldx x3,x4, [s+256]                           saber.py:53
   ADD(x11, x3, 1984);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   170 ldy y1, [scratch+1984]                       saber.py:66
-  AMX(0, x9); //   172 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x8, -8);
-  AMX(14, x6); //   260 mac16 z[1::2] += x[250] (*) y[320]           saber.py:55
-  AMX(0, x13); //   176 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x10, x5, -2304);
-  AMX(14, x10); //   264 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
-  ADD(x5, x15, -2304);
-  AMX(14, x5); //   268 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
-  ADD(x15, x7, -2304);
-  AMX(14, x15); //   272 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
-  ADD(x7, x12, -2304);
-  AMX(14, x7); //   276 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
-  ADD(x12, x16, -2304);
-  AMX(14, x12); //   280 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
-  ADD(x16, x8, -2304);
-  AMX(14, x16); //   284 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
-  ADD(x8, x14, -2304);
-  AMX(14, x8); //   288 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  AMX(0, x9); //   180 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x14, x6, -2304);
-  AMX(14, x14); //   292 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  AMX(1, x11); //   156 ldy y1, [scratch+1984]                       saber.py:66
+  MOVZ(x14, 0xe8dc, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   213 mac16 z[1::2] += x[442] (*) y[220]           saber.py:55
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   217 mac16 z[1::2] += x[506] (*) y[216]           saber.py:55
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //   221 mac16 z[1::2] += x[58] (*) y[212]            saber.py:55
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //   225 mac16 z[1::2] += x[122] (*) y[208]           saber.py:55
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //   229 mac16 z[1::2] += x[186] (*) y[204]           saber.py:55
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   233 mac16 z[1::2] += x[250] (*) y[200]           saber.py:55
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //   237 mac16 z[1::2] += x[314] (*) y[196]           saber.py:55
+  AMX(0, x16); //   158 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x8, -8);
+  AMX(14, x7); //   241 mac16 z[1::2] += x[250] (*) y[192]           saber.py:55
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   162 ldx x4, [a+1792]                             saber.py:63
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   245 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  ADD(x14, x12, -2176);
+  AMX(14, x14); //   249 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   164 ldx x3, [a+768]                              saber.py:63
+  MOVZ(x5, 0x8c3, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   253 mac16 z[12] = x[192] * y[0]                  saber.py:63
+  ADD(x6, x5, 2162688);
+  AMX(14, x6); //   254 mac16 z[14] = x[256] * y[0]                  saber.py:63
+  AMX(0, x13); //   166 ldx x3,x4, [s+256]                           saber.py:53
+  MOVZ(x9, 0xe054, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   255 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  MOVZ(x8, 0xe050, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   259 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  MOVZ(x10, 0xe04c, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   263 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  ADD(x7, x7, -2168);
+  AMX(14, x7); //   267 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  MOVZ(x15, 0xe044, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   271 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   170 ldx x4, [a+832]                              saber.py:63
+  ADD(x14, x5, 4259840);
+  AMX(14, x14); //   275 mac16 z[16] = x[256] * y[0]                  saber.py:63
+  AMX(0, x16); //   172 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x7, -8);
+  AMX(14, x12); //   276 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   176 ldx x3, [a+960]                              saber.py:63
+  ADD(x6, x11, 1152);
+  AMX(0, x6); //   178 ldx x4, [a+1984]                             saber.py:63
+  ADD(x9, x14, 10485760);
+  AMX(14, x9); //   280 mac16 z[26] = x[256] * y[0]                  saber.py:63
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   180 ldy y1, [scratch+2688]                       saber.py:66
+  ADD(x10, x14, 8323072);
+  AMX(14, x10); //   281 mac16 z[24] = x[192] * y[0]                  saber.py:63
+  ADD(x7, x4, 64);
+  AMX(1, x7); //   182 ldy y0, [constants+64]                       saber.py:66
+  MOVZ(x15, 0xd9dc, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   282 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
+  MOVZ(x11, 0xd9d8, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   286 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
+  MOVZ(x14, 0xd9d4, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   290 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
+  MOVZ(x12, 0xd9d0, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   294 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
   AMX(0, x13); //   184 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x10, -1664);
-  AMX(14, x11); //   296 mac16 z[1::2] += x[438] (*) y[476]           saber.py:55
-  ADD(x6, x3, 2688);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   188 ldy y1, [scratch+2688]                       saber.py:66
-  ADD(x10, x5, -1664);
-  AMX(14, x10); //   300 mac16 z[1::2] += x[502] (*) y[472]           saber.py:55
-  ADD(x5, x15, -1664);
-  AMX(14, x5); //   304 mac16 z[1::2] += x[54] (*) y[468]            saber.py:55
-  ADD(x15, x7, -1664);
-  AMX(14, x15); //   308 mac16 z[1::2] += x[118] (*) y[464]           saber.py:55
-  ADD(x7, x12, -1664);
-  AMX(14, x7); //   312 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
-  ADD(x12, x16, -1664);
-  AMX(14, x12); //   316 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
-  ADD(x16, x8, -1664);
-  AMX(14, x16); //   320 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
-  AMX(0, x9); //   190 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x12, -8);
-  AMX(14, x8); //   324 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
-  AMX(0, x13); //   194 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x11, -2432);
-  AMX(14, x14); //   328 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
-  ADD(x11, x10, -2432);
-  AMX(14, x11); //   332 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
-  ADD(x6, x5, -2432);
-  AMX(14, x6); //   336 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  MOVZ(x5, 0xd9cc, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   298 mac16 z[1::2] += x[182] (*) y[460]           saber.py:55
+  MOVZ(x6, 0xd9c8, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   302 mac16 z[1::2] += x[246] (*) y[456]           saber.py:55
+  MOVZ(x9, 0xd9c4, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   306 mac16 z[1::2] += x[310] (*) y[452]           saber.py:55
+  AMX(0, x16); //   188 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x8, x6, -8);
+  AMX(14, x8); //   310 mac16 z[1::2] += x[246] (*) y[448]           saber.py:55
+  AMX(0, x13); //   192 ldx x3,x4, [s+256]                           saber.py:53
   ADD(x10, x15, -2432);
-  AMX(14, x10); //   340 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  ADD(x5, x7, -2432);
-  AMX(14, x5); //   344 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
-  ADD(x15, x12, -2432);
-  AMX(14, x15); //   348 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
-  ADD(x7, x16, -2432);
-  AMX(14, x7); //   352 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  AMX(0, x9); //   217 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x12, -2440);
-  AMX(14, x12); //   356 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   221 ldy y1, [scratch+128]                        saber.py:66
-  AMX(0, x13); //   223 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   360 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   364 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   368 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   372 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   376 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
-  ADD(x5, x12, -2040);
-  AMX(14, x5); //   380 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   384 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  AMX(0, x9); //   249 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   388 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
-  ADD(x12, x16, 128);
-  AMX(1, x12); //   253 ldy y1, [scratch+256]                        saber.py:66
-  AMX(0, x13); //   255 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   392 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   396 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   400 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   404 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   408 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   412 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   416 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  AMX(0, x9); //   281 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   420 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
-  ADD(x7, x12, 128);
-  AMX(1, x7); //   285 ldy y1, [scratch+384]                        saber.py:66
-  AMX(0, x13); //   287 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   424 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   428 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   432 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   436 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   440 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   444 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   448 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  AMX(0, x9); //   313 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   452 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   317 ldy y1, [scratch+512]                        saber.py:66
-  AMX(0, x13); //   319 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   456 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   460 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   464 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   468 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   472 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
-  ADD(x11, x5, -2040);
-  AMX(14, x11); //   476 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   480 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  AMX(0, x9); //   345 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   484 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
-  ADD(x5, x15, 128);
-  AMX(1, x5); //   349 ldy y1, [scratch+640]                        saber.py:66
-  AMX(0, x13); //   351 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   488 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   492 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   496 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   500 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   504 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
-  ADD(x14, x10, -2040);
-  AMX(14, x14); //   508 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   512 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
-  AMX(0, x9); //   377 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   516 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
-  ADD(x10, x5, 128);
-  AMX(1, x10); //   381 ldy y1, [scratch+768]                        saber.py:66
-  AMX(0, x13); //   383 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   520 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   524 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   528 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   532 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   536 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
-  ADD(x8, x6, -2040);
-  AMX(14, x8); //   540 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   544 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  AMX(0, x9); //   409 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   548 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
-  ADD(x6, x10, 128);
-  AMX(1, x6); //   413 ldy y1, [scratch+896]                        saber.py:66
-  AMX(0, x13); //   415 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   552 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   556 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   560 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   564 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   568 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   572 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   576 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  AMX(0, x9); //   441 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   580 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
-  ADD(x11, x6, 128);
-  AMX(1, x11); //   445 ldy y1, [scratch+1024]                       saber.py:66
-  AMX(0, x13); //   447 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   584 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   588 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   592 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   596 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   600 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
-  ADD(x12, x14, -2040);
-  AMX(14, x12); //   604 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   608 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  AMX(0, x9); //   473 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   612 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
-  ADD(x14, x11, 128);
-  AMX(1, x14); //   477 ldy y1, [scratch+1152]                       saber.py:66
-  AMX(0, x13); //   479 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   616 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   620 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   624 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   628 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   632 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
-  ADD(x7, x8, -2040);
-  AMX(14, x7); //   636 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   640 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  AMX(0, x9); //   505 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   644 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   509 ldy y1, [scratch+1280]                       saber.py:66
-  AMX(0, x13); //   511 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   648 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   652 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   656 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   660 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   664 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   668 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   672 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  AMX(0, x9); //   537 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   676 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
-  ADD(x16, x8, 128);
-  AMX(1, x16); //   541 ldy y1, [scratch+1408]                       saber.py:66
-  AMX(0, x13); //   543 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   680 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   684 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   688 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   692 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   696 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
-  ADD(x5, x12, -2040);
-  AMX(14, x5); //   700 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   704 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  AMX(0, x9); //   569 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   708 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
-  ADD(x12, x16, 128);
-  AMX(1, x12); //   573 ldy y1, [scratch+1536]                       saber.py:66
-  AMX(0, x13); //   575 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   712 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   716 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   720 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   724 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   728 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   732 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   736 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  AMX(0, x9); //   601 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   740 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
-  ADD(x7, x12, 128);
-  AMX(1, x7); //   605 ldy y1, [scratch+1664]                       saber.py:66
-  AMX(0, x13); //   607 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   744 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   748 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   752 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   756 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   760 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   764 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   768 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  AMX(0, x9); //   633 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   772 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   637 ldy y1, [scratch+1792]                       saber.py:66
-  AMX(0, x13); //   639 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   776 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   780 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   784 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   788 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   792 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
-  ADD(x11, x5, -2040);
-  AMX(14, x11); //   796 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   800 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  AMX(0, x9); //   665 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   804 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
-  ADD(x5, x15, 128);
-  AMX(1, x5); //   669 ldy y1, [scratch+1920]                       saber.py:66
-  AMX(0, x13); //   671 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   808 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   812 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   816 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   820 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   824 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
-  ADD(x14, x10, -2040);
-  AMX(14, x14); //   828 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   832 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  AMX(0, x9); //   697 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   836 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
-  ADD(x10, x5, 128);
-  AMX(1, x10); //   701 ldy y1, [scratch+2048]                       saber.py:66
-  AMX(0, x13); //   703 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   840 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   844 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   848 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   852 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   856 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
-  ADD(x8, x6, -2040);
-  AMX(14, x8); //   860 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   864 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  AMX(0, x9); //   729 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   868 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
-  ADD(x6, x10, 64);
-  AMX(1, x6); //   733 ldy y1, [scratch+2112]                       saber.py:66
-  AMX(0, x13); //   735 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   872 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   876 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   880 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   884 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   888 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   892 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   896 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  AMX(0, x9); //   761 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   900 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
-  ADD(x11, x6, 64);
-  AMX(1, x11); //   765 ldy y1, [scratch+2176]                       saber.py:66
-  AMX(0, x13); //   767 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   904 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   908 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   912 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   916 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   920 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
-  ADD(x12, x14, -2040);
-  AMX(14, x12); //   924 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   928 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  AMX(0, x9); //   793 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   932 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
-  ADD(x14, x11, 64);
-  AMX(1, x14); //   797 ldy y1, [scratch+2240]                       saber.py:66
-  AMX(0, x13); //   799 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   936 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   940 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   944 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   948 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   952 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
-  ADD(x7, x8, -2040);
-  AMX(14, x7); //   956 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   960 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  AMX(0, x9); //   825 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //   964 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
-  ADD(x8, x14, 64);
-  AMX(1, x8); //   829 ldy y1, [scratch+2304]                       saber.py:66
-  AMX(0, x13); //   831 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   968 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   972 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   976 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   980 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //   984 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   988 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //   992 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  AMX(0, x9); //   857 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //   996 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
-  ADD(x16, x8, 64);
-  AMX(1, x16); //   861 ldy y1, [scratch+2368]                       saber.py:66
-  AMX(0, x13); //   863 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //  1000 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  1004 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //  1008 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //  1012 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1016 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
-  ADD(x5, x12, -2040);
-  AMX(14, x5); //  1020 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  1024 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  AMX(0, x9); //   889 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1028 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
-  ADD(x12, x16, 64);
-  AMX(1, x12); //   893 ldy y1, [scratch+2432]                       saber.py:66
-  AMX(0, x13); //   895 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //  1032 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //  1036 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  1040 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //  1044 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //  1048 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1052 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //  1056 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  AMX(0, x9); //   921 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  1060 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
-  ADD(x7, x12, 64);
-  AMX(1, x7); //   925 ldy y1, [scratch+2496]                       saber.py:66
-  AMX(0, x13); //   927 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1064 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //  1068 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //  1072 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  1076 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //  1080 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //  1084 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1088 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  AMX(0, x9); //   953 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //  1092 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
-  ADD(x15, x7, 64);
-  AMX(1, x15); //   957 ldy y1, [scratch+2560]                       saber.py:66
-  AMX(0, x13); //   959 ldx x3,x4, [s+256]                           saber.py:53
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1096 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1100 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //  1104 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //  1108 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  1112 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
-  ADD(x11, x5, -2040);
-  AMX(14, x11); //  1116 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //  1120 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  AMX(0, x9); //   985 ldx x3,x4, [s+384]                           saber.py:53
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //  1124 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
-  ADD(x5, x15, 64);
-  AMX(1, x5); //   989 ldy y1, [scratch+2624]                       saber.py:66
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   991 ldx x3, [s+256]                              saber.py:53
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  1128 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  1132 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1136 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
-  ADD(x16, x2, 320);
-  AMX(0, x16); //  1001 ldx x0, [s+320]                              saber.py:53
-  ADD(x8, x8, -2048);
-  AMX(14, x8); //  1140 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
-  ADD(x14, x14, -2048);
-  AMX(14, x14); //  1144 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //  1009 ldx x1,x2, [s+256]                           saber.py:53
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1013 ldx x3, [s+384]                              saber.py:53
-  ADD(x11, x8, -8);
-  AMX(14, x11); //  1148 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  AMX(14, x10); //   314 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  ADD(x7, x11, -2432);
+  AMX(14, x7); //   318 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  ADD(x15, x14, -2432);
+  AMX(14, x15); //   322 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  ADD(x11, x12, -2432);
+  AMX(14, x11); //   326 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //   330 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  ADD(x12, x6, -2432);
+  AMX(14, x12); //   334 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2432);
+  AMX(14, x5); //   338 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
+  AMX(0, x16); //   218 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x6, x6, -2440);
+  AMX(14, x6); //   342 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  AMX(0, x13); //   222 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x9, x3, 128);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1015 ldx x1, [s+384]                              saber.py:53
-  ADD(x6, x12, -16);
-  AMX(14, x6); //  1152 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x5600, 48);
-  AMX(0, x10); //  1017 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
-  MOVZ(x5, 0x840, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1156 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //  1160 extrv y[64] = z[0::2, 0]                     saber.py:66
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x5200, 48);
-  AMX(0, x7); //  1025 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
-  MOVZ(x12, 0x5c, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1174 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
-  MOVZ(x16, 0x58, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1178 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
-  ADD(x8, x6, -2032);
-  AMX(14, x8); //  1182 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
-  ADD(x14, x11, -2040);
-  AMX(14, x14); //  1186 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  AMX(1, x9); //   226 ldy y1, [scratch+128]                        saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   346 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   350 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   354 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   358 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   362 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  ADD(x14, x6, -2040);
+  AMX(14, x14); //   366 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   370 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
+  AMX(0, x16); //   250 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   374 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  ADD(x6, x9, 128);
+  AMX(1, x6); //   254 ldy y1, [scratch+256]                        saber.py:66
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   378 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   382 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   386 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   390 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  AMX(0, x13); //   264 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   394 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2040);
+  AMX(14, x11); //   398 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  ADD(x14, x1, 832);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //   402 ldz z48, [a+832]                             saber.py:63
+  ADD(x12, x12, -2048);
+  AMX(14, x12); //   403 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
+  AMX(0, x16); //   277 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x5, x5, -2048);
+  AMX(14, x5); //   407 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  ADD(x6, x6, 128);
+  AMX(1, x6); //   281 ldy y1, [scratch+384]                        saber.py:66
+  ADD(x9, x9, -2048);
+  AMX(14, x9); //   411 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  ADD(x8, x8, -2048);
+  AMX(14, x8); //   415 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  ADD(x10, x10, -2048);
+  AMX(14, x10); //   419 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  ADD(x7, x7, -2048);
+  AMX(14, x7); //   423 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  AMX(0, x13); //   291 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x15, -2048);
+  AMX(14, x15); //   427 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2040);
+  AMX(14, x11); //   431 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   435 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
+  AMX(0, x16); //   303 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   439 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  AMX(0, x13); //   307 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   311 ldy y1, [scratch+512]                        saber.py:66
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   443 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   447 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   451 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   455 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   459 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   463 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   467 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
+  AMX(0, x16); //   335 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   471 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  AMX(0, x13); //   339 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x12, x5, 128);
+  AMX(1, x12); //   343 ldy y1, [scratch+640]                        saber.py:66
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   475 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   479 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   483 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   487 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   491 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  ADD(x7, x14, -2040);
+  AMX(14, x7); //   495 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   499 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  AMX(0, x16); //   367 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   503 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  ADD(x14, x12, 128);
+  AMX(1, x14); //   371 ldy y1, [scratch+768]                        saber.py:66
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   507 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   511 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  AMX(0, x13); //   379 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   515 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   519 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   523 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   527 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   531 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
+  AMX(0, x16); //   399 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   535 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  ADD(x11, x14, 128);
+  AMX(1, x11); //   403 ldy y1, [scratch+896]                        saber.py:66
+  AMX(0, x13); //   405 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   539 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   543 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   547 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   551 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   555 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   559 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   563 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
+  AMX(0, x16); //   428 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   567 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  ADD(x15, x11, 128);
+  AMX(1, x15); //   432 ldy y1, [scratch+1024]                       saber.py:66
+  AMX(0, x13); //   434 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   571 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   575 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   579 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   583 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   587 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  ADD(x9, x7, -2040);
+  AMX(14, x9); //   591 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   595 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
+  AMX(0, x16); //   460 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   599 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  ADD(x7, x15, 128);
+  AMX(1, x7); //   464 ldy y1, [scratch+1152]                       saber.py:66
+  AMX(0, x13); //   466 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   603 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   607 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   611 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   615 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   619 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   623 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   627 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
+  AMX(0, x16); //   492 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   631 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  ADD(x10, x7, 128);
+  AMX(1, x10); //   496 ldy y1, [scratch+1280]                       saber.py:66
+  AMX(0, x13); //   498 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   635 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   639 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   643 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   647 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   651 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   655 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   659 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
+  AMX(0, x16); //   524 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   663 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  ADD(x8, x10, 128);
+  AMX(1, x8); //   528 ldy y1, [scratch+1408]                       saber.py:66
+  AMX(0, x13); //   530 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   667 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   671 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   675 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   679 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   683 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   687 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   691 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
+  AMX(0, x16); //   556 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   695 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  ADD(x9, x8, 128);
+  AMX(1, x9); //   560 ldy y1, [scratch+1536]                       saber.py:66
+  AMX(0, x13); //   562 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   699 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   703 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   707 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   711 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   715 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  ADD(x14, x6, -2040);
+  AMX(14, x14); //   719 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   723 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
+  AMX(0, x16); //   588 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   727 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  ADD(x6, x9, 128);
+  AMX(1, x6); //   592 ldy y1, [scratch+1664]                       saber.py:66
+  AMX(0, x13); //   594 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   731 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   735 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   739 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   743 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   747 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2040);
+  AMX(14, x11); //   751 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   755 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
+  AMX(0, x16); //   620 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   759 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   624 ldy y1, [scratch+1792]                       saber.py:66
+  AMX(0, x13); //   626 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   763 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   767 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   771 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   775 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   779 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   783 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   787 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
+  AMX(0, x16); //   652 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   791 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  ADD(x12, x5, 128);
+  AMX(1, x12); //   656 ldy y1, [scratch+1920]                       saber.py:66
+  AMX(0, x13); //   658 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   795 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   799 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   803 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   807 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   811 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  ADD(x7, x14, -2040);
+  AMX(14, x7); //   815 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   819 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
+  AMX(0, x16); //   684 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   823 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  ADD(x14, x12, 128);
+  AMX(1, x14); //   688 ldy y1, [scratch+2048]                       saber.py:66
+  AMX(0, x13); //   690 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   827 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   831 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   835 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   839 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   843 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   847 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   851 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
+  AMX(0, x16); //   716 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   855 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  ADD(x11, x14, 64);
+  AMX(1, x11); //   720 ldy y1, [scratch+2112]                       saber.py:66
+  AMX(0, x13); //   722 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   859 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   863 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   867 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   871 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   875 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   879 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   883 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
+  AMX(0, x16); //   748 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   887 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  ADD(x15, x11, 64);
+  AMX(1, x15); //   752 ldy y1, [scratch+2176]                       saber.py:66
+  AMX(0, x13); //   754 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   891 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   895 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   899 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   903 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   907 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  ADD(x9, x7, -2040);
+  AMX(14, x9); //   911 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   915 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
+  AMX(0, x16); //   780 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   919 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  ADD(x7, x15, 64);
+  AMX(1, x7); //   784 ldy y1, [scratch+2240]                       saber.py:66
+  AMX(0, x13); //   786 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   923 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   927 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   931 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   935 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   939 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   943 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   947 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
+  AMX(0, x16); //   812 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   951 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  ADD(x10, x7, 64);
+  AMX(1, x10); //   816 ldy y1, [scratch+2304]                       saber.py:66
+  AMX(0, x13); //   818 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   955 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   959 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   963 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   967 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   971 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   975 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   979 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
+  AMX(0, x16); //   844 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   983 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  ADD(x8, x10, 64);
+  AMX(1, x8); //   848 ldy y1, [scratch+2368]                       saber.py:66
+  AMX(0, x13); //   850 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   987 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   991 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   995 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   999 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1003 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1007 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //  1011 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
+  AMX(0, x16); //   876 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1015 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  ADD(x9, x8, 64);
+  AMX(1, x9); //   880 ldy y1, [scratch+2432]                       saber.py:66
+  AMX(0, x13); //   882 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1019 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1023 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //  1027 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //  1031 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //  1035 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  ADD(x14, x6, -2040);
+  AMX(14, x14); //  1039 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1043 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
+  AMX(0, x16); //   908 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //  1047 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  ADD(x6, x9, 64);
+  AMX(1, x6); //   912 ldy y1, [scratch+2496]                       saber.py:66
+  AMX(0, x13); //   914 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1051 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1055 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1059 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //  1063 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //  1067 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  ADD(x11, x5, -2040);
+  AMX(14, x11); //  1071 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1075 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
+  AMX(0, x16); //   940 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1079 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  ADD(x5, x6, 64);
+  AMX(1, x5); //   944 ldy y1, [scratch+2560]                       saber.py:66
+  AMX(0, x13); //   946 ldx x3,x4, [s+256]                           saber.py:53
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1083 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1087 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1091 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1095 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //  1099 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //  1103 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //  1107 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
+  AMX(0, x16); //   972 ldx x3,x4, [s+384]                           saber.py:53
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1111 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  ADD(x12, x5, 64);
+  AMX(1, x12); //   976 ldy y1, [scratch+2624]                       saber.py:66
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   978 ldx x3, [s+256]                              saber.py:53
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //  1115 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1119 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1123 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  ADD(x8, x2, 320);
+  AMX(0, x8); //   988 ldx x0, [s+320]                              saber.py:53
+  ADD(x10, x10, -2048);
+  AMX(14, x10); //  1127 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  ADD(x7, x7, -2048);
+  AMX(14, x7); //  1131 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //   996 ldx x1,x2, [s+256]                           saber.py:53
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1000 ldx x3, [s+384]                              saber.py:53
+  ADD(x15, x10, -8);
+  AMX(14, x15); //  1135 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1002 ldx x1, [s+384]                              saber.py:53
+  ADD(x11, x9, -16);
+  AMX(14, x11); //  1139 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x5600, 48);
+  AMX(0, x14); //  1004 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
+  MOVZ(x12, 0x840, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1143 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //  1147 extrv y[64] = z[0::2, 0]                     saber.py:66
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x5200, 48);
+  AMX(0, x6); //  1012 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
+  MOVZ(x9, 0x5c, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1161 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  MOVZ(x8, 0x58, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1165 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  ADD(x10, x11, -2032);
+  AMX(14, x10); //  1169 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  ADD(x7, x15, -2040);
+  AMX(14, x7); //  1173 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
   MOVZ(x13, 0x4c, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1190 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
-  ADD(x11, x5, -2040);
-  AMX(14, x11); //  1194 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
-  MOVZ(x9, 0x44, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1198 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1202 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1057 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x15, 2097152);
-  AMX(9, x5); //  1161 extrv y[64] = z[0::2, 1]                     saber.py:66
-  MOVK(x6, 0xf85c, 0);
-  AMX(14, x6); //  1206 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1065 ldx x5, [s+960]                              saber.py:50
-  MOVK(x12, 0xf858, 0);
-  AMX(14, x12); //  1210 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
-  MOVK(x16, 0xf854, 0);
-  AMX(14, x16); //  1214 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
-  ADD(x7, x14, -2048);
-  AMX(14, x7); //  1218 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1222 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  AMX(14, x13); //  1177 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  ADD(x15, x12, -2040);
+  AMX(14, x15); //  1181 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  MOVZ(x16, 0x44, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1185 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1189 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1044 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x5, 2097152);
+  AMX(9, x12); //  1148 extrv y[64] = z[0::2, 1]                     saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1193 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1052 ldx x5, [s+960]                              saber.py:50
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1197 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  MOVK(x8, 0xf854, 0);
+  AMX(14, x8); //  1201 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1205 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1209 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
   MOVK(x13, 0xf848, 0);
-  AMX(14, x13); //  1226 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1230 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
-  MOVK(x9, 0xf840, 0);
-  AMX(14, x9); //  1234 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1093 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x5, 2097152);
-  AMX(9, x11); //  1162 extrv y[64] = z[0::2, 2]                     saber.py:66
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1238 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1101 ldx x5, [s+960]                              saber.py:50
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1242 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1246 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1250 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1254 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1258 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1262 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1266 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1129 ldx x5, [scratch]                            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  1163 extrv y[64] = z[0::2, 3]                     saber.py:66
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1270 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1137 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1274 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1278 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1282 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1286 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1290 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1294 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1298 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1162 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x9, 2097152);
-  AMX(9, x14); //  1164 extrv y[64] = z[0::2, 4]                     saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1302 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1164 ldx x5, [s+960]                              saber.py:50
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1306 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1310 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1314 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1318 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1322 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1326 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1330 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1195 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x14, 2097152);
-  AMX(9, x13); //  1334 extrv y[64] = z[0::2, 5]                     saber.py:66
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1348 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1203 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1352 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1356 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1360 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1364 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1368 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1372 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1376 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1231 ldx x5, [scratch]                            saber.py:55
-  ADD(x8, x13, 2097152);
-  AMX(9, x8); //  1335 extrv y[64] = z[0::2, 6]                     saber.py:66
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1380 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1239 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1384 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1388 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1392 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1396 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1400 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1404 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1408 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1267 ldx x5, [scratch]                            saber.py:55
-  ADD(x7, x8, 2097152);
-  AMX(9, x7); //  1336 extrv y[64] = z[0::2, 7]                     saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1412 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1275 ldx x5, [s+960]                              saber.py:50
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1416 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1420 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1424 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1428 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1432 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1436 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1440 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1303 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1337 extrv y[64] = z[0::2, 8]                     saber.py:66
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1444 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1311 ldx x5, [s+960]                              saber.py:50
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1448 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1452 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1456 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1460 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1464 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1468 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1472 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1336 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x16, 2097152);
-  AMX(9, x12); //  1338 extrv y[64] = z[0::2, 9]                     saber.py:66
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1476 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1338 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1480 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1484 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1488 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1492 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1496 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1500 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1504 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1369 ldx x5, [scratch]                            saber.py:55
-  ADD(x6, x12, 2097152);
-  AMX(9, x6); //  1508 extrv y[64] = z[0::2, 10]                    saber.py:66
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1522 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1377 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1526 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1530 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1534 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1538 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1542 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1546 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1550 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1405 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x6, 2097152);
-  AMX(9, x5); //  1509 extrv y[64] = z[0::2, 11]                    saber.py:66
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1554 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1413 ldx x5, [s+960]                              saber.py:50
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1558 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1562 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1566 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1570 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1574 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1578 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1582 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1441 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x5, 2097152);
-  AMX(9, x11); //  1510 extrv y[64] = z[0::2, 12]                    saber.py:66
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1586 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1449 ldx x5, [s+960]                              saber.py:50
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1590 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1594 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1598 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1602 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1606 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1610 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1614 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1477 ldx x5, [scratch]                            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  1511 extrv y[64] = z[0::2, 13]                    saber.py:66
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1618 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1485 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1622 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1626 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1630 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1634 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1638 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1642 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1646 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1510 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x9, 2097152);
-  AMX(9, x14); //  1512 extrv y[64] = z[0::2, 14]                    saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1650 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1512 ldx x5, [s+960]                              saber.py:50
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1654 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1658 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1662 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1666 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1670 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1674 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1678 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1543 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x14, 2097152);
-  AMX(9, x13); //  1682 extrv y[64] = z[0::2, 15]                    saber.py:66
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1696 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1551 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1700 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1704 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1708 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1712 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1716 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1720 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1724 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1579 ldx x5, [scratch]                            saber.py:55
-  ADD(x8, x13, 2097152);
-  AMX(9, x8); //  1683 extrv y[64] = z[0::2, 16]                    saber.py:66
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1728 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1587 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1732 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1736 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1740 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1744 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1748 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1752 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1756 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1615 ldx x5, [scratch]                            saber.py:55
-  ADD(x7, x8, 2097152);
-  AMX(9, x7); //  1684 extrv y[64] = z[0::2, 17]                    saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1760 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1623 ldx x5, [s+960]                              saber.py:50
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1764 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1768 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1772 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1776 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1780 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1784 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1788 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1651 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1685 extrv y[64] = z[0::2, 18]                    saber.py:66
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1792 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1659 ldx x5, [s+960]                              saber.py:50
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1796 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1800 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1804 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1808 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1812 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1816 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1820 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1684 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x16, 2097152);
-  AMX(9, x12); //  1686 extrv y[64] = z[0::2, 19]                    saber.py:66
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1824 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1686 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1828 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1832 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1836 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1840 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1844 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1848 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1852 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1717 ldx x5, [scratch]                            saber.py:55
-  ADD(x6, x12, 2097152);
-  AMX(9, x6); //  1856 extrv y[64] = z[0::2, 20]                    saber.py:66
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1870 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1725 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1874 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1878 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1882 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1886 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1890 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1894 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1898 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1753 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x6, 2097152);
-  AMX(9, x5); //  1857 extrv y[64] = z[0::2, 21]                    saber.py:66
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1902 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1761 ldx x5, [s+960]                              saber.py:50
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1906 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1910 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1914 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1918 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1922 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1926 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1930 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1789 ldx x5, [scratch]                            saber.py:55
-  ADD(x11, x5, 2097152);
-  AMX(9, x11); //  1858 extrv y[64] = z[0::2, 22]                    saber.py:66
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1934 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1797 ldx x5, [s+960]                              saber.py:50
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1938 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1942 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1946 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1950 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1954 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1958 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1962 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1825 ldx x5, [scratch]                            saber.py:55
-  ADD(x9, x11, 2097152);
-  AMX(9, x9); //  1859 extrv y[64] = z[0::2, 23]                    saber.py:66
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  1966 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1833 ldx x5, [s+960]                              saber.py:50
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1970 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  1974 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  1978 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1982 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  1986 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1990 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1994 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1858 ldx x5, [scratch]                            saber.py:55
-  ADD(x14, x9, 2097152);
-  AMX(9, x14); //  1860 extrv y[64] = z[0::2, 24]                    saber.py:66
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1998 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1860 ldx x5, [s+960]                              saber.py:50
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2002 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2006 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2010 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2014 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  2018 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2022 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2026 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1891 ldx x5, [scratch]                            saber.py:55
-  ADD(x13, x14, 2097152);
-  AMX(9, x13); //  2030 extrv y[64] = z[0::2, 25]                    saber.py:66
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2044 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1899 ldx x5, [s+960]                              saber.py:50
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2048 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2052 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2056 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2060 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2064 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  2068 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2072 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1927 ldx x5, [scratch]                            saber.py:55
-  ADD(x8, x13, 2097152);
-  AMX(9, x8); //  2031 extrv y[64] = z[0::2, 26]                    saber.py:66
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2076 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1935 ldx x5, [s+960]                              saber.py:50
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2080 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2084 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2088 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2092 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2096 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2100 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  2104 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1963 ldx x5, [scratch]                            saber.py:55
-  ADD(x7, x8, 2097152);
-  AMX(9, x7); //  2032 extrv y[64] = z[0::2, 27]                    saber.py:66
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2108 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  AMX(0, x15); //  1971 ldx x5, [s+960]                              saber.py:50
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2112 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2116 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2120 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2124 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2128 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2132 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2136 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  AMX(0, x10); //  1999 ldx x5, [scratch]                            saber.py:55
-  ADD(x16, x7, 2097152);
-  AMX(9, x16); //  2033 extrv y[64] = z[0::2, 28]                    saber.py:66
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2140 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  AMX(0, x15); //  2007 ldx x5, [s+960]                              saber.py:50
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2144 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2148 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2152 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2156 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2160 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2164 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2168 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  AMX(0, x10); //  2032 ldx x5, [scratch]                            saber.py:55
-  ADD(x12, x16, 2097152);
-  AMX(9, x12); //  2034 extrv y[64] = z[0::2, 29]                    saber.py:66
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  2172 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  AMX(0, x15); //  2034 ldx x5, [s+960]                              saber.py:50
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2176 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2180 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2184 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2188 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2192 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2196 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  2200 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  AMX(0, x10); //  2065 ldx x5, [scratch]                            saber.py:55
-  ADD(x6, x12, 2097152);
-  AMX(9, x6); //  2204 extrv y[64] = z[0::2, 30]                    saber.py:66
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2218 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  AMX(0, x15); //  2073 ldx x5, [s+960]                              saber.py:50
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  2222 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2226 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2230 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2234 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2238 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  2242 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //  2246 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  AMX(0, x10); //  2101 ldx x5, [scratch]                            saber.py:55
-  ADD(x5, x6, 2097152);
-  AMX(9, x5); //  2205 extrv y[64] = z[0::2, 31]                    saber.py:66
-  ADD(x6, x12, -2048);
-  AMX(14, x6); //  2250 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
-  ADD(x12, x16, -2048);
-  AMX(14, x12); //  2254 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  2258 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  2117 ldx x6,x7, [s+896]                           saber.py:53
-  ADD(x7, x8, -2048);
-  AMX(14, x7); //  2262 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  2266 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  2270 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  2274 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
-  ADD(x9, x12, -24);
-  AMX(14, x9); //  2278 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  AMX(14, x13); //  1213 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1217 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1221 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1080 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x12, 2097152);
+  AMX(9, x11); //  1149 extrv y[64] = z[0::2, 2]                     saber.py:66
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1225 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1088 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1229 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1233 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1237 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1241 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1245 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1249 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1253 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1116 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x11, 2097152);
+  AMX(9, x16); //  1150 extrv y[64] = z[0::2, 3]                     saber.py:66
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1257 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1124 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1261 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1265 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1269 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1273 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1277 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1281 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1285 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1149 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x16, 2097152);
+  AMX(9, x15); //  1151 extrv y[64] = z[0::2, 4]                     saber.py:66
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1289 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1151 ldx x5, [s+960]                              saber.py:50
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1293 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1297 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1301 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1305 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1309 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1313 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1317 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1182 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x15, 2097152);
+  AMX(9, x13); //  1321 extrv y[64] = z[0::2, 5]                     saber.py:66
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1335 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1190 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1339 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1343 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1347 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1351 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1355 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1359 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1363 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1218 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x13, 2097152);
+  AMX(9, x7); //  1322 extrv y[64] = z[0::2, 6]                     saber.py:66
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1367 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1226 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1371 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1375 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1379 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1383 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1387 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1391 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1395 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1254 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  1323 extrv y[64] = z[0::2, 7]                     saber.py:66
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1399 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1262 ldx x5, [s+960]                              saber.py:50
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1403 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1407 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1411 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1415 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1419 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1423 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1427 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1290 ldx x5, [scratch]                            saber.py:55
+  ADD(x8, x10, 2097152);
+  AMX(9, x8); //  1324 extrv y[64] = z[0::2, 8]                     saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1431 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1298 ldx x5, [s+960]                              saber.py:50
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1435 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1439 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1443 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1447 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1451 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1455 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1459 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1323 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x8, 2097152);
+  AMX(9, x9); //  1325 extrv y[64] = z[0::2, 9]                     saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1463 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1325 ldx x5, [s+960]                              saber.py:50
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1467 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1471 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1475 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1479 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1483 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1487 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1491 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1356 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  1495 extrv y[64] = z[0::2, 10]                    saber.py:66
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1509 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1364 ldx x5, [s+960]                              saber.py:50
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1513 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1517 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1521 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1525 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1529 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1533 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1537 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1392 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x5, 2097152);
+  AMX(9, x12); //  1496 extrv y[64] = z[0::2, 11]                    saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1541 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1400 ldx x5, [s+960]                              saber.py:50
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1545 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1549 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1553 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1557 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1561 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1565 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1569 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1428 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x12, 2097152);
+  AMX(9, x11); //  1497 extrv y[64] = z[0::2, 12]                    saber.py:66
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1573 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1436 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1577 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1581 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1585 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1589 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1593 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1597 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1601 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1464 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x11, 2097152);
+  AMX(9, x16); //  1498 extrv y[64] = z[0::2, 13]                    saber.py:66
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1605 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1472 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1609 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1613 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1617 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1621 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1625 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1629 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1633 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1497 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x16, 2097152);
+  AMX(9, x15); //  1499 extrv y[64] = z[0::2, 14]                    saber.py:66
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1637 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1499 ldx x5, [s+960]                              saber.py:50
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1641 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1645 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1649 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1653 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1657 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1661 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1665 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1530 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x15, 2097152);
+  AMX(9, x13); //  1669 extrv y[64] = z[0::2, 15]                    saber.py:66
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1683 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1538 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1687 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1691 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1695 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1699 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1703 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1707 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1711 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1566 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x13, 2097152);
+  AMX(9, x7); //  1670 extrv y[64] = z[0::2, 16]                    saber.py:66
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1715 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1574 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1719 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1723 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1727 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1731 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1735 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1739 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1743 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1602 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  1671 extrv y[64] = z[0::2, 17]                    saber.py:66
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1747 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1610 ldx x5, [s+960]                              saber.py:50
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1751 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1755 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1759 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1763 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1767 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1771 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1775 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1638 ldx x5, [scratch]                            saber.py:55
+  ADD(x8, x10, 2097152);
+  AMX(9, x8); //  1672 extrv y[64] = z[0::2, 18]                    saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1779 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1646 ldx x5, [s+960]                              saber.py:50
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1783 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1787 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1791 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1795 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1799 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1803 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1807 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1671 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x8, 2097152);
+  AMX(9, x9); //  1673 extrv y[64] = z[0::2, 19]                    saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1811 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1673 ldx x5, [s+960]                              saber.py:50
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1815 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1819 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1823 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1827 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1831 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1835 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1839 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1704 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  1843 extrv y[64] = z[0::2, 20]                    saber.py:66
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1857 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1712 ldx x5, [s+960]                              saber.py:50
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1861 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1865 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1869 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1873 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1877 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1881 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1885 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1740 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x5, 2097152);
+  AMX(9, x12); //  1844 extrv y[64] = z[0::2, 21]                    saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1889 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1748 ldx x5, [s+960]                              saber.py:50
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1893 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1897 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1901 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1905 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1909 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1913 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1917 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1776 ldx x5, [scratch]                            saber.py:55
+  ADD(x11, x12, 2097152);
+  AMX(9, x11); //  1845 extrv y[64] = z[0::2, 22]                    saber.py:66
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1921 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1784 ldx x5, [s+960]                              saber.py:50
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1925 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1929 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1933 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1937 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1941 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1945 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1949 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1812 ldx x5, [scratch]                            saber.py:55
+  ADD(x16, x11, 2097152);
+  AMX(9, x16); //  1846 extrv y[64] = z[0::2, 23]                    saber.py:66
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1953 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1820 ldx x5, [s+960]                              saber.py:50
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1957 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1961 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  1965 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  1969 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1973 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1977 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  1981 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1845 ldx x5, [scratch]                            saber.py:55
+  ADD(x15, x16, 2097152);
+  AMX(9, x15); //  1847 extrv y[64] = z[0::2, 24]                    saber.py:66
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1985 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1847 ldx x5, [s+960]                              saber.py:50
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  1989 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1993 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  1997 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2001 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  2005 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2009 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2013 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1878 ldx x5, [scratch]                            saber.py:55
+  ADD(x13, x15, 2097152);
+  AMX(9, x13); //  2017 extrv y[64] = z[0::2, 25]                    saber.py:66
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2031 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1886 ldx x5, [s+960]                              saber.py:50
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2035 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2039 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  2043 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2047 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2051 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  2055 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2059 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1914 ldx x5, [scratch]                            saber.py:55
+  ADD(x7, x13, 2097152);
+  AMX(9, x7); //  2018 extrv y[64] = z[0::2, 26]                    saber.py:66
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2063 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1922 ldx x5, [s+960]                              saber.py:50
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2067 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2071 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2075 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  2079 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2083 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2087 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  2091 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1950 ldx x5, [scratch]                            saber.py:55
+  ADD(x10, x7, 2097152);
+  AMX(9, x10); //  2019 extrv y[64] = z[0::2, 27]                    saber.py:66
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2095 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1958 ldx x5, [s+960]                              saber.py:50
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2099 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2103 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2107 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2111 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  2115 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2119 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2123 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
+  AMX(0, x14); //  1986 ldx x5, [scratch]                            saber.py:55
+  ADD(x8, x10, 2097152);
+  AMX(9, x8); //  2020 extrv y[64] = z[0::2, 28]                    saber.py:66
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2127 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  AMX(0, x6); //  1994 ldx x5, [s+960]                              saber.py:50
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2131 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2135 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2139 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2143 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2147 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  2151 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2155 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  AMX(0, x14); //  2019 ldx x5, [scratch]                            saber.py:55
+  ADD(x9, x8, 2097152);
+  AMX(9, x9); //  2021 extrv y[64] = z[0::2, 29]                    saber.py:66
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  2159 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  AMX(0, x6); //  2021 ldx x5, [s+960]                              saber.py:50
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2163 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2167 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2171 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2175 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2179 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2183 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  2187 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
+  AMX(0, x14); //  2052 ldx x5, [scratch]                            saber.py:55
+  ADD(x5, x9, 2097152);
+  AMX(9, x5); //  2191 extrv y[64] = z[0::2, 30]                    saber.py:66
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2205 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  AMX(0, x6); //  2060 ldx x5, [s+960]                              saber.py:50
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //  2209 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2213 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2217 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2221 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2225 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  2229 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //  2233 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  AMX(0, x14); //  2088 ldx x5, [scratch]                            saber.py:55
+  ADD(x12, x5, 2097152);
+  AMX(9, x12); //  2192 extrv y[64] = z[0::2, 31]                    saber.py:66
+  ADD(x5, x9, -2048);
+  AMX(14, x5); //  2237 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //  2241 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  ADD(x6, x10, -2048);
+  AMX(14, x6); //  2245 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  2104 ldx x6,x7, [s+896]                           saber.py:53
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  2249 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  2253 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //  2257 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2261 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  ADD(x16, x9, -24);
+  AMX(14, x16); //  2265 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
   MOVZ(x11, 0x2010, 16);
   MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  2282 vecint z[1] = z.u16 >> 3 round               saber.py:58
-  ADD(x10, x11, 2097152);
-  AMX(18, x10); //  2283 vecint z[3] = z.u16 >> 3 round               saber.py:58
-  ADD(x5, x11, 4194304);
-  AMX(18, x5); //  2284 vecint z[5] = z.u16 >> 3 round               saber.py:58
-  ADD(x6, x11, 6291456);
-  AMX(18, x6); //  2285 vecint z[7] = z.u16 >> 3 round               saber.py:58
-  ADD(x12, x11, 8388608);
-  AMX(18, x12); //  2286 vecint z[9] = z.u16 >> 3 round               saber.py:58
-  ADD(x15, x11, 10485760);
-  AMX(18, x15); //  2287 vecint z[11] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x11, 12582912);
-  AMX(18, x16); //  2288 vecint z[13] = z.u16 >> 3 round              saber.py:58
-  ADD(x7, x11, 14680064);
-  AMX(18, x7); //  2289 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  2269 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  ADD(x14, x11, 2097152);
+  AMX(18, x14); //  2270 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  ADD(x12, x11, 4194304);
+  AMX(18, x12); //  2271 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  ADD(x5, x11, 6291456);
+  AMX(18, x5); //  2272 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  ADD(x9, x11, 8388608);
+  AMX(18, x9); //  2273 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  ADD(x6, x11, 10485760);
+  AMX(18, x6); //  2274 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x11, 12582912);
+  AMX(18, x8); //  2275 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x11, 14680064);
+  AMX(18, x10); //  2276 vecint z[15] = z.u16 >> 3 round              saber.py:58
   MOVK(x11, 0x2110, 16);
-  AMX(18, x11); //  2290 vecint z[17] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  2291 stz z1, [out]                                saber.py:58
-  ADD(x13, x5, 14680064);
-  AMX(18, x13); //  2291 vecint z[19] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //  2292 stz z3, [out+512]                            saber.py:58
-  MOVK(x5, 0x2150, 16);
-  AMX(18, x5); //  2292 vecint z[21] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(5, x9); //  2293 stz z5, [out+64]                             saber.py:58
-  MOVK(x6, 0x2170, 16);
-  AMX(18, x6); //  2293 vecint z[23] = z.u16 >> 3 round              saber.py:58
-  ADD(x10, x0, 576);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //  2294 stz z7, [out+576]                            saber.py:58
-  ADD(x12, x7, 10485760);
-  AMX(18, x12); //  2294 vecint z[25] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x0, 128);
-  MOVK(x15, 0x900, 48);
-  AMX(5, x15); //  2295 stz z9, [out+128]                            saber.py:58
-  ADD(x16, x7, 12582912);
-  AMX(18, x16); //  2295 vecint z[27] = z.u16 >> 3 round              saber.py:58
-  ADD(x7, x0, 640);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //  2296 stz z11, [out+640]                           saber.py:58
+  AMX(18, x11); //  2277 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2278 stz z1, [out]                                saber.py:58
+  ADD(x13, x5, 12582912);
+  AMX(18, x13); //  2278 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //  2279 stz z3, [out+512]                            saber.py:58
+  ADD(x16, x5, 14680064);
+  AMX(18, x16); //  2279 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  ADD(x14, x0, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //  2280 stz z5, [out+64]                             saber.py:58
+  MOVK(x5, 0x2170, 16);
+  AMX(18, x5); //  2280 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 576);
+  MOVK(x12, 0x700, 48);
+  AMX(5, x12); //  2281 stz z7, [out+576]                            saber.py:58
+  ADD(x9, x6, 14680064);
+  AMX(18, x9); //  2281 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x900, 48);
+  AMX(5, x6); //  2282 stz z9, [out+128]                            saber.py:58
+  ADD(x8, x8, 14680064);
+  AMX(18, x8); //  2282 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 640);
+  MOVK(x10, 0xb00, 48);
+  AMX(5, x10); //  2283 stz z11, [out+640]                           saber.py:58
   ADD(x11, x11, 12582912);
-  AMX(18, x11); //  2296 vecint z[29] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 192);
-  MOVK(x8, 0xd00, 48);
-  AMX(5, x8); //  2297 stz z13, [out+192]                           saber.py:58
-  ADD(x13, x5, 10485760);
-  AMX(18, x13); //  2297 vecint z[31] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 704);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //  2298 stz z15, [out+704]                           saber.py:58
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x1100, 48);
-  AMX(5, x5); //  2299 stz z17, [out+256]                           saber.py:58
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //  2300 stz z19, [out+768]                           saber.py:58
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //  2301 stz z21, [out+320]                           saber.py:58
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //  2302 stz z23, [out+832]                           saber.py:58
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x1900, 48);
-  AMX(5, x12); //  2303 stz z25, [out+384]                           saber.py:58
-  ADD(x15, x0, 896);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //  2304 stz z27, [out+896]                           saber.py:58
-  ADD(x16, x0, 448);
-  MOVK(x16, 0x1d00, 48);
-  AMX(5, x16); //  2305 stz z29, [out+448]                           saber.py:58
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //  2306 stz z31, [out+960]                           saber.py:58
+  AMX(18, x11); //  2283 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 192);
+  MOVK(x7, 0xd00, 48);
+  AMX(5, x7); //  2284 stz z13, [out+192]                           saber.py:58
+  ADD(x13, x5, 8388608);
+  AMX(18, x13); //  2284 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x0, 704);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  2285 stz z15, [out+704]                           saber.py:58
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); //  2286 stz z17, [out+256]                           saber.py:58
+  ADD(x14, x0, 768);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); //  2287 stz z19, [out+768]                           saber.py:58
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x1500, 48);
+  AMX(5, x5); //  2288 stz z21, [out+320]                           saber.py:58
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //  2289 stz z23, [out+832]                           saber.py:58
+  ADD(x9, x0, 384);
+  MOVK(x9, 0x1900, 48);
+  AMX(5, x9); //  2290 stz z25, [out+384]                           saber.py:58
+  ADD(x6, x0, 896);
+  MOVK(x6, 0x1b00, 48);
+  AMX(5, x6); //  2291 stz z27, [out+896]                           saber.py:58
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x1d00, 48);
+  AMX(5, x8); //  2292 stz z29, [out+448]                           saber.py:58
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x1f00, 48);
+  AMX(5, x10); //  2293 stz z31, [out+960]                           saber.py:58
   if (switches) SET_OR_CLR(1);
 }
 

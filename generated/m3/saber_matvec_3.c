@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2453 cycles a call, modelled and not measured.
+// Valid on M3. Work 2631; 2421 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,4087 +58,4148 @@ __attribute__((noinline)) static void amx_saber_matvec_3_m3_body(uint64_t x0, ui
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 0);
-  MOVK(x5, 0x5000, 48);
-  AMX(0, x5); //     0 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    11 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //     8 ldx x4, [constants]                          strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0xe280, 16);
+  MOVK(x5, 0x5500, 48);
+  AMX(0, x5); //     0 ldx x5,x6,x7,x0, [s]                         strides.py:19
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //     8 ldx x1, [constants]                          strides.py:19
+  MOVZ(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //     4 matint z[0::4].32b = 0                       strides.py:19
+  MOVZ(x8, 0xc000, 0);
+  MOVK(x8, 0xe2c5, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    31 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
+  AMX(18, x8); //    32 vecint.x4 z[12] += x[368].zip8 + 0           strides.py:21
   ADD(x9, x8, -8421376);
-  AMX(18, x9); //    23 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  ADD(x10, x8, 4210688);
-  AMX(18, x10); //    40 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  AMX(18, x9); //    41 vecint.x4 z[4] += x[336].zip8 + 0            strides.py:21
+  ADD(x10, x7, 2097152);
+  AMX(20, x10); //    91 matint z[2::4].32b = 0                       strides.py:19
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    10 ldx x3, [constants]                          strides.py:19
   ADD(x11, x8, -4210688);
-  AMX(18, x11); //    49 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  ADD(x12, x6, 2097152);
-  AMX(20, x12); //    99 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    21 ldx x3, [s+448]                              strides.py:19
+  AMX(18, x11); //    50 vecint.x4 z[8] += x[352].zip8 + 0            strides.py:21
+  ADD(x12, x7, 3145728);
+  AMX(20, x12); //    79 matint z[3::4].32b = 0                       strides.py:19
+  ADD(x13, x8, -12632064);
+  AMX(18, x13); //    23 vecint.x4 z[0] += x[320].zip8 + 0            strides.py:21
   ADD(x14, x2, 256);
-  MOVK(x14, 0x5500, 48);
-  AMX(0, x14); //    23 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
-  MOVK(x8, 0x62a7, 16);
-  AMX(18, x8); //   103 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  MOVK(x10, 0x63e3, 16);
-  AMX(18, x10); //   104 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6065, 16);
-  AMX(18, x11); //   105 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  ADD(x15, x8, 12304384);
-  AMX(18, x15); //   106 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  ADD(x16, x6, 1048576);
-  AMX(20, x16); //    67 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x8, 0x61a6, 16);
-  AMX(18, x8); //   107 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  MOVK(x8, 0x63a3, 16);
-  AMX(18, x8); //   108 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  MOVK(x10, 0x60e5, 16);
-  AMX(18, x10); //   109 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  ADD(x5, x11, 4210688);
-  AMX(18, x5); //   110 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  ADD(x6, x9, 2424832);
-  AMX(18, x6); //   111 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x5200, 48);
-  AMX(0, x7); //    41 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  MOVK(x11, 0x6166, 16);
-  AMX(18, x11); //   115 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  MOVZ(x9, 0x4400, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(9, x9); //    58 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //    76 sty y3, [scratch+1408]                       saber.py:90
-  ADD(x13, x16, 2097152);
-  AMX(20, x13); //    87 matint z[3::4].32b = 0                       strides.py:19
-  MOVK(x10, 0x61e6, 16);
-  AMX(18, x10); //   116 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    55 ldx x6, [constants]                          strides.py:19
-  ADD(x15, x6, 11386880);
-  AMX(18, x15); //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  ADD(x16, x6, 2965504);
-  AMX(18, x16); //    91 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  ADD(x8, x8, -12304384);
-  AMX(18, x8); //   117 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  ADD(x5, x6, 7176192);
-  AMX(18, x5); //    95 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  MOVK(x11, 0x6267, 16);
-  AMX(18, x11); //   118 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  ADD(x6, x6, -1245184);
-  AMX(18, x6); //    77 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    66 ldx x5, [s+960]                              strides.py:19
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x5700, 48);
-  AMX(0, x9); //    68 ldx x7,x0,x1,x2, [s+768]                     strides.py:19
-  MOVK(x15, 0x60f7, 16);
-  AMX(18, x15); //   119 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //    77 sty y2, [scratch+1024]                       saber.py:90
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //    78 sty y1, [scratch+640]                        saber.py:90
-  ADD(x10, x3, 256);
-  AMX(3, x10); //    79 sty y0, [scratch+256]                        saber.py:90
-  ADD(x14, x8, -16187392);
-  AMX(18, x14); //   120 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  MOVZ(x16, 0x4400, 0);
-  MOVK(x16, 0x8610, 16);
-  AMX(9, x16); //   121 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  MOVZ(x8, 0x4500, 0);
-  MOVK(x8, 0x8620, 16);
-  AMX(9, x8); //   127 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   144 sty y5, [scratch+704]                        saber.py:90
-  ADD(x11, x11, 655360);
-  AMX(18, x11); //   125 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  ADD(x6, x15, -4210688);
-  AMX(18, x6); //   126 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  MOVK(x6, 0x63b5, 16);
-  AMX(18, x6); //   131 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  ADD(x7, x11, 4210688);
-  AMX(18, x7); //   132 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  MOVK(x15, 0x0, 0);
-  MOVK(x15, 0xe237, 16);
-  AMX(18, x15); //   133 vecint.x4 z[3] += x[448].zip8 + 0            strides.py:21
-  ADD(x9, x3, 1472);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   145 sty y7, [scratch+1472]                       saber.py:90
-  MOVK(x11, 0x6170, 16);
-  AMX(18, x11); //   137 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  MOVK(x14, 0x5400, 48);
+  AMX(0, x14); //    21 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
+  MOVK(x11, 0x60a4, 16);
+  AMX(18, x11); //    95 vecint z[10] += x[288].zip8 + 0              strides.py:21
+  MOVK(x8, 0x62e6, 16);
+  AMX(18, x8); //    96 vecint z[46] += x[432].zip8 + 0              strides.py:21
+  MOVK(x8, 0x60e4, 16);
+  AMX(18, x8); //    97 vecint z[14] += x[304].zip8 + 0              strides.py:21
+  ADD(x15, x2, 448);
+  AMX(0, x15); //    29 ldx x0, [s+448]                              strides.py:19
+  MOVK(x9, 0x6266, 16);
+  AMX(18, x9); //    98 vecint z[38] += x[400].zip8 + 0              strides.py:21
+  ADD(x16, x9, 4210688);
+  AMX(18, x16); //    99 vecint z[42] += x[416].zip8 + 0              strides.py:21
+  ADD(x5, x7, 1048576);
+  AMX(20, x5); //    59 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x7, x8, -8421376);
+  AMX(18, x7); //   100 vecint z[6] += x[272].zip8 + 0               strides.py:21
+  MOVK(x8, 0x63e0, 16);
+  AMX(18, x8); //   101 vecint z[62] += x[48].zip8 + 0               strides.py:21
+  ADD(x10, x9, 16384000);
+  AMX(18, x10); //   102 vecint z[54] += x[16].zip8 + 0               strides.py:21
+  ADD(x6, x9, -8421376);
+  AMX(18, x6); //   103 vecint z[30] += x[368].zip8 + 0              strides.py:21
+  MOVK(x11, 0x63a0, 16);
+  AMX(18, x11); //   104 vecint z[58] += x[32].zip8 + 0               strides.py:21
+  MOVK(x9, 0x6165, 16);
+  AMX(18, x9); //   105 vecint z[22] += x[336].zip8 + 0              strides.py:21
   ADD(x12, x6, -4210688);
-  AMX(18, x12); //   138 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  ADD(x13, x14, -4210688);
-  AMX(18, x13); //   139 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  ADD(x10, x11, -16318464);
-  AMX(18, x10); //   140 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  MOVK(x14, 0x63f5, 16);
-  AMX(18, x14); //   141 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   146 sty y4, [scratch+320]                        saber.py:90
-  ADD(x5, x6, -12828672);
-  AMX(18, x5); //   142 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //   143 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    96 ldx x1, [constants]                          strides.py:19
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x5400, 48);
-  AMX(0, x15); //    98 ldx x4,x5,x6,x7, [s+1024]                    strides.py:19
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   147 sty y6, [scratch+1088]                       saber.py:90
-  ADD(x11, x8, 1048576);
-  AMX(9, x11); //   151 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  ADD(x12, x6, 2097152);
-  AMX(20, x12); //   147 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x13, x9, 1536);
-  AMX(3, x13); //   168 sty y6, [scratch+2624]                       saber.py:90
-  AMX(0, x4); //   106 ldx x0, [constants]                          strides.py:19
-  MOVK(x14, 0xe2c4, 16);
-  AMX(18, x14); //   155 vecint.x4 z[12] += x[304].zip8 + 0           strides.py:21
-  MOVK(x10, 0xe244, 16);
-  AMX(18, x10); //   159 vecint.x4 z[4] += x[272].zip8 + 0            strides.py:21
-  ADD(x16, x14, -4210688);
-  AMX(18, x16); //   163 vecint.x4 z[8] += x[288].zip8 + 0            strides.py:21
-  ADD(x5, x14, -12632064);
-  AMX(18, x5); //   167 vecint.x4 z[0] += x[256].zip8 + 0            strides.py:21
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //   109 ldx x5,x6,x7,x0, [s+1280]                    strides.py:19
-  ADD(x7, x14, 2162688);
-  AMX(18, x7); //   171 vecint.x4 z[14] += x[368].zip8 + 0           strides.py:21
-  ADD(x15, x14, -2048000);
-  AMX(18, x15); //   175 vecint.x4 z[10] += x[352].zip8 + 0           strides.py:21
-  ADD(x9, x14, -6258688);
-  AMX(18, x9); //   179 vecint.x4 z[6] += x[336].zip8 + 0            strides.py:21
-  ADD(x11, x3, 3008);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   169 sty y7, [scratch+3008]                       saber.py:90
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   170 sty y5, [scratch+2240]                       saber.py:90
-  ADD(x13, x14, -10469376);
-  AMX(18, x13); //   183 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  ADD(x14, x3, 1856);
+  AMX(18, x12); //   106 vecint z[26] += x[352].zip8 + 0              strides.py:21
+  ADD(x13, x13, 2031616);
+  AMX(18, x13); //   107 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x5700, 48);
+  AMX(0, x14); //    51 ldx x7,x0,x1,x2, [s+512]                     strides.py:19
+  ADD(x15, x13, -851968);
+  AMX(18, x15); //    74 vecint.x4 z[1] += x[448].zip8 + 0            strides.py:21
+  ADD(x16, x13, 3358720);
+  AMX(18, x16); //    83 vecint.x4 z[5] += x[464].zip8 + 0            strides.py:21
+  ADD(x5, x13, 11780096);
+  AMX(18, x5); //    87 vecint.x4 z[13] += x[496].zip8 + 0           strides.py:21
+  ADD(x7, x13, 7569408);
+  AMX(18, x7); //   111 vecint.x4 z[9] += x[480].zip8 + 0            strides.py:21
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    59 ldx x2, [s+960]                              strides.py:19
+  MOVK(x5, 0x63f2, 16);
+  AMX(18, x5); //   115 vecint z[63] += x[176].zip8 + 0              strides.py:21
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x5400, 48);
+  AMX(0, x10); //    61 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
+  ADD(x6, x9, -15794176);
+  AMX(18, x6); //   116 vecint z[7] += x[272].zip8 + 0               strides.py:21
+  MOVZ(x11, 0x45c0, 0);
+  MOVK(x11, 0x8620, 16);
+  AMX(9, x11); //   117 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   134 sty y2, [scratch+1472]                       saber.py:90
+  ADD(x12, x5, -16515072);
+  AMX(18, x12); //   121 vecint z[47] += x[432].zip8 + 0              strides.py:21
+  MOVZ(x13, 0x44c0, 0);
+  MOVK(x13, 0x8600, 16);
+  AMX(9, x13); //    69 extrv.x4 y[192] = z[0::4, 0].32b             strides.py:23
+  ADD(x14, x3, 640);
   MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   171 sty y4, [scratch+1856]                       saber.py:90
-  AMX(9, x8); //   195 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x10, x12, 1536);
-  AMX(3, x10); //   212 sty y5, [scratch+3776]                       saber.py:90
-  ADD(x16, x3, 2944);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   138 sty y3, [scratch+2944]                       saber.py:90
-  ADD(x5, x3, 2560);
+  AMX(3, x14); //    86 sty y4, [scratch+640]                        saber.py:90
+  MOVK(x16, 0x6175, 16);
+  AMX(18, x16); //   122 vecint z[23] += x[336].zip8 + 0              strides.py:21
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   135 sty y7, [scratch+320]                        saber.py:90
+  MOVK(x7, 0x60b4, 16);
+  AMX(18, x7); //   123 vecint z[11] += x[288].zip8 + 0              strides.py:21
+  MOVK(x6, 0x6276, 16);
+  AMX(18, x6); //   124 vecint z[39] += x[400].zip8 + 0              strides.py:21
+  MOVK(x5, 0x0, 0);
+  MOVK(x5, 0xe234, 16);
+  AMX(18, x5); //   125 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
+  ADD(x8, x16, 8421376);
+  AMX(18, x8); //   129 vecint z[31] += x[368].zip8 + 0              strides.py:21
+  MOVK(x7, 0x61b5, 16);
+  AMX(18, x7); //   130 vecint z[27] += x[352].zip8 + 0              strides.py:21
+  ADD(x10, x6, 4210688);
+  AMX(18, x10); //   131 vecint z[43] += x[416].zip8 + 0              strides.py:21
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   163 ldx x6, [scratch+320]                        saber.py:94
+  ADD(x9, x3, 704);
+  AMX(3, x9); //   136 sty y0, [scratch+704]                        saber.py:90
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   137 sty y1, [scratch+1088]                       saber.py:90
+  MOVK(x7, 0x63b2, 16);
+  AMX(18, x7); //   132 vecint z[59] += x[160].zip8 + 0              strides.py:21
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //    87 sty y3, [scratch+256]                        saber.py:90
+  MOVK(x16, 0x6372, 16);
+  AMX(18, x16); //   133 vecint z[55] += x[144].zip8 + 0              strides.py:21
+  MOVK(x8, 0x60f4, 16);
+  AMX(18, x8); //   134 vecint z[15] += x[304].zip8 + 0              strides.py:21
+  ADD(x14, x11, -1048576);
+  AMX(9, x14); //   135 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    92 ldx x4, [constants]                          strides.py:19
+  ADD(x5, x3, 2944);
   MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   139 sty y2, [scratch+2560]                       saber.py:90
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   140 sty y1, [scratch+2176]                       saber.py:90
-  ADD(x7, x5, -1856);
-  AMX(0, x7); //   172 ldx x2, [scratch+704]                        saber.py:94
-  ADD(x15, x16, -2624);
-  AMX(0, x15); //   174 ldx x3, [scratch+320]                        saber.py:94
-  ADD(x9, x14, -768);
-  AMX(0, x9); //   176 ldx x4, [scratch+1088]                       saber.py:94
-  ADD(x11, x3, 1792);
-  AMX(3, x11); //   141 sty y0, [scratch+1792]                       saber.py:90
-  MOVZ(x12, 0x4400, 0);
-  MOVK(x12, 0x8600, 16);
-  AMX(9, x12); //   187 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x13, x3, 3328);
-  AMX(3, x13); //   204 sty y0, [scratch+3328]                       saber.py:90
-  ADD(x14, x5, 1536);
-  AMX(3, x14); //   205 sty y2, [scratch+4096]                       saber.py:90
-  ADD(x8, x3, 256);
-  AMX(1, x8); //   142 ldy y0, [scratch+256]                        saber.py:94
-  MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //   191 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x16, 0x73, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   199 vecint z[7] -= x[192] + 0                    pieces.py:62
-  ADD(x5, x6, 1536);
-  AMX(3, x5); //   206 sty y1, [scratch+3712]                       saber.py:90
-  ADD(x6, x7, 320);
-  AMX(1, x6); //   148 ldy y2, [scratch+1024]                       saber.py:94
-  MOVK(x16, 0x174, 16);
-  AMX(18, x16); //   200 vecint z[23] -= x[256] + 0                   pieces.py:62
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //   208 stz z7, [scratch+192]                        saber.py:95
-  ADD(x15, x5, -3072);
-  AMX(1, x15); //   150 ldy y1, [scratch+640]                        saber.py:94
-  ADD(x9, x11, 2688);
-  MOVK(x9, 0x300, 48);
-  AMX(3, x9); //   207 sty y3, [scratch+4480]                       saber.py:90
-  ADD(x11, x9, -3072);
-  AMX(1, x11); //   152 ldy y3, [scratch+1408]                       saber.py:94
-  MOVZ(x12, 0x13, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   201 vecint z[1] += x[192] + y[0]                 pieces.py:62
-  ADD(x13, x5, -3712);
-  AMX(5, x13); //   210 stz z1, [scratch]                            saber.py:95
-  ADD(x14, x3, 2624);
-  AMX(0, x14); //   196 ldx x0, [scratch+2624]                       saber.py:94
-  ADD(x8, x14, 1920);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   213 sty y7, [scratch+4544]                       saber.py:90
-  MOVZ(x10, 0x3800, 16);
-  AMX(14, x10); //   202 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x12, 0xb2, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   206 vecint z[11] += x[128] + 0                   pieces.py:62
-  ADD(x5, x16, -1310720);
-  AMX(18, x5); //   219 vecint z[22] -= x[0] + 0                     pieces.py:62
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //   228 stz z22, [scratch+2496]                      saber.py:95
-  ADD(x16, x7, 2752);
-  AMX(1, x16); //   166 ldy y7, [scratch+2944]                       saber.py:94
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x114, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   207 vecint z[17] += x[256] + y[128]              pieces.py:62
-  ADD(x15, x3, 3392);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   214 sty y4, [scratch+3392]                       saber.py:90
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   200 ldx x6, [scratch+1856]                       saber.py:94
-  ADD(x11, x15, -1600);
-  AMX(1, x11); //   178 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //   216 stz z17, [scratch+768]                       saber.py:95
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(18, x7); //   223 vecint z[0] += x[384] + y[256]               pieces.py:62
-  ADD(x14, x9, 2304);
-  AMX(3, x14); //   215 sty y6, [scratch+4160]                       saber.py:90
-  ADD(x8, x9, 704);
-  AMX(1, x8); //   180 ldy y6, [scratch+2560]                       saber.py:94
-  ADD(x10, x7, 128);
-  ADD(x10, x10, 16384000);
-  AMX(18, x10); //   220 vecint z[16] += x[0] + y[384]                pieces.py:62
-  ADD(x12, x16, -704);
-  AMX(0, x12); //   198 ldx x7, [scratch+2240]                       saber.py:94
-  ADD(x5, x5, -7929856);
-  AMX(18, x5); //   221 vecint z[14] -= x[448] + 0                   pieces.py:62
-  MOVK(x5, 0x53, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   208 vecint z[5] -= x[192] + y[0]                 pieces.py:62
+  AMX(3, x5); //   152 sty y2, [scratch+2944]                       saber.py:90
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x5000, 48);
+  AMX(0, x10); //    96 ldx x0,x1,x2,x3, [s+1280]                    strides.py:19
+  ADD(x15, x3, 2176);
+  AMX(3, x15); //   153 sty y0, [scratch+2176]                       saber.py:90
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   104 sty y5, [scratch+1024]                       saber.py:90
+  MOVZ(x12, 0x4480, 0);
+  MOVK(x12, 0x8630, 16);
+  AMX(9, x12); //   143 extrv.x4 y[128] = z[3::4, 0].32b             strides.py:23
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   160 sty y4, [scratch+2624]                       saber.py:90
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   154 sty y7, [scratch+1792]                       saber.py:90
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   155 sty y1, [scratch+2560]                       saber.py:90
+  MOVZ(x8, 0x20, 16);
+  MOVK(x8, 0x1003, 32);
+  MOVK(x8, 0x2, 48);
+  AMX(20, x8); //   139 matint z[2::4].32b = 0                       strides.py:19
+  MOVZ(x14, 0xe220, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   147 vecint.x4 z[2] += x[0].zip8 + 0              strides.py:21
+  ADD(x6, x9, 1984);
+  AMX(3, x6); //   161 sty y5, [scratch+3008]                       saber.py:90
+  ADD(x5, x14, 4210688);
+  AMX(18, x5); //   151 vecint.x4 z[6] += x[16].zip8 + 0             strides.py:21
+  ADD(x10, x14, 8421376);
+  AMX(18, x10); //   155 vecint.x4 z[10] += x[32].zip8 + 0            strides.py:21
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   162 sty y2, [scratch+1856]                       saber.py:90
+  ADD(x9, x14, 12632064);
+  AMX(18, x9); //   159 vecint.x4 z[14] += x[48].zip8 + 0            strides.py:21
+  AMX(9, x11); //   171 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
+  ADD(x12, x8, -2097152);
+  AMX(20, x12); //   163 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x5100, 48);
+  AMX(0, x7); //   116 ldx x1,x2,x3,x4, [s+1024]                    strides.py:19
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   124 ldx x5, [constants]                          strides.py:19
+  ADD(x16, x14, 2179072);
+  AMX(18, x16); //   167 vecint.x4 z[4] += x[80].zip8 + 0             strides.py:21
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   126 sty y6, [scratch+1408]                       saber.py:90
+  ADD(x14, x14, 6389760);
+  AMX(18, x14); //   175 vecint.x4 z[8] += x[96].zip8 + 0             strides.py:21
+  ADD(x6, x3, 3392);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   188 sty y7, [scratch+3392]                       saber.py:90
+  ADD(x5, x5, 6389760);
+  AMX(18, x5); //   179 vecint.x4 z[12] += x[112].zip8 + 0           strides.py:21
+  ADD(x10, x3, 3776);
+  AMX(3, x10); //   189 sty y0, [scratch+3776]                       saber.py:90
+  ADD(x15, x9, -14663680);
+  AMX(18, x15); //   183 vecint.x4 z[0] += x[64].zip8 + 0             strides.py:21
+  MOVZ(x9, 0x4540, 0);
+  MOVK(x9, 0x8600, 16);
+  AMX(9, x9); //   192 extrv.x4 y[320] = z[0::4, 0].32b             strides.py:23
+  ADD(x11, x3, 2240);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   165 sty y3, [scratch+2240]                       saber.py:90
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //   187 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   166 ldx x2, [scratch+1088]                       saber.py:94
+  MOVK(x15, 0x172, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   191 vecint z[23] -= x[128] + 0                   pieces.py:62
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   194 ldx x5, [scratch+2240]                       saber.py:94
+  ADD(x13, x11, 1088);
+  AMX(3, x13); //   209 sty y5, [scratch+3328]                       saber.py:90
+  ADD(x16, x8, 2304);
+  AMX(3, x16); //   210 sty y6, [scratch+3712]                       saber.py:90
+  ADD(x8, x11, -64);
+  AMX(1, x8); //   182 ldy y5, [scratch+2176]                       saber.py:94
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   190 ldx x1, [scratch+1856]                       saber.py:94
+  ADD(x6, x16, -1152);
+  AMX(1, x6); //   184 ldy y6, [scratch+2560]                       saber.py:94
+  ADD(x5, x10, 704);
+  AMX(3, x5); //   211 sty y0, [scratch+4480]                       saber.py:90
+  ADD(x10, x3, 256);
+  AMX(1, x10); //   138 ldy y0, [scratch+256]                        saber.py:94
+  MOVK(x15, 0x56, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   196 vecint z[5] -= x[384] + y[0]                 pieces.py:62
+  ADD(x9, x3, 1472);
+  AMX(0, x9); //   168 ldx x0, [scratch+1472]                       saber.py:94
+  ADD(x12, x3, 2624);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   192 ldx x7, [scratch+2624]                       saber.py:94
+  ADD(x7, x3, 960);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   203 stz z23, [scratch+960]                       saber.py:95
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   170 ldx x3, [scratch+704]                        saber.py:94
+  MOVK(x15, 0xb3, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   197 vecint z[11] += x[192] + 0                   pieces.py:62
+  MOVK(x15, 0x1f0, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   198 vecint z[31] -= x[0] + 0                     pieces.py:62
+  ADD(x13, x11, 704);
+  AMX(1, x13); //   156 ldy y3, [scratch+1408]                       saber.py:94
+  ADD(x16, x9, 3072);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   196 sty y2, [scratch+4544]                       saber.py:90
+  ADD(x8, x16, -3520);
+  AMX(1, x8); //   158 ldy y2, [scratch+1024]                       saber.py:94
+  MOVZ(x14, 0x3800, 16);
+  AMX(14, x14); //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
   ADD(x6, x3, 128);
   MOVK(x6, 0x500, 48);
-  AMX(5, x6); //   217 stz z5, [scratch+128]                        saber.py:95
-  MOVK(x5, 0x120, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   222 vecint z[18] += x[0] + 0                     pieces.py:62
-  MOVK(x10, 0x120, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
-  ADD(x16, x6, 2048);
-  AMX(1, x16); //   182 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x15, x6, 1344);
-  AMX(0, x15); //   184 ldx x5, [scratch+1472]                       saber.py:94
-  MOVK(x5, 0xf2, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   209 vecint z[15] -= x[128] + 0                   pieces.py:62
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //   224 vecint z[8] += x[448] + y[320]               pieces.py:62
-  ADD(x11, x3, 576);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //   218 stz z15, [scratch+576]                       saber.py:95
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x195, 16);
-  AMX(18, x7); //   210 vecint z[25] += x[320] + y[192]              pieces.py:62
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   192 ldx x1, [a+576]                              saber.py:56
-  MOVK(x5, 0x26, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   225 vecint z[2] += x[384] + 0                    pieces.py:62
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x1900, 48);
-  AMX(5, x14); //   219 stz z25, [scratch+1152]                      saber.py:95
-  MOVK(x7, 0x1d5, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   211 vecint z[29] -= x[320] + y[192]              pieces.py:62
-  ADD(x8, x5, 851968);
-  AMX(18, x8); //   212 vecint z[3] += x[192] + 0                    pieces.py:62
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); //   220 stz z29, [scratch+1280]                      saber.py:95
-  ADD(x6, x3, 1536);
-  AMX(5, x6); //   232 stz z0, [scratch+1536]                       saber.py:95
-  ADD(x10, x9, 3840);
-  ADD(x10, x10, 716800);
-  AMX(18, x10); //   213 vecint z[9] += x[128] + y[64]                pieces.py:62
-  MOVK(x9, 0xc7, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   227 vecint z[12] -= x[448] + y[320]              pieces.py:62
-  MOVK(x5, 0x1b5, 16);
-  AMX(18, x5); //   214 vecint z[27] += x[320] + 0                   pieces.py:62
-  ADD(x16, x3, 3008);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   208 ldx x3, [scratch+3008]                       saber.py:94
-  ADD(x15, x7, -3904);
-  ADD(x15, x15, -9760768);
-  AMX(18, x15); //   228 vecint z[20] -= x[0] + y[384]                pieces.py:62
-  MOVK(x7, 0x1b0, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   218 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //   236 stz z12, [scratch+2048]                      saber.py:95
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //   229 stz z16, [scratch+2304]                      saber.py:95
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x800, 48);
-  AMX(5, x14); //   233 stz z8, [scratch+1920]                       saber.py:95
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   209 stz z23, [scratch+960]                       saber.py:95
-  ADD(x12, x9, 3840);
-  ADD(x12, x12, 716800);
-  AMX(18, x12); //   215 vecint z[13] -= x[128] + y[64]               pieces.py:62
-  MOVK(x5, 0x1e3, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   231 vecint z[30] -= x[192] + 0                   pieces.py:62
-  MOVK(x5, 0x134, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   216 vecint z[19] += x[256] + 0                   pieces.py:62
-  ADD(x6, x7, -64);
-  ADD(x6, x6, -8388608);
-  AMX(18, x6); //   229 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //   230 stz z14, [scratch+2112]                      saber.py:95
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x900, 48);
-  AMX(5, x9); //   222 stz z9, [scratch+384]                        saber.py:95
-  ADD(x16, x5, 7274496);
-  AMX(18, x16); //   232 vecint z[26] += x[192] + 0                   pieces.py:62
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x1300, 48);
-  AMX(5, x15); //   238 stz z19, [scratch+832]                       saber.py:95
-  ADD(x7, x7, -3840);
-  ADD(x7, x7, -1044480);
-  AMX(18, x7); //   236 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  ADD(x11, x12, 64);
-  ADD(x11, x11, 8519680);
-  AMX(18, x11); //   217 vecint z[21] -= x[256] + y[128]              pieces.py:62
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   226 stz z21, [scratch+896]                       saber.py:95
-  MOVK(x7, 0x183, 16);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   233 vecint z[24] += x[192] + y[448]              pieces.py:62
-  MOVK(x12, 0xb0, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   230 vecint z[11] -= 0 + y[64]                    pieces.py:62
-  AMX(0, x1); //   216 ldx x0, [a]                                  saber.py:56
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //   242 stz z24, [scratch+2688]                      saber.py:95
-  ADD(x8, x5, -9240576);
-  AMX(18, x8); //   234 vecint z[10] += x[448] + 0                   pieces.py:62
-  ADD(x5, x6, -3904);
-  ADD(x5, x5, -9433088);
-  AMX(18, x5); //   238 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   218 ldy y5, [a+384]                              saber.py:56
-  ADD(x10, x12, -3904);
-  ADD(x10, x10, -9433088);
-  AMX(18, x10); //   235 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  ADD(x9, x3, 1600);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); //   244 stz z2, [scratch+1600]                       saber.py:95
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //   247 stz z10, [scratch+1984]                      saber.py:95
-  ADD(x15, x12, -64);
-  ADD(x15, x15, -8388608);
-  AMX(18, x15); //   237 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); //   246 stz z3, [scratch+64]                         saber.py:95
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //   227 stz z27, [scratch+1216]                      saber.py:95
-  MOVK(x7, 0x1c3, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   239 vecint z[28] -= x[192] + y[448]              pieces.py:62
-  MOVK(x15, 0x1f5, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   240 vecint z[31] -= x[320] + 0                   pieces.py:62
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   222 ldx x7, [a+448]                              saber.py:56
-  ADD(x14, x9, 2560);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   244 ldx x5, [scratch+4160]                       saber.py:94
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   249 stz z31, [scratch+1344]                      saber.py:95
-  ADD(x5, x3, 3328);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   232 ldy y7, [scratch+3328]                       saber.py:94
-  ADD(x6, x3, 512);
-  MOVK(x6, 0xd00, 48);
-  AMX(5, x6); //   224 stz z13, [scratch+512]                       saber.py:95
-  MOVK(x15, 0x66, 16);
-  AMX(18, x15); //   241 vecint z[6] -= x[384] + 0                    pieces.py:62
-  ADD(x10, x3, 2880);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //   240 stz z30, [scratch+2880]                      saber.py:95
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   226 ldy y6, [a+256]                              saber.py:56
-  ADD(x16, x3, 448);
-  MOVK(x16, 0xb00, 48);
-  AMX(5, x16); //   239 stz z11, [scratch+448]                       saber.py:95
-  ADD(x11, x3, 3392);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   242 ldx x2, [scratch+3392]                       saber.py:94
-  ADD(x13, x3, 2752);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //   245 stz z26, [scratch+2752]                      saber.py:95
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   265 vecint z[1] += x[128] + y[448]               pieces.py:62
-  MOVK(x12, 0x52, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   266 vecint z[5] -= x[128] + y[448]               pieces.py:62
-  MOVK(x15, 0x32, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   267 vecint z[3] += x[128] + 0                    pieces.py:62
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   230 ldx x3, [a+64]                               saber.py:56
-  MOVK(x12, 0x30, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   271 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  ADD(x8, x5, 384);
-  AMX(1, x8); //   234 ldy y7, [scratch+3712]                       saber.py:94
-  ADD(x5, x3, 3072);
+  AMX(5, x6); //   205 stz z5, [scratch+128]                        saber.py:95
+  ADD(x5, x9, 2688);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   274 stz z1, [scratch+3072]                       saber.py:95
-  ADD(x6, x3, 3776);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   240 ldx x4, [scratch+3776]                       saber.py:94
-  MOVK(x12, 0x94, 16);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   263 vecint z[9] += x[256] + y[448]               pieces.py:62
-  MOVK(x12, 0xd4, 16);
+  AMX(3, x5); //   197 sty y1, [scratch+4160]                       saber.py:90
+  ADD(x10, x12, 1472);
+  AMX(3, x10); //   212 sty y7, [scratch+4096]                       saber.py:90
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   207 stz z31, [scratch+1344]                      saber.py:95
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x107, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   215 vecint z[16] += x[448] + y[384]              pieces.py:62
+  ADD(x7, x10, -1152);
+  AMX(1, x7); //   180 ldy y7, [scratch+2944]                       saber.py:94
+  ADD(x11, x5, -3520);
+  AMX(1, x11); //   172 ldy y1, [scratch+640]                        saber.py:94
+  MOVK(x15, 0x21, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   213 vecint z[2] += x[64] + 0                     pieces.py:62
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x1d0, 16);
   MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   264 vecint z[13] -= x[256] + y[448]              pieces.py:62
-  ADD(x10, x15, 8519680);
-  AMX(18, x10); //   268 vecint z[11] += x[256] + 0                   pieces.py:62
-  MOVK(x12, 0xb0, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   272 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  ADD(x9, x8, 384);
-  AMX(1, x9); //   236 ldy y7, [scratch+4096]                       saber.py:94
-  MOVK(x15, 0x135, 16);
-  AMX(18, x15); //   269 vecint z[19] += x[320] + 0                   pieces.py:62
-  ADD(x16, x12, 8388608);
-  AMX(18, x16); //   273 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  AMX(18, x12); //   203 vecint z[29] -= x[0] + y[192]                pieces.py:62
+  MOVK(x12, 0x190, 16);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   204 vecint z[25] += x[0] + y[192]                pieces.py:62
+  MOVK(x15, 0x1b0, 16);
+  AMX(18, x15); //   205 vecint z[27] += x[0] + 0                     pieces.py:62
+  MOVK(x15, 0xa5, 16);
+  AMX(18, x15); //   217 vecint z[10] += x[320] + 0                   pieces.py:62
+  MOVK(x15, 0xf3, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   206 vecint z[15] -= x[192] + 0                   pieces.py:62
+  ADD(x13, x3, 576);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //   215 stz z15, [scratch+576]                       saber.py:95
+  ADD(x16, x15, -8192000);
+  AMX(18, x16); //   207 vecint z[7] -= x[384] + 0                    pieces.py:62
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0xc5, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   218 vecint z[12] -= x[320] + y[320]              pieces.py:62
+  ADD(x8, x3, 3008);
+  AMX(0, x8); //   198 ldx x0, [scratch+3008]                       saber.py:94
+  ADD(x14, x12, 3840);
+  ADD(x14, x14, 913408);
+  AMX(18, x14); //   208 vecint z[13] -= x[192] + y[64]               pieces.py:62
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   186 ldx x4, [a+128]                              saber.py:56
+  ADD(x5, x15, -9568256);
+  AMX(18, x5); //   214 vecint z[6] -= x[64] + 0                     pieces.py:62
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   200 ldy y4, [scratch+1792]                       saber.py:94
+  ADD(x9, x15, 7602176);
+  AMX(18, x9); //   216 vecint z[22] -= x[448] + 0                   pieces.py:62
+  ADD(x7, x12, 64);
+  ADD(x7, x7, 8519680);
+  AMX(18, x7); //   219 vecint z[20] -= x[448] + y[384]              pieces.py:62
   ADD(x11, x3, 2432);
   MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   237 stz z20, [scratch+2432]                      saber.py:95
-  MOVK(x10, 0x72, 16);
-  MOVK(x10, 0x8005, 32);
-  AMX(18, x10); //   270 vecint z[7] -= x[128] + 0                    pieces.py:62
-  MOVK(x12, 0x155, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   274 vecint z[21] -= x[320] + y[448]              pieces.py:62
-  MOVK(x16, 0x115, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   275 vecint z[17] += x[320] + y[448]              pieces.py:62
-  ADD(x13, x8, 768);
-  AMX(1, x13); //   238 ldy y7, [scratch+4480]                       saber.py:94
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x46, 16);
-  AMX(18, x12); //   242 vecint z[4] -= x[384] + y[256]               pieces.py:62
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //   241 stz z18, [scratch+2368]                      saber.py:95
-  ADD(x14, x6, -2112);
-  AMX(5, x14); //   254 stz z4, [scratch+1664]                       saber.py:95
-  ADD(x8, x3, 3584);
-  MOVK(x8, 0xd00, 48);
-  AMX(5, x8); //   273 stz z13, [scratch+3584]                      saber.py:95
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x600, 48);
-  AMX(5, x5); //   255 stz z6, [scratch+1728]                       saber.py:95
-  ADD(x6, x3, 2816);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //   248 stz z28, [scratch+2816]                      saber.py:95
-  MOVZ(x9, 0x3800, 16);
-  AMX(14, x9); //   256 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x15, x16, -64);
-  ADD(x15, x15, -16056320);
-  AMX(18, x15); //   260 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   246 ldy y6, [a+320]                              saber.py:56
-  ADD(x10, x5, 2816);
-  AMX(0, x10); //   248 ldx x6, [scratch+4544]                       saber.py:94
-  MOVK(x16, 0x1d6, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   276 vecint z[29] -= x[384] + y[448]              pieces.py:62
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x196, 16);
-  AMX(18, x15); //   277 vecint z[25] += x[384] + y[448]              pieces.py:62
-  MOVK(x15, 0x180, 0);
-  MOVK(x15, 0x43, 16);
-  AMX(18, x15); //   278 vecint z[4] += x[192] + y[384]               pieces.py:62
-  ADD(x13, x11, -128);
-  AMX(1, x13); //   250 ldy y6, [a+192]                              saber.py:56
-  ADD(x12, x3, 3968);
+  AMX(5, x11); //   228 stz z20, [scratch+2432]                      saber.py:95
+  ADD(x15, x12, 3904);
+  ADD(x15, x15, 9236480);
+  AMX(18, x15); //   209 vecint z[21] -= x[128] + y[128]              pieces.py:62
+  ADD(x13, x5, 8650752);
+  AMX(18, x13); //   220 vecint z[14] -= x[320] + 0                   pieces.py:62
+  MOVZ(x16, 0x16, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   210 vecint z[1] += x[384] + y[0]                 pieces.py:62
+  ADD(x12, x3, 896);
   MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //   283 stz z21, [scratch+3968]                      saber.py:95
-  ADD(x7, x15, 4456448);
-  AMX(18, x7); //   279 vecint z[8] += x[448] + y[384]               pieces.py:62
-  MOVZ(x14, 0x1b6, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   280 vecint z[27] += x[384] + 0                   pieces.py:62
-  MOVK(x14, 0x175, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   281 vecint z[23] -= x[320] + 0                   pieces.py:62
-  ADD(x8, x3, 4032);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   290 stz z23, [scratch+4032]                      saber.py:95
-  ADD(x5, x14, -8454144);
-  AMX(18, x5); //   282 vecint z[15] -= x[256] + 0                   pieces.py:62
-  ADD(x6, x1, 960);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   252 ldx x4, [a+960]                              saber.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   254 ldx x5, [a+128]                              saber.py:56
-  MOVK(x16, 0x1b0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   284 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   256 ldy y7, [constants+64]                       saber.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0xa17, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   283 mac16 z[33] = x[448] * y[448]                saber.py:56
-  ADD(x15, x3, 3264);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   279 stz z7, [scratch+3264]                       saber.py:95
-  ADD(x13, x14, 8454144);
-  AMX(18, x13); //   285 vecint z[31] -= x[384] + 0                   pieces.py:62
-  ADD(x12, x8, 192);
-  MOVK(x12, 0x1900, 48);
-  AMX(5, x12); //   286 stz z25, [scratch+4224]                      saber.py:95
-  ADD(x7, x7, -64);
-  ADD(x7, x7, -2228224);
-  AMX(18, x7); //   286 vecint z[6] += x[320] + y[320]               pieces.py:62
-  ADD(x14, x9, 640);
-  AMX(1, x14); //   258 ldy y5, [a+768]                              saber.py:56
-  ADD(x8, x10, 16580608);
-  AMX(14, x8); //   287 mac16 z[49] = x[256] * y[448]                saber.py:56
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   292 extrh x[128] = z[33]                         saber.py:56
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   260 ldx x6, [a+512]                              saber.py:56
-  ADD(x9, x7, 6356992);
-  AMX(18, x9); //   288 vecint z[12] += x[384] + y[320]              pieces.py:62
-  ADD(x16, x7, -4032);
-  ADD(x16, x16, -6483968);
-  AMX(18, x16); //   306 vecint z[0] += x[128] + y[384]               pieces.py:62
-  ADD(x11, x6, 192);
-  AMX(1, x11); //   262 ldy y6, [a+704]                              saber.py:56
-  MOVK(x16, 0x124, 16);
-  AMX(18, x16); //   289 vecint z[18] += x[256] + y[384]              pieces.py:62
-  ADD(x10, x14, 64);
-  AMX(1, x10); //   264 ldy y5, [a+832]                              saber.py:56
-  ADD(x15, x7, 8126464);
-  AMX(18, x15); //   290 vecint z[14] += x[64] + y[320]               pieces.py:62
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   266 ldx x4, [a+1472]                             saber.py:56
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   295 extrh x[0] = z[6]                            pieces.py:63
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   268 ldx x1, [a+640]                              saber.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   288 extrh x[192] = z[8]                          pieces.py:63
-  ADD(x8, x6, 960);
-  AMX(0, x8); //   270 ldx x6, [a+1472]                             saber.py:56
-  ADD(x5, x10, 64);
-  AMX(1, x5); //   272 ldy y5, [a+896]                              saber.py:56
-  ADD(x6, x3, 192);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x1b00, 48);
-  AMX(5, x6); //   293 stz z27, [scratch+4288]                      saber.py:95
-  ADD(x9, x9, 3866624);
-  AMX(18, x9); //   295 vecint z[16] += x[64] + y[320]               pieces.py:62
-  ADD(x11, x10, 512);
-  AMX(1, x11); //   274 ldy y5, [a+1344]                             saber.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0xa34, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   291 mac16 z[35] = x[256] * y[448]                saber.py:56
-  ADD(x10, x3, 3200);
-  MOVK(x10, 0x500, 48);
-  AMX(5, x10); //   275 stz z5, [scratch+3200]                       saber.py:95
-  ADD(x15, x3, 3520);
-  MOVK(x15, 0xb00, 48);
-  AMX(5, x15); //   281 stz z11, [scratch+3520]                      saber.py:95
-  ADD(x13, x3, 3840);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //   284 stz z17, [scratch+3840]                      saber.py:95
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   276 ldy y7, [scratch+192]                        matrices.py:25
-  ADD(x7, x3, 3648);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //   291 stz z15, [scratch+3648]                      saber.py:95
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   296 extrh x[448] = z[49]                         saber.py:56
-  ADD(x8, x9, -4032);
-  ADD(x8, x8, -5894144);
-  AMX(18, x8); //   312 vecint z[10] += x[448] + y[384]              pieces.py:62
-  ADD(x5, x7, 768);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   294 stz z31, [scratch+4416]                      saber.py:95
-  ADD(x6, x7, 1600);
+  AMX(5, x12); //   218 stz z21, [scratch+896]                       saber.py:95
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x1d00, 48);
+  AMX(5, x8); //   212 stz z29, [scratch+1280]                      saber.py:95
+  MOVK(x14, 0xb0, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   211 vecint z[11] -= 0 + y[64]                    pieces.py:62
+  MOVK(x16, 0x127, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   221 vecint z[18] += x[448] + 0                   pieces.py:62
+  MOVK(x14, 0x93, 16);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   212 vecint z[9] += x[192] + y[64]                pieces.py:62
+  MOVK(x5, 0x1e0, 16);
+  AMX(18, x5); //   222 vecint z[30] -= x[0] + 0                     pieces.py:62
+  ADD(x6, x1, 1024);
   MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   310 stx x7, [scratch+5248]                       saber.py:56
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   297 extrh x[448] = z[12]                         pieces.py:63
-  ADD(x9, x3, 3136);
-  MOVK(x9, 0x300, 48);
-  AMX(5, x9); //   280 stz z3, [scratch+3136]                       saber.py:95
+  AMX(0, x6); //   202 ldx x7, [a+1024]                             saber.py:56
+  ADD(x10, x14, -3904);
+  ADD(x10, x10, -9564160);
+  AMX(18, x10); //   223 vecint z[0] += x[64] + y[256]                pieces.py:62
+  ADD(x9, x3, 1536);
+  AMX(5, x9); //   232 stz z0, [scratch+1536]                       saber.py:95
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 7929856);
+  AMX(18, x7); //   224 vecint z[28] -= x[0] + y[448]                pieces.py:62
+  MOVK(x7, 0x180, 16);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   225 vecint z[24] += x[0] + y[448]                pieces.py:62
+  MOVK(x16, 0x180, 0);
+  MOVK(x16, 0x120, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
+  MOVK(x5, 0x1a0, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   227 vecint z[26] += x[0] + 0                     pieces.py:62
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   205 ldy y6, [a+384]                              saber.py:56
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x1900, 48);
+  AMX(5, x15); //   213 stz z25, [scratch+1152]                      saber.py:95
+  ADD(x13, x16, -64);
+  ADD(x13, x13, -8388608);
+  AMX(18, x13); //   228 vecint z[10] -= 0 + y[320]                   pieces.py:62
+  ADD(x12, x16, 64);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //   231 vecint z[26] -= 0 + y[448]                   pieces.py:62
+  ADD(x8, x6, -768);
+  AMX(1, x8); //   207 ldy y7, [a+256]                              saber.py:56
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //   229 stz z14, [scratch+2112]                      saber.py:95
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //   237 stz z10, [scratch+1984]                      saber.py:95
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //   223 stz z6, [scratch+1728]                       saber.py:95
+  MOVK(x13, 0x85, 16);
+  MOVK(x13, 0x0, 32);
+  AMX(18, x13); //   229 vecint z[8] += x[320] + y[320]               pieces.py:62
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x800, 48);
+  AMX(5, x9); //   238 stz z8, [scratch+1920]                       saber.py:95
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   213 ldy y5, [a+320]                              saber.py:56
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x20, 16);
+  AMX(18, x16); //   230 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //   239 stz z2, [scratch+1600]                       saber.py:95
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0xc00, 48);
+  AMX(5, x11); //   227 stz z12, [scratch+2048]                      saber.py:95
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   219 stz z1, [scratch]                            saber.py:95
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x1a00, 48);
+  AMX(5, x12); //   240 stz z26, [scratch+2752]                      saber.py:95
+  ADD(x8, x3, 448);
+  MOVK(x8, 0xb00, 48);
+  AMX(5, x8); //   220 stz z11, [scratch+448]                       saber.py:95
+  ADD(x14, x7, -256);
+  AMX(0, x14); //   215 ldx x5, [a+64]                               saber.py:56
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //   224 stz z16, [scratch+2304]                      saber.py:95
+  ADD(x10, x3, 2816);
+  MOVK(x10, 0x1c00, 48);
+  AMX(5, x10); //   233 stz z28, [scratch+2816]                      saber.py:95
+  MOVK(x16, 0x41, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   232 vecint z[4] -= x[64] + y[256]                pieces.py:62
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x400, 48);
+  AMX(5, x13); //   241 stz z4, [scratch+1664]                       saber.py:95
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //   235 stz z18, [scratch+2368]                      saber.py:95
+  ADD(x7, x3, 2688);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //   234 stz z24, [scratch+2688]                      saber.py:95
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   217 ldx x3, [a]                                  saber.py:56
+  ADD(x11, x1, 512);
+  AMX(0, x11); //   219 ldx x0, [a+512]                              saber.py:56
+  ADD(x15, x3, 2880);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //   231 stz z30, [scratch+2880]                      saber.py:95
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x900, 48);
+  AMX(5, x12); //   221 stz z9, [scratch+384]                        saber.py:95
+  ADD(x8, x3, 3776);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   221 ldx x1, [scratch+3776]                       saber.py:94
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); //   225 stz z22, [scratch+2496]                      saber.py:95
+  MOVZ(x6, 0x132, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   233 vecint z[19] += x[128] + 0                   pieces.py:62
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x112, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   234 vecint z[17] += x[128] + y[128]              pieces.py:62
+  MOVZ(x16, 0x3800, 16);
+  AMX(14, x16); //   242 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x13, x10, -3904);
+  ADD(x13, x13, -13430784);
+  AMX(18, x13); //   246 vecint z[4] += x[320] + y[320]               pieces.py:62
+  ADD(x9, x10, -3776);
+  ADD(x9, x9, -15659008);
+  AMX(18, x9); //   247 vecint z[2] += x[192] + y[448]               pieces.py:62
+  ADD(x7, x1, 960);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   223 ldx x5, [a+960]                              saber.py:56
+  ADD(x5, x10, -3840);
+  ADD(x5, x5, -11399168);
+  AMX(18, x5); //   248 vecint z[6] += x[256] + y[384]               pieces.py:62
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x1b0, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   235 vecint z[27] -= 0 + y[192]                   pieces.py:62
   ADD(x11, x1, 1280);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   278 ldy y6, [a+1280]                             saber.py:56
-  ADD(x16, x3, 3456);
-  MOVK(x16, 0x900, 48);
-  AMX(5, x16); //   278 stz z9, [scratch+3456]                       saber.py:95
-  ADD(x10, x1, 1152);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   280 ldx x4, [a+1152]                             saber.py:56
-  ADD(x15, x9, 3520);
-  AMX(2, x15); //   302 stx x3, [scratch+6656]                       pieces.py:63
-  ADD(x13, x7, 704);
-  MOVK(x13, 0x1d00, 48);
-  AMX(5, x13); //   285 stz z29, [scratch+4352]                      saber.py:95
-  ADD(x12, x3, 3904);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   282 stz z19, [scratch+3904]                      saber.py:95
-  ADD(x7, x6, 1280);
-  AMX(2, x7); //   311 stx x7, [scratch+6528]                       pieces.py:63
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //   315 extrh x[320] = z[0]                          pieces.py:63
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   282 ldx x1, [a+1024]                             saber.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x161, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   305 vecint z[22] += x[64] + y[384]               pieces.py:62
-  ADD(x14, x5, 64);
-  AMX(0, x14); //   284 ldx x1, [a+1088]                             saber.py:56
-  ADD(x9, x11, -64);
-  AMX(1, x9); //   286 ldy y6, [a+1216]                             saber.py:56
-  ADD(x11, x6, 4032);
-  ADD(x11, x11, 2093056);
-  AMX(18, x11); //   307 vecint z[24] += x[64] + y[320]               pieces.py:62
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   300 extrh x[64] = z[35]                          saber.py:56
-  ADD(x10, x1, 1408);
+  AMX(1, x11); //   225 ldy y6, [a+1280]                             saber.py:56
+  MOVK(x5, 0x167, 16);
+  AMX(18, x5); //   249 vecint z[22] += x[448] + y[384]              pieces.py:62
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   227 ldy y6, [constants+64]                       saber.py:56
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   229 ldx x7, [a+448]                              saber.py:56
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   231 ldx x3, [a+1472]                             saber.py:56
+  ADD(x14, x3, 512);
+  MOVK(x14, 0xd00, 48);
+  AMX(5, x14); //   230 stz z13, [scratch+512]                       saber.py:95
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //   236 stz z7, [scratch+192]                        saber.py:95
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x1b00, 48);
+  AMX(5, x16); //   246 stz z27, [scratch+1216]                      saber.py:95
+  MOVZ(x13, 0x36, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   236 vecint z[3] += x[384] + 0                    pieces.py:62
+  ADD(x9, x14, 4032);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   233 ldx x6, [scratch+4544]                       saber.py:94
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x1100, 48);
+  AMX(5, x7); //   247 stz z17, [scratch+768]                       saber.py:95
+  MOVK(x13, 0x30, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   240 vecint z[3] -= 0 + y[0]                      pieces.py:62
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(5, x6); //   249 stz z3, [scratch+64]                         saber.py:95
+  ADD(x11, x12, 320);
+  AMX(1, x11); //   235 ldy y7, [a+768]                              saber.py:56
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   237 ldy y5, [a+192]                              saber.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x87, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   260 vecint z[8] += x[448] + y[320]               pieces.py:62
+  ADD(x12, x3, 3392);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   239 ldx x4, [scratch+3392]                       saber.py:94
+  ADD(x8, x15, 128);
+  ADD(x8, x8, 3735552);
+  AMX(18, x8); //   258 vecint z[12] += x[0] + y[448]                pieces.py:62
+  ADD(x14, x10, 3520);
+  AMX(1, x14); //   241 ldy y7, [scratch+3712]                       saber.py:94
+  ADD(x10, x6, 4096);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   243 ldx x2, [scratch+4160]                       saber.py:94
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x130, 16);
+  AMX(18, x13); //   237 vecint z[19] -= 0 + y[128]                   pieces.py:62
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x1300, 48);
+  AMX(5, x16); //   248 stz z19, [scratch+832]                       saber.py:95
+  MOVZ(x9, 0x3810, 16);
+  AMX(14, x9); //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0xa17, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   254 mac16 z[33] = x[448] * y[384]                saber.py:56
+  ADD(x6, x7, 1835008);
+  AMX(14, x6); //   255 mac16 z[35] = x[192] * y[384]                saber.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   258 extrh x[192] = z[22]                         pieces.py:63
+  ADD(x5, x12, 2624);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   272 stx x3, [scratch+6016]                       pieces.py:63
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   255 extrh x[192] = z[4]                          pieces.py:63
+  ADD(x15, x5, -256);
+  AMX(2, x15); //   269 stx x3, [scratch+5760]                       pieces.py:63
+  ADD(x12, x7, 16646144);
+  AMX(14, x12); //   256 mac16 z[49] = x[320] * y[384]                saber.py:56
+  ADD(x8, x3, 4096);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   245 ldy y6, [scratch+4096]                       saber.py:94
+  MOVK(x7, 0x112, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   268 vecint z[17] += x[128] + y[384]              pieces.py:62
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   247 ldx x7, [a+1472]                             saber.py:56
+  ADD(x10, x3, 3840);
+  MOVK(x10, 0x1100, 48);
+  AMX(5, x10); //   277 stz z17, [scratch+3840]                      saber.py:95
+  ADD(x13, x7, -4032);
+  ADD(x13, x13, -8450048);
+  AMX(18, x13); //   264 vecint z[9] += x[64] + y[448]                pieces.py:62
+  MOVK(x13, 0xd1, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //   265 vecint z[13] -= x[64] + y[448]               pieces.py:62
+  MOVZ(x16, 0xb1, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   257 vecint z[11] += x[64] + 0                    pieces.py:62
+  MOVK(x13, 0xb0, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   266 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  ADD(x9, x14, -256);
+  AMX(1, x9); //   249 ldy y7, [a+1216]                             saber.py:56
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 11862016);
+  AMX(18, x6); //   272 vecint z[28] += x[448] + y[448]              pieces.py:62
+  MOVK(x16, 0x1f6, 16);
+  MOVK(x16, 0x8005, 32);
+  AMX(18, x16); //   259 vecint z[31] -= x[384] + 0                   pieces.py:62
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   263 extrh x[0] = z[33]                           saber.py:56
+  ADD(x11, x16, -8650752);
+  AMX(18, x11); //   267 vecint z[23] -= x[128] + 0                   pieces.py:62
+  MOVK(x16, 0x132, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   269 vecint z[19] += x[128] + 0                   pieces.py:62
+  MOVK(x7, 0x152, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   270 vecint z[21] -= x[128] + y[384]              pieces.py:62
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   269 extrh x[128] = z[8]                          pieces.py:63
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   277 vecint z[0] += x[0] + y[320]                 pieces.py:62
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   264 extrh x[448] = z[35]                         saber.py:56
+  ADD(x14, x6, -8388608);
+  AMX(18, x14); //   278 vecint z[20] += x[448] + y[448]              pieces.py:62
+  ADD(x10, x10, 640);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   288 ldy y5, [a+1408]                             saber.py:56
-  ADD(x15, x6, 6619136);
-  AMX(18, x15); //   313 vecint z[28] += x[384] + y[384]              pieces.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   287 extrh x[384] = z[2]                          pieces.py:63
-  ADD(x12, x6, -2097152);
-  AMX(18, x12); //   314 vecint z[20] += x[64] + y[384]               pieces.py:62
-  ADD(x7, x7, -1408);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   314 stx x1, [scratch+5120]                       saber.py:56
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   324 extrh x[64] = z[10]                          pieces.py:63
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x816, 16);
-  AMX(14, x8); //   301 mac16 z[1::2] = x[384] (*) y[498]            toeplitz.py:42
-  ADD(x5, x11, 2293760);
-  AMX(18, x5); //   315 vecint z[26] += x[256] + y[320]              pieces.py:62
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   289 extrh x[256] = z[4]                          pieces.py:63
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   290 ldy y5,y6, [scratch]                         matrices.py:25
-  ADD(x9, x7, 256);
-  AMX(2, x9); //   341 stx x1, [scratch+5376]                       pieces.py:63
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   299 extrh x[64] = z[14]                          pieces.py:63
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   308 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
-  ADD(x15, x7, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   303 stx x4, [scratch+5760]                       pieces.py:63
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   325 extrh x[256] = z[20]                         pieces.py:63
-  ADD(x13, x7, 384);
-  AMX(2, x13); //   313 stx x1, [scratch+5504]                       pieces.py:63
-  ADD(x12, x16, 6291456);
-  AMX(8, x12); //   305 extrh x[64] = z[16]                          pieces.py:63
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   316 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  MOVZ(x16, 0x1c2, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   320 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 576);
-  AMX(1, x8); //   294 ldy y0, [scratch+576]                        matrices.py:25
-  ADD(x5, x15, 128);
-  AMX(2, x5); //   342 stx x4, [scratch+5888]                       pieces.py:63
-  ADD(x14, x6, 2097152);
-  AMX(8, x14); //   314 extrh x[256] = z[22]                         pieces.py:63
-  ADD(x9, x9, 256);
-  AMX(2, x9); //   319 stx x1, [scratch+5632]                       pieces.py:63
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   298 extrh x[64] = z[18]                          pieces.py:63
+  AMX(1, x10); //   251 ldy y5, [scratch+4480]                       saber.py:94
+  MOVK(x12, 0x196, 16);
+  AMX(18, x12); //   274 vecint z[25] += x[384] + y[320]              pieces.py:62
+  MOVK(x12, 0x1d6, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   275 vecint z[29] -= x[384] + y[320]              pieces.py:62
+  ADD(x13, x11, -8454144);
+  AMX(18, x13); //   261 vecint z[15] -= x[64] + 0                    pieces.py:62
+  ADD(x9, x3, 3648);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //   270 stz z15, [scratch+3648]                      saber.py:95
+  ADD(x6, x16, 8650752);
+  AMX(18, x6); //   262 vecint z[27] += x[384] + 0                   pieces.py:62
+  MOVK(x7, 0x130, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   273 vecint z[19] -= 0 + y[384]                   pieces.py:62
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   253 ldy y7, [a+832]                              saber.py:56
+  ADD(x11, x9, 1472);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   278 stx x7, [scratch+5120]                       saber.py:56
+  MOVK(x12, 0x1b0, 16);
+  MOVK(x12, 0x8004, 32);
+  AMX(18, x12); //   276 vecint z[27] -= 0 + y[320]                   pieces.py:62
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   255 ldy y5, [a+704]                              saber.py:56
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   265 extrh x[384] = z[49]                         saber.py:56
+  MOVK(x12, 0xa6, 16);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   279 vecint z[10] += x[384] + y[320]              pieces.py:62
+  ADD(x8, x12, 8323072);
+  AMX(18, x8); //   280 vecint z[18] += x[320] + y[320]              pieces.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   267 extrh x[64] = z[12]                          pieces.py:63
+  ADD(x10, x3, 3328);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   257 ldy y6, [scratch+3328]                       saber.py:94
+  ADD(x13, x16, 448);
+  AMX(0, x13); //   259 ldx x5, [a+1152]                             saber.py:56
+  ADD(x9, x10, 1920);
+  AMX(2, x9); //   279 stx x6, [scratch+5248]                       saber.py:56
+  MOVK(x7, 0x14, 16);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   281 vecint z[1] += x[256] + y[384]               pieces.py:62
+  MOVK(x6, 0x74, 16);
+  MOVK(x6, 0x8005, 32);
+  AMX(18, x6); //   263 vecint z[7] -= x[256] + 0                    pieces.py:62
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //   282 stz z19, [scratch+3904]                      saber.py:95
+  MOVK(x6, 0x34, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   271 vecint z[3] += x[256] + 0                    pieces.py:62
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   261 ldx x6, [a+576]                              saber.py:56
+  ADD(x16, x12, 128);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //   284 vecint z[14] += x[384] + y[448]              pieces.py:62
+  ADD(x15, x1, 1408);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   331 ldx x7, [scratch+5760]                       pieces.py:63
-  ADD(x10, x5, 128);
-  AMX(2, x10); //   330 stx x4, [scratch+6016]                       pieces.py:63
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   326 extrh x[256] = z[24]                         pieces.py:63
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   329 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  ADD(x12, x9, 1152);
-  AMX(2, x12); //   312 stx x1, [scratch+6784]                       pieces.py:63
-  ADD(x7, x9, 1024);
-  AMX(0, x7); //   333 ldx x1, [scratch+6656]                       pieces.py:63
-  ADD(x16, x5, 256);
-  AMX(2, x16); //   343 stx x4, [scratch+6144]                       pieces.py:63
-  ADD(x8, x6, 2097152);
-  AMX(8, x8); //   327 extrh x[256] = z[26]                         pieces.py:63
-  MOVZ(x5, 0xf822, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   354 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  MOVZ(x14, 0xf812, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   358 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0xf802, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   362 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
+  AMX(1, x15); //   263 ldy y7, [a+1408]                             saber.py:56
+  ADD(x12, x16, 12517376);
+  AMX(18, x12); //   286 vecint z[26] += x[320] + y[448]              pieces.py:62
+  ADD(x8, x13, -512);
+  AMX(0, x8); //   265 ldx x5, [a+640]                              saber.py:56
+  ADD(x14, x5, 2752);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   283 stx x2, [scratch+6656]                       pieces.py:63
+  ADD(x10, x5, 448);
+  MOVK(x10, 0x1d00, 48);
+  AMX(5, x10); //   284 stz z29, [scratch+4352]                      saber.py:95
+  ADD(x13, x13, -256);
+  AMX(1, x13); //   267 ldy y5, [a+896]                              saber.py:56
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   270 ldy y7, [scratch+192]                        matrices.py:25
+  MOVK(x7, 0x30, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   282 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  MOVK(x7, 0x54, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   283 vecint z[5] -= x[256] + y[384]               pieces.py:62
+  ADD(x5, x3, 3520);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); //   275 stz z11, [scratch+3520]                      saber.py:95
+  ADD(x6, x5, 3008);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   281 stx x1, [scratch+6528]                       pieces.py:63
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   268 extrh x[384] = z[6]                          pieces.py:63
+  ADD(x16, x1, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   273 ldx x1, [a+1088]                             saber.py:56
+  ADD(x15, x3, 3456);
+  MOVK(x15, 0x900, 48);
+  AMX(5, x15); //   273 stz z9, [scratch+3456]                       saber.py:95
+  ADD(x12, x12, -128);
+  ADD(x12, x12, -10485760);
+  AMX(18, x12); //   290 vecint z[16] += x[320] + y[320]              pieces.py:62
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //   299 extrh x[448] = z[16]                         pieces.py:63
+  ADD(x14, x3, 3136);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //   291 stz z3, [scratch+3136]                       saber.py:95
+  ADD(x10, x9, 3072);
+  AMX(5, x10); //   272 stz z7, [scratch+3264]                       saber.py:95
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   288 extrh x[320] = z[10]                         pieces.py:63
+  ADD(x9, x5, 1856);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   302 stx x5, [scratch+5376]                       pieces.py:63
+  ADD(x7, x3, 4032);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   276 stz z23, [scratch+4032]                      saber.py:95
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   275 ldy y5, [a+1344]                             saber.py:56
+  ADD(x6, x7, 384);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //   274 stz z31, [scratch+4416]                      saber.py:95
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   287 extrh x[256] = z[20]                         pieces.py:63
+  ADD(x16, x7, 1856);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   303 stx x4, [scratch+5888]                       pieces.py:63
+  ADD(x15, x10, 2368);
+  AMX(2, x15); //   313 stx x7, [scratch+5632]                       pieces.py:63
+  ADD(x12, x9, -2176);
+  AMX(5, x12); //   292 stz z5, [scratch+3200]                       saber.py:95
+  ADD(x8, x3, 3968);
+  MOVK(x8, 0x1500, 48);
+  AMX(5, x8); //   279 stz z21, [scratch+3968]                      saber.py:95
+  ADD(x14, x3, 3072);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   290 stz z1, [scratch+3072]                       saber.py:95
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   289 extrh x[320] = z[18]                         pieces.py:63
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x181, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   298 vecint z[24] += x[64] + y[320]               pieces.py:62
+  ADD(x9, x3, 3584);
+  MOVK(x9, 0xd00, 48);
+  AMX(5, x9); //   278 stz z13, [scratch+3584]                      saber.py:95
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   281 extrh x[448] = z[28]                         pieces.py:63
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   280 extrh x[256] = z[2]                          pieces.py:63
+  ADD(x5, x8, 320);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //   285 stz z27, [scratch+4288]                      saber.py:95
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x1900, 48);
+  AMX(5, x6); //   283 stz z25, [scratch+4224]                      saber.py:95
+  MOVZ(x16, 0x1f2, 0);
+  MOVK(x16, 0x814, 16);
+  AMX(14, x16); //   294 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   300 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(8, x12); //   286 extrh x[192] = z[0]                          pieces.py:63
+  MOVZ(x8, 0x1d2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   304 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  MOVZ(x14, 0x1c2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   308 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x10, x3, 576);
+  AMX(1, x10); //   284 ldy y0, [scratch+576]                        matrices.py:25
+  MOVK(x15, 0xf832, 0);
+  AMX(14, x15); //   312 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  ADD(x13, x9, 2816);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   295 stx x7, [scratch+6400]                       pieces.py:63
+  ADD(x9, x7, -14680064);
+  AMX(8, x9); //   293 extrh x[448] = z[14]                         pieces.py:63
+  ADD(x7, x13, -896);
+  AMX(2, x7); //   307 stx x7, [scratch+5504]                       pieces.py:63
+  ADD(x11, x9, 12582912);
+  AMX(8, x11); //   298 extrh x[448] = z[26]                         pieces.py:63
+  ADD(x5, x5, 2496);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   304 stx x5, [scratch+6784]                       pieces.py:63
+  ADD(x6, x13, -128);
+  AMX(2, x6); //   312 stx x7, [scratch+6272]                       pieces.py:63
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   287 ldx x7, [a]                                  saber.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   316 extrh x[128] = z[24]                         pieces.py:63
+  ADD(x8, x5, -1024);
+  AMX(0, x8); //   298 ldx x5, [scratch+5760]                       pieces.py:63
+  MOVZ(x14, 0xf822, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   321 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  MOVZ(x10, 0xf812, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   325 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //   289 ldy y6,y7, [scratch]                         matrices.py:25
+  MOVZ(x13, 0x1b2, 0);
+  MOVK(x13, 0x807, 16);
+  AMX(14, x13); //   317 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
+  ADD(x9, x6, 384);
+  AMX(0, x9); //   314 ldx x7, [scratch+6656]                       pieces.py:63
+  MOVZ(x7, 0xf802, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   337 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
   ADD(x11, x3, 960);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   304 ldy y1, [scratch+960]                        matrices.py:25
-  ADD(x15, x10, 256);
-  AMX(2, x15); //   344 stx x4, [scratch+6272]                       pieces.py:63
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x4700, 48);
-  AMX(1, x10); //   306 ldy y7,y0, [scratch+768]                     matrices.py:25
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   328 extrh x[256] = z[28]                         pieces.py:63
-  ADD(x13, x16, 256);
-  AMX(2, x13); //   345 stx x4, [scratch+6400]                       pieces.py:63
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   315 ldx x4, [a]                                  saber.py:56
-  MOVZ(x7, 0xf072, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   366 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x16, x5, -1984);
-  AMX(14, x16); //   370 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
-  ADD(x8, x14, -1984);
-  AMX(14, x8); //   374 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  ADD(x5, x9, -1984);
-  AMX(14, x5); //   378 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   317 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVZ(x9, 0x172, 0);
-  MOVK(x9, 0x804, 16);
-  AMX(14, x9); //   338 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-  ADD(x11, x12, 64);
-  AMX(0, x11); //   320 ldx x4, [a+64]                               saber.py:56
-  ADD(x15, x7, -1984);
-  AMX(14, x15); //   382 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   322 ldx x5, [a+192]                              saber.py:56
-  ADD(x6, x16, -1984);
-  AMX(14, x6); //   386 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  MOVZ(x13, 0x162, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   343 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  ADD(x12, x12, 128);
-  AMX(0, x12); //   324 ldx x4, [a+128]                              saber.py:56
-  ADD(x7, x8, -1984);
-  AMX(14, x7); //   390 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //   326 ldx x6,x7, [a]                               saber.py:56
-  ADD(x8, x5, -1984);
-  AMX(14, x8); //   394 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   335 ldy y3, [scratch+1728]                       matrices.py:25
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4100, 48);
-  AMX(1, x14); //   337 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  ADD(x9, x13, -16);
-  AMX(14, x9); //   347 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   346 ldx x4, [a+192]                              saber.py:56
-  ADD(x11, x13, -32);
-  AMX(14, x11); //   398 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //   348 ldx x3,x4, [a]                               saber.py:56
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x4500, 48);
-  AMX(1, x15); //   352 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x6, 0xf972, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   402 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
-  ADD(x13, x13, -2048);
-  AMX(14, x13); //   406 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   356 ldx x3, [a+64]                               saber.py:56
-  AMX(0, x12); //   358 ldx x4, [a+128]                              saber.py:56
-  ADD(x8, x9, -2048);
-  AMX(14, x8); //   410 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
-  ADD(x5, x16, 128);
-  AMX(0, x5); //   360 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x14, x9, -2064);
-  AMX(14, x14); //   414 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  AMX(0, x16); //   364 ldx x3,x4, [a]                               saber.py:56
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //   418 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  ADD(x10, x11, -3936);
-  AMX(14, x10); //   422 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  AMX(0, x7); //   368 ldx x3, [a+64]                               saber.py:56
-  AMX(0, x12); //   370 ldx x4, [a+128]                              saber.py:56
-  ADD(x11, x11, -3952);
-  AMX(14, x11); //   426 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  ADD(x15, x7, -64);
-  AMX(0, x15); //   372 ldx x3, [a]                                  saber.py:56
-  MOVZ(x6, 0xf1c2, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   430 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //   374 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x8, x9, -2048);
-  AMX(14, x8); //   434 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   378 ldx x3, [a+64]                               saber.py:56
-  ADD(x5, x3, 2688);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   380 ldx x2, [scratch+6784]                       pieces.py:63
-  MOVZ(x14, 0xe9e2, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   438 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x5600, 48);
-  AMX(0, x16); //   382 ldx x6,x7,x0,x1, [a+512]                     saber.py:56
-  ADD(x9, x10, -2064);
-  AMX(14, x9); //   442 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  ADD(x10, x5, -256);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   390 ldx x3, [scratch+6528]                       pieces.py:63
-  MOVZ(x12, 0xf2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   446 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   450 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  ADD(x15, x5, -1280);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   392 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x6, 0xe2, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   454 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  ADD(x13, x5, -1152);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   394 ldx x5, [scratch+5632]                       pieces.py:63
-  MOVZ(x8, 0xd2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   458 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  MOVZ(x7, 0xc2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   462 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  ADD(x5, x15, -3328);
-  AMX(1, x5); //   396 ldy y4, [scratch+2176]                       saber.py:94
-  ADD(x14, x13, -384);
-  AMX(0, x14); //   398 ldx x5, [scratch+5248]                       saber.py:56
-  ADD(x16, x10, -1152);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   400 ldx x2, [scratch+5376]                       pieces.py:63
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   402 ldy y3, [scratch+2112]                       matrices.py:25
-  MOVK(x7, 0xf8f2, 0);
-  AMX(14, x7); //   466 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //   470 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   404 ldy y7, [constants]                          strides.py:19
-  MOVZ(x11, 0x72, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   474 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
-  MOVZ(x15, 0x62, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   478 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  MOVZ(x6, 0x52, 0);
-  AMX(14, x6); //   482 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  MOVZ(x8, 0x42, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   486 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x4100, 48);
-  AMX(1, x5); //   406 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   490 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  MOVK(x11, 0xf862, 0);
-  AMX(14, x11); //   494 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  MOVK(x15, 0xf852, 0);
-  AMX(14, x15); //   498 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  AMX(0, x13); //   410 ldx x5, [scratch+5632]                       pieces.py:63
-  ADD(x9, x13, 1152);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   412 ldx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x7, 0xf8d2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   502 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x10, 0xf8c2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   506 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x12, x3, 2496);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   414 ldy y3, [scratch+2496]                       matrices.py:25
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   416 ldy y4, [scratch+2560]                       saber.py:94
-  MOVZ(x8, 0xf0f2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   510 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  MOVZ(x5, 0xf0e2, 0);
+  AMX(1, x11); //   293 ldy y1, [scratch+960]                        matrices.py:25
+  MOVZ(x5, 0xf072, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   514 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  MOVZ(x14, 0xf842, 0);
-  AMX(14, x14); //   518 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x11, x16, -128);
-  AMX(0, x11); //   418 ldx x2, [scratch+5248]                       saber.py:56
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   420 ldx x3, [a+512]                              saber.py:56
-  ADD(x13, x7, -2048);
-  AMX(14, x13); //   522 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  ADD(x9, x10, -2048);
-  AMX(14, x9); //   526 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  ADD(x7, x12, 384);
-  AMX(1, x7); //   422 ldy y3, [scratch+2880]                       matrices.py:25
+  AMX(14, x5); //   341 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  ADD(x6, x14, -1984);
+  AMX(14, x6); //   345 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+  ADD(x16, x10, -1984);
+  AMX(14, x16); //   349 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+  ADD(x12, x7, -1984);
+  AMX(14, x12); //   353 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   296 ldy y2, [scratch+1344]                       matrices.py:25
+  ADD(x14, x5, -1984);
+  AMX(14, x14); //   357 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   300 ldx x3, [a+128]                              saber.py:56
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   305 ldx x1, [a+64]                               saber.py:56
+  ADD(x13, x8, 704);
+  ADD(x13, x13, 4096);
+  AMX(2, x13); //   332 stx x2, [scratch+6144]                       pieces.py:63
+  ADD(x9, x6, -1984);
+  AMX(14, x9); //   361 mac16 z[1::2] += x[314] (*) y[162]           toeplitz.py:42
+  ADD(x7, x16, -1984);
+  AMX(14, x7); //   365 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   308 ldx x5, [a+64]                               saber.py:56
+  ADD(x11, x12, -1984);
+  AMX(14, x11); //   369 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
+  MOVZ(x5, 0x1a2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   329 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   310 ldx x1, [a+128]                              saber.py:56
+  ADD(x6, x5, -16);
+  AMX(14, x6); //   333 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   316 ldx x6, [a+128]                              saber.py:56
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //   318 ldy y1,y2, [scratch+1152]                    matrices.py:25
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   322 ldx x1, [a+192]                              saber.py:56
+  ADD(x8, x5, -32);
+  AMX(14, x8); //   373 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //   324 ldx x1,x2, [a]                               saber.py:56
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x4500, 48);
+  AMX(1, x13); //   328 ldy y5,y6, [scratch+384]                     matrices.py:25
+  MOVZ(x9, 0xf972, 0);
+  AMX(14, x9); //   377 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
+  MOVK(x5, 0xf962, 0);
+  AMX(14, x5); //   381 mac16 z[0::2] += x[126] (*) y[354]           toeplitz.py:42
+  ADD(x7, x14, 128);
+  AMX(0, x7); //   333 ldx x1,x2, [a+128]                           saber.py:56
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //   337 ldy y7,y0, [scratch+768]                     matrices.py:25
+  MOVZ(x11, 0xf952, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   385 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  ADD(x6, x5, -32);
+  AMX(14, x6); //   389 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
+  AMX(0, x14); //   341 ldx x1,x2, [a]                               saber.py:56
+  MOVZ(x10, 0xf1f2, 0);
+  AMX(14, x10); //   393 mac16 z[0::2] += x[60] (*) y[498]            toeplitz.py:42
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   345 ldx x4, [a+192]                              saber.py:56
+  ADD(x16, x5, -1920);
+  AMX(14, x16); //   397 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   347 ldx x2, [a+64]                               saber.py:56
+  MOVZ(x13, 0xf1d2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   401 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  AMX(0, x8); //   349 ldx x2, [a+64]                               saber.py:56
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   351 ldx x1, [a]                                  saber.py:56
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   353 ldx x6,x7, [a]                               saber.py:56
+  MOVZ(x9, 0xf1c2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   405 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  MOVZ(x5, 0xe872, 0);
+  AMX(14, x5); //   409 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   357 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  MOVZ(x15, 0xe862, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   413 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  ADD(x11, x13, -2432);
+  AMX(14, x11); //   417 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  ADD(x6, x9, -2432);
+  AMX(14, x6); //   421 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x5600, 48);
+  AMX(0, x10); //   361 ldx x6,x7,x0,x1, [a+512]                     saber.py:56
+  MOVK(x15, 0x172, 0);
+  AMX(14, x15); //   425 mac16 z[0::2] += x[384] (*) y[370]           toeplitz.py:42
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //   369 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  ADD(x16, x7, 3712);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   373 ldx x5, [scratch+5248]                       saber.py:56
+  MOVZ(x13, 0x162, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   429 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+  MOVZ(x8, 0x152, 0);
+  AMX(14, x8); //   433 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+  MOVZ(x14, 0x142, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   437 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //   441 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //   445 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
+  MOVK(x13, 0xf9d2, 0);
+  AMX(14, x13); //   449 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
+  ADD(x7, x7, 3712);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   375 ldx x2, [scratch+5248]                       saber.py:56
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   377 ldy y3, [scratch+1728]                       matrices.py:25
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //   379 ldy y1,y2, [scratch+2304]                    matrices.py:25
   ADD(x10, x1, 576);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   424 ldx x4, [a+576]                              saber.py:56
-  ADD(x12, x6, 384);
-  AMX(1, x12); //   426 ldy y4, [scratch+2944]                       saber.py:94
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   428 ldx x6, [a+512]                              saber.py:56
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //   430 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  AMX(0, x10); //   383 ldx x4, [a+576]                              saber.py:56
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   385 ldx x3, [a+512]                              saber.py:56
+  MOVZ(x12, 0xf9c2, 0);
+  AMX(14, x12); //   453 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
   MOVZ(x8, 0xf072, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   530 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  AMX(0, x16); //   434 ldx x2, [scratch+5376]                       pieces.py:63
-  MOVZ(x5, 0xf062, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   534 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x14, x7, 3648);
-  AMX(0, x14); //   436 ldx x3, [scratch+6528]                       pieces.py:63
-  ADD(x11, x12, 2560);
-  AMX(0, x11); //   438 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x13, 0xe8f2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   538 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  MOVZ(x9, 0xe8e2, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   542 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  ADD(x7, x7, 2368);
-  AMX(0, x7); //   440 ldx x3, [scratch+5248]                       saber.py:56
-  ADD(x10, x10, -64);
-  AMX(0, x10); //   442 ldx x4, [a+512]                              saber.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   444 ldx x2, [a+1024]                             saber.py:56
+  AMX(14, x8); //   457 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  MOVZ(x14, 0xf062, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   461 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
+  ADD(x9, x11, 704);
+  ADD(x9, x9, 4096);
+  AMX(0, x9); //   387 ldx x3, [scratch+6528]                       pieces.py:63
+  ADD(x5, x6, 3200);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   389 ldx x4, [scratch+5504]                       pieces.py:63
+  MOVZ(x13, 0xf2, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   465 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  ADD(x7, x7, 384);
+  AMX(0, x7); //   391 ldx x2, [scratch+5632]                       pieces.py:63
+  MOVZ(x11, 0xe2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   469 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  MOVZ(x6, 0xd2, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   473 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  ADD(x10, x7, -256);
+  AMX(0, x10); //   393 ldx x2, [scratch+5376]                       pieces.py:63
   MOVZ(x15, 0xf052, 0);
   MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   546 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  MOVZ(x6, 0xf042, 0);
-  AMX(14, x6); //   550 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
+  AMX(14, x15); //   477 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
+  MOVZ(x12, 0xf042, 0);
+  AMX(14, x12); //   481 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
   ADD(x8, x3, 2688);
   MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //   446 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  ADD(x16, x5, -2032);
-  AMX(14, x16); //   554 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-  AMX(0, x11); //   450 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x5, 0xe8d2, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   558 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  ADD(x14, x11, 640);
-  AMX(0, x14); //   452 ldx x4, [scratch+6144]                       pieces.py:63
-  MOVZ(x13, 0xe862, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   562 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  ADD(x9, x8, 4096);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   454 ldx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x7, 0xe8c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   566 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x10, x8, 3584);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   456 ldx x5, [scratch+6272]                       pieces.py:63
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //   570 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  ADD(x15, x8, 3328);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   458 ldx x3, [scratch+6016]                       pieces.py:63
-  ADD(x6, x15, -2752);
-  AMX(1, x6); //   460 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x8, x11, -2176);
-  AMX(1, x8); //   462 ldy y4, [scratch+3328]                       saber.py:94
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   574 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  MOVK(x5, 0xe2, 0);
-  AMX(14, x5); //   578 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  MOVK(x7, 0xd2, 0);
-  AMX(14, x7); //   582 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  ADD(x11, x9, -384);
-  AMX(0, x11); //   464 ldx x6, [scratch+6400]                       pieces.py:63
-  ADD(x14, x10, -1152);
-  AMX(0, x14); //   466 ldx x5, [scratch+5120]                       saber.py:56
-  ADD(x13, x1, 1088);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   468 ldx x7, [a+1088]                             saber.py:56
-  MOVZ(x9, 0xe842, 0);
-  AMX(14, x9); //   586 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  MOVZ(x12, 0xc2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   590 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  ADD(x15, x8, 384);
-  AMX(1, x15); //   470 ldy y4, [scratch+3712]                       saber.py:94
-  ADD(x6, x6, 384);
-  AMX(1, x6); //   472 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x8, x1, 1024);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   474 ldx x6, [a+1024]                             saber.py:56
-  ADD(x16, x3, 3072);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //   476 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  MOVZ(x5, 0x72, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   594 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  ADD(x7, x16, 2816);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   480 ldx x2, [scratch+5888]                       pieces.py:63
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //   482 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x13, 0x62, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   598 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0x52, 0);
-  AMX(14, x9); //   602 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  MOVZ(x12, 0x42, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   606 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x15, x16, 384);
-  AMX(1, x15); //   486 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  MOVZ(x6, 0xf872, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   610 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  AMX(0, x10); //   490 ldx x5, [scratch+6272]                       pieces.py:63
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   614 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  AMX(0, x11); //   492 ldx x6, [scratch+6400]                       pieces.py:63
-  MOVK(x13, 0xf852, 0);
-  AMX(14, x13); //   618 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  MOVZ(x16, 0xf842, 0);
-  AMX(14, x16); //   622 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x5, x3, 1024);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //   494 ldx x0, [scratch+5120]                       saber.py:56
-  ADD(x14, x15, 384);
-  AMX(1, x14); //   496 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  MOVZ(x9, 0xf8f2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   626 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  MOVZ(x12, 0xf8e2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   630 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  MOVZ(x15, 0xf8d2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   634 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x6, 0xf8c2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   638 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 4096);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   503 ldy y4, [scratch+4096]                       saber.py:94
-  ADD(x8, x3, 4032);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   505 ldy y3, [scratch+4032]                       matrices.py:25
-  ADD(x11, x9, -2048);
-  AMX(14, x11); //   642 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  ADD(x13, x12, -2048);
-  AMX(14, x13); //   646 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   511 ldx x3, [a+1152]                             saber.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //   513 ldx x1,x2, [a+1024]                          saber.py:56
-  ADD(x14, x15, -2048);
-  AMX(14, x14); //   650 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   654 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  ADD(x12, x8, 384);
-  AMX(1, x12); //   519 ldy y3, [scratch+4416]                       matrices.py:25
-  ADD(x15, x10, 384);
-  AMX(1, x15); //   521 ldy y4, [scratch+4480]                       saber.py:94
-  MOVZ(x6, 0xf072, 0);
-  AMX(14, x6); //   658 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  ADD(x10, x1, 1088);
-  AMX(0, x10); //   523 ldx x0, [a+1088]                             saber.py:56
-  MOVZ(x8, 0xf062, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   662 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  MOVZ(x11, 0xf052, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   666 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-  ADD(x13, x12, 1600);
-  AMX(0, x13); //   531 ldx x3, [scratch+6016]                       pieces.py:63
-  AMX(0, x7); //   533 ldx x2, [scratch+5888]                       pieces.py:63
-  MOVZ(x16, 0xe8f2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   670 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  ADD(x5, x5, 128);
-  AMX(0, x5); //   535 ldx x1,x2, [a+1152]                          saber.py:56
-  ADD(x14, x8, -32);
-  AMX(14, x14); //   674 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x9, x7, -768);
-  AMX(0, x9); //   539 ldx x2, [scratch+5120]                       saber.py:56
-  MOVZ(x12, 0xe8e2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   678 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   543 ldx x3, [a+1024]                             saber.py:56
-  ADD(x6, x7, -1664);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //   545 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  ADD(x10, x11, -2016);
-  AMX(14, x10); //   682 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe8d2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   686 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   551 ldx x4, [a+1088]                             saber.py:56
-  MOVZ(x13, 0xe862, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   690 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  MOVZ(x7, 0xe8c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   694 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   559 ldx x3, [constants]                          strides.py:19
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x8630, 16);
-  AMX(8, x5); //   706 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   563 ldx x6, [constants]                          strides.py:19
-  MOVZ(x14, 0xe852, 0);
-  AMX(14, x14); //   698 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   567 ldy y2, [constants]                          strides.py:19
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x8610, 16);
-  AMX(8, x9); //   710 extrh.x4 x[448] = z[1]                       toeplitz.py:56
-  MOVZ(x12, 0xe0f0, 0);
-  MOVK(x12, 0x82f7, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   724 vecint.x4 z[15] += x[504] + y[240]           toeplitz.py:68
-  AMX(0, x4); //   575 ldx x0, [constants]                          strides.py:19
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //   710 ldz z1, [constants]                          strides.py:19
-  MOVK(x12, 0xe0b0, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(18, x12); //   728 vecint z[1] += x[440] + y[176]               toeplitz.py:68
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x8650, 16);
-  AMX(8, x6); //   714 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   718 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  MOVK(x12, 0xa0e0, 0);
-  MOVK(x12, 0x82f4, 16);
-  AMX(18, x12); //   732 vecint.x4 z[15] += x[296] + y[224]           toeplitz.py:68
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   595 ldx x5, [constants]                          strides.py:19
-  MOVK(x12, 0xa0a0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(18, x12); //   736 vecint z[1] += x[232] + y[160]               toeplitz.py:68
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //   722 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  ADD(x11, x1, 1152);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //   603 ldx x6,x7, [a+1152]                          saber.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x8690, 16);
-  AMX(8, x13); //   726 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  MOVK(x12, 0x60d0, 0);
-  MOVK(x12, 0x82f1, 16);
-  AMX(18, x12); //   740 vecint.x4 z[15] += x[88] + y[208]            toeplitz.py:68
-  ADD(x7, x3, 128);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   611 ldy y5,y6, [scratch+4224]                    matrices.py:25
-  MOVZ(x5, 0xe942, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   702 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  MOVK(x12, 0x6090, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(18, x12); //   744 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  AMX(0, x16); //   619 ldx x2, [constants]                          strides.py:19
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x86d0, 16);
-  AMX(8, x14); //   730 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   623 ldy y4, [constants]                          strides.py:19
-  MOVK(x12, 0x1c8, 0);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   748 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  MOVK(x12, 0xc8, 0);
-  MOVK(x12, 0x3f0, 16);
-  AMX(18, x12); //   747 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  MOVK(x12, 0x48, 0);
-  MOVK(x12, 0x1f0, 16);
-  AMX(18, x12); //   749 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(8, x9); //   734 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  MOVK(x12, 0x8, 0);
-  MOVK(x12, 0xf0, 16);
-  AMX(18, x12); //   750 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  AMX(4, x4); //   737 ldz z0, [constants]                          strides.py:19
-  MOVK(x12, 0x88, 0);
-  MOVK(x12, 0x2f0, 16);
-  AMX(18, x12); //   751 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  ADD(x6, x14, -11534336);
-  AMX(8, x6); //   738 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  MOVZ(x10, 0xe1f0, 0);
-  MOVK(x10, 0x5, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   756 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  MOVK(x10, 0xe030, 0);
-  MOVK(x10, 0x82e6, 16);
-  AMX(18, x10); //   752 vecint.x4 z[14] += x[440] + y[48]            toeplitz.py:68
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   742 extrh.x4 x[384] = z[4]                       toeplitz.py:56
-  ADD(x11, x14, -7340032);
-  AMX(8, x11); //   746 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-  MOVK(x10, 0xa020, 0);
-  AMX(18, x10); //   760 vecint.x4 z[14] += x[424] + y[32]            toeplitz.py:68
-  ADD(x13, x1, 320);
-  AMX(0, x13); //   675 ldx x0, [a+320]                              saber.py:56
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   677 ldy y2, [scratch+64]                         matrices.py:25
-  ADD(x5, x3, 768);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   758 stz z31, [scratch+4864]                      pieces.py:50
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   679 ldy y1, [constants]                          strides.py:19
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   681 ldx x7, [constants]                          strides.py:19
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   683 ldy y3, [scratch+128]                        matrices.py:25
-  ADD(x9, x5, -64);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //   759 stz z15, [scratch+4800]                      pieces.py:50
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   685 ldx x1, [a+256]                              saber.py:56
-  ADD(x6, x5, 64);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //   760 stz z47, [scratch+4928]                      pieces.py:50
-  ADD(x8, x5, -128);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   761 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x11, x5, 128);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //   762 stz z63, [scratch+4992]                      pieces.py:50
-  MOVK(x10, 0xa1e0, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(18, x10); //   764 vecint z[0] += x[360] + y[480]               toeplitz.py:68
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x86a0, 16);
-  AMX(8, x13); //   750 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x8680, 16);
-  AMX(8, x7); //   754 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  MOVZ(x5, 0xb2, 0);
-  MOVK(x5, 0x811, 16);
-  AMX(14, x5); //   767 mac16 z[1::2] = x[64] (*) y[178]             toeplitz.py:42
-  MOVZ(x15, 0xa2, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   771 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  AMX(0, x4); //   711 ldx x0, [constants]                          strides.py:19
-  ADD(x16, x10, -208);
-  ADD(x16, x16, -212992);
-  AMX(18, x16); //   775 vecint z[0] += x[152] + y[272]               toeplitz.py:68
-  MOVK(x10, 0x6150, 0);
-  MOVK(x10, 0x82e3, 16);
-  AMX(18, x10); //   776 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   719 ldy y1, [scratch+448]                        matrices.py:25
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x86c0, 16);
-  AMX(8, x9); //   763 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  ADD(x12, x6, -128);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   787 ldy y5, [scratch+4800]                       pieces.py:51
-  MOVK(x10, 0x2140, 0);
-  MOVK(x10, 0xe4, 16);
-  AMX(18, x10); //   812 vecint z[14] += x[264] + y[320]              pieces.py:28
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //   727 ldx x3,x4, [a+384]                           saber.py:56
-  MOVZ(x8, 0x92, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   780 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
-  MOVZ(x11, 0x82, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   784 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  ADD(x13, x4, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   731 ldy y3, [constants+64]                       saber.py:56
-  ADD(x7, x12, 64);
-  MOVK(x7, 0x4600, 48);
-  AMX(1, x7); //   789 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  MOVK(x16, 0x2180, 0);
-  MOVK(x16, 0x1e5, 16);
-  AMX(18, x16); //   817 vecint z[30] += x[328] + y[384]              pieces.py:28
-  ADD(x5, x1, 1984);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   735 ldx x5, [a+1984]                             saber.py:56
-  MOVK(x10, 0x21c0, 0);
-  MOVK(x10, 0x2e6, 16);
-  AMX(18, x10); //   818 vecint z[46] += x[392] + y[448]              pieces.py:28
-  ADD(x15, x1, 2496);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   737 ldx x6, [a+2496]                             saber.py:56
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   739 ldy y2, [scratch+512]                        matrices.py:25
-  ADD(x9, x3, 896);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); //   793 ldy y0, [scratch+4992]                       pieces.py:51
-  MOVK(x16, 0x2000, 0);
-  MOVK(x16, 0x3e7, 16);
-  AMX(18, x16); //   819 vecint z[62] += x[456] + y[0]                saber.py:104
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0xa06, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   765 mac16 z[32] = x[384] * y[192]                saber.py:56
-  ADD(x6, x1, 3008);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   741 ldx x7, [a+3008]                             saber.py:56
-  MOVK(x12, 0xb07, 16);
-  AMX(14, x12); //   766 mac16 z[48] = x[448] * y[192]                saber.py:56
-  ADD(x8, x6, -2624);
-  AMX(0, x8); //   743 ldx x7, [a+384]                              saber.py:56
-  ADD(x11, x1, 192);
-  AMX(0, x11); //   745 ldx x0, [a+192]                              saber.py:56
-  MOVK(x12, 0x905, 16);
-  AMX(14, x12); //   758 mac16 z[16] = x[320] * y[192]                saber.py:56
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //   747 ldx x5,x6, [a+256]                           saber.py:56
-  MOVZ(x7, 0xf872, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   788 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  MOVZ(x5, 0xf862, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   792 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x10, 0xf852, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   796 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
-  MOVZ(x15, 0xf842, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   800 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x14, x14, 320);
-  AMX(1, x14); //   751 ldy y2, [scratch+832]                        matrices.py:25
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   753 ldy y3, [scratch+896]                        matrices.py:25
-  ADD(x16, x7, -1984);
-  AMX(14, x16); //   804 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x6, x5, -1984);
-  AMX(14, x6); //   808 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  ADD(x8, x10, -1984);
-  AMX(14, x8); //   813 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  ADD(x11, x15, -1984);
-  AMX(14, x11); //   820 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x12, x14, 384);
-  AMX(1, x12); //   755 ldy y2, [scratch+1216]                       matrices.py:25
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   757 ldy y1, [constants]                          strides.py:19
+  AMX(1, x8); //   395 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  ADD(x14, x16, -2752);
+  AMX(1, x14); //   399 ldy y5, [scratch+2496]                       matrices.py:25
+  AMX(0, x16); //   401 ldx x5, [scratch+5248]                       saber.py:56
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   403 ldy y7, [scratch+2112]                       matrices.py:25
+  ADD(x13, x1, 512);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   759 ldy y6, [constants]                          strides.py:19
-  ADD(x7, x9, 384);
-  AMX(1, x7); //   761 ldy y3, [scratch+1280]                       matrices.py:25
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //   824 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //   828 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   832 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   836 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  ADD(x9, x9, 768);
-  AMX(1, x9); //   763 ldy y3, [scratch+1664]                       matrices.py:25
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   765 ldx x1, [a+768]                              saber.py:56
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   767 ldx x2,x3, [a+768]                           saber.py:56
-  ADD(x8, x12, 384);
-  AMX(1, x8); //   771 ldy y2, [scratch+1600]                       matrices.py:25
-  ADD(x11, x16, 4096);
-  AMX(14, x11); //   840 mac16 z[1::2] += x[64] (*) y[178]            toeplitz.py:42
-  MOVK(x14, 0xa2, 0);
-  AMX(14, x14); //   844 mac16 z[1::2] += x[192] (*) y[162]           toeplitz.py:42
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x6400, 48);
-  AMX(0, x12); //   773 ldx x4,x0, [a+896]                           saber.py:56
-  MOVZ(x13, 0x92, 0);
+  AMX(0, x13); //   405 ldx x6, [a+512]                              saber.py:56
+  MOVZ(x7, 0xe872, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   485 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  ADD(x11, x3, 2176);
+  AMX(1, x11); //   407 ldy y0, [scratch+2176]                       saber.py:94
+  AMX(0, x13); //   409 ldx x6, [a+512]                              saber.py:56
+  MOVZ(x6, 0xe862, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   489 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   411 ldy y6, [scratch+2560]                       saber.py:94
+  ADD(x12, x8, 4096);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   413 ldx x6, [scratch+6784]                       pieces.py:63
+  MOVZ(x8, 0xc2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   493 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  MOVZ(x14, 0xf9f2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   497 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
+  MOVZ(x16, 0xf9e2, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   501 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  ADD(x5, x11, 3456);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   415 ldx x5, [scratch+5632]                       pieces.py:63
+  MOVZ(x7, 0xf9d2, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   505 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
+  AMX(0, x12); //   417 ldx x6, [scratch+6784]                       pieces.py:63
+  ADD(x11, x8, -1792);
+  AMX(14, x11); //   509 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  ADD(x13, x14, -2176);
+  AMX(14, x13); //   513 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  MOVZ(x6, 0xe852, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   517 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   419 ldx x7, [a+1088]                             saber.py:56
+  ADD(x8, x3, 2944);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   421 ldy y4, [scratch+2944]                       saber.py:94
+  ADD(x14, x9, -3648);
+  AMX(1, x14); //   423 ldy y3, [scratch+2880]                       matrices.py:25
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   521 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+  AMX(0, x9); //   425 ldx x3, [scratch+6528]                       pieces.py:63
+  ADD(x5, x7, -2176);
+  AMX(14, x5); //   525 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //   529 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x11, x8, 2560);
+  AMX(0, x11); //   427 ldx x4, [scratch+5504]                       pieces.py:63
+  AMX(0, x10); //   429 ldx x2, [scratch+5376]                       pieces.py:63
+  ADD(x13, x13, -2176);
+  AMX(14, x13); //   533 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   431 ldy y7, [constants]                          strides.py:19
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   433 ldx x2, [a+1024]                             saber.py:56
+  AMX(0, x12); //   435 ldx x6, [scratch+6784]                       pieces.py:63
+  ADD(x8, x16, -2176);
+  AMX(14, x8); //   537 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  ADD(x14, x9, -512);
+  AMX(0, x14); //   437 ldx x3, [scratch+6016]                       pieces.py:63
+  AMX(0, x11); //   439 ldx x4, [scratch+5504]                       pieces.py:63
+  MOVZ(x16, 0xe842, 0);
+  AMX(14, x16); //   541 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x9, x3, 3072);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //   441 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //   445 ldx x0,x1, [a+1152]                          saber.py:56
+  MOVZ(x7, 0xe8d2, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  ADD(x10, x11, 640);
+  AMX(0, x10); //   449 ldx x4, [scratch+6144]                       pieces.py:63
+  MOVZ(x13, 0xe8c2, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x6, x14, -2752);
+  AMX(1, x6); //   451 ldy y3, [scratch+3264]                       matrices.py:25
+  ADD(x15, x11, -2176);
+  AMX(1, x15); //   453 ldy y4, [scratch+3328]                       saber.py:94
+  ADD(x12, x9, 3200);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   455 ldx x5, [scratch+6272]                       pieces.py:63
+  ADD(x8, x9, 3328);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   457 ldx x6, [scratch+6400]                       pieces.py:63
+  MOVZ(x14, 0x72, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   553 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  ADD(x11, x9, 2816);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   459 ldx x2, [scratch+5888]                       pieces.py:63
+  MOVZ(x16, 0x62, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   557 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  MOVZ(x9, 0x52, 0);
+  AMX(14, x9); //   561 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   565 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  ADD(x7, x3, 3456);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   461 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  MOVZ(x10, 0xf2, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   569 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  MOVZ(x13, 0xe2, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   848 mac16 z[1::2] += x[256] (*) y[146]           toeplitz.py:42
+  AMX(14, x13); //   573 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  MOVZ(x6, 0xd2, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   577 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  ADD(x15, x12, -1152);
+  AMX(0, x15); //   465 ldx x5, [scratch+5120]                       saber.py:56
+  MOVZ(x14, 0xc2, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   581 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  ADD(x16, x3, 3648);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   467 ldy y3, [scratch+3648]                       matrices.py:25
+  ADD(x9, x3, 3712);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   469 ldy y4, [scratch+3712]                       saber.py:94
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   471 ldx x6, [a+1024]                             saber.py:56
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //   585 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  MOVK(x10, 0xf8e2, 0);
+  AMX(14, x10); //   589 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  MOVZ(x13, 0xf872, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   593 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  AMX(0, x12); //   473 ldx x5, [scratch+6272]                       pieces.py:63
+  MOVZ(x6, 0xf862, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   597 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  MOVZ(x15, 0xf852, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   601 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  MOVZ(x14, 0xf842, 0);
+  AMX(14, x14); //   605 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  ADD(x16, x9, 512);
+  MOVK(x16, 0x4000, 48);
+  AMX(1, x16); //   475 ldy y0,y1, [scratch+4224]                    matrices.py:25
+  MOVZ(x9, 0xf8d2, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   609 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  ADD(x5, x8, -1280);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   479 ldx x7, [scratch+5120]                       saber.py:56
+  ADD(x7, x1, 1024);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //   481 ldx x0,x1, [a+1024]                          saber.py:56
+  AMX(0, x8); //   485 ldx x6, [scratch+6400]                       pieces.py:63
+  MOVZ(x10, 0xf8c2, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   613 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  ADD(x13, x8, -1984);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   487 ldy y3, [scratch+4416]                       matrices.py:25
+  ADD(x12, x3, 4032);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   489 ldy y4, [scratch+4032]                       matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   491 ldy y2, [constants]                          strides.py:19
+  ADD(x15, x3, 4096);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   493 ldy y5, [scratch+4096]                       saber.py:94
+  MOVZ(x14, 0xf132, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   617 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
+  AMX(0, x11); //   495 ldx x2, [scratch+5888]                       pieces.py:63
+  MOVZ(x16, 0xf122, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   621 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
+  ADD(x9, x9, -1984);
+  AMX(14, x9); //   625 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
+  ADD(x5, x10, -1984);
+  AMX(14, x5); //   629 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+  ADD(x7, x12, 448);
+  AMX(1, x7); //   497 ldy y4, [scratch+4480]                       saber.py:94
+  ADD(x8, x13, 1600);
+  AMX(0, x8); //   499 ldx x3, [scratch+6016]                       pieces.py:63
+  ADD(x10, x14, -2112);
+  AMX(14, x10); //   633 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  ADD(x13, x16, -2112);
+  AMX(14, x13); //   637 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  ADD(x12, x9, -2112);
+  AMX(14, x12); //   641 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  ADD(x15, x5, -2112);
+  AMX(14, x15); //   645 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x14, x3, 3840);
+  MOVK(x14, 0x4500, 48);
+  AMX(1, x14); //   510 ldy y5,y6, [scratch+3840]                    matrices.py:25
+  MOVZ(x11, 0xf172, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   649 mac16 z[0::2] += x[508] (*) y[370]           toeplitz.py:42
+  MOVZ(x16, 0xf162, 0);
+  AMX(14, x16); //   653 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  ADD(x9, x1, 1152);
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //   518 ldx x7,x0, [a+1152]                          saber.py:56
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   522 ldx x2, [a+1152]                             saber.py:56
+  MOVZ(x5, 0xf152, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   657 mac16 z[0::2] += x[124] (*) y[338]           toeplitz.py:42
+  ADD(x7, x14, 1280);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   524 ldx x2, [scratch+5120]                       saber.py:56
+  ADD(x8, x11, -48);
+  AMX(14, x8); //   661 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
+  AMX(0, x4); //   526 ldx x0, [constants]                          strides.py:19
+  ADD(x10, x1, 1024);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   528 ldx x3, [a+1024]                             saber.py:56
+  MOVZ(x13, 0xe832, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   665 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   530 ldx x6, [a+1088]                             saber.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x8630, 16);
+  AMX(8, x15); //   669 extrh.x4 y[192] = z[3]                       toeplitz.py:56
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   534 ldx x4, [a+1088]                             saber.py:56
+  MOVZ(x14, 0xe822, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   673 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x8610, 16);
+  AMX(8, x11); //   677 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   542 ldx x5, [constants]                          strides.py:19
+  MOVZ(x9, 0xe0f0, 0);
+  MOVK(x9, 0x82f1, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   691 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   677 ldz z1, [constants]                          strides.py:19
+  ADD(x5, x7, -896);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //   550 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  AMX(0, x6); //   554 ldx x2, [constants]                          strides.py:19
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   556 ldx x3,x4, [a+1152]                          saber.py:56
+  MOVK(x9, 0xe0b0, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(18, x9); //   695 vecint z[1] += x[56] + y[176]                toeplitz.py:68
+  MOVZ(x8, 0xe812, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   681 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  ADD(x10, x14, 224);
+  AMX(14, x10); //   685 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x8650, 16);
+  AMX(8, x13); //   689 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   693 extrh.x4 y[192] = z[7]                       toeplitz.py:56
+  MOVK(x9, 0xa0e0, 0);
+  MOVK(x9, 0x82f6, 16);
+  AMX(18, x9); //   707 vecint.x4 z[15] += x[424] + y[224]           toeplitz.py:68
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   574 ldx x7, [constants]                          strides.py:19
+  MOVK(x9, 0xa0a0, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(18, x9); //   711 vecint z[1] += x[360] + y[160]               toeplitz.py:68
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x8690, 16);
+  AMX(8, x12); //   697 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   701 extrh.x4 y[192] = z[11]                      toeplitz.py:56
+  MOVK(x9, 0x60d0, 0);
+  MOVK(x9, 0x82f3, 16);
+  AMX(18, x9); //   715 vecint.x4 z[15] += x[216] + y[208]           toeplitz.py:68
+  MOVK(x9, 0x6090, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(18, x9); //   719 vecint z[1] += x[152] + y[144]               toeplitz.py:68
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x86d0, 16);
+  AMX(8, x11); //   705 extrh.x4 y[0] = z[13]                        toeplitz.py:56
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   598 ldy y4, [constants]                          strides.py:19
+  MOVK(x9, 0xc8, 0);
+  MOVK(x9, 0x3f0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   722 vecint z[63] += 0 + y[200]                   toeplitz.py:69
+  MOVK(x9, 0x48, 0);
+  MOVK(x9, 0x1f0, 16);
+  AMX(18, x9); //   723 vecint z[31] += 0 + y[72]                    toeplitz.py:69
+  AMX(0, x6); //   606 ldx x4, [constants]                          strides.py:19
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x8600, 16);
+  AMX(8, x5); //   709 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  MOVK(x9, 0x8, 0);
+  MOVK(x9, 0xf0, 16);
+  AMX(18, x9); //   724 vecint z[15] += 0 + y[8]                     toeplitz.py:69
+  MOVK(x9, 0x88, 0);
+  MOVK(x9, 0x2f0, 16);
+  AMX(18, x9); //   725 vecint z[47] += 0 + y[136]                   toeplitz.py:69
+  AMX(4, x4); //   712 ldz z0, [constants]                          strides.py:19
+  MOVK(x9, 0x1c8, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(18, x9); //   726 vecint z[1] += 0 + y[456]                    toeplitz.py:69
+  ADD(x7, x11, -11534336);
+  AMX(8, x7); //   713 extrh.x4 y[0] = z[2]                         toeplitz.py:56
+  MOVZ(x8, 0xe030, 0);
+  MOVK(x8, 0x82e0, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   727 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
+  MOVK(x8, 0xe1f0, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(18, x8); //   731 vecint z[0] += x[504] + y[496]               toeplitz.py:68
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   717 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+  ADD(x13, x11, -7340032);
+  AMX(8, x13); //   721 extrh.x4 y[0] = z[6]                         toeplitz.py:56
+  MOVK(x8, 0xa020, 0);
+  MOVK(x8, 0x82e0, 16);
+  AMX(18, x8); //   735 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
+  AMX(0, x16); //   650 ldx x1, [constants]                          strides.py:19
+  ADD(x15, x3, 768);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   733 stz z31, [scratch+4864]                      pieces.py:50
+  ADD(x12, x3, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   654 ldy y2, [scratch+64]                         matrices.py:25
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   656 ldx x3, [constants]                          strides.py:19
+  MOVK(x8, 0xa1e0, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(18, x8); //   739 vecint z[0] += x[488] + y[480]               toeplitz.py:68
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x86a0, 16);
+  AMX(8, x14); //   725 extrh.x4 y[320] = z[10]                      toeplitz.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x8680, 16);
+  AMX(8, x11); //   729 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  AMX(1, x16); //   666 ldy y1, [constants]                          strides.py:19
+  MOVK(x8, 0x6150, 0);
+  MOVK(x8, 0x82e5, 16);
+  AMX(18, x8); //   746 vecint.x4 z[14] += x[344] + y[336]           toeplitz.py:68
+  ADD(x5, x16, 64);
+  AMX(1, x5); //   670 ldy y1, [constants+64]                       saber.py:56
+  ADD(x9, x15, 128);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //   734 stz z63, [scratch+4992]                      pieces.py:50
+  ADD(x7, x1, 3008);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   674 ldx x2, [a+3008]                             saber.py:56
+  ADD(x10, x1, 2496);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   676 ldx x1, [a+2496]                             saber.py:56
+  MOVK(x8, 0x6110, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(18, x8); //   750 vecint z[0] += x[280] + y[272]               toeplitz.py:68
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0xb02, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   713 mac16 z[48] = x[128] * y[64]                 saber.py:56
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   678 ldx x5, [a+256]                              saber.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   680 ldx x4, [a+192]                              saber.py:56
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   682 ldx x6, [a+320]                              saber.py:56
+  ADD(x14, x9, -192);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //   735 stz z15, [scratch+4800]                      pieces.py:50
+  MOVK(x14, 0x0, 48);
+  AMX(1, x14); //   764 ldy y0, [scratch+4800]                       pieces.py:51
+  ADD(x11, x9, -64);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //   736 stz z47, [scratch+4928]                      pieces.py:50
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   690 ldy y3, [scratch+128]                        matrices.py:25
+  MOVK(x13, 0xa01, 16);
+  AMX(14, x13); //   714 mac16 z[32] = x[64] * y[64]                  saber.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x86c0, 16);
+  AMX(8, x5); //   737 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  ADD(x9, x8, 3824);
+  ADD(x9, x9, 14856192);
+  AMX(18, x9); //   787 vecint z[14] += x[456] + y[0]                pieces.py:28
+  ADD(x7, x14, 192);
+  AMX(1, x7); //   762 ldy y0, [scratch+4992]                       pieces.py:51
+  ADD(x10, x11, -64);
+  MOVK(x10, 0x4600, 48);
+  AMX(1, x10); //   766 ldy y6,y7, [scratch+4864]                    pieces.py:51
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   702 ldy y4, [scratch+448]                        matrices.py:25
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   704 ldy y5, [scratch+512]                        matrices.py:25
+  MOVK(x9, 0x3e2, 16);
+  AMX(18, x9); //   788 vecint z[62] += x[136] + y[0]                saber.py:104
+  MOVK(x9, 0x2180, 0);
+  MOVK(x9, 0x1e0, 16);
+  AMX(18, x9); //   793 vecint z[30] += x[8] + y[384]                pieces.py:28
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   708 ldx x7,x0, [a+384]                           saber.py:56
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   712 ldx x3, [a+384]                              saber.py:56
+  MOVK(x9, 0x21c0, 0);
+  MOVK(x9, 0x2e1, 16);
+  AMX(18, x9); //   794 vecint z[46] += x[72] + y[448]               pieces.py:28
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //   714 ldx x1,x2, [a+256]                           saber.py:56
+  ADD(x14, x11, -192);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   741 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   718 ldy y6, [scratch+1280]                       matrices.py:25
+  MOVZ(x16, 0xb2, 0);
+  MOVK(x16, 0x815, 16);
+  AMX(14, x16); //   742 mac16 z[1::2] = x[320] (*) y[178]            toeplitz.py:42
+  MOVZ(x13, 0xa2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   751 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  MOVZ(x5, 0x92, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   755 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
   MOVZ(x7, 0x82, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   852 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x10, x8, 384);
-  AMX(1, x10); //   777 ldy y2, [scratch+1984]                       matrices.py:25
-  ADD(x15, x9, 384);
-  AMX(1, x15); //   779 ldy y3, [scratch+2048]                       matrices.py:25
-  ADD(x9, x1, 704);
-  AMX(0, x9); //   781 ldx x0, [a+704]                              saber.py:56
-  MOVK(x6, 0x4500, 48);
-  AMX(0, x6); //   783 ldx x5,x6, [a+768]                           saber.py:56
-  MOVK(x7, 0xf8b2, 0);
-  AMX(14, x7); //   856 mac16 z[1::2] += x[62] (*) y[178]            toeplitz.py:42
-  MOVZ(x8, 0xf8a2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   860 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   795 ldx x5, [a+960]                              saber.py:56
-  ADD(x14, x13, -2048);
-  AMX(14, x14); //   864 mac16 z[1::2] += x[254] (*) y[146]           toeplitz.py:42
-  MOVK(x13, 0xf882, 0);
-  AMX(14, x13); //   868 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  ADD(x12, x15, 384);
-  AMX(1, x12); //   797 ldy y3, [scratch+2432]                       matrices.py:25
-  ADD(x10, x10, 384);
-  AMX(1, x10); //   799 ldy y2, [scratch+2368]                       matrices.py:25
-  AMX(14, x16); //   872 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  MOVZ(x15, 0xf0a2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   876 mac16 z[1::2] += x[188] (*) y[162]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   880 mac16 z[1::2] += x[252] (*) y[146]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //   884 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
-  ADD(x7, x10, 384);
-  AMX(1, x7); //   801 ldy y2, [scratch+2752]                       matrices.py:25
-  ADD(x8, x12, 384);
-  AMX(1, x8); //   803 ldy y3, [scratch+2816]                       matrices.py:25
-  AMX(14, x5); //   888 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
-  ADD(x11, x15, -2048);
-  AMX(14, x11); //   892 mac16 z[1::2] += x[186] (*) y[162]           toeplitz.py:42
-  ADD(x14, x14, -4096);
-  AMX(14, x14); //   896 mac16 z[1::2] += x[250] (*) y[146]           toeplitz.py:42
-  ADD(x13, x13, -4096);
-  AMX(14, x13); //   900 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 768);
-  AMX(1, x12); //   805 ldy y3, [scratch+3200]                       matrices.py:25
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   807 ldx x6, [a+1216]                             saber.py:56
-  ADD(x16, x7, 384);
-  AMX(1, x16); //   809 ldy y2, [scratch+3136]                       matrices.py:25
-  ADD(x15, x1, 1280);
-  MOVK(x15, 0x5700, 48);
-  AMX(0, x15); //   811 ldx x7,x0,x1,x2, [a+1280]                    saber.py:56
-  MOVZ(x9, 0xb2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   904 mac16 z[1::2] += x[448] (*) y[178]           toeplitz.py:42
+  AMX(14, x7); //   759 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
+  MOVZ(x10, 0xf932, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   763 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
+  MOVZ(x8, 0xf922, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   767 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   720 ldy y3, [scratch+896]                        matrices.py:25
+  MOVZ(x12, 0xf912, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   771 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   722 ldy y2, [scratch+832]                        matrices.py:25
+  MOVK(x5, 0xf902, 0);
+  AMX(14, x5); //   775 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x6, x10, -2176);
+  AMX(14, x6); //   779 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   724 ldy y5, [scratch+1216]                       matrices.py:25
+  ADD(x11, x8, -2176);
+  AMX(14, x11); //   783 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   726 ldy y4, [scratch+1984]                       matrices.py:25
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   728 ldx x6, [a+768]                              saber.py:56
+  ADD(x7, x12, -2176);
+  AMX(14, x7); //   789 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   795 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  ADD(x8, x6, -1856);
+  AMX(14, x8); //   799 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
+  ADD(x15, x11, -1856);
+  AMX(14, x15); //   803 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  ADD(x9, x9, 768);
+  AMX(1, x9); //   730 ldy y2, [scratch+1600]                       matrices.py:25
+  ADD(x5, x12, -4032);
+  AMX(14, x5); //   807 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   732 ldy y3, [scratch+1664]                       matrices.py:25
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //   734 ldx x1,x2, [a+768]                           saber.py:56
+  ADD(x14, x10, -1856);
+  AMX(14, x14); //   811 mac16 z[1::2] += x[506] (*) y[322]           toeplitz.py:42
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x6300, 48);
+  AMX(0, x16); //   738 ldx x3,x7, [a+896]                           saber.py:56
+  MOVZ(x10, 0xb2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   815 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   742 ldx x5, [a+704]                              saber.py:56
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   744 ldy y5, [scratch+2048]                       matrices.py:25
   MOVK(x5, 0xa2, 0);
-  AMX(14, x5); //   908 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  MOVZ(x6, 0x92, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   912 mac16 z[1::2] += x[64] (*) y[146]            toeplitz.py:42
-  MOVK(x11, 0x82, 0);
-  AMX(14, x11); //   916 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x7, x8, 768);
-  AMX(1, x7); //   819 ldy y3, [scratch+3584]                       matrices.py:25
-  ADD(x8, x16, 384);
-  AMX(1, x8); //   821 ldy y2, [scratch+3520]                       matrices.py:25
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //   920 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  MOVK(x9, 0xf8a2, 0);
-  AMX(14, x9); //   924 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  ADD(x13, x6, -2048);
-  AMX(14, x13); //   928 mac16 z[1::2] += x[62] (*) y[146]            toeplitz.py:42
-  MOVK(x6, 0xf882, 0);
-  AMX(14, x6); //   932 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 768);
-  AMX(1, x12); //   823 ldy y3, [scratch+3968]                       matrices.py:25
-  ADD(x10, x16, 768);
-  AMX(1, x10); //   825 ldy y2, [scratch+3904]                       matrices.py:25
-  ADD(x16, x14, -2048);
-  AMX(14, x16); //   936 mac16 z[1::2] += x[444] (*) y[178]           toeplitz.py:42
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //   940 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  ADD(x5, x13, -2048);
-  AMX(14, x5); //   944 mac16 z[1::2] += x[60] (*) y[146]            toeplitz.py:42
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   948 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x7, x8, 768);
-  AMX(1, x7); //   827 ldy y2, [scratch+4288]                       matrices.py:25
-  ADD(x8, x12, 384);
-  AMX(1, x8); //   829 ldy y3, [scratch+4352]                       matrices.py:25
-  ADD(x14, x14, -4096);
-  AMX(14, x14); //   952 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  ADD(x9, x9, -4096);
-  AMX(14, x9); //   956 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
-  ADD(x13, x13, -4096);
-  AMX(14, x13); //   960 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //   964 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   831 ldx x7, [constants]                          strides.py:19
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x8610, 16);
-  AMX(8, x10); //   973 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x8630, 16);
-  AMX(8, x16); //   977 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   837 ldx x2, [constants]                          strides.py:19
-  MOVZ(x15, 0xe0b0, 0);
-  MOVK(x15, 0x82f3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   991 vecint.x4 z[15] += x[248] + y[176]           toeplitz.py:68
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   841 ldx x4, [constants]                          strides.py:19
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //   973 ldz z1, [constants]                          strides.py:19
-  MOVK(x15, 0xe070, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(18, x15); //   995 vecint z[1] += x[184] + y[112]               toeplitz.py:68
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x8650, 16);
-  AMX(8, x5); //   981 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   985 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  MOVK(x9, 0xa060, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1003 vecint z[1] += x[488] + y[96]                toeplitz.py:68
-  MOVK(x15, 0xa0a0, 0);
-  MOVK(x15, 0x82f0, 16);
-  AMX(18, x15); //   999 vecint.x4 z[15] += x[40] + y[160]            toeplitz.py:68
-  AMX(0, x12); //   865 ldx x1, [constants]                          strides.py:19
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x8690, 16);
-  AMX(8, x7); //   989 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //   993 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  MOVK(x9, 0x6090, 0);
-  MOVK(x9, 0x82f5, 16);
-  AMX(18, x9); //  1007 vecint.x4 z[15] += x[344] + y[144]           toeplitz.py:68
-  ADD(x14, x1, 1728);
+  AMX(14, x5); //   819 mac16 z[1::2] += x[128] (*) y[162]           toeplitz.py:42
+  ADD(x9, x12, 1920);
+  AMX(14, x9); //   823 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
+  MOVK(x14, 0x82, 0);
+  AMX(14, x14); //   827 mac16 z[1::2] += x[448] (*) y[130]           toeplitz.py:42
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   746 ldx x7,x0, [a+768]                           saber.py:56
+  ADD(x6, x10, -1920);
+  AMX(14, x6); //   831 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
+  MOVK(x14, 0xf922, 0);
+  AMX(14, x14); //   835 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   750 ldx x4, [a+960]                              saber.py:56
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   752 ldy y2, [scratch+2368]                       matrices.py:25
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   754 ldy y3, [scratch+2432]                       matrices.py:25
+  AMX(14, x12); //   839 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
+  MOVK(x9, 0xf902, 0);
+  AMX(14, x9); //   843 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //   847 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  AMX(14, x11); //   851 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  AMX(14, x7); //   855 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  ADD(x5, x9, -2176);
+  AMX(14, x5); //   859 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  ADD(x13, x10, 384);
+  AMX(1, x13); //   756 ldy y2, [scratch+2752]                       matrices.py:25
+  ADD(x6, x8, 384);
+  AMX(1, x6); //   758 ldy y3, [scratch+2816]                       matrices.py:25
+  ADD(x14, x15, -2048);
+  AMX(14, x14); //   863 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   760 ldx x6, [a+1984]                             saber.py:56
+  ADD(x10, x3, 3136);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   770 ldy y4, [scratch+3136]                       matrices.py:25
+  ADD(x8, x3, 3200);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   772 ldy y5, [scratch+3200]                       matrices.py:25
+  ADD(x12, x11, -2048);
+  AMX(14, x12); //   867 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
+  ADD(x9, x7, -2048);
+  AMX(14, x9); //   871 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //   875 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x5000, 48);
+  AMX(0, x11); //   774 ldx x0,x1,x2,x3, [a+1280]                    saber.py:56
+  MOVZ(x7, 0x132, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   879 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
+  MOVK(x12, 0x122, 0);
+  AMX(14, x12); //   883 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
+  MOVK(x9, 0x112, 0);
+  AMX(14, x9); //   887 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
+  MOVK(x5, 0x102, 0);
+  AMX(14, x5); //   891 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 3584);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   782 ldy y6, [scratch+3584]                       matrices.py:25
+  ADD(x6, x1, 1216);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   784 ldx x7, [a+1216]                             saber.py:56
+  ADD(x14, x8, 320);
+  AMX(1, x14); //   786 ldy y5, [scratch+3520]                       matrices.py:25
+  MOVZ(x16, 0xf972, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   895 mac16 z[1::2] += x[510] (*) y[370]           toeplitz.py:42
+  MOVK(x7, 0xf962, 0);
+  AMX(14, x7); //   899 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
+  ADD(x10, x3, 3968);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   788 ldy y3, [scratch+3968]                       matrices.py:25
+  ADD(x8, x3, 3904);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   790 ldy y2, [scratch+3904]                       matrices.py:25
+  ADD(x15, x9, -1984);
+  AMX(14, x15); //   903 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
+  MOVK(x9, 0xf942, 0);
+  AMX(14, x9); //   907 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
+  ADD(x11, x16, -2240);
+  AMX(14, x11); //   911 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
+  ADD(x12, x7, -2240);
+  AMX(14, x12); //   915 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
+  ADD(x5, x15, -2240);
+  AMX(14, x5); //   919 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x13, x9, -2240);
+  AMX(14, x13); //   923 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x6, x10, 320);
+  AMX(1, x6); //   794 ldy y3, [scratch+4288]                       matrices.py:25
+  ADD(x14, x8, 448);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   877 ldy y4, [a+1728]                             saber.py:56
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   879 ldx x6, [constants]                          strides.py:19
-  ADD(x13, x3, 768);
+  AMX(1, x14); //   796 ldy y4, [scratch+4352]                       matrices.py:25
+  MOVK(x16, 0xe8f2, 0);
+  AMX(14, x16); //   927 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  MOVK(x7, 0xe8e2, 0);
+  AMX(14, x7); //   931 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  MOVK(x15, 0xe8d2, 0);
+  AMX(14, x15); //   935 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  MOVK(x9, 0xe8c2, 0);
+  AMX(14, x9); //   939 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x8630, 16);
+  AMX(8, x10); //   948 extrh.x4 y[128] = z[3]                       toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   808 ldy y6, [constants]                          strides.py:19
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   810 ldx x4, [constants]                          strides.py:19
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x8610, 16);
+  AMX(8, x12); //   952 extrh.x4 x[0] = z[1]                         toeplitz.py:56
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //   952 ldz z1, [constants]                          strides.py:19
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x906, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   943 mac16 z[16] = x[384] * y[64]                 saber.py:56
+  AMX(1, x11); //   820 ldy y1, [constants]                          strides.py:19
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   822 ldx x7, [constants]                          strides.py:19
+  MOVK(x16, 0xe070, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   970 vecint z[1] += x[504] + y[112]               toeplitz.py:68
+  MOVK(x16, 0xe0b0, 0);
+  MOVK(x16, 0x82f0, 16);
+  AMX(18, x16); //   966 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x8650, 16);
+  AMX(8, x6); //   956 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   960 extrh.x4 y[128] = z[7]                       toeplitz.py:56
+  MOVK(x16, 0xa060, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(18, x16); //   978 vecint z[1] += x[296] + y[96]                toeplitz.py:68
+  AMX(0, x11); //   840 ldx x1, [constants]                          strides.py:19
+  MOVK(x16, 0xa0a0, 0);
+  MOVK(x16, 0x82f5, 16);
+  AMX(18, x16); //   974 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x8690, 16);
+  AMX(8, x7); //   964 extrh.x4 x[128] = z[9]                       toeplitz.py:56
+  AMX(0, x8); //   848 ldx x6, [constants]                          strides.py:19
+  ADD(x15, x10, 8388608);
+  AMX(8, x15); //   968 extrh.x4 y[128] = z[11]                      toeplitz.py:56
+  ADD(x9, x16, -16);
+  ADD(x9, x9, -212992);
+  AMX(18, x9); //   982 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
+  MOVK(x16, 0x6050, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(18, x16); //   986 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
+  ADD(x10, x1, 1856);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   860 ldy y4, [a+1856]                             saber.py:56
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x86d0, 16);
+  AMX(8, x12); //   972 extrh.x4 x[448] = z[13]                      toeplitz.py:56
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   995 extrh y[320] = z[1]                          toeplitz.py:69
+  MOVK(x9, 0x2140, 0);
+  MOVK(x9, 0x3e6, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1009 vecint z[62] -= x[392] + y[320]              saber.py:104
+  ADD(x13, x3, 640);
   ADD(x13, x13, 4096);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   881 ldy y3, [scratch+4864]                       pieces.py:51
-  ADD(x6, x1, 1792);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   883 ldy y5, [a+1792]                             saber.py:56
-  MOVZ(x10, 0x21e0, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //   968 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVK(x15, 0x6050, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(18, x15); //  1011 vecint z[1] += x[280] + y[80]                toeplitz.py:68
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x86d0, 16);
-  AMX(8, x16); //   997 extrh.x4 x[128] = z[13]                      toeplitz.py:56
-  ADD(x5, x13, -64);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   889 ldy y2, [scratch+4800]                       pieces.py:51
-  MOVK(x9, 0x2000, 0);
-  MOVK(x9, 0x3f5, 16);
-  AMX(18, x9); //  1014 vecint z[63] += x[328] + y[0]                saber.py:104
-  ADD(x11, x1, 2048);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   893 ldx x6, [a+2048]                             saber.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //   968 extrh x[0] = z[0]                            toeplitz.py:69
-  MOVK(x15, 0x21c0, 0);
-  MOVK(x15, 0x2f4, 16);
-  AMX(18, x15); //  1015 vecint z[47] += x[264] + y[448]              pieces.py:28
-  MOVK(x9, 0x2080, 0);
-  MOVK(x9, 0xf2, 16);
-  AMX(18, x9); //  1016 vecint z[15] += x[136] + y[128]              pieces.py:28
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  1020 extrh y[0] = z[1]                            toeplitz.py:69
-  ADD(x14, x1, 1856);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   909 ldy y2, [a+1856]                             saber.py:56
-  MOVK(x15, 0x20c0, 0);
-  MOVK(x15, 0x1f3, 16);
-  AMX(18, x15); //  1017 vecint z[31] += x[200] + y[192]              pieces.py:28
-  ADD(x12, x1, 1984);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   913 ldx x4, [a+1984]                             saber.py:56
-  ADD(x13, x13, -128);
-  AMX(0, x13); //   915 ldx x3, [scratch+4736]                       pieces.py:51
-  ADD(x6, x7, -2027520);
-  MOVK(x6, 0x8000, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1034 vecint z[62] -= x[72] + y[0]                 saber.py:104
-  ADD(x10, x14, -192);
-  AMX(0, x10); //   917 ldx x2, [a+1664]                             saber.py:56
-  ADD(x16, x1, 1920);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   919 ldy y3, [a+1920]                             saber.py:56
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   872 ldx x6, [scratch+4736]                       pieces.py:51
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   874 ldx x3, [constants]                          strides.py:19
+  MOVZ(x6, 0x22e0, 16);
+  MOVK(x6, 0xc02, 48);
+  AMX(18, x6); //   944 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  ADD(x14, x13, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   876 ldy y3, [scratch+4800]                       pieces.py:51
+  ADD(x11, x1, 2176);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   878 ldx x5, [a+2176]                             saber.py:56
+  MOVK(x6, 0x20e0, 16);
+  AMX(18, x6); //   945 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  MOVK(x16, 0x2000, 0);
+  MOVK(x16, 0x3f2, 16);
+  AMX(18, x16); //   989 vecint z[63] += x[136] + y[0]                saber.py:104
+  ADD(x7, x1, 2240);
+  AMX(1, x7); //   884 ldy y0, [a+2240]                             saber.py:56
+  ADD(x15, x13, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   886 ldy y1, [scratch+4864]                       pieces.py:51
+  ADD(x10, x1, 2752);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   888 ldy y2, [a+2752]                             saber.py:56
+  MOVK(x6, 0x21e0, 16);
+  AMX(18, x6); //   946 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //   976 stz z30, [out+320]                           saber.py:31
+  MOVK(x16, 0x21c0, 0);
+  MOVK(x16, 0x2f1, 16);
+  AMX(18, x16); //   990 vecint z[47] += x[72] + y[448]               pieces.py:28
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   969 extrh y[448] = z[12]                         toeplitz.py:56
-  MOVK(x9, 0x188, 0);
-  MOVK(x9, 0x3f0, 16);
-  AMX(18, x9); //  1018 vecint z[63] += x[0] + y[392]                saber.py:104
-  MOVZ(x11, 0x22e0, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //   969 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  ADD(x7, x1, 2240);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   929 ldy y7, [a+2240]                             saber.py:56
-  ADD(x8, x1, 1536);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   931 ldx x0,x1, [a+1536]                          saber.py:56
-  ADD(x14, x6, 1171456);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  1022 vecint z[63] += x[192] + 0                   saber.py:104
-  MOVK(x11, 0xa0f0, 16);
-  AMX(18, x11); //  1020 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  ADD(x15, x0, 0);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  1030 stz z15, [out]                               saber.py:31
-  MOVK(x11, 0x21f0, 16);
-  AMX(18, x11); //  1023 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  AMX(8, x5); //   943 extrh y[448] = z[12]                         toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   944 extrh x[192] = z[0]                          toeplitz.py:69
+  MOVK(x16, 0x188, 0);
+  MOVK(x16, 0x3f3, 16);
+  AMX(18, x16); //   993 vecint z[63] += x[192] + y[392]              saber.py:104
+  MOVK(x16, 0x20c0, 0);
+  MOVK(x16, 0xf7, 16);
+  AMX(18, x16); //   991 vecint z[15] += x[456] + y[192]              pieces.py:28
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   912 ldy y3, [a+1728]                             saber.py:56
+  MOVZ(x8, 0x3f6, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   997 vecint z[63] += x[384] + 0                   saber.py:104
+  MOVK(x6, 0x23f0, 16);
+  AMX(18, x6); //  1001 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x2e00, 48);
+  AMX(5, x14); //   977 stz z46, [out+384]                           saber.py:31
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //  1010 stz z63, [out+192]                           saber.py:31
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //   978 extrh x[448] = z[16]                         saber.py:56
+  ADD(x15, x16, 3968);
+  ADD(x15, x15, 16314368);
+  AMX(18, x15); //   992 vecint z[31] += x[8] + y[64]                 pieces.py:28
+  MOVK(x6, 0x21f0, 16);
+  AMX(18, x6); //   998 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  ADD(x10, x1, 2816);
+  MOVK(x10, 0x6100, 48);
+  AMX(1, x10); //   940 ldy y1,y5, [a+2816]                          saber.py:56
   ADD(x12, x0, 64);
   MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  1032 stz z31, [out+64]                            saber.py:31
-  MOVK(x11, 0x23f0, 16);
-  AMX(18, x11); //  1026 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //  1035 stz z63, [out+192]                           saber.py:31
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1031 stz z47, [out+128]                           saber.py:31
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   970 extrh x[320] = z[32]                         saber.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   971 extrh x[448] = z[16]                         saber.py:56
-  ADD(x5, x3, 2816);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   985 stx x7, [scratch+6912]                       saber.py:56
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  1036 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x17, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1040 vecint z[1] += x[448] + y[256]               pieces.py:62
-  ADD(x8, x7, 3968);
-  ADD(x8, x8, 3796992);
-  AMX(18, x8); //  1041 vecint z[5] += x[64] + y[128]                pieces.py:62
-  ADD(x14, x1, 2752);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   971 ldy y2, [a+2752]                             saber.py:56
-  ADD(x15, x5, -192);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   984 stx x5, [scratch+6720]                       saber.py:56
-  ADD(x12, x7, 64);
-  ADD(x12, x12, 1638400);
-  AMX(18, x12); //  1042 vecint z[3] += x[0] + y[320]                 pieces.py:62
-  ADD(x11, x1, 2432);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   974 ldy y5, [a+2432]                             saber.py:56
-  MOVZ(x13, 0x20e0, 16);
-  MOVK(x13, 0xc02, 48);
-  AMX(18, x13); //   974 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  ADD(x6, x0, 256);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  1001 stz z14, [out+256]                           saber.py:31
-  ADD(x10, x1, 2176);
-  AMX(0, x10); //   976 ldx x0, [a+2176]                             saber.py:56
-  ADD(x16, x7, 4032);
-  ADD(x16, x16, 5959680);
-  AMX(18, x16); //  1043 vecint z[7] += x[128] + y[192]               pieces.py:62
-  ADD(x5, x7, 192);
-  ADD(x5, x5, 10354688);
-  AMX(18, x5); //  1044 vecint z[11] += x[320] + y[448]              pieces.py:62
-  MOVZ(x9, 0x3e3, 16);
-  MOVK(x9, 0x8005, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1045 vecint z[62] -= x[192] + 0                   saber.py:104
-  ADD(x7, x1, 2112);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   986 ldx x3, [a+2112]                             saber.py:56
-  ADD(x8, x5, -192);
-  ADD(x8, x8, -2162688);
-  AMX(18, x8); //  1046 vecint z[9] += x[256] + y[256]               pieces.py:62
-  ADD(x14, x1, 2496);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   988 ldx x4, [a+2496]                             saber.py:56
-  ADD(x15, x1, 2304);
-  MOVK(x15, 0x6000, 48);
-  AMX(1, x15); //   990 ldy y0,y4, [a+2304]                          saber.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1052 extrh x[128] = z[7]                          pieces.py:63
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  1002 stz z46, [out+384]                           saber.py:31
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1055 extrh x[64] = z[9]                           pieces.py:63
-  ADD(x6, x5, 3968);
-  ADD(x6, x6, 5959680);
-  AMX(18, x6); //  1047 vecint z[17] += x[0] + y[320]                pieces.py:62
-  ADD(x10, x1, 2560);
-  AMX(0, x10); //   994 ldx x0, [a+2560]                             saber.py:56
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x1e00, 48);
-  AMX(5, x16); //  1003 stz z30, [out+320]                           saber.py:31
-  MOVZ(x5, 0x23e0, 16);
-  MOVK(x5, 0xc02, 48);
-  AMX(18, x5); //  1049 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x9, x0, 448);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  1058 stz z62, [out+448]                           saber.py:31
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1000 ldy y5, [scratch+256]                        saber.py:94
-  MOVZ(x8, 0xd6, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1048 vecint z[13] += x[384] + y[0]                pieces.py:62
-  ADD(x14, x1, 2624);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1002 ldx x6, [a+2624]                             saber.py:56
-  ADD(x15, x8, 256);
-  ADD(x15, x15, 1900544);
-  AMX(18, x15); //  1050 vecint z[15] += x[192] + y[256]              pieces.py:62
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1050 extrh x[192] = z[5]                          pieces.py:63
-  ADD(x11, x8, 448);
-  ADD(x11, x11, 6160384);
-  AMX(18, x11); //  1051 vecint z[19] += x[256] + y[448]              pieces.py:62
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1004 extrh x[256] = z[48]                         saber.py:56
-  ADD(x6, x1, 2816);
-  MOVK(x6, 0x6300, 48);
-  AMX(1, x6); //  1005 ldy y3,y7, [a+2816]                          saber.py:56
-  ADD(x10, x1, 2944);
-  AMX(1, x10); //  1009 ldy y0, [a+2944]                             saber.py:56
-  ADD(x16, x3, 192);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1011 ldy y4, [scratch+192]                        matrices.py:25
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1057 extrh x[320] = z[13]                         pieces.py:63
-  ADD(x9, x3, 2880);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //  1070 stx x1, [scratch+6976]                       pieces.py:63
-  ADD(x7, x9, -1664);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //  1064 stx x3, [scratch+5312]                       pieces.py:63
-  ADD(x8, x8, 128);
-  ADD(x8, x8, 8257536);
-  AMX(18, x8); //  1052 vecint z[21] += x[256] + y[128]              pieces.py:62
-  ADD(x14, x16, 2560);
-  ADD(x14, x14, 4096);
-  AMX(2, x14); //  1018 stx x4, [scratch+6848]                       saber.py:56
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  1053 extrh x[256] = z[11]                         pieces.py:63
-  ADD(x15, x9, -1536);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //  1071 stx x5, [scratch+5440]                       pieces.py:63
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 1835008);
-  AMX(18, x12); //  1053 vecint z[23] += x[0] + y[192]                pieces.py:62
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  1049 extrh x[0] = z[1]                            pieces.py:63
-  ADD(x6, x8, 320);
-  ADD(x6, x6, 4325376);
-  AMX(18, x6); //  1054 vecint z[25] += x[384] + y[448]              pieces.py:62
+  AMX(5, x12); //  1007 stz z31, [out+64]                            saber.py:31
+  ADD(x5, x1, 1536);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //   944 ldx x2,x3, [a+1536]                          saber.py:56
+  ADD(x9, x1, 1792);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   948 ldy y7, [a+1792]                             saber.py:56
+  MOVK(x6, 0xa0f0, 16);
+  AMX(18, x6); //   995 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  ADD(x16, x0, 128);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //  1005 stz z47, [out+128]                           saber.py:31
+  ADD(x13, x0, 0);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  1006 stz z15, [out]                               saber.py:31
+  MOVZ(x8, 0x3810, 16);
+  AMX(14, x8); //  1011 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(18, x15); //  1015 vecint z[1] += x[448] + y[192]               pieces.py:62
+  ADD(x14, x15, 256);
+  ADD(x14, x14, 1769472);
+  AMX(18, x14); //  1016 vecint z[3] += x[128] + y[448]               pieces.py:62
+  ADD(x11, x9, 1152);
+  AMX(1, x11); //   950 ldy y7, [a+2944]                             saber.py:56
+  ADD(x7, x15, 64);
+  ADD(x7, x7, 3932160);
+  AMX(18, x7); //  1017 vecint z[5] += x[192] + y[256]               pieces.py:62
   ADD(x10, x1, 2688);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1021 ldx x6, [a+2688]                             saber.py:56
-  ADD(x16, x14, -256);
-  AMX(2, x16); //  1067 stx x4, [scratch+6592]                       pieces.py:63
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1059 extrh x[256] = z[15]                         pieces.py:63
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1024 ldy y7, [scratch+576]                        matrices.py:25
-  ADD(x7, x3, 2112);
-  ADD(x7, x7, 4096);
-  AMX(2, x7); //  1063 stx x0, [scratch+6208]                       pieces.py:63
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1061 extrh x[0] = z[21]                           pieces.py:63
-  ADD(x8, x14, -384);
-  AMX(2, x8); //  1073 stx x4, [scratch+6464]                       pieces.py:63
-  ADD(x14, x13, 6291456);
-  AMX(8, x14); //  1056 extrh x[256] = z[17]                         pieces.py:63
-  MOVZ(x13, 0x1b6, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1055 vecint z[27] += x[384] + y[0]                pieces.py:62
-  ADD(x15, x10, 320);
-  AMX(0, x15); //  1035 ldx x6, [a+3008]                             saber.py:56
-  ADD(x12, x3, 640);
-  AMX(1, x12); //  1037 ldy y0, [scratch+640]                        saber.py:94
-  ADD(x6, x7, -128);
-  AMX(2, x6); //  1078 stx x0, [scratch+6080]                       pieces.py:63
-  ADD(x10, x11, 2097152);
-  AMX(8, x10); //  1062 extrh x[0] = z[23]                           pieces.py:63
-  ADD(x16, x8, -128);
-  AMX(2, x16); //  1072 stx x4, [scratch+6336]                       pieces.py:63
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1060 extrh x[256] = z[19]                         pieces.py:63
-  ADD(x9, x7, -256);
-  AMX(2, x9); //  1079 stx x0, [scratch+5952]                       pieces.py:63
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1063 extrh x[0] = z[25]                           pieces.py:63
-  ADD(x11, x6, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1092 ldx x5, [scratch+6208]                       pieces.py:63
-  ADD(x8, x13, 128);
-  ADD(x8, x8, 2097152);
-  AMX(18, x8); //  1058 vecint z[29] += x[384] + y[128]              pieces.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1051 extrh x[384] = z[3]                          pieces.py:63
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x4200, 48);
-  AMX(1, x13); //  1047 ldy y2,y3, [scratch]                         matrices.py:25
-  ADD(x15, x6, -256);
-  AMX(2, x15); //  1080 stx x0, [scratch+5824]                       pieces.py:63
-  ADD(x12, x7, 2097152);
-  AMX(8, x12); //  1064 extrh x[0] = z[27]                           pieces.py:63
-  MOVZ(x6, 0x132, 0);
-  MOVK(x6, 0x806, 16);
-  AMX(14, x6); //  1065 mac16 z[0::2] = x[384] (*) y[306]            toeplitz.py:42
-  MOVZ(x10, 0x122, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1069 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
-  ADD(x16, x9, 1024);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1099 ldx x3, [scratch+6976]                       pieces.py:63
-  MOVZ(x5, 0x112, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1073 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  ADD(x9, x9, -256);
-  AMX(2, x9); //  1081 stx x0, [scratch+5696]                       pieces.py:63
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1077 extrh x[0] = z[29]                           pieces.py:63
-  MOVZ(x11, 0x102, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1078 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //  1053 ldy y4,y5, [scratch+384]                     matrices.py:25
-  MOVZ(x14, 0xf9f2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1117 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  ADD(x13, x9, -384);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1094 ldx x1, [scratch+5312]                       pieces.py:63
-  ADD(x15, x9, -128);
-  AMX(2, x15); //  1096 stx x0, [scratch+5568]                       pieces.py:63
-  ADD(x12, x1, 1536);
-  AMX(0, x12); //  1057 ldx x0, [a+1536]                             saber.py:56
-  MOVZ(x6, 0xb2, 0);
-  MOVK(x6, 0x810, 16);
-  AMX(14, x6); //  1082 mac16 z[1::2] = x[0] (*) y[178]              toeplitz.py:42
-  ADD(x10, x1, 1600);
-  AMX(0, x10); //  1059 ldx x0, [a+1600]                             saber.py:56
-  MOVZ(x16, 0xa2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1086 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  ADD(x5, x1, 1664);
-  AMX(0, x5); //  1061 ldx x0, [a+1664]                             saber.py:56
-  ADD(x9, x16, -16);
-  AMX(14, x9); //  1090 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
-  ADD(x7, x1, 1728);
-  AMX(0, x7); //  1065 ldx x0, [a+1728]                             saber.py:56
-  ADD(x11, x16, -32);
-  AMX(14, x11); //  1094 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  AMX(0, x12); //  1068 ldx x0, [a+1536]                             saber.py:56
-  MOVZ(x8, 0xf932, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1098 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  ADD(x14, x15, -256);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1097 ldx x7, [scratch+5312]                       pieces.py:63
-  MOVZ(x15, 0xf9e2, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1121 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1074 ldx x7,x0, [a+1536]                          saber.py:56
-  MOVZ(x6, 0xf9d2, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1125 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1082 ldx x1, [a+1664]                             saber.py:56
-  MOVZ(x16, 0xf9c2, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1129 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1084 ldy y7, [scratch+960]                        matrices.py:25
-  ADD(x7, x3, 1024);
-  AMX(1, x7); //  1086 ldy y0, [scratch+1024]                       saber.py:94
-  ADD(x11, x8, -16);
-  AMX(14, x11); //  1102 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  MOVZ(x8, 0xf912, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1106 mac16 z[1::2] += x[62] (*) y[274]            toeplitz.py:42
-  ADD(x15, x12, 128);
-  AMX(0, x15); //  1088 ldx x7,x0, [a+1664]                          saber.py:56
-  MOVZ(x12, 0xf1f2, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1133 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  ADD(x6, x11, -32);
-  AMX(14, x6); //  1113 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x16, x14, 1600);
-  AMX(0, x16); //  1101 ldx x7, [scratch+6912]                       saber.py:56
-  ADD(x9, x1, 1536);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //  1103 ldx x0,x1, [a+1536]                          saber.py:56
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  1107 ldy y4,y5, [scratch+768]                     matrices.py:25
-  ADD(x11, x11, -2032);
-  AMX(14, x11); //  1137 mac16 z[1::2] += x[508] (*) y[306]           toeplitz.py:42
-  AMX(0, x14); //  1111 ldx x7, [scratch+5312]                       pieces.py:63
-  ADD(x8, x8, -2032);
-  AMX(14, x8); //  1141 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  AMX(0, x13); //  1113 ldx x1, [scratch+5312]                       pieces.py:63
-  AMX(0, x10); //  1115 ldx x0, [a+1600]                             saber.py:56
-  MOVZ(x12, 0xf1e2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1145 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xf1d2, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1149 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-  AMX(0, x5); //  1117 ldx x1, [a+1664]                             saber.py:56
-  MOVZ(x9, 0xf1c2, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1153 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x7, x14, -3968);
-  AMX(1, x7); //  1119 ldy y7, [scratch+1344]                       matrices.py:25
-  ADD(x11, x3, 1408);
-  AMX(1, x11); //  1121 ldy y0, [scratch+1408]                       saber.py:94
-  ADD(x8, x8, -16);
-  AMX(14, x8); //  1157 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
-  AMX(0, x15); //  1123 ldx x7,x0, [a+1664]                          saber.py:56
-  AMX(0, x13); //  1127 ldx x1, [scratch+5312]                       pieces.py:63
-  MOVZ(x10, 0xe9f2, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1161 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  MOVZ(x12, 0xf102, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1165 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  AMX(0, x16); //  1129 ldx x7, [scratch+6912]                       saber.py:56
-  ADD(x6, x1, 1536);
-  AMX(0, x6); //  1131 ldx x0, [a+1536]                             saber.py:56
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //  1133 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  ADD(x9, x12, -2000);
-  AMX(14, x9); //  1169 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-  AMX(0, x14); //  1137 ldx x7, [scratch+5312]                       pieces.py:63
-  MOVZ(x7, 0xe9e2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1173 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //  1139 ldx x5,x6,x7,x0, [a+1536]                    saber.py:56
-  MOVZ(x11, 0xe9d2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1177 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  MOVZ(x8, 0xe9c2, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1181 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x15, x13, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1147 ldx x2, [scratch+5440]                       pieces.py:63
-  ADD(x13, x14, -3584);
-  AMX(1, x13); //  1149 ldy y7, [scratch+1728]                       matrices.py:25
-  ADD(x10, x3, 1792);
-  AMX(1, x10); //  1151 ldy y0, [scratch+1792]                       saber.py:94
-  ADD(x12, x14, 1152);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1153 ldx x3, [scratch+6464]                       pieces.py:63
-  ADD(x16, x1, 2176);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1155 ldx x1, [a+2176]                             saber.py:56
-  MOVZ(x5, 0xe922, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1185 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-  ADD(x9, x14, 1024);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1157 ldx x5, [scratch+6336]                       pieces.py:63
-  MOVZ(x14, 0xe912, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1189 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-  ADD(x7, x1, 2240);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1159 ldx x6, [a+2240]                             saber.py:56
-  MOVZ(x6, 0xe902, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1193 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-  ADD(x11, x1, 2048);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1161 ldx x7,x0, [a+2048]                          saber.py:56
-  MOVK(x8, 0x1f2, 0);
-  AMX(14, x8); //  1197 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  MOVZ(x15, 0x1e2, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1201 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVZ(x13, 0x1d2, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1205 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x10, 0x1c2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1209 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1165 ldy y7, [scratch+2112]                       matrices.py:25
-  ADD(x5, x3, 2176);
-  AMX(1, x5); //  1167 ldy y0, [scratch+2176]                       saber.py:94
-  ADD(x9, x9, -896);
-  AMX(0, x9); //  1169 ldx x5, [scratch+5440]                       pieces.py:63
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1171 ldy y3, [constants]                          strides.py:19
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  1173 ldy y4,y5, [scratch+1536]                    matrices.py:25
-  MOVK(x6, 0x132, 0);
-  AMX(14, x6); //  1213 mac16 z[1::2] += x[448] (*) y[306]           toeplitz.py:42
-  MOVZ(x11, 0x122, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1217 mac16 z[1::2] += x[0] (*) y[290]             toeplitz.py:42
-  MOVZ(x8, 0x112, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1221 mac16 z[1::2] += x[64] (*) y[274]            toeplitz.py:42
-  ADD(x15, x12, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1177 ldx x1, [scratch+6592]                       pieces.py:63
-  MOVZ(x13, 0x102, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1225 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  ADD(x10, x12, 256);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1179 ldx x6, [scratch+6720]                       saber.py:56
-  MOVZ(x16, 0xf9f2, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1229 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
-  MOVZ(x5, 0xf9e2, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1233 mac16 z[0::2] += x[190] (*) y[482]           toeplitz.py:42
-  ADD(x9, x12, -128);
-  AMX(0, x9); //  1181 ldx x3, [scratch+6336]                       pieces.py:63
-  ADD(x14, x7, 384);
-  AMX(1, x14); //  1183 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  MOVK(x13, 0xf932, 0);
-  AMX(14, x13); //  1237 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-  MOVK(x6, 0xf922, 0);
-  AMX(14, x6); //  1241 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  ADD(x7, x10, -256);
-  AMX(0, x7); //  1187 ldx x6, [scratch+6464]                       pieces.py:63
-  ADD(x11, x12, -128);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1189 ldx x7, [scratch+6336]                       pieces.py:63
-  MOVZ(x8, 0xf9d2, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1245 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0xf9c2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1249 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x5, x11, -3840);
-  AMX(1, x5); //  1191 ldy y7, [scratch+2496]                       matrices.py:25
-  AMX(0, x12); //  1193 ldx x3, [scratch+6464]                       pieces.py:63
-  ADD(x14, x3, 2560);
-  AMX(1, x14); //  1195 ldy y0, [scratch+2560]                       saber.py:94
-  ADD(x13, x1, 2048);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1197 ldx x7, [a+2048]                             saber.py:56
-  AMX(0, x10); //  1199 ldx x6, [scratch+6720]                       saber.py:56
-  ADD(x6, x1, 2176);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1201 ldx x1,x2, [a+2176]                          saber.py:56
-  MOVZ(x8, 0xf912, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1253 mac16 z[1::2] += x[62] (*) y[274]            toeplitz.py:42
-  MOVZ(x16, 0xf902, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1257 mac16 z[1::2] += x[126] (*) y[258]           toeplitz.py:42
-  AMX(0, x15); //  1205 ldx x1, [scratch+6592]                       pieces.py:63
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //  1207 ldy y4,y5, [scratch+2304]                    matrices.py:25
-  MOVZ(x12, 0xf132, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1261 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  ADD(x14, x14, 2880);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1211 ldx x2, [scratch+5440]                       pieces.py:63
-  MOVZ(x13, 0xf1f2, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1265 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
-  MOVZ(x10, 0xf1e2, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1269 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
-  AMX(0, x9); //  1213 ldx x3, [scratch+6336]                       pieces.py:63
-  MOVZ(x8, 0xf122, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1273 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  AMX(0, x7); //  1215 ldx x6, [scratch+6464]                       pieces.py:63
-  AMX(0, x11); //  1217 ldx x7, [scratch+6336]                       pieces.py:63
-  MOVZ(x16, 0xf1d2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1277 mac16 z[0::2] += x[444] (*) y[466]           toeplitz.py:42
-  MOVZ(x5, 0xf1c2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1281 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x12, x1, 2176);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1219 ldx x3, [a+2176]                             saber.py:56
-  ADD(x13, x11, -3456);
-  AMX(1, x13); //  1221 ldy y7, [scratch+2880]                       matrices.py:25
-  ADD(x10, x3, 2944);
-  AMX(1, x10); //  1223 ldy y0, [scratch+2944]                       saber.py:94
-  AMX(0, x6); //  1225 ldx x1,x2, [a+2176]                          saber.py:56
-  MOVZ(x8, 0xf112, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1285 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
-  MOVZ(x7, 0xf102, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1289 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
-  AMX(0, x14); //  1229 ldx x2, [scratch+5440]                       pieces.py:63
-  AMX(0, x15); //  1231 ldx x1, [scratch+6592]                       pieces.py:63
-  MOVZ(x11, 0xe9f2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1293 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
-  ADD(x16, x6, -128);
-  AMX(0, x16); //  1233 ldx x1,x2, [a+2048]                          saber.py:56
-  ADD(x5, x10, 3776);
-  AMX(0, x5); //  1237 ldx x0, [scratch+6720]                       saber.py:56
-  ADD(x12, x3, 2688);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  1239 ldy y4,y5, [scratch+2688]                    matrices.py:25
-  ADD(x13, x8, -2016);
-  AMX(14, x13); //  1297 mac16 z[1::2] += x[58] (*) y[306]            toeplitz.py:42
-  ADD(x10, x7, -2016);
-  AMX(14, x10); //  1301 mac16 z[1::2] += x[122] (*) y[290]           toeplitz.py:42
-  MOVZ(x6, 0xe912, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  1305 mac16 z[1::2] += x[186] (*) y[274]           toeplitz.py:42
-  ADD(x8, x14, 128);
-  AMX(0, x8); //  1243 ldx x2, [scratch+5568]                       pieces.py:63
-  ADD(x7, x5, -896);
-  AMX(0, x7); //  1245 ldx x0, [scratch+5824]                       pieces.py:63
-  MOVZ(x14, 0xe9e2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1309 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-  AMX(0, x9); //  1247 ldx x3, [scratch+6336]                       pieces.py:63
-  ADD(x15, x15, -896);
-  AMX(0, x15); //  1249 ldx x1, [scratch+5696]                       pieces.py:63
-  MOVZ(x11, 0xe9d2, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1313 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0xe9c2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1317 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x5, x3, 3264);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1251 ldy y7, [scratch+3264]                       matrices.py:25
-  ADD(x12, x5, 2688);
-  AMX(0, x12); //  1253 ldx x7, [scratch+5952]                       pieces.py:63
-  ADD(x13, x3, 3328);
-  AMX(1, x13); //  1255 ldy y0, [scratch+3328]                       saber.py:94
-  MOVZ(x10, 0x1f2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1321 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVZ(x6, 0x1e2, 0);
-  AMX(14, x6); //  1325 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1329 mac16 z[0::2] += x[64] (*) y[466]            toeplitz.py:42
-  MOVZ(x14, 0x1c2, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1333 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x9, x8, 1280);
-  AMX(0, x9); //  1257 ldx x2, [scratch+6848]                       saber.py:56
-  ADD(x15, x5, 384);
-  AMX(1, x15); //  1259 ldy y7, [scratch+3648]                       matrices.py:25
-  ADD(x11, x3, 3712);
-  AMX(1, x11); //  1261 ldy y0, [scratch+3712]                       saber.py:94
-  ADD(x16, x1, 2176);
-  MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //  1263 ldx x3,x4, [a+2176]                          saber.py:56
-  MOVZ(x5, 0xe902, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1337 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 3072);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  1267 ldy y4,y5, [scratch+3072]                    matrices.py:25
-  ADD(x13, x1, 2560);
-  MOVK(x13, 0x5300, 48);
-  AMX(0, x13); //  1271 ldx x3,x4,x5,x6, [a+2560]                    saber.py:56
-  MOVK(x5, 0x132, 0);
-  AMX(14, x5); //  1341 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
-  MOVZ(x10, 0x122, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1345 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
-  MOVZ(x6, 0x112, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1349 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  MOVZ(x7, 0x102, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1353 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  ADD(x14, x11, 2368);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1279 ldx x6, [scratch+6080]                       pieces.py:63
-  MOVZ(x15, 0xf9f2, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1357 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  ADD(x11, x1, 2752);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1281 ldx x6, [a+2752]                             saber.py:56
-  ADD(x16, x12, 384);
-  AMX(1, x16); //  1283 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  ADD(x12, x5, -2048);
-  AMX(14, x12); //  1361 mac16 z[1::2] += x[190] (*) y[306]           toeplitz.py:42
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //  1365 mac16 z[1::2] += x[254] (*) y[290]           toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //  1369 mac16 z[1::2] += x[318] (*) y[274]           toeplitz.py:42
-  MOVK(x6, 0xf902, 0);
-  AMX(14, x6); //  1373 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  AMX(0, x8); //  1287 ldx x2, [scratch+5568]                       pieces.py:63
-  MOVZ(x10, 0xf9e2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1377 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-  MOVZ(x7, 0xf9d2, 0);
-  AMX(14, x7); //  1381 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  MOVZ(x15, 0xf9c2, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1385 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 4032);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1289 ldy y7, [scratch+4032]                       matrices.py:25
-  AMX(0, x14); //  1291 ldx x6, [scratch+6080]                       pieces.py:63
-  ADD(x12, x3, 4096);
-  AMX(1, x12); //  1293 ldy y0, [scratch+4096]                       saber.py:94
-  MOVZ(x13, 0xf1f2, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1389 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
-  AMX(0, x9); //  1295 ldx x2, [scratch+6848]                       saber.py:56
-  ADD(x5, x10, -2048);
-  AMX(14, x5); //  1393 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xf1d2, 0);
-  AMX(14, x6); //  1397 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  AMX(0, x11); //  1297 ldx x6, [a+2752]                             saber.py:56
-  ADD(x10, x3, 3840);
-  MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //  1299 ldy y4,y5, [scratch+3840]                    matrices.py:25
-  MOVZ(x7, 0xf132, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1401 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
-  AMX(0, x8); //  1303 ldx x2, [scratch+5568]                       pieces.py:63
-  MOVZ(x15, 0xf122, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1405 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  MOVZ(x16, 0xf1c2, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1409 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x12, x12, 320);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1305 ldy y7, [scratch+4416]                       matrices.py:25
-  MOVZ(x13, 0xf112, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1413 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  MOVZ(x5, 0xf102, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1417 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  AMX(0, x14); //  1307 ldx x6, [scratch+6080]                       pieces.py:63
-  ADD(x6, x3, 384);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //  1309 ldy y0, [scratch+4480]                       saber.py:94
-  MOVZ(x11, 0xe9f2, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1421 mac16 z[0::2] += x[442] (*) y[498]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1311 ldx x6, [constants]                          strides.py:19
-  MOVZ(x7, 0xe9e2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1425 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xe9d2, 0);
-  AMX(14, x15); //  1429 mac16 z[0::2] += x[58] (*) y[466]            toeplitz.py:42
-  AMX(0, x9); //  1313 ldx x2, [scratch+6848]                       saber.py:56
-  ADD(x16, x6, -256);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //  1315 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  MOVZ(x12, 0xe932, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1433 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
-  AMX(0, x8); //  1319 ldx x2, [scratch+5568]                       pieces.py:63
-  MOVZ(x13, 0xe9c2, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1437 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x8600, 16);
-  AMX(8, x5); //  1449 extrh.x4 x[448] = z[0]                       toeplitz.py:56
-  AMX(4, x4); //  1449 ldz z0, [constants]                          strides.py:19
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x8620, 16);
-  AMX(8, x14); //  1453 extrh.x4 y[448] = z[2]                       toeplitz.py:56
-  MOVK(x11, 0xe1b0, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1471 vecint z[0] += x[440] + y[432]               toeplitz.py:68
-  MOVZ(x6, 0xe922, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1441 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-  MOVZ(x10, 0xe912, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1445 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-  ADD(x7, x1, 2688);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //  1326 ldx x3,x4, [a+2688]                          saber.py:56
-  ADD(x15, x6, -32);
-  AMX(14, x15); //  1457 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1330 ldx x3, [constants]                          strides.py:19
-  MOVK(x11, 0xe1f0, 0);
-  MOVK(x11, 0x82e7, 16);
-  AMX(18, x11); //  1467 vecint.x4 z[14] += x[504] + y[496]           toeplitz.py:68
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //  1461 extrh.x4 y[448] = z[6]                       toeplitz.py:56
-  AMX(0, x4); //  1338 ldx x0, [constants]                          strides.py:19
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x8640, 16);
-  AMX(8, x12); //  1465 extrh.x4 x[256] = z[4]                       toeplitz.py:56
-  ADD(x8, x11, -16);
-  ADD(x8, x8, -212992);
-  AMX(18, x8); //  1479 vecint.x4 z[14] += x[296] + y[480]           toeplitz.py:68
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1346 ldx x5, [constants]                          strides.py:19
-  MOVK(x11, 0xa1a0, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(18, x11); //  1483 vecint z[0] += x[232] + y[416]               toeplitz.py:68
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x8680, 16);
-  AMX(8, x13); //  1469 extrh.x4 x[64] = z[8]                        toeplitz.py:56
-  ADD(x5, x14, 8388608);
-  AMX(8, x5); //  1473 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  ADD(x14, x8, -16);
-  ADD(x14, x14, -212992);
-  AMX(18, x14); //  1487 vecint.x4 z[14] += x[88] + y[464]            toeplitz.py:68
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1362 ldx x2, [constants]                          strides.py:19
-  MOVZ(x6, 0x6190, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1491 vecint z[0] += x[24] + y[400]                toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x86c0, 16);
-  AMX(8, x10); //  1477 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  MOVK(x6, 0x2000, 0);
-  MOVK(x6, 0x1e7, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1494 vecint z[30] += x[456] + 0                   toeplitz.py:69
-  MOVK(x6, 0xe6, 16);
-  AMX(18, x6); //  1495 vecint z[14] += x[392] + 0                   toeplitz.py:69
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1378 ldx x7, [constants]                          strides.py:19
-  ADD(x7, x6, -14745600);
-  AMX(18, x7); //  1496 vecint z[0] += x[328] + 0                    toeplitz.py:69
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x8610, 16);
-  AMX(8, x15); //  1481 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  ADD(x16, x5, -7340032);
-  AMX(8, x16); //  1485 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  ADD(x12, x8, 16);
-  ADD(x12, x12, 999424);
-  AMX(18, x12); //  1499 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1394 ldy y1, [scratch+64]                         matrices.py:25
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1396 ldy y2, [scratch+128]                        matrices.py:25
-  MOVK(x6, 0x2e0, 16);
-  AMX(18, x6); //  1497 vecint z[46] += x[8] + 0                     toeplitz.py:69
-  ADD(x13, x1, 1856);
-  AMX(0, x13); //  1398 ldx x0, [a+1856]                             saber.py:56
-  MOVK(x6, 0x3e1, 16);
-  AMX(18, x6); //  1498 vecint z[62] += x[72] + 0                    toeplitz.py:69
-  ADD(x5, x1, 1792);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1402 ldx x1, [a+1792]                             saber.py:56
-  ADD(x14, x3, 768);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  1505 stz z30, [scratch+4864]                      pieces.py:50
-  ADD(x10, x3, 640);
-  ADD(x10, x10, 4096);
-  AMX(5, x10); //  1506 stz z0, [scratch+4736]                       pieces.py:50
-  ADD(x9, x10, 256);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  1507 stz z62, [scratch+4992]                      pieces.py:50
-  ADD(x7, x10, 192);
-  MOVK(x7, 0x2e00, 48);
-  AMX(5, x7); //  1508 stz z46, [scratch+4928]                      pieces.py:50
-  ADD(x15, x10, 64);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  1509 stz z14, [scratch+4800]                      pieces.py:50
-  MOVZ(x16, 0x72, 0);
-  MOVK(x16, 0x801, 16);
-  AMX(14, x16); //  1514 mac16 z[0::2] = x[64] (*) y[114]             toeplitz.py:42
-  MOVZ(x12, 0x62, 0);
-  AMX(14, x12); //  1518 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
-  AMX(0, x4); //  1430 ldx x0, [constants]                          strides.py:19
-  AMX(1, x4); //  1432 ldy y0, [constants]                          strides.py:19
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  1484 ldz z1, [constants]                          strides.py:19
-  MOVZ(x11, 0xe1b0, 0);
-  MOVK(x11, 0x12, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1503 vecint z[1] += x[184] + y[432]               toeplitz.py:68
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x8670, 16);
-  AMX(8, x13); //  1489 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x8650, 16);
-  AMX(8, x6); //  1493 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  MOVK(x11, 0xa0e0, 0);
-  AMX(18, x11); //  1511 vecint z[1] += x[168] + y[224]               toeplitz.py:68
-  MOVK(x11, 0xa120, 0);
-  MOVK(x11, 0x82f3, 16);
-  AMX(18, x11); //  1507 vecint.x4 z[15] += x[232] + y[288]           toeplitz.py:68
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1497 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1501 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  MOVK(x11, 0x6110, 0);
-  AMX(18, x11); //  1522 vecint.x4 z[15] += x[216] + y[272]           toeplitz.py:68
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x86d0, 16);
-  AMX(8, x10); //  1510 extrh.x4 x[256] = z[13]                      toeplitz.py:56
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1536 ldy y7, [scratch+4992]                       pieces.py:51
-  MOVK(x11, 0x21c0, 0);
-  MOVK(x11, 0x3f7, 16);
-  AMX(18, x11); //  1559 vecint z[63] += x[456] + y[448]              saber.py:104
-  ADD(x7, x1, 1728);
-  AMX(0, x7); //  1470 ldx x0, [a+1728]                             saber.py:56
-  ADD(x15, x15, 64);
-  MOVK(x15, 0x4500, 48);
-  AMX(1, x15); //  1538 ldy y5,y6, [scratch+4864]                    pieces.py:51
-  ADD(x16, x4, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1472 ldy y7, [constants+64]                       saber.py:56
-  MOVK(x11, 0x2180, 0);
-  MOVK(x11, 0x2f6, 16);
-  AMX(18, x11); //  1564 vecint z[47] += x[392] + y[384]              pieces.py:28
-  ADD(x12, x7, 2816);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1474 ldx x7, [a+4544]                             saber.py:56
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1476 ldy y6, [scratch+832]                        matrices.py:25
-  MOVK(x11, 0x60d0, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(18, x11); //  1526 vecint z[1] += x[152] + y[208]               toeplitz.py:68
-  ADD(x13, x1, 1856);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1478 ldx x2, [a+1856]                             saber.py:56
-  ADD(x6, x8, 3968);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1542 ldy y4, [scratch+4800]                       pieces.py:51
-  MOVK(x11, 0x2140, 0);
-  MOVK(x11, 0x1f5, 16);
-  AMX(18, x11); //  1565 vecint z[31] += x[328] + y[320]              pieces.py:28
-  ADD(x5, x1, 4032);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1482 ldx x6, [a+4032]                             saber.py:56
-  MOVK(x11, 0x2100, 0);
-  MOVK(x11, 0xf4, 16);
-  AMX(18, x11); //  1566 vecint z[15] += x[264] + y[256]              pieces.py:28
-  ADD(x14, x1, 1920);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //  1484 ldx x3,x4, [a+1920]                          saber.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0xa16, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //  1505 mac16 z[33] = x[384] * y[448]                saber.py:56
-  ADD(x9, x1, 3520);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1488 ldx x5, [a+3520]                             saber.py:56
-  MOVK(x10, 0x915, 16);
-  AMX(14, x10); //  1512 mac16 z[17] = x[320] * y[448]                saber.py:56
-  MOVZ(x7, 0x52, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1527 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
-  MOVZ(x15, 0x42, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1531 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1490 ldy y1, [scratch+448]                        matrices.py:25
-  MOVK(x10, 0xb17, 16);
-  AMX(14, x10); //  1504 mac16 z[49] = x[448] * y[448]                saber.py:56
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  1492 ldx x6,x7, [a+1792]                          saber.py:56
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1496 ldy y7, [scratch+896]                        matrices.py:25
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1498 ldy y2, [scratch+512]                        matrices.py:25
-  MOVZ(x6, 0xf872, 0);
-  AMX(14, x6); //  1535 mac16 z[0::2] += x[62] (*) y[114]            toeplitz.py:42
-  MOVZ(x5, 0xf862, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1539 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //  1543 mac16 z[0::2] += x[190] (*) y[82]            toeplitz.py:42
-  MOVK(x7, 0xf842, 0);
-  AMX(14, x7); //  1547 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
-  MOVZ(x14, 0xf1b2, 0);
-  AMX(14, x14); //  1551 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  MOVZ(x9, 0xf1a2, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1555 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  ADD(x15, x11, -1728);
-  AMX(14, x15); //  1560 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  ADD(x16, x1, 2752);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   953 ldx x3, [a+2688]                             saber.py:56
+  MOVK(x14, 0x1b3, 16);
+  AMX(18, x14); //  1018 vecint z[27] += x[192] + y[448]              pieces.py:62
+  ADD(x12, x10, -704);
+  AMX(0, x12); //   955 ldx x3, [a+1984]                             saber.py:56
+  ADD(x5, x15, 8126464);
+  AMX(18, x5); //  1019 vecint z[9] += x[192] + y[192]               pieces.py:62
+  ADD(x9, x10, -256);
+  AMX(1, x9); //   957 ldy y3, [a+2432]                             saber.py:56
+  ADD(x6, x15, 16646144);
+  AMX(18, x6); //  1020 vecint z[17] += x[320] + y[192]              pieces.py:62
+  ADD(x16, x1, 2496);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1500 ldx x5, [a+2752]                             saber.py:56
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1502 ldy y5, [constants]                          strides.py:19
-  ADD(x12, x7, -1728);
-  AMX(14, x12); //  1567 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1504 ldy y6, [scratch+1216]                       matrices.py:25
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1506 ldy y7, [scratch+1280]                       matrices.py:25
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1508 ldy y2, [constants]                          strides.py:19
-  MOVZ(x6, 0xe9b2, 0);
-  AMX(14, x6); //  1571 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  ADD(x5, x9, -2048);
-  AMX(14, x5); //  1575 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x11, x11, -3776);
-  AMX(14, x11); //  1579 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  ADD(x7, x7, -3776);
-  AMX(14, x7); //  1583 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x16, x1, 2240);
-  AMX(0, x16); //  1510 ldx x0, [a+2240]                             saber.py:56
-  ADD(x8, x8, 384);
-  AMX(1, x8); //  1512 ldy y6, [scratch+1600]                       matrices.py:25
-  ADD(x13, x1, 2304);
-  MOVK(x13, 0x5100, 48);
-  AMX(0, x13); //  1514 ldx x1,x2,x3,x4, [a+2304]                    saber.py:56
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1522 ldy y7, [scratch+1664]                       matrices.py:25
-  ADD(x16, x14, 4096);
-  AMX(14, x16); //  1587 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  ADD(x8, x9, 4096);
-  AMX(14, x8); //  1591 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  ADD(x13, x15, 4096);
-  AMX(14, x13); //  1595 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  ADD(x10, x12, 4096);
-  AMX(14, x10); //  1599 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1524 ldy y6, [scratch+1984]                       matrices.py:25
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1526 ldy y7, [scratch+2048]                       matrices.py:25
-  MOVZ(x13, 0xf9b2, 0);
-  AMX(14, x13); //  1603 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  ADD(x10, x9, 2048);
-  AMX(14, x10); //  1607 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  ADD(x16, x11, 4096);
-  AMX(14, x16); //  1611 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-  ADD(x8, x7, 4096);
-  AMX(14, x8); //  1615 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1528 ldy y7, [scratch+2432]                       matrices.py:25
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1530 ldy y6, [scratch+2368]                       matrices.py:25
-  AMX(14, x14); //  1619 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  AMX(14, x9); //  1623 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  AMX(14, x15); //  1627 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  AMX(14, x12); //  1631 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  ADD(x16, x10, 384);
-  AMX(1, x16); //  1532 ldy y6, [scratch+2752]                       matrices.py:25
-  ADD(x8, x13, 384);
-  AMX(1, x8); //  1534 ldy y7, [scratch+2816]                       matrices.py:25
-  AMX(14, x6); //  1635 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  AMX(14, x5); //  1639 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  AMX(14, x11); //  1643 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  AMX(14, x7); //  1647 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x13, x13, 768);
-  AMX(1, x13); //  1544 ldy y7, [scratch+3200]                       matrices.py:25
-  ADD(x10, x10, 768);
-  AMX(1, x10); //  1546 ldy y6, [scratch+3136]                       matrices.py:25
-  ADD(x14, x1, 2816);
-  MOVK(x14, 0x5600, 48);
-  AMX(0, x14); //  1548 ldx x6,x7,x0,x1, [a+2816]                    saber.py:56
-  MOVZ(x9, 0x1b2, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1651 mac16 z[0::2] += x[384] (*) y[434]           toeplitz.py:42
-  MOVZ(x15, 0x1a2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1655 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  MOVZ(x12, 0x192, 0);
-  AMX(14, x12); //  1659 mac16 z[0::2] += x[0] (*) y[402]             toeplitz.py:42
-  MOVK(x5, 0x182, 0);
-  AMX(14, x5); //  1663 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  ADD(x16, x8, 768);
-  AMX(1, x16); //  1556 ldy y7, [scratch+3584]                       matrices.py:25
-  ADD(x8, x10, 384);
-  AMX(1, x8); //  1558 ldy y6, [scratch+3520]                       matrices.py:25
-  ADD(x6, x6, 331776);
-  AMX(14, x6); //  1667 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  MOVK(x9, 0xf9a2, 0);
-  AMX(14, x9); //  1671 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
-  MOVK(x15, 0xf992, 0);
-  AMX(14, x15); //  1675 mac16 z[0::2] += x[510] (*) y[402]           toeplitz.py:42
-  MOVZ(x11, 0xf982, 0);
-  AMX(14, x11); //  1679 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  ADD(x7, x13, 768);
-  AMX(1, x7); //  1560 ldy y7, [scratch+3968]                       matrices.py:25
-  ADD(x13, x10, 768);
-  AMX(1, x13); //  1562 ldy y6, [scratch+3904]                       matrices.py:25
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //  1683 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
-  ADD(x14, x9, -2048);
-  AMX(14, x14); //  1687 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
-  ADD(x12, x12, 520192);
-  AMX(14, x12); //  1691 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
-  MOVZ(x5, 0xf182, 0);
-  AMX(14, x5); //  1695 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x16, x8, 768);
-  AMX(1, x16); //  1566 ldy y6, [scratch+4288]                       matrices.py:25
-  ADD(x8, x7, 384);
-  AMX(1, x8); //  1568 ldy y7, [scratch+4352]                       matrices.py:25
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //  1699 mac16 z[0::2] += x[378] (*) y[434]           toeplitz.py:42
-  ADD(x9, x9, -4096);
-  AMX(14, x9); //  1703 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1570 ldx x6, [constants]                          strides.py:19
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //  1707 mac16 z[0::2] += x[506] (*) y[402]           toeplitz.py:42
-  MOVZ(x7, 0xe982, 0);
-  AMX(14, x7); //  1711 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1576 ldx x1, [constants]                          strides.py:19
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x8600, 16);
-  AMX(8, x13); //  1720 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x8620, 16);
-  AMX(8, x10); //  1724 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  MOVZ(x14, 0xe1b0, 0);
-  MOVK(x14, 0x82e2, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1738 vecint.x4 z[14] += x[184] + y[432]           toeplitz.py:68
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1588 ldx x3, [constants]                          strides.py:19
-  AMX(4, x4); //  1720 ldz z0, [constants]                          strides.py:19
-  MOVK(x14, 0xe170, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(18, x14); //  1742 vecint z[0] += x[120] + y[368]               toeplitz.py:68
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x8640, 16);
-  AMX(8, x12); //  1728 extrh.x4 x[448] = z[4]                       toeplitz.py:56
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1732 extrh.x4 y[384] = z[6]                       toeplitz.py:56
-  MOVK(x14, 0xa1a0, 0);
-  MOVK(x14, 0x82e7, 16);
-  AMX(18, x14); //  1746 vecint.x4 z[14] += x[488] + y[416]           toeplitz.py:68
-  AMX(0, x4); //  1608 ldx x0, [constants]                          strides.py:19
-  MOVK(x9, 0xa160, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1750 vecint z[0] += x[424] + y[352]               toeplitz.py:68
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x8680, 16);
-  AMX(8, x16); //  1736 extrh.x4 x[256] = z[8]                       toeplitz.py:56
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //  1740 extrh.x4 y[384] = z[10]                      toeplitz.py:56
-  MOVK(x9, 0x6190, 0);
-  MOVK(x9, 0x82e4, 16);
-  AMX(18, x9); //  1754 vecint.x4 z[14] += x[280] + y[400]           toeplitz.py:68
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1624 ldx x5, [constants]                          strides.py:19
-  ADD(x6, x3, 896);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1626 ldy y7, [scratch+4992]                       pieces.py:51
-  MOVK(x14, 0x6150, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(18, x14); //  1758 vecint z[0] += x[216] + y[336]               toeplitz.py:68
-  ADD(x11, x6, -64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1628 ldy y6, [scratch+4928]                       pieces.py:51
-  ADD(x7, x3, 640);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //  1630 ldy y0, [scratch+4736]                       pieces.py:51
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x86c0, 16);
-  AMX(8, x13); //  1744 extrh.x4 x[64] = z[12]                       toeplitz.py:56
-  MOVK(x9, 0x21c0, 0);
-  MOVK(x9, 0x3e4, 16);
-  AMX(18, x9); //  1761 vecint z[62] += x[264] + y[448]              saber.py:104
-  ADD(x10, x1, 3328);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1636 ldy y7, [a+3328]                             saber.py:56
-  MOVK(x14, 0x2180, 0);
-  MOVK(x14, 0x2e3, 16);
-  AMX(18, x14); //  1762 vecint z[46] += x[200] + y[384]              pieces.py:28
-  ADD(x12, x1, 3584);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1640 ldx x4,x5, [a+3584]                          saber.py:56
-  MOVK(x9, 0x2100, 0);
-  MOVK(x9, 0xe1, 16);
-  AMX(18, x9); //  1763 vecint z[14] += x[72] + y[256]               pieces.py:28
-  ADD(x5, x7, 128);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1644 ldy y4, [scratch+4864]                       pieces.py:51
-  ADD(x16, x1, 3264);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1646 ldy y6, [a+3264]                             saber.py:56
-  MOVK(x9, 0x1e2, 16);
-  AMX(18, x9); //  1764 vecint z[30] += x[136] + y[256]              pieces.py:28
-  ADD(x8, x1, 3520);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1648 ldx x2, [a+3520]                             saber.py:56
-  MOVZ(x15, 0xa0e0, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  1767 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1767 extrh y[64] = z[0]                           toeplitz.py:69
-  MOVK(x14, 0x2040, 0);
-  MOVK(x14, 0x3f0, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  1781 vecint z[63] -= x[8] + y[64]                 saber.py:104
-  ADD(x11, x1, 3776);
+  AMX(0, x16); //   961 ldx x5, [a+2496]                             saber.py:56
+  MOVZ(x13, 0x135, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1021 vecint z[19] += x[320] + y[0]                pieces.py:62
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  1024 extrh x[256] = z[1]                          pieces.py:63
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   979 extrh x[0] = z[32]                           saber.py:56
+  ADD(x11, x1, 3008);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1660 ldy y1, [a+3776]                             saber.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //  1715 extrh x[448] = z[1]                          toeplitz.py:69
-  ADD(x13, x11, -576);
-  AMX(0, x13); //  1664 ldx x1, [a+3200]                             saber.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1716 extrh y[256] = z[13]                         toeplitz.py:56
-  MOVK(x9, 0xc8, 0);
-  MOVK(x9, 0x3e7, 16);
-  AMX(18, x9); //  1765 vecint z[62] += x[448] + y[200]              saber.py:104
-  ADD(x12, x1, 3392);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1672 ldy y4, [a+3392]                             saber.py:56
-  ADD(x5, x1, 3072);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //  1674 ldx x7,x0, [a+3072]                          saber.py:56
-  MOVZ(x16, 0x3e0, 16);
-  MOVK(x16, 0x4, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1769 vecint z[62] += 0 + y[0]                     saber.py:104
-  MOVK(x16, 0x3f0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //  1787 vecint z[63] -= 0 + y[0]                     saber.py:104
-  ADD(x8, x1, 3456);
-  AMX(1, x8); //  1680 ldy y0, [a+3456]                             saber.py:56
-  MOVK(x15, 0x23f0, 16);
-  AMX(18, x15); //  1791 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  MOVK(x15, 0x21e0, 16);
-  AMX(18, x15); //  1770 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //  1717 extrh x[192] = z[33]                         saber.py:56
-  ADD(x14, x0, 512);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  1777 stz z14, [out+512]                           saber.py:31
-  ADD(x11, x15, 1048576);
-  AMX(18, x11); //  1715 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  MOVK(x15, 0x23e0, 16);
-  AMX(18, x15); //  1773 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x7, x0, 576);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1779 stz z30, [out+576]                           saber.py:31
-  ADD(x13, x0, 640);
-  MOVK(x13, 0x2e00, 48);
-  AMX(5, x13); //  1778 stz z46, [out+640]                           saber.py:31
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //  1800 stz z63, [out+960]                           saber.py:31
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1718 extrh x[384] = z[17]                         saber.py:56
-  MOVK(x11, 0x20f0, 16);
-  AMX(18, x11); //  1716 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  ADD(x12, x15, -15728640);
-  AMX(18, x12); //  1717 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  ADD(x5, x3, 1152);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1732 stx x6, [scratch+5248]                       saber.py:56
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //  1782 stz z62, [out+704]                           saber.py:31
-  MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //  1783 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x40, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1788 vecint z[4] += x[0] + y[256]                 pieces.py:62
-  ADD(x14, x1, 3968);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1721 ldy y4, [a+3968]                             saber.py:56
-  ADD(x15, x5, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //  1731 stx x3, [scratch+5760]                       saber.py:56
-  ADD(x7, x0, 768);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1748 stz z15, [out+768]                           saber.py:31
-  ADD(x13, x6, -3904);
-  ADD(x13, x13, -1634304);
-  AMX(18, x13); //  1789 vecint z[2] += x[448] + y[448]               pieces.py:62
-  ADD(x10, x6, 128);
-  ADD(x10, x10, 4325376);
-  AMX(18, x10); //  1790 vecint z[8] += x[128] + y[384]               pieces.py:62
-  ADD(x9, x10, -8126464);
-  AMX(18, x9); //  1792 vecint z[0] += x[384] + y[384]               pieces.py:62
-  ADD(x11, x1, 3840);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //  1733 ldy y6,y7, [a+3840]                          saber.py:56
-  ADD(x12, x10, 4325376);
-  AMX(18, x12); //  1793 vecint z[12] += x[256] + y[384]              pieces.py:62
-  ADD(x5, x11, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1737 ldy y6, [a+4416]                             saber.py:56
-  ADD(x16, x13, 12451840);
-  AMX(18, x16); //  1794 vecint z[14] += x[320] + y[448]              pieces.py:62
-  ADD(x8, x1, 3712);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1739 ldx x2, [a+3712]                             saber.py:56
-  ADD(x6, x6, 12713984);
-  AMX(18, x6); //  1795 vecint z[16] += x[128] + y[256]              pieces.py:62
-  ADD(x14, x8, 320);
-  AMX(0, x14); //  1741 ldx x2, [a+4032]                             saber.py:56
-  ADD(x15, x6, 3904);
-  ADD(x15, x15, 2093056);
-  AMX(18, x15); //  1796 vecint z[18] += x[128] + y[64]               pieces.py:62
-  ADD(x7, x15, -8323072);
-  AMX(18, x7); //  1797 vecint z[10] += x[192] + y[64]               pieces.py:62
-  ADD(x13, x1, 4096);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1743 ldx x5, [a+4096]                             saber.py:56
-  ADD(x10, x8, 640);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1745 ldy y1, [a+4352]                             saber.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1799 extrh x[0] = z[8]                            pieces.py:63
-  ADD(x11, x15, 4390912);
-  AMX(18, x11); //  1798 vecint z[22] += x[320] + y[64]               pieces.py:62
-  ADD(x12, x13, 128);
-  AMX(0, x12); //  1747 ldx x5, [a+4224]                             saber.py:56
-  ADD(x5, x8, 448);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1749 ldx x4, [a+4160]                             saber.py:56
-  ADD(x16, x8, 768);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1751 ldy y7, [a+4480]                             saber.py:56
-  ADD(x8, x0, 896);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //  1750 stz z47, [out+896]                           saber.py:31
-  MOVZ(x6, 0x61, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1799 vecint z[6] += x[64] + y[0]                  pieces.py:62
-  ADD(x14, x1, 192);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  1753 ldy y0, [a+4288]                             saber.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1797 extrh x[64] = z[4]                           pieces.py:63
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1808 extrh x[448] = z[6]                          pieces.py:63
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1755 extrh x[128] = z[49]                         saber.py:56
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //  1756 stz z31, [out+832]                           saber.py:31
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1757 ldy y1, [scratch+256]                        saber.py:94
-  ADD(x11, x6, 14745600);
-  AMX(18, x11); //  1800 vecint z[20] += x[128] + y[0]                pieces.py:62
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x1a5, 16);
-  AMX(18, x6); //  1801 vecint z[26] += x[320] + y[448]              pieces.py:62
-  ADD(x12, x12, 320);
-  AMX(0, x12); //  1762 ldx x5, [a+4544]                             saber.py:56
-  ADD(x5, x11, 8585216);
-  AMX(18, x5); //  1802 vecint z[28] += x[320] + y[0]                pieces.py:62
-  ADD(x16, x3, 192);
-  AMX(1, x16); //  1764 ldy y0, [scratch+192]                        matrices.py:25
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1798 extrh x[320] = z[2]                          pieces.py:63
-  MOVZ(x14, 0x32, 0);
-  MOVK(x14, 0x815, 16);
-  AMX(14, x14); //  1812 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-  MOVZ(x15, 0x22, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //  1816 mac16 z[1::2] += x[64] (*) y[34]             toeplitz.py:42
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  MOVZ(x13, 0x2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1829 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x10, x3, 1088);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1769 stx x2, [scratch+5184]                       saber.py:56
-  ADD(x9, x10, -64);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //  1812 stx x5, [scratch+5120]                       pieces.py:63
-  ADD(x11, x3, 576);
-  AMX(1, x11); //  1770 ldy y0, [scratch+576]                        matrices.py:25
-  ADD(x6, x5, -3712);
-  ADD(x6, x6, -4255744);
-  AMX(18, x6); //  1803 vecint z[24] += x[256] + y[384]              pieces.py:62
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1772 ldy y6,y7, [scratch]                         matrices.py:25
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  1801 extrh x[256] = z[0]                          pieces.py:63
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  1809 extrh x[384] = z[20]                         pieces.py:63
-  ADD(x8, x10, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  1823 stx x6, [scratch+5504]                       pieces.py:63
-  ADD(x14, x16, 2097152);
-  AMX(8, x14); //  1807 extrh x[384] = z[22]                         pieces.py:63
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1780 ldy y1, [scratch+640]                        saber.py:94
-  MOVZ(x7, 0xf832, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1833 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  ADD(x13, x8, 128);
-  AMX(2, x13); //  1821 stx x6, [scratch+5632]                       pieces.py:63
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //  1820 extrh x[384] = z[24]                         pieces.py:63
-  ADD(x9, x8, 1280);
-  AMX(2, x9); //  1834 stx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1806 extrh x[128] = z[10]                         pieces.py:63
-  ADD(x6, x16, 6291456);
-  AMX(8, x6); //  1810 extrh x[384] = z[26]                         pieces.py:63
-  ADD(x12, x8, 384);
-  AMX(2, x12); //  1824 stx x6, [scratch+5888]                       pieces.py:63
-  ADD(x5, x8, -256);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1791 ldx x5, [scratch+5248]                       saber.py:56
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1811 extrh x[384] = z[28]                         pieces.py:63
-  ADD(x8, x8, 512);
-  AMX(2, x8); //  1825 stx x6, [scratch+6016]                       pieces.py:63
-  ADD(x14, x1, 3072);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1793 ldx x6, [a+3072]                             saber.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1802 extrh x[192] = z[12]                         pieces.py:63
-  ADD(x7, x8, 640);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //  1820 stx x2, [scratch+6656]                       pieces.py:63
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1803 extrh x[128] = z[14]                         pieces.py:63
-  ADD(x10, x7, -1280);
-  AMX(2, x10); //  1818 stx x2, [scratch+5376]                       pieces.py:63
-  ADD(x9, x11, 6291456);
-  AMX(8, x9); //  1804 extrh x[128] = z[16]                         pieces.py:63
-  ADD(x11, x7, -128);
-  AMX(2, x11); //  1819 stx x2, [scratch+6528]                       pieces.py:63
-  ADD(x6, x9, 2097152);
-  AMX(8, x6); //  1805 extrh x[128] = z[18]                         pieces.py:63
-  MOVZ(x12, 0x1b2, 0);
-  MOVK(x12, 0x806, 16);
-  AMX(14, x12); //  1821 mac16 z[0::2] = x[384] (*) y[434]            toeplitz.py:42
-  ADD(x5, x14, 64);
-  AMX(0, x5); //  1799 ldx x6, [a+3136]                             saber.py:56
-  MOVZ(x16, 0x1a2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1837 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
-  ADD(x8, x14, 128);
-  AMX(0, x8); //  1801 ldx x6, [a+3200]                             saber.py:56
-  ADD(x15, x16, -16);
-  AMX(14, x15); //  1841 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
-  ADD(x7, x14, 192);
-  AMX(0, x7); //  1803 ldx x6, [a+3264]                             saber.py:56
-  ADD(x13, x10, 896);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //  1811 stx x1, [scratch+6272]                       pieces.py:63
-  ADD(x10, x16, -32);
-  AMX(14, x10); //  1845 mac16 z[0::2] += x[384] (*) y[386]           toeplitz.py:42
-  AMX(0, x14); //  1805 ldx x6, [a+3072]                             saber.py:56
-  ADD(x9, x3, 2048);
-  ADD(x9, x9, 4096);
-  AMX(2, x9); //  1813 stx x0, [scratch+6144]                       pieces.py:63
-  ADD(x11, x9, -1024);
-  AMX(0, x11); //  1841 ldx x0, [scratch+5120]                       pieces.py:63
-  ADD(x6, x9, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //  1822 stx x2, [scratch+6400]                       pieces.py:63
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1807 ldy y6,y7, [scratch+384]                     matrices.py:25
-  ADD(x5, x16, -2032);
-  AMX(14, x5); //  1849 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //  1814 ldx x5,x6, [a+3072]                          saber.py:56
-  ADD(x16, x16, -2048);
-  AMX(14, x16); //  1853 mac16 z[0::2] += x[382] (*) y[418]           toeplitz.py:42
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1839 ldx x6, [scratch+6272]                       pieces.py:63
-  ADD(x15, x1, 3136);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1826 ldx x5, [a+3136]                             saber.py:56
-  MOVZ(x7, 0xf822, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1865 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
-  AMX(0, x9); //  1843 ldx x0, [scratch+6144]                       pieces.py:63
-  MOVZ(x10, 0xf812, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1869 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  AMX(0, x8); //  1828 ldx x6, [a+3200]                             saber.py:56
-  ADD(x11, x5, -32);
-  AMX(14, x11); //  1857 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  MOVZ(x6, 0xf802, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1873 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 960);
-  AMX(1, x12); //  1830 ldy y0, [scratch+960]                        matrices.py:25
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1832 ldy y1, [scratch+1024]                       saber.py:94
-  ADD(x16, x1, 3200);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //  1835 ldx x0,x1, [a+3200]                          saber.py:56
-  AMX(0, x13); //  1845 ldx x6, [scratch+6272]                       pieces.py:63
-  ADD(x7, x5, 4096);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1847 ldx x5, [scratch+5120]                       pieces.py:63
-  MOVZ(x10, 0xf032, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1877 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0xf982, 0);
-  AMX(14, x11); //  1861 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  ADD(x6, x1, 3072);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1849 ldx x1, [a+3072]                             saber.py:56
-  ADD(x12, x9, -896);
-  AMX(0, x12); //  1851 ldx x0, [scratch+5248]                       saber.py:56
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //  1853 ldy y6,y7, [scratch+768]                     matrices.py:25
-  MOVZ(x10, 0xf022, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  MOVZ(x11, 0xf1b2, 0);
-  AMX(14, x11); //  1885 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  AMX(0, x9); //  1857 ldx x0, [scratch+6144]                       pieces.py:63
-  AMX(0, x14); //  1859 ldx x5,x6, [a+3072]                          saber.py:56
-  MOVZ(x6, 0xf1a2, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1889 mac16 z[0::2] += x[380] (*) y[418]           toeplitz.py:42
-  AMX(0, x13); //  1863 ldx x6, [scratch+6272]                       pieces.py:63
-  MOVZ(x12, 0xf012, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1893 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xf002, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1865 ldy y1, [scratch+1408]                       saber.py:94
-  AMX(0, x15); //  1867 ldx x5, [a+3136]                             saber.py:56
-  AMX(0, x8); //  1869 ldx x6, [a+3200]                             saber.py:56
-  ADD(x11, x6, -16);
-  AMX(14, x11); //  1901 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
-  AMX(0, x7); //  1871 ldx x5, [scratch+5120]                       pieces.py:63
-  AMX(0, x13); //  1873 ldx x6, [scratch+6272]                       pieces.py:63
-  ADD(x14, x3, 1344);
-  AMX(1, x14); //  1875 ldy y0, [scratch+1344]                       matrices.py:25
-  MOVZ(x6, 0xe832, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x12, x15, -64);
-  AMX(0, x12); //  1877 ldx x5, [a+3072]                             saber.py:56
-  AMX(0, x16); //  1879 ldx x0,x1, [a+3200]                          saber.py:56
-  MOVZ(x5, 0xf182, 0);
-  AMX(14, x5); //  1909 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  1883 ldy y6,y7, [scratch+1152]                    matrices.py:25
-  ADD(x15, x14, 3904);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1887 ldx x4, [scratch+5248]                       saber.py:56
-  MOVZ(x11, 0xe9b2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1913 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  ADD(x7, x15, -128);
-  AMX(0, x7); //  1889 ldx x4, [scratch+5120]                       pieces.py:63
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1891 ldx x5, [scratch+6272]                       pieces.py:63
-  AMX(0, x9); //  1893 ldx x0, [scratch+6144]                       pieces.py:63
-  ADD(x14, x6, -16);
-  AMX(14, x14); //  1917 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1895 ldx x4,x5, [a+3072]                          saber.py:56
-  MOVZ(x6, 0xe812, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  AMX(0, x8); //  1899 ldx x6, [a+3200]                             saber.py:56
-  MOVZ(x16, 0xe802, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1925 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x5, x1, 3264);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1901 ldx x7, [a+3264]                             saber.py:56
-  ADD(x10, x3, 1728);
-  AMX(1, x10); //  1903 ldy y0, [scratch+1728]                       matrices.py:25
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1905 ldy y1, [scratch+1792]                       saber.py:94
-  ADD(x11, x1, 3584);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //  1907 ldx x0,x1, [a+3584]                          saber.py:56
-  MOVZ(x7, 0xe9a2, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1929 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
-  ADD(x13, x1, 3712);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1911 ldx x4, [a+3712]                             saber.py:56
-  MOVZ(x9, 0xe992, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1933 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x14, x10, 3648);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1913 ldx x5, [scratch+5376]                       pieces.py:63
-  MOVZ(x12, 0xe982, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1937 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  MOVZ(x6, 0x32, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1941 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  ADD(x8, x14, 1152);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1915 ldx x6, [scratch+6528]                       pieces.py:63
-  MOVZ(x16, 0x22, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1945 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  MOVZ(x5, 0x12, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1949 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0x2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1953 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
-  ADD(x15, x15, 384);
-  AMX(1, x15); //  1917 ldy y1, [scratch+2176]                       saber.py:94
-  ADD(x11, x14, 1280);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1919 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x7, x3, 2112);
-  AMX(1, x7); //  1921 ldy y0, [scratch+2112]                       matrices.py:25
-  ADD(x13, x6, -2048);
-  AMX(14, x13); //  1957 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x9, x1, 3712);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1923 ldx x2, [a+3712]                             saber.py:56
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4600, 48);
-  AMX(1, x14); //  1925 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  MOVZ(x12, 0x1b2, 0);
-  AMX(14, x12); //  1961 mac16 z[0::2] += x[0] (*) y[434]             toeplitz.py:42
-  MOVZ(x6, 0x1a2, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1965 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-  ADD(x8, x1, 3776);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1929 ldx x7, [a+3776]                             saber.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1931 ldy y4, [constants]                          strides.py:19
-  MOVZ(x5, 0x192, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1969 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0x182, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1973 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x15, x7, 3264);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1933 ldx x4, [scratch+5376]                       pieces.py:63
-  ADD(x7, x14, 384);
-  AMX(1, x7); //  1935 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  ADD(x13, x7, 3840);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1939 ldx x7, [scratch+5760]                       saber.py:56
-  MOVZ(x14, 0xf822, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  1977 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVZ(x12, 0xf812, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1981 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  MOVK(x10, 0xf9b2, 0);
-  AMX(14, x10); //  1985 mac16 z[0::2] += x[510] (*) y[434]           toeplitz.py:42
-  MOVZ(x6, 0xf9a2, 0);
-  AMX(14, x6); //  1989 mac16 z[0::2] += x[62] (*) y[418]            toeplitz.py:42
-  MOVZ(x8, 0xf992, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1993 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  AMX(0, x11); //  1941 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x16, x13, 640);
-  AMX(0, x16); //  1943 ldx x7, [scratch+6400]                       pieces.py:63
-  MOVZ(x5, 0xf802, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1997 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 2496);
-  AMX(1, x15); //  1945 ldy y0, [scratch+2496]                       matrices.py:25
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1947 ldy y1, [scratch+2560]                       saber.py:94
-  MOVZ(x14, 0xf032, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  2001 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  ADD(x12, x1, 3712);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  1949 ldx x6,x7, [a+3712]                          saber.py:56
-  MOVZ(x10, 0xf982, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2005 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  AMX(0, x13); //  1953 ldx x7, [scratch+5760]                       saber.py:56
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //  1955 ldy y6,y7, [scratch+2304]                    matrices.py:25
-  MOVZ(x8, 0xf1b2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  2009 mac16 z[0::2] += x[508] (*) y[434]           toeplitz.py:42
-  MOVZ(x5, 0xf1a2, 0);
-  AMX(14, x5); //  2013 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
-  AMX(0, x16); //  1959 ldx x7, [scratch+6400]                       pieces.py:63
-  MOVZ(x15, 0xf022, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  2017 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  AMX(0, x9); //  1961 ldx x2, [a+3712]                             saber.py:56
-  MOVZ(x7, 0xf192, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2021 mac16 z[0::2] += x[124] (*) y[402]           toeplitz.py:42
-  AMX(0, x11); //  1963 ldx x2, [scratch+6656]                       pieces.py:63
-  ADD(x14, x11, -128);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1965 ldx x6, [scratch+6528]                       pieces.py:63
-  MOVZ(x10, 0xf012, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  2025 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  MOVZ(x6, 0xf002, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  2029 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x8, x3, 2944);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1967 ldy y1, [scratch+2944]                       saber.py:94
-  ADD(x5, x3, 2880);
-  AMX(1, x5); //  1969 ldy y0, [scratch+2880]                       matrices.py:25
-  AMX(0, x12); //  1971 ldx x6,x7, [a+3712]                          saber.py:56
-  MOVZ(x16, 0xf182, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2033 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  AMX(0, x13); //  1975 ldx x7, [scratch+5760]                       saber.py:56
-  ADD(x15, x3, 2688);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //  1977 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  MOVZ(x9, 0xe9b2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2037 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  ADD(x7, x13, -384);
-  AMX(0, x7); //  1981 ldx x7, [scratch+5376]                       pieces.py:63
-  ADD(x11, x14, -640);
-  AMX(0, x11); //  1983 ldx x6, [scratch+5888]                       pieces.py:63
-  MOVZ(x14, 0xe9a2, 0);
-  AMX(14, x14); //  2041 mac16 z[0::2] += x[58] (*) y[418]            toeplitz.py:42
-  ADD(x10, x8, 3456);
-  AMX(0, x10); //  1985 ldx x1, [scratch+6400]                       pieces.py:63
-  ADD(x6, x5, 3648);
-  AMX(0, x6); //  1987 ldx x0, [scratch+6528]                       pieces.py:63
-  MOVZ(x8, 0xe832, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  2045 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  MOVZ(x5, 0xe822, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  2049 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1989 ldx x4,x5, [a+3712]                          saber.py:56
-  ADD(x16, x1, 3648);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1993 ldx x3, [a+3648]                             saber.py:56
-  MOVZ(x13, 0xe992, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  2053 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  ADD(x15, x16, 576);
-  AMX(0, x15); //  1995 ldx x3, [a+4224]                             saber.py:56
-  MOVZ(x9, 0xe812, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  2057 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
-  MOVZ(x7, 0xe802, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  2061 mac16 z[1::2] += x[58] (*) y[2]              toeplitz.py:42
-  MOVZ(x11, 0xe982, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  2065 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x14, x6, -896);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1997 ldx x4, [scratch+5632]                       pieces.py:63
-  ADD(x10, x6, 256);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1999 ldx x5, [scratch+6784]                       pieces.py:63
-  ADD(x6, x6, -512);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  2001 ldx x7, [scratch+6016]                       pieces.py:63
-  ADD(x8, x3, 3328);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2003 ldy y1, [scratch+3328]                       saber.py:94
-  ADD(x5, x3, 3264);
-  AMX(1, x5); //  2005 ldy y0, [scratch+3264]                       matrices.py:25
-  MOVZ(x12, 0x32, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  2069 mac16 z[1::2] += x[256] (*) y[50]            toeplitz.py:42
-  ADD(x16, x1, 192);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //  2007 ldx x0, [a+4288]                             saber.py:56
-  MOVZ(x13, 0x22, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  2073 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  MOVZ(x15, 0x12, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2077 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  MOVK(x9, 0x2, 0);
-  AMX(14, x9); //  2081 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 3648);
-  AMX(1, x7); //  2009 ldy y0, [scratch+3648]                       matrices.py:25
-  ADD(x11, x8, 384);
-  AMX(1, x11); //  2011 ldy y1, [scratch+3712]                       saber.py:94
-  ADD(x10, x3, 3072);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  2013 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  ADD(x6, x1, 4096);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  2017 ldx x1,x2, [a+4096]                          saber.py:56
-  MOVZ(x8, 0x1b2, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2085 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  MOVZ(x5, 0x1a2, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2089 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  MOVZ(x12, 0x192, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  2093 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  ADD(x16, x7, 1856);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2021 ldx x3, [scratch+5504]                       pieces.py:63
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  2097 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  MOVZ(x15, 0xf822, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2101 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVZ(x9, 0x182, 0);
-  AMX(14, x9); //  2105 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
-  ADD(x7, x7, 1536);
-  AMX(0, x7); //  2023 ldx x0, [scratch+5184]                       saber.py:56
-  MOVZ(x11, 0xf812, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  2109 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  ADD(x10, x10, 384);
-  AMX(1, x10); //  2025 ldy y6,y7, [scratch+3456]                    matrices.py:25
-  MOVZ(x6, 0xf9b2, 0);
-  AMX(14, x6); //  2113 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  MOVZ(x8, 0xf802, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  2117 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 4032);
-  AMX(1, x5); //  2029 ldy y0, [scratch+4032]                       matrices.py:25
-  MOVZ(x12, 0xf9a2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  2121 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  ADD(x13, x3, 4096);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2031 ldy y1, [scratch+4096]                       saber.py:94
-  ADD(x15, x1, 128);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //  2033 ldx x3,x4, [a+4224]                          saber.py:56
-  MOVZ(x9, 0xf992, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2125 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-  MOVZ(x7, 0xf982, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  2129 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  AMX(0, x14); //  2037 ldx x4, [scratch+5632]                       pieces.py:63
-  AMX(0, x16); //  2039 ldx x3, [scratch+5504]                       pieces.py:63
-  MOVZ(x11, 0xf032, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  2133 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-  MOVZ(x10, 0xf022, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  2137 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xf012, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  2141 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  ADD(x8, x8, -2048);
-  AMX(14, x8); //  2145 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x5, x5, 2752);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2041 ldx x6, [scratch+6784]                       pieces.py:63
-  ADD(x12, x13, 384);
-  AMX(1, x12); //  2043 ldy y1, [scratch+4480]                       saber.py:94
-  AMX(0, x15); //  2045 ldx x3,x4, [a+4224]                          saber.py:56
-  ADD(x13, x3, 3840);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //  2049 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  MOVZ(x9, 0xf1b2, 0);
-  AMX(14, x9); //  2149 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  MOVZ(x7, 0xf1a2, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2153 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  MOVZ(x14, 0xf192, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  2157 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0xf182, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  2161 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  ADD(x11, x13, 1664);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  2053 ldx x4, [scratch+5504]                       pieces.py:63
-  ADD(x10, x3, 320);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //  2055 ldy y0, [scratch+4416]                       matrices.py:25
-  ADD(x6, x10, 1216);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2057 ldx x5, [scratch+5632]                       pieces.py:63
-  MOVZ(x8, 0xe832, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  2165 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x5, x10, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2059 ldx x7, [scratch+5888]                       pieces.py:63
-  MOVZ(x12, 0xe822, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  2169 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  MOVZ(x15, 0xe812, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2173 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x13, x13, 384);
-  AMX(1, x13); //  2061 ldy y6,y7, [scratch+4224]                    matrices.py:25
-  MOVZ(x9, 0xe9b2, 0);
-  AMX(14, x9); //  2177 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  ADD(x7, x10, 1600);
-  AMX(0, x7); //  2065 ldx x0, [scratch+6016]                       pieces.py:63
-  MOVZ(x14, 0xe802, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  2181 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  MOVZ(x16, 0xe9a2, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2185 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  MOVZ(x11, 0xe992, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  2189 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x8610, 16);
-  AMX(8, x10); //  2193 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x8630, 16);
-  AMX(8, x6); //  2197 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2067 ldx x7, [constants]                          strides.py:19
-  MOVZ(x5, 0xe030, 0);
-  MOVK(x5, 0x82f3, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2211 vecint.x4 z[15] += x[248] + y[48]            toeplitz.py:68
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //  2193 ldz z1, [constants]                          strides.py:19
-  ADD(x15, x1, 128);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  2070 ldx x1,x2, [a+4224]                          saber.py:56
-  ADD(x13, x16, -32);
-  AMX(14, x13); //  2201 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  AMX(1, x8); //  2074 ldy y7, [constants]                          strides.py:19
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2076 ldx x2, [constants]                          strides.py:19
-  MOVK(x5, 0xe1f0, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(18, x5); //  2215 vecint z[1] += x[184] + y[496]               toeplitz.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x8650, 16);
-  AMX(8, x9); //  2205 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  2209 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  MOVK(x14, 0xa1e0, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2227 vecint z[1] += x[488] + y[480]               toeplitz.py:68
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2090 ldx x4, [constants]                          strides.py:19
-  MOVK(x14, 0xa020, 0);
-  MOVK(x14, 0x82f0, 16);
-  AMX(18, x14); //  2223 vecint.x4 z[15] += x[40] + y[32]             toeplitz.py:68
-  AMX(0, x12); //  2094 ldx x1, [constants]                          strides.py:19
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x8690, 16);
-  AMX(8, x11); //  2213 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  ADD(x10, x6, 8388608);
-  AMX(8, x10); //  2217 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  MOVK(x5, 0x6010, 0);
-  MOVK(x5, 0x82f5, 16);
-  AMX(18, x5); //  2231 vecint.x4 z[15] += x[344] + y[16]            toeplitz.py:68
-  MOVK(x14, 0x61d0, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(18, x14); //  2235 vecint z[1] += x[280] + y[464]               toeplitz.py:68
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x86d0, 16);
-  AMX(8, x6); //  2221 extrh.x4 y[384] = z[13]                      toeplitz.py:56
-  MOVK(x5, 0x8, 0);
-  MOVK(x5, 0x2f0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  2238 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  AMX(1, x8); //  2118 ldy y2, [constants]                          strides.py:19
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2120 ldx x6, [constants]                          strides.py:19
-  MOVK(x5, 0x48, 0);
-  MOVK(x5, 0x3f0, 16);
-  AMX(18, x5); //  2239 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  MOVK(x5, 0x1c8, 0);
-  MOVK(x5, 0x1f0, 16);
-  AMX(18, x5); //  2240 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  MOVK(x5, 0x188, 0);
-  MOVK(x5, 0xf0, 16);
-  AMX(18, x5); //  2241 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  ADD(x15, x5, -64);
-  ADD(x15, x15, -14680064);
-  AMX(18, x15); //  2242 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  ADD(x13, x6, -11534336);
-  AMX(8, x13); //  2225 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(8, x9); //  2229 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  MOVK(x14, 0xe1b0, 0);
-  MOVK(x14, 0x82e2, 16);
-  AMX(18, x14); //  2243 vecint.x4 z[14] += x[184] + y[432]           toeplitz.py:68
-  ADD(x7, x3, 64);
-  AMX(1, x7); //  2146 ldy y0, [scratch+64]                         matrices.py:25
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2148 ldy y1, [scratch+128]                        matrices.py:25
+  AMX(0, x11); //   969 ldx x1, [a+3008]                             saber.py:56
+  ADD(x7, x13, 128);
+  ADD(x7, x7, 10223616);
+  AMX(18, x7); //  1022 vecint z[29] += x[64] + y[128]               pieces.py:62
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1026 extrh x[64] = z[5]                           pieces.py:63
+  ADD(x14, x1, 2112);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   973 ldx x2, [a+2112]                             saber.py:56
+  ADD(x12, x3, 2816);
+  ADD(x12, x12, 4096);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2150 ldy y7, [constants]                          strides.py:19
-  AMX(4, x4); //  2229 ldz z0, [constants]                          strides.py:19
-  ADD(x11, x3, 704);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //  2250 stz z15, [scratch+4800]                      pieces.py:50
-  MOVK(x14, 0xe170, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(18, x14); //  2247 vecint z[0] += x[120] + y[368]               toeplitz.py:68
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x8660, 16);
-  AMX(8, x10); //  2233 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  2237 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  MOVK(x14, 0xa0e0, 0);
-  MOVK(x14, 0x82e2, 16);
-  AMX(18, x14); //  2251 vecint.x4 z[14] += x[168] + y[224]           toeplitz.py:68
-  MOVK(x14, 0xa0a0, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(18, x14); //  2255 vecint z[0] += x[104] + y[160]               toeplitz.py:68
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  2241 extrh.x4 y[192] = z[10]                      toeplitz.py:56
-  ADD(x15, x11, 128);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //  2249 stz z47, [scratch+4928]                      pieces.py:50
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  2245 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-  MOVK(x14, 0x60d0, 0);
-  MOVK(x14, 0x82e2, 16);
-  AMX(18, x14); //  2262 vecint.x4 z[14] += x[152] + y[208]           toeplitz.py:68
-  ADD(x9, x1, 3264);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  2190 ldx x4, [a+3264]                             saber.py:56
-  ADD(x7, x11, 192);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //  2251 stz z63, [scratch+4992]                      pieces.py:50
-  MOVK(x14, 0x6090, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(18, x14); //  2266 vecint z[0] += x[88] + y[144]                toeplitz.py:68
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x86c0, 16);
-  AMX(8, x16); //  2252 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  AMX(0, x8); //  2198 ldx x2, [constants]                          strides.py:19
-  ADD(x12, x11, 64);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  2256 stz z31, [scratch+4864]                      pieces.py:50
-  ADD(x11, x1, 3328);
+  AMX(2, x12); //   992 stx x7, [scratch+6912]                       saber.py:56
+  ADD(x5, x3, 2624);
+  ADD(x5, x5, 4096);
+  AMX(2, x5); //   993 stx x0, [scratch+6720]                       saber.py:56
+  ADD(x9, x9, -384);
+  AMX(0, x9); //   977 ldx x3, [a+2048]                             saber.py:56
+  ADD(x6, x1, 2304);
+  MOVK(x6, 0x6700, 48);
+  AMX(1, x6); //   979 ldy y7,y3, [a+2304]                          saber.py:56
+  ADD(x16, x13, -3648);
+  ADD(x16, x16, -6418432);
+  AMX(18, x16); //  1023 vecint z[13] += x[192] + y[448]              pieces.py:62
+  ADD(x13, x9, 576);
+  AMX(0, x13); //   983 ldx x3, [a+2624]                             saber.py:56
+  ADD(x8, x7, -3904);
+  ADD(x8, x8, -4059136);
+  AMX(18, x8); //  1024 vecint z[25] += x[192] + y[320]              pieces.py:62
+  ADD(x15, x1, 2560);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   985 ldx x5, [a+2560]                             saber.py:56
+  ADD(x11, x7, -64);
+  ADD(x11, x11, -6029312);
+  AMX(18, x11); //  1025 vecint z[23] += x[320] + y[64]               pieces.py:62
+  ADD(x7, x7, -4032);
+  ADD(x7, x7, -14610432);
+  AMX(18, x7); //  1026 vecint z[15] += x[128] + y[192]              pieces.py:62
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1032 extrh x[320] = z[13]                         pieces.py:63
+  MOVZ(x14, 0xb0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1027 vecint z[11] += x[0] + y[0]                  pieces.py:62
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  1028 extrh x[192] = z[9]                          pieces.py:63
+  ADD(x5, x1, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   990 ldy y4, [a+1920]                             saber.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1036 extrh x[0] = z[11]                           pieces.py:63
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //   991 extrh x[128] = z[48]                         saber.py:56
+  ADD(x16, x3, 2752);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1006 stx x2, [scratch+6848]                       saber.py:56
+  ADD(x13, x3, 2496);
+  ADD(x13, x13, 4096);
+  AMX(2, x13); //  1050 stx x0, [scratch+6592]                       pieces.py:63
+  ADD(x8, x13, -1152);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1048 stx x5, [scratch+5440]                       pieces.py:63
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   994 ldy y3, [scratch+1024]                       saber.py:94
+  ADD(x11, x1, 1664);
+  AMX(0, x11); //   996 ldx x0, [a+1664]                             saber.py:56
+  ADD(x7, x14, -3840);
+  ADD(x7, x7, -4190208);
+  AMX(18, x7); //  1028 vecint z[7] += x[0] + y[256]                 pieces.py:62
+  ADD(x10, x13, -384);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1039 stx x4, [scratch+6208]                       pieces.py:63
+  ADD(x14, x14, 128);
+  ADD(x14, x14, 10616832);
+  AMX(18, x14); //  1029 vecint z[21] += x[128] + y[128]              pieces.py:62
+  ADD(x12, x13, -1280);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1040 stx x1, [scratch+5312]                       pieces.py:63
+  ADD(x5, x1, 1536);
+  AMX(0, x5); //   998 ldx x0, [a+1536]                             saber.py:56
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1000 ldy y2, [scratch+256]                        saber.py:94
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x4700, 48);
+  AMX(1, x6); //  1002 ldy y7,y0, [scratch+384]                     matrices.py:25
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4400, 48);
+  AMX(1, x16); //  1007 ldy y4,y5, [scratch]                         matrices.py:25
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1035 extrh x[128] = z[15]                         pieces.py:63
+  ADD(x8, x1, 1600);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1011 ldx x5, [a+1600]                             saber.py:56
+  ADD(x15, x15, 1856);
+  ADD(x15, x15, 4096);
+  AMX(2, x15); //  1042 stx x3, [scratch+6976]                       pieces.py:63
+  ADD(x11, x0, 256);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  1008 stz z14, [out+256]                           saber.py:31
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //  1033 extrh x[256] = z[25]                         pieces.py:63
+  ADD(x10, x10, -384);
+  AMX(2, x10); //  1049 stx x4, [scratch+5824]                       pieces.py:63
+  ADD(x14, x7, 2097152);
+  AMX(8, x14); //  1027 extrh x[256] = z[27]                         pieces.py:63
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1013 ldy y1, [scratch+192]                        matrices.py:25
+  ADD(x5, x9, 2112);
+  ADD(x5, x5, 4096);
+  AMX(2, x5); //  1051 stx x2, [scratch+6464]                       pieces.py:63
+  ADD(x9, x13, 14680064);
+  AMX(8, x9); //  1031 extrh x[128] = z[29]                         pieces.py:63
+  ADD(x6, x10, -128);
+  AMX(2, x6); //  1041 stx x4, [scratch+5696]                       pieces.py:63
+  ADD(x16, x7, -2097152);
+  AMX(8, x16); //  1034 extrh x[256] = z[23]                         pieces.py:63
+  ADD(x13, x10, 128);
+  AMX(2, x13); //  1052 stx x4, [scratch+5952]                       pieces.py:63
+  ADD(x8, x7, -6291456);
+  AMX(8, x8); //  1030 extrh x[256] = z[19]                         pieces.py:63
+  ADD(x15, x5, -896);
+  AMX(2, x15); //  1053 stx x2, [scratch+5568]                       pieces.py:63
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  1037 extrh x[128] = z[7]                          pieces.py:63
+  MOVZ(x11, 0x3e6, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1030 vecint z[62] -= x[384] + 0                   saber.py:104
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  1038 extrh x[384] = z[21]                         pieces.py:63
+  ADD(x10, x5, -384);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //  1054 stx x6, [scratch+6080]                       pieces.py:63
+  MOVZ(x14, 0x23e0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1034 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  1043 stz z62, [out+448]                           saber.py:31
+  ADD(x5, x7, -4194304);
+  AMX(8, x5); //  1029 extrh x[384] = z[17]                         pieces.py:63
+  ADD(x6, x10, 256);
+  AMX(2, x6); //  1043 stx x6, [scratch+6336]                       pieces.py:63
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1025 extrh x[384] = z[3]                          pieces.py:63
+  MOVZ(x16, 0x72, 0);
+  MOVK(x16, 0x806, 16);
+  AMX(14, x16); //  1044 mac16 z[0::2] = x[384] (*) y[114]            toeplitz.py:42
+  MOVZ(x13, 0x62, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1048 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
+  MOVZ(x8, 0x132, 0);
+  MOVK(x8, 0x810, 16);
+  AMX(14, x8); //  1039 mac16 z[1::2] = x[0] (*) y[306]              toeplitz.py:42
+  ADD(x15, x1, 1664);
+  AMX(0, x15); //  1027 ldx x0, [a+1664]                             saber.py:56
+  MOVZ(x9, 0x122, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1052 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
+  ADD(x11, x1, 1728);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2202 ldx x5, [a+3328]                             saber.py:56
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2280 ldy y6, [scratch+4992]                       pieces.py:51
-  MOVK(x14, 0x2180, 0);
-  MOVK(x14, 0x3e1, 16);
-  AMX(18, x14); //  2303 vecint z[62] += x[72] + y[384]               saber.py:104
-  ADD(x10, x1, 3776);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2210 ldx x2, [a+3776]                             saber.py:56
-  ADD(x6, x12, -64);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2278 ldy y3, [scratch+4800]                       pieces.py:51
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  2290 ldy y4,y5, [scratch+4864]                    pieces.py:51
-  MOVK(x14, 0x2140, 0);
-  MOVK(x14, 0x2e0, 16);
-  AMX(18, x14); //  2318 vecint z[46] += x[8] + y[320]                pieces.py:28
-  ADD(x5, x14, -64);
-  ADD(x5, x5, -16318464);
-  AMX(18, x5); //  2319 vecint z[30] += x[456] + y[256]              pieces.py:28
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2218 ldy y4, [constants]                          strides.py:19
-  MOVK(x14, 0x20c0, 0);
-  MOVK(x14, 0xe6, 16);
-  AMX(18, x14); //  2304 vecint z[14] += x[392] + y[192]              pieces.py:28
-  ADD(x15, x1, 3456);
-  MOVK(x15, 0x4700, 48);
-  AMX(0, x15); //  2222 ldx x7,x0, [a+3456]                          saber.py:56
-  ADD(x13, x1, 3392);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2226 ldx x6, [a+3392]                             saber.py:56
-  ADD(x9, x7, -256);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  2257 stz z1, [scratch+4736]                       pieces.py:50
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x815, 16);
-  AMX(14, x16); //  2258 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  2267 mac16 z[1::2] += x[384] (*) y[34]            toeplitz.py:42
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  2271 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0x2, 0);
+  AMX(0, x11); //  1029 ldx x5, [a+1728]                             saber.py:56
+  MOVZ(x10, 0x112, 0);
   MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  2275 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x6, x3, 448);
-  AMX(1, x6); //  2230 ldy y0, [scratch+448]                        matrices.py:25
-  MOVZ(x12, 0x20e0, 16);
-  MOVK(x12, 0xc02, 48);
-  AMX(18, x12); //  2309 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2232 ldy y1, [scratch+512]                        matrices.py:25
-  MOVZ(x8, 0xf832, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  2279 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  2283 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //  2287 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  MOVK(x7, 0xf802, 0);
-  AMX(14, x7); //  2291 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 832);
-  AMX(1, x13); //  2239 ldy y0, [scratch+832]                        matrices.py:25
-  ADD(x9, x5, 384);
-  AMX(1, x9); //  2241 ldy y1, [scratch+896]                        matrices.py:25
-  ADD(x16, x8, -2048);
-  AMX(14, x16); //  2295 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  ADD(x11, x11, -4096);
-  AMX(14, x11); //  2299 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  2305 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  ADD(x6, x7, -2048);
-  AMX(14, x6); //  2310 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 1216);
-  AMX(1, x12); //  2243 ldy y0, [scratch+1216]                       matrices.py:25
-  ADD(x5, x5, 768);
-  AMX(1, x5); //  2245 ldy y1, [scratch+1280]                       matrices.py:25
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  2314 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  2320 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  ADD(x15, x15, -4096);
-  AMX(14, x15); //  2324 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x7, x1, 3840);
-  MOVK(x7, 0x5300, 48);
-  AMX(0, x7); //  2247 ldx x3,x4,x5,x6, [a+3840]                    saber.py:56
-  ADD(x13, x6, -2048);
-  AMX(14, x13); //  2328 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 1600);
-  AMX(1, x9); //  2255 ldy y0, [scratch+1600]                       matrices.py:25
-  ADD(x16, x5, 384);
-  AMX(1, x16); //  2257 ldy y1, [scratch+1664]                       matrices.py:25
-  MOVZ(x11, 0x32, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  2332 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  MOVK(x8, 0x22, 0);
-  AMX(14, x8); //  2336 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
-  ADD(x10, x10, -126976);
-  AMX(14, x10); //  2340 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
-  ADD(x6, x6, -126976);
-  AMX(14, x6); //  2344 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x12, x5, 768);
-  AMX(1, x12); //  2259 ldy y1, [scratch+2048]                       matrices.py:25
-  ADD(x5, x3, 1984);
-  AMX(1, x5); //  2261 ldy y0, [scratch+1984]                       matrices.py:25
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  2348 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  MOVK(x11, 0xf822, 0);
-  AMX(14, x11); //  2352 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVK(x8, 0xf812, 0);
-  AMX(14, x8); //  2356 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  ADD(x15, x6, -2048);
-  AMX(14, x15); //  2360 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x7, x0, 1280);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //  2318 stz z14, [out+1280]                          saber.py:31
-  ADD(x13, x12, 384);
-  AMX(1, x13); //  2263 ldy y1, [scratch+2432]                       matrices.py:25
-  ADD(x9, x1, 192);
+  AMX(14, x10); //  1056 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  ADD(x14, x9, -32);
+  AMX(14, x14); //  1060 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
+  ADD(x12, x1, 1536);
+  AMX(0, x12); //  1031 ldx x0, [a+1536]                             saber.py:56
+  MOVZ(x5, 0x52, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1064 mac16 z[0::2] += x[128] (*) y[82]            toeplitz.py:42
+  MOVZ(x6, 0x42, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1068 mac16 z[0::2] += x[192] (*) y[66]            toeplitz.py:42
+  ADD(x7, x1, 1664);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1033 ldx x1, [a+1664]                             saber.py:56
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  1035 ldy y1,y2, [scratch+768]                     matrices.py:25
+  MOVZ(x13, 0xf9f2, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1072 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1044 ldx x7,x0, [a+1536]                          saber.py:56
+  ADD(x8, x13, -16);
+  AMX(14, x8); //  1076 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
+  ADD(x9, x3, 2816);
   ADD(x9, x9, 4096);
-  AMX(0, x9); //  2265 ldx x0, [a+4288]                             saber.py:56
-  ADD(x16, x3, 2368);
-  AMX(1, x16); //  2267 ldy y0, [scratch+2368]                       matrices.py:25
-  ADD(x10, x14, -2048);
-  AMX(14, x10); //  2364 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  ADD(x6, x11, -2048);
-  AMX(14, x6); //  2368 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  2372 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  ADD(x5, x15, -2048);
-  AMX(14, x5); //  2376 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  ADD(x14, x13, 384);
-  AMX(1, x14); //  2272 ldy y1, [scratch+2816]                       matrices.py:25
-  ADD(x11, x3, 2752);
-  AMX(1, x11); //  2274 ldy y0, [scratch+2752]                       matrices.py:25
-  ADD(x8, x10, -2048);
-  AMX(14, x8); //  2380 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x15, x6, -2048);
-  AMX(14, x15); //  2384 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x7, x12, -2048);
-  AMX(14, x7); //  2388 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  ADD(x13, x5, -2048);
-  AMX(14, x13); //  2392 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  ADD(x9, x9, 64);
-  MOVK(x9, 0x5100, 48);
-  AMX(0, x9); //  2282 ldx x1,x2,x3,x4, [a+4352]                    saber.py:56
-  ADD(x16, x14, 384);
-  AMX(1, x16); //  2294 ldy y1, [scratch+3200]                       matrices.py:25
-  ADD(x10, x3, 3136);
-  AMX(1, x10); //  2296 ldy y0, [scratch+3136]                       matrices.py:25
-  MOVZ(x6, 0x32, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  2396 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x12, 0x22e0, 16);
-  MOVK(x12, 0xc02, 48);
-  AMX(18, x12); //  2400 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  MOVK(x12, 0x21e0, 16);
-  AMX(18, x12); //  2401 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  ADD(x5, x0, 1344);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  2410 stz z30, [out+1344]                          saber.py:31
-  ADD(x14, x0, 1408);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  2411 stz z46, [out+1408]                          saber.py:31
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1055 ldx x7, [scratch+6912]                       saber.py:56
+  ADD(x11, x9, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1073 ldx x3, [scratch+6976]                       pieces.py:63
+  MOVK(x10, 0xf9d2, 0);
+  AMX(14, x10); //  1080 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //  1057 ldx x0,x1, [a+1664]                          saber.py:56
+  ADD(x14, x10, -16);
+  AMX(14, x14); //  1084 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //  1061 ldx x0,x1, [a+1536]                          saber.py:56
+  ADD(x5, x13, -2432);
+  AMX(14, x5); //  1088 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  ADD(x6, x10, -2416);
+  AMX(14, x6); //  1092 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  AMX(0, x15); //  1065 ldx x0, [a+1664]                             saber.py:56
+  ADD(x16, x1, 1600);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1067 ldx x7, [a+1600]                             saber.py:56
+  ADD(x13, x13, -2464);
+  AMX(14, x13); //  1096 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  AMX(0, x7); //  1069 ldx x0,x1, [a+1664]                          saber.py:56
+  ADD(x8, x10, -2448);
+  AMX(14, x8); //  1100 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1075 ldy y4, [scratch+576]                        matrices.py:25
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1077 ldy y5, [scratch+640]                        saber.py:94
+  ADD(x10, x11, 1472);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //  1079 ldx x5, [scratch+6208]                       pieces.py:63
+  MOVZ(x14, 0xf932, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1104 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  ADD(x12, x3, 1344);
+  AMX(1, x12); //  1081 ldy y0, [scratch+1344]                       matrices.py:25
+  ADD(x5, x12, 3968);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1083 ldx x7, [scratch+5312]                       pieces.py:63
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1085 ldy y2, [scratch+960]                        matrices.py:25
+  MOVZ(x15, 0xf922, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1108 mac16 z[0::2] += x[446] (*) y[290]           toeplitz.py:42
+  ADD(x16, x12, 3968);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1087 ldx x1, [scratch+5312]                       pieces.py:63
+  MOVZ(x13, 0xf912, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1112 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  MOVZ(x7, 0xf902, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1116 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
+  AMX(0, x5); //  1089 ldx x7, [scratch+5312]                       pieces.py:63
+  ADD(x8, x14, -2176);
+  AMX(14, x8); //  1120 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
+  ADD(x9, x15, -2176);
+  AMX(14, x9); //  1124 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  ADD(x11, x16, -3904);
+  AMX(1, x11); //  1091 ldy y1, [scratch+1408]                       saber.py:94
+  AMX(0, x16); //  1093 ldx x1, [scratch+5312]                       pieces.py:63
+  AMX(0, x5); //  1095 ldx x7, [scratch+5312]                       pieces.py:63
+  ADD(x10, x13, -2176);
+  AMX(14, x10); //  1128 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x14, x7, -2176);
+  AMX(14, x14); //  1132 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x12, x8, -2176);
+  AMX(14, x12); //  1136 mac16 z[0::2] += x[378] (*) y[50]            toeplitz.py:42
+  MOVK(x15, 0xe822, 0);
+  AMX(14, x15); //  1140 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  AMX(0, x16); //  1097 ldx x1, [scratch+5312]                       pieces.py:63
+  MOVK(x13, 0xe812, 0);
+  AMX(14, x13); //  1144 mac16 z[0::2] += x[122] (*) y[18]            toeplitz.py:42
+  MOVK(x7, 0xe802, 0);
+  AMX(14, x7); //  1148 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  ADD(x6, x16, -3584);
+  AMX(1, x6); //  1099 ldy y1, [scratch+1728]                       matrices.py:25
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1101 ldy y2, [scratch+1792]                       saber.py:94
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4700, 48);
+  AMX(1, x9); //  1103 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  ADD(x11, x5, 128);
+  AMX(0, x11); //  1107 ldx x7, [scratch+5440]                       pieces.py:63
+  ADD(x5, x3, 2368);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  1109 ldx x0, [scratch+6464]                       pieces.py:63
+  ADD(x10, x16, 1024);
+  AMX(0, x10); //  1111 ldx x1, [scratch+6336]                       pieces.py:63
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1113 ldy y5, [scratch+2176]                       saber.py:94
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1115 ldy y4, [scratch+2112]                       matrices.py:25
+  ADD(x15, x5, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1117 ldx x6, [scratch+6592]                       pieces.py:63
+  MOVZ(x16, 0x72, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1152 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
+  MOVZ(x13, 0x62, 0);
+  AMX(14, x13); //  1156 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
+  MOVZ(x7, 0x52, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1160 mac16 z[0::2] += x[64] (*) y[82]             toeplitz.py:42
+  MOVZ(x6, 0x42, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1164 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x8, x16, -1856);
+  AMX(14, x8); //  1168 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  MOVK(x16, 0xf922, 0);
+  AMX(14, x16); //  1172 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1119 ldx x5, [scratch+6464]                       pieces.py:63
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1121 ldx x3, [scratch+6336]                       pieces.py:63
+  ADD(x9, x5, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1123 ldx x1, [scratch+6912]                       saber.py:56
+  ADD(x11, x1, 1536);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1125 ldx x2, [a+1536]                             saber.py:56
+  MOVZ(x14, 0xe9f2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1176 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+  MOVK(x11, 0x5700, 48);
+  AMX(0, x11); //  1127 ldx x7,x0,x1,x2, [a+1536]                    saber.py:56
+  MOVZ(x12, 0xe9e2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1180 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xe9d2, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1184 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
+  ADD(x13, x14, -48);
+  AMX(14, x13); //  1188 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x4700, 48);
+  AMX(1, x7); //  1135 ldy y7,y0, [scratch+2304]                    matrices.py:25
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1139 ldx x6, [scratch+6336]                       pieces.py:63
+  MOVZ(x6, 0xf912, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1192 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //  1141 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  ADD(x16, x10, 384);
+  AMX(0, x16); //  1145 ldx x6, [scratch+6720]                       saber.py:56
+  MOVZ(x5, 0xf902, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1196 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1147 ldy y3, [scratch+2496]                       matrices.py:25
+  ADD(x14, x1, 2176);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1149 ldx x3, [a+2176]                             saber.py:56
+  ADD(x11, x1, 2240);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1151 ldx x1, [a+2240]                             saber.py:56
+  ADD(x12, x1, 2048);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1153 ldx x7,x0, [a+2048]                          saber.py:56
+  MOVZ(x15, 0x72, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1200 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
+  MOVZ(x13, 0x62, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1204 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
+  MOVZ(x7, 0x52, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1208 mac16 z[1::2] += x[192] (*) y[82]            toeplitz.py:42
+  MOVZ(x10, 0x42, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1212 mac16 z[1::2] += x[64] (*) y[66]             toeplitz.py:42
+  ADD(x6, x8, 384);
+  AMX(1, x6); //  1157 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  ADD(x8, x15, -2048);
+  AMX(14, x8); //  1216 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //  1161 ldx x1,x2, [a+2176]                          saber.py:56
+  MOVK(x15, 0xf862, 0);
+  AMX(14, x15); //  1220 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
+  ADD(x5, x9, 4096);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1165 ldx x5, [scratch+6592]                       pieces.py:63
+  AMX(0, x16); //  1167 ldx x6, [scratch+6720]                       saber.py:56
+  ADD(x9, x10, -2032);
+  AMX(14, x9); //  1224 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1169 ldx x7, [a+2048]                             saber.py:56
+  MOVK(x10, 0xf842, 0);
+  AMX(14, x10); //  1228 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x11, x8, -1664);
+  AMX(14, x11); //  1232 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1171 ldy y4, [scratch+2560]                       saber.py:94
+  ADD(x7, x13, 3776);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1173 ldx x3, [scratch+6336]                       pieces.py:63
+  AMX(0, x14); //  1175 ldx x1,x2, [a+2176]                          saber.py:56
+  ADD(x6, x15, -1664);
+  AMX(14, x6); //  1236 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1179 ldx x6, [scratch+6592]                       pieces.py:63
+  ADD(x8, x13, 2880);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1181 ldx x7, [scratch+5440]                       pieces.py:63
+  ADD(x15, x9, -1664);
+  AMX(14, x15); //  1240 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
+  ADD(x16, x10, -1664);
+  AMX(14, x16); //  1244 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
+  ADD(x9, x13, 3776);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1183 ldx x2, [scratch+6336]                       pieces.py:63
+  MOVZ(x12, 0xf0f2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1248 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1185 ldx x1, [scratch+6464]                       pieces.py:63
+  ADD(x11, x10, -3584);
+  AMX(1, x11); //  1187 ldy y1, [scratch+2880]                       matrices.py:25
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1189 ldx x6, [scratch+5440]                       pieces.py:63
+  MOVK(x10, 0x0, 48);
+  AMX(0, x10); //  1191 ldx x0, [scratch+6464]                       pieces.py:63
+  MOVZ(x13, 0xf0e2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1252 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+  MOVZ(x14, 0xf0d2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1256 mac16 z[0::2] += x[124] (*) y[210]           toeplitz.py:42
+  MOVZ(x6, 0xf0c2, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1260 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  AMX(0, x7); //  1193 ldx x3, [scratch+6336]                       pieces.py:63
+  ADD(x5, x9, -3392);
+  AMX(1, x5); //  1195 ldy y2, [scratch+2944]                       saber.py:94
+  MOVZ(x15, 0xe872, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1264 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  MOVK(x8, 0x0, 48);
+  AMX(0, x8); //  1197 ldx x0, [scratch+5440]                       pieces.py:63
+  MOVZ(x16, 0xe862, 0);
+  AMX(14, x16); //  1268 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  ADD(x9, x14, -2176);
+  AMX(14, x9); //  1272 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
+  ADD(x12, x7, -640);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1199 ldx x7, [scratch+5696]                       pieces.py:63
+  ADD(x11, x3, 2688);
+  MOVK(x11, 0x4700, 48);
+  AMX(1, x11); //  1201 ldy y7,y0, [scratch+2688]                    matrices.py:25
+  ADD(x10, x11, 3264);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1205 ldx x5, [scratch+5952]                       pieces.py:63
+  ADD(x13, x7, -3008);
+  AMX(1, x13); //  1207 ldy y3, [scratch+3328]                       saber.py:94
+  ADD(x14, x11, 3136);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1209 ldx x6, [scratch+5824]                       pieces.py:63
+  ADD(x6, x3, 3648);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1211 ldy y4, [scratch+3648]                       matrices.py:25
+  ADD(x7, x6, 1920);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1213 ldx x1, [scratch+5568]                       pieces.py:63
+  MOVK(x7, 0x0, 48);
+  AMX(0, x7); //  1215 ldx x0, [scratch+5568]                       pieces.py:63
+  MOVZ(x5, 0xe842, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1276 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  ADD(x15, x10, -2240);
+  AMX(1, x15); //  1217 ldy y5, [scratch+3712]                       saber.py:94
+  ADD(x8, x6, 2432);
+  AMX(0, x8); //  1219 ldx x4, [scratch+6080]                       pieces.py:63
+  ADD(x16, x3, 3264);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1221 ldy y2, [scratch+3264]                       matrices.py:25
+  MOVZ(x9, 0xb2, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1280 mac16 z[0::2] += x[320] (*) y[178]           toeplitz.py:42
+  MOVZ(x12, 0xa2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1284 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
+  MOVZ(x11, 0x92, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1288 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
+  MOVZ(x10, 0x82, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1292 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //  1296 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
+  ADD(x14, x1, 2048);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //  1223 ldx x2,x3, [a+2048]                          saber.py:56
+  ADD(x6, x6, 3072);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1227 ldx x1, [scratch+6720]                       saber.py:56
+  MOVZ(x5, 0xe9f2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1300 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+  MOVZ(x15, 0xe9e2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1304 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
+  ADD(x16, x16, 832);
+  AMX(1, x16); //  1229 ldy y2, [scratch+4096]                       saber.py:94
+  MOVK(x9, 0xf922, 0);
+  AMX(14, x9); //  1308 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
+  ADD(x12, x11, -1920);
+  AMX(14, x12); //  1312 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
+  MOVK(x11, 0xf902, 0);
+  AMX(14, x11); //  1316 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  AMX(0, x8); //  1231 ldx x4, [scratch+6080]                       pieces.py:63
+  ADD(x10, x8, -1600);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1233 ldy y5, [scratch+4480]                       saber.py:94
+  ADD(x13, x6, -2688);
+  AMX(1, x13); //  1235 ldy y1, [scratch+4032]                       matrices.py:25
+  MOVZ(x14, 0xf072, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1320 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  AMX(0, x7); //  1237 ldx x0, [scratch+5568]                       pieces.py:63
+  ADD(x6, x8, -1664);
+  AMX(1, x6); //  1239 ldy y4, [scratch+4416]                       matrices.py:25
+  ADD(x5, x9, -2240);
+  AMX(14, x5); //  1324 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  ADD(x15, x12, -2240);
+  AMX(14, x15); //  1328 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  ADD(x16, x11, -2240);
+  AMX(14, x16); //  1332 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
+  AMX(0, x8); //  1241 ldx x4, [scratch+6080]                       pieces.py:63
+  ADD(x9, x14, -1856);
+  AMX(14, x9); //  1336 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
+  ADD(x12, x1, 2176);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1243 ldx x4, [a+2176]                             saber.py:56
+  MOVZ(x11, 0xe9d2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1340 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //  1245 ldx x1,x2, [a+2176]                          saber.py:56
+  MOVZ(x10, 0xe9c2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1344 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x13, x3, 3072);
+  MOVK(x13, 0x4700, 48);
+  AMX(1, x13); //  1249 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  ADD(x14, x7, 1280);
+  AMX(0, x14); //  1253 ldx x0, [scratch+6848]                       saber.py:56
+  ADD(x6, x1, 2560);
+  MOVK(x6, 0x5100, 48);
+  AMX(0, x6); //  1255 ldx x1,x2,x3,x4, [a+2560]                    saber.py:56
+  MOVK(x10, 0x1f2, 0);
+  AMX(14, x10); //  1348 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
+  MOVZ(x5, 0x1e2, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1352 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
+  MOVK(x11, 0x1d2, 0);
+  AMX(14, x11); //  1356 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  MOVZ(x15, 0x1c2, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1360 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x16, x13, 768);
+  AMX(1, x16); //  1263 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  ADD(x8, x1, 2752);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1267 ldx x4, [a+2752]                             saber.py:56
+  ADD(x9, x3, 3456);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //  1269 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  ADD(x12, x10, -2432);
+  AMX(14, x12); //  1364 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+  AMX(0, x14); //  1273 ldx x0, [scratch+6848]                       saber.py:56
+  ADD(x13, x5, -2432);
+  AMX(14, x13); //  1368 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
+  MOVK(x5, 0xf852, 0);
+  AMX(14, x5); //  1372 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  ADD(x6, x15, -2432);
+  AMX(14, x6); //  1376 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
+  ADD(x10, x10, -4096);
+  AMX(14, x10); //  1380 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
+  ADD(x11, x13, -1664);
+  AMX(14, x11); //  1384 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xe922, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1388 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
+  MOVZ(x16, 0xe912, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1392 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
+  ADD(x9, x1, 2688);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //  1275 ldx x5,x6, [a+2688]                          saber.py:56
+  ADD(x12, x7, -1344);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //  1279 ldy y1,y2, [scratch+4224]                    matrices.py:25
+  AMX(0, x8); //  1283 ldx x4, [a+2752]                             saber.py:56
+  ADD(x13, x5, -1664);
+  AMX(14, x13); //  1396 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
+  AMX(0, x7); //  1285 ldx x0, [scratch+5568]                       pieces.py:63
+  MOVZ(x5, 0xe902, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1400 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  AMX(0, x14); //  1287 ldx x0, [scratch+6848]                       saber.py:56
+  ADD(x6, x6, -1664);
+  AMX(14, x6); //  1404 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1289 ldx x7, [constants]                          strides.py:19
+  MOVZ(x11, 0xe872, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1408 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+  MOVZ(x15, 0xe862, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1412 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
+  ADD(x16, x13, -2432);
+  AMX(14, x16); //  1416 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1291 ldy y3, [constants]                          strides.py:19
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x8600, 16);
+  AMX(8, x9); //  1420 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  MOVZ(x12, 0xe842, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1424 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1293 ldx x4, [constants]                          strides.py:19
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x8620, 16);
+  AMX(8, x8); //  1428 extrh.x4 y[448] = z[2]                       toeplitz.py:56
+  AMX(4, x4); //  1420 ldz z0, [constants]                          strides.py:19
+  MOVZ(x13, 0xe1f0, 0);
+  MOVK(x13, 0x82e0, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1442 vecint.x4 z[14] += x[56] + y[496]            toeplitz.py:68
+  MOVK(x5, 0xe1b0, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1446 vecint z[0] += x[504] + y[432]               toeplitz.py:68
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  1432 extrh.x4 y[448] = z[6]                       toeplitz.py:56
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x8640, 16);
+  AMX(8, x14); //  1436 extrh.x4 x[320] = z[4]                       toeplitz.py:56
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1313 ldx x1, [constants]                          strides.py:19
+  ADD(x6, x13, 4080);
+  ADD(x6, x6, 307200);
+  AMX(18, x6); //  1450 vecint.x4 z[14] += x[360] + y[480]           toeplitz.py:68
   ADD(x11, x4, 0);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2298 ldx x6, [constants]                          strides.py:19
-  MOVK(x8, 0x22, 0);
-  AMX(14, x8); //  2402 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVK(x15, 0x12, 0);
-  AMX(14, x15); //  2406 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVK(x7, 0x2, 0);
-  AMX(14, x7); //  2412 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
-  ADD(x13, x16, 384);
-  AMX(1, x13); //  2305 ldy y1, [scratch+3584]                       matrices.py:25
-  ADD(x9, x3, 3520);
-  AMX(1, x9); //  2307 ldy y0, [scratch+3520]                       matrices.py:25
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //  2416 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
-  MOVK(x6, 0xf822, 0);
-  AMX(14, x6); //  2420 mac16 z[1::2] += x[126] (*) y[34]            toeplitz.py:42
-  MOVK(x8, 0xf812, 0);
-  AMX(14, x8); //  2424 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
-  MOVK(x15, 0xf802, 0);
-  AMX(14, x15); //  2428 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x10, x3, 3904);
-  AMX(1, x10); //  2315 ldy y0, [scratch+3904]                       matrices.py:25
-  ADD(x12, x13, 384);
-  AMX(1, x12); //  2317 ldy y1, [scratch+3968]                       matrices.py:25
-  ADD(x5, x16, -2048);
-  AMX(14, x5); //  2432 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //  2436 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  ADD(x11, x8, -2048);
-  AMX(14, x11); //  2440 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //  2444 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  ADD(x13, x9, 768);
-  AMX(1, x13); //  2321 ldy y0, [scratch+4288]                       matrices.py:25
-  ADD(x9, x12, 384);
-  AMX(1, x9); //  2323 ldy y1, [scratch+4352]                       matrices.py:25
-  ADD(x16, x16, -4096);
-  AMX(14, x16); //  2448 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //  2452 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  2456 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-  ADD(x15, x15, -4096);
-  AMX(14, x15); //  2460 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x8610, 16);
-  AMX(8, x10); //  2469 extrh.x4 x[448] = z[1]                       toeplitz.py:56
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2341 ldx x3, [constants]                          strides.py:19
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x8630, 16);
-  AMX(8, x5); //  2473 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //  2469 ldz z1, [constants]                          strides.py:19
-  MOVZ(x14, 0xe1f0, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2492 vecint z[1] += x[440] + y[496]               toeplitz.py:68
-  MOVK(x14, 0xe030, 0);
-  MOVK(x14, 0x82f7, 16);
-  AMX(18, x14); //  2488 vecint.x4 z[15] += x[504] + y[48]            toeplitz.py:68
-  AMX(0, x4); //  2357 ldx x0, [constants]                          strides.py:19
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x8650, 16);
-  AMX(8, x11); //  2477 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  2481 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  ADD(x13, x14, -16);
-  ADD(x13, x13, -212992);
-  AMX(18, x13); //  2497 vecint.x4 z[15] += x[296] + y[32]            toeplitz.py:68
-  MOVK(x14, 0xa1e0, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(18, x14); //  2501 vecint z[1] += x[232] + y[480]               toeplitz.py:68
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x8690, 16);
-  AMX(8, x9); //  2485 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  2377 ldx x5, [constants]                          strides.py:19
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //  2489 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  MOVK(x13, 0x61d0, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(18, x13); //  2506 vecint z[1] += x[24] + y[464]                toeplitz.py:68
-  MOVK(x14, 0x6010, 0);
-  MOVK(x14, 0x82f1, 16);
-  AMX(18, x14); //  2507 vecint.x4 z[15] += x[88] + y[16]             toeplitz.py:68
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x86d0, 16);
-  AMX(8, x6); //  2493 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2393 ldx x2, [constants]                          strides.py:19
-  MOVK(x13, 0x2180, 0);
-  MOVK(x13, 0x3f1, 16);
-  AMX(18, x13); //  2515 vecint z[63] += x[72] + y[384]               saber.py:104
-  ADD(x8, x3, 640);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //  2397 ldy y7,y0, [scratch+4736]                    pieces.py:51
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //  2400 extrh x[256] = z[0]                          toeplitz.py:69
-  MOVK(x14, 0x2140, 0);
-  MOVK(x14, 0x2f0, 16);
-  AMX(18, x14); //  2516 vecint z[47] += x[8] + y[320]                pieces.py:28
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  2401 extrh y[320] = z[12]                         toeplitz.py:56
-  ADD(x10, x13, 3976);
-  ADD(x10, x10, 184320);
-  AMX(18, x10); //  2519 vecint z[63] += x[256] + y[264]              saber.py:104
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x3f0, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //  2524 vecint z[63] += 0 + y[448]                   saber.py:104
-  MOVK(x14, 0x2000, 0);
-  MOVK(x14, 0xf6, 16);
-  AMX(18, x14); //  2517 vecint z[15] += x[392] + y[0]                pieces.py:28
-  ADD(x5, x8, 128);
+  AMX(0, x11); //  1317 ldx x6, [constants]                          strides.py:19
+  MOVK(x13, 0xa1a0, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(18, x13); //  1454 vecint z[0] += x[296] + y[416]               toeplitz.py:68
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x8680, 16);
+  AMX(8, x15); //  1440 extrh.x4 x[128] = z[8]                       toeplitz.py:56
+  ADD(x16, x8, 8388608);
+  AMX(8, x16); //  1444 extrh.x4 y[448] = z[10]                      toeplitz.py:56
+  MOVK(x5, 0x61d0, 0);
+  MOVK(x5, 0x82e2, 16);
+  AMX(18, x5); //  1458 vecint.x4 z[14] += x[152] + y[464]           toeplitz.py:68
+  ADD(x9, x4, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1333 ldy y5, [constants+64]                       saber.py:56
+  MOVK(x6, 0x6190, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(18, x6); //  1462 vecint z[0] += x[88] + y[400]                toeplitz.py:68
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x86c0, 16);
+  AMX(8, x12); //  1448 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  MOVK(x13, 0x2000, 0);
+  MOVK(x13, 0xe7, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  1465 vecint z[14] += x[456] + 0                   toeplitz.py:69
+  ADD(x8, x13, -14745600);
+  AMX(18, x8); //  1466 vecint z[0] += x[392] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x8610, 16);
+  AMX(8, x7); //  1452 extrh.x4 x[256] = z[1]                       toeplitz.py:56
+  ADD(x14, x1, 4032);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1353 ldx x3, [a+4032]                             saber.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0xa13, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //  1455 mac16 z[33] = x[192] * y[320]                saber.py:56
+  ADD(x15, x14, -512);
+  AMX(0, x15); //  1357 ldx x3, [a+3520]                             saber.py:56
+  MOVK(x11, 0x913, 16);
+  AMX(14, x11); //  1456 mac16 z[17] = x[192] * y[320]                saber.py:56
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1361 ldx x3, [constants]                          strides.py:19
+  MOVK(x13, 0x3e2, 16);
+  AMX(18, x13); //  1467 vecint z[62] += x[136] + 0                   toeplitz.py:69
+  ADD(x5, x3, 896);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  1476 stz z62, [scratch+4992]                      pieces.py:50
+  MOVK(x8, 0x1e0, 16);
+  AMX(18, x8); //  1468 vecint z[30] += x[8] + 0                     toeplitz.py:69
+  AMX(4, x10); //  1457 ldz z1, [constants]                          strides.py:19
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x8630, 16);
+  AMX(8, x9); //  1456 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  ADD(x6, x1, 448);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //  1381 ldx x0, [a+4544]                             saber.py:56
+  MOVK(x11, 0xb10, 16);
+  AMX(14, x11); //  1463 mac16 z[49] = x[0] * y[320]                  saber.py:56
+  AMX(0, x4); //  1385 ldx x0, [constants]                          strides.py:19
+  MOVZ(x12, 0xe1b0, 0);
+  MOVK(x12, 0x13, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1474 vecint z[1] += x[248] + y[432]               toeplitz.py:68
+  MOVK(x12, 0xe1f0, 0);
+  MOVK(x12, 0x82f4, 16);
+  AMX(18, x12); //  1470 vecint.x4 z[15] += x[312] + y[496]           toeplitz.py:68
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1460 extrh.x4 x[256] = z[5]                       toeplitz.py:56
+  AMX(1, x4); //  1397 ldy y0, [constants]                          strides.py:19
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x8670, 16);
+  AMX(8, x14); //  1464 extrh.x4 y[256] = z[7]                       toeplitz.py:56
+  MOVK(x12, 0xa120, 0);
+  AMX(18, x12); //  1478 vecint.x4 z[15] += x[296] + y[288]           toeplitz.py:68
+  MOVK(x12, 0xa0e0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(18, x12); //  1482 vecint z[1] += x[232] + y[224]               toeplitz.py:68
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1468 extrh.x4 x[256] = z[9]                       toeplitz.py:56
+  ADD(x16, x5, -128);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //  1477 stz z30, [scratch+4864]                      pieces.py:50
+  ADD(x13, x3, 640);
+  ADD(x13, x13, 4096);
+  AMX(5, x13); //  1478 stz z0, [scratch+4736]                       pieces.py:50
+  ADD(x5, x3, 64);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2407 ldy y1, [scratch+4864]                       pieces.py:51
-  MOVZ(x7, 0xa0f0, 16);
+  AMX(1, x5); //  1421 ldy y1, [scratch+64]                         matrices.py:25
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1423 ldy y2, [scratch+128]                        matrices.py:25
+  MOVK(x12, 0x2000, 0);
+  MOVK(x12, 0x2e1, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //  1469 vecint z[46] += x[72] + 0                    toeplitz.py:69
+  ADD(x10, x13, 64);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  1479 stz z14, [scratch+4800]                      pieces.py:50
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  1472 extrh.x4 y[256] = z[11]                      toeplitz.py:56
+  MOVZ(x6, 0x60d0, 0);
+  MOVK(x6, 0x13, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1491 vecint z[1] += x[216] + y[208]               toeplitz.py:68
+  MOVK(x6, 0x6110, 0);
+  MOVK(x6, 0x82f4, 16);
+  AMX(18, x6); //  1487 vecint.x4 z[15] += x[280] + y[272]           toeplitz.py:68
+  ADD(x11, x1, 1792);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1437 ldx x5, [a+1792]                             saber.py:56
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //  1439 ldx x7,x0, [a+1920]                          saber.py:56
+  ADD(x14, x1, 1856);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1443 ldx x1, [a+1856]                             saber.py:56
+  ADD(x15, x13, 192);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //  1480 stz z46, [scratch+4928]                      pieces.py:50
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1445 ldx x6, [a+1856]                             saber.py:56
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1447 ldy y4, [scratch+448]                        matrices.py:25
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1449 ldx x4, [a+1728]                             saber.py:56
+  MOVZ(x5, 0x72, 0);
+  MOVK(x5, 0x805, 16);
+  AMX(14, x5); //  1483 mac16 z[0::2] = x[320] (*) y[114]            toeplitz.py:42
+  MOVZ(x8, 0x62, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1492 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
+  MOVZ(x12, 0x52, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1496 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1451 ldy y5, [scratch+512]                        matrices.py:25
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //  1453 ldx x2,x3, [a+1792]                          saber.py:56
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1457 ldy y7, [scratch+1600]                       matrices.py:25
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1459 ldy y6, [scratch+2368]                       matrices.py:25
+  MOVZ(x7, 0x42, 0);
+  AMX(14, x7); //  1500 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
+  MOVZ(x15, 0xf932, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1504 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
+  MOVZ(x14, 0xf922, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1508 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
+  ADD(x16, x12, -1856);
+  AMX(14, x16); //  1512 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
+  MOVK(x12, 0xf902, 0);
+  AMX(14, x12); //  1516 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x13, x1, 2240);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1461 ldx x1, [a+2240]                             saber.py:56
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1463 ldy y1, [scratch+1280]                       matrices.py:25
+  ADD(x8, x3, 1216);
+  AMX(1, x8); //  1465 ldy y0, [scratch+1216]                       matrices.py:25
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1467 ldy y4, [scratch+832]                        matrices.py:25
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1469 ldy y5, [scratch+896]                        matrices.py:25
+  ADD(x9, x15, -2048);
+  AMX(14, x9); //  1520 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  MOVZ(x6, 0xf122, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1524 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
+  ADD(x7, x16, -2048);
+  AMX(14, x7); //  1528 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(14, x15); //  1532 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
+  ADD(x14, x10, 1920);
+  AMX(1, x14); //  1471 ldy y4, [scratch+2752]                       matrices.py:25
+  ADD(x16, x11, 1920);
+  AMX(1, x16); //  1473 ldy y5, [scratch+2816]                       matrices.py:25
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //  1536 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  ADD(x13, x6, -2304);
+  AMX(14, x13); //  1540 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //  1544 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  ADD(x8, x15, -2304);
+  AMX(14, x8); //  1548 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x10, x1, 2304);
+  MOVK(x10, 0x5200, 48);
+  AMX(0, x10); //  1475 ldx x2,x3,x4,x5, [a+2304]                    saber.py:56
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1483 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1485 ldy y1, [scratch+1984]                       matrices.py:25
+  ADD(x6, x1, 2752);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1487 ldx x6, [a+2752]                             saber.py:56
+  ADD(x7, x3, 1664);
+  AMX(1, x7); //  1489 ldy y0, [scratch+1664]                       matrices.py:25
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1552 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0x1e2, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1556 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
+  MOVK(x12, 0x1d2, 0);
+  AMX(14, x12); //  1560 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  MOVK(x13, 0x1c2, 0);
+  AMX(14, x13); //  1564 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  ADD(x16, x15, -2432);
+  AMX(14, x16); //  1568 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
+  ADD(x5, x14, -2432);
+  AMX(14, x5); //  1572 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1491 ldy y7, [scratch+2432]                       matrices.py:25
+  MOVK(x14, 0xf852, 0);
+  AMX(14, x14); //  1576 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  ADD(x10, x13, -2432);
+  AMX(14, x10); //  1580 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  ADD(x11, x9, 2304);
+  AMX(1, x11); //  1493 ldy y1, [scratch+4288]                       matrices.py:25
+  ADD(x9, x3, 3968);
+  AMX(1, x9); //  1495 ldy y0, [scratch+3968]                       matrices.py:25
+  ADD(x6, x16, -1728);
+  AMX(14, x6); //  1584 mac16 z[0::2] += x[124] (*) y[434]           toeplitz.py:42
+  MOVK(x15, 0xf1a2, 0);
+  AMX(14, x15); //  1588 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
+  ADD(x7, x14, -1728);
+  AMX(14, x7); //  1592 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  ADD(x12, x10, -1728);
+  AMX(14, x12); //  1596 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  ADD(x13, x16, -3904);
+  AMX(14, x13); //  1600 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
+  ADD(x16, x8, 768);
+  AMX(1, x16); //  1497 ldy y7, [scratch+3200]                       matrices.py:25
+  ADD(x5, x3, 3136);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1499 ldy y6, [scratch+3136]                       matrices.py:25
+  ADD(x8, x15, -2176);
+  AMX(14, x8); //  1604 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
+  ADD(x14, x1, 2816);
+  MOVK(x14, 0x5700, 48);
+  AMX(0, x14); //  1501 ldx x7,x0,x1,x2, [a+2816]                    saber.py:56
+  ADD(x10, x7, -2176);
+  AMX(14, x10); //  1608 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
+  ADD(x11, x12, -2176);
+  AMX(14, x11); //  1612 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
+  ADD(x9, x6, 331776);
+  AMX(14, x9); //  1616 mac16 z[0::2] += x[448] (*) y[434]           toeplitz.py:42
+  MOVZ(x6, 0x1a2, 0);
+  AMX(14, x6); //  1620 mac16 z[0::2] += x[0] (*) y[418]             toeplitz.py:42
+  ADD(x15, x5, 1216);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1509 ldy y2, [scratch+4352]                       matrices.py:25
+  ADD(x7, x3, 3520);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1511 ldy y4, [scratch+3520]                       matrices.py:25
+  ADD(x12, x3, 3584);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1513 ldy y5, [scratch+3584]                       matrices.py:25
+  MOVK(x13, 0x192, 0);
+  AMX(14, x13); //  1624 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  MOVK(x8, 0x182, 0);
+  AMX(14, x8); //  1628 mac16 z[0::2] += x[128] (*) y[386]           toeplitz.py:42
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //  1632 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  MOVK(x9, 0xf922, 0);
+  AMX(14, x9); //  1636 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1515 ldy y7, [scratch+3904]                       matrices.py:25
+  MOVZ(x14, 0xf912, 0);
+  AMX(14, x14); //  1640 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  1644 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
+  ADD(x11, x16, -1856);
+  AMX(14, x11); //  1648 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
+  ADD(x6, x9, -1856);
+  AMX(14, x6); //  1652 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xf1d2, 0);
+  AMX(14, x15); //  1656 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
+  ADD(x7, x8, -4032);
+  AMX(14, x7); //  1660 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  MOVK(x16, 0xe872, 0);
+  AMX(14, x16); //  1664 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
+  MOVK(x9, 0xe862, 0);
+  AMX(14, x9); //  1668 mac16 z[0::2] += x[506] (*) y[98]            toeplitz.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1533 ldx x5, [constants]                          strides.py:19
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1535 ldx x4, [constants]                          strides.py:19
+  MOVZ(x8, 0xe852, 0);
+  AMX(14, x8); //  1672 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  ADD(x5, x7, -2432);
+  AMX(14, x5); //  1676 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
+  ADD(x14, x3, 768);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1541 ldy y7,y0, [scratch+4864]                    pieces.py:51
+  ADD(x10, x14, -64);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1545 ldy y4, [scratch+4800]                       pieces.py:51
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x86d0, 16);
+  AMX(8, x11); //  1680 extrh.x4 x[0] = z[13]                        toeplitz.py:56
+  MOVZ(x6, 0x2100, 0);
+  MOVK(x6, 0xf0, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1697 vecint z[15] += x[8] + y[256]                pieces.py:28
+  MOVK(x6, 0x21c0, 0);
+  MOVK(x6, 0x1f1, 16);
+  AMX(18, x6); //  1698 vecint z[31] += x[72] + y[448]               pieces.py:28
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x8600, 16);
+  AMX(8, x15); //  1685 extrh.x4 x[384] = z[0]                       toeplitz.py:56
+  AMX(1, x12); //  1557 ldy y5, [constants]                          strides.py:19
+  MOVK(x6, 0x2000, 0);
+  MOVK(x6, 0x2f2, 16);
+  AMX(18, x6); //  1699 vecint z[47] += x[136] + y[0]                pieces.py:28
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x8620, 16);
+  AMX(8, x7); //  1689 extrh.x4 y[384] = z[2]                       toeplitz.py:56
+  AMX(4, x4); //  1685 ldz z0, [constants]                          strides.py:19
+  MOVK(x6, 0xe170, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(18, x6); //  1707 vecint z[0] += x[376] + y[368]               toeplitz.py:68
+  ADD(x16, x14, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1573 ldy y2, [scratch+4992]                       pieces.py:51
+  MOVK(x6, 0x2080, 0);
+  MOVK(x6, 0x3f3, 16);
+  AMX(18, x6); //  1700 vecint z[63] += x[200] + y[128]              saber.py:104
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1577 ldy y2, [constants]                          strides.py:19
+  MOVZ(x9, 0x21f0, 16);
+  MOVK(x9, 0xc02, 48);
+  AMX(18, x9); //  1702 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  ADD(x8, x0, 832);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //  1713 stz z31, [out+832]                           saber.py:31
+  AMX(0, x12); //  1585 ldx x2, [constants]                          strides.py:19
+  MOVK(x6, 0xe1b0, 0);
+  MOVK(x6, 0x82e6, 16);
+  AMX(18, x6); //  1703 vecint.x4 z[14] += x[440] + y[432]           toeplitz.py:68
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1589 ldx x7, [constants]                          strides.py:19
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1693 extrh.x4 y[384] = z[6]                       toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x8640, 16);
+  AMX(8, x14); //  1697 extrh.x4 x[192] = z[4]                       toeplitz.py:56
+  ADD(x10, x6, -16);
+  ADD(x10, x10, -212992);
+  AMX(18, x10); //  1711 vecint.x4 z[14] += x[232] + y[416]           toeplitz.py:68
+  AMX(0, x13); //  1601 ldx x4, [constants]                          strides.py:19
+  MOVK(x6, 0xa160, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(18, x6); //  1715 vecint z[0] += x[168] + y[352]               toeplitz.py:68
+  ADD(x11, x11, -5242880);
+  AMX(8, x11); //  1701 extrh.x4 x[0] = z[8]                         toeplitz.py:56
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //  1705 extrh.x4 y[384] = z[10]                      toeplitz.py:56
+  MOVK(x6, 0x6190, 0);
+  MOVK(x6, 0x82e0, 16);
+  AMX(18, x6); //  1719 vecint.x4 z[14] += x[24] + y[400]            toeplitz.py:68
+  ADD(x7, x16, -256);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1617 ldy y7, [scratch+4736]                       pieces.py:51
+  MOVK(x10, 0x6150, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(18, x10); //  1723 vecint z[0] += x[472] + y[336]               toeplitz.py:68
+  ADD(x9, x16, -128);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1621 ldy y1, [scratch+4864]                       pieces.py:51
+  ADD(x8, x16, -64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1623 ldy y6, [scratch+4928]                       pieces.py:51
+  AMX(1, x16); //  1625 ldy y2, [scratch+4992]                       pieces.py:51
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x86c0, 16);
+  AMX(8, x12); //  1709 extrh.x4 x[320] = z[12]                      toeplitz.py:56
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1627 ldx x1, [constants]                          strides.py:19
+  MOVK(x6, 0x2080, 0);
+  MOVK(x6, 0x3e0, 16);
+  AMX(18, x6); //  1726 vecint z[62] += x[8] + y[128]                saber.py:104
+  MOVK(x10, 0x2180, 0);
+  MOVK(x10, 0x2e7, 16);
+  AMX(18, x10); //  1727 vecint z[46] += x[456] + y[384]              pieces.py:28
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  1684 extrh x[0] = z[1]                            toeplitz.py:69
+  MOVK(x6, 0x2100, 0);
+  MOVK(x6, 0xe5, 16);
+  AMX(18, x6); //  1728 vecint z[14] += x[328] + y[256]              pieces.py:28
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  1714 extrh y[256] = z[13]                         toeplitz.py:56
+  ADD(x14, x10, 3912);
+  ADD(x14, x14, 16306176);
+  AMX(18, x14); //  1730 vecint z[62] += x[0] + y[200]                saber.py:104
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  1734 vecint z[62] += 0 + y[448]                   saber.py:104
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  1732 extrh y[384] = z[0]                          toeplitz.py:69
+  MOVK(x10, 0x3f4, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1746 vecint z[63] -= x[264] + y[384]              saber.py:104
+  MOVZ(x7, 0xa0e0, 16);
   MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  2525 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  ADD(x9, x0, 1152);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  2535 stz z47, [out+1152]                          saber.py:31
-  ADD(x16, x0, 1024);
+  AMX(18, x7); //  1732 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
+  MOVK(x14, 0x3f0, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //  1752 vecint z[63] -= 0 + y[448]                   saber.py:104
+  ADD(x9, x1, 3392);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1669 ldy y6, [a+3392]                             saber.py:56
+  ADD(x8, x0, 640);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //  1742 stz z46, [out+640]                           saber.py:31
+  ADD(x16, x9, 1088);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1673 ldy y2, [a+4480]                             saber.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  1715 extrh x[64] = z[17]                          saber.py:56
+  ADD(x13, x1, 3264);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1677 ldy y3, [a+3264]                             saber.py:56
+  MOVK(x6, 0x2040, 0);
+  MOVK(x6, 0x1e6, 16);
+  AMX(18, x6); //  1729 vecint z[30] += x[392] + y[64]               pieces.py:28
+  MOVK(x7, 0x20f0, 16);
+  AMX(18, x7); //  1701 vecint z[15] = z.u16 >> 3 round              saber.py:31
+  ADD(x11, x1, 3328);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1685 ldy y1, [a+3328]                             saber.py:56
+  MOVK(x7, 0x23e0, 16);
+  AMX(18, x7); //  1738 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  ADD(x5, x1, 4096);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1687 ldx x7, [a+4096]                             saber.py:56
+  MOVK(x7, 0x21e0, 16);
+  AMX(18, x7); //  1735 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  ADD(x15, x1, 3072);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //  1689 ldx x2,x3, [a+3072]                          saber.py:56
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x3e00, 48);
+  AMX(5, x10); //  1747 stz z62, [out+704]                           saber.py:31
+  ADD(x14, x0, 512);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //  1743 stz z14, [out+512]                           saber.py:31
+  ADD(x9, x0, 576);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //  1744 stz z30, [out+576]                           saber.py:31
+  MOVZ(x8, 0x3800, 16);
+  AMX(14, x8); //  1748 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x22, 16);
+  AMX(18, x6); //  1753 vecint z[2] += x[128] + y[64]                pieces.py:62
+  ADD(x16, x11, 960);
+  AMX(1, x16); //  1699 ldy y1, [a+4288]                             saber.py:56
+  ADD(x12, x3, 1152);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1729 stx x1, [scratch+5248]                       saber.py:56
+  ADD(x13, x1, 3520);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1701 ldx x6, [a+3520]                             saber.py:56
+  ADD(x11, x1, 3712);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1703 ldx x4, [a+3712]                             saber.py:56
+  ADD(x5, x1, 320);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //  1705 ldy y0, [a+4416]                             saber.py:56
+  ADD(x7, x11, 640);
+  AMX(1, x7); //  1707 ldy y4, [a+4352]                             saber.py:56
+  ADD(x15, x6, 320);
+  ADD(x15, x15, 2162688);
+  AMX(18, x15); //  1754 vecint z[4] += x[192] + y[384]               pieces.py:62
+  ADD(x10, x5, -256);
+  AMX(0, x10); //  1709 ldx x0, [a+4160]                             saber.py:56
+  ADD(x14, x6, 128);
+  ADD(x14, x14, 6553600);
+  AMX(18, x14); //  1755 vecint z[8] += x[384] + y[192]               pieces.py:62
+  MOVZ(x9, 0x22f0, 16);
+  MOVK(x9, 0xc02, 48);
+  AMX(18, x9); //  1708 vecint z[47] = z.u16 >> 3 round              saber.py:31
+  ADD(x8, x13, 448);
+  AMX(1, x8); //  1711 ldy y6, [a+3968]                             saber.py:56
+  ADD(x6, x14, -8716288);
+  AMX(18, x6); //  1756 vecint z[0] += x[64] + y[192]                pieces.py:62
+  ADD(x16, x13, 1024);
+  AMX(0, x16); //  1713 ldx x6, [a+4544]                             saber.py:56
+  ADD(x12, x14, 64);
+  ADD(x12, x12, 14745600);
+  AMX(18, x12); //  1757 vecint z[22] += x[448] + y[256]              pieces.py:62
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //  1766 extrh x[448] = z[22]                         pieces.py:63
+  ADD(x11, x3, 1536);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  1780 stx x7, [scratch+5632]                       pieces.py:63
+  ADD(x5, x15, 12648448);
+  AMX(18, x5); //  1758 vecint z[16] += x[256] + y[384]              pieces.py:62
+  ADD(x7, x1, 3840);
+  MOVK(x7, 0x4600, 48);
+  AMX(1, x7); //  1715 ldy y6,y7, [a+3840]                          saber.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1762 extrh x[320] = z[2]                          pieces.py:63
+  ADD(x10, x11, -512);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //  1777 stx x5, [scratch+5120]                       pieces.py:63
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x1c6, 16);
+  AMX(18, x14); //  1759 vecint z[28] += x[384] + y[64]               pieces.py:62
+  ADD(x9, x7, -256);
+  AMX(0, x9); //  1719 ldx x6,x7, [a+3584]                          saber.py:56
+  MOVZ(x8, 0x23f0, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //  1760 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  ADD(x6, x5, -4063232);
+  AMX(18, x6); //  1761 vecint z[12] += x[384] + y[384]              pieces.py:62
+  ADD(x16, x16, -1472);
+  AMX(0, x16); //  1723 ldx x6, [a+3072]                             saber.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1767 extrh x[192] = z[16]                         pieces.py:63
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1720 extrh x[64] = z[33]                          saber.py:56
+  ADD(x11, x1, 3456);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1725 ldy y3, [a+3456]                             saber.py:56
+  ADD(x5, x5, -4032);
+  ADD(x5, x5, -1896448);
+  AMX(18, x5); //  1762 vecint z[14] += x[448] + y[448]              pieces.py:62
+  ADD(x7, x1, 4032);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1727 ldx x2, [a+4032]                             saber.py:56
+  ADD(x15, x0, 960);
+  MOVK(x15, 0x3f00, 48);
+  AMX(5, x15); //  1769 stz z63, [out+960]                           saber.py:31
+  MOVZ(x10, 0x180, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1763 vecint z[24] += x[0] + y[0]                  pieces.py:62
+  ADD(x14, x3, 2432);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1781 stx x3, [scratch+6528]                       pieces.py:63
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  1764 extrh x[0] = z[8]                            pieces.py:63
+  ADD(x8, x1, 3776);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1730 ldy y4, [a+3776]                             saber.py:56
+  ADD(x6, x10, -3840);
+  ADD(x6, x6, -6156288);
+  AMX(18, x6); //  1764 vecint z[18] += x[128] + y[256]              pieces.py:62
+  ADD(x16, x12, 8388608);
+  AMX(8, x16); //  1772 extrh x[192] = z[24]                         pieces.py:63
+  ADD(x12, x14, 256);
+  AMX(2, x12); //  1786 stx x3, [scratch+6784]                       pieces.py:63
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1763 extrh x[192] = z[4]                          pieces.py:63
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  1771 extrh x[256] = z[14]                         pieces.py:63
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1733 extrh x[448] = z[49]                         saber.py:56
+  ADD(x5, x10, -4032);
+  ADD(x5, x5, -3731456);
+  AMX(18, x5); //  1765 vecint z[20] += x[448] + y[64]               pieces.py:62
+  ADD(x7, x3, 640);
+  AMX(1, x7); //  1735 ldy y0, [scratch+640]                        saber.py:94
+  ADD(x15, x8, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1737 ldx x2, [a+4224]                             saber.py:56
+  ADD(x10, x10, 128);
+  ADD(x10, x10, 2228224);
+  AMX(18, x10); //  1766 vecint z[26] += x[128] + y[128]              pieces.py:62
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1739 ldy y7, [scratch+576]                        matrices.py:25
+  ADD(x9, x12, -1024);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //  1741 stx x1, [scratch+5760]                       saber.py:56
+  ADD(x8, x14, 512);
+  ADD(x8, x8, 4096);
+  AMX(2, x8); //  1748 stx x7, [scratch+5184]                       saber.py:56
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //  1767 vecint z[10] += x[64] + y[256]               pieces.py:62
+  ADD(x12, x12, -512);
+  AMX(2, x12); //  1778 stx x3, [scratch+6272]                       pieces.py:63
+  ADD(x16, x1, 3200);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1744 ldx x7, [a+3200]                             saber.py:56
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1746 ldy y6, [scratch+960]                        matrices.py:25
+  ADD(x11, x3, 2048);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //  1779 stx x0, [scratch+6144]                       pieces.py:63
+  ADD(x5, x0, 768);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //  1752 stz z15, [out+768]                           saber.py:31
+  ADD(x7, x0, 896);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //  1753 stz z47, [out+896]                           saber.py:31
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1749 ldy y2, [scratch+256]                        saber.py:94
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x67, 16);
+  AMX(18, x10); //  1768 vecint z[6] += x[448] + y[192]               pieces.py:62
+  ADD(x14, x11, -768);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1785 stx x4, [scratch+5376]                       pieces.py:63
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1751 ldy y1, [scratch+192]                        matrices.py:25
+  MOVZ(x8, 0x72, 0);
+  MOVK(x8, 0x815, 16);
+  AMX(14, x8); //  1776 mac16 z[1::2] = x[320] (*) y[114]            toeplitz.py:42
+  MOVZ(x6, 0x62, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1780 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //  1775 extrh x[64] = z[26]                          pieces.py:63
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4300, 48);
+  AMX(1, x16); //  1754 ldy y3,y4, [scratch]                         matrices.py:25
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1784 extrh x[448] = z[6]                          pieces.py:63
+  MOVZ(x11, 0x52, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1798 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1802 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //  1785 extrh x[0] = z[10]                           pieces.py:63
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x4100, 48);
+  AMX(1, x15); //  1758 ldy y1,y2, [scratch+384]                     matrices.py:25
+  ADD(x10, x14, -256);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1808 ldx x2, [scratch+5120]                       pieces.py:63
+  ADD(x14, x3, 2560);
+  ADD(x14, x14, 4096);
+  AMX(2, x14); //  1799 stx x0, [scratch+6656]                       pieces.py:63
+  ADD(x9, x1, 3136);
+  AMX(0, x9); //  1762 ldx x0, [a+3136]                             saber.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //  1765 extrh x[256] = z[0]                          pieces.py:63
+  MOVZ(x6, 0xf9f2, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
+  MOVZ(x12, 0xf9e2, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //  1834 mac16 z[1::2] += x[190] (*) y[482]           toeplitz.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  1770 extrh x[192] = z[12]                         pieces.py:63
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1773 extrh x[128] = z[18]                         pieces.py:63
+  ADD(x11, x14, -1408);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1764 ldx x5, [scratch+5248]                       saber.py:56
+  ADD(x5, x14, -768);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1791 stx x1, [scratch+5888]                       pieces.py:63
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //  1774 extrh x[64] = z[20]                          pieces.py:63
+  ADD(x15, x5, -384);
+  AMX(2, x15); //  1792 stx x1, [scratch+5504]                       pieces.py:63
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  1768 extrh x[64] = z[28]                          pieces.py:63
+  ADD(x14, x5, 128);
+  AMX(2, x14); //  1782 stx x1, [scratch+6016]                       pieces.py:63
+  MOVZ(x8, 0xf2, 0);
+  MOVK(x8, 0x806, 16);
+  AMX(14, x8); //  1786 mac16 z[0::2] = x[384] (*) y[242]            toeplitz.py:42
+  ADD(x6, x1, 3200);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1767 ldx x6, [a+3200]                             saber.py:56
+  MOVZ(x12, 0xe2, 0);
+  AMX(14, x12); //  1790 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
+  MOVZ(x16, 0xd2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1794 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
+  ADD(x13, x6, 64);
+  AMX(0, x13); //  1769 ldx x6, [a+3264]                             saber.py:56
+  ADD(x11, x16, -16);
+  AMX(14, x11); //  1810 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  ADD(x5, x6, -128);
+  AMX(0, x5); //  1771 ldx x6, [a+3072]                             saber.py:56
+  ADD(x7, x16, -2144);
+  AMX(14, x7); //  1814 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  MOVK(x5, 0x4500, 48);
+  AMX(0, x5); //  1773 ldx x5,x6, [a+3072]                          saber.py:56
+  ADD(x15, x16, -2160);
+  AMX(14, x15); //  1818 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  AMX(0, x9); //  1783 ldx x0, [a+3136]                             saber.py:56
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x4300, 48);
+  AMX(1, x10); //  1787 ldy y3,y4, [scratch+768]                     matrices.py:25
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //  1793 ldx x5,x6, [a+3200]                          saber.py:56
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1797 ldx x1, [a+3200]                             saber.py:56
+  MOVZ(x14, 0xf852, 0);
+  AMX(14, x14); //  1822 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  ADD(x8, x16, -2192);
+  AMX(14, x8); //  1826 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 2176);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1810 ldx x6, [scratch+6272]                       pieces.py:63
+  MOVZ(x16, 0xf9d2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //  1838 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1800 ldx x1, [a+3072]                             saber.py:56
+  ADD(x13, x3, 1152);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //  1802 ldx x0, [scratch+5248]                       saber.py:56
+  MOVZ(x11, 0xf0f2, 0);
+  AMX(14, x11); //  1830 mac16 z[0::2] += x[60] (*) y[242]            toeplitz.py:42
+  ADD(x7, x13, 896);
+  AMX(0, x7); //  1812 ldx x0, [scratch+6144]                       pieces.py:63
+  MOVZ(x15, 0xf9c2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1842 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  ADD(x10, x1, 3072);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //  1804 ldx x0,x1, [a+3072]                          saber.py:56
+  MOVZ(x14, 0xf0e2, 0);
+  AMX(14, x14); //  1846 mac16 z[0::2] += x[60] (*) y[226]            toeplitz.py:42
+  AMX(0, x9); //  1814 ldx x0, [a+3136]                             saber.py:56
+  ADD(x8, x13, 1152);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //  1816 stx x2, [scratch+6400]                       pieces.py:63
+  ADD(x16, x13, -128);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1817 ldx x5, [scratch+5120]                       pieces.py:63
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1819 ldy y7, [scratch+1024]                       saber.py:94
+  MOVZ(x15, 0xf1b2, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1850 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  AMX(0, x6); //  1821 ldx x1, [a+3200]                             saber.py:56
+  MOVZ(x10, 0xf0d2, 0);
+  AMX(14, x10); //  1854 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //  1823 ldx x0,x1, [a+3200]                          saber.py:56
+  MOVZ(x14, 0xf0c2, 0);
+  AMX(14, x14); //  1858 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  AMX(0, x5); //  1827 ldx x1, [a+3072]                             saber.py:56
+  AMX(0, x12); //  1829 ldx x6, [scratch+6272]                       pieces.py:63
+  AMX(0, x13); //  1831 ldx x0, [scratch+5248]                       saber.py:56
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //  1833 ldy y3,y4, [scratch+1152]                    matrices.py:25
+  MOVZ(x8, 0xf1a2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1862 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xe8f2, 0);
+  AMX(14, x11); //  1866 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
+  AMX(0, x12); //  1837 ldx x6, [scratch+6272]                       pieces.py:63
+  AMX(0, x7); //  1839 ldx x0, [scratch+6144]                       pieces.py:63
+  MOVZ(x15, 0xf192, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1870 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0xf182, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1874 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1841 ldy y2, [scratch+1408]                       saber.py:94
+  AMX(0, x16); //  1843 ldx x5, [scratch+5120]                       pieces.py:63
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1845 ldy y1, [scratch+1344]                       matrices.py:25
+  ADD(x5, x13, 1024);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1847 ldx x1, [scratch+6272]                       pieces.py:63
+  ADD(x13, x13, -128);
+  AMX(0, x13); //  1849 ldx x0, [scratch+5120]                       pieces.py:63
+  MOVZ(x9, 0xe872, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1878 mac16 z[1::2] += x[314] (*) y[114]           toeplitz.py:42
+  MOVZ(x8, 0xe862, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1882 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+  AMX(0, x7); //  1851 ldx x0, [scratch+6144]                       pieces.py:63
+  ADD(x11, x3, 1728);
+  AMX(1, x11); //  1853 ldy y0, [scratch+1728]                       matrices.py:25
+  AMX(0, x12); //  1855 ldx x6, [scratch+6272]                       pieces.py:63
+  ADD(x15, x15, -2368);
+  AMX(14, x15); //  1886 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
+  ADD(x10, x10, -2368);
+  AMX(14, x10); //  1890 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1857 ldy y6, [scratch+2112]                       matrices.py:25
+  ADD(x16, x14, 448);
+  AMX(1, x16); //  1859 ldy y1, [scratch+1792]                       saber.py:94
+  ADD(x14, x11, 3648);
+  AMX(0, x14); //  1861 ldx x0, [scratch+5376]                       pieces.py:63
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1863 ldy y7, [scratch+2176]                       saber.py:94
+  MOVZ(x13, 0x32, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1894 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
+  MOVK(x8, 0x22, 0);
+  AMX(14, x8); //  1898 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1865 ldx x4, [scratch+5376]                       pieces.py:63
+  ADD(x9, x3, 2944);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1867 ldy y2, [scratch+2944]                       saber.py:94
+  ADD(x7, x1, 3200);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1869 ldx x7, [a+3200]                             saber.py:56
+  ADD(x11, x9, 3584);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1871 ldx x1, [scratch+6528]                       pieces.py:63
+  MOVZ(x12, 0x12, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1902 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
+  MOVZ(x15, 0x2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1906 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x10, x9, 3712);
+  AMX(0, x10); //  1873 ldx x2, [scratch+6656]                       pieces.py:63
+  ADD(x6, x13, -1664);
+  AMX(14, x6); //  1910 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
+  MOVK(x13, 0xf9a2, 0);
+  AMX(14, x13); //  1914 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  ADD(x16, x12, -1664);
+  AMX(14, x16); //  1918 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
+  ADD(x5, x9, 3456);
+  AMX(0, x5); //  1875 ldx x2, [scratch+6400]                       pieces.py:63
+  MOVK(x12, 0xf982, 0);
+  AMX(14, x12); //  1922 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1877 ldy y7, [scratch+2560]                       saber.py:94
+  ADD(x14, x11, -3648);
+  AMX(1, x14); //  1879 ldy y1, [scratch+2880]                       matrices.py:25
+  AMX(0, x10); //  1881 ldx x2, [scratch+6656]                       pieces.py:63
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1883 ldy y6, [scratch+2496]                       matrices.py:25
+  MOVK(x15, 0xf1b2, 0);
+  AMX(14, x15); //  1926 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //  1930 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
+  AMX(0, x11); //  1885 ldx x1, [scratch+6528]                       pieces.py:63
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //  1934 mac16 z[1::2] += x[60] (*) y[402]            toeplitz.py:42
+  ADD(x13, x1, 3072);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1887 ldx x5,x6, [a+3072]                          saber.py:56
+  MOVZ(x16, 0xe8e2, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1938 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
+  MOVZ(x12, 0xe8d2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1942 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
+  AMX(0, x5); //  1891 ldx x2, [scratch+6400]                       pieces.py:63
+  ADD(x8, x1, 3264);
+  AMX(0, x8); //  1893 ldx x0, [a+3264]                             saber.py:56
+  MOVZ(x14, 0xe8c2, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1946 mac16 z[0::2] += x[506] (*) y[194]           toeplitz.py:42
+  MOVZ(x9, 0xf182, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1950 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
+  AMX(0, x10); //  1895 ldx x2, [scratch+6656]                       pieces.py:63
+  ADD(x15, x1, 3712);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1897 ldx x1, [a+3712]                             saber.py:56
+  MOVZ(x7, 0xe872, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1954 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  MOVZ(x11, 0xe862, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1958 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  ADD(x6, x1, 3584);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //  1899 ldx x2,x3, [a+3584]                          saber.py:56
+  ADD(x13, x1, 3776);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1903 ldx x4, [a+3776]                             saber.py:56
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //  1905 ldy y6,y7, [scratch+1536]                    matrices.py:25
+  MOVZ(x12, 0x1b2, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1962 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
+  MOVZ(x5, 0x1a2, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1966 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  MOVZ(x8, 0x192, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1970 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  ADD(x14, x9, -913408);
+  AMX(14, x14); //  1974 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  ADD(x9, x10, -896);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1909 ldx x1, [scratch+5760]                       saber.py:56
+  ADD(x10, x16, 384);
+  AMX(1, x10); //  1911 ldy y6,y7, [scratch+1920]                    matrices.py:25
+  MOVK(x8, 0xf9b2, 0);
+  AMX(14, x8); //  1978 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //  1982 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
+  ADD(x7, x3, 2432);
+  ADD(x7, x7, 4096);
+  AMX(0, x7); //  1915 ldx x0, [scratch+6528]                       pieces.py:63
+  ADD(x11, x7, -1152);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1917 ldx x7, [scratch+5376]                       pieces.py:63
+  ADD(x6, x9, 640);
+  AMX(0, x6); //  1919 ldx x1, [scratch+6400]                       pieces.py:63
+  MOVZ(x13, 0xe852, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1986 mac16 z[1::2] += x[506] (*) y[82]            toeplitz.py:42
+  ADD(x16, x3, 3648);
+  AMX(1, x16); //  1921 ldy y0, [scratch+3648]                       matrices.py:25
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x4300, 48);
+  AMX(1, x12); //  1923 ldy y3,y4, [scratch+2304]                    matrices.py:25
+  ADD(x5, x1, 3712);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1927 ldx x4, [a+3712]                             saber.py:56
+  ADD(x14, x14, -2032);
+  AMX(14, x14); //  1990 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
+  AMX(0, x5); //  1929 ldx x4, [a+3712]                             saber.py:56
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //  1931 ldx x6,x7, [a+3712]                          saber.py:56
+  MOVZ(x10, 0xf982, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1994 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
+  MOVK(x5, 0x4500, 48);
+  AMX(0, x5); //  1935 ldx x5,x6, [a+3712]                          saber.py:56
+  ADD(x8, x11, 512);
+  AMX(0, x8); //  1939 ldx x7, [scratch+5888]                       pieces.py:63
+  MOVZ(x15, 0xe842, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1998 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
+  AMX(0, x9); //  1941 ldx x1, [scratch+5760]                       saber.py:56
+  ADD(x7, x16, 2368);
+  AMX(0, x7); //  1943 ldx x0, [scratch+6016]                       pieces.py:63
+  ADD(x11, x9, -2048);
+  AMX(1, x11); //  1945 ldy y1, [scratch+3712]                       saber.py:94
+  MOVZ(x6, 0xf0f2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  2002 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+  MOVZ(x13, 0xf0e2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2006 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
+  ADD(x16, x14, -2240);
+  AMX(14, x16); //  2010 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  MOVZ(x12, 0xf0c2, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  2014 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+  ADD(x14, x7, 768);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1947 ldx x6, [scratch+6784]                       pieces.py:63
+  ADD(x10, x3, 3328);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1949 ldy y4, [scratch+3328]                       saber.py:94
+  ADD(x5, x3, 3264);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1951 ldy y3, [scratch+3264]                       matrices.py:25
+  ADD(x8, x10, 2176);
+  AMX(0, x8); //  1953 ldx x4, [scratch+5504]                       pieces.py:63
+  ADD(x15, x5, 2368);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1955 ldx x5, [scratch+5632]                       pieces.py:63
+  ADD(x7, x6, 1249280);
+  AMX(14, x7); //  2018 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
+  ADD(x11, x13, 1249280);
+  AMX(14, x11); //  2022 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  ADD(x6, x16, 1249280);
+  AMX(14, x6); //  2026 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
+  ADD(x13, x12, 659456);
+  AMX(14, x13); //  2030 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
+  ADD(x16, x7, -2240);
+  AMX(14, x16); //  2034 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
+  ADD(x12, x14, -2752);
+  AMX(1, x12); //  1957 ldy y6, [scratch+4032]                       matrices.py:25
+  ADD(x14, x3, 4096);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1959 ldy y7, [scratch+4096]                       saber.py:94
+  AMX(0, x9); //  1961 ldx x1, [scratch+5760]                       saber.py:56
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x4200, 48);
+  AMX(1, x10); //  1963 ldy y2,y3, [scratch+2688]                    matrices.py:25
+  MOVK(x7, 0xf822, 0);
+  AMX(14, x7); //  2038 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
+  MOVK(x11, 0xf812, 0);
+  AMX(14, x11); //  2042 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+  AMX(0, x15); //  1967 ldx x5, [scratch+5632]                       pieces.py:63
+  AMX(0, x8); //  1969 ldx x4, [scratch+5504]                       pieces.py:63
+  MOVK(x6, 0xf802, 0);
+  AMX(14, x6); //  2046 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
+  ADD(x5, x16, -1664);
+  AMX(14, x5); //  2050 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  ADD(x13, x7, -1664);
+  AMX(14, x13); //  2054 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  ADD(x16, x15, 1152);
+  AMX(0, x16); //  1971 ldx x5, [scratch+6784]                       pieces.py:63
+  ADD(x12, x11, -1664);
+  AMX(14, x12); //  2058 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
+  ADD(x14, x6, -1664);
+  AMX(14, x14); //  2062 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
+  ADD(x9, x3, 3072);
+  MOVK(x9, 0x4700, 48);
+  AMX(1, x9); //  1973 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  ADD(x10, x1, 4096);
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //  1977 ldx x7,x0, [a+4096]                          saber.py:56
+  ADD(x7, x10, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1981 ldx x4, [a+4224]                             saber.py:56
+  MOVZ(x11, 0xe8b2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  2066 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
+  ADD(x15, x9, 2112);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1983 ldx x6, [scratch+5184]                       saber.py:56
+  ADD(x8, x1, 3648);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1985 ldx x1, [a+3648]                             saber.py:56
+  MOVZ(x6, 0xe8a2, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  2070 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
+  ADD(x5, x1, 3712);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //  1987 ldx x2,x3, [a+3712]                          saber.py:56
+  ADD(x13, x11, -32);
+  AMX(14, x13); //  2074 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+  ADD(x16, x6, -32);
+  AMX(14, x16); //  2078 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  ADD(x12, x3, 3456);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //  1991 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  MOVZ(x14, 0x1f2, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  2082 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
+  MOVZ(x9, 0x1e2, 0);
+  AMX(14, x9); //  2086 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x10, x5, 576);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1995 ldx x3, [a+4288]                             saber.py:56
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //  1997 ldx x1,x2, [a+4224]                          saber.py:56
+  MOVZ(x11, 0x1d2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  2090 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  ADD(x15, x12, 2176);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2001 ldx x4, [scratch+5632]                       pieces.py:63
+  MOVZ(x8, 0x1c2, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  2094 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //  2098 mac16 z[0::2] += x[446] (*) y[114]           toeplitz.py:42
+  MOVK(x14, 0xf862, 0);
+  AMX(14, x14); //  2102 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
+  MOVZ(x5, 0xf852, 0);
+  AMX(14, x5); //  2106 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  ADD(x13, x13, 4016);
+  AMX(14, x13); //  2110 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x16, x12, 768);
+  MOVK(x16, 0x4000, 48);
+  AMX(1, x16); //  2003 ldy y0,y1, [scratch+4224]                    matrices.py:25
+  ADD(x12, x15, -1152);
+  AMX(1, x12); //  2007 ldy y4, [scratch+4480]                       saber.py:94
+  ADD(x9, x15, -128);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2009 ldx x3, [scratch+5504]                       pieces.py:63
+  ADD(x10, x3, 3840);
+  MOVK(x10, 0x4600, 48);
+  AMX(1, x10); //  2011 ldy y6,y7, [scratch+3840]                    matrices.py:25
+  ADD(x11, x6, -1728);
+  AMX(14, x11); //  2114 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
+  ADD(x15, x9, -1088);
+  AMX(1, x15); //  2015 ldy y3, [scratch+4416]                       matrices.py:25
+  ADD(x8, x14, -1728);
+  AMX(14, x8); //  2118 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
+  MOVZ(x6, 0xe8f2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  2122 mac16 z[1::2] += x[250] (*) y[242]           toeplitz.py:42
+  MOVZ(x14, 0xe8e2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  2126 mac16 z[1::2] += x[314] (*) y[226]           toeplitz.py:42
+  AMX(0, x7); //  2017 ldx x1,x2, [a+4224]                          saber.py:56
+  MOVZ(x5, 0xf192, 0);
+  AMX(14, x5); //  2130 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
+  ADD(x13, x13, -1728);
+  AMX(14, x13); //  2134 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
+  ADD(x16, x11, -2432);
+  AMX(14, x16); //  2138 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+  ADD(x12, x8, -2432);
+  AMX(14, x12); //  2142 mac16 z[0::2] += x[506] (*) y[34]            toeplitz.py:42
+  ADD(x9, x10, 2048);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2021 ldx x6, [scratch+5888]                       pieces.py:63
+  ADD(x10, x10, 2176);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2023 ldx x7, [scratch+6016]                       pieces.py:63
+  MOVZ(x11, 0xe8d2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  2146 mac16 z[1::2] += x[378] (*) y[210]           toeplitz.py:42
+  MOVZ(x15, 0xe8c2, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  2150 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
+  MOVZ(x8, 0xe812, 0);
+  AMX(14, x8); //  2154 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x8610, 16);
+  AMX(8, x6); //  2162 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  2025 ldy y4, [constants]                          strides.py:19
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //  2027 ldx x3,x4, [a+4224]                          saber.py:56
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2031 ldx x2, [constants]                          strides.py:19
+  MOVZ(x13, 0xe802, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  2158 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x8630, 16);
+  AMX(8, x16); //  2166 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(4, x12); //  2162 ldz z1, [constants]                          strides.py:19
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  2035 ldx x5, [constants]                          strides.py:19
+  MOVZ(x9, 0xe030, 0);
+  MOVK(x9, 0x82f6, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2180 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2039 ldx x7, [constants]                          strides.py:19
+  AMX(1, x12); //  2041 ldy y7, [constants]                          strides.py:19
+  MOVK(x11, 0xe1f0, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2184 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x8650, 16);
+  AMX(8, x10); //  2170 extrh.x4 x[192] = z[5]                       toeplitz.py:56
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  2174 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  MOVK(x9, 0xa1e0, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(18, x9); //  2192 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  MOVK(x11, 0xa020, 0);
+  MOVK(x11, 0x82f3, 16);
+  AMX(18, x11); //  2188 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //  2178 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  AMX(0, x14); //  2063 ldx x4, [constants]                          strides.py:19
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x8690, 16);
+  AMX(8, x6); //  2182 extrh.x4 x[0] = z[9]                         toeplitz.py:56
+  MOVK(x9, 0x6010, 0);
+  MOVK(x9, 0x82f0, 16);
+  AMX(18, x9); //  2196 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
+  AMX(1, x5); //  2071 ldy y2, [constants]                          strides.py:19
+  MOVK(x11, 0x61d0, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(18, x11); //  2200 vecint z[1] += x[472] + y[464]               toeplitz.py:68
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x86d0, 16);
+  AMX(8, x7); //  2186 extrh.x4 y[384] = z[13]                      toeplitz.py:56
+  MOVK(x9, 0x48, 0);
+  MOVK(x9, 0x3f0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //  2203 vecint z[63] += 0 + y[72]                    toeplitz.py:69
+  MOVK(x9, 0x8, 0);
+  MOVK(x9, 0x2f0, 16);
+  AMX(18, x9); //  2204 vecint z[47] += 0 + y[8]                     toeplitz.py:69
+  MOVK(x9, 0x188, 0);
+  MOVK(x9, 0xf0, 16);
+  AMX(18, x9); //  2205 vecint z[15] += 0 + y[392]                   toeplitz.py:69
+  ADD(x13, x1, 3392);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2091 ldx x2, [a+3392]                             saber.py:56
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x8600, 16);
+  AMX(8, x16); //  2190 extrh.x4 x[320] = z[0]                       toeplitz.py:56
+  ADD(x10, x9, -64);
+  ADD(x10, x10, -14680064);
+  AMX(18, x10); //  2206 vecint z[1] += 0 + y[328]                    toeplitz.py:69
+  MOVK(x9, 0x1c8, 0);
+  MOVK(x9, 0x1f0, 16);
+  AMX(18, x9); //  2207 vecint z[31] += 0 + y[456]                   toeplitz.py:69
+  ADD(x15, x7, -11534336);
+  AMX(8, x15); //  2194 extrh.x4 y[384] = z[2]                       toeplitz.py:56
+  AMX(4, x4); //  2193 ldz z0, [constants]                          strides.py:19
+  ADD(x8, x11, -96);
+  ADD(x8, x8, -1212416);
+  AMX(18, x8); //  2212 vecint z[0] += x[312] + y[368]               toeplitz.py:68
+  ADD(x14, x3, 832);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x2f00, 48);
+  AMX(5, x14); //  2214 stz z47, [scratch+4928]                      pieces.py:50
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  2119 ldx x1, [constants]                          strides.py:19
+  MOVK(x11, 0xe1b0, 0);
+  MOVK(x11, 0x82e5, 16);
+  AMX(18, x11); //  2208 vecint.x4 z[14] += x[376] + y[432]           toeplitz.py:68
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //  2198 extrh.x4 x[320] = z[4]                       toeplitz.py:56
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x8660, 16);
+  AMX(8, x7); //  2202 extrh.x4 y[192] = z[6]                       toeplitz.py:56
+  MOVK(x8, 0xa0a0, 0);
+  AMX(18, x8); //  2220 vecint z[0] += x[296] + y[160]               toeplitz.py:68
+  AMX(1, x12); //  2135 ldy y7, [constants]                          strides.py:19
+  MOVK(x11, 0xa0e0, 0);
+  AMX(18, x11); //  2216 vecint.x4 z[14] += x[360] + y[224]           toeplitz.py:68
+  ADD(x13, x16, 8388608);
+  AMX(8, x13); //  2206 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  ADD(x16, x14, -128);
   MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  2536 stz z15, [out+1024]                          saber.py:31
-  MOVK(x7, 0x23f0, 16);
-  AMX(18, x7); //  2528 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  AMX(5, x16); //  2215 stz z15, [scratch+4800]                      pieces.py:50
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  2210 extrh.x4 y[192] = z[10]                      toeplitz.py:56
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2151 ldy y1, [scratch+896]                        matrices.py:25
+  MOVK(x11, 0x60d0, 0);
+  AMX(18, x11); //  2225 vecint.x4 z[14] += x[344] + y[208]           toeplitz.py:68
+  ADD(x15, x3, 64);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2155 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x14, x1, 3264);
+  AMX(0, x14); //  2157 ldx x0, [a+3264]                             saber.py:56
+  MOVK(x8, 0x6090, 0);
+  AMX(18, x8); //  2229 vecint z[0] += x[280] + y[144]               toeplitz.py:68
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2159 ldy y6, [scratch+128]                        matrices.py:25
+  ADD(x6, x1, 3328);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2161 ldx x1, [a+3328]                             saber.py:56
+  ADD(x7, x9, 3968);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //  2216 stz z31, [scratch+4864]                      pieces.py:50
+  ADD(x12, x9, 4096);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //  2217 stz z63, [scratch+4992]                      pieces.py:50
+  ADD(x13, x9, 3840);
+  AMX(5, x13); //  2218 stz z1, [scratch+4736]                       pieces.py:50
+  MOVZ(x16, 0x172, 0);
+  MOVK(x16, 0x811, 16);
+  AMX(14, x16); //  2221 mac16 z[1::2] = x[64] (*) y[370]             toeplitz.py:42
+  ADD(x10, x1, 3456);
+  MOVK(x10, 0x4300, 48);
+  AMX(0, x10); //  2171 ldx x3,x4, [a+3456]                          saber.py:56
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2175 ldy y4, [scratch+512]                        matrices.py:25
+  MOVZ(x11, 0x162, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  2230 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
+  ADD(x15, x3, 832);
+  AMX(1, x15); //  2177 ldy y0, [scratch+832]                        matrices.py:25
+  MOVZ(x14, 0x152, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  2234 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0x142, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  2238 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2181 ldy y3, [scratch+448]                        matrices.py:25
+  MOVZ(x6, 0xf8f2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  2242 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //  2246 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2185 ldy y5, [scratch+1216]                       matrices.py:25
+  MOVK(x11, 0xf8d2, 0);
+  AMX(14, x11); //  2250 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
+  ADD(x13, x8, -2176);
+  AMX(14, x13); //  2254 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
+  ADD(x16, x6, -2240);
+  AMX(14, x16); //  2258 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
+  ADD(x10, x7, -2240);
+  AMX(14, x10); //  2262 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  ADD(x9, x11, -2240);
+  AMX(14, x9); //  2266 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
+  MOVK(x14, 0xf002, 0);
+  AMX(14, x14); //  2270 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  2195 ldy y6, [scratch+1280]                       matrices.py:25
+  ADD(x8, x5, 1600);
+  AMX(1, x8); //  2197 ldy y3, [scratch+2048]                       matrices.py:25
+  ADD(x5, x3, 2368);
+  AMX(1, x5); //  2199 ldy y0, [scratch+2368]                       matrices.py:25
+  ADD(x6, x6, -3968);
+  AMX(14, x6); //  2274 mac16 z[1::2] += x[58] (*) y[370]            toeplitz.py:42
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2201 ldy y1, [scratch+2432]                       matrices.py:25
+  ADD(x12, x10, -1728);
+  AMX(14, x12); //  2278 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2203 ldy y4, [scratch+1600]                       matrices.py:25
+  ADD(x13, x9, -1728);
+  AMX(14, x13); //  2282 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
+  ADD(x16, x14, -1728);
+  AMX(14, x16); //  2286 mac16 z[1::2] += x[250] (*) y[322]           toeplitz.py:42
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2205 ldy y2, [scratch+1984]                       matrices.py:25
+  ADD(x9, x1, 3840);
+  MOVK(x9, 0x5600, 48);
+  AMX(0, x9); //  2207 ldx x6,x7,x0,x1, [a+3840]                    saber.py:56
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2215 ldy y5, [scratch+1664]                       matrices.py:25
+  MOVZ(x15, 0x132, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  2290 mac16 z[1::2] += x[384] (*) y[306]           toeplitz.py:42
+  MOVZ(x8, 0x122, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  2294 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
+  MOVK(x6, 0x112, 0);
+  AMX(14, x6); //  2298 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  MOVK(x12, 0x102, 0);
+  AMX(14, x12); //  2302 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  2217 ldx x3, [constants]                          strides.py:19
+  ADD(x7, x1, 3776);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2219 ldx x5, [a+3776]                             saber.py:56
+  ADD(x11, x15, -2176);
+  AMX(14, x11); //  2306 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
+  ADD(x13, x8, -2176);
+  AMX(14, x13); //  2310 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
+  MOVK(x8, 0xf892, 0);
+  AMX(14, x8); //  2314 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
+  MOVK(x6, 0xf882, 0);
+  AMX(14, x6); //  2318 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //  2322 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
+  MOVK(x15, 0xf022, 0);
+  AMX(14, x15); //  2326 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  2330 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //  2334 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
+  ADD(x14, x14, 2688);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2221 ldy y1, [scratch+4352]                       matrices.py:25
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2223 ldy y4, [scratch+2752]                       matrices.py:25
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2225 ldy y5, [scratch+2816]                       matrices.py:25
+  ADD(x7, x11, -3968);
+  AMX(14, x7); //  2338 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  ADD(x11, x13, -3968);
+  AMX(14, x11); //  2342 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
+  ADD(x13, x8, -3968);
+  AMX(14, x13); //  2346 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
+  ADD(x8, x3, 3136);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2227 ldy y2, [scratch+3136]                       matrices.py:25
+  ADD(x6, x6, -3968);
+  AMX(14, x6); //  2350 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x86c0, 16);
+  AMX(8, x16); //  2226 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  ADD(x15, x3, 3200);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2229 ldy y3, [scratch+3200]                       matrices.py:25
+  ADD(x10, x1, 192);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  2231 ldx x4, [a+4288]                             saber.py:56
+  ADD(x9, x3, 192);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //  2233 ldy y0, [scratch+4288]                       matrices.py:25
+  ADD(x14, x5, 1984);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2243 ldy y6, [scratch+4800]                       pieces.py:51
+  MOVZ(x12, 0x2180, 0);
+  MOVK(x12, 0xe7, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2354 vecint z[14] += x[456] + y[384]              pieces.py:28
+  ADD(x5, x5, 2048);
+  MOVK(x5, 0x4500, 48);
+  AMX(1, x5); //  2245 ldy y5,y6, [scratch+4864]                    pieces.py:51
+  ADD(x7, x12, 4032);
+  ADD(x7, x7, 16314368);
+  AMX(18, x7); //  2355 vecint z[30] += x[8] + y[320]                pieces.py:28
+  ADD(x11, x10, 64);
+  MOVK(x11, 0x5500, 48);
+  AMX(0, x11); //  2235 ldx x5,x6,x7,x0, [a+4352]                    saber.py:56
+  MOVZ(x13, 0xb2, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  2356 mac16 z[1::2] += x[320] (*) y[178]           toeplitz.py:42
+  MOVZ(x8, 0xa2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  2360 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  ADD(x6, x3, 3520);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2249 ldy y4, [scratch+3520]                       matrices.py:25
+  ADD(x16, x3, 3584);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2251 ldy y5, [scratch+3584]                       matrices.py:25
+  MOVZ(x15, 0x92, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  2364 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
+  MOVZ(x10, 0x82, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  2368 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
+  ADD(x9, x13, -1920);
+  AMX(14, x9); //  2372 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //  2376 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
+  MOVK(x8, 0xf912, 0);
+  AMX(14, x8); //  2380 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
+  MOVK(x12, 0x2e1, 16);
+  AMX(18, x12); //  2384 vecint z[46] += x[72] + y[384]               pieces.py:28
+  MOVK(x15, 0xf902, 0);
+  AMX(14, x15); //  2385 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2259 ldy y2, [scratch+3904]                       matrices.py:25
+  ADD(x7, x3, 3968);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  2261 ldy y3, [scratch+3968]                       matrices.py:25
+  MOVZ(x11, 0x22e0, 16);
+  MOVK(x11, 0xc02, 48);
+  AMX(18, x11); //  2389 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  ADD(x13, x16, 1408);
+  AMX(1, x13); //  2263 ldy y5, [scratch+4992]                       pieces.py:51
+  ADD(x6, x9, -2176);
+  AMX(14, x6); //  2390 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x16, x14, -2176);
+  AMX(14, x16); //  2394 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
+  MOVK(x11, 0x20e0, 16);
+  AMX(18, x11); //  2398 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //  2399 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
+  ADD(x9, x15, -2176);
+  AMX(14, x9); //  2403 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  MOVK(x12, 0x2140, 0);
+  MOVK(x12, 0x3e2, 16);
+  AMX(18, x12); //  2407 vecint z[62] += x[136] + y[320]              saber.py:104
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //  2408 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
+  ADD(x8, x16, -2176);
+  AMX(14, x8); //  2412 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+  ADD(x15, x10, -2176);
+  AMX(14, x15); //  2416 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  2299 ldx x5, [constants]                          strides.py:19
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2301 ldx x2, [constants]                          strides.py:19
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2303 ldy y4, [constants]                          strides.py:19
+  ADD(x7, x9, -2176);
+  AMX(14, x7); //  2420 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x8610, 16);
+  AMX(8, x13); //  2429 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //  2429 ldz z1, [constants]                          strides.py:19
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x8630, 16);
+  AMX(8, x16); //  2433 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  MOVK(x8, 0xe1f0, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2452 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  MOVK(x12, 0xe030, 0);
+  MOVK(x12, 0x82f6, 16);
+  AMX(18, x12); //  2448 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  2323 ldx x7, [constants]                          strides.py:19
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x8650, 16);
+  AMX(8, x10); //  2437 extrh.x4 x[192] = z[5]                       toeplitz.py:56
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //  2441 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  ADD(x14, x8, -16);
+  ADD(x14, x14, -212992);
+  AMX(18, x14); //  2461 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  MOVK(x8, 0xa020, 0);
+  MOVK(x8, 0x82f3, 16);
+  AMX(18, x8); //  2457 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //  2445 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  AMX(0, x5); //  2343 ldx x4, [constants]                          strides.py:19
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x8690, 16);
+  AMX(8, x7); //  2449 extrh.x4 x[0] = z[9]                         toeplitz.py:56
+  MOVK(x12, 0x61d0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(18, x12); //  2466 vecint z[1] += x[472] + y[464]               toeplitz.py:68
+  ADD(x13, x8, -16);
+  ADD(x13, x13, -212992);
+  AMX(18, x13); //  2467 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x86d0, 16);
+  AMX(8, x16); //  2453 extrh.x4 x[320] = z[13]                      toeplitz.py:56
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  2475 extrh y[448] = z[1]                          toeplitz.py:69
+  MOVK(x8, 0x21c0, 0);
+  MOVK(x8, 0x3e4, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  2489 vecint z[62] -= x[264] + y[448]              saber.py:104
+  AMX(0, x6); //  2361 ldx x1, [constants]                          strides.py:19
+  MOVK(x14, 0x2140, 0);
+  MOVK(x14, 0x3f0, 16);
+  AMX(18, x14); //  2475 vecint z[63] += x[8] + y[320]                saber.py:104
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  2384 extrh y[320] = z[12]                         toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  2389 extrh x[192] = z[0]                          toeplitz.py:69
+  MOVK(x12, 0x108, 0);
+  MOVK(x12, 0x3f3, 16);
+  AMX(18, x12); //  2479 vecint z[63] += x[192] + y[264]              saber.py:104
+  ADD(x15, x3, 768);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2377 ldy y1, [scratch+4864]                       pieces.py:51
+  ADD(x5, x0, 1408);
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); //  2398 stz z46, [out+1408]                          saber.py:31
+  ADD(x7, x15, -128);
+  MOVK(x7, 0x4700, 48);
+  AMX(1, x7); //  2381 ldy y7,y0, [scratch+4736]                    pieces.py:51
+  ADD(x13, x0, 1280);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //  2407 stz z14, [out+1280]                          saber.py:31
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  2484 vecint z[63] += 0 + y[448]                   saber.py:104
+  MOVK(x12, 0x2000, 0);
+  MOVK(x12, 0xf5, 16);
+  AMX(18, x12); //  2476 vecint z[15] += x[328] + y[0]                pieces.py:28
+  MOVZ(x16, 0x21e0, 16);
+  MOVK(x16, 0xc02, 48);
+  AMX(18, x16); //  2424 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  MOVK(x12, 0x2040, 0);
+  MOVK(x12, 0x1f6, 16);
+  AMX(18, x12); //  2477 vecint z[31] += x[392] + y[64]               pieces.py:28
+  ADD(x11, x16, 1048576);
+  AMX(18, x11); //  2485 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  2457 stz z30, [out+1344]                          saber.py:31
+  MOVK(x16, 0x23f0, 16);
+  AMX(18, x16); //  2488 vecint z[63] = z.u16 >> 3 round              saber.py:31
   ADD(x6, x0, 1216);
   MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //  2537 stz z63, [out+1216]                          saber.py:31
-  MOVK(x10, 0x2040, 0);
-  MOVK(x10, 0x1f7, 16);
-  AMX(18, x10); //  2518 vecint z[31] += x[456] + y[64]               pieces.py:28
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //  2515 extrh y[384] = z[1]                          toeplitz.py:69
-  MOVK(x14, 0x2180, 0);
-  MOVK(x14, 0x3e5, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  2529 vecint z[62] -= x[328] + y[384]              saber.py:104
-  MOVK(x13, 0x3e0, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //  2534 vecint z[62] -= 0 + y[448]                   saber.py:104
-  ADD(x8, x7, -1048576);
-  AMX(18, x8); //  2539 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x11, x0, 1472);
-  MOVK(x11, 0x3e00, 48);
-  AMX(5, x11); //  2548 stz z62, [out+1472]                          saber.py:31
-  MOVK(x7, 0x21f0, 16);
-  AMX(18, x7); //  2527 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  AMX(5, x6); //  2497 stz z63, [out+1216]                          saber.py:31
+  MOVK(x12, 0x2180, 0);
+  MOVK(x12, 0x2f7, 16);
+  AMX(18, x12); //  2478 vecint z[47] += x[456] + y[384]              pieces.py:28
+  MOVK(x11, 0xa0f0, 16);
+  AMX(18, x11); //  2486 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  ADD(x10, x0, 1024);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //  2496 stz z15, [out+1024]                          saber.py:31
+  ADD(x9, x0, 1152);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //  2498 stz z47, [out+1152]                          saber.py:31
   ADD(x15, x0, 1088);
   MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //  2538 stz z31, [out+1088]                          saber.py:31
+  AMX(5, x15); //  2494 stz z31, [out+1088]                          saber.py:31
+  MOVK(x14, 0x3e0, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //  2494 vecint z[62] -= 0 + y[448]                   saber.py:104
+  ADD(x5, x16, -1048576);
+  AMX(18, x5); //  2499 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  ADD(x7, x0, 1472);
+  MOVK(x7, 0x3e00, 48);
+  AMX(5, x7); //  2508 stz z62, [out+1472]                          saber.py:31
   if (switches) SET_OR_CLR(1);
 }
 

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3639; 3435 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3639; 3438 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -72,2975 +72,3057 @@ RAW_ENTRY:
   1: // for i0 < 3
     .inst 0x00201022 //     0 ldy y0, [s]                                  scanning.py:56
     .inst 0x00201005 //     2 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x002011c8 //    31 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //     4 ldx x0, [a+1536*i0]                          scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     6 ldy y1, [s+64]                               scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //    35 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    add x12, x2, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //     4 ldy y5, [s+64]                               scanning.py:58
+    sub x13, x5, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //     6 ldx x2, [a+1536*i0]                          scanning.py:56
+    add x14, x2, #128
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //     8 ldy y1, [s+128]                              scanning.py:58
+    .inst 0x002011c8 //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
     add x15, x5, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //     8 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    add x16, x2, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    10 ldy y2, [s+128]                              scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x12, lsl #16
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //    10 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //    32 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x17, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    39 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    .inst 0x0020128c //    37 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
     add x13, x5, #320
     movk x13, #0x300, lsl #48
     .inst 0x0020100d //    12 ldx x3, [a+1536*i0+384]                      scanning.py:58
     add x14, x2, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    14 ldy y3, [s+192]                              scanning.py:58
-    add x15, x12, #64
-    add x15, x15, #16, lsl #12
-    .inst 0x0020128f //    43 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x16, x5, #256
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    16 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    18 ldy y4, [s+256]                              scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //    20 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x14, x2, #320
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //    22 ldy y5, [s+320]                              scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //    24 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x14, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    48 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x12, x2, #384
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    26 ldy y6, [s+384]                              scanning.py:58
-    add x13, x16, #64
-    add x13, x13, #16, lsl #12
-    .inst 0x0020128d //    53 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    add x14, x16, #128
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //    59 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    add x15, x5, #64
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    28 ldx x7, [a+1536*i0+128]                      scanning.py:58
-    add x16, x2, #448
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    30 ldy y7, [s+448]                              scanning.py:58
-    add x12, x13, #128
-    add x12, x12, #32, lsl #12
-    .inst 0x0020128c //    65 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    movz x13, #0x800, lsl #16
-    .inst 0x002011cd //    75 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    sub x14, x14, #320
-    sub x14, x14, #320, lsl #12
-    .inst 0x0020128e //    79 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    sub x15, x12, #320
-    sub x15, x15, #320, lsl #12
-    .inst 0x0020128f //    83 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    sub x16, x12, #256
-    sub x16, x16, #304, lsl #12
-    .inst 0x00201290 //    87 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    sub x12, x12, #192
-    sub x12, x12, #288, lsl #12
-    .inst 0x0020128c //    91 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x13, x2, #960
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //    32 ldy y3, [s+960]                              scanning.py:58
-    add x14, x5, #512
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    34 ldx x4, [a+1536*i0+576]                      scanning.py:58
-    add x15, x5, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    36 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    add x16, x5, #896
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    38 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    add x12, x12, #64
-    add x12, x12, #16, lsl #12
-    .inst 0x0020128c //    95 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x12, #64
-    add x13, x13, #16, lsl #12
-    .inst 0x0020128d //    99 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x14, x12, #3968
-    sub x14, x14, #79, lsl #12
-    .inst 0x0020128e //   103 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x15, x2, #512
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //    40 ldy y7, [s+512]                              scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //    69 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    sub x13, x16, #240, lsl #12
-    .inst 0x002011cd //   107 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    add x14, x15, #64
-    .inst 0x0020102e //    42 ldy y7, [s+576]                              scanning.py:58
-    movk x16, #0x3, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   111 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x13, #256, lsl #12
-    .inst 0x002011cf //   115 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    add x13, x5, #832
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //    44 ldx x5, [a+1536*i0+896]                      scanning.py:58
-    add x14, x2, #1152
-    .inst 0x0020102e //    46 ldy y0, [s+1152]                             scanning.py:58
-    add x15, x2, #832
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //    48 ldy y5, [s+832]                              scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    50 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    add x14, x5, #640
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    52 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    add x15, x2, #768
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    54 ldy y6, [s+768]                              scanning.py:58
-    add x13, x5, #576
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //    56 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    add x14, x2, #1088
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //    58 ldy y1, [s+1088]                             scanning.py:58
-    add x15, x2, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    60 ldy y4, [s+896]                              scanning.py:58
-    add x13, x5, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    62 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x2, #640
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    64 ldy y7, [s+640]                              scanning.py:58
-    add x15, x16, #32, lsl #12
-    .inst 0x0020128f //   119 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x13, x16, #256, lsl #12
-    .inst 0x0020128d //   123 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x5, #768
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //    66 ldx x3, [a+1536*i0+832]                      scanning.py:58
-    add x15, x5, #1408
-    .inst 0x0020100f //    68 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //    70 ldy y2, [s+1024]                             scanning.py:56
-    add x14, x2, #704
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //    72 ldy y7, [s+704]                              scanning.py:58
-    .inst 0x00201290 //   127 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x15, x16, #64
-    sub x15, x15, #16, lsl #12
-    .inst 0x0020128f //   131 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    .inst 0x0020128c //   135 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    movz x13, #0x100
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   139 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-    add x14, x13, #4032
-    add x14, x14, #63, lsl #12
-    .inst 0x0020128e //   143 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x16, x5, #960
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    74 ldx x4, [a+1536*i0+1024]                     scanning.py:56
-    movz x15, #0x80
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //   147 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    add x12, x13, #3904
-    add x12, x12, #15, lsl #12
-    .inst 0x0020128c //   151 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    movz x13, #0x7, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   155 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    add x14, x13, #448
-    add x14, x14, #224, lsl #12
-    .inst 0x0020128e //   159 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    add x16, x13, #384
-    add x16, x16, #192, lsl #12
-    .inst 0x00201290 //   163 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x15, x13, #320
-    add x15, x15, #176, lsl #12
-    .inst 0x0020128f //   167 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    add x12, x13, #256
-    add x12, x12, #240, lsl #12
-    .inst 0x0020128c //   171 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-    add x14, x13, #192
-    add x14, x14, #144, lsl #12
-    .inst 0x0020128e //   175 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-    add x16, x5, #1280
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    76 ldx x7, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x2, #1216
-    .inst 0x0020102f //    78 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x0020128d //   179 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x12, x16, #64
-    .inst 0x0020100c //    80 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    add x14, x2, #1280
-    .inst 0x0020102e //    82 ldy y0, [s+1280]                             scanning.py:58
-    .inst 0x0020128d //   183 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x16, x16, #128
-    .inst 0x00201010 //    84 ldx x7, [a+1536*i0+1216]                     scanning.py:58
-    add x15, x2, #1344
-    .inst 0x0020102f //    86 ldy y0, [s+1344]                             scanning.py:58
-    .inst 0x0020128d //   187 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //    88 ldx x7, [a+1536*i0+1152]                     scanning.py:58
-    .inst 0x00201009 //    90 ldx x3, [constants]                          scanning.py:32
-    add x14, x2, #1408
-    .inst 0x0020102e //    92 ldy y0, [s+1408]                             scanning.py:58
-    .inst 0x0020128d //   191 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x16, x16, #128
-    .inst 0x00201010 //    94 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    add x15, x2, #1472
-    .inst 0x0020102f //    96 ldy y0, [s+1472]                             scanning.py:58
-    .inst 0x0020128d //   195 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    movz x12, #0x80
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   199 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //   203 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x16, x2, #1152
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //    98 ldy y1, [s+1152]                             scanning.py:58
-    movz x15, #0x1100
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   207 extrh x[256] = z[2]                          scanning.py:32
-    add x13, x13, #64
-    add x13, x13, #160, lsl #12
-    .inst 0x0020128d //   208 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x16, #64
-    .inst 0x0020102c //   100 ldy y1, [s+1216]                             scanning.py:58
-    add x14, x5, #1344
-    .inst 0x0020100e //   102 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x0020128d //   212 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x16, #128
-    .inst 0x00201030 //   104 ldy y1, [s+1280]                             scanning.py:58
-    add x15, x5, #1280
-    .inst 0x0020100f //   106 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    .inst 0x0020128d //   216 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x12, #128
-    .inst 0x0020102c //   108 ldy y1, [s+1344]                             scanning.py:58
-    add x14, x5, #1216
-    .inst 0x0020100e //   110 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x0020128d //   220 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x5, #1152
-    .inst 0x00201010 //   112 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    add x15, x12, #64
-    .inst 0x0020102f //   114 ldy y1, [s+1408]                             scanning.py:58
-    .inst 0x0020128d //   224 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x5, #1088
-    .inst 0x0020100c //   116 ldx x1, [a+1536*i0+1152]                     scanning.py:58
-    sub x14, x13, #64
-    .inst 0x0020128e //   228 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    movz x16, #0x1140
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   237 extrh x[320] = z[3]                          scanning.py:32
-    .inst 0x0020104a //   251 stx x5, [scratch]                            scanning.py:32
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   118 ldy y5, [constants]                          scanning.py:32
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   120 ldx x1, [constants]                          scanning.py:32
-    .inst 0x00201024 //   122 ldy y0, [constants]                          scanning.py:32
-    movz x13, #0x1440
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   232 extrh y[64] = z[6]                           scanning.py:32
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   124 ldy y2, [constants]                          scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   238 extrh y[256] = z[11]                         scanning.py:32
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   126 ldx x6, [constants]                          scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x3, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   232 vecint z[0] += x[254] + 0                    scanning.py:23
-    add x16, x14, #272, lsl #12
-    .inst 0x00201250 //   251 vecint z[1] += x[318] + 0                    scanning.py:23
-    movz x13, #0x1100
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //   233 extrh x[256] = z[4]                          scanning.py:32
-    movk x14, #0xf03a
-    movk x14, #0x0, lsl #32
-    .inst 0x0020124e //   247 vecint z[0] += x[252] + y[58]                scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   234 extrh y[192] = z[10]                         scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   239 extrh x[320] = z[5]                          scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   235 extrh y[384] = z[18]                         scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   236 extrh x[128] = z[8]                          scanning.py:32
-    sub x14, x14, #3972
-    sub x14, x14, #32, lsl #12
-    .inst 0x0020124e //   252 vecint z[0] += x[120] + y[182]               scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   240 extrh y[128] = z[7]                          scanning.py:32
-    add x15, x14, #4036
-    add x15, x15, #304, lsl #12
-    .inst 0x0020124f //   255 vecint z[1] += x[316] + y[122]               scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   241 extrh x[256] = z[12]                         scanning.py:32
-    movz x13, #0x1440
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   242 extrh y[64] = z[14]                          scanning.py:32
-    add x14, x10, #128
-    .inst 0x0020104e //   253 stx x5, [scratch+128]                        scanning.py:32
-    sub x12, x15, #72
-    sub x12, x12, #274, lsl #12
-    .inst 0x0020124c //   256 vecint z[0] += x[244] + y[50]                scanning.py:26
-    movz x15, #0x10c0
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   243 extrh x[192] = z[9]                          scanning.py:32
-    add x16, x12, #196
-    add x16, x16, #241, lsl #12
-    .inst 0x00201250 //   259 vecint z[1] += x[184] + y[246]               scanning.py:26
-    add x13, x2, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   180 ldy y3, [s]                                  scanning.py:56
-    movz x14, #0x1080
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   244 extrh x[128] = z[16]                         scanning.py:32
-    add x12, x3, #256
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   254 sty y2, [scratch+256]                        scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   245 extrh x[320] = z[13]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   246 extrh y[448] = z[19]                         scanning.py:32
-    movz x13, #0x11c0
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   247 extrh x[448] = z[20]                         scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   248 extrh y[128] = z[15]                         scanning.py:32
-    movz x12, #0xd072
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   263 vecint z[1] += x[308] + y[114]               scanning.py:26
-    add x15, x5, #64
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   208 ldx x4, [a+1536*i0+128]                      scanning.py:58
-    movz x16, #0x1440
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   249 extrh y[64] = z[22]                          scanning.py:32
-    sub x13, x12, #3844
-    sub x13, x13, #304, lsl #12
-    .inst 0x0020124d //   260 vecint z[0] += x[112] + y[366]               scanning.py:26
-    add x14, x3, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   260 sty y7, [scratch+768]                        scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   250 extrh x[0] = z[21]                           scanning.py:32
-    add x15, x3, #896
-    .inst 0x0020104f //   264 stx x0, [scratch+896]                        scanning.py:32
-    add x16, x3, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   262 sty y2, [scratch+512]                        scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   251 extrh y[128] = z[23]                         scanning.py:32
-    add x14, x3, #384
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   257 stx x3, [scratch+384]                        scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   252 extrh x[192] = z[17]                         scanning.py:32
-    movz x15, #0xc1ae
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   267 vecint z[1] += x[176] + y[430]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   253 extrh x[128] = z[24]                         scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   254 extrh y[384] = z[26]                         scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   255 extrh y[448] = z[27]                         scanning.py:32
-    add x12, x15, #3772
-    add x12, x12, #78, lsl #12
-    .inst 0x0020124c //   271 vecint z[1] += x[492] + y[106]               scanning.py:26
-    sub x15, x15, #388
-    sub x15, x15, #193, lsl #12
-    .inst 0x0020124f //   264 vecint z[0] += x[428] + y[42]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //   256 extrh x[0] = z[29]                           scanning.py:32
-    sub x13, x12, #3844
-    sub x13, x13, #352, lsl #12
-    .inst 0x0020124d //   268 vecint z[0] += x[104] + y[358]               scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   257 extrh x[448] = z[28]                         scanning.py:32
-    add x12, x3, #640
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   266 stx x3, [scratch+640]                        scanning.py:32
-    movz x15, #0x1440
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   258 extrh y[64] = z[30]                          scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   259 extrh x[192] = z[25]                         scanning.py:32
-    add x13, x3, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   265 sty y2, [scratch+1024]                       scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //   260 extrh y[128] = z[31]                         scanning.py:32
-    add x12, x3, #1408
-    .inst 0x0020104c //   270 stx x0, [scratch+1408]                       scanning.py:32
-    add x15, x13, #512
-    .inst 0x0020106f //   274 sty y2, [scratch+1536]                       scanning.py:32
-    movz x16, #0xa1a6
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   275 vecint z[1] += x[168] + y[422]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   261 extrh y[384] = z[34]                         scanning.py:32
-    sub x14, x16, #388
-    sub x14, x14, #193, lsl #12
-    .inst 0x0020124e //   272 vecint z[0] += x[420] + y[34]                scanning.py:26
-    movz x12, #0x1080
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   262 extrh x[128] = z[32]                         scanning.py:32
-    add x15, x3, #1280
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   269 sty y7, [scratch+1280]                       scanning.py:32
-    sub x16, x16, #72
-    sub x16, x16, #274, lsl #12
-    .inst 0x00201250 //   276 vecint z[0] += x[96] + y[350]                scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //   263 extrh y[448] = z[35]                         scanning.py:32
-    add x14, x3, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   273 stx x3, [scratch+1152]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //   264 extrh x[192] = z[33]                         scanning.py:32
-    add x15, x16, #3844
-    add x15, x15, #352, lsl #12
-    .inst 0x0020124f //   279 vecint z[1] += x[484] + y[98]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   265 extrh y[64] = z[38]                          scanning.py:32
-    sub x13, x15, #3780
-    sub x13, x13, #80, lsl #12
-    .inst 0x0020124d //   283 vecint z[1] += x[160] + y[414]               scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //   266 extrh x[448] = z[36]                         scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   267 extrh x[0] = z[37]                           scanning.py:32
-    movz x15, #0x1480
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   268 extrh y[128] = z[39]                         scanning.py:32
-    movz x16, #0x1080
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   269 extrh x[128] = z[40]                         scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //   270 extrh y[384] = z[42]                         scanning.py:32
-    add x14, x3, #1920
-    .inst 0x0020104e //   281 stx x0, [scratch+1920]                       scanning.py:32
-    movz x12, #0x701a
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   280 vecint z[0] += x[412] + y[26]                scanning.py:26
-    sub x15, x12, #3780
-    sub x15, x15, #80, lsl #12
-    .inst 0x0020124f //   284 vecint z[0] += x[88] + y[342]                scanning.py:26
-    add x16, x3, #1984
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   282 sty y2, [scratch+1984]                       scanning.py:32
-    add x13, x3, #1664
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   278 stx x3, [scratch+1664]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   271 extrh x[192] = z[41]                         scanning.py:32
-    add x12, x13, #384
-    .inst 0x0020104c //   285 stx x3, [scratch+2048]                       scanning.py:32
-    add x15, x3, #1792
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   277 sty y7, [scratch+1792]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   272 extrh y[448] = z[43]                         scanning.py:32
-    movz x13, #0x705a
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   287 vecint z[1] += x[476] + y[90]                scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   273 extrh x[448] = z[44]                         scanning.py:32
-    movz x12, #0x1440
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //   274 extrh y[64] = z[46]                          scanning.py:32
-    sub x15, x13, #72
-    sub x15, x15, #274, lsl #12
-    .inst 0x0020124f //   288 vecint z[0] += x[404] + y[18]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //   275 extrh x[0] = z[45]                           scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   276 extrh y[128] = z[47]                         scanning.py:32
-    add x14, x3, #2112
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   286 sty y7, [scratch+2112]                       scanning.py:32
-    add x12, x15, #388
-    add x12, x12, #193, lsl #12
-    .inst 0x0020124c //   291 vecint z[1] += x[152] + y[406]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   277 extrh y[384] = z[50]                         scanning.py:32
-    movz x16, #0x1080
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   278 extrh x[128] = z[48]                         scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //   279 extrh x[192] = z[49]                         scanning.py:32
-    sub x14, x12, #72
-    sub x14, x14, #274, lsl #12
-    .inst 0x0020124e //   292 vecint z[0] += x[80] + y[334]                scanning.py:26
-    add x12, x12, #3772
-    add x12, x12, #78, lsl #12
-    .inst 0x0020124c //   295 vecint z[1] += x[468] + y[82]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   280 extrh y[64] = z[54]                          scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   281 extrh x[448] = z[52]                         scanning.py:32
-    sub x13, x12, #72
-    sub x13, x13, #274, lsl #12
-    .inst 0x0020124d //   296 vecint z[0] += x[396] + y[10]                scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //   282 extrh y[448] = z[51]                         scanning.py:32
-    sub x12, x12, #3780
-    sub x12, x12, #80, lsl #12
-    .inst 0x0020124c //   299 vecint z[1] += x[144] + y[398]               scanning.py:26
-    movz x15, #0x1080
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //   283 extrh x[128] = z[56]                         scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   284 extrh y[384] = z[58]                         scanning.py:32
-    sub x13, x12, #72
-    sub x13, x13, #274, lsl #12
-    .inst 0x0020124d //   300 vecint z[0] += x[72] + y[326]                scanning.py:26
-    add x14, x2, #256
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   275 ldy y5, [s+256]                              scanning.py:58
-    add x12, x3, #2176
-    .inst 0x0020104c //   289 stx x0, [scratch+2176]                       scanning.py:32
-    add x15, x3, #2304
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   293 stx x3, [scratch+2304]                       scanning.py:32
-    add x16, x3, #2240
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   290 sty y2, [scratch+2240]                       scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //   285 extrh y[128] = z[55]                         scanning.py:32
-    add x14, x5, #128
-    .inst 0x0020100e //   279 ldx x1, [a+1536*i0+192]                      scanning.py:58
-    add x12, x3, #2368
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   296 sty y7, [scratch+2368]                       scanning.py:32
-    add x15, x16, #256
-    .inst 0x0020106f //   299 sty y2, [scratch+2496]                       scanning.py:32
-    sub x16, x8, #3087, lsl #12
-    .inst 0x00201110 //   286 extrh x[0] = z[53]                           scanning.py:32
-    movz x13, #0x304a
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   303 vecint z[1] += x[460] + y[74]                scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   287 extrh y[64] = z[62]                          scanning.py:32
-    add x12, x3, #2432
-    .inst 0x0020104c //   300 stx x0, [scratch+2432]                       scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   288 extrh y[448] = z[59]                         scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //   289 extrh x[448] = z[60]                         scanning.py:32
-    sub x13, x13, #72
-    sub x13, x13, #274, lsl #12
-    .inst 0x0020124d //   304 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    add x14, x2, #192
-    .inst 0x0020102e //   283 ldy y0, [s+192]                              scanning.py:58
-    .inst 0x002010a6 //   313 stz z0, [out+512*i0]                         scanning.py:33
-    movz x12, #0xc0
-    movk x12, #0x804, lsl #16
-    .inst 0x002011cc //   314 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-    sub x15, x8, #1039, lsl #12
-    .inst 0x0020110f //   290 extrh x[0] = z[61]                           scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201110 //   291 extrh y[128] = z[63]                         scanning.py:32
-    add x13, x5, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   287 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    sub x14, x12, #1855, lsl #12
-    .inst 0x0020110e //   292 extrh x[192] = z[57]                         scanning.py:32
-    movz x12, #0x2186
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   307 vecint z[1] += x[136] + y[390]               scanning.py:26
-    add x15, x5, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   291 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    add x16, x2, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   294 ldy y6, [s+64]                               scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   318 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x12, #3772
-    add x14, x14, #78, lsl #12
-    .inst 0x0020124e //   311 vecint z[1] += x[452] + y[66]                scanning.py:26
-    add x12, x2, #128
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   297 ldy y1, [s+128]                              scanning.py:58
-    add x15, x6, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //   322 stz z1, [out+512*i0+64]                      scanning.py:33
-    add x16, x8, #192
-    .inst 0x002011d0 //   323 mac16 z[1::2] = x[64] (*) y[192]             scanning.py:56
-    add x13, x13, #288, lsl #12
-    .inst 0x002011cd //   327 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   331 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   301 ldx x7, [a+1536*i0]                          scanning.py:56
-    movz x15, #0x17, lsl #16
-    .inst 0x002011cf //   335 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x16, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   339 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x5, #320
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   303 ldx x4, [a+1536*i0+384]                      scanning.py:58
-    sub x14, x14, #176, lsl #12
-    .inst 0x002011ce //   343 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    add x12, x12, #256
-    .inst 0x0020100c //   305 ldx x7, [a+1536*i0+256]                      scanning.py:58
-    add x15, x5, #256
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   307 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    movz x16, #0x6, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   347 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x2, #384
-    .inst 0x0020102d //   309 ldy y0, [s+384]                              scanning.py:58
-    add x14, x2, #320
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   311 ldy y1, [s+320]                              scanning.py:58
-    sub x12, x16, #3776
-    sub x12, x12, #31, lsl #12
-    .inst 0x0020128c //   351 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-    sub x15, x16, #4032
+    .inst 0x0020102e //    14 ldy y7, [s+192]                              scanning.py:58
+    sub x15, x12, #3712
     sub x15, x15, #63, lsl #12
-    .inst 0x0020128f //   355 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   359 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    add x13, x15, #288, lsl #12
-    .inst 0x0020128d //   363 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    add x14, x16, #176, lsl #12
-    .inst 0x0020128e //   367 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x12, x2, #448
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   313 ldy y5, [s+448]                              scanning.py:58
-    sub x15, x16, #3776
-    sub x15, x15, #95, lsl #12
-    .inst 0x0020128f //   371 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    add x16, x15, #352, lsl #12
-    .inst 0x00201290 //   375 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x13, x12, #192
-    .inst 0x0020102d //   315 ldy y5, [s+640]                              scanning.py:58
-    add x14, x2, #576
-    .inst 0x0020102e //   317 ldy y0, [s+576]                              scanning.py:58
-    add x12, x5, #512
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   319 ldx x6, [a+1536*i0+576]                      scanning.py:58
-    add x15, x2, #512
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   321 ldy y1, [s+512]                              scanning.py:56
-    add x16, x5, #576
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   323 ldx x4, [a+1536*i0+640]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //   379 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    movz x14, #0x6, lsl #16
-    .inst 0x002011ce //   383 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x12, x5, #448
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   325 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   387 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x16, x5, #640
-    .inst 0x00201010 //   327 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    add x13, x5, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   329 ldx x7, [a+1536*i0+960]                      scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //   391 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x12, #0x14, lsl #16
-    .inst 0x002011cc //   395 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x15, x2, #768
-    .inst 0x0020102f //   331 ldy y0, [s+768]                              scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   333 ldy y1, [s+704]                              scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //   399 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    add x14, x5, #768
+    .inst 0x0020128f //    41 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x16, x5, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //    16 ldx x6, [a+1536*i0+320]                      scanning.py:58
+    add x12, x2, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //    18 ldy y3, [s+256]                              scanning.py:58
+    add x13, x15, #3840
+    add x13, x13, #47, lsl #12
+    .inst 0x0020128d //    45 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+    add x14, x2, #320
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   335 ldx x6, [a+1536*i0+832]                      scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   403 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x15, x2, #832
+    .inst 0x0020102e //    20 ldy y6, [s+320]                              scanning.py:58
+    add x15, x5, #192
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //    22 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    add x16, x5, #128
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //    24 ldx x0, [a+1536*i0+192]                      scanning.py:58
+    add x12, x2, #384
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //    26 ldy y4, [s+384]                              scanning.py:58
+    sub x13, x13, #3904
+    sub x13, x13, #31, lsl #12
+    .inst 0x0020128d //    50 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    movz x14, #0x802, lsl #16
+    .inst 0x002011ce //    80 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+    sub x15, x13, #64
+    sub x15, x15, #208, lsl #12
+    .inst 0x0020128f //    84 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    sub x16, x13, #320
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201290 //    88 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    add x12, x5, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //    28 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    add x13, x2, #448
+    .inst 0x0020102d //    30 ldy y0, [s+448]                              scanning.py:58
+    add x14, x5, #64
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //    32 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    sub x15, x15, #3968
+    sub x15, x15, #15, lsl #12
+    .inst 0x0020128f //    92 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    add x16, x2, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //    34 ldy y7, [s+512]                              scanning.py:56
+    add x12, x2, #640
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //    36 ldy y1, [s+640]                              scanning.py:58
+    sub x13, x15, #256
+    sub x13, x13, #32, lsl #12
+    .inst 0x0020128d //    96 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    add x14, x5, #832
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //    38 ldx x4, [a+1536*i0+896]                      scanning.py:58
+    add x15, x5, #512
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   337 ldy y5, [s+832]                              scanning.py:58
-    movz x16, #0x17, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   407 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    add x13, x5, #832
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   339 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    movk x12, #0x7, lsl #16
+    .inst 0x0020100f //    40 ldx x5, [a+1536*i0+576]                      scanning.py:58
+    add x16, x2, #704
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //    42 ldy y3, [s+704]                              scanning.py:58
+    add x12, x13, #64
+    add x12, x12, #192, lsl #12
+    .inst 0x0020128c //    56 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+    add x13, x2, #576
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //    44 ldy y5, [s+576]                              scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    46 ldx x6, [a+1536*i0+960]                      scanning.py:58
+    movz x15, #0x12, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //    61 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    movz x16, #0x1c0
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //    66 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+    movz x12, #0x140
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //    71 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    add x13, x15, #64
+    add x13, x13, #64, lsl #12
+    .inst 0x0020128d //    75 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    add x14, x15, #192
+    add x14, x14, #32, lsl #12
+    .inst 0x0020128e //   100 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+    add x15, x2, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //    48 ldy y2, [s+768]                              scanning.py:58
+    add x16, x5, #576
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //    50 ldx x7, [a+1536*i0+640]                      scanning.py:58
+    movz x12, #0x180
     movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   411 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    sub x14, x16, #304, lsl #12
-    .inst 0x0020128e //   415 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    sub x15, x16, #3776
-    sub x15, x15, #271, lsl #12
-    .inst 0x0020128f //   419 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x16, x5, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   341 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    add x13, x2, #896
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   343 ldy y1, [s+896]                              scanning.py:58
-    add x12, x2, #960
-    .inst 0x0020102c //   345 ldy y0, [s+960]                              scanning.py:58
-    sub x14, x14, #4032
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //   423 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    .inst 0x0020128c //   104 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x13, x12, #3968
+    add x13, x13, #31, lsl #12
+    .inst 0x0020128d //   108 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+    add x14, x2, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //    52 ldy y4, [s+896]                              scanning.py:58
     movz x15, #0x1, lsl #16
     movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   427 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x16, x15, #320
-    add x16, x16, #304, lsl #12
-    .inst 0x00201290 //   431 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    add x13, x2, #1024
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   347 ldy y5, [s+1024]                             scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   349 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //   435 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    add x15, x15, #64
-    add x15, x15, #336, lsl #12
-    .inst 0x0020128f //   439 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x16, x5, #1024
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   351 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    add x13, x2, #1088
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   353 ldy y1, [s+1088]                             scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //   443 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    movz x14, #0x12, lsl #16
+    .inst 0x0020128f //   112 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    add x16, x5, #768
+    .inst 0x00201010 //    54 ldx x1, [a+1536*i0+832]                      scanning.py:58
+    add x12, x2, #832
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //    56 ldy y6, [s+832]                              scanning.py:58
+    add x13, x5, #640
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //    58 ldx x2, [a+1536*i0+704]                      scanning.py:58
+    add x14, x5, #704
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //    60 ldx x0, [a+1536*i0+768]                      scanning.py:58
+    add x15, x15, #128
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //   116 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    add x16, x2, #960
+    .inst 0x00201030 //    62 ldy y0, [s+960]                              scanning.py:58
+    sub x12, x15, #3840
+    sub x12, x12, #15, lsl #12
+    .inst 0x0020128c //   120 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    add x13, x15, #128
+    add x13, x13, #16, lsl #12
+    .inst 0x0020128d //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+    movz x14, #0x17, lsl #16
     movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   447 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x15, x5, #960
-    .inst 0x0020100f //   355 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    add x16, x2, #1152
-    .inst 0x00201030 //   357 ldy y0, [s+1152]                             scanning.py:58
-    movz x13, #0x1, lsl #16
-    .inst 0x002011cd //   451 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    .inst 0x0020128e //   128 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    movz x15, #0x1c0
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //   132 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    sub x16, x14, #3776
+    sub x16, x16, #271, lsl #12
+    .inst 0x00201290 //   136 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
     add x12, x5, #1408
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   359 ldx x2, [a+1536*i0+1472]                     scanning.py:58
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //    64 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    sub x13, x14, #4032
+    sub x13, x13, #303, lsl #12
+    .inst 0x0020128d //   140 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    sub x14, x14, #3904
+    sub x14, x14, #351, lsl #12
+    .inst 0x0020128e //   144 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+    movz x15, #0x80
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   148 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    add x16, x15, #256
+    add x16, x16, #32, lsl #12
+    .inst 0x00201290 //   152 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    add x12, x2, #1024
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //    66 ldy y6, [s+1024]                             scanning.py:56
+    add x13, x15, #128
+    add x13, x13, #112, lsl #12
+    .inst 0x0020128d //   156 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+    add x14, x2, #1088
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //    68 ldy y4, [s+1088]                             scanning.py:58
+    movz x15, #0x5, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   160 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x16, x5, #960
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    70 ldx x5, [a+1536*i0+1024]                     scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //   164 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    sub x13, x13, #16, lsl #12
+    .inst 0x0020128d //   168 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
     add x14, x2, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //    72 ldy y7, [s+1216]                             scanning.py:58
+    add x15, x5, #1024
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //    74 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    add x16, x2, #1280
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //    76 ldy y2, [s+1280]                             scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //    78 ldx x2, [a+1536*i0+1408]                     scanning.py:58
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //    80 ldy y3, [s+1280]                             scanning.py:58
+    add x13, x2, #1152
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //    82 ldy y5, [s+1152]                             scanning.py:58
+    add x14, x5, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //    84 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    add x15, x5, #1280
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //    86 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x2, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    add x16, x12, #128
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   176 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x13, x5, #1152
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //    88 ldx x0, [a+1536*i0+1216]                     scanning.py:58
+    add x14, x2, #1344
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //    90 ldy y1, [s+1344]                             scanning.py:58
+    add x15, x2, #1408
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //    92 ldy y5, [s+1408]                             scanning.py:58
+    add x12, x5, #1088
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //    94 ldx x3, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x16, #3840
+    add x16, x16, #63, lsl #12
+    .inst 0x00201290 //   180 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+    movz x14, #0x40
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   184 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x15, x14, #256
+    add x15, x15, #48, lsl #12
+    .inst 0x0020128f //   188 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    add x12, x2, #1472
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //    96 ldy y1, [s+1472]                             scanning.py:58
+    add x16, x14, #64, lsl #12
+    .inst 0x00201290 //   192 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x14, x2, #1152
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //    98 ldy y7, [s+1152]                             scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //   200 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    add x16, x16, #384
+    add x16, x16, #288, lsl #12
+    .inst 0x00201290 //   204 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    add x14, x5, #1216
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   100 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    .inst 0x00201009 //   102 ldx x3, [constants]                          scanning.py:32
+    add x15, x2, #1216
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   104 ldy y4, [s+1216]                             scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   106 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    add x16, x5, #1280
+    .inst 0x00201010 //   108 ldx x1, [a+1536*i0+1344]                     scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x16, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   208 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+    sub x15, x14, #128
+    sub x15, x15, #80, lsl #12
+    .inst 0x0020128f //   212 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    add x12, x4, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   110 ldy y2, [constants]                          scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   216 extrh x[256] = z[2]                          scanning.py:32
+    add x14, x5, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   112 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    .inst 0x0020100d //   114 ldx x0, [a+1536*i0+1216]                     scanning.py:58
+    movz x15, #0xf800
+    movk x15, #0x3, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   230 vecint z[0] += x[254] + 0                    scanning.py:23
+    .inst 0x00201024 //   116 ldy y0, [constants]                          scanning.py:32
+    add x16, x4, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   118 ldx x7, [constants]                          scanning.py:32
+    add x14, x2, #1344
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   120 ldy y7, [s+1344]                             scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x15, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   217 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    movz x15, #0x1580
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   221 extrh y[384] = z[6]                          scanning.py:32
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   122 ldy y5, [constants]                          scanning.py:32
+    add x14, x5, #128
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   361 ldy y6, [s+1216]                             scanning.py:58
+    .inst 0x0020100e //   124 ldx x6, [a+1536*i0+192]                      scanning.py:58
+    add x13, x2, #1408
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   126 ldy y3, [s+1408]                             scanning.py:58
+    movz x15, #0xc0
+    movk x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   222 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+    add x16, x15, #3968
+    add x16, x16, #31, lsl #12
+    .inst 0x00201290 //   226 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    movz x14, #0x1040
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //   235 extrh x[64] = z[9]                           scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //   236 extrh x[320] = z[3]                          scanning.py:32
+    movz x15, #0xf800
+    movk x15, #0x14, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   250 vecint z[1] += x[318] + 0                    scanning.py:23
+    .inst 0x0020104a //   250 stx x5, [scratch]                            scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   237 extrh y[448] = z[7]                          scanning.py:32
+    add x14, x3, #256
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   251 sty y7, [scratch+256]                        scanning.py:32
+    .inst 0x0020100c //   128 ldx x2, [constants]                          scanning.py:32
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //   238 extrh x[320] = z[5]                          scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   230 extrh x[256] = z[4]                          scanning.py:32
+    movz x16, #0x1500
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   239 extrh y[256] = z[11]                         scanning.py:32
+    movz x14, #0xf1ba
+    movk x14, #0x14, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   254 vecint z[1] += x[316] + y[442]               scanning.py:26
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   244 vecint z[0] += x[252] + y[378]               scanning.py:26
+    add x13, x15, #2048, lsl #12
+    .inst 0x0020110d //   231 extrh x[256] = z[12]                         scanning.py:32
+    movz x15, #0x14c0
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   232 extrh y[192] = z[10]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   240 extrh y[448] = z[15]                         scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   233 extrh x[0] = z[8]                            scanning.py:32
+    add x12, x12, #3900
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //   248 vecint z[0] += x[504] + y[182]               scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   241 extrh y[128] = z[19]                         scanning.py:32
+    add x15, x12, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   258 vecint z[1] += x[56] + y[246]                scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   234 extrh y[384] = z[14]                         scanning.py:32
+    add x14, x14, #2048, lsl #12
+    .inst 0x0020110e //   242 extrh x[0] = z[16]                           scanning.py:32
+    movz x12, #0x1440
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   243 extrh y[64] = z[18]                          scanning.py:32
+    add x13, x3, #384
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   249 stx x1, [scratch+384]                        scanning.py:32
+    movz x15, #0x1040
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //   244 extrh x[64] = z[17]                          scanning.py:32
+    movz x16, #0xd172
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   252 vecint z[0] += x[244] + y[370]               scanning.py:26
+    add x14, x10, #128
+    .inst 0x0020104e //   252 stx x5, [scratch+128]                        scanning.py:32
+    add x12, x3, #768
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   255 sty y2, [scratch+768]                        scanning.py:32
+    add x13, x2, #128
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   205 ldy y3, [s+128]                              scanning.py:58
+    movz x15, #0x10c0
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //   245 extrh x[192] = z[20]                         scanning.py:32
+    add x16, x3, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   254 sty y7, [scratch+512]                        scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020110e //   246 extrh x[320] = z[13]                         scanning.py:32
+    movz x12, #0xd1b2
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   262 vecint z[1] += x[308] + y[434]               scanning.py:26
+    add x13, x3, #640
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   258 stx x1, [scratch+640]                        scanning.py:32
+    sub x15, x12, #388
+    sub x15, x15, #209, lsl #12
+    .inst 0x0020124f //   257 vecint z[0] += x[496] + y[46]                scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   247 extrh y[384] = z[22]                         scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   248 extrh x[256] = z[21]                         scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   249 extrh y[448] = z[23]                         scanning.py:32
+    add x13, x15, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   266 vecint z[1] += x[48] + y[110]                scanning.py:26
+    add x15, x15, #380
+    add x15, x15, #191, lsl #12
+    .inst 0x0020124f //   270 vecint z[1] += x[236] + y[426]               scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //   250 extrh y[64] = z[26]                          scanning.py:32
+    add x14, x3, #1024
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   263 sty y7, [scratch+1024]                       scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //   251 extrh x[0] = z[24]                           scanning.py:32
+    sub x13, x13, #3844
+    sub x13, x13, #224, lsl #12
+    .inst 0x0020124d //   261 vecint z[0] += x[172] + y[362]               scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   252 extrh y[448] = z[31]                         scanning.py:32
+    movz x16, #0x10c0
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   253 extrh x[192] = z[28]                         scanning.py:32
+    movz x14, #0x1580
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   254 extrh y[384] = z[30]                         scanning.py:32
+    add x12, x3, #896
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //   262 stx x4, [scratch+896]                        scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   255 extrh x[256] = z[29]                         scanning.py:32
+    movz x15, #0x1040
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   256 extrh x[64] = z[25]                          scanning.py:32
+    movz x16, #0xa026
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   265 vecint z[0] += x[488] + y[38]                scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //   257 extrh y[128] = z[27]                         scanning.py:32
+    add x12, x3, #1280
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   271 sty y2, [scratch+1280]                       scanning.py:32
+    add x13, x16, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   274 vecint z[1] += x[40] + y[102]                scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //   258 extrh y[64] = z[34]                          scanning.py:32
+    add x16, x3, #1152
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   270 stx x1, [scratch+1152]                       scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //   259 extrh x[0] = z[32]                           scanning.py:32
+    movz x12, #0x1480
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //   260 extrh y[128] = z[35]                         scanning.py:32
+    movz x13, #0x1040
+    movk x13, #0x610, lsl #16
+    .inst 0x0020110d //   261 extrh x[64] = z[33]                          scanning.py:32
+    movz x15, #0x91a2
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   278 vecint z[1] += x[228] + y[418]               scanning.py:26
+    sub x16, x15, #324
+    sub x16, x16, #49, lsl #12
+    .inst 0x00201250 //   282 vecint z[1] += x[32] + y[94]                 scanning.py:26
+    sub x14, x15, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   269 vecint z[0] += x[164] + y[354]               scanning.py:26
+    add x12, x3, #1408
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //   269 stx x4, [scratch+1408]                       scanning.py:32
+    movz x13, #0x1580
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //   262 extrh y[384] = z[38]                         scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   263 extrh x[192] = z[36]                         scanning.py:32
+    add x16, x14, #3772
+    add x16, x16, #78, lsl #12
+    .inst 0x00201250 //   273 vecint z[0] += x[480] + y[30]                scanning.py:26
+    movz x14, #0x1100
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   264 extrh x[256] = z[37]                         scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //   265 extrh x[0] = z[40]                           scanning.py:32
+    add x13, x3, #1664
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   275 stx x1, [scratch+1664]                       scanning.py:32
+    add x15, x3, #1536
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   266 sty y7, [scratch+1536]                       scanning.py:32
+    movz x16, #0x1040
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   266 extrh x[64] = z[41]                          scanning.py:32
+    movz x14, #0x1440
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   267 extrh y[64] = z[42]                          scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //   268 extrh y[448] = z[39]                         scanning.py:32
+    add x13, x3, #1920
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //   279 stx x4, [scratch+1920]                       scanning.py:32
+    movz x15, #0x715a
+    movk x15, #0x2, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   277 vecint z[0] += x[156] + y[346]               scanning.py:26
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   286 vecint z[1] += x[220] + y[410]               scanning.py:26
+    movz x14, #0x1580
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   269 extrh y[384] = z[46]                         scanning.py:32
+    movz x12, #0x10c0
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //   270 extrh x[192] = z[44]                         scanning.py:32
+    add x13, x15, #3772
+    add x13, x13, #78, lsl #12
+    .inst 0x0020124d //   281 vecint z[0] += x[472] + y[22]                scanning.py:26
+    add x15, x3, #1792
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   276 sty y2, [scratch+1792]                       scanning.py:32
+    movz x16, #0x1480
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   271 extrh y[128] = z[43]                         scanning.py:32
+    add x14, x13, #64
+    add x14, x14, #144, lsl #12
+    .inst 0x0020124e //   290 vecint z[1] += x[24] + y[86]                 scanning.py:26
+    add x12, x15, #320
+    .inst 0x0020106c //   286 sty y2, [scratch+2112]                       scanning.py:32
+    sub x13, x13, #3780
+    sub x13, x13, #80, lsl #12
+    .inst 0x0020124d //   285 vecint z[0] += x[148] + y[338]               scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   272 extrh y[64] = z[50]                          scanning.py:32
+    movz x16, #0x1000
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   273 extrh x[0] = z[48]                           scanning.py:32
+    add x14, x13, #3772
+    add x14, x14, #78, lsl #12
+    .inst 0x0020124e //   289 vecint z[0] += x[464] + y[14]                scanning.py:26
+    add x12, x3, #1984
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   283 sty y7, [scratch+1984]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   274 extrh y[448] = z[47]                         scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020110f //   275 extrh x[256] = z[45]                         scanning.py:32
+    add x16, x12, #256
+    .inst 0x00201070 //   289 sty y7, [scratch+2240]                       scanning.py:32
+    add x14, x14, #388
+    add x14, x14, #193, lsl #12
+    .inst 0x0020124e //   294 vecint z[1] += x[212] + y[402]               scanning.py:26
+    add x12, x3, #2176
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //   290 stx x4, [scratch+2176]                       scanning.py:32
+    add x13, x3, #2048
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   280 stx x1, [scratch+2048]                       scanning.py:32
+    movz x15, #0x1580
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   276 extrh y[384] = z[54]                         scanning.py:32
+    movz x16, #0x10c0
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   277 extrh x[192] = z[52]                         scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   278 extrh x[64] = z[49]                          scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   279 extrh y[448] = z[55]                         scanning.py:32
+    movz x13, #0x314a
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   293 vecint z[0] += x[140] + y[330]               scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   280 extrh y[128] = z[51]                         scanning.py:32
+    add x16, x13, #3844
+    add x16, x16, #224, lsl #12
+    .inst 0x00201250 //   298 vecint z[1] += x[16] + y[78]                 scanning.py:26
+    sub x14, x8, #2319, lsl #12
+    .inst 0x0020110e //   281 extrh x[0] = z[56]                           scanning.py:32
+    movz x12, #0x1440
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //   282 extrh y[64] = z[58]                          scanning.py:32
+    add x13, x13, #3772
+    add x13, x13, #78, lsl #12
+    .inst 0x0020124d //   297 vecint z[0] += x[456] + y[6]                 scanning.py:26
+    .inst 0x00201022 //   273 ldy y0, [s]                                  scanning.py:56
+    add x15, x3, #2304
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   293 stx x1, [scratch+2304]                       scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   283 extrh x[256] = z[53]                         scanning.py:32
+    add x14, x3, #2496
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   294 sty y7, [scratch+2496]                       scanning.py:32
+    add x12, x3, #2368
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   295 sty y2, [scratch+2368]                       scanning.py:32
+    add x13, x5, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   277 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    movz x15, #0x318a
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   302 vecint z[1] += x[204] + y[394]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   284 extrh y[384] = z[62]                         scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //   285 extrh x[192] = z[60]                         scanning.py:32
+    sub x12, x15, #72
+    sub x12, x12, #274, lsl #12
+    .inst 0x0020124c //   301 vecint z[0] += x[132] + y[322]               scanning.py:26
+    .inst 0x002010a6 //   310 stz z0, [out+512*i0]                         scanning.py:33
+    movz x13, #0x1480
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //   286 extrh y[128] = z[59]                         scanning.py:32
+    movz x15, #0x1040
+    movk x15, #0x790, lsl #16
+    .inst 0x0020110f //   287 extrh x[64] = z[57]                          scanning.py:32
+    add x16, x2, #64
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   281 ldy y5, [s+64]                               scanning.py:58
+    movz x14, #0x15c0
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   288 extrh y[448] = z[63]                         scanning.py:32
+    add x12, x5, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   284 ldx x2, [a+1536*i0+64]                       scanning.py:58
+    movz x13, #0x2046
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   306 vecint z[1] += x[8] + y[70]                  scanning.py:26
+    sub x15, x5, #64
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   287 ldx x0, [a+1536*i0]                          scanning.py:56
+    add x16, x2, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   291 ldy y1, [s+192]                              scanning.py:58
+    add x14, x3, #2432
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //   298 stx x4, [scratch+2432]                       scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //   289 extrh x[256] = z[61]                         scanning.py:32
+    add x13, x13, #316
+    add x13, x13, #47, lsl #12
+    .inst 0x0020124d //   310 vecint z[1] += x[196] + y[386]               scanning.py:26
+    add x15, x6, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x002010af //   319 stz z1, [out+512*i0+64]                      scanning.py:33
+    movz x16, #0x816, lsl #16
+    .inst 0x002011d0 //   320 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
+    add x14, x2, #256
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   296 ldy y6, [s+256]                              scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //   324 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    add x13, x5, #384
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   299 ldx x3, [a+1536*i0+448]                      scanning.py:58
+    add x15, x3, #1856
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   301 stx x1, [scratch+1856]                       scanning.py:32
+    add x16, x5, #192
+    .inst 0x00201010 //   302 ldx x1, [a+1536*i0+256]                      scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   328 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //   332 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    movz x13, #0x807, lsl #16
+    .inst 0x002011cd //   311 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //   315 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    movz x16, #0xc0
+    .inst 0x002011d0 //   336 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    add x14, x5, #320
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   304 ldx x7, [a+1536*i0+384]                      scanning.py:58
+    movk x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   340 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    add x13, x2, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   306 ldy y5, [s+320]                              scanning.py:58
+    add x15, x12, #320
+    add x15, x15, #64, lsl #12
+    .inst 0x0020128f //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    add x16, x2, #384
+    .inst 0x00201030 //   308 ldy y0, [s+384]                              scanning.py:58
+    add x14, x15, #192, lsl #12
+    .inst 0x0020128e //   348 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x12, x12, #256
+    add x12, x12, #320, lsl #12
+    .inst 0x0020128c //   352 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x13, x5, #256
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   310 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    movz x15, #0x12, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   356 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    sub x16, x12, #336, lsl #12
+    .inst 0x00201290 //   360 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    add x14, x13, #320
+    .inst 0x0020100e //   312 ldx x2, [a+1536*i0+640]                      scanning.py:58
+    sub x12, x15, #272, lsl #12
+    .inst 0x0020128c //   364 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    add x13, x3, #1728
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //   314 stx x4, [scratch+1728]                       scanning.py:32
+    add x15, x2, #448
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   315 ldy y1, [s+448]                              scanning.py:58
+    add x16, x12, #64
+    add x16, x16, #80, lsl #12
+    .inst 0x00201290 //   368 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    add x14, x5, #512
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   317 ldx x4, [a+1536*i0+576]                      scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   319 ldy y6, [s+512]                              scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   321 ldy y3, [s+576]                              scanning.py:58
     movz x15, #0x180
     movk x15, #0x2, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   455 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x16, x5, #1344
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   363 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x2, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   365 ldy y3, [s+1280]                             scanning.py:58
-    add x12, x15, #3904
-    add x12, x12, #63, lsl #12
-    .inst 0x0020128c //   459 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-    add x14, x5, #1280
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   367 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x13, #64
-    .inst 0x0020102f //   369 ldy y3, [s+1344]                             scanning.py:58
-    sub x16, x12, #64, lsl #12
-    .inst 0x00201290 //   463 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    sub x13, x14, #64
-    .inst 0x0020100d //   371 ldx x2, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x15, #64
-    .inst 0x0020102c //   373 ldy y3, [s+1408]                             scanning.py:58
-    .inst 0x00201290 //   467 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    sub x14, x14, #128
-    .inst 0x0020100e //   375 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   377 ldy y3, [s+1472]                             scanning.py:58
-    .inst 0x00201290 //   471 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    movz x13, #0x140
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   475 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //   479 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x3, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   379 ldx x1, [scratch]                            scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   483 extrh x[128] = z[2]                          scanning.py:42
-    sub x16, x16, #2240
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   500 vecint z[0] += x[126] + 0                    scanning.py:23
-    movz x13, #0x17, lsl #16
-    .inst 0x002011cd //   484 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    add x12, x5, #960
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   381 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    add x14, x13, #384
-    .inst 0x002011ce //   488 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x15, x5, #1408
-    .inst 0x0020100f //   383 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    add x16, x2, #1280
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   385 ldy y6, [s+1280]                             scanning.py:58
+    .inst 0x002011cf //   372 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //   376 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    movz x14, #0x40
     movk x14, #0x11, lsl #16
     movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   492 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    add x13, x16, #64
-    .inst 0x0020102d //   387 ldy y6, [s+1344]                             scanning.py:58
-    add x12, x14, #80, lsl #12
-    .inst 0x0020128c //   496 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    add x15, x5, #1280
-    .inst 0x0020100f //   389 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x16, #128
-    .inst 0x00201030 //   391 ldy y6, [s+1408]                             scanning.py:58
-    .inst 0x0020128e //   501 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    add x13, x5, #1216
-    .inst 0x0020100d //   393 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    sub x12, x14, #192
-    .inst 0x0020128c //   505 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    add x15, x3, #128
+    .inst 0x0020128e //   380 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    add x12, x2, #704
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   323 ldy y1, [s+704]                              scanning.py:58
+    add x13, x5, #896
+    .inst 0x0020100d //   325 ldx x1, [a+1536*i0+960]                      scanning.py:58
+    add x15, x5, #640
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   395 ldx x6, [scratch+128]                        scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   500 extrh x[448] = z[4]                          scanning.py:42
-    add x14, x10, #256
-    .inst 0x0020102e //   397 ldy y5, [scratch+256]                        scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   509 extrh y[384] = z[6]                          scanning.py:42
-    movz x12, #0xf17a
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   523 vecint z[0] += x[444] + y[378]               scanning.py:26
-    add x15, x3, #1856
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   399 stx x3, [scratch+1856]                       scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   514 extrh x[192] = z[3]                          scanning.py:42
-    movk x12, #0xf800
-    movk x12, #0x12, lsl #16
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c //   528 vecint z[1] += x[190] + 0                    scanning.py:23
-    add x14, x3, #384
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   400 ldx x1, [scratch+384]                        scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   510 extrh x[128] = z[8]                          scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   511 extrh y[320] = z[10]                         scanning.py:42
-    movz x16, #0xe136
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   527 vecint z[0] += x[120] + y[310]               scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   512 extrh x[384] = z[12]                         scanning.py:42
-    add x14, x3, #512
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   412 ldy y3, [scratch+512]                        scanning.py:32
-    movz x13, #0x1500
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   513 extrh y[256] = z[14]                         scanning.py:42
-    add x15, x16, #4028
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //   531 vecint z[0] += x[372] + y[242]               scanning.py:26
-    add x16, x3, #1728
-    .inst 0x00201050 //   420 stx x0, [scratch+1728]                       scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x450, lsl #16
-    .inst 0x0020110c //   515 extrh x[0] = z[5]                            scanning.py:42
-    add x14, x3, #1600
+    .inst 0x0020100f //   327 ldx x6, [a+1536*i0+704]                      scanning.py:58
+    add x16, x5, #448
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   329 ldx x0, [a+1536*i0+512]                      scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //   384 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    add x12, x5, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   331 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    add x13, x3, #1600
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   333 sty y2, [scratch+1600]                       scanning.py:32
+    add x15, x2, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   334 ldy y2, [s+768]                              scanning.py:58
+    add x16, x2, #960
+    .inst 0x00201030 //   336 ldy y0, [s+960]                              scanning.py:58
+    add x14, x2, #640
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   338 ldy y5, [s+640]                              scanning.py:58
+    add x12, x2, #832
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   340 ldy y6, [s+832]                              scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   388 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   392 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    add x16, x2, #896
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   342 ldy y3, [s+896]                              scanning.py:58
+    movz x14, #0x40
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    add x12, x5, #832
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   344 ldx x7, [a+1536*i0+896]                      scanning.py:58
+    movz x13, #0x140
+    .inst 0x002011cd //   400 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movk x14, #0x1, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   404 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x15, x14, #64
+    add x15, x15, #96, lsl #12
+    .inst 0x0020128f //   408 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    add x16, x5, #1024
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   346 ldx x2, [a+1536*i0+1088]                     scanning.py:58
+    add x12, x5, #704
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   348 ldx x0, [a+1536*i0+768]                      scanning.py:58
+    add x13, x2, #1344
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   350 ldy y5, [s+1344]                             scanning.py:58
+    add x14, x15, #160, lsl #12
+    .inst 0x0020128e //   412 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    add x15, x15, #256
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //   416 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+    add x16, x14, #64
+    add x16, x16, #32, lsl #12
+    .inst 0x00201290 //   420 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    add x12, x2, #1024
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   352 ldy y1, [s+1024]                             scanning.py:56
+    add x13, x2, #1152
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   354 ldy y2, [s+1152]                             scanning.py:58
+    add x14, x5, #1152
     movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   424 sty y7, [scratch+1600]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   516 extrh y[448] = z[7]                          scanning.py:42
-    add x15, x15, #200
-    add x15, x15, #290, lsl #12
-    .inst 0x0020124f //   532 vecint z[1] += x[508] + y[442]               scanning.py:26
-    add x16, x3, #640
+    .inst 0x0020100e //   356 ldx x7, [a+1536*i0+1216]                     scanning.py:58
+    movz x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   424 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+    movz x16, #0x40
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   428 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    sub x12, x15, #3712
+    sub x12, x12, #207, lsl #12
+    .inst 0x0020128c //   432 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x13, x2, #1088
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   358 ldy y6, [s+1088]                             scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   436 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+    sub x15, x15, #160, lsl #12
+    .inst 0x0020128f //   440 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x16, x5, #1088
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   432 ldx x4, [scratch+640]                        scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   517 extrh x[320] = z[16]                         scanning.py:42
-    add x14, x3, #768
-    .inst 0x0020102e //   436 ldy y0, [scratch+768]                        scanning.py:32
-    movz x13, #0x1440
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //   518 extrh y[64] = z[18]                          scanning.py:42
-    sub x15, x15, #396
-    sub x15, x15, #307, lsl #12
-    .inst 0x0020124f //   535 vecint z[0] += x[304] + y[46]                scanning.py:26
-    add x16, x3, #1536
-    .inst 0x00201030 //   444 ldy y0, [scratch+1536]                       scanning.py:32
+    .inst 0x00201010 //   360 ldx x4, [a+1536*i0+1152]                     scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //   444 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //   448 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    add x14, x5, #960
+    .inst 0x0020100e //   362 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    add x15, x13, #288, lsl #12
+    .inst 0x002011cf //   452 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    movz x16, #0x80
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   456 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    add x12, x5, #1408
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   364 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    add x13, x2, #1216
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   366 ldy y1, [s+1216]                             scanning.py:58
+    add x14, x2, #1280
+    .inst 0x0020102e //   368 ldy y0, [s+1280]                             scanning.py:58
+    movz x15, #0x40
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   460 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    movz x16, #0x16, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   464 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    add x13, x5, #960
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   370 ldx x0, [a+1536*i0+1024]                     scanning.py:56
+    movz x14, #0x80
+    .inst 0x002011ce //   468 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    add x15, x5, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   372 ldx x4, [a+1536*i0+1408]                     scanning.py:58
+    .inst 0x0020100c //   374 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    sub x16, x16, #4032
+    sub x16, x16, #255, lsl #12
+    .inst 0x00201290 //   472 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    add x13, x3, #1088
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   376 sty y7, [scratch+1088]                       scanning.py:32
+    add x14, x2, #1344
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   377 ldy y2, [s+1344]                             scanning.py:58
+    add x15, x5, #1280
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   379 ldx x0, [a+1536*i0+1344]                     scanning.py:58
+    add x12, x3, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   381 ldx x2, [scratch]                            scanning.py:32
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   383 ldx x6, [a+1536*i0+1344]                     scanning.py:58
+    add x16, x16, #256
+    add x16, x16, #224, lsl #12
+    .inst 0x00201290 //   476 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    add x13, x2, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   385 ldy y3, [s+1280]                             scanning.py:58
+    sub x14, x16, #128
+    sub x14, x14, #256, lsl #12
+    .inst 0x0020128e //   480 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    add x12, x2, #1408
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   387 ldy y5, [s+1408]                             scanning.py:58
+    add x15, x2, #1408
+    .inst 0x0020102f //   389 ldy y0, [s+1408]                             scanning.py:58
+    add x13, x16, #32, lsl #12
+    .inst 0x0020128d //   484 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
+    add x14, x5, #1216
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   391 ldx x4, [a+1536*i0+1280]                     scanning.py:58
+    add x12, x12, #64
+    .inst 0x0020102c //   393 ldy y5, [s+1472]                             scanning.py:58
+    movz x15, #0x80
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   488 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    .inst 0x00201290 //   492 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    movz x13, #0x1000
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //   504 extrh x[0] = z[5]                            scanning.py:42
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   395 ldx x3, [a+1536*i0+1280]                     scanning.py:58
+    add x12, x3, #256
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   397 ldy y1, [scratch+256]                        scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   505 extrh x[256] = z[3]                          scanning.py:42
+    add x16, x3, #128
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   399 ldx x6, [scratch+128]                        scanning.py:32
+    movz x13, #0x14c0
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   506 extrh y[192] = z[7]                          scanning.py:42
+    add x14, x3, #832
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   520 sty y3, [scratch+832]                        scanning.py:42
     movz x12, #0x1580
     movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   519 extrh y[384] = z[11]                         scanning.py:42
-    add x14, x3, #1472
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   528 stx x3, [scratch+1472]                       scanning.py:42
-    movz x13, #0x10c0
+    .inst 0x0020110c //   507 extrh y[384] = z[11]                         scanning.py:42
+    add x15, x16, #1216
+    .inst 0x0020106f //   521 sty y6, [scratch+1344]                       scanning.py:42
+    movz x16, #0x3, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   496 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x13, x16, #320
+    add x13, x13, #64, lsl #12
+    .inst 0x0020128d //   500 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   509 extrh x[192] = z[2]                          scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //   510 extrh x[64] = z[8]                           scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   511 extrh y[128] = z[6]                          scanning.py:42
+    movz x16, #0x1540
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   512 extrh y[320] = z[10]                         scanning.py:42
+    add x13, x3, #1536
+    .inst 0x0020102d //   405 ldy y0, [scratch+1536]                       scanning.py:32
+    movz x14, #0xf800
+    movk x14, #0x2, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   523 vecint z[0] += x[190] + 0                    scanning.py:23
+    movz x12, #0x11c0
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //   513 extrh x[448] = z[4]                          scanning.py:42
+    add x15, x14, #272, lsl #12
+    .inst 0x0020124f //   524 vecint z[1] += x[254] + 0                    scanning.py:23
+    movz x16, #0xf0ba
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   528 vecint z[1] += x[508] + y[186]               scanning.py:26
+    movz x13, #0x1080
     movk x13, #0x490, lsl #16
-    .inst 0x0020110d //   520 extrh x[192] = z[9]                          scanning.py:42
-    add x15, x3, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   533 sty y6, [scratch+1344]                       scanning.py:42
-    add x16, x3, #1408
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   460 ldx x4, [scratch+1408]                       scanning.py:32
-    add x12, x3, #832
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   530 sty y7, [scratch+832]                        scanning.py:42
-    sub x14, x14, #192
-    .inst 0x0020102e //   464 ldy y3, [scratch+1280]                       scanning.py:32
-    add x13, x3, #1088
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   466 sty y2, [scratch+1088]                       scanning.py:32
-    add x15, x3, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   467 ldx x1, [scratch+896]                        scanning.py:32
+    .inst 0x0020110d //   508 extrh x[128] = z[9]                          scanning.py:42
+    sub x14, x16, #3908
+    sub x14, x14, #96, lsl #12
+    .inst 0x0020124e //   532 vecint z[1] += x[120] + y[374]               scanning.py:26
+    sub x12, x16, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   527 vecint z[0] += x[444] + y[122]               scanning.py:26
+    add x15, x3, #576
+    .inst 0x0020104f //   518 stx x0, [scratch+576]                        scanning.py:42
+    add x16, x3, #384
+    .inst 0x00201010 //   437 ldx x0, [scratch+384]                        scanning.py:32
+    add x13, x3, #896
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   439 ldx x7, [scratch+896]                        scanning.py:32
+    add x14, x3, #512
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   441 ldy y3, [scratch+512]                        scanning.py:32
+    add x12, x3, #960
+    movk x12, #0x200, lsl #48
+    .inst 0x0020104c //   522 stx x2, [scratch+960]                        scanning.py:42
+    movz x15, #0xe136
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   531 vecint z[0] += x[56] + y[310]                scanning.py:26
+    add x16, x3, #768
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   445 ldy y1, [scratch+768]                        scanning.py:32
+    movz x13, #0x1000
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //   514 extrh x[0] = z[20]                           scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //   515 extrh x[384] = z[12]                         scanning.py:42
+    sub x12, x16, #128
+    .inst 0x0020100c //   453 ldx x1, [scratch+640]                        scanning.py:32
+    add x15, x3, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //   519 stx x4, [scratch+1472]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   516 extrh x[192] = z[17]                         scanning.py:42
+    add x13, x15, #704
+    .inst 0x0020100d //   461 ldx x4, [scratch+2176]                       scanning.py:32
+    add x14, x3, #1024
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   463 ldy y6, [scratch+1024]                       scanning.py:32
+    movz x12, #0x1500
+    movk x12, #0x4e0, lsl #16
+    .inst 0x0020110c //   517 extrh y[256] = z[14]                         scanning.py:42
+    movz x15, #0xd0f2
+    movk x15, #0x5, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   535 vecint z[0] += x[372] + y[242]               scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   518 extrh x[128] = z[16]                         scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x520, lsl #16
+    .inst 0x0020110d //   519 extrh y[128] = z[18]                         scanning.py:42
+    sub x14, x15, #132
+    sub x14, x14, #65, lsl #12
+    .inst 0x0020124e //   539 vecint z[0] += x[112] + y[110]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   520 extrh y[448] = z[22]                         scanning.py:42
+    add x15, x15, #184
+    add x15, x15, #30, lsl #12
+    .inst 0x0020124f //   543 vecint z[0] += x[492] + y[426]               scanning.py:26
     movz x16, #0x11c0
     movk x16, #0x4d0, lsl #16
     .inst 0x00201110 //   521 extrh x[448] = z[13]                         scanning.py:42
-    add x12, x12, #384
-    .inst 0x0020104c //   535 stx x7, [scratch+1216]                       scanning.py:42
-    movz x14, #0xe176
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   536 vecint z[1] += x[184] + y[374]               scanning.py:26
-    add x13, x10, #1024
-    .inst 0x0020102d //   476 ldy y5, [scratch+1024]                       scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   522 extrh y[384] = z[22]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   523 extrh x[128] = z[20]                         scanning.py:42
-    sub x12, x14, #12
-    sub x12, x12, #275, lsl #12
-    .inst 0x0020124c //   539 vecint z[0] += x[108] + y[362]               scanning.py:26
-    movz x14, #0x1540
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   524 extrh y[320] = z[15]                         scanning.py:42
-    add x13, x12, #4040
-    add x13, x13, #337, lsl #12
-    .inst 0x0020124d //   540 vecint z[1] += x[436] + y[306]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //   525 extrh x[448] = z[24]                         scanning.py:42
-    add x16, x3, #1152
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   497 ldx x6, [scratch+1152]                       scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   526 extrh y[256] = z[26]                         scanning.py:42
-    sub x14, x13, #76
-    sub x14, x14, #259, lsl #12
-    .inst 0x0020124e //   543 vecint z[0] += x[424] + y[230]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //   527 extrh y[128] = z[19]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   528 extrh x[384] = z[17]                         scanning.py:42
-    add x16, x14, #3976
-    add x16, x16, #241, lsl #12
-    .inst 0x00201250 //   544 vecint z[1] += x[368] + y[110]               scanning.py:26
-    add x12, x3, #704
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   541 sty y2, [scratch+704]                        scanning.py:42
-    add x14, x12, #1088
-    .inst 0x0020102e //   511 ldy y2, [scratch+1792]                       scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   529 extrh x[320] = z[28]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   530 extrh y[64] = z[30]                          scanning.py:42
-    sub x16, x16, #76
-    sub x16, x16, #275, lsl #12
-    .inst 0x00201250 //   547 vecint z[0] += x[292] + y[34]                scanning.py:26
-    add x12, x3, #2112
-    .inst 0x0020102c //   514 ldy y0, [scratch+2112]                       scanning.py:32
-    add x14, x10, #448
-    .inst 0x0020106e //   538 sty y5, [scratch+448]                        scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   516 ldx x4, [scratch+2048]                       scanning.py:32
-    movz x15, #0x14c0
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //   531 extrh y[192] = z[34]                         scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   518 ldx x1, [scratch+1664]                       scanning.py:32
-    add x12, x3, #960
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   534 stx x3, [scratch+960]                        scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   532 extrh x[192] = z[21]                         scanning.py:42
-    add x13, x3, #576
-    .inst 0x0020104d //   529 stx x0, [scratch+576]                        scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   533 extrh x[0] = z[25]                           scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //   534 extrh y[448] = z[23]                         scanning.py:42
-    movz x12, #0xb1aa
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   548 vecint z[1] += x[172] + y[426]               scanning.py:26
-    add x14, x3, #320
-    .inst 0x0020104e //   547 stx x0, [scratch+320]                        scanning.py:42
     movz x13, #0x1540
-    movk x13, #0x5b0, lsl #16
-    .inst 0x0020110d //   535 extrh y[320] = z[27]                         scanning.py:42
-    add x15, x12, #3964
-    add x15, x15, #78, lsl #12
-    .inst 0x0020124f //   552 vecint z[1] += x[488] + y[294]               scanning.py:26
-    add x16, x3, #1984
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   524 ldy y4, [scratch+1984]                       scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   536 extrh x[0] = z[36]                           scanning.py:42
-    add x14, x3, #1920
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   526 ldx x7, [scratch+1920]                       scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //   537 extrh x[128] = z[32]                         scanning.py:42
-    sub x15, x15, #136
-    sub x15, x15, #354, lsl #12
-    .inst 0x0020124f //   551 vecint z[0] += x[96] + y[158]                scanning.py:26
-    add x16, x3, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   542 stx x6, [scratch+64]                         scanning.py:42
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   522 extrh y[320] = z[15]                         scanning.py:42
+    add x14, x14, #196
+    add x14, x14, #337, lsl #12
+    .inst 0x0020124e //   536 vecint z[1] += x[436] + y[306]               scanning.py:26
     movz x12, #0x1180
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //   538 extrh x[384] = z[29]                         scanning.py:42
-    add x14, x3, #2176
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   531 ldx x1, [scratch+2176]                       scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   539 extrh y[128] = z[31]                         scanning.py:42
-    add x15, x15, #4036
-    add x15, x15, #320, lsl #12
-    .inst 0x0020124f //   556 vecint z[1] += x[356] + y[98]                scanning.py:26
-    add x16, x10, #192
-    .inst 0x00201070 //   549 sty y5, [scratch+192]                        scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //   540 extrh y[320] = z[38]                         scanning.py:42
-    sub x14, x15, #3912
-    sub x14, x14, #225, lsl #12
-    .inst 0x0020124e //   555 vecint z[0] += x[476] + y[282]               scanning.py:26
-    add x13, x3, #2304
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   536 ldx x7, [scratch+2304]                       scanning.py:32
-    add x15, x3, #0
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //   523 extrh x[384] = z[24]                         scanning.py:42
+    add x15, x3, #1280
     movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   548 stx x3, [scratch]                            scanning.py:42
-    add x16, x3, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   553 sty y2, [scratch+128]                        scanning.py:42
-    add x12, x16, #2112
-    .inst 0x0020102c //   539 ldy y2, [scratch+2240]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   541 extrh x[192] = z[33]                         scanning.py:42
+    .inst 0x0020102f //   505 ldy y3, [scratch+1280]                       scanning.py:32
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   524 extrh y[384] = z[38]                         scanning.py:42
+    add x13, x3, #1408
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   507 ldx x1, [scratch+1408]                       scanning.py:32
+    movz x14, #0x1440
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   525 extrh y[64] = z[30]                          scanning.py:42
+    sub x12, x15, #1216
+    .inst 0x0020104c //   531 stx x3, [scratch+64]                         scanning.py:42
+    add x15, x10, #448
+    .inst 0x0020106f //   536 sty y5, [scratch+448]                        scanning.py:42
+    add x16, x3, #1216
+    movk x16, #0x700, lsl #48
+    .inst 0x00201050 //   537 stx x7, [scratch+1216]                       scanning.py:42
     movz x13, #0x1500
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //   542 extrh y[256] = z[35]                         scanning.py:42
-    add x15, x15, #512
-    .inst 0x0020104f //   556 stx x3, [scratch+512]                        scanning.py:42
-    movz x16, #0x80de
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   560 vecint z[1] += x[160] + y[222]               scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //   543 extrh y[64] = z[42]                          scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   544 extrh x[320] = z[40]                         scanning.py:42
-    add x13, x3, #640
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //   557 sty y4, [scratch+640]                        scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   545 extrh y[256] = z[47]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   546 extrh x[128] = z[44]                         scanning.py:42
-    movz x12, #0x6016
-    movk x12, #0x4, lsl #16
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   526 extrh y[256] = z[26]                         scanning.py:42
+    add x14, x10, #1152
+    .inst 0x0020100e //   511 ldx x5, [scratch+1152]                       scanning.py:32
+    movz x12, #0xa0e6
+    movk x12, #0x5, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   559 vecint z[0] += x[280] + y[22]                scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   547 extrh y[192] = z[46]                         scanning.py:42
-    sub x13, x12, #3972
-    sub x13, x13, #48, lsl #12
-    .inst 0x0020124d //   563 vecint z[0] += x[84] + y[146]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   548 extrh x[64] = z[37]                          scanning.py:42
-    add x16, x3, #384
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   552 stx x6, [scratch+384]                        scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   549 extrh x[384] = z[41]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //   550 extrh y[384] = z[39]                         scanning.py:42
-    sub x13, x16, #128
-    .inst 0x0020106d //   564 sty y6, [scratch+256]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //   551 extrh y[128] = z[43]                         scanning.py:42
-    movz x16, #0x715a
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   564 vecint z[1] += x[28] + y[346]                scanning.py:26
-    add x12, x14, #2816, lsl #12
-    .inst 0x0020110c //   552 extrh y[384] = z[50]                         scanning.py:42
-    add x14, x10, #2368
-    .inst 0x0020102e //   543 ldy y5, [scratch+2368]                       scanning.py:32
-    movz x13, #0x1000
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   553 extrh x[0] = z[48]                           scanning.py:42
-    sub x15, x16, #12
-    sub x15, x15, #147, lsl #12
-    .inst 0x0020124f //   567 vecint z[0] += x[464] + y[334]               scanning.py:26
-    add x16, x3, #2496
-    .inst 0x00201030 //   545 ldy y0, [scratch+2496]                       scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   554 extrh x[192] = z[45]                         scanning.py:42
-    add x14, x15, #3848
-    add x14, x14, #225, lsl #12
-    .inst 0x0020124e //   568 vecint z[1] += x[344] + y[86]                scanning.py:26
-    add x13, x15, #3972
-    add x13, x13, #176, lsl #12
-    .inst 0x0020124d //   572 vecint z[1] += x[148] + y[210]               scanning.py:26
-    add x15, x3, #768
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   568 stx x3, [scratch+768]                        scanning.py:42
-    movz x16, #0x14c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   555 extrh y[192] = z[58]                         scanning.py:42
-    add x12, x3, #2432
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   550 ldx x4, [scratch+2432]                       scanning.py:32
-    add x14, x3, #896
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   565 sty y2, [scratch+896]                        scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //   556 extrh x[320] = z[52]                         scanning.py:42
-    add x15, x14, #960
-    .inst 0x0020100f //   554 ldx x2, [scratch+1856]                       scanning.py:32
-    add x16, x14, #704
-    .inst 0x00201030 //   558 ldy y2, [scratch+1600]                       scanning.py:32
-    add x12, x10, #1088
-    .inst 0x0020102c //   560 ldy y5, [scratch+1088]                       scanning.py:32
-    add x14, x3, #1728
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   562 ldx x7, [scratch+1728]                       scanning.py:32
-    sub x13, x14, #576
-    .inst 0x0020106d //   566 sty y7, [scratch+1152]                       scanning.py:42
-    add x15, x3, #1024
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   567 stx x1, [scratch+1024]                       scanning.py:42
+    .inst 0x0020124c //   547 vecint z[0] += x[360] + y[230]               scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   527 extrh y[192] = z[19]                         scanning.py:42
+    add x16, x12, #4040
+    add x16, x16, #209, lsl #12
+    .inst 0x00201250 //   541 vecint z[1] += x[176] + y[174]               scanning.py:26
+    add x13, x3, #1792
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   514 ldy y2, [scratch+1792]                       scanning.py:32
+    add x14, x10, #2048
+    .inst 0x0020100e //   516 ldx x5, [scratch+2048]                       scanning.py:32
+    movz x12, #0x1080
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   528 extrh x[128] = z[28]                         scanning.py:42
+    sub x15, x16, #140
+    sub x15, x15, #275, lsl #12
+    .inst 0x0020124f //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
     movz x16, #0x1040
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   557 extrh x[64] = z[49]                          scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   558 extrh y[448] = z[51]                         scanning.py:42
-    movz x14, #0x418e
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   529 extrh x[64] = z[21]                          scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   530 extrh y[0] = z[23]                           scanning.py:42
+    add x14, x3, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   543 stx x1, [scratch]                            scanning.py:42
+    add x12, x3, #704
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //   542 sty y3, [scratch+704]                        scanning.py:42
+    movz x15, #0x1540
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   531 extrh y[320] = z[27]                         scanning.py:42
+    add x16, x3, #1152
+    .inst 0x00201070 //   544 sty y0, [scratch+1152]                       scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //   532 extrh x[448] = z[25]                         scanning.py:42
+    movz x14, #0xb1ea
     movk x14, #0x10, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   576 vecint z[1] += x[16] + y[398]                scanning.py:26
+    .inst 0x0020124e //   545 vecint z[1] += x[44] + y[490]                scanning.py:26
+    add x12, x3, #2112
+    .inst 0x0020102c //   523 ldy y0, [scratch+2112]                       scanning.py:32
+    add x15, x3, #320
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   546 stx x7, [scratch+320]                        scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   533 extrh x[64] = z[32]                          scanning.py:42
+    add x13, x10, #192
+    .inst 0x0020106d //   545 sty y5, [scratch+192]                        scanning.py:42
+    add x14, x3, #1664
+    .inst 0x0020100e //   525 ldx x0, [scratch+1664]                       scanning.py:32
+    movz x12, #0xa126
+    movk x12, #0x16, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   549 vecint z[1] += x[424] + y[294]               scanning.py:26
+    add x15, x10, #1984
+    .inst 0x0020102f //   527 ldy y5, [scratch+1984]                       scanning.py:32
+    movz x16, #0x1500
+    movk x16, #0x630, lsl #16
+    .inst 0x00201110 //   534 extrh y[256] = z[35]                         scanning.py:42
+    add x13, x3, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   529 ldx x7, [scratch+1920]                       scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   535 extrh x[192] = z[29]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //   536 extrh y[448] = z[39]                         scanning.py:42
+    add x15, x3, #640
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   549 sty y4, [scratch+640]                        scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   537 extrh x[384] = z[40]                         scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   538 extrh y[192] = z[34]                         scanning.py:42
+    movz x14, #0x809e
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   555 vecint z[0] += x[32] + y[158]                scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //   539 extrh x[0] = z[36]                           scanning.py:42
+    add x15, x14, #188
+    add x15, x15, #111, lsl #12
+    .inst 0x0020124f //   559 vecint z[0] += x[476] + y[346]               scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //   540 extrh y[128] = z[31]                         scanning.py:42
+    add x13, x14, #4036
+    add x13, x13, #288, lsl #12
+    .inst 0x0020124d //   554 vecint z[1] += x[164] + y[98]                scanning.py:26
+    add x14, x3, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   555 sty y2, [scratch+128]                        scanning.py:42
+    add x12, x14, #2112
+    .inst 0x0020102c //   532 ldy y2, [scratch+2240]                       scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //   541 extrh x[128] = z[33]                         scanning.py:42
+    sub x16, x13, #3972
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201250 //   558 vecint z[1] += x[96] + y[222]                scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //   542 extrh x[64] = z[37]                          scanning.py:42
+    add x14, x3, #1024
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   556 stx x1, [scratch+1024]                       scanning.py:42
+    movz x12, #0x1540
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   543 extrh y[320] = z[50]                         scanning.py:42
+    add x15, x3, #2304
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   534 ldx x7, [scratch+2304]                       scanning.py:32
+    movz x16, #0x1440
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //   544 extrh y[64] = z[42]                          scanning.py:42
+    add x13, x3, #512
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   557 stx x2, [scratch+512]                        scanning.py:42
+    movz x14, #0x719a
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   562 vecint z[1] += x[28] + y[410]                scanning.py:26
+    movz x12, #0x14c0
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //   545 extrh y[192] = z[46]                         scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //   546 extrh x[0] = z[48]                           scanning.py:42
+    add x16, x3, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   550 stx x3, [scratch+384]                        scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   538 ldy y4, [scratch+2368]                       scanning.py:32
+    sub x14, x14, #388
+    sub x14, x14, #177, lsl #12
+    .inst 0x0020124e //   563 vecint z[0] += x[344] + y[22]                scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //   547 extrh x[320] = z[44]                         scanning.py:42
+    add x15, x3, #2496
+    .inst 0x0020102f //   540 ldy y0, [scratch+2496]                       scanning.py:32
+    sub x16, x14, #3972
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201250 //   567 vecint z[0] += x[276] + y[146]               scanning.py:26
+    add x13, x13, #64
+    .inst 0x0020100d //   547 ldx x4, [scratch+2432]                       scanning.py:32
+    add x14, x14, #248
+    add x14, x14, #30, lsl #12
+    .inst 0x0020124e //   571 vecint z[0] += x[464] + y[270]               scanning.py:26
+    movz x12, #0x1500
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   548 extrh y[256] = z[47]                         scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //   549 extrh x[448] = z[41]                         scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   550 extrh x[64] = z[49]                          scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   551 extrh y[384] = z[51]                         scanning.py:42
+    add x14, x3, #1280
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   564 stx x7, [scratch+1280]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //   552 extrh y[128] = z[43]                         scanning.py:42
+    movz x15, #0x6056
+    movk x15, #0x16, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   566 vecint z[1] += x[408] + y[86]                scanning.py:26
+    add x16, x3, #1856
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   551 ldx x2, [scratch+1856]                       scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //   553 extrh x[384] = z[45]                         scanning.py:42
+    sub x14, x15, #3972
+    sub x14, x14, #16, lsl #12
+    .inst 0x0020124e //   570 vecint z[1] += x[340] + y[210]               scanning.py:26
+    sub x12, x15, #3848
+    sub x12, x12, #97, lsl #12
+    .inst 0x0020124c //   574 vecint z[1] += x[16] + y[334]                scanning.py:26
+    sub x15, x16, #960
+    .inst 0x0020106f //   567 sty y2, [scratch+896]                        scanning.py:42
+    sub x16, x16, #256
+    .inst 0x00201030 //   553 ldy y2, [scratch+1600]                       scanning.py:32
     movz x13, #0x10c0
     movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   559 extrh x[192] = z[56]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   560 extrh y[64] = z[54]                          scanning.py:42
-    sub x16, x14, #388
-    sub x16, x16, #193, lsl #12
-    .inst 0x00201250 //   574 vecint z[0] += x[268] + y[10]                scanning.py:26
-    sub x12, x14, #264
-    sub x12, x12, #226, lsl #12
-    .inst 0x0020124c //   581 vecint z[0] += x[136] + y[134]               scanning.py:26
+    .inst 0x0020110d //   554 extrh x[192] = z[56]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //   555 extrh y[64] = z[54]                          scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //   556 extrh x[320] = z[52]                         scanning.py:42
+    movz x15, #0x300a
+    movk x15, #0x4, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   575 vecint z[0] += x[268] + y[10]                scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //   557 extrh y[192] = z[58]                         scanning.py:42
+    sub x13, x15, #3972
+    sub x13, x13, #32, lsl #12
+    .inst 0x0020124d //   579 vecint z[0] += x[136] + y[134]               scanning.py:26
     movz x14, #0x1480
     movk x14, #0x770, lsl #16
-    .inst 0x0020110e //   561 extrh y[128] = z[55]                         scanning.py:42
-    add x13, x3, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   569 stx x6, [scratch+1280]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   562 extrh x[384] = z[53]                         scanning.py:42
-    add x16, x12, #4036
-    add x16, x16, #304, lsl #12
-    .inst 0x00201250 //   580 vecint z[1] += x[332] + y[74]                scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //   563 extrh y[384] = z[62]                         scanning.py:42
-    sub x14, x8, #1295, lsl #12
-    .inst 0x0020110e //   564 extrh x[0] = z[60]                           scanning.py:42
-    .inst 0x00201022 //   570 ldy y0, [s]                                  scanning.py:56
-    add x13, x5, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   572 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   574 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    .inst 0x0020110e //   558 extrh y[128] = z[55]                         scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   558 ldx x7, [scratch+1728]                       scanning.py:32
+    add x15, x10, #1088
+    .inst 0x0020102f //   560 ldy y5, [scratch+1088]                       scanning.py:32
+    .inst 0x00201022 //   562 ldy y0, [s]                                  scanning.py:56
+    add x16, x3, #768
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   568 stx x6, [scratch+768]                        scanning.py:42
+    sub x13, x8, #1295, lsl #12
+    .inst 0x0020110d //   559 extrh x[0] = z[60]                           scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //   560 extrh x[384] = z[53]                         scanning.py:42
+    add x12, x5, #192
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   565 ldx x2, [a+1536*i0+256]                      scanning.py:58
+    movz x15, #0x304a
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   578 vecint z[1] += x[332] + y[74]                scanning.py:26
     add x16, x2, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   576 ldy y1, [s+64]                               scanning.py:58
-    movz x12, #0x1100
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //   565 extrh x[256] = z[57]                         scanning.py:42
-    add x14, x3, #1536
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   578 stx x1, [scratch+1536]                       scanning.py:42
-    add x13, x3, #1408
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //   579 sty y4, [scratch+1408]                       scanning.py:42
-    add x15, x3, #1664
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   580 sty y7, [scratch+1664]                       scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   566 extrh x[64] = z[61]                          scanning.py:42
-    movz x12, #0x1142
-    movk x12, #0x7, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   585 vecint z[0] += x[452] + y[322]               scanning.py:26
-    add x14, x6, #128
-    .inst 0x002010ae //   594 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x13, #0x805, lsl #16
-    .inst 0x002011cd //   595 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-    add x15, x5, #256
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   581 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    add x16, x2, #192
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   583 ldy y5, [s+192]                              scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //   599 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    movz x14, #0x1500
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   567 extrh y[256] = z[59]                         scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //   568 extrh y[448] = z[63]                         scanning.py:42
-    movz x15, #0x20c6
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   584 vecint z[1] += x[200] + y[198]               scanning.py:26
-    sub x16, x15, #3908
-    sub x16, x16, #48, lsl #12
-    .inst 0x00201250 //   588 vecint z[1] += x[4] + y[386]                 scanning.py:26
-    add x12, x2, #128
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   585 ldy y3, [s+128]                              scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   587 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    add x13, x5, #0
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   589 ldx x0, [a+1536*i0+64]                       scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   612 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    movz x16, #0x140
-    .inst 0x002011d0 //   616 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    sub x12, x13, #64
-    .inst 0x0020100c //   591 ldx x0, [a+1536*i0]                          scanning.py:56
-    add x14, x6, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //   603 stz z1, [out+512*i0+192]                     scanning.py:37
-    movz x13, #0x817, lsl #16
-    .inst 0x002011cd //   604 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   608 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   620 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x12, x2, #384
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   593 ldy y3, [s+384]                              scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   624 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x13, x2, #320
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   595 ldy y1, [s+320]                              scanning.py:58
-    add x15, x5, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   597 ldx x3, [a+1536*i0+64]                       scanning.py:58
-    add x16, x2, #256
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   599 ldy y6, [s+256]                              scanning.py:58
-    add x12, x14, #64
-    .inst 0x002011cc //   628 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    movz x14, #0x180
-    .inst 0x002011ce //   632 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x16, #256
-    .inst 0x0020102d //   601 ldy y6, [s+512]                              scanning.py:56
-    add x15, x5, #320
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   603 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    add x16, x2, #448
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   605 ldy y5, [s+448]                              scanning.py:58
-    add x12, x5, #704
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   607 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    add x14, x5, #384
+    .inst 0x00201030 //   569 ldy y1, [s+64]                               scanning.py:58
+    movz x13, #0x1100
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //   561 extrh x[256] = z[57]                         scanning.py:42
+    add x14, x5, #128
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   609 ldx x5, [a+1536*i0+448]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //   636 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x15, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   640 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    sub x16, x15, #3968
-    sub x16, x16, #47, lsl #12
-    .inst 0x00201290 //   644 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    add x12, x5, #640
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   611 ldx x0, [a+1536*i0+704]                      scanning.py:58
-    movk x13, #0x5, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   648 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x14, x15, #304, lsl #12
-    .inst 0x0020128e //   652 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    sub x15, x16, #176, lsl #12
-    .inst 0x0020128f //   656 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x16, x5, #576
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   613 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    add x12, x2, #576
+    .inst 0x0020100e //   571 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    add x12, x3, #1536
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   615 ldy y1, [s+576]                              scanning.py:58
-    add x13, x2, #640
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   617 ldy y3, [s+640]                              scanning.py:58
-    add x14, x5, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   619 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   621 ldy y5, [s+704]                              scanning.py:58
-    add x12, x5, #512
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   623 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //   660 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    movz x14, #0x40
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   664 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    sub x16, x13, #320, lsl #12
-    .inst 0x002011d0 //   668 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    movz x12, #0x40
-    .inst 0x002011cc //   672 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //   676 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    add x14, x2, #832
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   625 ldy y1, [s+832]                              scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   680 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x12, x2, #768
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   627 ldy y6, [s+768]                              scanning.py:58
-    add x13, x5, #448
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   629 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    add x14, x16, #64
-    .inst 0x002011ce //   684 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x16, x5, #896
+    .inst 0x0020104c //   573 stx x1, [scratch+1536]                       scanning.py:42
+    add x15, x3, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   574 sty y4, [scratch+1408]                       scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //   562 extrh y[256] = z[59]                         scanning.py:42
+    movz x13, #0x20c6
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   582 vecint z[1] += x[200] + y[198]               scanning.py:26
+    add x14, x5, #256
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   575 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    add x12, x3, #256
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   577 sty y7, [scratch+256]                        scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020110f //   563 extrh y[448] = z[63]                         scanning.py:42
+    add x16, x2, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   631 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    sub x12, x15, #256
-    sub x12, x12, #64, lsl #12
-    .inst 0x0020128c //   688 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x13, #0xc0
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //   692 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x14, #0x140
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   696 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    add x16, x2, #960
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   633 ldy y5, [s+960]                              scanning.py:58
-    add x12, x2, #896
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   635 ldy y3, [s+896]                              scanning.py:58
-    add x13, x5, #832
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   637 ldx x0, [a+1536*i0+896]                      scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   700 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    .inst 0x0020128f //   704 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x16, x5, #1024
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   639 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x5, #512
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   641 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //   708 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    .inst 0x00201030 //   578 ldy y3, [s+192]                              scanning.py:58
+    movz x13, #0x1040
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //   564 extrh x[64] = z[61]                          scanning.py:42
+    add x14, x3, #1664
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //   580 sty y6, [scratch+1664]                       scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //   565 extrh y[384] = z[62]                         scanning.py:42
+    movz x15, #0x1182
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   586 vecint z[1] += x[4] + y[386]                 scanning.py:26
+    add x16, x6, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x002010b0 //   597 stz z1, [out+512*i0+192]                     scanning.py:37
+    movz x13, #0x813, lsl #16
+    .inst 0x002011cd //   598 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
     movz x14, #0x40
     movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   712 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x15, x15, #3968
-    add x15, x15, #191, lsl #12
-    .inst 0x0020128f //   716 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x16, x2, #1024
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   643 ldy y6, [s+1024]                             scanning.py:56
-    add x12, x12, #704
-    .inst 0x0020100c //   645 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x5, #1152
+    .inst 0x002011ce //   602 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    sub x12, x15, #64
+    sub x12, x12, #144, lsl #12
+    .inst 0x0020124c //   583 vecint z[0] += x[452] + y[322]               scanning.py:26
+    add x15, x6, #128
+    .inst 0x002010af //   592 stz z0, [out+512*i0+128]                     scanning.py:37
+    movz x16, #0x802, lsl #16
+    .inst 0x002011d0 //   593 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+    add x13, x2, #128
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   581 ldy y5, [s+128]                              scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   606 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    sub x12, x5, #64
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   583 ldx x0, [a+1536*i0]                          scanning.py:56
+    add x15, x5, #64
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   585 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   610 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    add x13, x5, #704
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   647 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    add x14, x2, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   649 ldy y3, [s+1152]                             scanning.py:58
-    movz x15, #0x180
+    .inst 0x0020100d //   587 ldx x2, [a+1536*i0+768]                      scanning.py:58
+    add x14, x2, #704
+    .inst 0x0020102e //   589 ldy y0, [s+704]                              scanning.py:58
+    add x12, x2, #256
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   591 ldy y6, [s+256]                              scanning.py:58
+    movz x15, #0x40
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   720 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    .inst 0x002011cf //   614 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x16, x5, #0
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   593 ldx x5, [a+1536*i0+64]                       scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //   618 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x14, x15, #128
+    .inst 0x002011ce //   622 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+    .inst 0x00201010 //   595 ldx x5, [a+1536*i0+64]                       scanning.py:58
+    add x12, x2, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   597 ldy y1, [s+320]                              scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   599 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    add x13, x2, #384
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   601 ldy y5, [s+384]                              scanning.py:58
+    add x14, x2, #448
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   603 ldy y3, [s+448]                              scanning.py:58
+    movz x16, #0x180
+    .inst 0x002011d0 //   626 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x12, x16, #336, lsl #12
+    .inst 0x002011cc //   630 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x7, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   634 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    add x13, x5, #512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   605 ldx x5, [a+1536*i0+576]                      scanning.py:58
+    movz x14, #0x40
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //   638 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+    add x16, x5, #320
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   607 ldx x0, [a+1536*i0+384]                      scanning.py:58
+    add x12, x15, #256
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //   642 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x15, x2, #576
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   609 ldy y6, [s+576]                              scanning.py:58
+    movk x14, #0xc0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   646 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+    add x13, x2, #832
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   611 ldy y1, [s+832]                              scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   613 ldx x7, [a+1536*i0+832]                      scanning.py:58
+    sub x12, x12, #368, lsl #12
+    .inst 0x0020128c //   650 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+    sub x15, x14, #208, lsl #12
+    .inst 0x0020128f //   654 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    add x14, x5, #640
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   615 ldx x3, [a+1536*i0+704]                      scanning.py:58
+    add x13, x5, #576
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   617 ldx x0, [a+1536*i0+640]                      scanning.py:58
+    add x16, x2, #640
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   619 ldy y3, [s+640]                              scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   621 ldy y5, [s+512]                              scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //   658 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //   662 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    movz x13, #0xc0
+    .inst 0x002011cd //   666 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    add x16, x15, #336, lsl #12
+    .inst 0x002011d0 //   670 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    movz x12, #0x5, lsl #16
+    .inst 0x002011cc //   674 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x15, x2, #896
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   623 ldy y5, [s+896]                              scanning.py:58
+    add x13, x14, #240, lsl #12
+    .inst 0x002011cd //   678 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x16, x2, #768
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   625 ldy y6, [s+768]                              scanning.py:58
+    movz x12, #0xc0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //   682 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    add x15, x5, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   627 ldx x3, [a+1536*i0+512]                      scanning.py:56
+    .inst 0x002011ce //   686 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    add x16, x5, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   629 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    movz x12, #0x10, lsl #16
+    .inst 0x002011cc //   690 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x002011cd //   694 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x15, x2, #1024
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   631 ldy y3, [s+1024]                             scanning.py:56
+    add x14, x5, #896
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   633 ldx x0, [a+1536*i0+960]                      scanning.py:58
+    add x16, x16, #320
+    .inst 0x00201010 //   635 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    add x12, x2, #960
+    .inst 0x0020102c //   637 ldy y0, [s+960]                              scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   698 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x15, x13, #256
+    add x15, x15, #32, lsl #12
+    .inst 0x0020128f //   702 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    movz x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   706 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    movz x16, #0x40
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   710 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    add x12, x5, #1024
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   639 ldx x3, [a+1536*i0+1088]                     scanning.py:58
+    add x13, x15, #224, lsl #12
+    .inst 0x0020128d //   714 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    add x15, x14, #176, lsl #12
+    .inst 0x0020128f //   718 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    add x14, x5, #1152
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   641 ldx x7, [a+1536*i0+1216]                     scanning.py:58
     add x16, x2, #1088
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   651 ldy y1, [s+1088]                             scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //   724 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    add x13, x5, #1088
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   653 ldx x3, [a+1536*i0+1152]                     scanning.py:58
+    .inst 0x00201030 //   643 ldy y1, [s+1088]                             scanning.py:58
+    add x12, x5, #1088
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   645 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    add x13, x2, #1152
+    .inst 0x0020102d //   647 ldy y0, [s+1152]                             scanning.py:58
+    add x15, x5, #1280
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   649 ldx x5, [a+1536*i0+1344]                     scanning.py:58
     movz x14, #0xc0
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   728 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x15, x2, #1216
-    .inst 0x0020102f //   655 ldy y0, [s+1216]                             scanning.py:58
-    movz x16, #0x7, lsl #16
-    .inst 0x002011d0 //   732 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    sub x12, x13, #128
-    .inst 0x0020100c //   657 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    add x13, x2, #1280
-    .inst 0x0020102d //   659 ldy y0, [s+1280]                             scanning.py:58
-    movz x14, #0x3, lsl #16
-    .inst 0x002011ce //   736 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x15, x12, #448
-    .inst 0x0020100f //   661 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    add x16, x2, #1344
-    .inst 0x00201030 //   663 ldy y0, [s+1344]                             scanning.py:58
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   740 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x12, x12, #384
-    .inst 0x0020100c //   665 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x2, #1408
-    .inst 0x0020102d //   667 ldy y0, [s+1408]                             scanning.py:58
-    .inst 0x0020128e //   744 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    sub x15, x12, #64
-    .inst 0x0020100f //   669 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x2, #1472
-    .inst 0x00201030 //   671 ldy y0, [s+1472]                             scanning.py:58
-    .inst 0x0020128e //   748 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x12, x14, #320
-    add x12, x12, #208, lsl #12
-    .inst 0x0020128c //   752 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    movz x13, #0x180
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   756 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x15, x3, #1472
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   673 ldx x7, [scratch+1472]                       scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   760 extrh x[0] = z[2]                            scanning.py:42
-    movz x14, #0xf800
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   722 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    add x16, x2, #1280
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   651 ldy y5, [s+1280]                             scanning.py:58
+    add x12, x3, #2240
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   653 sty y7, [scratch+2240]                       scanning.py:42
+    add x13, x5, #1216
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   654 ldx x2, [a+1536*i0+1280]                     scanning.py:58
+    sub x15, x14, #304, lsl #12
+    .inst 0x002011cf //   726 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+    movz x14, #0x40
     movk x14, #0x7, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   777 vecint z[0] += x[510] + 0                    scanning.py:23
-    movz x12, #0x40
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   761 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   765 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x15, x5, #1088
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   675 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x2, #1216
+    .inst 0x002011ce //   730 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    add x16, x3, #832
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   677 ldy y3, [s+1216]                             scanning.py:58
-    .inst 0x002011cd //   769 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    sub x14, x15, #64
-    .inst 0x0020100e //   679 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x16, #64
-    .inst 0x0020102c //   681 ldy y3, [s+1280]                             scanning.py:58
-    .inst 0x002011cd //   773 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    sub x15, x15, #128
-    .inst 0x0020100f //   683 ldx x2, [a+1536*i0+1024]                     scanning.py:56
-    add x16, x16, #128
-    .inst 0x00201030 //   685 ldy y3, [s+1344]                             scanning.py:58
-    .inst 0x002011cd //   778 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x14, #384
-    .inst 0x0020100e //   687 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x12, #128
-    .inst 0x0020102c //   689 ldy y3, [s+1408]                             scanning.py:58
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   782 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-    add x15, x15, #384
-    .inst 0x0020100f //   691 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    sub x16, x13, #192
-    .inst 0x00201290 //   786 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x14, x3, #576
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   693 ldx x2, [scratch+576]                        scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   777 extrh x[192] = z[4]                          scanning.py:42
-    add x13, x3, #832
-    .inst 0x0020102d //   695 ldy y0, [scratch+832]                        scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   790 extrh y[64] = z[6]                           scanning.py:42
-    movz x16, #0xf03a
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   804 vecint z[0] += x[188] + y[58]                scanning.py:26
-    add x14, x3, #1792
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   697 stx x1, [scratch+1792]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   795 extrh x[64] = z[3]                           scanning.py:42
-    movk x16, #0xf800
-    movk x16, #0x10, lsl #16
-    movk x16, #0x5, lsl #32
-    .inst 0x00201250 //   809 vecint z[1] += x[62] + 0                     scanning.py:23
-    add x13, x3, #960
+    .inst 0x00201030 //   656 ldy y3, [scratch+832]                        scanning.py:42
+    movz x12, #0x0
+    .inst 0x002011cc //   734 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    add x13, x3, #1088
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   658 stx x6, [scratch+1088]                       scanning.py:42
+    add x15, x5, #1024
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   659 ldx x0, [a+1536*i0+1088]                     scanning.py:58
+    add x14, x3, #2048
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //   661 stx x4, [scratch+2048]                       scanning.py:42
+    sub x16, x14, #64
+    .inst 0x00201070 //   662 sty y4, [scratch+1984]                       scanning.py:42
+    add x12, x3, #1792
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   663 stx x1, [scratch+1792]                       scanning.py:42
+    add x13, x2, #1344
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   698 ldx x7, [scratch+960]                        scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   791 extrh x[0] = z[8]                            scanning.py:42
-    add x14, x10, #1344
-    .inst 0x0020102e //   700 ldy y5, [scratch+1344]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   792 extrh y[384] = z[10]                         scanning.py:42
-    movz x16, #0xe176
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   808 vecint z[0] += x[504] + y[374]               scanning.py:26
-    add x13, x3, #1920
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   809 stx x1, [scratch+1920]                       scanning.py:42
-    sub x15, x13, #704
-    .inst 0x0020100f //   702 ldx x1, [scratch+1216]                       scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   793 extrh x[128] = z[12]                         scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   704 sty y4, [scratch+1984]                       scanning.py:42
-    sub x16, x12, #1536
-    .inst 0x00201030 //   705 ldy y4, [scratch+448]                        scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   794 extrh y[320] = z[14]                         scanning.py:42
-    movz x15, #0xd132
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   812 vecint z[0] += x[116] + y[306]               scanning.py:26
-    add x14, x12, #64
-    .inst 0x0020104e //   707 stx x4, [scratch+2048]                       scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x450, lsl #16
-    .inst 0x0020110c //   796 extrh x[256] = z[5]                          scanning.py:42
+    .inst 0x0020102d //   664 ldy y7, [s+1344]                             scanning.py:58
+    add x15, x2, #1216
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   666 ldy y6, [s+1216]                             scanning.py:58
+    sub x14, x12, #832
+    .inst 0x0020100e //   668 ldx x1, [scratch+960]                        scanning.py:42
     add x16, x3, #2112
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   709 sty y2, [scratch+2112]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   797 extrh y[128] = z[7]                          scanning.py:42
-    add x15, x15, #3912
-    add x15, x15, #289, lsl #12
-    .inst 0x0020124f //   813 vecint z[1] += x[252] + y[122]               scanning.py:26
-    add x14, x3, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   717 ldx x3, [scratch+64]                         scanning.py:42
-    add x12, x3, #2176
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //   810 stx x4, [scratch+2176]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   798 extrh x[256] = z[16]                         scanning.py:42
-    add x13, x3, #704
-    .inst 0x0020102d //   725 ldy y0, [scratch+704]                        scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   799 extrh y[64] = z[18]                          scanning.py:42
-    add x14, x3, #2240
+    .inst 0x00201070 //   670 sty y2, [scratch+2112]                       scanning.py:42
+    movz x12, #0x40
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //   738 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x13, #0x17, lsl #16
+    .inst 0x002011cd //   742 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    add x15, x5, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   671 ldx x4, [a+1536*i0+1408]                     scanning.py:58
+    add x14, x5, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   673 ldx x2, [a+1536*i0+1152]                     scanning.py:58
+    add x16, x12, #320
+    .inst 0x002011d0 //   746 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movz x12, #0x140
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //   750 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    add x13, x5, #960
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   675 ldx x0, [a+1536*i0+1024]                     scanning.py:56
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   677 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    add x15, x2, #1216
+    .inst 0x0020102f //   679 ldy y0, [s+1216]                             scanning.py:58
+    add x14, x2, #1408
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   681 ldy y4, [s+1408]                             scanning.py:58
+    add x16, x2, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   683 ldy y1, [s+1472]                             scanning.py:58
+    movz x12, #0x3, lsl #16
+    .inst 0x002011cc //   754 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    add x13, x2, #1280
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   685 ldy y6, [s+1280]                             scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //   758 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x14, x3, #1344
+    .inst 0x0020102e //   687 ldy y0, [scratch+1344]                       scanning.py:42
+    add x16, x3, #1472
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   689 ldx x2, [scratch+1472]                       scanning.py:42
+    movz x12, #0x1c0
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //   762 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    add x13, x13, #64
+    .inst 0x0020102d //   691 ldy y6, [s+1344]                             scanning.py:58
+    add x15, x5, #1408
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   693 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    add x14, x3, #1216
     movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   729 sty y7, [scratch+2240]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   800 extrh y[448] = z[11]                         scanning.py:42
+    .inst 0x0020100e //   695 ldx x7, [scratch+1216]                       scanning.py:42
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   697 ldx x3, [a+1536*i0+1472]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x13, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   766 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    sub x12, x15, #64
+    .inst 0x0020100c //   699 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    add x13, x10, #448
+    .inst 0x0020102d //   701 ldy y5, [scratch+448]                        scanning.py:42
+    movz x14, #0x180
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   770 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x15, x14, #3776
+    add x15, x15, #319, lsl #12
+    .inst 0x0020128f //   774 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    movz x16, #0x15c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   786 extrh y[448] = z[15]                         scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x450, lsl #16
+    .inst 0x0020110c //   787 extrh x[384] = z[5]                          scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   800 sty y7, [scratch+2368]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //   788 extrh y[128] = z[11]                         scanning.py:42
+    add x15, x3, #576
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   703 ldx x4, [scratch+576]                        scanning.py:42
+    add x16, x2, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   705 ldy y6, [s+1408]                             scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   778 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x13, x12, #3776
+    add x13, x13, #31, lsl #12
+    .inst 0x0020128d //   782 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   791 extrh x[192] = z[2]                          scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   792 extrh x[320] = z[4]                          scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   793 extrh y[256] = z[6]                          scanning.py:42
+    sub x12, x12, #2432
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   805 vecint z[0] += x[190] + 0                    scanning.py:23
+    movz x13, #0xf0fa
+    movk x13, #0x4, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   809 vecint z[0] += x[316] + y[250]               scanning.py:26
+    movz x14, #0x1440
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   794 extrh y[64] = z[10]                          scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   795 extrh x[128] = z[8]                          scanning.py:42
+    sub x16, x13, #196
+    sub x16, x16, #49, lsl #12
+    .inst 0x00201250 //   813 vecint z[0] += x[120] + y[54]                scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //   789 extrh x[64] = z[13]                          scanning.py:42
+    add x13, x3, #1600
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   802 sty y2, [scratch+1600]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   790 extrh x[256] = z[3]                          scanning.py:42
+    add x15, x3, #1920
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //   804 stx x4, [scratch+1920]                       scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   796 extrh y[384] = z[14]                         scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   797 extrh x[0] = z[12]                           scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   719 ldy y3, [scratch+1152]                       scanning.py:42
+    add x14, x3, #704
+    .inst 0x0020102e //   721 ldy y0, [scratch+704]                        scanning.py:42
+    movz x15, #0xd172
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   817 vecint z[0] += x[500] + y[370]               scanning.py:26
+    add x16, x3, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   723 ldx x7, [scratch]                            scanning.py:42
+    add x12, x3, #2304
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   803 stx x1, [scratch+2304]                       scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   798 extrh y[320] = z[7]                          scanning.py:42
+    add x14, x10, #2432
+    .inst 0x0020106e //   812 sty y5, [scratch+2432]                       scanning.py:42
+    movk x15, #0xf800
+    movk x15, #0x13, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //   806 vecint z[1] += x[254] + 0                    scanning.py:23
+    add x16, x3, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   739 ldx x4, [scratch+64]                         scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //   799 extrh x[192] = z[9]                          scanning.py:42
+    add x13, x3, #1856
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   813 stx x3, [scratch+1856]                       scanning.py:42
+    movz x14, #0xf13a
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   812 vecint z[1] += x[380] + y[314]               scanning.py:26
+    add x15, x10, #192
+    .inst 0x0020102f //   751 ldy y5, [scratch+192]                        scanning.py:42
     movz x16, #0x1500
     movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   801 extrh y[256] = z[22]                         scanning.py:42
-    sub x13, x14, #2240
-    .inst 0x0020100d //   737 ldx x7, [scratch]                            scanning.py:42
-    add x15, x3, #1152
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   739 ldy y3, [scratch+1152]                       scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   741 stx x6, [scratch+1088]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //   802 extrh x[64] = z[9]                           scanning.py:42
-    movz x16, #0xe1b6
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   817 vecint z[1] += x[56] + y[438]                scanning.py:26
-    sub x13, x16, #392
-    sub x13, x13, #210, lsl #12
-    .inst 0x0020124d //   816 vecint z[0] += x[240] + y[46]                scanning.py:26
-    movz x15, #0x1000
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   803 extrh x[0] = z[20]                           scanning.py:42
-    sub x14, x16, #204
-    sub x14, x14, #147, lsl #12
-    .inst 0x0020124e //   820 vecint z[0] += x[492] + y[234]               scanning.py:26
-    add x12, x3, #640
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   757 ldy y3, [scratch+640]                        scanning.py:42
-    add x16, x3, #128
-    .inst 0x00201030 //   759 ldy y0, [scratch+128]                        scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   804 extrh x[192] = z[13]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //   805 extrh y[384] = z[15]                         scanning.py:42
-    add x14, x14, #136
-    add x14, x14, #178, lsl #12
-    .inst 0x0020124e //   821 vecint z[1] += x[180] + y[370]               scanning.py:26
-    add x12, x3, #320
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   766 ldx x2, [scratch+320]                        scanning.py:42
-    add x16, x10, #192
-    .inst 0x00201030 //   768 ldy y5, [scratch+192]                        scanning.py:42
-    add x13, x3, #2304
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   818 stx x3, [scratch+2304]                       scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //   806 extrh x[192] = z[24]                         scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x510, lsl #16
-    .inst 0x0020110e //   807 extrh x[320] = z[17]                         scanning.py:42
-    add x12, x3, #512
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   778 ldx x7, [scratch+512]                        scanning.py:42
-    add x16, x3, #1856
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   817 stx x1, [scratch+1856]                       scanning.py:42
-    add x13, x3, #2368
-    movk x13, #0x600, lsl #48
-    .inst 0x0020106d //   819 sty y6, [scratch+2368]                       scanning.py:42
+    .inst 0x00201110 //   800 extrh y[256] = z[22]                         scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //   801 extrh x[320] = z[16]                         scanning.py:42
+    sub x13, x14, #196
+    sub x13, x13, #49, lsl #12
+    .inst 0x0020124d //   816 vecint z[1] += x[184] + y[118]               scanning.py:26
+    movz x14, #0x10c0
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //   802 extrh x[192] = z[24]                         scanning.py:42
+    sub x15, x13, #3780
+    sub x15, x15, #32, lsl #12
+    .inst 0x0020124f //   820 vecint z[1] += x[52] + y[434]                scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //   803 extrh y[128] = z[19]                         scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //   804 extrh x[0] = z[20]                           scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x550, lsl #16
+    .inst 0x0020110d //   805 extrh x[64] = z[21]                          scanning.py:42
+    add x14, x3, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   783 ldx x2, [scratch+320]                        scanning.py:42
+    add x15, x3, #2176
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   801 stx x6, [scratch+2176]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   806 extrh y[64] = z[18]                          scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   807 extrh x[384] = z[17]                         scanning.py:42
+    movz x13, #0xc06e
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   824 vecint z[1] += x[368] + y[110]               scanning.py:26
+    add x14, x3, #128
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   790 ldy y7, [scratch+128]                        scanning.py:42
     movz x15, #0x1580
     movk x15, #0x5a0, lsl #16
     .inst 0x0020110f //   808 extrh y[384] = z[26]                         scanning.py:42
-    movz x14, #0xa166
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   824 vecint z[0] += x[168] + y[358]               scanning.py:26
-    add x12, x3, #1024
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   787 ldx x2, [scratch+1024]                       scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   809 extrh x[64] = z[21]                          scanning.py:42
-    add x13, x10, #2496
-    .inst 0x0020104d //   822 stx x5, [scratch+2496]                       scanning.py:42
-    add x15, x12, #1408
-    .inst 0x0020106f //   811 sty y2, [scratch+2432]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   810 extrh y[128] = z[19]                         scanning.py:42
-    movz x12, #0xc06e
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   825 vecint z[1] += x[304] + y[110]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   811 extrh x[320] = z[28]                         scanning.py:42
-    add x13, x3, #384
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   796 ldx x4, [scratch+384]                        scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   812 extrh y[64] = z[30]                          scanning.py:42
-    sub x14, x12, #76
-    sub x14, x14, #259, lsl #12
-    .inst 0x0020124e //   828 vecint z[0] += x[292] + y[34]                scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //   813 extrh x[256] = z[25]                         scanning.py:42
-    add x16, x3, #896
-    .inst 0x00201030 //   799 ldy y0, [scratch+896]                        scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   814 extrh y[320] = z[23]                         scanning.py:42
-    add x15, x14, #264
-    add x15, x15, #194, lsl #12
-    .inst 0x0020124f //   829 vecint z[1] += x[44] + y[298]                scanning.py:26
-    movz x14, #0x1500
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //   815 extrh y[256] = z[34]                         scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   816 extrh x[0] = z[32]                           scanning.py:42
-    sub x16, x15, #76
-    sub x16, x16, #147, lsl #12
-    .inst 0x00201250 //   832 vecint z[0] += x[480] + y[222]               scanning.py:26
-    movz x13, #0x1180
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   817 extrh x[384] = z[29]                         scanning.py:42
-    add x15, x10, #960
-    .inst 0x0020106f //   828 sty y5, [scratch+960]                        scanning.py:42
-    add x14, x3, #1408
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   805 ldy y3, [scratch+1408]                       scanning.py:42
-    add x12, x3, #768
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   807 ldx x7, [scratch+768]                        scanning.py:42
-    add x16, x12, #832
-    .inst 0x00201070 //   814 sty y7, [scratch+1600]                       scanning.py:42
-    add x13, x3, #1472
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   824 sty y2, [scratch+1472]                       scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   818 extrh y[448] = z[27]                         scanning.py:42
-    movz x14, #0xa1a6
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   833 vecint z[1] += x[232] + y[422]               scanning.py:26
-    add x12, x3, #256
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   812 ldy y6, [scratch+256]                        scanning.py:42
-    add x16, x3, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   827 stx x4, [scratch+1344]                       scanning.py:42
-    add x13, x12, #320
-    .inst 0x0020104d //   831 stx x6, [scratch+576]                        scanning.py:42
-    add x15, x3, #1728
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   832 sty y7, [scratch+1728]                       scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   819 extrh y[320] = z[35]                         scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //   820 extrh y[128] = z[31]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //   821 extrh x[192] = z[36]                         scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   822 extrh y[448] = z[38]                         scanning.py:42
-    movz x15, #0x719a
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   836 vecint z[0] += x[156] + y[410]               scanning.py:26
-    add x14, x15, #3784
-    add x14, x14, #305, lsl #12
-    .inst 0x0020124e //   837 vecint z[1] += x[356] + y[98]                scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   823 extrh x[384] = z[40]                         scanning.py:42
-    add x16, x10, #1280
-    .inst 0x00201010 //   815 ldx x5, [scratch+1280]                       scanning.py:42
-    add x13, x3, #1536
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   820 ldx x2, [scratch+1536]                       scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   824 extrh x[256] = z[37]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   825 extrh y[64] = z[42]                          scanning.py:42
-    movz x12, #0x6016
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   840 vecint z[0] += x[344] + y[22]                scanning.py:26
-    sub x16, x13, #320
-    .inst 0x00201070 //   835 sty y2, [scratch+1216]                       scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   826 extrh y[0] = z[39]                           scanning.py:42
-    add x15, x3, #832
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   823 stx x1, [scratch+832]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   827 extrh x[64] = z[33]                          scanning.py:42
-    add x12, x12, #264
-    add x12, x12, #178, lsl #12
-    .inst 0x0020124c //   841 vecint z[1] += x[32] + y[286]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   828 extrh x[0] = z[44]                           scanning.py:42
-    add x13, x12, #188
-    add x13, x13, #47, lsl #12
-    .inst 0x0020124d //   845 vecint z[1] += x[220] + y[474]               scanning.py:26
-    movz x15, #0x1500
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   829 extrh y[256] = z[46]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   830 extrh y[128] = z[43]                         scanning.py:42
-    sub x12, x12, #76
-    sub x12, x12, #147, lsl #12
-    .inst 0x0020124c //   844 vecint z[0] += x[468] + y[210]               scanning.py:26
-    add x16, x3, #1152
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   838 stx x4, [scratch+1152]                       scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   831 extrh x[192] = z[48]                         scanning.py:42
-    add x15, x10, #1088
-    .inst 0x0020100f //   825 ldx x5, [scratch+1088]                       scanning.py:42
-    add x14, x3, #1664
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   829 ldy y6, [scratch+1664]                       scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //   832 extrh x[256] = z[49]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //   833 extrh y[448] = z[50]                         scanning.py:42
-    movz x13, #0x418e
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   852 vecint z[0] += x[144] + y[398]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //   834 extrh x[448] = z[41]                         scanning.py:42
-    add x14, x13, #3784
-    add x14, x14, #321, lsl #12
-    .inst 0x0020124e //   849 vecint z[1] += x[408] + y[86]                scanning.py:26
-    add x12, x3, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   848 stx x7, [scratch]                            scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   833 ldy y1, [scratch+2112]                       scanning.py:42
-    add x13, x3, #1984
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   836 ldy y3, [scratch+1984]                       scanning.py:42
-    add x15, x12, #2048
-    .inst 0x0020100f //   839 ldx x7, [scratch+2048]                       scanning.py:42
-    add x14, x3, #448
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   845 sty y2, [scratch+448]                        scanning.py:42
-    add x12, x3, #2240
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   841 ldy y6, [scratch+2240]                       scanning.py:42
-    add x16, x14, #1344
-    .inst 0x00201010 //   843 ldx x2, [scratch+1792]                       scanning.py:42
-    add x13, x3, #320
-    .inst 0x0020106d //   846 sty y0, [scratch+320]                        scanning.py:42
-    add x15, x10, #704
-    .inst 0x0020106f //   847 sty y5, [scratch+704]                        scanning.py:42
-    add x14, x3, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   849 stx x1, [scratch+64]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   835 extrh x[64] = z[45]                          scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //   836 extrh y[0] = z[51]                           scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   837 extrh y[320] = z[47]                         scanning.py:42
-    movz x15, #0x5112
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   853 vecint z[1] += x[20] + y[274]                scanning.py:26
-    add x14, x15, #188
-    add x14, x14, #47, lsl #12
-    .inst 0x0020124e //   857 vecint z[1] += x[208] + y[462]               scanning.py:26
-    add x12, x3, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //   850 stx x4, [scratch+128]                        scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   838 extrh x[256] = z[61]                         scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //   839 extrh y[128] = z[54]                         scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   840 extrh y[256] = z[58]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //   841 extrh x[384] = z[52]                         scanning.py:42
-    movz x12, #0x304a
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   856 vecint z[0] += x[332] + y[74]                scanning.py:26
-    sub x16, x8, #2319, lsl #12
-    .inst 0x00201110 //   842 extrh x[0] = z[56]                           scanning.py:42
-    add x13, x12, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //   862 vecint z[0] += x[456] + y[198]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   843 extrh x[448] = z[53]                         scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   844 extrh y[448] = z[62]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   845 extrh x[192] = z[60]                         scanning.py:42
-    sub x16, x13, #3908
-    sub x16, x16, #80, lsl #12
-    .inst 0x00201250 //   866 vecint z[0] += x[132] + y[386]               scanning.py:26
-    add x13, x2, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   851 ldy y1, [s]                                  scanning.py:56
-    add x15, x5, #320
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   853 ldx x5, [a+1536*i0+384]                      scanning.py:58
-    add x14, x3, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   855 stx x1, [scratch+192]                        scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //   846 extrh x[64] = z[57]                          scanning.py:42
-    movz x16, #0x14c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   847 extrh y[192] = z[55]                         scanning.py:42
-    movz x13, #0x308a
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   861 vecint z[1] += x[396] + y[138]               scanning.py:26
-    add x15, x10, #384
-    .inst 0x0020106f //   856 sty y5, [scratch+384]                        scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   848 extrh y[320] = z[59]                         scanning.py:42
-    add x12, x3, #512
-    .inst 0x0020106c //   857 sty y0, [scratch+512]                        scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201110 //   849 extrh y[0] = z[63]                           scanning.py:42
-    sub x13, x13, #3972
-    sub x13, x13, #96, lsl #12
-    .inst 0x0020124d //   865 vecint z[1] += x[8] + y[262]                 scanning.py:26
-    add x15, x13, #188
-    add x15, x15, #47, lsl #12
-    .inst 0x0020124f //   869 vecint z[1] += x[196] + y[450]               scanning.py:26
-    add x14, x6, #320
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //   880 stz z1, [out+512*i0+320]                     scanning.py:37
-    add x12, x6, #256
-    .inst 0x002010ac //   875 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x16, #0x40
-    movk x16, #0x805, lsl #16
-    .inst 0x002011d0 //   876 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
-    add x13, x5, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   858 ldx x3, [a+1536*i0+448]                      scanning.py:58
-    add x15, x16, #224, lsl #12
-    .inst 0x002011cf //   881 mac16 z[1::2] = x[192] (*) y[64]             scanning.py:56
-    add x14, x2, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   860 ldy y2, [s+64]                               scanning.py:58
-    add x12, x5, #192
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   862 ldx x0, [a+1536*i0+256]                      scanning.py:58
-    add x16, x5, #256
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   864 ldx x6, [a+1536*i0+320]                      scanning.py:58
-    add x13, x2, #128
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   866 ldy y4, [s+128]                              scanning.py:58
-    add x15, x2, #192
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   868 ldy y7, [s+192]                              scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //   889 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x12, #0x100
-    .inst 0x002011cc //   893 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    add x16, x14, #240, lsl #12
-    .inst 0x002011d0 //   885 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    add x13, x2, #256
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   870 ldy y1, [s+256]                              scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   872 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //   897 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x12, x12, #352, lsl #12
-    .inst 0x002011cc //   901 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    sub x16, x15, #64
-    .inst 0x00201010 //   874 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    sub x13, x14, #384
-    .inst 0x002011cd //   905 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    add x15, x2, #320
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   876 ldy y2, [s+320]                              scanning.py:58
-    sub x14, x5, #64
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   878 ldx x6, [a+1536*i0]                          scanning.py:56
-    add x12, x2, #384
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   880 ldy y4, [s+384]                              scanning.py:58
-    add x16, x5, #0
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   882 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    movz x13, #0x80
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //   909 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   913 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //   917 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x12, x5, #128
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   884 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    sub x16, x14, #384
-    .inst 0x002011d0 //   921 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x13, x13, #208, lsl #12
-    .inst 0x002011cd //   925 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    add x15, x2, #448
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   886 ldy y7, [s+448]                              scanning.py:58
-    movk x14, #0x3, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   929 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    movz x12, #0x100
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   933 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //   937 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x15, x15, #256
-    .inst 0x0020102f //   888 ldy y7, [s+704]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   890 ldx x0, [a+1536*i0+960]                      scanning.py:58
-    add x12, x2, #576
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   892 ldy y2, [s+576]                              scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   894 ldy y1, [s+512]                              scanning.py:56
-    add x15, x5, #832
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   896 ldx x3, [a+1536*i0+896]                      scanning.py:58
-    add x14, x5, #704
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   898 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    add x12, x2, #640
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   900 ldy y4, [s+640]                              scanning.py:58
-    sub x13, x16, #208, lsl #12
-    .inst 0x002011cd //   941 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x15, x5, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   902 ldx x2, [a+1536*i0+832]                      scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //   945 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //   949 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    add x13, x5, #640
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   904 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   953 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    sub x14, x13, #64
-    .inst 0x0020100e //   906 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    .inst 0x002011d0 //   957 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //   961 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   965 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    add x15, x2, #768
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   908 ldy y1, [s+768]                              scanning.py:58
-    add x14, x5, #512
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   910 ldx x3, [a+1536*i0+576]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   912 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    add x12, x2, #832
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   914 ldy y2, [s+832]                              scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //   969 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    add x15, x2, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   916 ldy y4, [s+896]                              scanning.py:58
-    add x14, x5, #640
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   918 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    sub x16, x13, #384
-    .inst 0x002011d0 //   973 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   977 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    sub x15, x16, #240, lsl #12
-    .inst 0x002011cf //   985 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    sub x14, x12, #304, lsl #12
-    .inst 0x002011ce //   989 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    add x16, x2, #960
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   920 ldy y7, [s+960]                              scanning.py:58
-    sub x12, x13, #272, lsl #12
-    .inst 0x002011cc //   993 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   997 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    add x15, x5, #1344
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   922 ldx x0, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x5, #1152
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   924 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   926 ldy y2, [s+1088]                             scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   928 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   930 ldy y1, [s+1024]                             scanning.py:56
-    add x15, x5, #1216
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   932 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    add x14, x2, #1152
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   934 ldy y4, [s+1152]                             scanning.py:58
-    movz x16, #0x40
-    .inst 0x002011d0 //  1001 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1005 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1009 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    add x15, x2, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   936 ldy y6, [s+1216]                             scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1013 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-    add x16, x5, #1088
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   938 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   940 ldy y4, [s+1280]                             scanning.py:58
-    add x13, x13, #32, lsl #12
-    .inst 0x002011cd //  1017 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    sub x15, x16, #64
-    .inst 0x0020100f //   942 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   944 ldy y4, [s+1344]                             scanning.py:58
-    .inst 0x002011cd //  1021 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    sub x16, x16, #128
-    .inst 0x00201010 //   946 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    add x12, x12, #128
-    .inst 0x0020102c //   948 ldy y4, [s+1408]                             scanning.py:58
-    .inst 0x002011cd //  1025 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    add x15, x15, #384
-    .inst 0x0020100f //   950 ldx x5, [a+1536*i0+1472]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //   952 ldy y4, [s+1472]                             scanning.py:58
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1029 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    movz x16, #0x1c0
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1033 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1037 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x3, #1920
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   954 ldx x2, [scratch+1920]                       scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //  1041 extrh x[192] = z[2]                          scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x2, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1058 vecint z[0] += x[190] + 0                    scanning.py:23
-    movz x16, #0x80
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //  1042 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    add x12, x2, #1152
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   956 ldy y7, [s+1152]                             scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1046 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x14, x5, #1216
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   958 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x16, #256
-    .inst 0x002011cd //  1050 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x12, x5, #1152
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   960 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   962 ldy y1, [s+1280]                             scanning.py:58
-    sub x13, x15, #384
-    .inst 0x002011cd //  1054 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   964 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x2, #1344
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   966 ldy y2, [s+1344]                             scanning.py:58
-    .inst 0x002011d0 //  1059 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    add x13, x5, #1024
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   968 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x2, #1408
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   970 ldy y7, [s+1408]                             scanning.py:58
-    .inst 0x002011cf //  1063 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x14, x5, #960
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   972 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    add x16, x16, #128
-    .inst 0x002011d0 //  1067 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x13, x6, #0
-    movk x13, #0x200, lsl #48
-    .inst 0x0020108d //  1041 ldz z2, [out+512*i0]                         scanning.py:69
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  1058 extrh y[448] = z[6]                          scanning.py:42
-    add x15, x6, #64
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //  1071 ldz z6, [out+512*i0+64]                      saber.py:30
-    add x14, x3, #1280
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   974 stx x7, [scratch+1280]                       scanning.py:42
-    add x16, x3, #896
-    .inst 0x00201070 //   975 sty y0, [scratch+896]                        scanning.py:42
-    add x13, x3, #640
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   976 stx x4, [scratch+640]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1076 extrh x[256] = z[3]                          scanning.py:42
-    movz x15, #0xf800
-    movk x15, #0x13, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1090 vecint z[1] += x[254] + 0                    scanning.py:23
-    add x14, x10, #2176
-    .inst 0x0020100e //   977 ldx x5, [scratch+2176]                       scanning.py:42
-    add x16, x3, #1024
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   979 stx x1, [scratch+1024]                       scanning.py:42
-    add x13, x16, #832
-    .inst 0x0020100d //   980 ldx x1, [scratch+1856]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  1071 extrh x[384] = z[4]                          scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //  1072 extrh y[64] = z[14]                          scanning.py:42
-    add x14, x3, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   982 sty y3, [scratch+256]                        scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //  1073 extrh x[128] = z[8]                          scanning.py:42
-    add x13, x14, #2240
-    .inst 0x0020100d //   983 ldx x3, [scratch+2496]                       scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //  1074 extrh y[256] = z[10]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //  1077 extrh y[128] = z[7]                          scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  1075 extrh x[0] = z[12]                           scanning.py:42
-    add x16, x6, #256
-    movk x16, #0xc00, lsl #48
-    .inst 0x00201090 //  1075 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x13, x3, #2304
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   986 ldx x7, [scratch+2304]                       scanning.py:42
-    add x12, x10, #768
-    .inst 0x0020106c //   988 sty y5, [scratch+768]                        scanning.py:42
-    add x15, x6, #320
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1072 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x14, #0x1540
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //  1078 extrh y[320] = z[11]                         scanning.py:42
-    add x16, x3, #2432
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   994 ldy y6, [scratch+2432]                       scanning.py:42
-    movz x13, #0xf1ba
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1085 vecint z[0] += x[380] + y[442]               scanning.py:26
-    add x12, x3, #1600
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   998 ldy y3, [scratch+1600]                       scanning.py:42
-    sub x15, x13, #196
-    sub x15, x15, #65, lsl #12
-    .inst 0x0020124f //  1089 vecint z[0] += x[120] + y[246]               scanning.py:26
-    add x14, x3, #2368
-    .inst 0x0020102e //  1002 ldy y0, [scratch+2368]                       scanning.py:42
-    add x16, x13, #3704
-    add x16, x16, #29, lsl #12
-    .inst 0x00201250 //  1093 vecint z[0] += x[500] + y[50]                scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //  1079 extrh y[0] = z[7]                            scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1010 ldx x5, [constants]                          scanning.py:32
-    add x15, x3, #1472
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1012 ldy y6, [scratch+1472]                       scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x450, lsl #16
-    .inst 0x0020110e //  1080 extrh x[448] = z[5]                          scanning.py:42
-    add x16, x16, #456
-    add x16, x16, #242, lsl #12
-    .inst 0x00201250 //  1094 vecint z[1] += x[444] + y[506]               scanning.py:26
-    .inst 0x00201029 //  1018 ldy y3, [constants]                          scanning.py:32
-    add x13, x3, #832
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1020 ldx x1, [scratch+832]                        scanning.py:42
-    movk x16, #0xf8ba
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1091 vecint z[2] -= x[318] + y[186]               scanning.py:69
-    sub x12, x14, #192
-    .inst 0x0020110c //  1081 extrh x[256] = z[5]                          scanning.py:42
-    add x15, x3, #1728
-    .inst 0x0020102f //  1026 ldy y0, [scratch+1728]                       scanning.py:42
-    add x14, x4, #0
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1028 ldx x7, [constants]                          scanning.py:32
-    add x13, x6, #192
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1074 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x16, #0x1480
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //  1082 extrh y[128] = z[11]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  1083 extrh y[448] = z[18]                         scanning.py:42
-    movz x15, #0xf0b6
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1096 vecint z[2] -= x[316] + y[182]               scanning.py:69
-    movz x14, #0x1100
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1084 extrh x[256] = z[16]                         scanning.py:42
-    movz x13, #0xc1ae
-    movk x13, #0x3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1098 vecint z[0] += x[240] + y[430]               scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //  1085 extrh x[192] = z[9]                          scanning.py:42
-    add x12, x13, #3976
-    add x12, x12, #241, lsl #12
-    .inst 0x0020124c //  1099 vecint z[1] += x[184] + y[310]               scanning.py:26
-    add x15, x3, #960
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1051 ldy y4, [scratch+960]                        scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //  1086 extrh y[320] = z[22]                         scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1087 extrh x[128] = z[20]                         scanning.py:42
-    sub x16, x12, #12
-    sub x16, x16, #275, lsl #12
-    .inst 0x00201250 //  1102 vecint z[0] += x[108] + y[298]               scanning.py:26
-    sub x12, x15, #256
-    .inst 0x0020102c //  1059 ldy y4, [scratch+704]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //  1088 extrh y[128] = z[15]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //  1089 extrh x[384] = z[9]                          scanning.py:42
-    movk x16, #0xe0b2
-    movk x16, #0x26, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1103 vecint z[2] -= x[440] + y[178]               scanning.py:69
-    add x13, x4, #0
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1068 ldx x6, [constants]                          scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1090 extrh x[320] = z[17]                         scanning.py:42
-    add x15, x3, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1072 ldy y6, [scratch+1216]                       scanning.py:42
-    add x14, x6, #128
-    movk x14, #0x800, lsl #48
-    .inst 0x0020108e //  1073 ldz z8, [out+512*i0+128]                     saber.py:30
-    movz x16, #0x20e0, lsl #16
-    movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1076 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    movz x13, #0x1040
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //  1091 extrh x[64] = z[13]                          scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1074 ldx x2, [constants]                          scanning.py:32
-    sub x15, x16, #512, lsl #12
-    .inst 0x0020124f //  1079 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    sub x14, x16, #1536, lsl #12
-    .inst 0x0020124e //  1077 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    movz x16, #0xd072
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1105 vecint z[1] += x[52] + y[114]                scanning.py:26
-    add x13, x3, #1344
-    .inst 0x0020100d //  1076 ldx x0, [scratch+1344]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //  1092 extrh y[64] = z[26]                          scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //  1093 extrh y[128] = z[19]                         scanning.py:42
-    movk x16, #0xd0ae
-    movk x16, #0x21, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1107 vecint z[2] -= x[116] + y[174]               scanning.py:69
-    movz x14, #0x1040
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  1094 extrh x[64] = z[24]                          scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1095 extrh x[192] = z[20]                         scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //  1096 extrh x[128] = z[25]                         scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1097 extrh y[128] = z[23]                         scanning.py:42
-    add x16, x16, #4092
-    add x16, x16, #62, lsl #12
-    .inst 0x00201250 //  1111 vecint z[2] -= x[368] + y[170]               scanning.py:69
-    movz x14, #0xa026
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1108 vecint z[0] += x[40] + y[38]                 scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //  1098 extrh x[0] = z[28]                           scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x530, lsl #16
-    .inst 0x0020110c //  1099 extrh y[0] = z[19]                           scanning.py:42
-    add x15, x14, #456
-    add x15, x15, #322, lsl #12
-    .inst 0x0020124f //  1113 vecint z[1] += x[304] + y[494]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //  1100 extrh y[128] = z[27]                         scanning.py:42
-    add x14, x3, #576
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1083 ldx x4, [scratch+576]                        scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1101 extrh y[448] = z[30]                         scanning.py:42
-    add x12, x3, #320
-    .inst 0x0020102c //  1085 ldy y0, [scratch+320]                        scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //  1102 extrh x[320] = z[28]                         scanning.py:42
-    movz x16, #0x91a2
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1116 vecint z[0] += x[292] + y[418]               scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1103 extrh x[256] = z[21]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //  1104 extrh y[384] = z[23]                         scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1087 ldx x5, [constants]                          scanning.py:32
-    movk x16, #0xb0a6
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1117 vecint z[2] -= x[300] + y[166]               scanning.py:69
-    movz x15, #0xb16a
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1118 vecint z[1] += x[236] + y[362]               scanning.py:26
-    add x14, x3, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1089 ldx x3, [scratch+64]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1105 extrh y[320] = z[34]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //  1106 extrh x[256] = z[32]                         scanning.py:42
-    sub x16, x15, #76
-    sub x16, x16, #259, lsl #12
-    .inst 0x00201250 //  1120 vecint z[0] += x[224] + y[286]               scanning.py:26
-    .inst 0x00201009 //  1091 ldx x3, [constants]                          scanning.py:32
-    sub x15, x15, #260
-    sub x15, x15, #33, lsl #12
-    .inst 0x0020124f //  1122 vecint z[1] += x[104] + y[102]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //  1107 extrh y[128] = z[31]                         scanning.py:42
-    add x13, x3, #1152
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1093 ldx x1, [scratch+1152]                       scanning.py:42
+    sub x16, x13, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   821 vecint z[0] += x[304] + y[46]                scanning.py:26
     add x12, x3, #384
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1095 ldy y4, [scratch+384]                        scanning.py:42
-    movk x15, #0xa0a2
-    movk x15, #0x22, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1121 vecint z[2] -= x[168] + y[162]               scanning.py:69
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //  1108 extrh y[128] = z[35]                         scanning.py:42
-    add x14, x3, #448
+    .inst 0x0020100c //   792 ldx x4, [scratch+384]                        scanning.py:42
+    sub x13, x13, #3972
+    sub x13, x13, #224, lsl #12
+    .inst 0x0020124d //   825 vecint z[0] += x[492] + y[234]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //   809 extrh x[320] = z[28]                         scanning.py:42
+    add x15, x3, #640
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   794 ldy y3, [scratch+640]                        scanning.py:42
+    sub x16, x13, #3972
+    sub x16, x16, #80, lsl #12
+    .inst 0x00201250 //   829 vecint z[0] += x[168] + y[358]               scanning.py:26
+    add x12, x3, #1024
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   796 ldx x2, [scratch+1024]                       scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   810 extrh y[320] = z[23]                         scanning.py:42
+    add x14, x3, #512
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   798 ldx x7, [scratch+512]                        scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   811 extrh y[0] = z[30]                           scanning.py:42
+    add x16, x16, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //   833 vecint z[0] += x[292] + y[482]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   812 extrh y[448] = z[27]                         scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   813 extrh y[64] = z[31]                          scanning.py:42
+    add x14, x3, #1216
+    movk x14, #0x100, lsl #48
+    .inst 0x0020106e //   827 sty y1, [scratch+1216]                       scanning.py:42
+    add x15, x3, #1472
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   818 sty y2, [scratch+1472]                       scanning.py:42
+    add x16, x16, #3912
+    add x16, x16, #193, lsl #12
+    .inst 0x00201250 //   828 vecint z[1] += x[44] + y[298]                scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   814 extrh x[0] = z[32]                           scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   815 extrh y[256] = z[34]                         scanning.py:42
+    sub x14, x16, #76
+    sub x14, x14, #147, lsl #12
+    .inst 0x0020124e //   837 vecint z[0] += x[480] + y[222]               scanning.py:26
+    add x15, x3, #1408
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   805 ldy y3, [scratch+1408]                       scanning.py:42
+    add x16, x3, #2496
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   822 stx x6, [scratch+2496]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   816 extrh y[128] = z[42]                         scanning.py:42
+    add x13, x3, #768
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   807 ldx x7, [scratch+768]                        scanning.py:42
+    add x14, x13, #960
+    .inst 0x0020106e //   826 sty y7, [scratch+1728]                       scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   817 extrh x[256] = z[25]                         scanning.py:42
+    add x16, x3, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //   832 stx x4, [scratch+1344]                       scanning.py:42
+    movz x12, #0xa1a6
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   832 vecint z[1] += x[232] + y[422]               scanning.py:26
+    add x13, x10, #960
+    .inst 0x0020106d //   825 sty y5, [scratch+960]                        scanning.py:42
+    add x14, x3, #256
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1097 ldy y6, [scratch+448]                        scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  1109 extrh x[128] = z[36]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //  1110 extrh y[64] = z[38]                          scanning.py:42
-    movz x15, #0x701a
-    movk x15, #0x1, lsl #16
+    .inst 0x0020102e //   809 ldy y6, [scratch+256]                        scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   818 extrh x[192] = z[36]                         scanning.py:42
+    add x16, x3, #832
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   819 stx x1, [scratch+832]                        scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x610, lsl #16
+    .inst 0x0020110c //   819 extrh x[64] = z[33]                          scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x630, lsl #16
+    .inst 0x0020110d //   820 extrh y[320] = z[35]                         scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   821 extrh x[384] = z[29]                         scanning.py:42
+    movz x15, #0x9022
+    movk x15, #0x15, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1124 vecint z[0] += x[92] + y[26]                 scanning.py:26
+    .inst 0x0020124f //   836 vecint z[1] += x[356] + y[34]                scanning.py:26
+    add x16, x3, #576
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   836 stx x6, [scratch+576]                        scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //   822 extrh y[448] = z[38]                         scanning.py:42
+    sub x13, x15, #3720
+    sub x13, x13, #305, lsl #12
+    .inst 0x0020124d //   841 vecint z[0] += x[156] + y[410]               scanning.py:26
+    add x14, x10, #1280
+    .inst 0x0020100e //   814 ldx x5, [scratch+1280]                       scanning.py:42
+    add x15, x3, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   816 ldy y1, [scratch+896]                        scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   823 extrh x[384] = z[40]                         scanning.py:42
+    add x12, x13, #3772
+    add x12, x12, #46, lsl #12
+    .inst 0x0020124c //   845 vecint z[0] += x[344] + y[86]                scanning.py:26
+    add x13, x13, #3972
+    add x13, x13, #224, lsl #12
+    .inst 0x0020124d //   840 vecint z[1] += x[32] + y[286]                scanning.py:26
+    movz x14, #0x1000
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //   824 extrh x[0] = z[44]                           scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //   825 extrh y[256] = z[46]                         scanning.py:42
+    add x16, x3, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   833 stx x1, [scratch+64]                         scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //   826 extrh x[256] = z[37]                         scanning.py:42
+    sub x13, x13, #76
+    sub x13, x13, #147, lsl #12
+    .inst 0x0020124d //   849 vecint z[0] += x[468] + y[210]               scanning.py:26
+    movz x14, #0x11c0
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   827 extrh x[448] = z[41]                         scanning.py:42
+    add x15, x3, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   841 stx x7, [scratch]                            scanning.py:42
+    add x16, x3, #1536
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   820 ldx x2, [scratch+1536]                       scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //   828 extrh y[0] = z[39]                           scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //   829 extrh x[64] = z[45]                          scanning.py:42
+    movz x14, #0x71da
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   844 vecint z[1] += x[220] + y[474]               scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   830 extrh y[448] = z[50]                         scanning.py:42
+    add x16, x3, #1664
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   823 ldy y6, [scratch+1664]                       scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //   831 extrh y[192] = z[43]                         scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //   832 extrh x[192] = z[48]                         scanning.py:42
+    sub x14, x14, #76
+    sub x14, x14, #275, lsl #12
+    .inst 0x0020124e //   853 vecint z[0] += x[144] + y[398]               scanning.py:26
+    add x15, x10, #1088
+    .inst 0x0020100f //   828 ldx x5, [scratch+1088]                       scanning.py:42
+    add x16, x3, #2112
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   830 ldy y1, [scratch+2112]                       scanning.py:42
+    add x12, x14, #3848
+    add x12, x12, #321, lsl #12
+    .inst 0x0020124c //   848 vecint z[1] += x[408] + y[150]               scanning.py:26
+    add x13, x3, #448
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //   845 sty y3, [scratch+448]                        scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //   833 extrh y[128] = z[54]                         scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   834 ldx x7, [scratch+2048]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   834 extrh x[384] = z[52]                         scanning.py:42
+    add x12, x13, #1536
+    .inst 0x0020102c //   837 ldy y3, [scratch+1984]                       scanning.py:42
+    add x13, x3, #2240
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   839 ldy y6, [scratch+2240]                       scanning.py:42
+    add x14, x3, #1792
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   842 ldx x2, [scratch+1792]                       scanning.py:42
+    add x15, x3, #320
+    .inst 0x0020106f //   844 sty y0, [scratch+320]                        scanning.py:42
+    add x16, x10, #704
+    .inst 0x00201070 //   846 sty y5, [scratch+704]                        scanning.py:42
+    movz x12, #0x1540
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   835 extrh y[320] = z[47]                         scanning.py:42
+    movz x13, #0x5112
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   852 vecint z[1] += x[20] + y[274]                scanning.py:26
+    sub x14, x8, #2319, lsl #12
+    .inst 0x0020110e //   836 extrh x[0] = z[56]                           scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //   837 extrh y[256] = z[58]                         scanning.py:42
+    sub x16, x13, #200
+    sub x16, x16, #178, lsl #12
+    .inst 0x00201250 //   857 vecint z[0] += x[332] + y[74]                scanning.py:26
+    sub x12, x13, #76
+    sub x12, x12, #147, lsl #12
+    .inst 0x0020124c //   861 vecint z[0] += x[456] + y[198]               scanning.py:26
+    add x13, x5, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   847 ldx x5, [a+1536*i0+384]                      scanning.py:58
+    add x14, x3, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   849 stx x1, [scratch+192]                        scanning.py:42
+    add x15, x2, #0
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   850 ldy y1, [s]                                  scanning.py:56
+    add x16, x10, #384
+    .inst 0x00201070 //   852 sty y5, [scratch+384]                        scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   838 extrh y[192] = z[55]                         scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   839 extrh y[0] = z[51]                           scanning.py:42
+    movz x14, #0x1540
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   840 extrh y[320] = z[59]                         scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   841 extrh x[448] = z[53]                         scanning.py:42
     movz x16, #0x1040
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  1111 extrh x[64] = z[29]                          scanning.py:42
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   842 extrh x[64] = z[57]                          scanning.py:42
+    add x12, x3, #512
+    .inst 0x0020106c //   853 sty y0, [scratch+512]                        scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //   854 stx x4, [scratch+1152]                       scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   843 extrh x[256] = z[49]                         scanning.py:42
+    movz x15, #0x41ce
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   858 vecint z[1] += x[208] + y[462]               scanning.py:26
+    sub x16, x13, #1024
+    .inst 0x00201050 //   857 stx x4, [scratch+128]                        scanning.py:42
+    add x12, x15, #3772
+    add x12, x12, #46, lsl #12
+    .inst 0x0020124c //   862 vecint z[1] += x[396] + y[138]               scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   844 extrh x[192] = z[60]                         scanning.py:42
     movz x14, #0x1400
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //  1112 extrh y[0] = z[31]                           scanning.py:42
-    add x13, x15, #456
-    add x13, x13, #242, lsl #12
-    .inst 0x0020124d //  1126 vecint z[1] += x[36] + y[482]                scanning.py:26
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   845 extrh y[0] = z[63]                           scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   846 extrh y[448] = z[62]                         scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   847 extrh x[256] = z[61]                         scanning.py:42
+    sub x12, x12, #3972
+    sub x12, x12, #96, lsl #12
+    .inst 0x0020124c //   866 vecint z[1] += x[8] + y[262]                 scanning.py:26
+    sub x13, x12, #3972
+    sub x13, x13, #224, lsl #12
+    .inst 0x0020124d //   865 vecint z[0] += x[132] + y[386]               scanning.py:26
+    add x14, x5, #384
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   855 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    add x15, x12, #188
+    add x15, x15, #47, lsl #12
+    .inst 0x0020124f //   870 vecint z[1] += x[196] + y[450]               scanning.py:26
+    add x16, x2, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   858 ldy y6, [s+64]                               scanning.py:58
+    add x12, x6, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac //   879 stz z1, [out+512*i0+320]                     scanning.py:37
+    movz x13, #0x40
+    movk x13, #0x816, lsl #16
+    .inst 0x002011cd //   880 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+    add x14, x5, #256
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   860 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    add x15, x2, #128
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   862 ldy y7, [s+128]                              scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //   884 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //   888 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x13, x2, #192
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   864 ldy y2, [s+192]                              scanning.py:58
+    add x14, x5, #192
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   866 ldx x0, [a+1536*i0+256]                      scanning.py:58
+    add x15, x6, #256
+    .inst 0x002010af //   874 stz z0, [out+512*i0+256]                     scanning.py:37
+    movz x16, #0x40
+    movk x16, #0x805, lsl #16
+    .inst 0x002011d0 //   875 mac16 z[0::2] = x[320] (*) y[64]             scanning.py:56
+    add x12, x2, #256
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   868 ldy y4, [s+256]                              scanning.py:58
+    add x13, x3, #896
+    .inst 0x0020106d //   870 sty y0, [scratch+896]                        scanning.py:42
+    add x14, x5, #128
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   871 ldx x5, [a+1536*i0+192]                      scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //   892 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    movz x16, #0x1c0
+    .inst 0x002011d0 //   896 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+    movz x12, #0x80
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   873 ldx x3, [a+1536*i0+192]                      scanning.py:58
+    add x13, x5, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   875 ldx x2, [a+1536*i0+128]                      scanning.py:58
+    add x16, x12, #176, lsl #12
+    .inst 0x002011d0 //   904 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    add x12, x2, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   877 ldy y1, [s+320]                              scanning.py:58
+    add x14, x5, #0
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   879 ldx x0, [a+1536*i0+64]                       scanning.py:58
+    movz x13, #0x100
+    movk x13, #0x13, lsl #16
+    .inst 0x002011cd //   908 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   912 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x12, x5, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   881 ldx x3, [a+1536*i0+832]                      scanning.py:58
+    add x14, x2, #384
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   883 ldy y6, [s+384]                              scanning.py:58
+    add x13, x2, #512
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   885 ldy y2, [s+512]                              scanning.py:56
+    add x16, x5, #704
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   887 ldx x5, [a+1536*i0+768]                      scanning.py:58
+    add x12, x15, #224, lsl #12
+    .inst 0x002011cc //   916 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    add x14, x3, #1280
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   889 stx x7, [scratch+1280]                       scanning.py:42
+    add x13, x3, #1024
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   890 stx x1, [scratch+1024]                       scanning.py:42
+    add x16, x5, #640
+    .inst 0x00201010 //   891 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    add x12, x2, #576
+    .inst 0x0020102c //   893 ldy y0, [s+576]                              scanning.py:58
+    sub x14, x15, #128
+    .inst 0x002011ce //   920 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    movz x13, #0x40
+    .inst 0x002011cd //   924 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    sub x12, x5, #64
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   895 ldx x2, [a+1536*i0]                          scanning.py:56
+    add x14, x2, #640
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   897 ldy y1, [s+640]                              scanning.py:58
+    add x13, x2, #448
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   899 ldy y4, [s+448]                              scanning.py:58
+    add x12, x2, #768
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   901 ldy y7, [s+768]                              scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   903 ldx x7, [a+1536*i0+960]                      scanning.py:58
+    .inst 0x002011cf //   928 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x6, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   932 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+    movz x12, #0x100
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //   936 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    add x14, x5, #832
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   905 ldx x2, [a+1536*i0+896]                      scanning.py:58
+    movz x15, #0x80
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   940 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    add x13, x2, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   907 ldy y4, [s+704]                              scanning.py:58
+    movz x12, #0x12, lsl #16
+    .inst 0x002011cc //   944 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    movz x14, #0x40
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //   948 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   952 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //   956 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    movz x12, #0x3, lsl #16
+    .inst 0x002011cc //   960 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    sub x14, x14, #224, lsl #12
+    .inst 0x002011ce //   964 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   968 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    .inst 0x00201010 //   909 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    movz x13, #0x100
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //   972 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    add x12, x2, #1024
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   911 ldy y4, [s+1024]                             scanning.py:56
+    add x15, x2, #832
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   913 ldy y6, [s+832]                              scanning.py:58
+    add x16, x5, #576
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   915 ldx x6, [a+1536*i0+640]                      scanning.py:58
+    add x13, x5, #512
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   917 ldx x2, [a+1536*i0+576]                      scanning.py:58
+    add x12, x2, #1088
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   919 ldy y2, [s+1088]                             scanning.py:58
+    movz x15, #0x1c0
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //   976 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    add x16, x10, #768
+    .inst 0x00201070 //   921 sty y5, [scratch+768]                        scanning.py:42
+    add x13, x2, #960
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   922 ldy y5, [s+960]                              scanning.py:58
+    add x12, x5, #1280
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   924 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    add x15, x3, #256
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   926 sty y3, [scratch+256]                        scanning.py:42
+    add x16, x2, #1152
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   927 ldy y3, [s+1152]                             scanning.py:58
+    add x13, x2, #1216
+    .inst 0x0020102d //   929 ldy y0, [s+1216]                             scanning.py:58
+    add x12, x5, #448
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   931 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    add x15, x2, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   933 ldy y1, [s+896]                              scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //   980 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    .inst 0x002011ce //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x13, x5, #1216
+    .inst 0x0020100d //   935 ldx x1, [a+1536*i0+1280]                     scanning.py:58
+    add x12, x5, #1152
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   937 ldx x0, [a+1536*i0+1216]                     scanning.py:58
+    add x15, x3, #640
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //   939 stx x4, [scratch+640]                        scanning.py:42
+    add x16, x2, #1472
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   940 ldy y7, [s+1472]                             scanning.py:58
+    add x14, x5, #1024
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   942 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x7, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   988 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   944 ldx x7, [a+1536*i0+1216]                     scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   992 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    add x16, x5, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   946 ldx x6, [a+1536*i0+1024]                     scanning.py:56
+    movz x14, #0x40
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   996 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x13, #0x140
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //  1000 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    add x12, x2, #1408
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   948 ldy y6, [s+1408]                             scanning.py:58
+    add x15, x5, #1344
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   950 ldx x2, [a+1536*i0+1408]                     scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1004 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1008 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    add x13, x2, #1344
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   952 ldy y5, [s+1344]                             scanning.py:58
+    movz x12, #0xc0
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1012 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    movz x15, #0x0
+    .inst 0x002011cf //  1016 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    add x16, x5, #1088
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   954 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   956 ldy y1, [s+1280]                             scanning.py:58
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   958 ldy y3, [s+1344]                             scanning.py:58
+    movz x12, #0x40
+    .inst 0x002011cc //  1020 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  1024 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    add x16, x4, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   960 ldx x4, [constants]                          scanning.py:32
+    movz x14, #0x180
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1028 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    add x13, x5, #1408
+    .inst 0x0020100d //   962 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    .inst 0x00201029 //   964 ldy y3, [constants]                          scanning.py:32
+    add x12, x5, #1024
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   966 ldx x5, [a+1536*i0+1088]                     scanning.py:58
+    movz x15, #0x1c0
+    movk x15, #0x1, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1032 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    movz x16, #0x1440
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1044 extrh y[64] = z[10]                          scanning.py:42
+    add x14, x6, #192
+    movk x14, #0xa00, lsl #48
+    .inst 0x0020108e //  1044 ldz z10, [out+512*i0+192]                    saber.py:30
+    movz x13, #0x1580
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1045 extrh y[384] = z[6]                          scanning.py:42
+    movz x12, #0x20a0, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1050 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    add x15, x5, #1216
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   968 ldx x0, [a+1536*i0+1280]                     scanning.py:58
+    add x16, x5, #1088
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   970 ldx x6, [a+1536*i0+1152]                     scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1036 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //  1040 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    add x12, x2, #1152
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   972 ldy y2, [s+1152]                             scanning.py:58
+    add x15, x13, #16, lsl #12
+    .inst 0x002011cf //  1046 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    movz x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1051 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    movz x14, #0x1080
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //  1050 extrh x[128] = z[2]                          scanning.py:42
+    add x13, x6, #0
+    movk x13, #0x200, lsl #48
+    .inst 0x0020108d //  1055 ldz z2, [out+512*i0]                         scanning.py:69
+    add x12, x3, #1920
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   974 ldx x1, [scratch+1920]                       scanning.py:42
+    add x15, x2, #1280
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   976 ldy y2, [s+1280]                             scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1056 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    movz x14, #0x140
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1060 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    add x13, x2, #1408
+    .inst 0x0020102d //   978 ldy y0, [s+1408]                             scanning.py:58
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //  1064 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x15, x3, #1856
+    .inst 0x0020100f //   980 ldx x0, [scratch+1856]                       scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x1, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1068 vecint z[0] += x[126] + 0                    scanning.py:23
+    add x14, x10, #2176
+    .inst 0x0020100e //   982 ldx x5, [scratch+2176]                       scanning.py:42
+    add x13, x5, #960
+    .inst 0x0020100d //   984 ldx x1, [a+1536*i0+1024]                     scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1069 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    movz x15, #0x10c0
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //  1078 extrh x[192] = z[3]                          scanning.py:42
+    add x16, x10, #2432
+    .inst 0x00201030 //   986 ldy y5, [scratch+2432]                       scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //  1055 extrh x[384] = z[4]                          scanning.py:42
+    movz x13, #0xf17a
+    movk x13, #0x5, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1073 vecint z[0] += x[380] + y[378]               scanning.py:26
+    add x12, x10, #1472
+    .inst 0x0020102c //   988 ldy y5, [scratch+1472]                       scanning.py:42
+    movk x13, #0xf800
+    movk x13, #0x12, lsl #16
+    movk x13, #0x5, lsl #32
+    .inst 0x0020124d //  1092 vecint z[1] += x[190] + 0                    scanning.py:23
+    movz x15, #0x11c0
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1079 extrh x[448] = z[5]                          scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  1068 extrh x[64] = z[8]                           scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //  1073 extrh x[320] = z[12]                         scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1080 extrh y[128] = z[7]                          scanning.py:42
+    add x13, x3, #1600
+    .inst 0x0020102d //   990 ldy y0, [scratch+1600]                       scanning.py:42
+    movz x15, #0xe036
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1082 vecint z[0] += x[56] + y[54]                 scanning.py:26
+    movk x15, #0xf8ba
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1094 vecint z[2] -= x[254] + y[186]               scanning.py:69
+    movz x16, #0x10c0
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1081 extrh x[192] = z[5]                          scanning.py:42
+    add x14, x3, #2368
+    .inst 0x0020102e //  1001 ldy y0, [scratch+2368]                       scanning.py:42
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1082 extrh y[128] = z[11]                         scanning.py:42
+    add x13, x3, #2496
+    .inst 0x0020100d //  1005 ldx x0, [scratch+2496]                       scanning.py:42
+    sub x15, x15, #2052
+    .inst 0x0020124f //  1098 vecint z[2] -= x[252] + y[182]               scanning.py:69
+    .inst 0x00201009 //  1009 ldx x3, [constants]                          scanning.py:32
+    add x16, x3, #2304
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1011 ldx x4, [scratch+2304]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1083 extrh y[448] = z[7]                          scanning.py:42
+    movz x13, #0xf1ba
+    movk x13, #0x16, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1097 vecint z[1] += x[444] + y[442]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //  1074 extrh y[384] = z[18]                         scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //  1084 extrh x[128] = z[9]                          scanning.py:42
+    add x14, x4, #0
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1025 ldx x7, [constants]                          scanning.py:32
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //  1045 ldz z6, [out+512*i0+64]                      saber.py:30
+    .inst 0x0020110c //  1085 extrh y[128] = z[11]                         scanning.py:42
+    movz x15, #0xe076
+    movk x15, #0x11, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1101 vecint z[1] += x[120] + y[118]               scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1075 extrh y[64] = z[14]                          scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #209, lsl #12
+    .inst 0x0020124e //  1089 vecint z[0] += x[308] + y[50]                scanning.py:26
+    add x13, x3, #832
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1045 ldx x4, [scratch+832]                        scanning.py:42
     add x12, x4, #0
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1099 ldx x2, [constants]                          scanning.py:32
-    movk x15, #0x909e
-    movk x15, #0x21, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1125 vecint z[2] -= x[100] + y[158]               scanning.py:69
-    add x16, x16, #2816, lsl #12
-    .inst 0x00201110 //  1113 extrh x[64] = z[40]                          scanning.py:42
-    add x14, x3, #512
-    .inst 0x0020102e //  1101 ldy y0, [scratch+512]                        scanning.py:42
-    .inst 0x00201003 //  1103 ldx x0, [scratch]                            scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //  1114 extrh x[320] = z[33]                         scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //  1115 extrh y[128] = z[39]                         scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //  1116 extrh y[448] = z[42]                         scanning.py:42
-    movz x16, #0x6196
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1130 vecint z[0] += x[24] + y[406]                scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1117 extrh y[384] = z[35]                         scanning.py:42
-    add x13, x16, #4040
-    add x13, x13, #321, lsl #12
-    .inst 0x0020124d //  1131 vecint z[1] += x[288] + y[350]               scanning.py:26
-    movz x12, #0x1540
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //  1118 extrh y[320] = z[46]                         scanning.py:42
-    add x15, x3, #192
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1105 ldx x4, [scratch+192]                        scanning.py:42
-    movk x16, #0x809a
-    movk x16, #0x25, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1129 vecint z[2] -= x[352] + y[154]               scanning.py:69
-    movz x14, #0x1140
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //  1119 extrh x[320] = z[44]                         scanning.py:42
-    sub x13, x13, #76
-    sub x13, x13, #259, lsl #12
-    .inst 0x0020124d //  1134 vecint z[0] += x[276] + y[274]               scanning.py:26
-    add x12, x15, #576
-    .inst 0x0020102c //  1107 ldy y4, [scratch+768]                        scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1120 extrh x[0] = z[37]                           scanning.py:42
-    add x16, x4, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1109 ldx x1, [constants]                          scanning.py:32
-    movz x14, #0x1180
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //  1121 extrh x[384] = z[40]                         scanning.py:42
-    add x13, x3, #256
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1111 ldy y6, [scratch+256]                        scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //  1122 extrh x[448] = z[36]                         scanning.py:42
-    movz x15, #0x705a
-    movk x15, #0x17, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1136 vecint z[1] += x[476] + y[90]                scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //  1123 extrh y[128] = z[43]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e //  1124 extrh y[64] = z[50]                          scanning.py:42
-    add x13, x3, #128
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1113 ldx x7, [scratch+128]                        scanning.py:42
-    movk x15, #0x7096
-    movk x15, #0x20, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1137 vecint z[2] -= x[28] + y[150]                scanning.py:69
-    movz x12, #0x1000
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //  1125 extrh x[0] = z[48]                           scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1126 extrh y[128] = z[47]                         scanning.py:42
-    movz x14, #0x400e
-    movk x14, #0x7, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1139 vecint z[0] += x[464] + y[14]                scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  1127 extrh y[0] = z[43]                           scanning.py:42
-    .inst 0x00201004 //  1115 ldx x0, [constants]                          scanning.py:32
-    movz x15, #0x11c0
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //  1128 extrh x[448] = z[41]                         scanning.py:42
-    movk x14, #0x6092
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1142 vecint z[2] -= x[472] + y[146]               scanning.py:69
-    movz x12, #0x61d6
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1143 vecint z[1] += x[408] + y[470]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //  1129 extrh y[448] = z[54]                         scanning.py:42
-    add x13, x3, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1117 ldx x6, [scratch+1280]                       scanning.py:42
-    add x15, x15, #2816, lsl #12
-    .inst 0x0020110f //  1130 extrh x[448] = z[52]                         scanning.py:42
-    sub x14, x12, #76
-    sub x14, x14, #259, lsl #12
-    .inst 0x0020124e //  1144 vecint z[0] += x[396] + y[394]               scanning.py:26
-    add x12, x4, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1119 ldx x7, [constants]                          scanning.py:32
+    .inst 0x0020100c //  1047 ldx x2, [constants]                          scanning.py:32
+    add x15, x6, #320
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //  1075 ldz z14, [out+512*i0+320]                    saber.py:30
     movz x16, #0x1180
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //  1131 extrh x[384] = z[45]                         scanning.py:42
-    movz x13, #0x20a0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1119 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    add x15, x3, #1024
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1121 ldx x4, [scratch+1024]                       scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //  1132 extrh y[384] = z[47]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  1133 extrh x[192] = z[52]                         scanning.py:42
-    add x16, x3, #896
-    .inst 0x00201030 //  1123 ldy y0, [scratch+896]                        scanning.py:42
-    movz x13, #0x5152
-    movk x13, #0x15, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1147 vecint z[1] += x[340] + y[338]               scanning.py:26
-    movz x15, #0x1540
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  1134 extrh y[320] = z[58]                         scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //  1135 extrh x[320] = z[56]                         scanning.py:42
-    sub x12, x13, #76
-    sub x12, x12, #275, lsl #12
-    .inst 0x0020124c //  1149 vecint z[0] += x[264] + y[262]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //  1136 extrh y[128] = z[51]                         scanning.py:42
-    movk x13, #0x508e
-    movk x13, #0x26, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1150 vecint z[2] -= x[404] + y[142]               scanning.py:69
-    movz x15, #0x1180
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //  1137 extrh x[384] = z[48]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1138 extrh x[448] = z[49]                         scanning.py:42
-    add x12, x12, #3912
-    add x12, x12, #289, lsl #12
-    .inst 0x0020124c //  1152 vecint z[1] += x[400] + y[78]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //  1139 extrh y[64] = z[62]                          scanning.py:42
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //  1086 extrh x[384] = z[13]                         scanning.py:42
+    add x14, x13, #128
+    .inst 0x0020102e //  1049 ldy y4, [scratch+960]                        scanning.py:42
+    add x13, x3, #1728
+    .inst 0x0020102d //  1051 ldy y0, [scratch+1728]                       scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //  1087 extrh x[64] = z[9]                           scanning.py:42
+    movz x15, #0x20e0, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1079 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    add x16, x6, #128
+    movk x16, #0x800, lsl #48
+    .inst 0x00201090 //  1074 ldz z8, [out+512*i0+128]                     saber.py:30
+    add x14, x6, #256
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //  1076 ldz z12, [out+512*i0+256]                    saber.py:30
     movz x13, #0x1480
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //  1140 extrh y[128] = z[55]                         scanning.py:42
-    movk x12, #0x408a
-    movk x12, #0x27, lsl #16
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //  1088 extrh y[128] = z[15]                         scanning.py:42
+    movz x12, #0xd072
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1105 vecint z[1] += x[372] + y[114]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //  1076 extrh x[320] = z[20]                         scanning.py:42
+    movk x12, #0xe0b2
+    movk x12, #0x21, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1154 vecint z[2] -= x[464] + y[138]               scanning.py:69
-    add x15, x14, #2816, lsl #12
-    .inst 0x0020110f //  1141 extrh x[448] = z[60]                         scanning.py:42
-    add x14, x3, #640
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1128 ldx x6, [scratch+640]                        scanning.py:42
-    movz x16, #0x1002
+    .inst 0x0020124c //  1102 vecint z[2] -= x[120] + y[178]               scanning.py:69
+    movz x16, #0x1080
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //  1089 extrh x[128] = z[17]                         scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1077 extrh x[64] = z[16]                          scanning.py:42
+    movz x13, #0xc16e
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1093 vecint z[0] += x[48] + y[366]                scanning.py:26
+    movz x15, #0x1540
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //  1090 extrh y[320] = z[22]                         scanning.py:42
+    add x12, x13, #4028
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //  1104 vecint z[0] += x[300] + y[298]               scanning.py:26
+    add x16, x3, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1070 ldx x4, [scratch+1344]                       scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //  1091 extrh x[320] = z[24]                         scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //  1092 extrh y[64] = z[26]                          scanning.py:42
+    movk x12, #0xa026
+    .inst 0x0020124c //  1108 vecint z[0] += x[296] + y[38]                scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  1093 extrh y[448] = z[19]                         scanning.py:42
+    .inst 0x00201004 //  1075 ldx x0, [constants]                          scanning.py:32
+    sub x16, x15, #320
+    .inst 0x00201110 //  1094 extrh y[128] = z[19]                         scanning.py:42
+    movk x12, #0xd0ae
+    movk x12, #0x26, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1109 vecint z[2] -= x[436] + y[174]               scanning.py:69
+    movz x14, #0x11c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1095 extrh x[448] = z[21]                         scanning.py:42
+    movz x13, #0xc1ae
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1110 vecint z[1] += x[112] + y[430]               scanning.py:26
+    add x15, x3, #448
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1078 ldy y4, [scratch+448]                        scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //  1096 extrh y[384] = z[23]                         scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //  1097 extrh x[384] = z[20]                         scanning.py:42
+    add x14, x13, #4028
+    add x14, x14, #78, lsl #12
+    .inst 0x0020124e //  1114 vecint z[1] += x[428] + y[362]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1098 extrh y[448] = z[30]                         scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1080 ldy y6, [scratch+1216]                       scanning.py:42
+    sub x16, x15, #640
+    .inst 0x00201010 //  1082 ldx x6, [scratch+576]                        scanning.py:42
+    add x12, x10, #704
+    .inst 0x0020102c //  1084 ldy y5, [scratch+704]                        scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //  1099 extrh x[64] = z[32]                          scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1086 ldx x4, [scratch+1152]                       scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //  1100 extrh y[128] = z[23]                         scanning.py:42
+    movz x16, #0xc0aa
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8000, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1115 vecint z[2] -= x[176] + y[170]               scanning.py:69
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //  1101 extrh y[128] = z[27]                         scanning.py:42
+    add x14, x16, #4092
+    add x14, x14, #78, lsl #12
+    .inst 0x0020124e //  1119 vecint z[2] -= x[492] + y[166]               scanning.py:69
+    add x13, x3, #64
+    .inst 0x0020100d //  1088 ldx x0, [scratch+64]                         scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //  1102 extrh x[448] = z[28]                         scanning.py:42
+    movz x16, #0x91a2
     movk x16, #0x6, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1155 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    sub x13, x13, #128
-    .inst 0x0020110d //  1142 extrh y[0] = z[55]                           scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c //  1143 extrh x[256] = z[53]                         scanning.py:42
-    add x15, x16, #456
-    add x15, x15, #210, lsl #12
-    .inst 0x0020124f //  1157 vecint z[1] += x[204] + y[458]               scanning.py:26
-    add x14, x4, #0
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1130 ldx x5, [constants]                          scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  1144 extrh y[128] = z[59]                         scanning.py:42
-    add x13, x16, #256
-    .inst 0x0020110d //  1145 extrh y[384] = z[59]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x780, lsl #16
-    .inst 0x0020110c //  1146 extrh x[192] = z[56]                         scanning.py:42
-    movk x15, #0x3086
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1158 vecint z[2] -= x[268] + y[134]               scanning.py:69
-    movz x14, #0x1100
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  1147 extrh x[256] = z[57]                         scanning.py:42
-    movz x16, #0x2146
-    movk x16, #0x13, lsl #16
+    .inst 0x00201250 //  1116 vecint z[0] += x[420] + y[418]               scanning.py:26
+    movz x12, #0x1580
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //  1103 extrh y[384] = z[34]                         scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //  1104 extrh x[384] = z[25]                         scanning.py:42
+    add x13, x16, #3780
+    add x13, x13, #240, lsl #12
+    .inst 0x0020124d //  1118 vecint z[1] += x[360] + y[102]               scanning.py:26
+    movz x16, #0x815e
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1161 vecint z[1] += x[200] + y[326]               scanning.py:26
+    .inst 0x00201250 //  1120 vecint z[0] += x[32] + y[350]                scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //  1105 extrh x[0] = z[29]                           scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1106 extrh x[128] = z[33]                         scanning.py:42
+    add x13, x3, #320
+    .inst 0x0020102d //  1091 ldy y0, [scratch+320]                        scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //  1107 extrh x[320] = z[36]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //  1108 extrh y[64] = z[38]                          scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //  1109 extrh y[128] = z[31]                         scanning.py:42
+    movz x13, #0x1540
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //  1110 extrh y[320] = z[42]                         scanning.py:42
+    movz x16, #0x701a
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1124 vecint z[0] += x[284] + y[26]                scanning.py:26
+    sub x12, x14, #128
+    .inst 0x0020110c //  1111 extrh y[0] = z[31]                           scanning.py:42
+    .inst 0x0020110f //  1112 extrh x[448] = z[28]                         scanning.py:42
+    add x14, x16, #456
+    add x14, x14, #306, lsl #12
+    .inst 0x0020124e //  1126 vecint z[1] += x[484] + y[482]               scanning.py:26
+    add x13, x4, #0
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1096 ldx x7, [constants]                          scanning.py:32
+    movk x16, #0xa0a2
+    movk x16, #0x26, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1123 vecint z[2] -= x[424] + y[162]               scanning.py:69
+    movz x12, #0x1480
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //  1113 extrh y[128] = z[35]                         scanning.py:42
+    add x15, x12, #320
+    .inst 0x0020110f //  1114 extrh y[448] = z[35]                         scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #97, lsl #12
+    .inst 0x0020124e //  1130 vecint z[1] += x[96] + y[414]                scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //  1115 extrh x[320] = z[40]                         scanning.py:42
+    add x16, x3, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1099 ldx x4, [scratch]                            scanning.py:42
+    sub x12, x14, #136
+    sub x12, x12, #210, lsl #12
+    .inst 0x0020124c //  1129 vecint z[0] += x[280] + y[278]               scanning.py:26
+    add x15, x4, #0
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1101 ldx x1, [constants]                          scanning.py:32
+    add x14, x16, #384
+    .inst 0x0020102e //  1103 ldy y4, [scratch+384]                        scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //  1116 extrh y[384] = z[43]                         scanning.py:42
+    add x16, x10, #192
+    .inst 0x00201010 //  1105 ldx x5, [scratch+192]                        scanning.py:42
+    sub x12, x14, #256
+    .inst 0x0020100c //  1107 ldx x4, [scratch+128]                        scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //  1117 extrh x[448] = z[36]                         scanning.py:42
+    movz x14, #0x909e
+    movk x14, #0x20, lsl #16
+    movk x14, #0x8000, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1127 vecint z[2] -= x[36] + y[158]                scanning.py:69
+    movz x13, #0x1180
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //  1118 extrh x[384] = z[44]                         scanning.py:42
+    add x16, x3, #512
+    .inst 0x00201030 //  1109 ldy y0, [scratch+512]                        scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //  1119 extrh y[128] = z[39]                         scanning.py:42
+    add x15, x14, #4092
+    add x15, x15, #30, lsl #12
+    .inst 0x0020124f //  1133 vecint z[2] -= x[160] + y[154]               scanning.py:69
+    movz x14, #0x1000
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1120 extrh x[0] = z[37]                           scanning.py:42
+    movz x13, #0x705a
+    movk x13, #0x17, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1134 vecint z[1] += x[476] + y[90]                scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //  1121 extrh x[192] = z[41]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //  1122 extrh y[64] = z[50]                          scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1123 extrh x[128] = z[40]                         scanning.py:42
+    add x14, x3, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1111 ldx x1, [scratch+1280]                       scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //  1124 extrh y[128] = z[43]                         scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //  1125 extrh x[448] = z[45]                         scanning.py:42
+    movz x12, #0x2080, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1111 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    movz x15, #0x15c0
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //  1126 extrh y[448] = z[58]                         scanning.py:42
+    movz x14, #0x6156
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1138 vecint z[1] += x[152] + y[342]               scanning.py:26
+    movz x13, #0x1540
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //  1127 extrh y[320] = z[46]                         scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #209, lsl #12
+    .inst 0x00201250 //  1141 vecint z[0] += x[340] + y[274]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //  1128 extrh x[320] = z[48]                         scanning.py:42
+    sub x15, x14, #328
+    sub x15, x15, #226, lsl #12
+    .inst 0x0020124f //  1145 vecint z[0] += x[272] + y[14]                scanning.py:26
+    add x14, x10, #1024
+    .inst 0x0020100e //  1114 ldx x5, [scratch+1024]                       scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //  1129 extrh y[384] = z[47]                         scanning.py:42
+    add x16, x3, #896
+    .inst 0x00201030 //  1116 ldy y0, [scratch+896]                        scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //  1130 extrh x[128] = z[52]                         scanning.py:42
+    add x15, x3, #256
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1118 ldy y4, [scratch+256]                        scanning.py:42
+    movz x14, #0x5152
+    movk x14, #0x16, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1143 vecint z[1] += x[404] + y[338]               scanning.py:26
+    movz x13, #0x1540
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //  1131 extrh y[320] = z[54]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //  1132 extrh x[384] = z[56]                         scanning.py:42
+    add x15, x3, #768
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1120 ldy y6, [scratch+768]                        scanning.py:42
+    sub x14, x14, #72
+    sub x14, x14, #338, lsl #12
+    .inst 0x0020124e //  1149 vecint z[0] += x[76] + y[266]                scanning.py:26
+    add x13, x4, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1122 ldx x1, [constants]                          scanning.py:32
+    movk x14, #0x7096
+    movk x14, #0x20, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1146 vecint z[2] -= x[28] + y[150]                scanning.py:69
+    movz x16, #0x2060, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  1121 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    movz x15, #0x1480
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //  1133 extrh y[128] = z[47]                         scanning.py:42
+    .inst 0x00201004 //  1124 ldx x0, [constants]                          scanning.py:32
+    movz x13, #0x2186
+    movk x13, #0x5, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1153 vecint z[0] += x[328] + y[390]               scanning.py:26
+    sub x14, x12, #1024, lsl #12
+    .inst 0x0020110e //  1134 extrh x[128] = z[48]                         scanning.py:42
+    add x16, x4, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1126 ldx x4, [constants]                          scanning.py:32
+    add x15, x3, #640
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1128 ldx x6, [scratch+640]                        scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //  1135 extrh y[384] = z[55]                         scanning.py:42
+    movz x14, #0x6092
+    movk x14, #0x23, lsl #16
+    movk x14, #0x8000, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1150 vecint z[2] -= x[216] + y[146]               scanning.py:69
+    movz x15, #0x10c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  1136 extrh x[192] = z[49]                         scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //  1137 extrh y[128] = z[51]                         scanning.py:42
+    movz x14, #0x404e
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1151 vecint z[1] += x[144] + y[78]                scanning.py:26
+    movk x14, #0x508e
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1154 vecint z[2] -= x[468] + y[142]               scanning.py:69
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //  1138 extrh y[128] = z[55]                         scanning.py:42
+    sub x13, x14, #4
+    sub x13, x13, #65, lsl #12
+    .inst 0x0020124d //  1158 vecint z[2] -= x[208] + y[138]               scanning.py:69
+    movz x14, #0x10c0
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1139 extrh x[192] = z[53]                         scanning.py:42
+    .inst 0x00201010 //  1130 ldx x4, [constants]                          scanning.py:32
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1140 extrh y[128] = z[59]                         scanning.py:42
+    movk x13, #0x3086
+    .inst 0x0020124d //  1162 vecint z[2] -= x[204] + y[134]               scanning.py:69
+    .inst 0x0020110c //  1141 extrh x[128] = z[52]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e //  1142 extrh y[64] = z[62]                          scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //  1143 extrh x[448] = z[60]                         scanning.py:42
+    movz x15, #0x1002
+    movk x15, #0x6, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1157 vecint z[0] += x[388] + y[2]                 scanning.py:26
+    add x13, x15, #328
+    add x13, x13, #194, lsl #12
+    .inst 0x0020124d //  1155 vecint z[1] += x[140] + y[330]               scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1144 extrh x[192] = z[57]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //  1145 extrh x[128] = z[56]                         scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //  1146 extrh y[0] = z[59]                           scanning.py:42
+    sub x15, x8, #1039, lsl #12
+    .inst 0x0020110f //  1147 extrh x[0] = z[61]                           scanning.py:42
     movz x13, #0x1480
     movk x13, #0x7f0, lsl #16
     .inst 0x0020110d //  1148 extrh y[128] = z[63]                         scanning.py:42
-    sub x12, x8, #1039, lsl #12
-    .inst 0x0020110c //  1149 extrh x[0] = z[61]                           scanning.py:42
-    movk x15, #0x2082
-    .inst 0x0020124f //  1162 vecint z[2] -= x[264] + y[130]               scanning.py:69
-    movk x12, #0x20, lsl #16
-    movk x12, #0x8005, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1166 vecint z[2] -= x[4] + 0                      scanning.py:69
-    add x14, x6, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x002010ae //  1175 stz z2, [out+512*i0]                         scanning.py:69
-    movk x14, #0x400, lsl #48
-    .inst 0x0020108e //  1203 ldz z4, [out+512*i0]                         saber.py:30
-    add x16, x16, #3836
-    add x16, x16, #62, lsl #12
-    .inst 0x00201250 //  1165 vecint z[1] += x[452] + y[66]                scanning.py:26
-    add x13, x6, #384
-    .inst 0x002010ad //  1164 stz z0, [out+512*i0+384]                     scanning.py:37
-    movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  1192 ldz z16, [out+512*i0+384]                    saber.py:30
-    movz x15, #0x2100, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1197 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    add x12, x6, #128
-    movk x12, #0x800, lsl #48
-    .inst 0x002010ac //  1150 stz z8, [out+512*i0+128]                     saber.py:30
-    add x16, x6, #256
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  1151 stz z12, [out+512*i0+256]                    saber.py:30
-    sub x15, x15, #2560, lsl #12
-    .inst 0x0020124f //  1140 vecint z[6] = z.u16 >> 3 round               saber.py:30
     add x12, x6, #64
     movk x12, #0x600, lsl #48
-    .inst 0x002010ac //  1152 stz z6, [out+512*i0+64]                      saber.py:30
-    add x16, x6, #320
-    movk x16, #0xe00, lsl #48
-    .inst 0x002010b0 //  1153 stz z14, [out+512*i0+320]                    saber.py:30
-    sub x15, x15, #512, lsl #12
-    .inst 0x0020124f //  1208 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ae //  1218 stz z4, [out+512*i0]                         saber.py:30
-    add x12, x6, #192
-    movk x12, #0xa00, lsl #48
-    .inst 0x002010ac //  1154 stz z10, [out+512*i0+192]                    saber.py:30
-    .inst 0x002010ad //  1208 stz z16, [out+512*i0+384]                    saber.py:30
-    add x16, x6, #448
-    movk x16, #0x100, lsl #48
-    .inst 0x002010b0 //  1174 stz z1, [out+512*i0+448]                     scanning.py:37
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  1202 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x15, x15, #3584, lsl #12
-    .inst 0x0020124f //  1209 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1219 stz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x002010ac //  1149 stz z6, [out+512*i0+64]                      saber.py:30
+    movz x14, #0x21c6
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1160 vecint z[1] += x[136] + y[454]               scanning.py:26
+    add x16, x6, #384
+    .inst 0x002010b0 //  1166 stz z0, [out+512*i0+384]                     scanning.py:37
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //  1195 ldz z16, [out+512*i0+384]                    saber.py:30
+    add x15, x14, #3708
+    add x15, x15, #78, lsl #12
+    .inst 0x0020124f //  1164 vecint z[1] += x[452] + y[66]                scanning.py:26
+    add x13, x6, #448
+    movk x13, #0x100, lsl #48
+    .inst 0x002010ad //  1173 stz z1, [out+512*i0+448]                     scanning.py:37
+    movz x12, #0x20c0, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1137 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    add x14, x6, #320
+    movk x14, #0xe00, lsl #48
+    .inst 0x002010ae //  1150 stz z14, [out+512*i0+320]                    saber.py:30
+    movk x15, #0x2082
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1166 vecint z[2] -= x[200] + y[130]               scanning.py:69
+    add x13, x6, #192
+    movk x13, #0xa00, lsl #48
+    .inst 0x002010ad //  1151 stz z10, [out+512*i0+192]                    saber.py:30
+    movk x15, #0x1000
+    movk x15, #0x20, lsl #16
+    movk x15, #0x8005, lsl #32
+    .inst 0x0020124f //  1170 vecint z[2] -= x[4] + 0                      scanning.py:69
+    add x12, x6, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x002010ac //  1182 stz z2, [out+512*i0]                         scanning.py:69
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c //  1211 ldz z4, [out+512*i0]                         saber.py:30
+    add x14, x6, #128
+    movk x14, #0x800, lsl #48
+    .inst 0x002010ae //  1152 stz z8, [out+512*i0+128]                     saber.py:30
+    add x13, x6, #448
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //  1201 ldz z18, [out+512*i0+448]                    saber.py:30
+    movz x15, #0x2120, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1206 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1216 stz z18, [out+512*i0+448]                    saber.py:30
+    sub x14, x15, #512, lsl #12
+    .inst 0x0020124e //  1200 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1211 stz z16, [out+512*i0+384]                    saber.py:30
+    sub x15, x15, #3584, lsl #12
+    .inst 0x0020124f //  1216 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010ac //  1225 stz z4, [out+512*i0]                         saber.py:30
+    add x13, x6, #256
+    movk x13, #0xc00, lsl #48
+    .inst 0x002010ad //  1153 stz z12, [out+512*i0+256]                    saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

@@ -69,450 +69,442 @@ RAW_ENTRY:
   .inst 0x002011c5 //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   movz x6, #0x3
   1: // for i0 < 3
-    add x7, x2, #1984
-    movz x8, #0x200
-    msub x7, x6, x8, x7
-    .inst 0x00201007 //     0 ldx x0, [s+512*i0+448]                       saber.py:50
-    .inst 0x00201024 //     2 ldy y0, [constants]                          saber.py:50
-    movz x9, #0xbf0, lsl #16
-    movk x9, #0x8000, lsl #48
-    .inst 0x002011c9 //    25 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    add x10, x3, #0
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //    34 stz z63, [scratch]                           saber.py:50
-    movz x12, #0x640
-    movk x12, #0x100, lsl #48
-    add x11, x1, x12
-    movz x13, #0x200
-    msub x11, x6, x13, x11
-    .inst 0x0020100b //     4 ldx x1, [a+512*i0+64]                        saber.py:63
-    movk x9, #0x811, lsl #16
-    .inst 0x002011c9 //    27 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    add x14, x11, #1536
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //     6 ldx x2, [a+512*i0+1600]                      saber.py:63
-    add x15, x9, #528, lsl #12
-    .inst 0x002011cf //    29 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    add x16, x11, #3072
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //     8 ldx x3, [a+512*i0+3136]                      saber.py:63
-    add x5, x9, #1056, lsl #12
-    .inst 0x002011c5 //    31 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    add x8, x11, #64
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //    10 ldx x4, [a+512*i0+128]                       saber.py:63
-    add x7, x9, #1584, lsl #12
-    .inst 0x002011c7 //    33 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    add x10, x11, #1600
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //    12 ldx x5, [a+512*i0+1664]                      saber.py:63
-    add x12, x9, #2112, lsl #12
-    .inst 0x002011cc //    35 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    add x13, x11, #3136
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    14 ldx x6, [a+512*i0+3200]                      saber.py:63
-    add x11, x9, #2640, lsl #12
-    .inst 0x002011cb //    37 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    add x9, x8, #64
-    movk x9, #0x700, lsl #48
-    .inst 0x00201009 //    16 ldx x7, [a+512*i0+192]                       saber.py:63
-    add x14, x5, #2112, lsl #12
-    .inst 0x002011ce //    39 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    add x15, x8, #1600
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    18 ldx x0, [a+512*i0+1728]                      saber.py:63
-    add x16, x5, #2512, lsl #12
-    .inst 0x002011d0 //    41 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    add x5, x8, #3136
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //    20 ldx x1, [a+512*i0+3264]                      saber.py:63
-    add x8, x7, #2512, lsl #12
-    .inst 0x002011c8 //    43 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    sub x7, x10, #1408
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    22 ldx x2, [a+512*i0+256]                       saber.py:63
-    add x10, x11, #1984, lsl #12
-    .inst 0x002011ca //    45 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    sub x12, x13, #1408
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    24 ldx x3, [a+512*i0+1792]                      saber.py:63
-    add x13, x11, #2512, lsl #12
-    .inst 0x002011cd //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    add x11, x5, #64
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //    26 ldx x4, [a+512*i0+3328]                      saber.py:63
-    add x9, x8, #1584, lsl #12
-    .inst 0x002011c9 //    49 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    sub x14, x5, #2944
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    28 ldx x5, [a+512*i0+320]                       saber.py:63
-    add x15, x8, #2112, lsl #12
-    .inst 0x002011cf //    51 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    sub x16, x5, #1408
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    30 ldx x6, [a+512*i0+1856]                      saber.py:63
-    add x5, x8, #2640, lsl #12
-    .inst 0x002011c5 //    53 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    add x8, x7, #3136
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //    32 ldx x7, [a+512*i0+3392]                      saber.py:63
-    add x7, x10, #2640, lsl #12
-    .inst 0x002011c7 //    55 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    sub x10, x12, #1408
-    movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    34 ldx x0, [a+512*i0+384]                       saber.py:63
-    add x12, x13, #2512, lsl #12
-    .inst 0x002011cc //    57 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    sub x13, x8, #1472
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //    36 ldx x1, [a+512*i0+1920]                      saber.py:63
-    add x11, x5, #1456, lsl #12
-    .inst 0x002011cb //    59 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    add x9, x8, #64
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    38 ldx x2, [a+512*i0+3456]                      saber.py:63
-    add x14, x5, #1984, lsl #12
-    .inst 0x002011ce //    61 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    sub x15, x8, #2944
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    40 ldx x3, [a+512*i0+448]                       saber.py:63
-    add x16, x5, #2512, lsl #12
-    .inst 0x002011d0 //    63 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    sub x5, x8, #1408
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //    42 ldx x4, [a+512*i0+1984]                      saber.py:63
-    add x8, x7, #2512, lsl #12
-    .inst 0x002011c8 //    65 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    add x7, x10, #3136
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //    44 ldx x5, [a+512*i0+3520]                      saber.py:63
-    add x10, x12, #2640, lsl #12
-    .inst 0x002011ca //    67 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    sub x12, x5, #1984
-    movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c //    26 ldz z43, [a+512*i0]                          saber.py:63
-    sub x13, x5, #448
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    28 ldz z45, [a+512*i0+1536]                     saber.py:63
-    add x11, x5, #1088
-    movk x11, #0x2f00, lsl #48
-    .inst 0x0020108b //    30 ldz z47, [a+512*i0+3072]                     saber.py:63
-    sub x9, x5, #1920
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //    32 ldz z49, [a+512*i0+64]                       saber.py:63
-    sub x14, x5, #384
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //    34 ldz z51, [a+512*i0+1600]                     saber.py:63
-    add x15, x5, #1152
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //    36 ldz z53, [a+512*i0+3136]                     saber.py:63
-    sub x16, x5, #1856
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //    38 ldz z55, [a+512*i0+128]                      saber.py:63
-    sub x5, x5, #320
-    movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //    40 ldz z57, [a+512*i0+1664]                     saber.py:63
-    sub x8, x7, #320
-    movk x8, #0x3b00, lsl #48
-    .inst 0x00201088 //    42 ldz z59, [a+512*i0+3200]                     saber.py:63
-    sub x7, x7, #3328
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //    44 ldz z61, [a+512*i0+192]                      saber.py:63
-    add x10, x5, #64
-    movk x10, #0x3f00, lsl #48
-    .inst 0x0020108a //    46 ldz z63, [a+512*i0+1728]                     saber.py:63
-    movz x12, #0x1000
-    movk x12, #0x410, lsl #16
-    add x13, x3, #128
-    movz x11, #0x20
-    2: // for i1 < 32
-      .inst 0x0020112c //    76 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x0020104d //    90 stx x0, [scratch+128*i1+128]                 saber.py:71
-      add x12, x12, #512, lsl #12
-      add x13, x13, #128
-    subs x11, x11, #1
-    b.ne 2b
-    movz x14, #0x12c0
-    movk x14, #0x100, lsl #48
-    add x9, x1, x14
-    movz x15, #0x200
-    msub x9, x6, x15, x9
-    .inst 0x00201089 //   108 ldz z1, [a+512*i0+3264]                      saber.py:63
-    sub x16, x9, #3008
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 //   109 ldz z3, [a+512*i0+256]                       saber.py:63
-    sub x5, x9, #1472
-    movk x5, #0x500, lsl #48
-    .inst 0x00201085 //   110 ldz z5, [a+512*i0+1792]                      saber.py:63
-    add x8, x9, #64
-    movk x8, #0x700, lsl #48
-    .inst 0x00201088 //   111 ldz z7, [a+512*i0+3328]                      saber.py:63
-    sub x7, x9, #2944
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //   112 ldz z9, [a+512*i0+320]                       saber.py:63
-    sub x10, x9, #1408
-    movk x10, #0xb00, lsl #48
-    .inst 0x0020108a //   113 ldz z11, [a+512*i0+1856]                     saber.py:63
-    add x11, x9, #128
-    movk x11, #0xd00, lsl #48
-    .inst 0x0020108b //   114 ldz z13, [a+512*i0+3392]                     saber.py:63
-    sub x12, x9, #2880
-    movk x12, #0xf00, lsl #48
-    .inst 0x0020108c //   115 ldz z15, [a+512*i0+384]                      saber.py:63
-    sub x13, x9, #1344
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //   116 ldz z17, [a+512*i0+1920]                     saber.py:63
-    add x14, x9, #192
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //   117 ldz z19, [a+512*i0+3456]                     saber.py:63
-    sub x15, x9, #2816
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //   118 ldz z21, [a+512*i0+448]                      saber.py:63
-    sub x9, x9, #1280
-    movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //   119 ldz z23, [a+512*i0+1984]                     saber.py:63
-    add x16, x5, #1728
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //   120 ldz z25, [a+512*i0+3520]                     saber.py:63
-    movz x5, #0x1000
-    movk x5, #0x410, lsl #16
-    add x8, x3, #192
-    movz x7, #0x20
-    3: // for i1 < 32
-      .inst 0x00201125 //   124 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x00201048 //   138 stx x0, [scratch+128*i1+192]                 saber.py:71
-      add x5, x5, #512, lsl #12
-      add x8, x8, #128
-    subs x7, x7, #1
-    b.ne 3b
-    add x10, x3, #192
-    .inst 0x0020102a //   170 ldy y0, [scratch+192]                        saber.py:72
-    .inst 0x00201003 //   172 ldx x0, [scratch]                            saber.py:55
-    movz x12, #0x600
-    movk x12, #0x100, lsl #48
+    movz x8, #0x740
+    movk x8, #0x100, lsl #48
+    add x7, x1, x8
+    movz x9, #0x200
+    msub x7, x6, x9, x7
+    .inst 0x00201007 //     0 ldx x1, [a+512*i0+320]                       saber.py:63
+    add x10, x7, #2816
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a //    12 ldz z53, [a+512*i0+3136]                     saber.py:63
+    movz x12, #0x7c0
+    movk x12, #0x700, lsl #48
     add x11, x2, x12
     movz x13, #0x200
     msub x11, x6, x13, x11
-    add x14, x3, #128
-    movk x14, #0x700, lsl #48
-    movz x15, #0x1ea
-    movk x15, #0x1, lsl #16
-    add x9, x3, #0
-    add x16, x11, #64
-    movk x16, #0x200, lsl #48
-    movz x7, #0x1f
+    .inst 0x0020100b //     2 ldx x7, [s+512*i0+448]                       saber.py:50
+    .inst 0x00201024 //     4 ldy y0, [constants]                          saber.py:50
+    movz x14, #0xbf7, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //    27 mac16 z[63] = x[448] * y[0]                  saber.py:50
+    add x15, x3, #0
+    movk x15, #0x3f00, lsl #48
+    .inst 0x002010af //    36 stz z63, [scratch]                           saber.py:50
+    sub x16, x7, #320
+    movk x16, #0x2b00, lsl #48
+    .inst 0x00201090 //    13 ldz z43, [a+512*i0]                          saber.py:63
+    add x5, x7, #1216
+    movk x5, #0x2d00, lsl #48
+    .inst 0x00201085 //    14 ldz z45, [a+512*i0+1536]                     saber.py:63
+    movk x14, #0x991, lsl #16
+    .inst 0x002011ce //    28 mac16 z[25] = x[64] * y[0]                   saber.py:63
+    sub x8, x7, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //     6 ldx x2, [a+512*i0+192]                       saber.py:63
+    add x9, x7, #1664
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //     8 ldx x6, [a+512*i0+1984]                      saber.py:63
+    movk x8, #0x3d00, lsl #48
+    .inst 0x00201088 //    15 ldz z61, [a+512*i0+192]                      saber.py:63
+    add x7, x7, #3008
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //    10 ldx x3, [a+512*i0+3328]                      saber.py:63
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //    12 ldx x0, [a+512*i0+3136]                      saber.py:63
+    movk x14, #0x850, lsl #16
+    .inst 0x002011ce //    35 mac16 z[5] = x[0] * y[0]                     saber.py:63
+    movk x14, #0x973, lsl #16
+    .inst 0x002011ce //    33 mac16 z[23] = x[192] * y[0]                  saber.py:63
+    add x12, x5, #128
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c //    16 ldz z57, [a+512*i0+1664]                     saber.py:63
+    sub x13, x14, #2576, lsl #12
+    .inst 0x002011cd //    29 mac16 z[13] = x[128] * y[0]                  saber.py:63
+    add x11, x5, #192
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //    14 ldx x7, [a+512*i0+1728]                      saber.py:63
+    sub x15, x14, #1984, lsl #12
+    .inst 0x002011cf //    37 mac16 z[15] = x[448] * y[0]                  saber.py:63
+    sub x16, x7, #2880
+    .inst 0x00201010 //    16 ldx x3, [a+512*i0+448]                       saber.py:63
+    sub x5, x5, #1408
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //    18 ldx x5, [a+512*i0+128]                       saber.py:63
+    sub x9, x14, #4064, lsl #12
+    .inst 0x002011c9 //    41 mac16 z[7] = x[320] * y[0]                   saber.py:63
+    sub x8, x7, #2944
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //    20 ldx x2, [a+512*i0+384]                       saber.py:63
+    sub x7, x7, #1536
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //    22 ldx x4, [a+512*i0+1792]                      saber.py:63
+    sub x10, x14, #496, lsl #12
+    .inst 0x002011ca //    45 mac16 z[21] = x[256] * y[0]                  saber.py:63
+    add x14, x16, #1408
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //    24 ldx x1, [a+512*i0+1856]                      saber.py:63
+    movk x9, #0x9f2, lsl #16
+    .inst 0x002011c9 //    43 mac16 z[31] = x[128] * y[0]                  saber.py:63
+    add x12, x16, #3072
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //    26 ldx x0, [a+512*i0+3520]                      saber.py:63
+    add x13, x7, #1472
+    .inst 0x0020100d //    28 ldx x4, [a+512*i0+3264]                      saber.py:63
+    sub x11, x10, #1024, lsl #12
+    .inst 0x002011cb //    51 mac16 z[17] = x[256] * y[0]                  saber.py:63
+    add x15, x7, #128
+    .inst 0x0020100f //    30 ldx x4, [a+512*i0+1920]                      saber.py:63
+    sub x16, x8, #128
+    .inst 0x00201010 //    32 ldx x2, [a+512*i0+256]                       saber.py:63
+    add x5, x5, #3264
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //    34 ldx x7, [a+512*i0+3392]                      saber.py:63
+    add x8, x10, #2096, lsl #12
+    .inst 0x002011c8 //    57 mac16 z[29] = x[448] * y[0]                  saber.py:63
+    sub x7, x5, #3328
+    .inst 0x00201007 //    36 ldx x7, [a+512*i0+64]                        saber.py:63
+    sub x10, x12, #3392
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //    18 ldz z55, [a+512*i0+128]                      saber.py:63
+    add x14, x8, #976, lsl #12
+    .inst 0x002011ce //    53 mac16 z[33] = x[256] * y[0]                  saber.py:63
+    movk x8, #0x817, lsl #16
+    .inst 0x002011c8 //    59 mac16 z[1] = x[448] * y[0]                   saber.py:63
+    add x9, x9, #2528, lsl #12
+    .inst 0x002011c9 //    49 mac16 z[41] = x[0] * y[0]                    saber.py:63
+    sub x12, x12, #1856
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //    38 ldx x5, [a+512*i0+1664]                      saber.py:63
+    sub x13, x11, #2032, lsl #12
+    .inst 0x002011cd //    61 mac16 z[9] = x[320] * y[0]                   saber.py:63
+    add x11, x15, #1536
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //    40 ldx x0, [a+512*i0+3456]                      saber.py:63
+    movk x8, #0xa30, lsl #16
+    .inst 0x002011c8 //    63 mac16 z[35] = x[0] * y[0]                    saber.py:63
+    sub x15, x9, #3568, lsl #12
+    .inst 0x002011cf //    47 mac16 z[27] = x[64] * y[0]                   saber.py:63
+    movk x9, #0x932, lsl #16
+    .inst 0x002011c9 //    55 mac16 z[19] = x[128] * y[0]                  saber.py:63
+    movk x13, #0xa76, lsl #16
+    .inst 0x002011cd //    31 mac16 z[39] = x[384] * y[0]                  saber.py:63
+    add x16, x16, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //    42 ldx x4, [a+512*i0+1600]                      saber.py:63
+    sub x5, x5, #192
+    .inst 0x00201005 //    44 ldx x7, [a+512*i0+3200]                      saber.py:63
+    movk x14, #0x8b7, lsl #16
+    .inst 0x002011ce //    67 mac16 z[11] = x[448] * y[0]                  saber.py:63
+    add x7, x8, #560, lsl #12
+    .inst 0x002011c7 //    39 mac16 z[37] = x[192] * y[0]                  saber.py:63
+    movk x8, #0x834, lsl #16
+    .inst 0x002011c8 //    65 mac16 z[3] = x[256] * y[0]                   saber.py:63
+    sub x10, x5, #3136
+    movk x10, #0x3100, lsl #48
+    .inst 0x0020108a //    26 ldz z49, [a+512*i0+64]                       saber.py:63
+    movk x5, #0x3b00, lsl #48
+    .inst 0x00201085 //    30 ldz z59, [a+512*i0+3200]                     saber.py:63
+    sub x12, x11, #1728
+    movk x12, #0x3f00, lsl #48
+    .inst 0x0020108c //    36 ldz z63, [a+512*i0+1728]                     saber.py:63
+    sub x11, x11, #384
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //    32 ldz z47, [a+512*i0+3072]                     saber.py:63
+    movk x16, #0x3300, lsl #48
+    .inst 0x00201090 //    34 ldz z51, [a+512*i0+1600]                     saber.py:63
+    movz x15, #0x1000
+    movk x15, #0x410, lsl #16
+    add x9, x3, #128
+    movz x13, #0x20
+    2: // for i1 < 32
+      .inst 0x0020112f //    76 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x00201049 //    90 stx x0, [scratch+128*i1+128]                 saber.py:71
+      add x15, x15, #512, lsl #12
+      add x9, x9, #128
+    subs x13, x13, #1
+    b.ne 2b
+    movz x7, #0x12c0
+    movk x7, #0x100, lsl #48
+    add x14, x1, x7
+    movz x8, #0x200
+    msub x14, x6, x8, x14
+    .inst 0x0020108e //   108 ldz z1, [a+512*i0+3264]                      saber.py:63
+    sub x10, x14, #3008
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //   109 ldz z3, [a+512*i0+256]                       saber.py:63
+    sub x5, x14, #1472
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //   110 ldz z5, [a+512*i0+1792]                      saber.py:63
+    add x12, x14, #64
+    movk x12, #0x700, lsl #48
+    .inst 0x0020108c //   111 ldz z7, [a+512*i0+3328]                      saber.py:63
+    sub x11, x14, #2944
+    movk x11, #0x900, lsl #48
+    .inst 0x0020108b //   112 ldz z9, [a+512*i0+320]                       saber.py:63
+    sub x16, x14, #1408
+    movk x16, #0xb00, lsl #48
+    .inst 0x00201090 //   113 ldz z11, [a+512*i0+1856]                     saber.py:63
+    add x13, x14, #128
+    movk x13, #0xd00, lsl #48
+    .inst 0x0020108d //   114 ldz z13, [a+512*i0+3392]                     saber.py:63
+    sub x15, x14, #2880
+    movk x15, #0xf00, lsl #48
+    .inst 0x0020108f //   115 ldz z15, [a+512*i0+384]                      saber.py:63
+    sub x9, x14, #1344
+    movk x9, #0x1100, lsl #48
+    .inst 0x00201089 //   116 ldz z17, [a+512*i0+1920]                     saber.py:63
+    add x7, x14, #192
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //   117 ldz z19, [a+512*i0+3456]                     saber.py:63
+    sub x8, x14, #2816
+    movk x8, #0x1500, lsl #48
+    .inst 0x00201088 //   118 ldz z21, [a+512*i0+448]                      saber.py:63
+    sub x14, x14, #1280
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e //   119 ldz z23, [a+512*i0+1984]                     saber.py:63
+    add x10, x5, #1728
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //   120 ldz z25, [a+512*i0+3520]                     saber.py:63
+    movz x5, #0x1000
+    movk x5, #0x410, lsl #16
+    add x12, x3, #192
+    movz x11, #0x20
+    3: // for i1 < 32
+      .inst 0x00201125 //   124 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x0020104c //   138 stx x0, [scratch+128*i1+192]                 saber.py:71
+      add x5, x5, #512, lsl #12
+      add x12, x12, #128
+    subs x11, x11, #1
+    b.ne 3b
+    add x16, x3, #192
+    .inst 0x00201030 //   170 ldy y0, [scratch+192]                        saber.py:72
+    .inst 0x00201003 //   172 ldx x0, [scratch]                            saber.py:55
+    movz x15, #0x600
+    movk x15, #0x100, lsl #48
+    add x13, x2, x15
+    movz x9, #0x200
+    msub x13, x6, x9, x13
+    add x7, x3, #128
+    movk x7, #0x700, lsl #48
+    movz x8, #0x1ea
+    movk x8, #0x1, lsl #16
+    add x14, x3, #0
+    add x10, x13, #64
+    movk x10, #0x200, lsl #48
+    movz x11, #0x1f
     4: // for i1 < 31
-      .inst 0x0020100b //   174 ldx x1, [s+512*i0]                           saber.py:53
-      .inst 0x0020102e //   176 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      .inst 0x00201010 //   178 ldx x2, [s+512*i0+64]                        saber.py:53
-      add x5, x11, #128
+      .inst 0x0020100d //   174 ldx x1, [s+512*i0]                           saber.py:53
+      .inst 0x00201027 //   176 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      .inst 0x0020100a //   178 ldx x2, [s+512*i0+64]                        saber.py:53
+      add x5, x10, #64
       movk x5, #0x300, lsl #48
       .inst 0x00201005 //   180 ldx x3, [s+512*i0+128]                       saber.py:53
-      add x8, x11, #192
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //   182 ldx x4, [s+512*i0+192]                       saber.py:53
-      add x10, x11, #256
-      movk x10, #0x500, lsl #48
-      .inst 0x0020100a //   184 ldx x5, [s+512*i0+256]                       saber.py:53
-      add x12, x11, #320
-      movk x12, #0x600, lsl #48
-      .inst 0x0020100c //   186 ldx x6, [s+512*i0+320]                       saber.py:53
-      add x13, x11, #384
-      movk x13, #0x700, lsl #48
-      .inst 0x0020100d //   188 ldx x7, [s+512*i0+384]                       saber.py:53
-      .inst 0x002011cf //   199 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
-      add x13, x11, #384
-      movk x13, #0x0, lsl #48
-      .inst 0x0020100d //   190 ldx x0, [s+512*i0+384]                       saber.py:53
-      add x13, x15, #4090
-      add x13, x13, #15, lsl #12
-      .inst 0x002011cd //   203 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
-      add x13, x11, #448
-      .inst 0x0020100d //   192 ldx x1, [s+512*i0+448]                       saber.py:53
-      add x13, x15, #4084
-      add x13, x13, #31, lsl #12
-      .inst 0x002011cd //   207 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
-      add x13, x15, #4078
-      add x13, x13, #47, lsl #12
-      .inst 0x002011cd //   211 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
-      add x13, x15, #4072
-      add x13, x13, #63, lsl #12
-      .inst 0x002011cd //   215 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
-      add x13, x15, #4066
-      add x13, x13, #79, lsl #12
-      .inst 0x002011cd //   219 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
-      add x13, x15, #4060
-      add x13, x13, #95, lsl #12
-      .inst 0x002011cd //   223 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
-      add x13, x14, #192
-      movk x13, #0x0, lsl #48
-      .inst 0x0020102d //   194 ldy y0, [scratch+128*i1+320]                 saber.py:72
-      sub x13, x15, #42
-      .inst 0x002011cd //   227 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      add x12, x10, #128
+      movk x12, #0x400, lsl #48
+      .inst 0x0020100c //   182 ldx x4, [s+512*i0+192]                       saber.py:53
+      add x16, x10, #192
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //   184 ldx x5, [s+512*i0+256]                       saber.py:53
+      add x15, x10, #256
+      movk x15, #0x600, lsl #48
+      .inst 0x0020100f //   186 ldx x6, [s+512*i0+320]                       saber.py:53
+      add x9, x10, #320
+      movk x9, #0x700, lsl #48
+      .inst 0x00201009 //   188 ldx x7, [s+512*i0+384]                       saber.py:53
+      .inst 0x002011c8 //   199 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
+      add x9, x10, #320
+      movk x9, #0x0, lsl #48
+      .inst 0x00201009 //   190 ldx x0, [s+512*i0+384]                       saber.py:53
+      add x9, x8, #4090
+      add x9, x9, #15, lsl #12
+      .inst 0x002011c9 //   203 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
+      add x9, x13, #448
+      .inst 0x00201009 //   192 ldx x1, [s+512*i0+448]                       saber.py:53
+      add x9, x8, #4084
+      add x9, x9, #31, lsl #12
+      .inst 0x002011c9 //   207 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
+      add x9, x8, #4078
+      add x9, x9, #47, lsl #12
+      .inst 0x002011c9 //   211 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
+      add x9, x8, #4072
+      add x9, x9, #63, lsl #12
+      .inst 0x002011c9 //   215 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
+      add x9, x8, #4066
+      add x9, x9, #79, lsl #12
+      .inst 0x002011c9 //   219 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
+      add x9, x8, #4060
+      add x9, x9, #95, lsl #12
+      .inst 0x002011c9 //   223 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
+      add x9, x7, #192
+      movk x9, #0x0, lsl #48
+      .inst 0x00201029 //   194 ldy y0, [scratch+128*i1+320]                 saber.py:72
+      sub x9, x8, #42
+      .inst 0x002011c9 //   227 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
       .inst 0x00201003 //   196 ldx x0, [scratch]                            saber.py:55
-      add x14, x14, #128
-      sub x15, x15, #2048
-    subs x7, x7, #1
+      add x7, x7, #128
+      sub x8, x8, #2048
+    subs x11, x11, #1
     b.ne 4b
-    .inst 0x0020100b //  1054 ldx x1, [s+512*i0]                           saber.py:53
-    add x9, x3, #1, lsl #12
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  1056 ldy y7, [scratch+4096]                       saber.py:72
-    .inst 0x00201010 //  1058 ldx x2, [s+512*i0+64]                        saber.py:53
+    .inst 0x0020100d //  1054 ldx x1, [s+512*i0]                           saber.py:53
+    add x14, x3, #1, lsl #12
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1056 ldy y7, [scratch+4096]                       saber.py:72
+    .inst 0x0020100a //  1058 ldx x2, [s+512*i0+64]                        saber.py:53
     .inst 0x00201005 //  1060 ldx x3, [s+512*i0+128]                       saber.py:53
-    .inst 0x00201008 //  1062 ldx x4, [s+512*i0+192]                       saber.py:53
-    .inst 0x0020100a //  1064 ldx x5, [s+512*i0+256]                       saber.py:53
-    .inst 0x0020100c //  1066 ldx x6, [s+512*i0+320]                       saber.py:53
-    add x7, x5, #256
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  1068 ldx x7, [s+512*i0+384]                       saber.py:53
-    movz x14, #0x9ea
-    .inst 0x002011ce //  1191 mac16 z[0::2] += x[2] (*) y[490]             saber.py:55
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  1070 ldx x0, [s+512*i0+384]                       saber.py:53
-    movz x15, #0x9e4
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1195 mac16 z[0::2] += x[66] (*) y[484]            saber.py:55
-    add x13, x11, #448
-    .inst 0x0020100d //  1072 ldx x1, [s+512*i0+448]                       saber.py:53
-    movz x11, #0x9de
-    movk x11, #0x2, lsl #16
-    .inst 0x002011cb //  1199 mac16 z[0::2] += x[130] (*) y[478]           saber.py:55
-    movz x9, #0x9d8
-    movk x9, #0x3, lsl #16
-    .inst 0x002011c9 //  1203 mac16 z[0::2] += x[194] (*) y[472]           saber.py:55
-    movz x16, #0x9d2
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1207 mac16 z[0::2] += x[258] (*) y[466]           saber.py:55
+    .inst 0x0020100c //  1062 ldx x4, [s+512*i0+192]                       saber.py:53
+    .inst 0x00201010 //  1064 ldx x5, [s+512*i0+256]                       saber.py:53
+    .inst 0x0020100f //  1066 ldx x6, [s+512*i0+320]                       saber.py:53
+    add x11, x5, #256
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //  1068 ldx x7, [s+512*i0+384]                       saber.py:53
+    movz x7, #0x9ea
+    .inst 0x002011c7 //  1191 mac16 z[0::2] += x[2] (*) y[490]             saber.py:55
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //  1070 ldx x0, [s+512*i0+384]                       saber.py:53
+    movz x8, #0x9e4
+    movk x8, #0x1, lsl #16
+    .inst 0x002011c8 //  1195 mac16 z[0::2] += x[66] (*) y[484]            saber.py:55
+    add x9, x13, #448
+    .inst 0x00201009 //  1072 ldx x1, [s+512*i0+448]                       saber.py:53
+    movz x13, #0x9de
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //  1199 mac16 z[0::2] += x[130] (*) y[478]           saber.py:55
+    movz x14, #0x9d8
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1203 mac16 z[0::2] += x[194] (*) y[472]           saber.py:55
+    movz x10, #0x9d2
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1207 mac16 z[0::2] += x[258] (*) y[466]           saber.py:55
     movz x5, #0x9cc
     movk x5, #0x5, lsl #16
     .inst 0x002011c5 //  1211 mac16 z[0::2] += x[322] (*) y[460]           saber.py:55
-    movz x8, #0x9c6
-    movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  1215 mac16 z[0::2] += x[386] (*) y[454]           saber.py:55
-    movz x10, #0x9c0
-    .inst 0x002011ca //  1219 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
+    movz x12, #0x9c6
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1215 mac16 z[0::2] += x[386] (*) y[454]           saber.py:55
+    movz x16, #0x9c0
+    .inst 0x002011d0 //  1219 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x2000, lsl #16
   movk x6, #0xc02, lsl #48
   .inst 0x00201246 //  3589 vecint z[0] = z.u16 >> 3 round               saber.py:58
   .inst 0x002010a0 //  3598 stz z0, [out]                                saber.py:58
-  add x12, x6, #512, lsl #12
-  .inst 0x0020124c //  3590 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  add x14, x0, #512
-  movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  3599 stz z2, [out+512]                            saber.py:58
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201247 //  3591 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  add x15, x0, #1024
-  movk x15, #0x400, lsl #48
-  .inst 0x002010af //  3600 stz z4, [out+1024]                           saber.py:58
-  add x13, x6, #1536, lsl #12
-  .inst 0x0020124d //  3592 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  add x11, x0, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  3601 stz z6, [out+64]                             saber.py:58
-  add x9, x6, #2048, lsl #12
-  .inst 0x00201249 //  3593 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  add x16, x0, #576
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  3602 stz z8, [out+576]                            saber.py:58
+  add x15, x6, #512, lsl #12
+  .inst 0x0020124f //  3590 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  add x7, x0, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x002010a7 //  3599 stz z2, [out+512]                            saber.py:58
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020124b //  3591 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  add x8, x0, #1024
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 //  3600 stz z4, [out+1024]                           saber.py:58
+  add x9, x6, #1536, lsl #12
+  .inst 0x00201249 //  3592 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  add x13, x0, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x002010ad //  3601 stz z6, [out+64]                             saber.py:58
+  add x14, x6, #2048, lsl #12
+  .inst 0x0020124e //  3593 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  add x10, x0, #576
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //  3602 stz z8, [out+576]                            saber.py:58
   add x5, x6, #2560, lsl #12
   .inst 0x00201245 //  3594 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #1088
-  movk x8, #0xa00, lsl #48
-  .inst 0x002010a8 //  3603 stz z10, [out+1088]                          saber.py:58
-  add x10, x6, #3072, lsl #12
-  .inst 0x0020124a //  3595 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1088
+  movk x12, #0xa00, lsl #48
+  .inst 0x002010ac //  3603 stz z10, [out+1088]                          saber.py:58
+  add x16, x6, #3072, lsl #12
+  .inst 0x00201250 //  3595 vecint z[12] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #128
   movk x6, #0xc00, lsl #48
   .inst 0x002010a6 //  3604 stz z12, [out+128]                           saber.py:58
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020124c //  3596 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #640
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  3605 stz z14, [out+640]                           saber.py:58
-  add x7, x5, #1536, lsl #12
-  .inst 0x00201247 //  3597 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  add x15, x0, #1152
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  3606 stz z16, [out+1152]                          saber.py:58
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020124d //  3598 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  add x11, x0, #192
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //  3607 stz z18, [out+192]                           saber.py:58
-  add x9, x5, #2560, lsl #12
-  .inst 0x00201249 //  3599 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #704
-  movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //  3608 stz z20, [out+704]                           saber.py:58
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020124f //  3596 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #640
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  3605 stz z14, [out+640]                           saber.py:58
+  add x11, x5, #1536, lsl #12
+  .inst 0x0020124b //  3597 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1152
+  movk x8, #0x1000, lsl #48
+  .inst 0x002010a8 //  3606 stz z16, [out+1152]                          saber.py:58
+  add x9, x5, #2048, lsl #12
+  .inst 0x00201249 //  3598 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #192
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //  3607 stz z18, [out+192]                           saber.py:58
+  add x14, x5, #2560, lsl #12
+  .inst 0x0020124e //  3599 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #704
+  movk x10, #0x1400, lsl #48
+  .inst 0x002010aa //  3608 stz z20, [out+704]                           saber.py:58
   add x5, x5, #3072, lsl #12
   .inst 0x00201245 //  3600 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #1216
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //  3609 stz z22, [out+1216]                          saber.py:58
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020124a //  3601 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1216
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //  3609 stz z22, [out+1216]                          saber.py:58
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201250 //  3601 vecint z[24] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #256
   movk x6, #0x1800, lsl #48
   .inst 0x002010a6 //  3610 stz z24, [out+256]                           saber.py:58
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020124c //  3602 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #768
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae //  3611 stz z26, [out+768]                           saber.py:58
-  add x7, x5, #1536, lsl #12
-  .inst 0x00201247 //  3603 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  add x15, x0, #1280
-  movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //  3612 stz z28, [out+1280]                          saber.py:58
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020124d //  3604 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  add x11, x0, #320
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //  3613 stz z30, [out+320]                           saber.py:58
-  add x9, x5, #2560, lsl #12
-  .inst 0x00201249 //  3605 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #832
-  movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //  3614 stz z32, [out+832]                           saber.py:58
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020124f //  3602 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #768
+  movk x7, #0x1a00, lsl #48
+  .inst 0x002010a7 //  3611 stz z26, [out+768]                           saber.py:58
+  add x11, x5, #1536, lsl #12
+  .inst 0x0020124b //  3603 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1280
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //  3612 stz z28, [out+1280]                          saber.py:58
+  add x9, x5, #2048, lsl #12
+  .inst 0x00201249 //  3604 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #320
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  3613 stz z30, [out+320]                           saber.py:58
+  add x14, x5, #2560, lsl #12
+  .inst 0x0020124e //  3605 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #832
+  movk x10, #0x2000, lsl #48
+  .inst 0x002010aa //  3614 stz z32, [out+832]                           saber.py:58
   add x5, x5, #3072, lsl #12
   .inst 0x00201245 //  3606 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #1344
-  movk x8, #0x2200, lsl #48
-  .inst 0x002010a8 //  3615 stz z34, [out+1344]                          saber.py:58
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020124a //  3607 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1344
+  movk x12, #0x2200, lsl #48
+  .inst 0x002010ac //  3615 stz z34, [out+1344]                          saber.py:58
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201250 //  3607 vecint z[36] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #384
   movk x6, #0x2400, lsl #48
   .inst 0x002010a6 //  3616 stz z36, [out+384]                           saber.py:58
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020124c //  3608 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #896
-  movk x14, #0x2600, lsl #48
-  .inst 0x002010ae //  3617 stz z38, [out+896]                           saber.py:58
-  add x7, x5, #1536, lsl #12
-  .inst 0x00201247 //  3609 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  add x15, x0, #1408
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  3618 stz z40, [out+1408]                          saber.py:58
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020124d //  3610 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  add x11, x0, #448
-  movk x11, #0x2a00, lsl #48
-  .inst 0x002010ab //  3619 stz z42, [out+448]                           saber.py:58
-  add x9, x5, #2560, lsl #12
-  .inst 0x00201249 //  3611 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #960
-  movk x16, #0x2c00, lsl #48
-  .inst 0x002010b0 //  3620 stz z44, [out+960]                           saber.py:58
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020124f //  3608 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #896
+  movk x7, #0x2600, lsl #48
+  .inst 0x002010a7 //  3617 stz z38, [out+896]                           saber.py:58
+  add x11, x5, #1536, lsl #12
+  .inst 0x0020124b //  3609 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1408
+  movk x8, #0x2800, lsl #48
+  .inst 0x002010a8 //  3618 stz z40, [out+1408]                          saber.py:58
+  add x9, x5, #2048, lsl #12
+  .inst 0x00201249 //  3610 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #448
+  movk x13, #0x2a00, lsl #48
+  .inst 0x002010ad //  3619 stz z42, [out+448]                           saber.py:58
+  add x14, x5, #2560, lsl #12
+  .inst 0x0020124e //  3611 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #960
+  movk x10, #0x2c00, lsl #48
+  .inst 0x002010aa //  3620 stz z44, [out+960]                           saber.py:58
   add x5, x5, #3072, lsl #12
   .inst 0x00201245 //  3612 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  add x8, x0, #1472
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  3621 stz z46, [out+1472]                          saber.py:58
+  add x12, x0, #1472
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  3621 stz z46, [out+1472]                          saber.py:58
   ret
 
 #ifdef __APPLE__

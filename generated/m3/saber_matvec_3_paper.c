@@ -61,446 +61,438 @@ __attribute__((noinline)) static void amx_saber_matvec_3_paper_m3_body(uint64_t 
   AMX(14, x5); //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
-    ADD(x7, x2, 1984);
-    MOVZ(x8, 0x200, 0);
-    MSUB(x7, x6, x8, x7);
-    AMX(0, x7); //     0 ldx x0, [s+512*i0+448]                       saber.py:50
-    AMX(1, x4); //     2 ldy y0, [constants]                          saber.py:50
-    MOVZ(x9, 0xbf0, 16);
-    MOVK(x9, 0x8000, 48);
-    AMX(14, x9); //    25 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    ADD(x10, x3, 0);
-    MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //    34 stz z63, [scratch]                           saber.py:50
-    MOVZ(x12, 0x640, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x11, x1, x12);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x11, x6, x13, x11);
-    AMX(0, x11); //     4 ldx x1, [a+512*i0+64]                        saber.py:63
-    MOVK(x9, 0x811, 16);
-    AMX(14, x9); //    27 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    ADD(x14, x11, 1536);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //     6 ldx x2, [a+512*i0+1600]                      saber.py:63
-    ADD(x15, x9, 2162688);
-    AMX(14, x15); //    29 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    ADD(x16, x11, 3072);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //     8 ldx x3, [a+512*i0+3136]                      saber.py:63
-    ADD(x5, x9, 4325376);
-    AMX(14, x5); //    31 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    ADD(x8, x11, 64);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //    10 ldx x4, [a+512*i0+128]                       saber.py:63
-    ADD(x7, x9, 6488064);
-    AMX(14, x7); //    33 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    ADD(x10, x11, 1600);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //    12 ldx x5, [a+512*i0+1664]                      saber.py:63
-    ADD(x12, x9, 8650752);
-    AMX(14, x12); //    35 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    ADD(x13, x11, 3136);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    14 ldx x6, [a+512*i0+3200]                      saber.py:63
-    ADD(x11, x9, 10813440);
-    AMX(14, x11); //    37 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    ADD(x9, x8, 64);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //    16 ldx x7, [a+512*i0+192]                       saber.py:63
-    ADD(x14, x5, 8650752);
-    AMX(14, x14); //    39 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    ADD(x15, x8, 1600);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    18 ldx x0, [a+512*i0+1728]                      saber.py:63
-    ADD(x16, x5, 10289152);
-    AMX(14, x16); //    41 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    ADD(x5, x8, 3136);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //    20 ldx x1, [a+512*i0+3264]                      saber.py:63
-    ADD(x8, x7, 10289152);
-    AMX(14, x8); //    43 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    ADD(x7, x10, -1408);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //    22 ldx x2, [a+512*i0+256]                       saber.py:63
-    ADD(x10, x11, 8126464);
-    AMX(14, x10); //    45 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    ADD(x12, x13, -1408);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    24 ldx x3, [a+512*i0+1792]                      saber.py:63
-    ADD(x13, x11, 10289152);
-    AMX(14, x13); //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    ADD(x11, x5, 64);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //    26 ldx x4, [a+512*i0+3328]                      saber.py:63
-    ADD(x9, x8, 6488064);
-    AMX(14, x9); //    49 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    ADD(x14, x5, -2944);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    28 ldx x5, [a+512*i0+320]                       saber.py:63
-    ADD(x15, x8, 8650752);
-    AMX(14, x15); //    51 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    ADD(x16, x5, -1408);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    30 ldx x6, [a+512*i0+1856]                      saber.py:63
-    ADD(x5, x8, 10813440);
-    AMX(14, x5); //    53 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    ADD(x8, x7, 3136);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //    32 ldx x7, [a+512*i0+3392]                      saber.py:63
-    ADD(x7, x10, 10813440);
-    AMX(14, x7); //    55 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    ADD(x10, x12, -1408);
-    MOVK(x10, 0x0, 48);
-    AMX(0, x10); //    34 ldx x0, [a+512*i0+384]                       saber.py:63
-    ADD(x12, x13, 10289152);
-    AMX(14, x12); //    57 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    ADD(x13, x8, -1472);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //    36 ldx x1, [a+512*i0+1920]                      saber.py:63
-    ADD(x11, x5, 5963776);
-    AMX(14, x11); //    59 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    ADD(x9, x8, 64);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    38 ldx x2, [a+512*i0+3456]                      saber.py:63
-    ADD(x14, x5, 8126464);
-    AMX(14, x14); //    61 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    ADD(x15, x8, -2944);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    40 ldx x3, [a+512*i0+448]                       saber.py:63
-    ADD(x16, x5, 10289152);
-    AMX(14, x16); //    63 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    ADD(x5, x8, -1408);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //    42 ldx x4, [a+512*i0+1984]                      saber.py:63
-    ADD(x8, x7, 10289152);
-    AMX(14, x8); //    65 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    ADD(x7, x10, 3136);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //    44 ldx x5, [a+512*i0+3520]                      saber.py:63
-    ADD(x10, x12, 10813440);
-    AMX(14, x10); //    67 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    ADD(x12, x5, -1984);
-    MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); //    26 ldz z43, [a+512*i0]                          saber.py:63
-    ADD(x13, x5, -448);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    28 ldz z45, [a+512*i0+1536]                     saber.py:63
-    ADD(x11, x5, 1088);
-    MOVK(x11, 0x2f00, 48);
-    AMX(4, x11); //    30 ldz z47, [a+512*i0+3072]                     saber.py:63
-    ADD(x9, x5, -1920);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //    32 ldz z49, [a+512*i0+64]                       saber.py:63
-    ADD(x14, x5, -384);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //    34 ldz z51, [a+512*i0+1600]                     saber.py:63
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //    36 ldz z53, [a+512*i0+3136]                     saber.py:63
-    ADD(x16, x5, -1856);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //    38 ldz z55, [a+512*i0+128]                      saber.py:63
-    ADD(x5, x5, -320);
-    MOVK(x5, 0x3900, 48);
-    AMX(4, x5); //    40 ldz z57, [a+512*i0+1664]                     saber.py:63
-    ADD(x8, x7, -320);
-    MOVK(x8, 0x3b00, 48);
-    AMX(4, x8); //    42 ldz z59, [a+512*i0+3200]                     saber.py:63
-    ADD(x7, x7, -3328);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //    44 ldz z61, [a+512*i0+192]                      saber.py:63
-    ADD(x10, x5, 64);
-    MOVK(x10, 0x3f00, 48);
-    AMX(4, x10); //    46 ldz z63, [a+512*i0+1728]                     saber.py:63
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x410, 16);
-    ADD(x13, x3, 128);
-    MOVZ(x11, 0x20, 0);
-    do { // for i1 < 32
-      AMX(9, x12); //    76 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x13); //    90 stx x0, [scratch+128*i1+128]                 saber.py:71
-      ADD(x12, x12, 2097152);
-      ADD(x13, x13, 128);
-    } while (AGAIN(x11));
-    MOVZ(x14, 0x12c0, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x9, x1, x14);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x9, x6, x15, x9);
-    AMX(4, x9); //   108 ldz z1, [a+512*i0+3264]                      saber.py:63
-    ADD(x16, x9, -3008);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); //   109 ldz z3, [a+512*i0+256]                       saber.py:63
-    ADD(x5, x9, -1472);
-    MOVK(x5, 0x500, 48);
-    AMX(4, x5); //   110 ldz z5, [a+512*i0+1792]                      saber.py:63
-    ADD(x8, x9, 64);
-    MOVK(x8, 0x700, 48);
-    AMX(4, x8); //   111 ldz z7, [a+512*i0+3328]                      saber.py:63
-    ADD(x7, x9, -2944);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //   112 ldz z9, [a+512*i0+320]                       saber.py:63
-    ADD(x10, x9, -1408);
-    MOVK(x10, 0xb00, 48);
-    AMX(4, x10); //   113 ldz z11, [a+512*i0+1856]                     saber.py:63
-    ADD(x11, x9, 128);
-    MOVK(x11, 0xd00, 48);
-    AMX(4, x11); //   114 ldz z13, [a+512*i0+3392]                     saber.py:63
-    ADD(x12, x9, -2880);
-    MOVK(x12, 0xf00, 48);
-    AMX(4, x12); //   115 ldz z15, [a+512*i0+384]                      saber.py:63
-    ADD(x13, x9, -1344);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   116 ldz z17, [a+512*i0+1920]                     saber.py:63
-    ADD(x14, x9, 192);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   117 ldz z19, [a+512*i0+3456]                     saber.py:63
-    ADD(x15, x9, -2816);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //   118 ldz z21, [a+512*i0+448]                      saber.py:63
-    ADD(x9, x9, -1280);
-    MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //   119 ldz z23, [a+512*i0+1984]                     saber.py:63
-    ADD(x16, x5, 1728);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //   120 ldz z25, [a+512*i0+3520]                     saber.py:63
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x410, 16);
-    ADD(x8, x3, 192);
-    MOVZ(x7, 0x20, 0);
-    do { // for i1 < 32
-      AMX(9, x5); //   124 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x8); //   138 stx x0, [scratch+128*i1+192]                 saber.py:71
-      ADD(x5, x5, 2097152);
-      ADD(x8, x8, 128);
-    } while (AGAIN(x7));
-    ADD(x10, x3, 192);
-    AMX(1, x10); //   170 ldy y0, [scratch+192]                        saber.py:72
-    AMX(0, x3); //   172 ldx x0, [scratch]                            saber.py:55
-    MOVZ(x12, 0x600, 0);
-    MOVK(x12, 0x100, 48);
+    MOVZ(x8, 0x740, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x7, x1, x8);
+    MOVZ(x9, 0x200, 0);
+    MSUB(x7, x6, x9, x7);
+    AMX(0, x7); //     0 ldx x1, [a+512*i0+320]                       saber.py:63
+    ADD(x10, x7, 2816);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); //    12 ldz z53, [a+512*i0+3136]                     saber.py:63
+    MOVZ(x12, 0x7c0, 0);
+    MOVK(x12, 0x700, 48);
     ADD_REGISTER(x11, x2, x12);
     MOVZ(x13, 0x200, 0);
     MSUB(x11, x6, x13, x11);
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x700, 48);
-    MOVZ(x15, 0x1ea, 0);
-    MOVK(x15, 0x1, 16);
-    ADD(x9, x3, 0);
-    ADD(x16, x11, 64);
-    MOVK(x16, 0x200, 48);
-    MOVZ(x7, 0x1f, 0);
+    AMX(0, x11); //     2 ldx x7, [s+512*i0+448]                       saber.py:50
+    AMX(1, x4); //     4 ldy y0, [constants]                          saber.py:50
+    MOVZ(x14, 0xbf7, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //    27 mac16 z[63] = x[448] * y[0]                  saber.py:50
+    ADD(x15, x3, 0);
+    MOVK(x15, 0x3f00, 48);
+    AMX(5, x15); //    36 stz z63, [scratch]                           saber.py:50
+    ADD(x16, x7, -320);
+    MOVK(x16, 0x2b00, 48);
+    AMX(4, x16); //    13 ldz z43, [a+512*i0]                          saber.py:63
+    ADD(x5, x7, 1216);
+    MOVK(x5, 0x2d00, 48);
+    AMX(4, x5); //    14 ldz z45, [a+512*i0+1536]                     saber.py:63
+    MOVK(x14, 0x991, 16);
+    AMX(14, x14); //    28 mac16 z[25] = x[64] * y[0]                   saber.py:63
+    ADD(x8, x7, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //     6 ldx x2, [a+512*i0+192]                       saber.py:63
+    ADD(x9, x7, 1664);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //     8 ldx x6, [a+512*i0+1984]                      saber.py:63
+    MOVK(x8, 0x3d00, 48);
+    AMX(4, x8); //    15 ldz z61, [a+512*i0+192]                      saber.py:63
+    ADD(x7, x7, 3008);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //    10 ldx x3, [a+512*i0+3328]                      saber.py:63
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //    12 ldx x0, [a+512*i0+3136]                      saber.py:63
+    MOVK(x14, 0x850, 16);
+    AMX(14, x14); //    35 mac16 z[5] = x[0] * y[0]                     saber.py:63
+    MOVK(x14, 0x973, 16);
+    AMX(14, x14); //    33 mac16 z[23] = x[192] * y[0]                  saber.py:63
+    ADD(x12, x5, 128);
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); //    16 ldz z57, [a+512*i0+1664]                     saber.py:63
+    ADD(x13, x14, -10551296);
+    AMX(14, x13); //    29 mac16 z[13] = x[128] * y[0]                  saber.py:63
+    ADD(x11, x5, 192);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //    14 ldx x7, [a+512*i0+1728]                      saber.py:63
+    ADD(x15, x14, -8126464);
+    AMX(14, x15); //    37 mac16 z[15] = x[448] * y[0]                  saber.py:63
+    ADD(x16, x7, -2880);
+    AMX(0, x16); //    16 ldx x3, [a+512*i0+448]                       saber.py:63
+    ADD(x5, x5, -1408);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //    18 ldx x5, [a+512*i0+128]                       saber.py:63
+    ADD(x9, x14, -16646144);
+    AMX(14, x9); //    41 mac16 z[7] = x[320] * y[0]                   saber.py:63
+    ADD(x8, x7, -2944);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //    20 ldx x2, [a+512*i0+384]                       saber.py:63
+    ADD(x7, x7, -1536);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //    22 ldx x4, [a+512*i0+1792]                      saber.py:63
+    ADD(x10, x14, -2031616);
+    AMX(14, x10); //    45 mac16 z[21] = x[256] * y[0]                  saber.py:63
+    ADD(x14, x16, 1408);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //    24 ldx x1, [a+512*i0+1856]                      saber.py:63
+    MOVK(x9, 0x9f2, 16);
+    AMX(14, x9); //    43 mac16 z[31] = x[128] * y[0]                  saber.py:63
+    ADD(x12, x16, 3072);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //    26 ldx x0, [a+512*i0+3520]                      saber.py:63
+    ADD(x13, x7, 1472);
+    AMX(0, x13); //    28 ldx x4, [a+512*i0+3264]                      saber.py:63
+    ADD(x11, x10, -4194304);
+    AMX(14, x11); //    51 mac16 z[17] = x[256] * y[0]                  saber.py:63
+    ADD(x15, x7, 128);
+    AMX(0, x15); //    30 ldx x4, [a+512*i0+1920]                      saber.py:63
+    ADD(x16, x8, -128);
+    AMX(0, x16); //    32 ldx x2, [a+512*i0+256]                       saber.py:63
+    ADD(x5, x5, 3264);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //    34 ldx x7, [a+512*i0+3392]                      saber.py:63
+    ADD(x8, x10, 8585216);
+    AMX(14, x8); //    57 mac16 z[29] = x[448] * y[0]                  saber.py:63
+    ADD(x7, x5, -3328);
+    AMX(0, x7); //    36 ldx x7, [a+512*i0+64]                        saber.py:63
+    ADD(x10, x12, -3392);
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //    18 ldz z55, [a+512*i0+128]                      saber.py:63
+    ADD(x14, x8, 3997696);
+    AMX(14, x14); //    53 mac16 z[33] = x[256] * y[0]                  saber.py:63
+    MOVK(x8, 0x817, 16);
+    AMX(14, x8); //    59 mac16 z[1] = x[448] * y[0]                   saber.py:63
+    ADD(x9, x9, 10354688);
+    AMX(14, x9); //    49 mac16 z[41] = x[0] * y[0]                    saber.py:63
+    ADD(x12, x12, -1856);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //    38 ldx x5, [a+512*i0+1664]                      saber.py:63
+    ADD(x13, x11, -8323072);
+    AMX(14, x13); //    61 mac16 z[9] = x[320] * y[0]                   saber.py:63
+    ADD(x11, x15, 1536);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //    40 ldx x0, [a+512*i0+3456]                      saber.py:63
+    MOVK(x8, 0xa30, 16);
+    AMX(14, x8); //    63 mac16 z[35] = x[0] * y[0]                    saber.py:63
+    ADD(x15, x9, -14614528);
+    AMX(14, x15); //    47 mac16 z[27] = x[64] * y[0]                   saber.py:63
+    MOVK(x9, 0x932, 16);
+    AMX(14, x9); //    55 mac16 z[19] = x[128] * y[0]                  saber.py:63
+    MOVK(x13, 0xa76, 16);
+    AMX(14, x13); //    31 mac16 z[39] = x[384] * y[0]                  saber.py:63
+    ADD(x16, x16, 1344);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //    42 ldx x4, [a+512*i0+1600]                      saber.py:63
+    ADD(x5, x5, -192);
+    AMX(0, x5); //    44 ldx x7, [a+512*i0+3200]                      saber.py:63
+    MOVK(x14, 0x8b7, 16);
+    AMX(14, x14); //    67 mac16 z[11] = x[448] * y[0]                  saber.py:63
+    ADD(x7, x8, 2293760);
+    AMX(14, x7); //    39 mac16 z[37] = x[192] * y[0]                  saber.py:63
+    MOVK(x8, 0x834, 16);
+    AMX(14, x8); //    65 mac16 z[3] = x[256] * y[0]                   saber.py:63
+    ADD(x10, x5, -3136);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); //    26 ldz z49, [a+512*i0+64]                       saber.py:63
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //    30 ldz z59, [a+512*i0+3200]                     saber.py:63
+    ADD(x12, x11, -1728);
+    MOVK(x12, 0x3f00, 48);
+    AMX(4, x12); //    36 ldz z63, [a+512*i0+1728]                     saber.py:63
+    ADD(x11, x11, -384);
+    MOVK(x11, 0x2f00, 48);
+    AMX(4, x11); //    32 ldz z47, [a+512*i0+3072]                     saber.py:63
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //    34 ldz z51, [a+512*i0+1600]                     saber.py:63
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x410, 16);
+    ADD(x9, x3, 128);
+    MOVZ(x13, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x15); //    76 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x9); //    90 stx x0, [scratch+128*i1+128]                 saber.py:71
+      ADD(x15, x15, 2097152);
+      ADD(x9, x9, 128);
+    } while (AGAIN(x13));
+    MOVZ(x7, 0x12c0, 0);
+    MOVK(x7, 0x100, 48);
+    ADD_REGISTER(x14, x1, x7);
+    MOVZ(x8, 0x200, 0);
+    MSUB(x14, x6, x8, x14);
+    AMX(4, x14); //   108 ldz z1, [a+512*i0+3264]                      saber.py:63
+    ADD(x10, x14, -3008);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //   109 ldz z3, [a+512*i0+256]                       saber.py:63
+    ADD(x5, x14, -1472);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //   110 ldz z5, [a+512*i0+1792]                      saber.py:63
+    ADD(x12, x14, 64);
+    MOVK(x12, 0x700, 48);
+    AMX(4, x12); //   111 ldz z7, [a+512*i0+3328]                      saber.py:63
+    ADD(x11, x14, -2944);
+    MOVK(x11, 0x900, 48);
+    AMX(4, x11); //   112 ldz z9, [a+512*i0+320]                       saber.py:63
+    ADD(x16, x14, -1408);
+    MOVK(x16, 0xb00, 48);
+    AMX(4, x16); //   113 ldz z11, [a+512*i0+1856]                     saber.py:63
+    ADD(x13, x14, 128);
+    MOVK(x13, 0xd00, 48);
+    AMX(4, x13); //   114 ldz z13, [a+512*i0+3392]                     saber.py:63
+    ADD(x15, x14, -2880);
+    MOVK(x15, 0xf00, 48);
+    AMX(4, x15); //   115 ldz z15, [a+512*i0+384]                      saber.py:63
+    ADD(x9, x14, -1344);
+    MOVK(x9, 0x1100, 48);
+    AMX(4, x9); //   116 ldz z17, [a+512*i0+1920]                     saber.py:63
+    ADD(x7, x14, 192);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   117 ldz z19, [a+512*i0+3456]                     saber.py:63
+    ADD(x8, x14, -2816);
+    MOVK(x8, 0x1500, 48);
+    AMX(4, x8); //   118 ldz z21, [a+512*i0+448]                      saber.py:63
+    ADD(x14, x14, -1280);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); //   119 ldz z23, [a+512*i0+1984]                     saber.py:63
+    ADD(x10, x5, 1728);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //   120 ldz z25, [a+512*i0+3520]                     saber.py:63
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x410, 16);
+    ADD(x12, x3, 192);
+    MOVZ(x11, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x5); //   124 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x12); //   138 stx x0, [scratch+128*i1+192]                 saber.py:71
+      ADD(x5, x5, 2097152);
+      ADD(x12, x12, 128);
+    } while (AGAIN(x11));
+    ADD(x16, x3, 192);
+    AMX(1, x16); //   170 ldy y0, [scratch+192]                        saber.py:72
+    AMX(0, x3); //   172 ldx x0, [scratch]                            saber.py:55
+    MOVZ(x15, 0x600, 0);
+    MOVK(x15, 0x100, 48);
+    ADD_REGISTER(x13, x2, x15);
+    MOVZ(x9, 0x200, 0);
+    MSUB(x13, x6, x9, x13);
+    ADD(x7, x3, 128);
+    MOVK(x7, 0x700, 48);
+    MOVZ(x8, 0x1ea, 0);
+    MOVK(x8, 0x1, 16);
+    ADD(x14, x3, 0);
+    ADD(x10, x13, 64);
+    MOVK(x10, 0x200, 48);
+    MOVZ(x11, 0x1f, 0);
     do { // for i1 < 31
-      AMX(0, x11); //   174 ldx x1, [s+512*i0]                           saber.py:53
-      AMX(1, x14); //   176 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      AMX(0, x16); //   178 ldx x2, [s+512*i0+64]                        saber.py:53
-      ADD(x5, x11, 128);
+      AMX(0, x13); //   174 ldx x1, [s+512*i0]                           saber.py:53
+      AMX(1, x7); //   176 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      AMX(0, x10); //   178 ldx x2, [s+512*i0+64]                        saber.py:53
+      ADD(x5, x10, 64);
       MOVK(x5, 0x300, 48);
       AMX(0, x5); //   180 ldx x3, [s+512*i0+128]                       saber.py:53
-      ADD(x8, x11, 192);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //   182 ldx x4, [s+512*i0+192]                       saber.py:53
-      ADD(x10, x11, 256);
-      MOVK(x10, 0x500, 48);
-      AMX(0, x10); //   184 ldx x5, [s+512*i0+256]                       saber.py:53
-      ADD(x12, x11, 320);
-      MOVK(x12, 0x600, 48);
-      AMX(0, x12); //   186 ldx x6, [s+512*i0+320]                       saber.py:53
-      ADD(x13, x11, 384);
-      MOVK(x13, 0x700, 48);
-      AMX(0, x13); //   188 ldx x7, [s+512*i0+384]                       saber.py:53
-      AMX(14, x15); //   199 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
-      ADD(x13, x11, 384);
-      MOVK(x13, 0x0, 48);
-      AMX(0, x13); //   190 ldx x0, [s+512*i0+384]                       saber.py:53
-      ADD(x13, x15, 4090);
-      ADD(x13, x13, 61440);
-      AMX(14, x13); //   203 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
-      ADD(x13, x11, 448);
-      AMX(0, x13); //   192 ldx x1, [s+512*i0+448]                       saber.py:53
-      ADD(x13, x15, 4084);
-      ADD(x13, x13, 126976);
-      AMX(14, x13); //   207 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
-      ADD(x13, x15, 4078);
-      ADD(x13, x13, 192512);
-      AMX(14, x13); //   211 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
-      ADD(x13, x15, 4072);
-      ADD(x13, x13, 258048);
-      AMX(14, x13); //   215 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
-      ADD(x13, x15, 4066);
-      ADD(x13, x13, 323584);
-      AMX(14, x13); //   219 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
-      ADD(x13, x15, 4060);
-      ADD(x13, x13, 389120);
-      AMX(14, x13); //   223 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
-      ADD(x13, x14, 192);
-      MOVK(x13, 0x0, 48);
-      AMX(1, x13); //   194 ldy y0, [scratch+128*i1+320]                 saber.py:72
-      ADD(x13, x15, -42);
-      AMX(14, x13); //   227 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      ADD(x12, x10, 128);
+      MOVK(x12, 0x400, 48);
+      AMX(0, x12); //   182 ldx x4, [s+512*i0+192]                       saber.py:53
+      ADD(x16, x10, 192);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //   184 ldx x5, [s+512*i0+256]                       saber.py:53
+      ADD(x15, x10, 256);
+      MOVK(x15, 0x600, 48);
+      AMX(0, x15); //   186 ldx x6, [s+512*i0+320]                       saber.py:53
+      ADD(x9, x10, 320);
+      MOVK(x9, 0x700, 48);
+      AMX(0, x9); //   188 ldx x7, [s+512*i0+384]                       saber.py:53
+      AMX(14, x8); //   199 mac16 z[0::2] += x[64] (*) y[490] ...        saber.py:55
+      ADD(x9, x10, 320);
+      MOVK(x9, 0x0, 48);
+      AMX(0, x9); //   190 ldx x0, [s+512*i0+384]                       saber.py:53
+      ADD(x9, x8, 4090);
+      ADD(x9, x9, 61440);
+      AMX(14, x9); //   203 mac16 z[0::2] += x[128] (*) y[484] ...       saber.py:55
+      ADD(x9, x13, 448);
+      AMX(0, x9); //   192 ldx x1, [s+512*i0+448]                       saber.py:53
+      ADD(x9, x8, 4084);
+      ADD(x9, x9, 126976);
+      AMX(14, x9); //   207 mac16 z[0::2] += x[192] (*) y[478] ...       saber.py:55
+      ADD(x9, x8, 4078);
+      ADD(x9, x9, 192512);
+      AMX(14, x9); //   211 mac16 z[0::2] += x[256] (*) y[472] ...       saber.py:55
+      ADD(x9, x8, 4072);
+      ADD(x9, x9, 258048);
+      AMX(14, x9); //   215 mac16 z[0::2] += x[320] (*) y[466] ...       saber.py:55
+      ADD(x9, x8, 4066);
+      ADD(x9, x9, 323584);
+      AMX(14, x9); //   219 mac16 z[0::2] += x[384] (*) y[460] ...       saber.py:55
+      ADD(x9, x8, 4060);
+      ADD(x9, x9, 389120);
+      AMX(14, x9); //   223 mac16 z[0::2] += x[448] (*) y[454] ...       saber.py:55
+      ADD(x9, x7, 192);
+      MOVK(x9, 0x0, 48);
+      AMX(1, x9); //   194 ldy y0, [scratch+128*i1+320]                 saber.py:72
+      ADD(x9, x8, -42);
+      AMX(14, x9); //   227 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
       AMX(0, x3); //   196 ldx x0, [scratch]                            saber.py:55
-      ADD(x14, x14, 128);
-      ADD(x15, x15, -2048);
-    } while (AGAIN(x7));
-    AMX(0, x11); //  1054 ldx x1, [s+512*i0]                           saber.py:53
-    ADD(x9, x3, 4096);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1056 ldy y7, [scratch+4096]                       saber.py:72
-    AMX(0, x16); //  1058 ldx x2, [s+512*i0+64]                        saber.py:53
+      ADD(x7, x7, 128);
+      ADD(x8, x8, -2048);
+    } while (AGAIN(x11));
+    AMX(0, x13); //  1054 ldx x1, [s+512*i0]                           saber.py:53
+    ADD(x14, x3, 4096);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1056 ldy y7, [scratch+4096]                       saber.py:72
+    AMX(0, x10); //  1058 ldx x2, [s+512*i0+64]                        saber.py:53
     AMX(0, x5); //  1060 ldx x3, [s+512*i0+128]                       saber.py:53
-    AMX(0, x8); //  1062 ldx x4, [s+512*i0+192]                       saber.py:53
-    AMX(0, x10); //  1064 ldx x5, [s+512*i0+256]                       saber.py:53
-    AMX(0, x12); //  1066 ldx x6, [s+512*i0+320]                       saber.py:53
-    ADD(x7, x5, 256);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1068 ldx x7, [s+512*i0+384]                       saber.py:53
-    MOVZ(x14, 0x9ea, 0);
-    AMX(14, x14); //  1191 mac16 z[0::2] += x[2] (*) y[490]             saber.py:55
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  1070 ldx x0, [s+512*i0+384]                       saber.py:53
-    MOVZ(x15, 0x9e4, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1195 mac16 z[0::2] += x[66] (*) y[484]            saber.py:55
-    ADD(x13, x11, 448);
-    AMX(0, x13); //  1072 ldx x1, [s+512*i0+448]                       saber.py:53
-    MOVZ(x11, 0x9de, 0);
-    MOVK(x11, 0x2, 16);
-    AMX(14, x11); //  1199 mac16 z[0::2] += x[130] (*) y[478]           saber.py:55
-    MOVZ(x9, 0x9d8, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1203 mac16 z[0::2] += x[194] (*) y[472]           saber.py:55
-    MOVZ(x16, 0x9d2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1207 mac16 z[0::2] += x[258] (*) y[466]           saber.py:55
+    AMX(0, x12); //  1062 ldx x4, [s+512*i0+192]                       saber.py:53
+    AMX(0, x16); //  1064 ldx x5, [s+512*i0+256]                       saber.py:53
+    AMX(0, x15); //  1066 ldx x6, [s+512*i0+320]                       saber.py:53
+    ADD(x11, x5, 256);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  1068 ldx x7, [s+512*i0+384]                       saber.py:53
+    MOVZ(x7, 0x9ea, 0);
+    AMX(14, x7); //  1191 mac16 z[0::2] += x[2] (*) y[490]             saber.py:55
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //  1070 ldx x0, [s+512*i0+384]                       saber.py:53
+    MOVZ(x8, 0x9e4, 0);
+    MOVK(x8, 0x1, 16);
+    AMX(14, x8); //  1195 mac16 z[0::2] += x[66] (*) y[484]            saber.py:55
+    ADD(x9, x13, 448);
+    AMX(0, x9); //  1072 ldx x1, [s+512*i0+448]                       saber.py:53
+    MOVZ(x13, 0x9de, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //  1199 mac16 z[0::2] += x[130] (*) y[478]           saber.py:55
+    MOVZ(x14, 0x9d8, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1203 mac16 z[0::2] += x[194] (*) y[472]           saber.py:55
+    MOVZ(x10, 0x9d2, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1207 mac16 z[0::2] += x[258] (*) y[466]           saber.py:55
     MOVZ(x5, 0x9cc, 0);
     MOVK(x5, 0x5, 16);
     AMX(14, x5); //  1211 mac16 z[0::2] += x[322] (*) y[460]           saber.py:55
-    MOVZ(x8, 0x9c6, 0);
-    MOVK(x8, 0x6, 16);
-    AMX(14, x8); //  1215 mac16 z[0::2] += x[386] (*) y[454]           saber.py:55
-    MOVZ(x10, 0x9c0, 0);
-    AMX(14, x10); //  1219 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
+    MOVZ(x12, 0x9c6, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1215 mac16 z[0::2] += x[386] (*) y[454]           saber.py:55
+    MOVZ(x16, 0x9c0, 0);
+    AMX(14, x16); //  1219 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   } while (AGAIN(x6));
   MOVZ(x6, 0x2000, 16);
   MOVK(x6, 0xc02, 48);
   AMX(18, x6); //  3589 vecint z[0] = z.u16 >> 3 round               saber.py:58
   AMX(5, x0); //  3598 stz z0, [out]                                saber.py:58
-  ADD(x12, x6, 2097152);
-  AMX(18, x12); //  3590 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  3599 stz z2, [out+512]                            saber.py:58
-  ADD(x7, x6, 4194304);
-  AMX(18, x7); //  3591 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  ADD(x15, x0, 1024);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  3600 stz z4, [out+1024]                           saber.py:58
-  ADD(x13, x6, 6291456);
-  AMX(18, x13); //  3592 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  3601 stz z6, [out+64]                             saber.py:58
-  ADD(x9, x6, 8388608);
-  AMX(18, x9); //  3593 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  ADD(x16, x0, 576);
-  MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  3602 stz z8, [out+576]                            saber.py:58
+  ADD(x15, x6, 2097152);
+  AMX(18, x15); //  3590 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  ADD(x7, x0, 512);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //  3599 stz z2, [out+512]                            saber.py:58
+  ADD(x11, x6, 4194304);
+  AMX(18, x11); //  3591 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  ADD(x8, x0, 1024);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); //  3600 stz z4, [out+1024]                           saber.py:58
+  ADD(x9, x6, 6291456);
+  AMX(18, x9); //  3592 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(5, x13); //  3601 stz z6, [out+64]                             saber.py:58
+  ADD(x14, x6, 8388608);
+  AMX(18, x14); //  3593 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  ADD(x10, x0, 576);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //  3602 stz z8, [out+576]                            saber.py:58
   ADD(x5, x6, 10485760);
   AMX(18, x5); //  3594 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 1088);
-  MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //  3603 stz z10, [out+1088]                          saber.py:58
-  ADD(x10, x6, 12582912);
-  AMX(18, x10); //  3595 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1088);
+  MOVK(x12, 0xa00, 48);
+  AMX(5, x12); //  3603 stz z10, [out+1088]                          saber.py:58
+  ADD(x16, x6, 12582912);
+  AMX(18, x16); //  3595 vecint z[12] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 128);
   MOVK(x6, 0xc00, 48);
   AMX(5, x6); //  3604 stz z12, [out+128]                           saber.py:58
-  ADD(x12, x5, 4194304);
-  AMX(18, x12); //  3596 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 640);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  3605 stz z14, [out+640]                           saber.py:58
-  ADD(x7, x5, 6291456);
-  AMX(18, x7); //  3597 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x0, 1152);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  3606 stz z16, [out+1152]                          saber.py:58
-  ADD(x13, x5, 8388608);
-  AMX(18, x13); //  3598 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //  3607 stz z18, [out+192]                           saber.py:58
-  ADD(x9, x5, 10485760);
-  AMX(18, x9); //  3599 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //  3608 stz z20, [out+704]                           saber.py:58
+  ADD(x15, x5, 4194304);
+  AMX(18, x15); //  3596 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 640);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //  3605 stz z14, [out+640]                           saber.py:58
+  ADD(x11, x5, 6291456);
+  AMX(18, x11); //  3597 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1152);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //  3606 stz z16, [out+1152]                          saber.py:58
+  ADD(x9, x5, 8388608);
+  AMX(18, x9); //  3598 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //  3607 stz z18, [out+192]                           saber.py:58
+  ADD(x14, x5, 10485760);
+  AMX(18, x14); //  3599 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x1400, 48);
+  AMX(5, x10); //  3608 stz z20, [out+704]                           saber.py:58
   ADD(x5, x5, 12582912);
   AMX(18, x5); //  3600 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 1216);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  3609 stz z22, [out+1216]                          saber.py:58
-  ADD(x10, x10, 12582912);
-  AMX(18, x10); //  3601 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1216);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //  3609 stz z22, [out+1216]                          saber.py:58
+  ADD(x16, x16, 12582912);
+  AMX(18, x16); //  3601 vecint z[24] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 256);
   MOVK(x6, 0x1800, 48);
   AMX(5, x6); //  3610 stz z24, [out+256]                           saber.py:58
-  ADD(x12, x5, 4194304);
-  AMX(18, x12); //  3602 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 768);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //  3611 stz z26, [out+768]                           saber.py:58
-  ADD(x7, x5, 6291456);
-  AMX(18, x7); //  3603 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x0, 1280);
-  MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //  3612 stz z28, [out+1280]                          saber.py:58
-  ADD(x13, x5, 8388608);
-  AMX(18, x13); //  3604 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //  3613 stz z30, [out+320]                           saber.py:58
-  ADD(x9, x5, 10485760);
-  AMX(18, x9); //  3605 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 832);
-  MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //  3614 stz z32, [out+832]                           saber.py:58
+  ADD(x15, x5, 4194304);
+  AMX(18, x15); //  3602 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 768);
+  MOVK(x7, 0x1a00, 48);
+  AMX(5, x7); //  3611 stz z26, [out+768]                           saber.py:58
+  ADD(x11, x5, 6291456);
+  AMX(18, x11); //  3603 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1280);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //  3612 stz z28, [out+1280]                          saber.py:58
+  ADD(x9, x5, 8388608);
+  AMX(18, x9); //  3604 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  3613 stz z30, [out+320]                           saber.py:58
+  ADD(x14, x5, 10485760);
+  AMX(18, x14); //  3605 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x2000, 48);
+  AMX(5, x10); //  3614 stz z32, [out+832]                           saber.py:58
   ADD(x5, x5, 12582912);
   AMX(18, x5); //  3606 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 1344);
-  MOVK(x8, 0x2200, 48);
-  AMX(5, x8); //  3615 stz z34, [out+1344]                          saber.py:58
-  ADD(x10, x10, 12582912);
-  AMX(18, x10); //  3607 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //  3615 stz z34, [out+1344]                          saber.py:58
+  ADD(x16, x16, 12582912);
+  AMX(18, x16); //  3607 vecint z[36] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 384);
   MOVK(x6, 0x2400, 48);
   AMX(5, x6); //  3616 stz z36, [out+384]                           saber.py:58
-  ADD(x12, x5, 4194304);
-  AMX(18, x12); //  3608 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 896);
-  MOVK(x14, 0x2600, 48);
-  AMX(5, x14); //  3617 stz z38, [out+896]                           saber.py:58
-  ADD(x7, x5, 6291456);
-  AMX(18, x7); //  3609 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x0, 1408);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  3618 stz z40, [out+1408]                          saber.py:58
-  ADD(x13, x5, 8388608);
-  AMX(18, x13); //  3610 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x2a00, 48);
-  AMX(5, x11); //  3619 stz z42, [out+448]                           saber.py:58
-  ADD(x9, x5, 10485760);
-  AMX(18, x9); //  3611 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 960);
-  MOVK(x16, 0x2c00, 48);
-  AMX(5, x16); //  3620 stz z44, [out+960]                           saber.py:58
+  ADD(x15, x5, 4194304);
+  AMX(18, x15); //  3608 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 896);
+  MOVK(x7, 0x2600, 48);
+  AMX(5, x7); //  3617 stz z38, [out+896]                           saber.py:58
+  ADD(x11, x5, 6291456);
+  AMX(18, x11); //  3609 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1408);
+  MOVK(x8, 0x2800, 48);
+  AMX(5, x8); //  3618 stz z40, [out+1408]                          saber.py:58
+  ADD(x9, x5, 8388608);
+  AMX(18, x9); //  3610 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x2a00, 48);
+  AMX(5, x13); //  3619 stz z42, [out+448]                           saber.py:58
+  ADD(x14, x5, 10485760);
+  AMX(18, x14); //  3611 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x2c00, 48);
+  AMX(5, x10); //  3620 stz z44, [out+960]                           saber.py:58
   ADD(x5, x5, 12582912);
   AMX(18, x5); //  3612 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x0, 1472);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  3621 stz z46, [out+1472]                          saber.py:58
+  ADD(x12, x0, 1472);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  3621 stz z46, [out+1472]                          saber.py:58
   if (switches) SET_OR_CLR(1);
 }
 

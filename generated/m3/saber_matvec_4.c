@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 4324; 4103 cycles a call, modelled and not measured.
+// Valid on M3. Work 4324; 4072 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,3753 +58,3807 @@ __attribute__((noinline)) static void amx_saber_matvec_4_m3_body(uint64_t x0, ui
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x4, 0);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //     0 ldx x4, [constants]                          strides.py:19
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x5000, 48);
-  AMX(0, x6); //     2 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  MOVZ(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //    50 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x8, 0x4000, 0);
-  MOVK(x8, 0xe240, 16);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //     0 ldx x6, [constants]                          strides.py:19
+  MOVZ(x6, 0x10, 16);
+  MOVK(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //    30 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x5200, 48);
+  AMX(0, x7); //     2 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
+  MOVZ(x8, 0x8000, 0);
+  MOVK(x8, 0xe292, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    55 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  ADD(x9, x8, -4210688);
-  AMX(18, x9); //    60 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  ADD(x10, x8, 8421376);
-  AMX(18, x10); //    65 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  AMX(18, x8); //    39 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
+  ADD(x9, x6, 1048576);
+  AMX(20, x9); //    76 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x10, x8, -8421376);
+  AMX(18, x10); //    48 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
   ADD(x11, x8, 4210688);
-  AMX(18, x11); //    70 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
-  ADD(x12, x7, 2097152);
-  AMX(20, x12); //    75 matint z[2::4].32b = 0                       strides.py:19
+  AMX(18, x11); //    55 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
+  ADD(x12, x8, -4210688);
+  AMX(18, x12); //    60 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
   ADD(x13, x2, 448);
   MOVK(x13, 0x300, 48);
   AMX(0, x13); //    18 ldx x3, [s+448]                              strides.py:19
-  MOVK(x8, 0x6363, 16);
-  AMX(18, x8); //    79 vecint z[54] += x[208].zip8 + 0              strides.py:21
   ADD(x14, x2, 256);
-  MOVK(x14, 0x5500, 48);
-  AMX(0, x14); //    20 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
-  MOVK(x10, 0x60e5, 16);
-  AMX(18, x10); //    80 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  ADD(x15, x8, 4210688);
-  AMX(18, x15); //    81 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  MOVZ(x16, 0x4400, 0);
+  MOVK(x14, 0x5700, 48);
+  AMX(0, x14); //    20 ldx x7,x0,x1,x2, [s+256]                     strides.py:19
+  MOVK(x8, 0x60a7, 16);
+  AMX(18, x8); //    80 vecint z[10] += x[480].zip8 + 0              strides.py:21
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    28 ldx x4, [constants]                          strides.py:19
+  MOVK(x8, 0x63a3, 16);
+  AMX(18, x8); //    81 vecint z[58] += x[224].zip8 + 0              strides.py:21
+  MOVK(x11, 0x63e3, 16);
+  AMX(18, x11); //    82 vecint z[62] += x[240].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6067, 16);
+  AMX(18, x12); //    83 vecint z[6] += x[464].zip8 + 0               strides.py:21
+  MOVK(x12, 0x6261, 16);
+  AMX(18, x12); //    84 vecint z[38] += x[80].zip8 + 0               strides.py:21
+  MOVK(x8, 0x61a0, 16);
+  AMX(18, x8); //    85 vecint z[26] += x[32].zip8 + 0               strides.py:21
+  MOVK(x11, 0x60e7, 16);
+  AMX(18, x11); //    86 vecint z[14] += x[496].zip8 + 0              strides.py:21
+  MOVK(x11, 0x62e1, 16);
+  AMX(18, x11); //    87 vecint z[46] += x[112].zip8 + 0              strides.py:21
+  MOVK(x8, 0x62a1, 16);
+  AMX(18, x8); //    88 vecint z[42] += x[96].zip8 + 0               strides.py:21
+  MOVK(x12, 0x6160, 16);
+  AMX(18, x12); //    89 vecint z[22] += x[16].zip8 + 0               strides.py:21
+  ADD(x15, x8, 12697600);
+  AMX(18, x15); //    90 vecint z[54] += x[208].zip8 + 0              strides.py:21
+  ADD(x16, x8, -12632064);
+  AMX(18, x16); //    91 vecint z[30] += x[48].zip8 + 0               strides.py:21
+  ADD(x6, x10, 1376256);
+  AMX(18, x6); //    92 vecint.x4 z[2] += x[448].zip8 + 0            strides.py:21
+  MOVZ(x7, 0x45c0, 0);
+  MOVK(x7, 0x8620, 16);
+  AMX(9, x7); //   104 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x5000, 48);
+  AMX(0, x9); //    45 ldx x0,x1,x2,x3, [s]                         strides.py:19
+  MOVZ(x10, 0x30, 16);
+  MOVK(x10, 0x1003, 32);
+  MOVK(x10, 0x2, 48);
+  AMX(20, x10); //    96 matint z[3::4].32b = 0                       strides.py:19
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   121 sty y7, [scratch+320]                        saber.py:90
+  ADD(x14, x10, -3145728);
+  AMX(20, x14); //    66 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x5, x6, -2555904);
+  AMX(18, x5); //    71 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
+  ADD(x11, x6, 1654784);
+  AMX(18, x11); //   100 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
+  ADD(x8, x6, 10076160);
+  AMX(18, x8); //   108 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  ADD(x12, x6, 5865472);
+  AMX(18, x12); //   112 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x5700, 48);
+  AMX(0, x15); //    55 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
+  MOVZ(x16, 0x4500, 0);
   MOVK(x16, 0x8600, 16);
-  AMX(9, x16); //    82 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x5, x3, 256);
-  AMX(3, x5); //    99 sty y0, [scratch+256]                        saber.py:90
-  ADD(x6, x8, 8421376);
-  AMX(18, x6); //    86 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6065, 16);
-  AMX(18, x8); //    87 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  ADD(x7, x7, 1048576);
-  AMX(20, x7); //    30 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x11, 0x60a5, 16);
-  AMX(18, x11); //    88 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  MOVK(x11, 0x62a7, 16);
-  AMX(18, x11); //    89 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  ADD(x9, x10, 12632064);
-  AMX(18, x9); //    90 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  MOVK(x6, 0x61e6, 16);
-  AMX(18, x6); //    91 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  MOVK(x10, 0x62e7, 16);
-  AMX(18, x10); //    92 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0xe225, 16);
-  AMX(18, x8); //    93 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  ADD(x12, x6, -8421376);
-  AMX(18, x12); //    97 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  ADD(x13, x6, 8421376);
-  AMX(18, x13); //    98 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  MOVZ(x14, 0x4500, 0);
-  MOVK(x14, 0x8620, 16);
-  AMX(9, x14); //   107 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x5200, 48);
-  AMX(0, x15); //    48 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  ADD(x16, x8, -1245184);
-  AMX(18, x16); //    99 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  ADD(x5, x7, 2097152);
-  AMX(20, x5); //   103 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    56 ldx x6, [constants]                          strides.py:19
-  MOVK(x6, 0xe2d2, 16);
-  AMX(18, x6); //   111 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  ADD(x11, x6, -8421376);
-  AMX(18, x11); //   115 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  MOVK(x9, 0xe292, 16);
-  AMX(18, x9); //   119 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   100 sty y2, [scratch+1024]                       saber.py:90
+  AMX(9, x16); //   124 extrv.x4 y[256] = z[0::4, 0].32b             strides.py:23
+  AMX(20, x14); //   128 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    63 ldx x3, [constants]                          strides.py:19
+  ADD(x7, x5, 4669440);
+  AMX(18, x7); //   132 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
+  ADD(x9, x5, 8880128);
+  AMX(18, x9); //   136 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
+  ADD(x10, x5, 458752);
+  AMX(18, x10); //   140 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
+  ADD(x13, x5, 13090816);
+  AMX(18, x13); //   144 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
+  AMX(0, x4); //    65 ldx x0, [constants]                          strides.py:19
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   122 sty y2, [scratch+1472]                       saber.py:90
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   123 sty y1, [scratch+1088]                       saber.py:90
   ADD(x8, x2, 960);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    58 ldx x5, [s+960]                              strides.py:19
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   101 sty y3, [scratch+1408]                       saber.py:90
-  MOVK(x9, 0x63b5, 16);
-  AMX(18, x9); //   123 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x5700, 48);
-  AMX(0, x13); //    60 ldx x7,x0,x1,x2, [s+768]                     strides.py:19
-  MOVK(x9, 0x60b7, 16);
-  AMX(18, x9); //   124 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   102 sty y1, [scratch+640]                        saber.py:90
-  MOVZ(x15, 0x4400, 0);
-  MOVK(x15, 0x8610, 16);
-  AMX(9, x15); //   128 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  ADD(x16, x3, 1792);
-  AMX(3, x16); //   146 sty y0, [scratch+1792]                       saber.py:90
-  MOVK(x6, 0x63f5, 16);
-  AMX(18, x6); //   125 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   124 sty y7, [scratch+1472]                       saber.py:90
-  MOVK(x6, 0x60f7, 16);
-  AMX(18, x6); //   126 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6375, 16);
-  AMX(18, x11); //   127 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6271, 16);
-  AMX(18, x11); //   132 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  MOVK(x6, 0x0, 0);
-  MOVK(x6, 0xe237, 16);
-  AMX(18, x6); //   133 vecint.x4 z[3] += x[448].zip8 + 0            strides.py:21
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   125 sty y6, [scratch+1088]                       saber.py:90
-  ADD(x10, x9, -4210688);
-  AMX(18, x10); //   137 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x5400, 48);
-  AMX(0, x8); //    82 ldx x4,x5,x6,x7, [s+1024]                    strides.py:19
-  ADD(x12, x11, 8421376);
-  AMX(18, x12); //   138 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  ADD(x13, x9, 16318464);
-  AMX(18, x13); //   139 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  ADD(x9, x14, 1536);
-  AMX(3, x9); //   147 sty y1, [scratch+2176]                       saber.py:90
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   126 sty y4, [scratch+320]                        saber.py:90
+  AMX(0, x8); //    67 ldx x5, [s+960]                              strides.py:19
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x5100, 48);
+  AMX(0, x12); //    69 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
+  MOVK(x9, 0x60b1, 16);
+  AMX(18, x9); //   116 vecint z[11] += x[96].zip8 + 0               strides.py:21
   ADD(x15, x3, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   127 sty y5, [scratch+704]                        saber.py:90
-  ADD(x16, x11, 4210688);
-  AMX(18, x16); //   140 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  ADD(x5, x11, -8421376);
-  AMX(18, x5); //   141 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  ADD(x11, x10, 16318464);
-  AMX(18, x11); //   142 vecint z[23] += x[16].zip8 + 0               strides.py:21
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    92 ldx x1, [constants]                          strides.py:19
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   148 sty y2, [scratch+2560]                       saber.py:90
-  AMX(0, x4); //    94 ldx x0, [constants]                          strides.py:19
-  MOVZ(x10, 0x4500, 0);
-  MOVK(x10, 0x8630, 16);
-  AMX(9, x10); //   151 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  ADD(x8, x14, 1536);
-  AMX(3, x8); //   168 sty y4, [scratch+1856]                       saber.py:90
-  MOVZ(x12, 0x1003, 32);
-  MOVK(x12, 0x2, 48);
-  AMX(20, x12); //   143 matint z[0::4].32b = 0                       strides.py:19
-  MOVK(x13, 0xe284, 16);
-  AMX(18, x13); //   147 vecint.x4 z[8] += x[288].zip8 + 0            strides.py:21
-  ADD(x9, x13, -8421376);
-  AMX(18, x9); //   155 vecint.x4 z[0] += x[256].zip8 + 0            strides.py:21
-  MOVK(x11, 0xe244, 16);
-  AMX(18, x11); //   159 vecint.x4 z[4] += x[272].zip8 + 0            strides.py:21
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   169 sty y6, [scratch+2624]                       saber.py:90
-  ADD(x15, x12, 2097152);
-  AMX(20, x15); //   163 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x5, 0xe2c4, 16);
-  AMX(18, x5); //   167 vecint.x4 z[12] += x[304].zip8 + 0           strides.py:21
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x5500, 48);
-  AMX(0, x16); //   104 ldx x5,x6,x7,x0, [s+1280]                    strides.py:19
-  ADD(x6, x13, -6258688);
-  AMX(18, x6); //   171 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  ADD(x7, x13, -2048000);
-  AMX(18, x7); //   175 vecint.x4 z[6] += x[336].zip8 + 0            strides.py:21
-  ADD(x10, x13, 6373376);
-  AMX(18, x10); //   179 vecint.x4 z[14] += x[368].zip8 + 0           strides.py:21
-  ADD(x8, x13, 2162688);
-  AMX(18, x8); //   183 vecint.x4 z[10] += x[352].zip8 + 0           strides.py:21
-  ADD(x12, x3, 3008);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   170 sty y7, [scratch+3008]                       saber.py:90
-  ADD(x13, x3, 2944);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   149 sty y3, [scratch+2944]                       saber.py:90
-  MOVZ(x9, 0x4400, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(9, x9); //   187 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x11, x3, 2240);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   171 sty y5, [scratch+2240]                       saber.py:90
-  MOVZ(x14, 0x4500, 0);
-  MOVK(x14, 0x8620, 16);
-  AMX(9, x14); //   195 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x15, x15, -1048576);
-  AMX(20, x15); //   191 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x5, x16, 256);
-  AMX(0, x5); //   128 ldx x5,x6,x7,x0, [s+1536]                    strides.py:19
-  ADD(x16, x6, -1048576);
-  AMX(18, x16); //   199 vecint.x4 z[1] += x[320].zip8 + 0            strides.py:21
-  ADD(x6, x15, 2097152);
-  AMX(20, x6); //   203 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x7, x7, 7372800);
-  AMX(18, x7); //   207 vecint.x4 z[13] += x[368].zip8 + 0           strides.py:21
-  ADD(x10, x8, -5259264);
-  AMX(18, x10); //   211 vecint.x4 z[5] += x[336].zip8 + 0            strides.py:21
-  ADD(x8, x8, -1048576);
-  AMX(18, x8); //   215 vecint.x4 z[9] += x[352].zip8 + 0            strides.py:21
-  ADD(x12, x5, 256);
-  AMX(0, x12); //   136 ldx x5,x6,x7,x0, [s+1792]                    strides.py:19
-  ADD(x13, x7, -6324224);
-  AMX(18, x13); //   219 vecint.x4 z[7] += x[336].zip8 + 0            strides.py:21
-  ADD(x9, x11, 1536);
-  AMX(3, x9); //   212 sty y5, [scratch+3776]                       saber.py:90
-  ADD(x11, x7, -10534912);
-  AMX(18, x11); //   223 vecint.x4 z[3] += x[320].zip8 + 0            strides.py:21
-  ADD(x14, x7, 2097152);
-  AMX(18, x14); //   227 vecint.x4 z[15] += x[368].zip8 + 0           strides.py:21
-  ADD(x15, x3, 3712);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   204 sty y1, [scratch+3712]                       saber.py:90
-  ADD(x5, x7, -2113536);
-  AMX(18, x5); //   231 vecint.x4 z[11] += x[352].zip8 + 0           strides.py:21
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   196 ldx x6, [scratch+1856]                       saber.py:94
-  ADD(x6, x16, 2304);
-  AMX(3, x6); //   213 sty y6, [scratch+4160]                       saber.py:90
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   144 ldx x1, [a+640]                              saber.py:56
-  ADD(x10, x3, 4096);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   205 sty y2, [scratch+4096]                       saber.py:90
-  ADD(x8, x10, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   206 sty y3, [scratch+4480]                       saber.py:90
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   154 ldx x3, [scratch+320]                        saber.py:94
-  ADD(x13, x3, 3328);
-  AMX(3, x13); //   207 sty y0, [scratch+3328]                       saber.py:90
-  MOVZ(x9, 0x4400, 0);
-  MOVK(x9, 0x8610, 16);
-  AMX(9, x9); //   235 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  ADD(x11, x13, 1536);
-  AMX(3, x11); //   252 sty y0, [scratch+4864]                       saber.py:90
-  ADD(x14, x3, 256);
-  AMX(1, x14); //   152 ldy y0, [scratch+256]                        saber.py:94
-  ADD(x15, x15, 1536);
-  AMX(3, x15); //   253 sty y1, [scratch+5248]                       saber.py:90
-  ADD(x5, x8, 1536);
-  AMX(3, x5); //   254 sty y3, [scratch+6016]                       saber.py:90
-  ADD(x16, x3, 1472);
+  AMX(3, x15); //   124 sty y0, [scratch+704]                        saber.py:90
+  MOVK(x13, 0x62f3, 16);
+  AMX(18, x13); //   117 vecint z[47] += x[240].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6172, 16);
+  AMX(18, x7); //   118 vecint z[23] += x[144].zip8 + 0              strides.py:21
+  ADD(x16, x3, 640);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   156 ldx x5, [scratch+1472]                       saber.py:94
-  ADD(x6, x10, -3392);
-  AMX(0, x6); //   158 ldx x2, [scratch+704]                        saber.py:94
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   160 ldy y1, [scratch+640]                        saber.py:94
-  ADD(x10, x3, 2240);
+  AMX(3, x16); //   141 sty y5, [scratch+640]                        saber.py:90
+  MOVK(x7, 0x6273, 16);
+  AMX(18, x7); //   119 vecint z[39] += x[208].zip8 + 0              strides.py:21
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   142 sty y4, [scratch+256]                        saber.py:90
+  ADD(x6, x10, 2752512);
+  AMX(18, x6); //   120 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
+  MOVZ(x10, 0x4480, 0);
+  MOVK(x10, 0x8600, 16);
+  AMX(9, x10); //   155 extrv.x4 y[128] = z[0::4, 0].32b             strides.py:23
+  ADD(x5, x16, 3840);
+  AMX(3, x5); //   172 sty y5, [scratch+4480]                       saber.py:90
+  ADD(x11, x3, 1408);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //   143 sty y7, [scratch+1408]                       saber.py:90
+  MOVK(x13, 0x61f2, 16);
+  AMX(18, x13); //   148 vecint z[31] += x[176].zip8 + 0              strides.py:21
+  MOVK(x7, 0x6375, 16);
+  AMX(18, x7); //   149 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  ADD(x8, x14, 3840);
+  AMX(3, x8); //   173 sty y4, [scratch+4096]                       saber.py:90
+  MOVK(x9, 0x63b5, 16);
+  AMX(18, x9); //   150 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  ADD(x12, x3, 3328);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   174 sty y2, [scratch+3328]                       saber.py:90
+  MOVZ(x15, 0x45c0, 0);
+  MOVK(x15, 0x8610, 16);
+  AMX(9, x15); //   151 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
+  ADD(x16, x9, 4210688);
+  AMX(18, x16); //   159 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  MOVK(x13, 0x60f1, 16);
+  AMX(18, x13); //   160 vecint z[15] += x[112].zip8 + 0              strides.py:21
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //   144 sty y6, [scratch+1024]                       saber.py:90
+  MOVK(x7, 0x6071, 16);
+  AMX(18, x7); //   161 vecint z[7] += x[80].zip8 + 0                strides.py:21
+  ADD(x6, x3, 2560);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   168 sty y1, [scratch+2560]                       saber.py:90
+  MOVK(x9, 0x62b3, 16);
+  AMX(18, x9); //   162 vecint z[43] += x[224].zip8 + 0              strides.py:21
+  MOVK(x9, 0x61b2, 16);
+  AMX(18, x9); //   163 vecint z[27] += x[160].zip8 + 0              strides.py:21
+  MOVZ(x10, 0x20, 16);
+  MOVK(x10, 0x1003, 32);
+  MOVK(x10, 0x2, 48);
+  AMX(20, x10); //   164 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x5400, 48);
+  AMX(0, x5); //   113 ldx x4,x5,x6,x7, [s+1280]                    strides.py:19
+  MOVK(x13, 0x0, 0);
+  MOVK(x13, 0xe224, 16);
+  AMX(18, x13); //   168 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
+  MOVK(x9, 0xe2a4, 16);
+  AMX(18, x9); //   172 vecint.x4 z[10] += x[288].zip8 + 0           strides.py:21
+  MOVK(x16, 0xe2e4, 16);
+  AMX(18, x16); //   176 vecint.x4 z[14] += x[304].zip8 + 0           strides.py:21
+  MOVK(x7, 0xe264, 16);
+  AMX(18, x7); //   180 vecint.x4 z[6] += x[272].zip8 + 0            strides.py:21
+  ADD(x11, x12, -384);
+  AMX(3, x11); //   169 sty y2, [scratch+2944]                       saber.py:90
+  ADD(x8, x5, 512);
+  AMX(0, x8); //   125 ldx x4,x5,x6,x7, [s+1792]                    strides.py:19
+  ADD(x12, x10, -1048576);
+  AMX(20, x12); //   184 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x15, x3, 2176);
+  AMX(3, x15); //   170 sty y0, [scratch+2176]                       saber.py:90
+  ADD(x14, x6, -2240);
+  AMX(0, x14); //   149 ldx x1, [scratch+320]                        saber.py:94
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   151 ldx x3, [scratch+1472]                       saber.py:94
+  ADD(x10, x3, 1792);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   200 ldx x7, [scratch+2240]                       saber.py:94
-  MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //   239 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x12, x3, 3392);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   214 sty y4, [scratch+3392]                       saber.py:90
-  ADD(x13, x10, 2304);
-  AMX(3, x13); //   215 sty y7, [scratch+4544]                       saber.py:90
-  MOVZ(x9, 0x4500, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(9, x9); //   243 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  ADD(x11, x16, 3840);
-  AMX(3, x11); //   260 sty y5, [scratch+5312]                       saber.py:90
-  ADD(x14, x12, 1536);
-  AMX(3, x14); //   261 sty y4, [scratch+4928]                       saber.py:90
-  ADD(x15, x16, 704);
-  AMX(1, x15); //   175 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x5, x10, 3456);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   262 sty y6, [scratch+5696]                       saber.py:90
-  ADD(x16, x12, -2304);
-  AMX(0, x16); //   177 ldx x4, [scratch+1088]                       saber.py:94
-  MOVZ(x6, 0x124, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   247 vecint z[18] += x[256] + 0                   pieces.py:62
-  ADD(x7, x10, 3392);
+  AMX(3, x10); //   171 sty y7, [scratch+1792]                       saber.py:90
+  ADD(x5, x6, 2240);
+  AMX(3, x5); //   175 sty y3, [scratch+3712]                       saber.py:90
+  MOVZ(x13, 0x44c0, 0);
+  MOVK(x13, 0x8620, 16);
+  AMX(9, x13); //   192 extrv.x4 y[192] = z[2::4, 0].32b             strides.py:23
+  ADD(x9, x3, 3776);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   209 sty y4, [scratch+3776]                       saber.py:90
+  ADD(x16, x6, 1920);
+  AMX(3, x16); //   210 sty y3, [scratch+3392]                       saber.py:90
+  MOVZ(x7, 0x4440, 0);
+  MOVK(x7, 0x8630, 16);
+  AMX(9, x7); //   188 extrv.x4 y[64] = z[3::4, 0].32b              strides.py:23
+  ADD(x11, x12, 2097152);
+  AMX(20, x11); //   196 matint z[3::4].32b = 0                       strides.py:19
+  MOVZ(x8, 0x8000, 0);
+  MOVK(x8, 0xe2b4, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   200 vecint.x4 z[11] += x[288].zip8 + 0           strides.py:21
+  ADD(x12, x8, -4210688);
+  AMX(18, x12); //   204 vecint.x4 z[7] += x[272].zip8 + 0            strides.py:21
+  ADD(x15, x8, -8421376);
+  AMX(18, x15); //   208 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
+  ADD(x14, x8, 4210688);
+  AMX(18, x14); //   212 vecint.x4 z[15] += x[304].zip8 + 0           strides.py:21
+  ADD(x6, x2, 1536);
+  MOVK(x6, 0x5400, 48);
+  AMX(0, x6); //   153 ldx x4,x5,x6,x7, [s+1536]                    strides.py:19
+  ADD(x10, x8, 2113536);
+  AMX(18, x10); //   216 vecint.x4 z[13] += x[304].zip8 + 0           strides.py:21
+  ADD(x5, x8, -2097152);
+  AMX(18, x5); //   220 vecint.x4 z[9] += x[288].zip8 + 0            strides.py:21
+  ADD(x13, x8, -6307840);
+  AMX(18, x13); //   224 vecint.x4 z[5] += x[272].zip8 + 0            strides.py:21
+  ADD(x9, x16, -768);
+  AMX(3, x9); //   205 sty y3, [scratch+2624]                       saber.py:90
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   206 sty y2, [scratch+2240]                       saber.py:90
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   207 sty y1, [scratch+1856]                       saber.py:90
+  ADD(x11, x8, -10518528);
+  AMX(18, x11); //   228 vecint.x4 z[1] += x[256].zip8 + 0            strides.py:21
+  MOVZ(x8, 0x4400, 0);
+  MOVK(x8, 0x8610, 16);
+  AMX(9, x8); //   240 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
+  ADD(x12, x3, 768);
+  ADD(x12, x12, 4096);
+  AMX(3, x12); //   257 sty y0, [scratch+4864]                       saber.py:90
+  ADD(x15, x3, 704);
+  AMX(0, x15); //   162 ldx x0, [scratch+704]                        saber.py:94
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   164 ldx x6, [scratch+1088]                       saber.py:94
+  ADD(x6, x14, 3456);
+  AMX(3, x6); //   211 sty y6, [scratch+4544]                       saber.py:90
+  ADD(x10, x3, 256);
+  AMX(1, x10); //   176 ldy y0, [scratch+256]                        saber.py:94
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   212 sty y5, [scratch+4160]                       saber.py:90
+  ADD(x13, x7, 3392);
+  AMX(3, x13); //   258 sty y1, [scratch+5248]                       saber.py:90
+  ADD(x9, x7, -1216);
+  AMX(1, x9); //   178 ldy y1, [scratch+640]                        saber.py:94
+  ADD(x16, x3, 3008);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   208 sty y4, [scratch+3008]                       saber.py:90
+  ADD(x7, x7, 3776);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   255 sty y2, [scratch+5632]                       saber.py:90
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   180 ldy y2, [scratch+1024]                       saber.py:94
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x144, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   248 vecint z[20] -= x[256] + y[128]              pieces.py:62
-  ADD(x8, x5, -3136);
-  AMX(1, x8); //   184 ldy y6, [scratch+2560]                       saber.py:94
-  ADD(x12, x12, -1600);
-  AMX(1, x12); //   186 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x13, x3, 2624);
-  AMX(0, x13); //   198 ldx x0, [scratch+2624]                       saber.py:94
-  ADD(x9, x6, -64);
-  ADD(x9, x9, -8519680);
-  AMX(18, x9); //   249 vecint z[12] -= x[128] + y[64]               pieces.py:62
-  ADD(x11, x3, 512);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //   258 stz z12, [scratch+512]                       saber.py:95
-  MOVZ(x14, 0x63, 16);
+  AMX(3, x7); //   259 sty y2, [scratch+5632]                       saber.py:90
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   180 ldy y2, [scratch+1024]                       saber.py:94
+  MOVZ(x8, 0x4500, 0);
+  MOVK(x8, 0x8630, 16);
+  AMX(9, x8); //   232 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
+  ADD(x12, x16, 1920);
+  AMX(3, x12); //   249 sty y4, [scratch+4928]                       saber.py:90
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x14, 0x166, 16);
   MOVK(x14, 0x8005, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   250 vecint z[6] -= x[192] + 0                    pieces.py:62
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   202 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x5, x6, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //   251 vecint z[28] -= x[320] + y[192]              pieces.py:62
-  ADD(x16, x13, 3456);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   263 sty y7, [scratch+6080]                       saber.py:90
-  MOVK(x14, 0xa2, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   252 vecint z[10] += x[128] + 0                   pieces.py:62
-  MOVK(x9, 0xa0, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   256 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  MOVK(x6, 0x104, 16);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   253 vecint z[16] += x[256] + y[128]              pieces.py:62
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //   265 stz z16, [scratch+768]                       saber.py:95
-  MOVK(x14, 0x43, 16);
+  AMX(18, x14); //   244 vecint z[22] -= x[384] + 0                   pieces.py:62
+  ADD(x6, x6, 1152);
+  AMX(3, x6); //   250 sty y6, [scratch+5696]                       saber.py:90
+  ADD(x10, x6, -2752);
+  AMX(1, x10); //   197 ldy y6, [scratch+2944]                       saber.py:94
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   182 ldx x4, [a+448]                              saber.py:56
+  ADD(x13, x14, 8192000);
+  AMX(18, x13); //   245 vecint z[30] -= x[192] + 0                   pieces.py:62
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //   254 stz z30, [scratch+1344]                      saber.py:95
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x106, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   246 vecint z[16] += x[384] + y[128]              pieces.py:62
+  ADD(x7, x12, 1088);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   260 sty y3, [scratch+6016]                       saber.py:90
+  ADD(x11, x3, 1408);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   184 ldy y3, [scratch+1408]                       saber.py:94
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //   255 stz z16, [scratch+768]                       saber.py:95
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x1c3, 16);
   MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   254 vecint z[4] -= x[192] + y[0]                 pieces.py:62
-  MOVK(x5, 0x185, 16);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   255 vecint z[24] += x[320] + y[192]              pieces.py:62
-  MOVK(x14, 0xe2, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   257 vecint z[14] -= x[128] + 0                   pieces.py:62
-  ADD(x10, x14, 8519680);
-  AMX(18, x10); //   258 vecint z[22] -= x[256] + 0                   pieces.py:62
-  ADD(x8, x3, 448);
-  MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //   266 stz z10, [scratch+448]                       saber.py:95
-  MOVK(x14, 0x23, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   259 vecint z[2] += x[192] + 0                    pieces.py:62
-  MOVZ(x12, 0x3, 16);
+  AMX(18, x14); //   247 vecint z[28] -= x[192] + y[192]              pieces.py:62
+  MOVZ(x12, 0x1, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   260 vecint z[0] += x[192] + y[0]                 pieces.py:62
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //   261 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x12, 0x20, 16);
+  AMX(18, x12); //   248 vecint z[0] += x[64] + y[0]                  pieces.py:62
+  MOVK(x16, 0x146, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   249 vecint z[20] -= x[384] + y[128]              pieces.py:62
+  ADD(x15, x3, 3008);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   236 ldx x7, [scratch+3008]                       saber.py:94
+  MOVK(x12, 0xa0, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   250 vecint z[10] += x[0] + 0                     pieces.py:62
+  MOVK(x12, 0x40, 0);
   MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   265 vecint z[2] -= 0 + y[0]                      pieces.py:62
+  AMX(18, x12); //   254 vecint z[10] -= 0 + y[64]                    pieces.py:62
+  ADD(x6, x3, 448);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //   263 stz z10, [scratch+448]                       saber.py:95
+  MOVK(x13, 0x61, 16);
+  AMX(18, x13); //   251 vecint z[6] -= x[64] + 0                     pieces.py:62
+  MOVK(x13, 0x126, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   252 vecint z[18] += x[384] + 0                   pieces.py:62
+  ADD(x10, x15, 3072);
+  AMX(3, x10); //   251 sty y7, [scratch+6080]                       saber.py:90
+  MOVK(x16, 0x120, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   256 vecint z[18] -= 0 + y[128]                   pieces.py:62
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //   253 stz z22, [scratch+960]                       saber.py:95
+  MOVK(x14, 0x183, 16);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   253 vecint z[24] += x[192] + y[192]              pieces.py:62
+  MOVK(x13, 0xe0, 16);
+  MOVK(x13, 0x8005, 32);
+  AMX(18, x13); //   255 vecint z[14] -= x[0] + 0                     pieces.py:62
+  MOVK(x13, 0x21, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   257 vecint z[2] += x[64] + 0                     pieces.py:62
+  ADD(x9, x12, -64);
+  ADD(x9, x9, -8388608);
+  AMX(18, x9); //   262 vecint z[2] -= 0 + y[0]                      pieces.py:62
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //   258 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
   MOVK(x12, 0x180, 0);
-  MOVK(x12, 0x150, 16);
+  MOVK(x12, 0x1d7, 16);
   MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   266 vecint z[21] -= x[0] + y[384]                pieces.py:62
-  ADD(x11, x15, 1600);
-  AMX(0, x11); //   220 ldx x3, [scratch+3008]                       saber.py:94
-  ADD(x15, x10, -15597568);
-  AMX(18, x15); //   267 vecint z[7] -= x[384] + 0                    pieces.py:62
-  MOVK(x14, 0x1a5, 16);
-  AMX(18, x14); //   268 vecint z[26] += x[320] + 0                   pieces.py:62
-  MOVK(x5, 0x1a0, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   272 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //   257 stz z20, [scratch+896]                       saber.py:95
-  ADD(x9, x3, 576);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //   267 stz z14, [scratch+576]                       saber.py:95
-  ADD(x6, x10, 9371648);
-  AMX(18, x6); //   269 vecint z[31] -= x[192] + 0                   pieces.py:62
+  AMX(18, x12); //   263 vecint z[29] -= x[448] + y[384]              pieces.py:62
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(5, x11); //   262 stz z6, [scratch+192]                        saber.py:95
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   225 ldy y4, [scratch+1792]                       saber.py:94
+  ADD(x15, x15, -832);
+  AMX(1, x15); //   227 ldy y7, [scratch+2176]                       saber.py:94
+  ADD(x6, x8, 3520);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   252 sty y5, [scratch+5312]                       saber.py:90
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   229 ldx x6, [a+960]                              saber.py:56
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x80, 16);
+  AMX(18, x14); //   264 vecint z[8] += x[0] + y[64]                  pieces.py:62
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x1c00, 48);
+  AMX(5, x16); //   256 stz z28, [scratch+1280]                      saber.py:95
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0xc0, 16);
+  AMX(18, x12); //   265 vecint z[12] -= x[0] + y[64]                 pieces.py:62
+  ADD(x5, x3, 2240);
+  AMX(0, x5); //   238 ldx x0, [scratch+2240]                       saber.py:94
+  ADD(x13, x6, -2752);
+  AMX(1, x13); //   240 ldy y5, [scratch+2560]                       saber.py:94
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   242 ldx x2, [scratch+2624]                       saber.py:94
+  ADD(x7, x12, 384);
+  ADD(x7, x7, 1048576);
+  AMX(18, x7); //   266 vecint z[13] -= x[0] + y[448]                pieces.py:62
+  ADD(x11, x12, 256);
+  ADD(x11, x11, 9568256);
+  AMX(18, x11); //   267 vecint z[21] -= x[128] + y[320]              pieces.py:62
+  ADD(x8, x14, 256);
+  ADD(x8, x8, 9568256);
+  AMX(18, x8); //   268 vecint z[17] += x[128] + y[320]              pieces.py:62
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //   277 stz z17, [scratch+2304]                      saber.py:95
+  ADD(x6, x6, -3456);
+  AMX(0, x6); //   247 ldx x5, [scratch+1856]                       saber.py:94
+  MOVZ(x10, 0x1a3, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   269 vecint z[26] += x[192] + 0                   pieces.py:62
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x1a0, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   273 vecint z[26] -= 0 + y[192]                   pieces.py:62
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   264 stz z20, [scratch+896]                       saber.py:95
+  ADD(x16, x12, -64);
+  ADD(x16, x16, -8323072);
+  AMX(18, x16); //   270 vecint z[4] -= x[64] + y[0]                  pieces.py:62
+  AMX(5, x3); //   257 stz z0, [scratch]                            saber.py:95
+  ADD(x12, x5, 1920);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   253 ldx x1, [scratch+4160]                       saber.py:94
+  ADD(x5, x3, 3392);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   255 ldx x3, [scratch+3392]                       saber.py:94
+  MOVK(x16, 0x172, 16);
+  MOVK(x16, 0x8005, 32);
+  AMX(18, x16); //   271 vecint z[23] -= x[128] + 0                   pieces.py:62
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 8716288);
+  AMX(18, x13); //   272 vecint z[25] += x[448] + y[384]              pieces.py:62
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x800, 48);
+  AMX(5, x9); //   273 stz z8, [scratch+384]                        saber.py:95
   ADD(x7, x3, 128);
   MOVK(x7, 0x400, 48);
-  AMX(5, x7); //   268 stz z4, [scratch+128]                        saber.py:95
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //   269 stz z24, [scratch+1152]                      saber.py:95
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //   259 stz z6, [scratch+192]                        saber.py:95
-  ADD(x13, x12, -128);
-  ADD(x13, x13, -16384000);
-  AMX(18, x13); //   270 vecint z[5] -= x[384] + y[256]               pieces.py:62
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x1c00, 48);
-  AMX(5, x12); //   260 stz z28, [scratch+1280]                      saber.py:95
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x1500, 48);
-  AMX(5, x11); //   275 stz z21, [scratch+2432]                      saber.py:95
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x1a00, 48);
-  AMX(5, x15); //   281 stz z26, [scratch+1216]                      saber.py:95
-  ADD(x14, x3, 2944);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   256 ldy y7, [scratch+2944]                       saber.py:94
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x0, 32);
-  AMX(18, x13); //   271 vecint z[1] += x[384] + y[256]               pieces.py:62
+  AMX(5, x7); //   279 stz z4, [scratch+128]                        saber.py:95
+  ADD(x11, x16, -16580608);
+  AMX(18, x11); //   274 vecint z[7] -= x[320] + 0                    pieces.py:62
+  ADD(x8, x3, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(5, x8); //   271 stz z2, [scratch+64]                         saber.py:95
   MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x193, 16);
-  AMX(18, x13); //   279 vecint z[25] += x[192] + y[448]              pieces.py:62
-  ADD(x5, x6, -917504);
-  AMX(18, x5); //   273 vecint z[30] -= x[320] + 0                   pieces.py:62
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x1e00, 48);
-  AMX(5, x16); //   282 stz z30, [scratch+1344]                      saber.py:95
-  ADD(x9, x13, -64);
-  ADD(x9, x9, -8585216);
-  AMX(18, x9); //   274 vecint z[17] += x[0] + y[384]                pieces.py:62
-  MOVK(x13, 0x1d3, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   280 vecint z[29] -= x[192] + y[448]              pieces.py:62
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //   270 stz z22, [scratch+960]                       saber.py:95
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); //   288 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x10, x13, -128);
-  ADD(x10, x10, -16515072);
-  AMX(18, x10); //   275 vecint z[13] -= x[448] + y[320]              pieces.py:62
-  ADD(x8, x6, 3200);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   258 ldx x5, [scratch+4160]                       saber.py:94
-  MOVK(x5, 0x1b3, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   276 vecint z[27] += x[192] + 0                   pieces.py:62
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0xd00, 48);
-  AMX(5, x12); //   284 stz z13, [scratch+2048]                      saber.py:95
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x120, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   277 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //   286 stz z18, [scratch+832]                       saber.py:95
-  ADD(x15, x3, 3776);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   264 ldx x4, [scratch+3776]                       saber.py:94
-  MOVZ(x14, 0xb7, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   278 vecint z[11] += x[448] + 0                   pieces.py:62
-  ADD(x16, x5, -3904);
-  ADD(x16, x16, -7335936);
-  AMX(18, x16); //   282 vecint z[11] -= 0 + y[320]                   pieces.py:62
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   283 stz z17, [scratch+2304]                      saber.py:95
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); //   274 stz z2, [scratch+64]                         saber.py:95
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0xb00, 48);
-  AMX(5, x6); //   291 stz z11, [scratch+1984]                      saber.py:95
-  ADD(x7, x14, -8454144);
-  AMX(18, x7); //   281 vecint z[3] += x[384] + 0                    pieces.py:62
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x82, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   283 vecint z[8] += x[128] + y[64]                pieces.py:62
-  MOVK(x14, 0x170, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   284 vecint z[23] -= x[0] + 0                     pieces.py:62
-  AMX(5, x3); //   271 stz z0, [scratch]                            saber.py:95
-  ADD(x8, x13, 3328);
-  AMX(0, x8); //   266 ldx x2, [scratch+3392]                       saber.py:94
-  ADD(x12, x6, 2560);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   268 ldx x6, [scratch+4544]                       saber.py:94
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x800, 48);
-  AMX(5, x5); //   292 stz z8, [scratch+384]                        saber.py:95
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   293 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x15, x7, -1310720);
-  AMX(18, x15); //   297 vecint z[2] += x[128] + 0                    pieces.py:62
-  ADD(x16, x10, 256);
-  ADD(x16, x16, 1376256);
-  AMX(18, x16); //   285 vecint z[9] += x[448] + y[320]               pieces.py:62
+  MOVK(x13, 0x90, 16);
+  AMX(18, x13); //   275 vecint z[9] += x[0] + y[448]                 pieces.py:62
   MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x55, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //   276 vecint z[5] -= x[320] + y[256]               pieces.py:62
+  MOVK(x16, 0x132, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   277 vecint z[19] += x[128] + 0                   pieces.py:62
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0xd00, 48);
+  AMX(5, x15); //   275 stz z13, [scratch+2048]                      saber.py:95
+  ADD(x6, x16, -16580608);
+  AMX(18, x6); //   278 vecint z[3] += x[320] + 0                    pieces.py:62
   MOVK(x10, 0x30, 16);
   MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   286 vecint z[3] -= 0 + y[256]                    pieces.py:62
-  MOVK(x10, 0x1c0, 0);
-  MOVK(x10, 0x1b0, 16);
-  AMX(18, x10); //   287 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  ADD(x9, x3, 3328);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   270 ldy y7, [scratch+3328]                       saber.py:94
-  ADD(x13, x6, 3712);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   290 ldx x3, [scratch+5696]                       saber.py:94
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); //   279 stz z5, [scratch+1664]                       saber.py:95
-  ADD(x7, x7, 16384000);
-  AMX(18, x7); //   288 vecint z[19] += x[0] + 0                     pieces.py:62
-  ADD(x14, x3, 2816);
-  MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); //   289 stz z29, [scratch+2816]                      saber.py:95
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   292 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  MOVK(x15, 0xf7, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   289 vecint z[15] -= x[448] + 0                   pieces.py:62
-  ADD(x8, x9, -1600);
-  AMX(5, x8); //   276 stz z7, [scratch+1728]                       saber.py:95
-  ADD(x12, x3, 1216);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   288 ldx x0, [scratch+5312]                       saber.py:94
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   275 ldy y5, [a+384]                              saber.py:56
-  ADD(x11, x16, -3968);
-  ADD(x11, x11, -9760768);
-  AMX(18, x11); //   298 vecint z[0] += x[128] + y[448]               pieces.py:62
-  MOVK(x15, 0xa4, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   299 vecint z[10] += x[256] + 0                   pieces.py:62
-  MOVK(x11, 0x42, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   300 vecint z[4] -= x[128] + y[448]               pieces.py:62
-  MOVK(x10, 0x20, 16);
-  AMX(18, x10); //   301 vecint z[2] -= 0 + y[448]                    pieces.py:62
-  ADD(x16, x9, 384);
-  AMX(1, x16); //   277 ldy y7, [scratch+3712]                       saber.py:94
-  MOVK(x15, 0x1e6, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   302 vecint z[30] -= x[384] + 0                   pieces.py:62
-  ADD(x9, x13, -4096);
-  AMX(5, x9); //   297 stz z3, [scratch+1600]                       saber.py:95
-  ADD(x13, x10, 8388608);
-  AMX(18, x13); //   303 vecint z[10] -= 0 + y[448]                   pieces.py:62
-  MOVK(x10, 0x84, 16);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   304 vecint z[8] += x[256] + y[448]               pieces.py:62
-  ADD(x6, x11, 8519680);
-  AMX(18, x6); //   305 vecint z[12] -= x[256] + y[448]              pieces.py:62
-  ADD(x14, x8, 2368);
-  AMX(1, x14); //   280 ldy y7, [scratch+4096]                       saber.py:94
-  ADD(x7, x3, 3456);
-  MOVK(x7, 0x800, 48);
-  AMX(5, x7); //   313 stz z8, [scratch+3456]                       saber.py:95
-  MOVK(x15, 0x125, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   306 vecint z[18] += x[320] + 0                   pieces.py:62
-  ADD(x8, x13, 8388608);
-  AMX(18, x8); //   310 vecint z[18] -= 0 + y[448]                   pieces.py:62
-  ADD(x12, x3, 3072);
-  AMX(5, x12); //   307 stz z0, [scratch+3072]                       saber.py:95
-  MOVK(x15, 0x165, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   307 vecint z[22] -= x[320] + 0                   pieces.py:62
-  ADD(x5, x10, 8454144);
-  AMX(18, x5); //   308 vecint z[16] += x[320] + y[448]              pieces.py:62
-  MOVK(x15, 0x1a6, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   309 vecint z[26] += x[384] + 0                   pieces.py:62
-  MOVK(x11, 0x145, 16);
-  AMX(18, x11); //   311 vecint z[20] -= x[320] + y[448]              pieces.py:62
-  ADD(x16, x16, 768);
-  AMX(1, x16); //   285 ldy y7, [scratch+4480]                       saber.py:94
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x900, 48);
-  AMX(5, x9); //   298 stz z9, [scratch+1920]                       saber.py:95
-  MOVK(x6, 0x1c6, 16);
-  AMX(18, x6); //   312 vecint z[28] -= x[384] + y[448]              pieces.py:62
-  ADD(x13, x3, 2496);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //   299 stz z23, [scratch+2496]                      saber.py:95
-  ADD(x10, x3, 3200);
-  MOVK(x10, 0x400, 48);
-  AMX(5, x10); //   309 stz z4, [scratch+3200]                       saber.py:95
+  AMX(18, x10); //   282 vecint z[3] -= 0 + y[256]                    pieces.py:62
+  ADD(x14, x5, -1792);
+  AMX(5, x14); //   291 stz z3, [scratch+1600]                       saber.py:95
+  ADD(x12, x16, -8519680);
+  AMX(18, x12); //   279 vecint z[11] += x[0] + 0                     pieces.py:62
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x1800, 48);
+  AMX(5, x5); //   265 stz z24, [scratch+1152]                      saber.py:95
+  ADD(x9, x10, 192);
+  ADD(x9, x9, 8388608);
+  AMX(18, x9); //   283 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //   292 stz z11, [scratch+1984]                      saber.py:95
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x1a00, 48);
+  AMX(5, x11); //   282 stz z26, [scratch+1216]                      saber.py:95
+  MOVK(x16, 0x1f7, 16);
+  MOVK(x16, 0x8005, 32);
+  AMX(18, x16); //   280 vecint z[31] -= x[448] + 0                   pieces.py:62
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x130, 16);
+  AMX(18, x10); //   281 vecint z[19] -= 0 + y[320]                   pieces.py:62
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //   290 stz z19, [scratch+2368]                      saber.py:95
+  ADD(x13, x3, 3328);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   263 ldy y7, [scratch+3328]                       saber.py:94
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x15, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   284 vecint z[1] += x[320] + y[256]               pieces.py:62
+  MOVK(x6, 0x1b7, 16);
+  AMX(18, x6); //   285 vecint z[27] += x[448] + 0                   pieces.py:62
+  ADD(x14, x9, 4032);
+  ADD(x14, x14, 16773120);
+  AMX(18, x14); //   290 vecint z[27] -= 0 + y[384]                   pieces.py:62
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //   266 stz z18, [scratch+832]                       saber.py:95
+  ADD(x5, x3, 512);
+  MOVK(x5, 0xc00, 48);
+  AMX(5, x5); //   274 stz z12, [scratch+512]                       saber.py:95
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x1500, 48);
+  AMX(5, x9); //   276 stz z21, [scratch+2432]                      saber.py:95
+  ADD(x7, x3, 2688);
+  MOVK(x7, 0x1900, 48);
+  AMX(5, x7); //   281 stz z25, [scratch+2688]                      saber.py:95
+  ADD(x11, x3, 2880);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //   293 stz z31, [scratch+2880]                      saber.py:95
+  ADD(x16, x3, 576);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //   267 stz z14, [scratch+576]                       saber.py:95
+  MOVZ(x10, 0x3800, 16);
+  AMX(14, x10); //   286 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x6, 0x63, 16);
+  MOVK(x6, 0x8005, 32);
+  AMX(18, x6); //   291 vecint z[6] -= x[192] + 0                    pieces.py:62
+  ADD(x8, x3, 4096);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   269 ldy y5, [scratch+4096]                       saber.py:94
+  ADD(x13, x6, 9240576);
+  AMX(18, x13); //   292 vecint z[15] -= x[0] + 0                     pieces.py:62
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x1b00, 48);
+  AMX(5, x15); //   299 stz z27, [scratch+2752]                      saber.py:95
   ADD(x14, x3, 2112);
   MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   300 stz z15, [scratch+2112]                      saber.py:95
-  MOVK(x15, 0xe4, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   313 vecint z[14] -= x[256] + 0                   pieces.py:62
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   292 ldy y6, [a+256]                              saber.py:56
-  ADD(x8, x3, 2752);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   301 stz z27, [scratch+2752]                      saber.py:95
-  MOVK(x11, 0x1a0, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   314 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  ADD(x12, x16, 448);
-  AMX(0, x12); //   294 ldx x7, [scratch+4928]                       saber.py:94
-  ADD(x5, x3, 3840);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //   317 stz z16, [scratch+3840]                      saber.py:95
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //   302 stz z19, [scratch+2368]                      saber.py:95
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   296 ldx x4, [a+448]                              saber.py:56
-  ADD(x6, x3, 2880);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   303 stz z31, [scratch+2880]                      saber.py:95
-  ADD(x13, x5, 512);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //   322 stz z28, [scratch+4352]                      saber.py:95
-  ADD(x10, x3, 3520);
-  MOVK(x10, 0xa00, 48);
-  AMX(5, x10); //   312 stz z10, [scratch+3520]                      saber.py:95
-  ADD(x14, x15, -8519680);
-  AMX(18, x14); //   315 vecint z[6] -= x[128] + 0                    pieces.py:62
-  ADD(x15, x5, 2240);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   298 ldx x2, [scratch+6080]                       saber.py:94
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   304 stz z1, [scratch+1536]                       saber.py:95
-  MOVK(x11, 0x186, 16);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   316 vecint z[24] += x[384] + y[448]              pieces.py:62
-  ADD(x8, x5, 384);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //   325 stz z24, [scratch+4224]                      saber.py:95
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x4500, 48);
-  AMX(0, x12); //   300 ldx x5,x6, [a]                               saber.py:56
-  ADD(x5, x5, 1024);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   304 ldy y7, [scratch+4864]                       saber.py:94
-  MOVZ(x16, 0x3810, 16);
-  AMX(14, x16); //   318 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x11, 0x17, 16);
-  AMX(18, x11); //   327 vecint z[1] += x[448] + y[448]               pieces.py:62
-  MOVK(x14, 0x37, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   322 vecint z[3] += x[448] + 0                    pieces.py:62
-  ADD(x9, x14, 7929856);
-  AMX(18, x9); //   323 vecint z[11] += x[0] + 0                     pieces.py:62
-  MOVK(x11, 0x30, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   328 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  MOVK(x11, 0x57, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   329 vecint z[5] -= x[448] + y[448]               pieces.py:62
-  ADD(x6, x5, 384);
-  AMX(1, x6); //   306 ldy y7, [scratch+5248]                       saber.py:94
-  MOVK(x14, 0xf0, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   324 vecint z[15] -= x[0] + 0                     pieces.py:62
-  MOVK(x11, 0x90, 16);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   330 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  MOVK(x11, 0xd0, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   331 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  ADD(x13, x7, 2752);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //   323 stz z26, [scratch+4288]                      saber.py:95
-  ADD(x10, x1, 960);
-  AMX(0, x10); //   308 ldx x0, [a+960]                              saber.py:56
-  MOVK(x9, 0x1c0, 0);
+  AMX(5, x14); //   301 stz z15, [scratch+2112]                      saber.py:95
+  ADD(x12, x8, 1600);
+  AMX(0, x12); //   279 ldx x5, [scratch+5696]                       saber.py:94
+  ADD(x5, x3, 3712);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   272 ldy y6, [scratch+3712]                       saber.py:94
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x3, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   293 vecint z[0] += x[192] + y[448]               pieces.py:62
+  ADD(x7, x6, 16646144);
+  AMX(18, x7); //   294 vecint z[22] -= x[64] + 0                    pieces.py:62
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0x141, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   295 vecint z[20] -= x[64] + y[320]               pieces.py:62
+  MOVK(x6, 0x23, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   296 vecint z[2] += x[192] + 0                    pieces.py:62
+  MOVK(x9, 0x101, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   297 vecint z[16] += x[64] + y[320]               pieces.py:62
+  ADD(x11, x6, 16646144);
+  AMX(18, x11); //   298 vecint z[18] += x[64] + 0                    pieces.py:62
+  ADD(x16, x3, 448);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   275 ldx x0, [scratch+4544]                       saber.py:94
+  ADD(x10, x3, 3776);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   277 ldx x1, [scratch+3776]                       saber.py:94
+  ADD(x8, x6, 8257536);
+  AMX(18, x8); //   300 vecint z[10] += x[64] + 0                    pieces.py:62
+  MOVK(x9, 0x120, 16);
   MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   332 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  MOVK(x14, 0x1f2, 16);
-  AMX(18, x14); //   325 vecint z[31] -= x[128] + 0                   pieces.py:62
-  MOVK(x14, 0x1b2, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   326 vecint z[27] += x[128] + 0                   pieces.py:62
-  ADD(x15, x3, 3584);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //   314 stz z12, [scratch+3584]                      saber.py:95
-  ADD(x7, x3, 3968);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //   324 stz z20, [scratch+3968]                      saber.py:95
-  ADD(x8, x5, 768);
-  AMX(1, x8); //   310 ldy y7, [scratch+5632]                       saber.py:94
-  ADD(x12, x14, -8323072);
-  AMX(18, x12); //   333 vecint z[19] += x[192] + 0                   pieces.py:62
-  ADD(x5, x9, 8388608);
-  AMX(18, x5); //   337 vecint z[19] -= 0 + y[448]                   pieces.py:62
-  ADD(x16, x11, 8585216);
-  AMX(18, x16); //   334 vecint z[21] -= x[192] + y[448]              pieces.py:62
-  MOVK(x11, 0x113, 16);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   335 vecint z[17] += x[192] + y[448]              pieces.py:62
-  ADD(x6, x6, 768);
-  AMX(1, x6); //   312 ldy y7, [scratch+6016]                       saber.py:94
-  ADD(x13, x11, 8323072);
-  AMX(18, x13); //   336 vecint z[25] += x[128] + y[448]              pieces.py:62
-  MOVK(x9, 0x1b0, 16);
-  AMX(18, x9); //   338 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  ADD(x10, x7, 448);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //   315 stz z30, [scratch+4416]                      saber.py:95
-  ADD(x14, x16, 8323072);
-  AMX(18, x14); //   339 vecint z[29] -= x[128] + y[448]              pieces.py:62
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   314 ldx x2, [a+128]                              saber.py:56
-  MOVK(x12, 0x173, 16);
-  MOVK(x12, 0x8005, 32);
-  AMX(18, x12); //   340 vecint z[23] -= x[192] + 0                   pieces.py:62
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   316 ldy y7, [constants+64]                       saber.py:56
-  ADD(x8, x3, 4032);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   316 stz z22, [scratch+4032]                      saber.py:95
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //   326 stz z18, [scratch+3904]                      saber.py:95
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   318 ldx x3, [a+512]                              saber.py:56
-  ADD(x11, x3, 3264);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //   327 stz z6, [scratch+3264]                       saber.py:95
-  ADD(x6, x3, 3136);
-  MOVK(x6, 0x200, 48);
-  AMX(5, x6); //   328 stz z2, [scratch+3136]                       saber.py:95
-  ADD(x13, x3, 3648);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //   329 stz z14, [scratch+3648]                      saber.py:95
-  MOVZ(x9, 0x3800, 16);
-  AMX(14, x9); //   341 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x62, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   345 vecint z[6] += x[128] + y[320]               pieces.py:62
+  AMX(18, x9); //   302 vecint z[18] -= 0 + y[320]                   pieces.py:62
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0xc1, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   301 vecint z[12] -= x[64] + y[384]               pieces.py:62
+  MOVK(x9, 0xa0, 16);
+  MOVK(x9, 0x8004, 32);
+  AMX(18, x9); //   304 vecint z[10] -= 0 + y[384]                   pieces.py:62
+  ADD(x13, x12, -4032);
+  AMX(5, x13); //   285 stz z5, [scratch+1664]                       saber.py:95
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   281 ldx x7, [a+640]                              saber.py:56
+  MOVK(x6, 0x1a0, 16);
+  AMX(18, x6); //   299 vecint z[26] += x[0] + 0                     pieces.py:62
+  MOVK(x9, 0x81, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   303 vecint z[8] += x[64] + y[384]                pieces.py:62
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x43, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   305 vecint z[4] -= x[192] + y[448]               pieces.py:62
+  ADD(x14, x12, -1216);
+  AMX(1, x14); //   283 ldy y5, [scratch+4480]                       saber.py:94
+  ADD(x12, x3, 3200);
+  MOVK(x12, 0x400, 48);
+  AMX(5, x12); //   316 stz z4, [scratch+3200]                       saber.py:95
+  ADD(x5, x7, 8323072);
+  AMX(18, x5); //   306 vecint z[30] -= x[0] + 0                     pieces.py:62
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   285 ldx x3, [a+512]                              saber.py:56
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //   283 stz z7, [scratch+1728]                       saber.py:95
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //   307 vecint z[26] -= 0 + y[320]                   pieces.py:62
+  ADD(x16, x5, -16711680);
+  AMX(18, x16); //   308 vecint z[14] -= x[64] + 0                    pieces.py:62
+  ADD(x10, x3, 2816);
+  MOVK(x10, 0x1d00, 48);
+  AMX(5, x10); //   284 stz z29, [scratch+2816]                      saber.py:95
+  MOVK(x6, 0x180, 16);
+  MOVK(x6, 0x0, 32);
+  AMX(18, x6); //   309 vecint z[24] += x[0] + y[320]                pieces.py:62
+  ADD(x8, x10, 2496);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   287 ldx x2, [scratch+5312]                       saber.py:94
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //   294 stz z1, [scratch+1536]                       saber.py:95
+  MOVK(x9, 0x20, 16);
+  MOVK(x9, 0x8004, 32);
+  AMX(18, x9); //   310 vecint z[2] -= 0 + y[448]                    pieces.py:62
+  ADD(x15, x3, 3072);
+  AMX(5, x15); //   302 stz z0, [scratch+3072]                       saber.py:95
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x900, 48);
+  AMX(5, x14); //   295 stz z9, [scratch+1920]                       saber.py:95
+  ADD(x12, x11, 3136);
+  AMX(1, x12); //   289 ldy y7, [scratch+4864]                       saber.py:94
+  ADD(x5, x13, 3392);
+  AMX(0, x5); //   291 ldx x1, [scratch+4928]                       saber.py:94
+  MOVK(x6, 0x1c0, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //   311 vecint z[28] -= x[0] + y[320]                pieces.py:62
+  ADD(x7, x3, 2496);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   296 stz z23, [scratch+2496]                      saber.py:95
+  MOVZ(x11, 0x3810, 16);
+  AMX(14, x11); //   312 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x9, 0x51, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   316 vecint z[5] -= x[64] + y[448]                pieces.py:62
+  MOVK(x16, 0x31, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   317 vecint z[3] += x[64] + 0                     pieces.py:62
+  MOVK(x16, 0x71, 16);
+  MOVK(x16, 0x8005, 32);
+  AMX(18, x16); //   318 vecint z[7] -= x[64] + 0                     pieces.py:62
+  MOVK(x9, 0x11, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   319 vecint z[1] += x[64] + y[448]                pieces.py:62
+  ADD(x10, x3, 3904);
+  MOVK(x10, 0x1200, 48);
+  AMX(5, x10); //   311 stz z18, [scratch+3904]                      saber.py:95
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //   293 ldx x0,x1, [a]                               saber.py:56
+  ADD(x13, x15, 2560);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   297 ldy y6, [scratch+5632]                       saber.py:94
+  ADD(x15, x15, 1344);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //   317 stz z30, [scratch+4416]                      saber.py:95
+  ADD(x14, x7, 1728);
+  MOVK(x14, 0x1800, 48);
+  AMX(5, x14); //   318 stz z24, [scratch+4224]                      saber.py:95
+  ADD(x12, x7, 1856);
+  MOVK(x12, 0x1c00, 48);
+  AMX(5, x12); //   320 stz z28, [scratch+4352]                      saber.py:95
+  MOVK(x9, 0x30, 16);
+  MOVK(x9, 0x8004, 32);
+  AMX(18, x9); //   321 vecint z[3] -= 0 + y[448]                    pieces.py:62
+  ADD(x5, x3, 3648);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //   319 stz z14, [scratch+3648]                      saber.py:95
+  ADD(x6, x3, 3968);
+  MOVK(x6, 0x1400, 48);
+  AMX(5, x6); //   304 stz z20, [scratch+3968]                      saber.py:95
+  ADD(x7, x3, 4032);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //   303 stz z22, [scratch+4032]                      saber.py:95
+  ADD(x11, x3, 3840);
+  MOVK(x11, 0x1000, 48);
+  AMX(5, x11); //   306 stz z16, [scratch+3840]                      saber.py:95
+  ADD(x16, x3, 3136);
+  MOVK(x16, 0x200, 48);
+  AMX(5, x16); //   321 stz z2, [scratch+3136]                       saber.py:95
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   299 ldy y5, [a+384]                              saber.py:56
+  ADD(x8, x13, -2368);
+  AMX(5, x8); //   300 stz z6, [scratch+3264]                       saber.py:95
+  ADD(x13, x3, 3456);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //   322 stz z8, [scratch+3456]                       saber.py:95
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   301 ldy y7, [a+256]                              saber.py:56
+  ADD(x14, x5, 640);
+  MOVK(x14, 0x1a00, 48);
+  AMX(5, x14); //   323 stz z26, [scratch+4288]                      saber.py:95
+  ADD(x12, x3, 3584);
+  MOVK(x12, 0xc00, 48);
+  AMX(5, x12); //   310 stz z12, [scratch+3584]                      saber.py:95
+  ADD(x9, x3, 3520);
+  MOVK(x9, 0xa00, 48);
+  AMX(5, x9); //   324 stz z10, [scratch+3520]                      saber.py:95
+  MOVZ(x5, 0x3800, 16);
+  AMX(14, x5); //   325 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x20, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   329 vecint z[2] += x[0] + y[448]                 pieces.py:62
+  ADD(x7, x15, 640);
+  AMX(1, x7); //   303 ldy y7, [a+896]                              saber.py:56
+  MOVZ(x11, 0x135, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   320 vecint z[19] += x[320] + 0                   pieces.py:62
+  ADD(x16, x1, 128);
+  AMX(0, x16); //   305 ldx x0, [a+128]                              saber.py:56
+  ADD(x10, x6, 3968);
+  ADD(x10, x10, 4190208);
+  AMX(18, x10); //   330 vecint z[6] += x[0] + y[320]                 pieces.py:62
+  ADD(x8, x6, 4032);
+  ADD(x8, x8, 16052224);
+  AMX(18, x8); //   322 vecint z[17] += x[320] + y[384]              pieces.py:62
+  MOVK(x8, 0x155, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //   323 vecint z[21] -= x[320] + y[384]              pieces.py:62
+  ADD(x13, x9, 1984);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //   332 stz z21, [scratch+5504]                      saber.py:95
+  ADD(x15, x6, 15138816);
+  AMX(18, x15); //   331 vecint z[16] += x[448] + y[448]              pieces.py:62
   ADD(x14, x1, 768);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   320 ldy y5, [a+768]                              saber.py:56
-  ADD(x15, x5, 1664);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   349 stz z23, [scratch+5568]                      saber.py:95
-  ADD(x12, x10, 6356992);
-  AMX(18, x12); //   346 vecint z[12] += x[192] + y[320]              pieces.py:62
-  ADD(x7, x14, 64);
-  AMX(1, x7); //   322 ldy y5, [a+832]                              saber.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0xa14, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   347 mac16 z[33] = x[256] * y[448]                saber.py:56
-  ADD(x5, x10, -4032);
-  ADD(x5, x5, -3993600);
-  AMX(18, x5); //   348 vecint z[2] += x[320] + y[384]               pieces.py:62
-  ADD(x16, x8, 15466496);
-  AMX(14, x16); //   349 mac16 z[48] = x[0] * y[448]                  saber.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   324 ldy y6, [a+320]                              saber.py:56
-  ADD(x6, x5, 2162688);
-  AMX(18, x6); //   350 vecint z[4] += x[384] + y[384]               pieces.py:62
-  MOVZ(x13, 0x77, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   351 vecint z[7] -= x[448] + 0                    pieces.py:62
-  ADD(x9, x11, 256);
-  AMX(0, x9); //   326 ldx x6, [a+576]                              saber.py:56
-  ADD(x10, x10, 8650752);
-  AMX(18, x10); //   352 vecint z[14] += x[384] + y[320]              pieces.py:62
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //   356 extrh x[448] = z[33]                         saber.py:56
-  ADD(x15, x15, -768);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   360 stz z7, [scratch+4800]                       saber.py:95
-  ADD(x12, x7, 64);
-  AMX(1, x12); //   328 ldy y5, [a+896]                              saber.py:56
-  ADD(x7, x11, -128);
-  AMX(1, x7); //   330 ldy y6, [a+192]                              saber.py:56
-  ADD(x8, x5, -1966080);
-  AMX(18, x8); //   370 vecint z[0] += x[448] + y[384]               pieces.py:62
-  ADD(x5, x5, 6225920);
-  AMX(18, x5); //   353 vecint z[8] += x[256] + y[384]               pieces.py:62
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   358 extrh x[256] = z[48]                         saber.py:56
-  ADD(x11, x10, 1769472);
-  AMX(18, x11); //   354 vecint z[16] += x[64] + y[320]               pieces.py:62
-  ADD(x6, x7, 512);
-  AMX(1, x6); //   332 ldy y6, [a+704]                              saber.py:56
-  ADD(x13, x5, 10223616);
-  AMX(18, x13); //   355 vecint z[18] += x[0] + y[384]                pieces.py:62
-  ADD(x9, x5, 2097152);
-  AMX(18, x9); //   372 vecint z[10] += x[256] + y[384]              pieces.py:62
-  ADD(x10, x15, 640);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   346 stz z19, [scratch+5440]                      saber.py:95
-  ADD(x14, x15, -128);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //   337 stz z3, [scratch+4672]                       saber.py:95
-  ADD(x15, x15, -192);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   336 stz z1, [scratch+4608]                       saber.py:95
-  ADD(x12, x10, 512);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //   334 stz z31, [scratch+5952]                      saber.py:95
-  ADD(x7, x1, 1472);
-  AMX(0, x7); //   334 ldx x0, [a+1472]                             saber.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0xb20, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   357 mac16 z[50] = x[0] * y[448]                  saber.py:56
-  ADD(x5, x6, 576);
-  AMX(1, x5); //   336 ldy y6, [a+1280]                             saber.py:56
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   338 ldx x1, [a+1024]                             saber.py:56
-  ADD(x11, x9, 12386304);
-  AMX(18, x11); //   361 vecint z[22] += x[64] + y[384]               pieces.py:62
-  ADD(x6, x6, 512);
-  AMX(1, x6); //   340 ldy y6, [a+1216]                             saber.py:56
-  MOVK(x9, 0x1c0, 16);
-  AMX(18, x9); //   363 vecint z[28] += x[0] + y[384]                pieces.py:62
-  ADD(x13, x1, 1984);
-  AMX(0, x13); //   342 ldx x0, [a+1984]                             saber.py:56
-  ADD(x10, x10, -704);
-  MOVK(x10, 0x500, 48);
-  AMX(5, x10); //   338 stz z5, [scratch+4736]                       saber.py:95
-  ADD(x14, x14, 832);
-  MOVK(x14, 0x1500, 48);
-  AMX(5, x14); //   345 stz z21, [scratch+5504]                      saber.py:95
-  ADD(x15, x1, 1344);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   344 ldy y5, [a+1344]                             saber.py:56
-  ADD(x12, x10, 2176);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   372 stx x4, [scratch+6912]                       saber.py:56
-  ADD(x7, x16, 64);
-  AMX(0, x7); //   346 ldx x1, [a+1088]                             saber.py:56
-  ADD(x8, x9, -64);
-  ADD(x8, x8, -4128768);
-  AMX(18, x8); //   369 vecint z[24] += x[64] + y[320]               pieces.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //   366 extrh x[64] = z[50]                          saber.py:56
-  ADD(x16, x9, -8323072);
-  AMX(18, x16); //   380 vecint z[20] += x[64] + y[384]               pieces.py:62
-  ADD(x11, x6, -64);
-  AMX(0, x11); //   348 ldx x6, [a+1152]                             saber.py:56
-  ADD(x6, x15, 64);
-  AMX(1, x6); //   350 ldy y5, [a+1408]                             saber.py:56
-  ADD(x9, x8, 2424832);
-  AMX(18, x9); //   373 vecint z[26] += x[384] + y[320]              pieces.py:62
-  ADD(x13, x11, 640);
-  AMX(1, x13); //   352 ldy y6, [a+1792]                             saber.py:56
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   354 ldx x3, [a+1536]                             saber.py:56
-  ADD(x14, x14, -128);
-  MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //   347 stz z17, [scratch+5376]                      saber.py:95
-  ADD(x15, x12, -1792);
-  MOVK(x15, 0xd00, 48);
-  AMX(5, x15); //   348 stz z13, [scratch+5120]                      saber.py:95
-  ADD(x12, x12, -1024);
-  MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); //   350 stz z29, [scratch+5888]                      saber.py:95
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0xb40, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   365 mac16 z[52] = x[0] * y[448]                  saber.py:56
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   354 extrh x[320] = z[6]                          pieces.py:63
-  ADD(x5, x16, 12713984);
-  AMX(18, x5); //   377 vecint z[32] += x[192] + y[384]              pieces.py:62
-  ADD(x16, x14, 448);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //   351 stz z27, [scratch+5824]                      saber.py:95
-  ADD(x11, x6, 448);
-  AMX(1, x11); //   356 ldy y5, [a+1856]                             saber.py:56
-  ADD(x6, x14, 384);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); //   352 stz z25, [scratch+5760]                      saber.py:95
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   374 extrh x[384] = z[52]                         saber.py:56
-  ADD(x13, x10, 64);
-  AMX(0, x13); //   358 ldx x3, [a+1600]                             saber.py:56
-  ADD(x10, x1, 1920);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   360 ldy y6, [a+1920]                             saber.py:56
-  ADD(x14, x5, 4032);
-  ADD(x14, x14, 2093056);
-  AMX(18, x14); //   381 vecint z[34] += x[192] + y[320]              pieces.py:62
-  ADD(x15, x1, 1728);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   362 ldy y7, [a+1728]                             saber.py:56
-  MOVK(x7, 0x260, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   385 vecint z[38] += x[0] + y[448]                pieces.py:62
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   359 extrh x[0] = z[4]                            pieces.py:63
-  ADD(x8, x13, 64);
-  AMX(0, x8); //   364 ldx x3, [a+1664]                             saber.py:56
-  ADD(x5, x6, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   383 stx x1, [scratch+6784]                       saber.py:56
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   381 extrh x[64] = z[10]                          pieces.py:63
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   355 extrh x[256] = z[12]                         pieces.py:63
-  ADD(x6, x5, 256);
-  AMX(2, x6); //   396 stx x1, [scratch+7040]                       pieces.py:63
-  ADD(x9, x7, -7995392);
-  AMX(18, x9); //   388 vecint z[30] += x[384] + y[448]              pieces.py:62
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   366 ldy y7, [scratch+192]                        matrices.py:25
-  ADD(x10, x5, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   373 stx x4, [scratch+7168]                       pieces.py:63
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   363 extrh x[256] = z[16]                         pieces.py:63
-  ADD(x15, x10, 128);
-  AMX(2, x15); //   377 stx x4, [scratch+7296]                       pieces.py:63
-  ADD(x7, x11, 6291456);
-  AMX(8, x7); //   364 extrh x[256] = z[18]                         pieces.py:63
-  ADD(x12, x9, 4032);
-  ADD(x12, x12, 6090752);
-  AMX(18, x12); //   387 vecint z[36] += x[192] + y[384]              pieces.py:62
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   361 extrh x[192] = z[2]                          pieces.py:63
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //   362 extrh x[64] = z[14]                          pieces.py:63
-  ADD(x16, x6, 1024);
-  AMX(2, x16); //   376 stx x1, [scratch+8064]                       pieces.py:63
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   399 extrh x[64] = z[30]                          pieces.py:63
-  ADD(x11, x6, 1152);
-  AMX(2, x11); //   416 stx x1, [scratch+8192]                       pieces.py:63
-  ADD(x6, x5, 2097152);
-  AMX(8, x6); //   386 extrh x[64] = z[32]                          pieces.py:63
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //   368 ldy y5,y6, [scratch]                         matrices.py:25
-  ADD(x13, x10, -2176);
-  MOVK(x13, 0x900, 48);
-  AMX(5, x13); //   365 stz z9, [scratch+4992]                       saber.py:95
-  ADD(x10, x11, 128);
-  AMX(2, x10); //   402 stx x1, [scratch+8320]                       pieces.py:63
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //   379 extrh x[128] = z[0]                          pieces.py:63
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   390 extrh x[64] = z[34]                          pieces.py:63
-  ADD(x7, x11, -3136);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   367 stz z11, [scratch+5056]                      saber.py:95
-  ADD(x12, x11, -3008);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //   368 stz z15, [scratch+5184]                      saber.py:95
-  ADD(x8, x11, -768);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   378 stx x4, [scratch+7424]                       pieces.py:63
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   389 extrh x[256] = z[20]                         pieces.py:63
-  ADD(x5, x8, 128);
-  AMX(2, x5); //   403 stx x4, [scratch+7552]                       pieces.py:63
-  ADD(x11, x11, -1536);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   388 stx x6, [scratch+6656]                       saber.py:56
-  ADD(x6, x16, 2097152);
-  AMX(8, x6); //   370 extrh x[256] = z[22]                         pieces.py:63
-  ADD(x9, x8, 256);
-  AMX(2, x9); //   384 stx x4, [scratch+7680]                       pieces.py:63
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   369 extrh x[384] = z[8]                          pieces.py:63
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   378 extrh x[256] = z[24]                         pieces.py:63
-  ADD(x14, x8, 384);
-  AMX(2, x14); //   393 stx x4, [scratch+7808]                       pieces.py:63
-  ADD(x15, x16, 6291456);
-  AMX(8, x15); //   382 extrh x[256] = z[26]                         pieces.py:63
-  ADD(x7, x8, 512);
-  AMX(2, x7); //   397 stx x4, [scratch+7936]                       pieces.py:63
-  ADD(x12, x16, 8388608);
-  AMX(8, x12); //   372 extrh x[256] = z[28]                         pieces.py:63
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x813, 16);
-  AMX(14, x8); //   391 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVZ(x16, 0x1e2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   395 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x5, x11, 2048);
-  MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   404 stx x0,x1, [scratch+8704]                    pieces.py:63
-  MOVZ(x11, 0x1d2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   400 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x6, 0x1c2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   404 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 576);
-  AMX(1, x9); //   374 ldy y0, [scratch+576]                        matrices.py:25
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   408 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   379 ldx x0,x1, [a]                               saber.py:56
-  ADD(x14, x7, 512);
-  AMX(2, x14); //   387 stx x4, [scratch+8448]                       pieces.py:63
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   412 extrh x[256] = z[36]                         pieces.py:63
-  ADD(x7, x7, 640);
-  AMX(2, x7); //   427 stx x4, [scratch+8576]                       pieces.py:63
-  ADD(x12, x12, 10485760);
-  AMX(8, x12); //   413 extrh x[256] = z[38]                         pieces.py:63
-  ADD(x8, x7, 64);
-  AMX(2, x8); //   428 stx x4, [scratch+8640]                       pieces.py:63
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   385 ldx x4, [a]                                  saber.py:56
-  MOVZ(x16, 0x172, 0);
-  MOVK(x16, 0x804, 16);
-  AMX(14, x16); //   414 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-  ADD(x5, x10, 64);
-  AMX(0, x5); //   389 ldx x4, [a+64]                               saber.py:56
-  MOVZ(x11, 0x162, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   418 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  ADD(x6, x10, 128);
-  AMX(0, x6); //   391 ldx x4, [a+128]                              saber.py:56
-  ADD(x9, x11, -16);
-  AMX(14, x9); //   422 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  ADD(x13, x10, 192);
-  AMX(0, x13); //   394 ldx x4, [a+192]                              saber.py:56
-  ADD(x14, x11, -32);
-  AMX(14, x14); //   426 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x15, x7, 128);
-  AMX(0, x15); //   433 ldx x4, [scratch+8704]                       pieces.py:63
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   398 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x12, 0xf822, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   456 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVZ(x8, 0xf972, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   430 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xf812, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   460 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xf962, 0);
-  AMX(14, x16); //   434 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  ADD(x5, x1, 64);
-  AMX(0, x5); //   406 ldx x0, [a+64]                               saber.py:56
+  AMX(1, x14); //   307 ldy y5, [a+768]                              saber.py:56
+  ADD(x12, x9, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   329 stz z1, [scratch+4608]                       saber.py:95
+  ADD(x9, x10, 6488064);
+  AMX(18, x9); //   332 vecint z[12] += x[192] + y[320]              pieces.py:62
+  ADD(x5, x14, -448);
+  AMX(1, x5); //   309 ldy y5, [a+320]                              saber.py:56
+  MOVK(x8, 0x130, 16);
+  MOVK(x8, 0x8004, 32);
+  AMX(18, x8); //   324 vecint z[19] -= 0 + y[384]                   pieces.py:62
+  ADD(x6, x7, -64);
+  AMX(1, x6); //   311 ldy y7, [a+832]                              saber.py:56
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   313 ldy y6, [constants+64]                       saber.py:56
+  MOVK(x11, 0x175, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //   333 vecint z[23] -= x[320] + 0                   pieces.py:62
+  ADD(x16, x12, 1472);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   315 ldx x5, [scratch+6080]                       saber.py:94
+  MOVK(x11, 0x1b5, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //   338 vecint z[27] += x[320] + 0                   pieces.py:62
+  MOVK(x11, 0xf2, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //   334 vecint z[15] -= x[128] + 0                   pieces.py:62
+  ADD(x10, x1, 576);
+  AMX(0, x10); //   317 ldx x0, [a+576]                              saber.py:56
+  ADD(x13, x9, -8519680);
+  AMX(18, x13); //   335 vecint z[4] += x[64] + y[320]                pieces.py:62
+  ADD(x15, x16, -64);
+  AMX(1, x15); //   319 ldy y5, [scratch+6016]                       saber.py:94
+  MOVK(x9, 0x1d5, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //   342 vecint z[29] -= x[320] + y[320]              pieces.py:62
+  MOVK(x13, 0x1b0, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   343 vecint z[27] -= 0 + y[320]                   pieces.py:62
+  MOVK(x11, 0x1f5, 16);
+  AMX(18, x11); //   339 vecint z[31] -= x[320] + 0                   pieces.py:62
+  MOVK(x11, 0xb2, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //   336 vecint z[11] += x[128] + 0                   pieces.py:62
+  MOVK(x9, 0x195, 16);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   344 vecint z[25] += x[320] + y[320]              pieces.py:62
+  ADD(x14, x6, 768);
+  AMX(0, x14); //   321 ldx x7, [a+1600]                             saber.py:56
+  ADD(x12, x5, 1152);
+  AMX(0, x12); //   323 ldx x5, [a+1472]                             saber.py:56
+  ADD(x5, x9, -3968);
+  ADD(x5, x5, -11857920);
+  AMX(18, x5); //   340 vecint z[14] += x[0] + y[448]                pieces.py:62
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   341 extrh x[0] = z[12]                           pieces.py:63
+  ADD(x6, x6, 1024);
+  AMX(1, x6); //   325 ldy y7, [a+1856]                             saber.py:56
+  MOVK(x5, 0x227, 16);
+  AMX(18, x5); //   348 vecint z[34] += x[448] + y[448]              pieces.py:62
+  ADD(x7, x16, -832);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   327 ldy y7, [scratch+5248]                       saber.py:94
+  ADD(x16, x3, 3072);
+  ADD(x16, x16, 4096);
+  AMX(2, x16); //   355 stx x0, [scratch+7168]                       pieces.py:63
+  ADD(x10, x16, -1984);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //   343 stz z15, [scratch+5184]                      saber.py:95
+  ADD(x15, x16, -2496);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //   330 stz z3, [scratch+4672]                       saber.py:95
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   338 extrh x[192] = z[2]                          pieces.py:63
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   340 extrh x[0] = z[16]                           pieces.py:63
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0xa14, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   337 mac16 z[33] = x[256] * y[384]                saber.py:56
+  MOVK(x5, 0xb0, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  MOVK(x5, 0xd2, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //   351 vecint z[13] -= x[128] + y[448]              pieces.py:62
+  MOVK(x5, 0x92, 16);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   352 vecint z[9] += x[128] + y[448]               pieces.py:62
+  ADD(x14, x9, 15859712);
+  AMX(14, x14); //   341 mac16 z[48] = x[384] * y[384]                saber.py:56
+  ADD(x12, x12, -1280);
+  AMX(1, x12); //   329 ldy y5, [a+192]                              saber.py:56
+  ADD(x8, x6, -512);
+  AMX(1, x8); //   331 ldy y7, [a+1344]                             saber.py:56
+  ADD(x6, x1, 1088);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   408 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x11, 0xf802, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   464 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   410 ldy y1, [scratch+960]                        matrices.py:25
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //   412 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVZ(x14, 0xf952, 0);
-  AMX(14, x14); //   438 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //   417 ldx x0,x1, [a+128]                           saber.py:56
-  MOVZ(x7, 0xf072, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   468 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x12, x12, -1984);
-  AMX(14, x12); //   472 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x8, x10, -1984);
-  AMX(14, x8); //   476 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  ADD(x10, x11, -1984);
-  AMX(14, x10); //   480 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   421 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVZ(x11, 0xf942, 0);
-  AMX(14, x11); //   442 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  ADD(x9, x15, -128);
-  AMX(0, x9); //   423 ldx x0,x1, [a]                               saber.py:56
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   429 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x14, x7, -1984);
-  AMX(14, x14); //   484 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  ADD(x15, x1, 192);
+  AMX(0, x6); //   333 ldx x1, [a+1088]                             saber.py:56
+  ADD(x7, x5, 15663104);
+  AMX(18, x7); //   356 vecint z[24] += x[64] + y[448]               pieces.py:62
+  ADD(x16, x6, 896);
+  AMX(0, x16); //   335 ldx x1, [a+1984]                             saber.py:56
+  MOVK(x9, 0xb41, 16);
+  AMX(14, x9); //   358 mac16 z[52] = x[64] * y[384]                 saber.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   367 extrh x[128] = z[52]                         saber.py:56
+  ADD(x15, x15, 1984);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   431 ldx x2, [a+192]                              saber.py:56
-  ADD(x7, x12, -1984);
-  AMX(14, x7); //   488 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  ADD(x12, x8, -1984);
-  AMX(14, x12); //   492 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   435 ldx x4, [a+704]                              saber.py:56
-  MOVZ(x10, 0xf1f2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   448 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  MOVZ(x16, 0xf1e2, 0);
-  AMX(14, x16); //   452 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-  AMX(0, x5); //   437 ldx x0, [a+64]                               saber.py:56
-  AMX(0, x6); //   439 ldx x1, [a+128]                              saber.py:56
+  AMX(2, x15); //   382 stx x2, [scratch+6656]                       saber.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   346 extrh x[448] = z[33]                         saber.py:56
+  ADD(x11, x3, 3200);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //   356 stx x0, [scratch+7296]                       pieces.py:63
+  ADD(x5, x9, -1835008);
+  AMX(14, x5); //   346 mac16 z[50] = x[320] * y[384]                saber.py:56
+  ADD(x14, x8, 384);
+  AMX(1, x14); //   337 ldy y7, [a+1728]                             saber.py:56
+  ADD(x12, x7, 14680064);
+  AMX(18, x12); //   360 vecint z[38] += x[64] + y[448]               pieces.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   344 extrh x[64] = z[4]                           pieces.py:63
+  ADD(x6, x7, 6356992);
+  AMX(18, x6); //   381 vecint z[30] += x[128] + y[448]              pieces.py:62
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   357 extrh x[128] = z[34]                         pieces.py:63
+  ADD(x7, x11, 1408);
+  MOVK(x7, 0x4100, 48);
+  AMX(2, x7); //   371 stx x1,x2, [scratch+8704]                    pieces.py:63
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(18, x6); //   361 vecint z[0] += x[448] + y[320]               pieces.py:62
+  ADD(x16, x11, -1920);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); //   335 stz z17, [scratch+5376]                      saber.py:95
+  ADD(x9, x6, 8192000);
+  AMX(18, x9); //   353 vecint z[8] += x[256] + y[320]               pieces.py:62
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   339 ldy y7, [scratch+192]                        matrices.py:25
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   349 extrh x[256] = z[14]                         pieces.py:63
+  ADD(x11, x1, 1536);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   341 ldx x2, [a+1536]                             saber.py:56
+  ADD(x5, x1, 1792);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   343 ldy y5, [a+1792]                             saber.py:56
+  MOVK(x6, 0x202, 16);
+  AMX(18, x6); //   366 vecint z[32] += x[128] + y[320]              pieces.py:62
+  ADD(x14, x7, -2752);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //   348 stz z31, [scratch+5952]                      saber.py:95
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   378 extrh x[0] = z[32]                           pieces.py:63
+  ADD(x8, x11, -512);
+  AMX(0, x8); //   345 ldx x2, [a+1024]                             saber.py:56
+  ADD(x10, x3, 128);
+  ADD(x10, x10, 8192);
+  AMX(2, x10); //   392 stx x0, [scratch+8320]                       pieces.py:63
+  ADD(x7, x10, -3328);
+  MOVK(x7, 0x900, 48);
+  AMX(5, x7); //   361 stz z9, [scratch+4992]                       saber.py:95
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   347 ldy y6, [a+704]                              saber.py:56
+  ADD(x9, x10, -2880);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); //   342 stz z19, [scratch+5440]                      saber.py:95
+  ADD(x15, x10, -3584);
+  MOVK(x15, 0x500, 48);
+  AMX(5, x15); //   345 stz z5, [scratch+4736]                       saber.py:95
+  ADD(x13, x10, -256);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   363 stx x4, [scratch+8064]                       pieces.py:63
+  ADD(x11, x5, -512);
+  AMX(1, x11); //   349 ldy y5, [a+1280]                             saber.py:56
+  ADD(x5, x10, -2496);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //   352 stz z27, [scratch+5824]                      saber.py:95
+  ADD(x6, x6, -10485760);
+  AMX(18, x6); //   372 vecint z[22] += x[128] + y[320]              pieces.py:62
+  ADD(x14, x8, 640);
+  AMX(0, x14); //   351 ldx x2, [a+1664]                             saber.py:56
+  ADD(x12, x11, -64);
+  AMX(1, x12); //   353 ldy y5, [a+1216]                             saber.py:56
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   355 extrh x[0] = z[50]                           saber.py:56
+  ADD(x10, x10, -1536);
+  AMX(2, x10); //   370 stx x0, [scratch+6784]                       saber.py:56
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   350 extrh x[256] = z[48]                         saber.py:56
+  ADD(x16, x6, 6488064);
+  AMX(18, x16); //   378 vecint z[28] += x[320] + y[320]              pieces.py:62
+  ADD(x9, x6, -2228224);
+  AMX(18, x9); //   379 vecint z[20] += x[0] + y[320]                pieces.py:62
+  ADD(x15, x11, 640);
+  AMX(1, x15); //   357 ldy y5, [a+1920]                             saber.py:56
+  ADD(x13, x6, 14680064);
+  AMX(18, x13); //   380 vecint z[36] += x[128] + y[320]              pieces.py:62
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   372 extrh x[320] = z[38]                         pieces.py:63
+  ADD(x5, x10, -1024);
+  MOVK(x5, 0x1900, 48);
+  AMX(5, x5); //   353 stz z25, [scratch+5760]                      saber.py:95
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   387 extrh x[0] = z[28]                           pieces.py:63
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   389 extrh x[128] = z[36]                         pieces.py:63
+  ADD(x14, x10, -1216);
+  MOVK(x14, 0x1700, 48);
+  AMX(5, x14); //   351 stz z23, [scratch+5568]                      saber.py:95
+  ADD(x12, x9, -4032);
+  ADD(x12, x12, -1699840);
+  AMX(18, x12); //   373 vecint z[18] += x[384] + y[384]              pieces.py:62
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   382 extrh x[384] = z[18]                         pieces.py:63
+  ADD(x7, x5, -704);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //   359 stz z11, [scratch+5056]                      saber.py:95
+  ADD(x16, x5, 128);
+  MOVK(x16, 0x1d00, 48);
+  AMX(5, x16); //   354 stz z29, [scratch+5888]                      saber.py:95
+  ADD(x9, x5, 2880);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   387 stx x5, [scratch+8640]                       pieces.py:63
+  ADD(x15, x5, 2816);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   403 stx x2, [scratch+8576]                       pieces.py:63
+  ADD(x13, x5, -960);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //   356 stz z7, [scratch+4800]                       saber.py:95
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   358 extrh x[320] = z[6]                          pieces.py:63
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   359 ldy y5, [a+1408]                             saber.py:56
+  ADD(x8, x14, 1856);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   396 stx x6, [scratch+7424]                       pieces.py:63
+  ADD(x6, x14, -448);
+  MOVK(x6, 0xd00, 48);
+  AMX(5, x6); //   360 stz z13, [scratch+5120]                      saber.py:95
+  MOVZ(x14, 0x1f2, 0);
+  MOVK(x14, 0x813, 16);
+  AMX(14, x14); //   362 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
+  MOVZ(x12, 0x1e2, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   368 mac16 z[1::2] += x[64] (*) y[482]            toeplitz.py:42
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   361 ldx x1, [a+1152]                             saber.py:56
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   374 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   366 extrh x[384] = z[8]                          pieces.py:63
+  MOVZ(x9, 0x1c2, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   383 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x15, x3, 576);
+  AMX(1, x15); //   364 ldy y0, [scratch+576]                        matrices.py:25
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x1a1, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   387 vecint z[26] += x[64] + y[320]               pieces.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   396 extrh x[64] = z[26]                          pieces.py:63
+  ADD(x5, x13, -4032);
+  ADD(x5, x5, -16576512);
+  AMX(18, x5); //   382 vecint z[10] += x[256] + y[384]              pieces.py:62
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //   373 extrh x[128] = z[0]                          pieces.py:63
+  ADD(x6, x3, 256);
+  ADD(x6, x6, 8192);
+  AMX(2, x6); //   402 stx x0, [scratch+8448]                       pieces.py:63
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x4500, 48);
+  AMX(1, x14); //   366 ldy y5,y6, [scratch]                         matrices.py:25
+  ADD(x12, x6, -512);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   411 stx x1, [scratch+7936]                       pieces.py:63
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   390 extrh x[64] = z[30]                          pieces.py:63
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   391 extrh x[0] = z[10]                           pieces.py:63
+  ADD(x16, x6, -1408);
+  AMX(2, x16); //   405 stx x0, [scratch+7040]                       pieces.py:63
+  ADD(x9, x7, 10485760);
+  AMX(8, x9); //   388 extrh x[0] = z[20]                           pieces.py:63
+  ADD(x15, x12, 256);
+  AMX(2, x15); //   404 stx x1, [scratch+8192]                       pieces.py:63
+  ADD(x13, x6, -1536);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   373 stx x4, [scratch+6912]                       saber.py:56
+  ADD(x11, x11, -2097152);
+  AMX(8, x11); //   379 extrh x[64] = z[24]                          pieces.py:63
+  ADD(x5, x12, -128);
+  AMX(2, x5); //   393 stx x1, [scratch+7808]                       pieces.py:63
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   374 ldx x1, [a]                                  saber.py:56
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   381 extrh x[256] = z[22]                         pieces.py:63
+  ADD(x14, x13, 768);
+  AMX(2, x14); //   397 stx x4, [scratch+7680]                       pieces.py:63
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   376 ldx x4, [a+64]                               saber.py:56
+  ADD(x10, x16, 512);
+  AMX(2, x10); //   406 stx x0, [scratch+7552]                       pieces.py:63
+  ADD(x7, x1, 128);
+  AMX(0, x7); //   378 ldx x0, [a+128]                              saber.py:56
+  MOVZ(x16, 0x172, 0);
+  MOVK(x16, 0x801, 16);
+  AMX(14, x16); //   397 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  MOVZ(x9, 0x162, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   401 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+  ADD(x15, x12, 128);
+  AMX(0, x15); //   380 ldx x4, [a+192]                              saber.py:56
+  MOVZ(x13, 0x152, 0);
+  AMX(14, x13); //   405 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+  ADD(x11, x9, -32);
+  AMX(14, x11); //   409 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
+  ADD(x5, x14, 1024);
+  AMX(0, x5); //   400 ldx x4, [scratch+8704]                       pieces.py:63
+  MOVZ(x8, 0xf832, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   392 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   383 ldx x0,x1, [a]                               saber.py:56
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x4500, 48);
+  AMX(1, x14); //   388 ldy y5,y6, [scratch+384]                     matrices.py:25
+  MOVZ(x12, 0xf972, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   413 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+  MOVZ(x10, 0xf962, 0);
+  AMX(14, x10); //   417 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   394 ldx x1, [a+128]                              saber.py:56
+  ADD(x16, x1, 64);
+  AMX(0, x16); //   398 ldx x0, [a+64]                               saber.py:56
+  MOVZ(x9, 0xf952, 0);
+  AMX(14, x9); //   421 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  ADD(x15, x6, 128);
+  AMX(0, x15); //   407 ldx x0,x1, [a+128]                           saber.py:56
+  MOVZ(x13, 0xf822, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   425 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  MOVZ(x11, 0xf812, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   429 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  MOVZ(x5, 0xf802, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   433 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   412 ldy y1, [scratch+960]                        matrices.py:25
+  MOVZ(x14, 0xf072, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   437 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //   414 ldy y7,y0, [scratch+768]                     matrices.py:25
+  ADD(x10, x13, -1984);
+  AMX(14, x10); //   441 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+  ADD(x9, x11, -1984);
+  AMX(14, x9); //   445 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+  ADD(x15, x5, -1984);
+  AMX(14, x15); //   449 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   418 ldy y2, [scratch+1344]                       matrices.py:25
+  MOVZ(x11, 0xf942, 0);
+  AMX(14, x11); //   453 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  AMX(0, x6); //   420 ldx x0,x1, [a]                               saber.py:56
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   424 ldy y5, [scratch+2176]                       saber.py:94
+  ADD(x8, x14, -1984);
+  AMX(14, x8); //   457 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   426 ldx x2, [a+192]                              saber.py:56
+  ADD(x12, x10, -1984);
+  AMX(14, x12); //   461 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  ADD(x10, x9, -1984);
+  AMX(14, x10); //   465 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   428 ldx x4, [a+704]                              saber.py:56
+  MOVZ(x15, 0xf1f2, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   469 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  MOVZ(x13, 0xf1e2, 0);
+  AMX(14, x13); //   473 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+  AMX(0, x16); //   430 ldx x0, [a+64]                               saber.py:56
+  AMX(0, x7); //   432 ldx x1, [a+128]                              saber.py:56
   MOVZ(x11, 0xe882, 0);
   MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   496 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 1728);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   441 ldy y3, [scratch+1728]                       matrices.py:25
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //   443 ldx x5,x6, [a+512]                           saber.py:56
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4100, 48);
-  AMX(1, x14); //   447 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  MOVZ(x15, 0xf1d2, 0);
-  AMX(14, x15); //   500 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  MOVZ(x7, 0xf1c2, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   504 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x5000, 48);
-  AMX(0, x12); //   451 ldx x0,x1,x2,x3, [a]                         saber.py:56
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //   459 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x10, x10, -2048);
-  AMX(14, x10); //   508 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   463 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x5, 0xe9e2, 0);
-  AMX(14, x5); //   512 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
-  ADD(x6, x3, 3072);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   465 ldx x0, [scratch+7168]                       pieces.py:63
-  ADD(x11, x7, -2032);
-  AMX(14, x11); //   516 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x9, x6, 896);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   467 ldx x1, [scratch+8064]                       pieces.py:63
-  MOVZ(x13, 0xe9c2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   520 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x14, x6, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   469 ldx x2, [scratch+7296]                       pieces.py:63
-  ADD(x15, x6, 256);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   471 ldx x3, [scratch+7424]                       pieces.py:63
-  MOVZ(x7, 0x72, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   524 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x12, 0x62, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   528 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  MOVK(x10, 0x52, 0);
-  AMX(14, x10); //   532 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x8, x6, -128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   473 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x5, 0xf2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   536 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x11, 0xe2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   540 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x9, 0xd2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   544 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x13, 0xc2, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   548 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   475 ldy y4, [scratch+2112]                       matrices.py:25
-  ADD(x15, x3, 2496);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   477 ldy y3, [scratch+2496]                       matrices.py:25
-  MOVZ(x7, 0x42, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   552 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x12, x6, -256);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   479 ldx x4, [scratch+6912]                       saber.py:56
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   481 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x5, 0xf932, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   556 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  AMX(0, x16); //   485 ldx x7, [a+640]                              saber.py:56
-  ADD(x11, x11, -1984);
-  AMX(14, x11); //   560 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  MOVK(x7, 0xf872, 0);
-  AMX(14, x7); //   564 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  ADD(x9, x9, -1984);
-  AMX(14, x9); //   568 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVZ(x13, 0xf862, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   572 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0xf902, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   576 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   487 ldy y4, [scratch+2560]                       saber.py:94
-  MOVZ(x12, 0xf852, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   580 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  AMX(0, x8); //   489 ldx x7, [scratch+7040]                       pieces.py:63
-  ADD(x10, x5, -2112);
-  AMX(14, x10); //   584 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   491 ldx x7,x0, [a+640]                           saber.py:56
-  MOVZ(x5, 0xf842, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   588 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  AMX(0, x6); //   495 ldx x0, [scratch+7168]                       pieces.py:63
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   497 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  MOVZ(x7, 0xf0e2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   592 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  MOVZ(x9, 0xf072, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   596 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  MOVZ(x13, 0xf0d2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   600 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x14, 0xf062, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   604 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  MOVZ(x15, 0xf0c2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   608 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x12, x3, 2880);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   501 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x10, x3, 2944);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   503 ldy y4, [scratch+2944]                       saber.py:94
-  MOVZ(x16, 0xf052, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   612 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x8); //   505 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x5, 0xe8f2, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   616 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   507 ldx x6,x7, [a+640]                           saber.py:56
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //   620 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x7, x3, 3584);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   511 ldx x0, [scratch+7680]                       pieces.py:63
-  ADD(x9, x13, -2048);
-  AMX(14, x9); //   624 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   513 ldx x1, [a+576]                              saber.py:56
-  ADD(x14, x15, -2048);
-  AMX(14, x14); //   628 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   515 ldx x2, [a+640]                              saber.py:56
-  ADD(x15, x12, 384);
-  AMX(1, x15); //   517 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x12, x10, 384);
-  AMX(1, x12); //   519 ldy y4, [scratch+3328]                       saber.py:94
-  ADD(x10, x16, -16);
-  AMX(14, x10); //   632 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //   521 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   525 ldx x6, [a+576]                              saber.py:56
-  MOVK(x11, 0xf2, 0);
-  AMX(14, x11); //   636 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x8, 0xe872, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   640 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  ADD(x5, x7, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   527 ldx x4, [scratch+8448]                       pieces.py:63
-  MOVZ(x7, 0xe862, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   644 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   529 ldx x6, [a+640]                              saber.py:56
-  ADD(x9, x5, -512);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   531 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVZ(x14, 0xe852, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   648 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  ADD(x15, x5, -640);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   533 ldx x1, [scratch+7808]                       pieces.py:63
-  MOVZ(x12, 0xe2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   652 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x10, 0xd2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   656 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  MOVZ(x16, 0xc2, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   660 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0xe842, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   664 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x11, x3, 3648);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   535 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x8, x11, 3904);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   537 ldx x7, [scratch+7552]                       pieces.py:63
-  ADD(x5, x3, 3712);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   539 ldy y4, [scratch+3712]                       saber.py:94
-  MOVZ(x7, 0xf8f2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   668 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   541 ldx x7, [a+1216]                             saber.py:56
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   543 ldx x6, [a+1152]                             saber.py:56
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //   672 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  ADD(x12, x15, -1024);
-  AMX(0, x12); //   545 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x10, x5, 4096);
-  AMX(0, x10); //   547 ldx x4, [scratch+7808]                       pieces.py:63
-  MOVK(x16, 0xf8d2, 0);
-  AMX(14, x16); //   676 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  ADD(x13, x3, 3072);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   549 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   553 ldy y7, [constants]                          strides.py:19
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   555 ldx x2,x3, [a+1024]                          saber.py:56
-  MOVZ(x7, 0x72, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   680 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  MOVZ(x6, 0x62, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   684 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0x52, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //   688 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  ADD(x14, x10, 640);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   559 ldx x6, [scratch+8448]                       pieces.py:63
-  MOVZ(x10, 0x42, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   692 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
-  MOVZ(x16, 0xf8c2, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   696 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 4096);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   561 ldy y4, [scratch+4096]                       saber.py:94
-  AMX(0, x8); //   563 ldx x7, [scratch+7552]                       pieces.py:63
-  ADD(x11, x3, 4032);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   565 ldy y3, [scratch+4032]                       matrices.py:25
-  ADD(x5, x3, 3456);
-  MOVK(x5, 0x4100, 48);
-  AMX(1, x5); //   567 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  ADD(x7, x7, -2048);
-  AMX(14, x7); //   700 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  ADD(x6, x6, -2048);
-  AMX(14, x6); //   704 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  AMX(0, x15); //   571 ldx x1, [scratch+7808]                       pieces.py:63
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   573 ldx x4,x5, [a+1152]                          saber.py:56
-  MOVZ(x14, 0xf852, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   708 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  MOVZ(x10, 0xf842, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   712 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  MOVZ(x16, 0xf0f2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   716 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xf0e2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   720 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  AMX(0, x12); //   585 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x8, x3, 3712);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //   587 ldx x0, [scratch+7808]                       pieces.py:63
-  ADD(x11, x5, 384);
-  AMX(1, x11); //   589 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  ADD(x5, x7, -2048);
-  AMX(14, x5); //   724 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x7, x15, 128);
-  AMX(0, x7); //   593 ldx x1, [scratch+7936]                       pieces.py:63
-  ADD(x6, x6, -2048);
-  AMX(14, x6); //   728 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x9, x8, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   595 ldx x2, [scratch+8448]                       pieces.py:63
-  ADD(x14, x14, -2048);
-  AMX(14, x14); //   732 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x10, x13, -16);
-  AMX(14, x10); //   736 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
-  MOVZ(x16, 0xf0c2, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   740 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  ADD(x13, x8, -3328);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   605 ldy y4, [scratch+4480]                       saber.py:94
-  ADD(x12, x9, -512);
-  AMX(0, x12); //   607 ldx x2, [scratch+7936]                       pieces.py:63
-  ADD(x8, x8, -128);
-  AMX(0, x8); //   609 ldx x0, [scratch+7680]                       pieces.py:63
-  AMX(0, x15); //   611 ldx x1, [scratch+7808]                       pieces.py:63
-  ADD(x11, x8, -3264);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   613 ldy y3, [scratch+4416]                       matrices.py:25
-  MOVZ(x5, 0xe8f2, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   744 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  MOVZ(x7, 0xf042, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   748 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x6, x10, -2032);
-  AMX(14, x6); //   752 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x9, x16, -2032);
-  AMX(14, x9); //   756 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   621 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVZ(x14, 0xe8c2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   760 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x10, x13, 384);
-  AMX(1, x10); //   625 ldy y4, [scratch+4864]                       saber.py:94
-  ADD(x16, x1, 1088);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   627 ldx x1, [a+1088]                             saber.py:56
-  ADD(x13, x8, -896);
+  AMX(14, x11); //   477 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   434 ldy y3, [scratch+1728]                       matrices.py:25
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x4500, 48);
+  AMX(0, x5); //   436 ldx x5,x6, [a+512]                           saber.py:56
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //   440 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  MOVZ(x14, 0xf1d2, 0);
+  AMX(14, x14); //   481 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
+  MOVZ(x12, 0xf1c2, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   485 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x5000, 48);
+  AMX(0, x10); //   444 ldx x0,x1,x2,x3, [a]                         saber.py:56
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4700, 48);
+  AMX(1, x9); //   452 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  ADD(x15, x15, -2048);
+  AMX(14, x15); //   489 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x13, x1, 640);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   629 ldx x7, [scratch+6784]                       saber.py:56
-  ADD(x8, x1, 1024);
-  AMX(0, x8); //   631 ldx x0, [a+1024]                             saber.py:56
-  ADD(x15, x11, 384);
-  AMX(1, x15); //   633 ldy y3, [scratch+4800]                       matrices.py:25
-  ADD(x11, x10, -640);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   635 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  MOVZ(x5, 0xe872, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   764 mac16 z[0::2] += x[506] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0xe862, 0);
-  AMX(14, x7); //   768 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
-  MOVZ(x6, 0xe852, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   772 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   639 ldx x4, [a+1728]                             saber.py:56
-  ADD(x12, x3, 128);
-  ADD(x12, x12, 8192);
-  AMX(0, x12); //   641 ldx x0, [scratch+8320]                       pieces.py:63
-  ADD(x14, x12, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   643 ldx x1, [scratch+8768]                       pieces.py:63
-  ADD(x10, x1, 1664);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   645 ldx x7, [a+1664]                             saber.py:56
+  AMX(0, x13); //   456 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x16, 0xe9e2, 0);
+  AMX(14, x16); //   493 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
+  ADD(x7, x3, 3072);
+  ADD(x7, x7, 4096);
+  AMX(0, x7); //   458 ldx x0, [scratch+7168]                       pieces.py:63
+  ADD(x11, x12, -2032);
+  AMX(14, x11); //   497 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x6, x7, 896);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   460 ldx x1, [scratch+8064]                       pieces.py:63
+  MOVZ(x5, 0xe9c2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   501 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
+  ADD(x8, x7, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   462 ldx x2, [scratch+7296]                       pieces.py:63
+  ADD(x14, x7, 256);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   464 ldx x3, [scratch+7424]                       pieces.py:63
+  MOVZ(x12, 0x72, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   505 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
+  MOVZ(x10, 0x62, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   509 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
+  MOVK(x15, 0x52, 0);
+  AMX(14, x15); //   513 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  ADD(x9, x7, -128);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   466 ldx x7, [scratch+7040]                       pieces.py:63
   MOVZ(x16, 0xf2, 0);
   MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   776 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //   647 ldx x5,x6, [a+1536]                          saber.py:56
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //   651 ldx x2,x3, [a+1152]                          saber.py:56
-  MOVZ(x15, 0xe842, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   780 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  ADD(x11, x11, 384);
-  AMX(1, x11); //   655 ldy y1,y2, [scratch+4608]                    matrices.py:25
-  MOVZ(x5, 0x72, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   784 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0x62, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   788 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  MOVZ(x6, 0x52, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   792 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x9, x12, 256);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   659 ldx x2,x3, [scratch+8576]                    pieces.py:63
-  MOVZ(x14, 0x42, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   796 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x16, x12, -1664);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   663 ldx x4, [scratch+6656]                       saber.py:56
-  ADD(x13, x3, 8192);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   665 ldx x7, [scratch+8192]                       pieces.py:63
-  ADD(x8, x11, 384);
-  AMX(1, x8); //   667 ldy y1,y2, [scratch+4992]                    matrices.py:25
-  MOVZ(x15, 0xe2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   800 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x11, 0xd2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   804 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  AMX(14, x16); //   517 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x11, 0xe2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   521 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x6, 0xd2, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   525 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
   MOVZ(x5, 0xc2, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   808 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x7, x16, -1408);
-  AMX(1, x7); //   673 ldy y4, [scratch+5248]                       saber.py:94
-  ADD(x6, x12, -3136);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   675 ldy y3, [scratch+5184]                       matrices.py:25
-  MOVZ(x9, 0xf8f2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   812 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  AMX(0, x10); //   677 ldx x7, [a+1664]                             saber.py:56
-  ADD(x14, x15, -2048);
-  AMX(14, x14); //   816 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  ADD(x16, x11, -2048);
-  AMX(14, x16); //   820 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //   824 mac16 z[1::2] += x[190] (*) y[194]           toeplitz.py:42
-  ADD(x15, x7, 384);
-  AMX(1, x15); //   689 ldy y4, [scratch+5632]                       saber.py:94
-  ADD(x11, x6, 384);
-  AMX(1, x11); //   691 ldy y3, [scratch+5568]                       matrices.py:25
-  MOVZ(x5, 0xf872, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   828 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0xf862, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   832 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x6, 0xf852, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   836 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  AMX(0, x13); //   701 ldx x7, [scratch+8192]                       pieces.py:63
-  ADD(x9, x9, -2048);
-  AMX(14, x9); //   840 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //   705 ldx x7,x0, [a+1664]                          saber.py:56
-  MOVZ(x14, 0xf842, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   844 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  AMX(0, x12); //   709 ldx x0, [scratch+8320]                       pieces.py:63
-  ADD(x16, x12, -2944);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //   711 ldy y1,y2, [scratch+5376]                    matrices.py:25
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //   848 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x15, x7, -2048);
-  AMX(14, x15); //   852 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   856 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x13); //   721 ldx x7, [scratch+8192]                       pieces.py:63
-  MOVZ(x5, 0xf0e2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   860 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  MOVZ(x7, 0xf0d2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   864 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x6, 0xf0c2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   868 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x9, x12, -2304);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   733 ldy y4, [scratch+6016]                       saber.py:94
-  ADD(x10, x12, -2368);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   735 ldy y3, [scratch+5952]                       matrices.py:25
-  MOVZ(x14, 0xe8f2, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   872 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x12, x1, 1664);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   737 ldx x6,x7, [a+1664]                          saber.py:56
-  ADD(x16, x11, -16);
-  AMX(14, x16); //   876 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x8, x1, 1600);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   741 ldx x6, [a+1600]                             saber.py:56
-  ADD(x15, x13, -2432);
+  AMX(14, x5); //   529 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   468 ldy y4, [scratch+2112]                       matrices.py:25
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   470 ldy y3, [scratch+2496]                       matrices.py:25
+  MOVZ(x12, 0x42, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   533 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x10, x7, -256);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   472 ldx x4, [scratch+6912]                       saber.py:56
+  ADD(x15, x3, 1920);
   MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   743 ldy y1,y2, [scratch+5760]                    matrices.py:25
-  ADD(x11, x5, -2048);
-  AMX(14, x11); //   880 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  AMX(0, x4); //   747 ldx x0, [constants]                          strides.py:19
-  MOVZ(x13, 0xe872, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   884 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  MOVZ(x5, 0xe862, 0);
+  AMX(1, x15); //   474 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  MOVZ(x16, 0xf932, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   537 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   478 ldx x7, [a+640]                              saber.py:56
+  ADD(x11, x11, -1984);
+  AMX(14, x11); //   541 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+  MOVK(x12, 0xf872, 0);
+  AMX(14, x12); //   545 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  ADD(x6, x6, -1984);
+  AMX(14, x6); //   549 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  MOVZ(x5, 0xf862, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   888 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  ADD(x7, x8, 64);
-  AMX(0, x7); //   753 ldx x6, [a+1664]                             saber.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   755 ldx x5, [constants]                          strides.py:19
-  MOVZ(x9, 0xe8d2, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   892 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVZ(x10, 0xe8c2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   896 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   761 ldx x3, [a+1664]                             saber.py:56
+  AMX(14, x5); //   553 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  MOVZ(x8, 0xf902, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   557 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   480 ldy y4, [scratch+2560]                       saber.py:94
+  MOVZ(x10, 0xf852, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   561 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  AMX(0, x9); //   482 ldx x7, [scratch+7040]                       pieces.py:63
+  ADD(x15, x16, -2112);
+  AMX(14, x15); //   565 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   484 ldx x7,x0, [a+640]                           saber.py:56
+  MOVZ(x16, 0xf842, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   569 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
+  AMX(0, x7); //   488 ldx x0, [scratch+7168]                       pieces.py:63
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //   490 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  MOVZ(x12, 0xf0e2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   573 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  MOVZ(x6, 0xf072, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   577 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  MOVZ(x5, 0xf0d2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //   581 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  MOVZ(x8, 0xf062, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   585 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  MOVZ(x14, 0xf0c2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   589 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  ADD(x10, x3, 2880);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   494 ldy y3, [scratch+2880]                       matrices.py:25
+  ADD(x15, x3, 2944);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   496 ldy y4, [scratch+2944]                       saber.py:94
+  MOVZ(x13, 0xf052, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   593 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  AMX(0, x9); //   498 ldx x7, [scratch+7040]                       pieces.py:63
+  MOVZ(x16, 0xe8f2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   597 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   500 ldx x6,x7, [a+640]                           saber.py:56
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //   601 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  ADD(x12, x3, 3584);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   504 ldx x0, [scratch+7680]                       pieces.py:63
+  ADD(x6, x5, -2048);
+  AMX(14, x6); //   605 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   506 ldx x1, [a+576]                              saber.py:56
+  ADD(x8, x14, -2048);
+  AMX(14, x8); //   609 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   508 ldx x2, [a+640]                              saber.py:56
+  ADD(x14, x10, 384);
+  AMX(1, x14); //   510 ldy y3, [scratch+3264]                       matrices.py:25
+  ADD(x10, x15, 384);
+  AMX(1, x10); //   512 ldy y4, [scratch+3328]                       saber.py:94
+  ADD(x15, x13, -16);
+  AMX(14, x15); //   613 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 2688);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   514 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   518 ldx x6, [a+576]                              saber.py:56
+  MOVK(x11, 0xf2, 0);
+  AMX(14, x11); //   617 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x9, 0xe872, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   621 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  ADD(x16, x12, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   520 ldx x4, [scratch+8448]                       pieces.py:63
+  MOVZ(x12, 0xe862, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   625 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
+  ADD(x6, x5, 64);
+  AMX(0, x6); //   522 ldx x6, [a+640]                              saber.py:56
+  ADD(x8, x16, -512);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   524 ldx x5, [scratch+7936]                       pieces.py:63
+  MOVZ(x7, 0xe852, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   629 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
+  ADD(x14, x16, -640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   526 ldx x1, [scratch+7808]                       pieces.py:63
+  ADD(x10, x1, 1024);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   528 ldx x2,x3, [a+1024]                          saber.py:56
+  ADD(x15, x15, -2048);
+  AMX(14, x15); //   633 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
+  ADD(x13, x13, 384);
+  AMX(1, x13); //   532 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  MOVZ(x5, 0xe2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //   637 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  ADD(x11, x6, 512);
+  AMX(0, x11); //   536 ldx x6, [a+1152]                             saber.py:56
+  ADD(x9, x16, -896);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   538 ldx x7, [scratch+7552]                       pieces.py:63
+  MOVZ(x16, 0xd2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   641 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  MOVZ(x12, 0xc2, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   645 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
+  ADD(x6, x3, 3648);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   540 ldy y3, [scratch+3648]                       matrices.py:25
+  ADD(x8, x3, 3712);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   542 ldy y4, [scratch+3712]                       saber.py:94
+  ADD(x7, x8, 4096);
+  AMX(0, x7); //   544 ldx x4, [scratch+7808]                       pieces.py:63
+  MOVZ(x10, 0x72, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   649 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  MOVZ(x15, 0x62, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   653 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0x52, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   657 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   546 ldx x6, [scratch+8448]                       pieces.py:63
+  MOVZ(x11, 0xf8f2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   661 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   548 ldx x7, [a+1216]                             saber.py:56
+  MOVZ(x12, 0xf8e2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   665 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  ADD(x6, x14, -1024);
+  AMX(0, x6); //   550 ldx x1, [scratch+6784]                       saber.py:56
+  MOVZ(x8, 0xf8d2, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   669 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0xf8c2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   673 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x4400, 48);
+  AMX(0, x10); //   552 ldx x4,x5, [a+1152]                          saber.py:56
+  MOVZ(x15, 0x42, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   677 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 3456);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   556 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  AMX(0, x9); //   560 ldx x7, [scratch+7552]                       pieces.py:63
+  ADD(x5, x3, 4032);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   562 ldy y3, [scratch+4032]                       matrices.py:25
+  ADD(x11, x3, 4096);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   564 ldy y4, [scratch+4096]                       saber.py:94
+  MOVZ(x16, 0xf872, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   681 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
+  AMX(0, x14); //   566 ldx x1, [scratch+7808]                       pieces.py:63
+  MOVZ(x12, 0xf862, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   685 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   689 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xf0f2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   693 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVZ(x10, 0xf842, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   697 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  ADD(x15, x13, 384);
+  AMX(1, x15); //   568 ldy y1,y2, [scratch+3840]                    matrices.py:25
+  MOVZ(x13, 0xf0e2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   701 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  AMX(0, x6); //   572 ldx x1, [scratch+6784]                       saber.py:56
+  ADD(x9, x3, 3712);
+  ADD(x9, x9, 4096);
+  AMX(0, x9); //   574 ldx x0, [scratch+7808]                       pieces.py:63
+  ADD(x5, x16, -2048);
+  AMX(14, x5); //   705 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //   709 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
+  ADD(x16, x8, -2048);
+  AMX(14, x16); //   713 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
+  ADD(x12, x10, -2048);
+  AMX(14, x12); //   717 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
+  ADD(x8, x9, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   582 ldx x5, [scratch+7936]                       pieces.py:63
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   584 ldx x1, [scratch+7936]                       pieces.py:63
+  ADD(x7, x13, -16);
+  AMX(14, x7); //   721 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
+  ADD(x10, x9, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   586 ldx x2, [scratch+8448]                       pieces.py:63
+  MOVZ(x15, 0xf0c2, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   725 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  ADD(x13, x9, -3328);
+  AMX(1, x13); //   590 ldy y0, [scratch+4480]                       saber.py:94
+  ADD(x6, x9, -3584);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //   592 ldy y5,y6, [scratch+4224]                    matrices.py:25
+  ADD(x9, x9, -3392);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   596 ldy y7, [scratch+4416]                       matrices.py:25
+  AMX(0, x14); //   598 ldx x1, [scratch+7808]                       pieces.py:63
+  ADD(x5, x10, -512);
+  AMX(0, x5); //   600 ldx x2, [scratch+7936]                       pieces.py:63
+  ADD(x11, x13, 3200);
+  AMX(0, x11); //   602 ldx x0, [scratch+7680]                       pieces.py:63
+  MOVZ(x16, 0xe9f2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   729 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x12, x7, -1776);
+  AMX(14, x12); //   733 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
+  ADD(x8, x8, -2304);
+  AMX(1, x8); //   604 ldy y1, [scratch+5632]                       saber.py:94
+  ADD(x7, x13, 2304);
+  AMX(0, x7); //   606 ldx x0, [scratch+6784]                       saber.py:56
+  ADD(x10, x15, -1776);
+  AMX(14, x10); //   737 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   608 ldx x1, [a+1024]                             saber.py:56
+  MOVZ(x13, 0xe972, 0);
+  AMX(14, x13); //   741 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
+  MOVZ(x6, 0xe9c2, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   745 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, 384);
+  AMX(1, x9); //   610 ldy y7, [scratch+4800]                       matrices.py:25
+  ADD(x14, x7, 1984);
+  AMX(0, x14); //   612 ldx x0, [scratch+8768]                       pieces.py:63
+  ADD(x5, x9, 3520);
+  AMX(0, x5); //   614 ldx x7, [scratch+8320]                       pieces.py:63
+  ADD(x11, x7, -1920);
+  AMX(1, x11); //   616 ldy y0, [scratch+4864]                       saber.py:94
+  ADD(x16, x7, -1600);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   618 ldy y2, [scratch+5184]                       matrices.py:25
+  ADD(x12, x3, 8192);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   620 ldx x6, [scratch+8192]                       pieces.py:63
+  ADD(x8, x1, 1088);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   763 ldx x2, [a+1600]                             saber.py:56
-  MOVZ(x14, 0xe852, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   900 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  AMX(0, x8); //   622 ldx x2, [a+1088]                             saber.py:56
+  MOVZ(x7, 0xe962, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   749 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+  MOVZ(x10, 0xe952, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   753 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //   624 ldx x3,x4, [a+1152]                          saber.py:56
+  ADD(x13, x10, -16);
+  AMX(14, x13); //   757 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  ADD(x6, x1, 1664);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   628 ldx x3, [a+1664]                             saber.py:56
+  ADD(x9, x1, 1536);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //   630 ldx x4,x5, [a+1536]                          saber.py:56
+  ADD(x14, x12, -3584);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //   634 ldy y4,y5, [scratch+4608]                    matrices.py:25
+  MOVZ(x5, 0x132, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   761 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
+  MOVZ(x11, 0x122, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   765 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
+  MOVK(x10, 0x112, 0);
+  AMX(14, x10); //   769 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
+  ADD(x16, x6, 64);
+  AMX(0, x16); //   638 ldx x3, [a+1728]                             saber.py:56
+  ADD(x8, x10, -16);
+  AMX(14, x8); //   773 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
+  ADD(x7, x12, -2944);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   640 ldy y3, [scratch+5248]                       saber.py:94
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   777 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
+  MOVZ(x13, 0x1e2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   781 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x6, x12, 384);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //   646 ldx x1,x2, [scratch+8576]                    pieces.py:63
+  MOVZ(x9, 0x1d2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   785 mac16 z[1::2] += x[64] (*) y[466]            toeplitz.py:42
+  ADD(x14, x7, 1408);
+  AMX(0, x14); //   650 ldx x3, [scratch+6656]                       saber.py:56
+  ADD(x5, x12, -3200);
+  MOVK(x5, 0x4500, 48);
+  AMX(1, x5); //   652 ldy y5,y6, [scratch+4992]                    matrices.py:25
+  MOVK(x10, 0xf972, 0);
+  AMX(14, x10); //   789 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
+  ADD(x11, x11, -1984);
+  AMX(14, x11); //   793 mac16 z[0::2] += x[318] (*) y[354]           toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   797 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x8, x15, -2368);
+  AMX(14, x8); //   801 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
+  AMX(0, x12); //   666 ldx x6, [scratch+8192]                       pieces.py:63
+  MOVK(x15, 0xf8a2, 0);
+  AMX(14, x15); //   805 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
+  ADD(x7, x9, -2368);
+  AMX(14, x7); //   809 mac16 z[1::2] += x[62] (*) y[146]            toeplitz.py:42
+  ADD(x13, x3, 1472);
+  ADD(x13, x13, 4096);
+  AMX(1, x13); //   674 ldy y0, [scratch+5568]                       matrices.py:25
+  MOVK(x9, 0xf882, 0);
+  AMX(14, x9); //   813 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   817 mac16 z[1::2] += x[444] (*) y[50]            toeplitz.py:42
+  ADD(x14, x12, -2240);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   682 ldy y2, [scratch+5952]                       matrices.py:25
+  ADD(x5, x12, -2176);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   684 ldy y3, [scratch+6016]                       saber.py:94
+  AMX(0, x12); //   686 ldx x6, [scratch+8192]                       pieces.py:63
+  ADD(x10, x12, 128);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   688 ldx x7, [scratch+8320]                       pieces.py:63
+  ADD(x11, x15, -2176);
+  AMX(14, x11); //   821 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
+  ADD(x16, x7, -2176);
+  AMX(14, x16); //   825 mac16 z[1::2] += x[60] (*) y[18]             toeplitz.py:42
+  ADD(x8, x9, -2176);
+  AMX(14, x8); //   829 mac16 z[1::2] += x[124] (*) y[2]             toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //   833 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //   837 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //   841 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
+  ADD(x9, x9, -4096);
+  AMX(14, x9); //   845 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  ADD(x6, x1, 1664);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   710 ldx x6, [a+1664]                             saber.py:56
+  MOVZ(x14, 0xf952, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   849 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  ADD(x5, x1, 1664);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   714 ldx x6,x7, [a+1664]                          saber.py:56
+  MOVZ(x12, 0xf942, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   853 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   718 ldy y7, [constants]                          strides.py:19
+  ADD(x11, x3, 1664);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x4000, 48);
+  AMX(1, x11); //   720 ldy y0,y1, [scratch+5760]                    matrices.py:25
+  AMX(0, x4); //   724 ldx x0, [constants]                          strides.py:19
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   726 ldy y2, [constants]                          strides.py:19
+  ADD(x16, x11, -384);
+  MOVK(x16, 0x4500, 48);
+  AMX(1, x16); //   728 ldy y5,y6, [scratch+5376]                    matrices.py:25
+  MOVZ(x8, 0xf172, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   857 mac16 z[0::2] += x[252] (*) y[370]           toeplitz.py:42
+  MOVZ(x15, 0xf162, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   861 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
+  ADD(x7, x14, -2048);
+  AMX(14, x7); //   865 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
+  AMX(0, x5); //   732 ldx x6,x7, [a+1664]                          saber.py:56
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //   869 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
+  ADD(x9, x1, 1600);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   736 ldx x5, [a+1600]                             saber.py:56
+  AMX(0, x6); //   738 ldx x6, [a+1664]                             saber.py:56
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //   740 ldy y3,y4, [scratch+5760]                    matrices.py:25
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   873 mac16 z[0::2] += x[250] (*) y[242]           toeplitz.py:42
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //   877 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x8610, 16);
-  AMX(8, x16); //   908 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   908 ldz z1, [constants]                          strides.py:19
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   773 ldy y2, [constants]                          strides.py:19
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x8630, 16);
-  AMX(8, x15); //   912 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  MOVZ(x11, 0xe0f0, 0);
-  MOVK(x11, 0x82f1, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   926 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
-  MOVK(x11, 0xe0b0, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(18, x11); //   930 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   916 extrh.x4 x[64] = z[5]                        toeplitz.py:56
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   920 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  MOVK(x11, 0xa0e0, 0);
-  MOVK(x11, 0x82f1, 16);
-  AMX(18, x11); //   934 vecint.x4 z[15] += x[104] + y[224]           toeplitz.py:68
-  MOVK(x11, 0xa0a0, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(18, x11); //   938 vecint z[1] += x[40] + y[160]                toeplitz.py:68
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //   924 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  ADD(x9, x15, 8388608);
-  AMX(8, x9); //   928 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  MOVK(x11, 0x60d0, 0);
-  MOVK(x11, 0x82f1, 16);
-  AMX(18, x11); //   942 vecint.x4 z[15] += x[88] + y[208]            toeplitz.py:68
-  AMX(0, x6); //   813 ldx x2, [constants]                          strides.py:19
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   815 ldy y4, [constants]                          strides.py:19
-  ADD(x10, x3, 1664);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //   817 ldy y5,y6, [scratch+5760]                    matrices.py:25
-  MOVZ(x12, 0xe942, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   904 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  MOVK(x11, 0x6090, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(18, x11); //   946 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x86d0, 16);
-  AMX(8, x8); //   932 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  MOVK(x11, 0xc8, 0);
-  MOVK(x11, 0x3f0, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //   949 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  MOVK(x11, 0x1c8, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(18, x11); //   950 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  MOVK(x11, 0x48, 0);
-  MOVK(x11, 0x1f0, 16);
-  AMX(18, x11); //   951 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  MOVK(x11, 0x88, 0);
-  MOVK(x11, 0x2f0, 16);
-  AMX(18, x11); //   952 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x8600, 16);
-  AMX(8, x14); //   936 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  MOVK(x11, 0x8, 0);
-  MOVK(x11, 0xf0, 16);
-  AMX(18, x11); //   953 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  ADD(x16, x8, -11534336);
-  AMX(8, x16); //   940 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  MOVZ(x15, 0xe030, 0);
-  MOVK(x15, 0x82e6, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   954 vecint.x4 z[14] += x[440] + y[48]            toeplitz.py:68
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   857 ldy y1, [constants]                          strides.py:19
-  AMX(4, x4); //   939 ldz z0, [constants]                          strides.py:19
-  MOVK(x15, 0xe1f0, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(18, x15); //   958 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x8660, 16);
-  AMX(8, x13); //   944 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   948 extrh.x4 x[384] = z[4]                       toeplitz.py:56
-  MOVK(x15, 0xa160, 0);
-  MOVK(x15, 0x82e6, 16);
-  AMX(18, x15); //   962 vecint.x4 z[14] += x[424] + y[352]           toeplitz.py:68
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   877 ldy y6, [constants]                          strides.py:19
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   879 ldy y7, [scratch+64]                         matrices.py:25
-  AMX(0, x4); //   881 ldx x0, [constants]                          strides.py:19
-  ADD(x9, x10, 704);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //   961 stz z47, [scratch+6464]                      pieces.py:50
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   883 ldx x7, [constants]                          strides.py:19
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //   960 stz z31, [scratch+6400]                      pieces.py:50
-  ADD(x12, x3, 128);
-  AMX(1, x12); //   885 ldy y0, [scratch+128]                        matrices.py:25
-  MOVK(x15, 0xa120, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(18, x15); //   966 vecint z[0] += x[360] + y[288]               toeplitz.py:68
-  ADD(x8, x9, -128);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   962 stz z15, [scratch+6336]                      pieces.py:50
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x8680, 16);
-  AMX(8, x14); //   952 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x86a0, 16);
-  AMX(8, x11); //   956 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  ADD(x16, x9, -192);
+  AMX(8, x16); //   881 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   881 ldz z1, [constants]                          strides.py:19
+  AMX(0, x9); //   750 ldx x5, [a+1600]                             saber.py:56
+  ADD(x15, x7, -2176);
+  AMX(14, x15); //   885 mac16 z[0::2] += x[378] (*) y[210]           toeplitz.py:42
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   754 ldx x5, [constants]                          strides.py:19
+  AMX(0, x6); //   756 ldx x6, [a+1664]                             saber.py:56
+  ADD(x7, x13, -2368);
+  AMX(14, x7); //   889 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x8630, 16);
+  AMX(8, x5); //   893 extrh.x4 y[192] = z[3]                       toeplitz.py:56
+  MOVZ(x13, 0xe0f0, 0);
+  MOVK(x13, 0x82f1, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   907 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
+  MOVK(x13, 0xe0b0, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(18, x13); //   911 vecint z[1] += x[56] + y[176]                toeplitz.py:68
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   897 extrh.x4 x[64] = z[5]                        toeplitz.py:56
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   901 extrh.x4 y[192] = z[7]                       toeplitz.py:56
+  MOVK(x13, 0xa0e0, 0);
+  MOVK(x13, 0x82f1, 16);
+  AMX(18, x13); //   915 vecint.x4 z[15] += x[104] + y[224]           toeplitz.py:68
+  MOVK(x13, 0xa0a0, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(18, x13); //   919 vecint z[1] += x[40] + y[160]                toeplitz.py:68
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   905 extrh.x4 y[192] = z[11]                      toeplitz.py:56
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   909 extrh.x4 x[64] = z[9]                        toeplitz.py:56
+  MOVK(x13, 0x6090, 0);
+  AMX(18, x13); //   927 vecint z[1] += x[24] + y[144]                toeplitz.py:68
+  MOVK(x13, 0x60d0, 0);
+  MOVK(x13, 0x82f1, 16);
+  AMX(18, x13); //   923 vecint.x4 z[15] += x[88] + y[208]            toeplitz.py:68
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x86d0, 16);
+  AMX(8, x9); //   913 extrh.x4 y[0] = z[13]                        toeplitz.py:56
+  AMX(0, x10); //   806 ldx x2, [constants]                          strides.py:19
+  MOVK(x13, 0x48, 0);
+  MOVK(x13, 0x1f0, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //   930 vecint z[31] += 0 + y[72]                    toeplitz.py:69
+  ADD(x15, x3, 2304);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   941 stz z31, [scratch+6400]                      pieces.py:50
+  MOVK(x13, 0x1c8, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(18, x13); //   931 vecint z[1] += 0 + y[456]                    toeplitz.py:69
+  ADD(x8, x13, 3648);
+  ADD(x8, x8, 14675968);
+  AMX(18, x8); //   932 vecint z[15] += 0 + y[8]                     toeplitz.py:69
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x8600, 16);
+  AMX(8, x6); //   917 extrh.x4 x[384] = z[0]                       toeplitz.py:56
+  MOVK(x13, 0x88, 0);
+  MOVK(x13, 0x2f0, 16);
+  AMX(18, x13); //   933 vecint z[47] += 0 + y[136]                   toeplitz.py:69
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   830 ldy y4, [constants]                          strides.py:19
+  MOVK(x8, 0xc8, 0);
+  MOVK(x8, 0x3f0, 16);
+  AMX(18, x8); //   934 vecint z[63] += 0 + y[200]                   toeplitz.py:69
+  ADD(x7, x9, -11534336);
+  AMX(8, x7); //   921 extrh.x4 y[0] = z[2]                         toeplitz.py:56
+  AMX(4, x4); //   920 ldz z0, [constants]                          strides.py:19
+  MOVZ(x5, 0xe1f0, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   939 vecint z[0] += x[376] + y[496]               toeplitz.py:68
+  MOVK(x5, 0xe030, 0);
+  MOVK(x5, 0x82e6, 16);
+  AMX(18, x5); //   935 vecint.x4 z[14] += x[440] + y[48]            toeplitz.py:68
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   850 ldy y1, [constants]                          strides.py:19
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   925 extrh.x4 x[384] = z[4]                       toeplitz.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x8660, 16);
+  AMX(8, x14); //   929 extrh.x4 y[320] = z[6]                       toeplitz.py:56
+  MOVK(x5, 0xa160, 0);
+  AMX(18, x5); //   943 vecint.x4 z[14] += x[424] + y[352]           toeplitz.py:68
+  MOVK(x5, 0xa120, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(18, x5); //   947 vecint z[0] += x[360] + y[288]               toeplitz.py:68
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x8680, 16);
+  AMX(8, x12); //   933 extrh.x4 x[192] = z[8]                       toeplitz.py:56
+  ADD(x16, x15, 128);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //   943 stz z63, [scratch+6528]                      pieces.py:50
+  ADD(x9, x15, -128);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   942 stz z1, [scratch+6272]                       pieces.py:50
+  ADD(x15, x15, -64);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //   944 stz z15, [scratch+6336]                      pieces.py:50
+  ADD(x6, x3, 128);
+  AMX(1, x6); //   882 ldy y0, [scratch+128]                        matrices.py:25
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   884 ldy y7, [scratch+64]                         matrices.py:25
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   886 ldy y6, [constants]                          strides.py:19
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   888 ldx x7, [constants]                          strides.py:19
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x86a0, 16);
+  AMX(8, x8); //   937 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  ADD(x7, x5, -208);
+  ADD(x7, x7, -212992);
+  AMX(18, x7); //   956 vecint z[0] += x[152] + y[80]                toeplitz.py:68
+  ADD(x11, x9, 192);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //   945 stz z47, [scratch+6464]                      pieces.py:50
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   890 ldx x1, [a+256]                              saber.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   892 ldx x2, [a+320]                              saber.py:56
+  ADD(x12, x1, 192);
+  AMX(0, x12); //   894 ldx x0, [a+192]                              saber.py:56
+  ADD(x16, x3, 1280);
   MOVK(x16, 0x100, 48);
-  AMX(5, x16); //   963 stz z1, [scratch+6272]                       pieces.py:50
-  ADD(x13, x15, -208);
-  ADD(x13, x13, -212992);
-  AMX(18, x13); //   973 vecint z[0] += x[152] + y[80]                toeplitz.py:68
-  MOVK(x15, 0x6090, 0);
-  MOVK(x15, 0x82e3, 16);
-  AMX(18, x15); //   974 vecint.x4 z[14] += x[216] + y[144]           toeplitz.py:68
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   909 ldx x3, [a+256]                              saber.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   911 ldx x2, [a+192]                              saber.py:56
+  AMX(1, x16); //   896 ldy y1, [scratch+1280]                       matrices.py:25
+  MOVZ(x9, 0x1f2, 0);
+  MOVK(x9, 0x811, 16);
+  AMX(14, x9); //   948 mac16 z[1::2] = x[64] (*) y[498]             toeplitz.py:42
+  MOVK(x7, 0x6090, 0);
+  MOVK(x7, 0x82e3, 16);
+  AMX(18, x7); //   952 vecint.x4 z[14] += x[216] + y[144]           toeplitz.py:68
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //   898 ldx x3,x4, [a+384]                           saber.py:56
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   902 ldy y4, [scratch+448]                        matrices.py:25
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   904 ldy y5, [scratch+512]                        matrices.py:25
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   906 ldy y3, [scratch+896]                        matrices.py:25
+  ADD(x8, x3, 832);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   993 ldy y2, [scratch+6336]                       pieces.py:51
-  ADD(x9, x9, 64);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   964 stz z63, [scratch+6528]                      pieces.py:50
-  MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //   989 ldy y3,y4, [scratch+6400]                    pieces.py:51
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x86c0, 16);
-  AMX(8, x6); //   965 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  ADD(x12, x13, 48);
-  ADD(x12, x12, 14794752);
-  AMX(18, x12); //  1016 vecint z[14] += x[264] + y[128]              pieces.py:28
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   927 ldx x4, [a+320]                              saber.py:56
-  MOVK(x13, 0x20c0, 0);
-  MOVK(x13, 0x1e5, 16);
-  AMX(18, x13); //  1014 vecint z[30] += x[328] + y[192]              pieces.py:28
-  MOVK(x15, 0x2100, 0);
-  MOVK(x15, 0x2e6, 16);
-  AMX(18, x15); //  1015 vecint z[46] += x[392] + y[256]              pieces.py:28
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x4500, 48);
-  AMX(0, x11); //   931 ldx x5,x6, [a+384]                           saber.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   935 ldy y3, [constants]                          strides.py:19
-  MOVZ(x5, 0x1f2, 0);
-  MOVK(x5, 0x813, 16);
-  AMX(14, x5); //   969 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   995 ldy y5, [scratch+6528]                       pieces.py:51
-  MOVZ(x7, 0x1e2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   978 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0x1d2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   982 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x10, 0x1c2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   986 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x6, x3, 512);
-  AMX(1, x6); //   940 ldy y0, [scratch+512]                        matrices.py:25
-  MOVK(x12, 0x2140, 0);
-  MOVK(x12, 0x3e7, 16);
-  AMX(18, x12); //  1021 vecint z[62] += x[456] + y[320]              saber.py:104
-  ADD(x14, x1, 704);
-  AMX(0, x14); //   942 ldx x0, [a+704]                              saber.py:56
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   944 ldy y7, [scratch+448]                        matrices.py:25
-  MOVZ(x15, 0xf9f2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   990 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //   994 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-  MOVK(x7, 0xf9d2, 0);
-  AMX(14, x7); //   998 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
-  MOVK(x8, 0xf9c2, 0);
-  AMX(14, x8); //  1002 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 896);
-  AMX(1, x16); //   949 ldy y0, [scratch+896]                        matrices.py:25
-  ADD(x5, x13, 384);
-  AMX(1, x5); //   951 ldy y7, [scratch+832]                        matrices.py:25
-  ADD(x9, x15, -2048);
-  AMX(14, x9); //  1006 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  ADD(x10, x11, -2048);
-  AMX(14, x10); //  1010 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x6, x7, -2048);
-  AMX(14, x6); //  1017 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //  1022 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  ADD(x14, x13, 768);
-  AMX(1, x14); //   953 ldy y7, [scratch+1216]                       matrices.py:25
-  ADD(x13, x3, 1280);
-  AMX(1, x13); //   955 ldy y0, [scratch+1280]                       matrices.py:25
-  ADD(x15, x15, -4096);
-  AMX(14, x15); //  1026 mac16 z[1::2] += x[186] (*) y[498]           toeplitz.py:42
-  ADD(x11, x11, -4096);
-  AMX(14, x11); //  1030 mac16 z[1::2] += x[250] (*) y[482]           toeplitz.py:42
-  ADD(x7, x7, -4096);
-  AMX(14, x7); //  1034 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  1038 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 1664);
-  AMX(1, x16); //   957 ldy y0, [scratch+1664]                       matrices.py:25
-  ADD(x5, x1, 1216);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   959 ldx x6, [a+1216]                             saber.py:56
-  ADD(x9, x14, 384);
-  AMX(1, x9); //   961 ldy y7, [scratch+1600]                       matrices.py:25
+  AMX(1, x8); //   908 ldy y2, [scratch+832]                        matrices.py:25
+  MOVZ(x11, 0x1e2, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   957 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
+  MOVZ(x14, 0x1d2, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   961 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  MOVZ(x5, 0x1c2, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   965 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  MOVZ(x12, 0xf932, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   969 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
+  ADD(x16, x3, 1216);
+  AMX(1, x16); //   910 ldy y0, [scratch+1216]                       matrices.py:25
+  ADD(x9, x11, -2240);
+  AMX(14, x9); //   973 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  MOVK(x11, 0xf912, 0);
+  AMX(14, x11); //   977 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
+  ADD(x7, x5, -2240);
+  AMX(14, x7); //   981 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
+  ADD(x15, x12, -2176);
+  AMX(14, x15); //   985 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  ADD(x6, x9, -2176);
+  AMX(14, x6); //   989 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //   993 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  MOVK(x14, 0xf082, 0);
+  AMX(14, x14); //   997 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  MOVK(x12, 0xe832, 0);
+  AMX(14, x12); //  1001 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
+  MOVK(x9, 0xe822, 0);
+  AMX(14, x9); //  1005 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
+  MOVK(x11, 0xe812, 0);
+  AMX(14, x11); //  1009 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
   ADD(x10, x1, 768);
-  MOVK(x10, 0x5100, 48);
-  AMX(0, x10); //   963 ldx x1,x2,x3,x4, [a+768]                     saber.py:56
-  MOVZ(x6, 0x1f2, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1042 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
-  MOVK(x15, 0x1e2, 0);
-  AMX(14, x15); //  1046 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  MOVK(x11, 0x1d2, 0);
-  AMX(14, x11); //  1050 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVK(x7, 0x1c2, 0);
-  AMX(14, x7); //  1054 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 2048);
-  AMX(1, x12); //   971 ldy y0, [scratch+2048]                       matrices.py:25
-  ADD(x14, x14, 768);
-  AMX(1, x14); //   973 ldy y7, [scratch+1984]                       matrices.py:25
-  ADD(x13, x6, -2048);
-  AMX(14, x13); //  1058 mac16 z[1::2] += x[62] (*) y[498]            toeplitz.py:42
-  MOVK(x6, 0xf9e2, 0);
-  AMX(14, x6); //  1062 mac16 z[1::2] += x[126] (*) y[482]           toeplitz.py:42
-  MOVK(x15, 0xf9d2, 0);
-  AMX(14, x15); //  1066 mac16 z[1::2] += x[190] (*) y[466]           toeplitz.py:42
-  ADD(x8, x8, -126976);
-  AMX(14, x8); //  1070 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 2432);
-  AMX(1, x16); //   975 ldy y0, [scratch+2432]                       matrices.py:25
-  ADD(x5, x9, 768);
-  AMX(1, x5); //   977 ldy y7, [scratch+2368]                       matrices.py:25
-  ADD(x9, x13, -2048);
-  AMX(14, x9); //  1074 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //  1078 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-  ADD(x11, x11, -4096);
-  AMX(14, x11); //  1082 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
-  ADD(x7, x7, -4096);
-  AMX(14, x7); //  1086 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 2816);
-  AMX(1, x12); //   979 ldy y0, [scratch+2816]                       matrices.py:25
-  ADD(x14, x14, 768);
-  AMX(1, x14); //   981 ldy y7, [scratch+2752]                       matrices.py:25
-  ADD(x13, x13, -4096);
-  AMX(14, x13); //  1090 mac16 z[1::2] += x[58] (*) y[498]            toeplitz.py:42
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //  1094 mac16 z[1::2] += x[122] (*) y[482]           toeplitz.py:42
-  ADD(x15, x15, -4096);
-  AMX(14, x15); //  1098 mac16 z[1::2] += x[186] (*) y[466]           toeplitz.py:42
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  1102 mac16 z[1::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x16, x5, 768);
-  AMX(1, x16); //   997 ldy y7, [scratch+3136]                       matrices.py:25
-  ADD(x5, x1, 1728);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   999 ldx x4, [a+1728]                             saber.py:56
-  ADD(x9, x3, 3200);
-  AMX(1, x9); //  1001 ldy y0, [scratch+3200]                       matrices.py:25
-  ADD(x10, x1, 1280);
   MOVK(x10, 0x5700, 48);
-  AMX(0, x10); //  1003 ldx x7,x0,x1,x2, [a+1280]                    saber.py:56
-  MOVZ(x11, 0x1f2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1106 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVK(x13, 0x1e2, 0);
-  AMX(14, x13); //  1110 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVK(x6, 0x1d2, 0);
-  AMX(14, x6); //  1114 mac16 z[1::2] += x[64] (*) y[466]            toeplitz.py:42
-  ADD(x7, x7, -126976);
-  AMX(14, x7); //  1118 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 3584);
-  AMX(1, x12); //  1011 ldy y0, [scratch+3584]                       matrices.py:25
-  ADD(x14, x14, 768);
-  AMX(1, x14); //  1013 ldy y7, [scratch+3520]                       matrices.py:25
-  ADD(x15, x11, -2048);
-  AMX(14, x15); //  1122 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
-  MOVK(x11, 0xf9e2, 0);
-  AMX(14, x11); //  1126 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  ADD(x8, x6, -2048);
-  AMX(14, x8); //  1130 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
-  MOVK(x6, 0xf9c2, 0);
-  AMX(14, x6); //  1134 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
-  ADD(x16, x14, 384);
-  AMX(1, x16); //  1015 ldy y7, [scratch+3904]                       matrices.py:25
-  ADD(x5, x3, 3968);
-  AMX(1, x5); //  1017 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x9, x15, -2048);
-  AMX(14, x9); //  1138 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
-  ADD(x10, x11, -2048);
-  AMX(14, x10); //  1142 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVK(x13, 0xf1d2, 0);
-  AMX(14, x13); //  1146 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
-  ADD(x7, x6, -2048);
-  AMX(14, x7); //  1150 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x12, x14, 768);
-  AMX(1, x12); //  1019 ldy y7, [scratch+4288]                       matrices.py:25
-  ADD(x14, x5, 384);
-  AMX(1, x14); //  1021 ldy y0, [scratch+4352]                       matrices.py:25
-  ADD(x15, x15, -4096);
-  AMX(14, x15); //  1154 mac16 z[1::2] += x[442] (*) y[498]           toeplitz.py:42
-  ADD(x11, x11, -4096);
-  AMX(14, x11); //  1158 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  1162 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //  1166 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x16, x5, 768);
-  AMX(1, x16); //  1031 ldy y0, [scratch+4736]                       matrices.py:25
-  ADD(x5, x12, 384);
-  AMX(1, x5); //  1033 ldy y7, [scratch+4672]                       matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1035 ldx x2, [constants]                          strides.py:19
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x5500, 48);
-  AMX(0, x10); //  1037 ldx x5,x6,x7,x0, [a+1792]                    saber.py:56
-  MOVZ(x13, 0x1f2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1170 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  MOVK(x15, 0x1e2, 0);
-  AMX(14, x15); //  1174 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  MOVK(x11, 0x1d2, 0);
-  AMX(14, x11); //  1178 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  ADD(x7, x7, -126976);
-  AMX(14, x7); //  1182 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x12, x12, 768);
-  AMX(1, x12); //  1047 ldy y7, [scratch+5056]                       matrices.py:25
-  ADD(x14, x14, 768);
-  AMX(1, x14); //  1049 ldy y0, [scratch+5120]                       matrices.py:25
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1186 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
-  MOVK(x13, 0xf9e2, 0);
-  AMX(14, x13); //  1190 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-  ADD(x6, x11, -2048);
-  AMX(14, x6); //  1194 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-  MOVK(x11, 0xf9c2, 0);
-  AMX(14, x11); //  1198 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  ADD(x16, x5, 768);
-  AMX(1, x16); //  1063 ldy y7, [scratch+5440]                       matrices.py:25
-  ADD(x5, x14, 384);
-  AMX(1, x5); //  1065 ldy y0, [scratch+5504]                       matrices.py:25
-  ADD(x9, x8, -2048);
-  AMX(14, x9); //  1202 mac16 z[1::2] += x[316] (*) y[498]           toeplitz.py:42
-  ADD(x10, x13, -2048);
-  AMX(14, x10); //  1206 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
-  MOVK(x15, 0xf1d2, 0);
-  AMX(14, x15); //  1210 mac16 z[1::2] += x[444] (*) y[466]           toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //  1214 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  ADD(x12, x12, 768);
-  AMX(1, x12); //  1079 ldy y7, [scratch+5824]                       matrices.py:25
-  ADD(x14, x14, 768);
-  AMX(1, x14); //  1081 ldy y0, [scratch+5888]                       matrices.py:25
-  ADD(x8, x8, -4096);
-  AMX(14, x8); //  1218 mac16 z[1::2] += x[314] (*) y[498]           toeplitz.py:42
-  ADD(x13, x13, -4096);
-  AMX(14, x13); //  1222 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  ADD(x6, x6, -4096);
-  AMX(14, x6); //  1226 mac16 z[1::2] += x[442] (*) y[466]           toeplitz.py:42
-  ADD(x11, x11, -4096);
-  AMX(14, x11); //  1230 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x8610, 16);
-  AMX(8, x16); //  1239 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1099 ldx x7, [constants]                          strides.py:19
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(8, x9); //  1243 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  MOVZ(x10, 0xe1f0, 0);
-  MOVK(x10, 0x82f3, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1257 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
+  AMX(0, x10); //   928 ldx x7,x0,x1,x2, [a+768]                     saber.py:56
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   936 ldx x6, [a+704]                              saber.py:56
+  ADD(x5, x3, 2368);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1107 ldx x4, [constants]                          strides.py:19
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  1239 ldz z1, [constants]                          strides.py:19
-  MOVK(x10, 0xe1b0, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(18, x10); //  1261 vecint z[1] += x[184] + y[432]               toeplitz.py:68
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x8650, 16);
-  AMX(8, x15); //  1247 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  1251 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  MOVK(x10, 0xa1e0, 0);
-  MOVK(x10, 0x82f0, 16);
-  AMX(18, x10); //  1265 vecint.x4 z[15] += x[40] + y[480]            toeplitz.py:68
-  AMX(0, x5); //  1127 ldx x1, [constants]                          strides.py:19
-  MOVK(x10, 0xa1a0, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(18, x10); //  1269 vecint z[1] += x[488] + y[416]               toeplitz.py:68
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x8690, 16);
-  AMX(8, x12); //  1255 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //  1259 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  MOVK(x10, 0x61d0, 0);
-  MOVK(x10, 0x82f5, 16);
-  AMX(18, x10); //  1273 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1143 ldx x6, [constants]                          strides.py:19
-  ADD(x8, x3, 2304);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //  1145 ldy y0, [scratch+6400]                       pieces.py:51
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  1234 extrh x[0] = z[0]                            toeplitz.py:69
-  MOVK(x10, 0x6190, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(18, x10); //  1277 vecint z[1] += x[280] + y[400]               toeplitz.py:68
-  ADD(x13, x8, -64);
+  AMX(1, x5); //   938 ldy y4, [scratch+2368]                       matrices.py:25
+  ADD(x16, x3, 2432);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   940 ldy y5, [scratch+2432]                       matrices.py:25
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   942 ldy y2, [scratch+1664]                       matrices.py:25
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1013 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   944 ldy y1, [scratch+1600]                       matrices.py:25
+  MOVZ(x13, 0x72, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1017 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
+  MOVK(x12, 0x62, 0);
+  AMX(14, x12); //  1021 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
+  MOVK(x9, 0x52, 0);
+  AMX(14, x9); //  1025 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
+  MOVK(x11, 0x42, 0);
+  AMX(14, x11); //  1029 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
+  ADD(x14, x6, 384);
+  AMX(1, x14); //   946 ldy y1, [scratch+1984]                       matrices.py:25
+  ADD(x10, x7, 384);
+  AMX(1, x10); //   948 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x8, x13, -2048);
+  AMX(14, x8); //  1033 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
+  MOVK(x13, 0xf862, 0);
+  AMX(14, x13); //  1037 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
+  MOVK(x12, 0xf852, 0);
+  AMX(14, x12); //  1041 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
+  MOVK(x9, 0xf842, 0);
+  AMX(14, x9); //  1045 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x5, x8, -1856);
+  AMX(14, x5); //  1049 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
+  ADD(x16, x13, -1856);
+  AMX(14, x16); //  1053 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  ADD(x7, x12, -1856);
+  AMX(14, x7); //  1057 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
+  ADD(x15, x11, -3904);
+  AMX(14, x15); //  1061 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
+  ADD(x6, x3, 2752);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   950 ldy y7, [scratch+2752]                       matrices.py:25
+  ADD(x11, x3, 2816);
+  AMX(1, x11); //   952 ldy y0, [scratch+2816]                       matrices.py:25
+  ADD(x14, x3, 3136);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   954 ldy y3, [scratch+3136]                       matrices.py:25
+  ADD(x10, x11, 3520);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   974 ldy y1, [scratch+6336]                       pieces.py:51
+  ADD(x8, x11, 1536);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   956 ldy y2, [scratch+4352]                       matrices.py:25
+  ADD(x13, x3, 3200);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   958 ldy y4, [scratch+3200]                       matrices.py:25
+  ADD(x12, x11, 1920);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   960 ldy y5, [scratch+4736]                       matrices.py:25
+  ADD(x9, x5, -1856);
+  AMX(14, x9); //  1065 mac16 z[1::2] += x[442] (*) y[498]           toeplitz.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x86c0, 16);
+  AMX(8, x5); //   953 extrh.x4 x[192] = z[12]                      toeplitz.py:56
+  MOVZ(x16, 0x2040, 0);
+  MOVK(x16, 0xe3, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1069 vecint z[14] += x[200] + y[64]               pieces.py:28
+  MOVZ(x7, 0xe9e2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1070 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xe9d2, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1074 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
+  ADD(x6, x10, -2048);
+  AMX(1, x6); //   962 ldy y1, [scratch+4288]                       matrices.py:25
+  MOVZ(x11, 0xe9c2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1078 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   964 ldx x7, [a+1216]                             saber.py:56
+  ADD(x10, x1, 1280);
+  MOVK(x10, 0x5000, 48);
+  AMX(0, x10); //   966 ldx x0,x1,x2,x3, [a+1280]                    saber.py:56
+  ADD(x8, x3, 3584);
+  AMX(1, x8); //   976 ldy y0, [scratch+3584]                       matrices.py:25
+  ADD(x13, x3, 3520);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1151 ldy y7, [scratch+6336]                       pieces.py:51
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x86d0, 16);
-  AMX(8, x6); //  1263 extrh.x4 x[128] = z[13]                      toeplitz.py:56
-  MOVK(x10, 0x2140, 0);
-  MOVK(x10, 0x3f5, 16);
-  AMX(18, x10); //  1280 vecint z[63] += x[328] + y[320]              saber.py:104
-  MOVK(x10, 0x2100, 0);
-  MOVK(x10, 0x2f4, 16);
-  AMX(18, x10); //  1281 vecint z[47] += x[264] + y[256]              pieces.py:28
-  MOVK(x10, 0x21c0, 0);
-  MOVK(x10, 0xf2, 16);
-  AMX(18, x10); //  1282 vecint z[15] += x[136] + y[448]              pieces.py:28
-  MOVK(x10, 0x2000, 0);
-  MOVK(x10, 0x1f3, 16);
-  AMX(18, x10); //  1283 vecint z[31] += x[200] + y[0]                pieces.py:28
-  ADD(x11, x8, -128);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1171 ldx x3, [scratch+6272]                       pieces.py:51
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  1235 extrh y[256] = z[12]                         toeplitz.py:56
-  MOVK(x10, 0xc8, 0);
-  MOVK(x10, 0x3f0, 16);
-  AMX(18, x10); //  1284 vecint z[63] += x[0] + y[200]                saber.py:104
-  MOVZ(x9, 0x3f3, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1288 vecint z[63] += x[192] + 0                   saber.py:104
-  MOVZ(x7, 0x23f0, 16);
-  MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  1292 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //  1301 stz z63, [out+192]                           saber.py:31
-  MOVK(x7, 0x22e0, 16);
-  AMX(18, x7); //  1234 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  1267 stz z46, [out+384]                           saber.py:31
-  MOVK(x7, 0x20e0, 16);
-  AMX(18, x7); //  1235 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //  1286 extrh y[384] = z[1]                          toeplitz.py:69
-  MOVK(x7, 0x21e0, 16);
-  AMX(18, x7); //  1236 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVK(x7, 0xa0f0, 16);
-  AMX(18, x7); //  1286 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  ADD(x8, x0, 0);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //  1296 stz z15, [out]                               saber.py:31
-  ADD(x15, x0, 256);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  1268 stz z14, [out+256]                           saber.py:31
-  MOVK(x7, 0x21f0, 16);
-  AMX(18, x7); //  1289 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  MOVK(x9, 0x2180, 0);
-  MOVK(x9, 0x3e1, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1300 vecint z[62] -= x[72] + y[384]               saber.py:104
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //  1298 stz z31, [out+64]                            saber.py:31
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1297 stz z47, [out+128]                           saber.py:31
-  MOVZ(x11, 0x3e3, 16);
-  MOVK(x11, 0x8005, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1306 vecint z[62] -= x[192] + 0                   saber.py:104
-  MOVK(x7, 0x23e0, 16);
-  AMX(18, x7); //  1310 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x16, x0, 448);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //  1319 stz z62, [out+448]                           saber.py:31
+  AMX(1, x13); //   978 ldy y7, [scratch+3520]                       matrices.py:25
+  MOVK(x15, 0xf2, 0);
+  AMX(14, x15); //  1082 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVK(x11, 0xe2, 0);
+  AMX(14, x11); //  1086 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x12, 0xd2, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //  1090 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  MOVZ(x9, 0xc2, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1094 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   980 ldy y3, [scratch+3904]                       matrices.py:25
+  ADD(x16, x3, 3968);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   982 ldy y4, [scratch+3968]                       matrices.py:25
+  MOVK(x7, 0xf9f2, 0);
+  AMX(14, x7); //  1098 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //  1102 mac16 z[1::2] += x[62] (*) y[482]            toeplitz.py:42
+  ADD(x14, x12, -1792);
+  AMX(14, x14); //  1106 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  ADD(x10, x9, -1792);
+  AMX(14, x10); //  1110 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //  1114 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  ADD(x13, x11, -4096);
+  AMX(14, x13); //  1118 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  ADD(x15, x12, -4096);
+  AMX(14, x15); //  1122 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  ADD(x11, x9, -4096);
+  AMX(14, x11); //  1126 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  MOVK(x7, 0xe872, 0);
+  AMX(14, x7); //  1130 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
+  MOVK(x6, 0xe862, 0);
+  AMX(14, x6); //  1134 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+  MOVK(x14, 0xe852, 0);
+  AMX(14, x14); //  1138 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+  MOVK(x12, 0xe842, 0);
+  AMX(14, x12); //  1142 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+  ADD(x9, x16, 704);
+  AMX(1, x9); //  1010 ldy y4, [scratch+4672]                       matrices.py:25
+  ADD(x5, x1, 1792);
+  MOVK(x5, 0x5000, 48);
+  AMX(0, x5); //  1012 ldx x0,x1,x2,x3, [a+1792]                    saber.py:56
+  MOVK(x13, 0x132, 0);
+  AMX(14, x13); //  1146 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
+  MOVK(x15, 0x122, 0);
+  AMX(14, x15); //  1150 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
+  ADD(x16, x16, 1152);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1020 ldy y2, [scratch+5120]                       matrices.py:25
+  ADD(x10, x9, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1022 ldy y1, [scratch+5056]                       matrices.py:25
+  ADD(x8, x1, 1728);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1024 ldx x7, [a+1728]                             saber.py:56
+  MOVK(x11, 0x112, 0);
+  AMX(14, x11); //  1154 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
+  MOVZ(x9, 0x102, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1158 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
+  ADD(x5, x7, 4096);
+  AMX(14, x5); //  1162 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
+  ADD(x13, x15, -2240);
+  AMX(14, x13); //  1166 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
+  ADD(x15, x11, -2240);
+  AMX(14, x15); //  1170 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
+  ADD(x16, x9, -2240);
+  AMX(14, x16); //  1174 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  ADD(x10, x3, 1408);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1042 ldy y0, [scratch+5504]                       matrices.py:25
+  ADD(x8, x10, -64);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1044 ldy y7, [scratch+5440]                       matrices.py:25
+  ADD(x11, x7, 2432);
+  AMX(14, x11); //  1178 mac16 z[1::2] += x[508] (*) y[498]           toeplitz.py:42
+  ADD(x9, x6, 2432);
+  AMX(14, x9); //  1182 mac16 z[1::2] += x[60] (*) y[482]            toeplitz.py:42
+  ADD(x5, x14, 2432);
+  AMX(14, x5); //  1186 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
+  ADD(x13, x12, 2432);
+  AMX(14, x13); //  1190 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
+  ADD(x15, x10, 384);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1058 ldy y2, [scratch+5888]                       matrices.py:25
+  MOVZ(x16, 0x20e0, 16);
+  MOVK(x16, 0xc02, 48);
+  AMX(18, x16); //  1194 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  ADD(x10, x10, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1062 ldy y1, [scratch+5824]                       matrices.py:25
+  AMX(14, x7); //  1195 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1066 ldx x7, [constants]                          strides.py:19
+  AMX(14, x6); //  1199 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+  AMX(14, x14); //  1203 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
+  AMX(14, x12); //  1207 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x8610, 16);
+  AMX(8, x11); //  1216 extrh.x4 x[0] = z[1]                         toeplitz.py:56
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //  1216 ldz z1, [constants]                          strides.py:19
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x8630, 16);
+  AMX(8, x5); //  1220 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  MOVK(x7, 0xe1b0, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1238 vecint z[1] += x[504] + y[432]               toeplitz.py:68
+  ADD(x13, x10, 576);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //  1091 ldy y4,y5, [scratch+6400]                    pieces.py:51
+  MOVK(x7, 0x2100, 0);
+  MOVK(x7, 0x1e4, 16);
+  AMX(18, x7); //  1211 vecint z[30] += x[264] + y[256]              pieces.py:28
+  ADD(x15, x10, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1095 ldy y4, [scratch+6528]                       pieces.py:51
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1097 ldx x4, [constants]                          strides.py:19
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1099 ldy y3, [constants]                          strides.py:19
+  MOVK(x7, 0xe1f0, 0);
+  MOVK(x7, 0x82f0, 16);
+  AMX(18, x7); //  1234 vecint.x4 z[15] += x[56] + y[496]            toeplitz.py:68
+  AMX(0, x8); //  1101 ldx x7, [constants]                          strides.py:19
+  MOVK(x7, 0x2100, 0);
+  MOVK(x7, 0x3e6, 16);
+  AMX(18, x7); //  1212 vecint z[62] += x[392] + y[256]              saber.py:104
+  MOVK(x7, 0x2140, 0);
+  MOVK(x7, 0x2e5, 16);
+  AMX(18, x7); //  1213 vecint z[46] += x[328] + y[320]              pieces.py:28
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x8650, 16);
+  AMX(8, x10); //  1224 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1228 extrh.x4 y[448] = z[7]                       toeplitz.py:56
+  MOVK(x7, 0xa1a0, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(18, x7); //  1246 vecint z[1] += x[296] + y[416]               toeplitz.py:68
+  AMX(0, x9); //  1119 ldx x1, [constants]                          strides.py:19
+  MOVK(x7, 0xa1e0, 0);
+  MOVK(x7, 0x82f5, 16);
+  AMX(18, x7); //  1242 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x8690, 16);
+  AMX(8, x14); //  1232 extrh.x4 x[128] = z[9]                       toeplitz.py:56
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //  1236 extrh.x4 y[448] = z[11]                      toeplitz.py:56
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1131 ldx x6, [constants]                          strides.py:19
+  ADD(x11, x7, -16);
+  ADD(x11, x11, -212992);
+  AMX(18, x11); //  1250 vecint.x4 z[15] += x[152] + y[464]           toeplitz.py:68
+  MOVK(x7, 0x6190, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(18, x7); //  1254 vecint z[1] += x[88] + y[400]                toeplitz.py:68
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x86d0, 16);
+  AMX(8, x5); //  1240 extrh.x4 x[448] = z[13]                      toeplitz.py:56
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //  1194 extrh x[320] = z[0]                          toeplitz.py:69
+  AMX(0, x16); //  1147 ldx x3, [constants]                          strides.py:19
+  ADD(x13, x15, -256);
+  AMX(0, x13); //  1149 ldx x4, [scratch+6272]                       pieces.py:51
+  MOVK(x7, 0x2100, 0);
+  MOVK(x7, 0x3f2, 16);
+  AMX(18, x7); //  1257 vecint z[63] += x[136] + y[256]              saber.py:104
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1211 extrh y[256] = z[12]                         toeplitz.py:56
+  MOVK(x11, 0xc8, 0);
+  MOVK(x11, 0x3f5, 16);
+  AMX(18, x11); //  1261 vecint z[63] += x[320] + y[200]              saber.py:104
+  MOVZ(x6, 0x3f4, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1265 vecint z[63] += x[256] + 0                   saber.py:104
+  ADD(x9, x0, 256);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  1212 stz z14, [out+256]                           saber.py:31
+  ADD(x14, x3, 2304);
+  ADD(x14, x14, 4096);
+  AMX(1, x14); //  1167 ldy y0, [scratch+6400]                       pieces.py:51
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  1263 extrh y[64] = z[1]                           toeplitz.py:69
+  MOVK(x6, 0x2040, 0);
+  MOVK(x6, 0x3e6, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1277 vecint z[62] -= x[392] + y[64]               saber.py:104
+  MOVZ(x8, 0x21e0, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //  1215 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  ADD(x5, x14, -64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1179 ldy y6, [scratch+6336]                       pieces.py:51
+  MOVK(x7, 0x2180, 0);
+  MOVK(x7, 0xf7, 16);
+  AMX(18, x7); //  1258 vecint z[15] += x[456] + y[384]              pieces.py:28
+  MOVK(x11, 0x2140, 0);
+  MOVK(x11, 0x2f1, 16);
+  AMX(18, x11); //  1259 vecint z[47] += x[72] + y[320]               pieces.py:28
+  MOVK(x8, 0x23f0, 16);
+  AMX(18, x8); //  1269 vecint z[63] = z.u16 >> 3 round              saber.py:31
   ADD(x10, x0, 320);
   MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  1269 stz z30, [out+320]                           saber.py:31
-  ADD(x12, x1, 2496);
-  ADD(x14, x13, 768);
-  ADD(x5, x4, 64);
-  MOVZ(x8, 0x3810, 16);
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x200, 48);
-  ADD(x9, x15, 2880);
-  ADD(x9, x9, 4096);
-  MOVZ(x13, 0x3, 0);
+  AMX(5, x10); //  1244 stz z30, [out+320]                           saber.py:31
+  MOVK(x8, 0x22e0, 16);
+  AMX(18, x8); //  1217 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  MOVZ(x16, 0x3e4, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1283 vecint z[62] -= x[256] + 0                   saber.py:104
+  MOVK(x8, 0x23e0, 16);
+  AMX(18, x8); //  1287 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  MOVK(x8, 0xa0f0, 16);
+  AMX(18, x8); //  1263 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  1273 stz z47, [out+128]                           saber.py:31
+  ADD(x15, x7, 3712);
+  ADD(x15, x15, 16314368);
+  AMX(18, x15); //  1260 vecint z[31] += x[8] + y[0]                  pieces.py:28
+  MOVK(x8, 0x21f0, 16);
+  AMX(18, x8); //  1266 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  ADD(x9, x0, 0);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //  1274 stz z15, [out]                               saber.py:31
+  ADD(x14, x0, 64);
+  MOVK(x14, 0x1f00, 48);
+  AMX(5, x14); //  1275 stz z31, [out+64]                            saber.py:31
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  1296 stz z62, [out+448]                           saber.py:31
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //  1245 stz z46, [out+384]                           saber.py:31
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //  1278 stz z63, [out+192]                           saber.py:31
+  ADD(x7, x1, 3648);
+  MOVK(x7, 0x200, 48);
+  ADD(x11, x5, 768);
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x400, 48);
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x906, 16);
+  MOVK(x16, 0x8000, 48);
+  ADD(x13, x3, 320);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x700, 48);
+  ADD(x15, x13, -128);
+  MOVK(x15, 0x600, 48);
+  MOVZ(x8, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x12); //  1240 ldx x0, [a+2048*i0+2496]                     saber.py:56
-    AMX(1, x5); //  1242 ldy y0, [constants+64]                       saber.py:56
-    ADD(x6, x12, 512);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1244 ldx x5, [a+2048*i0+3008]                     saber.py:56
-    AMX(14, x8); //  1302 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    MOVZ(x11, 0xb15, 16);
-    MOVK(x11, 0x8000, 48);
-    AMX(14, x11); //  1307 mac16 z[49] = x[320] * y[0]                  saber.py:56
-    ADD(x7, x12, -64);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  1246 ldy y4, [a+2048*i0+2432]                     saber.py:56
-    ADD(x16, x12, -448);
-    MOVK(x16, 0x4200, 48);
-    AMX(0, x16); //  1248 ldx x2,x3, [a+2048*i0+2048]                  saber.py:56
-    ADD(x10, x12, -256);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1252 ldy y1, [a+2048*i0+2240]                     saber.py:56
-    ADD(x6, x12, 320);
-    MOVK(x6, 0x4500, 48);
-    AMX(1, x6); //  1254 ldy y5,y6, [a+2048*i0+2816]                  saber.py:56
-    ADD(x11, x16, 256);
-    AMX(1, x11); //  1258 ldy y2,y3, [a+2048*i0+2304]                  saber.py:56
-    ADD(x7, x12, 256);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  1262 ldy y7, [a+2048*i0+2752]                     saber.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x32, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1308 vecint z[3] += x[128] + y[128]               pieces.py:62
-    ADD(x10, x12, 768);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  1264 ldy y2, [a+2048*i0+3264]                     saber.py:56
-    ADD(x6, x16, 64);
-    ADD(x6, x6, 2162688);
-    AMX(18, x6); //  1309 vecint z[5] += x[192] + y[192]               pieces.py:62
-    ADD(x11, x12, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1266 ldx x3, [a+2048*i0+2688]                     saber.py:56
-    ADD(x7, x16, 4032);
-    ADD(x7, x7, 6156288);
-    AMX(18, x7); //  1311 vecint z[9] += x[0] + y[64]                  pieces.py:62
-    ADD(x16, x12, 64);
-    MOVK(x16, 0x4600, 48);
-    AMX(0, x16); //  1268 ldx x6,x7, [a+2048*i0+2560]                  saber.py:56
-    ADD(x10, x6, 128);
-    ADD(x10, x10, 8585216);
-    AMX(18, x10); //  1312 vecint z[13] += x[384] + y[320]              pieces.py:62
-    ADD(x6, x12, 960);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  1272 ldy y5, [a+2048*i0+3456]                     saber.py:56
-    ADD(x11, x7, 384);
-    ADD(x11, x11, 10813440);
-    AMX(18, x11); //  1313 vecint z[19] += x[320] + y[448]              pieces.py:62
-    MOVZ(x7, 0x900, 16);
-    MOVK(x7, 0x8000, 48);
-    AMX(14, x7); //  1270 mac16 z[16] = x[0] * y[0]                    saber.py:56
-    ADD(x16, x12, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1274 ldx x2, [a+2048*i0+3200]                     saber.py:56
-    ADD(x10, x10, 14417920);
-    AMX(18, x10); //  1314 vecint z[27] += x[128] + y[320]              pieces.py:62
-    ADD(x6, x6, 64);
-    AMX(0, x6); //  1276 ldx x5, [a+2048*i0+3520]                     saber.py:56
-    MOVK(x7, 0xb35, 16);
-    AMX(14, x7); //  1315 mac16 z[51] = x[320] * y[0]                  saber.py:56
-    MOVZ(x11, 0x1040, 0);
-    MOVK(x11, 0x500, 16);
-    AMX(8, x11); //  1279 extrh x[64] = z[16]                          saber.py:56
-    MOVK(x10, 0x40, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(18, x10); //  1316 vecint z[1] += x[64] + y[64]                 pieces.py:62
-    ADD(x16, x10, 320);
-    ADD(x16, x16, 15073280);
-    AMX(18, x16); //  1317 vecint z[15] += x[448] + y[384]              pieces.py:62
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(8, x6); //  1324 extrh x[448] = z[51]                         saber.py:56
-    ADD(x7, x12, 448);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  1278 ldy y1, [a+2048*i0+2944]                     saber.py:56
-    ADD(x11, x12, -320);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1280 ldx x4, [a+2048*i0+2176]                     saber.py:56
-    ADD(x10, x10, 192);
-    ADD(x10, x10, 6488064);
-    AMX(18, x10); //  1318 vecint z[7] += x[256] + y[256]               pieces.py:62
-    ADD(x16, x10, 3904);
-    ADD(x16, x16, 10416128);
-    AMX(18, x16); //  1319 vecint z[17] += x[192] + y[64]               pieces.py:62
-    ADD(x6, x7, 1024);
-    AMX(1, x6); //  1282 ldy y1, [a+2048*i0+3968]                     saber.py:56
-    MOVK(x10, 0x80, 0);
-    MOVK(x10, 0x1d5, 16);
-    AMX(18, x10); //  1320 vecint z[29] += x[320] + y[128]              pieces.py:62
-    ADD(x7, x10, -8257536);
-    AMX(18, x7); //  1341 vecint z[21] += x[448] + y[128]              pieces.py:62
-    AMX(1, x15); //  1284 ldy y2, [scratch+192]                        matrices.py:25
-    ADD(x11, x12, 1536);
-    MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1286 ldx x5, [a+2048*i0+4032]                     saber.py:56
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  1316 extrh x[0] = z[49]                           saber.py:56
-    MOVK(x10, 0x1c0, 0);
-    MOVK(x10, 0xb0, 16);
-    AMX(18, x10); //  1330 vecint z[11] += x[0] + y[448]                pieces.py:62
-    ADD(x6, x12, 1280);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  1288 ldy y7, [a+2048*i0+3776]                     saber.py:56
-    MOVK(x10, 0x275, 16);
-    AMX(18, x10); //  1321 vecint z[39] += x[320] + y[448]              pieces.py:62
-    ADD(x7, x12, 576);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1290 ldx x3, [a+2048*i0+3072]                     saber.py:56
-    ADD(x11, x12, 832);
-    MOVK(x11, 0x4300, 48);
-    AMX(1, x11); //  1292 ldy y3,y4, [a+2048*i0+3328]                  saber.py:56
-    ADD(x16, x12, 1408);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1296 ldy y6, [a+2048*i0+3904]                     saber.py:56
-    MOVK(x10, 0xc0, 0);
-    MOVK(x10, 0x173, 16);
-    AMX(18, x10); //  1322 vecint z[23] += x[192] + y[192]              pieces.py:62
-    ADD(x6, x12, 1088);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1298 ldx x2, [a+2048*i0+3584]                     saber.py:56
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(8, x7); //  1325 extrh x[256] = z[1]                          pieces.py:63
-    ADD(x11, x12, 640);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1300 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x16, 0xb55, 16);
-    MOVK(x16, 0x8000, 48);
-    AMX(14, x16); //  1323 mac16 z[53] = x[320] * y[0]                  saber.py:56
-    ADD(x10, x12, 1344);
-    AMX(1, x10); //  1302 ldy y0, [a+2048*i0+3840]                     saber.py:56
-    MOVZ(x6, 0x212, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1325 vecint z[33] += x[128] + y[0]                pieces.py:62
-    ADD(x7, x12, 1152);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1304 ldx x2, [a+2048*i0+3648]                     saber.py:56
-    ADD(x11, x6, 384);
-    ADD(x11, x11, 2097152);
-    AMX(18, x11); //  1327 vecint z[35] += x[128] + y[384]              pieces.py:62
-    ADD(x16, x7, 64);
-    AMX(0, x16); //  1306 ldx x2, [a+2048*i0+3712]                     saber.py:56
-    ADD(x10, x6, 64);
-    ADD(x10, x10, 4194304);
-    AMX(18, x10); //  1329 vecint z[37] += x[128] + y[64]               pieces.py:62
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x750, 16);
-    AMX(8, x6); //  1332 extrh x[384] = z[53]                         saber.py:56
-    ADD(x7, x9, 1344);
-    MOVK(x7, 0x600, 48);
-    AMX(2, x7); //  1346 stx x6, [scratch+8512]                       saber.py:56
-    ADD(x11, x3, 640);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  1308 ldy y1, [scratch+640]                        matrices.py:25
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1318 extrh x[128] = z[5]                          pieces.py:63
-    ADD(x10, x10, -3712);
-    ADD(x10, x10, -6025216);
-    AMX(18, x10); //  1346 vecint z[31] += x[384] + y[448]              pieces.py:62
-    ADD(x6, x10, -192);
-    ADD(x6, x6, -6488064);
-    AMX(18, x6); //  1324 vecint z[25] += x[192] + y[256]              pieces.py:62
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x470, 16);
-    AMX(8, x7); //  1327 extrh x[192] = z[7]                          pieces.py:63
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x490, 16);
-    AMX(8, x11); //  1320 extrh x[384] = z[9]                          pieces.py:63
-    ADD(x16, x3, 256);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1310 ldy y3, [scratch+256]                        matrices.py:25
-    AMX(2, x9); //  1332 stx x2, [scratch+7168]                       pieces.py:63
-    ADD(x10, x9, 1216);
-    MOVK(x10, 0x700, 48);
-    AMX(2, x10); //  1338 stx x7, [scratch+8384]                       saber.py:56
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x4b0, 16);
-    AMX(8, x6); //  1341 extrh x[448] = z[11]                         pieces.py:63
-    ADD(x7, x10, -256);
-    AMX(2, x7); //  1358 stx x7, [scratch+8128]                       pieces.py:63
-    ADD(x11, x6, 4194304);
-    AMX(8, x11); //  1326 extrh x[448] = z[15]                         pieces.py:63
-    ADD(x16, x10, -384);
-    AMX(2, x16); //  1341 stx x7, [scratch+8000]                       pieces.py:63
-    ADD(x10, x3, 576);
-    AMX(1, x10); //  1312 ldy y0, [scratch+576]                        matrices.py:25
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(8, x6); //  1317 extrh x[320] = z[3]                          pieces.py:63
-    MOVZ(x7, 0xb2, 0);
-    MOVK(x7, 0x805, 16);
-    AMX(14, x7); //  1333 mac16 z[0::2] = x[320] (*) y[178]            toeplitz.py:42
-    MOVZ(x11, 0xa2, 0);
-    MOVK(x11, 0x2, 16);
-    AMX(14, x11); //  1337 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0x92, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1342 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0x82, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1347 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-    ADD(x6, x15, 768);
-    AMX(1, x6); //  1317 ldy y2, [scratch+960]                        matrices.py:25
-    ADD(x7, x12, -448);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1319 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    ADD(x11, x3, 0);
-    MOVK(x11, 0x4400, 48);
-    AMX(1, x11); //  1321 ldy y4,y5, [scratch]                         matrices.py:25
-    ADD(x16, x3, 64);
-    ADD(x16, x16, 8192);
-    AMX(2, x16); //  1331 stx x0, [scratch+8256]                       saber.py:56
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x4d0, 16);
-    AMX(8, x10); //  1321 extrh x[0] = z[13]                           pieces.py:63
-    ADD(x6, x16, -512);
-    AMX(2, x6); //  1335 stx x0, [scratch+7744]                       pieces.py:63
-    ADD(x7, x10, 8388608);
-    AMX(8, x7); //  1351 extrh x[0] = z[21]                           pieces.py:63
-    ADD(x11, x16, -640);
-    AMX(2, x11); //  1366 stx x0, [scratch+7616]                       pieces.py:63
-    ADD(x16, x10, 10485760);
-    AMX(8, x16); //  1331 extrh x[0] = z[23]                           pieces.py:63
-    ADD(x10, x6, -256);
-    AMX(2, x10); //  1345 stx x0, [scratch+7488]                       pieces.py:63
-    ADD(x6, x7, 4194304);
-    AMX(8, x6); //  1346 extrh x[0] = z[25]                           pieces.py:63
-    ADD(x7, x11, -256);
-    AMX(2, x7); //  1361 stx x0, [scratch+7360]                       pieces.py:63
-    ADD(x11, x16, 4194304);
-    AMX(8, x11); //  1323 extrh x[0] = z[27]                           pieces.py:63
-    ADD(x16, x3, 384);
-    MOVK(x16, 0x4600, 48);
-    AMX(1, x16); //  1325 ldy y6,y7, [scratch+384]                     matrices.py:25
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x510, 16);
-    AMX(8, x10); //  1328 extrh x[448] = z[17]                         pieces.py:63
-    ADD(x6, x9, 704);
-    MOVK(x6, 0x700, 48);
-    AMX(2, x6); //  1342 stx x7, [scratch+7872]                       pieces.py:63
-    ADD(x7, x10, 2097152);
-    AMX(8, x7); //  1329 extrh x[448] = z[19]                         pieces.py:63
-    ADD(x11, x9, -256);
-    MOVK(x11, 0x600, 48);
-    AMX(2, x11); //  1336 stx x6, [scratch+6912]                       pieces.py:63
-    ADD(x16, x3, 3136);
-    ADD(x16, x16, 4096);
-    AMX(2, x16); //  1337 stx x0, [scratch+7232]                       pieces.py:63
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x5d0, 16);
-    AMX(8, x10); //  1330 extrh x[0] = z[29]                           pieces.py:63
-    ADD(x6, x16, -128);
-    AMX(2, x6); //  1347 stx x0, [scratch+7104]                       pieces.py:63
-    ADD(x7, x3, 1024);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1329 ldy y3, [scratch+1024]                       matrices.py:25
-    ADD(x11, x10, 2097152);
-    AMX(8, x11); //  1355 extrh x[0] = z[31]                           pieces.py:63
-    ADD(x16, x16, -256);
-    AMX(2, x16); //  1369 stx x0, [scratch+6976]                       pieces.py:63
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  1352 extrh x[0] = z[33]                           pieces.py:63
-    ADD(x6, x6, -256);
-    AMX(2, x6); //  1367 stx x0, [scratch+6848]                       pieces.py:63
-    ADD(x7, x10, 2097152);
-    AMX(8, x7); //  1353 extrh x[0] = z[35]                           pieces.py:63
-    ADD(x11, x16, -256);
-    AMX(2, x11); //  1368 stx x0, [scratch+6720]                       pieces.py:63
-    ADD(x16, x10, 4194304);
-    AMX(8, x16); //  1354 extrh x[0] = z[37]                           pieces.py:63
-    ADD(x10, x6, 1856);
-    AMX(2, x10); //  1370 stx x0, [scratch+8704]                       pieces.py:63
-    ADD(x6, x7, 4194304);
-    AMX(8, x6); //  1356 extrh x[0] = z[39]                           pieces.py:63
-    ADD(x7, x11, 320);
-    AMX(2, x7); //  1371 stx x0, [scratch+7040]                       pieces.py:63
-    ADD(x11, x12, -448);
-    AMX(0, x11); //  1333 ldx x0, [a+2048*i0+2048]                     saber.py:56
-    MOVZ(x16, 0x132, 0);
-    MOVK(x16, 0x810, 16);
-    AMX(14, x16); //  1357 mac16 z[1::2] = x[0] (*) y[306]              toeplitz.py:42
-    ADD(x10, x12, -384);
-    AMX(0, x10); //  1339 ldx x0, [a+2048*i0+2112]                     saber.py:56
-    MOVZ(x6, 0xf832, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1361 mac16 z[0::2] += x[318] (*) y[50]            toeplitz.py:42
-    MOVZ(x7, 0x122, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  1365 mac16 z[1::2] += x[0] (*) y[290]             toeplitz.py:42
-    ADD(x11, x12, -320);
-    AMX(0, x11); //  1343 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    ADD(x16, x7, -16);
-    AMX(14, x16); //  1369 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-    ADD(x10, x12, -256);
-    AMX(0, x10); //  1348 ldx x0, [a+2048*i0+2240]                     saber.py:56
-    ADD(x6, x7, -32);
-    AMX(14, x6); //  1373 mac16 z[1::2] += x[0] (*) y[258]             toeplitz.py:42
-    MOVZ(x7, 0xf9b2, 0);
-    MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1377 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
-    ADD(x16, x9, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1362 ldx x6, [scratch+7168]                       pieces.py:63
-    MOVZ(x10, 0xf822, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1385 mac16 z[0::2] += x[382] (*) y[34]            toeplitz.py:42
-    AMX(0, x9); //  1364 ldx x2, [scratch+7168]                       pieces.py:63
-    MOVZ(x6, 0xf812, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1389 mac16 z[0::2] += x[190] (*) y[18]            toeplitz.py:42
-    ADD(x7, x9, 1728);
-    MOVK(x7, 0x400, 48);
-    AMX(2, x7); //  1350 stx x4, [scratch+8896]                       pieces.py:63
-    ADD(x10, x7, -1984);
-    AMX(0, x10); //  1372 ldx x4, [scratch+6912]                       pieces.py:63
-    MOVZ(x6, 0xf802, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1397 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-    AMX(0, x11); //  1351 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    AMX(0, x7); //  1378 ldx x4, [scratch+8896]                       pieces.py:63
-    ADD(x6, x9, 1664);
-    MOVK(x6, 0x700, 48);
-    AMX(2, x6); //  1353 stx x7, [scratch+8832]                       pieces.py:63
-    ADD(x11, x12, -448);
-    MOVK(x11, 0x4600, 48);
-    AMX(0, x11); //  1354 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    ADD(x6, x12, -448);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1359 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    MOVZ(x11, 0xf9a2, 0);
-    MOVK(x11, 0x16, 16);
-    AMX(14, x11); //  1381 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
-    MOVZ(x11, 0xf992, 0);
-    MOVK(x11, 0x17, 16);
-    AMX(14, x11); //  1393 mac16 z[1::2] += x[510] (*) y[402]           toeplitz.py:42
-    ADD(x11, x12, -320);
-    MOVK(x11, 0x4600, 48);
-    AMX(0, x11); //  1374 ldx x6,x7, [a+2048*i0+2176]                  saber.py:56
-    MOVZ(x11, 0xf982, 0);
-    MOVK(x11, 0x16, 16);
-    AMX(14, x11); //  1401 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-    AMX(0, x16); //  1380 ldx x6, [scratch+7168]                       pieces.py:63
-    MOVZ(x11, 0xf0b2, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1405 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
-    MOVZ(x11, 0xf0a2, 0);
-    MOVK(x11, 0x5, 16);
-    AMX(14, x11); //  1409 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
-    ADD(x11, x3, 768);
-    MOVK(x11, 0x4000, 48);
-    AMX(1, x11); //  1382 ldy y0,y1, [scratch+768]                     matrices.py:25
-    MOVZ(x11, 0xf032, 0);
-    MOVK(x11, 0x11, 16);
-    AMX(14, x11); //  1413 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-    AMX(0, x9); //  1386 ldx x2, [scratch+7168]                       pieces.py:63
-    MOVZ(x11, 0xf092, 0);
-    MOVK(x11, 0x2, 16);
-    AMX(14, x11); //  1417 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    AMX(0, x10); //  1388 ldx x4, [scratch+6912]                       pieces.py:63
-    MOVZ(x11, 0xf082, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  1421 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    ADD(x11, x15, 1152);
-    AMX(1, x11); //  1390 ldy y2, [scratch+1344]                       matrices.py:25
-    AMX(0, x6); //  1392 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    AMX(0, x7); //  1394 ldx x4, [scratch+8896]                       pieces.py:63
+    AMX(0, x7); //  1217 ldx x2, [a+2048*i0+3648]                     saber.py:56
+    AMX(1, x10); //  1219 ldy y4, [constants+64]                       saber.py:56
+    ADD(x9, x7, -1152);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  1221 ldx x6, [a+2048*i0+2496]                     saber.py:56
+    AMX(14, x16); //  1247 mac16 z[16] = x[384] * y[256]                saber.py:56
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1256 extrh x[64] = z[16]                          saber.py:56
+    ADD(x12, x7, -1408);
+    AMX(1, x12); //  1223 ldy y2, [a+2048*i0+2240]                     saber.py:56
+    MOVZ(x6, 0x3810, 16);
+    AMX(14, x6); //  1279 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x11, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1284 vecint z[1] += x[64] + y[128]                pieces.py:62
+    ADD(x9, x7, -1600);
+    MOVK(x9, 0x4300, 48);
+    AMX(0, x9); //  1225 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
+    ADD(x14, x7, -448);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1229 ldx x0, [a+2048*i0+3200]                     saber.py:56
+    ADD(x12, x7, -640);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1231 ldx x7, [a+2048*i0+3008]                     saber.py:56
+    ADD(x6, x7, -1344);
     MOVK(x6, 0x4600, 48);
-    AMX(0, x6); //  1396 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x11, 0xf022, 0);
-    MOVK(x11, 0x16, 16);
-    AMX(14, x11); //  1425 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-    MOVZ(x7, 0xf012, 0);
-    MOVK(x7, 0x17, 16);
-    AMX(14, x7); //  1429 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-    ADD(x6, x6, 128);
-    AMX(0, x6); //  1400 ldx x6,x7, [a+2048*i0+2176]                  saber.py:56
-    ADD(x11, x11, -32);
-    AMX(14, x11); //  1433 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-    ADD(x7, x3, 1152);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); //  1404 ldy y0,y1, [scratch+1152]                    matrices.py:25
-    MOVZ(x6, 0xe832, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1437 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
-    AMX(0, x16); //  1408 ldx x6, [scratch+7168]                       pieces.py:63
-    AMX(0, x9); //  1410 ldx x2, [scratch+7168]                       pieces.py:63
-    ADD(x11, x3, 1408);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1412 ldy y3, [scratch+1408]                       matrices.py:25
-    MOVZ(x7, 0xe8b2, 0);
-    MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  1441 mac16 z[0::2] += x[314] (*) y[178]           toeplitz.py:42
-    AMX(0, x10); //  1414 ldx x4, [scratch+6912]                       pieces.py:63
-    MOVZ(x6, 0xe8a2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1445 mac16 z[0::2] += x[378] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xe892, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1449 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    MOVZ(x11, 0xe882, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  1453 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    ADD(x7, x3, 1792);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1416 ldy y3, [scratch+1792]                       matrices.py:25
-    ADD(x10, x15, 1536);
-    AMX(1, x10); //  1418 ldy y2, [scratch+1728]                       matrices.py:25
-    ADD(x6, x12, -448);
-    MOVK(x6, 0x4100, 48);
-    AMX(0, x6); //  1420 ldx x1,x2, [a+2048*i0+2048]                  saber.py:56
-    ADD(x16, x9, 576);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1424 ldx x4, [scratch+7744]                       pieces.py:63
-    ADD(x11, x12, -320);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1426 ldx x3, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x7, 0xe822, 0);
-    MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1457 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0xe812, 0);
-    MOVK(x10, 0x12, 16);
-    AMX(14, x10); //  1461 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1428 ldx x6, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x6, 0xe802, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1465 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-    ADD(x16, x9, 704);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1430 ldx x6, [scratch+7872]                       pieces.py:63
-    MOVZ(x7, 0xb2, 0);
-    MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  1469 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-    ADD(x10, x9, 832);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //  1432 ldx x5, [scratch+8000]                       pieces.py:63
-    MOVZ(x11, 0xa2, 0);
-    MOVK(x11, 0x5, 16);
-    AMX(14, x11); //  1473 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-    ADD(x6, x9, 1664);
+    AMX(1, x6); //  1233 ldy y6,y7, [a+2048*i0+2304]                  saber.py:56
+    ADD(x5, x7, 384);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  1237 ldx x5, [a+2048*i0+4032]                     saber.py:56
+    ADD(x9, x7, 256);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1239 ldy y3, [a+2048*i0+3904]                     saber.py:56
+    ADD(x14, x5, -1280);
+    AMX(1, x14); //  1241 ldy y5, [a+2048*i0+2752]                     saber.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x33, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1285 vecint z[3] += x[192] + y[384]               pieces.py:62
+    MOVK(x12, 0xc0, 0);
+    MOVK(x12, 0x232, 16);
+    AMX(18, x12); //  1286 vecint z[35] += x[128] + y[192]              pieces.py:62
+    ADD(x6, x7, -832);
+    MOVK(x6, 0x4000, 48);
+    AMX(1, x6); //  1243 ldy y0,y1, [a+2048*i0+2816]                  saber.py:56
+    MOVK(x12, 0x1c0, 0);
+    MOVK(x12, 0x54, 16);
+    AMX(18, x12); //  1288 vecint z[5] += x[256] + y[448]               pieces.py:62
+    ADD(x5, x7, -192);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1247 ldy y6, [a+2048*i0+3456]                     saber.py:56
+    ADD(x9, x12, 3776);
+    ADD(x9, x9, 4321280);
+    AMX(18, x9); //  1289 vecint z[9] += x[384] + y[128]               pieces.py:62
+    ADD(x14, x16, 0);
+    MOVK(x14, 0xb17, 16);
+    AMX(14, x14); //  1290 mac16 z[49] = x[448] * y[256]                saber.py:56
+    ADD(x6, x7, -1088);
+    MOVK(x6, 0x4200, 48);
+    AMX(0, x6); //  1249 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
+    MOVK(x12, 0x180, 0);
+    MOVK(x12, 0x1b0, 16);
+    AMX(18, x12); //  1291 vecint z[27] += x[0] + y[384]                pieces.py:62
+    ADD(x5, x7, -128);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1253 ldx x0, [a+2048*i0+3520]                     saber.py:56
+    ADD(x9, x9, 4032);
+    ADD(x9, x9, 6090752);
+    AMX(18, x9); //  1292 vecint z[15] += x[192] + y[64]               pieces.py:62
+    ADD(x14, x7, -384);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1255 ldy y1, [a+2048*i0+3264]                     saber.py:56
+    ADD(x6, x9, 14483456);
+    AMX(18, x6); //  1293 vecint z[29] += x[0] + y[64]                 pieces.py:62
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x450, 16);
+    AMX(8, x12); //  1297 extrh x[192] = z[5]                          pieces.py:63
+    MOVZ(x5, 0xd2, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1294 vecint z[13] += x[128] + y[0]                pieces.py:62
+    ADD(x9, x7, -320);
+    MOVK(x9, 0x4600, 48);
+    AMX(1, x9); //  1257 ldy y6,y7, [a+2048*i0+3328]                  saber.py:56
+    ADD(x14, x7, 128);
+    MOVK(x14, 0x0, 48);
+    AMX(1, x14); //  1261 ldy y0, [a+2048*i0+3776]                     saber.py:56
+    ADD(x6, x5, 320);
+    ADD(x6, x6, 6619136);
+    AMX(18, x6); //  1295 vecint z[19] += x[448] + y[320]              pieces.py:62
+    ADD(x12, x16, 0);
+    MOVK(x12, 0xb55, 16);
+    AMX(14, x12); //  1296 mac16 z[53] = x[320] * y[256]                saber.py:56
+    ADD(x5, x7, -1216);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1263 ldy y3, [a+2048*i0+2432]                     saber.py:56
+    ADD(x9, x7, -1472);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1265 ldx x4, [a+2048*i0+2176]                     saber.py:56
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //  1305 extrh x[448] = z[53]                         saber.py:56
+    MOVZ(x6, 0x1f7, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  1319 vecint z[31] += x[448] + y[0]                pieces.py:62
+    AMX(2, x13); //  1319 stx x7, [scratch+8512]                       saber.py:56
+    ADD(x12, x7, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1267 ldx x6, [a+2048*i0+3712]                     saber.py:56
+    ADD(x5, x7, 320);
+    AMX(1, x5); //  1269 ldy y2, [a+2048*i0+3968]                     saber.py:56
+    ADD(x9, x6, 8257536);
+    AMX(18, x9); //  1297 vecint z[39] += x[320] + y[0]                pieces.py:62
+    ADD(x14, x7, -576);
+    AMX(0, x14); //  1271 ldx x2, [a+2048*i0+3072]                     saber.py:56
+    MOVK(x6, 0xc0, 0);
+    MOVK(x6, 0x74, 16);
+    AMX(18, x6); //  1298 vecint z[7] += x[256] + y[192]               pieces.py:62
+    ADD(x12, x7, -960);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1273 ldx x4, [a+2048*i0+2688]                     saber.py:56
+    ADD(x5, x7, -704);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1275 ldy y3, [a+2048*i0+2944]                     saber.py:56
+    ADD(x9, x6, 10485760);
+    AMX(18, x9); //  1299 vecint z[17] += x[256] + y[192]              pieces.py:62
+    MOVK(x6, 0x80, 0);
+    MOVK(x6, 0x256, 16);
+    AMX(18, x6); //  1300 vecint z[37] += x[384] + y[128]              pieces.py:62
+    ADD(x14, x3, 0);
+    MOVK(x14, 0x4200, 48);
+    AMX(1, x14); //  1277 ldy y2,y3, [scratch]                         matrices.py:25
+    ADD(x12, x12, 448);
+    AMX(0, x12); //  1281 ldx x4, [a+2048*i0+3136]                     saber.py:56
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x410, 16);
+    AMX(8, x5); //  1293 extrh x[448] = z[1]                          pieces.py:63
+    ADD(x9, x16, 0);
+    MOVK(x9, 0xb30, 16);
+    AMX(14, x9); //  1301 mac16 z[51] = x[0] * y[256]                  saber.py:56
+    ADD(x6, x6, -3840);
+    ADD(x6, x6, -14938112);
+    AMX(18, x6); //  1302 vecint z[23] += x[128] + y[384]              pieces.py:62
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  1298 extrh x[128] = z[9]                          pieces.py:63
+    ADD(x12, x6, 64);
+    ADD(x12, x12, 2228224);
+    AMX(18, x12); //  1304 vecint z[25] += x[256] + y[448]              pieces.py:62
+    ADD(x5, x3, 640);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1283 ldy y6, [scratch+640]                        matrices.py:25
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x4d0, 16);
+    AMX(8, x9); //  1303 extrh x[256] = z[13]                         pieces.py:63
+    ADD(x6, x3, 192);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1434 ldx x7, [scratch+8832]                       pieces.py:63
-    MOVZ(x7, 0x92, 0);
-    MOVK(x7, 0x6, 16);
-    AMX(14, x7); //  1477 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0x82, 0);
-    MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  1481 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
-    ADD(x11, x15, 1920);
-    AMX(1, x11); //  1436 ldy y2, [scratch+2112]                       matrices.py:25
-    ADD(x6, x3, 2176);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1438 ldy y3, [scratch+2176]                       matrices.py:25
-    ADD(x7, x9, 960);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1440 ldx x3, [scratch+8128]                       pieces.py:63
-    MOVZ(x10, 0xf8b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1485 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
-    MOVZ(x11, 0xf8a2, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1489 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-    ADD(x6, x9, 832);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  1442 ldx x4, [scratch+8000]                       pieces.py:63
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x4100, 48);
-    AMX(0, x7); //  1444 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
-    ADD(x10, x3, 1536);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1448 ldy y0,y1, [scratch+1536]                    matrices.py:25
-    MOVZ(x11, 0x32, 0);
-    MOVK(x11, 0x11, 16);
-    AMX(14, x11); //  1493 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-    ADD(x6, x12, 192);
-    MOVK(x6, 0x4000, 48);
-    AMX(0, x6); //  1452 ldx x0,x1, [a+2048*i0+2688]                  saber.py:56
-    MOVZ(x7, 0x22, 0);
-    MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  1497 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0x12, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1501 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-    ADD(x11, x12, 64);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1456 ldx x6, [a+2048*i0+2560]                     saber.py:56
-    ADD(x6, x9, 1088);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1458 ldx x5, [scratch+8256]                       saber.py:56
-    MOVZ(x7, 0x2, 0);
-    MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1505 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
-    ADD(x10, x3, 1920);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1460 ldy y0,y1, [scratch+1920]                    matrices.py:25
-    MOVZ(x11, 0xf832, 0);
-    MOVK(x11, 0x15, 16);
-    AMX(14, x11); //  1509 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1464 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    ADD(x10, x6, -384);
-    AMX(0, x10); //  1466 ldx x5, [scratch+7872]                       pieces.py:63
-    MOVZ(x11, 0xf892, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1513 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-    AMX(0, x16); //  1468 ldx x6, [scratch+7872]                       pieces.py:63
-    MOVZ(x10, 0xf822, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  1517 mac16 z[1::2] += x[126] (*) y[34]            toeplitz.py:42
-    MOVZ(x11, 0xf882, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  1521 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-    ADD(x10, x12, 64);
-    MOVK(x10, 0x4600, 48);
-    AMX(0, x10); //  1470 ldx x6,x7, [a+2048*i0+2560]                  saber.py:56
-    MOVZ(x11, 0xf812, 0);
-    MOVK(x11, 0x17, 16);
-    AMX(14, x11); //  1525 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-    ADD(x10, x9, 576);
-    MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  1474 ldx x4, [scratch+7744]                       pieces.py:63
-    ADD(x11, x15, 2304);
-    AMX(1, x11); //  1476 ldy y2, [scratch+2496]                       matrices.py:25
-    ADD(x10, x3, 2560);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1478 ldy y3, [scratch+2560]                       matrices.py:25
-    MOVZ(x11, 0xf0b2, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  1529 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    ADD(x10, x7, 192);
-    AMX(0, x10); //  1480 ldx x1, [a+2048*i0+2752]                     saber.py:56
-    MOVZ(x11, 0xf802, 0);
-    MOVK(x11, 0x10, 16);
-    AMX(14, x11); //  1533 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-    ADD(x11, x6, -256);
-    AMX(0, x11); //  1482 ldx x5, [scratch+8000]                       pieces.py:63
-    MOVZ(x10, 0xf0a2, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1537 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    AMX(0, x6); //  1484 ldx x5, [scratch+8256]                       saber.py:56
-    ADD(x10, x3, 2304);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1486 ldy y0,y1, [scratch+2304]                    matrices.py:25
-    MOVZ(x6, 0xf032, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1541 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-    AMX(0, x11); //  1490 ldx x5, [scratch+8000]                       pieces.py:63
-    AMX(0, x16); //  1492 ldx x6, [scratch+7872]                       pieces.py:63
-    MOVZ(x10, 0xf092, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1545 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    AMX(0, x7); //  1494 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    MOVZ(x6, 0xf022, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1549 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-    ADD(x11, x9, 1664);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1496 ldx x7, [scratch+8832]                       pieces.py:63
-    MOVZ(x16, 0xf082, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1553 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    ADD(x10, x12, 128);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1498 ldx x7, [a+2048*i0+2624]                     saber.py:56
-    MOVZ(x7, 0xf012, 0);
-    MOVK(x7, 0x17, 16);
-    AMX(14, x7); //  1557 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-    ADD(x6, x15, 2688);
-    AMX(1, x6); //  1500 ldy y2, [scratch+2880]                       matrices.py:25
-    ADD(x16, x3, 2944);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1502 ldy y3, [scratch+2944]                       matrices.py:25
-    MOVZ(x10, 0xe8b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1561 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-    ADD(x7, x12, 256);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1504 ldx x1, [a+2048*i0+2752]                     saber.py:56
-    MOVZ(x6, 0xf002, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  1565 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-    MOVZ(x16, 0xe8a2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1569 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-    ADD(x10, x9, 1088);
-    AMX(0, x10); //  1506 ldx x2, [scratch+8256]                       saber.py:56
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x4300, 48);
-    AMX(0, x7); //  1508 ldx x3,x4, [a+2048*i0+2560]                  saber.py:56
-    ADD(x6, x3, 2688);
-    MOVK(x6, 0x4000, 48);
-    AMX(1, x6); //  1512 ldy y0,y1, [scratch+2688]                    matrices.py:25
-    MOVZ(x16, 0xe832, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1573 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xe892, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1577 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-    MOVZ(x7, 0xe822, 0);
-    MOVK(x7, 0x13, 16);
-    AMX(14, x7); //  1581 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-    AMX(0, x11); //  1516 ldx x7, [scratch+8832]                       pieces.py:63
-    MOVZ(x6, 0xe882, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1585 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
-    ADD(x16, x12, 192);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1518 ldx x5, [a+2048*i0+2688]                     saber.py:56
-    MOVZ(x10, 0xe812, 0);
-    MOVK(x10, 0x14, 16);
-    AMX(14, x10); //  1589 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-    ADD(x7, x9, 320);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  1520 ldx x4, [scratch+7488]                       pieces.py:63
-    ADD(x11, x9, -3904);
-    AMX(1, x11); //  1522 ldy y2, [scratch+3264]                       matrices.py:25
-    ADD(x6, x3, 3328);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1524 ldy y3, [scratch+3328]                       matrices.py:25
-    MOVZ(x16, 0xb2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1593 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-    MOVZ(x10, 0xe802, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1597 mac16 z[1::2] += x[58] (*) y[2]              toeplitz.py:42
-    ADD(x7, x9, 192);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  1526 ldx x5, [scratch+7360]                       pieces.py:63
-    ADD(x11, x12, 576);
-    MOVK(x11, 0x4200, 48);
-    AMX(0, x11); //  1528 ldx x2,x3, [a+2048*i0+3072]                  saber.py:56
-    MOVZ(x6, 0xa2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1601 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-    ADD(x16, x9, 64);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1532 ldx x6, [scratch+7232]                       pieces.py:63
-    MOVZ(x10, 0x92, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1605 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-    ADD(x7, x9, -64);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1534 ldx x7, [scratch+7104]                       pieces.py:63
-    MOVZ(x11, 0x82, 0);
-    MOVK(x11, 0x7, 16);
-    AMX(14, x11); //  1609 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
-    ADD(x6, x9, -3520);
-    AMX(1, x6); //  1536 ldy y2, [scratch+3648]                       matrices.py:25
-    ADD(x16, x3, 3712);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1538 ldy y3, [scratch+3712]                       matrices.py:25
-    ADD(x10, x3, 3072);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1540 ldy y0,y1, [scratch+3072]                    matrices.py:25
-    MOVZ(x11, 0x32, 0);
-    MOVK(x11, 0x12, 16);
-    AMX(14, x11); //  1613 mac16 z[1::2] += x[128] (*) y[50]            toeplitz.py:42
-    MOVZ(x6, 0x22, 0);
-    MOVK(x6, 0x13, 16);
-    AMX(14, x6); //  1617 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
-    ADD(x16, x16, 3904);
-    AMX(0, x16); //  1544 ldx x3, [scratch+7616]                       pieces.py:63
-    MOVZ(x10, 0xf8b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1621 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
-    ADD(x11, x12, 640);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1546 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x6, 0xf8a2, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1625 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-    MOVZ(x10, 0xf892, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1629 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf882, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1633 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-    ADD(x10, x12, 640);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1548 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    ADD(x6, x16, -3520);
-    AMX(1, x6); //  1550 ldy y3, [scratch+4096]                       matrices.py:25
-    ADD(x10, x9, -3136);
-    AMX(1, x10); //  1552 ldy y2, [scratch+4032]                       matrices.py:25
-    ADD(x6, x12, 704);
-    MOVK(x6, 0x4000, 48);
-    AMX(0, x6); //  1554 ldx x0,x1, [a+2048*i0+3200]                  saber.py:56
-    MOVZ(x10, 0x12, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1637 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-    MOVZ(x6, 0x2, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1641 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
-    ADD(x10, x9, 1216);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1558 ldx x1, [scratch+8384]                       saber.py:56
-    ADD(x6, x3, 3456);
-    MOVK(x6, 0x4000, 48);
-    AMX(1, x6); //  1560 ldy y0,y1, [scratch+3456]                    matrices.py:25
-    MOVZ(x6, 0xf832, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1645 mac16 z[1::2] += x[126] (*) y[50]            toeplitz.py:42
-    MOVZ(x6, 0xf822, 0);
-    MOVK(x6, 0x12, 16);
-    AMX(14, x6); //  1649 mac16 z[1::2] += x[190] (*) y[34]            toeplitz.py:42
-    AMX(0, x16); //  1564 ldx x3, [scratch+7616]                       pieces.py:63
-    MOVZ(x6, 0xf0b2, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1653 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    MOVZ(x6, 0xf812, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1657 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-    AMX(0, x7); //  1566 ldx x7, [scratch+7104]                       pieces.py:63
-    ADD(x6, x12, 768);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1568 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    MOVZ(x7, 0xf802, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  1661 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-    AMX(0, x10); //  1570 ldx x1, [scratch+8384]                       saber.py:56
-    ADD(x7, x3, 3840);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); //  1572 ldy y0,y1, [scratch+3840]                    matrices.py:25
-    MOVZ(x7, 0xf032, 0);
-    MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1665 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-    MOVZ(x7, 0xf0a2, 0);
-    MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  1669 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    MOVZ(x7, 0xf092, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  1673 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    MOVZ(x7, 0xf082, 0);
-    MOVK(x7, 0x6, 16);
-    AMX(14, x7); //  1677 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    AMX(0, x11); //  1576 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x7, 0xf022, 0);
-    MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  1681 mac16 z[1::2] += x[188] (*) y[34]            toeplitz.py:42
-    AMX(0, x6); //  1578 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    ADD(x11, x9, -2752);
-    AMX(1, x11); //  1580 ldy y2, [scratch+4416]                       matrices.py:25
-    AMX(0, x16); //  1582 ldx x3, [scratch+7616]                       pieces.py:63
-    ADD(x7, x16, -3136);
-    AMX(1, x7); //  1584 ldy y3, [scratch+4480]                       matrices.py:25
-    MOVZ(x11, 0xe8b2, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  1685 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-    MOVZ(x16, 0xe8a2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1689 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-    MOVZ(x7, 0xe892, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  1693 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-    ADD(x11, x9, -448);
-    MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1586 ldx x5, [scratch+6720]                       pieces.py:63
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1588 ldy y6, [constants]                          toeplitz.py:55
-    ADD(x7, x12, 640);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1590 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x11, 0xf012, 0);
-    MOVK(x11, 0x17, 16);
-    AMX(14, x11); //  1697 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-    MOVZ(x16, 0xf002, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //  1701 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-    AMX(0, x10); //  1592 ldx x1, [scratch+8384]                       saber.py:56
-    ADD(x11, x9, -2944);
-    MOVK(x11, 0x4000, 48);
-    AMX(1, x11); //  1594 ldy y0,y1, [scratch+4224]                    matrices.py:25
-    ADD(x16, x12, 576);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1598 ldx x6, [a+2048*i0+3072]                     saber.py:56
-    MOVZ(x10, 0xe832, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  1705 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
-    MOVZ(x11, 0xe822, 0);
-    MOVK(x11, 0x16, 16);
-    AMX(14, x11); //  1709 mac16 z[1::2] += x[442] (*) y[34]            toeplitz.py:42
-    ADD(x16, x9, -64);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1600 ldx x7, [scratch+7104]                       pieces.py:63
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1602 ldx x6, [scratch+7232]                       pieces.py:63
-    MOVZ(x11, 0xe882, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  1713 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
-    ADD(x16, x9, -2304);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1604 ldy y3, [scratch+4864]                       matrices.py:25
-    ADD(x10, x9, -320);
-    MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  1606 ldx x4, [scratch+6848]                       pieces.py:63
-    ADD(x11, x12, 1216);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1608 ldx x3, [a+2048*i0+3712]                     saber.py:56
-    AMX(0, x6); //  1610 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    ADD(x16, x9, -128);
-    AMX(0, x16); //  1612 ldx x2, [scratch+7040]                       pieces.py:63
-    ADD(x10, x9, -2368);
-    AMX(1, x10); //  1614 ldy y2, [scratch+4800]                       matrices.py:25
-    AMX(0, x7); //  1616 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x11, 0xb2, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1717 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-    ADD(x6, x9, 1536);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1618 ldx x6, [scratch+8704]                       pieces.py:63
-    MOVZ(x16, 0xa2, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1721 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-    MOVZ(x10, 0x92, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1725 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-    MOVZ(x7, 0x82, 0);
-    MOVK(x7, 0x2, 16);
-    AMX(14, x7); //  1729 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-    ADD(x11, x9, -1920);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1620 ldy y3, [scratch+5248]                       matrices.py:25
-    ADD(x16, x6, -192);
-    AMX(0, x16); //  1622 ldx x6, [scratch+8512]                       saber.py:56
-    ADD(x10, x9, -1984);
-    AMX(1, x10); //  1624 ldy y2, [scratch+5184]                       matrices.py:25
-    MOVZ(x7, 0xe812, 0);
-    MOVK(x7, 0x17, 16);
-    AMX(14, x7); //  1733 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
-    MOVZ(x11, 0xe802, 0);
-    MOVK(x11, 0x10, 16);
-    AMX(14, x11); //  1737 mac16 z[1::2] += x[58] (*) y[2]              toeplitz.py:42
-    ADD(x10, x9, -2560);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1626 ldy y0,y1, [scratch+4608]                    matrices.py:25
-    ADD(x7, x12, 1088);
-    MOVK(x7, 0x4700, 48);
-    AMX(0, x7); //  1630 ldx x7,x0, [a+2048*i0+3584]                  saber.py:56
-    ADD(x11, x12, 1280);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1634 ldx x1, [a+2048*i0+3776]                     saber.py:56
-    MOVZ(x10, 0x32, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1741 mac16 z[1::2] += x[448] (*) y[50]            toeplitz.py:42
-    MOVZ(x7, 0x22, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  1745 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
-    MOVZ(x11, 0x12, 0);
-    MOVK(x11, 0x13, 16);
-    AMX(14, x11); //  1749 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-    ADD(x10, x9, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1636 ldx x3, [scratch+6976]                       pieces.py:63
-    MOVZ(x7, 0xf8b2, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  1753 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
-    MOVZ(x11, 0x2, 0);
-    MOVK(x11, 0x11, 16);
-    AMX(14, x11); //  1757 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
-    ADD(x10, x9, -2176);
-    MOVK(x10, 0x4000, 48);
-    AMX(1, x10); //  1638 ldy y0,y1, [scratch+4992]                    matrices.py:25
-    MOVZ(x7, 0xf832, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(14, x7); //  1761 mac16 z[1::2] += x[446] (*) y[50]            toeplitz.py:42
-    MOVZ(x11, 0xf8a2, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1765 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-    AMX(0, x6); //  1642 ldx x6, [scratch+8704]                       pieces.py:63
-    MOVZ(x10, 0xf822, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1769 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-    ADD(x7, x9, -128);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1644 ldx x7, [scratch+7040]                       pieces.py:63
-    MOVZ(x11, 0xf892, 0);
-    MOVK(x11, 0x5, 16);
-    AMX(14, x11); //  1773 mac16 z[0::2] += x[382] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0xf882, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1777 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-    AMX(0, x16); //  1646 ldx x6, [scratch+8512]                       saber.py:56
-    ADD(x11, x9, -1536);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1648 ldy y3, [scratch+5632]                       matrices.py:25
-    ADD(x10, x12, 1088);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1650 ldx x7, [a+2048*i0+3584]                     saber.py:56
-    ADD(x16, x9, -1600);
-    AMX(1, x16); //  1652 ldy y2, [scratch+5568]                       matrices.py:25
-    ADD(x11, x12, 1216);
-    MOVK(x11, 0x4100, 48);
-    AMX(0, x11); //  1654 ldx x1,x2, [a+2048*i0+3712]                  saber.py:56
-    MOVZ(x10, 0xf0b2, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  1781 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    MOVZ(x16, 0xf0a2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1785 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    MOVZ(x11, 0xf812, 0);
-    MOVK(x11, 0x10, 16);
-    AMX(14, x11); //  1789 mac16 z[1::2] += x[62] (*) y[18]             toeplitz.py:42
-    MOVZ(x10, 0xf802, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  1793 mac16 z[1::2] += x[126] (*) y[2]             toeplitz.py:42
-    ADD(x16, x9, -1792);
-    MOVK(x16, 0x4000, 48);
-    AMX(1, x16); //  1658 ldy y0,y1, [scratch+5376]                    matrices.py:25
-    MOVZ(x11, 0xf032, 0);
-    MOVK(x11, 0x16, 16);
-    AMX(14, x11); //  1797 mac16 z[1::2] += x[444] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xf022, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1801 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
-    AMX(0, x6); //  1666 ldx x6, [scratch+8704]                       pieces.py:63
-    AMX(0, x7); //  1668 ldx x7, [scratch+7040]                       pieces.py:63
-    MOVZ(x16, 0xf092, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1805 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    MOVZ(x11, 0xf082, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  1809 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    ADD(x10, x9, -1152);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1674 ldy y3, [scratch+6016]                       matrices.py:25
-    ADD(x6, x9, -1216);
-    AMX(1, x6); //  1676 ldy y2, [scratch+5952]                       matrices.py:25
-    MOVZ(x7, 0xe8b2, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  1813 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-    MOVZ(x16, 0xe8a2, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1817 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-    ADD(x11, x12, 1088);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1682 ldx x4, [a+2048*i0+3584]                     saber.py:56
-    MOVZ(x10, 0xf012, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1821 mac16 z[1::2] += x[60] (*) y[18]             toeplitz.py:42
-    MOVZ(x6, 0xf002, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1825 mac16 z[1::2] += x[124] (*) y[2]             toeplitz.py:42
-    ADD(x7, x9, -1408);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); //  1690 ldy y0,y1, [scratch+5760]                    matrices.py:25
-    ADD(x16, x9, 1344);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1694 ldx x3, [scratch+8512]                       saber.py:56
-    MOVZ(x11, 0xe832, 0);
-    MOVK(x11, 0x13, 16);
-    AMX(14, x11); //  1829 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xe892, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1833 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-    ADD(x6, x12, 1152);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1698 ldx x5, [a+2048*i0+3648]                     saber.py:56
-    MOVZ(x7, 0xe822, 0);
-    MOVK(x7, 0x14, 16);
-    AMX(14, x7); //  1837 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1702 ldx x4, [constants]                          toeplitz.py:55
-    MOVZ(x11, 0xe882, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  1841 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1706 ldx x7, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0xe812, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1845 mac16 z[1::2] += x[58] (*) y[18]             toeplitz.py:42
-    AMX(1, x4); //  1710 ldy y0, [constants]                          toeplitz.py:55
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1712 ldy y1, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x8600, 16);
-    AMX(8, x6); //  1853 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-    AMX(4, x4); //  1853 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x8620, 16);
-    AMX(8, x7); //  1857 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-    MOVZ(x11, 0xe0b0, 0);
-    MOVK(x11, 0x82e0, 16);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //  1871 vecint.x4 z[14] += x[56] + y[176]            toeplitz.py:68
-    AMX(0, x16); //  1726 ldx x1, [constants]                          toeplitz.py:55
-    MOVK(x11, 0xe070, 0);
-    MOVK(x11, 0x7, 16);
-    AMX(18, x11); //  1875 vecint z[0] += x[504] + y[112]               toeplitz.py:68
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x8640, 16);
-    AMX(8, x10); //  1861 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-    ADD(x6, x7, 4194304);
-    AMX(8, x6); //  1865 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-    MOVK(x11, 0xa0a0, 0);
-    MOVK(x11, 0x82e5, 16);
-    AMX(18, x11); //  1879 vecint.x4 z[14] += x[360] + y[160]           toeplitz.py:68
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //  1742 ldx x6, [constants]                          toeplitz.py:55
-    MOVK(x11, 0xa060, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(18, x11); //  1883 vecint z[0] += x[296] + y[96]                toeplitz.py:68
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x8680, 16);
-    AMX(8, x10); //  1869 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1873 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-    MOVK(x11, 0x6090, 0);
-    MOVK(x11, 0x82e2, 16);
-    AMX(18, x11); //  1887 vecint.x4 z[14] += x[152] + y[144]           toeplitz.py:68
-    ADD(x10, x12, 1216);
-    MOVK(x10, 0x4400, 48);
-    AMX(0, x10); //  1758 ldx x4,x5, [a+2048*i0+3712]                  saber.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1762 ldx x3, [constants]                          toeplitz.py:55
-    MOVK(x11, 0x6050, 0);
-    MOVK(x11, 0x1, 16);
-    AMX(18, x11); //  1891 vecint z[0] += x[88] + y[80]                 toeplitz.py:68
-    ADD(x10, x9, -1408);
-    MOVK(x10, 0x4200, 48);
-    AMX(1, x10); //  1764 ldy y2,y3, [scratch+5760]                    matrices.py:25
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x86c0, 16);
-    AMX(8, x11); //  1877 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-    MOVZ(x10, 0x2000, 0);
-    MOVK(x10, 0xe7, 16);
-    MOVK(x10, 0x5, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1894 vecint z[14] += x[456] + 0                   toeplitz.py:69
-    MOVZ(x11, 0xe882, 0);
-    MOVK(x11, 0x14, 16);
-    AMX(14, x11); //  1849 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-    AMX(1, x6); //  1774 ldy y3, [constants]                          toeplitz.py:55
-    ADD(x10, x10, 16318464);
-    AMX(18, x10); //  1895 vecint z[30] += x[8] + 0                     toeplitz.py:69
-    AMX(0, x4); //  1778 ldx x0, [constants]                          toeplitz.py:55
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x8630, 16);
-    AMX(8, x11); //  1881 extrh.x4 y[256] = z[3]                       toeplitz.py:56
-    MOVK(x10, 0x6, 16);
-    AMX(18, x10); //  1896 vecint z[0] += x[392] + 0                    toeplitz.py:69
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x8610, 16);
-    AMX(8, x6); //  1885 extrh.x4 x[256] = z[1]                       toeplitz.py:56
-    AMX(4, x16); //  1885 ldz z1, [constants]                          toeplitz.py:55
-    MOVZ(x11, 0xe130, 0);
-    MOVK(x11, 0x82f4, 16);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //  1899 vecint.x4 z[15] += x[312] + y[304]           toeplitz.py:68
-    MOVK(x11, 0xe0f0, 0);
-    MOVK(x11, 0x13, 16);
-    AMX(18, x11); //  1903 vecint z[1] += x[248] + y[240]               toeplitz.py:68
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x8670, 16);
-    AMX(8, x10); //  1889 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1893 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-    MOVK(x11, 0xa120, 0);
-    MOVK(x11, 0x82f4, 16);
-    AMX(18, x11); //  1907 vecint.x4 z[15] += x[296] + y[288]           toeplitz.py:68
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1814 ldx x7, [constants]                          toeplitz.py:55
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1816 ldx x5, [constants]                          toeplitz.py:55
-    MOVK(x11, 0x2000, 0);
-    MOVK(x11, 0x2e1, 16);
-    MOVK(x11, 0x5, 32);
-    AMX(18, x11); //  1897 vecint z[46] += x[72] + 0                    toeplitz.py:69
-    MOVZ(x10, 0xa0e0, 0);
-    MOVK(x10, 0x13, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1911 vecint z[1] += x[232] + y[224]               toeplitz.py:68
-    AMX(1, x7); //  1822 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x86b0, 16);
-    AMX(8, x6); //  1897 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-    MOVK(x11, 0x3e2, 16);
-    AMX(18, x11); //  1898 vecint z[62] += x[136] + 0                   toeplitz.py:69
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x8690, 16);
-    AMX(8, x16); //  1901 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-    ADD(x10, x9, -832);
-    MOVK(x10, 0xe00, 48);
-    AMX(5, x10); //  1905 stz z14, [scratch+6336]                      pieces.py:50
-    ADD(x7, x3, 2176);
-    ADD(x7, x7, 4096);
-    AMX(5, x7); //  1906 stz z0, [scratch+6272]                       pieces.py:50
-    MOVZ(x6, 0x6090, 0);
-    MOVK(x6, 0x82f1, 16);
+    AMX(1, x6); //  1285 ldy y7, [scratch+192]                        matrices.py:25
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1299 extrh x[384] = z[49]                         saber.py:56
+    ADD(x12, x15, -128);
+    AMX(2, x12); //  1313 stx x6, [scratch+8256]                       saber.py:56
+    ADD(x5, x7, -64);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1287 ldx x0, [a+2048*i0+3584]                     saber.py:56
+    ADD(x9, x5, 256);
+    AMX(1, x9); //  1289 ldy y0, [a+2048*i0+3840]                     saber.py:56
+    MOVZ(x6, 0x140, 0);
+    MOVK(x6, 0xb6, 16);
     MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1918 vecint.x4 z[15] += x[88] + y[144]            toeplitz.py:68
-    ADD(x11, x12, -192);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1846 ldx x2, [a+2048*i0+2304]                     saber.py:56
-    ADD(x16, x3, 128);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1848 ldy y3, [scratch+128]                        matrices.py:25
-    MOVK(x6, 0x6050, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(18, x6); //  1922 vecint z[1] += x[24] + y[80]                 toeplitz.py:68
-    ADD(x10, x15, -128);
-    AMX(1, x10); //  1850 ldy y2, [scratch+64]                         matrices.py:25
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x86d0, 16);
-    AMX(8, x7); //  1907 extrh.x4 x[192] = z[13]                      toeplitz.py:56
-    ADD(x11, x9, -832);
-    MOVK(x11, 0x700, 48);
-    AMX(1, x11); //  1936 ldy y7, [scratch+6336]                       pieces.py:51
-    ADD(x16, x6, 368);
-    ADD(x16, x16, 14860288);
-    AMX(18, x16); //  1959 vecint z[15] += x[200] + y[448]              pieces.py:28
-    ADD(x6, x12, -128);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1858 ldx x3, [a+2048*i0+2368]                     saber.py:56
-    ADD(x10, x9, -640);
-    MOVK(x10, 0x3e00, 48);
-    AMX(5, x10); //  1911 stz z62, [scratch+6528]                      pieces.py:50
-    ADD(x7, x12, -256);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1862 ldx x1, [a+2048*i0+2240]                     saber.py:56
-    ADD(x11, x9, -704);
-    MOVK(x11, 0x2e00, 48);
-    AMX(5, x11); //  1912 stz z46, [scratch+6464]                      pieces.py:50
-    ADD(x16, x9, -768);
-    MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); //  1913 stz z30, [scratch+6400]                      pieces.py:50
-    MOVK(x16, 0x4400, 48);
-    AMX(1, x16); //  1942 ldy y4,y5, [scratch+6400]                    pieces.py:51
-    MOVZ(x6, 0x2140, 0);
-    MOVK(x6, 0x2f5, 16);
+    AMX(18, x6); //  1313 vecint z[11] += x[384] + y[320]              pieces.py:62
+    ADD(x14, x7, -1536);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1291 ldx x5, [a+2048*i0+2112]                     saber.py:56
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1310 extrh x[384] = z[51]                         saber.py:56
+    ADD(x5, x13, -768);
+    MOVK(x5, 0x400, 48);
+    AMX(2, x5); //  1317 stx x4, [scratch+7744]                       pieces.py:63
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x630, 16);
+    AMX(8, x9); //  1295 extrh x[256] = z[35]                         pieces.py:63
+    MOVZ(x6, 0x210, 16);
     MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1969 vecint z[47] += x[328] + y[320]              pieces.py:28
-    MOVK(x6, 0x2100, 0);
-    MOVK(x6, 0x1f4, 16);
-    AMX(18, x6); //  1970 vecint z[31] += x[264] + y[256]              pieces.py:28
-    ADD(x10, x12, -64);
-    MOVK(x10, 0x4400, 48);
-    AMX(0, x10); //  1876 ldx x4,x5, [a+2048*i0+2432]                  saber.py:56
-    MOVZ(x7, 0xb2, 0);
-    MOVK(x7, 0x802, 16);
-    AMX(14, x7); //  1914 mac16 z[0::2] = x[128] (*) y[178]            toeplitz.py:42
-    MOVZ(x11, 0xa2, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  1923 mac16 z[0::2] += x[192] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0x92, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1927 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0x82, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1931 mac16 z[0::2] += x[320] (*) y[130]           toeplitz.py:42
-    ADD(x10, x3, 512);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1884 ldy y3, [scratch+512]                        matrices.py:25
-    ADD(x7, x9, -640);
-    AMX(1, x7); //  1940 ldy y2, [scratch+6528]                       pieces.py:51
-    MOVZ(x16, 0x2080, 0);
-    MOVK(x16, 0x3f6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1964 vecint z[63] += x[392] + y[128]              saber.py:104
-    ADD(x6, x15, 256);
-    AMX(1, x6); //  1886 ldy y2, [scratch+448]                        matrices.py:25
-    MOVZ(x10, 0xf8b2, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1935 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-    ADD(x7, x11, -2048);
-    AMX(14, x7); //  1939 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xf892, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1943 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf882, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1947 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-    ADD(x16, x3, 896);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1894 ldy y3, [scratch+896]                        matrices.py:25
-    ADD(x6, x15, 640);
-    AMX(1, x6); //  1896 ldy y2, [scratch+832]                        matrices.py:25
-    ADD(x16, x10, -2048);
-    AMX(14, x16); //  1951 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-    ADD(x6, x11, -4096);
-    AMX(14, x6); //  1955 mac16 z[0::2] += x[188] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xf092, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1960 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf082, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1965 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-    ADD(x16, x15, 1024);
-    AMX(1, x16); //  1898 ldy y2, [scratch+1216]                       matrices.py:25
-    ADD(x6, x3, 1280);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1900 ldy y3, [scratch+1280]                       matrices.py:25
-    ADD(x16, x10, -4096);
-    AMX(14, x16); //  1971 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-    ADD(x6, x7, -4096);
-    AMX(14, x6); //  1975 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xe892, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1979 mac16 z[0::2] += x[250] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xe882, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1983 mac16 z[0::2] += x[314] (*) y[130]           toeplitz.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1902 ldy y3, [scratch+1664]                       matrices.py:25
-    ADD(x6, x15, 1408);
-    AMX(1, x6); //  1904 ldy y2, [scratch+1600]                       matrices.py:25
-    ADD(x16, x12, 320);
-    MOVK(x16, 0x5200, 48);
-    AMX(0, x16); //  1906 ldx x2,x3,x4,x5, [a+2048*i0+2816]            saber.py:56
-    ADD(x6, x12, 256);
+    AMX(18, x6); //  1312 vecint z[33] += x[0] + y[0]                  pieces.py:62
+    ADD(x14, x13, -1344);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //  1311 stx x3, [scratch+7168]                       pieces.py:63
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1293 ldy y5, [scratch+576]                        matrices.py:25
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(8, x5); //  1294 extrh x[0] = z[3]                            pieces.py:63
+    ADD(x9, x6, -4032);
+    ADD(x9, x9, -12185600);
+    AMX(18, x9); //  1324 vecint z[21] += x[384] + y[64]               pieces.py:62
+    ADD(x6, x3, 960);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1914 ldx x1, [a+2048*i0+2752]                     saber.py:56
-    ADD(x16, x10, 2048);
-    AMX(14, x16); //  1987 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-    AMX(14, x11); //  1991 mac16 z[0::2] += x[192] (*) y[162]           toeplitz.py:42
-    MOVZ(x6, 0x92, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1995 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-    MOVZ(x16, 0x82, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1999 mac16 z[0::2] += x[320] (*) y[130]           toeplitz.py:42
-    ADD(x11, x3, 2048);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1916 ldy y3, [scratch+2048]                       matrices.py:25
-    ADD(x6, x15, 1792);
-    AMX(1, x6); //  1918 ldy y2, [scratch+1984]                       matrices.py:25
-    AMX(14, x10); //  2003 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-    AMX(14, x7); //  2007 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xf892, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2011 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    MOVZ(x11, 0xf882, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  2015 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-    ADD(x6, x3, 2432);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1920 ldy y3, [scratch+2432]                       matrices.py:25
-    ADD(x10, x15, 2176);
-    AMX(1, x10); //  1922 ldy y2, [scratch+2368]                       matrices.py:25
-    MOVZ(x7, 0xf0b2, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  2019 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-    MOVZ(x16, 0xf0a2, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  2023 mac16 z[0::2] += x[188] (*) y[162]           toeplitz.py:42
-    MOVZ(x11, 0xf092, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  2027 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
-    MOVZ(x6, 0xf082, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2031 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-    ADD(x10, x3, 2816);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1924 ldy y3, [scratch+2816]                       matrices.py:25
-    ADD(x7, x15, 2560);
-    AMX(1, x7); //  1926 ldy y2, [scratch+2752]                       matrices.py:25
-    MOVZ(x16, 0xe8b2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2035 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-    MOVZ(x11, 0xe8a2, 0);
-    MOVK(x11, 0x2, 16);
-    AMX(14, x11); //  2039 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
-    MOVZ(x6, 0xe892, 0);
+    AMX(1, x6); //  1295 ldy y1, [scratch+960]                        matrices.py:25
+    ADD(x14, x13, -1600);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //  1312 stx x2, [scratch+6912]                       pieces.py:63
+    ADD(x12, x3, 256);
+    AMX(1, x12); //  1297 ldy y0, [scratch+256]                        matrices.py:25
+    MOVZ(x5, 0x1f2, 0);
+    MOVK(x5, 0x800, 16);
+    AMX(14, x5); //  1320 mac16 z[0::2] = x[0] (*) y[498]              toeplitz.py:42
+    ADD(x9, x13, 384);
+    AMX(2, x9); //  1307 stx x7, [scratch+8896]                       pieces.py:63
+    MOVZ(x6, 0x1e2, 0);
     MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  2043 mac16 z[0::2] += x[250] (*) y[146]           toeplitz.py:42
-    ADD(x10, x12, 832);
-    MOVK(x10, 0x6600, 48);
-    AMX(0, x10); //  1932 ldx x6,x2, [a+2048*i0+3328]                  saber.py:56
-    ADD(x7, x12, 1024);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1938 ldx x1, [a+2048*i0+3520]                     saber.py:56
-    MOVZ(x16, 0xe882, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  2047 mac16 z[0::2] += x[314] (*) y[130]           toeplitz.py:42
-    ADD(x11, x3, 3200);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1946 ldy y3, [scratch+3200]                       matrices.py:25
-    ADD(x6, x9, -4032);
-    AMX(1, x6); //  1948 ldy y2, [scratch+3136]                       matrices.py:25
-    MOVZ(x10, 0xb2, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  2051 mac16 z[0::2] += x[384] (*) y[178]           toeplitz.py:42
-    ADD(x7, x12, 768);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  1950 ldx x5, [a+2048*i0+3264]                     saber.py:56
-    MOVZ(x16, 0xa2, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  2055 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-    ADD(x11, x12, 960);
-    MOVK(x11, 0x4300, 48);
-    AMX(0, x11); //  1952 ldx x3,x4, [a+2048*i0+3456]                  saber.py:56
-    MOVZ(x6, 0x92, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  2059 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
-    MOVZ(x10, 0x82, 0);
-    MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  2063 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-    ADD(x7, x3, 3584);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1956 ldy y3, [scratch+3584]                       matrices.py:25
-    ADD(x16, x12, 832);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1958 ldx x1, [a+2048*i0+3328]                     saber.py:56
-    ADD(x11, x9, -3648);
-    AMX(1, x11); //  1960 ldy y2, [scratch+3520]                       matrices.py:25
-    MOVZ(x6, 0xf8b2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2067 mac16 z[0::2] += x[382] (*) y[178]           toeplitz.py:42
-    MOVK(x10, 0xf8a2, 0);
-    AMX(14, x10); //  2071 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-    MOVZ(x7, 0xf892, 0);
-    MOVK(x7, 0x2, 16);
-    AMX(14, x7); //  2075 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
-    MOVZ(x16, 0xf882, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2079 mac16 z[0::2] += x[254] (*) y[130]           toeplitz.py:42
-    ADD(x11, x3, 3968);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1962 ldy y3, [scratch+3968]                       matrices.py:25
-    ADD(x6, x9, -3264);
-    AMX(1, x6); //  1964 ldy y2, [scratch+3904]                       matrices.py:25
-    MOVZ(x10, 0xf0b2, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  2083 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-    MOVZ(x7, 0xf0a2, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  2087 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    MOVZ(x16, 0xf092, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  2091 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    MOVZ(x11, 0xf082, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //  2095 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    ADD(x6, x9, -2880);
-    AMX(1, x6); //  1966 ldy y2, [scratch+4288]                       matrices.py:25
-    ADD(x10, x9, -2816);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1968 ldy y3, [scratch+4352]                       matrices.py:25
-    MOVZ(x7, 0xe8b2, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  2099 mac16 z[0::2] += x[378] (*) y[178]           toeplitz.py:42
-    ADD(x16, x12, 1280);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1970 ldx x5, [a+2048*i0+3776]                     saber.py:56
-    MOVZ(x11, 0xe8a2, 0);
-    MOVK(x11, 0x1, 16);
-    AMX(14, x11); //  2103 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
-    ADD(x6, x12, 1536);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1972 ldx x1, [a+2048*i0+4032]                     saber.py:56
-    MOVZ(x10, 0xe892, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(14, x10); //  2107 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    ADD(x7, x12, 1344);
-    MOVK(x7, 0x6600, 48);
-    AMX(0, x7); //  1974 ldx x6,x2, [a+2048*i0+3840]                  saber.py:56
-    MOVZ(x16, 0xe882, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2111 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    ADD(x11, x9, -2432);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1978 ldy y3, [scratch+4736]                       matrices.py:25
-    ADD(x6, x9, -2496);
-    AMX(1, x6); //  1980 ldy y2, [scratch+4672]                       matrices.py:25
-    ADD(x7, x12, 1472);
-    MOVK(x7, 0x4300, 48);
-    AMX(0, x7); //  1982 ldx x3,x4, [a+2048*i0+3968]                  saber.py:56
-    MOVZ(x11, 0xb2, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  2115 mac16 z[0::2] += x[384] (*) y[178]           toeplitz.py:42
-    MOVZ(x6, 0xa2, 0);
+    AMX(14, x6); //  1325 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
+    ADD(x14, x13, -1792);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1310 stx x4, [scratch+6720]                       pieces.py:63
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(8, x12); //  1306 extrh x[256] = z[39]                         pieces.py:63
+    ADD(x5, x14, 320);
+    AMX(2, x5); //  1320 stx x4, [scratch+7040]                       pieces.py:63
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //  1301 extrh x[256] = z[15]                         pieces.py:63
+    AMX(2, x15); //  1324 stx x6, [scratch+8384]                       saber.py:56
+    ADD(x9, x14, 1280);
+    AMX(2, x9); //  1315 stx x4, [scratch+8000]                       pieces.py:63
+    ADD(x6, x12, 14680064);
+    AMX(8, x6); //  1302 extrh x[256] = z[29]                         pieces.py:63
+    ADD(x14, x14, 384);
+    AMX(2, x14); //  1316 stx x4, [scratch+7104]                       pieces.py:63
+    ADD(x5, x12, 12582912);
+    AMX(8, x5); //  1300 extrh x[256] = z[27]                         pieces.py:63
+    ADD(x12, x9, -768);
+    AMX(2, x12); //  1314 stx x4, [scratch+7232]                       pieces.py:63
+    ADD(x9, x7, -1600);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  1299 ldx x6, [a+2048*i0+2048]                     saber.py:56
+    ADD(x6, x5, 4194304);
+    AMX(8, x6); //  1329 extrh x[256] = z[31]                         pieces.py:63
+    ADD(x14, x14, -128);
+    AMX(2, x14); //  1345 stx x4, [scratch+6976]                       pieces.py:63
+    ADD(x5, x5, -8388608);
+    AMX(8, x5); //  1304 extrh x[256] = z[19]                         pieces.py:63
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1307 extrh x[192] = z[7]                          pieces.py:63
+    MOVZ(x9, 0x1d2, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  1330 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
+    MOVZ(x6, 0x1c2, 0);
     MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2119 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-    MOVZ(x7, 0x92, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  2123 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
-    MOVZ(x11, 0x82, 0);
-    MOVK(x11, 0x1, 16);
-    AMX(14, x11); //  2127 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-    ADD(x6, x12, 1344);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1992 ldx x1, [a+2048*i0+3840]                     saber.py:56
-    ADD(x7, x9, -2048);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1994 ldy y3, [scratch+5120]                       matrices.py:25
-    ADD(x11, x9, -2112);
-    AMX(1, x11); //  1996 ldy y2, [scratch+5056]                       matrices.py:25
-    MOVZ(x6, 0xf8b2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2131 mac16 z[0::2] += x[382] (*) y[178]           toeplitz.py:42
-    MOVZ(x7, 0xf8a2, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  2135 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-    ADD(x11, x10, 4096);
-    AMX(14, x11); //  2139 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
-    ADD(x6, x16, 4096);
-    AMX(14, x6); //  2143 mac16 z[0::2] += x[254] (*) y[130]           toeplitz.py:42
-    ADD(x7, x9, -1664);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  2008 ldy y3, [scratch+5504]                       matrices.py:25
-    ADD(x11, x9, -1728);
-    AMX(1, x11); //  2010 ldy y2, [scratch+5440]                       matrices.py:25
-    MOVZ(x6, 0xf0b2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2147 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-    MOVZ(x7, 0xf0a2, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  2151 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    ADD(x11, x10, 2048);
-    AMX(14, x11); //  2155 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    ADD(x6, x16, 2048);
-    AMX(14, x6); //  2159 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    ADD(x7, x9, -1280);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  2024 ldy y3, [scratch+5888]                       matrices.py:25
-    ADD(x11, x9, -1344);
-    AMX(1, x11); //  2026 ldy y2, [scratch+5824]                       matrices.py:25
-    MOVZ(x6, 0xe8b2, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2163 mac16 z[0::2] += x[378] (*) y[178]           toeplitz.py:42
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  2028 ldx x5, [constants]                          toeplitz.py:55
-    MOVZ(x11, 0xe8a2, 0);
-    MOVK(x11, 0x1, 16);
-    AMX(14, x11); //  2167 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
-    AMX(14, x10); //  2171 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    AMX(14, x16); //  2175 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  2040 ldx x2, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x8600, 16);
-    AMX(8, x6); //  2184 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x8620, 16);
-    AMX(8, x11); //  2188 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-    MOVZ(x10, 0xe0b0, 0);
-    MOVK(x10, 0x82e6, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  2202 vecint.x4 z[14] += x[440] + y[176]           toeplitz.py:68
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  2052 ldx x7, [constants]                          toeplitz.py:55
-    AMX(4, x4); //  2184 ldz z0, [constants]                          toeplitz.py:55
-    MOVK(x10, 0xe070, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(18, x10); //  2206 vecint z[0] += x[376] + y[112]               toeplitz.py:68
-    ADD(x16, x11, 4194304);
-    AMX(8, x16); //  2192 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x8640, 16);
-    AMX(8, x6); //  2196 extrh.x4 x[192] = z[4]                       toeplitz.py:56
-    MOVK(x10, 0xa0a0, 0);
-    MOVK(x10, 0x82e3, 16);
-    AMX(18, x10); //  2210 vecint.x4 z[14] += x[232] + y[160]           toeplitz.py:68
-    MOVK(x10, 0xa060, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(18, x10); //  2214 vecint z[0] += x[168] + y[96]                toeplitz.py:68
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  2076 ldx x4, [constants]                          toeplitz.py:55
-    ADD(x11, x11, 8388608);
-    AMX(8, x11); //  2200 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x8680, 16);
-    AMX(8, x16); //  2204 extrh.x4 x[0] = z[8]                         toeplitz.py:56
-    MOVK(x10, 0x6090, 0);
-    MOVK(x10, 0x82e0, 16);
-    AMX(18, x10); //  2218 vecint.x4 z[14] += x[24] + y[144]            toeplitz.py:68
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2088 ldx x1, [constants]                          toeplitz.py:55
-    ADD(x6, x9, -640);
+    AMX(14, x6); //  1334 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1338 extrh x[128] = z[21]                         pieces.py:63
+    ADD(x5, x3, 384);
+    MOVK(x5, 0x4700, 48);
+    AMX(1, x5); //  1303 ldy y7,y0, [scratch+384]                     matrices.py:25
+    ADD(x12, x13, -896);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //  1352 stx x2, [scratch+7616]                       pieces.py:63
+    ADD(x9, x7, -1408);
+    AMX(0, x9); //  1308 ldx x2, [a+2048*i0+2240]                     saber.py:56
+    ADD(x6, x13, 320);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //  1318 stx x4, [scratch+8832]                       pieces.py:63
+    MOVZ(x14, 0xf972, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1339 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x510, 16);
+    AMX(8, x5); //  1308 extrh x[448] = z[17]                         pieces.py:63
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //  1309 extrh x[256] = z[37]                         pieces.py:63
+    ADD(x9, x6, -128);
+    AMX(2, x9); //  1323 stx x4, [scratch+8704]                       pieces.py:63
+    ADD(x6, x12, -14680064);
+    AMX(8, x6); //  1311 extrh x[256] = z[23]                         pieces.py:63
+    ADD(x14, x9, -1216);
+    AMX(2, x14); //  1325 stx x4, [scratch+7488]                       pieces.py:63
+    ADD(x5, x13, -640);
+    AMX(2, x5); //  1326 stx x7, [scratch+7872]                       pieces.py:63
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1324 extrh x[448] = z[11]                         pieces.py:63
+    ADD(x9, x13, -384);
+    AMX(2, x9); //  1340 stx x7, [scratch+8128]                       pieces.py:63
+    ADD(x6, x6, 10485760);
+    AMX(8, x6); //  1343 extrh x[256] = z[33]                         pieces.py:63
+    ADD(x14, x12, 14680064);
+    AMX(8, x14); //  1313 extrh x[448] = z[25]                         pieces.py:63
+    MOVZ(x5, 0xb2, 0);
+    MOVK(x5, 0x816, 16);
+    AMX(14, x5); //  1344 mac16 z[1::2] = x[384] (*) y[178]            toeplitz.py:42
+    ADD(x12, x7, -1472);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1321 ldx x6, [a+2048*i0+2176]                     saber.py:56
+    MOVZ(x9, 0xa2, 0);
+    MOVK(x9, 0x15, 16);
+    AMX(14, x9); //  1348 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
+    MOVZ(x6, 0x92, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1352 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
+    MOVZ(x14, 0x82, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1356 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+    ADD(x5, x7, -1600);
+    AMX(0, x5); //  1327 ldx x2, [a+2048*i0+2048]                     saber.py:56
+    ADD(x12, x7, -1600);
+    MOVK(x12, 0x4500, 48);
+    AMX(0, x12); //  1329 ldx x5,x6, [a+2048*i0+2048]                  saber.py:56
+    ADD(x9, x14, -1680);
+    AMX(14, x9); //  1360 mac16 z[1::2] += x[126] (*) y[498]           toeplitz.py:42
+    ADD(x6, x6, -1712);
+    AMX(14, x6); //  1364 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
+    ADD(x14, x13, -1152);
+    AMX(2, x14); //  1333 stx x7, [scratch+7360]                       pieces.py:63
+    ADD(x9, x7, -1472);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1334 ldx x7, [a+2048*i0+2176]                     saber.py:56
+    MOVZ(x6, 0xf9d2, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1368 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+    MOVK(x9, 0x4500, 48);
+    AMX(0, x9); //  1336 ldx x5,x6, [a+2048*i0+2176]                  saber.py:56
+    MOVZ(x14, 0xf9c2, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //  1372 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+    ADD(x6, x3, 768);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1341 ldy y3,y4, [scratch+768]                     matrices.py:25
+    AMX(0, x5); //  1346 ldx x2, [a+2048*i0+2048]                     saber.py:56
+    MOVZ(x9, 0xf0f2, 0);
+    MOVK(x9, 0x11, 16);
+    AMX(14, x9); //  1376 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
+    AMX(0, x12); //  1348 ldx x5,x6, [a+2048*i0+2048]                  saber.py:56
+    ADD(x14, x14, -2272);
+    AMX(14, x14); //  1380 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+    MOVZ(x6, 0xf0d2, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1384 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
+    ADD(x9, x7, -1472);
+    MOVK(x9, 0x4600, 48);
+    AMX(0, x9); //  1353 ldx x6,x7, [a+2048*i0+2176]                  saber.py:56
+    ADD(x12, x6, -16);
+    AMX(14, x12); //  1388 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
+    AMX(0, x5); //  1357 ldx x2, [a+2048*i0+2048]                     saber.py:56
+    ADD(x14, x13, -1664);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1359 stx x4, [scratch+6848]                       pieces.py:63
+    ADD(x6, x3, 1152);
+    MOVK(x6, 0x4700, 48);
+    AMX(1, x6); //  1360 ldy y7,y0, [scratch+1152]                    matrices.py:25
+    MOVZ(x9, 0xe9f2, 0);
+    MOVK(x9, 0x11, 16);
+    AMX(14, x9); //  1392 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+    ADD(x12, x13, -1344);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1364 ldx x1, [scratch+7168]                       pieces.py:63
+    ADD(x5, x13, -1344);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1366 ldx x2, [scratch+7168]                       pieces.py:63
+    ADD(x14, x7, -1600);
+    MOVK(x14, 0x4400, 48);
+    AMX(0, x14); //  1368 ldx x4,x5, [a+2048*i0+2048]                  saber.py:56
+    MOVZ(x6, 0xe9e2, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1396 mac16 z[1::2] += x[314] (*) y[482]           toeplitz.py:42
+    ADD(x9, x7, -1472);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  1372 ldx x6, [a+2048*i0+2176]                     saber.py:56
+    MOVZ(x14, 0xe9d2, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //  1400 mac16 z[1::2] += x[378] (*) y[466]           toeplitz.py:42
+    MOVZ(x6, 0xf962, 0);
+    AMX(14, x6); //  1404 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+    ADD(x14, x13, -1600);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1374 ldx x4, [scratch+6912]                       pieces.py:63
+    ADD(x6, x3, 1024);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1376 ldy y2, [scratch+1024]                       matrices.py:25
+    AMX(0, x9); //  1378 ldx x6, [a+2048*i0+2176]                     saber.py:56
+    MOVZ(x6, 0xe9c2, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1408 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
+    ADD(x9, x13, 384);
+    AMX(0, x9); //  1380 ldx x7, [scratch+8896]                       pieces.py:63
+    ADD(x6, x3, 1792);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2090 ldy y3, [scratch+6528]                       pieces.py:51
-    MOVK(x10, 0x6050, 0);
-    MOVK(x10, 0x7, 16);
-    AMX(18, x10); //  2222 vecint z[0] += x[472] + y[80]                toeplitz.py:68
-    ADD(x11, x9, -704);
-    AMX(1, x11); //  2092 ldy y2, [scratch+6464]                       pieces.py:51
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x86c0, 16);
-    AMX(8, x16); //  2208 extrh.x4 x[320] = z[12]                      toeplitz.py:56
-    ADD(x7, x10, 368);
-    ADD(x7, x7, 14532608);
-    AMX(18, x7); //  2225 vecint z[14] += x[328] + y[448]              pieces.py:28
-    ADD(x6, x9, -768);
+    AMX(1, x6); //  1382 ldy y3, [scratch+1792]                       matrices.py:25
+    AMX(0, x12); //  1384 ldx x1, [scratch+7168]                       pieces.py:63
+    ADD(x6, x3, 2496);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  1386 ldy y4, [scratch+2496]                       matrices.py:25
+    ADD(x6, x15, -640);
+    AMX(0, x6); //  1388 ldx x6, [scratch+7744]                       pieces.py:63
+    ADD(x6, x3, 2944);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2100 ldy y7, [scratch+6400]                       pieces.py:51
-    MOVK(x7, 0x1e6, 16);
-    AMX(18, x7); //  2226 vecint z[30] += x[392] + y[448]              pieces.py:28
-    MOVK(x10, 0x20c0, 0);
-    MOVK(x10, 0x3e0, 16);
-    AMX(18, x10); //  2227 vecint z[62] += x[8] + y[192]                saber.py:104
-    ADD(x11, x9, -896);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  2108 ldx x6, [scratch+6272]                       pieces.py:51
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(8, x16); //  2179 extrh x[192] = z[1]                          toeplitz.py:69
-    MOVZ(x6, 0x21f0, 16);
-    MOVK(x6, 0xc02, 48);
-    AMX(18, x6); //  2179 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    AMX(5, x14); //  2212 stz z31, [out+512*i0+832]                    saber.py:31
-    MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x4d0, 16);
-    AMX(8, x7); //  2180 extrh y[448] = z[13]                         toeplitz.py:56
-    ADD(x10, x10, -64);
-    ADD(x10, x10, -16318464);
-    AMX(18, x10); //  2228 vecint z[46] += x[456] + y[128]              pieces.py:28
-    ADD(x11, x6, -1048576);
-    AMX(18, x11); //  2230 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x400, 16);
-    AMX(8, x16); //  2231 extrh y[64] = z[0]                           toeplitz.py:69
-    ADD(x6, x10, 264);
-    ADD(x6, x6, 16506880);
-    AMX(18, x6); //  2231 vecint z[62] += x[192] + y[392]              saber.py:104
-    MOVK(x11, 0x22f0, 16);
-    AMX(18, x11); //  2180 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    MOVK(x10, 0x2040, 0);
-    MOVK(x10, 0x3f4, 16);
-    MOVK(x10, 0x8000, 32);
-    AMX(18, x10); //  2245 vecint z[63] -= x[264] + y[64]               saber.py:104
-    MOVZ(x7, 0x3f6, 16);
-    MOVK(x7, 0x8005, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  2249 vecint z[63] -= x[384] + 0                   saber.py:104
-    MOVK(x11, 0x23f0, 16);
-    AMX(18, x11); //  2253 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    ADD(x16, x14, 128);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //  2262 stz z63, [out+512*i0+960]                    saber.py:31
-    ADD(x6, x14, 64);
+    AMX(1, x6); //  1390 ldy y7, [scratch+2944]                       matrices.py:25
+    ADD(x6, x3, 2112);
+    AMX(1, x6); //  1392 ldy y0, [scratch+2112]                       matrices.py:25
+    ADD(x6, x13, -384);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //  1394 ldx x5, [scratch+8128]                       pieces.py:63
+    MOVZ(x6, 0xf952, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1412 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
+    MOVZ(x6, 0xf942, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1416 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
+    MOVZ(x6, 0xf072, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //  1420 mac16 z[0::2] += x[508] (*) y[114]           toeplitz.py:42
+    AMX(0, x9); //  1396 ldx x7, [scratch+8896]                       pieces.py:63
+    AMX(0, x5); //  1398 ldx x2, [scratch+7168]                       pieces.py:63
+    AMX(0, x14); //  1400 ldx x4, [scratch+6912]                       pieces.py:63
+    ADD(x6, x3, 1408);
+    MOVK(x6, 0x600, 48);
+    AMX(1, x6); //  1402 ldy y6, [scratch+1408]                       matrices.py:25
+    ADD(x9, x3, 1344);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //  1404 ldy y5, [scratch+1344]                       matrices.py:25
+    MOVZ(x6, 0xf062, 0);
+    AMX(14, x6); //  1424 mac16 z[0::2] += x[60] (*) y[98]             toeplitz.py:42
+    MOVZ(x9, 0xf052, 0);
+    MOVK(x9, 0x2, 16);
+    AMX(14, x9); //  1428 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
+    MOVZ(x6, 0xf042, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1432 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+    AMX(0, x5); //  1406 ldx x2, [scratch+7168]                       pieces.py:63
+    AMX(0, x12); //  1408 ldx x1, [scratch+7168]                       pieces.py:63
+    ADD(x9, x3, 1728);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1410 ldy y2, [scratch+1728]                       matrices.py:25
+    AMX(0, x14); //  1412 ldx x4, [scratch+6912]                       pieces.py:63
+    MOVZ(x6, 0xe972, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //  1436 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
+    ADD(x5, x13, -512);
+    AMX(0, x5); //  1414 ldx x7, [scratch+8000]                       pieces.py:63
+    MOVZ(x12, 0xe962, 0);
+    AMX(14, x12); //  1440 mac16 z[0::2] += x[58] (*) y[354]            toeplitz.py:42
+    MOVZ(x9, 0xe952, 0);
+    MOVK(x9, 0x2, 16);
+    AMX(14, x9); //  1444 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
+    MOVZ(x14, 0xe942, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1448 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+    ADD(x6, x13, -640);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1416 ldx x1, [scratch+7872]                       pieces.py:63
+    MOVZ(x12, 0xb2, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1452 mac16 z[0::2] += x[384] (*) y[178]           toeplitz.py:42
+    MOVZ(x9, 0xa2, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(14, x9); //  1456 mac16 z[0::2] += x[448] (*) y[162]           toeplitz.py:42
+    MOVZ(x14, 0x92, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //  1460 mac16 z[0::2] += x[64] (*) y[146]            toeplitz.py:42
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1418 ldx x2, [scratch+7872]                       pieces.py:63
+    ADD(x12, x13, -512);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1420 ldx x1, [scratch+8000]                       pieces.py:63
+    ADD(x9, x3, 2176);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  1422 ldy y1, [scratch+2176]                       matrices.py:25
+    ADD(x14, x13, 320);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1424 ldx x4, [scratch+8832]                       pieces.py:63
+    ADD(x6, x3, 2560);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1426 ldy y5, [scratch+2560]                       matrices.py:25
+    ADD(x12, x3, 3776);
+    ADD(x12, x12, 4096);
+    AMX(0, x12); //  1428 ldx x0, [scratch+7872]                       pieces.py:63
+    ADD(x9, x3, 2880);
+    MOVK(x9, 0x600, 48);
+    AMX(1, x9); //  1430 ldy y6, [scratch+2880]                       matrices.py:25
+    MOVZ(x14, 0x82, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1464 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
+    MOVZ(x6, 0xf832, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1468 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
+    MOVZ(x12, 0xf822, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1472 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
+    MOVZ(x9, 0xf812, 0);
+    MOVK(x9, 0x1, 16);
+    AMX(14, x9); //  1476 mac16 z[0::2] += x[126] (*) y[18]            toeplitz.py:42
+    ADD(x14, x13, -640);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1432 ldx x3, [scratch+7872]                       pieces.py:63
+    ADD(x6, x15, -640);
+    AMX(0, x6); //  1434 ldx x6, [scratch+7744]                       pieces.py:63
+    ADD(x12, x13, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1436 ldx x1, [scratch+8832]                       pieces.py:63
+    AMX(0, x5); //  1438 ldx x7, [scratch+8000]                       pieces.py:63
+    ADD(x9, x3, 1536);
+    MOVK(x9, 0x4200, 48);
+    AMX(1, x9); //  1440 ldy y2,y3, [scratch+1536]                    matrices.py:25
+    MOVZ(x14, 0xf802, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1480 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
+    MOVZ(x6, 0xf132, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1484 mac16 z[0::2] += x[380] (*) y[306]           toeplitz.py:42
+    MOVZ(x9, 0xf122, 0);
+    MOVK(x9, 0x6, 16);
+    AMX(14, x9); //  1488 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
+    AMX(0, x5); //  1444 ldx x7, [scratch+8000]                       pieces.py:63
+    MOVZ(x14, 0xf112, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1492 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
+    MOVZ(x6, 0xf102, 0);
+    AMX(14, x6); //  1496 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+    ADD(x9, x3, 1920);
+    MOVK(x9, 0x4400, 48);
+    AMX(1, x9); //  1446 ldy y4,y5, [scratch+1920]                    matrices.py:25
+    MOVZ(x5, 0xe9b2, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1500 mac16 z[0::2] += x[378] (*) y[434]           toeplitz.py:42
+    MOVZ(x14, 0xe9a2, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1504 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
+    MOVZ(x6, 0xe992, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //  1508 mac16 z[0::2] += x[506] (*) y[402]           toeplitz.py:42
+    ADD(x9, x7, -1088);
+    MOVK(x9, 0x4600, 48);
+    AMX(0, x9); //  1450 ldx x6,x7, [a+2048*i0+2560]                  saber.py:56
+    MOVZ(x5, 0xb2, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1512 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  1454 ldx x6, [a+2048*i0+2560]                     saber.py:56
+    MOVZ(x14, 0xa2, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1516 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
+    ADD(x6, x7, -1088);
+    MOVK(x6, 0x4200, 48);
+    AMX(0, x6); //  1456 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
+    AMX(0, x12); //  1460 ldx x1, [scratch+8832]                       pieces.py:63
+    MOVZ(x5, 0xe982, 0);
+    AMX(14, x5); //  1520 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+    ADD(x14, x3, 2304);
+    MOVK(x14, 0x4600, 48);
+    AMX(1, x14); //  1462 ldy y6,y7, [scratch+2304]                    matrices.py:25
+    ADD(x6, x3, 3712);
+    AMX(1, x6); //  1466 ldy y0, [scratch+3712]                       matrices.py:25
+    ADD(x12, x12, -576);
+    AMX(0, x12); //  1468 ldx x1, [scratch+8256]                       saber.py:56
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1470 ldx x0, [scratch+8256]                       saber.py:56
+    ADD(x5, x3, 3264);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1472 ldy y1, [scratch+3264]                       matrices.py:25
+    ADD(x14, x7, -960);
+    MOVK(x14, 0x4400, 48);
+    AMX(0, x14); //  1474 ldx x4,x5, [a+2048*i0+2688]                  saber.py:56
+    MOVZ(x6, 0x92, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1524 mac16 z[1::2] += x[256] (*) y[146]           toeplitz.py:42
+    MOVZ(x12, 0x82, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1528 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+    ADD(x5, x13, -256);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  1478 ldx x5, [scratch+8256]                       saber.py:56
+    MOVK(x12, 0xf932, 0);
+    AMX(14, x12); //  1532 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
+    AMX(0, x9); //  1480 ldx x6, [a+2048*i0+2560]                     saber.py:56
+    ADD(x14, x7, -896);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1482 ldx x5, [a+2048*i0+2752]                     saber.py:56
+    MOVZ(x6, 0xf922, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1536 mac16 z[1::2] += x[446] (*) y[290]           toeplitz.py:42
+    MOVZ(x5, 0xf912, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //  1540 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+    AMX(0, x9); //  1484 ldx x6, [a+2048*i0+2560]                     saber.py:56
+    ADD(x12, x7, -1024);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1486 ldx x3, [a+2048*i0+2624]                     saber.py:56
+    ADD(x6, x3, 2688);
+    MOVK(x6, 0x4200, 48);
+    AMX(1, x6); //  1488 ldy y2,y3, [scratch+2688]                    matrices.py:25
+    MOVZ(x5, 0xf902, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1544 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
+    MOVZ(x9, 0xf1b2, 0);
+    MOVK(x9, 0x11, 16);
+    AMX(14, x9); //  1548 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
+    AMX(0, x14); //  1492 ldx x5, [a+2048*i0+2752]                     saber.py:56
+    ADD(x12, x7, -1088);
+    MOVK(x12, 0x4100, 48);
+    AMX(0, x12); //  1494 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
+    MOVZ(x6, 0xf1a2, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1552 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
+    MOVZ(x5, 0xf192, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //  1556 mac16 z[1::2] += x[252] (*) y[402]           toeplitz.py:42
+    MOVZ(x9, 0xf182, 0);
+    MOVK(x9, 0x14, 16);
+    AMX(14, x9); //  1560 mac16 z[1::2] += x[316] (*) y[386]           toeplitz.py:42
+    ADD(x14, x7, -960);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1498 ldx x3, [a+2048*i0+2688]                     saber.py:56
+    MOVZ(x12, 0xe8b2, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1564 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
+    MOVZ(x6, 0xe8a2, 0);
+    MOVK(x6, 0x11, 16);
+    AMX(14, x6); //  1568 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
+    MOVZ(x5, 0xe892, 0);
+    MOVK(x5, 0x12, 16);
+    AMX(14, x5); //  1572 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
+    ADD(x9, x9, -2304);
+    AMX(14, x9); //  1576 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
+    ADD(x14, x7, -448);
+    MOVK(x14, 0x4500, 48);
+    AMX(0, x14); //  1500 ldx x5,x6, [a+2048*i0+3200]                  saber.py:56
+    ADD(x12, x3, 3072);
+    MOVK(x12, 0x4400, 48);
+    AMX(1, x12); //  1504 ldy y4,y5, [scratch+3072]                    matrices.py:25
+    ADD(x6, x7, -576);
+    MOVK(x6, 0x4700, 48);
+    AMX(0, x6); //  1508 ldx x7,x0, [a+2048*i0+3072]                  saber.py:56
+    ADD(x5, x13, -1024);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1512 ldx x1, [scratch+7488]                       pieces.py:63
+    ADD(x9, x3, 3648);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //  1514 ldy y7, [scratch+3648]                       matrices.py:25
+    MOVZ(x14, 0x132, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1580 mac16 z[1::2] += x[448] (*) y[306]           toeplitz.py:42
+    MOVZ(x12, 0x122, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1584 mac16 z[1::2] += x[0] (*) y[290]             toeplitz.py:42
+    MOVZ(x6, 0x112, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1588 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
+    ADD(x5, x13, -4096);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1516 ldy y3, [scratch+4416]                       matrices.py:25
+    ADD(x9, x7, -512);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1518 ldx x4, [a+2048*i0+3136]                     saber.py:56
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  1520 ldx x0, [a+2048*i0+3136]                     saber.py:56
+    ADD(x14, x3, 3328);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1522 ldy y2, [scratch+3328]                       matrices.py:25
+    MOVZ(x12, 0x102, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1592 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
+    ADD(x6, x3, 3456);
+    MOVK(x6, 0x4400, 48);
+    AMX(1, x6); //  1524 ldy y4,y5, [scratch+3456]                    matrices.py:25
+    AMX(0, x15); //  1528 ldx x6, [scratch+8384]                       saber.py:56
+    MOVK(x12, 0xf932, 0);
+    AMX(14, x12); //  1596 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
+    MOVZ(x5, 0xf922, 0);
+    MOVK(x5, 0x17, 16);
+    AMX(14, x5); //  1600 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
+    MOVZ(x9, 0xf912, 0);
+    MOVK(x9, 0x14, 16);
+    AMX(14, x9); //  1604 mac16 z[1::2] += x[318] (*) y[274]           toeplitz.py:42
+    ADD(x14, x7, -384);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1530 ldx x6, [a+2048*i0+3264]                     saber.py:56
+    MOVZ(x6, 0xf902, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1608 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+    AMX(0, x15); //  1532 ldx x6, [scratch+8384]                       saber.py:56
+    ADD(x12, x3, 3840);
+    MOVK(x12, 0x4500, 48);
+    AMX(1, x12); //  1534 ldy y5,y6, [scratch+3840]                    matrices.py:25
+    MOVZ(x5, 0xf172, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1612 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
+    ADD(x9, x13, -1152);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1538 ldx x2, [scratch+7360]                       pieces.py:63
+    ADD(x14, x13, -1280);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1540 ldx x3, [scratch+7232]                       pieces.py:63
+    MOVZ(x6, 0x72, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1616 mac16 z[0::2] += x[64] (*) y[114]            toeplitz.py:42
+    MOVZ(x12, 0x62, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1620 mac16 z[0::2] += x[128] (*) y[98]            toeplitz.py:42
+    MOVZ(x5, 0x52, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1624 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
+    ADD(x9, x13, -1408);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1542 ldx x4, [scratch+7104]                       pieces.py:63
+    MOVZ(x6, 0x42, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1628 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+    ADD(x12, x3, 4032);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1544 ldy y1, [scratch+4032]                       matrices.py:25
+    ADD(x5, x3, 4096);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1546 ldy y2, [scratch+4096]                       matrices.py:25
+    ADD(x6, x3, 3520);
+    ADD(x6, x6, 4096);
+    AMX(0, x6); //  1548 ldx x0, [scratch+7616]                       pieces.py:63
+    ADD(x12, x9, -2624);
+    AMX(1, x12); //  1550 ldy y4, [scratch+4480]                       matrices.py:25
+    MOVZ(x5, 0xf9f2, 0);
+    AMX(14, x5); //  1632 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
+    MOVZ(x12, 0xf9e2, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1636 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
+    AMX(0, x6); //  1552 ldx x0, [scratch+7616]                       pieces.py:63
+    MOVZ(x5, 0xf9d2, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1640 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
+    MOVZ(x12, 0xf9c2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1644 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+    AMX(0, x9); //  1554 ldx x4, [scratch+7104]                       pieces.py:63
+    MOVZ(x5, 0xf072, 0);
+    AMX(14, x5); //  1648 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+    MOVZ(x12, 0xf062, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1652 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
+    AMX(0, x6); //  1556 ldx x0, [scratch+7616]                       pieces.py:63
+    MOVZ(x5, 0xf052, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1656 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
+    MOVZ(x12, 0xf042, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1660 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
+    AMX(0, x9); //  1558 ldx x4, [scratch+7104]                       pieces.py:63
+    MOVZ(x6, 0xe8f2, 0);
+    AMX(14, x6); //  1664 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
+    MOVZ(x5, 0xe8e2, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1668 mac16 z[0::2] += x[122] (*) y[226]           toeplitz.py:42
+    MOVZ(x12, 0xe8d2, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1672 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+    AMX(0, x14); //  1560 ldx x3, [scratch+7232]                       pieces.py:63
+    MOVZ(x9, 0xe8c2, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  1676 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
+    ADD(x6, x3, 768);
+    ADD(x6, x6, 4096);
+    AMX(1, x6); //  1562 ldy y0, [scratch+4864]                       matrices.py:25
+    ADD(x5, x7, -512);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //  1564 ldx x0, [a+2048*i0+3136]                     saber.py:56
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1566 ldx x4, [a+2048*i0+3136]                     saber.py:56
+    ADD(x12, x6, -640);
+    MOVK(x12, 0x4100, 48);
+    AMX(1, x12); //  1568 ldy y1,y2, [scratch+4224]                    matrices.py:25
+    ADD(x14, x7, -576);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1572 ldx x3, [a+2048*i0+3072]                     saber.py:56
+    ADD(x9, x13, -1664);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  1574 ldx x1, [scratch+6848]                       pieces.py:63
+    MOVZ(x6, 0xf162, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1680 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
+    ADD(x12, x7, -384);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1576 ldx x6, [a+2048*i0+3264]                     saber.py:56
+    MOVZ(x14, 0xf152, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1684 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+    MOVZ(x9, 0xf142, 0);
+    MOVK(x9, 0x15, 16);
+    AMX(14, x9); //  1688 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+    AMX(0, x15); //  1578 ldx x6, [scratch+8384]                       saber.py:56
+    MOVZ(x6, 0xe872, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1692 mac16 z[1::2] += x[442] (*) y[114]           toeplitz.py:42
+    ADD(x14, x13, 192);
+    AMX(0, x14); //  1580 ldx x7, [scratch+8704]                       pieces.py:63
+    MOVZ(x9, 0xe862, 0);
+    MOVK(x9, 0x13, 16);
+    AMX(14, x9); //  1696 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+    ADD(x6, x13, -3712);
+    AMX(1, x6); //  1582 ldy y7, [scratch+4800]                       matrices.py:25
+    MOVZ(x14, 0x1f2, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //  1700 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
+    ADD(x9, x13, -1792);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1584 ldx x2, [scratch+6720]                       pieces.py:63
+    MOVZ(x6, 0x1e2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1704 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
+    ADD(x14, x13, -3904);
+    MOVK(x14, 0x4300, 48);
+    AMX(1, x14); //  1586 ldy y3,y4, [scratch+4608]                    matrices.py:25
+    MOVZ(x9, 0x1d2, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(14, x9); //  1708 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+    ADD(x6, x13, -1472);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  1590 ldx x3, [scratch+7040]                       pieces.py:63
+    AMX(0, x12); //  1592 ldx x6, [a+2048*i0+3264]                     saber.py:56
+    AMX(0, x5); //  1594 ldx x4, [a+2048*i0+3136]                     saber.py:56
+    MOVZ(x14, 0xe852, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1712 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
+    MOVZ(x9, 0x1c2, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  1716 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+    MOVZ(x6, 0xe842, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1720 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+    ADD(x12, x7, -64);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //  1596 ldx x6,x7, [a+2048*i0+3584]                  saber.py:56
+    MOVZ(x5, 0xf2, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1724 mac16 z[1::2] += x[384] (*) y[242]           toeplitz.py:42
+    ADD(x14, x7, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1600 ldx x5, [a+2048*i0+3712]                     saber.py:56
+    ADD(x9, x7, 128);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1602 ldx x4, [a+2048*i0+3776]                     saber.py:56
+    MOVZ(x6, 0xe2, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1728 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
+    MOVZ(x12, 0xd2, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1732 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+    MOVZ(x5, 0xc2, 0);
+    MOVK(x5, 0x14, 16);
+    AMX(14, x5); //  1736 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
+    ADD(x14, x13, 0);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1604 ldx x5, [scratch+8512]                       saber.py:56
+    ADD(x9, x13, -3520);
+    MOVK(x9, 0x4000, 48);
+    AMX(1, x9); //  1606 ldy y0,y1, [scratch+4992]                    matrices.py:25
+    MOVK(x12, 0xf832, 0);
+    AMX(14, x12); //  1740 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+    ADD(x6, x3, 2880);
+    ADD(x6, x6, 4096);
+    AMX(0, x6); //  1610 ldx x0, [scratch+6976]                       pieces.py:63
+    ADD(x5, x15, -2816);
+    AMX(1, x5); //  1612 ldy y6, [scratch+5568]                       matrices.py:25
+    ADD(x9, x13, -3328);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1614 ldy y3, [scratch+5184]                       matrices.py:25
+    ADD(x12, x13, -3264);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1616 ldy y4, [scratch+5248]                       matrices.py:25
+    ADD(x6, x9, 3520);
+    AMX(0, x6); //  1618 ldx x3, [scratch+8704]                       pieces.py:63
+    MOVZ(x5, 0xf8f2, 0);
+    AMX(14, x5); //  1744 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
+    ADD(x9, x12, 1792);
+    AMX(0, x9); //  1620 ldx x4, [scratch+7040]                       pieces.py:63
+    MOVZ(x12, 0xf8e2, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1748 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
+    MOVZ(x5, 0xf8d2, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1752 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
+    MOVZ(x12, 0xf8c2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1756 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
+    ADD(x5, x13, -2880);
+    AMX(1, x5); //  1622 ldy y7, [scratch+5632]                       matrices.py:25
+    MOVZ(x12, 0xf1b2, 0);
+    AMX(14, x12); //  1760 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
+    MOVZ(x5, 0xf822, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1764 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
+    ADD(x12, x7, -64);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1629 ldx x6, [a+2048*i0+3584]                     saber.py:56
+    ADD(x5, x14, -2496);
+    AMX(1, x5); //  1631 ldy y5, [scratch+6016]                       matrices.py:25
+    AMX(0, x6); //  1633 ldx x3, [scratch+8704]                       pieces.py:63
+    ADD(x12, x9, -1088);
+    AMX(1, x12); //  1635 ldy y4, [scratch+5952]                       matrices.py:25
+    AMX(0, x9); //  1637 ldx x4, [scratch+7040]                       pieces.py:63
+    MOVZ(x5, 0xf1a2, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1768 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
+    MOVZ(x6, 0xf192, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1772 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
+    MOVZ(x12, 0xf182, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1776 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
+    ADD(x9, x13, -3136);
+    MOVK(x9, 0x4200, 48);
+    AMX(1, x9); //  1641 ldy y2,y3, [scratch+5376]                    matrices.py:25
+    MOVZ(x5, 0xe932, 0);
+    AMX(14, x5); //  1780 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+    MOVZ(x6, 0xe922, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1784 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
+    ADD(x12, x7, 64);
+    MOVK(x12, 0x4000, 48);
+    AMX(0, x12); //  1649 ldx x0,x1, [a+2048*i0+3712]                  saber.py:56
+    AMX(0, x14); //  1653 ldx x5, [scratch+8512]                       saber.py:56
+    MOVZ(x9, 0xf812, 0);
+    MOVK(x9, 0x17, 16);
+    AMX(14, x9); //  1788 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
+    MOVZ(x5, 0xf802, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //  1792 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
+    ADD(x6, x13, -2752);
+    MOVK(x6, 0x4600, 48);
+    AMX(1, x6); //  1657 ldy y6,y7, [scratch+5760]                    matrices.py:25
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1661 ldy y1, [constants]                          toeplitz.py:55
+    AMX(1, x4); //  1663 ldy y0, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0xf0b2, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //  1796 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+    MOVZ(x9, 0xf0a2, 0);
+    MOVK(x9, 0x16, 16);
+    AMX(14, x9); //  1800 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
+    MOVZ(x5, 0xe912, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1804 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
+    MOVZ(x6, 0xe902, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1808 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
+    ADD(x14, x13, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1673 ldx x2, [scratch+8512]                       saber.py:56
+    ADD(x9, x7, 0);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1675 ldx x4, [a+2048*i0+3648]                     saber.py:56
+    ADD(x5, x7, -64);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1677 ldx x3, [a+2048*i0+3584]                     saber.py:56
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1679 ldx x6, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0xf092, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1812 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
+    MOVZ(x9, 0xf082, 0);
+    MOVK(x9, 0x10, 16);
+    AMX(14, x9); //  1816 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
+    MOVZ(x5, 0xe9b2, 0);
+    MOVK(x5, 0x12, 16);
+    AMX(14, x5); //  1820 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x8620, 16);
+    AMX(8, x14); //  1824 extrh.x4 y[128] = z[2]                       toeplitz.py:56
+    AMX(0, x12); //  1689 ldx x1, [constants]                          toeplitz.py:55
+    MOVZ(x9, 0xe9a2, 0);
+    MOVK(x9, 0x13, 16);
+    AMX(14, x9); //  1828 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
+    MOVZ(x5, 0xe992, 0);
+    MOVK(x5, 0x17, 16);
+    AMX(14, x5); //  1832 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
+    AMX(1, x6); //  1697 ldy y6, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x8600, 16);
+    AMX(8, x14); //  1836 extrh.x4 x[128] = z[0]                       toeplitz.py:56
+    AMX(4, x4); //  1836 ldz z0, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0xe070, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1854 vecint z[0] += x[120] + y[112]               toeplitz.py:68
+    MOVK(x12, 0xe0b0, 0);
+    MOVK(x12, 0x82e2, 16);
+    AMX(18, x12); //  1850 vecint.x4 z[14] += x[184] + y[176]           toeplitz.py:68
+    ADD(x9, x13, -2752);
+    MOVK(x9, 0x4300, 48);
+    AMX(1, x9); //  1713 ldy y3,y4, [scratch+5760]                    matrices.py:25
+    ADD(x5, x7, 64);
+    MOVK(x5, 0x4400, 48);
+    AMX(0, x5); //  1717 ldx x4,x5, [a+2048*i0+3712]                  saber.py:56
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x8640, 16);
+    AMX(8, x6); //  1840 extrh.x4 x[448] = z[4]                       toeplitz.py:56
+    MOVZ(x14, 0xe8c2, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1844 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1721 ldx x3, [constants]                          toeplitz.py:55
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x8660, 16);
+    AMX(8, x9); //  1848 extrh.x4 y[128] = z[6]                       toeplitz.py:56
+    MOVZ(x5, 0xa060, 0);
+    MOVK(x5, 0x6, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1866 vecint z[0] += x[424] + y[96]                toeplitz.py:68
+    MOVK(x5, 0xa0a0, 0);
+    MOVK(x5, 0x82e7, 16);
+    AMX(18, x5); //  1862 vecint.x4 z[14] += x[488] + y[160]           toeplitz.py:68
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x8680, 16);
+    AMX(8, x6); //  1852 extrh.x4 x[256] = z[8]                       toeplitz.py:56
+    ADD(x14, x9, 4194304);
+    AMX(8, x14); //  1856 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+    AMX(0, x4); //  1741 ldx x0, [constants]                          toeplitz.py:55
+    ADD(x9, x5, -16);
+    ADD(x9, x9, -212992);
+    AMX(18, x9); //  1870 vecint.x4 z[14] += x[280] + y[144]           toeplitz.py:68
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  1745 ldx x5, [constants]                          toeplitz.py:55
+    MOVK(x9, 0x6050, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(18, x9); //  1874 vecint z[0] += x[216] + y[80]                toeplitz.py:68
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x86c0, 16);
+    AMX(8, x6); //  1860 extrh.x4 x[64] = z[12]                       toeplitz.py:56
+    MOVK(x9, 0x2000, 0);
+    MOVK(x9, 0x3e4, 16);
+    MOVK(x9, 0x5, 32);
+    AMX(18, x9); //  1877 vecint z[62] += x[264] + 0                   toeplitz.py:69
+    AMX(1, x12); //  1757 ldy y3, [constants]                          toeplitz.py:55
+    MOVK(x9, 0xe1, 16);
+    AMX(18, x9); //  1878 vecint z[14] += x[72] + 0                    toeplitz.py:69
+    MOVK(x9, 0x1e2, 16);
+    AMX(18, x9); //  1879 vecint z[30] += x[136] + 0                   toeplitz.py:69
+    MOVK(x9, 0x0, 16);
+    AMX(18, x9); //  1880 vecint z[0] += x[8] + 0                      toeplitz.py:69
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x8610, 16);
+    AMX(8, x14); //  1864 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+    MOVZ(x5, 0x1500, 0);
+    MOVK(x5, 0x8630, 16);
+    AMX(8, x5); //  1868 extrh.x4 y[256] = z[3]                       toeplitz.py:56
+    MOVK(x12, 0x100, 48);
+    AMX(4, x12); //  1867 ldz z1, [constants]                          toeplitz.py:55
+    MOVZ(x6, 0xe0f0, 0);
+    MOVK(x6, 0x15, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  1886 vecint z[1] += x[376] + y[240]               toeplitz.py:68
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1785 ldx x2, [constants]                          toeplitz.py:55
+    MOVK(x6, 0xe130, 0);
+    MOVK(x6, 0x82f6, 16);
+    AMX(18, x6); //  1882 vecint.x4 z[15] += x[440] + y[304]           toeplitz.py:68
+    ADD(x9, x5, 4194304);
+    AMX(8, x9); //  1872 extrh.x4 y[256] = z[7]                       toeplitz.py:56
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1876 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+    MOVK(x6, 0xa120, 0);
+    AMX(18, x6); //  1890 vecint.x4 z[15] += x[424] + y[288]           toeplitz.py:68
+    MOVK(x6, 0xa0e0, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(18, x6); //  1894 vecint z[1] += x[360] + y[224]               toeplitz.py:68
+    MOVK(x6, 0x2000, 0);
+    MOVK(x6, 0x2e3, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  1881 vecint z[46] += x[200] + 0                   toeplitz.py:69
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1809 ldy y6, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x8690, 16);
+    AMX(8, x5); //  1880 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x86b0, 16);
+    AMX(8, x9); //  1884 extrh.x4 y[128] = z[11]                      toeplitz.py:56
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1817 ldx x7, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0x6090, 0);
+    MOVK(x14, 0x82f3, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1899 vecint.x4 z[15] += x[216] + y[144]           toeplitz.py:68
+    ADD(x6, x7, -1280);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1821 ldx x7, [a+2048*i0+2368]                     saber.py:56
+    ADD(x5, x7, -1344);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1823 ldx x6, [a+2048*i0+2304]                     saber.py:56
+    ADD(x9, x3, 128);
+    AMX(1, x9); //  1825 ldy y0, [scratch+128]                        matrices.py:25
+    ADD(x12, x13, -2112);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); //  1888 stz z30, [scratch+6400]                      pieces.py:50
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1827 ldy y7, [scratch+64]                         matrices.py:25
+    ADD(x6, x3, 2176);
+    ADD(x6, x6, 4096);
+    AMX(5, x6); //  1889 stz z0, [scratch+6272]                       pieces.py:50
+    ADD(x5, x13, -2176);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  1890 stz z14, [scratch+6336]                      pieces.py:50
+    ADD(x9, x7, -1216);
+    MOVK(x9, 0x4000, 48);
+    AMX(0, x9); //  1833 ldx x0,x1, [a+2048*i0+2432]                  saber.py:56
+    ADD(x12, x13, -2048);
+    MOVK(x12, 0x2e00, 48);
+    AMX(5, x12); //  1891 stz z46, [scratch+6464]                      pieces.py:50
+    ADD(x14, x13, -1984);
+    MOVK(x14, 0x3e00, 48);
+    AMX(5, x14); //  1892 stz z62, [scratch+6528]                      pieces.py:50
+    MOVZ(x6, 0x1f2, 0);
+    MOVK(x6, 0x806, 16);
+    AMX(14, x6); //  1895 mac16 z[0::2] = x[384] (*) y[498]            toeplitz.py:42
+    MOVZ(x5, 0x1e2, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1903 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+    MOVZ(x9, 0x1d2, 0);
+    AMX(14, x9); //  1907 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
+    ADD(x12, x7, -1408);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1849 ldx x5, [a+2048*i0+2240]                     saber.py:56
+    ADD(x14, x3, 512);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1851 ldy y4, [scratch+512]                        matrices.py:25
+    MOVZ(x6, 0x1c2, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1911 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    ADD(x5, x3, 448);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1853 ldy y3, [scratch+448]                        matrices.py:25
+    ADD(x9, x3, 2816);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //  1855 ldy y5, [scratch+2816]                       matrices.py:25
+    MOVZ(x12, 0xf8f2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1915 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+    MOVZ(x14, 0xf8e2, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1919 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+    MOVZ(x6, 0xf8d2, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //  1923 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
+    MOVZ(x5, 0xf8c2, 0);
+    AMX(14, x5); //  1927 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
+    ADD(x9, x3, 832);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1861 ldy y3, [scratch+832]                        matrices.py:25
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1863 ldy y4, [scratch+896]                        matrices.py:25
+    MOVZ(x14, 0xf0f2, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  1931 mac16 z[0::2] += x[380] (*) y[242]           toeplitz.py:42
+    MOVZ(x6, 0xf0e2, 0);
+    MOVK(x6, 0x6, 16);
+    AMX(14, x6); //  1935 mac16 z[0::2] += x[444] (*) y[226]           toeplitz.py:42
+    MOVZ(x5, 0xf0d2, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1939 mac16 z[0::2] += x[508] (*) y[210]           toeplitz.py:42
+    MOVZ(x9, 0xf0c2, 0);
+    AMX(14, x9); //  1943 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1868 ldy y3, [scratch+1600]                       matrices.py:25
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1870 ldy y4, [scratch+1664]                       matrices.py:25
+    ADD(x6, x3, 1280);
+    AMX(1, x6); //  1872 ldy y0, [scratch+1280]                       matrices.py:25
+    ADD(x5, x3, 1216);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1874 ldy y7, [scratch+1216]                       matrices.py:25
+    MOVZ(x9, 0xe9f2, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  1947 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+    MOVZ(x12, 0xe9e2, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1951 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
+    MOVZ(x14, 0xe9d2, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1955 mac16 z[0::2] += x[506] (*) y[466]           toeplitz.py:42
+    ADD(x6, x7, -832);
+    MOVK(x6, 0x5400, 48);
+    AMX(0, x6); //  1876 ldx x4,x5,x6,x7, [a+2048*i0+2816]            saber.py:56
+    MOVZ(x5, 0xe9c2, 0);
+    AMX(14, x5); //  1959 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+    MOVZ(x9, 0xf2, 0);
+    MOVK(x9, 0x4, 16);
+    AMX(14, x9); //  1963 mac16 z[0::2] += x[256] (*) y[242]           toeplitz.py:42
+    MOVZ(x12, 0xe2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1967 mac16 z[0::2] += x[320] (*) y[226]           toeplitz.py:42
+    MOVZ(x14, 0xd2, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1971 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
+    MOVZ(x6, 0x6050, 0);
+    MOVK(x6, 0x12, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  1975 vecint z[1] += x[152] + y[80]                toeplitz.py:68
+    MOVZ(x5, 0xc2, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1976 mac16 z[0::2] += x[448] (*) y[194]           toeplitz.py:42
+    ADD(x9, x7, -896);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1884 ldx x3, [a+2048*i0+2752]                     saber.py:56
+    ADD(x12, x3, 2048);
+    AMX(1, x12); //  1886 ldy y0, [scratch+2048]                       matrices.py:25
+    ADD(x14, x3, 1984);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1888 ldy y7, [scratch+1984]                       matrices.py:25
+    MOVZ(x6, 0xf9f2, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1980 mac16 z[0::2] += x[254] (*) y[498]           toeplitz.py:42
+    MOVZ(x5, 0xf9e2, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  1984 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
+    ADD(x9, x3, 2368);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1890 ldy y2, [scratch+2368]                       matrices.py:25
+    ADD(x12, x3, 2752);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1892 ldy y4, [scratch+2752]                       matrices.py:25
+    ADD(x14, x3, 2432);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1894 ldy y3, [scratch+2432]                       matrices.py:25
+    MOVZ(x6, 0xf9d2, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1988 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
+    MOVZ(x5, 0xf9c2, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //  1992 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+    MOVZ(x9, 0xf0b2, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  1996 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
+    MOVZ(x12, 0xf0a2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2000 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
+    ADD(x14, x6, -2368);
+    AMX(14, x14); //  2004 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
+    ADD(x6, x13, -2112);
+    MOVK(x6, 0x4700, 48);
+    AMX(1, x6); //  1920 ldy y7,y0, [scratch+6400]                    pieces.py:51
+    ADD(x5, x5, -2368);
+    AMX(14, x5); //  2008 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
+    ADD(x9, x9, -1920);
+    AMX(14, x9); //  2012 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
+    ADD(x12, x12, -1920);
+    AMX(14, x12); //  2016 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
+    ADD(x14, x14, -1920);
+    AMX(14, x14); //  2020 mac16 z[0::2] += x[378] (*) y[274]           toeplitz.py:42
+    ADD(x6, x5, -1920);
+    AMX(14, x6); //  2024 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x86d0, 16);
+    AMX(8, x5); //  1899 extrh.x4 x[384] = z[13]                      toeplitz.py:56
+    MOVZ(x9, 0x21c0, 0);
+    MOVK(x9, 0x1f7, 16);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  2028 vecint z[31] += x[456] + y[448]              pieces.py:28
+    ADD(x12, x13, -2176);
+    AMX(1, x12); //  1918 ldy y7, [scratch+6336]                       pieces.py:51
+    MOVK(x9, 0xf6, 16);
+    AMX(18, x9); //  2029 vecint z[15] += x[392] + y[448]              pieces.py:28
+    ADD(x14, x7, -128);
+    AMX(0, x14); //  1908 ldx x2, [a+2048*i0+3520]                     saber.py:56
+    ADD(x6, x3, 3136);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1910 ldy y2, [scratch+3136]                       matrices.py:25
+    ADD(x5, x3, 3200);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1912 ldy y3, [scratch+3200]                       matrices.py:25
+    ADD(x12, x7, -320);
+    MOVK(x12, 0x6700, 48);
+    AMX(0, x12); //  1914 ldx x7,x3, [a+2048*i0+3328]                  saber.py:56
+    MOVZ(x9, 0xb2, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(14, x9); //  2030 mac16 z[0::2] += x[448] (*) y[178]           toeplitz.py:42
+    ADD(x14, x13, -3008);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1924 ldy y5, [scratch+5504]                       matrices.py:25
+    ADD(x6, x7, -384);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1926 ldx x6, [a+2048*i0+3264]                     saber.py:56
+    ADD(x5, x7, -192);
+    MOVK(x5, 0x4400, 48);
+    AMX(0, x5); //  1928 ldx x4,x5, [a+2048*i0+3456]                  saber.py:56
+    MOVZ(x12, 0xa2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2034 mac16 z[0::2] += x[192] (*) y[162]           toeplitz.py:42
+    ADD(x9, x3, 3584);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //  1932 ldy y4, [scratch+3584]                       matrices.py:25
+    MOVZ(x14, 0x92, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  2038 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
+    MOVZ(x6, 0x82, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  2042 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
+    ADD(x5, x3, 3520);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1934 ldy y3, [scratch+3520]                       matrices.py:25
+    ADD(x12, x7, -320);
+    AMX(0, x12); //  1936 ldx x2, [a+2048*i0+3328]                     saber.py:56
+    MOVZ(x9, 0xf8f2, 0);
+    MOVK(x9, 0x6, 16);
+    AMX(14, x9); //  2046 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
+    MOVK(x6, 0xf8e2, 0);
+    AMX(14, x6); //  2050 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
+    ADD(x14, x14, -1984);
+    AMX(14, x14); //  2054 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
+    MOVZ(x5, 0xf8c2, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2058 mac16 z[0::2] += x[318] (*) y[194]           toeplitz.py:42
+    ADD(x12, x3, 3968);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1938 ldy y3, [scratch+3968]                       matrices.py:25
+    ADD(x9, x3, 3904);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1940 ldy y2, [scratch+3904]                       matrices.py:25
+    MOVZ(x6, 0xf0b2, 0);
+    MOVK(x6, 0x6, 16);
+    AMX(14, x6); //  2062 mac16 z[0::2] += x[444] (*) y[178]           toeplitz.py:42
+    MOVZ(x14, 0xf0a2, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  2066 mac16 z[0::2] += x[188] (*) y[162]           toeplitz.py:42
+    MOVZ(x5, 0xf092, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  2070 mac16 z[0::2] += x[252] (*) y[146]           toeplitz.py:42
+    ADD(x12, x15, -4032);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1944 ldy y4, [scratch+4352]                       matrices.py:25
+    MOVZ(x9, 0xf082, 0);
+    MOVK(x9, 0x4, 16);
+    AMX(14, x9); //  2074 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
+    ADD(x6, x15, -4096);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  1948 ldy y3, [scratch+4288]                       matrices.py:25
+    MOVZ(x14, 0xe8f2, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  2078 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
+    MOVZ(x5, 0xe8e2, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  2082 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
+    MOVZ(x12, 0xe8d2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2086 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
+    ADD(x9, x7, 192);
+    MOVK(x9, 0x6700, 48);
+    AMX(0, x9); //  1960 ldx x7,x3, [a+2048*i0+3840]                  saber.py:56
+    MOVZ(x6, 0xe8c2, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  2090 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
+    ADD(x14, x13, -3840);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1964 ldy y3, [scratch+4672]                       matrices.py:25
+    ADD(x5, x13, -3776);
+    MOVK(x5, 0x400, 48);
+    AMX(1, x5); //  1966 ldy y4, [scratch+4736]                       matrices.py:25
+    MOVZ(x12, 0xf2, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  2094 mac16 z[0::2] += x[448] (*) y[242]           toeplitz.py:42
+    ADD(x9, x7, 384);
+    AMX(0, x9); //  1968 ldx x2, [a+2048*i0+4032]                     saber.py:56
+    ADD(x6, x7, 128);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1970 ldx x6, [a+2048*i0+3776]                     saber.py:56
+    ADD(x14, x7, 320);
+    MOVK(x14, 0x4400, 48);
+    AMX(0, x14); //  1972 ldx x4,x5, [a+2048*i0+3968]                  saber.py:56
+    MOVZ(x5, 0xe2, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  2098 mac16 z[0::2] += x[192] (*) y[226]           toeplitz.py:42
+    MOVZ(x12, 0xd2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2102 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
+    MOVZ(x9, 0xc2, 0);
+    MOVK(x9, 0x2, 16);
+    AMX(14, x9); //  2106 mac16 z[0::2] += x[128] (*) y[194]           toeplitz.py:42
+    ADD(x6, x13, -3456);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1977 ldy y2, [scratch+5056]                       matrices.py:25
+    ADD(x14, x7, 192);
+    AMX(0, x14); //  1979 ldx x2, [a+2048*i0+3840]                     saber.py:56
+    ADD(x5, x13, -3072);
+    MOVK(x5, 0x400, 48);
+    AMX(1, x5); //  1981 ldy y4, [scratch+5440]                       matrices.py:25
+    ADD(x12, x13, -3392);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1983 ldy y3, [scratch+5120]                       matrices.py:25
+    MOVZ(x9, 0xf8b2, 0);
+    MOVK(x9, 0x6, 16);
+    AMX(14, x9); //  2110 mac16 z[0::2] += x[446] (*) y[178]           toeplitz.py:42
+    MOVZ(x6, 0xf8a2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  2114 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+    MOVZ(x14, 0xf892, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  2118 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+    MOVZ(x5, 0xf882, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  2122 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
+    ADD(x12, x9, -1920);
+    AMX(14, x12); //  2126 mac16 z[0::2] += x[444] (*) y[306]           toeplitz.py:42
+    ADD(x9, x6, -1920);
+    AMX(14, x9); //  2130 mac16 z[0::2] += x[188] (*) y[290]           toeplitz.py:42
+    ADD(x6, x13, -2688);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  2001 ldy y2, [scratch+5824]                       matrices.py:25
+    ADD(x14, x13, -2624);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2003 ldy y3, [scratch+5888]                       matrices.py:25
+    MOVZ(x5, 0xf112, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  2134 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
+    MOVZ(x12, 0xf102, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2138 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
+    MOVZ(x9, 0xe8b2, 0);
+    MOVK(x9, 0x6, 16);
+    AMX(14, x9); //  2142 mac16 z[0::2] += x[442] (*) y[178]           toeplitz.py:42
+    MOVZ(x6, 0xe8a2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  2146 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
+    ADD(x14, x5, -2176);
+    AMX(14, x14); //  2150 mac16 z[0::2] += x[250] (*) y[146]           toeplitz.py:42
+    ADD(x5, x12, -2176);
+    AMX(14, x5); //  2154 mac16 z[0::2] += x[314] (*) y[130]           toeplitz.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x8600, 16);
+    AMX(8, x12); //  2163 extrh.x4 x[192] = z[0]                       toeplitz.py:56
+    ADD(x9, x4, 0);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  2029 ldx x7, [constants]                          toeplitz.py:55
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x8620, 16);
+    AMX(8, x6); //  2167 extrh.x4 y[128] = z[2]                       toeplitz.py:56
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2031 ldx x2, [constants]                          toeplitz.py:55
+    AMX(4, x4); //  2163 ldz z0, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0xe0b0, 0);
+    MOVK(x14, 0x82e3, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  2181 vecint.x4 z[14] += x[248] + y[176]           toeplitz.py:68
+    MOVK(x14, 0xe070, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(18, x14); //  2185 vecint z[0] += x[184] + y[112]               toeplitz.py:68
+    AMX(0, x9); //  2039 ldx x2, [constants]                          toeplitz.py:55
+    ADD(x5, x13, -1984);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  2041 ldy y2, [scratch+6528]                       pieces.py:51
+    MOVK(x14, 0x2000, 0);
+    MOVK(x14, 0x2f0, 16);
+    AMX(18, x14); //  2158 vecint z[47] += x[8] + y[0]                  pieces.py:28
+    MOVK(x14, 0x2080, 0);
+    MOVK(x14, 0x3f1, 16);
+    AMX(18, x14); //  2159 vecint z[63] += x[72] + y[128]               saber.py:104
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x8640, 16);
+    AMX(8, x12); //  2171 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  2175 extrh.x4 y[128] = z[6]                       toeplitz.py:56
+    MOVK(x14, 0xa060, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(18, x14); //  2193 vecint z[0] += x[488] + y[96]                toeplitz.py:68
+    ADD(x9, x10, -64);
+    AMX(0, x9); //  2059 ldx x4, [constants]                          toeplitz.py:55
+    MOVK(x14, 0xa0a0, 0);
+    MOVK(x14, 0x82e0, 16);
+    AMX(18, x14); //  2189 vecint.x4 z[14] += x[40] + y[160]            toeplitz.py:68
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  2063 ldx x1, [constants]                          toeplitz.py:55
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x8680, 16);
+    AMX(8, x5); //  2179 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+    ADD(x12, x6, 4194304);
+    AMX(8, x12); //  2183 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+    ADD(x6, x14, 4080);
+    ADD(x6, x6, 307200);
+    AMX(18, x6); //  2197 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
+    ADD(x14, x3, 2176);
+    ADD(x14, x14, 4096);
+    AMX(0, x14); //  2075 ldx x0, [scratch+6272]                       pieces.py:51
+    ADD(x9, x14, 128);
+    AMX(1, x9); //  2077 ldy y0, [scratch+6400]                       pieces.py:51
+    MOVK(x6, 0x6050, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(18, x6); //  2201 vecint z[0] += x[280] + y[80]                toeplitz.py:68
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x86c0, 16);
+    AMX(8, x5); //  2187 extrh.x4 x[128] = z[12]                      toeplitz.py:56
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  2083 ldx x6, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); //  2210 extrh y[64] = z[0]                           toeplitz.py:69
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x410, 16);
+    AMX(8, x9); //  2158 extrh x[448] = z[1]                          toeplitz.py:69
+    MOVK(x6, 0x2000, 0);
+    MOVK(x6, 0x1e3, 16);
+    AMX(18, x6); //  2204 vecint z[30] += x[200] + y[0]                pieces.py:28
+    MOVZ(x5, 0x21e0, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //  2208 vecint z[30] = z.u16 >> 3 round              saber.py:31
+    ADD(x12, x5, 1048576);
+    AMX(18, x12); //  2160 vecint z[31] = z.u16 >> 3 round              saber.py:31
+    MOVK(x6, 0x21c0, 0);
+    MOVK(x6, 0xe2, 16);
+    AMX(18, x6); //  2205 vecint z[14] += x[136] + y[448]              pieces.py:28
+    ADD(x14, x13, -1984);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2107 ldy y3, [scratch+6528]                       pieces.py:51
+    ADD(x9, x13, -2048);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //  2109 ldy y4, [scratch+6464]                       pieces.py:51
+    MOVK(x6, 0x2040, 0);
+    MOVK(x6, 0x3f1, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //  2224 vecint z[63] -= x[72] + y[64]                saber.py:104
+    MOVZ(x5, 0x3f0, 16);
+    MOVK(x5, 0x8005, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  2228 vecint z[63] -= x[0] + 0                     saber.py:104
+    MOVK(x12, 0x23f0, 16);
+    AMX(18, x12); //  2232 vecint z[63] = z.u16 >> 3 round              saber.py:31
+    AMX(5, x11); //  2241 stz z63, [out+512*i0+960]                    saber.py:31
+    MOVK(x12, 0x20f0, 16);
+    AMX(18, x12); //  2161 vecint z[15] = z.u16 >> 3 round              saber.py:31
+    ADD(x14, x11, -192);
+    MOVK(x14, 0xf00, 48);
+    AMX(5, x14); //  2191 stz z15, [out+512*i0+768]                    saber.py:31
+    ADD(x9, x11, -384);
+    MOVK(x9, 0x1e00, 48);
+    AMX(5, x9); //  2217 stz z30, [out+512*i0+576]                    saber.py:31
+    MOVK(x12, 0x22f0, 16);
+    AMX(18, x12); //  2162 vecint z[47] = z.u16 >> 3 round              saber.py:31
+    ADD(x6, x11, -64);
     MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); //  2213 stz z47, [out+512*i0+896]                    saber.py:31
-    ADD(x10, x14, -256);
-    MOVK(x10, 0x1e00, 48);
-    AMX(5, x10); //  2239 stz z30, [out+512*i0+576]                    saber.py:31
-    MOVK(x7, 0x3e6, 16);
-    MOVK(x7, 0x5, 32);
-    AMX(18, x7); //  2235 vecint z[62] += x[384] + 0                   saber.py:104
-    ADD(x11, x11, -1048576);
-    AMX(18, x11); //  2239 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    ADD(x16, x14, -128);
-    MOVK(x16, 0x3e00, 48);
-    AMX(5, x16); //  2248 stz z62, [out+512*i0+704]                    saber.py:31
-    MOVK(x11, 0xa0e0, 16);
-    AMX(18, x11); //  2232 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-    ADD(x6, x14, -192);
-    MOVK(x6, 0x2e00, 48);
-    AMX(5, x6); //  2242 stz z46, [out+512*i0+640]                    saber.py:31
-    ADD(x10, x14, -320);
-    MOVK(x10, 0xe00, 48);
-    AMX(5, x10); //  2243 stz z14, [out+512*i0+512]                    saber.py:31
-    MOVK(x11, 0x20f0, 16);
-    AMX(18, x11); //  2181 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    ADD(x7, x14, -64);
-    MOVK(x7, 0xf00, 48);
-    AMX(5, x7); //  2214 stz z15, [out+512*i0+768]                    saber.py:31
-    ADD(x12, x12, 2048);
-    ADD(x14, x14, 512);
-  } while (AGAIN(x13));
+    AMX(5, x6); //  2192 stz z47, [out+512*i0+896]                    saber.py:31
+    MOVZ(x5, 0x20c0, 0);
+    MOVK(x5, 0x3e5, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  2206 vecint z[62] += x[328] + y[192]              saber.py:104
+    MOVK(x5, 0x2100, 0);
+    MOVK(x5, 0x2e4, 16);
+    AMX(18, x5); //  2207 vecint z[46] += x[264] + y[256]              pieces.py:28
+    MOVK(x12, 0xa0e0, 16);
+    AMX(18, x12); //  2211 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
+    ADD(x14, x11, -320);
+    MOVK(x14, 0x2e00, 48);
+    AMX(5, x14); //  2221 stz z46, [out+512*i0+640]                    saber.py:31
+    MOVZ(x9, 0x15c0, 0);
+    MOVK(x9, 0x4d0, 16);
+    AMX(8, x9); //  2159 extrh y[448] = z[13]                         toeplitz.py:56
+    MOVK(x5, 0x188, 0);
+    MOVK(x5, 0x3e7, 16);
+    AMX(18, x5); //  2210 vecint z[62] += x[448] + y[392]              saber.py:104
+    MOVZ(x6, 0x3e0, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  2214 vecint z[62] += x[0] + 0                     saber.py:104
+    MOVK(x12, 0x23e0, 16);
+    AMX(18, x12); //  2218 vecint z[62] = z.u16 >> 3 round              saber.py:31
+    ADD(x14, x11, -256);
+    MOVK(x14, 0x3e00, 48);
+    AMX(5, x14); //  2227 stz z62, [out+512*i0+704]                    saber.py:31
+    ADD(x9, x11, -128);
+    MOVK(x9, 0x1f00, 48);
+    AMX(5, x9); //  2193 stz z31, [out+512*i0+832]                    saber.py:31
+    ADD(x5, x11, -448);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  2222 stz z14, [out+512*i0+512]                    saber.py:31
+    ADD(x7, x7, 2048);
+    ADD(x11, x11, 512);
+  } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 }
 

@@ -69,549 +69,539 @@ RAW_ENTRY:
   .inst 0x002011c5 //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   movz x6, #0x4
   1: // for i0 < 4
-    add x7, x2, #2496
-    movz x8, #0x200
-    msub x7, x6, x8, x7
-    .inst 0x00201007 //     0 ldx x0, [s+512*i0+448]                       saber.py:50
-    .inst 0x00201024 //     2 ldy y0, [constants]                          saber.py:50
-    movz x9, #0xbf0, lsl #16
-    movk x9, #0x8000, lsl #48
-    .inst 0x002011c9 //    25 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    add x10, x3, #0
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //    34 stz z63, [scratch]                           saber.py:50
-    movz x12, #0x840
-    movk x12, #0x100, lsl #48
-    add x11, x1, x12
-    movz x13, #0x200
-    msub x11, x6, x13, x11
-    .inst 0x0020100b //     4 ldx x1, [a+512*i0+64]                        saber.py:63
-    movk x9, #0x811, lsl #16
-    .inst 0x002011c9 //    27 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    add x14, x11, #2048
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //     6 ldx x2, [a+512*i0+2112]                      saber.py:63
-    add x15, x9, #528, lsl #12
-    .inst 0x002011cf //    29 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    add x16, x11, #1, lsl #12
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //     8 ldx x3, [a+512*i0+4160]                      saber.py:63
-    add x5, x9, #1056, lsl #12
-    .inst 0x002011c5 //    31 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    add x8, x14, #1, lsl #12
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //    10 ldx x4, [a+512*i0+6208]                      saber.py:63
-    add x7, x9, #1584, lsl #12
-    .inst 0x002011c7 //    33 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    add x10, x11, #64
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //    12 ldx x5, [a+512*i0+128]                       saber.py:63
-    add x12, x9, #2112, lsl #12
-    .inst 0x002011cc //    35 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    add x13, x11, #2112
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    14 ldx x6, [a+512*i0+2176]                      saber.py:63
-    add x11, x9, #2640, lsl #12
-    .inst 0x002011cb //    37 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    add x9, x10, #1, lsl #12
-    movk x9, #0x700, lsl #48
-    .inst 0x00201009 //    16 ldx x7, [a+512*i0+4224]                      saber.py:63
-    add x14, x5, #2112, lsl #12
-    .inst 0x002011ce //    39 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    add x15, x13, #1, lsl #12
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    18 ldx x0, [a+512*i0+6272]                      saber.py:63
-    add x16, x5, #2512, lsl #12
-    .inst 0x002011d0 //    41 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    add x5, x10, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //    20 ldx x1, [a+512*i0+192]                       saber.py:63
-    add x8, x7, #2512, lsl #12
-    .inst 0x002011c8 //    43 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    add x7, x10, #2112
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    22 ldx x2, [a+512*i0+2240]                      saber.py:63
-    add x10, x11, #1984, lsl #12
-    .inst 0x002011ca //    45 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    add x12, x13, #2112
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    24 ldx x3, [a+512*i0+4288]                      saber.py:63
-    add x13, x11, #2512, lsl #12
-    .inst 0x002011cd //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    add x11, x7, #1, lsl #12
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //    26 ldx x4, [a+512*i0+6336]                      saber.py:63
-    add x9, x8, #1584, lsl #12
-    .inst 0x002011c9 //    49 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    add x14, x5, #64
+    .inst 0x00201024 //     0 ldy y0, [constants]                          saber.py:50
+    movz x8, #0x840
+    movk x8, #0x100, lsl #48
+    add x7, x1, x8
+    movz x9, #0x200
+    msub x7, x6, x9, x7
+    .inst 0x00201007 //     2 ldx x1, [a+512*i0+64]                        saber.py:63
+    movz x10, #0x811, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //    25 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    add x11, x7, #128
+    .inst 0x0020100b //     4 ldx x1, [a+512*i0+192]                       saber.py:63
+    add x12, x7, #2304
+    add x12, x12, #1, lsl #12
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //     6 ldx x7, [a+512*i0+6464]                      saber.py:63
+    movz x14, #0x9c0
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    28 ldx x5, [a+512*i0+256]                       saber.py:63
-    add x15, x8, #2112, lsl #12
-    .inst 0x002011cf //    51 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    add x16, x5, #2112
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    30 ldx x6, [a+512*i0+2304]                      saber.py:63
-    add x5, x8, #2640, lsl #12
-    .inst 0x002011c5 //    53 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    add x8, x7, #2112
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //    32 ldx x7, [a+512*i0+4352]                      saber.py:63
-    add x7, x10, #2640, lsl #12
-    .inst 0x002011c7 //    55 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    add x10, x12, #2112
-    movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    34 ldx x0, [a+512*i0+6400]                      saber.py:63
-    add x12, x13, #2512, lsl #12
-    .inst 0x002011cc //    57 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    sub x13, x8, #4032
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //    36 ldx x1, [a+512*i0+320]                       saber.py:63
-    add x11, x5, #1456, lsl #12
-    .inst 0x002011cb //    59 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    sub x9, x8, #1984
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    38 ldx x2, [a+512*i0+2368]                      saber.py:63
-    add x14, x5, #1984, lsl #12
-    .inst 0x002011ce //    61 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    add x15, x8, #64
+    add x13, x2, x14
+    movz x15, #0x200
+    msub x13, x6, x15, x13
+    .inst 0x0020100d //     8 ldx x5, [s+512*i0+448]                       saber.py:50
+    add x16, x7, #384
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //    10 ldx x2, [a+512*i0+448]                       saber.py:63
+    add x5, x16, #4032
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    12 ldx x6, [a+512*i0+4480]                      saber.py:63
+    add x8, x7, #192
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //    14 ldx x4, [a+512*i0+256]                       saber.py:63
+    movk x10, #0xbf5, lsl #16
+    .inst 0x002011ca //    31 mac16 z[63] = x[320] * y[0]                  saber.py:50
+    add x9, x7, #1, lsl #12
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //    16 ldx x0, [a+512*i0+4160]                      saber.py:63
+    movk x10, #0x911, lsl #16
+    .inst 0x002011ca //    27 mac16 z[17] = x[64] * y[0]                   saber.py:63
+    add x7, x10, #2096, lsl #12
+    .inst 0x002011c7 //    37 mac16 z[25] = x[256] * y[0]                  saber.py:63
+    sub x11, x10, #3088, lsl #12
+    .inst 0x002011cb //    39 mac16 z[5] = x[0] * y[0]                     saber.py:63
+    movk x10, #0xad6, lsl #16
+    .inst 0x002011ca //    35 mac16 z[45] = x[384] * y[0]                  saber.py:63
+    movk x7, #0xb12, lsl #16
+    .inst 0x002011c7 //    33 mac16 z[49] = x[128] * y[0]                  saber.py:63
+    sub x12, x5, #1984
+    .inst 0x0020100c //    18 ldx x6, [a+512*i0+2496]                      saber.py:63
+    add x14, x9, #2368
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //    20 ldx x5, [a+512*i0+6528]                      saber.py:63
+    add x15, x8, #1984
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    40 ldx x3, [a+512*i0+4416]                      saber.py:63
-    add x16, x5, #2512, lsl #12
-    .inst 0x002011d0 //    63 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    add x5, x8, #2112
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //    42 ldx x4, [a+512*i0+6464]                      saber.py:63
-    add x8, x7, #2512, lsl #12
-    .inst 0x002011c8 //    65 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    sub x7, x9, #1984
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //    44 ldx x5, [a+512*i0+384]                       saber.py:63
-    add x10, x12, #2640, lsl #12
-    .inst 0x002011ca //    67 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    sub x12, x5, #4032
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    46 ldx x6, [a+512*i0+2432]                      saber.py:63
-    add x13, x8, #1056, lsl #12
-    .inst 0x002011cd //    69 mac16 z[43] = x[384] * y[0]                  saber.py:63
-    sub x11, x5, #1984
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b //    48 ldx x7, [a+512*i0+4480]                      saber.py:63
-    add x9, x8, #1584, lsl #12
-    .inst 0x002011c9 //    71 mac16 z[45] = x[448] * y[0]                  saber.py:63
-    add x14, x5, #64
+    .inst 0x0020100f //    22 ldx x3, [a+512*i0+2240]                      saber.py:63
+    movk x10, #0x933, lsl #16
+    .inst 0x002011ca //    45 mac16 z[19] = x[192] * y[0]                  saber.py:63
+    add x13, x15, #2048
+    .inst 0x0020100d //    24 ldx x3, [a+512*i0+4288]                      saber.py:63
+    movk x11, #0xaf5, lsl #16
+    .inst 0x002011cb //    43 mac16 z[47] = x[320] * y[0]                  saber.py:63
+    sub x16, x16, #128
+    .inst 0x00201010 //    26 ldx x2, [a+512*i0+320]                       saber.py:63
+    add x5, x7, #576, lsl #12
+    .inst 0x002011c5 //    41 mac16 z[51] = x[384] * y[0]                  saber.py:63
+    sub x8, x7, #2480, lsl #12
+    .inst 0x002011c8 //    29 mac16 z[39] = x[448] * y[0]                  saber.py:63
+    sub x9, x9, #3776
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //    28 ldx x1, [a+512*i0+384]                       saber.py:63
+    add x7, x16, #1, lsl #12
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //    30 ldx x7, [a+512*i0+4416]                      saber.py:63
+    sub x12, x14, #192
+    .inst 0x0020100c //    32 ldx x5, [a+512*i0+6336]                      saber.py:63
+    add x14, x16, #3904
     movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    50 ldx x0, [a+512*i0+6528]                      saber.py:63
-    add x15, x8, #1984, lsl #12
-    .inst 0x002011cf //    73 mac16 z[47] = x[0] * y[0]                    saber.py:63
-    add x16, x7, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //    52 ldx x1, [a+512*i0+448]                       saber.py:63
-    add x5, x8, #2512, lsl #12
-    .inst 0x002011c5 //    75 mac16 z[49] = x[64] * y[0]                   saber.py:63
-    add x8, x7, #2112
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //    54 ldx x2, [a+512*i0+2496]                      saber.py:63
-    add x7, x10, #2512, lsl #12
-    .inst 0x002011c7 //    77 mac16 z[51] = x[128] * y[0]                  saber.py:63
-    add x10, x11, #64
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //    56 ldx x3, [a+512*i0+4544]                      saber.py:63
-    add x12, x5, #1056, lsl #12
-    .inst 0x002011cc //    79 mac16 z[53] = x[192] * y[0]                  saber.py:63
-    add x13, x11, #2112
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    58 ldx x4, [a+512*i0+6592]                      saber.py:63
-    add x11, x5, #1584, lsl #12
-    .inst 0x002011cb //    81 mac16 z[55] = x[256] * y[0]                  saber.py:63
-    sub x9, x8, #2496
-    movk x9, #0x3900, lsl #48
-    .inst 0x00201089 //    38 ldz z57, [a+512*i0]                          saber.py:63
-    sub x14, x8, #448
-    movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //    40 ldz z59, [a+512*i0+2048]                     saber.py:63
-    add x15, x8, #1600
-    movk x15, #0x3d00, lsl #48
-    .inst 0x0020108f //    42 ldz z61, [a+512*i0+4096]                     saber.py:63
-    add x16, x8, #3648
-    movk x16, #0x3f00, lsl #48
-    .inst 0x00201090 //    44 ldz z63, [a+512*i0+6144]                     saber.py:63
-    movz x5, #0x1000
-    movk x5, #0x410, lsl #16
-    add x8, x3, #128
-    movz x7, #0x20
+    .inst 0x0020100e //    34 ldx x0, [a+512*i0+4224]                      saber.py:63
+    sub x15, x10, #1584, lsl #12
+    .inst 0x002011cf //    57 mac16 z[13] = x[0] * y[0]                    saber.py:63
+    movk x10, #0xa57, lsl #16
+    .inst 0x002011ca //    53 mac16 z[37] = x[448] * y[0]                  saber.py:63
+    add x13, x16, #4032
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //    36 ldx x6, [a+512*i0+4352]                      saber.py:63
+    sub x11, x14, #1, lsl #12
+    .inst 0x0020100b //    38 ldx x0, [a+512*i0+128]                       saber.py:63
+    movk x5, #0x9d6, lsl #16
+    .inst 0x002011c5 //    59 mac16 z[29] = x[384] * y[0]                  saber.py:63
+    movk x8, #0x975, lsl #16
+    .inst 0x002011c8 //    55 mac16 z[23] = x[320] * y[0]                  saber.py:63
+    add x16, x13, #2240
+    .inst 0x00201010 //    40 ldx x6, [a+512*i0+6592]                      saber.py:63
+    add x9, x7, #1792
+    .inst 0x00201009 //    42 ldx x7, [a+512*i0+6208]                      saber.py:63
+    sub x7, x12, #3904
+    .inst 0x00201007 //    44 ldx x5, [a+512*i0+2432]                      saber.py:63
+    sub x12, x12, #4032
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    46 ldx x4, [a+512*i0+2304]                      saber.py:63
+    add x14, x10, #1504, lsl #12
+    .inst 0x002011ce //    67 mac16 z[43] = x[320] * y[0]                  saber.py:63
+    sub x15, x7, #320
+    .inst 0x0020100f //    48 ldx x5, [a+512*i0+2112]                      saber.py:63
+    sub x10, x10, #1104, lsl #12
+    .inst 0x002011ca //    49 mac16 z[33] = x[128] * y[0]                  saber.py:63
+    sub x13, x5, #544, lsl #12
+    .inst 0x002011cd //    69 mac16 z[27] = x[256] * y[0]                  saber.py:63
+    movk x5, #0x890, lsl #16
+    .inst 0x002011c5 //    61 mac16 z[9] = x[0] * y[0]                     saber.py:63
+    add x11, x12, #2240
+    .inst 0x0020100b //    50 ldx x4, [a+512*i0+4544]                      saber.py:63
+    movk x8, #0xb54, lsl #16
+    .inst 0x002011c8 //    73 mac16 z[53] = x[256] * y[0]                  saber.py:63
+    add x16, x12, #3968
+    .inst 0x00201010 //    52 ldx x4, [a+512*i0+6272]                      saber.py:63
+    movk x10, #0x8f4, lsl #16
+    .inst 0x002011ca //    75 mac16 z[15] = x[256] * y[0]                  saber.py:63
+    add x7, x12, #1, lsl #12
+    .inst 0x00201007 //    54 ldx x4, [a+512*i0+6400]                      saber.py:63
+    add x12, x3, #0
+    movk x12, #0x3f00, lsl #48
+    .inst 0x002010ac //    40 stz z63, [scratch]                           saber.py:50
+    add x14, x14, #3088, lsl #12
+    .inst 0x002011ce //    63 mac16 z[55] = x[384] * y[0]                  saber.py:63
+    sub x15, x9, #3840
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //    56 ldx x0, [a+512*i0+2368]                      saber.py:63
+    movk x5, #0xa30, lsl #16
+    .inst 0x002011c5 //    79 mac16 z[35] = x[0] * y[0]                    saber.py:63
+    movk x8, #0x953, lsl #16
+    .inst 0x002011c8 //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
+    movk x10, #0xa91, lsl #16
+    .inst 0x002011ca //    51 mac16 z[41] = x[64] * y[0]                   saber.py:63
+    movk x13, #0x835, lsl #16
+    .inst 0x002011cd //    71 mac16 z[3] = x[320] * y[0]                   saber.py:63
+    sub x11, x9, #4032
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //    58 ldx x2, [a+512*i0+2176]                      saber.py:63
+    movk x14, #0x8b2, lsl #16
+    .inst 0x002011ce //    81 mac16 z[11] = x[128] * y[0]                  saber.py:63
+    movk x5, #0x877, lsl #16
+    .inst 0x002011c5 //    65 mac16 z[7] = x[448] * y[0]                   saber.py:63
+    add x16, x8, #2576, lsl #12
+    .inst 0x002011d0 //    77 mac16 z[31] = x[256] * y[0]                  saber.py:63
+    sub x7, x11, #128
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //    38 ldz z59, [a+512*i0+2048]                     saber.py:63
+    sub x12, x11, #2176
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c //    40 ldz z57, [a+512*i0]                          saber.py:63
+    sub x15, x9, #64
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //    42 ldz z63, [a+512*i0+6144]                     saber.py:63
+    sub x8, x9, #2112
+    movk x8, #0x3d00, lsl #48
+    .inst 0x00201088 //    44 ldz z61, [a+512*i0+4096]                     saber.py:63
+    movz x10, #0x1000
+    movk x10, #0x410, lsl #16
+    add x13, x3, #128
+    movz x11, #0x20
     2: // for i1 < 32
-      .inst 0x00201125 //    90 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x00201048 //   104 stx x0, [scratch+128*i1+128]                 saber.py:71
-      add x5, x5, #512, lsl #12
-      add x8, x8, #128
-    subs x7, x7, #1
+      .inst 0x0020112a //    90 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x0020104d //   104 stx x0, [scratch+128*i1+128]                 saber.py:71
+      add x10, x10, #512, lsl #12
+      add x13, x13, #128
+    subs x11, x11, #1
     b.ne 2b
-    movz x12, #0x840
-    movk x12, #0x100, lsl #48
-    add x10, x1, x12
-    movz x13, #0x200
-    msub x10, x6, x13, x10
-    .inst 0x0020108a //   122 ldz z1, [a+512*i0+64]                        saber.py:63
-    add x11, x10, #2048
-    movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   123 ldz z3, [a+512*i0+2112]                      saber.py:63
-    add x9, x10, #1, lsl #12
-    movk x9, #0x500, lsl #48
-    .inst 0x00201089 //   124 ldz z5, [a+512*i0+4160]                      saber.py:63
-    add x14, x9, #2048
-    movk x14, #0x700, lsl #48
-    .inst 0x0020108e //   125 ldz z7, [a+512*i0+6208]                      saber.py:63
-    add x15, x10, #64
+    movz x5, #0x840
+    movk x5, #0x100, lsl #48
+    add x14, x1, x5
+    movz x16, #0x200
+    msub x14, x6, x16, x14
+    .inst 0x0020108e //   122 ldz z1, [a+512*i0+64]                        saber.py:63
+    add x7, x14, #2048
+    movk x7, #0x300, lsl #48
+    .inst 0x00201087 //   123 ldz z3, [a+512*i0+2112]                      saber.py:63
+    add x12, x14, #1, lsl #12
+    movk x12, #0x500, lsl #48
+    .inst 0x0020108c //   124 ldz z5, [a+512*i0+4160]                      saber.py:63
+    add x9, x7, #1, lsl #12
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 //   125 ldz z7, [a+512*i0+6208]                      saber.py:63
+    add x15, x14, #64
     movk x15, #0x900, lsl #48
     .inst 0x0020108f //   126 ldz z9, [a+512*i0+128]                       saber.py:63
-    add x16, x10, #2112
-    movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //   127 ldz z11, [a+512*i0+2176]                     saber.py:63
-    add x7, x9, #64
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //   128 ldz z13, [a+512*i0+4224]                     saber.py:63
-    add x5, x9, #2112
-    movk x5, #0xf00, lsl #48
-    .inst 0x00201085 //   129 ldz z15, [a+512*i0+6272]                     saber.py:63
-    add x8, x10, #128
-    movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //   130 ldz z17, [a+512*i0+192]                      saber.py:63
-    add x12, x10, #2176
-    movk x12, #0x1300, lsl #48
-    .inst 0x0020108c //   131 ldz z19, [a+512*i0+2240]                     saber.py:63
-    add x13, x8, #1, lsl #12
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d //   132 ldz z21, [a+512*i0+4288]                     saber.py:63
-    add x10, x9, #2176
-    movk x10, #0x1700, lsl #48
-    .inst 0x0020108a //   133 ldz z23, [a+512*i0+6336]                     saber.py:63
-    add x11, x8, #64
-    movk x11, #0x1900, lsl #48
-    .inst 0x0020108b //   134 ldz z25, [a+512*i0+256]                      saber.py:63
-    add x9, x8, #2112
-    movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
-    add x14, x12, #2112
-    movk x14, #0x1d00, lsl #48
-    .inst 0x0020108e //   136 ldz z29, [a+512*i0+4352]                     saber.py:63
-    add x15, x5, #128
+    add x8, x14, #2112
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //   127 ldz z11, [a+512*i0+2176]                     saber.py:63
+    add x11, x7, #2112
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //   128 ldz z13, [a+512*i0+4224]                     saber.py:63
+    add x10, x8, #1, lsl #12
+    movk x10, #0xf00, lsl #48
+    .inst 0x0020108a //   129 ldz z15, [a+512*i0+6272]                     saber.py:63
+    add x13, x14, #128
+    movk x13, #0x1100, lsl #48
+    .inst 0x0020108d //   130 ldz z17, [a+512*i0+192]                      saber.py:63
+    add x5, x14, #2176
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 //   131 ldz z19, [a+512*i0+2240]                     saber.py:63
+    add x16, x5, #2048
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 //   132 ldz z21, [a+512*i0+4288]                     saber.py:63
+    add x14, x5, #1, lsl #12
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e //   133 ldz z23, [a+512*i0+6336]                     saber.py:63
+    sub x7, x5, #1984
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //   134 ldz z25, [a+512*i0+256]                      saber.py:63
+    add x12, x5, #64
+    movk x12, #0x1b00, lsl #48
+    .inst 0x0020108c //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
+    add x9, x5, #2112
+    movk x9, #0x1d00, lsl #48
+    .inst 0x00201089 //   136 ldz z29, [a+512*i0+4352]                     saber.py:63
+    add x15, x9, #2048
     movk x15, #0x1f00, lsl #48
     .inst 0x0020108f //   137 ldz z31, [a+512*i0+6400]                     saber.py:63
-    add x16, x8, #128
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //   138 ldz z33, [a+512*i0+320]                      saber.py:63
-    add x7, x8, #2176
-    movk x7, #0x2300, lsl #48
-    .inst 0x00201087 //   139 ldz z35, [a+512*i0+2368]                     saber.py:63
-    add x5, x12, #2176
-    movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //   140 ldz z37, [a+512*i0+4416]                     saber.py:63
-    add x8, x5, #2048
-    movk x8, #0x2700, lsl #48
-    .inst 0x00201088 //   141 ldz z39, [a+512*i0+6464]                     saber.py:63
-    sub x12, x12, #1856
-    movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //   142 ldz z41, [a+512*i0+384]                      saber.py:63
-    sub x13, x5, #1984
-    movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
-    add x10, x5, #64
-    movk x10, #0x2d00, lsl #48
-    .inst 0x0020108a //   144 ldz z45, [a+512*i0+4480]                     saber.py:63
-    add x11, x5, #2112
-    movk x11, #0x2f00, lsl #48
-    .inst 0x0020108b //   145 ldz z47, [a+512*i0+6528]                     saber.py:63
-    sub x9, x5, #3968
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //   146 ldz z49, [a+512*i0+448]                      saber.py:63
-    sub x14, x5, #1920
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //   147 ldz z51, [a+512*i0+2496]                     saber.py:63
-    add x15, x5, #128
+    sub x8, x5, #1920
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //   138 ldz z33, [a+512*i0+320]                      saber.py:63
+    add x11, x5, #128
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //   139 ldz z35, [a+512*i0+2368]                     saber.py:63
+    add x10, x5, #2176
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //   140 ldz z37, [a+512*i0+4416]                     saber.py:63
+    add x13, x9, #2112
+    movk x13, #0x2700, lsl #48
+    .inst 0x0020108d //   141 ldz z39, [a+512*i0+6464]                     saber.py:63
+    sub x5, x5, #1856
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //   142 ldz z41, [a+512*i0+384]                      saber.py:63
+    add x16, x5, #2048
+    movk x16, #0x2b00, lsl #48
+    .inst 0x00201090 //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
+    add x14, x5, #1, lsl #12
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e //   144 ldz z45, [a+512*i0+4480]                     saber.py:63
+    add x7, x9, #2176
+    movk x7, #0x2f00, lsl #48
+    .inst 0x00201087 //   145 ldz z47, [a+512*i0+6528]                     saber.py:63
+    add x12, x5, #64
+    movk x12, #0x3100, lsl #48
+    .inst 0x0020108c //   146 ldz z49, [a+512*i0+448]                      saber.py:63
+    add x9, x5, #2112
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 //   147 ldz z51, [a+512*i0+2496]                     saber.py:63
+    add x15, x10, #128
     movk x15, #0x3500, lsl #48
     .inst 0x0020108f //   148 ldz z53, [a+512*i0+4544]                     saber.py:63
-    add x16, x5, #2176
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   149 ldz z55, [a+512*i0+6592]                     saber.py:63
-    movz x7, #0x1000
-    movk x7, #0x410, lsl #16
-    add x5, x3, #192
-    movz x8, #0x20
+    add x8, x10, #2176
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 //   149 ldz z55, [a+512*i0+6592]                     saber.py:63
+    movz x11, #0x1000
+    movk x11, #0x410, lsl #16
+    add x10, x3, #192
+    movz x13, #0x20
     3: // for i1 < 32
-      .inst 0x00201127 //   153 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      .inst 0x00201045 //   167 stx x0, [scratch+128*i1+192]                 saber.py:71
-      add x7, x7, #512, lsl #12
-      add x5, x5, #128
-    subs x8, x8, #1
+      .inst 0x0020112b //   153 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x0020104a //   167 stx x0, [scratch+128*i1+192]                 saber.py:71
+      add x11, x11, #512, lsl #12
+      add x10, x10, #128
+    subs x13, x13, #1
     b.ne 3b
-    add x12, x3, #192
-    .inst 0x0020102c //   199 ldy y0, [scratch+192]                        saber.py:72
+    add x5, x3, #192
+    .inst 0x00201025 //   199 ldy y0, [scratch+192]                        saber.py:72
     .inst 0x00201003 //   201 ldx x0, [scratch]                            saber.py:55
-    movz x10, #0x800
-    movk x10, #0x100, lsl #48
-    add x13, x2, x10
-    movz x11, #0x200
-    msub x13, x6, x11, x13
-    add x9, x3, #128
-    movk x9, #0x700, lsl #48
-    movz x14, #0x1f8
-    movk x14, #0x1, lsl #16
+    movz x14, #0x800
+    movk x14, #0x100, lsl #48
+    add x16, x2, x14
+    movz x7, #0x200
+    msub x16, x6, x7, x16
+    add x12, x3, #128
+    movk x12, #0x700, lsl #48
+    movz x9, #0x1f8
+    movk x9, #0x1, lsl #16
     add x15, x3, #0
-    add x16, x13, #64
-    movk x16, #0x200, lsl #48
-    movz x8, #0x1f
+    add x8, x16, #64
+    movk x8, #0x200, lsl #48
+    movz x13, #0x1f
     4: // for i1 < 31
-      .inst 0x0020100d //   203 ldx x1, [s+512*i0]                           saber.py:53
-      .inst 0x00201029 //   205 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      .inst 0x00201010 //   207 ldx x2, [s+512*i0+64]                        saber.py:53
-      add x7, x13, #128
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //   209 ldx x3, [s+512*i0+128]                       saber.py:53
-      add x5, x13, #192
-      movk x5, #0x400, lsl #48
-      .inst 0x00201005 //   211 ldx x4, [s+512*i0+192]                       saber.py:53
-      add x12, x13, #256
-      movk x12, #0x500, lsl #48
-      .inst 0x0020100c //   213 ldx x5, [s+512*i0+256]                       saber.py:53
-      add x10, x13, #320
-      movk x10, #0x600, lsl #48
-      .inst 0x0020100a //   215 ldx x6, [s+512*i0+320]                       saber.py:53
-      add x11, x13, #384
-      movk x11, #0x700, lsl #48
-      .inst 0x0020100b //   217 ldx x7, [s+512*i0+384]                       saber.py:53
-      .inst 0x002011ce //   228 mac16 z[0::2] += x[64] (*) y[504] ...        saber.py:55
-      add x11, x13, #384
-      movk x11, #0x0, lsl #48
-      .inst 0x0020100b //   219 ldx x0, [s+512*i0+384]                       saber.py:53
-      add x11, x14, #4088
-      add x11, x11, #15, lsl #12
-      .inst 0x002011cb //   232 mac16 z[0::2] += x[128] (*) y[496] ...       saber.py:55
-      add x11, x13, #448
-      .inst 0x0020100b //   221 ldx x1, [s+512*i0+448]                       saber.py:53
-      add x11, x14, #4080
-      add x11, x11, #31, lsl #12
-      .inst 0x002011cb //   236 mac16 z[0::2] += x[192] (*) y[488] ...       saber.py:55
-      add x11, x14, #4072
-      add x11, x11, #47, lsl #12
-      .inst 0x002011cb //   240 mac16 z[0::2] += x[256] (*) y[480] ...       saber.py:55
-      add x11, x14, #4064
-      add x11, x11, #63, lsl #12
-      .inst 0x002011cb //   244 mac16 z[0::2] += x[320] (*) y[472] ...       saber.py:55
-      add x11, x14, #4056
-      add x11, x11, #79, lsl #12
-      .inst 0x002011cb //   248 mac16 z[0::2] += x[384] (*) y[464] ...       saber.py:55
-      add x11, x14, #4048
-      add x11, x11, #95, lsl #12
-      .inst 0x002011cb //   252 mac16 z[0::2] += x[448] (*) y[456] ...       saber.py:55
-      add x11, x9, #192
-      movk x11, #0x0, lsl #48
-      .inst 0x0020102b //   223 ldy y0, [scratch+128*i1+320]                 saber.py:72
-      sub x11, x14, #56
-      .inst 0x002011cb //   256 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      .inst 0x00201010 //   203 ldx x1, [s+512*i0]                           saber.py:53
+      .inst 0x0020102c //   205 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      .inst 0x00201008 //   207 ldx x2, [s+512*i0+64]                        saber.py:53
+      add x11, x8, #64
+      movk x11, #0x300, lsl #48
+      .inst 0x0020100b //   209 ldx x3, [s+512*i0+128]                       saber.py:53
+      add x10, x8, #128
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //   211 ldx x4, [s+512*i0+192]                       saber.py:53
+      add x5, x8, #192
+      movk x5, #0x500, lsl #48
+      .inst 0x00201005 //   213 ldx x5, [s+512*i0+256]                       saber.py:53
+      add x14, x8, #256
+      movk x14, #0x600, lsl #48
+      .inst 0x0020100e //   215 ldx x6, [s+512*i0+320]                       saber.py:53
+      add x7, x8, #320
+      movk x7, #0x700, lsl #48
+      .inst 0x00201007 //   217 ldx x7, [s+512*i0+384]                       saber.py:53
+      .inst 0x002011c9 //   228 mac16 z[0::2] += x[64] (*) y[504] ...        saber.py:55
+      add x7, x8, #320
+      movk x7, #0x0, lsl #48
+      .inst 0x00201007 //   219 ldx x0, [s+512*i0+384]                       saber.py:53
+      add x7, x9, #4088
+      add x7, x7, #15, lsl #12
+      .inst 0x002011c7 //   232 mac16 z[0::2] += x[128] (*) y[496] ...       saber.py:55
+      add x7, x16, #448
+      .inst 0x00201007 //   221 ldx x1, [s+512*i0+448]                       saber.py:53
+      add x7, x9, #4080
+      add x7, x7, #31, lsl #12
+      .inst 0x002011c7 //   236 mac16 z[0::2] += x[192] (*) y[488] ...       saber.py:55
+      add x7, x9, #4072
+      add x7, x7, #47, lsl #12
+      .inst 0x002011c7 //   240 mac16 z[0::2] += x[256] (*) y[480] ...       saber.py:55
+      add x7, x9, #4064
+      add x7, x7, #63, lsl #12
+      .inst 0x002011c7 //   244 mac16 z[0::2] += x[320] (*) y[472] ...       saber.py:55
+      add x7, x9, #4056
+      add x7, x7, #79, lsl #12
+      .inst 0x002011c7 //   248 mac16 z[0::2] += x[384] (*) y[464] ...       saber.py:55
+      add x7, x9, #4048
+      add x7, x7, #95, lsl #12
+      .inst 0x002011c7 //   252 mac16 z[0::2] += x[448] (*) y[456] ...       saber.py:55
+      add x7, x12, #192
+      movk x7, #0x0, lsl #48
+      .inst 0x00201027 //   223 ldy y0, [scratch+128*i1+320]                 saber.py:72
+      sub x7, x9, #56
+      .inst 0x002011c7 //   256 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
       .inst 0x00201003 //   225 ldx x0, [scratch]                            saber.py:55
-      add x9, x9, #128
-      sub x14, x14, #2048
-    subs x8, x8, #1
+      add x12, x12, #128
+      sub x9, x9, #2048
+    subs x13, x13, #1
     b.ne 4b
-    .inst 0x0020100d //  1083 ldx x1, [s+512*i0]                           saber.py:53
+    .inst 0x00201010 //  1083 ldx x1, [s+512*i0]                           saber.py:53
     add x15, x3, #1, lsl #12
     movk x15, #0x700, lsl #48
     .inst 0x0020102f //  1085 ldy y7, [scratch+4096]                       saber.py:72
-    .inst 0x00201010 //  1087 ldx x2, [s+512*i0+64]                        saber.py:53
-    .inst 0x00201007 //  1089 ldx x3, [s+512*i0+128]                       saber.py:53
-    .inst 0x00201005 //  1091 ldx x4, [s+512*i0+192]                       saber.py:53
-    .inst 0x0020100c //  1093 ldx x5, [s+512*i0+256]                       saber.py:53
-    .inst 0x0020100a //  1095 ldx x6, [s+512*i0+320]                       saber.py:53
-    add x8, x5, #192
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1097 ldx x7, [s+512*i0+384]                       saber.py:53
-    movz x9, #0x9f8
-    .inst 0x002011c9 //  1220 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
-    movk x8, #0x0, lsl #48
-    .inst 0x00201008 //  1099 ldx x0, [s+512*i0+384]                       saber.py:53
-    movz x14, #0x9f0
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //  1224 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
-    add x11, x13, #448
-    .inst 0x0020100b //  1101 ldx x1, [s+512*i0+448]                       saber.py:53
-    movz x13, #0x9e8
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  1228 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
+    .inst 0x00201008 //  1087 ldx x2, [s+512*i0+64]                        saber.py:53
+    .inst 0x0020100b //  1089 ldx x3, [s+512*i0+128]                       saber.py:53
+    .inst 0x0020100a //  1091 ldx x4, [s+512*i0+192]                       saber.py:53
+    .inst 0x00201005 //  1093 ldx x5, [s+512*i0+256]                       saber.py:53
+    .inst 0x0020100e //  1095 ldx x6, [s+512*i0+320]                       saber.py:53
+    add x13, x5, #128
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1097 ldx x7, [s+512*i0+384]                       saber.py:53
+    movz x12, #0x9f8
+    .inst 0x002011cc //  1220 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1099 ldx x0, [s+512*i0+384]                       saber.py:53
+    movz x9, #0x9f0
+    movk x9, #0x1, lsl #16
+    .inst 0x002011c9 //  1224 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
+    add x7, x16, #448
+    .inst 0x00201007 //  1101 ldx x1, [s+512*i0+448]                       saber.py:53
+    movz x16, #0x9e8
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1228 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
     movz x15, #0x9e0
     movk x15, #0x3, lsl #16
     .inst 0x002011cf //  1232 mac16 z[0::2] += x[194] (*) y[480]           saber.py:55
-    movz x16, #0x9d8
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1236 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
-    movz x7, #0x9d0
-    movk x7, #0x5, lsl #16
-    .inst 0x002011c7 //  1240 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
-    movz x5, #0x9c8
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  1244 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
-    movz x12, #0x9c0
-    .inst 0x002011cc //  1248 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
+    movz x8, #0x9d8
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  1236 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
+    movz x11, #0x9d0
+    movk x11, #0x5, lsl #16
+    .inst 0x002011cb //  1240 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
+    movz x10, #0x9c8
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1244 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
+    movz x5, #0x9c0
+    .inst 0x002011c5 //  1248 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x2000, lsl #16
   movk x6, #0xc02, lsl #48
   .inst 0x00201246 //  4849 vecint z[0] = z.u16 >> 3 round               saber.py:58
   .inst 0x002010a0 //  4858 stz z0, [out]                                saber.py:58
-  add x10, x6, #512, lsl #12
-  .inst 0x0020124a //  4850 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  add x9, x0, #512
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  4859 stz z2, [out+512]                            saber.py:58
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201248 //  4851 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  add x14, x0, #1024
-  movk x14, #0x400, lsl #48
-  .inst 0x002010ae //  4860 stz z4, [out+1024]                           saber.py:58
-  add x11, x6, #1536, lsl #12
-  .inst 0x0020124b //  4852 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  add x13, x0, #1536
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  4861 stz z6, [out+1536]                           saber.py:58
+  add x14, x6, #512, lsl #12
+  .inst 0x0020124e //  4850 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  add x12, x0, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x002010ac //  4859 stz z2, [out+512]                            saber.py:58
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020124d //  4851 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  add x9, x0, #1024
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 //  4860 stz z4, [out+1024]                           saber.py:58
+  add x7, x6, #1536, lsl #12
+  .inst 0x00201247 //  4852 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  add x16, x0, #1536
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //  4861 stz z6, [out+1536]                           saber.py:58
   add x15, x6, #2048, lsl #12
   .inst 0x0020124f //  4853 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  add x16, x0, #64
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  4862 stz z8, [out+64]                             saber.py:58
-  add x7, x6, #2560, lsl #12
-  .inst 0x00201247 //  4854 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  add x5, x0, #576
-  movk x5, #0xa00, lsl #48
-  .inst 0x002010a5 //  4863 stz z10, [out+576]                           saber.py:58
-  add x12, x6, #3072, lsl #12
-  .inst 0x0020124c //  4855 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #64
+  movk x8, #0x800, lsl #48
+  .inst 0x002010a8 //  4862 stz z8, [out+64]                             saber.py:58
+  add x11, x6, #2560, lsl #12
+  .inst 0x0020124b //  4854 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #576
+  movk x10, #0xa00, lsl #48
+  .inst 0x002010aa //  4863 stz z10, [out+576]                           saber.py:58
+  add x5, x6, #3072, lsl #12
+  .inst 0x00201245 //  4855 vecint z[12] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #1088
   movk x6, #0xc00, lsl #48
   .inst 0x002010a6 //  4864 stz z12, [out+1088]                          saber.py:58
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020124a //  4856 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #1600
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  4865 stz z14, [out+1600]                          saber.py:58
-  add x8, x7, #1536, lsl #12
-  .inst 0x00201248 //  4857 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #128
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //  4866 stz z16, [out+128]                           saber.py:58
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020124b //  4858 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  add x13, x0, #640
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //  4867 stz z18, [out+640]                           saber.py:58
-  add x15, x7, #2560, lsl #12
+  add x14, x5, #512, lsl #12
+  .inst 0x0020124e //  4856 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1600
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  4865 stz z14, [out+1600]                          saber.py:58
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020124d //  4857 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #128
+  movk x9, #0x1000, lsl #48
+  .inst 0x002010a9 //  4866 stz z16, [out+128]                           saber.py:58
+  add x7, x5, #1536, lsl #12
+  .inst 0x00201247 //  4858 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  add x16, x0, #640
+  movk x16, #0x1200, lsl #48
+  .inst 0x002010b0 //  4867 stz z18, [out+640]                           saber.py:58
+  add x15, x5, #2048, lsl #12
   .inst 0x0020124f //  4859 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #1152
-  movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //  4868 stz z20, [out+1152]                          saber.py:58
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4860 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  add x5, x0, #1664
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //  4869 stz z22, [out+1664]                          saber.py:58
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //  4861 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1152
+  movk x8, #0x1400, lsl #48
+  .inst 0x002010a8 //  4868 stz z20, [out+1152]                          saber.py:58
+  add x11, x5, #2560, lsl #12
+  .inst 0x0020124b //  4860 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #1664
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //  4869 stz z22, [out+1664]                          saber.py:58
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //  4861 vecint z[24] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #192
   movk x6, #0x1800, lsl #48
   .inst 0x002010a6 //  4870 stz z24, [out+192]                           saber.py:58
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020124a //  4862 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #704
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //  4871 stz z26, [out+704]                           saber.py:58
-  add x8, x7, #1536, lsl #12
-  .inst 0x00201248 //  4863 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #1216
-  movk x14, #0x1c00, lsl #48
-  .inst 0x002010ae //  4872 stz z28, [out+1216]                          saber.py:58
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020124b //  4864 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  add x13, x0, #1728
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  4873 stz z30, [out+1728]                          saber.py:58
-  add x15, x7, #2560, lsl #12
+  add x14, x5, #512, lsl #12
+  .inst 0x0020124e //  4862 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #704
+  movk x12, #0x1a00, lsl #48
+  .inst 0x002010ac //  4871 stz z26, [out+704]                           saber.py:58
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020124d //  4863 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #1216
+  movk x9, #0x1c00, lsl #48
+  .inst 0x002010a9 //  4872 stz z28, [out+1216]                          saber.py:58
+  add x7, x5, #1536, lsl #12
+  .inst 0x00201247 //  4864 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  add x16, x0, #1728
+  movk x16, #0x1e00, lsl #48
+  .inst 0x002010b0 //  4873 stz z30, [out+1728]                          saber.py:58
+  add x15, x5, #2048, lsl #12
   .inst 0x0020124f //  4865 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #256
-  movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //  4874 stz z32, [out+256]                           saber.py:58
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4866 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  add x5, x0, #768
-  movk x5, #0x2200, lsl #48
-  .inst 0x002010a5 //  4875 stz z34, [out+768]                           saber.py:58
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //  4867 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #256
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 //  4874 stz z32, [out+256]                           saber.py:58
+  add x11, x5, #2560, lsl #12
+  .inst 0x0020124b //  4866 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #768
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //  4875 stz z34, [out+768]                           saber.py:58
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //  4867 vecint z[36] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #1280
   movk x6, #0x2400, lsl #48
   .inst 0x002010a6 //  4876 stz z36, [out+1280]                          saber.py:58
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020124a //  4868 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #1792
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  4877 stz z38, [out+1792]                          saber.py:58
-  add x8, x7, #1536, lsl #12
-  .inst 0x00201248 //  4869 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #320
-  movk x14, #0x2800, lsl #48
-  .inst 0x002010ae //  4878 stz z40, [out+320]                           saber.py:58
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020124b //  4870 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  add x13, x0, #832
-  movk x13, #0x2a00, lsl #48
-  .inst 0x002010ad //  4879 stz z42, [out+832]                           saber.py:58
-  add x15, x7, #2560, lsl #12
+  add x14, x5, #512, lsl #12
+  .inst 0x0020124e //  4868 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1792
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  4877 stz z38, [out+1792]                          saber.py:58
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020124d //  4869 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #320
+  movk x9, #0x2800, lsl #48
+  .inst 0x002010a9 //  4878 stz z40, [out+320]                           saber.py:58
+  add x7, x5, #1536, lsl #12
+  .inst 0x00201247 //  4870 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  add x16, x0, #832
+  movk x16, #0x2a00, lsl #48
+  .inst 0x002010b0 //  4879 stz z42, [out+832]                           saber.py:58
+  add x15, x5, #2048, lsl #12
   .inst 0x0020124f //  4871 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #1344
-  movk x16, #0x2c00, lsl #48
-  .inst 0x002010b0 //  4880 stz z44, [out+1344]                          saber.py:58
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4872 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  add x5, x0, #1856
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  4881 stz z46, [out+1856]                          saber.py:58
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //  4873 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1344
+  movk x8, #0x2c00, lsl #48
+  .inst 0x002010a8 //  4880 stz z44, [out+1344]                          saber.py:58
+  add x11, x5, #2560, lsl #12
+  .inst 0x0020124b //  4872 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #1856
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  4881 stz z46, [out+1856]                          saber.py:58
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //  4873 vecint z[48] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #384
   movk x6, #0x3000, lsl #48
   .inst 0x002010a6 //  4882 stz z48, [out+384]                           saber.py:58
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020124a //  4874 vecint z[50] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #896
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 //  4883 stz z50, [out+896]                           saber.py:58
-  add x8, x7, #1536, lsl #12
-  .inst 0x00201248 //  4875 vecint z[52] = z.u16 >> 3 round              saber.py:58
-  add x14, x0, #1408
-  movk x14, #0x3400, lsl #48
-  .inst 0x002010ae //  4884 stz z52, [out+1408]                          saber.py:58
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020124b //  4876 vecint z[54] = z.u16 >> 3 round              saber.py:58
-  add x13, x0, #1920
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  4885 stz z54, [out+1920]                          saber.py:58
-  add x15, x7, #2560, lsl #12
+  add x14, x5, #512, lsl #12
+  .inst 0x0020124e //  4874 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #896
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //  4883 stz z50, [out+896]                           saber.py:58
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020124d //  4875 vecint z[52] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #1408
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //  4884 stz z52, [out+1408]                          saber.py:58
+  add x7, x5, #1536, lsl #12
+  .inst 0x00201247 //  4876 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  add x16, x0, #1920
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //  4885 stz z54, [out+1920]                          saber.py:58
+  add x15, x5, #2048, lsl #12
   .inst 0x0020124f //  4877 vecint z[56] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #448
-  movk x16, #0x3800, lsl #48
-  .inst 0x002010b0 //  4886 stz z56, [out+448]                           saber.py:58
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4878 vecint z[58] = z.u16 >> 3 round              saber.py:58
-  add x5, x0, #960
-  movk x5, #0x3a00, lsl #48
-  .inst 0x002010a5 //  4887 stz z58, [out+960]                           saber.py:58
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //  4879 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #448
+  movk x8, #0x3800, lsl #48
+  .inst 0x002010a8 //  4886 stz z56, [out+448]                           saber.py:58
+  add x11, x5, #2560, lsl #12
+  .inst 0x0020124b //  4878 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #960
+  movk x10, #0x3a00, lsl #48
+  .inst 0x002010aa //  4887 stz z58, [out+960]                           saber.py:58
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //  4879 vecint z[60] = z.u16 >> 3 round              saber.py:58
   add x6, x0, #1472
   movk x6, #0x3c00, lsl #48
   .inst 0x002010a6 //  4888 stz z60, [out+1472]                          saber.py:58
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020124a //  4880 vecint z[62] = z.u16 >> 3 round              saber.py:58
-  add x9, x0, #1984
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //  4889 stz z62, [out+1984]                          saber.py:58
+  add x14, x5, #512, lsl #12
+  .inst 0x0020124e //  4880 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1984
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //  4889 stz z62, [out+1984]                          saber.py:58
   ret
 
 #ifdef __APPLE__

@@ -61,545 +61,535 @@ __attribute__((noinline)) static void amx_saber_matvec_4_paper_m3_body(uint64_t 
   AMX(14, x5); //    21 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    ADD(x7, x2, 2496);
-    MOVZ(x8, 0x200, 0);
-    MSUB(x7, x6, x8, x7);
-    AMX(0, x7); //     0 ldx x0, [s+512*i0+448]                       saber.py:50
-    AMX(1, x4); //     2 ldy y0, [constants]                          saber.py:50
-    MOVZ(x9, 0xbf0, 16);
-    MOVK(x9, 0x8000, 48);
-    AMX(14, x9); //    25 mac16 z[63] = x[0] * y[0]                    saber.py:50
-    ADD(x10, x3, 0);
-    MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //    34 stz z63, [scratch]                           saber.py:50
-    MOVZ(x12, 0x840, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x11, x1, x12);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x11, x6, x13, x11);
-    AMX(0, x11); //     4 ldx x1, [a+512*i0+64]                        saber.py:63
-    MOVK(x9, 0x811, 16);
-    AMX(14, x9); //    27 mac16 z[1] = x[64] * y[0]                    saber.py:63
-    ADD(x14, x11, 2048);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //     6 ldx x2, [a+512*i0+2112]                      saber.py:63
-    ADD(x15, x9, 2162688);
-    AMX(14, x15); //    29 mac16 z[3] = x[128] * y[0]                   saber.py:63
-    ADD(x16, x11, 4096);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //     8 ldx x3, [a+512*i0+4160]                      saber.py:63
-    ADD(x5, x9, 4325376);
-    AMX(14, x5); //    31 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    ADD(x8, x14, 4096);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //    10 ldx x4, [a+512*i0+6208]                      saber.py:63
-    ADD(x7, x9, 6488064);
-    AMX(14, x7); //    33 mac16 z[7] = x[256] * y[0]                   saber.py:63
-    ADD(x10, x11, 64);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //    12 ldx x5, [a+512*i0+128]                       saber.py:63
-    ADD(x12, x9, 8650752);
-    AMX(14, x12); //    35 mac16 z[9] = x[320] * y[0]                   saber.py:63
-    ADD(x13, x11, 2112);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    14 ldx x6, [a+512*i0+2176]                      saber.py:63
-    ADD(x11, x9, 10813440);
-    AMX(14, x11); //    37 mac16 z[11] = x[384] * y[0]                  saber.py:63
-    ADD(x9, x10, 4096);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //    16 ldx x7, [a+512*i0+4224]                      saber.py:63
-    ADD(x14, x5, 8650752);
-    AMX(14, x14); //    39 mac16 z[13] = x[448] * y[0]                  saber.py:63
-    ADD(x15, x13, 4096);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    18 ldx x0, [a+512*i0+6272]                      saber.py:63
-    ADD(x16, x5, 10289152);
-    AMX(14, x16); //    41 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    ADD(x5, x10, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //    20 ldx x1, [a+512*i0+192]                       saber.py:63
-    ADD(x8, x7, 10289152);
-    AMX(14, x8); //    43 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    ADD(x7, x10, 2112);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //    22 ldx x2, [a+512*i0+2240]                      saber.py:63
-    ADD(x10, x11, 8126464);
-    AMX(14, x10); //    45 mac16 z[19] = x[128] * y[0]                  saber.py:63
-    ADD(x12, x13, 2112);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    24 ldx x3, [a+512*i0+4288]                      saber.py:63
-    ADD(x13, x11, 10289152);
-    AMX(14, x13); //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
-    ADD(x11, x7, 4096);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //    26 ldx x4, [a+512*i0+6336]                      saber.py:63
-    ADD(x9, x8, 6488064);
-    AMX(14, x9); //    49 mac16 z[23] = x[256] * y[0]                  saber.py:63
-    ADD(x14, x5, 64);
+    AMX(1, x4); //     0 ldy y0, [constants]                          saber.py:50
+    MOVZ(x8, 0x840, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x7, x1, x8);
+    MOVZ(x9, 0x200, 0);
+    MSUB(x7, x6, x9, x7);
+    AMX(0, x7); //     2 ldx x1, [a+512*i0+64]                        saber.py:63
+    MOVZ(x10, 0x811, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //    25 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    ADD(x11, x7, 128);
+    AMX(0, x11); //     4 ldx x1, [a+512*i0+192]                       saber.py:63
+    ADD(x12, x7, 2304);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //     6 ldx x7, [a+512*i0+6464]                      saber.py:63
+    MOVZ(x14, 0x9c0, 0);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    28 ldx x5, [a+512*i0+256]                       saber.py:63
-    ADD(x15, x8, 8650752);
-    AMX(14, x15); //    51 mac16 z[25] = x[320] * y[0]                  saber.py:63
-    ADD(x16, x5, 2112);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    30 ldx x6, [a+512*i0+2304]                      saber.py:63
-    ADD(x5, x8, 10813440);
-    AMX(14, x5); //    53 mac16 z[27] = x[384] * y[0]                  saber.py:63
-    ADD(x8, x7, 2112);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //    32 ldx x7, [a+512*i0+4352]                      saber.py:63
-    ADD(x7, x10, 10813440);
-    AMX(14, x7); //    55 mac16 z[29] = x[448] * y[0]                  saber.py:63
-    ADD(x10, x12, 2112);
-    MOVK(x10, 0x0, 48);
-    AMX(0, x10); //    34 ldx x0, [a+512*i0+6400]                      saber.py:63
-    ADD(x12, x13, 10289152);
-    AMX(14, x12); //    57 mac16 z[31] = x[0] * y[0]                    saber.py:63
-    ADD(x13, x8, -4032);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //    36 ldx x1, [a+512*i0+320]                       saber.py:63
-    ADD(x11, x5, 5963776);
-    AMX(14, x11); //    59 mac16 z[33] = x[64] * y[0]                   saber.py:63
-    ADD(x9, x8, -1984);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    38 ldx x2, [a+512*i0+2368]                      saber.py:63
-    ADD(x14, x5, 8126464);
-    AMX(14, x14); //    61 mac16 z[35] = x[128] * y[0]                  saber.py:63
-    ADD(x15, x8, 64);
+    ADD_REGISTER(x13, x2, x14);
+    MOVZ(x15, 0x200, 0);
+    MSUB(x13, x6, x15, x13);
+    AMX(0, x13); //     8 ldx x5, [s+512*i0+448]                       saber.py:50
+    ADD(x16, x7, 384);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //    10 ldx x2, [a+512*i0+448]                       saber.py:63
+    ADD(x5, x16, 4032);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //    12 ldx x6, [a+512*i0+4480]                      saber.py:63
+    ADD(x8, x7, 192);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //    14 ldx x4, [a+512*i0+256]                       saber.py:63
+    MOVK(x10, 0xbf5, 16);
+    AMX(14, x10); //    31 mac16 z[63] = x[320] * y[0]                  saber.py:50
+    ADD(x9, x7, 4096);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //    16 ldx x0, [a+512*i0+4160]                      saber.py:63
+    MOVK(x10, 0x911, 16);
+    AMX(14, x10); //    27 mac16 z[17] = x[64] * y[0]                   saber.py:63
+    ADD(x7, x10, 8585216);
+    AMX(14, x7); //    37 mac16 z[25] = x[256] * y[0]                  saber.py:63
+    ADD(x11, x10, -12648448);
+    AMX(14, x11); //    39 mac16 z[5] = x[0] * y[0]                     saber.py:63
+    MOVK(x10, 0xad6, 16);
+    AMX(14, x10); //    35 mac16 z[45] = x[384] * y[0]                  saber.py:63
+    MOVK(x7, 0xb12, 16);
+    AMX(14, x7); //    33 mac16 z[49] = x[128] * y[0]                  saber.py:63
+    ADD(x12, x5, -1984);
+    AMX(0, x12); //    18 ldx x6, [a+512*i0+2496]                      saber.py:63
+    ADD(x14, x9, 2368);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //    20 ldx x5, [a+512*i0+6528]                      saber.py:63
+    ADD(x15, x8, 1984);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    40 ldx x3, [a+512*i0+4416]                      saber.py:63
-    ADD(x16, x5, 10289152);
-    AMX(14, x16); //    63 mac16 z[37] = x[192] * y[0]                  saber.py:63
-    ADD(x5, x8, 2112);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //    42 ldx x4, [a+512*i0+6464]                      saber.py:63
-    ADD(x8, x7, 10289152);
-    AMX(14, x8); //    65 mac16 z[39] = x[256] * y[0]                  saber.py:63
-    ADD(x7, x9, -1984);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //    44 ldx x5, [a+512*i0+384]                       saber.py:63
-    ADD(x10, x12, 10813440);
-    AMX(14, x10); //    67 mac16 z[41] = x[320] * y[0]                  saber.py:63
-    ADD(x12, x5, -4032);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    46 ldx x6, [a+512*i0+2432]                      saber.py:63
-    ADD(x13, x8, 4325376);
-    AMX(14, x13); //    69 mac16 z[43] = x[384] * y[0]                  saber.py:63
-    ADD(x11, x5, -1984);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //    48 ldx x7, [a+512*i0+4480]                      saber.py:63
-    ADD(x9, x8, 6488064);
-    AMX(14, x9); //    71 mac16 z[45] = x[448] * y[0]                  saber.py:63
-    ADD(x14, x5, 64);
+    AMX(0, x15); //    22 ldx x3, [a+512*i0+2240]                      saber.py:63
+    MOVK(x10, 0x933, 16);
+    AMX(14, x10); //    45 mac16 z[19] = x[192] * y[0]                  saber.py:63
+    ADD(x13, x15, 2048);
+    AMX(0, x13); //    24 ldx x3, [a+512*i0+4288]                      saber.py:63
+    MOVK(x11, 0xaf5, 16);
+    AMX(14, x11); //    43 mac16 z[47] = x[320] * y[0]                  saber.py:63
+    ADD(x16, x16, -128);
+    AMX(0, x16); //    26 ldx x2, [a+512*i0+320]                       saber.py:63
+    ADD(x5, x7, 2359296);
+    AMX(14, x5); //    41 mac16 z[51] = x[384] * y[0]                  saber.py:63
+    ADD(x8, x7, -10158080);
+    AMX(14, x8); //    29 mac16 z[39] = x[448] * y[0]                  saber.py:63
+    ADD(x9, x9, -3776);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //    28 ldx x1, [a+512*i0+384]                       saber.py:63
+    ADD(x7, x16, 4096);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //    30 ldx x7, [a+512*i0+4416]                      saber.py:63
+    ADD(x12, x14, -192);
+    AMX(0, x12); //    32 ldx x5, [a+512*i0+6336]                      saber.py:63
+    ADD(x14, x16, 3904);
     MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    50 ldx x0, [a+512*i0+6528]                      saber.py:63
-    ADD(x15, x8, 8126464);
-    AMX(14, x15); //    73 mac16 z[47] = x[0] * y[0]                    saber.py:63
-    ADD(x16, x7, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //    52 ldx x1, [a+512*i0+448]                       saber.py:63
-    ADD(x5, x8, 10289152);
-    AMX(14, x5); //    75 mac16 z[49] = x[64] * y[0]                   saber.py:63
-    ADD(x8, x7, 2112);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //    54 ldx x2, [a+512*i0+2496]                      saber.py:63
-    ADD(x7, x10, 10289152);
-    AMX(14, x7); //    77 mac16 z[51] = x[128] * y[0]                  saber.py:63
-    ADD(x10, x11, 64);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //    56 ldx x3, [a+512*i0+4544]                      saber.py:63
-    ADD(x12, x5, 4325376);
-    AMX(14, x12); //    79 mac16 z[53] = x[192] * y[0]                  saber.py:63
-    ADD(x13, x11, 2112);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    58 ldx x4, [a+512*i0+6592]                      saber.py:63
-    ADD(x11, x5, 6488064);
-    AMX(14, x11); //    81 mac16 z[55] = x[256] * y[0]                  saber.py:63
-    ADD(x9, x8, -2496);
-    MOVK(x9, 0x3900, 48);
-    AMX(4, x9); //    38 ldz z57, [a+512*i0]                          saber.py:63
-    ADD(x14, x8, -448);
-    MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //    40 ldz z59, [a+512*i0+2048]                     saber.py:63
-    ADD(x15, x8, 1600);
-    MOVK(x15, 0x3d00, 48);
-    AMX(4, x15); //    42 ldz z61, [a+512*i0+4096]                     saber.py:63
-    ADD(x16, x8, 3648);
-    MOVK(x16, 0x3f00, 48);
-    AMX(4, x16); //    44 ldz z63, [a+512*i0+6144]                     saber.py:63
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x410, 16);
-    ADD(x8, x3, 128);
-    MOVZ(x7, 0x20, 0);
+    AMX(0, x14); //    34 ldx x0, [a+512*i0+4224]                      saber.py:63
+    ADD(x15, x10, -6488064);
+    AMX(14, x15); //    57 mac16 z[13] = x[0] * y[0]                    saber.py:63
+    MOVK(x10, 0xa57, 16);
+    AMX(14, x10); //    53 mac16 z[37] = x[448] * y[0]                  saber.py:63
+    ADD(x13, x16, 4032);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //    36 ldx x6, [a+512*i0+4352]                      saber.py:63
+    ADD(x11, x14, -4096);
+    AMX(0, x11); //    38 ldx x0, [a+512*i0+128]                       saber.py:63
+    MOVK(x5, 0x9d6, 16);
+    AMX(14, x5); //    59 mac16 z[29] = x[384] * y[0]                  saber.py:63
+    MOVK(x8, 0x975, 16);
+    AMX(14, x8); //    55 mac16 z[23] = x[320] * y[0]                  saber.py:63
+    ADD(x16, x13, 2240);
+    AMX(0, x16); //    40 ldx x6, [a+512*i0+6592]                      saber.py:63
+    ADD(x9, x7, 1792);
+    AMX(0, x9); //    42 ldx x7, [a+512*i0+6208]                      saber.py:63
+    ADD(x7, x12, -3904);
+    AMX(0, x7); //    44 ldx x5, [a+512*i0+2432]                      saber.py:63
+    ADD(x12, x12, -4032);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    46 ldx x4, [a+512*i0+2304]                      saber.py:63
+    ADD(x14, x10, 6160384);
+    AMX(14, x14); //    67 mac16 z[43] = x[320] * y[0]                  saber.py:63
+    ADD(x15, x7, -320);
+    AMX(0, x15); //    48 ldx x5, [a+512*i0+2112]                      saber.py:63
+    ADD(x10, x10, -4521984);
+    AMX(14, x10); //    49 mac16 z[33] = x[128] * y[0]                  saber.py:63
+    ADD(x13, x5, -2228224);
+    AMX(14, x13); //    69 mac16 z[27] = x[256] * y[0]                  saber.py:63
+    MOVK(x5, 0x890, 16);
+    AMX(14, x5); //    61 mac16 z[9] = x[0] * y[0]                     saber.py:63
+    ADD(x11, x12, 2240);
+    AMX(0, x11); //    50 ldx x4, [a+512*i0+4544]                      saber.py:63
+    MOVK(x8, 0xb54, 16);
+    AMX(14, x8); //    73 mac16 z[53] = x[256] * y[0]                  saber.py:63
+    ADD(x16, x12, 3968);
+    AMX(0, x16); //    52 ldx x4, [a+512*i0+6272]                      saber.py:63
+    MOVK(x10, 0x8f4, 16);
+    AMX(14, x10); //    75 mac16 z[15] = x[256] * y[0]                  saber.py:63
+    ADD(x7, x12, 4096);
+    AMX(0, x7); //    54 ldx x4, [a+512*i0+6400]                      saber.py:63
+    ADD(x12, x3, 0);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //    40 stz z63, [scratch]                           saber.py:50
+    ADD(x14, x14, 12648448);
+    AMX(14, x14); //    63 mac16 z[55] = x[384] * y[0]                  saber.py:63
+    ADD(x15, x9, -3840);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //    56 ldx x0, [a+512*i0+2368]                      saber.py:63
+    MOVK(x5, 0xa30, 16);
+    AMX(14, x5); //    79 mac16 z[35] = x[0] * y[0]                    saber.py:63
+    MOVK(x8, 0x953, 16);
+    AMX(14, x8); //    47 mac16 z[21] = x[192] * y[0]                  saber.py:63
+    MOVK(x10, 0xa91, 16);
+    AMX(14, x10); //    51 mac16 z[41] = x[64] * y[0]                   saber.py:63
+    MOVK(x13, 0x835, 16);
+    AMX(14, x13); //    71 mac16 z[3] = x[320] * y[0]                   saber.py:63
+    ADD(x11, x9, -4032);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //    58 ldx x2, [a+512*i0+2176]                      saber.py:63
+    MOVK(x14, 0x8b2, 16);
+    AMX(14, x14); //    81 mac16 z[11] = x[128] * y[0]                  saber.py:63
+    MOVK(x5, 0x877, 16);
+    AMX(14, x5); //    65 mac16 z[7] = x[448] * y[0]                   saber.py:63
+    ADD(x16, x8, 10551296);
+    AMX(14, x16); //    77 mac16 z[31] = x[256] * y[0]                  saber.py:63
+    ADD(x7, x11, -128);
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //    38 ldz z59, [a+512*i0+2048]                     saber.py:63
+    ADD(x12, x11, -2176);
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); //    40 ldz z57, [a+512*i0]                          saber.py:63
+    ADD(x15, x9, -64);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //    42 ldz z63, [a+512*i0+6144]                     saber.py:63
+    ADD(x8, x9, -2112);
+    MOVK(x8, 0x3d00, 48);
+    AMX(4, x8); //    44 ldz z61, [a+512*i0+4096]                     saber.py:63
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x410, 16);
+    ADD(x13, x3, 128);
+    MOVZ(x11, 0x20, 0);
     do { // for i1 < 32
-      AMX(9, x5); //    90 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x8); //   104 stx x0, [scratch+128*i1+128]                 saber.py:71
-      ADD(x5, x5, 2097152);
-      ADD(x8, x8, 128);
-    } while (AGAIN(x7));
-    MOVZ(x12, 0x840, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x10, x1, x12);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x10, x6, x13, x10);
-    AMX(4, x10); //   122 ldz z1, [a+512*i0+64]                        saber.py:63
-    ADD(x11, x10, 2048);
-    MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   123 ldz z3, [a+512*i0+2112]                      saber.py:63
-    ADD(x9, x10, 4096);
-    MOVK(x9, 0x500, 48);
-    AMX(4, x9); //   124 ldz z5, [a+512*i0+4160]                      saber.py:63
-    ADD(x14, x9, 2048);
-    MOVK(x14, 0x700, 48);
-    AMX(4, x14); //   125 ldz z7, [a+512*i0+6208]                      saber.py:63
-    ADD(x15, x10, 64);
+      AMX(9, x10); //    90 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x13); //   104 stx x0, [scratch+128*i1+128]                 saber.py:71
+      ADD(x10, x10, 2097152);
+      ADD(x13, x13, 128);
+    } while (AGAIN(x11));
+    MOVZ(x5, 0x840, 0);
+    MOVK(x5, 0x100, 48);
+    ADD_REGISTER(x14, x1, x5);
+    MOVZ(x16, 0x200, 0);
+    MSUB(x14, x6, x16, x14);
+    AMX(4, x14); //   122 ldz z1, [a+512*i0+64]                        saber.py:63
+    ADD(x7, x14, 2048);
+    MOVK(x7, 0x300, 48);
+    AMX(4, x7); //   123 ldz z3, [a+512*i0+2112]                      saber.py:63
+    ADD(x12, x14, 4096);
+    MOVK(x12, 0x500, 48);
+    AMX(4, x12); //   124 ldz z5, [a+512*i0+4160]                      saber.py:63
+    ADD(x9, x7, 4096);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); //   125 ldz z7, [a+512*i0+6208]                      saber.py:63
+    ADD(x15, x14, 64);
     MOVK(x15, 0x900, 48);
     AMX(4, x15); //   126 ldz z9, [a+512*i0+128]                       saber.py:63
-    ADD(x16, x10, 2112);
-    MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //   127 ldz z11, [a+512*i0+2176]                     saber.py:63
-    ADD(x7, x9, 64);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //   128 ldz z13, [a+512*i0+4224]                     saber.py:63
-    ADD(x5, x9, 2112);
-    MOVK(x5, 0xf00, 48);
-    AMX(4, x5); //   129 ldz z15, [a+512*i0+6272]                     saber.py:63
-    ADD(x8, x10, 128);
-    MOVK(x8, 0x1100, 48);
-    AMX(4, x8); //   130 ldz z17, [a+512*i0+192]                      saber.py:63
-    ADD(x12, x10, 2176);
-    MOVK(x12, 0x1300, 48);
-    AMX(4, x12); //   131 ldz z19, [a+512*i0+2240]                     saber.py:63
-    ADD(x13, x8, 4096);
-    MOVK(x13, 0x1500, 48);
-    AMX(4, x13); //   132 ldz z21, [a+512*i0+4288]                     saber.py:63
-    ADD(x10, x9, 2176);
-    MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //   133 ldz z23, [a+512*i0+6336]                     saber.py:63
-    ADD(x11, x8, 64);
-    MOVK(x11, 0x1900, 48);
-    AMX(4, x11); //   134 ldz z25, [a+512*i0+256]                      saber.py:63
-    ADD(x9, x8, 2112);
-    MOVK(x9, 0x1b00, 48);
-    AMX(4, x9); //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
-    ADD(x14, x12, 2112);
-    MOVK(x14, 0x1d00, 48);
-    AMX(4, x14); //   136 ldz z29, [a+512*i0+4352]                     saber.py:63
-    ADD(x15, x5, 128);
+    ADD(x8, x14, 2112);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //   127 ldz z11, [a+512*i0+2176]                     saber.py:63
+    ADD(x11, x7, 2112);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //   128 ldz z13, [a+512*i0+4224]                     saber.py:63
+    ADD(x10, x8, 4096);
+    MOVK(x10, 0xf00, 48);
+    AMX(4, x10); //   129 ldz z15, [a+512*i0+6272]                     saber.py:63
+    ADD(x13, x14, 128);
+    MOVK(x13, 0x1100, 48);
+    AMX(4, x13); //   130 ldz z17, [a+512*i0+192]                      saber.py:63
+    ADD(x5, x14, 2176);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); //   131 ldz z19, [a+512*i0+2240]                     saber.py:63
+    ADD(x16, x5, 2048);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //   132 ldz z21, [a+512*i0+4288]                     saber.py:63
+    ADD(x14, x5, 4096);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); //   133 ldz z23, [a+512*i0+6336]                     saber.py:63
+    ADD(x7, x5, -1984);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //   134 ldz z25, [a+512*i0+256]                      saber.py:63
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x1b00, 48);
+    AMX(4, x12); //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
+    ADD(x9, x5, 2112);
+    MOVK(x9, 0x1d00, 48);
+    AMX(4, x9); //   136 ldz z29, [a+512*i0+4352]                     saber.py:63
+    ADD(x15, x9, 2048);
     MOVK(x15, 0x1f00, 48);
     AMX(4, x15); //   137 ldz z31, [a+512*i0+6400]                     saber.py:63
-    ADD(x16, x8, 128);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //   138 ldz z33, [a+512*i0+320]                      saber.py:63
-    ADD(x7, x8, 2176);
-    MOVK(x7, 0x2300, 48);
-    AMX(4, x7); //   139 ldz z35, [a+512*i0+2368]                     saber.py:63
-    ADD(x5, x12, 2176);
-    MOVK(x5, 0x2500, 48);
-    AMX(4, x5); //   140 ldz z37, [a+512*i0+4416]                     saber.py:63
-    ADD(x8, x5, 2048);
-    MOVK(x8, 0x2700, 48);
-    AMX(4, x8); //   141 ldz z39, [a+512*i0+6464]                     saber.py:63
-    ADD(x12, x12, -1856);
-    MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //   142 ldz z41, [a+512*i0+384]                      saber.py:63
-    ADD(x13, x5, -1984);
-    MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
-    ADD(x10, x5, 64);
-    MOVK(x10, 0x2d00, 48);
-    AMX(4, x10); //   144 ldz z45, [a+512*i0+4480]                     saber.py:63
-    ADD(x11, x5, 2112);
-    MOVK(x11, 0x2f00, 48);
-    AMX(4, x11); //   145 ldz z47, [a+512*i0+6528]                     saber.py:63
-    ADD(x9, x5, -3968);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //   146 ldz z49, [a+512*i0+448]                      saber.py:63
-    ADD(x14, x5, -1920);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   147 ldz z51, [a+512*i0+2496]                     saber.py:63
-    ADD(x15, x5, 128);
+    ADD(x8, x5, -1920);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //   138 ldz z33, [a+512*i0+320]                      saber.py:63
+    ADD(x11, x5, 128);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //   139 ldz z35, [a+512*i0+2368]                     saber.py:63
+    ADD(x10, x5, 2176);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //   140 ldz z37, [a+512*i0+4416]                     saber.py:63
+    ADD(x13, x9, 2112);
+    MOVK(x13, 0x2700, 48);
+    AMX(4, x13); //   141 ldz z39, [a+512*i0+6464]                     saber.py:63
+    ADD(x5, x5, -1856);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //   142 ldz z41, [a+512*i0+384]                      saber.py:63
+    ADD(x16, x5, 2048);
+    MOVK(x16, 0x2b00, 48);
+    AMX(4, x16); //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
+    ADD(x14, x5, 4096);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); //   144 ldz z45, [a+512*i0+4480]                     saber.py:63
+    ADD(x7, x9, 2176);
+    MOVK(x7, 0x2f00, 48);
+    AMX(4, x7); //   145 ldz z47, [a+512*i0+6528]                     saber.py:63
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x3100, 48);
+    AMX(4, x12); //   146 ldz z49, [a+512*i0+448]                      saber.py:63
+    ADD(x9, x5, 2112);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); //   147 ldz z51, [a+512*i0+2496]                     saber.py:63
+    ADD(x15, x10, 128);
     MOVK(x15, 0x3500, 48);
     AMX(4, x15); //   148 ldz z53, [a+512*i0+4544]                     saber.py:63
-    ADD(x16, x5, 2176);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   149 ldz z55, [a+512*i0+6592]                     saber.py:63
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x410, 16);
-    ADD(x5, x3, 192);
-    MOVZ(x8, 0x20, 0);
+    ADD(x8, x10, 2176);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); //   149 ldz z55, [a+512*i0+6592]                     saber.py:63
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x410, 16);
+    ADD(x10, x3, 192);
+    MOVZ(x13, 0x20, 0);
     do { // for i1 < 32
-      AMX(9, x7); //   153 extrv x[0] = z[1::2, 0] ...                  saber.py:71
-      AMX(2, x5); //   167 stx x0, [scratch+128*i1+192]                 saber.py:71
-      ADD(x7, x7, 2097152);
-      ADD(x5, x5, 128);
-    } while (AGAIN(x8));
-    ADD(x12, x3, 192);
-    AMX(1, x12); //   199 ldy y0, [scratch+192]                        saber.py:72
+      AMX(9, x11); //   153 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x10); //   167 stx x0, [scratch+128*i1+192]                 saber.py:71
+      ADD(x11, x11, 2097152);
+      ADD(x10, x10, 128);
+    } while (AGAIN(x13));
+    ADD(x5, x3, 192);
+    AMX(1, x5); //   199 ldy y0, [scratch+192]                        saber.py:72
     AMX(0, x3); //   201 ldx x0, [scratch]                            saber.py:55
-    MOVZ(x10, 0x800, 0);
-    MOVK(x10, 0x100, 48);
-    ADD_REGISTER(x13, x2, x10);
-    MOVZ(x11, 0x200, 0);
-    MSUB(x13, x6, x11, x13);
-    ADD(x9, x3, 128);
-    MOVK(x9, 0x700, 48);
-    MOVZ(x14, 0x1f8, 0);
-    MOVK(x14, 0x1, 16);
+    MOVZ(x14, 0x800, 0);
+    MOVK(x14, 0x100, 48);
+    ADD_REGISTER(x16, x2, x14);
+    MOVZ(x7, 0x200, 0);
+    MSUB(x16, x6, x7, x16);
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x700, 48);
+    MOVZ(x9, 0x1f8, 0);
+    MOVK(x9, 0x1, 16);
     ADD(x15, x3, 0);
-    ADD(x16, x13, 64);
-    MOVK(x16, 0x200, 48);
-    MOVZ(x8, 0x1f, 0);
+    ADD(x8, x16, 64);
+    MOVK(x8, 0x200, 48);
+    MOVZ(x13, 0x1f, 0);
     do { // for i1 < 31
-      AMX(0, x13); //   203 ldx x1, [s+512*i0]                           saber.py:53
-      AMX(1, x9); //   205 ldy y7, [scratch+128*i1+128]                 saber.py:72
-      AMX(0, x16); //   207 ldx x2, [s+512*i0+64]                        saber.py:53
-      ADD(x7, x13, 128);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //   209 ldx x3, [s+512*i0+128]                       saber.py:53
-      ADD(x5, x13, 192);
-      MOVK(x5, 0x400, 48);
-      AMX(0, x5); //   211 ldx x4, [s+512*i0+192]                       saber.py:53
-      ADD(x12, x13, 256);
-      MOVK(x12, 0x500, 48);
-      AMX(0, x12); //   213 ldx x5, [s+512*i0+256]                       saber.py:53
-      ADD(x10, x13, 320);
-      MOVK(x10, 0x600, 48);
-      AMX(0, x10); //   215 ldx x6, [s+512*i0+320]                       saber.py:53
-      ADD(x11, x13, 384);
-      MOVK(x11, 0x700, 48);
-      AMX(0, x11); //   217 ldx x7, [s+512*i0+384]                       saber.py:53
-      AMX(14, x14); //   228 mac16 z[0::2] += x[64] (*) y[504] ...        saber.py:55
-      ADD(x11, x13, 384);
-      MOVK(x11, 0x0, 48);
-      AMX(0, x11); //   219 ldx x0, [s+512*i0+384]                       saber.py:53
-      ADD(x11, x14, 4088);
-      ADD(x11, x11, 61440);
-      AMX(14, x11); //   232 mac16 z[0::2] += x[128] (*) y[496] ...       saber.py:55
-      ADD(x11, x13, 448);
-      AMX(0, x11); //   221 ldx x1, [s+512*i0+448]                       saber.py:53
-      ADD(x11, x14, 4080);
-      ADD(x11, x11, 126976);
-      AMX(14, x11); //   236 mac16 z[0::2] += x[192] (*) y[488] ...       saber.py:55
-      ADD(x11, x14, 4072);
-      ADD(x11, x11, 192512);
-      AMX(14, x11); //   240 mac16 z[0::2] += x[256] (*) y[480] ...       saber.py:55
-      ADD(x11, x14, 4064);
-      ADD(x11, x11, 258048);
-      AMX(14, x11); //   244 mac16 z[0::2] += x[320] (*) y[472] ...       saber.py:55
-      ADD(x11, x14, 4056);
-      ADD(x11, x11, 323584);
-      AMX(14, x11); //   248 mac16 z[0::2] += x[384] (*) y[464] ...       saber.py:55
-      ADD(x11, x14, 4048);
-      ADD(x11, x11, 389120);
-      AMX(14, x11); //   252 mac16 z[0::2] += x[448] (*) y[456] ...       saber.py:55
-      ADD(x11, x9, 192);
-      MOVK(x11, 0x0, 48);
-      AMX(1, x11); //   223 ldy y0, [scratch+128*i1+320]                 saber.py:72
-      ADD(x11, x14, -56);
-      AMX(14, x11); //   256 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      AMX(0, x16); //   203 ldx x1, [s+512*i0]                           saber.py:53
+      AMX(1, x12); //   205 ldy y7, [scratch+128*i1+128]                 saber.py:72
+      AMX(0, x8); //   207 ldx x2, [s+512*i0+64]                        saber.py:53
+      ADD(x11, x8, 64);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //   209 ldx x3, [s+512*i0+128]                       saber.py:53
+      ADD(x10, x8, 128);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //   211 ldx x4, [s+512*i0+192]                       saber.py:53
+      ADD(x5, x8, 192);
+      MOVK(x5, 0x500, 48);
+      AMX(0, x5); //   213 ldx x5, [s+512*i0+256]                       saber.py:53
+      ADD(x14, x8, 256);
+      MOVK(x14, 0x600, 48);
+      AMX(0, x14); //   215 ldx x6, [s+512*i0+320]                       saber.py:53
+      ADD(x7, x8, 320);
+      MOVK(x7, 0x700, 48);
+      AMX(0, x7); //   217 ldx x7, [s+512*i0+384]                       saber.py:53
+      AMX(14, x9); //   228 mac16 z[0::2] += x[64] (*) y[504] ...        saber.py:55
+      ADD(x7, x8, 320);
+      MOVK(x7, 0x0, 48);
+      AMX(0, x7); //   219 ldx x0, [s+512*i0+384]                       saber.py:53
+      ADD(x7, x9, 4088);
+      ADD(x7, x7, 61440);
+      AMX(14, x7); //   232 mac16 z[0::2] += x[128] (*) y[496] ...       saber.py:55
+      ADD(x7, x16, 448);
+      AMX(0, x7); //   221 ldx x1, [s+512*i0+448]                       saber.py:53
+      ADD(x7, x9, 4080);
+      ADD(x7, x7, 126976);
+      AMX(14, x7); //   236 mac16 z[0::2] += x[192] (*) y[488] ...       saber.py:55
+      ADD(x7, x9, 4072);
+      ADD(x7, x7, 192512);
+      AMX(14, x7); //   240 mac16 z[0::2] += x[256] (*) y[480] ...       saber.py:55
+      ADD(x7, x9, 4064);
+      ADD(x7, x7, 258048);
+      AMX(14, x7); //   244 mac16 z[0::2] += x[320] (*) y[472] ...       saber.py:55
+      ADD(x7, x9, 4056);
+      ADD(x7, x7, 323584);
+      AMX(14, x7); //   248 mac16 z[0::2] += x[384] (*) y[464] ...       saber.py:55
+      ADD(x7, x9, 4048);
+      ADD(x7, x7, 389120);
+      AMX(14, x7); //   252 mac16 z[0::2] += x[448] (*) y[456] ...       saber.py:55
+      ADD(x7, x12, 192);
+      MOVK(x7, 0x0, 48);
+      AMX(1, x7); //   223 ldy y0, [scratch+128*i1+320]                 saber.py:72
+      ADD(x7, x9, -56);
+      AMX(14, x7); //   256 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
       AMX(0, x3); //   225 ldx x0, [scratch]                            saber.py:55
-      ADD(x9, x9, 128);
-      ADD(x14, x14, -2048);
-    } while (AGAIN(x8));
-    AMX(0, x13); //  1083 ldx x1, [s+512*i0]                           saber.py:53
+      ADD(x12, x12, 128);
+      ADD(x9, x9, -2048);
+    } while (AGAIN(x13));
+    AMX(0, x16); //  1083 ldx x1, [s+512*i0]                           saber.py:53
     ADD(x15, x3, 4096);
     MOVK(x15, 0x700, 48);
     AMX(1, x15); //  1085 ldy y7, [scratch+4096]                       saber.py:72
-    AMX(0, x16); //  1087 ldx x2, [s+512*i0+64]                        saber.py:53
-    AMX(0, x7); //  1089 ldx x3, [s+512*i0+128]                       saber.py:53
-    AMX(0, x5); //  1091 ldx x4, [s+512*i0+192]                       saber.py:53
-    AMX(0, x12); //  1093 ldx x5, [s+512*i0+256]                       saber.py:53
-    AMX(0, x10); //  1095 ldx x6, [s+512*i0+320]                       saber.py:53
-    ADD(x8, x5, 192);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  1097 ldx x7, [s+512*i0+384]                       saber.py:53
-    MOVZ(x9, 0x9f8, 0);
-    AMX(14, x9); //  1220 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
-    MOVK(x8, 0x0, 48);
-    AMX(0, x8); //  1099 ldx x0, [s+512*i0+384]                       saber.py:53
-    MOVZ(x14, 0x9f0, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1224 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
-    ADD(x11, x13, 448);
-    AMX(0, x11); //  1101 ldx x1, [s+512*i0+448]                       saber.py:53
-    MOVZ(x13, 0x9e8, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  1228 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
+    AMX(0, x8); //  1087 ldx x2, [s+512*i0+64]                        saber.py:53
+    AMX(0, x11); //  1089 ldx x3, [s+512*i0+128]                       saber.py:53
+    AMX(0, x10); //  1091 ldx x4, [s+512*i0+192]                       saber.py:53
+    AMX(0, x5); //  1093 ldx x5, [s+512*i0+256]                       saber.py:53
+    AMX(0, x14); //  1095 ldx x6, [s+512*i0+320]                       saber.py:53
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1097 ldx x7, [s+512*i0+384]                       saber.py:53
+    MOVZ(x12, 0x9f8, 0);
+    AMX(14, x12); //  1220 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1099 ldx x0, [s+512*i0+384]                       saber.py:53
+    MOVZ(x9, 0x9f0, 0);
+    MOVK(x9, 0x1, 16);
+    AMX(14, x9); //  1224 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
+    ADD(x7, x16, 448);
+    AMX(0, x7); //  1101 ldx x1, [s+512*i0+448]                       saber.py:53
+    MOVZ(x16, 0x9e8, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1228 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
     MOVZ(x15, 0x9e0, 0);
     MOVK(x15, 0x3, 16);
     AMX(14, x15); //  1232 mac16 z[0::2] += x[194] (*) y[480]           saber.py:55
-    MOVZ(x16, 0x9d8, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1236 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
-    MOVZ(x7, 0x9d0, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  1240 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
-    MOVZ(x5, 0x9c8, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  1244 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
-    MOVZ(x12, 0x9c0, 0);
-    AMX(14, x12); //  1248 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
+    MOVZ(x8, 0x9d8, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  1236 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
+    MOVZ(x11, 0x9d0, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  1240 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
+    MOVZ(x10, 0x9c8, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1244 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
+    MOVZ(x5, 0x9c0, 0);
+    AMX(14, x5); //  1248 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   } while (AGAIN(x6));
   MOVZ(x6, 0x2000, 16);
   MOVK(x6, 0xc02, 48);
   AMX(18, x6); //  4849 vecint z[0] = z.u16 >> 3 round               saber.py:58
   AMX(5, x0); //  4858 stz z0, [out]                                saber.py:58
-  ADD(x10, x6, 2097152);
-  AMX(18, x10); //  4850 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  ADD(x9, x0, 512);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  4859 stz z2, [out+512]                            saber.py:58
-  ADD(x8, x6, 4194304);
-  AMX(18, x8); //  4851 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  ADD(x14, x0, 1024);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  4860 stz z4, [out+1024]                           saber.py:58
-  ADD(x11, x6, 6291456);
-  AMX(18, x11); //  4852 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  ADD(x13, x0, 1536);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  4861 stz z6, [out+1536]                           saber.py:58
+  ADD(x14, x6, 2097152);
+  AMX(18, x14); //  4850 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  ADD(x12, x0, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(5, x12); //  4859 stz z2, [out+512]                            saber.py:58
+  ADD(x13, x6, 4194304);
+  AMX(18, x13); //  4851 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  ADD(x9, x0, 1024);
+  MOVK(x9, 0x400, 48);
+  AMX(5, x9); //  4860 stz z4, [out+1024]                           saber.py:58
+  ADD(x7, x6, 6291456);
+  AMX(18, x7); //  4852 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  ADD(x16, x0, 1536);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //  4861 stz z6, [out+1536]                           saber.py:58
   ADD(x15, x6, 8388608);
   AMX(18, x15); //  4853 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  ADD(x16, x0, 64);
-  MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  4862 stz z8, [out+64]                             saber.py:58
-  ADD(x7, x6, 10485760);
-  AMX(18, x7); //  4854 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x0, 576);
-  MOVK(x5, 0xa00, 48);
-  AMX(5, x5); //  4863 stz z10, [out+576]                           saber.py:58
-  ADD(x12, x6, 12582912);
-  AMX(18, x12); //  4855 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x800, 48);
+  AMX(5, x8); //  4862 stz z8, [out+64]                             saber.py:58
+  ADD(x11, x6, 10485760);
+  AMX(18, x11); //  4854 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 576);
+  MOVK(x10, 0xa00, 48);
+  AMX(5, x10); //  4863 stz z10, [out+576]                           saber.py:58
+  ADD(x5, x6, 12582912);
+  AMX(18, x5); //  4855 vecint z[12] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 1088);
   MOVK(x6, 0xc00, 48);
   AMX(5, x6); //  4864 stz z12, [out+1088]                          saber.py:58
-  ADD(x10, x7, 4194304);
-  AMX(18, x10); //  4856 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 1600);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  4865 stz z14, [out+1600]                          saber.py:58
-  ADD(x8, x7, 6291456);
-  AMX(18, x8); //  4857 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 128);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //  4866 stz z16, [out+128]                           saber.py:58
-  ADD(x11, x7, 8388608);
-  AMX(18, x11); //  4858 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x0, 640);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //  4867 stz z18, [out+640]                           saber.py:58
-  ADD(x15, x7, 10485760);
+  ADD(x14, x5, 2097152);
+  AMX(18, x14); //  4856 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1600);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  4865 stz z14, [out+1600]                          saber.py:58
+  ADD(x13, x5, 4194304);
+  AMX(18, x13); //  4857 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1000, 48);
+  AMX(5, x9); //  4866 stz z16, [out+128]                           saber.py:58
+  ADD(x7, x5, 6291456);
+  AMX(18, x7); //  4858 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x0, 640);
+  MOVK(x16, 0x1200, 48);
+  AMX(5, x16); //  4867 stz z18, [out+640]                           saber.py:58
+  ADD(x15, x5, 8388608);
   AMX(18, x15); //  4859 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 1152);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //  4868 stz z20, [out+1152]                          saber.py:58
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4860 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x0, 1664);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //  4869 stz z22, [out+1664]                          saber.py:58
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //  4861 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1152);
+  MOVK(x8, 0x1400, 48);
+  AMX(5, x8); //  4868 stz z20, [out+1152]                          saber.py:58
+  ADD(x11, x5, 10485760);
+  AMX(18, x11); //  4860 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 1664);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //  4869 stz z22, [out+1664]                          saber.py:58
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //  4861 vecint z[24] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 192);
   MOVK(x6, 0x1800, 48);
   AMX(5, x6); //  4870 stz z24, [out+192]                           saber.py:58
-  ADD(x10, x7, 4194304);
-  AMX(18, x10); //  4862 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //  4871 stz z26, [out+704]                           saber.py:58
-  ADD(x8, x7, 6291456);
-  AMX(18, x8); //  4863 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 1216);
-  MOVK(x14, 0x1c00, 48);
-  AMX(5, x14); //  4872 stz z28, [out+1216]                          saber.py:58
-  ADD(x11, x7, 8388608);
-  AMX(18, x11); //  4864 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x0, 1728);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  4873 stz z30, [out+1728]                          saber.py:58
-  ADD(x15, x7, 10485760);
+  ADD(x14, x5, 2097152);
+  AMX(18, x14); //  4862 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 704);
+  MOVK(x12, 0x1a00, 48);
+  AMX(5, x12); //  4871 stz z26, [out+704]                           saber.py:58
+  ADD(x13, x5, 4194304);
+  AMX(18, x13); //  4863 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 1216);
+  MOVK(x9, 0x1c00, 48);
+  AMX(5, x9); //  4872 stz z28, [out+1216]                          saber.py:58
+  ADD(x7, x5, 6291456);
+  AMX(18, x7); //  4864 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x0, 1728);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //  4873 stz z30, [out+1728]                          saber.py:58
+  ADD(x15, x5, 8388608);
   AMX(18, x15); //  4865 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 256);
-  MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //  4874 stz z32, [out+256]                           saber.py:58
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4866 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x0, 768);
-  MOVK(x5, 0x2200, 48);
-  AMX(5, x5); //  4875 stz z34, [out+768]                           saber.py:58
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //  4867 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 256);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); //  4874 stz z32, [out+256]                           saber.py:58
+  ADD(x11, x5, 10485760);
+  AMX(18, x11); //  4866 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 768);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //  4875 stz z34, [out+768]                           saber.py:58
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //  4867 vecint z[36] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 1280);
   MOVK(x6, 0x2400, 48);
   AMX(5, x6); //  4876 stz z36, [out+1280]                          saber.py:58
-  ADD(x10, x7, 4194304);
-  AMX(18, x10); //  4868 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 1792);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  4877 stz z38, [out+1792]                          saber.py:58
-  ADD(x8, x7, 6291456);
-  AMX(18, x8); //  4869 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 320);
-  MOVK(x14, 0x2800, 48);
-  AMX(5, x14); //  4878 stz z40, [out+320]                           saber.py:58
-  ADD(x11, x7, 8388608);
-  AMX(18, x11); //  4870 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x2a00, 48);
-  AMX(5, x13); //  4879 stz z42, [out+832]                           saber.py:58
-  ADD(x15, x7, 10485760);
+  ADD(x14, x5, 2097152);
+  AMX(18, x14); //  4868 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1792);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  4877 stz z38, [out+1792]                          saber.py:58
+  ADD(x13, x5, 4194304);
+  AMX(18, x13); //  4869 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x2800, 48);
+  AMX(5, x9); //  4878 stz z40, [out+320]                           saber.py:58
+  ADD(x7, x5, 6291456);
+  AMX(18, x7); //  4870 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x0, 832);
+  MOVK(x16, 0x2a00, 48);
+  AMX(5, x16); //  4879 stz z42, [out+832]                           saber.py:58
+  ADD(x15, x5, 8388608);
   AMX(18, x15); //  4871 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x2c00, 48);
-  AMX(5, x16); //  4880 stz z44, [out+1344]                          saber.py:58
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4872 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x0, 1856);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  4881 stz z46, [out+1856]                          saber.py:58
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //  4873 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x2c00, 48);
+  AMX(5, x8); //  4880 stz z44, [out+1344]                          saber.py:58
+  ADD(x11, x5, 10485760);
+  AMX(18, x11); //  4872 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 1856);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  4881 stz z46, [out+1856]                          saber.py:58
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //  4873 vecint z[48] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 384);
   MOVK(x6, 0x3000, 48);
   AMX(5, x6); //  4882 stz z48, [out+384]                           saber.py:58
-  ADD(x10, x7, 4194304);
-  AMX(18, x10); //  4874 vecint z[50] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 896);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); //  4883 stz z50, [out+896]                           saber.py:58
-  ADD(x8, x7, 6291456);
-  AMX(18, x8); //  4875 vecint z[52] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x0, 1408);
-  MOVK(x14, 0x3400, 48);
-  AMX(5, x14); //  4884 stz z52, [out+1408]                          saber.py:58
-  ADD(x11, x7, 8388608);
-  AMX(18, x11); //  4876 vecint z[54] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x0, 1920);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  4885 stz z54, [out+1920]                          saber.py:58
-  ADD(x15, x7, 10485760);
+  ADD(x14, x5, 2097152);
+  AMX(18, x14); //  4874 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 896);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //  4883 stz z50, [out+896]                           saber.py:58
+  ADD(x13, x5, 4194304);
+  AMX(18, x13); //  4875 vecint z[52] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 1408);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //  4884 stz z52, [out+1408]                          saber.py:58
+  ADD(x7, x5, 6291456);
+  AMX(18, x7); //  4876 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x0, 1920);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //  4885 stz z54, [out+1920]                          saber.py:58
+  ADD(x15, x5, 8388608);
   AMX(18, x15); //  4877 vecint z[56] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 448);
-  MOVK(x16, 0x3800, 48);
-  AMX(5, x16); //  4886 stz z56, [out+448]                           saber.py:58
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4878 vecint z[58] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x0, 960);
-  MOVK(x5, 0x3a00, 48);
-  AMX(5, x5); //  4887 stz z58, [out+960]                           saber.py:58
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //  4879 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x3800, 48);
+  AMX(5, x8); //  4886 stz z56, [out+448]                           saber.py:58
+  ADD(x11, x5, 10485760);
+  AMX(18, x11); //  4878 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x3a00, 48);
+  AMX(5, x10); //  4887 stz z58, [out+960]                           saber.py:58
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //  4879 vecint z[60] = z.u16 >> 3 round              saber.py:58
   ADD(x6, x0, 1472);
   MOVK(x6, 0x3c00, 48);
   AMX(5, x6); //  4888 stz z60, [out+1472]                          saber.py:58
-  ADD(x10, x7, 4194304);
-  AMX(18, x10); //  4880 vecint z[62] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x0, 1984);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  4889 stz z62, [out+1984]                          saber.py:58
+  ADD(x14, x5, 2097152);
+  AMX(18, x14); //  4880 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1984);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  4889 stz z62, [out+1984]                          saber.py:58
   if (switches) SET_OR_CLR(1);
 }
 

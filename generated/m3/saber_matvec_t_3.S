@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2453 cycles a call, modelled and not measured.
+// Valid on M3. Work 2631; 2421 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,4087 +62,4148 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #0
-  movk x5, #0x5000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //    11 matint z[0::4].32b = 0                       strides.py:19
-  add x7, x4, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //     8 ldx x4, [constants]                          strides.py:19
-  movz x8, #0x8000
-  movk x8, #0xe280, lsl #16
+  movk x5, #0x5500, lsl #48
+  .inst 0x00201005 //     0 ldx x5,x6,x7,x0, [s]                         strides.py:19
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //     8 ldx x1, [constants]                          strides.py:19
+  movz x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //     4 matint z[0::4].32b = 0                       strides.py:19
+  movz x8, #0xc000
+  movk x8, #0xe2c5, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    31 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
+  .inst 0x00201248 //    32 vecint.x4 z[12] += x[368].zip8 + 0           strides.py:21
   sub x9, x8, #2056, lsl #12
-  .inst 0x00201249 //    23 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  add x10, x8, #1028, lsl #12
-  .inst 0x0020124a //    40 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  .inst 0x00201249 //    41 vecint.x4 z[4] += x[336].zip8 + 0            strides.py:21
+  add x10, x7, #512, lsl #12
+  .inst 0x0020128a //    91 matint z[2::4].32b = 0                       strides.py:19
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    10 ldx x3, [constants]                          strides.py:19
   sub x11, x8, #1028, lsl #12
-  .inst 0x0020124b //    49 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  add x12, x6, #512, lsl #12
-  .inst 0x0020128c //    99 matint z[2::4].32b = 0                       strides.py:19
-  add x13, x2, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    21 ldx x3, [s+448]                              strides.py:19
+  .inst 0x0020124b //    50 vecint.x4 z[8] += x[352].zip8 + 0            strides.py:21
+  add x12, x7, #768, lsl #12
+  .inst 0x0020128c //    79 matint z[3::4].32b = 0                       strides.py:19
+  sub x13, x8, #3084, lsl #12
+  .inst 0x0020124d //    23 vecint.x4 z[0] += x[320].zip8 + 0            strides.py:21
   add x14, x2, #256
-  movk x14, #0x5500, lsl #48
-  .inst 0x0020100e //    23 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
-  movk x8, #0x62a7, lsl #16
-  .inst 0x00201248 //   103 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  movk x10, #0x63e3, lsl #16
-  .inst 0x0020124a //   104 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  movk x11, #0x6065, lsl #16
-  .inst 0x0020124b //   105 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  add x15, x8, #3004, lsl #12
-  .inst 0x0020124f //   106 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  add x16, x6, #256, lsl #12
-  .inst 0x00201290 //    67 matint z[1::4].32b = 0                       strides.py:19
-  movk x8, #0x61a6, lsl #16
-  .inst 0x00201248 //   107 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  movk x8, #0x63a3, lsl #16
-  .inst 0x00201248 //   108 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  movk x10, #0x60e5, lsl #16
-  .inst 0x0020124a //   109 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  add x5, x11, #1028, lsl #12
-  .inst 0x00201245 //   110 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  add x6, x9, #592, lsl #12
-  .inst 0x00201246 //   111 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  add x7, x2, #512
-  movk x7, #0x5200, lsl #48
-  .inst 0x00201007 //    41 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  movk x11, #0x6166, lsl #16
-  .inst 0x0020124b //   115 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  movz x9, #0x4400
-  movk x9, #0x8600, lsl #16
-  .inst 0x00201129 //    58 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  add x12, x3, #1408
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //    76 sty y3, [scratch+1408]                       saber.py:90
-  add x13, x16, #512, lsl #12
-  .inst 0x0020128d //    87 matint z[3::4].32b = 0                       strides.py:19
-  movk x10, #0x61e6, lsl #16
-  .inst 0x0020124a //   116 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    55 ldx x6, [constants]                          strides.py:19
-  add x15, x6, #2780, lsl #12
-  .inst 0x0020124f //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  add x16, x6, #724, lsl #12
-  .inst 0x00201250 //    91 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  sub x8, x8, #3004, lsl #12
-  .inst 0x00201248 //   117 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  add x5, x6, #1752, lsl #12
-  .inst 0x00201245 //    95 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  movk x11, #0x6267, lsl #16
-  .inst 0x0020124b //   118 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  sub x6, x6, #304, lsl #12
-  .inst 0x00201246 //    77 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  add x7, x2, #960
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    66 ldx x5, [s+960]                              strides.py:19
-  add x9, x2, #768
-  movk x9, #0x5700, lsl #48
-  .inst 0x00201009 //    68 ldx x7,x0,x1,x2, [s+768]                     strides.py:19
-  movk x15, #0x60f7, lsl #16
-  .inst 0x0020124f //   119 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  add x12, x3, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //    77 sty y2, [scratch+1024]                       saber.py:90
-  add x13, x3, #640
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //    78 sty y1, [scratch+640]                        saber.py:90
-  add x10, x3, #256
-  .inst 0x0020106a //    79 sty y0, [scratch+256]                        saber.py:90
-  sub x14, x8, #3952, lsl #12
-  .inst 0x0020124e //   120 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  movz x16, #0x4400
-  movk x16, #0x8610, lsl #16
-  .inst 0x00201130 //   121 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  movz x8, #0x4500
-  movk x8, #0x8620, lsl #16
-  .inst 0x00201128 //   127 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  add x5, x3, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   144 sty y5, [scratch+704]                        saber.py:90
-  add x11, x11, #160, lsl #12
-  .inst 0x0020124b //   125 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  sub x6, x15, #1028, lsl #12
-  .inst 0x00201246 //   126 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  movk x6, #0x63b5, lsl #16
-  .inst 0x00201246 //   131 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  add x7, x11, #1028, lsl #12
-  .inst 0x00201247 //   132 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  movk x15, #0x0
-  movk x15, #0xe237, lsl #16
-  .inst 0x0020124f //   133 vecint.x4 z[3] += x[448].zip8 + 0            strides.py:21
-  add x9, x3, #1472
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   145 sty y7, [scratch+1472]                       saber.py:90
-  movk x11, #0x6170, lsl #16
-  .inst 0x0020124b //   137 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  movk x14, #0x5400, lsl #48
+  .inst 0x0020100e //    21 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
+  movk x11, #0x60a4, lsl #16
+  .inst 0x0020124b //    95 vecint z[10] += x[288].zip8 + 0              strides.py:21
+  movk x8, #0x62e6, lsl #16
+  .inst 0x00201248 //    96 vecint z[46] += x[432].zip8 + 0              strides.py:21
+  movk x8, #0x60e4, lsl #16
+  .inst 0x00201248 //    97 vecint z[14] += x[304].zip8 + 0              strides.py:21
+  add x15, x2, #448
+  .inst 0x0020100f //    29 ldx x0, [s+448]                              strides.py:19
+  movk x9, #0x6266, lsl #16
+  .inst 0x00201249 //    98 vecint z[38] += x[400].zip8 + 0              strides.py:21
+  add x16, x9, #1028, lsl #12
+  .inst 0x00201250 //    99 vecint z[42] += x[416].zip8 + 0              strides.py:21
+  add x5, x7, #256, lsl #12
+  .inst 0x00201285 //    59 matint z[1::4].32b = 0                       strides.py:19
+  sub x7, x8, #2056, lsl #12
+  .inst 0x00201247 //   100 vecint z[6] += x[272].zip8 + 0               strides.py:21
+  movk x8, #0x63e0, lsl #16
+  .inst 0x00201248 //   101 vecint z[62] += x[48].zip8 + 0               strides.py:21
+  add x10, x9, #4000, lsl #12
+  .inst 0x0020124a //   102 vecint z[54] += x[16].zip8 + 0               strides.py:21
+  sub x6, x9, #2056, lsl #12
+  .inst 0x00201246 //   103 vecint z[30] += x[368].zip8 + 0              strides.py:21
+  movk x11, #0x63a0, lsl #16
+  .inst 0x0020124b //   104 vecint z[58] += x[32].zip8 + 0               strides.py:21
+  movk x9, #0x6165, lsl #16
+  .inst 0x00201249 //   105 vecint z[22] += x[336].zip8 + 0              strides.py:21
   sub x12, x6, #1028, lsl #12
-  .inst 0x0020124c //   138 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  sub x13, x14, #1028, lsl #12
-  .inst 0x0020124d //   139 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  sub x10, x11, #3984, lsl #12
-  .inst 0x0020124a //   140 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  movk x14, #0x63f5, lsl #16
-  .inst 0x0020124e //   141 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  add x16, x3, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //   146 sty y4, [scratch+320]                        saber.py:90
-  sub x5, x6, #3132, lsl #12
-  .inst 0x00201245 //   142 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //   143 matint z[0::4].32b = 0                       strides.py:19
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    96 ldx x1, [constants]                          strides.py:19
-  add x15, x2, #1024
-  movk x15, #0x5400, lsl #48
-  .inst 0x0020100f //    98 ldx x4,x5,x6,x7, [s+1024]                    strides.py:19
-  add x9, x3, #1088
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   147 sty y6, [scratch+1088]                       saber.py:90
-  add x11, x8, #256, lsl #12
-  .inst 0x0020112b //   151 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  add x12, x6, #512, lsl #12
-  .inst 0x0020128c //   147 matint z[2::4].32b = 0                       strides.py:19
-  add x13, x9, #1536
-  .inst 0x0020106d //   168 sty y6, [scratch+2624]                       saber.py:90
-  .inst 0x00201004 //   106 ldx x0, [constants]                          strides.py:19
-  movk x14, #0xe2c4, lsl #16
-  .inst 0x0020124e //   155 vecint.x4 z[12] += x[304].zip8 + 0           strides.py:21
-  movk x10, #0xe244, lsl #16
-  .inst 0x0020124a //   159 vecint.x4 z[4] += x[272].zip8 + 0            strides.py:21
-  sub x16, x14, #1028, lsl #12
-  .inst 0x00201250 //   163 vecint.x4 z[8] += x[288].zip8 + 0            strides.py:21
-  sub x5, x14, #3084, lsl #12
-  .inst 0x00201245 //   167 vecint.x4 z[0] += x[256].zip8 + 0            strides.py:21
-  add x6, x2, #1280
-  movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //   109 ldx x5,x6,x7,x0, [s+1280]                    strides.py:19
-  add x7, x14, #528, lsl #12
-  .inst 0x00201247 //   171 vecint.x4 z[14] += x[368].zip8 + 0           strides.py:21
-  sub x15, x14, #500, lsl #12
-  .inst 0x0020124f //   175 vecint.x4 z[10] += x[352].zip8 + 0           strides.py:21
-  sub x9, x14, #1528, lsl #12
-  .inst 0x00201249 //   179 vecint.x4 z[6] += x[336].zip8 + 0            strides.py:21
-  add x11, x3, #3008
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   169 sty y7, [scratch+3008]                       saber.py:90
-  add x12, x3, #2240
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   170 sty y5, [scratch+2240]                       saber.py:90
-  sub x13, x14, #2556, lsl #12
-  .inst 0x0020124d //   183 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  add x14, x3, #1856
+  .inst 0x0020124c //   106 vecint z[26] += x[352].zip8 + 0              strides.py:21
+  add x13, x13, #496, lsl #12
+  .inst 0x0020124d //   107 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
+  add x14, x2, #512
+  movk x14, #0x5700, lsl #48
+  .inst 0x0020100e //    51 ldx x7,x0,x1,x2, [s+512]                     strides.py:19
+  sub x15, x13, #208, lsl #12
+  .inst 0x0020124f //    74 vecint.x4 z[1] += x[448].zip8 + 0            strides.py:21
+  add x16, x13, #820, lsl #12
+  .inst 0x00201250 //    83 vecint.x4 z[5] += x[464].zip8 + 0            strides.py:21
+  add x5, x13, #2876, lsl #12
+  .inst 0x00201245 //    87 vecint.x4 z[13] += x[496].zip8 + 0           strides.py:21
+  add x7, x13, #1848, lsl #12
+  .inst 0x00201247 //   111 vecint.x4 z[9] += x[480].zip8 + 0            strides.py:21
+  add x8, x2, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    59 ldx x2, [s+960]                              strides.py:19
+  movk x5, #0x63f2, lsl #16
+  .inst 0x00201245 //   115 vecint z[63] += x[176].zip8 + 0              strides.py:21
+  add x10, x2, #768
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020100a //    61 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
+  sub x6, x9, #3856, lsl #12
+  .inst 0x00201246 //   116 vecint z[7] += x[272].zip8 + 0               strides.py:21
+  movz x11, #0x45c0
+  movk x11, #0x8620, lsl #16
+  .inst 0x0020112b //   117 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
+  add x9, x3, #1472
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   134 sty y2, [scratch+1472]                       saber.py:90
+  sub x12, x5, #4032, lsl #12
+  .inst 0x0020124c //   121 vecint z[47] += x[432].zip8 + 0              strides.py:21
+  movz x13, #0x44c0
+  movk x13, #0x8600, lsl #16
+  .inst 0x0020112d //    69 extrv.x4 y[192] = z[0::4, 0].32b             strides.py:23
+  add x14, x3, #640
   movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   171 sty y4, [scratch+1856]                       saber.py:90
-  .inst 0x00201128 //   195 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  add x10, x12, #1536
-  .inst 0x0020106a //   212 sty y5, [scratch+3776]                       saber.py:90
-  add x16, x3, #2944
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   138 sty y3, [scratch+2944]                       saber.py:90
-  add x5, x3, #2560
+  .inst 0x0020106e //    86 sty y4, [scratch+640]                        saber.py:90
+  movk x16, #0x6175, lsl #16
+  .inst 0x00201250 //   122 vecint z[23] += x[336].zip8 + 0              strides.py:21
+  add x15, x3, #320
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   135 sty y7, [scratch+320]                        saber.py:90
+  movk x7, #0x60b4, lsl #16
+  .inst 0x00201247 //   123 vecint z[11] += x[288].zip8 + 0              strides.py:21
+  movk x6, #0x6276, lsl #16
+  .inst 0x00201246 //   124 vecint z[39] += x[400].zip8 + 0              strides.py:21
+  movk x5, #0x0
+  movk x5, #0xe234, lsl #16
+  .inst 0x00201245 //   125 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
+  add x8, x16, #2056, lsl #12
+  .inst 0x00201248 //   129 vecint z[31] += x[368].zip8 + 0              strides.py:21
+  movk x7, #0x61b5, lsl #16
+  .inst 0x00201247 //   130 vecint z[27] += x[352].zip8 + 0              strides.py:21
+  add x10, x6, #1028, lsl #12
+  .inst 0x0020124a //   131 vecint z[43] += x[416].zip8 + 0              strides.py:21
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   163 ldx x6, [scratch+320]                        saber.py:94
+  add x9, x3, #704
+  .inst 0x00201069 //   136 sty y0, [scratch+704]                        saber.py:90
+  add x12, x3, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   137 sty y1, [scratch+1088]                       saber.py:90
+  movk x7, #0x63b2, lsl #16
+  .inst 0x00201247 //   132 vecint z[59] += x[160].zip8 + 0              strides.py:21
+  add x13, x3, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //    87 sty y3, [scratch+256]                        saber.py:90
+  movk x16, #0x6372, lsl #16
+  .inst 0x00201250 //   133 vecint z[55] += x[144].zip8 + 0              strides.py:21
+  movk x8, #0x60f4, lsl #16
+  .inst 0x00201248 //   134 vecint z[15] += x[304].zip8 + 0              strides.py:21
+  sub x14, x11, #256, lsl #12
+  .inst 0x0020112e //   135 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
+  add x6, x4, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    92 ldx x4, [constants]                          strides.py:19
+  add x5, x3, #2944
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   139 sty y2, [scratch+2560]                       saber.py:90
-  add x6, x3, #2176
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   140 sty y1, [scratch+2176]                       saber.py:90
-  sub x7, x5, #1856
-  .inst 0x00201007 //   172 ldx x2, [scratch+704]                        saber.py:94
-  sub x15, x16, #2624
-  .inst 0x0020100f //   174 ldx x3, [scratch+320]                        saber.py:94
-  sub x9, x14, #768
-  .inst 0x00201009 //   176 ldx x4, [scratch+1088]                       saber.py:94
-  add x11, x3, #1792
-  .inst 0x0020106b //   141 sty y0, [scratch+1792]                       saber.py:90
-  movz x12, #0x4400
-  movk x12, #0x8600, lsl #16
-  .inst 0x0020112c //   187 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  add x13, x3, #3328
-  .inst 0x0020106d //   204 sty y0, [scratch+3328]                       saber.py:90
-  add x14, x5, #1536
-  .inst 0x0020106e //   205 sty y2, [scratch+4096]                       saber.py:90
-  add x8, x3, #256
-  .inst 0x00201028 //   142 ldy y0, [scratch+256]                        saber.py:94
-  movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //   191 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x16, #0x73, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   199 vecint z[7] -= x[192] + 0                    pieces.py:62
-  add x5, x6, #1536
-  .inst 0x00201065 //   206 sty y1, [scratch+3712]                       saber.py:90
-  add x6, x7, #320
-  .inst 0x00201026 //   148 ldy y2, [scratch+1024]                       saber.py:94
-  movk x16, #0x174, lsl #16
-  .inst 0x00201250 //   200 vecint z[23] -= x[256] + 0                   pieces.py:62
-  add x7, x3, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //   208 stz z7, [scratch+192]                        saber.py:95
-  sub x15, x5, #3072
-  .inst 0x0020102f //   150 ldy y1, [scratch+640]                        saber.py:94
-  add x9, x11, #2688
-  movk x9, #0x300, lsl #48
-  .inst 0x00201069 //   207 sty y3, [scratch+4480]                       saber.py:90
-  sub x11, x9, #3072
-  .inst 0x0020102b //   152 ldy y3, [scratch+1408]                       saber.py:94
-  movz x12, #0x13, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   201 vecint z[1] += x[192] + y[0]                 pieces.py:62
-  sub x13, x5, #3712
-  .inst 0x002010ad //   210 stz z1, [scratch]                            saber.py:95
-  add x14, x3, #2624
-  .inst 0x0020100e //   196 ldx x0, [scratch+2624]                       saber.py:94
-  add x8, x14, #1920
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   213 sty y7, [scratch+4544]                       saber.py:90
-  movz x10, #0x3800, lsl #16
-  .inst 0x002011ca //   202 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movk x12, #0xb2, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   206 vecint z[11] += x[128] + 0                   pieces.py:62
-  sub x5, x16, #320, lsl #12
-  .inst 0x00201245 //   219 vecint z[22] -= x[0] + 0                     pieces.py:62
-  add x6, x3, #2496
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //   228 stz z22, [scratch+2496]                      saber.py:95
-  add x16, x7, #2752
-  .inst 0x00201030 //   166 ldy y7, [scratch+2944]                       saber.py:94
-  movz x7, #0x80
-  movk x7, #0x114, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   207 vecint z[17] += x[256] + y[128]              pieces.py:62
-  add x15, x3, #3392
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   214 sty y4, [scratch+3392]                       saber.py:90
-  add x9, x3, #1856
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   200 ldx x6, [scratch+1856]                       saber.py:94
-  sub x11, x15, #1600
-  .inst 0x0020102b //   178 ldy y4, [scratch+1792]                       saber.py:94
-  add x13, x3, #768
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //   216 stz z17, [scratch+768]                       saber.py:95
-  movk x7, #0x100
-  movk x7, #0x6, lsl #16
-  .inst 0x00201247 //   223 vecint z[0] += x[384] + y[256]               pieces.py:62
-  add x14, x9, #2304
-  .inst 0x0020106e //   215 sty y6, [scratch+4160]                       saber.py:90
-  add x8, x9, #704
-  .inst 0x00201028 //   180 ldy y6, [scratch+2560]                       saber.py:94
-  add x10, x7, #128
-  add x10, x10, #4000, lsl #12
-  .inst 0x0020124a //   220 vecint z[16] += x[0] + y[384]                pieces.py:62
-  sub x12, x16, #704
-  .inst 0x0020100c //   198 ldx x7, [scratch+2240]                       saber.py:94
-  sub x5, x5, #1936, lsl #12
-  .inst 0x00201245 //   221 vecint z[14] -= x[448] + 0                   pieces.py:62
-  movk x5, #0x53, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   208 vecint z[5] -= x[192] + y[0]                 pieces.py:62
+  .inst 0x00201065 //   152 sty y2, [scratch+2944]                       saber.py:90
+  add x10, x2, #1280
+  movk x10, #0x5000, lsl #48
+  .inst 0x0020100a //    96 ldx x0,x1,x2,x3, [s+1280]                    strides.py:19
+  add x15, x3, #2176
+  .inst 0x0020106f //   153 sty y0, [scratch+2176]                       saber.py:90
+  add x9, x3, #1024
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   104 sty y5, [scratch+1024]                       saber.py:90
+  movz x12, #0x4480
+  movk x12, #0x8630, lsl #16
+  .inst 0x0020112c //   143 extrv.x4 y[128] = z[3::4, 0].32b             strides.py:23
+  add x7, x3, #2624
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   160 sty y4, [scratch+2624]                       saber.py:90
+  add x13, x3, #1792
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   154 sty y7, [scratch+1792]                       saber.py:90
+  add x16, x3, #2560
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   155 sty y1, [scratch+2560]                       saber.py:90
+  movz x8, #0x20, lsl #16
+  movk x8, #0x1003, lsl #32
+  movk x8, #0x2, lsl #48
+  .inst 0x00201288 //   139 matint z[2::4].32b = 0                       strides.py:19
+  movz x14, #0xe220, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   147 vecint.x4 z[2] += x[0].zip8 + 0              strides.py:21
+  add x6, x9, #1984
+  .inst 0x00201066 //   161 sty y5, [scratch+3008]                       saber.py:90
+  add x5, x14, #1028, lsl #12
+  .inst 0x00201245 //   151 vecint.x4 z[6] += x[16].zip8 + 0             strides.py:21
+  add x10, x14, #2056, lsl #12
+  .inst 0x0020124a //   155 vecint.x4 z[10] += x[32].zip8 + 0            strides.py:21
+  add x15, x3, #1856
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   162 sty y2, [scratch+1856]                       saber.py:90
+  add x9, x14, #3084, lsl #12
+  .inst 0x00201249 //   159 vecint.x4 z[14] += x[48].zip8 + 0            strides.py:21
+  .inst 0x0020112b //   171 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
+  sub x12, x8, #512, lsl #12
+  .inst 0x0020128c //   163 matint z[0::4].32b = 0                       strides.py:19
+  add x7, x2, #1024
+  movk x7, #0x5100, lsl #48
+  .inst 0x00201007 //   116 ldx x1,x2,x3,x4, [s+1024]                    strides.py:19
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   124 ldx x5, [constants]                          strides.py:19
+  add x16, x14, #532, lsl #12
+  .inst 0x00201250 //   167 vecint.x4 z[4] += x[80].zip8 + 0             strides.py:21
+  add x8, x3, #1408
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   126 sty y6, [scratch+1408]                       saber.py:90
+  add x14, x14, #1560, lsl #12
+  .inst 0x0020124e //   175 vecint.x4 z[8] += x[96].zip8 + 0             strides.py:21
+  add x6, x3, #3392
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   188 sty y7, [scratch+3392]                       saber.py:90
+  add x5, x5, #1560, lsl #12
+  .inst 0x00201245 //   179 vecint.x4 z[12] += x[112].zip8 + 0           strides.py:21
+  add x10, x3, #3776
+  .inst 0x0020106a //   189 sty y0, [scratch+3776]                       saber.py:90
+  sub x15, x9, #3580, lsl #12
+  .inst 0x0020124f //   183 vecint.x4 z[0] += x[64].zip8 + 0             strides.py:21
+  movz x9, #0x4540
+  movk x9, #0x8600, lsl #16
+  .inst 0x00201129 //   192 extrv.x4 y[320] = z[0::4, 0].32b             strides.py:23
+  add x11, x3, #2240
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   165 sty y3, [scratch+2240]                       saber.py:90
+  movz x12, #0x3810, lsl #16
+  .inst 0x002011cc //   187 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  add x7, x3, #1088
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   166 ldx x2, [scratch+1088]                       saber.py:94
+  movk x15, #0x172, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   191 vecint z[23] -= x[128] + 0                   pieces.py:62
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   194 ldx x5, [scratch+2240]                       saber.py:94
+  add x13, x11, #1088
+  .inst 0x0020106d //   209 sty y5, [scratch+3328]                       saber.py:90
+  add x16, x8, #2304
+  .inst 0x00201070 //   210 sty y6, [scratch+3712]                       saber.py:90
+  sub x8, x11, #64
+  .inst 0x00201028 //   182 ldy y5, [scratch+2176]                       saber.py:94
+  add x14, x3, #1856
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   190 ldx x1, [scratch+1856]                       saber.py:94
+  sub x6, x16, #1152
+  .inst 0x00201026 //   184 ldy y6, [scratch+2560]                       saber.py:94
+  add x5, x10, #704
+  .inst 0x00201065 //   211 sty y0, [scratch+4480]                       saber.py:90
+  add x10, x3, #256
+  .inst 0x0020102a //   138 ldy y0, [scratch+256]                        saber.py:94
+  movk x15, #0x56, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   196 vecint z[5] -= x[384] + y[0]                 pieces.py:62
+  add x9, x3, #1472
+  .inst 0x00201009 //   168 ldx x0, [scratch+1472]                       saber.py:94
+  add x12, x3, #2624
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   192 ldx x7, [scratch+2624]                       saber.py:94
+  add x7, x3, #960
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   203 stz z23, [scratch+960]                       saber.py:95
+  add x11, x3, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   170 ldx x3, [scratch+704]                        saber.py:94
+  movk x15, #0xb3, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   197 vecint z[11] += x[192] + 0                   pieces.py:62
+  movk x15, #0x1f0, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   198 vecint z[31] -= x[0] + 0                     pieces.py:62
+  add x13, x11, #704
+  .inst 0x0020102d //   156 ldy y3, [scratch+1408]                       saber.py:94
+  add x16, x9, #3072
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   196 sty y2, [scratch+4544]                       saber.py:90
+  sub x8, x16, #3520
+  .inst 0x00201028 //   158 ldy y2, [scratch+1024]                       saber.py:94
+  movz x14, #0x3800, lsl #16
+  .inst 0x002011ce //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
   add x6, x3, #128
   movk x6, #0x500, lsl #48
-  .inst 0x002010a6 //   217 stz z5, [scratch+128]                        saber.py:95
-  movk x5, #0x120, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   222 vecint z[18] += x[0] + 0                     pieces.py:62
-  movk x10, #0x120, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
-  add x16, x6, #2048
-  .inst 0x00201030 //   182 ldy y5, [scratch+2176]                       saber.py:94
-  add x15, x6, #1344
-  .inst 0x0020100f //   184 ldx x5, [scratch+1472]                       saber.py:94
-  movk x5, #0xf2, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   209 vecint z[15] -= x[128] + 0                   pieces.py:62
-  add x9, x7, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //   224 vecint z[8] += x[448] + y[320]               pieces.py:62
-  add x11, x3, #576
-  movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //   218 stz z15, [scratch+576]                       saber.py:95
-  movk x7, #0xc0
-  movk x7, #0x195, lsl #16
-  .inst 0x00201247 //   210 vecint z[25] += x[320] + y[192]              pieces.py:62
-  add x13, x1, #1600
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   192 ldx x1, [a+1600]                             saber.py:56
-  movk x5, #0x26, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   225 vecint z[2] += x[384] + 0                    pieces.py:62
-  add x14, x3, #1152
-  movk x14, #0x1900, lsl #48
-  .inst 0x002010ae //   219 stz z25, [scratch+1152]                      saber.py:95
-  movk x7, #0x1d5, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   211 vecint z[29] -= x[320] + y[192]              pieces.py:62
-  add x8, x5, #208, lsl #12
-  .inst 0x00201248 //   212 vecint z[3] += x[192] + 0                    pieces.py:62
-  add x12, x3, #1280
-  movk x12, #0x1d00, lsl #48
-  .inst 0x002010ac //   220 stz z29, [scratch+1280]                      saber.py:95
-  add x6, x3, #1536
-  .inst 0x002010a6 //   232 stz z0, [scratch+1536]                       saber.py:95
-  add x10, x9, #3840
-  add x10, x10, #175, lsl #12
-  .inst 0x0020124a //   213 vecint z[9] += x[128] + y[64]                pieces.py:62
-  movk x9, #0xc7, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   227 vecint z[12] -= x[448] + y[320]              pieces.py:62
-  movk x5, #0x1b5, lsl #16
-  .inst 0x00201245 //   214 vecint z[27] += x[320] + 0                   pieces.py:62
-  add x16, x3, #3008
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   208 ldx x3, [scratch+3008]                       saber.py:94
-  sub x15, x7, #3904
-  sub x15, x15, #2383, lsl #12
-  .inst 0x0020124f //   228 vecint z[20] -= x[0] + y[384]                pieces.py:62
-  movk x7, #0x1b0, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   218 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  add x11, x3, #2048
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //   236 stz z12, [scratch+2048]                      saber.py:95
-  add x13, x3, #2304
-  movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //   229 stz z16, [scratch+2304]                      saber.py:95
-  add x14, x3, #1920
-  movk x14, #0x800, lsl #48
-  .inst 0x002010ae //   233 stz z8, [scratch+1920]                       saber.py:95
-  add x8, x3, #960
-  movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //   209 stz z23, [scratch+960]                       saber.py:95
-  add x12, x9, #3840
-  add x12, x12, #175, lsl #12
-  .inst 0x0020124c //   215 vecint z[13] -= x[128] + y[64]               pieces.py:62
-  movk x5, #0x1e3, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   231 vecint z[30] -= x[192] + 0                   pieces.py:62
-  movk x5, #0x134, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   216 vecint z[19] += x[256] + 0                   pieces.py:62
-  sub x6, x7, #64
-  sub x6, x6, #2048, lsl #12
-  .inst 0x00201246 //   229 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  add x10, x3, #2112
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //   230 stz z14, [scratch+2112]                      saber.py:95
-  add x9, x3, #384
-  movk x9, #0x900, lsl #48
-  .inst 0x002010a9 //   222 stz z9, [scratch+384]                        saber.py:95
-  add x16, x5, #1776, lsl #12
-  .inst 0x00201250 //   232 vecint z[26] += x[192] + 0                   pieces.py:62
-  add x15, x3, #832
-  movk x15, #0x1300, lsl #48
-  .inst 0x002010af //   238 stz z19, [scratch+832]                       saber.py:95
-  sub x7, x7, #3840
-  sub x7, x7, #255, lsl #12
-  .inst 0x00201247 //   236 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  add x11, x12, #64
-  add x11, x11, #2080, lsl #12
-  .inst 0x0020124b //   217 vecint z[21] -= x[256] + y[128]              pieces.py:62
-  add x13, x3, #896
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   226 stz z21, [scratch+896]                       saber.py:95
-  movk x7, #0x183, lsl #16
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   233 vecint z[24] += x[192] + y[448]              pieces.py:62
-  movk x12, #0xb0, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   230 vecint z[11] -= 0 + y[64]                    pieces.py:62
-  .inst 0x00201001 //   216 ldx x0, [a]                                  saber.py:56
-  add x14, x3, #2688
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //   242 stz z24, [scratch+2688]                      saber.py:95
-  sub x8, x5, #2256, lsl #12
-  .inst 0x00201248 //   234 vecint z[10] += x[448] + 0                   pieces.py:62
-  sub x5, x6, #3904
-  sub x5, x5, #2303, lsl #12
-  .inst 0x00201245 //   238 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  add x6, x1, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   218 ldy y5, [a+384]                              saber.py:56
-  sub x10, x12, #3904
-  sub x10, x10, #2303, lsl #12
-  .inst 0x0020124a //   235 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  add x9, x3, #1600
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //   244 stz z2, [scratch+1600]                       saber.py:95
-  add x16, x3, #1984
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //   247 stz z10, [scratch+1984]                      saber.py:95
-  sub x15, x12, #64
-  sub x15, x15, #2048, lsl #12
-  .inst 0x0020124f //   237 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  add x11, x3, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab //   246 stz z3, [scratch+64]                         saber.py:95
-  add x13, x3, #1216
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //   227 stz z27, [scratch+1216]                      saber.py:95
-  movk x7, #0x1c3, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   239 vecint z[28] -= x[192] + y[448]              pieces.py:62
-  movk x15, #0x1f5, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   240 vecint z[31] -= x[320] + 0                   pieces.py:62
-  add x12, x1, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   222 ldx x7, [a+448]                              saber.py:56
-  add x14, x9, #2560
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   244 ldx x5, [scratch+4160]                       saber.py:94
-  add x8, x3, #1344
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   249 stz z31, [scratch+1344]                      saber.py:95
-  add x5, x3, #3328
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   232 ldy y7, [scratch+3328]                       saber.py:94
-  add x6, x3, #512
-  movk x6, #0xd00, lsl #48
-  .inst 0x002010a6 //   224 stz z13, [scratch+512]                       saber.py:95
-  movk x15, #0x66, lsl #16
-  .inst 0x0020124f //   241 vecint z[6] -= x[384] + 0                    pieces.py:62
-  add x10, x3, #2880
-  movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //   240 stz z30, [scratch+2880]                      saber.py:95
-  add x9, x1, #256
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   226 ldy y6, [a+256]                              saber.py:56
-  add x16, x3, #448
-  movk x16, #0xb00, lsl #48
-  .inst 0x002010b0 //   239 stz z11, [scratch+448]                       saber.py:95
-  add x11, x3, #3392
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   242 ldx x2, [scratch+3392]                       saber.py:94
-  add x13, x3, #2752
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //   245 stz z26, [scratch+2752]                      saber.py:95
-  movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x12, #0x1c0
-  movk x12, #0x12, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   265 vecint z[1] += x[128] + y[448]               pieces.py:62
-  movk x12, #0x52, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   266 vecint z[5] -= x[128] + y[448]               pieces.py:62
-  movk x15, #0x32, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   267 vecint z[3] += x[128] + 0                    pieces.py:62
-  add x14, x1, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   230 ldx x3, [a+64]                               saber.py:56
-  movk x12, #0x30, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   271 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  add x8, x5, #384
-  .inst 0x00201028 //   234 ldy y7, [scratch+3712]                       saber.py:94
-  add x5, x3, #3072
+  .inst 0x002010a6 //   205 stz z5, [scratch+128]                        saber.py:95
+  add x5, x9, #2688
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   274 stz z1, [scratch+3072]                       saber.py:95
-  add x6, x3, #3776
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   240 ldx x4, [scratch+3776]                       saber.py:94
-  movk x12, #0x94, lsl #16
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   263 vecint z[9] += x[256] + y[448]               pieces.py:62
-  movk x12, #0xd4, lsl #16
+  .inst 0x00201065 //   197 sty y1, [scratch+4160]                       saber.py:90
+  add x10, x12, #1472
+  .inst 0x0020106a //   212 sty y7, [scratch+4096]                       saber.py:90
+  add x9, x3, #1344
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   207 stz z31, [scratch+1344]                      saber.py:95
+  movz x12, #0x180
+  movk x12, #0x107, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   215 vecint z[16] += x[448] + y[384]              pieces.py:62
+  sub x7, x10, #1152
+  .inst 0x00201027 //   180 ldy y7, [scratch+2944]                       saber.py:94
+  sub x11, x5, #3520
+  .inst 0x0020102b //   172 ldy y1, [scratch+640]                        saber.py:94
+  movk x15, #0x21, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   213 vecint z[2] += x[64] + 0                     pieces.py:62
+  movk x12, #0xc0
+  movk x12, #0x1d0, lsl #16
   movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   264 vecint z[13] -= x[256] + y[448]              pieces.py:62
-  add x10, x15, #2080, lsl #12
-  .inst 0x0020124a //   268 vecint z[11] += x[256] + 0                   pieces.py:62
-  movk x12, #0xb0, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   272 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  add x9, x8, #384
-  .inst 0x00201029 //   236 ldy y7, [scratch+4096]                       saber.py:94
-  movk x15, #0x135, lsl #16
-  .inst 0x0020124f //   269 vecint z[19] += x[320] + 0                   pieces.py:62
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201250 //   273 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  .inst 0x0020124c //   203 vecint z[29] -= x[0] + y[192]                pieces.py:62
+  movk x12, #0x190, lsl #16
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   204 vecint z[25] += x[0] + y[192]                pieces.py:62
+  movk x15, #0x1b0, lsl #16
+  .inst 0x0020124f //   205 vecint z[27] += x[0] + 0                     pieces.py:62
+  movk x15, #0xa5, lsl #16
+  .inst 0x0020124f //   217 vecint z[10] += x[320] + 0                   pieces.py:62
+  movk x15, #0xf3, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   206 vecint z[15] -= x[192] + 0                   pieces.py:62
+  add x13, x3, #576
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //   215 stz z15, [scratch+576]                       saber.py:95
+  sub x16, x15, #2000, lsl #12
+  .inst 0x00201250 //   207 vecint z[7] -= x[384] + 0                    pieces.py:62
+  movk x12, #0x140
+  movk x12, #0xc5, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   218 vecint z[12] -= x[320] + y[320]              pieces.py:62
+  add x8, x3, #3008
+  .inst 0x00201008 //   198 ldx x0, [scratch+3008]                       saber.py:94
+  add x14, x12, #3840
+  add x14, x14, #223, lsl #12
+  .inst 0x0020124e //   208 vecint z[13] -= x[192] + y[64]               pieces.py:62
+  add x6, x1, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   186 ldx x4, [a+128]                              saber.py:56
+  sub x5, x15, #2336, lsl #12
+  .inst 0x00201245 //   214 vecint z[6] -= x[64] + 0                     pieces.py:62
+  add x10, x3, #1792
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   200 ldy y4, [scratch+1792]                       saber.py:94
+  add x9, x15, #1856, lsl #12
+  .inst 0x00201249 //   216 vecint z[22] -= x[448] + 0                   pieces.py:62
+  add x7, x12, #64
+  add x7, x7, #2080, lsl #12
+  .inst 0x00201247 //   219 vecint z[20] -= x[448] + y[384]              pieces.py:62
   add x11, x3, #2432
   movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   237 stz z20, [scratch+2432]                      saber.py:95
-  movk x10, #0x72, lsl #16
-  movk x10, #0x8005, lsl #32
-  .inst 0x0020124a //   270 vecint z[7] -= x[128] + 0                    pieces.py:62
-  movk x12, #0x155, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   274 vecint z[21] -= x[320] + y[448]              pieces.py:62
-  movk x16, #0x115, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   275 vecint z[17] += x[320] + y[448]              pieces.py:62
-  add x13, x8, #768
-  .inst 0x0020102d //   238 ldy y7, [scratch+4480]                       saber.py:94
-  movk x12, #0x100
-  movk x12, #0x46, lsl #16
-  .inst 0x0020124c //   242 vecint z[4] -= x[384] + y[256]               pieces.py:62
-  add x7, x3, #2368
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //   241 stz z18, [scratch+2368]                      saber.py:95
-  sub x14, x6, #2112
-  .inst 0x002010ae //   254 stz z4, [scratch+1664]                       saber.py:95
-  add x8, x3, #3584
-  movk x8, #0xd00, lsl #48
-  .inst 0x002010a8 //   273 stz z13, [scratch+3584]                      saber.py:95
-  add x5, x3, #1728
-  movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //   255 stz z6, [scratch+1728]                       saber.py:95
-  add x6, x3, #2816
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //   248 stz z28, [scratch+2816]                      saber.py:95
-  movz x9, #0x3800, lsl #16
-  .inst 0x002011c9 //   256 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  sub x15, x16, #64
-  sub x15, x15, #3920, lsl #12
-  .inst 0x0020124f //   260 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  add x11, x1, #320
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   246 ldy y6, [a+320]                              saber.py:56
-  add x10, x5, #2816
-  .inst 0x0020100a //   248 ldx x6, [scratch+4544]                       saber.py:94
-  movk x16, #0x1d6, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   276 vecint z[29] -= x[384] + y[448]              pieces.py:62
-  movk x15, #0x1c0
-  movk x15, #0x196, lsl #16
-  .inst 0x0020124f //   277 vecint z[25] += x[384] + y[448]              pieces.py:62
-  movk x15, #0x180
-  movk x15, #0x43, lsl #16
-  .inst 0x0020124f //   278 vecint z[4] += x[192] + y[384]               pieces.py:62
-  sub x13, x11, #128
-  .inst 0x0020102d //   250 ldy y6, [a+192]                              saber.py:56
-  add x12, x3, #3968
+  .inst 0x002010ab //   228 stz z20, [scratch+2432]                      saber.py:95
+  add x15, x12, #3904
+  add x15, x15, #2255, lsl #12
+  .inst 0x0020124f //   209 vecint z[21] -= x[128] + y[128]              pieces.py:62
+  add x13, x5, #2112, lsl #12
+  .inst 0x0020124d //   220 vecint z[14] -= x[320] + 0                   pieces.py:62
+  movz x16, #0x16, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   210 vecint z[1] += x[384] + y[0]                 pieces.py:62
+  add x12, x3, #896
   movk x12, #0x1500, lsl #48
-  .inst 0x002010ac //   283 stz z21, [scratch+3968]                      saber.py:95
-  add x7, x15, #1088, lsl #12
-  .inst 0x00201247 //   279 vecint z[8] += x[448] + y[384]               pieces.py:62
-  movz x14, #0x1b6, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   280 vecint z[27] += x[384] + 0                   pieces.py:62
-  movk x14, #0x175, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   281 vecint z[23] -= x[320] + 0                   pieces.py:62
-  add x8, x3, #4032
-  movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //   290 stz z23, [scratch+4032]                      saber.py:95
-  sub x5, x14, #2064, lsl #12
-  .inst 0x00201245 //   282 vecint z[15] -= x[256] + 0                   pieces.py:62
-  add x6, x1, #1984
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   252 ldx x4, [a+1984]                             saber.py:56
-  add x9, x1, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   254 ldx x5, [a+128]                              saber.py:56
-  movk x16, #0x1b0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   284 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  add x11, x4, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   256 ldy y7, [constants+64]                       saber.py:56
-  movz x10, #0x1c0
-  movk x10, #0xa17, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   283 mac16 z[33] = x[448] * y[448]                saber.py:56
-  add x15, x3, #3264
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af //   279 stz z7, [scratch+3264]                       saber.py:95
-  add x13, x14, #2064, lsl #12
-  .inst 0x0020124d //   285 vecint z[31] -= x[384] + 0                   pieces.py:62
-  add x12, x8, #192
-  movk x12, #0x1900, lsl #48
-  .inst 0x002010ac //   286 stz z25, [scratch+4224]                      saber.py:95
-  sub x7, x7, #64
-  sub x7, x7, #544, lsl #12
-  .inst 0x00201247 //   286 vecint z[6] += x[320] + y[320]               pieces.py:62
-  add x14, x9, #1664
-  .inst 0x0020102e //   258 ldy y5, [a+1792]                             saber.py:56
-  add x8, x10, #4048, lsl #12
-  .inst 0x002011c8 //   287 mac16 z[49] = x[256] * y[448]                saber.py:56
-  movz x5, #0x1080
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   292 extrh x[128] = z[33]                         saber.py:56
-  add x6, x1, #1536
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   260 ldx x6, [a+1536]                             saber.py:56
-  add x9, x7, #1552, lsl #12
-  .inst 0x00201249 //   288 vecint z[12] += x[384] + y[320]              pieces.py:62
-  sub x16, x7, #4032
-  sub x16, x16, #1583, lsl #12
-  .inst 0x00201250 //   306 vecint z[0] += x[128] + y[384]               pieces.py:62
-  add x11, x6, #192
-  .inst 0x0020102b //   262 ldy y6, [a+1728]                             saber.py:56
-  movk x16, #0x124, lsl #16
-  .inst 0x00201250 //   289 vecint z[18] += x[256] + y[384]              pieces.py:62
-  add x10, x14, #64
-  .inst 0x0020102a //   264 ldy y5, [a+1856]                             saber.py:56
-  add x15, x7, #1984, lsl #12
-  .inst 0x0020124f //   290 vecint z[14] += x[64] + y[320]               pieces.py:62
-  add x13, x1, #3520
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   266 ldx x4, [a+3520]                             saber.py:56
-  movz x12, #0x1000
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   295 extrh x[0] = z[6]                            pieces.py:63
-  add x7, x1, #1664
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   268 ldx x1, [a+1664]                             saber.py:56
-  movz x14, #0x10c0
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   288 extrh x[192] = z[8]                          pieces.py:63
-  add x8, x6, #1984
-  .inst 0x00201008 //   270 ldx x6, [a+3520]                             saber.py:56
-  add x5, x10, #64
-  .inst 0x00201025 //   272 ldy y5, [a+1920]                             saber.py:56
-  add x6, x3, #192
-  add x6, x6, #1, lsl #12
-  movk x6, #0x1b00, lsl #48
-  .inst 0x002010a6 //   293 stz z27, [scratch+4288]                      saber.py:95
-  add x9, x9, #944, lsl #12
-  .inst 0x00201249 //   295 vecint z[16] += x[64] + y[320]               pieces.py:62
-  add x11, x10, #1536
-  .inst 0x0020102b //   274 ldy y5, [a+3392]                             saber.py:56
-  movz x16, #0x1c0
-  movk x16, #0xa34, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   291 mac16 z[35] = x[256] * y[448]                saber.py:56
-  add x10, x3, #3200
-  movk x10, #0x500, lsl #48
-  .inst 0x002010aa //   275 stz z5, [scratch+3200]                       saber.py:95
-  add x15, x3, #3520
-  movk x15, #0xb00, lsl #48
-  .inst 0x002010af //   281 stz z11, [scratch+3520]                      saber.py:95
-  add x13, x3, #3840
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //   284 stz z17, [scratch+3840]                      saber.py:95
-  add x12, x3, #192
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   276 ldy y7, [scratch+192]                        matrices.py:25
-  add x7, x3, #3648
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //   291 stz z15, [scratch+3648]                      saber.py:95
-  movz x14, #0x11c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   296 extrh x[448] = z[49]                         saber.py:56
-  sub x8, x9, #4032
-  sub x8, x8, #1439, lsl #12
-  .inst 0x00201248 //   312 vecint z[10] += x[448] + y[384]              pieces.py:62
-  add x5, x7, #768
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   294 stz z31, [scratch+4416]                      saber.py:95
-  add x6, x7, #1600
+  .inst 0x002010ac //   218 stz z21, [scratch+896]                       saber.py:95
+  add x8, x3, #1280
+  movk x8, #0x1d00, lsl #48
+  .inst 0x002010a8 //   212 stz z29, [scratch+1280]                      saber.py:95
+  movk x14, #0xb0, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   211 vecint z[11] -= 0 + y[64]                    pieces.py:62
+  movk x16, #0x127, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //   221 vecint z[18] += x[448] + 0                   pieces.py:62
+  movk x14, #0x93, lsl #16
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   212 vecint z[9] += x[192] + y[64]                pieces.py:62
+  movk x5, #0x1e0, lsl #16
+  .inst 0x00201245 //   222 vecint z[30] -= x[0] + 0                     pieces.py:62
+  add x6, x1, #3072
   movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   310 stx x7, [scratch+5248]                       saber.py:56
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   297 extrh x[448] = z[12]                         pieces.py:63
-  add x9, x3, #3136
-  movk x9, #0x300, lsl #48
-  .inst 0x002010a9 //   280 stz z3, [scratch+3136]                       saber.py:95
+  .inst 0x00201006 //   202 ldx x7, [a+3072]                             saber.py:56
+  sub x10, x14, #3904
+  sub x10, x10, #2335, lsl #12
+  .inst 0x0020124a //   223 vecint z[0] += x[64] + y[256]                pieces.py:62
+  add x9, x3, #1536
+  .inst 0x002010a9 //   232 stz z0, [scratch+1536]                       saber.py:95
+  add x7, x7, #64
+  add x7, x7, #1936, lsl #12
+  .inst 0x00201247 //   224 vecint z[28] -= x[0] + y[448]                pieces.py:62
+  movk x7, #0x180, lsl #16
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   225 vecint z[24] += x[0] + y[448]                pieces.py:62
+  movk x16, #0x180
+  movk x16, #0x120, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
+  movk x5, #0x1a0, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   227 vecint z[26] += x[0] + 0                     pieces.py:62
+  add x11, x1, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   205 ldy y6, [a+384]                              saber.py:56
+  add x15, x3, #1152
+  movk x15, #0x1900, lsl #48
+  .inst 0x002010af //   213 stz z25, [scratch+1152]                      saber.py:95
+  sub x13, x16, #64
+  sub x13, x13, #2048, lsl #12
+  .inst 0x0020124d //   228 vecint z[10] -= 0 + y[320]                   pieces.py:62
+  add x12, x16, #64
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   231 vecint z[26] -= 0 + y[448]                   pieces.py:62
+  sub x8, x6, #2816
+  .inst 0x00201028 //   207 ldy y7, [a+256]                              saber.py:56
+  add x14, x3, #2112
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //   229 stz z14, [scratch+2112]                      saber.py:95
+  add x6, x3, #1984
+  movk x6, #0xa00, lsl #48
+  .inst 0x002010a6 //   237 stz z10, [scratch+1984]                      saber.py:95
+  add x10, x3, #1728
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //   223 stz z6, [scratch+1728]                       saber.py:95
+  movk x13, #0x85, lsl #16
+  movk x13, #0x0, lsl #32
+  .inst 0x0020124d //   229 vecint z[8] += x[320] + y[320]               pieces.py:62
+  add x9, x3, #1920
+  movk x9, #0x800, lsl #48
+  .inst 0x002010a9 //   238 stz z8, [scratch+1920]                       saber.py:95
+  add x7, x1, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   213 ldy y5, [a+320]                              saber.py:56
+  movk x16, #0x100
+  movk x16, #0x20, lsl #16
+  .inst 0x00201250 //   230 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  add x5, x3, #1600
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //   239 stz z2, [scratch+1600]                       saber.py:95
+  add x11, x3, #2048
+  movk x11, #0xc00, lsl #48
+  .inst 0x002010ab //   227 stz z12, [scratch+2048]                      saber.py:95
+  add x15, x3, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   219 stz z1, [scratch]                            saber.py:95
+  add x12, x3, #2752
+  movk x12, #0x1a00, lsl #48
+  .inst 0x002010ac //   240 stz z26, [scratch+2752]                      saber.py:95
+  add x8, x3, #448
+  movk x8, #0xb00, lsl #48
+  .inst 0x002010a8 //   220 stz z11, [scratch+448]                       saber.py:95
+  sub x14, x7, #256
+  .inst 0x0020100e //   215 ldx x5, [a+64]                               saber.py:56
+  add x6, x3, #2304
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //   224 stz z16, [scratch+2304]                      saber.py:95
+  add x10, x3, #2816
+  movk x10, #0x1c00, lsl #48
+  .inst 0x002010aa //   233 stz z28, [scratch+2816]                      saber.py:95
+  movk x16, #0x41, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   232 vecint z[4] -= x[64] + y[256]                pieces.py:62
+  add x13, x3, #1664
+  movk x13, #0x400, lsl #48
+  .inst 0x002010ad //   241 stz z4, [scratch+1664]                       saber.py:95
+  add x9, x3, #2368
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //   235 stz z18, [scratch+2368]                      saber.py:95
+  add x7, x3, #2688
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //   234 stz z24, [scratch+2688]                      saber.py:95
+  add x5, x1, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   217 ldx x3, [a]                                  saber.py:56
+  add x11, x1, #1536
+  .inst 0x0020100b //   219 ldx x0, [a+1536]                             saber.py:56
+  add x15, x3, #2880
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //   231 stz z30, [scratch+2880]                      saber.py:95
+  add x12, x3, #384
+  movk x12, #0x900, lsl #48
+  .inst 0x002010ac //   221 stz z9, [scratch+384]                        saber.py:95
+  add x8, x3, #3776
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   221 ldx x1, [scratch+3776]                       saber.py:94
+  add x14, x3, #2496
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae //   225 stz z22, [scratch+2496]                      saber.py:95
+  movz x6, #0x132, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   233 vecint z[19] += x[128] + 0                   pieces.py:62
+  movz x10, #0x80
+  movk x10, #0x112, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   234 vecint z[17] += x[128] + y[128]              pieces.py:62
+  movz x16, #0x3800, lsl #16
+  .inst 0x002011d0 //   242 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  sub x13, x10, #3904
+  sub x13, x13, #3279, lsl #12
+  .inst 0x0020124d //   246 vecint z[4] += x[320] + y[320]               pieces.py:62
+  sub x9, x10, #3776
+  sub x9, x9, #3823, lsl #12
+  .inst 0x00201249 //   247 vecint z[2] += x[192] + y[448]               pieces.py:62
+  add x7, x1, #1984
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   223 ldx x5, [a+1984]                             saber.py:56
+  sub x5, x10, #3840
+  sub x5, x5, #2783, lsl #12
+  .inst 0x00201245 //   248 vecint z[6] += x[256] + y[384]               pieces.py:62
+  movk x6, #0xc0
+  movk x6, #0x1b0, lsl #16
+  movk x6, #0x8004, lsl #32
+  .inst 0x00201246 //   235 vecint z[27] -= 0 + y[192]                   pieces.py:62
   add x11, x1, #3328
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   278 ldy y6, [a+3328]                             saber.py:56
-  add x16, x3, #3456
-  movk x16, #0x900, lsl #48
-  .inst 0x002010b0 //   278 stz z9, [scratch+3456]                       saber.py:95
-  add x10, x1, #3200
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   280 ldx x4, [a+3200]                             saber.py:56
-  add x15, x9, #3520
-  .inst 0x0020104f //   302 stx x3, [scratch+6656]                       pieces.py:63
-  add x13, x7, #704
-  movk x13, #0x1d00, lsl #48
-  .inst 0x002010ad //   285 stz z29, [scratch+4352]                      saber.py:95
-  add x12, x3, #3904
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //   282 stz z19, [scratch+3904]                      saber.py:95
-  add x7, x6, #1280
-  .inst 0x00201047 //   311 stx x7, [scratch+6528]                       pieces.py:63
-  movz x8, #0x1140
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //   315 extrh x[320] = z[0]                          pieces.py:63
-  add x5, x1, #3072
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   282 ldx x1, [a+3072]                             saber.py:56
-  movz x6, #0x180
-  movk x6, #0x161, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   305 vecint z[22] += x[64] + y[384]               pieces.py:62
-  add x14, x5, #64
-  .inst 0x0020100e //   284 ldx x1, [a+3136]                             saber.py:56
-  sub x9, x11, #64
-  .inst 0x00201029 //   286 ldy y6, [a+3264]                             saber.py:56
-  add x11, x6, #4032
-  add x11, x11, #511, lsl #12
-  .inst 0x0020124b //   307 vecint z[24] += x[64] + y[320]               pieces.py:62
-  movz x16, #0x1040
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   300 extrh x[64] = z[35]                          saber.py:56
-  add x10, x1, #3456
+  .inst 0x0020102b //   225 ldy y6, [a+3328]                             saber.py:56
+  movk x5, #0x167, lsl #16
+  .inst 0x00201245 //   249 vecint z[22] += x[448] + y[384]              pieces.py:62
+  add x15, x4, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   227 ldy y6, [constants+64]                       saber.py:56
+  add x12, x1, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   229 ldx x7, [a+448]                              saber.py:56
+  add x8, x1, #3520
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   231 ldx x3, [a+3520]                             saber.py:56
+  add x14, x3, #512
+  movk x14, #0xd00, lsl #48
+  .inst 0x002010ae //   230 stz z13, [scratch+512]                       saber.py:95
+  add x10, x3, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x002010aa //   236 stz z7, [scratch+192]                        saber.py:95
+  add x16, x3, #1216
+  movk x16, #0x1b00, lsl #48
+  .inst 0x002010b0 //   246 stz z27, [scratch+1216]                      saber.py:95
+  movz x13, #0x36, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   236 vecint z[3] += x[384] + 0                    pieces.py:62
+  add x9, x14, #4032
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   233 ldx x6, [scratch+4544]                       saber.py:94
+  add x7, x3, #768
+  movk x7, #0x1100, lsl #48
+  .inst 0x002010a7 //   247 stz z17, [scratch+768]                       saber.py:95
+  movk x13, #0x30, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   240 vecint z[3] -= 0 + y[0]                      pieces.py:62
+  add x6, x3, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x002010a6 //   249 stz z3, [scratch+64]                         saber.py:95
+  add x11, x12, #1344
+  .inst 0x0020102b //   235 ldy y7, [a+1792]                             saber.py:56
+  add x5, x1, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   237 ldy y5, [a+192]                              saber.py:56
+  movz x15, #0x140
+  movk x15, #0x87, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   260 vecint z[8] += x[448] + y[320]               pieces.py:62
+  add x12, x3, #3392
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   239 ldx x4, [scratch+3392]                       saber.py:94
+  add x8, x15, #128
+  add x8, x8, #912, lsl #12
+  .inst 0x00201248 //   258 vecint z[12] += x[0] + y[448]                pieces.py:62
+  add x14, x10, #3520
+  .inst 0x0020102e //   241 ldy y7, [scratch+3712]                       saber.py:94
+  add x10, x6, #1, lsl #12
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   243 ldx x2, [scratch+4160]                       saber.py:94
+  movk x13, #0x80
+  movk x13, #0x130, lsl #16
+  .inst 0x0020124d //   237 vecint z[19] -= 0 + y[128]                   pieces.py:62
+  add x16, x3, #832
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //   248 stz z19, [scratch+832]                       saber.py:95
+  movz x9, #0x3810, lsl #16
+  .inst 0x002011c9 //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movz x7, #0x180
+  movk x7, #0xa17, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   254 mac16 z[33] = x[448] * y[384]                saber.py:56
+  add x6, x7, #448, lsl #12
+  .inst 0x002011c6 //   255 mac16 z[35] = x[192] * y[384]                saber.py:56
+  movz x11, #0x10c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   258 extrh x[192] = z[22]                         pieces.py:63
+  add x5, x12, #2624
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   272 stx x3, [scratch+6016]                       pieces.py:63
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   255 extrh x[192] = z[4]                          pieces.py:63
+  sub x15, x5, #256
+  .inst 0x0020104f //   269 stx x3, [scratch+5760]                       pieces.py:63
+  add x12, x7, #4064, lsl #12
+  .inst 0x002011cc //   256 mac16 z[49] = x[320] * y[384]                saber.py:56
+  add x8, x3, #1, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   245 ldy y6, [scratch+4096]                       saber.py:94
+  movk x7, #0x112, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   268 vecint z[17] += x[128] + y[384]              pieces.py:62
+  add x14, x1, #3520
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   247 ldx x7, [a+3520]                             saber.py:56
+  add x10, x3, #3840
+  movk x10, #0x1100, lsl #48
+  .inst 0x002010aa //   277 stz z17, [scratch+3840]                      saber.py:95
+  sub x13, x7, #4032
+  sub x13, x13, #2063, lsl #12
+  .inst 0x0020124d //   264 vecint z[9] += x[64] + y[448]                pieces.py:62
+  movk x13, #0xd1, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //   265 vecint z[13] -= x[64] + y[448]               pieces.py:62
+  movz x16, #0xb1, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   257 vecint z[11] += x[64] + 0                    pieces.py:62
+  movk x13, #0xb0, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   266 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  sub x9, x14, #256
+  .inst 0x00201029 //   249 ldy y7, [a+3264]                             saber.py:56
+  add x6, x7, #64
+  add x6, x6, #2896, lsl #12
+  .inst 0x00201246 //   272 vecint z[28] += x[448] + y[448]              pieces.py:62
+  movk x16, #0x1f6, lsl #16
+  movk x16, #0x8005, lsl #32
+  .inst 0x00201250 //   259 vecint z[31] -= x[384] + 0                   pieces.py:62
+  movz x5, #0x1000
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   263 extrh x[0] = z[33]                           saber.py:56
+  sub x11, x16, #2112, lsl #12
+  .inst 0x0020124b //   267 vecint z[23] -= x[128] + 0                   pieces.py:62
+  movk x16, #0x132, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //   269 vecint z[19] += x[128] + 0                   pieces.py:62
+  movk x7, #0x152, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   270 vecint z[21] -= x[128] + y[384]              pieces.py:62
+  movz x15, #0x1080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   269 extrh x[128] = z[8]                          pieces.py:63
+  movz x12, #0x140
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   277 vecint z[0] += x[0] + y[320]                 pieces.py:62
+  movz x8, #0x11c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   264 extrh x[448] = z[35]                         saber.py:56
+  sub x14, x6, #2048, lsl #12
+  .inst 0x0020124e //   278 vecint z[20] += x[448] + y[448]              pieces.py:62
+  add x10, x10, #640
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   288 ldy y5, [a+3456]                             saber.py:56
-  add x15, x6, #1616, lsl #12
-  .inst 0x0020124f //   313 vecint z[28] += x[384] + y[384]              pieces.py:62
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   287 extrh x[384] = z[2]                          pieces.py:63
-  sub x12, x6, #512, lsl #12
-  .inst 0x0020124c //   314 vecint z[20] += x[64] + y[384]               pieces.py:62
-  sub x7, x7, #1408
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   314 stx x1, [scratch+5120]                       saber.py:56
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   324 extrh x[64] = z[10]                          pieces.py:63
-  movz x8, #0x1f2
-  movk x8, #0x816, lsl #16
-  .inst 0x002011c8 //   301 mac16 z[1::2] = x[384] (*) y[498]            toeplitz.py:42
-  add x5, x11, #560, lsl #12
-  .inst 0x00201245 //   315 vecint z[26] += x[256] + y[320]              pieces.py:62
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   289 extrh x[256] = z[4]                          pieces.py:63
-  add x14, x3, #0
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020102e //   290 ldy y5,y6, [scratch]                         matrices.py:25
-  add x9, x7, #256
-  .inst 0x00201049 //   341 stx x1, [scratch+5376]                       pieces.py:63
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   299 extrh x[64] = z[14]                          pieces.py:63
-  movz x10, #0x1e2
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   308 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
-  add x15, x7, #640
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   303 stx x4, [scratch+5760]                       pieces.py:63
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   325 extrh x[256] = z[20]                         pieces.py:63
-  add x13, x7, #384
-  .inst 0x0020104d //   313 stx x1, [scratch+5504]                       pieces.py:63
-  add x12, x16, #1536, lsl #12
-  .inst 0x0020110c //   305 extrh x[64] = z[16]                          pieces.py:63
-  movz x7, #0x1d2
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   316 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  movz x16, #0x1c2
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   320 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  add x8, x3, #576
-  .inst 0x00201028 //   294 ldy y0, [scratch+576]                        matrices.py:25
-  add x5, x15, #128
-  .inst 0x00201045 //   342 stx x4, [scratch+5888]                       pieces.py:63
-  add x14, x6, #512, lsl #12
-  .inst 0x0020110e //   314 extrh x[256] = z[22]                         pieces.py:63
-  add x9, x9, #256
-  .inst 0x00201049 //   319 stx x1, [scratch+5632]                       pieces.py:63
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   298 extrh x[64] = z[18]                          pieces.py:63
+  .inst 0x0020102a //   251 ldy y5, [scratch+4480]                       saber.py:94
+  movk x12, #0x196, lsl #16
+  .inst 0x0020124c //   274 vecint z[25] += x[384] + y[320]              pieces.py:62
+  movk x12, #0x1d6, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   275 vecint z[29] -= x[384] + y[320]              pieces.py:62
+  sub x13, x11, #2064, lsl #12
+  .inst 0x0020124d //   261 vecint z[15] -= x[64] + 0                    pieces.py:62
+  add x9, x3, #3648
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 //   270 stz z15, [scratch+3648]                      saber.py:95
+  add x6, x16, #2112, lsl #12
+  .inst 0x00201246 //   262 vecint z[27] += x[384] + 0                   pieces.py:62
+  movk x7, #0x130, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   273 vecint z[19] -= 0 + y[384]                   pieces.py:62
+  add x5, x1, #1856
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   253 ldy y7, [a+1856]                             saber.py:56
+  add x11, x9, #1472
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   278 stx x7, [scratch+5120]                       saber.py:56
+  movk x12, #0x1b0, lsl #16
+  movk x12, #0x8004, lsl #32
+  .inst 0x0020124c //   276 vecint z[27] -= 0 + y[320]                   pieces.py:62
+  add x16, x1, #1728
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   255 ldy y5, [a+1728]                             saber.py:56
+  movz x15, #0x1180
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   265 extrh x[384] = z[49]                         saber.py:56
+  movk x12, #0xa6, lsl #16
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   279 vecint z[10] += x[384] + y[320]              pieces.py:62
+  add x8, x12, #2032, lsl #12
+  .inst 0x00201248 //   280 vecint z[18] += x[320] + y[320]              pieces.py:62
+  movz x14, #0x1040
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   267 extrh x[64] = z[12]                          pieces.py:63
+  add x10, x3, #3328
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   257 ldy y6, [scratch+3328]                       saber.py:94
+  add x13, x16, #1472
+  .inst 0x0020100d //   259 ldx x5, [a+3200]                             saber.py:56
+  add x9, x10, #1920
+  .inst 0x00201049 //   279 stx x6, [scratch+5248]                       saber.py:56
+  movk x7, #0x14, lsl #16
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   281 vecint z[1] += x[256] + y[384]               pieces.py:62
+  movk x6, #0x74, lsl #16
+  movk x6, #0x8005, lsl #32
+  .inst 0x00201246 //   263 vecint z[7] -= x[256] + 0                    pieces.py:62
+  add x5, x3, #3904
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //   282 stz z19, [scratch+3904]                      saber.py:95
+  movk x6, #0x34, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   271 vecint z[3] += x[256] + 0                    pieces.py:62
+  add x11, x1, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   261 ldx x6, [a+1600]                             saber.py:56
+  add x16, x12, #128
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //   284 vecint z[14] += x[384] + y[448]              pieces.py:62
+  add x15, x1, #3456
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   331 ldx x7, [scratch+5760]                       pieces.py:63
-  add x10, x5, #128
-  .inst 0x0020104a //   330 stx x4, [scratch+6016]                       pieces.py:63
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   326 extrh x[256] = z[24]                         pieces.py:63
-  movz x13, #0xf832
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   329 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  add x12, x9, #1152
-  .inst 0x0020104c //   312 stx x1, [scratch+6784]                       pieces.py:63
-  add x7, x9, #1024
-  .inst 0x00201007 //   333 ldx x1, [scratch+6656]                       pieces.py:63
-  add x16, x5, #256
-  .inst 0x00201050 //   343 stx x4, [scratch+6144]                       pieces.py:63
-  add x8, x6, #512, lsl #12
-  .inst 0x00201108 //   327 extrh x[256] = z[26]                         pieces.py:63
-  movz x5, #0xf822
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   354 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  movz x14, #0xf812
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   358 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  movz x9, #0xf802
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   362 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
+  .inst 0x0020102f //   263 ldy y7, [a+3456]                             saber.py:56
+  add x12, x16, #3056, lsl #12
+  .inst 0x0020124c //   286 vecint z[26] += x[320] + y[448]              pieces.py:62
+  sub x8, x13, #1536
+  .inst 0x00201008 //   265 ldx x5, [a+1664]                             saber.py:56
+  add x14, x5, #2752
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   283 stx x2, [scratch+6656]                       pieces.py:63
+  add x10, x5, #448
+  movk x10, #0x1d00, lsl #48
+  .inst 0x002010aa //   284 stz z29, [scratch+4352]                      saber.py:95
+  sub x13, x13, #1280
+  .inst 0x0020102d //   267 ldy y5, [a+1920]                             saber.py:56
+  add x9, x3, #192
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   270 ldy y7, [scratch+192]                        matrices.py:25
+  movk x7, #0x30, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   282 vecint z[3] -= 0 + y[384]                    pieces.py:62
+  movk x7, #0x54, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   283 vecint z[5] -= x[256] + y[384]               pieces.py:62
+  add x5, x3, #3520
+  movk x5, #0xb00, lsl #48
+  .inst 0x002010a5 //   275 stz z11, [scratch+3520]                      saber.py:95
+  add x6, x5, #3008
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   281 stx x1, [scratch+6528]                       pieces.py:63
+  movz x11, #0x1180
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   268 extrh x[384] = z[6]                          pieces.py:63
+  add x16, x1, #3136
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   273 ldx x1, [a+3136]                             saber.py:56
+  add x15, x3, #3456
+  movk x15, #0x900, lsl #48
+  .inst 0x002010af //   273 stz z9, [scratch+3456]                       saber.py:95
+  sub x12, x12, #128
+  sub x12, x12, #2560, lsl #12
+  .inst 0x0020124c //   290 vecint z[16] += x[320] + y[320]              pieces.py:62
+  movz x8, #0x11c0
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //   299 extrh x[448] = z[16]                         pieces.py:63
+  add x14, x3, #3136
+  movk x14, #0x300, lsl #48
+  .inst 0x002010ae //   291 stz z3, [scratch+3136]                       saber.py:95
+  add x10, x9, #3072
+  .inst 0x002010aa //   272 stz z7, [scratch+3264]                       saber.py:95
+  movz x13, #0x1140
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   288 extrh x[320] = z[10]                         pieces.py:63
+  add x9, x5, #1856
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   302 stx x5, [scratch+5376]                       pieces.py:63
+  add x7, x3, #4032
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   276 stz z23, [scratch+4032]                      saber.py:95
+  add x5, x1, #3392
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   275 ldy y5, [a+3392]                             saber.py:56
+  add x6, x7, #384
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //   274 stz z31, [scratch+4416]                      saber.py:95
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   287 extrh x[256] = z[20]                         pieces.py:63
+  add x16, x7, #1856
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   303 stx x4, [scratch+5888]                       pieces.py:63
+  add x15, x10, #2368
+  .inst 0x0020104f //   313 stx x7, [scratch+5632]                       pieces.py:63
+  sub x12, x9, #2176
+  .inst 0x002010ac //   292 stz z5, [scratch+3200]                       saber.py:95
+  add x8, x3, #3968
+  movk x8, #0x1500, lsl #48
+  .inst 0x002010a8 //   279 stz z21, [scratch+3968]                      saber.py:95
+  add x14, x3, #3072
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   290 stz z1, [scratch+3072]                       saber.py:95
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   289 extrh x[320] = z[18]                         pieces.py:63
+  movz x13, #0x140
+  movk x13, #0x181, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   298 vecint z[24] += x[64] + y[320]               pieces.py:62
+  add x9, x3, #3584
+  movk x9, #0xd00, lsl #48
+  .inst 0x002010a9 //   278 stz z13, [scratch+3584]                      saber.py:95
+  movz x7, #0x11c0
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   281 extrh x[448] = z[28]                         pieces.py:63
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   280 extrh x[256] = z[2]                          pieces.py:63
+  add x5, x8, #320
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //   285 stz z27, [scratch+4288]                      saber.py:95
+  add x6, x8, #256
+  movk x6, #0x1900, lsl #48
+  .inst 0x002010a6 //   283 stz z25, [scratch+4224]                      saber.py:95
+  movz x16, #0x1f2
+  movk x16, #0x814, lsl #16
+  .inst 0x002011d0 //   294 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  movz x15, #0x1e2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   300 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  movz x12, #0x10c0
+  movk x12, #0x400, lsl #16
+  .inst 0x0020110c //   286 extrh x[192] = z[0]                          pieces.py:63
+  movz x8, #0x1d2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   304 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  movz x14, #0x1c2
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   308 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  add x10, x3, #576
+  .inst 0x0020102a //   284 ldy y0, [scratch+576]                        matrices.py:25
+  movk x15, #0xf832
+  .inst 0x002011cf //   312 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
+  add x13, x9, #2816
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   295 stx x7, [scratch+6400]                       pieces.py:63
+  sub x9, x7, #3584, lsl #12
+  .inst 0x00201109 //   293 extrh x[448] = z[14]                         pieces.py:63
+  sub x7, x13, #896
+  .inst 0x00201047 //   307 stx x7, [scratch+5504]                       pieces.py:63
+  add x11, x9, #3072, lsl #12
+  .inst 0x0020110b //   298 extrh x[448] = z[26]                         pieces.py:63
+  add x5, x5, #2496
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   304 stx x5, [scratch+6784]                       pieces.py:63
+  sub x6, x13, #128
+  .inst 0x00201046 //   312 stx x7, [scratch+6272]                       pieces.py:63
+  add x16, x1, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   287 ldx x7, [a]                                  saber.py:56
+  movz x12, #0x1080
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   316 extrh x[128] = z[24]                         pieces.py:63
+  sub x8, x5, #1024
+  .inst 0x00201008 //   298 ldx x5, [scratch+5760]                       pieces.py:63
+  movz x14, #0xf822
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   321 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  movz x10, #0xf812
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   325 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
+  add x15, x3, #0
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //   289 ldy y6,y7, [scratch]                         matrices.py:25
+  movz x13, #0x1b2
+  movk x13, #0x807, lsl #16
+  .inst 0x002011cd //   317 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
+  add x9, x6, #384
+  .inst 0x00201009 //   314 ldx x7, [scratch+6656]                       pieces.py:63
+  movz x7, #0xf802
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   337 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
   add x11, x3, #960
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   304 ldy y1, [scratch+960]                        matrices.py:25
-  add x15, x10, #256
-  .inst 0x0020104f //   344 stx x4, [scratch+6272]                       pieces.py:63
-  add x10, x3, #768
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020102a //   306 ldy y7,y0, [scratch+768]                     matrices.py:25
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   328 extrh x[256] = z[28]                         pieces.py:63
-  add x13, x16, #256
-  .inst 0x0020104d //   345 stx x4, [scratch+6400]                       pieces.py:63
-  add x12, x1, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   315 ldx x4, [a]                                  saber.py:56
-  movz x7, #0xf072
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   366 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x16, x5, #1984
-  .inst 0x002011d0 //   370 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
-  sub x8, x14, #1984
-  .inst 0x002011c8 //   374 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  sub x5, x9, #1984
-  .inst 0x002011c5 //   378 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x14, x3, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   317 ldy y2, [scratch+1344]                       matrices.py:25
-  movz x9, #0x172
-  movk x9, #0x804, lsl #16
-  .inst 0x002011c9 //   338 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-  add x11, x12, #64
-  .inst 0x0020100b //   320 ldx x4, [a+64]                               saber.py:56
-  sub x15, x7, #1984
-  .inst 0x002011cf //   382 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  add x10, x1, #192
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   322 ldx x5, [a+192]                              saber.py:56
-  sub x6, x16, #1984
-  .inst 0x002011c6 //   386 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  movz x13, #0x162
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   343 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  add x12, x12, #128
-  .inst 0x0020100c //   324 ldx x4, [a+128]                              saber.py:56
-  sub x7, x8, #1984
-  .inst 0x002011c7 //   390 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  add x16, x1, #0
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //   326 ldx x6,x7, [a]                               saber.py:56
-  sub x8, x5, #1984
-  .inst 0x002011c8 //   394 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x5, x3, #1728
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   335 ldy y3, [scratch+1728]                       matrices.py:25
-  add x14, x3, #1536
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020102e //   337 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  sub x9, x13, #16
-  .inst 0x002011c9 //   347 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   346 ldx x4, [a+192]                              saber.py:56
-  sub x11, x13, #32
-  .inst 0x002011cb //   398 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //   348 ldx x3,x4, [a]                               saber.py:56
-  add x15, x3, #384
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //   352 ldy y5,y6, [scratch+384]                     matrices.py:25
-  movz x6, #0xf972
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   402 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
-  sub x13, x13, #2048
-  .inst 0x002011cd //   406 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  add x7, x1, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   356 ldx x3, [a+64]                               saber.py:56
-  .inst 0x0020100c //   358 ldx x4, [a+128]                              saber.py:56
-  sub x8, x9, #2048
-  .inst 0x002011c8 //   410 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
-  add x5, x16, #128
-  .inst 0x00201005 //   360 ldx x3,x4, [a+128]                           saber.py:56
-  sub x14, x9, #2064
-  .inst 0x002011ce //   414 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  .inst 0x00201010 //   364 ldx x3,x4, [a]                               saber.py:56
-  sub x9, x6, #1920
-  .inst 0x002011c9 //   418 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  sub x10, x11, #3936
-  .inst 0x002011ca //   422 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  .inst 0x00201007 //   368 ldx x3, [a+64]                               saber.py:56
-  .inst 0x0020100c //   370 ldx x4, [a+128]                              saber.py:56
-  sub x11, x11, #3952
-  .inst 0x002011cb //   426 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  sub x15, x7, #64
-  .inst 0x0020100f //   372 ldx x3, [a]                                  saber.py:56
-  movz x6, #0xf1c2
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   430 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  add x13, x3, #1152
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //   374 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  sub x8, x9, #2048
-  .inst 0x002011c8 //   434 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   378 ldx x3, [a+64]                               saber.py:56
-  add x5, x3, #2688
-  add x5, x5, #1, lsl #12
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   380 ldx x2, [scratch+6784]                       pieces.py:63
-  movz x14, #0xe9e2
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   438 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  add x16, x1, #1536
-  movk x16, #0x5600, lsl #48
-  .inst 0x00201010 //   382 ldx x6,x7,x0,x1, [a+1536]                    saber.py:56
-  sub x9, x10, #2064
-  .inst 0x002011c9 //   442 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  sub x10, x5, #256
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   390 ldx x3, [scratch+6528]                       pieces.py:63
-  movz x12, #0xf2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   446 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  sub x11, x6, #2048
-  .inst 0x002011cb //   450 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  sub x15, x5, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   392 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x6, #0xe2
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   454 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  sub x13, x5, #1152
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   394 ldx x5, [scratch+5632]                       pieces.py:63
-  movz x8, #0xd2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   458 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  movz x7, #0xc2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   462 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  sub x5, x15, #3328
-  .inst 0x00201025 //   396 ldy y4, [scratch+2176]                       saber.py:94
-  sub x14, x13, #384
-  .inst 0x0020100e //   398 ldx x5, [scratch+5248]                       saber.py:56
-  sub x16, x10, #1152
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   400 ldx x2, [scratch+5376]                       pieces.py:63
-  add x9, x3, #2112
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   402 ldy y3, [scratch+2112]                       matrices.py:25
-  movk x7, #0xf8f2
-  .inst 0x002011c7 //   466 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  sub x10, x6, #2048
-  .inst 0x002011ca //   470 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   404 ldy y7, [constants]                          strides.py:19
-  movz x11, #0x72
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   474 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
-  movz x15, #0x62
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   478 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  movz x6, #0x52
-  .inst 0x002011c6 //   482 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  movz x8, #0x42
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   486 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x5, x3, #1920
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201025 //   406 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  sub x14, x11, #2048
-  .inst 0x002011ce //   490 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  movk x11, #0xf862
-  .inst 0x002011cb //   494 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  movk x15, #0xf852
-  .inst 0x002011cf //   498 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100d //   410 ldx x5, [scratch+5632]                       pieces.py:63
-  add x9, x13, #1152
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   412 ldx x6, [scratch+6784]                       pieces.py:63
-  movz x7, #0xf8d2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   502 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x10, #0xf8c2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   506 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  add x12, x3, #2496
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   414 ldy y3, [scratch+2496]                       matrices.py:25
-  add x6, x3, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   416 ldy y4, [scratch+2560]                       saber.py:94
-  movz x8, #0xf0f2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   510 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  movz x5, #0xf0e2
+  .inst 0x0020102b //   293 ldy y1, [scratch+960]                        matrices.py:25
+  movz x5, #0xf072
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   514 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  movz x14, #0xf842
-  .inst 0x002011ce //   518 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  sub x11, x16, #128
-  .inst 0x0020100b //   418 ldx x2, [scratch+5248]                       saber.py:56
-  add x15, x1, #1536
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   420 ldx x3, [a+1536]                             saber.py:56
-  sub x13, x7, #2048
-  .inst 0x002011cd //   522 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  sub x9, x10, #2048
-  .inst 0x002011c9 //   526 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  add x7, x12, #384
-  .inst 0x00201027 //   422 ldy y3, [scratch+2880]                       matrices.py:25
+  .inst 0x002011c5 //   341 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  sub x6, x14, #1984
+  .inst 0x002011c6 //   345 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+  sub x16, x10, #1984
+  .inst 0x002011d0 //   349 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+  sub x12, x7, #1984
+  .inst 0x002011cc //   353 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+  add x8, x3, #1344
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   296 ldy y2, [scratch+1344]                       matrices.py:25
+  sub x14, x5, #1984
+  .inst 0x002011ce //   357 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
+  add x10, x1, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   300 ldx x3, [a+128]                              saber.py:56
+  add x15, x1, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   305 ldx x1, [a+64]                               saber.py:56
+  add x13, x8, #704
+  add x13, x13, #1, lsl #12
+  .inst 0x0020104d //   332 stx x2, [scratch+6144]                       pieces.py:63
+  sub x9, x6, #1984
+  .inst 0x002011c9 //   361 mac16 z[1::2] += x[314] (*) y[162]           toeplitz.py:42
+  sub x7, x16, #1984
+  .inst 0x002011c7 //   365 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   308 ldx x5, [a+64]                               saber.py:56
+  sub x11, x12, #1984
+  .inst 0x002011cb //   369 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
+  movz x5, #0x1a2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   329 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   310 ldx x1, [a+128]                              saber.py:56
+  sub x6, x5, #16
+  .inst 0x002011c6 //   333 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   316 ldx x6, [a+128]                              saber.py:56
+  add x16, x3, #1152
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //   318 ldy y1,y2, [scratch+1152]                    matrices.py:25
+  add x12, x1, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   322 ldx x1, [a+192]                              saber.py:56
+  sub x8, x5, #32
+  .inst 0x002011c8 //   373 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
+  add x14, x1, #0
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   324 ldx x1,x2, [a]                               saber.py:56
+  add x13, x3, #384
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020102d //   328 ldy y5,y6, [scratch+384]                     matrices.py:25
+  movz x9, #0xf972
+  .inst 0x002011c9 //   377 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
+  movk x5, #0xf962
+  .inst 0x002011c5 //   381 mac16 z[0::2] += x[126] (*) y[354]           toeplitz.py:42
+  add x7, x14, #128
+  .inst 0x00201007 //   333 ldx x1,x2, [a+128]                           saber.py:56
+  add x15, x3, #768
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //   337 ldy y7,y0, [scratch+768]                     matrices.py:25
+  movz x11, #0xf952
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   385 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
+  sub x6, x5, #32
+  .inst 0x002011c6 //   389 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
+  .inst 0x0020100e //   341 ldx x1,x2, [a]                               saber.py:56
+  movz x10, #0xf1f2
+  .inst 0x002011ca //   393 mac16 z[0::2] += x[60] (*) y[498]            toeplitz.py:42
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   345 ldx x4, [a+192]                              saber.py:56
+  sub x16, x5, #1920
+  .inst 0x002011d0 //   397 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
+  add x8, x1, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   347 ldx x2, [a+64]                               saber.py:56
+  movz x13, #0xf1d2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   401 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  .inst 0x00201008 //   349 ldx x2, [a+64]                               saber.py:56
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   351 ldx x1, [a]                                  saber.py:56
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   353 ldx x6,x7, [a]                               saber.py:56
+  movz x9, #0xf1c2
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   405 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  movz x5, #0xe872
+  .inst 0x002011c5 //   409 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
+  add x7, x3, #1536
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   357 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  movz x15, #0xe862
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   413 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  sub x11, x13, #2432
+  .inst 0x002011cb //   417 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  sub x6, x9, #2432
+  .inst 0x002011c6 //   421 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  add x10, x1, #1536
+  movk x10, #0x5600, lsl #48
+  .inst 0x0020100a //   361 ldx x6,x7,x0,x1, [a+1536]                    saber.py:56
+  movk x15, #0x172
+  .inst 0x002011cf //   425 mac16 z[0::2] += x[384] (*) y[370]           toeplitz.py:42
+  add x12, x3, #1920
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //   369 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  add x16, x7, #3712
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   373 ldx x5, [scratch+5248]                       saber.py:56
+  movz x13, #0x162
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   429 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+  movz x8, #0x152
+  .inst 0x002011c8 //   433 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+  movz x14, #0x142
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   437 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  sub x9, x15, #1920
+  .inst 0x002011c9 //   441 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
+  sub x5, x13, #1920
+  .inst 0x002011c5 //   445 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
+  movk x13, #0xf9d2
+  .inst 0x002011cd //   449 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
+  add x7, x7, #3712
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   375 ldx x2, [scratch+5248]                       saber.py:56
+  add x11, x3, #1728
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   377 ldy y3, [scratch+1728]                       matrices.py:25
+  add x6, x3, #2304
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //   379 ldy y1,y2, [scratch+2304]                    matrices.py:25
   add x10, x1, #1600
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   424 ldx x4, [a+1600]                             saber.py:56
-  add x12, x6, #384
-  .inst 0x0020102c //   426 ldy y4, [scratch+2944]                       saber.py:94
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   428 ldx x6, [a+1536]                             saber.py:56
-  add x6, x3, #2304
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   430 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  .inst 0x0020100a //   383 ldx x4, [a+1600]                             saber.py:56
+  add x15, x1, #1536
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   385 ldx x3, [a+1536]                             saber.py:56
+  movz x12, #0xf9c2
+  .inst 0x002011cc //   453 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
   movz x8, #0xf072
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   530 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  .inst 0x00201010 //   434 ldx x2, [scratch+5376]                       pieces.py:63
-  movz x5, #0xf062
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   534 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  add x14, x7, #3648
-  .inst 0x0020100e //   436 ldx x3, [scratch+6528]                       pieces.py:63
-  add x11, x12, #2560
-  .inst 0x0020100b //   438 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x13, #0xe8f2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   538 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  movz x9, #0xe8e2
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   542 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  add x7, x7, #2368
-  .inst 0x00201007 //   440 ldx x3, [scratch+5248]                       saber.py:56
-  sub x10, x10, #64
-  .inst 0x0020100a //   442 ldx x4, [a+1536]                             saber.py:56
-  add x12, x1, #3072
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   444 ldx x2, [a+3072]                             saber.py:56
+  .inst 0x002011c8 //   457 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  movz x14, #0xf062
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   461 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
+  add x9, x11, #704
+  add x9, x9, #1, lsl #12
+  .inst 0x00201009 //   387 ldx x3, [scratch+6528]                       pieces.py:63
+  add x5, x6, #3200
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   389 ldx x4, [scratch+5504]                       pieces.py:63
+  movz x13, #0xf2
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   465 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  add x7, x7, #384
+  .inst 0x00201007 //   391 ldx x2, [scratch+5632]                       pieces.py:63
+  movz x11, #0xe2
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   469 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  movz x6, #0xd2
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   473 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  sub x10, x7, #256
+  .inst 0x0020100a //   393 ldx x2, [scratch+5376]                       pieces.py:63
   movz x15, #0xf052
   movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   546 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  movz x6, #0xf042
-  .inst 0x002011c6 //   550 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
+  .inst 0x002011cf //   477 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
+  movz x12, #0xf042
+  .inst 0x002011cc //   481 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
   add x8, x3, #2688
   movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //   446 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  sub x16, x5, #2032
-  .inst 0x002011d0 //   554 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100b //   450 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x5, #0xe8d2
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   558 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  add x14, x11, #640
-  .inst 0x0020100e //   452 ldx x4, [scratch+6144]                       pieces.py:63
-  movz x13, #0xe862
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   562 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  add x9, x8, #1, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   454 ldx x6, [scratch+6784]                       pieces.py:63
-  movz x7, #0xe8c2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   566 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  add x10, x8, #3584
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   456 ldx x5, [scratch+6272]                       pieces.py:63
-  sub x12, x15, #2048
-  .inst 0x002011cc //   570 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  add x15, x8, #3328
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   458 ldx x3, [scratch+6016]                       pieces.py:63
-  sub x6, x15, #2752
-  .inst 0x00201026 //   460 ldy y3, [scratch+3264]                       matrices.py:25
-  sub x8, x11, #2176
-  .inst 0x00201028 //   462 ldy y4, [scratch+3328]                       saber.py:94
-  movz x16, #0xf2
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   574 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  movk x5, #0xe2
-  .inst 0x002011c5 //   578 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  movk x7, #0xd2
-  .inst 0x002011c7 //   582 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  sub x11, x9, #384
-  .inst 0x0020100b //   464 ldx x6, [scratch+6400]                       pieces.py:63
-  sub x14, x10, #1152
-  .inst 0x0020100e //   466 ldx x5, [scratch+5120]                       saber.py:56
-  add x13, x1, #3136
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   468 ldx x7, [a+3136]                             saber.py:56
-  movz x9, #0xe842
-  .inst 0x002011c9 //   586 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  movz x12, #0xc2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   590 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  add x15, x8, #384
-  .inst 0x0020102f //   470 ldy y4, [scratch+3712]                       saber.py:94
-  add x6, x6, #384
-  .inst 0x00201026 //   472 ldy y3, [scratch+3648]                       matrices.py:25
-  add x8, x1, #3072
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   474 ldx x6, [a+3072]                             saber.py:56
-  add x16, x3, #3072
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //   476 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  movz x5, #0x72
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   594 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  add x7, x16, #2816
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   480 ldx x2, [scratch+5888]                       pieces.py:63
-  add x14, x1, #3200
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //   482 ldx x0,x1, [a+3200]                          saber.py:56
-  movz x13, #0x62
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   598 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  movz x9, #0x52
-  .inst 0x002011c9 //   602 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  movz x12, #0x42
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   606 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x15, x16, #384
-  .inst 0x0020102f //   486 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  movz x6, #0xf872
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   610 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100a //   490 ldx x5, [scratch+6272]                       pieces.py:63
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   614 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  .inst 0x0020100b //   492 ldx x6, [scratch+6400]                       pieces.py:63
-  movk x13, #0xf852
-  .inst 0x002011cd //   618 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  movz x16, #0xf842
-  .inst 0x002011d0 //   622 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  add x5, x3, #1024
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //   494 ldx x0, [scratch+5120]                       saber.py:56
-  add x14, x15, #384
-  .inst 0x0020102e //   496 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  movz x9, #0xf8f2
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   626 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  movz x12, #0xf8e2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   630 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  movz x15, #0xf8d2
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   634 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x6, #0xf8c2
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   638 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  add x10, x3, #1, lsl #12
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   503 ldy y4, [scratch+4096]                       saber.py:94
-  add x8, x3, #4032
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   505 ldy y3, [scratch+4032]                       matrices.py:25
-  sub x11, x9, #2048
-  .inst 0x002011cb //   642 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  sub x13, x12, #2048
-  .inst 0x002011cd //   646 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  add x16, x1, #3200
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   511 ldx x3, [a+3200]                             saber.py:56
-  add x5, x1, #3072
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //   513 ldx x1,x2, [a+3072]                          saber.py:56
-  sub x14, x15, #2048
-  .inst 0x002011ce //   650 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   654 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  add x12, x8, #384
-  .inst 0x0020102c //   519 ldy y3, [scratch+4416]                       matrices.py:25
-  add x15, x10, #384
-  .inst 0x0020102f //   521 ldy y4, [scratch+4480]                       saber.py:94
-  movz x6, #0xf072
-  .inst 0x002011c6 //   658 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  add x10, x1, #3136
-  .inst 0x0020100a //   523 ldx x0, [a+3136]                             saber.py:56
-  movz x8, #0xf062
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   662 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  movz x11, #0xf052
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   666 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-  add x13, x12, #1600
-  .inst 0x0020100d //   531 ldx x3, [scratch+6016]                       pieces.py:63
-  .inst 0x00201007 //   533 ldx x2, [scratch+5888]                       pieces.py:63
-  movz x16, #0xe8f2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   670 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  add x5, x5, #128
-  .inst 0x00201005 //   535 ldx x1,x2, [a+3200]                          saber.py:56
-  sub x14, x8, #32
-  .inst 0x002011ce //   674 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  sub x9, x7, #768
-  .inst 0x00201009 //   539 ldx x2, [scratch+5120]                       saber.py:56
-  movz x12, #0xe8e2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   678 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  add x15, x1, #3072
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   543 ldx x3, [a+3072]                             saber.py:56
-  sub x6, x7, #1664
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   545 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  sub x10, x11, #2016
-  .inst 0x002011ca //   682 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe8d2
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   686 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  add x11, x1, #3136
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   551 ldx x4, [a+3136]                             saber.py:56
-  movz x13, #0xe862
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   690 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-  movz x7, #0xe8c2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   694 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   559 ldx x3, [constants]                          strides.py:19
-  movz x5, #0x14c0
-  movk x5, #0x8630, lsl #16
-  .inst 0x00201105 //   706 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   563 ldx x6, [constants]                          strides.py:19
-  movz x14, #0xe852
-  .inst 0x002011ce //   698 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   567 ldy y2, [constants]                          strides.py:19
-  movz x9, #0x11c0
-  movk x9, #0x8610, lsl #16
-  .inst 0x00201109 //   710 extrh.x4 x[448] = z[1]                       toeplitz.py:56
-  movz x12, #0xe0f0
-  movk x12, #0x82f7, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   724 vecint.x4 z[15] += x[504] + y[240]           toeplitz.py:68
-  .inst 0x00201004 //   575 ldx x0, [constants]                          strides.py:19
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //   710 ldz z1, [constants]                          strides.py:19
-  movk x12, #0xe0b0
-  movk x12, #0x16, lsl #16
-  .inst 0x0020124c //   728 vecint z[1] += x[440] + y[176]               toeplitz.py:68
-  movz x6, #0x1100
-  movk x6, #0x8650, lsl #16
-  .inst 0x00201106 //   714 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   718 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  movk x12, #0xa0e0
-  movk x12, #0x82f4, lsl #16
-  .inst 0x0020124c //   732 vecint.x4 z[15] += x[296] + y[224]           toeplitz.py:68
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   595 ldx x5, [constants]                          strides.py:19
-  movk x12, #0xa0a0
-  movk x12, #0x13, lsl #16
-  .inst 0x0020124c //   736 vecint z[1] += x[232] + y[160]               toeplitz.py:68
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //   722 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  add x11, x1, #3200
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //   603 ldx x6,x7, [a+3200]                          saber.py:56
-  movz x13, #0x1040
-  movk x13, #0x8690, lsl #16
-  .inst 0x0020110d //   726 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  movk x12, #0x60d0
-  movk x12, #0x82f1, lsl #16
-  .inst 0x0020124c //   740 vecint.x4 z[15] += x[88] + y[208]            toeplitz.py:68
-  add x7, x3, #128
-  add x7, x7, #1, lsl #12
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   611 ldy y5,y6, [scratch+4224]                    matrices.py:25
-  movz x5, #0xe942
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   702 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  movk x12, #0x6090
-  movk x12, #0x10, lsl #16
-  .inst 0x0020124c //   744 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  .inst 0x00201010 //   619 ldx x2, [constants]                          strides.py:19
-  movz x14, #0x1400
-  movk x14, #0x86d0, lsl #16
-  .inst 0x0020110e //   730 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   623 ldy y4, [constants]                          strides.py:19
-  movk x12, #0x1c8
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   748 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  movk x12, #0xc8
-  movk x12, #0x3f0, lsl #16
-  .inst 0x0020124c //   747 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  movk x12, #0x48
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //   749 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  movz x9, #0x1180
-  movk x9, #0x8600, lsl #16
-  .inst 0x00201109 //   734 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  movk x12, #0x8
-  movk x12, #0xf0, lsl #16
-  .inst 0x0020124c //   750 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  .inst 0x00201084 //   737 ldz z0, [constants]                          strides.py:19
-  movk x12, #0x88
-  movk x12, #0x2f0, lsl #16
-  .inst 0x0020124c //   751 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  sub x6, x14, #2816, lsl #12
-  .inst 0x00201106 //   738 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  movz x10, #0xe1f0
-  movk x10, #0x5, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   756 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  movk x10, #0xe030
-  movk x10, #0x82e6, lsl #16
-  .inst 0x0020124a //   752 vecint.x4 z[14] += x[440] + y[48]            toeplitz.py:68
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   742 extrh.x4 x[384] = z[4]                       toeplitz.py:56
-  sub x11, x14, #1792, lsl #12
-  .inst 0x0020110b //   746 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-  movk x10, #0xa020
-  .inst 0x0020124a //   760 vecint.x4 z[14] += x[424] + y[32]            toeplitz.py:68
-  add x13, x1, #320
-  .inst 0x0020100d //   675 ldx x0, [a+320]                              saber.py:56
-  add x7, x3, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   677 ldy y2, [scratch+64]                         matrices.py:25
-  add x5, x3, #768
-  add x5, x5, #1, lsl #12
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   758 stz z31, [scratch+4864]                      pieces.py:50
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   679 ldy y1, [constants]                          strides.py:19
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   681 ldx x7, [constants]                          strides.py:19
-  add x14, x3, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   683 ldy y3, [scratch+128]                        matrices.py:25
-  sub x9, x5, #64
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //   759 stz z15, [scratch+4800]                      pieces.py:50
-  add x12, x1, #256
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   685 ldx x1, [a+256]                              saber.py:56
-  add x6, x5, #64
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //   760 stz z47, [scratch+4928]                      pieces.py:50
-  sub x8, x5, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   761 stz z1, [scratch+4736]                       pieces.py:50
-  add x11, x5, #128
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //   762 stz z63, [scratch+4992]                      pieces.py:50
-  movk x10, #0xa1e0
-  movk x10, #0x5, lsl #16
-  .inst 0x0020124a //   764 vecint z[0] += x[360] + y[480]               toeplitz.py:68
-  movz x13, #0x1540
-  movk x13, #0x86a0, lsl #16
-  .inst 0x0020110d //   750 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x8680, lsl #16
-  .inst 0x00201107 //   754 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  movz x5, #0xb2
-  movk x5, #0x811, lsl #16
-  .inst 0x002011c5 //   767 mac16 z[1::2] = x[64] (*) y[178]             toeplitz.py:42
-  movz x15, #0xa2
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   771 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  .inst 0x00201004 //   711 ldx x0, [constants]                          strides.py:19
-  sub x16, x10, #208
-  sub x16, x16, #52, lsl #12
-  .inst 0x00201250 //   775 vecint z[0] += x[152] + y[272]               toeplitz.py:68
-  movk x10, #0x6150
-  movk x10, #0x82e3, lsl #16
-  .inst 0x0020124a //   776 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
-  add x14, x3, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   719 ldy y1, [scratch+448]                        matrices.py:25
-  movz x9, #0x1100
-  movk x9, #0x86c0, lsl #16
-  .inst 0x00201109 //   763 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  sub x12, x6, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   787 ldy y5, [scratch+4800]                       pieces.py:51
-  movk x10, #0x2140
-  movk x10, #0xe4, lsl #16
-  .inst 0x0020124a //   812 vecint z[14] += x[264] + y[320]              pieces.py:28
-  add x6, x1, #384
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //   727 ldx x3,x4, [a+384]                           saber.py:56
-  movz x8, #0x92
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   780 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
-  movz x11, #0x82
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   784 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  add x13, x4, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   731 ldy y3, [constants+64]                       saber.py:56
-  add x7, x12, #64
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201027 //   789 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  movk x16, #0x2180
-  movk x16, #0x1e5, lsl #16
-  .inst 0x00201250 //   817 vecint z[30] += x[328] + y[384]              pieces.py:28
-  add x5, x1, #960
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   735 ldx x5, [a+960]                              saber.py:56
-  movk x10, #0x21c0
-  movk x10, #0x2e6, lsl #16
-  .inst 0x0020124a //   818 vecint z[46] += x[392] + y[448]              pieces.py:28
-  add x15, x1, #2496
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   737 ldx x6, [a+2496]                             saber.py:56
-  add x14, x3, #512
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   739 ldy y2, [scratch+512]                        matrices.py:25
-  add x9, x3, #896
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 //   793 ldy y0, [scratch+4992]                       pieces.py:51
-  movk x16, #0x2000
-  movk x16, #0x3e7, lsl #16
-  .inst 0x00201250 //   819 vecint z[62] += x[456] + y[0]                saber.py:104
-  movz x12, #0xc0
-  movk x12, #0xa06, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   765 mac16 z[32] = x[384] * y[192]                saber.py:56
-  add x6, x1, #4032
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   741 ldx x7, [a+4032]                             saber.py:56
-  movk x12, #0xb07, lsl #16
-  .inst 0x002011cc //   766 mac16 z[48] = x[448] * y[192]                saber.py:56
-  sub x8, x6, #3648
-  .inst 0x00201008 //   743 ldx x7, [a+384]                              saber.py:56
-  add x11, x1, #192
-  .inst 0x0020100b //   745 ldx x0, [a+192]                              saber.py:56
-  movk x12, #0x905, lsl #16
-  .inst 0x002011cc //   758 mac16 z[16] = x[320] * y[192]                saber.py:56
-  add x13, x1, #256
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //   747 ldx x5,x6, [a+256]                           saber.py:56
-  movz x7, #0xf872
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   788 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  movz x5, #0xf862
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   792 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  movz x10, #0xf852
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   796 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
-  movz x15, #0xf842
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   800 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  add x14, x14, #320
-  .inst 0x0020102e //   751 ldy y2, [scratch+832]                        matrices.py:25
-  add x9, x3, #896
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   753 ldy y3, [scratch+896]                        matrices.py:25
-  sub x16, x7, #1984
-  .inst 0x002011d0 //   804 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  sub x6, x5, #1984
-  .inst 0x002011c6 //   808 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  sub x8, x10, #1984
-  .inst 0x002011c8 //   813 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  sub x11, x15, #1984
-  .inst 0x002011cb //   820 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  add x12, x14, #384
-  .inst 0x0020102c //   755 ldy y2, [scratch+1216]                       matrices.py:25
-  add x13, x4, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   757 ldy y1, [constants]                          strides.py:19
+  .inst 0x00201028 //   395 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  sub x14, x16, #2752
+  .inst 0x0020102e //   399 ldy y5, [scratch+2496]                       matrices.py:25
+  .inst 0x00201010 //   401 ldx x5, [scratch+5248]                       saber.py:56
+  add x5, x3, #2112
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   403 ldy y7, [scratch+2112]                       matrices.py:25
+  add x13, x1, #1536
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   759 ldy y6, [constants]                          strides.py:19
-  add x7, x9, #384
-  .inst 0x00201027 //   761 ldy y3, [scratch+1280]                       matrices.py:25
-  sub x5, x16, #2048
-  .inst 0x002011c5 //   824 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
-  sub x10, x6, #2048
-  .inst 0x002011ca //   828 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //   832 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //   836 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  add x9, x9, #768
-  .inst 0x00201029 //   763 ldy y3, [scratch+1664]                       matrices.py:25
-  add x6, x1, #1792
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   765 ldx x1, [a+1792]                             saber.py:56
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   767 ldx x2,x3, [a+1792]                          saber.py:56
-  add x8, x12, #384
-  .inst 0x00201028 //   771 ldy y2, [scratch+1600]                       matrices.py:25
-  add x11, x16, #1, lsl #12
-  .inst 0x002011cb //   840 mac16 z[1::2] += x[64] (*) y[178]            toeplitz.py:42
-  movk x14, #0xa2
-  .inst 0x002011ce //   844 mac16 z[1::2] += x[192] (*) y[162]           toeplitz.py:42
-  add x12, x1, #1920
-  movk x12, #0x6400, lsl #48
-  .inst 0x0020100c //   773 ldx x4,x0, [a+1920]                          saber.py:56
-  movz x13, #0x92
+  .inst 0x0020100d //   405 ldx x6, [a+1536]                             saber.py:56
+  movz x7, #0xe872
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   485 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  add x11, x3, #2176
+  .inst 0x0020102b //   407 ldy y0, [scratch+2176]                       saber.py:94
+  .inst 0x0020100d //   409 ldx x6, [a+1536]                             saber.py:56
+  movz x6, #0xe862
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   489 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  add x15, x3, #2560
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   411 ldy y6, [scratch+2560]                       saber.py:94
+  add x12, x8, #1, lsl #12
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   413 ldx x6, [scratch+6784]                       pieces.py:63
+  movz x8, #0xc2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   493 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  movz x14, #0xf9f2
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   497 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
+  movz x16, #0xf9e2
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   501 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  add x5, x11, #3456
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   415 ldx x5, [scratch+5632]                       pieces.py:63
+  movz x7, #0xf9d2
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   505 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100c //   417 ldx x6, [scratch+6784]                       pieces.py:63
+  sub x11, x8, #1792
+  .inst 0x002011cb //   509 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  sub x13, x14, #2176
+  .inst 0x002011cd //   513 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  movz x6, #0xe852
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   517 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  add x15, x1, #3136
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   419 ldx x7, [a+3136]                             saber.py:56
+  add x8, x3, #2944
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   421 ldy y4, [scratch+2944]                       saber.py:94
+  sub x14, x9, #3648
+  .inst 0x0020102e //   423 ldy y3, [scratch+2880]                       matrices.py:25
+  sub x16, x16, #2176
+  .inst 0x002011d0 //   521 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+  .inst 0x00201009 //   425 ldx x3, [scratch+6528]                       pieces.py:63
+  sub x5, x7, #2176
+  .inst 0x002011c5 //   525 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  sub x7, x11, #2176
+  .inst 0x002011c7 //   529 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  add x11, x8, #2560
+  .inst 0x0020100b //   427 ldx x4, [scratch+5504]                       pieces.py:63
+  .inst 0x0020100a //   429 ldx x2, [scratch+5376]                       pieces.py:63
+  sub x13, x13, #2176
+  .inst 0x002011cd //   533 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  add x6, x4, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   431 ldy y7, [constants]                          strides.py:19
+  add x15, x1, #3072
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   433 ldx x2, [a+3072]                             saber.py:56
+  .inst 0x0020100c //   435 ldx x6, [scratch+6784]                       pieces.py:63
+  sub x8, x16, #2176
+  .inst 0x002011c8 //   537 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  sub x14, x9, #512
+  .inst 0x0020100e //   437 ldx x3, [scratch+6016]                       pieces.py:63
+  .inst 0x0020100b //   439 ldx x4, [scratch+5504]                       pieces.py:63
+  movz x16, #0xe842
+  .inst 0x002011d0 //   541 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  add x9, x3, #3072
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //   441 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  add x5, x1, #3200
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //   445 ldx x0,x1, [a+3200]                          saber.py:56
+  movz x7, #0xe8d2
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  add x10, x11, #640
+  .inst 0x0020100a //   449 ldx x4, [scratch+6144]                       pieces.py:63
+  movz x13, #0xe8c2
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  sub x6, x14, #2752
+  .inst 0x00201026 //   451 ldy y3, [scratch+3264]                       matrices.py:25
+  sub x15, x11, #2176
+  .inst 0x0020102f //   453 ldy y4, [scratch+3328]                       saber.py:94
+  add x12, x9, #3200
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   455 ldx x5, [scratch+6272]                       pieces.py:63
+  add x8, x9, #3328
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   457 ldx x6, [scratch+6400]                       pieces.py:63
+  movz x14, #0x72
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   553 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  add x11, x9, #2816
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   459 ldx x2, [scratch+5888]                       pieces.py:63
+  movz x16, #0x62
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   557 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  movz x9, #0x52
+  .inst 0x002011c9 //   561 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  movz x5, #0x42
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   565 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  add x7, x3, #3456
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   461 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  movz x10, #0xf2
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   569 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  movz x13, #0xe2
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   848 mac16 z[1::2] += x[256] (*) y[146]           toeplitz.py:42
+  .inst 0x002011cd //   573 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  movz x6, #0xd2
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   577 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  sub x15, x12, #1152
+  .inst 0x0020100f //   465 ldx x5, [scratch+5120]                       saber.py:56
+  movz x14, #0xc2
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   581 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  add x16, x3, #3648
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   467 ldy y3, [scratch+3648]                       matrices.py:25
+  add x9, x3, #3712
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   469 ldy y4, [scratch+3712]                       saber.py:94
+  add x5, x1, #3072
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   471 ldx x6, [a+3072]                             saber.py:56
+  sub x7, x10, #2048
+  .inst 0x002011c7 //   585 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  movk x10, #0xf8e2
+  .inst 0x002011ca //   589 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  movz x13, #0xf872
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   593 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100c //   473 ldx x5, [scratch+6272]                       pieces.py:63
+  movz x6, #0xf862
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   597 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  movz x15, #0xf852
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   601 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  movz x14, #0xf842
+  .inst 0x002011ce //   605 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  add x16, x9, #512
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201030 //   475 ldy y0,y1, [scratch+4224]                    matrices.py:25
+  movz x9, #0xf8d2
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   609 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  sub x5, x8, #1280
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   479 ldx x7, [scratch+5120]                       saber.py:56
+  add x7, x1, #3072
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //   481 ldx x0,x1, [a+3072]                          saber.py:56
+  .inst 0x00201008 //   485 ldx x6, [scratch+6400]                       pieces.py:63
+  movz x10, #0xf8c2
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   613 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  sub x13, x8, #1984
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   487 ldy y3, [scratch+4416]                       matrices.py:25
+  add x12, x3, #4032
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   489 ldy y4, [scratch+4032]                       matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   491 ldy y2, [constants]                          strides.py:19
+  add x15, x3, #1, lsl #12
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   493 ldy y5, [scratch+4096]                       saber.py:94
+  movz x14, #0xf132
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   617 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100b //   495 ldx x2, [scratch+5888]                       pieces.py:63
+  movz x16, #0xf122
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   621 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
+  sub x9, x9, #1984
+  .inst 0x002011c9 //   625 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
+  sub x5, x10, #1984
+  .inst 0x002011c5 //   629 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
+  add x7, x12, #448
+  .inst 0x00201027 //   497 ldy y4, [scratch+4480]                       saber.py:94
+  add x8, x13, #1600
+  .inst 0x00201008 //   499 ldx x3, [scratch+6016]                       pieces.py:63
+  sub x10, x14, #2112
+  .inst 0x002011ca //   633 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  sub x13, x16, #2112
+  .inst 0x002011cd //   637 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  sub x12, x9, #2112
+  .inst 0x002011cc //   641 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  sub x15, x5, #2112
+  .inst 0x002011cf //   645 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  add x14, x3, #3840
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020102e //   510 ldy y5,y6, [scratch+3840]                    matrices.py:25
+  movz x11, #0xf172
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   649 mac16 z[0::2] += x[508] (*) y[370]           toeplitz.py:42
+  movz x16, #0xf162
+  .inst 0x002011d0 //   653 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  add x9, x1, #3200
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   518 ldx x7,x0, [a+3200]                          saber.py:56
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   522 ldx x2, [a+3200]                             saber.py:56
+  movz x5, #0xf152
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   657 mac16 z[0::2] += x[124] (*) y[338]           toeplitz.py:42
+  add x7, x14, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   524 ldx x2, [scratch+5120]                       saber.py:56
+  sub x8, x11, #48
+  .inst 0x002011c8 //   661 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
+  .inst 0x00201004 //   526 ldx x0, [constants]                          strides.py:19
+  add x10, x1, #3072
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   528 ldx x3, [a+3072]                             saber.py:56
+  movz x13, #0xe832
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   665 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  add x12, x1, #3136
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   530 ldx x6, [a+3136]                             saber.py:56
+  movz x15, #0x14c0
+  movk x15, #0x8630, lsl #16
+  .inst 0x0020110f //   669 extrh.x4 y[192] = z[3]                       toeplitz.py:56
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   534 ldx x4, [a+3136]                             saber.py:56
+  movz x14, #0xe822
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   673 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
+  movz x11, #0x1040
+  movk x11, #0x8610, lsl #16
+  .inst 0x0020110b //   677 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  add x16, x4, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   542 ldx x5, [constants]                          strides.py:19
+  movz x9, #0xe0f0
+  movk x9, #0x82f1, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   691 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
+  movk x16, #0x100, lsl #48
+  .inst 0x00201090 //   677 ldz z1, [constants]                          strides.py:19
+  sub x5, x7, #896
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //   550 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  .inst 0x00201006 //   554 ldx x2, [constants]                          strides.py:19
+  add x7, x1, #3200
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //   556 ldx x3,x4, [a+3200]                          saber.py:56
+  movk x9, #0xe0b0
+  movk x9, #0x10, lsl #16
+  .inst 0x00201249 //   695 vecint z[1] += x[56] + y[176]                toeplitz.py:68
+  movz x8, #0xe812
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   681 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  add x10, x14, #224
+  .inst 0x002011ca //   685 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
+  movz x13, #0x1180
+  movk x13, #0x8650, lsl #16
+  .inst 0x0020110d //   689 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   693 extrh.x4 y[192] = z[7]                       toeplitz.py:56
+  movk x9, #0xa0e0
+  movk x9, #0x82f6, lsl #16
+  .inst 0x00201249 //   707 vecint.x4 z[15] += x[424] + y[224]           toeplitz.py:68
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   574 ldx x7, [constants]                          strides.py:19
+  movk x9, #0xa0a0
+  movk x9, #0x15, lsl #16
+  .inst 0x00201249 //   711 vecint z[1] += x[360] + y[160]               toeplitz.py:68
+  movz x12, #0x10c0
+  movk x12, #0x8690, lsl #16
+  .inst 0x0020110c //   697 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   701 extrh.x4 y[192] = z[11]                      toeplitz.py:56
+  movk x9, #0x60d0
+  movk x9, #0x82f3, lsl #16
+  .inst 0x00201249 //   715 vecint.x4 z[15] += x[216] + y[208]           toeplitz.py:68
+  movk x9, #0x6090
+  movk x9, #0x12, lsl #16
+  .inst 0x00201249 //   719 vecint z[1] += x[152] + y[144]               toeplitz.py:68
+  movz x11, #0x1400
+  movk x11, #0x86d0, lsl #16
+  .inst 0x0020110b //   705 extrh.x4 y[0] = z[13]                        toeplitz.py:56
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   598 ldy y4, [constants]                          strides.py:19
+  movk x9, #0xc8
+  movk x9, #0x3f0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   722 vecint z[63] += 0 + y[200]                   toeplitz.py:69
+  movk x9, #0x48
+  movk x9, #0x1f0, lsl #16
+  .inst 0x00201249 //   723 vecint z[31] += 0 + y[72]                    toeplitz.py:69
+  .inst 0x00201006 //   606 ldx x4, [constants]                          strides.py:19
+  movz x5, #0x1000
+  movk x5, #0x8600, lsl #16
+  .inst 0x00201105 //   709 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  movk x9, #0x8
+  movk x9, #0xf0, lsl #16
+  .inst 0x00201249 //   724 vecint z[15] += 0 + y[8]                     toeplitz.py:69
+  movk x9, #0x88
+  movk x9, #0x2f0, lsl #16
+  .inst 0x00201249 //   725 vecint z[47] += 0 + y[136]                   toeplitz.py:69
+  .inst 0x00201084 //   712 ldz z0, [constants]                          strides.py:19
+  movk x9, #0x1c8
+  movk x9, #0x10, lsl #16
+  .inst 0x00201249 //   726 vecint z[1] += 0 + y[456]                    toeplitz.py:69
+  sub x7, x11, #2816, lsl #12
+  .inst 0x00201107 //   713 extrh.x4 y[0] = z[2]                         toeplitz.py:56
+  movz x8, #0xe030
+  movk x8, #0x82e0, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   727 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
+  movk x8, #0xe1f0
+  movk x8, #0x7, lsl #16
+  .inst 0x00201248 //   731 vecint z[0] += x[504] + y[496]               toeplitz.py:68
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   717 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+  sub x13, x11, #1792, lsl #12
+  .inst 0x0020110d //   721 extrh.x4 y[0] = z[6]                         toeplitz.py:56
+  movk x8, #0xa020
+  movk x8, #0x82e0, lsl #16
+  .inst 0x00201248 //   735 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
+  .inst 0x00201010 //   650 ldx x1, [constants]                          strides.py:19
+  add x15, x3, #768
+  add x15, x15, #1, lsl #12
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   733 stz z31, [scratch+4864]                      pieces.py:50
+  add x12, x3, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   654 ldy y2, [scratch+64]                         matrices.py:25
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   656 ldx x3, [constants]                          strides.py:19
+  movk x8, #0xa1e0
+  movk x8, #0x7, lsl #16
+  .inst 0x00201248 //   739 vecint z[0] += x[488] + y[480]               toeplitz.py:68
+  movz x14, #0x1540
+  movk x14, #0x86a0, lsl #16
+  .inst 0x0020110e //   725 extrh.x4 y[320] = z[10]                      toeplitz.py:56
+  movz x11, #0x1140
+  movk x11, #0x8680, lsl #16
+  .inst 0x0020110b //   729 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  .inst 0x00201030 //   666 ldy y1, [constants]                          strides.py:19
+  movk x8, #0x6150
+  movk x8, #0x82e5, lsl #16
+  .inst 0x00201248 //   746 vecint.x4 z[14] += x[344] + y[336]           toeplitz.py:68
+  add x5, x16, #64
+  .inst 0x00201025 //   670 ldy y1, [constants+64]                       saber.py:56
+  add x9, x15, #128
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //   734 stz z63, [scratch+4992]                      pieces.py:50
+  add x7, x1, #4032
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   674 ldx x2, [a+4032]                             saber.py:56
+  add x10, x1, #2496
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   676 ldx x1, [a+2496]                             saber.py:56
+  movk x8, #0x6110
+  movk x8, #0x4, lsl #16
+  .inst 0x00201248 //   750 vecint z[0] += x[280] + y[272]               toeplitz.py:68
+  movz x13, #0x40
+  movk x13, #0xb02, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   713 mac16 z[48] = x[128] * y[64]                 saber.py:56
+  add x15, x1, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   678 ldx x5, [a+256]                              saber.py:56
+  add x12, x1, #192
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   680 ldx x4, [a+192]                              saber.py:56
+  add x6, x1, #320
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   682 ldx x6, [a+320]                              saber.py:56
+  sub x14, x9, #192
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae //   735 stz z15, [scratch+4800]                      pieces.py:50
+  movk x14, #0x0, lsl #48
+  .inst 0x0020102e //   764 ldy y0, [scratch+4800]                       pieces.py:51
+  sub x11, x9, #64
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //   736 stz z47, [scratch+4928]                      pieces.py:50
+  add x16, x3, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   690 ldy y3, [scratch+128]                        matrices.py:25
+  movk x13, #0xa01, lsl #16
+  .inst 0x002011cd //   714 mac16 z[32] = x[64] * y[64]                  saber.py:56
+  movz x5, #0x11c0
+  movk x5, #0x86c0, lsl #16
+  .inst 0x00201105 //   737 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  add x9, x8, #3824
+  add x9, x9, #3627, lsl #12
+  .inst 0x00201249 //   787 vecint z[14] += x[456] + y[0]                pieces.py:28
+  add x7, x14, #192
+  .inst 0x00201027 //   762 ldy y0, [scratch+4992]                       pieces.py:51
+  sub x10, x11, #64
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020102a //   766 ldy y6,y7, [scratch+4864]                    pieces.py:51
+  add x8, x3, #448
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   702 ldy y4, [scratch+448]                        matrices.py:25
+  add x15, x3, #512
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   704 ldy y5, [scratch+512]                        matrices.py:25
+  movk x9, #0x3e2, lsl #16
+  .inst 0x00201249 //   788 vecint z[62] += x[136] + y[0]                saber.py:104
+  movk x9, #0x2180
+  movk x9, #0x1e0, lsl #16
+  .inst 0x00201249 //   793 vecint z[30] += x[8] + y[384]                pieces.py:28
+  add x12, x1, #384
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   708 ldx x7,x0, [a+384]                           saber.py:56
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   712 ldx x3, [a+384]                              saber.py:56
+  movk x9, #0x21c0
+  movk x9, #0x2e1, lsl #16
+  .inst 0x00201249 //   794 vecint z[46] += x[72] + y[448]               pieces.py:28
+  add x6, x1, #256
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201006 //   714 ldx x1,x2, [a+256]                           saber.py:56
+  sub x14, x11, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   741 stz z1, [scratch+4736]                       pieces.py:50
+  add x11, x3, #1280
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   718 ldy y6, [scratch+1280]                       matrices.py:25
+  movz x16, #0xb2
+  movk x16, #0x815, lsl #16
+  .inst 0x002011d0 //   742 mac16 z[1::2] = x[320] (*) y[178]            toeplitz.py:42
+  movz x13, #0xa2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   751 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  movz x5, #0x92
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   755 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
   movz x7, #0x82
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   852 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  add x10, x8, #384
-  .inst 0x0020102a //   777 ldy y2, [scratch+1984]                       matrices.py:25
-  add x15, x9, #384
-  .inst 0x0020102f //   779 ldy y3, [scratch+2048]                       matrices.py:25
-  add x9, x1, #1728
-  .inst 0x00201009 //   781 ldx x0, [a+1728]                             saber.py:56
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201006 //   783 ldx x5,x6, [a+1792]                          saber.py:56
-  movk x7, #0xf8b2
-  .inst 0x002011c7 //   856 mac16 z[1::2] += x[62] (*) y[178]            toeplitz.py:42
-  movz x8, #0xf8a2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   860 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  add x11, x1, #1984
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   795 ldx x5, [a+1984]                             saber.py:56
-  sub x14, x13, #2048
-  .inst 0x002011ce //   864 mac16 z[1::2] += x[254] (*) y[146]           toeplitz.py:42
-  movk x13, #0xf882
-  .inst 0x002011cd //   868 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  add x12, x15, #384
-  .inst 0x0020102c //   797 ldy y3, [scratch+2432]                       matrices.py:25
-  add x10, x10, #384
-  .inst 0x0020102a //   799 ldy y2, [scratch+2368]                       matrices.py:25
-  .inst 0x002011d0 //   872 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  movz x15, #0xf0a2
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   876 mac16 z[1::2] += x[188] (*) y[162]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   880 mac16 z[1::2] += x[252] (*) y[146]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //   884 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
-  add x7, x10, #384
-  .inst 0x00201027 //   801 ldy y2, [scratch+2752]                       matrices.py:25
-  add x8, x12, #384
-  .inst 0x00201028 //   803 ldy y3, [scratch+2816]                       matrices.py:25
-  .inst 0x002011c5 //   888 mac16 z[1::2] += x[58] (*) y[178]            toeplitz.py:42
-  sub x11, x15, #2048
-  .inst 0x002011cb //   892 mac16 z[1::2] += x[186] (*) y[162]           toeplitz.py:42
-  sub x14, x14, #1, lsl #12
-  .inst 0x002011ce //   896 mac16 z[1::2] += x[250] (*) y[146]           toeplitz.py:42
-  sub x13, x13, #1, lsl #12
-  .inst 0x002011cd //   900 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  add x12, x12, #768
-  .inst 0x0020102c //   805 ldy y3, [scratch+3200]                       matrices.py:25
-  add x10, x1, #3264
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   807 ldx x6, [a+3264]                             saber.py:56
-  add x16, x7, #384
-  .inst 0x00201030 //   809 ldy y2, [scratch+3136]                       matrices.py:25
-  add x15, x1, #3328
-  movk x15, #0x5700, lsl #48
-  .inst 0x0020100f //   811 ldx x7,x0,x1,x2, [a+3328]                    saber.py:56
-  movz x9, #0xb2
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   904 mac16 z[1::2] += x[448] (*) y[178]           toeplitz.py:42
+  .inst 0x002011c7 //   759 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
+  movz x10, #0xf932
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   763 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
+  movz x8, #0xf922
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   767 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  add x15, x3, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   720 ldy y3, [scratch+896]                        matrices.py:25
+  movz x12, #0xf912
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   771 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
+  add x9, x3, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   722 ldy y2, [scratch+832]                        matrices.py:25
+  movk x5, #0xf902
+  .inst 0x002011c5 //   775 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
+  sub x6, x10, #2176
+  .inst 0x002011c6 //   779 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  add x14, x3, #1216
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   724 ldy y5, [scratch+1216]                       matrices.py:25
+  sub x11, x8, #2176
+  .inst 0x002011cb //   783 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  add x16, x3, #1984
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   726 ldy y4, [scratch+1984]                       matrices.py:25
+  add x13, x1, #1792
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   728 ldx x6, [a+1792]                             saber.py:56
+  sub x7, x12, #2176
+  .inst 0x002011c7 //   789 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  sub x10, x5, #2176
+  .inst 0x002011ca //   795 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  sub x8, x6, #1856
+  .inst 0x002011c8 //   799 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
+  sub x15, x11, #1856
+  .inst 0x002011cf //   803 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  add x9, x9, #768
+  .inst 0x00201029 //   730 ldy y2, [scratch+1600]                       matrices.py:25
+  sub x5, x12, #4032
+  .inst 0x002011c5 //   807 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
+  add x6, x3, #1664
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   732 ldy y3, [scratch+1664]                       matrices.py:25
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //   734 ldx x1,x2, [a+1792]                          saber.py:56
+  sub x14, x10, #1856
+  .inst 0x002011ce //   811 mac16 z[1::2] += x[506] (*) y[322]           toeplitz.py:42
+  add x16, x1, #1920
+  movk x16, #0x6300, lsl #48
+  .inst 0x00201010 //   738 ldx x3,x7, [a+1920]                          saber.py:56
+  movz x10, #0xb2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   815 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
+  add x8, x1, #1728
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   742 ldx x5, [a+1728]                             saber.py:56
+  add x15, x3, #2048
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   744 ldy y5, [scratch+2048]                       matrices.py:25
   movk x5, #0xa2
-  .inst 0x002011c5 //   908 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  movz x6, #0x92
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   912 mac16 z[1::2] += x[64] (*) y[146]            toeplitz.py:42
-  movk x11, #0x82
-  .inst 0x002011cb //   916 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x7, x8, #768
-  .inst 0x00201027 //   819 ldy y3, [scratch+3584]                       matrices.py:25
-  add x8, x16, #384
-  .inst 0x00201028 //   821 ldy y2, [scratch+3520]                       matrices.py:25
-  sub x14, x9, #2048
-  .inst 0x002011ce //   920 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  movk x9, #0xf8a2
-  .inst 0x002011c9 //   924 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  sub x13, x6, #2048
-  .inst 0x002011cd //   928 mac16 z[1::2] += x[62] (*) y[146]            toeplitz.py:42
-  movk x6, #0xf882
-  .inst 0x002011c6 //   932 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
-  add x12, x12, #768
-  .inst 0x0020102c //   823 ldy y3, [scratch+3968]                       matrices.py:25
-  add x10, x16, #768
-  .inst 0x0020102a //   825 ldy y2, [scratch+3904]                       matrices.py:25
-  sub x16, x14, #2048
-  .inst 0x002011d0 //   936 mac16 z[1::2] += x[444] (*) y[178]           toeplitz.py:42
-  sub x15, x9, #2048
-  .inst 0x002011cf //   940 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  sub x5, x13, #2048
-  .inst 0x002011c5 //   944 mac16 z[1::2] += x[60] (*) y[146]            toeplitz.py:42
-  sub x11, x6, #2048
-  .inst 0x002011cb //   948 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  add x7, x8, #768
-  .inst 0x00201027 //   827 ldy y2, [scratch+4288]                       matrices.py:25
-  add x8, x12, #384
-  .inst 0x00201028 //   829 ldy y3, [scratch+4352]                       matrices.py:25
-  sub x14, x14, #1, lsl #12
-  .inst 0x002011ce //   952 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  sub x9, x9, #1, lsl #12
-  .inst 0x002011c9 //   956 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
-  sub x13, x13, #1, lsl #12
-  .inst 0x002011cd //   960 mac16 z[1::2] += x[58] (*) y[146]            toeplitz.py:42
-  sub x6, x6, #1, lsl #12
-  .inst 0x002011c6 //   964 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   831 ldx x7, [constants]                          strides.py:19
-  movz x10, #0x10c0
-  movk x10, #0x8610, lsl #16
-  .inst 0x0020110a //   973 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x8630, lsl #16
-  .inst 0x00201110 //   977 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   837 ldx x2, [constants]                          strides.py:19
-  movz x15, #0xe0b0
-  movk x15, #0x82f3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   991 vecint.x4 z[15] += x[248] + y[176]           toeplitz.py:68
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   841 ldx x4, [constants]                          strides.py:19
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //   973 ldz z1, [constants]                          strides.py:19
-  movk x15, #0xe070
-  movk x15, #0x12, lsl #16
-  .inst 0x0020124f //   995 vecint z[1] += x[184] + y[112]               toeplitz.py:68
-  movz x5, #0x1000
-  movk x5, #0x8650, lsl #16
-  .inst 0x00201105 //   981 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   985 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  movk x9, #0xa060
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1003 vecint z[1] += x[488] + y[96]                toeplitz.py:68
-  movk x15, #0xa0a0
-  movk x15, #0x82f0, lsl #16
-  .inst 0x0020124f //   999 vecint.x4 z[15] += x[40] + y[160]            toeplitz.py:68
-  .inst 0x0020100c //   865 ldx x1, [constants]                          strides.py:19
-  movz x7, #0x1140
-  movk x7, #0x8690, lsl #16
-  .inst 0x00201107 //   989 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   993 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  movk x9, #0x6090
-  movk x9, #0x82f5, lsl #16
-  .inst 0x00201249 //  1007 vecint.x4 z[15] += x[344] + y[144]           toeplitz.py:68
-  add x14, x1, #704
+  .inst 0x002011c5 //   819 mac16 z[1::2] += x[128] (*) y[162]           toeplitz.py:42
+  add x9, x12, #1920
+  .inst 0x002011c9 //   823 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
+  movk x14, #0x82
+  .inst 0x002011ce //   827 mac16 z[1::2] += x[448] (*) y[130]           toeplitz.py:42
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   746 ldx x7,x0, [a+1792]                          saber.py:56
+  sub x6, x10, #1920
+  .inst 0x002011c6 //   831 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
+  movk x14, #0xf922
+  .inst 0x002011ce //   835 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
+  add x16, x1, #1984
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   750 ldx x4, [a+1984]                             saber.py:56
+  add x10, x3, #2368
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   752 ldy y2, [scratch+2368]                       matrices.py:25
+  add x8, x3, #2432
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   754 ldy y3, [scratch+2432]                       matrices.py:25
+  .inst 0x002011cc //   839 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
+  movk x9, #0xf902
+  .inst 0x002011c9 //   843 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
+  sub x15, x6, #2176
+  .inst 0x002011cf //   847 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  .inst 0x002011cb //   851 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  .inst 0x002011c7 //   855 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  sub x5, x9, #2176
+  .inst 0x002011c5 //   859 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  add x13, x10, #384
+  .inst 0x0020102d //   756 ldy y2, [scratch+2752]                       matrices.py:25
+  add x6, x8, #384
+  .inst 0x00201026 //   758 ldy y3, [scratch+2816]                       matrices.py:25
+  sub x14, x15, #2048
+  .inst 0x002011ce //   863 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  add x16, x1, #960
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   760 ldx x6, [a+960]                              saber.py:56
+  add x10, x3, #3136
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   770 ldy y4, [scratch+3136]                       matrices.py:25
+  add x8, x3, #3200
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   772 ldy y5, [scratch+3200]                       matrices.py:25
+  sub x12, x11, #2048
+  .inst 0x002011cc //   867 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
+  sub x9, x7, #2048
+  .inst 0x002011c9 //   871 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
+  sub x15, x5, #2048
+  .inst 0x002011cf //   875 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
+  add x11, x1, #3328
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020100b //   774 ldx x0,x1,x2,x3, [a+3328]                    saber.py:56
+  movz x7, #0x132
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   879 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
+  movk x12, #0x122
+  .inst 0x002011cc //   883 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
+  movk x9, #0x112
+  .inst 0x002011c9 //   887 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
+  movk x5, #0x102
+  .inst 0x002011c5 //   891 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
+  add x13, x3, #3584
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   782 ldy y6, [scratch+3584]                       matrices.py:25
+  add x6, x1, #3264
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   784 ldx x7, [a+3264]                             saber.py:56
+  add x14, x8, #320
+  .inst 0x0020102e //   786 ldy y5, [scratch+3520]                       matrices.py:25
+  movz x16, #0xf972
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   895 mac16 z[1::2] += x[510] (*) y[370]           toeplitz.py:42
+  movk x7, #0xf962
+  .inst 0x002011c7 //   899 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
+  add x10, x3, #3968
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   788 ldy y3, [scratch+3968]                       matrices.py:25
+  add x8, x3, #3904
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   790 ldy y2, [scratch+3904]                       matrices.py:25
+  sub x15, x9, #1984
+  .inst 0x002011cf //   903 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
+  movk x9, #0xf942
+  .inst 0x002011c9 //   907 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
+  sub x11, x16, #2240
+  .inst 0x002011cb //   911 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
+  sub x12, x7, #2240
+  .inst 0x002011cc //   915 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
+  sub x5, x15, #2240
+  .inst 0x002011c5 //   919 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  sub x13, x9, #2240
+  .inst 0x002011cd //   923 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  add x6, x10, #320
+  .inst 0x00201026 //   794 ldy y3, [scratch+4288]                       matrices.py:25
+  add x14, x8, #448
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   877 ldy y4, [a+704]                              saber.py:56
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   879 ldx x6, [constants]                          strides.py:19
-  add x13, x3, #768
+  .inst 0x0020102e //   796 ldy y4, [scratch+4352]                       matrices.py:25
+  movk x16, #0xe8f2
+  .inst 0x002011d0 //   927 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  movk x7, #0xe8e2
+  .inst 0x002011c7 //   931 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  movk x15, #0xe8d2
+  .inst 0x002011cf //   935 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  movk x9, #0xe8c2
+  .inst 0x002011c9 //   939 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  movz x10, #0x1480
+  movk x10, #0x8630, lsl #16
+  .inst 0x0020110a //   948 extrh.x4 y[128] = z[3]                       toeplitz.py:56
+  add x8, x4, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   808 ldy y6, [constants]                          strides.py:19
+  add x11, x4, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   810 ldx x4, [constants]                          strides.py:19
+  movz x12, #0x1000
+  movk x12, #0x8610, lsl #16
+  .inst 0x0020110c //   952 extrh.x4 x[0] = z[1]                         toeplitz.py:56
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //   952 ldz z1, [constants]                          strides.py:19
+  movz x5, #0x40
+  movk x5, #0x906, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   943 mac16 z[16] = x[384] * y[64]                 saber.py:56
+  .inst 0x0020102b //   820 ldy y1, [constants]                          strides.py:19
+  add x13, x4, #0
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   822 ldx x7, [constants]                          strides.py:19
+  movk x16, #0xe070
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   970 vecint z[1] += x[504] + y[112]               toeplitz.py:68
+  movk x16, #0xe0b0
+  movk x16, #0x82f0, lsl #16
+  .inst 0x00201250 //   966 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
+  movz x6, #0x1140
+  movk x6, #0x8650, lsl #16
+  .inst 0x00201106 //   956 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   960 extrh.x4 y[128] = z[7]                       toeplitz.py:56
+  movk x16, #0xa060
+  movk x16, #0x14, lsl #16
+  .inst 0x00201250 //   978 vecint z[1] += x[296] + y[96]                toeplitz.py:68
+  .inst 0x0020100b //   840 ldx x1, [constants]                          strides.py:19
+  movk x16, #0xa0a0
+  movk x16, #0x82f5, lsl #16
+  .inst 0x00201250 //   974 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
+  movz x7, #0x1080
+  movk x7, #0x8690, lsl #16
+  .inst 0x00201107 //   964 extrh.x4 x[128] = z[9]                       toeplitz.py:56
+  .inst 0x00201008 //   848 ldx x6, [constants]                          strides.py:19
+  add x15, x10, #2048, lsl #12
+  .inst 0x0020110f //   968 extrh.x4 y[128] = z[11]                      toeplitz.py:56
+  sub x9, x16, #16
+  sub x9, x9, #52, lsl #12
+  .inst 0x00201249 //   982 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
+  movk x16, #0x6050
+  movk x16, #0x11, lsl #16
+  .inst 0x00201250 //   986 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
+  add x10, x1, #832
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   860 ldy y4, [a+832]                              saber.py:56
+  movz x12, #0x11c0
+  movk x12, #0x86d0, lsl #16
+  .inst 0x0020110c //   972 extrh.x4 x[448] = z[13]                      toeplitz.py:56
+  movz x5, #0x1540
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //   995 extrh y[320] = z[1]                          toeplitz.py:69
+  movk x9, #0x2140
+  movk x9, #0x3e6, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1009 vecint z[62] -= x[392] + y[320]              saber.py:104
+  add x13, x3, #640
   add x13, x13, #1, lsl #12
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   881 ldy y3, [scratch+4864]                       pieces.py:51
-  add x6, x1, #768
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   883 ldy y5, [a+768]                              saber.py:56
-  movz x10, #0x21e0, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //   968 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  movk x15, #0x6050
-  movk x15, #0x14, lsl #16
-  .inst 0x0020124f //  1011 vecint z[1] += x[280] + y[80]                toeplitz.py:68
-  movz x16, #0x1080
-  movk x16, #0x86d0, lsl #16
-  .inst 0x00201110 //   997 extrh.x4 x[128] = z[13]                      toeplitz.py:56
-  sub x5, x13, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   889 ldy y2, [scratch+4800]                       pieces.py:51
-  movk x9, #0x2000
-  movk x9, #0x3f5, lsl #16
-  .inst 0x00201249 //  1014 vecint z[63] += x[328] + y[0]                saber.py:104
-  add x11, x1, #2048
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   893 ldx x6, [a+2048]                             saber.py:56
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //   968 extrh x[0] = z[0]                            toeplitz.py:69
-  movk x15, #0x21c0
-  movk x15, #0x2f4, lsl #16
-  .inst 0x0020124f //  1015 vecint z[47] += x[264] + y[448]              pieces.py:28
-  movk x9, #0x2080
-  movk x9, #0xf2, lsl #16
-  .inst 0x00201249 //  1016 vecint z[15] += x[136] + y[128]              pieces.py:28
-  movz x8, #0x1400
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  1020 extrh y[0] = z[1]                            toeplitz.py:69
-  add x14, x1, #832
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   909 ldy y2, [a+832]                              saber.py:56
-  movk x15, #0x20c0
-  movk x15, #0x1f3, lsl #16
-  .inst 0x0020124f //  1017 vecint z[31] += x[200] + y[192]              pieces.py:28
-  add x12, x1, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   913 ldx x4, [a+960]                              saber.py:56
-  sub x13, x13, #128
-  .inst 0x0020100d //   915 ldx x3, [scratch+4736]                       pieces.py:51
-  sub x6, x7, #495, lsl #12
-  movk x6, #0x8000, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1034 vecint z[62] -= x[72] + y[0]                 saber.py:104
-  sub x10, x14, #192
-  .inst 0x0020100a //   917 ldx x2, [a+640]                              saber.py:56
-  add x16, x1, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   919 ldy y3, [a+896]                              saber.py:56
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   872 ldx x6, [scratch+4736]                       pieces.py:51
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   874 ldx x3, [constants]                          strides.py:19
+  movz x6, #0x22e0, lsl #16
+  movk x6, #0xc02, lsl #48
+  .inst 0x00201246 //   944 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  add x14, x13, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   876 ldy y3, [scratch+4800]                       pieces.py:51
+  add x11, x1, #2176
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   878 ldx x5, [a+2176]                             saber.py:56
+  movk x6, #0x20e0, lsl #16
+  .inst 0x00201246 //   945 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  movk x16, #0x2000
+  movk x16, #0x3f2, lsl #16
+  .inst 0x00201250 //   989 vecint z[63] += x[136] + y[0]                saber.py:104
+  add x7, x1, #2240
+  .inst 0x00201027 //   884 ldy y0, [a+2240]                             saber.py:56
+  add x15, x13, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   886 ldy y1, [scratch+4864]                       pieces.py:51
+  add x10, x1, #3776
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   888 ldy y2, [a+3776]                             saber.py:56
+  movk x6, #0x21e0, lsl #16
+  .inst 0x00201246 //   946 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  add x12, x0, #320
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //   976 stz z30, [out+320]                           saber.py:42
+  movk x16, #0x21c0
+  movk x16, #0x2f1, lsl #16
+  .inst 0x00201250 //   990 vecint z[47] += x[72] + y[448]               pieces.py:28
   movz x5, #0x15c0
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   969 extrh y[448] = z[12]                         toeplitz.py:56
-  movk x9, #0x188
-  movk x9, #0x3f0, lsl #16
-  .inst 0x00201249 //  1018 vecint z[63] += x[0] + y[392]                saber.py:104
-  movz x11, #0x22e0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //   969 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  add x7, x1, #2240
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   929 ldy y7, [a+2240]                             saber.py:56
-  add x8, x1, #512
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   931 ldx x0,x1, [a+512]                           saber.py:56
-  add x14, x6, #286, lsl #12
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1022 vecint z[63] += x[192] + 0                   saber.py:104
-  movk x11, #0xa0f0, lsl #16
-  .inst 0x0020124b //  1020 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  add x15, x0, #0
-  movk x15, #0xf00, lsl #48
-  .inst 0x002010af //  1030 stz z15, [out]                               saber.py:42
-  movk x11, #0x21f0, lsl #16
-  .inst 0x0020124b //  1023 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  .inst 0x00201105 //   943 extrh y[448] = z[12]                         toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   944 extrh x[192] = z[0]                          toeplitz.py:69
+  movk x16, #0x188
+  movk x16, #0x3f3, lsl #16
+  .inst 0x00201250 //   993 vecint z[63] += x[192] + y[392]              saber.py:104
+  movk x16, #0x20c0
+  movk x16, #0xf7, lsl #16
+  .inst 0x00201250 //   991 vecint z[15] += x[456] + y[192]              pieces.py:28
+  add x13, x1, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   912 ldy y3, [a+704]                              saber.py:56
+  movz x8, #0x3f6, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   997 vecint z[63] += x[384] + 0                   saber.py:104
+  movk x6, #0x23f0, lsl #16
+  .inst 0x00201246 //  1001 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  add x14, x0, #384
+  movk x14, #0x2e00, lsl #48
+  .inst 0x002010ae //   977 stz z46, [out+384]                           saber.py:42
+  add x11, x0, #192
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //  1010 stz z63, [out+192]                           saber.py:42
+  movz x7, #0x11c0
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   978 extrh x[448] = z[16]                         saber.py:56
+  add x15, x16, #3968
+  add x15, x15, #3983, lsl #12
+  .inst 0x0020124f //   992 vecint z[31] += x[8] + y[64]                 pieces.py:28
+  movk x6, #0x21f0, lsl #16
+  .inst 0x00201246 //   998 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  add x10, x1, #3840
+  movk x10, #0x6100, lsl #48
+  .inst 0x0020102a //   940 ldy y1,y5, [a+3840]                          saber.py:56
   add x12, x0, #64
   movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  1032 stz z31, [out+64]                            saber.py:42
-  movk x11, #0x23f0, lsl #16
-  .inst 0x0020124b //  1026 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  add x13, x0, #192
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  1035 stz z63, [out+192]                           saber.py:42
-  add x6, x0, #128
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //  1031 stz z47, [out+128]                           saber.py:42
-  movz x10, #0x1140
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   970 extrh x[320] = z[32]                         saber.py:56
-  movz x16, #0x11c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   971 extrh x[448] = z[16]                         saber.py:56
-  add x5, x3, #2816
-  add x5, x5, #1, lsl #12
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   985 stx x7, [scratch+6912]                       saber.py:56
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  1036 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x7, #0x100
-  movk x7, #0x17, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1040 vecint z[1] += x[448] + y[256]               pieces.py:62
-  add x8, x7, #3968
-  add x8, x8, #927, lsl #12
-  .inst 0x00201248 //  1041 vecint z[5] += x[64] + y[128]                pieces.py:62
-  add x14, x1, #3776
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   971 ldy y2, [a+3776]                             saber.py:56
-  sub x15, x5, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   984 stx x5, [scratch+6720]                       saber.py:56
-  add x12, x7, #64
-  add x12, x12, #400, lsl #12
-  .inst 0x0020124c //  1042 vecint z[3] += x[0] + y[320]                 pieces.py:62
-  add x11, x1, #2432
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   974 ldy y5, [a+2432]                             saber.py:56
-  movz x13, #0x20e0, lsl #16
-  movk x13, #0xc02, lsl #48
-  .inst 0x0020124d //   974 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  add x6, x0, #256
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  1001 stz z14, [out+256]                           saber.py:42
-  add x10, x1, #2176
-  .inst 0x0020100a //   976 ldx x0, [a+2176]                             saber.py:56
-  add x16, x7, #4032
-  add x16, x16, #1455, lsl #12
-  .inst 0x00201250 //  1043 vecint z[7] += x[128] + y[192]               pieces.py:62
-  add x5, x7, #192
-  add x5, x5, #2528, lsl #12
-  .inst 0x00201245 //  1044 vecint z[11] += x[320] + y[448]              pieces.py:62
-  movz x9, #0x3e3, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1045 vecint z[62] -= x[192] + 0                   saber.py:104
-  add x7, x1, #2112
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   986 ldx x3, [a+2112]                             saber.py:56
-  sub x8, x5, #192
-  sub x8, x8, #528, lsl #12
-  .inst 0x00201248 //  1046 vecint z[9] += x[256] + y[256]               pieces.py:62
-  add x14, x1, #2496
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   988 ldx x4, [a+2496]                             saber.py:56
-  add x15, x1, #2304
-  movk x15, #0x6000, lsl #48
-  .inst 0x0020102f //   990 ldy y0,y4, [a+2304]                          saber.py:56
-  movz x12, #0x1080
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1052 extrh x[128] = z[7]                          pieces.py:63
-  add x11, x0, #384
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  1002 stz z46, [out+384]                           saber.py:42
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1055 extrh x[64] = z[9]                           pieces.py:63
-  add x6, x5, #3968
-  add x6, x6, #1455, lsl #12
-  .inst 0x00201246 //  1047 vecint z[17] += x[0] + y[320]                pieces.py:62
-  add x10, x1, #3584
-  .inst 0x0020100a //   994 ldx x0, [a+3584]                             saber.py:56
-  add x16, x0, #320
-  movk x16, #0x1e00, lsl #48
-  .inst 0x002010b0 //  1003 stz z30, [out+320]                           saber.py:42
-  movz x5, #0x23e0, lsl #16
-  movk x5, #0xc02, lsl #48
-  .inst 0x00201245 //  1049 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x9, x0, #448
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //  1058 stz z62, [out+448]                           saber.py:42
-  add x7, x3, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1000 ldy y5, [scratch+256]                        saber.py:94
-  movz x8, #0xd6, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1048 vecint z[13] += x[384] + y[0]                pieces.py:62
-  add x14, x1, #3648
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1002 ldx x6, [a+3648]                             saber.py:56
-  add x15, x8, #256
-  add x15, x15, #464, lsl #12
-  .inst 0x0020124f //  1050 vecint z[15] += x[192] + y[256]              pieces.py:62
-  movz x12, #0x10c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1050 extrh x[192] = z[5]                          pieces.py:63
-  add x11, x8, #448
-  add x11, x11, #1504, lsl #12
-  .inst 0x0020124b //  1051 vecint z[19] += x[256] + y[448]              pieces.py:62
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1004 extrh x[256] = z[48]                         saber.py:56
-  add x6, x1, #3840
-  movk x6, #0x6300, lsl #48
-  .inst 0x00201026 //  1005 ldy y3,y7, [a+3840]                          saber.py:56
-  add x10, x1, #3968
-  .inst 0x0020102a //  1009 ldy y0, [a+3968]                             saber.py:56
-  add x16, x3, #192
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1011 ldy y4, [scratch+192]                        matrices.py:25
-  movz x5, #0x1140
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1057 extrh x[320] = z[13]                         pieces.py:63
-  add x9, x3, #2880
-  add x9, x9, #1, lsl #12
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //  1070 stx x1, [scratch+6976]                       pieces.py:63
-  sub x7, x9, #1664
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //  1064 stx x3, [scratch+5312]                       pieces.py:63
-  add x8, x8, #128
-  add x8, x8, #2016, lsl #12
-  .inst 0x00201248 //  1052 vecint z[21] += x[256] + y[128]              pieces.py:62
-  add x14, x16, #2560
-  add x14, x14, #1, lsl #12
-  .inst 0x0020104e //  1018 stx x4, [scratch+6848]                       saber.py:56
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  1053 extrh x[256] = z[11]                         pieces.py:63
-  sub x15, x9, #1536
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //  1071 stx x5, [scratch+5440]                       pieces.py:63
-  add x12, x8, #64
-  add x12, x12, #448, lsl #12
-  .inst 0x0020124c //  1053 vecint z[23] += x[0] + y[192]                pieces.py:62
-  movz x11, #0x1000
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  1049 extrh x[0] = z[1]                            pieces.py:63
-  add x6, x8, #320
-  add x6, x6, #1056, lsl #12
-  .inst 0x00201246 //  1054 vecint z[25] += x[384] + y[448]              pieces.py:62
+  .inst 0x002010ac //  1007 stz z31, [out+64]                            saber.py:42
+  add x5, x1, #512
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //   944 ldx x2,x3, [a+512]                           saber.py:56
+  add x9, x1, #768
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   948 ldy y7, [a+768]                              saber.py:56
+  movk x6, #0xa0f0, lsl #16
+  .inst 0x00201246 //   995 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  add x16, x0, #128
+  movk x16, #0x2f00, lsl #48
+  .inst 0x002010b0 //  1005 stz z47, [out+128]                           saber.py:42
+  add x13, x0, #0
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  1006 stz z15, [out]                               saber.py:42
+  movz x8, #0x3810, lsl #16
+  .inst 0x002011c8 //  1011 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movk x15, #0xc0
+  movk x15, #0x17, lsl #16
+  .inst 0x0020124f //  1015 vecint z[1] += x[448] + y[192]               pieces.py:62
+  add x14, x15, #256
+  add x14, x14, #432, lsl #12
+  .inst 0x0020124e //  1016 vecint z[3] += x[128] + y[448]               pieces.py:62
+  add x11, x9, #3200
+  .inst 0x0020102b //   950 ldy y7, [a+3968]                             saber.py:56
+  add x7, x15, #64
+  add x7, x7, #960, lsl #12
+  .inst 0x00201247 //  1017 vecint z[5] += x[192] + y[256]               pieces.py:62
   add x10, x1, #3712
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1021 ldx x6, [a+3712]                             saber.py:56
-  sub x16, x14, #256
-  .inst 0x00201050 //  1067 stx x4, [scratch+6592]                       pieces.py:63
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1059 extrh x[256] = z[15]                         pieces.py:63
-  add x9, x3, #576
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1024 ldy y7, [scratch+576]                        matrices.py:25
-  add x7, x3, #2112
-  add x7, x7, #1, lsl #12
-  .inst 0x00201047 //  1063 stx x0, [scratch+6208]                       pieces.py:63
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1061 extrh x[0] = z[21]                           pieces.py:63
-  sub x8, x14, #384
-  .inst 0x00201048 //  1073 stx x4, [scratch+6464]                       pieces.py:63
-  add x14, x13, #1536, lsl #12
-  .inst 0x0020110e //  1056 extrh x[256] = z[17]                         pieces.py:63
-  movz x13, #0x1b6, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1055 vecint z[27] += x[384] + y[0]                pieces.py:62
-  add x15, x10, #320
-  .inst 0x0020100f //  1035 ldx x6, [a+4032]                             saber.py:56
-  add x12, x3, #640
-  .inst 0x0020102c //  1037 ldy y0, [scratch+640]                        saber.py:94
-  sub x6, x7, #128
-  .inst 0x00201046 //  1078 stx x0, [scratch+6080]                       pieces.py:63
-  add x10, x11, #512, lsl #12
-  .inst 0x0020110a //  1062 extrh x[0] = z[23]                           pieces.py:63
-  sub x16, x8, #128
-  .inst 0x00201050 //  1072 stx x4, [scratch+6336]                       pieces.py:63
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1060 extrh x[256] = z[19]                         pieces.py:63
-  sub x9, x7, #256
-  .inst 0x00201049 //  1079 stx x0, [scratch+5952]                       pieces.py:63
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1063 extrh x[0] = z[25]                           pieces.py:63
-  add x11, x6, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1092 ldx x5, [scratch+6208]                       pieces.py:63
-  add x8, x13, #128
-  add x8, x8, #512, lsl #12
-  .inst 0x00201248 //  1058 vecint z[29] += x[384] + y[128]              pieces.py:62
-  movz x14, #0x1180
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1051 extrh x[384] = z[3]                          pieces.py:63
-  add x13, x3, #0
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020102d //  1047 ldy y2,y3, [scratch]                         matrices.py:25
-  sub x15, x6, #256
-  .inst 0x0020104f //  1080 stx x0, [scratch+5824]                       pieces.py:63
-  add x12, x7, #512, lsl #12
-  .inst 0x0020110c //  1064 extrh x[0] = z[27]                           pieces.py:63
-  movz x6, #0x132
-  movk x6, #0x806, lsl #16
-  .inst 0x002011c6 //  1065 mac16 z[0::2] = x[384] (*) y[306]            toeplitz.py:42
-  movz x10, #0x122
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1069 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
-  add x16, x9, #1024
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1099 ldx x3, [scratch+6976]                       pieces.py:63
-  movz x5, #0x112
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1073 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  sub x9, x9, #256
-  .inst 0x00201049 //  1081 stx x0, [scratch+5696]                       pieces.py:63
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1077 extrh x[0] = z[29]                           pieces.py:63
-  movz x11, #0x102
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1078 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x8, x3, #384
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //  1053 ldy y4,y5, [scratch+384]                     matrices.py:25
-  movz x14, #0xf9f2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1117 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  sub x13, x9, #384
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1094 ldx x1, [scratch+5312]                       pieces.py:63
-  sub x15, x9, #128
-  .inst 0x0020104f //  1096 stx x0, [scratch+5568]                       pieces.py:63
-  add x12, x1, #512
-  .inst 0x0020100c //  1057 ldx x0, [a+512]                              saber.py:56
-  movz x6, #0xb2
-  movk x6, #0x810, lsl #16
-  .inst 0x002011c6 //  1082 mac16 z[1::2] = x[0] (*) y[178]              toeplitz.py:42
-  add x10, x1, #576
-  .inst 0x0020100a //  1059 ldx x0, [a+576]                              saber.py:56
-  movz x16, #0xa2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1086 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  add x5, x1, #640
-  .inst 0x00201005 //  1061 ldx x0, [a+640]                              saber.py:56
-  sub x9, x16, #16
-  .inst 0x002011c9 //  1090 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
-  add x7, x1, #704
-  .inst 0x00201007 //  1065 ldx x0, [a+704]                              saber.py:56
-  sub x11, x16, #32
-  .inst 0x002011cb //  1094 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  .inst 0x0020100c //  1068 ldx x0, [a+512]                              saber.py:56
-  movz x8, #0xf932
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1098 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  sub x14, x15, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1097 ldx x7, [scratch+5312]                       pieces.py:63
-  movz x15, #0xf9e2
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1121 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1074 ldx x7,x0, [a+512]                           saber.py:56
-  movz x6, #0xf9d2
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1125 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1082 ldx x1, [a+640]                              saber.py:56
-  movz x16, #0xf9c2
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1129 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  add x9, x3, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1084 ldy y7, [scratch+960]                        matrices.py:25
-  add x7, x3, #1024
-  .inst 0x00201027 //  1086 ldy y0, [scratch+1024]                       saber.py:94
-  sub x11, x8, #16
-  .inst 0x002011cb //  1102 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  movz x8, #0xf912
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1106 mac16 z[1::2] += x[62] (*) y[274]            toeplitz.py:42
-  add x15, x12, #128
-  .inst 0x0020100f //  1088 ldx x7,x0, [a+640]                           saber.py:56
-  movz x12, #0xf1f2
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1133 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  sub x6, x11, #32
-  .inst 0x002011c6 //  1113 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x16, x14, #1600
-  .inst 0x00201010 //  1101 ldx x7, [scratch+6912]                       saber.py:56
-  add x9, x1, #512
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //  1103 ldx x0,x1, [a+512]                           saber.py:56
-  add x7, x3, #768
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  1107 ldy y4,y5, [scratch+768]                     matrices.py:25
-  sub x11, x11, #2032
-  .inst 0x002011cb //  1137 mac16 z[1::2] += x[508] (*) y[306]           toeplitz.py:42
-  .inst 0x0020100e //  1111 ldx x7, [scratch+5312]                       pieces.py:63
-  sub x8, x8, #2032
-  .inst 0x002011c8 //  1141 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  .inst 0x0020100d //  1113 ldx x1, [scratch+5312]                       pieces.py:63
-  .inst 0x0020100a //  1115 ldx x0, [a+576]                              saber.py:56
-  movz x12, #0xf1e2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1145 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
-  movz x6, #0xf1d2
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1149 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-  .inst 0x00201005 //  1117 ldx x1, [a+640]                              saber.py:56
-  movz x9, #0xf1c2
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1153 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
-  sub x7, x14, #3968
-  .inst 0x00201027 //  1119 ldy y7, [scratch+1344]                       matrices.py:25
-  add x11, x3, #1408
-  .inst 0x0020102b //  1121 ldy y0, [scratch+1408]                       saber.py:94
-  sub x8, x8, #16
-  .inst 0x002011c8 //  1157 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
-  .inst 0x0020100f //  1123 ldx x7,x0, [a+640]                           saber.py:56
-  .inst 0x0020100d //  1127 ldx x1, [scratch+5312]                       pieces.py:63
-  movz x10, #0xe9f2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1161 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  movz x12, #0xf102
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1165 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  .inst 0x00201010 //  1129 ldx x7, [scratch+6912]                       saber.py:56
-  add x6, x1, #512
-  .inst 0x00201006 //  1131 ldx x0, [a+512]                              saber.py:56
-  add x5, x3, #1152
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //  1133 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  sub x9, x12, #2000
-  .inst 0x002011c9 //  1169 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-  .inst 0x0020100e //  1137 ldx x7, [scratch+5312]                       pieces.py:63
-  movz x7, #0xe9e2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1173 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //  1139 ldx x5,x6,x7,x0, [a+512]                     saber.py:56
-  movz x11, #0xe9d2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1177 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  movz x8, #0xe9c2
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1181 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  add x15, x13, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1147 ldx x2, [scratch+5440]                       pieces.py:63
-  sub x13, x14, #3584
-  .inst 0x0020102d //  1149 ldy y7, [scratch+1728]                       matrices.py:25
-  add x10, x3, #1792
-  .inst 0x0020102a //  1151 ldy y0, [scratch+1792]                       saber.py:94
-  add x12, x14, #1152
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1153 ldx x3, [scratch+6464]                       pieces.py:63
-  add x16, x1, #2176
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1155 ldx x1, [a+2176]                             saber.py:56
-  movz x5, #0xe922
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1185 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-  add x9, x14, #1024
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1157 ldx x5, [scratch+6336]                       pieces.py:63
-  movz x14, #0xe912
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1189 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-  add x7, x1, #2240
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1159 ldx x6, [a+2240]                             saber.py:56
-  movz x6, #0xe902
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1193 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-  add x11, x1, #2048
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1161 ldx x7,x0, [a+2048]                          saber.py:56
-  movk x8, #0x1f2
-  .inst 0x002011c8 //  1197 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  movz x15, #0x1e2
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1201 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  movz x13, #0x1d2
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1205 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  movz x10, #0x1c2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1209 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x16, x3, #2112
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1165 ldy y7, [scratch+2112]                       matrices.py:25
-  add x5, x3, #2176
-  .inst 0x00201025 //  1167 ldy y0, [scratch+2176]                       saber.py:94
-  sub x9, x9, #896
-  .inst 0x00201009 //  1169 ldx x5, [scratch+5440]                       pieces.py:63
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1171 ldy y3, [constants]                          strides.py:19
-  add x7, x3, #1536
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  1173 ldy y4,y5, [scratch+1536]                    matrices.py:25
-  movk x6, #0x132
-  .inst 0x002011c6 //  1213 mac16 z[1::2] += x[448] (*) y[306]           toeplitz.py:42
-  movz x11, #0x122
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1217 mac16 z[1::2] += x[0] (*) y[290]             toeplitz.py:42
-  movz x8, #0x112
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1221 mac16 z[1::2] += x[64] (*) y[274]            toeplitz.py:42
-  add x15, x12, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1177 ldx x1, [scratch+6592]                       pieces.py:63
-  movz x13, #0x102
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1225 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  add x10, x12, #256
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1179 ldx x6, [scratch+6720]                       saber.py:56
-  movz x16, #0xf9f2
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1229 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
-  movz x5, #0xf9e2
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1233 mac16 z[0::2] += x[190] (*) y[482]           toeplitz.py:42
-  sub x9, x12, #128
-  .inst 0x00201009 //  1181 ldx x3, [scratch+6336]                       pieces.py:63
-  add x14, x7, #384
-  .inst 0x0020102e //  1183 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  movk x13, #0xf932
-  .inst 0x002011cd //  1237 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-  movk x6, #0xf922
-  .inst 0x002011c6 //  1241 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  sub x7, x10, #256
-  .inst 0x00201007 //  1187 ldx x6, [scratch+6464]                       pieces.py:63
-  sub x11, x12, #128
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1189 ldx x7, [scratch+6336]                       pieces.py:63
-  movz x8, #0xf9d2
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1245 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  movz x16, #0xf9c2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1249 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  sub x5, x11, #3840
-  .inst 0x00201025 //  1191 ldy y7, [scratch+2496]                       matrices.py:25
-  .inst 0x0020100c //  1193 ldx x3, [scratch+6464]                       pieces.py:63
-  add x14, x3, #2560
-  .inst 0x0020102e //  1195 ldy y0, [scratch+2560]                       saber.py:94
-  add x13, x1, #2048
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1197 ldx x7, [a+2048]                             saber.py:56
-  .inst 0x0020100a //  1199 ldx x6, [scratch+6720]                       saber.py:56
-  add x6, x1, #2176
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  1201 ldx x1,x2, [a+2176]                          saber.py:56
-  movz x8, #0xf912
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1253 mac16 z[1::2] += x[62] (*) y[274]            toeplitz.py:42
-  movz x16, #0xf902
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1257 mac16 z[1::2] += x[126] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100f //  1205 ldx x1, [scratch+6592]                       pieces.py:63
-  add x5, x3, #2304
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //  1207 ldy y4,y5, [scratch+2304]                    matrices.py:25
-  movz x12, #0xf132
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1261 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  add x14, x14, #2880
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1211 ldx x2, [scratch+5440]                       pieces.py:63
-  movz x13, #0xf1f2
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1265 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
-  movz x10, #0xf1e2
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1269 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
-  .inst 0x00201009 //  1213 ldx x3, [scratch+6336]                       pieces.py:63
-  movz x8, #0xf122
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1273 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  .inst 0x00201007 //  1215 ldx x6, [scratch+6464]                       pieces.py:63
-  .inst 0x0020100b //  1217 ldx x7, [scratch+6336]                       pieces.py:63
-  movz x16, #0xf1d2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1277 mac16 z[0::2] += x[444] (*) y[466]           toeplitz.py:42
-  movz x5, #0xf1c2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1281 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x12, x1, #2176
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1219 ldx x3, [a+2176]                             saber.py:56
-  sub x13, x11, #3456
-  .inst 0x0020102d //  1221 ldy y7, [scratch+2880]                       matrices.py:25
-  add x10, x3, #2944
-  .inst 0x0020102a //  1223 ldy y0, [scratch+2944]                       saber.py:94
-  .inst 0x00201006 //  1225 ldx x1,x2, [a+2176]                          saber.py:56
-  movz x8, #0xf112
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1285 mac16 z[1::2] += x[60] (*) y[274]            toeplitz.py:42
-  movz x7, #0xf102
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1289 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100e //  1229 ldx x2, [scratch+5440]                       pieces.py:63
-  .inst 0x0020100f //  1231 ldx x1, [scratch+6592]                       pieces.py:63
-  movz x11, #0xe9f2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1293 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
-  sub x16, x6, #128
-  .inst 0x00201010 //  1233 ldx x1,x2, [a+2048]                          saber.py:56
-  add x5, x10, #3776
-  .inst 0x00201005 //  1237 ldx x0, [scratch+6720]                       saber.py:56
-  add x12, x3, #2688
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  1239 ldy y4,y5, [scratch+2688]                    matrices.py:25
-  sub x13, x8, #2016
-  .inst 0x002011cd //  1297 mac16 z[1::2] += x[58] (*) y[306]            toeplitz.py:42
-  sub x10, x7, #2016
-  .inst 0x002011ca //  1301 mac16 z[1::2] += x[122] (*) y[290]           toeplitz.py:42
-  movz x6, #0xe912
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1305 mac16 z[1::2] += x[186] (*) y[274]           toeplitz.py:42
-  add x8, x14, #128
-  .inst 0x00201008 //  1243 ldx x2, [scratch+5568]                       pieces.py:63
-  sub x7, x5, #896
-  .inst 0x00201007 //  1245 ldx x0, [scratch+5824]                       pieces.py:63
-  movz x14, #0xe9e2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1309 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-  .inst 0x00201009 //  1247 ldx x3, [scratch+6336]                       pieces.py:63
-  sub x15, x15, #896
-  .inst 0x0020100f //  1249 ldx x1, [scratch+5696]                       pieces.py:63
-  movz x11, #0xe9d2
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1313 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
-  movz x16, #0xe9c2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1317 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  add x5, x3, #3264
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1251 ldy y7, [scratch+3264]                       matrices.py:25
-  add x12, x5, #2688
-  .inst 0x0020100c //  1253 ldx x7, [scratch+5952]                       pieces.py:63
-  add x13, x3, #3328
-  .inst 0x0020102d //  1255 ldy y0, [scratch+3328]                       saber.py:94
-  movz x10, #0x1f2
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1321 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  movz x6, #0x1e2
-  .inst 0x002011c6 //  1325 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x7, #0x1d2
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1329 mac16 z[0::2] += x[64] (*) y[466]            toeplitz.py:42
-  movz x14, #0x1c2
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1333 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x9, x8, #1280
-  .inst 0x00201009 //  1257 ldx x2, [scratch+6848]                       saber.py:56
-  add x15, x5, #384
-  .inst 0x0020102f //  1259 ldy y7, [scratch+3648]                       matrices.py:25
-  add x11, x3, #3712
-  .inst 0x0020102b //  1261 ldy y0, [scratch+3712]                       saber.py:94
-  add x16, x1, #2176
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //  1263 ldx x3,x4, [a+2176]                          saber.py:56
-  movz x5, #0xe902
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1337 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
-  add x12, x3, #3072
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  1267 ldy y4,y5, [scratch+3072]                    matrices.py:25
-  add x13, x1, #3584
-  movk x13, #0x5300, lsl #48
-  .inst 0x0020100d //  1271 ldx x3,x4,x5,x6, [a+3584]                    saber.py:56
-  movk x5, #0x132
-  .inst 0x002011c5 //  1341 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
-  movz x10, #0x122
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1345 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
-  movz x6, #0x112
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1349 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  movz x7, #0x102
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1353 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  add x14, x11, #2368
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1279 ldx x6, [scratch+6080]                       pieces.py:63
-  movz x15, #0xf9f2
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1357 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  add x11, x1, #3776
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1281 ldx x6, [a+3776]                             saber.py:56
-  add x16, x12, #384
-  .inst 0x00201030 //  1283 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  sub x12, x5, #2048
-  .inst 0x002011cc //  1361 mac16 z[1::2] += x[190] (*) y[306]           toeplitz.py:42
-  sub x13, x10, #2048
-  .inst 0x002011cd //  1365 mac16 z[1::2] += x[254] (*) y[290]           toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //  1369 mac16 z[1::2] += x[318] (*) y[274]           toeplitz.py:42
-  movk x6, #0xf902
-  .inst 0x002011c6 //  1373 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  .inst 0x00201008 //  1287 ldx x2, [scratch+5568]                       pieces.py:63
-  movz x10, #0xf9e2
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1377 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-  movz x7, #0xf9d2
-  .inst 0x002011c7 //  1381 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  movz x15, #0xf9c2
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1385 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-  add x16, x3, #4032
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1289 ldy y7, [scratch+4032]                       matrices.py:25
-  .inst 0x0020100e //  1291 ldx x6, [scratch+6080]                       pieces.py:63
-  add x12, x3, #1, lsl #12
-  .inst 0x0020102c //  1293 ldy y0, [scratch+4096]                       saber.py:94
-  movz x13, #0xf1f2
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1389 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
-  .inst 0x00201009 //  1295 ldx x2, [scratch+6848]                       saber.py:56
-  sub x5, x10, #2048
-  .inst 0x002011c5 //  1393 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  movz x6, #0xf1d2
-  .inst 0x002011c6 //  1397 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  .inst 0x0020100b //  1297 ldx x6, [a+3776]                             saber.py:56
-  add x10, x3, #3840
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //  1299 ldy y4,y5, [scratch+3840]                    matrices.py:25
-  movz x7, #0xf132
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1401 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
-  .inst 0x00201008 //  1303 ldx x2, [scratch+5568]                       pieces.py:63
-  movz x15, #0xf122
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1405 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  movz x16, #0xf1c2
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1409 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  add x12, x12, #320
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1305 ldy y7, [scratch+4416]                       matrices.py:25
-  movz x13, #0xf112
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1413 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  movz x5, #0xf102
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1417 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100e //  1307 ldx x6, [scratch+6080]                       pieces.py:63
-  add x6, x3, #384
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //  1309 ldy y0, [scratch+4480]                       saber.py:94
-  movz x11, #0xe9f2
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1421 mac16 z[0::2] += x[442] (*) y[498]           toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1311 ldx x6, [constants]                          strides.py:19
-  movz x7, #0xe9e2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1425 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x15, #0xe9d2
-  .inst 0x002011cf //  1429 mac16 z[0::2] += x[58] (*) y[466]            toeplitz.py:42
-  .inst 0x00201009 //  1313 ldx x2, [scratch+6848]                       saber.py:56
-  sub x16, x6, #256
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //  1315 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  movz x12, #0xe932
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1433 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
-  .inst 0x00201008 //  1319 ldx x2, [scratch+5568]                       pieces.py:63
-  movz x13, #0xe9c2
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1437 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
-  movz x5, #0x11c0
-  movk x5, #0x8600, lsl #16
-  .inst 0x00201105 //  1449 extrh.x4 x[448] = z[0]                       toeplitz.py:56
-  .inst 0x00201084 //  1449 ldz z0, [constants]                          strides.py:19
-  movz x14, #0x15c0
-  movk x14, #0x8620, lsl #16
-  .inst 0x0020110e //  1453 extrh.x4 y[448] = z[2]                       toeplitz.py:56
-  movk x11, #0xe1b0
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1471 vecint z[0] += x[440] + y[432]               toeplitz.py:68
-  movz x6, #0xe922
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1441 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-  movz x10, #0xe912
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1445 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-  add x7, x1, #3712
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //  1326 ldx x3,x4, [a+3712]                          saber.py:56
-  sub x15, x6, #32
-  .inst 0x002011cf //  1457 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
-  add x9, x4, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1330 ldx x3, [constants]                          strides.py:19
-  movk x11, #0xe1f0
-  movk x11, #0x82e7, lsl #16
-  .inst 0x0020124b //  1467 vecint.x4 z[14] += x[504] + y[496]           toeplitz.py:68
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //  1461 extrh.x4 y[448] = z[6]                       toeplitz.py:56
-  .inst 0x00201004 //  1338 ldx x0, [constants]                          strides.py:19
-  movz x12, #0x1100
-  movk x12, #0x8640, lsl #16
-  .inst 0x0020110c //  1465 extrh.x4 x[256] = z[4]                       toeplitz.py:56
-  sub x8, x11, #16
-  sub x8, x8, #52, lsl #12
-  .inst 0x00201248 //  1479 vecint.x4 z[14] += x[296] + y[480]           toeplitz.py:68
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1346 ldx x5, [constants]                          strides.py:19
-  movk x11, #0xa1a0
-  movk x11, #0x3, lsl #16
-  .inst 0x0020124b //  1483 vecint z[0] += x[232] + y[416]               toeplitz.py:68
-  movz x13, #0x1040
-  movk x13, #0x8680, lsl #16
-  .inst 0x0020110d //  1469 extrh.x4 x[64] = z[8]                        toeplitz.py:56
-  add x5, x14, #2048, lsl #12
-  .inst 0x00201105 //  1473 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  sub x14, x8, #16
-  sub x14, x14, #52, lsl #12
-  .inst 0x0020124e //  1487 vecint.x4 z[14] += x[88] + y[464]            toeplitz.py:68
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1362 ldx x2, [constants]                          strides.py:19
-  movz x6, #0x6190
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1491 vecint z[0] += x[24] + y[400]                toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x86c0, lsl #16
-  .inst 0x0020110a //  1477 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  movk x6, #0x2000
-  movk x6, #0x1e7, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1494 vecint z[30] += x[456] + 0                   toeplitz.py:69
-  movk x6, #0xe6, lsl #16
-  .inst 0x00201246 //  1495 vecint z[14] += x[392] + 0                   toeplitz.py:69
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1378 ldx x7, [constants]                          strides.py:19
-  sub x7, x6, #3600, lsl #12
-  .inst 0x00201247 //  1496 vecint z[0] += x[328] + 0                    toeplitz.py:69
-  movz x15, #0x10c0
-  movk x15, #0x8610, lsl #16
-  .inst 0x0020110f //  1481 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  sub x16, x5, #1792, lsl #12
-  .inst 0x00201110 //  1485 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  add x12, x8, #16
-  add x12, x12, #244, lsl #12
-  .inst 0x0020124c //  1499 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
-  add x8, x3, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1394 ldy y1, [scratch+64]                         matrices.py:25
-  add x11, x3, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1396 ldy y2, [scratch+128]                        matrices.py:25
-  movk x6, #0x2e0, lsl #16
-  .inst 0x00201246 //  1497 vecint z[46] += x[8] + 0                     toeplitz.py:69
-  add x13, x1, #832
-  .inst 0x0020100d //  1398 ldx x0, [a+832]                              saber.py:56
-  movk x6, #0x3e1, lsl #16
-  .inst 0x00201246 //  1498 vecint z[62] += x[72] + 0                    toeplitz.py:69
-  add x5, x1, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1402 ldx x1, [a+768]                              saber.py:56
-  add x14, x3, #768
-  add x14, x14, #1, lsl #12
-  movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  1505 stz z30, [scratch+4864]                      pieces.py:50
-  add x10, x3, #640
-  add x10, x10, #1, lsl #12
-  .inst 0x002010aa //  1506 stz z0, [scratch+4736]                       pieces.py:50
-  add x9, x10, #256
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //  1507 stz z62, [scratch+4992]                      pieces.py:50
-  add x7, x10, #192
-  movk x7, #0x2e00, lsl #48
-  .inst 0x002010a7 //  1508 stz z46, [scratch+4928]                      pieces.py:50
-  add x15, x10, #64
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //  1509 stz z14, [scratch+4800]                      pieces.py:50
-  movz x16, #0x72
-  movk x16, #0x801, lsl #16
-  .inst 0x002011d0 //  1514 mac16 z[0::2] = x[64] (*) y[114]             toeplitz.py:42
-  movz x12, #0x62
-  .inst 0x002011cc //  1518 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
-  .inst 0x00201004 //  1430 ldx x0, [constants]                          strides.py:19
-  .inst 0x00201024 //  1432 ldy y0, [constants]                          strides.py:19
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //  1484 ldz z1, [constants]                          strides.py:19
-  movz x11, #0xe1b0
-  movk x11, #0x12, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1503 vecint z[1] += x[184] + y[432]               toeplitz.py:68
-  movz x13, #0x1500
-  movk x13, #0x8670, lsl #16
-  .inst 0x0020110d //  1489 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  movz x6, #0x10c0
-  movk x6, #0x8650, lsl #16
-  .inst 0x00201106 //  1493 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  movk x11, #0xa0e0
-  .inst 0x0020124b //  1511 vecint z[1] += x[168] + y[224]               toeplitz.py:68
-  movk x11, #0xa120
-  movk x11, #0x82f3, lsl #16
-  .inst 0x0020124b //  1507 vecint.x4 z[15] += x[232] + y[288]           toeplitz.py:68
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1497 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1501 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  movk x11, #0x6110
-  .inst 0x0020124b //  1522 vecint.x4 z[15] += x[216] + y[272]           toeplitz.py:68
-  movz x10, #0x1100
-  movk x10, #0x86d0, lsl #16
-  .inst 0x0020110a //  1510 extrh.x4 x[256] = z[13]                      toeplitz.py:56
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1536 ldy y7, [scratch+4992]                       pieces.py:51
-  movk x11, #0x21c0
-  movk x11, #0x3f7, lsl #16
-  .inst 0x0020124b //  1559 vecint z[63] += x[456] + y[448]              saber.py:104
-  add x7, x1, #704
-  .inst 0x00201007 //  1470 ldx x0, [a+704]                              saber.py:56
-  add x15, x15, #64
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //  1538 ldy y5,y6, [scratch+4864]                    pieces.py:51
-  add x16, x4, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1472 ldy y7, [constants+64]                       saber.py:56
-  movk x11, #0x2180
-  movk x11, #0x2f6, lsl #16
-  .inst 0x0020124b //  1564 vecint z[47] += x[392] + y[384]              pieces.py:28
-  add x12, x7, #3840
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1474 ldx x7, [a+4544]                             saber.py:56
-  add x8, x3, #832
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1476 ldy y6, [scratch+832]                        matrices.py:25
-  movk x11, #0x60d0
-  movk x11, #0x12, lsl #16
-  .inst 0x0020124b //  1526 vecint z[1] += x[152] + y[208]               toeplitz.py:68
-  add x13, x1, #832
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1478 ldx x2, [a+832]                              saber.py:56
-  add x6, x8, #3968
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1542 ldy y4, [scratch+4800]                       pieces.py:51
-  movk x11, #0x2140
-  movk x11, #0x1f5, lsl #16
-  .inst 0x0020124b //  1565 vecint z[31] += x[328] + y[320]              pieces.py:28
-  add x5, x1, #3008
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1482 ldx x6, [a+3008]                             saber.py:56
-  movk x11, #0x2100
-  movk x11, #0xf4, lsl #16
-  .inst 0x0020124b //  1566 vecint z[15] += x[264] + y[256]              pieces.py:28
-  add x14, x1, #896
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //  1484 ldx x3,x4, [a+896]                           saber.py:56
-  movz x10, #0x1c0
-  movk x10, #0xa16, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //  1505 mac16 z[33] = x[384] * y[448]                saber.py:56
-  add x9, x1, #1472
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1488 ldx x5, [a+1472]                             saber.py:56
-  movk x10, #0x915, lsl #16
-  .inst 0x002011ca //  1512 mac16 z[17] = x[320] * y[448]                saber.py:56
-  movz x7, #0x52
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1527 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
-  movz x15, #0x42
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1531 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  add x16, x3, #448
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1490 ldy y1, [scratch+448]                        matrices.py:25
-  movk x10, #0xb17, lsl #16
-  .inst 0x002011ca //  1504 mac16 z[49] = x[448] * y[448]                saber.py:56
-  add x12, x1, #768
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  1492 ldx x6,x7, [a+768]                           saber.py:56
-  add x8, x3, #896
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1496 ldy y7, [scratch+896]                        matrices.py:25
-  add x13, x3, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1498 ldy y2, [scratch+512]                        matrices.py:25
-  movz x6, #0xf872
-  .inst 0x002011c6 //  1535 mac16 z[0::2] += x[62] (*) y[114]            toeplitz.py:42
-  movz x5, #0xf862
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1539 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  sub x11, x7, #2048
-  .inst 0x002011cb //  1543 mac16 z[0::2] += x[190] (*) y[82]            toeplitz.py:42
-  movk x7, #0xf842
-  .inst 0x002011c7 //  1547 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
-  movz x14, #0xf1b2
-  .inst 0x002011ce //  1551 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  movz x9, #0xf1a2
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1555 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  sub x15, x11, #1728
-  .inst 0x002011cf //  1560 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  add x16, x1, #3776
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   953 ldx x3, [a+3712]                             saber.py:56
+  movk x14, #0x1b3, lsl #16
+  .inst 0x0020124e //  1018 vecint z[27] += x[192] + y[448]              pieces.py:62
+  sub x12, x10, #2752
+  .inst 0x0020100c //   955 ldx x3, [a+960]                              saber.py:56
+  add x5, x15, #1984, lsl #12
+  .inst 0x00201245 //  1019 vecint z[9] += x[192] + y[192]               pieces.py:62
+  sub x9, x10, #1280
+  .inst 0x00201029 //   957 ldy y3, [a+2432]                             saber.py:56
+  add x6, x15, #4064, lsl #12
+  .inst 0x00201246 //  1020 vecint z[17] += x[320] + y[192]              pieces.py:62
+  add x16, x1, #2496
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1500 ldx x5, [a+3776]                             saber.py:56
-  add x10, x4, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1502 ldy y5, [constants]                          strides.py:19
-  sub x12, x7, #1728
-  .inst 0x002011cc //  1567 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  add x8, x3, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1504 ldy y6, [scratch+1216]                       matrices.py:25
-  add x13, x3, #1280
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1506 ldy y7, [scratch+1280]                       matrices.py:25
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1508 ldy y2, [constants]                          strides.py:19
-  movz x6, #0xe9b2
-  .inst 0x002011c6 //  1571 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  sub x5, x9, #2048
-  .inst 0x002011c5 //  1575 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  sub x11, x11, #3776
-  .inst 0x002011cb //  1579 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  sub x7, x7, #3776
-  .inst 0x002011c7 //  1583 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x16, x1, #2240
-  .inst 0x00201010 //  1510 ldx x0, [a+2240]                             saber.py:56
-  add x8, x8, #384
-  .inst 0x00201028 //  1512 ldy y6, [scratch+1600]                       matrices.py:25
-  add x13, x1, #2304
-  movk x13, #0x5100, lsl #48
-  .inst 0x0020100d //  1514 ldx x1,x2,x3,x4, [a+2304]                    saber.py:56
-  add x10, x3, #1664
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1522 ldy y7, [scratch+1664]                       matrices.py:25
-  add x16, x14, #1, lsl #12
-  .inst 0x002011d0 //  1587 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  add x8, x9, #1, lsl #12
-  .inst 0x002011c8 //  1591 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  add x13, x15, #1, lsl #12
-  .inst 0x002011cd //  1595 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  add x10, x12, #1, lsl #12
-  .inst 0x002011ca //  1599 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x16, x3, #1984
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1524 ldy y6, [scratch+1984]                       matrices.py:25
-  add x8, x3, #2048
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1526 ldy y7, [scratch+2048]                       matrices.py:25
-  movz x13, #0xf9b2
-  .inst 0x002011cd //  1603 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  add x10, x9, #2048
-  .inst 0x002011ca //  1607 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  add x16, x11, #1, lsl #12
-  .inst 0x002011d0 //  1611 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-  add x8, x7, #1, lsl #12
-  .inst 0x002011c8 //  1615 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  add x13, x3, #2432
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1528 ldy y7, [scratch+2432]                       matrices.py:25
-  add x10, x3, #2368
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1530 ldy y6, [scratch+2368]                       matrices.py:25
-  .inst 0x002011ce //  1619 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  .inst 0x002011c9 //  1623 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  .inst 0x002011cf //  1627 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  .inst 0x002011cc //  1631 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  add x16, x10, #384
-  .inst 0x00201030 //  1532 ldy y6, [scratch+2752]                       matrices.py:25
-  add x8, x13, #384
-  .inst 0x00201028 //  1534 ldy y7, [scratch+2816]                       matrices.py:25
-  .inst 0x002011c6 //  1635 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  .inst 0x002011c5 //  1639 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  .inst 0x002011cb //  1643 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  .inst 0x002011c7 //  1647 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x13, x13, #768
-  .inst 0x0020102d //  1544 ldy y7, [scratch+3200]                       matrices.py:25
-  add x10, x10, #768
-  .inst 0x0020102a //  1546 ldy y6, [scratch+3136]                       matrices.py:25
-  add x14, x1, #3840
-  movk x14, #0x5600, lsl #48
-  .inst 0x0020100e //  1548 ldx x6,x7,x0,x1, [a+3840]                    saber.py:56
-  movz x9, #0x1b2
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1651 mac16 z[0::2] += x[384] (*) y[434]           toeplitz.py:42
-  movz x15, #0x1a2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1655 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  movz x12, #0x192
-  .inst 0x002011cc //  1659 mac16 z[0::2] += x[0] (*) y[402]             toeplitz.py:42
-  movk x5, #0x182
-  .inst 0x002011c5 //  1663 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  add x16, x8, #768
-  .inst 0x00201030 //  1556 ldy y7, [scratch+3584]                       matrices.py:25
-  add x8, x10, #384
-  .inst 0x00201028 //  1558 ldy y6, [scratch+3520]                       matrices.py:25
-  add x6, x6, #81, lsl #12
-  .inst 0x002011c6 //  1667 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  movk x9, #0xf9a2
-  .inst 0x002011c9 //  1671 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
-  movk x15, #0xf992
-  .inst 0x002011cf //  1675 mac16 z[0::2] += x[510] (*) y[402]           toeplitz.py:42
-  movz x11, #0xf982
-  .inst 0x002011cb //  1679 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  add x7, x13, #768
-  .inst 0x00201027 //  1560 ldy y7, [scratch+3968]                       matrices.py:25
-  add x13, x10, #768
-  .inst 0x0020102d //  1562 ldy y6, [scratch+3904]                       matrices.py:25
-  sub x10, x6, #2048
-  .inst 0x002011ca //  1683 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1687 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
-  add x12, x12, #127, lsl #12
-  .inst 0x002011cc //  1691 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
-  movz x5, #0xf182
-  .inst 0x002011c5 //  1695 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  add x16, x8, #768
-  .inst 0x00201030 //  1566 ldy y6, [scratch+4288]                       matrices.py:25
-  add x8, x7, #384
-  .inst 0x00201028 //  1568 ldy y7, [scratch+4352]                       matrices.py:25
-  sub x6, x6, #1, lsl #12
-  .inst 0x002011c6 //  1699 mac16 z[0::2] += x[378] (*) y[434]           toeplitz.py:42
-  sub x9, x9, #1, lsl #12
-  .inst 0x002011c9 //  1703 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
-  add x15, x4, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1570 ldx x6, [constants]                          strides.py:19
-  sub x11, x12, #2048
-  .inst 0x002011cb //  1707 mac16 z[0::2] += x[506] (*) y[402]           toeplitz.py:42
-  movz x7, #0xe982
-  .inst 0x002011c7 //  1711 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1576 ldx x1, [constants]                          strides.py:19
-  movz x13, #0x1080
-  movk x13, #0x8600, lsl #16
-  .inst 0x0020110d //  1720 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  movz x10, #0x1580
-  movk x10, #0x8620, lsl #16
-  .inst 0x0020110a //  1724 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  movz x14, #0xe1b0
-  movk x14, #0x82e2, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1738 vecint.x4 z[14] += x[184] + y[432]           toeplitz.py:68
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1588 ldx x3, [constants]                          strides.py:19
-  .inst 0x00201084 //  1720 ldz z0, [constants]                          strides.py:19
-  movk x14, #0xe170
-  movk x14, #0x1, lsl #16
-  .inst 0x0020124e //  1742 vecint z[0] += x[120] + y[368]               toeplitz.py:68
-  movz x12, #0x11c0
-  movk x12, #0x8640, lsl #16
-  .inst 0x0020110c //  1728 extrh.x4 x[448] = z[4]                       toeplitz.py:56
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1732 extrh.x4 y[384] = z[6]                       toeplitz.py:56
-  movk x14, #0xa1a0
-  movk x14, #0x82e7, lsl #16
-  .inst 0x0020124e //  1746 vecint.x4 z[14] += x[488] + y[416]           toeplitz.py:68
-  .inst 0x00201004 //  1608 ldx x0, [constants]                          strides.py:19
-  movk x9, #0xa160
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1750 vecint z[0] += x[424] + y[352]               toeplitz.py:68
-  movz x16, #0x1100
-  movk x16, #0x8680, lsl #16
-  .inst 0x00201110 //  1736 extrh.x4 x[256] = z[8]                       toeplitz.py:56
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //  1740 extrh.x4 y[384] = z[10]                      toeplitz.py:56
-  movk x9, #0x6190
-  movk x9, #0x82e4, lsl #16
-  .inst 0x00201249 //  1754 vecint.x4 z[14] += x[280] + y[400]           toeplitz.py:68
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1624 ldx x5, [constants]                          strides.py:19
-  add x6, x3, #896
-  add x6, x6, #1, lsl #12
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1626 ldy y7, [scratch+4992]                       pieces.py:51
-  movk x14, #0x6150
-  movk x14, #0x3, lsl #16
-  .inst 0x0020124e //  1758 vecint z[0] += x[216] + y[336]               toeplitz.py:68
-  sub x11, x6, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1628 ldy y6, [scratch+4928]                       pieces.py:51
-  add x7, x3, #640
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1630 ldy y0, [scratch+4736]                       pieces.py:51
-  movz x13, #0x1040
-  movk x13, #0x86c0, lsl #16
-  .inst 0x0020110d //  1744 extrh.x4 x[64] = z[12]                       toeplitz.py:56
-  movk x9, #0x21c0
-  movk x9, #0x3e4, lsl #16
-  .inst 0x00201249 //  1761 vecint z[62] += x[264] + y[448]              saber.py:104
-  add x10, x1, #1280
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1636 ldy y7, [a+1280]                             saber.py:56
-  movk x14, #0x2180
-  movk x14, #0x2e3, lsl #16
-  .inst 0x0020124e //  1762 vecint z[46] += x[200] + y[384]              pieces.py:28
-  add x12, x1, #2560
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1640 ldx x4,x5, [a+2560]                          saber.py:56
-  movk x9, #0x2100
-  movk x9, #0xe1, lsl #16
-  .inst 0x00201249 //  1763 vecint z[14] += x[72] + y[256]               pieces.py:28
-  add x5, x7, #128
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1644 ldy y4, [scratch+4864]                       pieces.py:51
-  add x16, x1, #1216
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1646 ldy y6, [a+1216]                             saber.py:56
-  movk x9, #0x1e2, lsl #16
-  .inst 0x00201249 //  1764 vecint z[30] += x[136] + y[256]              pieces.py:28
-  add x8, x1, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1648 ldx x2, [a+1472]                             saber.py:56
-  movz x15, #0xa0e0, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  1767 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
-  movz x6, #0x1440
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1767 extrh y[64] = z[0]                           toeplitz.py:69
-  movk x14, #0x2040
-  movk x14, #0x3f0, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  1781 vecint z[63] -= x[8] + y[64]                 saber.py:104
-  add x11, x1, #2752
+  .inst 0x00201010 //   961 ldx x5, [a+2496]                             saber.py:56
+  movz x13, #0x135, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1021 vecint z[19] += x[320] + y[0]                pieces.py:62
+  movz x8, #0x1100
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  1024 extrh x[256] = z[1]                          pieces.py:63
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   979 extrh x[0] = z[32]                           saber.py:56
+  add x11, x1, #4032
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1660 ldy y1, [a+2752]                             saber.py:56
-  movz x7, #0x11c0
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //  1715 extrh x[448] = z[1]                          toeplitz.py:69
-  sub x13, x11, #1600
-  .inst 0x0020100d //  1664 ldx x1, [a+1152]                             saber.py:56
-  movz x10, #0x1500
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1716 extrh y[256] = z[13]                         toeplitz.py:56
-  movk x9, #0xc8
-  movk x9, #0x3e7, lsl #16
-  .inst 0x00201249 //  1765 vecint z[62] += x[448] + y[200]              saber.py:104
-  add x12, x1, #1344
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1672 ldy y4, [a+1344]                             saber.py:56
-  add x5, x1, #1024
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //  1674 ldx x7,x0, [a+1024]                          saber.py:56
-  movz x16, #0x3e0, lsl #16
-  movk x16, #0x4, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1769 vecint z[62] += 0 + y[0]                     saber.py:104
-  movk x16, #0x3f0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //  1787 vecint z[63] -= 0 + y[0]                     saber.py:104
-  add x8, x1, #1408
-  .inst 0x00201028 //  1680 ldy y0, [a+1408]                             saber.py:56
-  movk x15, #0x23f0, lsl #16
-  .inst 0x0020124f //  1791 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  movk x15, #0x21e0, lsl #16
-  .inst 0x0020124f //  1770 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  movz x6, #0x10c0
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //  1717 extrh x[192] = z[33]                         saber.py:56
-  add x14, x0, #512
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  1777 stz z14, [out+512]                           saber.py:42
-  add x11, x15, #256, lsl #12
-  .inst 0x0020124b //  1715 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  movk x15, #0x23e0, lsl #16
-  .inst 0x0020124f //  1773 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x7, x0, #576
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  1779 stz z30, [out+576]                           saber.py:42
-  add x13, x0, #640
-  movk x13, #0x2e00, lsl #48
-  .inst 0x002010ad //  1778 stz z46, [out+640]                           saber.py:42
-  add x10, x0, #960
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //  1800 stz z63, [out+960]                           saber.py:42
-  movz x9, #0x1180
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1718 extrh x[384] = z[17]                         saber.py:56
-  movk x11, #0x20f0, lsl #16
-  .inst 0x0020124b //  1716 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  sub x12, x15, #3840, lsl #12
-  .inst 0x0020124c //  1717 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  add x5, x3, #1152
-  add x5, x5, #1, lsl #12
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1732 stx x6, [scratch+5248]                       saber.py:56
-  add x16, x0, #704
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 //  1782 stz z62, [out+704]                           saber.py:42
-  movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1783 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x6, #0x100
-  movk x6, #0x40, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1788 vecint z[4] += x[0] + y[256]                 pieces.py:62
-  add x14, x1, #2944
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1721 ldy y4, [a+2944]                             saber.py:56
-  add x15, x5, #512
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //  1731 stx x3, [scratch+5760]                       saber.py:56
-  add x7, x0, #768
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1748 stz z15, [out+768]                           saber.py:42
-  sub x13, x6, #3904
-  sub x13, x13, #399, lsl #12
-  .inst 0x0020124d //  1789 vecint z[2] += x[448] + y[448]               pieces.py:62
-  add x10, x6, #128
-  add x10, x10, #1056, lsl #12
-  .inst 0x0020124a //  1790 vecint z[8] += x[128] + y[384]               pieces.py:62
-  sub x9, x10, #1984, lsl #12
-  .inst 0x00201249 //  1792 vecint z[0] += x[384] + y[384]               pieces.py:62
-  add x11, x1, #2816
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //  1733 ldy y6,y7, [a+2816]                          saber.py:56
-  add x12, x10, #1056, lsl #12
-  .inst 0x0020124c //  1793 vecint z[12] += x[256] + y[384]              pieces.py:62
-  add x5, x11, #1600
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1737 ldy y6, [a+4416]                             saber.py:56
-  add x16, x13, #3040, lsl #12
-  .inst 0x00201250 //  1794 vecint z[14] += x[320] + y[448]              pieces.py:62
-  add x8, x1, #2688
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1739 ldx x2, [a+2688]                             saber.py:56
-  add x6, x6, #3104, lsl #12
-  .inst 0x00201246 //  1795 vecint z[16] += x[128] + y[256]              pieces.py:62
-  add x14, x8, #320
-  .inst 0x0020100e //  1741 ldx x2, [a+3008]                             saber.py:56
-  add x15, x6, #3904
-  add x15, x15, #511, lsl #12
-  .inst 0x0020124f //  1796 vecint z[18] += x[128] + y[64]               pieces.py:62
-  sub x7, x15, #2032, lsl #12
-  .inst 0x00201247 //  1797 vecint z[10] += x[192] + y[64]               pieces.py:62
-  add x13, x1, #1, lsl #12
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1743 ldx x5, [a+4096]                             saber.py:56
-  add x10, x8, #1664
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1745 ldy y1, [a+4352]                             saber.py:56
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1799 extrh x[0] = z[8]                            pieces.py:63
-  add x11, x15, #1072, lsl #12
-  .inst 0x0020124b //  1798 vecint z[22] += x[320] + y[64]               pieces.py:62
-  add x12, x13, #128
-  .inst 0x0020100c //  1747 ldx x5, [a+4224]                             saber.py:56
-  add x5, x8, #1472
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1749 ldx x4, [a+4160]                             saber.py:56
-  add x16, x8, #1792
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1751 ldy y7, [a+4480]                             saber.py:56
-  add x8, x0, #896
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 //  1750 stz z47, [out+896]                           saber.py:42
-  movz x6, #0x61, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1799 vecint z[6] += x[64] + y[0]                  pieces.py:62
-  add x14, x1, #192
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1753 ldy y0, [a+4288]                             saber.py:56
-  movz x15, #0x1040
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1797 extrh x[64] = z[4]                           pieces.py:63
-  movz x7, #0x11c0
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1808 extrh x[448] = z[6]                          pieces.py:63
-  movz x13, #0x1080
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1755 extrh x[128] = z[49]                         saber.py:56
-  add x10, x0, #832
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //  1756 stz z31, [out+832]                           saber.py:42
-  add x9, x3, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1757 ldy y1, [scratch+256]                        saber.py:94
-  add x11, x6, #3600, lsl #12
-  .inst 0x0020124b //  1800 vecint z[20] += x[128] + y[0]                pieces.py:62
-  movk x6, #0x1c0
-  movk x6, #0x1a5, lsl #16
-  .inst 0x00201246 //  1801 vecint z[26] += x[320] + y[448]              pieces.py:62
-  add x12, x12, #320
-  .inst 0x0020100c //  1762 ldx x5, [a+4544]                             saber.py:56
-  add x5, x11, #2096, lsl #12
-  .inst 0x00201245 //  1802 vecint z[28] += x[320] + y[0]                pieces.py:62
-  add x16, x3, #192
-  .inst 0x00201030 //  1764 ldy y0, [scratch+192]                        matrices.py:25
-  movz x8, #0x1140
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1798 extrh x[320] = z[2]                          pieces.py:63
-  movz x14, #0x32
-  movk x14, #0x815, lsl #16
-  .inst 0x002011ce //  1812 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-  movz x15, #0x22
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1816 mac16 z[1::2] += x[64] (*) y[34]             toeplitz.py:42
-  movz x7, #0x12
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  movz x13, #0x2
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1829 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  add x10, x3, #1088
-  add x10, x10, #1, lsl #12
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1769 stx x2, [scratch+5184]                       saber.py:56
-  sub x9, x10, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //  1812 stx x5, [scratch+5120]                       pieces.py:63
-  add x11, x3, #576
-  .inst 0x0020102b //  1770 ldy y0, [scratch+576]                        matrices.py:25
-  sub x6, x5, #3712
-  sub x6, x6, #1039, lsl #12
-  .inst 0x00201246 //  1803 vecint z[24] += x[256] + y[384]              pieces.py:62
-  add x12, x3, #0
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1772 ldy y6,y7, [scratch]                         matrices.py:25
-  movz x5, #0x1100
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  1801 extrh x[256] = z[0]                          pieces.py:63
-  movz x16, #0x1180
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  1809 extrh x[384] = z[20]                         pieces.py:63
-  add x8, x10, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1823 stx x6, [scratch+5504]                       pieces.py:63
-  add x14, x16, #512, lsl #12
-  .inst 0x0020110e //  1807 extrh x[384] = z[22]                         pieces.py:63
-  add x15, x3, #640
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1780 ldy y1, [scratch+640]                        saber.py:94
-  movz x7, #0xf832
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1833 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  add x13, x8, #128
-  .inst 0x0020104d //  1821 stx x6, [scratch+5632]                       pieces.py:63
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //  1820 extrh x[384] = z[24]                         pieces.py:63
-  add x9, x8, #1280
-  .inst 0x00201049 //  1834 stx x6, [scratch+6784]                       pieces.py:63
-  movz x11, #0x1080
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1806 extrh x[128] = z[10]                         pieces.py:63
-  add x6, x16, #1536, lsl #12
-  .inst 0x00201106 //  1810 extrh x[384] = z[26]                         pieces.py:63
-  add x12, x8, #384
-  .inst 0x0020104c //  1824 stx x6, [scratch+5888]                       pieces.py:63
-  sub x5, x8, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1791 ldx x5, [scratch+5248]                       saber.py:56
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1811 extrh x[384] = z[28]                         pieces.py:63
-  add x8, x8, #512
-  .inst 0x00201048 //  1825 stx x6, [scratch+6016]                       pieces.py:63
-  add x14, x1, #1024
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1793 ldx x6, [a+1024]                             saber.py:56
-  movz x15, #0x10c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1802 extrh x[192] = z[12]                         pieces.py:63
-  add x7, x8, #640
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //  1820 stx x2, [scratch+6656]                       pieces.py:63
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1803 extrh x[128] = z[14]                         pieces.py:63
-  sub x10, x7, #1280
-  .inst 0x0020104a //  1818 stx x2, [scratch+5376]                       pieces.py:63
-  add x9, x11, #1536, lsl #12
-  .inst 0x00201109 //  1804 extrh x[128] = z[16]                         pieces.py:63
-  sub x11, x7, #128
-  .inst 0x0020104b //  1819 stx x2, [scratch+6528]                       pieces.py:63
-  add x6, x9, #512, lsl #12
-  .inst 0x00201106 //  1805 extrh x[128] = z[18]                         pieces.py:63
-  movz x12, #0x1b2
-  movk x12, #0x806, lsl #16
-  .inst 0x002011cc //  1821 mac16 z[0::2] = x[384] (*) y[434]            toeplitz.py:42
-  add x5, x14, #64
-  .inst 0x00201005 //  1799 ldx x6, [a+1088]                             saber.py:56
-  movz x16, #0x1a2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1837 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
-  add x8, x14, #128
-  .inst 0x00201008 //  1801 ldx x6, [a+1152]                             saber.py:56
-  sub x15, x16, #16
-  .inst 0x002011cf //  1841 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
-  add x7, x14, #192
-  .inst 0x00201007 //  1803 ldx x6, [a+1216]                             saber.py:56
-  add x13, x10, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //  1811 stx x1, [scratch+6272]                       pieces.py:63
-  sub x10, x16, #32
-  .inst 0x002011ca //  1845 mac16 z[0::2] += x[384] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100e //  1805 ldx x6, [a+1024]                             saber.py:56
-  add x9, x3, #2048
-  add x9, x9, #1, lsl #12
-  .inst 0x00201049 //  1813 stx x0, [scratch+6144]                       pieces.py:63
-  sub x11, x9, #1024
-  .inst 0x0020100b //  1841 ldx x0, [scratch+5120]                       pieces.py:63
-  add x6, x9, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //  1822 stx x2, [scratch+6400]                       pieces.py:63
-  add x12, x3, #384
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1807 ldy y6,y7, [scratch+384]                     matrices.py:25
-  sub x5, x16, #2032
-  .inst 0x002011c5 //  1849 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //  1814 ldx x5,x6, [a+1024]                          saber.py:56
-  sub x16, x16, #2048
-  .inst 0x002011d0 //  1853 mac16 z[0::2] += x[382] (*) y[418]           toeplitz.py:42
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1839 ldx x6, [scratch+6272]                       pieces.py:63
-  add x15, x1, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1826 ldx x5, [a+1088]                             saber.py:56
-  movz x7, #0xf822
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1865 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
-  .inst 0x00201009 //  1843 ldx x0, [scratch+6144]                       pieces.py:63
-  movz x10, #0xf812
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1869 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  .inst 0x00201008 //  1828 ldx x6, [a+1152]                             saber.py:56
-  sub x11, x5, #32
-  .inst 0x002011cb //  1857 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  movz x6, #0xf802
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1873 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  add x12, x3, #960
-  .inst 0x0020102c //  1830 ldy y0, [scratch+960]                        matrices.py:25
-  add x5, x3, #1024
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1832 ldy y1, [scratch+1024]                       saber.py:94
-  add x16, x1, #1152
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1835 ldx x0,x1, [a+1152]                          saber.py:56
-  .inst 0x0020100d //  1845 ldx x6, [scratch+6272]                       pieces.py:63
-  add x7, x5, #1, lsl #12
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1847 ldx x5, [scratch+5120]                       pieces.py:63
-  movz x10, #0xf032
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1877 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  movz x11, #0xf982
-  .inst 0x002011cb //  1861 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  add x6, x1, #1024
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1849 ldx x1, [a+1024]                             saber.py:56
-  sub x12, x9, #896
-  .inst 0x0020100c //  1851 ldx x0, [scratch+5248]                       saber.py:56
-  add x5, x3, #768
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //  1853 ldy y6,y7, [scratch+768]                     matrices.py:25
-  movz x10, #0xf022
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  movz x11, #0xf1b2
-  .inst 0x002011cb //  1885 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  .inst 0x00201009 //  1857 ldx x0, [scratch+6144]                       pieces.py:63
-  .inst 0x0020100e //  1859 ldx x5,x6, [a+1024]                          saber.py:56
-  movz x6, #0xf1a2
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1889 mac16 z[0::2] += x[380] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100d //  1863 ldx x6, [scratch+6272]                       pieces.py:63
-  movz x12, #0xf012
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1893 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  movz x5, #0xf002
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  add x10, x3, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1865 ldy y1, [scratch+1408]                       saber.py:94
-  .inst 0x0020100f //  1867 ldx x5, [a+1088]                             saber.py:56
-  .inst 0x00201008 //  1869 ldx x6, [a+1152]                             saber.py:56
-  sub x11, x6, #16
-  .inst 0x002011cb //  1901 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
-  .inst 0x00201007 //  1871 ldx x5, [scratch+5120]                       pieces.py:63
-  .inst 0x0020100d //  1873 ldx x6, [scratch+6272]                       pieces.py:63
-  add x14, x3, #1344
-  .inst 0x0020102e //  1875 ldy y0, [scratch+1344]                       matrices.py:25
-  movz x6, #0xe832
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x12, x15, #64
-  .inst 0x0020100c //  1877 ldx x5, [a+1024]                             saber.py:56
-  .inst 0x00201010 //  1879 ldx x0,x1, [a+1152]                          saber.py:56
-  movz x5, #0xf182
-  .inst 0x002011c5 //  1909 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  add x10, x3, #1152
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //  1883 ldy y6,y7, [scratch+1152]                    matrices.py:25
-  add x15, x14, #3904
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1887 ldx x4, [scratch+5248]                       saber.py:56
-  movz x11, #0xe9b2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1913 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  sub x7, x15, #128
-  .inst 0x00201007 //  1889 ldx x4, [scratch+5120]                       pieces.py:63
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1891 ldx x5, [scratch+6272]                       pieces.py:63
-  .inst 0x00201009 //  1893 ldx x0, [scratch+6144]                       pieces.py:63
-  sub x14, x6, #16
-  .inst 0x002011ce //  1917 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1895 ldx x4,x5, [a+1024]                          saber.py:56
-  movz x6, #0xe812
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  .inst 0x00201008 //  1899 ldx x6, [a+1152]                             saber.py:56
-  movz x16, #0xe802
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1925 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x5, x1, #1216
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1901 ldx x7, [a+1216]                             saber.py:56
-  add x10, x3, #1728
-  .inst 0x0020102a //  1903 ldy y0, [scratch+1728]                       matrices.py:25
-  add x15, x3, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1905 ldy y1, [scratch+1792]                       saber.py:94
-  add x11, x1, #2560
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //  1907 ldx x0,x1, [a+2560]                          saber.py:56
-  movz x7, #0xe9a2
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1929 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
-  add x13, x1, #2688
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1911 ldx x4, [a+2688]                             saber.py:56
-  movz x9, #0xe992
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1933 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  add x14, x10, #3648
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1913 ldx x5, [scratch+5376]                       pieces.py:63
-  movz x12, #0xe982
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1937 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
-  movz x6, #0x32
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1941 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  add x8, x14, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1915 ldx x6, [scratch+6528]                       pieces.py:63
-  movz x16, #0x22
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1945 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  movz x5, #0x12
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1949 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  movz x10, #0x2
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1953 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
-  add x15, x15, #384
-  .inst 0x0020102f //  1917 ldy y1, [scratch+2176]                       saber.py:94
-  add x11, x14, #1280
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1919 ldx x2, [scratch+6656]                       pieces.py:63
-  add x7, x3, #2112
-  .inst 0x00201027 //  1921 ldy y0, [scratch+2112]                       matrices.py:25
-  sub x13, x6, #2048
-  .inst 0x002011cd //  1957 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  add x9, x1, #2688
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1923 ldx x2, [a+2688]                             saber.py:56
-  add x14, x3, #1536
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020102e //  1925 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  movz x12, #0x1b2
-  .inst 0x002011cc //  1961 mac16 z[0::2] += x[0] (*) y[434]             toeplitz.py:42
-  movz x6, #0x1a2
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1965 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-  add x8, x1, #2752
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1929 ldx x7, [a+2752]                             saber.py:56
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1931 ldy y4, [constants]                          strides.py:19
-  movz x5, #0x192
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1969 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
-  movz x10, #0x182
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1973 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  add x15, x7, #3264
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1933 ldx x4, [scratch+5376]                       pieces.py:63
-  add x7, x14, #384
-  .inst 0x00201027 //  1935 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  add x13, x7, #3840
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1939 ldx x7, [scratch+5760]                       saber.py:56
-  movz x14, #0xf822
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //  1977 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  movz x12, #0xf812
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1981 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  movk x10, #0xf9b2
-  .inst 0x002011ca //  1985 mac16 z[0::2] += x[510] (*) y[434]           toeplitz.py:42
-  movz x6, #0xf9a2
-  .inst 0x002011c6 //  1989 mac16 z[0::2] += x[62] (*) y[418]            toeplitz.py:42
-  movz x8, #0xf992
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1993 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100b //  1941 ldx x2, [scratch+6656]                       pieces.py:63
-  add x16, x13, #640
-  .inst 0x00201010 //  1943 ldx x7, [scratch+6400]                       pieces.py:63
-  movz x5, #0xf802
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1997 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x15, x3, #2496
-  .inst 0x0020102f //  1945 ldy y0, [scratch+2496]                       matrices.py:25
-  add x7, x3, #2560
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1947 ldy y1, [scratch+2560]                       saber.py:94
-  movz x14, #0xf032
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  2001 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  add x12, x1, #2688
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  1949 ldx x6,x7, [a+2688]                          saber.py:56
-  movz x10, #0xf982
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2005 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100d //  1953 ldx x7, [scratch+5760]                       saber.py:56
-  add x6, x3, #2304
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //  1955 ldy y6,y7, [scratch+2304]                    matrices.py:25
-  movz x8, #0xf1b2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  2009 mac16 z[0::2] += x[508] (*) y[434]           toeplitz.py:42
-  movz x5, #0xf1a2
-  .inst 0x002011c5 //  2013 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
-  .inst 0x00201010 //  1959 ldx x7, [scratch+6400]                       pieces.py:63
-  movz x15, #0xf022
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  2017 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  .inst 0x00201009 //  1961 ldx x2, [a+2688]                             saber.py:56
-  movz x7, #0xf192
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2021 mac16 z[0::2] += x[124] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100b //  1963 ldx x2, [scratch+6656]                       pieces.py:63
-  sub x14, x11, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1965 ldx x6, [scratch+6528]                       pieces.py:63
-  movz x10, #0xf012
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  2025 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  movz x6, #0xf002
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  2029 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x8, x3, #2944
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1967 ldy y1, [scratch+2944]                       saber.py:94
-  add x5, x3, #2880
-  .inst 0x00201025 //  1969 ldy y0, [scratch+2880]                       matrices.py:25
-  .inst 0x0020100c //  1971 ldx x6,x7, [a+2688]                          saber.py:56
-  movz x16, #0xf182
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  2033 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100d //  1975 ldx x7, [scratch+5760]                       saber.py:56
-  add x15, x3, #2688
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //  1977 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  movz x9, #0xe9b2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2037 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  sub x7, x13, #384
-  .inst 0x00201007 //  1981 ldx x7, [scratch+5376]                       pieces.py:63
-  sub x11, x14, #640
-  .inst 0x0020100b //  1983 ldx x6, [scratch+5888]                       pieces.py:63
-  movz x14, #0xe9a2
-  .inst 0x002011ce //  2041 mac16 z[0::2] += x[58] (*) y[418]            toeplitz.py:42
-  add x10, x8, #3456
-  .inst 0x0020100a //  1985 ldx x1, [scratch+6400]                       pieces.py:63
-  add x6, x5, #3648
-  .inst 0x00201006 //  1987 ldx x0, [scratch+6528]                       pieces.py:63
-  movz x8, #0xe832
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  2045 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  movz x5, #0xe822
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  2049 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1989 ldx x4,x5, [a+2688]                          saber.py:56
-  add x16, x1, #2624
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1993 ldx x3, [a+2624]                             saber.py:56
-  movz x13, #0xe992
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  2053 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  add x15, x16, #1600
-  .inst 0x0020100f //  1995 ldx x3, [a+4224]                             saber.py:56
-  movz x9, #0xe812
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  2057 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
-  movz x7, #0xe802
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  2061 mac16 z[1::2] += x[58] (*) y[2]              toeplitz.py:42
-  movz x11, #0xe982
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  2065 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  sub x14, x6, #896
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1997 ldx x4, [scratch+5632]                       pieces.py:63
-  add x10, x6, #256
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1999 ldx x5, [scratch+6784]                       pieces.py:63
-  sub x6, x6, #512
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2001 ldx x7, [scratch+6016]                       pieces.py:63
-  add x8, x3, #3328
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2003 ldy y1, [scratch+3328]                       saber.py:94
-  add x5, x3, #3264
-  .inst 0x00201025 //  2005 ldy y0, [scratch+3264]                       matrices.py:25
-  movz x12, #0x32
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  2069 mac16 z[1::2] += x[256] (*) y[50]            toeplitz.py:42
-  add x16, x1, #192
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //  2007 ldx x0, [a+4288]                             saber.py:56
-  movz x13, #0x22
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  2073 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  movz x15, #0x12
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2077 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  movk x9, #0x2
-  .inst 0x002011c9 //  2081 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x7, x3, #3648
-  .inst 0x00201027 //  2009 ldy y0, [scratch+3648]                       matrices.py:25
-  add x11, x8, #384
-  .inst 0x0020102b //  2011 ldy y1, [scratch+3712]                       saber.py:94
-  add x10, x3, #3072
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //  2013 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  add x6, x1, #1, lsl #12
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  2017 ldx x1,x2, [a+4096]                          saber.py:56
-  movz x8, #0x1b2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2085 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  movz x5, #0x1a2
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  2089 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  movz x12, #0x192
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  2093 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  add x16, x7, #1856
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2021 ldx x3, [scratch+5504]                       pieces.py:63
-  movz x13, #0xf832
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  2097 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  movz x15, #0xf822
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2101 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  movz x9, #0x182
-  .inst 0x002011c9 //  2105 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
-  add x7, x7, #1536
-  .inst 0x00201007 //  2023 ldx x0, [scratch+5184]                       saber.py:56
-  movz x11, #0xf812
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  2109 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  add x10, x10, #384
-  .inst 0x0020102a //  2025 ldy y6,y7, [scratch+3456]                    matrices.py:25
-  movz x6, #0xf9b2
-  .inst 0x002011c6 //  2113 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  movz x8, #0xf802
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  2117 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x5, x3, #4032
-  .inst 0x00201025 //  2029 ldy y0, [scratch+4032]                       matrices.py:25
-  movz x12, #0xf9a2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  2121 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-  add x13, x3, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2031 ldy y1, [scratch+4096]                       saber.py:94
-  add x15, x1, #128
-  add x15, x15, #1, lsl #12
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020100f //  2033 ldx x3,x4, [a+4224]                          saber.py:56
-  movz x9, #0xf992
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2125 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-  movz x7, #0xf982
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  2129 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100e //  2037 ldx x4, [scratch+5632]                       pieces.py:63
-  .inst 0x00201010 //  2039 ldx x3, [scratch+5504]                       pieces.py:63
-  movz x11, #0xf032
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  2133 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-  movz x10, #0xf022
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  2137 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
-  movz x6, #0xf012
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  2141 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  sub x8, x8, #2048
-  .inst 0x002011c8 //  2145 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x5, x5, #2752
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2041 ldx x6, [scratch+6784]                       pieces.py:63
-  add x12, x13, #384
-  .inst 0x0020102c //  2043 ldy y1, [scratch+4480]                       saber.py:94
-  .inst 0x0020100f //  2045 ldx x3,x4, [a+4224]                          saber.py:56
-  add x13, x3, #3840
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //  2049 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  movz x9, #0xf1b2
-  .inst 0x002011c9 //  2149 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  movz x7, #0xf1a2
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2153 mac16 z[0::2] += x[124] (*) y[418]           toeplitz.py:42
-  movz x14, #0xf192
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  2157 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
-  movz x16, #0xf182
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  2161 mac16 z[0::2] += x[252] (*) y[386]           toeplitz.py:42
-  add x11, x13, #1664
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2053 ldx x4, [scratch+5504]                       pieces.py:63
-  add x10, x3, #320
-  add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  2055 ldy y0, [scratch+4416]                       matrices.py:25
-  add x6, x10, #1216
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2057 ldx x5, [scratch+5632]                       pieces.py:63
-  movz x8, #0xe832
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2165 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  add x5, x10, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2059 ldx x7, [scratch+5888]                       pieces.py:63
-  movz x12, #0xe822
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  2169 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  movz x15, #0xe812
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2173 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  add x13, x13, #384
-  .inst 0x0020102d //  2061 ldy y6,y7, [scratch+4224]                    matrices.py:25
-  movz x9, #0xe9b2
-  .inst 0x002011c9 //  2177 mac16 z[0::2] += x[58] (*) y[434]            toeplitz.py:42
-  add x7, x10, #1600
-  .inst 0x00201007 //  2065 ldx x0, [scratch+6016]                       pieces.py:63
-  movz x14, #0xe802
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  2181 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  movz x16, #0xe9a2
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2185 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  movz x11, #0xe992
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  2189 mac16 z[0::2] += x[186] (*) y[402]           toeplitz.py:42
-  movz x10, #0x10c0
-  movk x10, #0x8610, lsl #16
-  .inst 0x0020110a //  2193 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  movz x6, #0x1400
-  movk x6, #0x8630, lsl #16
-  .inst 0x00201106 //  2197 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2067 ldx x7, [constants]                          strides.py:19
-  movz x5, #0xe030
-  movk x5, #0x82f3, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2211 vecint.x4 z[15] += x[248] + y[48]            toeplitz.py:68
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //  2193 ldz z1, [constants]                          strides.py:19
-  add x15, x1, #128
-  add x15, x15, #1, lsl #12
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  2070 ldx x1,x2, [a+4224]                          saber.py:56
-  sub x13, x16, #32
-  .inst 0x002011cd //  2201 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  .inst 0x00201028 //  2074 ldy y7, [constants]                          strides.py:19
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2076 ldx x2, [constants]                          strides.py:19
-  movk x5, #0xe1f0
-  movk x5, #0x12, lsl #16
-  .inst 0x00201245 //  2215 vecint z[1] += x[184] + y[496]               toeplitz.py:68
-  movz x9, #0x1000
-  movk x9, #0x8650, lsl #16
-  .inst 0x00201109 //  2205 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  2209 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  movk x14, #0xa1e0
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2227 vecint z[1] += x[488] + y[480]               toeplitz.py:68
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2090 ldx x4, [constants]                          strides.py:19
-  movk x14, #0xa020
-  movk x14, #0x82f0, lsl #16
-  .inst 0x0020124e //  2223 vecint.x4 z[15] += x[40] + y[32]             toeplitz.py:68
-  .inst 0x0020100c //  2094 ldx x1, [constants]                          strides.py:19
-  movz x11, #0x1140
-  movk x11, #0x8690, lsl #16
-  .inst 0x0020110b //  2213 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020110a //  2217 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  movk x5, #0x6010
-  movk x5, #0x82f5, lsl #16
-  .inst 0x00201245 //  2231 vecint.x4 z[15] += x[344] + y[16]            toeplitz.py:68
-  movk x14, #0x61d0
-  movk x14, #0x14, lsl #16
-  .inst 0x0020124e //  2235 vecint z[1] += x[280] + y[464]               toeplitz.py:68
-  movz x6, #0x1580
-  movk x6, #0x86d0, lsl #16
-  .inst 0x00201106 //  2221 extrh.x4 y[384] = z[13]                      toeplitz.py:56
-  movk x5, #0x8
-  movk x5, #0x2f0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  2238 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  .inst 0x00201028 //  2118 ldy y2, [constants]                          strides.py:19
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2120 ldx x6, [constants]                          strides.py:19
-  movk x5, #0x48
-  movk x5, #0x3f0, lsl #16
-  .inst 0x00201245 //  2239 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  movk x5, #0x1c8
-  movk x5, #0x1f0, lsl #16
-  .inst 0x00201245 //  2240 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  movk x5, #0x188
-  movk x5, #0xf0, lsl #16
-  .inst 0x00201245 //  2241 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  sub x15, x5, #64
-  sub x15, x15, #3584, lsl #12
-  .inst 0x0020124f //  2242 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  sub x13, x6, #2816, lsl #12
-  .inst 0x0020110d //  2225 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  movz x9, #0x1080
-  movk x9, #0x8600, lsl #16
-  .inst 0x00201109 //  2229 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  movk x14, #0xe1b0
-  movk x14, #0x82e2, lsl #16
-  .inst 0x0020124e //  2243 vecint.x4 z[14] += x[184] + y[432]           toeplitz.py:68
-  add x7, x3, #64
-  .inst 0x00201027 //  2146 ldy y0, [scratch+64]                         matrices.py:25
-  add x16, x3, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2148 ldy y1, [scratch+128]                        matrices.py:25
+  .inst 0x0020100b //   969 ldx x1, [a+4032]                             saber.py:56
+  add x7, x13, #128
+  add x7, x7, #2496, lsl #12
+  .inst 0x00201247 //  1022 vecint z[29] += x[64] + y[128]               pieces.py:62
+  movz x10, #0x1040
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1026 extrh x[64] = z[5]                           pieces.py:63
+  add x14, x1, #2112
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   973 ldx x2, [a+2112]                             saber.py:56
+  add x12, x3, #2816
+  add x12, x12, #1, lsl #12
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2150 ldy y7, [constants]                          strides.py:19
-  .inst 0x00201084 //  2229 ldz z0, [constants]                          strides.py:19
-  add x11, x3, #704
-  add x11, x11, #1, lsl #12
-  movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //  2250 stz z15, [scratch+4800]                      pieces.py:50
-  movk x14, #0xe170
-  movk x14, #0x1, lsl #16
-  .inst 0x0020124e //  2247 vecint z[0] += x[120] + y[368]               toeplitz.py:68
-  movz x10, #0x14c0
-  movk x10, #0x8660, lsl #16
-  .inst 0x0020110a //  2233 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  2237 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  movk x14, #0xa0e0
-  movk x14, #0x82e2, lsl #16
-  .inst 0x0020124e //  2251 vecint.x4 z[14] += x[168] + y[224]           toeplitz.py:68
-  movk x14, #0xa0a0
-  movk x14, #0x1, lsl #16
-  .inst 0x0020124e //  2255 vecint z[0] += x[104] + y[160]               toeplitz.py:68
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  2241 extrh.x4 y[192] = z[10]                      toeplitz.py:56
-  add x15, x11, #128
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  2249 stz z47, [scratch+4928]                      pieces.py:50
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  2245 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-  movk x14, #0x60d0
-  movk x14, #0x82e2, lsl #16
-  .inst 0x0020124e //  2262 vecint.x4 z[14] += x[152] + y[208]           toeplitz.py:68
-  add x9, x1, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2190 ldx x4, [a+1216]                             saber.py:56
-  add x7, x11, #192
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //  2251 stz z63, [scratch+4992]                      pieces.py:50
-  movk x14, #0x6090
-  movk x14, #0x1, lsl #16
-  .inst 0x0020124e //  2266 vecint z[0] += x[88] + y[144]                toeplitz.py:68
-  movz x16, #0x1180
-  movk x16, #0x86c0, lsl #16
-  .inst 0x00201110 //  2252 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  .inst 0x00201008 //  2198 ldx x2, [constants]                          strides.py:19
-  add x12, x11, #64
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  2256 stz z31, [scratch+4864]                      pieces.py:50
-  add x11, x1, #1280
+  .inst 0x0020104c //   992 stx x7, [scratch+6912]                       saber.py:56
+  add x5, x3, #2624
+  add x5, x5, #1, lsl #12
+  .inst 0x00201045 //   993 stx x0, [scratch+6720]                       saber.py:56
+  sub x9, x9, #384
+  .inst 0x00201009 //   977 ldx x3, [a+2048]                             saber.py:56
+  add x6, x1, #2304
+  movk x6, #0x6700, lsl #48
+  .inst 0x00201026 //   979 ldy y7,y3, [a+2304]                          saber.py:56
+  sub x16, x13, #3648
+  sub x16, x16, #1567, lsl #12
+  .inst 0x00201250 //  1023 vecint z[13] += x[192] + y[448]              pieces.py:62
+  add x13, x9, #1600
+  .inst 0x0020100d //   983 ldx x3, [a+3648]                             saber.py:56
+  sub x8, x7, #3904
+  sub x8, x8, #991, lsl #12
+  .inst 0x00201248 //  1024 vecint z[25] += x[192] + y[320]              pieces.py:62
+  add x15, x1, #3584
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   985 ldx x5, [a+3584]                             saber.py:56
+  sub x11, x7, #64
+  sub x11, x11, #1472, lsl #12
+  .inst 0x0020124b //  1025 vecint z[23] += x[320] + y[64]               pieces.py:62
+  sub x7, x7, #4032
+  sub x7, x7, #3567, lsl #12
+  .inst 0x00201247 //  1026 vecint z[15] += x[128] + y[192]              pieces.py:62
+  movz x10, #0x1140
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1032 extrh x[320] = z[13]                         pieces.py:63
+  movz x14, #0xb0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1027 vecint z[11] += x[0] + y[0]                  pieces.py:62
+  movz x12, #0x10c0
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  1028 extrh x[192] = z[9]                          pieces.py:63
+  add x5, x1, #896
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   990 ldy y4, [a+896]                              saber.py:56
+  movz x9, #0x1000
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1036 extrh x[0] = z[11]                           pieces.py:63
+  movz x6, #0x1080
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   991 extrh x[128] = z[48]                         saber.py:56
+  add x16, x3, #2752
+  add x16, x16, #1, lsl #12
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1006 stx x2, [scratch+6848]                       saber.py:56
+  add x13, x3, #2496
+  add x13, x13, #1, lsl #12
+  .inst 0x0020104d //  1050 stx x0, [scratch+6592]                       pieces.py:63
+  sub x8, x13, #1152
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //  1048 stx x5, [scratch+5440]                       pieces.py:63
+  add x15, x3, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   994 ldy y3, [scratch+1024]                       saber.py:94
+  add x11, x1, #640
+  .inst 0x0020100b //   996 ldx x0, [a+640]                              saber.py:56
+  sub x7, x14, #3840
+  sub x7, x7, #1023, lsl #12
+  .inst 0x00201247 //  1028 vecint z[7] += x[0] + y[256]                 pieces.py:62
+  sub x10, x13, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1039 stx x4, [scratch+6208]                       pieces.py:63
+  add x14, x14, #128
+  add x14, x14, #2592, lsl #12
+  .inst 0x0020124e //  1029 vecint z[21] += x[128] + y[128]              pieces.py:62
+  sub x12, x13, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1040 stx x1, [scratch+5312]                       pieces.py:63
+  add x5, x1, #512
+  .inst 0x00201005 //   998 ldx x0, [a+512]                              saber.py:56
+  add x9, x3, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1000 ldy y2, [scratch+256]                        saber.py:94
+  add x6, x3, #384
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201026 //  1002 ldy y7,y0, [scratch+384]                     matrices.py:25
+  add x16, x3, #0
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201030 //  1007 ldy y4,y5, [scratch]                         matrices.py:25
+  movz x13, #0x1080
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1035 extrh x[128] = z[15]                         pieces.py:63
+  add x8, x1, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1011 ldx x5, [a+576]                              saber.py:56
+  add x15, x15, #1856
+  add x15, x15, #1, lsl #12
+  .inst 0x0020104f //  1042 stx x3, [scratch+6976]                       pieces.py:63
+  add x11, x0, #256
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  1008 stz z14, [out+256]                           saber.py:42
+  movz x7, #0x1100
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //  1033 extrh x[256] = z[25]                         pieces.py:63
+  sub x10, x10, #384
+  .inst 0x0020104a //  1049 stx x4, [scratch+5824]                       pieces.py:63
+  add x14, x7, #512, lsl #12
+  .inst 0x0020110e //  1027 extrh x[256] = z[27]                         pieces.py:63
+  add x12, x3, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1013 ldy y1, [scratch+192]                        matrices.py:25
+  add x5, x9, #2112
+  add x5, x5, #1, lsl #12
+  .inst 0x00201045 //  1051 stx x2, [scratch+6464]                       pieces.py:63
+  add x9, x13, #3584, lsl #12
+  .inst 0x00201109 //  1031 extrh x[128] = z[29]                         pieces.py:63
+  sub x6, x10, #128
+  .inst 0x00201046 //  1041 stx x4, [scratch+5696]                       pieces.py:63
+  sub x16, x7, #512, lsl #12
+  .inst 0x00201110 //  1034 extrh x[256] = z[23]                         pieces.py:63
+  add x13, x10, #128
+  .inst 0x0020104d //  1052 stx x4, [scratch+5952]                       pieces.py:63
+  sub x8, x7, #1536, lsl #12
+  .inst 0x00201108 //  1030 extrh x[256] = z[19]                         pieces.py:63
+  sub x15, x5, #896
+  .inst 0x0020104f //  1053 stx x2, [scratch+5568]                       pieces.py:63
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  1037 extrh x[128] = z[7]                          pieces.py:63
+  movz x11, #0x3e6, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1030 vecint z[62] -= x[384] + 0                   saber.py:104
+  movz x7, #0x1180
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1038 extrh x[384] = z[21]                         pieces.py:63
+  sub x10, x5, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //  1054 stx x6, [scratch+6080]                       pieces.py:63
+  movz x14, #0x23e0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1034 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x12, x0, #448
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //  1043 stz z62, [out+448]                           saber.py:42
+  sub x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1029 extrh x[384] = z[17]                         pieces.py:63
+  add x6, x10, #256
+  .inst 0x00201046 //  1043 stx x6, [scratch+6336]                       pieces.py:63
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1025 extrh x[384] = z[3]                          pieces.py:63
+  movz x16, #0x72
+  movk x16, #0x806, lsl #16
+  .inst 0x002011d0 //  1044 mac16 z[0::2] = x[384] (*) y[114]            toeplitz.py:42
+  movz x13, #0x62
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1048 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
+  movz x8, #0x132
+  movk x8, #0x810, lsl #16
+  .inst 0x002011c8 //  1039 mac16 z[1::2] = x[0] (*) y[306]              toeplitz.py:42
+  add x15, x1, #640
+  .inst 0x0020100f //  1027 ldx x0, [a+640]                              saber.py:56
+  movz x9, #0x122
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1052 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
+  add x11, x1, #704
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2202 ldx x5, [a+1280]                             saber.py:56
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2280 ldy y6, [scratch+4992]                       pieces.py:51
-  movk x14, #0x2180
-  movk x14, #0x3e1, lsl #16
-  .inst 0x0020124e //  2303 vecint z[62] += x[72] + y[384]               saber.py:104
-  add x10, x1, #2752
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2210 ldx x2, [a+2752]                             saber.py:56
-  sub x6, x12, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2278 ldy y3, [scratch+4800]                       pieces.py:51
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  2290 ldy y4,y5, [scratch+4864]                    pieces.py:51
-  movk x14, #0x2140
-  movk x14, #0x2e0, lsl #16
-  .inst 0x0020124e //  2318 vecint z[46] += x[8] + y[320]                pieces.py:28
-  sub x5, x14, #64
-  sub x5, x5, #3984, lsl #12
-  .inst 0x00201245 //  2319 vecint z[30] += x[456] + y[256]              pieces.py:28
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2218 ldy y4, [constants]                          strides.py:19
-  movk x14, #0x20c0
-  movk x14, #0xe6, lsl #16
-  .inst 0x0020124e //  2304 vecint z[14] += x[392] + y[192]              pieces.py:28
-  add x15, x1, #1408
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020100f //  2222 ldx x7,x0, [a+1408]                          saber.py:56
-  add x13, x1, #1344
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2226 ldx x6, [a+1344]                             saber.py:56
-  sub x9, x7, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  2257 stz z1, [scratch+4736]                       pieces.py:50
-  movz x16, #0x32
-  movk x16, #0x815, lsl #16
-  .inst 0x002011d0 //  2258 mac16 z[1::2] = x[320] (*) y[50]             toeplitz.py:42
-  movz x11, #0x22
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  2267 mac16 z[1::2] += x[384] (*) y[34]            toeplitz.py:42
-  movz x7, #0x12
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  2271 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  movz x10, #0x2
+  .inst 0x0020100b //  1029 ldx x5, [a+704]                              saber.py:56
+  movz x10, #0x112
   movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  2275 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  add x6, x3, #448
-  .inst 0x00201026 //  2230 ldy y0, [scratch+448]                        matrices.py:25
-  movz x12, #0x20e0, lsl #16
-  movk x12, #0xc02, lsl #48
-  .inst 0x0020124c //  2309 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  add x5, x3, #512
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2232 ldy y1, [scratch+512]                        matrices.py:25
-  movz x8, #0xf832
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2279 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //  2283 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  sub x15, x7, #2048
-  .inst 0x002011cf //  2287 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  movk x7, #0xf802
-  .inst 0x002011c7 //  2291 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  add x13, x3, #832
-  .inst 0x0020102d //  2239 ldy y0, [scratch+832]                        matrices.py:25
-  add x9, x5, #384
-  .inst 0x00201029 //  2241 ldy y1, [scratch+896]                        matrices.py:25
-  sub x16, x8, #2048
-  .inst 0x002011d0 //  2295 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  sub x11, x11, #1, lsl #12
-  .inst 0x002011cb //  2299 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  sub x10, x15, #2048
-  .inst 0x002011ca //  2305 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  sub x6, x7, #2048
-  .inst 0x002011c6 //  2310 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  add x12, x3, #1216
-  .inst 0x0020102c //  2243 ldy y0, [scratch+1216]                       matrices.py:25
-  add x5, x5, #768
-  .inst 0x00201025 //  2245 ldy y1, [scratch+1280]                       matrices.py:25
-  sub x8, x8, #1, lsl #12
-  .inst 0x002011c8 //  2314 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //  2320 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  sub x15, x15, #1, lsl #12
-  .inst 0x002011cf //  2324 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  add x7, x1, #2816
-  movk x7, #0x5300, lsl #48
-  .inst 0x00201007 //  2247 ldx x3,x4,x5,x6, [a+2816]                    saber.py:56
-  sub x13, x6, #2048
-  .inst 0x002011cd //  2328 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x9, x3, #1600
-  .inst 0x00201029 //  2255 ldy y0, [scratch+1600]                       matrices.py:25
-  add x16, x5, #384
-  .inst 0x00201030 //  2257 ldy y1, [scratch+1664]                       matrices.py:25
-  movz x11, #0x32
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  2332 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  movk x8, #0x22
-  .inst 0x002011c8 //  2336 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
-  sub x10, x10, #31, lsl #12
-  .inst 0x002011ca //  2340 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
-  sub x6, x6, #31, lsl #12
-  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  add x12, x5, #768
-  .inst 0x0020102c //  2259 ldy y1, [scratch+2048]                       matrices.py:25
-  add x5, x3, #1984
-  .inst 0x00201025 //  2261 ldy y0, [scratch+1984]                       matrices.py:25
-  sub x14, x11, #2048
-  .inst 0x002011ce //  2348 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  movk x11, #0xf822
-  .inst 0x002011cb //  2352 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  movk x8, #0xf812
-  .inst 0x002011c8 //  2356 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  sub x15, x6, #2048
-  .inst 0x002011cf //  2360 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  add x7, x0, #1280
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //  2318 stz z14, [out+1280]                          saber.py:42
-  add x13, x12, #384
-  .inst 0x0020102d //  2263 ldy y1, [scratch+2432]                       matrices.py:25
-  add x9, x1, #192
+  .inst 0x002011ca //  1056 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  sub x14, x9, #32
+  .inst 0x002011ce //  1060 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
+  add x12, x1, #512
+  .inst 0x0020100c //  1031 ldx x0, [a+512]                              saber.py:56
+  movz x5, #0x52
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1064 mac16 z[0::2] += x[128] (*) y[82]            toeplitz.py:42
+  movz x6, #0x42
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1068 mac16 z[0::2] += x[192] (*) y[66]            toeplitz.py:42
+  add x7, x1, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1033 ldx x1, [a+640]                              saber.py:56
+  add x16, x3, #768
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  1035 ldy y1,y2, [scratch+768]                     matrices.py:25
+  movz x13, #0xf9f2
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1072 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1044 ldx x7,x0, [a+512]                           saber.py:56
+  sub x8, x13, #16
+  .inst 0x002011c8 //  1076 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
+  add x9, x3, #2816
   add x9, x9, #1, lsl #12
-  .inst 0x00201009 //  2265 ldx x0, [a+4288]                             saber.py:56
-  add x16, x3, #2368
-  .inst 0x00201030 //  2267 ldy y0, [scratch+2368]                       matrices.py:25
-  sub x10, x14, #2048
-  .inst 0x002011ca //  2364 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  sub x6, x11, #2048
-  .inst 0x002011c6 //  2368 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  sub x12, x8, #2048
-  .inst 0x002011cc //  2372 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  sub x5, x15, #2048
-  .inst 0x002011c5 //  2376 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  add x14, x13, #384
-  .inst 0x0020102e //  2272 ldy y1, [scratch+2816]                       matrices.py:25
-  add x11, x3, #2752
-  .inst 0x0020102b //  2274 ldy y0, [scratch+2752]                       matrices.py:25
-  sub x8, x10, #2048
-  .inst 0x002011c8 //  2380 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  sub x15, x6, #2048
-  .inst 0x002011cf //  2384 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  sub x7, x12, #2048
-  .inst 0x002011c7 //  2388 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  sub x13, x5, #2048
-  .inst 0x002011cd //  2392 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  add x9, x9, #64
-  movk x9, #0x5100, lsl #48
-  .inst 0x00201009 //  2282 ldx x1,x2,x3,x4, [a+4352]                    saber.py:56
-  add x16, x14, #384
-  .inst 0x00201030 //  2294 ldy y1, [scratch+3200]                       matrices.py:25
-  add x10, x3, #3136
-  .inst 0x0020102a //  2296 ldy y0, [scratch+3136]                       matrices.py:25
-  movz x6, #0x32
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  2396 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  movz x12, #0x22e0, lsl #16
-  movk x12, #0xc02, lsl #48
-  .inst 0x0020124c //  2400 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  movk x12, #0x21e0, lsl #16
-  .inst 0x0020124c //  2401 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  add x5, x0, #1344
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  2410 stz z30, [out+1344]                          saber.py:42
-  add x14, x0, #1408
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //  2411 stz z46, [out+1408]                          saber.py:42
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1055 ldx x7, [scratch+6912]                       saber.py:56
+  add x11, x9, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1073 ldx x3, [scratch+6976]                       pieces.py:63
+  movk x10, #0xf9d2
+  .inst 0x002011ca //  1080 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //  1057 ldx x0,x1, [a+640]                           saber.py:56
+  sub x14, x10, #16
+  .inst 0x002011ce //  1084 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //  1061 ldx x0,x1, [a+512]                           saber.py:56
+  sub x5, x13, #2432
+  .inst 0x002011c5 //  1088 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  sub x6, x10, #2416
+  .inst 0x002011c6 //  1092 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  .inst 0x0020100f //  1065 ldx x0, [a+640]                              saber.py:56
+  add x16, x1, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1067 ldx x7, [a+576]                              saber.py:56
+  sub x13, x13, #2464
+  .inst 0x002011cd //  1096 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  .inst 0x00201007 //  1069 ldx x0,x1, [a+640]                           saber.py:56
+  sub x8, x10, #2448
+  .inst 0x002011c8 //  1100 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  add x9, x3, #576
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1075 ldy y4, [scratch+576]                        matrices.py:25
+  add x11, x3, #640
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1077 ldy y5, [scratch+640]                        saber.py:94
+  add x10, x11, #1472
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1079 ldx x5, [scratch+6208]                       pieces.py:63
+  movz x14, #0xf932
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1104 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  add x12, x3, #1344
+  .inst 0x0020102c //  1081 ldy y0, [scratch+1344]                       matrices.py:25
+  add x5, x12, #3968
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1083 ldx x7, [scratch+5312]                       pieces.py:63
+  add x6, x3, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1085 ldy y2, [scratch+960]                        matrices.py:25
+  movz x15, #0xf922
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1108 mac16 z[0::2] += x[446] (*) y[290]           toeplitz.py:42
+  add x16, x12, #3968
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1087 ldx x1, [scratch+5312]                       pieces.py:63
+  movz x13, #0xf912
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1112 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  movz x7, #0xf902
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1116 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
+  .inst 0x00201005 //  1089 ldx x7, [scratch+5312]                       pieces.py:63
+  sub x8, x14, #2176
+  .inst 0x002011c8 //  1120 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
+  sub x9, x15, #2176
+  .inst 0x002011c9 //  1124 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  sub x11, x16, #3904
+  .inst 0x0020102b //  1091 ldy y1, [scratch+1408]                       saber.py:94
+  .inst 0x00201010 //  1093 ldx x1, [scratch+5312]                       pieces.py:63
+  .inst 0x00201005 //  1095 ldx x7, [scratch+5312]                       pieces.py:63
+  sub x10, x13, #2176
+  .inst 0x002011ca //  1128 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+  sub x14, x7, #2176
+  .inst 0x002011ce //  1132 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  sub x12, x8, #2176
+  .inst 0x002011cc //  1136 mac16 z[0::2] += x[378] (*) y[50]            toeplitz.py:42
+  movk x15, #0xe822
+  .inst 0x002011cf //  1140 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  .inst 0x00201010 //  1097 ldx x1, [scratch+5312]                       pieces.py:63
+  movk x13, #0xe812
+  .inst 0x002011cd //  1144 mac16 z[0::2] += x[122] (*) y[18]            toeplitz.py:42
+  movk x7, #0xe802
+  .inst 0x002011c7 //  1148 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  sub x6, x16, #3584
+  .inst 0x00201026 //  1099 ldy y1, [scratch+1728]                       matrices.py:25
+  add x8, x3, #1792
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1101 ldy y2, [scratch+1792]                       saber.py:94
+  add x9, x3, #1152
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201029 //  1103 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  add x11, x5, #128
+  .inst 0x0020100b //  1107 ldx x7, [scratch+5440]                       pieces.py:63
+  add x5, x3, #2368
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  1109 ldx x0, [scratch+6464]                       pieces.py:63
+  add x10, x16, #1024
+  .inst 0x0020100a //  1111 ldx x1, [scratch+6336]                       pieces.py:63
+  add x14, x3, #2176
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1113 ldy y5, [scratch+2176]                       saber.py:94
+  add x12, x3, #2112
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1115 ldy y4, [scratch+2112]                       matrices.py:25
+  add x15, x5, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1117 ldx x6, [scratch+6592]                       pieces.py:63
+  movz x16, #0x72
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1152 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
+  movz x13, #0x62
+  .inst 0x002011cd //  1156 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
+  movz x7, #0x52
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1160 mac16 z[0::2] += x[64] (*) y[82]             toeplitz.py:42
+  movz x6, #0x42
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1164 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  sub x8, x16, #1856
+  .inst 0x002011c8 //  1168 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  movk x16, #0xf922
+  .inst 0x002011d0 //  1172 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1119 ldx x5, [scratch+6464]                       pieces.py:63
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1121 ldx x3, [scratch+6336]                       pieces.py:63
+  add x9, x5, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1123 ldx x1, [scratch+6912]                       saber.py:56
+  add x11, x1, #512
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1125 ldx x2, [a+512]                              saber.py:56
+  movz x14, #0xe9f2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1176 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+  movk x11, #0x5700, lsl #48
+  .inst 0x0020100b //  1127 ldx x7,x0,x1,x2, [a+512]                     saber.py:56
+  movz x12, #0xe9e2
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1180 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
+  movz x15, #0xe9d2
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1184 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
+  sub x13, x14, #48
+  .inst 0x002011cd //  1188 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  add x7, x3, #2304
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201027 //  1135 ldy y7,y0, [scratch+2304]                    matrices.py:25
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1139 ldx x6, [scratch+6336]                       pieces.py:63
+  movz x6, #0xf912
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1192 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
+  add x8, x3, #1536
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201028 //  1141 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  add x16, x10, #384
+  .inst 0x00201010 //  1145 ldx x6, [scratch+6720]                       saber.py:56
+  movz x5, #0xf902
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1196 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  add x9, x3, #2496
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1147 ldy y3, [scratch+2496]                       matrices.py:25
+  add x14, x1, #2176
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1149 ldx x3, [a+2176]                             saber.py:56
+  add x11, x1, #2240
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1151 ldx x1, [a+2240]                             saber.py:56
+  add x12, x1, #2048
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1153 ldx x7,x0, [a+2048]                          saber.py:56
+  movz x15, #0x72
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1200 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
+  movz x13, #0x62
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1204 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
+  movz x7, #0x52
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1208 mac16 z[1::2] += x[192] (*) y[82]            toeplitz.py:42
+  movz x10, #0x42
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1212 mac16 z[1::2] += x[64] (*) y[66]             toeplitz.py:42
+  add x6, x8, #384
+  .inst 0x00201026 //  1157 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  sub x8, x15, #2048
+  .inst 0x002011c8 //  1216 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //  1161 ldx x1,x2, [a+2176]                          saber.py:56
+  movk x15, #0xf862
+  .inst 0x002011cf //  1220 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
+  add x5, x9, #1, lsl #12
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1165 ldx x5, [scratch+6592]                       pieces.py:63
+  .inst 0x00201010 //  1167 ldx x6, [scratch+6720]                       saber.py:56
+  sub x9, x10, #2032
+  .inst 0x002011c9 //  1224 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1169 ldx x7, [a+2048]                             saber.py:56
+  movk x10, #0xf842
+  .inst 0x002011ca //  1228 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  sub x11, x8, #1664
+  .inst 0x002011cb //  1232 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
+  add x13, x3, #2560
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1171 ldy y4, [scratch+2560]                       saber.py:94
+  add x7, x13, #3776
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1173 ldx x3, [scratch+6336]                       pieces.py:63
+  .inst 0x0020100e //  1175 ldx x1,x2, [a+2176]                          saber.py:56
+  sub x6, x15, #1664
+  .inst 0x002011c6 //  1236 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1179 ldx x6, [scratch+6592]                       pieces.py:63
+  add x8, x13, #2880
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1181 ldx x7, [scratch+5440]                       pieces.py:63
+  sub x15, x9, #1664
+  .inst 0x002011cf //  1240 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
+  sub x16, x10, #1664
+  .inst 0x002011d0 //  1244 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
+  add x9, x13, #3776
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1183 ldx x2, [scratch+6336]                       pieces.py:63
+  movz x12, #0xf0f2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1248 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+  add x10, x13, #3904
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1185 ldx x1, [scratch+6464]                       pieces.py:63
+  sub x11, x10, #3584
+  .inst 0x0020102b //  1187 ldy y1, [scratch+2880]                       matrices.py:25
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1189 ldx x6, [scratch+5440]                       pieces.py:63
+  movk x10, #0x0, lsl #48
+  .inst 0x0020100a //  1191 ldx x0, [scratch+6464]                       pieces.py:63
+  movz x13, #0xf0e2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1252 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+  movz x14, #0xf0d2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1256 mac16 z[0::2] += x[124] (*) y[210]           toeplitz.py:42
+  movz x6, #0xf0c2
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1260 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  .inst 0x00201007 //  1193 ldx x3, [scratch+6336]                       pieces.py:63
+  sub x5, x9, #3392
+  .inst 0x00201025 //  1195 ldy y2, [scratch+2944]                       saber.py:94
+  movz x15, #0xe872
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1264 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  movk x8, #0x0, lsl #48
+  .inst 0x00201008 //  1197 ldx x0, [scratch+5440]                       pieces.py:63
+  movz x16, #0xe862
+  .inst 0x002011d0 //  1268 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  sub x9, x14, #2176
+  .inst 0x002011c9 //  1272 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
+  sub x12, x7, #640
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1199 ldx x7, [scratch+5696]                       pieces.py:63
+  add x11, x3, #2688
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020102b //  1201 ldy y7,y0, [scratch+2688]                    matrices.py:25
+  add x10, x11, #3264
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1205 ldx x5, [scratch+5952]                       pieces.py:63
+  sub x13, x7, #3008
+  .inst 0x0020102d //  1207 ldy y3, [scratch+3328]                       saber.py:94
+  add x14, x11, #3136
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1209 ldx x6, [scratch+5824]                       pieces.py:63
+  add x6, x3, #3648
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1211 ldy y4, [scratch+3648]                       matrices.py:25
+  add x7, x6, #1920
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1213 ldx x1, [scratch+5568]                       pieces.py:63
+  movk x7, #0x0, lsl #48
+  .inst 0x00201007 //  1215 ldx x0, [scratch+5568]                       pieces.py:63
+  movz x5, #0xe842
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1276 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  sub x15, x10, #2240
+  .inst 0x0020102f //  1217 ldy y5, [scratch+3712]                       saber.py:94
+  add x8, x6, #2432
+  .inst 0x00201008 //  1219 ldx x4, [scratch+6080]                       pieces.py:63
+  add x16, x3, #3264
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1221 ldy y2, [scratch+3264]                       matrices.py:25
+  movz x9, #0xb2
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1280 mac16 z[0::2] += x[320] (*) y[178]           toeplitz.py:42
+  movz x12, #0xa2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1284 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
+  movz x11, #0x92
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1288 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
+  movz x10, #0x82
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1292 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  sub x13, x9, #1920
+  .inst 0x002011cd //  1296 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
+  add x14, x1, #2048
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //  1223 ldx x2,x3, [a+2048]                          saber.py:56
+  add x6, x6, #3072
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1227 ldx x1, [scratch+6720]                       saber.py:56
+  movz x5, #0xe9f2
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1300 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
+  movz x15, #0xe9e2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1304 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
+  add x16, x16, #832
+  .inst 0x00201030 //  1229 ldy y2, [scratch+4096]                       saber.py:94
+  movk x9, #0xf922
+  .inst 0x002011c9 //  1308 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
+  sub x12, x11, #1920
+  .inst 0x002011cc //  1312 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
+  movk x11, #0xf902
+  .inst 0x002011cb //  1316 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  .inst 0x00201008 //  1231 ldx x4, [scratch+6080]                       pieces.py:63
+  sub x10, x8, #1600
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1233 ldy y5, [scratch+4480]                       saber.py:94
+  sub x13, x6, #2688
+  .inst 0x0020102d //  1235 ldy y1, [scratch+4032]                       matrices.py:25
+  movz x14, #0xf072
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1320 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  .inst 0x00201007 //  1237 ldx x0, [scratch+5568]                       pieces.py:63
+  sub x6, x8, #1664
+  .inst 0x00201026 //  1239 ldy y4, [scratch+4416]                       matrices.py:25
+  sub x5, x9, #2240
+  .inst 0x002011c5 //  1324 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  sub x15, x12, #2240
+  .inst 0x002011cf //  1328 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  sub x16, x11, #2240
+  .inst 0x002011d0 //  1332 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
+  .inst 0x00201008 //  1241 ldx x4, [scratch+6080]                       pieces.py:63
+  sub x9, x14, #1856
+  .inst 0x002011c9 //  1336 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
+  add x12, x1, #2176
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1243 ldx x4, [a+2176]                             saber.py:56
+  movz x11, #0xe9d2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1340 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //  1245 ldx x1,x2, [a+2176]                          saber.py:56
+  movz x10, #0xe9c2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1344 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
+  add x13, x3, #3072
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020102d //  1249 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  add x14, x7, #1280
+  .inst 0x0020100e //  1253 ldx x0, [scratch+6848]                       saber.py:56
+  add x6, x1, #3584
+  movk x6, #0x5100, lsl #48
+  .inst 0x00201006 //  1255 ldx x1,x2,x3,x4, [a+3584]                    saber.py:56
+  movk x10, #0x1f2
+  .inst 0x002011ca //  1348 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
+  movz x5, #0x1e2
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1352 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
+  movk x11, #0x1d2
+  .inst 0x002011cb //  1356 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  movz x15, #0x1c2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1360 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x16, x13, #768
+  .inst 0x00201030 //  1263 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  add x8, x1, #3776
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1267 ldx x4, [a+3776]                             saber.py:56
+  add x9, x3, #3456
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //  1269 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  sub x12, x10, #2432
+  .inst 0x002011cc //  1364 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+  .inst 0x0020100e //  1273 ldx x0, [scratch+6848]                       saber.py:56
+  sub x13, x5, #2432
+  .inst 0x002011cd //  1368 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
+  movk x5, #0xf852
+  .inst 0x002011c5 //  1372 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  sub x6, x15, #2432
+  .inst 0x002011c6 //  1376 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
+  sub x10, x10, #1, lsl #12
+  .inst 0x002011ca //  1380 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
+  sub x11, x13, #1664
+  .inst 0x002011cb //  1384 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
+  movz x15, #0xe922
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1388 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
+  movz x16, #0xe912
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1392 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
+  add x9, x1, #3712
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //  1275 ldx x5,x6, [a+3712]                          saber.py:56
+  sub x12, x7, #1344
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020102c //  1279 ldy y1,y2, [scratch+4224]                    matrices.py:25
+  .inst 0x00201008 //  1283 ldx x4, [a+3776]                             saber.py:56
+  sub x13, x5, #1664
+  .inst 0x002011cd //  1396 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
+  .inst 0x00201007 //  1285 ldx x0, [scratch+5568]                       pieces.py:63
+  movz x5, #0xe902
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1400 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100e //  1287 ldx x0, [scratch+6848]                       saber.py:56
+  sub x6, x6, #1664
+  .inst 0x002011c6 //  1404 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
+  add x10, x4, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1289 ldx x7, [constants]                          strides.py:19
+  movz x11, #0xe872
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1408 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+  movz x15, #0xe862
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1412 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
+  sub x16, x13, #2432
+  .inst 0x002011d0 //  1416 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1291 ldy y3, [constants]                          strides.py:19
+  movz x9, #0x1000
+  movk x9, #0x8600, lsl #16
+  .inst 0x00201109 //  1420 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  movz x12, #0xe842
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1424 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1293 ldx x4, [constants]                          strides.py:19
+  movz x8, #0x15c0
+  movk x8, #0x8620, lsl #16
+  .inst 0x00201108 //  1428 extrh.x4 y[448] = z[2]                       toeplitz.py:56
+  .inst 0x00201084 //  1420 ldz z0, [constants]                          strides.py:19
+  movz x13, #0xe1f0
+  movk x13, #0x82e0, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1442 vecint.x4 z[14] += x[56] + y[496]            toeplitz.py:68
+  movk x5, #0xe1b0
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1446 vecint z[0] += x[504] + y[432]               toeplitz.py:68
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  1432 extrh.x4 y[448] = z[6]                       toeplitz.py:56
+  movz x14, #0x1140
+  movk x14, #0x8640, lsl #16
+  .inst 0x0020110e //  1436 extrh.x4 x[320] = z[4]                       toeplitz.py:56
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1313 ldx x1, [constants]                          strides.py:19
+  add x6, x13, #4080
+  add x6, x6, #75, lsl #12
+  .inst 0x00201246 //  1450 vecint.x4 z[14] += x[360] + y[480]           toeplitz.py:68
   add x11, x4, #0
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2298 ldx x6, [constants]                          strides.py:19
-  movk x8, #0x22
-  .inst 0x002011c8 //  2402 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
-  movk x15, #0x12
-  .inst 0x002011cf //  2406 mac16 z[1::2] += x[192] (*) y[18]            toeplitz.py:42
-  movk x7, #0x2
-  .inst 0x002011c7 //  2412 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
-  add x13, x16, #384
-  .inst 0x0020102d //  2305 ldy y1, [scratch+3584]                       matrices.py:25
-  add x9, x3, #3520
-  .inst 0x00201029 //  2307 ldy y0, [scratch+3520]                       matrices.py:25
-  sub x16, x6, #2048
-  .inst 0x002011d0 //  2416 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
-  movk x6, #0xf822
-  .inst 0x002011c6 //  2420 mac16 z[1::2] += x[126] (*) y[34]            toeplitz.py:42
-  movk x8, #0xf812
-  .inst 0x002011c8 //  2424 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
-  movk x15, #0xf802
-  .inst 0x002011cf //  2428 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x10, x3, #3904
-  .inst 0x0020102a //  2315 ldy y0, [scratch+3904]                       matrices.py:25
-  add x12, x13, #384
-  .inst 0x0020102c //  2317 ldy y1, [scratch+3968]                       matrices.py:25
-  sub x5, x16, #2048
-  .inst 0x002011c5 //  2432 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
-  sub x14, x6, #2048
-  .inst 0x002011ce //  2436 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  sub x11, x8, #2048
-  .inst 0x002011cb //  2440 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
-  sub x7, x15, #2048
-  .inst 0x002011c7 //  2444 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  add x13, x9, #768
-  .inst 0x0020102d //  2321 ldy y0, [scratch+4288]                       matrices.py:25
-  add x9, x12, #384
-  .inst 0x00201029 //  2323 ldy y1, [scratch+4352]                       matrices.py:25
-  sub x16, x16, #1, lsl #12
-  .inst 0x002011d0 //  2448 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  sub x6, x6, #1, lsl #12
-  .inst 0x002011c6 //  2452 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
-  sub x8, x8, #1, lsl #12
-  .inst 0x002011c8 //  2456 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-  sub x15, x15, #1, lsl #12
-  .inst 0x002011cf //  2460 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  movz x10, #0x11c0
-  movk x10, #0x8610, lsl #16
-  .inst 0x0020110a //  2469 extrh.x4 x[448] = z[1]                       toeplitz.py:56
-  add x12, x4, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2341 ldx x3, [constants]                          strides.py:19
-  movz x5, #0x1400
-  movk x5, #0x8630, lsl #16
-  .inst 0x00201105 //  2473 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //  2469 ldz z1, [constants]                          strides.py:19
-  movz x14, #0xe1f0
-  movk x14, #0x16, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2492 vecint z[1] += x[440] + y[496]               toeplitz.py:68
-  movk x14, #0xe030
-  movk x14, #0x82f7, lsl #16
-  .inst 0x0020124e //  2488 vecint.x4 z[15] += x[504] + y[48]            toeplitz.py:68
-  .inst 0x00201004 //  2357 ldx x0, [constants]                          strides.py:19
-  movz x11, #0x1100
-  movk x11, #0x8650, lsl #16
-  .inst 0x0020110b //  2477 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  2481 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  sub x13, x14, #16
-  sub x13, x13, #52, lsl #12
-  .inst 0x0020124d //  2497 vecint.x4 z[15] += x[296] + y[32]            toeplitz.py:68
-  movk x14, #0xa1e0
-  movk x14, #0x13, lsl #16
-  .inst 0x0020124e //  2501 vecint z[1] += x[232] + y[480]               toeplitz.py:68
-  movz x9, #0x1040
-  movk x9, #0x8690, lsl #16
-  .inst 0x00201109 //  2485 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2377 ldx x5, [constants]                          strides.py:19
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //  2489 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  movk x13, #0x61d0
-  movk x13, #0x10, lsl #16
-  .inst 0x0020124d //  2506 vecint z[1] += x[24] + y[464]                toeplitz.py:68
-  movk x14, #0x6010
-  movk x14, #0x82f1, lsl #16
-  .inst 0x0020124e //  2507 vecint.x4 z[15] += x[88] + y[16]             toeplitz.py:68
-  movz x6, #0x1180
-  movk x6, #0x86d0, lsl #16
-  .inst 0x00201106 //  2493 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2393 ldx x2, [constants]                          strides.py:19
-  movk x13, #0x2180
-  movk x13, #0x3f1, lsl #16
-  .inst 0x0020124d //  2515 vecint z[63] += x[72] + y[384]               saber.py:104
-  add x8, x3, #640
-  add x8, x8, #1, lsl #12
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //  2397 ldy y7,y0, [scratch+4736]                    pieces.py:51
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //  2400 extrh x[256] = z[0]                          toeplitz.py:69
-  movk x14, #0x2140
-  movk x14, #0x2f0, lsl #16
-  .inst 0x0020124e //  2516 vecint z[47] += x[8] + y[320]                pieces.py:28
-  movz x15, #0x1540
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  2401 extrh y[320] = z[12]                         toeplitz.py:56
-  add x10, x13, #3976
-  add x10, x10, #45, lsl #12
-  .inst 0x0020124a //  2519 vecint z[63] += x[256] + y[264]              saber.py:104
-  movk x13, #0x1c0
-  movk x13, #0x3f0, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //  2524 vecint z[63] += 0 + y[448]                   saber.py:104
-  movk x14, #0x2000
-  movk x14, #0xf6, lsl #16
-  .inst 0x0020124e //  2517 vecint z[15] += x[392] + y[0]                pieces.py:28
-  add x5, x8, #128
+  .inst 0x0020100b //  1317 ldx x6, [constants]                          strides.py:19
+  movk x13, #0xa1a0
+  movk x13, #0x4, lsl #16
+  .inst 0x0020124d //  1454 vecint z[0] += x[296] + y[416]               toeplitz.py:68
+  movz x15, #0x1080
+  movk x15, #0x8680, lsl #16
+  .inst 0x0020110f //  1440 extrh.x4 x[128] = z[8]                       toeplitz.py:56
+  add x16, x8, #2048, lsl #12
+  .inst 0x00201110 //  1444 extrh.x4 y[448] = z[10]                      toeplitz.py:56
+  movk x5, #0x61d0
+  movk x5, #0x82e2, lsl #16
+  .inst 0x00201245 //  1458 vecint.x4 z[14] += x[152] + y[464]           toeplitz.py:68
+  add x9, x4, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1333 ldy y5, [constants+64]                       saber.py:56
+  movk x6, #0x6190
+  movk x6, #0x1, lsl #16
+  .inst 0x00201246 //  1462 vecint z[0] += x[88] + y[400]                toeplitz.py:68
+  movz x12, #0x11c0
+  movk x12, #0x86c0, lsl #16
+  .inst 0x0020110c //  1448 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  movk x13, #0x2000
+  movk x13, #0xe7, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  1465 vecint z[14] += x[456] + 0                   toeplitz.py:69
+  sub x8, x13, #3600, lsl #12
+  .inst 0x00201248 //  1466 vecint z[0] += x[392] + 0                    toeplitz.py:69
+  movz x7, #0x1100
+  movk x7, #0x8610, lsl #16
+  .inst 0x00201107 //  1452 extrh.x4 x[256] = z[1]                       toeplitz.py:56
+  add x14, x1, #3008
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1353 ldx x3, [a+3008]                             saber.py:56
+  movz x11, #0x140
+  movk x11, #0xa13, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //  1455 mac16 z[33] = x[192] * y[320]                saber.py:56
+  sub x15, x14, #1536
+  .inst 0x0020100f //  1357 ldx x3, [a+1472]                             saber.py:56
+  movk x11, #0x913, lsl #16
+  .inst 0x002011cb //  1456 mac16 z[17] = x[192] * y[320]                saber.py:56
+  add x16, x4, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1361 ldx x3, [constants]                          strides.py:19
+  movk x13, #0x3e2, lsl #16
+  .inst 0x0020124d //  1467 vecint z[62] += x[136] + 0                   toeplitz.py:69
+  add x5, x3, #896
+  add x5, x5, #1, lsl #12
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //  1476 stz z62, [scratch+4992]                      pieces.py:50
+  movk x8, #0x1e0, lsl #16
+  .inst 0x00201248 //  1468 vecint z[30] += x[8] + 0                     toeplitz.py:69
+  .inst 0x0020108a //  1457 ldz z1, [constants]                          strides.py:19
+  movz x9, #0x15c0
+  movk x9, #0x8630, lsl #16
+  .inst 0x00201109 //  1456 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  add x6, x1, #448
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //  1381 ldx x0, [a+4544]                             saber.py:56
+  movk x11, #0xb10, lsl #16
+  .inst 0x002011cb //  1463 mac16 z[49] = x[0] * y[320]                  saber.py:56
+  .inst 0x00201004 //  1385 ldx x0, [constants]                          strides.py:19
+  movz x12, #0xe1b0
+  movk x12, #0x13, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1474 vecint z[1] += x[248] + y[432]               toeplitz.py:68
+  movk x12, #0xe1f0
+  movk x12, #0x82f4, lsl #16
+  .inst 0x0020124c //  1470 vecint.x4 z[15] += x[312] + y[496]           toeplitz.py:68
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1460 extrh.x4 x[256] = z[5]                       toeplitz.py:56
+  .inst 0x00201024 //  1397 ldy y0, [constants]                          strides.py:19
+  movz x14, #0x1500
+  movk x14, #0x8670, lsl #16
+  .inst 0x0020110e //  1464 extrh.x4 y[256] = z[7]                       toeplitz.py:56
+  movk x12, #0xa120
+  .inst 0x0020124c //  1478 vecint.x4 z[15] += x[296] + y[288]           toeplitz.py:68
+  movk x12, #0xa0e0
+  movk x12, #0x13, lsl #16
+  .inst 0x0020124c //  1482 vecint z[1] += x[232] + y[224]               toeplitz.py:68
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1468 extrh.x4 x[256] = z[9]                       toeplitz.py:56
+  sub x16, x5, #128
+  movk x16, #0x1e00, lsl #48
+  .inst 0x002010b0 //  1477 stz z30, [scratch+4864]                      pieces.py:50
+  add x13, x3, #640
+  add x13, x13, #1, lsl #12
+  .inst 0x002010ad //  1478 stz z0, [scratch+4736]                       pieces.py:50
+  add x5, x3, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2407 ldy y1, [scratch+4864]                       pieces.py:51
-  movz x7, #0xa0f0, lsl #16
+  .inst 0x00201025 //  1421 ldy y1, [scratch+64]                         matrices.py:25
+  add x8, x3, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1423 ldy y2, [scratch+128]                        matrices.py:25
+  movk x12, #0x2000
+  movk x12, #0x2e1, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //  1469 vecint z[46] += x[72] + 0                    toeplitz.py:69
+  add x10, x13, #64
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  1479 stz z14, [scratch+4800]                      pieces.py:50
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  1472 extrh.x4 y[256] = z[11]                      toeplitz.py:56
+  movz x6, #0x60d0
+  movk x6, #0x13, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1491 vecint z[1] += x[216] + y[208]               toeplitz.py:68
+  movk x6, #0x6110
+  movk x6, #0x82f4, lsl #16
+  .inst 0x00201246 //  1487 vecint.x4 z[15] += x[280] + y[272]           toeplitz.py:68
+  add x11, x1, #768
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1437 ldx x5, [a+768]                              saber.py:56
+  add x7, x1, #896
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //  1439 ldx x7,x0, [a+896]                           saber.py:56
+  add x14, x1, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1443 ldx x1, [a+832]                              saber.py:56
+  add x15, x13, #192
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //  1480 stz z46, [scratch+4928]                      pieces.py:50
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1445 ldx x6, [a+832]                              saber.py:56
+  add x16, x3, #448
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1447 ldy y4, [scratch+448]                        matrices.py:25
+  add x13, x1, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1449 ldx x4, [a+704]                              saber.py:56
+  movz x5, #0x72
+  movk x5, #0x805, lsl #16
+  .inst 0x002011c5 //  1483 mac16 z[0::2] = x[320] (*) y[114]            toeplitz.py:42
+  movz x8, #0x62
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1492 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
+  movz x12, #0x52
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1496 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  add x10, x3, #512
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1451 ldy y5, [scratch+512]                        matrices.py:25
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //  1453 ldx x2,x3, [a+768]                           saber.py:56
+  add x9, x3, #1600
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1457 ldy y7, [scratch+1600]                       matrices.py:25
+  add x6, x3, #2368
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1459 ldy y6, [scratch+2368]                       matrices.py:25
+  movz x7, #0x42
+  .inst 0x002011c7 //  1500 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
+  movz x15, #0xf932
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1504 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
+  movz x14, #0xf922
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1508 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
+  sub x16, x12, #1856
+  .inst 0x002011d0 //  1512 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
+  movk x12, #0xf902
+  .inst 0x002011cc //  1516 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  add x13, x1, #2240
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1461 ldx x1, [a+2240]                             saber.py:56
+  add x5, x3, #1280
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1463 ldy y1, [scratch+1280]                       matrices.py:25
+  add x8, x3, #1216
+  .inst 0x00201028 //  1465 ldy y0, [scratch+1216]                       matrices.py:25
+  add x10, x3, #832
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1467 ldy y4, [scratch+832]                        matrices.py:25
+  add x11, x3, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1469 ldy y5, [scratch+896]                        matrices.py:25
+  sub x9, x15, #2048
+  .inst 0x002011c9 //  1520 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  movz x6, #0xf122
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1524 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
+  sub x7, x16, #2048
+  .inst 0x002011c7 //  1528 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x002011cf //  1532 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
+  add x14, x10, #1920
+  .inst 0x0020102e //  1471 ldy y4, [scratch+2752]                       matrices.py:25
+  add x16, x11, #1920
+  .inst 0x00201030 //  1473 ldy y5, [scratch+2816]                       matrices.py:25
+  sub x12, x9, #2304
+  .inst 0x002011cc //  1536 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  sub x13, x6, #2304
+  .inst 0x002011cd //  1540 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //  1544 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  sub x8, x15, #2304
+  .inst 0x002011c8 //  1548 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  add x10, x1, #2304
+  movk x10, #0x5200, lsl #48
+  .inst 0x0020100a //  1475 ldx x2,x3,x4,x5, [a+2304]                    saber.py:56
+  add x11, x3, #2048
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1483 ldy y2, [scratch+2048]                       matrices.py:25
+  add x9, x3, #1984
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1485 ldy y1, [scratch+1984]                       matrices.py:25
+  add x6, x1, #3776
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1487 ldx x6, [a+3776]                             saber.py:56
+  add x7, x3, #1664
+  .inst 0x00201027 //  1489 ldy y0, [scratch+1664]                       matrices.py:25
+  movz x15, #0x1f2
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1552 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
+  movz x14, #0x1e2
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1556 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
+  movk x12, #0x1d2
+  .inst 0x002011cc //  1560 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  movk x13, #0x1c2
+  .inst 0x002011cd //  1564 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  sub x16, x15, #2432
+  .inst 0x002011d0 //  1568 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
+  sub x5, x14, #2432
+  .inst 0x002011c5 //  1572 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
+  add x8, x3, #2432
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1491 ldy y7, [scratch+2432]                       matrices.py:25
+  movk x14, #0xf852
+  .inst 0x002011ce //  1576 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  sub x10, x13, #2432
+  .inst 0x002011ca //  1580 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  add x11, x9, #2304
+  .inst 0x0020102b //  1493 ldy y1, [scratch+4288]                       matrices.py:25
+  add x9, x3, #3968
+  .inst 0x00201029 //  1495 ldy y0, [scratch+3968]                       matrices.py:25
+  sub x6, x16, #1728
+  .inst 0x002011c6 //  1584 mac16 z[0::2] += x[124] (*) y[434]           toeplitz.py:42
+  movk x15, #0xf1a2
+  .inst 0x002011cf //  1588 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
+  sub x7, x14, #1728
+  .inst 0x002011c7 //  1592 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  sub x12, x10, #1728
+  .inst 0x002011cc //  1596 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  sub x13, x16, #3904
+  .inst 0x002011cd //  1600 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
+  add x16, x8, #768
+  .inst 0x00201030 //  1497 ldy y7, [scratch+3200]                       matrices.py:25
+  add x5, x3, #3136
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1499 ldy y6, [scratch+3136]                       matrices.py:25
+  sub x8, x15, #2176
+  .inst 0x002011c8 //  1604 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
+  add x14, x1, #3840
+  movk x14, #0x5700, lsl #48
+  .inst 0x0020100e //  1501 ldx x7,x0,x1,x2, [a+3840]                    saber.py:56
+  sub x10, x7, #2176
+  .inst 0x002011ca //  1608 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
+  sub x11, x12, #2176
+  .inst 0x002011cb //  1612 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
+  add x9, x6, #81, lsl #12
+  .inst 0x002011c9 //  1616 mac16 z[0::2] += x[448] (*) y[434]           toeplitz.py:42
+  movz x6, #0x1a2
+  .inst 0x002011c6 //  1620 mac16 z[0::2] += x[0] (*) y[418]             toeplitz.py:42
+  add x15, x5, #1216
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1509 ldy y2, [scratch+4352]                       matrices.py:25
+  add x7, x3, #3520
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1511 ldy y4, [scratch+3520]                       matrices.py:25
+  add x12, x3, #3584
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1513 ldy y5, [scratch+3584]                       matrices.py:25
+  movk x13, #0x192
+  .inst 0x002011cd //  1624 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  movk x8, #0x182
+  .inst 0x002011c8 //  1628 mac16 z[0::2] += x[128] (*) y[386]           toeplitz.py:42
+  sub x16, x9, #2176
+  .inst 0x002011d0 //  1632 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  movk x9, #0xf922
+  .inst 0x002011c9 //  1636 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  add x5, x3, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1515 ldy y7, [scratch+3904]                       matrices.py:25
+  movz x14, #0xf912
+  .inst 0x002011ce //  1640 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  1644 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
+  sub x11, x16, #1856
+  .inst 0x002011cb //  1648 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
+  sub x6, x9, #1856
+  .inst 0x002011c6 //  1652 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
+  movz x15, #0xf1d2
+  .inst 0x002011cf //  1656 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
+  sub x7, x8, #4032
+  .inst 0x002011c7 //  1660 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  movk x16, #0xe872
+  .inst 0x002011d0 //  1664 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
+  movk x9, #0xe862
+  .inst 0x002011c9 //  1668 mac16 z[0::2] += x[506] (*) y[98]            toeplitz.py:42
+  add x12, x4, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1533 ldx x5, [constants]                          strides.py:19
+  add x13, x4, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1535 ldx x4, [constants]                          strides.py:19
+  movz x8, #0xe852
+  .inst 0x002011c8 //  1672 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  sub x5, x7, #2432
+  .inst 0x002011c5 //  1676 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
+  add x14, x3, #768
+  add x14, x14, #1, lsl #12
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1541 ldy y7,y0, [scratch+4864]                    pieces.py:51
+  sub x10, x14, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1545 ldy y4, [scratch+4800]                       pieces.py:51
+  movz x11, #0x1000
+  movk x11, #0x86d0, lsl #16
+  .inst 0x0020110b //  1680 extrh.x4 x[0] = z[13]                        toeplitz.py:56
+  movz x6, #0x2100
+  movk x6, #0xf0, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1697 vecint z[15] += x[8] + y[256]                pieces.py:28
+  movk x6, #0x21c0
+  movk x6, #0x1f1, lsl #16
+  .inst 0x00201246 //  1698 vecint z[31] += x[72] + y[448]               pieces.py:28
+  movz x15, #0x1180
+  movk x15, #0x8600, lsl #16
+  .inst 0x0020110f //  1685 extrh.x4 x[384] = z[0]                       toeplitz.py:56
+  .inst 0x0020102c //  1557 ldy y5, [constants]                          strides.py:19
+  movk x6, #0x2000
+  movk x6, #0x2f2, lsl #16
+  .inst 0x00201246 //  1699 vecint z[47] += x[136] + y[0]                pieces.py:28
+  movz x7, #0x1580
+  movk x7, #0x8620, lsl #16
+  .inst 0x00201107 //  1689 extrh.x4 y[384] = z[2]                       toeplitz.py:56
+  .inst 0x00201084 //  1685 ldz z0, [constants]                          strides.py:19
+  movk x6, #0xe170
+  movk x6, #0x5, lsl #16
+  .inst 0x00201246 //  1707 vecint z[0] += x[376] + y[368]               toeplitz.py:68
+  add x16, x14, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1573 ldy y2, [scratch+4992]                       pieces.py:51
+  movk x6, #0x2080
+  movk x6, #0x3f3, lsl #16
+  .inst 0x00201246 //  1700 vecint z[63] += x[200] + y[128]              saber.py:104
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1577 ldy y2, [constants]                          strides.py:19
+  movz x9, #0x21f0, lsl #16
+  movk x9, #0xc02, lsl #48
+  .inst 0x00201249 //  1702 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  add x8, x0, #832
+  movk x8, #0x1f00, lsl #48
+  .inst 0x002010a8 //  1713 stz z31, [out+832]                           saber.py:42
+  .inst 0x0020100c //  1585 ldx x2, [constants]                          strides.py:19
+  movk x6, #0xe1b0
+  movk x6, #0x82e6, lsl #16
+  .inst 0x00201246 //  1703 vecint.x4 z[14] += x[440] + y[432]           toeplitz.py:68
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1589 ldx x7, [constants]                          strides.py:19
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1693 extrh.x4 y[384] = z[6]                       toeplitz.py:56
+  movz x14, #0x10c0
+  movk x14, #0x8640, lsl #16
+  .inst 0x0020110e //  1697 extrh.x4 x[192] = z[4]                       toeplitz.py:56
+  sub x10, x6, #16
+  sub x10, x10, #52, lsl #12
+  .inst 0x0020124a //  1711 vecint.x4 z[14] += x[232] + y[416]           toeplitz.py:68
+  .inst 0x0020100d //  1601 ldx x4, [constants]                          strides.py:19
+  movk x6, #0xa160
+  movk x6, #0x2, lsl #16
+  .inst 0x00201246 //  1715 vecint z[0] += x[168] + y[352]               toeplitz.py:68
+  sub x11, x11, #1280, lsl #12
+  .inst 0x0020110b //  1701 extrh.x4 x[0] = z[8]                         toeplitz.py:56
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //  1705 extrh.x4 y[384] = z[10]                      toeplitz.py:56
+  movk x6, #0x6190
+  movk x6, #0x82e0, lsl #16
+  .inst 0x00201246 //  1719 vecint.x4 z[14] += x[24] + y[400]            toeplitz.py:68
+  sub x7, x16, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1617 ldy y7, [scratch+4736]                       pieces.py:51
+  movk x10, #0x6150
+  movk x10, #0x7, lsl #16
+  .inst 0x0020124a //  1723 vecint z[0] += x[472] + y[336]               toeplitz.py:68
+  sub x9, x16, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1621 ldy y1, [scratch+4864]                       pieces.py:51
+  sub x8, x16, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1623 ldy y6, [scratch+4928]                       pieces.py:51
+  .inst 0x00201030 //  1625 ldy y2, [scratch+4992]                       pieces.py:51
+  movz x12, #0x1140
+  movk x12, #0x86c0, lsl #16
+  .inst 0x0020110c //  1709 extrh.x4 x[320] = z[12]                      toeplitz.py:56
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1627 ldx x1, [constants]                          strides.py:19
+  movk x6, #0x2080
+  movk x6, #0x3e0, lsl #16
+  .inst 0x00201246 //  1726 vecint z[62] += x[8] + y[128]                saber.py:104
+  movk x10, #0x2180
+  movk x10, #0x2e7, lsl #16
+  .inst 0x0020124a //  1727 vecint z[46] += x[456] + y[384]              pieces.py:28
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //  1684 extrh x[0] = z[1]                            toeplitz.py:69
+  movk x6, #0x2100
+  movk x6, #0xe5, lsl #16
+  .inst 0x00201246 //  1728 vecint z[14] += x[328] + y[256]              pieces.py:28
+  movz x5, #0x1500
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1714 extrh y[256] = z[13]                         toeplitz.py:56
+  add x14, x10, #3912
+  add x14, x14, #3981, lsl #12
+  .inst 0x0020124e //  1730 vecint z[62] += x[0] + y[200]                saber.py:104
+  movk x14, #0x1c0
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //  1734 vecint z[62] += 0 + y[448]                   saber.py:104
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  1732 extrh y[384] = z[0]                          toeplitz.py:69
+  movk x10, #0x3f4, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1746 vecint z[63] -= x[264] + y[384]              saber.py:104
+  movz x7, #0xa0e0, lsl #16
   movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  2525 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  add x9, x0, #1152
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  2535 stz z47, [out+1152]                          saber.py:42
-  add x16, x0, #1024
+  .inst 0x00201247 //  1732 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
+  movk x14, #0x3f0, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //  1752 vecint z[63] -= 0 + y[448]                   saber.py:104
+  add x9, x1, #1344
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1669 ldy y6, [a+1344]                             saber.py:56
+  add x8, x0, #640
+  movk x8, #0x2e00, lsl #48
+  .inst 0x002010a8 //  1742 stz z46, [out+640]                           saber.py:42
+  add x16, x9, #3136
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1673 ldy y2, [a+4480]                             saber.py:56
+  movz x12, #0x1040
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  1715 extrh x[64] = z[17]                          saber.py:56
+  add x13, x1, #1216
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1677 ldy y3, [a+1216]                             saber.py:56
+  movk x6, #0x2040
+  movk x6, #0x1e6, lsl #16
+  .inst 0x00201246 //  1729 vecint z[30] += x[392] + y[64]               pieces.py:28
+  movk x7, #0x20f0, lsl #16
+  .inst 0x00201247 //  1701 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  add x11, x1, #1280
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1685 ldy y1, [a+1280]                             saber.py:56
+  movk x7, #0x23e0, lsl #16
+  .inst 0x00201247 //  1738 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x5, x1, #1, lsl #12
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1687 ldx x7, [a+4096]                             saber.py:56
+  movk x7, #0x21e0, lsl #16
+  .inst 0x00201247 //  1735 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  add x15, x1, #1024
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //  1689 ldx x2,x3, [a+1024]                          saber.py:56
+  add x10, x0, #704
+  movk x10, #0x3e00, lsl #48
+  .inst 0x002010aa //  1747 stz z62, [out+704]                           saber.py:42
+  add x14, x0, #512
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //  1743 stz z14, [out+512]                           saber.py:42
+  add x9, x0, #576
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //  1744 stz z30, [out+576]                           saber.py:42
+  movz x8, #0x3800, lsl #16
+  .inst 0x002011c8 //  1748 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movk x6, #0x40
+  movk x6, #0x22, lsl #16
+  .inst 0x00201246 //  1753 vecint z[2] += x[128] + y[64]                pieces.py:62
+  add x16, x11, #3008
+  .inst 0x00201030 //  1699 ldy y1, [a+4288]                             saber.py:56
+  add x12, x3, #1152
+  add x12, x12, #1, lsl #12
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1729 stx x1, [scratch+5248]                       saber.py:56
+  add x13, x1, #1472
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1701 ldx x6, [a+1472]                             saber.py:56
+  add x11, x1, #2688
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1703 ldx x4, [a+2688]                             saber.py:56
+  add x5, x1, #320
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //  1705 ldy y0, [a+4416]                             saber.py:56
+  add x7, x11, #1664
+  .inst 0x00201027 //  1707 ldy y4, [a+4352]                             saber.py:56
+  add x15, x6, #320
+  add x15, x15, #528, lsl #12
+  .inst 0x0020124f //  1754 vecint z[4] += x[192] + y[384]               pieces.py:62
+  sub x10, x5, #256
+  .inst 0x0020100a //  1709 ldx x0, [a+4160]                             saber.py:56
+  add x14, x6, #128
+  add x14, x14, #1600, lsl #12
+  .inst 0x0020124e //  1755 vecint z[8] += x[384] + y[192]               pieces.py:62
+  movz x9, #0x22f0, lsl #16
+  movk x9, #0xc02, lsl #48
+  .inst 0x00201249 //  1708 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  add x8, x13, #1472
+  .inst 0x00201028 //  1711 ldy y6, [a+2944]                             saber.py:56
+  sub x6, x14, #2128, lsl #12
+  .inst 0x00201246 //  1756 vecint z[0] += x[64] + y[192]                pieces.py:62
+  add x16, x13, #3072
+  .inst 0x00201010 //  1713 ldx x6, [a+4544]                             saber.py:56
+  add x12, x14, #64
+  add x12, x12, #3600, lsl #12
+  .inst 0x0020124c //  1757 vecint z[22] += x[448] + y[256]              pieces.py:62
+  movz x13, #0x11c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //  1766 extrh x[448] = z[22]                         pieces.py:63
+  add x11, x3, #1536
+  add x11, x11, #1, lsl #12
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  1780 stx x7, [scratch+5632]                       pieces.py:63
+  add x5, x15, #3088, lsl #12
+  .inst 0x00201245 //  1758 vecint z[16] += x[256] + y[384]              pieces.py:62
+  add x7, x1, #2816
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201027 //  1715 ldy y6,y7, [a+2816]                          saber.py:56
+  movz x15, #0x1140
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1762 extrh x[320] = z[2]                          pieces.py:63
+  sub x10, x11, #512
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //  1777 stx x5, [scratch+5120]                       pieces.py:63
+  movk x14, #0x40
+  movk x14, #0x1c6, lsl #16
+  .inst 0x0020124e //  1759 vecint z[28] += x[384] + y[64]               pieces.py:62
+  sub x9, x7, #256
+  .inst 0x00201009 //  1719 ldx x6,x7, [a+2560]                          saber.py:56
+  movz x8, #0x23f0, lsl #16
+  movk x8, #0xc02, lsl #48
+  .inst 0x00201248 //  1760 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  sub x6, x5, #992, lsl #12
+  .inst 0x00201246 //  1761 vecint z[12] += x[384] + y[384]              pieces.py:62
+  sub x16, x16, #3520
+  .inst 0x00201010 //  1723 ldx x6, [a+1024]                             saber.py:56
+  movz x12, #0x10c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1767 extrh x[192] = z[16]                         pieces.py:63
+  movz x13, #0x1040
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1720 extrh x[64] = z[33]                          saber.py:56
+  add x11, x1, #1408
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1725 ldy y3, [a+1408]                             saber.py:56
+  sub x5, x5, #4032
+  sub x5, x5, #463, lsl #12
+  .inst 0x00201245 //  1762 vecint z[14] += x[448] + y[448]              pieces.py:62
+  add x7, x1, #3008
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1727 ldx x2, [a+3008]                             saber.py:56
+  add x15, x0, #960
+  movk x15, #0x3f00, lsl #48
+  .inst 0x002010af //  1769 stz z63, [out+960]                           saber.py:42
+  movz x10, #0x180, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1763 vecint z[24] += x[0] + y[0]                  pieces.py:62
+  add x14, x3, #2432
+  add x14, x14, #1, lsl #12
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1781 stx x3, [scratch+6528]                       pieces.py:63
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  1764 extrh x[0] = z[8]                            pieces.py:63
+  add x8, x1, #2752
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1730 ldy y4, [a+2752]                             saber.py:56
+  sub x6, x10, #3840
+  sub x6, x6, #1503, lsl #12
+  .inst 0x00201246 //  1764 vecint z[18] += x[128] + y[256]              pieces.py:62
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //  1772 extrh x[192] = z[24]                         pieces.py:63
+  add x12, x14, #256
+  .inst 0x0020104c //  1786 stx x3, [scratch+6784]                       pieces.py:63
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1763 extrh x[192] = z[4]                          pieces.py:63
+  movz x13, #0x1100
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //  1771 extrh x[256] = z[14]                         pieces.py:63
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1733 extrh x[448] = z[49]                         saber.py:56
+  sub x5, x10, #4032
+  sub x5, x5, #911, lsl #12
+  .inst 0x00201245 //  1765 vecint z[20] += x[448] + y[64]               pieces.py:62
+  add x7, x3, #640
+  .inst 0x00201027 //  1735 ldy y0, [scratch+640]                        saber.py:94
+  add x15, x8, #1472
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1737 ldx x2, [a+4224]                             saber.py:56
+  add x10, x10, #128
+  add x10, x10, #544, lsl #12
+  .inst 0x0020124a //  1766 vecint z[26] += x[128] + y[128]              pieces.py:62
+  add x14, x3, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1739 ldy y7, [scratch+576]                        matrices.py:25
+  sub x9, x12, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //  1741 stx x1, [scratch+5760]                       saber.py:56
+  add x8, x14, #512
+  add x8, x8, #1, lsl #12
+  .inst 0x00201048 //  1748 stx x7, [scratch+5184]                       saber.py:56
+  sub x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1767 vecint z[10] += x[64] + y[256]               pieces.py:62
+  sub x12, x12, #512
+  .inst 0x0020104c //  1778 stx x3, [scratch+6272]                       pieces.py:63
+  add x16, x1, #1152
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1744 ldx x7, [a+1152]                             saber.py:56
+  add x13, x3, #960
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1746 ldy y6, [scratch+960]                        matrices.py:25
+  add x11, x3, #2048
+  add x11, x11, #1, lsl #12
+  .inst 0x0020104b //  1779 stx x0, [scratch+6144]                       pieces.py:63
+  add x5, x0, #768
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //  1752 stz z15, [out+768]                           saber.py:42
+  add x7, x0, #896
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //  1753 stz z47, [out+896]                           saber.py:42
+  add x15, x3, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1749 ldy y2, [scratch+256]                        saber.py:94
+  movk x10, #0xc0
+  movk x10, #0x67, lsl #16
+  .inst 0x0020124a //  1768 vecint z[6] += x[448] + y[192]               pieces.py:62
+  sub x14, x11, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1785 stx x4, [scratch+5376]                       pieces.py:63
+  add x9, x3, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1751 ldy y1, [scratch+192]                        matrices.py:25
+  movz x8, #0x72
+  movk x8, #0x815, lsl #16
+  .inst 0x002011c8 //  1776 mac16 z[1::2] = x[320] (*) y[114]            toeplitz.py:42
+  movz x6, #0x62
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1780 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
+  movz x12, #0x1040
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //  1775 extrh x[64] = z[26]                          pieces.py:63
+  add x16, x3, #0
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201030 //  1754 ldy y3,y4, [scratch]                         matrices.py:25
+  movz x13, #0x11c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1784 extrh x[448] = z[6]                          pieces.py:63
+  movz x11, #0x52
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1798 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
+  movz x5, #0x42
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1802 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
+  movz x7, #0x1000
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //  1785 extrh x[0] = z[10]                           pieces.py:63
+  add x15, x3, #384
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //  1758 ldy y1,y2, [scratch+384]                     matrices.py:25
+  sub x10, x14, #256
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1808 ldx x2, [scratch+5120]                       pieces.py:63
+  add x14, x3, #2560
+  add x14, x14, #1, lsl #12
+  .inst 0x0020104e //  1799 stx x0, [scratch+6656]                       pieces.py:63
+  add x9, x1, #1088
+  .inst 0x00201009 //  1762 ldx x0, [a+1088]                             saber.py:56
+  movz x8, #0x1100
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //  1765 extrh x[256] = z[0]                          pieces.py:63
+  movz x6, #0xf9f2
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
+  movz x12, #0xf9e2
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //  1834 mac16 z[1::2] += x[190] (*) y[482]           toeplitz.py:42
+  movz x16, #0x10c0
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  1770 extrh x[192] = z[12]                         pieces.py:63
+  movz x13, #0x1080
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1773 extrh x[128] = z[18]                         pieces.py:63
+  sub x11, x14, #1408
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1764 ldx x5, [scratch+5248]                       saber.py:56
+  sub x5, x14, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1791 stx x1, [scratch+5888]                       pieces.py:63
+  movz x7, #0x1040
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //  1774 extrh x[64] = z[20]                          pieces.py:63
+  sub x15, x5, #384
+  .inst 0x0020104f //  1792 stx x1, [scratch+5504]                       pieces.py:63
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1768 extrh x[64] = z[28]                          pieces.py:63
+  add x14, x5, #128
+  .inst 0x0020104e //  1782 stx x1, [scratch+6016]                       pieces.py:63
+  movz x8, #0xf2
+  movk x8, #0x806, lsl #16
+  .inst 0x002011c8 //  1786 mac16 z[0::2] = x[384] (*) y[242]            toeplitz.py:42
+  add x6, x1, #1152
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1767 ldx x6, [a+1152]                             saber.py:56
+  movz x12, #0xe2
+  .inst 0x002011cc //  1790 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
+  movz x16, #0xd2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1794 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
+  add x13, x6, #64
+  .inst 0x0020100d //  1769 ldx x6, [a+1216]                             saber.py:56
+  sub x11, x16, #16
+  .inst 0x002011cb //  1810 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  sub x5, x6, #128
+  .inst 0x00201005 //  1771 ldx x6, [a+1024]                             saber.py:56
+  sub x7, x16, #2144
+  .inst 0x002011c7 //  1814 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201005 //  1773 ldx x5,x6, [a+1024]                          saber.py:56
+  sub x15, x16, #2160
+  .inst 0x002011cf //  1818 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  .inst 0x00201009 //  1783 ldx x0, [a+1088]                             saber.py:56
+  add x10, x3, #768
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020102a //  1787 ldy y3,y4, [scratch+768]                     matrices.py:25
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //  1793 ldx x5,x6, [a+1152]                          saber.py:56
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1797 ldx x1, [a+1152]                             saber.py:56
+  movz x14, #0xf852
+  .inst 0x002011ce //  1822 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  sub x8, x16, #2192
+  .inst 0x002011c8 //  1826 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  add x12, x3, #2176
+  add x12, x12, #1, lsl #12
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1810 ldx x6, [scratch+6272]                       pieces.py:63
+  movz x16, #0xf9d2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1838 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1800 ldx x1, [a+1024]                             saber.py:56
+  add x13, x3, #1152
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //  1802 ldx x0, [scratch+5248]                       saber.py:56
+  movz x11, #0xf0f2
+  .inst 0x002011cb //  1830 mac16 z[0::2] += x[60] (*) y[242]            toeplitz.py:42
+  add x7, x13, #896
+  .inst 0x00201007 //  1812 ldx x0, [scratch+6144]                       pieces.py:63
+  movz x15, #0xf9c2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1842 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  add x10, x1, #1024
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //  1804 ldx x0,x1, [a+1024]                          saber.py:56
+  movz x14, #0xf0e2
+  .inst 0x002011ce //  1846 mac16 z[0::2] += x[60] (*) y[226]            toeplitz.py:42
+  .inst 0x00201009 //  1814 ldx x0, [a+1088]                             saber.py:56
+  add x8, x13, #1152
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //  1816 stx x2, [scratch+6400]                       pieces.py:63
+  sub x16, x13, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1817 ldx x5, [scratch+5120]                       pieces.py:63
+  add x11, x3, #1024
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1819 ldy y7, [scratch+1024]                       saber.py:94
+  movz x15, #0xf1b2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1850 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  .inst 0x00201006 //  1821 ldx x1, [a+1152]                             saber.py:56
+  movz x10, #0xf0d2
+  .inst 0x002011ca //  1854 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //  1823 ldx x0,x1, [a+1152]                          saber.py:56
+  movz x14, #0xf0c2
+  .inst 0x002011ce //  1858 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  .inst 0x00201005 //  1827 ldx x1, [a+1024]                             saber.py:56
+  .inst 0x0020100c //  1829 ldx x6, [scratch+6272]                       pieces.py:63
+  .inst 0x0020100d //  1831 ldx x0, [scratch+5248]                       saber.py:56
+  add x9, x3, #1152
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //  1833 ldy y3,y4, [scratch+1152]                    matrices.py:25
+  movz x8, #0xf1a2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1862 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  movz x11, #0xe8f2
+  .inst 0x002011cb //  1866 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
+  .inst 0x0020100c //  1837 ldx x6, [scratch+6272]                       pieces.py:63
+  .inst 0x00201007 //  1839 ldx x0, [scratch+6144]                       pieces.py:63
+  movz x15, #0xf192
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1870 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
+  movz x10, #0xf182
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1874 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
+  add x6, x3, #1408
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1841 ldy y2, [scratch+1408]                       saber.py:94
+  .inst 0x00201010 //  1843 ldx x5, [scratch+5120]                       pieces.py:63
+  add x14, x3, #1344
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1845 ldy y1, [scratch+1344]                       matrices.py:25
+  add x5, x13, #1024
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1847 ldx x1, [scratch+6272]                       pieces.py:63
+  sub x13, x13, #128
+  .inst 0x0020100d //  1849 ldx x0, [scratch+5120]                       pieces.py:63
+  movz x9, #0xe872
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1878 mac16 z[1::2] += x[314] (*) y[114]           toeplitz.py:42
+  movz x8, #0xe862
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1882 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
+  .inst 0x00201007 //  1851 ldx x0, [scratch+6144]                       pieces.py:63
+  add x11, x3, #1728
+  .inst 0x0020102b //  1853 ldy y0, [scratch+1728]                       matrices.py:25
+  .inst 0x0020100c //  1855 ldx x6, [scratch+6272]                       pieces.py:63
+  sub x15, x15, #2368
+  .inst 0x002011cf //  1886 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
+  sub x10, x10, #2368
+  .inst 0x002011ca //  1890 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
+  add x6, x3, #2112
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1857 ldy y6, [scratch+2112]                       matrices.py:25
+  add x16, x14, #448
+  .inst 0x00201030 //  1859 ldy y1, [scratch+1792]                       saber.py:94
+  add x14, x11, #3648
+  .inst 0x0020100e //  1861 ldx x0, [scratch+5376]                       pieces.py:63
+  add x5, x3, #2176
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1863 ldy y7, [scratch+2176]                       saber.py:94
+  movz x13, #0x32
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1894 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
+  movk x8, #0x22
+  .inst 0x002011c8 //  1898 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1865 ldx x4, [scratch+5376]                       pieces.py:63
+  add x9, x3, #2944
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1867 ldy y2, [scratch+2944]                       saber.py:94
+  add x7, x1, #1152
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1869 ldx x7, [a+1152]                             saber.py:56
+  add x11, x9, #3584
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1871 ldx x1, [scratch+6528]                       pieces.py:63
+  movz x12, #0x12
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1902 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
+  movz x15, #0x2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1906 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
+  add x10, x9, #3712
+  .inst 0x0020100a //  1873 ldx x2, [scratch+6656]                       pieces.py:63
+  sub x6, x13, #1664
+  .inst 0x002011c6 //  1910 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
+  movk x13, #0xf9a2
+  .inst 0x002011cd //  1914 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
+  sub x16, x12, #1664
+  .inst 0x002011d0 //  1918 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
+  add x5, x9, #3456
+  .inst 0x00201005 //  1875 ldx x2, [scratch+6400]                       pieces.py:63
+  movk x12, #0xf982
+  .inst 0x002011cc //  1922 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
+  add x8, x3, #2560
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1877 ldy y7, [scratch+2560]                       saber.py:94
+  sub x14, x11, #3648
+  .inst 0x0020102e //  1879 ldy y1, [scratch+2880]                       matrices.py:25
+  .inst 0x0020100a //  1881 ldx x2, [scratch+6656]                       pieces.py:63
+  add x9, x3, #2496
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1883 ldy y6, [scratch+2496]                       matrices.py:25
+  movk x15, #0xf1b2
+  .inst 0x002011cf //  1926 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
+  sub x7, x13, #2048
+  .inst 0x002011c7 //  1930 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100b //  1885 ldx x1, [scratch+6528]                       pieces.py:63
+  sub x6, x16, #2048
+  .inst 0x002011c6 //  1934 mac16 z[1::2] += x[60] (*) y[402]            toeplitz.py:42
+  add x13, x1, #1024
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1887 ldx x5,x6, [a+1024]                          saber.py:56
+  movz x16, #0xe8e2
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1938 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
+  movz x12, #0xe8d2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1942 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
+  .inst 0x00201005 //  1891 ldx x2, [scratch+6400]                       pieces.py:63
+  add x8, x1, #1216
+  .inst 0x00201008 //  1893 ldx x0, [a+1216]                             saber.py:56
+  movz x14, #0xe8c2
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1946 mac16 z[0::2] += x[506] (*) y[194]           toeplitz.py:42
+  movz x9, #0xf182
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1950 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
+  .inst 0x0020100a //  1895 ldx x2, [scratch+6656]                       pieces.py:63
+  add x15, x1, #2688
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1897 ldx x1, [a+2688]                             saber.py:56
+  movz x7, #0xe872
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1954 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  movz x11, #0xe862
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1958 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  add x6, x1, #2560
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //  1899 ldx x2,x3, [a+2560]                          saber.py:56
+  add x13, x1, #2752
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1903 ldx x4, [a+2752]                             saber.py:56
+  add x16, x3, #1536
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201030 //  1905 ldy y6,y7, [scratch+1536]                    matrices.py:25
+  movz x12, #0x1b2
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1962 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
+  movz x5, #0x1a2
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1966 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  movz x8, #0x192
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1970 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  sub x14, x9, #223, lsl #12
+  .inst 0x002011ce //  1974 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
+  sub x9, x10, #896
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1909 ldx x1, [scratch+5760]                       saber.py:56
+  add x10, x16, #384
+  .inst 0x0020102a //  1911 ldy y6,y7, [scratch+1920]                    matrices.py:25
+  movk x8, #0xf9b2
+  .inst 0x002011c8 //  1978 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
+  sub x15, x5, #2048
+  .inst 0x002011cf //  1982 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
+  add x7, x3, #2432
+  add x7, x7, #1, lsl #12
+  .inst 0x00201007 //  1915 ldx x0, [scratch+6528]                       pieces.py:63
+  sub x11, x7, #1152
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1917 ldx x7, [scratch+5376]                       pieces.py:63
+  add x6, x9, #640
+  .inst 0x00201006 //  1919 ldx x1, [scratch+6400]                       pieces.py:63
+  movz x13, #0xe852
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1986 mac16 z[1::2] += x[506] (*) y[82]            toeplitz.py:42
+  add x16, x3, #3648
+  .inst 0x00201030 //  1921 ldy y0, [scratch+3648]                       matrices.py:25
+  add x12, x3, #2304
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020102c //  1923 ldy y3,y4, [scratch+2304]                    matrices.py:25
+  add x5, x1, #2688
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1927 ldx x4, [a+2688]                             saber.py:56
+  sub x14, x14, #2032
+  .inst 0x002011ce //  1990 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
+  .inst 0x00201005 //  1929 ldx x4, [a+2688]                             saber.py:56
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //  1931 ldx x6,x7, [a+2688]                          saber.py:56
+  movz x10, #0xf982
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1994 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201005 //  1935 ldx x5,x6, [a+2688]                          saber.py:56
+  add x8, x11, #512
+  .inst 0x00201008 //  1939 ldx x7, [scratch+5888]                       pieces.py:63
+  movz x15, #0xe842
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1998 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
+  .inst 0x00201009 //  1941 ldx x1, [scratch+5760]                       saber.py:56
+  add x7, x16, #2368
+  .inst 0x00201007 //  1943 ldx x0, [scratch+6016]                       pieces.py:63
+  sub x11, x9, #2048
+  .inst 0x0020102b //  1945 ldy y1, [scratch+3712]                       saber.py:94
+  movz x6, #0xf0f2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  2002 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+  movz x13, #0xf0e2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  2006 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
+  sub x16, x14, #2240
+  .inst 0x002011d0 //  2010 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  movz x12, #0xf0c2
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  2014 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+  add x14, x7, #768
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1947 ldx x6, [scratch+6784]                       pieces.py:63
+  add x10, x3, #3328
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1949 ldy y4, [scratch+3328]                       saber.py:94
+  add x5, x3, #3264
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1951 ldy y3, [scratch+3264]                       matrices.py:25
+  add x8, x10, #2176
+  .inst 0x00201008 //  1953 ldx x4, [scratch+5504]                       pieces.py:63
+  add x15, x5, #2368
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1955 ldx x5, [scratch+5632]                       pieces.py:63
+  add x7, x6, #305, lsl #12
+  .inst 0x002011c7 //  2018 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
+  add x11, x13, #305, lsl #12
+  .inst 0x002011cb //  2022 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  add x6, x16, #305, lsl #12
+  .inst 0x002011c6 //  2026 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
+  add x13, x12, #161, lsl #12
+  .inst 0x002011cd //  2030 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
+  sub x16, x7, #2240
+  .inst 0x002011d0 //  2034 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
+  sub x12, x14, #2752
+  .inst 0x0020102c //  1957 ldy y6, [scratch+4032]                       matrices.py:25
+  add x14, x3, #1, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1959 ldy y7, [scratch+4096]                       saber.py:94
+  .inst 0x00201009 //  1961 ldx x1, [scratch+5760]                       saber.py:56
+  add x10, x3, #2688
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020102a //  1963 ldy y2,y3, [scratch+2688]                    matrices.py:25
+  movk x7, #0xf822
+  .inst 0x002011c7 //  2038 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
+  movk x11, #0xf812
+  .inst 0x002011cb //  2042 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+  .inst 0x0020100f //  1967 ldx x5, [scratch+5632]                       pieces.py:63
+  .inst 0x00201008 //  1969 ldx x4, [scratch+5504]                       pieces.py:63
+  movk x6, #0xf802
+  .inst 0x002011c6 //  2046 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
+  sub x5, x16, #1664
+  .inst 0x002011c5 //  2050 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  sub x13, x7, #1664
+  .inst 0x002011cd //  2054 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  add x16, x15, #1152
+  .inst 0x00201010 //  1971 ldx x5, [scratch+6784]                       pieces.py:63
+  sub x12, x11, #1664
+  .inst 0x002011cc //  2058 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
+  sub x14, x6, #1664
+  .inst 0x002011ce //  2062 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
+  add x9, x3, #3072
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201029 //  1973 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  add x10, x1, #1, lsl #12
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //  1977 ldx x7,x0, [a+4096]                          saber.py:56
+  add x7, x10, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1981 ldx x4, [a+4224]                             saber.py:56
+  movz x11, #0xe8b2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  2066 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
+  add x15, x9, #2112
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1983 ldx x6, [scratch+5184]                       saber.py:56
+  add x8, x1, #2624
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1985 ldx x1, [a+2624]                             saber.py:56
+  movz x6, #0xe8a2
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  2070 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
+  add x5, x1, #2688
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //  1987 ldx x2,x3, [a+2688]                          saber.py:56
+  sub x13, x11, #32
+  .inst 0x002011cd //  2074 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+  sub x16, x6, #32
+  .inst 0x002011d0 //  2078 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  add x12, x3, #3456
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020102c //  1991 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  movz x14, #0x1f2
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  2082 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
+  movz x9, #0x1e2
+  .inst 0x002011c9 //  2086 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  add x10, x5, #1600
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1995 ldx x3, [a+4288]                             saber.py:56
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //  1997 ldx x1,x2, [a+4224]                          saber.py:56
+  movz x11, #0x1d2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  2090 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  add x15, x12, #2176
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2001 ldx x4, [scratch+5632]                       pieces.py:63
+  movz x8, #0x1c2
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  2094 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+  sub x6, x14, #2432
+  .inst 0x002011c6 //  2098 mac16 z[0::2] += x[446] (*) y[114]           toeplitz.py:42
+  movk x14, #0xf862
+  .inst 0x002011ce //  2102 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
+  movz x5, #0xf852
+  .inst 0x002011c5 //  2106 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  add x13, x13, #4016
+  .inst 0x002011cd //  2110 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  add x16, x12, #768
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201030 //  2003 ldy y0,y1, [scratch+4224]                    matrices.py:25
+  sub x12, x15, #1152
+  .inst 0x0020102c //  2007 ldy y4, [scratch+4480]                       saber.py:94
+  sub x9, x15, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2009 ldx x3, [scratch+5504]                       pieces.py:63
+  add x10, x3, #3840
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020102a //  2011 ldy y6,y7, [scratch+3840]                    matrices.py:25
+  sub x11, x6, #1728
+  .inst 0x002011cb //  2114 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
+  sub x15, x9, #1088
+  .inst 0x0020102f //  2015 ldy y3, [scratch+4416]                       matrices.py:25
+  sub x8, x14, #1728
+  .inst 0x002011c8 //  2118 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
+  movz x6, #0xe8f2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  2122 mac16 z[1::2] += x[250] (*) y[242]           toeplitz.py:42
+  movz x14, #0xe8e2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  2126 mac16 z[1::2] += x[314] (*) y[226]           toeplitz.py:42
+  .inst 0x00201007 //  2017 ldx x1,x2, [a+4224]                          saber.py:56
+  movz x5, #0xf192
+  .inst 0x002011c5 //  2130 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
+  sub x13, x13, #1728
+  .inst 0x002011cd //  2134 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
+  sub x16, x11, #2432
+  .inst 0x002011d0 //  2138 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+  sub x12, x8, #2432
+  .inst 0x002011cc //  2142 mac16 z[0::2] += x[506] (*) y[34]            toeplitz.py:42
+  add x9, x10, #2048
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2021 ldx x6, [scratch+5888]                       pieces.py:63
+  add x10, x10, #2176
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2023 ldx x7, [scratch+6016]                       pieces.py:63
+  movz x11, #0xe8d2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  2146 mac16 z[1::2] += x[378] (*) y[210]           toeplitz.py:42
+  movz x15, #0xe8c2
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  2150 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
+  movz x8, #0xe812
+  .inst 0x002011c8 //  2154 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  movz x6, #0x1180
+  movk x6, #0x8610, lsl #16
+  .inst 0x00201106 //  2162 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  add x14, x4, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  2025 ldy y4, [constants]                          strides.py:19
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //  2027 ldx x3,x4, [a+4224]                          saber.py:56
+  add x5, x4, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2031 ldx x2, [constants]                          strides.py:19
+  movz x13, #0xe802
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  2158 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
+  movz x16, #0x1400
+  movk x16, #0x8630, lsl #16
+  .inst 0x00201110 //  2166 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020108c //  2162 ldz z1, [constants]                          strides.py:19
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  2035 ldx x5, [constants]                          strides.py:19
+  movz x9, #0xe030
+  movk x9, #0x82f6, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2180 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  2039 ldx x7, [constants]                          strides.py:19
+  .inst 0x0020102c //  2041 ldy y7, [constants]                          strides.py:19
+  movk x11, #0xe1f0
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2184 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  movz x10, #0x10c0
+  movk x10, #0x8650, lsl #16
+  .inst 0x0020110a //  2170 extrh.x4 x[192] = z[5]                       toeplitz.py:56
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  2174 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  movk x9, #0xa1e0
+  movk x9, #0x12, lsl #16
+  .inst 0x00201249 //  2192 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  movk x11, #0xa020
+  movk x11, #0x82f3, lsl #16
+  .inst 0x0020124b //  2188 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //  2178 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  .inst 0x0020100e //  2063 ldx x4, [constants]                          strides.py:19
+  movz x6, #0x1000
+  movk x6, #0x8690, lsl #16
+  .inst 0x00201106 //  2182 extrh.x4 x[0] = z[9]                         toeplitz.py:56
+  movk x9, #0x6010
+  movk x9, #0x82f0, lsl #16
+  .inst 0x00201249 //  2196 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
+  .inst 0x00201025 //  2071 ldy y2, [constants]                          strides.py:19
+  movk x11, #0x61d0
+  movk x11, #0x17, lsl #16
+  .inst 0x0020124b //  2200 vecint z[1] += x[472] + y[464]               toeplitz.py:68
+  movz x7, #0x1580
+  movk x7, #0x86d0, lsl #16
+  .inst 0x00201107 //  2186 extrh.x4 y[384] = z[13]                      toeplitz.py:56
+  movk x9, #0x48
+  movk x9, #0x3f0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //  2203 vecint z[63] += 0 + y[72]                    toeplitz.py:69
+  movk x9, #0x8
+  movk x9, #0x2f0, lsl #16
+  .inst 0x00201249 //  2204 vecint z[47] += 0 + y[8]                     toeplitz.py:69
+  movk x9, #0x188
+  movk x9, #0xf0, lsl #16
+  .inst 0x00201249 //  2205 vecint z[15] += 0 + y[392]                   toeplitz.py:69
+  add x13, x1, #1344
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2091 ldx x2, [a+1344]                             saber.py:56
+  movz x16, #0x1140
+  movk x16, #0x8600, lsl #16
+  .inst 0x00201110 //  2190 extrh.x4 x[320] = z[0]                       toeplitz.py:56
+  sub x10, x9, #64
+  sub x10, x10, #3584, lsl #12
+  .inst 0x0020124a //  2206 vecint z[1] += 0 + y[328]                    toeplitz.py:69
+  movk x9, #0x1c8
+  movk x9, #0x1f0, lsl #16
+  .inst 0x00201249 //  2207 vecint z[31] += 0 + y[456]                   toeplitz.py:69
+  sub x15, x7, #2816, lsl #12
+  .inst 0x0020110f //  2194 extrh.x4 y[384] = z[2]                       toeplitz.py:56
+  .inst 0x00201084 //  2193 ldz z0, [constants]                          strides.py:19
+  sub x8, x11, #96
+  sub x8, x8, #296, lsl #12
+  .inst 0x00201248 //  2212 vecint z[0] += x[312] + y[368]               toeplitz.py:68
+  add x14, x3, #832
+  add x14, x14, #1, lsl #12
+  movk x14, #0x2f00, lsl #48
+  .inst 0x002010ae //  2214 stz z47, [scratch+4928]                      pieces.py:50
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  2119 ldx x1, [constants]                          strides.py:19
+  movk x11, #0xe1b0
+  movk x11, #0x82e5, lsl #16
+  .inst 0x0020124b //  2208 vecint.x4 z[14] += x[376] + y[432]           toeplitz.py:68
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //  2198 extrh.x4 x[320] = z[4]                       toeplitz.py:56
+  movz x7, #0x14c0
+  movk x7, #0x8660, lsl #16
+  .inst 0x00201107 //  2202 extrh.x4 y[192] = z[6]                       toeplitz.py:56
+  movk x8, #0xa0a0
+  .inst 0x00201248 //  2220 vecint z[0] += x[296] + y[160]               toeplitz.py:68
+  .inst 0x0020102c //  2135 ldy y7, [constants]                          strides.py:19
+  movk x11, #0xa0e0
+  .inst 0x0020124b //  2216 vecint.x4 z[14] += x[360] + y[224]           toeplitz.py:68
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //  2206 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  sub x16, x14, #128
   movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  2536 stz z15, [out+1024]                          saber.py:42
-  movk x7, #0x23f0, lsl #16
-  .inst 0x00201247 //  2528 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  .inst 0x002010b0 //  2215 stz z15, [scratch+4800]                      pieces.py:50
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  2210 extrh.x4 y[192] = z[10]                      toeplitz.py:56
+  add x9, x3, #896
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2151 ldy y1, [scratch+896]                        matrices.py:25
+  movk x11, #0x60d0
+  .inst 0x0020124b //  2225 vecint.x4 z[14] += x[344] + y[208]           toeplitz.py:68
+  add x15, x3, #64
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2155 ldy y5, [scratch+64]                         matrices.py:25
+  add x14, x1, #1216
+  .inst 0x0020100e //  2157 ldx x0, [a+1216]                             saber.py:56
+  movk x8, #0x6090
+  .inst 0x00201248 //  2229 vecint z[0] += x[280] + y[144]               toeplitz.py:68
+  add x5, x3, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2159 ldy y6, [scratch+128]                        matrices.py:25
+  add x6, x1, #1280
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2161 ldx x1, [a+1280]                             saber.py:56
+  add x7, x9, #3968
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //  2216 stz z31, [scratch+4864]                      pieces.py:50
+  add x12, x9, #1, lsl #12
+  movk x12, #0x3f00, lsl #48
+  .inst 0x002010ac //  2217 stz z63, [scratch+4992]                      pieces.py:50
+  add x13, x9, #3840
+  .inst 0x002010ad //  2218 stz z1, [scratch+4736]                       pieces.py:50
+  movz x16, #0x172
+  movk x16, #0x811, lsl #16
+  .inst 0x002011d0 //  2221 mac16 z[1::2] = x[64] (*) y[370]             toeplitz.py:42
+  add x10, x1, #1408
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //  2171 ldx x3,x4, [a+1408]                          saber.py:56
+  add x9, x3, #512
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2175 ldy y4, [scratch+512]                        matrices.py:25
+  movz x11, #0x162
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  2230 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
+  add x15, x3, #832
+  .inst 0x0020102f //  2177 ldy y0, [scratch+832]                        matrices.py:25
+  movz x14, #0x152
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  2234 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
+  movz x8, #0x142
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  2238 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
+  add x5, x3, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2181 ldy y3, [scratch+448]                        matrices.py:25
+  movz x6, #0xf8f2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  2242 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
+  sub x7, x11, #2176
+  .inst 0x002011c7 //  2246 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
+  add x12, x3, #1216
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2185 ldy y5, [scratch+1216]                       matrices.py:25
+  movk x11, #0xf8d2
+  .inst 0x002011cb //  2250 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
+  sub x13, x8, #2176
+  .inst 0x002011cd //  2254 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
+  sub x16, x6, #2240
+  .inst 0x002011d0 //  2258 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
+  sub x10, x7, #2240
+  .inst 0x002011ca //  2262 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  sub x9, x11, #2240
+  .inst 0x002011c9 //  2266 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
+  movk x14, #0xf002
+  .inst 0x002011ce //  2270 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
+  add x15, x3, #1280
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  2195 ldy y6, [scratch+1280]                       matrices.py:25
+  add x8, x5, #1600
+  .inst 0x00201028 //  2197 ldy y3, [scratch+2048]                       matrices.py:25
+  add x5, x3, #2368
+  .inst 0x00201025 //  2199 ldy y0, [scratch+2368]                       matrices.py:25
+  sub x6, x6, #3968
+  .inst 0x002011c6 //  2274 mac16 z[1::2] += x[58] (*) y[370]            toeplitz.py:42
+  add x7, x3, #2432
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2201 ldy y1, [scratch+2432]                       matrices.py:25
+  sub x12, x10, #1728
+  .inst 0x002011cc //  2278 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  add x11, x3, #1600
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2203 ldy y4, [scratch+1600]                       matrices.py:25
+  sub x13, x9, #1728
+  .inst 0x002011cd //  2282 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
+  sub x16, x14, #1728
+  .inst 0x002011d0 //  2286 mac16 z[1::2] += x[250] (*) y[322]           toeplitz.py:42
+  add x10, x3, #1984
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2205 ldy y2, [scratch+1984]                       matrices.py:25
+  add x9, x1, #2816
+  movk x9, #0x5600, lsl #48
+  .inst 0x00201009 //  2207 ldx x6,x7,x0,x1, [a+2816]                    saber.py:56
+  add x14, x3, #1664
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2215 ldy y5, [scratch+1664]                       matrices.py:25
+  movz x15, #0x132
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  2290 mac16 z[1::2] += x[384] (*) y[306]           toeplitz.py:42
+  movz x8, #0x122
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  2294 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
+  movk x6, #0x112
+  .inst 0x002011c6 //  2298 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
+  movk x12, #0x102
+  .inst 0x002011cc //  2302 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
+  add x5, x4, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  2217 ldx x3, [constants]                          strides.py:19
+  add x7, x1, #2752
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2219 ldx x5, [a+2752]                             saber.py:56
+  sub x11, x15, #2176
+  .inst 0x002011cb //  2306 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
+  sub x13, x8, #2176
+  .inst 0x002011cd //  2310 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
+  movk x8, #0xf892
+  .inst 0x002011c8 //  2314 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
+  movk x6, #0xf882
+  .inst 0x002011c6 //  2318 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  sub x16, x11, #2176
+  .inst 0x002011d0 //  2322 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
+  movk x15, #0xf022
+  .inst 0x002011cf //  2326 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  2330 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //  2334 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
+  add x14, x14, #2688
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2221 ldy y1, [scratch+4352]                       matrices.py:25
+  add x12, x3, #2752
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2223 ldy y4, [scratch+2752]                       matrices.py:25
+  add x5, x3, #2816
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  2225 ldy y5, [scratch+2816]                       matrices.py:25
+  sub x7, x11, #3968
+  .inst 0x002011c7 //  2338 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  sub x11, x13, #3968
+  .inst 0x002011cb //  2342 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
+  sub x13, x8, #3968
+  .inst 0x002011cd //  2346 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
+  add x8, x3, #3136
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2227 ldy y2, [scratch+3136]                       matrices.py:25
+  sub x6, x6, #3968
+  .inst 0x002011c6 //  2350 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
+  movz x16, #0x11c0
+  movk x16, #0x86c0, lsl #16
+  .inst 0x00201110 //  2226 extrh.x4 x[448] = z[12]                      toeplitz.py:56
+  add x15, x3, #3200
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2229 ldy y3, [scratch+3200]                       matrices.py:25
+  add x10, x1, #192
+  add x10, x10, #1, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  2231 ldx x4, [a+4288]                             saber.py:56
+  add x9, x3, #192
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //  2233 ldy y0, [scratch+4288]                       matrices.py:25
+  add x14, x5, #1984
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2243 ldy y6, [scratch+4800]                       pieces.py:51
+  movz x12, #0x2180
+  movk x12, #0xe7, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2354 vecint z[14] += x[456] + y[384]              pieces.py:28
+  add x5, x5, #2048
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201025 //  2245 ldy y5,y6, [scratch+4864]                    pieces.py:51
+  add x7, x12, #4032
+  add x7, x7, #3983, lsl #12
+  .inst 0x00201247 //  2355 vecint z[30] += x[8] + y[320]                pieces.py:28
+  add x11, x10, #64
+  movk x11, #0x5500, lsl #48
+  .inst 0x0020100b //  2235 ldx x5,x6,x7,x0, [a+4352]                    saber.py:56
+  movz x13, #0xb2
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  2356 mac16 z[1::2] += x[320] (*) y[178]           toeplitz.py:42
+  movz x8, #0xa2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  2360 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  add x6, x3, #3520
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2249 ldy y4, [scratch+3520]                       matrices.py:25
+  add x16, x3, #3584
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2251 ldy y5, [scratch+3584]                       matrices.py:25
+  movz x15, #0x92
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  2364 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
+  movz x10, #0x82
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  2368 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
+  sub x9, x13, #1920
+  .inst 0x002011c9 //  2372 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //  2376 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
+  movk x8, #0xf912
+  .inst 0x002011c8 //  2380 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
+  movk x12, #0x2e1, lsl #16
+  .inst 0x0020124c //  2384 vecint z[46] += x[72] + y[384]               pieces.py:28
+  movk x15, #0xf902
+  .inst 0x002011cf //  2385 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
+  add x5, x3, #3904
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2259 ldy y2, [scratch+3904]                       matrices.py:25
+  add x7, x3, #3968
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  2261 ldy y3, [scratch+3968]                       matrices.py:25
+  movz x11, #0x22e0, lsl #16
+  movk x11, #0xc02, lsl #48
+  .inst 0x0020124b //  2389 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  add x13, x16, #1408
+  .inst 0x0020102d //  2263 ldy y5, [scratch+4992]                       pieces.py:51
+  sub x6, x9, #2176
+  .inst 0x002011c6 //  2390 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  sub x16, x14, #2176
+  .inst 0x002011d0 //  2394 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
+  movk x11, #0x20e0, lsl #16
+  .inst 0x0020124b //  2398 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //  2399 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
+  sub x9, x15, #2176
+  .inst 0x002011c9 //  2403 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  movk x12, #0x2140
+  movk x12, #0x3e2, lsl #16
+  .inst 0x0020124c //  2407 vecint z[62] += x[136] + y[320]              saber.py:104
+  sub x14, x6, #2176
+  .inst 0x002011ce //  2408 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
+  sub x8, x16, #2176
+  .inst 0x002011c8 //  2412 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+  sub x15, x10, #2176
+  .inst 0x002011cf //  2416 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  2299 ldx x5, [constants]                          strides.py:19
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2301 ldx x2, [constants]                          strides.py:19
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2303 ldy y4, [constants]                          strides.py:19
+  sub x7, x9, #2176
+  .inst 0x002011c7 //  2420 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
+  movz x13, #0x1180
+  movk x13, #0x8610, lsl #16
+  .inst 0x0020110d //  2429 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //  2429 ldz z1, [constants]                          strides.py:19
+  movz x16, #0x1400
+  movk x16, #0x8630, lsl #16
+  .inst 0x00201110 //  2433 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  movk x8, #0xe1f0
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2452 vecint z[1] += x[376] + y[496]               toeplitz.py:68
+  movk x12, #0xe030
+  movk x12, #0x82f6, lsl #16
+  .inst 0x0020124c //  2448 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
+  add x11, x4, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  2323 ldx x7, [constants]                          strides.py:19
+  movz x10, #0x10c0
+  movk x10, #0x8650, lsl #16
+  .inst 0x0020110a //  2437 extrh.x4 x[192] = z[5]                       toeplitz.py:56
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //  2441 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  sub x14, x8, #16
+  sub x14, x14, #52, lsl #12
+  .inst 0x0020124e //  2461 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  movk x8, #0xa020
+  movk x8, #0x82f3, lsl #16
+  .inst 0x00201248 //  2457 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //  2445 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  .inst 0x00201005 //  2343 ldx x4, [constants]                          strides.py:19
+  movz x7, #0x1000
+  movk x7, #0x8690, lsl #16
+  .inst 0x00201107 //  2449 extrh.x4 x[0] = z[9]                         toeplitz.py:56
+  movk x12, #0x61d0
+  movk x12, #0x17, lsl #16
+  .inst 0x0020124c //  2466 vecint z[1] += x[472] + y[464]               toeplitz.py:68
+  sub x13, x8, #16
+  sub x13, x13, #52, lsl #12
+  .inst 0x0020124d //  2467 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
+  movz x16, #0x1140
+  movk x16, #0x86d0, lsl #16
+  .inst 0x00201110 //  2453 extrh.x4 x[320] = z[13]                      toeplitz.py:56
+  movz x11, #0x15c0
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //  2475 extrh y[448] = z[1]                          toeplitz.py:69
+  movk x8, #0x21c0
+  movk x8, #0x3e4, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //  2489 vecint z[62] -= x[264] + y[448]              saber.py:104
+  .inst 0x00201006 //  2361 ldx x1, [constants]                          strides.py:19
+  movk x14, #0x2140
+  movk x14, #0x3f0, lsl #16
+  .inst 0x0020124e //  2475 vecint z[63] += x[8] + y[320]                saber.py:104
+  movz x10, #0x1540
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  2384 extrh y[320] = z[12]                         toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  2389 extrh x[192] = z[0]                          toeplitz.py:69
+  movk x12, #0x108
+  movk x12, #0x3f3, lsl #16
+  .inst 0x0020124c //  2479 vecint z[63] += x[192] + y[264]              saber.py:104
+  add x15, x3, #768
+  add x15, x15, #1, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2377 ldy y1, [scratch+4864]                       pieces.py:51
+  add x5, x0, #1408
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 //  2398 stz z46, [out+1408]                          saber.py:42
+  sub x7, x15, #128
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201027 //  2381 ldy y7,y0, [scratch+4736]                    pieces.py:51
+  add x13, x0, #1280
+  movk x13, #0xe00, lsl #48
+  .inst 0x002010ad //  2407 stz z14, [out+1280]                          saber.py:42
+  movk x14, #0x1c0
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //  2484 vecint z[63] += 0 + y[448]                   saber.py:104
+  movk x12, #0x2000
+  movk x12, #0xf5, lsl #16
+  .inst 0x0020124c //  2476 vecint z[15] += x[328] + y[0]                pieces.py:28
+  movz x16, #0x21e0, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //  2424 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  movk x12, #0x2040
+  movk x12, #0x1f6, lsl #16
+  .inst 0x0020124c //  2477 vecint z[31] += x[392] + y[64]               pieces.py:28
+  add x11, x16, #256, lsl #12
+  .inst 0x0020124b //  2485 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  add x8, x0, #1344
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  2457 stz z30, [out+1344]                          saber.py:42
+  movk x16, #0x23f0, lsl #16
+  .inst 0x00201250 //  2488 vecint z[63] = z.u16 >> 3 round              saber.py:42
   add x6, x0, #1216
   movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //  2537 stz z63, [out+1216]                          saber.py:42
-  movk x10, #0x2040
-  movk x10, #0x1f7, lsl #16
-  .inst 0x0020124a //  2518 vecint z[31] += x[456] + y[64]               pieces.py:28
-  movz x12, #0x1580
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //  2515 extrh y[384] = z[1]                          toeplitz.py:69
-  movk x14, #0x2180
-  movk x14, #0x3e5, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  2529 vecint z[62] -= x[328] + y[384]              saber.py:104
-  movk x13, #0x3e0, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //  2534 vecint z[62] -= 0 + y[448]                   saber.py:104
-  sub x8, x7, #256, lsl #12
-  .inst 0x00201248 //  2539 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x11, x0, #1472
-  movk x11, #0x3e00, lsl #48
-  .inst 0x002010ab //  2548 stz z62, [out+1472]                          saber.py:42
-  movk x7, #0x21f0, lsl #16
-  .inst 0x00201247 //  2527 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  .inst 0x002010a6 //  2497 stz z63, [out+1216]                          saber.py:42
+  movk x12, #0x2180
+  movk x12, #0x2f7, lsl #16
+  .inst 0x0020124c //  2478 vecint z[47] += x[456] + y[384]              pieces.py:28
+  movk x11, #0xa0f0, lsl #16
+  .inst 0x0020124b //  2486 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  add x10, x0, #1024
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //  2496 stz z15, [out+1024]                          saber.py:42
+  add x9, x0, #1152
+  movk x9, #0x2f00, lsl #48
+  .inst 0x002010a9 //  2498 stz z47, [out+1152]                          saber.py:42
   add x15, x0, #1088
   movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //  2538 stz z31, [out+1088]                          saber.py:42
+  .inst 0x002010af //  2494 stz z31, [out+1088]                          saber.py:42
+  movk x14, #0x3e0, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //  2494 vecint z[62] -= 0 + y[448]                   saber.py:104
+  sub x5, x16, #256, lsl #12
+  .inst 0x00201245 //  2499 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x7, x0, #1472
+  movk x7, #0x3e00, lsl #48
+  .inst 0x002010a7 //  2508 stz z62, [out+1472]                          saber.py:42
   ret
 
 #ifdef __APPLE__
